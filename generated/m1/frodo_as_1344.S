@@ -71,124 +71,124 @@ RAW_ENTRY:
   movk x10, #0x580, lsl #16
   movz x11, #0x2a
   1: // for i0 < 42
-    .inst 0x00201085 //     0 ldz z0, [s_t+64*i0]                          layout.py:34
+    .inst 0x00201085 //     0 ldz z0, [s_t+64*i0]                  products.py:15 > transposition.py:45
     add x12, x5, #2688
     movk x12, #0x200, lsl #48
-    .inst 0x0020108c //     9 ldz z2, [s_t+64*i0+2688]                     layout.py:34
+    .inst 0x0020108c //     9 ldz z2, [s_t+64*i0+2688]             products.py:15 > transposition.py:45
     add x13, x12, #2688
     movk x13, #0x400, lsl #48
-    .inst 0x0020108d //    10 ldz z4, [s_t+64*i0+5376]                     layout.py:34
+    .inst 0x0020108d //    10 ldz z4, [s_t+64*i0+5376]             products.py:15 > transposition.py:45
     add x14, x13, #2688
     movk x14, #0x600, lsl #48
-    .inst 0x0020108e //    11 ldz z6, [s_t+64*i0+8064]                     layout.py:34
+    .inst 0x0020108e //    11 ldz z6, [s_t+64*i0+8064]             products.py:15 > transposition.py:45
     add x15, x14, #2688
     movk x15, #0x800, lsl #48
-    .inst 0x0020108f //    12 ldz z8, [s_t+64*i0+10752]                    layout.py:34
+    .inst 0x0020108f //    12 ldz z8, [s_t+64*i0+10752]            products.py:15 > transposition.py:45
     add x16, x15, #2688
     movk x16, #0xa00, lsl #48
-    .inst 0x00201090 //    14 ldz z10, [s_t+64*i0+13440]                   layout.py:34
+    .inst 0x00201090 //    14 ldz z10, [s_t+64*i0+13440]           products.py:15 > transposition.py:45
     add x12, x16, #2688
     movk x12, #0xc00, lsl #48
-    .inst 0x0020108c //    16 ldz z12, [s_t+64*i0+16128]                   layout.py:34
+    .inst 0x0020108c //    16 ldz z12, [s_t+64*i0+16128]           products.py:15 > transposition.py:45
     add x13, x12, #2688
     movk x13, #0xe00, lsl #48
-    .inst 0x0020108d //    19 ldz z14, [s_t+64*i0+18816]                   layout.py:34
+    .inst 0x0020108d //    19 ldz z14, [s_t+64*i0+18816]           products.py:15 > transposition.py:45
     add x14, x5, #2
     movk x14, #0x1000, lsl #48
-    .inst 0x0020108e //    20 ldz z16, [s_t+64*i0+2]                       layout.py:34
+    .inst 0x0020108e //    20 ldz z16, [s_t+64*i0+2]               products.py:15 > transposition.py:45
     add x15, x5, #2690
     movk x15, #0x1200, lsl #48
-    .inst 0x0020108f //    21 ldz z18, [s_t+64*i0+2690]                    layout.py:34
+    .inst 0x0020108f //    21 ldz z18, [s_t+64*i0+2690]            products.py:15 > transposition.py:45
     add x16, x15, #2688
     movk x16, #0x1400, lsl #48
-    .inst 0x00201090 //    22 ldz z20, [s_t+64*i0+5378]                    layout.py:34
+    .inst 0x00201090 //    22 ldz z20, [s_t+64*i0+5378]            products.py:15 > transposition.py:45
     add x12, x16, #2688
     movk x12, #0x1600, lsl #48
-    .inst 0x0020108c //    23 ldz z22, [s_t+64*i0+8066]                    layout.py:34
+    .inst 0x0020108c //    23 ldz z22, [s_t+64*i0+8066]            products.py:15 > transposition.py:45
     add x13, x12, #2688
     movk x13, #0x1800, lsl #48
-    .inst 0x0020108d //    24 ldz z24, [s_t+64*i0+10754]                   layout.py:34
+    .inst 0x0020108d //    24 ldz z24, [s_t+64*i0+10754]           products.py:15 > transposition.py:45
     add x14, x13, #2688
     movk x14, #0x1a00, lsl #48
-    .inst 0x0020108e //    25 ldz z26, [s_t+64*i0+13442]                   layout.py:34
+    .inst 0x0020108e //    25 ldz z26, [s_t+64*i0+13442]           products.py:15 > transposition.py:45
     add x15, x14, #2688
     movk x15, #0x1c00, lsl #48
-    .inst 0x0020108f //    26 ldz z28, [s_t+64*i0+16130]                   layout.py:34
+    .inst 0x0020108f //    26 ldz z28, [s_t+64*i0+16130]           products.py:15 > transposition.py:45
     add x16, x15, #2688
     movk x16, #0x1e00, lsl #48
-    .inst 0x00201090 //    27 ldz z30, [s_t+64*i0+18818]                   layout.py:34
+    .inst 0x00201090 //    27 ldz z30, [s_t+64*i0+18818]           products.py:15 > transposition.py:45
     add x12, x5, #4
     movk x12, #0x2000, lsl #48
-    .inst 0x0020108c //    28 ldz z32, [s_t+64*i0+4]                       layout.py:34
+    .inst 0x0020108c //    28 ldz z32, [s_t+64*i0+4]               products.py:15 > transposition.py:45
     add x13, x5, #2692
     movk x13, #0x2200, lsl #48
-    .inst 0x0020108d //    29 ldz z34, [s_t+64*i0+2692]                    layout.py:34
+    .inst 0x0020108d //    29 ldz z34, [s_t+64*i0+2692]            products.py:15 > transposition.py:45
     add x14, x13, #2688
     movk x14, #0x2400, lsl #48
-    .inst 0x0020108e //    30 ldz z36, [s_t+64*i0+5380]                    layout.py:34
+    .inst 0x0020108e //    30 ldz z36, [s_t+64*i0+5380]            products.py:15 > transposition.py:45
     add x15, x14, #2688
     movk x15, #0x2600, lsl #48
-    .inst 0x0020108f //    31 ldz z38, [s_t+64*i0+8068]                    layout.py:34
+    .inst 0x0020108f //    31 ldz z38, [s_t+64*i0+8068]            products.py:15 > transposition.py:45
     add x16, x15, #2688
     movk x16, #0x2800, lsl #48
-    .inst 0x00201090 //    32 ldz z40, [s_t+64*i0+10756]                   layout.py:34
+    .inst 0x00201090 //    32 ldz z40, [s_t+64*i0+10756]           products.py:15 > transposition.py:45
     add x12, x16, #2688
     movk x12, #0x2a00, lsl #48
-    .inst 0x0020108c //    33 ldz z42, [s_t+64*i0+13444]                   layout.py:34
+    .inst 0x0020108c //    33 ldz z42, [s_t+64*i0+13444]           products.py:15 > transposition.py:45
     add x13, x12, #2688
     movk x13, #0x2c00, lsl #48
-    .inst 0x0020108d //    34 ldz z44, [s_t+64*i0+16132]                   layout.py:34
+    .inst 0x0020108d //    34 ldz z44, [s_t+64*i0+16132]           products.py:15 > transposition.py:45
     add x14, x13, #2688
     movk x14, #0x2e00, lsl #48
-    .inst 0x0020108e //    35 ldz z46, [s_t+64*i0+18820]                   layout.py:34
+    .inst 0x0020108e //    35 ldz z46, [s_t+64*i0+18820]           products.py:15 > transposition.py:45
     add x15, x5, #6
     movk x15, #0x3000, lsl #48
-    .inst 0x0020108f //    36 ldz z48, [s_t+64*i0+6]                       layout.py:34
+    .inst 0x0020108f //    36 ldz z48, [s_t+64*i0+6]               products.py:15 > transposition.py:45
     add x16, x5, #2694
     movk x16, #0x3200, lsl #48
-    .inst 0x00201090 //    37 ldz z50, [s_t+64*i0+2694]                    layout.py:34
+    .inst 0x00201090 //    37 ldz z50, [s_t+64*i0+2694]            products.py:15 > transposition.py:45
     add x12, x16, #2688
     movk x12, #0x3400, lsl #48
-    .inst 0x0020108c //    38 ldz z52, [s_t+64*i0+5382]                    layout.py:34
+    .inst 0x0020108c //    38 ldz z52, [s_t+64*i0+5382]            products.py:15 > transposition.py:45
     add x13, x12, #2688
     movk x13, #0x3600, lsl #48
-    .inst 0x0020108d //    39 ldz z54, [s_t+64*i0+8070]                    layout.py:34
+    .inst 0x0020108d //    39 ldz z54, [s_t+64*i0+8070]            products.py:15 > transposition.py:45
     add x14, x13, #2688
     movk x14, #0x3800, lsl #48
-    .inst 0x0020108e //    40 ldz z56, [s_t+64*i0+10758]                   layout.py:34
+    .inst 0x0020108e //    40 ldz z56, [s_t+64*i0+10758]           products.py:15 > transposition.py:45
     add x15, x14, #2688
     movk x15, #0x3a00, lsl #48
-    .inst 0x0020108f //    41 ldz z58, [s_t+64*i0+13446]                   layout.py:34
+    .inst 0x0020108f //    41 ldz z58, [s_t+64*i0+13446]           products.py:15 > transposition.py:45
     add x16, x15, #2688
     movk x16, #0x3c00, lsl #48
-    .inst 0x00201090 //    42 ldz z60, [s_t+64*i0+16134]                   layout.py:34
+    .inst 0x00201090 //    42 ldz z60, [s_t+64*i0+16134]           products.py:15 > transposition.py:45
     add x12, x16, #2688
     movk x12, #0x3e00, lsl #48
-    .inst 0x0020108c //    43 ldz z62, [s_t+64*i0+18822]                   layout.py:34
-    .inst 0x00201127 //    44 extrv x[0] = z[0::2, 0]                      layout.py:36
-    .inst 0x00201128 //    45 extrv x[64] = z[0::2, 4]                     layout.py:36
-    .inst 0x00201129 //    46 extrv x[128] = z[0::2, 8]                    layout.py:36
-    .inst 0x0020112a //    47 extrv x[192] = z[0::2, 12]                   layout.py:36
-    .inst 0x00201046 //    61 stx x0,x1, [scratch+512*i0]                  layout.py:36
+    .inst 0x0020108c //    43 ldz z62, [s_t+64*i0+18822]           products.py:15 > transposition.py:45
+    .inst 0x00201127 //    44 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
+    .inst 0x00201128 //    45 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
+    .inst 0x00201129 //    46 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
+    .inst 0x0020112a //    47 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
+    .inst 0x00201046 //    61 stx x0,x1, [scratch+512*i0]          products.py:15 > edges.py:43
     movz x13, #0x1000
     movk x13, #0x600, lsl #16
-    .inst 0x0020112d //    48 extrv x[0] = z[0::2, 16]                     layout.py:36
+    .inst 0x0020112d //    48 extrv x[0] = z[0::2, 16]             products.py:15 > transposition.py:47
     movz x14, #0x1040
     movk x14, #0x680, lsl #16
-    .inst 0x0020112e //    49 extrv x[64] = z[0::2, 20]                    layout.py:36
+    .inst 0x0020112e //    49 extrv x[64] = z[0::2, 20]            products.py:15 > transposition.py:47
     add x15, x6, #128
     movk x15, #0x4200, lsl #48
-    .inst 0x0020104f //    63 stx x2,x3, [scratch+512*i0+128]              layout.py:36
+    .inst 0x0020104f //    63 stx x2,x3, [scratch+512*i0+128]      products.py:15 > edges.py:43
     movz x16, #0x1080
     movk x16, #0x700, lsl #16
-    .inst 0x00201130 //    50 extrv x[128] = z[0::2, 24]                   layout.py:36
+    .inst 0x00201130 //    50 extrv x[128] = z[0::2, 24]           products.py:15 > transposition.py:47
     movz x12, #0x10c0
     movk x12, #0x780, lsl #16
-    .inst 0x0020112c //    51 extrv x[192] = z[0::2, 28]                   layout.py:36
+    .inst 0x0020112c //    51 extrv x[192] = z[0::2, 28]           products.py:15 > transposition.py:47
     add x13, x6, #256
-    .inst 0x0020104d //    65 stx x0,x1, [scratch+512*i0+256]              layout.py:36
+    .inst 0x0020104d //    65 stx x0,x1, [scratch+512*i0+256]      products.py:15 > edges.py:43
     add x14, x15, #256
-    .inst 0x0020104e //    67 stx x2,x3, [scratch+512*i0+384]              layout.py:36
+    .inst 0x0020104e //    67 stx x2,x3, [scratch+512*i0+384]      products.py:15 > edges.py:43
     add x5, x5, #64
     add x6, x6, #512
   subs x11, x11, #1
@@ -196,7 +196,7 @@ RAW_ENTRY:
   movz x11, #0x38
   2: // for i0 < 56
     movz x5, #0x3810, lsl #16
-    .inst 0x002011c5 //  1856 mac16 z[1::2] = 0 (*) 0                      a_times_s.py:30
+    .inst 0x002011c5 //  1856 mac16 z[1::2] = 0 (*) 0              products.py:15 > few_columns.py:35
     movz x7, #0x2a
     3: // for i1 < 42
       movz x9, #0x2a80
@@ -207,147 +207,147 @@ RAW_ENTRY:
       msub x8, x11, x10, x8
       movz x6, #0x40
       msub x8, x7, x6, x8
-      .inst 0x00201088 //  1860 ldz z16, [a+64512*i0+64*i1]                  a_times_s.py:34
+      .inst 0x00201088 //  1860 ldz z16, [a+64512*i0+64*i1]          products.py:15 > few_columns.py:39
       add x15, x8, #2688
       movk x15, #0x1200, lsl #48
-      .inst 0x0020108f //  1861 ldz z18, [a+64512*i0+64*i1+2688]             a_times_s.py:34
+      .inst 0x0020108f //  1861 ldz z18, [a+64512*i0+64*i1+2688]     products.py:15 > few_columns.py:39
       add x16, x15, #2688
       movk x16, #0x1400, lsl #48
-      .inst 0x00201090 //  1862 ldz z20, [a+64512*i0+64*i1+5376]             a_times_s.py:34
+      .inst 0x00201090 //  1862 ldz z20, [a+64512*i0+64*i1+5376]     products.py:15 > few_columns.py:39
       add x12, x16, #2688
       movk x12, #0x1600, lsl #48
-      .inst 0x0020108c //  1863 ldz z22, [a+64512*i0+64*i1+8064]             a_times_s.py:34
+      .inst 0x0020108c //  1863 ldz z22, [a+64512*i0+64*i1+8064]     products.py:15 > few_columns.py:39
       add x13, x12, #2688
       movk x13, #0x1800, lsl #48
-      .inst 0x0020108d //  1864 ldz z24, [a+64512*i0+64*i1+10752]            a_times_s.py:34
+      .inst 0x0020108d //  1864 ldz z24, [a+64512*i0+64*i1+10752]    products.py:15 > few_columns.py:39
       add x14, x13, #2688
       movk x14, #0x1a00, lsl #48
-      .inst 0x0020108e //  1865 ldz z26, [a+64512*i0+64*i1+13440]            a_times_s.py:34
+      .inst 0x0020108e //  1865 ldz z26, [a+64512*i0+64*i1+13440]    products.py:15 > few_columns.py:39
       add x5, x14, #2688
       movk x5, #0x1c00, lsl #48
-      .inst 0x00201085 //  1866 ldz z28, [a+64512*i0+64*i1+16128]            a_times_s.py:34
+      .inst 0x00201085 //  1866 ldz z28, [a+64512*i0+64*i1+16128]    products.py:15 > few_columns.py:39
       add x9, x5, #2688
       movk x9, #0x1e00, lsl #48
-      .inst 0x00201089 //  1867 ldz z30, [a+64512*i0+64*i1+18816]            a_times_s.py:34
+      .inst 0x00201089 //  1867 ldz z30, [a+64512*i0+64*i1+18816]    products.py:15 > few_columns.py:39
       add x10, x9, #2688
       movk x10, #0x2000, lsl #48
-      .inst 0x0020108a //  1868 ldz z32, [a+64512*i0+64*i1+21504]            a_times_s.py:34
+      .inst 0x0020108a //  1868 ldz z32, [a+64512*i0+64*i1+21504]    products.py:15 > few_columns.py:39
       add x6, x10, #2688
       movk x6, #0x2200, lsl #48
-      .inst 0x00201086 //  1869 ldz z34, [a+64512*i0+64*i1+24192]            a_times_s.py:34
+      .inst 0x00201086 //  1869 ldz z34, [a+64512*i0+64*i1+24192]    products.py:15 > few_columns.py:39
       add x8, x6, #2688
       movk x8, #0x2400, lsl #48
-      .inst 0x00201088 //  1870 ldz z36, [a+64512*i0+64*i1+26880]            a_times_s.py:34
+      .inst 0x00201088 //  1870 ldz z36, [a+64512*i0+64*i1+26880]    products.py:15 > few_columns.py:39
       add x15, x8, #2688
       movk x15, #0x2600, lsl #48
-      .inst 0x0020108f //  1871 ldz z38, [a+64512*i0+64*i1+29568]            a_times_s.py:34
+      .inst 0x0020108f //  1871 ldz z38, [a+64512*i0+64*i1+29568]    products.py:15 > few_columns.py:39
       add x16, x15, #2688
       movk x16, #0x2800, lsl #48
-      .inst 0x00201090 //  1872 ldz z40, [a+64512*i0+64*i1+32256]            a_times_s.py:34
+      .inst 0x00201090 //  1872 ldz z40, [a+64512*i0+64*i1+32256]    products.py:15 > few_columns.py:39
       add x12, x16, #2688
       movk x12, #0x2a00, lsl #48
-      .inst 0x0020108c //  1873 ldz z42, [a+64512*i0+64*i1+34944]            a_times_s.py:34
+      .inst 0x0020108c //  1873 ldz z42, [a+64512*i0+64*i1+34944]    products.py:15 > few_columns.py:39
       add x13, x12, #2688
       movk x13, #0x2c00, lsl #48
-      .inst 0x0020108d //  1874 ldz z44, [a+64512*i0+64*i1+37632]            a_times_s.py:34
+      .inst 0x0020108d //  1874 ldz z44, [a+64512*i0+64*i1+37632]    products.py:15 > few_columns.py:39
       add x14, x13, #2688
       movk x14, #0x2e00, lsl #48
-      .inst 0x0020108e //  1875 ldz z46, [a+64512*i0+64*i1+40320]            a_times_s.py:34
+      .inst 0x0020108e //  1875 ldz z46, [a+64512*i0+64*i1+40320]    products.py:15 > few_columns.py:39
       add x5, x14, #2688
       movk x5, #0x3000, lsl #48
-      .inst 0x00201085 //  1876 ldz z48, [a+64512*i0+64*i1+43008]            a_times_s.py:34
+      .inst 0x00201085 //  1876 ldz z48, [a+64512*i0+64*i1+43008]    products.py:15 > few_columns.py:39
       add x9, x5, #2688
       movk x9, #0x3200, lsl #48
-      .inst 0x00201089 //  1877 ldz z50, [a+64512*i0+64*i1+45696]            a_times_s.py:34
+      .inst 0x00201089 //  1877 ldz z50, [a+64512*i0+64*i1+45696]    products.py:15 > few_columns.py:39
       add x10, x9, #2688
       movk x10, #0x3400, lsl #48
-      .inst 0x0020108a //  1878 ldz z52, [a+64512*i0+64*i1+48384]            a_times_s.py:34
+      .inst 0x0020108a //  1878 ldz z52, [a+64512*i0+64*i1+48384]    products.py:15 > few_columns.py:39
       add x6, x10, #2688
       movk x6, #0x3600, lsl #48
-      .inst 0x00201086 //  1879 ldz z54, [a+64512*i0+64*i1+51072]            a_times_s.py:34
+      .inst 0x00201086 //  1879 ldz z54, [a+64512*i0+64*i1+51072]    products.py:15 > few_columns.py:39
       add x8, x6, #2688
       movk x8, #0x3800, lsl #48
-      .inst 0x00201088 //  1880 ldz z56, [a+64512*i0+64*i1+53760]            a_times_s.py:34
+      .inst 0x00201088 //  1880 ldz z56, [a+64512*i0+64*i1+53760]    products.py:15 > few_columns.py:39
       add x15, x8, #2688
       movk x15, #0x3a00, lsl #48
-      .inst 0x0020108f //  1881 ldz z58, [a+64512*i0+64*i1+56448]            a_times_s.py:34
+      .inst 0x0020108f //  1881 ldz z58, [a+64512*i0+64*i1+56448]    products.py:15 > few_columns.py:39
       add x16, x15, #2688
       movk x16, #0x3c00, lsl #48
-      .inst 0x00201090 //  1882 ldz z60, [a+64512*i0+64*i1+59136]            a_times_s.py:34
+      .inst 0x00201090 //  1882 ldz z60, [a+64512*i0+64*i1+59136]    products.py:15 > few_columns.py:39
       add x12, x16, #2688
       movk x12, #0x3e00, lsl #48
-      .inst 0x0020108c //  1883 ldz z62, [a+64512*i0+64*i1+61824]            a_times_s.py:34
+      .inst 0x0020108c //  1883 ldz z62, [a+64512*i0+64*i1+61824]    products.py:15 > few_columns.py:39
       movz x13, #0x11c0
       movk x13, #0x420, lsl #16
-      .inst 0x0020112d //  1884 extrv x[448] = z[0::2, 1]                    a_times_s.py:37
+      .inst 0x0020112d //  1884 extrv x[448] = z[0::2, 1]            products.py:15 > few_columns.py:42
       movz x14, #0x14c0
       movk x14, #0x400, lsl #16
-      .inst 0x0020112e //  1885 extrv y[192] = z[0::2, 0]                    a_times_s.py:36
+      .inst 0x0020112e //  1885 extrv y[192] = z[0::2, 0]            products.py:15 > few_columns.py:41
       movz x9, #0x5410
       movk x9, #0x400, lsl #48
       add x5, x4, x9
       movz x10, #0x200
       msub x5, x7, x10, x5
-      .inst 0x00201025 //  1874 ldy y4, [scratch+512*i1+16]                  a_times_s.py:36
+      .inst 0x00201025 //  1874 ldy y4, [scratch+512*i1+16]          products.py:15 > few_columns.py:41
       movz x6, #0x1140
       movk x6, #0x460, lsl #16
-      .inst 0x00201126 //  1886 extrv x[320] = z[0::2, 3]                    a_times_s.py:37
+      .inst 0x00201126 //  1886 extrv x[320] = z[0::2, 3]            products.py:15 > few_columns.py:42
       movz x8, #0x1540
       movk x8, #0x440, lsl #16
-      .inst 0x00201128 //  1887 extrv y[320] = z[0::2, 2]                    a_times_s.py:36
+      .inst 0x00201128 //  1887 extrv y[320] = z[0::2, 2]            products.py:15 > few_columns.py:41
       sub x15, x5, #16
       movk x15, #0x0, lsl #48
-      .inst 0x0020100f //  1876 ldx x0, [scratch+512*i1]                     a_times_s.py:37
+      .inst 0x0020100f //  1876 ldx x0, [scratch+512*i1]             products.py:15 > few_columns.py:42
       movz x16, #0x1440
       movk x16, #0x480, lsl #16
-      .inst 0x00201130 //  1888 extrv y[64] = z[0::2, 4]                     a_times_s.py:36
+      .inst 0x00201130 //  1888 extrv y[64] = z[0::2, 4]             products.py:15 > few_columns.py:41
       add x12, x5, #64
       movk x12, #0x200, lsl #48
-      .inst 0x0020102c //  1877 ldy y2, [scratch+512*i1+80]                  a_times_s.py:36
+      .inst 0x0020102c //  1877 ldy y2, [scratch+512*i1+80]          products.py:15 > few_columns.py:41
       movz x13, #0x10c0
       movk x13, #0x4a0, lsl #16
-      .inst 0x0020112d //  1889 extrv x[192] = z[0::2, 5]                    a_times_s.py:37
+      .inst 0x0020112d //  1889 extrv x[192] = z[0::2, 5]            products.py:15 > few_columns.py:42
       add x14, x5, #16
       movk x14, #0x600, lsl #48
-      .inst 0x0020100e //  1879 ldx x6, [scratch+512*i1+32]                  a_times_s.py:37
+      .inst 0x0020100e //  1879 ldx x6, [scratch+512*i1+32]          products.py:15 > few_columns.py:42
       add x9, x14, #16
-      .inst 0x00201029 //  1881 ldy y6, [scratch+512*i1+48]                  a_times_s.py:36
+      .inst 0x00201029 //  1881 ldy y6, [scratch+512*i1+48]          products.py:15 > few_columns.py:41
       movz x10, #0x1040
       movk x10, #0x4e0, lsl #16
-      .inst 0x0020112a //  1890 extrv x[64] = z[0::2, 7]                     a_times_s.py:37
+      .inst 0x0020112a //  1890 extrv x[64] = z[0::2, 7]             products.py:15 > few_columns.py:42
       movz x5, #0x15c0
       movk x5, #0x4c0, lsl #16
-      .inst 0x00201125 //  1891 extrv y[448] = z[0::2, 6]                    a_times_s.py:36
+      .inst 0x00201125 //  1891 extrv y[448] = z[0::2, 6]            products.py:15 > few_columns.py:41
       movz x6, #0x40d0
       movk x6, #0x17, lsl #16
-      .inst 0x002011c6 //  1901 mac16 z[1::2] += x[464] (*) y[208]           a_times_s.py:38
+      .inst 0x002011c6 //  1901 mac16 z[1::2] += x[464] (*) y[208]   products.py:15 > few_columns.py:43
       sub x8, x12, #16
       movk x8, #0x400, lsl #48
-      .inst 0x00201008 //  1883 ldx x4, [scratch+512*i1+64]                  a_times_s.py:37
+      .inst 0x00201008 //  1883 ldx x4, [scratch+512*i1+64]          products.py:15 > few_columns.py:42
       add x15, x15, #112
-      .inst 0x0020102f //  1884 ldy y0, [scratch+512*i1+112]                 a_times_s.py:36
+      .inst 0x0020102f //  1884 ldy y0, [scratch+512*i1+112]         products.py:15 > few_columns.py:41
       add x16, x12, #16
-      .inst 0x00201010 //  1886 ldx x2, [scratch+512*i1+96]                  a_times_s.py:37
+      .inst 0x00201010 //  1886 ldx x2, [scratch+512*i1+96]          products.py:15 > few_columns.py:42
       movz x12, #0x11c0
       movk x12, #0x520, lsl #16
-      .inst 0x0020112c //  1892 extrv x[448] = z[0::2, 9]                    a_times_s.py:37
+      .inst 0x0020112c //  1892 extrv x[448] = z[0::2, 9]            products.py:15 > few_columns.py:42
       movz x13, #0x14c0
       movk x13, #0x500, lsl #16
-      .inst 0x0020112d //  1893 extrv y[192] = z[0::2, 8]                    a_times_s.py:36
+      .inst 0x0020112d //  1893 extrv y[192] = z[0::2, 8]            products.py:15 > few_columns.py:41
       movz x14, #0x4150
       movk x14, #0x15, lsl #16
-      .inst 0x002011ce //  1905 mac16 z[1::2] += x[336] (*) y[336]           a_times_s.py:38
+      .inst 0x002011ce //  1905 mac16 z[1::2] += x[336] (*) y[336]   products.py:15 > few_columns.py:43
       add x9, x8, #80
-      .inst 0x00201029 //  1888 ldy y4, [scratch+512*i1+144]                 a_times_s.py:36
+      .inst 0x00201029 //  1888 ldy y4, [scratch+512*i1+144]         products.py:15 > few_columns.py:41
       movz x10, #0x1140
       movk x10, #0x560, lsl #16
-      .inst 0x0020112a //  1894 extrv x[320] = z[0::2, 11]                   a_times_s.py:37
+      .inst 0x0020112a //  1894 extrv x[320] = z[0::2, 11]           products.py:15 > few_columns.py:42
       movz x5, #0x1540
       movk x5, #0x540, lsl #16
-      .inst 0x00201125 //  1895 extrv y[320] = z[0::2, 10]                   a_times_s.py:36
+      .inst 0x00201125 //  1895 extrv y[320] = z[0::2, 10]           products.py:15 > few_columns.py:41
       movz x8, #0x4050
       movk x8, #0x13, lsl #16
-      .inst 0x002011c8 //  1909 mac16 z[1::2] += x[208] (*) y[80]            a_times_s.py:38
+      .inst 0x002011c8 //  1909 mac16 z[1::2] += x[208] (*) y[80]    products.py:15 > few_columns.py:43
       add x15, x15, #16
       movz x16, #0x1440
       movk x16, #0x580, lsl #16
@@ -355,56 +355,56 @@ RAW_ENTRY:
       movk x12, #0x11, lsl #16
       movz x13, #0x2
       4: // for i2 < 2
-        .inst 0x0020100f //  1890 ldx x0, [scratch+512*i1+128*i2+128]          a_times_s.py:37
-        .inst 0x00201130 //  1896 extrv y[64] = z[0::2, 12] ...                a_times_s.py:36
+        .inst 0x0020100f //  1890 ldx x0, [scratch+512*i1+128*i2+128]  products.py:15 > few_columns.py:42
+        .inst 0x00201130 //  1896 extrv y[64] = z[0::2, 12] ...        products.py:15 > few_columns.py:41
         add x9, x15, #80
         movk x9, #0x200, lsl #48
-        .inst 0x00201029 //  1891 ldy y2, [scratch+512*i1+128*i2+208]          a_times_s.py:36
+        .inst 0x00201029 //  1891 ldy y2, [scratch+512*i1+128*i2+208]  products.py:15 > few_columns.py:41
         add x10, x16, #3200
         add x10, x10, #511, lsl #12
-        .inst 0x0020112a //  1897 extrv x[192] = z[0::2, 13] ...               a_times_s.py:37
+        .inst 0x0020112a //  1897 extrv x[192] = z[0::2, 13] ...       products.py:15 > few_columns.py:42
         add x5, x15, #32
         movk x5, #0x600, lsl #48
-        .inst 0x00201005 //  1893 ldx x6, [scratch+512*i1+128*i2+160]          a_times_s.py:37
-        .inst 0x002011cc //  1913 mac16 z[1::2] += x[80] (*) y[464]            a_times_s.py:38
+        .inst 0x00201005 //  1893 ldx x6, [scratch+512*i1+128*i2+160]  products.py:15 > few_columns.py:42
+        .inst 0x002011cc //  1913 mac16 z[1::2] += x[80] (*) y[464]    products.py:15 > few_columns.py:43
         add x9, x5, #16
-        .inst 0x00201029 //  1895 ldy y6, [scratch+512*i1+128*i2+176]          a_times_s.py:36
+        .inst 0x00201029 //  1895 ldy y6, [scratch+512*i1+128*i2+176]  products.py:15 > few_columns.py:41
         add x10, x16, #3072
         add x10, x10, #1535, lsl #12
-        .inst 0x0020112a //  1898 extrv x[64] = z[0::2, 15] ...                a_times_s.py:37
+        .inst 0x0020112a //  1898 extrv x[64] = z[0::2, 15] ...        products.py:15 > few_columns.py:42
         add x5, x16, #384
         add x5, x5, #1024, lsl #12
-        .inst 0x00201125 //  1899 extrv y[448] = z[0::2, 14] ...               a_times_s.py:36
-        .inst 0x002011c6 //  1917 mac16 z[1::2] += x[464] (*) y[208]           a_times_s.py:38
+        .inst 0x00201125 //  1899 extrv y[448] = z[0::2, 14] ...       products.py:15 > few_columns.py:41
+        .inst 0x002011c6 //  1917 mac16 z[1::2] += x[464] (*) y[208]   products.py:15 > few_columns.py:43
         add x9, x15, #64
         movk x9, #0x400, lsl #48
-        .inst 0x00201009 //  1897 ldx x4, [scratch+512*i1+128*i2+192]          a_times_s.py:37
+        .inst 0x00201009 //  1897 ldx x4, [scratch+512*i1+128*i2+192]  products.py:15 > few_columns.py:42
         add x10, x15, #112
-        .inst 0x0020102a //  1898 ldy y0, [scratch+512*i1+128*i2+240]          a_times_s.py:36
+        .inst 0x0020102a //  1898 ldy y0, [scratch+512*i1+128*i2+240]  products.py:15 > few_columns.py:41
         add x5, x15, #96
         movk x5, #0x200, lsl #48
-        .inst 0x00201005 //  1900 ldx x2, [scratch+512*i1+128*i2+224]          a_times_s.py:37
+        .inst 0x00201005 //  1900 ldx x2, [scratch+512*i1+128*i2+224]  products.py:15 > few_columns.py:42
         add x9, x16, #3456
         add x9, x9, #2559, lsl #12
-        .inst 0x00201129 //  1900 extrv x[448] = z[0::2, 17] ...               a_times_s.py:37
+        .inst 0x00201129 //  1900 extrv x[448] = z[0::2, 17] ...       products.py:15 > few_columns.py:42
         add x10, x16, #128
         add x10, x10, #2048, lsl #12
-        .inst 0x0020112a //  1921 extrv y[192] = z[0::2, 16] ...               a_times_s.py:36
+        .inst 0x0020112a //  1921 extrv y[192] = z[0::2, 16] ...       products.py:15 > few_columns.py:41
         movz x14, #0x4150
         movk x14, #0x15, lsl #16
-        .inst 0x002011ce //  1922 mac16 z[1::2] += x[336] (*) y[336]           a_times_s.py:38
+        .inst 0x002011ce //  1922 mac16 z[1::2] += x[336] (*) y[336]   products.py:15 > few_columns.py:43
         add x5, x15, #144
         movk x5, #0x400, lsl #48
-        .inst 0x00201025 //  1902 ldy y4, [scratch+512*i1+128*i2+272]          a_times_s.py:36
+        .inst 0x00201025 //  1902 ldy y4, [scratch+512*i1+128*i2+272]  products.py:15 > few_columns.py:41
         add x9, x16, #3328
         add x9, x9, #3583, lsl #12
-        .inst 0x00201129 //  1926 extrv x[320] = z[0::2, 19] ...               a_times_s.py:37
+        .inst 0x00201129 //  1926 extrv x[320] = z[0::2, 19] ...       products.py:15 > few_columns.py:42
         add x10, x16, #256
         add x10, x10, #3072, lsl #12
-        .inst 0x0020112a //  1927 extrv y[320] = z[0::2, 18] ...               a_times_s.py:36
+        .inst 0x0020112a //  1927 extrv y[320] = z[0::2, 18] ...       products.py:15 > few_columns.py:41
         movz x8, #0x4050
         movk x8, #0x13, lsl #16
-        .inst 0x002011c8 //  1928 mac16 z[1::2] += x[208] (*) y[80]            a_times_s.py:38
+        .inst 0x002011c8 //  1928 mac16 z[1::2] += x[208] (*) y[80]    products.py:15 > few_columns.py:43
         add x15, x15, #128
         movz x5, #0x100, lsl #16
         add x16, x16, x5
@@ -414,116 +414,116 @@ RAW_ENTRY:
       add x13, x13, #5, lsl #12
       movz x15, #0x200
       msub x13, x7, x15, x13
-      .inst 0x0020100d //  1929 ldx x0, [scratch+512*i1+384]                 a_times_s.py:37
+      .inst 0x0020100d //  1929 ldx x0, [scratch+512*i1+384]         products.py:15 > few_columns.py:42
       movz x16, #0x1440
       movk x16, #0x780, lsl #16
-      .inst 0x00201130 //  1956 extrv y[64] = z[0::2, 28]                    a_times_s.py:36
+      .inst 0x00201130 //  1956 extrv y[64] = z[0::2, 28]            products.py:15 > few_columns.py:41
       add x9, x13, #80
       movk x9, #0x200, lsl #48
-      .inst 0x00201029 //  1933 ldy y2, [scratch+512*i1+464]                 a_times_s.py:36
+      .inst 0x00201029 //  1933 ldy y2, [scratch+512*i1+464]         products.py:15 > few_columns.py:41
       movz x10, #0x10c0
       movk x10, #0x7a0, lsl #16
-      .inst 0x0020112a //  1957 extrv x[192] = z[0::2, 29]                   a_times_s.py:37
+      .inst 0x0020112a //  1957 extrv x[192] = z[0::2, 29]           products.py:15 > few_columns.py:42
       add x5, x13, #32
       movk x5, #0x600, lsl #48
-      .inst 0x00201005 //  1935 ldx x6, [scratch+512*i1+416]                 a_times_s.py:37
-      .inst 0x002011cc //  1958 mac16 z[1::2] += x[80] (*) y[464]            a_times_s.py:38
+      .inst 0x00201005 //  1935 ldx x6, [scratch+512*i1+416]         products.py:15 > few_columns.py:42
+      .inst 0x002011cc //  1958 mac16 z[1::2] += x[80] (*) y[464]    products.py:15 > few_columns.py:43
       add x15, x5, #16
-      .inst 0x0020102f //  1937 ldy y6, [scratch+512*i1+432]                 a_times_s.py:36
+      .inst 0x0020102f //  1937 ldy y6, [scratch+512*i1+432]         products.py:15 > few_columns.py:41
       movz x13, #0x1040
       movk x13, #0x7e0, lsl #16
-      .inst 0x0020112d //  1962 extrv x[64] = z[0::2, 31]                    a_times_s.py:37
+      .inst 0x0020112d //  1962 extrv x[64] = z[0::2, 31]            products.py:15 > few_columns.py:42
       movz x16, #0x15c0
       movk x16, #0x7c0, lsl #16
-      .inst 0x00201130 //  1963 extrv y[448] = z[0::2, 30]                   a_times_s.py:36
-      .inst 0x002011c6 //  1964 mac16 z[1::2] += x[464] (*) y[208]           a_times_s.py:38
+      .inst 0x00201130 //  1963 extrv y[448] = z[0::2, 30]           products.py:15 > few_columns.py:41
+      .inst 0x002011c6 //  1964 mac16 z[1::2] += x[464] (*) y[208]   products.py:15 > few_columns.py:43
       add x9, x5, #32
       movk x9, #0x400, lsl #48
-      .inst 0x00201009 //  1941 ldx x4, [scratch+512*i1+448]                 a_times_s.py:37
+      .inst 0x00201009 //  1941 ldx x4, [scratch+512*i1+448]         products.py:15 > few_columns.py:42
       add x10, x5, #80
       movk x10, #0x0, lsl #48
-      .inst 0x0020102a //  1942 ldy y0, [scratch+512*i1+496]                 a_times_s.py:36
+      .inst 0x0020102a //  1942 ldy y0, [scratch+512*i1+496]         products.py:15 > few_columns.py:41
       add x5, x5, #64
       movk x5, #0x200, lsl #48
-      .inst 0x00201005 //  1944 ldx x2, [scratch+512*i1+480]                 a_times_s.py:37
-      .inst 0x002011ce //  1968 mac16 z[1::2] += x[336] (*) y[336]           a_times_s.py:38
-      .inst 0x002011c8 //  1973 mac16 z[1::2] += x[208] (*) y[80]            a_times_s.py:38
-      .inst 0x002011cc //  1979 mac16 z[1::2] += x[80] (*) y[464]            a_times_s.py:38
+      .inst 0x00201005 //  1944 ldx x2, [scratch+512*i1+480]         products.py:15 > few_columns.py:42
+      .inst 0x002011ce //  1968 mac16 z[1::2] += x[336] (*) y[336]   products.py:15 > few_columns.py:43
+      .inst 0x002011c8 //  1973 mac16 z[1::2] += x[208] (*) y[80]    products.py:15 > few_columns.py:43
+      .inst 0x002011cc //  1979 mac16 z[1::2] += x[80] (*) y[464]    products.py:15 > few_columns.py:43
     subs x7, x7, #1
     b.ne 3b
     movz x7, #0x10c0
     movk x7, #0x730, lsl #16
-    .inst 0x00201127 //  6909 extrv x[192] = z[1::2, 25]                   a_times_s.py:39
+    .inst 0x00201127 //  6909 extrv x[192] = z[1::2, 25]           products.py:15 > few_columns.py:44
     movz x15, #0x1080
     movk x15, #0x750, lsl #16
-    .inst 0x0020112f //  6910 extrv x[128] = z[1::2, 26]                   a_times_s.py:39
+    .inst 0x0020112f //  6910 extrv x[128] = z[1::2, 26]           products.py:15 > few_columns.py:44
     sub x13, x13, #1792, lsl #12
-    .inst 0x0020112d //  6911 extrv x[64] = z[1::2, 27]                    a_times_s.py:39
+    .inst 0x0020112d //  6911 extrv x[64] = z[1::2, 27]            products.py:15 > few_columns.py:44
     movz x16, #0x1580
     movk x16, #0x790, lsl #16
-    .inst 0x00201130 //  6912 extrv y[384] = z[1::2, 28]                   a_times_s.py:39
+    .inst 0x00201130 //  6912 extrv y[384] = z[1::2, 28]           products.py:15 > few_columns.py:44
     movz x6, #0x1540
     movk x6, #0x7b0, lsl #16
-    .inst 0x00201126 //  6913 extrv y[320] = z[1::2, 29]                   a_times_s.py:39
+    .inst 0x00201126 //  6913 extrv y[320] = z[1::2, 29]           products.py:15 > few_columns.py:44
     movz x9, #0x1400
     movk x9, #0x7d0, lsl #16
-    .inst 0x00201129 //  6914 extrv y[0] = z[1::2, 30]                     a_times_s.py:39
+    .inst 0x00201129 //  6914 extrv y[0] = z[1::2, 30]             products.py:15 > few_columns.py:44
     movz x10, #0x14c0
     movk x10, #0x7f0, lsl #16
-    .inst 0x0020112a //  6915 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
+    .inst 0x0020112a //  6915 extrv y[192] = z[1::2, 31]           products.py:15 > few_columns.py:44
     movz x5, #0x1140
     movk x5, #0x710, lsl #16
-    .inst 0x00201125 //  6916 extrv x[320] = z[1::2, 24]                   a_times_s.py:39
+    .inst 0x00201125 //  6916 extrv x[320] = z[1::2, 24]           products.py:15 > few_columns.py:44
     movz x14, #0x333, lsl #16
     movk x14, #0x5, lsl #32
     movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  6925 vecint z[51] += x[192] + 0                   a_times_s.py:39
+    .inst 0x0020124e //  6925 vecint z[51] += x[192] + 0           products.py:15 > few_columns.py:44
     add x8, x14, #496, lsl #12
-    .inst 0x00201248 //  6926 vecint z[53] += x[128] + 0                   a_times_s.py:39
+    .inst 0x00201248 //  6926 vecint z[53] += x[128] + 0           products.py:15 > few_columns.py:44
     add x12, x14, #992, lsl #12
-    .inst 0x0020124c //  6927 vecint z[55] += x[64] + 0                    a_times_s.py:39
+    .inst 0x0020124c //  6927 vecint z[55] += x[64] + 0            products.py:15 > few_columns.py:44
     movk x14, #0x180
     movk x14, #0x390, lsl #16
     movk x14, #0x4, lsl #32
-    .inst 0x0020124e //  6928 vecint z[57] += 0 + y[384]                   a_times_s.py:39
+    .inst 0x0020124e //  6928 vecint z[57] += 0 + y[384]           products.py:15 > few_columns.py:44
     add x7, x14, #4032
     add x7, x7, #511, lsl #12
-    .inst 0x00201247 //  6929 vecint z[59] += 0 + y[320]                   a_times_s.py:39
+    .inst 0x00201247 //  6929 vecint z[59] += 0 + y[320]           products.py:15 > few_columns.py:44
     movk x8, #0x3d0, lsl #16
     movk x8, #0x4, lsl #32
-    .inst 0x00201248 //  6930 vecint z[61] += 0 + y[0]                     a_times_s.py:39
+    .inst 0x00201248 //  6930 vecint z[61] += 0 + y[0]             products.py:15 > few_columns.py:44
     add x15, x8, #192
     add x15, x15, #512, lsl #12
-    .inst 0x0020124f //  6931 vecint z[63] += 0 + y[192]                   a_times_s.py:39
+    .inst 0x0020124f //  6931 vecint z[63] += 0 + y[192]           products.py:15 > few_columns.py:44
     sub x13, x12, #1472, lsl #12
-    .inst 0x0020124d //  6932 vecint z[49] += x[320] + 0                   a_times_s.py:39
+    .inst 0x0020124d //  6932 vecint z[49] += x[320] + 0           products.py:15 > few_columns.py:44
     movz x6, #0x69c0
     movk x6, #0x3300, lsl #48
     add x16, x4, x6
     movz x9, #0x30
     msub x16, x11, x9, x16
-    .inst 0x002010b0 //  6935 stz z51, [scratch+48*i0+24384]               a_times_s.py:48
+    .inst 0x002010b0 //  6935 stz z51, [scratch+48*i0+24384]       products.py:15 > few_columns.py:16
     add x10, x16, #2752
     movk x10, #0x3500, lsl #48
-    .inst 0x002010aa //  6936 stz z53, [scratch+48*i0+27136]               a_times_s.py:48
+    .inst 0x002010aa //  6936 stz z53, [scratch+48*i0+27136]       products.py:15 > few_columns.py:16
     add x5, x10, #2752
     movk x5, #0x3700, lsl #48
-    .inst 0x002010a5 //  6937 stz z55, [scratch+48*i0+29888]               a_times_s.py:48
+    .inst 0x002010a5 //  6937 stz z55, [scratch+48*i0+29888]       products.py:15 > few_columns.py:16
     add x12, x5, #2752
     movk x12, #0x3900, lsl #48
-    .inst 0x002010ac //  6938 stz z57, [scratch+48*i0+32640]               a_times_s.py:48
+    .inst 0x002010ac //  6938 stz z57, [scratch+48*i0+32640]       products.py:15 > few_columns.py:16
     add x14, x12, #2752
     movk x14, #0x3b00, lsl #48
-    .inst 0x002010ae //  6939 stz z59, [scratch+48*i0+35392]               a_times_s.py:48
+    .inst 0x002010ae //  6939 stz z59, [scratch+48*i0+35392]       products.py:15 > few_columns.py:16
     add x7, x14, #2752
     movk x7, #0x3d00, lsl #48
-    .inst 0x002010a7 //  6940 stz z61, [scratch+48*i0+38144]               a_times_s.py:48
+    .inst 0x002010a7 //  6940 stz z61, [scratch+48*i0+38144]       products.py:15 > few_columns.py:16
     add x8, x7, #2752
     movk x8, #0x3f00, lsl #48
-    .inst 0x002010a8 //  6941 stz z63, [scratch+48*i0+40896]               a_times_s.py:48
+    .inst 0x002010a8 //  6941 stz z63, [scratch+48*i0+40896]       products.py:15 > few_columns.py:16
     sub x15, x16, #2752
     movk x15, #0x3100, lsl #48
-    .inst 0x002010af //  6942 stz z49, [scratch+48*i0+21632]               a_times_s.py:48
+    .inst 0x002010af //  6942 stz z49, [scratch+48*i0+21632]       products.py:15 > few_columns.py:16
   subs x11, x11, #1
   b.ne 2b
   add x11, x4, #1152
@@ -541,175 +541,175 @@ RAW_ENTRY:
   movk x10, #0x111, lsl #16
   movz x5, #0x2a
   5: // for i0 < 42
-    .inst 0x0020108b // 286608 ldz z0, [scratch+64*i0+21632]                layout.py:34
+    .inst 0x0020108b // 286608 ldz z0, [scratch+64*i0+21632]        products.py:15 > transposition.py:45
     add x12, x11, #2752
     movk x12, #0x200, lsl #48
-    .inst 0x0020108c // 286609 ldz z2, [scratch+64*i0+24384]                layout.py:34
+    .inst 0x0020108c // 286609 ldz z2, [scratch+64*i0+24384]        products.py:15 > transposition.py:45
     add x14, x12, #2752
     movk x14, #0x400, lsl #48
-    .inst 0x0020108e // 286618 ldz z4, [scratch+64*i0+27136]                layout.py:34
+    .inst 0x0020108e // 286618 ldz z4, [scratch+64*i0+27136]        products.py:15 > transposition.py:45
     add x7, x14, #2752
     movk x7, #0x600, lsl #48
-    .inst 0x00201087 // 286619 ldz z6, [scratch+64*i0+29888]                layout.py:34
+    .inst 0x00201087 // 286619 ldz z6, [scratch+64*i0+29888]        products.py:15 > transposition.py:45
     add x8, x7, #2752
     movk x8, #0x800, lsl #48
-    .inst 0x00201088 // 286620 ldz z8, [scratch+64*i0+32640]                layout.py:34
+    .inst 0x00201088 // 286620 ldz z8, [scratch+64*i0+32640]        products.py:15 > transposition.py:45
     add x15, x8, #2752
     movk x15, #0xa00, lsl #48
-    .inst 0x0020108f // 286621 ldz z10, [scratch+64*i0+35392]               layout.py:34
+    .inst 0x0020108f // 286621 ldz z10, [scratch+64*i0+35392]       products.py:15 > transposition.py:45
     add x12, x15, #2752
     movk x12, #0xc00, lsl #48
-    .inst 0x0020108c // 286622 ldz z12, [scratch+64*i0+38144]               layout.py:34
+    .inst 0x0020108c // 286622 ldz z12, [scratch+64*i0+38144]       products.py:15 > transposition.py:45
     add x14, x12, #2752
     movk x14, #0xe00, lsl #48
-    .inst 0x0020108e // 286623 ldz z14, [scratch+64*i0+40896]               layout.py:34
+    .inst 0x0020108e // 286623 ldz z14, [scratch+64*i0+40896]       products.py:15 > transposition.py:45
     add x7, x11, #2
     movk x7, #0x1000, lsl #48
-    .inst 0x00201087 // 286624 ldz z16, [scratch+64*i0+21634]               layout.py:34
+    .inst 0x00201087 // 286624 ldz z16, [scratch+64*i0+21634]       products.py:15 > transposition.py:45
     add x8, x11, #2754
     movk x8, #0x1200, lsl #48
-    .inst 0x00201088 // 286625 ldz z18, [scratch+64*i0+24386]               layout.py:34
+    .inst 0x00201088 // 286625 ldz z18, [scratch+64*i0+24386]       products.py:15 > transposition.py:45
     add x15, x8, #2752
     movk x15, #0x1400, lsl #48
-    .inst 0x0020108f // 286626 ldz z20, [scratch+64*i0+27138]               layout.py:34
+    .inst 0x0020108f // 286626 ldz z20, [scratch+64*i0+27138]       products.py:15 > transposition.py:45
     add x12, x15, #2752
     movk x12, #0x1600, lsl #48
-    .inst 0x0020108c // 286627 ldz z22, [scratch+64*i0+29890]               layout.py:34
+    .inst 0x0020108c // 286627 ldz z22, [scratch+64*i0+29890]       products.py:15 > transposition.py:45
     add x14, x12, #2752
     movk x14, #0x1800, lsl #48
-    .inst 0x0020108e // 286628 ldz z24, [scratch+64*i0+32642]               layout.py:34
+    .inst 0x0020108e // 286628 ldz z24, [scratch+64*i0+32642]       products.py:15 > transposition.py:45
     add x7, x14, #2752
     movk x7, #0x1a00, lsl #48
-    .inst 0x00201087 // 286629 ldz z26, [scratch+64*i0+35394]               layout.py:34
+    .inst 0x00201087 // 286629 ldz z26, [scratch+64*i0+35394]       products.py:15 > transposition.py:45
     add x8, x7, #2752
     movk x8, #0x1c00, lsl #48
-    .inst 0x00201088 // 286630 ldz z28, [scratch+64*i0+38146]               layout.py:34
+    .inst 0x00201088 // 286630 ldz z28, [scratch+64*i0+38146]       products.py:15 > transposition.py:45
     add x15, x8, #2752
     movk x15, #0x1e00, lsl #48
-    .inst 0x0020108f // 286631 ldz z30, [scratch+64*i0+40898]               layout.py:34
+    .inst 0x0020108f // 286631 ldz z30, [scratch+64*i0+40898]       products.py:15 > transposition.py:45
     add x12, x11, #4
     movk x12, #0x2000, lsl #48
-    .inst 0x0020108c // 286632 ldz z32, [scratch+64*i0+21636]               layout.py:34
+    .inst 0x0020108c // 286632 ldz z32, [scratch+64*i0+21636]       products.py:15 > transposition.py:45
     add x14, x11, #2756
     movk x14, #0x2200, lsl #48
-    .inst 0x0020108e // 286633 ldz z34, [scratch+64*i0+24388]               layout.py:34
+    .inst 0x0020108e // 286633 ldz z34, [scratch+64*i0+24388]       products.py:15 > transposition.py:45
     add x7, x14, #2752
     movk x7, #0x2400, lsl #48
-    .inst 0x00201087 // 286634 ldz z36, [scratch+64*i0+27140]               layout.py:34
+    .inst 0x00201087 // 286634 ldz z36, [scratch+64*i0+27140]       products.py:15 > transposition.py:45
     add x8, x7, #2752
     movk x8, #0x2600, lsl #48
-    .inst 0x00201088 // 286635 ldz z38, [scratch+64*i0+29892]               layout.py:34
+    .inst 0x00201088 // 286635 ldz z38, [scratch+64*i0+29892]       products.py:15 > transposition.py:45
     add x15, x8, #2752
     movk x15, #0x2800, lsl #48
-    .inst 0x0020108f // 286636 ldz z40, [scratch+64*i0+32644]               layout.py:34
+    .inst 0x0020108f // 286636 ldz z40, [scratch+64*i0+32644]       products.py:15 > transposition.py:45
     add x12, x15, #2752
     movk x12, #0x2a00, lsl #48
-    .inst 0x0020108c // 286637 ldz z42, [scratch+64*i0+35396]               layout.py:34
+    .inst 0x0020108c // 286637 ldz z42, [scratch+64*i0+35396]       products.py:15 > transposition.py:45
     add x14, x12, #2752
     movk x14, #0x2c00, lsl #48
-    .inst 0x0020108e // 286638 ldz z44, [scratch+64*i0+38148]               layout.py:34
+    .inst 0x0020108e // 286638 ldz z44, [scratch+64*i0+38148]       products.py:15 > transposition.py:45
     add x7, x14, #2752
     movk x7, #0x2e00, lsl #48
-    .inst 0x00201087 // 286639 ldz z46, [scratch+64*i0+40900]               layout.py:34
+    .inst 0x00201087 // 286639 ldz z46, [scratch+64*i0+40900]       products.py:15 > transposition.py:45
     add x8, x11, #6
     movk x8, #0x3000, lsl #48
-    .inst 0x00201088 // 286640 ldz z48, [scratch+64*i0+21638]               layout.py:34
+    .inst 0x00201088 // 286640 ldz z48, [scratch+64*i0+21638]       products.py:15 > transposition.py:45
     add x15, x11, #2758
     movk x15, #0x3200, lsl #48
-    .inst 0x0020108f // 286641 ldz z50, [scratch+64*i0+24390]               layout.py:34
+    .inst 0x0020108f // 286641 ldz z50, [scratch+64*i0+24390]       products.py:15 > transposition.py:45
     add x12, x15, #2752
     movk x12, #0x3400, lsl #48
-    .inst 0x0020108c // 286642 ldz z52, [scratch+64*i0+27142]               layout.py:34
+    .inst 0x0020108c // 286642 ldz z52, [scratch+64*i0+27142]       products.py:15 > transposition.py:45
     add x14, x12, #2752
     movk x14, #0x3600, lsl #48
-    .inst 0x0020108e // 286643 ldz z54, [scratch+64*i0+29894]               layout.py:34
+    .inst 0x0020108e // 286643 ldz z54, [scratch+64*i0+29894]       products.py:15 > transposition.py:45
     add x7, x14, #2752
     movk x7, #0x3800, lsl #48
-    .inst 0x00201087 // 286644 ldz z56, [scratch+64*i0+32646]               layout.py:34
+    .inst 0x00201087 // 286644 ldz z56, [scratch+64*i0+32646]       products.py:15 > transposition.py:45
     add x8, x7, #2752
     movk x8, #0x3a00, lsl #48
-    .inst 0x00201088 // 286645 ldz z58, [scratch+64*i0+35398]               layout.py:34
+    .inst 0x00201088 // 286645 ldz z58, [scratch+64*i0+35398]       products.py:15 > transposition.py:45
     add x15, x8, #2752
     movk x15, #0x3c00, lsl #48
-    .inst 0x0020108f // 286646 ldz z60, [scratch+64*i0+38150]               layout.py:34
+    .inst 0x0020108f // 286646 ldz z60, [scratch+64*i0+38150]       products.py:15 > transposition.py:45
     add x12, x15, #2752
     movk x12, #0x3e00, lsl #48
-    .inst 0x0020108c // 286647 ldz z62, [scratch+64*i0+40902]               layout.py:34
-    .inst 0x00201129 // 286648 extrv x[0] = z[0::2, 0]                      layout.py:36
+    .inst 0x0020108c // 286647 ldz z62, [scratch+64*i0+40902]       products.py:15 > transposition.py:45
+    .inst 0x00201129 // 286648 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
     movz x14, #0x1040
     movk x14, #0x480, lsl #16
-    .inst 0x0020112e // 286649 extrv x[64] = z[0::2, 4]                     layout.py:36
+    .inst 0x0020112e // 286649 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
     movz x7, #0x1080
     movk x7, #0x500, lsl #16
-    .inst 0x00201127 // 286650 extrv x[128] = z[0::2, 8]                    layout.py:36
+    .inst 0x00201127 // 286650 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
     movz x8, #0x10c0
     movk x8, #0x580, lsl #16
-    .inst 0x00201128 // 286651 extrv x[192] = z[0::2, 12]                   layout.py:36
-    .inst 0x0020108d // 286652 ldz z1, [e+512*i0]                           layout.py:36
+    .inst 0x00201128 // 286651 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
+    .inst 0x0020108d // 286652 ldz z1, [e+512*i0]                   products.py:15 > edges.py:40
     add x15, x13, #64
     movk x15, #0x1100, lsl #48
-    .inst 0x0020108f // 286653 ldz z17, [e+512*i0+64]                       layout.py:36
-    .inst 0x00201250 // 286664 vecint z[1] += x[0] + 0                      layout.py:36
+    .inst 0x0020108f // 286653 ldz z17, [e+512*i0+64]               products.py:15 > edges.py:40
+    .inst 0x00201250 // 286664 vecint z[1] += x[0] + 0              products.py:15 > edges.py:40
     add x12, x13, #128
     movk x12, #0x2100, lsl #48
-    .inst 0x0020108c // 286654 ldz z33, [e+512*i0+128]                      layout.py:36
+    .inst 0x0020108c // 286654 ldz z33, [e+512*i0+128]              products.py:15 > edges.py:40
     movz x14, #0x1000
     movk x14, #0x600, lsl #16
-    .inst 0x0020112e // 286655 extrv x[0] = z[0::2, 16]                     layout.py:36
-    .inst 0x0020124a // 286665 vecint z[17] += x[64] + 0                    layout.py:36
+    .inst 0x0020112e // 286655 extrv x[0] = z[0::2, 16]             products.py:15 > transposition.py:47
+    .inst 0x0020124a // 286665 vecint z[17] += x[64] + 0            products.py:15 > edges.py:40
     add x7, x13, #192
     movk x7, #0x300, lsl #48
-    .inst 0x00201087 // 286656 ldz z3, [e+512*i0+192]                       layout.py:36
+    .inst 0x00201087 // 286656 ldz z3, [e+512*i0+192]               products.py:15 > edges.py:40
     movz x8, #0x1040
     movk x8, #0x680, lsl #16
-    .inst 0x00201128 // 286657 extrv x[64] = z[0::2, 20]                    layout.py:36
+    .inst 0x00201128 // 286657 extrv x[64] = z[0::2, 20]            products.py:15 > transposition.py:47
     add x15, x10, #0
     movk x15, #0x212, lsl #16
-    .inst 0x0020124f // 286666 vecint z[33] += x[128] + 0                   layout.py:36
+    .inst 0x0020124f // 286666 vecint z[33] += x[128] + 0           products.py:15 > edges.py:40
     movz x12, #0x1080
     movk x12, #0x700, lsl #16
-    .inst 0x0020112c // 286658 extrv x[128] = z[0::2, 24]                   layout.py:36
+    .inst 0x0020112c // 286658 extrv x[128] = z[0::2, 24]           products.py:15 > transposition.py:47
     sub x14, x10, #3552, lsl #12
-    .inst 0x0020124e // 286667 vecint z[3] += x[192] + 0                    layout.py:36
+    .inst 0x0020124e // 286667 vecint z[3] += x[192] + 0            products.py:15 > edges.py:40
     movz x7, #0x10c0
     movk x7, #0x780, lsl #16
-    .inst 0x00201127 // 286659 extrv x[192] = z[0::2, 28]                   layout.py:36
-    .inst 0x002010a6 // 286674 stz z1, [out+512*i0]                         layout.py:36
+    .inst 0x00201127 // 286659 extrv x[192] = z[0::2, 28]           products.py:15 > transposition.py:47
+    .inst 0x002010a6 // 286674 stz z1, [out+512*i0]                 products.py:15 > edges.py:43
     add x8, x13, #256
-    .inst 0x00201088 // 286679 ldz z1, [e+512*i0+256]                       layout.py:36
+    .inst 0x00201088 // 286679 ldz z1, [e+512*i0+256]               products.py:15 > edges.py:40
     add x12, x6, #64
     movk x12, #0x1100, lsl #48
-    .inst 0x002010ac // 286675 stz z17, [out+512*i0+64]                     layout.py:36
+    .inst 0x002010ac // 286675 stz z17, [out+512*i0+64]             products.py:15 > edges.py:43
     add x7, x13, #320
     movk x7, #0x1100, lsl #48
-    .inst 0x00201087 // 286680 ldz z17, [e+512*i0+320]                      layout.py:36
-    .inst 0x00201250 // 286681 vecint z[1] += x[0] + 0                      layout.py:36
+    .inst 0x00201087 // 286680 ldz z17, [e+512*i0+320]              products.py:15 > edges.py:40
+    .inst 0x00201250 // 286681 vecint z[1] += x[0] + 0              products.py:15 > edges.py:40
     add x8, x6, #128
     movk x8, #0x2100, lsl #48
-    .inst 0x002010a8 // 286676 stz z33, [out+512*i0+128]                    layout.py:36
+    .inst 0x002010a8 // 286676 stz z33, [out+512*i0+128]            products.py:15 > edges.py:43
     add x12, x13, #384
     movk x12, #0x2100, lsl #48
-    .inst 0x0020108c // 286682 ldz z33, [e+512*i0+384]                      layout.py:36
-    .inst 0x0020124a // 286683 vecint z[17] += x[64] + 0                    layout.py:36
+    .inst 0x0020108c // 286682 ldz z33, [e+512*i0+384]              products.py:15 > edges.py:40
+    .inst 0x0020124a // 286683 vecint z[17] += x[64] + 0            products.py:15 > edges.py:40
     add x7, x6, #192
     movk x7, #0x300, lsl #48
-    .inst 0x002010a7 // 286677 stz z3, [out+512*i0+192]                     layout.py:36
+    .inst 0x002010a7 // 286677 stz z3, [out+512*i0+192]             products.py:15 > edges.py:43
     add x8, x13, #448
     movk x8, #0x300, lsl #48
-    .inst 0x00201088 // 286684 ldz z3, [e+512*i0+448]                       layout.py:36
-    .inst 0x0020124f // 286685 vecint z[33] += x[128] + 0                   layout.py:36
-    .inst 0x0020124e // 286686 vecint z[3] += x[192] + 0                    layout.py:36
+    .inst 0x00201088 // 286684 ldz z3, [e+512*i0+448]               products.py:15 > edges.py:40
+    .inst 0x0020124f // 286685 vecint z[33] += x[128] + 0           products.py:15 > edges.py:40
+    .inst 0x0020124e // 286686 vecint z[3] += x[192] + 0            products.py:15 > edges.py:40
     add x12, x6, #256
-    .inst 0x002010ac // 286691 stz z1, [out+512*i0+256]                     layout.py:36
+    .inst 0x002010ac // 286691 stz z1, [out+512*i0+256]             products.py:15 > edges.py:43
     add x7, x6, #320
     movk x7, #0x1100, lsl #48
-    .inst 0x002010a7 // 286693 stz z17, [out+512*i0+320]                    layout.py:36
+    .inst 0x002010a7 // 286693 stz z17, [out+512*i0+320]            products.py:15 > edges.py:43
     add x8, x6, #384
     movk x8, #0x2100, lsl #48
-    .inst 0x002010a8 // 286695 stz z33, [out+512*i0+384]                    layout.py:36
+    .inst 0x002010a8 // 286695 stz z33, [out+512*i0+384]            products.py:15 > edges.py:43
     add x15, x6, #448
     movk x15, #0x300, lsl #48
-    .inst 0x002010af // 286696 stz z3, [out+512*i0+448]                     layout.py:36
+    .inst 0x002010af // 286696 stz z3, [out+512*i0+448]             products.py:15 > edges.py:43
     add x11, x11, #64
     add x13, x13, #512
     add x6, x6, #512

@@ -63,131 +63,131 @@ __attribute__((noinline)) static void amx_frodo_as_1344_m1_body(uint64_t x0, uin
   MOVK(x10, 0x580, 16);
   MOVZ(x11, 0x2a, 0);
   do { // for i0 < 42
-    AMX(4, x5); //     0 ldz z0, [s_t+64*i0]                          layout.py:34
+    AMX(4, x5); //     0 ldz z0, [s_t+64*i0]                  products.py:15 > transposition.py:45
     ADD(x12, x5, 2688);
     MOVK(x12, 0x200, 48);
-    AMX(4, x12); //     9 ldz z2, [s_t+64*i0+2688]                     layout.py:34
+    AMX(4, x12); //     9 ldz z2, [s_t+64*i0+2688]             products.py:15 > transposition.py:45
     ADD(x13, x12, 2688);
     MOVK(x13, 0x400, 48);
-    AMX(4, x13); //    10 ldz z4, [s_t+64*i0+5376]                     layout.py:34
+    AMX(4, x13); //    10 ldz z4, [s_t+64*i0+5376]             products.py:15 > transposition.py:45
     ADD(x14, x13, 2688);
     MOVK(x14, 0x600, 48);
-    AMX(4, x14); //    11 ldz z6, [s_t+64*i0+8064]                     layout.py:34
+    AMX(4, x14); //    11 ldz z6, [s_t+64*i0+8064]             products.py:15 > transposition.py:45
     ADD(x15, x14, 2688);
     MOVK(x15, 0x800, 48);
-    AMX(4, x15); //    12 ldz z8, [s_t+64*i0+10752]                    layout.py:34
+    AMX(4, x15); //    12 ldz z8, [s_t+64*i0+10752]            products.py:15 > transposition.py:45
     ADD(x16, x15, 2688);
     MOVK(x16, 0xa00, 48);
-    AMX(4, x16); //    14 ldz z10, [s_t+64*i0+13440]                   layout.py:34
+    AMX(4, x16); //    14 ldz z10, [s_t+64*i0+13440]           products.py:15 > transposition.py:45
     ADD(x12, x16, 2688);
     MOVK(x12, 0xc00, 48);
-    AMX(4, x12); //    16 ldz z12, [s_t+64*i0+16128]                   layout.py:34
+    AMX(4, x12); //    16 ldz z12, [s_t+64*i0+16128]           products.py:15 > transposition.py:45
     ADD(x13, x12, 2688);
     MOVK(x13, 0xe00, 48);
-    AMX(4, x13); //    19 ldz z14, [s_t+64*i0+18816]                   layout.py:34
+    AMX(4, x13); //    19 ldz z14, [s_t+64*i0+18816]           products.py:15 > transposition.py:45
     ADD(x14, x5, 2);
     MOVK(x14, 0x1000, 48);
-    AMX(4, x14); //    20 ldz z16, [s_t+64*i0+2]                       layout.py:34
+    AMX(4, x14); //    20 ldz z16, [s_t+64*i0+2]               products.py:15 > transposition.py:45
     ADD(x15, x5, 2690);
     MOVK(x15, 0x1200, 48);
-    AMX(4, x15); //    21 ldz z18, [s_t+64*i0+2690]                    layout.py:34
+    AMX(4, x15); //    21 ldz z18, [s_t+64*i0+2690]            products.py:15 > transposition.py:45
     ADD(x16, x15, 2688);
     MOVK(x16, 0x1400, 48);
-    AMX(4, x16); //    22 ldz z20, [s_t+64*i0+5378]                    layout.py:34
+    AMX(4, x16); //    22 ldz z20, [s_t+64*i0+5378]            products.py:15 > transposition.py:45
     ADD(x12, x16, 2688);
     MOVK(x12, 0x1600, 48);
-    AMX(4, x12); //    23 ldz z22, [s_t+64*i0+8066]                    layout.py:34
+    AMX(4, x12); //    23 ldz z22, [s_t+64*i0+8066]            products.py:15 > transposition.py:45
     ADD(x13, x12, 2688);
     MOVK(x13, 0x1800, 48);
-    AMX(4, x13); //    24 ldz z24, [s_t+64*i0+10754]                   layout.py:34
+    AMX(4, x13); //    24 ldz z24, [s_t+64*i0+10754]           products.py:15 > transposition.py:45
     ADD(x14, x13, 2688);
     MOVK(x14, 0x1a00, 48);
-    AMX(4, x14); //    25 ldz z26, [s_t+64*i0+13442]                   layout.py:34
+    AMX(4, x14); //    25 ldz z26, [s_t+64*i0+13442]           products.py:15 > transposition.py:45
     ADD(x15, x14, 2688);
     MOVK(x15, 0x1c00, 48);
-    AMX(4, x15); //    26 ldz z28, [s_t+64*i0+16130]                   layout.py:34
+    AMX(4, x15); //    26 ldz z28, [s_t+64*i0+16130]           products.py:15 > transposition.py:45
     ADD(x16, x15, 2688);
     MOVK(x16, 0x1e00, 48);
-    AMX(4, x16); //    27 ldz z30, [s_t+64*i0+18818]                   layout.py:34
+    AMX(4, x16); //    27 ldz z30, [s_t+64*i0+18818]           products.py:15 > transposition.py:45
     ADD(x12, x5, 4);
     MOVK(x12, 0x2000, 48);
-    AMX(4, x12); //    28 ldz z32, [s_t+64*i0+4]                       layout.py:34
+    AMX(4, x12); //    28 ldz z32, [s_t+64*i0+4]               products.py:15 > transposition.py:45
     ADD(x13, x5, 2692);
     MOVK(x13, 0x2200, 48);
-    AMX(4, x13); //    29 ldz z34, [s_t+64*i0+2692]                    layout.py:34
+    AMX(4, x13); //    29 ldz z34, [s_t+64*i0+2692]            products.py:15 > transposition.py:45
     ADD(x14, x13, 2688);
     MOVK(x14, 0x2400, 48);
-    AMX(4, x14); //    30 ldz z36, [s_t+64*i0+5380]                    layout.py:34
+    AMX(4, x14); //    30 ldz z36, [s_t+64*i0+5380]            products.py:15 > transposition.py:45
     ADD(x15, x14, 2688);
     MOVK(x15, 0x2600, 48);
-    AMX(4, x15); //    31 ldz z38, [s_t+64*i0+8068]                    layout.py:34
+    AMX(4, x15); //    31 ldz z38, [s_t+64*i0+8068]            products.py:15 > transposition.py:45
     ADD(x16, x15, 2688);
     MOVK(x16, 0x2800, 48);
-    AMX(4, x16); //    32 ldz z40, [s_t+64*i0+10756]                   layout.py:34
+    AMX(4, x16); //    32 ldz z40, [s_t+64*i0+10756]           products.py:15 > transposition.py:45
     ADD(x12, x16, 2688);
     MOVK(x12, 0x2a00, 48);
-    AMX(4, x12); //    33 ldz z42, [s_t+64*i0+13444]                   layout.py:34
+    AMX(4, x12); //    33 ldz z42, [s_t+64*i0+13444]           products.py:15 > transposition.py:45
     ADD(x13, x12, 2688);
     MOVK(x13, 0x2c00, 48);
-    AMX(4, x13); //    34 ldz z44, [s_t+64*i0+16132]                   layout.py:34
+    AMX(4, x13); //    34 ldz z44, [s_t+64*i0+16132]           products.py:15 > transposition.py:45
     ADD(x14, x13, 2688);
     MOVK(x14, 0x2e00, 48);
-    AMX(4, x14); //    35 ldz z46, [s_t+64*i0+18820]                   layout.py:34
+    AMX(4, x14); //    35 ldz z46, [s_t+64*i0+18820]           products.py:15 > transposition.py:45
     ADD(x15, x5, 6);
     MOVK(x15, 0x3000, 48);
-    AMX(4, x15); //    36 ldz z48, [s_t+64*i0+6]                       layout.py:34
+    AMX(4, x15); //    36 ldz z48, [s_t+64*i0+6]               products.py:15 > transposition.py:45
     ADD(x16, x5, 2694);
     MOVK(x16, 0x3200, 48);
-    AMX(4, x16); //    37 ldz z50, [s_t+64*i0+2694]                    layout.py:34
+    AMX(4, x16); //    37 ldz z50, [s_t+64*i0+2694]            products.py:15 > transposition.py:45
     ADD(x12, x16, 2688);
     MOVK(x12, 0x3400, 48);
-    AMX(4, x12); //    38 ldz z52, [s_t+64*i0+5382]                    layout.py:34
+    AMX(4, x12); //    38 ldz z52, [s_t+64*i0+5382]            products.py:15 > transposition.py:45
     ADD(x13, x12, 2688);
     MOVK(x13, 0x3600, 48);
-    AMX(4, x13); //    39 ldz z54, [s_t+64*i0+8070]                    layout.py:34
+    AMX(4, x13); //    39 ldz z54, [s_t+64*i0+8070]            products.py:15 > transposition.py:45
     ADD(x14, x13, 2688);
     MOVK(x14, 0x3800, 48);
-    AMX(4, x14); //    40 ldz z56, [s_t+64*i0+10758]                   layout.py:34
+    AMX(4, x14); //    40 ldz z56, [s_t+64*i0+10758]           products.py:15 > transposition.py:45
     ADD(x15, x14, 2688);
     MOVK(x15, 0x3a00, 48);
-    AMX(4, x15); //    41 ldz z58, [s_t+64*i0+13446]                   layout.py:34
+    AMX(4, x15); //    41 ldz z58, [s_t+64*i0+13446]           products.py:15 > transposition.py:45
     ADD(x16, x15, 2688);
     MOVK(x16, 0x3c00, 48);
-    AMX(4, x16); //    42 ldz z60, [s_t+64*i0+16134]                   layout.py:34
+    AMX(4, x16); //    42 ldz z60, [s_t+64*i0+16134]           products.py:15 > transposition.py:45
     ADD(x12, x16, 2688);
     MOVK(x12, 0x3e00, 48);
-    AMX(4, x12); //    43 ldz z62, [s_t+64*i0+18822]                   layout.py:34
-    AMX(9, x7); //    44 extrv x[0] = z[0::2, 0]                      layout.py:36
-    AMX(9, x8); //    45 extrv x[64] = z[0::2, 4]                     layout.py:36
-    AMX(9, x9); //    46 extrv x[128] = z[0::2, 8]                    layout.py:36
-    AMX(9, x10); //    47 extrv x[192] = z[0::2, 12]                   layout.py:36
-    AMX(2, x6); //    61 stx x0,x1, [scratch+512*i0]                  layout.py:36
+    AMX(4, x12); //    43 ldz z62, [s_t+64*i0+18822]           products.py:15 > transposition.py:45
+    AMX(9, x7); //    44 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
+    AMX(9, x8); //    45 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
+    AMX(9, x9); //    46 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
+    AMX(9, x10); //    47 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
+    AMX(2, x6); //    61 stx x0,x1, [scratch+512*i0]          products.py:15 > edges.py:43
     MOVZ(x13, 0x1000, 0);
     MOVK(x13, 0x600, 16);
-    AMX(9, x13); //    48 extrv x[0] = z[0::2, 16]                     layout.py:36
+    AMX(9, x13); //    48 extrv x[0] = z[0::2, 16]             products.py:15 > transposition.py:47
     MOVZ(x14, 0x1040, 0);
     MOVK(x14, 0x680, 16);
-    AMX(9, x14); //    49 extrv x[64] = z[0::2, 20]                    layout.py:36
+    AMX(9, x14); //    49 extrv x[64] = z[0::2, 20]            products.py:15 > transposition.py:47
     ADD(x15, x6, 128);
     MOVK(x15, 0x4200, 48);
-    AMX(2, x15); //    63 stx x2,x3, [scratch+512*i0+128]              layout.py:36
+    AMX(2, x15); //    63 stx x2,x3, [scratch+512*i0+128]      products.py:15 > edges.py:43
     MOVZ(x16, 0x1080, 0);
     MOVK(x16, 0x700, 16);
-    AMX(9, x16); //    50 extrv x[128] = z[0::2, 24]                   layout.py:36
+    AMX(9, x16); //    50 extrv x[128] = z[0::2, 24]           products.py:15 > transposition.py:47
     MOVZ(x12, 0x10c0, 0);
     MOVK(x12, 0x780, 16);
-    AMX(9, x12); //    51 extrv x[192] = z[0::2, 28]                   layout.py:36
+    AMX(9, x12); //    51 extrv x[192] = z[0::2, 28]           products.py:15 > transposition.py:47
     ADD(x13, x6, 256);
-    AMX(2, x13); //    65 stx x0,x1, [scratch+512*i0+256]              layout.py:36
+    AMX(2, x13); //    65 stx x0,x1, [scratch+512*i0+256]      products.py:15 > edges.py:43
     ADD(x14, x15, 256);
-    AMX(2, x14); //    67 stx x2,x3, [scratch+512*i0+384]              layout.py:36
+    AMX(2, x14); //    67 stx x2,x3, [scratch+512*i0+384]      products.py:15 > edges.py:43
     ADD(x5, x5, 64);
     ADD(x6, x6, 512);
   } while (AGAIN(x11));
   MOVZ(x11, 0x38, 0);
   do { // for i0 < 56
     MOVZ(x5, 0x3810, 16);
-    AMX(14, x5); //  1856 mac16 z[1::2] = 0 (*) 0                      a_times_s.py:30
+    AMX(14, x5); //  1856 mac16 z[1::2] = 0 (*) 0              products.py:15 > few_columns.py:35
     MOVZ(x7, 0x2a, 0);
     do { // for i1 < 42
       MOVZ(x9, 0x2a80, 0);
@@ -198,147 +198,147 @@ __attribute__((noinline)) static void amx_frodo_as_1344_m1_body(uint64_t x0, uin
       MSUB(x8, x11, x10, x8);
       MOVZ(x6, 0x40, 0);
       MSUB(x8, x7, x6, x8);
-      AMX(4, x8); //  1860 ldz z16, [a+64512*i0+64*i1]                  a_times_s.py:34
+      AMX(4, x8); //  1860 ldz z16, [a+64512*i0+64*i1]          products.py:15 > few_columns.py:39
       ADD(x15, x8, 2688);
       MOVK(x15, 0x1200, 48);
-      AMX(4, x15); //  1861 ldz z18, [a+64512*i0+64*i1+2688]             a_times_s.py:34
+      AMX(4, x15); //  1861 ldz z18, [a+64512*i0+64*i1+2688]     products.py:15 > few_columns.py:39
       ADD(x16, x15, 2688);
       MOVK(x16, 0x1400, 48);
-      AMX(4, x16); //  1862 ldz z20, [a+64512*i0+64*i1+5376]             a_times_s.py:34
+      AMX(4, x16); //  1862 ldz z20, [a+64512*i0+64*i1+5376]     products.py:15 > few_columns.py:39
       ADD(x12, x16, 2688);
       MOVK(x12, 0x1600, 48);
-      AMX(4, x12); //  1863 ldz z22, [a+64512*i0+64*i1+8064]             a_times_s.py:34
+      AMX(4, x12); //  1863 ldz z22, [a+64512*i0+64*i1+8064]     products.py:15 > few_columns.py:39
       ADD(x13, x12, 2688);
       MOVK(x13, 0x1800, 48);
-      AMX(4, x13); //  1864 ldz z24, [a+64512*i0+64*i1+10752]            a_times_s.py:34
+      AMX(4, x13); //  1864 ldz z24, [a+64512*i0+64*i1+10752]    products.py:15 > few_columns.py:39
       ADD(x14, x13, 2688);
       MOVK(x14, 0x1a00, 48);
-      AMX(4, x14); //  1865 ldz z26, [a+64512*i0+64*i1+13440]            a_times_s.py:34
+      AMX(4, x14); //  1865 ldz z26, [a+64512*i0+64*i1+13440]    products.py:15 > few_columns.py:39
       ADD(x5, x14, 2688);
       MOVK(x5, 0x1c00, 48);
-      AMX(4, x5); //  1866 ldz z28, [a+64512*i0+64*i1+16128]            a_times_s.py:34
+      AMX(4, x5); //  1866 ldz z28, [a+64512*i0+64*i1+16128]    products.py:15 > few_columns.py:39
       ADD(x9, x5, 2688);
       MOVK(x9, 0x1e00, 48);
-      AMX(4, x9); //  1867 ldz z30, [a+64512*i0+64*i1+18816]            a_times_s.py:34
+      AMX(4, x9); //  1867 ldz z30, [a+64512*i0+64*i1+18816]    products.py:15 > few_columns.py:39
       ADD(x10, x9, 2688);
       MOVK(x10, 0x2000, 48);
-      AMX(4, x10); //  1868 ldz z32, [a+64512*i0+64*i1+21504]            a_times_s.py:34
+      AMX(4, x10); //  1868 ldz z32, [a+64512*i0+64*i1+21504]    products.py:15 > few_columns.py:39
       ADD(x6, x10, 2688);
       MOVK(x6, 0x2200, 48);
-      AMX(4, x6); //  1869 ldz z34, [a+64512*i0+64*i1+24192]            a_times_s.py:34
+      AMX(4, x6); //  1869 ldz z34, [a+64512*i0+64*i1+24192]    products.py:15 > few_columns.py:39
       ADD(x8, x6, 2688);
       MOVK(x8, 0x2400, 48);
-      AMX(4, x8); //  1870 ldz z36, [a+64512*i0+64*i1+26880]            a_times_s.py:34
+      AMX(4, x8); //  1870 ldz z36, [a+64512*i0+64*i1+26880]    products.py:15 > few_columns.py:39
       ADD(x15, x8, 2688);
       MOVK(x15, 0x2600, 48);
-      AMX(4, x15); //  1871 ldz z38, [a+64512*i0+64*i1+29568]            a_times_s.py:34
+      AMX(4, x15); //  1871 ldz z38, [a+64512*i0+64*i1+29568]    products.py:15 > few_columns.py:39
       ADD(x16, x15, 2688);
       MOVK(x16, 0x2800, 48);
-      AMX(4, x16); //  1872 ldz z40, [a+64512*i0+64*i1+32256]            a_times_s.py:34
+      AMX(4, x16); //  1872 ldz z40, [a+64512*i0+64*i1+32256]    products.py:15 > few_columns.py:39
       ADD(x12, x16, 2688);
       MOVK(x12, 0x2a00, 48);
-      AMX(4, x12); //  1873 ldz z42, [a+64512*i0+64*i1+34944]            a_times_s.py:34
+      AMX(4, x12); //  1873 ldz z42, [a+64512*i0+64*i1+34944]    products.py:15 > few_columns.py:39
       ADD(x13, x12, 2688);
       MOVK(x13, 0x2c00, 48);
-      AMX(4, x13); //  1874 ldz z44, [a+64512*i0+64*i1+37632]            a_times_s.py:34
+      AMX(4, x13); //  1874 ldz z44, [a+64512*i0+64*i1+37632]    products.py:15 > few_columns.py:39
       ADD(x14, x13, 2688);
       MOVK(x14, 0x2e00, 48);
-      AMX(4, x14); //  1875 ldz z46, [a+64512*i0+64*i1+40320]            a_times_s.py:34
+      AMX(4, x14); //  1875 ldz z46, [a+64512*i0+64*i1+40320]    products.py:15 > few_columns.py:39
       ADD(x5, x14, 2688);
       MOVK(x5, 0x3000, 48);
-      AMX(4, x5); //  1876 ldz z48, [a+64512*i0+64*i1+43008]            a_times_s.py:34
+      AMX(4, x5); //  1876 ldz z48, [a+64512*i0+64*i1+43008]    products.py:15 > few_columns.py:39
       ADD(x9, x5, 2688);
       MOVK(x9, 0x3200, 48);
-      AMX(4, x9); //  1877 ldz z50, [a+64512*i0+64*i1+45696]            a_times_s.py:34
+      AMX(4, x9); //  1877 ldz z50, [a+64512*i0+64*i1+45696]    products.py:15 > few_columns.py:39
       ADD(x10, x9, 2688);
       MOVK(x10, 0x3400, 48);
-      AMX(4, x10); //  1878 ldz z52, [a+64512*i0+64*i1+48384]            a_times_s.py:34
+      AMX(4, x10); //  1878 ldz z52, [a+64512*i0+64*i1+48384]    products.py:15 > few_columns.py:39
       ADD(x6, x10, 2688);
       MOVK(x6, 0x3600, 48);
-      AMX(4, x6); //  1879 ldz z54, [a+64512*i0+64*i1+51072]            a_times_s.py:34
+      AMX(4, x6); //  1879 ldz z54, [a+64512*i0+64*i1+51072]    products.py:15 > few_columns.py:39
       ADD(x8, x6, 2688);
       MOVK(x8, 0x3800, 48);
-      AMX(4, x8); //  1880 ldz z56, [a+64512*i0+64*i1+53760]            a_times_s.py:34
+      AMX(4, x8); //  1880 ldz z56, [a+64512*i0+64*i1+53760]    products.py:15 > few_columns.py:39
       ADD(x15, x8, 2688);
       MOVK(x15, 0x3a00, 48);
-      AMX(4, x15); //  1881 ldz z58, [a+64512*i0+64*i1+56448]            a_times_s.py:34
+      AMX(4, x15); //  1881 ldz z58, [a+64512*i0+64*i1+56448]    products.py:15 > few_columns.py:39
       ADD(x16, x15, 2688);
       MOVK(x16, 0x3c00, 48);
-      AMX(4, x16); //  1882 ldz z60, [a+64512*i0+64*i1+59136]            a_times_s.py:34
+      AMX(4, x16); //  1882 ldz z60, [a+64512*i0+64*i1+59136]    products.py:15 > few_columns.py:39
       ADD(x12, x16, 2688);
       MOVK(x12, 0x3e00, 48);
-      AMX(4, x12); //  1883 ldz z62, [a+64512*i0+64*i1+61824]            a_times_s.py:34
+      AMX(4, x12); //  1883 ldz z62, [a+64512*i0+64*i1+61824]    products.py:15 > few_columns.py:39
       MOVZ(x13, 0x11c0, 0);
       MOVK(x13, 0x420, 16);
-      AMX(9, x13); //  1884 extrv x[448] = z[0::2, 1]                    a_times_s.py:37
+      AMX(9, x13); //  1884 extrv x[448] = z[0::2, 1]            products.py:15 > few_columns.py:42
       MOVZ(x14, 0x14c0, 0);
       MOVK(x14, 0x400, 16);
-      AMX(9, x14); //  1885 extrv y[192] = z[0::2, 0]                    a_times_s.py:36
+      AMX(9, x14); //  1885 extrv y[192] = z[0::2, 0]            products.py:15 > few_columns.py:41
       MOVZ(x9, 0x5410, 0);
       MOVK(x9, 0x400, 48);
       ADD_REGISTER(x5, x4, x9);
       MOVZ(x10, 0x200, 0);
       MSUB(x5, x7, x10, x5);
-      AMX(1, x5); //  1874 ldy y4, [scratch+512*i1+16]                  a_times_s.py:36
+      AMX(1, x5); //  1874 ldy y4, [scratch+512*i1+16]          products.py:15 > few_columns.py:41
       MOVZ(x6, 0x1140, 0);
       MOVK(x6, 0x460, 16);
-      AMX(9, x6); //  1886 extrv x[320] = z[0::2, 3]                    a_times_s.py:37
+      AMX(9, x6); //  1886 extrv x[320] = z[0::2, 3]            products.py:15 > few_columns.py:42
       MOVZ(x8, 0x1540, 0);
       MOVK(x8, 0x440, 16);
-      AMX(9, x8); //  1887 extrv y[320] = z[0::2, 2]                    a_times_s.py:36
+      AMX(9, x8); //  1887 extrv y[320] = z[0::2, 2]            products.py:15 > few_columns.py:41
       ADD(x15, x5, -16);
       MOVK(x15, 0x0, 48);
-      AMX(0, x15); //  1876 ldx x0, [scratch+512*i1]                     a_times_s.py:37
+      AMX(0, x15); //  1876 ldx x0, [scratch+512*i1]             products.py:15 > few_columns.py:42
       MOVZ(x16, 0x1440, 0);
       MOVK(x16, 0x480, 16);
-      AMX(9, x16); //  1888 extrv y[64] = z[0::2, 4]                     a_times_s.py:36
+      AMX(9, x16); //  1888 extrv y[64] = z[0::2, 4]             products.py:15 > few_columns.py:41
       ADD(x12, x5, 64);
       MOVK(x12, 0x200, 48);
-      AMX(1, x12); //  1877 ldy y2, [scratch+512*i1+80]                  a_times_s.py:36
+      AMX(1, x12); //  1877 ldy y2, [scratch+512*i1+80]          products.py:15 > few_columns.py:41
       MOVZ(x13, 0x10c0, 0);
       MOVK(x13, 0x4a0, 16);
-      AMX(9, x13); //  1889 extrv x[192] = z[0::2, 5]                    a_times_s.py:37
+      AMX(9, x13); //  1889 extrv x[192] = z[0::2, 5]            products.py:15 > few_columns.py:42
       ADD(x14, x5, 16);
       MOVK(x14, 0x600, 48);
-      AMX(0, x14); //  1879 ldx x6, [scratch+512*i1+32]                  a_times_s.py:37
+      AMX(0, x14); //  1879 ldx x6, [scratch+512*i1+32]          products.py:15 > few_columns.py:42
       ADD(x9, x14, 16);
-      AMX(1, x9); //  1881 ldy y6, [scratch+512*i1+48]                  a_times_s.py:36
+      AMX(1, x9); //  1881 ldy y6, [scratch+512*i1+48]          products.py:15 > few_columns.py:41
       MOVZ(x10, 0x1040, 0);
       MOVK(x10, 0x4e0, 16);
-      AMX(9, x10); //  1890 extrv x[64] = z[0::2, 7]                     a_times_s.py:37
+      AMX(9, x10); //  1890 extrv x[64] = z[0::2, 7]             products.py:15 > few_columns.py:42
       MOVZ(x5, 0x15c0, 0);
       MOVK(x5, 0x4c0, 16);
-      AMX(9, x5); //  1891 extrv y[448] = z[0::2, 6]                    a_times_s.py:36
+      AMX(9, x5); //  1891 extrv y[448] = z[0::2, 6]            products.py:15 > few_columns.py:41
       MOVZ(x6, 0x40d0, 0);
       MOVK(x6, 0x17, 16);
-      AMX(14, x6); //  1901 mac16 z[1::2] += x[464] (*) y[208]           a_times_s.py:38
+      AMX(14, x6); //  1901 mac16 z[1::2] += x[464] (*) y[208]   products.py:15 > few_columns.py:43
       ADD(x8, x12, -16);
       MOVK(x8, 0x400, 48);
-      AMX(0, x8); //  1883 ldx x4, [scratch+512*i1+64]                  a_times_s.py:37
+      AMX(0, x8); //  1883 ldx x4, [scratch+512*i1+64]          products.py:15 > few_columns.py:42
       ADD(x15, x15, 112);
-      AMX(1, x15); //  1884 ldy y0, [scratch+512*i1+112]                 a_times_s.py:36
+      AMX(1, x15); //  1884 ldy y0, [scratch+512*i1+112]         products.py:15 > few_columns.py:41
       ADD(x16, x12, 16);
-      AMX(0, x16); //  1886 ldx x2, [scratch+512*i1+96]                  a_times_s.py:37
+      AMX(0, x16); //  1886 ldx x2, [scratch+512*i1+96]          products.py:15 > few_columns.py:42
       MOVZ(x12, 0x11c0, 0);
       MOVK(x12, 0x520, 16);
-      AMX(9, x12); //  1892 extrv x[448] = z[0::2, 9]                    a_times_s.py:37
+      AMX(9, x12); //  1892 extrv x[448] = z[0::2, 9]            products.py:15 > few_columns.py:42
       MOVZ(x13, 0x14c0, 0);
       MOVK(x13, 0x500, 16);
-      AMX(9, x13); //  1893 extrv y[192] = z[0::2, 8]                    a_times_s.py:36
+      AMX(9, x13); //  1893 extrv y[192] = z[0::2, 8]            products.py:15 > few_columns.py:41
       MOVZ(x14, 0x4150, 0);
       MOVK(x14, 0x15, 16);
-      AMX(14, x14); //  1905 mac16 z[1::2] += x[336] (*) y[336]           a_times_s.py:38
+      AMX(14, x14); //  1905 mac16 z[1::2] += x[336] (*) y[336]   products.py:15 > few_columns.py:43
       ADD(x9, x8, 80);
-      AMX(1, x9); //  1888 ldy y4, [scratch+512*i1+144]                 a_times_s.py:36
+      AMX(1, x9); //  1888 ldy y4, [scratch+512*i1+144]         products.py:15 > few_columns.py:41
       MOVZ(x10, 0x1140, 0);
       MOVK(x10, 0x560, 16);
-      AMX(9, x10); //  1894 extrv x[320] = z[0::2, 11]                   a_times_s.py:37
+      AMX(9, x10); //  1894 extrv x[320] = z[0::2, 11]           products.py:15 > few_columns.py:42
       MOVZ(x5, 0x1540, 0);
       MOVK(x5, 0x540, 16);
-      AMX(9, x5); //  1895 extrv y[320] = z[0::2, 10]                   a_times_s.py:36
+      AMX(9, x5); //  1895 extrv y[320] = z[0::2, 10]           products.py:15 > few_columns.py:41
       MOVZ(x8, 0x4050, 0);
       MOVK(x8, 0x13, 16);
-      AMX(14, x8); //  1909 mac16 z[1::2] += x[208] (*) y[80]            a_times_s.py:38
+      AMX(14, x8); //  1909 mac16 z[1::2] += x[208] (*) y[80]    products.py:15 > few_columns.py:43
       ADD(x15, x15, 16);
       MOVZ(x16, 0x1440, 0);
       MOVK(x16, 0x580, 16);
@@ -346,56 +346,56 @@ __attribute__((noinline)) static void amx_frodo_as_1344_m1_body(uint64_t x0, uin
       MOVK(x12, 0x11, 16);
       MOVZ(x13, 0x2, 0);
       do { // for i2 < 2
-        AMX(0, x15); //  1890 ldx x0, [scratch+512*i1+128*i2+128]          a_times_s.py:37
-        AMX(9, x16); //  1896 extrv y[64] = z[0::2, 12] ...                a_times_s.py:36
+        AMX(0, x15); //  1890 ldx x0, [scratch+512*i1+128*i2+128]  products.py:15 > few_columns.py:42
+        AMX(9, x16); //  1896 extrv y[64] = z[0::2, 12] ...        products.py:15 > few_columns.py:41
         ADD(x9, x15, 80);
         MOVK(x9, 0x200, 48);
-        AMX(1, x9); //  1891 ldy y2, [scratch+512*i1+128*i2+208]          a_times_s.py:36
+        AMX(1, x9); //  1891 ldy y2, [scratch+512*i1+128*i2+208]  products.py:15 > few_columns.py:41
         ADD(x10, x16, 3200);
         ADD(x10, x10, 2093056);
-        AMX(9, x10); //  1897 extrv x[192] = z[0::2, 13] ...               a_times_s.py:37
+        AMX(9, x10); //  1897 extrv x[192] = z[0::2, 13] ...       products.py:15 > few_columns.py:42
         ADD(x5, x15, 32);
         MOVK(x5, 0x600, 48);
-        AMX(0, x5); //  1893 ldx x6, [scratch+512*i1+128*i2+160]          a_times_s.py:37
-        AMX(14, x12); //  1913 mac16 z[1::2] += x[80] (*) y[464]            a_times_s.py:38
+        AMX(0, x5); //  1893 ldx x6, [scratch+512*i1+128*i2+160]  products.py:15 > few_columns.py:42
+        AMX(14, x12); //  1913 mac16 z[1::2] += x[80] (*) y[464]    products.py:15 > few_columns.py:43
         ADD(x9, x5, 16);
-        AMX(1, x9); //  1895 ldy y6, [scratch+512*i1+128*i2+176]          a_times_s.py:36
+        AMX(1, x9); //  1895 ldy y6, [scratch+512*i1+128*i2+176]  products.py:15 > few_columns.py:41
         ADD(x10, x16, 3072);
         ADD(x10, x10, 6287360);
-        AMX(9, x10); //  1898 extrv x[64] = z[0::2, 15] ...                a_times_s.py:37
+        AMX(9, x10); //  1898 extrv x[64] = z[0::2, 15] ...        products.py:15 > few_columns.py:42
         ADD(x5, x16, 384);
         ADD(x5, x5, 4194304);
-        AMX(9, x5); //  1899 extrv y[448] = z[0::2, 14] ...               a_times_s.py:36
-        AMX(14, x6); //  1917 mac16 z[1::2] += x[464] (*) y[208]           a_times_s.py:38
+        AMX(9, x5); //  1899 extrv y[448] = z[0::2, 14] ...       products.py:15 > few_columns.py:41
+        AMX(14, x6); //  1917 mac16 z[1::2] += x[464] (*) y[208]   products.py:15 > few_columns.py:43
         ADD(x9, x15, 64);
         MOVK(x9, 0x400, 48);
-        AMX(0, x9); //  1897 ldx x4, [scratch+512*i1+128*i2+192]          a_times_s.py:37
+        AMX(0, x9); //  1897 ldx x4, [scratch+512*i1+128*i2+192]  products.py:15 > few_columns.py:42
         ADD(x10, x15, 112);
-        AMX(1, x10); //  1898 ldy y0, [scratch+512*i1+128*i2+240]          a_times_s.py:36
+        AMX(1, x10); //  1898 ldy y0, [scratch+512*i1+128*i2+240]  products.py:15 > few_columns.py:41
         ADD(x5, x15, 96);
         MOVK(x5, 0x200, 48);
-        AMX(0, x5); //  1900 ldx x2, [scratch+512*i1+128*i2+224]          a_times_s.py:37
+        AMX(0, x5); //  1900 ldx x2, [scratch+512*i1+128*i2+224]  products.py:15 > few_columns.py:42
         ADD(x9, x16, 3456);
         ADD(x9, x9, 10481664);
-        AMX(9, x9); //  1900 extrv x[448] = z[0::2, 17] ...               a_times_s.py:37
+        AMX(9, x9); //  1900 extrv x[448] = z[0::2, 17] ...       products.py:15 > few_columns.py:42
         ADD(x10, x16, 128);
         ADD(x10, x10, 8388608);
-        AMX(9, x10); //  1921 extrv y[192] = z[0::2, 16] ...               a_times_s.py:36
+        AMX(9, x10); //  1921 extrv y[192] = z[0::2, 16] ...       products.py:15 > few_columns.py:41
         MOVZ(x14, 0x4150, 0);
         MOVK(x14, 0x15, 16);
-        AMX(14, x14); //  1922 mac16 z[1::2] += x[336] (*) y[336]           a_times_s.py:38
+        AMX(14, x14); //  1922 mac16 z[1::2] += x[336] (*) y[336]   products.py:15 > few_columns.py:43
         ADD(x5, x15, 144);
         MOVK(x5, 0x400, 48);
-        AMX(1, x5); //  1902 ldy y4, [scratch+512*i1+128*i2+272]          a_times_s.py:36
+        AMX(1, x5); //  1902 ldy y4, [scratch+512*i1+128*i2+272]  products.py:15 > few_columns.py:41
         ADD(x9, x16, 3328);
         ADD(x9, x9, 14675968);
-        AMX(9, x9); //  1926 extrv x[320] = z[0::2, 19] ...               a_times_s.py:37
+        AMX(9, x9); //  1926 extrv x[320] = z[0::2, 19] ...       products.py:15 > few_columns.py:42
         ADD(x10, x16, 256);
         ADD(x10, x10, 12582912);
-        AMX(9, x10); //  1927 extrv y[320] = z[0::2, 18] ...               a_times_s.py:36
+        AMX(9, x10); //  1927 extrv y[320] = z[0::2, 18] ...       products.py:15 > few_columns.py:41
         MOVZ(x8, 0x4050, 0);
         MOVK(x8, 0x13, 16);
-        AMX(14, x8); //  1928 mac16 z[1::2] += x[208] (*) y[80]            a_times_s.py:38
+        AMX(14, x8); //  1928 mac16 z[1::2] += x[208] (*) y[80]    products.py:15 > few_columns.py:43
         ADD(x15, x15, 128);
         MOVZ(x5, 0x100, 16);
         ADD_REGISTER(x16, x16, x5);
@@ -404,115 +404,115 @@ __attribute__((noinline)) static void amx_frodo_as_1344_m1_body(uint64_t x0, uin
       ADD(x13, x13, 20480);
       MOVZ(x15, 0x200, 0);
       MSUB(x13, x7, x15, x13);
-      AMX(0, x13); //  1929 ldx x0, [scratch+512*i1+384]                 a_times_s.py:37
+      AMX(0, x13); //  1929 ldx x0, [scratch+512*i1+384]         products.py:15 > few_columns.py:42
       MOVZ(x16, 0x1440, 0);
       MOVK(x16, 0x780, 16);
-      AMX(9, x16); //  1956 extrv y[64] = z[0::2, 28]                    a_times_s.py:36
+      AMX(9, x16); //  1956 extrv y[64] = z[0::2, 28]            products.py:15 > few_columns.py:41
       ADD(x9, x13, 80);
       MOVK(x9, 0x200, 48);
-      AMX(1, x9); //  1933 ldy y2, [scratch+512*i1+464]                 a_times_s.py:36
+      AMX(1, x9); //  1933 ldy y2, [scratch+512*i1+464]         products.py:15 > few_columns.py:41
       MOVZ(x10, 0x10c0, 0);
       MOVK(x10, 0x7a0, 16);
-      AMX(9, x10); //  1957 extrv x[192] = z[0::2, 29]                   a_times_s.py:37
+      AMX(9, x10); //  1957 extrv x[192] = z[0::2, 29]           products.py:15 > few_columns.py:42
       ADD(x5, x13, 32);
       MOVK(x5, 0x600, 48);
-      AMX(0, x5); //  1935 ldx x6, [scratch+512*i1+416]                 a_times_s.py:37
-      AMX(14, x12); //  1958 mac16 z[1::2] += x[80] (*) y[464]            a_times_s.py:38
+      AMX(0, x5); //  1935 ldx x6, [scratch+512*i1+416]         products.py:15 > few_columns.py:42
+      AMX(14, x12); //  1958 mac16 z[1::2] += x[80] (*) y[464]    products.py:15 > few_columns.py:43
       ADD(x15, x5, 16);
-      AMX(1, x15); //  1937 ldy y6, [scratch+512*i1+432]                 a_times_s.py:36
+      AMX(1, x15); //  1937 ldy y6, [scratch+512*i1+432]         products.py:15 > few_columns.py:41
       MOVZ(x13, 0x1040, 0);
       MOVK(x13, 0x7e0, 16);
-      AMX(9, x13); //  1962 extrv x[64] = z[0::2, 31]                    a_times_s.py:37
+      AMX(9, x13); //  1962 extrv x[64] = z[0::2, 31]            products.py:15 > few_columns.py:42
       MOVZ(x16, 0x15c0, 0);
       MOVK(x16, 0x7c0, 16);
-      AMX(9, x16); //  1963 extrv y[448] = z[0::2, 30]                   a_times_s.py:36
-      AMX(14, x6); //  1964 mac16 z[1::2] += x[464] (*) y[208]           a_times_s.py:38
+      AMX(9, x16); //  1963 extrv y[448] = z[0::2, 30]           products.py:15 > few_columns.py:41
+      AMX(14, x6); //  1964 mac16 z[1::2] += x[464] (*) y[208]   products.py:15 > few_columns.py:43
       ADD(x9, x5, 32);
       MOVK(x9, 0x400, 48);
-      AMX(0, x9); //  1941 ldx x4, [scratch+512*i1+448]                 a_times_s.py:37
+      AMX(0, x9); //  1941 ldx x4, [scratch+512*i1+448]         products.py:15 > few_columns.py:42
       ADD(x10, x5, 80);
       MOVK(x10, 0x0, 48);
-      AMX(1, x10); //  1942 ldy y0, [scratch+512*i1+496]                 a_times_s.py:36
+      AMX(1, x10); //  1942 ldy y0, [scratch+512*i1+496]         products.py:15 > few_columns.py:41
       ADD(x5, x5, 64);
       MOVK(x5, 0x200, 48);
-      AMX(0, x5); //  1944 ldx x2, [scratch+512*i1+480]                 a_times_s.py:37
-      AMX(14, x14); //  1968 mac16 z[1::2] += x[336] (*) y[336]           a_times_s.py:38
-      AMX(14, x8); //  1973 mac16 z[1::2] += x[208] (*) y[80]            a_times_s.py:38
-      AMX(14, x12); //  1979 mac16 z[1::2] += x[80] (*) y[464]            a_times_s.py:38
+      AMX(0, x5); //  1944 ldx x2, [scratch+512*i1+480]         products.py:15 > few_columns.py:42
+      AMX(14, x14); //  1968 mac16 z[1::2] += x[336] (*) y[336]   products.py:15 > few_columns.py:43
+      AMX(14, x8); //  1973 mac16 z[1::2] += x[208] (*) y[80]    products.py:15 > few_columns.py:43
+      AMX(14, x12); //  1979 mac16 z[1::2] += x[80] (*) y[464]    products.py:15 > few_columns.py:43
     } while (AGAIN(x7));
     MOVZ(x7, 0x10c0, 0);
     MOVK(x7, 0x730, 16);
-    AMX(9, x7); //  6909 extrv x[192] = z[1::2, 25]                   a_times_s.py:39
+    AMX(9, x7); //  6909 extrv x[192] = z[1::2, 25]           products.py:15 > few_columns.py:44
     MOVZ(x15, 0x1080, 0);
     MOVK(x15, 0x750, 16);
-    AMX(9, x15); //  6910 extrv x[128] = z[1::2, 26]                   a_times_s.py:39
+    AMX(9, x15); //  6910 extrv x[128] = z[1::2, 26]           products.py:15 > few_columns.py:44
     ADD(x13, x13, -7340032);
-    AMX(9, x13); //  6911 extrv x[64] = z[1::2, 27]                    a_times_s.py:39
+    AMX(9, x13); //  6911 extrv x[64] = z[1::2, 27]            products.py:15 > few_columns.py:44
     MOVZ(x16, 0x1580, 0);
     MOVK(x16, 0x790, 16);
-    AMX(9, x16); //  6912 extrv y[384] = z[1::2, 28]                   a_times_s.py:39
+    AMX(9, x16); //  6912 extrv y[384] = z[1::2, 28]           products.py:15 > few_columns.py:44
     MOVZ(x6, 0x1540, 0);
     MOVK(x6, 0x7b0, 16);
-    AMX(9, x6); //  6913 extrv y[320] = z[1::2, 29]                   a_times_s.py:39
+    AMX(9, x6); //  6913 extrv y[320] = z[1::2, 29]           products.py:15 > few_columns.py:44
     MOVZ(x9, 0x1400, 0);
     MOVK(x9, 0x7d0, 16);
-    AMX(9, x9); //  6914 extrv y[0] = z[1::2, 30]                     a_times_s.py:39
+    AMX(9, x9); //  6914 extrv y[0] = z[1::2, 30]             products.py:15 > few_columns.py:44
     MOVZ(x10, 0x14c0, 0);
     MOVK(x10, 0x7f0, 16);
-    AMX(9, x10); //  6915 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
+    AMX(9, x10); //  6915 extrv y[192] = z[1::2, 31]           products.py:15 > few_columns.py:44
     MOVZ(x5, 0x1140, 0);
     MOVK(x5, 0x710, 16);
-    AMX(9, x5); //  6916 extrv x[320] = z[1::2, 24]                   a_times_s.py:39
+    AMX(9, x5); //  6916 extrv x[320] = z[1::2, 24]           products.py:15 > few_columns.py:44
     MOVZ(x14, 0x333, 16);
     MOVK(x14, 0x5, 32);
     MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  6925 vecint z[51] += x[192] + 0                   a_times_s.py:39
+    AMX(18, x14); //  6925 vecint z[51] += x[192] + 0           products.py:15 > few_columns.py:44
     ADD(x8, x14, 2031616);
-    AMX(18, x8); //  6926 vecint z[53] += x[128] + 0                   a_times_s.py:39
+    AMX(18, x8); //  6926 vecint z[53] += x[128] + 0           products.py:15 > few_columns.py:44
     ADD(x12, x14, 4063232);
-    AMX(18, x12); //  6927 vecint z[55] += x[64] + 0                    a_times_s.py:39
+    AMX(18, x12); //  6927 vecint z[55] += x[64] + 0            products.py:15 > few_columns.py:44
     MOVK(x14, 0x180, 0);
     MOVK(x14, 0x390, 16);
     MOVK(x14, 0x4, 32);
-    AMX(18, x14); //  6928 vecint z[57] += 0 + y[384]                   a_times_s.py:39
+    AMX(18, x14); //  6928 vecint z[57] += 0 + y[384]           products.py:15 > few_columns.py:44
     ADD(x7, x14, 4032);
     ADD(x7, x7, 2093056);
-    AMX(18, x7); //  6929 vecint z[59] += 0 + y[320]                   a_times_s.py:39
+    AMX(18, x7); //  6929 vecint z[59] += 0 + y[320]           products.py:15 > few_columns.py:44
     MOVK(x8, 0x3d0, 16);
     MOVK(x8, 0x4, 32);
-    AMX(18, x8); //  6930 vecint z[61] += 0 + y[0]                     a_times_s.py:39
+    AMX(18, x8); //  6930 vecint z[61] += 0 + y[0]             products.py:15 > few_columns.py:44
     ADD(x15, x8, 192);
     ADD(x15, x15, 2097152);
-    AMX(18, x15); //  6931 vecint z[63] += 0 + y[192]                   a_times_s.py:39
+    AMX(18, x15); //  6931 vecint z[63] += 0 + y[192]           products.py:15 > few_columns.py:44
     ADD(x13, x12, -6029312);
-    AMX(18, x13); //  6932 vecint z[49] += x[320] + 0                   a_times_s.py:39
+    AMX(18, x13); //  6932 vecint z[49] += x[320] + 0           products.py:15 > few_columns.py:44
     MOVZ(x6, 0x69c0, 0);
     MOVK(x6, 0x3300, 48);
     ADD_REGISTER(x16, x4, x6);
     MOVZ(x9, 0x30, 0);
     MSUB(x16, x11, x9, x16);
-    AMX(5, x16); //  6935 stz z51, [scratch+48*i0+24384]               a_times_s.py:48
+    AMX(5, x16); //  6935 stz z51, [scratch+48*i0+24384]       products.py:15 > few_columns.py:16
     ADD(x10, x16, 2752);
     MOVK(x10, 0x3500, 48);
-    AMX(5, x10); //  6936 stz z53, [scratch+48*i0+27136]               a_times_s.py:48
+    AMX(5, x10); //  6936 stz z53, [scratch+48*i0+27136]       products.py:15 > few_columns.py:16
     ADD(x5, x10, 2752);
     MOVK(x5, 0x3700, 48);
-    AMX(5, x5); //  6937 stz z55, [scratch+48*i0+29888]               a_times_s.py:48
+    AMX(5, x5); //  6937 stz z55, [scratch+48*i0+29888]       products.py:15 > few_columns.py:16
     ADD(x12, x5, 2752);
     MOVK(x12, 0x3900, 48);
-    AMX(5, x12); //  6938 stz z57, [scratch+48*i0+32640]               a_times_s.py:48
+    AMX(5, x12); //  6938 stz z57, [scratch+48*i0+32640]       products.py:15 > few_columns.py:16
     ADD(x14, x12, 2752);
     MOVK(x14, 0x3b00, 48);
-    AMX(5, x14); //  6939 stz z59, [scratch+48*i0+35392]               a_times_s.py:48
+    AMX(5, x14); //  6939 stz z59, [scratch+48*i0+35392]       products.py:15 > few_columns.py:16
     ADD(x7, x14, 2752);
     MOVK(x7, 0x3d00, 48);
-    AMX(5, x7); //  6940 stz z61, [scratch+48*i0+38144]               a_times_s.py:48
+    AMX(5, x7); //  6940 stz z61, [scratch+48*i0+38144]       products.py:15 > few_columns.py:16
     ADD(x8, x7, 2752);
     MOVK(x8, 0x3f00, 48);
-    AMX(5, x8); //  6941 stz z63, [scratch+48*i0+40896]               a_times_s.py:48
+    AMX(5, x8); //  6941 stz z63, [scratch+48*i0+40896]       products.py:15 > few_columns.py:16
     ADD(x15, x16, -2752);
     MOVK(x15, 0x3100, 48);
-    AMX(5, x15); //  6942 stz z49, [scratch+48*i0+21632]               a_times_s.py:48
+    AMX(5, x15); //  6942 stz z49, [scratch+48*i0+21632]       products.py:15 > few_columns.py:16
   } while (AGAIN(x11));
   ADD(x11, x4, 1152);
   ADD(x11, x11, 20480);
@@ -529,175 +529,175 @@ __attribute__((noinline)) static void amx_frodo_as_1344_m1_body(uint64_t x0, uin
   MOVK(x10, 0x111, 16);
   MOVZ(x5, 0x2a, 0);
   do { // for i0 < 42
-    AMX(4, x11); // 286608 ldz z0, [scratch+64*i0+21632]                layout.py:34
+    AMX(4, x11); // 286608 ldz z0, [scratch+64*i0+21632]        products.py:15 > transposition.py:45
     ADD(x12, x11, 2752);
     MOVK(x12, 0x200, 48);
-    AMX(4, x12); // 286609 ldz z2, [scratch+64*i0+24384]                layout.py:34
+    AMX(4, x12); // 286609 ldz z2, [scratch+64*i0+24384]        products.py:15 > transposition.py:45
     ADD(x14, x12, 2752);
     MOVK(x14, 0x400, 48);
-    AMX(4, x14); // 286618 ldz z4, [scratch+64*i0+27136]                layout.py:34
+    AMX(4, x14); // 286618 ldz z4, [scratch+64*i0+27136]        products.py:15 > transposition.py:45
     ADD(x7, x14, 2752);
     MOVK(x7, 0x600, 48);
-    AMX(4, x7); // 286619 ldz z6, [scratch+64*i0+29888]                layout.py:34
+    AMX(4, x7); // 286619 ldz z6, [scratch+64*i0+29888]        products.py:15 > transposition.py:45
     ADD(x8, x7, 2752);
     MOVK(x8, 0x800, 48);
-    AMX(4, x8); // 286620 ldz z8, [scratch+64*i0+32640]                layout.py:34
+    AMX(4, x8); // 286620 ldz z8, [scratch+64*i0+32640]        products.py:15 > transposition.py:45
     ADD(x15, x8, 2752);
     MOVK(x15, 0xa00, 48);
-    AMX(4, x15); // 286621 ldz z10, [scratch+64*i0+35392]               layout.py:34
+    AMX(4, x15); // 286621 ldz z10, [scratch+64*i0+35392]       products.py:15 > transposition.py:45
     ADD(x12, x15, 2752);
     MOVK(x12, 0xc00, 48);
-    AMX(4, x12); // 286622 ldz z12, [scratch+64*i0+38144]               layout.py:34
+    AMX(4, x12); // 286622 ldz z12, [scratch+64*i0+38144]       products.py:15 > transposition.py:45
     ADD(x14, x12, 2752);
     MOVK(x14, 0xe00, 48);
-    AMX(4, x14); // 286623 ldz z14, [scratch+64*i0+40896]               layout.py:34
+    AMX(4, x14); // 286623 ldz z14, [scratch+64*i0+40896]       products.py:15 > transposition.py:45
     ADD(x7, x11, 2);
     MOVK(x7, 0x1000, 48);
-    AMX(4, x7); // 286624 ldz z16, [scratch+64*i0+21634]               layout.py:34
+    AMX(4, x7); // 286624 ldz z16, [scratch+64*i0+21634]       products.py:15 > transposition.py:45
     ADD(x8, x11, 2754);
     MOVK(x8, 0x1200, 48);
-    AMX(4, x8); // 286625 ldz z18, [scratch+64*i0+24386]               layout.py:34
+    AMX(4, x8); // 286625 ldz z18, [scratch+64*i0+24386]       products.py:15 > transposition.py:45
     ADD(x15, x8, 2752);
     MOVK(x15, 0x1400, 48);
-    AMX(4, x15); // 286626 ldz z20, [scratch+64*i0+27138]               layout.py:34
+    AMX(4, x15); // 286626 ldz z20, [scratch+64*i0+27138]       products.py:15 > transposition.py:45
     ADD(x12, x15, 2752);
     MOVK(x12, 0x1600, 48);
-    AMX(4, x12); // 286627 ldz z22, [scratch+64*i0+29890]               layout.py:34
+    AMX(4, x12); // 286627 ldz z22, [scratch+64*i0+29890]       products.py:15 > transposition.py:45
     ADD(x14, x12, 2752);
     MOVK(x14, 0x1800, 48);
-    AMX(4, x14); // 286628 ldz z24, [scratch+64*i0+32642]               layout.py:34
+    AMX(4, x14); // 286628 ldz z24, [scratch+64*i0+32642]       products.py:15 > transposition.py:45
     ADD(x7, x14, 2752);
     MOVK(x7, 0x1a00, 48);
-    AMX(4, x7); // 286629 ldz z26, [scratch+64*i0+35394]               layout.py:34
+    AMX(4, x7); // 286629 ldz z26, [scratch+64*i0+35394]       products.py:15 > transposition.py:45
     ADD(x8, x7, 2752);
     MOVK(x8, 0x1c00, 48);
-    AMX(4, x8); // 286630 ldz z28, [scratch+64*i0+38146]               layout.py:34
+    AMX(4, x8); // 286630 ldz z28, [scratch+64*i0+38146]       products.py:15 > transposition.py:45
     ADD(x15, x8, 2752);
     MOVK(x15, 0x1e00, 48);
-    AMX(4, x15); // 286631 ldz z30, [scratch+64*i0+40898]               layout.py:34
+    AMX(4, x15); // 286631 ldz z30, [scratch+64*i0+40898]       products.py:15 > transposition.py:45
     ADD(x12, x11, 4);
     MOVK(x12, 0x2000, 48);
-    AMX(4, x12); // 286632 ldz z32, [scratch+64*i0+21636]               layout.py:34
+    AMX(4, x12); // 286632 ldz z32, [scratch+64*i0+21636]       products.py:15 > transposition.py:45
     ADD(x14, x11, 2756);
     MOVK(x14, 0x2200, 48);
-    AMX(4, x14); // 286633 ldz z34, [scratch+64*i0+24388]               layout.py:34
+    AMX(4, x14); // 286633 ldz z34, [scratch+64*i0+24388]       products.py:15 > transposition.py:45
     ADD(x7, x14, 2752);
     MOVK(x7, 0x2400, 48);
-    AMX(4, x7); // 286634 ldz z36, [scratch+64*i0+27140]               layout.py:34
+    AMX(4, x7); // 286634 ldz z36, [scratch+64*i0+27140]       products.py:15 > transposition.py:45
     ADD(x8, x7, 2752);
     MOVK(x8, 0x2600, 48);
-    AMX(4, x8); // 286635 ldz z38, [scratch+64*i0+29892]               layout.py:34
+    AMX(4, x8); // 286635 ldz z38, [scratch+64*i0+29892]       products.py:15 > transposition.py:45
     ADD(x15, x8, 2752);
     MOVK(x15, 0x2800, 48);
-    AMX(4, x15); // 286636 ldz z40, [scratch+64*i0+32644]               layout.py:34
+    AMX(4, x15); // 286636 ldz z40, [scratch+64*i0+32644]       products.py:15 > transposition.py:45
     ADD(x12, x15, 2752);
     MOVK(x12, 0x2a00, 48);
-    AMX(4, x12); // 286637 ldz z42, [scratch+64*i0+35396]               layout.py:34
+    AMX(4, x12); // 286637 ldz z42, [scratch+64*i0+35396]       products.py:15 > transposition.py:45
     ADD(x14, x12, 2752);
     MOVK(x14, 0x2c00, 48);
-    AMX(4, x14); // 286638 ldz z44, [scratch+64*i0+38148]               layout.py:34
+    AMX(4, x14); // 286638 ldz z44, [scratch+64*i0+38148]       products.py:15 > transposition.py:45
     ADD(x7, x14, 2752);
     MOVK(x7, 0x2e00, 48);
-    AMX(4, x7); // 286639 ldz z46, [scratch+64*i0+40900]               layout.py:34
+    AMX(4, x7); // 286639 ldz z46, [scratch+64*i0+40900]       products.py:15 > transposition.py:45
     ADD(x8, x11, 6);
     MOVK(x8, 0x3000, 48);
-    AMX(4, x8); // 286640 ldz z48, [scratch+64*i0+21638]               layout.py:34
+    AMX(4, x8); // 286640 ldz z48, [scratch+64*i0+21638]       products.py:15 > transposition.py:45
     ADD(x15, x11, 2758);
     MOVK(x15, 0x3200, 48);
-    AMX(4, x15); // 286641 ldz z50, [scratch+64*i0+24390]               layout.py:34
+    AMX(4, x15); // 286641 ldz z50, [scratch+64*i0+24390]       products.py:15 > transposition.py:45
     ADD(x12, x15, 2752);
     MOVK(x12, 0x3400, 48);
-    AMX(4, x12); // 286642 ldz z52, [scratch+64*i0+27142]               layout.py:34
+    AMX(4, x12); // 286642 ldz z52, [scratch+64*i0+27142]       products.py:15 > transposition.py:45
     ADD(x14, x12, 2752);
     MOVK(x14, 0x3600, 48);
-    AMX(4, x14); // 286643 ldz z54, [scratch+64*i0+29894]               layout.py:34
+    AMX(4, x14); // 286643 ldz z54, [scratch+64*i0+29894]       products.py:15 > transposition.py:45
     ADD(x7, x14, 2752);
     MOVK(x7, 0x3800, 48);
-    AMX(4, x7); // 286644 ldz z56, [scratch+64*i0+32646]               layout.py:34
+    AMX(4, x7); // 286644 ldz z56, [scratch+64*i0+32646]       products.py:15 > transposition.py:45
     ADD(x8, x7, 2752);
     MOVK(x8, 0x3a00, 48);
-    AMX(4, x8); // 286645 ldz z58, [scratch+64*i0+35398]               layout.py:34
+    AMX(4, x8); // 286645 ldz z58, [scratch+64*i0+35398]       products.py:15 > transposition.py:45
     ADD(x15, x8, 2752);
     MOVK(x15, 0x3c00, 48);
-    AMX(4, x15); // 286646 ldz z60, [scratch+64*i0+38150]               layout.py:34
+    AMX(4, x15); // 286646 ldz z60, [scratch+64*i0+38150]       products.py:15 > transposition.py:45
     ADD(x12, x15, 2752);
     MOVK(x12, 0x3e00, 48);
-    AMX(4, x12); // 286647 ldz z62, [scratch+64*i0+40902]               layout.py:34
-    AMX(9, x9); // 286648 extrv x[0] = z[0::2, 0]                      layout.py:36
+    AMX(4, x12); // 286647 ldz z62, [scratch+64*i0+40902]       products.py:15 > transposition.py:45
+    AMX(9, x9); // 286648 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
     MOVZ(x14, 0x1040, 0);
     MOVK(x14, 0x480, 16);
-    AMX(9, x14); // 286649 extrv x[64] = z[0::2, 4]                     layout.py:36
+    AMX(9, x14); // 286649 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
     MOVZ(x7, 0x1080, 0);
     MOVK(x7, 0x500, 16);
-    AMX(9, x7); // 286650 extrv x[128] = z[0::2, 8]                    layout.py:36
+    AMX(9, x7); // 286650 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
     MOVZ(x8, 0x10c0, 0);
     MOVK(x8, 0x580, 16);
-    AMX(9, x8); // 286651 extrv x[192] = z[0::2, 12]                   layout.py:36
-    AMX(4, x13); // 286652 ldz z1, [e+512*i0]                           layout.py:36
+    AMX(9, x8); // 286651 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
+    AMX(4, x13); // 286652 ldz z1, [e+512*i0]                   products.py:15 > edges.py:40
     ADD(x15, x13, 64);
     MOVK(x15, 0x1100, 48);
-    AMX(4, x15); // 286653 ldz z17, [e+512*i0+64]                       layout.py:36
-    AMX(18, x16); // 286664 vecint z[1] += x[0] + 0                      layout.py:36
+    AMX(4, x15); // 286653 ldz z17, [e+512*i0+64]               products.py:15 > edges.py:40
+    AMX(18, x16); // 286664 vecint z[1] += x[0] + 0              products.py:15 > edges.py:40
     ADD(x12, x13, 128);
     MOVK(x12, 0x2100, 48);
-    AMX(4, x12); // 286654 ldz z33, [e+512*i0+128]                      layout.py:36
+    AMX(4, x12); // 286654 ldz z33, [e+512*i0+128]              products.py:15 > edges.py:40
     MOVZ(x14, 0x1000, 0);
     MOVK(x14, 0x600, 16);
-    AMX(9, x14); // 286655 extrv x[0] = z[0::2, 16]                     layout.py:36
-    AMX(18, x10); // 286665 vecint z[17] += x[64] + 0                    layout.py:36
+    AMX(9, x14); // 286655 extrv x[0] = z[0::2, 16]             products.py:15 > transposition.py:47
+    AMX(18, x10); // 286665 vecint z[17] += x[64] + 0            products.py:15 > edges.py:40
     ADD(x7, x13, 192);
     MOVK(x7, 0x300, 48);
-    AMX(4, x7); // 286656 ldz z3, [e+512*i0+192]                       layout.py:36
+    AMX(4, x7); // 286656 ldz z3, [e+512*i0+192]               products.py:15 > edges.py:40
     MOVZ(x8, 0x1040, 0);
     MOVK(x8, 0x680, 16);
-    AMX(9, x8); // 286657 extrv x[64] = z[0::2, 20]                    layout.py:36
+    AMX(9, x8); // 286657 extrv x[64] = z[0::2, 20]            products.py:15 > transposition.py:47
     ADD(x15, x10, 0);
     MOVK(x15, 0x212, 16);
-    AMX(18, x15); // 286666 vecint z[33] += x[128] + 0                   layout.py:36
+    AMX(18, x15); // 286666 vecint z[33] += x[128] + 0           products.py:15 > edges.py:40
     MOVZ(x12, 0x1080, 0);
     MOVK(x12, 0x700, 16);
-    AMX(9, x12); // 286658 extrv x[128] = z[0::2, 24]                   layout.py:36
+    AMX(9, x12); // 286658 extrv x[128] = z[0::2, 24]           products.py:15 > transposition.py:47
     ADD(x14, x10, -14548992);
-    AMX(18, x14); // 286667 vecint z[3] += x[192] + 0                    layout.py:36
+    AMX(18, x14); // 286667 vecint z[3] += x[192] + 0            products.py:15 > edges.py:40
     MOVZ(x7, 0x10c0, 0);
     MOVK(x7, 0x780, 16);
-    AMX(9, x7); // 286659 extrv x[192] = z[0::2, 28]                   layout.py:36
-    AMX(5, x6); // 286674 stz z1, [out+512*i0]                         layout.py:36
+    AMX(9, x7); // 286659 extrv x[192] = z[0::2, 28]           products.py:15 > transposition.py:47
+    AMX(5, x6); // 286674 stz z1, [out+512*i0]                 products.py:15 > edges.py:43
     ADD(x8, x13, 256);
-    AMX(4, x8); // 286679 ldz z1, [e+512*i0+256]                       layout.py:36
+    AMX(4, x8); // 286679 ldz z1, [e+512*i0+256]               products.py:15 > edges.py:40
     ADD(x12, x6, 64);
     MOVK(x12, 0x1100, 48);
-    AMX(5, x12); // 286675 stz z17, [out+512*i0+64]                     layout.py:36
+    AMX(5, x12); // 286675 stz z17, [out+512*i0+64]             products.py:15 > edges.py:43
     ADD(x7, x13, 320);
     MOVK(x7, 0x1100, 48);
-    AMX(4, x7); // 286680 ldz z17, [e+512*i0+320]                      layout.py:36
-    AMX(18, x16); // 286681 vecint z[1] += x[0] + 0                      layout.py:36
+    AMX(4, x7); // 286680 ldz z17, [e+512*i0+320]              products.py:15 > edges.py:40
+    AMX(18, x16); // 286681 vecint z[1] += x[0] + 0              products.py:15 > edges.py:40
     ADD(x8, x6, 128);
     MOVK(x8, 0x2100, 48);
-    AMX(5, x8); // 286676 stz z33, [out+512*i0+128]                    layout.py:36
+    AMX(5, x8); // 286676 stz z33, [out+512*i0+128]            products.py:15 > edges.py:43
     ADD(x12, x13, 384);
     MOVK(x12, 0x2100, 48);
-    AMX(4, x12); // 286682 ldz z33, [e+512*i0+384]                      layout.py:36
-    AMX(18, x10); // 286683 vecint z[17] += x[64] + 0                    layout.py:36
+    AMX(4, x12); // 286682 ldz z33, [e+512*i0+384]              products.py:15 > edges.py:40
+    AMX(18, x10); // 286683 vecint z[17] += x[64] + 0            products.py:15 > edges.py:40
     ADD(x7, x6, 192);
     MOVK(x7, 0x300, 48);
-    AMX(5, x7); // 286677 stz z3, [out+512*i0+192]                     layout.py:36
+    AMX(5, x7); // 286677 stz z3, [out+512*i0+192]             products.py:15 > edges.py:43
     ADD(x8, x13, 448);
     MOVK(x8, 0x300, 48);
-    AMX(4, x8); // 286684 ldz z3, [e+512*i0+448]                       layout.py:36
-    AMX(18, x15); // 286685 vecint z[33] += x[128] + 0                   layout.py:36
-    AMX(18, x14); // 286686 vecint z[3] += x[192] + 0                    layout.py:36
+    AMX(4, x8); // 286684 ldz z3, [e+512*i0+448]               products.py:15 > edges.py:40
+    AMX(18, x15); // 286685 vecint z[33] += x[128] + 0           products.py:15 > edges.py:40
+    AMX(18, x14); // 286686 vecint z[3] += x[192] + 0            products.py:15 > edges.py:40
     ADD(x12, x6, 256);
-    AMX(5, x12); // 286691 stz z1, [out+512*i0+256]                     layout.py:36
+    AMX(5, x12); // 286691 stz z1, [out+512*i0+256]             products.py:15 > edges.py:43
     ADD(x7, x6, 320);
     MOVK(x7, 0x1100, 48);
-    AMX(5, x7); // 286693 stz z17, [out+512*i0+320]                    layout.py:36
+    AMX(5, x7); // 286693 stz z17, [out+512*i0+320]            products.py:15 > edges.py:43
     ADD(x8, x6, 384);
     MOVK(x8, 0x2100, 48);
-    AMX(5, x8); // 286695 stz z33, [out+512*i0+384]                    layout.py:36
+    AMX(5, x8); // 286695 stz z33, [out+512*i0+384]            products.py:15 > edges.py:43
     ADD(x15, x6, 448);
     MOVK(x15, 0x300, 48);
-    AMX(5, x15); // 286696 stz z3, [out+512*i0+448]                     layout.py:36
+    AMX(5, x15); // 286696 stz z3, [out+512*i0+448]             products.py:15 > edges.py:43
     ADD(x11, x11, 64);
     ADD(x13, x13, 512);
     ADD(x6, x6, 512);

@@ -63,100 +63,100 @@ RAW_ENTRY:
     add x5, x5, #5, lsl #12
     movz x6, #0x200
     msub x5, x4, x6, x5
-    .inst 0x00201085 //     0 ldz z0, [e+512*i0]                           frodo.py:38
+    .inst 0x00201085 //     0 ldz z0, [e+512*i0]                   frodo.py:39
     add x7, x5, #16
     movk x7, #0x200, lsl #48
-    .inst 0x00201087 //     2 ldz z2, [e+512*i0+16]                        frodo.py:38
+    .inst 0x00201087 //     2 ldz z2, [e+512*i0+16]                frodo.py:39
     add x8, x5, #32
     movk x8, #0x400, lsl #48
-    .inst 0x00201088 //     4 ldz z4, [e+512*i0+32]                        frodo.py:38
+    .inst 0x00201088 //     4 ldz z4, [e+512*i0+32]                frodo.py:39
     add x9, x5, #48
     movk x9, #0x600, lsl #48
-    .inst 0x00201089 //     6 ldz z6, [e+512*i0+48]                        frodo.py:38
+    .inst 0x00201089 //     6 ldz z6, [e+512*i0+48]                frodo.py:39
     add x10, x5, #64
     movk x10, #0x800, lsl #48
-    .inst 0x0020108a //     8 ldz z8, [e+512*i0+64]                        frodo.py:38
+    .inst 0x0020108a //     8 ldz z8, [e+512*i0+64]                frodo.py:39
     add x11, x5, #80
     movk x11, #0xa00, lsl #48
-    .inst 0x0020108b //    10 ldz z10, [e+512*i0+80]                       frodo.py:38
+    .inst 0x0020108b //    10 ldz z10, [e+512*i0+80]               frodo.py:39
     add x12, x5, #96
     movk x12, #0xc00, lsl #48
-    .inst 0x0020108c //    12 ldz z12, [e+512*i0+96]                       frodo.py:38
+    .inst 0x0020108c //    12 ldz z12, [e+512*i0+96]               frodo.py:39
     add x13, x5, #112
     movk x13, #0xe00, lsl #48
-    .inst 0x0020108d //    14 ldz z14, [e+512*i0+112]                      frodo.py:38
+    .inst 0x0020108d //    14 ldz z14, [e+512*i0+112]              frodo.py:39
     add x14, x5, #128
     movk x14, #0x1000, lsl #48
-    .inst 0x0020108e //    16 ldz z16, [e+512*i0+128]                      frodo.py:38
+    .inst 0x0020108e //    16 ldz z16, [e+512*i0+128]              frodo.py:39
     add x15, x5, #144
     movk x15, #0x1200, lsl #48
-    .inst 0x0020108f //    18 ldz z18, [e+512*i0+144]                      frodo.py:38
+    .inst 0x0020108f //    18 ldz z18, [e+512*i0+144]              frodo.py:39
     add x16, x5, #160
     movk x16, #0x1400, lsl #48
-    .inst 0x00201090 //    20 ldz z20, [e+512*i0+160]                      frodo.py:38
+    .inst 0x00201090 //    20 ldz z20, [e+512*i0+160]              frodo.py:39
     add x6, x5, #176
     movk x6, #0x1600, lsl #48
-    .inst 0x00201086 //    22 ldz z22, [e+512*i0+176]                      frodo.py:38
+    .inst 0x00201086 //    22 ldz z22, [e+512*i0+176]              frodo.py:39
     add x5, x5, #192
     movk x5, #0x1800, lsl #48
-    .inst 0x00201085 //    24 ldz z24, [e+512*i0+192]                      frodo.py:38
+    .inst 0x00201085 //    24 ldz z24, [e+512*i0+192]              frodo.py:39
     add x7, x5, #16
     movk x7, #0x1a00, lsl #48
-    .inst 0x00201087 //    25 ldz z26, [e+512*i0+208]                      frodo.py:38
+    .inst 0x00201087 //    25 ldz z26, [e+512*i0+208]              frodo.py:39
     add x8, x5, #32
     movk x8, #0x1c00, lsl #48
-    .inst 0x00201088 //    26 ldz z28, [e+512*i0+224]                      frodo.py:38
+    .inst 0x00201088 //    26 ldz z28, [e+512*i0+224]              frodo.py:39
     add x9, x5, #48
     movk x9, #0x1e00, lsl #48
-    .inst 0x00201089 //    27 ldz z30, [e+512*i0+240]                      frodo.py:38
+    .inst 0x00201089 //    27 ldz z30, [e+512*i0+240]              frodo.py:39
     add x10, x5, #64
     movk x10, #0x2000, lsl #48
-    .inst 0x0020108a //    28 ldz z32, [e+512*i0+256]                      frodo.py:38
+    .inst 0x0020108a //    28 ldz z32, [e+512*i0+256]              frodo.py:39
     add x11, x5, #80
     movk x11, #0x2200, lsl #48
-    .inst 0x0020108b //    29 ldz z34, [e+512*i0+272]                      frodo.py:38
+    .inst 0x0020108b //    29 ldz z34, [e+512*i0+272]              frodo.py:39
     add x12, x5, #96
     movk x12, #0x2400, lsl #48
-    .inst 0x0020108c //    30 ldz z36, [e+512*i0+288]                      frodo.py:38
+    .inst 0x0020108c //    30 ldz z36, [e+512*i0+288]              frodo.py:39
     add x13, x5, #112
     movk x13, #0x2600, lsl #48
-    .inst 0x0020108d //    31 ldz z38, [e+512*i0+304]                      frodo.py:38
+    .inst 0x0020108d //    31 ldz z38, [e+512*i0+304]              frodo.py:39
     add x14, x5, #128
     movk x14, #0x2800, lsl #48
-    .inst 0x0020108e //    32 ldz z40, [e+512*i0+320]                      frodo.py:38
+    .inst 0x0020108e //    32 ldz z40, [e+512*i0+320]              frodo.py:39
     add x15, x5, #144
     movk x15, #0x2a00, lsl #48
-    .inst 0x0020108f //    33 ldz z42, [e+512*i0+336]                      frodo.py:38
+    .inst 0x0020108f //    33 ldz z42, [e+512*i0+336]              frodo.py:39
     add x16, x5, #160
     movk x16, #0x2c00, lsl #48
-    .inst 0x00201090 //    34 ldz z44, [e+512*i0+352]                      frodo.py:38
+    .inst 0x00201090 //    34 ldz z44, [e+512*i0+352]              frodo.py:39
     add x6, x5, #176
     movk x6, #0x2e00, lsl #48
-    .inst 0x00201086 //    35 ldz z46, [e+512*i0+368]                      frodo.py:38
+    .inst 0x00201086 //    35 ldz z46, [e+512*i0+368]              frodo.py:39
     add x5, x5, #192
     movk x5, #0x3000, lsl #48
-    .inst 0x00201085 //    36 ldz z48, [e+512*i0+384]                      frodo.py:38
+    .inst 0x00201085 //    36 ldz z48, [e+512*i0+384]              frodo.py:39
     add x7, x5, #16
     movk x7, #0x3200, lsl #48
-    .inst 0x00201087 //    37 ldz z50, [e+512*i0+400]                      frodo.py:38
+    .inst 0x00201087 //    37 ldz z50, [e+512*i0+400]              frodo.py:39
     add x8, x5, #32
     movk x8, #0x3400, lsl #48
-    .inst 0x00201088 //    38 ldz z52, [e+512*i0+416]                      frodo.py:38
+    .inst 0x00201088 //    38 ldz z52, [e+512*i0+416]              frodo.py:39
     add x9, x5, #48
     movk x9, #0x3600, lsl #48
-    .inst 0x00201089 //    39 ldz z54, [e+512*i0+432]                      frodo.py:38
+    .inst 0x00201089 //    39 ldz z54, [e+512*i0+432]              frodo.py:39
     add x10, x5, #64
     movk x10, #0x3800, lsl #48
-    .inst 0x0020108a //    40 ldz z56, [e+512*i0+448]                      frodo.py:38
+    .inst 0x0020108a //    40 ldz z56, [e+512*i0+448]              frodo.py:39
     add x11, x5, #80
     movk x11, #0x3a00, lsl #48
-    .inst 0x0020108b //    41 ldz z58, [e+512*i0+464]                      frodo.py:38
+    .inst 0x0020108b //    41 ldz z58, [e+512*i0+464]              frodo.py:39
     add x12, x5, #96
     movk x12, #0x3c00, lsl #48
-    .inst 0x0020108c //    42 ldz z60, [e+512*i0+480]                      frodo.py:38
+    .inst 0x0020108c //    42 ldz z60, [e+512*i0+480]              frodo.py:39
     add x13, x5, #112
     movk x13, #0x3e00, lsl #48
-    .inst 0x0020108d //    43 ldz z62, [e+512*i0+496]                      frodo.py:38
+    .inst 0x0020108d //    43 ldz z62, [e+512*i0+496]              frodo.py:39
     movz x15, #0x2000
     movk x15, #0x37, lsl #16
     movk x15, #0x100, lsl #48
@@ -176,266 +176,266 @@ RAW_ENTRY:
     movk x9, #0x470, lsl #16
     movz x10, #0x2a
     2: // for i1 < 42
-      .inst 0x0020108e //    44 ldz z1, [a+86016*i0+64*i1]                   frodo.py:40
+      .inst 0x0020108e //    44 ldz z1, [a+86016*i0+64*i1]           frodo.py:41
       add x11, x14, #2688
       movk x11, #0x300, lsl #48
-      .inst 0x0020108b //    45 ldz z3, [a+86016*i0+64*i1+2688]              frodo.py:40
+      .inst 0x0020108b //    45 ldz z3, [a+86016*i0+64*i1+2688]      frodo.py:41
       add x12, x11, #2688
       movk x12, #0x500, lsl #48
-      .inst 0x0020108c //    46 ldz z5, [a+86016*i0+64*i1+5376]              frodo.py:40
+      .inst 0x0020108c //    46 ldz z5, [a+86016*i0+64*i1+5376]      frodo.py:41
       add x13, x12, #2688
       movk x13, #0x700, lsl #48
-      .inst 0x0020108d //    47 ldz z7, [a+86016*i0+64*i1+8064]              frodo.py:40
+      .inst 0x0020108d //    47 ldz z7, [a+86016*i0+64*i1+8064]      frodo.py:41
       add x15, x13, #2688
       movk x15, #0x900, lsl #48
-      .inst 0x0020108f //    48 ldz z9, [a+86016*i0+64*i1+10752]             frodo.py:40
+      .inst 0x0020108f //    48 ldz z9, [a+86016*i0+64*i1+10752]     frodo.py:41
       add x16, x15, #2688
       movk x16, #0xb00, lsl #48
-      .inst 0x00201090 //    49 ldz z11, [a+86016*i0+64*i1+13440]            frodo.py:40
+      .inst 0x00201090 //    49 ldz z11, [a+86016*i0+64*i1+13440]    frodo.py:41
       add x11, x16, #2688
       movk x11, #0xd00, lsl #48
-      .inst 0x0020108b //    50 ldz z13, [a+86016*i0+64*i1+16128]            frodo.py:40
+      .inst 0x0020108b //    50 ldz z13, [a+86016*i0+64*i1+16128]    frodo.py:41
       add x12, x11, #2688
       movk x12, #0xf00, lsl #48
-      .inst 0x0020108c //    51 ldz z15, [a+86016*i0+64*i1+18816]            frodo.py:40
+      .inst 0x0020108c //    51 ldz z15, [a+86016*i0+64*i1+18816]    frodo.py:41
       add x13, x12, #2688
       movk x13, #0x1100, lsl #48
-      .inst 0x0020108d //    52 ldz z17, [a+86016*i0+64*i1+21504]            frodo.py:40
+      .inst 0x0020108d //    52 ldz z17, [a+86016*i0+64*i1+21504]    frodo.py:41
       add x15, x13, #2688
       movk x15, #0x1300, lsl #48
-      .inst 0x0020108f //    53 ldz z19, [a+86016*i0+64*i1+24192]            frodo.py:40
+      .inst 0x0020108f //    53 ldz z19, [a+86016*i0+64*i1+24192]    frodo.py:41
       add x16, x15, #2688
       movk x16, #0x1500, lsl #48
-      .inst 0x00201090 //    54 ldz z21, [a+86016*i0+64*i1+26880]            frodo.py:40
+      .inst 0x00201090 //    54 ldz z21, [a+86016*i0+64*i1+26880]    frodo.py:41
       add x11, x16, #2688
       movk x11, #0x1700, lsl #48
-      .inst 0x0020108b //    55 ldz z23, [a+86016*i0+64*i1+29568]            frodo.py:40
+      .inst 0x0020108b //    55 ldz z23, [a+86016*i0+64*i1+29568]    frodo.py:41
       add x12, x11, #2688
       movk x12, #0x1900, lsl #48
-      .inst 0x0020108c //    56 ldz z25, [a+86016*i0+64*i1+32256]            frodo.py:40
+      .inst 0x0020108c //    56 ldz z25, [a+86016*i0+64*i1+32256]    frodo.py:41
       add x13, x12, #2688
       movk x13, #0x1b00, lsl #48
-      .inst 0x0020108d //    57 ldz z27, [a+86016*i0+64*i1+34944]            frodo.py:40
+      .inst 0x0020108d //    57 ldz z27, [a+86016*i0+64*i1+34944]    frodo.py:41
       add x15, x13, #2688
       movk x15, #0x1d00, lsl #48
-      .inst 0x0020108f //    58 ldz z29, [a+86016*i0+64*i1+37632]            frodo.py:40
+      .inst 0x0020108f //    58 ldz z29, [a+86016*i0+64*i1+37632]    frodo.py:41
       add x16, x15, #2688
       movk x16, #0x1f00, lsl #48
-      .inst 0x00201090 //    59 ldz z31, [a+86016*i0+64*i1+40320]            frodo.py:40
+      .inst 0x00201090 //    59 ldz z31, [a+86016*i0+64*i1+40320]    frodo.py:41
       add x11, x16, #2688
       movk x11, #0x2100, lsl #48
-      .inst 0x0020108b //    60 ldz z33, [a+86016*i0+64*i1+43008]            frodo.py:40
+      .inst 0x0020108b //    60 ldz z33, [a+86016*i0+64*i1+43008]    frodo.py:41
       add x12, x11, #2688
       movk x12, #0x2300, lsl #48
-      .inst 0x0020108c //    61 ldz z35, [a+86016*i0+64*i1+45696]            frodo.py:40
+      .inst 0x0020108c //    61 ldz z35, [a+86016*i0+64*i1+45696]    frodo.py:41
       add x13, x12, #2688
       movk x13, #0x2500, lsl #48
-      .inst 0x0020108d //    62 ldz z37, [a+86016*i0+64*i1+48384]            frodo.py:40
+      .inst 0x0020108d //    62 ldz z37, [a+86016*i0+64*i1+48384]    frodo.py:41
       add x15, x13, #2688
       movk x15, #0x2700, lsl #48
-      .inst 0x0020108f //    63 ldz z39, [a+86016*i0+64*i1+51072]            frodo.py:40
+      .inst 0x0020108f //    63 ldz z39, [a+86016*i0+64*i1+51072]    frodo.py:41
       add x16, x15, #2688
       movk x16, #0x2900, lsl #48
-      .inst 0x00201090 //    64 ldz z41, [a+86016*i0+64*i1+53760]            frodo.py:40
+      .inst 0x00201090 //    64 ldz z41, [a+86016*i0+64*i1+53760]    frodo.py:41
       add x11, x16, #2688
       movk x11, #0x2b00, lsl #48
-      .inst 0x0020108b //    65 ldz z43, [a+86016*i0+64*i1+56448]            frodo.py:40
+      .inst 0x0020108b //    65 ldz z43, [a+86016*i0+64*i1+56448]    frodo.py:41
       add x12, x11, #2688
       movk x12, #0x2d00, lsl #48
-      .inst 0x0020108c //    66 ldz z45, [a+86016*i0+64*i1+59136]            frodo.py:40
-      .inst 0x00201006 //    55 ldx x0,x1, [s+512*i1]                        frodo.py:26
+      .inst 0x0020108c //    66 ldz z45, [a+86016*i0+64*i1+59136]    frodo.py:41
+      .inst 0x00201006 //    55 ldx x0,x1, [s+512*i1]                frodo.py:27
       add x13, x12, #2688
       movk x13, #0x2f00, lsl #48
-      .inst 0x0020108d //    67 ldz z47, [a+86016*i0+64*i1+61824]            frodo.py:40
+      .inst 0x0020108d //    67 ldz z47, [a+86016*i0+64*i1+61824]    frodo.py:41
       add x15, x13, #2688
       movk x15, #0x3100, lsl #48
-      .inst 0x0020108f //    68 ldz z49, [a+86016*i0+64*i1+64512]            frodo.py:40
+      .inst 0x0020108f //    68 ldz z49, [a+86016*i0+64*i1+64512]    frodo.py:41
       add x16, x6, #128
       movk x16, #0x4200, lsl #48
-      .inst 0x00201010 //    57 ldx x2,x3, [s+512*i1+128]                    frodo.py:26
+      .inst 0x00201010 //    57 ldx x2,x3, [s+512*i1+128]            frodo.py:27
       add x11, x15, #2688
       movk x11, #0x3300, lsl #48
-      .inst 0x0020108b //    69 ldz z51, [a+86016*i0+64*i1+67200]            frodo.py:40
+      .inst 0x0020108b //    69 ldz z51, [a+86016*i0+64*i1+67200]    frodo.py:41
       add x12, x11, #2688
       movk x12, #0x3500, lsl #48
-      .inst 0x0020108c //    70 ldz z53, [a+86016*i0+64*i1+69888]            frodo.py:40
+      .inst 0x0020108c //    70 ldz z53, [a+86016*i0+64*i1+69888]    frodo.py:41
       add x13, x6, #256
       movk x13, #0x4400, lsl #48
-      .inst 0x0020100d //    59 ldx x4,x5, [s+512*i1+256]                    frodo.py:26
+      .inst 0x0020100d //    59 ldx x4,x5, [s+512*i1+256]            frodo.py:27
       add x15, x12, #2688
       movk x15, #0x3700, lsl #48
-      .inst 0x0020108f //    71 ldz z55, [a+86016*i0+64*i1+72576]            frodo.py:40
+      .inst 0x0020108f //    71 ldz z55, [a+86016*i0+64*i1+72576]    frodo.py:41
       add x16, x15, #2688
       movk x16, #0x3900, lsl #48
-      .inst 0x00201090 //    72 ldz z57, [a+86016*i0+64*i1+75264]            frodo.py:40
+      .inst 0x00201090 //    72 ldz z57, [a+86016*i0+64*i1+75264]    frodo.py:41
       add x11, x6, #384
       movk x11, #0x4600, lsl #48
-      .inst 0x0020100b //    61 ldx x6,x7, [s+512*i1+384]                    frodo.py:26
+      .inst 0x0020100b //    61 ldx x6,x7, [s+512*i1+384]            frodo.py:27
       add x12, x16, #2688
       movk x12, #0x3b00, lsl #48
-      .inst 0x0020108c //    73 ldz z59, [a+86016*i0+64*i1+77952]            frodo.py:40
+      .inst 0x0020108c //    73 ldz z59, [a+86016*i0+64*i1+77952]    frodo.py:41
       add x13, x12, #2688
       movk x13, #0x3d00, lsl #48
-      .inst 0x0020108d //    74 ldz z61, [a+86016*i0+64*i1+80640]            frodo.py:40
+      .inst 0x0020108d //    74 ldz z61, [a+86016*i0+64*i1+80640]    frodo.py:41
       add x15, x13, #2688
       movk x15, #0x3f00, lsl #48
-      .inst 0x0020108f //    75 ldz z63, [a+86016*i0+64*i1+83328]            frodo.py:40
-      .inst 0x00201125 //    76 extrv y[0] = z[1::2, 0]                      frodo.py:42
-      .inst 0x00201127 //    77 extrv y[64] = z[1::2, 1]                     frodo.py:42
-      .inst 0x00201128 //    78 extrv y[128] = z[1::2, 2]                    frodo.py:42
-      .inst 0x00201129 //    79 extrv y[192] = z[1::2, 3]                    frodo.py:42
+      .inst 0x0020108f //    75 ldz z63, [a+86016*i0+64*i1+83328]    frodo.py:41
+      .inst 0x00201125 //    76 extrv y[0] = z[1::2, 0]              frodo.py:43
+      .inst 0x00201127 //    77 extrv y[64] = z[1::2, 1]             frodo.py:43
+      .inst 0x00201128 //    78 extrv y[128] = z[1::2, 2]            frodo.py:43
+      .inst 0x00201129 //    79 extrv y[192] = z[1::2, 3]            frodo.py:43
       movz x16, #0x1500
       movk x16, #0x490, lsl #16
-      .inst 0x00201130 //    80 extrv y[256] = z[1::2, 4]                    frodo.py:42
+      .inst 0x00201130 //    80 extrv y[256] = z[1::2, 4]            frodo.py:43
       movz x11, #0x1540
       movk x11, #0x4b0, lsl #16
-      .inst 0x0020112b //    81 extrv y[320] = z[1::2, 5]                    frodo.py:42
+      .inst 0x0020112b //    81 extrv y[320] = z[1::2, 5]            frodo.py:43
       movz x12, #0x1580
       movk x12, #0x4d0, lsl #16
-      .inst 0x0020112c //    82 extrv y[384] = z[1::2, 6]                    frodo.py:42
+      .inst 0x0020112c //    82 extrv y[384] = z[1::2, 6]            frodo.py:43
       movz x13, #0x15c0
       movk x13, #0x4f0, lsl #16
-      .inst 0x0020112d //    83 extrv y[448] = z[1::2, 7]                    frodo.py:42
+      .inst 0x0020112d //    83 extrv y[448] = z[1::2, 7]            frodo.py:43
       movz x15, #0x0
-      .inst 0x002011cf //    92 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:42
+      .inst 0x002011cf //    92 mac16 z[0::2] += x[0] (*) y[0]       frodo.py:43
       movz x16, #0x4040
-      .inst 0x002011d0 //    96 mac16 z[0::2] += x[16] (*) y[64]             frodo.py:42
+      .inst 0x002011d0 //    96 mac16 z[0::2] += x[16] (*) y[64]     frodo.py:43
       movz x11, #0x8080
-      .inst 0x002011cb //   100 mac16 z[0::2] += x[32] (*) y[128]            frodo.py:42
+      .inst 0x002011cb //   100 mac16 z[0::2] += x[32] (*) y[128]    frodo.py:43
       movz x12, #0xc0c0
-      .inst 0x002011cc //   104 mac16 z[0::2] += x[48] (*) y[192]            frodo.py:42
+      .inst 0x002011cc //   104 mac16 z[0::2] += x[48] (*) y[192]    frodo.py:43
       movz x13, #0x100
       movk x13, #0x1, lsl #16
-      .inst 0x002011cd //   108 mac16 z[0::2] += x[64] (*) y[256]            frodo.py:42
+      .inst 0x002011cd //   108 mac16 z[0::2] += x[64] (*) y[256]    frodo.py:43
       movk x13, #0x4140
-      .inst 0x002011cd //   112 mac16 z[0::2] += x[80] (*) y[320]            frodo.py:42
+      .inst 0x002011cd //   112 mac16 z[0::2] += x[80] (*) y[320]    frodo.py:43
       movk x13, #0x8180
-      .inst 0x002011cd //   116 mac16 z[0::2] += x[96] (*) y[384]            frodo.py:42
+      .inst 0x002011cd //   116 mac16 z[0::2] += x[96] (*) y[384]    frodo.py:43
       movk x13, #0xc1c0
-      .inst 0x002011cd //   120 mac16 z[0::2] += x[112] (*) y[448]           frodo.py:42
+      .inst 0x002011cd //   120 mac16 z[0::2] += x[112] (*) y[448]   frodo.py:43
       movz x15, #0x1400
       movk x15, #0x510, lsl #16
-      .inst 0x0020112f //    84 extrv y[0] = z[1::2, 8]                      frodo.py:42
+      .inst 0x0020112f //    84 extrv y[0] = z[1::2, 8]              frodo.py:43
       movz x16, #0x1440
       movk x16, #0x530, lsl #16
-      .inst 0x00201130 //    85 extrv y[64] = z[1::2, 9]                     frodo.py:42
+      .inst 0x00201130 //    85 extrv y[64] = z[1::2, 9]             frodo.py:43
       movz x11, #0x1480
       movk x11, #0x550, lsl #16
-      .inst 0x0020112b //    86 extrv y[128] = z[1::2, 10]                   frodo.py:42
+      .inst 0x0020112b //    86 extrv y[128] = z[1::2, 10]           frodo.py:43
       movz x12, #0x14c0
       movk x12, #0x570, lsl #16
-      .inst 0x0020112c //    87 extrv y[192] = z[1::2, 11]                   frodo.py:42
+      .inst 0x0020112c //    87 extrv y[192] = z[1::2, 11]           frodo.py:43
       movz x13, #0x1500
       movk x13, #0x590, lsl #16
-      .inst 0x0020112d //    88 extrv y[256] = z[1::2, 12]                   frodo.py:42
+      .inst 0x0020112d //    88 extrv y[256] = z[1::2, 12]           frodo.py:43
       movz x15, #0x1540
       movk x15, #0x5b0, lsl #16
-      .inst 0x0020112f //    89 extrv y[320] = z[1::2, 13]                   frodo.py:42
+      .inst 0x0020112f //    89 extrv y[320] = z[1::2, 13]           frodo.py:43
       movz x16, #0x1580
       movk x16, #0x5d0, lsl #16
-      .inst 0x00201130 //    90 extrv y[384] = z[1::2, 14]                   frodo.py:42
+      .inst 0x00201130 //    90 extrv y[384] = z[1::2, 14]           frodo.py:43
       movz x11, #0x15c0
       movk x11, #0x5f0, lsl #16
-      .inst 0x0020112b //    91 extrv y[448] = z[1::2, 15]                   frodo.py:42
+      .inst 0x0020112b //    91 extrv y[448] = z[1::2, 15]           frodo.py:43
       movz x12, #0x2, lsl #16
-      .inst 0x002011cc //   124 mac16 z[0::2] += x[128] (*) y[0]             frodo.py:42
+      .inst 0x002011cc //   124 mac16 z[0::2] += x[128] (*) y[0]     frodo.py:43
       movk x12, #0x4040
-      .inst 0x002011cc //   128 mac16 z[0::2] += x[144] (*) y[64]            frodo.py:42
+      .inst 0x002011cc //   128 mac16 z[0::2] += x[144] (*) y[64]    frodo.py:43
       movk x12, #0x8080
-      .inst 0x002011cc //   132 mac16 z[0::2] += x[160] (*) y[128]           frodo.py:42
+      .inst 0x002011cc //   132 mac16 z[0::2] += x[160] (*) y[128]   frodo.py:43
       movk x12, #0xc0c0
-      .inst 0x002011cc //   136 mac16 z[0::2] += x[176] (*) y[192]           frodo.py:42
+      .inst 0x002011cc //   136 mac16 z[0::2] += x[176] (*) y[192]   frodo.py:43
       movz x13, #0x100
       movk x13, #0x3, lsl #16
-      .inst 0x002011cd //   140 mac16 z[0::2] += x[192] (*) y[256]           frodo.py:42
+      .inst 0x002011cd //   140 mac16 z[0::2] += x[192] (*) y[256]   frodo.py:43
       movk x13, #0x4140
-      .inst 0x002011cd //   144 mac16 z[0::2] += x[208] (*) y[320]           frodo.py:42
+      .inst 0x002011cd //   144 mac16 z[0::2] += x[208] (*) y[320]   frodo.py:43
       movk x13, #0x8180
-      .inst 0x002011cd //   148 mac16 z[0::2] += x[224] (*) y[384]           frodo.py:42
+      .inst 0x002011cd //   148 mac16 z[0::2] += x[224] (*) y[384]   frodo.py:43
       movk x13, #0xc1c0
-      .inst 0x002011cd //   152 mac16 z[0::2] += x[240] (*) y[448]           frodo.py:42
+      .inst 0x002011cd //   152 mac16 z[0::2] += x[240] (*) y[448]   frodo.py:43
       movz x15, #0x1400
       movk x15, #0x610, lsl #16
-      .inst 0x0020112f //   156 extrv y[0] = z[1::2, 16]                     frodo.py:42
+      .inst 0x0020112f //   156 extrv y[0] = z[1::2, 16]             frodo.py:43
       movz x16, #0x1440
       movk x16, #0x630, lsl #16
-      .inst 0x00201130 //   157 extrv y[64] = z[1::2, 17]                    frodo.py:42
+      .inst 0x00201130 //   157 extrv y[64] = z[1::2, 17]            frodo.py:43
       movz x11, #0x1480
       movk x11, #0x650, lsl #16
-      .inst 0x0020112b //   158 extrv y[128] = z[1::2, 18]                   frodo.py:42
+      .inst 0x0020112b //   158 extrv y[128] = z[1::2, 18]           frodo.py:43
       movz x12, #0x14c0
       movk x12, #0x670, lsl #16
-      .inst 0x0020112c //   159 extrv y[192] = z[1::2, 19]                   frodo.py:42
+      .inst 0x0020112c //   159 extrv y[192] = z[1::2, 19]           frodo.py:43
       movz x13, #0x1500
       movk x13, #0x690, lsl #16
-      .inst 0x0020112d //   160 extrv y[256] = z[1::2, 20]                   frodo.py:42
+      .inst 0x0020112d //   160 extrv y[256] = z[1::2, 20]           frodo.py:43
       movz x15, #0x1540
       movk x15, #0x6b0, lsl #16
-      .inst 0x0020112f //   161 extrv y[320] = z[1::2, 21]                   frodo.py:42
+      .inst 0x0020112f //   161 extrv y[320] = z[1::2, 21]           frodo.py:43
       movz x16, #0x1580
       movk x16, #0x6d0, lsl #16
-      .inst 0x00201130 //   162 extrv y[384] = z[1::2, 22]                   frodo.py:42
+      .inst 0x00201130 //   162 extrv y[384] = z[1::2, 22]           frodo.py:43
       movz x11, #0x15c0
       movk x11, #0x6f0, lsl #16
-      .inst 0x0020112b //   163 extrv y[448] = z[1::2, 23]                   frodo.py:42
+      .inst 0x0020112b //   163 extrv y[448] = z[1::2, 23]           frodo.py:43
       movz x12, #0x4, lsl #16
-      .inst 0x002011cc //   172 mac16 z[0::2] += x[256] (*) y[0]             frodo.py:42
+      .inst 0x002011cc //   172 mac16 z[0::2] += x[256] (*) y[0]     frodo.py:43
       movk x12, #0x4040
-      .inst 0x002011cc //   176 mac16 z[0::2] += x[272] (*) y[64]            frodo.py:42
+      .inst 0x002011cc //   176 mac16 z[0::2] += x[272] (*) y[64]    frodo.py:43
       movk x12, #0x8080
-      .inst 0x002011cc //   180 mac16 z[0::2] += x[288] (*) y[128]           frodo.py:42
+      .inst 0x002011cc //   180 mac16 z[0::2] += x[288] (*) y[128]   frodo.py:43
       movk x12, #0xc0c0
-      .inst 0x002011cc //   184 mac16 z[0::2] += x[304] (*) y[192]           frodo.py:42
+      .inst 0x002011cc //   184 mac16 z[0::2] += x[304] (*) y[192]   frodo.py:43
       movz x13, #0x100
       movk x13, #0x5, lsl #16
-      .inst 0x002011cd //   188 mac16 z[0::2] += x[320] (*) y[256]           frodo.py:42
+      .inst 0x002011cd //   188 mac16 z[0::2] += x[320] (*) y[256]   frodo.py:43
       movk x13, #0x4140
-      .inst 0x002011cd //   192 mac16 z[0::2] += x[336] (*) y[320]           frodo.py:42
+      .inst 0x002011cd //   192 mac16 z[0::2] += x[336] (*) y[320]   frodo.py:43
       movk x13, #0x8180
-      .inst 0x002011cd //   196 mac16 z[0::2] += x[352] (*) y[384]           frodo.py:42
+      .inst 0x002011cd //   196 mac16 z[0::2] += x[352] (*) y[384]   frodo.py:43
       movk x13, #0xc1c0
-      .inst 0x002011cd //   200 mac16 z[0::2] += x[368] (*) y[448]           frodo.py:42
+      .inst 0x002011cd //   200 mac16 z[0::2] += x[368] (*) y[448]   frodo.py:43
       movz x15, #0x1400
       movk x15, #0x710, lsl #16
-      .inst 0x0020112f //   164 extrv y[0] = z[1::2, 24]                     frodo.py:42
+      .inst 0x0020112f //   164 extrv y[0] = z[1::2, 24]             frodo.py:43
       movz x16, #0x1440
       movk x16, #0x730, lsl #16
-      .inst 0x00201130 //   165 extrv y[64] = z[1::2, 25]                    frodo.py:42
+      .inst 0x00201130 //   165 extrv y[64] = z[1::2, 25]            frodo.py:43
       movz x11, #0x1480
       movk x11, #0x750, lsl #16
-      .inst 0x0020112b //   166 extrv y[128] = z[1::2, 26]                   frodo.py:42
+      .inst 0x0020112b //   166 extrv y[128] = z[1::2, 26]           frodo.py:43
       movz x12, #0x14c0
       movk x12, #0x770, lsl #16
-      .inst 0x0020112c //   167 extrv y[192] = z[1::2, 27]                   frodo.py:42
+      .inst 0x0020112c //   167 extrv y[192] = z[1::2, 27]           frodo.py:43
       movz x13, #0x1500
       movk x13, #0x790, lsl #16
-      .inst 0x0020112d //   168 extrv y[256] = z[1::2, 28]                   frodo.py:42
+      .inst 0x0020112d //   168 extrv y[256] = z[1::2, 28]           frodo.py:43
       movz x15, #0x1540
       movk x15, #0x7b0, lsl #16
-      .inst 0x0020112f //   169 extrv y[320] = z[1::2, 29]                   frodo.py:42
+      .inst 0x0020112f //   169 extrv y[320] = z[1::2, 29]           frodo.py:43
       movz x16, #0x1580
       movk x16, #0x7d0, lsl #16
-      .inst 0x00201130 //   170 extrv y[384] = z[1::2, 30]                   frodo.py:42
+      .inst 0x00201130 //   170 extrv y[384] = z[1::2, 30]           frodo.py:43
       movz x11, #0x15c0
       movk x11, #0x7f0, lsl #16
-      .inst 0x0020112b //   171 extrv y[448] = z[1::2, 31]                   frodo.py:42
+      .inst 0x0020112b //   171 extrv y[448] = z[1::2, 31]           frodo.py:43
       movz x12, #0x6, lsl #16
-      .inst 0x002011cc //   204 mac16 z[0::2] += x[384] (*) y[0]             frodo.py:42
+      .inst 0x002011cc //   204 mac16 z[0::2] += x[384] (*) y[0]     frodo.py:43
       movk x12, #0x4040
-      .inst 0x002011cc //   208 mac16 z[0::2] += x[400] (*) y[64]            frodo.py:42
+      .inst 0x002011cc //   208 mac16 z[0::2] += x[400] (*) y[64]    frodo.py:43
       movk x12, #0x8080
-      .inst 0x002011cc //   212 mac16 z[0::2] += x[416] (*) y[128]           frodo.py:42
+      .inst 0x002011cc //   212 mac16 z[0::2] += x[416] (*) y[128]   frodo.py:43
       movk x12, #0xc0c0
-      .inst 0x002011cc //   216 mac16 z[0::2] += x[432] (*) y[192]           frodo.py:42
+      .inst 0x002011cc //   216 mac16 z[0::2] += x[432] (*) y[192]   frodo.py:43
       movz x13, #0x100
       movk x13, #0x7, lsl #16
-      .inst 0x002011cd //   220 mac16 z[0::2] += x[448] (*) y[256]           frodo.py:42
+      .inst 0x002011cd //   220 mac16 z[0::2] += x[448] (*) y[256]   frodo.py:43
       movk x13, #0x4140
-      .inst 0x002011cd //   224 mac16 z[0::2] += x[464] (*) y[320]           frodo.py:42
+      .inst 0x002011cd //   224 mac16 z[0::2] += x[464] (*) y[320]   frodo.py:43
       movk x13, #0x8180
-      .inst 0x002011cd //   228 mac16 z[0::2] += x[480] (*) y[384]           frodo.py:42
+      .inst 0x002011cd //   228 mac16 z[0::2] += x[480] (*) y[384]   frodo.py:43
       movk x13, #0xc1c0
-      .inst 0x002011cd //   232 mac16 z[0::2] += x[496] (*) y[448]           frodo.py:42
+      .inst 0x002011cd //   232 mac16 z[0::2] += x[496] (*) y[448]   frodo.py:43
       add x14, x14, #64
       add x6, x6, #512
     subs x10, x10, #1
@@ -444,100 +444,100 @@ RAW_ENTRY:
     add x10, x10, #5, lsl #12
     movz x14, #0x200
     msub x10, x4, x14, x10
-    .inst 0x002010aa //  8114 stz z0, [out+512*i0]                         frodo.py:44
+    .inst 0x002010aa //  8114 stz z0, [out+512*i0]                 frodo.py:45
     add x6, x10, #16
     movk x6, #0x200, lsl #48
-    .inst 0x002010a6 //  8116 stz z2, [out+512*i0+16]                      frodo.py:44
+    .inst 0x002010a6 //  8116 stz z2, [out+512*i0+16]              frodo.py:45
     add x5, x10, #32
     movk x5, #0x400, lsl #48
-    .inst 0x002010a5 //  8118 stz z4, [out+512*i0+32]                      frodo.py:44
+    .inst 0x002010a5 //  8118 stz z4, [out+512*i0+32]              frodo.py:45
     add x7, x10, #48
     movk x7, #0x600, lsl #48
-    .inst 0x002010a7 //  8120 stz z6, [out+512*i0+48]                      frodo.py:44
+    .inst 0x002010a7 //  8120 stz z6, [out+512*i0+48]              frodo.py:45
     add x8, x10, #64
     movk x8, #0x800, lsl #48
-    .inst 0x002010a8 //  8122 stz z8, [out+512*i0+64]                      frodo.py:44
+    .inst 0x002010a8 //  8122 stz z8, [out+512*i0+64]              frodo.py:45
     add x9, x10, #80
     movk x9, #0xa00, lsl #48
-    .inst 0x002010a9 //  8124 stz z10, [out+512*i0+80]                     frodo.py:44
+    .inst 0x002010a9 //  8124 stz z10, [out+512*i0+80]             frodo.py:45
     add x15, x10, #96
     movk x15, #0xc00, lsl #48
-    .inst 0x002010af //  8126 stz z12, [out+512*i0+96]                     frodo.py:44
+    .inst 0x002010af //  8126 stz z12, [out+512*i0+96]             frodo.py:45
     add x16, x10, #112
     movk x16, #0xe00, lsl #48
-    .inst 0x002010b0 //  8128 stz z14, [out+512*i0+112]                    frodo.py:44
+    .inst 0x002010b0 //  8128 stz z14, [out+512*i0+112]            frodo.py:45
     add x11, x10, #128
     movk x11, #0x1000, lsl #48
-    .inst 0x002010ab //  8130 stz z16, [out+512*i0+128]                    frodo.py:44
+    .inst 0x002010ab //  8130 stz z16, [out+512*i0+128]            frodo.py:45
     add x12, x10, #144
     movk x12, #0x1200, lsl #48
-    .inst 0x002010ac //  8132 stz z18, [out+512*i0+144]                    frodo.py:44
+    .inst 0x002010ac //  8132 stz z18, [out+512*i0+144]            frodo.py:45
     add x13, x10, #160
     movk x13, #0x1400, lsl #48
-    .inst 0x002010ad //  8134 stz z20, [out+512*i0+160]                    frodo.py:44
+    .inst 0x002010ad //  8134 stz z20, [out+512*i0+160]            frodo.py:45
     add x14, x10, #176
     movk x14, #0x1600, lsl #48
-    .inst 0x002010ae //  8136 stz z22, [out+512*i0+176]                    frodo.py:44
+    .inst 0x002010ae //  8136 stz z22, [out+512*i0+176]            frodo.py:45
     add x10, x10, #192
     movk x10, #0x1800, lsl #48
-    .inst 0x002010aa //  8138 stz z24, [out+512*i0+192]                    frodo.py:44
+    .inst 0x002010aa //  8138 stz z24, [out+512*i0+192]            frodo.py:45
     add x6, x5, #176
     movk x6, #0x1a00, lsl #48
-    .inst 0x002010a6 //  8140 stz z26, [out+512*i0+208]                    frodo.py:44
+    .inst 0x002010a6 //  8140 stz z26, [out+512*i0+208]            frodo.py:45
     add x5, x5, #192
     movk x5, #0x1c00, lsl #48
-    .inst 0x002010a5 //  8142 stz z28, [out+512*i0+224]                    frodo.py:44
+    .inst 0x002010a5 //  8142 stz z28, [out+512*i0+224]            frodo.py:45
     add x7, x7, #192
     movk x7, #0x1e00, lsl #48
-    .inst 0x002010a7 //  8144 stz z30, [out+512*i0+240]                    frodo.py:44
+    .inst 0x002010a7 //  8144 stz z30, [out+512*i0+240]            frodo.py:45
     add x8, x8, #192
     movk x8, #0x2000, lsl #48
-    .inst 0x002010a8 //  8146 stz z32, [out+512*i0+256]                    frodo.py:44
+    .inst 0x002010a8 //  8146 stz z32, [out+512*i0+256]            frodo.py:45
     add x9, x9, #192
     movk x9, #0x2200, lsl #48
-    .inst 0x002010a9 //  8148 stz z34, [out+512*i0+272]                    frodo.py:44
+    .inst 0x002010a9 //  8148 stz z34, [out+512*i0+272]            frodo.py:45
     add x15, x10, #96
     movk x15, #0x2400, lsl #48
-    .inst 0x002010af //  8150 stz z36, [out+512*i0+288]                    frodo.py:44
+    .inst 0x002010af //  8150 stz z36, [out+512*i0+288]            frodo.py:45
     add x16, x10, #112
     movk x16, #0x2600, lsl #48
-    .inst 0x002010b0 //  8152 stz z38, [out+512*i0+304]                    frodo.py:44
+    .inst 0x002010b0 //  8152 stz z38, [out+512*i0+304]            frodo.py:45
     add x11, x10, #128
     movk x11, #0x2800, lsl #48
-    .inst 0x002010ab //  8154 stz z40, [out+512*i0+320]                    frodo.py:44
+    .inst 0x002010ab //  8154 stz z40, [out+512*i0+320]            frodo.py:45
     add x12, x10, #144
     movk x12, #0x2a00, lsl #48
-    .inst 0x002010ac //  8156 stz z42, [out+512*i0+336]                    frodo.py:44
+    .inst 0x002010ac //  8156 stz z42, [out+512*i0+336]            frodo.py:45
     add x13, x10, #160
     movk x13, #0x2c00, lsl #48
-    .inst 0x002010ad //  8158 stz z44, [out+512*i0+352]                    frodo.py:44
+    .inst 0x002010ad //  8158 stz z44, [out+512*i0+352]            frodo.py:45
     add x14, x10, #176
     movk x14, #0x2e00, lsl #48
-    .inst 0x002010ae //  8160 stz z46, [out+512*i0+368]                    frodo.py:44
+    .inst 0x002010ae //  8160 stz z46, [out+512*i0+368]            frodo.py:45
     add x10, x10, #192
     movk x10, #0x3000, lsl #48
-    .inst 0x002010aa //  8162 stz z48, [out+512*i0+384]                    frodo.py:44
+    .inst 0x002010aa //  8162 stz z48, [out+512*i0+384]            frodo.py:45
     add x6, x5, #176
     movk x6, #0x3200, lsl #48
-    .inst 0x002010a6 //  8164 stz z50, [out+512*i0+400]                    frodo.py:44
+    .inst 0x002010a6 //  8164 stz z50, [out+512*i0+400]            frodo.py:45
     add x5, x5, #192
     movk x5, #0x3400, lsl #48
-    .inst 0x002010a5 //  8166 stz z52, [out+512*i0+416]                    frodo.py:44
+    .inst 0x002010a5 //  8166 stz z52, [out+512*i0+416]            frodo.py:45
     add x7, x7, #192
     movk x7, #0x3600, lsl #48
-    .inst 0x002010a7 //  8168 stz z54, [out+512*i0+432]                    frodo.py:44
+    .inst 0x002010a7 //  8168 stz z54, [out+512*i0+432]            frodo.py:45
     add x8, x8, #192
     movk x8, #0x3800, lsl #48
-    .inst 0x002010a8 //  8170 stz z56, [out+512*i0+448]                    frodo.py:44
+    .inst 0x002010a8 //  8170 stz z56, [out+512*i0+448]            frodo.py:45
     add x9, x9, #192
     movk x9, #0x3a00, lsl #48
-    .inst 0x002010a9 //  8172 stz z58, [out+512*i0+464]                    frodo.py:44
+    .inst 0x002010a9 //  8172 stz z58, [out+512*i0+464]            frodo.py:45
     add x15, x10, #96
     movk x15, #0x3c00, lsl #48
-    .inst 0x002010af //  8174 stz z60, [out+512*i0+480]                    frodo.py:44
+    .inst 0x002010af //  8174 stz z60, [out+512*i0+480]            frodo.py:45
     add x16, x10, #112
     movk x16, #0x3e00, lsl #48
-    .inst 0x002010b0 //  8176 stz z62, [out+512*i0+496]                    frodo.py:44
+    .inst 0x002010b0 //  8176 stz z62, [out+512*i0+496]            frodo.py:45
   subs x4, x4, #1
   b.ne 1b
   cbz x17, 1f

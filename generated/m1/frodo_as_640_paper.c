@@ -55,100 +55,100 @@ __attribute__((noinline)) static void amx_frodo_as_640_paper_m1_body(uint64_t x0
     ADD(x5, x5, 8192);
     MOVZ(x6, 0x200, 0);
     MSUB(x5, x4, x6, x5);
-    AMX(4, x5); //     0 ldz z0, [e+512*i0]                           frodo.py:38
+    AMX(4, x5); //     0 ldz z0, [e+512*i0]                   frodo.py:39
     ADD(x7, x5, 16);
     MOVK(x7, 0x200, 48);
-    AMX(4, x7); //     2 ldz z2, [e+512*i0+16]                        frodo.py:38
+    AMX(4, x7); //     2 ldz z2, [e+512*i0+16]                frodo.py:39
     ADD(x8, x5, 32);
     MOVK(x8, 0x400, 48);
-    AMX(4, x8); //     4 ldz z4, [e+512*i0+32]                        frodo.py:38
+    AMX(4, x8); //     4 ldz z4, [e+512*i0+32]                frodo.py:39
     ADD(x9, x5, 48);
     MOVK(x9, 0x600, 48);
-    AMX(4, x9); //     6 ldz z6, [e+512*i0+48]                        frodo.py:38
+    AMX(4, x9); //     6 ldz z6, [e+512*i0+48]                frodo.py:39
     ADD(x10, x5, 64);
     MOVK(x10, 0x800, 48);
-    AMX(4, x10); //     8 ldz z8, [e+512*i0+64]                        frodo.py:38
+    AMX(4, x10); //     8 ldz z8, [e+512*i0+64]                frodo.py:39
     ADD(x11, x5, 80);
     MOVK(x11, 0xa00, 48);
-    AMX(4, x11); //    10 ldz z10, [e+512*i0+80]                       frodo.py:38
+    AMX(4, x11); //    10 ldz z10, [e+512*i0+80]               frodo.py:39
     ADD(x12, x5, 96);
     MOVK(x12, 0xc00, 48);
-    AMX(4, x12); //    12 ldz z12, [e+512*i0+96]                       frodo.py:38
+    AMX(4, x12); //    12 ldz z12, [e+512*i0+96]               frodo.py:39
     ADD(x13, x5, 112);
     MOVK(x13, 0xe00, 48);
-    AMX(4, x13); //    14 ldz z14, [e+512*i0+112]                      frodo.py:38
+    AMX(4, x13); //    14 ldz z14, [e+512*i0+112]              frodo.py:39
     ADD(x14, x5, 128);
     MOVK(x14, 0x1000, 48);
-    AMX(4, x14); //    16 ldz z16, [e+512*i0+128]                      frodo.py:38
+    AMX(4, x14); //    16 ldz z16, [e+512*i0+128]              frodo.py:39
     ADD(x15, x5, 144);
     MOVK(x15, 0x1200, 48);
-    AMX(4, x15); //    18 ldz z18, [e+512*i0+144]                      frodo.py:38
+    AMX(4, x15); //    18 ldz z18, [e+512*i0+144]              frodo.py:39
     ADD(x16, x5, 160);
     MOVK(x16, 0x1400, 48);
-    AMX(4, x16); //    20 ldz z20, [e+512*i0+160]                      frodo.py:38
+    AMX(4, x16); //    20 ldz z20, [e+512*i0+160]              frodo.py:39
     ADD(x6, x5, 176);
     MOVK(x6, 0x1600, 48);
-    AMX(4, x6); //    22 ldz z22, [e+512*i0+176]                      frodo.py:38
+    AMX(4, x6); //    22 ldz z22, [e+512*i0+176]              frodo.py:39
     ADD(x5, x5, 192);
     MOVK(x5, 0x1800, 48);
-    AMX(4, x5); //    24 ldz z24, [e+512*i0+192]                      frodo.py:38
+    AMX(4, x5); //    24 ldz z24, [e+512*i0+192]              frodo.py:39
     ADD(x7, x5, 16);
     MOVK(x7, 0x1a00, 48);
-    AMX(4, x7); //    25 ldz z26, [e+512*i0+208]                      frodo.py:38
+    AMX(4, x7); //    25 ldz z26, [e+512*i0+208]              frodo.py:39
     ADD(x8, x5, 32);
     MOVK(x8, 0x1c00, 48);
-    AMX(4, x8); //    26 ldz z28, [e+512*i0+224]                      frodo.py:38
+    AMX(4, x8); //    26 ldz z28, [e+512*i0+224]              frodo.py:39
     ADD(x9, x5, 48);
     MOVK(x9, 0x1e00, 48);
-    AMX(4, x9); //    27 ldz z30, [e+512*i0+240]                      frodo.py:38
+    AMX(4, x9); //    27 ldz z30, [e+512*i0+240]              frodo.py:39
     ADD(x10, x5, 64);
     MOVK(x10, 0x2000, 48);
-    AMX(4, x10); //    28 ldz z32, [e+512*i0+256]                      frodo.py:38
+    AMX(4, x10); //    28 ldz z32, [e+512*i0+256]              frodo.py:39
     ADD(x11, x5, 80);
     MOVK(x11, 0x2200, 48);
-    AMX(4, x11); //    29 ldz z34, [e+512*i0+272]                      frodo.py:38
+    AMX(4, x11); //    29 ldz z34, [e+512*i0+272]              frodo.py:39
     ADD(x12, x5, 96);
     MOVK(x12, 0x2400, 48);
-    AMX(4, x12); //    30 ldz z36, [e+512*i0+288]                      frodo.py:38
+    AMX(4, x12); //    30 ldz z36, [e+512*i0+288]              frodo.py:39
     ADD(x13, x5, 112);
     MOVK(x13, 0x2600, 48);
-    AMX(4, x13); //    31 ldz z38, [e+512*i0+304]                      frodo.py:38
+    AMX(4, x13); //    31 ldz z38, [e+512*i0+304]              frodo.py:39
     ADD(x14, x5, 128);
     MOVK(x14, 0x2800, 48);
-    AMX(4, x14); //    32 ldz z40, [e+512*i0+320]                      frodo.py:38
+    AMX(4, x14); //    32 ldz z40, [e+512*i0+320]              frodo.py:39
     ADD(x15, x5, 144);
     MOVK(x15, 0x2a00, 48);
-    AMX(4, x15); //    33 ldz z42, [e+512*i0+336]                      frodo.py:38
+    AMX(4, x15); //    33 ldz z42, [e+512*i0+336]              frodo.py:39
     ADD(x16, x5, 160);
     MOVK(x16, 0x2c00, 48);
-    AMX(4, x16); //    34 ldz z44, [e+512*i0+352]                      frodo.py:38
+    AMX(4, x16); //    34 ldz z44, [e+512*i0+352]              frodo.py:39
     ADD(x6, x5, 176);
     MOVK(x6, 0x2e00, 48);
-    AMX(4, x6); //    35 ldz z46, [e+512*i0+368]                      frodo.py:38
+    AMX(4, x6); //    35 ldz z46, [e+512*i0+368]              frodo.py:39
     ADD(x5, x5, 192);
     MOVK(x5, 0x3000, 48);
-    AMX(4, x5); //    36 ldz z48, [e+512*i0+384]                      frodo.py:38
+    AMX(4, x5); //    36 ldz z48, [e+512*i0+384]              frodo.py:39
     ADD(x7, x5, 16);
     MOVK(x7, 0x3200, 48);
-    AMX(4, x7); //    37 ldz z50, [e+512*i0+400]                      frodo.py:38
+    AMX(4, x7); //    37 ldz z50, [e+512*i0+400]              frodo.py:39
     ADD(x8, x5, 32);
     MOVK(x8, 0x3400, 48);
-    AMX(4, x8); //    38 ldz z52, [e+512*i0+416]                      frodo.py:38
+    AMX(4, x8); //    38 ldz z52, [e+512*i0+416]              frodo.py:39
     ADD(x9, x5, 48);
     MOVK(x9, 0x3600, 48);
-    AMX(4, x9); //    39 ldz z54, [e+512*i0+432]                      frodo.py:38
+    AMX(4, x9); //    39 ldz z54, [e+512*i0+432]              frodo.py:39
     ADD(x10, x5, 64);
     MOVK(x10, 0x3800, 48);
-    AMX(4, x10); //    40 ldz z56, [e+512*i0+448]                      frodo.py:38
+    AMX(4, x10); //    40 ldz z56, [e+512*i0+448]              frodo.py:39
     ADD(x11, x5, 80);
     MOVK(x11, 0x3a00, 48);
-    AMX(4, x11); //    41 ldz z58, [e+512*i0+464]                      frodo.py:38
+    AMX(4, x11); //    41 ldz z58, [e+512*i0+464]              frodo.py:39
     ADD(x12, x5, 96);
     MOVK(x12, 0x3c00, 48);
-    AMX(4, x12); //    42 ldz z60, [e+512*i0+480]                      frodo.py:38
+    AMX(4, x12); //    42 ldz z60, [e+512*i0+480]              frodo.py:39
     ADD(x13, x5, 112);
     MOVK(x13, 0x3e00, 48);
-    AMX(4, x13); //    43 ldz z62, [e+512*i0+496]                      frodo.py:38
+    AMX(4, x13); //    43 ldz z62, [e+512*i0+496]              frodo.py:39
     MOVZ(x15, 0x8000, 0);
     MOVK(x15, 0xc, 16);
     MOVK(x15, 0x100, 48);
@@ -167,266 +167,266 @@ __attribute__((noinline)) static void amx_frodo_as_640_paper_m1_body(uint64_t x0
     MOVK(x9, 0x470, 16);
     MOVZ(x10, 0x14, 0);
     do { // for i1 < 20
-      AMX(4, x14); //    44 ldz z1, [a+40960*i0+64*i1]                   frodo.py:40
+      AMX(4, x14); //    44 ldz z1, [a+40960*i0+64*i1]           frodo.py:41
       ADD(x11, x14, 1280);
       MOVK(x11, 0x300, 48);
-      AMX(4, x11); //    45 ldz z3, [a+40960*i0+64*i1+1280]              frodo.py:40
+      AMX(4, x11); //    45 ldz z3, [a+40960*i0+64*i1+1280]      frodo.py:41
       ADD(x12, x14, 2560);
       MOVK(x12, 0x500, 48);
-      AMX(4, x12); //    46 ldz z5, [a+40960*i0+64*i1+2560]              frodo.py:40
+      AMX(4, x12); //    46 ldz z5, [a+40960*i0+64*i1+2560]      frodo.py:41
       ADD(x13, x14, 3840);
       MOVK(x13, 0x700, 48);
-      AMX(4, x13); //    47 ldz z7, [a+40960*i0+64*i1+3840]              frodo.py:40
+      AMX(4, x13); //    47 ldz z7, [a+40960*i0+64*i1+3840]      frodo.py:41
       ADD(x15, x11, 3840);
       MOVK(x15, 0x900, 48);
-      AMX(4, x15); //    48 ldz z9, [a+40960*i0+64*i1+5120]              frodo.py:40
+      AMX(4, x15); //    48 ldz z9, [a+40960*i0+64*i1+5120]      frodo.py:41
       ADD(x16, x12, 3840);
       MOVK(x16, 0xb00, 48);
-      AMX(4, x16); //    49 ldz z11, [a+40960*i0+64*i1+6400]             frodo.py:40
+      AMX(4, x16); //    49 ldz z11, [a+40960*i0+64*i1+6400]     frodo.py:41
       ADD(x11, x13, 3840);
       MOVK(x11, 0xd00, 48);
-      AMX(4, x11); //    50 ldz z13, [a+40960*i0+64*i1+7680]             frodo.py:40
+      AMX(4, x11); //    50 ldz z13, [a+40960*i0+64*i1+7680]     frodo.py:41
       ADD(x12, x11, 1280);
       MOVK(x12, 0xf00, 48);
-      AMX(4, x12); //    51 ldz z15, [a+40960*i0+64*i1+8960]             frodo.py:40
+      AMX(4, x12); //    51 ldz z15, [a+40960*i0+64*i1+8960]     frodo.py:41
       ADD(x13, x11, 2560);
       MOVK(x13, 0x1100, 48);
-      AMX(4, x13); //    52 ldz z17, [a+40960*i0+64*i1+10240]            frodo.py:40
+      AMX(4, x13); //    52 ldz z17, [a+40960*i0+64*i1+10240]    frodo.py:41
       ADD(x15, x11, 3840);
       MOVK(x15, 0x1300, 48);
-      AMX(4, x15); //    53 ldz z19, [a+40960*i0+64*i1+11520]            frodo.py:40
+      AMX(4, x15); //    53 ldz z19, [a+40960*i0+64*i1+11520]    frodo.py:41
       ADD(x16, x12, 3840);
       MOVK(x16, 0x1500, 48);
-      AMX(4, x16); //    54 ldz z21, [a+40960*i0+64*i1+12800]            frodo.py:40
+      AMX(4, x16); //    54 ldz z21, [a+40960*i0+64*i1+12800]    frodo.py:41
       ADD(x11, x13, 3840);
       MOVK(x11, 0x1700, 48);
-      AMX(4, x11); //    55 ldz z23, [a+40960*i0+64*i1+14080]            frodo.py:40
+      AMX(4, x11); //    55 ldz z23, [a+40960*i0+64*i1+14080]    frodo.py:41
       ADD(x12, x15, 3840);
       MOVK(x12, 0x1900, 48);
-      AMX(4, x12); //    56 ldz z25, [a+40960*i0+64*i1+15360]            frodo.py:40
+      AMX(4, x12); //    56 ldz z25, [a+40960*i0+64*i1+15360]    frodo.py:41
       ADD(x13, x11, 2560);
       MOVK(x13, 0x1b00, 48);
-      AMX(4, x13); //    57 ldz z27, [a+40960*i0+64*i1+16640]            frodo.py:40
+      AMX(4, x13); //    57 ldz z27, [a+40960*i0+64*i1+16640]    frodo.py:41
       ADD(x15, x11, 3840);
       MOVK(x15, 0x1d00, 48);
-      AMX(4, x15); //    58 ldz z29, [a+40960*i0+64*i1+17920]            frodo.py:40
+      AMX(4, x15); //    58 ldz z29, [a+40960*i0+64*i1+17920]    frodo.py:41
       ADD(x16, x12, 3840);
       MOVK(x16, 0x1f00, 48);
-      AMX(4, x16); //    59 ldz z31, [a+40960*i0+64*i1+19200]            frodo.py:40
+      AMX(4, x16); //    59 ldz z31, [a+40960*i0+64*i1+19200]    frodo.py:41
       ADD(x11, x14, 20480);
       MOVK(x11, 0x2100, 48);
-      AMX(4, x11); //    60 ldz z33, [a+40960*i0+64*i1+20480]            frodo.py:40
+      AMX(4, x11); //    60 ldz z33, [a+40960*i0+64*i1+20480]    frodo.py:41
       ADD(x12, x11, 1280);
       MOVK(x12, 0x2300, 48);
-      AMX(4, x12); //    61 ldz z35, [a+40960*i0+64*i1+21760]            frodo.py:40
+      AMX(4, x12); //    61 ldz z35, [a+40960*i0+64*i1+21760]    frodo.py:41
       ADD(x13, x11, 2560);
       MOVK(x13, 0x2500, 48);
-      AMX(4, x13); //    62 ldz z37, [a+40960*i0+64*i1+23040]            frodo.py:40
+      AMX(4, x13); //    62 ldz z37, [a+40960*i0+64*i1+23040]    frodo.py:41
       ADD(x15, x11, 3840);
       MOVK(x15, 0x2700, 48);
-      AMX(4, x15); //    63 ldz z39, [a+40960*i0+64*i1+24320]            frodo.py:40
+      AMX(4, x15); //    63 ldz z39, [a+40960*i0+64*i1+24320]    frodo.py:41
       ADD(x16, x12, 3840);
       MOVK(x16, 0x2900, 48);
-      AMX(4, x16); //    64 ldz z41, [a+40960*i0+64*i1+25600]            frodo.py:40
+      AMX(4, x16); //    64 ldz z41, [a+40960*i0+64*i1+25600]    frodo.py:41
       ADD(x11, x13, 3840);
       MOVK(x11, 0x2b00, 48);
-      AMX(4, x11); //    65 ldz z43, [a+40960*i0+64*i1+26880]            frodo.py:40
+      AMX(4, x11); //    65 ldz z43, [a+40960*i0+64*i1+26880]    frodo.py:41
       ADD(x12, x15, 3840);
       MOVK(x12, 0x2d00, 48);
-      AMX(4, x12); //    66 ldz z45, [a+40960*i0+64*i1+28160]            frodo.py:40
-      AMX(0, x6); //    55 ldx x0,x1, [s+512*i1]                        frodo.py:26
+      AMX(4, x12); //    66 ldz z45, [a+40960*i0+64*i1+28160]    frodo.py:41
+      AMX(0, x6); //    55 ldx x0,x1, [s+512*i1]                frodo.py:27
       ADD(x13, x11, 2560);
       MOVK(x13, 0x2f00, 48);
-      AMX(4, x13); //    67 ldz z47, [a+40960*i0+64*i1+29440]            frodo.py:40
+      AMX(4, x13); //    67 ldz z47, [a+40960*i0+64*i1+29440]    frodo.py:41
       ADD(x15, x11, 3840);
       MOVK(x15, 0x3100, 48);
-      AMX(4, x15); //    68 ldz z49, [a+40960*i0+64*i1+30720]            frodo.py:40
+      AMX(4, x15); //    68 ldz z49, [a+40960*i0+64*i1+30720]    frodo.py:41
       ADD(x16, x6, 128);
       MOVK(x16, 0x4200, 48);
-      AMX(0, x16); //    57 ldx x2,x3, [s+512*i1+128]                    frodo.py:26
+      AMX(0, x16); //    57 ldx x2,x3, [s+512*i1+128]            frodo.py:27
       ADD(x11, x12, 3840);
       MOVK(x11, 0x3300, 48);
-      AMX(4, x11); //    69 ldz z51, [a+40960*i0+64*i1+32000]            frodo.py:40
+      AMX(4, x11); //    69 ldz z51, [a+40960*i0+64*i1+32000]    frodo.py:41
       ADD(x12, x11, 1280);
       MOVK(x12, 0x3500, 48);
-      AMX(4, x12); //    70 ldz z53, [a+40960*i0+64*i1+33280]            frodo.py:40
+      AMX(4, x12); //    70 ldz z53, [a+40960*i0+64*i1+33280]    frodo.py:41
       ADD(x13, x6, 256);
       MOVK(x13, 0x4400, 48);
-      AMX(0, x13); //    59 ldx x4,x5, [s+512*i1+256]                    frodo.py:26
+      AMX(0, x13); //    59 ldx x4,x5, [s+512*i1+256]            frodo.py:27
       ADD(x15, x11, 2560);
       MOVK(x15, 0x3700, 48);
-      AMX(4, x15); //    71 ldz z55, [a+40960*i0+64*i1+34560]            frodo.py:40
+      AMX(4, x15); //    71 ldz z55, [a+40960*i0+64*i1+34560]    frodo.py:41
       ADD(x16, x11, 3840);
       MOVK(x16, 0x3900, 48);
-      AMX(4, x16); //    72 ldz z57, [a+40960*i0+64*i1+35840]            frodo.py:40
+      AMX(4, x16); //    72 ldz z57, [a+40960*i0+64*i1+35840]    frodo.py:41
       ADD(x11, x6, 384);
       MOVK(x11, 0x4600, 48);
-      AMX(0, x11); //    61 ldx x6,x7, [s+512*i1+384]                    frodo.py:26
+      AMX(0, x11); //    61 ldx x6,x7, [s+512*i1+384]            frodo.py:27
       ADD(x12, x12, 3840);
       MOVK(x12, 0x3b00, 48);
-      AMX(4, x12); //    73 ldz z59, [a+40960*i0+64*i1+37120]            frodo.py:40
+      AMX(4, x12); //    73 ldz z59, [a+40960*i0+64*i1+37120]    frodo.py:41
       ADD(x13, x15, 3840);
       MOVK(x13, 0x3d00, 48);
-      AMX(4, x13); //    74 ldz z61, [a+40960*i0+64*i1+38400]            frodo.py:40
+      AMX(4, x13); //    74 ldz z61, [a+40960*i0+64*i1+38400]    frodo.py:41
       ADD(x15, x16, 3840);
       MOVK(x15, 0x3f00, 48);
-      AMX(4, x15); //    75 ldz z63, [a+40960*i0+64*i1+39680]            frodo.py:40
-      AMX(9, x5); //    76 extrv y[0] = z[1::2, 0]                      frodo.py:42
-      AMX(9, x7); //    77 extrv y[64] = z[1::2, 1]                     frodo.py:42
-      AMX(9, x8); //    78 extrv y[128] = z[1::2, 2]                    frodo.py:42
-      AMX(9, x9); //    79 extrv y[192] = z[1::2, 3]                    frodo.py:42
+      AMX(4, x15); //    75 ldz z63, [a+40960*i0+64*i1+39680]    frodo.py:41
+      AMX(9, x5); //    76 extrv y[0] = z[1::2, 0]              frodo.py:43
+      AMX(9, x7); //    77 extrv y[64] = z[1::2, 1]             frodo.py:43
+      AMX(9, x8); //    78 extrv y[128] = z[1::2, 2]            frodo.py:43
+      AMX(9, x9); //    79 extrv y[192] = z[1::2, 3]            frodo.py:43
       MOVZ(x16, 0x1500, 0);
       MOVK(x16, 0x490, 16);
-      AMX(9, x16); //    80 extrv y[256] = z[1::2, 4]                    frodo.py:42
+      AMX(9, x16); //    80 extrv y[256] = z[1::2, 4]            frodo.py:43
       MOVZ(x11, 0x1540, 0);
       MOVK(x11, 0x4b0, 16);
-      AMX(9, x11); //    81 extrv y[320] = z[1::2, 5]                    frodo.py:42
+      AMX(9, x11); //    81 extrv y[320] = z[1::2, 5]            frodo.py:43
       MOVZ(x12, 0x1580, 0);
       MOVK(x12, 0x4d0, 16);
-      AMX(9, x12); //    82 extrv y[384] = z[1::2, 6]                    frodo.py:42
+      AMX(9, x12); //    82 extrv y[384] = z[1::2, 6]            frodo.py:43
       MOVZ(x13, 0x15c0, 0);
       MOVK(x13, 0x4f0, 16);
-      AMX(9, x13); //    83 extrv y[448] = z[1::2, 7]                    frodo.py:42
+      AMX(9, x13); //    83 extrv y[448] = z[1::2, 7]            frodo.py:43
       MOVZ(x15, 0x0, 0);
-      AMX(14, x15); //    92 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:42
+      AMX(14, x15); //    92 mac16 z[0::2] += x[0] (*) y[0]       frodo.py:43
       MOVZ(x16, 0x4040, 0);
-      AMX(14, x16); //    96 mac16 z[0::2] += x[16] (*) y[64]             frodo.py:42
+      AMX(14, x16); //    96 mac16 z[0::2] += x[16] (*) y[64]     frodo.py:43
       MOVZ(x11, 0x8080, 0);
-      AMX(14, x11); //   100 mac16 z[0::2] += x[32] (*) y[128]            frodo.py:42
+      AMX(14, x11); //   100 mac16 z[0::2] += x[32] (*) y[128]    frodo.py:43
       MOVZ(x12, 0xc0c0, 0);
-      AMX(14, x12); //   104 mac16 z[0::2] += x[48] (*) y[192]            frodo.py:42
+      AMX(14, x12); //   104 mac16 z[0::2] += x[48] (*) y[192]    frodo.py:43
       MOVZ(x13, 0x100, 0);
       MOVK(x13, 0x1, 16);
-      AMX(14, x13); //   108 mac16 z[0::2] += x[64] (*) y[256]            frodo.py:42
+      AMX(14, x13); //   108 mac16 z[0::2] += x[64] (*) y[256]    frodo.py:43
       MOVK(x13, 0x4140, 0);
-      AMX(14, x13); //   112 mac16 z[0::2] += x[80] (*) y[320]            frodo.py:42
+      AMX(14, x13); //   112 mac16 z[0::2] += x[80] (*) y[320]    frodo.py:43
       MOVK(x13, 0x8180, 0);
-      AMX(14, x13); //   116 mac16 z[0::2] += x[96] (*) y[384]            frodo.py:42
+      AMX(14, x13); //   116 mac16 z[0::2] += x[96] (*) y[384]    frodo.py:43
       MOVK(x13, 0xc1c0, 0);
-      AMX(14, x13); //   120 mac16 z[0::2] += x[112] (*) y[448]           frodo.py:42
+      AMX(14, x13); //   120 mac16 z[0::2] += x[112] (*) y[448]   frodo.py:43
       MOVZ(x15, 0x1400, 0);
       MOVK(x15, 0x510, 16);
-      AMX(9, x15); //    84 extrv y[0] = z[1::2, 8]                      frodo.py:42
+      AMX(9, x15); //    84 extrv y[0] = z[1::2, 8]              frodo.py:43
       MOVZ(x16, 0x1440, 0);
       MOVK(x16, 0x530, 16);
-      AMX(9, x16); //    85 extrv y[64] = z[1::2, 9]                     frodo.py:42
+      AMX(9, x16); //    85 extrv y[64] = z[1::2, 9]             frodo.py:43
       MOVZ(x11, 0x1480, 0);
       MOVK(x11, 0x550, 16);
-      AMX(9, x11); //    86 extrv y[128] = z[1::2, 10]                   frodo.py:42
+      AMX(9, x11); //    86 extrv y[128] = z[1::2, 10]           frodo.py:43
       MOVZ(x12, 0x14c0, 0);
       MOVK(x12, 0x570, 16);
-      AMX(9, x12); //    87 extrv y[192] = z[1::2, 11]                   frodo.py:42
+      AMX(9, x12); //    87 extrv y[192] = z[1::2, 11]           frodo.py:43
       MOVZ(x13, 0x1500, 0);
       MOVK(x13, 0x590, 16);
-      AMX(9, x13); //    88 extrv y[256] = z[1::2, 12]                   frodo.py:42
+      AMX(9, x13); //    88 extrv y[256] = z[1::2, 12]           frodo.py:43
       MOVZ(x15, 0x1540, 0);
       MOVK(x15, 0x5b0, 16);
-      AMX(9, x15); //    89 extrv y[320] = z[1::2, 13]                   frodo.py:42
+      AMX(9, x15); //    89 extrv y[320] = z[1::2, 13]           frodo.py:43
       MOVZ(x16, 0x1580, 0);
       MOVK(x16, 0x5d0, 16);
-      AMX(9, x16); //    90 extrv y[384] = z[1::2, 14]                   frodo.py:42
+      AMX(9, x16); //    90 extrv y[384] = z[1::2, 14]           frodo.py:43
       MOVZ(x11, 0x15c0, 0);
       MOVK(x11, 0x5f0, 16);
-      AMX(9, x11); //    91 extrv y[448] = z[1::2, 15]                   frodo.py:42
+      AMX(9, x11); //    91 extrv y[448] = z[1::2, 15]           frodo.py:43
       MOVZ(x12, 0x2, 16);
-      AMX(14, x12); //   124 mac16 z[0::2] += x[128] (*) y[0]             frodo.py:42
+      AMX(14, x12); //   124 mac16 z[0::2] += x[128] (*) y[0]     frodo.py:43
       MOVK(x12, 0x4040, 0);
-      AMX(14, x12); //   128 mac16 z[0::2] += x[144] (*) y[64]            frodo.py:42
+      AMX(14, x12); //   128 mac16 z[0::2] += x[144] (*) y[64]    frodo.py:43
       MOVK(x12, 0x8080, 0);
-      AMX(14, x12); //   132 mac16 z[0::2] += x[160] (*) y[128]           frodo.py:42
+      AMX(14, x12); //   132 mac16 z[0::2] += x[160] (*) y[128]   frodo.py:43
       MOVK(x12, 0xc0c0, 0);
-      AMX(14, x12); //   136 mac16 z[0::2] += x[176] (*) y[192]           frodo.py:42
+      AMX(14, x12); //   136 mac16 z[0::2] += x[176] (*) y[192]   frodo.py:43
       MOVZ(x13, 0x100, 0);
       MOVK(x13, 0x3, 16);
-      AMX(14, x13); //   140 mac16 z[0::2] += x[192] (*) y[256]           frodo.py:42
+      AMX(14, x13); //   140 mac16 z[0::2] += x[192] (*) y[256]   frodo.py:43
       MOVK(x13, 0x4140, 0);
-      AMX(14, x13); //   144 mac16 z[0::2] += x[208] (*) y[320]           frodo.py:42
+      AMX(14, x13); //   144 mac16 z[0::2] += x[208] (*) y[320]   frodo.py:43
       MOVK(x13, 0x8180, 0);
-      AMX(14, x13); //   148 mac16 z[0::2] += x[224] (*) y[384]           frodo.py:42
+      AMX(14, x13); //   148 mac16 z[0::2] += x[224] (*) y[384]   frodo.py:43
       MOVK(x13, 0xc1c0, 0);
-      AMX(14, x13); //   152 mac16 z[0::2] += x[240] (*) y[448]           frodo.py:42
+      AMX(14, x13); //   152 mac16 z[0::2] += x[240] (*) y[448]   frodo.py:43
       MOVZ(x15, 0x1400, 0);
       MOVK(x15, 0x610, 16);
-      AMX(9, x15); //   156 extrv y[0] = z[1::2, 16]                     frodo.py:42
+      AMX(9, x15); //   156 extrv y[0] = z[1::2, 16]             frodo.py:43
       MOVZ(x16, 0x1440, 0);
       MOVK(x16, 0x630, 16);
-      AMX(9, x16); //   157 extrv y[64] = z[1::2, 17]                    frodo.py:42
+      AMX(9, x16); //   157 extrv y[64] = z[1::2, 17]            frodo.py:43
       MOVZ(x11, 0x1480, 0);
       MOVK(x11, 0x650, 16);
-      AMX(9, x11); //   158 extrv y[128] = z[1::2, 18]                   frodo.py:42
+      AMX(9, x11); //   158 extrv y[128] = z[1::2, 18]           frodo.py:43
       MOVZ(x12, 0x14c0, 0);
       MOVK(x12, 0x670, 16);
-      AMX(9, x12); //   159 extrv y[192] = z[1::2, 19]                   frodo.py:42
+      AMX(9, x12); //   159 extrv y[192] = z[1::2, 19]           frodo.py:43
       MOVZ(x13, 0x1500, 0);
       MOVK(x13, 0x690, 16);
-      AMX(9, x13); //   160 extrv y[256] = z[1::2, 20]                   frodo.py:42
+      AMX(9, x13); //   160 extrv y[256] = z[1::2, 20]           frodo.py:43
       MOVZ(x15, 0x1540, 0);
       MOVK(x15, 0x6b0, 16);
-      AMX(9, x15); //   161 extrv y[320] = z[1::2, 21]                   frodo.py:42
+      AMX(9, x15); //   161 extrv y[320] = z[1::2, 21]           frodo.py:43
       MOVZ(x16, 0x1580, 0);
       MOVK(x16, 0x6d0, 16);
-      AMX(9, x16); //   162 extrv y[384] = z[1::2, 22]                   frodo.py:42
+      AMX(9, x16); //   162 extrv y[384] = z[1::2, 22]           frodo.py:43
       MOVZ(x11, 0x15c0, 0);
       MOVK(x11, 0x6f0, 16);
-      AMX(9, x11); //   163 extrv y[448] = z[1::2, 23]                   frodo.py:42
+      AMX(9, x11); //   163 extrv y[448] = z[1::2, 23]           frodo.py:43
       MOVZ(x12, 0x4, 16);
-      AMX(14, x12); //   172 mac16 z[0::2] += x[256] (*) y[0]             frodo.py:42
+      AMX(14, x12); //   172 mac16 z[0::2] += x[256] (*) y[0]     frodo.py:43
       MOVK(x12, 0x4040, 0);
-      AMX(14, x12); //   176 mac16 z[0::2] += x[272] (*) y[64]            frodo.py:42
+      AMX(14, x12); //   176 mac16 z[0::2] += x[272] (*) y[64]    frodo.py:43
       MOVK(x12, 0x8080, 0);
-      AMX(14, x12); //   180 mac16 z[0::2] += x[288] (*) y[128]           frodo.py:42
+      AMX(14, x12); //   180 mac16 z[0::2] += x[288] (*) y[128]   frodo.py:43
       MOVK(x12, 0xc0c0, 0);
-      AMX(14, x12); //   184 mac16 z[0::2] += x[304] (*) y[192]           frodo.py:42
+      AMX(14, x12); //   184 mac16 z[0::2] += x[304] (*) y[192]   frodo.py:43
       MOVZ(x13, 0x100, 0);
       MOVK(x13, 0x5, 16);
-      AMX(14, x13); //   188 mac16 z[0::2] += x[320] (*) y[256]           frodo.py:42
+      AMX(14, x13); //   188 mac16 z[0::2] += x[320] (*) y[256]   frodo.py:43
       MOVK(x13, 0x4140, 0);
-      AMX(14, x13); //   192 mac16 z[0::2] += x[336] (*) y[320]           frodo.py:42
+      AMX(14, x13); //   192 mac16 z[0::2] += x[336] (*) y[320]   frodo.py:43
       MOVK(x13, 0x8180, 0);
-      AMX(14, x13); //   196 mac16 z[0::2] += x[352] (*) y[384]           frodo.py:42
+      AMX(14, x13); //   196 mac16 z[0::2] += x[352] (*) y[384]   frodo.py:43
       MOVK(x13, 0xc1c0, 0);
-      AMX(14, x13); //   200 mac16 z[0::2] += x[368] (*) y[448]           frodo.py:42
+      AMX(14, x13); //   200 mac16 z[0::2] += x[368] (*) y[448]   frodo.py:43
       MOVZ(x15, 0x1400, 0);
       MOVK(x15, 0x710, 16);
-      AMX(9, x15); //   164 extrv y[0] = z[1::2, 24]                     frodo.py:42
+      AMX(9, x15); //   164 extrv y[0] = z[1::2, 24]             frodo.py:43
       MOVZ(x16, 0x1440, 0);
       MOVK(x16, 0x730, 16);
-      AMX(9, x16); //   165 extrv y[64] = z[1::2, 25]                    frodo.py:42
+      AMX(9, x16); //   165 extrv y[64] = z[1::2, 25]            frodo.py:43
       MOVZ(x11, 0x1480, 0);
       MOVK(x11, 0x750, 16);
-      AMX(9, x11); //   166 extrv y[128] = z[1::2, 26]                   frodo.py:42
+      AMX(9, x11); //   166 extrv y[128] = z[1::2, 26]           frodo.py:43
       MOVZ(x12, 0x14c0, 0);
       MOVK(x12, 0x770, 16);
-      AMX(9, x12); //   167 extrv y[192] = z[1::2, 27]                   frodo.py:42
+      AMX(9, x12); //   167 extrv y[192] = z[1::2, 27]           frodo.py:43
       MOVZ(x13, 0x1500, 0);
       MOVK(x13, 0x790, 16);
-      AMX(9, x13); //   168 extrv y[256] = z[1::2, 28]                   frodo.py:42
+      AMX(9, x13); //   168 extrv y[256] = z[1::2, 28]           frodo.py:43
       MOVZ(x15, 0x1540, 0);
       MOVK(x15, 0x7b0, 16);
-      AMX(9, x15); //   169 extrv y[320] = z[1::2, 29]                   frodo.py:42
+      AMX(9, x15); //   169 extrv y[320] = z[1::2, 29]           frodo.py:43
       MOVZ(x16, 0x1580, 0);
       MOVK(x16, 0x7d0, 16);
-      AMX(9, x16); //   170 extrv y[384] = z[1::2, 30]                   frodo.py:42
+      AMX(9, x16); //   170 extrv y[384] = z[1::2, 30]           frodo.py:43
       MOVZ(x11, 0x15c0, 0);
       MOVK(x11, 0x7f0, 16);
-      AMX(9, x11); //   171 extrv y[448] = z[1::2, 31]                   frodo.py:42
+      AMX(9, x11); //   171 extrv y[448] = z[1::2, 31]           frodo.py:43
       MOVZ(x12, 0x6, 16);
-      AMX(14, x12); //   204 mac16 z[0::2] += x[384] (*) y[0]             frodo.py:42
+      AMX(14, x12); //   204 mac16 z[0::2] += x[384] (*) y[0]     frodo.py:43
       MOVK(x12, 0x4040, 0);
-      AMX(14, x12); //   208 mac16 z[0::2] += x[400] (*) y[64]            frodo.py:42
+      AMX(14, x12); //   208 mac16 z[0::2] += x[400] (*) y[64]    frodo.py:43
       MOVK(x12, 0x8080, 0);
-      AMX(14, x12); //   212 mac16 z[0::2] += x[416] (*) y[128]           frodo.py:42
+      AMX(14, x12); //   212 mac16 z[0::2] += x[416] (*) y[128]   frodo.py:43
       MOVK(x12, 0xc0c0, 0);
-      AMX(14, x12); //   216 mac16 z[0::2] += x[432] (*) y[192]           frodo.py:42
+      AMX(14, x12); //   216 mac16 z[0::2] += x[432] (*) y[192]   frodo.py:43
       MOVZ(x13, 0x100, 0);
       MOVK(x13, 0x7, 16);
-      AMX(14, x13); //   220 mac16 z[0::2] += x[448] (*) y[256]           frodo.py:42
+      AMX(14, x13); //   220 mac16 z[0::2] += x[448] (*) y[256]   frodo.py:43
       MOVK(x13, 0x4140, 0);
-      AMX(14, x13); //   224 mac16 z[0::2] += x[464] (*) y[320]           frodo.py:42
+      AMX(14, x13); //   224 mac16 z[0::2] += x[464] (*) y[320]   frodo.py:43
       MOVK(x13, 0x8180, 0);
-      AMX(14, x13); //   228 mac16 z[0::2] += x[480] (*) y[384]           frodo.py:42
+      AMX(14, x13); //   228 mac16 z[0::2] += x[480] (*) y[384]   frodo.py:43
       MOVK(x13, 0xc1c0, 0);
-      AMX(14, x13); //   232 mac16 z[0::2] += x[496] (*) y[448]           frodo.py:42
+      AMX(14, x13); //   232 mac16 z[0::2] += x[496] (*) y[448]   frodo.py:43
       ADD(x14, x14, 64);
       ADD(x6, x6, 512);
     } while (AGAIN(x10));
@@ -434,100 +434,100 @@ __attribute__((noinline)) static void amx_frodo_as_640_paper_m1_body(uint64_t x0
     ADD(x10, x10, 8192);
     MOVZ(x14, 0x200, 0);
     MSUB(x10, x4, x14, x10);
-    AMX(5, x10); //  3890 stz z0, [out+512*i0]                         frodo.py:44
+    AMX(5, x10); //  3890 stz z0, [out+512*i0]                 frodo.py:45
     ADD(x6, x10, 16);
     MOVK(x6, 0x200, 48);
-    AMX(5, x6); //  3892 stz z2, [out+512*i0+16]                      frodo.py:44
+    AMX(5, x6); //  3892 stz z2, [out+512*i0+16]              frodo.py:45
     ADD(x5, x10, 32);
     MOVK(x5, 0x400, 48);
-    AMX(5, x5); //  3894 stz z4, [out+512*i0+32]                      frodo.py:44
+    AMX(5, x5); //  3894 stz z4, [out+512*i0+32]              frodo.py:45
     ADD(x7, x10, 48);
     MOVK(x7, 0x600, 48);
-    AMX(5, x7); //  3896 stz z6, [out+512*i0+48]                      frodo.py:44
+    AMX(5, x7); //  3896 stz z6, [out+512*i0+48]              frodo.py:45
     ADD(x8, x10, 64);
     MOVK(x8, 0x800, 48);
-    AMX(5, x8); //  3898 stz z8, [out+512*i0+64]                      frodo.py:44
+    AMX(5, x8); //  3898 stz z8, [out+512*i0+64]              frodo.py:45
     ADD(x9, x10, 80);
     MOVK(x9, 0xa00, 48);
-    AMX(5, x9); //  3900 stz z10, [out+512*i0+80]                     frodo.py:44
+    AMX(5, x9); //  3900 stz z10, [out+512*i0+80]             frodo.py:45
     ADD(x15, x10, 96);
     MOVK(x15, 0xc00, 48);
-    AMX(5, x15); //  3902 stz z12, [out+512*i0+96]                     frodo.py:44
+    AMX(5, x15); //  3902 stz z12, [out+512*i0+96]             frodo.py:45
     ADD(x16, x10, 112);
     MOVK(x16, 0xe00, 48);
-    AMX(5, x16); //  3904 stz z14, [out+512*i0+112]                    frodo.py:44
+    AMX(5, x16); //  3904 stz z14, [out+512*i0+112]            frodo.py:45
     ADD(x11, x10, 128);
     MOVK(x11, 0x1000, 48);
-    AMX(5, x11); //  3906 stz z16, [out+512*i0+128]                    frodo.py:44
+    AMX(5, x11); //  3906 stz z16, [out+512*i0+128]            frodo.py:45
     ADD(x12, x10, 144);
     MOVK(x12, 0x1200, 48);
-    AMX(5, x12); //  3908 stz z18, [out+512*i0+144]                    frodo.py:44
+    AMX(5, x12); //  3908 stz z18, [out+512*i0+144]            frodo.py:45
     ADD(x13, x10, 160);
     MOVK(x13, 0x1400, 48);
-    AMX(5, x13); //  3910 stz z20, [out+512*i0+160]                    frodo.py:44
+    AMX(5, x13); //  3910 stz z20, [out+512*i0+160]            frodo.py:45
     ADD(x14, x10, 176);
     MOVK(x14, 0x1600, 48);
-    AMX(5, x14); //  3912 stz z22, [out+512*i0+176]                    frodo.py:44
+    AMX(5, x14); //  3912 stz z22, [out+512*i0+176]            frodo.py:45
     ADD(x10, x10, 192);
     MOVK(x10, 0x1800, 48);
-    AMX(5, x10); //  3914 stz z24, [out+512*i0+192]                    frodo.py:44
+    AMX(5, x10); //  3914 stz z24, [out+512*i0+192]            frodo.py:45
     ADD(x6, x5, 176);
     MOVK(x6, 0x1a00, 48);
-    AMX(5, x6); //  3916 stz z26, [out+512*i0+208]                    frodo.py:44
+    AMX(5, x6); //  3916 stz z26, [out+512*i0+208]            frodo.py:45
     ADD(x5, x5, 192);
     MOVK(x5, 0x1c00, 48);
-    AMX(5, x5); //  3918 stz z28, [out+512*i0+224]                    frodo.py:44
+    AMX(5, x5); //  3918 stz z28, [out+512*i0+224]            frodo.py:45
     ADD(x7, x7, 192);
     MOVK(x7, 0x1e00, 48);
-    AMX(5, x7); //  3920 stz z30, [out+512*i0+240]                    frodo.py:44
+    AMX(5, x7); //  3920 stz z30, [out+512*i0+240]            frodo.py:45
     ADD(x8, x8, 192);
     MOVK(x8, 0x2000, 48);
-    AMX(5, x8); //  3922 stz z32, [out+512*i0+256]                    frodo.py:44
+    AMX(5, x8); //  3922 stz z32, [out+512*i0+256]            frodo.py:45
     ADD(x9, x9, 192);
     MOVK(x9, 0x2200, 48);
-    AMX(5, x9); //  3924 stz z34, [out+512*i0+272]                    frodo.py:44
+    AMX(5, x9); //  3924 stz z34, [out+512*i0+272]            frodo.py:45
     ADD(x15, x10, 96);
     MOVK(x15, 0x2400, 48);
-    AMX(5, x15); //  3926 stz z36, [out+512*i0+288]                    frodo.py:44
+    AMX(5, x15); //  3926 stz z36, [out+512*i0+288]            frodo.py:45
     ADD(x16, x10, 112);
     MOVK(x16, 0x2600, 48);
-    AMX(5, x16); //  3928 stz z38, [out+512*i0+304]                    frodo.py:44
+    AMX(5, x16); //  3928 stz z38, [out+512*i0+304]            frodo.py:45
     ADD(x11, x10, 128);
     MOVK(x11, 0x2800, 48);
-    AMX(5, x11); //  3930 stz z40, [out+512*i0+320]                    frodo.py:44
+    AMX(5, x11); //  3930 stz z40, [out+512*i0+320]            frodo.py:45
     ADD(x12, x10, 144);
     MOVK(x12, 0x2a00, 48);
-    AMX(5, x12); //  3932 stz z42, [out+512*i0+336]                    frodo.py:44
+    AMX(5, x12); //  3932 stz z42, [out+512*i0+336]            frodo.py:45
     ADD(x13, x10, 160);
     MOVK(x13, 0x2c00, 48);
-    AMX(5, x13); //  3934 stz z44, [out+512*i0+352]                    frodo.py:44
+    AMX(5, x13); //  3934 stz z44, [out+512*i0+352]            frodo.py:45
     ADD(x14, x10, 176);
     MOVK(x14, 0x2e00, 48);
-    AMX(5, x14); //  3936 stz z46, [out+512*i0+368]                    frodo.py:44
+    AMX(5, x14); //  3936 stz z46, [out+512*i0+368]            frodo.py:45
     ADD(x10, x10, 192);
     MOVK(x10, 0x3000, 48);
-    AMX(5, x10); //  3938 stz z48, [out+512*i0+384]                    frodo.py:44
+    AMX(5, x10); //  3938 stz z48, [out+512*i0+384]            frodo.py:45
     ADD(x6, x5, 176);
     MOVK(x6, 0x3200, 48);
-    AMX(5, x6); //  3940 stz z50, [out+512*i0+400]                    frodo.py:44
+    AMX(5, x6); //  3940 stz z50, [out+512*i0+400]            frodo.py:45
     ADD(x5, x5, 192);
     MOVK(x5, 0x3400, 48);
-    AMX(5, x5); //  3942 stz z52, [out+512*i0+416]                    frodo.py:44
+    AMX(5, x5); //  3942 stz z52, [out+512*i0+416]            frodo.py:45
     ADD(x7, x7, 192);
     MOVK(x7, 0x3600, 48);
-    AMX(5, x7); //  3944 stz z54, [out+512*i0+432]                    frodo.py:44
+    AMX(5, x7); //  3944 stz z54, [out+512*i0+432]            frodo.py:45
     ADD(x8, x8, 192);
     MOVK(x8, 0x3800, 48);
-    AMX(5, x8); //  3946 stz z56, [out+512*i0+448]                    frodo.py:44
+    AMX(5, x8); //  3946 stz z56, [out+512*i0+448]            frodo.py:45
     ADD(x9, x9, 192);
     MOVK(x9, 0x3a00, 48);
-    AMX(5, x9); //  3948 stz z58, [out+512*i0+464]                    frodo.py:44
+    AMX(5, x9); //  3948 stz z58, [out+512*i0+464]            frodo.py:45
     ADD(x15, x10, 96);
     MOVK(x15, 0x3c00, 48);
-    AMX(5, x15); //  3950 stz z60, [out+512*i0+480]                    frodo.py:44
+    AMX(5, x15); //  3950 stz z60, [out+512*i0+480]            frodo.py:45
     ADD(x16, x10, 112);
     MOVK(x16, 0x3e00, 48);
-    AMX(5, x16); //  3952 stz z62, [out+512*i0+496]                    frodo.py:44
+    AMX(5, x16); //  3952 stz z62, [out+512*i0+496]            frodo.py:45
   } while (AGAIN(x4));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE

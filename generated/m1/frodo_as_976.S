@@ -61,237 +61,237 @@ RAW_ENTRY:
   add x5, x2, #1382
   add x5, x5, #3, lsl #12
   movk x5, #0x3e00, lsl #48
-  .inst 0x00201085 //     0 ldz z62, [s_t+13670]                         layout.py:34
+  .inst 0x00201085 //     0 ldz z62, [s_t+13670]                 products.py:15 > transposition.py:45
   add x6, x2, #1990
   movk x6, #0x3300, lsl #48
-  .inst 0x00201086 //     4 ldz z51, [s_t+1990]                          layout.py:34
+  .inst 0x00201086 //     4 ldz z51, [s_t+1990]                  products.py:15 > transposition.py:45
   add x7, x2, #3716
   add x7, x7, #1, lsl #12
   movk x7, #0x2800, lsl #48
-  .inst 0x00201087 //     6 ldz z40, [s_t+7812]                          layout.py:34
-  .inst 0x00201082 //     8 ldz z0, [s_t]                                layout.py:34
+  .inst 0x00201087 //     6 ldz z40, [s_t+7812]                  products.py:15 > transposition.py:45
+  .inst 0x00201082 //     8 ldz z0, [s_t]                        products.py:15 > transposition.py:45
   add x8, x7, #32
   movk x8, #0x2900, lsl #48
-  .inst 0x00201088 //    10 ldz z41, [s_t+7844]                          layout.py:34
+  .inst 0x00201088 //    10 ldz z41, [s_t+7844]                  products.py:15 > transposition.py:45
   sub x9, x5, #1956
   movk x9, #0x1c00, lsl #48
-  .inst 0x00201089 //    11 ldz z28, [s_t+11714]                         layout.py:34
+  .inst 0x00201089 //    11 ldz z28, [s_t+11714]                 products.py:15 > transposition.py:45
   add x10, x2, #3910
   movk x10, #0x3400, lsl #48
-  .inst 0x0020108a //    12 ldz z52, [s_t+3910]                          layout.py:34
+  .inst 0x0020108a //    12 ldz z52, [s_t+3910]                  products.py:15 > transposition.py:45
   add x11, x6, #3898
   movk x11, #0x700, lsl #48
-  .inst 0x0020108b //    13 ldz z7, [s_t+5888]                           layout.py:34
+  .inst 0x0020108b //    13 ldz z7, [s_t+5888]                   products.py:15 > transposition.py:45
   sub x12, x5, #1952
   movk x12, #0x3c00, lsl #48
-  .inst 0x0020108c //    14 ldz z60, [s_t+11718]                         layout.py:34
+  .inst 0x0020108c //    14 ldz z60, [s_t+11718]                 products.py:15 > transposition.py:45
   add x13, x6, #3870
   movk x13, #0x2600, lsl #48
-  .inst 0x0020108d //    15 ldz z38, [s_t+5860]                          layout.py:34
+  .inst 0x0020108d //    15 ldz z38, [s_t+5860]                  products.py:15 > transposition.py:45
   add x14, x6, #3900
   movk x14, #0x1700, lsl #48
-  .inst 0x0020108e //    16 ldz z23, [s_t+5890]                          layout.py:34
+  .inst 0x0020108e //    16 ldz z23, [s_t+5890]                  products.py:15 > transposition.py:45
   add x15, x10, #3898
   movk x15, #0x800, lsl #48
-  .inst 0x0020108f //    17 ldz z8, [s_t+7808]                           layout.py:34
+  .inst 0x0020108f //    17 ldz z8, [s_t+7808]                   products.py:15 > transposition.py:45
   add x16, x6, #3866
   movk x16, #0x600, lsl #48
-  .inst 0x00201090 //    18 ldz z6, [s_t+5856]                           layout.py:34
+  .inst 0x00201090 //    18 ldz z6, [s_t+5856]                   products.py:15 > transposition.py:45
   add x5, x10, #3936
   movk x5, #0x3900, lsl #48
-  .inst 0x00201085 //    19 ldz z57, [s_t+7846]                          layout.py:34
+  .inst 0x00201085 //    19 ldz z57, [s_t+7846]                  products.py:15 > transposition.py:45
   add x6, x9, #1988
   movk x6, #0x3f00, lsl #48
-  .inst 0x00201086 //    20 ldz z63, [s_t+13702]                         layout.py:34
+  .inst 0x00201086 //    20 ldz z63, [s_t+13702]                 products.py:15 > transposition.py:45
   add x7, x10, #3930
   movk x7, #0x900, lsl #48
-  .inst 0x00201087 //    21 ldz z9, [s_t+7840]                           layout.py:34
+  .inst 0x00201087 //    21 ldz z9, [s_t+7840]                   products.py:15 > transposition.py:45
   add x8, x10, #1984
   movk x8, #0x3700, lsl #48
-  .inst 0x00201088 //    22 ldz z55, [s_t+5894]                          layout.py:34
+  .inst 0x00201088 //    22 ldz z55, [s_t+5894]                  products.py:15 > transposition.py:45
   add x9, x9, #1986
   movk x9, #0x2f00, lsl #48
-  .inst 0x00201089 //    23 ldz z47, [s_t+13700]                         layout.py:34
+  .inst 0x00201089 //    23 ldz z47, [s_t+13700]                 products.py:15 > transposition.py:45
   add x10, x5, #1950
   movk x10, #0x2b00, lsl #48
-  .inst 0x0020108a //    24 ldz z43, [s_t+9796]                          layout.py:34
+  .inst 0x0020108a //    24 ldz z43, [s_t+9796]                  products.py:15 > transposition.py:45
   add x11, x2, #1984
   movk x11, #0x300, lsl #48
-  .inst 0x0020108b //    25 ldz z3, [s_t+1984]                           layout.py:34
+  .inst 0x0020108b //    25 ldz z3, [s_t+1984]                   products.py:15 > transposition.py:45
   add x12, x12, #1980
   movk x12, #0x1f00, lsl #48
-  .inst 0x0020108c //    26 ldz z31, [s_t+13698]                         layout.py:34
+  .inst 0x0020108c //    26 ldz z31, [s_t+13698]                 products.py:15 > transposition.py:45
   add x13, x2, #3936
   movk x13, #0x500, lsl #48
-  .inst 0x0020108d //    27 ldz z5, [s_t+3936]                           layout.py:34
+  .inst 0x0020108d //    27 ldz z5, [s_t+3936]                   products.py:15 > transposition.py:45
   add x14, x2, #3942
   movk x14, #0x3500, lsl #48
-  .inst 0x0020108e //    28 ldz z53, [s_t+3942]                          layout.py:34
+  .inst 0x0020108e //    28 ldz z53, [s_t+3942]                  products.py:15 > transposition.py:45
   add x15, x5, #1918
   movk x15, #0x2a00, lsl #48
-  .inst 0x0020108f //    29 ldz z42, [s_t+9764]                          layout.py:34
+  .inst 0x0020108f //    29 ldz z42, [s_t+9764]                  products.py:15 > transposition.py:45
   add x16, x5, #3898
   movk x16, #0xd00, lsl #48
-  .inst 0x00201090 //    30 ldz z13, [s_t+11744]                         layout.py:34
+  .inst 0x00201090 //    30 ldz z13, [s_t+11744]                 products.py:15 > transposition.py:45
   add x5, x5, #3900
   movk x5, #0x1d00, lsl #48
-  .inst 0x00201085 //    31 ldz z29, [s_t+11746]                         layout.py:34
+  .inst 0x00201085 //    31 ldz z29, [s_t+11746]                 products.py:15 > transposition.py:45
   add x6, x2, #1988
   movk x6, #0x2300, lsl #48
-  .inst 0x00201086 //    32 ldz z35, [s_t+1988]                          layout.py:34
+  .inst 0x00201086 //    32 ldz z35, [s_t+1988]                  products.py:15 > transposition.py:45
   add x7, x7, #1920
   movk x7, #0xa00, lsl #48
-  .inst 0x00201087 //    33 ldz z10, [s_t+9760]                          layout.py:34
+  .inst 0x00201087 //    33 ldz z10, [s_t+9760]                  products.py:15 > transposition.py:45
   add x8, x2, #1952
   movk x8, #0x200, lsl #48
-  .inst 0x00201088 //    34 ldz z2, [s_t+1952]                           layout.py:34
+  .inst 0x00201088 //    34 ldz z2, [s_t+1952]                   products.py:15 > transposition.py:45
   sub x9, x5, #1952
   movk x9, #0x1b00, lsl #48
-  .inst 0x00201089 //    35 ldz z27, [s_t+9794]                          layout.py:34
+  .inst 0x00201089 //    35 ldz z27, [s_t+9794]                  products.py:15 > transposition.py:45
   add x10, x6, #3904
   movk x10, #0x2700, lsl #48
-  .inst 0x0020108a //    36 ldz z39, [s_t+5892]                          layout.py:34
+  .inst 0x0020108a //    36 ldz z39, [s_t+5892]                  products.py:15 > transposition.py:45
   add x11, x5, #1950
   movk x11, #0xf00, lsl #48
-  .inst 0x0020108b //    37 ldz z15, [s_t+13696]                         layout.py:34
+  .inst 0x0020108b //    37 ldz z15, [s_t+13696]                 products.py:15 > transposition.py:45
   add x12, x2, #3938
   movk x12, #0x1500, lsl #48
-  .inst 0x0020108c //    38 ldz z21, [s_t+3938]                          layout.py:34
+  .inst 0x0020108c //    38 ldz z21, [s_t+3938]                  products.py:15 > transposition.py:45
   add x13, x2, #4
   movk x13, #0x2000, lsl #48
-  .inst 0x0020108d //    39 ldz z32, [s_t+4]                             layout.py:34
+  .inst 0x0020108d //    39 ldz z32, [s_t+4]                     products.py:15 > transposition.py:45
   add x14, x12, #3904
   movk x14, #0x1900, lsl #48
-  .inst 0x0020108e //    40 ldz z25, [s_t+7842]                          layout.py:34
+  .inst 0x0020108e //    40 ldz z25, [s_t+7842]                  products.py:15 > transposition.py:45
   add x15, x2, #1986
   movk x15, #0x1300, lsl #48
-  .inst 0x0020108f //    41 ldz z19, [s_t+1986]                          layout.py:34
+  .inst 0x0020108f //    41 ldz z19, [s_t+1986]                  products.py:15 > transposition.py:45
   add x16, x10, #3906
   movk x16, #0x3b00, lsl #48
-  .inst 0x00201090 //    42 ldz z59, [s_t+9798]                          layout.py:34
+  .inst 0x00201090 //    42 ldz z59, [s_t+9798]                  products.py:15 > transposition.py:45
   add x5, x10, #3900
   movk x5, #0xb00, lsl #48
-  .inst 0x00201085 //    43 ldz z11, [s_t+9792]                          layout.py:34
+  .inst 0x00201085 //    43 ldz z11, [s_t+9792]                  products.py:15 > transposition.py:45
   add x6, x14, #3874
   movk x6, #0x2c00, lsl #48
-  .inst 0x00201086 //    44 ldz z44, [s_t+11716]                         layout.py:34
+  .inst 0x00201086 //    44 ldz z44, [s_t+11716]                 products.py:15 > transposition.py:45
   add x7, x12, #3876
   movk x7, #0x3800, lsl #48
-  .inst 0x00201087 //    45 ldz z56, [s_t+7814]                          layout.py:34
+  .inst 0x00201087 //    45 ldz z56, [s_t+7814]                  products.py:15 > transposition.py:45
   add x8, x2, #3904
   movk x8, #0x400, lsl #48
-  .inst 0x00201088 //    46 ldz z4, [s_t+3904]                           layout.py:34
+  .inst 0x00201088 //    46 ldz z4, [s_t+3904]                   products.py:15 > transposition.py:45
   add x9, x8, #3906
   movk x9, #0x1800, lsl #48
-  .inst 0x00201089 //    47 ldz z24, [s_t+7810]                          layout.py:34
+  .inst 0x00201089 //    47 ldz z24, [s_t+7810]                  products.py:15 > transposition.py:45
   add x10, x2, #2
   movk x10, #0x1000, lsl #48
-  .inst 0x0020108a //    48 ldz z16, [s_t+2]                             layout.py:34
+  .inst 0x0020108a //    48 ldz z16, [s_t+2]                     products.py:15 > transposition.py:45
   add x11, x7, #3934
   movk x11, #0x2d00, lsl #48
-  .inst 0x0020108b //    49 ldz z45, [s_t+11748]                         layout.py:34
+  .inst 0x0020108b //    49 ldz z45, [s_t+11748]                 products.py:15 > transposition.py:45
   add x12, x7, #3936
   movk x12, #0x3d00, lsl #48
-  .inst 0x0020108c //    50 ldz z61, [s_t+11750]                         layout.py:34
+  .inst 0x0020108c //    50 ldz z61, [s_t+11750]                 products.py:15 > transposition.py:45
   add x13, x2, #3906
   movk x13, #0x1400, lsl #48
-  .inst 0x0020108d //    51 ldz z20, [s_t+3906]                          layout.py:34
+  .inst 0x0020108d //    51 ldz z20, [s_t+3906]                  products.py:15 > transposition.py:45
   add x14, x2, #3940
   movk x14, #0x2500, lsl #48
-  .inst 0x0020108e //    52 ldz z37, [s_t+3940]                          layout.py:34
+  .inst 0x0020108e //    52 ldz z37, [s_t+3940]                  products.py:15 > transposition.py:45
   add x15, x5, #3876
   movk x15, #0x2e00, lsl #48
-  .inst 0x0020108f //    53 ldz z46, [s_t+13668]                         layout.py:34
+  .inst 0x0020108f //    53 ldz z46, [s_t+13668]                 products.py:15 > transposition.py:45
   add x16, x2, #6
   movk x16, #0x3000, lsl #48
-  .inst 0x00201090 //    54 ldz z48, [s_t+6]                             layout.py:34
+  .inst 0x00201090 //    54 ldz z48, [s_t+6]                     products.py:15 > transposition.py:45
   add x5, x2, #32
   movk x5, #0x100, lsl #48
-  .inst 0x00201085 //    55 ldz z1, [s_t+32]                             layout.py:34
+  .inst 0x00201085 //    55 ldz z1, [s_t+32]                     products.py:15 > transposition.py:45
   add x6, x2, #38
   movk x6, #0x3100, lsl #48
-  .inst 0x00201086 //    56 ldz z49, [s_t+38]                            layout.py:34
+  .inst 0x00201086 //    56 ldz z49, [s_t+38]                    products.py:15 > transposition.py:45
   add x7, x2, #1954
   movk x7, #0x1200, lsl #48
-  .inst 0x00201087 //    57 ldz z18, [s_t+1954]                          layout.py:34
+  .inst 0x00201087 //    57 ldz z18, [s_t+1954]                  products.py:15 > transposition.py:45
   add x8, x2, #1958
   movk x8, #0x3200, lsl #48
-  .inst 0x00201088 //    58 ldz z50, [s_t+1958]                          layout.py:34
+  .inst 0x00201088 //    58 ldz z50, [s_t+1958]                  products.py:15 > transposition.py:45
   add x9, x2, #34
   movk x9, #0x1100, lsl #48
-  .inst 0x00201089 //    59 ldz z17, [s_t+34]                            layout.py:34
+  .inst 0x00201089 //    59 ldz z17, [s_t+34]                    products.py:15 > transposition.py:45
   add x10, x2, #36
   movk x10, #0x2100, lsl #48
-  .inst 0x0020108a //    60 ldz z33, [s_t+36]                            layout.py:34
+  .inst 0x0020108a //    60 ldz z33, [s_t+36]                    products.py:15 > transposition.py:45
   movz x11, #0x1400
   movk x11, #0x610, lsl #16
-  .inst 0x0020112b //    61 extrv y[0] = z[1::2, 16]                     layout.py:36
+  .inst 0x0020112b //    61 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
   add x12, x12, #1914
   movk x12, #0xe00, lsl #48
-  .inst 0x0020108c //    62 ldz z14, [s_t+13664]                         layout.py:34
+  .inst 0x0020108c //    62 ldz z14, [s_t+13664]                 products.py:15 > transposition.py:45
   sub x13, x12, #1952
   movk x13, #0xc00, lsl #48
-  .inst 0x0020108d //    63 ldz z12, [s_t+11712]                         layout.py:34
+  .inst 0x0020108d //    63 ldz z12, [s_t+11712]                 products.py:15 > transposition.py:45
   movz x14, #0x10c0
   movk x14, #0x590, lsl #16
-  .inst 0x0020112e //    64 extrv x[192] = z[1::2, 12]                   layout.py:36
+  .inst 0x0020112e //    64 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
   movz x15, #0x1440
   movk x15, #0x690, lsl #16
-  .inst 0x0020112f //    65 extrv y[64] = z[1::2, 20]                    layout.py:36
+  .inst 0x0020112f //    65 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
   movz x16, #0x1080
   movk x16, #0x510, lsl #16
-  .inst 0x00201130 //    66 extrv x[128] = z[1::2, 8]                    layout.py:36
+  .inst 0x00201130 //    66 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
   add x5, x7, #3908
   movk x5, #0x3600, lsl #48
-  .inst 0x00201085 //    67 ldz z54, [s_t+5862]                          layout.py:34
+  .inst 0x00201085 //    67 ldz z54, [s_t+5862]                  products.py:15 > transposition.py:45
   movz x6, #0x1000
   movk x6, #0x410, lsl #16
-  .inst 0x00201126 //    68 extrv x[0] = z[1::2, 0]                      layout.py:36
+  .inst 0x00201126 //    68 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
   movz x7, #0x14c0
   movk x7, #0x790, lsl #16
-  .inst 0x00201127 //    69 extrv y[192] = z[1::2, 28]                   layout.py:36
+  .inst 0x00201127 //    69 extrv y[192] = z[1::2, 28]           products.py:15 > transposition.py:47
   movz x8, #0x1480
   movk x8, #0x710, lsl #16
-  .inst 0x00201128 //    70 extrv y[128] = z[1::2, 24]                   layout.py:36
+  .inst 0x00201128 //    70 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
   add x9, x5, #3904
   movk x9, #0x3a00, lsl #48
-  .inst 0x00201089 //    71 ldz z58, [s_t+9766]                          layout.py:34
+  .inst 0x00201089 //    71 ldz z58, [s_t+9766]                  products.py:15 > transposition.py:45
   movz x10, #0x1040
   movk x10, #0x490, lsl #16
-  .inst 0x0020112a //    72 extrv x[64] = z[1::2, 4]                     layout.py:36
+  .inst 0x0020112a //    72 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
   add x11, x2, #3908
   movk x11, #0x2400, lsl #48
-  .inst 0x0020108b //    73 ldz z36, [s_t+3908]                          layout.py:34
+  .inst 0x0020108b //    73 ldz z36, [s_t+3908]                  products.py:15 > transposition.py:45
   add x12, x5, #3900
   movk x12, #0x1a00, lsl #48
-  .inst 0x0020108c //    74 ldz z26, [s_t+9762]                          layout.py:34
+  .inst 0x0020108c //    74 ldz z26, [s_t+9762]                  products.py:15 > transposition.py:45
   add x13, x9, #3900
   movk x13, #0x1e00, lsl #48
-  .inst 0x0020108d //    75 ldz z30, [s_t+13666]                         layout.py:34
+  .inst 0x0020108d //    75 ldz z30, [s_t+13666]                 products.py:15 > transposition.py:45
   add x14, x2, #1956
   movk x14, #0x2200, lsl #48
-  .inst 0x0020108e //    76 ldz z34, [s_t+1956]                          layout.py:34
+  .inst 0x0020108e //    76 ldz z34, [s_t+1956]                  products.py:15 > transposition.py:45
   add x15, x11, #1950
   movk x15, #0x1600, lsl #48
-  .inst 0x0020108f //    77 ldz z22, [s_t+5858]                          layout.py:34
+  .inst 0x0020108f //    77 ldz z22, [s_t+5858]                  products.py:15 > transposition.py:45
   movz x16, #0x1140
   movk x16, #0x580, lsl #16
-  .inst 0x00201130 //    78 extrv x[320] = z[0::2, 12]                   layout.py:36
+  .inst 0x00201130 //    78 extrv x[320] = z[0::2, 12]           products.py:15 > transposition.py:47
   movz x5, #0x1100
   movk x5, #0x500, lsl #16
-  .inst 0x00201125 //    79 extrv x[256] = z[0::2, 8]                    layout.py:36
+  .inst 0x00201125 //    79 extrv x[256] = z[0::2, 8]            products.py:15 > transposition.py:47
   movz x6, #0x1180
   movk x6, #0x400, lsl #16
-  .inst 0x00201126 //    80 extrv x[384] = z[0::2, 0]                    layout.py:36
+  .inst 0x00201126 //    80 extrv x[384] = z[0::2, 0]            products.py:15 > transposition.py:47
   add x7, x4, #128
   movk x7, #0x4400, lsl #48
-  .inst 0x00201047 //    95 stx x4,x5, [scratch+128]                     layout.py:36
+  .inst 0x00201047 //    95 stx x4,x5, [scratch+128]             products.py:15 > edges.py:43
   movz x8, #0x11c0
   movk x8, #0x480, lsl #16
-  .inst 0x00201128 //    81 extrv x[448] = z[0::2, 4]                    layout.py:36
+  .inst 0x00201128 //    81 extrv x[448] = z[0::2, 4]            products.py:15 > transposition.py:47
   add x9, x4, #0
   movk x9, #0x4600, lsl #48
-  .inst 0x00201049 //    97 stx x6,x7, [scratch]                         layout.py:36
+  .inst 0x00201049 //    97 stx x6,x7, [scratch]                 products.py:15 > edges.py:43
   add x10, x2, #96
   movk x10, #0x100, lsl #48
   add x11, x4, #256
@@ -306,125 +306,125 @@ RAW_ENTRY:
   movk x15, #0x590, lsl #16
   movz x16, #0x1d
   1: // for i0 < 29
-    .inst 0x0020108a //    82 ldz z1, [s_t+64*i0+96]                       layout.py:34
+    .inst 0x0020108a //    82 ldz z1, [s_t+64*i0+96]               products.py:15 > transposition.py:45
     add x5, x10, #1952
     movk x5, #0x300, lsl #48
-    .inst 0x00201085 //    83 ldz z3, [s_t+64*i0+2048]                     layout.py:34
+    .inst 0x00201085 //    83 ldz z3, [s_t+64*i0+2048]             products.py:15 > transposition.py:45
     add x6, x10, #3904
     movk x6, #0x500, lsl #48
-    .inst 0x00201086 //    84 ldz z5, [s_t+64*i0+4000]                     layout.py:34
+    .inst 0x00201086 //    84 ldz z5, [s_t+64*i0+4000]             products.py:15 > transposition.py:45
     add x7, x5, #3904
     movk x7, #0x700, lsl #48
-    .inst 0x00201087 //    85 ldz z7, [s_t+64*i0+5952]                     layout.py:34
+    .inst 0x00201087 //    85 ldz z7, [s_t+64*i0+5952]             products.py:15 > transposition.py:45
     add x8, x6, #3904
     movk x8, #0x900, lsl #48
-    .inst 0x00201088 //    86 ldz z9, [s_t+64*i0+7904]                     layout.py:34
+    .inst 0x00201088 //    86 ldz z9, [s_t+64*i0+7904]             products.py:15 > transposition.py:45
     add x9, x7, #3904
     movk x9, #0xb00, lsl #48
-    .inst 0x00201089 //    87 ldz z11, [s_t+64*i0+9856]                    layout.py:34
+    .inst 0x00201089 //    87 ldz z11, [s_t+64*i0+9856]            products.py:15 > transposition.py:45
     add x5, x8, #3904
     movk x5, #0xd00, lsl #48
-    .inst 0x00201085 //    88 ldz z13, [s_t+64*i0+11808]                   layout.py:34
+    .inst 0x00201085 //    88 ldz z13, [s_t+64*i0+11808]           products.py:15 > transposition.py:45
     add x6, x5, #1952
     movk x6, #0xf00, lsl #48
-    .inst 0x00201086 //    89 ldz z15, [s_t+64*i0+13760]                   layout.py:34
+    .inst 0x00201086 //    89 ldz z15, [s_t+64*i0+13760]           products.py:15 > transposition.py:45
     add x7, x10, #2
     movk x7, #0x1100, lsl #48
-    .inst 0x00201087 //    90 ldz z17, [s_t+64*i0+98]                      layout.py:34
+    .inst 0x00201087 //    90 ldz z17, [s_t+64*i0+98]              products.py:15 > transposition.py:45
     add x8, x10, #1954
     movk x8, #0x1300, lsl #48
-    .inst 0x00201088 //    91 ldz z19, [s_t+64*i0+2050]                    layout.py:34
-    .inst 0x0020104b //    88 stx x0,x1, [scratch+512*i0+256]              layout.py:36
+    .inst 0x00201088 //    91 ldz z19, [s_t+64*i0+2050]            products.py:15 > transposition.py:45
+    .inst 0x0020104b //    88 stx x0,x1, [scratch+512*i0+256]      products.py:15 > edges.py:43
     add x9, x10, #3906
     movk x9, #0x1500, lsl #48
-    .inst 0x00201089 //    92 ldz z21, [s_t+64*i0+4002]                    layout.py:34
+    .inst 0x00201089 //    92 ldz z21, [s_t+64*i0+4002]            products.py:15 > transposition.py:45
     add x5, x8, #3904
     movk x5, #0x1700, lsl #48
-    .inst 0x00201085 //    93 ldz z23, [s_t+64*i0+5954]                    layout.py:34
+    .inst 0x00201085 //    93 ldz z23, [s_t+64*i0+5954]            products.py:15 > transposition.py:45
     add x6, x11, #128
     movk x6, #0x4200, lsl #48
-    .inst 0x00201046 //    82 stx x2,x3, [scratch+512*i0+384]              layout.py:36
+    .inst 0x00201046 //    82 stx x2,x3, [scratch+512*i0+384]      products.py:15 > edges.py:43
     add x7, x9, #3904
     movk x7, #0x1900, lsl #48
-    .inst 0x00201087 //    94 ldz z25, [s_t+64*i0+7906]                    layout.py:34
+    .inst 0x00201087 //    94 ldz z25, [s_t+64*i0+7906]            products.py:15 > transposition.py:45
     add x8, x5, #3904
     movk x8, #0x1b00, lsl #48
-    .inst 0x00201088 //    95 ldz z27, [s_t+64*i0+9858]                    layout.py:34
+    .inst 0x00201088 //    95 ldz z27, [s_t+64*i0+9858]            products.py:15 > transposition.py:45
     add x9, x11, #256
-    .inst 0x00201069 //    84 sty y0,y1, [scratch+512*i0+512]              layout.py:36
+    .inst 0x00201069 //    84 sty y0,y1, [scratch+512*i0+512]      products.py:15 > edges.py:43
     add x5, x7, #3904
     movk x5, #0x1d00, lsl #48
-    .inst 0x00201085 //    96 ldz z29, [s_t+64*i0+11810]                   layout.py:34
+    .inst 0x00201085 //    96 ldz z29, [s_t+64*i0+11810]           products.py:15 > transposition.py:45
     add x6, x5, #1952
     movk x6, #0x1f00, lsl #48
-    .inst 0x00201086 //    97 ldz z31, [s_t+64*i0+13762]                   layout.py:34
+    .inst 0x00201086 //    97 ldz z31, [s_t+64*i0+13762]           products.py:15 > transposition.py:45
     add x7, x11, #384
     movk x7, #0x4200, lsl #48
-    .inst 0x00201067 //    86 sty y2,y3, [scratch+512*i0+640]              layout.py:36
+    .inst 0x00201067 //    86 sty y2,y3, [scratch+512*i0+640]      products.py:15 > edges.py:43
     add x8, x10, #4
     movk x8, #0x2100, lsl #48
-    .inst 0x00201088 //    98 ldz z33, [s_t+64*i0+100]                     layout.py:34
+    .inst 0x00201088 //    98 ldz z33, [s_t+64*i0+100]             products.py:15 > transposition.py:45
     add x9, x10, #1956
     movk x9, #0x2300, lsl #48
-    .inst 0x00201089 //    99 ldz z35, [s_t+64*i0+2052]                    layout.py:34
+    .inst 0x00201089 //    99 ldz z35, [s_t+64*i0+2052]            products.py:15 > transposition.py:45
     add x5, x10, #3908
     movk x5, #0x2500, lsl #48
-    .inst 0x00201085 //   100 ldz z37, [s_t+64*i0+4004]                    layout.py:34
+    .inst 0x00201085 //   100 ldz z37, [s_t+64*i0+4004]            products.py:15 > transposition.py:45
     add x6, x5, #1952
     movk x6, #0x2700, lsl #48
-    .inst 0x00201086 //   101 ldz z39, [s_t+64*i0+5956]                    layout.py:34
+    .inst 0x00201086 //   101 ldz z39, [s_t+64*i0+5956]            products.py:15 > transposition.py:45
     add x7, x5, #3904
     movk x7, #0x2900, lsl #48
-    .inst 0x00201087 //   102 ldz z41, [s_t+64*i0+7908]                    layout.py:34
+    .inst 0x00201087 //   102 ldz z41, [s_t+64*i0+7908]            products.py:15 > transposition.py:45
     add x8, x6, #3904
     movk x8, #0x2b00, lsl #48
-    .inst 0x00201088 //   103 ldz z43, [s_t+64*i0+9860]                    layout.py:34
+    .inst 0x00201088 //   103 ldz z43, [s_t+64*i0+9860]            products.py:15 > transposition.py:45
     add x9, x7, #3904
     movk x9, #0x2d00, lsl #48
-    .inst 0x00201089 //   104 ldz z45, [s_t+64*i0+11812]                   layout.py:34
+    .inst 0x00201089 //   104 ldz z45, [s_t+64*i0+11812]           products.py:15 > transposition.py:45
     add x5, x8, #3904
     movk x5, #0x2f00, lsl #48
-    .inst 0x00201085 //   105 ldz z47, [s_t+64*i0+13764]                   layout.py:34
+    .inst 0x00201085 //   105 ldz z47, [s_t+64*i0+13764]           products.py:15 > transposition.py:45
     add x6, x10, #6
     movk x6, #0x3100, lsl #48
-    .inst 0x00201086 //   106 ldz z49, [s_t+64*i0+102]                     layout.py:34
+    .inst 0x00201086 //   106 ldz z49, [s_t+64*i0+102]             products.py:15 > transposition.py:45
     add x7, x10, #1958
     movk x7, #0x3300, lsl #48
-    .inst 0x00201087 //   107 ldz z51, [s_t+64*i0+2054]                    layout.py:34
+    .inst 0x00201087 //   107 ldz z51, [s_t+64*i0+2054]            products.py:15 > transposition.py:45
     add x8, x10, #3910
     movk x8, #0x3500, lsl #48
-    .inst 0x00201088 //   108 ldz z53, [s_t+64*i0+4006]                    layout.py:34
+    .inst 0x00201088 //   108 ldz z53, [s_t+64*i0+4006]            products.py:15 > transposition.py:45
     add x9, x7, #3904
     movk x9, #0x3700, lsl #48
-    .inst 0x00201089 //   109 ldz z55, [s_t+64*i0+5958]                    layout.py:34
+    .inst 0x00201089 //   109 ldz z55, [s_t+64*i0+5958]            products.py:15 > transposition.py:45
     add x5, x8, #3904
     movk x5, #0x3900, lsl #48
-    .inst 0x00201085 //   110 ldz z57, [s_t+64*i0+7910]                    layout.py:34
+    .inst 0x00201085 //   110 ldz z57, [s_t+64*i0+7910]            products.py:15 > transposition.py:45
     add x6, x5, #1952
     movk x6, #0x3b00, lsl #48
-    .inst 0x00201086 //   111 ldz z59, [s_t+64*i0+9862]                    layout.py:34
+    .inst 0x00201086 //   111 ldz z59, [s_t+64*i0+9862]            products.py:15 > transposition.py:45
     add x7, x5, #3904
     movk x7, #0x3d00, lsl #48
-    .inst 0x00201087 //   112 ldz z61, [s_t+64*i0+11814]                   layout.py:34
+    .inst 0x00201087 //   112 ldz z61, [s_t+64*i0+11814]           products.py:15 > transposition.py:45
     add x8, x6, #3904
     movk x8, #0x3f00, lsl #48
-    .inst 0x00201088 //   113 ldz z63, [s_t+64*i0+13766]                   layout.py:34
-    .inst 0x0020112c //   114 extrv x[0] = z[1::2, 0]                      layout.py:36
-    .inst 0x0020112d //   115 extrv x[64] = z[1::2, 4]                     layout.py:36
-    .inst 0x0020112e //   116 extrv x[128] = z[1::2, 8]                    layout.py:36
-    .inst 0x0020112f //   117 extrv x[192] = z[1::2, 12]                   layout.py:36
+    .inst 0x00201088 //   113 ldz z63, [s_t+64*i0+13766]           products.py:15 > transposition.py:45
+    .inst 0x0020112c //   114 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
+    .inst 0x0020112d //   115 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
+    .inst 0x0020112e //   116 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
+    .inst 0x0020112f //   117 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
     movz x9, #0x1400
     movk x9, #0x610, lsl #16
-    .inst 0x00201129 //   118 extrv y[0] = z[1::2, 16]                     layout.py:36
+    .inst 0x00201129 //   118 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
     movz x5, #0x1440
     movk x5, #0x690, lsl #16
-    .inst 0x00201125 //   119 extrv y[64] = z[1::2, 20]                    layout.py:36
+    .inst 0x00201125 //   119 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
     movz x6, #0x1480
     movk x6, #0x710, lsl #16
-    .inst 0x00201126 //   120 extrv y[128] = z[1::2, 24]                   layout.py:36
+    .inst 0x00201126 //   120 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
     movz x7, #0x14c0
     movk x7, #0x790, lsl #16
-    .inst 0x00201127 //   121 extrv y[192] = z[1::2, 28]                   layout.py:36
+    .inst 0x00201127 //   121 extrv y[192] = z[1::2, 28]           products.py:15 > transposition.py:47
     add x10, x10, #64
     add x11, x11, #512
   subs x16, x16, #1
@@ -432,168 +432,168 @@ RAW_ENTRY:
   add x16, x4, #2816
   add x16, x16, #3, lsl #12
   movk x16, #0x4000, lsl #48
-  .inst 0x00201050 //  1363 stx x0,x1, [scratch+15104]                   layout.py:36
+  .inst 0x00201050 //  1363 stx x0,x1, [scratch+15104]           products.py:15 > edges.py:43
   add x10, x1, #0
   movk x10, #0x1000, lsl #48
-  .inst 0x0020108a //  1354 ldz z16, [a]                                 a_times_s.py:34
+  .inst 0x0020108a //  1354 ldz z16, [a]                         products.py:15 > few_columns.py:39
   add x11, x1, #1952
   movk x11, #0x1200, lsl #48
-  .inst 0x0020108b //  1355 ldz z18, [a+1952]                            a_times_s.py:34
+  .inst 0x0020108b //  1355 ldz z18, [a+1952]                    products.py:15 > few_columns.py:39
   add x8, x16, #128
   movk x8, #0x4200, lsl #48
-  .inst 0x00201048 //  1365 stx x2,x3, [scratch+15232]                   layout.py:36
+  .inst 0x00201048 //  1365 stx x2,x3, [scratch+15232]           products.py:15 > edges.py:43
   add x12, x1, #3904
   movk x12, #0x1400, lsl #48
-  .inst 0x0020108c //  1356 ldz z20, [a+3904]                            a_times_s.py:34
+  .inst 0x0020108c //  1356 ldz z20, [a+3904]                    products.py:15 > few_columns.py:39
   add x13, x11, #3904
   movk x13, #0x1600, lsl #48
-  .inst 0x0020108d //  1357 ldz z22, [a+5856]                            a_times_s.py:34
+  .inst 0x0020108d //  1357 ldz z22, [a+5856]                    products.py:15 > few_columns.py:39
   add x14, x16, #256
-  .inst 0x0020106e //  1367 sty y0,y1, [scratch+15360]                   layout.py:36
+  .inst 0x0020106e //  1367 sty y0,y1, [scratch+15360]           products.py:15 > edges.py:43
   add x15, x12, #3904
   movk x15, #0x1800, lsl #48
-  .inst 0x0020108f //  1358 ldz z24, [a+7808]                            a_times_s.py:34
+  .inst 0x0020108f //  1358 ldz z24, [a+7808]                    products.py:15 > few_columns.py:39
   add x9, x13, #3904
   movk x9, #0x1a00, lsl #48
-  .inst 0x00201089 //  1359 ldz z26, [a+9760]                            a_times_s.py:34
+  .inst 0x00201089 //  1359 ldz z26, [a+9760]                    products.py:15 > few_columns.py:39
   add x5, x8, #256
-  .inst 0x00201065 //  1369 sty y2,y3, [scratch+15488]                   layout.py:36
+  .inst 0x00201065 //  1369 sty y2,y3, [scratch+15488]           products.py:15 > edges.py:43
   add x6, x15, #3904
   movk x6, #0x1c00, lsl #48
-  .inst 0x00201086 //  1360 ldz z28, [a+11712]                           a_times_s.py:34
+  .inst 0x00201086 //  1360 ldz z28, [a+11712]                   products.py:15 > few_columns.py:39
   add x7, x4, #0
   movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1349 ldx x1, [scratch]                            a_times_s.py:37
+  .inst 0x00201007 //  1349 ldx x1, [scratch]                    products.py:15 > few_columns.py:42
   add x16, x6, #1952
   movk x16, #0x1e00, lsl #48
-  .inst 0x00201090 //  1361 ldz z30, [a+13664]                           a_times_s.py:34
+  .inst 0x00201090 //  1361 ldz z30, [a+13664]                   products.py:15 > few_columns.py:39
   add x10, x7, #16
-  .inst 0x0020102a //  1350 ldy y1, [scratch+16]                         a_times_s.py:36
+  .inst 0x0020102a //  1350 ldy y1, [scratch+16]                 products.py:15 > few_columns.py:41
   add x11, x6, #3904
   movk x11, #0x2000, lsl #48
-  .inst 0x0020108b //  1362 ldz z32, [a+15616]                           a_times_s.py:34
+  .inst 0x0020108b //  1362 ldz z32, [a+15616]                   products.py:15 > few_columns.py:39
   add x8, x11, #1952
   movk x8, #0x2200, lsl #48
-  .inst 0x00201088 //  1363 ldz z34, [a+17568]                           a_times_s.py:34
+  .inst 0x00201088 //  1363 ldz z34, [a+17568]                   products.py:15 > few_columns.py:39
   add x12, x4, #32
   movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1352 ldx x3, [scratch+32]                         a_times_s.py:37
+  .inst 0x0020100c //  1352 ldx x3, [scratch+32]                 products.py:15 > few_columns.py:42
   add x13, x11, #3904
   movk x13, #0x2400, lsl #48
-  .inst 0x0020108d //  1364 ldz z36, [a+19520]                           a_times_s.py:34
+  .inst 0x0020108d //  1364 ldz z36, [a+19520]                   products.py:15 > few_columns.py:39
   add x14, x8, #3904
   movk x14, #0x2600, lsl #48
-  .inst 0x0020108e //  1365 ldz z38, [a+21472]                           a_times_s.py:34
+  .inst 0x0020108e //  1365 ldz z38, [a+21472]                   products.py:15 > few_columns.py:39
   add x15, x12, #16
-  .inst 0x0020102f //  1354 ldy y3, [scratch+48]                         a_times_s.py:36
+  .inst 0x0020102f //  1354 ldy y3, [scratch+48]                 products.py:15 > few_columns.py:41
   add x9, x13, #3904
   movk x9, #0x2800, lsl #48
-  .inst 0x00201089 //  1366 ldz z40, [a+23424]                           a_times_s.py:34
+  .inst 0x00201089 //  1366 ldz z40, [a+23424]                   products.py:15 > few_columns.py:39
   add x5, x9, #1952
   movk x5, #0x2a00, lsl #48
-  .inst 0x00201085 //  1367 ldz z42, [a+25376]                           a_times_s.py:34
+  .inst 0x00201085 //  1367 ldz z42, [a+25376]                   products.py:15 > few_columns.py:39
   add x6, x4, #64
   movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1356 ldx x5, [scratch+64]                         a_times_s.py:37
+  .inst 0x00201006 //  1356 ldx x5, [scratch+64]                 products.py:15 > few_columns.py:42
   add x7, x9, #3904
   movk x7, #0x2c00, lsl #48
-  .inst 0x00201087 //  1368 ldz z44, [a+27328]                           a_times_s.py:34
+  .inst 0x00201087 //  1368 ldz z44, [a+27328]                   products.py:15 > few_columns.py:39
   add x16, x6, #16
-  .inst 0x00201030 //  1357 ldy y5, [scratch+80]                         a_times_s.py:36
+  .inst 0x00201030 //  1357 ldy y5, [scratch+80]                 products.py:15 > few_columns.py:41
   add x10, x5, #3904
   movk x10, #0x2e00, lsl #48
-  .inst 0x0020108a //  1369 ldz z46, [a+29280]                           a_times_s.py:34
+  .inst 0x0020108a //  1369 ldz z46, [a+29280]                   products.py:15 > few_columns.py:39
   movz x11, #0x1000
   movk x11, #0x420, lsl #16
-  .inst 0x0020112b //  1370 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
+  .inst 0x0020112b //  1370 extrv x[0] = z[0::2, 1]              products.py:15 > few_columns.py:42
   add x8, x4, #96
   movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1359 ldx x7, [scratch+96]                         a_times_s.py:37
+  .inst 0x00201008 //  1359 ldx x7, [scratch+96]                 products.py:15 > few_columns.py:42
   movz x12, #0x1400
   movk x12, #0x400, lsl #16
-  .inst 0x0020112c //  1371 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
+  .inst 0x0020112c //  1371 extrv y[0] = z[0::2, 0]              products.py:15 > few_columns.py:41
   movz x13, #0x1080
   movk x13, #0x460, lsl #16
-  .inst 0x0020112d //  1372 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
+  .inst 0x0020112d //  1372 extrv x[128] = z[0::2, 3]            products.py:15 > few_columns.py:42
   add x14, x8, #16
-  .inst 0x0020102e //  1361 ldy y7, [scratch+112]                        a_times_s.py:36
+  .inst 0x0020102e //  1361 ldy y7, [scratch+112]                products.py:15 > few_columns.py:41
   movz x15, #0x1480
   movk x15, #0x440, lsl #16
-  .inst 0x0020112f //  1373 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
+  .inst 0x0020112f //  1373 extrv y[128] = z[0::2, 2]            products.py:15 > few_columns.py:41
   movz x9, #0x1100
   movk x9, #0x4a0, lsl #16
-  .inst 0x00201129 //  1374 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
+  .inst 0x00201129 //  1374 extrv x[256] = z[0::2, 5]            products.py:15 > few_columns.py:42
   movz x5, #0x1500
   movk x5, #0x480, lsl #16
-  .inst 0x00201125 //  1375 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
+  .inst 0x00201125 //  1375 extrv y[256] = z[0::2, 4]            products.py:15 > few_columns.py:41
   movz x6, #0x1180
   movk x6, #0x4e0, lsl #16
-  .inst 0x00201126 //  1376 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
+  .inst 0x00201126 //  1376 extrv x[384] = z[0::2, 7]            products.py:15 > few_columns.py:42
   movz x7, #0x1580
   movk x7, #0x4c0, lsl #16
-  .inst 0x00201127 //  1377 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
+  .inst 0x00201127 //  1377 extrv y[384] = z[0::2, 6]            products.py:15 > few_columns.py:41
   movz x16, #0x4010
   movk x16, #0x810, lsl #16
-  .inst 0x002011d0 //  1387 mac16 z[1::2] = x[16] (*) y[16]              a_times_s.py:38
+  .inst 0x002011d0 //  1387 mac16 z[1::2] = x[16] (*) y[16]      products.py:15 > few_columns.py:43
   add x10, x4, #128
   movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  1367 ldx x1, [scratch+128]                        a_times_s.py:37
+  .inst 0x0020100a //  1367 ldx x1, [scratch+128]                products.py:15 > few_columns.py:42
   add x11, x10, #16
-  .inst 0x0020102b //  1368 ldy y1, [scratch+144]                        a_times_s.py:36
+  .inst 0x0020102b //  1368 ldy y1, [scratch+144]                products.py:15 > few_columns.py:41
   movz x8, #0x4090
   movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //  1391 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+  .inst 0x002011c8 //  1391 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
   add x12, x4, #160
   movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1370 ldx x3, [scratch+160]                        a_times_s.py:37
+  .inst 0x0020100c //  1370 ldx x3, [scratch+160]                products.py:15 > few_columns.py:42
   add x13, x12, #16
-  .inst 0x0020102d //  1372 ldy y3, [scratch+176]                        a_times_s.py:36
+  .inst 0x0020102d //  1372 ldy y3, [scratch+176]                products.py:15 > few_columns.py:41
   movz x14, #0x4110
   movk x14, #0x14, lsl #16
-  .inst 0x002011ce //  1395 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+  .inst 0x002011ce //  1395 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
   add x15, x4, #192
   movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1374 ldx x5, [scratch+192]                        a_times_s.py:37
+  .inst 0x0020100f //  1374 ldx x5, [scratch+192]                products.py:15 > few_columns.py:42
   add x9, x15, #16
-  .inst 0x00201029 //  1375 ldy y5, [scratch+208]                        a_times_s.py:36
+  .inst 0x00201029 //  1375 ldy y5, [scratch+208]                products.py:15 > few_columns.py:41
   movz x5, #0x4190
   movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //  1399 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  .inst 0x002011c5 //  1399 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
   add x6, x4, #224
   movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  1377 ldx x7, [scratch+224]                        a_times_s.py:37
+  .inst 0x00201006 //  1377 ldx x7, [scratch+224]                products.py:15 > few_columns.py:42
   add x7, x6, #16
-  .inst 0x00201027 //  1379 ldy y7, [scratch+240]                        a_times_s.py:36
+  .inst 0x00201027 //  1379 ldy y7, [scratch+240]                products.py:15 > few_columns.py:41
   movz x16, #0x1000
   movk x16, #0x520, lsl #16
-  .inst 0x00201130 //  1378 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
+  .inst 0x00201130 //  1378 extrv x[0] = z[0::2, 9]              products.py:15 > few_columns.py:42
   movz x10, #0x1400
   movk x10, #0x500, lsl #16
-  .inst 0x0020112a //  1379 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
+  .inst 0x0020112a //  1379 extrv y[0] = z[0::2, 8]              products.py:15 > few_columns.py:41
   movz x11, #0x1080
   movk x11, #0x560, lsl #16
-  .inst 0x0020112b //  1380 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
+  .inst 0x0020112b //  1380 extrv x[128] = z[0::2, 11]           products.py:15 > few_columns.py:42
   movz x12, #0x1480
   movk x12, #0x540, lsl #16
-  .inst 0x0020112c //  1381 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
+  .inst 0x0020112c //  1381 extrv y[128] = z[0::2, 10]           products.py:15 > few_columns.py:41
   movz x13, #0x1100
   movk x13, #0x5a0, lsl #16
-  .inst 0x0020112d //  1382 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
+  .inst 0x0020112d //  1382 extrv x[256] = z[0::2, 13]           products.py:15 > few_columns.py:42
   movz x15, #0x1500
   movk x15, #0x580, lsl #16
-  .inst 0x0020112f //  1383 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
+  .inst 0x0020112f //  1383 extrv y[256] = z[0::2, 12]           products.py:15 > few_columns.py:41
   movz x9, #0x1180
   movk x9, #0x5e0, lsl #16
-  .inst 0x00201129 //  1384 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
+  .inst 0x00201129 //  1384 extrv x[384] = z[0::2, 15]           products.py:15 > few_columns.py:42
   movz x6, #0x1580
   movk x6, #0x5c0, lsl #16
-  .inst 0x00201126 //  1385 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
+  .inst 0x00201126 //  1385 extrv y[384] = z[0::2, 14]           products.py:15 > few_columns.py:41
   movz x7, #0x4010
   movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //  1403 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-  .inst 0x002011c8 //  1407 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-  .inst 0x002011ce //  1411 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-  .inst 0x002011c5 //  1415 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  .inst 0x002011c7 //  1403 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+  .inst 0x002011c8 //  1407 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+  .inst 0x002011ce //  1411 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+  .inst 0x002011c5 //  1415 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
   movz x16, #0x1e
   2: // for i0 < 30
     movz x11, #0x7a0
@@ -601,77 +601,77 @@ RAW_ENTRY:
     add x10, x1, x11
     movz x12, #0x40
     msub x10, x16, x12, x10
-    .inst 0x0020108a //  1419 ldz z16, [a+64*i0+32]                        a_times_s.py:34
+    .inst 0x0020108a //  1419 ldz z16, [a+64*i0+32]                products.py:15 > few_columns.py:39
     add x13, x10, #1952
     movk x13, #0x1200, lsl #48
-    .inst 0x0020108d //  1420 ldz z18, [a+64*i0+1984]                      a_times_s.py:34
+    .inst 0x0020108d //  1420 ldz z18, [a+64*i0+1984]              products.py:15 > few_columns.py:39
     add x15, x10, #3904
     movk x15, #0x1400, lsl #48
-    .inst 0x0020108f //  1421 ldz z20, [a+64*i0+3936]                      a_times_s.py:34
+    .inst 0x0020108f //  1421 ldz z20, [a+64*i0+3936]              products.py:15 > few_columns.py:39
     add x9, x13, #3904
     movk x9, #0x1600, lsl #48
-    .inst 0x00201089 //  1422 ldz z22, [a+64*i0+5888]                      a_times_s.py:34
+    .inst 0x00201089 //  1422 ldz z22, [a+64*i0+5888]              products.py:15 > few_columns.py:39
     add x6, x15, #3904
     movk x6, #0x1800, lsl #48
-    .inst 0x00201086 //  1423 ldz z24, [a+64*i0+7840]                      a_times_s.py:34
+    .inst 0x00201086 //  1423 ldz z24, [a+64*i0+7840]              products.py:15 > few_columns.py:39
     add x8, x6, #1952
     movk x8, #0x1a00, lsl #48
-    .inst 0x00201088 //  1424 ldz z26, [a+64*i0+9792]                      a_times_s.py:34
+    .inst 0x00201088 //  1424 ldz z26, [a+64*i0+9792]              products.py:15 > few_columns.py:39
     add x14, x6, #3904
     movk x14, #0x1c00, lsl #48
-    .inst 0x0020108e //  1425 ldz z28, [a+64*i0+11744]                     a_times_s.py:34
+    .inst 0x0020108e //  1425 ldz z28, [a+64*i0+11744]             products.py:15 > few_columns.py:39
     movz x11, #0x3d00
     movk x11, #0x100, lsl #48
     add x5, x4, x11
     movz x12, #0x200
     msub x5, x16, x12, x5
-    .inst 0x00201005 //  1396 ldx x1, [scratch+512*i0+256]                 a_times_s.py:37
+    .inst 0x00201005 //  1396 ldx x1, [scratch+512*i0+256]         products.py:15 > few_columns.py:42
     add x10, x8, #3904
     movk x10, #0x1e00, lsl #48
-    .inst 0x0020108a //  1426 ldz z30, [a+64*i0+13696]                     a_times_s.py:34
+    .inst 0x0020108a //  1426 ldz z30, [a+64*i0+13696]             products.py:15 > few_columns.py:39
     add x13, x5, #16
-    .inst 0x0020102d //  1400 ldy y1, [scratch+512*i0+272]                 a_times_s.py:36
+    .inst 0x0020102d //  1400 ldy y1, [scratch+512*i0+272]         products.py:15 > few_columns.py:41
     add x15, x14, #3904
     movk x15, #0x2000, lsl #48
-    .inst 0x0020108f //  1427 ldz z32, [a+64*i0+15648]                     a_times_s.py:34
+    .inst 0x0020108f //  1427 ldz z32, [a+64*i0+15648]             products.py:15 > few_columns.py:39
     add x9, x10, #3904
     movk x9, #0x2200, lsl #48
-    .inst 0x00201089 //  1428 ldz z34, [a+64*i0+17600]                     a_times_s.py:34
+    .inst 0x00201089 //  1428 ldz z34, [a+64*i0+17600]             products.py:15 > few_columns.py:39
     add x6, x5, #32
     movk x6, #0x300, lsl #48
-    .inst 0x00201006 //  1408 ldx x3, [scratch+512*i0+288]                 a_times_s.py:37
+    .inst 0x00201006 //  1408 ldx x3, [scratch+512*i0+288]         products.py:15 > few_columns.py:42
     add x8, x15, #3904
     movk x8, #0x2400, lsl #48
-    .inst 0x00201088 //  1429 ldz z36, [a+64*i0+19552]                     a_times_s.py:34
+    .inst 0x00201088 //  1429 ldz z36, [a+64*i0+19552]             products.py:15 > few_columns.py:39
     add x14, x8, #1952
     movk x14, #0x2600, lsl #48
-    .inst 0x0020108e //  1430 ldz z38, [a+64*i0+21504]                     a_times_s.py:34
+    .inst 0x0020108e //  1430 ldz z38, [a+64*i0+21504]             products.py:15 > few_columns.py:39
     add x11, x6, #16
-    .inst 0x0020102b //  1416 ldy y3, [scratch+512*i0+304]                 a_times_s.py:36
+    .inst 0x0020102b //  1416 ldy y3, [scratch+512*i0+304]         products.py:15 > few_columns.py:41
     add x12, x8, #3904
     movk x12, #0x2800, lsl #48
-    .inst 0x0020108c //  1431 ldz z40, [a+64*i0+23456]                     a_times_s.py:34
+    .inst 0x0020108c //  1431 ldz z40, [a+64*i0+23456]             products.py:15 > few_columns.py:39
     add x5, x12, #1952
     movk x5, #0x2a00, lsl #48
-    .inst 0x00201085 //  1432 ldz z42, [a+64*i0+25408]                     a_times_s.py:34
+    .inst 0x00201085 //  1432 ldz z42, [a+64*i0+25408]             products.py:15 > few_columns.py:39
     add x10, x12, #3904
     movk x10, #0x2c00, lsl #48
-    .inst 0x0020108a //  1433 ldz z44, [a+64*i0+27360]                     a_times_s.py:34
+    .inst 0x0020108a //  1433 ldz z44, [a+64*i0+27360]             products.py:15 > few_columns.py:39
     add x13, x5, #3904
     movk x13, #0x2e00, lsl #48
-    .inst 0x0020108d //  1434 ldz z46, [a+64*i0+29312]                     a_times_s.py:34
+    .inst 0x0020108d //  1434 ldz z46, [a+64*i0+29312]             products.py:15 > few_columns.py:39
     movz x15, #0x1000
     movk x15, #0x420, lsl #16
-    .inst 0x0020112f //  1435 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
+    .inst 0x0020112f //  1435 extrv x[0] = z[0::2, 1]              products.py:15 > few_columns.py:42
     movz x9, #0x1400
     movk x9, #0x400, lsl #16
-    .inst 0x00201129 //  1436 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
+    .inst 0x00201129 //  1436 extrv y[0] = z[0::2, 0]              products.py:15 > few_columns.py:41
     movz x6, #0x1080
     movk x6, #0x460, lsl #16
-    .inst 0x00201126 //  1437 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
+    .inst 0x00201126 //  1437 extrv x[128] = z[0::2, 3]            products.py:15 > few_columns.py:42
     movz x8, #0x1480
     movk x8, #0x440, lsl #16
-    .inst 0x00201128 //  1438 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
+    .inst 0x00201128 //  1438 extrv y[128] = z[0::2, 2]            products.py:15 > few_columns.py:41
     add x7, x15, #2048, lsl #12
     add x14, x11, #16
     movk x14, #0x100, lsl #48
@@ -681,105 +681,105 @@ RAW_ENTRY:
     movk x12, #0x12, lsl #16
     movz x5, #0x7
     3: // for i1 < 7
-      .inst 0x002011cb //  1452 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-      .inst 0x00201127 //  1439 extrv x[0] = z[0::2, 5] ...                  a_times_s.py:37
-      .inst 0x0020100e //  1429 ldx x1, [scratch+512*i0+64*i1+320]           a_times_s.py:37
+      .inst 0x002011cb //  1452 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+      .inst 0x00201127 //  1439 extrv x[0] = z[0::2, 5] ...          products.py:15 > few_columns.py:42
+      .inst 0x0020100e //  1429 ldx x1, [scratch+512*i0+64*i1+320]   products.py:15 > few_columns.py:42
       sub x10, x7, #3072
       sub x10, x10, #511, lsl #12
-      .inst 0x0020112a //  1440 extrv y[0] = z[0::2, 4] ...                  a_times_s.py:36
+      .inst 0x0020112a //  1440 extrv y[0] = z[0::2, 4] ...          products.py:15 > few_columns.py:41
       add x13, x14, #16
-      .inst 0x0020102d //  1430 ldy y1, [scratch+512*i0+64*i1+336]           a_times_s.py:36
-      .inst 0x002011cc //  1456 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+      .inst 0x0020102d //  1430 ldy y1, [scratch+512*i0+64*i1+336]   products.py:15 > few_columns.py:41
+      .inst 0x002011cc //  1456 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
       add x15, x7, #128
       add x15, x15, #1024, lsl #12
-      .inst 0x0020112f //  1441 extrv x[128] = z[0::2, 7] ...                a_times_s.py:37
+      .inst 0x0020112f //  1441 extrv x[128] = z[0::2, 7] ...        products.py:15 > few_columns.py:42
       add x9, x14, #32
       movk x9, #0x300, lsl #48
-      .inst 0x00201009 //  1432 ldx x3, [scratch+512*i0+64*i1+352]           a_times_s.py:37
+      .inst 0x00201009 //  1432 ldx x3, [scratch+512*i0+64*i1+352]   products.py:15 > few_columns.py:42
       add x6, x7, #1152
       add x6, x6, #512, lsl #12
-      .inst 0x00201126 //  1442 extrv y[128] = z[0::2, 6] ...                a_times_s.py:36
+      .inst 0x00201126 //  1442 extrv y[128] = z[0::2, 6] ...        products.py:15 > few_columns.py:41
       add x8, x9, #16
-      .inst 0x00201028 //  1434 ldy y3, [scratch+512*i0+64*i1+368]           a_times_s.py:36
+      .inst 0x00201028 //  1434 ldy y3, [scratch+512*i0+64*i1+368]   products.py:15 > few_columns.py:41
       add x7, x7, #2048, lsl #12
       add x14, x14, #64
     subs x5, x5, #1
     b.ne 3b
-    .inst 0x002011cb //  1523 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    .inst 0x002011cc //  1538 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    .inst 0x002011cb //  1523 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+    .inst 0x002011cc //  1538 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
   subs x16, x16, #1
   b.ne 2b
   movz x16, #0x1000
   movk x16, #0x730, lsl #16
-  .inst 0x00201130 //  4796 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
+  .inst 0x00201130 //  4796 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:44
   movz x5, #0x1040
   movk x5, #0x750, lsl #16
-  .inst 0x00201125 //  4797 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
+  .inst 0x00201125 //  4797 extrv x[64] = z[1::2, 26]            products.py:15 > few_columns.py:44
   movz x7, #0x1080
   movk x7, #0x770, lsl #16
-  .inst 0x00201127 //  4798 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
+  .inst 0x00201127 //  4798 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:44
   movz x14, #0x1400
   movk x14, #0x790, lsl #16
-  .inst 0x0020112e //  4799 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
+  .inst 0x0020112e //  4799 extrv y[0] = z[1::2, 28]             products.py:15 > few_columns.py:44
   movz x10, #0x1440
   movk x10, #0x7b0, lsl #16
-  .inst 0x0020112a //  4800 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
+  .inst 0x0020112a //  4800 extrv y[64] = z[1::2, 29]            products.py:15 > few_columns.py:44
   movz x13, #0x1480
   movk x13, #0x7d0, lsl #16
-  .inst 0x0020112d //  4801 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
+  .inst 0x0020112d //  4801 extrv y[128] = z[1::2, 30]           products.py:15 > few_columns.py:44
   movz x15, #0x14c0
   movk x15, #0x7f0, lsl #16
-  .inst 0x0020112f //  4802 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
+  .inst 0x0020112f //  4802 extrv y[192] = z[1::2, 31]           products.py:15 > few_columns.py:44
   movz x9, #0x10c0
   movk x9, #0x710, lsl #16
-  .inst 0x00201129 //  4803 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
+  .inst 0x00201129 //  4803 extrv x[192] = z[1::2, 24]           products.py:15 > few_columns.py:44
   movz x6, #0x330, lsl #16
   movk x6, #0x5, lsl #32
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  4812 vecint z[51] += x[0] + 0                     a_times_s.py:39
+  .inst 0x00201246 //  4812 vecint z[51] += x[0] + 0             products.py:15 > few_columns.py:44
   add x8, x6, #528, lsl #12
-  .inst 0x00201248 //  4813 vecint z[53] += x[64] + 0                    a_times_s.py:39
+  .inst 0x00201248 //  4813 vecint z[53] += x[64] + 0            products.py:15 > few_columns.py:44
   add x11, x6, #1056, lsl #12
-  .inst 0x0020124b //  4814 vecint z[55] += x[128] + 0                   a_times_s.py:39
+  .inst 0x0020124b //  4814 vecint z[55] += x[128] + 0           products.py:15 > few_columns.py:44
   movk x6, #0x390, lsl #16
   movk x6, #0x4, lsl #32
-  .inst 0x00201246 //  4815 vecint z[57] += 0 + y[0]                     a_times_s.py:39
+  .inst 0x00201246 //  4815 vecint z[57] += 0 + y[0]             products.py:15 > few_columns.py:44
   add x12, x6, #64
   add x12, x12, #512, lsl #12
-  .inst 0x0020124c //  4816 vecint z[59] += 0 + y[64]                    a_times_s.py:39
+  .inst 0x0020124c //  4816 vecint z[59] += 0 + y[64]            products.py:15 > few_columns.py:44
   add x16, x6, #128
   add x16, x16, #1024, lsl #12
-  .inst 0x00201250 //  4817 vecint z[61] += 0 + y[128]                   a_times_s.py:39
+  .inst 0x00201250 //  4817 vecint z[61] += 0 + y[128]           products.py:15 > few_columns.py:44
   add x5, x6, #192
   add x5, x5, #1536, lsl #12
-  .inst 0x00201245 //  4818 vecint z[63] += 0 + y[192]                   a_times_s.py:39
+  .inst 0x00201245 //  4818 vecint z[63] += 0 + y[192]           products.py:15 > few_columns.py:44
   sub x7, x8, #992, lsl #12
-  .inst 0x00201247 //  4819 vecint z[49] += x[192] + 0                   a_times_s.py:39
+  .inst 0x00201247 //  4819 vecint z[49] += x[192] + 0           products.py:15 > few_columns.py:44
   add x14, x4, #1376
   add x14, x14, #4, lsl #12
   movk x14, #0x3300, lsl #48
-  .inst 0x002010ae //  4822 stz z51, [scratch+17760]                     a_times_s.py:48
+  .inst 0x002010ae //  4822 stz z51, [scratch+17760]             products.py:15 > few_columns.py:16
   add x10, x14, #2016
   movk x10, #0x3500, lsl #48
-  .inst 0x002010aa //  4823 stz z53, [scratch+19776]                     a_times_s.py:48
+  .inst 0x002010aa //  4823 stz z53, [scratch+19776]             products.py:15 > few_columns.py:16
   add x13, x14, #4032
   movk x13, #0x3700, lsl #48
-  .inst 0x002010ad //  4824 stz z55, [scratch+21792]                     a_times_s.py:48
+  .inst 0x002010ad //  4824 stz z55, [scratch+21792]             products.py:15 > few_columns.py:16
   add x15, x10, #4032
   movk x15, #0x3900, lsl #48
-  .inst 0x002010af //  4825 stz z57, [scratch+23808]                     a_times_s.py:48
+  .inst 0x002010af //  4825 stz z57, [scratch+23808]             products.py:15 > few_columns.py:16
   add x9, x13, #4032
   movk x9, #0x3b00, lsl #48
-  .inst 0x002010a9 //  4826 stz z59, [scratch+25824]                     a_times_s.py:48
+  .inst 0x002010a9 //  4826 stz z59, [scratch+25824]             products.py:15 > few_columns.py:16
   add x8, x9, #2016
   movk x8, #0x3d00, lsl #48
-  .inst 0x002010a8 //  4827 stz z61, [scratch+27840]                     a_times_s.py:48
+  .inst 0x002010a8 //  4827 stz z61, [scratch+27840]             products.py:15 > few_columns.py:16
   add x11, x9, #4032
   movk x11, #0x3f00, lsl #48
-  .inst 0x002010ab //  4828 stz z63, [scratch+29856]                     a_times_s.py:48
+  .inst 0x002010ab //  4828 stz z63, [scratch+29856]             products.py:15 > few_columns.py:16
   sub x6, x14, #2016
   movk x6, #0x3100, lsl #48
-  .inst 0x002010a6 //  4829 stz z49, [scratch+15744]                     a_times_s.py:48
+  .inst 0x002010a6 //  4829 stz z49, [scratch+15744]             products.py:15 > few_columns.py:16
   movz x12, #0x28
   4: // for i0 < 40
     movz x5, #0x1200
@@ -788,182 +788,182 @@ RAW_ENTRY:
     add x16, x1, x5
     movz x7, #0xb700
     msub x16, x12, x7, x16
-    .inst 0x00201090 //  4820 ldz z16, [a+46848*i0+31232]                  a_times_s.py:34
+    .inst 0x00201090 //  4820 ldz z16, [a+46848*i0+31232]          products.py:15 > few_columns.py:39
     add x14, x16, #1952
     movk x14, #0x1200, lsl #48
-    .inst 0x0020108e //  4821 ldz z18, [a+46848*i0+33184]                  a_times_s.py:34
+    .inst 0x0020108e //  4821 ldz z18, [a+46848*i0+33184]          products.py:15 > few_columns.py:39
     add x10, x16, #3904
     movk x10, #0x1400, lsl #48
-    .inst 0x0020108a //  4830 ldz z20, [a+46848*i0+35136]                  a_times_s.py:34
+    .inst 0x0020108a //  4830 ldz z20, [a+46848*i0+35136]          products.py:15 > few_columns.py:39
     add x13, x10, #1952
     movk x13, #0x1600, lsl #48
-    .inst 0x0020108d //  4831 ldz z22, [a+46848*i0+37088]                  a_times_s.py:34
+    .inst 0x0020108d //  4831 ldz z22, [a+46848*i0+37088]          products.py:15 > few_columns.py:39
     add x15, x10, #3904
     movk x15, #0x1800, lsl #48
-    .inst 0x0020108f //  4832 ldz z24, [a+46848*i0+39040]                  a_times_s.py:34
+    .inst 0x0020108f //  4832 ldz z24, [a+46848*i0+39040]          products.py:15 > few_columns.py:39
     add x9, x13, #3904
     movk x9, #0x1a00, lsl #48
-    .inst 0x00201089 //  4833 ldz z26, [a+46848*i0+40992]                  a_times_s.py:34
+    .inst 0x00201089 //  4833 ldz z26, [a+46848*i0+40992]          products.py:15 > few_columns.py:39
     add x8, x15, #3904
     movk x8, #0x1c00, lsl #48
-    .inst 0x00201088 //  4834 ldz z28, [a+46848*i0+42944]                  a_times_s.py:34
+    .inst 0x00201088 //  4834 ldz z28, [a+46848*i0+42944]          products.py:15 > few_columns.py:39
     add x11, x8, #1952
     movk x11, #0x1e00, lsl #48
-    .inst 0x0020108b //  4835 ldz z30, [a+46848*i0+44896]                  a_times_s.py:34
+    .inst 0x0020108b //  4835 ldz z30, [a+46848*i0+44896]          products.py:15 > few_columns.py:39
     add x6, x8, #3904
     movk x6, #0x2000, lsl #48
-    .inst 0x00201086 //  4836 ldz z32, [a+46848*i0+46848]                  a_times_s.py:34
+    .inst 0x00201086 //  4836 ldz z32, [a+46848*i0+46848]          products.py:15 > few_columns.py:39
     add x5, x6, #1952
     movk x5, #0x2200, lsl #48
-    .inst 0x00201085 //  4837 ldz z34, [a+46848*i0+48800]                  a_times_s.py:34
+    .inst 0x00201085 //  4837 ldz z34, [a+46848*i0+48800]          products.py:15 > few_columns.py:39
     add x7, x6, #3904
     movk x7, #0x2400, lsl #48
-    .inst 0x00201087 //  4838 ldz z36, [a+46848*i0+50752]                  a_times_s.py:34
+    .inst 0x00201087 //  4838 ldz z36, [a+46848*i0+50752]          products.py:15 > few_columns.py:39
     add x16, x5, #3904
     movk x16, #0x2600, lsl #48
-    .inst 0x00201090 //  4839 ldz z38, [a+46848*i0+52704]                  a_times_s.py:34
+    .inst 0x00201090 //  4839 ldz z38, [a+46848*i0+52704]          products.py:15 > few_columns.py:39
     add x14, x7, #3904
     movk x14, #0x2800, lsl #48
-    .inst 0x0020108e //  4840 ldz z40, [a+46848*i0+54656]                  a_times_s.py:34
+    .inst 0x0020108e //  4840 ldz z40, [a+46848*i0+54656]          products.py:15 > few_columns.py:39
     add x10, x14, #1952
     movk x10, #0x2a00, lsl #48
-    .inst 0x0020108a //  4841 ldz z42, [a+46848*i0+56608]                  a_times_s.py:34
+    .inst 0x0020108a //  4841 ldz z42, [a+46848*i0+56608]          products.py:15 > few_columns.py:39
     add x13, x14, #3904
     movk x13, #0x2c00, lsl #48
-    .inst 0x0020108d //  4842 ldz z44, [a+46848*i0+58560]                  a_times_s.py:34
+    .inst 0x0020108d //  4842 ldz z44, [a+46848*i0+58560]          products.py:15 > few_columns.py:39
     add x15, x4, #0
     movk x15, #0x100, lsl #48
-    .inst 0x0020100f //  4831 ldx x1, [scratch]                            a_times_s.py:37
+    .inst 0x0020100f //  4831 ldx x1, [scratch]                    products.py:15 > few_columns.py:42
     add x9, x10, #3904
     movk x9, #0x2e00, lsl #48
-    .inst 0x00201089 //  4843 ldz z46, [a+46848*i0+60512]                  a_times_s.py:34
+    .inst 0x00201089 //  4843 ldz z46, [a+46848*i0+60512]          products.py:15 > few_columns.py:39
     add x8, x15, #16
-    .inst 0x00201028 //  4832 ldy y1, [scratch+16]                         a_times_s.py:36
+    .inst 0x00201028 //  4832 ldy y1, [scratch+16]                 products.py:15 > few_columns.py:41
     add x11, x13, #3904
     movk x11, #0x3000, lsl #48
-    .inst 0x0020108b //  4844 ldz z48, [a+46848*i0+62464]                  a_times_s.py:34
+    .inst 0x0020108b //  4844 ldz z48, [a+46848*i0+62464]          products.py:15 > few_columns.py:39
     add x6, x9, #3904
     movk x6, #0x3200, lsl #48
-    .inst 0x00201086 //  4845 ldz z50, [a+46848*i0+64416]                  a_times_s.py:34
+    .inst 0x00201086 //  4845 ldz z50, [a+46848*i0+64416]          products.py:15 > few_columns.py:39
     add x5, x4, #32
     movk x5, #0x300, lsl #48
-    .inst 0x00201005 //  4834 ldx x3, [scratch+32]                         a_times_s.py:37
+    .inst 0x00201005 //  4834 ldx x3, [scratch+32]                 products.py:15 > few_columns.py:42
     add x7, x11, #3904
     movk x7, #0x3400, lsl #48
-    .inst 0x00201087 //  4846 ldz z52, [a+46848*i0+66368]                  a_times_s.py:34
+    .inst 0x00201087 //  4846 ldz z52, [a+46848*i0+66368]          products.py:15 > few_columns.py:39
     add x16, x6, #3904
     movk x16, #0x3600, lsl #48
-    .inst 0x00201090 //  4847 ldz z54, [a+46848*i0+68320]                  a_times_s.py:34
+    .inst 0x00201090 //  4847 ldz z54, [a+46848*i0+68320]          products.py:15 > few_columns.py:39
     add x14, x5, #16
-    .inst 0x0020102e //  4836 ldy y3, [scratch+48]                         a_times_s.py:36
+    .inst 0x0020102e //  4836 ldy y3, [scratch+48]                 products.py:15 > few_columns.py:41
     add x10, x7, #3904
     movk x10, #0x3800, lsl #48
-    .inst 0x0020108a //  4848 ldz z56, [a+46848*i0+70272]                  a_times_s.py:34
+    .inst 0x0020108a //  4848 ldz z56, [a+46848*i0+70272]          products.py:15 > few_columns.py:39
     add x13, x10, #1952
     movk x13, #0x3a00, lsl #48
-    .inst 0x0020108d //  4849 ldz z58, [a+46848*i0+72224]                  a_times_s.py:34
+    .inst 0x0020108d //  4849 ldz z58, [a+46848*i0+72224]          products.py:15 > few_columns.py:39
     add x15, x4, #64
     movk x15, #0x500, lsl #48
-    .inst 0x0020100f //  4838 ldx x5, [scratch+64]                         a_times_s.py:37
+    .inst 0x0020100f //  4838 ldx x5, [scratch+64]                 products.py:15 > few_columns.py:42
     add x9, x10, #3904
     movk x9, #0x3c00, lsl #48
-    .inst 0x00201089 //  4850 ldz z60, [a+46848*i0+74176]                  a_times_s.py:34
+    .inst 0x00201089 //  4850 ldz z60, [a+46848*i0+74176]          products.py:15 > few_columns.py:39
     add x8, x15, #16
-    .inst 0x00201028 //  4839 ldy y5, [scratch+80]                         a_times_s.py:36
+    .inst 0x00201028 //  4839 ldy y5, [scratch+80]                 products.py:15 > few_columns.py:41
     add x11, x9, #1952
     movk x11, #0x3e00, lsl #48
-    .inst 0x0020108b //  4851 ldz z62, [a+46848*i0+76128]                  a_times_s.py:34
+    .inst 0x0020108b //  4851 ldz z62, [a+46848*i0+76128]          products.py:15 > few_columns.py:39
     movz x6, #0x1000
     movk x6, #0x420, lsl #16
-    .inst 0x00201126 //  4852 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
+    .inst 0x00201126 //  4852 extrv x[0] = z[0::2, 1]              products.py:15 > few_columns.py:42
     add x5, x4, #96
     movk x5, #0x700, lsl #48
-    .inst 0x00201005 //  4841 ldx x7, [scratch+96]                         a_times_s.py:37
+    .inst 0x00201005 //  4841 ldx x7, [scratch+96]                 products.py:15 > few_columns.py:42
     movz x7, #0x1400
     movk x7, #0x400, lsl #16
-    .inst 0x00201127 //  4853 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
+    .inst 0x00201127 //  4853 extrv y[0] = z[0::2, 0]              products.py:15 > few_columns.py:41
     movz x16, #0x1080
     movk x16, #0x460, lsl #16
-    .inst 0x00201130 //  4854 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
+    .inst 0x00201130 //  4854 extrv x[128] = z[0::2, 3]            products.py:15 > few_columns.py:42
     add x14, x5, #16
-    .inst 0x0020102e //  4843 ldy y7, [scratch+112]                        a_times_s.py:36
+    .inst 0x0020102e //  4843 ldy y7, [scratch+112]                products.py:15 > few_columns.py:41
     movz x10, #0x1480
     movk x10, #0x440, lsl #16
-    .inst 0x0020112a //  4855 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
+    .inst 0x0020112a //  4855 extrv y[128] = z[0::2, 2]            products.py:15 > few_columns.py:41
     movz x13, #0x1100
     movk x13, #0x4a0, lsl #16
-    .inst 0x0020112d //  4856 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
+    .inst 0x0020112d //  4856 extrv x[256] = z[0::2, 5]            products.py:15 > few_columns.py:42
     movz x15, #0x1500
     movk x15, #0x480, lsl #16
-    .inst 0x0020112f //  4857 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
+    .inst 0x0020112f //  4857 extrv y[256] = z[0::2, 4]            products.py:15 > few_columns.py:41
     movz x9, #0x1180
     movk x9, #0x4e0, lsl #16
-    .inst 0x00201129 //  4858 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
+    .inst 0x00201129 //  4858 extrv x[384] = z[0::2, 7]            products.py:15 > few_columns.py:42
     movz x8, #0x1580
     movk x8, #0x4c0, lsl #16
-    .inst 0x00201128 //  4859 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
+    .inst 0x00201128 //  4859 extrv y[384] = z[0::2, 6]            products.py:15 > few_columns.py:41
     movz x11, #0x4010
     movk x11, #0x810, lsl #16
-    .inst 0x002011cb //  4869 mac16 z[1::2] = x[16] (*) y[16]              a_times_s.py:38
+    .inst 0x002011cb //  4869 mac16 z[1::2] = x[16] (*) y[16]      products.py:15 > few_columns.py:43
     add x6, x4, #128
     movk x6, #0x100, lsl #48
-    .inst 0x00201006 //  4849 ldx x1, [scratch+128]                        a_times_s.py:37
+    .inst 0x00201006 //  4849 ldx x1, [scratch+128]                products.py:15 > few_columns.py:42
     add x5, x6, #16
-    .inst 0x00201025 //  4850 ldy y1, [scratch+144]                        a_times_s.py:36
+    .inst 0x00201025 //  4850 ldy y1, [scratch+144]                products.py:15 > few_columns.py:41
     movz x7, #0x4090
     movk x7, #0x12, lsl #16
-    .inst 0x002011c7 //  4873 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    .inst 0x002011c7 //  4873 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
     add x16, x4, #160
     movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  4852 ldx x3, [scratch+160]                        a_times_s.py:37
+    .inst 0x00201010 //  4852 ldx x3, [scratch+160]                products.py:15 > few_columns.py:42
     add x14, x16, #16
-    .inst 0x0020102e //  4854 ldy y3, [scratch+176]                        a_times_s.py:36
+    .inst 0x0020102e //  4854 ldy y3, [scratch+176]                products.py:15 > few_columns.py:41
     movz x10, #0x4110
     movk x10, #0x14, lsl #16
-    .inst 0x002011ca //  4877 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    .inst 0x002011ca //  4877 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
     add x13, x4, #192
     movk x13, #0x500, lsl #48
-    .inst 0x0020100d //  4856 ldx x5, [scratch+192]                        a_times_s.py:37
+    .inst 0x0020100d //  4856 ldx x5, [scratch+192]                products.py:15 > few_columns.py:42
     add x15, x13, #16
-    .inst 0x0020102f //  4857 ldy y5, [scratch+208]                        a_times_s.py:36
+    .inst 0x0020102f //  4857 ldy y5, [scratch+208]                products.py:15 > few_columns.py:41
     movz x9, #0x4190
     movk x9, #0x16, lsl #16
-    .inst 0x002011c9 //  4881 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    .inst 0x002011c9 //  4881 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
     add x8, x4, #224
     movk x8, #0x700, lsl #48
-    .inst 0x00201008 //  4859 ldx x7, [scratch+224]                        a_times_s.py:37
+    .inst 0x00201008 //  4859 ldx x7, [scratch+224]                products.py:15 > few_columns.py:42
     add x11, x8, #16
-    .inst 0x0020102b //  4861 ldy y7, [scratch+240]                        a_times_s.py:36
+    .inst 0x0020102b //  4861 ldy y7, [scratch+240]                products.py:15 > few_columns.py:41
     movz x6, #0x1000
     movk x6, #0x520, lsl #16
-    .inst 0x00201126 //  4860 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
+    .inst 0x00201126 //  4860 extrv x[0] = z[0::2, 9]              products.py:15 > few_columns.py:42
     movz x5, #0x1400
     movk x5, #0x500, lsl #16
-    .inst 0x00201125 //  4861 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
+    .inst 0x00201125 //  4861 extrv y[0] = z[0::2, 8]              products.py:15 > few_columns.py:41
     movz x16, #0x1080
     movk x16, #0x560, lsl #16
-    .inst 0x00201130 //  4862 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
+    .inst 0x00201130 //  4862 extrv x[128] = z[0::2, 11]           products.py:15 > few_columns.py:42
     movz x14, #0x1480
     movk x14, #0x540, lsl #16
-    .inst 0x0020112e //  4863 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
+    .inst 0x0020112e //  4863 extrv y[128] = z[0::2, 10]           products.py:15 > few_columns.py:41
     movz x13, #0x1100
     movk x13, #0x5a0, lsl #16
-    .inst 0x0020112d //  4864 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
+    .inst 0x0020112d //  4864 extrv x[256] = z[0::2, 13]           products.py:15 > few_columns.py:42
     movz x15, #0x1500
     movk x15, #0x580, lsl #16
-    .inst 0x0020112f //  4865 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
+    .inst 0x0020112f //  4865 extrv y[256] = z[0::2, 12]           products.py:15 > few_columns.py:41
     movz x8, #0x1180
     movk x8, #0x5e0, lsl #16
-    .inst 0x00201128 //  4866 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
+    .inst 0x00201128 //  4866 extrv x[384] = z[0::2, 15]           products.py:15 > few_columns.py:42
     movz x11, #0x1580
     movk x11, #0x5c0, lsl #16
-    .inst 0x0020112b //  4867 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
+    .inst 0x0020112b //  4867 extrv y[384] = z[0::2, 14]           products.py:15 > few_columns.py:41
     movz x6, #0x4010
     movk x6, #0x10, lsl #16
-    .inst 0x002011c6 //  4885 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    .inst 0x002011c7 //  4889 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    .inst 0x002011ca //  4893 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-    .inst 0x002011c9 //  4897 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    .inst 0x002011c6 //  4885 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+    .inst 0x002011c7 //  4889 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+    .inst 0x002011ca //  4893 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+    .inst 0x002011c9 //  4897 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
     movz x5, #0x1e
     5: // for i1 < 30
       movz x14, #0x19a0
@@ -974,104 +974,104 @@ RAW_ENTRY:
       msub x16, x12, x13, x16
       movz x15, #0x40
       msub x16, x5, x15, x16
-      .inst 0x00201090 //  4901 ldz z16, [a+46848*i0+64*i1+31264]            a_times_s.py:34
+      .inst 0x00201090 //  4901 ldz z16, [a+46848*i0+64*i1+31264]    products.py:15 > few_columns.py:39
       add x8, x16, #1952
       movk x8, #0x1200, lsl #48
-      .inst 0x00201088 //  4902 ldz z18, [a+46848*i0+64*i1+33216]            a_times_s.py:34
+      .inst 0x00201088 //  4902 ldz z18, [a+46848*i0+64*i1+33216]    products.py:15 > few_columns.py:39
       add x11, x16, #3904
       movk x11, #0x1400, lsl #48
-      .inst 0x0020108b //  4903 ldz z20, [a+46848*i0+64*i1+35168]            a_times_s.py:34
+      .inst 0x0020108b //  4903 ldz z20, [a+46848*i0+64*i1+35168]    products.py:15 > few_columns.py:39
       add x6, x8, #3904
       movk x6, #0x1600, lsl #48
-      .inst 0x00201086 //  4904 ldz z22, [a+46848*i0+64*i1+37120]            a_times_s.py:34
+      .inst 0x00201086 //  4904 ldz z22, [a+46848*i0+64*i1+37120]    products.py:15 > few_columns.py:39
       add x7, x11, #3904
       movk x7, #0x1800, lsl #48
-      .inst 0x00201087 //  4905 ldz z24, [a+46848*i0+64*i1+39072]            a_times_s.py:34
+      .inst 0x00201087 //  4905 ldz z24, [a+46848*i0+64*i1+39072]    products.py:15 > few_columns.py:39
       add x10, x6, #3904
       movk x10, #0x1a00, lsl #48
-      .inst 0x0020108a //  4906 ldz z26, [a+46848*i0+64*i1+41024]            a_times_s.py:34
+      .inst 0x0020108a //  4906 ldz z26, [a+46848*i0+64*i1+41024]    products.py:15 > few_columns.py:39
       add x9, x7, #3904
       movk x9, #0x1c00, lsl #48
-      .inst 0x00201089 //  4907 ldz z28, [a+46848*i0+64*i1+42976]            a_times_s.py:34
+      .inst 0x00201089 //  4907 ldz z28, [a+46848*i0+64*i1+42976]    products.py:15 > few_columns.py:39
       add x14, x9, #1952
       movk x14, #0x1e00, lsl #48
-      .inst 0x0020108e //  4908 ldz z30, [a+46848*i0+64*i1+44928]            a_times_s.py:34
+      .inst 0x0020108e //  4908 ldz z30, [a+46848*i0+64*i1+44928]    products.py:15 > few_columns.py:39
       add x13, x9, #3904
       movk x13, #0x2000, lsl #48
-      .inst 0x0020108d //  4909 ldz z32, [a+46848*i0+64*i1+46880]            a_times_s.py:34
+      .inst 0x0020108d //  4909 ldz z32, [a+46848*i0+64*i1+46880]    products.py:15 > few_columns.py:39
       add x15, x13, #1952
       movk x15, #0x2200, lsl #48
-      .inst 0x0020108f //  4910 ldz z34, [a+46848*i0+64*i1+48832]            a_times_s.py:34
+      .inst 0x0020108f //  4910 ldz z34, [a+46848*i0+64*i1+48832]    products.py:15 > few_columns.py:39
       add x16, x13, #3904
       movk x16, #0x2400, lsl #48
-      .inst 0x00201090 //  4911 ldz z36, [a+46848*i0+64*i1+50784]            a_times_s.py:34
+      .inst 0x00201090 //  4911 ldz z36, [a+46848*i0+64*i1+50784]    products.py:15 > few_columns.py:39
       add x8, x15, #3904
       movk x8, #0x2600, lsl #48
-      .inst 0x00201088 //  4912 ldz z38, [a+46848*i0+64*i1+52736]            a_times_s.py:34
+      .inst 0x00201088 //  4912 ldz z38, [a+46848*i0+64*i1+52736]    products.py:15 > few_columns.py:39
       add x11, x16, #3904
       movk x11, #0x2800, lsl #48
-      .inst 0x0020108b //  4913 ldz z40, [a+46848*i0+64*i1+54688]            a_times_s.py:34
+      .inst 0x0020108b //  4913 ldz z40, [a+46848*i0+64*i1+54688]    products.py:15 > few_columns.py:39
       add x6, x8, #3904
       movk x6, #0x2a00, lsl #48
-      .inst 0x00201086 //  4914 ldz z42, [a+46848*i0+64*i1+56640]            a_times_s.py:34
+      .inst 0x00201086 //  4914 ldz z42, [a+46848*i0+64*i1+56640]    products.py:15 > few_columns.py:39
       add x7, x11, #3904
       movk x7, #0x2c00, lsl #48
-      .inst 0x00201087 //  4915 ldz z44, [a+46848*i0+64*i1+58592]            a_times_s.py:34
+      .inst 0x00201087 //  4915 ldz z44, [a+46848*i0+64*i1+58592]    products.py:15 > few_columns.py:39
       add x10, x4, #3328
       add x10, x10, #3, lsl #12
       movz x9, #0x200
       msub x10, x5, x9, x10
-      .inst 0x0020100a //  4904 ldx x0, [scratch+512*i1+256]                 a_times_s.py:37
+      .inst 0x0020100a //  4904 ldx x0, [scratch+512*i1+256]         products.py:15 > few_columns.py:42
       add x14, x6, #3904
       movk x14, #0x2e00, lsl #48
-      .inst 0x0020108e //  4916 ldz z46, [a+46848*i0+64*i1+60544]            a_times_s.py:34
+      .inst 0x0020108e //  4916 ldz z46, [a+46848*i0+64*i1+60544]    products.py:15 > few_columns.py:39
       add x13, x10, #16
       movk x13, #0x400, lsl #48
-      .inst 0x0020102d //  4905 ldy y4, [scratch+512*i1+272]                 a_times_s.py:36
+      .inst 0x0020102d //  4905 ldy y4, [scratch+512*i1+272]         products.py:15 > few_columns.py:41
       add x15, x7, #3904
       movk x15, #0x3000, lsl #48
-      .inst 0x0020108f //  4917 ldz z48, [a+46848*i0+64*i1+62496]            a_times_s.py:34
+      .inst 0x0020108f //  4917 ldz z48, [a+46848*i0+64*i1+62496]    products.py:15 > few_columns.py:39
       add x16, x14, #3904
       movk x16, #0x3200, lsl #48
-      .inst 0x00201090 //  4918 ldz z50, [a+46848*i0+64*i1+64448]            a_times_s.py:34
+      .inst 0x00201090 //  4918 ldz z50, [a+46848*i0+64*i1+64448]    products.py:15 > few_columns.py:39
       add x8, x10, #32
       movk x8, #0x500, lsl #48
-      .inst 0x00201008 //  4907 ldx x5, [scratch+512*i1+288]                 a_times_s.py:37
+      .inst 0x00201008 //  4907 ldx x5, [scratch+512*i1+288]         products.py:15 > few_columns.py:42
       add x11, x15, #3904
       movk x11, #0x3400, lsl #48
-      .inst 0x0020108b //  4919 ldz z52, [a+46848*i0+64*i1+66400]            a_times_s.py:34
+      .inst 0x0020108b //  4919 ldz z52, [a+46848*i0+64*i1+66400]    products.py:15 > few_columns.py:39
       add x6, x11, #1952
       movk x6, #0x3600, lsl #48
-      .inst 0x00201086 //  4920 ldz z54, [a+46848*i0+64*i1+68352]            a_times_s.py:34
+      .inst 0x00201086 //  4920 ldz z54, [a+46848*i0+64*i1+68352]    products.py:15 > few_columns.py:39
       add x7, x10, #48
-      .inst 0x00201027 //  4909 ldy y0, [scratch+512*i1+304]                 a_times_s.py:36
+      .inst 0x00201027 //  4909 ldy y0, [scratch+512*i1+304]         products.py:15 > few_columns.py:41
       add x9, x11, #3904
       movk x9, #0x3800, lsl #48
-      .inst 0x00201089 //  4921 ldz z56, [a+46848*i0+64*i1+70304]            a_times_s.py:34
+      .inst 0x00201089 //  4921 ldz z56, [a+46848*i0+64*i1+70304]    products.py:15 > few_columns.py:39
       add x10, x6, #3904
       movk x10, #0x3a00, lsl #48
-      .inst 0x0020108a //  4922 ldz z58, [a+46848*i0+64*i1+72256]            a_times_s.py:34
+      .inst 0x0020108a //  4922 ldz z58, [a+46848*i0+64*i1+72256]    products.py:15 > few_columns.py:39
       add x14, x9, #3904
       movk x14, #0x3c00, lsl #48
-      .inst 0x0020108e //  4923 ldz z60, [a+46848*i0+64*i1+74208]            a_times_s.py:34
+      .inst 0x0020108e //  4923 ldz z60, [a+46848*i0+64*i1+74208]    products.py:15 > few_columns.py:39
       add x13, x10, #3904
       movk x13, #0x3e00, lsl #48
-      .inst 0x0020108d //  4924 ldz z62, [a+46848*i0+64*i1+76160]            a_times_s.py:34
+      .inst 0x0020108d //  4924 ldz z62, [a+46848*i0+64*i1+76160]    products.py:15 > few_columns.py:39
       movz x15, #0x11c0
       movk x15, #0x420, lsl #16
-      .inst 0x0020112f //  4925 extrv x[448] = z[0::2, 1]                    a_times_s.py:37
+      .inst 0x0020112f //  4925 extrv x[448] = z[0::2, 1]            products.py:15 > few_columns.py:42
       movz x16, #0x14c0
       movk x16, #0x400, lsl #16
-      .inst 0x00201130 //  4926 extrv y[192] = z[0::2, 0]                    a_times_s.py:36
+      .inst 0x00201130 //  4926 extrv y[192] = z[0::2, 0]            products.py:15 > few_columns.py:41
       movz x8, #0x1100
       movk x8, #0x460, lsl #16
-      .inst 0x00201128 //  4927 extrv x[256] = z[0::2, 3]                    a_times_s.py:37
+      .inst 0x00201128 //  4927 extrv x[256] = z[0::2, 3]            products.py:15 > few_columns.py:42
       movz x11, #0x15c0
       movk x11, #0x440, lsl #16
-      .inst 0x0020112b //  4928 extrv y[448] = z[0::2, 2]                    a_times_s.py:36
+      .inst 0x0020112b //  4928 extrv y[448] = z[0::2, 2]            products.py:15 > few_columns.py:41
       movz x6, #0x40d0
       movk x6, #0x17, lsl #16
-      .inst 0x002011c6 //  4942 mac16 z[1::2] += x[464] (*) y[208]           a_times_s.py:38
+      .inst 0x002011c6 //  4942 mac16 z[1::2] += x[464] (*) y[208]   products.py:15 > few_columns.py:43
       add x7, x15, #2048, lsl #12
       add x9, x4, #3392
       add x9, x9, #3, lsl #12
@@ -1081,417 +1081,417 @@ RAW_ENTRY:
       movk x14, #0x14, lsl #16
       movz x13, #0x7
       6: // for i2 < 7
-        .inst 0x00201127 //  4929 extrv x[448] = z[0::2, 5] ...                a_times_s.py:37
-        .inst 0x00201009 //  4919 ldx x0, [scratch+512*i1+64*i2+320]           a_times_s.py:37
+        .inst 0x00201127 //  4929 extrv x[448] = z[0::2, 5] ...        products.py:15 > few_columns.py:42
+        .inst 0x00201009 //  4919 ldx x0, [scratch+512*i1+64*i2+320]   products.py:15 > few_columns.py:42
         sub x15, x7, #3328
         sub x15, x15, #511, lsl #12
-        .inst 0x0020112f //  4930 extrv y[192] = z[0::2, 4] ...                a_times_s.py:36
+        .inst 0x0020112f //  4930 extrv y[192] = z[0::2, 4] ...        products.py:15 > few_columns.py:41
         add x16, x9, #16
         movk x16, #0x400, lsl #48
-        .inst 0x00201030 //  4920 ldy y4, [scratch+512*i1+64*i2+336]           a_times_s.py:36
-        .inst 0x002011ce //  4946 mac16 z[1::2] += x[272] (*) y[464]           a_times_s.py:38
+        .inst 0x00201030 //  4920 ldy y4, [scratch+512*i1+64*i2+336]   products.py:15 > few_columns.py:41
+        .inst 0x002011ce //  4946 mac16 z[1::2] += x[272] (*) y[464]   products.py:15 > few_columns.py:43
         add x8, x9, #32
         movk x8, #0x500, lsl #48
-        .inst 0x00201008 //  4922 ldx x5, [scratch+512*i1+64*i2+352]           a_times_s.py:37
+        .inst 0x00201008 //  4922 ldx x5, [scratch+512*i1+64*i2+352]   products.py:15 > few_columns.py:42
         add x11, x9, #48
-        .inst 0x0020102b //  4924 ldy y0, [scratch+512*i1+64*i2+368]           a_times_s.py:36
+        .inst 0x0020102b //  4924 ldy y0, [scratch+512*i1+64*i2+368]   products.py:15 > few_columns.py:41
         add x10, x7, #3904
         add x10, x10, #1023, lsl #12
-        .inst 0x0020112a //  4931 extrv x[256] = z[0::2, 7] ...                a_times_s.py:37
+        .inst 0x0020112a //  4931 extrv x[256] = z[0::2, 7] ...        products.py:15 > few_columns.py:42
         add x15, x7, #1024
         add x15, x15, #512, lsl #12
-        .inst 0x0020112f //  4932 extrv y[448] = z[0::2, 6] ...                a_times_s.py:36
-        .inst 0x002011c6 //  4950 mac16 z[1::2] += x[464] (*) y[208]           a_times_s.py:38
+        .inst 0x0020112f //  4932 extrv y[448] = z[0::2, 6] ...        products.py:15 > few_columns.py:41
+        .inst 0x002011c6 //  4950 mac16 z[1::2] += x[464] (*) y[208]   products.py:15 > few_columns.py:43
         add x7, x7, #2048, lsl #12
         add x9, x9, #64
       subs x13, x13, #1
       b.ne 6b
-      .inst 0x002011ce //  5028 mac16 z[1::2] += x[272] (*) y[464]           a_times_s.py:38
+      .inst 0x002011ce //  5028 mac16 z[1::2] += x[272] (*) y[464]   products.py:15 > few_columns.py:43
     subs x5, x5, #1
     b.ne 5b
     movz x5, #0x1000
     movk x5, #0x730, lsl #16
-    .inst 0x00201125 //  8518 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
+    .inst 0x00201125 //  8518 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:44
     movz x13, #0x1040
     movk x13, #0x750, lsl #16
-    .inst 0x0020112d //  8519 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
+    .inst 0x0020112d //  8519 extrv x[64] = z[1::2, 26]            products.py:15 > few_columns.py:44
     movz x7, #0x1080
     movk x7, #0x770, lsl #16
-    .inst 0x00201127 //  8520 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
+    .inst 0x00201127 //  8520 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:44
     movz x9, #0x1400
     movk x9, #0x790, lsl #16
-    .inst 0x00201129 //  8521 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
+    .inst 0x00201129 //  8521 extrv y[0] = z[1::2, 28]             products.py:15 > few_columns.py:44
     movz x16, #0x1440
     movk x16, #0x7b0, lsl #16
-    .inst 0x00201130 //  8522 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
+    .inst 0x00201130 //  8522 extrv y[64] = z[1::2, 29]            products.py:15 > few_columns.py:44
     movz x8, #0x1480
     movk x8, #0x7d0, lsl #16
-    .inst 0x00201128 //  8523 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
+    .inst 0x00201128 //  8523 extrv y[128] = z[1::2, 30]           products.py:15 > few_columns.py:44
     movz x11, #0x14c0
     movk x11, #0x7f0, lsl #16
-    .inst 0x0020112b //  8524 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
+    .inst 0x0020112b //  8524 extrv y[192] = z[1::2, 31]           products.py:15 > few_columns.py:44
     movz x10, #0x10c0
     movk x10, #0x710, lsl #16
-    .inst 0x0020112a //  8525 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
+    .inst 0x0020112a //  8525 extrv x[192] = z[1::2, 24]           products.py:15 > few_columns.py:44
     movz x15, #0x330, lsl #16
     movk x15, #0x5, lsl #32
     movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  8534 vecint z[51] += x[0] + 0                     a_times_s.py:39
+    .inst 0x0020124f //  8534 vecint z[51] += x[0] + 0             products.py:15 > few_columns.py:44
     add x6, x15, #528, lsl #12
-    .inst 0x00201246 //  8535 vecint z[53] += x[64] + 0                    a_times_s.py:39
+    .inst 0x00201246 //  8535 vecint z[53] += x[64] + 0            products.py:15 > few_columns.py:44
     add x14, x15, #1056, lsl #12
-    .inst 0x0020124e //  8536 vecint z[55] += x[128] + 0                   a_times_s.py:39
+    .inst 0x0020124e //  8536 vecint z[55] += x[128] + 0           products.py:15 > few_columns.py:44
     movk x15, #0x390, lsl #16
     movk x15, #0x4, lsl #32
-    .inst 0x0020124f //  8537 vecint z[57] += 0 + y[0]                     a_times_s.py:39
+    .inst 0x0020124f //  8537 vecint z[57] += 0 + y[0]             products.py:15 > few_columns.py:44
     add x5, x15, #64
     add x5, x5, #512, lsl #12
-    .inst 0x00201245 //  8538 vecint z[59] += 0 + y[64]                    a_times_s.py:39
+    .inst 0x00201245 //  8538 vecint z[59] += 0 + y[64]            products.py:15 > few_columns.py:44
     add x13, x15, #128
     add x13, x13, #1024, lsl #12
-    .inst 0x0020124d //  8539 vecint z[61] += 0 + y[128]                   a_times_s.py:39
+    .inst 0x0020124d //  8539 vecint z[61] += 0 + y[128]           products.py:15 > few_columns.py:44
     add x7, x15, #192
     add x7, x7, #1536, lsl #12
-    .inst 0x00201247 //  8540 vecint z[63] += 0 + y[192]                   a_times_s.py:39
+    .inst 0x00201247 //  8540 vecint z[63] += 0 + y[192]           products.py:15 > few_columns.py:44
     sub x9, x6, #992, lsl #12
-    .inst 0x00201249 //  8541 vecint z[49] += x[192] + 0                   a_times_s.py:39
+    .inst 0x00201249 //  8541 vecint z[49] += x[192] + 0           products.py:15 > few_columns.py:44
     movz x8, #0x4d00
     movk x8, #0x3300, lsl #48
     add x16, x4, x8
     movz x11, #0x30
     msub x16, x12, x11, x16
-    .inst 0x002010b0 //  8544 stz z51, [scratch+48*i0+17792]               a_times_s.py:48
+    .inst 0x002010b0 //  8544 stz z51, [scratch+48*i0+17792]       products.py:15 > few_columns.py:16
     add x10, x16, #2016
     movk x10, #0x3500, lsl #48
-    .inst 0x002010aa //  8545 stz z53, [scratch+48*i0+19808]               a_times_s.py:48
+    .inst 0x002010aa //  8545 stz z53, [scratch+48*i0+19808]       products.py:15 > few_columns.py:16
     add x6, x16, #4032
     movk x6, #0x3700, lsl #48
-    .inst 0x002010a6 //  8546 stz z55, [scratch+48*i0+21824]               a_times_s.py:48
+    .inst 0x002010a6 //  8546 stz z55, [scratch+48*i0+21824]       products.py:15 > few_columns.py:16
     add x14, x6, #2016
     movk x14, #0x3900, lsl #48
-    .inst 0x002010ae //  8547 stz z57, [scratch+48*i0+23840]               a_times_s.py:48
+    .inst 0x002010ae //  8547 stz z57, [scratch+48*i0+23840]       products.py:15 > few_columns.py:16
     add x15, x6, #4032
     movk x15, #0x3b00, lsl #48
-    .inst 0x002010af //  8548 stz z59, [scratch+48*i0+25856]               a_times_s.py:48
+    .inst 0x002010af //  8548 stz z59, [scratch+48*i0+25856]       products.py:15 > few_columns.py:16
     add x5, x14, #4032
     movk x5, #0x3d00, lsl #48
-    .inst 0x002010a5 //  8549 stz z61, [scratch+48*i0+27872]               a_times_s.py:48
+    .inst 0x002010a5 //  8549 stz z61, [scratch+48*i0+27872]       products.py:15 > few_columns.py:16
     add x13, x15, #4032
     movk x13, #0x3f00, lsl #48
-    .inst 0x002010ad //  8550 stz z63, [scratch+48*i0+29888]               a_times_s.py:48
+    .inst 0x002010ad //  8550 stz z63, [scratch+48*i0+29888]       products.py:15 > few_columns.py:16
     sub x7, x16, #2016
     movk x7, #0x3100, lsl #48
-    .inst 0x002010a7 //  8551 stz z49, [scratch+48*i0+15776]               a_times_s.py:48
+    .inst 0x002010a7 //  8551 stz z49, [scratch+48*i0+15776]       products.py:15 > few_columns.py:16
   subs x12, x12, #1
   b.ne 4b
   add x12, x4, #1220
   add x12, x12, #7, lsl #12
   movk x12, #0x2f00, lsl #48
-  .inst 0x0020108c // 153700 ldz z47, [scratch+29892]                     layout.py:34
+  .inst 0x0020108c // 153700 ldz z47, [scratch+29892]             products.py:15 > transposition.py:45
   add x9, x4, #1408
   add x9, x9, #4, lsl #12
   movk x9, #0x300, lsl #48
-  .inst 0x00201089 // 153701 ldz z3, [scratch+17792]                      layout.py:34
+  .inst 0x00201089 // 153701 ldz z3, [scratch+17792]              products.py:15 > transposition.py:45
   sub x8, x12, #4068
   movk x8, #0xa00, lsl #48
-  .inst 0x00201088 // 153710 ldz z10, [scratch+25824]                     layout.py:34
+  .inst 0x00201088 // 153710 ldz z10, [scratch+25824]             products.py:15 > transposition.py:45
   sub x11, x12, #4064
   movk x11, #0x2a00, lsl #48
-  .inst 0x0020108b // 153711 ldz z42, [scratch+25828]                     layout.py:34
+  .inst 0x0020108b // 153711 ldz z42, [scratch+25828]             products.py:15 > transposition.py:45
   add x16, x9, #1988
   movk x16, #0x2400, lsl #48
-  .inst 0x00201090 // 153712 ldz z36, [scratch+19780]                     layout.py:34
+  .inst 0x00201090 // 153712 ldz z36, [scratch+19780]             products.py:15 > transposition.py:45
   add x10, x9, #1986
   movk x10, #0x1400, lsl #48
-  .inst 0x0020108a // 153713 ldz z20, [scratch+19778]                     layout.py:34
+  .inst 0x0020108a // 153713 ldz z20, [scratch+19778]             products.py:15 > transposition.py:45
   sub x6, x9, #30
   movk x6, #0x1200, lsl #48
-  .inst 0x00201086 // 153714 ldz z18, [scratch+17762]                     layout.py:34
+  .inst 0x00201086 // 153714 ldz z18, [scratch+17762]             products.py:15 > transposition.py:45
   add x14, x9, #1984
   movk x14, #0x400, lsl #48
-  .inst 0x0020108e // 153715 ldz z4, [scratch+19776]                      layout.py:34
+  .inst 0x0020108e // 153715 ldz z4, [scratch+19776]              products.py:15 > transposition.py:45
   add x15, x9, #4002
   movk x15, #0x1600, lsl #48
-  .inst 0x0020108f // 153716 ldz z22, [scratch+21794]                     layout.py:34
+  .inst 0x0020108f // 153716 ldz z22, [scratch+21794]             products.py:15 > transposition.py:45
   sub x5, x9, #32
   movk x5, #0x200, lsl #48
-  .inst 0x00201085 // 153717 ldz z2, [scratch+17760]                      layout.py:34
+  .inst 0x00201085 // 153717 ldz z2, [scratch+17760]              products.py:15 > transposition.py:45
   sub x13, x9, #2046
   movk x13, #0x1000, lsl #48
-  .inst 0x0020108d // 153718 ldz z16, [scratch+15746]                     layout.py:34
+  .inst 0x0020108d // 153718 ldz z16, [scratch+15746]             products.py:15 > transposition.py:45
   sub x7, x8, #2014
   movk x7, #0x1800, lsl #48
-  .inst 0x00201087 // 153719 ldz z24, [scratch+23810]                     layout.py:34
+  .inst 0x00201087 // 153719 ldz z24, [scratch+23810]             products.py:15 > transposition.py:45
   add x12, x4, #3456
   add x12, x12, #3, lsl #12
-  .inst 0x0020108c // 153720 ldz z0, [scratch+15744]                      layout.py:34
+  .inst 0x0020108c // 153720 ldz z0, [scratch+15744]              products.py:15 > transposition.py:45
   sub x9, x8, #2012
   movk x9, #0x2800, lsl #48
-  .inst 0x00201089 // 153721 ldz z40, [scratch+23812]                     layout.py:34
+  .inst 0x00201089 // 153721 ldz z40, [scratch+23812]             products.py:15 > transposition.py:45
   add x8, x12, #4038
   movk x8, #0x3400, lsl #48
-  .inst 0x00201088 // 153722 ldz z52, [scratch+19782]                     layout.py:34
+  .inst 0x00201088 // 153722 ldz z52, [scratch+19782]             products.py:15 > transposition.py:45
   add x11, x11, #2016
   movk x11, #0x2c00, lsl #48
-  .inst 0x0020108b // 153723 ldz z44, [scratch+27844]                     layout.py:34
+  .inst 0x0020108b // 153723 ldz z44, [scratch+27844]             products.py:15 > transposition.py:45
   add x16, x8, #4032
   movk x16, #0x3800, lsl #48
-  .inst 0x00201090 // 153724 ldz z56, [scratch+23814]                     layout.py:34
+  .inst 0x00201090 // 153724 ldz z56, [scratch+23814]             products.py:15 > transposition.py:45
   add x10, x12, #2022
   movk x10, #0x3200, lsl #48
-  .inst 0x0020108a // 153725 ldz z50, [scratch+17766]                     layout.py:34
+  .inst 0x0020108a // 153725 ldz z50, [scratch+17766]             products.py:15 > transposition.py:45
   add x6, x8, #2014
   movk x6, #0x2600, lsl #48
-  .inst 0x00201086 // 153726 ldz z38, [scratch+21796]                     layout.py:34
+  .inst 0x00201086 // 153726 ldz z38, [scratch+21796]             products.py:15 > transposition.py:45
   add x14, x11, #2012
   movk x14, #0xe00, lsl #48
-  .inst 0x0020108e // 153727 ldz z14, [scratch+29856]                     layout.py:34
+  .inst 0x0020108e // 153727 ldz z14, [scratch+29856]             products.py:15 > transposition.py:45
   add x15, x16, #4028
   movk x15, #0x1c00, lsl #48
-  .inst 0x0020108f // 153728 ldz z28, [scratch+27842]                     layout.py:34
+  .inst 0x0020108f // 153728 ldz z28, [scratch+27842]             products.py:15 > transposition.py:45
   add x5, x16, #4026
   movk x5, #0xc00, lsl #48
-  .inst 0x00201085 // 153729 ldz z12, [scratch+27840]                     layout.py:34
+  .inst 0x00201085 // 153729 ldz z12, [scratch+27840]             products.py:15 > transposition.py:45
   add x13, x12, #4
   movk x13, #0x2000, lsl #48
-  .inst 0x0020108d // 153730 ldz z32, [scratch+15748]                     layout.py:34
+  .inst 0x0020108d // 153730 ldz z32, [scratch+15748]             products.py:15 > transposition.py:45
   add x7, x6, #4030
   movk x7, #0x1a00, lsl #48
-  .inst 0x00201087 // 153731 ldz z26, [scratch+25826]                     layout.py:34
+  .inst 0x00201087 // 153731 ldz z26, [scratch+25826]             products.py:15 > transposition.py:45
   add x12, x12, #6
   movk x12, #0x3000, lsl #48
-  .inst 0x0020108c // 153732 ldz z48, [scratch+15750]                     layout.py:34
+  .inst 0x0020108c // 153732 ldz z48, [scratch+15750]             products.py:15 > transposition.py:45
   add x9, x8, #2016
   movk x9, #0x3600, lsl #48
-  .inst 0x00201089 // 153733 ldz z54, [scratch+21798]                     layout.py:34
+  .inst 0x00201089 // 153733 ldz z54, [scratch+21798]             products.py:15 > transposition.py:45
   add x8, x6, #4034
   movk x8, #0x3a00, lsl #48
-  .inst 0x00201088 // 153734 ldz z58, [scratch+25830]                     layout.py:34
+  .inst 0x00201088 // 153734 ldz z58, [scratch+25830]             products.py:15 > transposition.py:45
   add x11, x11, #2018
   movk x11, #0x3e00, lsl #48
-  .inst 0x0020108b // 153735 ldz z62, [scratch+29862]                     layout.py:34
+  .inst 0x0020108b // 153735 ldz z62, [scratch+29862]             products.py:15 > transposition.py:45
   add x16, x5, #2020
   movk x16, #0x2e00, lsl #48
-  .inst 0x00201090 // 153736 ldz z46, [scratch+29860]                     layout.py:34
+  .inst 0x00201090 // 153736 ldz z46, [scratch+29860]             products.py:15 > transposition.py:45
   add x10, x5, #2018
   movk x10, #0x1e00, lsl #48
-  .inst 0x0020108a // 153737 ldz z30, [scratch+29858]                     layout.py:34
+  .inst 0x0020108a // 153737 ldz z30, [scratch+29858]             products.py:15 > transposition.py:45
   add x6, x12, #2014
   movk x6, #0x2200, lsl #48
-  .inst 0x00201086 // 153738 ldz z34, [scratch+17764]                     layout.py:34
+  .inst 0x00201086 // 153738 ldz z34, [scratch+17764]             products.py:15 > transposition.py:45
   add x14, x9, #2010
   movk x14, #0x800, lsl #48
-  .inst 0x0020108e // 153739 ldz z8, [scratch+23808]                      layout.py:34
+  .inst 0x0020108e // 153739 ldz z8, [scratch+23808]              products.py:15 > transposition.py:45
   add x15, x5, #6
   movk x15, #0x3c00, lsl #48
-  .inst 0x0020108f // 153740 ldz z60, [scratch+27846]                     layout.py:34
+  .inst 0x0020108f // 153740 ldz z60, [scratch+27846]             products.py:15 > transposition.py:45
   add x5, x6, #4028
   movk x5, #0x600, lsl #48
-  .inst 0x00201085 // 153741 ldz z6, [scratch+21792]                      layout.py:34
+  .inst 0x00201085 // 153741 ldz z6, [scratch+21792]              products.py:15 > transposition.py:45
   movz x13, #0x1000
   movk x13, #0x400, lsl #16
-  .inst 0x0020112d // 153742 extrv x[0] = z[0::2, 0]                      layout.py:36
+  .inst 0x0020112d // 153742 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
   add x7, x3, #0
   movk x7, #0x3100, lsl #48
-  .inst 0x00201087 // 153743 ldz z49, [e]                                 layout.py:36
+  .inst 0x00201087 // 153743 ldz z49, [e]                         products.py:15 > edges.py:40
   movz x12, #0x310, lsl #16
   movk x12, #0x5, lsl #32
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c // 153758 vecint z[49] += x[0] + 0                     layout.py:36
+  .inst 0x0020124c // 153758 vecint z[49] += x[0] + 0             products.py:15 > edges.py:40
   movz x9, #0x1080
   movk x9, #0x500, lsl #16
-  .inst 0x00201129 // 153744 extrv x[128] = z[0::2, 8]                    layout.py:36
+  .inst 0x00201129 // 153744 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
   add x8, x3, #128
   movk x8, #0x3900, lsl #48
-  .inst 0x00201088 // 153745 ldz z57, [e+128]                             layout.py:36
+  .inst 0x00201088 // 153745 ldz z57, [e+128]                     products.py:15 > edges.py:40
   add x11, x12, #2080, lsl #12
-  .inst 0x0020124b // 153760 vecint z[57] += x[128] + 0                   layout.py:36
+  .inst 0x0020124b // 153760 vecint z[57] += x[128] + 0           products.py:15 > edges.py:40
   sub x16, x6, #1988
   movk x16, #0x100, lsl #48
-  .inst 0x00201090 // 153746 ldz z1, [scratch+15776]                      layout.py:34
+  .inst 0x00201090 // 153746 ldz z1, [scratch+15776]              products.py:15 > transposition.py:45
   add x10, x5, #2052
   movk x10, #0x2900, lsl #48
-  .inst 0x0020108a // 153747 ldz z41, [scratch+23844]                     layout.py:34
+  .inst 0x0020108a // 153747 ldz z41, [scratch+23844]             products.py:15 > transposition.py:45
   add x6, x6, #2044
   movk x6, #0x500, lsl #48
-  .inst 0x00201086 // 153748 ldz z5, [scratch+19808]                      layout.py:34
+  .inst 0x00201086 // 153748 ldz z5, [scratch+19808]              products.py:15 > transposition.py:45
   add x14, x15, #2042
   movk x14, #0xf00, lsl #48
-  .inst 0x0020108e // 153749 ldz z15, [scratch+29888]                     layout.py:34
+  .inst 0x0020108e // 153749 ldz z15, [scratch+29888]             products.py:15 > transposition.py:45
   movz x15, #0x10c0
   movk x15, #0x580, lsl #16
-  .inst 0x0020112f // 153750 extrv x[192] = z[0::2, 12]                   layout.py:36
+  .inst 0x0020112f // 153750 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
   movz x5, #0x1040
   movk x5, #0x480, lsl #16
-  .inst 0x00201125 // 153751 extrv x[64] = z[0::2, 4]                     layout.py:36
+  .inst 0x00201125 // 153751 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
   add x13, x3, #64
   movk x13, #0x3500, lsl #48
-  .inst 0x0020108d // 153752 ldz z53, [e+64]                              layout.py:36
+  .inst 0x0020108d // 153752 ldz z53, [e+64]                      products.py:15 > edges.py:40
   sub x7, x6, #4028
   movk x7, #0x2100, lsl #48
-  .inst 0x00201087 // 153753 ldz z33, [scratch+15780]                     layout.py:34
+  .inst 0x00201087 // 153753 ldz z33, [scratch+15780]             products.py:15 > transposition.py:45
   add x12, x14, #2
   movk x12, #0x1f00, lsl #48
-  .inst 0x0020108c // 153754 ldz z31, [scratch+29890]                     layout.py:34
+  .inst 0x0020108c // 153754 ldz z31, [scratch+29890]             products.py:15 > transposition.py:45
   add x9, x3, #320
   movk x9, #0x2000, lsl #48
-  .inst 0x00201089 // 153756 ldz z32, [e+320]                             layout.py:36
+  .inst 0x00201089 // 153756 ldz z32, [e+320]                     products.py:15 > edges.py:40
   add x8, x10, #2014
   movk x8, #0x1b00, lsl #48
-  .inst 0x00201088 // 153755 ldz z27, [scratch+25858]                     layout.py:34
+  .inst 0x00201088 // 153755 ldz z27, [scratch+25858]             products.py:15 > transposition.py:45
   add x11, x10, #4034
   movk x11, #0x3d00, lsl #48
-  .inst 0x0020108b // 153757 ldz z61, [scratch+27878]                     layout.py:34
+  .inst 0x0020108b // 153757 ldz z61, [scratch+27878]             products.py:15 > transposition.py:45
   add x16, x10, #2016
   movk x16, #0x2b00, lsl #48
-  .inst 0x00201090 // 153759 ldz z43, [scratch+25860]                     layout.py:34
+  .inst 0x00201090 // 153759 ldz z43, [scratch+25860]             products.py:15 > transposition.py:45
   add x10, x6, #2016
   movk x10, #0x700, lsl #48
-  .inst 0x0020108a // 153761 ldz z7, [scratch+21824]                      layout.py:34
+  .inst 0x0020108a // 153761 ldz z7, [scratch+21824]              products.py:15 > transposition.py:45
   movz x6, #0x351, lsl #16
   movk x6, #0x5, lsl #32
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 // 153767 vecint z[53] += x[64] + 0                    layout.py:36
+  .inst 0x00201246 // 153767 vecint z[53] += x[64] + 0            products.py:15 > edges.py:40
   add x14, x10, #2016
   movk x14, #0x900, lsl #48
-  .inst 0x0020108e // 153762 ldz z9, [scratch+23840]                      layout.py:34
+  .inst 0x0020108e // 153762 ldz z9, [scratch+23840]              products.py:15 > transposition.py:45
   add x15, x7, #4030
   movk x15, #0x1500, lsl #48
-  .inst 0x0020108f // 153763 ldz z21, [scratch+19810]                     layout.py:34
+  .inst 0x0020108f // 153763 ldz z21, [scratch+19810]             products.py:15 > transposition.py:45
   add x5, x10, #4032
   movk x5, #0xb00, lsl #48
-  .inst 0x00201085 // 153764 ldz z11, [scratch+25856]                     layout.py:34
+  .inst 0x00201085 // 153764 ldz z11, [scratch+25856]             products.py:15 > transposition.py:45
   add x13, x7, #4032
   movk x13, #0x2500, lsl #48
-  .inst 0x0020108d // 153765 ldz z37, [scratch+19812]                     layout.py:34
+  .inst 0x0020108d // 153765 ldz z37, [scratch+19812]             products.py:15 > transposition.py:45
   add x7, x5, #2016
   movk x7, #0xd00, lsl #48
-  .inst 0x00201087 // 153766 ldz z13, [scratch+27872]                     layout.py:34
+  .inst 0x00201087 // 153766 ldz z13, [scratch+27872]             products.py:15 > transposition.py:45
   add x12, x5, #2018
   movk x12, #0x1d00, lsl #48
-  .inst 0x0020108c // 153768 ldz z29, [scratch+27874]                     layout.py:34
+  .inst 0x0020108c // 153768 ldz z29, [scratch+27874]             products.py:15 > transposition.py:45
   add x9, x3, #192
-  .inst 0x00201089 // 153769 ldz z0, [e+192]                              layout.py:36
+  .inst 0x00201089 // 153769 ldz z0, [e+192]                      products.py:15 > edges.py:40
   movk x6, #0x3, lsl #16
-  .inst 0x00201246 // 153770 vecint z[0] += x[192] + 0                    layout.py:36
+  .inst 0x00201246 // 153770 vecint z[0] += x[192] + 0            products.py:15 > edges.py:40
   add x8, x0, #0
   movk x8, #0x3100, lsl #48
-  .inst 0x002010a8 // 153771 stz z49, [out]                               layout.py:36
+  .inst 0x002010a8 // 153771 stz z49, [out]                       products.py:15 > edges.py:43
   add x11, x10, #4038
   movk x11, #0x3b00, lsl #48
-  .inst 0x0020108b // 153772 ldz z59, [scratch+25862]                     layout.py:34
+  .inst 0x0020108b // 153772 ldz z59, [scratch+25862]             products.py:15 > transposition.py:45
   add x16, x10, #4
   movk x16, #0x2700, lsl #48
-  .inst 0x00201090 // 153773 ldz z39, [scratch+21828]                     layout.py:34
+  .inst 0x00201090 // 153773 ldz z39, [scratch+21828]             products.py:15 > transposition.py:45
   add x10, x0, #128
   movk x10, #0x3900, lsl #48
-  .inst 0x002010aa // 153774 stz z57, [out+128]                           layout.py:36
+  .inst 0x002010aa // 153774 stz z57, [out+128]                   products.py:15 > edges.py:43
   sub x14, x13, #2018
   movk x14, #0x1300, lsl #48
-  .inst 0x0020108e // 153775 ldz z19, [scratch+17794]                     layout.py:34
+  .inst 0x0020108e // 153775 ldz z19, [scratch+17794]             products.py:15 > transposition.py:45
   add x15, x5, #2020
   movk x15, #0x2d00, lsl #48
-  .inst 0x0020108f // 153776 ldz z45, [scratch+27876]                     layout.py:34
+  .inst 0x0020108f // 153776 ldz z45, [scratch+27876]             products.py:15 > transposition.py:45
   sub x5, x5, #2010
   movk x5, #0x3900, lsl #48
-  .inst 0x00201085 // 153779 ldz z57, [scratch+23846]                     layout.py:34
+  .inst 0x00201085 // 153779 ldz z57, [scratch+23846]             products.py:15 > transposition.py:45
   sub x13, x13, #4030
   movk x13, #0x3100, lsl #48
-  .inst 0x0020108d // 153777 ldz z49, [scratch+15782]                     layout.py:34
+  .inst 0x0020108d // 153777 ldz z49, [scratch+15782]             products.py:15 > transposition.py:45
   sub x7, x16, #4030
   movk x7, #0x3300, lsl #48
-  .inst 0x00201087 // 153778 ldz z51, [scratch+17798]                     layout.py:34
+  .inst 0x00201087 // 153778 ldz z51, [scratch+17798]             products.py:15 > transposition.py:45
   sub x12, x7, #2020
   movk x12, #0x1100, lsl #48
-  .inst 0x0020108c // 153780 ldz z17, [scratch+15778]                     layout.py:34
+  .inst 0x0020108c // 153780 ldz z17, [scratch+15778]             products.py:15 > transposition.py:45
   sub x9, x11, #4036
   movk x9, #0x1700, lsl #48
-  .inst 0x00201089 // 153781 ldz z23, [scratch+21826]                     layout.py:34
+  .inst 0x00201089 // 153781 ldz z23, [scratch+21826]             products.py:15 > transposition.py:45
   add x6, x0, #64
   movk x6, #0x3500, lsl #48
-  .inst 0x002010a6 // 153782 stz z53, [out+64]                            layout.py:36
+  .inst 0x002010a6 // 153782 stz z53, [out+64]                    products.py:15 > edges.py:43
   sub x8, x16, #2014
   movk x8, #0x3500, lsl #48
-  .inst 0x00201088 // 153787 ldz z53, [scratch+19814]                     layout.py:34
+  .inst 0x00201088 // 153787 ldz z53, [scratch+19814]             products.py:15 > transposition.py:45
   sub x11, x11, #2020
   movk x11, #0x1900, lsl #48
-  .inst 0x0020108b // 153783 ldz z25, [scratch+23842]                     layout.py:34
+  .inst 0x0020108b // 153783 ldz z25, [scratch+23842]             products.py:15 > transposition.py:45
   sub x16, x16, #4032
   movk x16, #0x2300, lsl #48
-  .inst 0x00201090 // 153784 ldz z35, [scratch+17796]                     layout.py:34
+  .inst 0x00201090 // 153784 ldz z35, [scratch+17796]             products.py:15 > transposition.py:45
   sub x10, x5, #2016
   movk x10, #0x3700, lsl #48
-  .inst 0x0020108a // 153785 ldz z55, [scratch+21830]                     layout.py:34
+  .inst 0x0020108a // 153785 ldz z55, [scratch+21830]             products.py:15 > transposition.py:45
   add x14, x15, #2018
   movk x14, #0x3f00, lsl #48
-  .inst 0x0020108e // 153786 ldz z63, [scratch+29894]                     layout.py:34
+  .inst 0x0020108e // 153786 ldz z63, [scratch+29894]             products.py:15 > transposition.py:45
   movz x15, #0x1080
   movk x15, #0x510, lsl #16
-  .inst 0x0020112f // 153788 extrv x[128] = z[1::2, 8]                    layout.py:36
+  .inst 0x0020112f // 153788 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
   add x5, x3, #256
   movk x5, #0x1000, lsl #48
-  .inst 0x00201085 // 153789 ldz z16, [e+256]                             layout.py:36
+  .inst 0x00201085 // 153789 ldz z16, [e+256]                     products.py:15 > edges.py:40
   add x13, x3, #640
   movk x13, #0x3200, lsl #48
-  .inst 0x0020108d // 153790 ldz z50, [e+640]                             layout.py:36
+  .inst 0x0020108d // 153790 ldz z50, [e+640]                     products.py:15 > edges.py:40
   movz x7, #0x1480
   movk x7, #0x710, lsl #16
-  .inst 0x00201127 // 153791 extrv y[128] = z[1::2, 24]                   layout.py:36
+  .inst 0x00201127 // 153791 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
   movz x12, #0x1000
   movk x12, #0x410, lsl #16
-  .inst 0x0020112c // 153792 extrv x[0] = z[1::2, 0]                      layout.py:36
+  .inst 0x0020112c // 153792 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
   movz x9, #0x1400
   movk x9, #0x610, lsl #16
-  .inst 0x00201129 // 153793 extrv y[0] = z[1::2, 16]                     layout.py:36
+  .inst 0x00201129 // 153793 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
   add x6, x3, #448
   movk x6, #0x200, lsl #48
-  .inst 0x00201086 // 153794 ldz z2, [e+448]                              layout.py:36
+  .inst 0x00201086 // 153794 ldz z2, [e+448]                      products.py:15 > edges.py:40
   add x8, x3, #704
   movk x8, #0x400, lsl #48
-  .inst 0x00201088 // 153795 ldz z4, [e+704]                              layout.py:36
+  .inst 0x00201088 // 153795 ldz z4, [e+704]                      products.py:15 > edges.py:40
   movz x11, #0x14c0
   movk x11, #0x790, lsl #16
-  .inst 0x0020112b // 153796 extrv y[192] = z[1::2, 28]                   layout.py:36
+  .inst 0x0020112b // 153796 extrv y[192] = z[1::2, 28]           products.py:15 > transposition.py:47
   movz x16, #0x1040
   movk x16, #0x490, lsl #16
-  .inst 0x00201130 // 153797 extrv x[64] = z[1::2, 4]                     layout.py:36
+  .inst 0x00201130 // 153797 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
   movz x10, #0x1440
   movk x10, #0x690, lsl #16
-  .inst 0x0020112a // 153798 extrv y[64] = z[1::2, 20]                    layout.py:36
+  .inst 0x0020112a // 153798 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
   movz x14, #0x100, lsl #16
   movk x14, #0x5, lsl #32
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e // 153808 vecint z[16] += x[0] + 0                     layout.py:36
+  .inst 0x0020124e // 153808 vecint z[16] += x[0] + 0             products.py:15 > edges.py:40
   add x15, x0, #256
   movk x15, #0x1000, lsl #48
-  .inst 0x002010af // 153818 stz z16, [out+256]                           layout.py:36
+  .inst 0x002010af // 153818 stz z16, [out+256]                   products.py:15 > edges.py:43
   movk x14, #0x201, lsl #16
-  .inst 0x0020124e // 153813 vecint z[32] += x[64] + 0                    layout.py:36
+  .inst 0x0020124e // 153813 vecint z[32] += x[64] + 0            products.py:15 > edges.py:40
   movz x5, #0x10c0
   movk x5, #0x590, lsl #16
-  .inst 0x00201125 // 153799 extrv x[192] = z[1::2, 12]                   layout.py:36
+  .inst 0x00201125 // 153799 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
   movk x14, #0x23, lsl #16
-  .inst 0x0020124e // 153815 vecint z[2] += x[192] + 0                    layout.py:36
+  .inst 0x0020124e // 153815 vecint z[2] += x[192] + 0            products.py:15 > edges.py:40
   add x13, x0, #320
   movk x13, #0x2000, lsl #48
-  .inst 0x002010ad // 153823 stz z32, [out+320]                           layout.py:36
+  .inst 0x002010ad // 153823 stz z32, [out+320]                   products.py:15 > edges.py:43
   add x7, x3, #512
   movk x7, #0x1200, lsl #48
-  .inst 0x00201087 // 153800 ldz z18, [e+512]                             layout.py:36
+  .inst 0x00201087 // 153800 ldz z18, [e+512]                     products.py:15 > edges.py:40
   movk x14, #0x120, lsl #16
   movk x14, #0x4, lsl #32
-  .inst 0x0020124e // 153809 vecint z[18] += 0 + y[0]                     layout.py:36
+  .inst 0x0020124e // 153809 vecint z[18] += 0 + y[0]             products.py:15 > edges.py:40
   add x12, x0, #192
-  .inst 0x002010ac // 153801 stz z0, [out+192]                            layout.py:36
+  .inst 0x002010ac // 153801 stz z0, [out+192]                    products.py:15 > edges.py:43
   add x9, x3, #576
   movk x9, #0x2200, lsl #48
-  .inst 0x00201089 // 153802 ldz z34, [e+576]                             layout.py:36
+  .inst 0x00201089 // 153802 ldz z34, [e+576]                     products.py:15 > edges.py:40
   add x6, x3, #384
   movk x6, #0x3000, lsl #48
-  .inst 0x00201086 // 153803 ldz z48, [e+384]                             layout.py:36
+  .inst 0x00201086 // 153803 ldz z48, [e+384]                     products.py:15 > edges.py:40
   movk x14, #0x302, lsl #16
   movk x14, #0x5, lsl #32
-  .inst 0x0020124e // 153804 vecint z[48] += x[128] + 0                   layout.py:36
+  .inst 0x0020124e // 153804 vecint z[48] += x[128] + 0           products.py:15 > edges.py:40
   add x8, x4, #3554
   add x8, x8, #3, lsl #12
   movk x8, #0x1100, lsl #48
@@ -1505,214 +1505,214 @@ RAW_ENTRY:
   movk x10, #0x710, lsl #16
   movz x15, #0x1d
   7: // for i0 < 29
-    .inst 0x00201088 // 153805 ldz z17, [scratch+64*i0+15842]               layout.py:34
+    .inst 0x00201088 // 153805 ldz z17, [scratch+64*i0+15842]       products.py:15 > transposition.py:45
     add x13, x8, #1892
     add x13, x13, #2, lsl #12
     movk x13, #0x3b00, lsl #48
-    .inst 0x0020108d // 153806 ldz z59, [scratch+64*i0+25926]               layout.py:34
-    .inst 0x0020108b // 153824 ldz z16, [e+512*i0+768]                      layout.py:36
+    .inst 0x0020108d // 153806 ldz z59, [scratch+64*i0+25926]       products.py:15 > transposition.py:45
+    .inst 0x0020108b // 153824 ldz z16, [e+512*i0+768]              products.py:15 > edges.py:40
     sub x7, x13, #2018
     movk x7, #0x2900, lsl #48
-    .inst 0x00201087 // 153807 ldz z41, [scratch+64*i0+23908]               layout.py:34
+    .inst 0x00201087 // 153807 ldz z41, [scratch+64*i0+23908]       products.py:15 > transposition.py:45
     add x12, x8, #2018
     movk x12, #0x2300, lsl #48
-    .inst 0x0020108c // 153810 ldz z35, [scratch+64*i0+17860]               layout.py:34
+    .inst 0x0020108c // 153810 ldz z35, [scratch+64*i0+17860]       products.py:15 > transposition.py:45
     add x9, x13, #2010
     movk x9, #0xd00, lsl #48
-    .inst 0x00201089 // 153811 ldz z13, [scratch+64*i0+27936]               layout.py:34
+    .inst 0x00201089 // 153811 ldz z13, [scratch+64*i0+27936]       products.py:15 > transposition.py:45
     add x6, x8, #4034
     movk x6, #0x2500, lsl #48
-    .inst 0x00201086 // 153812 ldz z37, [scratch+64*i0+19876]               layout.py:34
+    .inst 0x00201086 // 153812 ldz z37, [scratch+64*i0+19876]       products.py:15 > transposition.py:45
     add x13, x6, #4028
     movk x13, #0x900, lsl #48
-    .inst 0x0020108d // 153814 ldz z9, [scratch+64*i0+23904]                layout.py:34
+    .inst 0x0020108d // 153814 ldz z9, [scratch+64*i0+23904]        products.py:15 > transposition.py:45
     add x7, x9, #2018
     movk x7, #0x1f00, lsl #48
-    .inst 0x00201087 // 153816 ldz z31, [scratch+64*i0+29954]               layout.py:34
+    .inst 0x00201087 // 153816 ldz z31, [scratch+64*i0+29954]       products.py:15 > transposition.py:45
     add x12, x13, #2018
     movk x12, #0x1b00, lsl #48
-    .inst 0x0020108c // 153817 ldz z27, [scratch+64*i0+25922]               layout.py:34
+    .inst 0x0020108c // 153817 ldz z27, [scratch+64*i0+25922]       products.py:15 > transposition.py:45
     add x9, x8, #2020
     movk x9, #0x3300, lsl #48
-    .inst 0x00201089 // 153819 ldz z51, [scratch+64*i0+17862]               layout.py:34
+    .inst 0x00201089 // 153819 ldz z51, [scratch+64*i0+17862]       products.py:15 > transposition.py:45
     add x6, x12, #4034
     movk x6, #0x2f00, lsl #48
-    .inst 0x00201086 // 153820 ldz z47, [scratch+64*i0+29956]               layout.py:34
+    .inst 0x00201086 // 153820 ldz z47, [scratch+64*i0+29956]       products.py:15 > transposition.py:45
     add x13, x8, #4032
     movk x13, #0x1500, lsl #48
-    .inst 0x0020108d // 153821 ldz z21, [scratch+64*i0+19874]               layout.py:34
+    .inst 0x0020108d // 153821 ldz z21, [scratch+64*i0+19874]       products.py:15 > transposition.py:45
     add x7, x12, #2016
     movk x7, #0x1d00, lsl #48
-    .inst 0x00201087 // 153822 ldz z29, [scratch+64*i0+27938]               layout.py:34
+    .inst 0x00201087 // 153822 ldz z29, [scratch+64*i0+27938]       products.py:15 > transposition.py:45
     add x12, x12, #2
     movk x12, #0x2b00, lsl #48
-    .inst 0x0020108c // 153825 ldz z43, [scratch+64*i0+25924]               layout.py:34
+    .inst 0x0020108c // 153825 ldz z43, [scratch+64*i0+25924]       products.py:15 > transposition.py:45
     sub x9, x6, #2014
     movk x9, #0x3d00, lsl #48
-    .inst 0x00201089 // 153826 ldz z61, [scratch+64*i0+27942]               layout.py:34
+    .inst 0x00201089 // 153826 ldz z61, [scratch+64*i0+27942]       products.py:15 > transposition.py:45
     sub x6, x6, #2016
     movk x6, #0x2d00, lsl #48
-    .inst 0x00201086 // 153827 ldz z45, [scratch+64*i0+27940]               layout.py:34
+    .inst 0x00201086 // 153827 ldz z45, [scratch+64*i0+27940]       products.py:15 > transposition.py:45
     add x13, x13, #2020
     movk x13, #0x3700, lsl #48
-    .inst 0x0020108d // 153828 ldz z55, [scratch+64*i0+21894]               layout.py:34
+    .inst 0x0020108d // 153828 ldz z55, [scratch+64*i0+21894]       products.py:15 > transposition.py:45
     add x7, x8, #2016
     movk x7, #0x1300, lsl #48
-    .inst 0x00201087 // 153829 ldz z19, [scratch+64*i0+17858]               layout.py:34
+    .inst 0x00201087 // 153829 ldz z19, [scratch+64*i0+17858]       products.py:15 > transposition.py:45
     add x12, x12, #4028
     movk x12, #0xf00, lsl #48
-    .inst 0x0020108c // 153830 ldz z15, [scratch+64*i0+29952]               layout.py:34
+    .inst 0x0020108c // 153830 ldz z15, [scratch+64*i0+29952]       products.py:15 > transposition.py:45
     add x9, x8, #2
     movk x9, #0x2100, lsl #48
-    .inst 0x00201089 // 153831 ldz z33, [scratch+64*i0+15844]               layout.py:34
+    .inst 0x00201089 // 153831 ldz z33, [scratch+64*i0+15844]       products.py:15 > transposition.py:45
     add x6, x7, #4030
     movk x6, #0x700, lsl #48
-    .inst 0x00201086 // 153832 ldz z7, [scratch+64*i0+21888]                layout.py:34
+    .inst 0x00201086 // 153832 ldz z7, [scratch+64*i0+21888]        products.py:15 > transposition.py:45
     add x13, x6, #2022
     movk x13, #0x3900, lsl #48
-    .inst 0x0020108d // 153833 ldz z57, [scratch+64*i0+23910]               layout.py:34
+    .inst 0x0020108d // 153833 ldz z57, [scratch+64*i0+23910]       products.py:15 > transposition.py:45
     add x7, x7, #4032
     movk x7, #0x1700, lsl #48
-    .inst 0x00201087 // 153834 ldz z23, [scratch+64*i0+21890]               layout.py:34
+    .inst 0x00201087 // 153834 ldz z23, [scratch+64*i0+21890]       products.py:15 > transposition.py:45
     add x12, x8, #2014
     movk x12, #0x300, lsl #48
-    .inst 0x0020108c // 153835 ldz z3, [scratch+64*i0+17856]                layout.py:34
+    .inst 0x0020108c // 153835 ldz z3, [scratch+64*i0+17856]        products.py:15 > transposition.py:45
     add x9, x8, #4036
     movk x9, #0x3500, lsl #48
-    .inst 0x00201089 // 153836 ldz z53, [scratch+64*i0+19878]               layout.py:34
-    .inst 0x0020124e // 153837 vecint z[50] += 0 + y[128]                   layout.py:36
+    .inst 0x00201089 // 153836 ldz z53, [scratch+64*i0+19878]       products.py:15 > transposition.py:45
+    .inst 0x0020124e // 153837 vecint z[50] += 0 + y[128]           products.py:15 > edges.py:40
     add x6, x9, #4028
     movk x6, #0x1900, lsl #48
-    .inst 0x00201086 // 153838 ldz z25, [scratch+64*i0+23906]               layout.py:34
+    .inst 0x00201086 // 153838 ldz z25, [scratch+64*i0+23906]       products.py:15 > transposition.py:45
     add x13, x9, #2014
     movk x13, #0x2700, lsl #48
-    .inst 0x0020108d // 153839 ldz z39, [scratch+64*i0+21892]               layout.py:34
+    .inst 0x0020108d // 153839 ldz z39, [scratch+64*i0+21892]       products.py:15 > transposition.py:45
     add x7, x11, #64
     movk x7, #0x2000, lsl #48
-    .inst 0x00201087 // 153840 ldz z32, [e+512*i0+832]                      layout.py:36
+    .inst 0x00201087 // 153840 ldz z32, [e+512*i0+832]              products.py:15 > edges.py:40
     add x12, x8, #4
     movk x12, #0x3100, lsl #48
-    .inst 0x0020108c // 153841 ldz z49, [scratch+64*i0+15846]               layout.py:34
+    .inst 0x0020108c // 153841 ldz z49, [scratch+64*i0+15846]       products.py:15 > transposition.py:45
     add x9, x6, #2014
     movk x9, #0xb00, lsl #48
-    .inst 0x00201089 // 153842 ldz z11, [scratch+64*i0+25920]               layout.py:34
+    .inst 0x00201089 // 153842 ldz z11, [scratch+64*i0+25920]       products.py:15 > transposition.py:45
     add x6, x8, #4030
     movk x6, #0x500, lsl #48
-    .inst 0x00201086 // 153843 ldz z5, [scratch+64*i0+19872]                layout.py:34
+    .inst 0x00201086 // 153843 ldz z5, [scratch+64*i0+19872]        products.py:15 > transposition.py:45
     add x13, x9, #4038
     movk x13, #0x3f00, lsl #48
-    .inst 0x0020108d // 153844 ldz z63, [scratch+64*i0+29958]               layout.py:34
+    .inst 0x0020108d // 153844 ldz z63, [scratch+64*i0+29958]       products.py:15 > transposition.py:45
     sub x7, x8, #2
     movk x7, #0x100, lsl #48
-    .inst 0x00201087 // 153845 ldz z1, [scratch+64*i0+15840]                layout.py:34
-    .inst 0x0020112a // 153846 extrv y[128] = z[1::2, 24]                   layout.py:36
-    .inst 0x00201125 // 153847 extrv x[192] = z[1::2, 12]                   layout.py:36
+    .inst 0x00201087 // 153845 ldz z1, [scratch+64*i0+15840]        products.py:15 > transposition.py:45
+    .inst 0x0020112a // 153846 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
+    .inst 0x00201125 // 153847 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
     movz x12, #0x1000
     movk x12, #0x410, lsl #16
-    .inst 0x0020112c // 153848 extrv x[0] = z[1::2, 0]                      layout.py:36
+    .inst 0x0020112c // 153848 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
     add x9, x14, #64
     movk x9, #0x40, lsl #16
-    .inst 0x00201249 // 153849 vecint z[4] += 0 + y[192]                    layout.py:36
+    .inst 0x00201249 // 153849 vecint z[4] += 0 + y[192]            products.py:15 > edges.py:40
     movz x6, #0x100, lsl #16
     movk x6, #0x5, lsl #32
     movk x6, #0x1, lsl #48
-    .inst 0x00201246 // 153864 vecint z[16] += x[0] + 0                     layout.py:36
+    .inst 0x00201246 // 153864 vecint z[16] += x[0] + 0             products.py:15 > edges.py:40
     movz x13, #0x1040
     movk x13, #0x490, lsl #16
-    .inst 0x0020112d // 153850 extrv x[64] = z[1::2, 4]                     layout.py:36
+    .inst 0x0020112d // 153850 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
     movk x6, #0x201, lsl #16
-    .inst 0x00201246 // 153866 vecint z[32] += x[64] + 0                    layout.py:36
-    .inst 0x002010b0 // 153874 stz z16, [out+512*i0+768]                    layout.py:36
+    .inst 0x00201246 // 153866 vecint z[32] += x[64] + 0            products.py:15 > edges.py:40
+    .inst 0x002010b0 // 153874 stz z16, [out+512*i0+768]            products.py:15 > edges.py:43
     sub x7, x14, #64
     movk x7, #0x220, lsl #16
-    .inst 0x00201247 // 153851 vecint z[34] += 0 + y[64]                    layout.py:36
+    .inst 0x00201247 // 153851 vecint z[34] += 0 + y[64]            products.py:15 > edges.py:40
     sub x12, x16, #64
     movk x12, #0x400, lsl #48
-    .inst 0x002010ac // 153859 stz z4, [out+512*i0+704]                     layout.py:36
+    .inst 0x002010ac // 153859 stz z4, [out+512*i0+704]             products.py:15 > edges.py:43
     sub x13, x16, #192
     movk x13, #0x2200, lsl #48
-    .inst 0x002010ad // 153861 stz z34, [out+512*i0+576]                    layout.py:36
+    .inst 0x002010ad // 153861 stz z34, [out+512*i0+576]            products.py:15 > edges.py:43
     add x6, x11, #320
     movk x6, #0x2200, lsl #48
-    .inst 0x00201086 // 153867 ldz z34, [e+512*i0+1088]                     layout.py:36
+    .inst 0x00201086 // 153867 ldz z34, [e+512*i0+1088]             products.py:15 > edges.py:40
     add x12, x16, #64
     movk x12, #0x2000, lsl #48
-    .inst 0x002010ac // 153876 stz z32, [out+512*i0+832]                    layout.py:36
+    .inst 0x002010ac // 153876 stz z32, [out+512*i0+832]            products.py:15 > edges.py:43
     sub x13, x16, #256
     movk x13, #0x1200, lsl #48
-    .inst 0x002010ad // 153852 stz z18, [out+512*i0+512]                    layout.py:36
+    .inst 0x002010ad // 153852 stz z18, [out+512*i0+512]            products.py:15 > edges.py:43
     add x6, x11, #256
     movk x6, #0x1200, lsl #48
-    .inst 0x00201086 // 153857 ldz z18, [e+512*i0+1024]                     layout.py:36
+    .inst 0x00201086 // 153857 ldz z18, [e+512*i0+1024]             products.py:15 > edges.py:40
     movz x12, #0x1400
     movk x12, #0x610, lsl #16
-    .inst 0x0020112c // 153853 extrv y[0] = z[1::2, 16]                     layout.py:36
+    .inst 0x0020112c // 153853 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
     add x13, x11, #448
     movk x13, #0x400, lsl #48
-    .inst 0x0020108d // 153865 ldz z4, [e+512*i0+1216]                      layout.py:36
+    .inst 0x0020108d // 153865 ldz z4, [e+512*i0+1216]              products.py:15 > edges.py:40
     movz x6, #0x1080
     movk x6, #0x510, lsl #16
-    .inst 0x00201126 // 153854 extrv x[128] = z[1::2, 8]                    layout.py:36
+    .inst 0x00201126 // 153854 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
     movz x12, #0x1440
     movk x12, #0x690, lsl #16
-    .inst 0x0020112c // 153855 extrv y[64] = z[1::2, 20]                    layout.py:36
+    .inst 0x0020112c // 153855 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
     movz x13, #0x14c0
     movk x13, #0x790, lsl #16
-    .inst 0x0020112d // 153856 extrv y[192] = z[1::2, 28]                   layout.py:36
+    .inst 0x0020112d // 153856 extrv y[192] = z[1::2, 28]           products.py:15 > transposition.py:47
     sub x6, x16, #384
     movk x6, #0x3000, lsl #48
-    .inst 0x002010a6 // 153858 stz z48, [out+512*i0+384]                    layout.py:36
+    .inst 0x002010a6 // 153858 stz z48, [out+512*i0+384]            products.py:15 > edges.py:43
     sub x12, x16, #128
     movk x12, #0x3200, lsl #48
-    .inst 0x002010ac // 153860 stz z50, [out+512*i0+640]                    layout.py:36
+    .inst 0x002010ac // 153860 stz z50, [out+512*i0+640]            products.py:15 > edges.py:43
     add x13, x11, #128
     movk x13, #0x3000, lsl #48
-    .inst 0x0020108d // 153863 ldz z48, [e+512*i0+896]                      layout.py:36
+    .inst 0x0020108d // 153863 ldz z48, [e+512*i0+896]              products.py:15 > edges.py:40
     movz x6, #0x302, lsl #16
     movk x6, #0x5, lsl #32
     movk x6, #0x1, lsl #48
-    .inst 0x00201246 // 153870 vecint z[48] += x[128] + 0                   layout.py:36
+    .inst 0x00201246 // 153870 vecint z[48] += x[128] + 0           products.py:15 > edges.py:40
     sub x12, x16, #320
     movk x12, #0x200, lsl #48
-    .inst 0x002010ac // 153862 stz z2, [out+512*i0+448]                     layout.py:36
+    .inst 0x002010ac // 153862 stz z2, [out+512*i0+448]             products.py:15 > edges.py:43
     add x13, x11, #192
     movk x13, #0x200, lsl #48
-    .inst 0x0020108d // 153868 ldz z2, [e+512*i0+960]                       layout.py:36
+    .inst 0x0020108d // 153868 ldz z2, [e+512*i0+960]               products.py:15 > edges.py:40
     movk x6, #0x23, lsl #16
-    .inst 0x00201246 // 153869 vecint z[2] += x[192] + 0                    layout.py:36
+    .inst 0x00201246 // 153869 vecint z[2] += x[192] + 0            products.py:15 > edges.py:40
     sub x12, x14, #128
     movk x12, #0x120, lsl #16
-    .inst 0x0020124c // 153871 vecint z[18] += 0 + y[0]                     layout.py:36
+    .inst 0x0020124c // 153871 vecint z[18] += 0 + y[0]             products.py:15 > edges.py:40
     add x13, x11, #384
     movk x13, #0x3200, lsl #48
-    .inst 0x0020108d // 153872 ldz z50, [e+512*i0+1152]                     layout.py:36
+    .inst 0x0020108d // 153872 ldz z50, [e+512*i0+1152]             products.py:15 > edges.py:40
     add x8, x8, #64
     add x11, x11, #512
     add x16, x16, #512
   subs x15, x15, #1
   b.ne 7b
-  .inst 0x00201247 // 155665 vecint z[34] += 0 + y[64]                    layout.py:36
+  .inst 0x00201247 // 155665 vecint z[34] += 0 + y[64]            products.py:15 > edges.py:40
   add x15, x0, #2944
   add x15, x15, #3, lsl #12
   movk x15, #0x3000, lsl #48
-  .inst 0x002010af // 155672 stz z48, [out+15232]                         layout.py:36
-  .inst 0x0020124e // 155667 vecint z[50] += 0 + y[128]                   layout.py:36
+  .inst 0x002010af // 155672 stz z48, [out+15232]                 products.py:15 > edges.py:43
+  .inst 0x0020124e // 155667 vecint z[50] += 0 + y[128]           products.py:15 > edges.py:40
   add x8, x15, #64
   movk x8, #0x200, lsl #48
-  .inst 0x002010a8 // 155671 stz z2, [out+15296]                          layout.py:36
-  .inst 0x00201249 // 155669 vecint z[4] += 0 + y[192]                    layout.py:36
+  .inst 0x002010a8 // 155671 stz z2, [out+15296]                  products.py:15 > edges.py:43
+  .inst 0x00201249 // 155669 vecint z[4] += 0 + y[192]            products.py:15 > edges.py:40
   add x11, x15, #128
   movk x11, #0x1200, lsl #48
-  .inst 0x002010ab // 155673 stz z18, [out+15360]                         layout.py:36
+  .inst 0x002010ab // 155673 stz z18, [out+15360]                 products.py:15 > edges.py:43
   add x10, x15, #192
   movk x10, #0x2200, lsl #48
-  .inst 0x002010aa // 155675 stz z34, [out+15424]                         layout.py:36
+  .inst 0x002010aa // 155675 stz z34, [out+15424]                 products.py:15 > edges.py:43
   add x5, x15, #256
   movk x5, #0x3200, lsl #48
-  .inst 0x002010a5 // 155677 stz z50, [out+15488]                         layout.py:36
+  .inst 0x002010a5 // 155677 stz z50, [out+15488]                 products.py:15 > edges.py:43
   add x16, x15, #320
   movk x16, #0x400, lsl #48
-  .inst 0x002010b0 // 155679 stz z4, [out+15552]                          layout.py:36
+  .inst 0x002010b0 // 155679 stz z4, [out+15552]                  products.py:15 > edges.py:43
   cbz x17, 1f
   nop
   nop

@@ -57,182 +57,182 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  .inst 0x00201083 //     0 ldz z0, [e]                                  frodo.py:38
+  .inst 0x00201083 //     0 ldz z0, [e]                          frodo.py:39
   add x4, x3, #16
   movk x4, #0x200, lsl #48
-  .inst 0x00201084 //     2 ldz z2, [e+16]                               frodo.py:38
+  .inst 0x00201084 //     2 ldz z2, [e+16]                       frodo.py:39
   add x5, x3, #32
   movk x5, #0x400, lsl #48
-  .inst 0x00201085 //     4 ldz z4, [e+32]                               frodo.py:38
+  .inst 0x00201085 //     4 ldz z4, [e+32]                       frodo.py:39
   add x6, x3, #48
   movk x6, #0x600, lsl #48
-  .inst 0x00201086 //     6 ldz z6, [e+48]                               frodo.py:38
+  .inst 0x00201086 //     6 ldz z6, [e+48]                       frodo.py:39
   add x7, x3, #64
   movk x7, #0x800, lsl #48
-  .inst 0x00201087 //     8 ldz z8, [e+64]                               frodo.py:38
+  .inst 0x00201087 //     8 ldz z8, [e+64]                       frodo.py:39
   add x8, x3, #80
   movk x8, #0xa00, lsl #48
-  .inst 0x00201088 //    10 ldz z10, [e+80]                              frodo.py:38
+  .inst 0x00201088 //    10 ldz z10, [e+80]                      frodo.py:39
   add x9, x3, #96
   movk x9, #0xc00, lsl #48
-  .inst 0x00201089 //    12 ldz z12, [e+96]                              frodo.py:38
+  .inst 0x00201089 //    12 ldz z12, [e+96]                      frodo.py:39
   add x10, x3, #112
   movk x10, #0xe00, lsl #48
-  .inst 0x0020108a //    14 ldz z14, [e+112]                             frodo.py:38
+  .inst 0x0020108a //    14 ldz z14, [e+112]                     frodo.py:39
   add x11, x3, #128
   movk x11, #0x1000, lsl #48
-  .inst 0x0020108b //    16 ldz z16, [e+128]                             frodo.py:38
+  .inst 0x0020108b //    16 ldz z16, [e+128]                     frodo.py:39
   add x12, x3, #144
   movk x12, #0x1200, lsl #48
-  .inst 0x0020108c //    18 ldz z18, [e+144]                             frodo.py:38
+  .inst 0x0020108c //    18 ldz z18, [e+144]                     frodo.py:39
   add x13, x3, #160
   movk x13, #0x1400, lsl #48
-  .inst 0x0020108d //    20 ldz z20, [e+160]                             frodo.py:38
+  .inst 0x0020108d //    20 ldz z20, [e+160]                     frodo.py:39
   add x14, x3, #176
   movk x14, #0x1600, lsl #48
-  .inst 0x0020108e //    22 ldz z22, [e+176]                             frodo.py:38
+  .inst 0x0020108e //    22 ldz z22, [e+176]                     frodo.py:39
   add x15, x3, #192
   movk x15, #0x1800, lsl #48
-  .inst 0x0020108f //    24 ldz z24, [e+192]                             frodo.py:38
+  .inst 0x0020108f //    24 ldz z24, [e+192]                     frodo.py:39
   add x16, x3, #208
   movk x16, #0x1a00, lsl #48
-  .inst 0x00201090 //    25 ldz z26, [e+208]                             frodo.py:38
+  .inst 0x00201090 //    25 ldz z26, [e+208]                     frodo.py:39
   add x4, x3, #224
   movk x4, #0x1c00, lsl #48
-  .inst 0x00201084 //    26 ldz z28, [e+224]                             frodo.py:38
+  .inst 0x00201084 //    26 ldz z28, [e+224]                     frodo.py:39
   add x5, x3, #240
   movk x5, #0x1e00, lsl #48
-  .inst 0x00201085 //    27 ldz z30, [e+240]                             frodo.py:38
+  .inst 0x00201085 //    27 ldz z30, [e+240]                     frodo.py:39
   add x6, x1, #0
   movk x6, #0x100, lsl #48
-  .inst 0x00201086 //    28 ldz z1, [a]                                  frodo.py:40
+  .inst 0x00201086 //    28 ldz z1, [a]                          frodo.py:41
   add x7, x1, #1952
   movk x7, #0x300, lsl #48
-  .inst 0x00201087 //    29 ldz z3, [a+1952]                             frodo.py:40
+  .inst 0x00201087 //    29 ldz z3, [a+1952]                     frodo.py:41
   add x8, x1, #3904
   movk x8, #0x500, lsl #48
-  .inst 0x00201088 //    30 ldz z5, [a+3904]                             frodo.py:40
+  .inst 0x00201088 //    30 ldz z5, [a+3904]                     frodo.py:41
   add x9, x7, #3904
   movk x9, #0x700, lsl #48
-  .inst 0x00201089 //    31 ldz z7, [a+5856]                             frodo.py:40
+  .inst 0x00201089 //    31 ldz z7, [a+5856]                     frodo.py:41
   add x10, x8, #3904
   movk x10, #0x900, lsl #48
-  .inst 0x0020108a //    32 ldz z9, [a+7808]                             frodo.py:40
+  .inst 0x0020108a //    32 ldz z9, [a+7808]                     frodo.py:41
   add x11, x9, #3904
   movk x11, #0xb00, lsl #48
-  .inst 0x0020108b //    33 ldz z11, [a+9760]                            frodo.py:40
+  .inst 0x0020108b //    33 ldz z11, [a+9760]                    frodo.py:41
   add x12, x10, #3904
   movk x12, #0xd00, lsl #48
-  .inst 0x0020108c //    34 ldz z13, [a+11712]                           frodo.py:40
+  .inst 0x0020108c //    34 ldz z13, [a+11712]                   frodo.py:41
   add x13, x2, #0
   movk x13, #0x4000, lsl #48
-  .inst 0x0020100d //    23 ldx x0,x1, [s]                               frodo.py:26
+  .inst 0x0020100d //    23 ldx x0,x1, [s]                       frodo.py:27
   add x14, x11, #3904
   movk x14, #0xf00, lsl #48
-  .inst 0x0020108e //    35 ldz z15, [a+13664]                           frodo.py:40
+  .inst 0x0020108e //    35 ldz z15, [a+13664]                   frodo.py:41
   add x15, x12, #3904
   movk x15, #0x1100, lsl #48
-  .inst 0x0020108f //    36 ldz z17, [a+15616]                           frodo.py:40
+  .inst 0x0020108f //    36 ldz z17, [a+15616]                   frodo.py:41
   add x16, x2, #128
   movk x16, #0x4200, lsl #48
-  .inst 0x00201010 //    25 ldx x2,x3, [s+128]                           frodo.py:26
+  .inst 0x00201010 //    25 ldx x2,x3, [s+128]                   frodo.py:27
   add x4, x14, #3904
   movk x4, #0x1300, lsl #48
-  .inst 0x00201084 //    37 ldz z19, [a+17568]                           frodo.py:40
+  .inst 0x00201084 //    37 ldz z19, [a+17568]                   frodo.py:41
   add x5, x15, #3904
   movk x5, #0x1500, lsl #48
-  .inst 0x00201085 //    38 ldz z21, [a+19520]                           frodo.py:40
+  .inst 0x00201085 //    38 ldz z21, [a+19520]                   frodo.py:41
   movk x13, #0x400, lsl #48
-  .inst 0x0020100d //    30 ldx x4, [s]                                  frodo.py:26
+  .inst 0x0020100d //    30 ldx x4, [s]                          frodo.py:27
   add x6, x4, #3904
   movk x6, #0x1700, lsl #48
-  .inst 0x00201086 //    39 ldz z23, [a+21472]                           frodo.py:40
+  .inst 0x00201086 //    39 ldz z23, [a+21472]                   frodo.py:41
   add x7, x5, #3904
   movk x7, #0x1900, lsl #48
-  .inst 0x00201087 //    40 ldz z25, [a+23424]                           frodo.py:40
+  .inst 0x00201087 //    40 ldz z25, [a+23424]                   frodo.py:41
   add x8, x6, #3904
   movk x8, #0x1b00, lsl #48
-  .inst 0x00201088 //    41 ldz z27, [a+25376]                           frodo.py:40
+  .inst 0x00201088 //    41 ldz z27, [a+25376]                   frodo.py:41
   add x9, x7, #3904
   movk x9, #0x1d00, lsl #48
-  .inst 0x00201089 //    42 ldz z29, [a+27328]                           frodo.py:40
+  .inst 0x00201089 //    42 ldz z29, [a+27328]                   frodo.py:41
   add x10, x8, #3904
   movk x10, #0x1f00, lsl #48
-  .inst 0x0020108a //    43 ldz z31, [a+29280]                           frodo.py:40
+  .inst 0x0020108a //    43 ldz z31, [a+29280]                   frodo.py:41
   movz x11, #0x1400
   movk x11, #0x410, lsl #16
-  .inst 0x0020112b //    44 extrv y[0] = z[1::2, 0]                      frodo.py:42
+  .inst 0x0020112b //    44 extrv y[0] = z[1::2, 0]              frodo.py:43
   movz x12, #0x1440
   movk x12, #0x430, lsl #16
-  .inst 0x0020112c //    45 extrv y[64] = z[1::2, 1]                     frodo.py:42
+  .inst 0x0020112c //    45 extrv y[64] = z[1::2, 1]             frodo.py:43
   movz x14, #0x1480
   movk x14, #0x450, lsl #16
-  .inst 0x0020112e //    46 extrv y[128] = z[1::2, 2]                    frodo.py:42
+  .inst 0x0020112e //    46 extrv y[128] = z[1::2, 2]            frodo.py:43
   movz x15, #0x14c0
   movk x15, #0x470, lsl #16
-  .inst 0x0020112f //    47 extrv y[192] = z[1::2, 3]                    frodo.py:42
+  .inst 0x0020112f //    47 extrv y[192] = z[1::2, 3]            frodo.py:43
   movz x16, #0x1500
   movk x16, #0x490, lsl #16
-  .inst 0x00201130 //    48 extrv y[256] = z[1::2, 4]                    frodo.py:42
+  .inst 0x00201130 //    48 extrv y[256] = z[1::2, 4]            frodo.py:43
   movz x4, #0x1540
   movk x4, #0x4b0, lsl #16
-  .inst 0x00201124 //    49 extrv y[320] = z[1::2, 5]                    frodo.py:42
+  .inst 0x00201124 //    49 extrv y[320] = z[1::2, 5]            frodo.py:43
   movz x5, #0x1580
   movk x5, #0x4d0, lsl #16
-  .inst 0x00201125 //    50 extrv y[384] = z[1::2, 6]                    frodo.py:42
+  .inst 0x00201125 //    50 extrv y[384] = z[1::2, 6]            frodo.py:43
   movz x13, #0x15c0
   movk x13, #0x4f0, lsl #16
-  .inst 0x0020112d //    51 extrv y[448] = z[1::2, 7]                    frodo.py:42
+  .inst 0x0020112d //    51 extrv y[448] = z[1::2, 7]            frodo.py:43
   movz x6, #0x0
-  .inst 0x002011c6 //    60 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:42
+  .inst 0x002011c6 //    60 mac16 z[0::2] += x[0] (*) y[0]       frodo.py:43
   movz x7, #0x4040
-  .inst 0x002011c7 //    64 mac16 z[0::2] += x[16] (*) y[64]             frodo.py:42
+  .inst 0x002011c7 //    64 mac16 z[0::2] += x[16] (*) y[64]     frodo.py:43
   movz x8, #0x8080
-  .inst 0x002011c8 //    68 mac16 z[0::2] += x[32] (*) y[128]            frodo.py:42
+  .inst 0x002011c8 //    68 mac16 z[0::2] += x[32] (*) y[128]    frodo.py:43
   movz x9, #0xc0c0
-  .inst 0x002011c9 //    72 mac16 z[0::2] += x[48] (*) y[192]            frodo.py:42
+  .inst 0x002011c9 //    72 mac16 z[0::2] += x[48] (*) y[192]    frodo.py:43
   movz x10, #0x100
   movk x10, #0x1, lsl #16
-  .inst 0x002011ca //    76 mac16 z[0::2] += x[64] (*) y[256]            frodo.py:42
+  .inst 0x002011ca //    76 mac16 z[0::2] += x[64] (*) y[256]    frodo.py:43
   movk x10, #0x4140
-  .inst 0x002011ca //    80 mac16 z[0::2] += x[80] (*) y[320]            frodo.py:42
+  .inst 0x002011ca //    80 mac16 z[0::2] += x[80] (*) y[320]    frodo.py:43
   movk x10, #0x8180
-  .inst 0x002011ca //    84 mac16 z[0::2] += x[96] (*) y[384]            frodo.py:42
+  .inst 0x002011ca //    84 mac16 z[0::2] += x[96] (*) y[384]    frodo.py:43
   movk x10, #0xc1c0
-  .inst 0x002011ca //    88 mac16 z[0::2] += x[112] (*) y[448]           frodo.py:42
+  .inst 0x002011ca //    88 mac16 z[0::2] += x[112] (*) y[448]   frodo.py:43
   movk x11, #0x510, lsl #16
-  .inst 0x0020112b //    52 extrv y[0] = z[1::2, 8]                      frodo.py:42
+  .inst 0x0020112b //    52 extrv y[0] = z[1::2, 8]              frodo.py:43
   movk x12, #0x530, lsl #16
-  .inst 0x0020112c //    53 extrv y[64] = z[1::2, 9]                     frodo.py:42
+  .inst 0x0020112c //    53 extrv y[64] = z[1::2, 9]             frodo.py:43
   movk x14, #0x550, lsl #16
-  .inst 0x0020112e //    54 extrv y[128] = z[1::2, 10]                   frodo.py:42
+  .inst 0x0020112e //    54 extrv y[128] = z[1::2, 10]           frodo.py:43
   movk x15, #0x570, lsl #16
-  .inst 0x0020112f //    55 extrv y[192] = z[1::2, 11]                   frodo.py:42
+  .inst 0x0020112f //    55 extrv y[192] = z[1::2, 11]           frodo.py:43
   movk x16, #0x590, lsl #16
-  .inst 0x00201130 //    56 extrv y[256] = z[1::2, 12]                   frodo.py:42
+  .inst 0x00201130 //    56 extrv y[256] = z[1::2, 12]           frodo.py:43
   movk x4, #0x5b0, lsl #16
-  .inst 0x00201124 //    57 extrv y[320] = z[1::2, 13]                   frodo.py:42
+  .inst 0x00201124 //    57 extrv y[320] = z[1::2, 13]           frodo.py:43
   movk x5, #0x5d0, lsl #16
-  .inst 0x00201125 //    58 extrv y[384] = z[1::2, 14]                   frodo.py:42
+  .inst 0x00201125 //    58 extrv y[384] = z[1::2, 14]           frodo.py:43
   movk x13, #0x5f0, lsl #16
-  .inst 0x0020112d //    59 extrv y[448] = z[1::2, 15]                   frodo.py:42
+  .inst 0x0020112d //    59 extrv y[448] = z[1::2, 15]           frodo.py:43
   movz x6, #0x2, lsl #16
-  .inst 0x002011c6 //    92 mac16 z[0::2] += x[128] (*) y[0]             frodo.py:42
+  .inst 0x002011c6 //    92 mac16 z[0::2] += x[128] (*) y[0]     frodo.py:43
   movk x6, #0x4040
-  .inst 0x002011c6 //    96 mac16 z[0::2] += x[144] (*) y[64]            frodo.py:42
+  .inst 0x002011c6 //    96 mac16 z[0::2] += x[144] (*) y[64]    frodo.py:43
   add x7, x8, #32, lsl #12
-  .inst 0x002011c7 //   100 mac16 z[0::2] += x[160] (*) y[128]           frodo.py:42
+  .inst 0x002011c7 //   100 mac16 z[0::2] += x[160] (*) y[128]   frodo.py:43
   add x8, x9, #32, lsl #12
-  .inst 0x002011c8 //   104 mac16 z[0::2] += x[176] (*) y[192]           frodo.py:42
+  .inst 0x002011c8 //   104 mac16 z[0::2] += x[176] (*) y[192]   frodo.py:43
   movz x9, #0x100
   movk x9, #0x3, lsl #16
-  .inst 0x002011c9 //   108 mac16 z[0::2] += x[192] (*) y[256]           frodo.py:42
+  .inst 0x002011c9 //   108 mac16 z[0::2] += x[192] (*) y[256]   frodo.py:43
   movk x9, #0x4140
-  .inst 0x002011c9 //   112 mac16 z[0::2] += x[208] (*) y[320]           frodo.py:42
+  .inst 0x002011c9 //   112 mac16 z[0::2] += x[208] (*) y[320]   frodo.py:43
   movk x9, #0x8180
-  .inst 0x002011c9 //   116 mac16 z[0::2] += x[224] (*) y[384]           frodo.py:42
+  .inst 0x002011c9 //   116 mac16 z[0::2] += x[224] (*) y[384]   frodo.py:43
   movk x9, #0xc1c0
-  .inst 0x002011c9 //   120 mac16 z[0::2] += x[240] (*) y[448]           frodo.py:42
+  .inst 0x002011c9 //   120 mac16 z[0::2] += x[240] (*) y[448]   frodo.py:43
   add x10, x1, #32
   movk x10, #0x100, lsl #48
   add x11, x2, #256
@@ -249,266 +249,266 @@ RAW_ENTRY:
   movk x4, #0x490, lsl #16
   movz x5, #0x1e
   1: // for i0 < 30
-    .inst 0x0020108a //   124 ldz z1, [a+64*i0+32]                         frodo.py:40
+    .inst 0x0020108a //   124 ldz z1, [a+64*i0+32]                 frodo.py:41
     add x13, x10, #1952
     movk x13, #0x300, lsl #48
-    .inst 0x0020108d //   125 ldz z3, [a+64*i0+1984]                       frodo.py:40
+    .inst 0x0020108d //   125 ldz z3, [a+64*i0+1984]               frodo.py:41
     add x6, x10, #3904
     movk x6, #0x500, lsl #48
-    .inst 0x00201086 //   126 ldz z5, [a+64*i0+3936]                       frodo.py:40
+    .inst 0x00201086 //   126 ldz z5, [a+64*i0+3936]               frodo.py:41
     add x7, x6, #1952
     movk x7, #0x700, lsl #48
-    .inst 0x00201087 //   127 ldz z7, [a+64*i0+5888]                       frodo.py:40
+    .inst 0x00201087 //   127 ldz z7, [a+64*i0+5888]               frodo.py:41
     add x8, x6, #3904
     movk x8, #0x900, lsl #48
-    .inst 0x00201088 //   128 ldz z9, [a+64*i0+7840]                       frodo.py:40
+    .inst 0x00201088 //   128 ldz z9, [a+64*i0+7840]               frodo.py:41
     add x9, x7, #3904
     movk x9, #0xb00, lsl #48
-    .inst 0x00201089 //   129 ldz z11, [a+64*i0+9792]                      frodo.py:40
+    .inst 0x00201089 //   129 ldz z11, [a+64*i0+9792]              frodo.py:41
     add x13, x8, #3904
     movk x13, #0xd00, lsl #48
-    .inst 0x0020108d //   130 ldz z13, [a+64*i0+11744]                     frodo.py:40
-    .inst 0x0020100b //   101 ldx x0,x1, [s+512*i0+256]                    frodo.py:26
+    .inst 0x0020108d //   130 ldz z13, [a+64*i0+11744]             frodo.py:41
+    .inst 0x0020100b //   101 ldx x0,x1, [s+512*i0+256]            frodo.py:27
     add x6, x9, #3904
     movk x6, #0xf00, lsl #48
-    .inst 0x00201086 //   131 ldz z15, [a+64*i0+13696]                     frodo.py:40
+    .inst 0x00201086 //   131 ldz z15, [a+64*i0+13696]             frodo.py:41
     add x7, x13, #3904
     movk x7, #0x1100, lsl #48
-    .inst 0x00201087 //   132 ldz z17, [a+64*i0+15648]                     frodo.py:40
+    .inst 0x00201087 //   132 ldz z17, [a+64*i0+15648]             frodo.py:41
     add x8, x11, #128
     movk x8, #0x4200, lsl #48
-    .inst 0x00201008 //   109 ldx x2,x3, [s+512*i0+384]                    frodo.py:26
+    .inst 0x00201008 //   109 ldx x2,x3, [s+512*i0+384]            frodo.py:27
     add x9, x6, #3904
     movk x9, #0x1300, lsl #48
-    .inst 0x00201089 //   133 ldz z19, [a+64*i0+17600]                     frodo.py:40
+    .inst 0x00201089 //   133 ldz z19, [a+64*i0+17600]             frodo.py:41
     add x13, x7, #3904
     movk x13, #0x1500, lsl #48
-    .inst 0x0020108d //   134 ldz z21, [a+64*i0+19552]                     frodo.py:40
+    .inst 0x0020108d //   134 ldz z21, [a+64*i0+19552]             frodo.py:41
     add x6, x11, #256
     movk x6, #0x4400, lsl #48
-    .inst 0x00201006 //   117 ldx x4,x5, [s+512*i0+512]                    frodo.py:26
+    .inst 0x00201006 //   117 ldx x4,x5, [s+512*i0+512]            frodo.py:27
     add x7, x9, #3904
     movk x7, #0x1700, lsl #48
-    .inst 0x00201087 //   135 ldz z23, [a+64*i0+21504]                     frodo.py:40
+    .inst 0x00201087 //   135 ldz z23, [a+64*i0+21504]             frodo.py:41
     add x8, x13, #3904
     movk x8, #0x1900, lsl #48
-    .inst 0x00201088 //   136 ldz z25, [a+64*i0+23456]                     frodo.py:40
+    .inst 0x00201088 //   136 ldz z25, [a+64*i0+23456]             frodo.py:41
     add x9, x11, #384
     movk x9, #0x4600, lsl #48
-    .inst 0x00201009 //   125 ldx x6,x7, [s+512*i0+640]                    frodo.py:26
+    .inst 0x00201009 //   125 ldx x6,x7, [s+512*i0+640]            frodo.py:27
     add x13, x7, #3904
     movk x13, #0x1b00, lsl #48
-    .inst 0x0020108d //   137 ldz z27, [a+64*i0+25408]                     frodo.py:40
+    .inst 0x0020108d //   137 ldz z27, [a+64*i0+25408]             frodo.py:41
     add x6, x8, #3904
     movk x6, #0x1d00, lsl #48
-    .inst 0x00201086 //   138 ldz z29, [a+64*i0+27360]                     frodo.py:40
+    .inst 0x00201086 //   138 ldz z29, [a+64*i0+27360]             frodo.py:41
     add x7, x6, #1952
     movk x7, #0x1f00, lsl #48
-    .inst 0x00201087 //   139 ldz z31, [a+64*i0+29312]                     frodo.py:40
-    .inst 0x0020112c //   140 extrv y[0] = z[1::2, 0]                      frodo.py:42
-    .inst 0x0020112e //   141 extrv y[64] = z[1::2, 1]                     frodo.py:42
-    .inst 0x0020112f //   142 extrv y[128] = z[1::2, 2]                    frodo.py:42
-    .inst 0x00201130 //   143 extrv y[192] = z[1::2, 3]                    frodo.py:42
-    .inst 0x00201124 //   144 extrv y[256] = z[1::2, 4]                    frodo.py:42
+    .inst 0x00201087 //   139 ldz z31, [a+64*i0+29312]             frodo.py:41
+    .inst 0x0020112c //   140 extrv y[0] = z[1::2, 0]              frodo.py:43
+    .inst 0x0020112e //   141 extrv y[64] = z[1::2, 1]             frodo.py:43
+    .inst 0x0020112f //   142 extrv y[128] = z[1::2, 2]            frodo.py:43
+    .inst 0x00201130 //   143 extrv y[192] = z[1::2, 3]            frodo.py:43
+    .inst 0x00201124 //   144 extrv y[256] = z[1::2, 4]            frodo.py:43
     movz x8, #0x1540
     movk x8, #0x4b0, lsl #16
-    .inst 0x00201128 //   145 extrv y[320] = z[1::2, 5]                    frodo.py:42
+    .inst 0x00201128 //   145 extrv y[320] = z[1::2, 5]            frodo.py:43
     movz x9, #0x1580
     movk x9, #0x4d0, lsl #16
-    .inst 0x00201129 //   146 extrv y[384] = z[1::2, 6]                    frodo.py:42
+    .inst 0x00201129 //   146 extrv y[384] = z[1::2, 6]            frodo.py:43
     movz x13, #0x15c0
     movk x13, #0x4f0, lsl #16
-    .inst 0x0020112d //   147 extrv y[448] = z[1::2, 7]                    frodo.py:42
+    .inst 0x0020112d //   147 extrv y[448] = z[1::2, 7]            frodo.py:43
     movz x6, #0x0
-    .inst 0x002011c6 //   156 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:42
+    .inst 0x002011c6 //   156 mac16 z[0::2] += x[0] (*) y[0]       frodo.py:43
     movz x7, #0x4040
-    .inst 0x002011c7 //   160 mac16 z[0::2] += x[16] (*) y[64]             frodo.py:42
+    .inst 0x002011c7 //   160 mac16 z[0::2] += x[16] (*) y[64]     frodo.py:43
     movz x8, #0x8080
-    .inst 0x002011c8 //   164 mac16 z[0::2] += x[32] (*) y[128]            frodo.py:42
+    .inst 0x002011c8 //   164 mac16 z[0::2] += x[32] (*) y[128]    frodo.py:43
     movz x9, #0xc0c0
-    .inst 0x002011c9 //   168 mac16 z[0::2] += x[48] (*) y[192]            frodo.py:42
+    .inst 0x002011c9 //   168 mac16 z[0::2] += x[48] (*) y[192]    frodo.py:43
     movz x13, #0x100
     movk x13, #0x1, lsl #16
-    .inst 0x002011cd //   172 mac16 z[0::2] += x[64] (*) y[256]            frodo.py:42
+    .inst 0x002011cd //   172 mac16 z[0::2] += x[64] (*) y[256]    frodo.py:43
     movk x13, #0x4140
-    .inst 0x002011cd //   176 mac16 z[0::2] += x[80] (*) y[320]            frodo.py:42
+    .inst 0x002011cd //   176 mac16 z[0::2] += x[80] (*) y[320]    frodo.py:43
     movk x13, #0x8180
-    .inst 0x002011cd //   180 mac16 z[0::2] += x[96] (*) y[384]            frodo.py:42
+    .inst 0x002011cd //   180 mac16 z[0::2] += x[96] (*) y[384]    frodo.py:43
     movk x13, #0xc1c0
-    .inst 0x002011cd //   184 mac16 z[0::2] += x[112] (*) y[448]           frodo.py:42
+    .inst 0x002011cd //   184 mac16 z[0::2] += x[112] (*) y[448]   frodo.py:43
     movz x6, #0x1400
     movk x6, #0x510, lsl #16
-    .inst 0x00201126 //   148 extrv y[0] = z[1::2, 8]                      frodo.py:42
+    .inst 0x00201126 //   148 extrv y[0] = z[1::2, 8]              frodo.py:43
     movz x7, #0x1440
     movk x7, #0x530, lsl #16
-    .inst 0x00201127 //   149 extrv y[64] = z[1::2, 9]                     frodo.py:42
+    .inst 0x00201127 //   149 extrv y[64] = z[1::2, 9]             frodo.py:43
     movz x8, #0x1480
     movk x8, #0x550, lsl #16
-    .inst 0x00201128 //   150 extrv y[128] = z[1::2, 10]                   frodo.py:42
+    .inst 0x00201128 //   150 extrv y[128] = z[1::2, 10]           frodo.py:43
     movz x9, #0x14c0
     movk x9, #0x570, lsl #16
-    .inst 0x00201129 //   151 extrv y[192] = z[1::2, 11]                   frodo.py:42
+    .inst 0x00201129 //   151 extrv y[192] = z[1::2, 11]           frodo.py:43
     movz x13, #0x1500
     movk x13, #0x590, lsl #16
-    .inst 0x0020112d //   152 extrv y[256] = z[1::2, 12]                   frodo.py:42
+    .inst 0x0020112d //   152 extrv y[256] = z[1::2, 12]           frodo.py:43
     movz x6, #0x1540
     movk x6, #0x5b0, lsl #16
-    .inst 0x00201126 //   153 extrv y[320] = z[1::2, 13]                   frodo.py:42
+    .inst 0x00201126 //   153 extrv y[320] = z[1::2, 13]           frodo.py:43
     movz x7, #0x1580
     movk x7, #0x5d0, lsl #16
-    .inst 0x00201127 //   154 extrv y[384] = z[1::2, 14]                   frodo.py:42
+    .inst 0x00201127 //   154 extrv y[384] = z[1::2, 14]           frodo.py:43
     movz x8, #0x15c0
     movk x8, #0x5f0, lsl #16
-    .inst 0x00201128 //   155 extrv y[448] = z[1::2, 15]                   frodo.py:42
+    .inst 0x00201128 //   155 extrv y[448] = z[1::2, 15]           frodo.py:43
     movz x9, #0x2, lsl #16
-    .inst 0x002011c9 //   188 mac16 z[0::2] += x[128] (*) y[0]             frodo.py:42
+    .inst 0x002011c9 //   188 mac16 z[0::2] += x[128] (*) y[0]     frodo.py:43
     movk x9, #0x4040
-    .inst 0x002011c9 //   192 mac16 z[0::2] += x[144] (*) y[64]            frodo.py:42
+    .inst 0x002011c9 //   192 mac16 z[0::2] += x[144] (*) y[64]    frodo.py:43
     movk x9, #0x8080
-    .inst 0x002011c9 //   196 mac16 z[0::2] += x[160] (*) y[128]           frodo.py:42
+    .inst 0x002011c9 //   196 mac16 z[0::2] += x[160] (*) y[128]   frodo.py:43
     movk x9, #0xc0c0
-    .inst 0x002011c9 //   200 mac16 z[0::2] += x[176] (*) y[192]           frodo.py:42
+    .inst 0x002011c9 //   200 mac16 z[0::2] += x[176] (*) y[192]   frodo.py:43
     movz x13, #0x100
     movk x13, #0x3, lsl #16
-    .inst 0x002011cd //   204 mac16 z[0::2] += x[192] (*) y[256]           frodo.py:42
+    .inst 0x002011cd //   204 mac16 z[0::2] += x[192] (*) y[256]   frodo.py:43
     movk x13, #0x4140
-    .inst 0x002011cd //   208 mac16 z[0::2] += x[208] (*) y[320]           frodo.py:42
+    .inst 0x002011cd //   208 mac16 z[0::2] += x[208] (*) y[320]   frodo.py:43
     movk x13, #0x8180
-    .inst 0x002011cd //   212 mac16 z[0::2] += x[224] (*) y[384]           frodo.py:42
+    .inst 0x002011cd //   212 mac16 z[0::2] += x[224] (*) y[384]   frodo.py:43
     movk x13, #0xc1c0
-    .inst 0x002011cd //   216 mac16 z[0::2] += x[240] (*) y[448]           frodo.py:42
+    .inst 0x002011cd //   216 mac16 z[0::2] += x[240] (*) y[448]   frodo.py:43
     movz x6, #0x1400
     movk x6, #0x610, lsl #16
-    .inst 0x00201126 //   220 extrv y[0] = z[1::2, 16]                     frodo.py:42
+    .inst 0x00201126 //   220 extrv y[0] = z[1::2, 16]             frodo.py:43
     movz x7, #0x1440
     movk x7, #0x630, lsl #16
-    .inst 0x00201127 //   221 extrv y[64] = z[1::2, 17]                    frodo.py:42
+    .inst 0x00201127 //   221 extrv y[64] = z[1::2, 17]            frodo.py:43
     movz x8, #0x1480
     movk x8, #0x650, lsl #16
-    .inst 0x00201128 //   222 extrv y[128] = z[1::2, 18]                   frodo.py:42
+    .inst 0x00201128 //   222 extrv y[128] = z[1::2, 18]           frodo.py:43
     movz x9, #0x14c0
     movk x9, #0x670, lsl #16
-    .inst 0x00201129 //   223 extrv y[192] = z[1::2, 19]                   frodo.py:42
+    .inst 0x00201129 //   223 extrv y[192] = z[1::2, 19]           frodo.py:43
     movz x13, #0x1500
     movk x13, #0x690, lsl #16
-    .inst 0x0020112d //   224 extrv y[256] = z[1::2, 20]                   frodo.py:42
+    .inst 0x0020112d //   224 extrv y[256] = z[1::2, 20]           frodo.py:43
     movz x6, #0x1540
     movk x6, #0x6b0, lsl #16
-    .inst 0x00201126 //   225 extrv y[320] = z[1::2, 21]                   frodo.py:42
+    .inst 0x00201126 //   225 extrv y[320] = z[1::2, 21]           frodo.py:43
     movz x7, #0x1580
     movk x7, #0x6d0, lsl #16
-    .inst 0x00201127 //   226 extrv y[384] = z[1::2, 22]                   frodo.py:42
+    .inst 0x00201127 //   226 extrv y[384] = z[1::2, 22]           frodo.py:43
     movz x8, #0x15c0
     movk x8, #0x6f0, lsl #16
-    .inst 0x00201128 //   227 extrv y[448] = z[1::2, 23]                   frodo.py:42
+    .inst 0x00201128 //   227 extrv y[448] = z[1::2, 23]           frodo.py:43
     movz x9, #0x4, lsl #16
-    .inst 0x002011c9 //   236 mac16 z[0::2] += x[256] (*) y[0]             frodo.py:42
+    .inst 0x002011c9 //   236 mac16 z[0::2] += x[256] (*) y[0]     frodo.py:43
     movk x9, #0x4040
-    .inst 0x002011c9 //   240 mac16 z[0::2] += x[272] (*) y[64]            frodo.py:42
+    .inst 0x002011c9 //   240 mac16 z[0::2] += x[272] (*) y[64]    frodo.py:43
     movk x9, #0x8080
-    .inst 0x002011c9 //   244 mac16 z[0::2] += x[288] (*) y[128]           frodo.py:42
+    .inst 0x002011c9 //   244 mac16 z[0::2] += x[288] (*) y[128]   frodo.py:43
     movk x9, #0xc0c0
-    .inst 0x002011c9 //   248 mac16 z[0::2] += x[304] (*) y[192]           frodo.py:42
+    .inst 0x002011c9 //   248 mac16 z[0::2] += x[304] (*) y[192]   frodo.py:43
     movz x13, #0x100
     movk x13, #0x5, lsl #16
-    .inst 0x002011cd //   252 mac16 z[0::2] += x[320] (*) y[256]           frodo.py:42
+    .inst 0x002011cd //   252 mac16 z[0::2] += x[320] (*) y[256]   frodo.py:43
     movk x13, #0x4140
-    .inst 0x002011cd //   256 mac16 z[0::2] += x[336] (*) y[320]           frodo.py:42
+    .inst 0x002011cd //   256 mac16 z[0::2] += x[336] (*) y[320]   frodo.py:43
     movk x13, #0x8180
-    .inst 0x002011cd //   260 mac16 z[0::2] += x[352] (*) y[384]           frodo.py:42
+    .inst 0x002011cd //   260 mac16 z[0::2] += x[352] (*) y[384]   frodo.py:43
     movk x13, #0xc1c0
-    .inst 0x002011cd //   264 mac16 z[0::2] += x[368] (*) y[448]           frodo.py:42
+    .inst 0x002011cd //   264 mac16 z[0::2] += x[368] (*) y[448]   frodo.py:43
     movz x6, #0x1400
     movk x6, #0x710, lsl #16
-    .inst 0x00201126 //   228 extrv y[0] = z[1::2, 24]                     frodo.py:42
+    .inst 0x00201126 //   228 extrv y[0] = z[1::2, 24]             frodo.py:43
     movz x7, #0x1440
     movk x7, #0x730, lsl #16
-    .inst 0x00201127 //   229 extrv y[64] = z[1::2, 25]                    frodo.py:42
+    .inst 0x00201127 //   229 extrv y[64] = z[1::2, 25]            frodo.py:43
     movz x8, #0x1480
     movk x8, #0x750, lsl #16
-    .inst 0x00201128 //   230 extrv y[128] = z[1::2, 26]                   frodo.py:42
+    .inst 0x00201128 //   230 extrv y[128] = z[1::2, 26]           frodo.py:43
     movz x9, #0x14c0
     movk x9, #0x770, lsl #16
-    .inst 0x00201129 //   231 extrv y[192] = z[1::2, 27]                   frodo.py:42
+    .inst 0x00201129 //   231 extrv y[192] = z[1::2, 27]           frodo.py:43
     movz x13, #0x1500
     movk x13, #0x790, lsl #16
-    .inst 0x0020112d //   232 extrv y[256] = z[1::2, 28]                   frodo.py:42
+    .inst 0x0020112d //   232 extrv y[256] = z[1::2, 28]           frodo.py:43
     movz x6, #0x1540
     movk x6, #0x7b0, lsl #16
-    .inst 0x00201126 //   233 extrv y[320] = z[1::2, 29]                   frodo.py:42
+    .inst 0x00201126 //   233 extrv y[320] = z[1::2, 29]           frodo.py:43
     movz x7, #0x1580
     movk x7, #0x7d0, lsl #16
-    .inst 0x00201127 //   234 extrv y[384] = z[1::2, 30]                   frodo.py:42
+    .inst 0x00201127 //   234 extrv y[384] = z[1::2, 30]           frodo.py:43
     movz x8, #0x15c0
     movk x8, #0x7f0, lsl #16
-    .inst 0x00201128 //   235 extrv y[448] = z[1::2, 31]                   frodo.py:42
+    .inst 0x00201128 //   235 extrv y[448] = z[1::2, 31]           frodo.py:43
     movz x9, #0x6, lsl #16
-    .inst 0x002011c9 //   268 mac16 z[0::2] += x[384] (*) y[0]             frodo.py:42
+    .inst 0x002011c9 //   268 mac16 z[0::2] += x[384] (*) y[0]     frodo.py:43
     movk x9, #0x4040
-    .inst 0x002011c9 //   272 mac16 z[0::2] += x[400] (*) y[64]            frodo.py:42
+    .inst 0x002011c9 //   272 mac16 z[0::2] += x[400] (*) y[64]    frodo.py:43
     movk x9, #0x8080
-    .inst 0x002011c9 //   276 mac16 z[0::2] += x[416] (*) y[128]           frodo.py:42
+    .inst 0x002011c9 //   276 mac16 z[0::2] += x[416] (*) y[128]   frodo.py:43
     movk x9, #0xc0c0
-    .inst 0x002011c9 //   280 mac16 z[0::2] += x[432] (*) y[192]           frodo.py:42
+    .inst 0x002011c9 //   280 mac16 z[0::2] += x[432] (*) y[192]   frodo.py:43
     movz x13, #0x100
     movk x13, #0x7, lsl #16
-    .inst 0x002011cd //   284 mac16 z[0::2] += x[448] (*) y[256]           frodo.py:42
+    .inst 0x002011cd //   284 mac16 z[0::2] += x[448] (*) y[256]   frodo.py:43
     movk x13, #0x4140
-    .inst 0x002011cd //   288 mac16 z[0::2] += x[464] (*) y[320]           frodo.py:42
+    .inst 0x002011cd //   288 mac16 z[0::2] += x[464] (*) y[320]   frodo.py:43
     movk x13, #0x8180
-    .inst 0x002011cd //   292 mac16 z[0::2] += x[480] (*) y[384]           frodo.py:42
+    .inst 0x002011cd //   292 mac16 z[0::2] += x[480] (*) y[384]   frodo.py:43
     movk x13, #0xc1c0
-    .inst 0x002011cd //   296 mac16 z[0::2] += x[496] (*) y[448]           frodo.py:42
+    .inst 0x002011cd //   296 mac16 z[0::2] += x[496] (*) y[448]   frodo.py:43
     add x10, x10, #64
     add x11, x11, #512
   subs x5, x5, #1
   b.ne 1b
-  .inst 0x002010a0 //  5410 stz z0, [out]                                frodo.py:44
+  .inst 0x002010a0 //  5410 stz z0, [out]                        frodo.py:45
   add x5, x0, #16
   movk x5, #0x200, lsl #48
-  .inst 0x002010a5 //  5412 stz z2, [out+16]                             frodo.py:44
+  .inst 0x002010a5 //  5412 stz z2, [out+16]                     frodo.py:45
   add x10, x0, #32
   movk x10, #0x400, lsl #48
-  .inst 0x002010aa //  5414 stz z4, [out+32]                             frodo.py:44
+  .inst 0x002010aa //  5414 stz z4, [out+32]                     frodo.py:45
   add x11, x0, #48
   movk x11, #0x600, lsl #48
-  .inst 0x002010ab //  5416 stz z6, [out+48]                             frodo.py:44
+  .inst 0x002010ab //  5416 stz z6, [out+48]                     frodo.py:45
   add x12, x0, #64
   movk x12, #0x800, lsl #48
-  .inst 0x002010ac //  5418 stz z8, [out+64]                             frodo.py:44
+  .inst 0x002010ac //  5418 stz z8, [out+64]                     frodo.py:45
   add x14, x0, #80
   movk x14, #0xa00, lsl #48
-  .inst 0x002010ae //  5420 stz z10, [out+80]                            frodo.py:44
+  .inst 0x002010ae //  5420 stz z10, [out+80]                    frodo.py:45
   add x15, x0, #96
   movk x15, #0xc00, lsl #48
-  .inst 0x002010af //  5422 stz z12, [out+96]                            frodo.py:44
+  .inst 0x002010af //  5422 stz z12, [out+96]                    frodo.py:45
   add x16, x0, #112
   movk x16, #0xe00, lsl #48
-  .inst 0x002010b0 //  5424 stz z14, [out+112]                           frodo.py:44
+  .inst 0x002010b0 //  5424 stz z14, [out+112]                   frodo.py:45
   add x4, x0, #128
   movk x4, #0x1000, lsl #48
-  .inst 0x002010a4 //  5426 stz z16, [out+128]                           frodo.py:44
+  .inst 0x002010a4 //  5426 stz z16, [out+128]                   frodo.py:45
   add x6, x0, #144
   movk x6, #0x1200, lsl #48
-  .inst 0x002010a6 //  5428 stz z18, [out+144]                           frodo.py:44
+  .inst 0x002010a6 //  5428 stz z18, [out+144]                   frodo.py:45
   add x7, x0, #160
   movk x7, #0x1400, lsl #48
-  .inst 0x002010a7 //  5430 stz z20, [out+160]                           frodo.py:44
+  .inst 0x002010a7 //  5430 stz z20, [out+160]                   frodo.py:45
   add x8, x0, #176
   movk x8, #0x1600, lsl #48
-  .inst 0x002010a8 //  5432 stz z22, [out+176]                           frodo.py:44
+  .inst 0x002010a8 //  5432 stz z22, [out+176]                   frodo.py:45
   add x9, x0, #192
   movk x9, #0x1800, lsl #48
-  .inst 0x002010a9 //  5434 stz z24, [out+192]                           frodo.py:44
+  .inst 0x002010a9 //  5434 stz z24, [out+192]                   frodo.py:45
   add x13, x0, #208
   movk x13, #0x1a00, lsl #48
-  .inst 0x002010ad //  5436 stz z26, [out+208]                           frodo.py:44
+  .inst 0x002010ad //  5436 stz z26, [out+208]                   frodo.py:45
   add x5, x0, #224
   movk x5, #0x1c00, lsl #48
-  .inst 0x002010a5 //  5438 stz z28, [out+224]                           frodo.py:44
+  .inst 0x002010a5 //  5438 stz z28, [out+224]                   frodo.py:45
   add x10, x0, #240
   movk x10, #0x1e00, lsl #48
-  .inst 0x002010aa //  5440 stz z30, [out+240]                           frodo.py:44
+  .inst 0x002010aa //  5440 stz z30, [out+240]                   frodo.py:45
   movz x11, #0x1e
   2: // for i0 < 30
     movz x14, #0x3d00
@@ -516,280 +516,280 @@ RAW_ENTRY:
     add x12, x3, x14
     movz x15, #0x200
     msub x12, x11, x15, x12
-    .inst 0x0020108c //  5417 ldz z1, [e+512*i0+256]                       frodo.py:38
+    .inst 0x0020108c //  5417 ldz z1, [e+512*i0+256]               frodo.py:39
     add x16, x12, #16
     movk x16, #0x300, lsl #48
-    .inst 0x00201090 //  5419 ldz z3, [e+512*i0+272]                       frodo.py:38
+    .inst 0x00201090 //  5419 ldz z3, [e+512*i0+272]               frodo.py:39
     add x4, x12, #32
     movk x4, #0x500, lsl #48
-    .inst 0x00201084 //  5421 ldz z5, [e+512*i0+288]                       frodo.py:38
+    .inst 0x00201084 //  5421 ldz z5, [e+512*i0+288]               frodo.py:39
     add x6, x12, #48
     movk x6, #0x700, lsl #48
-    .inst 0x00201086 //  5423 ldz z7, [e+512*i0+304]                       frodo.py:38
+    .inst 0x00201086 //  5423 ldz z7, [e+512*i0+304]               frodo.py:39
     add x7, x12, #64
     movk x7, #0x900, lsl #48
-    .inst 0x00201087 //  5425 ldz z9, [e+512*i0+320]                       frodo.py:38
+    .inst 0x00201087 //  5425 ldz z9, [e+512*i0+320]               frodo.py:39
     add x8, x12, #80
     movk x8, #0xb00, lsl #48
-    .inst 0x00201088 //  5427 ldz z11, [e+512*i0+336]                      frodo.py:38
+    .inst 0x00201088 //  5427 ldz z11, [e+512*i0+336]              frodo.py:39
     add x9, x12, #96
     movk x9, #0xd00, lsl #48
-    .inst 0x00201089 //  5429 ldz z13, [e+512*i0+352]                      frodo.py:38
+    .inst 0x00201089 //  5429 ldz z13, [e+512*i0+352]              frodo.py:39
     add x13, x12, #112
     movk x13, #0xf00, lsl #48
-    .inst 0x0020108d //  5431 ldz z15, [e+512*i0+368]                      frodo.py:38
+    .inst 0x0020108d //  5431 ldz z15, [e+512*i0+368]              frodo.py:39
     add x5, x12, #128
     movk x5, #0x1100, lsl #48
-    .inst 0x00201085 //  5433 ldz z17, [e+512*i0+384]                      frodo.py:38
+    .inst 0x00201085 //  5433 ldz z17, [e+512*i0+384]              frodo.py:39
     add x10, x12, #144
     movk x10, #0x1300, lsl #48
-    .inst 0x0020108a //  5435 ldz z19, [e+512*i0+400]                      frodo.py:38
+    .inst 0x0020108a //  5435 ldz z19, [e+512*i0+400]              frodo.py:39
     add x14, x12, #160
     movk x14, #0x1500, lsl #48
-    .inst 0x0020108e //  5437 ldz z21, [e+512*i0+416]                      frodo.py:38
+    .inst 0x0020108e //  5437 ldz z21, [e+512*i0+416]              frodo.py:39
     add x15, x12, #176
     movk x15, #0x1700, lsl #48
-    .inst 0x0020108f //  5439 ldz z23, [e+512*i0+432]                      frodo.py:38
+    .inst 0x0020108f //  5439 ldz z23, [e+512*i0+432]              frodo.py:39
     add x12, x12, #192
     movk x12, #0x1900, lsl #48
-    .inst 0x0020108c //  5441 ldz z25, [e+512*i0+448]                      frodo.py:38
+    .inst 0x0020108c //  5441 ldz z25, [e+512*i0+448]              frodo.py:39
     add x16, x4, #176
     movk x16, #0x1b00, lsl #48
-    .inst 0x00201090 //  5442 ldz z27, [e+512*i0+464]                      frodo.py:38
+    .inst 0x00201090 //  5442 ldz z27, [e+512*i0+464]              frodo.py:39
     add x4, x4, #192
     movk x4, #0x1d00, lsl #48
-    .inst 0x00201084 //  5443 ldz z29, [e+512*i0+480]                      frodo.py:38
+    .inst 0x00201084 //  5443 ldz z29, [e+512*i0+480]              frodo.py:39
     add x6, x5, #112
     movk x6, #0x1f00, lsl #48
-    .inst 0x00201086 //  5444 ldz z31, [e+512*i0+496]                      frodo.py:38
+    .inst 0x00201086 //  5444 ldz z31, [e+512*i0+496]              frodo.py:39
     add x7, x5, #128
     movk x7, #0x2100, lsl #48
-    .inst 0x00201087 //  5445 ldz z33, [e+512*i0+512]                      frodo.py:38
+    .inst 0x00201087 //  5445 ldz z33, [e+512*i0+512]              frodo.py:39
     add x8, x5, #144
     movk x8, #0x2300, lsl #48
-    .inst 0x00201088 //  5446 ldz z35, [e+512*i0+528]                      frodo.py:38
+    .inst 0x00201088 //  5446 ldz z35, [e+512*i0+528]              frodo.py:39
     add x9, x5, #160
     movk x9, #0x2500, lsl #48
-    .inst 0x00201089 //  5447 ldz z37, [e+512*i0+544]                      frodo.py:38
+    .inst 0x00201089 //  5447 ldz z37, [e+512*i0+544]              frodo.py:39
     add x13, x5, #176
     movk x13, #0x2700, lsl #48
-    .inst 0x0020108d //  5448 ldz z39, [e+512*i0+560]                      frodo.py:38
+    .inst 0x0020108d //  5448 ldz z39, [e+512*i0+560]              frodo.py:39
     add x5, x5, #192
     movk x5, #0x2900, lsl #48
-    .inst 0x00201085 //  5449 ldz z41, [e+512*i0+576]                      frodo.py:38
+    .inst 0x00201085 //  5449 ldz z41, [e+512*i0+576]              frodo.py:39
     add x10, x10, #192
     movk x10, #0x2b00, lsl #48
-    .inst 0x0020108a //  5450 ldz z43, [e+512*i0+592]                      frodo.py:38
+    .inst 0x0020108a //  5450 ldz z43, [e+512*i0+592]              frodo.py:39
     add x14, x12, #160
     movk x14, #0x2d00, lsl #48
-    .inst 0x0020108e //  5451 ldz z45, [e+512*i0+608]                      frodo.py:38
+    .inst 0x0020108e //  5451 ldz z45, [e+512*i0+608]              frodo.py:39
     add x15, x12, #176
     movk x15, #0x2f00, lsl #48
-    .inst 0x0020108f //  5452 ldz z47, [e+512*i0+624]                      frodo.py:38
+    .inst 0x0020108f //  5452 ldz z47, [e+512*i0+624]              frodo.py:39
     add x12, x12, #192
     movk x12, #0x3100, lsl #48
-    .inst 0x0020108c //  5453 ldz z49, [e+512*i0+640]                      frodo.py:38
+    .inst 0x0020108c //  5453 ldz z49, [e+512*i0+640]              frodo.py:39
     add x16, x4, #176
     movk x16, #0x3300, lsl #48
-    .inst 0x00201090 //  5454 ldz z51, [e+512*i0+656]                      frodo.py:38
+    .inst 0x00201090 //  5454 ldz z51, [e+512*i0+656]              frodo.py:39
     add x4, x4, #192
     movk x4, #0x3500, lsl #48
-    .inst 0x00201084 //  5455 ldz z53, [e+512*i0+672]                      frodo.py:38
+    .inst 0x00201084 //  5455 ldz z53, [e+512*i0+672]              frodo.py:39
     add x6, x5, #112
     movk x6, #0x3700, lsl #48
-    .inst 0x00201086 //  5456 ldz z55, [e+512*i0+688]                      frodo.py:38
+    .inst 0x00201086 //  5456 ldz z55, [e+512*i0+688]              frodo.py:39
     add x7, x5, #128
     movk x7, #0x3900, lsl #48
-    .inst 0x00201087 //  5457 ldz z57, [e+512*i0+704]                      frodo.py:38
+    .inst 0x00201087 //  5457 ldz z57, [e+512*i0+704]              frodo.py:39
     add x8, x5, #144
     movk x8, #0x3b00, lsl #48
-    .inst 0x00201088 //  5458 ldz z59, [e+512*i0+720]                      frodo.py:38
+    .inst 0x00201088 //  5458 ldz z59, [e+512*i0+720]              frodo.py:39
     add x9, x5, #160
     movk x9, #0x3d00, lsl #48
-    .inst 0x00201089 //  5459 ldz z61, [e+512*i0+736]                      frodo.py:38
+    .inst 0x00201089 //  5459 ldz z61, [e+512*i0+736]              frodo.py:39
     add x13, x5, #176
     movk x13, #0x3f00, lsl #48
-    .inst 0x0020108d //  5460 ldz z63, [e+512*i0+752]                      frodo.py:38
+    .inst 0x0020108d //  5460 ldz z63, [e+512*i0+752]              frodo.py:39
     add x5, x1, #512
     add x5, x5, #465, lsl #12
     movz x10, #0xf400
     msub x5, x11, x10, x5
-    .inst 0x00201085 //  5461 ldz z0, [a+62464*i0+31232]                   frodo.py:40
+    .inst 0x00201085 //  5461 ldz z0, [a+62464*i0+31232]           frodo.py:41
     add x14, x5, #1952
     movk x14, #0x200, lsl #48
-    .inst 0x0020108e //  5462 ldz z2, [a+62464*i0+33184]                   frodo.py:40
+    .inst 0x0020108e //  5462 ldz z2, [a+62464*i0+33184]           frodo.py:41
     add x15, x5, #3904
     movk x15, #0x400, lsl #48
-    .inst 0x0020108f //  5463 ldz z4, [a+62464*i0+35136]                   frodo.py:40
+    .inst 0x0020108f //  5463 ldz z4, [a+62464*i0+35136]           frodo.py:41
     add x12, x14, #3904
     movk x12, #0x600, lsl #48
-    .inst 0x0020108c //  5464 ldz z6, [a+62464*i0+37088]                   frodo.py:40
+    .inst 0x0020108c //  5464 ldz z6, [a+62464*i0+37088]           frodo.py:41
     add x16, x15, #3904
     movk x16, #0x800, lsl #48
-    .inst 0x00201090 //  5465 ldz z8, [a+62464*i0+39040]                   frodo.py:40
+    .inst 0x00201090 //  5465 ldz z8, [a+62464*i0+39040]           frodo.py:41
     add x4, x12, #3904
     movk x4, #0xa00, lsl #48
-    .inst 0x00201084 //  5466 ldz z10, [a+62464*i0+40992]                  frodo.py:40
+    .inst 0x00201084 //  5466 ldz z10, [a+62464*i0+40992]          frodo.py:41
     add x6, x16, #3904
     movk x6, #0xc00, lsl #48
-    .inst 0x00201086 //  5467 ldz z12, [a+62464*i0+42944]                  frodo.py:40
+    .inst 0x00201086 //  5467 ldz z12, [a+62464*i0+42944]          frodo.py:41
     add x7, x4, #3904
     movk x7, #0xe00, lsl #48
-    .inst 0x00201087 //  5468 ldz z14, [a+62464*i0+44896]                  frodo.py:40
+    .inst 0x00201087 //  5468 ldz z14, [a+62464*i0+44896]          frodo.py:41
     add x8, x6, #3904
     movk x8, #0x1000, lsl #48
-    .inst 0x00201088 //  5469 ldz z16, [a+62464*i0+46848]                  frodo.py:40
+    .inst 0x00201088 //  5469 ldz z16, [a+62464*i0+46848]          frodo.py:41
     add x9, x7, #3904
     movk x9, #0x1200, lsl #48
-    .inst 0x00201089 //  5470 ldz z18, [a+62464*i0+48800]                  frodo.py:40
+    .inst 0x00201089 //  5470 ldz z18, [a+62464*i0+48800]          frodo.py:41
     add x13, x8, #3904
     movk x13, #0x1400, lsl #48
-    .inst 0x0020108d //  5471 ldz z20, [a+62464*i0+50752]                  frodo.py:40
+    .inst 0x0020108d //  5471 ldz z20, [a+62464*i0+50752]          frodo.py:41
     add x10, x9, #3904
     movk x10, #0x1600, lsl #48
-    .inst 0x0020108a //  5472 ldz z22, [a+62464*i0+52704]                  frodo.py:40
+    .inst 0x0020108a //  5472 ldz z22, [a+62464*i0+52704]          frodo.py:41
     add x5, x13, #3904
     movk x5, #0x1800, lsl #48
-    .inst 0x00201085 //  5473 ldz z24, [a+62464*i0+54656]                  frodo.py:40
+    .inst 0x00201085 //  5473 ldz z24, [a+62464*i0+54656]          frodo.py:41
     add x14, x5, #1952
     movk x14, #0x1a00, lsl #48
-    .inst 0x0020108e //  5474 ldz z26, [a+62464*i0+56608]                  frodo.py:40
+    .inst 0x0020108e //  5474 ldz z26, [a+62464*i0+56608]          frodo.py:41
     add x15, x5, #3904
     movk x15, #0x1c00, lsl #48
-    .inst 0x0020108f //  5475 ldz z28, [a+62464*i0+58560]                  frodo.py:40
+    .inst 0x0020108f //  5475 ldz z28, [a+62464*i0+58560]          frodo.py:41
     add x12, x14, #3904
     movk x12, #0x1e00, lsl #48
-    .inst 0x0020108c //  5476 ldz z30, [a+62464*i0+60512]                  frodo.py:40
+    .inst 0x0020108c //  5476 ldz z30, [a+62464*i0+60512]          frodo.py:41
     add x16, x15, #3904
     movk x16, #0x2000, lsl #48
-    .inst 0x00201090 //  5477 ldz z32, [a+62464*i0+62464]                  frodo.py:40
+    .inst 0x00201090 //  5477 ldz z32, [a+62464*i0+62464]          frodo.py:41
     add x4, x12, #3904
     movk x4, #0x2200, lsl #48
-    .inst 0x00201084 //  5478 ldz z34, [a+62464*i0+64416]                  frodo.py:40
+    .inst 0x00201084 //  5478 ldz z34, [a+62464*i0+64416]          frodo.py:41
     add x6, x16, #3904
     movk x6, #0x2400, lsl #48
-    .inst 0x00201086 //  5479 ldz z36, [a+62464*i0+66368]                  frodo.py:40
+    .inst 0x00201086 //  5479 ldz z36, [a+62464*i0+66368]          frodo.py:41
     add x7, x4, #3904
     movk x7, #0x2600, lsl #48
-    .inst 0x00201087 //  5480 ldz z38, [a+62464*i0+68320]                  frodo.py:40
+    .inst 0x00201087 //  5480 ldz z38, [a+62464*i0+68320]          frodo.py:41
     add x8, x6, #3904
     movk x8, #0x2800, lsl #48
-    .inst 0x00201088 //  5481 ldz z40, [a+62464*i0+70272]                  frodo.py:40
+    .inst 0x00201088 //  5481 ldz z40, [a+62464*i0+70272]          frodo.py:41
     add x9, x7, #3904
     movk x9, #0x2a00, lsl #48
-    .inst 0x00201089 //  5482 ldz z42, [a+62464*i0+72224]                  frodo.py:40
+    .inst 0x00201089 //  5482 ldz z42, [a+62464*i0+72224]          frodo.py:41
     add x13, x8, #3904
     movk x13, #0x2c00, lsl #48
-    .inst 0x0020108d //  5483 ldz z44, [a+62464*i0+74176]                  frodo.py:40
+    .inst 0x0020108d //  5483 ldz z44, [a+62464*i0+74176]          frodo.py:41
     add x10, x2, #0
     movk x10, #0x4000, lsl #48
-    .inst 0x0020100a //  5472 ldx x0,x1, [s]                               frodo.py:26
+    .inst 0x0020100a //  5472 ldx x0,x1, [s]                       frodo.py:27
     add x5, x9, #3904
     movk x5, #0x2e00, lsl #48
-    .inst 0x00201085 //  5484 ldz z46, [a+62464*i0+76128]                  frodo.py:40
+    .inst 0x00201085 //  5484 ldz z46, [a+62464*i0+76128]          frodo.py:41
     add x14, x13, #3904
     movk x14, #0x3000, lsl #48
-    .inst 0x0020108e //  5485 ldz z48, [a+62464*i0+78080]                  frodo.py:40
+    .inst 0x0020108e //  5485 ldz z48, [a+62464*i0+78080]          frodo.py:41
     add x15, x2, #128
     movk x15, #0x4200, lsl #48
-    .inst 0x0020100f //  5474 ldx x2,x3, [s+128]                           frodo.py:26
+    .inst 0x0020100f //  5474 ldx x2,x3, [s+128]                   frodo.py:27
     add x12, x5, #3904
     movk x12, #0x3200, lsl #48
-    .inst 0x0020108c //  5486 ldz z50, [a+62464*i0+80032]                  frodo.py:40
+    .inst 0x0020108c //  5486 ldz z50, [a+62464*i0+80032]          frodo.py:41
     add x16, x14, #3904
     movk x16, #0x3400, lsl #48
-    .inst 0x00201090 //  5487 ldz z52, [a+62464*i0+81984]                  frodo.py:40
+    .inst 0x00201090 //  5487 ldz z52, [a+62464*i0+81984]          frodo.py:41
     movk x10, #0x400, lsl #48
-    .inst 0x0020100a //  5479 ldx x4, [s]                                  frodo.py:26
+    .inst 0x0020100a //  5479 ldx x4, [s]                          frodo.py:27
     add x4, x12, #3904
     movk x4, #0x3600, lsl #48
-    .inst 0x00201084 //  5488 ldz z54, [a+62464*i0+83936]                  frodo.py:40
+    .inst 0x00201084 //  5488 ldz z54, [a+62464*i0+83936]          frodo.py:41
     add x6, x16, #3904
     movk x6, #0x3800, lsl #48
-    .inst 0x00201086 //  5489 ldz z56, [a+62464*i0+85888]                  frodo.py:40
+    .inst 0x00201086 //  5489 ldz z56, [a+62464*i0+85888]          frodo.py:41
     add x7, x4, #3904
     movk x7, #0x3a00, lsl #48
-    .inst 0x00201087 //  5490 ldz z58, [a+62464*i0+87840]                  frodo.py:40
+    .inst 0x00201087 //  5490 ldz z58, [a+62464*i0+87840]          frodo.py:41
     add x8, x6, #3904
     movk x8, #0x3c00, lsl #48
-    .inst 0x00201088 //  5491 ldz z60, [a+62464*i0+89792]                  frodo.py:40
+    .inst 0x00201088 //  5491 ldz z60, [a+62464*i0+89792]          frodo.py:41
     add x9, x7, #3904
     movk x9, #0x3e00, lsl #48
-    .inst 0x00201089 //  5492 ldz z62, [a+62464*i0+91744]                  frodo.py:40
+    .inst 0x00201089 //  5492 ldz z62, [a+62464*i0+91744]          frodo.py:41
     movz x13, #0x1400
     movk x13, #0x400, lsl #16
-    .inst 0x0020112d //  5493 extrv y[0] = z[0::2, 0]                      frodo.py:42
+    .inst 0x0020112d //  5493 extrv y[0] = z[0::2, 0]              frodo.py:43
     movz x5, #0x1440
     movk x5, #0x420, lsl #16
-    .inst 0x00201125 //  5494 extrv y[64] = z[0::2, 1]                     frodo.py:42
+    .inst 0x00201125 //  5494 extrv y[64] = z[0::2, 1]             frodo.py:43
     movz x14, #0x1480
     movk x14, #0x440, lsl #16
-    .inst 0x0020112e //  5495 extrv y[128] = z[0::2, 2]                    frodo.py:42
+    .inst 0x0020112e //  5495 extrv y[128] = z[0::2, 2]            frodo.py:43
     movz x15, #0x14c0
     movk x15, #0x460, lsl #16
-    .inst 0x0020112f //  5496 extrv y[192] = z[0::2, 3]                    frodo.py:42
+    .inst 0x0020112f //  5496 extrv y[192] = z[0::2, 3]            frodo.py:43
     movz x12, #0x1500
     movk x12, #0x480, lsl #16
-    .inst 0x0020112c //  5497 extrv y[256] = z[0::2, 4]                    frodo.py:42
+    .inst 0x0020112c //  5497 extrv y[256] = z[0::2, 4]            frodo.py:43
     movz x16, #0x1540
     movk x16, #0x4a0, lsl #16
-    .inst 0x00201130 //  5498 extrv y[320] = z[0::2, 5]                    frodo.py:42
+    .inst 0x00201130 //  5498 extrv y[320] = z[0::2, 5]            frodo.py:43
     movz x10, #0x1580
     movk x10, #0x4c0, lsl #16
-    .inst 0x0020112a //  5499 extrv y[384] = z[0::2, 6]                    frodo.py:42
+    .inst 0x0020112a //  5499 extrv y[384] = z[0::2, 6]            frodo.py:43
     movz x4, #0x15c0
     movk x4, #0x4e0, lsl #16
-    .inst 0x00201124 //  5500 extrv y[448] = z[0::2, 7]                    frodo.py:42
+    .inst 0x00201124 //  5500 extrv y[448] = z[0::2, 7]            frodo.py:43
     movz x6, #0x10, lsl #16
-    .inst 0x002011c6 //  5509 mac16 z[1::2] += x[0] (*) y[0]               frodo.py:42
+    .inst 0x002011c6 //  5509 mac16 z[1::2] += x[0] (*) y[0]       frodo.py:43
     movk x6, #0x4040
-    .inst 0x002011c6 //  5513 mac16 z[1::2] += x[16] (*) y[64]             frodo.py:42
+    .inst 0x002011c6 //  5513 mac16 z[1::2] += x[16] (*) y[64]     frodo.py:43
     movk x6, #0x8080
-    .inst 0x002011c6 //  5517 mac16 z[1::2] += x[32] (*) y[128]            frodo.py:42
+    .inst 0x002011c6 //  5517 mac16 z[1::2] += x[32] (*) y[128]    frodo.py:43
     movk x6, #0xc0c0
-    .inst 0x002011c6 //  5521 mac16 z[1::2] += x[48] (*) y[192]            frodo.py:42
+    .inst 0x002011c6 //  5521 mac16 z[1::2] += x[48] (*) y[192]    frodo.py:43
     movz x7, #0x100
     movk x7, #0x11, lsl #16
-    .inst 0x002011c7 //  5525 mac16 z[1::2] += x[64] (*) y[256]            frodo.py:42
+    .inst 0x002011c7 //  5525 mac16 z[1::2] += x[64] (*) y[256]    frodo.py:43
     movk x7, #0x4140
-    .inst 0x002011c7 //  5529 mac16 z[1::2] += x[80] (*) y[320]            frodo.py:42
+    .inst 0x002011c7 //  5529 mac16 z[1::2] += x[80] (*) y[320]    frodo.py:43
     movk x7, #0x8180
-    .inst 0x002011c7 //  5533 mac16 z[1::2] += x[96] (*) y[384]            frodo.py:42
+    .inst 0x002011c7 //  5533 mac16 z[1::2] += x[96] (*) y[384]    frodo.py:43
     movk x7, #0xc1c0
-    .inst 0x002011c7 //  5537 mac16 z[1::2] += x[112] (*) y[448]           frodo.py:42
+    .inst 0x002011c7 //  5537 mac16 z[1::2] += x[112] (*) y[448]   frodo.py:43
     movk x13, #0x500, lsl #16
-    .inst 0x0020112d //  5501 extrv y[0] = z[0::2, 8]                      frodo.py:42
+    .inst 0x0020112d //  5501 extrv y[0] = z[0::2, 8]              frodo.py:43
     movk x5, #0x520, lsl #16
-    .inst 0x00201125 //  5502 extrv y[64] = z[0::2, 9]                     frodo.py:42
+    .inst 0x00201125 //  5502 extrv y[64] = z[0::2, 9]             frodo.py:43
     movk x14, #0x540, lsl #16
-    .inst 0x0020112e //  5503 extrv y[128] = z[0::2, 10]                   frodo.py:42
+    .inst 0x0020112e //  5503 extrv y[128] = z[0::2, 10]           frodo.py:43
     movk x15, #0x560, lsl #16
-    .inst 0x0020112f //  5504 extrv y[192] = z[0::2, 11]                   frodo.py:42
+    .inst 0x0020112f //  5504 extrv y[192] = z[0::2, 11]           frodo.py:43
     movk x12, #0x580, lsl #16
-    .inst 0x0020112c //  5505 extrv y[256] = z[0::2, 12]                   frodo.py:42
+    .inst 0x0020112c //  5505 extrv y[256] = z[0::2, 12]           frodo.py:43
     movk x16, #0x5a0, lsl #16
-    .inst 0x00201130 //  5506 extrv y[320] = z[0::2, 13]                   frodo.py:42
+    .inst 0x00201130 //  5506 extrv y[320] = z[0::2, 13]           frodo.py:43
     movk x10, #0x5c0, lsl #16
-    .inst 0x0020112a //  5507 extrv y[384] = z[0::2, 14]                   frodo.py:42
+    .inst 0x0020112a //  5507 extrv y[384] = z[0::2, 14]           frodo.py:43
     movk x4, #0x5e0, lsl #16
-    .inst 0x00201124 //  5508 extrv y[448] = z[0::2, 15]                   frodo.py:42
+    .inst 0x00201124 //  5508 extrv y[448] = z[0::2, 15]           frodo.py:43
     movz x8, #0x12, lsl #16
-    .inst 0x002011c8 //  5541 mac16 z[1::2] += x[128] (*) y[0]             frodo.py:42
+    .inst 0x002011c8 //  5541 mac16 z[1::2] += x[128] (*) y[0]     frodo.py:43
     movk x8, #0x4040
-    .inst 0x002011c8 //  5545 mac16 z[1::2] += x[144] (*) y[64]            frodo.py:42
+    .inst 0x002011c8 //  5545 mac16 z[1::2] += x[144] (*) y[64]    frodo.py:43
     movk x8, #0x8080
-    .inst 0x002011c8 //  5549 mac16 z[1::2] += x[160] (*) y[128]           frodo.py:42
+    .inst 0x002011c8 //  5549 mac16 z[1::2] += x[160] (*) y[128]   frodo.py:43
     movk x8, #0xc0c0
-    .inst 0x002011c8 //  5553 mac16 z[1::2] += x[176] (*) y[192]           frodo.py:42
+    .inst 0x002011c8 //  5553 mac16 z[1::2] += x[176] (*) y[192]   frodo.py:43
     movz x9, #0x100
     movk x9, #0x13, lsl #16
-    .inst 0x002011c9 //  5557 mac16 z[1::2] += x[192] (*) y[256]           frodo.py:42
+    .inst 0x002011c9 //  5557 mac16 z[1::2] += x[192] (*) y[256]   frodo.py:43
     movk x9, #0x4140
-    .inst 0x002011c9 //  5561 mac16 z[1::2] += x[208] (*) y[320]           frodo.py:42
+    .inst 0x002011c9 //  5561 mac16 z[1::2] += x[208] (*) y[320]   frodo.py:43
     movk x9, #0x8180
-    .inst 0x002011c9 //  5565 mac16 z[1::2] += x[224] (*) y[384]           frodo.py:42
+    .inst 0x002011c9 //  5565 mac16 z[1::2] += x[224] (*) y[384]   frodo.py:43
     movk x9, #0xc1c0
-    .inst 0x002011c9 //  5569 mac16 z[1::2] += x[240] (*) y[448]           frodo.py:42
+    .inst 0x002011c9 //  5569 mac16 z[1::2] += x[240] (*) y[448]   frodo.py:43
     add x6, x1, #544
     add x6, x6, #465, lsl #12
     movz x7, #0xf400
@@ -806,266 +806,266 @@ RAW_ENTRY:
     movk x12, #0x460, lsl #16
     movz x16, #0x1e
     3: // for i1 < 30
-      .inst 0x00201086 //  5573 ldz z0, [a+62464*i0+64*i1+31264]             frodo.py:40
+      .inst 0x00201086 //  5573 ldz z0, [a+62464*i0+64*i1+31264]     frodo.py:41
       add x10, x6, #1952
       movk x10, #0x200, lsl #48
-      .inst 0x0020108a //  5574 ldz z2, [a+62464*i0+64*i1+33216]             frodo.py:40
+      .inst 0x0020108a //  5574 ldz z2, [a+62464*i0+64*i1+33216]     frodo.py:41
       add x4, x6, #3904
       movk x4, #0x400, lsl #48
-      .inst 0x00201084 //  5575 ldz z4, [a+62464*i0+64*i1+35168]             frodo.py:40
+      .inst 0x00201084 //  5575 ldz z4, [a+62464*i0+64*i1+35168]     frodo.py:41
       add x8, x4, #1952
       movk x8, #0x600, lsl #48
-      .inst 0x00201088 //  5576 ldz z6, [a+62464*i0+64*i1+37120]             frodo.py:40
+      .inst 0x00201088 //  5576 ldz z6, [a+62464*i0+64*i1+37120]     frodo.py:41
       add x9, x4, #3904
       movk x9, #0x800, lsl #48
-      .inst 0x00201089 //  5577 ldz z8, [a+62464*i0+64*i1+39072]             frodo.py:40
+      .inst 0x00201089 //  5577 ldz z8, [a+62464*i0+64*i1+39072]     frodo.py:41
       add x7, x8, #3904
       movk x7, #0xa00, lsl #48
-      .inst 0x00201087 //  5578 ldz z10, [a+62464*i0+64*i1+41024]            frodo.py:40
+      .inst 0x00201087 //  5578 ldz z10, [a+62464*i0+64*i1+41024]    frodo.py:41
       add x10, x9, #3904
       movk x10, #0xc00, lsl #48
-      .inst 0x0020108a //  5579 ldz z12, [a+62464*i0+64*i1+42976]            frodo.py:40
+      .inst 0x0020108a //  5579 ldz z12, [a+62464*i0+64*i1+42976]    frodo.py:41
       add x4, x7, #3904
       movk x4, #0xe00, lsl #48
-      .inst 0x00201084 //  5580 ldz z14, [a+62464*i0+64*i1+44928]            frodo.py:40
+      .inst 0x00201084 //  5580 ldz z14, [a+62464*i0+64*i1+44928]    frodo.py:41
       add x8, x10, #3904
       movk x8, #0x1000, lsl #48
-      .inst 0x00201088 //  5581 ldz z16, [a+62464*i0+64*i1+46880]            frodo.py:40
+      .inst 0x00201088 //  5581 ldz z16, [a+62464*i0+64*i1+46880]    frodo.py:41
       add x9, x4, #3904
       movk x9, #0x1200, lsl #48
-      .inst 0x00201089 //  5582 ldz z18, [a+62464*i0+64*i1+48832]            frodo.py:40
+      .inst 0x00201089 //  5582 ldz z18, [a+62464*i0+64*i1+48832]    frodo.py:41
       add x7, x8, #3904
       movk x7, #0x1400, lsl #48
-      .inst 0x00201087 //  5583 ldz z20, [a+62464*i0+64*i1+50784]            frodo.py:40
+      .inst 0x00201087 //  5583 ldz z20, [a+62464*i0+64*i1+50784]    frodo.py:41
       add x10, x7, #1952
       movk x10, #0x1600, lsl #48
-      .inst 0x0020108a //  5584 ldz z22, [a+62464*i0+64*i1+52736]            frodo.py:40
+      .inst 0x0020108a //  5584 ldz z22, [a+62464*i0+64*i1+52736]    frodo.py:41
       add x4, x7, #3904
       movk x4, #0x1800, lsl #48
-      .inst 0x00201084 //  5585 ldz z24, [a+62464*i0+64*i1+54688]            frodo.py:40
+      .inst 0x00201084 //  5585 ldz z24, [a+62464*i0+64*i1+54688]    frodo.py:41
       add x8, x4, #1952
       movk x8, #0x1a00, lsl #48
-      .inst 0x00201088 //  5586 ldz z26, [a+62464*i0+64*i1+56640]            frodo.py:40
+      .inst 0x00201088 //  5586 ldz z26, [a+62464*i0+64*i1+56640]    frodo.py:41
       add x9, x4, #3904
       movk x9, #0x1c00, lsl #48
-      .inst 0x00201089 //  5587 ldz z28, [a+62464*i0+64*i1+58592]            frodo.py:40
+      .inst 0x00201089 //  5587 ldz z28, [a+62464*i0+64*i1+58592]    frodo.py:41
       add x7, x8, #3904
       movk x7, #0x1e00, lsl #48
-      .inst 0x00201087 //  5588 ldz z30, [a+62464*i0+64*i1+60544]            frodo.py:40
+      .inst 0x00201087 //  5588 ldz z30, [a+62464*i0+64*i1+60544]    frodo.py:41
       add x10, x9, #3904
       movk x10, #0x2000, lsl #48
-      .inst 0x0020108a //  5589 ldz z32, [a+62464*i0+64*i1+62496]            frodo.py:40
+      .inst 0x0020108a //  5589 ldz z32, [a+62464*i0+64*i1+62496]    frodo.py:41
       add x4, x7, #3904
       movk x4, #0x2200, lsl #48
-      .inst 0x00201084 //  5590 ldz z34, [a+62464*i0+64*i1+64448]            frodo.py:40
+      .inst 0x00201084 //  5590 ldz z34, [a+62464*i0+64*i1+64448]    frodo.py:41
       add x8, x10, #3904
       movk x8, #0x2400, lsl #48
-      .inst 0x00201088 //  5591 ldz z36, [a+62464*i0+64*i1+66400]            frodo.py:40
+      .inst 0x00201088 //  5591 ldz z36, [a+62464*i0+64*i1+66400]    frodo.py:41
       add x9, x4, #3904
       movk x9, #0x2600, lsl #48
-      .inst 0x00201089 //  5592 ldz z38, [a+62464*i0+64*i1+68352]            frodo.py:40
+      .inst 0x00201089 //  5592 ldz z38, [a+62464*i0+64*i1+68352]    frodo.py:41
       add x7, x8, #3904
       movk x7, #0x2800, lsl #48
-      .inst 0x00201087 //  5593 ldz z40, [a+62464*i0+64*i1+70304]            frodo.py:40
+      .inst 0x00201087 //  5593 ldz z40, [a+62464*i0+64*i1+70304]    frodo.py:41
       add x10, x7, #1952
       movk x10, #0x2a00, lsl #48
-      .inst 0x0020108a //  5594 ldz z42, [a+62464*i0+64*i1+72256]            frodo.py:40
+      .inst 0x0020108a //  5594 ldz z42, [a+62464*i0+64*i1+72256]    frodo.py:41
       add x4, x7, #3904
       movk x4, #0x2c00, lsl #48
-      .inst 0x00201084 //  5595 ldz z44, [a+62464*i0+64*i1+74208]            frodo.py:40
-      .inst 0x0020100d //  5584 ldx x0,x1, [s+512*i1+256]                    frodo.py:26
+      .inst 0x00201084 //  5595 ldz z44, [a+62464*i0+64*i1+74208]    frodo.py:41
+      .inst 0x0020100d //  5584 ldx x0,x1, [s+512*i1+256]            frodo.py:27
       add x8, x4, #1952
       movk x8, #0x2e00, lsl #48
-      .inst 0x00201088 //  5596 ldz z46, [a+62464*i0+64*i1+76160]            frodo.py:40
+      .inst 0x00201088 //  5596 ldz z46, [a+62464*i0+64*i1+76160]    frodo.py:41
       add x9, x4, #3904
       movk x9, #0x3000, lsl #48
-      .inst 0x00201089 //  5597 ldz z48, [a+62464*i0+64*i1+78112]            frodo.py:40
+      .inst 0x00201089 //  5597 ldz z48, [a+62464*i0+64*i1+78112]    frodo.py:41
       add x7, x13, #128
       movk x7, #0x4200, lsl #48
-      .inst 0x00201007 //  5586 ldx x2,x3, [s+512*i1+384]                    frodo.py:26
+      .inst 0x00201007 //  5586 ldx x2,x3, [s+512*i1+384]            frodo.py:27
       add x10, x8, #3904
       movk x10, #0x3200, lsl #48
-      .inst 0x0020108a //  5598 ldz z50, [a+62464*i0+64*i1+80064]            frodo.py:40
+      .inst 0x0020108a //  5598 ldz z50, [a+62464*i0+64*i1+80064]    frodo.py:41
       add x4, x9, #3904
       movk x4, #0x3400, lsl #48
-      .inst 0x00201084 //  5599 ldz z52, [a+62464*i0+64*i1+82016]            frodo.py:40
+      .inst 0x00201084 //  5599 ldz z52, [a+62464*i0+64*i1+82016]    frodo.py:41
       add x8, x13, #256
       movk x8, #0x4400, lsl #48
-      .inst 0x00201008 //  5588 ldx x4,x5, [s+512*i1+512]                    frodo.py:26
+      .inst 0x00201008 //  5588 ldx x4,x5, [s+512*i1+512]            frodo.py:27
       add x9, x4, #1952
       movk x9, #0x3600, lsl #48
-      .inst 0x00201089 //  5600 ldz z54, [a+62464*i0+64*i1+83968]            frodo.py:40
+      .inst 0x00201089 //  5600 ldz z54, [a+62464*i0+64*i1+83968]    frodo.py:41
       add x7, x4, #3904
       movk x7, #0x3800, lsl #48
-      .inst 0x00201087 //  5601 ldz z56, [a+62464*i0+64*i1+85920]            frodo.py:40
+      .inst 0x00201087 //  5601 ldz z56, [a+62464*i0+64*i1+85920]    frodo.py:41
       add x10, x13, #384
       movk x10, #0x4600, lsl #48
-      .inst 0x0020100a //  5590 ldx x6,x7, [s+512*i1+640]                    frodo.py:26
+      .inst 0x0020100a //  5590 ldx x6,x7, [s+512*i1+640]            frodo.py:27
       add x4, x7, #1952
       movk x4, #0x3a00, lsl #48
-      .inst 0x00201084 //  5602 ldz z58, [a+62464*i0+64*i1+87872]            frodo.py:40
+      .inst 0x00201084 //  5602 ldz z58, [a+62464*i0+64*i1+87872]    frodo.py:41
       add x8, x7, #3904
       movk x8, #0x3c00, lsl #48
-      .inst 0x00201088 //  5603 ldz z60, [a+62464*i0+64*i1+89824]            frodo.py:40
+      .inst 0x00201088 //  5603 ldz z60, [a+62464*i0+64*i1+89824]    frodo.py:41
       add x9, x4, #3904
       movk x9, #0x3e00, lsl #48
-      .inst 0x00201089 //  5604 ldz z62, [a+62464*i0+64*i1+91776]            frodo.py:40
-      .inst 0x00201125 //  5605 extrv y[0] = z[0::2, 0]                      frodo.py:42
-      .inst 0x0020112e //  5606 extrv y[64] = z[0::2, 1]                     frodo.py:42
-      .inst 0x0020112f //  5607 extrv y[128] = z[0::2, 2]                    frodo.py:42
-      .inst 0x0020112c //  5608 extrv y[192] = z[0::2, 3]                    frodo.py:42
+      .inst 0x00201089 //  5604 ldz z62, [a+62464*i0+64*i1+91776]    frodo.py:41
+      .inst 0x00201125 //  5605 extrv y[0] = z[0::2, 0]              frodo.py:43
+      .inst 0x0020112e //  5606 extrv y[64] = z[0::2, 1]             frodo.py:43
+      .inst 0x0020112f //  5607 extrv y[128] = z[0::2, 2]            frodo.py:43
+      .inst 0x0020112c //  5608 extrv y[192] = z[0::2, 3]            frodo.py:43
       movz x7, #0x1500
       movk x7, #0x480, lsl #16
-      .inst 0x00201127 //  5609 extrv y[256] = z[0::2, 4]                    frodo.py:42
+      .inst 0x00201127 //  5609 extrv y[256] = z[0::2, 4]            frodo.py:43
       movz x10, #0x1540
       movk x10, #0x4a0, lsl #16
-      .inst 0x0020112a //  5610 extrv y[320] = z[0::2, 5]                    frodo.py:42
+      .inst 0x0020112a //  5610 extrv y[320] = z[0::2, 5]            frodo.py:43
       movz x4, #0x1580
       movk x4, #0x4c0, lsl #16
-      .inst 0x00201124 //  5611 extrv y[384] = z[0::2, 6]                    frodo.py:42
+      .inst 0x00201124 //  5611 extrv y[384] = z[0::2, 6]            frodo.py:43
       movz x8, #0x15c0
       movk x8, #0x4e0, lsl #16
-      .inst 0x00201128 //  5612 extrv y[448] = z[0::2, 7]                    frodo.py:42
+      .inst 0x00201128 //  5612 extrv y[448] = z[0::2, 7]            frodo.py:43
       movz x9, #0x10, lsl #16
-      .inst 0x002011c9 //  5621 mac16 z[1::2] += x[0] (*) y[0]               frodo.py:42
+      .inst 0x002011c9 //  5621 mac16 z[1::2] += x[0] (*) y[0]       frodo.py:43
       movk x9, #0x4040
-      .inst 0x002011c9 //  5625 mac16 z[1::2] += x[16] (*) y[64]             frodo.py:42
+      .inst 0x002011c9 //  5625 mac16 z[1::2] += x[16] (*) y[64]     frodo.py:43
       movk x9, #0x8080
-      .inst 0x002011c9 //  5629 mac16 z[1::2] += x[32] (*) y[128]            frodo.py:42
+      .inst 0x002011c9 //  5629 mac16 z[1::2] += x[32] (*) y[128]    frodo.py:43
       movk x9, #0xc0c0
-      .inst 0x002011c9 //  5633 mac16 z[1::2] += x[48] (*) y[192]            frodo.py:42
+      .inst 0x002011c9 //  5633 mac16 z[1::2] += x[48] (*) y[192]    frodo.py:43
       movz x7, #0x100
       movk x7, #0x11, lsl #16
-      .inst 0x002011c7 //  5637 mac16 z[1::2] += x[64] (*) y[256]            frodo.py:42
+      .inst 0x002011c7 //  5637 mac16 z[1::2] += x[64] (*) y[256]    frodo.py:43
       movk x7, #0x4140
-      .inst 0x002011c7 //  5641 mac16 z[1::2] += x[80] (*) y[320]            frodo.py:42
+      .inst 0x002011c7 //  5641 mac16 z[1::2] += x[80] (*) y[320]    frodo.py:43
       movk x7, #0x8180
-      .inst 0x002011c7 //  5645 mac16 z[1::2] += x[96] (*) y[384]            frodo.py:42
+      .inst 0x002011c7 //  5645 mac16 z[1::2] += x[96] (*) y[384]    frodo.py:43
       movk x7, #0xc1c0
-      .inst 0x002011c7 //  5649 mac16 z[1::2] += x[112] (*) y[448]           frodo.py:42
+      .inst 0x002011c7 //  5649 mac16 z[1::2] += x[112] (*) y[448]   frodo.py:43
       movz x10, #0x1400
       movk x10, #0x500, lsl #16
-      .inst 0x0020112a //  5613 extrv y[0] = z[0::2, 8]                      frodo.py:42
+      .inst 0x0020112a //  5613 extrv y[0] = z[0::2, 8]              frodo.py:43
       movz x4, #0x1440
       movk x4, #0x520, lsl #16
-      .inst 0x00201124 //  5614 extrv y[64] = z[0::2, 9]                     frodo.py:42
+      .inst 0x00201124 //  5614 extrv y[64] = z[0::2, 9]             frodo.py:43
       movz x8, #0x1480
       movk x8, #0x540, lsl #16
-      .inst 0x00201128 //  5615 extrv y[128] = z[0::2, 10]                   frodo.py:42
+      .inst 0x00201128 //  5615 extrv y[128] = z[0::2, 10]           frodo.py:43
       movz x9, #0x14c0
       movk x9, #0x560, lsl #16
-      .inst 0x00201129 //  5616 extrv y[192] = z[0::2, 11]                   frodo.py:42
+      .inst 0x00201129 //  5616 extrv y[192] = z[0::2, 11]           frodo.py:43
       movz x7, #0x1500
       movk x7, #0x580, lsl #16
-      .inst 0x00201127 //  5617 extrv y[256] = z[0::2, 12]                   frodo.py:42
+      .inst 0x00201127 //  5617 extrv y[256] = z[0::2, 12]           frodo.py:43
       movz x10, #0x1540
       movk x10, #0x5a0, lsl #16
-      .inst 0x0020112a //  5618 extrv y[320] = z[0::2, 13]                   frodo.py:42
+      .inst 0x0020112a //  5618 extrv y[320] = z[0::2, 13]           frodo.py:43
       movz x4, #0x1580
       movk x4, #0x5c0, lsl #16
-      .inst 0x00201124 //  5619 extrv y[384] = z[0::2, 14]                   frodo.py:42
+      .inst 0x00201124 //  5619 extrv y[384] = z[0::2, 14]           frodo.py:43
       movz x8, #0x15c0
       movk x8, #0x5e0, lsl #16
-      .inst 0x00201128 //  5620 extrv y[448] = z[0::2, 15]                   frodo.py:42
+      .inst 0x00201128 //  5620 extrv y[448] = z[0::2, 15]           frodo.py:43
       movz x9, #0x12, lsl #16
-      .inst 0x002011c9 //  5653 mac16 z[1::2] += x[128] (*) y[0]             frodo.py:42
+      .inst 0x002011c9 //  5653 mac16 z[1::2] += x[128] (*) y[0]     frodo.py:43
       movk x9, #0x4040
-      .inst 0x002011c9 //  5657 mac16 z[1::2] += x[144] (*) y[64]            frodo.py:42
+      .inst 0x002011c9 //  5657 mac16 z[1::2] += x[144] (*) y[64]    frodo.py:43
       movk x9, #0x8080
-      .inst 0x002011c9 //  5661 mac16 z[1::2] += x[160] (*) y[128]           frodo.py:42
+      .inst 0x002011c9 //  5661 mac16 z[1::2] += x[160] (*) y[128]   frodo.py:43
       movk x9, #0xc0c0
-      .inst 0x002011c9 //  5665 mac16 z[1::2] += x[176] (*) y[192]           frodo.py:42
+      .inst 0x002011c9 //  5665 mac16 z[1::2] += x[176] (*) y[192]   frodo.py:43
       movz x7, #0x100
       movk x7, #0x13, lsl #16
-      .inst 0x002011c7 //  5669 mac16 z[1::2] += x[192] (*) y[256]           frodo.py:42
+      .inst 0x002011c7 //  5669 mac16 z[1::2] += x[192] (*) y[256]   frodo.py:43
       movk x7, #0x4140
-      .inst 0x002011c7 //  5673 mac16 z[1::2] += x[208] (*) y[320]           frodo.py:42
+      .inst 0x002011c7 //  5673 mac16 z[1::2] += x[208] (*) y[320]   frodo.py:43
       movk x7, #0x8180
-      .inst 0x002011c7 //  5677 mac16 z[1::2] += x[224] (*) y[384]           frodo.py:42
+      .inst 0x002011c7 //  5677 mac16 z[1::2] += x[224] (*) y[384]   frodo.py:43
       movk x7, #0xc1c0
-      .inst 0x002011c7 //  5681 mac16 z[1::2] += x[240] (*) y[448]           frodo.py:42
+      .inst 0x002011c7 //  5681 mac16 z[1::2] += x[240] (*) y[448]   frodo.py:43
       movz x10, #0x1400
       movk x10, #0x600, lsl #16
-      .inst 0x0020112a //  5685 extrv y[0] = z[0::2, 16]                     frodo.py:42
+      .inst 0x0020112a //  5685 extrv y[0] = z[0::2, 16]             frodo.py:43
       movz x4, #0x1440
       movk x4, #0x620, lsl #16
-      .inst 0x00201124 //  5686 extrv y[64] = z[0::2, 17]                    frodo.py:42
+      .inst 0x00201124 //  5686 extrv y[64] = z[0::2, 17]            frodo.py:43
       movz x8, #0x1480
       movk x8, #0x640, lsl #16
-      .inst 0x00201128 //  5687 extrv y[128] = z[0::2, 18]                   frodo.py:42
+      .inst 0x00201128 //  5687 extrv y[128] = z[0::2, 18]           frodo.py:43
       movz x9, #0x14c0
       movk x9, #0x660, lsl #16
-      .inst 0x00201129 //  5688 extrv y[192] = z[0::2, 19]                   frodo.py:42
+      .inst 0x00201129 //  5688 extrv y[192] = z[0::2, 19]           frodo.py:43
       movz x7, #0x1500
       movk x7, #0x680, lsl #16
-      .inst 0x00201127 //  5689 extrv y[256] = z[0::2, 20]                   frodo.py:42
+      .inst 0x00201127 //  5689 extrv y[256] = z[0::2, 20]           frodo.py:43
       movz x10, #0x1540
       movk x10, #0x6a0, lsl #16
-      .inst 0x0020112a //  5690 extrv y[320] = z[0::2, 21]                   frodo.py:42
+      .inst 0x0020112a //  5690 extrv y[320] = z[0::2, 21]           frodo.py:43
       movz x4, #0x1580
       movk x4, #0x6c0, lsl #16
-      .inst 0x00201124 //  5691 extrv y[384] = z[0::2, 22]                   frodo.py:42
+      .inst 0x00201124 //  5691 extrv y[384] = z[0::2, 22]           frodo.py:43
       movz x8, #0x15c0
       movk x8, #0x6e0, lsl #16
-      .inst 0x00201128 //  5692 extrv y[448] = z[0::2, 23]                   frodo.py:42
+      .inst 0x00201128 //  5692 extrv y[448] = z[0::2, 23]           frodo.py:43
       movz x9, #0x14, lsl #16
-      .inst 0x002011c9 //  5701 mac16 z[1::2] += x[256] (*) y[0]             frodo.py:42
+      .inst 0x002011c9 //  5701 mac16 z[1::2] += x[256] (*) y[0]     frodo.py:43
       movk x9, #0x4040
-      .inst 0x002011c9 //  5705 mac16 z[1::2] += x[272] (*) y[64]            frodo.py:42
+      .inst 0x002011c9 //  5705 mac16 z[1::2] += x[272] (*) y[64]    frodo.py:43
       movk x9, #0x8080
-      .inst 0x002011c9 //  5709 mac16 z[1::2] += x[288] (*) y[128]           frodo.py:42
+      .inst 0x002011c9 //  5709 mac16 z[1::2] += x[288] (*) y[128]   frodo.py:43
       movk x9, #0xc0c0
-      .inst 0x002011c9 //  5713 mac16 z[1::2] += x[304] (*) y[192]           frodo.py:42
+      .inst 0x002011c9 //  5713 mac16 z[1::2] += x[304] (*) y[192]   frodo.py:43
       movz x7, #0x100
       movk x7, #0x15, lsl #16
-      .inst 0x002011c7 //  5717 mac16 z[1::2] += x[320] (*) y[256]           frodo.py:42
+      .inst 0x002011c7 //  5717 mac16 z[1::2] += x[320] (*) y[256]   frodo.py:43
       movk x7, #0x4140
-      .inst 0x002011c7 //  5721 mac16 z[1::2] += x[336] (*) y[320]           frodo.py:42
+      .inst 0x002011c7 //  5721 mac16 z[1::2] += x[336] (*) y[320]   frodo.py:43
       movk x7, #0x8180
-      .inst 0x002011c7 //  5725 mac16 z[1::2] += x[352] (*) y[384]           frodo.py:42
+      .inst 0x002011c7 //  5725 mac16 z[1::2] += x[352] (*) y[384]   frodo.py:43
       movk x7, #0xc1c0
-      .inst 0x002011c7 //  5729 mac16 z[1::2] += x[368] (*) y[448]           frodo.py:42
+      .inst 0x002011c7 //  5729 mac16 z[1::2] += x[368] (*) y[448]   frodo.py:43
       movz x10, #0x1400
       movk x10, #0x700, lsl #16
-      .inst 0x0020112a //  5693 extrv y[0] = z[0::2, 24]                     frodo.py:42
+      .inst 0x0020112a //  5693 extrv y[0] = z[0::2, 24]             frodo.py:43
       movz x4, #0x1440
       movk x4, #0x720, lsl #16
-      .inst 0x00201124 //  5694 extrv y[64] = z[0::2, 25]                    frodo.py:42
+      .inst 0x00201124 //  5694 extrv y[64] = z[0::2, 25]            frodo.py:43
       movz x8, #0x1480
       movk x8, #0x740, lsl #16
-      .inst 0x00201128 //  5695 extrv y[128] = z[0::2, 26]                   frodo.py:42
+      .inst 0x00201128 //  5695 extrv y[128] = z[0::2, 26]           frodo.py:43
       movz x9, #0x14c0
       movk x9, #0x760, lsl #16
-      .inst 0x00201129 //  5696 extrv y[192] = z[0::2, 27]                   frodo.py:42
+      .inst 0x00201129 //  5696 extrv y[192] = z[0::2, 27]           frodo.py:43
       movz x7, #0x1500
       movk x7, #0x780, lsl #16
-      .inst 0x00201127 //  5697 extrv y[256] = z[0::2, 28]                   frodo.py:42
+      .inst 0x00201127 //  5697 extrv y[256] = z[0::2, 28]           frodo.py:43
       movz x10, #0x1540
       movk x10, #0x7a0, lsl #16
-      .inst 0x0020112a //  5698 extrv y[320] = z[0::2, 29]                   frodo.py:42
+      .inst 0x0020112a //  5698 extrv y[320] = z[0::2, 29]           frodo.py:43
       movz x4, #0x1580
       movk x4, #0x7c0, lsl #16
-      .inst 0x00201124 //  5699 extrv y[384] = z[0::2, 30]                   frodo.py:42
+      .inst 0x00201124 //  5699 extrv y[384] = z[0::2, 30]           frodo.py:43
       movz x8, #0x15c0
       movk x8, #0x7e0, lsl #16
-      .inst 0x00201128 //  5700 extrv y[448] = z[0::2, 31]                   frodo.py:42
+      .inst 0x00201128 //  5700 extrv y[448] = z[0::2, 31]           frodo.py:43
       movz x9, #0x16, lsl #16
-      .inst 0x002011c9 //  5733 mac16 z[1::2] += x[384] (*) y[0]             frodo.py:42
+      .inst 0x002011c9 //  5733 mac16 z[1::2] += x[384] (*) y[0]     frodo.py:43
       movk x9, #0x4040
-      .inst 0x002011c9 //  5737 mac16 z[1::2] += x[400] (*) y[64]            frodo.py:42
+      .inst 0x002011c9 //  5737 mac16 z[1::2] += x[400] (*) y[64]    frodo.py:43
       movk x9, #0x8080
-      .inst 0x002011c9 //  5741 mac16 z[1::2] += x[416] (*) y[128]           frodo.py:42
+      .inst 0x002011c9 //  5741 mac16 z[1::2] += x[416] (*) y[128]   frodo.py:43
       movk x9, #0xc0c0
-      .inst 0x002011c9 //  5745 mac16 z[1::2] += x[432] (*) y[192]           frodo.py:42
+      .inst 0x002011c9 //  5745 mac16 z[1::2] += x[432] (*) y[192]   frodo.py:43
       movz x7, #0x100
       movk x7, #0x17, lsl #16
-      .inst 0x002011c7 //  5749 mac16 z[1::2] += x[448] (*) y[256]           frodo.py:42
+      .inst 0x002011c7 //  5749 mac16 z[1::2] += x[448] (*) y[256]   frodo.py:43
       movk x7, #0x4140
-      .inst 0x002011c7 //  5753 mac16 z[1::2] += x[464] (*) y[320]           frodo.py:42
+      .inst 0x002011c7 //  5753 mac16 z[1::2] += x[464] (*) y[320]   frodo.py:43
       movk x7, #0x8180
-      .inst 0x002011c7 //  5757 mac16 z[1::2] += x[480] (*) y[384]           frodo.py:42
+      .inst 0x002011c7 //  5757 mac16 z[1::2] += x[480] (*) y[384]   frodo.py:43
       movk x7, #0xc1c0
-      .inst 0x002011c7 //  5761 mac16 z[1::2] += x[496] (*) y[448]           frodo.py:42
+      .inst 0x002011c7 //  5761 mac16 z[1::2] += x[496] (*) y[448]   frodo.py:43
       add x6, x6, #64
       add x13, x13, #512
     subs x16, x16, #1
@@ -1075,100 +1075,100 @@ RAW_ENTRY:
     add x16, x0, x6
     movz x13, #0x200
     msub x16, x11, x13, x16
-    .inst 0x002010b0 // 11339 stz z1, [out+512*i0+256]                     frodo.py:44
+    .inst 0x002010b0 // 11339 stz z1, [out+512*i0+256]             frodo.py:45
     add x5, x16, #16
     movk x5, #0x300, lsl #48
-    .inst 0x002010a5 // 11341 stz z3, [out+512*i0+272]                     frodo.py:44
+    .inst 0x002010a5 // 11341 stz z3, [out+512*i0+272]             frodo.py:45
     add x14, x16, #32
     movk x14, #0x500, lsl #48
-    .inst 0x002010ae // 11343 stz z5, [out+512*i0+288]                     frodo.py:44
+    .inst 0x002010ae // 11343 stz z5, [out+512*i0+288]             frodo.py:45
     add x15, x16, #48
     movk x15, #0x700, lsl #48
-    .inst 0x002010af // 11345 stz z7, [out+512*i0+304]                     frodo.py:44
+    .inst 0x002010af // 11345 stz z7, [out+512*i0+304]             frodo.py:45
     add x12, x16, #64
     movk x12, #0x900, lsl #48
-    .inst 0x002010ac // 11347 stz z9, [out+512*i0+320]                     frodo.py:44
+    .inst 0x002010ac // 11347 stz z9, [out+512*i0+320]             frodo.py:45
     add x10, x16, #80
     movk x10, #0xb00, lsl #48
-    .inst 0x002010aa // 11349 stz z11, [out+512*i0+336]                    frodo.py:44
+    .inst 0x002010aa // 11349 stz z11, [out+512*i0+336]            frodo.py:45
     add x4, x16, #96
     movk x4, #0xd00, lsl #48
-    .inst 0x002010a4 // 11351 stz z13, [out+512*i0+352]                    frodo.py:44
+    .inst 0x002010a4 // 11351 stz z13, [out+512*i0+352]            frodo.py:45
     add x8, x16, #112
     movk x8, #0xf00, lsl #48
-    .inst 0x002010a8 // 11353 stz z15, [out+512*i0+368]                    frodo.py:44
+    .inst 0x002010a8 // 11353 stz z15, [out+512*i0+368]            frodo.py:45
     add x9, x16, #128
     movk x9, #0x1100, lsl #48
-    .inst 0x002010a9 // 11355 stz z17, [out+512*i0+384]                    frodo.py:44
+    .inst 0x002010a9 // 11355 stz z17, [out+512*i0+384]            frodo.py:45
     add x7, x16, #144
     movk x7, #0x1300, lsl #48
-    .inst 0x002010a7 // 11357 stz z19, [out+512*i0+400]                    frodo.py:44
+    .inst 0x002010a7 // 11357 stz z19, [out+512*i0+400]            frodo.py:45
     add x6, x16, #160
     movk x6, #0x1500, lsl #48
-    .inst 0x002010a6 // 11359 stz z21, [out+512*i0+416]                    frodo.py:44
+    .inst 0x002010a6 // 11359 stz z21, [out+512*i0+416]            frodo.py:45
     add x13, x16, #176
     movk x13, #0x1700, lsl #48
-    .inst 0x002010ad // 11361 stz z23, [out+512*i0+432]                    frodo.py:44
+    .inst 0x002010ad // 11361 stz z23, [out+512*i0+432]            frodo.py:45
     add x16, x16, #192
     movk x16, #0x1900, lsl #48
-    .inst 0x002010b0 // 11363 stz z25, [out+512*i0+448]                    frodo.py:44
+    .inst 0x002010b0 // 11363 stz z25, [out+512*i0+448]            frodo.py:45
     add x5, x4, #112
     movk x5, #0x1b00, lsl #48
-    .inst 0x002010a5 // 11365 stz z27, [out+512*i0+464]                    frodo.py:44
+    .inst 0x002010a5 // 11365 stz z27, [out+512*i0+464]            frodo.py:45
     add x14, x4, #128
     movk x14, #0x1d00, lsl #48
-    .inst 0x002010ae // 11367 stz z29, [out+512*i0+480]                    frodo.py:44
+    .inst 0x002010ae // 11367 stz z29, [out+512*i0+480]            frodo.py:45
     add x15, x4, #144
     movk x15, #0x1f00, lsl #48
-    .inst 0x002010af // 11369 stz z31, [out+512*i0+496]                    frodo.py:44
+    .inst 0x002010af // 11369 stz z31, [out+512*i0+496]            frodo.py:45
     add x12, x4, #160
     movk x12, #0x2100, lsl #48
-    .inst 0x002010ac // 11371 stz z33, [out+512*i0+512]                    frodo.py:44
+    .inst 0x002010ac // 11371 stz z33, [out+512*i0+512]            frodo.py:45
     add x10, x4, #176
     movk x10, #0x2300, lsl #48
-    .inst 0x002010aa // 11373 stz z35, [out+512*i0+528]                    frodo.py:44
+    .inst 0x002010aa // 11373 stz z35, [out+512*i0+528]            frodo.py:45
     add x4, x4, #192
     movk x4, #0x2500, lsl #48
-    .inst 0x002010a4 // 11375 stz z37, [out+512*i0+544]                    frodo.py:44
+    .inst 0x002010a4 // 11375 stz z37, [out+512*i0+544]            frodo.py:45
     add x8, x6, #144
     movk x8, #0x2700, lsl #48
-    .inst 0x002010a8 // 11377 stz z39, [out+512*i0+560]                    frodo.py:44
+    .inst 0x002010a8 // 11377 stz z39, [out+512*i0+560]            frodo.py:45
     add x9, x6, #160
     movk x9, #0x2900, lsl #48
-    .inst 0x002010a9 // 11379 stz z41, [out+512*i0+576]                    frodo.py:44
+    .inst 0x002010a9 // 11379 stz z41, [out+512*i0+576]            frodo.py:45
     add x7, x6, #176
     movk x7, #0x2b00, lsl #48
-    .inst 0x002010a7 // 11381 stz z43, [out+512*i0+592]                    frodo.py:44
+    .inst 0x002010a7 // 11381 stz z43, [out+512*i0+592]            frodo.py:45
     add x6, x6, #192
     movk x6, #0x2d00, lsl #48
-    .inst 0x002010a6 // 11383 stz z45, [out+512*i0+608]                    frodo.py:44
+    .inst 0x002010a6 // 11383 stz z45, [out+512*i0+608]            frodo.py:45
     add x13, x13, #192
     movk x13, #0x2f00, lsl #48
-    .inst 0x002010ad // 11385 stz z47, [out+512*i0+624]                    frodo.py:44
+    .inst 0x002010ad // 11385 stz z47, [out+512*i0+624]            frodo.py:45
     add x16, x16, #192
     movk x16, #0x3100, lsl #48
-    .inst 0x002010b0 // 11387 stz z49, [out+512*i0+640]                    frodo.py:44
+    .inst 0x002010b0 // 11387 stz z49, [out+512*i0+640]            frodo.py:45
     add x5, x4, #112
     movk x5, #0x3300, lsl #48
-    .inst 0x002010a5 // 11389 stz z51, [out+512*i0+656]                    frodo.py:44
+    .inst 0x002010a5 // 11389 stz z51, [out+512*i0+656]            frodo.py:45
     add x14, x4, #128
     movk x14, #0x3500, lsl #48
-    .inst 0x002010ae // 11391 stz z53, [out+512*i0+672]                    frodo.py:44
+    .inst 0x002010ae // 11391 stz z53, [out+512*i0+672]            frodo.py:45
     add x15, x4, #144
     movk x15, #0x3700, lsl #48
-    .inst 0x002010af // 11393 stz z55, [out+512*i0+688]                    frodo.py:44
+    .inst 0x002010af // 11393 stz z55, [out+512*i0+688]            frodo.py:45
     add x12, x4, #160
     movk x12, #0x3900, lsl #48
-    .inst 0x002010ac // 11395 stz z57, [out+512*i0+704]                    frodo.py:44
+    .inst 0x002010ac // 11395 stz z57, [out+512*i0+704]            frodo.py:45
     add x10, x4, #176
     movk x10, #0x3b00, lsl #48
-    .inst 0x002010aa // 11397 stz z59, [out+512*i0+720]                    frodo.py:44
+    .inst 0x002010aa // 11397 stz z59, [out+512*i0+720]            frodo.py:45
     add x4, x4, #192
     movk x4, #0x3d00, lsl #48
-    .inst 0x002010a4 // 11399 stz z61, [out+512*i0+736]                    frodo.py:44
+    .inst 0x002010a4 // 11399 stz z61, [out+512*i0+736]            frodo.py:45
     add x8, x6, #144
     movk x8, #0x3f00, lsl #48
-    .inst 0x002010a8 // 11401 stz z63, [out+512*i0+752]                    frodo.py:44
+    .inst 0x002010a8 // 11401 stz z63, [out+512*i0+752]            frodo.py:45
   subs x11, x11, #1
   b.ne 2b
   cbz x17, 1f

@@ -49,182 +49,182 @@ __attribute__((noinline)) static void amx_frodo_as_976_paper_m1_body(uint64_t x0
   amxgen_emulate_valid_on = AMX_FRODO_AS_976_PAPER_M1_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  AMX(4, x3); //     0 ldz z0, [e]                                  frodo.py:38
+  AMX(4, x3); //     0 ldz z0, [e]                          frodo.py:39
   ADD(x4, x3, 16);
   MOVK(x4, 0x200, 48);
-  AMX(4, x4); //     2 ldz z2, [e+16]                               frodo.py:38
+  AMX(4, x4); //     2 ldz z2, [e+16]                       frodo.py:39
   ADD(x5, x3, 32);
   MOVK(x5, 0x400, 48);
-  AMX(4, x5); //     4 ldz z4, [e+32]                               frodo.py:38
+  AMX(4, x5); //     4 ldz z4, [e+32]                       frodo.py:39
   ADD(x6, x3, 48);
   MOVK(x6, 0x600, 48);
-  AMX(4, x6); //     6 ldz z6, [e+48]                               frodo.py:38
+  AMX(4, x6); //     6 ldz z6, [e+48]                       frodo.py:39
   ADD(x7, x3, 64);
   MOVK(x7, 0x800, 48);
-  AMX(4, x7); //     8 ldz z8, [e+64]                               frodo.py:38
+  AMX(4, x7); //     8 ldz z8, [e+64]                       frodo.py:39
   ADD(x8, x3, 80);
   MOVK(x8, 0xa00, 48);
-  AMX(4, x8); //    10 ldz z10, [e+80]                              frodo.py:38
+  AMX(4, x8); //    10 ldz z10, [e+80]                      frodo.py:39
   ADD(x9, x3, 96);
   MOVK(x9, 0xc00, 48);
-  AMX(4, x9); //    12 ldz z12, [e+96]                              frodo.py:38
+  AMX(4, x9); //    12 ldz z12, [e+96]                      frodo.py:39
   ADD(x10, x3, 112);
   MOVK(x10, 0xe00, 48);
-  AMX(4, x10); //    14 ldz z14, [e+112]                             frodo.py:38
+  AMX(4, x10); //    14 ldz z14, [e+112]                     frodo.py:39
   ADD(x11, x3, 128);
   MOVK(x11, 0x1000, 48);
-  AMX(4, x11); //    16 ldz z16, [e+128]                             frodo.py:38
+  AMX(4, x11); //    16 ldz z16, [e+128]                     frodo.py:39
   ADD(x12, x3, 144);
   MOVK(x12, 0x1200, 48);
-  AMX(4, x12); //    18 ldz z18, [e+144]                             frodo.py:38
+  AMX(4, x12); //    18 ldz z18, [e+144]                     frodo.py:39
   ADD(x13, x3, 160);
   MOVK(x13, 0x1400, 48);
-  AMX(4, x13); //    20 ldz z20, [e+160]                             frodo.py:38
+  AMX(4, x13); //    20 ldz z20, [e+160]                     frodo.py:39
   ADD(x14, x3, 176);
   MOVK(x14, 0x1600, 48);
-  AMX(4, x14); //    22 ldz z22, [e+176]                             frodo.py:38
+  AMX(4, x14); //    22 ldz z22, [e+176]                     frodo.py:39
   ADD(x15, x3, 192);
   MOVK(x15, 0x1800, 48);
-  AMX(4, x15); //    24 ldz z24, [e+192]                             frodo.py:38
+  AMX(4, x15); //    24 ldz z24, [e+192]                     frodo.py:39
   ADD(x16, x3, 208);
   MOVK(x16, 0x1a00, 48);
-  AMX(4, x16); //    25 ldz z26, [e+208]                             frodo.py:38
+  AMX(4, x16); //    25 ldz z26, [e+208]                     frodo.py:39
   ADD(x4, x3, 224);
   MOVK(x4, 0x1c00, 48);
-  AMX(4, x4); //    26 ldz z28, [e+224]                             frodo.py:38
+  AMX(4, x4); //    26 ldz z28, [e+224]                     frodo.py:39
   ADD(x5, x3, 240);
   MOVK(x5, 0x1e00, 48);
-  AMX(4, x5); //    27 ldz z30, [e+240]                             frodo.py:38
+  AMX(4, x5); //    27 ldz z30, [e+240]                     frodo.py:39
   ADD(x6, x1, 0);
   MOVK(x6, 0x100, 48);
-  AMX(4, x6); //    28 ldz z1, [a]                                  frodo.py:40
+  AMX(4, x6); //    28 ldz z1, [a]                          frodo.py:41
   ADD(x7, x1, 1952);
   MOVK(x7, 0x300, 48);
-  AMX(4, x7); //    29 ldz z3, [a+1952]                             frodo.py:40
+  AMX(4, x7); //    29 ldz z3, [a+1952]                     frodo.py:41
   ADD(x8, x1, 3904);
   MOVK(x8, 0x500, 48);
-  AMX(4, x8); //    30 ldz z5, [a+3904]                             frodo.py:40
+  AMX(4, x8); //    30 ldz z5, [a+3904]                     frodo.py:41
   ADD(x9, x7, 3904);
   MOVK(x9, 0x700, 48);
-  AMX(4, x9); //    31 ldz z7, [a+5856]                             frodo.py:40
+  AMX(4, x9); //    31 ldz z7, [a+5856]                     frodo.py:41
   ADD(x10, x8, 3904);
   MOVK(x10, 0x900, 48);
-  AMX(4, x10); //    32 ldz z9, [a+7808]                             frodo.py:40
+  AMX(4, x10); //    32 ldz z9, [a+7808]                     frodo.py:41
   ADD(x11, x9, 3904);
   MOVK(x11, 0xb00, 48);
-  AMX(4, x11); //    33 ldz z11, [a+9760]                            frodo.py:40
+  AMX(4, x11); //    33 ldz z11, [a+9760]                    frodo.py:41
   ADD(x12, x10, 3904);
   MOVK(x12, 0xd00, 48);
-  AMX(4, x12); //    34 ldz z13, [a+11712]                           frodo.py:40
+  AMX(4, x12); //    34 ldz z13, [a+11712]                   frodo.py:41
   ADD(x13, x2, 0);
   MOVK(x13, 0x4000, 48);
-  AMX(0, x13); //    23 ldx x0,x1, [s]                               frodo.py:26
+  AMX(0, x13); //    23 ldx x0,x1, [s]                       frodo.py:27
   ADD(x14, x11, 3904);
   MOVK(x14, 0xf00, 48);
-  AMX(4, x14); //    35 ldz z15, [a+13664]                           frodo.py:40
+  AMX(4, x14); //    35 ldz z15, [a+13664]                   frodo.py:41
   ADD(x15, x12, 3904);
   MOVK(x15, 0x1100, 48);
-  AMX(4, x15); //    36 ldz z17, [a+15616]                           frodo.py:40
+  AMX(4, x15); //    36 ldz z17, [a+15616]                   frodo.py:41
   ADD(x16, x2, 128);
   MOVK(x16, 0x4200, 48);
-  AMX(0, x16); //    25 ldx x2,x3, [s+128]                           frodo.py:26
+  AMX(0, x16); //    25 ldx x2,x3, [s+128]                   frodo.py:27
   ADD(x4, x14, 3904);
   MOVK(x4, 0x1300, 48);
-  AMX(4, x4); //    37 ldz z19, [a+17568]                           frodo.py:40
+  AMX(4, x4); //    37 ldz z19, [a+17568]                   frodo.py:41
   ADD(x5, x15, 3904);
   MOVK(x5, 0x1500, 48);
-  AMX(4, x5); //    38 ldz z21, [a+19520]                           frodo.py:40
+  AMX(4, x5); //    38 ldz z21, [a+19520]                   frodo.py:41
   MOVK(x13, 0x400, 48);
-  AMX(0, x13); //    30 ldx x4, [s]                                  frodo.py:26
+  AMX(0, x13); //    30 ldx x4, [s]                          frodo.py:27
   ADD(x6, x4, 3904);
   MOVK(x6, 0x1700, 48);
-  AMX(4, x6); //    39 ldz z23, [a+21472]                           frodo.py:40
+  AMX(4, x6); //    39 ldz z23, [a+21472]                   frodo.py:41
   ADD(x7, x5, 3904);
   MOVK(x7, 0x1900, 48);
-  AMX(4, x7); //    40 ldz z25, [a+23424]                           frodo.py:40
+  AMX(4, x7); //    40 ldz z25, [a+23424]                   frodo.py:41
   ADD(x8, x6, 3904);
   MOVK(x8, 0x1b00, 48);
-  AMX(4, x8); //    41 ldz z27, [a+25376]                           frodo.py:40
+  AMX(4, x8); //    41 ldz z27, [a+25376]                   frodo.py:41
   ADD(x9, x7, 3904);
   MOVK(x9, 0x1d00, 48);
-  AMX(4, x9); //    42 ldz z29, [a+27328]                           frodo.py:40
+  AMX(4, x9); //    42 ldz z29, [a+27328]                   frodo.py:41
   ADD(x10, x8, 3904);
   MOVK(x10, 0x1f00, 48);
-  AMX(4, x10); //    43 ldz z31, [a+29280]                           frodo.py:40
+  AMX(4, x10); //    43 ldz z31, [a+29280]                   frodo.py:41
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x410, 16);
-  AMX(9, x11); //    44 extrv y[0] = z[1::2, 0]                      frodo.py:42
+  AMX(9, x11); //    44 extrv y[0] = z[1::2, 0]              frodo.py:43
   MOVZ(x12, 0x1440, 0);
   MOVK(x12, 0x430, 16);
-  AMX(9, x12); //    45 extrv y[64] = z[1::2, 1]                     frodo.py:42
+  AMX(9, x12); //    45 extrv y[64] = z[1::2, 1]             frodo.py:43
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x450, 16);
-  AMX(9, x14); //    46 extrv y[128] = z[1::2, 2]                    frodo.py:42
+  AMX(9, x14); //    46 extrv y[128] = z[1::2, 2]            frodo.py:43
   MOVZ(x15, 0x14c0, 0);
   MOVK(x15, 0x470, 16);
-  AMX(9, x15); //    47 extrv y[192] = z[1::2, 3]                    frodo.py:42
+  AMX(9, x15); //    47 extrv y[192] = z[1::2, 3]            frodo.py:43
   MOVZ(x16, 0x1500, 0);
   MOVK(x16, 0x490, 16);
-  AMX(9, x16); //    48 extrv y[256] = z[1::2, 4]                    frodo.py:42
+  AMX(9, x16); //    48 extrv y[256] = z[1::2, 4]            frodo.py:43
   MOVZ(x4, 0x1540, 0);
   MOVK(x4, 0x4b0, 16);
-  AMX(9, x4); //    49 extrv y[320] = z[1::2, 5]                    frodo.py:42
+  AMX(9, x4); //    49 extrv y[320] = z[1::2, 5]            frodo.py:43
   MOVZ(x5, 0x1580, 0);
   MOVK(x5, 0x4d0, 16);
-  AMX(9, x5); //    50 extrv y[384] = z[1::2, 6]                    frodo.py:42
+  AMX(9, x5); //    50 extrv y[384] = z[1::2, 6]            frodo.py:43
   MOVZ(x13, 0x15c0, 0);
   MOVK(x13, 0x4f0, 16);
-  AMX(9, x13); //    51 extrv y[448] = z[1::2, 7]                    frodo.py:42
+  AMX(9, x13); //    51 extrv y[448] = z[1::2, 7]            frodo.py:43
   MOVZ(x6, 0x0, 0);
-  AMX(14, x6); //    60 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:42
+  AMX(14, x6); //    60 mac16 z[0::2] += x[0] (*) y[0]       frodo.py:43
   MOVZ(x7, 0x4040, 0);
-  AMX(14, x7); //    64 mac16 z[0::2] += x[16] (*) y[64]             frodo.py:42
+  AMX(14, x7); //    64 mac16 z[0::2] += x[16] (*) y[64]     frodo.py:43
   MOVZ(x8, 0x8080, 0);
-  AMX(14, x8); //    68 mac16 z[0::2] += x[32] (*) y[128]            frodo.py:42
+  AMX(14, x8); //    68 mac16 z[0::2] += x[32] (*) y[128]    frodo.py:43
   MOVZ(x9, 0xc0c0, 0);
-  AMX(14, x9); //    72 mac16 z[0::2] += x[48] (*) y[192]            frodo.py:42
+  AMX(14, x9); //    72 mac16 z[0::2] += x[48] (*) y[192]    frodo.py:43
   MOVZ(x10, 0x100, 0);
   MOVK(x10, 0x1, 16);
-  AMX(14, x10); //    76 mac16 z[0::2] += x[64] (*) y[256]            frodo.py:42
+  AMX(14, x10); //    76 mac16 z[0::2] += x[64] (*) y[256]    frodo.py:43
   MOVK(x10, 0x4140, 0);
-  AMX(14, x10); //    80 mac16 z[0::2] += x[80] (*) y[320]            frodo.py:42
+  AMX(14, x10); //    80 mac16 z[0::2] += x[80] (*) y[320]    frodo.py:43
   MOVK(x10, 0x8180, 0);
-  AMX(14, x10); //    84 mac16 z[0::2] += x[96] (*) y[384]            frodo.py:42
+  AMX(14, x10); //    84 mac16 z[0::2] += x[96] (*) y[384]    frodo.py:43
   MOVK(x10, 0xc1c0, 0);
-  AMX(14, x10); //    88 mac16 z[0::2] += x[112] (*) y[448]           frodo.py:42
+  AMX(14, x10); //    88 mac16 z[0::2] += x[112] (*) y[448]   frodo.py:43
   MOVK(x11, 0x510, 16);
-  AMX(9, x11); //    52 extrv y[0] = z[1::2, 8]                      frodo.py:42
+  AMX(9, x11); //    52 extrv y[0] = z[1::2, 8]              frodo.py:43
   MOVK(x12, 0x530, 16);
-  AMX(9, x12); //    53 extrv y[64] = z[1::2, 9]                     frodo.py:42
+  AMX(9, x12); //    53 extrv y[64] = z[1::2, 9]             frodo.py:43
   MOVK(x14, 0x550, 16);
-  AMX(9, x14); //    54 extrv y[128] = z[1::2, 10]                   frodo.py:42
+  AMX(9, x14); //    54 extrv y[128] = z[1::2, 10]           frodo.py:43
   MOVK(x15, 0x570, 16);
-  AMX(9, x15); //    55 extrv y[192] = z[1::2, 11]                   frodo.py:42
+  AMX(9, x15); //    55 extrv y[192] = z[1::2, 11]           frodo.py:43
   MOVK(x16, 0x590, 16);
-  AMX(9, x16); //    56 extrv y[256] = z[1::2, 12]                   frodo.py:42
+  AMX(9, x16); //    56 extrv y[256] = z[1::2, 12]           frodo.py:43
   MOVK(x4, 0x5b0, 16);
-  AMX(9, x4); //    57 extrv y[320] = z[1::2, 13]                   frodo.py:42
+  AMX(9, x4); //    57 extrv y[320] = z[1::2, 13]           frodo.py:43
   MOVK(x5, 0x5d0, 16);
-  AMX(9, x5); //    58 extrv y[384] = z[1::2, 14]                   frodo.py:42
+  AMX(9, x5); //    58 extrv y[384] = z[1::2, 14]           frodo.py:43
   MOVK(x13, 0x5f0, 16);
-  AMX(9, x13); //    59 extrv y[448] = z[1::2, 15]                   frodo.py:42
+  AMX(9, x13); //    59 extrv y[448] = z[1::2, 15]           frodo.py:43
   MOVZ(x6, 0x2, 16);
-  AMX(14, x6); //    92 mac16 z[0::2] += x[128] (*) y[0]             frodo.py:42
+  AMX(14, x6); //    92 mac16 z[0::2] += x[128] (*) y[0]     frodo.py:43
   MOVK(x6, 0x4040, 0);
-  AMX(14, x6); //    96 mac16 z[0::2] += x[144] (*) y[64]            frodo.py:42
+  AMX(14, x6); //    96 mac16 z[0::2] += x[144] (*) y[64]    frodo.py:43
   ADD(x7, x8, 131072);
-  AMX(14, x7); //   100 mac16 z[0::2] += x[160] (*) y[128]           frodo.py:42
+  AMX(14, x7); //   100 mac16 z[0::2] += x[160] (*) y[128]   frodo.py:43
   ADD(x8, x9, 131072);
-  AMX(14, x8); //   104 mac16 z[0::2] += x[176] (*) y[192]           frodo.py:42
+  AMX(14, x8); //   104 mac16 z[0::2] += x[176] (*) y[192]   frodo.py:43
   MOVZ(x9, 0x100, 0);
   MOVK(x9, 0x3, 16);
-  AMX(14, x9); //   108 mac16 z[0::2] += x[192] (*) y[256]           frodo.py:42
+  AMX(14, x9); //   108 mac16 z[0::2] += x[192] (*) y[256]   frodo.py:43
   MOVK(x9, 0x4140, 0);
-  AMX(14, x9); //   112 mac16 z[0::2] += x[208] (*) y[320]           frodo.py:42
+  AMX(14, x9); //   112 mac16 z[0::2] += x[208] (*) y[320]   frodo.py:43
   MOVK(x9, 0x8180, 0);
-  AMX(14, x9); //   116 mac16 z[0::2] += x[224] (*) y[384]           frodo.py:42
+  AMX(14, x9); //   116 mac16 z[0::2] += x[224] (*) y[384]   frodo.py:43
   MOVK(x9, 0xc1c0, 0);
-  AMX(14, x9); //   120 mac16 z[0::2] += x[240] (*) y[448]           frodo.py:42
+  AMX(14, x9); //   120 mac16 z[0::2] += x[240] (*) y[448]   frodo.py:43
   ADD(x10, x1, 32);
   MOVK(x10, 0x100, 48);
   ADD(x11, x2, 256);
@@ -241,265 +241,265 @@ __attribute__((noinline)) static void amx_frodo_as_976_paper_m1_body(uint64_t x0
   MOVK(x4, 0x490, 16);
   MOVZ(x5, 0x1e, 0);
   do { // for i0 < 30
-    AMX(4, x10); //   124 ldz z1, [a+64*i0+32]                         frodo.py:40
+    AMX(4, x10); //   124 ldz z1, [a+64*i0+32]                 frodo.py:41
     ADD(x13, x10, 1952);
     MOVK(x13, 0x300, 48);
-    AMX(4, x13); //   125 ldz z3, [a+64*i0+1984]                       frodo.py:40
+    AMX(4, x13); //   125 ldz z3, [a+64*i0+1984]               frodo.py:41
     ADD(x6, x10, 3904);
     MOVK(x6, 0x500, 48);
-    AMX(4, x6); //   126 ldz z5, [a+64*i0+3936]                       frodo.py:40
+    AMX(4, x6); //   126 ldz z5, [a+64*i0+3936]               frodo.py:41
     ADD(x7, x6, 1952);
     MOVK(x7, 0x700, 48);
-    AMX(4, x7); //   127 ldz z7, [a+64*i0+5888]                       frodo.py:40
+    AMX(4, x7); //   127 ldz z7, [a+64*i0+5888]               frodo.py:41
     ADD(x8, x6, 3904);
     MOVK(x8, 0x900, 48);
-    AMX(4, x8); //   128 ldz z9, [a+64*i0+7840]                       frodo.py:40
+    AMX(4, x8); //   128 ldz z9, [a+64*i0+7840]               frodo.py:41
     ADD(x9, x7, 3904);
     MOVK(x9, 0xb00, 48);
-    AMX(4, x9); //   129 ldz z11, [a+64*i0+9792]                      frodo.py:40
+    AMX(4, x9); //   129 ldz z11, [a+64*i0+9792]              frodo.py:41
     ADD(x13, x8, 3904);
     MOVK(x13, 0xd00, 48);
-    AMX(4, x13); //   130 ldz z13, [a+64*i0+11744]                     frodo.py:40
-    AMX(0, x11); //   101 ldx x0,x1, [s+512*i0+256]                    frodo.py:26
+    AMX(4, x13); //   130 ldz z13, [a+64*i0+11744]             frodo.py:41
+    AMX(0, x11); //   101 ldx x0,x1, [s+512*i0+256]            frodo.py:27
     ADD(x6, x9, 3904);
     MOVK(x6, 0xf00, 48);
-    AMX(4, x6); //   131 ldz z15, [a+64*i0+13696]                     frodo.py:40
+    AMX(4, x6); //   131 ldz z15, [a+64*i0+13696]             frodo.py:41
     ADD(x7, x13, 3904);
     MOVK(x7, 0x1100, 48);
-    AMX(4, x7); //   132 ldz z17, [a+64*i0+15648]                     frodo.py:40
+    AMX(4, x7); //   132 ldz z17, [a+64*i0+15648]             frodo.py:41
     ADD(x8, x11, 128);
     MOVK(x8, 0x4200, 48);
-    AMX(0, x8); //   109 ldx x2,x3, [s+512*i0+384]                    frodo.py:26
+    AMX(0, x8); //   109 ldx x2,x3, [s+512*i0+384]            frodo.py:27
     ADD(x9, x6, 3904);
     MOVK(x9, 0x1300, 48);
-    AMX(4, x9); //   133 ldz z19, [a+64*i0+17600]                     frodo.py:40
+    AMX(4, x9); //   133 ldz z19, [a+64*i0+17600]             frodo.py:41
     ADD(x13, x7, 3904);
     MOVK(x13, 0x1500, 48);
-    AMX(4, x13); //   134 ldz z21, [a+64*i0+19552]                     frodo.py:40
+    AMX(4, x13); //   134 ldz z21, [a+64*i0+19552]             frodo.py:41
     ADD(x6, x11, 256);
     MOVK(x6, 0x4400, 48);
-    AMX(0, x6); //   117 ldx x4,x5, [s+512*i0+512]                    frodo.py:26
+    AMX(0, x6); //   117 ldx x4,x5, [s+512*i0+512]            frodo.py:27
     ADD(x7, x9, 3904);
     MOVK(x7, 0x1700, 48);
-    AMX(4, x7); //   135 ldz z23, [a+64*i0+21504]                     frodo.py:40
+    AMX(4, x7); //   135 ldz z23, [a+64*i0+21504]             frodo.py:41
     ADD(x8, x13, 3904);
     MOVK(x8, 0x1900, 48);
-    AMX(4, x8); //   136 ldz z25, [a+64*i0+23456]                     frodo.py:40
+    AMX(4, x8); //   136 ldz z25, [a+64*i0+23456]             frodo.py:41
     ADD(x9, x11, 384);
     MOVK(x9, 0x4600, 48);
-    AMX(0, x9); //   125 ldx x6,x7, [s+512*i0+640]                    frodo.py:26
+    AMX(0, x9); //   125 ldx x6,x7, [s+512*i0+640]            frodo.py:27
     ADD(x13, x7, 3904);
     MOVK(x13, 0x1b00, 48);
-    AMX(4, x13); //   137 ldz z27, [a+64*i0+25408]                     frodo.py:40
+    AMX(4, x13); //   137 ldz z27, [a+64*i0+25408]             frodo.py:41
     ADD(x6, x8, 3904);
     MOVK(x6, 0x1d00, 48);
-    AMX(4, x6); //   138 ldz z29, [a+64*i0+27360]                     frodo.py:40
+    AMX(4, x6); //   138 ldz z29, [a+64*i0+27360]             frodo.py:41
     ADD(x7, x6, 1952);
     MOVK(x7, 0x1f00, 48);
-    AMX(4, x7); //   139 ldz z31, [a+64*i0+29312]                     frodo.py:40
-    AMX(9, x12); //   140 extrv y[0] = z[1::2, 0]                      frodo.py:42
-    AMX(9, x14); //   141 extrv y[64] = z[1::2, 1]                     frodo.py:42
-    AMX(9, x15); //   142 extrv y[128] = z[1::2, 2]                    frodo.py:42
-    AMX(9, x16); //   143 extrv y[192] = z[1::2, 3]                    frodo.py:42
-    AMX(9, x4); //   144 extrv y[256] = z[1::2, 4]                    frodo.py:42
+    AMX(4, x7); //   139 ldz z31, [a+64*i0+29312]             frodo.py:41
+    AMX(9, x12); //   140 extrv y[0] = z[1::2, 0]              frodo.py:43
+    AMX(9, x14); //   141 extrv y[64] = z[1::2, 1]             frodo.py:43
+    AMX(9, x15); //   142 extrv y[128] = z[1::2, 2]            frodo.py:43
+    AMX(9, x16); //   143 extrv y[192] = z[1::2, 3]            frodo.py:43
+    AMX(9, x4); //   144 extrv y[256] = z[1::2, 4]            frodo.py:43
     MOVZ(x8, 0x1540, 0);
     MOVK(x8, 0x4b0, 16);
-    AMX(9, x8); //   145 extrv y[320] = z[1::2, 5]                    frodo.py:42
+    AMX(9, x8); //   145 extrv y[320] = z[1::2, 5]            frodo.py:43
     MOVZ(x9, 0x1580, 0);
     MOVK(x9, 0x4d0, 16);
-    AMX(9, x9); //   146 extrv y[384] = z[1::2, 6]                    frodo.py:42
+    AMX(9, x9); //   146 extrv y[384] = z[1::2, 6]            frodo.py:43
     MOVZ(x13, 0x15c0, 0);
     MOVK(x13, 0x4f0, 16);
-    AMX(9, x13); //   147 extrv y[448] = z[1::2, 7]                    frodo.py:42
+    AMX(9, x13); //   147 extrv y[448] = z[1::2, 7]            frodo.py:43
     MOVZ(x6, 0x0, 0);
-    AMX(14, x6); //   156 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:42
+    AMX(14, x6); //   156 mac16 z[0::2] += x[0] (*) y[0]       frodo.py:43
     MOVZ(x7, 0x4040, 0);
-    AMX(14, x7); //   160 mac16 z[0::2] += x[16] (*) y[64]             frodo.py:42
+    AMX(14, x7); //   160 mac16 z[0::2] += x[16] (*) y[64]     frodo.py:43
     MOVZ(x8, 0x8080, 0);
-    AMX(14, x8); //   164 mac16 z[0::2] += x[32] (*) y[128]            frodo.py:42
+    AMX(14, x8); //   164 mac16 z[0::2] += x[32] (*) y[128]    frodo.py:43
     MOVZ(x9, 0xc0c0, 0);
-    AMX(14, x9); //   168 mac16 z[0::2] += x[48] (*) y[192]            frodo.py:42
+    AMX(14, x9); //   168 mac16 z[0::2] += x[48] (*) y[192]    frodo.py:43
     MOVZ(x13, 0x100, 0);
     MOVK(x13, 0x1, 16);
-    AMX(14, x13); //   172 mac16 z[0::2] += x[64] (*) y[256]            frodo.py:42
+    AMX(14, x13); //   172 mac16 z[0::2] += x[64] (*) y[256]    frodo.py:43
     MOVK(x13, 0x4140, 0);
-    AMX(14, x13); //   176 mac16 z[0::2] += x[80] (*) y[320]            frodo.py:42
+    AMX(14, x13); //   176 mac16 z[0::2] += x[80] (*) y[320]    frodo.py:43
     MOVK(x13, 0x8180, 0);
-    AMX(14, x13); //   180 mac16 z[0::2] += x[96] (*) y[384]            frodo.py:42
+    AMX(14, x13); //   180 mac16 z[0::2] += x[96] (*) y[384]    frodo.py:43
     MOVK(x13, 0xc1c0, 0);
-    AMX(14, x13); //   184 mac16 z[0::2] += x[112] (*) y[448]           frodo.py:42
+    AMX(14, x13); //   184 mac16 z[0::2] += x[112] (*) y[448]   frodo.py:43
     MOVZ(x6, 0x1400, 0);
     MOVK(x6, 0x510, 16);
-    AMX(9, x6); //   148 extrv y[0] = z[1::2, 8]                      frodo.py:42
+    AMX(9, x6); //   148 extrv y[0] = z[1::2, 8]              frodo.py:43
     MOVZ(x7, 0x1440, 0);
     MOVK(x7, 0x530, 16);
-    AMX(9, x7); //   149 extrv y[64] = z[1::2, 9]                     frodo.py:42
+    AMX(9, x7); //   149 extrv y[64] = z[1::2, 9]             frodo.py:43
     MOVZ(x8, 0x1480, 0);
     MOVK(x8, 0x550, 16);
-    AMX(9, x8); //   150 extrv y[128] = z[1::2, 10]                   frodo.py:42
+    AMX(9, x8); //   150 extrv y[128] = z[1::2, 10]           frodo.py:43
     MOVZ(x9, 0x14c0, 0);
     MOVK(x9, 0x570, 16);
-    AMX(9, x9); //   151 extrv y[192] = z[1::2, 11]                   frodo.py:42
+    AMX(9, x9); //   151 extrv y[192] = z[1::2, 11]           frodo.py:43
     MOVZ(x13, 0x1500, 0);
     MOVK(x13, 0x590, 16);
-    AMX(9, x13); //   152 extrv y[256] = z[1::2, 12]                   frodo.py:42
+    AMX(9, x13); //   152 extrv y[256] = z[1::2, 12]           frodo.py:43
     MOVZ(x6, 0x1540, 0);
     MOVK(x6, 0x5b0, 16);
-    AMX(9, x6); //   153 extrv y[320] = z[1::2, 13]                   frodo.py:42
+    AMX(9, x6); //   153 extrv y[320] = z[1::2, 13]           frodo.py:43
     MOVZ(x7, 0x1580, 0);
     MOVK(x7, 0x5d0, 16);
-    AMX(9, x7); //   154 extrv y[384] = z[1::2, 14]                   frodo.py:42
+    AMX(9, x7); //   154 extrv y[384] = z[1::2, 14]           frodo.py:43
     MOVZ(x8, 0x15c0, 0);
     MOVK(x8, 0x5f0, 16);
-    AMX(9, x8); //   155 extrv y[448] = z[1::2, 15]                   frodo.py:42
+    AMX(9, x8); //   155 extrv y[448] = z[1::2, 15]           frodo.py:43
     MOVZ(x9, 0x2, 16);
-    AMX(14, x9); //   188 mac16 z[0::2] += x[128] (*) y[0]             frodo.py:42
+    AMX(14, x9); //   188 mac16 z[0::2] += x[128] (*) y[0]     frodo.py:43
     MOVK(x9, 0x4040, 0);
-    AMX(14, x9); //   192 mac16 z[0::2] += x[144] (*) y[64]            frodo.py:42
+    AMX(14, x9); //   192 mac16 z[0::2] += x[144] (*) y[64]    frodo.py:43
     MOVK(x9, 0x8080, 0);
-    AMX(14, x9); //   196 mac16 z[0::2] += x[160] (*) y[128]           frodo.py:42
+    AMX(14, x9); //   196 mac16 z[0::2] += x[160] (*) y[128]   frodo.py:43
     MOVK(x9, 0xc0c0, 0);
-    AMX(14, x9); //   200 mac16 z[0::2] += x[176] (*) y[192]           frodo.py:42
+    AMX(14, x9); //   200 mac16 z[0::2] += x[176] (*) y[192]   frodo.py:43
     MOVZ(x13, 0x100, 0);
     MOVK(x13, 0x3, 16);
-    AMX(14, x13); //   204 mac16 z[0::2] += x[192] (*) y[256]           frodo.py:42
+    AMX(14, x13); //   204 mac16 z[0::2] += x[192] (*) y[256]   frodo.py:43
     MOVK(x13, 0x4140, 0);
-    AMX(14, x13); //   208 mac16 z[0::2] += x[208] (*) y[320]           frodo.py:42
+    AMX(14, x13); //   208 mac16 z[0::2] += x[208] (*) y[320]   frodo.py:43
     MOVK(x13, 0x8180, 0);
-    AMX(14, x13); //   212 mac16 z[0::2] += x[224] (*) y[384]           frodo.py:42
+    AMX(14, x13); //   212 mac16 z[0::2] += x[224] (*) y[384]   frodo.py:43
     MOVK(x13, 0xc1c0, 0);
-    AMX(14, x13); //   216 mac16 z[0::2] += x[240] (*) y[448]           frodo.py:42
+    AMX(14, x13); //   216 mac16 z[0::2] += x[240] (*) y[448]   frodo.py:43
     MOVZ(x6, 0x1400, 0);
     MOVK(x6, 0x610, 16);
-    AMX(9, x6); //   220 extrv y[0] = z[1::2, 16]                     frodo.py:42
+    AMX(9, x6); //   220 extrv y[0] = z[1::2, 16]             frodo.py:43
     MOVZ(x7, 0x1440, 0);
     MOVK(x7, 0x630, 16);
-    AMX(9, x7); //   221 extrv y[64] = z[1::2, 17]                    frodo.py:42
+    AMX(9, x7); //   221 extrv y[64] = z[1::2, 17]            frodo.py:43
     MOVZ(x8, 0x1480, 0);
     MOVK(x8, 0x650, 16);
-    AMX(9, x8); //   222 extrv y[128] = z[1::2, 18]                   frodo.py:42
+    AMX(9, x8); //   222 extrv y[128] = z[1::2, 18]           frodo.py:43
     MOVZ(x9, 0x14c0, 0);
     MOVK(x9, 0x670, 16);
-    AMX(9, x9); //   223 extrv y[192] = z[1::2, 19]                   frodo.py:42
+    AMX(9, x9); //   223 extrv y[192] = z[1::2, 19]           frodo.py:43
     MOVZ(x13, 0x1500, 0);
     MOVK(x13, 0x690, 16);
-    AMX(9, x13); //   224 extrv y[256] = z[1::2, 20]                   frodo.py:42
+    AMX(9, x13); //   224 extrv y[256] = z[1::2, 20]           frodo.py:43
     MOVZ(x6, 0x1540, 0);
     MOVK(x6, 0x6b0, 16);
-    AMX(9, x6); //   225 extrv y[320] = z[1::2, 21]                   frodo.py:42
+    AMX(9, x6); //   225 extrv y[320] = z[1::2, 21]           frodo.py:43
     MOVZ(x7, 0x1580, 0);
     MOVK(x7, 0x6d0, 16);
-    AMX(9, x7); //   226 extrv y[384] = z[1::2, 22]                   frodo.py:42
+    AMX(9, x7); //   226 extrv y[384] = z[1::2, 22]           frodo.py:43
     MOVZ(x8, 0x15c0, 0);
     MOVK(x8, 0x6f0, 16);
-    AMX(9, x8); //   227 extrv y[448] = z[1::2, 23]                   frodo.py:42
+    AMX(9, x8); //   227 extrv y[448] = z[1::2, 23]           frodo.py:43
     MOVZ(x9, 0x4, 16);
-    AMX(14, x9); //   236 mac16 z[0::2] += x[256] (*) y[0]             frodo.py:42
+    AMX(14, x9); //   236 mac16 z[0::2] += x[256] (*) y[0]     frodo.py:43
     MOVK(x9, 0x4040, 0);
-    AMX(14, x9); //   240 mac16 z[0::2] += x[272] (*) y[64]            frodo.py:42
+    AMX(14, x9); //   240 mac16 z[0::2] += x[272] (*) y[64]    frodo.py:43
     MOVK(x9, 0x8080, 0);
-    AMX(14, x9); //   244 mac16 z[0::2] += x[288] (*) y[128]           frodo.py:42
+    AMX(14, x9); //   244 mac16 z[0::2] += x[288] (*) y[128]   frodo.py:43
     MOVK(x9, 0xc0c0, 0);
-    AMX(14, x9); //   248 mac16 z[0::2] += x[304] (*) y[192]           frodo.py:42
+    AMX(14, x9); //   248 mac16 z[0::2] += x[304] (*) y[192]   frodo.py:43
     MOVZ(x13, 0x100, 0);
     MOVK(x13, 0x5, 16);
-    AMX(14, x13); //   252 mac16 z[0::2] += x[320] (*) y[256]           frodo.py:42
+    AMX(14, x13); //   252 mac16 z[0::2] += x[320] (*) y[256]   frodo.py:43
     MOVK(x13, 0x4140, 0);
-    AMX(14, x13); //   256 mac16 z[0::2] += x[336] (*) y[320]           frodo.py:42
+    AMX(14, x13); //   256 mac16 z[0::2] += x[336] (*) y[320]   frodo.py:43
     MOVK(x13, 0x8180, 0);
-    AMX(14, x13); //   260 mac16 z[0::2] += x[352] (*) y[384]           frodo.py:42
+    AMX(14, x13); //   260 mac16 z[0::2] += x[352] (*) y[384]   frodo.py:43
     MOVK(x13, 0xc1c0, 0);
-    AMX(14, x13); //   264 mac16 z[0::2] += x[368] (*) y[448]           frodo.py:42
+    AMX(14, x13); //   264 mac16 z[0::2] += x[368] (*) y[448]   frodo.py:43
     MOVZ(x6, 0x1400, 0);
     MOVK(x6, 0x710, 16);
-    AMX(9, x6); //   228 extrv y[0] = z[1::2, 24]                     frodo.py:42
+    AMX(9, x6); //   228 extrv y[0] = z[1::2, 24]             frodo.py:43
     MOVZ(x7, 0x1440, 0);
     MOVK(x7, 0x730, 16);
-    AMX(9, x7); //   229 extrv y[64] = z[1::2, 25]                    frodo.py:42
+    AMX(9, x7); //   229 extrv y[64] = z[1::2, 25]            frodo.py:43
     MOVZ(x8, 0x1480, 0);
     MOVK(x8, 0x750, 16);
-    AMX(9, x8); //   230 extrv y[128] = z[1::2, 26]                   frodo.py:42
+    AMX(9, x8); //   230 extrv y[128] = z[1::2, 26]           frodo.py:43
     MOVZ(x9, 0x14c0, 0);
     MOVK(x9, 0x770, 16);
-    AMX(9, x9); //   231 extrv y[192] = z[1::2, 27]                   frodo.py:42
+    AMX(9, x9); //   231 extrv y[192] = z[1::2, 27]           frodo.py:43
     MOVZ(x13, 0x1500, 0);
     MOVK(x13, 0x790, 16);
-    AMX(9, x13); //   232 extrv y[256] = z[1::2, 28]                   frodo.py:42
+    AMX(9, x13); //   232 extrv y[256] = z[1::2, 28]           frodo.py:43
     MOVZ(x6, 0x1540, 0);
     MOVK(x6, 0x7b0, 16);
-    AMX(9, x6); //   233 extrv y[320] = z[1::2, 29]                   frodo.py:42
+    AMX(9, x6); //   233 extrv y[320] = z[1::2, 29]           frodo.py:43
     MOVZ(x7, 0x1580, 0);
     MOVK(x7, 0x7d0, 16);
-    AMX(9, x7); //   234 extrv y[384] = z[1::2, 30]                   frodo.py:42
+    AMX(9, x7); //   234 extrv y[384] = z[1::2, 30]           frodo.py:43
     MOVZ(x8, 0x15c0, 0);
     MOVK(x8, 0x7f0, 16);
-    AMX(9, x8); //   235 extrv y[448] = z[1::2, 31]                   frodo.py:42
+    AMX(9, x8); //   235 extrv y[448] = z[1::2, 31]           frodo.py:43
     MOVZ(x9, 0x6, 16);
-    AMX(14, x9); //   268 mac16 z[0::2] += x[384] (*) y[0]             frodo.py:42
+    AMX(14, x9); //   268 mac16 z[0::2] += x[384] (*) y[0]     frodo.py:43
     MOVK(x9, 0x4040, 0);
-    AMX(14, x9); //   272 mac16 z[0::2] += x[400] (*) y[64]            frodo.py:42
+    AMX(14, x9); //   272 mac16 z[0::2] += x[400] (*) y[64]    frodo.py:43
     MOVK(x9, 0x8080, 0);
-    AMX(14, x9); //   276 mac16 z[0::2] += x[416] (*) y[128]           frodo.py:42
+    AMX(14, x9); //   276 mac16 z[0::2] += x[416] (*) y[128]   frodo.py:43
     MOVK(x9, 0xc0c0, 0);
-    AMX(14, x9); //   280 mac16 z[0::2] += x[432] (*) y[192]           frodo.py:42
+    AMX(14, x9); //   280 mac16 z[0::2] += x[432] (*) y[192]   frodo.py:43
     MOVZ(x13, 0x100, 0);
     MOVK(x13, 0x7, 16);
-    AMX(14, x13); //   284 mac16 z[0::2] += x[448] (*) y[256]           frodo.py:42
+    AMX(14, x13); //   284 mac16 z[0::2] += x[448] (*) y[256]   frodo.py:43
     MOVK(x13, 0x4140, 0);
-    AMX(14, x13); //   288 mac16 z[0::2] += x[464] (*) y[320]           frodo.py:42
+    AMX(14, x13); //   288 mac16 z[0::2] += x[464] (*) y[320]   frodo.py:43
     MOVK(x13, 0x8180, 0);
-    AMX(14, x13); //   292 mac16 z[0::2] += x[480] (*) y[384]           frodo.py:42
+    AMX(14, x13); //   292 mac16 z[0::2] += x[480] (*) y[384]   frodo.py:43
     MOVK(x13, 0xc1c0, 0);
-    AMX(14, x13); //   296 mac16 z[0::2] += x[496] (*) y[448]           frodo.py:42
+    AMX(14, x13); //   296 mac16 z[0::2] += x[496] (*) y[448]   frodo.py:43
     ADD(x10, x10, 64);
     ADD(x11, x11, 512);
   } while (AGAIN(x5));
-  AMX(5, x0); //  5410 stz z0, [out]                                frodo.py:44
+  AMX(5, x0); //  5410 stz z0, [out]                        frodo.py:45
   ADD(x5, x0, 16);
   MOVK(x5, 0x200, 48);
-  AMX(5, x5); //  5412 stz z2, [out+16]                             frodo.py:44
+  AMX(5, x5); //  5412 stz z2, [out+16]                     frodo.py:45
   ADD(x10, x0, 32);
   MOVK(x10, 0x400, 48);
-  AMX(5, x10); //  5414 stz z4, [out+32]                             frodo.py:44
+  AMX(5, x10); //  5414 stz z4, [out+32]                     frodo.py:45
   ADD(x11, x0, 48);
   MOVK(x11, 0x600, 48);
-  AMX(5, x11); //  5416 stz z6, [out+48]                             frodo.py:44
+  AMX(5, x11); //  5416 stz z6, [out+48]                     frodo.py:45
   ADD(x12, x0, 64);
   MOVK(x12, 0x800, 48);
-  AMX(5, x12); //  5418 stz z8, [out+64]                             frodo.py:44
+  AMX(5, x12); //  5418 stz z8, [out+64]                     frodo.py:45
   ADD(x14, x0, 80);
   MOVK(x14, 0xa00, 48);
-  AMX(5, x14); //  5420 stz z10, [out+80]                            frodo.py:44
+  AMX(5, x14); //  5420 stz z10, [out+80]                    frodo.py:45
   ADD(x15, x0, 96);
   MOVK(x15, 0xc00, 48);
-  AMX(5, x15); //  5422 stz z12, [out+96]                            frodo.py:44
+  AMX(5, x15); //  5422 stz z12, [out+96]                    frodo.py:45
   ADD(x16, x0, 112);
   MOVK(x16, 0xe00, 48);
-  AMX(5, x16); //  5424 stz z14, [out+112]                           frodo.py:44
+  AMX(5, x16); //  5424 stz z14, [out+112]                   frodo.py:45
   ADD(x4, x0, 128);
   MOVK(x4, 0x1000, 48);
-  AMX(5, x4); //  5426 stz z16, [out+128]                           frodo.py:44
+  AMX(5, x4); //  5426 stz z16, [out+128]                   frodo.py:45
   ADD(x6, x0, 144);
   MOVK(x6, 0x1200, 48);
-  AMX(5, x6); //  5428 stz z18, [out+144]                           frodo.py:44
+  AMX(5, x6); //  5428 stz z18, [out+144]                   frodo.py:45
   ADD(x7, x0, 160);
   MOVK(x7, 0x1400, 48);
-  AMX(5, x7); //  5430 stz z20, [out+160]                           frodo.py:44
+  AMX(5, x7); //  5430 stz z20, [out+160]                   frodo.py:45
   ADD(x8, x0, 176);
   MOVK(x8, 0x1600, 48);
-  AMX(5, x8); //  5432 stz z22, [out+176]                           frodo.py:44
+  AMX(5, x8); //  5432 stz z22, [out+176]                   frodo.py:45
   ADD(x9, x0, 192);
   MOVK(x9, 0x1800, 48);
-  AMX(5, x9); //  5434 stz z24, [out+192]                           frodo.py:44
+  AMX(5, x9); //  5434 stz z24, [out+192]                   frodo.py:45
   ADD(x13, x0, 208);
   MOVK(x13, 0x1a00, 48);
-  AMX(5, x13); //  5436 stz z26, [out+208]                           frodo.py:44
+  AMX(5, x13); //  5436 stz z26, [out+208]                   frodo.py:45
   ADD(x5, x0, 224);
   MOVK(x5, 0x1c00, 48);
-  AMX(5, x5); //  5438 stz z28, [out+224]                           frodo.py:44
+  AMX(5, x5); //  5438 stz z28, [out+224]                   frodo.py:45
   ADD(x10, x0, 240);
   MOVK(x10, 0x1e00, 48);
-  AMX(5, x10); //  5440 stz z30, [out+240]                           frodo.py:44
+  AMX(5, x10); //  5440 stz z30, [out+240]                   frodo.py:45
   MOVZ(x11, 0x1e, 0);
   do { // for i0 < 30
     MOVZ(x14, 0x3d00, 0);
@@ -507,280 +507,280 @@ __attribute__((noinline)) static void amx_frodo_as_976_paper_m1_body(uint64_t x0
     ADD_REGISTER(x12, x3, x14);
     MOVZ(x15, 0x200, 0);
     MSUB(x12, x11, x15, x12);
-    AMX(4, x12); //  5417 ldz z1, [e+512*i0+256]                       frodo.py:38
+    AMX(4, x12); //  5417 ldz z1, [e+512*i0+256]               frodo.py:39
     ADD(x16, x12, 16);
     MOVK(x16, 0x300, 48);
-    AMX(4, x16); //  5419 ldz z3, [e+512*i0+272]                       frodo.py:38
+    AMX(4, x16); //  5419 ldz z3, [e+512*i0+272]               frodo.py:39
     ADD(x4, x12, 32);
     MOVK(x4, 0x500, 48);
-    AMX(4, x4); //  5421 ldz z5, [e+512*i0+288]                       frodo.py:38
+    AMX(4, x4); //  5421 ldz z5, [e+512*i0+288]               frodo.py:39
     ADD(x6, x12, 48);
     MOVK(x6, 0x700, 48);
-    AMX(4, x6); //  5423 ldz z7, [e+512*i0+304]                       frodo.py:38
+    AMX(4, x6); //  5423 ldz z7, [e+512*i0+304]               frodo.py:39
     ADD(x7, x12, 64);
     MOVK(x7, 0x900, 48);
-    AMX(4, x7); //  5425 ldz z9, [e+512*i0+320]                       frodo.py:38
+    AMX(4, x7); //  5425 ldz z9, [e+512*i0+320]               frodo.py:39
     ADD(x8, x12, 80);
     MOVK(x8, 0xb00, 48);
-    AMX(4, x8); //  5427 ldz z11, [e+512*i0+336]                      frodo.py:38
+    AMX(4, x8); //  5427 ldz z11, [e+512*i0+336]              frodo.py:39
     ADD(x9, x12, 96);
     MOVK(x9, 0xd00, 48);
-    AMX(4, x9); //  5429 ldz z13, [e+512*i0+352]                      frodo.py:38
+    AMX(4, x9); //  5429 ldz z13, [e+512*i0+352]              frodo.py:39
     ADD(x13, x12, 112);
     MOVK(x13, 0xf00, 48);
-    AMX(4, x13); //  5431 ldz z15, [e+512*i0+368]                      frodo.py:38
+    AMX(4, x13); //  5431 ldz z15, [e+512*i0+368]              frodo.py:39
     ADD(x5, x12, 128);
     MOVK(x5, 0x1100, 48);
-    AMX(4, x5); //  5433 ldz z17, [e+512*i0+384]                      frodo.py:38
+    AMX(4, x5); //  5433 ldz z17, [e+512*i0+384]              frodo.py:39
     ADD(x10, x12, 144);
     MOVK(x10, 0x1300, 48);
-    AMX(4, x10); //  5435 ldz z19, [e+512*i0+400]                      frodo.py:38
+    AMX(4, x10); //  5435 ldz z19, [e+512*i0+400]              frodo.py:39
     ADD(x14, x12, 160);
     MOVK(x14, 0x1500, 48);
-    AMX(4, x14); //  5437 ldz z21, [e+512*i0+416]                      frodo.py:38
+    AMX(4, x14); //  5437 ldz z21, [e+512*i0+416]              frodo.py:39
     ADD(x15, x12, 176);
     MOVK(x15, 0x1700, 48);
-    AMX(4, x15); //  5439 ldz z23, [e+512*i0+432]                      frodo.py:38
+    AMX(4, x15); //  5439 ldz z23, [e+512*i0+432]              frodo.py:39
     ADD(x12, x12, 192);
     MOVK(x12, 0x1900, 48);
-    AMX(4, x12); //  5441 ldz z25, [e+512*i0+448]                      frodo.py:38
+    AMX(4, x12); //  5441 ldz z25, [e+512*i0+448]              frodo.py:39
     ADD(x16, x4, 176);
     MOVK(x16, 0x1b00, 48);
-    AMX(4, x16); //  5442 ldz z27, [e+512*i0+464]                      frodo.py:38
+    AMX(4, x16); //  5442 ldz z27, [e+512*i0+464]              frodo.py:39
     ADD(x4, x4, 192);
     MOVK(x4, 0x1d00, 48);
-    AMX(4, x4); //  5443 ldz z29, [e+512*i0+480]                      frodo.py:38
+    AMX(4, x4); //  5443 ldz z29, [e+512*i0+480]              frodo.py:39
     ADD(x6, x5, 112);
     MOVK(x6, 0x1f00, 48);
-    AMX(4, x6); //  5444 ldz z31, [e+512*i0+496]                      frodo.py:38
+    AMX(4, x6); //  5444 ldz z31, [e+512*i0+496]              frodo.py:39
     ADD(x7, x5, 128);
     MOVK(x7, 0x2100, 48);
-    AMX(4, x7); //  5445 ldz z33, [e+512*i0+512]                      frodo.py:38
+    AMX(4, x7); //  5445 ldz z33, [e+512*i0+512]              frodo.py:39
     ADD(x8, x5, 144);
     MOVK(x8, 0x2300, 48);
-    AMX(4, x8); //  5446 ldz z35, [e+512*i0+528]                      frodo.py:38
+    AMX(4, x8); //  5446 ldz z35, [e+512*i0+528]              frodo.py:39
     ADD(x9, x5, 160);
     MOVK(x9, 0x2500, 48);
-    AMX(4, x9); //  5447 ldz z37, [e+512*i0+544]                      frodo.py:38
+    AMX(4, x9); //  5447 ldz z37, [e+512*i0+544]              frodo.py:39
     ADD(x13, x5, 176);
     MOVK(x13, 0x2700, 48);
-    AMX(4, x13); //  5448 ldz z39, [e+512*i0+560]                      frodo.py:38
+    AMX(4, x13); //  5448 ldz z39, [e+512*i0+560]              frodo.py:39
     ADD(x5, x5, 192);
     MOVK(x5, 0x2900, 48);
-    AMX(4, x5); //  5449 ldz z41, [e+512*i0+576]                      frodo.py:38
+    AMX(4, x5); //  5449 ldz z41, [e+512*i0+576]              frodo.py:39
     ADD(x10, x10, 192);
     MOVK(x10, 0x2b00, 48);
-    AMX(4, x10); //  5450 ldz z43, [e+512*i0+592]                      frodo.py:38
+    AMX(4, x10); //  5450 ldz z43, [e+512*i0+592]              frodo.py:39
     ADD(x14, x12, 160);
     MOVK(x14, 0x2d00, 48);
-    AMX(4, x14); //  5451 ldz z45, [e+512*i0+608]                      frodo.py:38
+    AMX(4, x14); //  5451 ldz z45, [e+512*i0+608]              frodo.py:39
     ADD(x15, x12, 176);
     MOVK(x15, 0x2f00, 48);
-    AMX(4, x15); //  5452 ldz z47, [e+512*i0+624]                      frodo.py:38
+    AMX(4, x15); //  5452 ldz z47, [e+512*i0+624]              frodo.py:39
     ADD(x12, x12, 192);
     MOVK(x12, 0x3100, 48);
-    AMX(4, x12); //  5453 ldz z49, [e+512*i0+640]                      frodo.py:38
+    AMX(4, x12); //  5453 ldz z49, [e+512*i0+640]              frodo.py:39
     ADD(x16, x4, 176);
     MOVK(x16, 0x3300, 48);
-    AMX(4, x16); //  5454 ldz z51, [e+512*i0+656]                      frodo.py:38
+    AMX(4, x16); //  5454 ldz z51, [e+512*i0+656]              frodo.py:39
     ADD(x4, x4, 192);
     MOVK(x4, 0x3500, 48);
-    AMX(4, x4); //  5455 ldz z53, [e+512*i0+672]                      frodo.py:38
+    AMX(4, x4); //  5455 ldz z53, [e+512*i0+672]              frodo.py:39
     ADD(x6, x5, 112);
     MOVK(x6, 0x3700, 48);
-    AMX(4, x6); //  5456 ldz z55, [e+512*i0+688]                      frodo.py:38
+    AMX(4, x6); //  5456 ldz z55, [e+512*i0+688]              frodo.py:39
     ADD(x7, x5, 128);
     MOVK(x7, 0x3900, 48);
-    AMX(4, x7); //  5457 ldz z57, [e+512*i0+704]                      frodo.py:38
+    AMX(4, x7); //  5457 ldz z57, [e+512*i0+704]              frodo.py:39
     ADD(x8, x5, 144);
     MOVK(x8, 0x3b00, 48);
-    AMX(4, x8); //  5458 ldz z59, [e+512*i0+720]                      frodo.py:38
+    AMX(4, x8); //  5458 ldz z59, [e+512*i0+720]              frodo.py:39
     ADD(x9, x5, 160);
     MOVK(x9, 0x3d00, 48);
-    AMX(4, x9); //  5459 ldz z61, [e+512*i0+736]                      frodo.py:38
+    AMX(4, x9); //  5459 ldz z61, [e+512*i0+736]              frodo.py:39
     ADD(x13, x5, 176);
     MOVK(x13, 0x3f00, 48);
-    AMX(4, x13); //  5460 ldz z63, [e+512*i0+752]                      frodo.py:38
+    AMX(4, x13); //  5460 ldz z63, [e+512*i0+752]              frodo.py:39
     ADD(x5, x1, 512);
     ADD(x5, x5, 1904640);
     MOVZ(x10, 0xf400, 0);
     MSUB(x5, x11, x10, x5);
-    AMX(4, x5); //  5461 ldz z0, [a+62464*i0+31232]                   frodo.py:40
+    AMX(4, x5); //  5461 ldz z0, [a+62464*i0+31232]           frodo.py:41
     ADD(x14, x5, 1952);
     MOVK(x14, 0x200, 48);
-    AMX(4, x14); //  5462 ldz z2, [a+62464*i0+33184]                   frodo.py:40
+    AMX(4, x14); //  5462 ldz z2, [a+62464*i0+33184]           frodo.py:41
     ADD(x15, x5, 3904);
     MOVK(x15, 0x400, 48);
-    AMX(4, x15); //  5463 ldz z4, [a+62464*i0+35136]                   frodo.py:40
+    AMX(4, x15); //  5463 ldz z4, [a+62464*i0+35136]           frodo.py:41
     ADD(x12, x14, 3904);
     MOVK(x12, 0x600, 48);
-    AMX(4, x12); //  5464 ldz z6, [a+62464*i0+37088]                   frodo.py:40
+    AMX(4, x12); //  5464 ldz z6, [a+62464*i0+37088]           frodo.py:41
     ADD(x16, x15, 3904);
     MOVK(x16, 0x800, 48);
-    AMX(4, x16); //  5465 ldz z8, [a+62464*i0+39040]                   frodo.py:40
+    AMX(4, x16); //  5465 ldz z8, [a+62464*i0+39040]           frodo.py:41
     ADD(x4, x12, 3904);
     MOVK(x4, 0xa00, 48);
-    AMX(4, x4); //  5466 ldz z10, [a+62464*i0+40992]                  frodo.py:40
+    AMX(4, x4); //  5466 ldz z10, [a+62464*i0+40992]          frodo.py:41
     ADD(x6, x16, 3904);
     MOVK(x6, 0xc00, 48);
-    AMX(4, x6); //  5467 ldz z12, [a+62464*i0+42944]                  frodo.py:40
+    AMX(4, x6); //  5467 ldz z12, [a+62464*i0+42944]          frodo.py:41
     ADD(x7, x4, 3904);
     MOVK(x7, 0xe00, 48);
-    AMX(4, x7); //  5468 ldz z14, [a+62464*i0+44896]                  frodo.py:40
+    AMX(4, x7); //  5468 ldz z14, [a+62464*i0+44896]          frodo.py:41
     ADD(x8, x6, 3904);
     MOVK(x8, 0x1000, 48);
-    AMX(4, x8); //  5469 ldz z16, [a+62464*i0+46848]                  frodo.py:40
+    AMX(4, x8); //  5469 ldz z16, [a+62464*i0+46848]          frodo.py:41
     ADD(x9, x7, 3904);
     MOVK(x9, 0x1200, 48);
-    AMX(4, x9); //  5470 ldz z18, [a+62464*i0+48800]                  frodo.py:40
+    AMX(4, x9); //  5470 ldz z18, [a+62464*i0+48800]          frodo.py:41
     ADD(x13, x8, 3904);
     MOVK(x13, 0x1400, 48);
-    AMX(4, x13); //  5471 ldz z20, [a+62464*i0+50752]                  frodo.py:40
+    AMX(4, x13); //  5471 ldz z20, [a+62464*i0+50752]          frodo.py:41
     ADD(x10, x9, 3904);
     MOVK(x10, 0x1600, 48);
-    AMX(4, x10); //  5472 ldz z22, [a+62464*i0+52704]                  frodo.py:40
+    AMX(4, x10); //  5472 ldz z22, [a+62464*i0+52704]          frodo.py:41
     ADD(x5, x13, 3904);
     MOVK(x5, 0x1800, 48);
-    AMX(4, x5); //  5473 ldz z24, [a+62464*i0+54656]                  frodo.py:40
+    AMX(4, x5); //  5473 ldz z24, [a+62464*i0+54656]          frodo.py:41
     ADD(x14, x5, 1952);
     MOVK(x14, 0x1a00, 48);
-    AMX(4, x14); //  5474 ldz z26, [a+62464*i0+56608]                  frodo.py:40
+    AMX(4, x14); //  5474 ldz z26, [a+62464*i0+56608]          frodo.py:41
     ADD(x15, x5, 3904);
     MOVK(x15, 0x1c00, 48);
-    AMX(4, x15); //  5475 ldz z28, [a+62464*i0+58560]                  frodo.py:40
+    AMX(4, x15); //  5475 ldz z28, [a+62464*i0+58560]          frodo.py:41
     ADD(x12, x14, 3904);
     MOVK(x12, 0x1e00, 48);
-    AMX(4, x12); //  5476 ldz z30, [a+62464*i0+60512]                  frodo.py:40
+    AMX(4, x12); //  5476 ldz z30, [a+62464*i0+60512]          frodo.py:41
     ADD(x16, x15, 3904);
     MOVK(x16, 0x2000, 48);
-    AMX(4, x16); //  5477 ldz z32, [a+62464*i0+62464]                  frodo.py:40
+    AMX(4, x16); //  5477 ldz z32, [a+62464*i0+62464]          frodo.py:41
     ADD(x4, x12, 3904);
     MOVK(x4, 0x2200, 48);
-    AMX(4, x4); //  5478 ldz z34, [a+62464*i0+64416]                  frodo.py:40
+    AMX(4, x4); //  5478 ldz z34, [a+62464*i0+64416]          frodo.py:41
     ADD(x6, x16, 3904);
     MOVK(x6, 0x2400, 48);
-    AMX(4, x6); //  5479 ldz z36, [a+62464*i0+66368]                  frodo.py:40
+    AMX(4, x6); //  5479 ldz z36, [a+62464*i0+66368]          frodo.py:41
     ADD(x7, x4, 3904);
     MOVK(x7, 0x2600, 48);
-    AMX(4, x7); //  5480 ldz z38, [a+62464*i0+68320]                  frodo.py:40
+    AMX(4, x7); //  5480 ldz z38, [a+62464*i0+68320]          frodo.py:41
     ADD(x8, x6, 3904);
     MOVK(x8, 0x2800, 48);
-    AMX(4, x8); //  5481 ldz z40, [a+62464*i0+70272]                  frodo.py:40
+    AMX(4, x8); //  5481 ldz z40, [a+62464*i0+70272]          frodo.py:41
     ADD(x9, x7, 3904);
     MOVK(x9, 0x2a00, 48);
-    AMX(4, x9); //  5482 ldz z42, [a+62464*i0+72224]                  frodo.py:40
+    AMX(4, x9); //  5482 ldz z42, [a+62464*i0+72224]          frodo.py:41
     ADD(x13, x8, 3904);
     MOVK(x13, 0x2c00, 48);
-    AMX(4, x13); //  5483 ldz z44, [a+62464*i0+74176]                  frodo.py:40
+    AMX(4, x13); //  5483 ldz z44, [a+62464*i0+74176]          frodo.py:41
     ADD(x10, x2, 0);
     MOVK(x10, 0x4000, 48);
-    AMX(0, x10); //  5472 ldx x0,x1, [s]                               frodo.py:26
+    AMX(0, x10); //  5472 ldx x0,x1, [s]                       frodo.py:27
     ADD(x5, x9, 3904);
     MOVK(x5, 0x2e00, 48);
-    AMX(4, x5); //  5484 ldz z46, [a+62464*i0+76128]                  frodo.py:40
+    AMX(4, x5); //  5484 ldz z46, [a+62464*i0+76128]          frodo.py:41
     ADD(x14, x13, 3904);
     MOVK(x14, 0x3000, 48);
-    AMX(4, x14); //  5485 ldz z48, [a+62464*i0+78080]                  frodo.py:40
+    AMX(4, x14); //  5485 ldz z48, [a+62464*i0+78080]          frodo.py:41
     ADD(x15, x2, 128);
     MOVK(x15, 0x4200, 48);
-    AMX(0, x15); //  5474 ldx x2,x3, [s+128]                           frodo.py:26
+    AMX(0, x15); //  5474 ldx x2,x3, [s+128]                   frodo.py:27
     ADD(x12, x5, 3904);
     MOVK(x12, 0x3200, 48);
-    AMX(4, x12); //  5486 ldz z50, [a+62464*i0+80032]                  frodo.py:40
+    AMX(4, x12); //  5486 ldz z50, [a+62464*i0+80032]          frodo.py:41
     ADD(x16, x14, 3904);
     MOVK(x16, 0x3400, 48);
-    AMX(4, x16); //  5487 ldz z52, [a+62464*i0+81984]                  frodo.py:40
+    AMX(4, x16); //  5487 ldz z52, [a+62464*i0+81984]          frodo.py:41
     MOVK(x10, 0x400, 48);
-    AMX(0, x10); //  5479 ldx x4, [s]                                  frodo.py:26
+    AMX(0, x10); //  5479 ldx x4, [s]                          frodo.py:27
     ADD(x4, x12, 3904);
     MOVK(x4, 0x3600, 48);
-    AMX(4, x4); //  5488 ldz z54, [a+62464*i0+83936]                  frodo.py:40
+    AMX(4, x4); //  5488 ldz z54, [a+62464*i0+83936]          frodo.py:41
     ADD(x6, x16, 3904);
     MOVK(x6, 0x3800, 48);
-    AMX(4, x6); //  5489 ldz z56, [a+62464*i0+85888]                  frodo.py:40
+    AMX(4, x6); //  5489 ldz z56, [a+62464*i0+85888]          frodo.py:41
     ADD(x7, x4, 3904);
     MOVK(x7, 0x3a00, 48);
-    AMX(4, x7); //  5490 ldz z58, [a+62464*i0+87840]                  frodo.py:40
+    AMX(4, x7); //  5490 ldz z58, [a+62464*i0+87840]          frodo.py:41
     ADD(x8, x6, 3904);
     MOVK(x8, 0x3c00, 48);
-    AMX(4, x8); //  5491 ldz z60, [a+62464*i0+89792]                  frodo.py:40
+    AMX(4, x8); //  5491 ldz z60, [a+62464*i0+89792]          frodo.py:41
     ADD(x9, x7, 3904);
     MOVK(x9, 0x3e00, 48);
-    AMX(4, x9); //  5492 ldz z62, [a+62464*i0+91744]                  frodo.py:40
+    AMX(4, x9); //  5492 ldz z62, [a+62464*i0+91744]          frodo.py:41
     MOVZ(x13, 0x1400, 0);
     MOVK(x13, 0x400, 16);
-    AMX(9, x13); //  5493 extrv y[0] = z[0::2, 0]                      frodo.py:42
+    AMX(9, x13); //  5493 extrv y[0] = z[0::2, 0]              frodo.py:43
     MOVZ(x5, 0x1440, 0);
     MOVK(x5, 0x420, 16);
-    AMX(9, x5); //  5494 extrv y[64] = z[0::2, 1]                     frodo.py:42
+    AMX(9, x5); //  5494 extrv y[64] = z[0::2, 1]             frodo.py:43
     MOVZ(x14, 0x1480, 0);
     MOVK(x14, 0x440, 16);
-    AMX(9, x14); //  5495 extrv y[128] = z[0::2, 2]                    frodo.py:42
+    AMX(9, x14); //  5495 extrv y[128] = z[0::2, 2]            frodo.py:43
     MOVZ(x15, 0x14c0, 0);
     MOVK(x15, 0x460, 16);
-    AMX(9, x15); //  5496 extrv y[192] = z[0::2, 3]                    frodo.py:42
+    AMX(9, x15); //  5496 extrv y[192] = z[0::2, 3]            frodo.py:43
     MOVZ(x12, 0x1500, 0);
     MOVK(x12, 0x480, 16);
-    AMX(9, x12); //  5497 extrv y[256] = z[0::2, 4]                    frodo.py:42
+    AMX(9, x12); //  5497 extrv y[256] = z[0::2, 4]            frodo.py:43
     MOVZ(x16, 0x1540, 0);
     MOVK(x16, 0x4a0, 16);
-    AMX(9, x16); //  5498 extrv y[320] = z[0::2, 5]                    frodo.py:42
+    AMX(9, x16); //  5498 extrv y[320] = z[0::2, 5]            frodo.py:43
     MOVZ(x10, 0x1580, 0);
     MOVK(x10, 0x4c0, 16);
-    AMX(9, x10); //  5499 extrv y[384] = z[0::2, 6]                    frodo.py:42
+    AMX(9, x10); //  5499 extrv y[384] = z[0::2, 6]            frodo.py:43
     MOVZ(x4, 0x15c0, 0);
     MOVK(x4, 0x4e0, 16);
-    AMX(9, x4); //  5500 extrv y[448] = z[0::2, 7]                    frodo.py:42
+    AMX(9, x4); //  5500 extrv y[448] = z[0::2, 7]            frodo.py:43
     MOVZ(x6, 0x10, 16);
-    AMX(14, x6); //  5509 mac16 z[1::2] += x[0] (*) y[0]               frodo.py:42
+    AMX(14, x6); //  5509 mac16 z[1::2] += x[0] (*) y[0]       frodo.py:43
     MOVK(x6, 0x4040, 0);
-    AMX(14, x6); //  5513 mac16 z[1::2] += x[16] (*) y[64]             frodo.py:42
+    AMX(14, x6); //  5513 mac16 z[1::2] += x[16] (*) y[64]     frodo.py:43
     MOVK(x6, 0x8080, 0);
-    AMX(14, x6); //  5517 mac16 z[1::2] += x[32] (*) y[128]            frodo.py:42
+    AMX(14, x6); //  5517 mac16 z[1::2] += x[32] (*) y[128]    frodo.py:43
     MOVK(x6, 0xc0c0, 0);
-    AMX(14, x6); //  5521 mac16 z[1::2] += x[48] (*) y[192]            frodo.py:42
+    AMX(14, x6); //  5521 mac16 z[1::2] += x[48] (*) y[192]    frodo.py:43
     MOVZ(x7, 0x100, 0);
     MOVK(x7, 0x11, 16);
-    AMX(14, x7); //  5525 mac16 z[1::2] += x[64] (*) y[256]            frodo.py:42
+    AMX(14, x7); //  5525 mac16 z[1::2] += x[64] (*) y[256]    frodo.py:43
     MOVK(x7, 0x4140, 0);
-    AMX(14, x7); //  5529 mac16 z[1::2] += x[80] (*) y[320]            frodo.py:42
+    AMX(14, x7); //  5529 mac16 z[1::2] += x[80] (*) y[320]    frodo.py:43
     MOVK(x7, 0x8180, 0);
-    AMX(14, x7); //  5533 mac16 z[1::2] += x[96] (*) y[384]            frodo.py:42
+    AMX(14, x7); //  5533 mac16 z[1::2] += x[96] (*) y[384]    frodo.py:43
     MOVK(x7, 0xc1c0, 0);
-    AMX(14, x7); //  5537 mac16 z[1::2] += x[112] (*) y[448]           frodo.py:42
+    AMX(14, x7); //  5537 mac16 z[1::2] += x[112] (*) y[448]   frodo.py:43
     MOVK(x13, 0x500, 16);
-    AMX(9, x13); //  5501 extrv y[0] = z[0::2, 8]                      frodo.py:42
+    AMX(9, x13); //  5501 extrv y[0] = z[0::2, 8]              frodo.py:43
     MOVK(x5, 0x520, 16);
-    AMX(9, x5); //  5502 extrv y[64] = z[0::2, 9]                     frodo.py:42
+    AMX(9, x5); //  5502 extrv y[64] = z[0::2, 9]             frodo.py:43
     MOVK(x14, 0x540, 16);
-    AMX(9, x14); //  5503 extrv y[128] = z[0::2, 10]                   frodo.py:42
+    AMX(9, x14); //  5503 extrv y[128] = z[0::2, 10]           frodo.py:43
     MOVK(x15, 0x560, 16);
-    AMX(9, x15); //  5504 extrv y[192] = z[0::2, 11]                   frodo.py:42
+    AMX(9, x15); //  5504 extrv y[192] = z[0::2, 11]           frodo.py:43
     MOVK(x12, 0x580, 16);
-    AMX(9, x12); //  5505 extrv y[256] = z[0::2, 12]                   frodo.py:42
+    AMX(9, x12); //  5505 extrv y[256] = z[0::2, 12]           frodo.py:43
     MOVK(x16, 0x5a0, 16);
-    AMX(9, x16); //  5506 extrv y[320] = z[0::2, 13]                   frodo.py:42
+    AMX(9, x16); //  5506 extrv y[320] = z[0::2, 13]           frodo.py:43
     MOVK(x10, 0x5c0, 16);
-    AMX(9, x10); //  5507 extrv y[384] = z[0::2, 14]                   frodo.py:42
+    AMX(9, x10); //  5507 extrv y[384] = z[0::2, 14]           frodo.py:43
     MOVK(x4, 0x5e0, 16);
-    AMX(9, x4); //  5508 extrv y[448] = z[0::2, 15]                   frodo.py:42
+    AMX(9, x4); //  5508 extrv y[448] = z[0::2, 15]           frodo.py:43
     MOVZ(x8, 0x12, 16);
-    AMX(14, x8); //  5541 mac16 z[1::2] += x[128] (*) y[0]             frodo.py:42
+    AMX(14, x8); //  5541 mac16 z[1::2] += x[128] (*) y[0]     frodo.py:43
     MOVK(x8, 0x4040, 0);
-    AMX(14, x8); //  5545 mac16 z[1::2] += x[144] (*) y[64]            frodo.py:42
+    AMX(14, x8); //  5545 mac16 z[1::2] += x[144] (*) y[64]    frodo.py:43
     MOVK(x8, 0x8080, 0);
-    AMX(14, x8); //  5549 mac16 z[1::2] += x[160] (*) y[128]           frodo.py:42
+    AMX(14, x8); //  5549 mac16 z[1::2] += x[160] (*) y[128]   frodo.py:43
     MOVK(x8, 0xc0c0, 0);
-    AMX(14, x8); //  5553 mac16 z[1::2] += x[176] (*) y[192]           frodo.py:42
+    AMX(14, x8); //  5553 mac16 z[1::2] += x[176] (*) y[192]   frodo.py:43
     MOVZ(x9, 0x100, 0);
     MOVK(x9, 0x13, 16);
-    AMX(14, x9); //  5557 mac16 z[1::2] += x[192] (*) y[256]           frodo.py:42
+    AMX(14, x9); //  5557 mac16 z[1::2] += x[192] (*) y[256]   frodo.py:43
     MOVK(x9, 0x4140, 0);
-    AMX(14, x9); //  5561 mac16 z[1::2] += x[208] (*) y[320]           frodo.py:42
+    AMX(14, x9); //  5561 mac16 z[1::2] += x[208] (*) y[320]   frodo.py:43
     MOVK(x9, 0x8180, 0);
-    AMX(14, x9); //  5565 mac16 z[1::2] += x[224] (*) y[384]           frodo.py:42
+    AMX(14, x9); //  5565 mac16 z[1::2] += x[224] (*) y[384]   frodo.py:43
     MOVK(x9, 0xc1c0, 0);
-    AMX(14, x9); //  5569 mac16 z[1::2] += x[240] (*) y[448]           frodo.py:42
+    AMX(14, x9); //  5569 mac16 z[1::2] += x[240] (*) y[448]   frodo.py:43
     ADD(x6, x1, 544);
     ADD(x6, x6, 1904640);
     MOVZ(x7, 0xf400, 0);
@@ -797,266 +797,266 @@ __attribute__((noinline)) static void amx_frodo_as_976_paper_m1_body(uint64_t x0
     MOVK(x12, 0x460, 16);
     MOVZ(x16, 0x1e, 0);
     do { // for i1 < 30
-      AMX(4, x6); //  5573 ldz z0, [a+62464*i0+64*i1+31264]             frodo.py:40
+      AMX(4, x6); //  5573 ldz z0, [a+62464*i0+64*i1+31264]     frodo.py:41
       ADD(x10, x6, 1952);
       MOVK(x10, 0x200, 48);
-      AMX(4, x10); //  5574 ldz z2, [a+62464*i0+64*i1+33216]             frodo.py:40
+      AMX(4, x10); //  5574 ldz z2, [a+62464*i0+64*i1+33216]     frodo.py:41
       ADD(x4, x6, 3904);
       MOVK(x4, 0x400, 48);
-      AMX(4, x4); //  5575 ldz z4, [a+62464*i0+64*i1+35168]             frodo.py:40
+      AMX(4, x4); //  5575 ldz z4, [a+62464*i0+64*i1+35168]     frodo.py:41
       ADD(x8, x4, 1952);
       MOVK(x8, 0x600, 48);
-      AMX(4, x8); //  5576 ldz z6, [a+62464*i0+64*i1+37120]             frodo.py:40
+      AMX(4, x8); //  5576 ldz z6, [a+62464*i0+64*i1+37120]     frodo.py:41
       ADD(x9, x4, 3904);
       MOVK(x9, 0x800, 48);
-      AMX(4, x9); //  5577 ldz z8, [a+62464*i0+64*i1+39072]             frodo.py:40
+      AMX(4, x9); //  5577 ldz z8, [a+62464*i0+64*i1+39072]     frodo.py:41
       ADD(x7, x8, 3904);
       MOVK(x7, 0xa00, 48);
-      AMX(4, x7); //  5578 ldz z10, [a+62464*i0+64*i1+41024]            frodo.py:40
+      AMX(4, x7); //  5578 ldz z10, [a+62464*i0+64*i1+41024]    frodo.py:41
       ADD(x10, x9, 3904);
       MOVK(x10, 0xc00, 48);
-      AMX(4, x10); //  5579 ldz z12, [a+62464*i0+64*i1+42976]            frodo.py:40
+      AMX(4, x10); //  5579 ldz z12, [a+62464*i0+64*i1+42976]    frodo.py:41
       ADD(x4, x7, 3904);
       MOVK(x4, 0xe00, 48);
-      AMX(4, x4); //  5580 ldz z14, [a+62464*i0+64*i1+44928]            frodo.py:40
+      AMX(4, x4); //  5580 ldz z14, [a+62464*i0+64*i1+44928]    frodo.py:41
       ADD(x8, x10, 3904);
       MOVK(x8, 0x1000, 48);
-      AMX(4, x8); //  5581 ldz z16, [a+62464*i0+64*i1+46880]            frodo.py:40
+      AMX(4, x8); //  5581 ldz z16, [a+62464*i0+64*i1+46880]    frodo.py:41
       ADD(x9, x4, 3904);
       MOVK(x9, 0x1200, 48);
-      AMX(4, x9); //  5582 ldz z18, [a+62464*i0+64*i1+48832]            frodo.py:40
+      AMX(4, x9); //  5582 ldz z18, [a+62464*i0+64*i1+48832]    frodo.py:41
       ADD(x7, x8, 3904);
       MOVK(x7, 0x1400, 48);
-      AMX(4, x7); //  5583 ldz z20, [a+62464*i0+64*i1+50784]            frodo.py:40
+      AMX(4, x7); //  5583 ldz z20, [a+62464*i0+64*i1+50784]    frodo.py:41
       ADD(x10, x7, 1952);
       MOVK(x10, 0x1600, 48);
-      AMX(4, x10); //  5584 ldz z22, [a+62464*i0+64*i1+52736]            frodo.py:40
+      AMX(4, x10); //  5584 ldz z22, [a+62464*i0+64*i1+52736]    frodo.py:41
       ADD(x4, x7, 3904);
       MOVK(x4, 0x1800, 48);
-      AMX(4, x4); //  5585 ldz z24, [a+62464*i0+64*i1+54688]            frodo.py:40
+      AMX(4, x4); //  5585 ldz z24, [a+62464*i0+64*i1+54688]    frodo.py:41
       ADD(x8, x4, 1952);
       MOVK(x8, 0x1a00, 48);
-      AMX(4, x8); //  5586 ldz z26, [a+62464*i0+64*i1+56640]            frodo.py:40
+      AMX(4, x8); //  5586 ldz z26, [a+62464*i0+64*i1+56640]    frodo.py:41
       ADD(x9, x4, 3904);
       MOVK(x9, 0x1c00, 48);
-      AMX(4, x9); //  5587 ldz z28, [a+62464*i0+64*i1+58592]            frodo.py:40
+      AMX(4, x9); //  5587 ldz z28, [a+62464*i0+64*i1+58592]    frodo.py:41
       ADD(x7, x8, 3904);
       MOVK(x7, 0x1e00, 48);
-      AMX(4, x7); //  5588 ldz z30, [a+62464*i0+64*i1+60544]            frodo.py:40
+      AMX(4, x7); //  5588 ldz z30, [a+62464*i0+64*i1+60544]    frodo.py:41
       ADD(x10, x9, 3904);
       MOVK(x10, 0x2000, 48);
-      AMX(4, x10); //  5589 ldz z32, [a+62464*i0+64*i1+62496]            frodo.py:40
+      AMX(4, x10); //  5589 ldz z32, [a+62464*i0+64*i1+62496]    frodo.py:41
       ADD(x4, x7, 3904);
       MOVK(x4, 0x2200, 48);
-      AMX(4, x4); //  5590 ldz z34, [a+62464*i0+64*i1+64448]            frodo.py:40
+      AMX(4, x4); //  5590 ldz z34, [a+62464*i0+64*i1+64448]    frodo.py:41
       ADD(x8, x10, 3904);
       MOVK(x8, 0x2400, 48);
-      AMX(4, x8); //  5591 ldz z36, [a+62464*i0+64*i1+66400]            frodo.py:40
+      AMX(4, x8); //  5591 ldz z36, [a+62464*i0+64*i1+66400]    frodo.py:41
       ADD(x9, x4, 3904);
       MOVK(x9, 0x2600, 48);
-      AMX(4, x9); //  5592 ldz z38, [a+62464*i0+64*i1+68352]            frodo.py:40
+      AMX(4, x9); //  5592 ldz z38, [a+62464*i0+64*i1+68352]    frodo.py:41
       ADD(x7, x8, 3904);
       MOVK(x7, 0x2800, 48);
-      AMX(4, x7); //  5593 ldz z40, [a+62464*i0+64*i1+70304]            frodo.py:40
+      AMX(4, x7); //  5593 ldz z40, [a+62464*i0+64*i1+70304]    frodo.py:41
       ADD(x10, x7, 1952);
       MOVK(x10, 0x2a00, 48);
-      AMX(4, x10); //  5594 ldz z42, [a+62464*i0+64*i1+72256]            frodo.py:40
+      AMX(4, x10); //  5594 ldz z42, [a+62464*i0+64*i1+72256]    frodo.py:41
       ADD(x4, x7, 3904);
       MOVK(x4, 0x2c00, 48);
-      AMX(4, x4); //  5595 ldz z44, [a+62464*i0+64*i1+74208]            frodo.py:40
-      AMX(0, x13); //  5584 ldx x0,x1, [s+512*i1+256]                    frodo.py:26
+      AMX(4, x4); //  5595 ldz z44, [a+62464*i0+64*i1+74208]    frodo.py:41
+      AMX(0, x13); //  5584 ldx x0,x1, [s+512*i1+256]            frodo.py:27
       ADD(x8, x4, 1952);
       MOVK(x8, 0x2e00, 48);
-      AMX(4, x8); //  5596 ldz z46, [a+62464*i0+64*i1+76160]            frodo.py:40
+      AMX(4, x8); //  5596 ldz z46, [a+62464*i0+64*i1+76160]    frodo.py:41
       ADD(x9, x4, 3904);
       MOVK(x9, 0x3000, 48);
-      AMX(4, x9); //  5597 ldz z48, [a+62464*i0+64*i1+78112]            frodo.py:40
+      AMX(4, x9); //  5597 ldz z48, [a+62464*i0+64*i1+78112]    frodo.py:41
       ADD(x7, x13, 128);
       MOVK(x7, 0x4200, 48);
-      AMX(0, x7); //  5586 ldx x2,x3, [s+512*i1+384]                    frodo.py:26
+      AMX(0, x7); //  5586 ldx x2,x3, [s+512*i1+384]            frodo.py:27
       ADD(x10, x8, 3904);
       MOVK(x10, 0x3200, 48);
-      AMX(4, x10); //  5598 ldz z50, [a+62464*i0+64*i1+80064]            frodo.py:40
+      AMX(4, x10); //  5598 ldz z50, [a+62464*i0+64*i1+80064]    frodo.py:41
       ADD(x4, x9, 3904);
       MOVK(x4, 0x3400, 48);
-      AMX(4, x4); //  5599 ldz z52, [a+62464*i0+64*i1+82016]            frodo.py:40
+      AMX(4, x4); //  5599 ldz z52, [a+62464*i0+64*i1+82016]    frodo.py:41
       ADD(x8, x13, 256);
       MOVK(x8, 0x4400, 48);
-      AMX(0, x8); //  5588 ldx x4,x5, [s+512*i1+512]                    frodo.py:26
+      AMX(0, x8); //  5588 ldx x4,x5, [s+512*i1+512]            frodo.py:27
       ADD(x9, x4, 1952);
       MOVK(x9, 0x3600, 48);
-      AMX(4, x9); //  5600 ldz z54, [a+62464*i0+64*i1+83968]            frodo.py:40
+      AMX(4, x9); //  5600 ldz z54, [a+62464*i0+64*i1+83968]    frodo.py:41
       ADD(x7, x4, 3904);
       MOVK(x7, 0x3800, 48);
-      AMX(4, x7); //  5601 ldz z56, [a+62464*i0+64*i1+85920]            frodo.py:40
+      AMX(4, x7); //  5601 ldz z56, [a+62464*i0+64*i1+85920]    frodo.py:41
       ADD(x10, x13, 384);
       MOVK(x10, 0x4600, 48);
-      AMX(0, x10); //  5590 ldx x6,x7, [s+512*i1+640]                    frodo.py:26
+      AMX(0, x10); //  5590 ldx x6,x7, [s+512*i1+640]            frodo.py:27
       ADD(x4, x7, 1952);
       MOVK(x4, 0x3a00, 48);
-      AMX(4, x4); //  5602 ldz z58, [a+62464*i0+64*i1+87872]            frodo.py:40
+      AMX(4, x4); //  5602 ldz z58, [a+62464*i0+64*i1+87872]    frodo.py:41
       ADD(x8, x7, 3904);
       MOVK(x8, 0x3c00, 48);
-      AMX(4, x8); //  5603 ldz z60, [a+62464*i0+64*i1+89824]            frodo.py:40
+      AMX(4, x8); //  5603 ldz z60, [a+62464*i0+64*i1+89824]    frodo.py:41
       ADD(x9, x4, 3904);
       MOVK(x9, 0x3e00, 48);
-      AMX(4, x9); //  5604 ldz z62, [a+62464*i0+64*i1+91776]            frodo.py:40
-      AMX(9, x5); //  5605 extrv y[0] = z[0::2, 0]                      frodo.py:42
-      AMX(9, x14); //  5606 extrv y[64] = z[0::2, 1]                     frodo.py:42
-      AMX(9, x15); //  5607 extrv y[128] = z[0::2, 2]                    frodo.py:42
-      AMX(9, x12); //  5608 extrv y[192] = z[0::2, 3]                    frodo.py:42
+      AMX(4, x9); //  5604 ldz z62, [a+62464*i0+64*i1+91776]    frodo.py:41
+      AMX(9, x5); //  5605 extrv y[0] = z[0::2, 0]              frodo.py:43
+      AMX(9, x14); //  5606 extrv y[64] = z[0::2, 1]             frodo.py:43
+      AMX(9, x15); //  5607 extrv y[128] = z[0::2, 2]            frodo.py:43
+      AMX(9, x12); //  5608 extrv y[192] = z[0::2, 3]            frodo.py:43
       MOVZ(x7, 0x1500, 0);
       MOVK(x7, 0x480, 16);
-      AMX(9, x7); //  5609 extrv y[256] = z[0::2, 4]                    frodo.py:42
+      AMX(9, x7); //  5609 extrv y[256] = z[0::2, 4]            frodo.py:43
       MOVZ(x10, 0x1540, 0);
       MOVK(x10, 0x4a0, 16);
-      AMX(9, x10); //  5610 extrv y[320] = z[0::2, 5]                    frodo.py:42
+      AMX(9, x10); //  5610 extrv y[320] = z[0::2, 5]            frodo.py:43
       MOVZ(x4, 0x1580, 0);
       MOVK(x4, 0x4c0, 16);
-      AMX(9, x4); //  5611 extrv y[384] = z[0::2, 6]                    frodo.py:42
+      AMX(9, x4); //  5611 extrv y[384] = z[0::2, 6]            frodo.py:43
       MOVZ(x8, 0x15c0, 0);
       MOVK(x8, 0x4e0, 16);
-      AMX(9, x8); //  5612 extrv y[448] = z[0::2, 7]                    frodo.py:42
+      AMX(9, x8); //  5612 extrv y[448] = z[0::2, 7]            frodo.py:43
       MOVZ(x9, 0x10, 16);
-      AMX(14, x9); //  5621 mac16 z[1::2] += x[0] (*) y[0]               frodo.py:42
+      AMX(14, x9); //  5621 mac16 z[1::2] += x[0] (*) y[0]       frodo.py:43
       MOVK(x9, 0x4040, 0);
-      AMX(14, x9); //  5625 mac16 z[1::2] += x[16] (*) y[64]             frodo.py:42
+      AMX(14, x9); //  5625 mac16 z[1::2] += x[16] (*) y[64]     frodo.py:43
       MOVK(x9, 0x8080, 0);
-      AMX(14, x9); //  5629 mac16 z[1::2] += x[32] (*) y[128]            frodo.py:42
+      AMX(14, x9); //  5629 mac16 z[1::2] += x[32] (*) y[128]    frodo.py:43
       MOVK(x9, 0xc0c0, 0);
-      AMX(14, x9); //  5633 mac16 z[1::2] += x[48] (*) y[192]            frodo.py:42
+      AMX(14, x9); //  5633 mac16 z[1::2] += x[48] (*) y[192]    frodo.py:43
       MOVZ(x7, 0x100, 0);
       MOVK(x7, 0x11, 16);
-      AMX(14, x7); //  5637 mac16 z[1::2] += x[64] (*) y[256]            frodo.py:42
+      AMX(14, x7); //  5637 mac16 z[1::2] += x[64] (*) y[256]    frodo.py:43
       MOVK(x7, 0x4140, 0);
-      AMX(14, x7); //  5641 mac16 z[1::2] += x[80] (*) y[320]            frodo.py:42
+      AMX(14, x7); //  5641 mac16 z[1::2] += x[80] (*) y[320]    frodo.py:43
       MOVK(x7, 0x8180, 0);
-      AMX(14, x7); //  5645 mac16 z[1::2] += x[96] (*) y[384]            frodo.py:42
+      AMX(14, x7); //  5645 mac16 z[1::2] += x[96] (*) y[384]    frodo.py:43
       MOVK(x7, 0xc1c0, 0);
-      AMX(14, x7); //  5649 mac16 z[1::2] += x[112] (*) y[448]           frodo.py:42
+      AMX(14, x7); //  5649 mac16 z[1::2] += x[112] (*) y[448]   frodo.py:43
       MOVZ(x10, 0x1400, 0);
       MOVK(x10, 0x500, 16);
-      AMX(9, x10); //  5613 extrv y[0] = z[0::2, 8]                      frodo.py:42
+      AMX(9, x10); //  5613 extrv y[0] = z[0::2, 8]              frodo.py:43
       MOVZ(x4, 0x1440, 0);
       MOVK(x4, 0x520, 16);
-      AMX(9, x4); //  5614 extrv y[64] = z[0::2, 9]                     frodo.py:42
+      AMX(9, x4); //  5614 extrv y[64] = z[0::2, 9]             frodo.py:43
       MOVZ(x8, 0x1480, 0);
       MOVK(x8, 0x540, 16);
-      AMX(9, x8); //  5615 extrv y[128] = z[0::2, 10]                   frodo.py:42
+      AMX(9, x8); //  5615 extrv y[128] = z[0::2, 10]           frodo.py:43
       MOVZ(x9, 0x14c0, 0);
       MOVK(x9, 0x560, 16);
-      AMX(9, x9); //  5616 extrv y[192] = z[0::2, 11]                   frodo.py:42
+      AMX(9, x9); //  5616 extrv y[192] = z[0::2, 11]           frodo.py:43
       MOVZ(x7, 0x1500, 0);
       MOVK(x7, 0x580, 16);
-      AMX(9, x7); //  5617 extrv y[256] = z[0::2, 12]                   frodo.py:42
+      AMX(9, x7); //  5617 extrv y[256] = z[0::2, 12]           frodo.py:43
       MOVZ(x10, 0x1540, 0);
       MOVK(x10, 0x5a0, 16);
-      AMX(9, x10); //  5618 extrv y[320] = z[0::2, 13]                   frodo.py:42
+      AMX(9, x10); //  5618 extrv y[320] = z[0::2, 13]           frodo.py:43
       MOVZ(x4, 0x1580, 0);
       MOVK(x4, 0x5c0, 16);
-      AMX(9, x4); //  5619 extrv y[384] = z[0::2, 14]                   frodo.py:42
+      AMX(9, x4); //  5619 extrv y[384] = z[0::2, 14]           frodo.py:43
       MOVZ(x8, 0x15c0, 0);
       MOVK(x8, 0x5e0, 16);
-      AMX(9, x8); //  5620 extrv y[448] = z[0::2, 15]                   frodo.py:42
+      AMX(9, x8); //  5620 extrv y[448] = z[0::2, 15]           frodo.py:43
       MOVZ(x9, 0x12, 16);
-      AMX(14, x9); //  5653 mac16 z[1::2] += x[128] (*) y[0]             frodo.py:42
+      AMX(14, x9); //  5653 mac16 z[1::2] += x[128] (*) y[0]     frodo.py:43
       MOVK(x9, 0x4040, 0);
-      AMX(14, x9); //  5657 mac16 z[1::2] += x[144] (*) y[64]            frodo.py:42
+      AMX(14, x9); //  5657 mac16 z[1::2] += x[144] (*) y[64]    frodo.py:43
       MOVK(x9, 0x8080, 0);
-      AMX(14, x9); //  5661 mac16 z[1::2] += x[160] (*) y[128]           frodo.py:42
+      AMX(14, x9); //  5661 mac16 z[1::2] += x[160] (*) y[128]   frodo.py:43
       MOVK(x9, 0xc0c0, 0);
-      AMX(14, x9); //  5665 mac16 z[1::2] += x[176] (*) y[192]           frodo.py:42
+      AMX(14, x9); //  5665 mac16 z[1::2] += x[176] (*) y[192]   frodo.py:43
       MOVZ(x7, 0x100, 0);
       MOVK(x7, 0x13, 16);
-      AMX(14, x7); //  5669 mac16 z[1::2] += x[192] (*) y[256]           frodo.py:42
+      AMX(14, x7); //  5669 mac16 z[1::2] += x[192] (*) y[256]   frodo.py:43
       MOVK(x7, 0x4140, 0);
-      AMX(14, x7); //  5673 mac16 z[1::2] += x[208] (*) y[320]           frodo.py:42
+      AMX(14, x7); //  5673 mac16 z[1::2] += x[208] (*) y[320]   frodo.py:43
       MOVK(x7, 0x8180, 0);
-      AMX(14, x7); //  5677 mac16 z[1::2] += x[224] (*) y[384]           frodo.py:42
+      AMX(14, x7); //  5677 mac16 z[1::2] += x[224] (*) y[384]   frodo.py:43
       MOVK(x7, 0xc1c0, 0);
-      AMX(14, x7); //  5681 mac16 z[1::2] += x[240] (*) y[448]           frodo.py:42
+      AMX(14, x7); //  5681 mac16 z[1::2] += x[240] (*) y[448]   frodo.py:43
       MOVZ(x10, 0x1400, 0);
       MOVK(x10, 0x600, 16);
-      AMX(9, x10); //  5685 extrv y[0] = z[0::2, 16]                     frodo.py:42
+      AMX(9, x10); //  5685 extrv y[0] = z[0::2, 16]             frodo.py:43
       MOVZ(x4, 0x1440, 0);
       MOVK(x4, 0x620, 16);
-      AMX(9, x4); //  5686 extrv y[64] = z[0::2, 17]                    frodo.py:42
+      AMX(9, x4); //  5686 extrv y[64] = z[0::2, 17]            frodo.py:43
       MOVZ(x8, 0x1480, 0);
       MOVK(x8, 0x640, 16);
-      AMX(9, x8); //  5687 extrv y[128] = z[0::2, 18]                   frodo.py:42
+      AMX(9, x8); //  5687 extrv y[128] = z[0::2, 18]           frodo.py:43
       MOVZ(x9, 0x14c0, 0);
       MOVK(x9, 0x660, 16);
-      AMX(9, x9); //  5688 extrv y[192] = z[0::2, 19]                   frodo.py:42
+      AMX(9, x9); //  5688 extrv y[192] = z[0::2, 19]           frodo.py:43
       MOVZ(x7, 0x1500, 0);
       MOVK(x7, 0x680, 16);
-      AMX(9, x7); //  5689 extrv y[256] = z[0::2, 20]                   frodo.py:42
+      AMX(9, x7); //  5689 extrv y[256] = z[0::2, 20]           frodo.py:43
       MOVZ(x10, 0x1540, 0);
       MOVK(x10, 0x6a0, 16);
-      AMX(9, x10); //  5690 extrv y[320] = z[0::2, 21]                   frodo.py:42
+      AMX(9, x10); //  5690 extrv y[320] = z[0::2, 21]           frodo.py:43
       MOVZ(x4, 0x1580, 0);
       MOVK(x4, 0x6c0, 16);
-      AMX(9, x4); //  5691 extrv y[384] = z[0::2, 22]                   frodo.py:42
+      AMX(9, x4); //  5691 extrv y[384] = z[0::2, 22]           frodo.py:43
       MOVZ(x8, 0x15c0, 0);
       MOVK(x8, 0x6e0, 16);
-      AMX(9, x8); //  5692 extrv y[448] = z[0::2, 23]                   frodo.py:42
+      AMX(9, x8); //  5692 extrv y[448] = z[0::2, 23]           frodo.py:43
       MOVZ(x9, 0x14, 16);
-      AMX(14, x9); //  5701 mac16 z[1::2] += x[256] (*) y[0]             frodo.py:42
+      AMX(14, x9); //  5701 mac16 z[1::2] += x[256] (*) y[0]     frodo.py:43
       MOVK(x9, 0x4040, 0);
-      AMX(14, x9); //  5705 mac16 z[1::2] += x[272] (*) y[64]            frodo.py:42
+      AMX(14, x9); //  5705 mac16 z[1::2] += x[272] (*) y[64]    frodo.py:43
       MOVK(x9, 0x8080, 0);
-      AMX(14, x9); //  5709 mac16 z[1::2] += x[288] (*) y[128]           frodo.py:42
+      AMX(14, x9); //  5709 mac16 z[1::2] += x[288] (*) y[128]   frodo.py:43
       MOVK(x9, 0xc0c0, 0);
-      AMX(14, x9); //  5713 mac16 z[1::2] += x[304] (*) y[192]           frodo.py:42
+      AMX(14, x9); //  5713 mac16 z[1::2] += x[304] (*) y[192]   frodo.py:43
       MOVZ(x7, 0x100, 0);
       MOVK(x7, 0x15, 16);
-      AMX(14, x7); //  5717 mac16 z[1::2] += x[320] (*) y[256]           frodo.py:42
+      AMX(14, x7); //  5717 mac16 z[1::2] += x[320] (*) y[256]   frodo.py:43
       MOVK(x7, 0x4140, 0);
-      AMX(14, x7); //  5721 mac16 z[1::2] += x[336] (*) y[320]           frodo.py:42
+      AMX(14, x7); //  5721 mac16 z[1::2] += x[336] (*) y[320]   frodo.py:43
       MOVK(x7, 0x8180, 0);
-      AMX(14, x7); //  5725 mac16 z[1::2] += x[352] (*) y[384]           frodo.py:42
+      AMX(14, x7); //  5725 mac16 z[1::2] += x[352] (*) y[384]   frodo.py:43
       MOVK(x7, 0xc1c0, 0);
-      AMX(14, x7); //  5729 mac16 z[1::2] += x[368] (*) y[448]           frodo.py:42
+      AMX(14, x7); //  5729 mac16 z[1::2] += x[368] (*) y[448]   frodo.py:43
       MOVZ(x10, 0x1400, 0);
       MOVK(x10, 0x700, 16);
-      AMX(9, x10); //  5693 extrv y[0] = z[0::2, 24]                     frodo.py:42
+      AMX(9, x10); //  5693 extrv y[0] = z[0::2, 24]             frodo.py:43
       MOVZ(x4, 0x1440, 0);
       MOVK(x4, 0x720, 16);
-      AMX(9, x4); //  5694 extrv y[64] = z[0::2, 25]                    frodo.py:42
+      AMX(9, x4); //  5694 extrv y[64] = z[0::2, 25]            frodo.py:43
       MOVZ(x8, 0x1480, 0);
       MOVK(x8, 0x740, 16);
-      AMX(9, x8); //  5695 extrv y[128] = z[0::2, 26]                   frodo.py:42
+      AMX(9, x8); //  5695 extrv y[128] = z[0::2, 26]           frodo.py:43
       MOVZ(x9, 0x14c0, 0);
       MOVK(x9, 0x760, 16);
-      AMX(9, x9); //  5696 extrv y[192] = z[0::2, 27]                   frodo.py:42
+      AMX(9, x9); //  5696 extrv y[192] = z[0::2, 27]           frodo.py:43
       MOVZ(x7, 0x1500, 0);
       MOVK(x7, 0x780, 16);
-      AMX(9, x7); //  5697 extrv y[256] = z[0::2, 28]                   frodo.py:42
+      AMX(9, x7); //  5697 extrv y[256] = z[0::2, 28]           frodo.py:43
       MOVZ(x10, 0x1540, 0);
       MOVK(x10, 0x7a0, 16);
-      AMX(9, x10); //  5698 extrv y[320] = z[0::2, 29]                   frodo.py:42
+      AMX(9, x10); //  5698 extrv y[320] = z[0::2, 29]           frodo.py:43
       MOVZ(x4, 0x1580, 0);
       MOVK(x4, 0x7c0, 16);
-      AMX(9, x4); //  5699 extrv y[384] = z[0::2, 30]                   frodo.py:42
+      AMX(9, x4); //  5699 extrv y[384] = z[0::2, 30]           frodo.py:43
       MOVZ(x8, 0x15c0, 0);
       MOVK(x8, 0x7e0, 16);
-      AMX(9, x8); //  5700 extrv y[448] = z[0::2, 31]                   frodo.py:42
+      AMX(9, x8); //  5700 extrv y[448] = z[0::2, 31]           frodo.py:43
       MOVZ(x9, 0x16, 16);
-      AMX(14, x9); //  5733 mac16 z[1::2] += x[384] (*) y[0]             frodo.py:42
+      AMX(14, x9); //  5733 mac16 z[1::2] += x[384] (*) y[0]     frodo.py:43
       MOVK(x9, 0x4040, 0);
-      AMX(14, x9); //  5737 mac16 z[1::2] += x[400] (*) y[64]            frodo.py:42
+      AMX(14, x9); //  5737 mac16 z[1::2] += x[400] (*) y[64]    frodo.py:43
       MOVK(x9, 0x8080, 0);
-      AMX(14, x9); //  5741 mac16 z[1::2] += x[416] (*) y[128]           frodo.py:42
+      AMX(14, x9); //  5741 mac16 z[1::2] += x[416] (*) y[128]   frodo.py:43
       MOVK(x9, 0xc0c0, 0);
-      AMX(14, x9); //  5745 mac16 z[1::2] += x[432] (*) y[192]           frodo.py:42
+      AMX(14, x9); //  5745 mac16 z[1::2] += x[432] (*) y[192]   frodo.py:43
       MOVZ(x7, 0x100, 0);
       MOVK(x7, 0x17, 16);
-      AMX(14, x7); //  5749 mac16 z[1::2] += x[448] (*) y[256]           frodo.py:42
+      AMX(14, x7); //  5749 mac16 z[1::2] += x[448] (*) y[256]   frodo.py:43
       MOVK(x7, 0x4140, 0);
-      AMX(14, x7); //  5753 mac16 z[1::2] += x[464] (*) y[320]           frodo.py:42
+      AMX(14, x7); //  5753 mac16 z[1::2] += x[464] (*) y[320]   frodo.py:43
       MOVK(x7, 0x8180, 0);
-      AMX(14, x7); //  5757 mac16 z[1::2] += x[480] (*) y[384]           frodo.py:42
+      AMX(14, x7); //  5757 mac16 z[1::2] += x[480] (*) y[384]   frodo.py:43
       MOVK(x7, 0xc1c0, 0);
-      AMX(14, x7); //  5761 mac16 z[1::2] += x[496] (*) y[448]           frodo.py:42
+      AMX(14, x7); //  5761 mac16 z[1::2] += x[496] (*) y[448]   frodo.py:43
       ADD(x6, x6, 64);
       ADD(x13, x13, 512);
     } while (AGAIN(x16));
@@ -1065,100 +1065,100 @@ __attribute__((noinline)) static void amx_frodo_as_976_paper_m1_body(uint64_t x0
     ADD_REGISTER(x16, x0, x6);
     MOVZ(x13, 0x200, 0);
     MSUB(x16, x11, x13, x16);
-    AMX(5, x16); // 11339 stz z1, [out+512*i0+256]                     frodo.py:44
+    AMX(5, x16); // 11339 stz z1, [out+512*i0+256]             frodo.py:45
     ADD(x5, x16, 16);
     MOVK(x5, 0x300, 48);
-    AMX(5, x5); // 11341 stz z3, [out+512*i0+272]                     frodo.py:44
+    AMX(5, x5); // 11341 stz z3, [out+512*i0+272]             frodo.py:45
     ADD(x14, x16, 32);
     MOVK(x14, 0x500, 48);
-    AMX(5, x14); // 11343 stz z5, [out+512*i0+288]                     frodo.py:44
+    AMX(5, x14); // 11343 stz z5, [out+512*i0+288]             frodo.py:45
     ADD(x15, x16, 48);
     MOVK(x15, 0x700, 48);
-    AMX(5, x15); // 11345 stz z7, [out+512*i0+304]                     frodo.py:44
+    AMX(5, x15); // 11345 stz z7, [out+512*i0+304]             frodo.py:45
     ADD(x12, x16, 64);
     MOVK(x12, 0x900, 48);
-    AMX(5, x12); // 11347 stz z9, [out+512*i0+320]                     frodo.py:44
+    AMX(5, x12); // 11347 stz z9, [out+512*i0+320]             frodo.py:45
     ADD(x10, x16, 80);
     MOVK(x10, 0xb00, 48);
-    AMX(5, x10); // 11349 stz z11, [out+512*i0+336]                    frodo.py:44
+    AMX(5, x10); // 11349 stz z11, [out+512*i0+336]            frodo.py:45
     ADD(x4, x16, 96);
     MOVK(x4, 0xd00, 48);
-    AMX(5, x4); // 11351 stz z13, [out+512*i0+352]                    frodo.py:44
+    AMX(5, x4); // 11351 stz z13, [out+512*i0+352]            frodo.py:45
     ADD(x8, x16, 112);
     MOVK(x8, 0xf00, 48);
-    AMX(5, x8); // 11353 stz z15, [out+512*i0+368]                    frodo.py:44
+    AMX(5, x8); // 11353 stz z15, [out+512*i0+368]            frodo.py:45
     ADD(x9, x16, 128);
     MOVK(x9, 0x1100, 48);
-    AMX(5, x9); // 11355 stz z17, [out+512*i0+384]                    frodo.py:44
+    AMX(5, x9); // 11355 stz z17, [out+512*i0+384]            frodo.py:45
     ADD(x7, x16, 144);
     MOVK(x7, 0x1300, 48);
-    AMX(5, x7); // 11357 stz z19, [out+512*i0+400]                    frodo.py:44
+    AMX(5, x7); // 11357 stz z19, [out+512*i0+400]            frodo.py:45
     ADD(x6, x16, 160);
     MOVK(x6, 0x1500, 48);
-    AMX(5, x6); // 11359 stz z21, [out+512*i0+416]                    frodo.py:44
+    AMX(5, x6); // 11359 stz z21, [out+512*i0+416]            frodo.py:45
     ADD(x13, x16, 176);
     MOVK(x13, 0x1700, 48);
-    AMX(5, x13); // 11361 stz z23, [out+512*i0+432]                    frodo.py:44
+    AMX(5, x13); // 11361 stz z23, [out+512*i0+432]            frodo.py:45
     ADD(x16, x16, 192);
     MOVK(x16, 0x1900, 48);
-    AMX(5, x16); // 11363 stz z25, [out+512*i0+448]                    frodo.py:44
+    AMX(5, x16); // 11363 stz z25, [out+512*i0+448]            frodo.py:45
     ADD(x5, x4, 112);
     MOVK(x5, 0x1b00, 48);
-    AMX(5, x5); // 11365 stz z27, [out+512*i0+464]                    frodo.py:44
+    AMX(5, x5); // 11365 stz z27, [out+512*i0+464]            frodo.py:45
     ADD(x14, x4, 128);
     MOVK(x14, 0x1d00, 48);
-    AMX(5, x14); // 11367 stz z29, [out+512*i0+480]                    frodo.py:44
+    AMX(5, x14); // 11367 stz z29, [out+512*i0+480]            frodo.py:45
     ADD(x15, x4, 144);
     MOVK(x15, 0x1f00, 48);
-    AMX(5, x15); // 11369 stz z31, [out+512*i0+496]                    frodo.py:44
+    AMX(5, x15); // 11369 stz z31, [out+512*i0+496]            frodo.py:45
     ADD(x12, x4, 160);
     MOVK(x12, 0x2100, 48);
-    AMX(5, x12); // 11371 stz z33, [out+512*i0+512]                    frodo.py:44
+    AMX(5, x12); // 11371 stz z33, [out+512*i0+512]            frodo.py:45
     ADD(x10, x4, 176);
     MOVK(x10, 0x2300, 48);
-    AMX(5, x10); // 11373 stz z35, [out+512*i0+528]                    frodo.py:44
+    AMX(5, x10); // 11373 stz z35, [out+512*i0+528]            frodo.py:45
     ADD(x4, x4, 192);
     MOVK(x4, 0x2500, 48);
-    AMX(5, x4); // 11375 stz z37, [out+512*i0+544]                    frodo.py:44
+    AMX(5, x4); // 11375 stz z37, [out+512*i0+544]            frodo.py:45
     ADD(x8, x6, 144);
     MOVK(x8, 0x2700, 48);
-    AMX(5, x8); // 11377 stz z39, [out+512*i0+560]                    frodo.py:44
+    AMX(5, x8); // 11377 stz z39, [out+512*i0+560]            frodo.py:45
     ADD(x9, x6, 160);
     MOVK(x9, 0x2900, 48);
-    AMX(5, x9); // 11379 stz z41, [out+512*i0+576]                    frodo.py:44
+    AMX(5, x9); // 11379 stz z41, [out+512*i0+576]            frodo.py:45
     ADD(x7, x6, 176);
     MOVK(x7, 0x2b00, 48);
-    AMX(5, x7); // 11381 stz z43, [out+512*i0+592]                    frodo.py:44
+    AMX(5, x7); // 11381 stz z43, [out+512*i0+592]            frodo.py:45
     ADD(x6, x6, 192);
     MOVK(x6, 0x2d00, 48);
-    AMX(5, x6); // 11383 stz z45, [out+512*i0+608]                    frodo.py:44
+    AMX(5, x6); // 11383 stz z45, [out+512*i0+608]            frodo.py:45
     ADD(x13, x13, 192);
     MOVK(x13, 0x2f00, 48);
-    AMX(5, x13); // 11385 stz z47, [out+512*i0+624]                    frodo.py:44
+    AMX(5, x13); // 11385 stz z47, [out+512*i0+624]            frodo.py:45
     ADD(x16, x16, 192);
     MOVK(x16, 0x3100, 48);
-    AMX(5, x16); // 11387 stz z49, [out+512*i0+640]                    frodo.py:44
+    AMX(5, x16); // 11387 stz z49, [out+512*i0+640]            frodo.py:45
     ADD(x5, x4, 112);
     MOVK(x5, 0x3300, 48);
-    AMX(5, x5); // 11389 stz z51, [out+512*i0+656]                    frodo.py:44
+    AMX(5, x5); // 11389 stz z51, [out+512*i0+656]            frodo.py:45
     ADD(x14, x4, 128);
     MOVK(x14, 0x3500, 48);
-    AMX(5, x14); // 11391 stz z53, [out+512*i0+672]                    frodo.py:44
+    AMX(5, x14); // 11391 stz z53, [out+512*i0+672]            frodo.py:45
     ADD(x15, x4, 144);
     MOVK(x15, 0x3700, 48);
-    AMX(5, x15); // 11393 stz z55, [out+512*i0+688]                    frodo.py:44
+    AMX(5, x15); // 11393 stz z55, [out+512*i0+688]            frodo.py:45
     ADD(x12, x4, 160);
     MOVK(x12, 0x3900, 48);
-    AMX(5, x12); // 11395 stz z57, [out+512*i0+704]                    frodo.py:44
+    AMX(5, x12); // 11395 stz z57, [out+512*i0+704]            frodo.py:45
     ADD(x10, x4, 176);
     MOVK(x10, 0x3b00, 48);
-    AMX(5, x10); // 11397 stz z59, [out+512*i0+720]                    frodo.py:44
+    AMX(5, x10); // 11397 stz z59, [out+512*i0+720]            frodo.py:45
     ADD(x4, x4, 192);
     MOVK(x4, 0x3d00, 48);
-    AMX(5, x4); // 11399 stz z61, [out+512*i0+736]                    frodo.py:44
+    AMX(5, x4); // 11399 stz z61, [out+512*i0+736]            frodo.py:45
     ADD(x8, x6, 144);
     MOVK(x8, 0x3f00, 48);
-    AMX(5, x8); // 11401 stz z63, [out+512*i0+752]                    frodo.py:44
+    AMX(5, x8); // 11401 stz z63, [out+512*i0+752]            frodo.py:45
   } while (AGAIN(x11));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE

@@ -59,571 +59,571 @@ RAW_ENTRY:
 0:
   add x5, x2, #0
   movk x5, #0x100, lsl #48
-  .inst 0x00201005 //     0 ldx x1, [s]                                  a_times_s.py:37
+  .inst 0x00201005 //     0 ldx x1, [s]                          strips.py:36 > few_columns.py:42
   add x6, x1, #2816
   add x6, x6, #4, lsl #12
   movk x6, #0x2e00, lsl #48
-  .inst 0x00201086 //     4 ldz z46, [a+19200]                           a_times_s.py:34
+  .inst 0x00201086 //     4 ldz z46, [a+19200]                   strips.py:36 > few_columns.py:39
   add x7, x1, #2304
   add x7, x7, #6, lsl #12
   movk x7, #0x3a00, lsl #48
-  .inst 0x00201087 //     5 ldz z58, [a+26880]                           a_times_s.py:34
+  .inst 0x00201087 //     5 ldz z58, [a+26880]                   strips.py:36 > few_columns.py:39
   add x8, x1, #1024
   add x8, x8, #1, lsl #12
   movk x8, #0x1800, lsl #48
-  .inst 0x00201088 //     6 ldz z24, [a+5120]                            a_times_s.py:34
+  .inst 0x00201088 //     6 ldz z24, [a+5120]                    strips.py:36 > few_columns.py:39
   add x9, x1, #0
   movk x9, #0x1000, lsl #48
-  .inst 0x00201089 //     7 ldz z16, [a]                                 a_times_s.py:34
+  .inst 0x00201089 //     7 ldz z16, [a]                         strips.py:36 > few_columns.py:39
   add x10, x1, #2560
   movk x10, #0x1400, lsl #48
-  .inst 0x0020108a //     8 ldz z20, [a+2560]                            a_times_s.py:34
+  .inst 0x0020108a //     8 ldz z20, [a+2560]                    strips.py:36 > few_columns.py:39
   add x11, x10, #3840
   movk x11, #0x1a00, lsl #48
-  .inst 0x0020108b //     9 ldz z26, [a+6400]                            a_times_s.py:34
+  .inst 0x0020108b //     9 ldz z26, [a+6400]                    strips.py:36 > few_columns.py:39
   add x12, x8, #3840
   movk x12, #0x1e00, lsl #48
-  .inst 0x0020108c //    16 ldz z30, [a+8960]                            a_times_s.py:34
+  .inst 0x0020108c //    16 ldz z30, [a+8960]                    strips.py:36 > few_columns.py:39
   add x13, x8, #2560
   movk x13, #0x1c00, lsl #48
-  .inst 0x0020108d //    17 ldz z28, [a+7680]                            a_times_s.py:34
+  .inst 0x0020108d //    17 ldz z28, [a+7680]                    strips.py:36 > few_columns.py:39
   add x14, x1, #1792
   add x14, x14, #3, lsl #12
   movk x14, #0x2600, lsl #48
-  .inst 0x0020108e //    18 ldz z38, [a+14080]                           a_times_s.py:34
+  .inst 0x0020108e //    18 ldz z38, [a+14080]                   strips.py:36 > few_columns.py:39
   sub x15, x6, #1280
   movk x15, #0x2c00, lsl #48
-  .inst 0x0020108f //    19 ldz z44, [a+17920]                           a_times_s.py:34
+  .inst 0x0020108f //    19 ldz z44, [a+17920]                   strips.py:36 > few_columns.py:39
   sub x16, x6, #3840
   movk x16, #0x2800, lsl #48
-  .inst 0x00201090 //    26 ldz z40, [a+15360]                           a_times_s.py:34
+  .inst 0x00201090 //    26 ldz z40, [a+15360]                   strips.py:36 > few_columns.py:39
   add x5, x10, #5, lsl #12
   movk x5, #0x3400, lsl #48
-  .inst 0x00201085 //    27 ldz z52, [a+23040]                           a_times_s.py:34
+  .inst 0x00201085 //    27 ldz z52, [a+23040]                   strips.py:36 > few_columns.py:39
   sub x6, x6, #2560
   movk x6, #0x2a00, lsl #48
-  .inst 0x00201086 //    28 ldz z42, [a+16640]                           a_times_s.py:34
+  .inst 0x00201086 //    28 ldz z42, [a+16640]                   strips.py:36 > few_columns.py:39
   sub x7, x5, #1280
   movk x7, #0x3200, lsl #48
-  .inst 0x00201087 //    29 ldz z50, [a+21760]                           a_times_s.py:34
+  .inst 0x00201087 //    29 ldz z50, [a+21760]                   strips.py:36 > few_columns.py:39
   add x8, x2, #64
   movk x8, #0x500, lsl #48
-  .inst 0x00201008 //    18 ldx x5, [s+64]                               a_times_s.py:37
+  .inst 0x00201008 //    18 ldx x5, [s+64]                       strips.py:36 > few_columns.py:42
   add x9, x5, #2560
   movk x9, #0x3800, lsl #48
-  .inst 0x00201089 //    30 ldz z56, [a+25600]                           a_times_s.py:34
+  .inst 0x00201089 //    30 ldz z56, [a+25600]                   strips.py:36 > few_columns.py:39
   add x10, x13, #5, lsl #12
   movk x10, #0x3c00, lsl #48
-  .inst 0x0020108a //    31 ldz z60, [a+28160]                           a_times_s.py:34
+  .inst 0x0020108a //    31 ldz z60, [a+28160]                   strips.py:36 > few_columns.py:39
   sub x11, x14, #1280
   movk x11, #0x2400, lsl #48
-  .inst 0x0020108b //    32 ldz z36, [a+12800]                           a_times_s.py:34
+  .inst 0x0020108b //    32 ldz z36, [a+12800]                   strips.py:36 > few_columns.py:39
   add x12, x5, #1280
   movk x12, #0x3600, lsl #48
-  .inst 0x0020108c //    33 ldz z54, [a+24320]                           a_times_s.py:34
+  .inst 0x0020108c //    33 ldz z54, [a+24320]                   strips.py:36 > few_columns.py:39
   sub x13, x14, #2560
   movk x13, #0x2200, lsl #48
-  .inst 0x0020108d //    34 ldz z34, [a+11520]                           a_times_s.py:34
+  .inst 0x0020108d //    34 ldz z34, [a+11520]                   strips.py:36 > few_columns.py:39
   add x14, x2, #16
   movk x14, #0x100, lsl #48
-  .inst 0x0020102e //    23 ldy y1, [s+16]                               a_times_s.py:36
+  .inst 0x0020102e //    23 ldy y1, [s+16]                       strips.py:36 > few_columns.py:41
   add x15, x1, #1280
   movk x15, #0x1200, lsl #48
-  .inst 0x0020108f //    35 ldz z18, [a+1280]                            a_times_s.py:34
+  .inst 0x0020108f //    35 ldz z18, [a+1280]                    strips.py:36 > few_columns.py:39
   add x16, x1, #3840
   movk x16, #0x1600, lsl #48
-  .inst 0x00201090 //    36 ldz z22, [a+3840]                            a_times_s.py:34
+  .inst 0x00201090 //    36 ldz z22, [a+3840]                    strips.py:36 > few_columns.py:39
   sub x5, x11, #2560
   movk x5, #0x2000, lsl #48
-  .inst 0x00201085 //    37 ldz z32, [a+10240]                           a_times_s.py:34
+  .inst 0x00201085 //    37 ldz z32, [a+10240]                   strips.py:36 > few_columns.py:39
   add x6, x9, #3840
   movk x6, #0x3e00, lsl #48
-  .inst 0x00201086 //    38 ldz z62, [a+29440]                           a_times_s.py:34
+  .inst 0x00201086 //    38 ldz z62, [a+29440]                   strips.py:36 > few_columns.py:39
   add x7, x1, #5, lsl #12
   movk x7, #0x3000, lsl #48
-  .inst 0x00201087 //    39 ldz z48, [a+20480]                           a_times_s.py:34
+  .inst 0x00201087 //    39 ldz z48, [a+20480]                   strips.py:36 > few_columns.py:39
   movz x8, #0x1580
   movk x8, #0x4c0, lsl #16
-  .inst 0x00201128 //    40 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
+  .inst 0x00201128 //    40 extrv y[384] = z[0::2, 6]            strips.py:36 > few_columns.py:41
   movz x9, #0x1000
   movk x9, #0x420, lsl #16
-  .inst 0x00201129 //    41 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
+  .inst 0x00201129 //    41 extrv x[0] = z[0::2, 1]              strips.py:36 > few_columns.py:42
   movz x10, #0x1400
   movk x10, #0x400, lsl #16
-  .inst 0x0020112a //    42 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
+  .inst 0x0020112a //    42 extrv y[0] = z[0::2, 0]              strips.py:36 > few_columns.py:41
   movz x11, #0x4010
   movk x11, #0x810, lsl #16
-  .inst 0x002011cb //    58 mac16 z[1::2] = x[16] (*) y[16]              a_times_s.py:38
+  .inst 0x002011cb //    58 mac16 z[1::2] = x[16] (*) y[16]      strips.py:36 > few_columns.py:43
   movk x9, #0x5a0, lsl #16
-  .inst 0x00201129 //    43 extrv x[0] = z[0::2, 13]                     a_times_s.py:37
+  .inst 0x00201129 //    43 extrv x[0] = z[0::2, 13]             strips.py:36 > few_columns.py:42
   add x12, x2, #32
   movk x12, #0x400, lsl #48
-  .inst 0x0020100c //    33 ldx x4, [s+32]                               a_times_s.py:37
+  .inst 0x0020100c //    33 ldx x4, [s+32]                       strips.py:36 > few_columns.py:42
   add x13, x2, #48
   movk x13, #0x300, lsl #48
-  .inst 0x0020102d //    35 ldy y3, [s+48]                               a_times_s.py:36
+  .inst 0x0020102d //    35 ldy y3, [s+48]                       strips.py:36 > few_columns.py:41
   add x14, x2, #80
   movk x14, #0x500, lsl #48
-  .inst 0x0020102e //    37 ldy y5, [s+80]                               a_times_s.py:36
+  .inst 0x0020102e //    37 ldy y5, [s+80]                       strips.py:36 > few_columns.py:41
   add x15, x2, #96
   movk x15, #0x700, lsl #48
-  .inst 0x0020100f //    39 ldx x7, [s+96]                               a_times_s.py:37
+  .inst 0x0020100f //    39 ldx x7, [s+96]                       strips.py:36 > few_columns.py:42
   add x16, x15, #16
-  .inst 0x00201030 //    41 ldy y7, [s+112]                              a_times_s.py:36
+  .inst 0x00201030 //    41 ldy y7, [s+112]                      strips.py:36 > few_columns.py:41
   movz x5, #0x1180
   movk x5, #0x4e0, lsl #16
-  .inst 0x00201125 //    44 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
+  .inst 0x00201125 //    44 extrv x[384] = z[0::2, 7]            strips.py:36 > few_columns.py:42
   movz x6, #0x1480
   movk x6, #0x440, lsl #16
-  .inst 0x00201126 //    45 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
+  .inst 0x00201126 //    45 extrv y[128] = z[0::2, 2]            strips.py:36 > few_columns.py:41
   movz x7, #0x10c0
   movk x7, #0x460, lsl #16
-  .inst 0x00201127 //    46 extrv x[192] = z[0::2, 3]                    a_times_s.py:37
+  .inst 0x00201127 //    46 extrv x[192] = z[0::2, 3]            strips.py:36 > few_columns.py:42
   movz x8, #0x4090
   movk x8, #0x13, lsl #16
-  .inst 0x002011c8 //    62 mac16 z[1::2] += x[208] (*) y[144]           a_times_s.py:38
+  .inst 0x002011c8 //    62 mac16 z[1::2] += x[208] (*) y[144]   strips.py:36 > few_columns.py:43
   movz x10, #0x1100
   movk x10, #0x4a0, lsl #16
-  .inst 0x0020112a //    47 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
+  .inst 0x0020112a //    47 extrv x[256] = z[0::2, 5]            strips.py:36 > few_columns.py:42
   movz x11, #0x1040
   movk x11, #0x520, lsl #16
-  .inst 0x0020112b //    48 extrv x[64] = z[0::2, 9]                     a_times_s.py:37
+  .inst 0x0020112b //    48 extrv x[64] = z[0::2, 9]             strips.py:36 > few_columns.py:42
   add x9, x2, #144
   movk x9, #0x100, lsl #48
-  .inst 0x00201029 //    43 ldy y1, [s+144]                              a_times_s.py:36
+  .inst 0x00201029 //    43 ldy y1, [s+144]                      strips.py:36 > few_columns.py:41
   movz x12, #0x1400
   movk x12, #0x500, lsl #16
-  .inst 0x0020112c //    49 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
+  .inst 0x0020112c //    49 extrv y[0] = z[0::2, 8]              strips.py:36 > few_columns.py:41
   movk x6, #0x540, lsl #16
-  .inst 0x00201126 //    50 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
+  .inst 0x00201126 //    50 extrv y[128] = z[0::2, 10]           strips.py:36 > few_columns.py:41
   add x13, x13, #128
-  .inst 0x0020102d //    45 ldy y3, [s+176]                              a_times_s.py:36
+  .inst 0x0020102d //    45 ldy y3, [s+176]                      strips.py:36 > few_columns.py:41
   add x14, x2, #128
   movk x14, #0x200, lsl #48
-  .inst 0x0020100e //    47 ldx x2, [s+128]                              a_times_s.py:37
+  .inst 0x0020100e //    47 ldx x2, [s+128]                      strips.py:36 > few_columns.py:42
   movz x15, #0x1500
   movk x15, #0x480, lsl #16
-  .inst 0x0020112f //    51 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
+  .inst 0x0020112f //    51 extrv y[256] = z[0::2, 4]            strips.py:36 > few_columns.py:41
   movz x16, #0x4110
   movk x16, #0x14, lsl #16
-  .inst 0x002011d0 //    67 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+  .inst 0x002011d0 //    67 mac16 z[1::2] += x[272] (*) y[272]   strips.py:36 > few_columns.py:43
   sub x5, x13, #16
-  .inst 0x00201005 //    48 ldx x3, [s+160]                              a_times_s.py:37
+  .inst 0x00201005 //    48 ldx x3, [s+160]                      strips.py:36 > few_columns.py:42
   movz x7, #0x4190
   movk x7, #0x16, lsl #16
-  .inst 0x002011c7 //    71 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  .inst 0x002011c7 //    71 mac16 z[1::2] += x[400] (*) y[400]   strips.py:36 > few_columns.py:43
   add x8, x2, #208
   movk x8, #0x500, lsl #48
-  .inst 0x00201028 //    50 ldy y5, [s+208]                              a_times_s.py:36
+  .inst 0x00201028 //    50 ldy y5, [s+208]                      strips.py:36 > few_columns.py:41
   movz x10, #0x1580
   movk x10, #0x5c0, lsl #16
-  .inst 0x0020112a //    52 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
+  .inst 0x0020112a //    52 extrv y[384] = z[0::2, 14]           strips.py:36 > few_columns.py:41
   movz x11, #0x1180
   movk x11, #0x5e0, lsl #16
-  .inst 0x0020112b //    53 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
+  .inst 0x0020112b //    53 extrv x[384] = z[0::2, 15]           strips.py:36 > few_columns.py:42
   movz x9, #0x1100
   movk x9, #0x6a0, lsl #16
-  .inst 0x00201129 //    54 extrv x[256] = z[0::2, 21]                   a_times_s.py:37
+  .inst 0x00201129 //    54 extrv x[256] = z[0::2, 21]           strips.py:36 > few_columns.py:42
   add x12, x2, #224
   movk x12, #0x700, lsl #48
-  .inst 0x0020100c //    52 ldx x7, [s+224]                              a_times_s.py:37
+  .inst 0x0020100c //    52 ldx x7, [s+224]                      strips.py:36 > few_columns.py:42
   add x6, x12, #16
-  .inst 0x00201026 //    54 ldy y7, [s+240]                              a_times_s.py:36
+  .inst 0x00201026 //    54 ldy y7, [s+240]                      strips.py:36 > few_columns.py:41
   movz x13, #0x4010
   movk x13, #0x11, lsl #16
-  .inst 0x002011cd //    75 mac16 z[1::2] += x[80] (*) y[16]             a_times_s.py:38
+  .inst 0x002011cd //    75 mac16 z[1::2] += x[80] (*) y[16]     strips.py:36 > few_columns.py:43
   add x14, x8, #112
-  .inst 0x0020100e //    56 ldx x5, [s+320]                              a_times_s.py:37
+  .inst 0x0020100e //    56 ldx x5, [s+320]                      strips.py:36 > few_columns.py:42
   movz x15, #0x1400
   movk x15, #0x680, lsl #16
-  .inst 0x0020112f //    55 extrv y[0] = z[0::2, 20]                     a_times_s.py:36
+  .inst 0x0020112f //    55 extrv y[0] = z[0::2, 20]             strips.py:36 > few_columns.py:41
   movz x16, #0x1080
   movk x16, #0x560, lsl #16
-  .inst 0x00201130 //    56 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
+  .inst 0x00201130 //    56 extrv x[128] = z[0::2, 11]           strips.py:36 > few_columns.py:42
   movz x5, #0x4090
   movk x5, #0x12, lsl #16
-  .inst 0x002011c5 //    79 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+  .inst 0x002011c5 //    79 mac16 z[1::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
   add x8, x2, #192
   movk x8, #0x100, lsl #48
-  .inst 0x00201008 //    57 ldx x1, [s+192]                              a_times_s.py:37
+  .inst 0x00201008 //    57 ldx x1, [s+192]                      strips.py:36 > few_columns.py:42
   movk x16, #0x660, lsl #16
-  .inst 0x00201130 //    57 extrv x[128] = z[0::2, 19]                   a_times_s.py:37
+  .inst 0x00201130 //    57 extrv x[128] = z[0::2, 19]           strips.py:36 > few_columns.py:42
   movz x10, #0x1500
   movk x10, #0x580, lsl #16
-  .inst 0x0020112a //    66 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
+  .inst 0x0020112a //    66 extrv y[256] = z[0::2, 12]           strips.py:36 > few_columns.py:41
   movz x11, #0x4110
   movk x11, #0x10, lsl #16
-  .inst 0x002011cb //    83 mac16 z[1::2] += x[16] (*) y[272]            a_times_s.py:38
+  .inst 0x002011cb //    83 mac16 z[1::2] += x[16] (*) y[272]    strips.py:36 > few_columns.py:43
   movz x9, #0x1000
   movk x9, #0x620, lsl #16
-  .inst 0x00201129 //    87 extrv x[0] = z[0::2, 17]                     a_times_s.py:37
+  .inst 0x00201129 //    87 extrv x[0] = z[0::2, 17]             strips.py:36 > few_columns.py:42
   add x12, x8, #64
-  .inst 0x0020100c //    58 ldx x1, [s+256]                              a_times_s.py:37
+  .inst 0x0020100c //    58 ldx x1, [s+256]                      strips.py:36 > few_columns.py:42
   add x6, x10, #2048, lsl #12
-  .inst 0x00201126 //    88 extrv y[256] = z[0::2, 16]                   a_times_s.py:36
+  .inst 0x00201126 //    88 extrv y[256] = z[0::2, 16]           strips.py:36 > few_columns.py:41
   add x13, x2, #288
   movk x13, #0x300, lsl #48
-  .inst 0x0020100d //    59 ldx x3, [s+288]                              a_times_s.py:37
+  .inst 0x0020100d //    59 ldx x3, [s+288]                      strips.py:36 > few_columns.py:42
   movz x14, #0x1480
   movk x14, #0x640, lsl #16
-  .inst 0x0020112e //    89 extrv y[128] = z[0::2, 18]                   a_times_s.py:36
+  .inst 0x0020112e //    89 extrv y[128] = z[0::2, 18]           strips.py:36 > few_columns.py:41
   add x15, x13, #16
-  .inst 0x0020102f //    61 ldy y3, [s+304]                              a_times_s.py:36
-  .inst 0x002011c7 //    90 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  .inst 0x0020102f //    61 ldy y3, [s+304]                      strips.py:36 > few_columns.py:41
+  .inst 0x002011c7 //    90 mac16 z[1::2] += x[400] (*) y[400]   strips.py:36 > few_columns.py:43
   add x8, x8, #144
-  .inst 0x00201028 //    63 ldy y1, [s+336]                              a_times_s.py:36
+  .inst 0x00201028 //    63 ldy y1, [s+336]                      strips.py:36 > few_columns.py:41
   add x16, x2, #368
   movk x16, #0x600, lsl #48
-  .inst 0x00201030 //    65 ldy y6, [s+368]                              a_times_s.py:36
+  .inst 0x00201030 //    65 ldy y6, [s+368]                      strips.py:36 > few_columns.py:41
   movz x10, #0x1180
   movk x10, #0x6e0, lsl #16
-  .inst 0x0020112a //    94 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
+  .inst 0x0020112a //    94 extrv x[384] = z[0::2, 23]           strips.py:36 > few_columns.py:42
   add x9, x2, #352
   movk x9, #0x700, lsl #48
-  .inst 0x00201009 //    67 ldx x7, [s+352]                              a_times_s.py:37
+  .inst 0x00201009 //    67 ldx x7, [s+352]                      strips.py:36 > few_columns.py:42
   add x12, x2, #272
   movk x12, #0x500, lsl #48
-  .inst 0x0020102c //    69 ldy y5, [s+272]                              a_times_s.py:36
-  .inst 0x002011cb //   104 mac16 z[1::2] += x[16] (*) y[272]            a_times_s.py:38
-  .inst 0x002011c5 //   108 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+  .inst 0x0020102c //    69 ldy y5, [s+272]                      strips.py:36 > few_columns.py:41
+  .inst 0x002011cb //   104 mac16 z[1::2] += x[16] (*) y[272]    strips.py:36 > few_columns.py:43
+  .inst 0x002011c5 //   108 mac16 z[1::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
   movz x6, #0x1540
   movk x6, #0x6c0, lsl #16
-  .inst 0x00201126 //    95 extrv y[320] = z[0::2, 22]                   a_times_s.py:36
+  .inst 0x00201126 //    95 extrv y[320] = z[0::2, 22]           strips.py:36 > few_columns.py:41
   movz x13, #0x4010
   movk x13, #0x14, lsl #16
-  .inst 0x002011cd //   112 mac16 z[1::2] += x[272] (*) y[16]            a_times_s.py:38
+  .inst 0x002011cd //   112 mac16 z[1::2] += x[272] (*) y[16]    strips.py:36 > few_columns.py:43
   sub x14, x7, #64
-  .inst 0x002011ce //   116 mac16 z[1::2] += x[400] (*) y[336]           a_times_s.py:38
+  .inst 0x002011ce //   116 mac16 z[1::2] += x[400] (*) y[336]   strips.py:36 > few_columns.py:43
   movz x15, #0x15c0
   movk x15, #0x780, lsl #16
-  .inst 0x0020112f //    96 extrv y[448] = z[0::2, 28]                   a_times_s.py:36
+  .inst 0x0020112f //    96 extrv y[448] = z[0::2, 28]           strips.py:36 > few_columns.py:41
   movz x7, #0x14c0
   movk x7, #0x700, lsl #16
-  .inst 0x00201127 //    97 extrv y[192] = z[0::2, 24]                   a_times_s.py:36
+  .inst 0x00201127 //    97 extrv y[192] = z[0::2, 24]           strips.py:36 > few_columns.py:41
   add x8, x2, #432
   movk x8, #0x200, lsl #48
-  .inst 0x00201028 //    84 ldy y2, [s+432]                              a_times_s.py:36
+  .inst 0x00201028 //    84 ldy y2, [s+432]                      strips.py:36 > few_columns.py:41
   add x16, x2, #400
   movk x16, #0x400, lsl #48
-  .inst 0x00201030 //    86 ldy y4, [s+400]                              a_times_s.py:36
+  .inst 0x00201030 //    86 ldy y4, [s+400]                      strips.py:36 > few_columns.py:41
   movz x10, #0x1000
   movk x10, #0x720, lsl #16
-  .inst 0x0020112a //    98 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
+  .inst 0x0020112a //    98 extrv x[0] = z[0::2, 25]             strips.py:36 > few_columns.py:42
   movz x9, #0x1440
   movk x9, #0x740, lsl #16
-  .inst 0x00201129 //    99 extrv y[64] = z[0::2, 26]                    a_times_s.py:36
+  .inst 0x00201129 //    99 extrv y[64] = z[0::2, 26]            strips.py:36 > few_columns.py:41
   movz x12, #0x1100
   movk x12, #0x7a0, lsl #16
-  .inst 0x0020112c //   100 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+  .inst 0x0020112c //   100 extrv x[256] = z[0::2, 29]           strips.py:36 > few_columns.py:42
   movz x11, #0x1180
   movk x11, #0x7e0, lsl #16
-  .inst 0x0020112b //   101 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+  .inst 0x0020112b //   101 extrv x[384] = z[0::2, 31]           strips.py:36 > few_columns.py:42
   add x5, x2, #448
   movk x5, #0x500, lsl #48
-  .inst 0x00201005 //    91 ldx x5, [s+448]                              a_times_s.py:37
+  .inst 0x00201005 //    91 ldx x5, [s+448]                      strips.py:36 > few_columns.py:42
   add x6, x2, #496
   movk x6, #0x600, lsl #48
-  .inst 0x00201026 //    92 ldy y6, [s+496]                              a_times_s.py:36
+  .inst 0x00201026 //    92 ldy y6, [s+496]                      strips.py:36 > few_columns.py:41
   movz x13, #0x1080
   movk x13, #0x760, lsl #16
-  .inst 0x0020112d //   102 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+  .inst 0x0020112d //   102 extrv x[128] = z[0::2, 27]           strips.py:36 > few_columns.py:42
   add x14, x2, #416
   movk x14, #0x300, lsl #48
-  .inst 0x0020100e //    95 ldx x3, [s+416]                              a_times_s.py:37
+  .inst 0x0020100e //    95 ldx x3, [s+416]                      strips.py:36 > few_columns.py:42
   add x15, x2, #464
-  .inst 0x0020102f //    97 ldy y0, [s+464]                              a_times_s.py:36
+  .inst 0x0020102f //    97 ldy y0, [s+464]                      strips.py:36 > few_columns.py:41
   movz x7, #0x1540
   movk x7, #0x7c0, lsl #16
-  .inst 0x00201127 //   103 extrv y[320] = z[0::2, 30]                   a_times_s.py:36
+  .inst 0x00201127 //   103 extrv y[320] = z[0::2, 30]           strips.py:36 > few_columns.py:41
   add x8, x1, #1088
   add x8, x8, #1, lsl #12
   movk x8, #0x1800, lsl #48
-  .inst 0x00201088 //   120 ldz z24, [a+5184]                            a_times_s.py:34
+  .inst 0x00201088 //   120 ldz z24, [a+5184]                    strips.py:36 > few_columns.py:39
   add x16, x2, #480
   movk x16, #0x700, lsl #48
-  .inst 0x00201010 //    99 ldx x7, [s+480]                              a_times_s.py:37
+  .inst 0x00201010 //    99 ldx x7, [s+480]                      strips.py:36 > few_columns.py:42
   add x10, x1, #3136
   add x10, x10, #3, lsl #12
   movk x10, #0x2800, lsl #48
-  .inst 0x0020108a //   121 ldz z40, [a+15424]                           a_times_s.py:34
+  .inst 0x0020108a //   121 ldz z40, [a+15424]                   strips.py:36 > few_columns.py:39
   add x9, x1, #64
   movk x9, #0x1000, lsl #48
-  .inst 0x00201089 //   122 ldz z16, [a+64]                              a_times_s.py:34
+  .inst 0x00201089 //   122 ldz z16, [a+64]                      strips.py:36 > few_columns.py:39
   add x12, x1, #2624
   movk x12, #0x1400, lsl #48
-  .inst 0x0020108c //   123 ldz z20, [a+2624]                            a_times_s.py:34
+  .inst 0x0020108c //   123 ldz z20, [a+2624]                    strips.py:36 > few_columns.py:39
   sub x11, x10, #2560
   movk x11, #0x2400, lsl #48
-  .inst 0x0020108b //   124 ldz z36, [a+12864]                           a_times_s.py:34
+  .inst 0x0020108b //   124 ldz z36, [a+12864]                   strips.py:36 > few_columns.py:39
   add x5, x10, #2560
   movk x5, #0x2c00, lsl #48
-  .inst 0x00201085 //   125 ldz z44, [a+17984]                           a_times_s.py:34
+  .inst 0x00201085 //   125 ldz z44, [a+17984]                   strips.py:36 > few_columns.py:39
   add x6, x10, #1280
   movk x6, #0x2a00, lsl #48
-  .inst 0x00201086 //   126 ldz z42, [a+16704]                           a_times_s.py:34
+  .inst 0x00201086 //   126 ldz z42, [a+16704]                   strips.py:36 > few_columns.py:39
   add x13, x9, #5, lsl #12
   movk x13, #0x3000, lsl #48
-  .inst 0x0020108d //   127 ldz z48, [a+20544]                           a_times_s.py:34
+  .inst 0x0020108d //   127 ldz z48, [a+20544]                   strips.py:36 > few_columns.py:39
   add x14, x8, #2560
   movk x14, #0x1c00, lsl #48
-  .inst 0x0020108e //   128 ldz z28, [a+7744]                            a_times_s.py:34
+  .inst 0x0020108e //   128 ldz z28, [a+7744]                    strips.py:36 > few_columns.py:39
   sub x15, x10, #1280
   movk x15, #0x2600, lsl #48
-  .inst 0x0020108f //   129 ldz z38, [a+14144]                           a_times_s.py:34
+  .inst 0x0020108f //   129 ldz z38, [a+14144]                   strips.py:36 > few_columns.py:39
   add x7, x10, #3840
   movk x7, #0x2e00, lsl #48
-  .inst 0x00201087 //   130 ldz z46, [a+19264]                           a_times_s.py:34
+  .inst 0x00201087 //   130 ldz z46, [a+19264]                   strips.py:36 > few_columns.py:39
   add x8, x13, #1280
   movk x8, #0x3200, lsl #48
-  .inst 0x00201088 //   131 ldz z50, [a+21824]                           a_times_s.py:34
+  .inst 0x00201088 //   131 ldz z50, [a+21824]                   strips.py:36 > few_columns.py:39
   add x16, x1, #3904
   movk x16, #0x1600, lsl #48
-  .inst 0x00201090 //   132 ldz z22, [a+3904]                            a_times_s.py:34
+  .inst 0x00201090 //   132 ldz z22, [a+3904]                    strips.py:36 > few_columns.py:39
   add x10, x12, #5, lsl #12
   movk x10, #0x3400, lsl #48
-  .inst 0x0020108a //   133 ldz z52, [a+23104]                           a_times_s.py:34
+  .inst 0x0020108a //   133 ldz z52, [a+23104]                   strips.py:36 > few_columns.py:39
   sub x9, x11, #1280
   movk x9, #0x2200, lsl #48
-  .inst 0x00201089 //   134 ldz z34, [a+11584]                           a_times_s.py:34
+  .inst 0x00201089 //   134 ldz z34, [a+11584]                   strips.py:36 > few_columns.py:39
   add x12, x10, #2560
   movk x12, #0x3800, lsl #48
-  .inst 0x0020108c //   135 ldz z56, [a+25664]                           a_times_s.py:34
+  .inst 0x0020108c //   135 ldz z56, [a+25664]                   strips.py:36 > few_columns.py:39
   add x11, x10, #3840
   movk x11, #0x3a00, lsl #48
-  .inst 0x0020108b //   136 ldz z58, [a+26944]                           a_times_s.py:34
+  .inst 0x0020108b //   136 ldz z58, [a+26944]                   strips.py:36 > few_columns.py:39
   add x5, x1, #1344
   movk x5, #0x1200, lsl #48
-  .inst 0x00201085 //   137 ldz z18, [a+1344]                            a_times_s.py:34
+  .inst 0x00201085 //   137 ldz z18, [a+1344]                    strips.py:36 > few_columns.py:39
   add x6, x14, #5, lsl #12
   movk x6, #0x3c00, lsl #48
-  .inst 0x00201086 //   138 ldz z60, [a+28224]                           a_times_s.py:34
+  .inst 0x00201086 //   138 ldz z60, [a+28224]                   strips.py:36 > few_columns.py:39
   add x13, x11, #2560
   movk x13, #0x3e00, lsl #48
-  .inst 0x0020108d //   139 ldz z62, [a+29504]                           a_times_s.py:34
+  .inst 0x0020108d //   139 ldz z62, [a+29504]                   strips.py:36 > few_columns.py:39
   add x14, x14, #2560
   movk x14, #0x2000, lsl #48
-  .inst 0x0020108e //   140 ldz z32, [a+10304]                           a_times_s.py:34
+  .inst 0x0020108e //   140 ldz z32, [a+10304]                   strips.py:36 > few_columns.py:39
   sub x15, x9, #2560
   movk x15, #0x1e00, lsl #48
-  .inst 0x0020108f //   141 ldz z30, [a+9024]                            a_times_s.py:34
+  .inst 0x0020108f //   141 ldz z30, [a+9024]                    strips.py:36 > few_columns.py:39
   add x7, x16, #5, lsl #12
   movk x7, #0x3600, lsl #48
-  .inst 0x00201087 //   142 ldz z54, [a+24384]                           a_times_s.py:34
+  .inst 0x00201087 //   142 ldz z54, [a+24384]                   strips.py:36 > few_columns.py:39
   add x8, x2, #384
   movk x8, #0x100, lsl #48
-  .inst 0x00201008 //   131 ldx x1, [s+384]                              a_times_s.py:37
+  .inst 0x00201008 //   131 ldx x1, [s+384]                      strips.py:36 > few_columns.py:42
   movz x16, #0x40d0
   movk x16, #0x10, lsl #16
-  .inst 0x002011d0 //   143 mac16 z[1::2] += x[16] (*) y[208]            a_times_s.py:38
+  .inst 0x002011d0 //   143 mac16 z[1::2] += x[16] (*) y[208]    strips.py:36 > few_columns.py:43
   add x10, x2, #528
   movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   132 ldy y4, [s+528]                              a_times_s.py:36
+  .inst 0x0020102a //   132 ldy y4, [s+528]                      strips.py:36 > few_columns.py:41
   movz x9, #0x4050
   movk x9, #0x12, lsl #16
-  .inst 0x002011c9 //   147 mac16 z[1::2] += x[144] (*) y[80]            a_times_s.py:38
+  .inst 0x002011c9 //   147 mac16 z[1::2] += x[144] (*) y[80]    strips.py:36 > few_columns.py:43
   movz x12, #0x41d0
   movk x12, #0x14, lsl #16
-  .inst 0x002011cc //   151 mac16 z[1::2] += x[272] (*) y[464]           a_times_s.py:38
+  .inst 0x002011cc //   151 mac16 z[1::2] += x[272] (*) y[464]   strips.py:36 > few_columns.py:43
   movz x11, #0x4150
   movk x11, #0x16, lsl #16
-  .inst 0x002011cb //   155 mac16 z[1::2] += x[400] (*) y[336]           a_times_s.py:38
+  .inst 0x002011cb //   155 mac16 z[1::2] += x[400] (*) y[336]   strips.py:36 > few_columns.py:43
   add x5, x8, #128
-  .inst 0x00201005 //   135 ldx x1, [s+512]                              a_times_s.py:37
+  .inst 0x00201005 //   135 ldx x1, [s+512]                      strips.py:36 > few_columns.py:42
   add x6, x2, #544
   movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   136 ldx x3, [s+544]                              a_times_s.py:37
+  .inst 0x00201006 //   136 ldx x3, [s+544]                      strips.py:36 > few_columns.py:42
   add x13, x2, #560
   movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   138 ldy y7, [s+560]                              a_times_s.py:36
+  .inst 0x0020102d //   138 ldy y7, [s+560]                      strips.py:36 > few_columns.py:41
   sub x14, x14, #3840
   movk x14, #0x1a00, lsl #48
-  .inst 0x0020108e //   159 ldz z26, [a+6464]                            a_times_s.py:34
+  .inst 0x0020108e //   159 ldz z26, [a+6464]                    strips.py:36 > few_columns.py:39
   movz x15, #0x1000
   movk x15, #0x420, lsl #16
-  .inst 0x0020112f //   160 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
+  .inst 0x0020112f //   160 extrv x[0] = z[0::2, 1]              strips.py:36 > few_columns.py:42
   movz x7, #0x14c0
   movk x7, #0x400, lsl #16
-  .inst 0x00201127 //   161 extrv y[192] = z[0::2, 0]                    a_times_s.py:36
-  .inst 0x002011d0 //   177 mac16 z[1::2] += x[16] (*) y[208]            a_times_s.py:38
+  .inst 0x00201127 //   161 extrv y[192] = z[0::2, 0]            strips.py:36 > few_columns.py:41
+  .inst 0x002011d0 //   177 mac16 z[1::2] += x[16] (*) y[208]    strips.py:36 > few_columns.py:43
   movz x8, #0x1080
   movk x8, #0x460, lsl #16
-  .inst 0x00201128 //   162 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
+  .inst 0x00201128 //   162 extrv x[128] = z[0::2, 3]            strips.py:36 > few_columns.py:42
   movz x10, #0x1100
   movk x10, #0x4a0, lsl #16
-  .inst 0x0020112a //   163 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
+  .inst 0x0020112a //   163 extrv x[256] = z[0::2, 5]            strips.py:36 > few_columns.py:42
   add x9, x2, #576
   movk x9, #0x500, lsl #48
-  .inst 0x00201009 //   141 ldx x5, [s+576]                              a_times_s.py:37
+  .inst 0x00201009 //   141 ldx x5, [s+576]                      strips.py:36 > few_columns.py:42
   movz x12, #0x1500
   movk x12, #0x480, lsl #16
-  .inst 0x0020112c //   164 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
+  .inst 0x0020112c //   164 extrv y[256] = z[0::2, 4]            strips.py:36 > few_columns.py:41
   add x11, x9, #16
-  .inst 0x0020102b //   142 ldy y5, [s+592]                              a_times_s.py:36
+  .inst 0x0020102b //   142 ldy y5, [s+592]                      strips.py:36 > few_columns.py:41
   movz x5, #0x1580
   movk x5, #0x440, lsl #16
-  .inst 0x00201125 //   165 extrv y[384] = z[0::2, 2]                    a_times_s.py:36
+  .inst 0x00201125 //   165 extrv y[384] = z[0::2, 2]            strips.py:36 > few_columns.py:41
   movz x6, #0x4190
   movk x6, #0x12, lsl #16
-  .inst 0x002011c6 //   181 mac16 z[1::2] += x[144] (*) y[400]           a_times_s.py:38
+  .inst 0x002011c6 //   181 mac16 z[1::2] += x[144] (*) y[400]   strips.py:36 > few_columns.py:43
   movz x13, #0x4110
   movk x13, #0x14, lsl #16
-  .inst 0x002011cd //   185 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+  .inst 0x002011cd //   185 mac16 z[1::2] += x[272] (*) y[272]   strips.py:36 > few_columns.py:43
   add x14, x9, #128
-  .inst 0x0020100e //   148 ldx x5, [s+704]                              a_times_s.py:37
+  .inst 0x0020100e //   148 ldx x5, [s+704]                      strips.py:36 > few_columns.py:42
   movk x8, #0x560, lsl #16
-  .inst 0x00201128 //   166 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
+  .inst 0x00201128 //   166 extrv x[128] = z[0::2, 11]           strips.py:36 > few_columns.py:42
   add x15, x2, #624
   movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   152 ldy y7, [s+624]                              a_times_s.py:36
+  .inst 0x0020102f //   152 ldy y7, [s+624]                      strips.py:36 > few_columns.py:41
   sub x7, x15, #16
-  .inst 0x00201007 //   154 ldx x7, [s+608]                              a_times_s.py:37
+  .inst 0x00201007 //   154 ldx x7, [s+608]                      strips.py:36 > few_columns.py:42
   add x16, x5, #2048, lsl #12
-  .inst 0x00201130 //   167 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
+  .inst 0x00201130 //   167 extrv y[384] = z[0::2, 6]            strips.py:36 > few_columns.py:41
   movz x10, #0x1000
   movk x10, #0x520, lsl #16
-  .inst 0x0020112a //   168 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
+  .inst 0x0020112a //   168 extrv x[0] = z[0::2, 9]              strips.py:36 > few_columns.py:42
   add x9, x2, #640
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   160 ldx x1, [s+640]                              a_times_s.py:37
+  .inst 0x00201009 //   160 ldx x1, [s+640]                      strips.py:36 > few_columns.py:42
   add x12, x2, #672
   movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   161 ldx x3, [s+672]                              a_times_s.py:37
+  .inst 0x0020100c //   161 ldx x3, [s+672]                      strips.py:36 > few_columns.py:42
   add x11, x11, #64
-  .inst 0x0020102b //   163 ldy y5, [s+656]                              a_times_s.py:36
+  .inst 0x0020102b //   163 ldy y5, [s+656]                      strips.py:36 > few_columns.py:41
   movz x5, #0x1480
   movk x5, #0x540, lsl #16
-  .inst 0x00201125 //   169 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
+  .inst 0x00201125 //   169 extrv y[128] = z[0::2, 10]           strips.py:36 > few_columns.py:41
   movz x6, #0x1100
   movk x6, #0x5a0, lsl #16
-  .inst 0x00201126 //   170 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
+  .inst 0x00201126 //   170 extrv x[256] = z[0::2, 13]           strips.py:36 > few_columns.py:42
   movz x13, #0x1400
   movk x13, #0x580, lsl #16
-  .inst 0x0020112d //   171 extrv y[0] = z[0::2, 12]                     a_times_s.py:36
+  .inst 0x0020112d //   171 extrv y[0] = z[0::2, 12]             strips.py:36 > few_columns.py:41
   add x14, x9, #80
-  .inst 0x0020102e //   165 ldy y1, [s+720]                              a_times_s.py:36
+  .inst 0x0020102e //   165 ldy y1, [s+720]                      strips.py:36 > few_columns.py:41
   add x8, x12, #16
-  .inst 0x00201028 //   167 ldy y3, [s+688]                              a_times_s.py:36
+  .inst 0x00201028 //   167 ldy y3, [s+688]                      strips.py:36 > few_columns.py:41
   movz x15, #0x1500
   movk x15, #0x500, lsl #16
-  .inst 0x0020112f //   172 extrv y[256] = z[0::2, 8]                    a_times_s.py:36
+  .inst 0x0020112f //   172 extrv y[256] = z[0::2, 8]            strips.py:36 > few_columns.py:41
   movz x7, #0x1180
   movk x7, #0x4e0, lsl #16
-  .inst 0x00201127 //   173 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
+  .inst 0x00201127 //   173 extrv x[384] = z[0::2, 7]            strips.py:36 > few_columns.py:42
   movz x16, #0x4190
   movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //   189 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  .inst 0x002011d0 //   189 mac16 z[1::2] += x[400] (*) y[400]   strips.py:36 > few_columns.py:43
   movz x10, #0x4110
   movk x10, #0x10, lsl #16
-  .inst 0x002011ca //   193 mac16 z[1::2] += x[16] (*) y[272]            a_times_s.py:38
+  .inst 0x002011ca //   193 mac16 z[1::2] += x[16] (*) y[272]    strips.py:36 > few_columns.py:43
   movz x9, #0x4090
   movk x9, #0x12, lsl #16
-  .inst 0x002011c9 //   197 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+  .inst 0x002011c9 //   197 mac16 z[1::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
   movz x12, #0x4010
   movk x12, #0x14, lsl #16
-  .inst 0x002011cc //   201 mac16 z[1::2] += x[272] (*) y[16]            a_times_s.py:38
+  .inst 0x002011cc //   201 mac16 z[1::2] += x[272] (*) y[16]    strips.py:36 > few_columns.py:43
   add x11, x13, #2048, lsl #12
-  .inst 0x0020112b //   174 extrv y[0] = z[0::2, 16]                     a_times_s.py:36
+  .inst 0x0020112b //   174 extrv y[0] = z[0::2, 16]             strips.py:36 > few_columns.py:41
   movk x7, #0x5e0, lsl #16
-  .inst 0x00201127 //   175 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
+  .inst 0x00201127 //   175 extrv x[384] = z[0::2, 15]           strips.py:36 > few_columns.py:42
   movz x5, #0x1580
   movk x5, #0x5c0, lsl #16
-  .inst 0x00201125 //   176 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
+  .inst 0x00201125 //   176 extrv y[384] = z[0::2, 14]           strips.py:36 > few_columns.py:41
   add x6, x2, #736
   movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   172 ldx x7, [s+736]                              a_times_s.py:37
+  .inst 0x00201006 //   172 ldx x7, [s+736]                      strips.py:36 > few_columns.py:42
   add x13, x6, #16
-  .inst 0x0020102d //   174 ldy y7, [s+752]                              a_times_s.py:36
+  .inst 0x0020102d //   174 ldy y7, [s+752]                      strips.py:36 > few_columns.py:41
   movz x14, #0x1000
   movk x14, #0x620, lsl #16
-  .inst 0x0020112e //   205 extrv x[0] = z[0::2, 17]                     a_times_s.py:37
+  .inst 0x0020112e //   205 extrv x[0] = z[0::2, 17]             strips.py:36 > few_columns.py:42
   add x8, x2, #768
   movk x8, #0x100, lsl #48
-  .inst 0x00201008 //   176 ldx x1, [s+768]                              a_times_s.py:37
-  .inst 0x002011d0 //   206 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  .inst 0x00201008 //   176 ldx x1, [s+768]                      strips.py:36 > few_columns.py:42
+  .inst 0x002011d0 //   206 mac16 z[1::2] += x[400] (*) y[400]   strips.py:36 > few_columns.py:43
   add x15, x8, #16
-  .inst 0x0020102f //   177 ldy y1, [s+784]                              a_times_s.py:36
+  .inst 0x0020102f //   177 ldy y1, [s+784]                      strips.py:36 > few_columns.py:41
   sub x12, x10, #256
-  .inst 0x002011cc //   221 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+  .inst 0x002011cc //   221 mac16 z[1::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
   add x11, x8, #64
-  .inst 0x0020100b //   179 ldx x1, [s+832]                              a_times_s.py:37
+  .inst 0x0020100b //   179 ldx x1, [s+832]                      strips.py:36 > few_columns.py:42
   movz x7, #0x1080
   movk x7, #0x660, lsl #16
-  .inst 0x00201127 //   210 extrv x[128] = z[0::2, 19]                   a_times_s.py:37
+  .inst 0x00201127 //   210 extrv x[128] = z[0::2, 19]           strips.py:36 > few_columns.py:42
   movz x5, #0x1480
   movk x5, #0x640, lsl #16
-  .inst 0x00201125 //   211 extrv y[128] = z[0::2, 18]                   a_times_s.py:36
+  .inst 0x00201125 //   211 extrv y[128] = z[0::2, 18]           strips.py:36 > few_columns.py:41
   add x6, x2, #800
   movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   180 ldx x3, [s+800]                              a_times_s.py:37
+  .inst 0x00201006 //   180 ldx x3, [s+800]                      strips.py:36 > few_columns.py:42
   movz x13, #0x1500
   movk x13, #0x680, lsl #16
-  .inst 0x0020112d //   212 extrv y[256] = z[0::2, 20]                   a_times_s.py:36
+  .inst 0x0020112d //   212 extrv y[256] = z[0::2, 20]           strips.py:36 > few_columns.py:41
   add x14, x14, #2048, lsl #12
-  .inst 0x0020112e //   213 extrv x[0] = z[0::2, 21]                     a_times_s.py:37
+  .inst 0x0020112e //   213 extrv x[0] = z[0::2, 21]             strips.py:36 > few_columns.py:42
   movz x8, #0x1100
   movk x8, #0x7a0, lsl #16
-  .inst 0x00201128 //   214 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+  .inst 0x00201128 //   214 extrv x[256] = z[0::2, 29]           strips.py:36 > few_columns.py:42
   movz x15, #0x1180
   movk x15, #0x6e0, lsl #16
-  .inst 0x0020112f //   215 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
+  .inst 0x0020112f //   215 extrv x[384] = z[0::2, 23]           strips.py:36 > few_columns.py:42
   add x11, x2, #864
   movk x11, #0x700, lsl #48
-  .inst 0x0020100b //   190 ldx x7, [s+864]                              a_times_s.py:37
+  .inst 0x0020100b //   190 ldx x7, [s+864]                      strips.py:36 > few_columns.py:42
   add x7, x2, #848
   movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   192 ldy y5, [s+848]                              a_times_s.py:36
+  .inst 0x00201027 //   192 ldy y5, [s+848]                      strips.py:36 > few_columns.py:41
   movz x5, #0x1580
   movk x5, #0x6c0, lsl #16
-  .inst 0x00201125 //   216 extrv y[384] = z[0::2, 22]                   a_times_s.py:36
+  .inst 0x00201125 //   216 extrv y[384] = z[0::2, 22]           strips.py:36 > few_columns.py:41
   movz x6, #0x1400
   movk x6, #0x700, lsl #16
-  .inst 0x00201126 //   217 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
+  .inst 0x00201126 //   217 extrv y[0] = z[0::2, 24]             strips.py:36 > few_columns.py:41
   add x13, x2, #912
   movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   198 ldy y1, [s+912]                              a_times_s.py:36
+  .inst 0x0020102d //   198 ldy y1, [s+912]                      strips.py:36 > few_columns.py:41
   add x14, x11, #16
-  .inst 0x0020102e //   200 ldy y7, [s+880]                              a_times_s.py:36
+  .inst 0x0020102e //   200 ldy y7, [s+880]                      strips.py:36 > few_columns.py:41
   add x8, x7, #112
-  .inst 0x00201008 //   202 ldx x5, [s+960]                              a_times_s.py:37
+  .inst 0x00201008 //   202 ldx x5, [s+960]                      strips.py:36 > few_columns.py:42
   add x15, x2, #816
   movk x15, #0x300, lsl #48
-  .inst 0x0020102f //   203 ldy y3, [s+816]                              a_times_s.py:36
-  .inst 0x002011c9 //   227 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+  .inst 0x0020102f //   203 ldy y3, [s+816]                      strips.py:36 > few_columns.py:41
+  .inst 0x002011c9 //   227 mac16 z[1::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
   add x11, x15, #112
-  .inst 0x0020100b //   205 ldx x3, [s+928]                              a_times_s.py:37
+  .inst 0x0020100b //   205 ldx x3, [s+928]                      strips.py:36 > few_columns.py:42
   movz x7, #0x1480
   movk x7, #0x740, lsl #16
-  .inst 0x00201127 //   218 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
-  .inst 0x002011ca //   231 mac16 z[1::2] += x[16] (*) y[272]            a_times_s.py:38
+  .inst 0x00201127 //   218 extrv y[128] = z[0::2, 26]           strips.py:36 > few_columns.py:41
+  .inst 0x002011ca //   231 mac16 z[1::2] += x[16] (*) y[272]    strips.py:36 > few_columns.py:43
   sub x5, x13, #16
-  .inst 0x00201005 //   207 ldx x1, [s+896]                              a_times_s.py:37
+  .inst 0x00201005 //   207 ldx x1, [s+896]                      strips.py:36 > few_columns.py:42
   movz x6, #0x1080
   movk x6, #0x760, lsl #16
-  .inst 0x00201126 //   219 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+  .inst 0x00201126 //   219 extrv x[128] = z[0::2, 27]           strips.py:36 > few_columns.py:42
   movz x13, #0x1000
   movk x13, #0x720, lsl #16
-  .inst 0x0020112d //   220 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
+  .inst 0x0020112d //   220 extrv x[0] = z[0::2, 25]             strips.py:36 > few_columns.py:42
   movz x14, #0x1500
   movk x14, #0x780, lsl #16
-  .inst 0x0020112e //   225 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+  .inst 0x0020112e //   225 extrv y[256] = z[0::2, 28]           strips.py:36 > few_columns.py:41
   add x8, x8, #16
-  .inst 0x00201028 //   213 ldy y5, [s+976]                              a_times_s.py:36
+  .inst 0x00201028 //   213 ldy y5, [s+976]                      strips.py:36 > few_columns.py:41
   add x15, x15, #128
-  .inst 0x0020102f //   215 ldy y3, [s+944]                              a_times_s.py:36
-  .inst 0x002011d0 //   235 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  .inst 0x0020102f //   215 ldy y3, [s+944]                      strips.py:36 > few_columns.py:41
+  .inst 0x002011d0 //   235 mac16 z[1::2] += x[400] (*) y[400]   strips.py:36 > few_columns.py:43
   add x11, x2, #992
   movk x11, #0x700, lsl #48
-  .inst 0x0020100b //   217 ldx x7, [s+992]                              a_times_s.py:37
+  .inst 0x0020100b //   217 ldx x7, [s+992]                      strips.py:36 > few_columns.py:42
   movz x7, #0x1580
   movk x7, #0x7c0, lsl #16
-  .inst 0x00201127 //   226 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+  .inst 0x00201127 //   226 extrv y[384] = z[0::2, 30]           strips.py:36 > few_columns.py:41
   add x10, x11, #16
-  .inst 0x0020102a //   219 ldy y7, [s+1008]                             a_times_s.py:36
+  .inst 0x0020102a //   219 ldy y7, [s+1008]                     strips.py:36 > few_columns.py:41
   movz x5, #0x1180
   movk x5, #0x7e0, lsl #16
-  .inst 0x00201125 //   239 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
-  .inst 0x002011cc //   240 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-  .inst 0x002011c9 //   244 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+  .inst 0x00201125 //   239 extrv x[384] = z[0::2, 31]           strips.py:36 > few_columns.py:42
+  .inst 0x002011cc //   240 mac16 z[1::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
+  .inst 0x002011c9 //   244 mac16 z[1::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
   add x6, x1, #128
   movk x6, #0x1000, lsl #48
   add x13, x2, #1024
@@ -632,505 +632,505 @@ RAW_ENTRY:
   movk x14, #0x14, lsl #16
   movz x8, #0x12
   1: // for i0 < 18
-    .inst 0x00201086 //   248 ldz z16, [a+64*i0+128]                       a_times_s.py:34
+    .inst 0x00201086 //   248 ldz z16, [a+64*i0+128]               strips.py:36 > few_columns.py:39
     add x15, x6, #1280
     movk x15, #0x1200, lsl #48
-    .inst 0x0020108f //   249 ldz z18, [a+64*i0+1408]                      a_times_s.py:34
+    .inst 0x0020108f //   249 ldz z18, [a+64*i0+1408]              strips.py:36 > few_columns.py:39
     add x11, x6, #2560
     movk x11, #0x1400, lsl #48
-    .inst 0x0020108b //   250 ldz z20, [a+64*i0+2688]                      a_times_s.py:34
+    .inst 0x0020108b //   250 ldz z20, [a+64*i0+2688]              strips.py:36 > few_columns.py:39
     add x7, x6, #3840
     movk x7, #0x1600, lsl #48
-    .inst 0x00201087 //   251 ldz z22, [a+64*i0+3968]                      a_times_s.py:34
+    .inst 0x00201087 //   251 ldz z22, [a+64*i0+3968]              strips.py:36 > few_columns.py:39
     add x10, x7, #1280
     movk x10, #0x1800, lsl #48
-    .inst 0x0020108a //   252 ldz z24, [a+64*i0+5248]                      a_times_s.py:34
+    .inst 0x0020108a //   252 ldz z24, [a+64*i0+5248]              strips.py:36 > few_columns.py:39
     add x5, x7, #2560
     movk x5, #0x1a00, lsl #48
-    .inst 0x00201085 //   253 ldz z26, [a+64*i0+6528]                      a_times_s.py:34
-    .inst 0x002011ce //   254 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    .inst 0x00201085 //   253 ldz z26, [a+64*i0+6528]              strips.py:36 > few_columns.py:39
+    .inst 0x002011ce //   254 mac16 z[1::2] += x[272] (*) y[272]   strips.py:36 > few_columns.py:43
     add x15, x7, #3840
     movk x15, #0x1c00, lsl #48
-    .inst 0x0020108f //   258 ldz z28, [a+64*i0+7808]                      a_times_s.py:34
+    .inst 0x0020108f //   258 ldz z28, [a+64*i0+7808]              strips.py:36 > few_columns.py:39
     add x11, x5, #2560
     movk x11, #0x1e00, lsl #48
-    .inst 0x0020108b //   259 ldz z30, [a+64*i0+9088]                      a_times_s.py:34
+    .inst 0x0020108b //   259 ldz z30, [a+64*i0+9088]              strips.py:36 > few_columns.py:39
     add x7, x5, #3840
     movk x7, #0x2000, lsl #48
-    .inst 0x00201087 //   260 ldz z32, [a+64*i0+10368]                     a_times_s.py:34
+    .inst 0x00201087 //   260 ldz z32, [a+64*i0+10368]             strips.py:36 > few_columns.py:39
     add x10, x15, #3840
     movk x10, #0x2200, lsl #48
-    .inst 0x0020108a //   261 ldz z34, [a+64*i0+11648]                     a_times_s.py:34
+    .inst 0x0020108a //   261 ldz z34, [a+64*i0+11648]             strips.py:36 > few_columns.py:39
     add x5, x7, #2560
     movk x5, #0x2400, lsl #48
-    .inst 0x00201085 //   262 ldz z36, [a+64*i0+12928]                     a_times_s.py:34
+    .inst 0x00201085 //   262 ldz z36, [a+64*i0+12928]             strips.py:36 > few_columns.py:39
     add x15, x7, #3840
     movk x15, #0x2600, lsl #48
-    .inst 0x0020108f //   263 ldz z38, [a+64*i0+14208]                     a_times_s.py:34
-    .inst 0x002011d0 //   264 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    .inst 0x0020108f //   263 ldz z38, [a+64*i0+14208]             strips.py:36 > few_columns.py:39
+    .inst 0x002011d0 //   264 mac16 z[1::2] += x[400] (*) y[400]   strips.py:36 > few_columns.py:43
     add x11, x10, #3840
     movk x11, #0x2800, lsl #48
-    .inst 0x0020108b //   268 ldz z40, [a+64*i0+15488]                     a_times_s.py:34
+    .inst 0x0020108b //   268 ldz z40, [a+64*i0+15488]             strips.py:36 > few_columns.py:39
     add x7, x5, #3840
     movk x7, #0x2a00, lsl #48
-    .inst 0x00201087 //   269 ldz z42, [a+64*i0+16768]                     a_times_s.py:34
+    .inst 0x00201087 //   269 ldz z42, [a+64*i0+16768]             strips.py:36 > few_columns.py:39
     add x10, x11, #2560
     movk x10, #0x2c00, lsl #48
-    .inst 0x0020108a //   270 ldz z44, [a+64*i0+18048]                     a_times_s.py:34
+    .inst 0x0020108a //   270 ldz z44, [a+64*i0+18048]             strips.py:36 > few_columns.py:39
     add x5, x11, #3840
     movk x5, #0x2e00, lsl #48
-    .inst 0x00201085 //   271 ldz z46, [a+64*i0+19328]                     a_times_s.py:34
+    .inst 0x00201085 //   271 ldz z46, [a+64*i0+19328]             strips.py:36 > few_columns.py:39
     add x15, x6, #5, lsl #12
     movk x15, #0x3000, lsl #48
-    .inst 0x0020108f //   272 ldz z48, [a+64*i0+20608]                     a_times_s.py:34
+    .inst 0x0020108f //   272 ldz z48, [a+64*i0+20608]             strips.py:36 > few_columns.py:39
     add x11, x15, #1280
     movk x11, #0x3200, lsl #48
-    .inst 0x0020108b //   273 ldz z50, [a+64*i0+21888]                     a_times_s.py:34
+    .inst 0x0020108b //   273 ldz z50, [a+64*i0+21888]             strips.py:36 > few_columns.py:39
     add x7, x15, #2560
     movk x7, #0x3400, lsl #48
-    .inst 0x00201087 //   274 ldz z52, [a+64*i0+23168]                     a_times_s.py:34
+    .inst 0x00201087 //   274 ldz z52, [a+64*i0+23168]             strips.py:36 > few_columns.py:39
     add x10, x15, #3840
     movk x10, #0x3600, lsl #48
-    .inst 0x0020108a //   275 ldz z54, [a+64*i0+24448]                     a_times_s.py:34
+    .inst 0x0020108a //   275 ldz z54, [a+64*i0+24448]             strips.py:36 > few_columns.py:39
     add x5, x7, #2560
     movk x5, #0x3800, lsl #48
-    .inst 0x00201085 //   276 ldz z56, [a+64*i0+25728]                     a_times_s.py:34
+    .inst 0x00201085 //   276 ldz z56, [a+64*i0+25728]             strips.py:36 > few_columns.py:39
     add x15, x7, #3840
     movk x15, #0x3a00, lsl #48
-    .inst 0x0020108f //   277 ldz z58, [a+64*i0+27008]                     a_times_s.py:34
+    .inst 0x0020108f //   277 ldz z58, [a+64*i0+27008]             strips.py:36 > few_columns.py:39
     add x11, x10, #3840
     movk x11, #0x3c00, lsl #48
-    .inst 0x0020108b //   278 ldz z60, [a+64*i0+28288]                     a_times_s.py:34
+    .inst 0x0020108b //   278 ldz z60, [a+64*i0+28288]             strips.py:36 > few_columns.py:39
     add x7, x5, #3840
     movk x7, #0x3e00, lsl #48
-    .inst 0x00201087 //   279 ldz z62, [a+64*i0+29568]                     a_times_s.py:34
+    .inst 0x00201087 //   279 ldz z62, [a+64*i0+29568]             strips.py:36 > few_columns.py:39
     movz x10, #0x1000
     movk x10, #0x420, lsl #16
-    .inst 0x0020112a //   280 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
-    .inst 0x0020100d //   269 ldx x1, [s+512*i0+1024]                      a_times_s.py:37
+    .inst 0x0020112a //   280 extrv x[0] = z[0::2, 1]              strips.py:36 > few_columns.py:42
+    .inst 0x0020100d //   269 ldx x1, [s+512*i0+1024]              strips.py:36 > few_columns.py:42
     movz x5, #0x1400
     movk x5, #0x400, lsl #16
-    .inst 0x00201125 //   281 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
+    .inst 0x00201125 //   281 extrv y[0] = z[0::2, 0]              strips.py:36 > few_columns.py:41
     add x15, x13, #16
-    .inst 0x0020102f //   270 ldy y1, [s+512*i0+1040]                      a_times_s.py:36
+    .inst 0x0020102f //   270 ldy y1, [s+512*i0+1040]              strips.py:36 > few_columns.py:41
     movz x11, #0x1080
     movk x11, #0x460, lsl #16
-    .inst 0x0020112b //   282 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
+    .inst 0x0020112b //   282 extrv x[128] = z[0::2, 3]            strips.py:36 > few_columns.py:42
     add x7, x13, #32
     movk x7, #0x300, lsl #48
-    .inst 0x00201007 //   272 ldx x3, [s+512*i0+1056]                      a_times_s.py:37
+    .inst 0x00201007 //   272 ldx x3, [s+512*i0+1056]              strips.py:36 > few_columns.py:42
     movz x10, #0x1480
     movk x10, #0x440, lsl #16
-    .inst 0x0020112a //   283 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
+    .inst 0x0020112a //   283 extrv y[128] = z[0::2, 2]            strips.py:36 > few_columns.py:41
     add x5, x7, #16
-    .inst 0x00201025 //   274 ldy y3, [s+512*i0+1072]                      a_times_s.py:36
+    .inst 0x00201025 //   274 ldy y3, [s+512*i0+1072]              strips.py:36 > few_columns.py:41
     movz x15, #0x1100
     movk x15, #0x4a0, lsl #16
-    .inst 0x0020112f //   284 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
+    .inst 0x0020112f //   284 extrv x[256] = z[0::2, 5]            strips.py:36 > few_columns.py:42
     add x11, x13, #64
     movk x11, #0x500, lsl #48
-    .inst 0x0020100b //   276 ldx x5, [s+512*i0+1088]                      a_times_s.py:37
+    .inst 0x0020100b //   276 ldx x5, [s+512*i0+1088]              strips.py:36 > few_columns.py:42
     movz x7, #0x1500
     movk x7, #0x480, lsl #16
-    .inst 0x00201127 //   285 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
+    .inst 0x00201127 //   285 extrv y[256] = z[0::2, 4]            strips.py:36 > few_columns.py:41
     add x10, x11, #16
-    .inst 0x0020102a //   277 ldy y5, [s+512*i0+1104]                      a_times_s.py:36
-    .inst 0x002011cc //   297 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    .inst 0x0020102a //   277 ldy y5, [s+512*i0+1104]              strips.py:36 > few_columns.py:41
+    .inst 0x002011cc //   297 mac16 z[1::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
     movz x5, #0x1180
     movk x5, #0x4e0, lsl #16
-    .inst 0x00201125 //   286 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
+    .inst 0x00201125 //   286 extrv x[384] = z[0::2, 7]            strips.py:36 > few_columns.py:42
     add x15, x13, #96
     movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   279 ldx x7, [s+512*i0+1120]                      a_times_s.py:37
+    .inst 0x0020100f //   279 ldx x7, [s+512*i0+1120]              strips.py:36 > few_columns.py:42
     movz x11, #0x1580
     movk x11, #0x4c0, lsl #16
-    .inst 0x0020112b //   287 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
+    .inst 0x0020112b //   287 extrv y[384] = z[0::2, 6]            strips.py:36 > few_columns.py:41
     add x7, x15, #16
-    .inst 0x00201027 //   281 ldy y7, [s+512*i0+1136]                      a_times_s.py:36
-    .inst 0x002011c9 //   301 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    .inst 0x00201027 //   281 ldy y7, [s+512*i0+1136]              strips.py:36 > few_columns.py:41
+    .inst 0x002011c9 //   301 mac16 z[1::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
     movz x10, #0x1000
     movk x10, #0x520, lsl #16
-    .inst 0x0020112a //   288 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
+    .inst 0x0020112a //   288 extrv x[0] = z[0::2, 9]              strips.py:36 > few_columns.py:42
     add x5, x13, #128
-    .inst 0x00201005 //   283 ldx x1, [s+512*i0+1152]                      a_times_s.py:37
+    .inst 0x00201005 //   283 ldx x1, [s+512*i0+1152]              strips.py:36 > few_columns.py:42
     movz x15, #0x1400
     movk x15, #0x500, lsl #16
-    .inst 0x0020112f //   289 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
+    .inst 0x0020112f //   289 extrv y[0] = z[0::2, 8]              strips.py:36 > few_columns.py:41
     add x11, x13, #144
-    .inst 0x0020102b //   284 ldy y1, [s+512*i0+1168]                      a_times_s.py:36
-    .inst 0x002011ce //   305 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    .inst 0x0020102b //   284 ldy y1, [s+512*i0+1168]              strips.py:36 > few_columns.py:41
+    .inst 0x002011ce //   305 mac16 z[1::2] += x[272] (*) y[272]   strips.py:36 > few_columns.py:43
     movz x7, #0x1080
     movk x7, #0x560, lsl #16
-    .inst 0x00201127 //   290 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
+    .inst 0x00201127 //   290 extrv x[128] = z[0::2, 11]           strips.py:36 > few_columns.py:42
     add x10, x13, #160
     movk x10, #0x300, lsl #48
-    .inst 0x0020100a //   286 ldx x3, [s+512*i0+1184]                      a_times_s.py:37
+    .inst 0x0020100a //   286 ldx x3, [s+512*i0+1184]              strips.py:36 > few_columns.py:42
     movz x5, #0x1480
     movk x5, #0x540, lsl #16
-    .inst 0x00201125 //   291 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
+    .inst 0x00201125 //   291 extrv y[128] = z[0::2, 10]           strips.py:36 > few_columns.py:41
     add x15, x10, #16
-    .inst 0x0020102f //   288 ldy y3, [s+512*i0+1200]                      a_times_s.py:36
-    .inst 0x002011d0 //   309 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    .inst 0x0020102f //   288 ldy y3, [s+512*i0+1200]              strips.py:36 > few_columns.py:41
+    .inst 0x002011d0 //   309 mac16 z[1::2] += x[400] (*) y[400]   strips.py:36 > few_columns.py:43
     movz x11, #0x1100
     movk x11, #0x5a0, lsl #16
-    .inst 0x0020112b //   292 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
+    .inst 0x0020112b //   292 extrv x[256] = z[0::2, 13]           strips.py:36 > few_columns.py:42
     add x7, x13, #192
     movk x7, #0x500, lsl #48
-    .inst 0x00201007 //   290 ldx x5, [s+512*i0+1216]                      a_times_s.py:37
+    .inst 0x00201007 //   290 ldx x5, [s+512*i0+1216]              strips.py:36 > few_columns.py:42
     movz x10, #0x1500
     movk x10, #0x580, lsl #16
-    .inst 0x0020112a //   293 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
+    .inst 0x0020112a //   293 extrv y[256] = z[0::2, 12]           strips.py:36 > few_columns.py:41
     add x5, x7, #16
-    .inst 0x00201025 //   291 ldy y5, [s+512*i0+1232]                      a_times_s.py:36
-    .inst 0x002011cc //   313 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    .inst 0x00201025 //   291 ldy y5, [s+512*i0+1232]              strips.py:36 > few_columns.py:41
+    .inst 0x002011cc //   313 mac16 z[1::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
     movz x15, #0x1180
     movk x15, #0x5e0, lsl #16
-    .inst 0x0020112f //   294 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
+    .inst 0x0020112f //   294 extrv x[384] = z[0::2, 15]           strips.py:36 > few_columns.py:42
     add x11, x13, #224
     movk x11, #0x700, lsl #48
-    .inst 0x0020100b //   293 ldx x7, [s+512*i0+1248]                      a_times_s.py:37
+    .inst 0x0020100b //   293 ldx x7, [s+512*i0+1248]              strips.py:36 > few_columns.py:42
     movz x7, #0x1580
     movk x7, #0x5c0, lsl #16
-    .inst 0x00201127 //   295 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
+    .inst 0x00201127 //   295 extrv y[384] = z[0::2, 14]           strips.py:36 > few_columns.py:41
     add x10, x11, #16
-    .inst 0x0020102a //   295 ldy y7, [s+512*i0+1264]                      a_times_s.py:36
-    .inst 0x002011c9 //   317 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    .inst 0x0020102a //   295 ldy y7, [s+512*i0+1264]              strips.py:36 > few_columns.py:41
+    .inst 0x002011c9 //   317 mac16 z[1::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
     movz x5, #0x1000
     movk x5, #0x620, lsl #16
-    .inst 0x00201125 //   296 extrv x[0] = z[0::2, 17]                     a_times_s.py:37
+    .inst 0x00201125 //   296 extrv x[0] = z[0::2, 17]             strips.py:36 > few_columns.py:42
     add x15, x13, #256
-    .inst 0x0020100f //   297 ldx x1, [s+512*i0+1280]                      a_times_s.py:37
+    .inst 0x0020100f //   297 ldx x1, [s+512*i0+1280]              strips.py:36 > few_columns.py:42
     movz x11, #0x1400
     movk x11, #0x600, lsl #16
-    .inst 0x0020112b //   321 extrv y[0] = z[0::2, 16]                     a_times_s.py:36
+    .inst 0x0020112b //   321 extrv y[0] = z[0::2, 16]             strips.py:36 > few_columns.py:41
     add x7, x13, #272
-    .inst 0x00201027 //   298 ldy y1, [s+512*i0+1296]                      a_times_s.py:36
-    .inst 0x002011ce //   322 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    .inst 0x00201027 //   298 ldy y1, [s+512*i0+1296]              strips.py:36 > few_columns.py:41
+    .inst 0x002011ce //   322 mac16 z[1::2] += x[272] (*) y[272]   strips.py:36 > few_columns.py:43
     movz x10, #0x1080
     movk x10, #0x660, lsl #16
-    .inst 0x0020112a //   326 extrv x[128] = z[0::2, 19]                   a_times_s.py:37
+    .inst 0x0020112a //   326 extrv x[128] = z[0::2, 19]           strips.py:36 > few_columns.py:42
     add x5, x13, #288
     movk x5, #0x300, lsl #48
-    .inst 0x00201005 //   300 ldx x3, [s+512*i0+1312]                      a_times_s.py:37
+    .inst 0x00201005 //   300 ldx x3, [s+512*i0+1312]              strips.py:36 > few_columns.py:42
     movz x15, #0x1480
     movk x15, #0x640, lsl #16
-    .inst 0x0020112f //   327 extrv y[128] = z[0::2, 18]                   a_times_s.py:36
+    .inst 0x0020112f //   327 extrv y[128] = z[0::2, 18]           strips.py:36 > few_columns.py:41
     add x11, x5, #16
-    .inst 0x0020102b //   302 ldy y3, [s+512*i0+1328]                      a_times_s.py:36
-    .inst 0x002011d0 //   328 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    .inst 0x0020102b //   302 ldy y3, [s+512*i0+1328]              strips.py:36 > few_columns.py:41
+    .inst 0x002011d0 //   328 mac16 z[1::2] += x[400] (*) y[400]   strips.py:36 > few_columns.py:43
     movz x7, #0x1100
     movk x7, #0x6a0, lsl #16
-    .inst 0x00201127 //   332 extrv x[256] = z[0::2, 21]                   a_times_s.py:37
+    .inst 0x00201127 //   332 extrv x[256] = z[0::2, 21]           strips.py:36 > few_columns.py:42
     add x10, x13, #320
     movk x10, #0x500, lsl #48
-    .inst 0x0020100a //   304 ldx x5, [s+512*i0+1344]                      a_times_s.py:37
+    .inst 0x0020100a //   304 ldx x5, [s+512*i0+1344]              strips.py:36 > few_columns.py:42
     movz x5, #0x1500
     movk x5, #0x680, lsl #16
-    .inst 0x00201125 //   333 extrv y[256] = z[0::2, 20]                   a_times_s.py:36
+    .inst 0x00201125 //   333 extrv y[256] = z[0::2, 20]           strips.py:36 > few_columns.py:41
     add x15, x10, #16
-    .inst 0x0020102f //   305 ldy y5, [s+512*i0+1360]                      a_times_s.py:36
-    .inst 0x002011cc //   337 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    .inst 0x0020102f //   305 ldy y5, [s+512*i0+1360]              strips.py:36 > few_columns.py:41
+    .inst 0x002011cc //   337 mac16 z[1::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
     movz x11, #0x1180
     movk x11, #0x6e0, lsl #16
-    .inst 0x0020112b //   334 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
+    .inst 0x0020112b //   334 extrv x[384] = z[0::2, 23]           strips.py:36 > few_columns.py:42
     add x7, x13, #352
     movk x7, #0x700, lsl #48
-    .inst 0x00201007 //   307 ldx x7, [s+512*i0+1376]                      a_times_s.py:37
+    .inst 0x00201007 //   307 ldx x7, [s+512*i0+1376]              strips.py:36 > few_columns.py:42
     movz x10, #0x1580
     movk x10, #0x6c0, lsl #16
-    .inst 0x0020112a //   335 extrv y[384] = z[0::2, 22]                   a_times_s.py:36
+    .inst 0x0020112a //   335 extrv y[384] = z[0::2, 22]           strips.py:36 > few_columns.py:41
     add x5, x7, #16
-    .inst 0x00201025 //   310 ldy y7, [s+512*i0+1392]                      a_times_s.py:36
-    .inst 0x002011c9 //   343 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    .inst 0x00201025 //   310 ldy y7, [s+512*i0+1392]              strips.py:36 > few_columns.py:41
+    .inst 0x002011c9 //   343 mac16 z[1::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
     movz x15, #0x1000
     movk x15, #0x720, lsl #16
-    .inst 0x0020112f //   336 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
+    .inst 0x0020112f //   336 extrv x[0] = z[0::2, 25]             strips.py:36 > few_columns.py:42
     add x11, x13, #384
-    .inst 0x0020100b //   318 ldx x1, [s+512*i0+1408]                      a_times_s.py:37
+    .inst 0x0020100b //   318 ldx x1, [s+512*i0+1408]              strips.py:36 > few_columns.py:42
     movz x7, #0x1400
     movk x7, #0x700, lsl #16
-    .inst 0x00201127 //   341 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
+    .inst 0x00201127 //   341 extrv y[0] = z[0::2, 24]             strips.py:36 > few_columns.py:41
     add x10, x13, #400
-    .inst 0x0020102a //   322 ldy y1, [s+512*i0+1424]                      a_times_s.py:36
-    .inst 0x002011ce //   349 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    .inst 0x0020102a //   322 ldy y1, [s+512*i0+1424]              strips.py:36 > few_columns.py:41
+    .inst 0x002011ce //   349 mac16 z[1::2] += x[272] (*) y[272]   strips.py:36 > few_columns.py:43
     movz x5, #0x1080
     movk x5, #0x760, lsl #16
-    .inst 0x00201125 //   342 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+    .inst 0x00201125 //   342 extrv x[128] = z[0::2, 27]           strips.py:36 > few_columns.py:42
     add x15, x13, #416
     movk x15, #0x300, lsl #48
-    .inst 0x0020100f //   327 ldx x3, [s+512*i0+1440]                      a_times_s.py:37
+    .inst 0x0020100f //   327 ldx x3, [s+512*i0+1440]              strips.py:36 > few_columns.py:42
     movz x11, #0x1480
     movk x11, #0x740, lsl #16
-    .inst 0x0020112b //   347 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
+    .inst 0x0020112b //   347 extrv y[128] = z[0::2, 26]           strips.py:36 > few_columns.py:41
     add x7, x15, #16
-    .inst 0x00201027 //   329 ldy y3, [s+512*i0+1456]                      a_times_s.py:36
-    .inst 0x002011d0 //   353 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    .inst 0x00201027 //   329 ldy y3, [s+512*i0+1456]              strips.py:36 > few_columns.py:41
+    .inst 0x002011d0 //   353 mac16 z[1::2] += x[400] (*) y[400]   strips.py:36 > few_columns.py:43
     movz x10, #0x1100
     movk x10, #0x7a0, lsl #16
-    .inst 0x0020112a //   348 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+    .inst 0x0020112a //   348 extrv x[256] = z[0::2, 29]           strips.py:36 > few_columns.py:42
     add x5, x13, #448
     movk x5, #0x500, lsl #48
-    .inst 0x00201005 //   333 ldx x5, [s+512*i0+1472]                      a_times_s.py:37
+    .inst 0x00201005 //   333 ldx x5, [s+512*i0+1472]              strips.py:36 > few_columns.py:42
     movz x15, #0x1500
     movk x15, #0x780, lsl #16
-    .inst 0x0020112f //   357 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+    .inst 0x0020112f //   357 extrv y[256] = z[0::2, 28]           strips.py:36 > few_columns.py:41
     add x11, x5, #16
-    .inst 0x0020102b //   334 ldy y5, [s+512*i0+1488]                      a_times_s.py:36
-    .inst 0x002011cc //   358 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    .inst 0x0020102b //   334 ldy y5, [s+512*i0+1488]              strips.py:36 > few_columns.py:41
+    .inst 0x002011cc //   358 mac16 z[1::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
     movz x7, #0x1180
     movk x7, #0x7e0, lsl #16
-    .inst 0x00201127 //   362 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+    .inst 0x00201127 //   362 extrv x[384] = z[0::2, 31]           strips.py:36 > few_columns.py:42
     add x10, x13, #480
     movk x10, #0x700, lsl #48
-    .inst 0x0020100a //   336 ldx x7, [s+512*i0+1504]                      a_times_s.py:37
+    .inst 0x0020100a //   336 ldx x7, [s+512*i0+1504]              strips.py:36 > few_columns.py:42
     movz x5, #0x1580
     movk x5, #0x7c0, lsl #16
-    .inst 0x00201125 //   363 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+    .inst 0x00201125 //   363 extrv y[384] = z[0::2, 30]           strips.py:36 > few_columns.py:41
     add x15, x10, #16
-    .inst 0x0020102f //   338 ldy y7, [s+512*i0+1520]                      a_times_s.py:36
-    .inst 0x002011c9 //   364 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    .inst 0x0020102f //   338 ldy y7, [s+512*i0+1520]              strips.py:36 > few_columns.py:41
+    .inst 0x002011c9 //   364 mac16 z[1::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
     add x6, x6, #64
     add x13, x13, #512
   subs x8, x8, #1
   b.ne 1b
-  .inst 0x002011ce //  2413 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-  .inst 0x002011d0 //  2419 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  .inst 0x002011ce //  2413 mac16 z[1::2] += x[272] (*) y[272]   strips.py:36 > few_columns.py:43
+  .inst 0x002011d0 //  2419 mac16 z[1::2] += x[400] (*) y[400]   strips.py:36 > few_columns.py:43
   movz x8, #0x1000
   movk x8, #0x730, lsl #16
-  .inst 0x00201128 //  2429 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
+  .inst 0x00201128 //  2429 extrv x[0] = z[1::2, 25]             strips.py:36 > few_columns.py:44
   movz x6, #0x1040
   movk x6, #0x750, lsl #16
-  .inst 0x00201126 //  2430 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
+  .inst 0x00201126 //  2430 extrv x[64] = z[1::2, 26]            strips.py:36 > few_columns.py:44
   movz x13, #0x1080
   movk x13, #0x770, lsl #16
-  .inst 0x0020112d //  2431 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
+  .inst 0x0020112d //  2431 extrv x[128] = z[1::2, 27]           strips.py:36 > few_columns.py:44
   movz x11, #0x1400
   movk x11, #0x790, lsl #16
-  .inst 0x0020112b //  2432 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
+  .inst 0x0020112b //  2432 extrv y[0] = z[1::2, 28]             strips.py:36 > few_columns.py:44
   movz x12, #0x1440
   movk x12, #0x7b0, lsl #16
-  .inst 0x0020112c //  2433 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
+  .inst 0x0020112c //  2433 extrv y[64] = z[1::2, 29]            strips.py:36 > few_columns.py:44
   movz x7, #0x14c0
   movk x7, #0x7f0, lsl #16
-  .inst 0x00201127 //  2434 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
+  .inst 0x00201127 //  2434 extrv y[192] = z[1::2, 31]           strips.py:36 > few_columns.py:44
   movz x10, #0x1480
   movk x10, #0x7d0, lsl #16
-  .inst 0x0020112a //  2435 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
+  .inst 0x0020112a //  2435 extrv y[128] = z[1::2, 30]           strips.py:36 > few_columns.py:44
   movz x5, #0x10c0
   movk x5, #0x710, lsl #16
-  .inst 0x00201125 //  2436 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
+  .inst 0x00201125 //  2436 extrv x[192] = z[1::2, 24]           strips.py:36 > few_columns.py:44
   movz x15, #0x330, lsl #16
   movk x15, #0x5, lsl #32
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  2445 vecint z[51] += x[0] + 0                     a_times_s.py:39
+  .inst 0x0020124f //  2445 vecint z[51] += x[0] + 0             strips.py:36 > few_columns.py:44
   add x9, x15, #528, lsl #12
-  .inst 0x00201249 //  2446 vecint z[53] += x[64] + 0                    a_times_s.py:39
+  .inst 0x00201249 //  2446 vecint z[53] += x[64] + 0            strips.py:36 > few_columns.py:44
   add x14, x3, #0
   movk x14, #0x100, lsl #48
-  .inst 0x0020108e //  2441 ldz z1, [e]                                  layout.py:36
+  .inst 0x0020108e //  2441 ldz z1, [e]                          strips.py:36 > edges.py:40
   add x16, x15, #1056, lsl #12
-  .inst 0x00201250 //  2447 vecint z[55] += x[128] + 0                   a_times_s.py:39
+  .inst 0x00201250 //  2447 vecint z[55] += x[128] + 0           strips.py:36 > few_columns.py:44
   add x8, x4, #224
   movk x8, #0x3500, lsl #48
-  .inst 0x002010a8 //  2456 stz z53, [scratch+224]                       a_times_s.py:48
+  .inst 0x002010a8 //  2456 stz z53, [scratch+224]               strips.py:36 > few_columns.py:16
   movk x15, #0x40
   movk x15, #0x3b0, lsl #16
   movk x15, #0x4, lsl #32
-  .inst 0x0020124f //  2449 vecint z[59] += 0 + y[64]                    a_times_s.py:39
+  .inst 0x0020124f //  2449 vecint z[59] += 0 + y[64]            strips.py:36 > few_columns.py:44
   add x6, x15, #128
   add x6, x6, #1024, lsl #12
-  .inst 0x00201246 //  2450 vecint z[63] += 0 + y[192]                   a_times_s.py:39
+  .inst 0x00201246 //  2450 vecint z[63] += 0 + y[192]           strips.py:36 > few_columns.py:44
   movk x9, #0x390, lsl #16
   movk x9, #0x4, lsl #32
-  .inst 0x00201249 //  2448 vecint z[57] += 0 + y[0]                     a_times_s.py:39
+  .inst 0x00201249 //  2448 vecint z[57] += 0 + y[0]             strips.py:36 > few_columns.py:44
   sub x13, x16, #1520, lsl #12
-  .inst 0x0020124d //  2452 vecint z[49] += x[192] + 0                   a_times_s.py:39
+  .inst 0x0020124d //  2452 vecint z[49] += x[192] + 0           strips.py:36 > few_columns.py:44
   add x11, x4, #112
   movk x11, #0x3300, lsl #48
-  .inst 0x002010ab //  2455 stz z51, [scratch+112]                       a_times_s.py:48
+  .inst 0x002010ab //  2455 stz z51, [scratch+112]               strips.py:36 > few_columns.py:16
   add x12, x3, #64
   movk x12, #0x1100, lsl #48
-  .inst 0x0020108c //  2442 ldz z17, [e+64]                              layout.py:36
+  .inst 0x0020108c //  2442 ldz z17, [e+64]                      strips.py:36 > edges.py:40
   add x7, x3, #128
   movk x7, #0x2100, lsl #48
-  .inst 0x00201087 //  2443 ldz z33, [e+128]                             layout.py:36
+  .inst 0x00201087 //  2443 ldz z33, [e+128]                     strips.py:36 > edges.py:40
   add x10, x3, #192
   movk x10, #0x300, lsl #48
-  .inst 0x0020108a //  2444 ldz z3, [e+192]                              layout.py:36
+  .inst 0x0020108a //  2444 ldz z3, [e+192]                      strips.py:36 > edges.py:40
   add x5, x4, #336
   movk x5, #0x3700, lsl #48
-  .inst 0x002010a5 //  2457 stz z55, [scratch+336]                       a_times_s.py:48
+  .inst 0x002010a5 //  2457 stz z55, [scratch+336]               strips.py:36 > few_columns.py:16
   add x14, x9, #128
   add x14, x14, #1024, lsl #12
-  .inst 0x0020124e //  2451 vecint z[61] += 0 + y[128]                   a_times_s.py:39
+  .inst 0x0020124e //  2451 vecint z[61] += 0 + y[128]           strips.py:36 > few_columns.py:44
   add x16, x4, #560
   movk x16, #0x3b00, lsl #48
-  .inst 0x002010b0 //  2459 stz z59, [scratch+560]                       a_times_s.py:48
+  .inst 0x002010b0 //  2459 stz z59, [scratch+560]               strips.py:36 > few_columns.py:16
   add x8, x4, #784
   movk x8, #0x3f00, lsl #48
-  .inst 0x002010a8 //  2460 stz z63, [scratch+784]                       a_times_s.py:48
+  .inst 0x002010a8 //  2460 stz z63, [scratch+784]               strips.py:36 > few_columns.py:16
   add x15, x3, #256
   movk x15, #0x1300, lsl #48
-  .inst 0x0020108f //  2453 ldz z19, [e+256]                             layout.py:36
+  .inst 0x0020108f //  2453 ldz z19, [e+256]                     strips.py:36 > edges.py:40
   add x6, x4, #448
   movk x6, #0x3900, lsl #48
-  .inst 0x002010a6 //  2458 stz z57, [scratch+448]                       a_times_s.py:48
+  .inst 0x002010a6 //  2458 stz z57, [scratch+448]               strips.py:36 > few_columns.py:16
   add x9, x3, #320
   movk x9, #0x2300, lsl #48
-  .inst 0x00201089 //  2454 ldz z35, [e+320]                             layout.py:36
+  .inst 0x00201089 //  2454 ldz z35, [e+320]                     strips.py:36 > edges.py:40
   add x13, x4, #0
   movk x13, #0x3100, lsl #48
-  .inst 0x002010ad //  2462 stz z49, [scratch]                           a_times_s.py:48
+  .inst 0x002010ad //  2462 stz z49, [scratch]                   strips.py:36 > few_columns.py:16
   add x11, x4, #672
   movk x11, #0x3d00, lsl #48
-  .inst 0x002010ab //  2461 stz z61, [scratch+672]                       a_times_s.py:48
+  .inst 0x002010ab //  2461 stz z61, [scratch+672]               strips.py:36 > few_columns.py:16
   add x12, x4, #224
   movk x12, #0x400, lsl #48
-  .inst 0x0020108c //  2580 ldz z4, [scratch+224]                        layout.py:34
+  .inst 0x0020108c //  2580 ldz z4, [scratch+224]                strips.py:36 > transposition.py:45
   add x7, x4, #228
   movk x7, #0x2400, lsl #48
-  .inst 0x00201087 //  2581 ldz z36, [scratch+228]                       layout.py:34
+  .inst 0x00201087 //  2581 ldz z36, [scratch+228]               strips.py:36 > transposition.py:45
   add x10, x4, #230
   movk x10, #0x3400, lsl #48
-  .inst 0x0020108a //  2582 ldz z52, [scratch+230]                       layout.py:34
+  .inst 0x0020108a //  2582 ldz z52, [scratch+230]               strips.py:36 > transposition.py:45
   add x5, x4, #226
   movk x5, #0x1400, lsl #48
-  .inst 0x00201085 //  2583 ldz z20, [scratch+226]                       layout.py:34
+  .inst 0x00201085 //  2583 ldz z20, [scratch+226]               strips.py:36 > transposition.py:45
   add x14, x4, #116
   movk x14, #0x2200, lsl #48
-  .inst 0x0020108e //  2579 ldz z34, [scratch+116]                       layout.py:34
+  .inst 0x0020108e //  2579 ldz z34, [scratch+116]               strips.py:36 > transposition.py:45
   add x16, x4, #114
   movk x16, #0x1200, lsl #48
-  .inst 0x00201090 //  2584 ldz z18, [scratch+114]                       layout.py:34
+  .inst 0x00201090 //  2584 ldz z18, [scratch+114]               strips.py:36 > transposition.py:45
   add x8, x4, #118
   movk x8, #0x3200, lsl #48
-  .inst 0x00201088 //  2585 ldz z50, [scratch+118]                       layout.py:34
+  .inst 0x00201088 //  2585 ldz z50, [scratch+118]               strips.py:36 > transposition.py:45
   add x15, x4, #112
   movk x15, #0x200, lsl #48
-  .inst 0x0020108f //  2586 ldz z2, [scratch+112]                        layout.py:34
+  .inst 0x0020108f //  2586 ldz z2, [scratch+112]                strips.py:36 > transposition.py:45
   add x6, x4, #336
   movk x6, #0x600, lsl #48
-  .inst 0x00201086 //  2587 ldz z6, [scratch+336]                        layout.py:34
+  .inst 0x00201086 //  2587 ldz z6, [scratch+336]                strips.py:36 > transposition.py:45
   add x9, x4, #338
   movk x9, #0x1600, lsl #48
-  .inst 0x00201089 //  2588 ldz z22, [scratch+338]                       layout.py:34
+  .inst 0x00201089 //  2588 ldz z22, [scratch+338]               strips.py:36 > transposition.py:45
   add x13, x4, #562
   movk x13, #0x1a00, lsl #48
-  .inst 0x0020108d //  2589 ldz z26, [scratch+562]                       layout.py:34
+  .inst 0x0020108d //  2589 ldz z26, [scratch+562]               strips.py:36 > transposition.py:45
   add x11, x4, #560
   movk x11, #0xa00, lsl #48
-  .inst 0x0020108b //  2590 ldz z10, [scratch+560]                       layout.py:34
+  .inst 0x0020108b //  2590 ldz z10, [scratch+560]               strips.py:36 > transposition.py:45
   add x12, x4, #784
   movk x12, #0xe00, lsl #48
-  .inst 0x0020108c //  2591 ldz z14, [scratch+784]                       layout.py:34
+  .inst 0x0020108c //  2591 ldz z14, [scratch+784]               strips.py:36 > transposition.py:45
   add x7, x4, #450
   movk x7, #0x1800, lsl #48
-  .inst 0x00201087 //  2592 ldz z24, [scratch+450]                       layout.py:34
+  .inst 0x00201087 //  2592 ldz z24, [scratch+450]               strips.py:36 > transposition.py:45
   add x10, x4, #448
   movk x10, #0x800, lsl #48
-  .inst 0x0020108a //  2593 ldz z8, [scratch+448]                        layout.py:34
+  .inst 0x0020108a //  2593 ldz z8, [scratch+448]                strips.py:36 > transposition.py:45
   add x5, x4, #2
   movk x5, #0x1000, lsl #48
-  .inst 0x00201085 //  2594 ldz z16, [scratch+2]                         layout.py:34
-  .inst 0x00201084 //  2595 ldz z0, [scratch]                            layout.py:34
+  .inst 0x00201085 //  2594 ldz z16, [scratch+2]                 strips.py:36 > transposition.py:45
+  .inst 0x00201084 //  2595 ldz z0, [scratch]                    strips.py:36 > transposition.py:45
   add x14, x4, #4
   movk x14, #0x2000, lsl #48
-  .inst 0x0020108e //  2596 ldz z32, [scratch+4]                         layout.py:34
+  .inst 0x0020108e //  2596 ldz z32, [scratch+4]                 strips.py:36 > transposition.py:45
   add x16, x4, #6
   movk x16, #0x3000, lsl #48
-  .inst 0x00201090 //  2597 ldz z48, [scratch+6]                         layout.py:34
+  .inst 0x00201090 //  2597 ldz z48, [scratch+6]                 strips.py:36 > transposition.py:45
   add x8, x4, #672
   movk x8, #0xc00, lsl #48
-  .inst 0x00201088 //  2598 ldz z12, [scratch+672]                       layout.py:34
+  .inst 0x00201088 //  2598 ldz z12, [scratch+672]               strips.py:36 > transposition.py:45
   add x15, x4, #674
   movk x15, #0x1c00, lsl #48
-  .inst 0x0020108f //  2599 ldz z28, [scratch+674]                       layout.py:34
+  .inst 0x0020108f //  2599 ldz z28, [scratch+674]               strips.py:36 > transposition.py:45
   add x6, x4, #786
   movk x6, #0x1e00, lsl #48
-  .inst 0x00201086 //  2600 ldz z30, [scratch+786]                       layout.py:34
+  .inst 0x00201086 //  2600 ldz z30, [scratch+786]               strips.py:36 > transposition.py:45
   add x9, x4, #340
   movk x9, #0x2600, lsl #48
-  .inst 0x00201089 //  2601 ldz z38, [scratch+340]                       layout.py:34
+  .inst 0x00201089 //  2601 ldz z38, [scratch+340]               strips.py:36 > transposition.py:45
   add x13, x4, #452
   movk x13, #0x2800, lsl #48
-  .inst 0x0020108d //  2602 ldz z40, [scratch+452]                       layout.py:34
+  .inst 0x0020108d //  2602 ldz z40, [scratch+452]               strips.py:36 > transposition.py:45
   add x11, x4, #564
   movk x11, #0x2a00, lsl #48
-  .inst 0x0020108b //  2603 ldz z42, [scratch+564]                       layout.py:34
+  .inst 0x0020108b //  2603 ldz z42, [scratch+564]               strips.py:36 > transposition.py:45
   add x12, x4, #676
   movk x12, #0x2c00, lsl #48
-  .inst 0x0020108c //  2604 ldz z44, [scratch+676]                       layout.py:34
+  .inst 0x0020108c //  2604 ldz z44, [scratch+676]               strips.py:36 > transposition.py:45
   add x7, x4, #788
   movk x7, #0x2e00, lsl #48
-  .inst 0x00201087 //  2605 ldz z46, [scratch+788]                       layout.py:34
+  .inst 0x00201087 //  2605 ldz z46, [scratch+788]               strips.py:36 > transposition.py:45
   add x10, x4, #342
   movk x10, #0x3600, lsl #48
-  .inst 0x0020108a //  2606 ldz z54, [scratch+342]                       layout.py:34
+  .inst 0x0020108a //  2606 ldz z54, [scratch+342]               strips.py:36 > transposition.py:45
   add x5, x4, #454
   movk x5, #0x3800, lsl #48
-  .inst 0x00201085 //  2607 ldz z56, [scratch+454]                       layout.py:34
+  .inst 0x00201085 //  2607 ldz z56, [scratch+454]               strips.py:36 > transposition.py:45
   add x14, x4, #566
   movk x14, #0x3a00, lsl #48
-  .inst 0x0020108e //  2608 ldz z58, [scratch+566]                       layout.py:34
+  .inst 0x0020108e //  2608 ldz z58, [scratch+566]               strips.py:36 > transposition.py:45
   add x16, x4, #678
   movk x16, #0x3c00, lsl #48
-  .inst 0x00201090 //  2609 ldz z60, [scratch+678]                       layout.py:34
+  .inst 0x00201090 //  2609 ldz z60, [scratch+678]               strips.py:36 > transposition.py:45
   add x8, x4, #790
   movk x8, #0x3e00, lsl #48
-  .inst 0x00201088 //  2610 ldz z62, [scratch+790]                       layout.py:34
+  .inst 0x00201088 //  2610 ldz z62, [scratch+790]               strips.py:36 > transposition.py:45
   movz x15, #0x1100
   movk x15, #0x400, lsl #16
-  .inst 0x0020112f //  2611 extrv x[256] = z[0::2, 0]                    layout.py:36
+  .inst 0x0020112f //  2611 extrv x[256] = z[0::2, 0]            strips.py:36 > transposition.py:47
   movz x6, #0x14, lsl #16
   movk x6, #0x5, lsl #32
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  2627 vecint z[1] += x[256] + 0                    layout.py:36
+  .inst 0x00201246 //  2627 vecint z[1] += x[256] + 0            strips.py:36 > edges.py:40
   movz x9, #0x1140
   movk x9, #0x480, lsl #16
-  .inst 0x00201129 //  2612 extrv x[320] = z[0::2, 4]                    layout.py:36
+  .inst 0x00201129 //  2612 extrv x[320] = z[0::2, 4]            strips.py:36 > transposition.py:47
   movk x6, #0x115, lsl #16
-  .inst 0x00201246 //  2628 vecint z[17] += x[320] + 0                   layout.py:36
+  .inst 0x00201246 //  2628 vecint z[17] += x[320] + 0           strips.py:36 > edges.py:40
   movz x13, #0x1180
   movk x13, #0x500, lsl #16
-  .inst 0x0020112d //  2613 extrv x[384] = z[0::2, 8]                    layout.py:36
+  .inst 0x0020112d //  2613 extrv x[384] = z[0::2, 8]            strips.py:36 > transposition.py:47
   movk x6, #0x216, lsl #16
-  .inst 0x00201246 //  2629 vecint z[33] += x[384] + 0                   layout.py:36
+  .inst 0x00201246 //  2629 vecint z[33] += x[384] + 0           strips.py:36 > edges.py:40
   movz x11, #0x11c0
   movk x11, #0x580, lsl #16
-  .inst 0x0020112b //  2614 extrv x[448] = z[0::2, 12]                   layout.py:36
+  .inst 0x0020112b //  2614 extrv x[448] = z[0::2, 12]           strips.py:36 > transposition.py:47
   movk x6, #0x37, lsl #16
-  .inst 0x00201246 //  2630 vecint z[3] += x[448] + 0                    layout.py:36
+  .inst 0x00201246 //  2630 vecint z[3] += x[448] + 0            strips.py:36 > edges.py:40
   movz x12, #0x1500
   movk x12, #0x600, lsl #16
-  .inst 0x0020112c //  2615 extrv y[256] = z[0::2, 16]                   layout.py:36
+  .inst 0x0020112c //  2615 extrv y[256] = z[0::2, 16]           strips.py:36 > transposition.py:47
   movk x6, #0x100
   movk x6, #0x130, lsl #16
   movk x6, #0x4, lsl #32
-  .inst 0x00201246 //  2631 vecint z[19] += 0 + y[256]                   layout.py:36
+  .inst 0x00201246 //  2631 vecint z[19] += 0 + y[256]           strips.py:36 > edges.py:40
   movz x7, #0x1540
   movk x7, #0x680, lsl #16
-  .inst 0x00201127 //  2616 extrv y[320] = z[0::2, 20]                   layout.py:36
+  .inst 0x00201127 //  2616 extrv y[320] = z[0::2, 20]           strips.py:36 > transposition.py:47
   movk x6, #0x140
   movk x6, #0x230, lsl #16
-  .inst 0x00201246 //  2632 vecint z[35] += 0 + y[320]                   layout.py:36
+  .inst 0x00201246 //  2632 vecint z[35] += 0 + y[320]           strips.py:36 > edges.py:40
   add x10, x0, #0
   movk x10, #0x100, lsl #48
-  .inst 0x002010aa //  2637 stz z1, [out]                                layout.py:36
+  .inst 0x002010aa //  2637 stz z1, [out]                        strips.py:36 > edges.py:43
   add x5, x0, #64
   movk x5, #0x1100, lsl #48
-  .inst 0x002010a5 //  2638 stz z17, [out+64]                            layout.py:36
+  .inst 0x002010a5 //  2638 stz z17, [out+64]                    strips.py:36 > edges.py:43
   add x14, x0, #128
   movk x14, #0x2100, lsl #48
-  .inst 0x002010ae //  2639 stz z33, [out+128]                           layout.py:36
+  .inst 0x002010ae //  2639 stz z33, [out+128]                   strips.py:36 > edges.py:43
   add x16, x0, #192
   movk x16, #0x300, lsl #48
-  .inst 0x002010b0 //  2640 stz z3, [out+192]                            layout.py:36
+  .inst 0x002010b0 //  2640 stz z3, [out+192]                    strips.py:36 > edges.py:43
   add x8, x0, #256
   movk x8, #0x1300, lsl #48
-  .inst 0x002010a8 //  2641 stz z19, [out+256]                           layout.py:36
+  .inst 0x002010a8 //  2641 stz z19, [out+256]                   strips.py:36 > edges.py:43
   add x15, x0, #320
   movk x15, #0x2300, lsl #48
-  .inst 0x002010af //  2642 stz z35, [out+320]                           layout.py:36
+  .inst 0x002010af //  2642 stz z35, [out+320]                   strips.py:36 > edges.py:43
   cbz x17, 1f
   nop
   nop

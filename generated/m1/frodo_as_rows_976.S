@@ -59,182 +59,182 @@ RAW_ENTRY:
 0:
   add x5, x1, #0
   movk x5, #0x1000, lsl #48
-  .inst 0x00201085 //     0 ldz z16, [a]                                 a_times_s.py:34
+  .inst 0x00201085 //     0 ldz z16, [a]                         strips.py:36 > few_columns.py:39
   add x6, x1, #1952
   movk x6, #0x1200, lsl #48
-  .inst 0x00201086 //     1 ldz z18, [a+1952]                            a_times_s.py:34
+  .inst 0x00201086 //     1 ldz z18, [a+1952]                    strips.py:36 > few_columns.py:39
   add x7, x1, #3904
   movk x7, #0x1400, lsl #48
-  .inst 0x00201087 //     2 ldz z20, [a+3904]                            a_times_s.py:34
+  .inst 0x00201087 //     2 ldz z20, [a+3904]                    strips.py:36 > few_columns.py:39
   add x8, x6, #3904
   movk x8, #0x1600, lsl #48
-  .inst 0x00201088 //     3 ldz z22, [a+5856]                            a_times_s.py:34
+  .inst 0x00201088 //     3 ldz z22, [a+5856]                    strips.py:36 > few_columns.py:39
   add x9, x7, #3904
   movk x9, #0x1800, lsl #48
-  .inst 0x00201089 //     4 ldz z24, [a+7808]                            a_times_s.py:34
+  .inst 0x00201089 //     4 ldz z24, [a+7808]                    strips.py:36 > few_columns.py:39
   add x10, x8, #3904
   movk x10, #0x1a00, lsl #48
-  .inst 0x0020108a //     5 ldz z26, [a+9760]                            a_times_s.py:34
+  .inst 0x0020108a //     5 ldz z26, [a+9760]                    strips.py:36 > few_columns.py:39
   add x11, x9, #3904
   movk x11, #0x1c00, lsl #48
-  .inst 0x0020108b //    12 ldz z28, [a+11712]                           a_times_s.py:34
+  .inst 0x0020108b //    12 ldz z28, [a+11712]                   strips.py:36 > few_columns.py:39
   add x12, x10, #3904
   movk x12, #0x1e00, lsl #48
-  .inst 0x0020108c //    13 ldz z30, [a+13664]                           a_times_s.py:34
+  .inst 0x0020108c //    13 ldz z30, [a+13664]                   strips.py:36 > few_columns.py:39
   add x13, x11, #3904
   movk x13, #0x2000, lsl #48
-  .inst 0x0020108d //    14 ldz z32, [a+15616]                           a_times_s.py:34
+  .inst 0x0020108d //    14 ldz z32, [a+15616]                   strips.py:36 > few_columns.py:39
   add x14, x12, #3904
   movk x14, #0x2200, lsl #48
-  .inst 0x0020108e //    15 ldz z34, [a+17568]                           a_times_s.py:34
+  .inst 0x0020108e //    15 ldz z34, [a+17568]                   strips.py:36 > few_columns.py:39
   add x15, x13, #3904
   movk x15, #0x2400, lsl #48
-  .inst 0x0020108f //    22 ldz z36, [a+19520]                           a_times_s.py:34
+  .inst 0x0020108f //    22 ldz z36, [a+19520]                   strips.py:36 > few_columns.py:39
   add x16, x14, #3904
   movk x16, #0x2600, lsl #48
-  .inst 0x00201090 //    23 ldz z38, [a+21472]                           a_times_s.py:34
+  .inst 0x00201090 //    23 ldz z38, [a+21472]                   strips.py:36 > few_columns.py:39
   add x5, x15, #3904
   movk x5, #0x2800, lsl #48
-  .inst 0x00201085 //    24 ldz z40, [a+23424]                           a_times_s.py:34
+  .inst 0x00201085 //    24 ldz z40, [a+23424]                   strips.py:36 > few_columns.py:39
   add x6, x5, #1952
   movk x6, #0x2a00, lsl #48
-  .inst 0x00201086 //    25 ldz z42, [a+25376]                           a_times_s.py:34
+  .inst 0x00201086 //    25 ldz z42, [a+25376]                   strips.py:36 > few_columns.py:39
   add x7, x5, #3904
   movk x7, #0x2c00, lsl #48
-  .inst 0x00201087 //    26 ldz z44, [a+27328]                           a_times_s.py:34
+  .inst 0x00201087 //    26 ldz z44, [a+27328]                   strips.py:36 > few_columns.py:39
   add x8, x2, #0
   movk x8, #0x100, lsl #48
-  .inst 0x00201008 //    15 ldx x1, [s]                                  a_times_s.py:37
+  .inst 0x00201008 //    15 ldx x1, [s]                          strips.py:36 > few_columns.py:42
   add x9, x6, #3904
   movk x9, #0x2e00, lsl #48
-  .inst 0x00201089 //    27 ldz z46, [a+29280]                           a_times_s.py:34
+  .inst 0x00201089 //    27 ldz z46, [a+29280]                   strips.py:36 > few_columns.py:39
   add x10, x8, #16
-  .inst 0x0020102a //    16 ldy y1, [s+16]                               a_times_s.py:36
+  .inst 0x0020102a //    16 ldy y1, [s+16]                       strips.py:36 > few_columns.py:41
   add x11, x7, #3904
   movk x11, #0x3000, lsl #48
-  .inst 0x0020108b //    28 ldz z48, [a+31232]                           a_times_s.py:34
+  .inst 0x0020108b //    28 ldz z48, [a+31232]                   strips.py:36 > few_columns.py:39
   add x12, x9, #3904
   movk x12, #0x3200, lsl #48
-  .inst 0x0020108c //    29 ldz z50, [a+33184]                           a_times_s.py:34
+  .inst 0x0020108c //    29 ldz z50, [a+33184]                   strips.py:36 > few_columns.py:39
   add x13, x2, #32
   movk x13, #0x300, lsl #48
-  .inst 0x0020100d //    18 ldx x3, [s+32]                               a_times_s.py:37
+  .inst 0x0020100d //    18 ldx x3, [s+32]                       strips.py:36 > few_columns.py:42
   add x14, x11, #3904
   movk x14, #0x3400, lsl #48
-  .inst 0x0020108e //    30 ldz z52, [a+35136]                           a_times_s.py:34
+  .inst 0x0020108e //    30 ldz z52, [a+35136]                   strips.py:36 > few_columns.py:39
   add x15, x12, #3904
   movk x15, #0x3600, lsl #48
-  .inst 0x0020108f //    31 ldz z54, [a+37088]                           a_times_s.py:34
+  .inst 0x0020108f //    31 ldz z54, [a+37088]                   strips.py:36 > few_columns.py:39
   add x16, x13, #16
-  .inst 0x00201030 //    20 ldy y3, [s+48]                               a_times_s.py:36
+  .inst 0x00201030 //    20 ldy y3, [s+48]                       strips.py:36 > few_columns.py:41
   add x5, x14, #3904
   movk x5, #0x3800, lsl #48
-  .inst 0x00201085 //    32 ldz z56, [a+39040]                           a_times_s.py:34
+  .inst 0x00201085 //    32 ldz z56, [a+39040]                   strips.py:36 > few_columns.py:39
   add x6, x5, #1952
   movk x6, #0x3a00, lsl #48
-  .inst 0x00201086 //    33 ldz z58, [a+40992]                           a_times_s.py:34
+  .inst 0x00201086 //    33 ldz z58, [a+40992]                   strips.py:36 > few_columns.py:39
   add x7, x2, #64
   movk x7, #0x500, lsl #48
-  .inst 0x00201007 //    22 ldx x5, [s+64]                               a_times_s.py:37
+  .inst 0x00201007 //    22 ldx x5, [s+64]                       strips.py:36 > few_columns.py:42
   add x8, x5, #3904
   movk x8, #0x3c00, lsl #48
-  .inst 0x00201088 //    34 ldz z60, [a+42944]                           a_times_s.py:34
+  .inst 0x00201088 //    34 ldz z60, [a+42944]                   strips.py:36 > few_columns.py:39
   add x9, x7, #16
-  .inst 0x00201029 //    23 ldy y5, [s+80]                               a_times_s.py:36
+  .inst 0x00201029 //    23 ldy y5, [s+80]                       strips.py:36 > few_columns.py:41
   add x10, x6, #3904
   movk x10, #0x3e00, lsl #48
-  .inst 0x0020108a //    35 ldz z62, [a+44896]                           a_times_s.py:34
+  .inst 0x0020108a //    35 ldz z62, [a+44896]                   strips.py:36 > few_columns.py:39
   movz x11, #0x1000
   movk x11, #0x420, lsl #16
-  .inst 0x0020112b //    36 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
+  .inst 0x0020112b //    36 extrv x[0] = z[0::2, 1]              strips.py:36 > few_columns.py:42
   add x12, x2, #96
   movk x12, #0x700, lsl #48
-  .inst 0x0020100c //    25 ldx x7, [s+96]                               a_times_s.py:37
+  .inst 0x0020100c //    25 ldx x7, [s+96]                       strips.py:36 > few_columns.py:42
   movz x13, #0x1400
   movk x13, #0x400, lsl #16
-  .inst 0x0020112d //    37 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
+  .inst 0x0020112d //    37 extrv y[0] = z[0::2, 0]              strips.py:36 > few_columns.py:41
   movz x14, #0x1080
   movk x14, #0x460, lsl #16
-  .inst 0x0020112e //    38 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
+  .inst 0x0020112e //    38 extrv x[128] = z[0::2, 3]            strips.py:36 > few_columns.py:42
   add x15, x12, #16
-  .inst 0x0020102f //    27 ldy y7, [s+112]                              a_times_s.py:36
+  .inst 0x0020102f //    27 ldy y7, [s+112]                      strips.py:36 > few_columns.py:41
   movz x16, #0x1480
   movk x16, #0x440, lsl #16
-  .inst 0x00201130 //    39 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
+  .inst 0x00201130 //    39 extrv y[128] = z[0::2, 2]            strips.py:36 > few_columns.py:41
   movz x5, #0x1100
   movk x5, #0x4a0, lsl #16
-  .inst 0x00201125 //    40 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
+  .inst 0x00201125 //    40 extrv x[256] = z[0::2, 5]            strips.py:36 > few_columns.py:42
   movz x6, #0x1500
   movk x6, #0x480, lsl #16
-  .inst 0x00201126 //    41 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
+  .inst 0x00201126 //    41 extrv y[256] = z[0::2, 4]            strips.py:36 > few_columns.py:41
   movz x7, #0x1180
   movk x7, #0x4e0, lsl #16
-  .inst 0x00201127 //    42 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
+  .inst 0x00201127 //    42 extrv x[384] = z[0::2, 7]            strips.py:36 > few_columns.py:42
   movz x8, #0x1580
   movk x8, #0x4c0, lsl #16
-  .inst 0x00201128 //    43 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
+  .inst 0x00201128 //    43 extrv y[384] = z[0::2, 6]            strips.py:36 > few_columns.py:41
   movz x9, #0x4010
   movk x9, #0x810, lsl #16
-  .inst 0x002011c9 //    53 mac16 z[1::2] = x[16] (*) y[16]              a_times_s.py:38
+  .inst 0x002011c9 //    53 mac16 z[1::2] = x[16] (*) y[16]      strips.py:36 > few_columns.py:43
   add x10, x2, #128
   movk x10, #0x100, lsl #48
-  .inst 0x0020100a //    33 ldx x1, [s+128]                              a_times_s.py:37
+  .inst 0x0020100a //    33 ldx x1, [s+128]                      strips.py:36 > few_columns.py:42
   add x11, x10, #16
-  .inst 0x0020102b //    34 ldy y1, [s+144]                              a_times_s.py:36
+  .inst 0x0020102b //    34 ldy y1, [s+144]                      strips.py:36 > few_columns.py:41
   movz x12, #0x4090
   movk x12, #0x12, lsl #16
-  .inst 0x002011cc //    57 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+  .inst 0x002011cc //    57 mac16 z[1::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
   add x13, x2, #160
   movk x13, #0x300, lsl #48
-  .inst 0x0020100d //    36 ldx x3, [s+160]                              a_times_s.py:37
+  .inst 0x0020100d //    36 ldx x3, [s+160]                      strips.py:36 > few_columns.py:42
   add x14, x13, #16
-  .inst 0x0020102e //    38 ldy y3, [s+176]                              a_times_s.py:36
+  .inst 0x0020102e //    38 ldy y3, [s+176]                      strips.py:36 > few_columns.py:41
   movz x15, #0x4110
   movk x15, #0x14, lsl #16
-  .inst 0x002011cf //    61 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+  .inst 0x002011cf //    61 mac16 z[1::2] += x[272] (*) y[272]   strips.py:36 > few_columns.py:43
   add x16, x2, #192
   movk x16, #0x500, lsl #48
-  .inst 0x00201010 //    40 ldx x5, [s+192]                              a_times_s.py:37
+  .inst 0x00201010 //    40 ldx x5, [s+192]                      strips.py:36 > few_columns.py:42
   add x5, x16, #16
-  .inst 0x00201025 //    41 ldy y5, [s+208]                              a_times_s.py:36
+  .inst 0x00201025 //    41 ldy y5, [s+208]                      strips.py:36 > few_columns.py:41
   movz x6, #0x4190
   movk x6, #0x16, lsl #16
-  .inst 0x002011c6 //    65 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  .inst 0x002011c6 //    65 mac16 z[1::2] += x[400] (*) y[400]   strips.py:36 > few_columns.py:43
   add x7, x2, #224
   movk x7, #0x700, lsl #48
-  .inst 0x00201007 //    43 ldx x7, [s+224]                              a_times_s.py:37
+  .inst 0x00201007 //    43 ldx x7, [s+224]                      strips.py:36 > few_columns.py:42
   add x8, x7, #16
-  .inst 0x00201028 //    45 ldy y7, [s+240]                              a_times_s.py:36
+  .inst 0x00201028 //    45 ldy y7, [s+240]                      strips.py:36 > few_columns.py:41
   movz x9, #0x1000
   movk x9, #0x520, lsl #16
-  .inst 0x00201129 //    44 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
+  .inst 0x00201129 //    44 extrv x[0] = z[0::2, 9]              strips.py:36 > few_columns.py:42
   movz x10, #0x1400
   movk x10, #0x500, lsl #16
-  .inst 0x0020112a //    45 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
+  .inst 0x0020112a //    45 extrv y[0] = z[0::2, 8]              strips.py:36 > few_columns.py:41
   movz x11, #0x1080
   movk x11, #0x560, lsl #16
-  .inst 0x0020112b //    46 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
+  .inst 0x0020112b //    46 extrv x[128] = z[0::2, 11]           strips.py:36 > few_columns.py:42
   movz x13, #0x1480
   movk x13, #0x540, lsl #16
-  .inst 0x0020112d //    47 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
+  .inst 0x0020112d //    47 extrv y[128] = z[0::2, 10]           strips.py:36 > few_columns.py:41
   movz x14, #0x1100
   movk x14, #0x5a0, lsl #16
-  .inst 0x0020112e //    48 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
+  .inst 0x0020112e //    48 extrv x[256] = z[0::2, 13]           strips.py:36 > few_columns.py:42
   movz x16, #0x1500
   movk x16, #0x580, lsl #16
-  .inst 0x00201130 //    49 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
+  .inst 0x00201130 //    49 extrv y[256] = z[0::2, 12]           strips.py:36 > few_columns.py:41
   movz x5, #0x1180
   movk x5, #0x5e0, lsl #16
-  .inst 0x00201125 //    50 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
+  .inst 0x00201125 //    50 extrv x[384] = z[0::2, 15]           strips.py:36 > few_columns.py:42
   movz x7, #0x1580
   movk x7, #0x5c0, lsl #16
-  .inst 0x00201127 //    51 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
+  .inst 0x00201127 //    51 extrv y[384] = z[0::2, 14]           strips.py:36 > few_columns.py:41
   movz x8, #0x4010
   movk x8, #0x10, lsl #16
-  .inst 0x002011c8 //    69 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-  .inst 0x002011cc //    73 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-  .inst 0x002011cf //    77 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-  .inst 0x002011c6 //    81 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  .inst 0x002011c8 //    69 mac16 z[1::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
+  .inst 0x002011cc //    73 mac16 z[1::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
+  .inst 0x002011cf //    77 mac16 z[1::2] += x[272] (*) y[272]   strips.py:36 > few_columns.py:43
+  .inst 0x002011c6 //    81 mac16 z[1::2] += x[400] (*) y[400]   strips.py:36 > few_columns.py:43
   movz x9, #0x1e
   1: // for i0 < 30
     movz x11, #0x7a0
@@ -242,373 +242,373 @@ RAW_ENTRY:
     add x10, x1, x11
     movz x13, #0x40
     msub x10, x9, x13, x10
-    .inst 0x0020108a //    85 ldz z16, [a+64*i0+32]                        a_times_s.py:34
+    .inst 0x0020108a //    85 ldz z16, [a+64*i0+32]                strips.py:36 > few_columns.py:39
     add x14, x10, #1952
     movk x14, #0x1200, lsl #48
-    .inst 0x0020108e //    86 ldz z18, [a+64*i0+1984]                      a_times_s.py:34
+    .inst 0x0020108e //    86 ldz z18, [a+64*i0+1984]              strips.py:36 > few_columns.py:39
     add x16, x10, #3904
     movk x16, #0x1400, lsl #48
-    .inst 0x00201090 //    87 ldz z20, [a+64*i0+3936]                      a_times_s.py:34
+    .inst 0x00201090 //    87 ldz z20, [a+64*i0+3936]              strips.py:36 > few_columns.py:39
     add x5, x14, #3904
     movk x5, #0x1600, lsl #48
-    .inst 0x00201085 //    88 ldz z22, [a+64*i0+5888]                      a_times_s.py:34
+    .inst 0x00201085 //    88 ldz z22, [a+64*i0+5888]              strips.py:36 > few_columns.py:39
     add x7, x16, #3904
     movk x7, #0x1800, lsl #48
-    .inst 0x00201087 //    89 ldz z24, [a+64*i0+7840]                      a_times_s.py:34
+    .inst 0x00201087 //    89 ldz z24, [a+64*i0+7840]              strips.py:36 > few_columns.py:39
     add x8, x5, #3904
     movk x8, #0x1a00, lsl #48
-    .inst 0x00201088 //    90 ldz z26, [a+64*i0+9792]                      a_times_s.py:34
+    .inst 0x00201088 //    90 ldz z26, [a+64*i0+9792]              strips.py:36 > few_columns.py:39
     add x12, x7, #3904
     movk x12, #0x1c00, lsl #48
-    .inst 0x0020108c //    91 ldz z28, [a+64*i0+11744]                     a_times_s.py:34
+    .inst 0x0020108c //    91 ldz z28, [a+64*i0+11744]             strips.py:36 > few_columns.py:39
     add x15, x8, #3904
     movk x15, #0x1e00, lsl #48
-    .inst 0x0020108f //    92 ldz z30, [a+64*i0+13696]                     a_times_s.py:34
+    .inst 0x0020108f //    92 ldz z30, [a+64*i0+13696]             strips.py:36 > few_columns.py:39
     add x6, x12, #3904
     movk x6, #0x2000, lsl #48
-    .inst 0x00201086 //    93 ldz z32, [a+64*i0+15648]                     a_times_s.py:34
+    .inst 0x00201086 //    93 ldz z32, [a+64*i0+15648]             strips.py:36 > few_columns.py:39
     add x11, x6, #1952
     movk x11, #0x2200, lsl #48
-    .inst 0x0020108b //    94 ldz z34, [a+64*i0+17600]                     a_times_s.py:34
+    .inst 0x0020108b //    94 ldz z34, [a+64*i0+17600]             strips.py:36 > few_columns.py:39
     add x13, x6, #3904
     movk x13, #0x2400, lsl #48
-    .inst 0x0020108d //    95 ldz z36, [a+64*i0+19552]                     a_times_s.py:34
+    .inst 0x0020108d //    95 ldz z36, [a+64*i0+19552]             strips.py:36 > few_columns.py:39
     add x10, x11, #3904
     movk x10, #0x2600, lsl #48
-    .inst 0x0020108a //    96 ldz z38, [a+64*i0+21504]                     a_times_s.py:34
+    .inst 0x0020108a //    96 ldz z38, [a+64*i0+21504]             strips.py:36 > few_columns.py:39
     add x14, x13, #3904
     movk x14, #0x2800, lsl #48
-    .inst 0x0020108e //    97 ldz z40, [a+64*i0+23456]                     a_times_s.py:34
+    .inst 0x0020108e //    97 ldz z40, [a+64*i0+23456]             strips.py:36 > few_columns.py:39
     add x16, x10, #3904
     movk x16, #0x2a00, lsl #48
-    .inst 0x00201090 //    98 ldz z42, [a+64*i0+25408]                     a_times_s.py:34
+    .inst 0x00201090 //    98 ldz z42, [a+64*i0+25408]             strips.py:36 > few_columns.py:39
     add x5, x14, #3904
     movk x5, #0x2c00, lsl #48
-    .inst 0x00201085 //    99 ldz z44, [a+64*i0+27360]                     a_times_s.py:34
+    .inst 0x00201085 //    99 ldz z44, [a+64*i0+27360]             strips.py:36 > few_columns.py:39
     add x7, x2, #3328
     add x7, x7, #3, lsl #12
     movz x8, #0x200
     msub x7, x9, x8, x7
-    .inst 0x00201007 //    88 ldx x0, [s+512*i0+256]                       a_times_s.py:37
+    .inst 0x00201007 //    88 ldx x0, [s+512*i0+256]               strips.py:36 > few_columns.py:42
     add x12, x5, #1952
     movk x12, #0x2e00, lsl #48
-    .inst 0x0020108c //   100 ldz z46, [a+64*i0+29312]                     a_times_s.py:34
+    .inst 0x0020108c //   100 ldz z46, [a+64*i0+29312]             strips.py:36 > few_columns.py:39
     add x15, x7, #16
     movk x15, #0x400, lsl #48
-    .inst 0x0020102f //    89 ldy y4, [s+512*i0+272]                       a_times_s.py:36
+    .inst 0x0020102f //    89 ldy y4, [s+512*i0+272]               strips.py:36 > few_columns.py:41
     add x6, x5, #3904
     movk x6, #0x3000, lsl #48
-    .inst 0x00201086 //   101 ldz z48, [a+64*i0+31264]                     a_times_s.py:34
+    .inst 0x00201086 //   101 ldz z48, [a+64*i0+31264]             strips.py:36 > few_columns.py:39
     add x11, x6, #1952
     movk x11, #0x3200, lsl #48
-    .inst 0x0020108b //   102 ldz z50, [a+64*i0+33216]                     a_times_s.py:34
+    .inst 0x0020108b //   102 ldz z50, [a+64*i0+33216]             strips.py:36 > few_columns.py:39
     add x13, x7, #32
     movk x13, #0x500, lsl #48
-    .inst 0x0020100d //    91 ldx x5, [s+512*i0+288]                       a_times_s.py:37
+    .inst 0x0020100d //    91 ldx x5, [s+512*i0+288]               strips.py:36 > few_columns.py:42
     add x10, x6, #3904
     movk x10, #0x3400, lsl #48
-    .inst 0x0020108a //   103 ldz z52, [a+64*i0+35168]                     a_times_s.py:34
+    .inst 0x0020108a //   103 ldz z52, [a+64*i0+35168]             strips.py:36 > few_columns.py:39
     add x14, x10, #1952
     movk x14, #0x3600, lsl #48
-    .inst 0x0020108e //   104 ldz z54, [a+64*i0+37120]                     a_times_s.py:34
+    .inst 0x0020108e //   104 ldz z54, [a+64*i0+37120]             strips.py:36 > few_columns.py:39
     add x16, x7, #48
-    .inst 0x00201030 //    93 ldy y0, [s+512*i0+304]                       a_times_s.py:36
+    .inst 0x00201030 //    93 ldy y0, [s+512*i0+304]               strips.py:36 > few_columns.py:41
     add x5, x10, #3904
     movk x5, #0x3800, lsl #48
-    .inst 0x00201085 //   105 ldz z56, [a+64*i0+39072]                     a_times_s.py:34
+    .inst 0x00201085 //   105 ldz z56, [a+64*i0+39072]             strips.py:36 > few_columns.py:39
     add x8, x5, #1952
     movk x8, #0x3a00, lsl #48
-    .inst 0x00201088 //   106 ldz z58, [a+64*i0+41024]                     a_times_s.py:34
+    .inst 0x00201088 //   106 ldz z58, [a+64*i0+41024]             strips.py:36 > few_columns.py:39
     add x7, x5, #3904
     movk x7, #0x3c00, lsl #48
-    .inst 0x00201087 //   107 ldz z60, [a+64*i0+42976]                     a_times_s.py:34
+    .inst 0x00201087 //   107 ldz z60, [a+64*i0+42976]             strips.py:36 > few_columns.py:39
     add x12, x7, #1952
     movk x12, #0x3e00, lsl #48
-    .inst 0x0020108c //   108 ldz z62, [a+64*i0+44928]                     a_times_s.py:34
+    .inst 0x0020108c //   108 ldz z62, [a+64*i0+44928]             strips.py:36 > few_columns.py:39
     movz x15, #0x11c0
     movk x15, #0x420, lsl #16
-    .inst 0x0020112f //   109 extrv x[448] = z[0::2, 1]                    a_times_s.py:37
+    .inst 0x0020112f //   109 extrv x[448] = z[0::2, 1]            strips.py:36 > few_columns.py:42
     movz x6, #0x14c0
     movk x6, #0x400, lsl #16
-    .inst 0x00201126 //   110 extrv y[192] = z[0::2, 0]                    a_times_s.py:36
+    .inst 0x00201126 //   110 extrv y[192] = z[0::2, 0]            strips.py:36 > few_columns.py:41
     movz x11, #0x1100
     movk x11, #0x460, lsl #16
-    .inst 0x0020112b //   111 extrv x[256] = z[0::2, 3]                    a_times_s.py:37
+    .inst 0x0020112b //   111 extrv x[256] = z[0::2, 3]            strips.py:36 > few_columns.py:42
     movz x13, #0x15c0
     movk x13, #0x440, lsl #16
-    .inst 0x0020112d //   112 extrv y[448] = z[0::2, 2]                    a_times_s.py:36
+    .inst 0x0020112d //   112 extrv y[448] = z[0::2, 2]            strips.py:36 > few_columns.py:41
     movz x10, #0x40d0
     movk x10, #0x17, lsl #16
-    .inst 0x002011ca //   126 mac16 z[1::2] += x[464] (*) y[208]           a_times_s.py:38
+    .inst 0x002011ca //   126 mac16 z[1::2] += x[464] (*) y[208]   strips.py:36 > few_columns.py:43
     add x14, x15, #2048, lsl #12
     add x16, x16, #16
     movz x5, #0x41d0
     movk x5, #0x14, lsl #16
     movz x8, #0x7
     2: // for i1 < 7
-      .inst 0x0020112e //   113 extrv x[448] = z[0::2, 5] ...                a_times_s.py:37
-      .inst 0x00201010 //   103 ldx x0, [s+512*i0+64*i1+320]                 a_times_s.py:37
+      .inst 0x0020112e //   113 extrv x[448] = z[0::2, 5] ...        strips.py:36 > few_columns.py:42
+      .inst 0x00201010 //   103 ldx x0, [s+512*i0+64*i1+320]         strips.py:36 > few_columns.py:42
       sub x7, x14, #3328
       sub x7, x7, #511, lsl #12
-      .inst 0x00201127 //   114 extrv y[192] = z[0::2, 4] ...                a_times_s.py:36
+      .inst 0x00201127 //   114 extrv y[192] = z[0::2, 4] ...        strips.py:36 > few_columns.py:41
       add x12, x16, #16
       movk x12, #0x400, lsl #48
-      .inst 0x0020102c //   104 ldy y4, [s+512*i0+64*i1+336]                 a_times_s.py:36
-      .inst 0x002011c5 //   130 mac16 z[1::2] += x[272] (*) y[464]           a_times_s.py:38
+      .inst 0x0020102c //   104 ldy y4, [s+512*i0+64*i1+336]         strips.py:36 > few_columns.py:41
+      .inst 0x002011c5 //   130 mac16 z[1::2] += x[272] (*) y[464]   strips.py:36 > few_columns.py:43
       add x15, x16, #32
       movk x15, #0x500, lsl #48
-      .inst 0x0020100f //   106 ldx x5, [s+512*i0+64*i1+352]                 a_times_s.py:37
+      .inst 0x0020100f //   106 ldx x5, [s+512*i0+64*i1+352]         strips.py:36 > few_columns.py:42
       add x6, x16, #48
-      .inst 0x00201026 //   108 ldy y0, [s+512*i0+64*i1+368]                 a_times_s.py:36
+      .inst 0x00201026 //   108 ldy y0, [s+512*i0+64*i1+368]         strips.py:36 > few_columns.py:41
       add x11, x14, #3904
       add x11, x11, #1023, lsl #12
-      .inst 0x0020112b //   115 extrv x[256] = z[0::2, 7] ...                a_times_s.py:37
+      .inst 0x0020112b //   115 extrv x[256] = z[0::2, 7] ...        strips.py:36 > few_columns.py:42
       add x13, x14, #1024
       add x13, x13, #512, lsl #12
-      .inst 0x0020112d //   116 extrv y[448] = z[0::2, 6] ...                a_times_s.py:36
-      .inst 0x002011ca //   134 mac16 z[1::2] += x[464] (*) y[208]           a_times_s.py:38
+      .inst 0x0020112d //   116 extrv y[448] = z[0::2, 6] ...        strips.py:36 > few_columns.py:41
+      .inst 0x002011ca //   134 mac16 z[1::2] += x[464] (*) y[208]   strips.py:36 > few_columns.py:43
       add x14, x14, #2048, lsl #12
       add x16, x16, #64
     subs x8, x8, #1
     b.ne 2b
-    .inst 0x002011c5 //   212 mac16 z[1::2] += x[272] (*) y[464]           a_times_s.py:38
+    .inst 0x002011c5 //   212 mac16 z[1::2] += x[272] (*) y[464]   strips.py:36 > few_columns.py:43
   subs x9, x9, #1
   b.ne 1b
   movz x9, #0x1000
   movk x9, #0x730, lsl #16
-  .inst 0x00201129 //  3702 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
+  .inst 0x00201129 //  3702 extrv x[0] = z[1::2, 25]             strips.py:36 > few_columns.py:44
   movz x8, #0x1480
   movk x8, #0x7d0, lsl #16
-  .inst 0x00201128 //  3703 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
+  .inst 0x00201128 //  3703 extrv y[128] = z[1::2, 30]           strips.py:36 > few_columns.py:44
   movz x14, #0x1080
   movk x14, #0x770, lsl #16
-  .inst 0x0020112e //  3704 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
+  .inst 0x0020112e //  3704 extrv x[128] = z[1::2, 27]           strips.py:36 > few_columns.py:44
   movz x16, #0x14c0
   movk x16, #0x7f0, lsl #16
-  .inst 0x00201130 //  3705 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
+  .inst 0x00201130 //  3705 extrv y[192] = z[1::2, 31]           strips.py:36 > few_columns.py:44
   movz x7, #0x1040
   movk x7, #0x750, lsl #16
-  .inst 0x00201127 //  3706 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
+  .inst 0x00201127 //  3706 extrv x[64] = z[1::2, 26]            strips.py:36 > few_columns.py:44
   movz x12, #0x1400
   movk x12, #0x790, lsl #16
-  .inst 0x0020112c //  3707 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
+  .inst 0x0020112c //  3707 extrv y[0] = z[1::2, 28]             strips.py:36 > few_columns.py:44
   movz x15, #0x10c0
   movk x15, #0x710, lsl #16
-  .inst 0x0020112f //  3708 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
+  .inst 0x0020112f //  3708 extrv x[192] = z[1::2, 24]           strips.py:36 > few_columns.py:44
   movz x6, #0x1440
   movk x6, #0x7b0, lsl #16
-  .inst 0x00201126 //  3709 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
+  .inst 0x00201126 //  3709 extrv y[64] = z[1::2, 29]            strips.py:36 > few_columns.py:44
   movz x11, #0x330, lsl #16
   movk x11, #0x5, lsl #32
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  3718 vecint z[51] += x[0] + 0                     a_times_s.py:39
+  .inst 0x0020124b //  3718 vecint z[51] += x[0] + 0             strips.py:36 > few_columns.py:44
   add x13, x4, #112
   movk x13, #0x3300, lsl #48
-  .inst 0x002010ad //  3728 stz z51, [scratch+112]                       a_times_s.py:48
+  .inst 0x002010ad //  3728 stz z51, [scratch+112]               strips.py:36 > few_columns.py:16
   sub x10, x11, #464, lsl #12
-  .inst 0x0020124a //  3724 vecint z[49] += x[192] + 0                   a_times_s.py:39
+  .inst 0x0020124a //  3724 vecint z[49] += x[192] + 0           strips.py:36 > few_columns.py:44
   add x5, x4, #0
   movk x5, #0x3100, lsl #48
-  .inst 0x002010a5 //  3734 stz z49, [scratch]                           a_times_s.py:48
+  .inst 0x002010a5 //  3734 stz z49, [scratch]                   strips.py:36 > few_columns.py:16
   add x9, x4, #2
   movk x9, #0x1000, lsl #48
-  .inst 0x00201089 //  3858 ldz z16, [scratch+2]                         layout.py:34
+  .inst 0x00201089 //  3858 ldz z16, [scratch+2]                 strips.py:36 > transposition.py:45
   add x8, x3, #128
   movk x8, #0x2100, lsl #48
-  .inst 0x00201088 //  3714 ldz z33, [e+128]                             layout.py:36
+  .inst 0x00201088 //  3714 ldz z33, [e+128]                     strips.py:36 > edges.py:40
   movk x11, #0x80
   movk x11, #0x3d0, lsl #16
   movk x11, #0x4, lsl #32
-  .inst 0x0020124b //  3719 vecint z[61] += 0 + y[128]                   a_times_s.py:39
+  .inst 0x0020124b //  3719 vecint z[61] += 0 + y[128]           strips.py:36 > few_columns.py:44
   add x14, x4, #672
   movk x14, #0x3d00, lsl #48
-  .inst 0x002010ae //  3729 stz z61, [scratch+672]                       a_times_s.py:48
+  .inst 0x002010ae //  3729 stz z61, [scratch+672]               strips.py:36 > few_columns.py:16
   add x16, x4, #678
   movk x16, #0x3c00, lsl #48
-  .inst 0x00201090 //  3853 ldz z60, [scratch+678]                       layout.py:34
+  .inst 0x00201090 //  3853 ldz z60, [scratch+678]               strips.py:36 > transposition.py:45
   add x7, x10, #992, lsl #12
-  .inst 0x00201247 //  3722 vecint z[53] += x[64] + 0                    a_times_s.py:39
+  .inst 0x00201247 //  3722 vecint z[53] += x[64] + 0            strips.py:36 > few_columns.py:44
   add x12, x4, #224
   movk x12, #0x3500, lsl #48
-  .inst 0x002010ac //  3732 stz z53, [scratch+224]                       a_times_s.py:48
+  .inst 0x002010ac //  3732 stz z53, [scratch+224]               strips.py:36 > few_columns.py:16
   add x15, x4, #226
   movk x15, #0x1400, lsl #48
-  .inst 0x0020108f //  3856 ldz z20, [scratch+226]                       layout.py:34
+  .inst 0x0020108f //  3856 ldz z20, [scratch+226]               strips.py:36 > transposition.py:45
   add x6, x11, #64
   add x6, x6, #512, lsl #12
-  .inst 0x00201246 //  3721 vecint z[63] += 0 + y[192]                   a_times_s.py:39
+  .inst 0x00201246 //  3721 vecint z[63] += 0 + y[192]           strips.py:36 > few_columns.py:44
   add x13, x4, #784
   movk x13, #0x3f00, lsl #48
-  .inst 0x002010ad //  3731 stz z63, [scratch+784]                       a_times_s.py:48
+  .inst 0x002010ad //  3731 stz z63, [scratch+784]               strips.py:36 > few_columns.py:16
   sub x10, x11, #64
   sub x10, x10, #512, lsl #12
-  .inst 0x0020124a //  3725 vecint z[59] += 0 + y[64]                    a_times_s.py:39
+  .inst 0x0020124a //  3725 vecint z[59] += 0 + y[64]            strips.py:36 > few_columns.py:44
   add x5, x4, #560
   movk x5, #0x3b00, lsl #48
-  .inst 0x002010a5 //  3735 stz z59, [scratch+560]                       a_times_s.py:48
+  .inst 0x002010a5 //  3735 stz z59, [scratch+560]               strips.py:36 > few_columns.py:16
   add x9, x7, #528, lsl #12
-  .inst 0x00201249 //  3723 vecint z[55] += x[128] + 0                   a_times_s.py:39
+  .inst 0x00201249 //  3723 vecint z[55] += x[128] + 0           strips.py:36 > few_columns.py:44
   movk x7, #0x390, lsl #16
   movk x7, #0x4, lsl #32
-  .inst 0x00201247 //  3726 vecint z[57] += 0 + y[0]                     a_times_s.py:39
+  .inst 0x00201247 //  3726 vecint z[57] += 0 + y[0]             strips.py:36 > few_columns.py:44
   add x8, x4, #448
   movk x8, #0x3900, lsl #48
-  .inst 0x002010a8 //  3736 stz z57, [scratch+448]                       a_times_s.py:48
+  .inst 0x002010a8 //  3736 stz z57, [scratch+448]               strips.py:36 > few_columns.py:16
   movk x12, #0x400, lsl #48
-  .inst 0x0020108c //  3857 ldz z4, [scratch+224]                        layout.py:34
+  .inst 0x0020108c //  3857 ldz z4, [scratch+224]                strips.py:36 > transposition.py:45
   add x11, x3, #0
   movk x11, #0x100, lsl #48
-  .inst 0x0020108b //  3727 ldz z1, [e]                                  layout.py:36
+  .inst 0x0020108b //  3727 ldz z1, [e]                          strips.py:36 > edges.py:40
   add x14, x4, #118
   movk x14, #0x3200, lsl #48
-  .inst 0x0020108e //  3852 ldz z50, [scratch+118]                       layout.py:34
+  .inst 0x0020108e //  3852 ldz z50, [scratch+118]               strips.py:36 > transposition.py:45
   add x16, x3, #320
   movk x16, #0x2300, lsl #48
-  .inst 0x00201090 //  3730 ldz z35, [e+320]                             layout.py:36
+  .inst 0x00201090 //  3730 ldz z35, [e+320]                     strips.py:36 > edges.py:40
   add x15, x4, #116
   movk x15, #0x2200, lsl #48
-  .inst 0x0020108f //  3854 ldz z34, [scratch+116]                       layout.py:34
+  .inst 0x0020108f //  3854 ldz z34, [scratch+116]               strips.py:36 > transposition.py:45
   add x6, x3, #64
   movk x6, #0x1100, lsl #48
-  .inst 0x00201086 //  3733 ldz z17, [e+64]                              layout.py:36
+  .inst 0x00201086 //  3733 ldz z17, [e+64]                      strips.py:36 > edges.py:40
   add x13, x3, #256
   movk x13, #0x1300, lsl #48
-  .inst 0x0020108d //  3737 ldz z19, [e+256]                             layout.py:36
+  .inst 0x0020108d //  3737 ldz z19, [e+256]                     strips.py:36 > edges.py:40
   add x10, x4, #784
   movk x10, #0xe00, lsl #48
-  .inst 0x0020108a //  3855 ldz z14, [scratch+784]                       layout.py:34
+  .inst 0x0020108a //  3855 ldz z14, [scratch+784]               strips.py:36 > transposition.py:45
   add x5, x4, #454
   movk x5, #0x3800, lsl #48
-  .inst 0x00201085 //  3860 ldz z56, [scratch+454]                       layout.py:34
+  .inst 0x00201085 //  3860 ldz z56, [scratch+454]               strips.py:36 > transposition.py:45
   add x9, x3, #192
   movk x9, #0x300, lsl #48
-  .inst 0x00201089 //  3738 ldz z3, [e+192]                              layout.py:36
+  .inst 0x00201089 //  3738 ldz z3, [e+192]                      strips.py:36 > edges.py:40
   add x7, x4, #112
   movk x7, #0x200, lsl #48
-  .inst 0x00201087 //  3859 ldz z2, [scratch+112]                        layout.py:34
+  .inst 0x00201087 //  3859 ldz z2, [scratch+112]                strips.py:36 > transposition.py:45
   add x8, x4, #336
   movk x8, #0x3700, lsl #48
-  .inst 0x002010a8 //  3739 stz z55, [scratch+336]                       a_times_s.py:48
+  .inst 0x002010a8 //  3739 stz z55, [scratch+336]               strips.py:36 > few_columns.py:16
   movk x8, #0x600, lsl #48
-  .inst 0x00201088 //  3863 ldz z6, [scratch+336]                        layout.py:34
+  .inst 0x00201088 //  3863 ldz z6, [scratch+336]                strips.py:36 > transposition.py:45
   add x12, x4, #562
   movk x12, #0x1a00, lsl #48
-  .inst 0x0020108c //  3861 ldz z26, [scratch+562]                       layout.py:34
+  .inst 0x0020108c //  3861 ldz z26, [scratch+562]               strips.py:36 > transposition.py:45
   add x11, x4, #788
   movk x11, #0x2e00, lsl #48
-  .inst 0x0020108b //  3862 ldz z46, [scratch+788]                       layout.py:34
+  .inst 0x0020108b //  3862 ldz z46, [scratch+788]               strips.py:36 > transposition.py:45
   add x14, x4, #114
   movk x14, #0x1200, lsl #48
-  .inst 0x0020108e //  3864 ldz z18, [scratch+114]                       layout.py:34
+  .inst 0x0020108e //  3864 ldz z18, [scratch+114]               strips.py:36 > transposition.py:45
   add x16, x4, #448
   movk x16, #0x800, lsl #48
-  .inst 0x00201090 //  3865 ldz z8, [scratch+448]                        layout.py:34
+  .inst 0x00201090 //  3865 ldz z8, [scratch+448]                strips.py:36 > transposition.py:45
   add x15, x4, #6
   movk x15, #0x3000, lsl #48
-  .inst 0x0020108f //  3866 ldz z48, [scratch+6]                         layout.py:34
+  .inst 0x0020108f //  3866 ldz z48, [scratch+6]                 strips.py:36 > transposition.py:45
   add x6, x4, #338
   movk x6, #0x1600, lsl #48
-  .inst 0x00201086 //  3867 ldz z22, [scratch+338]                       layout.py:34
+  .inst 0x00201086 //  3867 ldz z22, [scratch+338]               strips.py:36 > transposition.py:45
   add x13, x4, #230
   movk x13, #0x3400, lsl #48
-  .inst 0x0020108d //  3868 ldz z52, [scratch+230]                       layout.py:34
+  .inst 0x0020108d //  3868 ldz z52, [scratch+230]               strips.py:36 > transposition.py:45
   add x10, x4, #342
   movk x10, #0x3600, lsl #48
-  .inst 0x0020108a //  3869 ldz z54, [scratch+342]                       layout.py:34
+  .inst 0x0020108a //  3869 ldz z54, [scratch+342]               strips.py:36 > transposition.py:45
   add x5, x4, #566
   movk x5, #0x3a00, lsl #48
-  .inst 0x00201085 //  3870 ldz z58, [scratch+566]                       layout.py:34
+  .inst 0x00201085 //  3870 ldz z58, [scratch+566]               strips.py:36 > transposition.py:45
   add x9, x4, #674
   movk x9, #0x1c00, lsl #48
-  .inst 0x00201089 //  3871 ldz z28, [scratch+674]                       layout.py:34
+  .inst 0x00201089 //  3871 ldz z28, [scratch+674]               strips.py:36 > transposition.py:45
   add x7, x4, #450
   movk x7, #0x1800, lsl #48
-  .inst 0x00201087 //  3872 ldz z24, [scratch+450]                       layout.py:34
+  .inst 0x00201087 //  3872 ldz z24, [scratch+450]               strips.py:36 > transposition.py:45
   add x8, x4, #786
   movk x8, #0x1e00, lsl #48
-  .inst 0x00201088 //  3873 ldz z30, [scratch+786]                       layout.py:34
+  .inst 0x00201088 //  3873 ldz z30, [scratch+786]               strips.py:36 > transposition.py:45
   add x12, x4, #340
   movk x12, #0x2600, lsl #48
-  .inst 0x0020108c //  3874 ldz z38, [scratch+340]                       layout.py:34
-  .inst 0x00201084 //  3875 ldz z0, [scratch]                            layout.py:34
+  .inst 0x0020108c //  3874 ldz z38, [scratch+340]               strips.py:36 > transposition.py:45
+  .inst 0x00201084 //  3875 ldz z0, [scratch]                    strips.py:36 > transposition.py:45
   add x11, x4, #676
   movk x11, #0x2c00, lsl #48
-  .inst 0x0020108b //  3876 ldz z44, [scratch+676]                       layout.py:34
+  .inst 0x0020108b //  3876 ldz z44, [scratch+676]               strips.py:36 > transposition.py:45
   add x14, x4, #560
   movk x14, #0xa00, lsl #48
-  .inst 0x0020108e //  3877 ldz z10, [scratch+560]                       layout.py:34
+  .inst 0x0020108e //  3877 ldz z10, [scratch+560]               strips.py:36 > transposition.py:45
   add x16, x4, #672
   movk x16, #0xc00, lsl #48
-  .inst 0x00201090 //  3878 ldz z12, [scratch+672]                       layout.py:34
+  .inst 0x00201090 //  3878 ldz z12, [scratch+672]               strips.py:36 > transposition.py:45
   add x15, x4, #452
   movk x15, #0x2800, lsl #48
-  .inst 0x0020108f //  3879 ldz z40, [scratch+452]                       layout.py:34
+  .inst 0x0020108f //  3879 ldz z40, [scratch+452]               strips.py:36 > transposition.py:45
   add x6, x4, #4
   movk x6, #0x2000, lsl #48
-  .inst 0x00201086 //  3880 ldz z32, [scratch+4]                         layout.py:34
+  .inst 0x00201086 //  3880 ldz z32, [scratch+4]                 strips.py:36 > transposition.py:45
   add x13, x4, #564
   movk x13, #0x2a00, lsl #48
-  .inst 0x0020108d //  3881 ldz z42, [scratch+564]                       layout.py:34
+  .inst 0x0020108d //  3881 ldz z42, [scratch+564]               strips.py:36 > transposition.py:45
   add x10, x4, #228
   movk x10, #0x2400, lsl #48
-  .inst 0x0020108a //  3882 ldz z36, [scratch+228]                       layout.py:34
+  .inst 0x0020108a //  3882 ldz z36, [scratch+228]               strips.py:36 > transposition.py:45
   add x5, x4, #790
   movk x5, #0x3e00, lsl #48
-  .inst 0x00201085 //  3883 ldz z62, [scratch+790]                       layout.py:34
+  .inst 0x00201085 //  3883 ldz z62, [scratch+790]               strips.py:36 > transposition.py:45
   movz x9, #0x1540
   movk x9, #0x680, lsl #16
-  .inst 0x00201129 //  3884 extrv y[320] = z[0::2, 20]                   layout.py:36
+  .inst 0x00201129 //  3884 extrv y[320] = z[0::2, 20]           strips.py:36 > transposition.py:47
   movz x7, #0x140
   movk x7, #0x230, lsl #16
   movk x7, #0x4, lsl #32
   movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  3900 vecint z[35] += 0 + y[320]                   layout.py:36
+  .inst 0x00201247 //  3900 vecint z[35] += 0 + y[320]           strips.py:36 > edges.py:40
   movz x8, #0x1140
   movk x8, #0x480, lsl #16
-  .inst 0x00201128 //  3885 extrv x[320] = z[0::2, 4]                    layout.py:36
+  .inst 0x00201128 //  3885 extrv x[320] = z[0::2, 4]            strips.py:36 > transposition.py:47
   movz x12, #0x115, lsl #16
   movk x12, #0x5, lsl #32
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  3901 vecint z[17] += x[320] + 0                   layout.py:36
+  .inst 0x0020124c //  3901 vecint z[17] += x[320] + 0           strips.py:36 > edges.py:40
   add x11, x0, #64
   movk x11, #0x1100, lsl #48
-  .inst 0x002010ab //  3911 stz z17, [out+64]                            layout.py:36
+  .inst 0x002010ab //  3911 stz z17, [out+64]                    strips.py:36 > edges.py:43
   movz x14, #0x1500
   movk x14, #0x600, lsl #16
-  .inst 0x0020112e //  3886 extrv y[256] = z[0::2, 16]                   layout.py:36
+  .inst 0x0020112e //  3886 extrv y[256] = z[0::2, 16]           strips.py:36 > transposition.py:47
   movk x7, #0x100
   movk x7, #0x130, lsl #16
-  .inst 0x00201247 //  3902 vecint z[19] += 0 + y[256]                   layout.py:36
+  .inst 0x00201247 //  3902 vecint z[19] += 0 + y[256]           strips.py:36 > edges.py:40
   add x16, x0, #320
   movk x16, #0x2300, lsl #48
-  .inst 0x002010b0 //  3910 stz z35, [out+320]                           layout.py:36
+  .inst 0x002010b0 //  3910 stz z35, [out+320]                   strips.py:36 > edges.py:43
   movz x15, #0x11c0
   movk x15, #0x580, lsl #16
-  .inst 0x0020112f //  3887 extrv x[448] = z[0::2, 12]                   layout.py:36
+  .inst 0x0020112f //  3887 extrv x[448] = z[0::2, 12]           strips.py:36 > transposition.py:47
   sub x6, x12, #3552, lsl #12
-  .inst 0x00201246 //  3903 vecint z[3] += x[448] + 0                    layout.py:36
+  .inst 0x00201246 //  3903 vecint z[3] += x[448] + 0            strips.py:36 > edges.py:40
   add x13, x0, #256
   movk x13, #0x1300, lsl #48
-  .inst 0x002010ad //  3912 stz z19, [out+256]                           layout.py:36
+  .inst 0x002010ad //  3912 stz z19, [out+256]                   strips.py:36 > edges.py:43
   movz x10, #0x1180
   movk x10, #0x500, lsl #16
-  .inst 0x0020112a //  3888 extrv x[384] = z[0::2, 8]                    layout.py:36
+  .inst 0x0020112a //  3888 extrv x[384] = z[0::2, 8]            strips.py:36 > transposition.py:47
   movk x12, #0x216, lsl #16
-  .inst 0x0020124c //  3904 vecint z[33] += x[384] + 0                   layout.py:36
+  .inst 0x0020124c //  3904 vecint z[33] += x[384] + 0           strips.py:36 > edges.py:40
   add x5, x0, #128
   movk x5, #0x2100, lsl #48
-  .inst 0x002010a5 //  3914 stz z33, [out+128]                           layout.py:36
+  .inst 0x002010a5 //  3914 stz z33, [out+128]                   strips.py:36 > edges.py:43
   add x9, x0, #192
   movk x9, #0x300, lsl #48
-  .inst 0x002010a9 //  3913 stz z3, [out+192]                            layout.py:36
+  .inst 0x002010a9 //  3913 stz z3, [out+192]                    strips.py:36 > edges.py:43
   movz x8, #0x1100
   movk x8, #0x400, lsl #16
-  .inst 0x00201128 //  3889 extrv x[256] = z[0::2, 0]                    layout.py:36
+  .inst 0x00201128 //  3889 extrv x[256] = z[0::2, 0]            strips.py:36 > transposition.py:47
   sub x11, x6, #560, lsl #12
-  .inst 0x0020124b //  3905 vecint z[1] += x[256] + 0                    layout.py:36
+  .inst 0x0020124b //  3905 vecint z[1] += x[256] + 0            strips.py:36 > edges.py:40
   add x14, x0, #0
   movk x14, #0x100, lsl #48
-  .inst 0x002010ae //  3915 stz z1, [out]                                layout.py:36
+  .inst 0x002010ae //  3915 stz z1, [out]                        strips.py:36 > edges.py:43
   cbz x17, 1f
   nop
   nop

@@ -51,182 +51,182 @@ __attribute__((noinline)) static void amx_frodo_as_rows_976_m1_body(uint64_t x0,
   if (switches) SET_OR_CLR(0);
   ADD(x5, x1, 0);
   MOVK(x5, 0x1000, 48);
-  AMX(4, x5); //     0 ldz z16, [a]                                 a_times_s.py:34
+  AMX(4, x5); //     0 ldz z16, [a]                         strips.py:36 > few_columns.py:39
   ADD(x6, x1, 1952);
   MOVK(x6, 0x1200, 48);
-  AMX(4, x6); //     1 ldz z18, [a+1952]                            a_times_s.py:34
+  AMX(4, x6); //     1 ldz z18, [a+1952]                    strips.py:36 > few_columns.py:39
   ADD(x7, x1, 3904);
   MOVK(x7, 0x1400, 48);
-  AMX(4, x7); //     2 ldz z20, [a+3904]                            a_times_s.py:34
+  AMX(4, x7); //     2 ldz z20, [a+3904]                    strips.py:36 > few_columns.py:39
   ADD(x8, x6, 3904);
   MOVK(x8, 0x1600, 48);
-  AMX(4, x8); //     3 ldz z22, [a+5856]                            a_times_s.py:34
+  AMX(4, x8); //     3 ldz z22, [a+5856]                    strips.py:36 > few_columns.py:39
   ADD(x9, x7, 3904);
   MOVK(x9, 0x1800, 48);
-  AMX(4, x9); //     4 ldz z24, [a+7808]                            a_times_s.py:34
+  AMX(4, x9); //     4 ldz z24, [a+7808]                    strips.py:36 > few_columns.py:39
   ADD(x10, x8, 3904);
   MOVK(x10, 0x1a00, 48);
-  AMX(4, x10); //     5 ldz z26, [a+9760]                            a_times_s.py:34
+  AMX(4, x10); //     5 ldz z26, [a+9760]                    strips.py:36 > few_columns.py:39
   ADD(x11, x9, 3904);
   MOVK(x11, 0x1c00, 48);
-  AMX(4, x11); //    12 ldz z28, [a+11712]                           a_times_s.py:34
+  AMX(4, x11); //    12 ldz z28, [a+11712]                   strips.py:36 > few_columns.py:39
   ADD(x12, x10, 3904);
   MOVK(x12, 0x1e00, 48);
-  AMX(4, x12); //    13 ldz z30, [a+13664]                           a_times_s.py:34
+  AMX(4, x12); //    13 ldz z30, [a+13664]                   strips.py:36 > few_columns.py:39
   ADD(x13, x11, 3904);
   MOVK(x13, 0x2000, 48);
-  AMX(4, x13); //    14 ldz z32, [a+15616]                           a_times_s.py:34
+  AMX(4, x13); //    14 ldz z32, [a+15616]                   strips.py:36 > few_columns.py:39
   ADD(x14, x12, 3904);
   MOVK(x14, 0x2200, 48);
-  AMX(4, x14); //    15 ldz z34, [a+17568]                           a_times_s.py:34
+  AMX(4, x14); //    15 ldz z34, [a+17568]                   strips.py:36 > few_columns.py:39
   ADD(x15, x13, 3904);
   MOVK(x15, 0x2400, 48);
-  AMX(4, x15); //    22 ldz z36, [a+19520]                           a_times_s.py:34
+  AMX(4, x15); //    22 ldz z36, [a+19520]                   strips.py:36 > few_columns.py:39
   ADD(x16, x14, 3904);
   MOVK(x16, 0x2600, 48);
-  AMX(4, x16); //    23 ldz z38, [a+21472]                           a_times_s.py:34
+  AMX(4, x16); //    23 ldz z38, [a+21472]                   strips.py:36 > few_columns.py:39
   ADD(x5, x15, 3904);
   MOVK(x5, 0x2800, 48);
-  AMX(4, x5); //    24 ldz z40, [a+23424]                           a_times_s.py:34
+  AMX(4, x5); //    24 ldz z40, [a+23424]                   strips.py:36 > few_columns.py:39
   ADD(x6, x5, 1952);
   MOVK(x6, 0x2a00, 48);
-  AMX(4, x6); //    25 ldz z42, [a+25376]                           a_times_s.py:34
+  AMX(4, x6); //    25 ldz z42, [a+25376]                   strips.py:36 > few_columns.py:39
   ADD(x7, x5, 3904);
   MOVK(x7, 0x2c00, 48);
-  AMX(4, x7); //    26 ldz z44, [a+27328]                           a_times_s.py:34
+  AMX(4, x7); //    26 ldz z44, [a+27328]                   strips.py:36 > few_columns.py:39
   ADD(x8, x2, 0);
   MOVK(x8, 0x100, 48);
-  AMX(0, x8); //    15 ldx x1, [s]                                  a_times_s.py:37
+  AMX(0, x8); //    15 ldx x1, [s]                          strips.py:36 > few_columns.py:42
   ADD(x9, x6, 3904);
   MOVK(x9, 0x2e00, 48);
-  AMX(4, x9); //    27 ldz z46, [a+29280]                           a_times_s.py:34
+  AMX(4, x9); //    27 ldz z46, [a+29280]                   strips.py:36 > few_columns.py:39
   ADD(x10, x8, 16);
-  AMX(1, x10); //    16 ldy y1, [s+16]                               a_times_s.py:36
+  AMX(1, x10); //    16 ldy y1, [s+16]                       strips.py:36 > few_columns.py:41
   ADD(x11, x7, 3904);
   MOVK(x11, 0x3000, 48);
-  AMX(4, x11); //    28 ldz z48, [a+31232]                           a_times_s.py:34
+  AMX(4, x11); //    28 ldz z48, [a+31232]                   strips.py:36 > few_columns.py:39
   ADD(x12, x9, 3904);
   MOVK(x12, 0x3200, 48);
-  AMX(4, x12); //    29 ldz z50, [a+33184]                           a_times_s.py:34
+  AMX(4, x12); //    29 ldz z50, [a+33184]                   strips.py:36 > few_columns.py:39
   ADD(x13, x2, 32);
   MOVK(x13, 0x300, 48);
-  AMX(0, x13); //    18 ldx x3, [s+32]                               a_times_s.py:37
+  AMX(0, x13); //    18 ldx x3, [s+32]                       strips.py:36 > few_columns.py:42
   ADD(x14, x11, 3904);
   MOVK(x14, 0x3400, 48);
-  AMX(4, x14); //    30 ldz z52, [a+35136]                           a_times_s.py:34
+  AMX(4, x14); //    30 ldz z52, [a+35136]                   strips.py:36 > few_columns.py:39
   ADD(x15, x12, 3904);
   MOVK(x15, 0x3600, 48);
-  AMX(4, x15); //    31 ldz z54, [a+37088]                           a_times_s.py:34
+  AMX(4, x15); //    31 ldz z54, [a+37088]                   strips.py:36 > few_columns.py:39
   ADD(x16, x13, 16);
-  AMX(1, x16); //    20 ldy y3, [s+48]                               a_times_s.py:36
+  AMX(1, x16); //    20 ldy y3, [s+48]                       strips.py:36 > few_columns.py:41
   ADD(x5, x14, 3904);
   MOVK(x5, 0x3800, 48);
-  AMX(4, x5); //    32 ldz z56, [a+39040]                           a_times_s.py:34
+  AMX(4, x5); //    32 ldz z56, [a+39040]                   strips.py:36 > few_columns.py:39
   ADD(x6, x5, 1952);
   MOVK(x6, 0x3a00, 48);
-  AMX(4, x6); //    33 ldz z58, [a+40992]                           a_times_s.py:34
+  AMX(4, x6); //    33 ldz z58, [a+40992]                   strips.py:36 > few_columns.py:39
   ADD(x7, x2, 64);
   MOVK(x7, 0x500, 48);
-  AMX(0, x7); //    22 ldx x5, [s+64]                               a_times_s.py:37
+  AMX(0, x7); //    22 ldx x5, [s+64]                       strips.py:36 > few_columns.py:42
   ADD(x8, x5, 3904);
   MOVK(x8, 0x3c00, 48);
-  AMX(4, x8); //    34 ldz z60, [a+42944]                           a_times_s.py:34
+  AMX(4, x8); //    34 ldz z60, [a+42944]                   strips.py:36 > few_columns.py:39
   ADD(x9, x7, 16);
-  AMX(1, x9); //    23 ldy y5, [s+80]                               a_times_s.py:36
+  AMX(1, x9); //    23 ldy y5, [s+80]                       strips.py:36 > few_columns.py:41
   ADD(x10, x6, 3904);
   MOVK(x10, 0x3e00, 48);
-  AMX(4, x10); //    35 ldz z62, [a+44896]                           a_times_s.py:34
+  AMX(4, x10); //    35 ldz z62, [a+44896]                   strips.py:36 > few_columns.py:39
   MOVZ(x11, 0x1000, 0);
   MOVK(x11, 0x420, 16);
-  AMX(9, x11); //    36 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
+  AMX(9, x11); //    36 extrv x[0] = z[0::2, 1]              strips.py:36 > few_columns.py:42
   ADD(x12, x2, 96);
   MOVK(x12, 0x700, 48);
-  AMX(0, x12); //    25 ldx x7, [s+96]                               a_times_s.py:37
+  AMX(0, x12); //    25 ldx x7, [s+96]                       strips.py:36 > few_columns.py:42
   MOVZ(x13, 0x1400, 0);
   MOVK(x13, 0x400, 16);
-  AMX(9, x13); //    37 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
+  AMX(9, x13); //    37 extrv y[0] = z[0::2, 0]              strips.py:36 > few_columns.py:41
   MOVZ(x14, 0x1080, 0);
   MOVK(x14, 0x460, 16);
-  AMX(9, x14); //    38 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
+  AMX(9, x14); //    38 extrv x[128] = z[0::2, 3]            strips.py:36 > few_columns.py:42
   ADD(x15, x12, 16);
-  AMX(1, x15); //    27 ldy y7, [s+112]                              a_times_s.py:36
+  AMX(1, x15); //    27 ldy y7, [s+112]                      strips.py:36 > few_columns.py:41
   MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x440, 16);
-  AMX(9, x16); //    39 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
+  AMX(9, x16); //    39 extrv y[128] = z[0::2, 2]            strips.py:36 > few_columns.py:41
   MOVZ(x5, 0x1100, 0);
   MOVK(x5, 0x4a0, 16);
-  AMX(9, x5); //    40 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
+  AMX(9, x5); //    40 extrv x[256] = z[0::2, 5]            strips.py:36 > few_columns.py:42
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x480, 16);
-  AMX(9, x6); //    41 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
+  AMX(9, x6); //    41 extrv y[256] = z[0::2, 4]            strips.py:36 > few_columns.py:41
   MOVZ(x7, 0x1180, 0);
   MOVK(x7, 0x4e0, 16);
-  AMX(9, x7); //    42 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
+  AMX(9, x7); //    42 extrv x[384] = z[0::2, 7]            strips.py:36 > few_columns.py:42
   MOVZ(x8, 0x1580, 0);
   MOVK(x8, 0x4c0, 16);
-  AMX(9, x8); //    43 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
+  AMX(9, x8); //    43 extrv y[384] = z[0::2, 6]            strips.py:36 > few_columns.py:41
   MOVZ(x9, 0x4010, 0);
   MOVK(x9, 0x810, 16);
-  AMX(14, x9); //    53 mac16 z[1::2] = x[16] (*) y[16]              a_times_s.py:38
+  AMX(14, x9); //    53 mac16 z[1::2] = x[16] (*) y[16]      strips.py:36 > few_columns.py:43
   ADD(x10, x2, 128);
   MOVK(x10, 0x100, 48);
-  AMX(0, x10); //    33 ldx x1, [s+128]                              a_times_s.py:37
+  AMX(0, x10); //    33 ldx x1, [s+128]                      strips.py:36 > few_columns.py:42
   ADD(x11, x10, 16);
-  AMX(1, x11); //    34 ldy y1, [s+144]                              a_times_s.py:36
+  AMX(1, x11); //    34 ldy y1, [s+144]                      strips.py:36 > few_columns.py:41
   MOVZ(x12, 0x4090, 0);
   MOVK(x12, 0x12, 16);
-  AMX(14, x12); //    57 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+  AMX(14, x12); //    57 mac16 z[1::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
   ADD(x13, x2, 160);
   MOVK(x13, 0x300, 48);
-  AMX(0, x13); //    36 ldx x3, [s+160]                              a_times_s.py:37
+  AMX(0, x13); //    36 ldx x3, [s+160]                      strips.py:36 > few_columns.py:42
   ADD(x14, x13, 16);
-  AMX(1, x14); //    38 ldy y3, [s+176]                              a_times_s.py:36
+  AMX(1, x14); //    38 ldy y3, [s+176]                      strips.py:36 > few_columns.py:41
   MOVZ(x15, 0x4110, 0);
   MOVK(x15, 0x14, 16);
-  AMX(14, x15); //    61 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+  AMX(14, x15); //    61 mac16 z[1::2] += x[272] (*) y[272]   strips.py:36 > few_columns.py:43
   ADD(x16, x2, 192);
   MOVK(x16, 0x500, 48);
-  AMX(0, x16); //    40 ldx x5, [s+192]                              a_times_s.py:37
+  AMX(0, x16); //    40 ldx x5, [s+192]                      strips.py:36 > few_columns.py:42
   ADD(x5, x16, 16);
-  AMX(1, x5); //    41 ldy y5, [s+208]                              a_times_s.py:36
+  AMX(1, x5); //    41 ldy y5, [s+208]                      strips.py:36 > few_columns.py:41
   MOVZ(x6, 0x4190, 0);
   MOVK(x6, 0x16, 16);
-  AMX(14, x6); //    65 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  AMX(14, x6); //    65 mac16 z[1::2] += x[400] (*) y[400]   strips.py:36 > few_columns.py:43
   ADD(x7, x2, 224);
   MOVK(x7, 0x700, 48);
-  AMX(0, x7); //    43 ldx x7, [s+224]                              a_times_s.py:37
+  AMX(0, x7); //    43 ldx x7, [s+224]                      strips.py:36 > few_columns.py:42
   ADD(x8, x7, 16);
-  AMX(1, x8); //    45 ldy y7, [s+240]                              a_times_s.py:36
+  AMX(1, x8); //    45 ldy y7, [s+240]                      strips.py:36 > few_columns.py:41
   MOVZ(x9, 0x1000, 0);
   MOVK(x9, 0x520, 16);
-  AMX(9, x9); //    44 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
+  AMX(9, x9); //    44 extrv x[0] = z[0::2, 9]              strips.py:36 > few_columns.py:42
   MOVZ(x10, 0x1400, 0);
   MOVK(x10, 0x500, 16);
-  AMX(9, x10); //    45 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
+  AMX(9, x10); //    45 extrv y[0] = z[0::2, 8]              strips.py:36 > few_columns.py:41
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x560, 16);
-  AMX(9, x11); //    46 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
+  AMX(9, x11); //    46 extrv x[128] = z[0::2, 11]           strips.py:36 > few_columns.py:42
   MOVZ(x13, 0x1480, 0);
   MOVK(x13, 0x540, 16);
-  AMX(9, x13); //    47 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
+  AMX(9, x13); //    47 extrv y[128] = z[0::2, 10]           strips.py:36 > few_columns.py:41
   MOVZ(x14, 0x1100, 0);
   MOVK(x14, 0x5a0, 16);
-  AMX(9, x14); //    48 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
+  AMX(9, x14); //    48 extrv x[256] = z[0::2, 13]           strips.py:36 > few_columns.py:42
   MOVZ(x16, 0x1500, 0);
   MOVK(x16, 0x580, 16);
-  AMX(9, x16); //    49 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
+  AMX(9, x16); //    49 extrv y[256] = z[0::2, 12]           strips.py:36 > few_columns.py:41
   MOVZ(x5, 0x1180, 0);
   MOVK(x5, 0x5e0, 16);
-  AMX(9, x5); //    50 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
+  AMX(9, x5); //    50 extrv x[384] = z[0::2, 15]           strips.py:36 > few_columns.py:42
   MOVZ(x7, 0x1580, 0);
   MOVK(x7, 0x5c0, 16);
-  AMX(9, x7); //    51 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
+  AMX(9, x7); //    51 extrv y[384] = z[0::2, 14]           strips.py:36 > few_columns.py:41
   MOVZ(x8, 0x4010, 0);
   MOVK(x8, 0x10, 16);
-  AMX(14, x8); //    69 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-  AMX(14, x12); //    73 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-  AMX(14, x15); //    77 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-  AMX(14, x6); //    81 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  AMX(14, x8); //    69 mac16 z[1::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
+  AMX(14, x12); //    73 mac16 z[1::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
+  AMX(14, x15); //    77 mac16 z[1::2] += x[272] (*) y[272]   strips.py:36 > few_columns.py:43
+  AMX(14, x6); //    81 mac16 z[1::2] += x[400] (*) y[400]   strips.py:36 > few_columns.py:43
   MOVZ(x9, 0x1e, 0);
   do { // for i0 < 30
     MOVZ(x11, 0x7a0, 0);
@@ -234,371 +234,371 @@ __attribute__((noinline)) static void amx_frodo_as_rows_976_m1_body(uint64_t x0,
     ADD_REGISTER(x10, x1, x11);
     MOVZ(x13, 0x40, 0);
     MSUB(x10, x9, x13, x10);
-    AMX(4, x10); //    85 ldz z16, [a+64*i0+32]                        a_times_s.py:34
+    AMX(4, x10); //    85 ldz z16, [a+64*i0+32]                strips.py:36 > few_columns.py:39
     ADD(x14, x10, 1952);
     MOVK(x14, 0x1200, 48);
-    AMX(4, x14); //    86 ldz z18, [a+64*i0+1984]                      a_times_s.py:34
+    AMX(4, x14); //    86 ldz z18, [a+64*i0+1984]              strips.py:36 > few_columns.py:39
     ADD(x16, x10, 3904);
     MOVK(x16, 0x1400, 48);
-    AMX(4, x16); //    87 ldz z20, [a+64*i0+3936]                      a_times_s.py:34
+    AMX(4, x16); //    87 ldz z20, [a+64*i0+3936]              strips.py:36 > few_columns.py:39
     ADD(x5, x14, 3904);
     MOVK(x5, 0x1600, 48);
-    AMX(4, x5); //    88 ldz z22, [a+64*i0+5888]                      a_times_s.py:34
+    AMX(4, x5); //    88 ldz z22, [a+64*i0+5888]              strips.py:36 > few_columns.py:39
     ADD(x7, x16, 3904);
     MOVK(x7, 0x1800, 48);
-    AMX(4, x7); //    89 ldz z24, [a+64*i0+7840]                      a_times_s.py:34
+    AMX(4, x7); //    89 ldz z24, [a+64*i0+7840]              strips.py:36 > few_columns.py:39
     ADD(x8, x5, 3904);
     MOVK(x8, 0x1a00, 48);
-    AMX(4, x8); //    90 ldz z26, [a+64*i0+9792]                      a_times_s.py:34
+    AMX(4, x8); //    90 ldz z26, [a+64*i0+9792]              strips.py:36 > few_columns.py:39
     ADD(x12, x7, 3904);
     MOVK(x12, 0x1c00, 48);
-    AMX(4, x12); //    91 ldz z28, [a+64*i0+11744]                     a_times_s.py:34
+    AMX(4, x12); //    91 ldz z28, [a+64*i0+11744]             strips.py:36 > few_columns.py:39
     ADD(x15, x8, 3904);
     MOVK(x15, 0x1e00, 48);
-    AMX(4, x15); //    92 ldz z30, [a+64*i0+13696]                     a_times_s.py:34
+    AMX(4, x15); //    92 ldz z30, [a+64*i0+13696]             strips.py:36 > few_columns.py:39
     ADD(x6, x12, 3904);
     MOVK(x6, 0x2000, 48);
-    AMX(4, x6); //    93 ldz z32, [a+64*i0+15648]                     a_times_s.py:34
+    AMX(4, x6); //    93 ldz z32, [a+64*i0+15648]             strips.py:36 > few_columns.py:39
     ADD(x11, x6, 1952);
     MOVK(x11, 0x2200, 48);
-    AMX(4, x11); //    94 ldz z34, [a+64*i0+17600]                     a_times_s.py:34
+    AMX(4, x11); //    94 ldz z34, [a+64*i0+17600]             strips.py:36 > few_columns.py:39
     ADD(x13, x6, 3904);
     MOVK(x13, 0x2400, 48);
-    AMX(4, x13); //    95 ldz z36, [a+64*i0+19552]                     a_times_s.py:34
+    AMX(4, x13); //    95 ldz z36, [a+64*i0+19552]             strips.py:36 > few_columns.py:39
     ADD(x10, x11, 3904);
     MOVK(x10, 0x2600, 48);
-    AMX(4, x10); //    96 ldz z38, [a+64*i0+21504]                     a_times_s.py:34
+    AMX(4, x10); //    96 ldz z38, [a+64*i0+21504]             strips.py:36 > few_columns.py:39
     ADD(x14, x13, 3904);
     MOVK(x14, 0x2800, 48);
-    AMX(4, x14); //    97 ldz z40, [a+64*i0+23456]                     a_times_s.py:34
+    AMX(4, x14); //    97 ldz z40, [a+64*i0+23456]             strips.py:36 > few_columns.py:39
     ADD(x16, x10, 3904);
     MOVK(x16, 0x2a00, 48);
-    AMX(4, x16); //    98 ldz z42, [a+64*i0+25408]                     a_times_s.py:34
+    AMX(4, x16); //    98 ldz z42, [a+64*i0+25408]             strips.py:36 > few_columns.py:39
     ADD(x5, x14, 3904);
     MOVK(x5, 0x2c00, 48);
-    AMX(4, x5); //    99 ldz z44, [a+64*i0+27360]                     a_times_s.py:34
+    AMX(4, x5); //    99 ldz z44, [a+64*i0+27360]             strips.py:36 > few_columns.py:39
     ADD(x7, x2, 3328);
     ADD(x7, x7, 12288);
     MOVZ(x8, 0x200, 0);
     MSUB(x7, x9, x8, x7);
-    AMX(0, x7); //    88 ldx x0, [s+512*i0+256]                       a_times_s.py:37
+    AMX(0, x7); //    88 ldx x0, [s+512*i0+256]               strips.py:36 > few_columns.py:42
     ADD(x12, x5, 1952);
     MOVK(x12, 0x2e00, 48);
-    AMX(4, x12); //   100 ldz z46, [a+64*i0+29312]                     a_times_s.py:34
+    AMX(4, x12); //   100 ldz z46, [a+64*i0+29312]             strips.py:36 > few_columns.py:39
     ADD(x15, x7, 16);
     MOVK(x15, 0x400, 48);
-    AMX(1, x15); //    89 ldy y4, [s+512*i0+272]                       a_times_s.py:36
+    AMX(1, x15); //    89 ldy y4, [s+512*i0+272]               strips.py:36 > few_columns.py:41
     ADD(x6, x5, 3904);
     MOVK(x6, 0x3000, 48);
-    AMX(4, x6); //   101 ldz z48, [a+64*i0+31264]                     a_times_s.py:34
+    AMX(4, x6); //   101 ldz z48, [a+64*i0+31264]             strips.py:36 > few_columns.py:39
     ADD(x11, x6, 1952);
     MOVK(x11, 0x3200, 48);
-    AMX(4, x11); //   102 ldz z50, [a+64*i0+33216]                     a_times_s.py:34
+    AMX(4, x11); //   102 ldz z50, [a+64*i0+33216]             strips.py:36 > few_columns.py:39
     ADD(x13, x7, 32);
     MOVK(x13, 0x500, 48);
-    AMX(0, x13); //    91 ldx x5, [s+512*i0+288]                       a_times_s.py:37
+    AMX(0, x13); //    91 ldx x5, [s+512*i0+288]               strips.py:36 > few_columns.py:42
     ADD(x10, x6, 3904);
     MOVK(x10, 0x3400, 48);
-    AMX(4, x10); //   103 ldz z52, [a+64*i0+35168]                     a_times_s.py:34
+    AMX(4, x10); //   103 ldz z52, [a+64*i0+35168]             strips.py:36 > few_columns.py:39
     ADD(x14, x10, 1952);
     MOVK(x14, 0x3600, 48);
-    AMX(4, x14); //   104 ldz z54, [a+64*i0+37120]                     a_times_s.py:34
+    AMX(4, x14); //   104 ldz z54, [a+64*i0+37120]             strips.py:36 > few_columns.py:39
     ADD(x16, x7, 48);
-    AMX(1, x16); //    93 ldy y0, [s+512*i0+304]                       a_times_s.py:36
+    AMX(1, x16); //    93 ldy y0, [s+512*i0+304]               strips.py:36 > few_columns.py:41
     ADD(x5, x10, 3904);
     MOVK(x5, 0x3800, 48);
-    AMX(4, x5); //   105 ldz z56, [a+64*i0+39072]                     a_times_s.py:34
+    AMX(4, x5); //   105 ldz z56, [a+64*i0+39072]             strips.py:36 > few_columns.py:39
     ADD(x8, x5, 1952);
     MOVK(x8, 0x3a00, 48);
-    AMX(4, x8); //   106 ldz z58, [a+64*i0+41024]                     a_times_s.py:34
+    AMX(4, x8); //   106 ldz z58, [a+64*i0+41024]             strips.py:36 > few_columns.py:39
     ADD(x7, x5, 3904);
     MOVK(x7, 0x3c00, 48);
-    AMX(4, x7); //   107 ldz z60, [a+64*i0+42976]                     a_times_s.py:34
+    AMX(4, x7); //   107 ldz z60, [a+64*i0+42976]             strips.py:36 > few_columns.py:39
     ADD(x12, x7, 1952);
     MOVK(x12, 0x3e00, 48);
-    AMX(4, x12); //   108 ldz z62, [a+64*i0+44928]                     a_times_s.py:34
+    AMX(4, x12); //   108 ldz z62, [a+64*i0+44928]             strips.py:36 > few_columns.py:39
     MOVZ(x15, 0x11c0, 0);
     MOVK(x15, 0x420, 16);
-    AMX(9, x15); //   109 extrv x[448] = z[0::2, 1]                    a_times_s.py:37
+    AMX(9, x15); //   109 extrv x[448] = z[0::2, 1]            strips.py:36 > few_columns.py:42
     MOVZ(x6, 0x14c0, 0);
     MOVK(x6, 0x400, 16);
-    AMX(9, x6); //   110 extrv y[192] = z[0::2, 0]                    a_times_s.py:36
+    AMX(9, x6); //   110 extrv y[192] = z[0::2, 0]            strips.py:36 > few_columns.py:41
     MOVZ(x11, 0x1100, 0);
     MOVK(x11, 0x460, 16);
-    AMX(9, x11); //   111 extrv x[256] = z[0::2, 3]                    a_times_s.py:37
+    AMX(9, x11); //   111 extrv x[256] = z[0::2, 3]            strips.py:36 > few_columns.py:42
     MOVZ(x13, 0x15c0, 0);
     MOVK(x13, 0x440, 16);
-    AMX(9, x13); //   112 extrv y[448] = z[0::2, 2]                    a_times_s.py:36
+    AMX(9, x13); //   112 extrv y[448] = z[0::2, 2]            strips.py:36 > few_columns.py:41
     MOVZ(x10, 0x40d0, 0);
     MOVK(x10, 0x17, 16);
-    AMX(14, x10); //   126 mac16 z[1::2] += x[464] (*) y[208]           a_times_s.py:38
+    AMX(14, x10); //   126 mac16 z[1::2] += x[464] (*) y[208]   strips.py:36 > few_columns.py:43
     ADD(x14, x15, 8388608);
     ADD(x16, x16, 16);
     MOVZ(x5, 0x41d0, 0);
     MOVK(x5, 0x14, 16);
     MOVZ(x8, 0x7, 0);
     do { // for i1 < 7
-      AMX(9, x14); //   113 extrv x[448] = z[0::2, 5] ...                a_times_s.py:37
-      AMX(0, x16); //   103 ldx x0, [s+512*i0+64*i1+320]                 a_times_s.py:37
+      AMX(9, x14); //   113 extrv x[448] = z[0::2, 5] ...        strips.py:36 > few_columns.py:42
+      AMX(0, x16); //   103 ldx x0, [s+512*i0+64*i1+320]         strips.py:36 > few_columns.py:42
       ADD(x7, x14, -3328);
       ADD(x7, x7, -2093056);
-      AMX(9, x7); //   114 extrv y[192] = z[0::2, 4] ...                a_times_s.py:36
+      AMX(9, x7); //   114 extrv y[192] = z[0::2, 4] ...        strips.py:36 > few_columns.py:41
       ADD(x12, x16, 16);
       MOVK(x12, 0x400, 48);
-      AMX(1, x12); //   104 ldy y4, [s+512*i0+64*i1+336]                 a_times_s.py:36
-      AMX(14, x5); //   130 mac16 z[1::2] += x[272] (*) y[464]           a_times_s.py:38
+      AMX(1, x12); //   104 ldy y4, [s+512*i0+64*i1+336]         strips.py:36 > few_columns.py:41
+      AMX(14, x5); //   130 mac16 z[1::2] += x[272] (*) y[464]   strips.py:36 > few_columns.py:43
       ADD(x15, x16, 32);
       MOVK(x15, 0x500, 48);
-      AMX(0, x15); //   106 ldx x5, [s+512*i0+64*i1+352]                 a_times_s.py:37
+      AMX(0, x15); //   106 ldx x5, [s+512*i0+64*i1+352]         strips.py:36 > few_columns.py:42
       ADD(x6, x16, 48);
-      AMX(1, x6); //   108 ldy y0, [s+512*i0+64*i1+368]                 a_times_s.py:36
+      AMX(1, x6); //   108 ldy y0, [s+512*i0+64*i1+368]         strips.py:36 > few_columns.py:41
       ADD(x11, x14, 3904);
       ADD(x11, x11, 4190208);
-      AMX(9, x11); //   115 extrv x[256] = z[0::2, 7] ...                a_times_s.py:37
+      AMX(9, x11); //   115 extrv x[256] = z[0::2, 7] ...        strips.py:36 > few_columns.py:42
       ADD(x13, x14, 1024);
       ADD(x13, x13, 2097152);
-      AMX(9, x13); //   116 extrv y[448] = z[0::2, 6] ...                a_times_s.py:36
-      AMX(14, x10); //   134 mac16 z[1::2] += x[464] (*) y[208]           a_times_s.py:38
+      AMX(9, x13); //   116 extrv y[448] = z[0::2, 6] ...        strips.py:36 > few_columns.py:41
+      AMX(14, x10); //   134 mac16 z[1::2] += x[464] (*) y[208]   strips.py:36 > few_columns.py:43
       ADD(x14, x14, 8388608);
       ADD(x16, x16, 64);
     } while (AGAIN(x8));
-    AMX(14, x5); //   212 mac16 z[1::2] += x[272] (*) y[464]           a_times_s.py:38
+    AMX(14, x5); //   212 mac16 z[1::2] += x[272] (*) y[464]   strips.py:36 > few_columns.py:43
   } while (AGAIN(x9));
   MOVZ(x9, 0x1000, 0);
   MOVK(x9, 0x730, 16);
-  AMX(9, x9); //  3702 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
+  AMX(9, x9); //  3702 extrv x[0] = z[1::2, 25]             strips.py:36 > few_columns.py:44
   MOVZ(x8, 0x1480, 0);
   MOVK(x8, 0x7d0, 16);
-  AMX(9, x8); //  3703 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
+  AMX(9, x8); //  3703 extrv y[128] = z[1::2, 30]           strips.py:36 > few_columns.py:44
   MOVZ(x14, 0x1080, 0);
   MOVK(x14, 0x770, 16);
-  AMX(9, x14); //  3704 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
+  AMX(9, x14); //  3704 extrv x[128] = z[1::2, 27]           strips.py:36 > few_columns.py:44
   MOVZ(x16, 0x14c0, 0);
   MOVK(x16, 0x7f0, 16);
-  AMX(9, x16); //  3705 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
+  AMX(9, x16); //  3705 extrv y[192] = z[1::2, 31]           strips.py:36 > few_columns.py:44
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x750, 16);
-  AMX(9, x7); //  3706 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
+  AMX(9, x7); //  3706 extrv x[64] = z[1::2, 26]            strips.py:36 > few_columns.py:44
   MOVZ(x12, 0x1400, 0);
   MOVK(x12, 0x790, 16);
-  AMX(9, x12); //  3707 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
+  AMX(9, x12); //  3707 extrv y[0] = z[1::2, 28]             strips.py:36 > few_columns.py:44
   MOVZ(x15, 0x10c0, 0);
   MOVK(x15, 0x710, 16);
-  AMX(9, x15); //  3708 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
+  AMX(9, x15); //  3708 extrv x[192] = z[1::2, 24]           strips.py:36 > few_columns.py:44
   MOVZ(x6, 0x1440, 0);
   MOVK(x6, 0x7b0, 16);
-  AMX(9, x6); //  3709 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
+  AMX(9, x6); //  3709 extrv y[64] = z[1::2, 29]            strips.py:36 > few_columns.py:44
   MOVZ(x11, 0x330, 16);
   MOVK(x11, 0x5, 32);
   MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  3718 vecint z[51] += x[0] + 0                     a_times_s.py:39
+  AMX(18, x11); //  3718 vecint z[51] += x[0] + 0             strips.py:36 > few_columns.py:44
   ADD(x13, x4, 112);
   MOVK(x13, 0x3300, 48);
-  AMX(5, x13); //  3728 stz z51, [scratch+112]                       a_times_s.py:48
+  AMX(5, x13); //  3728 stz z51, [scratch+112]               strips.py:36 > few_columns.py:16
   ADD(x10, x11, -1900544);
-  AMX(18, x10); //  3724 vecint z[49] += x[192] + 0                   a_times_s.py:39
+  AMX(18, x10); //  3724 vecint z[49] += x[192] + 0           strips.py:36 > few_columns.py:44
   ADD(x5, x4, 0);
   MOVK(x5, 0x3100, 48);
-  AMX(5, x5); //  3734 stz z49, [scratch]                           a_times_s.py:48
+  AMX(5, x5); //  3734 stz z49, [scratch]                   strips.py:36 > few_columns.py:16
   ADD(x9, x4, 2);
   MOVK(x9, 0x1000, 48);
-  AMX(4, x9); //  3858 ldz z16, [scratch+2]                         layout.py:34
+  AMX(4, x9); //  3858 ldz z16, [scratch+2]                 strips.py:36 > transposition.py:45
   ADD(x8, x3, 128);
   MOVK(x8, 0x2100, 48);
-  AMX(4, x8); //  3714 ldz z33, [e+128]                             layout.py:36
+  AMX(4, x8); //  3714 ldz z33, [e+128]                     strips.py:36 > edges.py:40
   MOVK(x11, 0x80, 0);
   MOVK(x11, 0x3d0, 16);
   MOVK(x11, 0x4, 32);
-  AMX(18, x11); //  3719 vecint z[61] += 0 + y[128]                   a_times_s.py:39
+  AMX(18, x11); //  3719 vecint z[61] += 0 + y[128]           strips.py:36 > few_columns.py:44
   ADD(x14, x4, 672);
   MOVK(x14, 0x3d00, 48);
-  AMX(5, x14); //  3729 stz z61, [scratch+672]                       a_times_s.py:48
+  AMX(5, x14); //  3729 stz z61, [scratch+672]               strips.py:36 > few_columns.py:16
   ADD(x16, x4, 678);
   MOVK(x16, 0x3c00, 48);
-  AMX(4, x16); //  3853 ldz z60, [scratch+678]                       layout.py:34
+  AMX(4, x16); //  3853 ldz z60, [scratch+678]               strips.py:36 > transposition.py:45
   ADD(x7, x10, 4063232);
-  AMX(18, x7); //  3722 vecint z[53] += x[64] + 0                    a_times_s.py:39
+  AMX(18, x7); //  3722 vecint z[53] += x[64] + 0            strips.py:36 > few_columns.py:44
   ADD(x12, x4, 224);
   MOVK(x12, 0x3500, 48);
-  AMX(5, x12); //  3732 stz z53, [scratch+224]                       a_times_s.py:48
+  AMX(5, x12); //  3732 stz z53, [scratch+224]               strips.py:36 > few_columns.py:16
   ADD(x15, x4, 226);
   MOVK(x15, 0x1400, 48);
-  AMX(4, x15); //  3856 ldz z20, [scratch+226]                       layout.py:34
+  AMX(4, x15); //  3856 ldz z20, [scratch+226]               strips.py:36 > transposition.py:45
   ADD(x6, x11, 64);
   ADD(x6, x6, 2097152);
-  AMX(18, x6); //  3721 vecint z[63] += 0 + y[192]                   a_times_s.py:39
+  AMX(18, x6); //  3721 vecint z[63] += 0 + y[192]           strips.py:36 > few_columns.py:44
   ADD(x13, x4, 784);
   MOVK(x13, 0x3f00, 48);
-  AMX(5, x13); //  3731 stz z63, [scratch+784]                       a_times_s.py:48
+  AMX(5, x13); //  3731 stz z63, [scratch+784]               strips.py:36 > few_columns.py:16
   ADD(x10, x11, -64);
   ADD(x10, x10, -2097152);
-  AMX(18, x10); //  3725 vecint z[59] += 0 + y[64]                    a_times_s.py:39
+  AMX(18, x10); //  3725 vecint z[59] += 0 + y[64]            strips.py:36 > few_columns.py:44
   ADD(x5, x4, 560);
   MOVK(x5, 0x3b00, 48);
-  AMX(5, x5); //  3735 stz z59, [scratch+560]                       a_times_s.py:48
+  AMX(5, x5); //  3735 stz z59, [scratch+560]               strips.py:36 > few_columns.py:16
   ADD(x9, x7, 2162688);
-  AMX(18, x9); //  3723 vecint z[55] += x[128] + 0                   a_times_s.py:39
+  AMX(18, x9); //  3723 vecint z[55] += x[128] + 0           strips.py:36 > few_columns.py:44
   MOVK(x7, 0x390, 16);
   MOVK(x7, 0x4, 32);
-  AMX(18, x7); //  3726 vecint z[57] += 0 + y[0]                     a_times_s.py:39
+  AMX(18, x7); //  3726 vecint z[57] += 0 + y[0]             strips.py:36 > few_columns.py:44
   ADD(x8, x4, 448);
   MOVK(x8, 0x3900, 48);
-  AMX(5, x8); //  3736 stz z57, [scratch+448]                       a_times_s.py:48
+  AMX(5, x8); //  3736 stz z57, [scratch+448]               strips.py:36 > few_columns.py:16
   MOVK(x12, 0x400, 48);
-  AMX(4, x12); //  3857 ldz z4, [scratch+224]                        layout.py:34
+  AMX(4, x12); //  3857 ldz z4, [scratch+224]                strips.py:36 > transposition.py:45
   ADD(x11, x3, 0);
   MOVK(x11, 0x100, 48);
-  AMX(4, x11); //  3727 ldz z1, [e]                                  layout.py:36
+  AMX(4, x11); //  3727 ldz z1, [e]                          strips.py:36 > edges.py:40
   ADD(x14, x4, 118);
   MOVK(x14, 0x3200, 48);
-  AMX(4, x14); //  3852 ldz z50, [scratch+118]                       layout.py:34
+  AMX(4, x14); //  3852 ldz z50, [scratch+118]               strips.py:36 > transposition.py:45
   ADD(x16, x3, 320);
   MOVK(x16, 0x2300, 48);
-  AMX(4, x16); //  3730 ldz z35, [e+320]                             layout.py:36
+  AMX(4, x16); //  3730 ldz z35, [e+320]                     strips.py:36 > edges.py:40
   ADD(x15, x4, 116);
   MOVK(x15, 0x2200, 48);
-  AMX(4, x15); //  3854 ldz z34, [scratch+116]                       layout.py:34
+  AMX(4, x15); //  3854 ldz z34, [scratch+116]               strips.py:36 > transposition.py:45
   ADD(x6, x3, 64);
   MOVK(x6, 0x1100, 48);
-  AMX(4, x6); //  3733 ldz z17, [e+64]                              layout.py:36
+  AMX(4, x6); //  3733 ldz z17, [e+64]                      strips.py:36 > edges.py:40
   ADD(x13, x3, 256);
   MOVK(x13, 0x1300, 48);
-  AMX(4, x13); //  3737 ldz z19, [e+256]                             layout.py:36
+  AMX(4, x13); //  3737 ldz z19, [e+256]                     strips.py:36 > edges.py:40
   ADD(x10, x4, 784);
   MOVK(x10, 0xe00, 48);
-  AMX(4, x10); //  3855 ldz z14, [scratch+784]                       layout.py:34
+  AMX(4, x10); //  3855 ldz z14, [scratch+784]               strips.py:36 > transposition.py:45
   ADD(x5, x4, 454);
   MOVK(x5, 0x3800, 48);
-  AMX(4, x5); //  3860 ldz z56, [scratch+454]                       layout.py:34
+  AMX(4, x5); //  3860 ldz z56, [scratch+454]               strips.py:36 > transposition.py:45
   ADD(x9, x3, 192);
   MOVK(x9, 0x300, 48);
-  AMX(4, x9); //  3738 ldz z3, [e+192]                              layout.py:36
+  AMX(4, x9); //  3738 ldz z3, [e+192]                      strips.py:36 > edges.py:40
   ADD(x7, x4, 112);
   MOVK(x7, 0x200, 48);
-  AMX(4, x7); //  3859 ldz z2, [scratch+112]                        layout.py:34
+  AMX(4, x7); //  3859 ldz z2, [scratch+112]                strips.py:36 > transposition.py:45
   ADD(x8, x4, 336);
   MOVK(x8, 0x3700, 48);
-  AMX(5, x8); //  3739 stz z55, [scratch+336]                       a_times_s.py:48
+  AMX(5, x8); //  3739 stz z55, [scratch+336]               strips.py:36 > few_columns.py:16
   MOVK(x8, 0x600, 48);
-  AMX(4, x8); //  3863 ldz z6, [scratch+336]                        layout.py:34
+  AMX(4, x8); //  3863 ldz z6, [scratch+336]                strips.py:36 > transposition.py:45
   ADD(x12, x4, 562);
   MOVK(x12, 0x1a00, 48);
-  AMX(4, x12); //  3861 ldz z26, [scratch+562]                       layout.py:34
+  AMX(4, x12); //  3861 ldz z26, [scratch+562]               strips.py:36 > transposition.py:45
   ADD(x11, x4, 788);
   MOVK(x11, 0x2e00, 48);
-  AMX(4, x11); //  3862 ldz z46, [scratch+788]                       layout.py:34
+  AMX(4, x11); //  3862 ldz z46, [scratch+788]               strips.py:36 > transposition.py:45
   ADD(x14, x4, 114);
   MOVK(x14, 0x1200, 48);
-  AMX(4, x14); //  3864 ldz z18, [scratch+114]                       layout.py:34
+  AMX(4, x14); //  3864 ldz z18, [scratch+114]               strips.py:36 > transposition.py:45
   ADD(x16, x4, 448);
   MOVK(x16, 0x800, 48);
-  AMX(4, x16); //  3865 ldz z8, [scratch+448]                        layout.py:34
+  AMX(4, x16); //  3865 ldz z8, [scratch+448]                strips.py:36 > transposition.py:45
   ADD(x15, x4, 6);
   MOVK(x15, 0x3000, 48);
-  AMX(4, x15); //  3866 ldz z48, [scratch+6]                         layout.py:34
+  AMX(4, x15); //  3866 ldz z48, [scratch+6]                 strips.py:36 > transposition.py:45
   ADD(x6, x4, 338);
   MOVK(x6, 0x1600, 48);
-  AMX(4, x6); //  3867 ldz z22, [scratch+338]                       layout.py:34
+  AMX(4, x6); //  3867 ldz z22, [scratch+338]               strips.py:36 > transposition.py:45
   ADD(x13, x4, 230);
   MOVK(x13, 0x3400, 48);
-  AMX(4, x13); //  3868 ldz z52, [scratch+230]                       layout.py:34
+  AMX(4, x13); //  3868 ldz z52, [scratch+230]               strips.py:36 > transposition.py:45
   ADD(x10, x4, 342);
   MOVK(x10, 0x3600, 48);
-  AMX(4, x10); //  3869 ldz z54, [scratch+342]                       layout.py:34
+  AMX(4, x10); //  3869 ldz z54, [scratch+342]               strips.py:36 > transposition.py:45
   ADD(x5, x4, 566);
   MOVK(x5, 0x3a00, 48);
-  AMX(4, x5); //  3870 ldz z58, [scratch+566]                       layout.py:34
+  AMX(4, x5); //  3870 ldz z58, [scratch+566]               strips.py:36 > transposition.py:45
   ADD(x9, x4, 674);
   MOVK(x9, 0x1c00, 48);
-  AMX(4, x9); //  3871 ldz z28, [scratch+674]                       layout.py:34
+  AMX(4, x9); //  3871 ldz z28, [scratch+674]               strips.py:36 > transposition.py:45
   ADD(x7, x4, 450);
   MOVK(x7, 0x1800, 48);
-  AMX(4, x7); //  3872 ldz z24, [scratch+450]                       layout.py:34
+  AMX(4, x7); //  3872 ldz z24, [scratch+450]               strips.py:36 > transposition.py:45
   ADD(x8, x4, 786);
   MOVK(x8, 0x1e00, 48);
-  AMX(4, x8); //  3873 ldz z30, [scratch+786]                       layout.py:34
+  AMX(4, x8); //  3873 ldz z30, [scratch+786]               strips.py:36 > transposition.py:45
   ADD(x12, x4, 340);
   MOVK(x12, 0x2600, 48);
-  AMX(4, x12); //  3874 ldz z38, [scratch+340]                       layout.py:34
-  AMX(4, x4); //  3875 ldz z0, [scratch]                            layout.py:34
+  AMX(4, x12); //  3874 ldz z38, [scratch+340]               strips.py:36 > transposition.py:45
+  AMX(4, x4); //  3875 ldz z0, [scratch]                    strips.py:36 > transposition.py:45
   ADD(x11, x4, 676);
   MOVK(x11, 0x2c00, 48);
-  AMX(4, x11); //  3876 ldz z44, [scratch+676]                       layout.py:34
+  AMX(4, x11); //  3876 ldz z44, [scratch+676]               strips.py:36 > transposition.py:45
   ADD(x14, x4, 560);
   MOVK(x14, 0xa00, 48);
-  AMX(4, x14); //  3877 ldz z10, [scratch+560]                       layout.py:34
+  AMX(4, x14); //  3877 ldz z10, [scratch+560]               strips.py:36 > transposition.py:45
   ADD(x16, x4, 672);
   MOVK(x16, 0xc00, 48);
-  AMX(4, x16); //  3878 ldz z12, [scratch+672]                       layout.py:34
+  AMX(4, x16); //  3878 ldz z12, [scratch+672]               strips.py:36 > transposition.py:45
   ADD(x15, x4, 452);
   MOVK(x15, 0x2800, 48);
-  AMX(4, x15); //  3879 ldz z40, [scratch+452]                       layout.py:34
+  AMX(4, x15); //  3879 ldz z40, [scratch+452]               strips.py:36 > transposition.py:45
   ADD(x6, x4, 4);
   MOVK(x6, 0x2000, 48);
-  AMX(4, x6); //  3880 ldz z32, [scratch+4]                         layout.py:34
+  AMX(4, x6); //  3880 ldz z32, [scratch+4]                 strips.py:36 > transposition.py:45
   ADD(x13, x4, 564);
   MOVK(x13, 0x2a00, 48);
-  AMX(4, x13); //  3881 ldz z42, [scratch+564]                       layout.py:34
+  AMX(4, x13); //  3881 ldz z42, [scratch+564]               strips.py:36 > transposition.py:45
   ADD(x10, x4, 228);
   MOVK(x10, 0x2400, 48);
-  AMX(4, x10); //  3882 ldz z36, [scratch+228]                       layout.py:34
+  AMX(4, x10); //  3882 ldz z36, [scratch+228]               strips.py:36 > transposition.py:45
   ADD(x5, x4, 790);
   MOVK(x5, 0x3e00, 48);
-  AMX(4, x5); //  3883 ldz z62, [scratch+790]                       layout.py:34
+  AMX(4, x5); //  3883 ldz z62, [scratch+790]               strips.py:36 > transposition.py:45
   MOVZ(x9, 0x1540, 0);
   MOVK(x9, 0x680, 16);
-  AMX(9, x9); //  3884 extrv y[320] = z[0::2, 20]                   layout.py:36
+  AMX(9, x9); //  3884 extrv y[320] = z[0::2, 20]           strips.py:36 > transposition.py:47
   MOVZ(x7, 0x140, 0);
   MOVK(x7, 0x230, 16);
   MOVK(x7, 0x4, 32);
   MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  3900 vecint z[35] += 0 + y[320]                   layout.py:36
+  AMX(18, x7); //  3900 vecint z[35] += 0 + y[320]           strips.py:36 > edges.py:40
   MOVZ(x8, 0x1140, 0);
   MOVK(x8, 0x480, 16);
-  AMX(9, x8); //  3885 extrv x[320] = z[0::2, 4]                    layout.py:36
+  AMX(9, x8); //  3885 extrv x[320] = z[0::2, 4]            strips.py:36 > transposition.py:47
   MOVZ(x12, 0x115, 16);
   MOVK(x12, 0x5, 32);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  3901 vecint z[17] += x[320] + 0                   layout.py:36
+  AMX(18, x12); //  3901 vecint z[17] += x[320] + 0           strips.py:36 > edges.py:40
   ADD(x11, x0, 64);
   MOVK(x11, 0x1100, 48);
-  AMX(5, x11); //  3911 stz z17, [out+64]                            layout.py:36
+  AMX(5, x11); //  3911 stz z17, [out+64]                    strips.py:36 > edges.py:43
   MOVZ(x14, 0x1500, 0);
   MOVK(x14, 0x600, 16);
-  AMX(9, x14); //  3886 extrv y[256] = z[0::2, 16]                   layout.py:36
+  AMX(9, x14); //  3886 extrv y[256] = z[0::2, 16]           strips.py:36 > transposition.py:47
   MOVK(x7, 0x100, 0);
   MOVK(x7, 0x130, 16);
-  AMX(18, x7); //  3902 vecint z[19] += 0 + y[256]                   layout.py:36
+  AMX(18, x7); //  3902 vecint z[19] += 0 + y[256]           strips.py:36 > edges.py:40
   ADD(x16, x0, 320);
   MOVK(x16, 0x2300, 48);
-  AMX(5, x16); //  3910 stz z35, [out+320]                           layout.py:36
+  AMX(5, x16); //  3910 stz z35, [out+320]                   strips.py:36 > edges.py:43
   MOVZ(x15, 0x11c0, 0);
   MOVK(x15, 0x580, 16);
-  AMX(9, x15); //  3887 extrv x[448] = z[0::2, 12]                   layout.py:36
+  AMX(9, x15); //  3887 extrv x[448] = z[0::2, 12]           strips.py:36 > transposition.py:47
   ADD(x6, x12, -14548992);
-  AMX(18, x6); //  3903 vecint z[3] += x[448] + 0                    layout.py:36
+  AMX(18, x6); //  3903 vecint z[3] += x[448] + 0            strips.py:36 > edges.py:40
   ADD(x13, x0, 256);
   MOVK(x13, 0x1300, 48);
-  AMX(5, x13); //  3912 stz z19, [out+256]                           layout.py:36
+  AMX(5, x13); //  3912 stz z19, [out+256]                   strips.py:36 > edges.py:43
   MOVZ(x10, 0x1180, 0);
   MOVK(x10, 0x500, 16);
-  AMX(9, x10); //  3888 extrv x[384] = z[0::2, 8]                    layout.py:36
+  AMX(9, x10); //  3888 extrv x[384] = z[0::2, 8]            strips.py:36 > transposition.py:47
   MOVK(x12, 0x216, 16);
-  AMX(18, x12); //  3904 vecint z[33] += x[384] + 0                   layout.py:36
+  AMX(18, x12); //  3904 vecint z[33] += x[384] + 0           strips.py:36 > edges.py:40
   ADD(x5, x0, 128);
   MOVK(x5, 0x2100, 48);
-  AMX(5, x5); //  3914 stz z33, [out+128]                           layout.py:36
+  AMX(5, x5); //  3914 stz z33, [out+128]                   strips.py:36 > edges.py:43
   ADD(x9, x0, 192);
   MOVK(x9, 0x300, 48);
-  AMX(5, x9); //  3913 stz z3, [out+192]                            layout.py:36
+  AMX(5, x9); //  3913 stz z3, [out+192]                    strips.py:36 > edges.py:43
   MOVZ(x8, 0x1100, 0);
   MOVK(x8, 0x400, 16);
-  AMX(9, x8); //  3889 extrv x[256] = z[0::2, 0]                    layout.py:36
+  AMX(9, x8); //  3889 extrv x[256] = z[0::2, 0]            strips.py:36 > transposition.py:47
   ADD(x11, x6, -2293760);
-  AMX(18, x11); //  3905 vecint z[1] += x[256] + 0                    layout.py:36
+  AMX(18, x11); //  3905 vecint z[1] += x[256] + 0            strips.py:36 > edges.py:40
   ADD(x14, x0, 0);
   MOVK(x14, 0x100, 48);
-  AMX(5, x14); //  3915 stz z1, [out]                                layout.py:36
+  AMX(5, x14); //  3915 stz z1, [out]                        strips.py:36 > edges.py:43
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

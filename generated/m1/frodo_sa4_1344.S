@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows for each member of the batch.
 //
 // Choice: product = one_sided
-// Valid on M1, M2, M3, M4. Work 231168; 231303 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 231168; 231374 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = s, x2 = a, x3 = e, x4 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -58,885 +58,535 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  .inst 0x00201083 //     0 ldz z0, [e]                                  s_times_a.py:48
-  add x5, x3, #2688
-  movk x5, #0x200, lsl #48
-  .inst 0x00201085 //     1 ldz z2, [e+2688]                             s_times_a.py:48
-  add x6, x5, #2688
-  movk x6, #0x400, lsl #48
-  .inst 0x00201086 //     2 ldz z4, [e+5376]                             s_times_a.py:48
-  add x7, x6, #2688
-  movk x7, #0x600, lsl #48
-  .inst 0x00201087 //     3 ldz z6, [e+8064]                             s_times_a.py:48
-  add x8, x7, #2688
-  movk x8, #0x800, lsl #48
-  .inst 0x00201088 //     4 ldz z8, [e+10752]                            s_times_a.py:48
-  add x9, x8, #2688
-  movk x9, #0xa00, lsl #48
-  .inst 0x00201089 //     5 ldz z10, [e+13440]                           s_times_a.py:48
-  add x10, x9, #2688
-  movk x10, #0xc00, lsl #48
-  .inst 0x0020108a //     6 ldz z12, [e+16128]                           s_times_a.py:48
-  add x11, x10, #2688
-  movk x11, #0xe00, lsl #48
-  .inst 0x0020108b //     7 ldz z14, [e+18816]                           s_times_a.py:48
-  add x12, x11, #2688
-  movk x12, #0x1000, lsl #48
-  .inst 0x0020108c //     8 ldz z16, [e+21504]                           s_times_a.py:48
-  add x13, x12, #2688
-  movk x13, #0x1200, lsl #48
-  .inst 0x0020108d //     9 ldz z18, [e+24192]                           s_times_a.py:48
-  add x14, x13, #2688
-  movk x14, #0x1400, lsl #48
-  .inst 0x0020108e //    10 ldz z20, [e+26880]                           s_times_a.py:48
-  add x15, x14, #2688
-  movk x15, #0x1600, lsl #48
-  .inst 0x0020108f //    11 ldz z22, [e+29568]                           s_times_a.py:48
-  add x16, x15, #2688
-  movk x16, #0x1800, lsl #48
-  .inst 0x00201090 //    12 ldz z24, [e+32256]                           s_times_a.py:48
-  add x5, x16, #2688
-  movk x5, #0x1a00, lsl #48
-  .inst 0x00201085 //    13 ldz z26, [e+34944]                           s_times_a.py:48
-  add x6, x5, #2688
-  movk x6, #0x1c00, lsl #48
-  .inst 0x00201086 //    14 ldz z28, [e+37632]                           s_times_a.py:48
-  add x7, x6, #2688
-  movk x7, #0x1e00, lsl #48
-  .inst 0x00201087 //    15 ldz z30, [e+40320]                           s_times_a.py:48
-  add x8, x7, #2688
-  movk x8, #0x2000, lsl #48
-  .inst 0x00201088 //    16 ldz z32, [e+43008]                           s_times_a.py:48
-  add x9, x8, #2688
-  movk x9, #0x2200, lsl #48
-  .inst 0x00201089 //    17 ldz z34, [e+45696]                           s_times_a.py:48
-  add x10, x9, #2688
-  movk x10, #0x2400, lsl #48
-  .inst 0x0020108a //    18 ldz z36, [e+48384]                           s_times_a.py:48
-  add x11, x10, #2688
-  movk x11, #0x2600, lsl #48
-  .inst 0x0020108b //    19 ldz z38, [e+51072]                           s_times_a.py:48
-  add x12, x11, #2688
-  movk x12, #0x2800, lsl #48
-  .inst 0x0020108c //    20 ldz z40, [e+53760]                           s_times_a.py:48
-  add x13, x12, #2688
-  movk x13, #0x2a00, lsl #48
-  .inst 0x0020108d //    21 ldz z42, [e+56448]                           s_times_a.py:48
-  add x14, x13, #2688
-  movk x14, #0x2c00, lsl #48
-  .inst 0x0020108e //    22 ldz z44, [e+59136]                           s_times_a.py:48
-  add x15, x14, #2688
-  movk x15, #0x2e00, lsl #48
-  .inst 0x0020108f //    23 ldz z46, [e+61824]                           s_times_a.py:48
-  add x16, x15, #2688
-  movk x16, #0x3000, lsl #48
-  .inst 0x00201090 //    24 ldz z48, [e+64512]                           s_times_a.py:48
-  add x5, x16, #2688
-  movk x5, #0x3200, lsl #48
-  .inst 0x00201085 //    25 ldz z50, [e+67200]                           s_times_a.py:48
-  add x6, x5, #2688
-  movk x6, #0x3400, lsl #48
-  .inst 0x00201086 //    26 ldz z52, [e+69888]                           s_times_a.py:48
-  add x7, x6, #2688
-  movk x7, #0x3600, lsl #48
-  .inst 0x00201087 //    27 ldz z54, [e+72576]                           s_times_a.py:48
-  add x8, x7, #2688
-  movk x8, #0x3800, lsl #48
-  .inst 0x00201088 //    28 ldz z56, [e+75264]                           s_times_a.py:48
-  add x9, x8, #2688
-  movk x9, #0x3a00, lsl #48
-  .inst 0x00201089 //    29 ldz z58, [e+77952]                           s_times_a.py:48
-  add x10, x9, #2688
-  movk x10, #0x3c00, lsl #48
-  .inst 0x0020108a //    30 ldz z60, [e+80640]                           s_times_a.py:48
-  add x11, x10, #2688
-  movk x11, #0x3e00, lsl #48
-  .inst 0x0020108b //    31 ldz z62, [e+83328]                           s_times_a.py:48
-  movz x12, #0x2a
+  movz x5, #0x2a
   1: // for i0 < 42
-    movz x14, #0xa80
-    movk x14, #0x100, lsl #48
-    add x13, x1, x14
-    movz x15, #0x40
-    msub x13, x12, x15, x13
-    .inst 0x0020108d //    32 ldz z1, [s+64*i0]                            layout.py:42
-    add x16, x13, #2688
-    movk x16, #0x300, lsl #48
-    .inst 0x00201090 //    33 ldz z3, [s+64*i0+2688]                       layout.py:42
-    add x5, x16, #2688
-    movk x5, #0x500, lsl #48
-    .inst 0x00201085 //    34 ldz z5, [s+64*i0+5376]                       layout.py:42
-    add x6, x5, #2688
-    movk x6, #0x700, lsl #48
-    .inst 0x00201086 //    35 ldz z7, [s+64*i0+8064]                       layout.py:42
-    add x7, x6, #2688
-    movk x7, #0x900, lsl #48
-    .inst 0x00201087 //    36 ldz z9, [s+64*i0+10752]                      layout.py:42
-    add x8, x7, #2688
+    add x6, x1, #2688
+    movz x7, #0x40
+    msub x6, x5, x7, x6
+    .inst 0x00201086 //     0 ldz z0, [s+64*i0]                    products.py:35 > transposition.py:15
+    add x8, x6, #2688
+    movk x8, #0x200, lsl #48
+    .inst 0x00201088 //     1 ldz z2, [s+64*i0+2688]               products.py:35 > transposition.py:15
+    add x9, x8, #2688
+    movk x9, #0x400, lsl #48
+    .inst 0x00201089 //     2 ldz z4, [s+64*i0+5376]               products.py:35 > transposition.py:15
+    add x10, x9, #2688
+    movk x10, #0x600, lsl #48
+    .inst 0x0020108a //     3 ldz z6, [s+64*i0+8064]               products.py:35 > transposition.py:15
+    add x11, x10, #2688
+    movk x11, #0x800, lsl #48
+    .inst 0x0020108b //     4 ldz z8, [s+64*i0+10752]              products.py:35 > transposition.py:15
+    add x12, x11, #2688
+    movk x12, #0xa00, lsl #48
+    .inst 0x0020108c //     5 ldz z10, [s+64*i0+13440]             products.py:35 > transposition.py:15
+    add x13, x12, #2688
+    movk x13, #0xc00, lsl #48
+    .inst 0x0020108d //     6 ldz z12, [s+64*i0+16128]             products.py:35 > transposition.py:15
+    add x14, x13, #2688
+    movk x14, #0xe00, lsl #48
+    .inst 0x0020108e //     7 ldz z14, [s+64*i0+18816]             products.py:35 > transposition.py:15
+    add x15, x14, #2688
+    movk x15, #0x1000, lsl #48
+    .inst 0x0020108f //     8 ldz z16, [s+64*i0+21504]             products.py:35 > transposition.py:15
+    add x16, x15, #2688
+    movk x16, #0x1200, lsl #48
+    .inst 0x00201090 //     9 ldz z18, [s+64*i0+24192]             products.py:35 > transposition.py:15
+    add x7, x16, #2688
+    movk x7, #0x1400, lsl #48
+    .inst 0x00201087 //    10 ldz z20, [s+64*i0+26880]             products.py:35 > transposition.py:15
+    add x6, x7, #2688
+    movk x6, #0x1600, lsl #48
+    .inst 0x00201086 //    11 ldz z22, [s+64*i0+29568]             products.py:35 > transposition.py:15
+    add x8, x6, #2688
+    movk x8, #0x1800, lsl #48
+    .inst 0x00201088 //    12 ldz z24, [s+64*i0+32256]             products.py:35 > transposition.py:15
+    add x9, x8, #2688
+    movk x9, #0x1a00, lsl #48
+    .inst 0x00201089 //    13 ldz z26, [s+64*i0+34944]             products.py:35 > transposition.py:15
+    add x10, x9, #2688
+    movk x10, #0x1c00, lsl #48
+    .inst 0x0020108a //    14 ldz z28, [s+64*i0+37632]             products.py:35 > transposition.py:15
+    add x11, x10, #2688
+    movk x11, #0x1e00, lsl #48
+    .inst 0x0020108b //    15 ldz z30, [s+64*i0+40320]             products.py:35 > transposition.py:15
+    add x12, x11, #2688
+    movk x12, #0x2000, lsl #48
+    .inst 0x0020108c //    16 ldz z32, [s+64*i0+43008]             products.py:35 > transposition.py:15
+    add x13, x12, #2688
+    movk x13, #0x2200, lsl #48
+    .inst 0x0020108d //    17 ldz z34, [s+64*i0+45696]             products.py:35 > transposition.py:15
+    add x14, x13, #2688
+    movk x14, #0x2400, lsl #48
+    .inst 0x0020108e //    18 ldz z36, [s+64*i0+48384]             products.py:35 > transposition.py:15
+    add x15, x14, #2688
+    movk x15, #0x2600, lsl #48
+    .inst 0x0020108f //    19 ldz z38, [s+64*i0+51072]             products.py:35 > transposition.py:15
+    add x16, x15, #2688
+    movk x16, #0x2800, lsl #48
+    .inst 0x00201090 //    20 ldz z40, [s+64*i0+53760]             products.py:35 > transposition.py:15
+    add x7, x16, #2688
+    movk x7, #0x2a00, lsl #48
+    .inst 0x00201087 //    21 ldz z42, [s+64*i0+56448]             products.py:35 > transposition.py:15
+    add x6, x7, #2688
+    movk x6, #0x2c00, lsl #48
+    .inst 0x00201086 //    22 ldz z44, [s+64*i0+59136]             products.py:35 > transposition.py:15
+    add x8, x6, #2688
+    movk x8, #0x2e00, lsl #48
+    .inst 0x00201088 //    23 ldz z46, [s+64*i0+61824]             products.py:35 > transposition.py:15
+    add x9, x8, #2688
+    movk x9, #0x3000, lsl #48
+    .inst 0x00201089 //    24 ldz z48, [s+64*i0+64512]             products.py:35 > transposition.py:15
+    add x10, x9, #2688
+    movk x10, #0x3200, lsl #48
+    .inst 0x0020108a //    25 ldz z50, [s+64*i0+67200]             products.py:35 > transposition.py:15
+    add x11, x10, #2688
+    movk x11, #0x3400, lsl #48
+    .inst 0x0020108b //    26 ldz z52, [s+64*i0+69888]             products.py:35 > transposition.py:15
+    add x12, x11, #2688
+    movk x12, #0x3600, lsl #48
+    .inst 0x0020108c //    27 ldz z54, [s+64*i0+72576]             products.py:35 > transposition.py:15
+    add x13, x12, #2688
+    movk x13, #0x3800, lsl #48
+    .inst 0x0020108d //    28 ldz z56, [s+64*i0+75264]             products.py:35 > transposition.py:15
+    add x14, x13, #2688
+    movk x14, #0x3a00, lsl #48
+    .inst 0x0020108e //    29 ldz z58, [s+64*i0+77952]             products.py:35 > transposition.py:15
+    add x15, x14, #2688
+    movk x15, #0x3c00, lsl #48
+    .inst 0x0020108f //    30 ldz z60, [s+64*i0+80640]             products.py:35 > transposition.py:15
+    add x16, x15, #2688
+    movk x16, #0x3e00, lsl #48
+    .inst 0x00201090 //    31 ldz z62, [s+64*i0+83328]             products.py:35 > transposition.py:15
+    movz x7, #0x1000
+    movk x7, #0x400, lsl #16
+    add x6, x4, #21, lsl #12
+    movz x8, #0x800
+    msub x6, x5, x8, x6
+    movz x9, #0x20
+    2: // for i1 < 32
+      .inst 0x00201127 //    32 extrv x[0] = z[0::2, 0] ...          products.py:35 > transposition.py:17
+      .inst 0x00201046 //    48 stx x0, [scratch+2048*i0+64*i1]      products.py:35 > bands.py:57
+      add x7, x7, #512, lsl #12
+      add x6, x6, #64
+    subs x9, x9, #1
+    b.ne 2b
+  subs x5, x5, #1
+  b.ne 1b
+  movz x5, #0x15
+  3: // for i0 < 21
+    movz x11, #0xa80
+    movk x11, #0x100, lsl #48
+    add x10, x3, x11
+    movz x12, #0x80
+    msub x10, x5, x12, x10
+    .inst 0x0020108a //  2852 ldz z1, [e+128*i0]                   products.py:35 > bands.py:15
+    add x13, x10, #2688
+    movk x13, #0x300, lsl #48
+    .inst 0x0020108d //  2853 ldz z3, [e+128*i0+2688]              products.py:35 > bands.py:15
+    add x14, x13, #2688
+    movk x14, #0x500, lsl #48
+    .inst 0x0020108e //  2854 ldz z5, [e+128*i0+5376]              products.py:35 > bands.py:15
+    add x15, x14, #2688
+    movk x15, #0x700, lsl #48
+    .inst 0x0020108f //  2855 ldz z7, [e+128*i0+8064]              products.py:35 > bands.py:15
+    add x16, x15, #2688
+    movk x16, #0x900, lsl #48
+    .inst 0x00201090 //  2856 ldz z9, [e+128*i0+10752]             products.py:35 > bands.py:15
+    add x8, x16, #2688
     movk x8, #0xb00, lsl #48
-    .inst 0x00201088 //    37 ldz z11, [s+64*i0+13440]                     layout.py:42
+    .inst 0x00201088 //  2857 ldz z11, [e+128*i0+13440]            products.py:35 > bands.py:15
     add x9, x8, #2688
     movk x9, #0xd00, lsl #48
-    .inst 0x00201089 //    38 ldz z13, [s+64*i0+16128]                     layout.py:42
-    add x10, x9, #2688
-    movk x10, #0xf00, lsl #48
-    .inst 0x0020108a //    39 ldz z15, [s+64*i0+18816]                     layout.py:42
-    add x11, x10, #2688
-    movk x11, #0x1100, lsl #48
-    .inst 0x0020108b //    40 ldz z17, [s+64*i0+21504]                     layout.py:42
-    add x14, x11, #2688
-    movk x14, #0x1300, lsl #48
-    .inst 0x0020108e //    41 ldz z19, [s+64*i0+24192]                     layout.py:42
+    .inst 0x00201089 //  2858 ldz z13, [e+128*i0+16128]            products.py:35 > bands.py:15
+    add x7, x9, #2688
+    movk x7, #0xf00, lsl #48
+    .inst 0x00201087 //  2859 ldz z15, [e+128*i0+18816]            products.py:35 > bands.py:15
+    add x6, x7, #2688
+    movk x6, #0x1100, lsl #48
+    .inst 0x00201086 //  2860 ldz z17, [e+128*i0+21504]            products.py:35 > bands.py:15
+    add x11, x6, #2688
+    movk x11, #0x1300, lsl #48
+    .inst 0x0020108b //  2861 ldz z19, [e+128*i0+24192]            products.py:35 > bands.py:15
+    add x12, x11, #2688
+    movk x12, #0x1500, lsl #48
+    .inst 0x0020108c //  2862 ldz z21, [e+128*i0+26880]            products.py:35 > bands.py:15
+    add x10, x12, #2688
+    movk x10, #0x1700, lsl #48
+    .inst 0x0020108a //  2863 ldz z23, [e+128*i0+29568]            products.py:35 > bands.py:15
+    add x13, x10, #2688
+    movk x13, #0x1900, lsl #48
+    .inst 0x0020108d //  2864 ldz z25, [e+128*i0+32256]            products.py:35 > bands.py:15
+    add x14, x13, #2688
+    movk x14, #0x1b00, lsl #48
+    .inst 0x0020108e //  2865 ldz z27, [e+128*i0+34944]            products.py:35 > bands.py:15
     add x15, x14, #2688
-    movk x15, #0x1500, lsl #48
-    .inst 0x0020108f //    42 ldz z21, [s+64*i0+26880]                     layout.py:42
-    add x13, x15, #2688
-    movk x13, #0x1700, lsl #48
-    .inst 0x0020108d //    43 ldz z23, [s+64*i0+29568]                     layout.py:42
-    add x16, x13, #2688
-    movk x16, #0x1900, lsl #48
-    .inst 0x00201090 //    44 ldz z25, [s+64*i0+32256]                     layout.py:42
-    add x5, x16, #2688
-    movk x5, #0x1b00, lsl #48
-    .inst 0x00201085 //    45 ldz z27, [s+64*i0+34944]                     layout.py:42
-    add x6, x5, #2688
-    movk x6, #0x1d00, lsl #48
-    .inst 0x00201086 //    46 ldz z29, [s+64*i0+37632]                     layout.py:42
-    add x7, x6, #2688
-    movk x7, #0x1f00, lsl #48
-    .inst 0x00201087 //    47 ldz z31, [s+64*i0+40320]                     layout.py:42
-    add x8, x7, #2688
+    movk x15, #0x1d00, lsl #48
+    .inst 0x0020108f //  2866 ldz z29, [e+128*i0+37632]            products.py:35 > bands.py:15
+    add x16, x15, #2688
+    movk x16, #0x1f00, lsl #48
+    .inst 0x00201090 //  2867 ldz z31, [e+128*i0+40320]            products.py:35 > bands.py:15
+    add x8, x16, #2688
     movk x8, #0x2100, lsl #48
-    .inst 0x00201088 //    48 ldz z33, [s+64*i0+43008]                     layout.py:42
+    .inst 0x00201088 //  2868 ldz z33, [e+128*i0+43008]            products.py:35 > bands.py:15
     add x9, x8, #2688
     movk x9, #0x2300, lsl #48
-    .inst 0x00201089 //    49 ldz z35, [s+64*i0+45696]                     layout.py:42
-    add x10, x9, #2688
-    movk x10, #0x2500, lsl #48
-    .inst 0x0020108a //    50 ldz z37, [s+64*i0+48384]                     layout.py:42
-    add x11, x10, #2688
-    movk x11, #0x2700, lsl #48
-    .inst 0x0020108b //    51 ldz z39, [s+64*i0+51072]                     layout.py:42
-    add x14, x11, #2688
-    movk x14, #0x2900, lsl #48
-    .inst 0x0020108e //    52 ldz z41, [s+64*i0+53760]                     layout.py:42
-    add x15, x14, #2688
-    movk x15, #0x2b00, lsl #48
-    .inst 0x0020108f //    53 ldz z43, [s+64*i0+56448]                     layout.py:42
-    add x13, x15, #2688
-    movk x13, #0x2d00, lsl #48
-    .inst 0x0020108d //    54 ldz z45, [s+64*i0+59136]                     layout.py:42
-    add x16, x2, #882, lsl #12
-    movz x5, #0x5000
-    movk x5, #0x1, lsl #16
-    msub x16, x12, x5, x16
-    .inst 0x00201010 //    43 ldx x0, [a+86016*i0]                         s_times_a.py:51
-    add x6, x13, #2688
-    movk x6, #0x2f00, lsl #48
-    .inst 0x00201086 //    55 ldz z47, [s+64*i0+61824]                     layout.py:42
-    add x7, x16, #2688
-    movk x7, #0x100, lsl #48
-    .inst 0x00201007 //    44 ldx x1, [a+86016*i0+2688]                    s_times_a.py:51
-    add x8, x6, #2688
-    movk x8, #0x3100, lsl #48
-    .inst 0x00201088 //    56 ldz z49, [s+64*i0+64512]                     layout.py:42
-    add x9, x7, #2688
-    movk x9, #0x200, lsl #48
-    .inst 0x00201009 //    45 ldx x2, [a+86016*i0+5376]                    s_times_a.py:51
-    add x10, x8, #2688
-    movk x10, #0x3300, lsl #48
-    .inst 0x0020108a //    57 ldz z51, [s+64*i0+67200]                     layout.py:42
-    add x11, x9, #2688
-    movk x11, #0x300, lsl #48
-    .inst 0x0020100b //    46 ldx x3, [a+86016*i0+8064]                    s_times_a.py:51
-    add x14, x10, #2688
-    movk x14, #0x3500, lsl #48
-    .inst 0x0020108e //    58 ldz z53, [s+64*i0+69888]                     layout.py:42
-    add x15, x14, #2688
-    movk x15, #0x3700, lsl #48
-    .inst 0x0020108f //    59 ldz z55, [s+64*i0+72576]                     layout.py:42
-    add x13, x15, #2688
-    movk x13, #0x3900, lsl #48
-    .inst 0x0020108d //    60 ldz z57, [s+64*i0+75264]                     layout.py:42
-    add x5, x13, #2688
-    movk x5, #0x3b00, lsl #48
-    .inst 0x00201085 //    61 ldz z59, [s+64*i0+77952]                     layout.py:42
-    add x16, x5, #2688
-    movk x16, #0x3d00, lsl #48
-    .inst 0x00201090 //    62 ldz z61, [s+64*i0+80640]                     layout.py:42
-    add x6, x16, #2688
-    movk x6, #0x3f00, lsl #48
-    .inst 0x00201086 //    63 ldz z63, [s+64*i0+83328]                     layout.py:42
-    movz x7, #0x1400
-    movk x7, #0x410, lsl #16
-    .inst 0x00201127 //    64 extrv y[0] = z[1::2, 0]                      layout.py:44
-    movz x8, #0x1440
-    movk x8, #0x430, lsl #16
-    .inst 0x00201128 //    65 extrv y[64] = z[1::2, 1]                     layout.py:44
-    movz x9, #0x1480
-    movk x9, #0x450, lsl #16
-    .inst 0x00201129 //    66 extrv y[128] = z[1::2, 2]                    layout.py:44
-    movz x10, #0x14c0
-    movk x10, #0x470, lsl #16
-    .inst 0x0020112a //    67 extrv y[192] = z[1::2, 3]                    layout.py:44
-    movz x11, #0x0
-    .inst 0x002011cb //    80 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-    movz x15, #0x5000
-    movk x15, #0x1, lsl #16
-    movk x15, #0x4000, lsl #48
-    add x14, x4, x15
-    movz x13, #0x800
-    msub x14, x12, x13, x14
-    .inst 0x0020106e //    81 sty y0,y1, [scratch+2048*i0]                 layout.py:46
-    add x5, x7, #2048, lsl #12
-    add x16, x14, #128
-    movk x16, #0x4200, lsl #48
-    add x6, x2, #2560
-    add x6, x6, #884, lsl #12
-    movz x7, #0x5000
-    movk x7, #0x1, lsl #16
-    msub x6, x12, x7, x6
-    movz x8, #0x40
-    movk x8, #0x1, lsl #16
-    movz x9, #0x80
-    movk x9, #0x2, lsl #16
-    movz x10, #0x7
-    2: // for i1 < 7
-      .inst 0x00201125 //    68 extrv y[0] = z[1::2, 4] ...                  layout.py:44
-      .inst 0x002011c8 //    84 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
-      add x15, x5, #64
-      add x15, x15, #512, lsl #12
-      .inst 0x0020112f //    69 extrv y[64] = z[1::2, 5] ...                 layout.py:44
-      .inst 0x002011c9 //    88 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
-      .inst 0x00201070 //    83 sty y2,y3, [scratch+2048*i0+256*i1+128]      layout.py:46
-      add x13, x5, #128
-      add x13, x13, #1024, lsl #12
-      .inst 0x0020112d //    70 extrv y[128] = z[1::2, 6] ...                layout.py:44
-      .inst 0x00201006 //    62 ldx x0, [a+86016*i0+10752*i1+10752]          s_times_a.py:51
-      movz x14, #0xc0
-      movk x14, #0x3, lsl #16
-      .inst 0x002011ce //    92 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
-      add x7, x5, #192
-      add x7, x7, #1536, lsl #12
-      .inst 0x00201127 //    71 extrv y[192] = z[1::2, 7] ...                layout.py:44
-      add x15, x6, #2688
-      movk x15, #0x100, lsl #48
-      .inst 0x0020100f //    64 ldx x1, [a+86016*i0+10752*i1+13440]          s_times_a.py:51
-      add x13, x15, #2688
-      movk x13, #0x200, lsl #48
-      .inst 0x0020100d //    65 ldx x2, [a+86016*i0+10752*i1+16128]          s_times_a.py:51
-      movz x11, #0x0
-      .inst 0x002011cb //    96 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-      add x7, x13, #2688
-      movk x7, #0x300, lsl #48
-      .inst 0x00201007 //    66 ldx x3, [a+86016*i0+10752*i1+18816]          s_times_a.py:51
-      add x15, x16, #128
-      movk x15, #0x4000, lsl #48
-      .inst 0x0020106f //    85 sty y0,y1, [scratch+2048*i0+256*i1+256]      layout.py:46
-      add x5, x5, #2048, lsl #12
-      add x16, x16, #256
-      add x6, x6, #2560
-      add x6, x6, #2, lsl #12
-    subs x10, x10, #1
-    b.ne 2b
-    .inst 0x002011c8 //   213 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
-    movz x5, #0x5780
-    movk x5, #0x1, lsl #16
-    movk x5, #0x4200, lsl #48
-    add x10, x4, x5
-    movz x16, #0x800
-    msub x10, x12, x16, x10
-    .inst 0x0020106a //   223 sty y2,y3, [scratch+2048*i0+1920]            layout.py:46
-    .inst 0x002011c9 //   218 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
-    .inst 0x002011ce //   223 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
-  subs x12, x12, #1
-  b.ne 1b
-  .inst 0x002010a0 //  8105 stz z0, [out]                                s_times_a.py:54
-  add x12, x0, #2688
-  movk x12, #0x200, lsl #48
-  .inst 0x002010ac //  8106 stz z2, [out+2688]                           s_times_a.py:54
-  add x6, x12, #2688
-  movk x6, #0x400, lsl #48
-  .inst 0x002010a6 //  8107 stz z4, [out+5376]                           s_times_a.py:54
-  add x13, x6, #2688
-  movk x13, #0x600, lsl #48
-  .inst 0x002010ad //  8108 stz z6, [out+8064]                           s_times_a.py:54
-  add x11, x13, #2688
-  movk x11, #0x800, lsl #48
-  .inst 0x002010ab //  8109 stz z8, [out+10752]                          s_times_a.py:54
-  add x7, x11, #2688
-  movk x7, #0xa00, lsl #48
-  .inst 0x002010a7 //  8110 stz z10, [out+13440]                         s_times_a.py:54
-  add x15, x7, #2688
-  movk x15, #0xc00, lsl #48
-  .inst 0x002010af //  8111 stz z12, [out+16128]                         s_times_a.py:54
-  add x8, x15, #2688
-  movk x8, #0xe00, lsl #48
-  .inst 0x002010a8 //  8112 stz z14, [out+18816]                         s_times_a.py:54
-  add x5, x8, #2688
-  movk x5, #0x1000, lsl #48
-  .inst 0x002010a5 //  8113 stz z16, [out+21504]                         s_times_a.py:54
-  add x16, x5, #2688
-  movk x16, #0x1200, lsl #48
-  .inst 0x002010b0 //  8114 stz z18, [out+24192]                         s_times_a.py:54
-  add x10, x16, #2688
-  movk x10, #0x1400, lsl #48
-  .inst 0x002010aa //  8115 stz z20, [out+26880]                         s_times_a.py:54
-  add x9, x10, #2688
-  movk x9, #0x1600, lsl #48
-  .inst 0x002010a9 //  8116 stz z22, [out+29568]                         s_times_a.py:54
-  add x14, x9, #2688
-  movk x14, #0x1800, lsl #48
-  .inst 0x002010ae //  8117 stz z24, [out+32256]                         s_times_a.py:54
-  add x12, x14, #2688
-  movk x12, #0x1a00, lsl #48
-  .inst 0x002010ac //  8118 stz z26, [out+34944]                         s_times_a.py:54
-  add x6, x12, #2688
-  movk x6, #0x1c00, lsl #48
-  .inst 0x002010a6 //  8119 stz z28, [out+37632]                         s_times_a.py:54
-  add x13, x6, #2688
-  movk x13, #0x1e00, lsl #48
-  .inst 0x002010ad //  8120 stz z30, [out+40320]                         s_times_a.py:54
-  add x11, x13, #2688
-  movk x11, #0x2000, lsl #48
-  .inst 0x002010ab //  8121 stz z32, [out+43008]                         s_times_a.py:54
-  add x7, x11, #2688
-  movk x7, #0x2200, lsl #48
-  .inst 0x002010a7 //  8122 stz z34, [out+45696]                         s_times_a.py:54
-  add x15, x7, #2688
-  movk x15, #0x2400, lsl #48
-  .inst 0x002010af //  8123 stz z36, [out+48384]                         s_times_a.py:54
-  add x8, x15, #2688
-  movk x8, #0x2600, lsl #48
-  .inst 0x002010a8 //  8124 stz z38, [out+51072]                         s_times_a.py:54
-  add x5, x8, #2688
-  movk x5, #0x2800, lsl #48
-  .inst 0x002010a5 //  8125 stz z40, [out+53760]                         s_times_a.py:54
-  add x16, x5, #2688
-  movk x16, #0x2a00, lsl #48
-  .inst 0x002010b0 //  8126 stz z42, [out+56448]                         s_times_a.py:54
-  add x10, x16, #2688
-  movk x10, #0x2c00, lsl #48
-  .inst 0x002010aa //  8127 stz z44, [out+59136]                         s_times_a.py:54
-  add x9, x10, #2688
-  movk x9, #0x2e00, lsl #48
-  .inst 0x002010a9 //  8128 stz z46, [out+61824]                         s_times_a.py:54
-  add x14, x9, #2688
-  movk x14, #0x3000, lsl #48
-  .inst 0x002010ae //  8129 stz z48, [out+64512]                         s_times_a.py:54
-  add x12, x14, #2688
-  movk x12, #0x3200, lsl #48
-  .inst 0x002010ac //  8130 stz z50, [out+67200]                         s_times_a.py:54
-  add x6, x12, #2688
-  movk x6, #0x3400, lsl #48
-  .inst 0x002010a6 //  8131 stz z52, [out+69888]                         s_times_a.py:54
-  add x13, x6, #2688
-  movk x13, #0x3600, lsl #48
-  .inst 0x002010ad //  8132 stz z54, [out+72576]                         s_times_a.py:54
-  add x11, x13, #2688
-  movk x11, #0x3800, lsl #48
-  .inst 0x002010ab //  8133 stz z56, [out+75264]                         s_times_a.py:54
-  add x7, x11, #2688
-  movk x7, #0x3a00, lsl #48
-  .inst 0x002010a7 //  8134 stz z58, [out+77952]                         s_times_a.py:54
-  add x15, x7, #2688
-  movk x15, #0x3c00, lsl #48
-  .inst 0x002010af //  8135 stz z60, [out+80640]                         s_times_a.py:54
-  add x8, x15, #2688
-  movk x8, #0x3e00, lsl #48
-  .inst 0x002010a8 //  8136 stz z62, [out+83328]                         s_times_a.py:54
-  add x5, x3, #64
-  movk x5, #0x100, lsl #48
-  .inst 0x00201085 //  8137 ldz z1, [e+64]                               s_times_a.py:48
-  add x16, x3, #2752
-  movk x16, #0x300, lsl #48
-  .inst 0x00201090 //  8138 ldz z3, [e+2752]                             s_times_a.py:48
-  add x10, x16, #2688
-  movk x10, #0x500, lsl #48
-  .inst 0x0020108a //  8139 ldz z5, [e+5440]                             s_times_a.py:48
-  add x9, x10, #2688
-  movk x9, #0x700, lsl #48
-  .inst 0x00201089 //  8140 ldz z7, [e+8128]                             s_times_a.py:48
-  add x14, x9, #2688
-  movk x14, #0x900, lsl #48
-  .inst 0x0020108e //  8141 ldz z9, [e+10816]                            s_times_a.py:48
-  add x12, x14, #2688
-  movk x12, #0xb00, lsl #48
-  .inst 0x0020108c //  8142 ldz z11, [e+13504]                           s_times_a.py:48
-  add x6, x12, #2688
-  movk x6, #0xd00, lsl #48
-  .inst 0x00201086 //  8143 ldz z13, [e+16192]                           s_times_a.py:48
-  add x13, x6, #2688
-  movk x13, #0xf00, lsl #48
-  .inst 0x0020108d //  8144 ldz z15, [e+18880]                           s_times_a.py:48
-  add x11, x13, #2688
-  movk x11, #0x1100, lsl #48
-  .inst 0x0020108b //  8145 ldz z17, [e+21568]                           s_times_a.py:48
-  add x7, x11, #2688
-  movk x7, #0x1300, lsl #48
-  .inst 0x00201087 //  8146 ldz z19, [e+24256]                           s_times_a.py:48
-  add x15, x7, #2688
-  movk x15, #0x1500, lsl #48
-  .inst 0x0020108f //  8147 ldz z21, [e+26944]                           s_times_a.py:48
-  add x8, x15, #2688
-  movk x8, #0x1700, lsl #48
-  .inst 0x00201088 //  8148 ldz z23, [e+29632]                           s_times_a.py:48
-  add x5, x8, #2688
-  movk x5, #0x1900, lsl #48
-  .inst 0x00201085 //  8149 ldz z25, [e+32320]                           s_times_a.py:48
-  add x16, x5, #2688
-  movk x16, #0x1b00, lsl #48
-  .inst 0x00201090 //  8150 ldz z27, [e+35008]                           s_times_a.py:48
-  add x10, x16, #2688
-  movk x10, #0x1d00, lsl #48
-  .inst 0x0020108a //  8151 ldz z29, [e+37696]                           s_times_a.py:48
-  add x9, x10, #2688
-  movk x9, #0x1f00, lsl #48
-  .inst 0x00201089 //  8152 ldz z31, [e+40384]                           s_times_a.py:48
-  add x14, x9, #2688
-  movk x14, #0x2100, lsl #48
-  .inst 0x0020108e //  8153 ldz z33, [e+43072]                           s_times_a.py:48
-  add x12, x14, #2688
-  movk x12, #0x2300, lsl #48
-  .inst 0x0020108c //  8154 ldz z35, [e+45760]                           s_times_a.py:48
-  add x6, x12, #2688
-  movk x6, #0x2500, lsl #48
-  .inst 0x00201086 //  8155 ldz z37, [e+48448]                           s_times_a.py:48
-  add x13, x6, #2688
-  movk x13, #0x2700, lsl #48
-  .inst 0x0020108d //  8156 ldz z39, [e+51136]                           s_times_a.py:48
-  add x11, x13, #2688
-  movk x11, #0x2900, lsl #48
-  .inst 0x0020108b //  8157 ldz z41, [e+53824]                           s_times_a.py:48
-  add x7, x11, #2688
-  movk x7, #0x2b00, lsl #48
-  .inst 0x00201087 //  8158 ldz z43, [e+56512]                           s_times_a.py:48
-  add x15, x7, #2688
-  movk x15, #0x2d00, lsl #48
-  .inst 0x0020108f //  8159 ldz z45, [e+59200]                           s_times_a.py:48
-  add x8, x2, #64
-  .inst 0x00201008 //  8148 ldx x0, [a+64]                               s_times_a.py:51
-  add x5, x15, #2688
-  movk x5, #0x2f00, lsl #48
-  .inst 0x00201085 //  8160 ldz z47, [e+61888]                           s_times_a.py:48
-  add x16, x4, #0
-  movk x16, #0x4000, lsl #48
-  .inst 0x00201030 //  8149 ldy y0,y1, [scratch]                         layout.py:101
-  add x10, x5, #2688
-  movk x10, #0x3100, lsl #48
-  .inst 0x0020108a //  8161 ldz z49, [e+64576]                           s_times_a.py:48
-  add x9, x10, #2688
-  movk x9, #0x3300, lsl #48
-  .inst 0x00201089 //  8162 ldz z51, [e+67264]                           s_times_a.py:48
-  add x14, x2, #2752
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  8151 ldx x1, [a+2752]                             s_times_a.py:51
-  add x12, x9, #2688
-  movk x12, #0x3500, lsl #48
-  .inst 0x0020108c //  8163 ldz z53, [e+69952]                           s_times_a.py:48
-  add x6, x14, #2688
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  8152 ldx x2, [a+5440]                             s_times_a.py:51
-  add x13, x12, #2688
-  movk x13, #0x3700, lsl #48
-  .inst 0x0020108d //  8164 ldz z55, [e+72640]                           s_times_a.py:48
-  add x11, x4, #128
-  movk x11, #0x4200, lsl #48
-  .inst 0x0020102b //  8153 ldy y2,y3, [scratch+128]                     layout.py:101
-  add x7, x13, #2688
-  movk x7, #0x3900, lsl #48
-  .inst 0x00201087 //  8165 ldz z57, [e+75328]                           s_times_a.py:48
-  add x15, x7, #2688
-  movk x15, #0x3b00, lsl #48
-  .inst 0x0020108f //  8166 ldz z59, [e+78016]                           s_times_a.py:48
-  add x8, x6, #2688
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  8155 ldx x3, [a+8128]                             s_times_a.py:51
-  add x5, x15, #2688
-  movk x5, #0x3d00, lsl #48
-  .inst 0x00201085 //  8167 ldz z61, [e+80704]                           s_times_a.py:48
-  add x16, x5, #2688
-  movk x16, #0x3f00, lsl #48
-  .inst 0x00201090 //  8168 ldz z63, [e+83392]                           s_times_a.py:48
-  movz x10, #0x10, lsl #16
-  .inst 0x002011ca //  8169 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
-  movz x9, #0x40
-  movk x9, #0x11, lsl #16
-  .inst 0x002011c9 //  8173 mac16 z[1::2] += x[64] (*) y[64]             s_times_a.py:51
-  add x14, x2, #2624
-  add x14, x14, #2, lsl #12
-  add x12, x4, #256
-  movk x12, #0x4000, lsl #48
-  movz x6, #0x80
-  movk x6, #0x12, lsl #16
-  movz x13, #0xc0
-  movk x13, #0x13, lsl #16
-  movz x11, #0x14f
-  3: // for i0 < 335
-    .inst 0x0020100e //  8159 ldx x0, [a+10752*i0+10816]                   s_times_a.py:51
-    .inst 0x0020102c //  8160 ldy y0,y1, [scratch+256*i0+256]              layout.py:101
-    .inst 0x002011c6 //  8177 mac16 z[1::2] += x[128] (*) y[128]           s_times_a.py:51
-    .inst 0x002011cd //  8181 mac16 z[1::2] += x[192] (*) y[192]           s_times_a.py:51
-    add x7, x14, #2688
-    movk x7, #0x100, lsl #48
-    .inst 0x00201007 //  8162 ldx x1, [a+10752*i0+13504]                   s_times_a.py:51
-    .inst 0x002011ca //  8185 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
-    add x15, x7, #2688
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //  8163 ldx x2, [a+10752*i0+16192]                   s_times_a.py:51
-    add x8, x12, #128
-    movk x8, #0x4200, lsl #48
-    .inst 0x00201028 //  8164 ldy y2,y3, [scratch+256*i0+384]              layout.py:101
-    .inst 0x002011c9 //  8189 mac16 z[1::2] += x[64] (*) y[64]             s_times_a.py:51
-    add x5, x15, #2688
-    movk x5, #0x300, lsl #48
-    .inst 0x00201005 //  8166 ldx x3, [a+10752*i0+18880]                   s_times_a.py:51
-    add x14, x14, #2560
-    add x14, x14, #2, lsl #12
-    add x12, x12, #256
-  subs x11, x11, #1
-  b.ne 3b
-  .inst 0x002011c6 // 13537 mac16 z[1::2] += x[128] (*) y[128]           s_times_a.py:51
-  .inst 0x002011cd // 13541 mac16 z[1::2] += x[192] (*) y[192]           s_times_a.py:51
-  add x16, x0, #64
-  movk x16, #0x100, lsl #48
-  .inst 0x002010b0 // 13551 stz z1, [out+64]                             s_times_a.py:54
-  add x11, x0, #2752
-  movk x11, #0x300, lsl #48
-  .inst 0x002010ab // 13552 stz z3, [out+2752]                           s_times_a.py:54
-  add x14, x11, #2688
-  movk x14, #0x500, lsl #48
-  .inst 0x002010ae // 13553 stz z5, [out+5440]                           s_times_a.py:54
-  add x12, x14, #2688
-  movk x12, #0x700, lsl #48
-  .inst 0x002010ac // 13554 stz z7, [out+8128]                           s_times_a.py:54
-  add x7, x12, #2688
-  movk x7, #0x900, lsl #48
-  .inst 0x002010a7 // 13555 stz z9, [out+10816]                          s_times_a.py:54
-  add x10, x7, #2688
-  movk x10, #0xb00, lsl #48
-  .inst 0x002010aa // 13556 stz z11, [out+13504]                         s_times_a.py:54
-  add x15, x10, #2688
-  movk x15, #0xd00, lsl #48
-  .inst 0x002010af // 13557 stz z13, [out+16192]                         s_times_a.py:54
-  add x8, x15, #2688
-  movk x8, #0xf00, lsl #48
-  .inst 0x002010a8 // 13558 stz z15, [out+18880]                         s_times_a.py:54
-  add x9, x8, #2688
-  movk x9, #0x1100, lsl #48
-  .inst 0x002010a9 // 13559 stz z17, [out+21568]                         s_times_a.py:54
-  add x5, x9, #2688
-  movk x5, #0x1300, lsl #48
-  .inst 0x002010a5 // 13560 stz z19, [out+24256]                         s_times_a.py:54
-  add x6, x5, #2688
-  movk x6, #0x1500, lsl #48
-  .inst 0x002010a6 // 13561 stz z21, [out+26944]                         s_times_a.py:54
-  add x13, x6, #2688
-  movk x13, #0x1700, lsl #48
-  .inst 0x002010ad // 13562 stz z23, [out+29632]                         s_times_a.py:54
-  add x16, x13, #2688
-  movk x16, #0x1900, lsl #48
-  .inst 0x002010b0 // 13563 stz z25, [out+32320]                         s_times_a.py:54
-  add x11, x16, #2688
-  movk x11, #0x1b00, lsl #48
-  .inst 0x002010ab // 13564 stz z27, [out+35008]                         s_times_a.py:54
-  add x14, x11, #2688
-  movk x14, #0x1d00, lsl #48
-  .inst 0x002010ae // 13565 stz z29, [out+37696]                         s_times_a.py:54
-  add x12, x14, #2688
-  movk x12, #0x1f00, lsl #48
-  .inst 0x002010ac // 13566 stz z31, [out+40384]                         s_times_a.py:54
-  add x7, x12, #2688
-  movk x7, #0x2100, lsl #48
-  .inst 0x002010a7 // 13567 stz z33, [out+43072]                         s_times_a.py:54
-  add x10, x7, #2688
-  movk x10, #0x2300, lsl #48
-  .inst 0x002010aa // 13568 stz z35, [out+45760]                         s_times_a.py:54
-  add x15, x10, #2688
-  movk x15, #0x2500, lsl #48
-  .inst 0x002010af // 13569 stz z37, [out+48448]                         s_times_a.py:54
-  add x8, x15, #2688
-  movk x8, #0x2700, lsl #48
-  .inst 0x002010a8 // 13570 stz z39, [out+51136]                         s_times_a.py:54
-  add x9, x8, #2688
-  movk x9, #0x2900, lsl #48
-  .inst 0x002010a9 // 13571 stz z41, [out+53824]                         s_times_a.py:54
-  add x5, x9, #2688
-  movk x5, #0x2b00, lsl #48
-  .inst 0x002010a5 // 13572 stz z43, [out+56512]                         s_times_a.py:54
-  add x6, x5, #2688
-  movk x6, #0x2d00, lsl #48
-  .inst 0x002010a6 // 13573 stz z45, [out+59200]                         s_times_a.py:54
-  add x13, x6, #2688
-  movk x13, #0x2f00, lsl #48
-  .inst 0x002010ad // 13574 stz z47, [out+61888]                         s_times_a.py:54
-  add x16, x13, #2688
-  movk x16, #0x3100, lsl #48
-  .inst 0x002010b0 // 13575 stz z49, [out+64576]                         s_times_a.py:54
-  add x11, x16, #2688
-  movk x11, #0x3300, lsl #48
-  .inst 0x002010ab // 13576 stz z51, [out+67264]                         s_times_a.py:54
-  add x14, x11, #2688
-  movk x14, #0x3500, lsl #48
-  .inst 0x002010ae // 13577 stz z53, [out+69952]                         s_times_a.py:54
-  add x12, x14, #2688
-  movk x12, #0x3700, lsl #48
-  .inst 0x002010ac // 13578 stz z55, [out+72640]                         s_times_a.py:54
-  add x7, x12, #2688
-  movk x7, #0x3900, lsl #48
-  .inst 0x002010a7 // 13579 stz z57, [out+75328]                         s_times_a.py:54
-  add x10, x7, #2688
-  movk x10, #0x3b00, lsl #48
-  .inst 0x002010aa // 13580 stz z59, [out+78016]                         s_times_a.py:54
-  add x15, x10, #2688
-  movk x15, #0x3d00, lsl #48
-  .inst 0x002010af // 13581 stz z61, [out+80704]                         s_times_a.py:54
-  add x8, x15, #2688
-  movk x8, #0x3f00, lsl #48
-  .inst 0x002010a8 // 13582 stz z63, [out+83392]                         s_times_a.py:54
-  movz x9, #0x14
-  4: // for i0 < 20
-    movz x6, #0xa80
-    movk x6, #0x4000, lsl #48
-    add x5, x3, x6
-    movz x13, #0x80
-    msub x5, x9, x13, x5
-    .inst 0x00201085 // 13583 ldz z0,z1, [e+128*i0+128]                    s_times_a.py:48
-    add x16, x5, #2688
-    movk x16, #0x4200, lsl #48
-    .inst 0x00201090 // 13585 ldz z2,z3, [e+128*i0+2816]                   s_times_a.py:48
-    add x11, x16, #2688
-    movk x11, #0x4400, lsl #48
-    .inst 0x0020108b // 13587 ldz z4,z5, [e+128*i0+5504]                   s_times_a.py:48
-    add x14, x11, #2688
-    movk x14, #0x4600, lsl #48
-    .inst 0x0020108e // 13589 ldz z6,z7, [e+128*i0+8192]                   s_times_a.py:48
-    add x12, x14, #2688
-    movk x12, #0x4800, lsl #48
-    .inst 0x0020108c // 13591 ldz z8,z9, [e+128*i0+10880]                  s_times_a.py:48
-    add x7, x12, #2688
-    movk x7, #0x4a00, lsl #48
-    .inst 0x00201087 // 13593 ldz z10,z11, [e+128*i0+13568]                s_times_a.py:48
-    add x10, x7, #2688
-    movk x10, #0x4c00, lsl #48
-    .inst 0x0020108a // 13595 ldz z12,z13, [e+128*i0+16256]                s_times_a.py:48
-    add x15, x10, #2688
-    movk x15, #0x4e00, lsl #48
-    .inst 0x0020108f // 13597 ldz z14,z15, [e+128*i0+18944]                s_times_a.py:48
-    add x8, x15, #2688
-    movk x8, #0x5000, lsl #48
-    .inst 0x00201088 // 13599 ldz z16,z17, [e+128*i0+21632]                s_times_a.py:48
-    add x6, x8, #2688
-    movk x6, #0x5200, lsl #48
-    .inst 0x00201086 // 13601 ldz z18,z19, [e+128*i0+24320]                s_times_a.py:48
-    add x13, x6, #2688
-    movk x13, #0x5400, lsl #48
-    .inst 0x0020108d // 13603 ldz z20,z21, [e+128*i0+27008]                s_times_a.py:48
-    add x5, x13, #2688
-    movk x5, #0x5600, lsl #48
-    .inst 0x00201085 // 13605 ldz z22,z23, [e+128*i0+29696]                s_times_a.py:48
-    add x16, x5, #2688
-    movk x16, #0x5800, lsl #48
-    .inst 0x00201090 // 13607 ldz z24,z25, [e+128*i0+32384]                s_times_a.py:48
-    add x11, x16, #2688
-    movk x11, #0x5a00, lsl #48
-    .inst 0x0020108b // 13609 ldz z26,z27, [e+128*i0+35072]                s_times_a.py:48
-    add x14, x11, #2688
-    movk x14, #0x5c00, lsl #48
-    .inst 0x0020108e // 13611 ldz z28,z29, [e+128*i0+37760]                s_times_a.py:48
-    add x12, x14, #2688
-    movk x12, #0x5e00, lsl #48
-    .inst 0x0020108c // 13613 ldz z30,z31, [e+128*i0+40448]                s_times_a.py:48
-    add x7, x12, #2688
-    movk x7, #0x6000, lsl #48
-    .inst 0x00201087 // 13615 ldz z32,z33, [e+128*i0+43136]                s_times_a.py:48
-    add x10, x7, #2688
-    movk x10, #0x6200, lsl #48
-    .inst 0x0020108a // 13617 ldz z34,z35, [e+128*i0+45824]                s_times_a.py:48
-    add x15, x10, #2688
-    movk x15, #0x6400, lsl #48
-    .inst 0x0020108f // 13619 ldz z36,z37, [e+128*i0+48512]                s_times_a.py:48
-    add x8, x15, #2688
-    movk x8, #0x6600, lsl #48
-    .inst 0x00201088 // 13621 ldz z38,z39, [e+128*i0+51200]                s_times_a.py:48
-    add x6, x8, #2688
-    movk x6, #0x6800, lsl #48
-    .inst 0x00201086 // 13623 ldz z40,z41, [e+128*i0+53888]                s_times_a.py:48
-    add x13, x6, #2688
-    movk x13, #0x6a00, lsl #48
-    .inst 0x0020108d // 13625 ldz z42,z43, [e+128*i0+56576]                s_times_a.py:48
-    add x5, x13, #2688
-    movk x5, #0x6c00, lsl #48
-    .inst 0x00201085 // 13627 ldz z44,z45, [e+128*i0+59264]                s_times_a.py:48
-    movz x11, #0xa80
-    movk x11, #0x4000, lsl #48
-    add x16, x2, x11
-    movz x14, #0x80
-    msub x16, x9, x14, x16
-    .inst 0x00201010 // 13604 ldx x0,x1, [a+128*i0+128]                    s_times_a.py:51
-    add x12, x5, #2688
-    movk x12, #0x6e00, lsl #48
-    .inst 0x0020108c // 13629 ldz z46,z47, [e+128*i0+61952]                s_times_a.py:48
-    add x7, x4, #0
-    movk x7, #0x4000, lsl #48
-    .inst 0x00201027 // 13606 ldy y0,y1, [scratch]                         layout.py:101
+    .inst 0x00201089 //  2869 ldz z35, [e+128*i0+45696]            products.py:35 > bands.py:15
+    add x7, x9, #2688
+    movk x7, #0x2500, lsl #48
+    .inst 0x00201087 //  2870 ldz z37, [e+128*i0+48384]            products.py:35 > bands.py:15
+    add x6, x7, #2688
+    movk x6, #0x2700, lsl #48
+    .inst 0x00201086 //  2871 ldz z39, [e+128*i0+51072]            products.py:35 > bands.py:15
+    add x11, x6, #2688
+    movk x11, #0x2900, lsl #48
+    .inst 0x0020108b //  2872 ldz z41, [e+128*i0+53760]            products.py:35 > bands.py:15
+    add x12, x11, #2688
+    movk x12, #0x2b00, lsl #48
+    .inst 0x0020108c //  2873 ldz z43, [e+128*i0+56448]            products.py:35 > bands.py:15
     add x10, x12, #2688
-    movk x10, #0x7000, lsl #48
-    .inst 0x0020108a // 13631 ldz z48,z49, [e+128*i0+64640]                s_times_a.py:48
-    add x15, x16, #2688
-    movk x15, #0x4200, lsl #48
-    .inst 0x0020100f // 13608 ldx x2,x3, [a+128*i0+2816]                   s_times_a.py:51
-    add x8, x10, #2688
-    movk x8, #0x7200, lsl #48
-    .inst 0x00201088 // 13633 ldz z50,z51, [e+128*i0+67328]                s_times_a.py:48
+    movk x10, #0x2d00, lsl #48
+    .inst 0x0020108a //  2874 ldz z45, [e+128*i0+59136]            products.py:35 > bands.py:15
+    add x13, x10, #2688
+    movk x13, #0x2f00, lsl #48
+    .inst 0x0020108d //  2875 ldz z47, [e+128*i0+61824]            products.py:35 > bands.py:15
+    add x14, x13, #2688
+    movk x14, #0x3100, lsl #48
+    .inst 0x0020108e //  2876 ldz z49, [e+128*i0+64512]            products.py:35 > bands.py:15
+    add x15, x14, #2688
+    movk x15, #0x3300, lsl #48
+    .inst 0x0020108f //  2877 ldz z51, [e+128*i0+67200]            products.py:35 > bands.py:15
+    add x16, x15, #2688
+    movk x16, #0x3500, lsl #48
+    .inst 0x00201090 //  2878 ldz z53, [e+128*i0+69888]            products.py:35 > bands.py:15
+    add x8, x16, #2688
+    movk x8, #0x3700, lsl #48
+    .inst 0x00201088 //  2879 ldz z55, [e+128*i0+72576]            products.py:35 > bands.py:15
+    add x9, x8, #2688
+    movk x9, #0x3900, lsl #48
+    .inst 0x00201089 //  2880 ldz z57, [e+128*i0+75264]            products.py:35 > bands.py:15
+    add x7, x9, #2688
+    movk x7, #0x3b00, lsl #48
+    .inst 0x00201087 //  2881 ldz z59, [e+128*i0+77952]            products.py:35 > bands.py:15
+    add x6, x7, #2688
+    movk x6, #0x3d00, lsl #48
+    .inst 0x00201086 //  2882 ldz z61, [e+128*i0+80640]            products.py:35 > bands.py:15
+    add x11, x6, #2688
+    movk x11, #0x3f00, lsl #48
+    .inst 0x0020108b //  2883 ldz z63, [e+128*i0+83328]            products.py:35 > bands.py:15
+    sub x12, x12, #3136
+    sub x12, x12, #13, lsl #12
+    movk x12, #0x0, lsl #48
+    .inst 0x0020108c //  2884 ldz z0, [e+128*i0+64]                products.py:35 > bands.py:15
+    add x10, x12, #2688
+    movk x10, #0x200, lsl #48
+    .inst 0x0020108a //  2885 ldz z2, [e+128*i0+2752]              products.py:35 > bands.py:15
+    add x13, x10, #2688
+    movk x13, #0x400, lsl #48
+    .inst 0x0020108d //  2886 ldz z4, [e+128*i0+5440]              products.py:35 > bands.py:15
+    add x14, x13, #2688
+    movk x14, #0x600, lsl #48
+    .inst 0x0020108e //  2887 ldz z6, [e+128*i0+8128]              products.py:35 > bands.py:15
+    add x15, x14, #2688
+    movk x15, #0x800, lsl #48
+    .inst 0x0020108f //  2888 ldz z8, [e+128*i0+10816]             products.py:35 > bands.py:15
+    add x16, x15, #2688
+    movk x16, #0xa00, lsl #48
+    .inst 0x00201090 //  2889 ldz z10, [e+128*i0+13504]            products.py:35 > bands.py:15
+    add x8, x16, #2688
+    movk x8, #0xc00, lsl #48
+    .inst 0x00201088 //  2890 ldz z12, [e+128*i0+16192]            products.py:35 > bands.py:15
+    add x9, x8, #2688
+    movk x9, #0xe00, lsl #48
+    .inst 0x00201089 //  2891 ldz z14, [e+128*i0+18880]            products.py:35 > bands.py:15
+    add x7, x9, #2688
+    movk x7, #0x1000, lsl #48
+    .inst 0x00201087 //  2892 ldz z16, [e+128*i0+21568]            products.py:35 > bands.py:15
+    add x6, x7, #2688
+    movk x6, #0x1200, lsl #48
+    .inst 0x00201086 //  2893 ldz z18, [e+128*i0+24256]            products.py:35 > bands.py:15
+    add x11, x6, #2688
+    movk x11, #0x1400, lsl #48
+    .inst 0x0020108b //  2894 ldz z20, [e+128*i0+26944]            products.py:35 > bands.py:15
+    add x12, x11, #2688
+    movk x12, #0x1600, lsl #48
+    .inst 0x0020108c //  2895 ldz z22, [e+128*i0+29632]            products.py:35 > bands.py:15
+    add x10, x12, #2688
+    movk x10, #0x1800, lsl #48
+    .inst 0x0020108a //  2896 ldz z24, [e+128*i0+32320]            products.py:35 > bands.py:15
+    add x13, x10, #2688
+    movk x13, #0x1a00, lsl #48
+    .inst 0x0020108d //  2897 ldz z26, [e+128*i0+35008]            products.py:35 > bands.py:15
+    add x14, x13, #2688
+    movk x14, #0x1c00, lsl #48
+    .inst 0x0020108e //  2898 ldz z28, [e+128*i0+37696]            products.py:35 > bands.py:15
+    add x15, x14, #2688
+    movk x15, #0x1e00, lsl #48
+    .inst 0x0020108f //  2899 ldz z30, [e+128*i0+40384]            products.py:35 > bands.py:15
+    add x16, x15, #2688
+    movk x16, #0x2000, lsl #48
+    .inst 0x00201090 //  2900 ldz z32, [e+128*i0+43072]            products.py:35 > bands.py:15
+    add x8, x16, #2688
+    movk x8, #0x2200, lsl #48
+    .inst 0x00201088 //  2901 ldz z34, [e+128*i0+45760]            products.py:35 > bands.py:15
+    add x9, x8, #2688
+    movk x9, #0x2400, lsl #48
+    .inst 0x00201089 //  2902 ldz z36, [e+128*i0+48448]            products.py:35 > bands.py:15
+    add x7, x9, #2688
+    movk x7, #0x2600, lsl #48
+    .inst 0x00201087 //  2903 ldz z38, [e+128*i0+51136]            products.py:35 > bands.py:15
+    add x6, x7, #2688
+    movk x6, #0x2800, lsl #48
+    .inst 0x00201086 //  2904 ldz z40, [e+128*i0+53824]            products.py:35 > bands.py:15
+    add x11, x6, #2688
+    movk x11, #0x2a00, lsl #48
+    .inst 0x0020108b //  2905 ldz z42, [e+128*i0+56512]            products.py:35 > bands.py:15
+    add x12, x11, #2688
+    movk x12, #0x2c00, lsl #48
+    .inst 0x0020108c //  2906 ldz z44, [e+128*i0+59200]            products.py:35 > bands.py:15
+    add x10, x12, #2688
+    movk x10, #0x2e00, lsl #48
+    .inst 0x0020108a //  2907 ldz z46, [e+128*i0+61888]            products.py:35 > bands.py:15
+    add x13, x10, #2688
+    movk x13, #0x3000, lsl #48
+    .inst 0x0020108d //  2908 ldz z48, [e+128*i0+64576]            products.py:35 > bands.py:15
+    add x14, x13, #2688
+    movk x14, #0x3200, lsl #48
+    .inst 0x0020108e //  2909 ldz z50, [e+128*i0+67264]            products.py:35 > bands.py:15
+    add x15, x14, #2688
+    movk x15, #0x3400, lsl #48
+    .inst 0x0020108f //  2910 ldz z52, [e+128*i0+69952]            products.py:35 > bands.py:15
+    add x16, x15, #2688
+    movk x16, #0x3600, lsl #48
+    .inst 0x00201090 //  2911 ldz z54, [e+128*i0+72640]            products.py:35 > bands.py:15
+    add x8, x16, #2688
+    movk x8, #0x3800, lsl #48
+    .inst 0x00201088 //  2912 ldz z56, [e+128*i0+75328]            products.py:35 > bands.py:15
+    add x9, x8, #2688
+    movk x9, #0x3a00, lsl #48
+    .inst 0x00201089 //  2913 ldz z58, [e+128*i0+78016]            products.py:35 > bands.py:15
+    add x7, x9, #2688
+    movk x7, #0x3c00, lsl #48
+    .inst 0x00201087 //  2914 ldz z60, [e+128*i0+80704]            products.py:35 > bands.py:15
+    add x6, x7, #2688
+    movk x6, #0x3e00, lsl #48
+    .inst 0x00201086 //  2915 ldz z62, [e+128*i0+83392]            products.py:35 > bands.py:15
+    add x11, x2, #2688
+    movz x12, #0x80
+    msub x11, x5, x12, x11
+    add x10, x4, #0
+    movz x13, #0x10, lsl #16
+    movz x14, #0x1, lsl #16
+    movz x15, #0x540
+    4: // for i1 < 1344
+      .inst 0x0020100b //  2904 ldx x0, [a+128*i0+2688*i1]           products.py:35 > bands.py:19
+      .inst 0x0020102a //  2905 ldy y0, [scratch+64*i1]              products.py:35 > transposition.py:23
+      .inst 0x002011cd //  2916 mac16 z[1::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      add x16, x11, #64
+      movk x16, #0x100, lsl #48
+      .inst 0x00201010 //  2906 ldx x1, [a+128*i0+2688*i1+64]        products.py:35 > bands.py:19
+      .inst 0x002011ce //  2920 mac16 z[0::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      add x11, x11, #2688
+      add x10, x10, #64
+    subs x15, x15, #1
+    b.ne 4b
+    movz x9, #0xa80
+    movk x9, #0x100, lsl #48
+    add x8, x0, x9
+    movz x7, #0x80
+    msub x8, x5, x7, x8
+    .inst 0x002010a8 // 13670 stz z1, [out+128*i0]                 products.py:35 > bands.py:23
     add x6, x8, #2688
-    movk x6, #0x7400, lsl #48
-    .inst 0x00201086 // 13635 ldz z52,z53, [e+128*i0+70016]                s_times_a.py:48
-    add x13, x6, #2688
-    movk x13, #0x7600, lsl #48
-    .inst 0x0020108d // 13637 ldz z54,z55, [e+128*i0+72704]                s_times_a.py:48
-    add x5, x13, #2688
-    movk x5, #0x7800, lsl #48
-    .inst 0x00201085 // 13639 ldz z56,z57, [e+128*i0+75392]                s_times_a.py:48
-    add x11, x5, #2688
-    movk x11, #0x7a00, lsl #48
-    .inst 0x0020108b // 13641 ldz z58,z59, [e+128*i0+78080]                s_times_a.py:48
-    add x14, x11, #2688
-    movk x14, #0x7c00, lsl #48
-    .inst 0x0020108e // 13643 ldz z60,z61, [e+128*i0+80768]                s_times_a.py:48
-    add x16, x14, #2688
-    movk x16, #0x7e00, lsl #48
-    .inst 0x00201090 // 13645 ldz z62,z63, [e+128*i0+83456]                s_times_a.py:48
-    movz x12, #0x0
-    .inst 0x002011cc // 13647 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-    movz x7, #0x11, lsl #16
-    .inst 0x002011c7 // 13651 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
-    add x10, x15, #2688
-    movk x10, #0x4000, lsl #48
-    add x15, x4, #128
-    movk x15, #0x4000, lsl #48
-    movz x8, #0x40
-    movk x8, #0x2, lsl #16
-    add x6, x8, #272, lsl #12
-    movz x13, #0x29f
-    5: // for i1 < 671
-      .inst 0x0020100a // 13626 ldx x0,x1, [a+128*i0+5376*i1+5504]           s_times_a.py:51
-      .inst 0x002011c8 // 13655 mac16 z[0::2] += x[128] (*) y[64]            s_times_a.py:51
-      .inst 0x002011c6 // 13659 mac16 z[1::2] += x[192] (*) y[64]            s_times_a.py:51
-      .inst 0x0020102f // 13630 ldy y0,y1, [scratch+128*i1+128]              layout.py:101
-      add x5, x10, #2688
-      movk x5, #0x4200, lsl #48
-      .inst 0x00201005 // 13632 ldx x2,x3, [a+128*i0+5376*i1+8192]           s_times_a.py:51
-      .inst 0x002011cc // 13663 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-      .inst 0x002011c7 // 13667 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
-      add x10, x10, #1280
-      add x10, x10, #1, lsl #12
-      add x15, x15, #128
-    subs x13, x13, #1
-    b.ne 5b
-    .inst 0x002011c8 // 24391 mac16 z[0::2] += x[128] (*) y[64]            s_times_a.py:51
-    .inst 0x002011c6 // 24395 mac16 z[1::2] += x[192] (*) y[64]            s_times_a.py:51
-    movz x14, #0xa80
-    movk x14, #0x4000, lsl #48
-    add x11, x0, x14
-    movz x16, #0x80
-    msub x11, x9, x16, x11
-    .inst 0x002010ab // 24405 stz z0,z1, [out+128*i0+128]                  s_times_a.py:54
-    add x13, x11, #2688
-    movk x13, #0x4200, lsl #48
-    .inst 0x002010ad // 24407 stz z2,z3, [out+128*i0+2816]                 s_times_a.py:54
-    add x10, x13, #2688
-    movk x10, #0x4400, lsl #48
-    .inst 0x002010aa // 24409 stz z4,z5, [out+128*i0+5504]                 s_times_a.py:54
-    add x15, x10, #2688
-    movk x15, #0x4600, lsl #48
-    .inst 0x002010af // 24411 stz z6,z7, [out+128*i0+8192]                 s_times_a.py:54
-    add x5, x15, #2688
-    movk x5, #0x4800, lsl #48
-    .inst 0x002010a5 // 24413 stz z8,z9, [out+128*i0+10880]                s_times_a.py:54
-    add x12, x5, #2688
-    movk x12, #0x4a00, lsl #48
-    .inst 0x002010ac // 24415 stz z10,z11, [out+128*i0+13568]              s_times_a.py:54
-    add x7, x12, #2688
-    movk x7, #0x4c00, lsl #48
-    .inst 0x002010a7 // 24417 stz z12,z13, [out+128*i0+16256]              s_times_a.py:54
+    movk x6, #0x300, lsl #48
+    .inst 0x002010a6 // 13671 stz z3, [out+128*i0+2688]            products.py:35 > bands.py:23
+    add x12, x6, #2688
+    movk x12, #0x500, lsl #48
+    .inst 0x002010ac // 13672 stz z5, [out+128*i0+5376]            products.py:35 > bands.py:23
+    add x15, x12, #2688
+    movk x15, #0x700, lsl #48
+    .inst 0x002010af // 13673 stz z7, [out+128*i0+8064]            products.py:35 > bands.py:23
+    add x11, x15, #2688
+    movk x11, #0x900, lsl #48
+    .inst 0x002010ab // 13674 stz z9, [out+128*i0+10752]           products.py:35 > bands.py:23
+    add x10, x11, #2688
+    movk x10, #0xb00, lsl #48
+    .inst 0x002010aa // 13675 stz z11, [out+128*i0+13440]          products.py:35 > bands.py:23
+    add x13, x10, #2688
+    movk x13, #0xd00, lsl #48
+    .inst 0x002010ad // 13676 stz z13, [out+128*i0+16128]          products.py:35 > bands.py:23
+    add x16, x13, #2688
+    movk x16, #0xf00, lsl #48
+    .inst 0x002010b0 // 13677 stz z15, [out+128*i0+18816]          products.py:35 > bands.py:23
+    add x14, x16, #2688
+    movk x14, #0x1100, lsl #48
+    .inst 0x002010ae // 13678 stz z17, [out+128*i0+21504]          products.py:35 > bands.py:23
+    add x9, x14, #2688
+    movk x9, #0x1300, lsl #48
+    .inst 0x002010a9 // 13679 stz z19, [out+128*i0+24192]          products.py:35 > bands.py:23
+    add x7, x9, #2688
+    movk x7, #0x1500, lsl #48
+    .inst 0x002010a7 // 13680 stz z21, [out+128*i0+26880]          products.py:35 > bands.py:23
     add x8, x7, #2688
-    movk x8, #0x4e00, lsl #48
-    .inst 0x002010a8 // 24419 stz z14,z15, [out+128*i0+18944]              s_times_a.py:54
+    movk x8, #0x1700, lsl #48
+    .inst 0x002010a8 // 13681 stz z23, [out+128*i0+29568]          products.py:35 > bands.py:23
     add x6, x8, #2688
-    movk x6, #0x5000, lsl #48
-    .inst 0x002010a6 // 24421 stz z16,z17, [out+128*i0+21632]              s_times_a.py:54
-    add x14, x6, #2688
-    movk x14, #0x5200, lsl #48
-    .inst 0x002010ae // 24423 stz z18,z19, [out+128*i0+24320]              s_times_a.py:54
-    add x16, x14, #2688
-    movk x16, #0x5400, lsl #48
-    .inst 0x002010b0 // 24425 stz z20,z21, [out+128*i0+27008]              s_times_a.py:54
-    add x11, x16, #2688
-    movk x11, #0x5600, lsl #48
-    .inst 0x002010ab // 24427 stz z22,z23, [out+128*i0+29696]              s_times_a.py:54
-    add x13, x11, #2688
-    movk x13, #0x5800, lsl #48
-    .inst 0x002010ad // 24429 stz z24,z25, [out+128*i0+32384]              s_times_a.py:54
-    add x10, x13, #2688
-    movk x10, #0x5a00, lsl #48
-    .inst 0x002010aa // 24431 stz z26,z27, [out+128*i0+35072]              s_times_a.py:54
-    add x15, x10, #2688
-    movk x15, #0x5c00, lsl #48
-    .inst 0x002010af // 24433 stz z28,z29, [out+128*i0+37760]              s_times_a.py:54
-    add x5, x15, #2688
-    movk x5, #0x5e00, lsl #48
-    .inst 0x002010a5 // 24435 stz z30,z31, [out+128*i0+40448]              s_times_a.py:54
-    add x12, x5, #2688
-    movk x12, #0x6000, lsl #48
-    .inst 0x002010ac // 24437 stz z32,z33, [out+128*i0+43136]              s_times_a.py:54
-    add x7, x12, #2688
-    movk x7, #0x6200, lsl #48
-    .inst 0x002010a7 // 24439 stz z34,z35, [out+128*i0+45824]              s_times_a.py:54
+    movk x6, #0x1900, lsl #48
+    .inst 0x002010a6 // 13682 stz z25, [out+128*i0+32256]          products.py:35 > bands.py:23
+    add x12, x6, #2688
+    movk x12, #0x1b00, lsl #48
+    .inst 0x002010ac // 13683 stz z27, [out+128*i0+34944]          products.py:35 > bands.py:23
+    add x15, x12, #2688
+    movk x15, #0x1d00, lsl #48
+    .inst 0x002010af // 13684 stz z29, [out+128*i0+37632]          products.py:35 > bands.py:23
+    add x11, x15, #2688
+    movk x11, #0x1f00, lsl #48
+    .inst 0x002010ab // 13685 stz z31, [out+128*i0+40320]          products.py:35 > bands.py:23
+    add x10, x11, #2688
+    movk x10, #0x2100, lsl #48
+    .inst 0x002010aa // 13686 stz z33, [out+128*i0+43008]          products.py:35 > bands.py:23
+    add x13, x10, #2688
+    movk x13, #0x2300, lsl #48
+    .inst 0x002010ad // 13687 stz z35, [out+128*i0+45696]          products.py:35 > bands.py:23
+    add x16, x13, #2688
+    movk x16, #0x2500, lsl #48
+    .inst 0x002010b0 // 13688 stz z37, [out+128*i0+48384]          products.py:35 > bands.py:23
+    add x14, x16, #2688
+    movk x14, #0x2700, lsl #48
+    .inst 0x002010ae // 13689 stz z39, [out+128*i0+51072]          products.py:35 > bands.py:23
+    add x9, x14, #2688
+    movk x9, #0x2900, lsl #48
+    .inst 0x002010a9 // 13690 stz z41, [out+128*i0+53760]          products.py:35 > bands.py:23
+    add x7, x9, #2688
+    movk x7, #0x2b00, lsl #48
+    .inst 0x002010a7 // 13691 stz z43, [out+128*i0+56448]          products.py:35 > bands.py:23
     add x8, x7, #2688
-    movk x8, #0x6400, lsl #48
-    .inst 0x002010a8 // 24441 stz z36,z37, [out+128*i0+48512]              s_times_a.py:54
+    movk x8, #0x2d00, lsl #48
+    .inst 0x002010a8 // 13692 stz z45, [out+128*i0+59136]          products.py:35 > bands.py:23
     add x6, x8, #2688
-    movk x6, #0x6600, lsl #48
-    .inst 0x002010a6 // 24443 stz z38,z39, [out+128*i0+51200]              s_times_a.py:54
-    add x14, x6, #2688
-    movk x14, #0x6800, lsl #48
-    .inst 0x002010ae // 24445 stz z40,z41, [out+128*i0+53888]              s_times_a.py:54
-    add x16, x14, #2688
-    movk x16, #0x6a00, lsl #48
-    .inst 0x002010b0 // 24447 stz z42,z43, [out+128*i0+56576]              s_times_a.py:54
-    add x11, x16, #2688
-    movk x11, #0x6c00, lsl #48
-    .inst 0x002010ab // 24449 stz z44,z45, [out+128*i0+59264]              s_times_a.py:54
-    add x13, x11, #2688
-    movk x13, #0x6e00, lsl #48
-    .inst 0x002010ad // 24451 stz z46,z47, [out+128*i0+61952]              s_times_a.py:54
-    add x10, x13, #2688
-    movk x10, #0x7000, lsl #48
-    .inst 0x002010aa // 24453 stz z48,z49, [out+128*i0+64640]              s_times_a.py:54
-    add x15, x10, #2688
-    movk x15, #0x7200, lsl #48
-    .inst 0x002010af // 24455 stz z50,z51, [out+128*i0+67328]              s_times_a.py:54
-    add x5, x15, #2688
-    movk x5, #0x7400, lsl #48
-    .inst 0x002010a5 // 24457 stz z52,z53, [out+128*i0+70016]              s_times_a.py:54
-    add x12, x5, #2688
-    movk x12, #0x7600, lsl #48
-    .inst 0x002010ac // 24459 stz z54,z55, [out+128*i0+72704]              s_times_a.py:54
-    add x7, x12, #2688
-    movk x7, #0x7800, lsl #48
-    .inst 0x002010a7 // 24461 stz z56,z57, [out+128*i0+75392]              s_times_a.py:54
+    movk x6, #0x2f00, lsl #48
+    .inst 0x002010a6 // 13693 stz z47, [out+128*i0+61824]          products.py:35 > bands.py:23
+    add x12, x6, #2688
+    movk x12, #0x3100, lsl #48
+    .inst 0x002010ac // 13694 stz z49, [out+128*i0+64512]          products.py:35 > bands.py:23
+    add x15, x12, #2688
+    movk x15, #0x3300, lsl #48
+    .inst 0x002010af // 13695 stz z51, [out+128*i0+67200]          products.py:35 > bands.py:23
+    add x11, x15, #2688
+    movk x11, #0x3500, lsl #48
+    .inst 0x002010ab // 13696 stz z53, [out+128*i0+69888]          products.py:35 > bands.py:23
+    add x10, x11, #2688
+    movk x10, #0x3700, lsl #48
+    .inst 0x002010aa // 13697 stz z55, [out+128*i0+72576]          products.py:35 > bands.py:23
+    add x13, x10, #2688
+    movk x13, #0x3900, lsl #48
+    .inst 0x002010ad // 13698 stz z57, [out+128*i0+75264]          products.py:35 > bands.py:23
+    add x16, x13, #2688
+    movk x16, #0x3b00, lsl #48
+    .inst 0x002010b0 // 13699 stz z59, [out+128*i0+77952]          products.py:35 > bands.py:23
+    add x14, x16, #2688
+    movk x14, #0x3d00, lsl #48
+    .inst 0x002010ae // 13700 stz z61, [out+128*i0+80640]          products.py:35 > bands.py:23
+    add x9, x14, #2688
+    movk x9, #0x3f00, lsl #48
+    .inst 0x002010a9 // 13701 stz z63, [out+128*i0+83328]          products.py:35 > bands.py:23
+    sub x7, x7, #3136
+    sub x7, x7, #13, lsl #12
+    movk x7, #0x0, lsl #48
+    .inst 0x002010a7 // 13702 stz z0, [out+128*i0+64]              products.py:35 > bands.py:23
     add x8, x7, #2688
-    movk x8, #0x7a00, lsl #48
-    .inst 0x002010a8 // 24463 stz z58,z59, [out+128*i0+78080]              s_times_a.py:54
+    movk x8, #0x200, lsl #48
+    .inst 0x002010a8 // 13703 stz z2, [out+128*i0+2752]            products.py:35 > bands.py:23
     add x6, x8, #2688
-    movk x6, #0x7c00, lsl #48
-    .inst 0x002010a6 // 24465 stz z60,z61, [out+128*i0+80768]              s_times_a.py:54
-    add x14, x6, #2688
-    movk x14, #0x7e00, lsl #48
-    .inst 0x002010ae // 24467 stz z62,z63, [out+128*i0+83456]              s_times_a.py:54
-  subs x9, x9, #1
-  b.ne 4b
+    movk x6, #0x400, lsl #48
+    .inst 0x002010a6 // 13704 stz z4, [out+128*i0+5440]            products.py:35 > bands.py:23
+    add x12, x6, #2688
+    movk x12, #0x600, lsl #48
+    .inst 0x002010ac // 13705 stz z6, [out+128*i0+8128]            products.py:35 > bands.py:23
+    add x15, x12, #2688
+    movk x15, #0x800, lsl #48
+    .inst 0x002010af // 13706 stz z8, [out+128*i0+10816]           products.py:35 > bands.py:23
+    add x11, x15, #2688
+    movk x11, #0xa00, lsl #48
+    .inst 0x002010ab // 13707 stz z10, [out+128*i0+13504]          products.py:35 > bands.py:23
+    add x10, x11, #2688
+    movk x10, #0xc00, lsl #48
+    .inst 0x002010aa // 13708 stz z12, [out+128*i0+16192]          products.py:35 > bands.py:23
+    add x13, x10, #2688
+    movk x13, #0xe00, lsl #48
+    .inst 0x002010ad // 13709 stz z14, [out+128*i0+18880]          products.py:35 > bands.py:23
+    add x16, x13, #2688
+    movk x16, #0x1000, lsl #48
+    .inst 0x002010b0 // 13710 stz z16, [out+128*i0+21568]          products.py:35 > bands.py:23
+    add x14, x16, #2688
+    movk x14, #0x1200, lsl #48
+    .inst 0x002010ae // 13711 stz z18, [out+128*i0+24256]          products.py:35 > bands.py:23
+    add x9, x14, #2688
+    movk x9, #0x1400, lsl #48
+    .inst 0x002010a9 // 13712 stz z20, [out+128*i0+26944]          products.py:35 > bands.py:23
+    add x7, x9, #2688
+    movk x7, #0x1600, lsl #48
+    .inst 0x002010a7 // 13713 stz z22, [out+128*i0+29632]          products.py:35 > bands.py:23
+    add x8, x7, #2688
+    movk x8, #0x1800, lsl #48
+    .inst 0x002010a8 // 13714 stz z24, [out+128*i0+32320]          products.py:35 > bands.py:23
+    add x6, x8, #2688
+    movk x6, #0x1a00, lsl #48
+    .inst 0x002010a6 // 13715 stz z26, [out+128*i0+35008]          products.py:35 > bands.py:23
+    add x12, x6, #2688
+    movk x12, #0x1c00, lsl #48
+    .inst 0x002010ac // 13716 stz z28, [out+128*i0+37696]          products.py:35 > bands.py:23
+    add x15, x12, #2688
+    movk x15, #0x1e00, lsl #48
+    .inst 0x002010af // 13717 stz z30, [out+128*i0+40384]          products.py:35 > bands.py:23
+    add x11, x15, #2688
+    movk x11, #0x2000, lsl #48
+    .inst 0x002010ab // 13718 stz z32, [out+128*i0+43072]          products.py:35 > bands.py:23
+    add x10, x11, #2688
+    movk x10, #0x2200, lsl #48
+    .inst 0x002010aa // 13719 stz z34, [out+128*i0+45760]          products.py:35 > bands.py:23
+    add x13, x10, #2688
+    movk x13, #0x2400, lsl #48
+    .inst 0x002010ad // 13720 stz z36, [out+128*i0+48448]          products.py:35 > bands.py:23
+    add x16, x13, #2688
+    movk x16, #0x2600, lsl #48
+    .inst 0x002010b0 // 13721 stz z38, [out+128*i0+51136]          products.py:35 > bands.py:23
+    add x14, x16, #2688
+    movk x14, #0x2800, lsl #48
+    .inst 0x002010ae // 13722 stz z40, [out+128*i0+53824]          products.py:35 > bands.py:23
+    add x9, x14, #2688
+    movk x9, #0x2a00, lsl #48
+    .inst 0x002010a9 // 13723 stz z42, [out+128*i0+56512]          products.py:35 > bands.py:23
+    add x7, x9, #2688
+    movk x7, #0x2c00, lsl #48
+    .inst 0x002010a7 // 13724 stz z44, [out+128*i0+59200]          products.py:35 > bands.py:23
+    add x8, x7, #2688
+    movk x8, #0x2e00, lsl #48
+    .inst 0x002010a8 // 13725 stz z46, [out+128*i0+61888]          products.py:35 > bands.py:23
+    add x6, x8, #2688
+    movk x6, #0x3000, lsl #48
+    .inst 0x002010a6 // 13726 stz z48, [out+128*i0+64576]          products.py:35 > bands.py:23
+    add x12, x6, #2688
+    movk x12, #0x3200, lsl #48
+    .inst 0x002010ac // 13727 stz z50, [out+128*i0+67264]          products.py:35 > bands.py:23
+    add x15, x12, #2688
+    movk x15, #0x3400, lsl #48
+    .inst 0x002010af // 13728 stz z52, [out+128*i0+69952]          products.py:35 > bands.py:23
+    add x11, x15, #2688
+    movk x11, #0x3600, lsl #48
+    .inst 0x002010ab // 13729 stz z54, [out+128*i0+72640]          products.py:35 > bands.py:23
+    add x10, x11, #2688
+    movk x10, #0x3800, lsl #48
+    .inst 0x002010aa // 13730 stz z56, [out+128*i0+75328]          products.py:35 > bands.py:23
+    add x13, x10, #2688
+    movk x13, #0x3a00, lsl #48
+    .inst 0x002010ad // 13731 stz z58, [out+128*i0+78016]          products.py:35 > bands.py:23
+    add x16, x13, #2688
+    movk x16, #0x3c00, lsl #48
+    .inst 0x002010b0 // 13732 stz z60, [out+128*i0+80704]          products.py:35 > bands.py:23
+    add x14, x16, #2688
+    movk x14, #0x3e00, lsl #48
+    .inst 0x002010ae // 13733 stz z62, [out+128*i0+83392]          products.py:35 > bands.py:23
+  subs x5, x5, #1
+  b.ne 3b
   cbz x17, 1f
   nop
   nop

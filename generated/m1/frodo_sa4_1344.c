@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows for each member of the batch.
 //
 // Choice: product = one_sided
-// Valid on M1, M2, M3, M4. Work 231168; 231303 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 231168; 231374 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa4_1344.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -50,880 +50,531 @@ __attribute__((noinline)) static void amx_frodo_sa4_1344_m1_body(uint64_t x0, ui
   amxgen_emulate_valid_on = AMX_FRODO_SA4_1344_M1_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  AMX(4, x3); //     0 ldz z0, [e]                                  s_times_a.py:48
-  ADD(x5, x3, 2688);
-  MOVK(x5, 0x200, 48);
-  AMX(4, x5); //     1 ldz z2, [e+2688]                             s_times_a.py:48
-  ADD(x6, x5, 2688);
-  MOVK(x6, 0x400, 48);
-  AMX(4, x6); //     2 ldz z4, [e+5376]                             s_times_a.py:48
-  ADD(x7, x6, 2688);
-  MOVK(x7, 0x600, 48);
-  AMX(4, x7); //     3 ldz z6, [e+8064]                             s_times_a.py:48
-  ADD(x8, x7, 2688);
-  MOVK(x8, 0x800, 48);
-  AMX(4, x8); //     4 ldz z8, [e+10752]                            s_times_a.py:48
-  ADD(x9, x8, 2688);
-  MOVK(x9, 0xa00, 48);
-  AMX(4, x9); //     5 ldz z10, [e+13440]                           s_times_a.py:48
-  ADD(x10, x9, 2688);
-  MOVK(x10, 0xc00, 48);
-  AMX(4, x10); //     6 ldz z12, [e+16128]                           s_times_a.py:48
-  ADD(x11, x10, 2688);
-  MOVK(x11, 0xe00, 48);
-  AMX(4, x11); //     7 ldz z14, [e+18816]                           s_times_a.py:48
-  ADD(x12, x11, 2688);
-  MOVK(x12, 0x1000, 48);
-  AMX(4, x12); //     8 ldz z16, [e+21504]                           s_times_a.py:48
-  ADD(x13, x12, 2688);
-  MOVK(x13, 0x1200, 48);
-  AMX(4, x13); //     9 ldz z18, [e+24192]                           s_times_a.py:48
-  ADD(x14, x13, 2688);
-  MOVK(x14, 0x1400, 48);
-  AMX(4, x14); //    10 ldz z20, [e+26880]                           s_times_a.py:48
-  ADD(x15, x14, 2688);
-  MOVK(x15, 0x1600, 48);
-  AMX(4, x15); //    11 ldz z22, [e+29568]                           s_times_a.py:48
-  ADD(x16, x15, 2688);
-  MOVK(x16, 0x1800, 48);
-  AMX(4, x16); //    12 ldz z24, [e+32256]                           s_times_a.py:48
-  ADD(x5, x16, 2688);
-  MOVK(x5, 0x1a00, 48);
-  AMX(4, x5); //    13 ldz z26, [e+34944]                           s_times_a.py:48
-  ADD(x6, x5, 2688);
-  MOVK(x6, 0x1c00, 48);
-  AMX(4, x6); //    14 ldz z28, [e+37632]                           s_times_a.py:48
-  ADD(x7, x6, 2688);
-  MOVK(x7, 0x1e00, 48);
-  AMX(4, x7); //    15 ldz z30, [e+40320]                           s_times_a.py:48
-  ADD(x8, x7, 2688);
-  MOVK(x8, 0x2000, 48);
-  AMX(4, x8); //    16 ldz z32, [e+43008]                           s_times_a.py:48
-  ADD(x9, x8, 2688);
-  MOVK(x9, 0x2200, 48);
-  AMX(4, x9); //    17 ldz z34, [e+45696]                           s_times_a.py:48
-  ADD(x10, x9, 2688);
-  MOVK(x10, 0x2400, 48);
-  AMX(4, x10); //    18 ldz z36, [e+48384]                           s_times_a.py:48
-  ADD(x11, x10, 2688);
-  MOVK(x11, 0x2600, 48);
-  AMX(4, x11); //    19 ldz z38, [e+51072]                           s_times_a.py:48
-  ADD(x12, x11, 2688);
-  MOVK(x12, 0x2800, 48);
-  AMX(4, x12); //    20 ldz z40, [e+53760]                           s_times_a.py:48
-  ADD(x13, x12, 2688);
-  MOVK(x13, 0x2a00, 48);
-  AMX(4, x13); //    21 ldz z42, [e+56448]                           s_times_a.py:48
-  ADD(x14, x13, 2688);
-  MOVK(x14, 0x2c00, 48);
-  AMX(4, x14); //    22 ldz z44, [e+59136]                           s_times_a.py:48
-  ADD(x15, x14, 2688);
-  MOVK(x15, 0x2e00, 48);
-  AMX(4, x15); //    23 ldz z46, [e+61824]                           s_times_a.py:48
-  ADD(x16, x15, 2688);
-  MOVK(x16, 0x3000, 48);
-  AMX(4, x16); //    24 ldz z48, [e+64512]                           s_times_a.py:48
-  ADD(x5, x16, 2688);
-  MOVK(x5, 0x3200, 48);
-  AMX(4, x5); //    25 ldz z50, [e+67200]                           s_times_a.py:48
-  ADD(x6, x5, 2688);
-  MOVK(x6, 0x3400, 48);
-  AMX(4, x6); //    26 ldz z52, [e+69888]                           s_times_a.py:48
-  ADD(x7, x6, 2688);
-  MOVK(x7, 0x3600, 48);
-  AMX(4, x7); //    27 ldz z54, [e+72576]                           s_times_a.py:48
-  ADD(x8, x7, 2688);
-  MOVK(x8, 0x3800, 48);
-  AMX(4, x8); //    28 ldz z56, [e+75264]                           s_times_a.py:48
-  ADD(x9, x8, 2688);
-  MOVK(x9, 0x3a00, 48);
-  AMX(4, x9); //    29 ldz z58, [e+77952]                           s_times_a.py:48
-  ADD(x10, x9, 2688);
-  MOVK(x10, 0x3c00, 48);
-  AMX(4, x10); //    30 ldz z60, [e+80640]                           s_times_a.py:48
-  ADD(x11, x10, 2688);
-  MOVK(x11, 0x3e00, 48);
-  AMX(4, x11); //    31 ldz z62, [e+83328]                           s_times_a.py:48
-  MOVZ(x12, 0x2a, 0);
+  MOVZ(x5, 0x2a, 0);
   do { // for i0 < 42
-    MOVZ(x14, 0xa80, 0);
-    MOVK(x14, 0x100, 48);
-    ADD_REGISTER(x13, x1, x14);
-    MOVZ(x15, 0x40, 0);
-    MSUB(x13, x12, x15, x13);
-    AMX(4, x13); //    32 ldz z1, [s+64*i0]                            layout.py:42
-    ADD(x16, x13, 2688);
-    MOVK(x16, 0x300, 48);
-    AMX(4, x16); //    33 ldz z3, [s+64*i0+2688]                       layout.py:42
-    ADD(x5, x16, 2688);
-    MOVK(x5, 0x500, 48);
-    AMX(4, x5); //    34 ldz z5, [s+64*i0+5376]                       layout.py:42
-    ADD(x6, x5, 2688);
-    MOVK(x6, 0x700, 48);
-    AMX(4, x6); //    35 ldz z7, [s+64*i0+8064]                       layout.py:42
-    ADD(x7, x6, 2688);
-    MOVK(x7, 0x900, 48);
-    AMX(4, x7); //    36 ldz z9, [s+64*i0+10752]                      layout.py:42
-    ADD(x8, x7, 2688);
+    ADD(x6, x1, 2688);
+    MOVZ(x7, 0x40, 0);
+    MSUB(x6, x5, x7, x6);
+    AMX(4, x6); //     0 ldz z0, [s+64*i0]                    products.py:35 > transposition.py:15
+    ADD(x8, x6, 2688);
+    MOVK(x8, 0x200, 48);
+    AMX(4, x8); //     1 ldz z2, [s+64*i0+2688]               products.py:35 > transposition.py:15
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x400, 48);
+    AMX(4, x9); //     2 ldz z4, [s+64*i0+5376]               products.py:35 > transposition.py:15
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x600, 48);
+    AMX(4, x10); //     3 ldz z6, [s+64*i0+8064]               products.py:35 > transposition.py:15
+    ADD(x11, x10, 2688);
+    MOVK(x11, 0x800, 48);
+    AMX(4, x11); //     4 ldz z8, [s+64*i0+10752]              products.py:35 > transposition.py:15
+    ADD(x12, x11, 2688);
+    MOVK(x12, 0xa00, 48);
+    AMX(4, x12); //     5 ldz z10, [s+64*i0+13440]             products.py:35 > transposition.py:15
+    ADD(x13, x12, 2688);
+    MOVK(x13, 0xc00, 48);
+    AMX(4, x13); //     6 ldz z12, [s+64*i0+16128]             products.py:35 > transposition.py:15
+    ADD(x14, x13, 2688);
+    MOVK(x14, 0xe00, 48);
+    AMX(4, x14); //     7 ldz z14, [s+64*i0+18816]             products.py:35 > transposition.py:15
+    ADD(x15, x14, 2688);
+    MOVK(x15, 0x1000, 48);
+    AMX(4, x15); //     8 ldz z16, [s+64*i0+21504]             products.py:35 > transposition.py:15
+    ADD(x16, x15, 2688);
+    MOVK(x16, 0x1200, 48);
+    AMX(4, x16); //     9 ldz z18, [s+64*i0+24192]             products.py:35 > transposition.py:15
+    ADD(x7, x16, 2688);
+    MOVK(x7, 0x1400, 48);
+    AMX(4, x7); //    10 ldz z20, [s+64*i0+26880]             products.py:35 > transposition.py:15
+    ADD(x6, x7, 2688);
+    MOVK(x6, 0x1600, 48);
+    AMX(4, x6); //    11 ldz z22, [s+64*i0+29568]             products.py:35 > transposition.py:15
+    ADD(x8, x6, 2688);
+    MOVK(x8, 0x1800, 48);
+    AMX(4, x8); //    12 ldz z24, [s+64*i0+32256]             products.py:35 > transposition.py:15
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x1a00, 48);
+    AMX(4, x9); //    13 ldz z26, [s+64*i0+34944]             products.py:35 > transposition.py:15
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x1c00, 48);
+    AMX(4, x10); //    14 ldz z28, [s+64*i0+37632]             products.py:35 > transposition.py:15
+    ADD(x11, x10, 2688);
+    MOVK(x11, 0x1e00, 48);
+    AMX(4, x11); //    15 ldz z30, [s+64*i0+40320]             products.py:35 > transposition.py:15
+    ADD(x12, x11, 2688);
+    MOVK(x12, 0x2000, 48);
+    AMX(4, x12); //    16 ldz z32, [s+64*i0+43008]             products.py:35 > transposition.py:15
+    ADD(x13, x12, 2688);
+    MOVK(x13, 0x2200, 48);
+    AMX(4, x13); //    17 ldz z34, [s+64*i0+45696]             products.py:35 > transposition.py:15
+    ADD(x14, x13, 2688);
+    MOVK(x14, 0x2400, 48);
+    AMX(4, x14); //    18 ldz z36, [s+64*i0+48384]             products.py:35 > transposition.py:15
+    ADD(x15, x14, 2688);
+    MOVK(x15, 0x2600, 48);
+    AMX(4, x15); //    19 ldz z38, [s+64*i0+51072]             products.py:35 > transposition.py:15
+    ADD(x16, x15, 2688);
+    MOVK(x16, 0x2800, 48);
+    AMX(4, x16); //    20 ldz z40, [s+64*i0+53760]             products.py:35 > transposition.py:15
+    ADD(x7, x16, 2688);
+    MOVK(x7, 0x2a00, 48);
+    AMX(4, x7); //    21 ldz z42, [s+64*i0+56448]             products.py:35 > transposition.py:15
+    ADD(x6, x7, 2688);
+    MOVK(x6, 0x2c00, 48);
+    AMX(4, x6); //    22 ldz z44, [s+64*i0+59136]             products.py:35 > transposition.py:15
+    ADD(x8, x6, 2688);
+    MOVK(x8, 0x2e00, 48);
+    AMX(4, x8); //    23 ldz z46, [s+64*i0+61824]             products.py:35 > transposition.py:15
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x3000, 48);
+    AMX(4, x9); //    24 ldz z48, [s+64*i0+64512]             products.py:35 > transposition.py:15
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x3200, 48);
+    AMX(4, x10); //    25 ldz z50, [s+64*i0+67200]             products.py:35 > transposition.py:15
+    ADD(x11, x10, 2688);
+    MOVK(x11, 0x3400, 48);
+    AMX(4, x11); //    26 ldz z52, [s+64*i0+69888]             products.py:35 > transposition.py:15
+    ADD(x12, x11, 2688);
+    MOVK(x12, 0x3600, 48);
+    AMX(4, x12); //    27 ldz z54, [s+64*i0+72576]             products.py:35 > transposition.py:15
+    ADD(x13, x12, 2688);
+    MOVK(x13, 0x3800, 48);
+    AMX(4, x13); //    28 ldz z56, [s+64*i0+75264]             products.py:35 > transposition.py:15
+    ADD(x14, x13, 2688);
+    MOVK(x14, 0x3a00, 48);
+    AMX(4, x14); //    29 ldz z58, [s+64*i0+77952]             products.py:35 > transposition.py:15
+    ADD(x15, x14, 2688);
+    MOVK(x15, 0x3c00, 48);
+    AMX(4, x15); //    30 ldz z60, [s+64*i0+80640]             products.py:35 > transposition.py:15
+    ADD(x16, x15, 2688);
+    MOVK(x16, 0x3e00, 48);
+    AMX(4, x16); //    31 ldz z62, [s+64*i0+83328]             products.py:35 > transposition.py:15
+    MOVZ(x7, 0x1000, 0);
+    MOVK(x7, 0x400, 16);
+    ADD(x6, x4, 86016);
+    MOVZ(x8, 0x800, 0);
+    MSUB(x6, x5, x8, x6);
+    MOVZ(x9, 0x20, 0);
+    do { // for i1 < 32
+      AMX(9, x7); //    32 extrv x[0] = z[0::2, 0] ...          products.py:35 > transposition.py:17
+      AMX(2, x6); //    48 stx x0, [scratch+2048*i0+64*i1]      products.py:35 > bands.py:57
+      ADD(x7, x7, 2097152);
+      ADD(x6, x6, 64);
+    } while (AGAIN(x9));
+  } while (AGAIN(x5));
+  MOVZ(x5, 0x15, 0);
+  do { // for i0 < 21
+    MOVZ(x11, 0xa80, 0);
+    MOVK(x11, 0x100, 48);
+    ADD_REGISTER(x10, x3, x11);
+    MOVZ(x12, 0x80, 0);
+    MSUB(x10, x5, x12, x10);
+    AMX(4, x10); //  2852 ldz z1, [e+128*i0]                   products.py:35 > bands.py:15
+    ADD(x13, x10, 2688);
+    MOVK(x13, 0x300, 48);
+    AMX(4, x13); //  2853 ldz z3, [e+128*i0+2688]              products.py:35 > bands.py:15
+    ADD(x14, x13, 2688);
+    MOVK(x14, 0x500, 48);
+    AMX(4, x14); //  2854 ldz z5, [e+128*i0+5376]              products.py:35 > bands.py:15
+    ADD(x15, x14, 2688);
+    MOVK(x15, 0x700, 48);
+    AMX(4, x15); //  2855 ldz z7, [e+128*i0+8064]              products.py:35 > bands.py:15
+    ADD(x16, x15, 2688);
+    MOVK(x16, 0x900, 48);
+    AMX(4, x16); //  2856 ldz z9, [e+128*i0+10752]             products.py:35 > bands.py:15
+    ADD(x8, x16, 2688);
     MOVK(x8, 0xb00, 48);
-    AMX(4, x8); //    37 ldz z11, [s+64*i0+13440]                     layout.py:42
+    AMX(4, x8); //  2857 ldz z11, [e+128*i0+13440]            products.py:35 > bands.py:15
     ADD(x9, x8, 2688);
     MOVK(x9, 0xd00, 48);
-    AMX(4, x9); //    38 ldz z13, [s+64*i0+16128]                     layout.py:42
-    ADD(x10, x9, 2688);
-    MOVK(x10, 0xf00, 48);
-    AMX(4, x10); //    39 ldz z15, [s+64*i0+18816]                     layout.py:42
-    ADD(x11, x10, 2688);
-    MOVK(x11, 0x1100, 48);
-    AMX(4, x11); //    40 ldz z17, [s+64*i0+21504]                     layout.py:42
-    ADD(x14, x11, 2688);
-    MOVK(x14, 0x1300, 48);
-    AMX(4, x14); //    41 ldz z19, [s+64*i0+24192]                     layout.py:42
+    AMX(4, x9); //  2858 ldz z13, [e+128*i0+16128]            products.py:35 > bands.py:15
+    ADD(x7, x9, 2688);
+    MOVK(x7, 0xf00, 48);
+    AMX(4, x7); //  2859 ldz z15, [e+128*i0+18816]            products.py:35 > bands.py:15
+    ADD(x6, x7, 2688);
+    MOVK(x6, 0x1100, 48);
+    AMX(4, x6); //  2860 ldz z17, [e+128*i0+21504]            products.py:35 > bands.py:15
+    ADD(x11, x6, 2688);
+    MOVK(x11, 0x1300, 48);
+    AMX(4, x11); //  2861 ldz z19, [e+128*i0+24192]            products.py:35 > bands.py:15
+    ADD(x12, x11, 2688);
+    MOVK(x12, 0x1500, 48);
+    AMX(4, x12); //  2862 ldz z21, [e+128*i0+26880]            products.py:35 > bands.py:15
+    ADD(x10, x12, 2688);
+    MOVK(x10, 0x1700, 48);
+    AMX(4, x10); //  2863 ldz z23, [e+128*i0+29568]            products.py:35 > bands.py:15
+    ADD(x13, x10, 2688);
+    MOVK(x13, 0x1900, 48);
+    AMX(4, x13); //  2864 ldz z25, [e+128*i0+32256]            products.py:35 > bands.py:15
+    ADD(x14, x13, 2688);
+    MOVK(x14, 0x1b00, 48);
+    AMX(4, x14); //  2865 ldz z27, [e+128*i0+34944]            products.py:35 > bands.py:15
     ADD(x15, x14, 2688);
-    MOVK(x15, 0x1500, 48);
-    AMX(4, x15); //    42 ldz z21, [s+64*i0+26880]                     layout.py:42
-    ADD(x13, x15, 2688);
-    MOVK(x13, 0x1700, 48);
-    AMX(4, x13); //    43 ldz z23, [s+64*i0+29568]                     layout.py:42
-    ADD(x16, x13, 2688);
-    MOVK(x16, 0x1900, 48);
-    AMX(4, x16); //    44 ldz z25, [s+64*i0+32256]                     layout.py:42
-    ADD(x5, x16, 2688);
-    MOVK(x5, 0x1b00, 48);
-    AMX(4, x5); //    45 ldz z27, [s+64*i0+34944]                     layout.py:42
-    ADD(x6, x5, 2688);
-    MOVK(x6, 0x1d00, 48);
-    AMX(4, x6); //    46 ldz z29, [s+64*i0+37632]                     layout.py:42
-    ADD(x7, x6, 2688);
-    MOVK(x7, 0x1f00, 48);
-    AMX(4, x7); //    47 ldz z31, [s+64*i0+40320]                     layout.py:42
-    ADD(x8, x7, 2688);
+    MOVK(x15, 0x1d00, 48);
+    AMX(4, x15); //  2866 ldz z29, [e+128*i0+37632]            products.py:35 > bands.py:15
+    ADD(x16, x15, 2688);
+    MOVK(x16, 0x1f00, 48);
+    AMX(4, x16); //  2867 ldz z31, [e+128*i0+40320]            products.py:35 > bands.py:15
+    ADD(x8, x16, 2688);
     MOVK(x8, 0x2100, 48);
-    AMX(4, x8); //    48 ldz z33, [s+64*i0+43008]                     layout.py:42
+    AMX(4, x8); //  2868 ldz z33, [e+128*i0+43008]            products.py:35 > bands.py:15
     ADD(x9, x8, 2688);
     MOVK(x9, 0x2300, 48);
-    AMX(4, x9); //    49 ldz z35, [s+64*i0+45696]                     layout.py:42
-    ADD(x10, x9, 2688);
-    MOVK(x10, 0x2500, 48);
-    AMX(4, x10); //    50 ldz z37, [s+64*i0+48384]                     layout.py:42
-    ADD(x11, x10, 2688);
-    MOVK(x11, 0x2700, 48);
-    AMX(4, x11); //    51 ldz z39, [s+64*i0+51072]                     layout.py:42
-    ADD(x14, x11, 2688);
-    MOVK(x14, 0x2900, 48);
-    AMX(4, x14); //    52 ldz z41, [s+64*i0+53760]                     layout.py:42
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0x2b00, 48);
-    AMX(4, x15); //    53 ldz z43, [s+64*i0+56448]                     layout.py:42
-    ADD(x13, x15, 2688);
-    MOVK(x13, 0x2d00, 48);
-    AMX(4, x13); //    54 ldz z45, [s+64*i0+59136]                     layout.py:42
-    ADD(x16, x2, 3612672);
-    MOVZ(x5, 0x5000, 0);
-    MOVK(x5, 0x1, 16);
-    MSUB(x16, x12, x5, x16);
-    AMX(0, x16); //    43 ldx x0, [a+86016*i0]                         s_times_a.py:51
-    ADD(x6, x13, 2688);
-    MOVK(x6, 0x2f00, 48);
-    AMX(4, x6); //    55 ldz z47, [s+64*i0+61824]                     layout.py:42
-    ADD(x7, x16, 2688);
-    MOVK(x7, 0x100, 48);
-    AMX(0, x7); //    44 ldx x1, [a+86016*i0+2688]                    s_times_a.py:51
-    ADD(x8, x6, 2688);
-    MOVK(x8, 0x3100, 48);
-    AMX(4, x8); //    56 ldz z49, [s+64*i0+64512]                     layout.py:42
-    ADD(x9, x7, 2688);
-    MOVK(x9, 0x200, 48);
-    AMX(0, x9); //    45 ldx x2, [a+86016*i0+5376]                    s_times_a.py:51
-    ADD(x10, x8, 2688);
-    MOVK(x10, 0x3300, 48);
-    AMX(4, x10); //    57 ldz z51, [s+64*i0+67200]                     layout.py:42
-    ADD(x11, x9, 2688);
-    MOVK(x11, 0x300, 48);
-    AMX(0, x11); //    46 ldx x3, [a+86016*i0+8064]                    s_times_a.py:51
-    ADD(x14, x10, 2688);
-    MOVK(x14, 0x3500, 48);
-    AMX(4, x14); //    58 ldz z53, [s+64*i0+69888]                     layout.py:42
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0x3700, 48);
-    AMX(4, x15); //    59 ldz z55, [s+64*i0+72576]                     layout.py:42
-    ADD(x13, x15, 2688);
-    MOVK(x13, 0x3900, 48);
-    AMX(4, x13); //    60 ldz z57, [s+64*i0+75264]                     layout.py:42
-    ADD(x5, x13, 2688);
-    MOVK(x5, 0x3b00, 48);
-    AMX(4, x5); //    61 ldz z59, [s+64*i0+77952]                     layout.py:42
-    ADD(x16, x5, 2688);
-    MOVK(x16, 0x3d00, 48);
-    AMX(4, x16); //    62 ldz z61, [s+64*i0+80640]                     layout.py:42
-    ADD(x6, x16, 2688);
-    MOVK(x6, 0x3f00, 48);
-    AMX(4, x6); //    63 ldz z63, [s+64*i0+83328]                     layout.py:42
-    MOVZ(x7, 0x1400, 0);
-    MOVK(x7, 0x410, 16);
-    AMX(9, x7); //    64 extrv y[0] = z[1::2, 0]                      layout.py:44
-    MOVZ(x8, 0x1440, 0);
-    MOVK(x8, 0x430, 16);
-    AMX(9, x8); //    65 extrv y[64] = z[1::2, 1]                     layout.py:44
-    MOVZ(x9, 0x1480, 0);
-    MOVK(x9, 0x450, 16);
-    AMX(9, x9); //    66 extrv y[128] = z[1::2, 2]                    layout.py:44
-    MOVZ(x10, 0x14c0, 0);
-    MOVK(x10, 0x470, 16);
-    AMX(9, x10); //    67 extrv y[192] = z[1::2, 3]                    layout.py:44
-    MOVZ(x11, 0x0, 0);
-    AMX(14, x11); //    80 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-    MOVZ(x15, 0x5000, 0);
-    MOVK(x15, 0x1, 16);
-    MOVK(x15, 0x4000, 48);
-    ADD_REGISTER(x14, x4, x15);
-    MOVZ(x13, 0x800, 0);
-    MSUB(x14, x12, x13, x14);
-    AMX(3, x14); //    81 sty y0,y1, [scratch+2048*i0]                 layout.py:46
-    ADD(x5, x7, 8388608);
-    ADD(x16, x14, 128);
-    MOVK(x16, 0x4200, 48);
-    ADD(x6, x2, 2560);
-    ADD(x6, x6, 3620864);
-    MOVZ(x7, 0x5000, 0);
-    MOVK(x7, 0x1, 16);
-    MSUB(x6, x12, x7, x6);
-    MOVZ(x8, 0x40, 0);
-    MOVK(x8, 0x1, 16);
-    MOVZ(x9, 0x80, 0);
-    MOVK(x9, 0x2, 16);
-    MOVZ(x10, 0x7, 0);
-    do { // for i1 < 7
-      AMX(9, x5); //    68 extrv y[0] = z[1::2, 4] ...                  layout.py:44
-      AMX(14, x8); //    84 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
-      ADD(x15, x5, 64);
-      ADD(x15, x15, 2097152);
-      AMX(9, x15); //    69 extrv y[64] = z[1::2, 5] ...                 layout.py:44
-      AMX(14, x9); //    88 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
-      AMX(3, x16); //    83 sty y2,y3, [scratch+2048*i0+256*i1+128]      layout.py:46
-      ADD(x13, x5, 128);
-      ADD(x13, x13, 4194304);
-      AMX(9, x13); //    70 extrv y[128] = z[1::2, 6] ...                layout.py:44
-      AMX(0, x6); //    62 ldx x0, [a+86016*i0+10752*i1+10752]          s_times_a.py:51
-      MOVZ(x14, 0xc0, 0);
-      MOVK(x14, 0x3, 16);
-      AMX(14, x14); //    92 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
-      ADD(x7, x5, 192);
-      ADD(x7, x7, 6291456);
-      AMX(9, x7); //    71 extrv y[192] = z[1::2, 7] ...                layout.py:44
-      ADD(x15, x6, 2688);
-      MOVK(x15, 0x100, 48);
-      AMX(0, x15); //    64 ldx x1, [a+86016*i0+10752*i1+13440]          s_times_a.py:51
-      ADD(x13, x15, 2688);
-      MOVK(x13, 0x200, 48);
-      AMX(0, x13); //    65 ldx x2, [a+86016*i0+10752*i1+16128]          s_times_a.py:51
-      MOVZ(x11, 0x0, 0);
-      AMX(14, x11); //    96 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-      ADD(x7, x13, 2688);
-      MOVK(x7, 0x300, 48);
-      AMX(0, x7); //    66 ldx x3, [a+86016*i0+10752*i1+18816]          s_times_a.py:51
-      ADD(x15, x16, 128);
-      MOVK(x15, 0x4000, 48);
-      AMX(3, x15); //    85 sty y0,y1, [scratch+2048*i0+256*i1+256]      layout.py:46
-      ADD(x5, x5, 8388608);
-      ADD(x16, x16, 256);
-      ADD(x6, x6, 2560);
-      ADD(x6, x6, 8192);
-    } while (AGAIN(x10));
-    AMX(14, x8); //   213 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
-    MOVZ(x5, 0x5780, 0);
-    MOVK(x5, 0x1, 16);
-    MOVK(x5, 0x4200, 48);
-    ADD_REGISTER(x10, x4, x5);
-    MOVZ(x16, 0x800, 0);
-    MSUB(x10, x12, x16, x10);
-    AMX(3, x10); //   223 sty y2,y3, [scratch+2048*i0+1920]            layout.py:46
-    AMX(14, x9); //   218 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
-    AMX(14, x14); //   223 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
-  } while (AGAIN(x12));
-  AMX(5, x0); //  8105 stz z0, [out]                                s_times_a.py:54
-  ADD(x12, x0, 2688);
-  MOVK(x12, 0x200, 48);
-  AMX(5, x12); //  8106 stz z2, [out+2688]                           s_times_a.py:54
-  ADD(x6, x12, 2688);
-  MOVK(x6, 0x400, 48);
-  AMX(5, x6); //  8107 stz z4, [out+5376]                           s_times_a.py:54
-  ADD(x13, x6, 2688);
-  MOVK(x13, 0x600, 48);
-  AMX(5, x13); //  8108 stz z6, [out+8064]                           s_times_a.py:54
-  ADD(x11, x13, 2688);
-  MOVK(x11, 0x800, 48);
-  AMX(5, x11); //  8109 stz z8, [out+10752]                          s_times_a.py:54
-  ADD(x7, x11, 2688);
-  MOVK(x7, 0xa00, 48);
-  AMX(5, x7); //  8110 stz z10, [out+13440]                         s_times_a.py:54
-  ADD(x15, x7, 2688);
-  MOVK(x15, 0xc00, 48);
-  AMX(5, x15); //  8111 stz z12, [out+16128]                         s_times_a.py:54
-  ADD(x8, x15, 2688);
-  MOVK(x8, 0xe00, 48);
-  AMX(5, x8); //  8112 stz z14, [out+18816]                         s_times_a.py:54
-  ADD(x5, x8, 2688);
-  MOVK(x5, 0x1000, 48);
-  AMX(5, x5); //  8113 stz z16, [out+21504]                         s_times_a.py:54
-  ADD(x16, x5, 2688);
-  MOVK(x16, 0x1200, 48);
-  AMX(5, x16); //  8114 stz z18, [out+24192]                         s_times_a.py:54
-  ADD(x10, x16, 2688);
-  MOVK(x10, 0x1400, 48);
-  AMX(5, x10); //  8115 stz z20, [out+26880]                         s_times_a.py:54
-  ADD(x9, x10, 2688);
-  MOVK(x9, 0x1600, 48);
-  AMX(5, x9); //  8116 stz z22, [out+29568]                         s_times_a.py:54
-  ADD(x14, x9, 2688);
-  MOVK(x14, 0x1800, 48);
-  AMX(5, x14); //  8117 stz z24, [out+32256]                         s_times_a.py:54
-  ADD(x12, x14, 2688);
-  MOVK(x12, 0x1a00, 48);
-  AMX(5, x12); //  8118 stz z26, [out+34944]                         s_times_a.py:54
-  ADD(x6, x12, 2688);
-  MOVK(x6, 0x1c00, 48);
-  AMX(5, x6); //  8119 stz z28, [out+37632]                         s_times_a.py:54
-  ADD(x13, x6, 2688);
-  MOVK(x13, 0x1e00, 48);
-  AMX(5, x13); //  8120 stz z30, [out+40320]                         s_times_a.py:54
-  ADD(x11, x13, 2688);
-  MOVK(x11, 0x2000, 48);
-  AMX(5, x11); //  8121 stz z32, [out+43008]                         s_times_a.py:54
-  ADD(x7, x11, 2688);
-  MOVK(x7, 0x2200, 48);
-  AMX(5, x7); //  8122 stz z34, [out+45696]                         s_times_a.py:54
-  ADD(x15, x7, 2688);
-  MOVK(x15, 0x2400, 48);
-  AMX(5, x15); //  8123 stz z36, [out+48384]                         s_times_a.py:54
-  ADD(x8, x15, 2688);
-  MOVK(x8, 0x2600, 48);
-  AMX(5, x8); //  8124 stz z38, [out+51072]                         s_times_a.py:54
-  ADD(x5, x8, 2688);
-  MOVK(x5, 0x2800, 48);
-  AMX(5, x5); //  8125 stz z40, [out+53760]                         s_times_a.py:54
-  ADD(x16, x5, 2688);
-  MOVK(x16, 0x2a00, 48);
-  AMX(5, x16); //  8126 stz z42, [out+56448]                         s_times_a.py:54
-  ADD(x10, x16, 2688);
-  MOVK(x10, 0x2c00, 48);
-  AMX(5, x10); //  8127 stz z44, [out+59136]                         s_times_a.py:54
-  ADD(x9, x10, 2688);
-  MOVK(x9, 0x2e00, 48);
-  AMX(5, x9); //  8128 stz z46, [out+61824]                         s_times_a.py:54
-  ADD(x14, x9, 2688);
-  MOVK(x14, 0x3000, 48);
-  AMX(5, x14); //  8129 stz z48, [out+64512]                         s_times_a.py:54
-  ADD(x12, x14, 2688);
-  MOVK(x12, 0x3200, 48);
-  AMX(5, x12); //  8130 stz z50, [out+67200]                         s_times_a.py:54
-  ADD(x6, x12, 2688);
-  MOVK(x6, 0x3400, 48);
-  AMX(5, x6); //  8131 stz z52, [out+69888]                         s_times_a.py:54
-  ADD(x13, x6, 2688);
-  MOVK(x13, 0x3600, 48);
-  AMX(5, x13); //  8132 stz z54, [out+72576]                         s_times_a.py:54
-  ADD(x11, x13, 2688);
-  MOVK(x11, 0x3800, 48);
-  AMX(5, x11); //  8133 stz z56, [out+75264]                         s_times_a.py:54
-  ADD(x7, x11, 2688);
-  MOVK(x7, 0x3a00, 48);
-  AMX(5, x7); //  8134 stz z58, [out+77952]                         s_times_a.py:54
-  ADD(x15, x7, 2688);
-  MOVK(x15, 0x3c00, 48);
-  AMX(5, x15); //  8135 stz z60, [out+80640]                         s_times_a.py:54
-  ADD(x8, x15, 2688);
-  MOVK(x8, 0x3e00, 48);
-  AMX(5, x8); //  8136 stz z62, [out+83328]                         s_times_a.py:54
-  ADD(x5, x3, 64);
-  MOVK(x5, 0x100, 48);
-  AMX(4, x5); //  8137 ldz z1, [e+64]                               s_times_a.py:48
-  ADD(x16, x3, 2752);
-  MOVK(x16, 0x300, 48);
-  AMX(4, x16); //  8138 ldz z3, [e+2752]                             s_times_a.py:48
-  ADD(x10, x16, 2688);
-  MOVK(x10, 0x500, 48);
-  AMX(4, x10); //  8139 ldz z5, [e+5440]                             s_times_a.py:48
-  ADD(x9, x10, 2688);
-  MOVK(x9, 0x700, 48);
-  AMX(4, x9); //  8140 ldz z7, [e+8128]                             s_times_a.py:48
-  ADD(x14, x9, 2688);
-  MOVK(x14, 0x900, 48);
-  AMX(4, x14); //  8141 ldz z9, [e+10816]                            s_times_a.py:48
-  ADD(x12, x14, 2688);
-  MOVK(x12, 0xb00, 48);
-  AMX(4, x12); //  8142 ldz z11, [e+13504]                           s_times_a.py:48
-  ADD(x6, x12, 2688);
-  MOVK(x6, 0xd00, 48);
-  AMX(4, x6); //  8143 ldz z13, [e+16192]                           s_times_a.py:48
-  ADD(x13, x6, 2688);
-  MOVK(x13, 0xf00, 48);
-  AMX(4, x13); //  8144 ldz z15, [e+18880]                           s_times_a.py:48
-  ADD(x11, x13, 2688);
-  MOVK(x11, 0x1100, 48);
-  AMX(4, x11); //  8145 ldz z17, [e+21568]                           s_times_a.py:48
-  ADD(x7, x11, 2688);
-  MOVK(x7, 0x1300, 48);
-  AMX(4, x7); //  8146 ldz z19, [e+24256]                           s_times_a.py:48
-  ADD(x15, x7, 2688);
-  MOVK(x15, 0x1500, 48);
-  AMX(4, x15); //  8147 ldz z21, [e+26944]                           s_times_a.py:48
-  ADD(x8, x15, 2688);
-  MOVK(x8, 0x1700, 48);
-  AMX(4, x8); //  8148 ldz z23, [e+29632]                           s_times_a.py:48
-  ADD(x5, x8, 2688);
-  MOVK(x5, 0x1900, 48);
-  AMX(4, x5); //  8149 ldz z25, [e+32320]                           s_times_a.py:48
-  ADD(x16, x5, 2688);
-  MOVK(x16, 0x1b00, 48);
-  AMX(4, x16); //  8150 ldz z27, [e+35008]                           s_times_a.py:48
-  ADD(x10, x16, 2688);
-  MOVK(x10, 0x1d00, 48);
-  AMX(4, x10); //  8151 ldz z29, [e+37696]                           s_times_a.py:48
-  ADD(x9, x10, 2688);
-  MOVK(x9, 0x1f00, 48);
-  AMX(4, x9); //  8152 ldz z31, [e+40384]                           s_times_a.py:48
-  ADD(x14, x9, 2688);
-  MOVK(x14, 0x2100, 48);
-  AMX(4, x14); //  8153 ldz z33, [e+43072]                           s_times_a.py:48
-  ADD(x12, x14, 2688);
-  MOVK(x12, 0x2300, 48);
-  AMX(4, x12); //  8154 ldz z35, [e+45760]                           s_times_a.py:48
-  ADD(x6, x12, 2688);
-  MOVK(x6, 0x2500, 48);
-  AMX(4, x6); //  8155 ldz z37, [e+48448]                           s_times_a.py:48
-  ADD(x13, x6, 2688);
-  MOVK(x13, 0x2700, 48);
-  AMX(4, x13); //  8156 ldz z39, [e+51136]                           s_times_a.py:48
-  ADD(x11, x13, 2688);
-  MOVK(x11, 0x2900, 48);
-  AMX(4, x11); //  8157 ldz z41, [e+53824]                           s_times_a.py:48
-  ADD(x7, x11, 2688);
-  MOVK(x7, 0x2b00, 48);
-  AMX(4, x7); //  8158 ldz z43, [e+56512]                           s_times_a.py:48
-  ADD(x15, x7, 2688);
-  MOVK(x15, 0x2d00, 48);
-  AMX(4, x15); //  8159 ldz z45, [e+59200]                           s_times_a.py:48
-  ADD(x8, x2, 64);
-  AMX(0, x8); //  8148 ldx x0, [a+64]                               s_times_a.py:51
-  ADD(x5, x15, 2688);
-  MOVK(x5, 0x2f00, 48);
-  AMX(4, x5); //  8160 ldz z47, [e+61888]                           s_times_a.py:48
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x4000, 48);
-  AMX(1, x16); //  8149 ldy y0,y1, [scratch]                         layout.py:101
-  ADD(x10, x5, 2688);
-  MOVK(x10, 0x3100, 48);
-  AMX(4, x10); //  8161 ldz z49, [e+64576]                           s_times_a.py:48
-  ADD(x9, x10, 2688);
-  MOVK(x9, 0x3300, 48);
-  AMX(4, x9); //  8162 ldz z51, [e+67264]                           s_times_a.py:48
-  ADD(x14, x2, 2752);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  8151 ldx x1, [a+2752]                             s_times_a.py:51
-  ADD(x12, x9, 2688);
-  MOVK(x12, 0x3500, 48);
-  AMX(4, x12); //  8163 ldz z53, [e+69952]                           s_times_a.py:48
-  ADD(x6, x14, 2688);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  8152 ldx x2, [a+5440]                             s_times_a.py:51
-  ADD(x13, x12, 2688);
-  MOVK(x13, 0x3700, 48);
-  AMX(4, x13); //  8164 ldz z55, [e+72640]                           s_times_a.py:48
-  ADD(x11, x4, 128);
-  MOVK(x11, 0x4200, 48);
-  AMX(1, x11); //  8153 ldy y2,y3, [scratch+128]                     layout.py:101
-  ADD(x7, x13, 2688);
-  MOVK(x7, 0x3900, 48);
-  AMX(4, x7); //  8165 ldz z57, [e+75328]                           s_times_a.py:48
-  ADD(x15, x7, 2688);
-  MOVK(x15, 0x3b00, 48);
-  AMX(4, x15); //  8166 ldz z59, [e+78016]                           s_times_a.py:48
-  ADD(x8, x6, 2688);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //  8155 ldx x3, [a+8128]                             s_times_a.py:51
-  ADD(x5, x15, 2688);
-  MOVK(x5, 0x3d00, 48);
-  AMX(4, x5); //  8167 ldz z61, [e+80704]                           s_times_a.py:48
-  ADD(x16, x5, 2688);
-  MOVK(x16, 0x3f00, 48);
-  AMX(4, x16); //  8168 ldz z63, [e+83392]                           s_times_a.py:48
-  MOVZ(x10, 0x10, 16);
-  AMX(14, x10); //  8169 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0x11, 16);
-  AMX(14, x9); //  8173 mac16 z[1::2] += x[64] (*) y[64]             s_times_a.py:51
-  ADD(x14, x2, 2624);
-  ADD(x14, x14, 8192);
-  ADD(x12, x4, 256);
-  MOVK(x12, 0x4000, 48);
-  MOVZ(x6, 0x80, 0);
-  MOVK(x6, 0x12, 16);
-  MOVZ(x13, 0xc0, 0);
-  MOVK(x13, 0x13, 16);
-  MOVZ(x11, 0x14f, 0);
-  do { // for i0 < 335
-    AMX(0, x14); //  8159 ldx x0, [a+10752*i0+10816]                   s_times_a.py:51
-    AMX(1, x12); //  8160 ldy y0,y1, [scratch+256*i0+256]              layout.py:101
-    AMX(14, x6); //  8177 mac16 z[1::2] += x[128] (*) y[128]           s_times_a.py:51
-    AMX(14, x13); //  8181 mac16 z[1::2] += x[192] (*) y[192]           s_times_a.py:51
-    ADD(x7, x14, 2688);
-    MOVK(x7, 0x100, 48);
-    AMX(0, x7); //  8162 ldx x1, [a+10752*i0+13504]                   s_times_a.py:51
-    AMX(14, x10); //  8185 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
-    ADD(x15, x7, 2688);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //  8163 ldx x2, [a+10752*i0+16192]                   s_times_a.py:51
-    ADD(x8, x12, 128);
-    MOVK(x8, 0x4200, 48);
-    AMX(1, x8); //  8164 ldy y2,y3, [scratch+256*i0+384]              layout.py:101
-    AMX(14, x9); //  8189 mac16 z[1::2] += x[64] (*) y[64]             s_times_a.py:51
-    ADD(x5, x15, 2688);
-    MOVK(x5, 0x300, 48);
-    AMX(0, x5); //  8166 ldx x3, [a+10752*i0+18880]                   s_times_a.py:51
-    ADD(x14, x14, 2560);
-    ADD(x14, x14, 8192);
-    ADD(x12, x12, 256);
-  } while (AGAIN(x11));
-  AMX(14, x6); // 13537 mac16 z[1::2] += x[128] (*) y[128]           s_times_a.py:51
-  AMX(14, x13); // 13541 mac16 z[1::2] += x[192] (*) y[192]           s_times_a.py:51
-  ADD(x16, x0, 64);
-  MOVK(x16, 0x100, 48);
-  AMX(5, x16); // 13551 stz z1, [out+64]                             s_times_a.py:54
-  ADD(x11, x0, 2752);
-  MOVK(x11, 0x300, 48);
-  AMX(5, x11); // 13552 stz z3, [out+2752]                           s_times_a.py:54
-  ADD(x14, x11, 2688);
-  MOVK(x14, 0x500, 48);
-  AMX(5, x14); // 13553 stz z5, [out+5440]                           s_times_a.py:54
-  ADD(x12, x14, 2688);
-  MOVK(x12, 0x700, 48);
-  AMX(5, x12); // 13554 stz z7, [out+8128]                           s_times_a.py:54
-  ADD(x7, x12, 2688);
-  MOVK(x7, 0x900, 48);
-  AMX(5, x7); // 13555 stz z9, [out+10816]                          s_times_a.py:54
-  ADD(x10, x7, 2688);
-  MOVK(x10, 0xb00, 48);
-  AMX(5, x10); // 13556 stz z11, [out+13504]                         s_times_a.py:54
-  ADD(x15, x10, 2688);
-  MOVK(x15, 0xd00, 48);
-  AMX(5, x15); // 13557 stz z13, [out+16192]                         s_times_a.py:54
-  ADD(x8, x15, 2688);
-  MOVK(x8, 0xf00, 48);
-  AMX(5, x8); // 13558 stz z15, [out+18880]                         s_times_a.py:54
-  ADD(x9, x8, 2688);
-  MOVK(x9, 0x1100, 48);
-  AMX(5, x9); // 13559 stz z17, [out+21568]                         s_times_a.py:54
-  ADD(x5, x9, 2688);
-  MOVK(x5, 0x1300, 48);
-  AMX(5, x5); // 13560 stz z19, [out+24256]                         s_times_a.py:54
-  ADD(x6, x5, 2688);
-  MOVK(x6, 0x1500, 48);
-  AMX(5, x6); // 13561 stz z21, [out+26944]                         s_times_a.py:54
-  ADD(x13, x6, 2688);
-  MOVK(x13, 0x1700, 48);
-  AMX(5, x13); // 13562 stz z23, [out+29632]                         s_times_a.py:54
-  ADD(x16, x13, 2688);
-  MOVK(x16, 0x1900, 48);
-  AMX(5, x16); // 13563 stz z25, [out+32320]                         s_times_a.py:54
-  ADD(x11, x16, 2688);
-  MOVK(x11, 0x1b00, 48);
-  AMX(5, x11); // 13564 stz z27, [out+35008]                         s_times_a.py:54
-  ADD(x14, x11, 2688);
-  MOVK(x14, 0x1d00, 48);
-  AMX(5, x14); // 13565 stz z29, [out+37696]                         s_times_a.py:54
-  ADD(x12, x14, 2688);
-  MOVK(x12, 0x1f00, 48);
-  AMX(5, x12); // 13566 stz z31, [out+40384]                         s_times_a.py:54
-  ADD(x7, x12, 2688);
-  MOVK(x7, 0x2100, 48);
-  AMX(5, x7); // 13567 stz z33, [out+43072]                         s_times_a.py:54
-  ADD(x10, x7, 2688);
-  MOVK(x10, 0x2300, 48);
-  AMX(5, x10); // 13568 stz z35, [out+45760]                         s_times_a.py:54
-  ADD(x15, x10, 2688);
-  MOVK(x15, 0x2500, 48);
-  AMX(5, x15); // 13569 stz z37, [out+48448]                         s_times_a.py:54
-  ADD(x8, x15, 2688);
-  MOVK(x8, 0x2700, 48);
-  AMX(5, x8); // 13570 stz z39, [out+51136]                         s_times_a.py:54
-  ADD(x9, x8, 2688);
-  MOVK(x9, 0x2900, 48);
-  AMX(5, x9); // 13571 stz z41, [out+53824]                         s_times_a.py:54
-  ADD(x5, x9, 2688);
-  MOVK(x5, 0x2b00, 48);
-  AMX(5, x5); // 13572 stz z43, [out+56512]                         s_times_a.py:54
-  ADD(x6, x5, 2688);
-  MOVK(x6, 0x2d00, 48);
-  AMX(5, x6); // 13573 stz z45, [out+59200]                         s_times_a.py:54
-  ADD(x13, x6, 2688);
-  MOVK(x13, 0x2f00, 48);
-  AMX(5, x13); // 13574 stz z47, [out+61888]                         s_times_a.py:54
-  ADD(x16, x13, 2688);
-  MOVK(x16, 0x3100, 48);
-  AMX(5, x16); // 13575 stz z49, [out+64576]                         s_times_a.py:54
-  ADD(x11, x16, 2688);
-  MOVK(x11, 0x3300, 48);
-  AMX(5, x11); // 13576 stz z51, [out+67264]                         s_times_a.py:54
-  ADD(x14, x11, 2688);
-  MOVK(x14, 0x3500, 48);
-  AMX(5, x14); // 13577 stz z53, [out+69952]                         s_times_a.py:54
-  ADD(x12, x14, 2688);
-  MOVK(x12, 0x3700, 48);
-  AMX(5, x12); // 13578 stz z55, [out+72640]                         s_times_a.py:54
-  ADD(x7, x12, 2688);
-  MOVK(x7, 0x3900, 48);
-  AMX(5, x7); // 13579 stz z57, [out+75328]                         s_times_a.py:54
-  ADD(x10, x7, 2688);
-  MOVK(x10, 0x3b00, 48);
-  AMX(5, x10); // 13580 stz z59, [out+78016]                         s_times_a.py:54
-  ADD(x15, x10, 2688);
-  MOVK(x15, 0x3d00, 48);
-  AMX(5, x15); // 13581 stz z61, [out+80704]                         s_times_a.py:54
-  ADD(x8, x15, 2688);
-  MOVK(x8, 0x3f00, 48);
-  AMX(5, x8); // 13582 stz z63, [out+83392]                         s_times_a.py:54
-  MOVZ(x9, 0x14, 0);
-  do { // for i0 < 20
-    MOVZ(x6, 0xa80, 0);
-    MOVK(x6, 0x4000, 48);
-    ADD_REGISTER(x5, x3, x6);
-    MOVZ(x13, 0x80, 0);
-    MSUB(x5, x9, x13, x5);
-    AMX(4, x5); // 13583 ldz z0,z1, [e+128*i0+128]                    s_times_a.py:48
-    ADD(x16, x5, 2688);
-    MOVK(x16, 0x4200, 48);
-    AMX(4, x16); // 13585 ldz z2,z3, [e+128*i0+2816]                   s_times_a.py:48
-    ADD(x11, x16, 2688);
-    MOVK(x11, 0x4400, 48);
-    AMX(4, x11); // 13587 ldz z4,z5, [e+128*i0+5504]                   s_times_a.py:48
-    ADD(x14, x11, 2688);
-    MOVK(x14, 0x4600, 48);
-    AMX(4, x14); // 13589 ldz z6,z7, [e+128*i0+8192]                   s_times_a.py:48
-    ADD(x12, x14, 2688);
-    MOVK(x12, 0x4800, 48);
-    AMX(4, x12); // 13591 ldz z8,z9, [e+128*i0+10880]                  s_times_a.py:48
-    ADD(x7, x12, 2688);
-    MOVK(x7, 0x4a00, 48);
-    AMX(4, x7); // 13593 ldz z10,z11, [e+128*i0+13568]                s_times_a.py:48
-    ADD(x10, x7, 2688);
-    MOVK(x10, 0x4c00, 48);
-    AMX(4, x10); // 13595 ldz z12,z13, [e+128*i0+16256]                s_times_a.py:48
-    ADD(x15, x10, 2688);
-    MOVK(x15, 0x4e00, 48);
-    AMX(4, x15); // 13597 ldz z14,z15, [e+128*i0+18944]                s_times_a.py:48
-    ADD(x8, x15, 2688);
-    MOVK(x8, 0x5000, 48);
-    AMX(4, x8); // 13599 ldz z16,z17, [e+128*i0+21632]                s_times_a.py:48
-    ADD(x6, x8, 2688);
-    MOVK(x6, 0x5200, 48);
-    AMX(4, x6); // 13601 ldz z18,z19, [e+128*i0+24320]                s_times_a.py:48
-    ADD(x13, x6, 2688);
-    MOVK(x13, 0x5400, 48);
-    AMX(4, x13); // 13603 ldz z20,z21, [e+128*i0+27008]                s_times_a.py:48
-    ADD(x5, x13, 2688);
-    MOVK(x5, 0x5600, 48);
-    AMX(4, x5); // 13605 ldz z22,z23, [e+128*i0+29696]                s_times_a.py:48
-    ADD(x16, x5, 2688);
-    MOVK(x16, 0x5800, 48);
-    AMX(4, x16); // 13607 ldz z24,z25, [e+128*i0+32384]                s_times_a.py:48
-    ADD(x11, x16, 2688);
-    MOVK(x11, 0x5a00, 48);
-    AMX(4, x11); // 13609 ldz z26,z27, [e+128*i0+35072]                s_times_a.py:48
-    ADD(x14, x11, 2688);
-    MOVK(x14, 0x5c00, 48);
-    AMX(4, x14); // 13611 ldz z28,z29, [e+128*i0+37760]                s_times_a.py:48
-    ADD(x12, x14, 2688);
-    MOVK(x12, 0x5e00, 48);
-    AMX(4, x12); // 13613 ldz z30,z31, [e+128*i0+40448]                s_times_a.py:48
-    ADD(x7, x12, 2688);
-    MOVK(x7, 0x6000, 48);
-    AMX(4, x7); // 13615 ldz z32,z33, [e+128*i0+43136]                s_times_a.py:48
-    ADD(x10, x7, 2688);
-    MOVK(x10, 0x6200, 48);
-    AMX(4, x10); // 13617 ldz z34,z35, [e+128*i0+45824]                s_times_a.py:48
-    ADD(x15, x10, 2688);
-    MOVK(x15, 0x6400, 48);
-    AMX(4, x15); // 13619 ldz z36,z37, [e+128*i0+48512]                s_times_a.py:48
-    ADD(x8, x15, 2688);
-    MOVK(x8, 0x6600, 48);
-    AMX(4, x8); // 13621 ldz z38,z39, [e+128*i0+51200]                s_times_a.py:48
-    ADD(x6, x8, 2688);
-    MOVK(x6, 0x6800, 48);
-    AMX(4, x6); // 13623 ldz z40,z41, [e+128*i0+53888]                s_times_a.py:48
-    ADD(x13, x6, 2688);
-    MOVK(x13, 0x6a00, 48);
-    AMX(4, x13); // 13625 ldz z42,z43, [e+128*i0+56576]                s_times_a.py:48
-    ADD(x5, x13, 2688);
-    MOVK(x5, 0x6c00, 48);
-    AMX(4, x5); // 13627 ldz z44,z45, [e+128*i0+59264]                s_times_a.py:48
-    MOVZ(x11, 0xa80, 0);
-    MOVK(x11, 0x4000, 48);
-    ADD_REGISTER(x16, x2, x11);
-    MOVZ(x14, 0x80, 0);
-    MSUB(x16, x9, x14, x16);
-    AMX(0, x16); // 13604 ldx x0,x1, [a+128*i0+128]                    s_times_a.py:51
-    ADD(x12, x5, 2688);
-    MOVK(x12, 0x6e00, 48);
-    AMX(4, x12); // 13629 ldz z46,z47, [e+128*i0+61952]                s_times_a.py:48
-    ADD(x7, x4, 0);
-    MOVK(x7, 0x4000, 48);
-    AMX(1, x7); // 13606 ldy y0,y1, [scratch]                         layout.py:101
+    AMX(4, x9); //  2869 ldz z35, [e+128*i0+45696]            products.py:35 > bands.py:15
+    ADD(x7, x9, 2688);
+    MOVK(x7, 0x2500, 48);
+    AMX(4, x7); //  2870 ldz z37, [e+128*i0+48384]            products.py:35 > bands.py:15
+    ADD(x6, x7, 2688);
+    MOVK(x6, 0x2700, 48);
+    AMX(4, x6); //  2871 ldz z39, [e+128*i0+51072]            products.py:35 > bands.py:15
+    ADD(x11, x6, 2688);
+    MOVK(x11, 0x2900, 48);
+    AMX(4, x11); //  2872 ldz z41, [e+128*i0+53760]            products.py:35 > bands.py:15
+    ADD(x12, x11, 2688);
+    MOVK(x12, 0x2b00, 48);
+    AMX(4, x12); //  2873 ldz z43, [e+128*i0+56448]            products.py:35 > bands.py:15
     ADD(x10, x12, 2688);
-    MOVK(x10, 0x7000, 48);
-    AMX(4, x10); // 13631 ldz z48,z49, [e+128*i0+64640]                s_times_a.py:48
-    ADD(x15, x16, 2688);
-    MOVK(x15, 0x4200, 48);
-    AMX(0, x15); // 13608 ldx x2,x3, [a+128*i0+2816]                   s_times_a.py:51
-    ADD(x8, x10, 2688);
-    MOVK(x8, 0x7200, 48);
-    AMX(4, x8); // 13633 ldz z50,z51, [e+128*i0+67328]                s_times_a.py:48
+    MOVK(x10, 0x2d00, 48);
+    AMX(4, x10); //  2874 ldz z45, [e+128*i0+59136]            products.py:35 > bands.py:15
+    ADD(x13, x10, 2688);
+    MOVK(x13, 0x2f00, 48);
+    AMX(4, x13); //  2875 ldz z47, [e+128*i0+61824]            products.py:35 > bands.py:15
+    ADD(x14, x13, 2688);
+    MOVK(x14, 0x3100, 48);
+    AMX(4, x14); //  2876 ldz z49, [e+128*i0+64512]            products.py:35 > bands.py:15
+    ADD(x15, x14, 2688);
+    MOVK(x15, 0x3300, 48);
+    AMX(4, x15); //  2877 ldz z51, [e+128*i0+67200]            products.py:35 > bands.py:15
+    ADD(x16, x15, 2688);
+    MOVK(x16, 0x3500, 48);
+    AMX(4, x16); //  2878 ldz z53, [e+128*i0+69888]            products.py:35 > bands.py:15
+    ADD(x8, x16, 2688);
+    MOVK(x8, 0x3700, 48);
+    AMX(4, x8); //  2879 ldz z55, [e+128*i0+72576]            products.py:35 > bands.py:15
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x3900, 48);
+    AMX(4, x9); //  2880 ldz z57, [e+128*i0+75264]            products.py:35 > bands.py:15
+    ADD(x7, x9, 2688);
+    MOVK(x7, 0x3b00, 48);
+    AMX(4, x7); //  2881 ldz z59, [e+128*i0+77952]            products.py:35 > bands.py:15
+    ADD(x6, x7, 2688);
+    MOVK(x6, 0x3d00, 48);
+    AMX(4, x6); //  2882 ldz z61, [e+128*i0+80640]            products.py:35 > bands.py:15
+    ADD(x11, x6, 2688);
+    MOVK(x11, 0x3f00, 48);
+    AMX(4, x11); //  2883 ldz z63, [e+128*i0+83328]            products.py:35 > bands.py:15
+    ADD(x12, x12, -3136);
+    ADD(x12, x12, -53248);
+    MOVK(x12, 0x0, 48);
+    AMX(4, x12); //  2884 ldz z0, [e+128*i0+64]                products.py:35 > bands.py:15
+    ADD(x10, x12, 2688);
+    MOVK(x10, 0x200, 48);
+    AMX(4, x10); //  2885 ldz z2, [e+128*i0+2752]              products.py:35 > bands.py:15
+    ADD(x13, x10, 2688);
+    MOVK(x13, 0x400, 48);
+    AMX(4, x13); //  2886 ldz z4, [e+128*i0+5440]              products.py:35 > bands.py:15
+    ADD(x14, x13, 2688);
+    MOVK(x14, 0x600, 48);
+    AMX(4, x14); //  2887 ldz z6, [e+128*i0+8128]              products.py:35 > bands.py:15
+    ADD(x15, x14, 2688);
+    MOVK(x15, 0x800, 48);
+    AMX(4, x15); //  2888 ldz z8, [e+128*i0+10816]             products.py:35 > bands.py:15
+    ADD(x16, x15, 2688);
+    MOVK(x16, 0xa00, 48);
+    AMX(4, x16); //  2889 ldz z10, [e+128*i0+13504]            products.py:35 > bands.py:15
+    ADD(x8, x16, 2688);
+    MOVK(x8, 0xc00, 48);
+    AMX(4, x8); //  2890 ldz z12, [e+128*i0+16192]            products.py:35 > bands.py:15
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0xe00, 48);
+    AMX(4, x9); //  2891 ldz z14, [e+128*i0+18880]            products.py:35 > bands.py:15
+    ADD(x7, x9, 2688);
+    MOVK(x7, 0x1000, 48);
+    AMX(4, x7); //  2892 ldz z16, [e+128*i0+21568]            products.py:35 > bands.py:15
+    ADD(x6, x7, 2688);
+    MOVK(x6, 0x1200, 48);
+    AMX(4, x6); //  2893 ldz z18, [e+128*i0+24256]            products.py:35 > bands.py:15
+    ADD(x11, x6, 2688);
+    MOVK(x11, 0x1400, 48);
+    AMX(4, x11); //  2894 ldz z20, [e+128*i0+26944]            products.py:35 > bands.py:15
+    ADD(x12, x11, 2688);
+    MOVK(x12, 0x1600, 48);
+    AMX(4, x12); //  2895 ldz z22, [e+128*i0+29632]            products.py:35 > bands.py:15
+    ADD(x10, x12, 2688);
+    MOVK(x10, 0x1800, 48);
+    AMX(4, x10); //  2896 ldz z24, [e+128*i0+32320]            products.py:35 > bands.py:15
+    ADD(x13, x10, 2688);
+    MOVK(x13, 0x1a00, 48);
+    AMX(4, x13); //  2897 ldz z26, [e+128*i0+35008]            products.py:35 > bands.py:15
+    ADD(x14, x13, 2688);
+    MOVK(x14, 0x1c00, 48);
+    AMX(4, x14); //  2898 ldz z28, [e+128*i0+37696]            products.py:35 > bands.py:15
+    ADD(x15, x14, 2688);
+    MOVK(x15, 0x1e00, 48);
+    AMX(4, x15); //  2899 ldz z30, [e+128*i0+40384]            products.py:35 > bands.py:15
+    ADD(x16, x15, 2688);
+    MOVK(x16, 0x2000, 48);
+    AMX(4, x16); //  2900 ldz z32, [e+128*i0+43072]            products.py:35 > bands.py:15
+    ADD(x8, x16, 2688);
+    MOVK(x8, 0x2200, 48);
+    AMX(4, x8); //  2901 ldz z34, [e+128*i0+45760]            products.py:35 > bands.py:15
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x2400, 48);
+    AMX(4, x9); //  2902 ldz z36, [e+128*i0+48448]            products.py:35 > bands.py:15
+    ADD(x7, x9, 2688);
+    MOVK(x7, 0x2600, 48);
+    AMX(4, x7); //  2903 ldz z38, [e+128*i0+51136]            products.py:35 > bands.py:15
+    ADD(x6, x7, 2688);
+    MOVK(x6, 0x2800, 48);
+    AMX(4, x6); //  2904 ldz z40, [e+128*i0+53824]            products.py:35 > bands.py:15
+    ADD(x11, x6, 2688);
+    MOVK(x11, 0x2a00, 48);
+    AMX(4, x11); //  2905 ldz z42, [e+128*i0+56512]            products.py:35 > bands.py:15
+    ADD(x12, x11, 2688);
+    MOVK(x12, 0x2c00, 48);
+    AMX(4, x12); //  2906 ldz z44, [e+128*i0+59200]            products.py:35 > bands.py:15
+    ADD(x10, x12, 2688);
+    MOVK(x10, 0x2e00, 48);
+    AMX(4, x10); //  2907 ldz z46, [e+128*i0+61888]            products.py:35 > bands.py:15
+    ADD(x13, x10, 2688);
+    MOVK(x13, 0x3000, 48);
+    AMX(4, x13); //  2908 ldz z48, [e+128*i0+64576]            products.py:35 > bands.py:15
+    ADD(x14, x13, 2688);
+    MOVK(x14, 0x3200, 48);
+    AMX(4, x14); //  2909 ldz z50, [e+128*i0+67264]            products.py:35 > bands.py:15
+    ADD(x15, x14, 2688);
+    MOVK(x15, 0x3400, 48);
+    AMX(4, x15); //  2910 ldz z52, [e+128*i0+69952]            products.py:35 > bands.py:15
+    ADD(x16, x15, 2688);
+    MOVK(x16, 0x3600, 48);
+    AMX(4, x16); //  2911 ldz z54, [e+128*i0+72640]            products.py:35 > bands.py:15
+    ADD(x8, x16, 2688);
+    MOVK(x8, 0x3800, 48);
+    AMX(4, x8); //  2912 ldz z56, [e+128*i0+75328]            products.py:35 > bands.py:15
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x3a00, 48);
+    AMX(4, x9); //  2913 ldz z58, [e+128*i0+78016]            products.py:35 > bands.py:15
+    ADD(x7, x9, 2688);
+    MOVK(x7, 0x3c00, 48);
+    AMX(4, x7); //  2914 ldz z60, [e+128*i0+80704]            products.py:35 > bands.py:15
+    ADD(x6, x7, 2688);
+    MOVK(x6, 0x3e00, 48);
+    AMX(4, x6); //  2915 ldz z62, [e+128*i0+83392]            products.py:35 > bands.py:15
+    ADD(x11, x2, 2688);
+    MOVZ(x12, 0x80, 0);
+    MSUB(x11, x5, x12, x11);
+    ADD(x10, x4, 0);
+    MOVZ(x13, 0x10, 16);
+    MOVZ(x14, 0x1, 16);
+    MOVZ(x15, 0x540, 0);
+    do { // for i1 < 1344
+      AMX(0, x11); //  2904 ldx x0, [a+128*i0+2688*i1]           products.py:35 > bands.py:19
+      AMX(1, x10); //  2905 ldy y0, [scratch+64*i1]              products.py:35 > transposition.py:23
+      AMX(14, x13); //  2916 mac16 z[1::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      ADD(x16, x11, 64);
+      MOVK(x16, 0x100, 48);
+      AMX(0, x16); //  2906 ldx x1, [a+128*i0+2688*i1+64]        products.py:35 > bands.py:19
+      AMX(14, x14); //  2920 mac16 z[0::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      ADD(x11, x11, 2688);
+      ADD(x10, x10, 64);
+    } while (AGAIN(x15));
+    MOVZ(x9, 0xa80, 0);
+    MOVK(x9, 0x100, 48);
+    ADD_REGISTER(x8, x0, x9);
+    MOVZ(x7, 0x80, 0);
+    MSUB(x8, x5, x7, x8);
+    AMX(5, x8); // 13670 stz z1, [out+128*i0]                 products.py:35 > bands.py:23
     ADD(x6, x8, 2688);
-    MOVK(x6, 0x7400, 48);
-    AMX(4, x6); // 13635 ldz z52,z53, [e+128*i0+70016]                s_times_a.py:48
-    ADD(x13, x6, 2688);
-    MOVK(x13, 0x7600, 48);
-    AMX(4, x13); // 13637 ldz z54,z55, [e+128*i0+72704]                s_times_a.py:48
-    ADD(x5, x13, 2688);
-    MOVK(x5, 0x7800, 48);
-    AMX(4, x5); // 13639 ldz z56,z57, [e+128*i0+75392]                s_times_a.py:48
-    ADD(x11, x5, 2688);
-    MOVK(x11, 0x7a00, 48);
-    AMX(4, x11); // 13641 ldz z58,z59, [e+128*i0+78080]                s_times_a.py:48
-    ADD(x14, x11, 2688);
-    MOVK(x14, 0x7c00, 48);
-    AMX(4, x14); // 13643 ldz z60,z61, [e+128*i0+80768]                s_times_a.py:48
-    ADD(x16, x14, 2688);
-    MOVK(x16, 0x7e00, 48);
-    AMX(4, x16); // 13645 ldz z62,z63, [e+128*i0+83456]                s_times_a.py:48
-    MOVZ(x12, 0x0, 0);
-    AMX(14, x12); // 13647 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-    MOVZ(x7, 0x11, 16);
-    AMX(14, x7); // 13651 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
-    ADD(x10, x15, 2688);
-    MOVK(x10, 0x4000, 48);
-    ADD(x15, x4, 128);
-    MOVK(x15, 0x4000, 48);
-    MOVZ(x8, 0x40, 0);
-    MOVK(x8, 0x2, 16);
-    ADD(x6, x8, 1114112);
-    MOVZ(x13, 0x29f, 0);
-    do { // for i1 < 671
-      AMX(0, x10); // 13626 ldx x0,x1, [a+128*i0+5376*i1+5504]           s_times_a.py:51
-      AMX(14, x8); // 13655 mac16 z[0::2] += x[128] (*) y[64]            s_times_a.py:51
-      AMX(14, x6); // 13659 mac16 z[1::2] += x[192] (*) y[64]            s_times_a.py:51
-      AMX(1, x15); // 13630 ldy y0,y1, [scratch+128*i1+128]              layout.py:101
-      ADD(x5, x10, 2688);
-      MOVK(x5, 0x4200, 48);
-      AMX(0, x5); // 13632 ldx x2,x3, [a+128*i0+5376*i1+8192]           s_times_a.py:51
-      AMX(14, x12); // 13663 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-      AMX(14, x7); // 13667 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
-      ADD(x10, x10, 1280);
-      ADD(x10, x10, 4096);
-      ADD(x15, x15, 128);
-    } while (AGAIN(x13));
-    AMX(14, x8); // 24391 mac16 z[0::2] += x[128] (*) y[64]            s_times_a.py:51
-    AMX(14, x6); // 24395 mac16 z[1::2] += x[192] (*) y[64]            s_times_a.py:51
-    MOVZ(x14, 0xa80, 0);
-    MOVK(x14, 0x4000, 48);
-    ADD_REGISTER(x11, x0, x14);
-    MOVZ(x16, 0x80, 0);
-    MSUB(x11, x9, x16, x11);
-    AMX(5, x11); // 24405 stz z0,z1, [out+128*i0+128]                  s_times_a.py:54
-    ADD(x13, x11, 2688);
-    MOVK(x13, 0x4200, 48);
-    AMX(5, x13); // 24407 stz z2,z3, [out+128*i0+2816]                 s_times_a.py:54
-    ADD(x10, x13, 2688);
-    MOVK(x10, 0x4400, 48);
-    AMX(5, x10); // 24409 stz z4,z5, [out+128*i0+5504]                 s_times_a.py:54
-    ADD(x15, x10, 2688);
-    MOVK(x15, 0x4600, 48);
-    AMX(5, x15); // 24411 stz z6,z7, [out+128*i0+8192]                 s_times_a.py:54
-    ADD(x5, x15, 2688);
-    MOVK(x5, 0x4800, 48);
-    AMX(5, x5); // 24413 stz z8,z9, [out+128*i0+10880]                s_times_a.py:54
-    ADD(x12, x5, 2688);
-    MOVK(x12, 0x4a00, 48);
-    AMX(5, x12); // 24415 stz z10,z11, [out+128*i0+13568]              s_times_a.py:54
-    ADD(x7, x12, 2688);
-    MOVK(x7, 0x4c00, 48);
-    AMX(5, x7); // 24417 stz z12,z13, [out+128*i0+16256]              s_times_a.py:54
+    MOVK(x6, 0x300, 48);
+    AMX(5, x6); // 13671 stz z3, [out+128*i0+2688]            products.py:35 > bands.py:23
+    ADD(x12, x6, 2688);
+    MOVK(x12, 0x500, 48);
+    AMX(5, x12); // 13672 stz z5, [out+128*i0+5376]            products.py:35 > bands.py:23
+    ADD(x15, x12, 2688);
+    MOVK(x15, 0x700, 48);
+    AMX(5, x15); // 13673 stz z7, [out+128*i0+8064]            products.py:35 > bands.py:23
+    ADD(x11, x15, 2688);
+    MOVK(x11, 0x900, 48);
+    AMX(5, x11); // 13674 stz z9, [out+128*i0+10752]           products.py:35 > bands.py:23
+    ADD(x10, x11, 2688);
+    MOVK(x10, 0xb00, 48);
+    AMX(5, x10); // 13675 stz z11, [out+128*i0+13440]          products.py:35 > bands.py:23
+    ADD(x13, x10, 2688);
+    MOVK(x13, 0xd00, 48);
+    AMX(5, x13); // 13676 stz z13, [out+128*i0+16128]          products.py:35 > bands.py:23
+    ADD(x16, x13, 2688);
+    MOVK(x16, 0xf00, 48);
+    AMX(5, x16); // 13677 stz z15, [out+128*i0+18816]          products.py:35 > bands.py:23
+    ADD(x14, x16, 2688);
+    MOVK(x14, 0x1100, 48);
+    AMX(5, x14); // 13678 stz z17, [out+128*i0+21504]          products.py:35 > bands.py:23
+    ADD(x9, x14, 2688);
+    MOVK(x9, 0x1300, 48);
+    AMX(5, x9); // 13679 stz z19, [out+128*i0+24192]          products.py:35 > bands.py:23
+    ADD(x7, x9, 2688);
+    MOVK(x7, 0x1500, 48);
+    AMX(5, x7); // 13680 stz z21, [out+128*i0+26880]          products.py:35 > bands.py:23
     ADD(x8, x7, 2688);
-    MOVK(x8, 0x4e00, 48);
-    AMX(5, x8); // 24419 stz z14,z15, [out+128*i0+18944]              s_times_a.py:54
+    MOVK(x8, 0x1700, 48);
+    AMX(5, x8); // 13681 stz z23, [out+128*i0+29568]          products.py:35 > bands.py:23
     ADD(x6, x8, 2688);
-    MOVK(x6, 0x5000, 48);
-    AMX(5, x6); // 24421 stz z16,z17, [out+128*i0+21632]              s_times_a.py:54
-    ADD(x14, x6, 2688);
-    MOVK(x14, 0x5200, 48);
-    AMX(5, x14); // 24423 stz z18,z19, [out+128*i0+24320]              s_times_a.py:54
-    ADD(x16, x14, 2688);
-    MOVK(x16, 0x5400, 48);
-    AMX(5, x16); // 24425 stz z20,z21, [out+128*i0+27008]              s_times_a.py:54
-    ADD(x11, x16, 2688);
-    MOVK(x11, 0x5600, 48);
-    AMX(5, x11); // 24427 stz z22,z23, [out+128*i0+29696]              s_times_a.py:54
-    ADD(x13, x11, 2688);
-    MOVK(x13, 0x5800, 48);
-    AMX(5, x13); // 24429 stz z24,z25, [out+128*i0+32384]              s_times_a.py:54
-    ADD(x10, x13, 2688);
-    MOVK(x10, 0x5a00, 48);
-    AMX(5, x10); // 24431 stz z26,z27, [out+128*i0+35072]              s_times_a.py:54
-    ADD(x15, x10, 2688);
-    MOVK(x15, 0x5c00, 48);
-    AMX(5, x15); // 24433 stz z28,z29, [out+128*i0+37760]              s_times_a.py:54
-    ADD(x5, x15, 2688);
-    MOVK(x5, 0x5e00, 48);
-    AMX(5, x5); // 24435 stz z30,z31, [out+128*i0+40448]              s_times_a.py:54
-    ADD(x12, x5, 2688);
-    MOVK(x12, 0x6000, 48);
-    AMX(5, x12); // 24437 stz z32,z33, [out+128*i0+43136]              s_times_a.py:54
-    ADD(x7, x12, 2688);
-    MOVK(x7, 0x6200, 48);
-    AMX(5, x7); // 24439 stz z34,z35, [out+128*i0+45824]              s_times_a.py:54
+    MOVK(x6, 0x1900, 48);
+    AMX(5, x6); // 13682 stz z25, [out+128*i0+32256]          products.py:35 > bands.py:23
+    ADD(x12, x6, 2688);
+    MOVK(x12, 0x1b00, 48);
+    AMX(5, x12); // 13683 stz z27, [out+128*i0+34944]          products.py:35 > bands.py:23
+    ADD(x15, x12, 2688);
+    MOVK(x15, 0x1d00, 48);
+    AMX(5, x15); // 13684 stz z29, [out+128*i0+37632]          products.py:35 > bands.py:23
+    ADD(x11, x15, 2688);
+    MOVK(x11, 0x1f00, 48);
+    AMX(5, x11); // 13685 stz z31, [out+128*i0+40320]          products.py:35 > bands.py:23
+    ADD(x10, x11, 2688);
+    MOVK(x10, 0x2100, 48);
+    AMX(5, x10); // 13686 stz z33, [out+128*i0+43008]          products.py:35 > bands.py:23
+    ADD(x13, x10, 2688);
+    MOVK(x13, 0x2300, 48);
+    AMX(5, x13); // 13687 stz z35, [out+128*i0+45696]          products.py:35 > bands.py:23
+    ADD(x16, x13, 2688);
+    MOVK(x16, 0x2500, 48);
+    AMX(5, x16); // 13688 stz z37, [out+128*i0+48384]          products.py:35 > bands.py:23
+    ADD(x14, x16, 2688);
+    MOVK(x14, 0x2700, 48);
+    AMX(5, x14); // 13689 stz z39, [out+128*i0+51072]          products.py:35 > bands.py:23
+    ADD(x9, x14, 2688);
+    MOVK(x9, 0x2900, 48);
+    AMX(5, x9); // 13690 stz z41, [out+128*i0+53760]          products.py:35 > bands.py:23
+    ADD(x7, x9, 2688);
+    MOVK(x7, 0x2b00, 48);
+    AMX(5, x7); // 13691 stz z43, [out+128*i0+56448]          products.py:35 > bands.py:23
     ADD(x8, x7, 2688);
-    MOVK(x8, 0x6400, 48);
-    AMX(5, x8); // 24441 stz z36,z37, [out+128*i0+48512]              s_times_a.py:54
+    MOVK(x8, 0x2d00, 48);
+    AMX(5, x8); // 13692 stz z45, [out+128*i0+59136]          products.py:35 > bands.py:23
     ADD(x6, x8, 2688);
-    MOVK(x6, 0x6600, 48);
-    AMX(5, x6); // 24443 stz z38,z39, [out+128*i0+51200]              s_times_a.py:54
-    ADD(x14, x6, 2688);
-    MOVK(x14, 0x6800, 48);
-    AMX(5, x14); // 24445 stz z40,z41, [out+128*i0+53888]              s_times_a.py:54
-    ADD(x16, x14, 2688);
-    MOVK(x16, 0x6a00, 48);
-    AMX(5, x16); // 24447 stz z42,z43, [out+128*i0+56576]              s_times_a.py:54
-    ADD(x11, x16, 2688);
-    MOVK(x11, 0x6c00, 48);
-    AMX(5, x11); // 24449 stz z44,z45, [out+128*i0+59264]              s_times_a.py:54
-    ADD(x13, x11, 2688);
-    MOVK(x13, 0x6e00, 48);
-    AMX(5, x13); // 24451 stz z46,z47, [out+128*i0+61952]              s_times_a.py:54
-    ADD(x10, x13, 2688);
-    MOVK(x10, 0x7000, 48);
-    AMX(5, x10); // 24453 stz z48,z49, [out+128*i0+64640]              s_times_a.py:54
-    ADD(x15, x10, 2688);
-    MOVK(x15, 0x7200, 48);
-    AMX(5, x15); // 24455 stz z50,z51, [out+128*i0+67328]              s_times_a.py:54
-    ADD(x5, x15, 2688);
-    MOVK(x5, 0x7400, 48);
-    AMX(5, x5); // 24457 stz z52,z53, [out+128*i0+70016]              s_times_a.py:54
-    ADD(x12, x5, 2688);
-    MOVK(x12, 0x7600, 48);
-    AMX(5, x12); // 24459 stz z54,z55, [out+128*i0+72704]              s_times_a.py:54
-    ADD(x7, x12, 2688);
-    MOVK(x7, 0x7800, 48);
-    AMX(5, x7); // 24461 stz z56,z57, [out+128*i0+75392]              s_times_a.py:54
+    MOVK(x6, 0x2f00, 48);
+    AMX(5, x6); // 13693 stz z47, [out+128*i0+61824]          products.py:35 > bands.py:23
+    ADD(x12, x6, 2688);
+    MOVK(x12, 0x3100, 48);
+    AMX(5, x12); // 13694 stz z49, [out+128*i0+64512]          products.py:35 > bands.py:23
+    ADD(x15, x12, 2688);
+    MOVK(x15, 0x3300, 48);
+    AMX(5, x15); // 13695 stz z51, [out+128*i0+67200]          products.py:35 > bands.py:23
+    ADD(x11, x15, 2688);
+    MOVK(x11, 0x3500, 48);
+    AMX(5, x11); // 13696 stz z53, [out+128*i0+69888]          products.py:35 > bands.py:23
+    ADD(x10, x11, 2688);
+    MOVK(x10, 0x3700, 48);
+    AMX(5, x10); // 13697 stz z55, [out+128*i0+72576]          products.py:35 > bands.py:23
+    ADD(x13, x10, 2688);
+    MOVK(x13, 0x3900, 48);
+    AMX(5, x13); // 13698 stz z57, [out+128*i0+75264]          products.py:35 > bands.py:23
+    ADD(x16, x13, 2688);
+    MOVK(x16, 0x3b00, 48);
+    AMX(5, x16); // 13699 stz z59, [out+128*i0+77952]          products.py:35 > bands.py:23
+    ADD(x14, x16, 2688);
+    MOVK(x14, 0x3d00, 48);
+    AMX(5, x14); // 13700 stz z61, [out+128*i0+80640]          products.py:35 > bands.py:23
+    ADD(x9, x14, 2688);
+    MOVK(x9, 0x3f00, 48);
+    AMX(5, x9); // 13701 stz z63, [out+128*i0+83328]          products.py:35 > bands.py:23
+    ADD(x7, x7, -3136);
+    ADD(x7, x7, -53248);
+    MOVK(x7, 0x0, 48);
+    AMX(5, x7); // 13702 stz z0, [out+128*i0+64]              products.py:35 > bands.py:23
     ADD(x8, x7, 2688);
-    MOVK(x8, 0x7a00, 48);
-    AMX(5, x8); // 24463 stz z58,z59, [out+128*i0+78080]              s_times_a.py:54
+    MOVK(x8, 0x200, 48);
+    AMX(5, x8); // 13703 stz z2, [out+128*i0+2752]            products.py:35 > bands.py:23
     ADD(x6, x8, 2688);
-    MOVK(x6, 0x7c00, 48);
-    AMX(5, x6); // 24465 stz z60,z61, [out+128*i0+80768]              s_times_a.py:54
-    ADD(x14, x6, 2688);
-    MOVK(x14, 0x7e00, 48);
-    AMX(5, x14); // 24467 stz z62,z63, [out+128*i0+83456]              s_times_a.py:54
-  } while (AGAIN(x9));
+    MOVK(x6, 0x400, 48);
+    AMX(5, x6); // 13704 stz z4, [out+128*i0+5440]            products.py:35 > bands.py:23
+    ADD(x12, x6, 2688);
+    MOVK(x12, 0x600, 48);
+    AMX(5, x12); // 13705 stz z6, [out+128*i0+8128]            products.py:35 > bands.py:23
+    ADD(x15, x12, 2688);
+    MOVK(x15, 0x800, 48);
+    AMX(5, x15); // 13706 stz z8, [out+128*i0+10816]           products.py:35 > bands.py:23
+    ADD(x11, x15, 2688);
+    MOVK(x11, 0xa00, 48);
+    AMX(5, x11); // 13707 stz z10, [out+128*i0+13504]          products.py:35 > bands.py:23
+    ADD(x10, x11, 2688);
+    MOVK(x10, 0xc00, 48);
+    AMX(5, x10); // 13708 stz z12, [out+128*i0+16192]          products.py:35 > bands.py:23
+    ADD(x13, x10, 2688);
+    MOVK(x13, 0xe00, 48);
+    AMX(5, x13); // 13709 stz z14, [out+128*i0+18880]          products.py:35 > bands.py:23
+    ADD(x16, x13, 2688);
+    MOVK(x16, 0x1000, 48);
+    AMX(5, x16); // 13710 stz z16, [out+128*i0+21568]          products.py:35 > bands.py:23
+    ADD(x14, x16, 2688);
+    MOVK(x14, 0x1200, 48);
+    AMX(5, x14); // 13711 stz z18, [out+128*i0+24256]          products.py:35 > bands.py:23
+    ADD(x9, x14, 2688);
+    MOVK(x9, 0x1400, 48);
+    AMX(5, x9); // 13712 stz z20, [out+128*i0+26944]          products.py:35 > bands.py:23
+    ADD(x7, x9, 2688);
+    MOVK(x7, 0x1600, 48);
+    AMX(5, x7); // 13713 stz z22, [out+128*i0+29632]          products.py:35 > bands.py:23
+    ADD(x8, x7, 2688);
+    MOVK(x8, 0x1800, 48);
+    AMX(5, x8); // 13714 stz z24, [out+128*i0+32320]          products.py:35 > bands.py:23
+    ADD(x6, x8, 2688);
+    MOVK(x6, 0x1a00, 48);
+    AMX(5, x6); // 13715 stz z26, [out+128*i0+35008]          products.py:35 > bands.py:23
+    ADD(x12, x6, 2688);
+    MOVK(x12, 0x1c00, 48);
+    AMX(5, x12); // 13716 stz z28, [out+128*i0+37696]          products.py:35 > bands.py:23
+    ADD(x15, x12, 2688);
+    MOVK(x15, 0x1e00, 48);
+    AMX(5, x15); // 13717 stz z30, [out+128*i0+40384]          products.py:35 > bands.py:23
+    ADD(x11, x15, 2688);
+    MOVK(x11, 0x2000, 48);
+    AMX(5, x11); // 13718 stz z32, [out+128*i0+43072]          products.py:35 > bands.py:23
+    ADD(x10, x11, 2688);
+    MOVK(x10, 0x2200, 48);
+    AMX(5, x10); // 13719 stz z34, [out+128*i0+45760]          products.py:35 > bands.py:23
+    ADD(x13, x10, 2688);
+    MOVK(x13, 0x2400, 48);
+    AMX(5, x13); // 13720 stz z36, [out+128*i0+48448]          products.py:35 > bands.py:23
+    ADD(x16, x13, 2688);
+    MOVK(x16, 0x2600, 48);
+    AMX(5, x16); // 13721 stz z38, [out+128*i0+51136]          products.py:35 > bands.py:23
+    ADD(x14, x16, 2688);
+    MOVK(x14, 0x2800, 48);
+    AMX(5, x14); // 13722 stz z40, [out+128*i0+53824]          products.py:35 > bands.py:23
+    ADD(x9, x14, 2688);
+    MOVK(x9, 0x2a00, 48);
+    AMX(5, x9); // 13723 stz z42, [out+128*i0+56512]          products.py:35 > bands.py:23
+    ADD(x7, x9, 2688);
+    MOVK(x7, 0x2c00, 48);
+    AMX(5, x7); // 13724 stz z44, [out+128*i0+59200]          products.py:35 > bands.py:23
+    ADD(x8, x7, 2688);
+    MOVK(x8, 0x2e00, 48);
+    AMX(5, x8); // 13725 stz z46, [out+128*i0+61888]          products.py:35 > bands.py:23
+    ADD(x6, x8, 2688);
+    MOVK(x6, 0x3000, 48);
+    AMX(5, x6); // 13726 stz z48, [out+128*i0+64576]          products.py:35 > bands.py:23
+    ADD(x12, x6, 2688);
+    MOVK(x12, 0x3200, 48);
+    AMX(5, x12); // 13727 stz z50, [out+128*i0+67264]          products.py:35 > bands.py:23
+    ADD(x15, x12, 2688);
+    MOVK(x15, 0x3400, 48);
+    AMX(5, x15); // 13728 stz z52, [out+128*i0+69952]          products.py:35 > bands.py:23
+    ADD(x11, x15, 2688);
+    MOVK(x11, 0x3600, 48);
+    AMX(5, x11); // 13729 stz z54, [out+128*i0+72640]          products.py:35 > bands.py:23
+    ADD(x10, x11, 2688);
+    MOVK(x10, 0x3800, 48);
+    AMX(5, x10); // 13730 stz z56, [out+128*i0+75328]          products.py:35 > bands.py:23
+    ADD(x13, x10, 2688);
+    MOVK(x13, 0x3a00, 48);
+    AMX(5, x13); // 13731 stz z58, [out+128*i0+78016]          products.py:35 > bands.py:23
+    ADD(x16, x13, 2688);
+    MOVK(x16, 0x3c00, 48);
+    AMX(5, x16); // 13732 stz z60, [out+128*i0+80704]          products.py:35 > bands.py:23
+    ADD(x14, x16, 2688);
+    MOVK(x14, 0x3e00, 48);
+    AMX(5, x14); // 13733 stz z62, [out+128*i0+83392]          products.py:35 > bands.py:23
+  } while (AGAIN(x5));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

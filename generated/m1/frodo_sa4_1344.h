@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows for each member of the batch.
 //
 // Choice: product = one_sided
-// Valid on M1, M2, M3, M4. Work 231168; 231303 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 231168; 231374 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_SA4_1344_M1_H
 #define AMX_FRODO_SA4_1344_M1_H

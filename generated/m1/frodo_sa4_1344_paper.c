@@ -54,100 +54,100 @@ __attribute__((noinline)) static void amx_frodo_sa4_1344_paper_m1_body(uint64_t 
     ADD(x5, x3, 2688);
     MOVZ(x6, 0x40, 0);
     MSUB(x5, x4, x6, x5);
-    AMX(4, x5); //     0 ldz z0, [e+64*i0]                            frodo.py:52
+    AMX(4, x5); //     0 ldz z0, [e+64*i0]                    frodo.py:53
     ADD(x7, x5, 2688);
     MOVK(x7, 0x200, 48);
-    AMX(4, x7); //     1 ldz z2, [e+64*i0+2688]                       frodo.py:52
+    AMX(4, x7); //     1 ldz z2, [e+64*i0+2688]               frodo.py:53
     ADD(x8, x7, 2688);
     MOVK(x8, 0x400, 48);
-    AMX(4, x8); //     2 ldz z4, [e+64*i0+5376]                       frodo.py:52
+    AMX(4, x8); //     2 ldz z4, [e+64*i0+5376]               frodo.py:53
     ADD(x9, x8, 2688);
     MOVK(x9, 0x600, 48);
-    AMX(4, x9); //     3 ldz z6, [e+64*i0+8064]                       frodo.py:52
+    AMX(4, x9); //     3 ldz z6, [e+64*i0+8064]               frodo.py:53
     ADD(x10, x9, 2688);
     MOVK(x10, 0x800, 48);
-    AMX(4, x10); //     4 ldz z8, [e+64*i0+10752]                      frodo.py:52
+    AMX(4, x10); //     4 ldz z8, [e+64*i0+10752]              frodo.py:53
     ADD(x11, x10, 2688);
     MOVK(x11, 0xa00, 48);
-    AMX(4, x11); //     5 ldz z10, [e+64*i0+13440]                     frodo.py:52
+    AMX(4, x11); //     5 ldz z10, [e+64*i0+13440]             frodo.py:53
     ADD(x12, x11, 2688);
     MOVK(x12, 0xc00, 48);
-    AMX(4, x12); //     6 ldz z12, [e+64*i0+16128]                     frodo.py:52
+    AMX(4, x12); //     6 ldz z12, [e+64*i0+16128]             frodo.py:53
     ADD(x13, x12, 2688);
     MOVK(x13, 0xe00, 48);
-    AMX(4, x13); //     7 ldz z14, [e+64*i0+18816]                     frodo.py:52
+    AMX(4, x13); //     7 ldz z14, [e+64*i0+18816]             frodo.py:53
     ADD(x14, x13, 2688);
     MOVK(x14, 0x1000, 48);
-    AMX(4, x14); //     8 ldz z16, [e+64*i0+21504]                     frodo.py:52
+    AMX(4, x14); //     8 ldz z16, [e+64*i0+21504]             frodo.py:53
     ADD(x15, x14, 2688);
     MOVK(x15, 0x1200, 48);
-    AMX(4, x15); //     9 ldz z18, [e+64*i0+24192]                     frodo.py:52
+    AMX(4, x15); //     9 ldz z18, [e+64*i0+24192]             frodo.py:53
     ADD(x16, x15, 2688);
     MOVK(x16, 0x1400, 48);
-    AMX(4, x16); //    10 ldz z20, [e+64*i0+26880]                     frodo.py:52
+    AMX(4, x16); //    10 ldz z20, [e+64*i0+26880]             frodo.py:53
     ADD(x6, x16, 2688);
     MOVK(x6, 0x1600, 48);
-    AMX(4, x6); //    11 ldz z22, [e+64*i0+29568]                     frodo.py:52
+    AMX(4, x6); //    11 ldz z22, [e+64*i0+29568]             frodo.py:53
     ADD(x5, x6, 2688);
     MOVK(x5, 0x1800, 48);
-    AMX(4, x5); //    12 ldz z24, [e+64*i0+32256]                     frodo.py:52
+    AMX(4, x5); //    12 ldz z24, [e+64*i0+32256]             frodo.py:53
     ADD(x7, x5, 2688);
     MOVK(x7, 0x1a00, 48);
-    AMX(4, x7); //    13 ldz z26, [e+64*i0+34944]                     frodo.py:52
+    AMX(4, x7); //    13 ldz z26, [e+64*i0+34944]             frodo.py:53
     ADD(x8, x7, 2688);
     MOVK(x8, 0x1c00, 48);
-    AMX(4, x8); //    14 ldz z28, [e+64*i0+37632]                     frodo.py:52
+    AMX(4, x8); //    14 ldz z28, [e+64*i0+37632]             frodo.py:53
     ADD(x9, x8, 2688);
     MOVK(x9, 0x1e00, 48);
-    AMX(4, x9); //    15 ldz z30, [e+64*i0+40320]                     frodo.py:52
+    AMX(4, x9); //    15 ldz z30, [e+64*i0+40320]             frodo.py:53
     ADD(x10, x9, 2688);
     MOVK(x10, 0x2000, 48);
-    AMX(4, x10); //    16 ldz z32, [e+64*i0+43008]                     frodo.py:52
+    AMX(4, x10); //    16 ldz z32, [e+64*i0+43008]             frodo.py:53
     ADD(x11, x10, 2688);
     MOVK(x11, 0x2200, 48);
-    AMX(4, x11); //    17 ldz z34, [e+64*i0+45696]                     frodo.py:52
+    AMX(4, x11); //    17 ldz z34, [e+64*i0+45696]             frodo.py:53
     ADD(x12, x11, 2688);
     MOVK(x12, 0x2400, 48);
-    AMX(4, x12); //    18 ldz z36, [e+64*i0+48384]                     frodo.py:52
+    AMX(4, x12); //    18 ldz z36, [e+64*i0+48384]             frodo.py:53
     ADD(x13, x12, 2688);
     MOVK(x13, 0x2600, 48);
-    AMX(4, x13); //    19 ldz z38, [e+64*i0+51072]                     frodo.py:52
+    AMX(4, x13); //    19 ldz z38, [e+64*i0+51072]             frodo.py:53
     ADD(x14, x13, 2688);
     MOVK(x14, 0x2800, 48);
-    AMX(4, x14); //    20 ldz z40, [e+64*i0+53760]                     frodo.py:52
+    AMX(4, x14); //    20 ldz z40, [e+64*i0+53760]             frodo.py:53
     ADD(x15, x14, 2688);
     MOVK(x15, 0x2a00, 48);
-    AMX(4, x15); //    21 ldz z42, [e+64*i0+56448]                     frodo.py:52
+    AMX(4, x15); //    21 ldz z42, [e+64*i0+56448]             frodo.py:53
     ADD(x16, x15, 2688);
     MOVK(x16, 0x2c00, 48);
-    AMX(4, x16); //    22 ldz z44, [e+64*i0+59136]                     frodo.py:52
+    AMX(4, x16); //    22 ldz z44, [e+64*i0+59136]             frodo.py:53
     ADD(x6, x16, 2688);
     MOVK(x6, 0x2e00, 48);
-    AMX(4, x6); //    23 ldz z46, [e+64*i0+61824]                     frodo.py:52
+    AMX(4, x6); //    23 ldz z46, [e+64*i0+61824]             frodo.py:53
     ADD(x5, x6, 2688);
     MOVK(x5, 0x3000, 48);
-    AMX(4, x5); //    24 ldz z48, [e+64*i0+64512]                     frodo.py:52
+    AMX(4, x5); //    24 ldz z48, [e+64*i0+64512]             frodo.py:53
     ADD(x7, x5, 2688);
     MOVK(x7, 0x3200, 48);
-    AMX(4, x7); //    25 ldz z50, [e+64*i0+67200]                     frodo.py:52
+    AMX(4, x7); //    25 ldz z50, [e+64*i0+67200]             frodo.py:53
     ADD(x8, x7, 2688);
     MOVK(x8, 0x3400, 48);
-    AMX(4, x8); //    26 ldz z52, [e+64*i0+69888]                     frodo.py:52
+    AMX(4, x8); //    26 ldz z52, [e+64*i0+69888]             frodo.py:53
     ADD(x9, x8, 2688);
     MOVK(x9, 0x3600, 48);
-    AMX(4, x9); //    27 ldz z54, [e+64*i0+72576]                     frodo.py:52
+    AMX(4, x9); //    27 ldz z54, [e+64*i0+72576]             frodo.py:53
     ADD(x10, x9, 2688);
     MOVK(x10, 0x3800, 48);
-    AMX(4, x10); //    28 ldz z56, [e+64*i0+75264]                     frodo.py:52
+    AMX(4, x10); //    28 ldz z56, [e+64*i0+75264]             frodo.py:53
     ADD(x11, x10, 2688);
     MOVK(x11, 0x3a00, 48);
-    AMX(4, x11); //    29 ldz z58, [e+64*i0+77952]                     frodo.py:52
+    AMX(4, x11); //    29 ldz z58, [e+64*i0+77952]             frodo.py:53
     ADD(x12, x11, 2688);
     MOVK(x12, 0x3c00, 48);
-    AMX(4, x12); //    30 ldz z60, [e+64*i0+80640]                     frodo.py:52
+    AMX(4, x12); //    30 ldz z60, [e+64*i0+80640]             frodo.py:53
     ADD(x13, x12, 2688);
     MOVK(x13, 0x3e00, 48);
-    AMX(4, x13); //    31 ldz z62, [e+64*i0+83328]                     frodo.py:52
+    AMX(4, x13); //    31 ldz z62, [e+64*i0+83328]             frodo.py:53
     ADD(x14, x2, 2688);
     MOVZ(x15, 0x40, 0);
     MSUB(x14, x4, x15, x14);
@@ -155,109 +155,109 @@ __attribute__((noinline)) static void amx_frodo_sa4_1344_paper_m1_body(uint64_t 
     MOVZ(x6, 0x0, 0);
     MOVZ(x5, 0x540, 0);
     do { // for i1 < 1344
-      AMX(0, x14); //    20 ldx x0, [a+64*i0+2688*i1]                    frodo.py:54
-      AMX(1, x16); //    21 ldy y0, [s_t+64*i1]                          frodo.py:54
-      AMX(14, x6); //    32 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:54
+      AMX(0, x14); //    20 ldx x0, [a+64*i0+2688*i1]            frodo.py:55
+      AMX(1, x16); //    21 ldy y0, [s_t+64*i1]                  frodo.py:55
+      AMX(14, x6); //    32 mac16 z[0::2] += x[0] (*) y[0]       frodo.py:55
       ADD(x14, x14, 2688);
       ADD(x16, x16, 64);
     } while (AGAIN(x5));
     ADD(x7, x0, 2688);
     MOVZ(x8, 0x40, 0);
     MSUB(x7, x4, x8, x7);
-    AMX(5, x7); //  5414 stz z0, [out+64*i0]                          frodo.py:56
+    AMX(5, x7); //  5414 stz z0, [out+64*i0]                  frodo.py:57
     ADD(x9, x7, 2688);
     MOVK(x9, 0x200, 48);
-    AMX(5, x9); //  5415 stz z2, [out+64*i0+2688]                     frodo.py:56
+    AMX(5, x9); //  5415 stz z2, [out+64*i0+2688]             frodo.py:57
     ADD(x10, x9, 2688);
     MOVK(x10, 0x400, 48);
-    AMX(5, x10); //  5416 stz z4, [out+64*i0+5376]                     frodo.py:56
+    AMX(5, x10); //  5416 stz z4, [out+64*i0+5376]             frodo.py:57
     ADD(x11, x10, 2688);
     MOVK(x11, 0x600, 48);
-    AMX(5, x11); //  5417 stz z6, [out+64*i0+8064]                     frodo.py:56
+    AMX(5, x11); //  5417 stz z6, [out+64*i0+8064]             frodo.py:57
     ADD(x12, x11, 2688);
     MOVK(x12, 0x800, 48);
-    AMX(5, x12); //  5418 stz z8, [out+64*i0+10752]                    frodo.py:56
+    AMX(5, x12); //  5418 stz z8, [out+64*i0+10752]            frodo.py:57
     ADD(x13, x12, 2688);
     MOVK(x13, 0xa00, 48);
-    AMX(5, x13); //  5419 stz z10, [out+64*i0+13440]                   frodo.py:56
+    AMX(5, x13); //  5419 stz z10, [out+64*i0+13440]           frodo.py:57
     ADD(x15, x13, 2688);
     MOVK(x15, 0xc00, 48);
-    AMX(5, x15); //  5420 stz z12, [out+64*i0+16128]                   frodo.py:56
+    AMX(5, x15); //  5420 stz z12, [out+64*i0+16128]           frodo.py:57
     ADD(x5, x15, 2688);
     MOVK(x5, 0xe00, 48);
-    AMX(5, x5); //  5421 stz z14, [out+64*i0+18816]                   frodo.py:56
+    AMX(5, x5); //  5421 stz z14, [out+64*i0+18816]           frodo.py:57
     ADD(x14, x5, 2688);
     MOVK(x14, 0x1000, 48);
-    AMX(5, x14); //  5422 stz z16, [out+64*i0+21504]                   frodo.py:56
+    AMX(5, x14); //  5422 stz z16, [out+64*i0+21504]           frodo.py:57
     ADD(x16, x14, 2688);
     MOVK(x16, 0x1200, 48);
-    AMX(5, x16); //  5423 stz z18, [out+64*i0+24192]                   frodo.py:56
+    AMX(5, x16); //  5423 stz z18, [out+64*i0+24192]           frodo.py:57
     ADD(x6, x16, 2688);
     MOVK(x6, 0x1400, 48);
-    AMX(5, x6); //  5424 stz z20, [out+64*i0+26880]                   frodo.py:56
+    AMX(5, x6); //  5424 stz z20, [out+64*i0+26880]           frodo.py:57
     ADD(x8, x6, 2688);
     MOVK(x8, 0x1600, 48);
-    AMX(5, x8); //  5425 stz z22, [out+64*i0+29568]                   frodo.py:56
+    AMX(5, x8); //  5425 stz z22, [out+64*i0+29568]           frodo.py:57
     ADD(x7, x8, 2688);
     MOVK(x7, 0x1800, 48);
-    AMX(5, x7); //  5426 stz z24, [out+64*i0+32256]                   frodo.py:56
+    AMX(5, x7); //  5426 stz z24, [out+64*i0+32256]           frodo.py:57
     ADD(x9, x7, 2688);
     MOVK(x9, 0x1a00, 48);
-    AMX(5, x9); //  5427 stz z26, [out+64*i0+34944]                   frodo.py:56
+    AMX(5, x9); //  5427 stz z26, [out+64*i0+34944]           frodo.py:57
     ADD(x10, x9, 2688);
     MOVK(x10, 0x1c00, 48);
-    AMX(5, x10); //  5428 stz z28, [out+64*i0+37632]                   frodo.py:56
+    AMX(5, x10); //  5428 stz z28, [out+64*i0+37632]           frodo.py:57
     ADD(x11, x10, 2688);
     MOVK(x11, 0x1e00, 48);
-    AMX(5, x11); //  5429 stz z30, [out+64*i0+40320]                   frodo.py:56
+    AMX(5, x11); //  5429 stz z30, [out+64*i0+40320]           frodo.py:57
     ADD(x12, x11, 2688);
     MOVK(x12, 0x2000, 48);
-    AMX(5, x12); //  5430 stz z32, [out+64*i0+43008]                   frodo.py:56
+    AMX(5, x12); //  5430 stz z32, [out+64*i0+43008]           frodo.py:57
     ADD(x13, x12, 2688);
     MOVK(x13, 0x2200, 48);
-    AMX(5, x13); //  5431 stz z34, [out+64*i0+45696]                   frodo.py:56
+    AMX(5, x13); //  5431 stz z34, [out+64*i0+45696]           frodo.py:57
     ADD(x15, x13, 2688);
     MOVK(x15, 0x2400, 48);
-    AMX(5, x15); //  5432 stz z36, [out+64*i0+48384]                   frodo.py:56
+    AMX(5, x15); //  5432 stz z36, [out+64*i0+48384]           frodo.py:57
     ADD(x5, x15, 2688);
     MOVK(x5, 0x2600, 48);
-    AMX(5, x5); //  5433 stz z38, [out+64*i0+51072]                   frodo.py:56
+    AMX(5, x5); //  5433 stz z38, [out+64*i0+51072]           frodo.py:57
     ADD(x14, x5, 2688);
     MOVK(x14, 0x2800, 48);
-    AMX(5, x14); //  5434 stz z40, [out+64*i0+53760]                   frodo.py:56
+    AMX(5, x14); //  5434 stz z40, [out+64*i0+53760]           frodo.py:57
     ADD(x16, x14, 2688);
     MOVK(x16, 0x2a00, 48);
-    AMX(5, x16); //  5435 stz z42, [out+64*i0+56448]                   frodo.py:56
+    AMX(5, x16); //  5435 stz z42, [out+64*i0+56448]           frodo.py:57
     ADD(x6, x16, 2688);
     MOVK(x6, 0x2c00, 48);
-    AMX(5, x6); //  5436 stz z44, [out+64*i0+59136]                   frodo.py:56
+    AMX(5, x6); //  5436 stz z44, [out+64*i0+59136]           frodo.py:57
     ADD(x8, x6, 2688);
     MOVK(x8, 0x2e00, 48);
-    AMX(5, x8); //  5437 stz z46, [out+64*i0+61824]                   frodo.py:56
+    AMX(5, x8); //  5437 stz z46, [out+64*i0+61824]           frodo.py:57
     ADD(x7, x8, 2688);
     MOVK(x7, 0x3000, 48);
-    AMX(5, x7); //  5438 stz z48, [out+64*i0+64512]                   frodo.py:56
+    AMX(5, x7); //  5438 stz z48, [out+64*i0+64512]           frodo.py:57
     ADD(x9, x7, 2688);
     MOVK(x9, 0x3200, 48);
-    AMX(5, x9); //  5439 stz z50, [out+64*i0+67200]                   frodo.py:56
+    AMX(5, x9); //  5439 stz z50, [out+64*i0+67200]           frodo.py:57
     ADD(x10, x9, 2688);
     MOVK(x10, 0x3400, 48);
-    AMX(5, x10); //  5440 stz z52, [out+64*i0+69888]                   frodo.py:56
+    AMX(5, x10); //  5440 stz z52, [out+64*i0+69888]           frodo.py:57
     ADD(x11, x10, 2688);
     MOVK(x11, 0x3600, 48);
-    AMX(5, x11); //  5441 stz z54, [out+64*i0+72576]                   frodo.py:56
+    AMX(5, x11); //  5441 stz z54, [out+64*i0+72576]           frodo.py:57
     ADD(x12, x11, 2688);
     MOVK(x12, 0x3800, 48);
-    AMX(5, x12); //  5442 stz z56, [out+64*i0+75264]                   frodo.py:56
+    AMX(5, x12); //  5442 stz z56, [out+64*i0+75264]           frodo.py:57
     ADD(x13, x12, 2688);
     MOVK(x13, 0x3a00, 48);
-    AMX(5, x13); //  5443 stz z58, [out+64*i0+77952]                   frodo.py:56
+    AMX(5, x13); //  5443 stz z58, [out+64*i0+77952]           frodo.py:57
     ADD(x15, x13, 2688);
     MOVK(x15, 0x3c00, 48);
-    AMX(5, x15); //  5444 stz z60, [out+64*i0+80640]                   frodo.py:56
+    AMX(5, x15); //  5444 stz z60, [out+64*i0+80640]           frodo.py:57
     ADD(x5, x15, 2688);
     MOVK(x5, 0x3e00, 48);
-    AMX(5, x5); //  5445 stz z62, [out+64*i0+83328]                   frodo.py:56
+    AMX(5, x5); //  5445 stz z62, [out+64*i0+83328]           frodo.py:57
   } while (AGAIN(x4));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE

@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows for each member of the batch.
 //
 // Choice: product = one_sided
-// Valid on M1, M2, M3, M4. Work 53760; 53829 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 53760; 53856 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = s, x2 = a, x3 = e, x4 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -58,880 +58,535 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  .inst 0x00201083 //     0 ldz z0, [e]                                  s_times_a.py:48
-  add x5, x3, #1280
-  movk x5, #0x200, lsl #48
-  .inst 0x00201085 //     1 ldz z2, [e+1280]                             s_times_a.py:48
-  add x6, x3, #2560
-  movk x6, #0x400, lsl #48
-  .inst 0x00201086 //     2 ldz z4, [e+2560]                             s_times_a.py:48
-  add x7, x3, #3840
-  movk x7, #0x600, lsl #48
-  .inst 0x00201087 //     3 ldz z6, [e+3840]                             s_times_a.py:48
-  add x8, x5, #3840
-  movk x8, #0x800, lsl #48
-  .inst 0x00201088 //     4 ldz z8, [e+5120]                             s_times_a.py:48
-  add x9, x6, #3840
-  movk x9, #0xa00, lsl #48
-  .inst 0x00201089 //     5 ldz z10, [e+6400]                            s_times_a.py:48
-  add x10, x7, #3840
-  movk x10, #0xc00, lsl #48
-  .inst 0x0020108a //     6 ldz z12, [e+7680]                            s_times_a.py:48
-  add x11, x8, #3840
-  movk x11, #0xe00, lsl #48
-  .inst 0x0020108b //     7 ldz z14, [e+8960]                            s_times_a.py:48
-  add x12, x9, #3840
-  movk x12, #0x1000, lsl #48
-  .inst 0x0020108c //     8 ldz z16, [e+10240]                           s_times_a.py:48
-  add x13, x10, #3840
-  movk x13, #0x1200, lsl #48
-  .inst 0x0020108d //     9 ldz z18, [e+11520]                           s_times_a.py:48
-  add x14, x11, #3840
-  movk x14, #0x1400, lsl #48
-  .inst 0x0020108e //    10 ldz z20, [e+12800]                           s_times_a.py:48
-  add x15, x12, #3840
-  movk x15, #0x1600, lsl #48
-  .inst 0x0020108f //    11 ldz z22, [e+14080]                           s_times_a.py:48
-  add x16, x13, #3840
-  movk x16, #0x1800, lsl #48
-  .inst 0x00201090 //    12 ldz z24, [e+15360]                           s_times_a.py:48
-  add x5, x14, #3840
-  movk x5, #0x1a00, lsl #48
-  .inst 0x00201085 //    13 ldz z26, [e+16640]                           s_times_a.py:48
-  add x6, x15, #3840
-  movk x6, #0x1c00, lsl #48
-  .inst 0x00201086 //    14 ldz z28, [e+17920]                           s_times_a.py:48
-  add x7, x16, #3840
-  movk x7, #0x1e00, lsl #48
-  .inst 0x00201087 //    15 ldz z30, [e+19200]                           s_times_a.py:48
-  add x8, x3, #5, lsl #12
-  movk x8, #0x2000, lsl #48
-  .inst 0x00201088 //    16 ldz z32, [e+20480]                           s_times_a.py:48
-  add x9, x8, #1280
-  movk x9, #0x2200, lsl #48
-  .inst 0x00201089 //    17 ldz z34, [e+21760]                           s_times_a.py:48
-  add x10, x8, #2560
-  movk x10, #0x2400, lsl #48
-  .inst 0x0020108a //    18 ldz z36, [e+23040]                           s_times_a.py:48
-  add x11, x8, #3840
-  movk x11, #0x2600, lsl #48
-  .inst 0x0020108b //    19 ldz z38, [e+24320]                           s_times_a.py:48
-  add x12, x9, #3840
-  movk x12, #0x2800, lsl #48
-  .inst 0x0020108c //    20 ldz z40, [e+25600]                           s_times_a.py:48
-  add x13, x10, #3840
-  movk x13, #0x2a00, lsl #48
-  .inst 0x0020108d //    21 ldz z42, [e+26880]                           s_times_a.py:48
-  add x14, x11, #3840
-  movk x14, #0x2c00, lsl #48
-  .inst 0x0020108e //    22 ldz z44, [e+28160]                           s_times_a.py:48
-  add x15, x12, #3840
-  movk x15, #0x2e00, lsl #48
-  .inst 0x0020108f //    23 ldz z46, [e+29440]                           s_times_a.py:48
-  add x16, x13, #3840
-  movk x16, #0x3000, lsl #48
-  .inst 0x00201090 //    24 ldz z48, [e+30720]                           s_times_a.py:48
-  add x5, x14, #3840
-  movk x5, #0x3200, lsl #48
-  .inst 0x00201085 //    25 ldz z50, [e+32000]                           s_times_a.py:48
-  add x6, x5, #1280
-  movk x6, #0x3400, lsl #48
-  .inst 0x00201086 //    26 ldz z52, [e+33280]                           s_times_a.py:48
-  add x7, x5, #2560
-  movk x7, #0x3600, lsl #48
-  .inst 0x00201087 //    27 ldz z54, [e+34560]                           s_times_a.py:48
-  add x8, x5, #3840
-  movk x8, #0x3800, lsl #48
-  .inst 0x00201088 //    28 ldz z56, [e+35840]                           s_times_a.py:48
-  add x9, x6, #3840
-  movk x9, #0x3a00, lsl #48
-  .inst 0x00201089 //    29 ldz z58, [e+37120]                           s_times_a.py:48
-  add x10, x7, #3840
-  movk x10, #0x3c00, lsl #48
-  .inst 0x0020108a //    30 ldz z60, [e+38400]                           s_times_a.py:48
-  add x11, x8, #3840
-  movk x11, #0x3e00, lsl #48
-  .inst 0x0020108b //    31 ldz z62, [e+39680]                           s_times_a.py:48
-  movz x12, #0x14
+  movz x5, #0x14
   1: // for i0 < 20
-    movz x14, #0x500
-    movk x14, #0x100, lsl #48
-    add x13, x1, x14
-    movz x15, #0x40
-    msub x13, x12, x15, x13
-    .inst 0x0020108d //    32 ldz z1, [s+64*i0]                            layout.py:42
-    add x16, x13, #1280
-    movk x16, #0x300, lsl #48
-    .inst 0x00201090 //    33 ldz z3, [s+64*i0+1280]                       layout.py:42
-    add x5, x13, #2560
-    movk x5, #0x500, lsl #48
-    .inst 0x00201085 //    34 ldz z5, [s+64*i0+2560]                       layout.py:42
-    add x6, x13, #3840
-    movk x6, #0x700, lsl #48
-    .inst 0x00201086 //    35 ldz z7, [s+64*i0+3840]                       layout.py:42
-    add x7, x5, #2560
-    movk x7, #0x900, lsl #48
-    .inst 0x00201087 //    36 ldz z9, [s+64*i0+5120]                       layout.py:42
-    add x8, x5, #3840
-    movk x8, #0xb00, lsl #48
-    .inst 0x00201088 //    37 ldz z11, [s+64*i0+6400]                      layout.py:42
-    add x9, x6, #3840
-    movk x9, #0xd00, lsl #48
-    .inst 0x00201089 //    38 ldz z13, [s+64*i0+7680]                      layout.py:42
-    add x10, x7, #3840
-    movk x10, #0xf00, lsl #48
-    .inst 0x0020108a //    39 ldz z15, [s+64*i0+8960]                      layout.py:42
+    add x6, x1, #1280
+    movz x7, #0x40
+    msub x6, x5, x7, x6
+    .inst 0x00201086 //     0 ldz z0, [s+64*i0]                    products.py:35 > transposition.py:15
+    add x8, x6, #1280
+    movk x8, #0x200, lsl #48
+    .inst 0x00201088 //     1 ldz z2, [s+64*i0+1280]               products.py:35 > transposition.py:15
+    add x9, x6, #2560
+    movk x9, #0x400, lsl #48
+    .inst 0x00201089 //     2 ldz z4, [s+64*i0+2560]               products.py:35 > transposition.py:15
+    add x10, x6, #3840
+    movk x10, #0x600, lsl #48
+    .inst 0x0020108a //     3 ldz z6, [s+64*i0+3840]               products.py:35 > transposition.py:15
     add x11, x8, #3840
-    movk x11, #0x1100, lsl #48
-    .inst 0x0020108b //    40 ldz z17, [s+64*i0+10240]                     layout.py:42
-    add x14, x9, #3840
-    movk x14, #0x1300, lsl #48
-    .inst 0x0020108e //    41 ldz z19, [s+64*i0+11520]                     layout.py:42
-    add x15, x10, #3840
-    movk x15, #0x1500, lsl #48
-    .inst 0x0020108f //    42 ldz z21, [s+64*i0+12800]                     layout.py:42
-    add x13, x11, #3840
-    movk x13, #0x1700, lsl #48
-    .inst 0x0020108d //    43 ldz z23, [s+64*i0+14080]                     layout.py:42
-    add x16, x14, #3840
-    movk x16, #0x1900, lsl #48
-    .inst 0x00201090 //    44 ldz z25, [s+64*i0+15360]                     layout.py:42
-    add x5, x13, #2560
-    movk x5, #0x1b00, lsl #48
-    .inst 0x00201085 //    45 ldz z27, [s+64*i0+16640]                     layout.py:42
-    add x6, x13, #3840
-    movk x6, #0x1d00, lsl #48
-    .inst 0x00201086 //    46 ldz z29, [s+64*i0+17920]                     layout.py:42
-    add x7, x16, #3840
-    movk x7, #0x1f00, lsl #48
-    .inst 0x00201087 //    47 ldz z31, [s+64*i0+19200]                     layout.py:42
-    add x8, x5, #3840
-    movk x8, #0x2100, lsl #48
-    .inst 0x00201088 //    48 ldz z33, [s+64*i0+20480]                     layout.py:42
-    add x9, x6, #3840
-    movk x9, #0x2300, lsl #48
-    .inst 0x00201089 //    49 ldz z35, [s+64*i0+21760]                     layout.py:42
-    add x10, x7, #3840
-    movk x10, #0x2500, lsl #48
-    .inst 0x0020108a //    50 ldz z37, [s+64*i0+23040]                     layout.py:42
-    add x11, x8, #3840
-    movk x11, #0x2700, lsl #48
-    .inst 0x0020108b //    51 ldz z39, [s+64*i0+24320]                     layout.py:42
-    add x14, x9, #3840
-    movk x14, #0x2900, lsl #48
-    .inst 0x0020108e //    52 ldz z41, [s+64*i0+25600]                     layout.py:42
-    add x15, x10, #3840
-    movk x15, #0x2b00, lsl #48
-    .inst 0x0020108f //    53 ldz z43, [s+64*i0+26880]                     layout.py:42
-    add x13, x11, #3840
-    movk x13, #0x2d00, lsl #48
-    .inst 0x0020108d //    54 ldz z45, [s+64*i0+28160]                     layout.py:42
-    add x16, x2, #200, lsl #12
-    movz x5, #0xa000
-    msub x16, x12, x5, x16
-    .inst 0x00201010 //    43 ldx x0, [a+40960*i0]                         s_times_a.py:51
-    add x6, x14, #3840
-    movk x6, #0x2f00, lsl #48
-    .inst 0x00201086 //    55 ldz z47, [s+64*i0+29440]                     layout.py:42
-    add x7, x16, #1280
-    movk x7, #0x100, lsl #48
-    .inst 0x00201007 //    44 ldx x1, [a+40960*i0+1280]                    s_times_a.py:51
-    add x8, x15, #3840
-    movk x8, #0x3100, lsl #48
-    .inst 0x00201088 //    56 ldz z49, [s+64*i0+30720]                     layout.py:42
-    add x9, x16, #2560
-    movk x9, #0x200, lsl #48
-    .inst 0x00201009 //    45 ldx x2, [a+40960*i0+2560]                    s_times_a.py:51
-    add x10, x6, #2560
-    movk x10, #0x3300, lsl #48
-    .inst 0x0020108a //    57 ldz z51, [s+64*i0+32000]                     layout.py:42
-    add x11, x16, #3840
-    movk x11, #0x300, lsl #48
-    .inst 0x0020100b //    46 ldx x3, [a+40960*i0+3840]                    s_times_a.py:51
-    add x14, x6, #3840
-    movk x14, #0x3500, lsl #48
-    .inst 0x0020108e //    58 ldz z53, [s+64*i0+33280]                     layout.py:42
-    add x15, x8, #3840
-    movk x15, #0x3700, lsl #48
-    .inst 0x0020108f //    59 ldz z55, [s+64*i0+34560]                     layout.py:42
+    movk x11, #0x800, lsl #48
+    .inst 0x0020108b //     4 ldz z8, [s+64*i0+5120]               products.py:35 > transposition.py:15
+    add x12, x9, #3840
+    movk x12, #0xa00, lsl #48
+    .inst 0x0020108c //     5 ldz z10, [s+64*i0+6400]              products.py:35 > transposition.py:15
     add x13, x10, #3840
-    movk x13, #0x3900, lsl #48
-    .inst 0x0020108d //    60 ldz z57, [s+64*i0+35840]                     layout.py:42
-    add x5, x14, #3840
-    movk x5, #0x3b00, lsl #48
-    .inst 0x00201085 //    61 ldz z59, [s+64*i0+37120]                     layout.py:42
-    add x16, x15, #3840
-    movk x16, #0x3d00, lsl #48
-    .inst 0x00201090 //    62 ldz z61, [s+64*i0+38400]                     layout.py:42
-    add x6, x5, #2560
-    movk x6, #0x3f00, lsl #48
-    .inst 0x00201086 //    63 ldz z63, [s+64*i0+39680]                     layout.py:42
-    movz x7, #0x1400
-    movk x7, #0x410, lsl #16
-    .inst 0x00201127 //    64 extrv y[0] = z[1::2, 0]                      layout.py:44
-    movz x8, #0x1440
-    movk x8, #0x430, lsl #16
-    .inst 0x00201128 //    65 extrv y[64] = z[1::2, 1]                     layout.py:44
-    movz x9, #0x1480
-    movk x9, #0x450, lsl #16
-    .inst 0x00201129 //    66 extrv y[128] = z[1::2, 2]                    layout.py:44
-    movz x10, #0x14c0
-    movk x10, #0x470, lsl #16
-    .inst 0x0020112a //    67 extrv y[192] = z[1::2, 3]                    layout.py:44
-    movz x11, #0x0
-    .inst 0x002011cb //    80 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-    movz x15, #0xa000
-    movk x15, #0x4000, lsl #48
-    add x14, x4, x15
-    movz x13, #0x800
-    msub x14, x12, x13, x14
-    .inst 0x0020106e //    81 sty y0,y1, [scratch+2048*i0]                 layout.py:46
-    add x5, x7, #2048, lsl #12
-    add x16, x14, #128
-    movk x16, #0x4200, lsl #48
-    add x6, x2, #1024
-    add x6, x6, #201, lsl #12
-    movz x7, #0xa000
-    msub x6, x12, x7, x6
-    movz x8, #0x40
-    movk x8, #0x1, lsl #16
-    movz x9, #0x80
-    movk x9, #0x2, lsl #16
-    movz x10, #0x7
-    2: // for i1 < 7
-      .inst 0x00201125 //    68 extrv y[0] = z[1::2, 4] ...                  layout.py:44
-      .inst 0x002011c8 //    84 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
-      add x15, x5, #64
-      add x15, x15, #512, lsl #12
-      .inst 0x0020112f //    69 extrv y[64] = z[1::2, 5] ...                 layout.py:44
-      .inst 0x002011c9 //    88 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
-      .inst 0x00201070 //    83 sty y2,y3, [scratch+2048*i0+256*i1+128]      layout.py:46
-      add x13, x5, #128
-      add x13, x13, #1024, lsl #12
-      .inst 0x0020112d //    70 extrv y[128] = z[1::2, 6] ...                layout.py:44
-      .inst 0x00201006 //    62 ldx x0, [a+40960*i0+5120*i1+5120]            s_times_a.py:51
-      movz x14, #0xc0
-      movk x14, #0x3, lsl #16
-      .inst 0x002011ce //    92 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
-      add x7, x5, #192
-      add x7, x7, #1536, lsl #12
-      .inst 0x00201127 //    71 extrv y[192] = z[1::2, 7] ...                layout.py:44
-      add x15, x6, #1280
-      movk x15, #0x100, lsl #48
-      .inst 0x0020100f //    64 ldx x1, [a+40960*i0+5120*i1+6400]            s_times_a.py:51
-      add x13, x6, #2560
-      movk x13, #0x200, lsl #48
-      .inst 0x0020100d //    65 ldx x2, [a+40960*i0+5120*i1+7680]            s_times_a.py:51
-      movz x11, #0x0
-      .inst 0x002011cb //    96 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-      add x7, x6, #3840
-      movk x7, #0x300, lsl #48
-      .inst 0x00201007 //    66 ldx x3, [a+40960*i0+5120*i1+8960]            s_times_a.py:51
-      add x15, x16, #128
-      movk x15, #0x4000, lsl #48
-      .inst 0x0020106f //    85 sty y0,y1, [scratch+2048*i0+256*i1+256]      layout.py:46
-      add x5, x5, #2048, lsl #12
-      add x16, x16, #256
-      add x6, x6, #1024
-      add x6, x6, #1, lsl #12
-    subs x10, x10, #1
-    b.ne 2b
-    .inst 0x002011c8 //   213 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
-    movz x5, #0xa780
-    movk x5, #0x4200, lsl #48
-    add x10, x4, x5
-    movz x16, #0x800
-    msub x10, x12, x16, x10
-    .inst 0x0020106a //   223 sty y2,y3, [scratch+2048*i0+1920]            layout.py:46
-    .inst 0x002011c9 //   218 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
-    .inst 0x002011ce //   223 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
-  subs x12, x12, #1
-  b.ne 1b
-  .inst 0x002010a0 //  3881 stz z0, [out]                                s_times_a.py:54
-  add x12, x0, #1280
-  movk x12, #0x200, lsl #48
-  .inst 0x002010ac //  3882 stz z2, [out+1280]                           s_times_a.py:54
-  add x6, x0, #2560
-  movk x6, #0x400, lsl #48
-  .inst 0x002010a6 //  3883 stz z4, [out+2560]                           s_times_a.py:54
-  add x13, x0, #3840
-  movk x13, #0x600, lsl #48
-  .inst 0x002010ad //  3884 stz z6, [out+3840]                           s_times_a.py:54
-  add x11, x6, #2560
-  movk x11, #0x800, lsl #48
-  .inst 0x002010ab //  3885 stz z8, [out+5120]                           s_times_a.py:54
-  add x7, x6, #3840
-  movk x7, #0xa00, lsl #48
-  .inst 0x002010a7 //  3886 stz z10, [out+6400]                          s_times_a.py:54
-  add x15, x13, #3840
-  movk x15, #0xc00, lsl #48
-  .inst 0x002010af //  3887 stz z12, [out+7680]                          s_times_a.py:54
-  add x8, x7, #2560
-  movk x8, #0xe00, lsl #48
-  .inst 0x002010a8 //  3888 stz z14, [out+8960]                          s_times_a.py:54
-  add x5, x7, #3840
-  movk x5, #0x1000, lsl #48
-  .inst 0x002010a5 //  3889 stz z16, [out+10240]                         s_times_a.py:54
-  add x16, x15, #3840
-  movk x16, #0x1200, lsl #48
-  .inst 0x002010b0 //  3890 stz z18, [out+11520]                         s_times_a.py:54
-  add x10, x5, #2560
-  movk x10, #0x1400, lsl #48
-  .inst 0x002010aa //  3891 stz z20, [out+12800]                         s_times_a.py:54
-  add x9, x5, #3840
-  movk x9, #0x1600, lsl #48
-  .inst 0x002010a9 //  3892 stz z22, [out+14080]                         s_times_a.py:54
-  add x14, x16, #3840
-  movk x14, #0x1800, lsl #48
-  .inst 0x002010ae //  3893 stz z24, [out+15360]                         s_times_a.py:54
-  add x12, x9, #2560
-  movk x12, #0x1a00, lsl #48
-  .inst 0x002010ac //  3894 stz z26, [out+16640]                         s_times_a.py:54
-  add x6, x9, #3840
-  movk x6, #0x1c00, lsl #48
-  .inst 0x002010a6 //  3895 stz z28, [out+17920]                         s_times_a.py:54
-  add x13, x14, #3840
-  movk x13, #0x1e00, lsl #48
-  .inst 0x002010ad //  3896 stz z30, [out+19200]                         s_times_a.py:54
-  add x11, x0, #5, lsl #12
-  movk x11, #0x2000, lsl #48
-  .inst 0x002010ab //  3897 stz z32, [out+20480]                         s_times_a.py:54
-  add x7, x11, #1280
-  movk x7, #0x2200, lsl #48
-  .inst 0x002010a7 //  3898 stz z34, [out+21760]                         s_times_a.py:54
-  add x15, x11, #2560
-  movk x15, #0x2400, lsl #48
-  .inst 0x002010af //  3899 stz z36, [out+23040]                         s_times_a.py:54
-  add x8, x11, #3840
-  movk x8, #0x2600, lsl #48
-  .inst 0x002010a8 //  3900 stz z38, [out+24320]                         s_times_a.py:54
-  add x5, x7, #3840
-  movk x5, #0x2800, lsl #48
-  .inst 0x002010a5 //  3901 stz z40, [out+25600]                         s_times_a.py:54
-  add x16, x8, #2560
-  movk x16, #0x2a00, lsl #48
-  .inst 0x002010b0 //  3902 stz z42, [out+26880]                         s_times_a.py:54
-  add x10, x8, #3840
-  movk x10, #0x2c00, lsl #48
-  .inst 0x002010aa //  3903 stz z44, [out+28160]                         s_times_a.py:54
-  add x9, x5, #3840
-  movk x9, #0x2e00, lsl #48
-  .inst 0x002010a9 //  3904 stz z46, [out+29440]                         s_times_a.py:54
-  add x14, x10, #2560
-  movk x14, #0x3000, lsl #48
-  .inst 0x002010ae //  3905 stz z48, [out+30720]                         s_times_a.py:54
-  add x12, x10, #3840
-  movk x12, #0x3200, lsl #48
-  .inst 0x002010ac //  3906 stz z50, [out+32000]                         s_times_a.py:54
-  add x6, x9, #3840
-  movk x6, #0x3400, lsl #48
-  .inst 0x002010a6 //  3907 stz z52, [out+33280]                         s_times_a.py:54
-  add x13, x12, #2560
-  movk x13, #0x3600, lsl #48
-  .inst 0x002010ad //  3908 stz z54, [out+34560]                         s_times_a.py:54
-  add x11, x12, #3840
-  movk x11, #0x3800, lsl #48
-  .inst 0x002010ab //  3909 stz z56, [out+35840]                         s_times_a.py:54
-  add x7, x6, #3840
-  movk x7, #0x3a00, lsl #48
-  .inst 0x002010a7 //  3910 stz z58, [out+37120]                         s_times_a.py:54
-  add x15, x11, #2560
-  movk x15, #0x3c00, lsl #48
-  .inst 0x002010af //  3911 stz z60, [out+38400]                         s_times_a.py:54
-  add x8, x11, #3840
-  movk x8, #0x3e00, lsl #48
-  .inst 0x002010a8 //  3912 stz z62, [out+39680]                         s_times_a.py:54
-  add x5, x3, #64
-  movk x5, #0x100, lsl #48
-  .inst 0x00201085 //  3913 ldz z1, [e+64]                               s_times_a.py:48
-  add x16, x3, #1344
-  movk x16, #0x300, lsl #48
-  .inst 0x00201090 //  3914 ldz z3, [e+1344]                             s_times_a.py:48
-  add x10, x3, #2624
-  movk x10, #0x500, lsl #48
-  .inst 0x0020108a //  3915 ldz z5, [e+2624]                             s_times_a.py:48
-  add x9, x3, #3904
-  movk x9, #0x700, lsl #48
-  .inst 0x00201089 //  3916 ldz z7, [e+3904]                             s_times_a.py:48
-  add x14, x9, #1280
-  movk x14, #0x900, lsl #48
-  .inst 0x0020108e //  3917 ldz z9, [e+5184]                             s_times_a.py:48
-  add x12, x9, #2560
-  movk x12, #0xb00, lsl #48
-  .inst 0x0020108c //  3918 ldz z11, [e+6464]                            s_times_a.py:48
-  add x6, x9, #3840
-  movk x6, #0xd00, lsl #48
-  .inst 0x00201086 //  3919 ldz z13, [e+7744]                            s_times_a.py:48
-  add x13, x6, #1280
-  movk x13, #0xf00, lsl #48
-  .inst 0x0020108d //  3920 ldz z15, [e+9024]                            s_times_a.py:48
-  add x11, x6, #2560
-  movk x11, #0x1100, lsl #48
-  .inst 0x0020108b //  3921 ldz z17, [e+10304]                           s_times_a.py:48
-  add x7, x6, #3840
-  movk x7, #0x1300, lsl #48
-  .inst 0x00201087 //  3922 ldz z19, [e+11584]                           s_times_a.py:48
-  add x15, x7, #1280
-  movk x15, #0x1500, lsl #48
-  .inst 0x0020108f //  3923 ldz z21, [e+12864]                           s_times_a.py:48
-  add x8, x7, #2560
-  movk x8, #0x1700, lsl #48
-  .inst 0x00201088 //  3924 ldz z23, [e+14144]                           s_times_a.py:48
-  add x5, x7, #3840
-  movk x5, #0x1900, lsl #48
-  .inst 0x00201085 //  3925 ldz z25, [e+15424]                           s_times_a.py:48
-  add x16, x5, #1280
-  movk x16, #0x1b00, lsl #48
-  .inst 0x00201090 //  3926 ldz z27, [e+16704]                           s_times_a.py:48
-  add x10, x5, #2560
-  movk x10, #0x1d00, lsl #48
-  .inst 0x0020108a //  3927 ldz z29, [e+17984]                           s_times_a.py:48
-  add x9, x5, #3840
-  movk x9, #0x1f00, lsl #48
-  .inst 0x00201089 //  3928 ldz z31, [e+19264]                           s_times_a.py:48
-  add x14, x9, #1280
-  movk x14, #0x2100, lsl #48
-  .inst 0x0020108e //  3929 ldz z33, [e+20544]                           s_times_a.py:48
-  add x12, x9, #2560
-  movk x12, #0x2300, lsl #48
-  .inst 0x0020108c //  3930 ldz z35, [e+21824]                           s_times_a.py:48
-  add x6, x9, #3840
-  movk x6, #0x2500, lsl #48
-  .inst 0x00201086 //  3931 ldz z37, [e+23104]                           s_times_a.py:48
-  add x13, x6, #1280
-  movk x13, #0x2700, lsl #48
-  .inst 0x0020108d //  3932 ldz z39, [e+24384]                           s_times_a.py:48
-  add x11, x6, #2560
-  movk x11, #0x2900, lsl #48
-  .inst 0x0020108b //  3933 ldz z41, [e+25664]                           s_times_a.py:48
-  add x7, x6, #3840
-  movk x7, #0x2b00, lsl #48
-  .inst 0x00201087 //  3934 ldz z43, [e+26944]                           s_times_a.py:48
-  add x15, x7, #1280
-  movk x15, #0x2d00, lsl #48
-  .inst 0x0020108f //  3935 ldz z45, [e+28224]                           s_times_a.py:48
-  add x8, x2, #64
-  .inst 0x00201008 //  3924 ldx x0, [a+64]                               s_times_a.py:51
-  add x5, x7, #2560
-  movk x5, #0x2f00, lsl #48
-  .inst 0x00201085 //  3936 ldz z47, [e+29504]                           s_times_a.py:48
-  add x16, x4, #0
-  movk x16, #0x4000, lsl #48
-  .inst 0x00201030 //  3925 ldy y0,y1, [scratch]                         layout.py:101
-  add x10, x7, #3840
-  movk x10, #0x3100, lsl #48
-  .inst 0x0020108a //  3937 ldz z49, [e+30784]                           s_times_a.py:48
-  add x9, x5, #2560
-  movk x9, #0x3300, lsl #48
-  .inst 0x00201089 //  3938 ldz z51, [e+32064]                           s_times_a.py:48
-  add x14, x2, #1344
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  3927 ldx x1, [a+1344]                             s_times_a.py:51
-  add x12, x5, #3840
-  movk x12, #0x3500, lsl #48
-  .inst 0x0020108c //  3939 ldz z53, [e+33344]                           s_times_a.py:48
-  add x6, x2, #2624
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  3928 ldx x2, [a+2624]                             s_times_a.py:51
-  add x13, x10, #3840
-  movk x13, #0x3700, lsl #48
-  .inst 0x0020108d //  3940 ldz z55, [e+34624]                           s_times_a.py:48
-  add x11, x4, #128
-  movk x11, #0x4200, lsl #48
-  .inst 0x0020102b //  3929 ldy y2,y3, [scratch+128]                     layout.py:101
-  add x7, x9, #3840
-  movk x7, #0x3900, lsl #48
-  .inst 0x00201087 //  3941 ldz z57, [e+35904]                           s_times_a.py:48
-  add x15, x12, #3840
-  movk x15, #0x3b00, lsl #48
-  .inst 0x0020108f //  3942 ldz z59, [e+37184]                           s_times_a.py:48
-  add x8, x2, #3904
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  3931 ldx x3, [a+3904]                             s_times_a.py:51
-  add x5, x13, #3840
-  movk x5, #0x3d00, lsl #48
-  .inst 0x00201085 //  3943 ldz z61, [e+38464]                           s_times_a.py:48
-  add x16, x5, #1280
-  movk x16, #0x3f00, lsl #48
-  .inst 0x00201090 //  3944 ldz z63, [e+39744]                           s_times_a.py:48
-  movz x10, #0x10, lsl #16
-  .inst 0x002011ca //  3945 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
-  movz x9, #0x40
-  movk x9, #0x11, lsl #16
-  .inst 0x002011c9 //  3949 mac16 z[1::2] += x[64] (*) y[64]             s_times_a.py:51
-  add x14, x2, #1088
-  add x14, x14, #1, lsl #12
-  add x12, x4, #256
-  movk x12, #0x4000, lsl #48
-  movz x6, #0x80
-  movk x6, #0x12, lsl #16
-  movz x13, #0xc0
-  movk x13, #0x13, lsl #16
-  movz x11, #0x9f
-  3: // for i0 < 159
-    .inst 0x0020100e //  3935 ldx x0, [a+5120*i0+5184]                     s_times_a.py:51
-    .inst 0x0020102c //  3936 ldy y0,y1, [scratch+256*i0+256]              layout.py:101
-    .inst 0x002011c6 //  3953 mac16 z[1::2] += x[128] (*) y[128]           s_times_a.py:51
-    .inst 0x002011cd //  3957 mac16 z[1::2] += x[192] (*) y[192]           s_times_a.py:51
-    add x7, x14, #1280
-    movk x7, #0x100, lsl #48
-    .inst 0x00201007 //  3938 ldx x1, [a+5120*i0+6464]                     s_times_a.py:51
-    .inst 0x002011ca //  3961 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
-    add x15, x14, #2560
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //  3939 ldx x2, [a+5120*i0+7744]                     s_times_a.py:51
-    add x8, x12, #128
-    movk x8, #0x4200, lsl #48
-    .inst 0x00201028 //  3940 ldy y2,y3, [scratch+256*i0+384]              layout.py:101
-    .inst 0x002011c9 //  3965 mac16 z[1::2] += x[64] (*) y[64]             s_times_a.py:51
-    add x5, x14, #3840
-    movk x5, #0x300, lsl #48
-    .inst 0x00201005 //  3942 ldx x3, [a+5120*i0+9024]                     s_times_a.py:51
-    add x14, x14, #1024
-    add x14, x14, #1, lsl #12
-    add x12, x12, #256
-  subs x11, x11, #1
-  b.ne 3b
-  .inst 0x002011c6 //  6497 mac16 z[1::2] += x[128] (*) y[128]           s_times_a.py:51
-  .inst 0x002011cd //  6501 mac16 z[1::2] += x[192] (*) y[192]           s_times_a.py:51
-  add x16, x0, #64
-  movk x16, #0x100, lsl #48
-  .inst 0x002010b0 //  6511 stz z1, [out+64]                             s_times_a.py:54
-  add x11, x0, #1344
-  movk x11, #0x300, lsl #48
-  .inst 0x002010ab //  6512 stz z3, [out+1344]                           s_times_a.py:54
-  add x14, x0, #2624
-  movk x14, #0x500, lsl #48
-  .inst 0x002010ae //  6513 stz z5, [out+2624]                           s_times_a.py:54
-  add x12, x0, #3904
-  movk x12, #0x700, lsl #48
-  .inst 0x002010ac //  6514 stz z7, [out+3904]                           s_times_a.py:54
-  add x7, x11, #3840
-  movk x7, #0x900, lsl #48
-  .inst 0x002010a7 //  6515 stz z9, [out+5184]                           s_times_a.py:54
-  add x10, x12, #2560
-  movk x10, #0xb00, lsl #48
-  .inst 0x002010aa //  6516 stz z11, [out+6464]                          s_times_a.py:54
-  add x15, x12, #3840
-  movk x15, #0xd00, lsl #48
-  .inst 0x002010af //  6517 stz z13, [out+7744]                          s_times_a.py:54
-  add x8, x7, #3840
-  movk x8, #0xf00, lsl #48
-  .inst 0x002010a8 //  6518 stz z15, [out+9024]                          s_times_a.py:54
-  add x9, x10, #3840
-  movk x9, #0x1100, lsl #48
-  .inst 0x002010a9 //  6519 stz z17, [out+10304]                         s_times_a.py:54
-  add x5, x15, #3840
-  movk x5, #0x1300, lsl #48
-  .inst 0x002010a5 //  6520 stz z19, [out+11584]                         s_times_a.py:54
-  add x6, x5, #1280
-  movk x6, #0x1500, lsl #48
-  .inst 0x002010a6 //  6521 stz z21, [out+12864]                         s_times_a.py:54
-  add x13, x5, #2560
-  movk x13, #0x1700, lsl #48
-  .inst 0x002010ad //  6522 stz z23, [out+14144]                         s_times_a.py:54
-  add x16, x5, #3840
-  movk x16, #0x1900, lsl #48
-  .inst 0x002010b0 //  6523 stz z25, [out+15424]                         s_times_a.py:54
-  add x11, x6, #3840
-  movk x11, #0x1b00, lsl #48
-  .inst 0x002010ab //  6524 stz z27, [out+16704]                         s_times_a.py:54
-  add x14, x13, #3840
-  movk x14, #0x1d00, lsl #48
-  .inst 0x002010ae //  6525 stz z29, [out+17984]                         s_times_a.py:54
-  add x12, x16, #3840
-  movk x12, #0x1f00, lsl #48
-  .inst 0x002010ac //  6526 stz z31, [out+19264]                         s_times_a.py:54
-  add x7, x11, #3840
-  movk x7, #0x2100, lsl #48
-  .inst 0x002010a7 //  6527 stz z33, [out+20544]                         s_times_a.py:54
-  add x10, x12, #2560
-  movk x10, #0x2300, lsl #48
-  .inst 0x002010aa //  6528 stz z35, [out+21824]                         s_times_a.py:54
-  add x15, x12, #3840
-  movk x15, #0x2500, lsl #48
-  .inst 0x002010af //  6529 stz z37, [out+23104]                         s_times_a.py:54
-  add x8, x7, #3840
-  movk x8, #0x2700, lsl #48
-  .inst 0x002010a8 //  6530 stz z39, [out+24384]                         s_times_a.py:54
-  add x9, x10, #3840
-  movk x9, #0x2900, lsl #48
-  .inst 0x002010a9 //  6531 stz z41, [out+25664]                         s_times_a.py:54
-  add x5, x15, #3840
-  movk x5, #0x2b00, lsl #48
-  .inst 0x002010a5 //  6532 stz z43, [out+26944]                         s_times_a.py:54
-  add x6, x5, #1280
-  movk x6, #0x2d00, lsl #48
-  .inst 0x002010a6 //  6533 stz z45, [out+28224]                         s_times_a.py:54
-  add x13, x5, #2560
-  movk x13, #0x2f00, lsl #48
-  .inst 0x002010ad //  6534 stz z47, [out+29504]                         s_times_a.py:54
-  add x16, x5, #3840
-  movk x16, #0x3100, lsl #48
-  .inst 0x002010b0 //  6535 stz z49, [out+30784]                         s_times_a.py:54
-  add x11, x6, #3840
-  movk x11, #0x3300, lsl #48
-  .inst 0x002010ab //  6536 stz z51, [out+32064]                         s_times_a.py:54
-  add x14, x13, #3840
-  movk x14, #0x3500, lsl #48
-  .inst 0x002010ae //  6537 stz z53, [out+33344]                         s_times_a.py:54
-  add x12, x16, #3840
-  movk x12, #0x3700, lsl #48
-  .inst 0x002010ac //  6538 stz z55, [out+34624]                         s_times_a.py:54
-  add x7, x11, #3840
-  movk x7, #0x3900, lsl #48
-  .inst 0x002010a7 //  6539 stz z57, [out+35904]                         s_times_a.py:54
-  add x10, x12, #2560
-  movk x10, #0x3b00, lsl #48
-  .inst 0x002010aa //  6540 stz z59, [out+37184]                         s_times_a.py:54
-  add x15, x12, #3840
-  movk x15, #0x3d00, lsl #48
-  .inst 0x002010af //  6541 stz z61, [out+38464]                         s_times_a.py:54
-  add x8, x7, #3840
-  movk x8, #0x3f00, lsl #48
-  .inst 0x002010a8 //  6542 stz z63, [out+39744]                         s_times_a.py:54
-  movz x9, #0x9
-  4: // for i0 < 9
-    movz x6, #0x500
-    movk x6, #0x4000, lsl #48
-    add x5, x3, x6
-    movz x13, #0x80
-    msub x5, x9, x13, x5
-    .inst 0x00201085 //  6543 ldz z0,z1, [e+128*i0+128]                    s_times_a.py:48
-    add x16, x5, #1280
-    movk x16, #0x4200, lsl #48
-    .inst 0x00201090 //  6545 ldz z2,z3, [e+128*i0+1408]                   s_times_a.py:48
-    add x11, x5, #2560
-    movk x11, #0x4400, lsl #48
-    .inst 0x0020108b //  6547 ldz z4,z5, [e+128*i0+2688]                   s_times_a.py:48
-    add x14, x5, #3840
-    movk x14, #0x4600, lsl #48
-    .inst 0x0020108e //  6549 ldz z6,z7, [e+128*i0+3968]                   s_times_a.py:48
-    add x12, x11, #2560
-    movk x12, #0x4800, lsl #48
-    .inst 0x0020108c //  6551 ldz z8,z9, [e+128*i0+5248]                   s_times_a.py:48
-    add x7, x11, #3840
-    movk x7, #0x4a00, lsl #48
-    .inst 0x00201087 //  6553 ldz z10,z11, [e+128*i0+6528]                 s_times_a.py:48
-    add x10, x14, #3840
-    movk x10, #0x4c00, lsl #48
-    .inst 0x0020108a //  6555 ldz z12,z13, [e+128*i0+7808]                 s_times_a.py:48
-    add x15, x7, #2560
-    movk x15, #0x4e00, lsl #48
-    .inst 0x0020108f //  6557 ldz z14,z15, [e+128*i0+9088]                 s_times_a.py:48
-    add x8, x7, #3840
-    movk x8, #0x5000, lsl #48
-    .inst 0x00201088 //  6559 ldz z16,z17, [e+128*i0+10368]                s_times_a.py:48
-    add x6, x10, #3840
-    movk x6, #0x5200, lsl #48
-    .inst 0x00201086 //  6561 ldz z18,z19, [e+128*i0+11648]                s_times_a.py:48
-    add x13, x6, #1280
-    movk x13, #0x5400, lsl #48
-    .inst 0x0020108d //  6563 ldz z20,z21, [e+128*i0+12928]                s_times_a.py:48
-    add x5, x6, #2560
-    movk x5, #0x5600, lsl #48
-    .inst 0x00201085 //  6565 ldz z22,z23, [e+128*i0+14208]                s_times_a.py:48
-    add x16, x6, #3840
-    movk x16, #0x5800, lsl #48
-    .inst 0x00201090 //  6567 ldz z24,z25, [e+128*i0+15488]                s_times_a.py:48
-    add x11, x5, #2560
-    movk x11, #0x5a00, lsl #48
-    .inst 0x0020108b //  6569 ldz z26,z27, [e+128*i0+16768]                s_times_a.py:48
-    add x14, x5, #3840
-    movk x14, #0x5c00, lsl #48
-    .inst 0x0020108e //  6571 ldz z28,z29, [e+128*i0+18048]                s_times_a.py:48
-    add x12, x16, #3840
-    movk x12, #0x5e00, lsl #48
-    .inst 0x0020108c //  6573 ldz z30,z31, [e+128*i0+19328]                s_times_a.py:48
-    add x7, x11, #3840
-    movk x7, #0x6000, lsl #48
-    .inst 0x00201087 //  6575 ldz z32,z33, [e+128*i0+20608]                s_times_a.py:48
-    add x10, x12, #2560
-    movk x10, #0x6200, lsl #48
-    .inst 0x0020108a //  6577 ldz z34,z35, [e+128*i0+21888]                s_times_a.py:48
+    movk x13, #0xc00, lsl #48
+    .inst 0x0020108d //     6 ldz z12, [s+64*i0+7680]              products.py:35 > transposition.py:15
+    add x14, x11, #3840
+    movk x14, #0xe00, lsl #48
+    .inst 0x0020108e //     7 ldz z14, [s+64*i0+8960]              products.py:35 > transposition.py:15
     add x15, x12, #3840
-    movk x15, #0x6400, lsl #48
-    .inst 0x0020108f //  6579 ldz z36,z37, [e+128*i0+23168]                s_times_a.py:48
-    add x8, x7, #3840
-    movk x8, #0x6600, lsl #48
-    .inst 0x00201088 //  6581 ldz z38,z39, [e+128*i0+24448]                s_times_a.py:48
-    add x6, x10, #3840
-    movk x6, #0x6800, lsl #48
-    .inst 0x00201086 //  6583 ldz z40,z41, [e+128*i0+25728]                s_times_a.py:48
-    add x13, x15, #3840
-    movk x13, #0x6a00, lsl #48
-    .inst 0x0020108d //  6585 ldz z42,z43, [e+128*i0+27008]                s_times_a.py:48
-    add x5, x6, #2560
-    movk x5, #0x6c00, lsl #48
-    .inst 0x00201085 //  6587 ldz z44,z45, [e+128*i0+28288]                s_times_a.py:48
-    movz x11, #0x500
-    movk x11, #0x4000, lsl #48
-    add x16, x2, x11
-    movz x14, #0x80
-    msub x16, x9, x14, x16
-    .inst 0x00201010 //  6564 ldx x0,x1, [a+128*i0+128]                    s_times_a.py:51
-    add x12, x6, #3840
-    movk x12, #0x6e00, lsl #48
-    .inst 0x0020108c //  6589 ldz z46,z47, [e+128*i0+29568]                s_times_a.py:48
-    add x7, x4, #0
-    movk x7, #0x4000, lsl #48
-    .inst 0x00201027 //  6566 ldy y0,y1, [scratch]                         layout.py:101
-    add x10, x13, #3840
-    movk x10, #0x7000, lsl #48
-    .inst 0x0020108a //  6591 ldz z48,z49, [e+128*i0+30848]                s_times_a.py:48
-    add x15, x16, #1280
-    movk x15, #0x4200, lsl #48
-    .inst 0x0020100f //  6568 ldx x2,x3, [a+128*i0+1408]                   s_times_a.py:51
-    add x8, x5, #3840
-    movk x8, #0x7200, lsl #48
-    .inst 0x00201088 //  6593 ldz z50,z51, [e+128*i0+32128]                s_times_a.py:48
-    add x6, x10, #2560
-    movk x6, #0x7400, lsl #48
-    .inst 0x00201086 //  6595 ldz z52,z53, [e+128*i0+33408]                s_times_a.py:48
+    movk x15, #0x1000, lsl #48
+    .inst 0x0020108f //     8 ldz z16, [s+64*i0+10240]             products.py:35 > transposition.py:15
+    add x16, x13, #3840
+    movk x16, #0x1200, lsl #48
+    .inst 0x00201090 //     9 ldz z18, [s+64*i0+11520]             products.py:35 > transposition.py:15
+    add x7, x14, #3840
+    movk x7, #0x1400, lsl #48
+    .inst 0x00201087 //    10 ldz z20, [s+64*i0+12800]             products.py:35 > transposition.py:15
+    add x6, x15, #3840
+    movk x6, #0x1600, lsl #48
+    .inst 0x00201086 //    11 ldz z22, [s+64*i0+14080]             products.py:35 > transposition.py:15
+    add x8, x16, #3840
+    movk x8, #0x1800, lsl #48
+    .inst 0x00201088 //    12 ldz z24, [s+64*i0+15360]             products.py:35 > transposition.py:15
+    add x9, x6, #2560
+    movk x9, #0x1a00, lsl #48
+    .inst 0x00201089 //    13 ldz z26, [s+64*i0+16640]             products.py:35 > transposition.py:15
+    add x10, x6, #3840
+    movk x10, #0x1c00, lsl #48
+    .inst 0x0020108a //    14 ldz z28, [s+64*i0+17920]             products.py:35 > transposition.py:15
+    add x11, x8, #3840
+    movk x11, #0x1e00, lsl #48
+    .inst 0x0020108b //    15 ldz z30, [s+64*i0+19200]             products.py:35 > transposition.py:15
+    add x12, x9, #3840
+    movk x12, #0x2000, lsl #48
+    .inst 0x0020108c //    16 ldz z32, [s+64*i0+20480]             products.py:35 > transposition.py:15
     add x13, x10, #3840
-    movk x13, #0x7600, lsl #48
-    .inst 0x0020108d //  6597 ldz z54,z55, [e+128*i0+34688]                s_times_a.py:48
-    add x5, x6, #2560
-    movk x5, #0x7800, lsl #48
-    .inst 0x00201085 //  6599 ldz z56,z57, [e+128*i0+35968]                s_times_a.py:48
+    movk x13, #0x2200, lsl #48
+    .inst 0x0020108d //    17 ldz z34, [s+64*i0+21760]             products.py:35 > transposition.py:15
+    add x14, x11, #3840
+    movk x14, #0x2400, lsl #48
+    .inst 0x0020108e //    18 ldz z36, [s+64*i0+23040]             products.py:35 > transposition.py:15
+    add x15, x12, #3840
+    movk x15, #0x2600, lsl #48
+    .inst 0x0020108f //    19 ldz z38, [s+64*i0+24320]             products.py:35 > transposition.py:15
+    add x16, x13, #3840
+    movk x16, #0x2800, lsl #48
+    .inst 0x00201090 //    20 ldz z40, [s+64*i0+25600]             products.py:35 > transposition.py:15
+    add x7, x14, #3840
+    movk x7, #0x2a00, lsl #48
+    .inst 0x00201087 //    21 ldz z42, [s+64*i0+26880]             products.py:35 > transposition.py:15
+    add x6, x7, #1280
+    movk x6, #0x2c00, lsl #48
+    .inst 0x00201086 //    22 ldz z44, [s+64*i0+28160]             products.py:35 > transposition.py:15
+    add x8, x7, #2560
+    movk x8, #0x2e00, lsl #48
+    .inst 0x00201088 //    23 ldz z46, [s+64*i0+29440]             products.py:35 > transposition.py:15
+    add x9, x7, #3840
+    movk x9, #0x3000, lsl #48
+    .inst 0x00201089 //    24 ldz z48, [s+64*i0+30720]             products.py:35 > transposition.py:15
+    add x10, x6, #3840
+    movk x10, #0x3200, lsl #48
+    .inst 0x0020108a //    25 ldz z50, [s+64*i0+32000]             products.py:35 > transposition.py:15
+    add x11, x8, #3840
+    movk x11, #0x3400, lsl #48
+    .inst 0x0020108b //    26 ldz z52, [s+64*i0+33280]             products.py:35 > transposition.py:15
+    add x12, x9, #3840
+    movk x12, #0x3600, lsl #48
+    .inst 0x0020108c //    27 ldz z54, [s+64*i0+34560]             products.py:35 > transposition.py:15
+    add x13, x10, #3840
+    movk x13, #0x3800, lsl #48
+    .inst 0x0020108d //    28 ldz z56, [s+64*i0+35840]             products.py:35 > transposition.py:15
+    add x14, x11, #3840
+    movk x14, #0x3a00, lsl #48
+    .inst 0x0020108e //    29 ldz z58, [s+64*i0+37120]             products.py:35 > transposition.py:15
+    add x15, x12, #3840
+    movk x15, #0x3c00, lsl #48
+    .inst 0x0020108f //    30 ldz z60, [s+64*i0+38400]             products.py:35 > transposition.py:15
+    add x16, x13, #3840
+    movk x16, #0x3e00, lsl #48
+    .inst 0x00201090 //    31 ldz z62, [s+64*i0+39680]             products.py:35 > transposition.py:15
+    movz x7, #0x1000
+    movk x7, #0x400, lsl #16
+    add x6, x4, #10, lsl #12
+    movz x8, #0x800
+    msub x6, x5, x8, x6
+    movz x9, #0x20
+    2: // for i1 < 32
+      .inst 0x00201127 //    32 extrv x[0] = z[0::2, 0] ...          products.py:35 > transposition.py:17
+      .inst 0x00201046 //    48 stx x0, [scratch+2048*i0+64*i1]      products.py:35 > bands.py:57
+      add x7, x7, #512, lsl #12
+      add x6, x6, #64
+    subs x9, x9, #1
+    b.ne 2b
+  subs x5, x5, #1
+  b.ne 1b
+  movz x5, #0xa
+  3: // for i0 < 10
+    movz x11, #0x500
+    movk x11, #0x100, lsl #48
+    add x10, x3, x11
+    movz x12, #0x80
+    msub x10, x5, x12, x10
+    .inst 0x0020108a //  1356 ldz z1, [e+128*i0]                   products.py:35 > bands.py:15
+    add x13, x10, #1280
+    movk x13, #0x300, lsl #48
+    .inst 0x0020108d //  1357 ldz z3, [e+128*i0+1280]              products.py:35 > bands.py:15
+    add x14, x10, #2560
+    movk x14, #0x500, lsl #48
+    .inst 0x0020108e //  1358 ldz z5, [e+128*i0+2560]              products.py:35 > bands.py:15
+    add x15, x10, #3840
+    movk x15, #0x700, lsl #48
+    .inst 0x0020108f //  1359 ldz z7, [e+128*i0+3840]              products.py:35 > bands.py:15
+    add x16, x13, #3840
+    movk x16, #0x900, lsl #48
+    .inst 0x00201090 //  1360 ldz z9, [e+128*i0+5120]              products.py:35 > bands.py:15
+    add x8, x14, #3840
+    movk x8, #0xb00, lsl #48
+    .inst 0x00201088 //  1361 ldz z11, [e+128*i0+6400]             products.py:35 > bands.py:15
+    add x9, x15, #3840
+    movk x9, #0xd00, lsl #48
+    .inst 0x00201089 //  1362 ldz z13, [e+128*i0+7680]             products.py:35 > bands.py:15
+    add x7, x8, #2560
+    movk x7, #0xf00, lsl #48
+    .inst 0x00201087 //  1363 ldz z15, [e+128*i0+8960]             products.py:35 > bands.py:15
+    add x6, x8, #3840
+    movk x6, #0x1100, lsl #48
+    .inst 0x00201086 //  1364 ldz z17, [e+128*i0+10240]            products.py:35 > bands.py:15
+    add x11, x9, #3840
+    movk x11, #0x1300, lsl #48
+    .inst 0x0020108b //  1365 ldz z19, [e+128*i0+11520]            products.py:35 > bands.py:15
+    add x12, x6, #2560
+    movk x12, #0x1500, lsl #48
+    .inst 0x0020108c //  1366 ldz z21, [e+128*i0+12800]            products.py:35 > bands.py:15
+    add x10, x6, #3840
+    movk x10, #0x1700, lsl #48
+    .inst 0x0020108a //  1367 ldz z23, [e+128*i0+14080]            products.py:35 > bands.py:15
+    add x13, x11, #3840
+    movk x13, #0x1900, lsl #48
+    .inst 0x0020108d //  1368 ldz z25, [e+128*i0+15360]            products.py:35 > bands.py:15
+    add x14, x10, #2560
+    movk x14, #0x1b00, lsl #48
+    .inst 0x0020108e //  1369 ldz z27, [e+128*i0+16640]            products.py:35 > bands.py:15
+    add x15, x10, #3840
+    movk x15, #0x1d00, lsl #48
+    .inst 0x0020108f //  1370 ldz z29, [e+128*i0+17920]            products.py:35 > bands.py:15
+    add x16, x13, #3840
+    movk x16, #0x1f00, lsl #48
+    .inst 0x00201090 //  1371 ldz z31, [e+128*i0+19200]            products.py:35 > bands.py:15
+    add x8, x14, #3840
+    movk x8, #0x2100, lsl #48
+    .inst 0x00201088 //  1372 ldz z33, [e+128*i0+20480]            products.py:35 > bands.py:15
+    add x9, x15, #3840
+    movk x9, #0x2300, lsl #48
+    .inst 0x00201089 //  1373 ldz z35, [e+128*i0+21760]            products.py:35 > bands.py:15
+    add x7, x16, #3840
+    movk x7, #0x2500, lsl #48
+    .inst 0x00201087 //  1374 ldz z37, [e+128*i0+23040]            products.py:35 > bands.py:15
+    add x6, x7, #1280
+    movk x6, #0x2700, lsl #48
+    .inst 0x00201086 //  1375 ldz z39, [e+128*i0+24320]            products.py:35 > bands.py:15
+    add x11, x7, #2560
+    movk x11, #0x2900, lsl #48
+    .inst 0x0020108b //  1376 ldz z41, [e+128*i0+25600]            products.py:35 > bands.py:15
+    add x12, x7, #3840
+    movk x12, #0x2b00, lsl #48
+    .inst 0x0020108c //  1377 ldz z43, [e+128*i0+26880]            products.py:35 > bands.py:15
+    add x10, x6, #3840
+    movk x10, #0x2d00, lsl #48
+    .inst 0x0020108a //  1378 ldz z45, [e+128*i0+28160]            products.py:35 > bands.py:15
+    add x13, x11, #3840
+    movk x13, #0x2f00, lsl #48
+    .inst 0x0020108d //  1379 ldz z47, [e+128*i0+29440]            products.py:35 > bands.py:15
+    add x14, x12, #3840
+    movk x14, #0x3100, lsl #48
+    .inst 0x0020108e //  1380 ldz z49, [e+128*i0+30720]            products.py:35 > bands.py:15
+    add x15, x10, #3840
+    movk x15, #0x3300, lsl #48
+    .inst 0x0020108f //  1381 ldz z51, [e+128*i0+32000]            products.py:35 > bands.py:15
+    add x16, x13, #3840
+    movk x16, #0x3500, lsl #48
+    .inst 0x00201090 //  1382 ldz z53, [e+128*i0+33280]            products.py:35 > bands.py:15
+    add x8, x14, #3840
+    movk x8, #0x3700, lsl #48
+    .inst 0x00201088 //  1383 ldz z55, [e+128*i0+34560]            products.py:35 > bands.py:15
+    add x9, x8, #1280
+    movk x9, #0x3900, lsl #48
+    .inst 0x00201089 //  1384 ldz z57, [e+128*i0+35840]            products.py:35 > bands.py:15
+    add x7, x8, #2560
+    movk x7, #0x3b00, lsl #48
+    .inst 0x00201087 //  1385 ldz z59, [e+128*i0+37120]            products.py:35 > bands.py:15
+    add x6, x8, #3840
+    movk x6, #0x3d00, lsl #48
+    .inst 0x00201086 //  1386 ldz z61, [e+128*i0+38400]            products.py:35 > bands.py:15
+    add x11, x6, #1280
+    movk x11, #0x3f00, lsl #48
+    .inst 0x0020108b //  1387 ldz z63, [e+128*i0+39680]            products.py:35 > bands.py:15
+    sub x12, x12, #2240
+    sub x12, x12, #6, lsl #12
+    movk x12, #0x0, lsl #48
+    .inst 0x0020108c //  1388 ldz z0, [e+128*i0+64]                products.py:35 > bands.py:15
+    add x10, x12, #1280
+    movk x10, #0x200, lsl #48
+    .inst 0x0020108a //  1389 ldz z2, [e+128*i0+1344]              products.py:35 > bands.py:15
+    add x13, x12, #2560
+    movk x13, #0x400, lsl #48
+    .inst 0x0020108d //  1390 ldz z4, [e+128*i0+2624]              products.py:35 > bands.py:15
+    add x14, x12, #3840
+    movk x14, #0x600, lsl #48
+    .inst 0x0020108e //  1391 ldz z6, [e+128*i0+3904]              products.py:35 > bands.py:15
+    add x15, x10, #3840
+    movk x15, #0x800, lsl #48
+    .inst 0x0020108f //  1392 ldz z8, [e+128*i0+5184]              products.py:35 > bands.py:15
+    add x16, x13, #3840
+    movk x16, #0xa00, lsl #48
+    .inst 0x00201090 //  1393 ldz z10, [e+128*i0+6464]             products.py:35 > bands.py:15
+    add x8, x14, #3840
+    movk x8, #0xc00, lsl #48
+    .inst 0x00201088 //  1394 ldz z12, [e+128*i0+7744]             products.py:35 > bands.py:15
+    add x9, x8, #1280
+    movk x9, #0xe00, lsl #48
+    .inst 0x00201089 //  1395 ldz z14, [e+128*i0+9024]             products.py:35 > bands.py:15
+    add x7, x8, #2560
+    movk x7, #0x1000, lsl #48
+    .inst 0x00201087 //  1396 ldz z16, [e+128*i0+10304]            products.py:35 > bands.py:15
+    add x6, x8, #3840
+    movk x6, #0x1200, lsl #48
+    .inst 0x00201086 //  1397 ldz z18, [e+128*i0+11584]            products.py:35 > bands.py:15
+    add x11, x6, #1280
+    movk x11, #0x1400, lsl #48
+    .inst 0x0020108b //  1398 ldz z20, [e+128*i0+12864]            products.py:35 > bands.py:15
+    add x12, x6, #2560
+    movk x12, #0x1600, lsl #48
+    .inst 0x0020108c //  1399 ldz z22, [e+128*i0+14144]            products.py:35 > bands.py:15
+    add x10, x6, #3840
+    movk x10, #0x1800, lsl #48
+    .inst 0x0020108a //  1400 ldz z24, [e+128*i0+15424]            products.py:35 > bands.py:15
+    add x13, x10, #1280
+    movk x13, #0x1a00, lsl #48
+    .inst 0x0020108d //  1401 ldz z26, [e+128*i0+16704]            products.py:35 > bands.py:15
+    add x14, x10, #2560
+    movk x14, #0x1c00, lsl #48
+    .inst 0x0020108e //  1402 ldz z28, [e+128*i0+17984]            products.py:35 > bands.py:15
+    add x15, x10, #3840
+    movk x15, #0x1e00, lsl #48
+    .inst 0x0020108f //  1403 ldz z30, [e+128*i0+19264]            products.py:35 > bands.py:15
+    add x16, x13, #3840
+    movk x16, #0x2000, lsl #48
+    .inst 0x00201090 //  1404 ldz z32, [e+128*i0+20544]            products.py:35 > bands.py:15
+    add x8, x14, #3840
+    movk x8, #0x2200, lsl #48
+    .inst 0x00201088 //  1405 ldz z34, [e+128*i0+21824]            products.py:35 > bands.py:15
+    add x9, x15, #3840
+    movk x9, #0x2400, lsl #48
+    .inst 0x00201089 //  1406 ldz z36, [e+128*i0+23104]            products.py:35 > bands.py:15
+    add x7, x8, #2560
+    movk x7, #0x2600, lsl #48
+    .inst 0x00201087 //  1407 ldz z38, [e+128*i0+24384]            products.py:35 > bands.py:15
+    add x6, x8, #3840
+    movk x6, #0x2800, lsl #48
+    .inst 0x00201086 //  1408 ldz z40, [e+128*i0+25664]            products.py:35 > bands.py:15
+    add x11, x9, #3840
+    movk x11, #0x2a00, lsl #48
+    .inst 0x0020108b //  1409 ldz z42, [e+128*i0+26944]            products.py:35 > bands.py:15
+    add x12, x6, #2560
+    movk x12, #0x2c00, lsl #48
+    .inst 0x0020108c //  1410 ldz z44, [e+128*i0+28224]            products.py:35 > bands.py:15
+    add x10, x6, #3840
+    movk x10, #0x2e00, lsl #48
+    .inst 0x0020108a //  1411 ldz z46, [e+128*i0+29504]            products.py:35 > bands.py:15
+    add x13, x11, #3840
+    movk x13, #0x3000, lsl #48
+    .inst 0x0020108d //  1412 ldz z48, [e+128*i0+30784]            products.py:35 > bands.py:15
+    add x14, x10, #2560
+    movk x14, #0x3200, lsl #48
+    .inst 0x0020108e //  1413 ldz z50, [e+128*i0+32064]            products.py:35 > bands.py:15
+    add x15, x10, #3840
+    movk x15, #0x3400, lsl #48
+    .inst 0x0020108f //  1414 ldz z52, [e+128*i0+33344]            products.py:35 > bands.py:15
+    add x16, x13, #3840
+    movk x16, #0x3600, lsl #48
+    .inst 0x00201090 //  1415 ldz z54, [e+128*i0+34624]            products.py:35 > bands.py:15
+    add x8, x14, #3840
+    movk x8, #0x3800, lsl #48
+    .inst 0x00201088 //  1416 ldz z56, [e+128*i0+35904]            products.py:35 > bands.py:15
+    add x9, x15, #3840
+    movk x9, #0x3a00, lsl #48
+    .inst 0x00201089 //  1417 ldz z58, [e+128*i0+37184]            products.py:35 > bands.py:15
+    add x7, x16, #3840
+    movk x7, #0x3c00, lsl #48
+    .inst 0x00201087 //  1418 ldz z60, [e+128*i0+38464]            products.py:35 > bands.py:15
+    add x6, x7, #1280
+    movk x6, #0x3e00, lsl #48
+    .inst 0x00201086 //  1419 ldz z62, [e+128*i0+39744]            products.py:35 > bands.py:15
+    add x11, x2, #1280
+    movz x12, #0x80
+    msub x11, x5, x12, x11
+    add x10, x4, #0
+    movz x13, #0x10, lsl #16
+    movz x14, #0x1, lsl #16
+    movz x15, #0x280
+    4: // for i1 < 640
+      .inst 0x0020100b //  1408 ldx x0, [a+128*i0+1280*i1]           products.py:35 > bands.py:19
+      .inst 0x0020102a //  1409 ldy y0, [scratch+64*i1]              products.py:35 > transposition.py:23
+      .inst 0x002011cd //  1420 mac16 z[1::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      add x16, x11, #64
+      movk x16, #0x100, lsl #48
+      .inst 0x00201010 //  1410 ldx x1, [a+128*i0+1280*i1+64]        products.py:35 > bands.py:19
+      .inst 0x002011ce //  1424 mac16 z[0::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      add x11, x11, #1280
+      add x10, x10, #64
+    subs x15, x15, #1
+    b.ne 4b
+    movz x9, #0x500
+    movk x9, #0x100, lsl #48
+    add x8, x0, x9
+    movz x7, #0x80
+    msub x8, x5, x7, x8
+    .inst 0x002010a8 //  6542 stz z1, [out+128*i0]                 products.py:35 > bands.py:23
+    add x6, x8, #1280
+    movk x6, #0x300, lsl #48
+    .inst 0x002010a6 //  6543 stz z3, [out+128*i0+1280]            products.py:35 > bands.py:23
+    add x12, x8, #2560
+    movk x12, #0x500, lsl #48
+    .inst 0x002010ac //  6544 stz z5, [out+128*i0+2560]            products.py:35 > bands.py:23
+    add x15, x8, #3840
+    movk x15, #0x700, lsl #48
+    .inst 0x002010af //  6545 stz z7, [out+128*i0+3840]            products.py:35 > bands.py:23
     add x11, x6, #3840
-    movk x11, #0x7a00, lsl #48
-    .inst 0x0020108b //  6601 ldz z58,z59, [e+128*i0+37248]                s_times_a.py:48
-    add x14, x13, #3840
-    movk x14, #0x7c00, lsl #48
-    .inst 0x0020108e //  6603 ldz z60,z61, [e+128*i0+38528]                s_times_a.py:48
-    add x16, x5, #3840
-    movk x16, #0x7e00, lsl #48
-    .inst 0x00201090 //  6605 ldz z62,z63, [e+128*i0+39808]                s_times_a.py:48
-    movz x12, #0x0
-    .inst 0x002011cc //  6607 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-    movz x7, #0x11, lsl #16
-    .inst 0x002011c7 //  6611 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
-    add x10, x15, #1280
-    movk x10, #0x4000, lsl #48
-    add x15, x4, #128
-    movk x15, #0x4000, lsl #48
-    movz x8, #0x40
-    movk x8, #0x2, lsl #16
-    add x6, x8, #272, lsl #12
-    movz x13, #0x13f
-    5: // for i1 < 319
-      .inst 0x0020100a //  6586 ldx x0,x1, [a+128*i0+2560*i1+2688]           s_times_a.py:51
-      .inst 0x002011c8 //  6615 mac16 z[0::2] += x[128] (*) y[64]            s_times_a.py:51
-      .inst 0x002011c6 //  6619 mac16 z[1::2] += x[192] (*) y[64]            s_times_a.py:51
-      .inst 0x0020102f //  6590 ldy y0,y1, [scratch+128*i1+128]              layout.py:101
-      add x5, x10, #1280
-      movk x5, #0x4200, lsl #48
-      .inst 0x00201005 //  6592 ldx x2,x3, [a+128*i0+2560*i1+3968]           s_times_a.py:51
-      .inst 0x002011cc //  6623 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-      .inst 0x002011c7 //  6627 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
-      add x10, x10, #2560
-      add x15, x15, #128
-    subs x13, x13, #1
-    b.ne 5b
-    .inst 0x002011c8 // 11719 mac16 z[0::2] += x[128] (*) y[64]            s_times_a.py:51
-    .inst 0x002011c6 // 11723 mac16 z[1::2] += x[192] (*) y[64]            s_times_a.py:51
-    movz x14, #0x500
-    movk x14, #0x4000, lsl #48
-    add x11, x0, x14
-    movz x16, #0x80
-    msub x11, x9, x16, x11
-    .inst 0x002010ab // 11733 stz z0,z1, [out+128*i0+128]                  s_times_a.py:54
-    add x13, x11, #1280
-    movk x13, #0x4200, lsl #48
-    .inst 0x002010ad // 11735 stz z2,z3, [out+128*i0+1408]                 s_times_a.py:54
-    add x10, x11, #2560
-    movk x10, #0x4400, lsl #48
-    .inst 0x002010aa // 11737 stz z4,z5, [out+128*i0+2688]                 s_times_a.py:54
-    add x15, x11, #3840
-    movk x15, #0x4600, lsl #48
-    .inst 0x002010af // 11739 stz z6,z7, [out+128*i0+3968]                 s_times_a.py:54
-    add x5, x10, #2560
-    movk x5, #0x4800, lsl #48
-    .inst 0x002010a5 // 11741 stz z8,z9, [out+128*i0+5248]                 s_times_a.py:54
-    add x12, x10, #3840
-    movk x12, #0x4a00, lsl #48
-    .inst 0x002010ac // 11743 stz z10,z11, [out+128*i0+6528]               s_times_a.py:54
-    add x7, x15, #3840
-    movk x7, #0x4c00, lsl #48
-    .inst 0x002010a7 // 11745 stz z12,z13, [out+128*i0+7808]               s_times_a.py:54
-    add x8, x5, #3840
-    movk x8, #0x4e00, lsl #48
-    .inst 0x002010a8 // 11747 stz z14,z15, [out+128*i0+9088]               s_times_a.py:54
+    movk x11, #0x900, lsl #48
+    .inst 0x002010ab //  6546 stz z9, [out+128*i0+5120]            products.py:35 > bands.py:23
+    add x10, x12, #3840
+    movk x10, #0xb00, lsl #48
+    .inst 0x002010aa //  6547 stz z11, [out+128*i0+6400]           products.py:35 > bands.py:23
+    add x13, x15, #3840
+    movk x13, #0xd00, lsl #48
+    .inst 0x002010ad //  6548 stz z13, [out+128*i0+7680]           products.py:35 > bands.py:23
+    add x16, x10, #2560
+    movk x16, #0xf00, lsl #48
+    .inst 0x002010b0 //  6549 stz z15, [out+128*i0+8960]           products.py:35 > bands.py:23
+    add x14, x10, #3840
+    movk x14, #0x1100, lsl #48
+    .inst 0x002010ae //  6550 stz z17, [out+128*i0+10240]          products.py:35 > bands.py:23
+    add x9, x13, #3840
+    movk x9, #0x1300, lsl #48
+    .inst 0x002010a9 //  6551 stz z19, [out+128*i0+11520]          products.py:35 > bands.py:23
+    add x7, x9, #1280
+    movk x7, #0x1500, lsl #48
+    .inst 0x002010a7 //  6552 stz z21, [out+128*i0+12800]          products.py:35 > bands.py:23
+    add x8, x9, #2560
+    movk x8, #0x1700, lsl #48
+    .inst 0x002010a8 //  6553 stz z23, [out+128*i0+14080]          products.py:35 > bands.py:23
+    add x6, x9, #3840
+    movk x6, #0x1900, lsl #48
+    .inst 0x002010a6 //  6554 stz z25, [out+128*i0+15360]          products.py:35 > bands.py:23
+    add x12, x6, #1280
+    movk x12, #0x1b00, lsl #48
+    .inst 0x002010ac //  6555 stz z27, [out+128*i0+16640]          products.py:35 > bands.py:23
+    add x15, x6, #2560
+    movk x15, #0x1d00, lsl #48
+    .inst 0x002010af //  6556 stz z29, [out+128*i0+17920]          products.py:35 > bands.py:23
+    add x11, x6, #3840
+    movk x11, #0x1f00, lsl #48
+    .inst 0x002010ab //  6557 stz z31, [out+128*i0+19200]          products.py:35 > bands.py:23
+    add x10, x11, #1280
+    movk x10, #0x2100, lsl #48
+    .inst 0x002010aa //  6558 stz z33, [out+128*i0+20480]          products.py:35 > bands.py:23
+    add x13, x11, #2560
+    movk x13, #0x2300, lsl #48
+    .inst 0x002010ad //  6559 stz z35, [out+128*i0+21760]          products.py:35 > bands.py:23
+    add x16, x11, #3840
+    movk x16, #0x2500, lsl #48
+    .inst 0x002010b0 //  6560 stz z37, [out+128*i0+23040]          products.py:35 > bands.py:23
+    add x14, x10, #3840
+    movk x14, #0x2700, lsl #48
+    .inst 0x002010ae //  6561 stz z39, [out+128*i0+24320]          products.py:35 > bands.py:23
+    add x9, x13, #3840
+    movk x9, #0x2900, lsl #48
+    .inst 0x002010a9 //  6562 stz z41, [out+128*i0+25600]          products.py:35 > bands.py:23
+    add x7, x16, #3840
+    movk x7, #0x2b00, lsl #48
+    .inst 0x002010a7 //  6563 stz z43, [out+128*i0+26880]          products.py:35 > bands.py:23
+    add x8, x7, #1280
+    movk x8, #0x2d00, lsl #48
+    .inst 0x002010a8 //  6564 stz z45, [out+128*i0+28160]          products.py:35 > bands.py:23
     add x6, x7, #2560
-    movk x6, #0x5000, lsl #48
-    .inst 0x002010a6 // 11749 stz z16,z17, [out+128*i0+10368]              s_times_a.py:54
-    add x14, x7, #3840
-    movk x14, #0x5200, lsl #48
-    .inst 0x002010ae // 11751 stz z18,z19, [out+128*i0+11648]              s_times_a.py:54
-    add x16, x6, #2560
-    movk x16, #0x5400, lsl #48
-    .inst 0x002010b0 // 11753 stz z20,z21, [out+128*i0+12928]              s_times_a.py:54
+    movk x6, #0x2f00, lsl #48
+    .inst 0x002010a6 //  6565 stz z47, [out+128*i0+29440]          products.py:35 > bands.py:23
+    add x12, x7, #3840
+    movk x12, #0x3100, lsl #48
+    .inst 0x002010ac //  6566 stz z49, [out+128*i0+30720]          products.py:35 > bands.py:23
+    add x15, x6, #2560
+    movk x15, #0x3300, lsl #48
+    .inst 0x002010af //  6567 stz z51, [out+128*i0+32000]          products.py:35 > bands.py:23
     add x11, x6, #3840
-    movk x11, #0x5600, lsl #48
-    .inst 0x002010ab // 11755 stz z22,z23, [out+128*i0+14208]              s_times_a.py:54
-    add x13, x14, #3840
-    movk x13, #0x5800, lsl #48
-    .inst 0x002010ad // 11757 stz z24,z25, [out+128*i0+15488]              s_times_a.py:54
-    add x10, x11, #2560
-    movk x10, #0x5a00, lsl #48
-    .inst 0x002010aa // 11759 stz z26,z27, [out+128*i0+16768]              s_times_a.py:54
-    add x15, x11, #3840
-    movk x15, #0x5c00, lsl #48
-    .inst 0x002010af // 11761 stz z28,z29, [out+128*i0+18048]              s_times_a.py:54
-    add x5, x13, #3840
-    movk x5, #0x5e00, lsl #48
-    .inst 0x002010a5 // 11763 stz z30,z31, [out+128*i0+19328]              s_times_a.py:54
-    add x12, x5, #1280
-    movk x12, #0x6000, lsl #48
-    .inst 0x002010ac // 11765 stz z32,z33, [out+128*i0+20608]              s_times_a.py:54
-    add x7, x5, #2560
-    movk x7, #0x6200, lsl #48
-    .inst 0x002010a7 // 11767 stz z34,z35, [out+128*i0+21888]              s_times_a.py:54
-    add x8, x5, #3840
-    movk x8, #0x6400, lsl #48
-    .inst 0x002010a8 // 11769 stz z36,z37, [out+128*i0+23168]              s_times_a.py:54
+    movk x11, #0x3500, lsl #48
+    .inst 0x002010ab //  6568 stz z53, [out+128*i0+33280]          products.py:35 > bands.py:23
+    add x10, x12, #3840
+    movk x10, #0x3700, lsl #48
+    .inst 0x002010aa //  6569 stz z55, [out+128*i0+34560]          products.py:35 > bands.py:23
+    add x13, x10, #1280
+    movk x13, #0x3900, lsl #48
+    .inst 0x002010ad //  6570 stz z57, [out+128*i0+35840]          products.py:35 > bands.py:23
+    add x16, x10, #2560
+    movk x16, #0x3b00, lsl #48
+    .inst 0x002010b0 //  6571 stz z59, [out+128*i0+37120]          products.py:35 > bands.py:23
+    add x14, x10, #3840
+    movk x14, #0x3d00, lsl #48
+    .inst 0x002010ae //  6572 stz z61, [out+128*i0+38400]          products.py:35 > bands.py:23
+    add x9, x13, #3840
+    movk x9, #0x3f00, lsl #48
+    .inst 0x002010a9 //  6573 stz z63, [out+128*i0+39680]          products.py:35 > bands.py:23
+    sub x7, x7, #2240
+    sub x7, x7, #6, lsl #12
+    movk x7, #0x0, lsl #48
+    .inst 0x002010a7 //  6574 stz z0, [out+128*i0+64]              products.py:35 > bands.py:23
+    add x8, x7, #1280
+    movk x8, #0x200, lsl #48
+    .inst 0x002010a8 //  6575 stz z2, [out+128*i0+1344]            products.py:35 > bands.py:23
     add x6, x7, #2560
-    movk x6, #0x6600, lsl #48
-    .inst 0x002010a6 // 11771 stz z38,z39, [out+128*i0+24448]              s_times_a.py:54
-    add x14, x7, #3840
-    movk x14, #0x6800, lsl #48
-    .inst 0x002010ae // 11773 stz z40,z41, [out+128*i0+25728]              s_times_a.py:54
-    add x16, x8, #3840
-    movk x16, #0x6a00, lsl #48
-    .inst 0x002010b0 // 11775 stz z42,z43, [out+128*i0+27008]              s_times_a.py:54
+    movk x6, #0x400, lsl #48
+    .inst 0x002010a6 //  6576 stz z4, [out+128*i0+2624]            products.py:35 > bands.py:23
+    add x12, x7, #3840
+    movk x12, #0x600, lsl #48
+    .inst 0x002010ac //  6577 stz z6, [out+128*i0+3904]            products.py:35 > bands.py:23
+    add x15, x6, #2560
+    movk x15, #0x800, lsl #48
+    .inst 0x002010af //  6578 stz z8, [out+128*i0+5184]            products.py:35 > bands.py:23
     add x11, x6, #3840
-    movk x11, #0x6c00, lsl #48
-    .inst 0x002010ab // 11777 stz z44,z45, [out+128*i0+28288]              s_times_a.py:54
-    add x13, x14, #3840
-    movk x13, #0x6e00, lsl #48
-    .inst 0x002010ad // 11779 stz z46,z47, [out+128*i0+29568]              s_times_a.py:54
-    add x10, x16, #3840
-    movk x10, #0x7000, lsl #48
-    .inst 0x002010aa // 11781 stz z48,z49, [out+128*i0+30848]              s_times_a.py:54
-    add x15, x10, #1280
-    movk x15, #0x7200, lsl #48
-    .inst 0x002010af // 11783 stz z50,z51, [out+128*i0+32128]              s_times_a.py:54
-    add x5, x10, #2560
-    movk x5, #0x7400, lsl #48
-    .inst 0x002010a5 // 11785 stz z52,z53, [out+128*i0+33408]              s_times_a.py:54
-    add x12, x10, #3840
-    movk x12, #0x7600, lsl #48
-    .inst 0x002010ac // 11787 stz z54,z55, [out+128*i0+34688]              s_times_a.py:54
-    add x7, x5, #2560
-    movk x7, #0x7800, lsl #48
-    .inst 0x002010a7 // 11789 stz z56,z57, [out+128*i0+35968]              s_times_a.py:54
-    add x8, x5, #3840
-    movk x8, #0x7a00, lsl #48
-    .inst 0x002010a8 // 11791 stz z58,z59, [out+128*i0+37248]              s_times_a.py:54
-    add x6, x12, #3840
-    movk x6, #0x7c00, lsl #48
-    .inst 0x002010a6 // 11793 stz z60,z61, [out+128*i0+38528]              s_times_a.py:54
-    add x14, x6, #1280
-    movk x14, #0x7e00, lsl #48
-    .inst 0x002010ae // 11795 stz z62,z63, [out+128*i0+39808]              s_times_a.py:54
-  subs x9, x9, #1
-  b.ne 4b
+    movk x11, #0xa00, lsl #48
+    .inst 0x002010ab //  6579 stz z10, [out+128*i0+6464]           products.py:35 > bands.py:23
+    add x10, x12, #3840
+    movk x10, #0xc00, lsl #48
+    .inst 0x002010aa //  6580 stz z12, [out+128*i0+7744]           products.py:35 > bands.py:23
+    add x13, x10, #1280
+    movk x13, #0xe00, lsl #48
+    .inst 0x002010ad //  6581 stz z14, [out+128*i0+9024]           products.py:35 > bands.py:23
+    add x16, x10, #2560
+    movk x16, #0x1000, lsl #48
+    .inst 0x002010b0 //  6582 stz z16, [out+128*i0+10304]          products.py:35 > bands.py:23
+    add x14, x10, #3840
+    movk x14, #0x1200, lsl #48
+    .inst 0x002010ae //  6583 stz z18, [out+128*i0+11584]          products.py:35 > bands.py:23
+    add x9, x13, #3840
+    movk x9, #0x1400, lsl #48
+    .inst 0x002010a9 //  6584 stz z20, [out+128*i0+12864]          products.py:35 > bands.py:23
+    add x7, x14, #2560
+    movk x7, #0x1600, lsl #48
+    .inst 0x002010a7 //  6585 stz z22, [out+128*i0+14144]          products.py:35 > bands.py:23
+    add x8, x14, #3840
+    movk x8, #0x1800, lsl #48
+    .inst 0x002010a8 //  6586 stz z24, [out+128*i0+15424]          products.py:35 > bands.py:23
+    add x6, x7, #2560
+    movk x6, #0x1a00, lsl #48
+    .inst 0x002010a6 //  6587 stz z26, [out+128*i0+16704]          products.py:35 > bands.py:23
+    add x12, x7, #3840
+    movk x12, #0x1c00, lsl #48
+    .inst 0x002010ac //  6588 stz z28, [out+128*i0+17984]          products.py:35 > bands.py:23
+    add x15, x8, #3840
+    movk x15, #0x1e00, lsl #48
+    .inst 0x002010af //  6589 stz z30, [out+128*i0+19264]          products.py:35 > bands.py:23
+    add x11, x6, #3840
+    movk x11, #0x2000, lsl #48
+    .inst 0x002010ab //  6590 stz z32, [out+128*i0+20544]          products.py:35 > bands.py:23
+    add x10, x12, #3840
+    movk x10, #0x2200, lsl #48
+    .inst 0x002010aa //  6591 stz z34, [out+128*i0+21824]          products.py:35 > bands.py:23
+    add x13, x15, #3840
+    movk x13, #0x2400, lsl #48
+    .inst 0x002010ad //  6592 stz z36, [out+128*i0+23104]          products.py:35 > bands.py:23
+    add x16, x10, #2560
+    movk x16, #0x2600, lsl #48
+    .inst 0x002010b0 //  6593 stz z38, [out+128*i0+24384]          products.py:35 > bands.py:23
+    add x14, x10, #3840
+    movk x14, #0x2800, lsl #48
+    .inst 0x002010ae //  6594 stz z40, [out+128*i0+25664]          products.py:35 > bands.py:23
+    add x9, x13, #3840
+    movk x9, #0x2a00, lsl #48
+    .inst 0x002010a9 //  6595 stz z42, [out+128*i0+26944]          products.py:35 > bands.py:23
+    add x7, x9, #1280
+    movk x7, #0x2c00, lsl #48
+    .inst 0x002010a7 //  6596 stz z44, [out+128*i0+28224]          products.py:35 > bands.py:23
+    add x8, x9, #2560
+    movk x8, #0x2e00, lsl #48
+    .inst 0x002010a8 //  6597 stz z46, [out+128*i0+29504]          products.py:35 > bands.py:23
+    add x6, x9, #3840
+    movk x6, #0x3000, lsl #48
+    .inst 0x002010a6 //  6598 stz z48, [out+128*i0+30784]          products.py:35 > bands.py:23
+    add x12, x6, #1280
+    movk x12, #0x3200, lsl #48
+    .inst 0x002010ac //  6599 stz z50, [out+128*i0+32064]          products.py:35 > bands.py:23
+    add x15, x6, #2560
+    movk x15, #0x3400, lsl #48
+    .inst 0x002010af //  6600 stz z52, [out+128*i0+33344]          products.py:35 > bands.py:23
+    add x11, x6, #3840
+    movk x11, #0x3600, lsl #48
+    .inst 0x002010ab //  6601 stz z54, [out+128*i0+34624]          products.py:35 > bands.py:23
+    add x10, x11, #1280
+    movk x10, #0x3800, lsl #48
+    .inst 0x002010aa //  6602 stz z56, [out+128*i0+35904]          products.py:35 > bands.py:23
+    add x13, x11, #2560
+    movk x13, #0x3a00, lsl #48
+    .inst 0x002010ad //  6603 stz z58, [out+128*i0+37184]          products.py:35 > bands.py:23
+    add x16, x11, #3840
+    movk x16, #0x3c00, lsl #48
+    .inst 0x002010b0 //  6604 stz z60, [out+128*i0+38464]          products.py:35 > bands.py:23
+    add x14, x10, #3840
+    movk x14, #0x3e00, lsl #48
+    .inst 0x002010ae //  6605 stz z62, [out+128*i0+39744]          products.py:35 > bands.py:23
+  subs x5, x5, #1
+  b.ne 3b
   cbz x17, 1f
   nop
   nop

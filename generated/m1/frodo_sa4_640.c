@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows for each member of the batch.
 //
 // Choice: product = one_sided
-// Valid on M1, M2, M3, M4. Work 53760; 53829 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 53760; 53856 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa4_640.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -50,875 +50,531 @@ __attribute__((noinline)) static void amx_frodo_sa4_640_m1_body(uint64_t x0, uin
   amxgen_emulate_valid_on = AMX_FRODO_SA4_640_M1_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  AMX(4, x3); //     0 ldz z0, [e]                                  s_times_a.py:48
-  ADD(x5, x3, 1280);
-  MOVK(x5, 0x200, 48);
-  AMX(4, x5); //     1 ldz z2, [e+1280]                             s_times_a.py:48
-  ADD(x6, x3, 2560);
-  MOVK(x6, 0x400, 48);
-  AMX(4, x6); //     2 ldz z4, [e+2560]                             s_times_a.py:48
-  ADD(x7, x3, 3840);
-  MOVK(x7, 0x600, 48);
-  AMX(4, x7); //     3 ldz z6, [e+3840]                             s_times_a.py:48
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0x800, 48);
-  AMX(4, x8); //     4 ldz z8, [e+5120]                             s_times_a.py:48
-  ADD(x9, x6, 3840);
-  MOVK(x9, 0xa00, 48);
-  AMX(4, x9); //     5 ldz z10, [e+6400]                            s_times_a.py:48
-  ADD(x10, x7, 3840);
-  MOVK(x10, 0xc00, 48);
-  AMX(4, x10); //     6 ldz z12, [e+7680]                            s_times_a.py:48
-  ADD(x11, x8, 3840);
-  MOVK(x11, 0xe00, 48);
-  AMX(4, x11); //     7 ldz z14, [e+8960]                            s_times_a.py:48
-  ADD(x12, x9, 3840);
-  MOVK(x12, 0x1000, 48);
-  AMX(4, x12); //     8 ldz z16, [e+10240]                           s_times_a.py:48
-  ADD(x13, x10, 3840);
-  MOVK(x13, 0x1200, 48);
-  AMX(4, x13); //     9 ldz z18, [e+11520]                           s_times_a.py:48
-  ADD(x14, x11, 3840);
-  MOVK(x14, 0x1400, 48);
-  AMX(4, x14); //    10 ldz z20, [e+12800]                           s_times_a.py:48
-  ADD(x15, x12, 3840);
-  MOVK(x15, 0x1600, 48);
-  AMX(4, x15); //    11 ldz z22, [e+14080]                           s_times_a.py:48
-  ADD(x16, x13, 3840);
-  MOVK(x16, 0x1800, 48);
-  AMX(4, x16); //    12 ldz z24, [e+15360]                           s_times_a.py:48
-  ADD(x5, x14, 3840);
-  MOVK(x5, 0x1a00, 48);
-  AMX(4, x5); //    13 ldz z26, [e+16640]                           s_times_a.py:48
-  ADD(x6, x15, 3840);
-  MOVK(x6, 0x1c00, 48);
-  AMX(4, x6); //    14 ldz z28, [e+17920]                           s_times_a.py:48
-  ADD(x7, x16, 3840);
-  MOVK(x7, 0x1e00, 48);
-  AMX(4, x7); //    15 ldz z30, [e+19200]                           s_times_a.py:48
-  ADD(x8, x3, 20480);
-  MOVK(x8, 0x2000, 48);
-  AMX(4, x8); //    16 ldz z32, [e+20480]                           s_times_a.py:48
-  ADD(x9, x8, 1280);
-  MOVK(x9, 0x2200, 48);
-  AMX(4, x9); //    17 ldz z34, [e+21760]                           s_times_a.py:48
-  ADD(x10, x8, 2560);
-  MOVK(x10, 0x2400, 48);
-  AMX(4, x10); //    18 ldz z36, [e+23040]                           s_times_a.py:48
-  ADD(x11, x8, 3840);
-  MOVK(x11, 0x2600, 48);
-  AMX(4, x11); //    19 ldz z38, [e+24320]                           s_times_a.py:48
-  ADD(x12, x9, 3840);
-  MOVK(x12, 0x2800, 48);
-  AMX(4, x12); //    20 ldz z40, [e+25600]                           s_times_a.py:48
-  ADD(x13, x10, 3840);
-  MOVK(x13, 0x2a00, 48);
-  AMX(4, x13); //    21 ldz z42, [e+26880]                           s_times_a.py:48
-  ADD(x14, x11, 3840);
-  MOVK(x14, 0x2c00, 48);
-  AMX(4, x14); //    22 ldz z44, [e+28160]                           s_times_a.py:48
-  ADD(x15, x12, 3840);
-  MOVK(x15, 0x2e00, 48);
-  AMX(4, x15); //    23 ldz z46, [e+29440]                           s_times_a.py:48
-  ADD(x16, x13, 3840);
-  MOVK(x16, 0x3000, 48);
-  AMX(4, x16); //    24 ldz z48, [e+30720]                           s_times_a.py:48
-  ADD(x5, x14, 3840);
-  MOVK(x5, 0x3200, 48);
-  AMX(4, x5); //    25 ldz z50, [e+32000]                           s_times_a.py:48
-  ADD(x6, x5, 1280);
-  MOVK(x6, 0x3400, 48);
-  AMX(4, x6); //    26 ldz z52, [e+33280]                           s_times_a.py:48
-  ADD(x7, x5, 2560);
-  MOVK(x7, 0x3600, 48);
-  AMX(4, x7); //    27 ldz z54, [e+34560]                           s_times_a.py:48
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0x3800, 48);
-  AMX(4, x8); //    28 ldz z56, [e+35840]                           s_times_a.py:48
-  ADD(x9, x6, 3840);
-  MOVK(x9, 0x3a00, 48);
-  AMX(4, x9); //    29 ldz z58, [e+37120]                           s_times_a.py:48
-  ADD(x10, x7, 3840);
-  MOVK(x10, 0x3c00, 48);
-  AMX(4, x10); //    30 ldz z60, [e+38400]                           s_times_a.py:48
-  ADD(x11, x8, 3840);
-  MOVK(x11, 0x3e00, 48);
-  AMX(4, x11); //    31 ldz z62, [e+39680]                           s_times_a.py:48
-  MOVZ(x12, 0x14, 0);
+  MOVZ(x5, 0x14, 0);
   do { // for i0 < 20
-    MOVZ(x14, 0x500, 0);
-    MOVK(x14, 0x100, 48);
-    ADD_REGISTER(x13, x1, x14);
-    MOVZ(x15, 0x40, 0);
-    MSUB(x13, x12, x15, x13);
-    AMX(4, x13); //    32 ldz z1, [s+64*i0]                            layout.py:42
-    ADD(x16, x13, 1280);
-    MOVK(x16, 0x300, 48);
-    AMX(4, x16); //    33 ldz z3, [s+64*i0+1280]                       layout.py:42
-    ADD(x5, x13, 2560);
-    MOVK(x5, 0x500, 48);
-    AMX(4, x5); //    34 ldz z5, [s+64*i0+2560]                       layout.py:42
-    ADD(x6, x13, 3840);
-    MOVK(x6, 0x700, 48);
-    AMX(4, x6); //    35 ldz z7, [s+64*i0+3840]                       layout.py:42
-    ADD(x7, x5, 2560);
-    MOVK(x7, 0x900, 48);
-    AMX(4, x7); //    36 ldz z9, [s+64*i0+5120]                       layout.py:42
-    ADD(x8, x5, 3840);
-    MOVK(x8, 0xb00, 48);
-    AMX(4, x8); //    37 ldz z11, [s+64*i0+6400]                      layout.py:42
-    ADD(x9, x6, 3840);
-    MOVK(x9, 0xd00, 48);
-    AMX(4, x9); //    38 ldz z13, [s+64*i0+7680]                      layout.py:42
-    ADD(x10, x7, 3840);
-    MOVK(x10, 0xf00, 48);
-    AMX(4, x10); //    39 ldz z15, [s+64*i0+8960]                      layout.py:42
+    ADD(x6, x1, 1280);
+    MOVZ(x7, 0x40, 0);
+    MSUB(x6, x5, x7, x6);
+    AMX(4, x6); //     0 ldz z0, [s+64*i0]                    products.py:35 > transposition.py:15
+    ADD(x8, x6, 1280);
+    MOVK(x8, 0x200, 48);
+    AMX(4, x8); //     1 ldz z2, [s+64*i0+1280]               products.py:35 > transposition.py:15
+    ADD(x9, x6, 2560);
+    MOVK(x9, 0x400, 48);
+    AMX(4, x9); //     2 ldz z4, [s+64*i0+2560]               products.py:35 > transposition.py:15
+    ADD(x10, x6, 3840);
+    MOVK(x10, 0x600, 48);
+    AMX(4, x10); //     3 ldz z6, [s+64*i0+3840]               products.py:35 > transposition.py:15
     ADD(x11, x8, 3840);
-    MOVK(x11, 0x1100, 48);
-    AMX(4, x11); //    40 ldz z17, [s+64*i0+10240]                     layout.py:42
-    ADD(x14, x9, 3840);
-    MOVK(x14, 0x1300, 48);
-    AMX(4, x14); //    41 ldz z19, [s+64*i0+11520]                     layout.py:42
-    ADD(x15, x10, 3840);
-    MOVK(x15, 0x1500, 48);
-    AMX(4, x15); //    42 ldz z21, [s+64*i0+12800]                     layout.py:42
-    ADD(x13, x11, 3840);
-    MOVK(x13, 0x1700, 48);
-    AMX(4, x13); //    43 ldz z23, [s+64*i0+14080]                     layout.py:42
-    ADD(x16, x14, 3840);
-    MOVK(x16, 0x1900, 48);
-    AMX(4, x16); //    44 ldz z25, [s+64*i0+15360]                     layout.py:42
-    ADD(x5, x13, 2560);
-    MOVK(x5, 0x1b00, 48);
-    AMX(4, x5); //    45 ldz z27, [s+64*i0+16640]                     layout.py:42
-    ADD(x6, x13, 3840);
-    MOVK(x6, 0x1d00, 48);
-    AMX(4, x6); //    46 ldz z29, [s+64*i0+17920]                     layout.py:42
-    ADD(x7, x16, 3840);
-    MOVK(x7, 0x1f00, 48);
-    AMX(4, x7); //    47 ldz z31, [s+64*i0+19200]                     layout.py:42
-    ADD(x8, x5, 3840);
-    MOVK(x8, 0x2100, 48);
-    AMX(4, x8); //    48 ldz z33, [s+64*i0+20480]                     layout.py:42
-    ADD(x9, x6, 3840);
-    MOVK(x9, 0x2300, 48);
-    AMX(4, x9); //    49 ldz z35, [s+64*i0+21760]                     layout.py:42
-    ADD(x10, x7, 3840);
-    MOVK(x10, 0x2500, 48);
-    AMX(4, x10); //    50 ldz z37, [s+64*i0+23040]                     layout.py:42
-    ADD(x11, x8, 3840);
-    MOVK(x11, 0x2700, 48);
-    AMX(4, x11); //    51 ldz z39, [s+64*i0+24320]                     layout.py:42
-    ADD(x14, x9, 3840);
-    MOVK(x14, 0x2900, 48);
-    AMX(4, x14); //    52 ldz z41, [s+64*i0+25600]                     layout.py:42
-    ADD(x15, x10, 3840);
-    MOVK(x15, 0x2b00, 48);
-    AMX(4, x15); //    53 ldz z43, [s+64*i0+26880]                     layout.py:42
-    ADD(x13, x11, 3840);
-    MOVK(x13, 0x2d00, 48);
-    AMX(4, x13); //    54 ldz z45, [s+64*i0+28160]                     layout.py:42
-    ADD(x16, x2, 819200);
-    MOVZ(x5, 0xa000, 0);
-    MSUB(x16, x12, x5, x16);
-    AMX(0, x16); //    43 ldx x0, [a+40960*i0]                         s_times_a.py:51
-    ADD(x6, x14, 3840);
-    MOVK(x6, 0x2f00, 48);
-    AMX(4, x6); //    55 ldz z47, [s+64*i0+29440]                     layout.py:42
-    ADD(x7, x16, 1280);
-    MOVK(x7, 0x100, 48);
-    AMX(0, x7); //    44 ldx x1, [a+40960*i0+1280]                    s_times_a.py:51
-    ADD(x8, x15, 3840);
-    MOVK(x8, 0x3100, 48);
-    AMX(4, x8); //    56 ldz z49, [s+64*i0+30720]                     layout.py:42
-    ADD(x9, x16, 2560);
-    MOVK(x9, 0x200, 48);
-    AMX(0, x9); //    45 ldx x2, [a+40960*i0+2560]                    s_times_a.py:51
-    ADD(x10, x6, 2560);
-    MOVK(x10, 0x3300, 48);
-    AMX(4, x10); //    57 ldz z51, [s+64*i0+32000]                     layout.py:42
-    ADD(x11, x16, 3840);
-    MOVK(x11, 0x300, 48);
-    AMX(0, x11); //    46 ldx x3, [a+40960*i0+3840]                    s_times_a.py:51
-    ADD(x14, x6, 3840);
-    MOVK(x14, 0x3500, 48);
-    AMX(4, x14); //    58 ldz z53, [s+64*i0+33280]                     layout.py:42
-    ADD(x15, x8, 3840);
-    MOVK(x15, 0x3700, 48);
-    AMX(4, x15); //    59 ldz z55, [s+64*i0+34560]                     layout.py:42
+    MOVK(x11, 0x800, 48);
+    AMX(4, x11); //     4 ldz z8, [s+64*i0+5120]               products.py:35 > transposition.py:15
+    ADD(x12, x9, 3840);
+    MOVK(x12, 0xa00, 48);
+    AMX(4, x12); //     5 ldz z10, [s+64*i0+6400]              products.py:35 > transposition.py:15
     ADD(x13, x10, 3840);
-    MOVK(x13, 0x3900, 48);
-    AMX(4, x13); //    60 ldz z57, [s+64*i0+35840]                     layout.py:42
-    ADD(x5, x14, 3840);
-    MOVK(x5, 0x3b00, 48);
-    AMX(4, x5); //    61 ldz z59, [s+64*i0+37120]                     layout.py:42
-    ADD(x16, x15, 3840);
-    MOVK(x16, 0x3d00, 48);
-    AMX(4, x16); //    62 ldz z61, [s+64*i0+38400]                     layout.py:42
-    ADD(x6, x5, 2560);
-    MOVK(x6, 0x3f00, 48);
-    AMX(4, x6); //    63 ldz z63, [s+64*i0+39680]                     layout.py:42
-    MOVZ(x7, 0x1400, 0);
-    MOVK(x7, 0x410, 16);
-    AMX(9, x7); //    64 extrv y[0] = z[1::2, 0]                      layout.py:44
-    MOVZ(x8, 0x1440, 0);
-    MOVK(x8, 0x430, 16);
-    AMX(9, x8); //    65 extrv y[64] = z[1::2, 1]                     layout.py:44
-    MOVZ(x9, 0x1480, 0);
-    MOVK(x9, 0x450, 16);
-    AMX(9, x9); //    66 extrv y[128] = z[1::2, 2]                    layout.py:44
-    MOVZ(x10, 0x14c0, 0);
-    MOVK(x10, 0x470, 16);
-    AMX(9, x10); //    67 extrv y[192] = z[1::2, 3]                    layout.py:44
-    MOVZ(x11, 0x0, 0);
-    AMX(14, x11); //    80 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-    MOVZ(x15, 0xa000, 0);
-    MOVK(x15, 0x4000, 48);
-    ADD_REGISTER(x14, x4, x15);
-    MOVZ(x13, 0x800, 0);
-    MSUB(x14, x12, x13, x14);
-    AMX(3, x14); //    81 sty y0,y1, [scratch+2048*i0]                 layout.py:46
-    ADD(x5, x7, 8388608);
-    ADD(x16, x14, 128);
-    MOVK(x16, 0x4200, 48);
-    ADD(x6, x2, 1024);
-    ADD(x6, x6, 823296);
-    MOVZ(x7, 0xa000, 0);
-    MSUB(x6, x12, x7, x6);
-    MOVZ(x8, 0x40, 0);
-    MOVK(x8, 0x1, 16);
-    MOVZ(x9, 0x80, 0);
-    MOVK(x9, 0x2, 16);
-    MOVZ(x10, 0x7, 0);
-    do { // for i1 < 7
-      AMX(9, x5); //    68 extrv y[0] = z[1::2, 4] ...                  layout.py:44
-      AMX(14, x8); //    84 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
-      ADD(x15, x5, 64);
-      ADD(x15, x15, 2097152);
-      AMX(9, x15); //    69 extrv y[64] = z[1::2, 5] ...                 layout.py:44
-      AMX(14, x9); //    88 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
-      AMX(3, x16); //    83 sty y2,y3, [scratch+2048*i0+256*i1+128]      layout.py:46
-      ADD(x13, x5, 128);
-      ADD(x13, x13, 4194304);
-      AMX(9, x13); //    70 extrv y[128] = z[1::2, 6] ...                layout.py:44
-      AMX(0, x6); //    62 ldx x0, [a+40960*i0+5120*i1+5120]            s_times_a.py:51
-      MOVZ(x14, 0xc0, 0);
-      MOVK(x14, 0x3, 16);
-      AMX(14, x14); //    92 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
-      ADD(x7, x5, 192);
-      ADD(x7, x7, 6291456);
-      AMX(9, x7); //    71 extrv y[192] = z[1::2, 7] ...                layout.py:44
-      ADD(x15, x6, 1280);
-      MOVK(x15, 0x100, 48);
-      AMX(0, x15); //    64 ldx x1, [a+40960*i0+5120*i1+6400]            s_times_a.py:51
-      ADD(x13, x6, 2560);
-      MOVK(x13, 0x200, 48);
-      AMX(0, x13); //    65 ldx x2, [a+40960*i0+5120*i1+7680]            s_times_a.py:51
-      MOVZ(x11, 0x0, 0);
-      AMX(14, x11); //    96 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-      ADD(x7, x6, 3840);
-      MOVK(x7, 0x300, 48);
-      AMX(0, x7); //    66 ldx x3, [a+40960*i0+5120*i1+8960]            s_times_a.py:51
-      ADD(x15, x16, 128);
-      MOVK(x15, 0x4000, 48);
-      AMX(3, x15); //    85 sty y0,y1, [scratch+2048*i0+256*i1+256]      layout.py:46
-      ADD(x5, x5, 8388608);
-      ADD(x16, x16, 256);
-      ADD(x6, x6, 1024);
-      ADD(x6, x6, 4096);
-    } while (AGAIN(x10));
-    AMX(14, x8); //   213 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
-    MOVZ(x5, 0xa780, 0);
-    MOVK(x5, 0x4200, 48);
-    ADD_REGISTER(x10, x4, x5);
-    MOVZ(x16, 0x800, 0);
-    MSUB(x10, x12, x16, x10);
-    AMX(3, x10); //   223 sty y2,y3, [scratch+2048*i0+1920]            layout.py:46
-    AMX(14, x9); //   218 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
-    AMX(14, x14); //   223 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
-  } while (AGAIN(x12));
-  AMX(5, x0); //  3881 stz z0, [out]                                s_times_a.py:54
-  ADD(x12, x0, 1280);
-  MOVK(x12, 0x200, 48);
-  AMX(5, x12); //  3882 stz z2, [out+1280]                           s_times_a.py:54
-  ADD(x6, x0, 2560);
-  MOVK(x6, 0x400, 48);
-  AMX(5, x6); //  3883 stz z4, [out+2560]                           s_times_a.py:54
-  ADD(x13, x0, 3840);
-  MOVK(x13, 0x600, 48);
-  AMX(5, x13); //  3884 stz z6, [out+3840]                           s_times_a.py:54
-  ADD(x11, x6, 2560);
-  MOVK(x11, 0x800, 48);
-  AMX(5, x11); //  3885 stz z8, [out+5120]                           s_times_a.py:54
-  ADD(x7, x6, 3840);
-  MOVK(x7, 0xa00, 48);
-  AMX(5, x7); //  3886 stz z10, [out+6400]                          s_times_a.py:54
-  ADD(x15, x13, 3840);
-  MOVK(x15, 0xc00, 48);
-  AMX(5, x15); //  3887 stz z12, [out+7680]                          s_times_a.py:54
-  ADD(x8, x7, 2560);
-  MOVK(x8, 0xe00, 48);
-  AMX(5, x8); //  3888 stz z14, [out+8960]                          s_times_a.py:54
-  ADD(x5, x7, 3840);
-  MOVK(x5, 0x1000, 48);
-  AMX(5, x5); //  3889 stz z16, [out+10240]                         s_times_a.py:54
-  ADD(x16, x15, 3840);
-  MOVK(x16, 0x1200, 48);
-  AMX(5, x16); //  3890 stz z18, [out+11520]                         s_times_a.py:54
-  ADD(x10, x5, 2560);
-  MOVK(x10, 0x1400, 48);
-  AMX(5, x10); //  3891 stz z20, [out+12800]                         s_times_a.py:54
-  ADD(x9, x5, 3840);
-  MOVK(x9, 0x1600, 48);
-  AMX(5, x9); //  3892 stz z22, [out+14080]                         s_times_a.py:54
-  ADD(x14, x16, 3840);
-  MOVK(x14, 0x1800, 48);
-  AMX(5, x14); //  3893 stz z24, [out+15360]                         s_times_a.py:54
-  ADD(x12, x9, 2560);
-  MOVK(x12, 0x1a00, 48);
-  AMX(5, x12); //  3894 stz z26, [out+16640]                         s_times_a.py:54
-  ADD(x6, x9, 3840);
-  MOVK(x6, 0x1c00, 48);
-  AMX(5, x6); //  3895 stz z28, [out+17920]                         s_times_a.py:54
-  ADD(x13, x14, 3840);
-  MOVK(x13, 0x1e00, 48);
-  AMX(5, x13); //  3896 stz z30, [out+19200]                         s_times_a.py:54
-  ADD(x11, x0, 20480);
-  MOVK(x11, 0x2000, 48);
-  AMX(5, x11); //  3897 stz z32, [out+20480]                         s_times_a.py:54
-  ADD(x7, x11, 1280);
-  MOVK(x7, 0x2200, 48);
-  AMX(5, x7); //  3898 stz z34, [out+21760]                         s_times_a.py:54
-  ADD(x15, x11, 2560);
-  MOVK(x15, 0x2400, 48);
-  AMX(5, x15); //  3899 stz z36, [out+23040]                         s_times_a.py:54
-  ADD(x8, x11, 3840);
-  MOVK(x8, 0x2600, 48);
-  AMX(5, x8); //  3900 stz z38, [out+24320]                         s_times_a.py:54
-  ADD(x5, x7, 3840);
-  MOVK(x5, 0x2800, 48);
-  AMX(5, x5); //  3901 stz z40, [out+25600]                         s_times_a.py:54
-  ADD(x16, x8, 2560);
-  MOVK(x16, 0x2a00, 48);
-  AMX(5, x16); //  3902 stz z42, [out+26880]                         s_times_a.py:54
-  ADD(x10, x8, 3840);
-  MOVK(x10, 0x2c00, 48);
-  AMX(5, x10); //  3903 stz z44, [out+28160]                         s_times_a.py:54
-  ADD(x9, x5, 3840);
-  MOVK(x9, 0x2e00, 48);
-  AMX(5, x9); //  3904 stz z46, [out+29440]                         s_times_a.py:54
-  ADD(x14, x10, 2560);
-  MOVK(x14, 0x3000, 48);
-  AMX(5, x14); //  3905 stz z48, [out+30720]                         s_times_a.py:54
-  ADD(x12, x10, 3840);
-  MOVK(x12, 0x3200, 48);
-  AMX(5, x12); //  3906 stz z50, [out+32000]                         s_times_a.py:54
-  ADD(x6, x9, 3840);
-  MOVK(x6, 0x3400, 48);
-  AMX(5, x6); //  3907 stz z52, [out+33280]                         s_times_a.py:54
-  ADD(x13, x12, 2560);
-  MOVK(x13, 0x3600, 48);
-  AMX(5, x13); //  3908 stz z54, [out+34560]                         s_times_a.py:54
-  ADD(x11, x12, 3840);
-  MOVK(x11, 0x3800, 48);
-  AMX(5, x11); //  3909 stz z56, [out+35840]                         s_times_a.py:54
-  ADD(x7, x6, 3840);
-  MOVK(x7, 0x3a00, 48);
-  AMX(5, x7); //  3910 stz z58, [out+37120]                         s_times_a.py:54
-  ADD(x15, x11, 2560);
-  MOVK(x15, 0x3c00, 48);
-  AMX(5, x15); //  3911 stz z60, [out+38400]                         s_times_a.py:54
-  ADD(x8, x11, 3840);
-  MOVK(x8, 0x3e00, 48);
-  AMX(5, x8); //  3912 stz z62, [out+39680]                         s_times_a.py:54
-  ADD(x5, x3, 64);
-  MOVK(x5, 0x100, 48);
-  AMX(4, x5); //  3913 ldz z1, [e+64]                               s_times_a.py:48
-  ADD(x16, x3, 1344);
-  MOVK(x16, 0x300, 48);
-  AMX(4, x16); //  3914 ldz z3, [e+1344]                             s_times_a.py:48
-  ADD(x10, x3, 2624);
-  MOVK(x10, 0x500, 48);
-  AMX(4, x10); //  3915 ldz z5, [e+2624]                             s_times_a.py:48
-  ADD(x9, x3, 3904);
-  MOVK(x9, 0x700, 48);
-  AMX(4, x9); //  3916 ldz z7, [e+3904]                             s_times_a.py:48
-  ADD(x14, x9, 1280);
-  MOVK(x14, 0x900, 48);
-  AMX(4, x14); //  3917 ldz z9, [e+5184]                             s_times_a.py:48
-  ADD(x12, x9, 2560);
-  MOVK(x12, 0xb00, 48);
-  AMX(4, x12); //  3918 ldz z11, [e+6464]                            s_times_a.py:48
-  ADD(x6, x9, 3840);
-  MOVK(x6, 0xd00, 48);
-  AMX(4, x6); //  3919 ldz z13, [e+7744]                            s_times_a.py:48
-  ADD(x13, x6, 1280);
-  MOVK(x13, 0xf00, 48);
-  AMX(4, x13); //  3920 ldz z15, [e+9024]                            s_times_a.py:48
-  ADD(x11, x6, 2560);
-  MOVK(x11, 0x1100, 48);
-  AMX(4, x11); //  3921 ldz z17, [e+10304]                           s_times_a.py:48
-  ADD(x7, x6, 3840);
-  MOVK(x7, 0x1300, 48);
-  AMX(4, x7); //  3922 ldz z19, [e+11584]                           s_times_a.py:48
-  ADD(x15, x7, 1280);
-  MOVK(x15, 0x1500, 48);
-  AMX(4, x15); //  3923 ldz z21, [e+12864]                           s_times_a.py:48
-  ADD(x8, x7, 2560);
-  MOVK(x8, 0x1700, 48);
-  AMX(4, x8); //  3924 ldz z23, [e+14144]                           s_times_a.py:48
-  ADD(x5, x7, 3840);
-  MOVK(x5, 0x1900, 48);
-  AMX(4, x5); //  3925 ldz z25, [e+15424]                           s_times_a.py:48
-  ADD(x16, x5, 1280);
-  MOVK(x16, 0x1b00, 48);
-  AMX(4, x16); //  3926 ldz z27, [e+16704]                           s_times_a.py:48
-  ADD(x10, x5, 2560);
-  MOVK(x10, 0x1d00, 48);
-  AMX(4, x10); //  3927 ldz z29, [e+17984]                           s_times_a.py:48
-  ADD(x9, x5, 3840);
-  MOVK(x9, 0x1f00, 48);
-  AMX(4, x9); //  3928 ldz z31, [e+19264]                           s_times_a.py:48
-  ADD(x14, x9, 1280);
-  MOVK(x14, 0x2100, 48);
-  AMX(4, x14); //  3929 ldz z33, [e+20544]                           s_times_a.py:48
-  ADD(x12, x9, 2560);
-  MOVK(x12, 0x2300, 48);
-  AMX(4, x12); //  3930 ldz z35, [e+21824]                           s_times_a.py:48
-  ADD(x6, x9, 3840);
-  MOVK(x6, 0x2500, 48);
-  AMX(4, x6); //  3931 ldz z37, [e+23104]                           s_times_a.py:48
-  ADD(x13, x6, 1280);
-  MOVK(x13, 0x2700, 48);
-  AMX(4, x13); //  3932 ldz z39, [e+24384]                           s_times_a.py:48
-  ADD(x11, x6, 2560);
-  MOVK(x11, 0x2900, 48);
-  AMX(4, x11); //  3933 ldz z41, [e+25664]                           s_times_a.py:48
-  ADD(x7, x6, 3840);
-  MOVK(x7, 0x2b00, 48);
-  AMX(4, x7); //  3934 ldz z43, [e+26944]                           s_times_a.py:48
-  ADD(x15, x7, 1280);
-  MOVK(x15, 0x2d00, 48);
-  AMX(4, x15); //  3935 ldz z45, [e+28224]                           s_times_a.py:48
-  ADD(x8, x2, 64);
-  AMX(0, x8); //  3924 ldx x0, [a+64]                               s_times_a.py:51
-  ADD(x5, x7, 2560);
-  MOVK(x5, 0x2f00, 48);
-  AMX(4, x5); //  3936 ldz z47, [e+29504]                           s_times_a.py:48
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x4000, 48);
-  AMX(1, x16); //  3925 ldy y0,y1, [scratch]                         layout.py:101
-  ADD(x10, x7, 3840);
-  MOVK(x10, 0x3100, 48);
-  AMX(4, x10); //  3937 ldz z49, [e+30784]                           s_times_a.py:48
-  ADD(x9, x5, 2560);
-  MOVK(x9, 0x3300, 48);
-  AMX(4, x9); //  3938 ldz z51, [e+32064]                           s_times_a.py:48
-  ADD(x14, x2, 1344);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  3927 ldx x1, [a+1344]                             s_times_a.py:51
-  ADD(x12, x5, 3840);
-  MOVK(x12, 0x3500, 48);
-  AMX(4, x12); //  3939 ldz z53, [e+33344]                           s_times_a.py:48
-  ADD(x6, x2, 2624);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  3928 ldx x2, [a+2624]                             s_times_a.py:51
-  ADD(x13, x10, 3840);
-  MOVK(x13, 0x3700, 48);
-  AMX(4, x13); //  3940 ldz z55, [e+34624]                           s_times_a.py:48
-  ADD(x11, x4, 128);
-  MOVK(x11, 0x4200, 48);
-  AMX(1, x11); //  3929 ldy y2,y3, [scratch+128]                     layout.py:101
-  ADD(x7, x9, 3840);
-  MOVK(x7, 0x3900, 48);
-  AMX(4, x7); //  3941 ldz z57, [e+35904]                           s_times_a.py:48
-  ADD(x15, x12, 3840);
-  MOVK(x15, 0x3b00, 48);
-  AMX(4, x15); //  3942 ldz z59, [e+37184]                           s_times_a.py:48
-  ADD(x8, x2, 3904);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //  3931 ldx x3, [a+3904]                             s_times_a.py:51
-  ADD(x5, x13, 3840);
-  MOVK(x5, 0x3d00, 48);
-  AMX(4, x5); //  3943 ldz z61, [e+38464]                           s_times_a.py:48
-  ADD(x16, x5, 1280);
-  MOVK(x16, 0x3f00, 48);
-  AMX(4, x16); //  3944 ldz z63, [e+39744]                           s_times_a.py:48
-  MOVZ(x10, 0x10, 16);
-  AMX(14, x10); //  3945 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0x11, 16);
-  AMX(14, x9); //  3949 mac16 z[1::2] += x[64] (*) y[64]             s_times_a.py:51
-  ADD(x14, x2, 1088);
-  ADD(x14, x14, 4096);
-  ADD(x12, x4, 256);
-  MOVK(x12, 0x4000, 48);
-  MOVZ(x6, 0x80, 0);
-  MOVK(x6, 0x12, 16);
-  MOVZ(x13, 0xc0, 0);
-  MOVK(x13, 0x13, 16);
-  MOVZ(x11, 0x9f, 0);
-  do { // for i0 < 159
-    AMX(0, x14); //  3935 ldx x0, [a+5120*i0+5184]                     s_times_a.py:51
-    AMX(1, x12); //  3936 ldy y0,y1, [scratch+256*i0+256]              layout.py:101
-    AMX(14, x6); //  3953 mac16 z[1::2] += x[128] (*) y[128]           s_times_a.py:51
-    AMX(14, x13); //  3957 mac16 z[1::2] += x[192] (*) y[192]           s_times_a.py:51
-    ADD(x7, x14, 1280);
-    MOVK(x7, 0x100, 48);
-    AMX(0, x7); //  3938 ldx x1, [a+5120*i0+6464]                     s_times_a.py:51
-    AMX(14, x10); //  3961 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
-    ADD(x15, x14, 2560);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //  3939 ldx x2, [a+5120*i0+7744]                     s_times_a.py:51
-    ADD(x8, x12, 128);
-    MOVK(x8, 0x4200, 48);
-    AMX(1, x8); //  3940 ldy y2,y3, [scratch+256*i0+384]              layout.py:101
-    AMX(14, x9); //  3965 mac16 z[1::2] += x[64] (*) y[64]             s_times_a.py:51
-    ADD(x5, x14, 3840);
-    MOVK(x5, 0x300, 48);
-    AMX(0, x5); //  3942 ldx x3, [a+5120*i0+9024]                     s_times_a.py:51
-    ADD(x14, x14, 1024);
-    ADD(x14, x14, 4096);
-    ADD(x12, x12, 256);
-  } while (AGAIN(x11));
-  AMX(14, x6); //  6497 mac16 z[1::2] += x[128] (*) y[128]           s_times_a.py:51
-  AMX(14, x13); //  6501 mac16 z[1::2] += x[192] (*) y[192]           s_times_a.py:51
-  ADD(x16, x0, 64);
-  MOVK(x16, 0x100, 48);
-  AMX(5, x16); //  6511 stz z1, [out+64]                             s_times_a.py:54
-  ADD(x11, x0, 1344);
-  MOVK(x11, 0x300, 48);
-  AMX(5, x11); //  6512 stz z3, [out+1344]                           s_times_a.py:54
-  ADD(x14, x0, 2624);
-  MOVK(x14, 0x500, 48);
-  AMX(5, x14); //  6513 stz z5, [out+2624]                           s_times_a.py:54
-  ADD(x12, x0, 3904);
-  MOVK(x12, 0x700, 48);
-  AMX(5, x12); //  6514 stz z7, [out+3904]                           s_times_a.py:54
-  ADD(x7, x11, 3840);
-  MOVK(x7, 0x900, 48);
-  AMX(5, x7); //  6515 stz z9, [out+5184]                           s_times_a.py:54
-  ADD(x10, x12, 2560);
-  MOVK(x10, 0xb00, 48);
-  AMX(5, x10); //  6516 stz z11, [out+6464]                          s_times_a.py:54
-  ADD(x15, x12, 3840);
-  MOVK(x15, 0xd00, 48);
-  AMX(5, x15); //  6517 stz z13, [out+7744]                          s_times_a.py:54
-  ADD(x8, x7, 3840);
-  MOVK(x8, 0xf00, 48);
-  AMX(5, x8); //  6518 stz z15, [out+9024]                          s_times_a.py:54
-  ADD(x9, x10, 3840);
-  MOVK(x9, 0x1100, 48);
-  AMX(5, x9); //  6519 stz z17, [out+10304]                         s_times_a.py:54
-  ADD(x5, x15, 3840);
-  MOVK(x5, 0x1300, 48);
-  AMX(5, x5); //  6520 stz z19, [out+11584]                         s_times_a.py:54
-  ADD(x6, x5, 1280);
-  MOVK(x6, 0x1500, 48);
-  AMX(5, x6); //  6521 stz z21, [out+12864]                         s_times_a.py:54
-  ADD(x13, x5, 2560);
-  MOVK(x13, 0x1700, 48);
-  AMX(5, x13); //  6522 stz z23, [out+14144]                         s_times_a.py:54
-  ADD(x16, x5, 3840);
-  MOVK(x16, 0x1900, 48);
-  AMX(5, x16); //  6523 stz z25, [out+15424]                         s_times_a.py:54
-  ADD(x11, x6, 3840);
-  MOVK(x11, 0x1b00, 48);
-  AMX(5, x11); //  6524 stz z27, [out+16704]                         s_times_a.py:54
-  ADD(x14, x13, 3840);
-  MOVK(x14, 0x1d00, 48);
-  AMX(5, x14); //  6525 stz z29, [out+17984]                         s_times_a.py:54
-  ADD(x12, x16, 3840);
-  MOVK(x12, 0x1f00, 48);
-  AMX(5, x12); //  6526 stz z31, [out+19264]                         s_times_a.py:54
-  ADD(x7, x11, 3840);
-  MOVK(x7, 0x2100, 48);
-  AMX(5, x7); //  6527 stz z33, [out+20544]                         s_times_a.py:54
-  ADD(x10, x12, 2560);
-  MOVK(x10, 0x2300, 48);
-  AMX(5, x10); //  6528 stz z35, [out+21824]                         s_times_a.py:54
-  ADD(x15, x12, 3840);
-  MOVK(x15, 0x2500, 48);
-  AMX(5, x15); //  6529 stz z37, [out+23104]                         s_times_a.py:54
-  ADD(x8, x7, 3840);
-  MOVK(x8, 0x2700, 48);
-  AMX(5, x8); //  6530 stz z39, [out+24384]                         s_times_a.py:54
-  ADD(x9, x10, 3840);
-  MOVK(x9, 0x2900, 48);
-  AMX(5, x9); //  6531 stz z41, [out+25664]                         s_times_a.py:54
-  ADD(x5, x15, 3840);
-  MOVK(x5, 0x2b00, 48);
-  AMX(5, x5); //  6532 stz z43, [out+26944]                         s_times_a.py:54
-  ADD(x6, x5, 1280);
-  MOVK(x6, 0x2d00, 48);
-  AMX(5, x6); //  6533 stz z45, [out+28224]                         s_times_a.py:54
-  ADD(x13, x5, 2560);
-  MOVK(x13, 0x2f00, 48);
-  AMX(5, x13); //  6534 stz z47, [out+29504]                         s_times_a.py:54
-  ADD(x16, x5, 3840);
-  MOVK(x16, 0x3100, 48);
-  AMX(5, x16); //  6535 stz z49, [out+30784]                         s_times_a.py:54
-  ADD(x11, x6, 3840);
-  MOVK(x11, 0x3300, 48);
-  AMX(5, x11); //  6536 stz z51, [out+32064]                         s_times_a.py:54
-  ADD(x14, x13, 3840);
-  MOVK(x14, 0x3500, 48);
-  AMX(5, x14); //  6537 stz z53, [out+33344]                         s_times_a.py:54
-  ADD(x12, x16, 3840);
-  MOVK(x12, 0x3700, 48);
-  AMX(5, x12); //  6538 stz z55, [out+34624]                         s_times_a.py:54
-  ADD(x7, x11, 3840);
-  MOVK(x7, 0x3900, 48);
-  AMX(5, x7); //  6539 stz z57, [out+35904]                         s_times_a.py:54
-  ADD(x10, x12, 2560);
-  MOVK(x10, 0x3b00, 48);
-  AMX(5, x10); //  6540 stz z59, [out+37184]                         s_times_a.py:54
-  ADD(x15, x12, 3840);
-  MOVK(x15, 0x3d00, 48);
-  AMX(5, x15); //  6541 stz z61, [out+38464]                         s_times_a.py:54
-  ADD(x8, x7, 3840);
-  MOVK(x8, 0x3f00, 48);
-  AMX(5, x8); //  6542 stz z63, [out+39744]                         s_times_a.py:54
-  MOVZ(x9, 0x9, 0);
-  do { // for i0 < 9
-    MOVZ(x6, 0x500, 0);
-    MOVK(x6, 0x4000, 48);
-    ADD_REGISTER(x5, x3, x6);
-    MOVZ(x13, 0x80, 0);
-    MSUB(x5, x9, x13, x5);
-    AMX(4, x5); //  6543 ldz z0,z1, [e+128*i0+128]                    s_times_a.py:48
-    ADD(x16, x5, 1280);
-    MOVK(x16, 0x4200, 48);
-    AMX(4, x16); //  6545 ldz z2,z3, [e+128*i0+1408]                   s_times_a.py:48
-    ADD(x11, x5, 2560);
-    MOVK(x11, 0x4400, 48);
-    AMX(4, x11); //  6547 ldz z4,z5, [e+128*i0+2688]                   s_times_a.py:48
-    ADD(x14, x5, 3840);
-    MOVK(x14, 0x4600, 48);
-    AMX(4, x14); //  6549 ldz z6,z7, [e+128*i0+3968]                   s_times_a.py:48
-    ADD(x12, x11, 2560);
-    MOVK(x12, 0x4800, 48);
-    AMX(4, x12); //  6551 ldz z8,z9, [e+128*i0+5248]                   s_times_a.py:48
-    ADD(x7, x11, 3840);
-    MOVK(x7, 0x4a00, 48);
-    AMX(4, x7); //  6553 ldz z10,z11, [e+128*i0+6528]                 s_times_a.py:48
-    ADD(x10, x14, 3840);
-    MOVK(x10, 0x4c00, 48);
-    AMX(4, x10); //  6555 ldz z12,z13, [e+128*i0+7808]                 s_times_a.py:48
-    ADD(x15, x7, 2560);
-    MOVK(x15, 0x4e00, 48);
-    AMX(4, x15); //  6557 ldz z14,z15, [e+128*i0+9088]                 s_times_a.py:48
-    ADD(x8, x7, 3840);
-    MOVK(x8, 0x5000, 48);
-    AMX(4, x8); //  6559 ldz z16,z17, [e+128*i0+10368]                s_times_a.py:48
-    ADD(x6, x10, 3840);
-    MOVK(x6, 0x5200, 48);
-    AMX(4, x6); //  6561 ldz z18,z19, [e+128*i0+11648]                s_times_a.py:48
-    ADD(x13, x6, 1280);
-    MOVK(x13, 0x5400, 48);
-    AMX(4, x13); //  6563 ldz z20,z21, [e+128*i0+12928]                s_times_a.py:48
-    ADD(x5, x6, 2560);
-    MOVK(x5, 0x5600, 48);
-    AMX(4, x5); //  6565 ldz z22,z23, [e+128*i0+14208]                s_times_a.py:48
-    ADD(x16, x6, 3840);
-    MOVK(x16, 0x5800, 48);
-    AMX(4, x16); //  6567 ldz z24,z25, [e+128*i0+15488]                s_times_a.py:48
-    ADD(x11, x5, 2560);
-    MOVK(x11, 0x5a00, 48);
-    AMX(4, x11); //  6569 ldz z26,z27, [e+128*i0+16768]                s_times_a.py:48
-    ADD(x14, x5, 3840);
-    MOVK(x14, 0x5c00, 48);
-    AMX(4, x14); //  6571 ldz z28,z29, [e+128*i0+18048]                s_times_a.py:48
-    ADD(x12, x16, 3840);
-    MOVK(x12, 0x5e00, 48);
-    AMX(4, x12); //  6573 ldz z30,z31, [e+128*i0+19328]                s_times_a.py:48
-    ADD(x7, x11, 3840);
-    MOVK(x7, 0x6000, 48);
-    AMX(4, x7); //  6575 ldz z32,z33, [e+128*i0+20608]                s_times_a.py:48
-    ADD(x10, x12, 2560);
-    MOVK(x10, 0x6200, 48);
-    AMX(4, x10); //  6577 ldz z34,z35, [e+128*i0+21888]                s_times_a.py:48
+    MOVK(x13, 0xc00, 48);
+    AMX(4, x13); //     6 ldz z12, [s+64*i0+7680]              products.py:35 > transposition.py:15
+    ADD(x14, x11, 3840);
+    MOVK(x14, 0xe00, 48);
+    AMX(4, x14); //     7 ldz z14, [s+64*i0+8960]              products.py:35 > transposition.py:15
     ADD(x15, x12, 3840);
-    MOVK(x15, 0x6400, 48);
-    AMX(4, x15); //  6579 ldz z36,z37, [e+128*i0+23168]                s_times_a.py:48
-    ADD(x8, x7, 3840);
-    MOVK(x8, 0x6600, 48);
-    AMX(4, x8); //  6581 ldz z38,z39, [e+128*i0+24448]                s_times_a.py:48
-    ADD(x6, x10, 3840);
-    MOVK(x6, 0x6800, 48);
-    AMX(4, x6); //  6583 ldz z40,z41, [e+128*i0+25728]                s_times_a.py:48
-    ADD(x13, x15, 3840);
-    MOVK(x13, 0x6a00, 48);
-    AMX(4, x13); //  6585 ldz z42,z43, [e+128*i0+27008]                s_times_a.py:48
-    ADD(x5, x6, 2560);
-    MOVK(x5, 0x6c00, 48);
-    AMX(4, x5); //  6587 ldz z44,z45, [e+128*i0+28288]                s_times_a.py:48
-    MOVZ(x11, 0x500, 0);
-    MOVK(x11, 0x4000, 48);
-    ADD_REGISTER(x16, x2, x11);
-    MOVZ(x14, 0x80, 0);
-    MSUB(x16, x9, x14, x16);
-    AMX(0, x16); //  6564 ldx x0,x1, [a+128*i0+128]                    s_times_a.py:51
-    ADD(x12, x6, 3840);
-    MOVK(x12, 0x6e00, 48);
-    AMX(4, x12); //  6589 ldz z46,z47, [e+128*i0+29568]                s_times_a.py:48
-    ADD(x7, x4, 0);
-    MOVK(x7, 0x4000, 48);
-    AMX(1, x7); //  6566 ldy y0,y1, [scratch]                         layout.py:101
-    ADD(x10, x13, 3840);
-    MOVK(x10, 0x7000, 48);
-    AMX(4, x10); //  6591 ldz z48,z49, [e+128*i0+30848]                s_times_a.py:48
-    ADD(x15, x16, 1280);
-    MOVK(x15, 0x4200, 48);
-    AMX(0, x15); //  6568 ldx x2,x3, [a+128*i0+1408]                   s_times_a.py:51
-    ADD(x8, x5, 3840);
-    MOVK(x8, 0x7200, 48);
-    AMX(4, x8); //  6593 ldz z50,z51, [e+128*i0+32128]                s_times_a.py:48
-    ADD(x6, x10, 2560);
-    MOVK(x6, 0x7400, 48);
-    AMX(4, x6); //  6595 ldz z52,z53, [e+128*i0+33408]                s_times_a.py:48
+    MOVK(x15, 0x1000, 48);
+    AMX(4, x15); //     8 ldz z16, [s+64*i0+10240]             products.py:35 > transposition.py:15
+    ADD(x16, x13, 3840);
+    MOVK(x16, 0x1200, 48);
+    AMX(4, x16); //     9 ldz z18, [s+64*i0+11520]             products.py:35 > transposition.py:15
+    ADD(x7, x14, 3840);
+    MOVK(x7, 0x1400, 48);
+    AMX(4, x7); //    10 ldz z20, [s+64*i0+12800]             products.py:35 > transposition.py:15
+    ADD(x6, x15, 3840);
+    MOVK(x6, 0x1600, 48);
+    AMX(4, x6); //    11 ldz z22, [s+64*i0+14080]             products.py:35 > transposition.py:15
+    ADD(x8, x16, 3840);
+    MOVK(x8, 0x1800, 48);
+    AMX(4, x8); //    12 ldz z24, [s+64*i0+15360]             products.py:35 > transposition.py:15
+    ADD(x9, x6, 2560);
+    MOVK(x9, 0x1a00, 48);
+    AMX(4, x9); //    13 ldz z26, [s+64*i0+16640]             products.py:35 > transposition.py:15
+    ADD(x10, x6, 3840);
+    MOVK(x10, 0x1c00, 48);
+    AMX(4, x10); //    14 ldz z28, [s+64*i0+17920]             products.py:35 > transposition.py:15
+    ADD(x11, x8, 3840);
+    MOVK(x11, 0x1e00, 48);
+    AMX(4, x11); //    15 ldz z30, [s+64*i0+19200]             products.py:35 > transposition.py:15
+    ADD(x12, x9, 3840);
+    MOVK(x12, 0x2000, 48);
+    AMX(4, x12); //    16 ldz z32, [s+64*i0+20480]             products.py:35 > transposition.py:15
     ADD(x13, x10, 3840);
-    MOVK(x13, 0x7600, 48);
-    AMX(4, x13); //  6597 ldz z54,z55, [e+128*i0+34688]                s_times_a.py:48
-    ADD(x5, x6, 2560);
-    MOVK(x5, 0x7800, 48);
-    AMX(4, x5); //  6599 ldz z56,z57, [e+128*i0+35968]                s_times_a.py:48
+    MOVK(x13, 0x2200, 48);
+    AMX(4, x13); //    17 ldz z34, [s+64*i0+21760]             products.py:35 > transposition.py:15
+    ADD(x14, x11, 3840);
+    MOVK(x14, 0x2400, 48);
+    AMX(4, x14); //    18 ldz z36, [s+64*i0+23040]             products.py:35 > transposition.py:15
+    ADD(x15, x12, 3840);
+    MOVK(x15, 0x2600, 48);
+    AMX(4, x15); //    19 ldz z38, [s+64*i0+24320]             products.py:35 > transposition.py:15
+    ADD(x16, x13, 3840);
+    MOVK(x16, 0x2800, 48);
+    AMX(4, x16); //    20 ldz z40, [s+64*i0+25600]             products.py:35 > transposition.py:15
+    ADD(x7, x14, 3840);
+    MOVK(x7, 0x2a00, 48);
+    AMX(4, x7); //    21 ldz z42, [s+64*i0+26880]             products.py:35 > transposition.py:15
+    ADD(x6, x7, 1280);
+    MOVK(x6, 0x2c00, 48);
+    AMX(4, x6); //    22 ldz z44, [s+64*i0+28160]             products.py:35 > transposition.py:15
+    ADD(x8, x7, 2560);
+    MOVK(x8, 0x2e00, 48);
+    AMX(4, x8); //    23 ldz z46, [s+64*i0+29440]             products.py:35 > transposition.py:15
+    ADD(x9, x7, 3840);
+    MOVK(x9, 0x3000, 48);
+    AMX(4, x9); //    24 ldz z48, [s+64*i0+30720]             products.py:35 > transposition.py:15
+    ADD(x10, x6, 3840);
+    MOVK(x10, 0x3200, 48);
+    AMX(4, x10); //    25 ldz z50, [s+64*i0+32000]             products.py:35 > transposition.py:15
+    ADD(x11, x8, 3840);
+    MOVK(x11, 0x3400, 48);
+    AMX(4, x11); //    26 ldz z52, [s+64*i0+33280]             products.py:35 > transposition.py:15
+    ADD(x12, x9, 3840);
+    MOVK(x12, 0x3600, 48);
+    AMX(4, x12); //    27 ldz z54, [s+64*i0+34560]             products.py:35 > transposition.py:15
+    ADD(x13, x10, 3840);
+    MOVK(x13, 0x3800, 48);
+    AMX(4, x13); //    28 ldz z56, [s+64*i0+35840]             products.py:35 > transposition.py:15
+    ADD(x14, x11, 3840);
+    MOVK(x14, 0x3a00, 48);
+    AMX(4, x14); //    29 ldz z58, [s+64*i0+37120]             products.py:35 > transposition.py:15
+    ADD(x15, x12, 3840);
+    MOVK(x15, 0x3c00, 48);
+    AMX(4, x15); //    30 ldz z60, [s+64*i0+38400]             products.py:35 > transposition.py:15
+    ADD(x16, x13, 3840);
+    MOVK(x16, 0x3e00, 48);
+    AMX(4, x16); //    31 ldz z62, [s+64*i0+39680]             products.py:35 > transposition.py:15
+    MOVZ(x7, 0x1000, 0);
+    MOVK(x7, 0x400, 16);
+    ADD(x6, x4, 40960);
+    MOVZ(x8, 0x800, 0);
+    MSUB(x6, x5, x8, x6);
+    MOVZ(x9, 0x20, 0);
+    do { // for i1 < 32
+      AMX(9, x7); //    32 extrv x[0] = z[0::2, 0] ...          products.py:35 > transposition.py:17
+      AMX(2, x6); //    48 stx x0, [scratch+2048*i0+64*i1]      products.py:35 > bands.py:57
+      ADD(x7, x7, 2097152);
+      ADD(x6, x6, 64);
+    } while (AGAIN(x9));
+  } while (AGAIN(x5));
+  MOVZ(x5, 0xa, 0);
+  do { // for i0 < 10
+    MOVZ(x11, 0x500, 0);
+    MOVK(x11, 0x100, 48);
+    ADD_REGISTER(x10, x3, x11);
+    MOVZ(x12, 0x80, 0);
+    MSUB(x10, x5, x12, x10);
+    AMX(4, x10); //  1356 ldz z1, [e+128*i0]                   products.py:35 > bands.py:15
+    ADD(x13, x10, 1280);
+    MOVK(x13, 0x300, 48);
+    AMX(4, x13); //  1357 ldz z3, [e+128*i0+1280]              products.py:35 > bands.py:15
+    ADD(x14, x10, 2560);
+    MOVK(x14, 0x500, 48);
+    AMX(4, x14); //  1358 ldz z5, [e+128*i0+2560]              products.py:35 > bands.py:15
+    ADD(x15, x10, 3840);
+    MOVK(x15, 0x700, 48);
+    AMX(4, x15); //  1359 ldz z7, [e+128*i0+3840]              products.py:35 > bands.py:15
+    ADD(x16, x13, 3840);
+    MOVK(x16, 0x900, 48);
+    AMX(4, x16); //  1360 ldz z9, [e+128*i0+5120]              products.py:35 > bands.py:15
+    ADD(x8, x14, 3840);
+    MOVK(x8, 0xb00, 48);
+    AMX(4, x8); //  1361 ldz z11, [e+128*i0+6400]             products.py:35 > bands.py:15
+    ADD(x9, x15, 3840);
+    MOVK(x9, 0xd00, 48);
+    AMX(4, x9); //  1362 ldz z13, [e+128*i0+7680]             products.py:35 > bands.py:15
+    ADD(x7, x8, 2560);
+    MOVK(x7, 0xf00, 48);
+    AMX(4, x7); //  1363 ldz z15, [e+128*i0+8960]             products.py:35 > bands.py:15
+    ADD(x6, x8, 3840);
+    MOVK(x6, 0x1100, 48);
+    AMX(4, x6); //  1364 ldz z17, [e+128*i0+10240]            products.py:35 > bands.py:15
+    ADD(x11, x9, 3840);
+    MOVK(x11, 0x1300, 48);
+    AMX(4, x11); //  1365 ldz z19, [e+128*i0+11520]            products.py:35 > bands.py:15
+    ADD(x12, x6, 2560);
+    MOVK(x12, 0x1500, 48);
+    AMX(4, x12); //  1366 ldz z21, [e+128*i0+12800]            products.py:35 > bands.py:15
+    ADD(x10, x6, 3840);
+    MOVK(x10, 0x1700, 48);
+    AMX(4, x10); //  1367 ldz z23, [e+128*i0+14080]            products.py:35 > bands.py:15
+    ADD(x13, x11, 3840);
+    MOVK(x13, 0x1900, 48);
+    AMX(4, x13); //  1368 ldz z25, [e+128*i0+15360]            products.py:35 > bands.py:15
+    ADD(x14, x10, 2560);
+    MOVK(x14, 0x1b00, 48);
+    AMX(4, x14); //  1369 ldz z27, [e+128*i0+16640]            products.py:35 > bands.py:15
+    ADD(x15, x10, 3840);
+    MOVK(x15, 0x1d00, 48);
+    AMX(4, x15); //  1370 ldz z29, [e+128*i0+17920]            products.py:35 > bands.py:15
+    ADD(x16, x13, 3840);
+    MOVK(x16, 0x1f00, 48);
+    AMX(4, x16); //  1371 ldz z31, [e+128*i0+19200]            products.py:35 > bands.py:15
+    ADD(x8, x14, 3840);
+    MOVK(x8, 0x2100, 48);
+    AMX(4, x8); //  1372 ldz z33, [e+128*i0+20480]            products.py:35 > bands.py:15
+    ADD(x9, x15, 3840);
+    MOVK(x9, 0x2300, 48);
+    AMX(4, x9); //  1373 ldz z35, [e+128*i0+21760]            products.py:35 > bands.py:15
+    ADD(x7, x16, 3840);
+    MOVK(x7, 0x2500, 48);
+    AMX(4, x7); //  1374 ldz z37, [e+128*i0+23040]            products.py:35 > bands.py:15
+    ADD(x6, x7, 1280);
+    MOVK(x6, 0x2700, 48);
+    AMX(4, x6); //  1375 ldz z39, [e+128*i0+24320]            products.py:35 > bands.py:15
+    ADD(x11, x7, 2560);
+    MOVK(x11, 0x2900, 48);
+    AMX(4, x11); //  1376 ldz z41, [e+128*i0+25600]            products.py:35 > bands.py:15
+    ADD(x12, x7, 3840);
+    MOVK(x12, 0x2b00, 48);
+    AMX(4, x12); //  1377 ldz z43, [e+128*i0+26880]            products.py:35 > bands.py:15
+    ADD(x10, x6, 3840);
+    MOVK(x10, 0x2d00, 48);
+    AMX(4, x10); //  1378 ldz z45, [e+128*i0+28160]            products.py:35 > bands.py:15
+    ADD(x13, x11, 3840);
+    MOVK(x13, 0x2f00, 48);
+    AMX(4, x13); //  1379 ldz z47, [e+128*i0+29440]            products.py:35 > bands.py:15
+    ADD(x14, x12, 3840);
+    MOVK(x14, 0x3100, 48);
+    AMX(4, x14); //  1380 ldz z49, [e+128*i0+30720]            products.py:35 > bands.py:15
+    ADD(x15, x10, 3840);
+    MOVK(x15, 0x3300, 48);
+    AMX(4, x15); //  1381 ldz z51, [e+128*i0+32000]            products.py:35 > bands.py:15
+    ADD(x16, x13, 3840);
+    MOVK(x16, 0x3500, 48);
+    AMX(4, x16); //  1382 ldz z53, [e+128*i0+33280]            products.py:35 > bands.py:15
+    ADD(x8, x14, 3840);
+    MOVK(x8, 0x3700, 48);
+    AMX(4, x8); //  1383 ldz z55, [e+128*i0+34560]            products.py:35 > bands.py:15
+    ADD(x9, x8, 1280);
+    MOVK(x9, 0x3900, 48);
+    AMX(4, x9); //  1384 ldz z57, [e+128*i0+35840]            products.py:35 > bands.py:15
+    ADD(x7, x8, 2560);
+    MOVK(x7, 0x3b00, 48);
+    AMX(4, x7); //  1385 ldz z59, [e+128*i0+37120]            products.py:35 > bands.py:15
+    ADD(x6, x8, 3840);
+    MOVK(x6, 0x3d00, 48);
+    AMX(4, x6); //  1386 ldz z61, [e+128*i0+38400]            products.py:35 > bands.py:15
+    ADD(x11, x6, 1280);
+    MOVK(x11, 0x3f00, 48);
+    AMX(4, x11); //  1387 ldz z63, [e+128*i0+39680]            products.py:35 > bands.py:15
+    ADD(x12, x12, -2240);
+    ADD(x12, x12, -24576);
+    MOVK(x12, 0x0, 48);
+    AMX(4, x12); //  1388 ldz z0, [e+128*i0+64]                products.py:35 > bands.py:15
+    ADD(x10, x12, 1280);
+    MOVK(x10, 0x200, 48);
+    AMX(4, x10); //  1389 ldz z2, [e+128*i0+1344]              products.py:35 > bands.py:15
+    ADD(x13, x12, 2560);
+    MOVK(x13, 0x400, 48);
+    AMX(4, x13); //  1390 ldz z4, [e+128*i0+2624]              products.py:35 > bands.py:15
+    ADD(x14, x12, 3840);
+    MOVK(x14, 0x600, 48);
+    AMX(4, x14); //  1391 ldz z6, [e+128*i0+3904]              products.py:35 > bands.py:15
+    ADD(x15, x10, 3840);
+    MOVK(x15, 0x800, 48);
+    AMX(4, x15); //  1392 ldz z8, [e+128*i0+5184]              products.py:35 > bands.py:15
+    ADD(x16, x13, 3840);
+    MOVK(x16, 0xa00, 48);
+    AMX(4, x16); //  1393 ldz z10, [e+128*i0+6464]             products.py:35 > bands.py:15
+    ADD(x8, x14, 3840);
+    MOVK(x8, 0xc00, 48);
+    AMX(4, x8); //  1394 ldz z12, [e+128*i0+7744]             products.py:35 > bands.py:15
+    ADD(x9, x8, 1280);
+    MOVK(x9, 0xe00, 48);
+    AMX(4, x9); //  1395 ldz z14, [e+128*i0+9024]             products.py:35 > bands.py:15
+    ADD(x7, x8, 2560);
+    MOVK(x7, 0x1000, 48);
+    AMX(4, x7); //  1396 ldz z16, [e+128*i0+10304]            products.py:35 > bands.py:15
+    ADD(x6, x8, 3840);
+    MOVK(x6, 0x1200, 48);
+    AMX(4, x6); //  1397 ldz z18, [e+128*i0+11584]            products.py:35 > bands.py:15
+    ADD(x11, x6, 1280);
+    MOVK(x11, 0x1400, 48);
+    AMX(4, x11); //  1398 ldz z20, [e+128*i0+12864]            products.py:35 > bands.py:15
+    ADD(x12, x6, 2560);
+    MOVK(x12, 0x1600, 48);
+    AMX(4, x12); //  1399 ldz z22, [e+128*i0+14144]            products.py:35 > bands.py:15
+    ADD(x10, x6, 3840);
+    MOVK(x10, 0x1800, 48);
+    AMX(4, x10); //  1400 ldz z24, [e+128*i0+15424]            products.py:35 > bands.py:15
+    ADD(x13, x10, 1280);
+    MOVK(x13, 0x1a00, 48);
+    AMX(4, x13); //  1401 ldz z26, [e+128*i0+16704]            products.py:35 > bands.py:15
+    ADD(x14, x10, 2560);
+    MOVK(x14, 0x1c00, 48);
+    AMX(4, x14); //  1402 ldz z28, [e+128*i0+17984]            products.py:35 > bands.py:15
+    ADD(x15, x10, 3840);
+    MOVK(x15, 0x1e00, 48);
+    AMX(4, x15); //  1403 ldz z30, [e+128*i0+19264]            products.py:35 > bands.py:15
+    ADD(x16, x13, 3840);
+    MOVK(x16, 0x2000, 48);
+    AMX(4, x16); //  1404 ldz z32, [e+128*i0+20544]            products.py:35 > bands.py:15
+    ADD(x8, x14, 3840);
+    MOVK(x8, 0x2200, 48);
+    AMX(4, x8); //  1405 ldz z34, [e+128*i0+21824]            products.py:35 > bands.py:15
+    ADD(x9, x15, 3840);
+    MOVK(x9, 0x2400, 48);
+    AMX(4, x9); //  1406 ldz z36, [e+128*i0+23104]            products.py:35 > bands.py:15
+    ADD(x7, x8, 2560);
+    MOVK(x7, 0x2600, 48);
+    AMX(4, x7); //  1407 ldz z38, [e+128*i0+24384]            products.py:35 > bands.py:15
+    ADD(x6, x8, 3840);
+    MOVK(x6, 0x2800, 48);
+    AMX(4, x6); //  1408 ldz z40, [e+128*i0+25664]            products.py:35 > bands.py:15
+    ADD(x11, x9, 3840);
+    MOVK(x11, 0x2a00, 48);
+    AMX(4, x11); //  1409 ldz z42, [e+128*i0+26944]            products.py:35 > bands.py:15
+    ADD(x12, x6, 2560);
+    MOVK(x12, 0x2c00, 48);
+    AMX(4, x12); //  1410 ldz z44, [e+128*i0+28224]            products.py:35 > bands.py:15
+    ADD(x10, x6, 3840);
+    MOVK(x10, 0x2e00, 48);
+    AMX(4, x10); //  1411 ldz z46, [e+128*i0+29504]            products.py:35 > bands.py:15
+    ADD(x13, x11, 3840);
+    MOVK(x13, 0x3000, 48);
+    AMX(4, x13); //  1412 ldz z48, [e+128*i0+30784]            products.py:35 > bands.py:15
+    ADD(x14, x10, 2560);
+    MOVK(x14, 0x3200, 48);
+    AMX(4, x14); //  1413 ldz z50, [e+128*i0+32064]            products.py:35 > bands.py:15
+    ADD(x15, x10, 3840);
+    MOVK(x15, 0x3400, 48);
+    AMX(4, x15); //  1414 ldz z52, [e+128*i0+33344]            products.py:35 > bands.py:15
+    ADD(x16, x13, 3840);
+    MOVK(x16, 0x3600, 48);
+    AMX(4, x16); //  1415 ldz z54, [e+128*i0+34624]            products.py:35 > bands.py:15
+    ADD(x8, x14, 3840);
+    MOVK(x8, 0x3800, 48);
+    AMX(4, x8); //  1416 ldz z56, [e+128*i0+35904]            products.py:35 > bands.py:15
+    ADD(x9, x15, 3840);
+    MOVK(x9, 0x3a00, 48);
+    AMX(4, x9); //  1417 ldz z58, [e+128*i0+37184]            products.py:35 > bands.py:15
+    ADD(x7, x16, 3840);
+    MOVK(x7, 0x3c00, 48);
+    AMX(4, x7); //  1418 ldz z60, [e+128*i0+38464]            products.py:35 > bands.py:15
+    ADD(x6, x7, 1280);
+    MOVK(x6, 0x3e00, 48);
+    AMX(4, x6); //  1419 ldz z62, [e+128*i0+39744]            products.py:35 > bands.py:15
+    ADD(x11, x2, 1280);
+    MOVZ(x12, 0x80, 0);
+    MSUB(x11, x5, x12, x11);
+    ADD(x10, x4, 0);
+    MOVZ(x13, 0x10, 16);
+    MOVZ(x14, 0x1, 16);
+    MOVZ(x15, 0x280, 0);
+    do { // for i1 < 640
+      AMX(0, x11); //  1408 ldx x0, [a+128*i0+1280*i1]           products.py:35 > bands.py:19
+      AMX(1, x10); //  1409 ldy y0, [scratch+64*i1]              products.py:35 > transposition.py:23
+      AMX(14, x13); //  1420 mac16 z[1::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      ADD(x16, x11, 64);
+      MOVK(x16, 0x100, 48);
+      AMX(0, x16); //  1410 ldx x1, [a+128*i0+1280*i1+64]        products.py:35 > bands.py:19
+      AMX(14, x14); //  1424 mac16 z[0::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      ADD(x11, x11, 1280);
+      ADD(x10, x10, 64);
+    } while (AGAIN(x15));
+    MOVZ(x9, 0x500, 0);
+    MOVK(x9, 0x100, 48);
+    ADD_REGISTER(x8, x0, x9);
+    MOVZ(x7, 0x80, 0);
+    MSUB(x8, x5, x7, x8);
+    AMX(5, x8); //  6542 stz z1, [out+128*i0]                 products.py:35 > bands.py:23
+    ADD(x6, x8, 1280);
+    MOVK(x6, 0x300, 48);
+    AMX(5, x6); //  6543 stz z3, [out+128*i0+1280]            products.py:35 > bands.py:23
+    ADD(x12, x8, 2560);
+    MOVK(x12, 0x500, 48);
+    AMX(5, x12); //  6544 stz z5, [out+128*i0+2560]            products.py:35 > bands.py:23
+    ADD(x15, x8, 3840);
+    MOVK(x15, 0x700, 48);
+    AMX(5, x15); //  6545 stz z7, [out+128*i0+3840]            products.py:35 > bands.py:23
     ADD(x11, x6, 3840);
-    MOVK(x11, 0x7a00, 48);
-    AMX(4, x11); //  6601 ldz z58,z59, [e+128*i0+37248]                s_times_a.py:48
-    ADD(x14, x13, 3840);
-    MOVK(x14, 0x7c00, 48);
-    AMX(4, x14); //  6603 ldz z60,z61, [e+128*i0+38528]                s_times_a.py:48
-    ADD(x16, x5, 3840);
-    MOVK(x16, 0x7e00, 48);
-    AMX(4, x16); //  6605 ldz z62,z63, [e+128*i0+39808]                s_times_a.py:48
-    MOVZ(x12, 0x0, 0);
-    AMX(14, x12); //  6607 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-    MOVZ(x7, 0x11, 16);
-    AMX(14, x7); //  6611 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
-    ADD(x10, x15, 1280);
-    MOVK(x10, 0x4000, 48);
-    ADD(x15, x4, 128);
-    MOVK(x15, 0x4000, 48);
-    MOVZ(x8, 0x40, 0);
-    MOVK(x8, 0x2, 16);
-    ADD(x6, x8, 1114112);
-    MOVZ(x13, 0x13f, 0);
-    do { // for i1 < 319
-      AMX(0, x10); //  6586 ldx x0,x1, [a+128*i0+2560*i1+2688]           s_times_a.py:51
-      AMX(14, x8); //  6615 mac16 z[0::2] += x[128] (*) y[64]            s_times_a.py:51
-      AMX(14, x6); //  6619 mac16 z[1::2] += x[192] (*) y[64]            s_times_a.py:51
-      AMX(1, x15); //  6590 ldy y0,y1, [scratch+128*i1+128]              layout.py:101
-      ADD(x5, x10, 1280);
-      MOVK(x5, 0x4200, 48);
-      AMX(0, x5); //  6592 ldx x2,x3, [a+128*i0+2560*i1+3968]           s_times_a.py:51
-      AMX(14, x12); //  6623 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-      AMX(14, x7); //  6627 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
-      ADD(x10, x10, 2560);
-      ADD(x15, x15, 128);
-    } while (AGAIN(x13));
-    AMX(14, x8); // 11719 mac16 z[0::2] += x[128] (*) y[64]            s_times_a.py:51
-    AMX(14, x6); // 11723 mac16 z[1::2] += x[192] (*) y[64]            s_times_a.py:51
-    MOVZ(x14, 0x500, 0);
-    MOVK(x14, 0x4000, 48);
-    ADD_REGISTER(x11, x0, x14);
-    MOVZ(x16, 0x80, 0);
-    MSUB(x11, x9, x16, x11);
-    AMX(5, x11); // 11733 stz z0,z1, [out+128*i0+128]                  s_times_a.py:54
-    ADD(x13, x11, 1280);
-    MOVK(x13, 0x4200, 48);
-    AMX(5, x13); // 11735 stz z2,z3, [out+128*i0+1408]                 s_times_a.py:54
-    ADD(x10, x11, 2560);
-    MOVK(x10, 0x4400, 48);
-    AMX(5, x10); // 11737 stz z4,z5, [out+128*i0+2688]                 s_times_a.py:54
-    ADD(x15, x11, 3840);
-    MOVK(x15, 0x4600, 48);
-    AMX(5, x15); // 11739 stz z6,z7, [out+128*i0+3968]                 s_times_a.py:54
-    ADD(x5, x10, 2560);
-    MOVK(x5, 0x4800, 48);
-    AMX(5, x5); // 11741 stz z8,z9, [out+128*i0+5248]                 s_times_a.py:54
-    ADD(x12, x10, 3840);
-    MOVK(x12, 0x4a00, 48);
-    AMX(5, x12); // 11743 stz z10,z11, [out+128*i0+6528]               s_times_a.py:54
-    ADD(x7, x15, 3840);
-    MOVK(x7, 0x4c00, 48);
-    AMX(5, x7); // 11745 stz z12,z13, [out+128*i0+7808]               s_times_a.py:54
-    ADD(x8, x5, 3840);
-    MOVK(x8, 0x4e00, 48);
-    AMX(5, x8); // 11747 stz z14,z15, [out+128*i0+9088]               s_times_a.py:54
+    MOVK(x11, 0x900, 48);
+    AMX(5, x11); //  6546 stz z9, [out+128*i0+5120]            products.py:35 > bands.py:23
+    ADD(x10, x12, 3840);
+    MOVK(x10, 0xb00, 48);
+    AMX(5, x10); //  6547 stz z11, [out+128*i0+6400]           products.py:35 > bands.py:23
+    ADD(x13, x15, 3840);
+    MOVK(x13, 0xd00, 48);
+    AMX(5, x13); //  6548 stz z13, [out+128*i0+7680]           products.py:35 > bands.py:23
+    ADD(x16, x10, 2560);
+    MOVK(x16, 0xf00, 48);
+    AMX(5, x16); //  6549 stz z15, [out+128*i0+8960]           products.py:35 > bands.py:23
+    ADD(x14, x10, 3840);
+    MOVK(x14, 0x1100, 48);
+    AMX(5, x14); //  6550 stz z17, [out+128*i0+10240]          products.py:35 > bands.py:23
+    ADD(x9, x13, 3840);
+    MOVK(x9, 0x1300, 48);
+    AMX(5, x9); //  6551 stz z19, [out+128*i0+11520]          products.py:35 > bands.py:23
+    ADD(x7, x9, 1280);
+    MOVK(x7, 0x1500, 48);
+    AMX(5, x7); //  6552 stz z21, [out+128*i0+12800]          products.py:35 > bands.py:23
+    ADD(x8, x9, 2560);
+    MOVK(x8, 0x1700, 48);
+    AMX(5, x8); //  6553 stz z23, [out+128*i0+14080]          products.py:35 > bands.py:23
+    ADD(x6, x9, 3840);
+    MOVK(x6, 0x1900, 48);
+    AMX(5, x6); //  6554 stz z25, [out+128*i0+15360]          products.py:35 > bands.py:23
+    ADD(x12, x6, 1280);
+    MOVK(x12, 0x1b00, 48);
+    AMX(5, x12); //  6555 stz z27, [out+128*i0+16640]          products.py:35 > bands.py:23
+    ADD(x15, x6, 2560);
+    MOVK(x15, 0x1d00, 48);
+    AMX(5, x15); //  6556 stz z29, [out+128*i0+17920]          products.py:35 > bands.py:23
+    ADD(x11, x6, 3840);
+    MOVK(x11, 0x1f00, 48);
+    AMX(5, x11); //  6557 stz z31, [out+128*i0+19200]          products.py:35 > bands.py:23
+    ADD(x10, x11, 1280);
+    MOVK(x10, 0x2100, 48);
+    AMX(5, x10); //  6558 stz z33, [out+128*i0+20480]          products.py:35 > bands.py:23
+    ADD(x13, x11, 2560);
+    MOVK(x13, 0x2300, 48);
+    AMX(5, x13); //  6559 stz z35, [out+128*i0+21760]          products.py:35 > bands.py:23
+    ADD(x16, x11, 3840);
+    MOVK(x16, 0x2500, 48);
+    AMX(5, x16); //  6560 stz z37, [out+128*i0+23040]          products.py:35 > bands.py:23
+    ADD(x14, x10, 3840);
+    MOVK(x14, 0x2700, 48);
+    AMX(5, x14); //  6561 stz z39, [out+128*i0+24320]          products.py:35 > bands.py:23
+    ADD(x9, x13, 3840);
+    MOVK(x9, 0x2900, 48);
+    AMX(5, x9); //  6562 stz z41, [out+128*i0+25600]          products.py:35 > bands.py:23
+    ADD(x7, x16, 3840);
+    MOVK(x7, 0x2b00, 48);
+    AMX(5, x7); //  6563 stz z43, [out+128*i0+26880]          products.py:35 > bands.py:23
+    ADD(x8, x7, 1280);
+    MOVK(x8, 0x2d00, 48);
+    AMX(5, x8); //  6564 stz z45, [out+128*i0+28160]          products.py:35 > bands.py:23
     ADD(x6, x7, 2560);
-    MOVK(x6, 0x5000, 48);
-    AMX(5, x6); // 11749 stz z16,z17, [out+128*i0+10368]              s_times_a.py:54
-    ADD(x14, x7, 3840);
-    MOVK(x14, 0x5200, 48);
-    AMX(5, x14); // 11751 stz z18,z19, [out+128*i0+11648]              s_times_a.py:54
-    ADD(x16, x6, 2560);
-    MOVK(x16, 0x5400, 48);
-    AMX(5, x16); // 11753 stz z20,z21, [out+128*i0+12928]              s_times_a.py:54
+    MOVK(x6, 0x2f00, 48);
+    AMX(5, x6); //  6565 stz z47, [out+128*i0+29440]          products.py:35 > bands.py:23
+    ADD(x12, x7, 3840);
+    MOVK(x12, 0x3100, 48);
+    AMX(5, x12); //  6566 stz z49, [out+128*i0+30720]          products.py:35 > bands.py:23
+    ADD(x15, x6, 2560);
+    MOVK(x15, 0x3300, 48);
+    AMX(5, x15); //  6567 stz z51, [out+128*i0+32000]          products.py:35 > bands.py:23
     ADD(x11, x6, 3840);
-    MOVK(x11, 0x5600, 48);
-    AMX(5, x11); // 11755 stz z22,z23, [out+128*i0+14208]              s_times_a.py:54
-    ADD(x13, x14, 3840);
-    MOVK(x13, 0x5800, 48);
-    AMX(5, x13); // 11757 stz z24,z25, [out+128*i0+15488]              s_times_a.py:54
-    ADD(x10, x11, 2560);
-    MOVK(x10, 0x5a00, 48);
-    AMX(5, x10); // 11759 stz z26,z27, [out+128*i0+16768]              s_times_a.py:54
-    ADD(x15, x11, 3840);
-    MOVK(x15, 0x5c00, 48);
-    AMX(5, x15); // 11761 stz z28,z29, [out+128*i0+18048]              s_times_a.py:54
-    ADD(x5, x13, 3840);
-    MOVK(x5, 0x5e00, 48);
-    AMX(5, x5); // 11763 stz z30,z31, [out+128*i0+19328]              s_times_a.py:54
-    ADD(x12, x5, 1280);
-    MOVK(x12, 0x6000, 48);
-    AMX(5, x12); // 11765 stz z32,z33, [out+128*i0+20608]              s_times_a.py:54
-    ADD(x7, x5, 2560);
-    MOVK(x7, 0x6200, 48);
-    AMX(5, x7); // 11767 stz z34,z35, [out+128*i0+21888]              s_times_a.py:54
-    ADD(x8, x5, 3840);
-    MOVK(x8, 0x6400, 48);
-    AMX(5, x8); // 11769 stz z36,z37, [out+128*i0+23168]              s_times_a.py:54
+    MOVK(x11, 0x3500, 48);
+    AMX(5, x11); //  6568 stz z53, [out+128*i0+33280]          products.py:35 > bands.py:23
+    ADD(x10, x12, 3840);
+    MOVK(x10, 0x3700, 48);
+    AMX(5, x10); //  6569 stz z55, [out+128*i0+34560]          products.py:35 > bands.py:23
+    ADD(x13, x10, 1280);
+    MOVK(x13, 0x3900, 48);
+    AMX(5, x13); //  6570 stz z57, [out+128*i0+35840]          products.py:35 > bands.py:23
+    ADD(x16, x10, 2560);
+    MOVK(x16, 0x3b00, 48);
+    AMX(5, x16); //  6571 stz z59, [out+128*i0+37120]          products.py:35 > bands.py:23
+    ADD(x14, x10, 3840);
+    MOVK(x14, 0x3d00, 48);
+    AMX(5, x14); //  6572 stz z61, [out+128*i0+38400]          products.py:35 > bands.py:23
+    ADD(x9, x13, 3840);
+    MOVK(x9, 0x3f00, 48);
+    AMX(5, x9); //  6573 stz z63, [out+128*i0+39680]          products.py:35 > bands.py:23
+    ADD(x7, x7, -2240);
+    ADD(x7, x7, -24576);
+    MOVK(x7, 0x0, 48);
+    AMX(5, x7); //  6574 stz z0, [out+128*i0+64]              products.py:35 > bands.py:23
+    ADD(x8, x7, 1280);
+    MOVK(x8, 0x200, 48);
+    AMX(5, x8); //  6575 stz z2, [out+128*i0+1344]            products.py:35 > bands.py:23
     ADD(x6, x7, 2560);
-    MOVK(x6, 0x6600, 48);
-    AMX(5, x6); // 11771 stz z38,z39, [out+128*i0+24448]              s_times_a.py:54
-    ADD(x14, x7, 3840);
-    MOVK(x14, 0x6800, 48);
-    AMX(5, x14); // 11773 stz z40,z41, [out+128*i0+25728]              s_times_a.py:54
-    ADD(x16, x8, 3840);
-    MOVK(x16, 0x6a00, 48);
-    AMX(5, x16); // 11775 stz z42,z43, [out+128*i0+27008]              s_times_a.py:54
+    MOVK(x6, 0x400, 48);
+    AMX(5, x6); //  6576 stz z4, [out+128*i0+2624]            products.py:35 > bands.py:23
+    ADD(x12, x7, 3840);
+    MOVK(x12, 0x600, 48);
+    AMX(5, x12); //  6577 stz z6, [out+128*i0+3904]            products.py:35 > bands.py:23
+    ADD(x15, x6, 2560);
+    MOVK(x15, 0x800, 48);
+    AMX(5, x15); //  6578 stz z8, [out+128*i0+5184]            products.py:35 > bands.py:23
     ADD(x11, x6, 3840);
-    MOVK(x11, 0x6c00, 48);
-    AMX(5, x11); // 11777 stz z44,z45, [out+128*i0+28288]              s_times_a.py:54
-    ADD(x13, x14, 3840);
-    MOVK(x13, 0x6e00, 48);
-    AMX(5, x13); // 11779 stz z46,z47, [out+128*i0+29568]              s_times_a.py:54
-    ADD(x10, x16, 3840);
-    MOVK(x10, 0x7000, 48);
-    AMX(5, x10); // 11781 stz z48,z49, [out+128*i0+30848]              s_times_a.py:54
-    ADD(x15, x10, 1280);
-    MOVK(x15, 0x7200, 48);
-    AMX(5, x15); // 11783 stz z50,z51, [out+128*i0+32128]              s_times_a.py:54
-    ADD(x5, x10, 2560);
-    MOVK(x5, 0x7400, 48);
-    AMX(5, x5); // 11785 stz z52,z53, [out+128*i0+33408]              s_times_a.py:54
-    ADD(x12, x10, 3840);
-    MOVK(x12, 0x7600, 48);
-    AMX(5, x12); // 11787 stz z54,z55, [out+128*i0+34688]              s_times_a.py:54
-    ADD(x7, x5, 2560);
-    MOVK(x7, 0x7800, 48);
-    AMX(5, x7); // 11789 stz z56,z57, [out+128*i0+35968]              s_times_a.py:54
-    ADD(x8, x5, 3840);
-    MOVK(x8, 0x7a00, 48);
-    AMX(5, x8); // 11791 stz z58,z59, [out+128*i0+37248]              s_times_a.py:54
-    ADD(x6, x12, 3840);
-    MOVK(x6, 0x7c00, 48);
-    AMX(5, x6); // 11793 stz z60,z61, [out+128*i0+38528]              s_times_a.py:54
-    ADD(x14, x6, 1280);
-    MOVK(x14, 0x7e00, 48);
-    AMX(5, x14); // 11795 stz z62,z63, [out+128*i0+39808]              s_times_a.py:54
-  } while (AGAIN(x9));
+    MOVK(x11, 0xa00, 48);
+    AMX(5, x11); //  6579 stz z10, [out+128*i0+6464]           products.py:35 > bands.py:23
+    ADD(x10, x12, 3840);
+    MOVK(x10, 0xc00, 48);
+    AMX(5, x10); //  6580 stz z12, [out+128*i0+7744]           products.py:35 > bands.py:23
+    ADD(x13, x10, 1280);
+    MOVK(x13, 0xe00, 48);
+    AMX(5, x13); //  6581 stz z14, [out+128*i0+9024]           products.py:35 > bands.py:23
+    ADD(x16, x10, 2560);
+    MOVK(x16, 0x1000, 48);
+    AMX(5, x16); //  6582 stz z16, [out+128*i0+10304]          products.py:35 > bands.py:23
+    ADD(x14, x10, 3840);
+    MOVK(x14, 0x1200, 48);
+    AMX(5, x14); //  6583 stz z18, [out+128*i0+11584]          products.py:35 > bands.py:23
+    ADD(x9, x13, 3840);
+    MOVK(x9, 0x1400, 48);
+    AMX(5, x9); //  6584 stz z20, [out+128*i0+12864]          products.py:35 > bands.py:23
+    ADD(x7, x14, 2560);
+    MOVK(x7, 0x1600, 48);
+    AMX(5, x7); //  6585 stz z22, [out+128*i0+14144]          products.py:35 > bands.py:23
+    ADD(x8, x14, 3840);
+    MOVK(x8, 0x1800, 48);
+    AMX(5, x8); //  6586 stz z24, [out+128*i0+15424]          products.py:35 > bands.py:23
+    ADD(x6, x7, 2560);
+    MOVK(x6, 0x1a00, 48);
+    AMX(5, x6); //  6587 stz z26, [out+128*i0+16704]          products.py:35 > bands.py:23
+    ADD(x12, x7, 3840);
+    MOVK(x12, 0x1c00, 48);
+    AMX(5, x12); //  6588 stz z28, [out+128*i0+17984]          products.py:35 > bands.py:23
+    ADD(x15, x8, 3840);
+    MOVK(x15, 0x1e00, 48);
+    AMX(5, x15); //  6589 stz z30, [out+128*i0+19264]          products.py:35 > bands.py:23
+    ADD(x11, x6, 3840);
+    MOVK(x11, 0x2000, 48);
+    AMX(5, x11); //  6590 stz z32, [out+128*i0+20544]          products.py:35 > bands.py:23
+    ADD(x10, x12, 3840);
+    MOVK(x10, 0x2200, 48);
+    AMX(5, x10); //  6591 stz z34, [out+128*i0+21824]          products.py:35 > bands.py:23
+    ADD(x13, x15, 3840);
+    MOVK(x13, 0x2400, 48);
+    AMX(5, x13); //  6592 stz z36, [out+128*i0+23104]          products.py:35 > bands.py:23
+    ADD(x16, x10, 2560);
+    MOVK(x16, 0x2600, 48);
+    AMX(5, x16); //  6593 stz z38, [out+128*i0+24384]          products.py:35 > bands.py:23
+    ADD(x14, x10, 3840);
+    MOVK(x14, 0x2800, 48);
+    AMX(5, x14); //  6594 stz z40, [out+128*i0+25664]          products.py:35 > bands.py:23
+    ADD(x9, x13, 3840);
+    MOVK(x9, 0x2a00, 48);
+    AMX(5, x9); //  6595 stz z42, [out+128*i0+26944]          products.py:35 > bands.py:23
+    ADD(x7, x9, 1280);
+    MOVK(x7, 0x2c00, 48);
+    AMX(5, x7); //  6596 stz z44, [out+128*i0+28224]          products.py:35 > bands.py:23
+    ADD(x8, x9, 2560);
+    MOVK(x8, 0x2e00, 48);
+    AMX(5, x8); //  6597 stz z46, [out+128*i0+29504]          products.py:35 > bands.py:23
+    ADD(x6, x9, 3840);
+    MOVK(x6, 0x3000, 48);
+    AMX(5, x6); //  6598 stz z48, [out+128*i0+30784]          products.py:35 > bands.py:23
+    ADD(x12, x6, 1280);
+    MOVK(x12, 0x3200, 48);
+    AMX(5, x12); //  6599 stz z50, [out+128*i0+32064]          products.py:35 > bands.py:23
+    ADD(x15, x6, 2560);
+    MOVK(x15, 0x3400, 48);
+    AMX(5, x15); //  6600 stz z52, [out+128*i0+33344]          products.py:35 > bands.py:23
+    ADD(x11, x6, 3840);
+    MOVK(x11, 0x3600, 48);
+    AMX(5, x11); //  6601 stz z54, [out+128*i0+34624]          products.py:35 > bands.py:23
+    ADD(x10, x11, 1280);
+    MOVK(x10, 0x3800, 48);
+    AMX(5, x10); //  6602 stz z56, [out+128*i0+35904]          products.py:35 > bands.py:23
+    ADD(x13, x11, 2560);
+    MOVK(x13, 0x3a00, 48);
+    AMX(5, x13); //  6603 stz z58, [out+128*i0+37184]          products.py:35 > bands.py:23
+    ADD(x16, x11, 3840);
+    MOVK(x16, 0x3c00, 48);
+    AMX(5, x16); //  6604 stz z60, [out+128*i0+38464]          products.py:35 > bands.py:23
+    ADD(x14, x10, 3840);
+    MOVK(x14, 0x3e00, 48);
+    AMX(5, x14); //  6605 stz z62, [out+128*i0+39744]          products.py:35 > bands.py:23
+  } while (AGAIN(x5));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

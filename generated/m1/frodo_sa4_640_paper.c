@@ -54,100 +54,100 @@ __attribute__((noinline)) static void amx_frodo_sa4_640_paper_m1_body(uint64_t x
     ADD(x5, x3, 1280);
     MOVZ(x6, 0x40, 0);
     MSUB(x5, x4, x6, x5);
-    AMX(4, x5); //     0 ldz z0, [e+64*i0]                            frodo.py:52
+    AMX(4, x5); //     0 ldz z0, [e+64*i0]                    frodo.py:53
     ADD(x7, x5, 1280);
     MOVK(x7, 0x200, 48);
-    AMX(4, x7); //     1 ldz z2, [e+64*i0+1280]                       frodo.py:52
+    AMX(4, x7); //     1 ldz z2, [e+64*i0+1280]               frodo.py:53
     ADD(x8, x5, 2560);
     MOVK(x8, 0x400, 48);
-    AMX(4, x8); //     2 ldz z4, [e+64*i0+2560]                       frodo.py:52
+    AMX(4, x8); //     2 ldz z4, [e+64*i0+2560]               frodo.py:53
     ADD(x9, x5, 3840);
     MOVK(x9, 0x600, 48);
-    AMX(4, x9); //     3 ldz z6, [e+64*i0+3840]                       frodo.py:52
+    AMX(4, x9); //     3 ldz z6, [e+64*i0+3840]               frodo.py:53
     ADD(x10, x7, 3840);
     MOVK(x10, 0x800, 48);
-    AMX(4, x10); //     4 ldz z8, [e+64*i0+5120]                       frodo.py:52
+    AMX(4, x10); //     4 ldz z8, [e+64*i0+5120]               frodo.py:53
     ADD(x11, x8, 3840);
     MOVK(x11, 0xa00, 48);
-    AMX(4, x11); //     5 ldz z10, [e+64*i0+6400]                      frodo.py:52
+    AMX(4, x11); //     5 ldz z10, [e+64*i0+6400]              frodo.py:53
     ADD(x12, x9, 3840);
     MOVK(x12, 0xc00, 48);
-    AMX(4, x12); //     6 ldz z12, [e+64*i0+7680]                      frodo.py:52
+    AMX(4, x12); //     6 ldz z12, [e+64*i0+7680]              frodo.py:53
     ADD(x13, x10, 3840);
     MOVK(x13, 0xe00, 48);
-    AMX(4, x13); //     7 ldz z14, [e+64*i0+8960]                      frodo.py:52
+    AMX(4, x13); //     7 ldz z14, [e+64*i0+8960]              frodo.py:53
     ADD(x14, x11, 3840);
     MOVK(x14, 0x1000, 48);
-    AMX(4, x14); //     8 ldz z16, [e+64*i0+10240]                     frodo.py:52
+    AMX(4, x14); //     8 ldz z16, [e+64*i0+10240]             frodo.py:53
     ADD(x15, x12, 3840);
     MOVK(x15, 0x1200, 48);
-    AMX(4, x15); //     9 ldz z18, [e+64*i0+11520]                     frodo.py:52
+    AMX(4, x15); //     9 ldz z18, [e+64*i0+11520]             frodo.py:53
     ADD(x16, x13, 3840);
     MOVK(x16, 0x1400, 48);
-    AMX(4, x16); //    10 ldz z20, [e+64*i0+12800]                     frodo.py:52
+    AMX(4, x16); //    10 ldz z20, [e+64*i0+12800]             frodo.py:53
     ADD(x6, x14, 3840);
     MOVK(x6, 0x1600, 48);
-    AMX(4, x6); //    11 ldz z22, [e+64*i0+14080]                     frodo.py:52
+    AMX(4, x6); //    11 ldz z22, [e+64*i0+14080]             frodo.py:53
     ADD(x5, x15, 3840);
     MOVK(x5, 0x1800, 48);
-    AMX(4, x5); //    12 ldz z24, [e+64*i0+15360]                     frodo.py:52
+    AMX(4, x5); //    12 ldz z24, [e+64*i0+15360]             frodo.py:53
     ADD(x7, x5, 1280);
     MOVK(x7, 0x1a00, 48);
-    AMX(4, x7); //    13 ldz z26, [e+64*i0+16640]                     frodo.py:52
+    AMX(4, x7); //    13 ldz z26, [e+64*i0+16640]             frodo.py:53
     ADD(x8, x5, 2560);
     MOVK(x8, 0x1c00, 48);
-    AMX(4, x8); //    14 ldz z28, [e+64*i0+17920]                     frodo.py:52
+    AMX(4, x8); //    14 ldz z28, [e+64*i0+17920]             frodo.py:53
     ADD(x9, x5, 3840);
     MOVK(x9, 0x1e00, 48);
-    AMX(4, x9); //    15 ldz z30, [e+64*i0+19200]                     frodo.py:52
+    AMX(4, x9); //    15 ldz z30, [e+64*i0+19200]             frodo.py:53
     ADD(x10, x7, 3840);
     MOVK(x10, 0x2000, 48);
-    AMX(4, x10); //    16 ldz z32, [e+64*i0+20480]                     frodo.py:52
+    AMX(4, x10); //    16 ldz z32, [e+64*i0+20480]             frodo.py:53
     ADD(x11, x8, 3840);
     MOVK(x11, 0x2200, 48);
-    AMX(4, x11); //    17 ldz z34, [e+64*i0+21760]                     frodo.py:52
+    AMX(4, x11); //    17 ldz z34, [e+64*i0+21760]             frodo.py:53
     ADD(x12, x9, 3840);
     MOVK(x12, 0x2400, 48);
-    AMX(4, x12); //    18 ldz z36, [e+64*i0+23040]                     frodo.py:52
+    AMX(4, x12); //    18 ldz z36, [e+64*i0+23040]             frodo.py:53
     ADD(x13, x10, 3840);
     MOVK(x13, 0x2600, 48);
-    AMX(4, x13); //    19 ldz z38, [e+64*i0+24320]                     frodo.py:52
+    AMX(4, x13); //    19 ldz z38, [e+64*i0+24320]             frodo.py:53
     ADD(x14, x11, 3840);
     MOVK(x14, 0x2800, 48);
-    AMX(4, x14); //    20 ldz z40, [e+64*i0+25600]                     frodo.py:52
+    AMX(4, x14); //    20 ldz z40, [e+64*i0+25600]             frodo.py:53
     ADD(x15, x12, 3840);
     MOVK(x15, 0x2a00, 48);
-    AMX(4, x15); //    21 ldz z42, [e+64*i0+26880]                     frodo.py:52
+    AMX(4, x15); //    21 ldz z42, [e+64*i0+26880]             frodo.py:53
     ADD(x16, x13, 3840);
     MOVK(x16, 0x2c00, 48);
-    AMX(4, x16); //    22 ldz z44, [e+64*i0+28160]                     frodo.py:52
+    AMX(4, x16); //    22 ldz z44, [e+64*i0+28160]             frodo.py:53
     ADD(x6, x14, 3840);
     MOVK(x6, 0x2e00, 48);
-    AMX(4, x6); //    23 ldz z46, [e+64*i0+29440]                     frodo.py:52
+    AMX(4, x6); //    23 ldz z46, [e+64*i0+29440]             frodo.py:53
     ADD(x5, x15, 3840);
     MOVK(x5, 0x3000, 48);
-    AMX(4, x5); //    24 ldz z48, [e+64*i0+30720]                     frodo.py:52
+    AMX(4, x5); //    24 ldz z48, [e+64*i0+30720]             frodo.py:53
     ADD(x7, x5, 1280);
     MOVK(x7, 0x3200, 48);
-    AMX(4, x7); //    25 ldz z50, [e+64*i0+32000]                     frodo.py:52
+    AMX(4, x7); //    25 ldz z50, [e+64*i0+32000]             frodo.py:53
     ADD(x8, x5, 2560);
     MOVK(x8, 0x3400, 48);
-    AMX(4, x8); //    26 ldz z52, [e+64*i0+33280]                     frodo.py:52
+    AMX(4, x8); //    26 ldz z52, [e+64*i0+33280]             frodo.py:53
     ADD(x9, x5, 3840);
     MOVK(x9, 0x3600, 48);
-    AMX(4, x9); //    27 ldz z54, [e+64*i0+34560]                     frodo.py:52
+    AMX(4, x9); //    27 ldz z54, [e+64*i0+34560]             frodo.py:53
     ADD(x10, x7, 3840);
     MOVK(x10, 0x3800, 48);
-    AMX(4, x10); //    28 ldz z56, [e+64*i0+35840]                     frodo.py:52
+    AMX(4, x10); //    28 ldz z56, [e+64*i0+35840]             frodo.py:53
     ADD(x11, x8, 3840);
     MOVK(x11, 0x3a00, 48);
-    AMX(4, x11); //    29 ldz z58, [e+64*i0+37120]                     frodo.py:52
+    AMX(4, x11); //    29 ldz z58, [e+64*i0+37120]             frodo.py:53
     ADD(x12, x9, 3840);
     MOVK(x12, 0x3c00, 48);
-    AMX(4, x12); //    30 ldz z60, [e+64*i0+38400]                     frodo.py:52
+    AMX(4, x12); //    30 ldz z60, [e+64*i0+38400]             frodo.py:53
     ADD(x13, x10, 3840);
     MOVK(x13, 0x3e00, 48);
-    AMX(4, x13); //    31 ldz z62, [e+64*i0+39680]                     frodo.py:52
+    AMX(4, x13); //    31 ldz z62, [e+64*i0+39680]             frodo.py:53
     ADD(x14, x2, 1280);
     MOVZ(x15, 0x40, 0);
     MSUB(x14, x4, x15, x14);
@@ -155,109 +155,109 @@ __attribute__((noinline)) static void amx_frodo_sa4_640_paper_m1_body(uint64_t x
     MOVZ(x6, 0x0, 0);
     MOVZ(x5, 0x280, 0);
     do { // for i1 < 640
-      AMX(0, x14); //    20 ldx x0, [a+64*i0+1280*i1]                    frodo.py:54
-      AMX(1, x16); //    21 ldy y0, [s_t+64*i1]                          frodo.py:54
-      AMX(14, x6); //    32 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:54
+      AMX(0, x14); //    20 ldx x0, [a+64*i0+1280*i1]            frodo.py:55
+      AMX(1, x16); //    21 ldy y0, [s_t+64*i1]                  frodo.py:55
+      AMX(14, x6); //    32 mac16 z[0::2] += x[0] (*) y[0]       frodo.py:55
       ADD(x14, x14, 1280);
       ADD(x16, x16, 64);
     } while (AGAIN(x5));
     ADD(x7, x0, 1280);
     MOVZ(x8, 0x40, 0);
     MSUB(x7, x4, x8, x7);
-    AMX(5, x7); //  2598 stz z0, [out+64*i0]                          frodo.py:56
+    AMX(5, x7); //  2598 stz z0, [out+64*i0]                  frodo.py:57
     ADD(x9, x7, 1280);
     MOVK(x9, 0x200, 48);
-    AMX(5, x9); //  2599 stz z2, [out+64*i0+1280]                     frodo.py:56
+    AMX(5, x9); //  2599 stz z2, [out+64*i0+1280]             frodo.py:57
     ADD(x10, x7, 2560);
     MOVK(x10, 0x400, 48);
-    AMX(5, x10); //  2600 stz z4, [out+64*i0+2560]                     frodo.py:56
+    AMX(5, x10); //  2600 stz z4, [out+64*i0+2560]             frodo.py:57
     ADD(x11, x7, 3840);
     MOVK(x11, 0x600, 48);
-    AMX(5, x11); //  2601 stz z6, [out+64*i0+3840]                     frodo.py:56
+    AMX(5, x11); //  2601 stz z6, [out+64*i0+3840]             frodo.py:57
     ADD(x12, x9, 3840);
     MOVK(x12, 0x800, 48);
-    AMX(5, x12); //  2602 stz z8, [out+64*i0+5120]                     frodo.py:56
+    AMX(5, x12); //  2602 stz z8, [out+64*i0+5120]             frodo.py:57
     ADD(x13, x10, 3840);
     MOVK(x13, 0xa00, 48);
-    AMX(5, x13); //  2603 stz z10, [out+64*i0+6400]                    frodo.py:56
+    AMX(5, x13); //  2603 stz z10, [out+64*i0+6400]            frodo.py:57
     ADD(x15, x11, 3840);
     MOVK(x15, 0xc00, 48);
-    AMX(5, x15); //  2604 stz z12, [out+64*i0+7680]                    frodo.py:56
+    AMX(5, x15); //  2604 stz z12, [out+64*i0+7680]            frodo.py:57
     ADD(x5, x12, 3840);
     MOVK(x5, 0xe00, 48);
-    AMX(5, x5); //  2605 stz z14, [out+64*i0+8960]                    frodo.py:56
+    AMX(5, x5); //  2605 stz z14, [out+64*i0+8960]            frodo.py:57
     ADD(x14, x13, 3840);
     MOVK(x14, 0x1000, 48);
-    AMX(5, x14); //  2606 stz z16, [out+64*i0+10240]                   frodo.py:56
+    AMX(5, x14); //  2606 stz z16, [out+64*i0+10240]           frodo.py:57
     ADD(x16, x15, 3840);
     MOVK(x16, 0x1200, 48);
-    AMX(5, x16); //  2607 stz z18, [out+64*i0+11520]                   frodo.py:56
+    AMX(5, x16); //  2607 stz z18, [out+64*i0+11520]           frodo.py:57
     ADD(x6, x5, 3840);
     MOVK(x6, 0x1400, 48);
-    AMX(5, x6); //  2608 stz z20, [out+64*i0+12800]                   frodo.py:56
+    AMX(5, x6); //  2608 stz z20, [out+64*i0+12800]           frodo.py:57
     ADD(x8, x14, 3840);
     MOVK(x8, 0x1600, 48);
-    AMX(5, x8); //  2609 stz z22, [out+64*i0+14080]                   frodo.py:56
+    AMX(5, x8); //  2609 stz z22, [out+64*i0+14080]           frodo.py:57
     ADD(x7, x16, 3840);
     MOVK(x7, 0x1800, 48);
-    AMX(5, x7); //  2610 stz z24, [out+64*i0+15360]                   frodo.py:56
+    AMX(5, x7); //  2610 stz z24, [out+64*i0+15360]           frodo.py:57
     ADD(x9, x6, 3840);
     MOVK(x9, 0x1a00, 48);
-    AMX(5, x9); //  2611 stz z26, [out+64*i0+16640]                   frodo.py:56
+    AMX(5, x9); //  2611 stz z26, [out+64*i0+16640]           frodo.py:57
     ADD(x10, x7, 2560);
     MOVK(x10, 0x1c00, 48);
-    AMX(5, x10); //  2612 stz z28, [out+64*i0+17920]                   frodo.py:56
+    AMX(5, x10); //  2612 stz z28, [out+64*i0+17920]           frodo.py:57
     ADD(x11, x7, 3840);
     MOVK(x11, 0x1e00, 48);
-    AMX(5, x11); //  2613 stz z30, [out+64*i0+19200]                   frodo.py:56
+    AMX(5, x11); //  2613 stz z30, [out+64*i0+19200]           frodo.py:57
     ADD(x12, x9, 3840);
     MOVK(x12, 0x2000, 48);
-    AMX(5, x12); //  2614 stz z32, [out+64*i0+20480]                   frodo.py:56
+    AMX(5, x12); //  2614 stz z32, [out+64*i0+20480]           frodo.py:57
     ADD(x13, x10, 3840);
     MOVK(x13, 0x2200, 48);
-    AMX(5, x13); //  2615 stz z34, [out+64*i0+21760]                   frodo.py:56
+    AMX(5, x13); //  2615 stz z34, [out+64*i0+21760]           frodo.py:57
     ADD(x15, x11, 3840);
     MOVK(x15, 0x2400, 48);
-    AMX(5, x15); //  2616 stz z36, [out+64*i0+23040]                   frodo.py:56
+    AMX(5, x15); //  2616 stz z36, [out+64*i0+23040]           frodo.py:57
     ADD(x5, x12, 3840);
     MOVK(x5, 0x2600, 48);
-    AMX(5, x5); //  2617 stz z38, [out+64*i0+24320]                   frodo.py:56
+    AMX(5, x5); //  2617 stz z38, [out+64*i0+24320]           frodo.py:57
     ADD(x14, x13, 3840);
     MOVK(x14, 0x2800, 48);
-    AMX(5, x14); //  2618 stz z40, [out+64*i0+25600]                   frodo.py:56
+    AMX(5, x14); //  2618 stz z40, [out+64*i0+25600]           frodo.py:57
     ADD(x16, x15, 3840);
     MOVK(x16, 0x2a00, 48);
-    AMX(5, x16); //  2619 stz z42, [out+64*i0+26880]                   frodo.py:56
+    AMX(5, x16); //  2619 stz z42, [out+64*i0+26880]           frodo.py:57
     ADD(x6, x5, 3840);
     MOVK(x6, 0x2c00, 48);
-    AMX(5, x6); //  2620 stz z44, [out+64*i0+28160]                   frodo.py:56
+    AMX(5, x6); //  2620 stz z44, [out+64*i0+28160]           frodo.py:57
     ADD(x8, x14, 3840);
     MOVK(x8, 0x2e00, 48);
-    AMX(5, x8); //  2621 stz z46, [out+64*i0+29440]                   frodo.py:56
+    AMX(5, x8); //  2621 stz z46, [out+64*i0+29440]           frodo.py:57
     ADD(x7, x16, 3840);
     MOVK(x7, 0x3000, 48);
-    AMX(5, x7); //  2622 stz z48, [out+64*i0+30720]                   frodo.py:56
+    AMX(5, x7); //  2622 stz z48, [out+64*i0+30720]           frodo.py:57
     ADD(x9, x6, 3840);
     MOVK(x9, 0x3200, 48);
-    AMX(5, x9); //  2623 stz z50, [out+64*i0+32000]                   frodo.py:56
+    AMX(5, x9); //  2623 stz z50, [out+64*i0+32000]           frodo.py:57
     ADD(x10, x7, 2560);
     MOVK(x10, 0x3400, 48);
-    AMX(5, x10); //  2624 stz z52, [out+64*i0+33280]                   frodo.py:56
+    AMX(5, x10); //  2624 stz z52, [out+64*i0+33280]           frodo.py:57
     ADD(x11, x7, 3840);
     MOVK(x11, 0x3600, 48);
-    AMX(5, x11); //  2625 stz z54, [out+64*i0+34560]                   frodo.py:56
+    AMX(5, x11); //  2625 stz z54, [out+64*i0+34560]           frodo.py:57
     ADD(x12, x9, 3840);
     MOVK(x12, 0x3800, 48);
-    AMX(5, x12); //  2626 stz z56, [out+64*i0+35840]                   frodo.py:56
+    AMX(5, x12); //  2626 stz z56, [out+64*i0+35840]           frodo.py:57
     ADD(x13, x10, 3840);
     MOVK(x13, 0x3a00, 48);
-    AMX(5, x13); //  2627 stz z58, [out+64*i0+37120]                   frodo.py:56
+    AMX(5, x13); //  2627 stz z58, [out+64*i0+37120]           frodo.py:57
     ADD(x15, x11, 3840);
     MOVK(x15, 0x3c00, 48);
-    AMX(5, x15); //  2628 stz z60, [out+64*i0+38400]                   frodo.py:56
+    AMX(5, x15); //  2628 stz z60, [out+64*i0+38400]           frodo.py:57
     ADD(x5, x12, 3840);
     MOVK(x5, 0x3e00, 48);
-    AMX(5, x5); //  2629 stz z62, [out+64*i0+39680]                   frodo.py:56
+    AMX(5, x5); //  2629 stz z62, [out+64*i0+39680]           frodo.py:57
   } while (AGAIN(x4));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE

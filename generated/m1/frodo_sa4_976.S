@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows for each member of the batch.
 //
 // Choice: product = one_sided
-// Valid on M1, M2, M3, M4. Work 124976; 125015 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 124976; 125128 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = s, x2 = a, x3 = e, x4 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -58,1443 +58,842 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  .inst 0x00201083 //     0 ldz z0, [e]                                  s_times_a.py:48
-  add x5, x3, #1952
+  .inst 0x00201081 //     0 ldz z0, [s]                          products.py:35 > transposition.py:15
+  add x5, x1, #1952
   movk x5, #0x200, lsl #48
-  .inst 0x00201085 //     1 ldz z2, [e+1952]                             s_times_a.py:48
-  add x6, x3, #3904
+  .inst 0x00201085 //     1 ldz z2, [s+1952]                     products.py:35 > transposition.py:15
+  add x6, x1, #3904
   movk x6, #0x400, lsl #48
-  .inst 0x00201086 //     2 ldz z4, [e+3904]                             s_times_a.py:48
+  .inst 0x00201086 //     2 ldz z4, [s+3904]                     products.py:35 > transposition.py:15
   add x7, x5, #3904
   movk x7, #0x600, lsl #48
-  .inst 0x00201087 //     3 ldz z6, [e+5856]                             s_times_a.py:48
+  .inst 0x00201087 //     3 ldz z6, [s+5856]                     products.py:35 > transposition.py:15
   add x8, x6, #3904
   movk x8, #0x800, lsl #48
-  .inst 0x00201088 //     4 ldz z8, [e+7808]                             s_times_a.py:48
+  .inst 0x00201088 //     4 ldz z8, [s+7808]                     products.py:35 > transposition.py:15
   add x9, x7, #3904
   movk x9, #0xa00, lsl #48
-  .inst 0x00201089 //     5 ldz z10, [e+9760]                            s_times_a.py:48
+  .inst 0x00201089 //     5 ldz z10, [s+9760]                    products.py:35 > transposition.py:15
   add x10, x8, #3904
   movk x10, #0xc00, lsl #48
-  .inst 0x0020108a //     6 ldz z12, [e+11712]                           s_times_a.py:48
+  .inst 0x0020108a //     6 ldz z12, [s+11712]                   products.py:35 > transposition.py:15
   add x11, x9, #3904
   movk x11, #0xe00, lsl #48
-  .inst 0x0020108b //     7 ldz z14, [e+13664]                           s_times_a.py:48
+  .inst 0x0020108b //     7 ldz z14, [s+13664]                   products.py:35 > transposition.py:15
   add x12, x10, #3904
   movk x12, #0x1000, lsl #48
-  .inst 0x0020108c //     8 ldz z16, [e+15616]                           s_times_a.py:48
+  .inst 0x0020108c //     8 ldz z16, [s+15616]                   products.py:35 > transposition.py:15
   add x13, x11, #3904
   movk x13, #0x1200, lsl #48
-  .inst 0x0020108d //     9 ldz z18, [e+17568]                           s_times_a.py:48
+  .inst 0x0020108d //     9 ldz z18, [s+17568]                   products.py:35 > transposition.py:15
   add x14, x12, #3904
   movk x14, #0x1400, lsl #48
-  .inst 0x0020108e //    10 ldz z20, [e+19520]                           s_times_a.py:48
+  .inst 0x0020108e //    10 ldz z20, [s+19520]                   products.py:35 > transposition.py:15
   add x15, x13, #3904
   movk x15, #0x1600, lsl #48
-  .inst 0x0020108f //    11 ldz z22, [e+21472]                           s_times_a.py:48
+  .inst 0x0020108f //    11 ldz z22, [s+21472]                   products.py:35 > transposition.py:15
   add x16, x14, #3904
   movk x16, #0x1800, lsl #48
-  .inst 0x00201090 //    12 ldz z24, [e+23424]                           s_times_a.py:48
+  .inst 0x00201090 //    12 ldz z24, [s+23424]                   products.py:35 > transposition.py:15
   add x5, x15, #3904
   movk x5, #0x1a00, lsl #48
-  .inst 0x00201085 //    13 ldz z26, [e+25376]                           s_times_a.py:48
+  .inst 0x00201085 //    13 ldz z26, [s+25376]                   products.py:35 > transposition.py:15
   add x6, x16, #3904
   movk x6, #0x1c00, lsl #48
-  .inst 0x00201086 //    14 ldz z28, [e+27328]                           s_times_a.py:48
+  .inst 0x00201086 //    14 ldz z28, [s+27328]                   products.py:35 > transposition.py:15
   add x7, x5, #3904
   movk x7, #0x1e00, lsl #48
-  .inst 0x00201087 //    15 ldz z30, [e+29280]                           s_times_a.py:48
+  .inst 0x00201087 //    15 ldz z30, [s+29280]                   products.py:35 > transposition.py:15
   add x8, x6, #3904
   movk x8, #0x2000, lsl #48
-  .inst 0x00201088 //    16 ldz z32, [e+31232]                           s_times_a.py:48
+  .inst 0x00201088 //    16 ldz z32, [s+31232]                   products.py:35 > transposition.py:15
   add x9, x7, #3904
   movk x9, #0x2200, lsl #48
-  .inst 0x00201089 //    17 ldz z34, [e+33184]                           s_times_a.py:48
+  .inst 0x00201089 //    17 ldz z34, [s+33184]                   products.py:35 > transposition.py:15
   add x10, x8, #3904
   movk x10, #0x2400, lsl #48
-  .inst 0x0020108a //    18 ldz z36, [e+35136]                           s_times_a.py:48
+  .inst 0x0020108a //    18 ldz z36, [s+35136]                   products.py:35 > transposition.py:15
   add x11, x9, #3904
   movk x11, #0x2600, lsl #48
-  .inst 0x0020108b //    19 ldz z38, [e+37088]                           s_times_a.py:48
+  .inst 0x0020108b //    19 ldz z38, [s+37088]                   products.py:35 > transposition.py:15
   add x12, x10, #3904
   movk x12, #0x2800, lsl #48
-  .inst 0x0020108c //    20 ldz z40, [e+39040]                           s_times_a.py:48
+  .inst 0x0020108c //    20 ldz z40, [s+39040]                   products.py:35 > transposition.py:15
   add x13, x11, #3904
   movk x13, #0x2a00, lsl #48
-  .inst 0x0020108d //    21 ldz z42, [e+40992]                           s_times_a.py:48
+  .inst 0x0020108d //    21 ldz z42, [s+40992]                   products.py:35 > transposition.py:15
   add x14, x12, #3904
   movk x14, #0x2c00, lsl #48
-  .inst 0x0020108e //    22 ldz z44, [e+42944]                           s_times_a.py:48
+  .inst 0x0020108e //    22 ldz z44, [s+42944]                   products.py:35 > transposition.py:15
   add x15, x13, #3904
   movk x15, #0x2e00, lsl #48
-  .inst 0x0020108f //    23 ldz z46, [e+44896]                           s_times_a.py:48
+  .inst 0x0020108f //    23 ldz z46, [s+44896]                   products.py:35 > transposition.py:15
   add x16, x14, #3904
   movk x16, #0x3000, lsl #48
-  .inst 0x00201090 //    24 ldz z48, [e+46848]                           s_times_a.py:48
+  .inst 0x00201090 //    24 ldz z48, [s+46848]                   products.py:35 > transposition.py:15
   add x5, x15, #3904
   movk x5, #0x3200, lsl #48
-  .inst 0x00201085 //    25 ldz z50, [e+48800]                           s_times_a.py:48
+  .inst 0x00201085 //    25 ldz z50, [s+48800]                   products.py:35 > transposition.py:15
   add x6, x16, #3904
   movk x6, #0x3400, lsl #48
-  .inst 0x00201086 //    26 ldz z52, [e+50752]                           s_times_a.py:48
+  .inst 0x00201086 //    26 ldz z52, [s+50752]                   products.py:35 > transposition.py:15
   add x7, x5, #3904
   movk x7, #0x3600, lsl #48
-  .inst 0x00201087 //    27 ldz z54, [e+52704]                           s_times_a.py:48
+  .inst 0x00201087 //    27 ldz z54, [s+52704]                   products.py:35 > transposition.py:15
   add x8, x6, #3904
   movk x8, #0x3800, lsl #48
-  .inst 0x00201088 //    28 ldz z56, [e+54656]                           s_times_a.py:48
+  .inst 0x00201088 //    28 ldz z56, [s+54656]                   products.py:35 > transposition.py:15
   add x9, x7, #3904
   movk x9, #0x3a00, lsl #48
-  .inst 0x00201089 //    29 ldz z58, [e+56608]                           s_times_a.py:48
+  .inst 0x00201089 //    29 ldz z58, [s+56608]                   products.py:35 > transposition.py:15
   add x10, x8, #3904
   movk x10, #0x3c00, lsl #48
-  .inst 0x0020108a //    30 ldz z60, [e+58560]                           s_times_a.py:48
+  .inst 0x0020108a //    30 ldz z60, [s+58560]                   products.py:35 > transposition.py:15
   add x11, x9, #3904
   movk x11, #0x3e00, lsl #48
-  .inst 0x0020108b //    31 ldz z62, [e+60512]                           s_times_a.py:48
-  add x12, x1, #0
-  movk x12, #0x100, lsl #48
-  .inst 0x0020108c //    32 ldz z1, [s]                                  layout.py:42
-  add x13, x1, #1952
-  movk x13, #0x300, lsl #48
-  .inst 0x0020108d //    33 ldz z3, [s+1952]                             layout.py:42
-  add x14, x1, #3904
-  movk x14, #0x500, lsl #48
-  .inst 0x0020108e //    34 ldz z5, [s+3904]                             layout.py:42
-  add x15, x13, #3904
-  movk x15, #0x700, lsl #48
-  .inst 0x0020108f //    35 ldz z7, [s+5856]                             layout.py:42
-  add x16, x14, #3904
-  movk x16, #0x900, lsl #48
-  .inst 0x00201090 //    36 ldz z9, [s+7808]                             layout.py:42
-  add x5, x15, #3904
-  movk x5, #0xb00, lsl #48
-  .inst 0x00201085 //    37 ldz z11, [s+9760]                            layout.py:42
-  add x6, x16, #3904
-  movk x6, #0xd00, lsl #48
-  .inst 0x00201086 //    38 ldz z13, [s+11712]                           layout.py:42
-  add x7, x5, #3904
-  movk x7, #0xf00, lsl #48
-  .inst 0x00201087 //    39 ldz z15, [s+13664]                           layout.py:42
-  add x8, x6, #3904
-  movk x8, #0x1100, lsl #48
-  .inst 0x00201088 //    40 ldz z17, [s+15616]                           layout.py:42
-  add x9, x7, #3904
-  movk x9, #0x1300, lsl #48
-  .inst 0x00201089 //    41 ldz z19, [s+17568]                           layout.py:42
-  add x10, x8, #3904
-  movk x10, #0x1500, lsl #48
-  .inst 0x0020108a //    42 ldz z21, [s+19520]                           layout.py:42
-  add x11, x9, #3904
-  movk x11, #0x1700, lsl #48
-  .inst 0x0020108b //    43 ldz z23, [s+21472]                           layout.py:42
-  add x12, x10, #3904
-  movk x12, #0x1900, lsl #48
-  .inst 0x0020108c //    44 ldz z25, [s+23424]                           layout.py:42
-  add x13, x11, #3904
-  movk x13, #0x1b00, lsl #48
-  .inst 0x0020108d //    45 ldz z27, [s+25376]                           layout.py:42
-  add x14, x12, #3904
-  movk x14, #0x1d00, lsl #48
-  .inst 0x0020108e //    46 ldz z29, [s+27328]                           layout.py:42
-  add x15, x13, #3904
-  movk x15, #0x1f00, lsl #48
-  .inst 0x0020108f //    47 ldz z31, [s+29280]                           layout.py:42
-  add x16, x14, #3904
-  movk x16, #0x2100, lsl #48
-  .inst 0x00201090 //    48 ldz z33, [s+31232]                           layout.py:42
-  add x5, x15, #3904
-  movk x5, #0x2300, lsl #48
-  .inst 0x00201085 //    49 ldz z35, [s+33184]                           layout.py:42
-  add x6, x16, #3904
-  movk x6, #0x2500, lsl #48
-  .inst 0x00201086 //    50 ldz z37, [s+35136]                           layout.py:42
-  add x7, x5, #3904
-  movk x7, #0x2700, lsl #48
-  .inst 0x00201087 //    51 ldz z39, [s+37088]                           layout.py:42
-  add x8, x6, #3904
-  movk x8, #0x2900, lsl #48
-  .inst 0x00201088 //    52 ldz z41, [s+39040]                           layout.py:42
-  add x9, x7, #3904
-  movk x9, #0x2b00, lsl #48
-  .inst 0x00201089 //    53 ldz z43, [s+40992]                           layout.py:42
-  add x10, x8, #3904
-  movk x10, #0x2d00, lsl #48
-  .inst 0x0020108a //    54 ldz z45, [s+42944]                           layout.py:42
-  .inst 0x00201002 //    43 ldx x0, [a]                                  s_times_a.py:51
-  add x11, x9, #3904
-  movk x11, #0x2f00, lsl #48
-  .inst 0x0020108b //    55 ldz z47, [s+44896]                           layout.py:42
-  add x12, x2, #1952
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //    44 ldx x1, [a+1952]                             s_times_a.py:51
-  add x13, x10, #3904
-  movk x13, #0x3100, lsl #48
-  .inst 0x0020108d //    56 ldz z49, [s+46848]                           layout.py:42
-  add x14, x11, #3904
-  movk x14, #0x3300, lsl #48
-  .inst 0x0020108e //    57 ldz z51, [s+48800]                           layout.py:42
-  add x15, x2, #3904
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //    46 ldx x2, [a+3904]                             s_times_a.py:51
-  add x16, x13, #3904
-  movk x16, #0x3500, lsl #48
-  .inst 0x00201090 //    58 ldz z53, [s+50752]                           layout.py:42
-  add x5, x12, #3904
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //    47 ldx x3, [a+5856]                             s_times_a.py:51
-  add x6, x14, #3904
-  movk x6, #0x3700, lsl #48
-  .inst 0x00201086 //    59 ldz z55, [s+52704]                           layout.py:42
-  add x7, x16, #3904
-  movk x7, #0x3900, lsl #48
-  .inst 0x00201087 //    60 ldz z57, [s+54656]                           layout.py:42
-  add x8, x6, #3904
-  movk x8, #0x3b00, lsl #48
-  .inst 0x00201088 //    61 ldz z59, [s+56608]                           layout.py:42
-  add x9, x7, #3904
-  movk x9, #0x3d00, lsl #48
-  .inst 0x00201089 //    62 ldz z61, [s+58560]                           layout.py:42
-  add x10, x8, #3904
-  movk x10, #0x3f00, lsl #48
-  .inst 0x0020108a //    63 ldz z63, [s+60512]                           layout.py:42
-  movz x11, #0x1400
-  movk x11, #0x410, lsl #16
-  .inst 0x0020112b //    64 extrv y[0] = z[1::2, 0]                      layout.py:44
-  movz x12, #0x1440
-  movk x12, #0x430, lsl #16
-  .inst 0x0020112c //    65 extrv y[64] = z[1::2, 1]                     layout.py:44
-  movz x13, #0x1480
-  movk x13, #0x450, lsl #16
-  .inst 0x0020112d //    66 extrv y[128] = z[1::2, 2]                    layout.py:44
-  movz x14, #0x14c0
-  movk x14, #0x470, lsl #16
-  .inst 0x0020112e //    67 extrv y[192] = z[1::2, 3]                    layout.py:44
-  movz x15, #0x0
-  .inst 0x002011cf //    80 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-  add x16, x4, #0
-  movk x16, #0x4000, lsl #48
-  .inst 0x00201070 //    81 sty y0,y1, [scratch]                         layout.py:46
-  add x5, x11, #2048, lsl #12
-  add x6, x4, #128
-  movk x6, #0x4200, lsl #48
-  add x7, x2, #3712
-  add x7, x7, #1, lsl #12
-  movz x8, #0x40
-  movk x8, #0x1, lsl #16
-  movz x9, #0x80
-  movk x9, #0x2, lsl #16
-  movz x10, #0xc0
-  movk x10, #0x3, lsl #16
-  movz x11, #0x3
-  1: // for i0 < 3
-    .inst 0x00201125 //    68 extrv y[0] = z[1::2, 4] ...                  layout.py:44
-    .inst 0x002011c8 //    84 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
-    add x12, x5, #64
+  .inst 0x0020108b //    31 ldz z62, [s+60512]                   products.py:35 > transposition.py:15
+  movz x12, #0x1000
+  movk x12, #0x400, lsl #16
+  add x13, x4, #0
+  movz x14, #0x10
+  1: // for i0 < 16
+    .inst 0x0020112c //    32 extrv x[0] = z[0::2, 0] ...          products.py:35 > transposition.py:17
+    .inst 0x0020104d //    48 stx x0, [scratch+64*i0]              products.py:35 > bands.py:57
     add x12, x12, #512, lsl #12
-    .inst 0x0020112c //    69 extrv y[64] = z[1::2, 5] ...                 layout.py:44
-    .inst 0x002011c9 //    88 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
-    .inst 0x00201066 //    83 sty y2,y3, [scratch+256*i0+128]              layout.py:46
-    add x13, x5, #128
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020112d //    70 extrv y[128] = z[1::2, 6] ...                layout.py:44
-    .inst 0x00201007 //    62 ldx x0, [a+7808*i0+7808]                     s_times_a.py:51
-    .inst 0x002011ca //    92 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
-    add x14, x5, #192
-    add x14, x14, #1536, lsl #12
-    .inst 0x0020112e //    71 extrv y[192] = z[1::2, 7] ...                layout.py:44
-    add x16, x7, #1952
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //    64 ldx x1, [a+7808*i0+9760]                     s_times_a.py:51
-    add x12, x7, #3904
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //    66 ldx x2, [a+7808*i0+11712]                    s_times_a.py:51
-    movz x15, #0x0
-    .inst 0x002011cf //    96 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-    add x13, x12, #1952
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //    67 ldx x3, [a+7808*i0+13664]                    s_times_a.py:51
-    add x14, x6, #128
-    movk x14, #0x4000, lsl #48
-    .inst 0x0020106e //    85 sty y0,y1, [scratch+256*i0+256]              layout.py:46
-    add x5, x5, #2048, lsl #12
-    add x6, x6, #256
-    add x7, x7, #3712
-    add x7, x7, #1, lsl #12
-  subs x11, x11, #1
+    add x13, x13, #64
+  subs x14, x14, #1
   b.ne 1b
-  .inst 0x002011c8 //   132 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
-  add x11, x4, #896
-  movk x11, #0x4200, lsl #48
-  .inst 0x0020106b //    95 sty y2,y3, [scratch+896]                     layout.py:46
-  .inst 0x002011c9 //   136 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
-  .inst 0x002011ca //   140 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
-  movz x5, #0x1e
+  movz x15, #0x1e
   2: // for i0 < 30
-    movz x7, #0x7a0
-    movk x7, #0x100, lsl #48
-    add x6, x1, x7
-    movz x16, #0x40
-    msub x6, x5, x16, x6
-    .inst 0x00201086 //   144 ldz z1, [s+64*i0+32]                         layout.py:42
-    add x12, x6, #1952
-    movk x12, #0x300, lsl #48
-    .inst 0x0020108c //   145 ldz z3, [s+64*i0+1984]                       layout.py:42
-    add x15, x6, #3904
-    movk x15, #0x500, lsl #48
-    .inst 0x0020108f //   146 ldz z5, [s+64*i0+3936]                       layout.py:42
-    add x13, x12, #3904
-    movk x13, #0x700, lsl #48
-    .inst 0x0020108d //   147 ldz z7, [s+64*i0+5888]                       layout.py:42
-    add x14, x15, #3904
-    movk x14, #0x900, lsl #48
-    .inst 0x0020108e //   148 ldz z9, [s+64*i0+7840]                       layout.py:42
-    add x8, x13, #3904
-    movk x8, #0xb00, lsl #48
-    .inst 0x00201088 //   149 ldz z11, [s+64*i0+9792]                      layout.py:42
-    add x11, x14, #3904
-    movk x11, #0xd00, lsl #48
-    .inst 0x0020108b //   150 ldz z13, [s+64*i0+11744]                     layout.py:42
-    add x9, x8, #3904
-    movk x9, #0xf00, lsl #48
-    .inst 0x00201089 //   151 ldz z15, [s+64*i0+13696]                     layout.py:42
-    add x10, x11, #3904
-    movk x10, #0x1100, lsl #48
-    .inst 0x0020108a //   152 ldz z17, [s+64*i0+15648]                     layout.py:42
-    add x7, x9, #3904
-    movk x7, #0x1300, lsl #48
-    .inst 0x00201087 //   153 ldz z19, [s+64*i0+17600]                     layout.py:42
-    add x16, x10, #3904
-    movk x16, #0x1500, lsl #48
-    .inst 0x00201090 //   154 ldz z21, [s+64*i0+19552]                     layout.py:42
-    add x6, x7, #3904
-    movk x6, #0x1700, lsl #48
-    .inst 0x00201086 //   155 ldz z23, [s+64*i0+21504]                     layout.py:42
-    add x12, x16, #3904
-    movk x12, #0x1900, lsl #48
-    .inst 0x0020108c //   156 ldz z25, [s+64*i0+23456]                     layout.py:42
-    add x15, x6, #3904
-    movk x15, #0x1b00, lsl #48
-    .inst 0x0020108f //   157 ldz z27, [s+64*i0+25408]                     layout.py:42
-    add x13, x12, #3904
-    movk x13, #0x1d00, lsl #48
-    .inst 0x0020108d //   158 ldz z29, [s+64*i0+27360]                     layout.py:42
-    add x14, x13, #1952
-    movk x14, #0x1f00, lsl #48
-    .inst 0x0020108e //   159 ldz z31, [s+64*i0+29312]                     layout.py:42
-    add x8, x13, #3904
-    movk x8, #0x2100, lsl #48
-    .inst 0x00201088 //   160 ldz z33, [s+64*i0+31264]                     layout.py:42
-    add x11, x8, #1952
-    movk x11, #0x2300, lsl #48
-    .inst 0x0020108b //   161 ldz z35, [s+64*i0+33216]                     layout.py:42
-    add x9, x8, #3904
-    movk x9, #0x2500, lsl #48
-    .inst 0x00201089 //   162 ldz z37, [s+64*i0+35168]                     layout.py:42
-    add x10, x9, #1952
-    movk x10, #0x2700, lsl #48
-    .inst 0x0020108a //   163 ldz z39, [s+64*i0+37120]                     layout.py:42
-    add x7, x9, #3904
-    movk x7, #0x2900, lsl #48
-    .inst 0x00201087 //   164 ldz z41, [s+64*i0+39072]                     layout.py:42
-    add x16, x7, #1952
-    movk x16, #0x2b00, lsl #48
-    .inst 0x00201090 //   165 ldz z43, [s+64*i0+41024]                     layout.py:42
-    add x6, x7, #3904
-    movk x6, #0x2d00, lsl #48
-    .inst 0x00201086 //   166 ldz z45, [s+64*i0+42976]                     layout.py:42
-    add x12, x2, #512
-    add x12, x12, #465, lsl #12
-    movz x15, #0xf400
-    msub x12, x5, x15, x12
-    .inst 0x0020100c //   155 ldx x0, [a+62464*i0+31232]                   s_times_a.py:51
-    add x13, x6, #1952
-    movk x13, #0x2f00, lsl #48
-    .inst 0x0020108d //   167 ldz z47, [s+64*i0+44928]                     layout.py:42
-    add x14, x12, #1952
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //   156 ldx x1, [a+62464*i0+33184]                   s_times_a.py:51
-    add x8, x6, #3904
-    movk x8, #0x3100, lsl #48
-    .inst 0x00201088 //   168 ldz z49, [s+64*i0+46880]                     layout.py:42
-    add x11, x8, #1952
-    movk x11, #0x3300, lsl #48
-    .inst 0x0020108b //   169 ldz z51, [s+64*i0+48832]                     layout.py:42
-    add x9, x12, #3904
-    movk x9, #0x200, lsl #48
-    .inst 0x00201009 //   158 ldx x2, [a+62464*i0+35136]                   s_times_a.py:51
-    add x10, x8, #3904
-    movk x10, #0x3500, lsl #48
-    .inst 0x0020108a //   170 ldz z53, [s+64*i0+50784]                     layout.py:42
-    add x7, x9, #1952
-    movk x7, #0x300, lsl #48
-    .inst 0x00201007 //   159 ldx x3, [a+62464*i0+37088]                   s_times_a.py:51
-    add x16, x10, #1952
-    movk x16, #0x3700, lsl #48
-    .inst 0x00201090 //   171 ldz z55, [s+64*i0+52736]                     layout.py:42
-    add x6, x10, #3904
-    movk x6, #0x3900, lsl #48
-    .inst 0x00201086 //   172 ldz z57, [s+64*i0+54688]                     layout.py:42
-    add x15, x6, #1952
-    movk x15, #0x3b00, lsl #48
-    .inst 0x0020108f //   173 ldz z59, [s+64*i0+56640]                     layout.py:42
-    add x12, x6, #3904
-    movk x12, #0x3d00, lsl #48
-    .inst 0x0020108c //   174 ldz z61, [s+64*i0+58592]                     layout.py:42
-    add x13, x12, #1952
-    movk x13, #0x3f00, lsl #48
-    .inst 0x0020108d //   175 ldz z63, [s+64*i0+60544]                     layout.py:42
-    movz x14, #0x1400
-    movk x14, #0x410, lsl #16
-    .inst 0x0020112e //   176 extrv y[0] = z[1::2, 0]                      layout.py:44
-    movz x8, #0x1440
-    movk x8, #0x430, lsl #16
-    .inst 0x00201128 //   177 extrv y[64] = z[1::2, 1]                     layout.py:44
-    movz x11, #0x1480
-    movk x11, #0x450, lsl #16
-    .inst 0x0020112b //   178 extrv y[128] = z[1::2, 2]                    layout.py:44
-    movz x9, #0x14c0
-    movk x9, #0x470, lsl #16
-    .inst 0x00201129 //   179 extrv y[192] = z[1::2, 3]                    layout.py:44
-    movz x10, #0x0
-    .inst 0x002011ca //   192 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-    movz x16, #0xf400
-    movk x16, #0x4000, lsl #48
-    add x7, x4, x16
-    movz x6, #0x800
-    msub x7, x5, x6, x7
-    .inst 0x00201067 //   193 sty y0,y1, [scratch+2048*i0+1024]            layout.py:46
-    add x15, x14, #2048, lsl #12
-    add x12, x7, #128
-    movk x12, #0x4200, lsl #48
-    add x13, x2, #128
-    add x13, x13, #467, lsl #12
-    movz x14, #0xf400
-    msub x13, x5, x14, x13
-    movz x8, #0x40
-    movk x8, #0x1, lsl #16
-    movz x11, #0x80
-    movk x11, #0x2, lsl #16
-    movz x9, #0x7
-    3: // for i1 < 7
-      .inst 0x0020112f //   180 extrv y[0] = z[1::2, 4] ...                  layout.py:44
-      .inst 0x002011c8 //   196 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
-      add x16, x15, #64
-      add x16, x16, #512, lsl #12
-      .inst 0x00201130 //   181 extrv y[64] = z[1::2, 5] ...                 layout.py:44
-      .inst 0x002011cb //   200 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
-      .inst 0x0020106c //   195 sty y2,y3, [scratch+2048*i0+256*i1+1152]     layout.py:46
-      add x6, x15, #128
-      add x6, x6, #1024, lsl #12
-      .inst 0x00201126 //   182 extrv y[128] = z[1::2, 6] ...                layout.py:44
-      .inst 0x0020100d //   174 ldx x0, [a+62464*i0+7808*i1+39040]           s_times_a.py:51
-      movz x7, #0xc0
-      movk x7, #0x3, lsl #16
-      .inst 0x002011c7 //   204 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
-      add x14, x15, #192
-      add x14, x14, #1536, lsl #12
-      .inst 0x0020112e //   183 extrv y[192] = z[1::2, 7] ...                layout.py:44
-      add x16, x13, #1952
-      movk x16, #0x100, lsl #48
-      .inst 0x00201010 //   176 ldx x1, [a+62464*i0+7808*i1+40992]           s_times_a.py:51
-      add x6, x13, #3904
-      movk x6, #0x200, lsl #48
-      .inst 0x00201006 //   178 ldx x2, [a+62464*i0+7808*i1+42944]           s_times_a.py:51
-      movz x10, #0x0
-      .inst 0x002011ca //   208 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-      add x14, x6, #1952
-      movk x14, #0x300, lsl #48
-      .inst 0x0020100e //   179 ldx x3, [a+62464*i0+7808*i1+44896]           s_times_a.py:51
-      add x16, x12, #128
-      movk x16, #0x4000, lsl #48
-      .inst 0x00201070 //   197 sty y0,y1, [scratch+2048*i0+256*i1+1280]     layout.py:46
-      add x15, x15, #2048, lsl #12
-      add x12, x12, #256
-      add x13, x13, #3712
-      add x13, x13, #1, lsl #12
-    subs x9, x9, #1
-    b.ne 3b
-    .inst 0x002011c8 //   325 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
-    movz x15, #0xfb80
-    movk x15, #0x4200, lsl #48
-    add x9, x4, x15
-    movz x12, #0x800
-    msub x9, x5, x12, x9
-    .inst 0x00201069 //   335 sty y2,y3, [scratch+2048*i0+2944]            layout.py:46
-    .inst 0x002011cb //   330 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
-    .inst 0x002011c7 //   335 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
-  subs x5, x5, #1
-  b.ne 2b
-  .inst 0x002010a0 //  5913 stz z0, [out]                                s_times_a.py:54
-  add x5, x0, #1952
-  movk x5, #0x200, lsl #48
-  .inst 0x002010a5 //  5914 stz z2, [out+1952]                           s_times_a.py:54
-  add x13, x0, #3904
-  movk x13, #0x400, lsl #48
-  .inst 0x002010ad //  5915 stz z4, [out+3904]                           s_times_a.py:54
-  add x6, x5, #3904
-  movk x6, #0x600, lsl #48
-  .inst 0x002010a6 //  5916 stz z6, [out+5856]                           s_times_a.py:54
-  add x10, x13, #3904
-  movk x10, #0x800, lsl #48
-  .inst 0x002010aa //  5917 stz z8, [out+7808]                           s_times_a.py:54
-  add x14, x6, #3904
-  movk x14, #0xa00, lsl #48
-  .inst 0x002010ae //  5918 stz z10, [out+9760]                          s_times_a.py:54
-  add x16, x10, #3904
-  movk x16, #0xc00, lsl #48
-  .inst 0x002010b0 //  5919 stz z12, [out+11712]                         s_times_a.py:54
-  add x8, x14, #3904
-  movk x8, #0xe00, lsl #48
-  .inst 0x002010a8 //  5920 stz z14, [out+13664]                         s_times_a.py:54
-  add x15, x16, #3904
-  movk x15, #0x1000, lsl #48
-  .inst 0x002010af //  5921 stz z16, [out+15616]                         s_times_a.py:54
-  add x12, x8, #3904
-  movk x12, #0x1200, lsl #48
-  .inst 0x002010ac //  5922 stz z18, [out+17568]                         s_times_a.py:54
-  add x9, x15, #3904
-  movk x9, #0x1400, lsl #48
-  .inst 0x002010a9 //  5923 stz z20, [out+19520]                         s_times_a.py:54
-  add x11, x9, #1952
-  movk x11, #0x1600, lsl #48
-  .inst 0x002010ab //  5924 stz z22, [out+21472]                         s_times_a.py:54
-  add x7, x9, #3904
-  movk x7, #0x1800, lsl #48
-  .inst 0x002010a7 //  5925 stz z24, [out+23424]                         s_times_a.py:54
-  add x5, x7, #1952
-  movk x5, #0x1a00, lsl #48
-  .inst 0x002010a5 //  5926 stz z26, [out+25376]                         s_times_a.py:54
-  add x13, x7, #3904
-  movk x13, #0x1c00, lsl #48
-  .inst 0x002010ad //  5927 stz z28, [out+27328]                         s_times_a.py:54
-  add x6, x5, #3904
-  movk x6, #0x1e00, lsl #48
-  .inst 0x002010a6 //  5928 stz z30, [out+29280]                         s_times_a.py:54
-  add x10, x13, #3904
-  movk x10, #0x2000, lsl #48
-  .inst 0x002010aa //  5929 stz z32, [out+31232]                         s_times_a.py:54
-  add x14, x6, #3904
-  movk x14, #0x2200, lsl #48
-  .inst 0x002010ae //  5930 stz z34, [out+33184]                         s_times_a.py:54
-  add x16, x10, #3904
-  movk x16, #0x2400, lsl #48
-  .inst 0x002010b0 //  5931 stz z36, [out+35136]                         s_times_a.py:54
-  add x8, x14, #3904
-  movk x8, #0x2600, lsl #48
-  .inst 0x002010a8 //  5932 stz z38, [out+37088]                         s_times_a.py:54
-  add x15, x16, #3904
-  movk x15, #0x2800, lsl #48
-  .inst 0x002010af //  5933 stz z40, [out+39040]                         s_times_a.py:54
-  add x12, x8, #3904
-  movk x12, #0x2a00, lsl #48
-  .inst 0x002010ac //  5934 stz z42, [out+40992]                         s_times_a.py:54
-  add x9, x15, #3904
-  movk x9, #0x2c00, lsl #48
-  .inst 0x002010a9 //  5935 stz z44, [out+42944]                         s_times_a.py:54
-  add x11, x9, #1952
-  movk x11, #0x2e00, lsl #48
-  .inst 0x002010ab //  5936 stz z46, [out+44896]                         s_times_a.py:54
-  add x7, x9, #3904
-  movk x7, #0x3000, lsl #48
-  .inst 0x002010a7 //  5937 stz z48, [out+46848]                         s_times_a.py:54
-  add x5, x7, #1952
-  movk x5, #0x3200, lsl #48
-  .inst 0x002010a5 //  5938 stz z50, [out+48800]                         s_times_a.py:54
-  add x13, x7, #3904
-  movk x13, #0x3400, lsl #48
-  .inst 0x002010ad //  5939 stz z52, [out+50752]                         s_times_a.py:54
-  add x6, x5, #3904
-  movk x6, #0x3600, lsl #48
-  .inst 0x002010a6 //  5940 stz z54, [out+52704]                         s_times_a.py:54
-  add x10, x13, #3904
-  movk x10, #0x3800, lsl #48
-  .inst 0x002010aa //  5941 stz z56, [out+54656]                         s_times_a.py:54
-  add x14, x6, #3904
-  movk x14, #0x3a00, lsl #48
-  .inst 0x002010ae //  5942 stz z58, [out+56608]                         s_times_a.py:54
-  add x16, x10, #3904
-  movk x16, #0x3c00, lsl #48
-  .inst 0x002010b0 //  5943 stz z60, [out+58560]                         s_times_a.py:54
-  add x8, x14, #3904
-  movk x8, #0x3e00, lsl #48
-  .inst 0x002010a8 //  5944 stz z62, [out+60512]                         s_times_a.py:54
-  add x15, x3, #64
-  movk x15, #0x100, lsl #48
-  .inst 0x0020108f //  5945 ldz z1, [e+64]                               s_times_a.py:48
-  add x12, x3, #2016
-  movk x12, #0x300, lsl #48
-  .inst 0x0020108c //  5946 ldz z3, [e+2016]                             s_times_a.py:48
-  add x9, x3, #3968
-  movk x9, #0x500, lsl #48
-  .inst 0x00201089 //  5947 ldz z5, [e+3968]                             s_times_a.py:48
-  add x11, x9, #1952
-  movk x11, #0x700, lsl #48
-  .inst 0x0020108b //  5948 ldz z7, [e+5920]                             s_times_a.py:48
-  add x7, x9, #3904
-  movk x7, #0x900, lsl #48
-  .inst 0x00201087 //  5949 ldz z9, [e+7872]                             s_times_a.py:48
-  add x5, x7, #1952
-  movk x5, #0xb00, lsl #48
-  .inst 0x00201085 //  5950 ldz z11, [e+9824]                            s_times_a.py:48
-  add x13, x7, #3904
-  movk x13, #0xd00, lsl #48
-  .inst 0x0020108d //  5951 ldz z13, [e+11776]                           s_times_a.py:48
-  add x6, x5, #3904
-  movk x6, #0xf00, lsl #48
-  .inst 0x00201086 //  5952 ldz z15, [e+13728]                           s_times_a.py:48
-  add x10, x13, #3904
-  movk x10, #0x1100, lsl #48
-  .inst 0x0020108a //  5953 ldz z17, [e+15680]                           s_times_a.py:48
-  add x14, x6, #3904
-  movk x14, #0x1300, lsl #48
-  .inst 0x0020108e //  5954 ldz z19, [e+17632]                           s_times_a.py:48
-  add x16, x10, #3904
-  movk x16, #0x1500, lsl #48
-  .inst 0x00201090 //  5955 ldz z21, [e+19584]                           s_times_a.py:48
-  add x8, x14, #3904
-  movk x8, #0x1700, lsl #48
-  .inst 0x00201088 //  5956 ldz z23, [e+21536]                           s_times_a.py:48
-  add x15, x16, #3904
-  movk x15, #0x1900, lsl #48
-  .inst 0x0020108f //  5957 ldz z25, [e+23488]                           s_times_a.py:48
-  add x12, x8, #3904
-  movk x12, #0x1b00, lsl #48
-  .inst 0x0020108c //  5958 ldz z27, [e+25440]                           s_times_a.py:48
-  add x9, x15, #3904
-  movk x9, #0x1d00, lsl #48
-  .inst 0x00201089 //  5959 ldz z29, [e+27392]                           s_times_a.py:48
-  add x11, x9, #1952
-  movk x11, #0x1f00, lsl #48
-  .inst 0x0020108b //  5960 ldz z31, [e+29344]                           s_times_a.py:48
-  add x7, x9, #3904
-  movk x7, #0x2100, lsl #48
-  .inst 0x00201087 //  5961 ldz z33, [e+31296]                           s_times_a.py:48
-  add x5, x7, #1952
-  movk x5, #0x2300, lsl #48
-  .inst 0x00201085 //  5962 ldz z35, [e+33248]                           s_times_a.py:48
-  add x13, x7, #3904
-  movk x13, #0x2500, lsl #48
-  .inst 0x0020108d //  5963 ldz z37, [e+35200]                           s_times_a.py:48
-  add x6, x5, #3904
-  movk x6, #0x2700, lsl #48
-  .inst 0x00201086 //  5964 ldz z39, [e+37152]                           s_times_a.py:48
-  add x10, x13, #3904
-  movk x10, #0x2900, lsl #48
-  .inst 0x0020108a //  5965 ldz z41, [e+39104]                           s_times_a.py:48
-  add x14, x6, #3904
-  movk x14, #0x2b00, lsl #48
-  .inst 0x0020108e //  5966 ldz z43, [e+41056]                           s_times_a.py:48
-  add x16, x10, #3904
-  movk x16, #0x2d00, lsl #48
-  .inst 0x00201090 //  5967 ldz z45, [e+43008]                           s_times_a.py:48
-  add x8, x14, #3904
-  movk x8, #0x2f00, lsl #48
-  .inst 0x00201088 //  5968 ldz z47, [e+44960]                           s_times_a.py:48
-  add x15, x16, #3904
-  movk x15, #0x3100, lsl #48
-  .inst 0x0020108f //  5969 ldz z49, [e+46912]                           s_times_a.py:48
-  add x12, x8, #3904
-  movk x12, #0x3300, lsl #48
-  .inst 0x0020108c //  5970 ldz z51, [e+48864]                           s_times_a.py:48
-  add x9, x15, #3904
-  movk x9, #0x3500, lsl #48
-  .inst 0x00201089 //  5971 ldz z53, [e+50816]                           s_times_a.py:48
-  add x11, x9, #1952
-  movk x11, #0x3700, lsl #48
-  .inst 0x0020108b //  5972 ldz z55, [e+52768]                           s_times_a.py:48
-  add x7, x9, #3904
-  movk x7, #0x3900, lsl #48
-  .inst 0x00201087 //  5973 ldz z57, [e+54720]                           s_times_a.py:48
-  add x5, x7, #1952
-  movk x5, #0x3b00, lsl #48
-  .inst 0x00201085 //  5974 ldz z59, [e+56672]                           s_times_a.py:48
-  add x13, x7, #3904
-  movk x13, #0x3d00, lsl #48
-  .inst 0x0020108d //  5975 ldz z61, [e+58624]                           s_times_a.py:48
-  add x6, x5, #3904
-  movk x6, #0x3f00, lsl #48
-  .inst 0x00201086 //  5976 ldz z63, [e+60576]                           s_times_a.py:48
-  add x10, x3, #128
-  .inst 0x0020108a //  5977 ldz z0, [e+128]                              s_times_a.py:48
-  add x14, x3, #2080
-  movk x14, #0x200, lsl #48
-  .inst 0x0020108e //  5978 ldz z2, [e+2080]                             s_times_a.py:48
-  add x16, x3, #4032
-  movk x16, #0x400, lsl #48
-  .inst 0x00201090 //  5979 ldz z4, [e+4032]                             s_times_a.py:48
-  add x8, x14, #3904
-  movk x8, #0x600, lsl #48
-  .inst 0x00201088 //  5980 ldz z6, [e+5984]                             s_times_a.py:48
-  add x15, x16, #3904
-  movk x15, #0x800, lsl #48
-  .inst 0x0020108f //  5981 ldz z8, [e+7936]                             s_times_a.py:48
-  add x12, x8, #3904
-  movk x12, #0xa00, lsl #48
-  .inst 0x0020108c //  5982 ldz z10, [e+9888]                            s_times_a.py:48
-  add x9, x15, #3904
-  movk x9, #0xc00, lsl #48
-  .inst 0x00201089 //  5983 ldz z12, [e+11840]                           s_times_a.py:48
-  add x11, x9, #1952
-  movk x11, #0xe00, lsl #48
-  .inst 0x0020108b //  5984 ldz z14, [e+13792]                           s_times_a.py:48
-  add x7, x9, #3904
-  movk x7, #0x1000, lsl #48
-  .inst 0x00201087 //  5985 ldz z16, [e+15744]                           s_times_a.py:48
-  add x5, x7, #1952
-  movk x5, #0x1200, lsl #48
-  .inst 0x00201085 //  5986 ldz z18, [e+17696]                           s_times_a.py:48
-  add x13, x7, #3904
-  movk x13, #0x1400, lsl #48
-  .inst 0x0020108d //  5987 ldz z20, [e+19648]                           s_times_a.py:48
-  add x6, x5, #3904
-  movk x6, #0x1600, lsl #48
-  .inst 0x00201086 //  5988 ldz z22, [e+21600]                           s_times_a.py:48
-  add x10, x13, #3904
-  movk x10, #0x1800, lsl #48
-  .inst 0x0020108a //  5989 ldz z24, [e+23552]                           s_times_a.py:48
-  add x14, x6, #3904
-  movk x14, #0x1a00, lsl #48
-  .inst 0x0020108e //  5990 ldz z26, [e+25504]                           s_times_a.py:48
-  add x16, x10, #3904
-  movk x16, #0x1c00, lsl #48
-  .inst 0x00201090 //  5991 ldz z28, [e+27456]                           s_times_a.py:48
-  add x8, x14, #3904
-  movk x8, #0x1e00, lsl #48
-  .inst 0x00201088 //  5992 ldz z30, [e+29408]                           s_times_a.py:48
-  add x15, x16, #3904
-  movk x15, #0x2000, lsl #48
-  .inst 0x0020108f //  5993 ldz z32, [e+31360]                           s_times_a.py:48
-  add x12, x8, #3904
-  movk x12, #0x2200, lsl #48
-  .inst 0x0020108c //  5994 ldz z34, [e+33312]                           s_times_a.py:48
-  add x9, x15, #3904
-  movk x9, #0x2400, lsl #48
-  .inst 0x00201089 //  5995 ldz z36, [e+35264]                           s_times_a.py:48
-  add x11, x9, #1952
-  movk x11, #0x2600, lsl #48
-  .inst 0x0020108b //  5996 ldz z38, [e+37216]                           s_times_a.py:48
-  add x7, x9, #3904
-  movk x7, #0x2800, lsl #48
-  .inst 0x00201087 //  5997 ldz z40, [e+39168]                           s_times_a.py:48
-  add x5, x7, #1952
-  movk x5, #0x2a00, lsl #48
-  .inst 0x00201085 //  5998 ldz z42, [e+41120]                           s_times_a.py:48
-  add x13, x7, #3904
-  movk x13, #0x2c00, lsl #48
-  .inst 0x0020108d //  5999 ldz z44, [e+43072]                           s_times_a.py:48
-  add x6, x2, #64
-  .inst 0x00201006 //  5988 ldx x0, [a+64]                               s_times_a.py:51
-  add x10, x5, #3904
-  movk x10, #0x2e00, lsl #48
-  .inst 0x0020108a //  6000 ldz z46, [e+45024]                           s_times_a.py:48
-  add x14, x4, #0
-  movk x14, #0x4000, lsl #48
-  .inst 0x0020102e //  5989 ldy y0,y1, [scratch]                         layout.py:101
-  add x16, x13, #3904
-  movk x16, #0x3000, lsl #48
-  .inst 0x00201090 //  6001 ldz z48, [e+46976]                           s_times_a.py:48
-  add x8, x10, #3904
-  movk x8, #0x3200, lsl #48
-  .inst 0x00201088 //  6002 ldz z50, [e+48928]                           s_times_a.py:48
-  add x15, x2, #128
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  5991 ldx x1, [a+128]                              s_times_a.py:51
-  add x12, x16, #3904
-  movk x12, #0x3400, lsl #48
-  .inst 0x0020108c //  6003 ldz z52, [e+50880]                           s_times_a.py:48
-  add x9, x2, #2016
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  5992 ldx x2, [a+2016]                             s_times_a.py:51
-  add x11, x8, #3904
-  movk x11, #0x3600, lsl #48
-  .inst 0x0020108b //  6004 ldz z54, [e+52832]                           s_times_a.py:48
-  add x7, x12, #3904
-  movk x7, #0x3800, lsl #48
-  .inst 0x00201087 //  6005 ldz z56, [e+54784]                           s_times_a.py:48
-  add x5, x2, #2080
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  5994 ldx x3, [a+2080]                             s_times_a.py:51
-  add x13, x7, #1952
-  movk x13, #0x3a00, lsl #48
-  .inst 0x0020108d //  6006 ldz z58, [e+56736]                           s_times_a.py:48
-  add x6, x7, #3904
-  movk x6, #0x3c00, lsl #48
-  .inst 0x00201086 //  6007 ldz z60, [e+58688]                           s_times_a.py:48
-  add x10, x6, #1952
-  movk x10, #0x3e00, lsl #48
-  .inst 0x0020108a //  6008 ldz z62, [e+60640]                           s_times_a.py:48
-  movz x14, #0x10, lsl #16
-  .inst 0x002011ce //  6009 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
-  movz x16, #0x1, lsl #16
-  movk x16, #0xa000, lsl #32
-  .inst 0x002011d0 //  6013 mac16 z[0::2] += x[64]{:16} (*) y[0]         s_times_a.py:51
-  movz x8, #0x40
-  movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //  6017 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:51
-  add x15, x2, #3968
-  add x12, x4, #128
-  movk x12, #0x4000, lsl #48
-  sub x9, x8, #240, lsl #12
-  movk x9, #0xa000, lsl #32
-  movz x11, #0x1e7
-  4: // for i0 < 487
-    .inst 0x0020100f //  6000 ldx x0, [a+3904*i0+3968]                     s_times_a.py:51
-    .inst 0x002011c9 //  6021 mac16 z[0::2] += x[192]{:16} (*) y[64]       s_times_a.py:51
-    .inst 0x0020102c //  6001 ldy y0,y1, [scratch+128*i0+128]              layout.py:101
-    add x7, x15, #64
-    movk x7, #0x100, lsl #48
-    .inst 0x00201007 //  6003 ldx x1, [a+3904*i0+4032]                     s_times_a.py:51
-    add x5, x15, #1952
-    movk x5, #0x200, lsl #48
-    .inst 0x00201005 //  6004 ldx x2, [a+3904*i0+5920]                     s_times_a.py:51
-    .inst 0x002011ce //  6025 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
-    .inst 0x002011d0 //  6029 mac16 z[0::2] += x[64]{:16} (*) y[0]         s_times_a.py:51
-    add x13, x15, #2016
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //  6006 ldx x3, [a+3904*i0+5984]                     s_times_a.py:51
-    .inst 0x002011c8 //  6033 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:51
-    add x15, x15, #3904
-    add x12, x12, #128
-  subs x11, x11, #1
-  b.ne 4b
-  .inst 0x002011c9 // 13813 mac16 z[0::2] += x[192]{:16} (*) y[64]       s_times_a.py:51
-  add x6, x0, #64
-  movk x6, #0x100, lsl #48
-  .inst 0x002010a6 // 13819 stz z1, [out+64]                             s_times_a.py:54
-  add x10, x0, #2016
-  movk x10, #0x300, lsl #48
-  .inst 0x002010aa // 13820 stz z3, [out+2016]                           s_times_a.py:54
-  add x11, x0, #3968
-  movk x11, #0x500, lsl #48
-  .inst 0x002010ab // 13821 stz z5, [out+3968]                           s_times_a.py:54
-  add x15, x10, #3904
-  movk x15, #0x700, lsl #48
-  .inst 0x002010af // 13822 stz z7, [out+5920]                           s_times_a.py:54
-  add x12, x11, #3904
-  movk x12, #0x900, lsl #48
-  .inst 0x002010ac // 13823 stz z9, [out+7872]                           s_times_a.py:54
-  add x7, x12, #1952
-  movk x7, #0xb00, lsl #48
-  .inst 0x002010a7 // 13824 stz z11, [out+9824]                          s_times_a.py:54
-  add x5, x12, #3904
-  movk x5, #0xd00, lsl #48
-  .inst 0x002010a5 // 13825 stz z13, [out+11776]                         s_times_a.py:54
-  add x14, x5, #1952
-  movk x14, #0xf00, lsl #48
-  .inst 0x002010ae // 13826 stz z15, [out+13728]                         s_times_a.py:54
-  add x16, x5, #3904
-  movk x16, #0x1100, lsl #48
-  .inst 0x002010b0 // 13827 stz z17, [out+15680]                         s_times_a.py:54
-  add x13, x14, #3904
-  movk x13, #0x1300, lsl #48
-  .inst 0x002010ad // 13828 stz z19, [out+17632]                         s_times_a.py:54
-  add x8, x16, #3904
-  movk x8, #0x1500, lsl #48
-  .inst 0x002010a8 // 13829 stz z21, [out+19584]                         s_times_a.py:54
-  add x9, x8, #1952
-  movk x9, #0x1700, lsl #48
-  .inst 0x002010a9 // 13830 stz z23, [out+21536]                         s_times_a.py:54
-  add x6, x8, #3904
-  movk x6, #0x1900, lsl #48
-  .inst 0x002010a6 // 13831 stz z25, [out+23488]                         s_times_a.py:54
-  add x10, x6, #1952
-  movk x10, #0x1b00, lsl #48
-  .inst 0x002010aa // 13832 stz z27, [out+25440]                         s_times_a.py:54
-  add x11, x6, #3904
-  movk x11, #0x1d00, lsl #48
-  .inst 0x002010ab // 13833 stz z29, [out+27392]                         s_times_a.py:54
-  add x15, x10, #3904
-  movk x15, #0x1f00, lsl #48
-  .inst 0x002010af // 13834 stz z31, [out+29344]                         s_times_a.py:54
-  add x12, x11, #3904
-  movk x12, #0x2100, lsl #48
-  .inst 0x002010ac // 13835 stz z33, [out+31296]                         s_times_a.py:54
-  add x7, x12, #1952
-  movk x7, #0x2300, lsl #48
-  .inst 0x002010a7 // 13836 stz z35, [out+33248]                         s_times_a.py:54
-  add x5, x12, #3904
-  movk x5, #0x2500, lsl #48
-  .inst 0x002010a5 // 13837 stz z37, [out+35200]                         s_times_a.py:54
-  add x14, x5, #1952
-  movk x14, #0x2700, lsl #48
-  .inst 0x002010ae // 13838 stz z39, [out+37152]                         s_times_a.py:54
-  add x16, x5, #3904
-  movk x16, #0x2900, lsl #48
-  .inst 0x002010b0 // 13839 stz z41, [out+39104]                         s_times_a.py:54
-  add x13, x14, #3904
-  movk x13, #0x2b00, lsl #48
-  .inst 0x002010ad // 13840 stz z43, [out+41056]                         s_times_a.py:54
-  add x8, x16, #3904
-  movk x8, #0x2d00, lsl #48
-  .inst 0x002010a8 // 13841 stz z45, [out+43008]                         s_times_a.py:54
-  add x9, x8, #1952
-  movk x9, #0x2f00, lsl #48
-  .inst 0x002010a9 // 13842 stz z47, [out+44960]                         s_times_a.py:54
-  add x6, x8, #3904
-  movk x6, #0x3100, lsl #48
-  .inst 0x002010a6 // 13843 stz z49, [out+46912]                         s_times_a.py:54
-  add x10, x6, #1952
-  movk x10, #0x3300, lsl #48
-  .inst 0x002010aa // 13844 stz z51, [out+48864]                         s_times_a.py:54
-  add x11, x6, #3904
-  movk x11, #0x3500, lsl #48
-  .inst 0x002010ab // 13845 stz z53, [out+50816]                         s_times_a.py:54
-  add x15, x10, #3904
-  movk x15, #0x3700, lsl #48
-  .inst 0x002010af // 13846 stz z55, [out+52768]                         s_times_a.py:54
-  add x12, x11, #3904
-  movk x12, #0x3900, lsl #48
-  .inst 0x002010ac // 13847 stz z57, [out+54720]                         s_times_a.py:54
-  add x7, x12, #1952
-  movk x7, #0x3b00, lsl #48
-  .inst 0x002010a7 // 13848 stz z59, [out+56672]                         s_times_a.py:54
-  add x5, x12, #3904
-  movk x5, #0x3d00, lsl #48
-  .inst 0x002010a5 // 13849 stz z61, [out+58624]                         s_times_a.py:54
-  add x14, x5, #1952
-  movk x14, #0x3f00, lsl #48
-  .inst 0x002010ae // 13850 stz z63, [out+60576]                         s_times_a.py:54
-  add x16, x0, #128
-  .inst 0x002010b0 // 13851 stz z0, [out+128]                            s_times_a.py:54
-  add x13, x0, #2080
-  movk x13, #0x200, lsl #48
-  .inst 0x002010ad // 13852 stz z2, [out+2080]                           s_times_a.py:54
-  add x8, x0, #4032
-  movk x8, #0x400, lsl #48
-  .inst 0x002010a8 // 13853 stz z4, [out+4032]                           s_times_a.py:54
-  add x9, x8, #1952
-  movk x9, #0x600, lsl #48
-  .inst 0x002010a9 // 13854 stz z6, [out+5984]                           s_times_a.py:54
-  add x6, x8, #3904
-  movk x6, #0x800, lsl #48
-  .inst 0x002010a6 // 13855 stz z8, [out+7936]                           s_times_a.py:54
-  add x10, x6, #1952
-  movk x10, #0xa00, lsl #48
-  .inst 0x002010aa // 13856 stz z10, [out+9888]                          s_times_a.py:54
-  add x11, x6, #3904
-  movk x11, #0xc00, lsl #48
-  .inst 0x002010ab // 13857 stz z12, [out+11840]                         s_times_a.py:54
-  add x15, x10, #3904
-  movk x15, #0xe00, lsl #48
-  .inst 0x002010af // 13858 stz z14, [out+13792]                         s_times_a.py:54
-  add x12, x11, #3904
-  movk x12, #0x1000, lsl #48
-  .inst 0x002010ac // 13859 stz z16, [out+15744]                         s_times_a.py:54
-  add x7, x12, #1952
-  movk x7, #0x1200, lsl #48
-  .inst 0x002010a7 // 13860 stz z18, [out+17696]                         s_times_a.py:54
-  add x5, x12, #3904
-  movk x5, #0x1400, lsl #48
-  .inst 0x002010a5 // 13861 stz z20, [out+19648]                         s_times_a.py:54
-  add x14, x5, #1952
-  movk x14, #0x1600, lsl #48
-  .inst 0x002010ae // 13862 stz z22, [out+21600]                         s_times_a.py:54
-  add x16, x5, #3904
-  movk x16, #0x1800, lsl #48
-  .inst 0x002010b0 // 13863 stz z24, [out+23552]                         s_times_a.py:54
-  add x13, x14, #3904
-  movk x13, #0x1a00, lsl #48
-  .inst 0x002010ad // 13864 stz z26, [out+25504]                         s_times_a.py:54
-  add x8, x16, #3904
-  movk x8, #0x1c00, lsl #48
-  .inst 0x002010a8 // 13865 stz z28, [out+27456]                         s_times_a.py:54
-  add x9, x8, #1952
-  movk x9, #0x1e00, lsl #48
-  .inst 0x002010a9 // 13866 stz z30, [out+29408]                         s_times_a.py:54
-  add x6, x8, #3904
-  movk x6, #0x2000, lsl #48
-  .inst 0x002010a6 // 13867 stz z32, [out+31360]                         s_times_a.py:54
-  add x10, x6, #1952
-  movk x10, #0x2200, lsl #48
-  .inst 0x002010aa // 13868 stz z34, [out+33312]                         s_times_a.py:54
-  add x11, x6, #3904
-  movk x11, #0x2400, lsl #48
-  .inst 0x002010ab // 13869 stz z36, [out+35264]                         s_times_a.py:54
-  add x15, x10, #3904
-  movk x15, #0x2600, lsl #48
-  .inst 0x002010af // 13870 stz z38, [out+37216]                         s_times_a.py:54
-  add x12, x11, #3904
-  movk x12, #0x2800, lsl #48
-  .inst 0x002010ac // 13871 stz z40, [out+39168]                         s_times_a.py:54
-  add x7, x12, #1952
-  movk x7, #0x2a00, lsl #48
-  .inst 0x002010a7 // 13872 stz z42, [out+41120]                         s_times_a.py:54
-  add x5, x12, #3904
-  movk x5, #0x2c00, lsl #48
-  .inst 0x002010a5 // 13873 stz z44, [out+43072]                         s_times_a.py:54
-  add x14, x5, #1952
-  movk x14, #0x2e00, lsl #48
-  .inst 0x002010ae // 13874 stz z46, [out+45024]                         s_times_a.py:54
-  add x16, x5, #3904
-  movk x16, #0x3000, lsl #48
-  .inst 0x002010b0 // 13875 stz z48, [out+46976]                         s_times_a.py:54
-  add x13, x14, #3904
-  movk x13, #0x3200, lsl #48
-  .inst 0x002010ad // 13876 stz z50, [out+48928]                         s_times_a.py:54
-  add x8, x16, #3904
-  movk x8, #0x3400, lsl #48
-  .inst 0x002010a8 // 13877 stz z52, [out+50880]                         s_times_a.py:54
-  add x9, x8, #1952
-  movk x9, #0x3600, lsl #48
-  .inst 0x002010a9 // 13878 stz z54, [out+52832]                         s_times_a.py:54
-  add x6, x8, #3904
-  movk x6, #0x3800, lsl #48
-  .inst 0x002010a6 // 13879 stz z56, [out+54784]                         s_times_a.py:54
-  add x10, x6, #1952
-  movk x10, #0x3a00, lsl #48
-  .inst 0x002010aa // 13880 stz z58, [out+56736]                         s_times_a.py:54
-  add x11, x6, #3904
-  movk x11, #0x3c00, lsl #48
-  .inst 0x002010ab // 13881 stz z60, [out+58688]                         s_times_a.py:54
-  add x15, x10, #3904
-  movk x15, #0x3e00, lsl #48
-  .inst 0x002010af // 13882 stz z62, [out+60640]                         s_times_a.py:54
-  movz x12, #0xe
-  5: // for i0 < 14
     movz x5, #0x7a0
     movk x5, #0x100, lsl #48
-    add x7, x3, x5
-    movz x14, #0x80
-    msub x7, x12, x14, x7
-    .inst 0x00201087 // 13883 ldz z1, [e+128*i0+160]                       s_times_a.py:48
-    add x16, x7, #1952
-    movk x16, #0x300, lsl #48
-    .inst 0x00201090 // 13884 ldz z3, [e+128*i0+2112]                      s_times_a.py:48
-    add x13, x7, #3904
-    movk x13, #0x500, lsl #48
-    .inst 0x0020108d // 13885 ldz z5, [e+128*i0+4064]                      s_times_a.py:48
-    add x8, x13, #1952
-    movk x8, #0x700, lsl #48
-    .inst 0x00201088 // 13886 ldz z7, [e+128*i0+6016]                      s_times_a.py:48
-    add x9, x13, #3904
-    movk x9, #0x900, lsl #48
-    .inst 0x00201089 // 13887 ldz z9, [e+128*i0+7968]                      s_times_a.py:48
-    add x6, x8, #3904
-    movk x6, #0xb00, lsl #48
-    .inst 0x00201086 // 13888 ldz z11, [e+128*i0+9920]                     s_times_a.py:48
-    add x10, x9, #3904
-    movk x10, #0xd00, lsl #48
-    .inst 0x0020108a // 13889 ldz z13, [e+128*i0+11872]                    s_times_a.py:48
-    add x11, x6, #3904
-    movk x11, #0xf00, lsl #48
-    .inst 0x0020108b // 13890 ldz z15, [e+128*i0+13824]                    s_times_a.py:48
-    add x15, x10, #3904
-    movk x15, #0x1100, lsl #48
-    .inst 0x0020108f // 13891 ldz z17, [e+128*i0+15776]                    s_times_a.py:48
-    add x5, x11, #3904
-    movk x5, #0x1300, lsl #48
-    .inst 0x00201085 // 13892 ldz z19, [e+128*i0+17728]                    s_times_a.py:48
-    add x14, x15, #3904
-    movk x14, #0x1500, lsl #48
-    .inst 0x0020108e // 13893 ldz z21, [e+128*i0+19680]                    s_times_a.py:48
-    add x7, x5, #3904
-    movk x7, #0x1700, lsl #48
-    .inst 0x00201087 // 13894 ldz z23, [e+128*i0+21632]                    s_times_a.py:48
-    add x16, x14, #3904
-    movk x16, #0x1900, lsl #48
-    .inst 0x00201090 // 13895 ldz z25, [e+128*i0+23584]                    s_times_a.py:48
-    add x13, x7, #3904
-    movk x13, #0x1b00, lsl #48
-    .inst 0x0020108d // 13896 ldz z27, [e+128*i0+25536]                    s_times_a.py:48
+    add x16, x1, x5
+    movz x6, #0x40
+    msub x16, x15, x6, x16
+    .inst 0x00201090 //    48 ldz z1, [s+64*i0+32]                 products.py:35 > transposition.py:15
+    add x7, x16, #1952
+    movk x7, #0x300, lsl #48
+    .inst 0x00201087 //    49 ldz z3, [s+64*i0+1984]               products.py:35 > transposition.py:15
     add x8, x16, #3904
-    movk x8, #0x1d00, lsl #48
-    .inst 0x00201088 // 13897 ldz z29, [e+128*i0+27488]                    s_times_a.py:48
-    add x9, x8, #1952
-    movk x9, #0x1f00, lsl #48
-    .inst 0x00201089 // 13898 ldz z31, [e+128*i0+29440]                    s_times_a.py:48
-    add x6, x8, #3904
-    movk x6, #0x2100, lsl #48
-    .inst 0x00201086 // 13899 ldz z33, [e+128*i0+31392]                    s_times_a.py:48
-    add x10, x6, #1952
-    movk x10, #0x2300, lsl #48
-    .inst 0x0020108a // 13900 ldz z35, [e+128*i0+33344]                    s_times_a.py:48
-    add x11, x6, #3904
-    movk x11, #0x2500, lsl #48
-    .inst 0x0020108b // 13901 ldz z37, [e+128*i0+35296]                    s_times_a.py:48
-    add x15, x10, #3904
-    movk x15, #0x2700, lsl #48
-    .inst 0x0020108f // 13902 ldz z39, [e+128*i0+37248]                    s_times_a.py:48
-    add x5, x11, #3904
+    movk x8, #0x500, lsl #48
+    .inst 0x00201088 //    50 ldz z5, [s+64*i0+3936]               products.py:35 > transposition.py:15
+    add x9, x7, #3904
+    movk x9, #0x700, lsl #48
+    .inst 0x00201089 //    51 ldz z7, [s+64*i0+5888]               products.py:35 > transposition.py:15
+    add x10, x8, #3904
+    movk x10, #0x900, lsl #48
+    .inst 0x0020108a //    52 ldz z9, [s+64*i0+7840]               products.py:35 > transposition.py:15
+    add x11, x9, #3904
+    movk x11, #0xb00, lsl #48
+    .inst 0x0020108b //    53 ldz z11, [s+64*i0+9792]              products.py:35 > transposition.py:15
+    add x14, x10, #3904
+    movk x14, #0xd00, lsl #48
+    .inst 0x0020108e //    54 ldz z13, [s+64*i0+11744]             products.py:35 > transposition.py:15
+    add x12, x11, #3904
+    movk x12, #0xf00, lsl #48
+    .inst 0x0020108c //    55 ldz z15, [s+64*i0+13696]             products.py:35 > transposition.py:15
+    add x13, x14, #3904
+    movk x13, #0x1100, lsl #48
+    .inst 0x0020108d //    56 ldz z17, [s+64*i0+15648]             products.py:35 > transposition.py:15
+    add x5, x12, #3904
+    movk x5, #0x1300, lsl #48
+    .inst 0x00201085 //    57 ldz z19, [s+64*i0+17600]             products.py:35 > transposition.py:15
+    add x6, x13, #3904
+    movk x6, #0x1500, lsl #48
+    .inst 0x00201086 //    58 ldz z21, [s+64*i0+19552]             products.py:35 > transposition.py:15
+    add x16, x5, #3904
+    movk x16, #0x1700, lsl #48
+    .inst 0x00201090 //    59 ldz z23, [s+64*i0+21504]             products.py:35 > transposition.py:15
+    add x7, x6, #3904
+    movk x7, #0x1900, lsl #48
+    .inst 0x00201087 //    60 ldz z25, [s+64*i0+23456]             products.py:35 > transposition.py:15
+    add x8, x7, #1952
+    movk x8, #0x1b00, lsl #48
+    .inst 0x00201088 //    61 ldz z27, [s+64*i0+25408]             products.py:35 > transposition.py:15
+    add x9, x7, #3904
+    movk x9, #0x1d00, lsl #48
+    .inst 0x00201089 //    62 ldz z29, [s+64*i0+27360]             products.py:35 > transposition.py:15
+    add x10, x8, #3904
+    movk x10, #0x1f00, lsl #48
+    .inst 0x0020108a //    63 ldz z31, [s+64*i0+29312]             products.py:35 > transposition.py:15
+    add x11, x9, #3904
+    movk x11, #0x2100, lsl #48
+    .inst 0x0020108b //    64 ldz z33, [s+64*i0+31264]             products.py:35 > transposition.py:15
+    add x14, x10, #3904
+    movk x14, #0x2300, lsl #48
+    .inst 0x0020108e //    65 ldz z35, [s+64*i0+33216]             products.py:35 > transposition.py:15
+    add x12, x11, #3904
+    movk x12, #0x2500, lsl #48
+    .inst 0x0020108c //    66 ldz z37, [s+64*i0+35168]             products.py:35 > transposition.py:15
+    add x13, x12, #1952
+    movk x13, #0x2700, lsl #48
+    .inst 0x0020108d //    67 ldz z39, [s+64*i0+37120]             products.py:35 > transposition.py:15
+    add x5, x12, #3904
     movk x5, #0x2900, lsl #48
-    .inst 0x00201085 // 13903 ldz z41, [e+128*i0+39200]                    s_times_a.py:48
-    add x14, x5, #1952
-    movk x14, #0x2b00, lsl #48
-    .inst 0x0020108e // 13904 ldz z43, [e+128*i0+41152]                    s_times_a.py:48
-    add x7, x5, #3904
-    movk x7, #0x2d00, lsl #48
-    .inst 0x00201087 // 13905 ldz z45, [e+128*i0+43104]                    s_times_a.py:48
-    add x16, x7, #1952
-    movk x16, #0x2f00, lsl #48
-    .inst 0x00201090 // 13906 ldz z47, [e+128*i0+45056]                    s_times_a.py:48
-    add x13, x7, #3904
-    movk x13, #0x3100, lsl #48
-    .inst 0x0020108d // 13907 ldz z49, [e+128*i0+47008]                    s_times_a.py:48
-    add x8, x13, #1952
-    movk x8, #0x3300, lsl #48
-    .inst 0x00201088 // 13908 ldz z51, [e+128*i0+48960]                    s_times_a.py:48
-    add x9, x13, #3904
-    movk x9, #0x3500, lsl #48
-    .inst 0x00201089 // 13909 ldz z53, [e+128*i0+50912]                    s_times_a.py:48
-    add x6, x8, #3904
-    movk x6, #0x3700, lsl #48
-    .inst 0x00201086 // 13910 ldz z55, [e+128*i0+52864]                    s_times_a.py:48
-    add x10, x9, #3904
-    movk x10, #0x3900, lsl #48
-    .inst 0x0020108a // 13911 ldz z57, [e+128*i0+54816]                    s_times_a.py:48
-    add x11, x6, #3904
-    movk x11, #0x3b00, lsl #48
-    .inst 0x0020108b // 13912 ldz z59, [e+128*i0+56768]                    s_times_a.py:48
-    add x15, x10, #3904
-    movk x15, #0x3d00, lsl #48
-    .inst 0x0020108f // 13913 ldz z61, [e+128*i0+58720]                    s_times_a.py:48
-    add x5, x11, #3904
+    .inst 0x00201085 //    68 ldz z41, [s+64*i0+39072]             products.py:35 > transposition.py:15
+    add x6, x5, #1952
+    movk x6, #0x2b00, lsl #48
+    .inst 0x00201086 //    69 ldz z43, [s+64*i0+41024]             products.py:35 > transposition.py:15
+    add x16, x5, #3904
+    movk x16, #0x2d00, lsl #48
+    .inst 0x00201090 //    70 ldz z45, [s+64*i0+42976]             products.py:35 > transposition.py:15
+    add x7, x6, #3904
+    movk x7, #0x2f00, lsl #48
+    .inst 0x00201087 //    71 ldz z47, [s+64*i0+44928]             products.py:35 > transposition.py:15
+    add x8, x16, #3904
+    movk x8, #0x3100, lsl #48
+    .inst 0x00201088 //    72 ldz z49, [s+64*i0+46880]             products.py:35 > transposition.py:15
+    add x9, x7, #3904
+    movk x9, #0x3300, lsl #48
+    .inst 0x00201089 //    73 ldz z51, [s+64*i0+48832]             products.py:35 > transposition.py:15
+    add x10, x8, #3904
+    movk x10, #0x3500, lsl #48
+    .inst 0x0020108a //    74 ldz z53, [s+64*i0+50784]             products.py:35 > transposition.py:15
+    add x11, x9, #3904
+    movk x11, #0x3700, lsl #48
+    .inst 0x0020108b //    75 ldz z55, [s+64*i0+52736]             products.py:35 > transposition.py:15
+    add x14, x10, #3904
+    movk x14, #0x3900, lsl #48
+    .inst 0x0020108e //    76 ldz z57, [s+64*i0+54688]             products.py:35 > transposition.py:15
+    add x12, x11, #3904
+    movk x12, #0x3b00, lsl #48
+    .inst 0x0020108c //    77 ldz z59, [s+64*i0+56640]             products.py:35 > transposition.py:15
+    add x13, x14, #3904
+    movk x13, #0x3d00, lsl #48
+    .inst 0x0020108d //    78 ldz z61, [s+64*i0+58592]             products.py:35 > transposition.py:15
+    add x5, x12, #3904
     movk x5, #0x3f00, lsl #48
-    .inst 0x00201085 // 13914 ldz z63, [e+128*i0+60672]                    s_times_a.py:48
-    sub x14, x7, #1920
+    .inst 0x00201085 //    79 ldz z63, [s+64*i0+60544]             products.py:35 > transposition.py:15
+    movz x6, #0x1000
+    movk x6, #0x410, lsl #16
+    add x16, x4, #1024
+    add x16, x16, #15, lsl #12
+    movz x7, #0x800
+    msub x16, x15, x7, x16
+    movz x8, #0x20
+    3: // for i1 < 32
+      .inst 0x00201126 //    80 extrv x[0] = z[1::2, 0] ...          products.py:35 > transposition.py:17
+      .inst 0x00201050 //    96 stx x0, [scratch+2048*i0+64*i1+1024] products.py:35 > bands.py:57
+      add x6, x6, #512, lsl #12
+      add x16, x16, #64
+    subs x8, x8, #1
+    b.ne 3b
+  subs x15, x15, #1
+  b.ne 2b
+  .inst 0x00201083 //  2084 ldz z0, [e]                          products.py:35 > bands.py:15
+  add x15, x3, #1952
+  movk x15, #0x200, lsl #48
+  .inst 0x0020108f //  2085 ldz z2, [e+1952]                     products.py:35 > bands.py:15
+  add x9, x3, #3904
+  movk x9, #0x400, lsl #48
+  .inst 0x00201089 //  2086 ldz z4, [e+3904]                     products.py:35 > bands.py:15
+  add x10, x9, #1952
+  movk x10, #0x600, lsl #48
+  .inst 0x0020108a //  2087 ldz z6, [e+5856]                     products.py:35 > bands.py:15
+  add x11, x9, #3904
+  movk x11, #0x800, lsl #48
+  .inst 0x0020108b //  2088 ldz z8, [e+7808]                     products.py:35 > bands.py:15
+  add x14, x10, #3904
+  movk x14, #0xa00, lsl #48
+  .inst 0x0020108e //  2089 ldz z10, [e+9760]                    products.py:35 > bands.py:15
+  add x12, x11, #3904
+  movk x12, #0xc00, lsl #48
+  .inst 0x0020108c //  2090 ldz z12, [e+11712]                   products.py:35 > bands.py:15
+  add x13, x12, #1952
+  movk x13, #0xe00, lsl #48
+  .inst 0x0020108d //  2091 ldz z14, [e+13664]                   products.py:35 > bands.py:15
+  add x5, x12, #3904
+  movk x5, #0x1000, lsl #48
+  .inst 0x00201085 //  2092 ldz z16, [e+15616]                   products.py:35 > bands.py:15
+  add x7, x5, #1952
+  movk x7, #0x1200, lsl #48
+  .inst 0x00201087 //  2093 ldz z18, [e+17568]                   products.py:35 > bands.py:15
+  add x8, x5, #3904
+  movk x8, #0x1400, lsl #48
+  .inst 0x00201088 //  2094 ldz z20, [e+19520]                   products.py:35 > bands.py:15
+  add x6, x7, #3904
+  movk x6, #0x1600, lsl #48
+  .inst 0x00201086 //  2095 ldz z22, [e+21472]                   products.py:35 > bands.py:15
+  add x16, x8, #3904
+  movk x16, #0x1800, lsl #48
+  .inst 0x00201090 //  2096 ldz z24, [e+23424]                   products.py:35 > bands.py:15
+  add x15, x6, #3904
+  movk x15, #0x1a00, lsl #48
+  .inst 0x0020108f //  2097 ldz z26, [e+25376]                   products.py:35 > bands.py:15
+  add x9, x16, #3904
+  movk x9, #0x1c00, lsl #48
+  .inst 0x00201089 //  2098 ldz z28, [e+27328]                   products.py:35 > bands.py:15
+  add x10, x9, #1952
+  movk x10, #0x1e00, lsl #48
+  .inst 0x0020108a //  2099 ldz z30, [e+29280]                   products.py:35 > bands.py:15
+  add x11, x9, #3904
+  movk x11, #0x2000, lsl #48
+  .inst 0x0020108b //  2100 ldz z32, [e+31232]                   products.py:35 > bands.py:15
+  add x14, x10, #3904
+  movk x14, #0x2200, lsl #48
+  .inst 0x0020108e //  2101 ldz z34, [e+33184]                   products.py:35 > bands.py:15
+  add x12, x11, #3904
+  movk x12, #0x2400, lsl #48
+  .inst 0x0020108c //  2102 ldz z36, [e+35136]                   products.py:35 > bands.py:15
+  add x13, x12, #1952
+  movk x13, #0x2600, lsl #48
+  .inst 0x0020108d //  2103 ldz z38, [e+37088]                   products.py:35 > bands.py:15
+  add x5, x12, #3904
+  movk x5, #0x2800, lsl #48
+  .inst 0x00201085 //  2104 ldz z40, [e+39040]                   products.py:35 > bands.py:15
+  add x7, x5, #1952
+  movk x7, #0x2a00, lsl #48
+  .inst 0x00201087 //  2105 ldz z42, [e+40992]                   products.py:35 > bands.py:15
+  add x8, x5, #3904
+  movk x8, #0x2c00, lsl #48
+  .inst 0x00201088 //  2106 ldz z44, [e+42944]                   products.py:35 > bands.py:15
+  add x6, x7, #3904
+  movk x6, #0x2e00, lsl #48
+  .inst 0x00201086 //  2107 ldz z46, [e+44896]                   products.py:35 > bands.py:15
+  add x16, x8, #3904
+  movk x16, #0x3000, lsl #48
+  .inst 0x00201090 //  2108 ldz z48, [e+46848]                   products.py:35 > bands.py:15
+  add x15, x6, #3904
+  movk x15, #0x3200, lsl #48
+  .inst 0x0020108f //  2109 ldz z50, [e+48800]                   products.py:35 > bands.py:15
+  add x9, x16, #3904
+  movk x9, #0x3400, lsl #48
+  .inst 0x00201089 //  2110 ldz z52, [e+50752]                   products.py:35 > bands.py:15
+  add x10, x9, #1952
+  movk x10, #0x3600, lsl #48
+  .inst 0x0020108a //  2111 ldz z54, [e+52704]                   products.py:35 > bands.py:15
+  add x11, x9, #3904
+  movk x11, #0x3800, lsl #48
+  .inst 0x0020108b //  2112 ldz z56, [e+54656]                   products.py:35 > bands.py:15
+  add x14, x10, #3904
+  movk x14, #0x3a00, lsl #48
+  .inst 0x0020108e //  2113 ldz z58, [e+56608]                   products.py:35 > bands.py:15
+  add x12, x11, #3904
+  movk x12, #0x3c00, lsl #48
+  .inst 0x0020108c //  2114 ldz z60, [e+58560]                   products.py:35 > bands.py:15
+  add x13, x12, #1952
+  movk x13, #0x3e00, lsl #48
+  .inst 0x0020108d //  2115 ldz z62, [e+60512]                   products.py:35 > bands.py:15
+  add x5, x2, #0
+  add x7, x4, #0
+  movz x8, #0xa000, lsl #32
+  movz x6, #0x3d0
+  4: // for i0 < 976
+    .inst 0x00201005 //  2104 ldx x0, [a+1952*i0]                  products.py:35 > bands.py:19
+    .inst 0x00201027 //  2105 ldy y0, [scratch+64*i0]              products.py:35 > transposition.py:23
+    .inst 0x002011c8 //  2116 mac16 z[0::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    add x5, x5, #1952
+    add x7, x7, #64
+  subs x6, x6, #1
+  b.ne 4b
+  .inst 0x002010a0 //  6026 stz z0, [out]                        products.py:35 > bands.py:23
+  add x16, x0, #1952
+  movk x16, #0x200, lsl #48
+  .inst 0x002010b0 //  6027 stz z2, [out+1952]                   products.py:35 > bands.py:23
+  add x15, x0, #3904
+  movk x15, #0x400, lsl #48
+  .inst 0x002010af //  6028 stz z4, [out+3904]                   products.py:35 > bands.py:23
+  add x9, x15, #1952
+  movk x9, #0x600, lsl #48
+  .inst 0x002010a9 //  6029 stz z6, [out+5856]                   products.py:35 > bands.py:23
+  add x10, x15, #3904
+  movk x10, #0x800, lsl #48
+  .inst 0x002010aa //  6030 stz z8, [out+7808]                   products.py:35 > bands.py:23
+  add x11, x9, #3904
+  movk x11, #0xa00, lsl #48
+  .inst 0x002010ab //  6031 stz z10, [out+9760]                  products.py:35 > bands.py:23
+  add x14, x10, #3904
+  movk x14, #0xc00, lsl #48
+  .inst 0x002010ae //  6032 stz z12, [out+11712]                 products.py:35 > bands.py:23
+  add x12, x11, #3904
+  movk x12, #0xe00, lsl #48
+  .inst 0x002010ac //  6033 stz z14, [out+13664]                 products.py:35 > bands.py:23
+  add x13, x14, #3904
+  movk x13, #0x1000, lsl #48
+  .inst 0x002010ad //  6034 stz z16, [out+15616]                 products.py:35 > bands.py:23
+  add x6, x12, #3904
+  movk x6, #0x1200, lsl #48
+  .inst 0x002010a6 //  6035 stz z18, [out+17568]                 products.py:35 > bands.py:23
+  add x5, x13, #3904
+  movk x5, #0x1400, lsl #48
+  .inst 0x002010a5 //  6036 stz z20, [out+19520]                 products.py:35 > bands.py:23
+  add x7, x5, #1952
+  movk x7, #0x1600, lsl #48
+  .inst 0x002010a7 //  6037 stz z22, [out+21472]                 products.py:35 > bands.py:23
+  add x8, x5, #3904
+  movk x8, #0x1800, lsl #48
+  .inst 0x002010a8 //  6038 stz z24, [out+23424]                 products.py:35 > bands.py:23
+  add x16, x7, #3904
+  movk x16, #0x1a00, lsl #48
+  .inst 0x002010b0 //  6039 stz z26, [out+25376]                 products.py:35 > bands.py:23
+  add x15, x8, #3904
+  movk x15, #0x1c00, lsl #48
+  .inst 0x002010af //  6040 stz z28, [out+27328]                 products.py:35 > bands.py:23
+  add x9, x15, #1952
+  movk x9, #0x1e00, lsl #48
+  .inst 0x002010a9 //  6041 stz z30, [out+29280]                 products.py:35 > bands.py:23
+  add x10, x15, #3904
+  movk x10, #0x2000, lsl #48
+  .inst 0x002010aa //  6042 stz z32, [out+31232]                 products.py:35 > bands.py:23
+  add x11, x9, #3904
+  movk x11, #0x2200, lsl #48
+  .inst 0x002010ab //  6043 stz z34, [out+33184]                 products.py:35 > bands.py:23
+  add x14, x10, #3904
+  movk x14, #0x2400, lsl #48
+  .inst 0x002010ae //  6044 stz z36, [out+35136]                 products.py:35 > bands.py:23
+  add x12, x11, #3904
+  movk x12, #0x2600, lsl #48
+  .inst 0x002010ac //  6045 stz z38, [out+37088]                 products.py:35 > bands.py:23
+  add x13, x14, #3904
+  movk x13, #0x2800, lsl #48
+  .inst 0x002010ad //  6046 stz z40, [out+39040]                 products.py:35 > bands.py:23
+  add x6, x12, #3904
+  movk x6, #0x2a00, lsl #48
+  .inst 0x002010a6 //  6047 stz z42, [out+40992]                 products.py:35 > bands.py:23
+  add x5, x13, #3904
+  movk x5, #0x2c00, lsl #48
+  .inst 0x002010a5 //  6048 stz z44, [out+42944]                 products.py:35 > bands.py:23
+  add x7, x5, #1952
+  movk x7, #0x2e00, lsl #48
+  .inst 0x002010a7 //  6049 stz z46, [out+44896]                 products.py:35 > bands.py:23
+  add x8, x5, #3904
+  movk x8, #0x3000, lsl #48
+  .inst 0x002010a8 //  6050 stz z48, [out+46848]                 products.py:35 > bands.py:23
+  add x16, x7, #3904
+  movk x16, #0x3200, lsl #48
+  .inst 0x002010b0 //  6051 stz z50, [out+48800]                 products.py:35 > bands.py:23
+  add x15, x8, #3904
+  movk x15, #0x3400, lsl #48
+  .inst 0x002010af //  6052 stz z52, [out+50752]                 products.py:35 > bands.py:23
+  add x9, x15, #1952
+  movk x9, #0x3600, lsl #48
+  .inst 0x002010a9 //  6053 stz z54, [out+52704]                 products.py:35 > bands.py:23
+  add x10, x15, #3904
+  movk x10, #0x3800, lsl #48
+  .inst 0x002010aa //  6054 stz z56, [out+54656]                 products.py:35 > bands.py:23
+  add x11, x9, #3904
+  movk x11, #0x3a00, lsl #48
+  .inst 0x002010ab //  6055 stz z58, [out+56608]                 products.py:35 > bands.py:23
+  add x14, x10, #3904
+  movk x14, #0x3c00, lsl #48
+  .inst 0x002010ae //  6056 stz z60, [out+58560]                 products.py:35 > bands.py:23
+  add x12, x11, #3904
+  movk x12, #0x3e00, lsl #48
+  .inst 0x002010ac //  6057 stz z62, [out+60512]                 products.py:35 > bands.py:23
+  movz x13, #0xf
+  5: // for i0 < 15
+    movz x5, #0x7a0
+    movk x5, #0x100, lsl #48
+    add x6, x3, x5
+    movz x7, #0x80
+    msub x6, x13, x7, x6
+    .inst 0x00201086 //  6058 ldz z1, [e+128*i0+32]                products.py:35 > bands.py:15
+    add x8, x6, #1952
+    movk x8, #0x300, lsl #48
+    .inst 0x00201088 //  6059 ldz z3, [e+128*i0+1984]              products.py:35 > bands.py:15
+    add x16, x6, #3904
+    movk x16, #0x500, lsl #48
+    .inst 0x00201090 //  6060 ldz z5, [e+128*i0+3936]              products.py:35 > bands.py:15
+    add x15, x8, #3904
+    movk x15, #0x700, lsl #48
+    .inst 0x0020108f //  6061 ldz z7, [e+128*i0+5888]              products.py:35 > bands.py:15
+    add x9, x16, #3904
+    movk x9, #0x900, lsl #48
+    .inst 0x00201089 //  6062 ldz z9, [e+128*i0+7840]              products.py:35 > bands.py:15
+    add x10, x9, #1952
+    movk x10, #0xb00, lsl #48
+    .inst 0x0020108a //  6063 ldz z11, [e+128*i0+9792]             products.py:35 > bands.py:15
+    add x11, x9, #3904
+    movk x11, #0xd00, lsl #48
+    .inst 0x0020108b //  6064 ldz z13, [e+128*i0+11744]            products.py:35 > bands.py:15
+    add x14, x10, #3904
+    movk x14, #0xf00, lsl #48
+    .inst 0x0020108e //  6065 ldz z15, [e+128*i0+13696]            products.py:35 > bands.py:15
+    add x12, x11, #3904
+    movk x12, #0x1100, lsl #48
+    .inst 0x0020108c //  6066 ldz z17, [e+128*i0+15648]            products.py:35 > bands.py:15
+    add x5, x12, #1952
+    movk x5, #0x1300, lsl #48
+    .inst 0x00201085 //  6067 ldz z19, [e+128*i0+17600]            products.py:35 > bands.py:15
+    add x7, x12, #3904
+    movk x7, #0x1500, lsl #48
+    .inst 0x00201087 //  6068 ldz z21, [e+128*i0+19552]            products.py:35 > bands.py:15
+    add x6, x5, #3904
+    movk x6, #0x1700, lsl #48
+    .inst 0x00201086 //  6069 ldz z23, [e+128*i0+21504]            products.py:35 > bands.py:15
+    add x8, x7, #3904
+    movk x8, #0x1900, lsl #48
+    .inst 0x00201088 //  6070 ldz z25, [e+128*i0+23456]            products.py:35 > bands.py:15
+    add x16, x6, #3904
+    movk x16, #0x1b00, lsl #48
+    .inst 0x00201090 //  6071 ldz z27, [e+128*i0+25408]            products.py:35 > bands.py:15
+    add x15, x8, #3904
+    movk x15, #0x1d00, lsl #48
+    .inst 0x0020108f //  6072 ldz z29, [e+128*i0+27360]            products.py:35 > bands.py:15
+    add x9, x15, #1952
+    movk x9, #0x1f00, lsl #48
+    .inst 0x00201089 //  6073 ldz z31, [e+128*i0+29312]            products.py:35 > bands.py:15
+    add x10, x15, #3904
+    movk x10, #0x2100, lsl #48
+    .inst 0x0020108a //  6074 ldz z33, [e+128*i0+31264]            products.py:35 > bands.py:15
+    add x11, x9, #3904
+    movk x11, #0x2300, lsl #48
+    .inst 0x0020108b //  6075 ldz z35, [e+128*i0+33216]            products.py:35 > bands.py:15
+    add x14, x10, #3904
+    movk x14, #0x2500, lsl #48
+    .inst 0x0020108e //  6076 ldz z37, [e+128*i0+35168]            products.py:35 > bands.py:15
+    add x12, x11, #3904
+    movk x12, #0x2700, lsl #48
+    .inst 0x0020108c //  6077 ldz z39, [e+128*i0+37120]            products.py:35 > bands.py:15
+    add x5, x14, #3904
+    movk x5, #0x2900, lsl #48
+    .inst 0x00201085 //  6078 ldz z41, [e+128*i0+39072]            products.py:35 > bands.py:15
+    add x7, x5, #1952
+    movk x7, #0x2b00, lsl #48
+    .inst 0x00201087 //  6079 ldz z43, [e+128*i0+41024]            products.py:35 > bands.py:15
+    add x6, x5, #3904
+    movk x6, #0x2d00, lsl #48
+    .inst 0x00201086 //  6080 ldz z45, [e+128*i0+42976]            products.py:35 > bands.py:15
+    add x8, x6, #1952
+    movk x8, #0x2f00, lsl #48
+    .inst 0x00201088 //  6081 ldz z47, [e+128*i0+44928]            products.py:35 > bands.py:15
+    add x16, x6, #3904
+    movk x16, #0x3100, lsl #48
+    .inst 0x00201090 //  6082 ldz z49, [e+128*i0+46880]            products.py:35 > bands.py:15
+    add x15, x8, #3904
+    movk x15, #0x3300, lsl #48
+    .inst 0x0020108f //  6083 ldz z51, [e+128*i0+48832]            products.py:35 > bands.py:15
+    add x9, x16, #3904
+    movk x9, #0x3500, lsl #48
+    .inst 0x00201089 //  6084 ldz z53, [e+128*i0+50784]            products.py:35 > bands.py:15
+    add x10, x9, #1952
+    movk x10, #0x3700, lsl #48
+    .inst 0x0020108a //  6085 ldz z55, [e+128*i0+52736]            products.py:35 > bands.py:15
+    add x11, x9, #3904
+    movk x11, #0x3900, lsl #48
+    .inst 0x0020108b //  6086 ldz z57, [e+128*i0+54688]            products.py:35 > bands.py:15
+    add x14, x10, #3904
+    movk x14, #0x3b00, lsl #48
+    .inst 0x0020108e //  6087 ldz z59, [e+128*i0+56640]            products.py:35 > bands.py:15
+    add x12, x11, #3904
+    movk x12, #0x3d00, lsl #48
+    .inst 0x0020108c //  6088 ldz z61, [e+128*i0+58592]            products.py:35 > bands.py:15
+    add x5, x12, #1952
+    movk x5, #0x3f00, lsl #48
+    .inst 0x00201085 //  6089 ldz z63, [e+128*i0+60544]            products.py:35 > bands.py:15
+    sub x7, x6, #1920
+    sub x7, x7, #10, lsl #12
+    movk x7, #0x0, lsl #48
+    .inst 0x00201087 //  6090 ldz z0, [e+128*i0+96]                products.py:35 > bands.py:15
+    add x6, x7, #1952
+    movk x6, #0x200, lsl #48
+    .inst 0x00201086 //  6091 ldz z2, [e+128*i0+2048]              products.py:35 > bands.py:15
+    add x8, x7, #3904
+    movk x8, #0x400, lsl #48
+    .inst 0x00201088 //  6092 ldz z4, [e+128*i0+4000]              products.py:35 > bands.py:15
+    add x16, x6, #3904
+    movk x16, #0x600, lsl #48
+    .inst 0x00201090 //  6093 ldz z6, [e+128*i0+5952]              products.py:35 > bands.py:15
+    add x15, x8, #3904
+    movk x15, #0x800, lsl #48
+    .inst 0x0020108f //  6094 ldz z8, [e+128*i0+7904]              products.py:35 > bands.py:15
+    add x9, x15, #1952
+    movk x9, #0xa00, lsl #48
+    .inst 0x00201089 //  6095 ldz z10, [e+128*i0+9856]             products.py:35 > bands.py:15
+    add x10, x15, #3904
+    movk x10, #0xc00, lsl #48
+    .inst 0x0020108a //  6096 ldz z12, [e+128*i0+11808]            products.py:35 > bands.py:15
+    add x11, x9, #3904
+    movk x11, #0xe00, lsl #48
+    .inst 0x0020108b //  6097 ldz z14, [e+128*i0+13760]            products.py:35 > bands.py:15
+    add x14, x10, #3904
+    movk x14, #0x1000, lsl #48
+    .inst 0x0020108e //  6098 ldz z16, [e+128*i0+15712]            products.py:35 > bands.py:15
+    add x12, x11, #3904
+    movk x12, #0x1200, lsl #48
+    .inst 0x0020108c //  6099 ldz z18, [e+128*i0+17664]            products.py:35 > bands.py:15
+    add x5, x14, #3904
+    movk x5, #0x1400, lsl #48
+    .inst 0x00201085 //  6100 ldz z20, [e+128*i0+19616]            products.py:35 > bands.py:15
+    add x7, x5, #1952
+    movk x7, #0x1600, lsl #48
+    .inst 0x00201087 //  6101 ldz z22, [e+128*i0+21568]            products.py:35 > bands.py:15
+    add x6, x5, #3904
+    movk x6, #0x1800, lsl #48
+    .inst 0x00201086 //  6102 ldz z24, [e+128*i0+23520]            products.py:35 > bands.py:15
+    add x8, x6, #1952
+    movk x8, #0x1a00, lsl #48
+    .inst 0x00201088 //  6103 ldz z26, [e+128*i0+25472]            products.py:35 > bands.py:15
+    add x16, x6, #3904
+    movk x16, #0x1c00, lsl #48
+    .inst 0x00201090 //  6104 ldz z28, [e+128*i0+27424]            products.py:35 > bands.py:15
+    add x15, x8, #3904
+    movk x15, #0x1e00, lsl #48
+    .inst 0x0020108f //  6105 ldz z30, [e+128*i0+29376]            products.py:35 > bands.py:15
+    add x9, x16, #3904
+    movk x9, #0x2000, lsl #48
+    .inst 0x00201089 //  6106 ldz z32, [e+128*i0+31328]            products.py:35 > bands.py:15
+    add x10, x9, #1952
+    movk x10, #0x2200, lsl #48
+    .inst 0x0020108a //  6107 ldz z34, [e+128*i0+33280]            products.py:35 > bands.py:15
+    add x11, x9, #3904
+    movk x11, #0x2400, lsl #48
+    .inst 0x0020108b //  6108 ldz z36, [e+128*i0+35232]            products.py:35 > bands.py:15
+    add x14, x10, #3904
+    movk x14, #0x2600, lsl #48
+    .inst 0x0020108e //  6109 ldz z38, [e+128*i0+37184]            products.py:35 > bands.py:15
+    add x12, x11, #3904
+    movk x12, #0x2800, lsl #48
+    .inst 0x0020108c //  6110 ldz z40, [e+128*i0+39136]            products.py:35 > bands.py:15
+    add x5, x12, #1952
+    movk x5, #0x2a00, lsl #48
+    .inst 0x00201085 //  6111 ldz z42, [e+128*i0+41088]            products.py:35 > bands.py:15
+    add x7, x12, #3904
+    movk x7, #0x2c00, lsl #48
+    .inst 0x00201087 //  6112 ldz z44, [e+128*i0+43040]            products.py:35 > bands.py:15
+    add x6, x5, #3904
+    movk x6, #0x2e00, lsl #48
+    .inst 0x00201086 //  6113 ldz z46, [e+128*i0+44992]            products.py:35 > bands.py:15
+    add x8, x7, #3904
+    movk x8, #0x3000, lsl #48
+    .inst 0x00201088 //  6114 ldz z48, [e+128*i0+46944]            products.py:35 > bands.py:15
+    add x16, x6, #3904
+    movk x16, #0x3200, lsl #48
+    .inst 0x00201090 //  6115 ldz z50, [e+128*i0+48896]            products.py:35 > bands.py:15
+    add x15, x8, #3904
+    movk x15, #0x3400, lsl #48
+    .inst 0x0020108f //  6116 ldz z52, [e+128*i0+50848]            products.py:35 > bands.py:15
+    add x9, x15, #1952
+    movk x9, #0x3600, lsl #48
+    .inst 0x00201089 //  6117 ldz z54, [e+128*i0+52800]            products.py:35 > bands.py:15
+    add x10, x15, #3904
+    movk x10, #0x3800, lsl #48
+    .inst 0x0020108a //  6118 ldz z56, [e+128*i0+54752]            products.py:35 > bands.py:15
+    add x11, x9, #3904
+    movk x11, #0x3a00, lsl #48
+    .inst 0x0020108b //  6119 ldz z58, [e+128*i0+56704]            products.py:35 > bands.py:15
+    add x14, x10, #3904
+    movk x14, #0x3c00, lsl #48
+    .inst 0x0020108e //  6120 ldz z60, [e+128*i0+58656]            products.py:35 > bands.py:15
+    add x12, x11, #3904
+    movk x12, #0x3e00, lsl #48
+    .inst 0x0020108c //  6121 ldz z62, [e+128*i0+60608]            products.py:35 > bands.py:15
+    add x5, x2, #1952
+    movz x7, #0x80
+    msub x5, x13, x7, x5
+    add x6, x4, #0
+    movz x8, #0x10, lsl #16
+    movz x16, #0x1, lsl #16
+    movz x15, #0x3d0
+    6: // for i1 < 976
+      .inst 0x00201005 //  6110 ldx x0, [a+128*i0+1952*i1+32]        products.py:35 > bands.py:19
+      .inst 0x00201026 //  6112 ldy y0, [scratch+64*i1]              products.py:35 > transposition.py:23
+      .inst 0x002011c8 //  6122 mac16 z[1::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      add x9, x5, #64
+      movk x9, #0x100, lsl #48
+      .inst 0x00201009 //  6113 ldx x1, [a+128*i0+1952*i1+96]        products.py:35 > bands.py:19
+      .inst 0x002011d0 //  6126 mac16 z[0::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      add x5, x5, #1952
+      add x6, x6, #64
+    subs x15, x15, #1
+    b.ne 6b
+    movz x11, #0x7a0
+    movk x11, #0x100, lsl #48
+    add x10, x0, x11
+    movz x14, #0x80
+    msub x10, x13, x14, x10
+    .inst 0x002010aa // 13932 stz z1, [out+128*i0+32]              products.py:35 > bands.py:23
+    add x12, x10, #1952
+    movk x12, #0x300, lsl #48
+    .inst 0x002010ac // 13933 stz z3, [out+128*i0+1984]            products.py:35 > bands.py:23
+    add x7, x10, #3904
+    movk x7, #0x500, lsl #48
+    .inst 0x002010a7 // 13934 stz z5, [out+128*i0+3936]            products.py:35 > bands.py:23
+    add x15, x7, #1952
+    movk x15, #0x700, lsl #48
+    .inst 0x002010af // 13935 stz z7, [out+128*i0+5888]            products.py:35 > bands.py:23
+    add x5, x7, #3904
+    movk x5, #0x900, lsl #48
+    .inst 0x002010a5 // 13936 stz z9, [out+128*i0+7840]            products.py:35 > bands.py:23
+    add x6, x5, #1952
+    movk x6, #0xb00, lsl #48
+    .inst 0x002010a6 // 13937 stz z11, [out+128*i0+9792]           products.py:35 > bands.py:23
+    add x8, x5, #3904
+    movk x8, #0xd00, lsl #48
+    .inst 0x002010a8 // 13938 stz z13, [out+128*i0+11744]          products.py:35 > bands.py:23
+    add x9, x6, #3904
+    movk x9, #0xf00, lsl #48
+    .inst 0x002010a9 // 13939 stz z15, [out+128*i0+13696]          products.py:35 > bands.py:23
+    add x16, x8, #3904
+    movk x16, #0x1100, lsl #48
+    .inst 0x002010b0 // 13940 stz z17, [out+128*i0+15648]          products.py:35 > bands.py:23
+    add x11, x9, #3904
+    movk x11, #0x1300, lsl #48
+    .inst 0x002010ab // 13941 stz z19, [out+128*i0+17600]          products.py:35 > bands.py:23
+    add x14, x16, #3904
+    movk x14, #0x1500, lsl #48
+    .inst 0x002010ae // 13942 stz z21, [out+128*i0+19552]          products.py:35 > bands.py:23
+    add x10, x11, #3904
+    movk x10, #0x1700, lsl #48
+    .inst 0x002010aa // 13943 stz z23, [out+128*i0+21504]          products.py:35 > bands.py:23
+    add x12, x14, #3904
+    movk x12, #0x1900, lsl #48
+    .inst 0x002010ac // 13944 stz z25, [out+128*i0+23456]          products.py:35 > bands.py:23
+    add x7, x10, #3904
+    movk x7, #0x1b00, lsl #48
+    .inst 0x002010a7 // 13945 stz z27, [out+128*i0+25408]          products.py:35 > bands.py:23
+    add x15, x12, #3904
+    movk x15, #0x1d00, lsl #48
+    .inst 0x002010af // 13946 stz z29, [out+128*i0+27360]          products.py:35 > bands.py:23
+    add x5, x7, #3904
+    movk x5, #0x1f00, lsl #48
+    .inst 0x002010a5 // 13947 stz z31, [out+128*i0+29312]          products.py:35 > bands.py:23
+    add x6, x15, #3904
+    movk x6, #0x2100, lsl #48
+    .inst 0x002010a6 // 13948 stz z33, [out+128*i0+31264]          products.py:35 > bands.py:23
+    add x8, x5, #3904
+    movk x8, #0x2300, lsl #48
+    .inst 0x002010a8 // 13949 stz z35, [out+128*i0+33216]          products.py:35 > bands.py:23
+    add x9, x6, #3904
+    movk x9, #0x2500, lsl #48
+    .inst 0x002010a9 // 13950 stz z37, [out+128*i0+35168]          products.py:35 > bands.py:23
+    add x16, x8, #3904
+    movk x16, #0x2700, lsl #48
+    .inst 0x002010b0 // 13951 stz z39, [out+128*i0+37120]          products.py:35 > bands.py:23
+    add x11, x9, #3904
+    movk x11, #0x2900, lsl #48
+    .inst 0x002010ab // 13952 stz z41, [out+128*i0+39072]          products.py:35 > bands.py:23
+    add x14, x11, #1952
+    movk x14, #0x2b00, lsl #48
+    .inst 0x002010ae // 13953 stz z43, [out+128*i0+41024]          products.py:35 > bands.py:23
+    add x10, x11, #3904
+    movk x10, #0x2d00, lsl #48
+    .inst 0x002010aa // 13954 stz z45, [out+128*i0+42976]          products.py:35 > bands.py:23
+    add x12, x10, #1952
+    movk x12, #0x2f00, lsl #48
+    .inst 0x002010ac // 13955 stz z47, [out+128*i0+44928]          products.py:35 > bands.py:23
+    add x7, x10, #3904
+    movk x7, #0x3100, lsl #48
+    .inst 0x002010a7 // 13956 stz z49, [out+128*i0+46880]          products.py:35 > bands.py:23
+    add x15, x7, #1952
+    movk x15, #0x3300, lsl #48
+    .inst 0x002010af // 13957 stz z51, [out+128*i0+48832]          products.py:35 > bands.py:23
+    add x5, x7, #3904
+    movk x5, #0x3500, lsl #48
+    .inst 0x002010a5 // 13958 stz z53, [out+128*i0+50784]          products.py:35 > bands.py:23
+    add x6, x5, #1952
+    movk x6, #0x3700, lsl #48
+    .inst 0x002010a6 // 13959 stz z55, [out+128*i0+52736]          products.py:35 > bands.py:23
+    add x8, x5, #3904
+    movk x8, #0x3900, lsl #48
+    .inst 0x002010a8 // 13960 stz z57, [out+128*i0+54688]          products.py:35 > bands.py:23
+    add x9, x6, #3904
+    movk x9, #0x3b00, lsl #48
+    .inst 0x002010a9 // 13961 stz z59, [out+128*i0+56640]          products.py:35 > bands.py:23
+    add x16, x8, #3904
+    movk x16, #0x3d00, lsl #48
+    .inst 0x002010b0 // 13962 stz z61, [out+128*i0+58592]          products.py:35 > bands.py:23
+    add x11, x9, #3904
+    movk x11, #0x3f00, lsl #48
+    .inst 0x002010ab // 13963 stz z63, [out+128*i0+60544]          products.py:35 > bands.py:23
+    sub x14, x10, #1920
     sub x14, x14, #10, lsl #12
     movk x14, #0x0, lsl #48
-    .inst 0x0020108e // 13915 ldz z0, [e+128*i0+224]                       s_times_a.py:48
-    add x7, x14, #1952
-    movk x7, #0x200, lsl #48
-    .inst 0x00201087 // 13916 ldz z2, [e+128*i0+2176]                      s_times_a.py:48
-    add x16, x14, #3904
-    movk x16, #0x400, lsl #48
-    .inst 0x00201090 // 13917 ldz z4, [e+128*i0+4128]                      s_times_a.py:48
-    add x13, x7, #3904
-    movk x13, #0x600, lsl #48
-    .inst 0x0020108d // 13918 ldz z6, [e+128*i0+6080]                      s_times_a.py:48
-    add x8, x16, #3904
-    movk x8, #0x800, lsl #48
-    .inst 0x00201088 // 13919 ldz z8, [e+128*i0+8032]                      s_times_a.py:48
-    add x9, x8, #1952
-    movk x9, #0xa00, lsl #48
-    .inst 0x00201089 // 13920 ldz z10, [e+128*i0+9984]                     s_times_a.py:48
-    add x6, x8, #3904
+    .inst 0x002010ae // 13964 stz z0, [out+128*i0+96]              products.py:35 > bands.py:23
+    add x10, x14, #1952
+    movk x10, #0x200, lsl #48
+    .inst 0x002010aa // 13965 stz z2, [out+128*i0+2048]            products.py:35 > bands.py:23
+    add x12, x14, #3904
+    movk x12, #0x400, lsl #48
+    .inst 0x002010ac // 13966 stz z4, [out+128*i0+4000]            products.py:35 > bands.py:23
+    add x7, x10, #3904
+    movk x7, #0x600, lsl #48
+    .inst 0x002010a7 // 13967 stz z6, [out+128*i0+5952]            products.py:35 > bands.py:23
+    add x15, x12, #3904
+    movk x15, #0x800, lsl #48
+    .inst 0x002010af // 13968 stz z8, [out+128*i0+7904]            products.py:35 > bands.py:23
+    add x5, x7, #3904
+    movk x5, #0xa00, lsl #48
+    .inst 0x002010a5 // 13969 stz z10, [out+128*i0+9856]           products.py:35 > bands.py:23
+    add x6, x15, #3904
     movk x6, #0xc00, lsl #48
-    .inst 0x00201086 // 13921 ldz z12, [e+128*i0+11936]                    s_times_a.py:48
-    add x10, x6, #1952
-    movk x10, #0xe00, lsl #48
-    .inst 0x0020108a // 13922 ldz z14, [e+128*i0+13888]                    s_times_a.py:48
-    add x11, x6, #3904
-    movk x11, #0x1000, lsl #48
-    .inst 0x0020108b // 13923 ldz z16, [e+128*i0+15840]                    s_times_a.py:48
-    add x15, x10, #3904
-    movk x15, #0x1200, lsl #48
-    .inst 0x0020108f // 13924 ldz z18, [e+128*i0+17792]                    s_times_a.py:48
-    add x5, x11, #3904
-    movk x5, #0x1400, lsl #48
-    .inst 0x00201085 // 13925 ldz z20, [e+128*i0+19744]                    s_times_a.py:48
-    add x14, x5, #1952
+    .inst 0x002010a6 // 13970 stz z12, [out+128*i0+11808]          products.py:35 > bands.py:23
+    add x8, x5, #3904
+    movk x8, #0xe00, lsl #48
+    .inst 0x002010a8 // 13971 stz z14, [out+128*i0+13760]          products.py:35 > bands.py:23
+    add x9, x6, #3904
+    movk x9, #0x1000, lsl #48
+    .inst 0x002010a9 // 13972 stz z16, [out+128*i0+15712]          products.py:35 > bands.py:23
+    add x16, x8, #3904
+    movk x16, #0x1200, lsl #48
+    .inst 0x002010b0 // 13973 stz z18, [out+128*i0+17664]          products.py:35 > bands.py:23
+    add x11, x9, #3904
+    movk x11, #0x1400, lsl #48
+    .inst 0x002010ab // 13974 stz z20, [out+128*i0+19616]          products.py:35 > bands.py:23
+    add x14, x11, #1952
     movk x14, #0x1600, lsl #48
-    .inst 0x0020108e // 13926 ldz z22, [e+128*i0+21696]                    s_times_a.py:48
-    add x7, x5, #3904
-    movk x7, #0x1800, lsl #48
-    .inst 0x00201087 // 13927 ldz z24, [e+128*i0+23648]                    s_times_a.py:48
-    add x16, x7, #1952
-    movk x16, #0x1a00, lsl #48
-    .inst 0x00201090 // 13928 ldz z26, [e+128*i0+25600]                    s_times_a.py:48
-    add x13, x7, #3904
-    movk x13, #0x1c00, lsl #48
-    .inst 0x0020108d // 13929 ldz z28, [e+128*i0+27552]                    s_times_a.py:48
-    add x8, x13, #1952
-    movk x8, #0x1e00, lsl #48
-    .inst 0x00201088 // 13930 ldz z30, [e+128*i0+29504]                    s_times_a.py:48
-    add x9, x13, #3904
-    movk x9, #0x2000, lsl #48
-    .inst 0x00201089 // 13931 ldz z32, [e+128*i0+31456]                    s_times_a.py:48
-    add x6, x8, #3904
+    .inst 0x002010ae // 13975 stz z22, [out+128*i0+21568]          products.py:35 > bands.py:23
+    add x10, x11, #3904
+    movk x10, #0x1800, lsl #48
+    .inst 0x002010aa // 13976 stz z24, [out+128*i0+23520]          products.py:35 > bands.py:23
+    add x12, x10, #1952
+    movk x12, #0x1a00, lsl #48
+    .inst 0x002010ac // 13977 stz z26, [out+128*i0+25472]          products.py:35 > bands.py:23
+    add x7, x10, #3904
+    movk x7, #0x1c00, lsl #48
+    .inst 0x002010a7 // 13978 stz z28, [out+128*i0+27424]          products.py:35 > bands.py:23
+    add x15, x7, #1952
+    movk x15, #0x1e00, lsl #48
+    .inst 0x002010af // 13979 stz z30, [out+128*i0+29376]          products.py:35 > bands.py:23
+    add x5, x7, #3904
+    movk x5, #0x2000, lsl #48
+    .inst 0x002010a5 // 13980 stz z32, [out+128*i0+31328]          products.py:35 > bands.py:23
+    add x6, x5, #1952
     movk x6, #0x2200, lsl #48
-    .inst 0x00201086 // 13932 ldz z34, [e+128*i0+33408]                    s_times_a.py:48
-    add x10, x9, #3904
-    movk x10, #0x2400, lsl #48
-    .inst 0x0020108a // 13933 ldz z36, [e+128*i0+35360]                    s_times_a.py:48
-    add x11, x6, #3904
-    movk x11, #0x2600, lsl #48
-    .inst 0x0020108b // 13934 ldz z38, [e+128*i0+37312]                    s_times_a.py:48
-    add x15, x10, #3904
-    movk x15, #0x2800, lsl #48
-    .inst 0x0020108f // 13935 ldz z40, [e+128*i0+39264]                    s_times_a.py:48
-    add x5, x11, #3904
-    movk x5, #0x2a00, lsl #48
-    .inst 0x00201085 // 13936 ldz z42, [e+128*i0+41216]                    s_times_a.py:48
-    add x14, x15, #3904
+    .inst 0x002010a6 // 13981 stz z34, [out+128*i0+33280]          products.py:35 > bands.py:23
+    add x8, x5, #3904
+    movk x8, #0x2400, lsl #48
+    .inst 0x002010a8 // 13982 stz z36, [out+128*i0+35232]          products.py:35 > bands.py:23
+    add x9, x6, #3904
+    movk x9, #0x2600, lsl #48
+    .inst 0x002010a9 // 13983 stz z38, [out+128*i0+37184]          products.py:35 > bands.py:23
+    add x16, x8, #3904
+    movk x16, #0x2800, lsl #48
+    .inst 0x002010b0 // 13984 stz z40, [out+128*i0+39136]          products.py:35 > bands.py:23
+    add x11, x9, #3904
+    movk x11, #0x2a00, lsl #48
+    .inst 0x002010ab // 13985 stz z42, [out+128*i0+41088]          products.py:35 > bands.py:23
+    add x14, x16, #3904
     movk x14, #0x2c00, lsl #48
-    .inst 0x0020108e // 13937 ldz z44, [e+128*i0+43168]                    s_times_a.py:48
-    add x7, x2, #1952
-    movz x16, #0x80
-    msub x7, x12, x16, x7
-    .inst 0x00201007 // 13926 ldx x0, [a+128*i0+160]                       s_times_a.py:51
-    add x13, x5, #3904
-    movk x13, #0x2e00, lsl #48
-    .inst 0x0020108d // 13938 ldz z46, [e+128*i0+45120]                    s_times_a.py:48
-    add x8, x14, #3904
-    movk x8, #0x3000, lsl #48
-    .inst 0x00201088 // 13939 ldz z48, [e+128*i0+47072]                    s_times_a.py:48
-    add x9, x4, #0
-    movk x9, #0x4000, lsl #48
-    .inst 0x00201029 // 13928 ldy y0,y1, [scratch]                         layout.py:101
-    add x6, x8, #1952
-    movk x6, #0x3200, lsl #48
-    .inst 0x00201086 // 13940 ldz z50, [e+128*i0+49024]                    s_times_a.py:48
-    add x10, x8, #3904
-    movk x10, #0x3400, lsl #48
-    .inst 0x0020108a // 13941 ldz z52, [e+128*i0+50976]                    s_times_a.py:48
-    add x11, x7, #64
-    movk x11, #0x100, lsl #48
-    .inst 0x0020100b // 13930 ldx x1, [a+128*i0+224]                       s_times_a.py:51
-    add x15, x6, #3904
-    movk x15, #0x3600, lsl #48
-    .inst 0x0020108f // 13942 ldz z54, [e+128*i0+52928]                    s_times_a.py:48
-    add x5, x10, #3904
-    movk x5, #0x3800, lsl #48
-    .inst 0x00201085 // 13943 ldz z56, [e+128*i0+54880]                    s_times_a.py:48
-    add x14, x7, #1952
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e // 13932 ldx x2, [a+128*i0+2112]                      s_times_a.py:51
-    add x16, x5, #1952
-    movk x16, #0x3a00, lsl #48
-    .inst 0x00201090 // 13944 ldz z58, [e+128*i0+56832]                    s_times_a.py:48
-    add x7, x7, #2016
-    movk x7, #0x300, lsl #48
-    .inst 0x00201007 // 13933 ldx x3, [a+128*i0+2176]                      s_times_a.py:51
-    add x13, x5, #3904
-    movk x13, #0x3c00, lsl #48
-    .inst 0x0020108d // 13945 ldz z60, [e+128*i0+58784]                    s_times_a.py:48
-    add x8, x13, #1952
-    movk x8, #0x3e00, lsl #48
-    .inst 0x00201088 // 13946 ldz z62, [e+128*i0+60736]                    s_times_a.py:48
-    movz x9, #0x10, lsl #16
-    .inst 0x002011c9 // 13947 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
-    movz x6, #0x1, lsl #16
-    .inst 0x002011c6 // 13951 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:51
-    movz x10, #0x40
-    movk x10, #0x12, lsl #16
-    .inst 0x002011ca // 13955 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:51
-    add x11, x7, #1888
-    movk x11, #0x0, lsl #48
-    add x15, x4, #128
-    movk x15, #0x4000, lsl #48
-    sub x5, x10, #240, lsl #12
-    movz x14, #0x1e7
-    6: // for i1 < 487
-      .inst 0x0020100b // 13938 ldx x0, [a+128*i0+3904*i1+4064]              s_times_a.py:51
-      .inst 0x002011c5 // 13959 mac16 z[0::2] += x[192] (*) y[64]            s_times_a.py:51
-      .inst 0x0020102f // 13940 ldy y0,y1, [scratch+128*i1+128]              layout.py:101
-      add x16, x11, #64
-      movk x16, #0x100, lsl #48
-      .inst 0x00201010 // 13942 ldx x1, [a+128*i0+3904*i1+4128]              s_times_a.py:51
-      add x7, x11, #1952
-      movk x7, #0x200, lsl #48
-      .inst 0x00201007 // 13944 ldx x2, [a+128*i0+3904*i1+6016]              s_times_a.py:51
-      .inst 0x002011c9 // 13963 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
-      .inst 0x002011c6 // 13967 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:51
-      add x13, x11, #2016
-      movk x13, #0x300, lsl #48
-      .inst 0x0020100d // 13945 ldx x3, [a+128*i0+3904*i1+6080]              s_times_a.py:51
-      .inst 0x002011ca // 13971 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:51
-      add x11, x11, #3904
-      add x15, x15, #128
-    subs x14, x14, #1
-    b.ne 6b
-    .inst 0x002011c5 // 21751 mac16 z[0::2] += x[192] (*) y[64]            s_times_a.py:51
-    movz x14, #0x7a0
-    movk x14, #0x100, lsl #48
-    add x8, x0, x14
-    movz x11, #0x80
-    msub x8, x12, x11, x8
-    .inst 0x002010a8 // 21757 stz z1, [out+128*i0+160]                     s_times_a.py:54
-    add x15, x8, #1952
-    movk x15, #0x300, lsl #48
-    .inst 0x002010af // 21758 stz z3, [out+128*i0+2112]                    s_times_a.py:54
-    add x16, x8, #3904
-    movk x16, #0x500, lsl #48
-    .inst 0x002010b0 // 21759 stz z5, [out+128*i0+4064]                    s_times_a.py:54
-    add x7, x15, #3904
-    movk x7, #0x700, lsl #48
-    .inst 0x002010a7 // 21760 stz z7, [out+128*i0+6016]                    s_times_a.py:54
-    add x9, x16, #3904
-    movk x9, #0x900, lsl #48
-    .inst 0x002010a9 // 21761 stz z9, [out+128*i0+7968]                    s_times_a.py:54
-    add x6, x7, #3904
-    movk x6, #0xb00, lsl #48
-    .inst 0x002010a6 // 21762 stz z11, [out+128*i0+9920]                   s_times_a.py:54
-    add x13, x9, #3904
-    movk x13, #0xd00, lsl #48
-    .inst 0x002010ad // 21763 stz z13, [out+128*i0+11872]                  s_times_a.py:54
-    add x10, x6, #3904
-    movk x10, #0xf00, lsl #48
-    .inst 0x002010aa // 21764 stz z15, [out+128*i0+13824]                  s_times_a.py:54
-    add x5, x13, #3904
-    movk x5, #0x1100, lsl #48
-    .inst 0x002010a5 // 21765 stz z17, [out+128*i0+15776]                  s_times_a.py:54
-    add x14, x5, #1952
-    movk x14, #0x1300, lsl #48
-    .inst 0x002010ae // 21766 stz z19, [out+128*i0+17728]                  s_times_a.py:54
-    add x11, x5, #3904
-    movk x11, #0x1500, lsl #48
-    .inst 0x002010ab // 21767 stz z21, [out+128*i0+19680]                  s_times_a.py:54
-    add x8, x11, #1952
-    movk x8, #0x1700, lsl #48
-    .inst 0x002010a8 // 21768 stz z23, [out+128*i0+21632]                  s_times_a.py:54
-    add x15, x11, #3904
-    movk x15, #0x1900, lsl #48
-    .inst 0x002010af // 21769 stz z25, [out+128*i0+23584]                  s_times_a.py:54
-    add x16, x8, #3904
-    movk x16, #0x1b00, lsl #48
-    .inst 0x002010b0 // 21770 stz z27, [out+128*i0+25536]                  s_times_a.py:54
-    add x7, x15, #3904
-    movk x7, #0x1d00, lsl #48
-    .inst 0x002010a7 // 21771 stz z29, [out+128*i0+27488]                  s_times_a.py:54
-    add x9, x7, #1952
-    movk x9, #0x1f00, lsl #48
-    .inst 0x002010a9 // 21772 stz z31, [out+128*i0+29440]                  s_times_a.py:54
-    add x6, x7, #3904
-    movk x6, #0x2100, lsl #48
-    .inst 0x002010a6 // 21773 stz z33, [out+128*i0+31392]                  s_times_a.py:54
-    add x13, x6, #1952
-    movk x13, #0x2300, lsl #48
-    .inst 0x002010ad // 21774 stz z35, [out+128*i0+33344]                  s_times_a.py:54
-    add x10, x6, #3904
-    movk x10, #0x2500, lsl #48
-    .inst 0x002010aa // 21775 stz z37, [out+128*i0+35296]                  s_times_a.py:54
-    add x5, x10, #1952
-    movk x5, #0x2700, lsl #48
-    .inst 0x002010a5 // 21776 stz z39, [out+128*i0+37248]                  s_times_a.py:54
-    add x14, x10, #3904
-    movk x14, #0x2900, lsl #48
-    .inst 0x002010ae // 21777 stz z41, [out+128*i0+39200]                  s_times_a.py:54
-    add x11, x5, #3904
-    movk x11, #0x2b00, lsl #48
-    .inst 0x002010ab // 21778 stz z43, [out+128*i0+41152]                  s_times_a.py:54
-    add x8, x14, #3904
-    movk x8, #0x2d00, lsl #48
-    .inst 0x002010a8 // 21779 stz z45, [out+128*i0+43104]                  s_times_a.py:54
-    add x15, x8, #1952
-    movk x15, #0x2f00, lsl #48
-    .inst 0x002010af // 21780 stz z47, [out+128*i0+45056]                  s_times_a.py:54
-    add x16, x8, #3904
-    movk x16, #0x3100, lsl #48
-    .inst 0x002010b0 // 21781 stz z49, [out+128*i0+47008]                  s_times_a.py:54
-    add x7, x15, #3904
-    movk x7, #0x3300, lsl #48
-    .inst 0x002010a7 // 21782 stz z51, [out+128*i0+48960]                  s_times_a.py:54
-    add x9, x16, #3904
-    movk x9, #0x3500, lsl #48
-    .inst 0x002010a9 // 21783 stz z53, [out+128*i0+50912]                  s_times_a.py:54
-    add x6, x7, #3904
-    movk x6, #0x3700, lsl #48
-    .inst 0x002010a6 // 21784 stz z55, [out+128*i0+52864]                  s_times_a.py:54
-    add x13, x9, #3904
-    movk x13, #0x3900, lsl #48
-    .inst 0x002010ad // 21785 stz z57, [out+128*i0+54816]                  s_times_a.py:54
-    add x10, x6, #3904
-    movk x10, #0x3b00, lsl #48
-    .inst 0x002010aa // 21786 stz z59, [out+128*i0+56768]                  s_times_a.py:54
-    add x5, x13, #3904
-    movk x5, #0x3d00, lsl #48
-    .inst 0x002010a5 // 21787 stz z61, [out+128*i0+58720]                  s_times_a.py:54
-    add x14, x5, #1952
-    movk x14, #0x3f00, lsl #48
-    .inst 0x002010ae // 21788 stz z63, [out+128*i0+60672]                  s_times_a.py:54
-    sub x11, x8, #1920
-    sub x11, x11, #10, lsl #12
-    movk x11, #0x0, lsl #48
-    .inst 0x002010ab // 21789 stz z0, [out+128*i0+224]                     s_times_a.py:54
-    add x8, x11, #1952
-    movk x8, #0x200, lsl #48
-    .inst 0x002010a8 // 21790 stz z2, [out+128*i0+2176]                    s_times_a.py:54
-    add x15, x11, #3904
-    movk x15, #0x400, lsl #48
-    .inst 0x002010af // 21791 stz z4, [out+128*i0+4128]                    s_times_a.py:54
-    add x16, x8, #3904
-    movk x16, #0x600, lsl #48
-    .inst 0x002010b0 // 21792 stz z6, [out+128*i0+6080]                    s_times_a.py:54
-    add x7, x15, #3904
-    movk x7, #0x800, lsl #48
-    .inst 0x002010a7 // 21793 stz z8, [out+128*i0+8032]                    s_times_a.py:54
-    add x9, x7, #1952
-    movk x9, #0xa00, lsl #48
-    .inst 0x002010a9 // 21794 stz z10, [out+128*i0+9984]                   s_times_a.py:54
-    add x6, x7, #3904
-    movk x6, #0xc00, lsl #48
-    .inst 0x002010a6 // 21795 stz z12, [out+128*i0+11936]                  s_times_a.py:54
-    add x13, x6, #1952
-    movk x13, #0xe00, lsl #48
-    .inst 0x002010ad // 21796 stz z14, [out+128*i0+13888]                  s_times_a.py:54
-    add x10, x6, #3904
-    movk x10, #0x1000, lsl #48
-    .inst 0x002010aa // 21797 stz z16, [out+128*i0+15840]                  s_times_a.py:54
-    add x5, x10, #1952
-    movk x5, #0x1200, lsl #48
-    .inst 0x002010a5 // 21798 stz z18, [out+128*i0+17792]                  s_times_a.py:54
-    add x14, x10, #3904
-    movk x14, #0x1400, lsl #48
-    .inst 0x002010ae // 21799 stz z20, [out+128*i0+19744]                  s_times_a.py:54
-    add x11, x5, #3904
-    movk x11, #0x1600, lsl #48
-    .inst 0x002010ab // 21800 stz z22, [out+128*i0+21696]                  s_times_a.py:54
-    add x8, x14, #3904
-    movk x8, #0x1800, lsl #48
-    .inst 0x002010a8 // 21801 stz z24, [out+128*i0+23648]                  s_times_a.py:54
-    add x15, x8, #1952
-    movk x15, #0x1a00, lsl #48
-    .inst 0x002010af // 21802 stz z26, [out+128*i0+25600]                  s_times_a.py:54
-    add x16, x8, #3904
-    movk x16, #0x1c00, lsl #48
-    .inst 0x002010b0 // 21803 stz z28, [out+128*i0+27552]                  s_times_a.py:54
-    add x7, x15, #3904
-    movk x7, #0x1e00, lsl #48
-    .inst 0x002010a7 // 21804 stz z30, [out+128*i0+29504]                  s_times_a.py:54
-    add x9, x16, #3904
-    movk x9, #0x2000, lsl #48
-    .inst 0x002010a9 // 21805 stz z32, [out+128*i0+31456]                  s_times_a.py:54
-    add x6, x7, #3904
-    movk x6, #0x2200, lsl #48
-    .inst 0x002010a6 // 21806 stz z34, [out+128*i0+33408]                  s_times_a.py:54
-    add x13, x9, #3904
-    movk x13, #0x2400, lsl #48
-    .inst 0x002010ad // 21807 stz z36, [out+128*i0+35360]                  s_times_a.py:54
-    add x10, x6, #3904
-    movk x10, #0x2600, lsl #48
-    .inst 0x002010aa // 21808 stz z38, [out+128*i0+37312]                  s_times_a.py:54
-    add x5, x13, #3904
-    movk x5, #0x2800, lsl #48
-    .inst 0x002010a5 // 21809 stz z40, [out+128*i0+39264]                  s_times_a.py:54
-    add x14, x5, #1952
-    movk x14, #0x2a00, lsl #48
-    .inst 0x002010ae // 21810 stz z42, [out+128*i0+41216]                  s_times_a.py:54
-    add x11, x5, #3904
-    movk x11, #0x2c00, lsl #48
-    .inst 0x002010ab // 21811 stz z44, [out+128*i0+43168]                  s_times_a.py:54
-    add x8, x11, #1952
-    movk x8, #0x2e00, lsl #48
-    .inst 0x002010a8 // 21812 stz z46, [out+128*i0+45120]                  s_times_a.py:54
-    add x15, x11, #3904
-    movk x15, #0x3000, lsl #48
-    .inst 0x002010af // 21813 stz z48, [out+128*i0+47072]                  s_times_a.py:54
-    add x16, x8, #3904
-    movk x16, #0x3200, lsl #48
-    .inst 0x002010b0 // 21814 stz z50, [out+128*i0+49024]                  s_times_a.py:54
-    add x7, x15, #3904
-    movk x7, #0x3400, lsl #48
-    .inst 0x002010a7 // 21815 stz z52, [out+128*i0+50976]                  s_times_a.py:54
-    add x9, x7, #1952
-    movk x9, #0x3600, lsl #48
-    .inst 0x002010a9 // 21816 stz z54, [out+128*i0+52928]                  s_times_a.py:54
-    add x6, x7, #3904
+    .inst 0x002010ae // 13986 stz z44, [out+128*i0+43040]          products.py:35 > bands.py:23
+    add x10, x11, #3904
+    movk x10, #0x2e00, lsl #48
+    .inst 0x002010aa // 13987 stz z46, [out+128*i0+44992]          products.py:35 > bands.py:23
+    add x12, x14, #3904
+    movk x12, #0x3000, lsl #48
+    .inst 0x002010ac // 13988 stz z48, [out+128*i0+46944]          products.py:35 > bands.py:23
+    add x7, x10, #3904
+    movk x7, #0x3200, lsl #48
+    .inst 0x002010a7 // 13989 stz z50, [out+128*i0+48896]          products.py:35 > bands.py:23
+    add x15, x12, #3904
+    movk x15, #0x3400, lsl #48
+    .inst 0x002010af // 13990 stz z52, [out+128*i0+50848]          products.py:35 > bands.py:23
+    add x5, x7, #3904
+    movk x5, #0x3600, lsl #48
+    .inst 0x002010a5 // 13991 stz z54, [out+128*i0+52800]          products.py:35 > bands.py:23
+    add x6, x15, #3904
     movk x6, #0x3800, lsl #48
-    .inst 0x002010a6 // 21817 stz z56, [out+128*i0+54880]                  s_times_a.py:54
-    add x13, x6, #1952
-    movk x13, #0x3a00, lsl #48
-    .inst 0x002010ad // 21818 stz z58, [out+128*i0+56832]                  s_times_a.py:54
-    add x10, x6, #3904
-    movk x10, #0x3c00, lsl #48
-    .inst 0x002010aa // 21819 stz z60, [out+128*i0+58784]                  s_times_a.py:54
-    add x5, x10, #1952
-    movk x5, #0x3e00, lsl #48
-    .inst 0x002010a5 // 21820 stz z62, [out+128*i0+60736]                  s_times_a.py:54
-  subs x12, x12, #1
+    .inst 0x002010a6 // 13992 stz z56, [out+128*i0+54752]          products.py:35 > bands.py:23
+    add x8, x5, #3904
+    movk x8, #0x3a00, lsl #48
+    .inst 0x002010a8 // 13993 stz z58, [out+128*i0+56704]          products.py:35 > bands.py:23
+    add x9, x6, #3904
+    movk x9, #0x3c00, lsl #48
+    .inst 0x002010a9 // 13994 stz z60, [out+128*i0+58656]          products.py:35 > bands.py:23
+    add x16, x8, #3904
+    movk x16, #0x3e00, lsl #48
+    .inst 0x002010b0 // 13995 stz z62, [out+128*i0+60608]          products.py:35 > bands.py:23
+  subs x13, x13, #1
   b.ne 5b
   cbz x17, 1f
   nop

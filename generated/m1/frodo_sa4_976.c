@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows for each member of the batch.
 //
 // Choice: product = one_sided
-// Valid on M1, M2, M3, M4. Work 124976; 125015 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 124976; 125128 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa4_976.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -50,1438 +50,837 @@ __attribute__((noinline)) static void amx_frodo_sa4_976_m1_body(uint64_t x0, uin
   amxgen_emulate_valid_on = AMX_FRODO_SA4_976_M1_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  AMX(4, x3); //     0 ldz z0, [e]                                  s_times_a.py:48
-  ADD(x5, x3, 1952);
+  AMX(4, x1); //     0 ldz z0, [s]                          products.py:35 > transposition.py:15
+  ADD(x5, x1, 1952);
   MOVK(x5, 0x200, 48);
-  AMX(4, x5); //     1 ldz z2, [e+1952]                             s_times_a.py:48
-  ADD(x6, x3, 3904);
+  AMX(4, x5); //     1 ldz z2, [s+1952]                     products.py:35 > transposition.py:15
+  ADD(x6, x1, 3904);
   MOVK(x6, 0x400, 48);
-  AMX(4, x6); //     2 ldz z4, [e+3904]                             s_times_a.py:48
+  AMX(4, x6); //     2 ldz z4, [s+3904]                     products.py:35 > transposition.py:15
   ADD(x7, x5, 3904);
   MOVK(x7, 0x600, 48);
-  AMX(4, x7); //     3 ldz z6, [e+5856]                             s_times_a.py:48
+  AMX(4, x7); //     3 ldz z6, [s+5856]                     products.py:35 > transposition.py:15
   ADD(x8, x6, 3904);
   MOVK(x8, 0x800, 48);
-  AMX(4, x8); //     4 ldz z8, [e+7808]                             s_times_a.py:48
+  AMX(4, x8); //     4 ldz z8, [s+7808]                     products.py:35 > transposition.py:15
   ADD(x9, x7, 3904);
   MOVK(x9, 0xa00, 48);
-  AMX(4, x9); //     5 ldz z10, [e+9760]                            s_times_a.py:48
+  AMX(4, x9); //     5 ldz z10, [s+9760]                    products.py:35 > transposition.py:15
   ADD(x10, x8, 3904);
   MOVK(x10, 0xc00, 48);
-  AMX(4, x10); //     6 ldz z12, [e+11712]                           s_times_a.py:48
+  AMX(4, x10); //     6 ldz z12, [s+11712]                   products.py:35 > transposition.py:15
   ADD(x11, x9, 3904);
   MOVK(x11, 0xe00, 48);
-  AMX(4, x11); //     7 ldz z14, [e+13664]                           s_times_a.py:48
+  AMX(4, x11); //     7 ldz z14, [s+13664]                   products.py:35 > transposition.py:15
   ADD(x12, x10, 3904);
   MOVK(x12, 0x1000, 48);
-  AMX(4, x12); //     8 ldz z16, [e+15616]                           s_times_a.py:48
+  AMX(4, x12); //     8 ldz z16, [s+15616]                   products.py:35 > transposition.py:15
   ADD(x13, x11, 3904);
   MOVK(x13, 0x1200, 48);
-  AMX(4, x13); //     9 ldz z18, [e+17568]                           s_times_a.py:48
+  AMX(4, x13); //     9 ldz z18, [s+17568]                   products.py:35 > transposition.py:15
   ADD(x14, x12, 3904);
   MOVK(x14, 0x1400, 48);
-  AMX(4, x14); //    10 ldz z20, [e+19520]                           s_times_a.py:48
+  AMX(4, x14); //    10 ldz z20, [s+19520]                   products.py:35 > transposition.py:15
   ADD(x15, x13, 3904);
   MOVK(x15, 0x1600, 48);
-  AMX(4, x15); //    11 ldz z22, [e+21472]                           s_times_a.py:48
+  AMX(4, x15); //    11 ldz z22, [s+21472]                   products.py:35 > transposition.py:15
   ADD(x16, x14, 3904);
   MOVK(x16, 0x1800, 48);
-  AMX(4, x16); //    12 ldz z24, [e+23424]                           s_times_a.py:48
+  AMX(4, x16); //    12 ldz z24, [s+23424]                   products.py:35 > transposition.py:15
   ADD(x5, x15, 3904);
   MOVK(x5, 0x1a00, 48);
-  AMX(4, x5); //    13 ldz z26, [e+25376]                           s_times_a.py:48
+  AMX(4, x5); //    13 ldz z26, [s+25376]                   products.py:35 > transposition.py:15
   ADD(x6, x16, 3904);
   MOVK(x6, 0x1c00, 48);
-  AMX(4, x6); //    14 ldz z28, [e+27328]                           s_times_a.py:48
+  AMX(4, x6); //    14 ldz z28, [s+27328]                   products.py:35 > transposition.py:15
   ADD(x7, x5, 3904);
   MOVK(x7, 0x1e00, 48);
-  AMX(4, x7); //    15 ldz z30, [e+29280]                           s_times_a.py:48
+  AMX(4, x7); //    15 ldz z30, [s+29280]                   products.py:35 > transposition.py:15
   ADD(x8, x6, 3904);
   MOVK(x8, 0x2000, 48);
-  AMX(4, x8); //    16 ldz z32, [e+31232]                           s_times_a.py:48
+  AMX(4, x8); //    16 ldz z32, [s+31232]                   products.py:35 > transposition.py:15
   ADD(x9, x7, 3904);
   MOVK(x9, 0x2200, 48);
-  AMX(4, x9); //    17 ldz z34, [e+33184]                           s_times_a.py:48
+  AMX(4, x9); //    17 ldz z34, [s+33184]                   products.py:35 > transposition.py:15
   ADD(x10, x8, 3904);
   MOVK(x10, 0x2400, 48);
-  AMX(4, x10); //    18 ldz z36, [e+35136]                           s_times_a.py:48
+  AMX(4, x10); //    18 ldz z36, [s+35136]                   products.py:35 > transposition.py:15
   ADD(x11, x9, 3904);
   MOVK(x11, 0x2600, 48);
-  AMX(4, x11); //    19 ldz z38, [e+37088]                           s_times_a.py:48
+  AMX(4, x11); //    19 ldz z38, [s+37088]                   products.py:35 > transposition.py:15
   ADD(x12, x10, 3904);
   MOVK(x12, 0x2800, 48);
-  AMX(4, x12); //    20 ldz z40, [e+39040]                           s_times_a.py:48
+  AMX(4, x12); //    20 ldz z40, [s+39040]                   products.py:35 > transposition.py:15
   ADD(x13, x11, 3904);
   MOVK(x13, 0x2a00, 48);
-  AMX(4, x13); //    21 ldz z42, [e+40992]                           s_times_a.py:48
+  AMX(4, x13); //    21 ldz z42, [s+40992]                   products.py:35 > transposition.py:15
   ADD(x14, x12, 3904);
   MOVK(x14, 0x2c00, 48);
-  AMX(4, x14); //    22 ldz z44, [e+42944]                           s_times_a.py:48
+  AMX(4, x14); //    22 ldz z44, [s+42944]                   products.py:35 > transposition.py:15
   ADD(x15, x13, 3904);
   MOVK(x15, 0x2e00, 48);
-  AMX(4, x15); //    23 ldz z46, [e+44896]                           s_times_a.py:48
+  AMX(4, x15); //    23 ldz z46, [s+44896]                   products.py:35 > transposition.py:15
   ADD(x16, x14, 3904);
   MOVK(x16, 0x3000, 48);
-  AMX(4, x16); //    24 ldz z48, [e+46848]                           s_times_a.py:48
+  AMX(4, x16); //    24 ldz z48, [s+46848]                   products.py:35 > transposition.py:15
   ADD(x5, x15, 3904);
   MOVK(x5, 0x3200, 48);
-  AMX(4, x5); //    25 ldz z50, [e+48800]                           s_times_a.py:48
+  AMX(4, x5); //    25 ldz z50, [s+48800]                   products.py:35 > transposition.py:15
   ADD(x6, x16, 3904);
   MOVK(x6, 0x3400, 48);
-  AMX(4, x6); //    26 ldz z52, [e+50752]                           s_times_a.py:48
+  AMX(4, x6); //    26 ldz z52, [s+50752]                   products.py:35 > transposition.py:15
   ADD(x7, x5, 3904);
   MOVK(x7, 0x3600, 48);
-  AMX(4, x7); //    27 ldz z54, [e+52704]                           s_times_a.py:48
+  AMX(4, x7); //    27 ldz z54, [s+52704]                   products.py:35 > transposition.py:15
   ADD(x8, x6, 3904);
   MOVK(x8, 0x3800, 48);
-  AMX(4, x8); //    28 ldz z56, [e+54656]                           s_times_a.py:48
+  AMX(4, x8); //    28 ldz z56, [s+54656]                   products.py:35 > transposition.py:15
   ADD(x9, x7, 3904);
   MOVK(x9, 0x3a00, 48);
-  AMX(4, x9); //    29 ldz z58, [e+56608]                           s_times_a.py:48
+  AMX(4, x9); //    29 ldz z58, [s+56608]                   products.py:35 > transposition.py:15
   ADD(x10, x8, 3904);
   MOVK(x10, 0x3c00, 48);
-  AMX(4, x10); //    30 ldz z60, [e+58560]                           s_times_a.py:48
+  AMX(4, x10); //    30 ldz z60, [s+58560]                   products.py:35 > transposition.py:15
   ADD(x11, x9, 3904);
   MOVK(x11, 0x3e00, 48);
-  AMX(4, x11); //    31 ldz z62, [e+60512]                           s_times_a.py:48
-  ADD(x12, x1, 0);
-  MOVK(x12, 0x100, 48);
-  AMX(4, x12); //    32 ldz z1, [s]                                  layout.py:42
-  ADD(x13, x1, 1952);
-  MOVK(x13, 0x300, 48);
-  AMX(4, x13); //    33 ldz z3, [s+1952]                             layout.py:42
-  ADD(x14, x1, 3904);
-  MOVK(x14, 0x500, 48);
-  AMX(4, x14); //    34 ldz z5, [s+3904]                             layout.py:42
-  ADD(x15, x13, 3904);
-  MOVK(x15, 0x700, 48);
-  AMX(4, x15); //    35 ldz z7, [s+5856]                             layout.py:42
-  ADD(x16, x14, 3904);
-  MOVK(x16, 0x900, 48);
-  AMX(4, x16); //    36 ldz z9, [s+7808]                             layout.py:42
-  ADD(x5, x15, 3904);
-  MOVK(x5, 0xb00, 48);
-  AMX(4, x5); //    37 ldz z11, [s+9760]                            layout.py:42
-  ADD(x6, x16, 3904);
-  MOVK(x6, 0xd00, 48);
-  AMX(4, x6); //    38 ldz z13, [s+11712]                           layout.py:42
-  ADD(x7, x5, 3904);
-  MOVK(x7, 0xf00, 48);
-  AMX(4, x7); //    39 ldz z15, [s+13664]                           layout.py:42
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0x1100, 48);
-  AMX(4, x8); //    40 ldz z17, [s+15616]                           layout.py:42
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0x1300, 48);
-  AMX(4, x9); //    41 ldz z19, [s+17568]                           layout.py:42
-  ADD(x10, x8, 3904);
-  MOVK(x10, 0x1500, 48);
-  AMX(4, x10); //    42 ldz z21, [s+19520]                           layout.py:42
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0x1700, 48);
-  AMX(4, x11); //    43 ldz z23, [s+21472]                           layout.py:42
-  ADD(x12, x10, 3904);
-  MOVK(x12, 0x1900, 48);
-  AMX(4, x12); //    44 ldz z25, [s+23424]                           layout.py:42
-  ADD(x13, x11, 3904);
-  MOVK(x13, 0x1b00, 48);
-  AMX(4, x13); //    45 ldz z27, [s+25376]                           layout.py:42
-  ADD(x14, x12, 3904);
-  MOVK(x14, 0x1d00, 48);
-  AMX(4, x14); //    46 ldz z29, [s+27328]                           layout.py:42
-  ADD(x15, x13, 3904);
-  MOVK(x15, 0x1f00, 48);
-  AMX(4, x15); //    47 ldz z31, [s+29280]                           layout.py:42
-  ADD(x16, x14, 3904);
-  MOVK(x16, 0x2100, 48);
-  AMX(4, x16); //    48 ldz z33, [s+31232]                           layout.py:42
-  ADD(x5, x15, 3904);
-  MOVK(x5, 0x2300, 48);
-  AMX(4, x5); //    49 ldz z35, [s+33184]                           layout.py:42
-  ADD(x6, x16, 3904);
-  MOVK(x6, 0x2500, 48);
-  AMX(4, x6); //    50 ldz z37, [s+35136]                           layout.py:42
-  ADD(x7, x5, 3904);
-  MOVK(x7, 0x2700, 48);
-  AMX(4, x7); //    51 ldz z39, [s+37088]                           layout.py:42
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0x2900, 48);
-  AMX(4, x8); //    52 ldz z41, [s+39040]                           layout.py:42
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0x2b00, 48);
-  AMX(4, x9); //    53 ldz z43, [s+40992]                           layout.py:42
-  ADD(x10, x8, 3904);
-  MOVK(x10, 0x2d00, 48);
-  AMX(4, x10); //    54 ldz z45, [s+42944]                           layout.py:42
-  AMX(0, x2); //    43 ldx x0, [a]                                  s_times_a.py:51
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0x2f00, 48);
-  AMX(4, x11); //    55 ldz z47, [s+44896]                           layout.py:42
-  ADD(x12, x2, 1952);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //    44 ldx x1, [a+1952]                             s_times_a.py:51
-  ADD(x13, x10, 3904);
-  MOVK(x13, 0x3100, 48);
-  AMX(4, x13); //    56 ldz z49, [s+46848]                           layout.py:42
-  ADD(x14, x11, 3904);
-  MOVK(x14, 0x3300, 48);
-  AMX(4, x14); //    57 ldz z51, [s+48800]                           layout.py:42
-  ADD(x15, x2, 3904);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //    46 ldx x2, [a+3904]                             s_times_a.py:51
-  ADD(x16, x13, 3904);
-  MOVK(x16, 0x3500, 48);
-  AMX(4, x16); //    58 ldz z53, [s+50752]                           layout.py:42
-  ADD(x5, x12, 3904);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //    47 ldx x3, [a+5856]                             s_times_a.py:51
-  ADD(x6, x14, 3904);
-  MOVK(x6, 0x3700, 48);
-  AMX(4, x6); //    59 ldz z55, [s+52704]                           layout.py:42
-  ADD(x7, x16, 3904);
-  MOVK(x7, 0x3900, 48);
-  AMX(4, x7); //    60 ldz z57, [s+54656]                           layout.py:42
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0x3b00, 48);
-  AMX(4, x8); //    61 ldz z59, [s+56608]                           layout.py:42
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0x3d00, 48);
-  AMX(4, x9); //    62 ldz z61, [s+58560]                           layout.py:42
-  ADD(x10, x8, 3904);
-  MOVK(x10, 0x3f00, 48);
-  AMX(4, x10); //    63 ldz z63, [s+60512]                           layout.py:42
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x410, 16);
-  AMX(9, x11); //    64 extrv y[0] = z[1::2, 0]                      layout.py:44
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x430, 16);
-  AMX(9, x12); //    65 extrv y[64] = z[1::2, 1]                     layout.py:44
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x450, 16);
-  AMX(9, x13); //    66 extrv y[128] = z[1::2, 2]                    layout.py:44
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x470, 16);
-  AMX(9, x14); //    67 extrv y[192] = z[1::2, 3]                    layout.py:44
-  MOVZ(x15, 0x0, 0);
-  AMX(14, x15); //    80 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x4000, 48);
-  AMX(3, x16); //    81 sty y0,y1, [scratch]                         layout.py:46
-  ADD(x5, x11, 8388608);
-  ADD(x6, x4, 128);
-  MOVK(x6, 0x4200, 48);
-  ADD(x7, x2, 3712);
-  ADD(x7, x7, 4096);
-  MOVZ(x8, 0x40, 0);
-  MOVK(x8, 0x1, 16);
-  MOVZ(x9, 0x80, 0);
-  MOVK(x9, 0x2, 16);
-  MOVZ(x10, 0xc0, 0);
-  MOVK(x10, 0x3, 16);
-  MOVZ(x11, 0x3, 0);
-  do { // for i0 < 3
-    AMX(9, x5); //    68 extrv y[0] = z[1::2, 4] ...                  layout.py:44
-    AMX(14, x8); //    84 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
-    ADD(x12, x5, 64);
+  AMX(4, x11); //    31 ldz z62, [s+60512]                   products.py:35 > transposition.py:15
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x400, 16);
+  ADD(x13, x4, 0);
+  MOVZ(x14, 0x10, 0);
+  do { // for i0 < 16
+    AMX(9, x12); //    32 extrv x[0] = z[0::2, 0] ...          products.py:35 > transposition.py:17
+    AMX(2, x13); //    48 stx x0, [scratch+64*i0]              products.py:35 > bands.py:57
     ADD(x12, x12, 2097152);
-    AMX(9, x12); //    69 extrv y[64] = z[1::2, 5] ...                 layout.py:44
-    AMX(14, x9); //    88 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
-    AMX(3, x6); //    83 sty y2,y3, [scratch+256*i0+128]              layout.py:46
-    ADD(x13, x5, 128);
-    ADD(x13, x13, 4194304);
-    AMX(9, x13); //    70 extrv y[128] = z[1::2, 6] ...                layout.py:44
-    AMX(0, x7); //    62 ldx x0, [a+7808*i0+7808]                     s_times_a.py:51
-    AMX(14, x10); //    92 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
-    ADD(x14, x5, 192);
-    ADD(x14, x14, 6291456);
-    AMX(9, x14); //    71 extrv y[192] = z[1::2, 7] ...                layout.py:44
-    ADD(x16, x7, 1952);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //    64 ldx x1, [a+7808*i0+9760]                     s_times_a.py:51
-    ADD(x12, x7, 3904);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //    66 ldx x2, [a+7808*i0+11712]                    s_times_a.py:51
-    MOVZ(x15, 0x0, 0);
-    AMX(14, x15); //    96 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-    ADD(x13, x12, 1952);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //    67 ldx x3, [a+7808*i0+13664]                    s_times_a.py:51
-    ADD(x14, x6, 128);
-    MOVK(x14, 0x4000, 48);
-    AMX(3, x14); //    85 sty y0,y1, [scratch+256*i0+256]              layout.py:46
-    ADD(x5, x5, 8388608);
-    ADD(x6, x6, 256);
-    ADD(x7, x7, 3712);
-    ADD(x7, x7, 4096);
-  } while (AGAIN(x11));
-  AMX(14, x8); //   132 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
-  ADD(x11, x4, 896);
-  MOVK(x11, 0x4200, 48);
-  AMX(3, x11); //    95 sty y2,y3, [scratch+896]                     layout.py:46
-  AMX(14, x9); //   136 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
-  AMX(14, x10); //   140 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
-  MOVZ(x5, 0x1e, 0);
+    ADD(x13, x13, 64);
+  } while (AGAIN(x14));
+  MOVZ(x15, 0x1e, 0);
   do { // for i0 < 30
-    MOVZ(x7, 0x7a0, 0);
-    MOVK(x7, 0x100, 48);
-    ADD_REGISTER(x6, x1, x7);
-    MOVZ(x16, 0x40, 0);
-    MSUB(x6, x5, x16, x6);
-    AMX(4, x6); //   144 ldz z1, [s+64*i0+32]                         layout.py:42
-    ADD(x12, x6, 1952);
-    MOVK(x12, 0x300, 48);
-    AMX(4, x12); //   145 ldz z3, [s+64*i0+1984]                       layout.py:42
-    ADD(x15, x6, 3904);
-    MOVK(x15, 0x500, 48);
-    AMX(4, x15); //   146 ldz z5, [s+64*i0+3936]                       layout.py:42
-    ADD(x13, x12, 3904);
-    MOVK(x13, 0x700, 48);
-    AMX(4, x13); //   147 ldz z7, [s+64*i0+5888]                       layout.py:42
-    ADD(x14, x15, 3904);
-    MOVK(x14, 0x900, 48);
-    AMX(4, x14); //   148 ldz z9, [s+64*i0+7840]                       layout.py:42
-    ADD(x8, x13, 3904);
-    MOVK(x8, 0xb00, 48);
-    AMX(4, x8); //   149 ldz z11, [s+64*i0+9792]                      layout.py:42
-    ADD(x11, x14, 3904);
-    MOVK(x11, 0xd00, 48);
-    AMX(4, x11); //   150 ldz z13, [s+64*i0+11744]                     layout.py:42
-    ADD(x9, x8, 3904);
-    MOVK(x9, 0xf00, 48);
-    AMX(4, x9); //   151 ldz z15, [s+64*i0+13696]                     layout.py:42
-    ADD(x10, x11, 3904);
-    MOVK(x10, 0x1100, 48);
-    AMX(4, x10); //   152 ldz z17, [s+64*i0+15648]                     layout.py:42
-    ADD(x7, x9, 3904);
-    MOVK(x7, 0x1300, 48);
-    AMX(4, x7); //   153 ldz z19, [s+64*i0+17600]                     layout.py:42
-    ADD(x16, x10, 3904);
-    MOVK(x16, 0x1500, 48);
-    AMX(4, x16); //   154 ldz z21, [s+64*i0+19552]                     layout.py:42
-    ADD(x6, x7, 3904);
-    MOVK(x6, 0x1700, 48);
-    AMX(4, x6); //   155 ldz z23, [s+64*i0+21504]                     layout.py:42
-    ADD(x12, x16, 3904);
-    MOVK(x12, 0x1900, 48);
-    AMX(4, x12); //   156 ldz z25, [s+64*i0+23456]                     layout.py:42
-    ADD(x15, x6, 3904);
-    MOVK(x15, 0x1b00, 48);
-    AMX(4, x15); //   157 ldz z27, [s+64*i0+25408]                     layout.py:42
-    ADD(x13, x12, 3904);
-    MOVK(x13, 0x1d00, 48);
-    AMX(4, x13); //   158 ldz z29, [s+64*i0+27360]                     layout.py:42
-    ADD(x14, x13, 1952);
-    MOVK(x14, 0x1f00, 48);
-    AMX(4, x14); //   159 ldz z31, [s+64*i0+29312]                     layout.py:42
-    ADD(x8, x13, 3904);
-    MOVK(x8, 0x2100, 48);
-    AMX(4, x8); //   160 ldz z33, [s+64*i0+31264]                     layout.py:42
-    ADD(x11, x8, 1952);
-    MOVK(x11, 0x2300, 48);
-    AMX(4, x11); //   161 ldz z35, [s+64*i0+33216]                     layout.py:42
-    ADD(x9, x8, 3904);
-    MOVK(x9, 0x2500, 48);
-    AMX(4, x9); //   162 ldz z37, [s+64*i0+35168]                     layout.py:42
-    ADD(x10, x9, 1952);
-    MOVK(x10, 0x2700, 48);
-    AMX(4, x10); //   163 ldz z39, [s+64*i0+37120]                     layout.py:42
-    ADD(x7, x9, 3904);
-    MOVK(x7, 0x2900, 48);
-    AMX(4, x7); //   164 ldz z41, [s+64*i0+39072]                     layout.py:42
-    ADD(x16, x7, 1952);
-    MOVK(x16, 0x2b00, 48);
-    AMX(4, x16); //   165 ldz z43, [s+64*i0+41024]                     layout.py:42
-    ADD(x6, x7, 3904);
-    MOVK(x6, 0x2d00, 48);
-    AMX(4, x6); //   166 ldz z45, [s+64*i0+42976]                     layout.py:42
-    ADD(x12, x2, 512);
-    ADD(x12, x12, 1904640);
-    MOVZ(x15, 0xf400, 0);
-    MSUB(x12, x5, x15, x12);
-    AMX(0, x12); //   155 ldx x0, [a+62464*i0+31232]                   s_times_a.py:51
-    ADD(x13, x6, 1952);
-    MOVK(x13, 0x2f00, 48);
-    AMX(4, x13); //   167 ldz z47, [s+64*i0+44928]                     layout.py:42
-    ADD(x14, x12, 1952);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //   156 ldx x1, [a+62464*i0+33184]                   s_times_a.py:51
-    ADD(x8, x6, 3904);
-    MOVK(x8, 0x3100, 48);
-    AMX(4, x8); //   168 ldz z49, [s+64*i0+46880]                     layout.py:42
-    ADD(x11, x8, 1952);
-    MOVK(x11, 0x3300, 48);
-    AMX(4, x11); //   169 ldz z51, [s+64*i0+48832]                     layout.py:42
-    ADD(x9, x12, 3904);
-    MOVK(x9, 0x200, 48);
-    AMX(0, x9); //   158 ldx x2, [a+62464*i0+35136]                   s_times_a.py:51
-    ADD(x10, x8, 3904);
-    MOVK(x10, 0x3500, 48);
-    AMX(4, x10); //   170 ldz z53, [s+64*i0+50784]                     layout.py:42
-    ADD(x7, x9, 1952);
-    MOVK(x7, 0x300, 48);
-    AMX(0, x7); //   159 ldx x3, [a+62464*i0+37088]                   s_times_a.py:51
-    ADD(x16, x10, 1952);
-    MOVK(x16, 0x3700, 48);
-    AMX(4, x16); //   171 ldz z55, [s+64*i0+52736]                     layout.py:42
-    ADD(x6, x10, 3904);
-    MOVK(x6, 0x3900, 48);
-    AMX(4, x6); //   172 ldz z57, [s+64*i0+54688]                     layout.py:42
-    ADD(x15, x6, 1952);
-    MOVK(x15, 0x3b00, 48);
-    AMX(4, x15); //   173 ldz z59, [s+64*i0+56640]                     layout.py:42
-    ADD(x12, x6, 3904);
-    MOVK(x12, 0x3d00, 48);
-    AMX(4, x12); //   174 ldz z61, [s+64*i0+58592]                     layout.py:42
-    ADD(x13, x12, 1952);
-    MOVK(x13, 0x3f00, 48);
-    AMX(4, x13); //   175 ldz z63, [s+64*i0+60544]                     layout.py:42
-    MOVZ(x14, 0x1400, 0);
-    MOVK(x14, 0x410, 16);
-    AMX(9, x14); //   176 extrv y[0] = z[1::2, 0]                      layout.py:44
-    MOVZ(x8, 0x1440, 0);
-    MOVK(x8, 0x430, 16);
-    AMX(9, x8); //   177 extrv y[64] = z[1::2, 1]                     layout.py:44
-    MOVZ(x11, 0x1480, 0);
-    MOVK(x11, 0x450, 16);
-    AMX(9, x11); //   178 extrv y[128] = z[1::2, 2]                    layout.py:44
-    MOVZ(x9, 0x14c0, 0);
-    MOVK(x9, 0x470, 16);
-    AMX(9, x9); //   179 extrv y[192] = z[1::2, 3]                    layout.py:44
-    MOVZ(x10, 0x0, 0);
-    AMX(14, x10); //   192 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-    MOVZ(x16, 0xf400, 0);
-    MOVK(x16, 0x4000, 48);
-    ADD_REGISTER(x7, x4, x16);
-    MOVZ(x6, 0x800, 0);
-    MSUB(x7, x5, x6, x7);
-    AMX(3, x7); //   193 sty y0,y1, [scratch+2048*i0+1024]            layout.py:46
-    ADD(x15, x14, 8388608);
-    ADD(x12, x7, 128);
-    MOVK(x12, 0x4200, 48);
-    ADD(x13, x2, 128);
-    ADD(x13, x13, 1912832);
-    MOVZ(x14, 0xf400, 0);
-    MSUB(x13, x5, x14, x13);
-    MOVZ(x8, 0x40, 0);
-    MOVK(x8, 0x1, 16);
-    MOVZ(x11, 0x80, 0);
-    MOVK(x11, 0x2, 16);
-    MOVZ(x9, 0x7, 0);
-    do { // for i1 < 7
-      AMX(9, x15); //   180 extrv y[0] = z[1::2, 4] ...                  layout.py:44
-      AMX(14, x8); //   196 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
-      ADD(x16, x15, 64);
-      ADD(x16, x16, 2097152);
-      AMX(9, x16); //   181 extrv y[64] = z[1::2, 5] ...                 layout.py:44
-      AMX(14, x11); //   200 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
-      AMX(3, x12); //   195 sty y2,y3, [scratch+2048*i0+256*i1+1152]     layout.py:46
-      ADD(x6, x15, 128);
-      ADD(x6, x6, 4194304);
-      AMX(9, x6); //   182 extrv y[128] = z[1::2, 6] ...                layout.py:44
-      AMX(0, x13); //   174 ldx x0, [a+62464*i0+7808*i1+39040]           s_times_a.py:51
-      MOVZ(x7, 0xc0, 0);
-      MOVK(x7, 0x3, 16);
-      AMX(14, x7); //   204 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
-      ADD(x14, x15, 192);
-      ADD(x14, x14, 6291456);
-      AMX(9, x14); //   183 extrv y[192] = z[1::2, 7] ...                layout.py:44
-      ADD(x16, x13, 1952);
-      MOVK(x16, 0x100, 48);
-      AMX(0, x16); //   176 ldx x1, [a+62464*i0+7808*i1+40992]           s_times_a.py:51
-      ADD(x6, x13, 3904);
-      MOVK(x6, 0x200, 48);
-      AMX(0, x6); //   178 ldx x2, [a+62464*i0+7808*i1+42944]           s_times_a.py:51
-      MOVZ(x10, 0x0, 0);
-      AMX(14, x10); //   208 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-      ADD(x14, x6, 1952);
-      MOVK(x14, 0x300, 48);
-      AMX(0, x14); //   179 ldx x3, [a+62464*i0+7808*i1+44896]           s_times_a.py:51
-      ADD(x16, x12, 128);
-      MOVK(x16, 0x4000, 48);
-      AMX(3, x16); //   197 sty y0,y1, [scratch+2048*i0+256*i1+1280]     layout.py:46
-      ADD(x15, x15, 8388608);
-      ADD(x12, x12, 256);
-      ADD(x13, x13, 3712);
-      ADD(x13, x13, 4096);
-    } while (AGAIN(x9));
-    AMX(14, x8); //   325 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
-    MOVZ(x15, 0xfb80, 0);
-    MOVK(x15, 0x4200, 48);
-    ADD_REGISTER(x9, x4, x15);
-    MOVZ(x12, 0x800, 0);
-    MSUB(x9, x5, x12, x9);
-    AMX(3, x9); //   335 sty y2,y3, [scratch+2048*i0+2944]            layout.py:46
-    AMX(14, x11); //   330 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
-    AMX(14, x7); //   335 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
-  } while (AGAIN(x5));
-  AMX(5, x0); //  5913 stz z0, [out]                                s_times_a.py:54
-  ADD(x5, x0, 1952);
-  MOVK(x5, 0x200, 48);
-  AMX(5, x5); //  5914 stz z2, [out+1952]                           s_times_a.py:54
-  ADD(x13, x0, 3904);
-  MOVK(x13, 0x400, 48);
-  AMX(5, x13); //  5915 stz z4, [out+3904]                           s_times_a.py:54
-  ADD(x6, x5, 3904);
-  MOVK(x6, 0x600, 48);
-  AMX(5, x6); //  5916 stz z6, [out+5856]                           s_times_a.py:54
-  ADD(x10, x13, 3904);
-  MOVK(x10, 0x800, 48);
-  AMX(5, x10); //  5917 stz z8, [out+7808]                           s_times_a.py:54
-  ADD(x14, x6, 3904);
-  MOVK(x14, 0xa00, 48);
-  AMX(5, x14); //  5918 stz z10, [out+9760]                          s_times_a.py:54
-  ADD(x16, x10, 3904);
-  MOVK(x16, 0xc00, 48);
-  AMX(5, x16); //  5919 stz z12, [out+11712]                         s_times_a.py:54
-  ADD(x8, x14, 3904);
-  MOVK(x8, 0xe00, 48);
-  AMX(5, x8); //  5920 stz z14, [out+13664]                         s_times_a.py:54
-  ADD(x15, x16, 3904);
-  MOVK(x15, 0x1000, 48);
-  AMX(5, x15); //  5921 stz z16, [out+15616]                         s_times_a.py:54
-  ADD(x12, x8, 3904);
-  MOVK(x12, 0x1200, 48);
-  AMX(5, x12); //  5922 stz z18, [out+17568]                         s_times_a.py:54
-  ADD(x9, x15, 3904);
-  MOVK(x9, 0x1400, 48);
-  AMX(5, x9); //  5923 stz z20, [out+19520]                         s_times_a.py:54
-  ADD(x11, x9, 1952);
-  MOVK(x11, 0x1600, 48);
-  AMX(5, x11); //  5924 stz z22, [out+21472]                         s_times_a.py:54
-  ADD(x7, x9, 3904);
-  MOVK(x7, 0x1800, 48);
-  AMX(5, x7); //  5925 stz z24, [out+23424]                         s_times_a.py:54
-  ADD(x5, x7, 1952);
-  MOVK(x5, 0x1a00, 48);
-  AMX(5, x5); //  5926 stz z26, [out+25376]                         s_times_a.py:54
-  ADD(x13, x7, 3904);
-  MOVK(x13, 0x1c00, 48);
-  AMX(5, x13); //  5927 stz z28, [out+27328]                         s_times_a.py:54
-  ADD(x6, x5, 3904);
-  MOVK(x6, 0x1e00, 48);
-  AMX(5, x6); //  5928 stz z30, [out+29280]                         s_times_a.py:54
-  ADD(x10, x13, 3904);
-  MOVK(x10, 0x2000, 48);
-  AMX(5, x10); //  5929 stz z32, [out+31232]                         s_times_a.py:54
-  ADD(x14, x6, 3904);
-  MOVK(x14, 0x2200, 48);
-  AMX(5, x14); //  5930 stz z34, [out+33184]                         s_times_a.py:54
-  ADD(x16, x10, 3904);
-  MOVK(x16, 0x2400, 48);
-  AMX(5, x16); //  5931 stz z36, [out+35136]                         s_times_a.py:54
-  ADD(x8, x14, 3904);
-  MOVK(x8, 0x2600, 48);
-  AMX(5, x8); //  5932 stz z38, [out+37088]                         s_times_a.py:54
-  ADD(x15, x16, 3904);
-  MOVK(x15, 0x2800, 48);
-  AMX(5, x15); //  5933 stz z40, [out+39040]                         s_times_a.py:54
-  ADD(x12, x8, 3904);
-  MOVK(x12, 0x2a00, 48);
-  AMX(5, x12); //  5934 stz z42, [out+40992]                         s_times_a.py:54
-  ADD(x9, x15, 3904);
-  MOVK(x9, 0x2c00, 48);
-  AMX(5, x9); //  5935 stz z44, [out+42944]                         s_times_a.py:54
-  ADD(x11, x9, 1952);
-  MOVK(x11, 0x2e00, 48);
-  AMX(5, x11); //  5936 stz z46, [out+44896]                         s_times_a.py:54
-  ADD(x7, x9, 3904);
-  MOVK(x7, 0x3000, 48);
-  AMX(5, x7); //  5937 stz z48, [out+46848]                         s_times_a.py:54
-  ADD(x5, x7, 1952);
-  MOVK(x5, 0x3200, 48);
-  AMX(5, x5); //  5938 stz z50, [out+48800]                         s_times_a.py:54
-  ADD(x13, x7, 3904);
-  MOVK(x13, 0x3400, 48);
-  AMX(5, x13); //  5939 stz z52, [out+50752]                         s_times_a.py:54
-  ADD(x6, x5, 3904);
-  MOVK(x6, 0x3600, 48);
-  AMX(5, x6); //  5940 stz z54, [out+52704]                         s_times_a.py:54
-  ADD(x10, x13, 3904);
-  MOVK(x10, 0x3800, 48);
-  AMX(5, x10); //  5941 stz z56, [out+54656]                         s_times_a.py:54
-  ADD(x14, x6, 3904);
-  MOVK(x14, 0x3a00, 48);
-  AMX(5, x14); //  5942 stz z58, [out+56608]                         s_times_a.py:54
-  ADD(x16, x10, 3904);
-  MOVK(x16, 0x3c00, 48);
-  AMX(5, x16); //  5943 stz z60, [out+58560]                         s_times_a.py:54
-  ADD(x8, x14, 3904);
-  MOVK(x8, 0x3e00, 48);
-  AMX(5, x8); //  5944 stz z62, [out+60512]                         s_times_a.py:54
-  ADD(x15, x3, 64);
-  MOVK(x15, 0x100, 48);
-  AMX(4, x15); //  5945 ldz z1, [e+64]                               s_times_a.py:48
-  ADD(x12, x3, 2016);
-  MOVK(x12, 0x300, 48);
-  AMX(4, x12); //  5946 ldz z3, [e+2016]                             s_times_a.py:48
-  ADD(x9, x3, 3968);
-  MOVK(x9, 0x500, 48);
-  AMX(4, x9); //  5947 ldz z5, [e+3968]                             s_times_a.py:48
-  ADD(x11, x9, 1952);
-  MOVK(x11, 0x700, 48);
-  AMX(4, x11); //  5948 ldz z7, [e+5920]                             s_times_a.py:48
-  ADD(x7, x9, 3904);
-  MOVK(x7, 0x900, 48);
-  AMX(4, x7); //  5949 ldz z9, [e+7872]                             s_times_a.py:48
-  ADD(x5, x7, 1952);
-  MOVK(x5, 0xb00, 48);
-  AMX(4, x5); //  5950 ldz z11, [e+9824]                            s_times_a.py:48
-  ADD(x13, x7, 3904);
-  MOVK(x13, 0xd00, 48);
-  AMX(4, x13); //  5951 ldz z13, [e+11776]                           s_times_a.py:48
-  ADD(x6, x5, 3904);
-  MOVK(x6, 0xf00, 48);
-  AMX(4, x6); //  5952 ldz z15, [e+13728]                           s_times_a.py:48
-  ADD(x10, x13, 3904);
-  MOVK(x10, 0x1100, 48);
-  AMX(4, x10); //  5953 ldz z17, [e+15680]                           s_times_a.py:48
-  ADD(x14, x6, 3904);
-  MOVK(x14, 0x1300, 48);
-  AMX(4, x14); //  5954 ldz z19, [e+17632]                           s_times_a.py:48
-  ADD(x16, x10, 3904);
-  MOVK(x16, 0x1500, 48);
-  AMX(4, x16); //  5955 ldz z21, [e+19584]                           s_times_a.py:48
-  ADD(x8, x14, 3904);
-  MOVK(x8, 0x1700, 48);
-  AMX(4, x8); //  5956 ldz z23, [e+21536]                           s_times_a.py:48
-  ADD(x15, x16, 3904);
-  MOVK(x15, 0x1900, 48);
-  AMX(4, x15); //  5957 ldz z25, [e+23488]                           s_times_a.py:48
-  ADD(x12, x8, 3904);
-  MOVK(x12, 0x1b00, 48);
-  AMX(4, x12); //  5958 ldz z27, [e+25440]                           s_times_a.py:48
-  ADD(x9, x15, 3904);
-  MOVK(x9, 0x1d00, 48);
-  AMX(4, x9); //  5959 ldz z29, [e+27392]                           s_times_a.py:48
-  ADD(x11, x9, 1952);
-  MOVK(x11, 0x1f00, 48);
-  AMX(4, x11); //  5960 ldz z31, [e+29344]                           s_times_a.py:48
-  ADD(x7, x9, 3904);
-  MOVK(x7, 0x2100, 48);
-  AMX(4, x7); //  5961 ldz z33, [e+31296]                           s_times_a.py:48
-  ADD(x5, x7, 1952);
-  MOVK(x5, 0x2300, 48);
-  AMX(4, x5); //  5962 ldz z35, [e+33248]                           s_times_a.py:48
-  ADD(x13, x7, 3904);
-  MOVK(x13, 0x2500, 48);
-  AMX(4, x13); //  5963 ldz z37, [e+35200]                           s_times_a.py:48
-  ADD(x6, x5, 3904);
-  MOVK(x6, 0x2700, 48);
-  AMX(4, x6); //  5964 ldz z39, [e+37152]                           s_times_a.py:48
-  ADD(x10, x13, 3904);
-  MOVK(x10, 0x2900, 48);
-  AMX(4, x10); //  5965 ldz z41, [e+39104]                           s_times_a.py:48
-  ADD(x14, x6, 3904);
-  MOVK(x14, 0x2b00, 48);
-  AMX(4, x14); //  5966 ldz z43, [e+41056]                           s_times_a.py:48
-  ADD(x16, x10, 3904);
-  MOVK(x16, 0x2d00, 48);
-  AMX(4, x16); //  5967 ldz z45, [e+43008]                           s_times_a.py:48
-  ADD(x8, x14, 3904);
-  MOVK(x8, 0x2f00, 48);
-  AMX(4, x8); //  5968 ldz z47, [e+44960]                           s_times_a.py:48
-  ADD(x15, x16, 3904);
-  MOVK(x15, 0x3100, 48);
-  AMX(4, x15); //  5969 ldz z49, [e+46912]                           s_times_a.py:48
-  ADD(x12, x8, 3904);
-  MOVK(x12, 0x3300, 48);
-  AMX(4, x12); //  5970 ldz z51, [e+48864]                           s_times_a.py:48
-  ADD(x9, x15, 3904);
-  MOVK(x9, 0x3500, 48);
-  AMX(4, x9); //  5971 ldz z53, [e+50816]                           s_times_a.py:48
-  ADD(x11, x9, 1952);
-  MOVK(x11, 0x3700, 48);
-  AMX(4, x11); //  5972 ldz z55, [e+52768]                           s_times_a.py:48
-  ADD(x7, x9, 3904);
-  MOVK(x7, 0x3900, 48);
-  AMX(4, x7); //  5973 ldz z57, [e+54720]                           s_times_a.py:48
-  ADD(x5, x7, 1952);
-  MOVK(x5, 0x3b00, 48);
-  AMX(4, x5); //  5974 ldz z59, [e+56672]                           s_times_a.py:48
-  ADD(x13, x7, 3904);
-  MOVK(x13, 0x3d00, 48);
-  AMX(4, x13); //  5975 ldz z61, [e+58624]                           s_times_a.py:48
-  ADD(x6, x5, 3904);
-  MOVK(x6, 0x3f00, 48);
-  AMX(4, x6); //  5976 ldz z63, [e+60576]                           s_times_a.py:48
-  ADD(x10, x3, 128);
-  AMX(4, x10); //  5977 ldz z0, [e+128]                              s_times_a.py:48
-  ADD(x14, x3, 2080);
-  MOVK(x14, 0x200, 48);
-  AMX(4, x14); //  5978 ldz z2, [e+2080]                             s_times_a.py:48
-  ADD(x16, x3, 4032);
-  MOVK(x16, 0x400, 48);
-  AMX(4, x16); //  5979 ldz z4, [e+4032]                             s_times_a.py:48
-  ADD(x8, x14, 3904);
-  MOVK(x8, 0x600, 48);
-  AMX(4, x8); //  5980 ldz z6, [e+5984]                             s_times_a.py:48
-  ADD(x15, x16, 3904);
-  MOVK(x15, 0x800, 48);
-  AMX(4, x15); //  5981 ldz z8, [e+7936]                             s_times_a.py:48
-  ADD(x12, x8, 3904);
-  MOVK(x12, 0xa00, 48);
-  AMX(4, x12); //  5982 ldz z10, [e+9888]                            s_times_a.py:48
-  ADD(x9, x15, 3904);
-  MOVK(x9, 0xc00, 48);
-  AMX(4, x9); //  5983 ldz z12, [e+11840]                           s_times_a.py:48
-  ADD(x11, x9, 1952);
-  MOVK(x11, 0xe00, 48);
-  AMX(4, x11); //  5984 ldz z14, [e+13792]                           s_times_a.py:48
-  ADD(x7, x9, 3904);
-  MOVK(x7, 0x1000, 48);
-  AMX(4, x7); //  5985 ldz z16, [e+15744]                           s_times_a.py:48
-  ADD(x5, x7, 1952);
-  MOVK(x5, 0x1200, 48);
-  AMX(4, x5); //  5986 ldz z18, [e+17696]                           s_times_a.py:48
-  ADD(x13, x7, 3904);
-  MOVK(x13, 0x1400, 48);
-  AMX(4, x13); //  5987 ldz z20, [e+19648]                           s_times_a.py:48
-  ADD(x6, x5, 3904);
-  MOVK(x6, 0x1600, 48);
-  AMX(4, x6); //  5988 ldz z22, [e+21600]                           s_times_a.py:48
-  ADD(x10, x13, 3904);
-  MOVK(x10, 0x1800, 48);
-  AMX(4, x10); //  5989 ldz z24, [e+23552]                           s_times_a.py:48
-  ADD(x14, x6, 3904);
-  MOVK(x14, 0x1a00, 48);
-  AMX(4, x14); //  5990 ldz z26, [e+25504]                           s_times_a.py:48
-  ADD(x16, x10, 3904);
-  MOVK(x16, 0x1c00, 48);
-  AMX(4, x16); //  5991 ldz z28, [e+27456]                           s_times_a.py:48
-  ADD(x8, x14, 3904);
-  MOVK(x8, 0x1e00, 48);
-  AMX(4, x8); //  5992 ldz z30, [e+29408]                           s_times_a.py:48
-  ADD(x15, x16, 3904);
-  MOVK(x15, 0x2000, 48);
-  AMX(4, x15); //  5993 ldz z32, [e+31360]                           s_times_a.py:48
-  ADD(x12, x8, 3904);
-  MOVK(x12, 0x2200, 48);
-  AMX(4, x12); //  5994 ldz z34, [e+33312]                           s_times_a.py:48
-  ADD(x9, x15, 3904);
-  MOVK(x9, 0x2400, 48);
-  AMX(4, x9); //  5995 ldz z36, [e+35264]                           s_times_a.py:48
-  ADD(x11, x9, 1952);
-  MOVK(x11, 0x2600, 48);
-  AMX(4, x11); //  5996 ldz z38, [e+37216]                           s_times_a.py:48
-  ADD(x7, x9, 3904);
-  MOVK(x7, 0x2800, 48);
-  AMX(4, x7); //  5997 ldz z40, [e+39168]                           s_times_a.py:48
-  ADD(x5, x7, 1952);
-  MOVK(x5, 0x2a00, 48);
-  AMX(4, x5); //  5998 ldz z42, [e+41120]                           s_times_a.py:48
-  ADD(x13, x7, 3904);
-  MOVK(x13, 0x2c00, 48);
-  AMX(4, x13); //  5999 ldz z44, [e+43072]                           s_times_a.py:48
-  ADD(x6, x2, 64);
-  AMX(0, x6); //  5988 ldx x0, [a+64]                               s_times_a.py:51
-  ADD(x10, x5, 3904);
-  MOVK(x10, 0x2e00, 48);
-  AMX(4, x10); //  6000 ldz z46, [e+45024]                           s_times_a.py:48
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x4000, 48);
-  AMX(1, x14); //  5989 ldy y0,y1, [scratch]                         layout.py:101
-  ADD(x16, x13, 3904);
-  MOVK(x16, 0x3000, 48);
-  AMX(4, x16); //  6001 ldz z48, [e+46976]                           s_times_a.py:48
-  ADD(x8, x10, 3904);
-  MOVK(x8, 0x3200, 48);
-  AMX(4, x8); //  6002 ldz z50, [e+48928]                           s_times_a.py:48
-  ADD(x15, x2, 128);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  5991 ldx x1, [a+128]                              s_times_a.py:51
-  ADD(x12, x16, 3904);
-  MOVK(x12, 0x3400, 48);
-  AMX(4, x12); //  6003 ldz z52, [e+50880]                           s_times_a.py:48
-  ADD(x9, x2, 2016);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  5992 ldx x2, [a+2016]                             s_times_a.py:51
-  ADD(x11, x8, 3904);
-  MOVK(x11, 0x3600, 48);
-  AMX(4, x11); //  6004 ldz z54, [e+52832]                           s_times_a.py:48
-  ADD(x7, x12, 3904);
-  MOVK(x7, 0x3800, 48);
-  AMX(4, x7); //  6005 ldz z56, [e+54784]                           s_times_a.py:48
-  ADD(x5, x2, 2080);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  5994 ldx x3, [a+2080]                             s_times_a.py:51
-  ADD(x13, x7, 1952);
-  MOVK(x13, 0x3a00, 48);
-  AMX(4, x13); //  6006 ldz z58, [e+56736]                           s_times_a.py:48
-  ADD(x6, x7, 3904);
-  MOVK(x6, 0x3c00, 48);
-  AMX(4, x6); //  6007 ldz z60, [e+58688]                           s_times_a.py:48
-  ADD(x10, x6, 1952);
-  MOVK(x10, 0x3e00, 48);
-  AMX(4, x10); //  6008 ldz z62, [e+60640]                           s_times_a.py:48
-  MOVZ(x14, 0x10, 16);
-  AMX(14, x14); //  6009 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
-  MOVZ(x16, 0x1, 16);
-  MOVK(x16, 0xa000, 32);
-  AMX(14, x16); //  6013 mac16 z[0::2] += x[64]{:16} (*) y[0]         s_times_a.py:51
-  MOVZ(x8, 0x40, 0);
-  MOVK(x8, 0x12, 16);
-  AMX(14, x8); //  6017 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:51
-  ADD(x15, x2, 3968);
-  ADD(x12, x4, 128);
-  MOVK(x12, 0x4000, 48);
-  ADD(x9, x8, -983040);
-  MOVK(x9, 0xa000, 32);
-  MOVZ(x11, 0x1e7, 0);
-  do { // for i0 < 487
-    AMX(0, x15); //  6000 ldx x0, [a+3904*i0+3968]                     s_times_a.py:51
-    AMX(14, x9); //  6021 mac16 z[0::2] += x[192]{:16} (*) y[64]       s_times_a.py:51
-    AMX(1, x12); //  6001 ldy y0,y1, [scratch+128*i0+128]              layout.py:101
-    ADD(x7, x15, 64);
-    MOVK(x7, 0x100, 48);
-    AMX(0, x7); //  6003 ldx x1, [a+3904*i0+4032]                     s_times_a.py:51
-    ADD(x5, x15, 1952);
-    MOVK(x5, 0x200, 48);
-    AMX(0, x5); //  6004 ldx x2, [a+3904*i0+5920]                     s_times_a.py:51
-    AMX(14, x14); //  6025 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
-    AMX(14, x16); //  6029 mac16 z[0::2] += x[64]{:16} (*) y[0]         s_times_a.py:51
-    ADD(x13, x15, 2016);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //  6006 ldx x3, [a+3904*i0+5984]                     s_times_a.py:51
-    AMX(14, x8); //  6033 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:51
-    ADD(x15, x15, 3904);
-    ADD(x12, x12, 128);
-  } while (AGAIN(x11));
-  AMX(14, x9); // 13813 mac16 z[0::2] += x[192]{:16} (*) y[64]       s_times_a.py:51
-  ADD(x6, x0, 64);
-  MOVK(x6, 0x100, 48);
-  AMX(5, x6); // 13819 stz z1, [out+64]                             s_times_a.py:54
-  ADD(x10, x0, 2016);
-  MOVK(x10, 0x300, 48);
-  AMX(5, x10); // 13820 stz z3, [out+2016]                           s_times_a.py:54
-  ADD(x11, x0, 3968);
-  MOVK(x11, 0x500, 48);
-  AMX(5, x11); // 13821 stz z5, [out+3968]                           s_times_a.py:54
-  ADD(x15, x10, 3904);
-  MOVK(x15, 0x700, 48);
-  AMX(5, x15); // 13822 stz z7, [out+5920]                           s_times_a.py:54
-  ADD(x12, x11, 3904);
-  MOVK(x12, 0x900, 48);
-  AMX(5, x12); // 13823 stz z9, [out+7872]                           s_times_a.py:54
-  ADD(x7, x12, 1952);
-  MOVK(x7, 0xb00, 48);
-  AMX(5, x7); // 13824 stz z11, [out+9824]                          s_times_a.py:54
-  ADD(x5, x12, 3904);
-  MOVK(x5, 0xd00, 48);
-  AMX(5, x5); // 13825 stz z13, [out+11776]                         s_times_a.py:54
-  ADD(x14, x5, 1952);
-  MOVK(x14, 0xf00, 48);
-  AMX(5, x14); // 13826 stz z15, [out+13728]                         s_times_a.py:54
-  ADD(x16, x5, 3904);
-  MOVK(x16, 0x1100, 48);
-  AMX(5, x16); // 13827 stz z17, [out+15680]                         s_times_a.py:54
-  ADD(x13, x14, 3904);
-  MOVK(x13, 0x1300, 48);
-  AMX(5, x13); // 13828 stz z19, [out+17632]                         s_times_a.py:54
-  ADD(x8, x16, 3904);
-  MOVK(x8, 0x1500, 48);
-  AMX(5, x8); // 13829 stz z21, [out+19584]                         s_times_a.py:54
-  ADD(x9, x8, 1952);
-  MOVK(x9, 0x1700, 48);
-  AMX(5, x9); // 13830 stz z23, [out+21536]                         s_times_a.py:54
-  ADD(x6, x8, 3904);
-  MOVK(x6, 0x1900, 48);
-  AMX(5, x6); // 13831 stz z25, [out+23488]                         s_times_a.py:54
-  ADD(x10, x6, 1952);
-  MOVK(x10, 0x1b00, 48);
-  AMX(5, x10); // 13832 stz z27, [out+25440]                         s_times_a.py:54
-  ADD(x11, x6, 3904);
-  MOVK(x11, 0x1d00, 48);
-  AMX(5, x11); // 13833 stz z29, [out+27392]                         s_times_a.py:54
-  ADD(x15, x10, 3904);
-  MOVK(x15, 0x1f00, 48);
-  AMX(5, x15); // 13834 stz z31, [out+29344]                         s_times_a.py:54
-  ADD(x12, x11, 3904);
-  MOVK(x12, 0x2100, 48);
-  AMX(5, x12); // 13835 stz z33, [out+31296]                         s_times_a.py:54
-  ADD(x7, x12, 1952);
-  MOVK(x7, 0x2300, 48);
-  AMX(5, x7); // 13836 stz z35, [out+33248]                         s_times_a.py:54
-  ADD(x5, x12, 3904);
-  MOVK(x5, 0x2500, 48);
-  AMX(5, x5); // 13837 stz z37, [out+35200]                         s_times_a.py:54
-  ADD(x14, x5, 1952);
-  MOVK(x14, 0x2700, 48);
-  AMX(5, x14); // 13838 stz z39, [out+37152]                         s_times_a.py:54
-  ADD(x16, x5, 3904);
-  MOVK(x16, 0x2900, 48);
-  AMX(5, x16); // 13839 stz z41, [out+39104]                         s_times_a.py:54
-  ADD(x13, x14, 3904);
-  MOVK(x13, 0x2b00, 48);
-  AMX(5, x13); // 13840 stz z43, [out+41056]                         s_times_a.py:54
-  ADD(x8, x16, 3904);
-  MOVK(x8, 0x2d00, 48);
-  AMX(5, x8); // 13841 stz z45, [out+43008]                         s_times_a.py:54
-  ADD(x9, x8, 1952);
-  MOVK(x9, 0x2f00, 48);
-  AMX(5, x9); // 13842 stz z47, [out+44960]                         s_times_a.py:54
-  ADD(x6, x8, 3904);
-  MOVK(x6, 0x3100, 48);
-  AMX(5, x6); // 13843 stz z49, [out+46912]                         s_times_a.py:54
-  ADD(x10, x6, 1952);
-  MOVK(x10, 0x3300, 48);
-  AMX(5, x10); // 13844 stz z51, [out+48864]                         s_times_a.py:54
-  ADD(x11, x6, 3904);
-  MOVK(x11, 0x3500, 48);
-  AMX(5, x11); // 13845 stz z53, [out+50816]                         s_times_a.py:54
-  ADD(x15, x10, 3904);
-  MOVK(x15, 0x3700, 48);
-  AMX(5, x15); // 13846 stz z55, [out+52768]                         s_times_a.py:54
-  ADD(x12, x11, 3904);
-  MOVK(x12, 0x3900, 48);
-  AMX(5, x12); // 13847 stz z57, [out+54720]                         s_times_a.py:54
-  ADD(x7, x12, 1952);
-  MOVK(x7, 0x3b00, 48);
-  AMX(5, x7); // 13848 stz z59, [out+56672]                         s_times_a.py:54
-  ADD(x5, x12, 3904);
-  MOVK(x5, 0x3d00, 48);
-  AMX(5, x5); // 13849 stz z61, [out+58624]                         s_times_a.py:54
-  ADD(x14, x5, 1952);
-  MOVK(x14, 0x3f00, 48);
-  AMX(5, x14); // 13850 stz z63, [out+60576]                         s_times_a.py:54
-  ADD(x16, x0, 128);
-  AMX(5, x16); // 13851 stz z0, [out+128]                            s_times_a.py:54
-  ADD(x13, x0, 2080);
-  MOVK(x13, 0x200, 48);
-  AMX(5, x13); // 13852 stz z2, [out+2080]                           s_times_a.py:54
-  ADD(x8, x0, 4032);
-  MOVK(x8, 0x400, 48);
-  AMX(5, x8); // 13853 stz z4, [out+4032]                           s_times_a.py:54
-  ADD(x9, x8, 1952);
-  MOVK(x9, 0x600, 48);
-  AMX(5, x9); // 13854 stz z6, [out+5984]                           s_times_a.py:54
-  ADD(x6, x8, 3904);
-  MOVK(x6, 0x800, 48);
-  AMX(5, x6); // 13855 stz z8, [out+7936]                           s_times_a.py:54
-  ADD(x10, x6, 1952);
-  MOVK(x10, 0xa00, 48);
-  AMX(5, x10); // 13856 stz z10, [out+9888]                          s_times_a.py:54
-  ADD(x11, x6, 3904);
-  MOVK(x11, 0xc00, 48);
-  AMX(5, x11); // 13857 stz z12, [out+11840]                         s_times_a.py:54
-  ADD(x15, x10, 3904);
-  MOVK(x15, 0xe00, 48);
-  AMX(5, x15); // 13858 stz z14, [out+13792]                         s_times_a.py:54
-  ADD(x12, x11, 3904);
-  MOVK(x12, 0x1000, 48);
-  AMX(5, x12); // 13859 stz z16, [out+15744]                         s_times_a.py:54
-  ADD(x7, x12, 1952);
-  MOVK(x7, 0x1200, 48);
-  AMX(5, x7); // 13860 stz z18, [out+17696]                         s_times_a.py:54
-  ADD(x5, x12, 3904);
-  MOVK(x5, 0x1400, 48);
-  AMX(5, x5); // 13861 stz z20, [out+19648]                         s_times_a.py:54
-  ADD(x14, x5, 1952);
-  MOVK(x14, 0x1600, 48);
-  AMX(5, x14); // 13862 stz z22, [out+21600]                         s_times_a.py:54
-  ADD(x16, x5, 3904);
-  MOVK(x16, 0x1800, 48);
-  AMX(5, x16); // 13863 stz z24, [out+23552]                         s_times_a.py:54
-  ADD(x13, x14, 3904);
-  MOVK(x13, 0x1a00, 48);
-  AMX(5, x13); // 13864 stz z26, [out+25504]                         s_times_a.py:54
-  ADD(x8, x16, 3904);
-  MOVK(x8, 0x1c00, 48);
-  AMX(5, x8); // 13865 stz z28, [out+27456]                         s_times_a.py:54
-  ADD(x9, x8, 1952);
-  MOVK(x9, 0x1e00, 48);
-  AMX(5, x9); // 13866 stz z30, [out+29408]                         s_times_a.py:54
-  ADD(x6, x8, 3904);
-  MOVK(x6, 0x2000, 48);
-  AMX(5, x6); // 13867 stz z32, [out+31360]                         s_times_a.py:54
-  ADD(x10, x6, 1952);
-  MOVK(x10, 0x2200, 48);
-  AMX(5, x10); // 13868 stz z34, [out+33312]                         s_times_a.py:54
-  ADD(x11, x6, 3904);
-  MOVK(x11, 0x2400, 48);
-  AMX(5, x11); // 13869 stz z36, [out+35264]                         s_times_a.py:54
-  ADD(x15, x10, 3904);
-  MOVK(x15, 0x2600, 48);
-  AMX(5, x15); // 13870 stz z38, [out+37216]                         s_times_a.py:54
-  ADD(x12, x11, 3904);
-  MOVK(x12, 0x2800, 48);
-  AMX(5, x12); // 13871 stz z40, [out+39168]                         s_times_a.py:54
-  ADD(x7, x12, 1952);
-  MOVK(x7, 0x2a00, 48);
-  AMX(5, x7); // 13872 stz z42, [out+41120]                         s_times_a.py:54
-  ADD(x5, x12, 3904);
-  MOVK(x5, 0x2c00, 48);
-  AMX(5, x5); // 13873 stz z44, [out+43072]                         s_times_a.py:54
-  ADD(x14, x5, 1952);
-  MOVK(x14, 0x2e00, 48);
-  AMX(5, x14); // 13874 stz z46, [out+45024]                         s_times_a.py:54
-  ADD(x16, x5, 3904);
-  MOVK(x16, 0x3000, 48);
-  AMX(5, x16); // 13875 stz z48, [out+46976]                         s_times_a.py:54
-  ADD(x13, x14, 3904);
-  MOVK(x13, 0x3200, 48);
-  AMX(5, x13); // 13876 stz z50, [out+48928]                         s_times_a.py:54
-  ADD(x8, x16, 3904);
-  MOVK(x8, 0x3400, 48);
-  AMX(5, x8); // 13877 stz z52, [out+50880]                         s_times_a.py:54
-  ADD(x9, x8, 1952);
-  MOVK(x9, 0x3600, 48);
-  AMX(5, x9); // 13878 stz z54, [out+52832]                         s_times_a.py:54
-  ADD(x6, x8, 3904);
-  MOVK(x6, 0x3800, 48);
-  AMX(5, x6); // 13879 stz z56, [out+54784]                         s_times_a.py:54
-  ADD(x10, x6, 1952);
-  MOVK(x10, 0x3a00, 48);
-  AMX(5, x10); // 13880 stz z58, [out+56736]                         s_times_a.py:54
-  ADD(x11, x6, 3904);
-  MOVK(x11, 0x3c00, 48);
-  AMX(5, x11); // 13881 stz z60, [out+58688]                         s_times_a.py:54
-  ADD(x15, x10, 3904);
-  MOVK(x15, 0x3e00, 48);
-  AMX(5, x15); // 13882 stz z62, [out+60640]                         s_times_a.py:54
-  MOVZ(x12, 0xe, 0);
-  do { // for i0 < 14
     MOVZ(x5, 0x7a0, 0);
     MOVK(x5, 0x100, 48);
-    ADD_REGISTER(x7, x3, x5);
-    MOVZ(x14, 0x80, 0);
-    MSUB(x7, x12, x14, x7);
-    AMX(4, x7); // 13883 ldz z1, [e+128*i0+160]                       s_times_a.py:48
-    ADD(x16, x7, 1952);
-    MOVK(x16, 0x300, 48);
-    AMX(4, x16); // 13884 ldz z3, [e+128*i0+2112]                      s_times_a.py:48
-    ADD(x13, x7, 3904);
-    MOVK(x13, 0x500, 48);
-    AMX(4, x13); // 13885 ldz z5, [e+128*i0+4064]                      s_times_a.py:48
-    ADD(x8, x13, 1952);
-    MOVK(x8, 0x700, 48);
-    AMX(4, x8); // 13886 ldz z7, [e+128*i0+6016]                      s_times_a.py:48
-    ADD(x9, x13, 3904);
-    MOVK(x9, 0x900, 48);
-    AMX(4, x9); // 13887 ldz z9, [e+128*i0+7968]                      s_times_a.py:48
-    ADD(x6, x8, 3904);
-    MOVK(x6, 0xb00, 48);
-    AMX(4, x6); // 13888 ldz z11, [e+128*i0+9920]                     s_times_a.py:48
-    ADD(x10, x9, 3904);
-    MOVK(x10, 0xd00, 48);
-    AMX(4, x10); // 13889 ldz z13, [e+128*i0+11872]                    s_times_a.py:48
-    ADD(x11, x6, 3904);
-    MOVK(x11, 0xf00, 48);
-    AMX(4, x11); // 13890 ldz z15, [e+128*i0+13824]                    s_times_a.py:48
-    ADD(x15, x10, 3904);
-    MOVK(x15, 0x1100, 48);
-    AMX(4, x15); // 13891 ldz z17, [e+128*i0+15776]                    s_times_a.py:48
-    ADD(x5, x11, 3904);
-    MOVK(x5, 0x1300, 48);
-    AMX(4, x5); // 13892 ldz z19, [e+128*i0+17728]                    s_times_a.py:48
-    ADD(x14, x15, 3904);
-    MOVK(x14, 0x1500, 48);
-    AMX(4, x14); // 13893 ldz z21, [e+128*i0+19680]                    s_times_a.py:48
-    ADD(x7, x5, 3904);
-    MOVK(x7, 0x1700, 48);
-    AMX(4, x7); // 13894 ldz z23, [e+128*i0+21632]                    s_times_a.py:48
-    ADD(x16, x14, 3904);
-    MOVK(x16, 0x1900, 48);
-    AMX(4, x16); // 13895 ldz z25, [e+128*i0+23584]                    s_times_a.py:48
-    ADD(x13, x7, 3904);
-    MOVK(x13, 0x1b00, 48);
-    AMX(4, x13); // 13896 ldz z27, [e+128*i0+25536]                    s_times_a.py:48
+    ADD_REGISTER(x16, x1, x5);
+    MOVZ(x6, 0x40, 0);
+    MSUB(x16, x15, x6, x16);
+    AMX(4, x16); //    48 ldz z1, [s+64*i0+32]                 products.py:35 > transposition.py:15
+    ADD(x7, x16, 1952);
+    MOVK(x7, 0x300, 48);
+    AMX(4, x7); //    49 ldz z3, [s+64*i0+1984]               products.py:35 > transposition.py:15
     ADD(x8, x16, 3904);
-    MOVK(x8, 0x1d00, 48);
-    AMX(4, x8); // 13897 ldz z29, [e+128*i0+27488]                    s_times_a.py:48
-    ADD(x9, x8, 1952);
-    MOVK(x9, 0x1f00, 48);
-    AMX(4, x9); // 13898 ldz z31, [e+128*i0+29440]                    s_times_a.py:48
-    ADD(x6, x8, 3904);
-    MOVK(x6, 0x2100, 48);
-    AMX(4, x6); // 13899 ldz z33, [e+128*i0+31392]                    s_times_a.py:48
-    ADD(x10, x6, 1952);
-    MOVK(x10, 0x2300, 48);
-    AMX(4, x10); // 13900 ldz z35, [e+128*i0+33344]                    s_times_a.py:48
-    ADD(x11, x6, 3904);
-    MOVK(x11, 0x2500, 48);
-    AMX(4, x11); // 13901 ldz z37, [e+128*i0+35296]                    s_times_a.py:48
-    ADD(x15, x10, 3904);
-    MOVK(x15, 0x2700, 48);
-    AMX(4, x15); // 13902 ldz z39, [e+128*i0+37248]                    s_times_a.py:48
-    ADD(x5, x11, 3904);
+    MOVK(x8, 0x500, 48);
+    AMX(4, x8); //    50 ldz z5, [s+64*i0+3936]               products.py:35 > transposition.py:15
+    ADD(x9, x7, 3904);
+    MOVK(x9, 0x700, 48);
+    AMX(4, x9); //    51 ldz z7, [s+64*i0+5888]               products.py:35 > transposition.py:15
+    ADD(x10, x8, 3904);
+    MOVK(x10, 0x900, 48);
+    AMX(4, x10); //    52 ldz z9, [s+64*i0+7840]               products.py:35 > transposition.py:15
+    ADD(x11, x9, 3904);
+    MOVK(x11, 0xb00, 48);
+    AMX(4, x11); //    53 ldz z11, [s+64*i0+9792]              products.py:35 > transposition.py:15
+    ADD(x14, x10, 3904);
+    MOVK(x14, 0xd00, 48);
+    AMX(4, x14); //    54 ldz z13, [s+64*i0+11744]             products.py:35 > transposition.py:15
+    ADD(x12, x11, 3904);
+    MOVK(x12, 0xf00, 48);
+    AMX(4, x12); //    55 ldz z15, [s+64*i0+13696]             products.py:35 > transposition.py:15
+    ADD(x13, x14, 3904);
+    MOVK(x13, 0x1100, 48);
+    AMX(4, x13); //    56 ldz z17, [s+64*i0+15648]             products.py:35 > transposition.py:15
+    ADD(x5, x12, 3904);
+    MOVK(x5, 0x1300, 48);
+    AMX(4, x5); //    57 ldz z19, [s+64*i0+17600]             products.py:35 > transposition.py:15
+    ADD(x6, x13, 3904);
+    MOVK(x6, 0x1500, 48);
+    AMX(4, x6); //    58 ldz z21, [s+64*i0+19552]             products.py:35 > transposition.py:15
+    ADD(x16, x5, 3904);
+    MOVK(x16, 0x1700, 48);
+    AMX(4, x16); //    59 ldz z23, [s+64*i0+21504]             products.py:35 > transposition.py:15
+    ADD(x7, x6, 3904);
+    MOVK(x7, 0x1900, 48);
+    AMX(4, x7); //    60 ldz z25, [s+64*i0+23456]             products.py:35 > transposition.py:15
+    ADD(x8, x7, 1952);
+    MOVK(x8, 0x1b00, 48);
+    AMX(4, x8); //    61 ldz z27, [s+64*i0+25408]             products.py:35 > transposition.py:15
+    ADD(x9, x7, 3904);
+    MOVK(x9, 0x1d00, 48);
+    AMX(4, x9); //    62 ldz z29, [s+64*i0+27360]             products.py:35 > transposition.py:15
+    ADD(x10, x8, 3904);
+    MOVK(x10, 0x1f00, 48);
+    AMX(4, x10); //    63 ldz z31, [s+64*i0+29312]             products.py:35 > transposition.py:15
+    ADD(x11, x9, 3904);
+    MOVK(x11, 0x2100, 48);
+    AMX(4, x11); //    64 ldz z33, [s+64*i0+31264]             products.py:35 > transposition.py:15
+    ADD(x14, x10, 3904);
+    MOVK(x14, 0x2300, 48);
+    AMX(4, x14); //    65 ldz z35, [s+64*i0+33216]             products.py:35 > transposition.py:15
+    ADD(x12, x11, 3904);
+    MOVK(x12, 0x2500, 48);
+    AMX(4, x12); //    66 ldz z37, [s+64*i0+35168]             products.py:35 > transposition.py:15
+    ADD(x13, x12, 1952);
+    MOVK(x13, 0x2700, 48);
+    AMX(4, x13); //    67 ldz z39, [s+64*i0+37120]             products.py:35 > transposition.py:15
+    ADD(x5, x12, 3904);
     MOVK(x5, 0x2900, 48);
-    AMX(4, x5); // 13903 ldz z41, [e+128*i0+39200]                    s_times_a.py:48
-    ADD(x14, x5, 1952);
-    MOVK(x14, 0x2b00, 48);
-    AMX(4, x14); // 13904 ldz z43, [e+128*i0+41152]                    s_times_a.py:48
-    ADD(x7, x5, 3904);
-    MOVK(x7, 0x2d00, 48);
-    AMX(4, x7); // 13905 ldz z45, [e+128*i0+43104]                    s_times_a.py:48
-    ADD(x16, x7, 1952);
-    MOVK(x16, 0x2f00, 48);
-    AMX(4, x16); // 13906 ldz z47, [e+128*i0+45056]                    s_times_a.py:48
-    ADD(x13, x7, 3904);
-    MOVK(x13, 0x3100, 48);
-    AMX(4, x13); // 13907 ldz z49, [e+128*i0+47008]                    s_times_a.py:48
-    ADD(x8, x13, 1952);
-    MOVK(x8, 0x3300, 48);
-    AMX(4, x8); // 13908 ldz z51, [e+128*i0+48960]                    s_times_a.py:48
-    ADD(x9, x13, 3904);
-    MOVK(x9, 0x3500, 48);
-    AMX(4, x9); // 13909 ldz z53, [e+128*i0+50912]                    s_times_a.py:48
-    ADD(x6, x8, 3904);
-    MOVK(x6, 0x3700, 48);
-    AMX(4, x6); // 13910 ldz z55, [e+128*i0+52864]                    s_times_a.py:48
-    ADD(x10, x9, 3904);
-    MOVK(x10, 0x3900, 48);
-    AMX(4, x10); // 13911 ldz z57, [e+128*i0+54816]                    s_times_a.py:48
-    ADD(x11, x6, 3904);
-    MOVK(x11, 0x3b00, 48);
-    AMX(4, x11); // 13912 ldz z59, [e+128*i0+56768]                    s_times_a.py:48
-    ADD(x15, x10, 3904);
-    MOVK(x15, 0x3d00, 48);
-    AMX(4, x15); // 13913 ldz z61, [e+128*i0+58720]                    s_times_a.py:48
-    ADD(x5, x11, 3904);
+    AMX(4, x5); //    68 ldz z41, [s+64*i0+39072]             products.py:35 > transposition.py:15
+    ADD(x6, x5, 1952);
+    MOVK(x6, 0x2b00, 48);
+    AMX(4, x6); //    69 ldz z43, [s+64*i0+41024]             products.py:35 > transposition.py:15
+    ADD(x16, x5, 3904);
+    MOVK(x16, 0x2d00, 48);
+    AMX(4, x16); //    70 ldz z45, [s+64*i0+42976]             products.py:35 > transposition.py:15
+    ADD(x7, x6, 3904);
+    MOVK(x7, 0x2f00, 48);
+    AMX(4, x7); //    71 ldz z47, [s+64*i0+44928]             products.py:35 > transposition.py:15
+    ADD(x8, x16, 3904);
+    MOVK(x8, 0x3100, 48);
+    AMX(4, x8); //    72 ldz z49, [s+64*i0+46880]             products.py:35 > transposition.py:15
+    ADD(x9, x7, 3904);
+    MOVK(x9, 0x3300, 48);
+    AMX(4, x9); //    73 ldz z51, [s+64*i0+48832]             products.py:35 > transposition.py:15
+    ADD(x10, x8, 3904);
+    MOVK(x10, 0x3500, 48);
+    AMX(4, x10); //    74 ldz z53, [s+64*i0+50784]             products.py:35 > transposition.py:15
+    ADD(x11, x9, 3904);
+    MOVK(x11, 0x3700, 48);
+    AMX(4, x11); //    75 ldz z55, [s+64*i0+52736]             products.py:35 > transposition.py:15
+    ADD(x14, x10, 3904);
+    MOVK(x14, 0x3900, 48);
+    AMX(4, x14); //    76 ldz z57, [s+64*i0+54688]             products.py:35 > transposition.py:15
+    ADD(x12, x11, 3904);
+    MOVK(x12, 0x3b00, 48);
+    AMX(4, x12); //    77 ldz z59, [s+64*i0+56640]             products.py:35 > transposition.py:15
+    ADD(x13, x14, 3904);
+    MOVK(x13, 0x3d00, 48);
+    AMX(4, x13); //    78 ldz z61, [s+64*i0+58592]             products.py:35 > transposition.py:15
+    ADD(x5, x12, 3904);
     MOVK(x5, 0x3f00, 48);
-    AMX(4, x5); // 13914 ldz z63, [e+128*i0+60672]                    s_times_a.py:48
-    ADD(x14, x7, -1920);
+    AMX(4, x5); //    79 ldz z63, [s+64*i0+60544]             products.py:35 > transposition.py:15
+    MOVZ(x6, 0x1000, 0);
+    MOVK(x6, 0x410, 16);
+    ADD(x16, x4, 1024);
+    ADD(x16, x16, 61440);
+    MOVZ(x7, 0x800, 0);
+    MSUB(x16, x15, x7, x16);
+    MOVZ(x8, 0x20, 0);
+    do { // for i1 < 32
+      AMX(9, x6); //    80 extrv x[0] = z[1::2, 0] ...          products.py:35 > transposition.py:17
+      AMX(2, x16); //    96 stx x0, [scratch+2048*i0+64*i1+1024] products.py:35 > bands.py:57
+      ADD(x6, x6, 2097152);
+      ADD(x16, x16, 64);
+    } while (AGAIN(x8));
+  } while (AGAIN(x15));
+  AMX(4, x3); //  2084 ldz z0, [e]                          products.py:35 > bands.py:15
+  ADD(x15, x3, 1952);
+  MOVK(x15, 0x200, 48);
+  AMX(4, x15); //  2085 ldz z2, [e+1952]                     products.py:35 > bands.py:15
+  ADD(x9, x3, 3904);
+  MOVK(x9, 0x400, 48);
+  AMX(4, x9); //  2086 ldz z4, [e+3904]                     products.py:35 > bands.py:15
+  ADD(x10, x9, 1952);
+  MOVK(x10, 0x600, 48);
+  AMX(4, x10); //  2087 ldz z6, [e+5856]                     products.py:35 > bands.py:15
+  ADD(x11, x9, 3904);
+  MOVK(x11, 0x800, 48);
+  AMX(4, x11); //  2088 ldz z8, [e+7808]                     products.py:35 > bands.py:15
+  ADD(x14, x10, 3904);
+  MOVK(x14, 0xa00, 48);
+  AMX(4, x14); //  2089 ldz z10, [e+9760]                    products.py:35 > bands.py:15
+  ADD(x12, x11, 3904);
+  MOVK(x12, 0xc00, 48);
+  AMX(4, x12); //  2090 ldz z12, [e+11712]                   products.py:35 > bands.py:15
+  ADD(x13, x12, 1952);
+  MOVK(x13, 0xe00, 48);
+  AMX(4, x13); //  2091 ldz z14, [e+13664]                   products.py:35 > bands.py:15
+  ADD(x5, x12, 3904);
+  MOVK(x5, 0x1000, 48);
+  AMX(4, x5); //  2092 ldz z16, [e+15616]                   products.py:35 > bands.py:15
+  ADD(x7, x5, 1952);
+  MOVK(x7, 0x1200, 48);
+  AMX(4, x7); //  2093 ldz z18, [e+17568]                   products.py:35 > bands.py:15
+  ADD(x8, x5, 3904);
+  MOVK(x8, 0x1400, 48);
+  AMX(4, x8); //  2094 ldz z20, [e+19520]                   products.py:35 > bands.py:15
+  ADD(x6, x7, 3904);
+  MOVK(x6, 0x1600, 48);
+  AMX(4, x6); //  2095 ldz z22, [e+21472]                   products.py:35 > bands.py:15
+  ADD(x16, x8, 3904);
+  MOVK(x16, 0x1800, 48);
+  AMX(4, x16); //  2096 ldz z24, [e+23424]                   products.py:35 > bands.py:15
+  ADD(x15, x6, 3904);
+  MOVK(x15, 0x1a00, 48);
+  AMX(4, x15); //  2097 ldz z26, [e+25376]                   products.py:35 > bands.py:15
+  ADD(x9, x16, 3904);
+  MOVK(x9, 0x1c00, 48);
+  AMX(4, x9); //  2098 ldz z28, [e+27328]                   products.py:35 > bands.py:15
+  ADD(x10, x9, 1952);
+  MOVK(x10, 0x1e00, 48);
+  AMX(4, x10); //  2099 ldz z30, [e+29280]                   products.py:35 > bands.py:15
+  ADD(x11, x9, 3904);
+  MOVK(x11, 0x2000, 48);
+  AMX(4, x11); //  2100 ldz z32, [e+31232]                   products.py:35 > bands.py:15
+  ADD(x14, x10, 3904);
+  MOVK(x14, 0x2200, 48);
+  AMX(4, x14); //  2101 ldz z34, [e+33184]                   products.py:35 > bands.py:15
+  ADD(x12, x11, 3904);
+  MOVK(x12, 0x2400, 48);
+  AMX(4, x12); //  2102 ldz z36, [e+35136]                   products.py:35 > bands.py:15
+  ADD(x13, x12, 1952);
+  MOVK(x13, 0x2600, 48);
+  AMX(4, x13); //  2103 ldz z38, [e+37088]                   products.py:35 > bands.py:15
+  ADD(x5, x12, 3904);
+  MOVK(x5, 0x2800, 48);
+  AMX(4, x5); //  2104 ldz z40, [e+39040]                   products.py:35 > bands.py:15
+  ADD(x7, x5, 1952);
+  MOVK(x7, 0x2a00, 48);
+  AMX(4, x7); //  2105 ldz z42, [e+40992]                   products.py:35 > bands.py:15
+  ADD(x8, x5, 3904);
+  MOVK(x8, 0x2c00, 48);
+  AMX(4, x8); //  2106 ldz z44, [e+42944]                   products.py:35 > bands.py:15
+  ADD(x6, x7, 3904);
+  MOVK(x6, 0x2e00, 48);
+  AMX(4, x6); //  2107 ldz z46, [e+44896]                   products.py:35 > bands.py:15
+  ADD(x16, x8, 3904);
+  MOVK(x16, 0x3000, 48);
+  AMX(4, x16); //  2108 ldz z48, [e+46848]                   products.py:35 > bands.py:15
+  ADD(x15, x6, 3904);
+  MOVK(x15, 0x3200, 48);
+  AMX(4, x15); //  2109 ldz z50, [e+48800]                   products.py:35 > bands.py:15
+  ADD(x9, x16, 3904);
+  MOVK(x9, 0x3400, 48);
+  AMX(4, x9); //  2110 ldz z52, [e+50752]                   products.py:35 > bands.py:15
+  ADD(x10, x9, 1952);
+  MOVK(x10, 0x3600, 48);
+  AMX(4, x10); //  2111 ldz z54, [e+52704]                   products.py:35 > bands.py:15
+  ADD(x11, x9, 3904);
+  MOVK(x11, 0x3800, 48);
+  AMX(4, x11); //  2112 ldz z56, [e+54656]                   products.py:35 > bands.py:15
+  ADD(x14, x10, 3904);
+  MOVK(x14, 0x3a00, 48);
+  AMX(4, x14); //  2113 ldz z58, [e+56608]                   products.py:35 > bands.py:15
+  ADD(x12, x11, 3904);
+  MOVK(x12, 0x3c00, 48);
+  AMX(4, x12); //  2114 ldz z60, [e+58560]                   products.py:35 > bands.py:15
+  ADD(x13, x12, 1952);
+  MOVK(x13, 0x3e00, 48);
+  AMX(4, x13); //  2115 ldz z62, [e+60512]                   products.py:35 > bands.py:15
+  ADD(x5, x2, 0);
+  ADD(x7, x4, 0);
+  MOVZ(x8, 0xa000, 32);
+  MOVZ(x6, 0x3d0, 0);
+  do { // for i0 < 976
+    AMX(0, x5); //  2104 ldx x0, [a+1952*i0]                  products.py:35 > bands.py:19
+    AMX(1, x7); //  2105 ldy y0, [scratch+64*i0]              products.py:35 > transposition.py:23
+    AMX(14, x8); //  2116 mac16 z[0::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    ADD(x5, x5, 1952);
+    ADD(x7, x7, 64);
+  } while (AGAIN(x6));
+  AMX(5, x0); //  6026 stz z0, [out]                        products.py:35 > bands.py:23
+  ADD(x16, x0, 1952);
+  MOVK(x16, 0x200, 48);
+  AMX(5, x16); //  6027 stz z2, [out+1952]                   products.py:35 > bands.py:23
+  ADD(x15, x0, 3904);
+  MOVK(x15, 0x400, 48);
+  AMX(5, x15); //  6028 stz z4, [out+3904]                   products.py:35 > bands.py:23
+  ADD(x9, x15, 1952);
+  MOVK(x9, 0x600, 48);
+  AMX(5, x9); //  6029 stz z6, [out+5856]                   products.py:35 > bands.py:23
+  ADD(x10, x15, 3904);
+  MOVK(x10, 0x800, 48);
+  AMX(5, x10); //  6030 stz z8, [out+7808]                   products.py:35 > bands.py:23
+  ADD(x11, x9, 3904);
+  MOVK(x11, 0xa00, 48);
+  AMX(5, x11); //  6031 stz z10, [out+9760]                  products.py:35 > bands.py:23
+  ADD(x14, x10, 3904);
+  MOVK(x14, 0xc00, 48);
+  AMX(5, x14); //  6032 stz z12, [out+11712]                 products.py:35 > bands.py:23
+  ADD(x12, x11, 3904);
+  MOVK(x12, 0xe00, 48);
+  AMX(5, x12); //  6033 stz z14, [out+13664]                 products.py:35 > bands.py:23
+  ADD(x13, x14, 3904);
+  MOVK(x13, 0x1000, 48);
+  AMX(5, x13); //  6034 stz z16, [out+15616]                 products.py:35 > bands.py:23
+  ADD(x6, x12, 3904);
+  MOVK(x6, 0x1200, 48);
+  AMX(5, x6); //  6035 stz z18, [out+17568]                 products.py:35 > bands.py:23
+  ADD(x5, x13, 3904);
+  MOVK(x5, 0x1400, 48);
+  AMX(5, x5); //  6036 stz z20, [out+19520]                 products.py:35 > bands.py:23
+  ADD(x7, x5, 1952);
+  MOVK(x7, 0x1600, 48);
+  AMX(5, x7); //  6037 stz z22, [out+21472]                 products.py:35 > bands.py:23
+  ADD(x8, x5, 3904);
+  MOVK(x8, 0x1800, 48);
+  AMX(5, x8); //  6038 stz z24, [out+23424]                 products.py:35 > bands.py:23
+  ADD(x16, x7, 3904);
+  MOVK(x16, 0x1a00, 48);
+  AMX(5, x16); //  6039 stz z26, [out+25376]                 products.py:35 > bands.py:23
+  ADD(x15, x8, 3904);
+  MOVK(x15, 0x1c00, 48);
+  AMX(5, x15); //  6040 stz z28, [out+27328]                 products.py:35 > bands.py:23
+  ADD(x9, x15, 1952);
+  MOVK(x9, 0x1e00, 48);
+  AMX(5, x9); //  6041 stz z30, [out+29280]                 products.py:35 > bands.py:23
+  ADD(x10, x15, 3904);
+  MOVK(x10, 0x2000, 48);
+  AMX(5, x10); //  6042 stz z32, [out+31232]                 products.py:35 > bands.py:23
+  ADD(x11, x9, 3904);
+  MOVK(x11, 0x2200, 48);
+  AMX(5, x11); //  6043 stz z34, [out+33184]                 products.py:35 > bands.py:23
+  ADD(x14, x10, 3904);
+  MOVK(x14, 0x2400, 48);
+  AMX(5, x14); //  6044 stz z36, [out+35136]                 products.py:35 > bands.py:23
+  ADD(x12, x11, 3904);
+  MOVK(x12, 0x2600, 48);
+  AMX(5, x12); //  6045 stz z38, [out+37088]                 products.py:35 > bands.py:23
+  ADD(x13, x14, 3904);
+  MOVK(x13, 0x2800, 48);
+  AMX(5, x13); //  6046 stz z40, [out+39040]                 products.py:35 > bands.py:23
+  ADD(x6, x12, 3904);
+  MOVK(x6, 0x2a00, 48);
+  AMX(5, x6); //  6047 stz z42, [out+40992]                 products.py:35 > bands.py:23
+  ADD(x5, x13, 3904);
+  MOVK(x5, 0x2c00, 48);
+  AMX(5, x5); //  6048 stz z44, [out+42944]                 products.py:35 > bands.py:23
+  ADD(x7, x5, 1952);
+  MOVK(x7, 0x2e00, 48);
+  AMX(5, x7); //  6049 stz z46, [out+44896]                 products.py:35 > bands.py:23
+  ADD(x8, x5, 3904);
+  MOVK(x8, 0x3000, 48);
+  AMX(5, x8); //  6050 stz z48, [out+46848]                 products.py:35 > bands.py:23
+  ADD(x16, x7, 3904);
+  MOVK(x16, 0x3200, 48);
+  AMX(5, x16); //  6051 stz z50, [out+48800]                 products.py:35 > bands.py:23
+  ADD(x15, x8, 3904);
+  MOVK(x15, 0x3400, 48);
+  AMX(5, x15); //  6052 stz z52, [out+50752]                 products.py:35 > bands.py:23
+  ADD(x9, x15, 1952);
+  MOVK(x9, 0x3600, 48);
+  AMX(5, x9); //  6053 stz z54, [out+52704]                 products.py:35 > bands.py:23
+  ADD(x10, x15, 3904);
+  MOVK(x10, 0x3800, 48);
+  AMX(5, x10); //  6054 stz z56, [out+54656]                 products.py:35 > bands.py:23
+  ADD(x11, x9, 3904);
+  MOVK(x11, 0x3a00, 48);
+  AMX(5, x11); //  6055 stz z58, [out+56608]                 products.py:35 > bands.py:23
+  ADD(x14, x10, 3904);
+  MOVK(x14, 0x3c00, 48);
+  AMX(5, x14); //  6056 stz z60, [out+58560]                 products.py:35 > bands.py:23
+  ADD(x12, x11, 3904);
+  MOVK(x12, 0x3e00, 48);
+  AMX(5, x12); //  6057 stz z62, [out+60512]                 products.py:35 > bands.py:23
+  MOVZ(x13, 0xf, 0);
+  do { // for i0 < 15
+    MOVZ(x5, 0x7a0, 0);
+    MOVK(x5, 0x100, 48);
+    ADD_REGISTER(x6, x3, x5);
+    MOVZ(x7, 0x80, 0);
+    MSUB(x6, x13, x7, x6);
+    AMX(4, x6); //  6058 ldz z1, [e+128*i0+32]                products.py:35 > bands.py:15
+    ADD(x8, x6, 1952);
+    MOVK(x8, 0x300, 48);
+    AMX(4, x8); //  6059 ldz z3, [e+128*i0+1984]              products.py:35 > bands.py:15
+    ADD(x16, x6, 3904);
+    MOVK(x16, 0x500, 48);
+    AMX(4, x16); //  6060 ldz z5, [e+128*i0+3936]              products.py:35 > bands.py:15
+    ADD(x15, x8, 3904);
+    MOVK(x15, 0x700, 48);
+    AMX(4, x15); //  6061 ldz z7, [e+128*i0+5888]              products.py:35 > bands.py:15
+    ADD(x9, x16, 3904);
+    MOVK(x9, 0x900, 48);
+    AMX(4, x9); //  6062 ldz z9, [e+128*i0+7840]              products.py:35 > bands.py:15
+    ADD(x10, x9, 1952);
+    MOVK(x10, 0xb00, 48);
+    AMX(4, x10); //  6063 ldz z11, [e+128*i0+9792]             products.py:35 > bands.py:15
+    ADD(x11, x9, 3904);
+    MOVK(x11, 0xd00, 48);
+    AMX(4, x11); //  6064 ldz z13, [e+128*i0+11744]            products.py:35 > bands.py:15
+    ADD(x14, x10, 3904);
+    MOVK(x14, 0xf00, 48);
+    AMX(4, x14); //  6065 ldz z15, [e+128*i0+13696]            products.py:35 > bands.py:15
+    ADD(x12, x11, 3904);
+    MOVK(x12, 0x1100, 48);
+    AMX(4, x12); //  6066 ldz z17, [e+128*i0+15648]            products.py:35 > bands.py:15
+    ADD(x5, x12, 1952);
+    MOVK(x5, 0x1300, 48);
+    AMX(4, x5); //  6067 ldz z19, [e+128*i0+17600]            products.py:35 > bands.py:15
+    ADD(x7, x12, 3904);
+    MOVK(x7, 0x1500, 48);
+    AMX(4, x7); //  6068 ldz z21, [e+128*i0+19552]            products.py:35 > bands.py:15
+    ADD(x6, x5, 3904);
+    MOVK(x6, 0x1700, 48);
+    AMX(4, x6); //  6069 ldz z23, [e+128*i0+21504]            products.py:35 > bands.py:15
+    ADD(x8, x7, 3904);
+    MOVK(x8, 0x1900, 48);
+    AMX(4, x8); //  6070 ldz z25, [e+128*i0+23456]            products.py:35 > bands.py:15
+    ADD(x16, x6, 3904);
+    MOVK(x16, 0x1b00, 48);
+    AMX(4, x16); //  6071 ldz z27, [e+128*i0+25408]            products.py:35 > bands.py:15
+    ADD(x15, x8, 3904);
+    MOVK(x15, 0x1d00, 48);
+    AMX(4, x15); //  6072 ldz z29, [e+128*i0+27360]            products.py:35 > bands.py:15
+    ADD(x9, x15, 1952);
+    MOVK(x9, 0x1f00, 48);
+    AMX(4, x9); //  6073 ldz z31, [e+128*i0+29312]            products.py:35 > bands.py:15
+    ADD(x10, x15, 3904);
+    MOVK(x10, 0x2100, 48);
+    AMX(4, x10); //  6074 ldz z33, [e+128*i0+31264]            products.py:35 > bands.py:15
+    ADD(x11, x9, 3904);
+    MOVK(x11, 0x2300, 48);
+    AMX(4, x11); //  6075 ldz z35, [e+128*i0+33216]            products.py:35 > bands.py:15
+    ADD(x14, x10, 3904);
+    MOVK(x14, 0x2500, 48);
+    AMX(4, x14); //  6076 ldz z37, [e+128*i0+35168]            products.py:35 > bands.py:15
+    ADD(x12, x11, 3904);
+    MOVK(x12, 0x2700, 48);
+    AMX(4, x12); //  6077 ldz z39, [e+128*i0+37120]            products.py:35 > bands.py:15
+    ADD(x5, x14, 3904);
+    MOVK(x5, 0x2900, 48);
+    AMX(4, x5); //  6078 ldz z41, [e+128*i0+39072]            products.py:35 > bands.py:15
+    ADD(x7, x5, 1952);
+    MOVK(x7, 0x2b00, 48);
+    AMX(4, x7); //  6079 ldz z43, [e+128*i0+41024]            products.py:35 > bands.py:15
+    ADD(x6, x5, 3904);
+    MOVK(x6, 0x2d00, 48);
+    AMX(4, x6); //  6080 ldz z45, [e+128*i0+42976]            products.py:35 > bands.py:15
+    ADD(x8, x6, 1952);
+    MOVK(x8, 0x2f00, 48);
+    AMX(4, x8); //  6081 ldz z47, [e+128*i0+44928]            products.py:35 > bands.py:15
+    ADD(x16, x6, 3904);
+    MOVK(x16, 0x3100, 48);
+    AMX(4, x16); //  6082 ldz z49, [e+128*i0+46880]            products.py:35 > bands.py:15
+    ADD(x15, x8, 3904);
+    MOVK(x15, 0x3300, 48);
+    AMX(4, x15); //  6083 ldz z51, [e+128*i0+48832]            products.py:35 > bands.py:15
+    ADD(x9, x16, 3904);
+    MOVK(x9, 0x3500, 48);
+    AMX(4, x9); //  6084 ldz z53, [e+128*i0+50784]            products.py:35 > bands.py:15
+    ADD(x10, x9, 1952);
+    MOVK(x10, 0x3700, 48);
+    AMX(4, x10); //  6085 ldz z55, [e+128*i0+52736]            products.py:35 > bands.py:15
+    ADD(x11, x9, 3904);
+    MOVK(x11, 0x3900, 48);
+    AMX(4, x11); //  6086 ldz z57, [e+128*i0+54688]            products.py:35 > bands.py:15
+    ADD(x14, x10, 3904);
+    MOVK(x14, 0x3b00, 48);
+    AMX(4, x14); //  6087 ldz z59, [e+128*i0+56640]            products.py:35 > bands.py:15
+    ADD(x12, x11, 3904);
+    MOVK(x12, 0x3d00, 48);
+    AMX(4, x12); //  6088 ldz z61, [e+128*i0+58592]            products.py:35 > bands.py:15
+    ADD(x5, x12, 1952);
+    MOVK(x5, 0x3f00, 48);
+    AMX(4, x5); //  6089 ldz z63, [e+128*i0+60544]            products.py:35 > bands.py:15
+    ADD(x7, x6, -1920);
+    ADD(x7, x7, -40960);
+    MOVK(x7, 0x0, 48);
+    AMX(4, x7); //  6090 ldz z0, [e+128*i0+96]                products.py:35 > bands.py:15
+    ADD(x6, x7, 1952);
+    MOVK(x6, 0x200, 48);
+    AMX(4, x6); //  6091 ldz z2, [e+128*i0+2048]              products.py:35 > bands.py:15
+    ADD(x8, x7, 3904);
+    MOVK(x8, 0x400, 48);
+    AMX(4, x8); //  6092 ldz z4, [e+128*i0+4000]              products.py:35 > bands.py:15
+    ADD(x16, x6, 3904);
+    MOVK(x16, 0x600, 48);
+    AMX(4, x16); //  6093 ldz z6, [e+128*i0+5952]              products.py:35 > bands.py:15
+    ADD(x15, x8, 3904);
+    MOVK(x15, 0x800, 48);
+    AMX(4, x15); //  6094 ldz z8, [e+128*i0+7904]              products.py:35 > bands.py:15
+    ADD(x9, x15, 1952);
+    MOVK(x9, 0xa00, 48);
+    AMX(4, x9); //  6095 ldz z10, [e+128*i0+9856]             products.py:35 > bands.py:15
+    ADD(x10, x15, 3904);
+    MOVK(x10, 0xc00, 48);
+    AMX(4, x10); //  6096 ldz z12, [e+128*i0+11808]            products.py:35 > bands.py:15
+    ADD(x11, x9, 3904);
+    MOVK(x11, 0xe00, 48);
+    AMX(4, x11); //  6097 ldz z14, [e+128*i0+13760]            products.py:35 > bands.py:15
+    ADD(x14, x10, 3904);
+    MOVK(x14, 0x1000, 48);
+    AMX(4, x14); //  6098 ldz z16, [e+128*i0+15712]            products.py:35 > bands.py:15
+    ADD(x12, x11, 3904);
+    MOVK(x12, 0x1200, 48);
+    AMX(4, x12); //  6099 ldz z18, [e+128*i0+17664]            products.py:35 > bands.py:15
+    ADD(x5, x14, 3904);
+    MOVK(x5, 0x1400, 48);
+    AMX(4, x5); //  6100 ldz z20, [e+128*i0+19616]            products.py:35 > bands.py:15
+    ADD(x7, x5, 1952);
+    MOVK(x7, 0x1600, 48);
+    AMX(4, x7); //  6101 ldz z22, [e+128*i0+21568]            products.py:35 > bands.py:15
+    ADD(x6, x5, 3904);
+    MOVK(x6, 0x1800, 48);
+    AMX(4, x6); //  6102 ldz z24, [e+128*i0+23520]            products.py:35 > bands.py:15
+    ADD(x8, x6, 1952);
+    MOVK(x8, 0x1a00, 48);
+    AMX(4, x8); //  6103 ldz z26, [e+128*i0+25472]            products.py:35 > bands.py:15
+    ADD(x16, x6, 3904);
+    MOVK(x16, 0x1c00, 48);
+    AMX(4, x16); //  6104 ldz z28, [e+128*i0+27424]            products.py:35 > bands.py:15
+    ADD(x15, x8, 3904);
+    MOVK(x15, 0x1e00, 48);
+    AMX(4, x15); //  6105 ldz z30, [e+128*i0+29376]            products.py:35 > bands.py:15
+    ADD(x9, x16, 3904);
+    MOVK(x9, 0x2000, 48);
+    AMX(4, x9); //  6106 ldz z32, [e+128*i0+31328]            products.py:35 > bands.py:15
+    ADD(x10, x9, 1952);
+    MOVK(x10, 0x2200, 48);
+    AMX(4, x10); //  6107 ldz z34, [e+128*i0+33280]            products.py:35 > bands.py:15
+    ADD(x11, x9, 3904);
+    MOVK(x11, 0x2400, 48);
+    AMX(4, x11); //  6108 ldz z36, [e+128*i0+35232]            products.py:35 > bands.py:15
+    ADD(x14, x10, 3904);
+    MOVK(x14, 0x2600, 48);
+    AMX(4, x14); //  6109 ldz z38, [e+128*i0+37184]            products.py:35 > bands.py:15
+    ADD(x12, x11, 3904);
+    MOVK(x12, 0x2800, 48);
+    AMX(4, x12); //  6110 ldz z40, [e+128*i0+39136]            products.py:35 > bands.py:15
+    ADD(x5, x12, 1952);
+    MOVK(x5, 0x2a00, 48);
+    AMX(4, x5); //  6111 ldz z42, [e+128*i0+41088]            products.py:35 > bands.py:15
+    ADD(x7, x12, 3904);
+    MOVK(x7, 0x2c00, 48);
+    AMX(4, x7); //  6112 ldz z44, [e+128*i0+43040]            products.py:35 > bands.py:15
+    ADD(x6, x5, 3904);
+    MOVK(x6, 0x2e00, 48);
+    AMX(4, x6); //  6113 ldz z46, [e+128*i0+44992]            products.py:35 > bands.py:15
+    ADD(x8, x7, 3904);
+    MOVK(x8, 0x3000, 48);
+    AMX(4, x8); //  6114 ldz z48, [e+128*i0+46944]            products.py:35 > bands.py:15
+    ADD(x16, x6, 3904);
+    MOVK(x16, 0x3200, 48);
+    AMX(4, x16); //  6115 ldz z50, [e+128*i0+48896]            products.py:35 > bands.py:15
+    ADD(x15, x8, 3904);
+    MOVK(x15, 0x3400, 48);
+    AMX(4, x15); //  6116 ldz z52, [e+128*i0+50848]            products.py:35 > bands.py:15
+    ADD(x9, x15, 1952);
+    MOVK(x9, 0x3600, 48);
+    AMX(4, x9); //  6117 ldz z54, [e+128*i0+52800]            products.py:35 > bands.py:15
+    ADD(x10, x15, 3904);
+    MOVK(x10, 0x3800, 48);
+    AMX(4, x10); //  6118 ldz z56, [e+128*i0+54752]            products.py:35 > bands.py:15
+    ADD(x11, x9, 3904);
+    MOVK(x11, 0x3a00, 48);
+    AMX(4, x11); //  6119 ldz z58, [e+128*i0+56704]            products.py:35 > bands.py:15
+    ADD(x14, x10, 3904);
+    MOVK(x14, 0x3c00, 48);
+    AMX(4, x14); //  6120 ldz z60, [e+128*i0+58656]            products.py:35 > bands.py:15
+    ADD(x12, x11, 3904);
+    MOVK(x12, 0x3e00, 48);
+    AMX(4, x12); //  6121 ldz z62, [e+128*i0+60608]            products.py:35 > bands.py:15
+    ADD(x5, x2, 1952);
+    MOVZ(x7, 0x80, 0);
+    MSUB(x5, x13, x7, x5);
+    ADD(x6, x4, 0);
+    MOVZ(x8, 0x10, 16);
+    MOVZ(x16, 0x1, 16);
+    MOVZ(x15, 0x3d0, 0);
+    do { // for i1 < 976
+      AMX(0, x5); //  6110 ldx x0, [a+128*i0+1952*i1+32]        products.py:35 > bands.py:19
+      AMX(1, x6); //  6112 ldy y0, [scratch+64*i1]              products.py:35 > transposition.py:23
+      AMX(14, x8); //  6122 mac16 z[1::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      ADD(x9, x5, 64);
+      MOVK(x9, 0x100, 48);
+      AMX(0, x9); //  6113 ldx x1, [a+128*i0+1952*i1+96]        products.py:35 > bands.py:19
+      AMX(14, x16); //  6126 mac16 z[0::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      ADD(x5, x5, 1952);
+      ADD(x6, x6, 64);
+    } while (AGAIN(x15));
+    MOVZ(x11, 0x7a0, 0);
+    MOVK(x11, 0x100, 48);
+    ADD_REGISTER(x10, x0, x11);
+    MOVZ(x14, 0x80, 0);
+    MSUB(x10, x13, x14, x10);
+    AMX(5, x10); // 13932 stz z1, [out+128*i0+32]              products.py:35 > bands.py:23
+    ADD(x12, x10, 1952);
+    MOVK(x12, 0x300, 48);
+    AMX(5, x12); // 13933 stz z3, [out+128*i0+1984]            products.py:35 > bands.py:23
+    ADD(x7, x10, 3904);
+    MOVK(x7, 0x500, 48);
+    AMX(5, x7); // 13934 stz z5, [out+128*i0+3936]            products.py:35 > bands.py:23
+    ADD(x15, x7, 1952);
+    MOVK(x15, 0x700, 48);
+    AMX(5, x15); // 13935 stz z7, [out+128*i0+5888]            products.py:35 > bands.py:23
+    ADD(x5, x7, 3904);
+    MOVK(x5, 0x900, 48);
+    AMX(5, x5); // 13936 stz z9, [out+128*i0+7840]            products.py:35 > bands.py:23
+    ADD(x6, x5, 1952);
+    MOVK(x6, 0xb00, 48);
+    AMX(5, x6); // 13937 stz z11, [out+128*i0+9792]           products.py:35 > bands.py:23
+    ADD(x8, x5, 3904);
+    MOVK(x8, 0xd00, 48);
+    AMX(5, x8); // 13938 stz z13, [out+128*i0+11744]          products.py:35 > bands.py:23
+    ADD(x9, x6, 3904);
+    MOVK(x9, 0xf00, 48);
+    AMX(5, x9); // 13939 stz z15, [out+128*i0+13696]          products.py:35 > bands.py:23
+    ADD(x16, x8, 3904);
+    MOVK(x16, 0x1100, 48);
+    AMX(5, x16); // 13940 stz z17, [out+128*i0+15648]          products.py:35 > bands.py:23
+    ADD(x11, x9, 3904);
+    MOVK(x11, 0x1300, 48);
+    AMX(5, x11); // 13941 stz z19, [out+128*i0+17600]          products.py:35 > bands.py:23
+    ADD(x14, x16, 3904);
+    MOVK(x14, 0x1500, 48);
+    AMX(5, x14); // 13942 stz z21, [out+128*i0+19552]          products.py:35 > bands.py:23
+    ADD(x10, x11, 3904);
+    MOVK(x10, 0x1700, 48);
+    AMX(5, x10); // 13943 stz z23, [out+128*i0+21504]          products.py:35 > bands.py:23
+    ADD(x12, x14, 3904);
+    MOVK(x12, 0x1900, 48);
+    AMX(5, x12); // 13944 stz z25, [out+128*i0+23456]          products.py:35 > bands.py:23
+    ADD(x7, x10, 3904);
+    MOVK(x7, 0x1b00, 48);
+    AMX(5, x7); // 13945 stz z27, [out+128*i0+25408]          products.py:35 > bands.py:23
+    ADD(x15, x12, 3904);
+    MOVK(x15, 0x1d00, 48);
+    AMX(5, x15); // 13946 stz z29, [out+128*i0+27360]          products.py:35 > bands.py:23
+    ADD(x5, x7, 3904);
+    MOVK(x5, 0x1f00, 48);
+    AMX(5, x5); // 13947 stz z31, [out+128*i0+29312]          products.py:35 > bands.py:23
+    ADD(x6, x15, 3904);
+    MOVK(x6, 0x2100, 48);
+    AMX(5, x6); // 13948 stz z33, [out+128*i0+31264]          products.py:35 > bands.py:23
+    ADD(x8, x5, 3904);
+    MOVK(x8, 0x2300, 48);
+    AMX(5, x8); // 13949 stz z35, [out+128*i0+33216]          products.py:35 > bands.py:23
+    ADD(x9, x6, 3904);
+    MOVK(x9, 0x2500, 48);
+    AMX(5, x9); // 13950 stz z37, [out+128*i0+35168]          products.py:35 > bands.py:23
+    ADD(x16, x8, 3904);
+    MOVK(x16, 0x2700, 48);
+    AMX(5, x16); // 13951 stz z39, [out+128*i0+37120]          products.py:35 > bands.py:23
+    ADD(x11, x9, 3904);
+    MOVK(x11, 0x2900, 48);
+    AMX(5, x11); // 13952 stz z41, [out+128*i0+39072]          products.py:35 > bands.py:23
+    ADD(x14, x11, 1952);
+    MOVK(x14, 0x2b00, 48);
+    AMX(5, x14); // 13953 stz z43, [out+128*i0+41024]          products.py:35 > bands.py:23
+    ADD(x10, x11, 3904);
+    MOVK(x10, 0x2d00, 48);
+    AMX(5, x10); // 13954 stz z45, [out+128*i0+42976]          products.py:35 > bands.py:23
+    ADD(x12, x10, 1952);
+    MOVK(x12, 0x2f00, 48);
+    AMX(5, x12); // 13955 stz z47, [out+128*i0+44928]          products.py:35 > bands.py:23
+    ADD(x7, x10, 3904);
+    MOVK(x7, 0x3100, 48);
+    AMX(5, x7); // 13956 stz z49, [out+128*i0+46880]          products.py:35 > bands.py:23
+    ADD(x15, x7, 1952);
+    MOVK(x15, 0x3300, 48);
+    AMX(5, x15); // 13957 stz z51, [out+128*i0+48832]          products.py:35 > bands.py:23
+    ADD(x5, x7, 3904);
+    MOVK(x5, 0x3500, 48);
+    AMX(5, x5); // 13958 stz z53, [out+128*i0+50784]          products.py:35 > bands.py:23
+    ADD(x6, x5, 1952);
+    MOVK(x6, 0x3700, 48);
+    AMX(5, x6); // 13959 stz z55, [out+128*i0+52736]          products.py:35 > bands.py:23
+    ADD(x8, x5, 3904);
+    MOVK(x8, 0x3900, 48);
+    AMX(5, x8); // 13960 stz z57, [out+128*i0+54688]          products.py:35 > bands.py:23
+    ADD(x9, x6, 3904);
+    MOVK(x9, 0x3b00, 48);
+    AMX(5, x9); // 13961 stz z59, [out+128*i0+56640]          products.py:35 > bands.py:23
+    ADD(x16, x8, 3904);
+    MOVK(x16, 0x3d00, 48);
+    AMX(5, x16); // 13962 stz z61, [out+128*i0+58592]          products.py:35 > bands.py:23
+    ADD(x11, x9, 3904);
+    MOVK(x11, 0x3f00, 48);
+    AMX(5, x11); // 13963 stz z63, [out+128*i0+60544]          products.py:35 > bands.py:23
+    ADD(x14, x10, -1920);
     ADD(x14, x14, -40960);
     MOVK(x14, 0x0, 48);
-    AMX(4, x14); // 13915 ldz z0, [e+128*i0+224]                       s_times_a.py:48
-    ADD(x7, x14, 1952);
-    MOVK(x7, 0x200, 48);
-    AMX(4, x7); // 13916 ldz z2, [e+128*i0+2176]                      s_times_a.py:48
-    ADD(x16, x14, 3904);
-    MOVK(x16, 0x400, 48);
-    AMX(4, x16); // 13917 ldz z4, [e+128*i0+4128]                      s_times_a.py:48
-    ADD(x13, x7, 3904);
-    MOVK(x13, 0x600, 48);
-    AMX(4, x13); // 13918 ldz z6, [e+128*i0+6080]                      s_times_a.py:48
-    ADD(x8, x16, 3904);
-    MOVK(x8, 0x800, 48);
-    AMX(4, x8); // 13919 ldz z8, [e+128*i0+8032]                      s_times_a.py:48
-    ADD(x9, x8, 1952);
-    MOVK(x9, 0xa00, 48);
-    AMX(4, x9); // 13920 ldz z10, [e+128*i0+9984]                     s_times_a.py:48
-    ADD(x6, x8, 3904);
+    AMX(5, x14); // 13964 stz z0, [out+128*i0+96]              products.py:35 > bands.py:23
+    ADD(x10, x14, 1952);
+    MOVK(x10, 0x200, 48);
+    AMX(5, x10); // 13965 stz z2, [out+128*i0+2048]            products.py:35 > bands.py:23
+    ADD(x12, x14, 3904);
+    MOVK(x12, 0x400, 48);
+    AMX(5, x12); // 13966 stz z4, [out+128*i0+4000]            products.py:35 > bands.py:23
+    ADD(x7, x10, 3904);
+    MOVK(x7, 0x600, 48);
+    AMX(5, x7); // 13967 stz z6, [out+128*i0+5952]            products.py:35 > bands.py:23
+    ADD(x15, x12, 3904);
+    MOVK(x15, 0x800, 48);
+    AMX(5, x15); // 13968 stz z8, [out+128*i0+7904]            products.py:35 > bands.py:23
+    ADD(x5, x7, 3904);
+    MOVK(x5, 0xa00, 48);
+    AMX(5, x5); // 13969 stz z10, [out+128*i0+9856]           products.py:35 > bands.py:23
+    ADD(x6, x15, 3904);
     MOVK(x6, 0xc00, 48);
-    AMX(4, x6); // 13921 ldz z12, [e+128*i0+11936]                    s_times_a.py:48
-    ADD(x10, x6, 1952);
-    MOVK(x10, 0xe00, 48);
-    AMX(4, x10); // 13922 ldz z14, [e+128*i0+13888]                    s_times_a.py:48
-    ADD(x11, x6, 3904);
-    MOVK(x11, 0x1000, 48);
-    AMX(4, x11); // 13923 ldz z16, [e+128*i0+15840]                    s_times_a.py:48
-    ADD(x15, x10, 3904);
-    MOVK(x15, 0x1200, 48);
-    AMX(4, x15); // 13924 ldz z18, [e+128*i0+17792]                    s_times_a.py:48
-    ADD(x5, x11, 3904);
-    MOVK(x5, 0x1400, 48);
-    AMX(4, x5); // 13925 ldz z20, [e+128*i0+19744]                    s_times_a.py:48
-    ADD(x14, x5, 1952);
+    AMX(5, x6); // 13970 stz z12, [out+128*i0+11808]          products.py:35 > bands.py:23
+    ADD(x8, x5, 3904);
+    MOVK(x8, 0xe00, 48);
+    AMX(5, x8); // 13971 stz z14, [out+128*i0+13760]          products.py:35 > bands.py:23
+    ADD(x9, x6, 3904);
+    MOVK(x9, 0x1000, 48);
+    AMX(5, x9); // 13972 stz z16, [out+128*i0+15712]          products.py:35 > bands.py:23
+    ADD(x16, x8, 3904);
+    MOVK(x16, 0x1200, 48);
+    AMX(5, x16); // 13973 stz z18, [out+128*i0+17664]          products.py:35 > bands.py:23
+    ADD(x11, x9, 3904);
+    MOVK(x11, 0x1400, 48);
+    AMX(5, x11); // 13974 stz z20, [out+128*i0+19616]          products.py:35 > bands.py:23
+    ADD(x14, x11, 1952);
     MOVK(x14, 0x1600, 48);
-    AMX(4, x14); // 13926 ldz z22, [e+128*i0+21696]                    s_times_a.py:48
-    ADD(x7, x5, 3904);
-    MOVK(x7, 0x1800, 48);
-    AMX(4, x7); // 13927 ldz z24, [e+128*i0+23648]                    s_times_a.py:48
-    ADD(x16, x7, 1952);
-    MOVK(x16, 0x1a00, 48);
-    AMX(4, x16); // 13928 ldz z26, [e+128*i0+25600]                    s_times_a.py:48
-    ADD(x13, x7, 3904);
-    MOVK(x13, 0x1c00, 48);
-    AMX(4, x13); // 13929 ldz z28, [e+128*i0+27552]                    s_times_a.py:48
-    ADD(x8, x13, 1952);
-    MOVK(x8, 0x1e00, 48);
-    AMX(4, x8); // 13930 ldz z30, [e+128*i0+29504]                    s_times_a.py:48
-    ADD(x9, x13, 3904);
-    MOVK(x9, 0x2000, 48);
-    AMX(4, x9); // 13931 ldz z32, [e+128*i0+31456]                    s_times_a.py:48
-    ADD(x6, x8, 3904);
+    AMX(5, x14); // 13975 stz z22, [out+128*i0+21568]          products.py:35 > bands.py:23
+    ADD(x10, x11, 3904);
+    MOVK(x10, 0x1800, 48);
+    AMX(5, x10); // 13976 stz z24, [out+128*i0+23520]          products.py:35 > bands.py:23
+    ADD(x12, x10, 1952);
+    MOVK(x12, 0x1a00, 48);
+    AMX(5, x12); // 13977 stz z26, [out+128*i0+25472]          products.py:35 > bands.py:23
+    ADD(x7, x10, 3904);
+    MOVK(x7, 0x1c00, 48);
+    AMX(5, x7); // 13978 stz z28, [out+128*i0+27424]          products.py:35 > bands.py:23
+    ADD(x15, x7, 1952);
+    MOVK(x15, 0x1e00, 48);
+    AMX(5, x15); // 13979 stz z30, [out+128*i0+29376]          products.py:35 > bands.py:23
+    ADD(x5, x7, 3904);
+    MOVK(x5, 0x2000, 48);
+    AMX(5, x5); // 13980 stz z32, [out+128*i0+31328]          products.py:35 > bands.py:23
+    ADD(x6, x5, 1952);
     MOVK(x6, 0x2200, 48);
-    AMX(4, x6); // 13932 ldz z34, [e+128*i0+33408]                    s_times_a.py:48
-    ADD(x10, x9, 3904);
-    MOVK(x10, 0x2400, 48);
-    AMX(4, x10); // 13933 ldz z36, [e+128*i0+35360]                    s_times_a.py:48
-    ADD(x11, x6, 3904);
-    MOVK(x11, 0x2600, 48);
-    AMX(4, x11); // 13934 ldz z38, [e+128*i0+37312]                    s_times_a.py:48
-    ADD(x15, x10, 3904);
-    MOVK(x15, 0x2800, 48);
-    AMX(4, x15); // 13935 ldz z40, [e+128*i0+39264]                    s_times_a.py:48
-    ADD(x5, x11, 3904);
-    MOVK(x5, 0x2a00, 48);
-    AMX(4, x5); // 13936 ldz z42, [e+128*i0+41216]                    s_times_a.py:48
-    ADD(x14, x15, 3904);
+    AMX(5, x6); // 13981 stz z34, [out+128*i0+33280]          products.py:35 > bands.py:23
+    ADD(x8, x5, 3904);
+    MOVK(x8, 0x2400, 48);
+    AMX(5, x8); // 13982 stz z36, [out+128*i0+35232]          products.py:35 > bands.py:23
+    ADD(x9, x6, 3904);
+    MOVK(x9, 0x2600, 48);
+    AMX(5, x9); // 13983 stz z38, [out+128*i0+37184]          products.py:35 > bands.py:23
+    ADD(x16, x8, 3904);
+    MOVK(x16, 0x2800, 48);
+    AMX(5, x16); // 13984 stz z40, [out+128*i0+39136]          products.py:35 > bands.py:23
+    ADD(x11, x9, 3904);
+    MOVK(x11, 0x2a00, 48);
+    AMX(5, x11); // 13985 stz z42, [out+128*i0+41088]          products.py:35 > bands.py:23
+    ADD(x14, x16, 3904);
     MOVK(x14, 0x2c00, 48);
-    AMX(4, x14); // 13937 ldz z44, [e+128*i0+43168]                    s_times_a.py:48
-    ADD(x7, x2, 1952);
-    MOVZ(x16, 0x80, 0);
-    MSUB(x7, x12, x16, x7);
-    AMX(0, x7); // 13926 ldx x0, [a+128*i0+160]                       s_times_a.py:51
-    ADD(x13, x5, 3904);
-    MOVK(x13, 0x2e00, 48);
-    AMX(4, x13); // 13938 ldz z46, [e+128*i0+45120]                    s_times_a.py:48
-    ADD(x8, x14, 3904);
-    MOVK(x8, 0x3000, 48);
-    AMX(4, x8); // 13939 ldz z48, [e+128*i0+47072]                    s_times_a.py:48
-    ADD(x9, x4, 0);
-    MOVK(x9, 0x4000, 48);
-    AMX(1, x9); // 13928 ldy y0,y1, [scratch]                         layout.py:101
-    ADD(x6, x8, 1952);
-    MOVK(x6, 0x3200, 48);
-    AMX(4, x6); // 13940 ldz z50, [e+128*i0+49024]                    s_times_a.py:48
-    ADD(x10, x8, 3904);
-    MOVK(x10, 0x3400, 48);
-    AMX(4, x10); // 13941 ldz z52, [e+128*i0+50976]                    s_times_a.py:48
-    ADD(x11, x7, 64);
-    MOVK(x11, 0x100, 48);
-    AMX(0, x11); // 13930 ldx x1, [a+128*i0+224]                       s_times_a.py:51
-    ADD(x15, x6, 3904);
-    MOVK(x15, 0x3600, 48);
-    AMX(4, x15); // 13942 ldz z54, [e+128*i0+52928]                    s_times_a.py:48
-    ADD(x5, x10, 3904);
-    MOVK(x5, 0x3800, 48);
-    AMX(4, x5); // 13943 ldz z56, [e+128*i0+54880]                    s_times_a.py:48
-    ADD(x14, x7, 1952);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); // 13932 ldx x2, [a+128*i0+2112]                      s_times_a.py:51
-    ADD(x16, x5, 1952);
-    MOVK(x16, 0x3a00, 48);
-    AMX(4, x16); // 13944 ldz z58, [e+128*i0+56832]                    s_times_a.py:48
-    ADD(x7, x7, 2016);
-    MOVK(x7, 0x300, 48);
-    AMX(0, x7); // 13933 ldx x3, [a+128*i0+2176]                      s_times_a.py:51
-    ADD(x13, x5, 3904);
-    MOVK(x13, 0x3c00, 48);
-    AMX(4, x13); // 13945 ldz z60, [e+128*i0+58784]                    s_times_a.py:48
-    ADD(x8, x13, 1952);
-    MOVK(x8, 0x3e00, 48);
-    AMX(4, x8); // 13946 ldz z62, [e+128*i0+60736]                    s_times_a.py:48
-    MOVZ(x9, 0x10, 16);
-    AMX(14, x9); // 13947 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
-    MOVZ(x6, 0x1, 16);
-    AMX(14, x6); // 13951 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:51
-    MOVZ(x10, 0x40, 0);
-    MOVK(x10, 0x12, 16);
-    AMX(14, x10); // 13955 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:51
-    ADD(x11, x7, 1888);
-    MOVK(x11, 0x0, 48);
-    ADD(x15, x4, 128);
-    MOVK(x15, 0x4000, 48);
-    ADD(x5, x10, -983040);
-    MOVZ(x14, 0x1e7, 0);
-    do { // for i1 < 487
-      AMX(0, x11); // 13938 ldx x0, [a+128*i0+3904*i1+4064]              s_times_a.py:51
-      AMX(14, x5); // 13959 mac16 z[0::2] += x[192] (*) y[64]            s_times_a.py:51
-      AMX(1, x15); // 13940 ldy y0,y1, [scratch+128*i1+128]              layout.py:101
-      ADD(x16, x11, 64);
-      MOVK(x16, 0x100, 48);
-      AMX(0, x16); // 13942 ldx x1, [a+128*i0+3904*i1+4128]              s_times_a.py:51
-      ADD(x7, x11, 1952);
-      MOVK(x7, 0x200, 48);
-      AMX(0, x7); // 13944 ldx x2, [a+128*i0+3904*i1+6016]              s_times_a.py:51
-      AMX(14, x9); // 13963 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
-      AMX(14, x6); // 13967 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:51
-      ADD(x13, x11, 2016);
-      MOVK(x13, 0x300, 48);
-      AMX(0, x13); // 13945 ldx x3, [a+128*i0+3904*i1+6080]              s_times_a.py:51
-      AMX(14, x10); // 13971 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:51
-      ADD(x11, x11, 3904);
-      ADD(x15, x15, 128);
-    } while (AGAIN(x14));
-    AMX(14, x5); // 21751 mac16 z[0::2] += x[192] (*) y[64]            s_times_a.py:51
-    MOVZ(x14, 0x7a0, 0);
-    MOVK(x14, 0x100, 48);
-    ADD_REGISTER(x8, x0, x14);
-    MOVZ(x11, 0x80, 0);
-    MSUB(x8, x12, x11, x8);
-    AMX(5, x8); // 21757 stz z1, [out+128*i0+160]                     s_times_a.py:54
-    ADD(x15, x8, 1952);
-    MOVK(x15, 0x300, 48);
-    AMX(5, x15); // 21758 stz z3, [out+128*i0+2112]                    s_times_a.py:54
-    ADD(x16, x8, 3904);
-    MOVK(x16, 0x500, 48);
-    AMX(5, x16); // 21759 stz z5, [out+128*i0+4064]                    s_times_a.py:54
-    ADD(x7, x15, 3904);
-    MOVK(x7, 0x700, 48);
-    AMX(5, x7); // 21760 stz z7, [out+128*i0+6016]                    s_times_a.py:54
-    ADD(x9, x16, 3904);
-    MOVK(x9, 0x900, 48);
-    AMX(5, x9); // 21761 stz z9, [out+128*i0+7968]                    s_times_a.py:54
-    ADD(x6, x7, 3904);
-    MOVK(x6, 0xb00, 48);
-    AMX(5, x6); // 21762 stz z11, [out+128*i0+9920]                   s_times_a.py:54
-    ADD(x13, x9, 3904);
-    MOVK(x13, 0xd00, 48);
-    AMX(5, x13); // 21763 stz z13, [out+128*i0+11872]                  s_times_a.py:54
-    ADD(x10, x6, 3904);
-    MOVK(x10, 0xf00, 48);
-    AMX(5, x10); // 21764 stz z15, [out+128*i0+13824]                  s_times_a.py:54
-    ADD(x5, x13, 3904);
-    MOVK(x5, 0x1100, 48);
-    AMX(5, x5); // 21765 stz z17, [out+128*i0+15776]                  s_times_a.py:54
-    ADD(x14, x5, 1952);
-    MOVK(x14, 0x1300, 48);
-    AMX(5, x14); // 21766 stz z19, [out+128*i0+17728]                  s_times_a.py:54
-    ADD(x11, x5, 3904);
-    MOVK(x11, 0x1500, 48);
-    AMX(5, x11); // 21767 stz z21, [out+128*i0+19680]                  s_times_a.py:54
-    ADD(x8, x11, 1952);
-    MOVK(x8, 0x1700, 48);
-    AMX(5, x8); // 21768 stz z23, [out+128*i0+21632]                  s_times_a.py:54
-    ADD(x15, x11, 3904);
-    MOVK(x15, 0x1900, 48);
-    AMX(5, x15); // 21769 stz z25, [out+128*i0+23584]                  s_times_a.py:54
-    ADD(x16, x8, 3904);
-    MOVK(x16, 0x1b00, 48);
-    AMX(5, x16); // 21770 stz z27, [out+128*i0+25536]                  s_times_a.py:54
-    ADD(x7, x15, 3904);
-    MOVK(x7, 0x1d00, 48);
-    AMX(5, x7); // 21771 stz z29, [out+128*i0+27488]                  s_times_a.py:54
-    ADD(x9, x7, 1952);
-    MOVK(x9, 0x1f00, 48);
-    AMX(5, x9); // 21772 stz z31, [out+128*i0+29440]                  s_times_a.py:54
-    ADD(x6, x7, 3904);
-    MOVK(x6, 0x2100, 48);
-    AMX(5, x6); // 21773 stz z33, [out+128*i0+31392]                  s_times_a.py:54
-    ADD(x13, x6, 1952);
-    MOVK(x13, 0x2300, 48);
-    AMX(5, x13); // 21774 stz z35, [out+128*i0+33344]                  s_times_a.py:54
-    ADD(x10, x6, 3904);
-    MOVK(x10, 0x2500, 48);
-    AMX(5, x10); // 21775 stz z37, [out+128*i0+35296]                  s_times_a.py:54
-    ADD(x5, x10, 1952);
-    MOVK(x5, 0x2700, 48);
-    AMX(5, x5); // 21776 stz z39, [out+128*i0+37248]                  s_times_a.py:54
-    ADD(x14, x10, 3904);
-    MOVK(x14, 0x2900, 48);
-    AMX(5, x14); // 21777 stz z41, [out+128*i0+39200]                  s_times_a.py:54
-    ADD(x11, x5, 3904);
-    MOVK(x11, 0x2b00, 48);
-    AMX(5, x11); // 21778 stz z43, [out+128*i0+41152]                  s_times_a.py:54
-    ADD(x8, x14, 3904);
-    MOVK(x8, 0x2d00, 48);
-    AMX(5, x8); // 21779 stz z45, [out+128*i0+43104]                  s_times_a.py:54
-    ADD(x15, x8, 1952);
-    MOVK(x15, 0x2f00, 48);
-    AMX(5, x15); // 21780 stz z47, [out+128*i0+45056]                  s_times_a.py:54
-    ADD(x16, x8, 3904);
-    MOVK(x16, 0x3100, 48);
-    AMX(5, x16); // 21781 stz z49, [out+128*i0+47008]                  s_times_a.py:54
-    ADD(x7, x15, 3904);
-    MOVK(x7, 0x3300, 48);
-    AMX(5, x7); // 21782 stz z51, [out+128*i0+48960]                  s_times_a.py:54
-    ADD(x9, x16, 3904);
-    MOVK(x9, 0x3500, 48);
-    AMX(5, x9); // 21783 stz z53, [out+128*i0+50912]                  s_times_a.py:54
-    ADD(x6, x7, 3904);
-    MOVK(x6, 0x3700, 48);
-    AMX(5, x6); // 21784 stz z55, [out+128*i0+52864]                  s_times_a.py:54
-    ADD(x13, x9, 3904);
-    MOVK(x13, 0x3900, 48);
-    AMX(5, x13); // 21785 stz z57, [out+128*i0+54816]                  s_times_a.py:54
-    ADD(x10, x6, 3904);
-    MOVK(x10, 0x3b00, 48);
-    AMX(5, x10); // 21786 stz z59, [out+128*i0+56768]                  s_times_a.py:54
-    ADD(x5, x13, 3904);
-    MOVK(x5, 0x3d00, 48);
-    AMX(5, x5); // 21787 stz z61, [out+128*i0+58720]                  s_times_a.py:54
-    ADD(x14, x5, 1952);
-    MOVK(x14, 0x3f00, 48);
-    AMX(5, x14); // 21788 stz z63, [out+128*i0+60672]                  s_times_a.py:54
-    ADD(x11, x8, -1920);
-    ADD(x11, x11, -40960);
-    MOVK(x11, 0x0, 48);
-    AMX(5, x11); // 21789 stz z0, [out+128*i0+224]                     s_times_a.py:54
-    ADD(x8, x11, 1952);
-    MOVK(x8, 0x200, 48);
-    AMX(5, x8); // 21790 stz z2, [out+128*i0+2176]                    s_times_a.py:54
-    ADD(x15, x11, 3904);
-    MOVK(x15, 0x400, 48);
-    AMX(5, x15); // 21791 stz z4, [out+128*i0+4128]                    s_times_a.py:54
-    ADD(x16, x8, 3904);
-    MOVK(x16, 0x600, 48);
-    AMX(5, x16); // 21792 stz z6, [out+128*i0+6080]                    s_times_a.py:54
-    ADD(x7, x15, 3904);
-    MOVK(x7, 0x800, 48);
-    AMX(5, x7); // 21793 stz z8, [out+128*i0+8032]                    s_times_a.py:54
-    ADD(x9, x7, 1952);
-    MOVK(x9, 0xa00, 48);
-    AMX(5, x9); // 21794 stz z10, [out+128*i0+9984]                   s_times_a.py:54
-    ADD(x6, x7, 3904);
-    MOVK(x6, 0xc00, 48);
-    AMX(5, x6); // 21795 stz z12, [out+128*i0+11936]                  s_times_a.py:54
-    ADD(x13, x6, 1952);
-    MOVK(x13, 0xe00, 48);
-    AMX(5, x13); // 21796 stz z14, [out+128*i0+13888]                  s_times_a.py:54
-    ADD(x10, x6, 3904);
-    MOVK(x10, 0x1000, 48);
-    AMX(5, x10); // 21797 stz z16, [out+128*i0+15840]                  s_times_a.py:54
-    ADD(x5, x10, 1952);
-    MOVK(x5, 0x1200, 48);
-    AMX(5, x5); // 21798 stz z18, [out+128*i0+17792]                  s_times_a.py:54
-    ADD(x14, x10, 3904);
-    MOVK(x14, 0x1400, 48);
-    AMX(5, x14); // 21799 stz z20, [out+128*i0+19744]                  s_times_a.py:54
-    ADD(x11, x5, 3904);
-    MOVK(x11, 0x1600, 48);
-    AMX(5, x11); // 21800 stz z22, [out+128*i0+21696]                  s_times_a.py:54
-    ADD(x8, x14, 3904);
-    MOVK(x8, 0x1800, 48);
-    AMX(5, x8); // 21801 stz z24, [out+128*i0+23648]                  s_times_a.py:54
-    ADD(x15, x8, 1952);
-    MOVK(x15, 0x1a00, 48);
-    AMX(5, x15); // 21802 stz z26, [out+128*i0+25600]                  s_times_a.py:54
-    ADD(x16, x8, 3904);
-    MOVK(x16, 0x1c00, 48);
-    AMX(5, x16); // 21803 stz z28, [out+128*i0+27552]                  s_times_a.py:54
-    ADD(x7, x15, 3904);
-    MOVK(x7, 0x1e00, 48);
-    AMX(5, x7); // 21804 stz z30, [out+128*i0+29504]                  s_times_a.py:54
-    ADD(x9, x16, 3904);
-    MOVK(x9, 0x2000, 48);
-    AMX(5, x9); // 21805 stz z32, [out+128*i0+31456]                  s_times_a.py:54
-    ADD(x6, x7, 3904);
-    MOVK(x6, 0x2200, 48);
-    AMX(5, x6); // 21806 stz z34, [out+128*i0+33408]                  s_times_a.py:54
-    ADD(x13, x9, 3904);
-    MOVK(x13, 0x2400, 48);
-    AMX(5, x13); // 21807 stz z36, [out+128*i0+35360]                  s_times_a.py:54
-    ADD(x10, x6, 3904);
-    MOVK(x10, 0x2600, 48);
-    AMX(5, x10); // 21808 stz z38, [out+128*i0+37312]                  s_times_a.py:54
-    ADD(x5, x13, 3904);
-    MOVK(x5, 0x2800, 48);
-    AMX(5, x5); // 21809 stz z40, [out+128*i0+39264]                  s_times_a.py:54
-    ADD(x14, x5, 1952);
-    MOVK(x14, 0x2a00, 48);
-    AMX(5, x14); // 21810 stz z42, [out+128*i0+41216]                  s_times_a.py:54
-    ADD(x11, x5, 3904);
-    MOVK(x11, 0x2c00, 48);
-    AMX(5, x11); // 21811 stz z44, [out+128*i0+43168]                  s_times_a.py:54
-    ADD(x8, x11, 1952);
-    MOVK(x8, 0x2e00, 48);
-    AMX(5, x8); // 21812 stz z46, [out+128*i0+45120]                  s_times_a.py:54
-    ADD(x15, x11, 3904);
-    MOVK(x15, 0x3000, 48);
-    AMX(5, x15); // 21813 stz z48, [out+128*i0+47072]                  s_times_a.py:54
-    ADD(x16, x8, 3904);
-    MOVK(x16, 0x3200, 48);
-    AMX(5, x16); // 21814 stz z50, [out+128*i0+49024]                  s_times_a.py:54
-    ADD(x7, x15, 3904);
-    MOVK(x7, 0x3400, 48);
-    AMX(5, x7); // 21815 stz z52, [out+128*i0+50976]                  s_times_a.py:54
-    ADD(x9, x7, 1952);
-    MOVK(x9, 0x3600, 48);
-    AMX(5, x9); // 21816 stz z54, [out+128*i0+52928]                  s_times_a.py:54
-    ADD(x6, x7, 3904);
+    AMX(5, x14); // 13986 stz z44, [out+128*i0+43040]          products.py:35 > bands.py:23
+    ADD(x10, x11, 3904);
+    MOVK(x10, 0x2e00, 48);
+    AMX(5, x10); // 13987 stz z46, [out+128*i0+44992]          products.py:35 > bands.py:23
+    ADD(x12, x14, 3904);
+    MOVK(x12, 0x3000, 48);
+    AMX(5, x12); // 13988 stz z48, [out+128*i0+46944]          products.py:35 > bands.py:23
+    ADD(x7, x10, 3904);
+    MOVK(x7, 0x3200, 48);
+    AMX(5, x7); // 13989 stz z50, [out+128*i0+48896]          products.py:35 > bands.py:23
+    ADD(x15, x12, 3904);
+    MOVK(x15, 0x3400, 48);
+    AMX(5, x15); // 13990 stz z52, [out+128*i0+50848]          products.py:35 > bands.py:23
+    ADD(x5, x7, 3904);
+    MOVK(x5, 0x3600, 48);
+    AMX(5, x5); // 13991 stz z54, [out+128*i0+52800]          products.py:35 > bands.py:23
+    ADD(x6, x15, 3904);
     MOVK(x6, 0x3800, 48);
-    AMX(5, x6); // 21817 stz z56, [out+128*i0+54880]                  s_times_a.py:54
-    ADD(x13, x6, 1952);
-    MOVK(x13, 0x3a00, 48);
-    AMX(5, x13); // 21818 stz z58, [out+128*i0+56832]                  s_times_a.py:54
-    ADD(x10, x6, 3904);
-    MOVK(x10, 0x3c00, 48);
-    AMX(5, x10); // 21819 stz z60, [out+128*i0+58784]                  s_times_a.py:54
-    ADD(x5, x10, 1952);
-    MOVK(x5, 0x3e00, 48);
-    AMX(5, x5); // 21820 stz z62, [out+128*i0+60736]                  s_times_a.py:54
-  } while (AGAIN(x12));
+    AMX(5, x6); // 13992 stz z56, [out+128*i0+54752]          products.py:35 > bands.py:23
+    ADD(x8, x5, 3904);
+    MOVK(x8, 0x3a00, 48);
+    AMX(5, x8); // 13993 stz z58, [out+128*i0+56704]          products.py:35 > bands.py:23
+    ADD(x9, x6, 3904);
+    MOVK(x9, 0x3c00, 48);
+    AMX(5, x9); // 13994 stz z60, [out+128*i0+58656]          products.py:35 > bands.py:23
+    ADD(x16, x8, 3904);
+    MOVK(x16, 0x3e00, 48);
+    AMX(5, x16); // 13995 stz z62, [out+128*i0+60608]          products.py:35 > bands.py:23
+  } while (AGAIN(x13));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -57,206 +57,206 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  .inst 0x00201083 //     0 ldz z0, [e]                                  frodo.py:52
+  .inst 0x00201083 //     0 ldz z0, [e]                          frodo.py:53
   add x4, x3, #1952
   movk x4, #0x200, lsl #48
-  .inst 0x00201084 //     1 ldz z2, [e+1952]                             frodo.py:52
+  .inst 0x00201084 //     1 ldz z2, [e+1952]                     frodo.py:53
   add x5, x3, #3904
   movk x5, #0x400, lsl #48
-  .inst 0x00201085 //     2 ldz z4, [e+3904]                             frodo.py:52
+  .inst 0x00201085 //     2 ldz z4, [e+3904]                     frodo.py:53
   add x6, x4, #3904
   movk x6, #0x600, lsl #48
-  .inst 0x00201086 //     3 ldz z6, [e+5856]                             frodo.py:52
+  .inst 0x00201086 //     3 ldz z6, [e+5856]                     frodo.py:53
   add x7, x5, #3904
   movk x7, #0x800, lsl #48
-  .inst 0x00201087 //     4 ldz z8, [e+7808]                             frodo.py:52
+  .inst 0x00201087 //     4 ldz z8, [e+7808]                     frodo.py:53
   add x8, x6, #3904
   movk x8, #0xa00, lsl #48
-  .inst 0x00201088 //     5 ldz z10, [e+9760]                            frodo.py:52
+  .inst 0x00201088 //     5 ldz z10, [e+9760]                    frodo.py:53
   add x9, x7, #3904
   movk x9, #0xc00, lsl #48
-  .inst 0x00201089 //     6 ldz z12, [e+11712]                           frodo.py:52
+  .inst 0x00201089 //     6 ldz z12, [e+11712]                   frodo.py:53
   add x10, x8, #3904
   movk x10, #0xe00, lsl #48
-  .inst 0x0020108a //     7 ldz z14, [e+13664]                           frodo.py:52
+  .inst 0x0020108a //     7 ldz z14, [e+13664]                   frodo.py:53
   add x11, x9, #3904
   movk x11, #0x1000, lsl #48
-  .inst 0x0020108b //     8 ldz z16, [e+15616]                           frodo.py:52
+  .inst 0x0020108b //     8 ldz z16, [e+15616]                   frodo.py:53
   add x12, x10, #3904
   movk x12, #0x1200, lsl #48
-  .inst 0x0020108c //     9 ldz z18, [e+17568]                           frodo.py:52
+  .inst 0x0020108c //     9 ldz z18, [e+17568]                   frodo.py:53
   add x13, x11, #3904
   movk x13, #0x1400, lsl #48
-  .inst 0x0020108d //    10 ldz z20, [e+19520]                           frodo.py:52
+  .inst 0x0020108d //    10 ldz z20, [e+19520]                   frodo.py:53
   add x14, x12, #3904
   movk x14, #0x1600, lsl #48
-  .inst 0x0020108e //    11 ldz z22, [e+21472]                           frodo.py:52
+  .inst 0x0020108e //    11 ldz z22, [e+21472]                   frodo.py:53
   add x15, x13, #3904
   movk x15, #0x1800, lsl #48
-  .inst 0x0020108f //    12 ldz z24, [e+23424]                           frodo.py:52
+  .inst 0x0020108f //    12 ldz z24, [e+23424]                   frodo.py:53
   add x16, x14, #3904
   movk x16, #0x1a00, lsl #48
-  .inst 0x00201090 //    13 ldz z26, [e+25376]                           frodo.py:52
+  .inst 0x00201090 //    13 ldz z26, [e+25376]                   frodo.py:53
   add x4, x15, #3904
   movk x4, #0x1c00, lsl #48
-  .inst 0x00201084 //    14 ldz z28, [e+27328]                           frodo.py:52
+  .inst 0x00201084 //    14 ldz z28, [e+27328]                   frodo.py:53
   add x5, x4, #1952
   movk x5, #0x1e00, lsl #48
-  .inst 0x00201085 //    15 ldz z30, [e+29280]                           frodo.py:52
+  .inst 0x00201085 //    15 ldz z30, [e+29280]                   frodo.py:53
   add x6, x4, #3904
   movk x6, #0x2000, lsl #48
-  .inst 0x00201086 //    16 ldz z32, [e+31232]                           frodo.py:52
+  .inst 0x00201086 //    16 ldz z32, [e+31232]                   frodo.py:53
   add x7, x5, #3904
   movk x7, #0x2200, lsl #48
-  .inst 0x00201087 //    17 ldz z34, [e+33184]                           frodo.py:52
+  .inst 0x00201087 //    17 ldz z34, [e+33184]                   frodo.py:53
   add x8, x6, #3904
   movk x8, #0x2400, lsl #48
-  .inst 0x00201088 //    18 ldz z36, [e+35136]                           frodo.py:52
+  .inst 0x00201088 //    18 ldz z36, [e+35136]                   frodo.py:53
   add x9, x7, #3904
   movk x9, #0x2600, lsl #48
-  .inst 0x00201089 //    19 ldz z38, [e+37088]                           frodo.py:52
+  .inst 0x00201089 //    19 ldz z38, [e+37088]                   frodo.py:53
   add x10, x8, #3904
   movk x10, #0x2800, lsl #48
-  .inst 0x0020108a //    20 ldz z40, [e+39040]                           frodo.py:52
+  .inst 0x0020108a //    20 ldz z40, [e+39040]                   frodo.py:53
   add x11, x9, #3904
   movk x11, #0x2a00, lsl #48
-  .inst 0x0020108b //    21 ldz z42, [e+40992]                           frodo.py:52
+  .inst 0x0020108b //    21 ldz z42, [e+40992]                   frodo.py:53
   add x12, x10, #3904
   movk x12, #0x2c00, lsl #48
-  .inst 0x0020108c //    22 ldz z44, [e+42944]                           frodo.py:52
+  .inst 0x0020108c //    22 ldz z44, [e+42944]                   frodo.py:53
   add x13, x11, #3904
   movk x13, #0x2e00, lsl #48
-  .inst 0x0020108d //    23 ldz z46, [e+44896]                           frodo.py:52
+  .inst 0x0020108d //    23 ldz z46, [e+44896]                   frodo.py:53
   add x14, x12, #3904
   movk x14, #0x3000, lsl #48
-  .inst 0x0020108e //    24 ldz z48, [e+46848]                           frodo.py:52
+  .inst 0x0020108e //    24 ldz z48, [e+46848]                   frodo.py:53
   add x15, x13, #3904
   movk x15, #0x3200, lsl #48
-  .inst 0x0020108f //    25 ldz z50, [e+48800]                           frodo.py:52
+  .inst 0x0020108f //    25 ldz z50, [e+48800]                   frodo.py:53
   add x16, x14, #3904
   movk x16, #0x3400, lsl #48
-  .inst 0x00201090 //    26 ldz z52, [e+50752]                           frodo.py:52
+  .inst 0x00201090 //    26 ldz z52, [e+50752]                   frodo.py:53
   add x4, x15, #3904
   movk x4, #0x3600, lsl #48
-  .inst 0x00201084 //    27 ldz z54, [e+52704]                           frodo.py:52
+  .inst 0x00201084 //    27 ldz z54, [e+52704]                   frodo.py:53
   add x5, x16, #3904
   movk x5, #0x3800, lsl #48
-  .inst 0x00201085 //    28 ldz z56, [e+54656]                           frodo.py:52
+  .inst 0x00201085 //    28 ldz z56, [e+54656]                   frodo.py:53
   add x6, x4, #3904
   movk x6, #0x3a00, lsl #48
-  .inst 0x00201086 //    29 ldz z58, [e+56608]                           frodo.py:52
+  .inst 0x00201086 //    29 ldz z58, [e+56608]                   frodo.py:53
   add x7, x5, #3904
   movk x7, #0x3c00, lsl #48
-  .inst 0x00201087 //    30 ldz z60, [e+58560]                           frodo.py:52
+  .inst 0x00201087 //    30 ldz z60, [e+58560]                   frodo.py:53
   add x8, x6, #3904
   movk x8, #0x3e00, lsl #48
-  .inst 0x00201088 //    31 ldz z62, [e+60512]                           frodo.py:52
+  .inst 0x00201088 //    31 ldz z62, [e+60512]                   frodo.py:53
   add x9, x2, #0
   add x10, x1, #0
   movz x11, #0x0
   movz x12, #0x3d0
   1: // for i0 < 976
-    .inst 0x00201009 //    20 ldx x0, [a+1952*i0]                          frodo.py:54
-    .inst 0x0020102a //    21 ldy y0, [s_t+64*i0]                          frodo.py:54
-    .inst 0x002011cb //    32 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:54
+    .inst 0x00201009 //    20 ldx x0, [a+1952*i0]                  frodo.py:55
+    .inst 0x0020102a //    21 ldy y0, [s_t+64*i0]                  frodo.py:55
+    .inst 0x002011cb //    32 mac16 z[0::2] += x[0] (*) y[0]       frodo.py:55
     add x9, x9, #1952
     add x10, x10, #64
   subs x12, x12, #1
   b.ne 1b
-  .inst 0x002010a0 //  3942 stz z0, [out]                                frodo.py:56
+  .inst 0x002010a0 //  3942 stz z0, [out]                        frodo.py:57
   add x13, x0, #1952
   movk x13, #0x200, lsl #48
-  .inst 0x002010ad //  3943 stz z2, [out+1952]                           frodo.py:56
+  .inst 0x002010ad //  3943 stz z2, [out+1952]                   frodo.py:57
   add x14, x0, #3904
   movk x14, #0x400, lsl #48
-  .inst 0x002010ae //  3944 stz z4, [out+3904]                           frodo.py:56
+  .inst 0x002010ae //  3944 stz z4, [out+3904]                   frodo.py:57
   add x15, x13, #3904
   movk x15, #0x600, lsl #48
-  .inst 0x002010af //  3945 stz z6, [out+5856]                           frodo.py:56
+  .inst 0x002010af //  3945 stz z6, [out+5856]                   frodo.py:57
   add x16, x14, #3904
   movk x16, #0x800, lsl #48
-  .inst 0x002010b0 //  3946 stz z8, [out+7808]                           frodo.py:56
+  .inst 0x002010b0 //  3946 stz z8, [out+7808]                   frodo.py:57
   add x4, x15, #3904
   movk x4, #0xa00, lsl #48
-  .inst 0x002010a4 //  3947 stz z10, [out+9760]                          frodo.py:56
+  .inst 0x002010a4 //  3947 stz z10, [out+9760]                  frodo.py:57
   add x5, x16, #3904
   movk x5, #0xc00, lsl #48
-  .inst 0x002010a5 //  3948 stz z12, [out+11712]                         frodo.py:56
+  .inst 0x002010a5 //  3948 stz z12, [out+11712]                 frodo.py:57
   add x6, x4, #3904
   movk x6, #0xe00, lsl #48
-  .inst 0x002010a6 //  3949 stz z14, [out+13664]                         frodo.py:56
+  .inst 0x002010a6 //  3949 stz z14, [out+13664]                 frodo.py:57
   add x7, x5, #3904
   movk x7, #0x1000, lsl #48
-  .inst 0x002010a7 //  3950 stz z16, [out+15616]                         frodo.py:56
+  .inst 0x002010a7 //  3950 stz z16, [out+15616]                 frodo.py:57
   add x8, x6, #3904
   movk x8, #0x1200, lsl #48
-  .inst 0x002010a8 //  3951 stz z18, [out+17568]                         frodo.py:56
+  .inst 0x002010a8 //  3951 stz z18, [out+17568]                 frodo.py:57
   add x12, x7, #3904
   movk x12, #0x1400, lsl #48
-  .inst 0x002010ac //  3952 stz z20, [out+19520]                         frodo.py:56
+  .inst 0x002010ac //  3952 stz z20, [out+19520]                 frodo.py:57
   add x9, x8, #3904
   movk x9, #0x1600, lsl #48
-  .inst 0x002010a9 //  3953 stz z22, [out+21472]                         frodo.py:56
+  .inst 0x002010a9 //  3953 stz z22, [out+21472]                 frodo.py:57
   add x10, x12, #3904
   movk x10, #0x1800, lsl #48
-  .inst 0x002010aa //  3954 stz z24, [out+23424]                         frodo.py:56
+  .inst 0x002010aa //  3954 stz z24, [out+23424]                 frodo.py:57
   add x11, x9, #3904
   movk x11, #0x1a00, lsl #48
-  .inst 0x002010ab //  3955 stz z26, [out+25376]                         frodo.py:56
+  .inst 0x002010ab //  3955 stz z26, [out+25376]                 frodo.py:57
   add x13, x10, #3904
   movk x13, #0x1c00, lsl #48
-  .inst 0x002010ad //  3956 stz z28, [out+27328]                         frodo.py:56
+  .inst 0x002010ad //  3956 stz z28, [out+27328]                 frodo.py:57
   add x14, x11, #3904
   movk x14, #0x1e00, lsl #48
-  .inst 0x002010ae //  3957 stz z30, [out+29280]                         frodo.py:56
+  .inst 0x002010ae //  3957 stz z30, [out+29280]                 frodo.py:57
   add x15, x13, #3904
   movk x15, #0x2000, lsl #48
-  .inst 0x002010af //  3958 stz z32, [out+31232]                         frodo.py:56
+  .inst 0x002010af //  3958 stz z32, [out+31232]                 frodo.py:57
   add x16, x14, #3904
   movk x16, #0x2200, lsl #48
-  .inst 0x002010b0 //  3959 stz z34, [out+33184]                         frodo.py:56
+  .inst 0x002010b0 //  3959 stz z34, [out+33184]                 frodo.py:57
   add x4, x15, #3904
   movk x4, #0x2400, lsl #48
-  .inst 0x002010a4 //  3960 stz z36, [out+35136]                         frodo.py:56
+  .inst 0x002010a4 //  3960 stz z36, [out+35136]                 frodo.py:57
   add x5, x4, #1952
   movk x5, #0x2600, lsl #48
-  .inst 0x002010a5 //  3961 stz z38, [out+37088]                         frodo.py:56
+  .inst 0x002010a5 //  3961 stz z38, [out+37088]                 frodo.py:57
   add x6, x4, #3904
   movk x6, #0x2800, lsl #48
-  .inst 0x002010a6 //  3962 stz z40, [out+39040]                         frodo.py:56
+  .inst 0x002010a6 //  3962 stz z40, [out+39040]                 frodo.py:57
   add x7, x5, #3904
   movk x7, #0x2a00, lsl #48
-  .inst 0x002010a7 //  3963 stz z42, [out+40992]                         frodo.py:56
+  .inst 0x002010a7 //  3963 stz z42, [out+40992]                 frodo.py:57
   add x8, x6, #3904
   movk x8, #0x2c00, lsl #48
-  .inst 0x002010a8 //  3964 stz z44, [out+42944]                         frodo.py:56
+  .inst 0x002010a8 //  3964 stz z44, [out+42944]                 frodo.py:57
   add x12, x7, #3904
   movk x12, #0x2e00, lsl #48
-  .inst 0x002010ac //  3965 stz z46, [out+44896]                         frodo.py:56
+  .inst 0x002010ac //  3965 stz z46, [out+44896]                 frodo.py:57
   add x9, x8, #3904
   movk x9, #0x3000, lsl #48
-  .inst 0x002010a9 //  3966 stz z48, [out+46848]                         frodo.py:56
+  .inst 0x002010a9 //  3966 stz z48, [out+46848]                 frodo.py:57
   add x10, x9, #1952
   movk x10, #0x3200, lsl #48
-  .inst 0x002010aa //  3967 stz z50, [out+48800]                         frodo.py:56
+  .inst 0x002010aa //  3967 stz z50, [out+48800]                 frodo.py:57
   add x11, x9, #3904
   movk x11, #0x3400, lsl #48
-  .inst 0x002010ab //  3968 stz z52, [out+50752]                         frodo.py:56
+  .inst 0x002010ab //  3968 stz z52, [out+50752]                 frodo.py:57
   add x13, x10, #3904
   movk x13, #0x3600, lsl #48
-  .inst 0x002010ad //  3969 stz z54, [out+52704]                         frodo.py:56
+  .inst 0x002010ad //  3969 stz z54, [out+52704]                 frodo.py:57
   add x14, x11, #3904
   movk x14, #0x3800, lsl #48
-  .inst 0x002010ae //  3970 stz z56, [out+54656]                         frodo.py:56
+  .inst 0x002010ae //  3970 stz z56, [out+54656]                 frodo.py:57
   add x15, x13, #3904
   movk x15, #0x3a00, lsl #48
-  .inst 0x002010af //  3971 stz z58, [out+56608]                         frodo.py:56
+  .inst 0x002010af //  3971 stz z58, [out+56608]                 frodo.py:57
   add x16, x14, #3904
   movk x16, #0x3c00, lsl #48
-  .inst 0x002010b0 //  3972 stz z60, [out+58560]                         frodo.py:56
+  .inst 0x002010b0 //  3972 stz z60, [out+58560]                 frodo.py:57
   add x4, x15, #3904
   movk x4, #0x3e00, lsl #48
-  .inst 0x002010a4 //  3973 stz z62, [out+60512]                         frodo.py:56
+  .inst 0x002010a4 //  3973 stz z62, [out+60512]                 frodo.py:57
   movz x5, #0x1e
   2: // for i0 < 30
     movz x7, #0x7a0
@@ -264,100 +264,100 @@ RAW_ENTRY:
     add x6, x3, x7
     movz x8, #0x40
     msub x6, x5, x8, x6
-    .inst 0x00201086 //  3974 ldz z1, [e+64*i0+32]                         frodo.py:52
+    .inst 0x00201086 //  3974 ldz z1, [e+64*i0+32]                 frodo.py:53
     add x12, x6, #1952
     movk x12, #0x300, lsl #48
-    .inst 0x0020108c //  3975 ldz z3, [e+64*i0+1984]                       frodo.py:52
+    .inst 0x0020108c //  3975 ldz z3, [e+64*i0+1984]               frodo.py:53
     add x9, x6, #3904
     movk x9, #0x500, lsl #48
-    .inst 0x00201089 //  3976 ldz z5, [e+64*i0+3936]                       frodo.py:52
+    .inst 0x00201089 //  3976 ldz z5, [e+64*i0+3936]               frodo.py:53
     add x10, x9, #1952
     movk x10, #0x700, lsl #48
-    .inst 0x0020108a //  3977 ldz z7, [e+64*i0+5888]                       frodo.py:52
+    .inst 0x0020108a //  3977 ldz z7, [e+64*i0+5888]               frodo.py:53
     add x11, x9, #3904
     movk x11, #0x900, lsl #48
-    .inst 0x0020108b //  3978 ldz z9, [e+64*i0+7840]                       frodo.py:52
+    .inst 0x0020108b //  3978 ldz z9, [e+64*i0+7840]               frodo.py:53
     add x13, x10, #3904
     movk x13, #0xb00, lsl #48
-    .inst 0x0020108d //  3979 ldz z11, [e+64*i0+9792]                      frodo.py:52
+    .inst 0x0020108d //  3979 ldz z11, [e+64*i0+9792]              frodo.py:53
     add x14, x11, #3904
     movk x14, #0xd00, lsl #48
-    .inst 0x0020108e //  3980 ldz z13, [e+64*i0+11744]                     frodo.py:52
+    .inst 0x0020108e //  3980 ldz z13, [e+64*i0+11744]             frodo.py:53
     add x15, x13, #3904
     movk x15, #0xf00, lsl #48
-    .inst 0x0020108f //  3981 ldz z15, [e+64*i0+13696]                     frodo.py:52
+    .inst 0x0020108f //  3981 ldz z15, [e+64*i0+13696]             frodo.py:53
     add x16, x14, #3904
     movk x16, #0x1100, lsl #48
-    .inst 0x00201090 //  3982 ldz z17, [e+64*i0+15648]                     frodo.py:52
+    .inst 0x00201090 //  3982 ldz z17, [e+64*i0+15648]             frodo.py:53
     add x4, x15, #3904
     movk x4, #0x1300, lsl #48
-    .inst 0x00201084 //  3983 ldz z19, [e+64*i0+17600]                     frodo.py:52
+    .inst 0x00201084 //  3983 ldz z19, [e+64*i0+17600]             frodo.py:53
     add x7, x16, #3904
     movk x7, #0x1500, lsl #48
-    .inst 0x00201087 //  3984 ldz z21, [e+64*i0+19552]                     frodo.py:52
+    .inst 0x00201087 //  3984 ldz z21, [e+64*i0+19552]             frodo.py:53
     add x8, x4, #3904
     movk x8, #0x1700, lsl #48
-    .inst 0x00201088 //  3985 ldz z23, [e+64*i0+21504]                     frodo.py:52
+    .inst 0x00201088 //  3985 ldz z23, [e+64*i0+21504]             frodo.py:53
     add x6, x7, #3904
     movk x6, #0x1900, lsl #48
-    .inst 0x00201086 //  3986 ldz z25, [e+64*i0+23456]                     frodo.py:52
+    .inst 0x00201086 //  3986 ldz z25, [e+64*i0+23456]             frodo.py:53
     add x12, x6, #1952
     movk x12, #0x1b00, lsl #48
-    .inst 0x0020108c //  3987 ldz z27, [e+64*i0+25408]                     frodo.py:52
+    .inst 0x0020108c //  3987 ldz z27, [e+64*i0+25408]             frodo.py:53
     add x9, x6, #3904
     movk x9, #0x1d00, lsl #48
-    .inst 0x00201089 //  3988 ldz z29, [e+64*i0+27360]                     frodo.py:52
+    .inst 0x00201089 //  3988 ldz z29, [e+64*i0+27360]             frodo.py:53
     add x10, x9, #1952
     movk x10, #0x1f00, lsl #48
-    .inst 0x0020108a //  3989 ldz z31, [e+64*i0+29312]                     frodo.py:52
+    .inst 0x0020108a //  3989 ldz z31, [e+64*i0+29312]             frodo.py:53
     add x11, x9, #3904
     movk x11, #0x2100, lsl #48
-    .inst 0x0020108b //  3990 ldz z33, [e+64*i0+31264]                     frodo.py:52
+    .inst 0x0020108b //  3990 ldz z33, [e+64*i0+31264]             frodo.py:53
     add x13, x10, #3904
     movk x13, #0x2300, lsl #48
-    .inst 0x0020108d //  3991 ldz z35, [e+64*i0+33216]                     frodo.py:52
+    .inst 0x0020108d //  3991 ldz z35, [e+64*i0+33216]             frodo.py:53
     add x14, x11, #3904
     movk x14, #0x2500, lsl #48
-    .inst 0x0020108e //  3992 ldz z37, [e+64*i0+35168]                     frodo.py:52
+    .inst 0x0020108e //  3992 ldz z37, [e+64*i0+35168]             frodo.py:53
     add x15, x13, #3904
     movk x15, #0x2700, lsl #48
-    .inst 0x0020108f //  3993 ldz z39, [e+64*i0+37120]                     frodo.py:52
+    .inst 0x0020108f //  3993 ldz z39, [e+64*i0+37120]             frodo.py:53
     add x16, x14, #3904
     movk x16, #0x2900, lsl #48
-    .inst 0x00201090 //  3994 ldz z41, [e+64*i0+39072]                     frodo.py:52
+    .inst 0x00201090 //  3994 ldz z41, [e+64*i0+39072]             frodo.py:53
     add x4, x15, #3904
     movk x4, #0x2b00, lsl #48
-    .inst 0x00201084 //  3995 ldz z43, [e+64*i0+41024]                     frodo.py:52
+    .inst 0x00201084 //  3995 ldz z43, [e+64*i0+41024]             frodo.py:53
     add x7, x16, #3904
     movk x7, #0x2d00, lsl #48
-    .inst 0x00201087 //  3996 ldz z45, [e+64*i0+42976]                     frodo.py:52
+    .inst 0x00201087 //  3996 ldz z45, [e+64*i0+42976]             frodo.py:53
     add x8, x4, #3904
     movk x8, #0x2f00, lsl #48
-    .inst 0x00201088 //  3997 ldz z47, [e+64*i0+44928]                     frodo.py:52
+    .inst 0x00201088 //  3997 ldz z47, [e+64*i0+44928]             frodo.py:53
     add x6, x7, #3904
     movk x6, #0x3100, lsl #48
-    .inst 0x00201086 //  3998 ldz z49, [e+64*i0+46880]                     frodo.py:52
+    .inst 0x00201086 //  3998 ldz z49, [e+64*i0+46880]             frodo.py:53
     add x12, x6, #1952
     movk x12, #0x3300, lsl #48
-    .inst 0x0020108c //  3999 ldz z51, [e+64*i0+48832]                     frodo.py:52
+    .inst 0x0020108c //  3999 ldz z51, [e+64*i0+48832]             frodo.py:53
     add x9, x6, #3904
     movk x9, #0x3500, lsl #48
-    .inst 0x00201089 //  4000 ldz z53, [e+64*i0+50784]                     frodo.py:52
+    .inst 0x00201089 //  4000 ldz z53, [e+64*i0+50784]             frodo.py:53
     add x10, x9, #1952
     movk x10, #0x3700, lsl #48
-    .inst 0x0020108a //  4001 ldz z55, [e+64*i0+52736]                     frodo.py:52
+    .inst 0x0020108a //  4001 ldz z55, [e+64*i0+52736]             frodo.py:53
     add x11, x9, #3904
     movk x11, #0x3900, lsl #48
-    .inst 0x0020108b //  4002 ldz z57, [e+64*i0+54688]                     frodo.py:52
+    .inst 0x0020108b //  4002 ldz z57, [e+64*i0+54688]             frodo.py:53
     add x13, x10, #3904
     movk x13, #0x3b00, lsl #48
-    .inst 0x0020108d //  4003 ldz z59, [e+64*i0+56640]                     frodo.py:52
+    .inst 0x0020108d //  4003 ldz z59, [e+64*i0+56640]             frodo.py:53
     add x14, x11, #3904
     movk x14, #0x3d00, lsl #48
-    .inst 0x0020108e //  4004 ldz z61, [e+64*i0+58592]                     frodo.py:52
+    .inst 0x0020108e //  4004 ldz z61, [e+64*i0+58592]             frodo.py:53
     add x15, x13, #3904
     movk x15, #0x3f00, lsl #48
-    .inst 0x0020108f //  4005 ldz z63, [e+64*i0+60544]                     frodo.py:52
+    .inst 0x0020108f //  4005 ldz z63, [e+64*i0+60544]             frodo.py:53
     add x16, x2, #1952
     movz x4, #0x40
     msub x16, x5, x4, x16
@@ -365,9 +365,9 @@ RAW_ENTRY:
     movz x8, #0x10, lsl #16
     movz x6, #0x3d0
     3: // for i1 < 976
-      .inst 0x00201010 //  3994 ldx x0, [a+64*i0+1952*i1+32]                 frodo.py:54
-      .inst 0x00201027 //  3996 ldy y0, [s_t+64*i1]                          frodo.py:54
-      .inst 0x002011c8 //  4006 mac16 z[1::2] += x[0] (*) y[0]               frodo.py:54
+      .inst 0x00201010 //  3994 ldx x0, [a+64*i0+1952*i1+32]         frodo.py:55
+      .inst 0x00201027 //  3996 ldy y0, [s_t+64*i1]                  frodo.py:55
+      .inst 0x002011c8 //  4006 mac16 z[1::2] += x[0] (*) y[0]       frodo.py:55
       add x16, x16, #1952
       add x7, x7, #64
     subs x6, x6, #1
@@ -377,100 +377,100 @@ RAW_ENTRY:
     add x12, x0, x9
     movz x10, #0x40
     msub x12, x5, x10, x12
-    .inst 0x002010ac //  7916 stz z1, [out+64*i0+32]                       frodo.py:56
+    .inst 0x002010ac //  7916 stz z1, [out+64*i0+32]               frodo.py:57
     add x11, x12, #1952
     movk x11, #0x300, lsl #48
-    .inst 0x002010ab //  7917 stz z3, [out+64*i0+1984]                     frodo.py:56
+    .inst 0x002010ab //  7917 stz z3, [out+64*i0+1984]             frodo.py:57
     add x13, x12, #3904
     movk x13, #0x500, lsl #48
-    .inst 0x002010ad //  7918 stz z5, [out+64*i0+3936]                     frodo.py:56
+    .inst 0x002010ad //  7918 stz z5, [out+64*i0+3936]             frodo.py:57
     add x14, x11, #3904
     movk x14, #0x700, lsl #48
-    .inst 0x002010ae //  7919 stz z7, [out+64*i0+5888]                     frodo.py:56
+    .inst 0x002010ae //  7919 stz z7, [out+64*i0+5888]             frodo.py:57
     add x15, x13, #3904
     movk x15, #0x900, lsl #48
-    .inst 0x002010af //  7920 stz z9, [out+64*i0+7840]                     frodo.py:56
+    .inst 0x002010af //  7920 stz z9, [out+64*i0+7840]             frodo.py:57
     add x4, x14, #3904
     movk x4, #0xb00, lsl #48
-    .inst 0x002010a4 //  7921 stz z11, [out+64*i0+9792]                    frodo.py:56
+    .inst 0x002010a4 //  7921 stz z11, [out+64*i0+9792]            frodo.py:57
     add x6, x15, #3904
     movk x6, #0xd00, lsl #48
-    .inst 0x002010a6 //  7922 stz z13, [out+64*i0+11744]                   frodo.py:56
+    .inst 0x002010a6 //  7922 stz z13, [out+64*i0+11744]           frodo.py:57
     add x16, x4, #3904
     movk x16, #0xf00, lsl #48
-    .inst 0x002010b0 //  7923 stz z15, [out+64*i0+13696]                   frodo.py:56
+    .inst 0x002010b0 //  7923 stz z15, [out+64*i0+13696]           frodo.py:57
     add x7, x6, #3904
     movk x7, #0x1100, lsl #48
-    .inst 0x002010a7 //  7924 stz z17, [out+64*i0+15648]                   frodo.py:56
+    .inst 0x002010a7 //  7924 stz z17, [out+64*i0+15648]           frodo.py:57
     add x8, x7, #1952
     movk x8, #0x1300, lsl #48
-    .inst 0x002010a8 //  7925 stz z19, [out+64*i0+17600]                   frodo.py:56
+    .inst 0x002010a8 //  7925 stz z19, [out+64*i0+17600]           frodo.py:57
     add x9, x7, #3904
     movk x9, #0x1500, lsl #48
-    .inst 0x002010a9 //  7926 stz z21, [out+64*i0+19552]                   frodo.py:56
+    .inst 0x002010a9 //  7926 stz z21, [out+64*i0+19552]           frodo.py:57
     add x10, x8, #3904
     movk x10, #0x1700, lsl #48
-    .inst 0x002010aa //  7927 stz z23, [out+64*i0+21504]                   frodo.py:56
+    .inst 0x002010aa //  7927 stz z23, [out+64*i0+21504]           frodo.py:57
     add x12, x9, #3904
     movk x12, #0x1900, lsl #48
-    .inst 0x002010ac //  7928 stz z25, [out+64*i0+23456]                   frodo.py:56
+    .inst 0x002010ac //  7928 stz z25, [out+64*i0+23456]           frodo.py:57
     add x11, x10, #3904
     movk x11, #0x1b00, lsl #48
-    .inst 0x002010ab //  7929 stz z27, [out+64*i0+25408]                   frodo.py:56
+    .inst 0x002010ab //  7929 stz z27, [out+64*i0+25408]           frodo.py:57
     add x13, x12, #3904
     movk x13, #0x1d00, lsl #48
-    .inst 0x002010ad //  7930 stz z29, [out+64*i0+27360]                   frodo.py:56
+    .inst 0x002010ad //  7930 stz z29, [out+64*i0+27360]           frodo.py:57
     add x14, x11, #3904
     movk x14, #0x1f00, lsl #48
-    .inst 0x002010ae //  7931 stz z31, [out+64*i0+29312]                   frodo.py:56
+    .inst 0x002010ae //  7931 stz z31, [out+64*i0+29312]           frodo.py:57
     add x15, x13, #3904
     movk x15, #0x2100, lsl #48
-    .inst 0x002010af //  7932 stz z33, [out+64*i0+31264]                   frodo.py:56
+    .inst 0x002010af //  7932 stz z33, [out+64*i0+31264]           frodo.py:57
     add x4, x14, #3904
     movk x4, #0x2300, lsl #48
-    .inst 0x002010a4 //  7933 stz z35, [out+64*i0+33216]                   frodo.py:56
+    .inst 0x002010a4 //  7933 stz z35, [out+64*i0+33216]           frodo.py:57
     add x6, x15, #3904
     movk x6, #0x2500, lsl #48
-    .inst 0x002010a6 //  7934 stz z37, [out+64*i0+35168]                   frodo.py:56
+    .inst 0x002010a6 //  7934 stz z37, [out+64*i0+35168]           frodo.py:57
     add x16, x4, #3904
     movk x16, #0x2700, lsl #48
-    .inst 0x002010b0 //  7935 stz z39, [out+64*i0+37120]                   frodo.py:56
+    .inst 0x002010b0 //  7935 stz z39, [out+64*i0+37120]           frodo.py:57
     add x7, x6, #3904
     movk x7, #0x2900, lsl #48
-    .inst 0x002010a7 //  7936 stz z41, [out+64*i0+39072]                   frodo.py:56
+    .inst 0x002010a7 //  7936 stz z41, [out+64*i0+39072]           frodo.py:57
     add x8, x7, #1952
     movk x8, #0x2b00, lsl #48
-    .inst 0x002010a8 //  7937 stz z43, [out+64*i0+41024]                   frodo.py:56
+    .inst 0x002010a8 //  7937 stz z43, [out+64*i0+41024]           frodo.py:57
     add x9, x7, #3904
     movk x9, #0x2d00, lsl #48
-    .inst 0x002010a9 //  7938 stz z45, [out+64*i0+42976]                   frodo.py:56
+    .inst 0x002010a9 //  7938 stz z45, [out+64*i0+42976]           frodo.py:57
     add x10, x8, #3904
     movk x10, #0x2f00, lsl #48
-    .inst 0x002010aa //  7939 stz z47, [out+64*i0+44928]                   frodo.py:56
+    .inst 0x002010aa //  7939 stz z47, [out+64*i0+44928]           frodo.py:57
     add x12, x9, #3904
     movk x12, #0x3100, lsl #48
-    .inst 0x002010ac //  7940 stz z49, [out+64*i0+46880]                   frodo.py:56
+    .inst 0x002010ac //  7940 stz z49, [out+64*i0+46880]           frodo.py:57
     add x11, x10, #3904
     movk x11, #0x3300, lsl #48
-    .inst 0x002010ab //  7941 stz z51, [out+64*i0+48832]                   frodo.py:56
+    .inst 0x002010ab //  7941 stz z51, [out+64*i0+48832]           frodo.py:57
     add x13, x12, #3904
     movk x13, #0x3500, lsl #48
-    .inst 0x002010ad //  7942 stz z53, [out+64*i0+50784]                   frodo.py:56
+    .inst 0x002010ad //  7942 stz z53, [out+64*i0+50784]           frodo.py:57
     add x14, x11, #3904
     movk x14, #0x3700, lsl #48
-    .inst 0x002010ae //  7943 stz z55, [out+64*i0+52736]                   frodo.py:56
+    .inst 0x002010ae //  7943 stz z55, [out+64*i0+52736]           frodo.py:57
     add x15, x13, #3904
     movk x15, #0x3900, lsl #48
-    .inst 0x002010af //  7944 stz z57, [out+64*i0+54688]                   frodo.py:56
+    .inst 0x002010af //  7944 stz z57, [out+64*i0+54688]           frodo.py:57
     add x4, x14, #3904
     movk x4, #0x3b00, lsl #48
-    .inst 0x002010a4 //  7945 stz z59, [out+64*i0+56640]                   frodo.py:56
+    .inst 0x002010a4 //  7945 stz z59, [out+64*i0+56640]           frodo.py:57
     add x6, x15, #3904
     movk x6, #0x3d00, lsl #48
-    .inst 0x002010a6 //  7946 stz z61, [out+64*i0+58592]                   frodo.py:56
+    .inst 0x002010a6 //  7946 stz z61, [out+64*i0+58592]           frodo.py:57
     add x16, x4, #3904
     movk x16, #0x3f00, lsl #48
-    .inst 0x002010b0 //  7947 stz z63, [out+64*i0+60544]                   frodo.py:56
+    .inst 0x002010b0 //  7947 stz z63, [out+64*i0+60544]           frodo.py:57
   subs x5, x5, #1
   b.ne 2b
   cbz x17, 1f

@@ -49,205 +49,205 @@ __attribute__((noinline)) static void amx_frodo_sa4_976_paper_m1_body(uint64_t x
   amxgen_emulate_valid_on = AMX_FRODO_SA4_976_PAPER_M1_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  AMX(4, x3); //     0 ldz z0, [e]                                  frodo.py:52
+  AMX(4, x3); //     0 ldz z0, [e]                          frodo.py:53
   ADD(x4, x3, 1952);
   MOVK(x4, 0x200, 48);
-  AMX(4, x4); //     1 ldz z2, [e+1952]                             frodo.py:52
+  AMX(4, x4); //     1 ldz z2, [e+1952]                     frodo.py:53
   ADD(x5, x3, 3904);
   MOVK(x5, 0x400, 48);
-  AMX(4, x5); //     2 ldz z4, [e+3904]                             frodo.py:52
+  AMX(4, x5); //     2 ldz z4, [e+3904]                     frodo.py:53
   ADD(x6, x4, 3904);
   MOVK(x6, 0x600, 48);
-  AMX(4, x6); //     3 ldz z6, [e+5856]                             frodo.py:52
+  AMX(4, x6); //     3 ldz z6, [e+5856]                     frodo.py:53
   ADD(x7, x5, 3904);
   MOVK(x7, 0x800, 48);
-  AMX(4, x7); //     4 ldz z8, [e+7808]                             frodo.py:52
+  AMX(4, x7); //     4 ldz z8, [e+7808]                     frodo.py:53
   ADD(x8, x6, 3904);
   MOVK(x8, 0xa00, 48);
-  AMX(4, x8); //     5 ldz z10, [e+9760]                            frodo.py:52
+  AMX(4, x8); //     5 ldz z10, [e+9760]                    frodo.py:53
   ADD(x9, x7, 3904);
   MOVK(x9, 0xc00, 48);
-  AMX(4, x9); //     6 ldz z12, [e+11712]                           frodo.py:52
+  AMX(4, x9); //     6 ldz z12, [e+11712]                   frodo.py:53
   ADD(x10, x8, 3904);
   MOVK(x10, 0xe00, 48);
-  AMX(4, x10); //     7 ldz z14, [e+13664]                           frodo.py:52
+  AMX(4, x10); //     7 ldz z14, [e+13664]                   frodo.py:53
   ADD(x11, x9, 3904);
   MOVK(x11, 0x1000, 48);
-  AMX(4, x11); //     8 ldz z16, [e+15616]                           frodo.py:52
+  AMX(4, x11); //     8 ldz z16, [e+15616]                   frodo.py:53
   ADD(x12, x10, 3904);
   MOVK(x12, 0x1200, 48);
-  AMX(4, x12); //     9 ldz z18, [e+17568]                           frodo.py:52
+  AMX(4, x12); //     9 ldz z18, [e+17568]                   frodo.py:53
   ADD(x13, x11, 3904);
   MOVK(x13, 0x1400, 48);
-  AMX(4, x13); //    10 ldz z20, [e+19520]                           frodo.py:52
+  AMX(4, x13); //    10 ldz z20, [e+19520]                   frodo.py:53
   ADD(x14, x12, 3904);
   MOVK(x14, 0x1600, 48);
-  AMX(4, x14); //    11 ldz z22, [e+21472]                           frodo.py:52
+  AMX(4, x14); //    11 ldz z22, [e+21472]                   frodo.py:53
   ADD(x15, x13, 3904);
   MOVK(x15, 0x1800, 48);
-  AMX(4, x15); //    12 ldz z24, [e+23424]                           frodo.py:52
+  AMX(4, x15); //    12 ldz z24, [e+23424]                   frodo.py:53
   ADD(x16, x14, 3904);
   MOVK(x16, 0x1a00, 48);
-  AMX(4, x16); //    13 ldz z26, [e+25376]                           frodo.py:52
+  AMX(4, x16); //    13 ldz z26, [e+25376]                   frodo.py:53
   ADD(x4, x15, 3904);
   MOVK(x4, 0x1c00, 48);
-  AMX(4, x4); //    14 ldz z28, [e+27328]                           frodo.py:52
+  AMX(4, x4); //    14 ldz z28, [e+27328]                   frodo.py:53
   ADD(x5, x4, 1952);
   MOVK(x5, 0x1e00, 48);
-  AMX(4, x5); //    15 ldz z30, [e+29280]                           frodo.py:52
+  AMX(4, x5); //    15 ldz z30, [e+29280]                   frodo.py:53
   ADD(x6, x4, 3904);
   MOVK(x6, 0x2000, 48);
-  AMX(4, x6); //    16 ldz z32, [e+31232]                           frodo.py:52
+  AMX(4, x6); //    16 ldz z32, [e+31232]                   frodo.py:53
   ADD(x7, x5, 3904);
   MOVK(x7, 0x2200, 48);
-  AMX(4, x7); //    17 ldz z34, [e+33184]                           frodo.py:52
+  AMX(4, x7); //    17 ldz z34, [e+33184]                   frodo.py:53
   ADD(x8, x6, 3904);
   MOVK(x8, 0x2400, 48);
-  AMX(4, x8); //    18 ldz z36, [e+35136]                           frodo.py:52
+  AMX(4, x8); //    18 ldz z36, [e+35136]                   frodo.py:53
   ADD(x9, x7, 3904);
   MOVK(x9, 0x2600, 48);
-  AMX(4, x9); //    19 ldz z38, [e+37088]                           frodo.py:52
+  AMX(4, x9); //    19 ldz z38, [e+37088]                   frodo.py:53
   ADD(x10, x8, 3904);
   MOVK(x10, 0x2800, 48);
-  AMX(4, x10); //    20 ldz z40, [e+39040]                           frodo.py:52
+  AMX(4, x10); //    20 ldz z40, [e+39040]                   frodo.py:53
   ADD(x11, x9, 3904);
   MOVK(x11, 0x2a00, 48);
-  AMX(4, x11); //    21 ldz z42, [e+40992]                           frodo.py:52
+  AMX(4, x11); //    21 ldz z42, [e+40992]                   frodo.py:53
   ADD(x12, x10, 3904);
   MOVK(x12, 0x2c00, 48);
-  AMX(4, x12); //    22 ldz z44, [e+42944]                           frodo.py:52
+  AMX(4, x12); //    22 ldz z44, [e+42944]                   frodo.py:53
   ADD(x13, x11, 3904);
   MOVK(x13, 0x2e00, 48);
-  AMX(4, x13); //    23 ldz z46, [e+44896]                           frodo.py:52
+  AMX(4, x13); //    23 ldz z46, [e+44896]                   frodo.py:53
   ADD(x14, x12, 3904);
   MOVK(x14, 0x3000, 48);
-  AMX(4, x14); //    24 ldz z48, [e+46848]                           frodo.py:52
+  AMX(4, x14); //    24 ldz z48, [e+46848]                   frodo.py:53
   ADD(x15, x13, 3904);
   MOVK(x15, 0x3200, 48);
-  AMX(4, x15); //    25 ldz z50, [e+48800]                           frodo.py:52
+  AMX(4, x15); //    25 ldz z50, [e+48800]                   frodo.py:53
   ADD(x16, x14, 3904);
   MOVK(x16, 0x3400, 48);
-  AMX(4, x16); //    26 ldz z52, [e+50752]                           frodo.py:52
+  AMX(4, x16); //    26 ldz z52, [e+50752]                   frodo.py:53
   ADD(x4, x15, 3904);
   MOVK(x4, 0x3600, 48);
-  AMX(4, x4); //    27 ldz z54, [e+52704]                           frodo.py:52
+  AMX(4, x4); //    27 ldz z54, [e+52704]                   frodo.py:53
   ADD(x5, x16, 3904);
   MOVK(x5, 0x3800, 48);
-  AMX(4, x5); //    28 ldz z56, [e+54656]                           frodo.py:52
+  AMX(4, x5); //    28 ldz z56, [e+54656]                   frodo.py:53
   ADD(x6, x4, 3904);
   MOVK(x6, 0x3a00, 48);
-  AMX(4, x6); //    29 ldz z58, [e+56608]                           frodo.py:52
+  AMX(4, x6); //    29 ldz z58, [e+56608]                   frodo.py:53
   ADD(x7, x5, 3904);
   MOVK(x7, 0x3c00, 48);
-  AMX(4, x7); //    30 ldz z60, [e+58560]                           frodo.py:52
+  AMX(4, x7); //    30 ldz z60, [e+58560]                   frodo.py:53
   ADD(x8, x6, 3904);
   MOVK(x8, 0x3e00, 48);
-  AMX(4, x8); //    31 ldz z62, [e+60512]                           frodo.py:52
+  AMX(4, x8); //    31 ldz z62, [e+60512]                   frodo.py:53
   ADD(x9, x2, 0);
   ADD(x10, x1, 0);
   MOVZ(x11, 0x0, 0);
   MOVZ(x12, 0x3d0, 0);
   do { // for i0 < 976
-    AMX(0, x9); //    20 ldx x0, [a+1952*i0]                          frodo.py:54
-    AMX(1, x10); //    21 ldy y0, [s_t+64*i0]                          frodo.py:54
-    AMX(14, x11); //    32 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:54
+    AMX(0, x9); //    20 ldx x0, [a+1952*i0]                  frodo.py:55
+    AMX(1, x10); //    21 ldy y0, [s_t+64*i0]                  frodo.py:55
+    AMX(14, x11); //    32 mac16 z[0::2] += x[0] (*) y[0]       frodo.py:55
     ADD(x9, x9, 1952);
     ADD(x10, x10, 64);
   } while (AGAIN(x12));
-  AMX(5, x0); //  3942 stz z0, [out]                                frodo.py:56
+  AMX(5, x0); //  3942 stz z0, [out]                        frodo.py:57
   ADD(x13, x0, 1952);
   MOVK(x13, 0x200, 48);
-  AMX(5, x13); //  3943 stz z2, [out+1952]                           frodo.py:56
+  AMX(5, x13); //  3943 stz z2, [out+1952]                   frodo.py:57
   ADD(x14, x0, 3904);
   MOVK(x14, 0x400, 48);
-  AMX(5, x14); //  3944 stz z4, [out+3904]                           frodo.py:56
+  AMX(5, x14); //  3944 stz z4, [out+3904]                   frodo.py:57
   ADD(x15, x13, 3904);
   MOVK(x15, 0x600, 48);
-  AMX(5, x15); //  3945 stz z6, [out+5856]                           frodo.py:56
+  AMX(5, x15); //  3945 stz z6, [out+5856]                   frodo.py:57
   ADD(x16, x14, 3904);
   MOVK(x16, 0x800, 48);
-  AMX(5, x16); //  3946 stz z8, [out+7808]                           frodo.py:56
+  AMX(5, x16); //  3946 stz z8, [out+7808]                   frodo.py:57
   ADD(x4, x15, 3904);
   MOVK(x4, 0xa00, 48);
-  AMX(5, x4); //  3947 stz z10, [out+9760]                          frodo.py:56
+  AMX(5, x4); //  3947 stz z10, [out+9760]                  frodo.py:57
   ADD(x5, x16, 3904);
   MOVK(x5, 0xc00, 48);
-  AMX(5, x5); //  3948 stz z12, [out+11712]                         frodo.py:56
+  AMX(5, x5); //  3948 stz z12, [out+11712]                 frodo.py:57
   ADD(x6, x4, 3904);
   MOVK(x6, 0xe00, 48);
-  AMX(5, x6); //  3949 stz z14, [out+13664]                         frodo.py:56
+  AMX(5, x6); //  3949 stz z14, [out+13664]                 frodo.py:57
   ADD(x7, x5, 3904);
   MOVK(x7, 0x1000, 48);
-  AMX(5, x7); //  3950 stz z16, [out+15616]                         frodo.py:56
+  AMX(5, x7); //  3950 stz z16, [out+15616]                 frodo.py:57
   ADD(x8, x6, 3904);
   MOVK(x8, 0x1200, 48);
-  AMX(5, x8); //  3951 stz z18, [out+17568]                         frodo.py:56
+  AMX(5, x8); //  3951 stz z18, [out+17568]                 frodo.py:57
   ADD(x12, x7, 3904);
   MOVK(x12, 0x1400, 48);
-  AMX(5, x12); //  3952 stz z20, [out+19520]                         frodo.py:56
+  AMX(5, x12); //  3952 stz z20, [out+19520]                 frodo.py:57
   ADD(x9, x8, 3904);
   MOVK(x9, 0x1600, 48);
-  AMX(5, x9); //  3953 stz z22, [out+21472]                         frodo.py:56
+  AMX(5, x9); //  3953 stz z22, [out+21472]                 frodo.py:57
   ADD(x10, x12, 3904);
   MOVK(x10, 0x1800, 48);
-  AMX(5, x10); //  3954 stz z24, [out+23424]                         frodo.py:56
+  AMX(5, x10); //  3954 stz z24, [out+23424]                 frodo.py:57
   ADD(x11, x9, 3904);
   MOVK(x11, 0x1a00, 48);
-  AMX(5, x11); //  3955 stz z26, [out+25376]                         frodo.py:56
+  AMX(5, x11); //  3955 stz z26, [out+25376]                 frodo.py:57
   ADD(x13, x10, 3904);
   MOVK(x13, 0x1c00, 48);
-  AMX(5, x13); //  3956 stz z28, [out+27328]                         frodo.py:56
+  AMX(5, x13); //  3956 stz z28, [out+27328]                 frodo.py:57
   ADD(x14, x11, 3904);
   MOVK(x14, 0x1e00, 48);
-  AMX(5, x14); //  3957 stz z30, [out+29280]                         frodo.py:56
+  AMX(5, x14); //  3957 stz z30, [out+29280]                 frodo.py:57
   ADD(x15, x13, 3904);
   MOVK(x15, 0x2000, 48);
-  AMX(5, x15); //  3958 stz z32, [out+31232]                         frodo.py:56
+  AMX(5, x15); //  3958 stz z32, [out+31232]                 frodo.py:57
   ADD(x16, x14, 3904);
   MOVK(x16, 0x2200, 48);
-  AMX(5, x16); //  3959 stz z34, [out+33184]                         frodo.py:56
+  AMX(5, x16); //  3959 stz z34, [out+33184]                 frodo.py:57
   ADD(x4, x15, 3904);
   MOVK(x4, 0x2400, 48);
-  AMX(5, x4); //  3960 stz z36, [out+35136]                         frodo.py:56
+  AMX(5, x4); //  3960 stz z36, [out+35136]                 frodo.py:57
   ADD(x5, x4, 1952);
   MOVK(x5, 0x2600, 48);
-  AMX(5, x5); //  3961 stz z38, [out+37088]                         frodo.py:56
+  AMX(5, x5); //  3961 stz z38, [out+37088]                 frodo.py:57
   ADD(x6, x4, 3904);
   MOVK(x6, 0x2800, 48);
-  AMX(5, x6); //  3962 stz z40, [out+39040]                         frodo.py:56
+  AMX(5, x6); //  3962 stz z40, [out+39040]                 frodo.py:57
   ADD(x7, x5, 3904);
   MOVK(x7, 0x2a00, 48);
-  AMX(5, x7); //  3963 stz z42, [out+40992]                         frodo.py:56
+  AMX(5, x7); //  3963 stz z42, [out+40992]                 frodo.py:57
   ADD(x8, x6, 3904);
   MOVK(x8, 0x2c00, 48);
-  AMX(5, x8); //  3964 stz z44, [out+42944]                         frodo.py:56
+  AMX(5, x8); //  3964 stz z44, [out+42944]                 frodo.py:57
   ADD(x12, x7, 3904);
   MOVK(x12, 0x2e00, 48);
-  AMX(5, x12); //  3965 stz z46, [out+44896]                         frodo.py:56
+  AMX(5, x12); //  3965 stz z46, [out+44896]                 frodo.py:57
   ADD(x9, x8, 3904);
   MOVK(x9, 0x3000, 48);
-  AMX(5, x9); //  3966 stz z48, [out+46848]                         frodo.py:56
+  AMX(5, x9); //  3966 stz z48, [out+46848]                 frodo.py:57
   ADD(x10, x9, 1952);
   MOVK(x10, 0x3200, 48);
-  AMX(5, x10); //  3967 stz z50, [out+48800]                         frodo.py:56
+  AMX(5, x10); //  3967 stz z50, [out+48800]                 frodo.py:57
   ADD(x11, x9, 3904);
   MOVK(x11, 0x3400, 48);
-  AMX(5, x11); //  3968 stz z52, [out+50752]                         frodo.py:56
+  AMX(5, x11); //  3968 stz z52, [out+50752]                 frodo.py:57
   ADD(x13, x10, 3904);
   MOVK(x13, 0x3600, 48);
-  AMX(5, x13); //  3969 stz z54, [out+52704]                         frodo.py:56
+  AMX(5, x13); //  3969 stz z54, [out+52704]                 frodo.py:57
   ADD(x14, x11, 3904);
   MOVK(x14, 0x3800, 48);
-  AMX(5, x14); //  3970 stz z56, [out+54656]                         frodo.py:56
+  AMX(5, x14); //  3970 stz z56, [out+54656]                 frodo.py:57
   ADD(x15, x13, 3904);
   MOVK(x15, 0x3a00, 48);
-  AMX(5, x15); //  3971 stz z58, [out+56608]                         frodo.py:56
+  AMX(5, x15); //  3971 stz z58, [out+56608]                 frodo.py:57
   ADD(x16, x14, 3904);
   MOVK(x16, 0x3c00, 48);
-  AMX(5, x16); //  3972 stz z60, [out+58560]                         frodo.py:56
+  AMX(5, x16); //  3972 stz z60, [out+58560]                 frodo.py:57
   ADD(x4, x15, 3904);
   MOVK(x4, 0x3e00, 48);
-  AMX(5, x4); //  3973 stz z62, [out+60512]                         frodo.py:56
+  AMX(5, x4); //  3973 stz z62, [out+60512]                 frodo.py:57
   MOVZ(x5, 0x1e, 0);
   do { // for i0 < 30
     MOVZ(x7, 0x7a0, 0);
@@ -255,100 +255,100 @@ __attribute__((noinline)) static void amx_frodo_sa4_976_paper_m1_body(uint64_t x
     ADD_REGISTER(x6, x3, x7);
     MOVZ(x8, 0x40, 0);
     MSUB(x6, x5, x8, x6);
-    AMX(4, x6); //  3974 ldz z1, [e+64*i0+32]                         frodo.py:52
+    AMX(4, x6); //  3974 ldz z1, [e+64*i0+32]                 frodo.py:53
     ADD(x12, x6, 1952);
     MOVK(x12, 0x300, 48);
-    AMX(4, x12); //  3975 ldz z3, [e+64*i0+1984]                       frodo.py:52
+    AMX(4, x12); //  3975 ldz z3, [e+64*i0+1984]               frodo.py:53
     ADD(x9, x6, 3904);
     MOVK(x9, 0x500, 48);
-    AMX(4, x9); //  3976 ldz z5, [e+64*i0+3936]                       frodo.py:52
+    AMX(4, x9); //  3976 ldz z5, [e+64*i0+3936]               frodo.py:53
     ADD(x10, x9, 1952);
     MOVK(x10, 0x700, 48);
-    AMX(4, x10); //  3977 ldz z7, [e+64*i0+5888]                       frodo.py:52
+    AMX(4, x10); //  3977 ldz z7, [e+64*i0+5888]               frodo.py:53
     ADD(x11, x9, 3904);
     MOVK(x11, 0x900, 48);
-    AMX(4, x11); //  3978 ldz z9, [e+64*i0+7840]                       frodo.py:52
+    AMX(4, x11); //  3978 ldz z9, [e+64*i0+7840]               frodo.py:53
     ADD(x13, x10, 3904);
     MOVK(x13, 0xb00, 48);
-    AMX(4, x13); //  3979 ldz z11, [e+64*i0+9792]                      frodo.py:52
+    AMX(4, x13); //  3979 ldz z11, [e+64*i0+9792]              frodo.py:53
     ADD(x14, x11, 3904);
     MOVK(x14, 0xd00, 48);
-    AMX(4, x14); //  3980 ldz z13, [e+64*i0+11744]                     frodo.py:52
+    AMX(4, x14); //  3980 ldz z13, [e+64*i0+11744]             frodo.py:53
     ADD(x15, x13, 3904);
     MOVK(x15, 0xf00, 48);
-    AMX(4, x15); //  3981 ldz z15, [e+64*i0+13696]                     frodo.py:52
+    AMX(4, x15); //  3981 ldz z15, [e+64*i0+13696]             frodo.py:53
     ADD(x16, x14, 3904);
     MOVK(x16, 0x1100, 48);
-    AMX(4, x16); //  3982 ldz z17, [e+64*i0+15648]                     frodo.py:52
+    AMX(4, x16); //  3982 ldz z17, [e+64*i0+15648]             frodo.py:53
     ADD(x4, x15, 3904);
     MOVK(x4, 0x1300, 48);
-    AMX(4, x4); //  3983 ldz z19, [e+64*i0+17600]                     frodo.py:52
+    AMX(4, x4); //  3983 ldz z19, [e+64*i0+17600]             frodo.py:53
     ADD(x7, x16, 3904);
     MOVK(x7, 0x1500, 48);
-    AMX(4, x7); //  3984 ldz z21, [e+64*i0+19552]                     frodo.py:52
+    AMX(4, x7); //  3984 ldz z21, [e+64*i0+19552]             frodo.py:53
     ADD(x8, x4, 3904);
     MOVK(x8, 0x1700, 48);
-    AMX(4, x8); //  3985 ldz z23, [e+64*i0+21504]                     frodo.py:52
+    AMX(4, x8); //  3985 ldz z23, [e+64*i0+21504]             frodo.py:53
     ADD(x6, x7, 3904);
     MOVK(x6, 0x1900, 48);
-    AMX(4, x6); //  3986 ldz z25, [e+64*i0+23456]                     frodo.py:52
+    AMX(4, x6); //  3986 ldz z25, [e+64*i0+23456]             frodo.py:53
     ADD(x12, x6, 1952);
     MOVK(x12, 0x1b00, 48);
-    AMX(4, x12); //  3987 ldz z27, [e+64*i0+25408]                     frodo.py:52
+    AMX(4, x12); //  3987 ldz z27, [e+64*i0+25408]             frodo.py:53
     ADD(x9, x6, 3904);
     MOVK(x9, 0x1d00, 48);
-    AMX(4, x9); //  3988 ldz z29, [e+64*i0+27360]                     frodo.py:52
+    AMX(4, x9); //  3988 ldz z29, [e+64*i0+27360]             frodo.py:53
     ADD(x10, x9, 1952);
     MOVK(x10, 0x1f00, 48);
-    AMX(4, x10); //  3989 ldz z31, [e+64*i0+29312]                     frodo.py:52
+    AMX(4, x10); //  3989 ldz z31, [e+64*i0+29312]             frodo.py:53
     ADD(x11, x9, 3904);
     MOVK(x11, 0x2100, 48);
-    AMX(4, x11); //  3990 ldz z33, [e+64*i0+31264]                     frodo.py:52
+    AMX(4, x11); //  3990 ldz z33, [e+64*i0+31264]             frodo.py:53
     ADD(x13, x10, 3904);
     MOVK(x13, 0x2300, 48);
-    AMX(4, x13); //  3991 ldz z35, [e+64*i0+33216]                     frodo.py:52
+    AMX(4, x13); //  3991 ldz z35, [e+64*i0+33216]             frodo.py:53
     ADD(x14, x11, 3904);
     MOVK(x14, 0x2500, 48);
-    AMX(4, x14); //  3992 ldz z37, [e+64*i0+35168]                     frodo.py:52
+    AMX(4, x14); //  3992 ldz z37, [e+64*i0+35168]             frodo.py:53
     ADD(x15, x13, 3904);
     MOVK(x15, 0x2700, 48);
-    AMX(4, x15); //  3993 ldz z39, [e+64*i0+37120]                     frodo.py:52
+    AMX(4, x15); //  3993 ldz z39, [e+64*i0+37120]             frodo.py:53
     ADD(x16, x14, 3904);
     MOVK(x16, 0x2900, 48);
-    AMX(4, x16); //  3994 ldz z41, [e+64*i0+39072]                     frodo.py:52
+    AMX(4, x16); //  3994 ldz z41, [e+64*i0+39072]             frodo.py:53
     ADD(x4, x15, 3904);
     MOVK(x4, 0x2b00, 48);
-    AMX(4, x4); //  3995 ldz z43, [e+64*i0+41024]                     frodo.py:52
+    AMX(4, x4); //  3995 ldz z43, [e+64*i0+41024]             frodo.py:53
     ADD(x7, x16, 3904);
     MOVK(x7, 0x2d00, 48);
-    AMX(4, x7); //  3996 ldz z45, [e+64*i0+42976]                     frodo.py:52
+    AMX(4, x7); //  3996 ldz z45, [e+64*i0+42976]             frodo.py:53
     ADD(x8, x4, 3904);
     MOVK(x8, 0x2f00, 48);
-    AMX(4, x8); //  3997 ldz z47, [e+64*i0+44928]                     frodo.py:52
+    AMX(4, x8); //  3997 ldz z47, [e+64*i0+44928]             frodo.py:53
     ADD(x6, x7, 3904);
     MOVK(x6, 0x3100, 48);
-    AMX(4, x6); //  3998 ldz z49, [e+64*i0+46880]                     frodo.py:52
+    AMX(4, x6); //  3998 ldz z49, [e+64*i0+46880]             frodo.py:53
     ADD(x12, x6, 1952);
     MOVK(x12, 0x3300, 48);
-    AMX(4, x12); //  3999 ldz z51, [e+64*i0+48832]                     frodo.py:52
+    AMX(4, x12); //  3999 ldz z51, [e+64*i0+48832]             frodo.py:53
     ADD(x9, x6, 3904);
     MOVK(x9, 0x3500, 48);
-    AMX(4, x9); //  4000 ldz z53, [e+64*i0+50784]                     frodo.py:52
+    AMX(4, x9); //  4000 ldz z53, [e+64*i0+50784]             frodo.py:53
     ADD(x10, x9, 1952);
     MOVK(x10, 0x3700, 48);
-    AMX(4, x10); //  4001 ldz z55, [e+64*i0+52736]                     frodo.py:52
+    AMX(4, x10); //  4001 ldz z55, [e+64*i0+52736]             frodo.py:53
     ADD(x11, x9, 3904);
     MOVK(x11, 0x3900, 48);
-    AMX(4, x11); //  4002 ldz z57, [e+64*i0+54688]                     frodo.py:52
+    AMX(4, x11); //  4002 ldz z57, [e+64*i0+54688]             frodo.py:53
     ADD(x13, x10, 3904);
     MOVK(x13, 0x3b00, 48);
-    AMX(4, x13); //  4003 ldz z59, [e+64*i0+56640]                     frodo.py:52
+    AMX(4, x13); //  4003 ldz z59, [e+64*i0+56640]             frodo.py:53
     ADD(x14, x11, 3904);
     MOVK(x14, 0x3d00, 48);
-    AMX(4, x14); //  4004 ldz z61, [e+64*i0+58592]                     frodo.py:52
+    AMX(4, x14); //  4004 ldz z61, [e+64*i0+58592]             frodo.py:53
     ADD(x15, x13, 3904);
     MOVK(x15, 0x3f00, 48);
-    AMX(4, x15); //  4005 ldz z63, [e+64*i0+60544]                     frodo.py:52
+    AMX(4, x15); //  4005 ldz z63, [e+64*i0+60544]             frodo.py:53
     ADD(x16, x2, 1952);
     MOVZ(x4, 0x40, 0);
     MSUB(x16, x5, x4, x16);
@@ -356,9 +356,9 @@ __attribute__((noinline)) static void amx_frodo_sa4_976_paper_m1_body(uint64_t x
     MOVZ(x8, 0x10, 16);
     MOVZ(x6, 0x3d0, 0);
     do { // for i1 < 976
-      AMX(0, x16); //  3994 ldx x0, [a+64*i0+1952*i1+32]                 frodo.py:54
-      AMX(1, x7); //  3996 ldy y0, [s_t+64*i1]                          frodo.py:54
-      AMX(14, x8); //  4006 mac16 z[1::2] += x[0] (*) y[0]               frodo.py:54
+      AMX(0, x16); //  3994 ldx x0, [a+64*i0+1952*i1+32]         frodo.py:55
+      AMX(1, x7); //  3996 ldy y0, [s_t+64*i1]                  frodo.py:55
+      AMX(14, x8); //  4006 mac16 z[1::2] += x[0] (*) y[0]       frodo.py:55
       ADD(x16, x16, 1952);
       ADD(x7, x7, 64);
     } while (AGAIN(x6));
@@ -367,100 +367,100 @@ __attribute__((noinline)) static void amx_frodo_sa4_976_paper_m1_body(uint64_t x
     ADD_REGISTER(x12, x0, x9);
     MOVZ(x10, 0x40, 0);
     MSUB(x12, x5, x10, x12);
-    AMX(5, x12); //  7916 stz z1, [out+64*i0+32]                       frodo.py:56
+    AMX(5, x12); //  7916 stz z1, [out+64*i0+32]               frodo.py:57
     ADD(x11, x12, 1952);
     MOVK(x11, 0x300, 48);
-    AMX(5, x11); //  7917 stz z3, [out+64*i0+1984]                     frodo.py:56
+    AMX(5, x11); //  7917 stz z3, [out+64*i0+1984]             frodo.py:57
     ADD(x13, x12, 3904);
     MOVK(x13, 0x500, 48);
-    AMX(5, x13); //  7918 stz z5, [out+64*i0+3936]                     frodo.py:56
+    AMX(5, x13); //  7918 stz z5, [out+64*i0+3936]             frodo.py:57
     ADD(x14, x11, 3904);
     MOVK(x14, 0x700, 48);
-    AMX(5, x14); //  7919 stz z7, [out+64*i0+5888]                     frodo.py:56
+    AMX(5, x14); //  7919 stz z7, [out+64*i0+5888]             frodo.py:57
     ADD(x15, x13, 3904);
     MOVK(x15, 0x900, 48);
-    AMX(5, x15); //  7920 stz z9, [out+64*i0+7840]                     frodo.py:56
+    AMX(5, x15); //  7920 stz z9, [out+64*i0+7840]             frodo.py:57
     ADD(x4, x14, 3904);
     MOVK(x4, 0xb00, 48);
-    AMX(5, x4); //  7921 stz z11, [out+64*i0+9792]                    frodo.py:56
+    AMX(5, x4); //  7921 stz z11, [out+64*i0+9792]            frodo.py:57
     ADD(x6, x15, 3904);
     MOVK(x6, 0xd00, 48);
-    AMX(5, x6); //  7922 stz z13, [out+64*i0+11744]                   frodo.py:56
+    AMX(5, x6); //  7922 stz z13, [out+64*i0+11744]           frodo.py:57
     ADD(x16, x4, 3904);
     MOVK(x16, 0xf00, 48);
-    AMX(5, x16); //  7923 stz z15, [out+64*i0+13696]                   frodo.py:56
+    AMX(5, x16); //  7923 stz z15, [out+64*i0+13696]           frodo.py:57
     ADD(x7, x6, 3904);
     MOVK(x7, 0x1100, 48);
-    AMX(5, x7); //  7924 stz z17, [out+64*i0+15648]                   frodo.py:56
+    AMX(5, x7); //  7924 stz z17, [out+64*i0+15648]           frodo.py:57
     ADD(x8, x7, 1952);
     MOVK(x8, 0x1300, 48);
-    AMX(5, x8); //  7925 stz z19, [out+64*i0+17600]                   frodo.py:56
+    AMX(5, x8); //  7925 stz z19, [out+64*i0+17600]           frodo.py:57
     ADD(x9, x7, 3904);
     MOVK(x9, 0x1500, 48);
-    AMX(5, x9); //  7926 stz z21, [out+64*i0+19552]                   frodo.py:56
+    AMX(5, x9); //  7926 stz z21, [out+64*i0+19552]           frodo.py:57
     ADD(x10, x8, 3904);
     MOVK(x10, 0x1700, 48);
-    AMX(5, x10); //  7927 stz z23, [out+64*i0+21504]                   frodo.py:56
+    AMX(5, x10); //  7927 stz z23, [out+64*i0+21504]           frodo.py:57
     ADD(x12, x9, 3904);
     MOVK(x12, 0x1900, 48);
-    AMX(5, x12); //  7928 stz z25, [out+64*i0+23456]                   frodo.py:56
+    AMX(5, x12); //  7928 stz z25, [out+64*i0+23456]           frodo.py:57
     ADD(x11, x10, 3904);
     MOVK(x11, 0x1b00, 48);
-    AMX(5, x11); //  7929 stz z27, [out+64*i0+25408]                   frodo.py:56
+    AMX(5, x11); //  7929 stz z27, [out+64*i0+25408]           frodo.py:57
     ADD(x13, x12, 3904);
     MOVK(x13, 0x1d00, 48);
-    AMX(5, x13); //  7930 stz z29, [out+64*i0+27360]                   frodo.py:56
+    AMX(5, x13); //  7930 stz z29, [out+64*i0+27360]           frodo.py:57
     ADD(x14, x11, 3904);
     MOVK(x14, 0x1f00, 48);
-    AMX(5, x14); //  7931 stz z31, [out+64*i0+29312]                   frodo.py:56
+    AMX(5, x14); //  7931 stz z31, [out+64*i0+29312]           frodo.py:57
     ADD(x15, x13, 3904);
     MOVK(x15, 0x2100, 48);
-    AMX(5, x15); //  7932 stz z33, [out+64*i0+31264]                   frodo.py:56
+    AMX(5, x15); //  7932 stz z33, [out+64*i0+31264]           frodo.py:57
     ADD(x4, x14, 3904);
     MOVK(x4, 0x2300, 48);
-    AMX(5, x4); //  7933 stz z35, [out+64*i0+33216]                   frodo.py:56
+    AMX(5, x4); //  7933 stz z35, [out+64*i0+33216]           frodo.py:57
     ADD(x6, x15, 3904);
     MOVK(x6, 0x2500, 48);
-    AMX(5, x6); //  7934 stz z37, [out+64*i0+35168]                   frodo.py:56
+    AMX(5, x6); //  7934 stz z37, [out+64*i0+35168]           frodo.py:57
     ADD(x16, x4, 3904);
     MOVK(x16, 0x2700, 48);
-    AMX(5, x16); //  7935 stz z39, [out+64*i0+37120]                   frodo.py:56
+    AMX(5, x16); //  7935 stz z39, [out+64*i0+37120]           frodo.py:57
     ADD(x7, x6, 3904);
     MOVK(x7, 0x2900, 48);
-    AMX(5, x7); //  7936 stz z41, [out+64*i0+39072]                   frodo.py:56
+    AMX(5, x7); //  7936 stz z41, [out+64*i0+39072]           frodo.py:57
     ADD(x8, x7, 1952);
     MOVK(x8, 0x2b00, 48);
-    AMX(5, x8); //  7937 stz z43, [out+64*i0+41024]                   frodo.py:56
+    AMX(5, x8); //  7937 stz z43, [out+64*i0+41024]           frodo.py:57
     ADD(x9, x7, 3904);
     MOVK(x9, 0x2d00, 48);
-    AMX(5, x9); //  7938 stz z45, [out+64*i0+42976]                   frodo.py:56
+    AMX(5, x9); //  7938 stz z45, [out+64*i0+42976]           frodo.py:57
     ADD(x10, x8, 3904);
     MOVK(x10, 0x2f00, 48);
-    AMX(5, x10); //  7939 stz z47, [out+64*i0+44928]                   frodo.py:56
+    AMX(5, x10); //  7939 stz z47, [out+64*i0+44928]           frodo.py:57
     ADD(x12, x9, 3904);
     MOVK(x12, 0x3100, 48);
-    AMX(5, x12); //  7940 stz z49, [out+64*i0+46880]                   frodo.py:56
+    AMX(5, x12); //  7940 stz z49, [out+64*i0+46880]           frodo.py:57
     ADD(x11, x10, 3904);
     MOVK(x11, 0x3300, 48);
-    AMX(5, x11); //  7941 stz z51, [out+64*i0+48832]                   frodo.py:56
+    AMX(5, x11); //  7941 stz z51, [out+64*i0+48832]           frodo.py:57
     ADD(x13, x12, 3904);
     MOVK(x13, 0x3500, 48);
-    AMX(5, x13); //  7942 stz z53, [out+64*i0+50784]                   frodo.py:56
+    AMX(5, x13); //  7942 stz z53, [out+64*i0+50784]           frodo.py:57
     ADD(x14, x11, 3904);
     MOVK(x14, 0x3700, 48);
-    AMX(5, x14); //  7943 stz z55, [out+64*i0+52736]                   frodo.py:56
+    AMX(5, x14); //  7943 stz z55, [out+64*i0+52736]           frodo.py:57
     ADD(x15, x13, 3904);
     MOVK(x15, 0x3900, 48);
-    AMX(5, x15); //  7944 stz z57, [out+64*i0+54688]                   frodo.py:56
+    AMX(5, x15); //  7944 stz z57, [out+64*i0+54688]           frodo.py:57
     ADD(x4, x14, 3904);
     MOVK(x4, 0x3b00, 48);
-    AMX(5, x4); //  7945 stz z59, [out+64*i0+56640]                   frodo.py:56
+    AMX(5, x4); //  7945 stz z59, [out+64*i0+56640]           frodo.py:57
     ADD(x6, x15, 3904);
     MOVK(x6, 0x3d00, 48);
-    AMX(5, x6); //  7946 stz z61, [out+64*i0+58592]                   frodo.py:56
+    AMX(5, x6); //  7946 stz z61, [out+64*i0+58592]           frodo.py:57
     ADD(x16, x4, 3904);
     MOVK(x16, 0x3f00, 48);
-    AMX(5, x16); //  7947 stz z63, [out+64*i0+60544]                   frodo.py:56
+    AMX(5, x16); //  7947 stz z63, [out+64*i0+60544]           frodo.py:57
   } while (AGAIN(x5));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE

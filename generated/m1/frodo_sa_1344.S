@@ -63,55 +63,55 @@ RAW_ENTRY:
     add x6, x1, #2688
     movz x7, #0x40
     msub x6, x5, x7, x6
-    .inst 0x00201086 //     0 ldz z0, [s+64*i0]                            layout.py:73
+    .inst 0x00201086 //     0 ldz z0, [s+64*i0]                    products.py:24 > few_rows.py:89
     movk x6, #0x3000, lsl #48
-    .inst 0x00201086 //     1 ldz z48, [s+64*i0]                           layout.py:73
+    .inst 0x00201086 //     1 ldz z48, [s+64*i0]                   products.py:24 > few_rows.py:89
     add x8, x6, #2688
     movk x8, #0x200, lsl #48
-    .inst 0x00201088 //     2 ldz z2, [s+64*i0+2688]                       layout.py:73
+    .inst 0x00201088 //     2 ldz z2, [s+64*i0+2688]               products.py:24 > few_rows.py:89
     movk x8, #0x3200, lsl #48
-    .inst 0x00201088 //     3 ldz z50, [s+64*i0+2688]                      layout.py:73
+    .inst 0x00201088 //     3 ldz z50, [s+64*i0+2688]              products.py:24 > few_rows.py:89
     add x9, x8, #2688
     movk x9, #0x400, lsl #48
-    .inst 0x00201089 //     4 ldz z4, [s+64*i0+5376]                       layout.py:73
+    .inst 0x00201089 //     4 ldz z4, [s+64*i0+5376]               products.py:24 > few_rows.py:89
     movk x9, #0x3400, lsl #48
-    .inst 0x00201089 //    11 ldz z52, [s+64*i0+5376]                      layout.py:73
+    .inst 0x00201089 //    11 ldz z52, [s+64*i0+5376]              products.py:24 > few_rows.py:89
     add x10, x9, #2688
     movk x10, #0x600, lsl #48
-    .inst 0x0020108a //    12 ldz z6, [s+64*i0+8064]                       layout.py:73
+    .inst 0x0020108a //    12 ldz z6, [s+64*i0+8064]               products.py:24 > few_rows.py:89
     movk x10, #0x3600, lsl #48
-    .inst 0x0020108a //    13 ldz z54, [s+64*i0+8064]                      layout.py:73
+    .inst 0x0020108a //    13 ldz z54, [s+64*i0+8064]              products.py:24 > few_rows.py:89
     add x11, x10, #2688
     movk x11, #0x800, lsl #48
-    .inst 0x0020108b //    14 ldz z8, [s+64*i0+10752]                      layout.py:73
+    .inst 0x0020108b //    14 ldz z8, [s+64*i0+10752]              products.py:24 > few_rows.py:89
     movk x11, #0x3800, lsl #48
-    .inst 0x0020108b //    15 ldz z56, [s+64*i0+10752]                     layout.py:73
+    .inst 0x0020108b //    15 ldz z56, [s+64*i0+10752]             products.py:24 > few_rows.py:89
     add x12, x11, #2688
     movk x12, #0xa00, lsl #48
-    .inst 0x0020108c //    17 ldz z10, [s+64*i0+13440]                     layout.py:73
+    .inst 0x0020108c //    17 ldz z10, [s+64*i0+13440]             products.py:24 > few_rows.py:89
     movk x12, #0x3a00, lsl #48
-    .inst 0x0020108c //    18 ldz z58, [s+64*i0+13440]                     layout.py:73
+    .inst 0x0020108c //    18 ldz z58, [s+64*i0+13440]             products.py:24 > few_rows.py:89
     add x13, x12, #2688
     movk x13, #0xc00, lsl #48
-    .inst 0x0020108d //    20 ldz z12, [s+64*i0+16128]                     layout.py:73
+    .inst 0x0020108d //    20 ldz z12, [s+64*i0+16128]             products.py:24 > few_rows.py:89
     movk x13, #0x3c00, lsl #48
-    .inst 0x0020108d //    21 ldz z60, [s+64*i0+16128]                     layout.py:73
+    .inst 0x0020108d //    21 ldz z60, [s+64*i0+16128]             products.py:24 > few_rows.py:89
     add x14, x13, #2688
     movk x14, #0xe00, lsl #48
-    .inst 0x0020108e //    22 ldz z14, [s+64*i0+18816]                     layout.py:73
+    .inst 0x0020108e //    22 ldz z14, [s+64*i0+18816]             products.py:24 > few_rows.py:89
     movk x14, #0x3e00, lsl #48
-    .inst 0x0020108e //    23 ldz z62, [s+64*i0+18816]                     layout.py:73
+    .inst 0x0020108e //    23 ldz z62, [s+64*i0+18816]             products.py:24 > few_rows.py:89
     movz x15, #0x1000
     movk x15, #0x400, lsl #16
-    .inst 0x0020112f //    24 extrv x[0] = z[0::2, 0]                      layout.py:76
+    .inst 0x0020112f //    24 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
     add x16, x4, #21, lsl #12
     movz x7, #0x800
     msub x16, x5, x7, x16
     add x6, x15, #512, lsl #12
     movz x8, #0x1f
     2: // for i1 < 31
-      .inst 0x00201050 //    40 stx x0, [scratch+2048*i0+64*i1]              layout.py:76
-      .inst 0x00201126 //    25 extrv x[0] = z[0::2, 1] ...                  layout.py:76
+      .inst 0x00201050 //    40 stx x0, [scratch+2048*i0+64*i1]      products.py:24 > few_rows.py:92
+      .inst 0x00201126 //    25 extrv x[0] = z[0::2, 1] ...          products.py:24 > few_rows.py:92
       add x16, x16, #64
       add x6, x6, #512, lsl #12
     subs x8, x8, #1
@@ -120,465 +120,465 @@ RAW_ENTRY:
     add x9, x9, #21, lsl #12
     movz x10, #0x800
     msub x9, x5, x10, x9
-    .inst 0x00201049 //    71 stx x0, [scratch+2048*i0+1984]               layout.py:76
+    .inst 0x00201049 //    71 stx x0, [scratch+2048*i0+1984]       products.py:24 > few_rows.py:92
   subs x5, x5, #1
   b.ne 1b
   movz x5, #0xe
   3: // for i0 < 14
     movz x11, #0x3810, lsl #16
-    .inst 0x002011cb //  2188 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:87
+    .inst 0x002011cb //  2188 mac16 z[1::2] = 0 (*) 0              products.py:24 > few_rows.py:37
     add x12, x2, #2720
     movz x13, #0xc0
     msub x12, x5, x13, x12
-    .inst 0x0020100c //  2177 ldx x0, [a+192*i0+32]                        s_times_a.py:91
+    .inst 0x0020100c //  2177 ldx x0, [a+192*i0+32]                products.py:24 > few_rows.py:41
     add x14, x4, #0
     movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  2179 ldx x1, [scratch]                            s_times_a.py:89
-    .inst 0x00201024 //  2186 ldy y0, [scratch]                            s_times_a.py:89
+    .inst 0x0020100e //  2179 ldx x1, [scratch]                    products.py:24 > few_rows.py:39
+    .inst 0x00201024 //  2186 ldy y0, [scratch]                    products.py:24 > few_rows.py:39
     movz x15, #0x3800, lsl #16
-    .inst 0x002011cf //  2192 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:87
+    .inst 0x002011cf //  2192 mac16 z[0::2] = 0 (*) 0              products.py:24 > few_rows.py:37
     sub x7, x12, #32
     movk x7, #0x100, lsl #48
-    .inst 0x00201027 //  2180 ldy y1, [a+192*i0]                           s_times_a.py:91
+    .inst 0x00201027 //  2180 ldy y1, [a+192*i0]                   products.py:24 > few_rows.py:41
     movz x8, #0x4030
     movk x8, #0x10, lsl #16
-    .inst 0x002011c8 //  2196 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+    .inst 0x002011c8 //  2196 mac16 z[1::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
     add x16, x12, #96
-    .inst 0x00201010 //  2181 ldx x0, [a+192*i0+128]                       s_times_a.py:91
+    .inst 0x00201010 //  2181 ldx x0, [a+192*i0+128]               products.py:24 > few_rows.py:41
     add x6, x7, #96
-    .inst 0x00201026 //  2182 ldy y1, [a+192*i0+96]                        s_times_a.py:91
+    .inst 0x00201026 //  2182 ldy y1, [a+192*i0+96]                products.py:24 > few_rows.py:41
     add x10, x12, #2688
     add x9, x14, #64
     movz x11, #0x4030
     movz x13, #0x53f
     4: // for i1 < 1343
-      .inst 0x002011cb //  2200 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
-      .inst 0x0020100a //  2184 ldx x0, [a+192*i0+2688*i1+2720]              s_times_a.py:91
-      .inst 0x00201009 //  2187 ldx x1, [scratch+64*i1+64]                   s_times_a.py:89
+      .inst 0x002011cb //  2200 mac16 z[0::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
+      .inst 0x0020100a //  2184 ldx x0, [a+192*i0+2688*i1+2720]      products.py:24 > few_rows.py:41
+      .inst 0x00201009 //  2187 ldx x1, [scratch+64*i1+64]           products.py:24 > few_rows.py:39
       add x12, x9, #0
       movk x12, #0x0, lsl #48
-      .inst 0x0020102c //  2194 ldy y0, [scratch+64*i1+64]                   s_times_a.py:89
+      .inst 0x0020102c //  2194 ldy y0, [scratch+64*i1+64]           products.py:24 > few_rows.py:39
       sub x14, x10, #32
       movk x14, #0x100, lsl #48
-      .inst 0x0020102e //  2188 ldy y1, [a+192*i0+2688*i1+2688]              s_times_a.py:91
-      .inst 0x002011c8 //  2204 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+      .inst 0x0020102e //  2188 ldy y1, [a+192*i0+2688*i1+2688]      products.py:24 > few_rows.py:41
+      .inst 0x002011c8 //  2204 mac16 z[1::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
       add x15, x10, #96
-      .inst 0x0020100f //  2189 ldx x0, [a+192*i0+2688*i1+2816]              s_times_a.py:91
+      .inst 0x0020100f //  2189 ldx x0, [a+192*i0+2688*i1+2816]      products.py:24 > few_rows.py:41
       add x7, x14, #96
-      .inst 0x00201027 //  2190 ldy y1, [a+192*i0+2688*i1+2784]              s_times_a.py:91
+      .inst 0x00201027 //  2190 ldy y1, [a+192*i0+2688*i1+2784]      products.py:24 > few_rows.py:41
       add x10, x10, #2688
       add x9, x9, #64
     subs x13, x13, #1
     b.ne 4b
-    .inst 0x002011cb // 12944 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+    .inst 0x002011cb // 12944 mac16 z[0::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
     movz x16, #0x1000
     movk x16, #0x710, lsl #16
-    .inst 0x00201130 // 12950 extrv x[0] = z[1::2, 24]                     s_times_a.py:94
+    .inst 0x00201130 // 12950 extrv x[0] = z[1::2, 24]             products.py:24 > few_rows.py:44
     movz x6, #0x1040
     movk x6, #0x410, lsl #16
-    .inst 0x00201106 // 12951 extrh x[64] = z[1]                           s_times_a.py:94
+    .inst 0x00201106 // 12951 extrh x[64] = z[1]                   products.py:24 > few_rows.py:44
     movz x13, #0x1080
     movk x13, #0x730, lsl #16
-    .inst 0x0020112d // 12952 extrv x[128] = z[1::2, 25]                   s_times_a.py:94
+    .inst 0x0020112d // 12952 extrv x[128] = z[1::2, 25]           products.py:24 > few_rows.py:44
     movz x10, #0x1400
     movk x10, #0x750, lsl #16
-    .inst 0x0020112a // 12953 extrv y[0] = z[1::2, 26]                     s_times_a.py:94
+    .inst 0x0020112a // 12953 extrv y[0] = z[1::2, 26]             products.py:24 > few_rows.py:44
     movz x9, #0x1480
     movk x9, #0x770, lsl #16
-    .inst 0x00201129 // 12954 extrv y[128] = z[1::2, 27]                   s_times_a.py:94
+    .inst 0x00201129 // 12954 extrv y[128] = z[1::2, 27]           products.py:24 > few_rows.py:44
     movz x12, #0x1100
     movk x12, #0x790, lsl #16
-    .inst 0x0020112c // 12955 extrv x[256] = z[1::2, 28]                   s_times_a.py:94
+    .inst 0x0020112c // 12955 extrv x[256] = z[1::2, 28]           products.py:24 > few_rows.py:44
     movz x14, #0x1180
     movk x14, #0x7b0, lsl #16
-    .inst 0x0020112e // 12956 extrv x[384] = z[1::2, 29]                   s_times_a.py:94
+    .inst 0x0020112e // 12956 extrv x[384] = z[1::2, 29]           products.py:24 > few_rows.py:44
     movz x8, #0x1500
     movk x8, #0x7d0, lsl #16
-    .inst 0x00201128 // 12957 extrv y[256] = z[1::2, 30]                   s_times_a.py:94
+    .inst 0x00201128 // 12957 extrv y[256] = z[1::2, 30]           products.py:24 > few_rows.py:44
     movz x15, #0x1580
     movk x15, #0x7f0, lsl #16
-    .inst 0x0020112f // 12958 extrv y[384] = z[1::2, 31]                   s_times_a.py:94
+    .inst 0x0020112f // 12958 extrv y[384] = z[1::2, 31]           products.py:24 > few_rows.py:44
     movz x11, #0xa80
     movk x11, #0x100, lsl #48
     add x7, x3, x11
     movz x16, #0xc0
     msub x7, x5, x16, x7
-    .inst 0x00201087 // 12963 ldz z1, [e+192*i0]                           s_times_a.py:100
+    .inst 0x00201087 // 12963 ldz z1, [e+192*i0]                   products.py:24 > edges.py:40
     add x6, x7, #32
     movk x6, #0x1100, lsl #48
-    .inst 0x00201086 // 12964 ldz z17, [e+192*i0+32]                       s_times_a.py:100
+    .inst 0x00201086 // 12964 ldz z17, [e+192*i0+32]               products.py:24 > edges.py:40
     add x13, x7, #2688
     movk x13, #0x2100, lsl #48
-    .inst 0x0020108d // 12965 ldz z33, [e+192*i0+2688]                     s_times_a.py:100
+    .inst 0x0020108d // 12965 ldz z33, [e+192*i0+2688]             products.py:24 > edges.py:40
     movz x10, #0x10c0
     movk x10, #0x430, lsl #16
-    .inst 0x0020110a // 12959 extrh x[192] = z[3]                          s_times_a.py:94
+    .inst 0x0020110a // 12959 extrh x[192] = z[3]                  products.py:24 > few_rows.py:44
     add x9, x7, #2720
     movk x9, #0x3100, lsl #48
-    .inst 0x00201089 // 12966 ldz z49, [e+192*i0+2720]                     s_times_a.py:100
+    .inst 0x00201089 // 12966 ldz z49, [e+192*i0+2720]             products.py:24 > edges.py:40
     add x12, x9, #2656
     movk x12, #0x300, lsl #48
-    .inst 0x0020108c // 12967 ldz z3, [e+192*i0+5376]                      s_times_a.py:100
+    .inst 0x0020108c // 12967 ldz z3, [e+192*i0+5376]              products.py:24 > edges.py:40
     movz x14, #0x1440
     movk x14, #0x450, lsl #16
-    .inst 0x0020110e // 12960 extrh y[64] = z[5]                           s_times_a.py:94
+    .inst 0x0020110e // 12960 extrh y[64] = z[5]                   products.py:24 > few_rows.py:44
     add x8, x9, #2688
     movk x8, #0x1300, lsl #48
-    .inst 0x00201088 // 12968 ldz z19, [e+192*i0+5408]                     s_times_a.py:100
+    .inst 0x00201088 // 12968 ldz z19, [e+192*i0+5408]             products.py:24 > edges.py:40
     movz x15, #0x4000
     movk x15, #0x10, lsl #16
     movk x15, #0x5, lsl #32
     movk x15, #0x1, lsl #48
-    .inst 0x0020124f // 12969 vecint z[1] += x[16] + 0                     s_times_a.py:100
+    .inst 0x0020124f // 12969 vecint z[1] += x[16] + 0             products.py:24 > edges.py:40
     movk x15, #0xc000
     movk x15, #0x110, lsl #16
-    .inst 0x0020124f // 12970 vecint z[17] += x[48] + 0                    s_times_a.py:100
+    .inst 0x0020124f // 12970 vecint z[17] += x[48] + 0            products.py:24 > edges.py:40
     add x11, x8, #2656
     movk x11, #0x2300, lsl #48
-    .inst 0x0020108b // 12971 ldz z35, [e+192*i0+8064]                     s_times_a.py:100
+    .inst 0x0020108b // 12971 ldz z35, [e+192*i0+8064]             products.py:24 > edges.py:40
     movz x16, #0x14c0
     movk x16, #0x470, lsl #16
-    .inst 0x00201110 // 12961 extrh y[192] = z[7]                          s_times_a.py:94
+    .inst 0x00201110 // 12961 extrh y[192] = z[7]                  products.py:24 > few_rows.py:44
     add x7, x8, #2688
     movk x7, #0x3300, lsl #48
-    .inst 0x00201087 // 12972 ldz z51, [e+192*i0+8096]                     s_times_a.py:100
+    .inst 0x00201087 // 12972 ldz z51, [e+192*i0+8096]             products.py:24 > edges.py:40
     add x6, x7, #2656
     movk x6, #0x500, lsl #48
-    .inst 0x00201086 // 12973 ldz z5, [e+192*i0+10752]                     s_times_a.py:100
+    .inst 0x00201086 // 12973 ldz z5, [e+192*i0+10752]             products.py:24 > edges.py:40
     movz x13, #0x1140
     movk x13, #0x490, lsl #16
-    .inst 0x0020110d // 12962 extrh x[320] = z[9]                          s_times_a.py:94
+    .inst 0x0020110d // 12962 extrh x[320] = z[9]                  products.py:24 > few_rows.py:44
     add x10, x7, #2688
     movk x10, #0x1500, lsl #48
-    .inst 0x0020108a // 12974 ldz z21, [e+192*i0+10784]                    s_times_a.py:100
+    .inst 0x0020108a // 12974 ldz z21, [e+192*i0+10784]            products.py:24 > edges.py:40
     add x9, x6, #2688
     movk x9, #0x2500, lsl #48
-    .inst 0x00201089 // 12975 ldz z37, [e+192*i0+13440]                    s_times_a.py:100
+    .inst 0x00201089 // 12975 ldz z37, [e+192*i0+13440]            products.py:24 > edges.py:40
     movz x12, #0x11c0
     movk x12, #0x4b0, lsl #16
-    .inst 0x0020110c // 12976 extrh x[448] = z[11]                         s_times_a.py:94
+    .inst 0x0020110c // 12976 extrh x[448] = z[11]                 products.py:24 > few_rows.py:44
     movz x8, #0xa80
     movk x8, #0x100, lsl #48
     add x14, x0, x8
     movz x15, #0xc0
     msub x14, x5, x15, x14
-    .inst 0x002010ae // 12979 stz z1, [out+192*i0]                         s_times_a.py:102
+    .inst 0x002010ae // 12979 stz z1, [out+192*i0]                 products.py:24 > few_rows.py:52
     movz x11, #0x4000
     movk x11, #0x212, lsl #16
     movk x11, #0x5, lsl #32
     movk x11, #0x1, lsl #48
-    .inst 0x0020124b // 12977 vecint z[33] += x[144] + 0                   s_times_a.py:100
+    .inst 0x0020124b // 12977 vecint z[33] += x[144] + 0           products.py:24 > edges.py:40
     add x16, x14, #32
     movk x16, #0x1100, lsl #48
-    .inst 0x002010b0 // 12981 stz z17, [out+192*i0+32]                     s_times_a.py:102
+    .inst 0x002010b0 // 12981 stz z17, [out+192*i0+32]             products.py:24 > few_rows.py:52
     movk x11, #0xc000
     movk x11, #0x312, lsl #16
-    .inst 0x0020124b // 12978 vecint z[49] += x[176] + 0                   s_times_a.py:100
+    .inst 0x0020124b // 12978 vecint z[49] += x[176] + 0           products.py:24 > edges.py:40
     movk x11, #0x10
     movk x11, #0x30, lsl #16
     movk x11, #0x4, lsl #32
-    .inst 0x0020124b // 12980 vecint z[3] += 0 + y[16]                     s_times_a.py:100
+    .inst 0x0020124b // 12980 vecint z[3] += 0 + y[16]             products.py:24 > edges.py:40
     movk x11, #0x30
     movk x11, #0x130, lsl #16
-    .inst 0x0020124b // 12982 vecint z[19] += 0 + y[48]                    s_times_a.py:100
+    .inst 0x0020124b // 12982 vecint z[19] += 0 + y[48]            products.py:24 > edges.py:40
     add x7, x6, #2720
     movk x7, #0x3500, lsl #48
-    .inst 0x00201087 // 12983 ldz z53, [e+192*i0+13472]                    s_times_a.py:100
+    .inst 0x00201087 // 12983 ldz z53, [e+192*i0+13472]            products.py:24 > edges.py:40
     add x6, x7, #2656
     movk x6, #0x700, lsl #48
-    .inst 0x00201086 // 12984 ldz z7, [e+192*i0+16128]                     s_times_a.py:100
+    .inst 0x00201086 // 12984 ldz z7, [e+192*i0+16128]             products.py:24 > edges.py:40
     movz x13, #0x1540
     movk x13, #0x4d0, lsl #16
-    .inst 0x0020110d // 12985 extrh y[320] = z[13]                         s_times_a.py:94
+    .inst 0x0020110d // 12985 extrh y[320] = z[13]                 products.py:24 > few_rows.py:44
     movk x11, #0x90
     movk x11, #0x230, lsl #16
-    .inst 0x0020124b // 12986 vecint z[35] += 0 + y[144]                   s_times_a.py:100
+    .inst 0x0020124b // 12986 vecint z[35] += 0 + y[144]           products.py:24 > edges.py:40
     movk x11, #0xb0
     movk x11, #0x330, lsl #16
-    .inst 0x0020124b // 12987 vecint z[51] += 0 + y[176]                   s_times_a.py:100
+    .inst 0x0020124b // 12987 vecint z[51] += 0 + y[176]           products.py:24 > edges.py:40
     add x10, x14, #2688
     movk x10, #0x2100, lsl #48
-    .inst 0x002010aa // 12988 stz z33, [out+192*i0+2688]                   s_times_a.py:102
+    .inst 0x002010aa // 12988 stz z33, [out+192*i0+2688]           products.py:24 > few_rows.py:52
     movk x11, #0x4000
     movk x11, #0x54, lsl #16
     movk x11, #0x5, lsl #32
-    .inst 0x0020124b // 12989 vecint z[5] += x[272] + 0                    s_times_a.py:100
+    .inst 0x0020124b // 12989 vecint z[5] += x[272] + 0            products.py:24 > edges.py:40
     add x9, x14, #2720
     movk x9, #0x3100, lsl #48
-    .inst 0x002010a9 // 12990 stz z49, [out+192*i0+2720]                   s_times_a.py:102
+    .inst 0x002010a9 // 12990 stz z49, [out+192*i0+2720]           products.py:24 > few_rows.py:52
     add x12, x9, #2656
     movk x12, #0x300, lsl #48
-    .inst 0x002010ac // 12991 stz z3, [out+192*i0+5376]                    s_times_a.py:102
+    .inst 0x002010ac // 12991 stz z3, [out+192*i0+5376]            products.py:24 > few_rows.py:52
     movk x11, #0xc000
     movk x11, #0x154, lsl #16
-    .inst 0x0020124b // 12992 vecint z[21] += x[304] + 0                   s_times_a.py:100
+    .inst 0x0020124b // 12992 vecint z[21] += x[304] + 0           products.py:24 > edges.py:40
     add x8, x9, #2688
     movk x8, #0x1300, lsl #48
-    .inst 0x002010a8 // 12993 stz z19, [out+192*i0+5408]                   s_times_a.py:102
+    .inst 0x002010a8 // 12993 stz z19, [out+192*i0+5408]           products.py:24 > few_rows.py:52
     movk x11, #0x4000
     movk x11, #0x256, lsl #16
-    .inst 0x0020124b // 12994 vecint z[37] += x[400] + 0                   s_times_a.py:100
+    .inst 0x0020124b // 12994 vecint z[37] += x[400] + 0           products.py:24 > edges.py:40
     movk x11, #0xc000
     movk x11, #0x356, lsl #16
-    .inst 0x0020124b // 12995 vecint z[53] += x[432] + 0                   s_times_a.py:100
+    .inst 0x0020124b // 12995 vecint z[53] += x[432] + 0           products.py:24 > edges.py:40
     add x15, x8, #2656
     movk x15, #0x2300, lsl #48
-    .inst 0x002010af // 12996 stz z35, [out+192*i0+8064]                   s_times_a.py:102
+    .inst 0x002010af // 12996 stz z35, [out+192*i0+8064]           products.py:24 > few_rows.py:52
     add x14, x7, #2688
     movk x14, #0x1700, lsl #48
-    .inst 0x0020108e // 12997 ldz z23, [e+192*i0+16160]                    s_times_a.py:100
+    .inst 0x0020108e // 12997 ldz z23, [e+192*i0+16160]            products.py:24 > edges.py:40
     add x16, x8, #2688
     movk x16, #0x3300, lsl #48
-    .inst 0x002010b0 // 12998 stz z51, [out+192*i0+8096]                   s_times_a.py:102
+    .inst 0x002010b0 // 12998 stz z51, [out+192*i0+8096]           products.py:24 > few_rows.py:52
     add x7, x15, #2688
     movk x7, #0x500, lsl #48
-    .inst 0x002010a7 // 12999 stz z5, [out+192*i0+10752]                   s_times_a.py:102
+    .inst 0x002010a7 // 12999 stz z5, [out+192*i0+10752]           products.py:24 > few_rows.py:52
     add x6, x6, #2688
     movk x6, #0x2700, lsl #48
-    .inst 0x00201086 // 13000 ldz z39, [e+192*i0+18816]                    s_times_a.py:100
+    .inst 0x00201086 // 13000 ldz z39, [e+192*i0+18816]            products.py:24 > edges.py:40
     movk x11, #0x110
     movk x11, #0x70, lsl #16
     movk x11, #0x4, lsl #32
-    .inst 0x0020124b // 13001 vecint z[7] += 0 + y[272]                    s_times_a.py:100
+    .inst 0x0020124b // 13001 vecint z[7] += 0 + y[272]            products.py:24 > edges.py:40
     add x13, x15, #2720
     movk x13, #0x1500, lsl #48
-    .inst 0x002010ad // 13002 stz z21, [out+192*i0+10784]                  s_times_a.py:102
+    .inst 0x002010ad // 13002 stz z21, [out+192*i0+10784]          products.py:24 > few_rows.py:52
     movk x11, #0x130
     movk x11, #0x170, lsl #16
-    .inst 0x0020124b // 13003 vecint z[23] += 0 + y[304]                   s_times_a.py:100
+    .inst 0x0020124b // 13003 vecint z[23] += 0 + y[304]           products.py:24 > edges.py:40
     add x10, x7, #2688
     movk x10, #0x2500, lsl #48
-    .inst 0x002010aa // 13004 stz z37, [out+192*i0+13440]                  s_times_a.py:102
+    .inst 0x002010aa // 13004 stz z37, [out+192*i0+13440]          products.py:24 > few_rows.py:52
     movz x9, #0x15c0
     movk x9, #0x4f0, lsl #16
-    .inst 0x00201109 // 13005 extrh y[448] = z[15]                         s_times_a.py:94
+    .inst 0x00201109 // 13005 extrh y[448] = z[15]                 products.py:24 > few_rows.py:44
     add x12, x7, #2720
     movk x12, #0x3500, lsl #48
-    .inst 0x002010ac // 13006 stz z53, [out+192*i0+13472]                  s_times_a.py:102
+    .inst 0x002010ac // 13006 stz z53, [out+192*i0+13472]          products.py:24 > few_rows.py:52
     add x8, x14, #2688
     movk x8, #0x3700, lsl #48
-    .inst 0x00201088 // 13007 ldz z55, [e+192*i0+18848]                    s_times_a.py:100
+    .inst 0x00201088 // 13007 ldz z55, [e+192*i0+18848]            products.py:24 > edges.py:40
     sub x15, x14, #3776
     sub x15, x15, #3, lsl #12
     movk x15, #0x900, lsl #48
-    .inst 0x0020108f // 13008 ldz z9, [e+192*i0+96]                        s_times_a.py:100
+    .inst 0x0020108f // 13008 ldz z9, [e+192*i0+96]                products.py:24 > edges.py:40
     movz x14, #0x1000
     movk x14, #0x700, lsl #16
-    .inst 0x0020112e // 13009 extrv x[0] = z[0::2, 24]                     s_times_a.py:94
+    .inst 0x0020112e // 13009 extrv x[0] = z[0::2, 24]             products.py:24 > few_rows.py:44
     movz x16, #0x1040
     movk x16, #0x400, lsl #16
-    .inst 0x00201110 // 13010 extrh x[64] = z[0]                           s_times_a.py:94
+    .inst 0x00201110 // 13010 extrh x[64] = z[0]                   products.py:24 > few_rows.py:44
     add x7, x10, #2688
     movk x7, #0x700, lsl #48
-    .inst 0x002010a7 // 13011 stz z7, [out+192*i0+16128]                   s_times_a.py:102
+    .inst 0x002010a7 // 13011 stz z7, [out+192*i0+16128]           products.py:24 > few_rows.py:52
     add x6, x15, #32
     movk x6, #0x1900, lsl #48
-    .inst 0x00201086 // 13012 ldz z25, [e+192*i0+128]                      s_times_a.py:100
+    .inst 0x00201086 // 13012 ldz z25, [e+192*i0+128]              products.py:24 > edges.py:40
     add x13, x10, #2720
     movk x13, #0x1700, lsl #48
-    .inst 0x002010ad // 13013 stz z23, [out+192*i0+16160]                  s_times_a.py:102
+    .inst 0x002010ad // 13013 stz z23, [out+192*i0+16160]          products.py:24 > few_rows.py:52
     add x11, x15, #2688
     movk x11, #0x2900, lsl #48
-    .inst 0x0020108b // 13014 ldz z41, [e+192*i0+2784]                     s_times_a.py:100
+    .inst 0x0020108b // 13014 ldz z41, [e+192*i0+2784]             products.py:24 > edges.py:40
     movz x10, #0x1080
     movk x10, #0x720, lsl #16
-    .inst 0x0020112a // 13015 extrv x[128] = z[0::2, 25]                   s_times_a.py:94
+    .inst 0x0020112a // 13015 extrv x[128] = z[0::2, 25]           products.py:24 > few_rows.py:44
     movz x9, #0x10c0
     movk x9, #0x420, lsl #16
-    .inst 0x00201109 // 13016 extrh x[192] = z[2]                          s_times_a.py:94
+    .inst 0x00201109 // 13016 extrh x[192] = z[2]                  products.py:24 > few_rows.py:44
     add x12, x15, #2720
     movk x12, #0x3900, lsl #48
-    .inst 0x0020108c // 13017 ldz z57, [e+192*i0+2816]                     s_times_a.py:100
+    .inst 0x0020108c // 13017 ldz z57, [e+192*i0+2816]             products.py:24 > edges.py:40
     add x8, x11, #2688
     movk x8, #0xb00, lsl #48
-    .inst 0x00201088 // 13018 ldz z11, [e+192*i0+5472]                     s_times_a.py:100
+    .inst 0x00201088 // 13018 ldz z11, [e+192*i0+5472]             products.py:24 > edges.py:40
     movz x15, #0x1400
     movk x15, #0x740, lsl #16
-    .inst 0x0020112f // 13019 extrv y[0] = z[0::2, 26]                     s_times_a.py:94
+    .inst 0x0020112f // 13019 extrv y[0] = z[0::2, 26]             products.py:24 > few_rows.py:44
     movz x14, #0x1440
     movk x14, #0x440, lsl #16
-    .inst 0x0020110e // 13020 extrh y[64] = z[4]                           s_times_a.py:94
+    .inst 0x0020110e // 13020 extrh y[64] = z[4]                   products.py:24 > few_rows.py:44
     movz x16, #0x190
     movk x16, #0x270, lsl #16
     movk x16, #0x4, lsl #32
     movk x16, #0x1, lsl #48
-    .inst 0x00201250 // 13021 vecint z[39] += 0 + y[400]                   s_times_a.py:100
+    .inst 0x00201250 // 13021 vecint z[39] += 0 + y[400]           products.py:24 > edges.py:40
     movk x16, #0x1b0
     movk x16, #0x370, lsl #16
-    .inst 0x00201250 // 13022 vecint z[55] += 0 + y[432]                   s_times_a.py:100
+    .inst 0x00201250 // 13022 vecint z[55] += 0 + y[432]           products.py:24 > edges.py:40
     add x7, x11, #2720
     movk x7, #0x1b00, lsl #48
-    .inst 0x00201087 // 13023 ldz z27, [e+192*i0+5504]                     s_times_a.py:100
+    .inst 0x00201087 // 13023 ldz z27, [e+192*i0+5504]             products.py:24 > edges.py:40
     add x6, x7, #2656
     movk x6, #0x2b00, lsl #48
-    .inst 0x00201086 // 13024 ldz z43, [e+192*i0+8160]                     s_times_a.py:100
+    .inst 0x00201086 // 13024 ldz z43, [e+192*i0+8160]             products.py:24 > edges.py:40
     movz x13, #0x1480
     movk x13, #0x760, lsl #16
-    .inst 0x0020112d // 13025 extrv y[128] = z[0::2, 27]                   s_times_a.py:94
+    .inst 0x0020112d // 13025 extrv y[128] = z[0::2, 27]           products.py:24 > few_rows.py:44
     movk x16, #0x4000
     movk x16, #0x90, lsl #16
     movk x16, #0x5, lsl #32
-    .inst 0x00201250 // 13026 vecint z[9] += x[16] + 0                     s_times_a.py:100
+    .inst 0x00201250 // 13026 vecint z[9] += x[16] + 0             products.py:24 > edges.py:40
     movk x16, #0xc000
     movk x16, #0x190, lsl #16
-    .inst 0x00201250 // 13027 vecint z[25] += x[48] + 0                    s_times_a.py:100
+    .inst 0x00201250 // 13027 vecint z[25] += x[48] + 0            products.py:24 > edges.py:40
     movz x11, #0x14c0
     movk x11, #0x460, lsl #16
-    .inst 0x0020110b // 13028 extrh y[192] = z[6]                          s_times_a.py:94
+    .inst 0x0020110b // 13028 extrh y[192] = z[6]                  products.py:24 > few_rows.py:44
     add x10, x7, #2688
     movk x10, #0x3b00, lsl #48
-    .inst 0x0020108a // 13029 ldz z59, [e+192*i0+8192]                     s_times_a.py:100
+    .inst 0x0020108a // 13029 ldz z59, [e+192*i0+8192]             products.py:24 > edges.py:40
     add x9, x6, #2688
     movk x9, #0xd00, lsl #48
-    .inst 0x00201089 // 13030 ldz z13, [e+192*i0+10848]                    s_times_a.py:100
+    .inst 0x00201089 // 13030 ldz z13, [e+192*i0+10848]            products.py:24 > edges.py:40
     movz x8, #0x5400
     movk x8, #0x2700, lsl #48
     add x12, x0, x8
     movz x15, #0xc0
     msub x12, x5, x15, x12
-    .inst 0x002010ac // 13031 stz z39, [out+192*i0+18816]                  s_times_a.py:102
+    .inst 0x002010ac // 13031 stz z39, [out+192*i0+18816]          products.py:24 > few_rows.py:52
     movk x16, #0x4000
     movk x16, #0x292, lsl #16
-    .inst 0x00201250 // 13032 vecint z[41] += x[144] + 0                   s_times_a.py:100
+    .inst 0x00201250 // 13032 vecint z[41] += x[144] + 0           products.py:24 > edges.py:40
     add x14, x12, #32
     movk x14, #0x3700, lsl #48
-    .inst 0x002010ae // 13033 stz z55, [out+192*i0+18848]                  s_times_a.py:102
+    .inst 0x002010ae // 13033 stz z55, [out+192*i0+18848]          products.py:24 > few_rows.py:52
     movk x16, #0xc000
     movk x16, #0x392, lsl #16
-    .inst 0x00201250 // 13034 vecint z[57] += x[176] + 0                   s_times_a.py:100
+    .inst 0x00201250 // 13034 vecint z[57] += x[176] + 0           products.py:24 > edges.py:40
     movz x7, #0x1100
     movk x7, #0x780, lsl #16
-    .inst 0x00201127 // 13035 extrv x[256] = z[0::2, 28]                   s_times_a.py:94
+    .inst 0x00201127 // 13035 extrv x[256] = z[0::2, 28]           products.py:24 > few_rows.py:44
     sub x6, x12, #2336
     sub x6, x6, #4, lsl #12
     movk x6, #0x900, lsl #48
-    .inst 0x002010a6 // 13036 stz z9, [out+192*i0+96]                      s_times_a.py:102
+    .inst 0x002010a6 // 13036 stz z9, [out+192*i0+96]              products.py:24 > few_rows.py:52
     movk x16, #0x10
     movk x16, #0xb0, lsl #16
     movk x16, #0x4, lsl #32
-    .inst 0x00201250 // 13037 vecint z[11] += 0 + y[16]                    s_times_a.py:100
+    .inst 0x00201250 // 13037 vecint z[11] += 0 + y[16]            products.py:24 > edges.py:40
     add x13, x6, #32
     movk x13, #0x1900, lsl #48
-    .inst 0x002010ad // 13038 stz z25, [out+192*i0+128]                    s_times_a.py:102
+    .inst 0x002010ad // 13038 stz z25, [out+192*i0+128]            products.py:24 > few_rows.py:52
     movk x16, #0x30
     movk x16, #0x1b0, lsl #16
-    .inst 0x00201250 // 13039 vecint z[27] += 0 + y[48]                    s_times_a.py:100
+    .inst 0x00201250 // 13039 vecint z[27] += 0 + y[48]            products.py:24 > edges.py:40
     movz x11, #0x1140
     movk x11, #0x480, lsl #16
-    .inst 0x0020110b // 13040 extrh x[320] = z[8]                          s_times_a.py:94
+    .inst 0x0020110b // 13040 extrh x[320] = z[8]                  products.py:24 > few_rows.py:44
     add x10, x10, #2688
     movk x10, #0x1d00, lsl #48
-    .inst 0x0020108a // 13041 ldz z29, [e+192*i0+10880]                    s_times_a.py:100
+    .inst 0x0020108a // 13041 ldz z29, [e+192*i0+10880]            products.py:24 > edges.py:40
     add x9, x6, #2688
     movk x9, #0x2900, lsl #48
-    .inst 0x002010a9 // 13042 stz z41, [out+192*i0+2784]                   s_times_a.py:102
+    .inst 0x002010a9 // 13042 stz z41, [out+192*i0+2784]           products.py:24 > few_rows.py:52
     add x8, x10, #2656
     movk x8, #0x2d00, lsl #48
-    .inst 0x00201088 // 13043 ldz z45, [e+192*i0+13536]                    s_times_a.py:100
+    .inst 0x00201088 // 13043 ldz z45, [e+192*i0+13536]            products.py:24 > edges.py:40
     add x15, x6, #2720
     movk x15, #0x3900, lsl #48
-    .inst 0x002010af // 13044 stz z57, [out+192*i0+2816]                   s_times_a.py:102
+    .inst 0x002010af // 13044 stz z57, [out+192*i0+2816]           products.py:24 > few_rows.py:52
     movk x16, #0x90
     movk x16, #0x2b0, lsl #16
-    .inst 0x00201250 // 13045 vecint z[43] += 0 + y[144]                   s_times_a.py:100
+    .inst 0x00201250 // 13045 vecint z[43] += 0 + y[144]           products.py:24 > edges.py:40
     movk x16, #0xb0
     movk x16, #0x3b0, lsl #16
-    .inst 0x00201250 // 13046 vecint z[59] += 0 + y[176]                   s_times_a.py:100
+    .inst 0x00201250 // 13046 vecint z[59] += 0 + y[176]           products.py:24 > edges.py:40
     add x12, x9, #2688
     movk x12, #0xb00, lsl #48
-    .inst 0x002010ac // 13047 stz z11, [out+192*i0+5472]                   s_times_a.py:102
+    .inst 0x002010ac // 13047 stz z11, [out+192*i0+5472]           products.py:24 > few_rows.py:52
     movz x14, #0x1180
     movk x14, #0x7a0, lsl #16
-    .inst 0x0020112e // 13048 extrv x[384] = z[0::2, 29]                   s_times_a.py:94
+    .inst 0x0020112e // 13048 extrv x[384] = z[0::2, 29]           products.py:24 > few_rows.py:44
     add x7, x9, #2720
     movk x7, #0x1b00, lsl #48
-    .inst 0x002010a7 // 13049 stz z27, [out+192*i0+5504]                   s_times_a.py:102
+    .inst 0x002010a7 // 13049 stz z27, [out+192*i0+5504]           products.py:24 > few_rows.py:52
     movz x6, #0x11c0
     movk x6, #0x4a0, lsl #16
-    .inst 0x00201106 // 13050 extrh x[448] = z[10]                         s_times_a.py:94
+    .inst 0x00201106 // 13050 extrh x[448] = z[10]                 products.py:24 > few_rows.py:44
     add x13, x10, #2688
     movk x13, #0x3d00, lsl #48
-    .inst 0x0020108d // 13051 ldz z61, [e+192*i0+13568]                    s_times_a.py:100
+    .inst 0x0020108d // 13051 ldz z61, [e+192*i0+13568]            products.py:24 > edges.py:40
     add x11, x8, #2688
     movk x11, #0x1f00, lsl #48
-    .inst 0x0020108b // 13052 ldz z31, [e+192*i0+16224]                    s_times_a.py:100
+    .inst 0x0020108b // 13052 ldz z31, [e+192*i0+16224]            products.py:24 > edges.py:40
     movz x10, #0x1500
     movk x10, #0x7c0, lsl #16
-    .inst 0x0020112a // 13053 extrv y[256] = z[0::2, 30]                   s_times_a.py:94
+    .inst 0x0020112a // 13053 extrv y[256] = z[0::2, 30]           products.py:24 > few_rows.py:44
     movz x9, #0x1540
     movk x9, #0x4c0, lsl #16
-    .inst 0x00201109 // 13054 extrh y[320] = z[12]                         s_times_a.py:94
+    .inst 0x00201109 // 13054 extrh y[320] = z[12]                 products.py:24 > few_rows.py:44
     add x8, x7, #2656
     movk x8, #0x2b00, lsl #48
-    .inst 0x002010a8 // 13055 stz z43, [out+192*i0+8160]                   s_times_a.py:102
+    .inst 0x002010a8 // 13055 stz z43, [out+192*i0+8160]           products.py:24 > few_rows.py:52
     movk x16, #0x4000
     movk x16, #0xd4, lsl #16
     movk x16, #0x5, lsl #32
-    .inst 0x00201250 // 13056 vecint z[13] += x[272] + 0                   s_times_a.py:100
+    .inst 0x00201250 // 13056 vecint z[13] += x[272] + 0           products.py:24 > edges.py:40
     add x15, x7, #2688
     movk x15, #0x3b00, lsl #48
-    .inst 0x002010af // 13057 stz z59, [out+192*i0+8192]                   s_times_a.py:102
+    .inst 0x002010af // 13057 stz z59, [out+192*i0+8192]           products.py:24 > few_rows.py:52
     movk x16, #0xc000
     movk x16, #0x1d4, lsl #16
-    .inst 0x00201250 // 13058 vecint z[29] += x[304] + 0                   s_times_a.py:100
+    .inst 0x00201250 // 13058 vecint z[29] += x[304] + 0           products.py:24 > edges.py:40
     add x12, x13, #2688
     movk x12, #0x2f00, lsl #48
-    .inst 0x0020108c // 13059 ldz z47, [e+192*i0+16256]                    s_times_a.py:100
+    .inst 0x0020108c // 13059 ldz z47, [e+192*i0+16256]            products.py:24 > edges.py:40
     add x14, x11, #2688
     movk x14, #0x3f00, lsl #48
-    .inst 0x0020108e // 13060 ldz z63, [e+192*i0+18912]                    s_times_a.py:100
+    .inst 0x0020108e // 13060 ldz z63, [e+192*i0+18912]            products.py:24 > edges.py:40
     movz x7, #0x1580
     movk x7, #0x7e0, lsl #16
-    .inst 0x00201127 // 13061 extrv y[384] = z[0::2, 31]                   s_times_a.py:94
+    .inst 0x00201127 // 13061 extrv y[384] = z[0::2, 31]           products.py:24 > few_rows.py:44
     movz x6, #0x15c0
     movk x6, #0x4e0, lsl #16
-    .inst 0x00201106 // 13062 extrh y[448] = z[14]                         s_times_a.py:94
+    .inst 0x00201106 // 13062 extrh y[448] = z[14]                 products.py:24 > few_rows.py:44
     add x13, x11, #2720
     movk x13, #0xf00, lsl #48
-    .inst 0x0020108d // 13063 ldz z15, [e+192*i0+18944]                    s_times_a.py:100
+    .inst 0x0020108d // 13063 ldz z15, [e+192*i0+18944]            products.py:24 > edges.py:40
     add x11, x8, #2688
     movk x11, #0xd00, lsl #48
-    .inst 0x002010ab // 13066 stz z13, [out+192*i0+10848]                  s_times_a.py:102
+    .inst 0x002010ab // 13066 stz z13, [out+192*i0+10848]          products.py:24 > few_rows.py:52
     movk x16, #0x4000
     movk x16, #0x2d6, lsl #16
-    .inst 0x00201250 // 13067 vecint z[45] += x[400] + 0                   s_times_a.py:100
+    .inst 0x00201250 // 13067 vecint z[45] += x[400] + 0           products.py:24 > edges.py:40
     add x10, x8, #2720
     movk x10, #0x1d00, lsl #48
-    .inst 0x002010aa // 13068 stz z29, [out+192*i0+10880]                  s_times_a.py:102
+    .inst 0x002010aa // 13068 stz z29, [out+192*i0+10880]          products.py:24 > few_rows.py:52
     movk x16, #0xc000
     movk x16, #0x3d6, lsl #16
-    .inst 0x00201250 // 13069 vecint z[61] += x[432] + 0                   s_times_a.py:100
+    .inst 0x00201250 // 13069 vecint z[61] += x[432] + 0           products.py:24 > edges.py:40
     movk x16, #0x110
     movk x16, #0x1f0, lsl #16
     movk x16, #0x4, lsl #32
-    .inst 0x00201250 // 13070 vecint z[31] += 0 + y[272]                   s_times_a.py:100
+    .inst 0x00201250 // 13070 vecint z[31] += 0 + y[272]           products.py:24 > edges.py:40
     movk x16, #0x130
     movk x16, #0x2f0, lsl #16
-    .inst 0x00201250 // 13071 vecint z[47] += 0 + y[304]                   s_times_a.py:100
+    .inst 0x00201250 // 13071 vecint z[47] += 0 + y[304]           products.py:24 > edges.py:40
     add x9, x10, #2656
     movk x9, #0x2d00, lsl #48
-    .inst 0x002010a9 // 13077 stz z45, [out+192*i0+13536]                  s_times_a.py:102
+    .inst 0x002010a9 // 13077 stz z45, [out+192*i0+13536]          products.py:24 > few_rows.py:52
     movk x16, #0x190
     movk x16, #0x3f0, lsl #16
-    .inst 0x00201250 // 13078 vecint z[63] += 0 + y[400]                   s_times_a.py:100
+    .inst 0x00201250 // 13078 vecint z[63] += 0 + y[400]           products.py:24 > edges.py:40
     add x8, x10, #2688
     movk x8, #0x3d00, lsl #48
-    .inst 0x002010a8 // 13079 stz z61, [out+192*i0+13568]                  s_times_a.py:102
+    .inst 0x002010a8 // 13079 stz z61, [out+192*i0+13568]          products.py:24 > few_rows.py:52
     add x15, x8, #2656
     movk x15, #0x1f00, lsl #48
-    .inst 0x002010af // 13080 stz z31, [out+192*i0+16224]                  s_times_a.py:102
+    .inst 0x002010af // 13080 stz z31, [out+192*i0+16224]          products.py:24 > few_rows.py:52
     movk x16, #0x1b0
     movk x16, #0xf0, lsl #16
-    .inst 0x00201250 // 13081 vecint z[15] += 0 + y[432]                   s_times_a.py:100
+    .inst 0x00201250 // 13081 vecint z[15] += 0 + y[432]           products.py:24 > edges.py:40
     add x12, x8, #2688
     movk x12, #0x2f00, lsl #48
-    .inst 0x002010ac // 13082 stz z47, [out+192*i0+16256]                  s_times_a.py:102
+    .inst 0x002010ac // 13082 stz z47, [out+192*i0+16256]          products.py:24 > few_rows.py:52
     add x14, x12, #2656
     movk x14, #0x3f00, lsl #48
-    .inst 0x002010ae // 13089 stz z63, [out+192*i0+18912]                  s_times_a.py:102
+    .inst 0x002010ae // 13089 stz z63, [out+192*i0+18912]          products.py:24 > few_rows.py:52
     add x7, x12, #2688
     movk x7, #0xf00, lsl #48
-    .inst 0x002010a7 // 13091 stz z15, [out+192*i0+18944]                  s_times_a.py:102
+    .inst 0x002010a7 // 13091 stz z15, [out+192*i0+18944]          products.py:24 > few_rows.py:52
   subs x5, x5, #1
   b.ne 3b
   cbz x17, 1f

@@ -55,55 +55,55 @@ __attribute__((noinline)) static void amx_frodo_sa_1344_m1_body(uint64_t x0, uin
     ADD(x6, x1, 2688);
     MOVZ(x7, 0x40, 0);
     MSUB(x6, x5, x7, x6);
-    AMX(4, x6); //     0 ldz z0, [s+64*i0]                            layout.py:73
+    AMX(4, x6); //     0 ldz z0, [s+64*i0]                    products.py:24 > few_rows.py:89
     MOVK(x6, 0x3000, 48);
-    AMX(4, x6); //     1 ldz z48, [s+64*i0]                           layout.py:73
+    AMX(4, x6); //     1 ldz z48, [s+64*i0]                   products.py:24 > few_rows.py:89
     ADD(x8, x6, 2688);
     MOVK(x8, 0x200, 48);
-    AMX(4, x8); //     2 ldz z2, [s+64*i0+2688]                       layout.py:73
+    AMX(4, x8); //     2 ldz z2, [s+64*i0+2688]               products.py:24 > few_rows.py:89
     MOVK(x8, 0x3200, 48);
-    AMX(4, x8); //     3 ldz z50, [s+64*i0+2688]                      layout.py:73
+    AMX(4, x8); //     3 ldz z50, [s+64*i0+2688]              products.py:24 > few_rows.py:89
     ADD(x9, x8, 2688);
     MOVK(x9, 0x400, 48);
-    AMX(4, x9); //     4 ldz z4, [s+64*i0+5376]                       layout.py:73
+    AMX(4, x9); //     4 ldz z4, [s+64*i0+5376]               products.py:24 > few_rows.py:89
     MOVK(x9, 0x3400, 48);
-    AMX(4, x9); //    11 ldz z52, [s+64*i0+5376]                      layout.py:73
+    AMX(4, x9); //    11 ldz z52, [s+64*i0+5376]              products.py:24 > few_rows.py:89
     ADD(x10, x9, 2688);
     MOVK(x10, 0x600, 48);
-    AMX(4, x10); //    12 ldz z6, [s+64*i0+8064]                       layout.py:73
+    AMX(4, x10); //    12 ldz z6, [s+64*i0+8064]               products.py:24 > few_rows.py:89
     MOVK(x10, 0x3600, 48);
-    AMX(4, x10); //    13 ldz z54, [s+64*i0+8064]                      layout.py:73
+    AMX(4, x10); //    13 ldz z54, [s+64*i0+8064]              products.py:24 > few_rows.py:89
     ADD(x11, x10, 2688);
     MOVK(x11, 0x800, 48);
-    AMX(4, x11); //    14 ldz z8, [s+64*i0+10752]                      layout.py:73
+    AMX(4, x11); //    14 ldz z8, [s+64*i0+10752]              products.py:24 > few_rows.py:89
     MOVK(x11, 0x3800, 48);
-    AMX(4, x11); //    15 ldz z56, [s+64*i0+10752]                     layout.py:73
+    AMX(4, x11); //    15 ldz z56, [s+64*i0+10752]             products.py:24 > few_rows.py:89
     ADD(x12, x11, 2688);
     MOVK(x12, 0xa00, 48);
-    AMX(4, x12); //    17 ldz z10, [s+64*i0+13440]                     layout.py:73
+    AMX(4, x12); //    17 ldz z10, [s+64*i0+13440]             products.py:24 > few_rows.py:89
     MOVK(x12, 0x3a00, 48);
-    AMX(4, x12); //    18 ldz z58, [s+64*i0+13440]                     layout.py:73
+    AMX(4, x12); //    18 ldz z58, [s+64*i0+13440]             products.py:24 > few_rows.py:89
     ADD(x13, x12, 2688);
     MOVK(x13, 0xc00, 48);
-    AMX(4, x13); //    20 ldz z12, [s+64*i0+16128]                     layout.py:73
+    AMX(4, x13); //    20 ldz z12, [s+64*i0+16128]             products.py:24 > few_rows.py:89
     MOVK(x13, 0x3c00, 48);
-    AMX(4, x13); //    21 ldz z60, [s+64*i0+16128]                     layout.py:73
+    AMX(4, x13); //    21 ldz z60, [s+64*i0+16128]             products.py:24 > few_rows.py:89
     ADD(x14, x13, 2688);
     MOVK(x14, 0xe00, 48);
-    AMX(4, x14); //    22 ldz z14, [s+64*i0+18816]                     layout.py:73
+    AMX(4, x14); //    22 ldz z14, [s+64*i0+18816]             products.py:24 > few_rows.py:89
     MOVK(x14, 0x3e00, 48);
-    AMX(4, x14); //    23 ldz z62, [s+64*i0+18816]                     layout.py:73
+    AMX(4, x14); //    23 ldz z62, [s+64*i0+18816]             products.py:24 > few_rows.py:89
     MOVZ(x15, 0x1000, 0);
     MOVK(x15, 0x400, 16);
-    AMX(9, x15); //    24 extrv x[0] = z[0::2, 0]                      layout.py:76
+    AMX(9, x15); //    24 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
     ADD(x16, x4, 86016);
     MOVZ(x7, 0x800, 0);
     MSUB(x16, x5, x7, x16);
     ADD(x6, x15, 2097152);
     MOVZ(x8, 0x1f, 0);
     do { // for i1 < 31
-      AMX(2, x16); //    40 stx x0, [scratch+2048*i0+64*i1]              layout.py:76
-      AMX(9, x6); //    25 extrv x[0] = z[0::2, 1] ...                  layout.py:76
+      AMX(2, x16); //    40 stx x0, [scratch+2048*i0+64*i1]      products.py:24 > few_rows.py:92
+      AMX(9, x6); //    25 extrv x[0] = z[0::2, 1] ...          products.py:24 > few_rows.py:92
       ADD(x16, x16, 64);
       ADD(x6, x6, 2097152);
     } while (AGAIN(x8));
@@ -111,463 +111,463 @@ __attribute__((noinline)) static void amx_frodo_sa_1344_m1_body(uint64_t x0, uin
     ADD(x9, x9, 86016);
     MOVZ(x10, 0x800, 0);
     MSUB(x9, x5, x10, x9);
-    AMX(2, x9); //    71 stx x0, [scratch+2048*i0+1984]               layout.py:76
+    AMX(2, x9); //    71 stx x0, [scratch+2048*i0+1984]       products.py:24 > few_rows.py:92
   } while (AGAIN(x5));
   MOVZ(x5, 0xe, 0);
   do { // for i0 < 14
     MOVZ(x11, 0x3810, 16);
-    AMX(14, x11); //  2188 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:87
+    AMX(14, x11); //  2188 mac16 z[1::2] = 0 (*) 0              products.py:24 > few_rows.py:37
     ADD(x12, x2, 2720);
     MOVZ(x13, 0xc0, 0);
     MSUB(x12, x5, x13, x12);
-    AMX(0, x12); //  2177 ldx x0, [a+192*i0+32]                        s_times_a.py:91
+    AMX(0, x12); //  2177 ldx x0, [a+192*i0+32]                products.py:24 > few_rows.py:41
     ADD(x14, x4, 0);
     MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  2179 ldx x1, [scratch]                            s_times_a.py:89
-    AMX(1, x4); //  2186 ldy y0, [scratch]                            s_times_a.py:89
+    AMX(0, x14); //  2179 ldx x1, [scratch]                    products.py:24 > few_rows.py:39
+    AMX(1, x4); //  2186 ldy y0, [scratch]                    products.py:24 > few_rows.py:39
     MOVZ(x15, 0x3800, 16);
-    AMX(14, x15); //  2192 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:87
+    AMX(14, x15); //  2192 mac16 z[0::2] = 0 (*) 0              products.py:24 > few_rows.py:37
     ADD(x7, x12, -32);
     MOVK(x7, 0x100, 48);
-    AMX(1, x7); //  2180 ldy y1, [a+192*i0]                           s_times_a.py:91
+    AMX(1, x7); //  2180 ldy y1, [a+192*i0]                   products.py:24 > few_rows.py:41
     MOVZ(x8, 0x4030, 0);
     MOVK(x8, 0x10, 16);
-    AMX(14, x8); //  2196 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+    AMX(14, x8); //  2196 mac16 z[1::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
     ADD(x16, x12, 96);
-    AMX(0, x16); //  2181 ldx x0, [a+192*i0+128]                       s_times_a.py:91
+    AMX(0, x16); //  2181 ldx x0, [a+192*i0+128]               products.py:24 > few_rows.py:41
     ADD(x6, x7, 96);
-    AMX(1, x6); //  2182 ldy y1, [a+192*i0+96]                        s_times_a.py:91
+    AMX(1, x6); //  2182 ldy y1, [a+192*i0+96]                products.py:24 > few_rows.py:41
     ADD(x10, x12, 2688);
     ADD(x9, x14, 64);
     MOVZ(x11, 0x4030, 0);
     MOVZ(x13, 0x53f, 0);
     do { // for i1 < 1343
-      AMX(14, x11); //  2200 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
-      AMX(0, x10); //  2184 ldx x0, [a+192*i0+2688*i1+2720]              s_times_a.py:91
-      AMX(0, x9); //  2187 ldx x1, [scratch+64*i1+64]                   s_times_a.py:89
+      AMX(14, x11); //  2200 mac16 z[0::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
+      AMX(0, x10); //  2184 ldx x0, [a+192*i0+2688*i1+2720]      products.py:24 > few_rows.py:41
+      AMX(0, x9); //  2187 ldx x1, [scratch+64*i1+64]           products.py:24 > few_rows.py:39
       ADD(x12, x9, 0);
       MOVK(x12, 0x0, 48);
-      AMX(1, x12); //  2194 ldy y0, [scratch+64*i1+64]                   s_times_a.py:89
+      AMX(1, x12); //  2194 ldy y0, [scratch+64*i1+64]           products.py:24 > few_rows.py:39
       ADD(x14, x10, -32);
       MOVK(x14, 0x100, 48);
-      AMX(1, x14); //  2188 ldy y1, [a+192*i0+2688*i1+2688]              s_times_a.py:91
-      AMX(14, x8); //  2204 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+      AMX(1, x14); //  2188 ldy y1, [a+192*i0+2688*i1+2688]      products.py:24 > few_rows.py:41
+      AMX(14, x8); //  2204 mac16 z[1::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
       ADD(x15, x10, 96);
-      AMX(0, x15); //  2189 ldx x0, [a+192*i0+2688*i1+2816]              s_times_a.py:91
+      AMX(0, x15); //  2189 ldx x0, [a+192*i0+2688*i1+2816]      products.py:24 > few_rows.py:41
       ADD(x7, x14, 96);
-      AMX(1, x7); //  2190 ldy y1, [a+192*i0+2688*i1+2784]              s_times_a.py:91
+      AMX(1, x7); //  2190 ldy y1, [a+192*i0+2688*i1+2784]      products.py:24 > few_rows.py:41
       ADD(x10, x10, 2688);
       ADD(x9, x9, 64);
     } while (AGAIN(x13));
-    AMX(14, x11); // 12944 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+    AMX(14, x11); // 12944 mac16 z[0::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
     MOVZ(x16, 0x1000, 0);
     MOVK(x16, 0x710, 16);
-    AMX(9, x16); // 12950 extrv x[0] = z[1::2, 24]                     s_times_a.py:94
+    AMX(9, x16); // 12950 extrv x[0] = z[1::2, 24]             products.py:24 > few_rows.py:44
     MOVZ(x6, 0x1040, 0);
     MOVK(x6, 0x410, 16);
-    AMX(8, x6); // 12951 extrh x[64] = z[1]                           s_times_a.py:94
+    AMX(8, x6); // 12951 extrh x[64] = z[1]                   products.py:24 > few_rows.py:44
     MOVZ(x13, 0x1080, 0);
     MOVK(x13, 0x730, 16);
-    AMX(9, x13); // 12952 extrv x[128] = z[1::2, 25]                   s_times_a.py:94
+    AMX(9, x13); // 12952 extrv x[128] = z[1::2, 25]           products.py:24 > few_rows.py:44
     MOVZ(x10, 0x1400, 0);
     MOVK(x10, 0x750, 16);
-    AMX(9, x10); // 12953 extrv y[0] = z[1::2, 26]                     s_times_a.py:94
+    AMX(9, x10); // 12953 extrv y[0] = z[1::2, 26]             products.py:24 > few_rows.py:44
     MOVZ(x9, 0x1480, 0);
     MOVK(x9, 0x770, 16);
-    AMX(9, x9); // 12954 extrv y[128] = z[1::2, 27]                   s_times_a.py:94
+    AMX(9, x9); // 12954 extrv y[128] = z[1::2, 27]           products.py:24 > few_rows.py:44
     MOVZ(x12, 0x1100, 0);
     MOVK(x12, 0x790, 16);
-    AMX(9, x12); // 12955 extrv x[256] = z[1::2, 28]                   s_times_a.py:94
+    AMX(9, x12); // 12955 extrv x[256] = z[1::2, 28]           products.py:24 > few_rows.py:44
     MOVZ(x14, 0x1180, 0);
     MOVK(x14, 0x7b0, 16);
-    AMX(9, x14); // 12956 extrv x[384] = z[1::2, 29]                   s_times_a.py:94
+    AMX(9, x14); // 12956 extrv x[384] = z[1::2, 29]           products.py:24 > few_rows.py:44
     MOVZ(x8, 0x1500, 0);
     MOVK(x8, 0x7d0, 16);
-    AMX(9, x8); // 12957 extrv y[256] = z[1::2, 30]                   s_times_a.py:94
+    AMX(9, x8); // 12957 extrv y[256] = z[1::2, 30]           products.py:24 > few_rows.py:44
     MOVZ(x15, 0x1580, 0);
     MOVK(x15, 0x7f0, 16);
-    AMX(9, x15); // 12958 extrv y[384] = z[1::2, 31]                   s_times_a.py:94
+    AMX(9, x15); // 12958 extrv y[384] = z[1::2, 31]           products.py:24 > few_rows.py:44
     MOVZ(x11, 0xa80, 0);
     MOVK(x11, 0x100, 48);
     ADD_REGISTER(x7, x3, x11);
     MOVZ(x16, 0xc0, 0);
     MSUB(x7, x5, x16, x7);
-    AMX(4, x7); // 12963 ldz z1, [e+192*i0]                           s_times_a.py:100
+    AMX(4, x7); // 12963 ldz z1, [e+192*i0]                   products.py:24 > edges.py:40
     ADD(x6, x7, 32);
     MOVK(x6, 0x1100, 48);
-    AMX(4, x6); // 12964 ldz z17, [e+192*i0+32]                       s_times_a.py:100
+    AMX(4, x6); // 12964 ldz z17, [e+192*i0+32]               products.py:24 > edges.py:40
     ADD(x13, x7, 2688);
     MOVK(x13, 0x2100, 48);
-    AMX(4, x13); // 12965 ldz z33, [e+192*i0+2688]                     s_times_a.py:100
+    AMX(4, x13); // 12965 ldz z33, [e+192*i0+2688]             products.py:24 > edges.py:40
     MOVZ(x10, 0x10c0, 0);
     MOVK(x10, 0x430, 16);
-    AMX(8, x10); // 12959 extrh x[192] = z[3]                          s_times_a.py:94
+    AMX(8, x10); // 12959 extrh x[192] = z[3]                  products.py:24 > few_rows.py:44
     ADD(x9, x7, 2720);
     MOVK(x9, 0x3100, 48);
-    AMX(4, x9); // 12966 ldz z49, [e+192*i0+2720]                     s_times_a.py:100
+    AMX(4, x9); // 12966 ldz z49, [e+192*i0+2720]             products.py:24 > edges.py:40
     ADD(x12, x9, 2656);
     MOVK(x12, 0x300, 48);
-    AMX(4, x12); // 12967 ldz z3, [e+192*i0+5376]                      s_times_a.py:100
+    AMX(4, x12); // 12967 ldz z3, [e+192*i0+5376]              products.py:24 > edges.py:40
     MOVZ(x14, 0x1440, 0);
     MOVK(x14, 0x450, 16);
-    AMX(8, x14); // 12960 extrh y[64] = z[5]                           s_times_a.py:94
+    AMX(8, x14); // 12960 extrh y[64] = z[5]                   products.py:24 > few_rows.py:44
     ADD(x8, x9, 2688);
     MOVK(x8, 0x1300, 48);
-    AMX(4, x8); // 12968 ldz z19, [e+192*i0+5408]                     s_times_a.py:100
+    AMX(4, x8); // 12968 ldz z19, [e+192*i0+5408]             products.py:24 > edges.py:40
     MOVZ(x15, 0x4000, 0);
     MOVK(x15, 0x10, 16);
     MOVK(x15, 0x5, 32);
     MOVK(x15, 0x1, 48);
-    AMX(18, x15); // 12969 vecint z[1] += x[16] + 0                     s_times_a.py:100
+    AMX(18, x15); // 12969 vecint z[1] += x[16] + 0             products.py:24 > edges.py:40
     MOVK(x15, 0xc000, 0);
     MOVK(x15, 0x110, 16);
-    AMX(18, x15); // 12970 vecint z[17] += x[48] + 0                    s_times_a.py:100
+    AMX(18, x15); // 12970 vecint z[17] += x[48] + 0            products.py:24 > edges.py:40
     ADD(x11, x8, 2656);
     MOVK(x11, 0x2300, 48);
-    AMX(4, x11); // 12971 ldz z35, [e+192*i0+8064]                     s_times_a.py:100
+    AMX(4, x11); // 12971 ldz z35, [e+192*i0+8064]             products.py:24 > edges.py:40
     MOVZ(x16, 0x14c0, 0);
     MOVK(x16, 0x470, 16);
-    AMX(8, x16); // 12961 extrh y[192] = z[7]                          s_times_a.py:94
+    AMX(8, x16); // 12961 extrh y[192] = z[7]                  products.py:24 > few_rows.py:44
     ADD(x7, x8, 2688);
     MOVK(x7, 0x3300, 48);
-    AMX(4, x7); // 12972 ldz z51, [e+192*i0+8096]                     s_times_a.py:100
+    AMX(4, x7); // 12972 ldz z51, [e+192*i0+8096]             products.py:24 > edges.py:40
     ADD(x6, x7, 2656);
     MOVK(x6, 0x500, 48);
-    AMX(4, x6); // 12973 ldz z5, [e+192*i0+10752]                     s_times_a.py:100
+    AMX(4, x6); // 12973 ldz z5, [e+192*i0+10752]             products.py:24 > edges.py:40
     MOVZ(x13, 0x1140, 0);
     MOVK(x13, 0x490, 16);
-    AMX(8, x13); // 12962 extrh x[320] = z[9]                          s_times_a.py:94
+    AMX(8, x13); // 12962 extrh x[320] = z[9]                  products.py:24 > few_rows.py:44
     ADD(x10, x7, 2688);
     MOVK(x10, 0x1500, 48);
-    AMX(4, x10); // 12974 ldz z21, [e+192*i0+10784]                    s_times_a.py:100
+    AMX(4, x10); // 12974 ldz z21, [e+192*i0+10784]            products.py:24 > edges.py:40
     ADD(x9, x6, 2688);
     MOVK(x9, 0x2500, 48);
-    AMX(4, x9); // 12975 ldz z37, [e+192*i0+13440]                    s_times_a.py:100
+    AMX(4, x9); // 12975 ldz z37, [e+192*i0+13440]            products.py:24 > edges.py:40
     MOVZ(x12, 0x11c0, 0);
     MOVK(x12, 0x4b0, 16);
-    AMX(8, x12); // 12976 extrh x[448] = z[11]                         s_times_a.py:94
+    AMX(8, x12); // 12976 extrh x[448] = z[11]                 products.py:24 > few_rows.py:44
     MOVZ(x8, 0xa80, 0);
     MOVK(x8, 0x100, 48);
     ADD_REGISTER(x14, x0, x8);
     MOVZ(x15, 0xc0, 0);
     MSUB(x14, x5, x15, x14);
-    AMX(5, x14); // 12979 stz z1, [out+192*i0]                         s_times_a.py:102
+    AMX(5, x14); // 12979 stz z1, [out+192*i0]                 products.py:24 > few_rows.py:52
     MOVZ(x11, 0x4000, 0);
     MOVK(x11, 0x212, 16);
     MOVK(x11, 0x5, 32);
     MOVK(x11, 0x1, 48);
-    AMX(18, x11); // 12977 vecint z[33] += x[144] + 0                   s_times_a.py:100
+    AMX(18, x11); // 12977 vecint z[33] += x[144] + 0           products.py:24 > edges.py:40
     ADD(x16, x14, 32);
     MOVK(x16, 0x1100, 48);
-    AMX(5, x16); // 12981 stz z17, [out+192*i0+32]                     s_times_a.py:102
+    AMX(5, x16); // 12981 stz z17, [out+192*i0+32]             products.py:24 > few_rows.py:52
     MOVK(x11, 0xc000, 0);
     MOVK(x11, 0x312, 16);
-    AMX(18, x11); // 12978 vecint z[49] += x[176] + 0                   s_times_a.py:100
+    AMX(18, x11); // 12978 vecint z[49] += x[176] + 0           products.py:24 > edges.py:40
     MOVK(x11, 0x10, 0);
     MOVK(x11, 0x30, 16);
     MOVK(x11, 0x4, 32);
-    AMX(18, x11); // 12980 vecint z[3] += 0 + y[16]                     s_times_a.py:100
+    AMX(18, x11); // 12980 vecint z[3] += 0 + y[16]             products.py:24 > edges.py:40
     MOVK(x11, 0x30, 0);
     MOVK(x11, 0x130, 16);
-    AMX(18, x11); // 12982 vecint z[19] += 0 + y[48]                    s_times_a.py:100
+    AMX(18, x11); // 12982 vecint z[19] += 0 + y[48]            products.py:24 > edges.py:40
     ADD(x7, x6, 2720);
     MOVK(x7, 0x3500, 48);
-    AMX(4, x7); // 12983 ldz z53, [e+192*i0+13472]                    s_times_a.py:100
+    AMX(4, x7); // 12983 ldz z53, [e+192*i0+13472]            products.py:24 > edges.py:40
     ADD(x6, x7, 2656);
     MOVK(x6, 0x700, 48);
-    AMX(4, x6); // 12984 ldz z7, [e+192*i0+16128]                     s_times_a.py:100
+    AMX(4, x6); // 12984 ldz z7, [e+192*i0+16128]             products.py:24 > edges.py:40
     MOVZ(x13, 0x1540, 0);
     MOVK(x13, 0x4d0, 16);
-    AMX(8, x13); // 12985 extrh y[320] = z[13]                         s_times_a.py:94
+    AMX(8, x13); // 12985 extrh y[320] = z[13]                 products.py:24 > few_rows.py:44
     MOVK(x11, 0x90, 0);
     MOVK(x11, 0x230, 16);
-    AMX(18, x11); // 12986 vecint z[35] += 0 + y[144]                   s_times_a.py:100
+    AMX(18, x11); // 12986 vecint z[35] += 0 + y[144]           products.py:24 > edges.py:40
     MOVK(x11, 0xb0, 0);
     MOVK(x11, 0x330, 16);
-    AMX(18, x11); // 12987 vecint z[51] += 0 + y[176]                   s_times_a.py:100
+    AMX(18, x11); // 12987 vecint z[51] += 0 + y[176]           products.py:24 > edges.py:40
     ADD(x10, x14, 2688);
     MOVK(x10, 0x2100, 48);
-    AMX(5, x10); // 12988 stz z33, [out+192*i0+2688]                   s_times_a.py:102
+    AMX(5, x10); // 12988 stz z33, [out+192*i0+2688]           products.py:24 > few_rows.py:52
     MOVK(x11, 0x4000, 0);
     MOVK(x11, 0x54, 16);
     MOVK(x11, 0x5, 32);
-    AMX(18, x11); // 12989 vecint z[5] += x[272] + 0                    s_times_a.py:100
+    AMX(18, x11); // 12989 vecint z[5] += x[272] + 0            products.py:24 > edges.py:40
     ADD(x9, x14, 2720);
     MOVK(x9, 0x3100, 48);
-    AMX(5, x9); // 12990 stz z49, [out+192*i0+2720]                   s_times_a.py:102
+    AMX(5, x9); // 12990 stz z49, [out+192*i0+2720]           products.py:24 > few_rows.py:52
     ADD(x12, x9, 2656);
     MOVK(x12, 0x300, 48);
-    AMX(5, x12); // 12991 stz z3, [out+192*i0+5376]                    s_times_a.py:102
+    AMX(5, x12); // 12991 stz z3, [out+192*i0+5376]            products.py:24 > few_rows.py:52
     MOVK(x11, 0xc000, 0);
     MOVK(x11, 0x154, 16);
-    AMX(18, x11); // 12992 vecint z[21] += x[304] + 0                   s_times_a.py:100
+    AMX(18, x11); // 12992 vecint z[21] += x[304] + 0           products.py:24 > edges.py:40
     ADD(x8, x9, 2688);
     MOVK(x8, 0x1300, 48);
-    AMX(5, x8); // 12993 stz z19, [out+192*i0+5408]                   s_times_a.py:102
+    AMX(5, x8); // 12993 stz z19, [out+192*i0+5408]           products.py:24 > few_rows.py:52
     MOVK(x11, 0x4000, 0);
     MOVK(x11, 0x256, 16);
-    AMX(18, x11); // 12994 vecint z[37] += x[400] + 0                   s_times_a.py:100
+    AMX(18, x11); // 12994 vecint z[37] += x[400] + 0           products.py:24 > edges.py:40
     MOVK(x11, 0xc000, 0);
     MOVK(x11, 0x356, 16);
-    AMX(18, x11); // 12995 vecint z[53] += x[432] + 0                   s_times_a.py:100
+    AMX(18, x11); // 12995 vecint z[53] += x[432] + 0           products.py:24 > edges.py:40
     ADD(x15, x8, 2656);
     MOVK(x15, 0x2300, 48);
-    AMX(5, x15); // 12996 stz z35, [out+192*i0+8064]                   s_times_a.py:102
+    AMX(5, x15); // 12996 stz z35, [out+192*i0+8064]           products.py:24 > few_rows.py:52
     ADD(x14, x7, 2688);
     MOVK(x14, 0x1700, 48);
-    AMX(4, x14); // 12997 ldz z23, [e+192*i0+16160]                    s_times_a.py:100
+    AMX(4, x14); // 12997 ldz z23, [e+192*i0+16160]            products.py:24 > edges.py:40
     ADD(x16, x8, 2688);
     MOVK(x16, 0x3300, 48);
-    AMX(5, x16); // 12998 stz z51, [out+192*i0+8096]                   s_times_a.py:102
+    AMX(5, x16); // 12998 stz z51, [out+192*i0+8096]           products.py:24 > few_rows.py:52
     ADD(x7, x15, 2688);
     MOVK(x7, 0x500, 48);
-    AMX(5, x7); // 12999 stz z5, [out+192*i0+10752]                   s_times_a.py:102
+    AMX(5, x7); // 12999 stz z5, [out+192*i0+10752]           products.py:24 > few_rows.py:52
     ADD(x6, x6, 2688);
     MOVK(x6, 0x2700, 48);
-    AMX(4, x6); // 13000 ldz z39, [e+192*i0+18816]                    s_times_a.py:100
+    AMX(4, x6); // 13000 ldz z39, [e+192*i0+18816]            products.py:24 > edges.py:40
     MOVK(x11, 0x110, 0);
     MOVK(x11, 0x70, 16);
     MOVK(x11, 0x4, 32);
-    AMX(18, x11); // 13001 vecint z[7] += 0 + y[272]                    s_times_a.py:100
+    AMX(18, x11); // 13001 vecint z[7] += 0 + y[272]            products.py:24 > edges.py:40
     ADD(x13, x15, 2720);
     MOVK(x13, 0x1500, 48);
-    AMX(5, x13); // 13002 stz z21, [out+192*i0+10784]                  s_times_a.py:102
+    AMX(5, x13); // 13002 stz z21, [out+192*i0+10784]          products.py:24 > few_rows.py:52
     MOVK(x11, 0x130, 0);
     MOVK(x11, 0x170, 16);
-    AMX(18, x11); // 13003 vecint z[23] += 0 + y[304]                   s_times_a.py:100
+    AMX(18, x11); // 13003 vecint z[23] += 0 + y[304]           products.py:24 > edges.py:40
     ADD(x10, x7, 2688);
     MOVK(x10, 0x2500, 48);
-    AMX(5, x10); // 13004 stz z37, [out+192*i0+13440]                  s_times_a.py:102
+    AMX(5, x10); // 13004 stz z37, [out+192*i0+13440]          products.py:24 > few_rows.py:52
     MOVZ(x9, 0x15c0, 0);
     MOVK(x9, 0x4f0, 16);
-    AMX(8, x9); // 13005 extrh y[448] = z[15]                         s_times_a.py:94
+    AMX(8, x9); // 13005 extrh y[448] = z[15]                 products.py:24 > few_rows.py:44
     ADD(x12, x7, 2720);
     MOVK(x12, 0x3500, 48);
-    AMX(5, x12); // 13006 stz z53, [out+192*i0+13472]                  s_times_a.py:102
+    AMX(5, x12); // 13006 stz z53, [out+192*i0+13472]          products.py:24 > few_rows.py:52
     ADD(x8, x14, 2688);
     MOVK(x8, 0x3700, 48);
-    AMX(4, x8); // 13007 ldz z55, [e+192*i0+18848]                    s_times_a.py:100
+    AMX(4, x8); // 13007 ldz z55, [e+192*i0+18848]            products.py:24 > edges.py:40
     ADD(x15, x14, -3776);
     ADD(x15, x15, -12288);
     MOVK(x15, 0x900, 48);
-    AMX(4, x15); // 13008 ldz z9, [e+192*i0+96]                        s_times_a.py:100
+    AMX(4, x15); // 13008 ldz z9, [e+192*i0+96]                products.py:24 > edges.py:40
     MOVZ(x14, 0x1000, 0);
     MOVK(x14, 0x700, 16);
-    AMX(9, x14); // 13009 extrv x[0] = z[0::2, 24]                     s_times_a.py:94
+    AMX(9, x14); // 13009 extrv x[0] = z[0::2, 24]             products.py:24 > few_rows.py:44
     MOVZ(x16, 0x1040, 0);
     MOVK(x16, 0x400, 16);
-    AMX(8, x16); // 13010 extrh x[64] = z[0]                           s_times_a.py:94
+    AMX(8, x16); // 13010 extrh x[64] = z[0]                   products.py:24 > few_rows.py:44
     ADD(x7, x10, 2688);
     MOVK(x7, 0x700, 48);
-    AMX(5, x7); // 13011 stz z7, [out+192*i0+16128]                   s_times_a.py:102
+    AMX(5, x7); // 13011 stz z7, [out+192*i0+16128]           products.py:24 > few_rows.py:52
     ADD(x6, x15, 32);
     MOVK(x6, 0x1900, 48);
-    AMX(4, x6); // 13012 ldz z25, [e+192*i0+128]                      s_times_a.py:100
+    AMX(4, x6); // 13012 ldz z25, [e+192*i0+128]              products.py:24 > edges.py:40
     ADD(x13, x10, 2720);
     MOVK(x13, 0x1700, 48);
-    AMX(5, x13); // 13013 stz z23, [out+192*i0+16160]                  s_times_a.py:102
+    AMX(5, x13); // 13013 stz z23, [out+192*i0+16160]          products.py:24 > few_rows.py:52
     ADD(x11, x15, 2688);
     MOVK(x11, 0x2900, 48);
-    AMX(4, x11); // 13014 ldz z41, [e+192*i0+2784]                     s_times_a.py:100
+    AMX(4, x11); // 13014 ldz z41, [e+192*i0+2784]             products.py:24 > edges.py:40
     MOVZ(x10, 0x1080, 0);
     MOVK(x10, 0x720, 16);
-    AMX(9, x10); // 13015 extrv x[128] = z[0::2, 25]                   s_times_a.py:94
+    AMX(9, x10); // 13015 extrv x[128] = z[0::2, 25]           products.py:24 > few_rows.py:44
     MOVZ(x9, 0x10c0, 0);
     MOVK(x9, 0x420, 16);
-    AMX(8, x9); // 13016 extrh x[192] = z[2]                          s_times_a.py:94
+    AMX(8, x9); // 13016 extrh x[192] = z[2]                  products.py:24 > few_rows.py:44
     ADD(x12, x15, 2720);
     MOVK(x12, 0x3900, 48);
-    AMX(4, x12); // 13017 ldz z57, [e+192*i0+2816]                     s_times_a.py:100
+    AMX(4, x12); // 13017 ldz z57, [e+192*i0+2816]             products.py:24 > edges.py:40
     ADD(x8, x11, 2688);
     MOVK(x8, 0xb00, 48);
-    AMX(4, x8); // 13018 ldz z11, [e+192*i0+5472]                     s_times_a.py:100
+    AMX(4, x8); // 13018 ldz z11, [e+192*i0+5472]             products.py:24 > edges.py:40
     MOVZ(x15, 0x1400, 0);
     MOVK(x15, 0x740, 16);
-    AMX(9, x15); // 13019 extrv y[0] = z[0::2, 26]                     s_times_a.py:94
+    AMX(9, x15); // 13019 extrv y[0] = z[0::2, 26]             products.py:24 > few_rows.py:44
     MOVZ(x14, 0x1440, 0);
     MOVK(x14, 0x440, 16);
-    AMX(8, x14); // 13020 extrh y[64] = z[4]                           s_times_a.py:94
+    AMX(8, x14); // 13020 extrh y[64] = z[4]                   products.py:24 > few_rows.py:44
     MOVZ(x16, 0x190, 0);
     MOVK(x16, 0x270, 16);
     MOVK(x16, 0x4, 32);
     MOVK(x16, 0x1, 48);
-    AMX(18, x16); // 13021 vecint z[39] += 0 + y[400]                   s_times_a.py:100
+    AMX(18, x16); // 13021 vecint z[39] += 0 + y[400]           products.py:24 > edges.py:40
     MOVK(x16, 0x1b0, 0);
     MOVK(x16, 0x370, 16);
-    AMX(18, x16); // 13022 vecint z[55] += 0 + y[432]                   s_times_a.py:100
+    AMX(18, x16); // 13022 vecint z[55] += 0 + y[432]           products.py:24 > edges.py:40
     ADD(x7, x11, 2720);
     MOVK(x7, 0x1b00, 48);
-    AMX(4, x7); // 13023 ldz z27, [e+192*i0+5504]                     s_times_a.py:100
+    AMX(4, x7); // 13023 ldz z27, [e+192*i0+5504]             products.py:24 > edges.py:40
     ADD(x6, x7, 2656);
     MOVK(x6, 0x2b00, 48);
-    AMX(4, x6); // 13024 ldz z43, [e+192*i0+8160]                     s_times_a.py:100
+    AMX(4, x6); // 13024 ldz z43, [e+192*i0+8160]             products.py:24 > edges.py:40
     MOVZ(x13, 0x1480, 0);
     MOVK(x13, 0x760, 16);
-    AMX(9, x13); // 13025 extrv y[128] = z[0::2, 27]                   s_times_a.py:94
+    AMX(9, x13); // 13025 extrv y[128] = z[0::2, 27]           products.py:24 > few_rows.py:44
     MOVK(x16, 0x4000, 0);
     MOVK(x16, 0x90, 16);
     MOVK(x16, 0x5, 32);
-    AMX(18, x16); // 13026 vecint z[9] += x[16] + 0                     s_times_a.py:100
+    AMX(18, x16); // 13026 vecint z[9] += x[16] + 0             products.py:24 > edges.py:40
     MOVK(x16, 0xc000, 0);
     MOVK(x16, 0x190, 16);
-    AMX(18, x16); // 13027 vecint z[25] += x[48] + 0                    s_times_a.py:100
+    AMX(18, x16); // 13027 vecint z[25] += x[48] + 0            products.py:24 > edges.py:40
     MOVZ(x11, 0x14c0, 0);
     MOVK(x11, 0x460, 16);
-    AMX(8, x11); // 13028 extrh y[192] = z[6]                          s_times_a.py:94
+    AMX(8, x11); // 13028 extrh y[192] = z[6]                  products.py:24 > few_rows.py:44
     ADD(x10, x7, 2688);
     MOVK(x10, 0x3b00, 48);
-    AMX(4, x10); // 13029 ldz z59, [e+192*i0+8192]                     s_times_a.py:100
+    AMX(4, x10); // 13029 ldz z59, [e+192*i0+8192]             products.py:24 > edges.py:40
     ADD(x9, x6, 2688);
     MOVK(x9, 0xd00, 48);
-    AMX(4, x9); // 13030 ldz z13, [e+192*i0+10848]                    s_times_a.py:100
+    AMX(4, x9); // 13030 ldz z13, [e+192*i0+10848]            products.py:24 > edges.py:40
     MOVZ(x8, 0x5400, 0);
     MOVK(x8, 0x2700, 48);
     ADD_REGISTER(x12, x0, x8);
     MOVZ(x15, 0xc0, 0);
     MSUB(x12, x5, x15, x12);
-    AMX(5, x12); // 13031 stz z39, [out+192*i0+18816]                  s_times_a.py:102
+    AMX(5, x12); // 13031 stz z39, [out+192*i0+18816]          products.py:24 > few_rows.py:52
     MOVK(x16, 0x4000, 0);
     MOVK(x16, 0x292, 16);
-    AMX(18, x16); // 13032 vecint z[41] += x[144] + 0                   s_times_a.py:100
+    AMX(18, x16); // 13032 vecint z[41] += x[144] + 0           products.py:24 > edges.py:40
     ADD(x14, x12, 32);
     MOVK(x14, 0x3700, 48);
-    AMX(5, x14); // 13033 stz z55, [out+192*i0+18848]                  s_times_a.py:102
+    AMX(5, x14); // 13033 stz z55, [out+192*i0+18848]          products.py:24 > few_rows.py:52
     MOVK(x16, 0xc000, 0);
     MOVK(x16, 0x392, 16);
-    AMX(18, x16); // 13034 vecint z[57] += x[176] + 0                   s_times_a.py:100
+    AMX(18, x16); // 13034 vecint z[57] += x[176] + 0           products.py:24 > edges.py:40
     MOVZ(x7, 0x1100, 0);
     MOVK(x7, 0x780, 16);
-    AMX(9, x7); // 13035 extrv x[256] = z[0::2, 28]                   s_times_a.py:94
+    AMX(9, x7); // 13035 extrv x[256] = z[0::2, 28]           products.py:24 > few_rows.py:44
     ADD(x6, x12, -2336);
     ADD(x6, x6, -16384);
     MOVK(x6, 0x900, 48);
-    AMX(5, x6); // 13036 stz z9, [out+192*i0+96]                      s_times_a.py:102
+    AMX(5, x6); // 13036 stz z9, [out+192*i0+96]              products.py:24 > few_rows.py:52
     MOVK(x16, 0x10, 0);
     MOVK(x16, 0xb0, 16);
     MOVK(x16, 0x4, 32);
-    AMX(18, x16); // 13037 vecint z[11] += 0 + y[16]                    s_times_a.py:100
+    AMX(18, x16); // 13037 vecint z[11] += 0 + y[16]            products.py:24 > edges.py:40
     ADD(x13, x6, 32);
     MOVK(x13, 0x1900, 48);
-    AMX(5, x13); // 13038 stz z25, [out+192*i0+128]                    s_times_a.py:102
+    AMX(5, x13); // 13038 stz z25, [out+192*i0+128]            products.py:24 > few_rows.py:52
     MOVK(x16, 0x30, 0);
     MOVK(x16, 0x1b0, 16);
-    AMX(18, x16); // 13039 vecint z[27] += 0 + y[48]                    s_times_a.py:100
+    AMX(18, x16); // 13039 vecint z[27] += 0 + y[48]            products.py:24 > edges.py:40
     MOVZ(x11, 0x1140, 0);
     MOVK(x11, 0x480, 16);
-    AMX(8, x11); // 13040 extrh x[320] = z[8]                          s_times_a.py:94
+    AMX(8, x11); // 13040 extrh x[320] = z[8]                  products.py:24 > few_rows.py:44
     ADD(x10, x10, 2688);
     MOVK(x10, 0x1d00, 48);
-    AMX(4, x10); // 13041 ldz z29, [e+192*i0+10880]                    s_times_a.py:100
+    AMX(4, x10); // 13041 ldz z29, [e+192*i0+10880]            products.py:24 > edges.py:40
     ADD(x9, x6, 2688);
     MOVK(x9, 0x2900, 48);
-    AMX(5, x9); // 13042 stz z41, [out+192*i0+2784]                   s_times_a.py:102
+    AMX(5, x9); // 13042 stz z41, [out+192*i0+2784]           products.py:24 > few_rows.py:52
     ADD(x8, x10, 2656);
     MOVK(x8, 0x2d00, 48);
-    AMX(4, x8); // 13043 ldz z45, [e+192*i0+13536]                    s_times_a.py:100
+    AMX(4, x8); // 13043 ldz z45, [e+192*i0+13536]            products.py:24 > edges.py:40
     ADD(x15, x6, 2720);
     MOVK(x15, 0x3900, 48);
-    AMX(5, x15); // 13044 stz z57, [out+192*i0+2816]                   s_times_a.py:102
+    AMX(5, x15); // 13044 stz z57, [out+192*i0+2816]           products.py:24 > few_rows.py:52
     MOVK(x16, 0x90, 0);
     MOVK(x16, 0x2b0, 16);
-    AMX(18, x16); // 13045 vecint z[43] += 0 + y[144]                   s_times_a.py:100
+    AMX(18, x16); // 13045 vecint z[43] += 0 + y[144]           products.py:24 > edges.py:40
     MOVK(x16, 0xb0, 0);
     MOVK(x16, 0x3b0, 16);
-    AMX(18, x16); // 13046 vecint z[59] += 0 + y[176]                   s_times_a.py:100
+    AMX(18, x16); // 13046 vecint z[59] += 0 + y[176]           products.py:24 > edges.py:40
     ADD(x12, x9, 2688);
     MOVK(x12, 0xb00, 48);
-    AMX(5, x12); // 13047 stz z11, [out+192*i0+5472]                   s_times_a.py:102
+    AMX(5, x12); // 13047 stz z11, [out+192*i0+5472]           products.py:24 > few_rows.py:52
     MOVZ(x14, 0x1180, 0);
     MOVK(x14, 0x7a0, 16);
-    AMX(9, x14); // 13048 extrv x[384] = z[0::2, 29]                   s_times_a.py:94
+    AMX(9, x14); // 13048 extrv x[384] = z[0::2, 29]           products.py:24 > few_rows.py:44
     ADD(x7, x9, 2720);
     MOVK(x7, 0x1b00, 48);
-    AMX(5, x7); // 13049 stz z27, [out+192*i0+5504]                   s_times_a.py:102
+    AMX(5, x7); // 13049 stz z27, [out+192*i0+5504]           products.py:24 > few_rows.py:52
     MOVZ(x6, 0x11c0, 0);
     MOVK(x6, 0x4a0, 16);
-    AMX(8, x6); // 13050 extrh x[448] = z[10]                         s_times_a.py:94
+    AMX(8, x6); // 13050 extrh x[448] = z[10]                 products.py:24 > few_rows.py:44
     ADD(x13, x10, 2688);
     MOVK(x13, 0x3d00, 48);
-    AMX(4, x13); // 13051 ldz z61, [e+192*i0+13568]                    s_times_a.py:100
+    AMX(4, x13); // 13051 ldz z61, [e+192*i0+13568]            products.py:24 > edges.py:40
     ADD(x11, x8, 2688);
     MOVK(x11, 0x1f00, 48);
-    AMX(4, x11); // 13052 ldz z31, [e+192*i0+16224]                    s_times_a.py:100
+    AMX(4, x11); // 13052 ldz z31, [e+192*i0+16224]            products.py:24 > edges.py:40
     MOVZ(x10, 0x1500, 0);
     MOVK(x10, 0x7c0, 16);
-    AMX(9, x10); // 13053 extrv y[256] = z[0::2, 30]                   s_times_a.py:94
+    AMX(9, x10); // 13053 extrv y[256] = z[0::2, 30]           products.py:24 > few_rows.py:44
     MOVZ(x9, 0x1540, 0);
     MOVK(x9, 0x4c0, 16);
-    AMX(8, x9); // 13054 extrh y[320] = z[12]                         s_times_a.py:94
+    AMX(8, x9); // 13054 extrh y[320] = z[12]                 products.py:24 > few_rows.py:44
     ADD(x8, x7, 2656);
     MOVK(x8, 0x2b00, 48);
-    AMX(5, x8); // 13055 stz z43, [out+192*i0+8160]                   s_times_a.py:102
+    AMX(5, x8); // 13055 stz z43, [out+192*i0+8160]           products.py:24 > few_rows.py:52
     MOVK(x16, 0x4000, 0);
     MOVK(x16, 0xd4, 16);
     MOVK(x16, 0x5, 32);
-    AMX(18, x16); // 13056 vecint z[13] += x[272] + 0                   s_times_a.py:100
+    AMX(18, x16); // 13056 vecint z[13] += x[272] + 0           products.py:24 > edges.py:40
     ADD(x15, x7, 2688);
     MOVK(x15, 0x3b00, 48);
-    AMX(5, x15); // 13057 stz z59, [out+192*i0+8192]                   s_times_a.py:102
+    AMX(5, x15); // 13057 stz z59, [out+192*i0+8192]           products.py:24 > few_rows.py:52
     MOVK(x16, 0xc000, 0);
     MOVK(x16, 0x1d4, 16);
-    AMX(18, x16); // 13058 vecint z[29] += x[304] + 0                   s_times_a.py:100
+    AMX(18, x16); // 13058 vecint z[29] += x[304] + 0           products.py:24 > edges.py:40
     ADD(x12, x13, 2688);
     MOVK(x12, 0x2f00, 48);
-    AMX(4, x12); // 13059 ldz z47, [e+192*i0+16256]                    s_times_a.py:100
+    AMX(4, x12); // 13059 ldz z47, [e+192*i0+16256]            products.py:24 > edges.py:40
     ADD(x14, x11, 2688);
     MOVK(x14, 0x3f00, 48);
-    AMX(4, x14); // 13060 ldz z63, [e+192*i0+18912]                    s_times_a.py:100
+    AMX(4, x14); // 13060 ldz z63, [e+192*i0+18912]            products.py:24 > edges.py:40
     MOVZ(x7, 0x1580, 0);
     MOVK(x7, 0x7e0, 16);
-    AMX(9, x7); // 13061 extrv y[384] = z[0::2, 31]                   s_times_a.py:94
+    AMX(9, x7); // 13061 extrv y[384] = z[0::2, 31]           products.py:24 > few_rows.py:44
     MOVZ(x6, 0x15c0, 0);
     MOVK(x6, 0x4e0, 16);
-    AMX(8, x6); // 13062 extrh y[448] = z[14]                         s_times_a.py:94
+    AMX(8, x6); // 13062 extrh y[448] = z[14]                 products.py:24 > few_rows.py:44
     ADD(x13, x11, 2720);
     MOVK(x13, 0xf00, 48);
-    AMX(4, x13); // 13063 ldz z15, [e+192*i0+18944]                    s_times_a.py:100
+    AMX(4, x13); // 13063 ldz z15, [e+192*i0+18944]            products.py:24 > edges.py:40
     ADD(x11, x8, 2688);
     MOVK(x11, 0xd00, 48);
-    AMX(5, x11); // 13066 stz z13, [out+192*i0+10848]                  s_times_a.py:102
+    AMX(5, x11); // 13066 stz z13, [out+192*i0+10848]          products.py:24 > few_rows.py:52
     MOVK(x16, 0x4000, 0);
     MOVK(x16, 0x2d6, 16);
-    AMX(18, x16); // 13067 vecint z[45] += x[400] + 0                   s_times_a.py:100
+    AMX(18, x16); // 13067 vecint z[45] += x[400] + 0           products.py:24 > edges.py:40
     ADD(x10, x8, 2720);
     MOVK(x10, 0x1d00, 48);
-    AMX(5, x10); // 13068 stz z29, [out+192*i0+10880]                  s_times_a.py:102
+    AMX(5, x10); // 13068 stz z29, [out+192*i0+10880]          products.py:24 > few_rows.py:52
     MOVK(x16, 0xc000, 0);
     MOVK(x16, 0x3d6, 16);
-    AMX(18, x16); // 13069 vecint z[61] += x[432] + 0                   s_times_a.py:100
+    AMX(18, x16); // 13069 vecint z[61] += x[432] + 0           products.py:24 > edges.py:40
     MOVK(x16, 0x110, 0);
     MOVK(x16, 0x1f0, 16);
     MOVK(x16, 0x4, 32);
-    AMX(18, x16); // 13070 vecint z[31] += 0 + y[272]                   s_times_a.py:100
+    AMX(18, x16); // 13070 vecint z[31] += 0 + y[272]           products.py:24 > edges.py:40
     MOVK(x16, 0x130, 0);
     MOVK(x16, 0x2f0, 16);
-    AMX(18, x16); // 13071 vecint z[47] += 0 + y[304]                   s_times_a.py:100
+    AMX(18, x16); // 13071 vecint z[47] += 0 + y[304]           products.py:24 > edges.py:40
     ADD(x9, x10, 2656);
     MOVK(x9, 0x2d00, 48);
-    AMX(5, x9); // 13077 stz z45, [out+192*i0+13536]                  s_times_a.py:102
+    AMX(5, x9); // 13077 stz z45, [out+192*i0+13536]          products.py:24 > few_rows.py:52
     MOVK(x16, 0x190, 0);
     MOVK(x16, 0x3f0, 16);
-    AMX(18, x16); // 13078 vecint z[63] += 0 + y[400]                   s_times_a.py:100
+    AMX(18, x16); // 13078 vecint z[63] += 0 + y[400]           products.py:24 > edges.py:40
     ADD(x8, x10, 2688);
     MOVK(x8, 0x3d00, 48);
-    AMX(5, x8); // 13079 stz z61, [out+192*i0+13568]                  s_times_a.py:102
+    AMX(5, x8); // 13079 stz z61, [out+192*i0+13568]          products.py:24 > few_rows.py:52
     ADD(x15, x8, 2656);
     MOVK(x15, 0x1f00, 48);
-    AMX(5, x15); // 13080 stz z31, [out+192*i0+16224]                  s_times_a.py:102
+    AMX(5, x15); // 13080 stz z31, [out+192*i0+16224]          products.py:24 > few_rows.py:52
     MOVK(x16, 0x1b0, 0);
     MOVK(x16, 0xf0, 16);
-    AMX(18, x16); // 13081 vecint z[15] += 0 + y[432]                   s_times_a.py:100
+    AMX(18, x16); // 13081 vecint z[15] += 0 + y[432]           products.py:24 > edges.py:40
     ADD(x12, x8, 2688);
     MOVK(x12, 0x2f00, 48);
-    AMX(5, x12); // 13082 stz z47, [out+192*i0+16256]                  s_times_a.py:102
+    AMX(5, x12); // 13082 stz z47, [out+192*i0+16256]          products.py:24 > few_rows.py:52
     ADD(x14, x12, 2656);
     MOVK(x14, 0x3f00, 48);
-    AMX(5, x14); // 13089 stz z63, [out+192*i0+18912]                  s_times_a.py:102
+    AMX(5, x14); // 13089 stz z63, [out+192*i0+18912]          products.py:24 > few_rows.py:52
     ADD(x7, x12, 2688);
     MOVK(x7, 0xf00, 48);
-    AMX(5, x7); // 13091 stz z15, [out+192*i0+18944]                  s_times_a.py:102
+    AMX(5, x7); // 13091 stz z15, [out+192*i0+18944]          products.py:24 > few_rows.py:52
   } while (AGAIN(x5));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE

@@ -58,393 +58,393 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  .inst 0x00201081 //     0 ldz z0, [s]                                  layout.py:73
+  .inst 0x00201081 //     0 ldz z0, [s]                          products.py:24 > few_rows.py:89
   add x5, x1, #0
   movk x5, #0x3000, lsl #48
-  .inst 0x00201085 //     1 ldz z48, [s]                                 layout.py:73
+  .inst 0x00201085 //     1 ldz z48, [s]                         products.py:24 > few_rows.py:89
   add x6, x1, #1280
   movk x6, #0x200, lsl #48
-  .inst 0x00201086 //     2 ldz z2, [s+1280]                             layout.py:73
+  .inst 0x00201086 //     2 ldz z2, [s+1280]                     products.py:24 > few_rows.py:89
   movk x6, #0x3200, lsl #48
-  .inst 0x00201086 //     3 ldz z50, [s+1280]                            layout.py:73
+  .inst 0x00201086 //     3 ldz z50, [s+1280]                    products.py:24 > few_rows.py:89
   add x7, x1, #2560
   movk x7, #0x400, lsl #48
-  .inst 0x00201087 //     4 ldz z4, [s+2560]                             layout.py:73
+  .inst 0x00201087 //     4 ldz z4, [s+2560]                     products.py:24 > few_rows.py:89
   movk x7, #0x3400, lsl #48
-  .inst 0x00201087 //     5 ldz z52, [s+2560]                            layout.py:73
+  .inst 0x00201087 //     5 ldz z52, [s+2560]                    products.py:24 > few_rows.py:89
   add x8, x1, #3840
   movk x8, #0x600, lsl #48
-  .inst 0x00201088 //     9 ldz z6, [s+3840]                             layout.py:73
+  .inst 0x00201088 //     9 ldz z6, [s+3840]                     products.py:24 > few_rows.py:89
   movk x8, #0x3600, lsl #48
-  .inst 0x00201088 //    13 ldz z54, [s+3840]                            layout.py:73
+  .inst 0x00201088 //    13 ldz z54, [s+3840]                    products.py:24 > few_rows.py:89
   add x9, x6, #3840
   movk x9, #0x800, lsl #48
-  .inst 0x00201089 //    14 ldz z8, [s+5120]                             layout.py:73
+  .inst 0x00201089 //    14 ldz z8, [s+5120]                     products.py:24 > few_rows.py:89
   movk x9, #0x3800, lsl #48
-  .inst 0x00201089 //    15 ldz z56, [s+5120]                            layout.py:73
+  .inst 0x00201089 //    15 ldz z56, [s+5120]                    products.py:24 > few_rows.py:89
   add x10, x7, #3840
   movk x10, #0xa00, lsl #48
-  .inst 0x0020108a //    17 ldz z10, [s+6400]                            layout.py:73
+  .inst 0x0020108a //    17 ldz z10, [s+6400]                    products.py:24 > few_rows.py:89
   movk x10, #0x3a00, lsl #48
-  .inst 0x0020108a //    19 ldz z58, [s+6400]                            layout.py:73
+  .inst 0x0020108a //    19 ldz z58, [s+6400]                    products.py:24 > few_rows.py:89
   add x11, x8, #3840
   movk x11, #0xc00, lsl #48
-  .inst 0x0020108b //    20 ldz z12, [s+7680]                            layout.py:73
+  .inst 0x0020108b //    20 ldz z12, [s+7680]                    products.py:24 > few_rows.py:89
   movk x11, #0x3c00, lsl #48
-  .inst 0x0020108b //    22 ldz z60, [s+7680]                            layout.py:73
+  .inst 0x0020108b //    22 ldz z60, [s+7680]                    products.py:24 > few_rows.py:89
   add x12, x9, #3840
   movk x12, #0xe00, lsl #48
-  .inst 0x0020108c //    28 ldz z14, [s+8960]                            layout.py:73
+  .inst 0x0020108c //    28 ldz z14, [s+8960]                    products.py:24 > few_rows.py:89
   movk x12, #0x3e00, lsl #48
-  .inst 0x0020108c //    26 ldz z62, [s+8960]                            layout.py:73
+  .inst 0x0020108c //    26 ldz z62, [s+8960]                    products.py:24 > few_rows.py:89
   movz x13, #0x1000
   movk x13, #0x400, lsl #16
-  .inst 0x0020112d //    29 extrv x[0] = z[0::2, 0]                      layout.py:76
-  .inst 0x00201044 //    45 stx x0, [scratch]                            layout.py:76
+  .inst 0x0020112d //    29 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
+  .inst 0x00201044 //    45 stx x0, [scratch]                    products.py:24 > few_rows.py:92
   movz x14, #0x1040
   movk x14, #0x420, lsl #16
-  .inst 0x0020112e //    30 extrv x[64] = z[0::2, 1]                     layout.py:76
+  .inst 0x0020112e //    30 extrv x[64] = z[0::2, 1]             products.py:24 > few_rows.py:92
   add x15, x4, #64
   movk x15, #0x100, lsl #48
-  .inst 0x0020104f //    46 stx x1, [scratch+64]                         layout.py:76
+  .inst 0x0020104f //    46 stx x1, [scratch+64]                 products.py:24 > few_rows.py:92
   movz x16, #0x1080
   movk x16, #0x440, lsl #16
-  .inst 0x00201130 //    31 extrv x[128] = z[0::2, 2]                    layout.py:76
+  .inst 0x00201130 //    31 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
   add x5, x4, #128
   movk x5, #0x200, lsl #48
-  .inst 0x00201045 //    47 stx x2, [scratch+128]                        layout.py:76
+  .inst 0x00201045 //    47 stx x2, [scratch+128]                products.py:24 > few_rows.py:92
   movz x6, #0x10c0
   movk x6, #0x460, lsl #16
-  .inst 0x00201126 //    32 extrv x[192] = z[0::2, 3]                    layout.py:76
+  .inst 0x00201126 //    32 extrv x[192] = z[0::2, 3]            products.py:24 > few_rows.py:92
   add x7, x4, #192
   movk x7, #0x300, lsl #48
-  .inst 0x00201047 //    48 stx x3, [scratch+192]                        layout.py:76
+  .inst 0x00201047 //    48 stx x3, [scratch+192]                products.py:24 > few_rows.py:92
   movz x8, #0x1400
   movk x8, #0x480, lsl #16
-  .inst 0x00201128 //    33 extrv y[0] = z[0::2, 4]                      layout.py:76
+  .inst 0x00201128 //    33 extrv y[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
   add x9, x4, #256
-  .inst 0x00201069 //    49 sty y0, [scratch+256]                        layout.py:76
+  .inst 0x00201069 //    49 sty y0, [scratch+256]                products.py:24 > few_rows.py:92
   movz x10, #0x1440
   movk x10, #0x4a0, lsl #16
-  .inst 0x0020112a //    34 extrv y[64] = z[0::2, 5]                     layout.py:76
+  .inst 0x0020112a //    34 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
   add x11, x15, #256
-  .inst 0x0020106b //    50 sty y1, [scratch+320]                        layout.py:76
+  .inst 0x0020106b //    50 sty y1, [scratch+320]                products.py:24 > few_rows.py:92
   movz x12, #0x1480
   movk x12, #0x4c0, lsl #16
-  .inst 0x0020112c //    35 extrv y[128] = z[0::2, 6]                    layout.py:76
+  .inst 0x0020112c //    35 extrv y[128] = z[0::2, 6]            products.py:24 > few_rows.py:92
   add x13, x5, #256
-  .inst 0x0020106d //    51 sty y2, [scratch+384]                        layout.py:76
+  .inst 0x0020106d //    51 sty y2, [scratch+384]                products.py:24 > few_rows.py:92
   movz x14, #0x14c0
   movk x14, #0x4e0, lsl #16
-  .inst 0x0020112e //    36 extrv y[192] = z[0::2, 7]                    layout.py:76
+  .inst 0x0020112e //    36 extrv y[192] = z[0::2, 7]            products.py:24 > few_rows.py:92
   add x15, x7, #256
-  .inst 0x0020106f //    52 sty y3, [scratch+448]                        layout.py:76
+  .inst 0x0020106f //    52 sty y3, [scratch+448]                products.py:24 > few_rows.py:92
   movz x16, #0x1100
   movk x16, #0x500, lsl #16
-  .inst 0x00201130 //    37 extrv x[256] = z[0::2, 8]                    layout.py:76
+  .inst 0x00201130 //    37 extrv x[256] = z[0::2, 8]            products.py:24 > few_rows.py:92
   add x5, x4, #512
   movk x5, #0x400, lsl #48
-  .inst 0x00201045 //    53 stx x4, [scratch+512]                        layout.py:76
+  .inst 0x00201045 //    53 stx x4, [scratch+512]                products.py:24 > few_rows.py:92
   movz x6, #0x1140
   movk x6, #0x520, lsl #16
-  .inst 0x00201126 //    38 extrv x[320] = z[0::2, 9]                    layout.py:76
+  .inst 0x00201126 //    38 extrv x[320] = z[0::2, 9]            products.py:24 > few_rows.py:92
   add x7, x4, #576
   movk x7, #0x500, lsl #48
-  .inst 0x00201047 //    54 stx x5, [scratch+576]                        layout.py:76
+  .inst 0x00201047 //    54 stx x5, [scratch+576]                products.py:24 > few_rows.py:92
   movz x8, #0x1180
   movk x8, #0x540, lsl #16
-  .inst 0x00201128 //    39 extrv x[384] = z[0::2, 10]                   layout.py:76
+  .inst 0x00201128 //    39 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
   add x9, x4, #640
   movk x9, #0x600, lsl #48
-  .inst 0x00201049 //    55 stx x6, [scratch+640]                        layout.py:76
+  .inst 0x00201049 //    55 stx x6, [scratch+640]                products.py:24 > few_rows.py:92
   movz x10, #0x11c0
   movk x10, #0x560, lsl #16
-  .inst 0x0020112a //    40 extrv x[448] = z[0::2, 11]                   layout.py:76
+  .inst 0x0020112a //    40 extrv x[448] = z[0::2, 11]           products.py:24 > few_rows.py:92
   add x11, x4, #704
   movk x11, #0x700, lsl #48
-  .inst 0x0020104b //    56 stx x7, [scratch+704]                        layout.py:76
+  .inst 0x0020104b //    56 stx x7, [scratch+704]                products.py:24 > few_rows.py:92
   movz x12, #0x1500
   movk x12, #0x580, lsl #16
-  .inst 0x0020112c //    41 extrv y[256] = z[0::2, 12]                   layout.py:76
+  .inst 0x0020112c //    41 extrv y[256] = z[0::2, 12]           products.py:24 > few_rows.py:92
   add x13, x5, #256
-  .inst 0x0020106d //    57 sty y4, [scratch+768]                        layout.py:76
+  .inst 0x0020106d //    57 sty y4, [scratch+768]                products.py:24 > few_rows.py:92
   movz x14, #0x1540
   movk x14, #0x5a0, lsl #16
-  .inst 0x0020112e //    42 extrv y[320] = z[0::2, 13]                   layout.py:76
+  .inst 0x0020112e //    42 extrv y[320] = z[0::2, 13]           products.py:24 > few_rows.py:92
   add x15, x7, #256
-  .inst 0x0020106f //    58 sty y5, [scratch+832]                        layout.py:76
+  .inst 0x0020106f //    58 sty y5, [scratch+832]                products.py:24 > few_rows.py:92
   movz x16, #0x1580
   movk x16, #0x5c0, lsl #16
-  .inst 0x00201130 //    43 extrv y[384] = z[0::2, 14]                   layout.py:76
+  .inst 0x00201130 //    43 extrv y[384] = z[0::2, 14]           products.py:24 > few_rows.py:92
   add x5, x9, #256
-  .inst 0x00201065 //    59 sty y6, [scratch+896]                        layout.py:76
+  .inst 0x00201065 //    59 sty y6, [scratch+896]                products.py:24 > few_rows.py:92
   movz x6, #0x15c0
   movk x6, #0x5e0, lsl #16
-  .inst 0x00201126 //    44 extrv y[448] = z[0::2, 15]                   layout.py:76
+  .inst 0x00201126 //    44 extrv y[448] = z[0::2, 15]           products.py:24 > few_rows.py:92
   add x7, x11, #256
-  .inst 0x00201067 //    60 sty y7, [scratch+960]                        layout.py:76
+  .inst 0x00201067 //    60 sty y7, [scratch+960]                products.py:24 > few_rows.py:92
   movz x8, #0x1000
   movk x8, #0x600, lsl #16
-  .inst 0x00201128 //    45 extrv x[0] = z[0::2, 16]                     layout.py:76
+  .inst 0x00201128 //    45 extrv x[0] = z[0::2, 16]             products.py:24 > few_rows.py:92
   add x9, x4, #1024
-  .inst 0x00201049 //    61 stx x0, [scratch+1024]                       layout.py:76
+  .inst 0x00201049 //    61 stx x0, [scratch+1024]               products.py:24 > few_rows.py:92
   movz x10, #0x1040
   movk x10, #0x620, lsl #16
-  .inst 0x0020112a //    46 extrv x[64] = z[0::2, 17]                    layout.py:76
+  .inst 0x0020112a //    46 extrv x[64] = z[0::2, 17]            products.py:24 > few_rows.py:92
   add x11, x4, #1088
   movk x11, #0x100, lsl #48
-  .inst 0x0020104b //    62 stx x1, [scratch+1088]                       layout.py:76
+  .inst 0x0020104b //    62 stx x1, [scratch+1088]               products.py:24 > few_rows.py:92
   movz x12, #0x1080
   movk x12, #0x640, lsl #16
-  .inst 0x0020112c //    47 extrv x[128] = z[0::2, 18]                   layout.py:76
+  .inst 0x0020112c //    47 extrv x[128] = z[0::2, 18]           products.py:24 > few_rows.py:92
   add x13, x4, #1152
   movk x13, #0x200, lsl #48
-  .inst 0x0020104d //    63 stx x2, [scratch+1152]                       layout.py:76
+  .inst 0x0020104d //    63 stx x2, [scratch+1152]               products.py:24 > few_rows.py:92
   movz x14, #0x10c0
   movk x14, #0x660, lsl #16
-  .inst 0x0020112e //    48 extrv x[192] = z[0::2, 19]                   layout.py:76
+  .inst 0x0020112e //    48 extrv x[192] = z[0::2, 19]           products.py:24 > few_rows.py:92
   add x15, x4, #1216
   movk x15, #0x300, lsl #48
-  .inst 0x0020104f //    64 stx x3, [scratch+1216]                       layout.py:76
+  .inst 0x0020104f //    64 stx x3, [scratch+1216]               products.py:24 > few_rows.py:92
   movz x16, #0x1400
   movk x16, #0x680, lsl #16
-  .inst 0x00201130 //    49 extrv y[0] = z[0::2, 20]                     layout.py:76
+  .inst 0x00201130 //    49 extrv y[0] = z[0::2, 20]             products.py:24 > few_rows.py:92
   add x5, x4, #1280
-  .inst 0x00201065 //    65 sty y0, [scratch+1280]                       layout.py:76
+  .inst 0x00201065 //    65 sty y0, [scratch+1280]               products.py:24 > few_rows.py:92
   movz x6, #0x1440
   movk x6, #0x6a0, lsl #16
-  .inst 0x00201126 //    50 extrv y[64] = z[0::2, 21]                    layout.py:76
+  .inst 0x00201126 //    50 extrv y[64] = z[0::2, 21]            products.py:24 > few_rows.py:92
   add x7, x11, #256
-  .inst 0x00201067 //    66 sty y1, [scratch+1344]                       layout.py:76
+  .inst 0x00201067 //    66 sty y1, [scratch+1344]               products.py:24 > few_rows.py:92
   movz x8, #0x1480
   movk x8, #0x6c0, lsl #16
-  .inst 0x00201128 //    51 extrv y[128] = z[0::2, 22]                   layout.py:76
+  .inst 0x00201128 //    51 extrv y[128] = z[0::2, 22]           products.py:24 > few_rows.py:92
   add x9, x13, #256
-  .inst 0x00201069 //    67 sty y2, [scratch+1408]                       layout.py:76
+  .inst 0x00201069 //    67 sty y2, [scratch+1408]               products.py:24 > few_rows.py:92
   movz x10, #0x14c0
   movk x10, #0x6e0, lsl #16
-  .inst 0x0020112a //    52 extrv y[192] = z[0::2, 23]                   layout.py:76
+  .inst 0x0020112a //    52 extrv y[192] = z[0::2, 23]           products.py:24 > few_rows.py:92
   add x11, x15, #256
-  .inst 0x0020106b //    68 sty y3, [scratch+1472]                       layout.py:76
+  .inst 0x0020106b //    68 sty y3, [scratch+1472]               products.py:24 > few_rows.py:92
   movz x12, #0x1100
   movk x12, #0x700, lsl #16
-  .inst 0x0020112c //    53 extrv x[256] = z[0::2, 24]                   layout.py:76
+  .inst 0x0020112c //    53 extrv x[256] = z[0::2, 24]           products.py:24 > few_rows.py:92
   add x13, x4, #1536
   movk x13, #0x400, lsl #48
-  .inst 0x0020104d //    69 stx x4, [scratch+1536]                       layout.py:76
+  .inst 0x0020104d //    69 stx x4, [scratch+1536]               products.py:24 > few_rows.py:92
   movz x14, #0x1140
   movk x14, #0x720, lsl #16
-  .inst 0x0020112e //    54 extrv x[320] = z[0::2, 25]                   layout.py:76
+  .inst 0x0020112e //    54 extrv x[320] = z[0::2, 25]           products.py:24 > few_rows.py:92
   add x15, x4, #1600
   movk x15, #0x500, lsl #48
-  .inst 0x0020104f //    70 stx x5, [scratch+1600]                       layout.py:76
+  .inst 0x0020104f //    70 stx x5, [scratch+1600]               products.py:24 > few_rows.py:92
   movz x16, #0x1180
   movk x16, #0x740, lsl #16
-  .inst 0x00201130 //    55 extrv x[384] = z[0::2, 26]                   layout.py:76
+  .inst 0x00201130 //    55 extrv x[384] = z[0::2, 26]           products.py:24 > few_rows.py:92
   add x5, x4, #1664
   movk x5, #0x600, lsl #48
-  .inst 0x00201045 //    71 stx x6, [scratch+1664]                       layout.py:76
+  .inst 0x00201045 //    71 stx x6, [scratch+1664]               products.py:24 > few_rows.py:92
   movz x6, #0x11c0
   movk x6, #0x760, lsl #16
-  .inst 0x00201126 //    56 extrv x[448] = z[0::2, 27]                   layout.py:76
+  .inst 0x00201126 //    56 extrv x[448] = z[0::2, 27]           products.py:24 > few_rows.py:92
   add x7, x4, #1728
   movk x7, #0x700, lsl #48
-  .inst 0x00201047 //    72 stx x7, [scratch+1728]                       layout.py:76
+  .inst 0x00201047 //    72 stx x7, [scratch+1728]               products.py:24 > few_rows.py:92
   movz x8, #0x1500
   movk x8, #0x780, lsl #16
-  .inst 0x00201128 //    57 extrv y[256] = z[0::2, 28]                   layout.py:76
+  .inst 0x00201128 //    57 extrv y[256] = z[0::2, 28]           products.py:24 > few_rows.py:92
   add x9, x13, #256
-  .inst 0x00201069 //    73 sty y4, [scratch+1792]                       layout.py:76
+  .inst 0x00201069 //    73 sty y4, [scratch+1792]               products.py:24 > few_rows.py:92
   movz x10, #0x1540
   movk x10, #0x7a0, lsl #16
-  .inst 0x0020112a //    58 extrv y[320] = z[0::2, 29]                   layout.py:76
+  .inst 0x0020112a //    58 extrv y[320] = z[0::2, 29]           products.py:24 > few_rows.py:92
   add x11, x15, #256
-  .inst 0x0020106b //    74 sty y5, [scratch+1856]                       layout.py:76
+  .inst 0x0020106b //    74 sty y5, [scratch+1856]               products.py:24 > few_rows.py:92
   movz x12, #0x1580
   movk x12, #0x7c0, lsl #16
-  .inst 0x0020112c //    59 extrv y[384] = z[0::2, 30]                   layout.py:76
+  .inst 0x0020112c //    59 extrv y[384] = z[0::2, 30]           products.py:24 > few_rows.py:92
   add x13, x5, #256
-  .inst 0x0020106d //    75 sty y6, [scratch+1920]                       layout.py:76
+  .inst 0x0020106d //    75 sty y6, [scratch+1920]               products.py:24 > few_rows.py:92
   movz x14, #0x15c0
   movk x14, #0x7e0, lsl #16
-  .inst 0x0020112e //    60 extrv y[448] = z[0::2, 31]                   layout.py:76
+  .inst 0x0020112e //    60 extrv y[448] = z[0::2, 31]           products.py:24 > few_rows.py:92
   add x15, x7, #256
-  .inst 0x0020106f //    76 sty y7, [scratch+1984]                       layout.py:76
+  .inst 0x0020106f //    76 sty y7, [scratch+1984]               products.py:24 > few_rows.py:92
   add x16, x1, #64
   movk x16, #0x100, lsl #48
-  .inst 0x00201090 //    61 ldz z1, [s+64]                               layout.py:73
+  .inst 0x00201090 //    61 ldz z1, [s+64]                       products.py:24 > few_rows.py:89
   movk x16, #0x3100, lsl #48
-  .inst 0x00201090 //    62 ldz z49, [s+64]                              layout.py:73
+  .inst 0x00201090 //    62 ldz z49, [s+64]                      products.py:24 > few_rows.py:89
   add x5, x1, #1344
   movk x5, #0x300, lsl #48
-  .inst 0x00201085 //    63 ldz z3, [s+1344]                             layout.py:73
+  .inst 0x00201085 //    63 ldz z3, [s+1344]                     products.py:24 > few_rows.py:89
   movk x5, #0x3300, lsl #48
-  .inst 0x00201085 //    64 ldz z51, [s+1344]                            layout.py:73
+  .inst 0x00201085 //    64 ldz z51, [s+1344]                    products.py:24 > few_rows.py:89
   add x6, x1, #2624
   movk x6, #0x500, lsl #48
-  .inst 0x00201086 //    65 ldz z5, [s+2624]                             layout.py:73
+  .inst 0x00201086 //    65 ldz z5, [s+2624]                     products.py:24 > few_rows.py:89
   movk x6, #0x3500, lsl #48
-  .inst 0x00201086 //    66 ldz z53, [s+2624]                            layout.py:73
+  .inst 0x00201086 //    66 ldz z53, [s+2624]                    products.py:24 > few_rows.py:89
   add x7, x1, #3904
   movk x7, #0x700, lsl #48
-  .inst 0x00201087 //    67 ldz z7, [s+3904]                             layout.py:73
+  .inst 0x00201087 //    67 ldz z7, [s+3904]                     products.py:24 > few_rows.py:89
   movk x7, #0x3700, lsl #48
-  .inst 0x00201087 //    68 ldz z55, [s+3904]                            layout.py:73
+  .inst 0x00201087 //    68 ldz z55, [s+3904]                    products.py:24 > few_rows.py:89
   add x8, x5, #3840
   movk x8, #0x900, lsl #48
-  .inst 0x00201088 //    69 ldz z9, [s+5184]                             layout.py:73
+  .inst 0x00201088 //    69 ldz z9, [s+5184]                     products.py:24 > few_rows.py:89
   movk x8, #0x3900, lsl #48
-  .inst 0x00201088 //    70 ldz z57, [s+5184]                            layout.py:73
+  .inst 0x00201088 //    70 ldz z57, [s+5184]                    products.py:24 > few_rows.py:89
   add x9, x6, #3840
   movk x9, #0xb00, lsl #48
-  .inst 0x00201089 //    71 ldz z11, [s+6464]                            layout.py:73
+  .inst 0x00201089 //    71 ldz z11, [s+6464]                    products.py:24 > few_rows.py:89
   movk x9, #0x3b00, lsl #48
-  .inst 0x00201089 //    72 ldz z59, [s+6464]                            layout.py:73
+  .inst 0x00201089 //    72 ldz z59, [s+6464]                    products.py:24 > few_rows.py:89
   add x10, x7, #3840
   movk x10, #0xd00, lsl #48
-  .inst 0x0020108a //    73 ldz z13, [s+7744]                            layout.py:73
+  .inst 0x0020108a //    73 ldz z13, [s+7744]                    products.py:24 > few_rows.py:89
   movk x10, #0x3d00, lsl #48
-  .inst 0x0020108a //    74 ldz z61, [s+7744]                            layout.py:73
+  .inst 0x0020108a //    74 ldz z61, [s+7744]                    products.py:24 > few_rows.py:89
   add x11, x8, #3840
   movk x11, #0xf00, lsl #48
-  .inst 0x0020108b //    75 ldz z15, [s+9024]                            layout.py:73
+  .inst 0x0020108b //    75 ldz z15, [s+9024]                    products.py:24 > few_rows.py:89
   movk x11, #0x3f00, lsl #48
-  .inst 0x0020108b //    76 ldz z63, [s+9024]                            layout.py:73
+  .inst 0x0020108b //    76 ldz z63, [s+9024]                    products.py:24 > few_rows.py:89
   movz x12, #0x1000
   movk x12, #0x410, lsl #16
-  .inst 0x0020112c //    77 extrv x[0] = z[1::2, 0]                      layout.py:76
+  .inst 0x0020112c //    77 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
   movz x13, #0x1040
   movk x13, #0x430, lsl #16
-  .inst 0x0020112d //    78 extrv x[64] = z[1::2, 1]                     layout.py:76
+  .inst 0x0020112d //    78 extrv x[64] = z[1::2, 1]             products.py:24 > few_rows.py:92
   movz x14, #0x1080
   movk x14, #0x450, lsl #16
-  .inst 0x0020112e //    79 extrv x[128] = z[1::2, 2]                    layout.py:76
+  .inst 0x0020112e //    79 extrv x[128] = z[1::2, 2]            products.py:24 > few_rows.py:92
   movz x15, #0x10c0
   movk x15, #0x470, lsl #16
-  .inst 0x0020112f //    80 extrv x[192] = z[1::2, 3]                    layout.py:76
+  .inst 0x0020112f //    80 extrv x[192] = z[1::2, 3]            products.py:24 > few_rows.py:92
   movz x16, #0x1400
   movk x16, #0x490, lsl #16
-  .inst 0x00201130 //    81 extrv y[0] = z[1::2, 4]                      layout.py:76
+  .inst 0x00201130 //    81 extrv y[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
   movz x5, #0x1440
   movk x5, #0x4b0, lsl #16
-  .inst 0x00201125 //    82 extrv y[64] = z[1::2, 5]                     layout.py:76
+  .inst 0x00201125 //    82 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
   movz x6, #0x1480
   movk x6, #0x4d0, lsl #16
-  .inst 0x00201126 //    83 extrv y[128] = z[1::2, 6]                    layout.py:76
+  .inst 0x00201126 //    83 extrv y[128] = z[1::2, 6]            products.py:24 > few_rows.py:92
   movz x7, #0x14c0
   movk x7, #0x4f0, lsl #16
-  .inst 0x00201127 //    84 extrv y[192] = z[1::2, 7]                    layout.py:76
+  .inst 0x00201127 //    84 extrv y[192] = z[1::2, 7]            products.py:24 > few_rows.py:92
   movz x8, #0x1100
   movk x8, #0x510, lsl #16
-  .inst 0x00201128 //    85 extrv x[256] = z[1::2, 8]                    layout.py:76
+  .inst 0x00201128 //    85 extrv x[256] = z[1::2, 8]            products.py:24 > few_rows.py:92
   movz x9, #0x1140
   movk x9, #0x530, lsl #16
-  .inst 0x00201129 //    86 extrv x[320] = z[1::2, 9]                    layout.py:76
+  .inst 0x00201129 //    86 extrv x[320] = z[1::2, 9]            products.py:24 > few_rows.py:92
   movz x10, #0x1180
   movk x10, #0x550, lsl #16
-  .inst 0x0020112a //    87 extrv x[384] = z[1::2, 10]                   layout.py:76
+  .inst 0x0020112a //    87 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
   movz x11, #0x11c0
   movk x11, #0x570, lsl #16
-  .inst 0x0020112b //    88 extrv x[448] = z[1::2, 11]                   layout.py:76
+  .inst 0x0020112b //    88 extrv x[448] = z[1::2, 11]           products.py:24 > few_rows.py:92
   movz x12, #0x1500
   movk x12, #0x590, lsl #16
-  .inst 0x0020112c //    89 extrv y[256] = z[1::2, 12]                   layout.py:76
+  .inst 0x0020112c //    89 extrv y[256] = z[1::2, 12]           products.py:24 > few_rows.py:92
   movz x13, #0x1540
   movk x13, #0x5b0, lsl #16
-  .inst 0x0020112d //    90 extrv y[320] = z[1::2, 13]                   layout.py:76
+  .inst 0x0020112d //    90 extrv y[320] = z[1::2, 13]           products.py:24 > few_rows.py:92
   movz x14, #0x1580
   movk x14, #0x5d0, lsl #16
-  .inst 0x0020112e //    91 extrv y[384] = z[1::2, 14]                   layout.py:76
+  .inst 0x0020112e //    91 extrv y[384] = z[1::2, 14]           products.py:24 > few_rows.py:92
   movz x15, #0x15c0
   movk x15, #0x5f0, lsl #16
-  .inst 0x0020112f //    92 extrv y[448] = z[1::2, 15]                   layout.py:76
+  .inst 0x0020112f //    92 extrv y[448] = z[1::2, 15]           products.py:24 > few_rows.py:92
   add x16, x4, #2048
-  .inst 0x00201050 //    93 stx x0, [scratch+2048]                       layout.py:76
+  .inst 0x00201050 //    93 stx x0, [scratch+2048]               products.py:24 > few_rows.py:92
   movz x5, #0x1000
   movk x5, #0x610, lsl #16
-  .inst 0x00201125 //    93 extrv x[0] = z[1::2, 16]                     layout.py:76
+  .inst 0x00201125 //    93 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
   add x6, x4, #2112
   movk x6, #0x100, lsl #48
-  .inst 0x00201046 //    94 stx x1, [scratch+2112]                       layout.py:76
+  .inst 0x00201046 //    94 stx x1, [scratch+2112]               products.py:24 > few_rows.py:92
   movz x7, #0x1040
   movk x7, #0x630, lsl #16
-  .inst 0x00201127 //    94 extrv x[64] = z[1::2, 17]                    layout.py:76
+  .inst 0x00201127 //    94 extrv x[64] = z[1::2, 17]            products.py:24 > few_rows.py:92
   add x8, x4, #2176
   movk x8, #0x200, lsl #48
-  .inst 0x00201048 //    95 stx x2, [scratch+2176]                       layout.py:76
+  .inst 0x00201048 //    95 stx x2, [scratch+2176]               products.py:24 > few_rows.py:92
   movz x9, #0x1080
   movk x9, #0x650, lsl #16
-  .inst 0x00201129 //    95 extrv x[128] = z[1::2, 18]                   layout.py:76
+  .inst 0x00201129 //    95 extrv x[128] = z[1::2, 18]           products.py:24 > few_rows.py:92
   add x10, x4, #2240
   movk x10, #0x300, lsl #48
-  .inst 0x0020104a //    96 stx x3, [scratch+2240]                       layout.py:76
+  .inst 0x0020104a //    96 stx x3, [scratch+2240]               products.py:24 > few_rows.py:92
   movz x11, #0x10c0
   movk x11, #0x670, lsl #16
-  .inst 0x0020112b //    96 extrv x[192] = z[1::2, 19]                   layout.py:76
+  .inst 0x0020112b //    96 extrv x[192] = z[1::2, 19]           products.py:24 > few_rows.py:92
   add x12, x4, #2304
-  .inst 0x0020106c //    97 sty y0, [scratch+2304]                       layout.py:76
+  .inst 0x0020106c //    97 sty y0, [scratch+2304]               products.py:24 > few_rows.py:92
   movz x13, #0x1400
   movk x13, #0x690, lsl #16
-  .inst 0x0020112d //    97 extrv y[0] = z[1::2, 20]                     layout.py:76
+  .inst 0x0020112d //    97 extrv y[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
   add x14, x6, #256
-  .inst 0x0020106e //    98 sty y1, [scratch+2368]                       layout.py:76
+  .inst 0x0020106e //    98 sty y1, [scratch+2368]               products.py:24 > few_rows.py:92
   movz x15, #0x1440
   movk x15, #0x6b0, lsl #16
-  .inst 0x0020112f //    98 extrv y[64] = z[1::2, 21]                    layout.py:76
+  .inst 0x0020112f //    98 extrv y[64] = z[1::2, 21]            products.py:24 > few_rows.py:92
   add x16, x8, #256
-  .inst 0x00201070 //    99 sty y2, [scratch+2432]                       layout.py:76
+  .inst 0x00201070 //    99 sty y2, [scratch+2432]               products.py:24 > few_rows.py:92
   movz x5, #0x1480
   movk x5, #0x6d0, lsl #16
-  .inst 0x00201125 //    99 extrv y[128] = z[1::2, 22]                   layout.py:76
+  .inst 0x00201125 //    99 extrv y[128] = z[1::2, 22]           products.py:24 > few_rows.py:92
   add x6, x10, #256
-  .inst 0x00201066 //   100 sty y3, [scratch+2496]                       layout.py:76
+  .inst 0x00201066 //   100 sty y3, [scratch+2496]               products.py:24 > few_rows.py:92
   movz x7, #0x14c0
   movk x7, #0x6f0, lsl #16
-  .inst 0x00201127 //   100 extrv y[192] = z[1::2, 23]                   layout.py:76
+  .inst 0x00201127 //   100 extrv y[192] = z[1::2, 23]           products.py:24 > few_rows.py:92
   add x8, x4, #2560
   movk x8, #0x400, lsl #48
-  .inst 0x00201048 //   101 stx x4, [scratch+2560]                       layout.py:76
+  .inst 0x00201048 //   101 stx x4, [scratch+2560]               products.py:24 > few_rows.py:92
   movz x9, #0x1100
   movk x9, #0x710, lsl #16
-  .inst 0x00201129 //   101 extrv x[256] = z[1::2, 24]                   layout.py:76
+  .inst 0x00201129 //   101 extrv x[256] = z[1::2, 24]           products.py:24 > few_rows.py:92
   add x10, x4, #2624
   movk x10, #0x500, lsl #48
-  .inst 0x0020104a //   102 stx x5, [scratch+2624]                       layout.py:76
+  .inst 0x0020104a //   102 stx x5, [scratch+2624]               products.py:24 > few_rows.py:92
   movz x11, #0x1140
   movk x11, #0x730, lsl #16
-  .inst 0x0020112b //   102 extrv x[320] = z[1::2, 25]                   layout.py:76
+  .inst 0x0020112b //   102 extrv x[320] = z[1::2, 25]           products.py:24 > few_rows.py:92
   add x12, x4, #2688
   movk x12, #0x600, lsl #48
-  .inst 0x0020104c //   103 stx x6, [scratch+2688]                       layout.py:76
+  .inst 0x0020104c //   103 stx x6, [scratch+2688]               products.py:24 > few_rows.py:92
   movz x13, #0x1180
   movk x13, #0x750, lsl #16
-  .inst 0x0020112d //   103 extrv x[384] = z[1::2, 26]                   layout.py:76
+  .inst 0x0020112d //   103 extrv x[384] = z[1::2, 26]           products.py:24 > few_rows.py:92
   add x14, x4, #2752
   movk x14, #0x700, lsl #48
-  .inst 0x0020104e //   104 stx x7, [scratch+2752]                       layout.py:76
+  .inst 0x0020104e //   104 stx x7, [scratch+2752]               products.py:24 > few_rows.py:92
   movz x15, #0x11c0
   movk x15, #0x770, lsl #16
-  .inst 0x0020112f //   104 extrv x[448] = z[1::2, 27]                   layout.py:76
+  .inst 0x0020112f //   104 extrv x[448] = z[1::2, 27]           products.py:24 > few_rows.py:92
   add x16, x8, #256
-  .inst 0x00201070 //   105 sty y4, [scratch+2816]                       layout.py:76
+  .inst 0x00201070 //   105 sty y4, [scratch+2816]               products.py:24 > few_rows.py:92
   movz x5, #0x1500
   movk x5, #0x790, lsl #16
-  .inst 0x00201125 //   105 extrv y[256] = z[1::2, 28]                   layout.py:76
+  .inst 0x00201125 //   105 extrv y[256] = z[1::2, 28]           products.py:24 > few_rows.py:92
   add x6, x10, #256
-  .inst 0x00201066 //   106 sty y5, [scratch+2880]                       layout.py:76
+  .inst 0x00201066 //   106 sty y5, [scratch+2880]               products.py:24 > few_rows.py:92
   movz x7, #0x1540
   movk x7, #0x7b0, lsl #16
-  .inst 0x00201127 //   106 extrv y[320] = z[1::2, 29]                   layout.py:76
+  .inst 0x00201127 //   106 extrv y[320] = z[1::2, 29]           products.py:24 > few_rows.py:92
   add x8, x12, #256
-  .inst 0x00201068 //   107 sty y6, [scratch+2944]                       layout.py:76
+  .inst 0x00201068 //   107 sty y6, [scratch+2944]               products.py:24 > few_rows.py:92
   movz x9, #0x1580
   movk x9, #0x7d0, lsl #16
-  .inst 0x00201129 //   107 extrv y[384] = z[1::2, 30]                   layout.py:76
+  .inst 0x00201129 //   107 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:92
   add x10, x14, #256
-  .inst 0x0020106a //   108 sty y7, [scratch+3008]                       layout.py:76
+  .inst 0x0020106a //   108 sty y7, [scratch+3008]               products.py:24 > few_rows.py:92
   movz x11, #0x15c0
   movk x11, #0x7f0, lsl #16
-  .inst 0x0020112b //   108 extrv y[448] = z[1::2, 31]                   layout.py:76
+  .inst 0x0020112b //   108 extrv y[448] = z[1::2, 31]           products.py:24 > few_rows.py:92
   add x12, x1, #128
   movk x12, #0x100, lsl #48
   add x13, x4, #3072
@@ -458,527 +458,527 @@ RAW_ENTRY:
   movk x5, #0x470, lsl #16
   movz x6, #0x12
   1: // for i0 < 18
-    .inst 0x0020108c //   113 ldz z1, [s+64*i0+128]                        layout.py:73
-    .inst 0x0020104d //   109 stx x0, [scratch+2048*i0+3072]               layout.py:76
+    .inst 0x0020108c //   113 ldz z1, [s+64*i0+128]                products.py:24 > few_rows.py:89
+    .inst 0x0020104d //   109 stx x0, [scratch+2048*i0+3072]       products.py:24 > few_rows.py:92
     add x7, x12, #0
     movk x7, #0x3100, lsl #48
-    .inst 0x00201087 //   114 ldz z49, [s+64*i0+128]                       layout.py:73
+    .inst 0x00201087 //   114 ldz z49, [s+64*i0+128]               products.py:24 > few_rows.py:89
     add x8, x13, #64
     movk x8, #0x100, lsl #48
-    .inst 0x00201048 //   110 stx x1, [scratch+2048*i0+3136]               layout.py:76
+    .inst 0x00201048 //   110 stx x1, [scratch+2048*i0+3136]       products.py:24 > few_rows.py:92
     add x9, x12, #1280
     movk x9, #0x300, lsl #48
-    .inst 0x00201089 //   115 ldz z3, [s+64*i0+1408]                       layout.py:73
+    .inst 0x00201089 //   115 ldz z3, [s+64*i0+1408]               products.py:24 > few_rows.py:89
     add x10, x13, #128
     movk x10, #0x200, lsl #48
-    .inst 0x0020104a //   111 stx x2, [scratch+2048*i0+3200]               layout.py:76
+    .inst 0x0020104a //   111 stx x2, [scratch+2048*i0+3200]       products.py:24 > few_rows.py:92
     movk x9, #0x3300, lsl #48
-    .inst 0x00201089 //   116 ldz z51, [s+64*i0+1408]                      layout.py:73
+    .inst 0x00201089 //   116 ldz z51, [s+64*i0+1408]              products.py:24 > few_rows.py:89
     add x11, x13, #192
     movk x11, #0x300, lsl #48
-    .inst 0x0020104b //   112 stx x3, [scratch+2048*i0+3264]               layout.py:76
+    .inst 0x0020104b //   112 stx x3, [scratch+2048*i0+3264]       products.py:24 > few_rows.py:92
     add x7, x12, #2560
     movk x7, #0x500, lsl #48
-    .inst 0x00201087 //   117 ldz z5, [s+64*i0+2688]                       layout.py:73
+    .inst 0x00201087 //   117 ldz z5, [s+64*i0+2688]               products.py:24 > few_rows.py:89
     add x8, x13, #256
-    .inst 0x00201068 //   113 sty y0, [scratch+2048*i0+3328]               layout.py:76
+    .inst 0x00201068 //   113 sty y0, [scratch+2048*i0+3328]       products.py:24 > few_rows.py:92
     movk x7, #0x3500, lsl #48
-    .inst 0x00201087 //   118 ldz z53, [s+64*i0+2688]                      layout.py:73
+    .inst 0x00201087 //   118 ldz z53, [s+64*i0+2688]              products.py:24 > few_rows.py:89
     add x10, x13, #320
     movk x10, #0x100, lsl #48
-    .inst 0x0020106a //   114 sty y1, [scratch+2048*i0+3392]               layout.py:76
+    .inst 0x0020106a //   114 sty y1, [scratch+2048*i0+3392]       products.py:24 > few_rows.py:92
     add x9, x12, #3840
     movk x9, #0x700, lsl #48
-    .inst 0x00201089 //   119 ldz z7, [s+64*i0+3968]                       layout.py:73
+    .inst 0x00201089 //   119 ldz z7, [s+64*i0+3968]               products.py:24 > few_rows.py:89
     add x11, x13, #384
     movk x11, #0x200, lsl #48
-    .inst 0x0020106b //   115 sty y2, [scratch+2048*i0+3456]               layout.py:76
+    .inst 0x0020106b //   115 sty y2, [scratch+2048*i0+3456]       products.py:24 > few_rows.py:92
     movk x9, #0x3700, lsl #48
-    .inst 0x00201089 //   120 ldz z55, [s+64*i0+3968]                      layout.py:73
+    .inst 0x00201089 //   120 ldz z55, [s+64*i0+3968]              products.py:24 > few_rows.py:89
     add x8, x13, #448
     movk x8, #0x300, lsl #48
-    .inst 0x00201068 //   116 sty y3, [scratch+2048*i0+3520]               layout.py:76
+    .inst 0x00201068 //   116 sty y3, [scratch+2048*i0+3520]       products.py:24 > few_rows.py:92
     add x7, x7, #2560
     movk x7, #0x900, lsl #48
-    .inst 0x00201087 //   121 ldz z9, [s+64*i0+5248]                       layout.py:73
+    .inst 0x00201087 //   121 ldz z9, [s+64*i0+5248]               products.py:24 > few_rows.py:89
     add x10, x13, #512
     movk x10, #0x400, lsl #48
-    .inst 0x0020104a //   117 stx x4, [scratch+2048*i0+3584]               layout.py:76
+    .inst 0x0020104a //   117 stx x4, [scratch+2048*i0+3584]       products.py:24 > few_rows.py:92
     movk x7, #0x3900, lsl #48
-    .inst 0x00201087 //   122 ldz z57, [s+64*i0+5248]                      layout.py:73
+    .inst 0x00201087 //   122 ldz z57, [s+64*i0+5248]              products.py:24 > few_rows.py:89
     add x11, x13, #576
     movk x11, #0x500, lsl #48
-    .inst 0x0020104b //   118 stx x5, [scratch+2048*i0+3648]               layout.py:76
+    .inst 0x0020104b //   118 stx x5, [scratch+2048*i0+3648]       products.py:24 > few_rows.py:92
     add x9, x9, #2560
     movk x9, #0xb00, lsl #48
-    .inst 0x00201089 //   123 ldz z11, [s+64*i0+6528]                      layout.py:73
+    .inst 0x00201089 //   123 ldz z11, [s+64*i0+6528]              products.py:24 > few_rows.py:89
     add x8, x13, #640
     movk x8, #0x600, lsl #48
-    .inst 0x00201048 //   119 stx x6, [scratch+2048*i0+3712]               layout.py:76
+    .inst 0x00201048 //   119 stx x6, [scratch+2048*i0+3712]       products.py:24 > few_rows.py:92
     movk x9, #0x3b00, lsl #48
-    .inst 0x00201089 //   124 ldz z59, [s+64*i0+6528]                      layout.py:73
+    .inst 0x00201089 //   124 ldz z59, [s+64*i0+6528]              products.py:24 > few_rows.py:89
     add x10, x13, #704
     movk x10, #0x700, lsl #48
-    .inst 0x0020104a //   120 stx x7, [scratch+2048*i0+3776]               layout.py:76
+    .inst 0x0020104a //   120 stx x7, [scratch+2048*i0+3776]       products.py:24 > few_rows.py:92
     add x7, x7, #2560
     movk x7, #0xd00, lsl #48
-    .inst 0x00201087 //   125 ldz z13, [s+64*i0+7808]                      layout.py:73
+    .inst 0x00201087 //   125 ldz z13, [s+64*i0+7808]              products.py:24 > few_rows.py:89
     add x11, x13, #768
     movk x11, #0x400, lsl #48
-    .inst 0x0020106b //   121 sty y4, [scratch+2048*i0+3840]               layout.py:76
+    .inst 0x0020106b //   121 sty y4, [scratch+2048*i0+3840]       products.py:24 > few_rows.py:92
     movk x7, #0x3d00, lsl #48
-    .inst 0x00201087 //   126 ldz z61, [s+64*i0+7808]                      layout.py:73
+    .inst 0x00201087 //   126 ldz z61, [s+64*i0+7808]              products.py:24 > few_rows.py:89
     add x8, x13, #832
     movk x8, #0x500, lsl #48
-    .inst 0x00201068 //   122 sty y5, [scratch+2048*i0+3904]               layout.py:76
+    .inst 0x00201068 //   122 sty y5, [scratch+2048*i0+3904]       products.py:24 > few_rows.py:92
     add x9, x9, #2560
     movk x9, #0xf00, lsl #48
-    .inst 0x00201089 //   127 ldz z15, [s+64*i0+9088]                      layout.py:73
+    .inst 0x00201089 //   127 ldz z15, [s+64*i0+9088]              products.py:24 > few_rows.py:89
     add x10, x13, #896
     movk x10, #0x600, lsl #48
-    .inst 0x0020106a //   123 sty y6, [scratch+2048*i0+3968]               layout.py:76
+    .inst 0x0020106a //   123 sty y6, [scratch+2048*i0+3968]       products.py:24 > few_rows.py:92
     movk x9, #0x3f00, lsl #48
-    .inst 0x00201089 //   128 ldz z63, [s+64*i0+9088]                      layout.py:73
+    .inst 0x00201089 //   128 ldz z63, [s+64*i0+9088]              products.py:24 > few_rows.py:89
     add x11, x13, #960
     movk x11, #0x700, lsl #48
-    .inst 0x0020106b //   124 sty y7, [scratch+2048*i0+4032]               layout.py:76
-    .inst 0x0020112e //   129 extrv x[0] = z[1::2, 0]                      layout.py:76
-    .inst 0x0020112f //   130 extrv x[64] = z[1::2, 1]                     layout.py:76
-    .inst 0x00201130 //   131 extrv x[128] = z[1::2, 2]                    layout.py:76
-    .inst 0x00201125 //   132 extrv x[192] = z[1::2, 3]                    layout.py:76
+    .inst 0x0020106b //   124 sty y7, [scratch+2048*i0+4032]       products.py:24 > few_rows.py:92
+    .inst 0x0020112e //   129 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
+    .inst 0x0020112f //   130 extrv x[64] = z[1::2, 1]             products.py:24 > few_rows.py:92
+    .inst 0x00201130 //   131 extrv x[128] = z[1::2, 2]            products.py:24 > few_rows.py:92
+    .inst 0x00201125 //   132 extrv x[192] = z[1::2, 3]            products.py:24 > few_rows.py:92
     movz x7, #0x1400
     movk x7, #0x490, lsl #16
-    .inst 0x00201127 //   133 extrv y[0] = z[1::2, 4]                      layout.py:76
+    .inst 0x00201127 //   133 extrv y[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
     movz x8, #0x1440
     movk x8, #0x4b0, lsl #16
-    .inst 0x00201128 //   134 extrv y[64] = z[1::2, 5]                     layout.py:76
+    .inst 0x00201128 //   134 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
     movz x10, #0x1480
     movk x10, #0x4d0, lsl #16
-    .inst 0x0020112a //   135 extrv y[128] = z[1::2, 6]                    layout.py:76
+    .inst 0x0020112a //   135 extrv y[128] = z[1::2, 6]            products.py:24 > few_rows.py:92
     movz x9, #0x14c0
     movk x9, #0x4f0, lsl #16
-    .inst 0x00201129 //   136 extrv y[192] = z[1::2, 7]                    layout.py:76
+    .inst 0x00201129 //   136 extrv y[192] = z[1::2, 7]            products.py:24 > few_rows.py:92
     movz x11, #0x1100
     movk x11, #0x510, lsl #16
-    .inst 0x0020112b //   137 extrv x[256] = z[1::2, 8]                    layout.py:76
+    .inst 0x0020112b //   137 extrv x[256] = z[1::2, 8]            products.py:24 > few_rows.py:92
     movz x7, #0x1140
     movk x7, #0x530, lsl #16
-    .inst 0x00201127 //   138 extrv x[320] = z[1::2, 9]                    layout.py:76
+    .inst 0x00201127 //   138 extrv x[320] = z[1::2, 9]            products.py:24 > few_rows.py:92
     movz x8, #0x1180
     movk x8, #0x550, lsl #16
-    .inst 0x00201128 //   139 extrv x[384] = z[1::2, 10]                   layout.py:76
+    .inst 0x00201128 //   139 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
     movz x10, #0x11c0
     movk x10, #0x570, lsl #16
-    .inst 0x0020112a //   140 extrv x[448] = z[1::2, 11]                   layout.py:76
+    .inst 0x0020112a //   140 extrv x[448] = z[1::2, 11]           products.py:24 > few_rows.py:92
     movz x9, #0x1500
     movk x9, #0x590, lsl #16
-    .inst 0x00201129 //   141 extrv y[256] = z[1::2, 12]                   layout.py:76
+    .inst 0x00201129 //   141 extrv y[256] = z[1::2, 12]           products.py:24 > few_rows.py:92
     movz x11, #0x1540
     movk x11, #0x5b0, lsl #16
-    .inst 0x0020112b //   142 extrv y[320] = z[1::2, 13]                   layout.py:76
+    .inst 0x0020112b //   142 extrv y[320] = z[1::2, 13]           products.py:24 > few_rows.py:92
     movz x7, #0x1580
     movk x7, #0x5d0, lsl #16
-    .inst 0x00201127 //   143 extrv y[384] = z[1::2, 14]                   layout.py:76
+    .inst 0x00201127 //   143 extrv y[384] = z[1::2, 14]           products.py:24 > few_rows.py:92
     movz x8, #0x15c0
     movk x8, #0x5f0, lsl #16
-    .inst 0x00201128 //   144 extrv y[448] = z[1::2, 15]                   layout.py:76
+    .inst 0x00201128 //   144 extrv y[448] = z[1::2, 15]           products.py:24 > few_rows.py:92
     add x10, x13, #1024
-    .inst 0x0020104a //   145 stx x0, [scratch+2048*i0+4096]               layout.py:76
+    .inst 0x0020104a //   145 stx x0, [scratch+2048*i0+4096]       products.py:24 > few_rows.py:92
     movz x9, #0x1000
     movk x9, #0x610, lsl #16
-    .inst 0x00201129 //   145 extrv x[0] = z[1::2, 16]                     layout.py:76
+    .inst 0x00201129 //   145 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
     add x11, x13, #1088
     movk x11, #0x100, lsl #48
-    .inst 0x0020104b //   146 stx x1, [scratch+2048*i0+4160]               layout.py:76
+    .inst 0x0020104b //   146 stx x1, [scratch+2048*i0+4160]       products.py:24 > few_rows.py:92
     movz x7, #0x1040
     movk x7, #0x630, lsl #16
-    .inst 0x00201127 //   146 extrv x[64] = z[1::2, 17]                    layout.py:76
+    .inst 0x00201127 //   146 extrv x[64] = z[1::2, 17]            products.py:24 > few_rows.py:92
     add x8, x13, #1152
     movk x8, #0x200, lsl #48
-    .inst 0x00201048 //   147 stx x2, [scratch+2048*i0+4224]               layout.py:76
+    .inst 0x00201048 //   147 stx x2, [scratch+2048*i0+4224]       products.py:24 > few_rows.py:92
     movz x10, #0x1080
     movk x10, #0x650, lsl #16
-    .inst 0x0020112a //   147 extrv x[128] = z[1::2, 18]                   layout.py:76
+    .inst 0x0020112a //   147 extrv x[128] = z[1::2, 18]           products.py:24 > few_rows.py:92
     add x9, x13, #1216
     movk x9, #0x300, lsl #48
-    .inst 0x00201049 //   148 stx x3, [scratch+2048*i0+4288]               layout.py:76
+    .inst 0x00201049 //   148 stx x3, [scratch+2048*i0+4288]       products.py:24 > few_rows.py:92
     movz x11, #0x10c0
     movk x11, #0x670, lsl #16
-    .inst 0x0020112b //   148 extrv x[192] = z[1::2, 19]                   layout.py:76
+    .inst 0x0020112b //   148 extrv x[192] = z[1::2, 19]           products.py:24 > few_rows.py:92
     add x7, x13, #1280
-    .inst 0x00201067 //   149 sty y0, [scratch+2048*i0+4352]               layout.py:76
+    .inst 0x00201067 //   149 sty y0, [scratch+2048*i0+4352]       products.py:24 > few_rows.py:92
     movz x8, #0x1400
     movk x8, #0x690, lsl #16
-    .inst 0x00201128 //   149 extrv y[0] = z[1::2, 20]                     layout.py:76
+    .inst 0x00201128 //   149 extrv y[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
     add x10, x13, #1344
     movk x10, #0x100, lsl #48
-    .inst 0x0020106a //   150 sty y1, [scratch+2048*i0+4416]               layout.py:76
+    .inst 0x0020106a //   150 sty y1, [scratch+2048*i0+4416]       products.py:24 > few_rows.py:92
     movz x9, #0x1440
     movk x9, #0x6b0, lsl #16
-    .inst 0x00201129 //   150 extrv y[64] = z[1::2, 21]                    layout.py:76
+    .inst 0x00201129 //   150 extrv y[64] = z[1::2, 21]            products.py:24 > few_rows.py:92
     add x11, x13, #1408
     movk x11, #0x200, lsl #48
-    .inst 0x0020106b //   151 sty y2, [scratch+2048*i0+4480]               layout.py:76
+    .inst 0x0020106b //   151 sty y2, [scratch+2048*i0+4480]       products.py:24 > few_rows.py:92
     movz x7, #0x1480
     movk x7, #0x6d0, lsl #16
-    .inst 0x00201127 //   151 extrv y[128] = z[1::2, 22]                   layout.py:76
+    .inst 0x00201127 //   151 extrv y[128] = z[1::2, 22]           products.py:24 > few_rows.py:92
     add x8, x13, #1472
     movk x8, #0x300, lsl #48
-    .inst 0x00201068 //   152 sty y3, [scratch+2048*i0+4544]               layout.py:76
+    .inst 0x00201068 //   152 sty y3, [scratch+2048*i0+4544]       products.py:24 > few_rows.py:92
     movz x10, #0x14c0
     movk x10, #0x6f0, lsl #16
-    .inst 0x0020112a //   152 extrv y[192] = z[1::2, 23]                   layout.py:76
+    .inst 0x0020112a //   152 extrv y[192] = z[1::2, 23]           products.py:24 > few_rows.py:92
     add x9, x13, #1536
     movk x9, #0x400, lsl #48
-    .inst 0x00201049 //   153 stx x4, [scratch+2048*i0+4608]               layout.py:76
+    .inst 0x00201049 //   153 stx x4, [scratch+2048*i0+4608]       products.py:24 > few_rows.py:92
     movz x11, #0x1100
     movk x11, #0x710, lsl #16
-    .inst 0x0020112b //   153 extrv x[256] = z[1::2, 24]                   layout.py:76
+    .inst 0x0020112b //   153 extrv x[256] = z[1::2, 24]           products.py:24 > few_rows.py:92
     add x7, x13, #1600
     movk x7, #0x500, lsl #48
-    .inst 0x00201047 //   154 stx x5, [scratch+2048*i0+4672]               layout.py:76
+    .inst 0x00201047 //   154 stx x5, [scratch+2048*i0+4672]       products.py:24 > few_rows.py:92
     movz x8, #0x1140
     movk x8, #0x730, lsl #16
-    .inst 0x00201128 //   154 extrv x[320] = z[1::2, 25]                   layout.py:76
+    .inst 0x00201128 //   154 extrv x[320] = z[1::2, 25]           products.py:24 > few_rows.py:92
     add x10, x13, #1664
     movk x10, #0x600, lsl #48
-    .inst 0x0020104a //   155 stx x6, [scratch+2048*i0+4736]               layout.py:76
+    .inst 0x0020104a //   155 stx x6, [scratch+2048*i0+4736]       products.py:24 > few_rows.py:92
     movz x9, #0x1180
     movk x9, #0x750, lsl #16
-    .inst 0x00201129 //   155 extrv x[384] = z[1::2, 26]                   layout.py:76
+    .inst 0x00201129 //   155 extrv x[384] = z[1::2, 26]           products.py:24 > few_rows.py:92
     add x11, x13, #1728
     movk x11, #0x700, lsl #48
-    .inst 0x0020104b //   156 stx x7, [scratch+2048*i0+4800]               layout.py:76
+    .inst 0x0020104b //   156 stx x7, [scratch+2048*i0+4800]       products.py:24 > few_rows.py:92
     movz x7, #0x11c0
     movk x7, #0x770, lsl #16
-    .inst 0x00201127 //   156 extrv x[448] = z[1::2, 27]                   layout.py:76
+    .inst 0x00201127 //   156 extrv x[448] = z[1::2, 27]           products.py:24 > few_rows.py:92
     add x8, x13, #1792
     movk x8, #0x400, lsl #48
-    .inst 0x00201068 //   157 sty y4, [scratch+2048*i0+4864]               layout.py:76
+    .inst 0x00201068 //   157 sty y4, [scratch+2048*i0+4864]       products.py:24 > few_rows.py:92
     movz x10, #0x1500
     movk x10, #0x790, lsl #16
-    .inst 0x0020112a //   157 extrv y[256] = z[1::2, 28]                   layout.py:76
+    .inst 0x0020112a //   157 extrv y[256] = z[1::2, 28]           products.py:24 > few_rows.py:92
     add x9, x13, #1856
     movk x9, #0x500, lsl #48
-    .inst 0x00201069 //   158 sty y5, [scratch+2048*i0+4928]               layout.py:76
+    .inst 0x00201069 //   158 sty y5, [scratch+2048*i0+4928]       products.py:24 > few_rows.py:92
     movz x11, #0x1540
     movk x11, #0x7b0, lsl #16
-    .inst 0x0020112b //   158 extrv y[320] = z[1::2, 29]                   layout.py:76
+    .inst 0x0020112b //   158 extrv y[320] = z[1::2, 29]           products.py:24 > few_rows.py:92
     add x7, x13, #1920
     movk x7, #0x600, lsl #48
-    .inst 0x00201067 //   159 sty y6, [scratch+2048*i0+4992]               layout.py:76
+    .inst 0x00201067 //   159 sty y6, [scratch+2048*i0+4992]       products.py:24 > few_rows.py:92
     movz x8, #0x1580
     movk x8, #0x7d0, lsl #16
-    .inst 0x00201128 //   159 extrv y[384] = z[1::2, 30]                   layout.py:76
+    .inst 0x00201128 //   159 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:92
     add x10, x13, #1984
     movk x10, #0x700, lsl #48
-    .inst 0x0020106a //   160 sty y7, [scratch+2048*i0+5056]               layout.py:76
+    .inst 0x0020106a //   160 sty y7, [scratch+2048*i0+5056]       products.py:24 > few_rows.py:92
     movz x9, #0x15c0
     movk x9, #0x7f0, lsl #16
-    .inst 0x00201129 //   160 extrv y[448] = z[1::2, 31]                   layout.py:76
+    .inst 0x00201129 //   160 extrv y[448] = z[1::2, 31]           products.py:24 > few_rows.py:92
     add x12, x12, #64
     add x13, x13, #2048
   subs x6, x6, #1
   b.ne 1b
   add x6, x4, #3072
   add x6, x6, #9, lsl #12
-  .inst 0x00201046 //  1045 stx x0, [scratch+39936]                      layout.py:76
+  .inst 0x00201046 //  1045 stx x0, [scratch+39936]              products.py:24 > few_rows.py:92
   add x12, x6, #64
   movk x12, #0x100, lsl #48
-  .inst 0x0020104c //  1046 stx x1, [scratch+40000]                      layout.py:76
+  .inst 0x0020104c //  1046 stx x1, [scratch+40000]              products.py:24 > few_rows.py:92
   add x13, x6, #128
   movk x13, #0x200, lsl #48
-  .inst 0x0020104d //  1047 stx x2, [scratch+40064]                      layout.py:76
+  .inst 0x0020104d //  1047 stx x2, [scratch+40064]              products.py:24 > few_rows.py:92
   add x14, x6, #192
   movk x14, #0x300, lsl #48
-  .inst 0x0020104e //  1048 stx x3, [scratch+40128]                      layout.py:76
+  .inst 0x0020104e //  1048 stx x3, [scratch+40128]              products.py:24 > few_rows.py:92
   add x15, x6, #256
-  .inst 0x0020106f //  1049 sty y0, [scratch+40192]                      layout.py:76
+  .inst 0x0020106f //  1049 sty y0, [scratch+40192]              products.py:24 > few_rows.py:92
   add x16, x12, #256
-  .inst 0x00201070 //  1050 sty y1, [scratch+40256]                      layout.py:76
+  .inst 0x00201070 //  1050 sty y1, [scratch+40256]              products.py:24 > few_rows.py:92
   add x5, x13, #256
-  .inst 0x00201065 //  1051 sty y2, [scratch+40320]                      layout.py:76
+  .inst 0x00201065 //  1051 sty y2, [scratch+40320]              products.py:24 > few_rows.py:92
   add x11, x14, #256
-  .inst 0x0020106b //  1052 sty y3, [scratch+40384]                      layout.py:76
+  .inst 0x0020106b //  1052 sty y3, [scratch+40384]              products.py:24 > few_rows.py:92
   add x7, x6, #512
   movk x7, #0x400, lsl #48
-  .inst 0x00201047 //  1053 stx x4, [scratch+40448]                      layout.py:76
+  .inst 0x00201047 //  1053 stx x4, [scratch+40448]              products.py:24 > few_rows.py:92
   add x8, x6, #576
   movk x8, #0x500, lsl #48
-  .inst 0x00201048 //  1054 stx x5, [scratch+40512]                      layout.py:76
+  .inst 0x00201048 //  1054 stx x5, [scratch+40512]              products.py:24 > few_rows.py:92
   add x10, x6, #640
   movk x10, #0x600, lsl #48
-  .inst 0x0020104a //  1055 stx x6, [scratch+40576]                      layout.py:76
+  .inst 0x0020104a //  1055 stx x6, [scratch+40576]              products.py:24 > few_rows.py:92
   add x9, x6, #704
   movk x9, #0x700, lsl #48
-  .inst 0x00201049 //  1056 stx x7, [scratch+40640]                      layout.py:76
+  .inst 0x00201049 //  1056 stx x7, [scratch+40640]              products.py:24 > few_rows.py:92
   add x6, x7, #256
-  .inst 0x00201066 //  1057 sty y4, [scratch+40704]                      layout.py:76
+  .inst 0x00201066 //  1057 sty y4, [scratch+40704]              products.py:24 > few_rows.py:92
   add x12, x8, #256
-  .inst 0x0020106c //  1058 sty y5, [scratch+40768]                      layout.py:76
+  .inst 0x0020106c //  1058 sty y5, [scratch+40768]              products.py:24 > few_rows.py:92
   add x13, x10, #256
-  .inst 0x0020106d //  1059 sty y6, [scratch+40832]                      layout.py:76
+  .inst 0x0020106d //  1059 sty y6, [scratch+40832]              products.py:24 > few_rows.py:92
   add x14, x9, #256
-  .inst 0x0020106e //  1060 sty y7, [scratch+40896]                      layout.py:76
-  .inst 0x00201083 //  1045 ldz z0, [e]                                  s_times_a.py:48
+  .inst 0x0020106e //  1060 sty y7, [scratch+40896]              products.py:24 > few_rows.py:92
+  .inst 0x00201083 //  1045 ldz z0, [e]                          products.py:24 > bands.py:15
   add x15, x3, #1280
   movk x15, #0x200, lsl #48
-  .inst 0x0020108f //  1046 ldz z2, [e+1280]                             s_times_a.py:48
+  .inst 0x0020108f //  1046 ldz z2, [e+1280]                     products.py:24 > bands.py:15
   add x16, x3, #2560
   movk x16, #0x400, lsl #48
-  .inst 0x00201090 //  1047 ldz z4, [e+2560]                             s_times_a.py:48
+  .inst 0x00201090 //  1047 ldz z4, [e+2560]                     products.py:24 > bands.py:15
   add x5, x3, #3840
   movk x5, #0x600, lsl #48
-  .inst 0x00201085 //  1048 ldz z6, [e+3840]                             s_times_a.py:48
+  .inst 0x00201085 //  1048 ldz z6, [e+3840]                     products.py:24 > bands.py:15
   add x11, x5, #1280
   movk x11, #0x800, lsl #48
-  .inst 0x0020108b //  1049 ldz z8, [e+5120]                             s_times_a.py:48
+  .inst 0x0020108b //  1049 ldz z8, [e+5120]                     products.py:24 > bands.py:15
   add x7, x5, #2560
   movk x7, #0xa00, lsl #48
-  .inst 0x00201087 //  1050 ldz z10, [e+6400]                            s_times_a.py:48
+  .inst 0x00201087 //  1050 ldz z10, [e+6400]                    products.py:24 > bands.py:15
   add x8, x5, #3840
   movk x8, #0xc00, lsl #48
-  .inst 0x00201088 //  1051 ldz z12, [e+7680]                            s_times_a.py:48
+  .inst 0x00201088 //  1051 ldz z12, [e+7680]                    products.py:24 > bands.py:15
   add x10, x7, #2560
   movk x10, #0xe00, lsl #48
-  .inst 0x0020108a //  1052 ldz z14, [e+8960]                            s_times_a.py:48
+  .inst 0x0020108a //  1052 ldz z14, [e+8960]                    products.py:24 > bands.py:15
   add x9, x3, #64
   movk x9, #0x100, lsl #48
-  .inst 0x00201089 //  1053 ldz z1, [e+64]                               s_times_a.py:48
+  .inst 0x00201089 //  1053 ldz z1, [e+64]                       products.py:24 > bands.py:15
   add x6, x3, #1344
   movk x6, #0x300, lsl #48
-  .inst 0x00201086 //  1054 ldz z3, [e+1344]                             s_times_a.py:48
+  .inst 0x00201086 //  1054 ldz z3, [e+1344]                     products.py:24 > bands.py:15
   add x12, x3, #2624
   movk x12, #0x500, lsl #48
-  .inst 0x0020108c //  1055 ldz z5, [e+2624]                             s_times_a.py:48
+  .inst 0x0020108c //  1055 ldz z5, [e+2624]                     products.py:24 > bands.py:15
   add x13, x3, #3904
   movk x13, #0x700, lsl #48
-  .inst 0x0020108d //  1056 ldz z7, [e+3904]                             s_times_a.py:48
+  .inst 0x0020108d //  1056 ldz z7, [e+3904]                     products.py:24 > bands.py:15
   add x14, x5, #1344
   movk x14, #0x900, lsl #48
-  .inst 0x0020108e //  1057 ldz z9, [e+5184]                             s_times_a.py:48
+  .inst 0x0020108e //  1057 ldz z9, [e+5184]                     products.py:24 > bands.py:15
   add x15, x5, #2624
   movk x15, #0xb00, lsl #48
-  .inst 0x0020108f //  1058 ldz z11, [e+6464]                            s_times_a.py:48
+  .inst 0x0020108f //  1058 ldz z11, [e+6464]                    products.py:24 > bands.py:15
   add x16, x5, #3904
   movk x16, #0xd00, lsl #48
-  .inst 0x00201090 //  1059 ldz z13, [e+7744]                            s_times_a.py:48
+  .inst 0x00201090 //  1059 ldz z13, [e+7744]                    products.py:24 > bands.py:15
   add x5, x7, #2624
   movk x5, #0xf00, lsl #48
-  .inst 0x00201085 //  1060 ldz z15, [e+9024]                            s_times_a.py:48
-  .inst 0x00201002 //  1049 ldx x0, [a]                                  s_times_a.py:51
-  .inst 0x00201024 //  1050 ldy y0, [scratch]                            layout.py:101
+  .inst 0x00201085 //  1060 ldz z15, [e+9024]                    products.py:24 > bands.py:15
+  .inst 0x00201002 //  1049 ldx x0, [a]                          products.py:24 > bands.py:19
+  .inst 0x00201024 //  1050 ldy y0, [scratch]                    products.py:24 > transposition.py:23
   movz x11, #0x0
-  .inst 0x002011cb //  1061 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+  .inst 0x002011cb //  1061 mac16 z[0::2] += x[0] (*) y[0]       products.py:24 > bands.py:20
   add x7, x2, #64
   movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1051 ldx x1, [a+64]                               s_times_a.py:51
+  .inst 0x00201007 //  1051 ldx x1, [a+64]                       products.py:24 > bands.py:19
   movz x8, #0x11, lsl #16
-  .inst 0x002011c8 //  1065 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
+  .inst 0x002011c8 //  1065 mac16 z[1::2] += x[64] (*) y[0]      products.py:24 > bands.py:20
   add x10, x2, #1280
   movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1052 ldx x2, [a+1280]                             s_times_a.py:51
+  .inst 0x0020100a //  1052 ldx x2, [a+1280]                     products.py:24 > bands.py:19
   add x9, x4, #64
   movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1053 ldy y1, [scratch+64]                         layout.py:101
+  .inst 0x00201029 //  1053 ldy y1, [scratch+64]                 products.py:24 > transposition.py:23
   movz x6, #0x40
   movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //  1069 mac16 z[0::2] += x[128] (*) y[64]            s_times_a.py:51
+  .inst 0x002011c6 //  1069 mac16 z[0::2] += x[128] (*) y[64]    products.py:24 > bands.py:20
   add x12, x2, #1344
   movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1054 ldx x3, [a+1344]                             s_times_a.py:51
+  .inst 0x0020100c //  1054 ldx x3, [a+1344]                     products.py:24 > bands.py:19
   add x13, x6, #272, lsl #12
-  .inst 0x002011cd //  1073 mac16 z[1::2] += x[192] (*) y[64]            s_times_a.py:51
+  .inst 0x002011cd //  1073 mac16 z[1::2] += x[192] (*) y[64]    products.py:24 > bands.py:20
   add x14, x2, #2560
   movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  1055 ldx x4, [a+2560]                             s_times_a.py:51
+  .inst 0x0020100e //  1055 ldx x4, [a+2560]                     products.py:24 > bands.py:19
   add x15, x4, #128
   movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  1056 ldy y2, [scratch+128]                        layout.py:101
+  .inst 0x0020102f //  1056 ldy y2, [scratch+128]                products.py:24 > transposition.py:23
   movz x16, #0x80
   movk x16, #0x4, lsl #16
-  .inst 0x002011d0 //  1077 mac16 z[0::2] += x[256] (*) y[128]           s_times_a.py:51
+  .inst 0x002011d0 //  1077 mac16 z[0::2] += x[256] (*) y[128]   products.py:24 > bands.py:20
   add x5, x2, #2624
   movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  1057 ldx x5, [a+2624]                             s_times_a.py:51
+  .inst 0x00201005 //  1057 ldx x5, [a+2624]                     products.py:24 > bands.py:19
   add x11, x16, #272, lsl #12
-  .inst 0x002011cb //  1081 mac16 z[1::2] += x[320] (*) y[128]           s_times_a.py:51
+  .inst 0x002011cb //  1081 mac16 z[1::2] += x[320] (*) y[128]   products.py:24 > bands.py:20
   add x7, x2, #3840
   movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  1058 ldx x6, [a+3840]                             s_times_a.py:51
+  .inst 0x00201007 //  1058 ldx x6, [a+3840]                     products.py:24 > bands.py:19
   add x8, x4, #192
   movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1059 ldy y3, [scratch+192]                        layout.py:101
+  .inst 0x00201028 //  1059 ldy y3, [scratch+192]                products.py:24 > transposition.py:23
   movz x10, #0xc0
   movk x10, #0x6, lsl #16
-  .inst 0x002011ca //  1085 mac16 z[0::2] += x[384] (*) y[192]           s_times_a.py:51
+  .inst 0x002011ca //  1085 mac16 z[0::2] += x[384] (*) y[192]   products.py:24 > bands.py:20
   add x9, x2, #3904
   movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1060 ldx x7, [a+3904]                             s_times_a.py:51
+  .inst 0x00201009 //  1060 ldx x7, [a+3904]                     products.py:24 > bands.py:19
   add x6, x10, #272, lsl #12
-  .inst 0x002011c6 //  1089 mac16 z[1::2] += x[448] (*) y[192]           s_times_a.py:51
+  .inst 0x002011c6 //  1089 mac16 z[1::2] += x[448] (*) y[192]   products.py:24 > bands.py:20
   add x12, x2, #1024
   add x12, x12, #1, lsl #12
-  .inst 0x0020100c //  1061 ldx x0, [a+5120]                             s_times_a.py:51
+  .inst 0x0020100c //  1061 ldx x0, [a+5120]                     products.py:24 > bands.py:19
   add x13, x4, #256
   movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  1062 ldy y4, [scratch+256]                        layout.py:101
+  .inst 0x0020102d //  1062 ldy y4, [scratch+256]                products.py:24 > transposition.py:23
   movz x14, #0x100
-  .inst 0x002011ce //  1093 mac16 z[0::2] += x[0] (*) y[256]             s_times_a.py:51
+  .inst 0x002011ce //  1093 mac16 z[0::2] += x[0] (*) y[256]     products.py:24 > bands.py:20
   add x15, x5, #2560
   movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1063 ldx x1, [a+5184]                             s_times_a.py:51
+  .inst 0x0020100f //  1063 ldx x1, [a+5184]                     products.py:24 > bands.py:19
   add x16, x14, #272, lsl #12
-  .inst 0x002011d0 //  1097 mac16 z[1::2] += x[64] (*) y[256]            s_times_a.py:51
+  .inst 0x002011d0 //  1097 mac16 z[1::2] += x[64] (*) y[256]    products.py:24 > bands.py:20
   add x5, x5, #3776
   movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  1064 ldx x2, [a+6400]                             s_times_a.py:51
+  .inst 0x00201005 //  1064 ldx x2, [a+6400]                     products.py:24 > bands.py:19
   add x11, x4, #320
   movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  1065 ldy y5, [scratch+320]                        layout.py:101
+  .inst 0x0020102b //  1065 ldy y5, [scratch+320]                products.py:24 > transposition.py:23
   movz x7, #0x140
   movk x7, #0x2, lsl #16
-  .inst 0x002011c7 //  1101 mac16 z[0::2] += x[128] (*) y[320]           s_times_a.py:51
+  .inst 0x002011c7 //  1101 mac16 z[0::2] += x[128] (*) y[320]   products.py:24 > bands.py:20
   add x8, x9, #2560
   movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  1066 ldx x3, [a+6464]                             s_times_a.py:51
+  .inst 0x00201008 //  1066 ldx x3, [a+6464]                     products.py:24 > bands.py:19
   add x10, x7, #272, lsl #12
-  .inst 0x002011ca //  1105 mac16 z[1::2] += x[192] (*) y[320]           s_times_a.py:51
+  .inst 0x002011ca //  1105 mac16 z[1::2] += x[192] (*) y[320]   products.py:24 > bands.py:20
   add x9, x9, #3776
   movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  1067 ldx x4, [a+7680]                             s_times_a.py:51
+  .inst 0x00201009 //  1067 ldx x4, [a+7680]                     products.py:24 > bands.py:19
   add x6, x4, #384
   movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1068 ldy y6, [scratch+384]                        layout.py:101
+  .inst 0x00201026 //  1068 ldy y6, [scratch+384]                products.py:24 > transposition.py:23
   movz x12, #0x180
   movk x12, #0x4, lsl #16
-  .inst 0x002011cc //  1109 mac16 z[0::2] += x[256] (*) y[384]           s_times_a.py:51
+  .inst 0x002011cc //  1109 mac16 z[0::2] += x[256] (*) y[384]   products.py:24 > bands.py:20
   add x13, x5, #1344
   movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  1069 ldx x5, [a+7744]                             s_times_a.py:51
+  .inst 0x0020100d //  1069 ldx x5, [a+7744]                     products.py:24 > bands.py:19
   add x14, x12, #272, lsl #12
-  .inst 0x002011ce //  1113 mac16 z[1::2] += x[320] (*) y[384]           s_times_a.py:51
+  .inst 0x002011ce //  1113 mac16 z[1::2] += x[320] (*) y[384]   products.py:24 > bands.py:20
   add x15, x5, #2560
   movk x15, #0x600, lsl #48
-  .inst 0x0020100f //  1070 ldx x6, [a+8960]                             s_times_a.py:51
+  .inst 0x0020100f //  1070 ldx x6, [a+8960]                     products.py:24 > bands.py:19
   add x16, x4, #448
   movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1071 ldy y7, [scratch+448]                        layout.py:101
+  .inst 0x00201030 //  1071 ldy y7, [scratch+448]                products.py:24 > transposition.py:23
   movz x5, #0x1c0
   movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //  1117 mac16 z[0::2] += x[384] (*) y[448]           s_times_a.py:51
+  .inst 0x002011c5 //  1117 mac16 z[0::2] += x[384] (*) y[448]   products.py:24 > bands.py:20
   add x11, x8, #2560
   movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1072 ldx x7, [a+9024]                             s_times_a.py:51
+  .inst 0x0020100b //  1072 ldx x7, [a+9024]                     products.py:24 > bands.py:19
   add x7, x5, #272, lsl #12
-  .inst 0x002011c7 //  1121 mac16 z[1::2] += x[448] (*) y[448]           s_times_a.py:51
+  .inst 0x002011c7 //  1121 mac16 z[1::2] += x[448] (*) y[448]   products.py:24 > bands.py:20
   add x8, x2, #2048
   add x8, x8, #2, lsl #12
-  .inst 0x00201008 //  1074 ldx x0, [a+10240]                            s_times_a.py:51
+  .inst 0x00201008 //  1074 ldx x0, [a+10240]                    products.py:24 > bands.py:19
   add x10, x4, #512
-  .inst 0x0020102a //  1075 ldy y0, [scratch+512]                        layout.py:101
+  .inst 0x0020102a //  1075 ldy y0, [scratch+512]                products.py:24 > transposition.py:23
   add x9, x8, #64
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  1076 ldx x1, [a+10304]                            s_times_a.py:51
+  .inst 0x00201009 //  1076 ldx x1, [a+10304]                    products.py:24 > bands.py:19
   movz x6, #0x0
-  .inst 0x002011c6 //  1125 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+  .inst 0x002011c6 //  1125 mac16 z[0::2] += x[0] (*) y[0]       products.py:24 > bands.py:20
   add x12, x8, #1280
   movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1078 ldx x2, [a+11520]                            s_times_a.py:51
+  .inst 0x0020100c //  1078 ldx x2, [a+11520]                    products.py:24 > bands.py:19
   add x13, x4, #576
   movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1079 ldy y1, [scratch+576]                        layout.py:101
+  .inst 0x0020102d //  1079 ldy y1, [scratch+576]                products.py:24 > transposition.py:23
   movz x14, #0x11, lsl #16
-  .inst 0x002011ce //  1129 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
+  .inst 0x002011ce //  1129 mac16 z[1::2] += x[64] (*) y[0]      products.py:24 > bands.py:20
   add x15, x8, #1344
   movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  1082 ldx x3, [a+11584]                            s_times_a.py:51
+  .inst 0x0020100f //  1082 ldx x3, [a+11584]                    products.py:24 > bands.py:19
   movz x16, #0x40
   movk x16, #0x2, lsl #16
-  .inst 0x002011d0 //  1133 mac16 z[0::2] += x[128] (*) y[64]            s_times_a.py:51
+  .inst 0x002011d0 //  1133 mac16 z[0::2] += x[128] (*) y[64]    products.py:24 > bands.py:20
   add x5, x8, #2560
   movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1086 ldx x4, [a+12800]                            s_times_a.py:51
+  .inst 0x00201005 //  1086 ldx x4, [a+12800]                    products.py:24 > bands.py:19
   add x11, x4, #640
   movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  1087 ldy y2, [scratch+640]                        layout.py:101
+  .inst 0x0020102b //  1087 ldy y2, [scratch+640]                products.py:24 > transposition.py:23
   add x7, x16, #272, lsl #12
-  .inst 0x002011c7 //  1137 mac16 z[1::2] += x[192] (*) y[64]            s_times_a.py:51
+  .inst 0x002011c7 //  1137 mac16 z[1::2] += x[192] (*) y[64]    products.py:24 > bands.py:20
   add x8, x8, #2624
   movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1090 ldx x5, [a+12864]                            s_times_a.py:51
+  .inst 0x00201008 //  1090 ldx x5, [a+12864]                    products.py:24 > bands.py:19
   movz x10, #0x80
   movk x10, #0x4, lsl #16
-  .inst 0x002011ca //  1141 mac16 z[0::2] += x[256] (*) y[128]           s_times_a.py:51
+  .inst 0x002011ca //  1141 mac16 z[0::2] += x[256] (*) y[128]   products.py:24 > bands.py:20
   add x9, x5, #1280
   movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  1094 ldx x6, [a+14080]                            s_times_a.py:51
+  .inst 0x00201009 //  1094 ldx x6, [a+14080]                    products.py:24 > bands.py:19
   add x6, x4, #704
   movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  1095 ldy y3, [scratch+704]                        layout.py:101
+  .inst 0x00201026 //  1095 ldy y3, [scratch+704]                products.py:24 > transposition.py:23
   add x12, x10, #272, lsl #12
-  .inst 0x002011cc //  1145 mac16 z[1::2] += x[320] (*) y[128]           s_times_a.py:51
+  .inst 0x002011cc //  1145 mac16 z[1::2] += x[320] (*) y[128]   products.py:24 > bands.py:20
   add x13, x5, #1344
   movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1098 ldx x7, [a+14144]                            s_times_a.py:51
+  .inst 0x0020100d //  1098 ldx x7, [a+14144]                    products.py:24 > bands.py:19
   movz x14, #0xc0
   movk x14, #0x6, lsl #16
-  .inst 0x002011ce //  1149 mac16 z[0::2] += x[384] (*) y[192]           s_times_a.py:51
+  .inst 0x002011ce //  1149 mac16 z[0::2] += x[384] (*) y[192]   products.py:24 > bands.py:20
   add x15, x2, #3072
   add x15, x15, #3, lsl #12
-  .inst 0x0020100f //  1102 ldx x0, [a+15360]                            s_times_a.py:51
+  .inst 0x0020100f //  1102 ldx x0, [a+15360]                    products.py:24 > bands.py:19
   add x16, x4, #768
   movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  1103 ldy y4, [scratch+768]                        layout.py:101
+  .inst 0x00201030 //  1103 ldy y4, [scratch+768]                products.py:24 > transposition.py:23
   add x5, x14, #272, lsl #12
-  .inst 0x002011c5 //  1153 mac16 z[1::2] += x[448] (*) y[192]           s_times_a.py:51
+  .inst 0x002011c5 //  1153 mac16 z[1::2] += x[448] (*) y[192]   products.py:24 > bands.py:20
   add x11, x15, #64
   movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  1106 ldx x1, [a+15424]                            s_times_a.py:51
+  .inst 0x0020100b //  1106 ldx x1, [a+15424]                    products.py:24 > bands.py:19
   movz x7, #0x100
-  .inst 0x002011c7 //  1157 mac16 z[0::2] += x[0] (*) y[256]             s_times_a.py:51
+  .inst 0x002011c7 //  1157 mac16 z[0::2] += x[0] (*) y[256]     products.py:24 > bands.py:20
   add x8, x15, #1280
   movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1110 ldx x2, [a+16640]                            s_times_a.py:51
+  .inst 0x00201008 //  1110 ldx x2, [a+16640]                    products.py:24 > bands.py:19
   add x10, x4, #832
   movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1111 ldy y5, [scratch+832]                        layout.py:101
+  .inst 0x0020102a //  1111 ldy y5, [scratch+832]                products.py:24 > transposition.py:23
   add x9, x7, #272, lsl #12
-  .inst 0x002011c9 //  1161 mac16 z[1::2] += x[64] (*) y[256]            s_times_a.py:51
+  .inst 0x002011c9 //  1161 mac16 z[1::2] += x[64] (*) y[256]    products.py:24 > bands.py:20
   add x6, x15, #1344
   movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1114 ldx x3, [a+16704]                            s_times_a.py:51
+  .inst 0x00201006 //  1114 ldx x3, [a+16704]                    products.py:24 > bands.py:19
   movz x12, #0x140
   movk x12, #0x2, lsl #16
-  .inst 0x002011cc //  1165 mac16 z[0::2] += x[128] (*) y[320]           s_times_a.py:51
+  .inst 0x002011cc //  1165 mac16 z[0::2] += x[128] (*) y[320]   products.py:24 > bands.py:20
   add x13, x15, #2560
   movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  1118 ldx x4, [a+17920]                            s_times_a.py:51
+  .inst 0x0020100d //  1118 ldx x4, [a+17920]                    products.py:24 > bands.py:19
   add x14, x4, #896
   movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1119 ldy y6, [scratch+896]                        layout.py:101
+  .inst 0x0020102e //  1119 ldy y6, [scratch+896]                products.py:24 > transposition.py:23
   add x15, x12, #272, lsl #12
-  .inst 0x002011cf //  1169 mac16 z[1::2] += x[192] (*) y[320]           s_times_a.py:51
+  .inst 0x002011cf //  1169 mac16 z[1::2] += x[192] (*) y[320]   products.py:24 > bands.py:20
   add x16, x6, #1280
   movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1122 ldx x5, [a+17984]                            s_times_a.py:51
+  .inst 0x00201010 //  1122 ldx x5, [a+17984]                    products.py:24 > bands.py:19
   movz x5, #0x180
   movk x5, #0x4, lsl #16
-  .inst 0x002011c5 //  1173 mac16 z[0::2] += x[256] (*) y[384]           s_times_a.py:51
+  .inst 0x002011c5 //  1173 mac16 z[0::2] += x[256] (*) y[384]   products.py:24 > bands.py:20
   add x11, x6, #2496
   movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  1126 ldx x6, [a+19200]                            s_times_a.py:51
+  .inst 0x0020100b //  1126 ldx x6, [a+19200]                    products.py:24 > bands.py:19
   add x7, x4, #960
   movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1127 ldy y7, [scratch+960]                        layout.py:101
+  .inst 0x00201027 //  1127 ldy y7, [scratch+960]                products.py:24 > transposition.py:23
   add x8, x5, #272, lsl #12
-  .inst 0x002011c8 //  1177 mac16 z[1::2] += x[320] (*) y[384]           s_times_a.py:51
+  .inst 0x002011c8 //  1177 mac16 z[1::2] += x[320] (*) y[384]   products.py:24 > bands.py:20
   add x10, x6, #2560
   movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  1130 ldx x7, [a+19264]                            s_times_a.py:51
+  .inst 0x0020100a //  1130 ldx x7, [a+19264]                    products.py:24 > bands.py:19
   movz x9, #0x1c0
   movk x9, #0x6, lsl #16
-  .inst 0x002011c9 //  1181 mac16 z[0::2] += x[384] (*) y[448]           s_times_a.py:51
+  .inst 0x002011c9 //  1181 mac16 z[0::2] += x[384] (*) y[448]   products.py:24 > bands.py:20
   add x6, x2, #5, lsl #12
   add x12, x4, #1024
   add x13, x9, #272, lsl #12
@@ -988,461 +988,461 @@ RAW_ENTRY:
   movk x16, #0x2, lsl #16
   movz x5, #0x4e
   2: // for i0 < 78
-    .inst 0x00201006 //  1134 ldx x0, [a+10240*i0+20480]                   s_times_a.py:51
-    .inst 0x0020102c //  1135 ldy y0, [scratch+512*i0+1024]                layout.py:101
-    .inst 0x002011cd //  1185 mac16 z[1::2] += x[448] (*) y[448]           s_times_a.py:51
+    .inst 0x00201006 //  1134 ldx x0, [a+10240*i0+20480]           products.py:24 > bands.py:19
+    .inst 0x0020102c //  1135 ldy y0, [scratch+512*i0+1024]        products.py:24 > transposition.py:23
+    .inst 0x002011cd //  1185 mac16 z[1::2] += x[448] (*) y[448]   products.py:24 > bands.py:20
     add x11, x6, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  1138 ldx x1, [a+10240*i0+20544]                   s_times_a.py:51
-    .inst 0x002011ce //  1189 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+    .inst 0x0020100b //  1138 ldx x1, [a+10240*i0+20544]           products.py:24 > bands.py:19
+    .inst 0x002011ce //  1189 mac16 z[0::2] += x[0] (*) y[0]       products.py:24 > bands.py:20
     add x7, x6, #1280
     movk x7, #0x200, lsl #48
-    .inst 0x00201007 //  1142 ldx x2, [a+10240*i0+21760]                   s_times_a.py:51
+    .inst 0x00201007 //  1142 ldx x2, [a+10240*i0+21760]           products.py:24 > bands.py:19
     add x8, x12, #64
     movk x8, #0x100, lsl #48
-    .inst 0x00201028 //  1143 ldy y1, [scratch+512*i0+1088]                layout.py:101
-    .inst 0x002011cf //  1193 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
+    .inst 0x00201028 //  1143 ldy y1, [scratch+512*i0+1088]        products.py:24 > transposition.py:23
+    .inst 0x002011cf //  1193 mac16 z[1::2] += x[64] (*) y[0]      products.py:24 > bands.py:20
     add x10, x6, #1344
     movk x10, #0x300, lsl #48
-    .inst 0x0020100a //  1146 ldx x3, [a+10240*i0+21824]                   s_times_a.py:51
-    .inst 0x002011d0 //  1197 mac16 z[0::2] += x[128] (*) y[64]            s_times_a.py:51
+    .inst 0x0020100a //  1146 ldx x3, [a+10240*i0+21824]           products.py:24 > bands.py:19
+    .inst 0x002011d0 //  1197 mac16 z[0::2] += x[128] (*) y[64]    products.py:24 > bands.py:20
     add x9, x6, #2560
     movk x9, #0x400, lsl #48
-    .inst 0x00201009 //  1150 ldx x4, [a+10240*i0+23040]                   s_times_a.py:51
+    .inst 0x00201009 //  1150 ldx x4, [a+10240*i0+23040]           products.py:24 > bands.py:19
     add x11, x12, #128
     movk x11, #0x200, lsl #48
-    .inst 0x0020102b //  1151 ldy y2, [scratch+512*i0+1152]                layout.py:101
+    .inst 0x0020102b //  1151 ldy y2, [scratch+512*i0+1152]        products.py:24 > transposition.py:23
     add x7, x16, #272, lsl #12
-    .inst 0x002011c7 //  1201 mac16 z[1::2] += x[192] (*) y[64]            s_times_a.py:51
+    .inst 0x002011c7 //  1201 mac16 z[1::2] += x[192] (*) y[64]    products.py:24 > bands.py:20
     add x8, x6, #2624
     movk x8, #0x500, lsl #48
-    .inst 0x00201008 //  1154 ldx x5, [a+10240*i0+23104]                   s_times_a.py:51
+    .inst 0x00201008 //  1154 ldx x5, [a+10240*i0+23104]           products.py:24 > bands.py:19
     movz x10, #0x80
     movk x10, #0x4, lsl #16
-    .inst 0x002011ca //  1205 mac16 z[0::2] += x[256] (*) y[128]           s_times_a.py:51
+    .inst 0x002011ca //  1205 mac16 z[0::2] += x[256] (*) y[128]   products.py:24 > bands.py:20
     add x9, x6, #3840
     movk x9, #0x600, lsl #48
-    .inst 0x00201009 //  1158 ldx x6, [a+10240*i0+24320]                   s_times_a.py:51
+    .inst 0x00201009 //  1158 ldx x6, [a+10240*i0+24320]           products.py:24 > bands.py:19
     add x11, x12, #192
     movk x11, #0x300, lsl #48
-    .inst 0x0020102b //  1159 ldy y3, [scratch+512*i0+1216]                layout.py:101
+    .inst 0x0020102b //  1159 ldy y3, [scratch+512*i0+1216]        products.py:24 > transposition.py:23
     add x7, x10, #272, lsl #12
-    .inst 0x002011c7 //  1209 mac16 z[1::2] += x[320] (*) y[128]           s_times_a.py:51
+    .inst 0x002011c7 //  1209 mac16 z[1::2] += x[320] (*) y[128]   products.py:24 > bands.py:20
     add x8, x6, #3904
     movk x8, #0x700, lsl #48
-    .inst 0x00201008 //  1162 ldx x7, [a+10240*i0+24384]                   s_times_a.py:51
+    .inst 0x00201008 //  1162 ldx x7, [a+10240*i0+24384]           products.py:24 > bands.py:19
     movz x10, #0xc0
     movk x10, #0x6, lsl #16
-    .inst 0x002011ca //  1213 mac16 z[0::2] += x[384] (*) y[192]           s_times_a.py:51
+    .inst 0x002011ca //  1213 mac16 z[0::2] += x[384] (*) y[192]   products.py:24 > bands.py:20
     add x9, x6, #1024
     add x9, x9, #1, lsl #12
-    .inst 0x00201009 //  1166 ldx x0, [a+10240*i0+25600]                   s_times_a.py:51
+    .inst 0x00201009 //  1166 ldx x0, [a+10240*i0+25600]           products.py:24 > bands.py:19
     add x11, x12, #256
     movk x11, #0x400, lsl #48
-    .inst 0x0020102b //  1167 ldy y4, [scratch+512*i0+1280]                layout.py:101
+    .inst 0x0020102b //  1167 ldy y4, [scratch+512*i0+1280]        products.py:24 > transposition.py:23
     sub x7, x13, #256
-    .inst 0x002011c7 //  1217 mac16 z[1::2] += x[448] (*) y[192]           s_times_a.py:51
+    .inst 0x002011c7 //  1217 mac16 z[1::2] += x[448] (*) y[192]   products.py:24 > bands.py:20
     add x8, x8, #1280
     movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  1170 ldx x1, [a+10240*i0+25664]                   s_times_a.py:51
+    .inst 0x00201008 //  1170 ldx x1, [a+10240*i0+25664]           products.py:24 > bands.py:19
     movz x10, #0x100
-    .inst 0x002011ca //  1221 mac16 z[0::2] += x[0] (*) y[256]             s_times_a.py:51
+    .inst 0x002011ca //  1221 mac16 z[0::2] += x[0] (*) y[256]     products.py:24 > bands.py:20
     add x9, x9, #1280
     movk x9, #0x200, lsl #48
-    .inst 0x00201009 //  1174 ldx x2, [a+10240*i0+26880]                   s_times_a.py:51
+    .inst 0x00201009 //  1174 ldx x2, [a+10240*i0+26880]           products.py:24 > bands.py:19
     add x11, x12, #320
     movk x11, #0x500, lsl #48
-    .inst 0x0020102b //  1175 ldy y5, [scratch+512*i0+1344]                layout.py:101
+    .inst 0x0020102b //  1175 ldy y5, [scratch+512*i0+1344]        products.py:24 > transposition.py:23
     add x7, x15, #256
-    .inst 0x002011c7 //  1225 mac16 z[1::2] += x[64] (*) y[256]            s_times_a.py:51
+    .inst 0x002011c7 //  1225 mac16 z[1::2] += x[64] (*) y[256]    products.py:24 > bands.py:20
     add x8, x8, #1280
     movk x8, #0x300, lsl #48
-    .inst 0x00201008 //  1178 ldx x3, [a+10240*i0+26944]                   s_times_a.py:51
+    .inst 0x00201008 //  1178 ldx x3, [a+10240*i0+26944]           products.py:24 > bands.py:19
     add x10, x16, #256
-    .inst 0x002011ca //  1229 mac16 z[0::2] += x[128] (*) y[320]           s_times_a.py:51
+    .inst 0x002011ca //  1229 mac16 z[0::2] += x[128] (*) y[320]   products.py:24 > bands.py:20
     add x9, x9, #1280
     movk x9, #0x400, lsl #48
-    .inst 0x00201009 //  1182 ldx x4, [a+10240*i0+28160]                   s_times_a.py:51
+    .inst 0x00201009 //  1182 ldx x4, [a+10240*i0+28160]           products.py:24 > bands.py:19
     add x11, x12, #384
     movk x11, #0x600, lsl #48
-    .inst 0x0020102b //  1183 ldy y6, [scratch+512*i0+1408]                layout.py:101
+    .inst 0x0020102b //  1183 ldy y6, [scratch+512*i0+1408]        products.py:24 > transposition.py:23
     add x7, x10, #272, lsl #12
-    .inst 0x002011c7 //  1233 mac16 z[1::2] += x[192] (*) y[320]           s_times_a.py:51
+    .inst 0x002011c7 //  1233 mac16 z[1::2] += x[192] (*) y[320]   products.py:24 > bands.py:20
     add x8, x8, #1280
     movk x8, #0x500, lsl #48
-    .inst 0x00201008 //  1186 ldx x5, [a+10240*i0+28224]                   s_times_a.py:51
+    .inst 0x00201008 //  1186 ldx x5, [a+10240*i0+28224]           products.py:24 > bands.py:19
     movz x10, #0x180
     movk x10, #0x4, lsl #16
-    .inst 0x002011ca //  1237 mac16 z[0::2] += x[256] (*) y[384]           s_times_a.py:51
+    .inst 0x002011ca //  1237 mac16 z[0::2] += x[256] (*) y[384]   products.py:24 > bands.py:20
     add x9, x9, #1280
     movk x9, #0x600, lsl #48
-    .inst 0x00201009 //  1190 ldx x6, [a+10240*i0+29440]                   s_times_a.py:51
+    .inst 0x00201009 //  1190 ldx x6, [a+10240*i0+29440]           products.py:24 > bands.py:19
     add x11, x12, #448
     movk x11, #0x700, lsl #48
-    .inst 0x0020102b //  1191 ldy y7, [scratch+512*i0+1472]                layout.py:101
+    .inst 0x0020102b //  1191 ldy y7, [scratch+512*i0+1472]        products.py:24 > transposition.py:23
     add x7, x10, #272, lsl #12
-    .inst 0x002011c7 //  1241 mac16 z[1::2] += x[320] (*) y[384]           s_times_a.py:51
+    .inst 0x002011c7 //  1241 mac16 z[1::2] += x[320] (*) y[384]   products.py:24 > bands.py:20
     add x8, x8, #1280
     movk x8, #0x700, lsl #48
-    .inst 0x00201008 //  1194 ldx x7, [a+10240*i0+29504]                   s_times_a.py:51
+    .inst 0x00201008 //  1194 ldx x7, [a+10240*i0+29504]           products.py:24 > bands.py:19
     sub x10, x13, #272, lsl #12
-    .inst 0x002011ca //  1245 mac16 z[0::2] += x[384] (*) y[448]           s_times_a.py:51
+    .inst 0x002011ca //  1245 mac16 z[0::2] += x[384] (*) y[448]   products.py:24 > bands.py:20
     add x6, x6, #2048
     add x6, x6, #2, lsl #12
     add x12, x12, #512
   subs x5, x5, #1
   b.ne 2b
-  .inst 0x002011cd //  6177 mac16 z[1::2] += x[448] (*) y[448]           s_times_a.py:51
-  .inst 0x002010a0 //  6183 stz z0, [out]                                s_times_a.py:54
+  .inst 0x002011cd //  6177 mac16 z[1::2] += x[448] (*) y[448]   products.py:24 > bands.py:20
+  .inst 0x002010a0 //  6183 stz z0, [out]                        products.py:24 > bands.py:23
   add x5, x0, #1280
   movk x5, #0x200, lsl #48
-  .inst 0x002010a5 //  6184 stz z2, [out+1280]                           s_times_a.py:54
+  .inst 0x002010a5 //  6184 stz z2, [out+1280]                   products.py:24 > bands.py:23
   add x6, x0, #2560
   movk x6, #0x400, lsl #48
-  .inst 0x002010a6 //  6185 stz z4, [out+2560]                           s_times_a.py:54
+  .inst 0x002010a6 //  6185 stz z4, [out+2560]                   products.py:24 > bands.py:23
   add x12, x0, #3840
   movk x12, #0x600, lsl #48
-  .inst 0x002010ac //  6186 stz z6, [out+3840]                           s_times_a.py:54
+  .inst 0x002010ac //  6186 stz z6, [out+3840]                   products.py:24 > bands.py:23
   add x14, x5, #3840
   movk x14, #0x800, lsl #48
-  .inst 0x002010ae //  6187 stz z8, [out+5120]                           s_times_a.py:54
+  .inst 0x002010ae //  6187 stz z8, [out+5120]                   products.py:24 > bands.py:23
   add x15, x6, #3840
   movk x15, #0xa00, lsl #48
-  .inst 0x002010af //  6188 stz z10, [out+6400]                          s_times_a.py:54
+  .inst 0x002010af //  6188 stz z10, [out+6400]                  products.py:24 > bands.py:23
   add x16, x12, #3840
   movk x16, #0xc00, lsl #48
-  .inst 0x002010b0 //  6189 stz z12, [out+7680]                          s_times_a.py:54
+  .inst 0x002010b0 //  6189 stz z12, [out+7680]                  products.py:24 > bands.py:23
   add x9, x14, #3840
   movk x9, #0xe00, lsl #48
-  .inst 0x002010a9 //  6190 stz z14, [out+8960]                          s_times_a.py:54
+  .inst 0x002010a9 //  6190 stz z14, [out+8960]                  products.py:24 > bands.py:23
   add x11, x0, #64
   movk x11, #0x100, lsl #48
-  .inst 0x002010ab //  6191 stz z1, [out+64]                             s_times_a.py:54
+  .inst 0x002010ab //  6191 stz z1, [out+64]                     products.py:24 > bands.py:23
   add x7, x0, #1344
   movk x7, #0x300, lsl #48
-  .inst 0x002010a7 //  6192 stz z3, [out+1344]                           s_times_a.py:54
+  .inst 0x002010a7 //  6192 stz z3, [out+1344]                   products.py:24 > bands.py:23
   add x8, x0, #2624
   movk x8, #0x500, lsl #48
-  .inst 0x002010a8 //  6193 stz z5, [out+2624]                           s_times_a.py:54
+  .inst 0x002010a8 //  6193 stz z5, [out+2624]                   products.py:24 > bands.py:23
   add x10, x0, #3904
   movk x10, #0x700, lsl #48
-  .inst 0x002010aa //  6194 stz z7, [out+3904]                           s_times_a.py:54
+  .inst 0x002010aa //  6194 stz z7, [out+3904]                   products.py:24 > bands.py:23
   add x13, x5, #3904
   movk x13, #0x900, lsl #48
-  .inst 0x002010ad //  6195 stz z9, [out+5184]                           s_times_a.py:54
+  .inst 0x002010ad //  6195 stz z9, [out+5184]                   products.py:24 > bands.py:23
   add x5, x6, #3904
   movk x5, #0xb00, lsl #48
-  .inst 0x002010a5 //  6196 stz z11, [out+6464]                          s_times_a.py:54
+  .inst 0x002010a5 //  6196 stz z11, [out+6464]                  products.py:24 > bands.py:23
   add x6, x10, #3840
   movk x6, #0xd00, lsl #48
-  .inst 0x002010a6 //  6197 stz z13, [out+7744]                          s_times_a.py:54
+  .inst 0x002010a6 //  6197 stz z13, [out+7744]                  products.py:24 > bands.py:23
   add x12, x5, #2560
   movk x12, #0xf00, lsl #48
-  .inst 0x002010ac //  6198 stz z15, [out+9024]                          s_times_a.py:54
+  .inst 0x002010ac //  6198 stz z15, [out+9024]                  products.py:24 > bands.py:23
   movz x14, #0x6
   3: // for i0 < 6
     add x15, x2, #1312
     movz x16, #0xc0
     msub x15, x14, x16, x15
-    .inst 0x0020100f //  6187 ldx x0, [a+192*i0+160]                       s_times_a.py:91
+    .inst 0x0020100f //  6187 ldx x0, [a+192*i0+160]               products.py:24 > few_rows.py:41
     add x9, x4, #0
     movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  6189 ldx x1, [scratch]                            s_times_a.py:89
-    .inst 0x00201024 //  6196 ldy y0, [scratch]                            s_times_a.py:89
+    .inst 0x00201009 //  6189 ldx x1, [scratch]                    products.py:24 > few_rows.py:39
+    .inst 0x00201024 //  6196 ldy y0, [scratch]                    products.py:24 > few_rows.py:39
     sub x11, x15, #32
     movk x11, #0x100, lsl #48
-    .inst 0x0020102b //  6190 ldy y1, [a+192*i0+128]                       s_times_a.py:91
+    .inst 0x0020102b //  6190 ldy y1, [a+192*i0+128]               products.py:24 > few_rows.py:41
     movz x7, #0x4030
     movk x7, #0x800, lsl #16
-    .inst 0x002011c7 //  6203 mac16 z[0::2] = x[16] (*) y[48]              s_times_a.py:92
+    .inst 0x002011c7 //  6203 mac16 z[0::2] = x[16] (*) y[48]      products.py:24 > few_rows.py:42
     add x8, x15, #96
-    .inst 0x00201008 //  6191 ldx x0, [a+192*i0+256]                       s_times_a.py:91
+    .inst 0x00201008 //  6191 ldx x0, [a+192*i0+256]               products.py:24 > few_rows.py:41
     add x10, x11, #96
-    .inst 0x0020102a //  6192 ldy y1, [a+192*i0+224]                       s_times_a.py:91
+    .inst 0x0020102a //  6192 ldy y1, [a+192*i0+224]               products.py:24 > few_rows.py:41
     add x13, x7, #256, lsl #12
-    .inst 0x002011cd //  6207 mac16 z[1::2] = x[16] (*) y[48]              s_times_a.py:92
+    .inst 0x002011cd //  6207 mac16 z[1::2] = x[16] (*) y[48]      products.py:24 > few_rows.py:42
     add x5, x15, #1280
     movk x5, #0x200, lsl #48
-    .inst 0x00201005 //  6194 ldx x2, [a+192*i0+1440]                      s_times_a.py:91
+    .inst 0x00201005 //  6194 ldx x2, [a+192*i0+1440]              products.py:24 > few_rows.py:41
     add x6, x4, #64
     movk x6, #0x300, lsl #48
-    .inst 0x00201006 //  6197 ldx x3, [scratch+64]                         s_times_a.py:89
+    .inst 0x00201006 //  6197 ldx x3, [scratch+64]                 products.py:24 > few_rows.py:39
     movk x6, #0x200, lsl #48
-    .inst 0x00201026 //  6204 ldy y2, [scratch+64]                         s_times_a.py:89
+    .inst 0x00201026 //  6204 ldy y2, [scratch+64]                 products.py:24 > few_rows.py:39
     add x12, x15, #1248
     movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  6198 ldy y3, [a+192*i0+1408]                      s_times_a.py:91
+    .inst 0x0020102c //  6198 ldy y3, [a+192*i0+1408]              products.py:24 > few_rows.py:41
     movz x16, #0x40b0
     movk x16, #0x2, lsl #16
-    .inst 0x002011d0 //  6211 mac16 z[0::2] += x[144] (*) y[176]           s_times_a.py:92
+    .inst 0x002011d0 //  6211 mac16 z[0::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
     add x15, x5, #96
-    .inst 0x0020100f //  6199 ldx x2, [a+192*i0+1536]                      s_times_a.py:91
+    .inst 0x0020100f //  6199 ldx x2, [a+192*i0+1536]              products.py:24 > few_rows.py:41
     add x9, x12, #96
-    .inst 0x00201029 //  6200 ldy y3, [a+192*i0+1504]                      s_times_a.py:91
+    .inst 0x00201029 //  6200 ldy y3, [a+192*i0+1504]              products.py:24 > few_rows.py:41
     add x11, x16, #256, lsl #12
-    .inst 0x002011cb //  6215 mac16 z[1::2] += x[144] (*) y[176]           s_times_a.py:92
+    .inst 0x002011cb //  6215 mac16 z[1::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
     add x7, x8, #2464
     movk x7, #0x400, lsl #48
-    .inst 0x00201007 //  6202 ldx x4, [a+192*i0+2720]                      s_times_a.py:91
+    .inst 0x00201007 //  6202 ldx x4, [a+192*i0+2720]              products.py:24 > few_rows.py:41
     add x8, x4, #128
     movk x8, #0x500, lsl #48
-    .inst 0x00201008 //  6205 ldx x5, [scratch+128]                        s_times_a.py:89
+    .inst 0x00201008 //  6205 ldx x5, [scratch+128]                products.py:24 > few_rows.py:39
     movk x8, #0x400, lsl #48
-    .inst 0x00201028 //  6212 ldy y4, [scratch+128]                        s_times_a.py:89
+    .inst 0x00201028 //  6212 ldy y4, [scratch+128]                products.py:24 > few_rows.py:39
     add x10, x5, #1248
     movk x10, #0x500, lsl #48
-    .inst 0x0020102a //  6206 ldy y5, [a+192*i0+2688]                      s_times_a.py:91
+    .inst 0x0020102a //  6206 ldy y5, [a+192*i0+2688]              products.py:24 > few_rows.py:41
     movz x13, #0x4130
     movk x13, #0x4, lsl #16
-    .inst 0x002011cd //  6219 mac16 z[0::2] += x[272] (*) y[304]           s_times_a.py:92
+    .inst 0x002011cd //  6219 mac16 z[0::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
     add x5, x7, #96
-    .inst 0x00201005 //  6207 ldx x4, [a+192*i0+2816]                      s_times_a.py:91
+    .inst 0x00201005 //  6207 ldx x4, [a+192*i0+2816]              products.py:24 > few_rows.py:41
     add x6, x10, #96
-    .inst 0x00201026 //  6208 ldy y5, [a+192*i0+2784]                      s_times_a.py:91
+    .inst 0x00201026 //  6208 ldy y5, [a+192*i0+2784]              products.py:24 > few_rows.py:41
     add x12, x13, #256, lsl #12
-    .inst 0x002011cc //  6223 mac16 z[1::2] += x[272] (*) y[304]           s_times_a.py:92
+    .inst 0x002011cc //  6223 mac16 z[1::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
     add x16, x7, #1280
     movk x16, #0x600, lsl #48
-    .inst 0x00201010 //  6210 ldx x6, [a+192*i0+4000]                      s_times_a.py:91
+    .inst 0x00201010 //  6210 ldx x6, [a+192*i0+4000]              products.py:24 > few_rows.py:41
     add x15, x4, #192
     movk x15, #0x700, lsl #48
-    .inst 0x0020100f //  6213 ldx x7, [scratch+192]                        s_times_a.py:89
+    .inst 0x0020100f //  6213 ldx x7, [scratch+192]                products.py:24 > few_rows.py:39
     movk x15, #0x600, lsl #48
-    .inst 0x0020102f //  6220 ldy y6, [scratch+192]                        s_times_a.py:89
+    .inst 0x0020102f //  6220 ldy y6, [scratch+192]                products.py:24 > few_rows.py:39
     add x9, x7, #1248
     movk x9, #0x700, lsl #48
-    .inst 0x00201029 //  6214 ldy y7, [a+192*i0+3968]                      s_times_a.py:91
+    .inst 0x00201029 //  6214 ldy y7, [a+192*i0+3968]              products.py:24 > few_rows.py:41
     movz x11, #0x41b0
     movk x11, #0x6, lsl #16
-    .inst 0x002011cb //  6227 mac16 z[0::2] += x[400] (*) y[432]           s_times_a.py:92
+    .inst 0x002011cb //  6227 mac16 z[0::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
     add x7, x16, #96
-    .inst 0x00201007 //  6215 ldx x6, [a+192*i0+4096]                      s_times_a.py:91
+    .inst 0x00201007 //  6215 ldx x6, [a+192*i0+4096]              products.py:24 > few_rows.py:41
     add x8, x9, #96
-    .inst 0x00201028 //  6216 ldy y7, [a+192*i0+4064]                      s_times_a.py:91
+    .inst 0x00201028 //  6216 ldy y7, [a+192*i0+4064]              products.py:24 > few_rows.py:41
     add x10, x11, #256, lsl #12
-    .inst 0x002011ca //  6231 mac16 z[1::2] += x[400] (*) y[432]           s_times_a.py:92
+    .inst 0x002011ca //  6231 mac16 z[1::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
     add x13, x5, #2464
     movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  6218 ldx x1, [a+192*i0+5280]                      s_times_a.py:91
+    .inst 0x0020100d //  6218 ldx x1, [a+192*i0+5280]              products.py:24 > few_rows.py:41
     add x5, x4, #256
     movk x5, #0x200, lsl #48
-    .inst 0x00201005 //  6221 ldx x2, [scratch+256]                        s_times_a.py:89
+    .inst 0x00201005 //  6221 ldx x2, [scratch+256]                products.py:24 > few_rows.py:39
     add x6, x4, #256
-    .inst 0x00201026 //  6228 ldy y0, [scratch+256]                        s_times_a.py:89
+    .inst 0x00201026 //  6228 ldy y0, [scratch+256]                products.py:24 > few_rows.py:39
     sub x12, x13, #32
-    .inst 0x0020102c //  6222 ldy y1, [a+192*i0+5248]                      s_times_a.py:91
+    .inst 0x0020102c //  6222 ldy y1, [a+192*i0+5248]              products.py:24 > few_rows.py:41
     movz x16, #0x4030
     movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //  6235 mac16 z[0::2] += x[80] (*) y[48]             s_times_a.py:92
+    .inst 0x002011d0 //  6235 mac16 z[0::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
     add x15, x13, #96
-    .inst 0x0020100f //  6223 ldx x1, [a+192*i0+5376]                      s_times_a.py:91
+    .inst 0x0020100f //  6223 ldx x1, [a+192*i0+5376]              products.py:24 > few_rows.py:41
     add x9, x13, #64
-    .inst 0x00201029 //  6224 ldy y1, [a+192*i0+5344]                      s_times_a.py:91
+    .inst 0x00201029 //  6224 ldy y1, [a+192*i0+5344]              products.py:24 > few_rows.py:41
     add x11, x16, #256, lsl #12
-    .inst 0x002011cb //  6239 mac16 z[1::2] += x[80] (*) y[48]             s_times_a.py:92
+    .inst 0x002011cb //  6239 mac16 z[1::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
     add x7, x7, #2464
     movk x7, #0x0, lsl #48
-    .inst 0x00201007 //  6226 ldx x0, [a+192*i0+6560]                      s_times_a.py:91
+    .inst 0x00201007 //  6226 ldx x0, [a+192*i0+6560]              products.py:24 > few_rows.py:41
     add x8, x4, #320
     movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  6229 ldx x1, [scratch+320]                        s_times_a.py:89
+    .inst 0x00201008 //  6229 ldx x1, [scratch+320]                products.py:24 > few_rows.py:39
     add x10, x5, #64
-    .inst 0x0020102a //  6236 ldy y2, [scratch+320]                        s_times_a.py:89
+    .inst 0x0020102a //  6236 ldy y2, [scratch+320]                products.py:24 > few_rows.py:39
     add x13, x13, #1248
     movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  6230 ldy y3, [a+192*i0+6528]                      s_times_a.py:91
+    .inst 0x0020102d //  6230 ldy y3, [a+192*i0+6528]              products.py:24 > few_rows.py:41
     movz x5, #0x40b0
-    .inst 0x002011c5 //  6243 mac16 z[0::2] += x[16] (*) y[176]            s_times_a.py:92
+    .inst 0x002011c5 //  6243 mac16 z[0::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
     add x6, x7, #96
-    .inst 0x00201006 //  6231 ldx x0, [a+192*i0+6656]                      s_times_a.py:91
+    .inst 0x00201006 //  6231 ldx x0, [a+192*i0+6656]              products.py:24 > few_rows.py:41
     add x12, x13, #96
-    .inst 0x0020102c //  6232 ldy y3, [a+192*i0+6624]                      s_times_a.py:91
+    .inst 0x0020102c //  6232 ldy y3, [a+192*i0+6624]              products.py:24 > few_rows.py:41
     add x16, x5, #256, lsl #12
-    .inst 0x002011d0 //  6247 mac16 z[1::2] += x[16] (*) y[176]            s_times_a.py:92
+    .inst 0x002011d0 //  6247 mac16 z[1::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
     add x15, x13, #1312
-    .inst 0x0020100f //  6234 ldx x3, [a+192*i0+7840]                      s_times_a.py:91
+    .inst 0x0020100f //  6234 ldx x3, [a+192*i0+7840]              products.py:24 > few_rows.py:41
     add x9, x4, #384
     movk x9, #0x400, lsl #48
-    .inst 0x00201009 //  6237 ldx x4, [scratch+384]                        s_times_a.py:89
-    .inst 0x00201029 //  6244 ldy y4, [scratch+384]                        s_times_a.py:89
+    .inst 0x00201009 //  6237 ldx x4, [scratch+384]                products.py:24 > few_rows.py:39
+    .inst 0x00201029 //  6244 ldy y4, [scratch+384]                products.py:24 > few_rows.py:39
     add x11, x7, #1248
     movk x11, #0x500, lsl #48
-    .inst 0x0020102b //  6238 ldy y5, [a+192*i0+7808]                      s_times_a.py:91
+    .inst 0x0020102b //  6238 ldy y5, [a+192*i0+7808]              products.py:24 > few_rows.py:41
     movz x7, #0x4130
     movk x7, #0x3, lsl #16
-    .inst 0x002011c7 //  6251 mac16 z[0::2] += x[208] (*) y[304]           s_times_a.py:92
+    .inst 0x002011c7 //  6251 mac16 z[0::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
     add x8, x13, #1408
-    .inst 0x00201008 //  6239 ldx x3, [a+192*i0+7936]                      s_times_a.py:91
+    .inst 0x00201008 //  6239 ldx x3, [a+192*i0+7936]              products.py:24 > few_rows.py:41
     add x10, x11, #96
-    .inst 0x0020102a //  6240 ldy y5, [a+192*i0+7904]                      s_times_a.py:91
+    .inst 0x0020102a //  6240 ldy y5, [a+192*i0+7904]              products.py:24 > few_rows.py:41
     add x13, x7, #256, lsl #12
-    .inst 0x002011cd //  6255 mac16 z[1::2] += x[208] (*) y[304]           s_times_a.py:92
+    .inst 0x002011cd //  6255 mac16 z[1::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
     add x5, x11, #1312
-    .inst 0x00201005 //  6242 ldx x5, [a+192*i0+9120]                      s_times_a.py:91
+    .inst 0x00201005 //  6242 ldx x5, [a+192*i0+9120]              products.py:24 > few_rows.py:41
     add x6, x4, #448
     movk x6, #0x600, lsl #48
-    .inst 0x00201006 //  6245 ldx x6, [scratch+448]                        s_times_a.py:89
-    .inst 0x00201026 //  6252 ldy y6, [scratch+448]                        s_times_a.py:89
+    .inst 0x00201006 //  6245 ldx x6, [scratch+448]                products.py:24 > few_rows.py:39
+    .inst 0x00201026 //  6252 ldy y6, [scratch+448]                products.py:24 > few_rows.py:39
     add x12, x8, #1152
     movk x12, #0x700, lsl #48
-    .inst 0x0020102c //  6246 ldy y7, [a+192*i0+9088]                      s_times_a.py:91
+    .inst 0x0020102c //  6246 ldy y7, [a+192*i0+9088]              products.py:24 > few_rows.py:41
     movz x16, #0x41b0
     movk x16, #0x5, lsl #16
-    .inst 0x002011d0 //  6259 mac16 z[0::2] += x[336] (*) y[432]           s_times_a.py:92
+    .inst 0x002011d0 //  6259 mac16 z[0::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
     add x15, x11, #1408
-    .inst 0x0020100f //  6247 ldx x5, [a+192*i0+9216]                      s_times_a.py:91
+    .inst 0x0020100f //  6247 ldx x5, [a+192*i0+9216]              products.py:24 > few_rows.py:41
     add x9, x12, #96
-    .inst 0x00201029 //  6248 ldy y7, [a+192*i0+9184]                      s_times_a.py:91
+    .inst 0x00201029 //  6248 ldy y7, [a+192*i0+9184]              products.py:24 > few_rows.py:41
     add x11, x16, #256, lsl #12
-    .inst 0x002011cb //  6263 mac16 z[1::2] += x[336] (*) y[432]           s_times_a.py:92
+    .inst 0x002011cb //  6263 mac16 z[1::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
     add x7, x8, #2464
     movk x7, #0x0, lsl #48
-    .inst 0x00201007 //  6250 ldx x0, [a+192*i0+10400]                     s_times_a.py:91
+    .inst 0x00201007 //  6250 ldx x0, [a+192*i0+10400]             products.py:24 > few_rows.py:41
     add x8, x4, #512
     movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  6253 ldx x1, [scratch+512]                        s_times_a.py:89
+    .inst 0x00201008 //  6253 ldx x1, [scratch+512]                products.py:24 > few_rows.py:39
     add x10, x4, #512
-    .inst 0x0020102a //  6260 ldy y0, [scratch+512]                        s_times_a.py:89
+    .inst 0x0020102a //  6260 ldy y0, [scratch+512]                products.py:24 > few_rows.py:39
     add x13, x5, #1248
     movk x13, #0x100, lsl #48
-    .inst 0x0020102d //  6254 ldy y1, [a+192*i0+10368]                     s_times_a.py:91
+    .inst 0x0020102d //  6254 ldy y1, [a+192*i0+10368]             products.py:24 > few_rows.py:41
     movz x5, #0x4030
-    .inst 0x002011c5 //  6267 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+    .inst 0x002011c5 //  6267 mac16 z[0::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
     add x6, x7, #96
-    .inst 0x00201006 //  6255 ldx x0, [a+192*i0+10496]                     s_times_a.py:91
+    .inst 0x00201006 //  6255 ldx x0, [a+192*i0+10496]             products.py:24 > few_rows.py:41
     add x12, x13, #96
-    .inst 0x0020102c //  6256 ldy y1, [a+192*i0+10464]                     s_times_a.py:91
+    .inst 0x0020102c //  6256 ldy y1, [a+192*i0+10464]             products.py:24 > few_rows.py:41
     add x16, x7, #1280
     movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  6258 ldx x2, [a+192*i0+11680]                     s_times_a.py:91
+    .inst 0x00201010 //  6258 ldx x2, [a+192*i0+11680]             products.py:24 > few_rows.py:41
     add x15, x4, #576
     movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  6261 ldx x3, [scratch+576]                        s_times_a.py:89
+    .inst 0x0020100f //  6261 ldx x3, [scratch+576]                products.py:24 > few_rows.py:39
     movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  6268 ldy y2, [scratch+576]                        s_times_a.py:89
+    .inst 0x0020102f //  6268 ldy y2, [scratch+576]                products.py:24 > few_rows.py:39
     add x9, x7, #1248
     movk x9, #0x300, lsl #48
-    .inst 0x00201029 //  6262 ldy y3, [a+192*i0+11648]                     s_times_a.py:91
+    .inst 0x00201029 //  6262 ldy y3, [a+192*i0+11648]             products.py:24 > few_rows.py:41
     add x11, x5, #256, lsl #12
-    .inst 0x002011cb //  6271 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+    .inst 0x002011cb //  6271 mac16 z[1::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
     movz x7, #0x40b0
     movk x7, #0x2, lsl #16
-    .inst 0x002011c7 //  6275 mac16 z[0::2] += x[144] (*) y[176]           s_times_a.py:92
+    .inst 0x002011c7 //  6275 mac16 z[0::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
     add x8, x16, #96
-    .inst 0x00201008 //  6263 ldx x2, [a+192*i0+11776]                     s_times_a.py:91
+    .inst 0x00201008 //  6263 ldx x2, [a+192*i0+11776]             products.py:24 > few_rows.py:41
     add x10, x9, #96
-    .inst 0x0020102a //  6264 ldy y3, [a+192*i0+11744]                     s_times_a.py:91
+    .inst 0x0020102a //  6264 ldy y3, [a+192*i0+11744]             products.py:24 > few_rows.py:41
     add x13, x6, #2464
     movk x13, #0x400, lsl #48
-    .inst 0x0020100d //  6266 ldx x4, [a+192*i0+12960]                     s_times_a.py:91
+    .inst 0x0020100d //  6266 ldx x4, [a+192*i0+12960]             products.py:24 > few_rows.py:41
     add x5, x4, #640
     movk x5, #0x500, lsl #48
-    .inst 0x00201005 //  6269 ldx x5, [scratch+640]                        s_times_a.py:89
+    .inst 0x00201005 //  6269 ldx x5, [scratch+640]                products.py:24 > few_rows.py:39
     movk x5, #0x400, lsl #48
-    .inst 0x00201025 //  6276 ldy y4, [scratch+640]                        s_times_a.py:89
+    .inst 0x00201025 //  6276 ldy y4, [scratch+640]                products.py:24 > few_rows.py:39
     add x6, x6, #2432
     movk x6, #0x500, lsl #48
-    .inst 0x00201026 //  6270 ldy y5, [a+192*i0+12928]                     s_times_a.py:91
+    .inst 0x00201026 //  6270 ldy y5, [a+192*i0+12928]             products.py:24 > few_rows.py:41
     add x12, x7, #256, lsl #12
-    .inst 0x002011cc //  6279 mac16 z[1::2] += x[144] (*) y[176]           s_times_a.py:92
+    .inst 0x002011cc //  6279 mac16 z[1::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
     movz x16, #0x4130
     movk x16, #0x4, lsl #16
-    .inst 0x002011d0 //  6283 mac16 z[0::2] += x[272] (*) y[304]           s_times_a.py:92
+    .inst 0x002011d0 //  6283 mac16 z[0::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
     add x15, x13, #96
-    .inst 0x0020100f //  6271 ldx x4, [a+192*i0+13056]                     s_times_a.py:91
+    .inst 0x0020100f //  6271 ldx x4, [a+192*i0+13056]             products.py:24 > few_rows.py:41
     add x9, x6, #96
-    .inst 0x00201029 //  6272 ldy y5, [a+192*i0+13024]                     s_times_a.py:91
+    .inst 0x00201029 //  6272 ldy y5, [a+192*i0+13024]             products.py:24 > few_rows.py:41
     add x11, x6, #1312
     movk x11, #0x600, lsl #48
-    .inst 0x0020100b //  6274 ldx x6, [a+192*i0+14240]                     s_times_a.py:91
+    .inst 0x0020100b //  6274 ldx x6, [a+192*i0+14240]             products.py:24 > few_rows.py:41
     add x7, x4, #704
     movk x7, #0x700, lsl #48
-    .inst 0x00201007 //  6277 ldx x7, [scratch+704]                        s_times_a.py:89
+    .inst 0x00201007 //  6277 ldx x7, [scratch+704]                products.py:24 > few_rows.py:39
     movk x7, #0x600, lsl #48
-    .inst 0x00201027 //  6284 ldy y6, [scratch+704]                        s_times_a.py:89
+    .inst 0x00201027 //  6284 ldy y6, [scratch+704]                products.py:24 > few_rows.py:39
     add x8, x6, #1280
     movk x8, #0x700, lsl #48
-    .inst 0x00201028 //  6278 ldy y7, [a+192*i0+14208]                     s_times_a.py:91
+    .inst 0x00201028 //  6278 ldy y7, [a+192*i0+14208]             products.py:24 > few_rows.py:41
     add x10, x16, #256, lsl #12
-    .inst 0x002011ca //  6287 mac16 z[1::2] += x[272] (*) y[304]           s_times_a.py:92
+    .inst 0x002011ca //  6287 mac16 z[1::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
     movz x13, #0x41b0
     movk x13, #0x6, lsl #16
-    .inst 0x002011cd //  6291 mac16 z[0::2] += x[400] (*) y[432]           s_times_a.py:92
+    .inst 0x002011cd //  6291 mac16 z[0::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
     add x5, x11, #96
-    .inst 0x00201005 //  6279 ldx x6, [a+192*i0+14336]                     s_times_a.py:91
+    .inst 0x00201005 //  6279 ldx x6, [a+192*i0+14336]             products.py:24 > few_rows.py:41
     add x6, x8, #96
-    .inst 0x00201026 //  6280 ldy y7, [a+192*i0+14304]                     s_times_a.py:91
+    .inst 0x00201026 //  6280 ldy y7, [a+192*i0+14304]             products.py:24 > few_rows.py:41
     add x12, x9, #2496
     movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  6282 ldx x1, [a+192*i0+15520]                     s_times_a.py:91
+    .inst 0x0020100c //  6282 ldx x1, [a+192*i0+15520]             products.py:24 > few_rows.py:41
     add x16, x4, #768
     movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  6285 ldx x2, [scratch+768]                        s_times_a.py:89
+    .inst 0x00201010 //  6285 ldx x2, [scratch+768]                products.py:24 > few_rows.py:39
     add x15, x4, #768
-    .inst 0x0020102f //  6292 ldy y0, [scratch+768]                        s_times_a.py:89
+    .inst 0x0020102f //  6292 ldy y0, [scratch+768]                products.py:24 > few_rows.py:39
     sub x9, x12, #32
-    .inst 0x00201029 //  6286 ldy y1, [a+192*i0+15488]                     s_times_a.py:91
+    .inst 0x00201029 //  6286 ldy y1, [a+192*i0+15488]             products.py:24 > few_rows.py:41
     add x11, x13, #256, lsl #12
-    .inst 0x002011cb //  6295 mac16 z[1::2] += x[400] (*) y[432]           s_times_a.py:92
+    .inst 0x002011cb //  6295 mac16 z[1::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
     movz x7, #0x4030
     movk x7, #0x1, lsl #16
-    .inst 0x002011c7 //  6299 mac16 z[0::2] += x[80] (*) y[48]             s_times_a.py:92
+    .inst 0x002011c7 //  6299 mac16 z[0::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
     add x8, x12, #96
-    .inst 0x00201008 //  6287 ldx x1, [a+192*i0+15616]                     s_times_a.py:91
+    .inst 0x00201008 //  6287 ldx x1, [a+192*i0+15616]             products.py:24 > few_rows.py:41
     add x10, x12, #64
-    .inst 0x0020102a //  6288 ldy y1, [a+192*i0+15584]                     s_times_a.py:91
+    .inst 0x0020102a //  6288 ldy y1, [a+192*i0+15584]             products.py:24 > few_rows.py:41
     add x13, x5, #2464
     movk x13, #0x0, lsl #48
-    .inst 0x0020100d //  6290 ldx x0, [a+192*i0+16800]                     s_times_a.py:91
+    .inst 0x0020100d //  6290 ldx x0, [a+192*i0+16800]             products.py:24 > few_rows.py:41
     add x5, x16, #64
-    .inst 0x00201025 //  6293 ldy y2, [scratch+832]                        s_times_a.py:89
+    .inst 0x00201025 //  6293 ldy y2, [scratch+832]                products.py:24 > few_rows.py:39
     add x6, x6, #2464
     movk x6, #0x300, lsl #48
-    .inst 0x00201026 //  6294 ldy y3, [a+192*i0+16768]                     s_times_a.py:91
+    .inst 0x00201026 //  6294 ldy y3, [a+192*i0+16768]             products.py:24 > few_rows.py:41
     add x12, x7, #256, lsl #12
-    .inst 0x002011cc //  6303 mac16 z[1::2] += x[80] (*) y[48]             s_times_a.py:92
+    .inst 0x002011cc //  6303 mac16 z[1::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
     movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  6300 ldx x1, [scratch+832]                        s_times_a.py:89
+    .inst 0x00201005 //  6300 ldx x1, [scratch+832]                products.py:24 > few_rows.py:39
     add x16, x6, #1312
-    .inst 0x00201010 //  6295 ldx x3, [a+192*i0+18080]                     s_times_a.py:91
+    .inst 0x00201010 //  6295 ldx x3, [a+192*i0+18080]             products.py:24 > few_rows.py:41
     add x15, x4, #896
     movk x15, #0x400, lsl #48
-    .inst 0x0020100f //  6297 ldx x4, [scratch+896]                        s_times_a.py:89
-    .inst 0x0020102f //  6305 ldy y4, [scratch+896]                        s_times_a.py:89
+    .inst 0x0020100f //  6297 ldx x4, [scratch+896]                products.py:24 > few_rows.py:39
+    .inst 0x0020102f //  6305 ldy y4, [scratch+896]                products.py:24 > few_rows.py:39
     add x9, x8, #2432
     movk x9, #0x500, lsl #48
-    .inst 0x00201029 //  6298 ldy y5, [a+192*i0+18048]                     s_times_a.py:91
+    .inst 0x00201029 //  6298 ldy y5, [a+192*i0+18048]             products.py:24 > few_rows.py:41
     movz x11, #0x40b0
-    .inst 0x002011cb //  6307 mac16 z[0::2] += x[16] (*) y[176]            s_times_a.py:92
+    .inst 0x002011cb //  6307 mac16 z[0::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
     add x7, x13, #96
-    .inst 0x00201007 //  6299 ldx x0, [a+192*i0+16896]                     s_times_a.py:91
+    .inst 0x00201007 //  6299 ldx x0, [a+192*i0+16896]             products.py:24 > few_rows.py:41
     add x8, x6, #96
-    .inst 0x00201028 //  6301 ldy y3, [a+192*i0+16864]                     s_times_a.py:91
+    .inst 0x00201028 //  6301 ldy y3, [a+192*i0+16864]             products.py:24 > few_rows.py:41
     add x10, x9, #1312
-    .inst 0x0020100a //  6303 ldx x5, [a+192*i0+19360]                     s_times_a.py:91
+    .inst 0x0020100a //  6303 ldx x5, [a+192*i0+19360]             products.py:24 > few_rows.py:41
     add x13, x4, #960
     movk x13, #0x600, lsl #48
-    .inst 0x0020100d //  6306 ldx x6, [scratch+960]                        s_times_a.py:89
-    .inst 0x0020102d //  6314 ldy y6, [scratch+960]                        s_times_a.py:89
+    .inst 0x0020100d //  6306 ldx x6, [scratch+960]                products.py:24 > few_rows.py:39
+    .inst 0x0020102d //  6314 ldy y6, [scratch+960]                products.py:24 > few_rows.py:39
     add x6, x6, #2560
     movk x6, #0x700, lsl #48
-    .inst 0x00201026 //  6307 ldy y7, [a+192*i0+19328]                     s_times_a.py:91
+    .inst 0x00201026 //  6307 ldy y7, [a+192*i0+19328]             products.py:24 > few_rows.py:41
     movz x12, #0x4130
     movk x12, #0x3, lsl #16
-    .inst 0x002011cc //  6315 mac16 z[0::2] += x[208] (*) y[304]           s_times_a.py:92
+    .inst 0x002011cc //  6315 mac16 z[0::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
     add x5, x8, #1312
-    .inst 0x00201005 //  6308 ldx x3, [a+192*i0+18176]                     s_times_a.py:91
+    .inst 0x00201005 //  6308 ldx x3, [a+192*i0+18176]             products.py:24 > few_rows.py:41
     add x16, x9, #96
-    .inst 0x00201030 //  6309 ldy y5, [a+192*i0+18144]                     s_times_a.py:91
+    .inst 0x00201030 //  6309 ldy y5, [a+192*i0+18144]             products.py:24 > few_rows.py:41
     add x15, x11, #256, lsl #12
-    .inst 0x002011cf //  6311 mac16 z[1::2] += x[16] (*) y[176]            s_times_a.py:92
+    .inst 0x002011cf //  6311 mac16 z[1::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
     movz x9, #0x41b0
     movk x9, #0x5, lsl #16
-    .inst 0x002011c9 //  6323 mac16 z[0::2] += x[336] (*) y[432]           s_times_a.py:92
+    .inst 0x002011c9 //  6323 mac16 z[0::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
     add x11, x10, #96
-    .inst 0x0020100b //  6311 ldx x5, [a+192*i0+19456]                     s_times_a.py:91
+    .inst 0x0020100b //  6311 ldx x5, [a+192*i0+19456]             products.py:24 > few_rows.py:41
     add x7, x6, #96
-    .inst 0x00201027 //  6312 ldy y7, [a+192*i0+19424]                     s_times_a.py:91
+    .inst 0x00201027 //  6312 ldy y7, [a+192*i0+19424]             products.py:24 > few_rows.py:41
     add x8, x8, #3776
     movk x8, #0x0, lsl #48
     add x10, x4, #1024
@@ -1452,561 +1452,561 @@ RAW_ENTRY:
     movz x12, #0x4030
     movz x5, #0x4e
     4: // for i1 < 78
-      .inst 0x00201008 //  6315 ldx x0, [a+192*i0+10240*i1+20640]            s_times_a.py:91
-      .inst 0x0020100a //  6317 ldx x1, [scratch+512*i1+1024]                s_times_a.py:89
+      .inst 0x00201008 //  6315 ldx x0, [a+192*i0+10240*i1+20640]    products.py:24 > few_rows.py:41
+      .inst 0x0020100a //  6317 ldx x1, [scratch+512*i1+1024]        products.py:24 > few_rows.py:39
       add x16, x10, #0
       movk x16, #0x0, lsl #48
-      .inst 0x00201030 //  6324 ldy y0, [scratch+512*i1+1024]                s_times_a.py:89
+      .inst 0x00201030 //  6324 ldy y0, [scratch+512*i1+1024]        products.py:24 > few_rows.py:39
       sub x15, x8, #32
       movk x15, #0x100, lsl #48
-      .inst 0x0020102f //  6318 ldy y1, [a+192*i0+10240*i1+20608]            s_times_a.py:91
-      .inst 0x002011cd //  6319 mac16 z[1::2] += x[208] (*) y[304]           s_times_a.py:92
-      .inst 0x002011c6 //  6327 mac16 z[1::2] += x[336] (*) y[432]           s_times_a.py:92
-      .inst 0x002011cc //  6331 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+      .inst 0x0020102f //  6318 ldy y1, [a+192*i0+10240*i1+20608]    products.py:24 > few_rows.py:41
+      .inst 0x002011cd //  6319 mac16 z[1::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
+      .inst 0x002011c6 //  6327 mac16 z[1::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
+      .inst 0x002011cc //  6331 mac16 z[0::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
       add x9, x8, #96
-      .inst 0x00201009 //  6319 ldx x0, [a+192*i0+10240*i1+20736]            s_times_a.py:91
+      .inst 0x00201009 //  6319 ldx x0, [a+192*i0+10240*i1+20736]    products.py:24 > few_rows.py:41
       add x11, x15, #96
-      .inst 0x0020102b //  6320 ldy y1, [a+192*i0+10240*i1+20704]            s_times_a.py:91
+      .inst 0x0020102b //  6320 ldy y1, [a+192*i0+10240*i1+20704]    products.py:24 > few_rows.py:41
       add x7, x8, #1280
       movk x7, #0x200, lsl #48
-      .inst 0x00201007 //  6322 ldx x2, [a+192*i0+10240*i1+21920]            s_times_a.py:91
+      .inst 0x00201007 //  6322 ldx x2, [a+192*i0+10240*i1+21920]    products.py:24 > few_rows.py:41
       add x16, x10, #64
       movk x16, #0x300, lsl #48
-      .inst 0x00201010 //  6325 ldx x3, [scratch+512*i1+1088]                s_times_a.py:89
+      .inst 0x00201010 //  6325 ldx x3, [scratch+512*i1+1088]        products.py:24 > few_rows.py:39
       movk x16, #0x200, lsl #48
-      .inst 0x00201030 //  6332 ldy y2, [scratch+512*i1+1088]                s_times_a.py:89
+      .inst 0x00201030 //  6332 ldy y2, [scratch+512*i1+1088]        products.py:24 > few_rows.py:39
       add x15, x8, #1248
       movk x15, #0x300, lsl #48
-      .inst 0x0020102f //  6326 ldy y3, [a+192*i0+10240*i1+21888]            s_times_a.py:91
+      .inst 0x0020102f //  6326 ldy y3, [a+192*i0+10240*i1+21888]    products.py:24 > few_rows.py:41
       add x9, x12, #256, lsl #12
-      .inst 0x002011c9 //  6335 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+      .inst 0x002011c9 //  6335 mac16 z[1::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
       movz x11, #0x40b0
       movk x11, #0x2, lsl #16
-      .inst 0x002011cb //  6339 mac16 z[0::2] += x[144] (*) y[176]           s_times_a.py:92
+      .inst 0x002011cb //  6339 mac16 z[0::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
       add x7, x7, #96
-      .inst 0x00201007 //  6327 ldx x2, [a+192*i0+10240*i1+22016]            s_times_a.py:91
+      .inst 0x00201007 //  6327 ldx x2, [a+192*i0+10240*i1+22016]    products.py:24 > few_rows.py:41
       add x16, x15, #96
-      .inst 0x00201030 //  6328 ldy y3, [a+192*i0+10240*i1+21984]            s_times_a.py:91
+      .inst 0x00201030 //  6328 ldy y3, [a+192*i0+10240*i1+21984]    products.py:24 > few_rows.py:41
       add x15, x8, #2560
       movk x15, #0x400, lsl #48
-      .inst 0x0020100f //  6330 ldx x4, [a+192*i0+10240*i1+23200]            s_times_a.py:91
+      .inst 0x0020100f //  6330 ldx x4, [a+192*i0+10240*i1+23200]    products.py:24 > few_rows.py:41
       add x9, x10, #128
       movk x9, #0x500, lsl #48
-      .inst 0x00201009 //  6333 ldx x5, [scratch+512*i1+1152]                s_times_a.py:89
+      .inst 0x00201009 //  6333 ldx x5, [scratch+512*i1+1152]        products.py:24 > few_rows.py:39
       movk x9, #0x400, lsl #48
-      .inst 0x00201029 //  6340 ldy y4, [scratch+512*i1+1152]                s_times_a.py:89
+      .inst 0x00201029 //  6340 ldy y4, [scratch+512*i1+1152]        products.py:24 > few_rows.py:39
       add x11, x8, #2528
       movk x11, #0x500, lsl #48
-      .inst 0x0020102b //  6334 ldy y5, [a+192*i0+10240*i1+23168]            s_times_a.py:91
+      .inst 0x0020102b //  6334 ldy y5, [a+192*i0+10240*i1+23168]    products.py:24 > few_rows.py:41
       movz x7, #0x40b0
       movk x7, #0x12, lsl #16
-      .inst 0x002011c7 //  6343 mac16 z[1::2] += x[144] (*) y[176]           s_times_a.py:92
+      .inst 0x002011c7 //  6343 mac16 z[1::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
       sub x16, x13, #240, lsl #12
-      .inst 0x002011d0 //  6347 mac16 z[0::2] += x[272] (*) y[304]           s_times_a.py:92
+      .inst 0x002011d0 //  6347 mac16 z[0::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
       add x15, x15, #96
-      .inst 0x0020100f //  6335 ldx x4, [a+192*i0+10240*i1+23296]            s_times_a.py:91
+      .inst 0x0020100f //  6335 ldx x4, [a+192*i0+10240*i1+23296]    products.py:24 > few_rows.py:41
       add x9, x11, #96
-      .inst 0x00201029 //  6336 ldy y5, [a+192*i0+10240*i1+23264]            s_times_a.py:91
+      .inst 0x00201029 //  6336 ldy y5, [a+192*i0+10240*i1+23264]    products.py:24 > few_rows.py:41
       add x11, x8, #3840
       movk x11, #0x600, lsl #48
-      .inst 0x0020100b //  6338 ldx x6, [a+192*i0+10240*i1+24480]            s_times_a.py:91
+      .inst 0x0020100b //  6338 ldx x6, [a+192*i0+10240*i1+24480]    products.py:24 > few_rows.py:41
       add x7, x10, #192
       movk x7, #0x700, lsl #48
-      .inst 0x00201007 //  6341 ldx x7, [scratch+512*i1+1216]                s_times_a.py:89
+      .inst 0x00201007 //  6341 ldx x7, [scratch+512*i1+1216]        products.py:24 > few_rows.py:39
       movk x7, #0x600, lsl #48
-      .inst 0x00201027 //  6348 ldy y6, [scratch+512*i1+1216]                s_times_a.py:89
+      .inst 0x00201027 //  6348 ldy y6, [scratch+512*i1+1216]        products.py:24 > few_rows.py:39
       add x16, x8, #3808
       movk x16, #0x700, lsl #48
-      .inst 0x00201030 //  6342 ldy y7, [a+192*i0+10240*i1+24448]            s_times_a.py:91
+      .inst 0x00201030 //  6342 ldy y7, [a+192*i0+10240*i1+24448]    products.py:24 > few_rows.py:41
       add x15, x13, #16, lsl #12
-      .inst 0x002011cf //  6351 mac16 z[1::2] += x[272] (*) y[304]           s_times_a.py:92
+      .inst 0x002011cf //  6351 mac16 z[1::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
       sub x9, x6, #240, lsl #12
-      .inst 0x002011c9 //  6355 mac16 z[0::2] += x[400] (*) y[432]           s_times_a.py:92
+      .inst 0x002011c9 //  6355 mac16 z[0::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
       add x11, x11, #96
-      .inst 0x0020100b //  6343 ldx x6, [a+192*i0+10240*i1+24576]            s_times_a.py:91
+      .inst 0x0020100b //  6343 ldx x6, [a+192*i0+10240*i1+24576]    products.py:24 > few_rows.py:41
       add x7, x16, #96
-      .inst 0x00201027 //  6344 ldy y7, [a+192*i0+10240*i1+24544]            s_times_a.py:91
+      .inst 0x00201027 //  6344 ldy y7, [a+192*i0+10240*i1+24544]    products.py:24 > few_rows.py:41
       add x16, x16, #1312
       movk x16, #0x100, lsl #48
-      .inst 0x00201010 //  6346 ldx x1, [a+192*i0+10240*i1+25760]            s_times_a.py:91
+      .inst 0x00201010 //  6346 ldx x1, [a+192*i0+10240*i1+25760]    products.py:24 > few_rows.py:41
       add x15, x10, #256
       movk x15, #0x200, lsl #48
-      .inst 0x0020100f //  6349 ldx x2, [scratch+512*i1+1280]                s_times_a.py:89
+      .inst 0x0020100f //  6349 ldx x2, [scratch+512*i1+1280]        products.py:24 > few_rows.py:39
       movk x15, #0x0, lsl #48
-      .inst 0x0020102f //  6356 ldy y0, [scratch+512*i1+1280]                s_times_a.py:89
+      .inst 0x0020102f //  6356 ldy y0, [scratch+512*i1+1280]        products.py:24 > few_rows.py:39
       sub x9, x16, #32
-      .inst 0x00201029 //  6350 ldy y1, [a+192*i0+10240*i1+25728]            s_times_a.py:91
+      .inst 0x00201029 //  6350 ldy y1, [a+192*i0+10240*i1+25728]    products.py:24 > few_rows.py:41
       add x11, x6, #16, lsl #12
-      .inst 0x002011cb //  6359 mac16 z[1::2] += x[400] (*) y[432]           s_times_a.py:92
+      .inst 0x002011cb //  6359 mac16 z[1::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
       add x7, x12, #16, lsl #12
-      .inst 0x002011c7 //  6363 mac16 z[0::2] += x[80] (*) y[48]             s_times_a.py:92
+      .inst 0x002011c7 //  6363 mac16 z[0::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
       add x16, x16, #96
-      .inst 0x00201010 //  6351 ldx x1, [a+192*i0+10240*i1+25856]            s_times_a.py:91
+      .inst 0x00201010 //  6351 ldx x1, [a+192*i0+10240*i1+25856]    products.py:24 > few_rows.py:41
       add x15, x9, #96
-      .inst 0x0020102f //  6352 ldy y1, [a+192*i0+10240*i1+25824]            s_times_a.py:91
+      .inst 0x0020102f //  6352 ldy y1, [a+192*i0+10240*i1+25824]    products.py:24 > few_rows.py:41
       add x9, x8, #2304
       add x9, x9, #1, lsl #12
-      .inst 0x00201009 //  6354 ldx x0, [a+192*i0+10240*i1+27040]            s_times_a.py:91
+      .inst 0x00201009 //  6354 ldx x0, [a+192*i0+10240*i1+27040]    products.py:24 > few_rows.py:41
       add x11, x10, #320
       movk x11, #0x200, lsl #48
-      .inst 0x0020102b //  6357 ldy y2, [scratch+512*i1+1344]                s_times_a.py:89
+      .inst 0x0020102b //  6357 ldy y2, [scratch+512*i1+1344]        products.py:24 > few_rows.py:39
       sub x7, x9, #32
       movk x7, #0x300, lsl #48
-      .inst 0x00201027 //  6358 ldy y3, [a+192*i0+10240*i1+27008]            s_times_a.py:91
+      .inst 0x00201027 //  6358 ldy y3, [a+192*i0+10240*i1+27008]    products.py:24 > few_rows.py:41
       add x16, x12, #272, lsl #12
-      .inst 0x002011d0 //  6367 mac16 z[1::2] += x[80] (*) y[48]             s_times_a.py:92
+      .inst 0x002011d0 //  6367 mac16 z[1::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
       add x15, x10, #320
-      .inst 0x0020100f //  6364 ldx x1, [scratch+512*i1+1344]                s_times_a.py:89
+      .inst 0x0020100f //  6364 ldx x1, [scratch+512*i1+1344]        products.py:24 > few_rows.py:39
       add x9, x7, #1312
-      .inst 0x00201009 //  6359 ldx x3, [a+192*i0+10240*i1+28320]            s_times_a.py:91
+      .inst 0x00201009 //  6359 ldx x3, [a+192*i0+10240*i1+28320]    products.py:24 > few_rows.py:41
       add x11, x10, #384
       movk x11, #0x400, lsl #48
-      .inst 0x0020100b //  6361 ldx x4, [scratch+512*i1+1408]                s_times_a.py:89
-      .inst 0x0020102b //  6369 ldy y4, [scratch+512*i1+1408]                s_times_a.py:89
+      .inst 0x0020100b //  6361 ldx x4, [scratch+512*i1+1408]        products.py:24 > few_rows.py:39
+      .inst 0x0020102b //  6369 ldy y4, [scratch+512*i1+1408]        products.py:24 > few_rows.py:39
       add x7, x7, #1280
       movk x7, #0x500, lsl #48
-      .inst 0x00201027 //  6362 ldy y5, [a+192*i0+10240*i1+28288]            s_times_a.py:91
+      .inst 0x00201027 //  6362 ldy y5, [a+192*i0+10240*i1+28288]    products.py:24 > few_rows.py:41
       movz x16, #0x40b0
-      .inst 0x002011d0 //  6371 mac16 z[0::2] += x[16] (*) y[176]            s_times_a.py:92
+      .inst 0x002011d0 //  6371 mac16 z[0::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
       add x15, x8, #2400
       add x15, x15, #1, lsl #12
-      .inst 0x0020100f //  6363 ldx x0, [a+192*i0+10240*i1+27136]            s_times_a.py:91
+      .inst 0x0020100f //  6363 ldx x0, [a+192*i0+10240*i1+27136]    products.py:24 > few_rows.py:41
       sub x9, x9, #1216
-      .inst 0x00201029 //  6365 ldy y3, [a+192*i0+10240*i1+27104]            s_times_a.py:91
+      .inst 0x00201029 //  6365 ldy y3, [a+192*i0+10240*i1+27104]    products.py:24 > few_rows.py:41
       add x11, x7, #1312
-      .inst 0x0020100b //  6367 ldx x5, [a+192*i0+10240*i1+29600]            s_times_a.py:91
+      .inst 0x0020100b //  6367 ldx x5, [a+192*i0+10240*i1+29600]    products.py:24 > few_rows.py:41
       add x7, x10, #448
       movk x7, #0x600, lsl #48
-      .inst 0x00201007 //  6370 ldx x6, [scratch+512*i1+1472]                s_times_a.py:89
-      .inst 0x00201027 //  6378 ldy y6, [scratch+512*i1+1472]                s_times_a.py:89
+      .inst 0x00201007 //  6370 ldx x6, [scratch+512*i1+1472]        products.py:24 > few_rows.py:39
+      .inst 0x00201027 //  6378 ldy y6, [scratch+512*i1+1472]        products.py:24 > few_rows.py:39
       add x16, x15, #2432
       movk x16, #0x700, lsl #48
-      .inst 0x00201030 //  6371 ldy y7, [a+192*i0+10240*i1+29568]            s_times_a.py:91
+      .inst 0x00201030 //  6371 ldy y7, [a+192*i0+10240*i1+29568]    products.py:24 > few_rows.py:41
       sub x15, x13, #256, lsl #12
-      .inst 0x002011cf //  6379 mac16 z[0::2] += x[208] (*) y[304]           s_times_a.py:92
+      .inst 0x002011cf //  6379 mac16 z[0::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
       add x9, x9, #1312
-      .inst 0x00201009 //  6372 ldx x3, [a+192*i0+10240*i1+28416]            s_times_a.py:91
+      .inst 0x00201009 //  6372 ldx x3, [a+192*i0+10240*i1+28416]    products.py:24 > few_rows.py:41
       sub x11, x11, #1216
-      .inst 0x0020102b //  6373 ldy y5, [a+192*i0+10240*i1+28384]            s_times_a.py:91
+      .inst 0x0020102b //  6373 ldy y5, [a+192*i0+10240*i1+28384]    products.py:24 > few_rows.py:41
       movz x7, #0x40b0
       movk x7, #0x10, lsl #16
-      .inst 0x002011c7 //  6375 mac16 z[1::2] += x[16] (*) y[176]            s_times_a.py:92
+      .inst 0x002011c7 //  6375 mac16 z[1::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
       sub x16, x6, #256, lsl #12
-      .inst 0x002011d0 //  6387 mac16 z[0::2] += x[336] (*) y[432]           s_times_a.py:92
+      .inst 0x002011d0 //  6387 mac16 z[0::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
       add x15, x11, #1312
-      .inst 0x0020100f //  6375 ldx x5, [a+192*i0+10240*i1+29696]            s_times_a.py:91
+      .inst 0x0020100f //  6375 ldx x5, [a+192*i0+10240*i1+29696]    products.py:24 > few_rows.py:41
       add x9, x9, #1248
       movk x9, #0x700, lsl #48
-      .inst 0x00201029 //  6376 ldy y7, [a+192*i0+10240*i1+29664]            s_times_a.py:91
+      .inst 0x00201029 //  6376 ldy y7, [a+192*i0+10240*i1+29664]    products.py:24 > few_rows.py:41
       add x8, x8, #2048
       add x8, x8, #2, lsl #12
       add x10, x10, #512
     subs x5, x5, #1
     b.ne 4b
-    .inst 0x002011cd // 11311 mac16 z[1::2] += x[208] (*) y[304]           s_times_a.py:92
-    .inst 0x002011c6 // 11319 mac16 z[1::2] += x[336] (*) y[432]           s_times_a.py:92
+    .inst 0x002011cd // 11311 mac16 z[1::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
+    .inst 0x002011c6 // 11319 mac16 z[1::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
     movz x5, #0x1000
     movk x5, #0x700, lsl #16
-    .inst 0x00201125 // 11325 extrv x[0] = z[0::2, 24]                     s_times_a.py:94
+    .inst 0x00201125 // 11325 extrv x[0] = z[0::2, 24]             products.py:24 > few_rows.py:44
     movz x8, #0x1040
     movk x8, #0x400, lsl #16
-    .inst 0x00201108 // 11326 extrh x[64] = z[0]                           s_times_a.py:94
+    .inst 0x00201108 // 11326 extrh x[64] = z[0]                   products.py:24 > few_rows.py:44
     movz x10, #0x1080
     movk x10, #0x720, lsl #16
-    .inst 0x0020112a // 11327 extrv x[128] = z[0::2, 25]                   s_times_a.py:94
+    .inst 0x0020112a // 11327 extrv x[128] = z[0::2, 25]           products.py:24 > few_rows.py:44
     movz x12, #0x1400
     movk x12, #0x740, lsl #16
-    .inst 0x0020112c // 11328 extrv y[0] = z[0::2, 26]                     s_times_a.py:94
+    .inst 0x0020112c // 11328 extrv y[0] = z[0::2, 26]             products.py:24 > few_rows.py:44
     movz x11, #0x1480
     movk x11, #0x760, lsl #16
-    .inst 0x0020112b // 11329 extrv y[128] = z[0::2, 27]                   s_times_a.py:94
+    .inst 0x0020112b // 11329 extrv y[128] = z[0::2, 27]           products.py:24 > few_rows.py:44
     movz x7, #0x1100
     movk x7, #0x780, lsl #16
-    .inst 0x00201127 // 11330 extrv x[256] = z[0::2, 28]                   s_times_a.py:94
+    .inst 0x00201127 // 11330 extrv x[256] = z[0::2, 28]           products.py:24 > few_rows.py:44
     movz x16, #0x1180
     movk x16, #0x7a0, lsl #16
-    .inst 0x00201130 // 11331 extrv x[384] = z[0::2, 29]                   s_times_a.py:94
+    .inst 0x00201130 // 11331 extrv x[384] = z[0::2, 29]           products.py:24 > few_rows.py:44
     movz x15, #0x1500
     movk x15, #0x7c0, lsl #16
-    .inst 0x0020112f // 11332 extrv y[256] = z[0::2, 30]                   s_times_a.py:94
+    .inst 0x0020112f // 11332 extrv y[256] = z[0::2, 30]           products.py:24 > few_rows.py:44
     movz x9, #0x1580
     movk x9, #0x7e0, lsl #16
-    .inst 0x00201129 // 11333 extrv y[384] = z[0::2, 31]                   s_times_a.py:94
+    .inst 0x00201129 // 11333 extrv y[384] = z[0::2, 31]           products.py:24 > few_rows.py:44
     add x13, x3, #1280
     movz x6, #0xc0
     msub x13, x14, x6, x13
-    .inst 0x0020108d // 11338 ldz z0, [e+192*i0+128]                       s_times_a.py:100
+    .inst 0x0020108d // 11338 ldz z0, [e+192*i0+128]               products.py:24 > edges.py:40
     add x5, x13, #32
     movk x5, #0x1000, lsl #48
-    .inst 0x00201085 // 11339 ldz z16, [e+192*i0+160]                      s_times_a.py:100
+    .inst 0x00201085 // 11339 ldz z16, [e+192*i0+160]              products.py:24 > edges.py:40
     add x8, x13, #1280
     movk x8, #0x2000, lsl #48
-    .inst 0x00201088 // 11340 ldz z32, [e+192*i0+1408]                     s_times_a.py:100
+    .inst 0x00201088 // 11340 ldz z32, [e+192*i0+1408]             products.py:24 > edges.py:40
     add x10, x13, #1312
     movk x10, #0x3000, lsl #48
-    .inst 0x0020108a // 11341 ldz z48, [e+192*i0+1440]                     s_times_a.py:100
+    .inst 0x0020108a // 11341 ldz z48, [e+192*i0+1440]             products.py:24 > edges.py:40
     movz x12, #0x4000
     movk x12, #0x5, lsl #32
     movk x12, #0x1, lsl #48
-    .inst 0x0020124c // 11342 vecint z[0] += x[16] + 0                     s_times_a.py:100
+    .inst 0x0020124c // 11342 vecint z[0] += x[16] + 0             products.py:24 > edges.py:40
     movk x12, #0xc000
     movk x12, #0x100, lsl #16
-    .inst 0x0020124c // 11343 vecint z[16] += x[48] + 0                    s_times_a.py:100
+    .inst 0x0020124c // 11343 vecint z[16] += x[48] + 0            products.py:24 > edges.py:40
     movz x11, #0x10c0
     movk x11, #0x420, lsl #16
-    .inst 0x0020110b // 11334 extrh x[192] = z[2]                          s_times_a.py:94
+    .inst 0x0020110b // 11334 extrh x[192] = z[2]                  products.py:24 > few_rows.py:44
     add x7, x13, #2560
     movk x7, #0x200, lsl #48
-    .inst 0x00201087 // 11344 ldz z2, [e+192*i0+2688]                      s_times_a.py:100
+    .inst 0x00201087 // 11344 ldz z2, [e+192*i0+2688]              products.py:24 > edges.py:40
     movz x16, #0x1440
     movk x16, #0x440, lsl #16
-    .inst 0x00201110 // 11335 extrh y[64] = z[4]                           s_times_a.py:94
+    .inst 0x00201110 // 11335 extrh y[64] = z[4]                   products.py:24 > few_rows.py:44
     movk x12, #0x10
     movk x12, #0x20, lsl #16
     movk x12, #0x4, lsl #32
-    .inst 0x0020124c // 11351 vecint z[2] += 0 + y[16]                     s_times_a.py:100
+    .inst 0x0020124c // 11351 vecint z[2] += 0 + y[16]             products.py:24 > edges.py:40
     add x15, x13, #2592
     movk x15, #0x1200, lsl #48
-    .inst 0x0020108f // 11345 ldz z18, [e+192*i0+2720]                     s_times_a.py:100
+    .inst 0x0020108f // 11345 ldz z18, [e+192*i0+2720]             products.py:24 > edges.py:40
     add x9, x13, #3840
     movk x9, #0x2200, lsl #48
-    .inst 0x00201089 // 11346 ldz z34, [e+192*i0+3968]                     s_times_a.py:100
+    .inst 0x00201089 // 11346 ldz z34, [e+192*i0+3968]             products.py:24 > edges.py:40
     movz x6, #0x14c0
     movk x6, #0x460, lsl #16
-    .inst 0x00201106 // 11336 extrh y[192] = z[6]                          s_times_a.py:94
+    .inst 0x00201106 // 11336 extrh y[192] = z[6]                  products.py:24 > few_rows.py:44
     movk x12, #0x90
     movk x12, #0x220, lsl #16
-    .inst 0x0020124c // 11352 vecint z[34] += 0 + y[144]                   s_times_a.py:100
+    .inst 0x0020124c // 11352 vecint z[34] += 0 + y[144]           products.py:24 > edges.py:40
     add x13, x13, #3872
     movk x13, #0x3200, lsl #48
-    .inst 0x0020108d // 11347 ldz z50, [e+192*i0+4000]                     s_times_a.py:100
+    .inst 0x0020108d // 11347 ldz z50, [e+192*i0+4000]             products.py:24 > edges.py:40
     add x5, x7, #2560
     movk x5, #0x400, lsl #48
-    .inst 0x00201085 // 11348 ldz z4, [e+192*i0+5248]                      s_times_a.py:100
+    .inst 0x00201085 // 11348 ldz z4, [e+192*i0+5248]              products.py:24 > edges.py:40
     add x8, x0, #1280
     movz x10, #0xc0
     msub x8, x14, x10, x8
-    .inst 0x002010a8 // 11353 stz z0, [out+192*i0+128]                     s_times_a.py:102
+    .inst 0x002010a8 // 11353 stz z0, [out+192*i0+128]             products.py:24 > few_rows.py:52
     movz x11, #0x1140
     movk x11, #0x480, lsl #16
-    .inst 0x0020110b // 11349 extrh x[320] = z[8]                          s_times_a.py:94
+    .inst 0x0020110b // 11349 extrh x[320] = z[8]                  products.py:24 > few_rows.py:44
     movk x12, #0x4000
     movk x12, #0x44, lsl #16
     movk x12, #0x5, lsl #32
-    .inst 0x0020124c // 11365 vecint z[4] += x[272] + 0                    s_times_a.py:100
+    .inst 0x0020124c // 11365 vecint z[4] += x[272] + 0            products.py:24 > edges.py:40
     add x7, x7, #2592
     movk x7, #0x1400, lsl #48
-    .inst 0x00201087 // 11350 ldz z20, [e+192*i0+5280]                     s_times_a.py:100
+    .inst 0x00201087 // 11350 ldz z20, [e+192*i0+5280]             products.py:24 > edges.py:40
     add x16, x8, #32
     movk x16, #0x1000, lsl #48
-    .inst 0x002010b0 // 11355 stz z16, [out+192*i0+160]                    s_times_a.py:102
+    .inst 0x002010b0 // 11355 stz z16, [out+192*i0+160]            products.py:24 > few_rows.py:52
     movk x12, #0x202, lsl #16
-    .inst 0x0020124c // 11354 vecint z[32] += x[144] + 0                   s_times_a.py:100
+    .inst 0x0020124c // 11354 vecint z[32] += x[144] + 0           products.py:24 > edges.py:40
     movk x12, #0xc000
     movk x12, #0x302, lsl #16
-    .inst 0x0020124c // 11356 vecint z[48] += x[176] + 0                   s_times_a.py:100
+    .inst 0x0020124c // 11356 vecint z[48] += x[176] + 0           products.py:24 > edges.py:40
     add x15, x9, #2560
     movk x15, #0x2400, lsl #48
-    .inst 0x0020108f // 11357 ldz z36, [e+192*i0+6528]                     s_times_a.py:100
+    .inst 0x0020108f // 11357 ldz z36, [e+192*i0+6528]             products.py:24 > edges.py:40
     movz x9, #0x11c0
     movk x9, #0x4a0, lsl #16
-    .inst 0x00201109 // 11358 extrh x[448] = z[10]                         s_times_a.py:94
+    .inst 0x00201109 // 11358 extrh x[448] = z[10]                 products.py:24 > few_rows.py:44
     sub x6, x12, #3016, lsl #12
-    .inst 0x00201246 // 11374 vecint z[36] += x[400] + 0                   s_times_a.py:100
+    .inst 0x00201246 // 11374 vecint z[36] += x[400] + 0           products.py:24 > edges.py:40
     movk x12, #0x30
     movk x12, #0x120, lsl #16
     movk x12, #0x4, lsl #32
-    .inst 0x0020124c // 11359 vecint z[18] += 0 + y[48]                    s_times_a.py:100
+    .inst 0x0020124c // 11359 vecint z[18] += 0 + y[48]            products.py:24 > edges.py:40
     add x13, x13, #2560
     movk x13, #0x3400, lsl #48
-    .inst 0x0020108d // 11360 ldz z52, [e+192*i0+6560]                     s_times_a.py:100
+    .inst 0x0020108d // 11360 ldz z52, [e+192*i0+6560]             products.py:24 > edges.py:40
     movk x12, #0xb0
     movk x12, #0x320, lsl #16
-    .inst 0x0020124c // 11361 vecint z[50] += 0 + y[176]                   s_times_a.py:100
+    .inst 0x0020124c // 11361 vecint z[50] += 0 + y[176]           products.py:24 > edges.py:40
     add x5, x5, #2560
     movk x5, #0x600, lsl #48
-    .inst 0x00201085 // 11362 ldz z6, [e+192*i0+7808]                      s_times_a.py:100
+    .inst 0x00201085 // 11362 ldz z6, [e+192*i0+7808]              products.py:24 > edges.py:40
     movk x6, #0xc000
     movk x6, #0x144, lsl #16
-    .inst 0x00201246 // 11366 vecint z[20] += x[304] + 0                   s_times_a.py:100
+    .inst 0x00201246 // 11366 vecint z[20] += x[304] + 0           products.py:24 > edges.py:40
     movz x10, #0x1540
     movk x10, #0x4c0, lsl #16
-    .inst 0x0020110a // 11363 extrh y[320] = z[12]                         s_times_a.py:94
+    .inst 0x0020110a // 11363 extrh y[320] = z[12]                 products.py:24 > few_rows.py:44
     movk x12, #0x110
     movk x12, #0x60, lsl #16
-    .inst 0x0020124c // 11379 vecint z[6] += 0 + y[272]                    s_times_a.py:100
+    .inst 0x0020124c // 11379 vecint z[6] += 0 + y[272]            products.py:24 > edges.py:40
     add x8, x8, #1280
     movk x8, #0x2000, lsl #48
-    .inst 0x002010a8 // 11364 stz z32, [out+192*i0+1408]                   s_times_a.py:102
+    .inst 0x002010a8 // 11364 stz z32, [out+192*i0+1408]           products.py:24 > few_rows.py:52
     add x11, x8, #1280
     movk x11, #0x200, lsl #48
-    .inst 0x002010ab // 11367 stz z2, [out+192*i0+2688]                    s_times_a.py:102
+    .inst 0x002010ab // 11367 stz z2, [out+192*i0+2688]            products.py:24 > few_rows.py:52
     movk x6, #0x346, lsl #16
-    .inst 0x00201246 // 11375 vecint z[52] += x[432] + 0                   s_times_a.py:100
+    .inst 0x00201246 // 11375 vecint z[52] += x[432] + 0           products.py:24 > edges.py:40
     add x7, x7, #2560
     movk x7, #0x1600, lsl #48
-    .inst 0x00201087 // 11368 ldz z22, [e+192*i0+7840]                     s_times_a.py:100
+    .inst 0x00201087 // 11368 ldz z22, [e+192*i0+7840]             products.py:24 > edges.py:40
     add x16, x8, #32
     movk x16, #0x3000, lsl #48
-    .inst 0x002010b0 // 11369 stz z48, [out+192*i0+1440]                   s_times_a.py:102
+    .inst 0x002010b0 // 11369 stz z48, [out+192*i0+1440]           products.py:24 > few_rows.py:52
     add x15, x8, #1312
     movk x15, #0x1200, lsl #48
-    .inst 0x002010af // 11370 stz z18, [out+192*i0+2720]                   s_times_a.py:102
+    .inst 0x002010af // 11370 stz z18, [out+192*i0+2720]           products.py:24 > few_rows.py:52
     add x9, x8, #2560
     movk x9, #0x2200, lsl #48
-    .inst 0x002010a9 // 11371 stz z34, [out+192*i0+3968]                   s_times_a.py:102
+    .inst 0x002010a9 // 11371 stz z34, [out+192*i0+3968]           products.py:24 > few_rows.py:52
     add x13, x8, #2592
     movk x13, #0x3200, lsl #48
-    .inst 0x002010ad // 11373 stz z50, [out+192*i0+4000]                   s_times_a.py:102
+    .inst 0x002010ad // 11373 stz z50, [out+192*i0+4000]           products.py:24 > few_rows.py:52
     add x5, x8, #3840
     movk x5, #0x400, lsl #48
-    .inst 0x002010a5 // 11376 stz z4, [out+192*i0+5248]                    s_times_a.py:102
+    .inst 0x002010a5 // 11376 stz z4, [out+192*i0+5248]            products.py:24 > few_rows.py:52
     add x10, x8, #3872
     movk x10, #0x1400, lsl #48
-    .inst 0x002010aa // 11378 stz z20, [out+192*i0+5280]                   s_times_a.py:102
+    .inst 0x002010aa // 11378 stz z20, [out+192*i0+5280]           products.py:24 > few_rows.py:52
     add x12, x5, #1280
     movk x12, #0x2400, lsl #48
-    .inst 0x002010ac // 11384 stz z36, [out+192*i0+6528]                   s_times_a.py:102
+    .inst 0x002010ac // 11384 stz z36, [out+192*i0+6528]           products.py:24 > few_rows.py:52
     movk x6, #0x130
     movk x6, #0x160, lsl #16
     movk x6, #0x4, lsl #32
-    .inst 0x00201246 // 11380 vecint z[22] += 0 + y[304]                   s_times_a.py:100
+    .inst 0x00201246 // 11380 vecint z[22] += 0 + y[304]           products.py:24 > edges.py:40
     add x8, x7, #1248
     movk x8, #0x2600, lsl #48
-    .inst 0x00201088 // 11372 ldz z38, [e+192*i0+9088]                     s_times_a.py:100
+    .inst 0x00201088 // 11372 ldz z38, [e+192*i0+9088]             products.py:24 > edges.py:40
     add x11, x5, #1312
     movk x11, #0x3400, lsl #48
-    .inst 0x002010ab // 11386 stz z52, [out+192*i0+6560]                   s_times_a.py:102
+    .inst 0x002010ab // 11386 stz z52, [out+192*i0+6560]           products.py:24 > few_rows.py:52
     movz x7, #0x15c0
     movk x7, #0x4e0, lsl #16
-    .inst 0x00201107 // 11377 extrh y[448] = z[14]                         s_times_a.py:94
+    .inst 0x00201107 // 11377 extrh y[448] = z[14]                 products.py:24 > few_rows.py:44
     movk x6, #0x190
     movk x6, #0x260, lsl #16
-    .inst 0x00201246 // 11393 vecint z[38] += 0 + y[400]                   s_times_a.py:100
+    .inst 0x00201246 // 11393 vecint z[38] += 0 + y[400]           products.py:24 > edges.py:40
     add x16, x5, #2560
     movk x16, #0x600, lsl #48
-    .inst 0x002010b0 // 11389 stz z6, [out+192*i0+7808]                    s_times_a.py:102
+    .inst 0x002010b0 // 11389 stz z6, [out+192*i0+7808]            products.py:24 > few_rows.py:52
     add x15, x8, #32
     movk x15, #0x3600, lsl #48
-    .inst 0x0020108f // 11381 ldz z54, [e+192*i0+9120]                     s_times_a.py:100
+    .inst 0x0020108f // 11381 ldz z54, [e+192*i0+9120]             products.py:24 > edges.py:40
     sub x9, x8, #672
     sub x9, x9, #2, lsl #12
     movk x9, #0x800, lsl #48
-    .inst 0x00201089 // 11382 ldz z8, [e+192*i0+224]                       s_times_a.py:100
+    .inst 0x00201089 // 11382 ldz z8, [e+192*i0+224]               products.py:24 > edges.py:40
     movz x13, #0x1000
     movk x13, #0x710, lsl #16
-    .inst 0x0020112d // 11383 extrv x[0] = z[1::2, 24]                     s_times_a.py:94
+    .inst 0x0020112d // 11383 extrv x[0] = z[1::2, 24]             products.py:24 > few_rows.py:44
     movz x5, #0x1040
     movk x5, #0x410, lsl #16
-    .inst 0x00201105 // 11385 extrh x[64] = z[1]                           s_times_a.py:94
+    .inst 0x00201105 // 11385 extrh x[64] = z[1]                   products.py:24 > few_rows.py:44
     movk x6, #0x4000
     movk x6, #0x80, lsl #16
     movk x6, #0x5, lsl #32
-    .inst 0x00201246 // 11401 vecint z[8] += x[16] + 0                     s_times_a.py:100
+    .inst 0x00201246 // 11401 vecint z[8] += x[16] + 0             products.py:24 > edges.py:40
     add x10, x10, #2560
     movk x10, #0x1600, lsl #48
-    .inst 0x002010aa // 11391 stz z22, [out+192*i0+7840]                   s_times_a.py:102
+    .inst 0x002010aa // 11391 stz z22, [out+192*i0+7840]           products.py:24 > few_rows.py:52
     add x12, x9, #32
     movk x12, #0x1800, lsl #48
-    .inst 0x0020108c // 11387 ldz z24, [e+192*i0+256]                      s_times_a.py:100
+    .inst 0x0020108c // 11387 ldz z24, [e+192*i0+256]              products.py:24 > edges.py:40
     add x8, x9, #1280
     movk x8, #0x2800, lsl #48
-    .inst 0x00201088 // 11388 ldz z40, [e+192*i0+1504]                     s_times_a.py:100
+    .inst 0x00201088 // 11388 ldz z40, [e+192*i0+1504]             products.py:24 > edges.py:40
     movz x11, #0x1080
     movk x11, #0x730, lsl #16
-    .inst 0x0020112b // 11390 extrv x[128] = z[1::2, 25]                   s_times_a.py:94
+    .inst 0x0020112b // 11390 extrv x[128] = z[1::2, 25]           products.py:24 > few_rows.py:44
     movz x7, #0x10c0
     movk x7, #0x430, lsl #16
-    .inst 0x00201107 // 11392 extrh x[192] = z[3]                          s_times_a.py:94
+    .inst 0x00201107 // 11392 extrh x[192] = z[3]                  products.py:24 > few_rows.py:44
     movk x6, #0x282, lsl #16
-    .inst 0x00201246 // 11408 vecint z[40] += x[144] + 0                   s_times_a.py:100
+    .inst 0x00201246 // 11408 vecint z[40] += x[144] + 0           products.py:24 > edges.py:40
     add x16, x9, #1312
     movk x16, #0x3800, lsl #48
-    .inst 0x00201090 // 11394 ldz z56, [e+192*i0+1536]                     s_times_a.py:100
+    .inst 0x00201090 // 11394 ldz z56, [e+192*i0+1536]             products.py:24 > edges.py:40
     movk x6, #0x1b0
     movk x6, #0x360, lsl #16
     movk x6, #0x4, lsl #32
-    .inst 0x00201246 // 11395 vecint z[54] += 0 + y[432]                   s_times_a.py:100
+    .inst 0x00201246 // 11395 vecint z[54] += 0 + y[432]           products.py:24 > edges.py:40
     add x15, x9, #2560
     movk x15, #0xa00, lsl #48
-    .inst 0x0020108f // 11396 ldz z10, [e+192*i0+2784]                     s_times_a.py:100
+    .inst 0x0020108f // 11396 ldz z10, [e+192*i0+2784]             products.py:24 > edges.py:40
     movz x9, #0x1400
     movk x9, #0x750, lsl #16
-    .inst 0x00201129 // 11397 extrv y[0] = z[1::2, 26]                     s_times_a.py:94
+    .inst 0x00201129 // 11397 extrv y[0] = z[1::2, 26]             products.py:24 > few_rows.py:44
     movz x13, #0x1440
     movk x13, #0x450, lsl #16
-    .inst 0x0020110d // 11398 extrh y[64] = z[5]                           s_times_a.py:94
+    .inst 0x0020110d // 11398 extrh y[64] = z[5]                   products.py:24 > few_rows.py:44
     movk x6, #0x10
     movk x6, #0xa0, lsl #16
-    .inst 0x00201246 // 11414 vecint z[10] += 0 + y[16]                    s_times_a.py:100
+    .inst 0x00201246 // 11414 vecint z[10] += 0 + y[16]            products.py:24 > edges.py:40
     add x5, x8, #1312
     movk x5, #0x1a00, lsl #48
-    .inst 0x00201085 // 11399 ldz z26, [e+192*i0+2816]                     s_times_a.py:100
+    .inst 0x00201085 // 11399 ldz z26, [e+192*i0+2816]             products.py:24 > edges.py:40
     movk x6, #0xc000
     movk x6, #0x180, lsl #16
     movk x6, #0x5, lsl #32
-    .inst 0x00201246 // 11402 vecint z[24] += x[48] + 0                    s_times_a.py:100
+    .inst 0x00201246 // 11402 vecint z[24] += x[48] + 0            products.py:24 > edges.py:40
     add x10, x8, #2560
     movk x10, #0x2a00, lsl #48
-    .inst 0x0020108a // 11400 ldz z42, [e+192*i0+4064]                     s_times_a.py:100
+    .inst 0x0020108a // 11400 ldz z42, [e+192*i0+4064]             products.py:24 > edges.py:40
     movz x12, #0x1480
     movk x12, #0x770, lsl #16
-    .inst 0x0020112c // 11403 extrv y[128] = z[1::2, 27]                   s_times_a.py:94
+    .inst 0x0020112c // 11403 extrv y[128] = z[1::2, 27]           products.py:24 > few_rows.py:44
     movz x8, #0x14c0
     movk x8, #0x470, lsl #16
-    .inst 0x00201108 // 11404 extrh y[192] = z[7]                          s_times_a.py:94
+    .inst 0x00201108 // 11404 extrh y[192] = z[7]                  products.py:24 > few_rows.py:44
     movk x6, #0x90
     movk x6, #0x2a0, lsl #16
     movk x6, #0x4, lsl #32
-    .inst 0x00201246 // 11420 vecint z[42] += 0 + y[144]                   s_times_a.py:100
+    .inst 0x00201246 // 11420 vecint z[42] += 0 + y[144]           products.py:24 > edges.py:40
     movz x7, #0x2800
     movk x7, #0x2600, lsl #48
     add x11, x0, x7
     movz x16, #0xc0
     msub x11, x14, x16, x11
-    .inst 0x002010ab // 11405 stz z38, [out+192*i0+9088]                   s_times_a.py:102
+    .inst 0x002010ab // 11405 stz z38, [out+192*i0+9088]           products.py:24 > few_rows.py:52
     movk x6, #0xc000
     movk x6, #0x382, lsl #16
     movk x6, #0x5, lsl #32
-    .inst 0x00201246 // 11409 vecint z[56] += x[176] + 0                   s_times_a.py:100
+    .inst 0x00201246 // 11409 vecint z[56] += x[176] + 0           products.py:24 > edges.py:40
     add x15, x15, #1312
     movk x15, #0x3a00, lsl #48
-    .inst 0x0020108f // 11406 ldz z58, [e+192*i0+4096]                     s_times_a.py:100
+    .inst 0x0020108f // 11406 ldz z58, [e+192*i0+4096]             products.py:24 > edges.py:40
     add x9, x5, #2528
     movk x9, #0xc00, lsl #48
-    .inst 0x00201089 // 11407 ldz z12, [e+192*i0+5344]                     s_times_a.py:100
+    .inst 0x00201089 // 11407 ldz z12, [e+192*i0+5344]             products.py:24 > edges.py:40
     add x13, x11, #32
     movk x13, #0x3600, lsl #48
-    .inst 0x002010ad // 11410 stz z54, [out+192*i0+9120]                   s_times_a.py:102
+    .inst 0x002010ad // 11410 stz z54, [out+192*i0+9120]           products.py:24 > few_rows.py:52
     movz x5, #0x1100
     movk x5, #0x790, lsl #16
-    .inst 0x00201125 // 11411 extrv x[256] = z[1::2, 28]                   s_times_a.py:94
+    .inst 0x00201125 // 11411 extrv x[256] = z[1::2, 28]           products.py:24 > few_rows.py:44
     movz x10, #0x1140
     movk x10, #0x490, lsl #16
-    .inst 0x0020110a // 11412 extrh x[320] = z[9]                          s_times_a.py:94
+    .inst 0x0020110a // 11412 extrh x[320] = z[9]                  products.py:24 > few_rows.py:44
     movk x6, #0x4000
     movk x6, #0xc4, lsl #16
-    .inst 0x00201246 // 11428 vecint z[12] += x[272] + 0                   s_times_a.py:100
+    .inst 0x00201246 // 11428 vecint z[12] += x[272] + 0           products.py:24 > edges.py:40
     sub x12, x11, #672
     sub x12, x12, #2, lsl #12
     movk x12, #0x800, lsl #48
-    .inst 0x002010ac // 11413 stz z8, [out+192*i0+224]                     s_times_a.py:102
+    .inst 0x002010ac // 11413 stz z8, [out+192*i0+224]             products.py:24 > few_rows.py:52
     add x8, x12, #32
     movk x8, #0x1800, lsl #48
-    .inst 0x002010a8 // 11415 stz z24, [out+192*i0+256]                    s_times_a.py:102
+    .inst 0x002010a8 // 11415 stz z24, [out+192*i0+256]            products.py:24 > few_rows.py:52
     add x7, x12, #1280
     movk x7, #0x2800, lsl #48
-    .inst 0x002010a7 // 11418 stz z40, [out+192*i0+1504]                   s_times_a.py:102
+    .inst 0x002010a7 // 11418 stz z40, [out+192*i0+1504]           products.py:24 > few_rows.py:52
     movk x6, #0x30
     movk x6, #0x1a0, lsl #16
     movk x6, #0x4, lsl #32
-    .inst 0x00201246 // 11416 vecint z[26] += 0 + y[48]                    s_times_a.py:100
+    .inst 0x00201246 // 11416 vecint z[26] += 0 + y[48]            products.py:24 > edges.py:40
     add x16, x12, #1312
     movk x16, #0x3800, lsl #48
-    .inst 0x002010b0 // 11421 stz z56, [out+192*i0+1536]                   s_times_a.py:102
+    .inst 0x002010b0 // 11421 stz z56, [out+192*i0+1536]           products.py:24 > few_rows.py:52
     movk x6, #0xb0
     movk x6, #0x3a0, lsl #16
-    .inst 0x00201246 // 11422 vecint z[58] += 0 + y[176]                   s_times_a.py:100
+    .inst 0x00201246 // 11422 vecint z[58] += 0 + y[176]           products.py:24 > edges.py:40
     add x11, x15, #1280
     movk x11, #0x1c00, lsl #48
-    .inst 0x0020108b // 11417 ldz z28, [e+192*i0+5376]                     s_times_a.py:100
+    .inst 0x0020108b // 11417 ldz z28, [e+192*i0+5376]             products.py:24 > edges.py:40
     add x15, x12, #2560
     movk x15, #0xa00, lsl #48
-    .inst 0x002010af // 11424 stz z10, [out+192*i0+2784]                   s_times_a.py:102
+    .inst 0x002010af // 11424 stz z10, [out+192*i0+2784]           products.py:24 > few_rows.py:52
     add x9, x9, #1280
     movk x9, #0x2c00, lsl #48
-    .inst 0x00201089 // 11419 ldz z44, [e+192*i0+6624]                     s_times_a.py:100
+    .inst 0x00201089 // 11419 ldz z44, [e+192*i0+6624]             products.py:24 > edges.py:40
     add x13, x12, #2592
     movk x13, #0x1a00, lsl #48
-    .inst 0x002010ad // 11426 stz z26, [out+192*i0+2816]                   s_times_a.py:102
+    .inst 0x002010ad // 11426 stz z26, [out+192*i0+2816]           products.py:24 > few_rows.py:52
     movz x5, #0x1180
     movk x5, #0x7b0, lsl #16
-    .inst 0x00201125 // 11423 extrv x[384] = z[1::2, 29]                   s_times_a.py:94
+    .inst 0x00201125 // 11423 extrv x[384] = z[1::2, 29]           products.py:24 > few_rows.py:44
     movz x10, #0x11c0
     movk x10, #0x4b0, lsl #16
-    .inst 0x0020110a // 11425 extrh x[448] = z[11]                         s_times_a.py:94
+    .inst 0x0020110a // 11425 extrh x[448] = z[11]                 products.py:24 > few_rows.py:44
     movk x6, #0x4000
     movk x6, #0x2c6, lsl #16
     movk x6, #0x5, lsl #32
-    .inst 0x00201246 // 11441 vecint z[44] += x[400] + 0                   s_times_a.py:100
+    .inst 0x00201246 // 11441 vecint z[44] += x[400] + 0           products.py:24 > edges.py:40
     add x12, x12, #3840
     movk x12, #0x2a00, lsl #48
-    .inst 0x002010ac // 11430 stz z42, [out+192*i0+4064]                   s_times_a.py:102
+    .inst 0x002010ac // 11430 stz z42, [out+192*i0+4064]           products.py:24 > few_rows.py:52
     movk x6, #0xc000
     movk x6, #0x1c4, lsl #16
-    .inst 0x00201246 // 11429 vecint z[28] += x[304] + 0                   s_times_a.py:100
+    .inst 0x00201246 // 11429 vecint z[28] += x[304] + 0           products.py:24 > edges.py:40
     add x8, x11, #1280
     movk x8, #0x3c00, lsl #48
-    .inst 0x00201088 // 11427 ldz z60, [e+192*i0+6656]                     s_times_a.py:100
+    .inst 0x00201088 // 11427 ldz z60, [e+192*i0+6656]             products.py:24 > edges.py:40
     add x7, x7, #2592
     movk x7, #0x3a00, lsl #48
-    .inst 0x002010a7 // 11432 stz z58, [out+192*i0+4096]                   s_times_a.py:102
+    .inst 0x002010a7 // 11432 stz z58, [out+192*i0+4096]           products.py:24 > few_rows.py:52
     add x16, x11, #2528
     movk x16, #0x1e00, lsl #48
-    .inst 0x00201090 // 11431 ldz z30, [e+192*i0+7904]                     s_times_a.py:100
+    .inst 0x00201090 // 11431 ldz z30, [e+192*i0+7904]             products.py:24 > edges.py:40
     movz x11, #0x1500
     movk x11, #0x7d0, lsl #16
-    .inst 0x0020112b // 11433 extrv y[256] = z[1::2, 30]                   s_times_a.py:94
+    .inst 0x0020112b // 11433 extrv y[256] = z[1::2, 30]           products.py:24 > few_rows.py:44
     movz x15, #0x1540
     movk x15, #0x4d0, lsl #16
-    .inst 0x0020110f // 11434 extrh y[320] = z[13]                         s_times_a.py:94
+    .inst 0x0020110f // 11434 extrh y[320] = z[13]                 products.py:24 > few_rows.py:44
     movk x6, #0x110
     movk x6, #0x1e0, lsl #16
     movk x6, #0x4, lsl #32
-    .inst 0x00201246 // 11450 vecint z[30] += 0 + y[272]                   s_times_a.py:100
+    .inst 0x00201246 // 11450 vecint z[30] += 0 + y[272]           products.py:24 > edges.py:40
     add x9, x12, #1280
     movk x9, #0xc00, lsl #48
-    .inst 0x002010a9 // 11438 stz z12, [out+192*i0+5344]                   s_times_a.py:102
+    .inst 0x002010a9 // 11438 stz z12, [out+192*i0+5344]           products.py:24 > few_rows.py:52
     add x13, x8, #1280
     movk x13, #0x2e00, lsl #48
-    .inst 0x0020108d // 11435 ldz z46, [e+192*i0+7936]                     s_times_a.py:100
+    .inst 0x0020108d // 11435 ldz z46, [e+192*i0+7936]             products.py:24 > edges.py:40
     add x5, x8, #2528
     movk x5, #0x3e00, lsl #48
-    .inst 0x00201085 // 11436 ldz z62, [e+192*i0+9184]                     s_times_a.py:100
+    .inst 0x00201085 // 11436 ldz z62, [e+192*i0+9184]             products.py:24 > edges.py:40
     add x10, x12, #1312
     movk x10, #0x1c00, lsl #48
-    .inst 0x002010aa // 11440 stz z28, [out+192*i0+5376]                   s_times_a.py:102
+    .inst 0x002010aa // 11440 stz z28, [out+192*i0+5376]           products.py:24 > few_rows.py:52
     movz x12, #0x1580
     movk x12, #0x7f0, lsl #16
-    .inst 0x0020112c // 11437 extrv y[384] = z[1::2, 31]                   s_times_a.py:94
+    .inst 0x0020112c // 11437 extrv y[384] = z[1::2, 31]           products.py:24 > few_rows.py:44
     movz x8, #0x15c0
     movk x8, #0x4f0, lsl #16
-    .inst 0x00201108 // 11439 extrh y[448] = z[15]                         s_times_a.py:94
+    .inst 0x00201108 // 11439 extrh y[448] = z[15]                 products.py:24 > few_rows.py:44
     movk x6, #0x190
     movk x6, #0x3e0, lsl #16
-    .inst 0x00201246 // 11455 vecint z[62] += 0 + y[400]                   s_times_a.py:100
+    .inst 0x00201246 // 11455 vecint z[62] += 0 + y[400]           products.py:24 > edges.py:40
     movk x6, #0xc000
     movk x6, #0x3c6, lsl #16
     movk x6, #0x5, lsl #32
-    .inst 0x00201246 // 11442 vecint z[60] += x[432] + 0                   s_times_a.py:100
+    .inst 0x00201246 // 11442 vecint z[60] += x[432] + 0           products.py:24 > edges.py:40
     add x7, x16, #1312
     movk x7, #0xe00, lsl #48
-    .inst 0x00201087 // 11443 ldz z14, [e+192*i0+9216]                     s_times_a.py:100
+    .inst 0x00201087 // 11443 ldz z14, [e+192*i0+9216]             products.py:24 > edges.py:40
     movk x6, #0x130
     movk x6, #0x2e0, lsl #16
     movk x6, #0x4, lsl #32
-    .inst 0x00201246 // 11451 vecint z[46] += 0 + y[304]                   s_times_a.py:100
+    .inst 0x00201246 // 11451 vecint z[46] += 0 + y[304]           products.py:24 > edges.py:40
     add x16, x9, #1280
     movk x16, #0x2c00, lsl #48
-    .inst 0x002010b0 // 11452 stz z44, [out+192*i0+6624]                   s_times_a.py:102
+    .inst 0x002010b0 // 11452 stz z44, [out+192*i0+6624]           products.py:24 > few_rows.py:52
     add x11, x9, #1312
     movk x11, #0x3c00, lsl #48
-    .inst 0x002010ab // 11454 stz z60, [out+192*i0+6656]                   s_times_a.py:102
+    .inst 0x002010ab // 11454 stz z60, [out+192*i0+6656]           products.py:24 > few_rows.py:52
     movk x6, #0x1b0
     movk x6, #0xe0, lsl #16
-    .inst 0x00201246 // 11456 vecint z[14] += 0 + y[432]                   s_times_a.py:100
+    .inst 0x00201246 // 11456 vecint z[14] += 0 + y[432]           products.py:24 > edges.py:40
     add x15, x9, #2560
     movk x15, #0x1e00, lsl #48
-    .inst 0x002010af // 11462 stz z30, [out+192*i0+7904]                   s_times_a.py:102
+    .inst 0x002010af // 11462 stz z30, [out+192*i0+7904]           products.py:24 > few_rows.py:52
     add x9, x9, #2592
     movk x9, #0x2e00, lsl #48
-    .inst 0x002010a9 // 11464 stz z46, [out+192*i0+7936]                   s_times_a.py:102
+    .inst 0x002010a9 // 11464 stz z46, [out+192*i0+7936]           products.py:24 > few_rows.py:52
     add x13, x10, #3808
     movk x13, #0x3e00, lsl #48
-    .inst 0x002010ad // 11465 stz z62, [out+192*i0+9184]                   s_times_a.py:102
+    .inst 0x002010ad // 11465 stz z62, [out+192*i0+9184]           products.py:24 > few_rows.py:52
     add x5, x10, #3840
     movk x5, #0xe00, lsl #48
-    .inst 0x002010a5 // 11467 stz z14, [out+192*i0+9216]                   s_times_a.py:102
+    .inst 0x002010a5 // 11467 stz z14, [out+192*i0+9216]           products.py:24 > few_rows.py:52
   subs x14, x14, #1
   b.ne 3b
   cbz x17, 1f

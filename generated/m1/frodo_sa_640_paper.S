@@ -62,28 +62,28 @@ RAW_ENTRY:
     add x5, x3, #1280
     movz x6, #0x40
     msub x5, x4, x6, x5
-    .inst 0x00201085 //     4 ldz z0, [e+64*i0]                            frodo.py:52
+    .inst 0x00201085 //     4 ldz z0, [e+64*i0]                    frodo.py:53
     add x7, x5, #1280
     movk x7, #0x200, lsl #48
-    .inst 0x00201087 //     5 ldz z2, [e+64*i0+1280]                       frodo.py:52
+    .inst 0x00201087 //     5 ldz z2, [e+64*i0+1280]               frodo.py:53
     add x8, x5, #2560
     movk x8, #0x400, lsl #48
-    .inst 0x00201088 //     6 ldz z4, [e+64*i0+2560]                       frodo.py:52
+    .inst 0x00201088 //     6 ldz z4, [e+64*i0+2560]               frodo.py:53
     add x9, x5, #3840
     movk x9, #0x600, lsl #48
-    .inst 0x00201089 //     7 ldz z6, [e+64*i0+3840]                       frodo.py:52
+    .inst 0x00201089 //     7 ldz z6, [e+64*i0+3840]               frodo.py:53
     add x10, x7, #3840
     movk x10, #0x800, lsl #48
-    .inst 0x0020108a //     8 ldz z8, [e+64*i0+5120]                       frodo.py:52
+    .inst 0x0020108a //     8 ldz z8, [e+64*i0+5120]               frodo.py:53
     add x11, x8, #3840
     movk x11, #0xa00, lsl #48
-    .inst 0x0020108b //     9 ldz z10, [e+64*i0+6400]                      frodo.py:52
+    .inst 0x0020108b //     9 ldz z10, [e+64*i0+6400]              frodo.py:53
     add x12, x9, #3840
     movk x12, #0xc00, lsl #48
-    .inst 0x0020108c //    10 ldz z12, [e+64*i0+7680]                      frodo.py:52
+    .inst 0x0020108c //    10 ldz z12, [e+64*i0+7680]              frodo.py:53
     add x13, x10, #3840
     movk x13, #0xe00, lsl #48
-    .inst 0x0020108d //    11 ldz z14, [e+64*i0+8960]                      frodo.py:52
+    .inst 0x0020108d //    11 ldz z14, [e+64*i0+8960]              frodo.py:53
     add x14, x2, #1280
     movz x15, #0x40
     msub x14, x4, x15, x14
@@ -97,197 +97,197 @@ RAW_ENTRY:
     movk x8, #0x3, lsl #16
     movz x9, #0x14
     2: // for i1 < 20
-      .inst 0x0020100e //     0 ldx x0, [a+64*i0+40960*i1]                   frodo.py:54
-      .inst 0x00201030 //     1 ldy y0, [s_t+512*i1]                         frodo.py:26
-      .inst 0x002011c6 //    12 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:54
+      .inst 0x0020100e //     0 ldx x0, [a+64*i0+40960*i1]           frodo.py:55
+      .inst 0x00201030 //     1 ldy y0, [s_t+512*i1]                 frodo.py:27
+      .inst 0x002011c6 //    12 mac16 z[0::2] += x[0] (*) y[0]       frodo.py:55
       add x10, x14, #1280
       movk x10, #0x100, lsl #48
-      .inst 0x0020100a //     2 ldx x1, [a+64*i0+40960*i1+1280]              frodo.py:54
+      .inst 0x0020100a //     2 ldx x1, [a+64*i0+40960*i1+1280]      frodo.py:55
       add x11, x16, #64
       movk x11, #0x100, lsl #48
-      .inst 0x0020102b //     3 ldy y1, [s_t+512*i1+64]                      frodo.py:26
-      .inst 0x002011c5 //    16 mac16 z[0::2] += x[64] (*) y[16]             frodo.py:54
+      .inst 0x0020102b //     3 ldy y1, [s_t+512*i1+64]              frodo.py:27
+      .inst 0x002011c5 //    16 mac16 z[0::2] += x[64] (*) y[16]     frodo.py:55
       add x12, x14, #2560
       movk x12, #0x200, lsl #48
-      .inst 0x0020100c //     4 ldx x2, [a+64*i0+40960*i1+2560]              frodo.py:54
-      .inst 0x002011c7 //    20 mac16 z[0::2] += x[128] (*) y[32]            frodo.py:54
+      .inst 0x0020100c //     4 ldx x2, [a+64*i0+40960*i1+2560]      frodo.py:55
+      .inst 0x002011c7 //    20 mac16 z[0::2] += x[128] (*) y[32]    frodo.py:55
       add x13, x14, #3840
       movk x13, #0x300, lsl #48
-      .inst 0x0020100d //     5 ldx x3, [a+64*i0+40960*i1+3840]              frodo.py:54
-      .inst 0x002011c8 //    24 mac16 z[0::2] += x[192] (*) y[48]            frodo.py:54
+      .inst 0x0020100d //     5 ldx x3, [a+64*i0+40960*i1+3840]      frodo.py:55
+      .inst 0x002011c8 //    24 mac16 z[0::2] += x[192] (*) y[48]    frodo.py:55
       add x15, x10, #3840
       movk x15, #0x400, lsl #48
-      .inst 0x0020100f //     6 ldx x4, [a+64*i0+40960*i1+5120]              frodo.py:54
+      .inst 0x0020100f //     6 ldx x4, [a+64*i0+40960*i1+5120]      frodo.py:55
       movz x10, #0x40
       movk x10, #0x4, lsl #16
-      .inst 0x002011ca //    28 mac16 z[0::2] += x[256] (*) y[64]            frodo.py:54
+      .inst 0x002011ca //    28 mac16 z[0::2] += x[256] (*) y[64]    frodo.py:55
       add x11, x12, #3840
       movk x11, #0x500, lsl #48
-      .inst 0x0020100b //     7 ldx x5, [a+64*i0+40960*i1+6400]              frodo.py:54
+      .inst 0x0020100b //     7 ldx x5, [a+64*i0+40960*i1+6400]      frodo.py:55
       add x12, x16, #128
       movk x12, #0x200, lsl #48
-      .inst 0x0020102c //     8 ldy y2, [s_t+512*i1+128]                     frodo.py:26
+      .inst 0x0020102c //     8 ldy y2, [s_t+512*i1+128]             frodo.py:27
       movz x13, #0x50
       movk x13, #0x5, lsl #16
-      .inst 0x002011cd //    32 mac16 z[0::2] += x[320] (*) y[80]            frodo.py:54
+      .inst 0x002011cd //    32 mac16 z[0::2] += x[320] (*) y[80]    frodo.py:55
       add x15, x11, #1280
       movk x15, #0x600, lsl #48
-      .inst 0x0020100f //     9 ldx x6, [a+64*i0+40960*i1+7680]              frodo.py:54
+      .inst 0x0020100f //     9 ldx x6, [a+64*i0+40960*i1+7680]      frodo.py:55
       movz x10, #0x60
       movk x10, #0x6, lsl #16
-      .inst 0x002011ca //    36 mac16 z[0::2] += x[384] (*) y[96]            frodo.py:54
+      .inst 0x002011ca //    36 mac16 z[0::2] += x[384] (*) y[96]    frodo.py:55
       add x11, x11, #2560
       movk x11, #0x700, lsl #48
-      .inst 0x0020100b //    10 ldx x7, [a+64*i0+40960*i1+8960]              frodo.py:54
+      .inst 0x0020100b //    10 ldx x7, [a+64*i0+40960*i1+8960]      frodo.py:55
       movz x12, #0x70
       movk x12, #0x7, lsl #16
-      .inst 0x002011cc //    40 mac16 z[0::2] += x[448] (*) y[112]           frodo.py:54
+      .inst 0x002011cc //    40 mac16 z[0::2] += x[448] (*) y[112]   frodo.py:55
       add x13, x14, #2048
       add x13, x13, #2, lsl #12
-      .inst 0x0020100d //    11 ldx x0, [a+64*i0+40960*i1+10240]             frodo.py:54
+      .inst 0x0020100d //    11 ldx x0, [a+64*i0+40960*i1+10240]     frodo.py:55
       movz x15, #0x80
-      .inst 0x002011cf //    44 mac16 z[0::2] += x[0] (*) y[128]             frodo.py:54
+      .inst 0x002011cf //    44 mac16 z[0::2] += x[0] (*) y[128]     frodo.py:55
       add x10, x13, #1280
       movk x10, #0x100, lsl #48
-      .inst 0x0020100a //    12 ldx x1, [a+64*i0+40960*i1+11520]             frodo.py:54
+      .inst 0x0020100a //    12 ldx x1, [a+64*i0+40960*i1+11520]     frodo.py:55
       add x11, x16, #192
       movk x11, #0x300, lsl #48
-      .inst 0x0020102b //    13 ldy y3, [s_t+512*i1+192]                     frodo.py:26
+      .inst 0x0020102b //    13 ldy y3, [s_t+512*i1+192]             frodo.py:27
       add x12, x5, #128
-      .inst 0x002011cc //    48 mac16 z[0::2] += x[64] (*) y[144]            frodo.py:54
+      .inst 0x002011cc //    48 mac16 z[0::2] += x[64] (*) y[144]    frodo.py:55
       add x13, x13, #2560
       movk x13, #0x200, lsl #48
-      .inst 0x0020100d //    14 ldx x2, [a+64*i0+40960*i1+12800]             frodo.py:54
+      .inst 0x0020100d //    14 ldx x2, [a+64*i0+40960*i1+12800]     frodo.py:55
       add x15, x7, #128
-      .inst 0x002011cf //    52 mac16 z[0::2] += x[128] (*) y[160]           frodo.py:54
+      .inst 0x002011cf //    52 mac16 z[0::2] += x[128] (*) y[160]   frodo.py:55
       add x10, x10, #2560
       movk x10, #0x300, lsl #48
-      .inst 0x0020100a //    15 ldx x3, [a+64*i0+40960*i1+14080]             frodo.py:54
+      .inst 0x0020100a //    15 ldx x3, [a+64*i0+40960*i1+14080]     frodo.py:55
       add x11, x8, #128
-      .inst 0x002011cb //    56 mac16 z[0::2] += x[192] (*) y[176]           frodo.py:54
+      .inst 0x002011cb //    56 mac16 z[0::2] += x[192] (*) y[176]   frodo.py:55
       add x12, x13, #2560
       movk x12, #0x400, lsl #48
-      .inst 0x0020100c //    16 ldx x4, [a+64*i0+40960*i1+15360]             frodo.py:54
+      .inst 0x0020100c //    16 ldx x4, [a+64*i0+40960*i1+15360]     frodo.py:55
       movz x13, #0xc0
       movk x13, #0x4, lsl #16
-      .inst 0x002011cd //    60 mac16 z[0::2] += x[256] (*) y[192]           frodo.py:54
+      .inst 0x002011cd //    60 mac16 z[0::2] += x[256] (*) y[192]   frodo.py:55
       add x15, x10, #2560
       movk x15, #0x500, lsl #48
-      .inst 0x0020100f //    17 ldx x5, [a+64*i0+40960*i1+16640]             frodo.py:54
+      .inst 0x0020100f //    17 ldx x5, [a+64*i0+40960*i1+16640]     frodo.py:55
       add x10, x16, #256
       movk x10, #0x400, lsl #48
-      .inst 0x0020102a //    18 ldy y4, [s_t+512*i1+256]                     frodo.py:26
+      .inst 0x0020102a //    18 ldy y4, [s_t+512*i1+256]             frodo.py:27
       movz x11, #0xd0
       movk x11, #0x5, lsl #16
-      .inst 0x002011cb //    64 mac16 z[0::2] += x[320] (*) y[208]           frodo.py:54
+      .inst 0x002011cb //    64 mac16 z[0::2] += x[320] (*) y[208]   frodo.py:55
       add x12, x12, #2560
       movk x12, #0x600, lsl #48
-      .inst 0x0020100c //    19 ldx x6, [a+64*i0+40960*i1+17920]             frodo.py:54
+      .inst 0x0020100c //    19 ldx x6, [a+64*i0+40960*i1+17920]     frodo.py:55
       movz x13, #0xe0
       movk x13, #0x6, lsl #16
-      .inst 0x002011cd //    68 mac16 z[0::2] += x[384] (*) y[224]           frodo.py:54
+      .inst 0x002011cd //    68 mac16 z[0::2] += x[384] (*) y[224]   frodo.py:55
       add x15, x12, #1280
       movk x15, #0x700, lsl #48
-      .inst 0x0020100f //    21 ldx x7, [a+64*i0+40960*i1+19200]             frodo.py:54
+      .inst 0x0020100f //    21 ldx x7, [a+64*i0+40960*i1+19200]     frodo.py:55
       movz x10, #0xf0
       movk x10, #0x7, lsl #16
-      .inst 0x002011ca //    72 mac16 z[0::2] += x[448] (*) y[240]           frodo.py:54
+      .inst 0x002011ca //    72 mac16 z[0::2] += x[448] (*) y[240]   frodo.py:55
       add x11, x14, #5, lsl #12
-      .inst 0x0020100b //    25 ldx x0, [a+64*i0+40960*i1+20480]             frodo.py:54
+      .inst 0x0020100b //    25 ldx x0, [a+64*i0+40960*i1+20480]     frodo.py:55
       movz x12, #0x100
-      .inst 0x002011cc //    76 mac16 z[0::2] += x[0] (*) y[256]             frodo.py:54
+      .inst 0x002011cc //    76 mac16 z[0::2] += x[0] (*) y[256]     frodo.py:55
       add x13, x11, #1280
       movk x13, #0x100, lsl #48
-      .inst 0x0020100d //    29 ldx x1, [a+64*i0+40960*i1+21760]             frodo.py:54
+      .inst 0x0020100d //    29 ldx x1, [a+64*i0+40960*i1+21760]     frodo.py:55
       add x15, x16, #320
       movk x15, #0x500, lsl #48
-      .inst 0x0020102f //    30 ldy y5, [s_t+512*i1+320]                     frodo.py:26
+      .inst 0x0020102f //    30 ldy y5, [s_t+512*i1+320]             frodo.py:27
       add x10, x5, #256
-      .inst 0x002011ca //    80 mac16 z[0::2] += x[64] (*) y[272]            frodo.py:54
+      .inst 0x002011ca //    80 mac16 z[0::2] += x[64] (*) y[272]    frodo.py:55
       add x11, x11, #2560
       movk x11, #0x200, lsl #48
-      .inst 0x0020100b //    33 ldx x2, [a+64*i0+40960*i1+23040]             frodo.py:54
+      .inst 0x0020100b //    33 ldx x2, [a+64*i0+40960*i1+23040]     frodo.py:55
       add x12, x7, #256
-      .inst 0x002011cc //    84 mac16 z[0::2] += x[128] (*) y[288]           frodo.py:54
+      .inst 0x002011cc //    84 mac16 z[0::2] += x[128] (*) y[288]   frodo.py:55
       add x13, x11, #1280
       movk x13, #0x300, lsl #48
-      .inst 0x0020100d //    37 ldx x3, [a+64*i0+40960*i1+24320]             frodo.py:54
+      .inst 0x0020100d //    37 ldx x3, [a+64*i0+40960*i1+24320]     frodo.py:55
       add x15, x8, #256
-      .inst 0x002011cf //    88 mac16 z[0::2] += x[192] (*) y[304]           frodo.py:54
+      .inst 0x002011cf //    88 mac16 z[0::2] += x[192] (*) y[304]   frodo.py:55
       add x10, x11, #2560
       movk x10, #0x400, lsl #48
-      .inst 0x0020100a //    41 ldx x4, [a+64*i0+40960*i1+25600]             frodo.py:54
+      .inst 0x0020100a //    41 ldx x4, [a+64*i0+40960*i1+25600]     frodo.py:55
       movz x11, #0x140
       movk x11, #0x4, lsl #16
-      .inst 0x002011cb //    92 mac16 z[0::2] += x[256] (*) y[320]           frodo.py:54
+      .inst 0x002011cb //    92 mac16 z[0::2] += x[256] (*) y[320]   frodo.py:55
       add x12, x10, #1280
       movk x12, #0x500, lsl #48
-      .inst 0x0020100c //    45 ldx x5, [a+64*i0+40960*i1+26880]             frodo.py:54
+      .inst 0x0020100c //    45 ldx x5, [a+64*i0+40960*i1+26880]     frodo.py:55
       add x13, x16, #384
       movk x13, #0x600, lsl #48
-      .inst 0x0020102d //    46 ldy y6, [s_t+512*i1+384]                     frodo.py:26
+      .inst 0x0020102d //    46 ldy y6, [s_t+512*i1+384]             frodo.py:27
       movz x15, #0x150
       movk x15, #0x5, lsl #16
-      .inst 0x002011cf //    96 mac16 z[0::2] += x[320] (*) y[336]           frodo.py:54
+      .inst 0x002011cf //    96 mac16 z[0::2] += x[320] (*) y[336]   frodo.py:55
       add x10, x10, #2560
       movk x10, #0x600, lsl #48
-      .inst 0x0020100a //    49 ldx x6, [a+64*i0+40960*i1+28160]             frodo.py:54
+      .inst 0x0020100a //    49 ldx x6, [a+64*i0+40960*i1+28160]     frodo.py:55
       movz x11, #0x160
       movk x11, #0x6, lsl #16
-      .inst 0x002011cb //   100 mac16 z[0::2] += x[384] (*) y[352]           frodo.py:54
+      .inst 0x002011cb //   100 mac16 z[0::2] += x[384] (*) y[352]   frodo.py:55
       add x12, x10, #1280
       movk x12, #0x700, lsl #48
-      .inst 0x0020100c //    53 ldx x7, [a+64*i0+40960*i1+29440]             frodo.py:54
+      .inst 0x0020100c //    53 ldx x7, [a+64*i0+40960*i1+29440]     frodo.py:55
       movz x13, #0x170
       movk x13, #0x7, lsl #16
-      .inst 0x002011cd //   104 mac16 z[0::2] += x[448] (*) y[368]           frodo.py:54
+      .inst 0x002011cd //   104 mac16 z[0::2] += x[448] (*) y[368]   frodo.py:55
       add x15, x14, #2048
       add x15, x15, #7, lsl #12
-      .inst 0x0020100f //    57 ldx x0, [a+64*i0+40960*i1+30720]             frodo.py:54
+      .inst 0x0020100f //    57 ldx x0, [a+64*i0+40960*i1+30720]     frodo.py:55
       movz x10, #0x180
-      .inst 0x002011ca //   108 mac16 z[0::2] += x[0] (*) y[384]             frodo.py:54
+      .inst 0x002011ca //   108 mac16 z[0::2] += x[0] (*) y[384]     frodo.py:55
       add x11, x15, #1280
       movk x11, #0x100, lsl #48
-      .inst 0x0020100b //    61 ldx x1, [a+64*i0+40960*i1+32000]             frodo.py:54
+      .inst 0x0020100b //    61 ldx x1, [a+64*i0+40960*i1+32000]     frodo.py:55
       add x12, x16, #448
       movk x12, #0x700, lsl #48
-      .inst 0x0020102c //    62 ldy y7, [s_t+512*i1+448]                     frodo.py:26
+      .inst 0x0020102c //    62 ldy y7, [s_t+512*i1+448]             frodo.py:27
       add x13, x5, #384
-      .inst 0x002011cd //   112 mac16 z[0::2] += x[64] (*) y[400]            frodo.py:54
+      .inst 0x002011cd //   112 mac16 z[0::2] += x[64] (*) y[400]    frodo.py:55
       add x15, x15, #2560
       movk x15, #0x200, lsl #48
-      .inst 0x0020100f //    65 ldx x2, [a+64*i0+40960*i1+33280]             frodo.py:54
+      .inst 0x0020100f //    65 ldx x2, [a+64*i0+40960*i1+33280]     frodo.py:55
       add x10, x7, #384
-      .inst 0x002011ca //   116 mac16 z[0::2] += x[128] (*) y[416]           frodo.py:54
+      .inst 0x002011ca //   116 mac16 z[0::2] += x[128] (*) y[416]   frodo.py:55
       add x11, x11, #2560
       movk x11, #0x300, lsl #48
-      .inst 0x0020100b //    69 ldx x3, [a+64*i0+40960*i1+34560]             frodo.py:54
+      .inst 0x0020100b //    69 ldx x3, [a+64*i0+40960*i1+34560]     frodo.py:55
       add x12, x8, #384
-      .inst 0x002011cc //   120 mac16 z[0::2] += x[192] (*) y[432]           frodo.py:54
+      .inst 0x002011cc //   120 mac16 z[0::2] += x[192] (*) y[432]   frodo.py:55
       add x13, x15, #2560
       movk x13, #0x400, lsl #48
-      .inst 0x0020100d //    73 ldx x4, [a+64*i0+40960*i1+35840]             frodo.py:54
+      .inst 0x0020100d //    73 ldx x4, [a+64*i0+40960*i1+35840]     frodo.py:55
       movz x15, #0x1c0
       movk x15, #0x4, lsl #16
-      .inst 0x002011cf //   124 mac16 z[0::2] += x[256] (*) y[448]           frodo.py:54
+      .inst 0x002011cf //   124 mac16 z[0::2] += x[256] (*) y[448]   frodo.py:55
       add x10, x11, #2560
       movk x10, #0x500, lsl #48
-      .inst 0x0020100a //    77 ldx x5, [a+64*i0+40960*i1+37120]             frodo.py:54
+      .inst 0x0020100a //    77 ldx x5, [a+64*i0+40960*i1+37120]     frodo.py:55
       movz x11, #0x1d0
       movk x11, #0x5, lsl #16
-      .inst 0x002011cb //   128 mac16 z[0::2] += x[320] (*) y[464]           frodo.py:54
+      .inst 0x002011cb //   128 mac16 z[0::2] += x[320] (*) y[464]   frodo.py:55
       add x12, x13, #2560
       movk x12, #0x600, lsl #48
-      .inst 0x0020100c //    81 ldx x6, [a+64*i0+40960*i1+38400]             frodo.py:54
+      .inst 0x0020100c //    81 ldx x6, [a+64*i0+40960*i1+38400]     frodo.py:55
       movz x13, #0x1e0
       movk x13, #0x6, lsl #16
-      .inst 0x002011cd //   132 mac16 z[0::2] += x[384] (*) y[480]           frodo.py:54
+      .inst 0x002011cd //   132 mac16 z[0::2] += x[384] (*) y[480]   frodo.py:55
       add x15, x10, #2560
       movk x15, #0x700, lsl #48
-      .inst 0x0020100f //    85 ldx x7, [a+64*i0+40960*i1+39680]             frodo.py:54
+      .inst 0x0020100f //    85 ldx x7, [a+64*i0+40960*i1+39680]     frodo.py:55
       movz x10, #0x1f0
       movk x10, #0x7, lsl #16
-      .inst 0x002011ca //   136 mac16 z[0::2] += x[448] (*) y[496]           frodo.py:54
+      .inst 0x002011ca //   136 mac16 z[0::2] += x[448] (*) y[496]   frodo.py:55
       add x14, x14, #10, lsl #12
       add x16, x16, #512
     subs x9, x9, #1
@@ -295,28 +295,28 @@ RAW_ENTRY:
     add x9, x0, #1280
     movz x14, #0x40
     msub x9, x4, x14, x9
-    .inst 0x002010a9 //  2578 stz z0, [out+64*i0]                          frodo.py:56
+    .inst 0x002010a9 //  2578 stz z0, [out+64*i0]                  frodo.py:57
     add x16, x9, #1280
     movk x16, #0x200, lsl #48
-    .inst 0x002010b0 //  2579 stz z2, [out+64*i0+1280]                     frodo.py:56
+    .inst 0x002010b0 //  2579 stz z2, [out+64*i0+1280]             frodo.py:57
     add x6, x9, #2560
     movk x6, #0x400, lsl #48
-    .inst 0x002010a6 //  2580 stz z4, [out+64*i0+2560]                     frodo.py:56
+    .inst 0x002010a6 //  2580 stz z4, [out+64*i0+2560]             frodo.py:57
     add x5, x9, #3840
     movk x5, #0x600, lsl #48
-    .inst 0x002010a5 //  2581 stz z6, [out+64*i0+3840]                     frodo.py:56
+    .inst 0x002010a5 //  2581 stz z6, [out+64*i0+3840]             frodo.py:57
     add x7, x5, #1280
     movk x7, #0x800, lsl #48
-    .inst 0x002010a7 //  2582 stz z8, [out+64*i0+5120]                     frodo.py:56
+    .inst 0x002010a7 //  2582 stz z8, [out+64*i0+5120]             frodo.py:57
     add x8, x5, #2560
     movk x8, #0xa00, lsl #48
-    .inst 0x002010a8 //  2583 stz z10, [out+64*i0+6400]                    frodo.py:56
+    .inst 0x002010a8 //  2583 stz z10, [out+64*i0+6400]            frodo.py:57
     add x11, x5, #3840
     movk x11, #0xc00, lsl #48
-    .inst 0x002010ab //  2584 stz z12, [out+64*i0+7680]                    frodo.py:56
+    .inst 0x002010ab //  2584 stz z12, [out+64*i0+7680]            frodo.py:57
     add x12, x7, #3840
     movk x12, #0xe00, lsl #48
-    .inst 0x002010ac //  2585 stz z14, [out+64*i0+8960]                    frodo.py:56
+    .inst 0x002010ac //  2585 stz z14, [out+64*i0+8960]            frodo.py:57
   subs x4, x4, #1
   b.ne 1b
   cbz x17, 1f

@@ -54,28 +54,28 @@ __attribute__((noinline)) static void amx_frodo_sa_640_paper_m1_body(uint64_t x0
     ADD(x5, x3, 1280);
     MOVZ(x6, 0x40, 0);
     MSUB(x5, x4, x6, x5);
-    AMX(4, x5); //     4 ldz z0, [e+64*i0]                            frodo.py:52
+    AMX(4, x5); //     4 ldz z0, [e+64*i0]                    frodo.py:53
     ADD(x7, x5, 1280);
     MOVK(x7, 0x200, 48);
-    AMX(4, x7); //     5 ldz z2, [e+64*i0+1280]                       frodo.py:52
+    AMX(4, x7); //     5 ldz z2, [e+64*i0+1280]               frodo.py:53
     ADD(x8, x5, 2560);
     MOVK(x8, 0x400, 48);
-    AMX(4, x8); //     6 ldz z4, [e+64*i0+2560]                       frodo.py:52
+    AMX(4, x8); //     6 ldz z4, [e+64*i0+2560]               frodo.py:53
     ADD(x9, x5, 3840);
     MOVK(x9, 0x600, 48);
-    AMX(4, x9); //     7 ldz z6, [e+64*i0+3840]                       frodo.py:52
+    AMX(4, x9); //     7 ldz z6, [e+64*i0+3840]               frodo.py:53
     ADD(x10, x7, 3840);
     MOVK(x10, 0x800, 48);
-    AMX(4, x10); //     8 ldz z8, [e+64*i0+5120]                       frodo.py:52
+    AMX(4, x10); //     8 ldz z8, [e+64*i0+5120]               frodo.py:53
     ADD(x11, x8, 3840);
     MOVK(x11, 0xa00, 48);
-    AMX(4, x11); //     9 ldz z10, [e+64*i0+6400]                      frodo.py:52
+    AMX(4, x11); //     9 ldz z10, [e+64*i0+6400]              frodo.py:53
     ADD(x12, x9, 3840);
     MOVK(x12, 0xc00, 48);
-    AMX(4, x12); //    10 ldz z12, [e+64*i0+7680]                      frodo.py:52
+    AMX(4, x12); //    10 ldz z12, [e+64*i0+7680]              frodo.py:53
     ADD(x13, x10, 3840);
     MOVK(x13, 0xe00, 48);
-    AMX(4, x13); //    11 ldz z14, [e+64*i0+8960]                      frodo.py:52
+    AMX(4, x13); //    11 ldz z14, [e+64*i0+8960]              frodo.py:53
     ADD(x14, x2, 1280);
     MOVZ(x15, 0x40, 0);
     MSUB(x14, x4, x15, x14);
@@ -89,225 +89,225 @@ __attribute__((noinline)) static void amx_frodo_sa_640_paper_m1_body(uint64_t x0
     MOVK(x8, 0x3, 16);
     MOVZ(x9, 0x14, 0);
     do { // for i1 < 20
-      AMX(0, x14); //     0 ldx x0, [a+64*i0+40960*i1]                   frodo.py:54
-      AMX(1, x16); //     1 ldy y0, [s_t+512*i1]                         frodo.py:26
-      AMX(14, x6); //    12 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:54
+      AMX(0, x14); //     0 ldx x0, [a+64*i0+40960*i1]           frodo.py:55
+      AMX(1, x16); //     1 ldy y0, [s_t+512*i1]                 frodo.py:27
+      AMX(14, x6); //    12 mac16 z[0::2] += x[0] (*) y[0]       frodo.py:55
       ADD(x10, x14, 1280);
       MOVK(x10, 0x100, 48);
-      AMX(0, x10); //     2 ldx x1, [a+64*i0+40960*i1+1280]              frodo.py:54
+      AMX(0, x10); //     2 ldx x1, [a+64*i0+40960*i1+1280]      frodo.py:55
       ADD(x11, x16, 64);
       MOVK(x11, 0x100, 48);
-      AMX(1, x11); //     3 ldy y1, [s_t+512*i1+64]                      frodo.py:26
-      AMX(14, x5); //    16 mac16 z[0::2] += x[64] (*) y[16]             frodo.py:54
+      AMX(1, x11); //     3 ldy y1, [s_t+512*i1+64]              frodo.py:27
+      AMX(14, x5); //    16 mac16 z[0::2] += x[64] (*) y[16]     frodo.py:55
       ADD(x12, x14, 2560);
       MOVK(x12, 0x200, 48);
-      AMX(0, x12); //     4 ldx x2, [a+64*i0+40960*i1+2560]              frodo.py:54
-      AMX(14, x7); //    20 mac16 z[0::2] += x[128] (*) y[32]            frodo.py:54
+      AMX(0, x12); //     4 ldx x2, [a+64*i0+40960*i1+2560]      frodo.py:55
+      AMX(14, x7); //    20 mac16 z[0::2] += x[128] (*) y[32]    frodo.py:55
       ADD(x13, x14, 3840);
       MOVK(x13, 0x300, 48);
-      AMX(0, x13); //     5 ldx x3, [a+64*i0+40960*i1+3840]              frodo.py:54
-      AMX(14, x8); //    24 mac16 z[0::2] += x[192] (*) y[48]            frodo.py:54
+      AMX(0, x13); //     5 ldx x3, [a+64*i0+40960*i1+3840]      frodo.py:55
+      AMX(14, x8); //    24 mac16 z[0::2] += x[192] (*) y[48]    frodo.py:55
       ADD(x15, x10, 3840);
       MOVK(x15, 0x400, 48);
-      AMX(0, x15); //     6 ldx x4, [a+64*i0+40960*i1+5120]              frodo.py:54
+      AMX(0, x15); //     6 ldx x4, [a+64*i0+40960*i1+5120]      frodo.py:55
       MOVZ(x10, 0x40, 0);
       MOVK(x10, 0x4, 16);
-      AMX(14, x10); //    28 mac16 z[0::2] += x[256] (*) y[64]            frodo.py:54
+      AMX(14, x10); //    28 mac16 z[0::2] += x[256] (*) y[64]    frodo.py:55
       ADD(x11, x12, 3840);
       MOVK(x11, 0x500, 48);
-      AMX(0, x11); //     7 ldx x5, [a+64*i0+40960*i1+6400]              frodo.py:54
+      AMX(0, x11); //     7 ldx x5, [a+64*i0+40960*i1+6400]      frodo.py:55
       ADD(x12, x16, 128);
       MOVK(x12, 0x200, 48);
-      AMX(1, x12); //     8 ldy y2, [s_t+512*i1+128]                     frodo.py:26
+      AMX(1, x12); //     8 ldy y2, [s_t+512*i1+128]             frodo.py:27
       MOVZ(x13, 0x50, 0);
       MOVK(x13, 0x5, 16);
-      AMX(14, x13); //    32 mac16 z[0::2] += x[320] (*) y[80]            frodo.py:54
+      AMX(14, x13); //    32 mac16 z[0::2] += x[320] (*) y[80]    frodo.py:55
       ADD(x15, x11, 1280);
       MOVK(x15, 0x600, 48);
-      AMX(0, x15); //     9 ldx x6, [a+64*i0+40960*i1+7680]              frodo.py:54
+      AMX(0, x15); //     9 ldx x6, [a+64*i0+40960*i1+7680]      frodo.py:55
       MOVZ(x10, 0x60, 0);
       MOVK(x10, 0x6, 16);
-      AMX(14, x10); //    36 mac16 z[0::2] += x[384] (*) y[96]            frodo.py:54
+      AMX(14, x10); //    36 mac16 z[0::2] += x[384] (*) y[96]    frodo.py:55
       ADD(x11, x11, 2560);
       MOVK(x11, 0x700, 48);
-      AMX(0, x11); //    10 ldx x7, [a+64*i0+40960*i1+8960]              frodo.py:54
+      AMX(0, x11); //    10 ldx x7, [a+64*i0+40960*i1+8960]      frodo.py:55
       MOVZ(x12, 0x70, 0);
       MOVK(x12, 0x7, 16);
-      AMX(14, x12); //    40 mac16 z[0::2] += x[448] (*) y[112]           frodo.py:54
+      AMX(14, x12); //    40 mac16 z[0::2] += x[448] (*) y[112]   frodo.py:55
       ADD(x13, x14, 2048);
       ADD(x13, x13, 8192);
-      AMX(0, x13); //    11 ldx x0, [a+64*i0+40960*i1+10240]             frodo.py:54
+      AMX(0, x13); //    11 ldx x0, [a+64*i0+40960*i1+10240]     frodo.py:55
       MOVZ(x15, 0x80, 0);
-      AMX(14, x15); //    44 mac16 z[0::2] += x[0] (*) y[128]             frodo.py:54
+      AMX(14, x15); //    44 mac16 z[0::2] += x[0] (*) y[128]     frodo.py:55
       ADD(x10, x13, 1280);
       MOVK(x10, 0x100, 48);
-      AMX(0, x10); //    12 ldx x1, [a+64*i0+40960*i1+11520]             frodo.py:54
+      AMX(0, x10); //    12 ldx x1, [a+64*i0+40960*i1+11520]     frodo.py:55
       ADD(x11, x16, 192);
       MOVK(x11, 0x300, 48);
-      AMX(1, x11); //    13 ldy y3, [s_t+512*i1+192]                     frodo.py:26
+      AMX(1, x11); //    13 ldy y3, [s_t+512*i1+192]             frodo.py:27
       ADD(x12, x5, 128);
-      AMX(14, x12); //    48 mac16 z[0::2] += x[64] (*) y[144]            frodo.py:54
+      AMX(14, x12); //    48 mac16 z[0::2] += x[64] (*) y[144]    frodo.py:55
       ADD(x13, x13, 2560);
       MOVK(x13, 0x200, 48);
-      AMX(0, x13); //    14 ldx x2, [a+64*i0+40960*i1+12800]             frodo.py:54
+      AMX(0, x13); //    14 ldx x2, [a+64*i0+40960*i1+12800]     frodo.py:55
       ADD(x15, x7, 128);
-      AMX(14, x15); //    52 mac16 z[0::2] += x[128] (*) y[160]           frodo.py:54
+      AMX(14, x15); //    52 mac16 z[0::2] += x[128] (*) y[160]   frodo.py:55
       ADD(x10, x10, 2560);
       MOVK(x10, 0x300, 48);
-      AMX(0, x10); //    15 ldx x3, [a+64*i0+40960*i1+14080]             frodo.py:54
+      AMX(0, x10); //    15 ldx x3, [a+64*i0+40960*i1+14080]     frodo.py:55
       ADD(x11, x8, 128);
-      AMX(14, x11); //    56 mac16 z[0::2] += x[192] (*) y[176]           frodo.py:54
+      AMX(14, x11); //    56 mac16 z[0::2] += x[192] (*) y[176]   frodo.py:55
       ADD(x12, x13, 2560);
       MOVK(x12, 0x400, 48);
-      AMX(0, x12); //    16 ldx x4, [a+64*i0+40960*i1+15360]             frodo.py:54
+      AMX(0, x12); //    16 ldx x4, [a+64*i0+40960*i1+15360]     frodo.py:55
       MOVZ(x13, 0xc0, 0);
       MOVK(x13, 0x4, 16);
-      AMX(14, x13); //    60 mac16 z[0::2] += x[256] (*) y[192]           frodo.py:54
+      AMX(14, x13); //    60 mac16 z[0::2] += x[256] (*) y[192]   frodo.py:55
       ADD(x15, x10, 2560);
       MOVK(x15, 0x500, 48);
-      AMX(0, x15); //    17 ldx x5, [a+64*i0+40960*i1+16640]             frodo.py:54
+      AMX(0, x15); //    17 ldx x5, [a+64*i0+40960*i1+16640]     frodo.py:55
       ADD(x10, x16, 256);
       MOVK(x10, 0x400, 48);
-      AMX(1, x10); //    18 ldy y4, [s_t+512*i1+256]                     frodo.py:26
+      AMX(1, x10); //    18 ldy y4, [s_t+512*i1+256]             frodo.py:27
       MOVZ(x11, 0xd0, 0);
       MOVK(x11, 0x5, 16);
-      AMX(14, x11); //    64 mac16 z[0::2] += x[320] (*) y[208]           frodo.py:54
+      AMX(14, x11); //    64 mac16 z[0::2] += x[320] (*) y[208]   frodo.py:55
       ADD(x12, x12, 2560);
       MOVK(x12, 0x600, 48);
-      AMX(0, x12); //    19 ldx x6, [a+64*i0+40960*i1+17920]             frodo.py:54
+      AMX(0, x12); //    19 ldx x6, [a+64*i0+40960*i1+17920]     frodo.py:55
       MOVZ(x13, 0xe0, 0);
       MOVK(x13, 0x6, 16);
-      AMX(14, x13); //    68 mac16 z[0::2] += x[384] (*) y[224]           frodo.py:54
+      AMX(14, x13); //    68 mac16 z[0::2] += x[384] (*) y[224]   frodo.py:55
       ADD(x15, x12, 1280);
       MOVK(x15, 0x700, 48);
-      AMX(0, x15); //    21 ldx x7, [a+64*i0+40960*i1+19200]             frodo.py:54
+      AMX(0, x15); //    21 ldx x7, [a+64*i0+40960*i1+19200]     frodo.py:55
       MOVZ(x10, 0xf0, 0);
       MOVK(x10, 0x7, 16);
-      AMX(14, x10); //    72 mac16 z[0::2] += x[448] (*) y[240]           frodo.py:54
+      AMX(14, x10); //    72 mac16 z[0::2] += x[448] (*) y[240]   frodo.py:55
       ADD(x11, x14, 20480);
-      AMX(0, x11); //    25 ldx x0, [a+64*i0+40960*i1+20480]             frodo.py:54
+      AMX(0, x11); //    25 ldx x0, [a+64*i0+40960*i1+20480]     frodo.py:55
       MOVZ(x12, 0x100, 0);
-      AMX(14, x12); //    76 mac16 z[0::2] += x[0] (*) y[256]             frodo.py:54
+      AMX(14, x12); //    76 mac16 z[0::2] += x[0] (*) y[256]     frodo.py:55
       ADD(x13, x11, 1280);
       MOVK(x13, 0x100, 48);
-      AMX(0, x13); //    29 ldx x1, [a+64*i0+40960*i1+21760]             frodo.py:54
+      AMX(0, x13); //    29 ldx x1, [a+64*i0+40960*i1+21760]     frodo.py:55
       ADD(x15, x16, 320);
       MOVK(x15, 0x500, 48);
-      AMX(1, x15); //    30 ldy y5, [s_t+512*i1+320]                     frodo.py:26
+      AMX(1, x15); //    30 ldy y5, [s_t+512*i1+320]             frodo.py:27
       ADD(x10, x5, 256);
-      AMX(14, x10); //    80 mac16 z[0::2] += x[64] (*) y[272]            frodo.py:54
+      AMX(14, x10); //    80 mac16 z[0::2] += x[64] (*) y[272]    frodo.py:55
       ADD(x11, x11, 2560);
       MOVK(x11, 0x200, 48);
-      AMX(0, x11); //    33 ldx x2, [a+64*i0+40960*i1+23040]             frodo.py:54
+      AMX(0, x11); //    33 ldx x2, [a+64*i0+40960*i1+23040]     frodo.py:55
       ADD(x12, x7, 256);
-      AMX(14, x12); //    84 mac16 z[0::2] += x[128] (*) y[288]           frodo.py:54
+      AMX(14, x12); //    84 mac16 z[0::2] += x[128] (*) y[288]   frodo.py:55
       ADD(x13, x11, 1280);
       MOVK(x13, 0x300, 48);
-      AMX(0, x13); //    37 ldx x3, [a+64*i0+40960*i1+24320]             frodo.py:54
+      AMX(0, x13); //    37 ldx x3, [a+64*i0+40960*i1+24320]     frodo.py:55
       ADD(x15, x8, 256);
-      AMX(14, x15); //    88 mac16 z[0::2] += x[192] (*) y[304]           frodo.py:54
+      AMX(14, x15); //    88 mac16 z[0::2] += x[192] (*) y[304]   frodo.py:55
       ADD(x10, x11, 2560);
       MOVK(x10, 0x400, 48);
-      AMX(0, x10); //    41 ldx x4, [a+64*i0+40960*i1+25600]             frodo.py:54
+      AMX(0, x10); //    41 ldx x4, [a+64*i0+40960*i1+25600]     frodo.py:55
       MOVZ(x11, 0x140, 0);
       MOVK(x11, 0x4, 16);
-      AMX(14, x11); //    92 mac16 z[0::2] += x[256] (*) y[320]           frodo.py:54
+      AMX(14, x11); //    92 mac16 z[0::2] += x[256] (*) y[320]   frodo.py:55
       ADD(x12, x10, 1280);
       MOVK(x12, 0x500, 48);
-      AMX(0, x12); //    45 ldx x5, [a+64*i0+40960*i1+26880]             frodo.py:54
+      AMX(0, x12); //    45 ldx x5, [a+64*i0+40960*i1+26880]     frodo.py:55
       ADD(x13, x16, 384);
       MOVK(x13, 0x600, 48);
-      AMX(1, x13); //    46 ldy y6, [s_t+512*i1+384]                     frodo.py:26
+      AMX(1, x13); //    46 ldy y6, [s_t+512*i1+384]             frodo.py:27
       MOVZ(x15, 0x150, 0);
       MOVK(x15, 0x5, 16);
-      AMX(14, x15); //    96 mac16 z[0::2] += x[320] (*) y[336]           frodo.py:54
+      AMX(14, x15); //    96 mac16 z[0::2] += x[320] (*) y[336]   frodo.py:55
       ADD(x10, x10, 2560);
       MOVK(x10, 0x600, 48);
-      AMX(0, x10); //    49 ldx x6, [a+64*i0+40960*i1+28160]             frodo.py:54
+      AMX(0, x10); //    49 ldx x6, [a+64*i0+40960*i1+28160]     frodo.py:55
       MOVZ(x11, 0x160, 0);
       MOVK(x11, 0x6, 16);
-      AMX(14, x11); //   100 mac16 z[0::2] += x[384] (*) y[352]           frodo.py:54
+      AMX(14, x11); //   100 mac16 z[0::2] += x[384] (*) y[352]   frodo.py:55
       ADD(x12, x10, 1280);
       MOVK(x12, 0x700, 48);
-      AMX(0, x12); //    53 ldx x7, [a+64*i0+40960*i1+29440]             frodo.py:54
+      AMX(0, x12); //    53 ldx x7, [a+64*i0+40960*i1+29440]     frodo.py:55
       MOVZ(x13, 0x170, 0);
       MOVK(x13, 0x7, 16);
-      AMX(14, x13); //   104 mac16 z[0::2] += x[448] (*) y[368]           frodo.py:54
+      AMX(14, x13); //   104 mac16 z[0::2] += x[448] (*) y[368]   frodo.py:55
       ADD(x15, x14, 2048);
       ADD(x15, x15, 28672);
-      AMX(0, x15); //    57 ldx x0, [a+64*i0+40960*i1+30720]             frodo.py:54
+      AMX(0, x15); //    57 ldx x0, [a+64*i0+40960*i1+30720]     frodo.py:55
       MOVZ(x10, 0x180, 0);
-      AMX(14, x10); //   108 mac16 z[0::2] += x[0] (*) y[384]             frodo.py:54
+      AMX(14, x10); //   108 mac16 z[0::2] += x[0] (*) y[384]     frodo.py:55
       ADD(x11, x15, 1280);
       MOVK(x11, 0x100, 48);
-      AMX(0, x11); //    61 ldx x1, [a+64*i0+40960*i1+32000]             frodo.py:54
+      AMX(0, x11); //    61 ldx x1, [a+64*i0+40960*i1+32000]     frodo.py:55
       ADD(x12, x16, 448);
       MOVK(x12, 0x700, 48);
-      AMX(1, x12); //    62 ldy y7, [s_t+512*i1+448]                     frodo.py:26
+      AMX(1, x12); //    62 ldy y7, [s_t+512*i1+448]             frodo.py:27
       ADD(x13, x5, 384);
-      AMX(14, x13); //   112 mac16 z[0::2] += x[64] (*) y[400]            frodo.py:54
+      AMX(14, x13); //   112 mac16 z[0::2] += x[64] (*) y[400]    frodo.py:55
       ADD(x15, x15, 2560);
       MOVK(x15, 0x200, 48);
-      AMX(0, x15); //    65 ldx x2, [a+64*i0+40960*i1+33280]             frodo.py:54
+      AMX(0, x15); //    65 ldx x2, [a+64*i0+40960*i1+33280]     frodo.py:55
       ADD(x10, x7, 384);
-      AMX(14, x10); //   116 mac16 z[0::2] += x[128] (*) y[416]           frodo.py:54
+      AMX(14, x10); //   116 mac16 z[0::2] += x[128] (*) y[416]   frodo.py:55
       ADD(x11, x11, 2560);
       MOVK(x11, 0x300, 48);
-      AMX(0, x11); //    69 ldx x3, [a+64*i0+40960*i1+34560]             frodo.py:54
+      AMX(0, x11); //    69 ldx x3, [a+64*i0+40960*i1+34560]     frodo.py:55
       ADD(x12, x8, 384);
-      AMX(14, x12); //   120 mac16 z[0::2] += x[192] (*) y[432]           frodo.py:54
+      AMX(14, x12); //   120 mac16 z[0::2] += x[192] (*) y[432]   frodo.py:55
       ADD(x13, x15, 2560);
       MOVK(x13, 0x400, 48);
-      AMX(0, x13); //    73 ldx x4, [a+64*i0+40960*i1+35840]             frodo.py:54
+      AMX(0, x13); //    73 ldx x4, [a+64*i0+40960*i1+35840]     frodo.py:55
       MOVZ(x15, 0x1c0, 0);
       MOVK(x15, 0x4, 16);
-      AMX(14, x15); //   124 mac16 z[0::2] += x[256] (*) y[448]           frodo.py:54
+      AMX(14, x15); //   124 mac16 z[0::2] += x[256] (*) y[448]   frodo.py:55
       ADD(x10, x11, 2560);
       MOVK(x10, 0x500, 48);
-      AMX(0, x10); //    77 ldx x5, [a+64*i0+40960*i1+37120]             frodo.py:54
+      AMX(0, x10); //    77 ldx x5, [a+64*i0+40960*i1+37120]     frodo.py:55
       MOVZ(x11, 0x1d0, 0);
       MOVK(x11, 0x5, 16);
-      AMX(14, x11); //   128 mac16 z[0::2] += x[320] (*) y[464]           frodo.py:54
+      AMX(14, x11); //   128 mac16 z[0::2] += x[320] (*) y[464]   frodo.py:55
       ADD(x12, x13, 2560);
       MOVK(x12, 0x600, 48);
-      AMX(0, x12); //    81 ldx x6, [a+64*i0+40960*i1+38400]             frodo.py:54
+      AMX(0, x12); //    81 ldx x6, [a+64*i0+40960*i1+38400]     frodo.py:55
       MOVZ(x13, 0x1e0, 0);
       MOVK(x13, 0x6, 16);
-      AMX(14, x13); //   132 mac16 z[0::2] += x[384] (*) y[480]           frodo.py:54
+      AMX(14, x13); //   132 mac16 z[0::2] += x[384] (*) y[480]   frodo.py:55
       ADD(x15, x10, 2560);
       MOVK(x15, 0x700, 48);
-      AMX(0, x15); //    85 ldx x7, [a+64*i0+40960*i1+39680]             frodo.py:54
+      AMX(0, x15); //    85 ldx x7, [a+64*i0+40960*i1+39680]     frodo.py:55
       MOVZ(x10, 0x1f0, 0);
       MOVK(x10, 0x7, 16);
-      AMX(14, x10); //   136 mac16 z[0::2] += x[448] (*) y[496]           frodo.py:54
+      AMX(14, x10); //   136 mac16 z[0::2] += x[448] (*) y[496]   frodo.py:55
       ADD(x14, x14, 40960);
       ADD(x16, x16, 512);
     } while (AGAIN(x9));
     ADD(x9, x0, 1280);
     MOVZ(x14, 0x40, 0);
     MSUB(x9, x4, x14, x9);
-    AMX(5, x9); //  2578 stz z0, [out+64*i0]                          frodo.py:56
+    AMX(5, x9); //  2578 stz z0, [out+64*i0]                  frodo.py:57
     ADD(x16, x9, 1280);
     MOVK(x16, 0x200, 48);
-    AMX(5, x16); //  2579 stz z2, [out+64*i0+1280]                     frodo.py:56
+    AMX(5, x16); //  2579 stz z2, [out+64*i0+1280]             frodo.py:57
     ADD(x6, x9, 2560);
     MOVK(x6, 0x400, 48);
-    AMX(5, x6); //  2580 stz z4, [out+64*i0+2560]                     frodo.py:56
+    AMX(5, x6); //  2580 stz z4, [out+64*i0+2560]             frodo.py:57
     ADD(x5, x9, 3840);
     MOVK(x5, 0x600, 48);
-    AMX(5, x5); //  2581 stz z6, [out+64*i0+3840]                     frodo.py:56
+    AMX(5, x5); //  2581 stz z6, [out+64*i0+3840]             frodo.py:57
     ADD(x7, x5, 1280);
     MOVK(x7, 0x800, 48);
-    AMX(5, x7); //  2582 stz z8, [out+64*i0+5120]                     frodo.py:56
+    AMX(5, x7); //  2582 stz z8, [out+64*i0+5120]             frodo.py:57
     ADD(x8, x5, 2560);
     MOVK(x8, 0xa00, 48);
-    AMX(5, x8); //  2583 stz z10, [out+64*i0+6400]                    frodo.py:56
+    AMX(5, x8); //  2583 stz z10, [out+64*i0+6400]            frodo.py:57
     ADD(x11, x5, 3840);
     MOVK(x11, 0xc00, 48);
-    AMX(5, x11); //  2584 stz z12, [out+64*i0+7680]                    frodo.py:56
+    AMX(5, x11); //  2584 stz z12, [out+64*i0+7680]            frodo.py:57
     ADD(x12, x7, 3840);
     MOVK(x12, 0xe00, 48);
-    AMX(5, x12); //  2585 stz z14, [out+64*i0+8960]                    frodo.py:56
+    AMX(5, x12); //  2585 stz z14, [out+64*i0+8960]            frodo.py:57
   } while (AGAIN(x4));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE

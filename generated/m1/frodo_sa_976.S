@@ -58,60 +58,60 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  .inst 0x00201081 //     0 ldz z0, [s]                                  layout.py:73
+  .inst 0x00201081 //     0 ldz z0, [s]                          products.py:24 > few_rows.py:89
   add x5, x1, #0
   movk x5, #0x3000, lsl #48
-  .inst 0x00201085 //     1 ldz z48, [s]                                 layout.py:73
+  .inst 0x00201085 //     1 ldz z48, [s]                         products.py:24 > few_rows.py:89
   add x6, x1, #1952
   movk x6, #0x200, lsl #48
-  .inst 0x00201086 //     2 ldz z2, [s+1952]                             layout.py:73
+  .inst 0x00201086 //     2 ldz z2, [s+1952]                     products.py:24 > few_rows.py:89
   movk x6, #0x3200, lsl #48
-  .inst 0x00201086 //     3 ldz z50, [s+1952]                            layout.py:73
+  .inst 0x00201086 //     3 ldz z50, [s+1952]                    products.py:24 > few_rows.py:89
   add x7, x1, #3904
   movk x7, #0x400, lsl #48
-  .inst 0x00201087 //     4 ldz z4, [s+3904]                             layout.py:73
+  .inst 0x00201087 //     4 ldz z4, [s+3904]                     products.py:24 > few_rows.py:89
   movk x7, #0x3400, lsl #48
-  .inst 0x00201087 //    11 ldz z52, [s+3904]                            layout.py:73
+  .inst 0x00201087 //    11 ldz z52, [s+3904]                    products.py:24 > few_rows.py:89
   add x8, x6, #3904
   movk x8, #0x600, lsl #48
-  .inst 0x00201088 //    12 ldz z6, [s+5856]                             layout.py:73
+  .inst 0x00201088 //    12 ldz z6, [s+5856]                     products.py:24 > few_rows.py:89
   movk x8, #0x3600, lsl #48
-  .inst 0x00201088 //    13 ldz z54, [s+5856]                            layout.py:73
+  .inst 0x00201088 //    13 ldz z54, [s+5856]                    products.py:24 > few_rows.py:89
   add x9, x7, #3904
   movk x9, #0x800, lsl #48
-  .inst 0x00201089 //    14 ldz z8, [s+7808]                             layout.py:73
+  .inst 0x00201089 //    14 ldz z8, [s+7808]                     products.py:24 > few_rows.py:89
   movk x9, #0x3800, lsl #48
-  .inst 0x00201089 //    15 ldz z56, [s+7808]                            layout.py:73
+  .inst 0x00201089 //    15 ldz z56, [s+7808]                    products.py:24 > few_rows.py:89
   add x10, x8, #3904
   movk x10, #0xa00, lsl #48
-  .inst 0x0020108a //    17 ldz z10, [s+9760]                            layout.py:73
+  .inst 0x0020108a //    17 ldz z10, [s+9760]                    products.py:24 > few_rows.py:89
   movk x10, #0x3a00, lsl #48
-  .inst 0x0020108a //    18 ldz z58, [s+9760]                            layout.py:73
+  .inst 0x0020108a //    18 ldz z58, [s+9760]                    products.py:24 > few_rows.py:89
   add x11, x9, #3904
   movk x11, #0xc00, lsl #48
-  .inst 0x0020108b //    20 ldz z12, [s+11712]                           layout.py:73
+  .inst 0x0020108b //    20 ldz z12, [s+11712]                   products.py:24 > few_rows.py:89
   movk x11, #0x3c00, lsl #48
-  .inst 0x0020108b //    21 ldz z60, [s+11712]                           layout.py:73
+  .inst 0x0020108b //    21 ldz z60, [s+11712]                   products.py:24 > few_rows.py:89
   add x12, x10, #3904
   movk x12, #0xe00, lsl #48
-  .inst 0x0020108c //    22 ldz z14, [s+13664]                           layout.py:73
+  .inst 0x0020108c //    22 ldz z14, [s+13664]                   products.py:24 > few_rows.py:89
   movk x12, #0x3e00, lsl #48
-  .inst 0x0020108c //    23 ldz z62, [s+13664]                           layout.py:73
+  .inst 0x0020108c //    23 ldz z62, [s+13664]                   products.py:24 > few_rows.py:89
   movz x13, #0x1000
   movk x13, #0x400, lsl #16
-  .inst 0x0020112d //    24 extrv x[0] = z[0::2, 0]                      layout.py:76
+  .inst 0x0020112d //    24 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
   add x14, x4, #0
   add x15, x13, #512, lsl #12
   movz x16, #0xf
   1: // for i0 < 15
-    .inst 0x0020104e //    40 stx x0, [scratch+64*i0]                      layout.py:76
-    .inst 0x0020112f //    25 extrv x[0] = z[0::2, 1] ...                  layout.py:76
+    .inst 0x0020104e //    40 stx x0, [scratch+64*i0]              products.py:24 > few_rows.py:92
+    .inst 0x0020112f //    25 extrv x[0] = z[0::2, 1] ...          products.py:24 > few_rows.py:92
     add x14, x14, #64
     add x15, x15, #512, lsl #12
   subs x16, x16, #1
   b.ne 1b
   add x5, x4, #960
-  .inst 0x00201045 //    55 stx x0, [scratch+960]                        layout.py:76
+  .inst 0x00201045 //    55 stx x0, [scratch+960]                products.py:24 > few_rows.py:92
   movz x6, #0x1e
   2: // for i0 < 30
     movz x8, #0x7a0
@@ -119,47 +119,47 @@ RAW_ENTRY:
     add x7, x1, x8
     movz x9, #0x40
     msub x7, x6, x9, x7
-    .inst 0x00201087 //    40 ldz z1, [s+64*i0+32]                         layout.py:73
+    .inst 0x00201087 //    40 ldz z1, [s+64*i0+32]                 products.py:24 > few_rows.py:89
     movk x7, #0x3100, lsl #48
-    .inst 0x00201087 //    41 ldz z49, [s+64*i0+32]                        layout.py:73
+    .inst 0x00201087 //    41 ldz z49, [s+64*i0+32]                products.py:24 > few_rows.py:89
     add x10, x7, #1952
     movk x10, #0x300, lsl #48
-    .inst 0x0020108a //    42 ldz z3, [s+64*i0+1984]                       layout.py:73
+    .inst 0x0020108a //    42 ldz z3, [s+64*i0+1984]               products.py:24 > few_rows.py:89
     movk x10, #0x3300, lsl #48
-    .inst 0x0020108a //    43 ldz z51, [s+64*i0+1984]                      layout.py:73
+    .inst 0x0020108a //    43 ldz z51, [s+64*i0+1984]              products.py:24 > few_rows.py:89
     add x11, x7, #3904
     movk x11, #0x500, lsl #48
-    .inst 0x0020108b //    44 ldz z5, [s+64*i0+3936]                       layout.py:73
+    .inst 0x0020108b //    44 ldz z5, [s+64*i0+3936]               products.py:24 > few_rows.py:89
     movk x11, #0x3500, lsl #48
-    .inst 0x0020108b //    45 ldz z53, [s+64*i0+3936]                      layout.py:73
+    .inst 0x0020108b //    45 ldz z53, [s+64*i0+3936]              products.py:24 > few_rows.py:89
     add x12, x10, #3904
     movk x12, #0x700, lsl #48
-    .inst 0x0020108c //    46 ldz z7, [s+64*i0+5888]                       layout.py:73
+    .inst 0x0020108c //    46 ldz z7, [s+64*i0+5888]               products.py:24 > few_rows.py:89
     movk x12, #0x3700, lsl #48
-    .inst 0x0020108c //    47 ldz z55, [s+64*i0+5888]                      layout.py:73
+    .inst 0x0020108c //    47 ldz z55, [s+64*i0+5888]              products.py:24 > few_rows.py:89
     add x13, x11, #3904
     movk x13, #0x900, lsl #48
-    .inst 0x0020108d //    48 ldz z9, [s+64*i0+7840]                       layout.py:73
+    .inst 0x0020108d //    48 ldz z9, [s+64*i0+7840]               products.py:24 > few_rows.py:89
     movk x13, #0x3900, lsl #48
-    .inst 0x0020108d //    49 ldz z57, [s+64*i0+7840]                      layout.py:73
+    .inst 0x0020108d //    49 ldz z57, [s+64*i0+7840]              products.py:24 > few_rows.py:89
     add x16, x12, #3904
     movk x16, #0xb00, lsl #48
-    .inst 0x00201090 //    50 ldz z11, [s+64*i0+9792]                      layout.py:73
+    .inst 0x00201090 //    50 ldz z11, [s+64*i0+9792]              products.py:24 > few_rows.py:89
     movk x16, #0x3b00, lsl #48
-    .inst 0x00201090 //    51 ldz z59, [s+64*i0+9792]                      layout.py:73
+    .inst 0x00201090 //    51 ldz z59, [s+64*i0+9792]              products.py:24 > few_rows.py:89
     add x14, x13, #3904
     movk x14, #0xd00, lsl #48
-    .inst 0x0020108e //    52 ldz z13, [s+64*i0+11744]                     layout.py:73
+    .inst 0x0020108e //    52 ldz z13, [s+64*i0+11744]             products.py:24 > few_rows.py:89
     movk x14, #0x3d00, lsl #48
-    .inst 0x0020108e //    53 ldz z61, [s+64*i0+11744]                     layout.py:73
+    .inst 0x0020108e //    53 ldz z61, [s+64*i0+11744]             products.py:24 > few_rows.py:89
     add x15, x14, #1952
     movk x15, #0xf00, lsl #48
-    .inst 0x0020108f //    54 ldz z15, [s+64*i0+13696]                     layout.py:73
+    .inst 0x0020108f //    54 ldz z15, [s+64*i0+13696]             products.py:24 > few_rows.py:89
     movk x15, #0x3f00, lsl #48
-    .inst 0x0020108f //    55 ldz z63, [s+64*i0+13696]                     layout.py:73
+    .inst 0x0020108f //    55 ldz z63, [s+64*i0+13696]             products.py:24 > few_rows.py:89
     movz x5, #0x1000
     movk x5, #0x410, lsl #16
-    .inst 0x00201125 //    56 extrv x[0] = z[1::2, 0]                      layout.py:76
+    .inst 0x00201125 //    56 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
     add x8, x4, #1024
     add x8, x8, #15, lsl #12
     movz x9, #0x800
@@ -167,8 +167,8 @@ RAW_ENTRY:
     add x7, x5, #512, lsl #12
     movz x10, #0x1f
     3: // for i1 < 31
-      .inst 0x00201048 //    72 stx x0, [scratch+2048*i0+64*i1+1024]         layout.py:76
-      .inst 0x00201127 //    57 extrv x[0] = z[1::2, 1] ...                  layout.py:76
+      .inst 0x00201048 //    72 stx x0, [scratch+2048*i0+64*i1+1024] products.py:24 > few_rows.py:92
+      .inst 0x00201127 //    57 extrv x[0] = z[1::2, 1] ...          products.py:24 > few_rows.py:92
       add x8, x8, #64
       add x7, x7, #512, lsl #12
     subs x10, x10, #1
@@ -177,524 +177,524 @@ RAW_ENTRY:
     add x11, x11, #15, lsl #12
     movz x12, #0x800
     msub x11, x6, x12, x11
-    .inst 0x0020104b //   103 stx x0, [scratch+2048*i0+3008]               layout.py:76
+    .inst 0x0020104b //   103 stx x0, [scratch+2048*i0+3008]       products.py:24 > few_rows.py:92
   subs x6, x6, #1
   b.ne 2b
-  .inst 0x00201083 //  1596 ldz z0, [e]                                  s_times_a.py:48
-  .inst 0x00201002 //  1585 ldx x0, [a]                                  s_times_a.py:51
+  .inst 0x00201083 //  1596 ldz z0, [e]                          products.py:24 > bands.py:15
+  .inst 0x00201002 //  1585 ldx x0, [a]                          products.py:24 > bands.py:19
   add x6, x3, #1952
   movk x6, #0x200, lsl #48
-  .inst 0x00201086 //  1597 ldz z2, [e+1952]                             s_times_a.py:48
-  .inst 0x00201024 //  1586 ldy y0, [scratch]                            layout.py:101
+  .inst 0x00201086 //  1597 ldz z2, [e+1952]                     products.py:24 > bands.py:15
+  .inst 0x00201024 //  1586 ldy y0, [scratch]                    products.py:24 > transposition.py:23
   add x13, x3, #3904
   movk x13, #0x400, lsl #48
-  .inst 0x0020108d //  1598 ldz z4, [e+3904]                             s_times_a.py:48
+  .inst 0x0020108d //  1598 ldz z4, [e+3904]                     products.py:24 > bands.py:15
   add x16, x6, #3904
   movk x16, #0x600, lsl #48
-  .inst 0x00201090 //  1599 ldz z6, [e+5856]                             s_times_a.py:48
+  .inst 0x00201090 //  1599 ldz z6, [e+5856]                     products.py:24 > bands.py:15
   add x14, x13, #3904
   movk x14, #0x800, lsl #48
-  .inst 0x0020108e //  1600 ldz z8, [e+7808]                             s_times_a.py:48
+  .inst 0x0020108e //  1600 ldz z8, [e+7808]                     products.py:24 > bands.py:15
   add x15, x14, #1952
   movk x15, #0xa00, lsl #48
-  .inst 0x0020108f //  1601 ldz z10, [e+9760]                            s_times_a.py:48
+  .inst 0x0020108f //  1601 ldz z10, [e+9760]                    products.py:24 > bands.py:15
   add x5, x14, #3904
   movk x5, #0xc00, lsl #48
-  .inst 0x00201085 //  1602 ldz z12, [e+11712]                           s_times_a.py:48
+  .inst 0x00201085 //  1602 ldz z12, [e+11712]                   products.py:24 > bands.py:15
   add x9, x5, #1952
   movk x9, #0xe00, lsl #48
-  .inst 0x00201089 //  1603 ldz z14, [e+13664]                           s_times_a.py:48
+  .inst 0x00201089 //  1603 ldz z14, [e+13664]                   products.py:24 > bands.py:15
   add x10, x2, #1952
   add x8, x4, #64
   movz x7, #0xa000, lsl #32
   movz x12, #0x3cf
   4: // for i0 < 975
-    .inst 0x002011c7 //  1604 mac16 z[0::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
-    .inst 0x0020100a //  1593 ldx x0, [a+1952*i0+1952]                     s_times_a.py:51
-    .inst 0x00201028 //  1595 ldy y0, [scratch+64*i0+64]                   layout.py:101
+    .inst 0x002011c7 //  1604 mac16 z[0::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
+    .inst 0x0020100a //  1593 ldx x0, [a+1952*i0+1952]             products.py:24 > bands.py:19
+    .inst 0x00201028 //  1595 ldy y0, [scratch+64*i0+64]           products.py:24 > transposition.py:23
     add x10, x10, #1952
     add x8, x8, #64
   subs x12, x12, #1
   b.ne 4b
-  .inst 0x002011c7 //  5504 mac16 z[0::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
-  .inst 0x002010a0 //  5516 stz z0, [out]                                s_times_a.py:54
+  .inst 0x002011c7 //  5504 mac16 z[0::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
+  .inst 0x002010a0 //  5516 stz z0, [out]                        products.py:24 > bands.py:23
   add x11, x0, #1952
   movk x11, #0x200, lsl #48
-  .inst 0x002010ab //  5517 stz z2, [out+1952]                           s_times_a.py:54
+  .inst 0x002010ab //  5517 stz z2, [out+1952]                   products.py:24 > bands.py:23
   add x6, x0, #3904
   movk x6, #0x400, lsl #48
-  .inst 0x002010a6 //  5518 stz z4, [out+3904]                           s_times_a.py:54
+  .inst 0x002010a6 //  5518 stz z4, [out+3904]                   products.py:24 > bands.py:23
   add x13, x6, #1952
   movk x13, #0x600, lsl #48
-  .inst 0x002010ad //  5519 stz z6, [out+5856]                           s_times_a.py:54
+  .inst 0x002010ad //  5519 stz z6, [out+5856]                   products.py:24 > bands.py:23
   add x16, x6, #3904
   movk x16, #0x800, lsl #48
-  .inst 0x002010b0 //  5520 stz z8, [out+7808]                           s_times_a.py:54
+  .inst 0x002010b0 //  5520 stz z8, [out+7808]                   products.py:24 > bands.py:23
   add x14, x13, #3904
   movk x14, #0xa00, lsl #48
-  .inst 0x002010ae //  5521 stz z10, [out+9760]                          s_times_a.py:54
+  .inst 0x002010ae //  5521 stz z10, [out+9760]                  products.py:24 > bands.py:23
   add x15, x16, #3904
   movk x15, #0xc00, lsl #48
-  .inst 0x002010af //  5522 stz z12, [out+11712]                         s_times_a.py:54
+  .inst 0x002010af //  5522 stz z12, [out+11712]                 products.py:24 > bands.py:23
   add x5, x14, #3904
   movk x5, #0xe00, lsl #48
-  .inst 0x002010a5 //  5523 stz z14, [out+13664]                         s_times_a.py:54
+  .inst 0x002010a5 //  5523 stz z14, [out+13664]                 products.py:24 > bands.py:23
   movz x9, #0xa
   5: // for i0 < 10
     movz x12, #0x3810, lsl #16
-    .inst 0x002011cc //  5508 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:87
+    .inst 0x002011cc //  5508 mac16 z[1::2] = 0 (*) 0              products.py:24 > few_rows.py:37
     add x10, x2, #1984
     movz x8, #0xc0
     msub x10, x9, x8, x10
-    .inst 0x0020100a //  5493 ldx x0, [a+192*i0+64]                        s_times_a.py:91
+    .inst 0x0020100a //  5493 ldx x0, [a+192*i0+64]                products.py:24 > few_rows.py:41
     add x7, x4, #0
     movk x7, #0x100, lsl #48
-    .inst 0x00201007 //  5494 ldx x1, [scratch]                            s_times_a.py:89
-    .inst 0x00201024 //  5501 ldy y0, [scratch]                            s_times_a.py:89
+    .inst 0x00201007 //  5494 ldx x1, [scratch]                    products.py:24 > few_rows.py:39
+    .inst 0x00201024 //  5501 ldy y0, [scratch]                    products.py:24 > few_rows.py:39
     sub x11, x10, #32
     movk x11, #0x100, lsl #48
-    .inst 0x0020102b //  5497 ldy y1, [a+192*i0+32]                        s_times_a.py:91
+    .inst 0x0020102b //  5497 ldy y1, [a+192*i0+32]                products.py:24 > few_rows.py:41
     movz x6, #0x3800, lsl #16
-    .inst 0x002011c6 //  5528 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:87
+    .inst 0x002011c6 //  5528 mac16 z[0::2] = 0 (*) 0              products.py:24 > few_rows.py:37
     movz x13, #0x4030
     movk x13, #0x10, lsl #16
-    .inst 0x002011cd //  5512 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+    .inst 0x002011cd //  5512 mac16 z[1::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
     add x16, x10, #96
-    .inst 0x00201010 //  5502 ldx x0, [a+192*i0+160]                       s_times_a.py:91
+    .inst 0x00201010 //  5502 ldx x0, [a+192*i0+160]               products.py:24 > few_rows.py:41
     add x14, x11, #96
-    .inst 0x0020102e //  5504 ldy y1, [a+192*i0+128]                       s_times_a.py:91
+    .inst 0x0020102e //  5504 ldy y1, [a+192*i0+128]               products.py:24 > few_rows.py:41
     add x15, x10, #1952
     add x5, x7, #64
     movz x12, #0x4030
     movz x8, #0x3cf
     6: // for i1 < 975
-      .inst 0x002011cc //  5532 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
-      .inst 0x0020100f //  5505 ldx x0, [a+192*i0+1952*i1+2016]              s_times_a.py:91
-      .inst 0x00201005 //  5507 ldx x1, [scratch+64*i1+64]                   s_times_a.py:89
+      .inst 0x002011cc //  5532 mac16 z[0::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
+      .inst 0x0020100f //  5505 ldx x0, [a+192*i0+1952*i1+2016]      products.py:24 > few_rows.py:41
+      .inst 0x00201005 //  5507 ldx x1, [scratch+64*i1+64]           products.py:24 > few_rows.py:39
       add x10, x5, #0
       movk x10, #0x0, lsl #48
-      .inst 0x0020102a //  5514 ldy y0, [scratch+64*i1+64]                   s_times_a.py:89
+      .inst 0x0020102a //  5514 ldy y0, [scratch+64*i1+64]           products.py:24 > few_rows.py:39
       sub x7, x15, #32
       movk x7, #0x100, lsl #48
-      .inst 0x00201027 //  5509 ldy y1, [a+192*i0+1952*i1+1984]              s_times_a.py:91
-      .inst 0x002011cd //  5524 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+      .inst 0x00201027 //  5509 ldy y1, [a+192*i0+1952*i1+1984]      products.py:24 > few_rows.py:41
+      .inst 0x002011cd //  5524 mac16 z[1::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
       add x11, x15, #96
-      .inst 0x0020100b //  5513 ldx x0, [a+192*i0+1952*i1+2112]              s_times_a.py:91
+      .inst 0x0020100b //  5513 ldx x0, [a+192*i0+1952*i1+2112]      products.py:24 > few_rows.py:41
       add x6, x7, #96
-      .inst 0x00201026 //  5515 ldy y1, [a+192*i0+1952*i1+2080]              s_times_a.py:91
+      .inst 0x00201026 //  5515 ldy y1, [a+192*i0+1952*i1+2080]      products.py:24 > few_rows.py:41
       add x15, x15, #1952
       add x5, x5, #64
     subs x8, x8, #1
     b.ne 6b
-    .inst 0x002011cc // 13328 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+    .inst 0x002011cc // 13328 mac16 z[0::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
     movz x16, #0x1000
     movk x16, #0x710, lsl #16
-    .inst 0x00201130 // 13334 extrv x[0] = z[1::2, 24]                     s_times_a.py:94
+    .inst 0x00201130 // 13334 extrv x[0] = z[1::2, 24]             products.py:24 > few_rows.py:44
     movz x14, #0x1040
     movk x14, #0x410, lsl #16
-    .inst 0x0020110e // 13335 extrh x[64] = z[1]                           s_times_a.py:94
+    .inst 0x0020110e // 13335 extrh x[64] = z[1]                   products.py:24 > few_rows.py:44
     movz x8, #0x1080
     movk x8, #0x730, lsl #16
-    .inst 0x00201128 // 13336 extrv x[128] = z[1::2, 25]                   s_times_a.py:94
+    .inst 0x00201128 // 13336 extrv x[128] = z[1::2, 25]           products.py:24 > few_rows.py:44
     movz x15, #0x1400
     movk x15, #0x750, lsl #16
-    .inst 0x0020112f // 13337 extrv y[0] = z[1::2, 26]                     s_times_a.py:94
+    .inst 0x0020112f // 13337 extrv y[0] = z[1::2, 26]             products.py:24 > few_rows.py:44
     movz x5, #0x1480
     movk x5, #0x770, lsl #16
-    .inst 0x00201125 // 13338 extrv y[128] = z[1::2, 27]                   s_times_a.py:94
+    .inst 0x00201125 // 13338 extrv y[128] = z[1::2, 27]           products.py:24 > few_rows.py:44
     movz x10, #0x1100
     movk x10, #0x790, lsl #16
-    .inst 0x0020112a // 13339 extrv x[256] = z[1::2, 28]                   s_times_a.py:94
+    .inst 0x0020112a // 13339 extrv x[256] = z[1::2, 28]           products.py:24 > few_rows.py:44
     movz x7, #0x1180
     movk x7, #0x7b0, lsl #16
-    .inst 0x00201127 // 13340 extrv x[384] = z[1::2, 29]                   s_times_a.py:94
+    .inst 0x00201127 // 13340 extrv x[384] = z[1::2, 29]           products.py:24 > few_rows.py:44
     movz x13, #0x1500
     movk x13, #0x7d0, lsl #16
-    .inst 0x0020112d // 13341 extrv y[256] = z[1::2, 30]                   s_times_a.py:94
+    .inst 0x0020112d // 13341 extrv y[256] = z[1::2, 30]           products.py:24 > few_rows.py:44
     movz x11, #0x1580
     movk x11, #0x7f0, lsl #16
-    .inst 0x0020112b // 13342 extrv y[384] = z[1::2, 31]                   s_times_a.py:94
+    .inst 0x0020112b // 13342 extrv y[384] = z[1::2, 31]           products.py:24 > few_rows.py:44
     movz x12, #0x7a0
     movk x12, #0x100, lsl #48
     add x6, x3, x12
     movz x16, #0xc0
     msub x6, x9, x16, x6
-    .inst 0x00201086 // 13347 ldz z1, [e+192*i0+32]                        s_times_a.py:100
+    .inst 0x00201086 // 13347 ldz z1, [e+192*i0+32]                products.py:24 > edges.py:40
     add x14, x6, #32
     movk x14, #0x1100, lsl #48
-    .inst 0x0020108e // 13348 ldz z17, [e+192*i0+64]                       s_times_a.py:100
+    .inst 0x0020108e // 13348 ldz z17, [e+192*i0+64]               products.py:24 > edges.py:40
     add x8, x6, #1952
     movk x8, #0x2100, lsl #48
-    .inst 0x00201088 // 13349 ldz z33, [e+192*i0+1984]                     s_times_a.py:100
+    .inst 0x00201088 // 13349 ldz z33, [e+192*i0+1984]             products.py:24 > edges.py:40
     movz x15, #0x10c0
     movk x15, #0x430, lsl #16
-    .inst 0x0020110f // 13343 extrh x[192] = z[3]                          s_times_a.py:94
+    .inst 0x0020110f // 13343 extrh x[192] = z[3]                  products.py:24 > few_rows.py:44
     add x5, x6, #1984
     movk x5, #0x3100, lsl #48
-    .inst 0x00201085 // 13350 ldz z49, [e+192*i0+2016]                     s_times_a.py:100
+    .inst 0x00201085 // 13350 ldz z49, [e+192*i0+2016]             products.py:24 > edges.py:40
     add x10, x6, #3904
     movk x10, #0x300, lsl #48
-    .inst 0x0020108a // 13351 ldz z3, [e+192*i0+3936]                      s_times_a.py:100
+    .inst 0x0020108a // 13351 ldz z3, [e+192*i0+3936]              products.py:24 > edges.py:40
     movz x7, #0x1440
     movk x7, #0x450, lsl #16
-    .inst 0x00201107 // 13344 extrh y[64] = z[5]                           s_times_a.py:94
+    .inst 0x00201107 // 13344 extrh y[64] = z[5]                   products.py:24 > few_rows.py:44
     add x13, x6, #3936
     movk x13, #0x1300, lsl #48
-    .inst 0x0020108d // 13352 ldz z19, [e+192*i0+3968]                     s_times_a.py:100
+    .inst 0x0020108d // 13352 ldz z19, [e+192*i0+3968]             products.py:24 > edges.py:40
     movz x11, #0x4000
     movk x11, #0x10, lsl #16
     movk x11, #0x5, lsl #32
     movk x11, #0x1, lsl #48
-    .inst 0x0020124b // 13353 vecint z[1] += x[16] + 0                     s_times_a.py:100
+    .inst 0x0020124b // 13353 vecint z[1] += x[16] + 0             products.py:24 > edges.py:40
     movk x11, #0xc000
     movk x11, #0x110, lsl #16
-    .inst 0x0020124b // 13354 vecint z[17] += x[48] + 0                    s_times_a.py:100
+    .inst 0x0020124b // 13354 vecint z[17] += x[48] + 0            products.py:24 > edges.py:40
     add x12, x5, #3872
     movk x12, #0x2300, lsl #48
-    .inst 0x0020108c // 13355 ldz z35, [e+192*i0+5888]                     s_times_a.py:100
+    .inst 0x0020108c // 13355 ldz z35, [e+192*i0+5888]             products.py:24 > edges.py:40
     movz x16, #0x14c0
     movk x16, #0x470, lsl #16
-    .inst 0x00201110 // 13345 extrh y[192] = z[7]                          s_times_a.py:94
+    .inst 0x00201110 // 13345 extrh y[192] = z[7]                  products.py:24 > few_rows.py:44
     add x6, x5, #3904
     movk x6, #0x3300, lsl #48
-    .inst 0x00201086 // 13356 ldz z51, [e+192*i0+5920]                     s_times_a.py:100
+    .inst 0x00201086 // 13356 ldz z51, [e+192*i0+5920]             products.py:24 > edges.py:40
     add x14, x10, #3904
     movk x14, #0x500, lsl #48
-    .inst 0x0020108e // 13357 ldz z5, [e+192*i0+7840]                      s_times_a.py:100
+    .inst 0x0020108e // 13357 ldz z5, [e+192*i0+7840]              products.py:24 > edges.py:40
     movz x8, #0x1140
     movk x8, #0x490, lsl #16
-    .inst 0x00201108 // 13346 extrh x[320] = z[9]                          s_times_a.py:94
+    .inst 0x00201108 // 13346 extrh x[320] = z[9]                  products.py:24 > few_rows.py:44
     add x15, x10, #3936
     movk x15, #0x1500, lsl #48
-    .inst 0x0020108f // 13358 ldz z21, [e+192*i0+7872]                     s_times_a.py:100
+    .inst 0x0020108f // 13358 ldz z21, [e+192*i0+7872]             products.py:24 > edges.py:40
     add x5, x6, #3872
     movk x5, #0x2500, lsl #48
-    .inst 0x00201085 // 13359 ldz z37, [e+192*i0+9792]                     s_times_a.py:100
+    .inst 0x00201085 // 13359 ldz z37, [e+192*i0+9792]             products.py:24 > edges.py:40
     movz x10, #0x11c0
     movk x10, #0x4b0, lsl #16
-    .inst 0x0020110a // 13360 extrh x[448] = z[11]                         s_times_a.py:94
+    .inst 0x0020110a // 13360 extrh x[448] = z[11]                 products.py:24 > few_rows.py:44
     movz x13, #0x7a0
     movk x13, #0x100, lsl #48
     add x7, x0, x13
     movz x11, #0xc0
     msub x7, x9, x11, x7
-    .inst 0x002010a7 // 13363 stz z1, [out+192*i0+32]                      s_times_a.py:102
+    .inst 0x002010a7 // 13363 stz z1, [out+192*i0+32]              products.py:24 > few_rows.py:52
     movz x12, #0x4000
     movk x12, #0x212, lsl #16
     movk x12, #0x5, lsl #32
     movk x12, #0x1, lsl #48
-    .inst 0x0020124c // 13361 vecint z[33] += x[144] + 0                   s_times_a.py:100
+    .inst 0x0020124c // 13361 vecint z[33] += x[144] + 0           products.py:24 > edges.py:40
     add x16, x7, #32
     movk x16, #0x1100, lsl #48
-    .inst 0x002010b0 // 13365 stz z17, [out+192*i0+64]                     s_times_a.py:102
+    .inst 0x002010b0 // 13365 stz z17, [out+192*i0+64]             products.py:24 > few_rows.py:52
     movk x12, #0xc000
     movk x12, #0x312, lsl #16
-    .inst 0x0020124c // 13362 vecint z[49] += x[176] + 0                   s_times_a.py:100
+    .inst 0x0020124c // 13362 vecint z[49] += x[176] + 0           products.py:24 > edges.py:40
     movk x12, #0x10
     movk x12, #0x30, lsl #16
     movk x12, #0x4, lsl #32
-    .inst 0x0020124c // 13364 vecint z[3] += 0 + y[16]                     s_times_a.py:100
+    .inst 0x0020124c // 13364 vecint z[3] += 0 + y[16]             products.py:24 > edges.py:40
     movk x12, #0x30
     movk x12, #0x130, lsl #16
-    .inst 0x0020124c // 13366 vecint z[19] += 0 + y[48]                    s_times_a.py:100
+    .inst 0x0020124c // 13366 vecint z[19] += 0 + y[48]            products.py:24 > edges.py:40
     add x6, x6, #3904
     movk x6, #0x3500, lsl #48
-    .inst 0x00201086 // 13367 ldz z53, [e+192*i0+9824]                     s_times_a.py:100
+    .inst 0x00201086 // 13367 ldz z53, [e+192*i0+9824]             products.py:24 > edges.py:40
     add x14, x14, #3904
     movk x14, #0x700, lsl #48
-    .inst 0x0020108e // 13368 ldz z7, [e+192*i0+11744]                     s_times_a.py:100
+    .inst 0x0020108e // 13368 ldz z7, [e+192*i0+11744]             products.py:24 > edges.py:40
     movz x8, #0x1540
     movk x8, #0x4d0, lsl #16
-    .inst 0x00201108 // 13369 extrh y[320] = z[13]                         s_times_a.py:94
+    .inst 0x00201108 // 13369 extrh y[320] = z[13]                 products.py:24 > few_rows.py:44
     movk x12, #0x90
     movk x12, #0x230, lsl #16
-    .inst 0x0020124c // 13370 vecint z[35] += 0 + y[144]                   s_times_a.py:100
+    .inst 0x0020124c // 13370 vecint z[35] += 0 + y[144]           products.py:24 > edges.py:40
     movk x12, #0xb0
     movk x12, #0x330, lsl #16
-    .inst 0x0020124c // 13371 vecint z[51] += 0 + y[176]                   s_times_a.py:100
+    .inst 0x0020124c // 13371 vecint z[51] += 0 + y[176]           products.py:24 > edges.py:40
     add x15, x7, #1952
     movk x15, #0x2100, lsl #48
-    .inst 0x002010af // 13372 stz z33, [out+192*i0+1984]                   s_times_a.py:102
+    .inst 0x002010af // 13372 stz z33, [out+192*i0+1984]           products.py:24 > few_rows.py:52
     movk x12, #0x4000
     movk x12, #0x54, lsl #16
     movk x12, #0x5, lsl #32
-    .inst 0x0020124c // 13373 vecint z[5] += x[272] + 0                    s_times_a.py:100
+    .inst 0x0020124c // 13373 vecint z[5] += x[272] + 0            products.py:24 > edges.py:40
     add x5, x7, #1984
     movk x5, #0x3100, lsl #48
-    .inst 0x002010a5 // 13374 stz z49, [out+192*i0+2016]                   s_times_a.py:102
+    .inst 0x002010a5 // 13374 stz z49, [out+192*i0+2016]           products.py:24 > few_rows.py:52
     add x10, x7, #3904
     movk x10, #0x300, lsl #48
-    .inst 0x002010aa // 13375 stz z3, [out+192*i0+3936]                    s_times_a.py:102
+    .inst 0x002010aa // 13375 stz z3, [out+192*i0+3936]            products.py:24 > few_rows.py:52
     movk x12, #0xc000
     movk x12, #0x154, lsl #16
-    .inst 0x0020124c // 13376 vecint z[21] += x[304] + 0                   s_times_a.py:100
+    .inst 0x0020124c // 13376 vecint z[21] += x[304] + 0           products.py:24 > edges.py:40
     add x13, x7, #3936
     movk x13, #0x1300, lsl #48
-    .inst 0x002010ad // 13377 stz z19, [out+192*i0+3968]                   s_times_a.py:102
+    .inst 0x002010ad // 13377 stz z19, [out+192*i0+3968]           products.py:24 > few_rows.py:52
     movk x12, #0x4000
     movk x12, #0x256, lsl #16
-    .inst 0x0020124c // 13378 vecint z[37] += x[400] + 0                   s_times_a.py:100
+    .inst 0x0020124c // 13378 vecint z[37] += x[400] + 0           products.py:24 > edges.py:40
     movk x12, #0xc000
     movk x12, #0x356, lsl #16
-    .inst 0x0020124c // 13379 vecint z[53] += x[432] + 0                   s_times_a.py:100
+    .inst 0x0020124c // 13379 vecint z[53] += x[432] + 0           products.py:24 > edges.py:40
     add x11, x5, #3872
     movk x11, #0x2300, lsl #48
-    .inst 0x002010ab // 13380 stz z35, [out+192*i0+5888]                   s_times_a.py:102
+    .inst 0x002010ab // 13380 stz z35, [out+192*i0+5888]           products.py:24 > few_rows.py:52
     add x7, x6, #1952
     movk x7, #0x1700, lsl #48
-    .inst 0x00201087 // 13381 ldz z23, [e+192*i0+11776]                    s_times_a.py:100
+    .inst 0x00201087 // 13381 ldz z23, [e+192*i0+11776]            products.py:24 > edges.py:40
     add x16, x5, #3904
     movk x16, #0x3300, lsl #48
-    .inst 0x002010b0 // 13382 stz z51, [out+192*i0+5920]                   s_times_a.py:102
+    .inst 0x002010b0 // 13382 stz z51, [out+192*i0+5920]           products.py:24 > few_rows.py:52
     add x6, x10, #3904
     movk x6, #0x500, lsl #48
-    .inst 0x002010a6 // 13383 stz z5, [out+192*i0+7840]                    s_times_a.py:102
+    .inst 0x002010a6 // 13383 stz z5, [out+192*i0+7840]            products.py:24 > few_rows.py:52
     add x14, x14, #1952
     movk x14, #0x2700, lsl #48
-    .inst 0x0020108e // 13384 ldz z39, [e+192*i0+13696]                    s_times_a.py:100
+    .inst 0x0020108e // 13384 ldz z39, [e+192*i0+13696]            products.py:24 > edges.py:40
     movk x12, #0x110
     movk x12, #0x70, lsl #16
     movk x12, #0x4, lsl #32
-    .inst 0x0020124c // 13385 vecint z[7] += 0 + y[272]                    s_times_a.py:100
+    .inst 0x0020124c // 13385 vecint z[7] += 0 + y[272]            products.py:24 > edges.py:40
     add x8, x10, #3936
     movk x8, #0x1500, lsl #48
-    .inst 0x002010a8 // 13386 stz z21, [out+192*i0+7872]                   s_times_a.py:102
+    .inst 0x002010a8 // 13386 stz z21, [out+192*i0+7872]           products.py:24 > few_rows.py:52
     movk x12, #0x130
     movk x12, #0x170, lsl #16
-    .inst 0x0020124c // 13387 vecint z[23] += 0 + y[304]                   s_times_a.py:100
+    .inst 0x0020124c // 13387 vecint z[23] += 0 + y[304]           products.py:24 > edges.py:40
     add x15, x6, #1952
     movk x15, #0x2500, lsl #48
-    .inst 0x002010af // 13388 stz z37, [out+192*i0+9792]                   s_times_a.py:102
+    .inst 0x002010af // 13388 stz z37, [out+192*i0+9792]           products.py:24 > few_rows.py:52
     movz x5, #0x15c0
     movk x5, #0x4f0, lsl #16
-    .inst 0x00201105 // 13389 extrh y[448] = z[15]                         s_times_a.py:94
+    .inst 0x00201105 // 13389 extrh y[448] = z[15]                 products.py:24 > few_rows.py:44
     add x10, x6, #1984
     movk x10, #0x3500, lsl #48
-    .inst 0x002010aa // 13390 stz z53, [out+192*i0+9824]                   s_times_a.py:102
+    .inst 0x002010aa // 13390 stz z53, [out+192*i0+9824]           products.py:24 > few_rows.py:52
     add x13, x7, #1952
     movk x13, #0x3700, lsl #48
-    .inst 0x0020108d // 13391 ldz z55, [e+192*i0+13728]                    s_times_a.py:100
+    .inst 0x0020108d // 13391 ldz z55, [e+192*i0+13728]            products.py:24 > edges.py:40
     sub x11, x7, #3456
     sub x11, x11, #2, lsl #12
     movk x11, #0x900, lsl #48
-    .inst 0x0020108b // 13392 ldz z9, [e+192*i0+128]                       s_times_a.py:100
+    .inst 0x0020108b // 13392 ldz z9, [e+192*i0+128]               products.py:24 > edges.py:40
     movz x7, #0x1000
     movk x7, #0x700, lsl #16
-    .inst 0x00201127 // 13393 extrv x[0] = z[0::2, 24]                     s_times_a.py:94
+    .inst 0x00201127 // 13393 extrv x[0] = z[0::2, 24]             products.py:24 > few_rows.py:44
     movz x16, #0x1040
     movk x16, #0x400, lsl #16
-    .inst 0x00201110 // 13394 extrh x[64] = z[0]                           s_times_a.py:94
+    .inst 0x00201110 // 13394 extrh x[64] = z[0]                   products.py:24 > few_rows.py:44
     add x6, x6, #3904
     movk x6, #0x700, lsl #48
-    .inst 0x002010a6 // 13395 stz z7, [out+192*i0+11744]                   s_times_a.py:102
+    .inst 0x002010a6 // 13395 stz z7, [out+192*i0+11744]           products.py:24 > few_rows.py:52
     add x14, x11, #32
     movk x14, #0x1900, lsl #48
-    .inst 0x0020108e // 13396 ldz z25, [e+192*i0+160]                      s_times_a.py:100
+    .inst 0x0020108e // 13396 ldz z25, [e+192*i0+160]              products.py:24 > edges.py:40
     add x8, x8, #3904
     movk x8, #0x1700, lsl #48
-    .inst 0x002010a8 // 13397 stz z23, [out+192*i0+11776]                  s_times_a.py:102
+    .inst 0x002010a8 // 13397 stz z23, [out+192*i0+11776]          products.py:24 > few_rows.py:52
     add x12, x11, #1952
     movk x12, #0x2900, lsl #48
-    .inst 0x0020108c // 13398 ldz z41, [e+192*i0+2080]                     s_times_a.py:100
+    .inst 0x0020108c // 13398 ldz z41, [e+192*i0+2080]             products.py:24 > edges.py:40
     movz x15, #0x1080
     movk x15, #0x720, lsl #16
-    .inst 0x0020112f // 13399 extrv x[128] = z[0::2, 25]                   s_times_a.py:94
+    .inst 0x0020112f // 13399 extrv x[128] = z[0::2, 25]           products.py:24 > few_rows.py:44
     movz x5, #0x10c0
     movk x5, #0x420, lsl #16
-    .inst 0x00201105 // 13400 extrh x[192] = z[2]                          s_times_a.py:94
+    .inst 0x00201105 // 13400 extrh x[192] = z[2]                  products.py:24 > few_rows.py:44
     add x10, x11, #1984
     movk x10, #0x3900, lsl #48
-    .inst 0x0020108a // 13401 ldz z57, [e+192*i0+2112]                     s_times_a.py:100
+    .inst 0x0020108a // 13401 ldz z57, [e+192*i0+2112]             products.py:24 > edges.py:40
     add x13, x11, #3904
     movk x13, #0xb00, lsl #48
-    .inst 0x0020108d // 13402 ldz z11, [e+192*i0+4032]                     s_times_a.py:100
+    .inst 0x0020108d // 13402 ldz z11, [e+192*i0+4032]             products.py:24 > edges.py:40
     movz x11, #0x1400
     movk x11, #0x740, lsl #16
-    .inst 0x0020112b // 13403 extrv y[0] = z[0::2, 26]                     s_times_a.py:94
+    .inst 0x0020112b // 13403 extrv y[0] = z[0::2, 26]             products.py:24 > few_rows.py:44
     movz x7, #0x1440
     movk x7, #0x440, lsl #16
-    .inst 0x00201107 // 13404 extrh y[64] = z[4]                           s_times_a.py:94
+    .inst 0x00201107 // 13404 extrh y[64] = z[4]                   products.py:24 > few_rows.py:44
     movz x16, #0x190
     movk x16, #0x270, lsl #16
     movk x16, #0x4, lsl #32
     movk x16, #0x1, lsl #48
-    .inst 0x00201250 // 13405 vecint z[39] += 0 + y[400]                   s_times_a.py:100
+    .inst 0x00201250 // 13405 vecint z[39] += 0 + y[400]           products.py:24 > edges.py:40
     movk x16, #0x1b0
     movk x16, #0x370, lsl #16
-    .inst 0x00201250 // 13406 vecint z[55] += 0 + y[432]                   s_times_a.py:100
+    .inst 0x00201250 // 13406 vecint z[55] += 0 + y[432]           products.py:24 > edges.py:40
     add x6, x10, #1952
     movk x6, #0x1b00, lsl #48
-    .inst 0x00201086 // 13407 ldz z27, [e+192*i0+4064]                     s_times_a.py:100
+    .inst 0x00201086 // 13407 ldz z27, [e+192*i0+4064]             products.py:24 > edges.py:40
     add x14, x10, #3872
     movk x14, #0x2b00, lsl #48
-    .inst 0x0020108e // 13408 ldz z43, [e+192*i0+5984]                     s_times_a.py:100
+    .inst 0x0020108e // 13408 ldz z43, [e+192*i0+5984]             products.py:24 > edges.py:40
     movz x8, #0x1480
     movk x8, #0x760, lsl #16
-    .inst 0x00201128 // 13409 extrv y[128] = z[0::2, 27]                   s_times_a.py:94
+    .inst 0x00201128 // 13409 extrv y[128] = z[0::2, 27]           products.py:24 > few_rows.py:44
     movk x16, #0x4000
     movk x16, #0x90, lsl #16
     movk x16, #0x5, lsl #32
-    .inst 0x00201250 // 13410 vecint z[9] += x[16] + 0                     s_times_a.py:100
+    .inst 0x00201250 // 13410 vecint z[9] += x[16] + 0             products.py:24 > edges.py:40
     movk x16, #0xc000
     movk x16, #0x190, lsl #16
-    .inst 0x00201250 // 13411 vecint z[25] += x[48] + 0                    s_times_a.py:100
+    .inst 0x00201250 // 13411 vecint z[25] += x[48] + 0            products.py:24 > edges.py:40
     movz x12, #0x14c0
     movk x12, #0x460, lsl #16
-    .inst 0x0020110c // 13412 extrh y[192] = z[6]                          s_times_a.py:94
+    .inst 0x0020110c // 13412 extrh y[192] = z[6]                  products.py:24 > few_rows.py:44
     add x15, x10, #3904
     movk x15, #0x3b00, lsl #48
-    .inst 0x0020108f // 13413 ldz z59, [e+192*i0+6016]                     s_times_a.py:100
+    .inst 0x0020108f // 13413 ldz z59, [e+192*i0+6016]             products.py:24 > edges.py:40
     add x5, x13, #3904
     movk x5, #0xd00, lsl #48
-    .inst 0x00201085 // 13414 ldz z13, [e+192*i0+7936]                     s_times_a.py:100
+    .inst 0x00201085 // 13414 ldz z13, [e+192*i0+7936]             products.py:24 > edges.py:40
     movz x13, #0x3d00
     movk x13, #0x2700, lsl #48
     add x10, x0, x13
     movz x11, #0xc0
     msub x10, x9, x11, x10
-    .inst 0x002010aa // 13415 stz z39, [out+192*i0+13696]                  s_times_a.py:102
+    .inst 0x002010aa // 13415 stz z39, [out+192*i0+13696]          products.py:24 > few_rows.py:52
     movk x16, #0x4000
     movk x16, #0x292, lsl #16
-    .inst 0x00201250 // 13416 vecint z[41] += x[144] + 0                   s_times_a.py:100
+    .inst 0x00201250 // 13416 vecint z[41] += x[144] + 0           products.py:24 > edges.py:40
     add x7, x10, #32
     movk x7, #0x3700, lsl #48
-    .inst 0x002010a7 // 13417 stz z55, [out+192*i0+13728]                  s_times_a.py:102
+    .inst 0x002010a7 // 13417 stz z55, [out+192*i0+13728]          products.py:24 > few_rows.py:52
     movk x16, #0xc000
     movk x16, #0x392, lsl #16
-    .inst 0x00201250 // 13418 vecint z[57] += x[176] + 0                   s_times_a.py:100
+    .inst 0x00201250 // 13418 vecint z[57] += x[176] + 0           products.py:24 > edges.py:40
     movz x6, #0x1100
     movk x6, #0x780, lsl #16
-    .inst 0x00201126 // 13419 extrv x[256] = z[0::2, 28]                   s_times_a.py:94
+    .inst 0x00201126 // 13419 extrv x[256] = z[0::2, 28]           products.py:24 > few_rows.py:44
     sub x14, x10, #1280
     sub x14, x14, #3, lsl #12
     movk x14, #0x900, lsl #48
-    .inst 0x002010ae // 13420 stz z9, [out+192*i0+128]                     s_times_a.py:102
+    .inst 0x002010ae // 13420 stz z9, [out+192*i0+128]             products.py:24 > few_rows.py:52
     movk x16, #0x10
     movk x16, #0xb0, lsl #16
     movk x16, #0x4, lsl #32
-    .inst 0x00201250 // 13421 vecint z[11] += 0 + y[16]                    s_times_a.py:100
+    .inst 0x00201250 // 13421 vecint z[11] += 0 + y[16]            products.py:24 > edges.py:40
     add x8, x14, #32
     movk x8, #0x1900, lsl #48
-    .inst 0x002010a8 // 13422 stz z25, [out+192*i0+160]                    s_times_a.py:102
+    .inst 0x002010a8 // 13422 stz z25, [out+192*i0+160]            products.py:24 > few_rows.py:52
     movk x16, #0x30
     movk x16, #0x1b0, lsl #16
-    .inst 0x00201250 // 13423 vecint z[27] += 0 + y[48]                    s_times_a.py:100
+    .inst 0x00201250 // 13423 vecint z[27] += 0 + y[48]            products.py:24 > edges.py:40
     movz x12, #0x1140
     movk x12, #0x480, lsl #16
-    .inst 0x0020110c // 13424 extrh x[320] = z[8]                          s_times_a.py:94
+    .inst 0x0020110c // 13424 extrh x[320] = z[8]                  products.py:24 > few_rows.py:44
     add x15, x5, #32
     movk x15, #0x1d00, lsl #48
-    .inst 0x0020108f // 13425 ldz z29, [e+192*i0+7968]                     s_times_a.py:100
+    .inst 0x0020108f // 13425 ldz z29, [e+192*i0+7968]             products.py:24 > edges.py:40
     add x5, x14, #1952
     movk x5, #0x2900, lsl #48
-    .inst 0x002010a5 // 13426 stz z41, [out+192*i0+2080]                   s_times_a.py:102
+    .inst 0x002010a5 // 13426 stz z41, [out+192*i0+2080]           products.py:24 > few_rows.py:52
     add x13, x15, #1920
     movk x13, #0x2d00, lsl #48
-    .inst 0x0020108d // 13427 ldz z45, [e+192*i0+9888]                     s_times_a.py:100
+    .inst 0x0020108d // 13427 ldz z45, [e+192*i0+9888]             products.py:24 > edges.py:40
     add x11, x14, #1984
     movk x11, #0x3900, lsl #48
-    .inst 0x002010ab // 13428 stz z57, [out+192*i0+2112]                   s_times_a.py:102
+    .inst 0x002010ab // 13428 stz z57, [out+192*i0+2112]           products.py:24 > few_rows.py:52
     movk x16, #0x90
     movk x16, #0x2b0, lsl #16
-    .inst 0x00201250 // 13429 vecint z[43] += 0 + y[144]                   s_times_a.py:100
+    .inst 0x00201250 // 13429 vecint z[43] += 0 + y[144]           products.py:24 > edges.py:40
     movk x16, #0xb0
     movk x16, #0x3b0, lsl #16
-    .inst 0x00201250 // 13430 vecint z[59] += 0 + y[176]                   s_times_a.py:100
+    .inst 0x00201250 // 13430 vecint z[59] += 0 + y[176]           products.py:24 > edges.py:40
     add x10, x14, #3904
     movk x10, #0xb00, lsl #48
-    .inst 0x002010aa // 13431 stz z11, [out+192*i0+4032]                   s_times_a.py:102
+    .inst 0x002010aa // 13431 stz z11, [out+192*i0+4032]           products.py:24 > few_rows.py:52
     movz x7, #0x1180
     movk x7, #0x7a0, lsl #16
-    .inst 0x00201127 // 13432 extrv x[384] = z[0::2, 29]                   s_times_a.py:94
+    .inst 0x00201127 // 13432 extrv x[384] = z[0::2, 29]           products.py:24 > few_rows.py:44
     add x6, x14, #3936
     movk x6, #0x1b00, lsl #48
-    .inst 0x002010a6 // 13433 stz z27, [out+192*i0+4064]                   s_times_a.py:102
+    .inst 0x002010a6 // 13433 stz z27, [out+192*i0+4064]           products.py:24 > few_rows.py:52
     movz x14, #0x11c0
     movk x14, #0x4a0, lsl #16
-    .inst 0x0020110e // 13434 extrh x[448] = z[10]                         s_times_a.py:94
+    .inst 0x0020110e // 13434 extrh x[448] = z[10]                 products.py:24 > few_rows.py:44
     add x8, x15, #1952
     movk x8, #0x3d00, lsl #48
-    .inst 0x00201088 // 13435 ldz z61, [e+192*i0+9920]                     s_times_a.py:100
+    .inst 0x00201088 // 13435 ldz z61, [e+192*i0+9920]             products.py:24 > edges.py:40
     add x12, x15, #3872
     movk x12, #0x1f00, lsl #48
-    .inst 0x0020108c // 13436 ldz z31, [e+192*i0+11840]                    s_times_a.py:100
+    .inst 0x0020108c // 13436 ldz z31, [e+192*i0+11840]            products.py:24 > edges.py:40
     movz x15, #0x1500
     movk x15, #0x7c0, lsl #16
-    .inst 0x0020112f // 13437 extrv y[256] = z[0::2, 30]                   s_times_a.py:94
+    .inst 0x0020112f // 13437 extrv y[256] = z[0::2, 30]           products.py:24 > few_rows.py:44
     movz x5, #0x1540
     movk x5, #0x4c0, lsl #16
-    .inst 0x00201105 // 13438 extrh y[320] = z[12]                         s_times_a.py:94
+    .inst 0x00201105 // 13438 extrh y[320] = z[12]                 products.py:24 > few_rows.py:44
     add x13, x6, #1920
     movk x13, #0x2b00, lsl #48
-    .inst 0x002010ad // 13439 stz z43, [out+192*i0+5984]                   s_times_a.py:102
+    .inst 0x002010ad // 13439 stz z43, [out+192*i0+5984]           products.py:24 > few_rows.py:52
     movk x16, #0x4000
     movk x16, #0xd4, lsl #16
     movk x16, #0x5, lsl #32
-    .inst 0x00201250 // 13440 vecint z[13] += x[272] + 0                   s_times_a.py:100
+    .inst 0x00201250 // 13440 vecint z[13] += x[272] + 0           products.py:24 > edges.py:40
     add x11, x6, #1952
     movk x11, #0x3b00, lsl #48
-    .inst 0x002010ab // 13441 stz z59, [out+192*i0+6016]                   s_times_a.py:102
+    .inst 0x002010ab // 13441 stz z59, [out+192*i0+6016]           products.py:24 > few_rows.py:52
     movk x16, #0xc000
     movk x16, #0x1d4, lsl #16
-    .inst 0x00201250 // 13442 vecint z[29] += x[304] + 0                   s_times_a.py:100
+    .inst 0x00201250 // 13442 vecint z[29] += x[304] + 0           products.py:24 > edges.py:40
     add x10, x8, #1952
     movk x10, #0x2f00, lsl #48
-    .inst 0x0020108a // 13443 ldz z47, [e+192*i0+11872]                    s_times_a.py:100
+    .inst 0x0020108a // 13443 ldz z47, [e+192*i0+11872]            products.py:24 > edges.py:40
     add x7, x8, #3872
     movk x7, #0x3f00, lsl #48
-    .inst 0x00201087 // 13444 ldz z63, [e+192*i0+13792]                    s_times_a.py:100
+    .inst 0x00201087 // 13444 ldz z63, [e+192*i0+13792]            products.py:24 > edges.py:40
     movz x6, #0x1580
     movk x6, #0x7e0, lsl #16
-    .inst 0x00201126 // 13445 extrv y[384] = z[0::2, 31]                   s_times_a.py:94
+    .inst 0x00201126 // 13445 extrv y[384] = z[0::2, 31]           products.py:24 > few_rows.py:44
     movz x14, #0x15c0
     movk x14, #0x4e0, lsl #16
-    .inst 0x0020110e // 13446 extrh y[448] = z[14]                         s_times_a.py:94
+    .inst 0x0020110e // 13446 extrh y[448] = z[14]                 products.py:24 > few_rows.py:44
     add x8, x8, #3904
     movk x8, #0xf00, lsl #48
-    .inst 0x00201088 // 13447 ldz z15, [e+192*i0+13824]                    s_times_a.py:100
+    .inst 0x00201088 // 13447 ldz z15, [e+192*i0+13824]            products.py:24 > edges.py:40
     add x12, x11, #1920
     movk x12, #0xd00, lsl #48
-    .inst 0x002010ac // 13450 stz z13, [out+192*i0+7936]                   s_times_a.py:102
+    .inst 0x002010ac // 13450 stz z13, [out+192*i0+7936]           products.py:24 > few_rows.py:52
     movk x16, #0x4000
     movk x16, #0x2d6, lsl #16
-    .inst 0x00201250 // 13451 vecint z[45] += x[400] + 0                   s_times_a.py:100
+    .inst 0x00201250 // 13451 vecint z[45] += x[400] + 0           products.py:24 > edges.py:40
     add x15, x11, #1952
     movk x15, #0x1d00, lsl #48
-    .inst 0x002010af // 13452 stz z29, [out+192*i0+7968]                   s_times_a.py:102
+    .inst 0x002010af // 13452 stz z29, [out+192*i0+7968]           products.py:24 > few_rows.py:52
     movk x16, #0xc000
     movk x16, #0x3d6, lsl #16
-    .inst 0x00201250 // 13453 vecint z[61] += x[432] + 0                   s_times_a.py:100
+    .inst 0x00201250 // 13453 vecint z[61] += x[432] + 0           products.py:24 > edges.py:40
     movk x16, #0x110
     movk x16, #0x1f0, lsl #16
     movk x16, #0x4, lsl #32
-    .inst 0x00201250 // 13454 vecint z[31] += 0 + y[272]                   s_times_a.py:100
+    .inst 0x00201250 // 13454 vecint z[31] += 0 + y[272]           products.py:24 > edges.py:40
     movk x16, #0x130
     movk x16, #0x2f0, lsl #16
-    .inst 0x00201250 // 13455 vecint z[47] += 0 + y[304]                   s_times_a.py:100
+    .inst 0x00201250 // 13455 vecint z[47] += 0 + y[304]           products.py:24 > edges.py:40
     add x5, x11, #3872
     movk x5, #0x2d00, lsl #48
-    .inst 0x002010a5 // 13461 stz z45, [out+192*i0+9888]                   s_times_a.py:102
+    .inst 0x002010a5 // 13461 stz z45, [out+192*i0+9888]           products.py:24 > few_rows.py:52
     movk x16, #0x190
     movk x16, #0x3f0, lsl #16
-    .inst 0x00201250 // 13462 vecint z[63] += 0 + y[400]                   s_times_a.py:100
+    .inst 0x00201250 // 13462 vecint z[63] += 0 + y[400]           products.py:24 > edges.py:40
     add x13, x11, #3904
     movk x13, #0x3d00, lsl #48
-    .inst 0x002010ad // 13463 stz z61, [out+192*i0+9920]                   s_times_a.py:102
+    .inst 0x002010ad // 13463 stz z61, [out+192*i0+9920]           products.py:24 > few_rows.py:52
     add x11, x5, #1952
     movk x11, #0x1f00, lsl #48
-    .inst 0x002010ab // 13464 stz z31, [out+192*i0+11840]                  s_times_a.py:102
+    .inst 0x002010ab // 13464 stz z31, [out+192*i0+11840]          products.py:24 > few_rows.py:52
     movk x16, #0x1b0
     movk x16, #0xf0, lsl #16
-    .inst 0x00201250 // 13465 vecint z[15] += 0 + y[432]                   s_times_a.py:100
+    .inst 0x00201250 // 13465 vecint z[15] += 0 + y[432]           products.py:24 > edges.py:40
     add x10, x5, #1984
     movk x10, #0x2f00, lsl #48
-    .inst 0x002010aa // 13466 stz z47, [out+192*i0+11872]                  s_times_a.py:102
+    .inst 0x002010aa // 13466 stz z47, [out+192*i0+11872]          products.py:24 > few_rows.py:52
     add x7, x5, #3904
     movk x7, #0x3f00, lsl #48
-    .inst 0x002010a7 // 13473 stz z63, [out+192*i0+13792]                  s_times_a.py:102
+    .inst 0x002010a7 // 13473 stz z63, [out+192*i0+13792]          products.py:24 > few_rows.py:52
     add x6, x5, #3936
     movk x6, #0xf00, lsl #48
-    .inst 0x002010a6 // 13475 stz z15, [out+192*i0+13824]                  s_times_a.py:102
+    .inst 0x002010a6 // 13475 stz z15, [out+192*i0+13824]          products.py:24 > few_rows.py:52
   subs x9, x9, #1
   b.ne 5b
   cbz x17, 1f

@@ -50,59 +50,59 @@ __attribute__((noinline)) static void amx_frodo_sa_976_m1_body(uint64_t x0, uint
   amxgen_emulate_valid_on = AMX_FRODO_SA_976_M1_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  AMX(4, x1); //     0 ldz z0, [s]                                  layout.py:73
+  AMX(4, x1); //     0 ldz z0, [s]                          products.py:24 > few_rows.py:89
   ADD(x5, x1, 0);
   MOVK(x5, 0x3000, 48);
-  AMX(4, x5); //     1 ldz z48, [s]                                 layout.py:73
+  AMX(4, x5); //     1 ldz z48, [s]                         products.py:24 > few_rows.py:89
   ADD(x6, x1, 1952);
   MOVK(x6, 0x200, 48);
-  AMX(4, x6); //     2 ldz z2, [s+1952]                             layout.py:73
+  AMX(4, x6); //     2 ldz z2, [s+1952]                     products.py:24 > few_rows.py:89
   MOVK(x6, 0x3200, 48);
-  AMX(4, x6); //     3 ldz z50, [s+1952]                            layout.py:73
+  AMX(4, x6); //     3 ldz z50, [s+1952]                    products.py:24 > few_rows.py:89
   ADD(x7, x1, 3904);
   MOVK(x7, 0x400, 48);
-  AMX(4, x7); //     4 ldz z4, [s+3904]                             layout.py:73
+  AMX(4, x7); //     4 ldz z4, [s+3904]                     products.py:24 > few_rows.py:89
   MOVK(x7, 0x3400, 48);
-  AMX(4, x7); //    11 ldz z52, [s+3904]                            layout.py:73
+  AMX(4, x7); //    11 ldz z52, [s+3904]                    products.py:24 > few_rows.py:89
   ADD(x8, x6, 3904);
   MOVK(x8, 0x600, 48);
-  AMX(4, x8); //    12 ldz z6, [s+5856]                             layout.py:73
+  AMX(4, x8); //    12 ldz z6, [s+5856]                     products.py:24 > few_rows.py:89
   MOVK(x8, 0x3600, 48);
-  AMX(4, x8); //    13 ldz z54, [s+5856]                            layout.py:73
+  AMX(4, x8); //    13 ldz z54, [s+5856]                    products.py:24 > few_rows.py:89
   ADD(x9, x7, 3904);
   MOVK(x9, 0x800, 48);
-  AMX(4, x9); //    14 ldz z8, [s+7808]                             layout.py:73
+  AMX(4, x9); //    14 ldz z8, [s+7808]                     products.py:24 > few_rows.py:89
   MOVK(x9, 0x3800, 48);
-  AMX(4, x9); //    15 ldz z56, [s+7808]                            layout.py:73
+  AMX(4, x9); //    15 ldz z56, [s+7808]                    products.py:24 > few_rows.py:89
   ADD(x10, x8, 3904);
   MOVK(x10, 0xa00, 48);
-  AMX(4, x10); //    17 ldz z10, [s+9760]                            layout.py:73
+  AMX(4, x10); //    17 ldz z10, [s+9760]                    products.py:24 > few_rows.py:89
   MOVK(x10, 0x3a00, 48);
-  AMX(4, x10); //    18 ldz z58, [s+9760]                            layout.py:73
+  AMX(4, x10); //    18 ldz z58, [s+9760]                    products.py:24 > few_rows.py:89
   ADD(x11, x9, 3904);
   MOVK(x11, 0xc00, 48);
-  AMX(4, x11); //    20 ldz z12, [s+11712]                           layout.py:73
+  AMX(4, x11); //    20 ldz z12, [s+11712]                   products.py:24 > few_rows.py:89
   MOVK(x11, 0x3c00, 48);
-  AMX(4, x11); //    21 ldz z60, [s+11712]                           layout.py:73
+  AMX(4, x11); //    21 ldz z60, [s+11712]                   products.py:24 > few_rows.py:89
   ADD(x12, x10, 3904);
   MOVK(x12, 0xe00, 48);
-  AMX(4, x12); //    22 ldz z14, [s+13664]                           layout.py:73
+  AMX(4, x12); //    22 ldz z14, [s+13664]                   products.py:24 > few_rows.py:89
   MOVK(x12, 0x3e00, 48);
-  AMX(4, x12); //    23 ldz z62, [s+13664]                           layout.py:73
+  AMX(4, x12); //    23 ldz z62, [s+13664]                   products.py:24 > few_rows.py:89
   MOVZ(x13, 0x1000, 0);
   MOVK(x13, 0x400, 16);
-  AMX(9, x13); //    24 extrv x[0] = z[0::2, 0]                      layout.py:76
+  AMX(9, x13); //    24 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
   ADD(x14, x4, 0);
   ADD(x15, x13, 2097152);
   MOVZ(x16, 0xf, 0);
   do { // for i0 < 15
-    AMX(2, x14); //    40 stx x0, [scratch+64*i0]                      layout.py:76
-    AMX(9, x15); //    25 extrv x[0] = z[0::2, 1] ...                  layout.py:76
+    AMX(2, x14); //    40 stx x0, [scratch+64*i0]              products.py:24 > few_rows.py:92
+    AMX(9, x15); //    25 extrv x[0] = z[0::2, 1] ...          products.py:24 > few_rows.py:92
     ADD(x14, x14, 64);
     ADD(x15, x15, 2097152);
   } while (AGAIN(x16));
   ADD(x5, x4, 960);
-  AMX(2, x5); //    55 stx x0, [scratch+960]                        layout.py:76
+  AMX(2, x5); //    55 stx x0, [scratch+960]                products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1e, 0);
   do { // for i0 < 30
     MOVZ(x8, 0x7a0, 0);
@@ -110,47 +110,47 @@ __attribute__((noinline)) static void amx_frodo_sa_976_m1_body(uint64_t x0, uint
     ADD_REGISTER(x7, x1, x8);
     MOVZ(x9, 0x40, 0);
     MSUB(x7, x6, x9, x7);
-    AMX(4, x7); //    40 ldz z1, [s+64*i0+32]                         layout.py:73
+    AMX(4, x7); //    40 ldz z1, [s+64*i0+32]                 products.py:24 > few_rows.py:89
     MOVK(x7, 0x3100, 48);
-    AMX(4, x7); //    41 ldz z49, [s+64*i0+32]                        layout.py:73
+    AMX(4, x7); //    41 ldz z49, [s+64*i0+32]                products.py:24 > few_rows.py:89
     ADD(x10, x7, 1952);
     MOVK(x10, 0x300, 48);
-    AMX(4, x10); //    42 ldz z3, [s+64*i0+1984]                       layout.py:73
+    AMX(4, x10); //    42 ldz z3, [s+64*i0+1984]               products.py:24 > few_rows.py:89
     MOVK(x10, 0x3300, 48);
-    AMX(4, x10); //    43 ldz z51, [s+64*i0+1984]                      layout.py:73
+    AMX(4, x10); //    43 ldz z51, [s+64*i0+1984]              products.py:24 > few_rows.py:89
     ADD(x11, x7, 3904);
     MOVK(x11, 0x500, 48);
-    AMX(4, x11); //    44 ldz z5, [s+64*i0+3936]                       layout.py:73
+    AMX(4, x11); //    44 ldz z5, [s+64*i0+3936]               products.py:24 > few_rows.py:89
     MOVK(x11, 0x3500, 48);
-    AMX(4, x11); //    45 ldz z53, [s+64*i0+3936]                      layout.py:73
+    AMX(4, x11); //    45 ldz z53, [s+64*i0+3936]              products.py:24 > few_rows.py:89
     ADD(x12, x10, 3904);
     MOVK(x12, 0x700, 48);
-    AMX(4, x12); //    46 ldz z7, [s+64*i0+5888]                       layout.py:73
+    AMX(4, x12); //    46 ldz z7, [s+64*i0+5888]               products.py:24 > few_rows.py:89
     MOVK(x12, 0x3700, 48);
-    AMX(4, x12); //    47 ldz z55, [s+64*i0+5888]                      layout.py:73
+    AMX(4, x12); //    47 ldz z55, [s+64*i0+5888]              products.py:24 > few_rows.py:89
     ADD(x13, x11, 3904);
     MOVK(x13, 0x900, 48);
-    AMX(4, x13); //    48 ldz z9, [s+64*i0+7840]                       layout.py:73
+    AMX(4, x13); //    48 ldz z9, [s+64*i0+7840]               products.py:24 > few_rows.py:89
     MOVK(x13, 0x3900, 48);
-    AMX(4, x13); //    49 ldz z57, [s+64*i0+7840]                      layout.py:73
+    AMX(4, x13); //    49 ldz z57, [s+64*i0+7840]              products.py:24 > few_rows.py:89
     ADD(x16, x12, 3904);
     MOVK(x16, 0xb00, 48);
-    AMX(4, x16); //    50 ldz z11, [s+64*i0+9792]                      layout.py:73
+    AMX(4, x16); //    50 ldz z11, [s+64*i0+9792]              products.py:24 > few_rows.py:89
     MOVK(x16, 0x3b00, 48);
-    AMX(4, x16); //    51 ldz z59, [s+64*i0+9792]                      layout.py:73
+    AMX(4, x16); //    51 ldz z59, [s+64*i0+9792]              products.py:24 > few_rows.py:89
     ADD(x14, x13, 3904);
     MOVK(x14, 0xd00, 48);
-    AMX(4, x14); //    52 ldz z13, [s+64*i0+11744]                     layout.py:73
+    AMX(4, x14); //    52 ldz z13, [s+64*i0+11744]             products.py:24 > few_rows.py:89
     MOVK(x14, 0x3d00, 48);
-    AMX(4, x14); //    53 ldz z61, [s+64*i0+11744]                     layout.py:73
+    AMX(4, x14); //    53 ldz z61, [s+64*i0+11744]             products.py:24 > few_rows.py:89
     ADD(x15, x14, 1952);
     MOVK(x15, 0xf00, 48);
-    AMX(4, x15); //    54 ldz z15, [s+64*i0+13696]                     layout.py:73
+    AMX(4, x15); //    54 ldz z15, [s+64*i0+13696]             products.py:24 > few_rows.py:89
     MOVK(x15, 0x3f00, 48);
-    AMX(4, x15); //    55 ldz z63, [s+64*i0+13696]                     layout.py:73
+    AMX(4, x15); //    55 ldz z63, [s+64*i0+13696]             products.py:24 > few_rows.py:89
     MOVZ(x5, 0x1000, 0);
     MOVK(x5, 0x410, 16);
-    AMX(9, x5); //    56 extrv x[0] = z[1::2, 0]                      layout.py:76
+    AMX(9, x5); //    56 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
     ADD(x8, x4, 1024);
     ADD(x8, x8, 61440);
     MOVZ(x9, 0x800, 0);
@@ -158,8 +158,8 @@ __attribute__((noinline)) static void amx_frodo_sa_976_m1_body(uint64_t x0, uint
     ADD(x7, x5, 2097152);
     MOVZ(x10, 0x1f, 0);
     do { // for i1 < 31
-      AMX(2, x8); //    72 stx x0, [scratch+2048*i0+64*i1+1024]         layout.py:76
-      AMX(9, x7); //    57 extrv x[0] = z[1::2, 1] ...                  layout.py:76
+      AMX(2, x8); //    72 stx x0, [scratch+2048*i0+64*i1+1024] products.py:24 > few_rows.py:92
+      AMX(9, x7); //    57 extrv x[0] = z[1::2, 1] ...          products.py:24 > few_rows.py:92
       ADD(x8, x8, 64);
       ADD(x7, x7, 2097152);
     } while (AGAIN(x10));
@@ -167,521 +167,521 @@ __attribute__((noinline)) static void amx_frodo_sa_976_m1_body(uint64_t x0, uint
     ADD(x11, x11, 61440);
     MOVZ(x12, 0x800, 0);
     MSUB(x11, x6, x12, x11);
-    AMX(2, x11); //   103 stx x0, [scratch+2048*i0+3008]               layout.py:76
+    AMX(2, x11); //   103 stx x0, [scratch+2048*i0+3008]       products.py:24 > few_rows.py:92
   } while (AGAIN(x6));
-  AMX(4, x3); //  1596 ldz z0, [e]                                  s_times_a.py:48
-  AMX(0, x2); //  1585 ldx x0, [a]                                  s_times_a.py:51
+  AMX(4, x3); //  1596 ldz z0, [e]                          products.py:24 > bands.py:15
+  AMX(0, x2); //  1585 ldx x0, [a]                          products.py:24 > bands.py:19
   ADD(x6, x3, 1952);
   MOVK(x6, 0x200, 48);
-  AMX(4, x6); //  1597 ldz z2, [e+1952]                             s_times_a.py:48
-  AMX(1, x4); //  1586 ldy y0, [scratch]                            layout.py:101
+  AMX(4, x6); //  1597 ldz z2, [e+1952]                     products.py:24 > bands.py:15
+  AMX(1, x4); //  1586 ldy y0, [scratch]                    products.py:24 > transposition.py:23
   ADD(x13, x3, 3904);
   MOVK(x13, 0x400, 48);
-  AMX(4, x13); //  1598 ldz z4, [e+3904]                             s_times_a.py:48
+  AMX(4, x13); //  1598 ldz z4, [e+3904]                     products.py:24 > bands.py:15
   ADD(x16, x6, 3904);
   MOVK(x16, 0x600, 48);
-  AMX(4, x16); //  1599 ldz z6, [e+5856]                             s_times_a.py:48
+  AMX(4, x16); //  1599 ldz z6, [e+5856]                     products.py:24 > bands.py:15
   ADD(x14, x13, 3904);
   MOVK(x14, 0x800, 48);
-  AMX(4, x14); //  1600 ldz z8, [e+7808]                             s_times_a.py:48
+  AMX(4, x14); //  1600 ldz z8, [e+7808]                     products.py:24 > bands.py:15
   ADD(x15, x14, 1952);
   MOVK(x15, 0xa00, 48);
-  AMX(4, x15); //  1601 ldz z10, [e+9760]                            s_times_a.py:48
+  AMX(4, x15); //  1601 ldz z10, [e+9760]                    products.py:24 > bands.py:15
   ADD(x5, x14, 3904);
   MOVK(x5, 0xc00, 48);
-  AMX(4, x5); //  1602 ldz z12, [e+11712]                           s_times_a.py:48
+  AMX(4, x5); //  1602 ldz z12, [e+11712]                   products.py:24 > bands.py:15
   ADD(x9, x5, 1952);
   MOVK(x9, 0xe00, 48);
-  AMX(4, x9); //  1603 ldz z14, [e+13664]                           s_times_a.py:48
+  AMX(4, x9); //  1603 ldz z14, [e+13664]                   products.py:24 > bands.py:15
   ADD(x10, x2, 1952);
   ADD(x8, x4, 64);
   MOVZ(x7, 0xa000, 32);
   MOVZ(x12, 0x3cf, 0);
   do { // for i0 < 975
-    AMX(14, x7); //  1604 mac16 z[0::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
-    AMX(0, x10); //  1593 ldx x0, [a+1952*i0+1952]                     s_times_a.py:51
-    AMX(1, x8); //  1595 ldy y0, [scratch+64*i0+64]                   layout.py:101
+    AMX(14, x7); //  1604 mac16 z[0::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
+    AMX(0, x10); //  1593 ldx x0, [a+1952*i0+1952]             products.py:24 > bands.py:19
+    AMX(1, x8); //  1595 ldy y0, [scratch+64*i0+64]           products.py:24 > transposition.py:23
     ADD(x10, x10, 1952);
     ADD(x8, x8, 64);
   } while (AGAIN(x12));
-  AMX(14, x7); //  5504 mac16 z[0::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
-  AMX(5, x0); //  5516 stz z0, [out]                                s_times_a.py:54
+  AMX(14, x7); //  5504 mac16 z[0::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
+  AMX(5, x0); //  5516 stz z0, [out]                        products.py:24 > bands.py:23
   ADD(x11, x0, 1952);
   MOVK(x11, 0x200, 48);
-  AMX(5, x11); //  5517 stz z2, [out+1952]                           s_times_a.py:54
+  AMX(5, x11); //  5517 stz z2, [out+1952]                   products.py:24 > bands.py:23
   ADD(x6, x0, 3904);
   MOVK(x6, 0x400, 48);
-  AMX(5, x6); //  5518 stz z4, [out+3904]                           s_times_a.py:54
+  AMX(5, x6); //  5518 stz z4, [out+3904]                   products.py:24 > bands.py:23
   ADD(x13, x6, 1952);
   MOVK(x13, 0x600, 48);
-  AMX(5, x13); //  5519 stz z6, [out+5856]                           s_times_a.py:54
+  AMX(5, x13); //  5519 stz z6, [out+5856]                   products.py:24 > bands.py:23
   ADD(x16, x6, 3904);
   MOVK(x16, 0x800, 48);
-  AMX(5, x16); //  5520 stz z8, [out+7808]                           s_times_a.py:54
+  AMX(5, x16); //  5520 stz z8, [out+7808]                   products.py:24 > bands.py:23
   ADD(x14, x13, 3904);
   MOVK(x14, 0xa00, 48);
-  AMX(5, x14); //  5521 stz z10, [out+9760]                          s_times_a.py:54
+  AMX(5, x14); //  5521 stz z10, [out+9760]                  products.py:24 > bands.py:23
   ADD(x15, x16, 3904);
   MOVK(x15, 0xc00, 48);
-  AMX(5, x15); //  5522 stz z12, [out+11712]                         s_times_a.py:54
+  AMX(5, x15); //  5522 stz z12, [out+11712]                 products.py:24 > bands.py:23
   ADD(x5, x14, 3904);
   MOVK(x5, 0xe00, 48);
-  AMX(5, x5); //  5523 stz z14, [out+13664]                         s_times_a.py:54
+  AMX(5, x5); //  5523 stz z14, [out+13664]                 products.py:24 > bands.py:23
   MOVZ(x9, 0xa, 0);
   do { // for i0 < 10
     MOVZ(x12, 0x3810, 16);
-    AMX(14, x12); //  5508 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:87
+    AMX(14, x12); //  5508 mac16 z[1::2] = 0 (*) 0              products.py:24 > few_rows.py:37
     ADD(x10, x2, 1984);
     MOVZ(x8, 0xc0, 0);
     MSUB(x10, x9, x8, x10);
-    AMX(0, x10); //  5493 ldx x0, [a+192*i0+64]                        s_times_a.py:91
+    AMX(0, x10); //  5493 ldx x0, [a+192*i0+64]                products.py:24 > few_rows.py:41
     ADD(x7, x4, 0);
     MOVK(x7, 0x100, 48);
-    AMX(0, x7); //  5494 ldx x1, [scratch]                            s_times_a.py:89
-    AMX(1, x4); //  5501 ldy y0, [scratch]                            s_times_a.py:89
+    AMX(0, x7); //  5494 ldx x1, [scratch]                    products.py:24 > few_rows.py:39
+    AMX(1, x4); //  5501 ldy y0, [scratch]                    products.py:24 > few_rows.py:39
     ADD(x11, x10, -32);
     MOVK(x11, 0x100, 48);
-    AMX(1, x11); //  5497 ldy y1, [a+192*i0+32]                        s_times_a.py:91
+    AMX(1, x11); //  5497 ldy y1, [a+192*i0+32]                products.py:24 > few_rows.py:41
     MOVZ(x6, 0x3800, 16);
-    AMX(14, x6); //  5528 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:87
+    AMX(14, x6); //  5528 mac16 z[0::2] = 0 (*) 0              products.py:24 > few_rows.py:37
     MOVZ(x13, 0x4030, 0);
     MOVK(x13, 0x10, 16);
-    AMX(14, x13); //  5512 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+    AMX(14, x13); //  5512 mac16 z[1::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
     ADD(x16, x10, 96);
-    AMX(0, x16); //  5502 ldx x0, [a+192*i0+160]                       s_times_a.py:91
+    AMX(0, x16); //  5502 ldx x0, [a+192*i0+160]               products.py:24 > few_rows.py:41
     ADD(x14, x11, 96);
-    AMX(1, x14); //  5504 ldy y1, [a+192*i0+128]                       s_times_a.py:91
+    AMX(1, x14); //  5504 ldy y1, [a+192*i0+128]               products.py:24 > few_rows.py:41
     ADD(x15, x10, 1952);
     ADD(x5, x7, 64);
     MOVZ(x12, 0x4030, 0);
     MOVZ(x8, 0x3cf, 0);
     do { // for i1 < 975
-      AMX(14, x12); //  5532 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
-      AMX(0, x15); //  5505 ldx x0, [a+192*i0+1952*i1+2016]              s_times_a.py:91
-      AMX(0, x5); //  5507 ldx x1, [scratch+64*i1+64]                   s_times_a.py:89
+      AMX(14, x12); //  5532 mac16 z[0::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
+      AMX(0, x15); //  5505 ldx x0, [a+192*i0+1952*i1+2016]      products.py:24 > few_rows.py:41
+      AMX(0, x5); //  5507 ldx x1, [scratch+64*i1+64]           products.py:24 > few_rows.py:39
       ADD(x10, x5, 0);
       MOVK(x10, 0x0, 48);
-      AMX(1, x10); //  5514 ldy y0, [scratch+64*i1+64]                   s_times_a.py:89
+      AMX(1, x10); //  5514 ldy y0, [scratch+64*i1+64]           products.py:24 > few_rows.py:39
       ADD(x7, x15, -32);
       MOVK(x7, 0x100, 48);
-      AMX(1, x7); //  5509 ldy y1, [a+192*i0+1952*i1+1984]              s_times_a.py:91
-      AMX(14, x13); //  5524 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+      AMX(1, x7); //  5509 ldy y1, [a+192*i0+1952*i1+1984]      products.py:24 > few_rows.py:41
+      AMX(14, x13); //  5524 mac16 z[1::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
       ADD(x11, x15, 96);
-      AMX(0, x11); //  5513 ldx x0, [a+192*i0+1952*i1+2112]              s_times_a.py:91
+      AMX(0, x11); //  5513 ldx x0, [a+192*i0+1952*i1+2112]      products.py:24 > few_rows.py:41
       ADD(x6, x7, 96);
-      AMX(1, x6); //  5515 ldy y1, [a+192*i0+1952*i1+2080]              s_times_a.py:91
+      AMX(1, x6); //  5515 ldy y1, [a+192*i0+1952*i1+2080]      products.py:24 > few_rows.py:41
       ADD(x15, x15, 1952);
       ADD(x5, x5, 64);
     } while (AGAIN(x8));
-    AMX(14, x12); // 13328 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+    AMX(14, x12); // 13328 mac16 z[0::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
     MOVZ(x16, 0x1000, 0);
     MOVK(x16, 0x710, 16);
-    AMX(9, x16); // 13334 extrv x[0] = z[1::2, 24]                     s_times_a.py:94
+    AMX(9, x16); // 13334 extrv x[0] = z[1::2, 24]             products.py:24 > few_rows.py:44
     MOVZ(x14, 0x1040, 0);
     MOVK(x14, 0x410, 16);
-    AMX(8, x14); // 13335 extrh x[64] = z[1]                           s_times_a.py:94
+    AMX(8, x14); // 13335 extrh x[64] = z[1]                   products.py:24 > few_rows.py:44
     MOVZ(x8, 0x1080, 0);
     MOVK(x8, 0x730, 16);
-    AMX(9, x8); // 13336 extrv x[128] = z[1::2, 25]                   s_times_a.py:94
+    AMX(9, x8); // 13336 extrv x[128] = z[1::2, 25]           products.py:24 > few_rows.py:44
     MOVZ(x15, 0x1400, 0);
     MOVK(x15, 0x750, 16);
-    AMX(9, x15); // 13337 extrv y[0] = z[1::2, 26]                     s_times_a.py:94
+    AMX(9, x15); // 13337 extrv y[0] = z[1::2, 26]             products.py:24 > few_rows.py:44
     MOVZ(x5, 0x1480, 0);
     MOVK(x5, 0x770, 16);
-    AMX(9, x5); // 13338 extrv y[128] = z[1::2, 27]                   s_times_a.py:94
+    AMX(9, x5); // 13338 extrv y[128] = z[1::2, 27]           products.py:24 > few_rows.py:44
     MOVZ(x10, 0x1100, 0);
     MOVK(x10, 0x790, 16);
-    AMX(9, x10); // 13339 extrv x[256] = z[1::2, 28]                   s_times_a.py:94
+    AMX(9, x10); // 13339 extrv x[256] = z[1::2, 28]           products.py:24 > few_rows.py:44
     MOVZ(x7, 0x1180, 0);
     MOVK(x7, 0x7b0, 16);
-    AMX(9, x7); // 13340 extrv x[384] = z[1::2, 29]                   s_times_a.py:94
+    AMX(9, x7); // 13340 extrv x[384] = z[1::2, 29]           products.py:24 > few_rows.py:44
     MOVZ(x13, 0x1500, 0);
     MOVK(x13, 0x7d0, 16);
-    AMX(9, x13); // 13341 extrv y[256] = z[1::2, 30]                   s_times_a.py:94
+    AMX(9, x13); // 13341 extrv y[256] = z[1::2, 30]           products.py:24 > few_rows.py:44
     MOVZ(x11, 0x1580, 0);
     MOVK(x11, 0x7f0, 16);
-    AMX(9, x11); // 13342 extrv y[384] = z[1::2, 31]                   s_times_a.py:94
+    AMX(9, x11); // 13342 extrv y[384] = z[1::2, 31]           products.py:24 > few_rows.py:44
     MOVZ(x12, 0x7a0, 0);
     MOVK(x12, 0x100, 48);
     ADD_REGISTER(x6, x3, x12);
     MOVZ(x16, 0xc0, 0);
     MSUB(x6, x9, x16, x6);
-    AMX(4, x6); // 13347 ldz z1, [e+192*i0+32]                        s_times_a.py:100
+    AMX(4, x6); // 13347 ldz z1, [e+192*i0+32]                products.py:24 > edges.py:40
     ADD(x14, x6, 32);
     MOVK(x14, 0x1100, 48);
-    AMX(4, x14); // 13348 ldz z17, [e+192*i0+64]                       s_times_a.py:100
+    AMX(4, x14); // 13348 ldz z17, [e+192*i0+64]               products.py:24 > edges.py:40
     ADD(x8, x6, 1952);
     MOVK(x8, 0x2100, 48);
-    AMX(4, x8); // 13349 ldz z33, [e+192*i0+1984]                     s_times_a.py:100
+    AMX(4, x8); // 13349 ldz z33, [e+192*i0+1984]             products.py:24 > edges.py:40
     MOVZ(x15, 0x10c0, 0);
     MOVK(x15, 0x430, 16);
-    AMX(8, x15); // 13343 extrh x[192] = z[3]                          s_times_a.py:94
+    AMX(8, x15); // 13343 extrh x[192] = z[3]                  products.py:24 > few_rows.py:44
     ADD(x5, x6, 1984);
     MOVK(x5, 0x3100, 48);
-    AMX(4, x5); // 13350 ldz z49, [e+192*i0+2016]                     s_times_a.py:100
+    AMX(4, x5); // 13350 ldz z49, [e+192*i0+2016]             products.py:24 > edges.py:40
     ADD(x10, x6, 3904);
     MOVK(x10, 0x300, 48);
-    AMX(4, x10); // 13351 ldz z3, [e+192*i0+3936]                      s_times_a.py:100
+    AMX(4, x10); // 13351 ldz z3, [e+192*i0+3936]              products.py:24 > edges.py:40
     MOVZ(x7, 0x1440, 0);
     MOVK(x7, 0x450, 16);
-    AMX(8, x7); // 13344 extrh y[64] = z[5]                           s_times_a.py:94
+    AMX(8, x7); // 13344 extrh y[64] = z[5]                   products.py:24 > few_rows.py:44
     ADD(x13, x6, 3936);
     MOVK(x13, 0x1300, 48);
-    AMX(4, x13); // 13352 ldz z19, [e+192*i0+3968]                     s_times_a.py:100
+    AMX(4, x13); // 13352 ldz z19, [e+192*i0+3968]             products.py:24 > edges.py:40
     MOVZ(x11, 0x4000, 0);
     MOVK(x11, 0x10, 16);
     MOVK(x11, 0x5, 32);
     MOVK(x11, 0x1, 48);
-    AMX(18, x11); // 13353 vecint z[1] += x[16] + 0                     s_times_a.py:100
+    AMX(18, x11); // 13353 vecint z[1] += x[16] + 0             products.py:24 > edges.py:40
     MOVK(x11, 0xc000, 0);
     MOVK(x11, 0x110, 16);
-    AMX(18, x11); // 13354 vecint z[17] += x[48] + 0                    s_times_a.py:100
+    AMX(18, x11); // 13354 vecint z[17] += x[48] + 0            products.py:24 > edges.py:40
     ADD(x12, x5, 3872);
     MOVK(x12, 0x2300, 48);
-    AMX(4, x12); // 13355 ldz z35, [e+192*i0+5888]                     s_times_a.py:100
+    AMX(4, x12); // 13355 ldz z35, [e+192*i0+5888]             products.py:24 > edges.py:40
     MOVZ(x16, 0x14c0, 0);
     MOVK(x16, 0x470, 16);
-    AMX(8, x16); // 13345 extrh y[192] = z[7]                          s_times_a.py:94
+    AMX(8, x16); // 13345 extrh y[192] = z[7]                  products.py:24 > few_rows.py:44
     ADD(x6, x5, 3904);
     MOVK(x6, 0x3300, 48);
-    AMX(4, x6); // 13356 ldz z51, [e+192*i0+5920]                     s_times_a.py:100
+    AMX(4, x6); // 13356 ldz z51, [e+192*i0+5920]             products.py:24 > edges.py:40
     ADD(x14, x10, 3904);
     MOVK(x14, 0x500, 48);
-    AMX(4, x14); // 13357 ldz z5, [e+192*i0+7840]                      s_times_a.py:100
+    AMX(4, x14); // 13357 ldz z5, [e+192*i0+7840]              products.py:24 > edges.py:40
     MOVZ(x8, 0x1140, 0);
     MOVK(x8, 0x490, 16);
-    AMX(8, x8); // 13346 extrh x[320] = z[9]                          s_times_a.py:94
+    AMX(8, x8); // 13346 extrh x[320] = z[9]                  products.py:24 > few_rows.py:44
     ADD(x15, x10, 3936);
     MOVK(x15, 0x1500, 48);
-    AMX(4, x15); // 13358 ldz z21, [e+192*i0+7872]                     s_times_a.py:100
+    AMX(4, x15); // 13358 ldz z21, [e+192*i0+7872]             products.py:24 > edges.py:40
     ADD(x5, x6, 3872);
     MOVK(x5, 0x2500, 48);
-    AMX(4, x5); // 13359 ldz z37, [e+192*i0+9792]                     s_times_a.py:100
+    AMX(4, x5); // 13359 ldz z37, [e+192*i0+9792]             products.py:24 > edges.py:40
     MOVZ(x10, 0x11c0, 0);
     MOVK(x10, 0x4b0, 16);
-    AMX(8, x10); // 13360 extrh x[448] = z[11]                         s_times_a.py:94
+    AMX(8, x10); // 13360 extrh x[448] = z[11]                 products.py:24 > few_rows.py:44
     MOVZ(x13, 0x7a0, 0);
     MOVK(x13, 0x100, 48);
     ADD_REGISTER(x7, x0, x13);
     MOVZ(x11, 0xc0, 0);
     MSUB(x7, x9, x11, x7);
-    AMX(5, x7); // 13363 stz z1, [out+192*i0+32]                      s_times_a.py:102
+    AMX(5, x7); // 13363 stz z1, [out+192*i0+32]              products.py:24 > few_rows.py:52
     MOVZ(x12, 0x4000, 0);
     MOVK(x12, 0x212, 16);
     MOVK(x12, 0x5, 32);
     MOVK(x12, 0x1, 48);
-    AMX(18, x12); // 13361 vecint z[33] += x[144] + 0                   s_times_a.py:100
+    AMX(18, x12); // 13361 vecint z[33] += x[144] + 0           products.py:24 > edges.py:40
     ADD(x16, x7, 32);
     MOVK(x16, 0x1100, 48);
-    AMX(5, x16); // 13365 stz z17, [out+192*i0+64]                     s_times_a.py:102
+    AMX(5, x16); // 13365 stz z17, [out+192*i0+64]             products.py:24 > few_rows.py:52
     MOVK(x12, 0xc000, 0);
     MOVK(x12, 0x312, 16);
-    AMX(18, x12); // 13362 vecint z[49] += x[176] + 0                   s_times_a.py:100
+    AMX(18, x12); // 13362 vecint z[49] += x[176] + 0           products.py:24 > edges.py:40
     MOVK(x12, 0x10, 0);
     MOVK(x12, 0x30, 16);
     MOVK(x12, 0x4, 32);
-    AMX(18, x12); // 13364 vecint z[3] += 0 + y[16]                     s_times_a.py:100
+    AMX(18, x12); // 13364 vecint z[3] += 0 + y[16]             products.py:24 > edges.py:40
     MOVK(x12, 0x30, 0);
     MOVK(x12, 0x130, 16);
-    AMX(18, x12); // 13366 vecint z[19] += 0 + y[48]                    s_times_a.py:100
+    AMX(18, x12); // 13366 vecint z[19] += 0 + y[48]            products.py:24 > edges.py:40
     ADD(x6, x6, 3904);
     MOVK(x6, 0x3500, 48);
-    AMX(4, x6); // 13367 ldz z53, [e+192*i0+9824]                     s_times_a.py:100
+    AMX(4, x6); // 13367 ldz z53, [e+192*i0+9824]             products.py:24 > edges.py:40
     ADD(x14, x14, 3904);
     MOVK(x14, 0x700, 48);
-    AMX(4, x14); // 13368 ldz z7, [e+192*i0+11744]                     s_times_a.py:100
+    AMX(4, x14); // 13368 ldz z7, [e+192*i0+11744]             products.py:24 > edges.py:40
     MOVZ(x8, 0x1540, 0);
     MOVK(x8, 0x4d0, 16);
-    AMX(8, x8); // 13369 extrh y[320] = z[13]                         s_times_a.py:94
+    AMX(8, x8); // 13369 extrh y[320] = z[13]                 products.py:24 > few_rows.py:44
     MOVK(x12, 0x90, 0);
     MOVK(x12, 0x230, 16);
-    AMX(18, x12); // 13370 vecint z[35] += 0 + y[144]                   s_times_a.py:100
+    AMX(18, x12); // 13370 vecint z[35] += 0 + y[144]           products.py:24 > edges.py:40
     MOVK(x12, 0xb0, 0);
     MOVK(x12, 0x330, 16);
-    AMX(18, x12); // 13371 vecint z[51] += 0 + y[176]                   s_times_a.py:100
+    AMX(18, x12); // 13371 vecint z[51] += 0 + y[176]           products.py:24 > edges.py:40
     ADD(x15, x7, 1952);
     MOVK(x15, 0x2100, 48);
-    AMX(5, x15); // 13372 stz z33, [out+192*i0+1984]                   s_times_a.py:102
+    AMX(5, x15); // 13372 stz z33, [out+192*i0+1984]           products.py:24 > few_rows.py:52
     MOVK(x12, 0x4000, 0);
     MOVK(x12, 0x54, 16);
     MOVK(x12, 0x5, 32);
-    AMX(18, x12); // 13373 vecint z[5] += x[272] + 0                    s_times_a.py:100
+    AMX(18, x12); // 13373 vecint z[5] += x[272] + 0            products.py:24 > edges.py:40
     ADD(x5, x7, 1984);
     MOVK(x5, 0x3100, 48);
-    AMX(5, x5); // 13374 stz z49, [out+192*i0+2016]                   s_times_a.py:102
+    AMX(5, x5); // 13374 stz z49, [out+192*i0+2016]           products.py:24 > few_rows.py:52
     ADD(x10, x7, 3904);
     MOVK(x10, 0x300, 48);
-    AMX(5, x10); // 13375 stz z3, [out+192*i0+3936]                    s_times_a.py:102
+    AMX(5, x10); // 13375 stz z3, [out+192*i0+3936]            products.py:24 > few_rows.py:52
     MOVK(x12, 0xc000, 0);
     MOVK(x12, 0x154, 16);
-    AMX(18, x12); // 13376 vecint z[21] += x[304] + 0                   s_times_a.py:100
+    AMX(18, x12); // 13376 vecint z[21] += x[304] + 0           products.py:24 > edges.py:40
     ADD(x13, x7, 3936);
     MOVK(x13, 0x1300, 48);
-    AMX(5, x13); // 13377 stz z19, [out+192*i0+3968]                   s_times_a.py:102
+    AMX(5, x13); // 13377 stz z19, [out+192*i0+3968]           products.py:24 > few_rows.py:52
     MOVK(x12, 0x4000, 0);
     MOVK(x12, 0x256, 16);
-    AMX(18, x12); // 13378 vecint z[37] += x[400] + 0                   s_times_a.py:100
+    AMX(18, x12); // 13378 vecint z[37] += x[400] + 0           products.py:24 > edges.py:40
     MOVK(x12, 0xc000, 0);
     MOVK(x12, 0x356, 16);
-    AMX(18, x12); // 13379 vecint z[53] += x[432] + 0                   s_times_a.py:100
+    AMX(18, x12); // 13379 vecint z[53] += x[432] + 0           products.py:24 > edges.py:40
     ADD(x11, x5, 3872);
     MOVK(x11, 0x2300, 48);
-    AMX(5, x11); // 13380 stz z35, [out+192*i0+5888]                   s_times_a.py:102
+    AMX(5, x11); // 13380 stz z35, [out+192*i0+5888]           products.py:24 > few_rows.py:52
     ADD(x7, x6, 1952);
     MOVK(x7, 0x1700, 48);
-    AMX(4, x7); // 13381 ldz z23, [e+192*i0+11776]                    s_times_a.py:100
+    AMX(4, x7); // 13381 ldz z23, [e+192*i0+11776]            products.py:24 > edges.py:40
     ADD(x16, x5, 3904);
     MOVK(x16, 0x3300, 48);
-    AMX(5, x16); // 13382 stz z51, [out+192*i0+5920]                   s_times_a.py:102
+    AMX(5, x16); // 13382 stz z51, [out+192*i0+5920]           products.py:24 > few_rows.py:52
     ADD(x6, x10, 3904);
     MOVK(x6, 0x500, 48);
-    AMX(5, x6); // 13383 stz z5, [out+192*i0+7840]                    s_times_a.py:102
+    AMX(5, x6); // 13383 stz z5, [out+192*i0+7840]            products.py:24 > few_rows.py:52
     ADD(x14, x14, 1952);
     MOVK(x14, 0x2700, 48);
-    AMX(4, x14); // 13384 ldz z39, [e+192*i0+13696]                    s_times_a.py:100
+    AMX(4, x14); // 13384 ldz z39, [e+192*i0+13696]            products.py:24 > edges.py:40
     MOVK(x12, 0x110, 0);
     MOVK(x12, 0x70, 16);
     MOVK(x12, 0x4, 32);
-    AMX(18, x12); // 13385 vecint z[7] += 0 + y[272]                    s_times_a.py:100
+    AMX(18, x12); // 13385 vecint z[7] += 0 + y[272]            products.py:24 > edges.py:40
     ADD(x8, x10, 3936);
     MOVK(x8, 0x1500, 48);
-    AMX(5, x8); // 13386 stz z21, [out+192*i0+7872]                   s_times_a.py:102
+    AMX(5, x8); // 13386 stz z21, [out+192*i0+7872]           products.py:24 > few_rows.py:52
     MOVK(x12, 0x130, 0);
     MOVK(x12, 0x170, 16);
-    AMX(18, x12); // 13387 vecint z[23] += 0 + y[304]                   s_times_a.py:100
+    AMX(18, x12); // 13387 vecint z[23] += 0 + y[304]           products.py:24 > edges.py:40
     ADD(x15, x6, 1952);
     MOVK(x15, 0x2500, 48);
-    AMX(5, x15); // 13388 stz z37, [out+192*i0+9792]                   s_times_a.py:102
+    AMX(5, x15); // 13388 stz z37, [out+192*i0+9792]           products.py:24 > few_rows.py:52
     MOVZ(x5, 0x15c0, 0);
     MOVK(x5, 0x4f0, 16);
-    AMX(8, x5); // 13389 extrh y[448] = z[15]                         s_times_a.py:94
+    AMX(8, x5); // 13389 extrh y[448] = z[15]                 products.py:24 > few_rows.py:44
     ADD(x10, x6, 1984);
     MOVK(x10, 0x3500, 48);
-    AMX(5, x10); // 13390 stz z53, [out+192*i0+9824]                   s_times_a.py:102
+    AMX(5, x10); // 13390 stz z53, [out+192*i0+9824]           products.py:24 > few_rows.py:52
     ADD(x13, x7, 1952);
     MOVK(x13, 0x3700, 48);
-    AMX(4, x13); // 13391 ldz z55, [e+192*i0+13728]                    s_times_a.py:100
+    AMX(4, x13); // 13391 ldz z55, [e+192*i0+13728]            products.py:24 > edges.py:40
     ADD(x11, x7, -3456);
     ADD(x11, x11, -8192);
     MOVK(x11, 0x900, 48);
-    AMX(4, x11); // 13392 ldz z9, [e+192*i0+128]                       s_times_a.py:100
+    AMX(4, x11); // 13392 ldz z9, [e+192*i0+128]               products.py:24 > edges.py:40
     MOVZ(x7, 0x1000, 0);
     MOVK(x7, 0x700, 16);
-    AMX(9, x7); // 13393 extrv x[0] = z[0::2, 24]                     s_times_a.py:94
+    AMX(9, x7); // 13393 extrv x[0] = z[0::2, 24]             products.py:24 > few_rows.py:44
     MOVZ(x16, 0x1040, 0);
     MOVK(x16, 0x400, 16);
-    AMX(8, x16); // 13394 extrh x[64] = z[0]                           s_times_a.py:94
+    AMX(8, x16); // 13394 extrh x[64] = z[0]                   products.py:24 > few_rows.py:44
     ADD(x6, x6, 3904);
     MOVK(x6, 0x700, 48);
-    AMX(5, x6); // 13395 stz z7, [out+192*i0+11744]                   s_times_a.py:102
+    AMX(5, x6); // 13395 stz z7, [out+192*i0+11744]           products.py:24 > few_rows.py:52
     ADD(x14, x11, 32);
     MOVK(x14, 0x1900, 48);
-    AMX(4, x14); // 13396 ldz z25, [e+192*i0+160]                      s_times_a.py:100
+    AMX(4, x14); // 13396 ldz z25, [e+192*i0+160]              products.py:24 > edges.py:40
     ADD(x8, x8, 3904);
     MOVK(x8, 0x1700, 48);
-    AMX(5, x8); // 13397 stz z23, [out+192*i0+11776]                  s_times_a.py:102
+    AMX(5, x8); // 13397 stz z23, [out+192*i0+11776]          products.py:24 > few_rows.py:52
     ADD(x12, x11, 1952);
     MOVK(x12, 0x2900, 48);
-    AMX(4, x12); // 13398 ldz z41, [e+192*i0+2080]                     s_times_a.py:100
+    AMX(4, x12); // 13398 ldz z41, [e+192*i0+2080]             products.py:24 > edges.py:40
     MOVZ(x15, 0x1080, 0);
     MOVK(x15, 0x720, 16);
-    AMX(9, x15); // 13399 extrv x[128] = z[0::2, 25]                   s_times_a.py:94
+    AMX(9, x15); // 13399 extrv x[128] = z[0::2, 25]           products.py:24 > few_rows.py:44
     MOVZ(x5, 0x10c0, 0);
     MOVK(x5, 0x420, 16);
-    AMX(8, x5); // 13400 extrh x[192] = z[2]                          s_times_a.py:94
+    AMX(8, x5); // 13400 extrh x[192] = z[2]                  products.py:24 > few_rows.py:44
     ADD(x10, x11, 1984);
     MOVK(x10, 0x3900, 48);
-    AMX(4, x10); // 13401 ldz z57, [e+192*i0+2112]                     s_times_a.py:100
+    AMX(4, x10); // 13401 ldz z57, [e+192*i0+2112]             products.py:24 > edges.py:40
     ADD(x13, x11, 3904);
     MOVK(x13, 0xb00, 48);
-    AMX(4, x13); // 13402 ldz z11, [e+192*i0+4032]                     s_times_a.py:100
+    AMX(4, x13); // 13402 ldz z11, [e+192*i0+4032]             products.py:24 > edges.py:40
     MOVZ(x11, 0x1400, 0);
     MOVK(x11, 0x740, 16);
-    AMX(9, x11); // 13403 extrv y[0] = z[0::2, 26]                     s_times_a.py:94
+    AMX(9, x11); // 13403 extrv y[0] = z[0::2, 26]             products.py:24 > few_rows.py:44
     MOVZ(x7, 0x1440, 0);
     MOVK(x7, 0x440, 16);
-    AMX(8, x7); // 13404 extrh y[64] = z[4]                           s_times_a.py:94
+    AMX(8, x7); // 13404 extrh y[64] = z[4]                   products.py:24 > few_rows.py:44
     MOVZ(x16, 0x190, 0);
     MOVK(x16, 0x270, 16);
     MOVK(x16, 0x4, 32);
     MOVK(x16, 0x1, 48);
-    AMX(18, x16); // 13405 vecint z[39] += 0 + y[400]                   s_times_a.py:100
+    AMX(18, x16); // 13405 vecint z[39] += 0 + y[400]           products.py:24 > edges.py:40
     MOVK(x16, 0x1b0, 0);
     MOVK(x16, 0x370, 16);
-    AMX(18, x16); // 13406 vecint z[55] += 0 + y[432]                   s_times_a.py:100
+    AMX(18, x16); // 13406 vecint z[55] += 0 + y[432]           products.py:24 > edges.py:40
     ADD(x6, x10, 1952);
     MOVK(x6, 0x1b00, 48);
-    AMX(4, x6); // 13407 ldz z27, [e+192*i0+4064]                     s_times_a.py:100
+    AMX(4, x6); // 13407 ldz z27, [e+192*i0+4064]             products.py:24 > edges.py:40
     ADD(x14, x10, 3872);
     MOVK(x14, 0x2b00, 48);
-    AMX(4, x14); // 13408 ldz z43, [e+192*i0+5984]                     s_times_a.py:100
+    AMX(4, x14); // 13408 ldz z43, [e+192*i0+5984]             products.py:24 > edges.py:40
     MOVZ(x8, 0x1480, 0);
     MOVK(x8, 0x760, 16);
-    AMX(9, x8); // 13409 extrv y[128] = z[0::2, 27]                   s_times_a.py:94
+    AMX(9, x8); // 13409 extrv y[128] = z[0::2, 27]           products.py:24 > few_rows.py:44
     MOVK(x16, 0x4000, 0);
     MOVK(x16, 0x90, 16);
     MOVK(x16, 0x5, 32);
-    AMX(18, x16); // 13410 vecint z[9] += x[16] + 0                     s_times_a.py:100
+    AMX(18, x16); // 13410 vecint z[9] += x[16] + 0             products.py:24 > edges.py:40
     MOVK(x16, 0xc000, 0);
     MOVK(x16, 0x190, 16);
-    AMX(18, x16); // 13411 vecint z[25] += x[48] + 0                    s_times_a.py:100
+    AMX(18, x16); // 13411 vecint z[25] += x[48] + 0            products.py:24 > edges.py:40
     MOVZ(x12, 0x14c0, 0);
     MOVK(x12, 0x460, 16);
-    AMX(8, x12); // 13412 extrh y[192] = z[6]                          s_times_a.py:94
+    AMX(8, x12); // 13412 extrh y[192] = z[6]                  products.py:24 > few_rows.py:44
     ADD(x15, x10, 3904);
     MOVK(x15, 0x3b00, 48);
-    AMX(4, x15); // 13413 ldz z59, [e+192*i0+6016]                     s_times_a.py:100
+    AMX(4, x15); // 13413 ldz z59, [e+192*i0+6016]             products.py:24 > edges.py:40
     ADD(x5, x13, 3904);
     MOVK(x5, 0xd00, 48);
-    AMX(4, x5); // 13414 ldz z13, [e+192*i0+7936]                     s_times_a.py:100
+    AMX(4, x5); // 13414 ldz z13, [e+192*i0+7936]             products.py:24 > edges.py:40
     MOVZ(x13, 0x3d00, 0);
     MOVK(x13, 0x2700, 48);
     ADD_REGISTER(x10, x0, x13);
     MOVZ(x11, 0xc0, 0);
     MSUB(x10, x9, x11, x10);
-    AMX(5, x10); // 13415 stz z39, [out+192*i0+13696]                  s_times_a.py:102
+    AMX(5, x10); // 13415 stz z39, [out+192*i0+13696]          products.py:24 > few_rows.py:52
     MOVK(x16, 0x4000, 0);
     MOVK(x16, 0x292, 16);
-    AMX(18, x16); // 13416 vecint z[41] += x[144] + 0                   s_times_a.py:100
+    AMX(18, x16); // 13416 vecint z[41] += x[144] + 0           products.py:24 > edges.py:40
     ADD(x7, x10, 32);
     MOVK(x7, 0x3700, 48);
-    AMX(5, x7); // 13417 stz z55, [out+192*i0+13728]                  s_times_a.py:102
+    AMX(5, x7); // 13417 stz z55, [out+192*i0+13728]          products.py:24 > few_rows.py:52
     MOVK(x16, 0xc000, 0);
     MOVK(x16, 0x392, 16);
-    AMX(18, x16); // 13418 vecint z[57] += x[176] + 0                   s_times_a.py:100
+    AMX(18, x16); // 13418 vecint z[57] += x[176] + 0           products.py:24 > edges.py:40
     MOVZ(x6, 0x1100, 0);
     MOVK(x6, 0x780, 16);
-    AMX(9, x6); // 13419 extrv x[256] = z[0::2, 28]                   s_times_a.py:94
+    AMX(9, x6); // 13419 extrv x[256] = z[0::2, 28]           products.py:24 > few_rows.py:44
     ADD(x14, x10, -1280);
     ADD(x14, x14, -12288);
     MOVK(x14, 0x900, 48);
-    AMX(5, x14); // 13420 stz z9, [out+192*i0+128]                     s_times_a.py:102
+    AMX(5, x14); // 13420 stz z9, [out+192*i0+128]             products.py:24 > few_rows.py:52
     MOVK(x16, 0x10, 0);
     MOVK(x16, 0xb0, 16);
     MOVK(x16, 0x4, 32);
-    AMX(18, x16); // 13421 vecint z[11] += 0 + y[16]                    s_times_a.py:100
+    AMX(18, x16); // 13421 vecint z[11] += 0 + y[16]            products.py:24 > edges.py:40
     ADD(x8, x14, 32);
     MOVK(x8, 0x1900, 48);
-    AMX(5, x8); // 13422 stz z25, [out+192*i0+160]                    s_times_a.py:102
+    AMX(5, x8); // 13422 stz z25, [out+192*i0+160]            products.py:24 > few_rows.py:52
     MOVK(x16, 0x30, 0);
     MOVK(x16, 0x1b0, 16);
-    AMX(18, x16); // 13423 vecint z[27] += 0 + y[48]                    s_times_a.py:100
+    AMX(18, x16); // 13423 vecint z[27] += 0 + y[48]            products.py:24 > edges.py:40
     MOVZ(x12, 0x1140, 0);
     MOVK(x12, 0x480, 16);
-    AMX(8, x12); // 13424 extrh x[320] = z[8]                          s_times_a.py:94
+    AMX(8, x12); // 13424 extrh x[320] = z[8]                  products.py:24 > few_rows.py:44
     ADD(x15, x5, 32);
     MOVK(x15, 0x1d00, 48);
-    AMX(4, x15); // 13425 ldz z29, [e+192*i0+7968]                     s_times_a.py:100
+    AMX(4, x15); // 13425 ldz z29, [e+192*i0+7968]             products.py:24 > edges.py:40
     ADD(x5, x14, 1952);
     MOVK(x5, 0x2900, 48);
-    AMX(5, x5); // 13426 stz z41, [out+192*i0+2080]                   s_times_a.py:102
+    AMX(5, x5); // 13426 stz z41, [out+192*i0+2080]           products.py:24 > few_rows.py:52
     ADD(x13, x15, 1920);
     MOVK(x13, 0x2d00, 48);
-    AMX(4, x13); // 13427 ldz z45, [e+192*i0+9888]                     s_times_a.py:100
+    AMX(4, x13); // 13427 ldz z45, [e+192*i0+9888]             products.py:24 > edges.py:40
     ADD(x11, x14, 1984);
     MOVK(x11, 0x3900, 48);
-    AMX(5, x11); // 13428 stz z57, [out+192*i0+2112]                   s_times_a.py:102
+    AMX(5, x11); // 13428 stz z57, [out+192*i0+2112]           products.py:24 > few_rows.py:52
     MOVK(x16, 0x90, 0);
     MOVK(x16, 0x2b0, 16);
-    AMX(18, x16); // 13429 vecint z[43] += 0 + y[144]                   s_times_a.py:100
+    AMX(18, x16); // 13429 vecint z[43] += 0 + y[144]           products.py:24 > edges.py:40
     MOVK(x16, 0xb0, 0);
     MOVK(x16, 0x3b0, 16);
-    AMX(18, x16); // 13430 vecint z[59] += 0 + y[176]                   s_times_a.py:100
+    AMX(18, x16); // 13430 vecint z[59] += 0 + y[176]           products.py:24 > edges.py:40
     ADD(x10, x14, 3904);
     MOVK(x10, 0xb00, 48);
-    AMX(5, x10); // 13431 stz z11, [out+192*i0+4032]                   s_times_a.py:102
+    AMX(5, x10); // 13431 stz z11, [out+192*i0+4032]           products.py:24 > few_rows.py:52
     MOVZ(x7, 0x1180, 0);
     MOVK(x7, 0x7a0, 16);
-    AMX(9, x7); // 13432 extrv x[384] = z[0::2, 29]                   s_times_a.py:94
+    AMX(9, x7); // 13432 extrv x[384] = z[0::2, 29]           products.py:24 > few_rows.py:44
     ADD(x6, x14, 3936);
     MOVK(x6, 0x1b00, 48);
-    AMX(5, x6); // 13433 stz z27, [out+192*i0+4064]                   s_times_a.py:102
+    AMX(5, x6); // 13433 stz z27, [out+192*i0+4064]           products.py:24 > few_rows.py:52
     MOVZ(x14, 0x11c0, 0);
     MOVK(x14, 0x4a0, 16);
-    AMX(8, x14); // 13434 extrh x[448] = z[10]                         s_times_a.py:94
+    AMX(8, x14); // 13434 extrh x[448] = z[10]                 products.py:24 > few_rows.py:44
     ADD(x8, x15, 1952);
     MOVK(x8, 0x3d00, 48);
-    AMX(4, x8); // 13435 ldz z61, [e+192*i0+9920]                     s_times_a.py:100
+    AMX(4, x8); // 13435 ldz z61, [e+192*i0+9920]             products.py:24 > edges.py:40
     ADD(x12, x15, 3872);
     MOVK(x12, 0x1f00, 48);
-    AMX(4, x12); // 13436 ldz z31, [e+192*i0+11840]                    s_times_a.py:100
+    AMX(4, x12); // 13436 ldz z31, [e+192*i0+11840]            products.py:24 > edges.py:40
     MOVZ(x15, 0x1500, 0);
     MOVK(x15, 0x7c0, 16);
-    AMX(9, x15); // 13437 extrv y[256] = z[0::2, 30]                   s_times_a.py:94
+    AMX(9, x15); // 13437 extrv y[256] = z[0::2, 30]           products.py:24 > few_rows.py:44
     MOVZ(x5, 0x1540, 0);
     MOVK(x5, 0x4c0, 16);
-    AMX(8, x5); // 13438 extrh y[320] = z[12]                         s_times_a.py:94
+    AMX(8, x5); // 13438 extrh y[320] = z[12]                 products.py:24 > few_rows.py:44
     ADD(x13, x6, 1920);
     MOVK(x13, 0x2b00, 48);
-    AMX(5, x13); // 13439 stz z43, [out+192*i0+5984]                   s_times_a.py:102
+    AMX(5, x13); // 13439 stz z43, [out+192*i0+5984]           products.py:24 > few_rows.py:52
     MOVK(x16, 0x4000, 0);
     MOVK(x16, 0xd4, 16);
     MOVK(x16, 0x5, 32);
-    AMX(18, x16); // 13440 vecint z[13] += x[272] + 0                   s_times_a.py:100
+    AMX(18, x16); // 13440 vecint z[13] += x[272] + 0           products.py:24 > edges.py:40
     ADD(x11, x6, 1952);
     MOVK(x11, 0x3b00, 48);
-    AMX(5, x11); // 13441 stz z59, [out+192*i0+6016]                   s_times_a.py:102
+    AMX(5, x11); // 13441 stz z59, [out+192*i0+6016]           products.py:24 > few_rows.py:52
     MOVK(x16, 0xc000, 0);
     MOVK(x16, 0x1d4, 16);
-    AMX(18, x16); // 13442 vecint z[29] += x[304] + 0                   s_times_a.py:100
+    AMX(18, x16); // 13442 vecint z[29] += x[304] + 0           products.py:24 > edges.py:40
     ADD(x10, x8, 1952);
     MOVK(x10, 0x2f00, 48);
-    AMX(4, x10); // 13443 ldz z47, [e+192*i0+11872]                    s_times_a.py:100
+    AMX(4, x10); // 13443 ldz z47, [e+192*i0+11872]            products.py:24 > edges.py:40
     ADD(x7, x8, 3872);
     MOVK(x7, 0x3f00, 48);
-    AMX(4, x7); // 13444 ldz z63, [e+192*i0+13792]                    s_times_a.py:100
+    AMX(4, x7); // 13444 ldz z63, [e+192*i0+13792]            products.py:24 > edges.py:40
     MOVZ(x6, 0x1580, 0);
     MOVK(x6, 0x7e0, 16);
-    AMX(9, x6); // 13445 extrv y[384] = z[0::2, 31]                   s_times_a.py:94
+    AMX(9, x6); // 13445 extrv y[384] = z[0::2, 31]           products.py:24 > few_rows.py:44
     MOVZ(x14, 0x15c0, 0);
     MOVK(x14, 0x4e0, 16);
-    AMX(8, x14); // 13446 extrh y[448] = z[14]                         s_times_a.py:94
+    AMX(8, x14); // 13446 extrh y[448] = z[14]                 products.py:24 > few_rows.py:44
     ADD(x8, x8, 3904);
     MOVK(x8, 0xf00, 48);
-    AMX(4, x8); // 13447 ldz z15, [e+192*i0+13824]                    s_times_a.py:100
+    AMX(4, x8); // 13447 ldz z15, [e+192*i0+13824]            products.py:24 > edges.py:40
     ADD(x12, x11, 1920);
     MOVK(x12, 0xd00, 48);
-    AMX(5, x12); // 13450 stz z13, [out+192*i0+7936]                   s_times_a.py:102
+    AMX(5, x12); // 13450 stz z13, [out+192*i0+7936]           products.py:24 > few_rows.py:52
     MOVK(x16, 0x4000, 0);
     MOVK(x16, 0x2d6, 16);
-    AMX(18, x16); // 13451 vecint z[45] += x[400] + 0                   s_times_a.py:100
+    AMX(18, x16); // 13451 vecint z[45] += x[400] + 0           products.py:24 > edges.py:40
     ADD(x15, x11, 1952);
     MOVK(x15, 0x1d00, 48);
-    AMX(5, x15); // 13452 stz z29, [out+192*i0+7968]                   s_times_a.py:102
+    AMX(5, x15); // 13452 stz z29, [out+192*i0+7968]           products.py:24 > few_rows.py:52
     MOVK(x16, 0xc000, 0);
     MOVK(x16, 0x3d6, 16);
-    AMX(18, x16); // 13453 vecint z[61] += x[432] + 0                   s_times_a.py:100
+    AMX(18, x16); // 13453 vecint z[61] += x[432] + 0           products.py:24 > edges.py:40
     MOVK(x16, 0x110, 0);
     MOVK(x16, 0x1f0, 16);
     MOVK(x16, 0x4, 32);
-    AMX(18, x16); // 13454 vecint z[31] += 0 + y[272]                   s_times_a.py:100
+    AMX(18, x16); // 13454 vecint z[31] += 0 + y[272]           products.py:24 > edges.py:40
     MOVK(x16, 0x130, 0);
     MOVK(x16, 0x2f0, 16);
-    AMX(18, x16); // 13455 vecint z[47] += 0 + y[304]                   s_times_a.py:100
+    AMX(18, x16); // 13455 vecint z[47] += 0 + y[304]           products.py:24 > edges.py:40
     ADD(x5, x11, 3872);
     MOVK(x5, 0x2d00, 48);
-    AMX(5, x5); // 13461 stz z45, [out+192*i0+9888]                   s_times_a.py:102
+    AMX(5, x5); // 13461 stz z45, [out+192*i0+9888]           products.py:24 > few_rows.py:52
     MOVK(x16, 0x190, 0);
     MOVK(x16, 0x3f0, 16);
-    AMX(18, x16); // 13462 vecint z[63] += 0 + y[400]                   s_times_a.py:100
+    AMX(18, x16); // 13462 vecint z[63] += 0 + y[400]           products.py:24 > edges.py:40
     ADD(x13, x11, 3904);
     MOVK(x13, 0x3d00, 48);
-    AMX(5, x13); // 13463 stz z61, [out+192*i0+9920]                   s_times_a.py:102
+    AMX(5, x13); // 13463 stz z61, [out+192*i0+9920]           products.py:24 > few_rows.py:52
     ADD(x11, x5, 1952);
     MOVK(x11, 0x1f00, 48);
-    AMX(5, x11); // 13464 stz z31, [out+192*i0+11840]                  s_times_a.py:102
+    AMX(5, x11); // 13464 stz z31, [out+192*i0+11840]          products.py:24 > few_rows.py:52
     MOVK(x16, 0x1b0, 0);
     MOVK(x16, 0xf0, 16);
-    AMX(18, x16); // 13465 vecint z[15] += 0 + y[432]                   s_times_a.py:100
+    AMX(18, x16); // 13465 vecint z[15] += 0 + y[432]           products.py:24 > edges.py:40
     ADD(x10, x5, 1984);
     MOVK(x10, 0x2f00, 48);
-    AMX(5, x10); // 13466 stz z47, [out+192*i0+11872]                  s_times_a.py:102
+    AMX(5, x10); // 13466 stz z47, [out+192*i0+11872]          products.py:24 > few_rows.py:52
     ADD(x7, x5, 3904);
     MOVK(x7, 0x3f00, 48);
-    AMX(5, x7); // 13473 stz z63, [out+192*i0+13792]                  s_times_a.py:102
+    AMX(5, x7); // 13473 stz z63, [out+192*i0+13792]          products.py:24 > few_rows.py:52
     ADD(x6, x5, 3936);
     MOVK(x6, 0xf00, 48);
-    AMX(5, x6); // 13475 stz z15, [out+192*i0+13824]                  s_times_a.py:102
+    AMX(5, x6); // 13475 stz z15, [out+192*i0+13824]          products.py:24 > few_rows.py:52
   } while (AGAIN(x9));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE

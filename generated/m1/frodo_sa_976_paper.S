@@ -57,133 +57,133 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  .inst 0x00201083 //     0 ldz z0, [e]                                  frodo.py:52
+  .inst 0x00201083 //     0 ldz z0, [e]                          frodo.py:53
   add x4, x3, #1952
   movk x4, #0x200, lsl #48
-  .inst 0x00201084 //     1 ldz z2, [e+1952]                             frodo.py:52
+  .inst 0x00201084 //     1 ldz z2, [e+1952]                     frodo.py:53
   add x5, x3, #3904
   movk x5, #0x400, lsl #48
-  .inst 0x00201085 //     2 ldz z4, [e+3904]                             frodo.py:52
+  .inst 0x00201085 //     2 ldz z4, [e+3904]                     frodo.py:53
   add x6, x4, #3904
   movk x6, #0x600, lsl #48
-  .inst 0x00201086 //     3 ldz z6, [e+5856]                             frodo.py:52
+  .inst 0x00201086 //     3 ldz z6, [e+5856]                     frodo.py:53
   add x7, x5, #3904
   movk x7, #0x800, lsl #48
-  .inst 0x00201087 //     4 ldz z8, [e+7808]                             frodo.py:52
+  .inst 0x00201087 //     4 ldz z8, [e+7808]                     frodo.py:53
   add x8, x6, #3904
   movk x8, #0xa00, lsl #48
-  .inst 0x00201088 //     5 ldz z10, [e+9760]                            frodo.py:52
+  .inst 0x00201088 //     5 ldz z10, [e+9760]                    frodo.py:53
   add x9, x7, #3904
   movk x9, #0xc00, lsl #48
-  .inst 0x00201089 //    14 ldz z12, [e+11712]                           frodo.py:52
+  .inst 0x00201089 //    14 ldz z12, [e+11712]                   frodo.py:53
   add x10, x8, #3904
   movk x10, #0xe00, lsl #48
-  .inst 0x0020108a //    15 ldz z14, [e+13664]                           frodo.py:52
-  .inst 0x00201002 //     4 ldx x0, [a]                                  frodo.py:54
-  .inst 0x00201021 //     5 ldy y0, [s_t]                                frodo.py:26
+  .inst 0x0020108a //    15 ldz z14, [e+13664]                   frodo.py:53
+  .inst 0x00201002 //     4 ldx x0, [a]                          frodo.py:55
+  .inst 0x00201021 //     5 ldy y0, [s_t]                        frodo.py:27
   movz x11, #0x0
-  .inst 0x002011cb //    16 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:54
+  .inst 0x002011cb //    16 mac16 z[0::2] += x[0] (*) y[0]       frodo.py:55
   add x12, x2, #1952
   movk x12, #0x100, lsl #48
-  .inst 0x0020100c //     6 ldx x1, [a+1952]                             frodo.py:54
+  .inst 0x0020100c //     6 ldx x1, [a+1952]                     frodo.py:55
   add x13, x1, #64
   movk x13, #0x100, lsl #48
-  .inst 0x0020102d //     8 ldy y1, [s_t+64]                             frodo.py:26
+  .inst 0x0020102d //     8 ldy y1, [s_t+64]                     frodo.py:27
   movz x14, #0x10
   movk x14, #0x1, lsl #16
-  .inst 0x002011ce //    20 mac16 z[0::2] += x[64] (*) y[16]             frodo.py:54
+  .inst 0x002011ce //    20 mac16 z[0::2] += x[64] (*) y[16]     frodo.py:55
   add x15, x2, #3904
   movk x15, #0x200, lsl #48
-  .inst 0x0020100f //     9 ldx x2, [a+3904]                             frodo.py:54
+  .inst 0x0020100f //     9 ldx x2, [a+3904]                     frodo.py:55
   movz x16, #0x20
   movk x16, #0x2, lsl #16
-  .inst 0x002011d0 //    24 mac16 z[0::2] += x[128] (*) y[32]            frodo.py:54
+  .inst 0x002011d0 //    24 mac16 z[0::2] += x[128] (*) y[32]    frodo.py:55
   add x4, x12, #3904
   movk x4, #0x300, lsl #48
-  .inst 0x00201004 //    10 ldx x3, [a+5856]                             frodo.py:54
+  .inst 0x00201004 //    10 ldx x3, [a+5856]                     frodo.py:55
   movz x5, #0x30
   movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //    28 mac16 z[0::2] += x[192] (*) y[48]            frodo.py:54
+  .inst 0x002011c5 //    28 mac16 z[0::2] += x[192] (*) y[48]    frodo.py:55
   add x6, x15, #3904
   movk x6, #0x400, lsl #48
-  .inst 0x00201006 //    12 ldx x4, [a+7808]                             frodo.py:54
+  .inst 0x00201006 //    12 ldx x4, [a+7808]                     frodo.py:55
   movz x7, #0x40
   movk x7, #0x4, lsl #16
-  .inst 0x002011c7 //    32 mac16 z[0::2] += x[256] (*) y[64]            frodo.py:54
+  .inst 0x002011c7 //    32 mac16 z[0::2] += x[256] (*) y[64]    frodo.py:55
   add x8, x4, #3904
   movk x8, #0x500, lsl #48
-  .inst 0x00201008 //    13 ldx x5, [a+9760]                             frodo.py:54
+  .inst 0x00201008 //    13 ldx x5, [a+9760]                     frodo.py:55
   add x9, x1, #128
   movk x9, #0x200, lsl #48
-  .inst 0x00201029 //    15 ldy y2, [s_t+128]                            frodo.py:26
+  .inst 0x00201029 //    15 ldy y2, [s_t+128]                    frodo.py:27
   movz x10, #0x50
   movk x10, #0x5, lsl #16
-  .inst 0x002011ca //    36 mac16 z[0::2] += x[320] (*) y[80]            frodo.py:54
+  .inst 0x002011ca //    36 mac16 z[0::2] += x[320] (*) y[80]    frodo.py:55
   add x11, x6, #3904
   movk x11, #0x600, lsl #48
-  .inst 0x0020100b //    16 ldx x6, [a+11712]                            frodo.py:54
+  .inst 0x0020100b //    16 ldx x6, [a+11712]                    frodo.py:55
   movz x12, #0x60
   movk x12, #0x6, lsl #16
-  .inst 0x002011cc //    40 mac16 z[0::2] += x[384] (*) y[96]            frodo.py:54
+  .inst 0x002011cc //    40 mac16 z[0::2] += x[384] (*) y[96]    frodo.py:55
   add x13, x8, #3904
   movk x13, #0x700, lsl #48
-  .inst 0x0020100d //    17 ldx x7, [a+13664]                            frodo.py:54
+  .inst 0x0020100d //    17 ldx x7, [a+13664]                    frodo.py:55
   movz x14, #0x70
   movk x14, #0x7, lsl #16
-  .inst 0x002011ce //    44 mac16 z[0::2] += x[448] (*) y[112]           frodo.py:54
+  .inst 0x002011ce //    44 mac16 z[0::2] += x[448] (*) y[112]   frodo.py:55
   add x15, x2, #3328
   add x15, x15, #3, lsl #12
-  .inst 0x0020100f //    19 ldx x0, [a+15616]                            frodo.py:54
+  .inst 0x0020100f //    19 ldx x0, [a+15616]                    frodo.py:55
   movz x16, #0x80
-  .inst 0x002011d0 //    48 mac16 z[0::2] += x[0] (*) y[128]             frodo.py:54
+  .inst 0x002011d0 //    48 mac16 z[0::2] += x[0] (*) y[128]     frodo.py:55
   add x4, x15, #1952
   movk x4, #0x100, lsl #48
-  .inst 0x00201004 //    20 ldx x1, [a+17568]                            frodo.py:54
+  .inst 0x00201004 //    20 ldx x1, [a+17568]                    frodo.py:55
   add x5, x1, #192
   movk x5, #0x300, lsl #48
-  .inst 0x00201025 //    22 ldy y3, [s_t+192]                            frodo.py:26
+  .inst 0x00201025 //    22 ldy y3, [s_t+192]                    frodo.py:27
   movz x6, #0x90
   movk x6, #0x1, lsl #16
-  .inst 0x002011c6 //    52 mac16 z[0::2] += x[64] (*) y[144]            frodo.py:54
+  .inst 0x002011c6 //    52 mac16 z[0::2] += x[64] (*) y[144]    frodo.py:55
   add x7, x15, #3904
   movk x7, #0x200, lsl #48
-  .inst 0x00201007 //    23 ldx x2, [a+19520]                            frodo.py:54
+  .inst 0x00201007 //    23 ldx x2, [a+19520]                    frodo.py:55
   movz x8, #0xa0
   movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //    56 mac16 z[0::2] += x[128] (*) y[160]           frodo.py:54
+  .inst 0x002011c8 //    56 mac16 z[0::2] += x[128] (*) y[160]   frodo.py:55
   add x9, x4, #3904
   movk x9, #0x300, lsl #48
-  .inst 0x00201009 //    24 ldx x3, [a+21472]                            frodo.py:54
+  .inst 0x00201009 //    24 ldx x3, [a+21472]                    frodo.py:55
   movz x10, #0xb0
   movk x10, #0x3, lsl #16
-  .inst 0x002011ca //    60 mac16 z[0::2] += x[192] (*) y[176]           frodo.py:54
+  .inst 0x002011ca //    60 mac16 z[0::2] += x[192] (*) y[176]   frodo.py:55
   add x11, x7, #3904
   movk x11, #0x400, lsl #48
-  .inst 0x0020100b //    26 ldx x4, [a+23424]                            frodo.py:54
+  .inst 0x0020100b //    26 ldx x4, [a+23424]                    frodo.py:55
   movz x12, #0xc0
   movk x12, #0x4, lsl #16
-  .inst 0x002011cc //    64 mac16 z[0::2] += x[256] (*) y[192]           frodo.py:54
+  .inst 0x002011cc //    64 mac16 z[0::2] += x[256] (*) y[192]   frodo.py:55
   add x13, x9, #3904
   movk x13, #0x500, lsl #48
-  .inst 0x0020100d //    27 ldx x5, [a+25376]                            frodo.py:54
+  .inst 0x0020100d //    27 ldx x5, [a+25376]                    frodo.py:55
   add x14, x1, #0
   movk x14, #0x400, lsl #48
-  .inst 0x0020102e //    29 ldy y4, [s_t]                                frodo.py:26
+  .inst 0x0020102e //    29 ldy y4, [s_t]                        frodo.py:27
   movz x15, #0xd0
   movk x15, #0x5, lsl #16
-  .inst 0x002011cf //    68 mac16 z[0::2] += x[320] (*) y[208]           frodo.py:54
+  .inst 0x002011cf //    68 mac16 z[0::2] += x[320] (*) y[208]   frodo.py:55
   add x16, x11, #3904
   movk x16, #0x600, lsl #48
-  .inst 0x00201010 //    30 ldx x6, [a+27328]                            frodo.py:54
+  .inst 0x00201010 //    30 ldx x6, [a+27328]                    frodo.py:55
   movz x4, #0xe0
   movk x4, #0x6, lsl #16
-  .inst 0x002011c4 //    72 mac16 z[0::2] += x[384] (*) y[224]           frodo.py:54
+  .inst 0x002011c4 //    72 mac16 z[0::2] += x[384] (*) y[224]   frodo.py:55
   add x5, x13, #3904
   movk x5, #0x700, lsl #48
-  .inst 0x00201005 //    31 ldx x7, [a+29280]                            frodo.py:54
+  .inst 0x00201005 //    31 ldx x7, [a+29280]                    frodo.py:55
   movz x6, #0xf0
   movk x6, #0x7, lsl #16
-  .inst 0x002011c6 //    76 mac16 z[0::2] += x[448] (*) y[240]           frodo.py:54
+  .inst 0x002011c6 //    76 mac16 z[0::2] += x[448] (*) y[240]   frodo.py:55
   add x7, x2, #2560
   add x7, x7, #7, lsl #12
   add x8, x1, #256
@@ -198,220 +198,220 @@ RAW_ENTRY:
   movk x13, #0x4, lsl #16
   movz x14, #0x1e
   1: // for i0 < 30
-    .inst 0x00201007 //    33 ldx x0, [a+62464*i0+31232]                   frodo.py:54
-    .inst 0x00201028 //    34 ldy y0, [s_t+512*i0+256]                     frodo.py:26
-    .inst 0x002011c9 //    80 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:54
+    .inst 0x00201007 //    33 ldx x0, [a+62464*i0+31232]           frodo.py:55
+    .inst 0x00201028 //    34 ldy y0, [s_t+512*i0+256]             frodo.py:27
+    .inst 0x002011c9 //    80 mac16 z[0::2] += x[0] (*) y[0]       frodo.py:55
     add x15, x7, #1952
     movk x15, #0x100, lsl #48
-    .inst 0x0020100f //    35 ldx x1, [a+62464*i0+33184]                   frodo.py:54
+    .inst 0x0020100f //    35 ldx x1, [a+62464*i0+33184]           frodo.py:55
     add x16, x8, #64
     movk x16, #0x100, lsl #48
-    .inst 0x00201030 //    37 ldy y1, [s_t+512*i0+320]                     frodo.py:26
-    .inst 0x002011ca //    84 mac16 z[0::2] += x[64] (*) y[16]             frodo.py:54
+    .inst 0x00201030 //    37 ldy y1, [s_t+512*i0+320]             frodo.py:27
+    .inst 0x002011ca //    84 mac16 z[0::2] += x[64] (*) y[16]     frodo.py:55
     add x4, x7, #3904
     movk x4, #0x200, lsl #48
-    .inst 0x00201004 //    38 ldx x2, [a+62464*i0+35136]                   frodo.py:54
-    .inst 0x002011cb //    88 mac16 z[0::2] += x[128] (*) y[32]            frodo.py:54
+    .inst 0x00201004 //    38 ldx x2, [a+62464*i0+35136]           frodo.py:55
+    .inst 0x002011cb //    88 mac16 z[0::2] += x[128] (*) y[32]    frodo.py:55
     add x5, x4, #1952
     movk x5, #0x300, lsl #48
-    .inst 0x00201005 //    41 ldx x3, [a+62464*i0+37088]                   frodo.py:54
-    .inst 0x002011cc //    92 mac16 z[0::2] += x[192] (*) y[48]            frodo.py:54
+    .inst 0x00201005 //    41 ldx x3, [a+62464*i0+37088]           frodo.py:55
+    .inst 0x002011cc //    92 mac16 z[0::2] += x[192] (*) y[48]    frodo.py:55
     add x6, x4, #3904
     movk x6, #0x400, lsl #48
-    .inst 0x00201006 //    45 ldx x4, [a+62464*i0+39040]                   frodo.py:54
-    .inst 0x002011cd //    96 mac16 z[0::2] += x[256] (*) y[64]            frodo.py:54
+    .inst 0x00201006 //    45 ldx x4, [a+62464*i0+39040]           frodo.py:55
+    .inst 0x002011cd //    96 mac16 z[0::2] += x[256] (*) y[64]    frodo.py:55
     add x15, x5, #3904
     movk x15, #0x500, lsl #48
-    .inst 0x0020100f //    49 ldx x5, [a+62464*i0+40992]                   frodo.py:54
+    .inst 0x0020100f //    49 ldx x5, [a+62464*i0+40992]           frodo.py:55
     add x16, x8, #128
     movk x16, #0x200, lsl #48
-    .inst 0x00201030 //    51 ldy y2, [s_t+512*i0+384]                     frodo.py:26
+    .inst 0x00201030 //    51 ldy y2, [s_t+512*i0+384]             frodo.py:27
     movz x4, #0x50
     movk x4, #0x5, lsl #16
-    .inst 0x002011c4 //   100 mac16 z[0::2] += x[320] (*) y[80]            frodo.py:54
+    .inst 0x002011c4 //   100 mac16 z[0::2] += x[320] (*) y[80]    frodo.py:55
     add x5, x6, #3904
     movk x5, #0x600, lsl #48
-    .inst 0x00201005 //    53 ldx x6, [a+62464*i0+42944]                   frodo.py:54
+    .inst 0x00201005 //    53 ldx x6, [a+62464*i0+42944]           frodo.py:55
     movz x6, #0x60
     movk x6, #0x6, lsl #16
-    .inst 0x002011c6 //   104 mac16 z[0::2] += x[384] (*) y[96]            frodo.py:54
+    .inst 0x002011c6 //   104 mac16 z[0::2] += x[384] (*) y[96]    frodo.py:55
     add x15, x5, #1952
     movk x15, #0x700, lsl #48
-    .inst 0x0020100f //    57 ldx x7, [a+62464*i0+44896]                   frodo.py:54
+    .inst 0x0020100f //    57 ldx x7, [a+62464*i0+44896]           frodo.py:55
     movz x16, #0x70
     movk x16, #0x7, lsl #16
-    .inst 0x002011d0 //   108 mac16 z[0::2] += x[448] (*) y[112]           frodo.py:54
+    .inst 0x002011d0 //   108 mac16 z[0::2] += x[448] (*) y[112]   frodo.py:55
     add x4, x7, #3328
     add x4, x4, #3, lsl #12
-    .inst 0x00201004 //    61 ldx x0, [a+62464*i0+46848]                   frodo.py:54
+    .inst 0x00201004 //    61 ldx x0, [a+62464*i0+46848]           frodo.py:55
     movz x5, #0x80
-    .inst 0x002011c5 //   112 mac16 z[0::2] += x[0] (*) y[128]             frodo.py:54
+    .inst 0x002011c5 //   112 mac16 z[0::2] += x[0] (*) y[128]     frodo.py:55
     add x6, x4, #1952
     movk x6, #0x100, lsl #48
-    .inst 0x00201006 //    65 ldx x1, [a+62464*i0+48800]                   frodo.py:54
+    .inst 0x00201006 //    65 ldx x1, [a+62464*i0+48800]           frodo.py:55
     add x15, x8, #192
     movk x15, #0x300, lsl #48
-    .inst 0x0020102f //    67 ldy y3, [s_t+512*i0+448]                     frodo.py:26
+    .inst 0x0020102f //    67 ldy y3, [s_t+512*i0+448]             frodo.py:27
     add x16, x10, #128
-    .inst 0x002011d0 //   116 mac16 z[0::2] += x[64] (*) y[144]            frodo.py:54
+    .inst 0x002011d0 //   116 mac16 z[0::2] += x[64] (*) y[144]    frodo.py:55
     add x4, x4, #3904
     movk x4, #0x200, lsl #48
-    .inst 0x00201004 //    69 ldx x2, [a+62464*i0+50752]                   frodo.py:54
+    .inst 0x00201004 //    69 ldx x2, [a+62464*i0+50752]           frodo.py:55
     add x5, x11, #128
-    .inst 0x002011c5 //   120 mac16 z[0::2] += x[128] (*) y[160]           frodo.py:54
+    .inst 0x002011c5 //   120 mac16 z[0::2] += x[128] (*) y[160]   frodo.py:55
     add x6, x4, #1952
     movk x6, #0x300, lsl #48
-    .inst 0x00201006 //    73 ldx x3, [a+62464*i0+52704]                   frodo.py:54
+    .inst 0x00201006 //    73 ldx x3, [a+62464*i0+52704]           frodo.py:55
     add x15, x12, #128
-    .inst 0x002011cf //   124 mac16 z[0::2] += x[192] (*) y[176]           frodo.py:54
+    .inst 0x002011cf //   124 mac16 z[0::2] += x[192] (*) y[176]   frodo.py:55
     add x16, x4, #3904
     movk x16, #0x400, lsl #48
-    .inst 0x00201010 //    77 ldx x4, [a+62464*i0+54656]                   frodo.py:54
+    .inst 0x00201010 //    77 ldx x4, [a+62464*i0+54656]           frodo.py:55
     add x4, x13, #128
-    .inst 0x002011c4 //   128 mac16 z[0::2] += x[256] (*) y[192]           frodo.py:54
+    .inst 0x002011c4 //   128 mac16 z[0::2] += x[256] (*) y[192]   frodo.py:55
     add x5, x6, #3904
     movk x5, #0x500, lsl #48
-    .inst 0x00201005 //    81 ldx x5, [a+62464*i0+56608]                   frodo.py:54
+    .inst 0x00201005 //    81 ldx x5, [a+62464*i0+56608]           frodo.py:55
     add x6, x8, #256
     movk x6, #0x400, lsl #48
-    .inst 0x00201026 //    83 ldy y4, [s_t+512*i0+512]                     frodo.py:26
+    .inst 0x00201026 //    83 ldy y4, [s_t+512*i0+512]             frodo.py:27
     movz x15, #0xd0
     movk x15, #0x5, lsl #16
-    .inst 0x002011cf //   132 mac16 z[0::2] += x[320] (*) y[208]           frodo.py:54
+    .inst 0x002011cf //   132 mac16 z[0::2] += x[320] (*) y[208]   frodo.py:55
     add x16, x16, #3904
     movk x16, #0x600, lsl #48
-    .inst 0x00201010 //    85 ldx x6, [a+62464*i0+58560]                   frodo.py:54
+    .inst 0x00201010 //    85 ldx x6, [a+62464*i0+58560]           frodo.py:55
     movz x4, #0xe0
     movk x4, #0x6, lsl #16
-    .inst 0x002011c4 //   136 mac16 z[0::2] += x[384] (*) y[224]           frodo.py:54
+    .inst 0x002011c4 //   136 mac16 z[0::2] += x[384] (*) y[224]   frodo.py:55
     add x5, x5, #3904
     movk x5, #0x700, lsl #48
-    .inst 0x00201005 //    89 ldx x7, [a+62464*i0+60512]                   frodo.py:54
+    .inst 0x00201005 //    89 ldx x7, [a+62464*i0+60512]           frodo.py:55
     movz x6, #0xf0
     movk x6, #0x7, lsl #16
-    .inst 0x002011c6 //   140 mac16 z[0::2] += x[448] (*) y[240]           frodo.py:54
+    .inst 0x002011c6 //   140 mac16 z[0::2] += x[448] (*) y[240]   frodo.py:55
     add x15, x7, #2560
     add x15, x15, #7, lsl #12
-    .inst 0x0020100f //    93 ldx x0, [a+62464*i0+62464]                   frodo.py:54
+    .inst 0x0020100f //    93 ldx x0, [a+62464*i0+62464]           frodo.py:55
     movz x16, #0x100
-    .inst 0x002011d0 //   144 mac16 z[0::2] += x[0] (*) y[256]             frodo.py:54
+    .inst 0x002011d0 //   144 mac16 z[0::2] += x[0] (*) y[256]     frodo.py:55
     add x4, x15, #1952
     movk x4, #0x100, lsl #48
-    .inst 0x00201004 //    97 ldx x1, [a+62464*i0+64416]                   frodo.py:54
+    .inst 0x00201004 //    97 ldx x1, [a+62464*i0+64416]           frodo.py:55
     add x5, x8, #320
     movk x5, #0x500, lsl #48
-    .inst 0x00201025 //    99 ldy y5, [s_t+512*i0+576]                     frodo.py:26
+    .inst 0x00201025 //    99 ldy y5, [s_t+512*i0+576]             frodo.py:27
     add x6, x10, #256
-    .inst 0x002011c6 //   148 mac16 z[0::2] += x[64] (*) y[272]            frodo.py:54
+    .inst 0x002011c6 //   148 mac16 z[0::2] += x[64] (*) y[272]    frodo.py:55
     add x15, x15, #3904
     movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   101 ldx x2, [a+62464*i0+66368]                   frodo.py:54
+    .inst 0x0020100f //   101 ldx x2, [a+62464*i0+66368]           frodo.py:55
     add x16, x11, #256
-    .inst 0x002011d0 //   152 mac16 z[0::2] += x[128] (*) y[288]           frodo.py:54
+    .inst 0x002011d0 //   152 mac16 z[0::2] += x[128] (*) y[288]   frodo.py:55
     add x4, x4, #3904
     movk x4, #0x300, lsl #48
-    .inst 0x00201004 //   105 ldx x3, [a+62464*i0+68320]                   frodo.py:54
+    .inst 0x00201004 //   105 ldx x3, [a+62464*i0+68320]           frodo.py:55
     add x5, x12, #256
-    .inst 0x002011c5 //   156 mac16 z[0::2] += x[192] (*) y[304]           frodo.py:54
+    .inst 0x002011c5 //   156 mac16 z[0::2] += x[192] (*) y[304]   frodo.py:55
     add x6, x15, #3904
     movk x6, #0x400, lsl #48
-    .inst 0x00201006 //   109 ldx x4, [a+62464*i0+70272]                   frodo.py:54
+    .inst 0x00201006 //   109 ldx x4, [a+62464*i0+70272]           frodo.py:55
     add x15, x13, #256
-    .inst 0x002011cf //   160 mac16 z[0::2] += x[256] (*) y[320]           frodo.py:54
+    .inst 0x002011cf //   160 mac16 z[0::2] += x[256] (*) y[320]   frodo.py:55
     add x16, x4, #3904
     movk x16, #0x500, lsl #48
-    .inst 0x00201010 //   113 ldx x5, [a+62464*i0+72224]                   frodo.py:54
+    .inst 0x00201010 //   113 ldx x5, [a+62464*i0+72224]           frodo.py:55
     add x4, x8, #384
     movk x4, #0x600, lsl #48
-    .inst 0x00201024 //   115 ldy y6, [s_t+512*i0+640]                     frodo.py:26
+    .inst 0x00201024 //   115 ldy y6, [s_t+512*i0+640]             frodo.py:27
     movz x5, #0x150
     movk x5, #0x5, lsl #16
-    .inst 0x002011c5 //   164 mac16 z[0::2] += x[320] (*) y[336]           frodo.py:54
+    .inst 0x002011c5 //   164 mac16 z[0::2] += x[320] (*) y[336]   frodo.py:55
     add x6, x6, #3904
     movk x6, #0x600, lsl #48
-    .inst 0x00201006 //   117 ldx x6, [a+62464*i0+74176]                   frodo.py:54
+    .inst 0x00201006 //   117 ldx x6, [a+62464*i0+74176]           frodo.py:55
     movz x15, #0x160
     movk x15, #0x6, lsl #16
-    .inst 0x002011cf //   168 mac16 z[0::2] += x[384] (*) y[352]           frodo.py:54
+    .inst 0x002011cf //   168 mac16 z[0::2] += x[384] (*) y[352]   frodo.py:55
     add x16, x6, #1952
     movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   121 ldx x7, [a+62464*i0+76128]                   frodo.py:54
+    .inst 0x00201010 //   121 ldx x7, [a+62464*i0+76128]           frodo.py:55
     movz x4, #0x170
     movk x4, #0x7, lsl #16
-    .inst 0x002011c4 //   172 mac16 z[0::2] += x[448] (*) y[368]           frodo.py:54
+    .inst 0x002011c4 //   172 mac16 z[0::2] += x[448] (*) y[368]   frodo.py:55
     add x5, x7, #1792
     add x5, x5, #11, lsl #12
-    .inst 0x00201005 //   125 ldx x0, [a+62464*i0+78080]                   frodo.py:54
+    .inst 0x00201005 //   125 ldx x0, [a+62464*i0+78080]           frodo.py:55
     movz x6, #0x180
-    .inst 0x002011c6 //   176 mac16 z[0::2] += x[0] (*) y[384]             frodo.py:54
+    .inst 0x002011c6 //   176 mac16 z[0::2] += x[0] (*) y[384]     frodo.py:55
     add x15, x5, #1952
     movk x15, #0x100, lsl #48
-    .inst 0x0020100f //   129 ldx x1, [a+62464*i0+80032]                   frodo.py:54
+    .inst 0x0020100f //   129 ldx x1, [a+62464*i0+80032]           frodo.py:55
     add x16, x8, #448
     movk x16, #0x700, lsl #48
-    .inst 0x00201030 //   131 ldy y7, [s_t+512*i0+704]                     frodo.py:26
+    .inst 0x00201030 //   131 ldy y7, [s_t+512*i0+704]             frodo.py:27
     add x4, x10, #384
-    .inst 0x002011c4 //   180 mac16 z[0::2] += x[64] (*) y[400]            frodo.py:54
+    .inst 0x002011c4 //   180 mac16 z[0::2] += x[64] (*) y[400]    frodo.py:55
     add x5, x5, #3904
     movk x5, #0x200, lsl #48
-    .inst 0x00201005 //   133 ldx x2, [a+62464*i0+81984]                   frodo.py:54
+    .inst 0x00201005 //   133 ldx x2, [a+62464*i0+81984]           frodo.py:55
     add x6, x11, #384
-    .inst 0x002011c6 //   184 mac16 z[0::2] += x[128] (*) y[416]           frodo.py:54
+    .inst 0x002011c6 //   184 mac16 z[0::2] += x[128] (*) y[416]   frodo.py:55
     add x15, x5, #1952
     movk x15, #0x300, lsl #48
-    .inst 0x0020100f //   137 ldx x3, [a+62464*i0+83936]                   frodo.py:54
+    .inst 0x0020100f //   137 ldx x3, [a+62464*i0+83936]           frodo.py:55
     add x16, x12, #384
-    .inst 0x002011d0 //   188 mac16 z[0::2] += x[192] (*) y[432]           frodo.py:54
+    .inst 0x002011d0 //   188 mac16 z[0::2] += x[192] (*) y[432]   frodo.py:55
     add x4, x5, #3904
     movk x4, #0x400, lsl #48
-    .inst 0x00201004 //   141 ldx x4, [a+62464*i0+85888]                   frodo.py:54
+    .inst 0x00201004 //   141 ldx x4, [a+62464*i0+85888]           frodo.py:55
     add x5, x13, #384
-    .inst 0x002011c5 //   192 mac16 z[0::2] += x[256] (*) y[448]           frodo.py:54
+    .inst 0x002011c5 //   192 mac16 z[0::2] += x[256] (*) y[448]   frodo.py:55
     add x6, x4, #1952
     movk x6, #0x500, lsl #48
-    .inst 0x00201006 //   145 ldx x5, [a+62464*i0+87840]                   frodo.py:54
+    .inst 0x00201006 //   145 ldx x5, [a+62464*i0+87840]           frodo.py:55
     movz x15, #0x1d0
     movk x15, #0x5, lsl #16
-    .inst 0x002011cf //   196 mac16 z[0::2] += x[320] (*) y[464]           frodo.py:54
+    .inst 0x002011cf //   196 mac16 z[0::2] += x[320] (*) y[464]   frodo.py:55
     add x16, x4, #3904
     movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   149 ldx x6, [a+62464*i0+89792]                   frodo.py:54
+    .inst 0x00201010 //   149 ldx x6, [a+62464*i0+89792]           frodo.py:55
     movz x4, #0x1e0
     movk x4, #0x6, lsl #16
-    .inst 0x002011c4 //   200 mac16 z[0::2] += x[384] (*) y[480]           frodo.py:54
+    .inst 0x002011c4 //   200 mac16 z[0::2] += x[384] (*) y[480]   frodo.py:55
     add x5, x6, #3904
     movk x5, #0x700, lsl #48
-    .inst 0x00201005 //   153 ldx x7, [a+62464*i0+91744]                   frodo.py:54
+    .inst 0x00201005 //   153 ldx x7, [a+62464*i0+91744]           frodo.py:55
     movz x6, #0x1f0
     movk x6, #0x7, lsl #16
-    .inst 0x002011c6 //   204 mac16 z[0::2] += x[448] (*) y[496]           frodo.py:54
+    .inst 0x002011c6 //   204 mac16 z[0::2] += x[448] (*) y[496]   frodo.py:55
     add x7, x7, #1024
     add x7, x7, #15, lsl #12
     add x8, x8, #512
   subs x14, x14, #1
   b.ne 1b
-  .inst 0x002010a0 //  3926 stz z0, [out]                                frodo.py:56
+  .inst 0x002010a0 //  3926 stz z0, [out]                        frodo.py:57
   add x14, x0, #1952
   movk x14, #0x200, lsl #48
-  .inst 0x002010ae //  3927 stz z2, [out+1952]                           frodo.py:56
+  .inst 0x002010ae //  3927 stz z2, [out+1952]                   frodo.py:57
   add x7, x0, #3904
   movk x7, #0x400, lsl #48
-  .inst 0x002010a7 //  3928 stz z4, [out+3904]                           frodo.py:56
+  .inst 0x002010a7 //  3928 stz z4, [out+3904]                   frodo.py:57
   add x8, x7, #1952
   movk x8, #0x600, lsl #48
-  .inst 0x002010a8 //  3929 stz z6, [out+5856]                           frodo.py:56
+  .inst 0x002010a8 //  3929 stz z6, [out+5856]                   frodo.py:57
   add x9, x7, #3904
   movk x9, #0x800, lsl #48
-  .inst 0x002010a9 //  3930 stz z8, [out+7808]                           frodo.py:56
+  .inst 0x002010a9 //  3930 stz z8, [out+7808]                   frodo.py:57
   add x10, x8, #3904
   movk x10, #0xa00, lsl #48
-  .inst 0x002010aa //  3931 stz z10, [out+9760]                          frodo.py:56
+  .inst 0x002010aa //  3931 stz z10, [out+9760]                  frodo.py:57
   add x11, x9, #3904
   movk x11, #0xc00, lsl #48
-  .inst 0x002010ab //  3932 stz z12, [out+11712]                         frodo.py:56
+  .inst 0x002010ab //  3932 stz z12, [out+11712]                 frodo.py:57
   add x12, x10, #3904
   movk x12, #0xe00, lsl #48
-  .inst 0x002010ac //  3933 stz z14, [out+13664]                         frodo.py:56
+  .inst 0x002010ac //  3933 stz z14, [out+13664]                 frodo.py:57
   movz x13, #0x1e
   2: // for i0 < 30
     movz x16, #0x7a0
@@ -419,137 +419,137 @@ RAW_ENTRY:
     add x15, x3, x16
     movz x4, #0x40
     msub x15, x13, x4, x15
-    .inst 0x0020108f //  3920 ldz z1, [e+64*i0+32]                         frodo.py:52
+    .inst 0x0020108f //  3920 ldz z1, [e+64*i0+32]                 frodo.py:53
     add x5, x15, #1952
     movk x5, #0x300, lsl #48
-    .inst 0x00201085 //  3921 ldz z3, [e+64*i0+1984]                       frodo.py:52
+    .inst 0x00201085 //  3921 ldz z3, [e+64*i0+1984]               frodo.py:53
     add x6, x15, #3904
     movk x6, #0x500, lsl #48
-    .inst 0x00201086 //  3922 ldz z5, [e+64*i0+3936]                       frodo.py:52
+    .inst 0x00201086 //  3922 ldz z5, [e+64*i0+3936]               frodo.py:53
     add x14, x5, #3904
     movk x14, #0x700, lsl #48
-    .inst 0x0020108e //  3923 ldz z7, [e+64*i0+5888]                       frodo.py:52
+    .inst 0x0020108e //  3923 ldz z7, [e+64*i0+5888]               frodo.py:53
     add x7, x6, #3904
     movk x7, #0x900, lsl #48
-    .inst 0x00201087 //  3924 ldz z9, [e+64*i0+7840]                       frodo.py:52
+    .inst 0x00201087 //  3924 ldz z9, [e+64*i0+7840]               frodo.py:53
     add x8, x7, #1952
     movk x8, #0xb00, lsl #48
-    .inst 0x00201088 //  3925 ldz z11, [e+64*i0+9792]                      frodo.py:52
+    .inst 0x00201088 //  3925 ldz z11, [e+64*i0+9792]              frodo.py:53
     add x9, x7, #3904
     movk x9, #0xd00, lsl #48
-    .inst 0x00201089 //  3934 ldz z13, [e+64*i0+11744]                     frodo.py:52
+    .inst 0x00201089 //  3934 ldz z13, [e+64*i0+11744]             frodo.py:53
     add x10, x8, #3904
     movk x10, #0xf00, lsl #48
-    .inst 0x0020108a //  3935 ldz z15, [e+64*i0+13696]                     frodo.py:52
+    .inst 0x0020108a //  3935 ldz z15, [e+64*i0+13696]             frodo.py:53
     add x11, x2, #1952
     movz x12, #0x40
     msub x11, x13, x12, x11
-    .inst 0x0020100b //  3924 ldx x0, [a+64*i0+32]                         frodo.py:54
-    .inst 0x00201021 //  3926 ldy y0, [s_t]                                frodo.py:26
+    .inst 0x0020100b //  3924 ldx x0, [a+64*i0+32]                 frodo.py:55
+    .inst 0x00201021 //  3926 ldy y0, [s_t]                        frodo.py:27
     movz x16, #0x10, lsl #16
-    .inst 0x002011d0 //  3936 mac16 z[1::2] += x[0] (*) y[0]               frodo.py:54
+    .inst 0x002011d0 //  3936 mac16 z[1::2] += x[0] (*) y[0]       frodo.py:55
     add x4, x11, #1952
     movk x4, #0x100, lsl #48
-    .inst 0x00201004 //  3927 ldx x1, [a+64*i0+1984]                       frodo.py:54
+    .inst 0x00201004 //  3927 ldx x1, [a+64*i0+1984]               frodo.py:55
     add x15, x1, #64
     movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  3928 ldy y1, [s_t+64]                             frodo.py:26
+    .inst 0x0020102f //  3928 ldy y1, [s_t+64]                     frodo.py:27
     movz x5, #0x10
     movk x5, #0x11, lsl #16
-    .inst 0x002011c5 //  3940 mac16 z[1::2] += x[64] (*) y[16]             frodo.py:54
+    .inst 0x002011c5 //  3940 mac16 z[1::2] += x[64] (*) y[16]     frodo.py:55
     add x6, x11, #3904
     movk x6, #0x200, lsl #48
-    .inst 0x00201006 //  3929 ldx x2, [a+64*i0+3936]                       frodo.py:54
+    .inst 0x00201006 //  3929 ldx x2, [a+64*i0+3936]               frodo.py:55
     movz x14, #0x20
     movk x14, #0x12, lsl #16
-    .inst 0x002011ce //  3944 mac16 z[1::2] += x[128] (*) y[32]            frodo.py:54
+    .inst 0x002011ce //  3944 mac16 z[1::2] += x[128] (*) y[32]    frodo.py:55
     add x7, x4, #3904
     movk x7, #0x300, lsl #48
-    .inst 0x00201007 //  3931 ldx x3, [a+64*i0+5888]                       frodo.py:54
+    .inst 0x00201007 //  3931 ldx x3, [a+64*i0+5888]               frodo.py:55
     movz x8, #0x30
     movk x8, #0x13, lsl #16
-    .inst 0x002011c8 //  3948 mac16 z[1::2] += x[192] (*) y[48]            frodo.py:54
+    .inst 0x002011c8 //  3948 mac16 z[1::2] += x[192] (*) y[48]    frodo.py:55
     add x9, x6, #3904
     movk x9, #0x400, lsl #48
-    .inst 0x00201009 //  3932 ldx x4, [a+64*i0+7840]                       frodo.py:54
+    .inst 0x00201009 //  3932 ldx x4, [a+64*i0+7840]               frodo.py:55
     movz x10, #0x40
     movk x10, #0x14, lsl #16
-    .inst 0x002011ca //  3952 mac16 z[1::2] += x[256] (*) y[64]            frodo.py:54
+    .inst 0x002011ca //  3952 mac16 z[1::2] += x[256] (*) y[64]    frodo.py:55
     add x12, x7, #3904
     movk x12, #0x500, lsl #48
-    .inst 0x0020100c //  3934 ldx x5, [a+64*i0+9792]                       frodo.py:54
+    .inst 0x0020100c //  3934 ldx x5, [a+64*i0+9792]               frodo.py:55
     add x11, x1, #128
     movk x11, #0x200, lsl #48
-    .inst 0x0020102b //  3935 ldy y2, [s_t+128]                            frodo.py:26
+    .inst 0x0020102b //  3935 ldy y2, [s_t+128]                    frodo.py:27
     movz x16, #0x50
     movk x16, #0x15, lsl #16
-    .inst 0x002011d0 //  3956 mac16 z[1::2] += x[320] (*) y[80]            frodo.py:54
+    .inst 0x002011d0 //  3956 mac16 z[1::2] += x[320] (*) y[80]    frodo.py:55
     add x4, x9, #3904
     movk x4, #0x600, lsl #48
-    .inst 0x00201004 //  3936 ldx x6, [a+64*i0+11744]                      frodo.py:54
+    .inst 0x00201004 //  3936 ldx x6, [a+64*i0+11744]              frodo.py:55
     movz x15, #0x60
     movk x15, #0x16, lsl #16
-    .inst 0x002011cf //  3960 mac16 z[1::2] += x[384] (*) y[96]            frodo.py:54
+    .inst 0x002011cf //  3960 mac16 z[1::2] += x[384] (*) y[96]    frodo.py:55
     add x5, x4, #1952
     movk x5, #0x700, lsl #48
-    .inst 0x00201005 //  3938 ldx x7, [a+64*i0+13696]                      frodo.py:54
+    .inst 0x00201005 //  3938 ldx x7, [a+64*i0+13696]              frodo.py:55
     movz x6, #0x70
     movk x6, #0x17, lsl #16
-    .inst 0x002011c6 //  3964 mac16 z[1::2] += x[448] (*) y[112]           frodo.py:54
+    .inst 0x002011c6 //  3964 mac16 z[1::2] += x[448] (*) y[112]   frodo.py:55
     add x14, x4, #3904
     movk x14, #0x0, lsl #48
-    .inst 0x0020100e //  3939 ldx x0, [a+64*i0+15648]                      frodo.py:54
+    .inst 0x0020100e //  3939 ldx x0, [a+64*i0+15648]              frodo.py:55
     movz x7, #0x80
     movk x7, #0x10, lsl #16
-    .inst 0x002011c7 //  3968 mac16 z[1::2] += x[0] (*) y[128]             frodo.py:54
+    .inst 0x002011c7 //  3968 mac16 z[1::2] += x[0] (*) y[128]     frodo.py:55
     add x8, x5, #3904
     movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  3941 ldx x1, [a+64*i0+17600]                      frodo.py:54
+    .inst 0x00201008 //  3941 ldx x1, [a+64*i0+17600]              frodo.py:55
     add x9, x1, #192
     movk x9, #0x300, lsl #48
-    .inst 0x00201029 //  3942 ldy y3, [s_t+192]                            frodo.py:26
+    .inst 0x00201029 //  3942 ldy y3, [s_t+192]                    frodo.py:27
     movz x10, #0x90
     movk x10, #0x11, lsl #16
-    .inst 0x002011ca //  3972 mac16 z[1::2] += x[64] (*) y[144]            frodo.py:54
+    .inst 0x002011ca //  3972 mac16 z[1::2] += x[64] (*) y[144]    frodo.py:55
     add x12, x14, #3904
     movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  3943 ldx x2, [a+64*i0+19552]                      frodo.py:54
+    .inst 0x0020100c //  3943 ldx x2, [a+64*i0+19552]              frodo.py:55
     movz x11, #0xa0
     movk x11, #0x12, lsl #16
-    .inst 0x002011cb //  3976 mac16 z[1::2] += x[128] (*) y[160]           frodo.py:54
+    .inst 0x002011cb //  3976 mac16 z[1::2] += x[128] (*) y[160]   frodo.py:55
     add x16, x8, #3904
     movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  3945 ldx x3, [a+64*i0+21504]                      frodo.py:54
+    .inst 0x00201010 //  3945 ldx x3, [a+64*i0+21504]              frodo.py:55
     movz x4, #0xb0
     movk x4, #0x13, lsl #16
-    .inst 0x002011c4 //  3980 mac16 z[1::2] += x[192] (*) y[176]           frodo.py:54
+    .inst 0x002011c4 //  3980 mac16 z[1::2] += x[192] (*) y[176]   frodo.py:55
     add x15, x12, #3904
     movk x15, #0x400, lsl #48
-    .inst 0x0020100f //  3946 ldx x4, [a+64*i0+23456]                      frodo.py:54
+    .inst 0x0020100f //  3946 ldx x4, [a+64*i0+23456]              frodo.py:55
     movz x5, #0xc0
     movk x5, #0x14, lsl #16
-    .inst 0x002011c5 //  3984 mac16 z[1::2] += x[256] (*) y[192]           frodo.py:54
+    .inst 0x002011c5 //  3984 mac16 z[1::2] += x[256] (*) y[192]   frodo.py:55
     add x6, x15, #1952
     movk x6, #0x500, lsl #48
-    .inst 0x00201006 //  3948 ldx x5, [a+64*i0+25408]                      frodo.py:54
+    .inst 0x00201006 //  3948 ldx x5, [a+64*i0+25408]              frodo.py:55
     add x14, x1, #0
     movk x14, #0x400, lsl #48
-    .inst 0x0020102e //  3949 ldy y4, [s_t]                                frodo.py:26
+    .inst 0x0020102e //  3949 ldy y4, [s_t]                        frodo.py:27
     movz x7, #0xd0
     movk x7, #0x15, lsl #16
-    .inst 0x002011c7 //  3988 mac16 z[1::2] += x[320] (*) y[208]           frodo.py:54
+    .inst 0x002011c7 //  3988 mac16 z[1::2] += x[320] (*) y[208]   frodo.py:55
     add x8, x15, #3904
     movk x8, #0x600, lsl #48
-    .inst 0x00201008 //  3950 ldx x6, [a+64*i0+27360]                      frodo.py:54
+    .inst 0x00201008 //  3950 ldx x6, [a+64*i0+27360]              frodo.py:55
     movz x9, #0xe0
     movk x9, #0x16, lsl #16
-    .inst 0x002011c9 //  3992 mac16 z[1::2] += x[384] (*) y[224]           frodo.py:54
+    .inst 0x002011c9 //  3992 mac16 z[1::2] += x[384] (*) y[224]   frodo.py:55
     add x10, x6, #3904
     movk x10, #0x700, lsl #48
-    .inst 0x0020100a //  3952 ldx x7, [a+64*i0+29312]                      frodo.py:54
+    .inst 0x0020100a //  3952 ldx x7, [a+64*i0+29312]              frodo.py:55
     movz x12, #0xf0
     movk x12, #0x17, lsl #16
-    .inst 0x002011cc //  3996 mac16 z[1::2] += x[448] (*) y[240]           frodo.py:54
+    .inst 0x002011cc //  3996 mac16 z[1::2] += x[448] (*) y[240]   frodo.py:55
     add x11, x8, #3904
     movk x11, #0x0, lsl #48
     add x16, x1, #256
@@ -562,198 +562,198 @@ RAW_ENTRY:
     movk x6, #0x13, lsl #16
     movz x14, #0x1e
     3: // for i1 < 30
-      .inst 0x0020100b //  3953 ldx x0, [a+64*i0+62464*i1+31264]             frodo.py:54
-      .inst 0x00201030 //  3955 ldy y0, [s_t+512*i1+256]                     frodo.py:26
-      .inst 0x002011c4 //  4000 mac16 z[1::2] += x[0] (*) y[0]               frodo.py:54
+      .inst 0x0020100b //  3953 ldx x0, [a+64*i0+62464*i1+31264]     frodo.py:55
+      .inst 0x00201030 //  3955 ldy y0, [s_t+512*i1+256]             frodo.py:27
+      .inst 0x002011c4 //  4000 mac16 z[1::2] += x[0] (*) y[0]       frodo.py:55
       add x7, x11, #1952
       movk x7, #0x100, lsl #48
-      .inst 0x00201007 //  3956 ldx x1, [a+64*i0+62464*i1+33216]             frodo.py:54
+      .inst 0x00201007 //  3956 ldx x1, [a+64*i0+62464*i1+33216]     frodo.py:55
       add x8, x16, #64
       movk x8, #0x100, lsl #48
-      .inst 0x00201028 //  3957 ldy y1, [s_t+512*i1+320]                     frodo.py:26
-      .inst 0x002011cf //  4004 mac16 z[1::2] += x[64] (*) y[16]             frodo.py:54
+      .inst 0x00201028 //  3957 ldy y1, [s_t+512*i1+320]             frodo.py:27
+      .inst 0x002011cf //  4004 mac16 z[1::2] += x[64] (*) y[16]     frodo.py:55
       add x9, x11, #3904
       movk x9, #0x200, lsl #48
-      .inst 0x00201009 //  3958 ldx x2, [a+64*i0+62464*i1+35168]             frodo.py:54
-      .inst 0x002011c5 //  4008 mac16 z[1::2] += x[128] (*) y[32]            frodo.py:54
+      .inst 0x00201009 //  3958 ldx x2, [a+64*i0+62464*i1+35168]     frodo.py:55
+      .inst 0x002011c5 //  4008 mac16 z[1::2] += x[128] (*) y[32]    frodo.py:55
       add x10, x7, #3904
       movk x10, #0x300, lsl #48
-      .inst 0x0020100a //  3961 ldx x3, [a+64*i0+62464*i1+37120]             frodo.py:54
-      .inst 0x002011c6 //  4012 mac16 z[1::2] += x[192] (*) y[48]            frodo.py:54
+      .inst 0x0020100a //  3961 ldx x3, [a+64*i0+62464*i1+37120]     frodo.py:55
+      .inst 0x002011c6 //  4012 mac16 z[1::2] += x[192] (*) y[48]    frodo.py:55
       add x12, x9, #3904
       movk x12, #0x400, lsl #48
-      .inst 0x0020100c //  3965 ldx x4, [a+64*i0+62464*i1+39072]             frodo.py:54
+      .inst 0x0020100c //  3965 ldx x4, [a+64*i0+62464*i1+39072]     frodo.py:55
       movz x7, #0x40
       movk x7, #0x14, lsl #16
-      .inst 0x002011c7 //  4016 mac16 z[1::2] += x[256] (*) y[64]            frodo.py:54
+      .inst 0x002011c7 //  4016 mac16 z[1::2] += x[256] (*) y[64]    frodo.py:55
       add x8, x10, #3904
       movk x8, #0x500, lsl #48
-      .inst 0x00201008 //  3969 ldx x5, [a+64*i0+62464*i1+41024]             frodo.py:54
+      .inst 0x00201008 //  3969 ldx x5, [a+64*i0+62464*i1+41024]     frodo.py:55
       add x9, x16, #128
       movk x9, #0x200, lsl #48
-      .inst 0x00201029 //  3970 ldy y2, [s_t+512*i1+384]                     frodo.py:26
+      .inst 0x00201029 //  3970 ldy y2, [s_t+512*i1+384]             frodo.py:27
       movz x10, #0x50
       movk x10, #0x15, lsl #16
-      .inst 0x002011ca //  4020 mac16 z[1::2] += x[320] (*) y[80]            frodo.py:54
+      .inst 0x002011ca //  4020 mac16 z[1::2] += x[320] (*) y[80]    frodo.py:55
       add x12, x12, #3904
       movk x12, #0x600, lsl #48
-      .inst 0x0020100c //  3973 ldx x6, [a+64*i0+62464*i1+42976]             frodo.py:54
+      .inst 0x0020100c //  3973 ldx x6, [a+64*i0+62464*i1+42976]     frodo.py:55
       movz x7, #0x60
       movk x7, #0x16, lsl #16
-      .inst 0x002011c7 //  4024 mac16 z[1::2] += x[384] (*) y[96]            frodo.py:54
+      .inst 0x002011c7 //  4024 mac16 z[1::2] += x[384] (*) y[96]    frodo.py:55
       add x8, x8, #3904
       movk x8, #0x700, lsl #48
-      .inst 0x00201008 //  3977 ldx x7, [a+64*i0+62464*i1+44928]             frodo.py:54
+      .inst 0x00201008 //  3977 ldx x7, [a+64*i0+62464*i1+44928]     frodo.py:55
       movz x9, #0x70
       movk x9, #0x17, lsl #16
-      .inst 0x002011c9 //  4028 mac16 z[1::2] += x[448] (*) y[112]           frodo.py:54
+      .inst 0x002011c9 //  4028 mac16 z[1::2] += x[448] (*) y[112]   frodo.py:55
       add x10, x11, #3328
       add x10, x10, #3, lsl #12
-      .inst 0x0020100a //  3981 ldx x0, [a+64*i0+62464*i1+46880]             frodo.py:54
+      .inst 0x0020100a //  3981 ldx x0, [a+64*i0+62464*i1+46880]     frodo.py:55
       add x12, x4, #128
-      .inst 0x002011cc //  4032 mac16 z[1::2] += x[0] (*) y[128]             frodo.py:54
+      .inst 0x002011cc //  4032 mac16 z[1::2] += x[0] (*) y[128]     frodo.py:55
       add x7, x10, #1952
       movk x7, #0x100, lsl #48
-      .inst 0x00201007 //  3985 ldx x1, [a+64*i0+62464*i1+48832]             frodo.py:54
+      .inst 0x00201007 //  3985 ldx x1, [a+64*i0+62464*i1+48832]     frodo.py:55
       add x8, x16, #192
       movk x8, #0x300, lsl #48
-      .inst 0x00201028 //  3986 ldy y3, [s_t+512*i1+448]                     frodo.py:26
+      .inst 0x00201028 //  3986 ldy y3, [s_t+512*i1+448]             frodo.py:27
       add x9, x15, #128
-      .inst 0x002011c9 //  4036 mac16 z[1::2] += x[64] (*) y[144]            frodo.py:54
+      .inst 0x002011c9 //  4036 mac16 z[1::2] += x[64] (*) y[144]    frodo.py:55
       add x10, x10, #3904
       movk x10, #0x200, lsl #48
-      .inst 0x0020100a //  3989 ldx x2, [a+64*i0+62464*i1+50784]             frodo.py:54
+      .inst 0x0020100a //  3989 ldx x2, [a+64*i0+62464*i1+50784]     frodo.py:55
       add x12, x5, #128
-      .inst 0x002011cc //  4040 mac16 z[1::2] += x[128] (*) y[160]           frodo.py:54
+      .inst 0x002011cc //  4040 mac16 z[1::2] += x[128] (*) y[160]   frodo.py:55
       add x7, x7, #3904
       movk x7, #0x300, lsl #48
-      .inst 0x00201007 //  3993 ldx x3, [a+64*i0+62464*i1+52736]             frodo.py:54
+      .inst 0x00201007 //  3993 ldx x3, [a+64*i0+62464*i1+52736]     frodo.py:55
       add x8, x6, #128
-      .inst 0x002011c8 //  4044 mac16 z[1::2] += x[192] (*) y[176]           frodo.py:54
+      .inst 0x002011c8 //  4044 mac16 z[1::2] += x[192] (*) y[176]   frodo.py:55
       add x9, x10, #3904
       movk x9, #0x400, lsl #48
-      .inst 0x00201009 //  3997 ldx x4, [a+64*i0+62464*i1+54688]             frodo.py:54
+      .inst 0x00201009 //  3997 ldx x4, [a+64*i0+62464*i1+54688]     frodo.py:55
       movz x10, #0xc0
       movk x10, #0x14, lsl #16
-      .inst 0x002011ca //  4048 mac16 z[1::2] += x[256] (*) y[192]           frodo.py:54
+      .inst 0x002011ca //  4048 mac16 z[1::2] += x[256] (*) y[192]   frodo.py:55
       add x12, x7, #3904
       movk x12, #0x500, lsl #48
-      .inst 0x0020100c //  4001 ldx x5, [a+64*i0+62464*i1+56640]             frodo.py:54
+      .inst 0x0020100c //  4001 ldx x5, [a+64*i0+62464*i1+56640]     frodo.py:55
       add x7, x16, #256
       movk x7, #0x400, lsl #48
-      .inst 0x00201027 //  4002 ldy y4, [s_t+512*i1+512]                     frodo.py:26
+      .inst 0x00201027 //  4002 ldy y4, [s_t+512*i1+512]             frodo.py:27
       movz x8, #0xd0
       movk x8, #0x15, lsl #16
-      .inst 0x002011c8 //  4052 mac16 z[1::2] += x[320] (*) y[208]           frodo.py:54
+      .inst 0x002011c8 //  4052 mac16 z[1::2] += x[320] (*) y[208]   frodo.py:55
       add x9, x9, #3904
       movk x9, #0x600, lsl #48
-      .inst 0x00201009 //  4005 ldx x6, [a+64*i0+62464*i1+58592]             frodo.py:54
+      .inst 0x00201009 //  4005 ldx x6, [a+64*i0+62464*i1+58592]     frodo.py:55
       movz x10, #0xe0
       movk x10, #0x16, lsl #16
-      .inst 0x002011ca //  4056 mac16 z[1::2] += x[384] (*) y[224]           frodo.py:54
+      .inst 0x002011ca //  4056 mac16 z[1::2] += x[384] (*) y[224]   frodo.py:55
       add x12, x9, #1952
       movk x12, #0x700, lsl #48
-      .inst 0x0020100c //  4009 ldx x7, [a+64*i0+62464*i1+60544]             frodo.py:54
+      .inst 0x0020100c //  4009 ldx x7, [a+64*i0+62464*i1+60544]     frodo.py:55
       movz x7, #0xf0
       movk x7, #0x17, lsl #16
-      .inst 0x002011c7 //  4060 mac16 z[1::2] += x[448] (*) y[240]           frodo.py:54
+      .inst 0x002011c7 //  4060 mac16 z[1::2] += x[448] (*) y[240]   frodo.py:55
       add x8, x11, #2560
       add x8, x8, #7, lsl #12
-      .inst 0x00201008 //  4013 ldx x0, [a+64*i0+62464*i1+62496]             frodo.py:54
+      .inst 0x00201008 //  4013 ldx x0, [a+64*i0+62464*i1+62496]     frodo.py:55
       add x9, x4, #256
-      .inst 0x002011c9 //  4064 mac16 z[1::2] += x[0] (*) y[256]             frodo.py:54
+      .inst 0x002011c9 //  4064 mac16 z[1::2] += x[0] (*) y[256]     frodo.py:55
       add x10, x8, #1952
       movk x10, #0x100, lsl #48
-      .inst 0x0020100a //  4017 ldx x1, [a+64*i0+62464*i1+64448]             frodo.py:54
+      .inst 0x0020100a //  4017 ldx x1, [a+64*i0+62464*i1+64448]     frodo.py:55
       add x12, x16, #320
       movk x12, #0x500, lsl #48
-      .inst 0x0020102c //  4018 ldy y5, [s_t+512*i1+576]                     frodo.py:26
+      .inst 0x0020102c //  4018 ldy y5, [s_t+512*i1+576]             frodo.py:27
       add x7, x15, #256
-      .inst 0x002011c7 //  4068 mac16 z[1::2] += x[64] (*) y[272]            frodo.py:54
+      .inst 0x002011c7 //  4068 mac16 z[1::2] += x[64] (*) y[272]    frodo.py:55
       add x8, x8, #3904
       movk x8, #0x200, lsl #48
-      .inst 0x00201008 //  4021 ldx x2, [a+64*i0+62464*i1+66400]             frodo.py:54
+      .inst 0x00201008 //  4021 ldx x2, [a+64*i0+62464*i1+66400]     frodo.py:55
       add x9, x5, #256
-      .inst 0x002011c9 //  4072 mac16 z[1::2] += x[128] (*) y[288]           frodo.py:54
+      .inst 0x002011c9 //  4072 mac16 z[1::2] += x[128] (*) y[288]   frodo.py:55
       add x10, x8, #1952
       movk x10, #0x300, lsl #48
-      .inst 0x0020100a //  4025 ldx x3, [a+64*i0+62464*i1+68352]             frodo.py:54
+      .inst 0x0020100a //  4025 ldx x3, [a+64*i0+62464*i1+68352]     frodo.py:55
       add x12, x6, #256
-      .inst 0x002011cc //  4076 mac16 z[1::2] += x[192] (*) y[304]           frodo.py:54
+      .inst 0x002011cc //  4076 mac16 z[1::2] += x[192] (*) y[304]   frodo.py:55
       add x7, x8, #3904
       movk x7, #0x400, lsl #48
-      .inst 0x00201007 //  4029 ldx x4, [a+64*i0+62464*i1+70304]             frodo.py:54
+      .inst 0x00201007 //  4029 ldx x4, [a+64*i0+62464*i1+70304]     frodo.py:55
       movz x8, #0x140
       movk x8, #0x14, lsl #16
-      .inst 0x002011c8 //  4080 mac16 z[1::2] += x[256] (*) y[320]           frodo.py:54
+      .inst 0x002011c8 //  4080 mac16 z[1::2] += x[256] (*) y[320]   frodo.py:55
       add x9, x7, #1952
       movk x9, #0x500, lsl #48
-      .inst 0x00201009 //  4033 ldx x5, [a+64*i0+62464*i1+72256]             frodo.py:54
+      .inst 0x00201009 //  4033 ldx x5, [a+64*i0+62464*i1+72256]     frodo.py:55
       add x10, x16, #384
       movk x10, #0x600, lsl #48
-      .inst 0x0020102a //  4034 ldy y6, [s_t+512*i1+640]                     frodo.py:26
+      .inst 0x0020102a //  4034 ldy y6, [s_t+512*i1+640]             frodo.py:27
       movz x12, #0x150
       movk x12, #0x15, lsl #16
-      .inst 0x002011cc //  4084 mac16 z[1::2] += x[320] (*) y[336]           frodo.py:54
+      .inst 0x002011cc //  4084 mac16 z[1::2] += x[320] (*) y[336]   frodo.py:55
       add x7, x7, #3904
       movk x7, #0x600, lsl #48
-      .inst 0x00201007 //  4037 ldx x6, [a+64*i0+62464*i1+74208]             frodo.py:54
+      .inst 0x00201007 //  4037 ldx x6, [a+64*i0+62464*i1+74208]     frodo.py:55
       movz x8, #0x160
       movk x8, #0x16, lsl #16
-      .inst 0x002011c8 //  4088 mac16 z[1::2] += x[384] (*) y[352]           frodo.py:54
+      .inst 0x002011c8 //  4088 mac16 z[1::2] += x[384] (*) y[352]   frodo.py:55
       add x9, x7, #1952
       movk x9, #0x700, lsl #48
-      .inst 0x00201009 //  4041 ldx x7, [a+64*i0+62464*i1+76160]             frodo.py:54
+      .inst 0x00201009 //  4041 ldx x7, [a+64*i0+62464*i1+76160]     frodo.py:55
       movz x10, #0x170
       movk x10, #0x17, lsl #16
-      .inst 0x002011ca //  4092 mac16 z[1::2] += x[448] (*) y[368]           frodo.py:54
+      .inst 0x002011ca //  4092 mac16 z[1::2] += x[448] (*) y[368]   frodo.py:55
       add x12, x11, #1792
       add x12, x12, #11, lsl #12
-      .inst 0x0020100c //  4045 ldx x0, [a+64*i0+62464*i1+78112]             frodo.py:54
+      .inst 0x0020100c //  4045 ldx x0, [a+64*i0+62464*i1+78112]     frodo.py:55
       add x7, x4, #384
-      .inst 0x002011c7 //  4096 mac16 z[1::2] += x[0] (*) y[384]             frodo.py:54
+      .inst 0x002011c7 //  4096 mac16 z[1::2] += x[0] (*) y[384]     frodo.py:55
       add x8, x12, #1952
       movk x8, #0x100, lsl #48
-      .inst 0x00201008 //  4049 ldx x1, [a+64*i0+62464*i1+80064]             frodo.py:54
+      .inst 0x00201008 //  4049 ldx x1, [a+64*i0+62464*i1+80064]     frodo.py:55
       add x9, x16, #448
       movk x9, #0x700, lsl #48
-      .inst 0x00201029 //  4050 ldy y7, [s_t+512*i1+704]                     frodo.py:26
+      .inst 0x00201029 //  4050 ldy y7, [s_t+512*i1+704]             frodo.py:27
       add x10, x15, #384
-      .inst 0x002011ca //  4100 mac16 z[1::2] += x[64] (*) y[400]            frodo.py:54
+      .inst 0x002011ca //  4100 mac16 z[1::2] += x[64] (*) y[400]    frodo.py:55
       add x12, x12, #3904
       movk x12, #0x200, lsl #48
-      .inst 0x0020100c //  4053 ldx x2, [a+64*i0+62464*i1+82016]             frodo.py:54
+      .inst 0x0020100c //  4053 ldx x2, [a+64*i0+62464*i1+82016]     frodo.py:55
       add x7, x5, #384
-      .inst 0x002011c7 //  4104 mac16 z[1::2] += x[128] (*) y[416]           frodo.py:54
+      .inst 0x002011c7 //  4104 mac16 z[1::2] += x[128] (*) y[416]   frodo.py:55
       add x8, x8, #3904
       movk x8, #0x300, lsl #48
-      .inst 0x00201008 //  4057 ldx x3, [a+64*i0+62464*i1+83968]             frodo.py:54
+      .inst 0x00201008 //  4057 ldx x3, [a+64*i0+62464*i1+83968]     frodo.py:55
       add x9, x6, #384
-      .inst 0x002011c9 //  4108 mac16 z[1::2] += x[192] (*) y[432]           frodo.py:54
+      .inst 0x002011c9 //  4108 mac16 z[1::2] += x[192] (*) y[432]   frodo.py:55
       add x10, x12, #3904
       movk x10, #0x400, lsl #48
-      .inst 0x0020100a //  4061 ldx x4, [a+64*i0+62464*i1+85920]             frodo.py:54
+      .inst 0x0020100a //  4061 ldx x4, [a+64*i0+62464*i1+85920]     frodo.py:55
       movz x12, #0x1c0
       movk x12, #0x14, lsl #16
-      .inst 0x002011cc //  4112 mac16 z[1::2] += x[256] (*) y[448]           frodo.py:54
+      .inst 0x002011cc //  4112 mac16 z[1::2] += x[256] (*) y[448]   frodo.py:55
       add x7, x8, #3904
       movk x7, #0x500, lsl #48
-      .inst 0x00201007 //  4065 ldx x5, [a+64*i0+62464*i1+87872]             frodo.py:54
+      .inst 0x00201007 //  4065 ldx x5, [a+64*i0+62464*i1+87872]     frodo.py:55
       movz x8, #0x1d0
       movk x8, #0x15, lsl #16
-      .inst 0x002011c8 //  4116 mac16 z[1::2] += x[320] (*) y[464]           frodo.py:54
+      .inst 0x002011c8 //  4116 mac16 z[1::2] += x[320] (*) y[464]   frodo.py:55
       add x9, x10, #3904
       movk x9, #0x600, lsl #48
-      .inst 0x00201009 //  4069 ldx x6, [a+64*i0+62464*i1+89824]             frodo.py:54
+      .inst 0x00201009 //  4069 ldx x6, [a+64*i0+62464*i1+89824]     frodo.py:55
       movz x10, #0x1e0
       movk x10, #0x16, lsl #16
-      .inst 0x002011ca //  4120 mac16 z[1::2] += x[384] (*) y[480]           frodo.py:54
+      .inst 0x002011ca //  4120 mac16 z[1::2] += x[384] (*) y[480]   frodo.py:55
       add x12, x7, #3904
       movk x12, #0x700, lsl #48
-      .inst 0x0020100c //  4073 ldx x7, [a+64*i0+62464*i1+91776]             frodo.py:54
+      .inst 0x0020100c //  4073 ldx x7, [a+64*i0+62464*i1+91776]     frodo.py:55
       movz x7, #0x1f0
       movk x7, #0x17, lsl #16
-      .inst 0x002011c7 //  4124 mac16 z[1::2] += x[448] (*) y[496]           frodo.py:54
+      .inst 0x002011c7 //  4124 mac16 z[1::2] += x[448] (*) y[496]   frodo.py:55
       add x11, x11, #1024
       add x11, x11, #15, lsl #12
       add x16, x16, #512
@@ -764,28 +764,28 @@ RAW_ENTRY:
     add x14, x0, x11
     movz x16, #0x40
     msub x14, x13, x16, x14
-    .inst 0x002010ae //  7846 stz z1, [out+64*i0+32]                       frodo.py:56
+    .inst 0x002010ae //  7846 stz z1, [out+64*i0+32]               frodo.py:57
     add x4, x14, #1952
     movk x4, #0x300, lsl #48
-    .inst 0x002010a4 //  7847 stz z3, [out+64*i0+1984]                     frodo.py:56
+    .inst 0x002010a4 //  7847 stz z3, [out+64*i0+1984]             frodo.py:57
     add x15, x14, #3904
     movk x15, #0x500, lsl #48
-    .inst 0x002010af //  7848 stz z5, [out+64*i0+3936]                     frodo.py:56
+    .inst 0x002010af //  7848 stz z5, [out+64*i0+3936]             frodo.py:57
     add x5, x4, #3904
     movk x5, #0x700, lsl #48
-    .inst 0x002010a5 //  7849 stz z7, [out+64*i0+5888]                     frodo.py:56
+    .inst 0x002010a5 //  7849 stz z7, [out+64*i0+5888]             frodo.py:57
     add x6, x15, #3904
     movk x6, #0x900, lsl #48
-    .inst 0x002010a6 //  7850 stz z9, [out+64*i0+7840]                     frodo.py:56
+    .inst 0x002010a6 //  7850 stz z9, [out+64*i0+7840]             frodo.py:57
     add x8, x5, #3904
     movk x8, #0xb00, lsl #48
-    .inst 0x002010a8 //  7851 stz z11, [out+64*i0+9792]                    frodo.py:56
+    .inst 0x002010a8 //  7851 stz z11, [out+64*i0+9792]            frodo.py:57
     add x9, x6, #3904
     movk x9, #0xd00, lsl #48
-    .inst 0x002010a9 //  7852 stz z13, [out+64*i0+11744]                   frodo.py:56
+    .inst 0x002010a9 //  7852 stz z13, [out+64*i0+11744]           frodo.py:57
     add x10, x8, #3904
     movk x10, #0xf00, lsl #48
-    .inst 0x002010aa //  7853 stz z15, [out+64*i0+13696]                   frodo.py:56
+    .inst 0x002010aa //  7853 stz z15, [out+64*i0+13696]           frodo.py:57
   subs x13, x13, #1
   b.ne 2b
   cbz x17, 1f

@@ -49,133 +49,133 @@ __attribute__((noinline)) static void amx_frodo_sa_976_paper_m1_body(uint64_t x0
   amxgen_emulate_valid_on = AMX_FRODO_SA_976_PAPER_M1_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  AMX(4, x3); //     0 ldz z0, [e]                                  frodo.py:52
+  AMX(4, x3); //     0 ldz z0, [e]                          frodo.py:53
   ADD(x4, x3, 1952);
   MOVK(x4, 0x200, 48);
-  AMX(4, x4); //     1 ldz z2, [e+1952]                             frodo.py:52
+  AMX(4, x4); //     1 ldz z2, [e+1952]                     frodo.py:53
   ADD(x5, x3, 3904);
   MOVK(x5, 0x400, 48);
-  AMX(4, x5); //     2 ldz z4, [e+3904]                             frodo.py:52
+  AMX(4, x5); //     2 ldz z4, [e+3904]                     frodo.py:53
   ADD(x6, x4, 3904);
   MOVK(x6, 0x600, 48);
-  AMX(4, x6); //     3 ldz z6, [e+5856]                             frodo.py:52
+  AMX(4, x6); //     3 ldz z6, [e+5856]                     frodo.py:53
   ADD(x7, x5, 3904);
   MOVK(x7, 0x800, 48);
-  AMX(4, x7); //     4 ldz z8, [e+7808]                             frodo.py:52
+  AMX(4, x7); //     4 ldz z8, [e+7808]                     frodo.py:53
   ADD(x8, x6, 3904);
   MOVK(x8, 0xa00, 48);
-  AMX(4, x8); //     5 ldz z10, [e+9760]                            frodo.py:52
+  AMX(4, x8); //     5 ldz z10, [e+9760]                    frodo.py:53
   ADD(x9, x7, 3904);
   MOVK(x9, 0xc00, 48);
-  AMX(4, x9); //    14 ldz z12, [e+11712]                           frodo.py:52
+  AMX(4, x9); //    14 ldz z12, [e+11712]                   frodo.py:53
   ADD(x10, x8, 3904);
   MOVK(x10, 0xe00, 48);
-  AMX(4, x10); //    15 ldz z14, [e+13664]                           frodo.py:52
-  AMX(0, x2); //     4 ldx x0, [a]                                  frodo.py:54
-  AMX(1, x1); //     5 ldy y0, [s_t]                                frodo.py:26
+  AMX(4, x10); //    15 ldz z14, [e+13664]                   frodo.py:53
+  AMX(0, x2); //     4 ldx x0, [a]                          frodo.py:55
+  AMX(1, x1); //     5 ldy y0, [s_t]                        frodo.py:27
   MOVZ(x11, 0x0, 0);
-  AMX(14, x11); //    16 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:54
+  AMX(14, x11); //    16 mac16 z[0::2] += x[0] (*) y[0]       frodo.py:55
   ADD(x12, x2, 1952);
   MOVK(x12, 0x100, 48);
-  AMX(0, x12); //     6 ldx x1, [a+1952]                             frodo.py:54
+  AMX(0, x12); //     6 ldx x1, [a+1952]                     frodo.py:55
   ADD(x13, x1, 64);
   MOVK(x13, 0x100, 48);
-  AMX(1, x13); //     8 ldy y1, [s_t+64]                             frodo.py:26
+  AMX(1, x13); //     8 ldy y1, [s_t+64]                     frodo.py:27
   MOVZ(x14, 0x10, 0);
   MOVK(x14, 0x1, 16);
-  AMX(14, x14); //    20 mac16 z[0::2] += x[64] (*) y[16]             frodo.py:54
+  AMX(14, x14); //    20 mac16 z[0::2] += x[64] (*) y[16]     frodo.py:55
   ADD(x15, x2, 3904);
   MOVK(x15, 0x200, 48);
-  AMX(0, x15); //     9 ldx x2, [a+3904]                             frodo.py:54
+  AMX(0, x15); //     9 ldx x2, [a+3904]                     frodo.py:55
   MOVZ(x16, 0x20, 0);
   MOVK(x16, 0x2, 16);
-  AMX(14, x16); //    24 mac16 z[0::2] += x[128] (*) y[32]            frodo.py:54
+  AMX(14, x16); //    24 mac16 z[0::2] += x[128] (*) y[32]    frodo.py:55
   ADD(x4, x12, 3904);
   MOVK(x4, 0x300, 48);
-  AMX(0, x4); //    10 ldx x3, [a+5856]                             frodo.py:54
+  AMX(0, x4); //    10 ldx x3, [a+5856]                     frodo.py:55
   MOVZ(x5, 0x30, 0);
   MOVK(x5, 0x3, 16);
-  AMX(14, x5); //    28 mac16 z[0::2] += x[192] (*) y[48]            frodo.py:54
+  AMX(14, x5); //    28 mac16 z[0::2] += x[192] (*) y[48]    frodo.py:55
   ADD(x6, x15, 3904);
   MOVK(x6, 0x400, 48);
-  AMX(0, x6); //    12 ldx x4, [a+7808]                             frodo.py:54
+  AMX(0, x6); //    12 ldx x4, [a+7808]                     frodo.py:55
   MOVZ(x7, 0x40, 0);
   MOVK(x7, 0x4, 16);
-  AMX(14, x7); //    32 mac16 z[0::2] += x[256] (*) y[64]            frodo.py:54
+  AMX(14, x7); //    32 mac16 z[0::2] += x[256] (*) y[64]    frodo.py:55
   ADD(x8, x4, 3904);
   MOVK(x8, 0x500, 48);
-  AMX(0, x8); //    13 ldx x5, [a+9760]                             frodo.py:54
+  AMX(0, x8); //    13 ldx x5, [a+9760]                     frodo.py:55
   ADD(x9, x1, 128);
   MOVK(x9, 0x200, 48);
-  AMX(1, x9); //    15 ldy y2, [s_t+128]                            frodo.py:26
+  AMX(1, x9); //    15 ldy y2, [s_t+128]                    frodo.py:27
   MOVZ(x10, 0x50, 0);
   MOVK(x10, 0x5, 16);
-  AMX(14, x10); //    36 mac16 z[0::2] += x[320] (*) y[80]            frodo.py:54
+  AMX(14, x10); //    36 mac16 z[0::2] += x[320] (*) y[80]    frodo.py:55
   ADD(x11, x6, 3904);
   MOVK(x11, 0x600, 48);
-  AMX(0, x11); //    16 ldx x6, [a+11712]                            frodo.py:54
+  AMX(0, x11); //    16 ldx x6, [a+11712]                    frodo.py:55
   MOVZ(x12, 0x60, 0);
   MOVK(x12, 0x6, 16);
-  AMX(14, x12); //    40 mac16 z[0::2] += x[384] (*) y[96]            frodo.py:54
+  AMX(14, x12); //    40 mac16 z[0::2] += x[384] (*) y[96]    frodo.py:55
   ADD(x13, x8, 3904);
   MOVK(x13, 0x700, 48);
-  AMX(0, x13); //    17 ldx x7, [a+13664]                            frodo.py:54
+  AMX(0, x13); //    17 ldx x7, [a+13664]                    frodo.py:55
   MOVZ(x14, 0x70, 0);
   MOVK(x14, 0x7, 16);
-  AMX(14, x14); //    44 mac16 z[0::2] += x[448] (*) y[112]           frodo.py:54
+  AMX(14, x14); //    44 mac16 z[0::2] += x[448] (*) y[112]   frodo.py:55
   ADD(x15, x2, 3328);
   ADD(x15, x15, 12288);
-  AMX(0, x15); //    19 ldx x0, [a+15616]                            frodo.py:54
+  AMX(0, x15); //    19 ldx x0, [a+15616]                    frodo.py:55
   MOVZ(x16, 0x80, 0);
-  AMX(14, x16); //    48 mac16 z[0::2] += x[0] (*) y[128]             frodo.py:54
+  AMX(14, x16); //    48 mac16 z[0::2] += x[0] (*) y[128]     frodo.py:55
   ADD(x4, x15, 1952);
   MOVK(x4, 0x100, 48);
-  AMX(0, x4); //    20 ldx x1, [a+17568]                            frodo.py:54
+  AMX(0, x4); //    20 ldx x1, [a+17568]                    frodo.py:55
   ADD(x5, x1, 192);
   MOVK(x5, 0x300, 48);
-  AMX(1, x5); //    22 ldy y3, [s_t+192]                            frodo.py:26
+  AMX(1, x5); //    22 ldy y3, [s_t+192]                    frodo.py:27
   MOVZ(x6, 0x90, 0);
   MOVK(x6, 0x1, 16);
-  AMX(14, x6); //    52 mac16 z[0::2] += x[64] (*) y[144]            frodo.py:54
+  AMX(14, x6); //    52 mac16 z[0::2] += x[64] (*) y[144]    frodo.py:55
   ADD(x7, x15, 3904);
   MOVK(x7, 0x200, 48);
-  AMX(0, x7); //    23 ldx x2, [a+19520]                            frodo.py:54
+  AMX(0, x7); //    23 ldx x2, [a+19520]                    frodo.py:55
   MOVZ(x8, 0xa0, 0);
   MOVK(x8, 0x2, 16);
-  AMX(14, x8); //    56 mac16 z[0::2] += x[128] (*) y[160]           frodo.py:54
+  AMX(14, x8); //    56 mac16 z[0::2] += x[128] (*) y[160]   frodo.py:55
   ADD(x9, x4, 3904);
   MOVK(x9, 0x300, 48);
-  AMX(0, x9); //    24 ldx x3, [a+21472]                            frodo.py:54
+  AMX(0, x9); //    24 ldx x3, [a+21472]                    frodo.py:55
   MOVZ(x10, 0xb0, 0);
   MOVK(x10, 0x3, 16);
-  AMX(14, x10); //    60 mac16 z[0::2] += x[192] (*) y[176]           frodo.py:54
+  AMX(14, x10); //    60 mac16 z[0::2] += x[192] (*) y[176]   frodo.py:55
   ADD(x11, x7, 3904);
   MOVK(x11, 0x400, 48);
-  AMX(0, x11); //    26 ldx x4, [a+23424]                            frodo.py:54
+  AMX(0, x11); //    26 ldx x4, [a+23424]                    frodo.py:55
   MOVZ(x12, 0xc0, 0);
   MOVK(x12, 0x4, 16);
-  AMX(14, x12); //    64 mac16 z[0::2] += x[256] (*) y[192]           frodo.py:54
+  AMX(14, x12); //    64 mac16 z[0::2] += x[256] (*) y[192]   frodo.py:55
   ADD(x13, x9, 3904);
   MOVK(x13, 0x500, 48);
-  AMX(0, x13); //    27 ldx x5, [a+25376]                            frodo.py:54
+  AMX(0, x13); //    27 ldx x5, [a+25376]                    frodo.py:55
   ADD(x14, x1, 0);
   MOVK(x14, 0x400, 48);
-  AMX(1, x14); //    29 ldy y4, [s_t]                                frodo.py:26
+  AMX(1, x14); //    29 ldy y4, [s_t]                        frodo.py:27
   MOVZ(x15, 0xd0, 0);
   MOVK(x15, 0x5, 16);
-  AMX(14, x15); //    68 mac16 z[0::2] += x[320] (*) y[208]           frodo.py:54
+  AMX(14, x15); //    68 mac16 z[0::2] += x[320] (*) y[208]   frodo.py:55
   ADD(x16, x11, 3904);
   MOVK(x16, 0x600, 48);
-  AMX(0, x16); //    30 ldx x6, [a+27328]                            frodo.py:54
+  AMX(0, x16); //    30 ldx x6, [a+27328]                    frodo.py:55
   MOVZ(x4, 0xe0, 0);
   MOVK(x4, 0x6, 16);
-  AMX(14, x4); //    72 mac16 z[0::2] += x[384] (*) y[224]           frodo.py:54
+  AMX(14, x4); //    72 mac16 z[0::2] += x[384] (*) y[224]   frodo.py:55
   ADD(x5, x13, 3904);
   MOVK(x5, 0x700, 48);
-  AMX(0, x5); //    31 ldx x7, [a+29280]                            frodo.py:54
+  AMX(0, x5); //    31 ldx x7, [a+29280]                    frodo.py:55
   MOVZ(x6, 0xf0, 0);
   MOVK(x6, 0x7, 16);
-  AMX(14, x6); //    76 mac16 z[0::2] += x[448] (*) y[240]           frodo.py:54
+  AMX(14, x6); //    76 mac16 z[0::2] += x[448] (*) y[240]   frodo.py:55
   ADD(x7, x2, 2560);
   ADD(x7, x7, 28672);
   ADD(x8, x1, 256);
@@ -190,219 +190,219 @@ __attribute__((noinline)) static void amx_frodo_sa_976_paper_m1_body(uint64_t x0
   MOVK(x13, 0x4, 16);
   MOVZ(x14, 0x1e, 0);
   do { // for i0 < 30
-    AMX(0, x7); //    33 ldx x0, [a+62464*i0+31232]                   frodo.py:54
-    AMX(1, x8); //    34 ldy y0, [s_t+512*i0+256]                     frodo.py:26
-    AMX(14, x9); //    80 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:54
+    AMX(0, x7); //    33 ldx x0, [a+62464*i0+31232]           frodo.py:55
+    AMX(1, x8); //    34 ldy y0, [s_t+512*i0+256]             frodo.py:27
+    AMX(14, x9); //    80 mac16 z[0::2] += x[0] (*) y[0]       frodo.py:55
     ADD(x15, x7, 1952);
     MOVK(x15, 0x100, 48);
-    AMX(0, x15); //    35 ldx x1, [a+62464*i0+33184]                   frodo.py:54
+    AMX(0, x15); //    35 ldx x1, [a+62464*i0+33184]           frodo.py:55
     ADD(x16, x8, 64);
     MOVK(x16, 0x100, 48);
-    AMX(1, x16); //    37 ldy y1, [s_t+512*i0+320]                     frodo.py:26
-    AMX(14, x10); //    84 mac16 z[0::2] += x[64] (*) y[16]             frodo.py:54
+    AMX(1, x16); //    37 ldy y1, [s_t+512*i0+320]             frodo.py:27
+    AMX(14, x10); //    84 mac16 z[0::2] += x[64] (*) y[16]     frodo.py:55
     ADD(x4, x7, 3904);
     MOVK(x4, 0x200, 48);
-    AMX(0, x4); //    38 ldx x2, [a+62464*i0+35136]                   frodo.py:54
-    AMX(14, x11); //    88 mac16 z[0::2] += x[128] (*) y[32]            frodo.py:54
+    AMX(0, x4); //    38 ldx x2, [a+62464*i0+35136]           frodo.py:55
+    AMX(14, x11); //    88 mac16 z[0::2] += x[128] (*) y[32]    frodo.py:55
     ADD(x5, x4, 1952);
     MOVK(x5, 0x300, 48);
-    AMX(0, x5); //    41 ldx x3, [a+62464*i0+37088]                   frodo.py:54
-    AMX(14, x12); //    92 mac16 z[0::2] += x[192] (*) y[48]            frodo.py:54
+    AMX(0, x5); //    41 ldx x3, [a+62464*i0+37088]           frodo.py:55
+    AMX(14, x12); //    92 mac16 z[0::2] += x[192] (*) y[48]    frodo.py:55
     ADD(x6, x4, 3904);
     MOVK(x6, 0x400, 48);
-    AMX(0, x6); //    45 ldx x4, [a+62464*i0+39040]                   frodo.py:54
-    AMX(14, x13); //    96 mac16 z[0::2] += x[256] (*) y[64]            frodo.py:54
+    AMX(0, x6); //    45 ldx x4, [a+62464*i0+39040]           frodo.py:55
+    AMX(14, x13); //    96 mac16 z[0::2] += x[256] (*) y[64]    frodo.py:55
     ADD(x15, x5, 3904);
     MOVK(x15, 0x500, 48);
-    AMX(0, x15); //    49 ldx x5, [a+62464*i0+40992]                   frodo.py:54
+    AMX(0, x15); //    49 ldx x5, [a+62464*i0+40992]           frodo.py:55
     ADD(x16, x8, 128);
     MOVK(x16, 0x200, 48);
-    AMX(1, x16); //    51 ldy y2, [s_t+512*i0+384]                     frodo.py:26
+    AMX(1, x16); //    51 ldy y2, [s_t+512*i0+384]             frodo.py:27
     MOVZ(x4, 0x50, 0);
     MOVK(x4, 0x5, 16);
-    AMX(14, x4); //   100 mac16 z[0::2] += x[320] (*) y[80]            frodo.py:54
+    AMX(14, x4); //   100 mac16 z[0::2] += x[320] (*) y[80]    frodo.py:55
     ADD(x5, x6, 3904);
     MOVK(x5, 0x600, 48);
-    AMX(0, x5); //    53 ldx x6, [a+62464*i0+42944]                   frodo.py:54
+    AMX(0, x5); //    53 ldx x6, [a+62464*i0+42944]           frodo.py:55
     MOVZ(x6, 0x60, 0);
     MOVK(x6, 0x6, 16);
-    AMX(14, x6); //   104 mac16 z[0::2] += x[384] (*) y[96]            frodo.py:54
+    AMX(14, x6); //   104 mac16 z[0::2] += x[384] (*) y[96]    frodo.py:55
     ADD(x15, x5, 1952);
     MOVK(x15, 0x700, 48);
-    AMX(0, x15); //    57 ldx x7, [a+62464*i0+44896]                   frodo.py:54
+    AMX(0, x15); //    57 ldx x7, [a+62464*i0+44896]           frodo.py:55
     MOVZ(x16, 0x70, 0);
     MOVK(x16, 0x7, 16);
-    AMX(14, x16); //   108 mac16 z[0::2] += x[448] (*) y[112]           frodo.py:54
+    AMX(14, x16); //   108 mac16 z[0::2] += x[448] (*) y[112]   frodo.py:55
     ADD(x4, x7, 3328);
     ADD(x4, x4, 12288);
-    AMX(0, x4); //    61 ldx x0, [a+62464*i0+46848]                   frodo.py:54
+    AMX(0, x4); //    61 ldx x0, [a+62464*i0+46848]           frodo.py:55
     MOVZ(x5, 0x80, 0);
-    AMX(14, x5); //   112 mac16 z[0::2] += x[0] (*) y[128]             frodo.py:54
+    AMX(14, x5); //   112 mac16 z[0::2] += x[0] (*) y[128]     frodo.py:55
     ADD(x6, x4, 1952);
     MOVK(x6, 0x100, 48);
-    AMX(0, x6); //    65 ldx x1, [a+62464*i0+48800]                   frodo.py:54
+    AMX(0, x6); //    65 ldx x1, [a+62464*i0+48800]           frodo.py:55
     ADD(x15, x8, 192);
     MOVK(x15, 0x300, 48);
-    AMX(1, x15); //    67 ldy y3, [s_t+512*i0+448]                     frodo.py:26
+    AMX(1, x15); //    67 ldy y3, [s_t+512*i0+448]             frodo.py:27
     ADD(x16, x10, 128);
-    AMX(14, x16); //   116 mac16 z[0::2] += x[64] (*) y[144]            frodo.py:54
+    AMX(14, x16); //   116 mac16 z[0::2] += x[64] (*) y[144]    frodo.py:55
     ADD(x4, x4, 3904);
     MOVK(x4, 0x200, 48);
-    AMX(0, x4); //    69 ldx x2, [a+62464*i0+50752]                   frodo.py:54
+    AMX(0, x4); //    69 ldx x2, [a+62464*i0+50752]           frodo.py:55
     ADD(x5, x11, 128);
-    AMX(14, x5); //   120 mac16 z[0::2] += x[128] (*) y[160]           frodo.py:54
+    AMX(14, x5); //   120 mac16 z[0::2] += x[128] (*) y[160]   frodo.py:55
     ADD(x6, x4, 1952);
     MOVK(x6, 0x300, 48);
-    AMX(0, x6); //    73 ldx x3, [a+62464*i0+52704]                   frodo.py:54
+    AMX(0, x6); //    73 ldx x3, [a+62464*i0+52704]           frodo.py:55
     ADD(x15, x12, 128);
-    AMX(14, x15); //   124 mac16 z[0::2] += x[192] (*) y[176]           frodo.py:54
+    AMX(14, x15); //   124 mac16 z[0::2] += x[192] (*) y[176]   frodo.py:55
     ADD(x16, x4, 3904);
     MOVK(x16, 0x400, 48);
-    AMX(0, x16); //    77 ldx x4, [a+62464*i0+54656]                   frodo.py:54
+    AMX(0, x16); //    77 ldx x4, [a+62464*i0+54656]           frodo.py:55
     ADD(x4, x13, 128);
-    AMX(14, x4); //   128 mac16 z[0::2] += x[256] (*) y[192]           frodo.py:54
+    AMX(14, x4); //   128 mac16 z[0::2] += x[256] (*) y[192]   frodo.py:55
     ADD(x5, x6, 3904);
     MOVK(x5, 0x500, 48);
-    AMX(0, x5); //    81 ldx x5, [a+62464*i0+56608]                   frodo.py:54
+    AMX(0, x5); //    81 ldx x5, [a+62464*i0+56608]           frodo.py:55
     ADD(x6, x8, 256);
     MOVK(x6, 0x400, 48);
-    AMX(1, x6); //    83 ldy y4, [s_t+512*i0+512]                     frodo.py:26
+    AMX(1, x6); //    83 ldy y4, [s_t+512*i0+512]             frodo.py:27
     MOVZ(x15, 0xd0, 0);
     MOVK(x15, 0x5, 16);
-    AMX(14, x15); //   132 mac16 z[0::2] += x[320] (*) y[208]           frodo.py:54
+    AMX(14, x15); //   132 mac16 z[0::2] += x[320] (*) y[208]   frodo.py:55
     ADD(x16, x16, 3904);
     MOVK(x16, 0x600, 48);
-    AMX(0, x16); //    85 ldx x6, [a+62464*i0+58560]                   frodo.py:54
+    AMX(0, x16); //    85 ldx x6, [a+62464*i0+58560]           frodo.py:55
     MOVZ(x4, 0xe0, 0);
     MOVK(x4, 0x6, 16);
-    AMX(14, x4); //   136 mac16 z[0::2] += x[384] (*) y[224]           frodo.py:54
+    AMX(14, x4); //   136 mac16 z[0::2] += x[384] (*) y[224]   frodo.py:55
     ADD(x5, x5, 3904);
     MOVK(x5, 0x700, 48);
-    AMX(0, x5); //    89 ldx x7, [a+62464*i0+60512]                   frodo.py:54
+    AMX(0, x5); //    89 ldx x7, [a+62464*i0+60512]           frodo.py:55
     MOVZ(x6, 0xf0, 0);
     MOVK(x6, 0x7, 16);
-    AMX(14, x6); //   140 mac16 z[0::2] += x[448] (*) y[240]           frodo.py:54
+    AMX(14, x6); //   140 mac16 z[0::2] += x[448] (*) y[240]   frodo.py:55
     ADD(x15, x7, 2560);
     ADD(x15, x15, 28672);
-    AMX(0, x15); //    93 ldx x0, [a+62464*i0+62464]                   frodo.py:54
+    AMX(0, x15); //    93 ldx x0, [a+62464*i0+62464]           frodo.py:55
     MOVZ(x16, 0x100, 0);
-    AMX(14, x16); //   144 mac16 z[0::2] += x[0] (*) y[256]             frodo.py:54
+    AMX(14, x16); //   144 mac16 z[0::2] += x[0] (*) y[256]     frodo.py:55
     ADD(x4, x15, 1952);
     MOVK(x4, 0x100, 48);
-    AMX(0, x4); //    97 ldx x1, [a+62464*i0+64416]                   frodo.py:54
+    AMX(0, x4); //    97 ldx x1, [a+62464*i0+64416]           frodo.py:55
     ADD(x5, x8, 320);
     MOVK(x5, 0x500, 48);
-    AMX(1, x5); //    99 ldy y5, [s_t+512*i0+576]                     frodo.py:26
+    AMX(1, x5); //    99 ldy y5, [s_t+512*i0+576]             frodo.py:27
     ADD(x6, x10, 256);
-    AMX(14, x6); //   148 mac16 z[0::2] += x[64] (*) y[272]            frodo.py:54
+    AMX(14, x6); //   148 mac16 z[0::2] += x[64] (*) y[272]    frodo.py:55
     ADD(x15, x15, 3904);
     MOVK(x15, 0x200, 48);
-    AMX(0, x15); //   101 ldx x2, [a+62464*i0+66368]                   frodo.py:54
+    AMX(0, x15); //   101 ldx x2, [a+62464*i0+66368]           frodo.py:55
     ADD(x16, x11, 256);
-    AMX(14, x16); //   152 mac16 z[0::2] += x[128] (*) y[288]           frodo.py:54
+    AMX(14, x16); //   152 mac16 z[0::2] += x[128] (*) y[288]   frodo.py:55
     ADD(x4, x4, 3904);
     MOVK(x4, 0x300, 48);
-    AMX(0, x4); //   105 ldx x3, [a+62464*i0+68320]                   frodo.py:54
+    AMX(0, x4); //   105 ldx x3, [a+62464*i0+68320]           frodo.py:55
     ADD(x5, x12, 256);
-    AMX(14, x5); //   156 mac16 z[0::2] += x[192] (*) y[304]           frodo.py:54
+    AMX(14, x5); //   156 mac16 z[0::2] += x[192] (*) y[304]   frodo.py:55
     ADD(x6, x15, 3904);
     MOVK(x6, 0x400, 48);
-    AMX(0, x6); //   109 ldx x4, [a+62464*i0+70272]                   frodo.py:54
+    AMX(0, x6); //   109 ldx x4, [a+62464*i0+70272]           frodo.py:55
     ADD(x15, x13, 256);
-    AMX(14, x15); //   160 mac16 z[0::2] += x[256] (*) y[320]           frodo.py:54
+    AMX(14, x15); //   160 mac16 z[0::2] += x[256] (*) y[320]   frodo.py:55
     ADD(x16, x4, 3904);
     MOVK(x16, 0x500, 48);
-    AMX(0, x16); //   113 ldx x5, [a+62464*i0+72224]                   frodo.py:54
+    AMX(0, x16); //   113 ldx x5, [a+62464*i0+72224]           frodo.py:55
     ADD(x4, x8, 384);
     MOVK(x4, 0x600, 48);
-    AMX(1, x4); //   115 ldy y6, [s_t+512*i0+640]                     frodo.py:26
+    AMX(1, x4); //   115 ldy y6, [s_t+512*i0+640]             frodo.py:27
     MOVZ(x5, 0x150, 0);
     MOVK(x5, 0x5, 16);
-    AMX(14, x5); //   164 mac16 z[0::2] += x[320] (*) y[336]           frodo.py:54
+    AMX(14, x5); //   164 mac16 z[0::2] += x[320] (*) y[336]   frodo.py:55
     ADD(x6, x6, 3904);
     MOVK(x6, 0x600, 48);
-    AMX(0, x6); //   117 ldx x6, [a+62464*i0+74176]                   frodo.py:54
+    AMX(0, x6); //   117 ldx x6, [a+62464*i0+74176]           frodo.py:55
     MOVZ(x15, 0x160, 0);
     MOVK(x15, 0x6, 16);
-    AMX(14, x15); //   168 mac16 z[0::2] += x[384] (*) y[352]           frodo.py:54
+    AMX(14, x15); //   168 mac16 z[0::2] += x[384] (*) y[352]   frodo.py:55
     ADD(x16, x6, 1952);
     MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   121 ldx x7, [a+62464*i0+76128]                   frodo.py:54
+    AMX(0, x16); //   121 ldx x7, [a+62464*i0+76128]           frodo.py:55
     MOVZ(x4, 0x170, 0);
     MOVK(x4, 0x7, 16);
-    AMX(14, x4); //   172 mac16 z[0::2] += x[448] (*) y[368]           frodo.py:54
+    AMX(14, x4); //   172 mac16 z[0::2] += x[448] (*) y[368]   frodo.py:55
     ADD(x5, x7, 1792);
     ADD(x5, x5, 45056);
-    AMX(0, x5); //   125 ldx x0, [a+62464*i0+78080]                   frodo.py:54
+    AMX(0, x5); //   125 ldx x0, [a+62464*i0+78080]           frodo.py:55
     MOVZ(x6, 0x180, 0);
-    AMX(14, x6); //   176 mac16 z[0::2] += x[0] (*) y[384]             frodo.py:54
+    AMX(14, x6); //   176 mac16 z[0::2] += x[0] (*) y[384]     frodo.py:55
     ADD(x15, x5, 1952);
     MOVK(x15, 0x100, 48);
-    AMX(0, x15); //   129 ldx x1, [a+62464*i0+80032]                   frodo.py:54
+    AMX(0, x15); //   129 ldx x1, [a+62464*i0+80032]           frodo.py:55
     ADD(x16, x8, 448);
     MOVK(x16, 0x700, 48);
-    AMX(1, x16); //   131 ldy y7, [s_t+512*i0+704]                     frodo.py:26
+    AMX(1, x16); //   131 ldy y7, [s_t+512*i0+704]             frodo.py:27
     ADD(x4, x10, 384);
-    AMX(14, x4); //   180 mac16 z[0::2] += x[64] (*) y[400]            frodo.py:54
+    AMX(14, x4); //   180 mac16 z[0::2] += x[64] (*) y[400]    frodo.py:55
     ADD(x5, x5, 3904);
     MOVK(x5, 0x200, 48);
-    AMX(0, x5); //   133 ldx x2, [a+62464*i0+81984]                   frodo.py:54
+    AMX(0, x5); //   133 ldx x2, [a+62464*i0+81984]           frodo.py:55
     ADD(x6, x11, 384);
-    AMX(14, x6); //   184 mac16 z[0::2] += x[128] (*) y[416]           frodo.py:54
+    AMX(14, x6); //   184 mac16 z[0::2] += x[128] (*) y[416]   frodo.py:55
     ADD(x15, x5, 1952);
     MOVK(x15, 0x300, 48);
-    AMX(0, x15); //   137 ldx x3, [a+62464*i0+83936]                   frodo.py:54
+    AMX(0, x15); //   137 ldx x3, [a+62464*i0+83936]           frodo.py:55
     ADD(x16, x12, 384);
-    AMX(14, x16); //   188 mac16 z[0::2] += x[192] (*) y[432]           frodo.py:54
+    AMX(14, x16); //   188 mac16 z[0::2] += x[192] (*) y[432]   frodo.py:55
     ADD(x4, x5, 3904);
     MOVK(x4, 0x400, 48);
-    AMX(0, x4); //   141 ldx x4, [a+62464*i0+85888]                   frodo.py:54
+    AMX(0, x4); //   141 ldx x4, [a+62464*i0+85888]           frodo.py:55
     ADD(x5, x13, 384);
-    AMX(14, x5); //   192 mac16 z[0::2] += x[256] (*) y[448]           frodo.py:54
+    AMX(14, x5); //   192 mac16 z[0::2] += x[256] (*) y[448]   frodo.py:55
     ADD(x6, x4, 1952);
     MOVK(x6, 0x500, 48);
-    AMX(0, x6); //   145 ldx x5, [a+62464*i0+87840]                   frodo.py:54
+    AMX(0, x6); //   145 ldx x5, [a+62464*i0+87840]           frodo.py:55
     MOVZ(x15, 0x1d0, 0);
     MOVK(x15, 0x5, 16);
-    AMX(14, x15); //   196 mac16 z[0::2] += x[320] (*) y[464]           frodo.py:54
+    AMX(14, x15); //   196 mac16 z[0::2] += x[320] (*) y[464]   frodo.py:55
     ADD(x16, x4, 3904);
     MOVK(x16, 0x600, 48);
-    AMX(0, x16); //   149 ldx x6, [a+62464*i0+89792]                   frodo.py:54
+    AMX(0, x16); //   149 ldx x6, [a+62464*i0+89792]           frodo.py:55
     MOVZ(x4, 0x1e0, 0);
     MOVK(x4, 0x6, 16);
-    AMX(14, x4); //   200 mac16 z[0::2] += x[384] (*) y[480]           frodo.py:54
+    AMX(14, x4); //   200 mac16 z[0::2] += x[384] (*) y[480]   frodo.py:55
     ADD(x5, x6, 3904);
     MOVK(x5, 0x700, 48);
-    AMX(0, x5); //   153 ldx x7, [a+62464*i0+91744]                   frodo.py:54
+    AMX(0, x5); //   153 ldx x7, [a+62464*i0+91744]           frodo.py:55
     MOVZ(x6, 0x1f0, 0);
     MOVK(x6, 0x7, 16);
-    AMX(14, x6); //   204 mac16 z[0::2] += x[448] (*) y[496]           frodo.py:54
+    AMX(14, x6); //   204 mac16 z[0::2] += x[448] (*) y[496]   frodo.py:55
     ADD(x7, x7, 1024);
     ADD(x7, x7, 61440);
     ADD(x8, x8, 512);
   } while (AGAIN(x14));
-  AMX(5, x0); //  3926 stz z0, [out]                                frodo.py:56
+  AMX(5, x0); //  3926 stz z0, [out]                        frodo.py:57
   ADD(x14, x0, 1952);
   MOVK(x14, 0x200, 48);
-  AMX(5, x14); //  3927 stz z2, [out+1952]                           frodo.py:56
+  AMX(5, x14); //  3927 stz z2, [out+1952]                   frodo.py:57
   ADD(x7, x0, 3904);
   MOVK(x7, 0x400, 48);
-  AMX(5, x7); //  3928 stz z4, [out+3904]                           frodo.py:56
+  AMX(5, x7); //  3928 stz z4, [out+3904]                   frodo.py:57
   ADD(x8, x7, 1952);
   MOVK(x8, 0x600, 48);
-  AMX(5, x8); //  3929 stz z6, [out+5856]                           frodo.py:56
+  AMX(5, x8); //  3929 stz z6, [out+5856]                   frodo.py:57
   ADD(x9, x7, 3904);
   MOVK(x9, 0x800, 48);
-  AMX(5, x9); //  3930 stz z8, [out+7808]                           frodo.py:56
+  AMX(5, x9); //  3930 stz z8, [out+7808]                   frodo.py:57
   ADD(x10, x8, 3904);
   MOVK(x10, 0xa00, 48);
-  AMX(5, x10); //  3931 stz z10, [out+9760]                          frodo.py:56
+  AMX(5, x10); //  3931 stz z10, [out+9760]                  frodo.py:57
   ADD(x11, x9, 3904);
   MOVK(x11, 0xc00, 48);
-  AMX(5, x11); //  3932 stz z12, [out+11712]                         frodo.py:56
+  AMX(5, x11); //  3932 stz z12, [out+11712]                 frodo.py:57
   ADD(x12, x10, 3904);
   MOVK(x12, 0xe00, 48);
-  AMX(5, x12); //  3933 stz z14, [out+13664]                         frodo.py:56
+  AMX(5, x12); //  3933 stz z14, [out+13664]                 frodo.py:57
   MOVZ(x13, 0x1e, 0);
   do { // for i0 < 30
     MOVZ(x16, 0x7a0, 0);
@@ -410,137 +410,137 @@ __attribute__((noinline)) static void amx_frodo_sa_976_paper_m1_body(uint64_t x0
     ADD_REGISTER(x15, x3, x16);
     MOVZ(x4, 0x40, 0);
     MSUB(x15, x13, x4, x15);
-    AMX(4, x15); //  3920 ldz z1, [e+64*i0+32]                         frodo.py:52
+    AMX(4, x15); //  3920 ldz z1, [e+64*i0+32]                 frodo.py:53
     ADD(x5, x15, 1952);
     MOVK(x5, 0x300, 48);
-    AMX(4, x5); //  3921 ldz z3, [e+64*i0+1984]                       frodo.py:52
+    AMX(4, x5); //  3921 ldz z3, [e+64*i0+1984]               frodo.py:53
     ADD(x6, x15, 3904);
     MOVK(x6, 0x500, 48);
-    AMX(4, x6); //  3922 ldz z5, [e+64*i0+3936]                       frodo.py:52
+    AMX(4, x6); //  3922 ldz z5, [e+64*i0+3936]               frodo.py:53
     ADD(x14, x5, 3904);
     MOVK(x14, 0x700, 48);
-    AMX(4, x14); //  3923 ldz z7, [e+64*i0+5888]                       frodo.py:52
+    AMX(4, x14); //  3923 ldz z7, [e+64*i0+5888]               frodo.py:53
     ADD(x7, x6, 3904);
     MOVK(x7, 0x900, 48);
-    AMX(4, x7); //  3924 ldz z9, [e+64*i0+7840]                       frodo.py:52
+    AMX(4, x7); //  3924 ldz z9, [e+64*i0+7840]               frodo.py:53
     ADD(x8, x7, 1952);
     MOVK(x8, 0xb00, 48);
-    AMX(4, x8); //  3925 ldz z11, [e+64*i0+9792]                      frodo.py:52
+    AMX(4, x8); //  3925 ldz z11, [e+64*i0+9792]              frodo.py:53
     ADD(x9, x7, 3904);
     MOVK(x9, 0xd00, 48);
-    AMX(4, x9); //  3934 ldz z13, [e+64*i0+11744]                     frodo.py:52
+    AMX(4, x9); //  3934 ldz z13, [e+64*i0+11744]             frodo.py:53
     ADD(x10, x8, 3904);
     MOVK(x10, 0xf00, 48);
-    AMX(4, x10); //  3935 ldz z15, [e+64*i0+13696]                     frodo.py:52
+    AMX(4, x10); //  3935 ldz z15, [e+64*i0+13696]             frodo.py:53
     ADD(x11, x2, 1952);
     MOVZ(x12, 0x40, 0);
     MSUB(x11, x13, x12, x11);
-    AMX(0, x11); //  3924 ldx x0, [a+64*i0+32]                         frodo.py:54
-    AMX(1, x1); //  3926 ldy y0, [s_t]                                frodo.py:26
+    AMX(0, x11); //  3924 ldx x0, [a+64*i0+32]                 frodo.py:55
+    AMX(1, x1); //  3926 ldy y0, [s_t]                        frodo.py:27
     MOVZ(x16, 0x10, 16);
-    AMX(14, x16); //  3936 mac16 z[1::2] += x[0] (*) y[0]               frodo.py:54
+    AMX(14, x16); //  3936 mac16 z[1::2] += x[0] (*) y[0]       frodo.py:55
     ADD(x4, x11, 1952);
     MOVK(x4, 0x100, 48);
-    AMX(0, x4); //  3927 ldx x1, [a+64*i0+1984]                       frodo.py:54
+    AMX(0, x4); //  3927 ldx x1, [a+64*i0+1984]               frodo.py:55
     ADD(x15, x1, 64);
     MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  3928 ldy y1, [s_t+64]                             frodo.py:26
+    AMX(1, x15); //  3928 ldy y1, [s_t+64]                     frodo.py:27
     MOVZ(x5, 0x10, 0);
     MOVK(x5, 0x11, 16);
-    AMX(14, x5); //  3940 mac16 z[1::2] += x[64] (*) y[16]             frodo.py:54
+    AMX(14, x5); //  3940 mac16 z[1::2] += x[64] (*) y[16]     frodo.py:55
     ADD(x6, x11, 3904);
     MOVK(x6, 0x200, 48);
-    AMX(0, x6); //  3929 ldx x2, [a+64*i0+3936]                       frodo.py:54
+    AMX(0, x6); //  3929 ldx x2, [a+64*i0+3936]               frodo.py:55
     MOVZ(x14, 0x20, 0);
     MOVK(x14, 0x12, 16);
-    AMX(14, x14); //  3944 mac16 z[1::2] += x[128] (*) y[32]            frodo.py:54
+    AMX(14, x14); //  3944 mac16 z[1::2] += x[128] (*) y[32]    frodo.py:55
     ADD(x7, x4, 3904);
     MOVK(x7, 0x300, 48);
-    AMX(0, x7); //  3931 ldx x3, [a+64*i0+5888]                       frodo.py:54
+    AMX(0, x7); //  3931 ldx x3, [a+64*i0+5888]               frodo.py:55
     MOVZ(x8, 0x30, 0);
     MOVK(x8, 0x13, 16);
-    AMX(14, x8); //  3948 mac16 z[1::2] += x[192] (*) y[48]            frodo.py:54
+    AMX(14, x8); //  3948 mac16 z[1::2] += x[192] (*) y[48]    frodo.py:55
     ADD(x9, x6, 3904);
     MOVK(x9, 0x400, 48);
-    AMX(0, x9); //  3932 ldx x4, [a+64*i0+7840]                       frodo.py:54
+    AMX(0, x9); //  3932 ldx x4, [a+64*i0+7840]               frodo.py:55
     MOVZ(x10, 0x40, 0);
     MOVK(x10, 0x14, 16);
-    AMX(14, x10); //  3952 mac16 z[1::2] += x[256] (*) y[64]            frodo.py:54
+    AMX(14, x10); //  3952 mac16 z[1::2] += x[256] (*) y[64]    frodo.py:55
     ADD(x12, x7, 3904);
     MOVK(x12, 0x500, 48);
-    AMX(0, x12); //  3934 ldx x5, [a+64*i0+9792]                       frodo.py:54
+    AMX(0, x12); //  3934 ldx x5, [a+64*i0+9792]               frodo.py:55
     ADD(x11, x1, 128);
     MOVK(x11, 0x200, 48);
-    AMX(1, x11); //  3935 ldy y2, [s_t+128]                            frodo.py:26
+    AMX(1, x11); //  3935 ldy y2, [s_t+128]                    frodo.py:27
     MOVZ(x16, 0x50, 0);
     MOVK(x16, 0x15, 16);
-    AMX(14, x16); //  3956 mac16 z[1::2] += x[320] (*) y[80]            frodo.py:54
+    AMX(14, x16); //  3956 mac16 z[1::2] += x[320] (*) y[80]    frodo.py:55
     ADD(x4, x9, 3904);
     MOVK(x4, 0x600, 48);
-    AMX(0, x4); //  3936 ldx x6, [a+64*i0+11744]                      frodo.py:54
+    AMX(0, x4); //  3936 ldx x6, [a+64*i0+11744]              frodo.py:55
     MOVZ(x15, 0x60, 0);
     MOVK(x15, 0x16, 16);
-    AMX(14, x15); //  3960 mac16 z[1::2] += x[384] (*) y[96]            frodo.py:54
+    AMX(14, x15); //  3960 mac16 z[1::2] += x[384] (*) y[96]    frodo.py:55
     ADD(x5, x4, 1952);
     MOVK(x5, 0x700, 48);
-    AMX(0, x5); //  3938 ldx x7, [a+64*i0+13696]                      frodo.py:54
+    AMX(0, x5); //  3938 ldx x7, [a+64*i0+13696]              frodo.py:55
     MOVZ(x6, 0x70, 0);
     MOVK(x6, 0x17, 16);
-    AMX(14, x6); //  3964 mac16 z[1::2] += x[448] (*) y[112]           frodo.py:54
+    AMX(14, x6); //  3964 mac16 z[1::2] += x[448] (*) y[112]   frodo.py:55
     ADD(x14, x4, 3904);
     MOVK(x14, 0x0, 48);
-    AMX(0, x14); //  3939 ldx x0, [a+64*i0+15648]                      frodo.py:54
+    AMX(0, x14); //  3939 ldx x0, [a+64*i0+15648]              frodo.py:55
     MOVZ(x7, 0x80, 0);
     MOVK(x7, 0x10, 16);
-    AMX(14, x7); //  3968 mac16 z[1::2] += x[0] (*) y[128]             frodo.py:54
+    AMX(14, x7); //  3968 mac16 z[1::2] += x[0] (*) y[128]     frodo.py:55
     ADD(x8, x5, 3904);
     MOVK(x8, 0x100, 48);
-    AMX(0, x8); //  3941 ldx x1, [a+64*i0+17600]                      frodo.py:54
+    AMX(0, x8); //  3941 ldx x1, [a+64*i0+17600]              frodo.py:55
     ADD(x9, x1, 192);
     MOVK(x9, 0x300, 48);
-    AMX(1, x9); //  3942 ldy y3, [s_t+192]                            frodo.py:26
+    AMX(1, x9); //  3942 ldy y3, [s_t+192]                    frodo.py:27
     MOVZ(x10, 0x90, 0);
     MOVK(x10, 0x11, 16);
-    AMX(14, x10); //  3972 mac16 z[1::2] += x[64] (*) y[144]            frodo.py:54
+    AMX(14, x10); //  3972 mac16 z[1::2] += x[64] (*) y[144]    frodo.py:55
     ADD(x12, x14, 3904);
     MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  3943 ldx x2, [a+64*i0+19552]                      frodo.py:54
+    AMX(0, x12); //  3943 ldx x2, [a+64*i0+19552]              frodo.py:55
     MOVZ(x11, 0xa0, 0);
     MOVK(x11, 0x12, 16);
-    AMX(14, x11); //  3976 mac16 z[1::2] += x[128] (*) y[160]           frodo.py:54
+    AMX(14, x11); //  3976 mac16 z[1::2] += x[128] (*) y[160]   frodo.py:55
     ADD(x16, x8, 3904);
     MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  3945 ldx x3, [a+64*i0+21504]                      frodo.py:54
+    AMX(0, x16); //  3945 ldx x3, [a+64*i0+21504]              frodo.py:55
     MOVZ(x4, 0xb0, 0);
     MOVK(x4, 0x13, 16);
-    AMX(14, x4); //  3980 mac16 z[1::2] += x[192] (*) y[176]           frodo.py:54
+    AMX(14, x4); //  3980 mac16 z[1::2] += x[192] (*) y[176]   frodo.py:55
     ADD(x15, x12, 3904);
     MOVK(x15, 0x400, 48);
-    AMX(0, x15); //  3946 ldx x4, [a+64*i0+23456]                      frodo.py:54
+    AMX(0, x15); //  3946 ldx x4, [a+64*i0+23456]              frodo.py:55
     MOVZ(x5, 0xc0, 0);
     MOVK(x5, 0x14, 16);
-    AMX(14, x5); //  3984 mac16 z[1::2] += x[256] (*) y[192]           frodo.py:54
+    AMX(14, x5); //  3984 mac16 z[1::2] += x[256] (*) y[192]   frodo.py:55
     ADD(x6, x15, 1952);
     MOVK(x6, 0x500, 48);
-    AMX(0, x6); //  3948 ldx x5, [a+64*i0+25408]                      frodo.py:54
+    AMX(0, x6); //  3948 ldx x5, [a+64*i0+25408]              frodo.py:55
     ADD(x14, x1, 0);
     MOVK(x14, 0x400, 48);
-    AMX(1, x14); //  3949 ldy y4, [s_t]                                frodo.py:26
+    AMX(1, x14); //  3949 ldy y4, [s_t]                        frodo.py:27
     MOVZ(x7, 0xd0, 0);
     MOVK(x7, 0x15, 16);
-    AMX(14, x7); //  3988 mac16 z[1::2] += x[320] (*) y[208]           frodo.py:54
+    AMX(14, x7); //  3988 mac16 z[1::2] += x[320] (*) y[208]   frodo.py:55
     ADD(x8, x15, 3904);
     MOVK(x8, 0x600, 48);
-    AMX(0, x8); //  3950 ldx x6, [a+64*i0+27360]                      frodo.py:54
+    AMX(0, x8); //  3950 ldx x6, [a+64*i0+27360]              frodo.py:55
     MOVZ(x9, 0xe0, 0);
     MOVK(x9, 0x16, 16);
-    AMX(14, x9); //  3992 mac16 z[1::2] += x[384] (*) y[224]           frodo.py:54
+    AMX(14, x9); //  3992 mac16 z[1::2] += x[384] (*) y[224]   frodo.py:55
     ADD(x10, x6, 3904);
     MOVK(x10, 0x700, 48);
-    AMX(0, x10); //  3952 ldx x7, [a+64*i0+29312]                      frodo.py:54
+    AMX(0, x10); //  3952 ldx x7, [a+64*i0+29312]              frodo.py:55
     MOVZ(x12, 0xf0, 0);
     MOVK(x12, 0x17, 16);
-    AMX(14, x12); //  3996 mac16 z[1::2] += x[448] (*) y[240]           frodo.py:54
+    AMX(14, x12); //  3996 mac16 z[1::2] += x[448] (*) y[240]   frodo.py:55
     ADD(x11, x8, 3904);
     MOVK(x11, 0x0, 48);
     ADD(x16, x1, 256);
@@ -553,198 +553,198 @@ __attribute__((noinline)) static void amx_frodo_sa_976_paper_m1_body(uint64_t x0
     MOVK(x6, 0x13, 16);
     MOVZ(x14, 0x1e, 0);
     do { // for i1 < 30
-      AMX(0, x11); //  3953 ldx x0, [a+64*i0+62464*i1+31264]             frodo.py:54
-      AMX(1, x16); //  3955 ldy y0, [s_t+512*i1+256]                     frodo.py:26
-      AMX(14, x4); //  4000 mac16 z[1::2] += x[0] (*) y[0]               frodo.py:54
+      AMX(0, x11); //  3953 ldx x0, [a+64*i0+62464*i1+31264]     frodo.py:55
+      AMX(1, x16); //  3955 ldy y0, [s_t+512*i1+256]             frodo.py:27
+      AMX(14, x4); //  4000 mac16 z[1::2] += x[0] (*) y[0]       frodo.py:55
       ADD(x7, x11, 1952);
       MOVK(x7, 0x100, 48);
-      AMX(0, x7); //  3956 ldx x1, [a+64*i0+62464*i1+33216]             frodo.py:54
+      AMX(0, x7); //  3956 ldx x1, [a+64*i0+62464*i1+33216]     frodo.py:55
       ADD(x8, x16, 64);
       MOVK(x8, 0x100, 48);
-      AMX(1, x8); //  3957 ldy y1, [s_t+512*i1+320]                     frodo.py:26
-      AMX(14, x15); //  4004 mac16 z[1::2] += x[64] (*) y[16]             frodo.py:54
+      AMX(1, x8); //  3957 ldy y1, [s_t+512*i1+320]             frodo.py:27
+      AMX(14, x15); //  4004 mac16 z[1::2] += x[64] (*) y[16]     frodo.py:55
       ADD(x9, x11, 3904);
       MOVK(x9, 0x200, 48);
-      AMX(0, x9); //  3958 ldx x2, [a+64*i0+62464*i1+35168]             frodo.py:54
-      AMX(14, x5); //  4008 mac16 z[1::2] += x[128] (*) y[32]            frodo.py:54
+      AMX(0, x9); //  3958 ldx x2, [a+64*i0+62464*i1+35168]     frodo.py:55
+      AMX(14, x5); //  4008 mac16 z[1::2] += x[128] (*) y[32]    frodo.py:55
       ADD(x10, x7, 3904);
       MOVK(x10, 0x300, 48);
-      AMX(0, x10); //  3961 ldx x3, [a+64*i0+62464*i1+37120]             frodo.py:54
-      AMX(14, x6); //  4012 mac16 z[1::2] += x[192] (*) y[48]            frodo.py:54
+      AMX(0, x10); //  3961 ldx x3, [a+64*i0+62464*i1+37120]     frodo.py:55
+      AMX(14, x6); //  4012 mac16 z[1::2] += x[192] (*) y[48]    frodo.py:55
       ADD(x12, x9, 3904);
       MOVK(x12, 0x400, 48);
-      AMX(0, x12); //  3965 ldx x4, [a+64*i0+62464*i1+39072]             frodo.py:54
+      AMX(0, x12); //  3965 ldx x4, [a+64*i0+62464*i1+39072]     frodo.py:55
       MOVZ(x7, 0x40, 0);
       MOVK(x7, 0x14, 16);
-      AMX(14, x7); //  4016 mac16 z[1::2] += x[256] (*) y[64]            frodo.py:54
+      AMX(14, x7); //  4016 mac16 z[1::2] += x[256] (*) y[64]    frodo.py:55
       ADD(x8, x10, 3904);
       MOVK(x8, 0x500, 48);
-      AMX(0, x8); //  3969 ldx x5, [a+64*i0+62464*i1+41024]             frodo.py:54
+      AMX(0, x8); //  3969 ldx x5, [a+64*i0+62464*i1+41024]     frodo.py:55
       ADD(x9, x16, 128);
       MOVK(x9, 0x200, 48);
-      AMX(1, x9); //  3970 ldy y2, [s_t+512*i1+384]                     frodo.py:26
+      AMX(1, x9); //  3970 ldy y2, [s_t+512*i1+384]             frodo.py:27
       MOVZ(x10, 0x50, 0);
       MOVK(x10, 0x15, 16);
-      AMX(14, x10); //  4020 mac16 z[1::2] += x[320] (*) y[80]            frodo.py:54
+      AMX(14, x10); //  4020 mac16 z[1::2] += x[320] (*) y[80]    frodo.py:55
       ADD(x12, x12, 3904);
       MOVK(x12, 0x600, 48);
-      AMX(0, x12); //  3973 ldx x6, [a+64*i0+62464*i1+42976]             frodo.py:54
+      AMX(0, x12); //  3973 ldx x6, [a+64*i0+62464*i1+42976]     frodo.py:55
       MOVZ(x7, 0x60, 0);
       MOVK(x7, 0x16, 16);
-      AMX(14, x7); //  4024 mac16 z[1::2] += x[384] (*) y[96]            frodo.py:54
+      AMX(14, x7); //  4024 mac16 z[1::2] += x[384] (*) y[96]    frodo.py:55
       ADD(x8, x8, 3904);
       MOVK(x8, 0x700, 48);
-      AMX(0, x8); //  3977 ldx x7, [a+64*i0+62464*i1+44928]             frodo.py:54
+      AMX(0, x8); //  3977 ldx x7, [a+64*i0+62464*i1+44928]     frodo.py:55
       MOVZ(x9, 0x70, 0);
       MOVK(x9, 0x17, 16);
-      AMX(14, x9); //  4028 mac16 z[1::2] += x[448] (*) y[112]           frodo.py:54
+      AMX(14, x9); //  4028 mac16 z[1::2] += x[448] (*) y[112]   frodo.py:55
       ADD(x10, x11, 3328);
       ADD(x10, x10, 12288);
-      AMX(0, x10); //  3981 ldx x0, [a+64*i0+62464*i1+46880]             frodo.py:54
+      AMX(0, x10); //  3981 ldx x0, [a+64*i0+62464*i1+46880]     frodo.py:55
       ADD(x12, x4, 128);
-      AMX(14, x12); //  4032 mac16 z[1::2] += x[0] (*) y[128]             frodo.py:54
+      AMX(14, x12); //  4032 mac16 z[1::2] += x[0] (*) y[128]     frodo.py:55
       ADD(x7, x10, 1952);
       MOVK(x7, 0x100, 48);
-      AMX(0, x7); //  3985 ldx x1, [a+64*i0+62464*i1+48832]             frodo.py:54
+      AMX(0, x7); //  3985 ldx x1, [a+64*i0+62464*i1+48832]     frodo.py:55
       ADD(x8, x16, 192);
       MOVK(x8, 0x300, 48);
-      AMX(1, x8); //  3986 ldy y3, [s_t+512*i1+448]                     frodo.py:26
+      AMX(1, x8); //  3986 ldy y3, [s_t+512*i1+448]             frodo.py:27
       ADD(x9, x15, 128);
-      AMX(14, x9); //  4036 mac16 z[1::2] += x[64] (*) y[144]            frodo.py:54
+      AMX(14, x9); //  4036 mac16 z[1::2] += x[64] (*) y[144]    frodo.py:55
       ADD(x10, x10, 3904);
       MOVK(x10, 0x200, 48);
-      AMX(0, x10); //  3989 ldx x2, [a+64*i0+62464*i1+50784]             frodo.py:54
+      AMX(0, x10); //  3989 ldx x2, [a+64*i0+62464*i1+50784]     frodo.py:55
       ADD(x12, x5, 128);
-      AMX(14, x12); //  4040 mac16 z[1::2] += x[128] (*) y[160]           frodo.py:54
+      AMX(14, x12); //  4040 mac16 z[1::2] += x[128] (*) y[160]   frodo.py:55
       ADD(x7, x7, 3904);
       MOVK(x7, 0x300, 48);
-      AMX(0, x7); //  3993 ldx x3, [a+64*i0+62464*i1+52736]             frodo.py:54
+      AMX(0, x7); //  3993 ldx x3, [a+64*i0+62464*i1+52736]     frodo.py:55
       ADD(x8, x6, 128);
-      AMX(14, x8); //  4044 mac16 z[1::2] += x[192] (*) y[176]           frodo.py:54
+      AMX(14, x8); //  4044 mac16 z[1::2] += x[192] (*) y[176]   frodo.py:55
       ADD(x9, x10, 3904);
       MOVK(x9, 0x400, 48);
-      AMX(0, x9); //  3997 ldx x4, [a+64*i0+62464*i1+54688]             frodo.py:54
+      AMX(0, x9); //  3997 ldx x4, [a+64*i0+62464*i1+54688]     frodo.py:55
       MOVZ(x10, 0xc0, 0);
       MOVK(x10, 0x14, 16);
-      AMX(14, x10); //  4048 mac16 z[1::2] += x[256] (*) y[192]           frodo.py:54
+      AMX(14, x10); //  4048 mac16 z[1::2] += x[256] (*) y[192]   frodo.py:55
       ADD(x12, x7, 3904);
       MOVK(x12, 0x500, 48);
-      AMX(0, x12); //  4001 ldx x5, [a+64*i0+62464*i1+56640]             frodo.py:54
+      AMX(0, x12); //  4001 ldx x5, [a+64*i0+62464*i1+56640]     frodo.py:55
       ADD(x7, x16, 256);
       MOVK(x7, 0x400, 48);
-      AMX(1, x7); //  4002 ldy y4, [s_t+512*i1+512]                     frodo.py:26
+      AMX(1, x7); //  4002 ldy y4, [s_t+512*i1+512]             frodo.py:27
       MOVZ(x8, 0xd0, 0);
       MOVK(x8, 0x15, 16);
-      AMX(14, x8); //  4052 mac16 z[1::2] += x[320] (*) y[208]           frodo.py:54
+      AMX(14, x8); //  4052 mac16 z[1::2] += x[320] (*) y[208]   frodo.py:55
       ADD(x9, x9, 3904);
       MOVK(x9, 0x600, 48);
-      AMX(0, x9); //  4005 ldx x6, [a+64*i0+62464*i1+58592]             frodo.py:54
+      AMX(0, x9); //  4005 ldx x6, [a+64*i0+62464*i1+58592]     frodo.py:55
       MOVZ(x10, 0xe0, 0);
       MOVK(x10, 0x16, 16);
-      AMX(14, x10); //  4056 mac16 z[1::2] += x[384] (*) y[224]           frodo.py:54
+      AMX(14, x10); //  4056 mac16 z[1::2] += x[384] (*) y[224]   frodo.py:55
       ADD(x12, x9, 1952);
       MOVK(x12, 0x700, 48);
-      AMX(0, x12); //  4009 ldx x7, [a+64*i0+62464*i1+60544]             frodo.py:54
+      AMX(0, x12); //  4009 ldx x7, [a+64*i0+62464*i1+60544]     frodo.py:55
       MOVZ(x7, 0xf0, 0);
       MOVK(x7, 0x17, 16);
-      AMX(14, x7); //  4060 mac16 z[1::2] += x[448] (*) y[240]           frodo.py:54
+      AMX(14, x7); //  4060 mac16 z[1::2] += x[448] (*) y[240]   frodo.py:55
       ADD(x8, x11, 2560);
       ADD(x8, x8, 28672);
-      AMX(0, x8); //  4013 ldx x0, [a+64*i0+62464*i1+62496]             frodo.py:54
+      AMX(0, x8); //  4013 ldx x0, [a+64*i0+62464*i1+62496]     frodo.py:55
       ADD(x9, x4, 256);
-      AMX(14, x9); //  4064 mac16 z[1::2] += x[0] (*) y[256]             frodo.py:54
+      AMX(14, x9); //  4064 mac16 z[1::2] += x[0] (*) y[256]     frodo.py:55
       ADD(x10, x8, 1952);
       MOVK(x10, 0x100, 48);
-      AMX(0, x10); //  4017 ldx x1, [a+64*i0+62464*i1+64448]             frodo.py:54
+      AMX(0, x10); //  4017 ldx x1, [a+64*i0+62464*i1+64448]     frodo.py:55
       ADD(x12, x16, 320);
       MOVK(x12, 0x500, 48);
-      AMX(1, x12); //  4018 ldy y5, [s_t+512*i1+576]                     frodo.py:26
+      AMX(1, x12); //  4018 ldy y5, [s_t+512*i1+576]             frodo.py:27
       ADD(x7, x15, 256);
-      AMX(14, x7); //  4068 mac16 z[1::2] += x[64] (*) y[272]            frodo.py:54
+      AMX(14, x7); //  4068 mac16 z[1::2] += x[64] (*) y[272]    frodo.py:55
       ADD(x8, x8, 3904);
       MOVK(x8, 0x200, 48);
-      AMX(0, x8); //  4021 ldx x2, [a+64*i0+62464*i1+66400]             frodo.py:54
+      AMX(0, x8); //  4021 ldx x2, [a+64*i0+62464*i1+66400]     frodo.py:55
       ADD(x9, x5, 256);
-      AMX(14, x9); //  4072 mac16 z[1::2] += x[128] (*) y[288]           frodo.py:54
+      AMX(14, x9); //  4072 mac16 z[1::2] += x[128] (*) y[288]   frodo.py:55
       ADD(x10, x8, 1952);
       MOVK(x10, 0x300, 48);
-      AMX(0, x10); //  4025 ldx x3, [a+64*i0+62464*i1+68352]             frodo.py:54
+      AMX(0, x10); //  4025 ldx x3, [a+64*i0+62464*i1+68352]     frodo.py:55
       ADD(x12, x6, 256);
-      AMX(14, x12); //  4076 mac16 z[1::2] += x[192] (*) y[304]           frodo.py:54
+      AMX(14, x12); //  4076 mac16 z[1::2] += x[192] (*) y[304]   frodo.py:55
       ADD(x7, x8, 3904);
       MOVK(x7, 0x400, 48);
-      AMX(0, x7); //  4029 ldx x4, [a+64*i0+62464*i1+70304]             frodo.py:54
+      AMX(0, x7); //  4029 ldx x4, [a+64*i0+62464*i1+70304]     frodo.py:55
       MOVZ(x8, 0x140, 0);
       MOVK(x8, 0x14, 16);
-      AMX(14, x8); //  4080 mac16 z[1::2] += x[256] (*) y[320]           frodo.py:54
+      AMX(14, x8); //  4080 mac16 z[1::2] += x[256] (*) y[320]   frodo.py:55
       ADD(x9, x7, 1952);
       MOVK(x9, 0x500, 48);
-      AMX(0, x9); //  4033 ldx x5, [a+64*i0+62464*i1+72256]             frodo.py:54
+      AMX(0, x9); //  4033 ldx x5, [a+64*i0+62464*i1+72256]     frodo.py:55
       ADD(x10, x16, 384);
       MOVK(x10, 0x600, 48);
-      AMX(1, x10); //  4034 ldy y6, [s_t+512*i1+640]                     frodo.py:26
+      AMX(1, x10); //  4034 ldy y6, [s_t+512*i1+640]             frodo.py:27
       MOVZ(x12, 0x150, 0);
       MOVK(x12, 0x15, 16);
-      AMX(14, x12); //  4084 mac16 z[1::2] += x[320] (*) y[336]           frodo.py:54
+      AMX(14, x12); //  4084 mac16 z[1::2] += x[320] (*) y[336]   frodo.py:55
       ADD(x7, x7, 3904);
       MOVK(x7, 0x600, 48);
-      AMX(0, x7); //  4037 ldx x6, [a+64*i0+62464*i1+74208]             frodo.py:54
+      AMX(0, x7); //  4037 ldx x6, [a+64*i0+62464*i1+74208]     frodo.py:55
       MOVZ(x8, 0x160, 0);
       MOVK(x8, 0x16, 16);
-      AMX(14, x8); //  4088 mac16 z[1::2] += x[384] (*) y[352]           frodo.py:54
+      AMX(14, x8); //  4088 mac16 z[1::2] += x[384] (*) y[352]   frodo.py:55
       ADD(x9, x7, 1952);
       MOVK(x9, 0x700, 48);
-      AMX(0, x9); //  4041 ldx x7, [a+64*i0+62464*i1+76160]             frodo.py:54
+      AMX(0, x9); //  4041 ldx x7, [a+64*i0+62464*i1+76160]     frodo.py:55
       MOVZ(x10, 0x170, 0);
       MOVK(x10, 0x17, 16);
-      AMX(14, x10); //  4092 mac16 z[1::2] += x[448] (*) y[368]           frodo.py:54
+      AMX(14, x10); //  4092 mac16 z[1::2] += x[448] (*) y[368]   frodo.py:55
       ADD(x12, x11, 1792);
       ADD(x12, x12, 45056);
-      AMX(0, x12); //  4045 ldx x0, [a+64*i0+62464*i1+78112]             frodo.py:54
+      AMX(0, x12); //  4045 ldx x0, [a+64*i0+62464*i1+78112]     frodo.py:55
       ADD(x7, x4, 384);
-      AMX(14, x7); //  4096 mac16 z[1::2] += x[0] (*) y[384]             frodo.py:54
+      AMX(14, x7); //  4096 mac16 z[1::2] += x[0] (*) y[384]     frodo.py:55
       ADD(x8, x12, 1952);
       MOVK(x8, 0x100, 48);
-      AMX(0, x8); //  4049 ldx x1, [a+64*i0+62464*i1+80064]             frodo.py:54
+      AMX(0, x8); //  4049 ldx x1, [a+64*i0+62464*i1+80064]     frodo.py:55
       ADD(x9, x16, 448);
       MOVK(x9, 0x700, 48);
-      AMX(1, x9); //  4050 ldy y7, [s_t+512*i1+704]                     frodo.py:26
+      AMX(1, x9); //  4050 ldy y7, [s_t+512*i1+704]             frodo.py:27
       ADD(x10, x15, 384);
-      AMX(14, x10); //  4100 mac16 z[1::2] += x[64] (*) y[400]            frodo.py:54
+      AMX(14, x10); //  4100 mac16 z[1::2] += x[64] (*) y[400]    frodo.py:55
       ADD(x12, x12, 3904);
       MOVK(x12, 0x200, 48);
-      AMX(0, x12); //  4053 ldx x2, [a+64*i0+62464*i1+82016]             frodo.py:54
+      AMX(0, x12); //  4053 ldx x2, [a+64*i0+62464*i1+82016]     frodo.py:55
       ADD(x7, x5, 384);
-      AMX(14, x7); //  4104 mac16 z[1::2] += x[128] (*) y[416]           frodo.py:54
+      AMX(14, x7); //  4104 mac16 z[1::2] += x[128] (*) y[416]   frodo.py:55
       ADD(x8, x8, 3904);
       MOVK(x8, 0x300, 48);
-      AMX(0, x8); //  4057 ldx x3, [a+64*i0+62464*i1+83968]             frodo.py:54
+      AMX(0, x8); //  4057 ldx x3, [a+64*i0+62464*i1+83968]     frodo.py:55
       ADD(x9, x6, 384);
-      AMX(14, x9); //  4108 mac16 z[1::2] += x[192] (*) y[432]           frodo.py:54
+      AMX(14, x9); //  4108 mac16 z[1::2] += x[192] (*) y[432]   frodo.py:55
       ADD(x10, x12, 3904);
       MOVK(x10, 0x400, 48);
-      AMX(0, x10); //  4061 ldx x4, [a+64*i0+62464*i1+85920]             frodo.py:54
+      AMX(0, x10); //  4061 ldx x4, [a+64*i0+62464*i1+85920]     frodo.py:55
       MOVZ(x12, 0x1c0, 0);
       MOVK(x12, 0x14, 16);
-      AMX(14, x12); //  4112 mac16 z[1::2] += x[256] (*) y[448]           frodo.py:54
+      AMX(14, x12); //  4112 mac16 z[1::2] += x[256] (*) y[448]   frodo.py:55
       ADD(x7, x8, 3904);
       MOVK(x7, 0x500, 48);
-      AMX(0, x7); //  4065 ldx x5, [a+64*i0+62464*i1+87872]             frodo.py:54
+      AMX(0, x7); //  4065 ldx x5, [a+64*i0+62464*i1+87872]     frodo.py:55
       MOVZ(x8, 0x1d0, 0);
       MOVK(x8, 0x15, 16);
-      AMX(14, x8); //  4116 mac16 z[1::2] += x[320] (*) y[464]           frodo.py:54
+      AMX(14, x8); //  4116 mac16 z[1::2] += x[320] (*) y[464]   frodo.py:55
       ADD(x9, x10, 3904);
       MOVK(x9, 0x600, 48);
-      AMX(0, x9); //  4069 ldx x6, [a+64*i0+62464*i1+89824]             frodo.py:54
+      AMX(0, x9); //  4069 ldx x6, [a+64*i0+62464*i1+89824]     frodo.py:55
       MOVZ(x10, 0x1e0, 0);
       MOVK(x10, 0x16, 16);
-      AMX(14, x10); //  4120 mac16 z[1::2] += x[384] (*) y[480]           frodo.py:54
+      AMX(14, x10); //  4120 mac16 z[1::2] += x[384] (*) y[480]   frodo.py:55
       ADD(x12, x7, 3904);
       MOVK(x12, 0x700, 48);
-      AMX(0, x12); //  4073 ldx x7, [a+64*i0+62464*i1+91776]             frodo.py:54
+      AMX(0, x12); //  4073 ldx x7, [a+64*i0+62464*i1+91776]     frodo.py:55
       MOVZ(x7, 0x1f0, 0);
       MOVK(x7, 0x17, 16);
-      AMX(14, x7); //  4124 mac16 z[1::2] += x[448] (*) y[496]           frodo.py:54
+      AMX(14, x7); //  4124 mac16 z[1::2] += x[448] (*) y[496]   frodo.py:55
       ADD(x11, x11, 1024);
       ADD(x11, x11, 61440);
       ADD(x16, x16, 512);
@@ -754,28 +754,28 @@ __attribute__((noinline)) static void amx_frodo_sa_976_paper_m1_body(uint64_t x0
     ADD_REGISTER(x14, x0, x11);
     MOVZ(x16, 0x40, 0);
     MSUB(x14, x13, x16, x14);
-    AMX(5, x14); //  7846 stz z1, [out+64*i0+32]                       frodo.py:56
+    AMX(5, x14); //  7846 stz z1, [out+64*i0+32]               frodo.py:57
     ADD(x4, x14, 1952);
     MOVK(x4, 0x300, 48);
-    AMX(5, x4); //  7847 stz z3, [out+64*i0+1984]                     frodo.py:56
+    AMX(5, x4); //  7847 stz z3, [out+64*i0+1984]             frodo.py:57
     ADD(x15, x14, 3904);
     MOVK(x15, 0x500, 48);
-    AMX(5, x15); //  7848 stz z5, [out+64*i0+3936]                     frodo.py:56
+    AMX(5, x15); //  7848 stz z5, [out+64*i0+3936]             frodo.py:57
     ADD(x5, x4, 3904);
     MOVK(x5, 0x700, 48);
-    AMX(5, x5); //  7849 stz z7, [out+64*i0+5888]                     frodo.py:56
+    AMX(5, x5); //  7849 stz z7, [out+64*i0+5888]             frodo.py:57
     ADD(x6, x15, 3904);
     MOVK(x6, 0x900, 48);
-    AMX(5, x6); //  7850 stz z9, [out+64*i0+7840]                     frodo.py:56
+    AMX(5, x6); //  7850 stz z9, [out+64*i0+7840]             frodo.py:57
     ADD(x8, x5, 3904);
     MOVK(x8, 0xb00, 48);
-    AMX(5, x8); //  7851 stz z11, [out+64*i0+9792]                    frodo.py:56
+    AMX(5, x8); //  7851 stz z11, [out+64*i0+9792]            frodo.py:57
     ADD(x9, x6, 3904);
     MOVK(x9, 0xd00, 48);
-    AMX(5, x9); //  7852 stz z13, [out+64*i0+11744]                   frodo.py:56
+    AMX(5, x9); //  7852 stz z13, [out+64*i0+11744]           frodo.py:57
     ADD(x10, x8, 3904);
     MOVK(x10, 0xf00, 48);
-    AMX(5, x10); //  7853 stz z15, [out+64*i0+13696]                   frodo.py:56
+    AMX(5, x10); //  7853 stz z15, [out+64*i0+13696]           frodo.py:57
   } while (AGAIN(x13));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE

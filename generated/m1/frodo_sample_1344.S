@@ -62,130 +62,130 @@ RAW_ENTRY:
   add x2, x2, PAGE_OFFSET(CONSTANTS)
   add x1, x0, #448
   movk x1, #0x300, lsl #48
-  .inst 0x00201021 //     0 ldy y3, [r+448]                              sample.py:55
+  .inst 0x00201021 //     0 ldy y3, [r+448]                      sample.py:55
   add x3, x2, #128
   movk x3, #0x500, lsl #48
-  .inst 0x00201003 //     1 ldx x5, [constants+128]                      sample.py:43
+  .inst 0x00201003 //     1 ldx x5, [constants+128]              sample.py:43
   add x4, x0, #320
   movk x4, #0x200, lsl #48
-  .inst 0x00201024 //     2 ldy y2, [r+320]                              sample.py:55
+  .inst 0x00201024 //     2 ldy y2, [r+320]                      sample.py:55
   movz x5, #0x80
   movk x5, #0x925, lsl #16
   movk x5, #0x8000, lsl #48
-  .inst 0x002011c5 //     9 mac16 z[18] = x[320] * y[128]                sample.py:43
+  .inst 0x002011c5 //     9 mac16 z[18] = x[320] * y[128]        sample.py:43
   movk x5, #0xc0
   movk x5, #0xb25, lsl #16
-  .inst 0x002011c5 //     8 mac16 z[50] = x[320] * y[192]                sample.py:43
+  .inst 0x002011c5 //     8 mac16 z[50] = x[320] * y[192]        sample.py:43
   add x6, x0, #192
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //     3 ldy y1, [r+192]                              sample.py:55
+  .inst 0x00201026 //     3 ldy y1, [r+192]                      sample.py:55
   add x7, x0, #64
-  .inst 0x00201027 //     4 ldy y0, [r+64]                               sample.py:55
+  .inst 0x00201027 //     4 ldy y0, [r+64]                       sample.py:55
   sub x8, x5, #128
   sub x8, x8, #512, lsl #12
-  .inst 0x002011c8 //    10 mac16 z[48] = x[320] * y[64]                 sample.py:43
+  .inst 0x002011c8 //    10 mac16 z[48] = x[320] * y[64]         sample.py:43
   movk x3, #0x700, lsl #48
-  .inst 0x00201023 //     8 ldy y7, [constants+128]                      sample.py:43
+  .inst 0x00201023 //     8 ldy y7, [constants+128]              sample.py:43
   movk x5, #0x320, lsl #16
   movk x5, #0x4, lsl #32
   movk x5, #0x401, lsl #48
-  .inst 0x00201245 //    12 vecint z[50] += 0 + y[192].u16 >> 1          sample.py:43
+  .inst 0x00201245 //    12 vecint z[50] += 0 + y[192].u16 >> 1  sample.py:43
   add x9, x0, #256
   movk x9, #0x400, lsl #48
-  .inst 0x00201009 //     9 ldx x4, [r+256]                              sample.py:55
+  .inst 0x00201009 //     9 ldx x4, [r+256]                      sample.py:55
   movk x8, #0x1c0
   movk x8, #0x824, lsl #16
-  .inst 0x002011c8 //    16 mac16 z[2] = x[256] * y[448]                 sample.py:43
+  .inst 0x002011c8 //    16 mac16 z[2] = x[256] * y[448]         sample.py:43
   movk x5, #0x80
   movk x5, #0x120, lsl #16
-  .inst 0x00201245 //    13 vecint z[18] += 0 + y[128].u16 >> 1          sample.py:43
+  .inst 0x00201245 //    13 vecint z[18] += 0 + y[128].u16 >> 1  sample.py:43
   sub x10, x4, #192
-  .inst 0x0020100a //    10 ldx x2, [r+128]                              sample.py:55
+  .inst 0x0020100a //    10 ldx x2, [r+128]                      sample.py:55
   movz x11, #0x905, lsl #16
   movk x11, #0x8000, lsl #48
-  .inst 0x002011cb //    11 mac16 z[16] = x[320] * y[0]                  sample.py:43
-  .inst 0x00201000 //    11 ldx x0, [r]                                  sample.py:55
+  .inst 0x002011cb //    11 mac16 z[16] = x[320] * y[0]          sample.py:43
+  .inst 0x00201000 //    11 ldx x0, [r]                          sample.py:55
   sub x12, x5, #128
   sub x12, x12, #512, lsl #12
-  .inst 0x0020124c //    15 vecint z[16] += 0 + y[0].u16 >> 1            sample.py:43
+  .inst 0x0020124c //    15 vecint z[16] += 0 + y[0].u16 >> 1    sample.py:43
   sub x13, x1, #64
-  .inst 0x0020100d //    12 ldx x3, [r+384]                              sample.py:55
+  .inst 0x0020100d //    12 ldx x3, [r+384]                      sample.py:55
   movk x12, #0x24, lsl #16
   movk x12, #0x5, lsl #32
-  .inst 0x0020124c //    20 vecint z[2] += x[256].u16 + 0 >> 1           sample.py:43
+  .inst 0x0020124c //    20 vecint z[2] += x[256].u16 + 0 >> 1   sample.py:43
   movk x5, #0x40
   movk x5, #0x300, lsl #16
-  .inst 0x00201245 //    14 vecint z[48] += 0 + y[64].u16 >> 1           sample.py:43
+  .inst 0x00201245 //    14 vecint z[48] += 0 + y[64].u16 >> 1   sample.py:43
   movz x14, #0x1540
   movk x14, #0x500, lsl #16
-  .inst 0x0020110e //    27 extrh y[320] = z[16]                         sample.py:43
+  .inst 0x0020110e //    27 extrh y[320] = z[16]                 sample.py:43
   movk x8, #0xa02, lsl #16
-  .inst 0x002011c8 //    17 mac16 z[32] = x[128] * y[448]                sample.py:43
+  .inst 0x002011c8 //    17 mac16 z[32] = x[128] * y[448]        sample.py:43
   movk x12, #0x202, lsl #16
-  .inst 0x0020124c //    21 vecint z[32] += x[128].u16 + 0 >> 1          sample.py:43
+  .inst 0x0020124c //    21 vecint z[32] += x[128].u16 + 0 >> 1  sample.py:43
   movk x8, #0x800, lsl #16
-  .inst 0x002011c8 //    18 mac16 z[0] = x[0] * y[448]                   sample.py:43
+  .inst 0x002011c8 //    18 mac16 z[0] = x[0] * y[448]           sample.py:43
   movz x15, #0x14c0
   movk x15, #0x720, lsl #16
-  .inst 0x0020110f //    22 extrh y[192] = z[50]                         sample.py:43
+  .inst 0x0020110f //    22 extrh y[192] = z[50]                 sample.py:43
   movk x8, #0xa23, lsl #16
-  .inst 0x002011c8 //    19 mac16 z[34] = x[192] * y[448]                sample.py:43
+  .inst 0x002011c8 //    19 mac16 z[34] = x[192] * y[448]        sample.py:43
   add x16, x12, #528, lsl #12
-  .inst 0x00201250 //    23 vecint z[34] += x[192].u16 + 0 >> 1          sample.py:43
+  .inst 0x00201250 //    23 vecint z[34] += x[192].u16 + 0 >> 1  sample.py:43
   movk x12, #0x0, lsl #16
-  .inst 0x0020124c //    30 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
+  .inst 0x0020124c //    30 vecint z[0] += x[0].u16 + 0 >> 1     sample.py:43
   movz x1, #0x10c0
   movk x1, #0x620, lsl #16
-  .inst 0x00201101 //    33 extrh x[192] = z[34]                         sample.py:43
+  .inst 0x00201101 //    33 extrh x[192] = z[34]                 sample.py:43
   movz x4, #0x1480
   movk x4, #0x520, lsl #16
-  .inst 0x00201104 //    32 extrh y[128] = z[18]                         sample.py:43
+  .inst 0x00201104 //    32 extrh y[128] = z[18]                 sample.py:43
   add x6, x2, #0
   movk x6, #0x4600, lsl #48
-  .inst 0x00201006 //    24 ldx x6,x7, [constants]                       sample.py:31
+  .inst 0x00201006 //    24 ldx x6,x7, [constants]               sample.py:31
   movz x7, #0x540
   movk x7, #0x250, lsl #16
   movk x7, #0x70c0, lsl #48
-  .inst 0x002012c7 //    43 genlut y5 = search(x7, y[320].u16)           sample.py:55
+  .inst 0x002012c7 //    43 genlut y5 = search(x7, y[320].u16)   sample.py:55
   movz x3, #0x1000
   movk x3, #0x400, lsl #16
-  .inst 0x00201103 //    40 extrh x[0] = z[0]                            sample.py:43
+  .inst 0x00201103 //    40 extrh x[0] = z[0]                    sample.py:43
   sub x9, x7, #128
   sub x9, x9, #256, lsl #12
-  .inst 0x002012c9 //    38 genlut y4 = search(x7, y[192].u16)           sample.py:55
+  .inst 0x002012c9 //    38 genlut y4 = search(x7, y[192].u16)   sample.py:55
   movz x10, #0x70c0, lsl #48
-  .inst 0x002012ca //    56 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  .inst 0x002012ca //    56 genlut x0 = search(x7, x[0].u16)     sample.py:55
   movz x11, #0x1040
   movk x11, #0x420, lsl #16
-  .inst 0x0020110b //    35 extrh x[64] = z[2]                           sample.py:43
+  .inst 0x0020110b //    35 extrh x[64] = z[2]                   sample.py:43
   movz x13, #0x1580
   movk x13, #0x700, lsl #16
-  .inst 0x0020110d //    37 extrh y[384] = z[48]                         sample.py:43
+  .inst 0x0020110d //    37 extrh y[384] = z[48]                 sample.py:43
   movz x5, #0x61c0, lsl #48
-  .inst 0x002012c5 //    85 genlut x0 = x6[x[0].u5]                      sample.py:55
+  .inst 0x002012c5 //    85 genlut x0 = x6[x[0].u5]              sample.py:55
   movk x10, #0x580
   movk x10, #0x200, lsl #16
-  .inst 0x002012ca //    53 genlut y0 = search(x7, y[384].u16)           sample.py:55
+  .inst 0x002012ca //    53 genlut y0 = search(x7, y[384].u16)   sample.py:55
   sub x14, x7, #192
   sub x14, x14, #768, lsl #12
-  .inst 0x002012ce //    48 genlut y2 = search(x7, y[128].u16)           sample.py:55
+  .inst 0x002012ce //    48 genlut y2 = search(x7, y[128].u16)   sample.py:55
   movk x7, #0xc0
   movk x7, #0x30, lsl #16
-  .inst 0x002012c7 //    49 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  .inst 0x002012c7 //    49 genlut x3 = search(x7, x[192].u16)   sample.py:55
   movk x10, #0x40
   movk x10, #0x40, lsl #16
-  .inst 0x002012ca //    51 genlut x4 = search(x7, x[64].u16)            sample.py:55
+  .inst 0x002012ca //    51 genlut x4 = search(x7, x[64].u16)    sample.py:55
   movz x15, #0x1080
   movk x15, #0x600, lsl #16
-  .inst 0x0020110f //    39 extrh x[128] = z[32]                         sample.py:43
+  .inst 0x0020110f //    39 extrh x[128] = z[32]                 sample.py:43
   sub x8, x7, #64
   sub x8, x8, #256, lsl #12
-  .inst 0x002012c8 //    55 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  .inst 0x002012c8 //    55 genlut x2 = search(x7, x[128].u16)   sample.py:55
   movk x8, #0x61c0, lsl #48
-  .inst 0x002012c8 //    84 genlut x2 = x6[x[128].u5]                    sample.py:55
+  .inst 0x002012c8 //    84 genlut x2 = x6[x[128].u5]            sample.py:55
   movk x5, #0x540
   movk x5, #0x250, lsl #16
-  .inst 0x002012c5 //    72 genlut y5 = x6[y[320].u5]                    sample.py:55
+  .inst 0x002012c5 //    72 genlut y5 = x6[y[320].u5]            sample.py:55
   add x16, x0, #128
   movk x16, #0x200, lsl #48
   movk x7, #0x61c0, lsl #48
@@ -207,180 +207,180 @@ RAW_ENTRY:
   movk x11, #0xb25, lsl #16
   movz x13, #0x29
   1: // for i0 < 41
-    .inst 0x00201050 //   113 stx x2, [r+512*i0+128]                       sample.py:55
+    .inst 0x00201050 //   113 stx x2, [r+512*i0+128]               sample.py:55
     add x14, x16, #448
     movk x14, #0x600, lsl #48
-    .inst 0x0020102e //    39 ldy y6, [r+512*i0+576]                       sample.py:55
+    .inst 0x0020102e //    39 ldy y6, [r+512*i0+576]               sample.py:55
     sub x10, x16, #128
     movk x10, #0x0, lsl #48
-    .inst 0x0020104a //   114 stx x0, [r+512*i0]                           sample.py:55
+    .inst 0x0020104a //   114 stx x0, [r+512*i0]                   sample.py:55
     add x15, x16, #512
     movk x15, #0x100, lsl #48
-    .inst 0x0020100f //    40 ldx x1, [r+512*i0+640]                       sample.py:55
+    .inst 0x0020100f //    40 ldx x1, [r+512*i0+640]               sample.py:55
     add x8, x16, #704
     movk x8, #0x300, lsl #48
-    .inst 0x00201028 //    41 ldy y3, [r+512*i0+832]                       sample.py:55
-    .inst 0x002012c7 //    78 genlut x3 = x6[x[192].u5]                    sample.py:55
-    .inst 0x002012c5 //    80 genlut x4 = x6[x[256].u5]                    sample.py:55
+    .inst 0x00201028 //    41 ldy y3, [r+512*i0+832]               sample.py:55
+    .inst 0x002012c7 //    78 genlut x3 = x6[x[192].u5]            sample.py:55
+    .inst 0x002012c5 //    80 genlut x4 = x6[x[256].u5]            sample.py:55
     add x14, x15, #320
-    .inst 0x0020102e //    42 ldy y1, [r+512*i0+960]                       sample.py:55
+    .inst 0x0020102e //    42 ldy y1, [r+512*i0+960]               sample.py:55
     add x10, x16, #640
-    .inst 0x0020100a //    43 ldx x2, [r+512*i0+768]                       sample.py:55
-    .inst 0x002011c4 //    47 mac16 z[32] = x[64] * y[448]                 sample.py:43
-    .inst 0x002012c6 //    82 genlut y0 = x6[y[0].u5]                      sample.py:55
-    .inst 0x002011c3 //    50 mac16 z[16] = x[320] * y[384]                sample.py:43
+    .inst 0x0020100a //    43 ldx x2, [r+512*i0+768]               sample.py:55
+    .inst 0x002011c4 //    47 mac16 z[32] = x[64] * y[448]         sample.py:43
+    .inst 0x002012c6 //    82 genlut y0 = x6[y[0].u5]              sample.py:55
+    .inst 0x002011c3 //    50 mac16 z[16] = x[320] * y[384]        sample.py:43
     add x15, x16, #128
     movk x15, #0x400, lsl #48
-    .inst 0x0020104f //   109 stx x4, [r+512*i0+256]                       sample.py:55
+    .inst 0x0020104f //   109 stx x4, [r+512*i0+256]               sample.py:55
     add x8, x16, #64
     movk x8, #0x0, lsl #48
-    .inst 0x00201068 //   111 sty y0, [r+512*i0+192]                       sample.py:55
+    .inst 0x00201068 //   111 sty y0, [r+512*i0+192]               sample.py:55
     add x14, x8, #320
-    .inst 0x0020100e //    49 ldx x0, [r+512*i0+512]                       sample.py:55
+    .inst 0x0020100e //    49 ldx x0, [r+512*i0+512]               sample.py:55
     add x10, x15, #640
-    .inst 0x0020100a //    50 ldx x4, [r+512*i0+896]                       sample.py:55
-    .inst 0x00201249 //    54 vecint z[16] += 0 + y[384].u16 >> 1          sample.py:43
-    .inst 0x002011cb //    52 mac16 z[50] = x[320] * y[64]                 sample.py:43
+    .inst 0x0020100a //    50 ldx x4, [r+512*i0+896]               sample.py:55
+    .inst 0x00201249 //    54 vecint z[16] += 0 + y[384].u16 >> 1  sample.py:43
+    .inst 0x002011cb //    52 mac16 z[50] = x[320] * y[64]         sample.py:43
     add x15, x3, #3904
     add x15, x15, #511, lsl #12
-    .inst 0x002011cf //    57 mac16 z[18] = x[320] * y[192]                sample.py:43
+    .inst 0x002011cf //    57 mac16 z[18] = x[320] * y[192]        sample.py:43
     add x8, x16, #576
     movk x8, #0x600, lsl #48
-    .inst 0x00201028 //    52 ldy y6, [r+512*i0+704]                       sample.py:55
+    .inst 0x00201028 //    52 ldy y6, [r+512*i0+704]               sample.py:55
     add x14, x3, #64
     movk x14, #0x800, lsl #16
-    .inst 0x002011ce //    58 mac16 z[0] = x[0] * y[448]                   sample.py:43
+    .inst 0x002011ce //    58 mac16 z[0] = x[0] * y[448]           sample.py:43
     sub x10, x9, #320
     movk x10, #0x320, lsl #16
-    .inst 0x0020124a //    59 vecint z[50] += 0 + y[64].u16 >> 1           sample.py:43
+    .inst 0x0020124a //    59 vecint z[50] += 0 + y[64].u16 >> 1   sample.py:43
     movz x12, #0x5, lsl #32
     movk x12, #0x401, lsl #48
-    .inst 0x0020124c //    62 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
+    .inst 0x0020124c //    62 vecint z[0] += x[0].u16 + 0 >> 1     sample.py:43
     add x15, x14, #544, lsl #12
-    .inst 0x002011cf //    60 mac16 z[2] = x[128] * y[448]                 sample.py:43
+    .inst 0x002011cf //    60 mac16 z[2] = x[128] * y[448]         sample.py:43
     add x8, x12, #544, lsl #12
-    .inst 0x00201248 //    64 vecint z[2] += x[128].u16 + 0 >> 1           sample.py:43
+    .inst 0x00201248 //    64 vecint z[2] += x[128].u16 + 0 >> 1   sample.py:43
     movk x12, #0x201, lsl #16
-    .inst 0x0020124c //    61 vecint z[32] += x[64].u16 + 0 >> 1           sample.py:43
+    .inst 0x0020124c //    61 vecint z[32] += x[64].u16 + 0 >> 1   sample.py:43
     add x14, x4, #560, lsl #12
-    .inst 0x002011ce //    63 mac16 z[34] = x[256] * y[448]                sample.py:43
+    .inst 0x002011ce //    63 mac16 z[34] = x[256] * y[448]        sample.py:43
     add x10, x3, #0
     movk x10, #0xb05, lsl #16
-    .inst 0x002011ca //    65 mac16 z[48] = x[320] * y[384]                sample.py:43
+    .inst 0x002011ca //    65 mac16 z[48] = x[320] * y[384]        sample.py:43
     add x15, x9, #3904
     add x15, x15, #511, lsl #12
-    .inst 0x0020124f //    66 vecint z[18] += 0 + y[192].u16 >> 1          sample.py:43
+    .inst 0x0020124f //    66 vecint z[18] += 0 + y[192].u16 >> 1  sample.py:43
     add x8, x9, #0
     movk x8, #0x300, lsl #16
-    .inst 0x00201248 //    69 vecint z[48] += 0 + y[384].u16 >> 1          sample.py:43
+    .inst 0x00201248 //    69 vecint z[48] += 0 + y[384].u16 >> 1  sample.py:43
     add x12, x16, #256
     movk x12, #0x300, lsl #48
-    .inst 0x0020104c //   107 stx x3, [r+512*i0+384]                       sample.py:55
+    .inst 0x0020104c //   107 stx x3, [r+512*i0+384]               sample.py:55
     sub x14, x16, #64
     movk x14, #0x500, lsl #48
-    .inst 0x0020106e //   101 sty y5, [r+512*i0+64]                        sample.py:55
+    .inst 0x0020106e //   101 sty y5, [r+512*i0+64]                sample.py:55
     add x10, x5, #896
     movk x10, #0x220, lsl #16
-    .inst 0x002012ca //    77 genlut y2 = x6[y[128].u5]                    sample.py:55
+    .inst 0x002012ca //    77 genlut y2 = x6[y[128].u5]            sample.py:55
     movz x15, #0x1580
     movk x15, #0x500, lsl #16
-    .inst 0x0020110f //    67 extrh y[384] = z[16]                         sample.py:43
+    .inst 0x0020110f //    67 extrh y[384] = z[16]                 sample.py:43
     movz x8, #0x224, lsl #16
     movk x8, #0x5, lsl #32
     movk x8, #0x401, lsl #48
-    .inst 0x00201248 //    68 vecint z[34] += x[256].u16 + 0 >> 1          sample.py:43
+    .inst 0x00201248 //    68 vecint z[34] += x[256].u16 + 0 >> 1  sample.py:43
     movz x12, #0x1000
     movk x12, #0x420, lsl #16
-    .inst 0x0020110c //    74 extrh x[0] = z[2]                            sample.py:43
+    .inst 0x0020110c //    74 extrh x[0] = z[2]                    sample.py:43
     movz x14, #0x10c0
     movk x14, #0x620, lsl #16
-    .inst 0x0020110e //    79 extrh x[192] = z[34]                         sample.py:43
+    .inst 0x0020110e //    79 extrh x[192] = z[34]                 sample.py:43
     add x10, x16, #192
-    .inst 0x0020106a //   106 sty y2, [r+512*i0+320]                       sample.py:55
-    .inst 0x002012c1 //    83 genlut y0 = search(x7, y[384].u16)           sample.py:55
+    .inst 0x0020106a //   106 sty y2, [r+512*i0+320]               sample.py:55
+    .inst 0x002012c1 //    83 genlut y0 = search(x7, y[384].u16)   sample.py:55
     add x15, x6, #1280, lsl #12
-    .inst 0x002012cf //   112 genlut y5 = x6[y[0].u5]                      sample.py:55
+    .inst 0x002012cf //   112 genlut y5 = x6[y[0].u5]              sample.py:55
     movz x8, #0x1080
     movk x8, #0x600, lsl #16
-    .inst 0x00201108 //    71 extrh x[128] = z[32]                         sample.py:43
+    .inst 0x00201108 //    71 extrh x[128] = z[32]                 sample.py:43
     movz x12, #0x1440
     movk x12, #0x720, lsl #16
-    .inst 0x0020110c //    70 extrh y[64] = z[50]                          sample.py:43
+    .inst 0x0020110c //    70 extrh y[64] = z[50]                  sample.py:43
     movz x14, #0x1580
     movk x14, #0x700, lsl #16
-    .inst 0x0020110e //    81 extrh y[384] = z[48]                         sample.py:43
+    .inst 0x0020110e //    81 extrh y[384] = z[48]                 sample.py:43
     movz x10, #0x1040
     movk x10, #0x400, lsl #16
-    .inst 0x0020110a //    73 extrh x[64] = z[0]                           sample.py:43
+    .inst 0x0020110a //    73 extrh x[64] = z[0]                   sample.py:43
     movz x15, #0x1480
     movk x15, #0x520, lsl #16
-    .inst 0x0020110f //    76 extrh y[128] = z[18]                         sample.py:43
+    .inst 0x0020110f //    76 extrh y[128] = z[18]                 sample.py:43
     movz x8, #0x40, lsl #16
     movk x8, #0x70c0, lsl #48
-    .inst 0x002012c8 //    90 genlut x4 = search(x7, x[0].u16)             sample.py:55
+    .inst 0x002012c8 //    90 genlut x4 = search(x7, x[0].u16)     sample.py:55
     add x12, x5, #1024
     movk x12, #0x230, lsl #16
-    .inst 0x002012cc //    75 genlut y3 = x6[y[256].u5]                    sample.py:55
+    .inst 0x002012cc //    75 genlut y3 = x6[y[256].u5]            sample.py:55
     sub x14, x1, #1216
     movk x14, #0x30, lsl #16
-    .inst 0x002012ce //    95 genlut x3 = search(x7, x[192].u16)           sample.py:55
+    .inst 0x002012ce //    95 genlut x3 = search(x7, x[192].u16)   sample.py:55
     add x10, x16, #320
     movk x10, #0x300, lsl #48
-    .inst 0x0020106a //   104 sty y3, [r+512*i0+448]                       sample.py:55
+    .inst 0x0020106a //   104 sty y3, [r+512*i0+448]               sample.py:55
     add x15, x1, #3840
     add x15, x15, #511, lsl #12
-    .inst 0x002012cf //    92 genlut y2 = search(x7, y[128].u16)           sample.py:55
+    .inst 0x002012cf //    92 genlut y2 = search(x7, y[128].u16)   sample.py:55
     sub x8, x1, #1280
     movk x8, #0x20, lsl #16
-    .inst 0x002012c8 //    87 genlut x2 = search(x7, x[128].u16)           sample.py:55
+    .inst 0x002012c8 //    87 genlut x2 = search(x7, x[128].u16)   sample.py:55
     movz x12, #0x40
     movk x12, #0x70c0, lsl #48
-    .inst 0x002012cc //    89 genlut x0 = search(x7, x[64].u16)            sample.py:55
+    .inst 0x002012cc //    89 genlut x0 = search(x7, x[64].u16)    sample.py:55
     movk x8, #0x61c0, lsl #48
-    .inst 0x002012c8 //   116 genlut x2 = x6[x[128].u5]                    sample.py:55
-    .inst 0x002012c1 //    97 genlut y0 = search(x7, y[384].u16)           sample.py:55
+    .inst 0x002012c8 //   116 genlut x2 = x6[x[128].u5]            sample.py:55
+    .inst 0x002012c1 //    97 genlut y0 = search(x7, y[384].u16)   sample.py:55
     movz x14, #0x61c0, lsl #48
-    .inst 0x002012ce //   118 genlut x0 = x6[x[0].u5]                      sample.py:55
+    .inst 0x002012ce //   118 genlut x0 = x6[x[0].u5]              sample.py:55
     add x10, x1, #3776
     add x10, x10, #1023, lsl #12
-    .inst 0x002012ca //    86 genlut y4 = search(x7, y[64].u16)            sample.py:55
+    .inst 0x002012ca //    86 genlut y4 = search(x7, y[64].u16)    sample.py:55
     add x16, x16, #512
   subs x13, x13, #1
   b.ne 1b
   sub x13, x7, #512, lsl #12
-  .inst 0x002012cd //  1769 genlut x1 = x6[x[192].u5]                    sample.py:55
+  .inst 0x002012cd //  1769 genlut x1 = x6[x[192].u5]            sample.py:55
   add x16, x0, #896
   add x16, x16, #5, lsl #12
   movk x16, #0x100, lsl #48
-  .inst 0x00201050 //  1798 stx x1, [r+21376]                            sample.py:55
-  .inst 0x002012c5 //  1764 genlut x4 = x6[x[256].u5]                    sample.py:55
+  .inst 0x00201050 //  1798 stx x1, [r+21376]                    sample.py:55
+  .inst 0x002012c5 //  1764 genlut x4 = x6[x[256].u5]            sample.py:55
   sub x7, x16, #128
   movk x7, #0x400, lsl #48
-  .inst 0x00201047 //  1793 stx x4, [r+21248]                            sample.py:55
+  .inst 0x00201047 //  1793 stx x4, [r+21248]                    sample.py:55
   add x4, x0, #512
   add x4, x4, #5, lsl #12
-  .inst 0x00201044 //  1792 stx x0, [r+20992]                            sample.py:55
+  .inst 0x00201044 //  1792 stx x0, [r+20992]                    sample.py:55
   add x6, x6, #1536, lsl #12
-  .inst 0x002012c6 //  1771 genlut y6 = x6[y[0].u5]                      sample.py:55
+  .inst 0x002012c6 //  1771 genlut y6 = x6[y[0].u5]              sample.py:55
   add x3, x4, #64
   movk x3, #0x500, lsl #48
-  .inst 0x00201063 //  1788 sty y5, [r+21056]                            sample.py:55
+  .inst 0x00201063 //  1788 sty y5, [r+21056]                    sample.py:55
   movk x1, #0x480
   movk x1, #0x61c0, lsl #48
-  .inst 0x002012c1 //  1766 genlut y0 = x6[y[128].u5]                    sample.py:55
+  .inst 0x002012c1 //  1766 genlut y0 = x6[y[128].u5]            sample.py:55
   movk x5, #0x500
   movk x5, #0x210, lsl #16
-  .inst 0x002012c5 //  1760 genlut y1 = x6[y[256].u5]                    sample.py:55
+  .inst 0x002012c5 //  1760 genlut y1 = x6[y[256].u5]            sample.py:55
   add x9, x4, #192
   movk x9, #0x600, lsl #48
-  .inst 0x00201069 //  1800 sty y6, [r+21184]                            sample.py:55
+  .inst 0x00201069 //  1800 sty y6, [r+21184]                    sample.py:55
   add x11, x4, #320
-  .inst 0x0020106b //  1795 sty y0, [r+21312]                            sample.py:55
+  .inst 0x0020106b //  1795 sty y0, [r+21312]                    sample.py:55
   add x15, x16, #64
-  .inst 0x0020106f //  1789 sty y1, [r+21440]                            sample.py:55
+  .inst 0x0020106f //  1789 sty y1, [r+21440]                    sample.py:55
   add x12, x4, #128
   movk x12, #0x200, lsl #48
-  .inst 0x0020104c //  1790 stx x2, [r+21120]                            sample.py:55
+  .inst 0x0020104c //  1790 stx x2, [r+21120]                    sample.py:55
   cbz x17, 1f
   nop
   nop

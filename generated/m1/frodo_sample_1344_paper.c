@@ -67,130 +67,130 @@ __attribute__((noinline)) static void amx_frodo_sample_1344_paper_m1_body(uint64
   x2 = (uintptr_t)constants;
   ADD(x1, x0, 448);
   MOVK(x1, 0x300, 48);
-  AMX(1, x1); //     0 ldy y3, [r+448]                              frodo.py:18
+  AMX(1, x1); //     0 ldy y3, [r+448]                      frodo.py:19
   ADD(x3, x2, 128);
   MOVK(x3, 0x500, 48);
-  AMX(0, x3); //     1 ldx x5, [constants+128]                      sample.py:43
+  AMX(0, x3); //     1 ldx x5, [constants+128]              frodo.py:19 > sample.py:43
   ADD(x4, x0, 320);
   MOVK(x4, 0x200, 48);
-  AMX(1, x4); //     2 ldy y2, [r+320]                              frodo.py:18
+  AMX(1, x4); //     2 ldy y2, [r+320]                      frodo.py:19
   MOVZ(x5, 0x80, 0);
   MOVK(x5, 0x925, 16);
   MOVK(x5, 0x8000, 48);
-  AMX(14, x5); //     9 mac16 z[18] = x[320] * y[128]                sample.py:43
+  AMX(14, x5); //     9 mac16 z[18] = x[320] * y[128]        frodo.py:19 > sample.py:43
   MOVK(x5, 0xc0, 0);
   MOVK(x5, 0xb25, 16);
-  AMX(14, x5); //     8 mac16 z[50] = x[320] * y[192]                sample.py:43
+  AMX(14, x5); //     8 mac16 z[50] = x[320] * y[192]        frodo.py:19 > sample.py:43
   ADD(x6, x0, 192);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //     3 ldy y1, [r+192]                              frodo.py:18
+  AMX(1, x6); //     3 ldy y1, [r+192]                      frodo.py:19
   ADD(x7, x0, 64);
-  AMX(1, x7); //     4 ldy y0, [r+64]                               frodo.py:18
+  AMX(1, x7); //     4 ldy y0, [r+64]                       frodo.py:19
   ADD(x8, x5, -128);
   ADD(x8, x8, -2097152);
-  AMX(14, x8); //    10 mac16 z[48] = x[320] * y[64]                 sample.py:43
+  AMX(14, x8); //    10 mac16 z[48] = x[320] * y[64]         frodo.py:19 > sample.py:43
   MOVK(x3, 0x700, 48);
-  AMX(1, x3); //     8 ldy y7, [constants+128]                      sample.py:43
+  AMX(1, x3); //     8 ldy y7, [constants+128]              frodo.py:19 > sample.py:43
   MOVK(x5, 0x320, 16);
   MOVK(x5, 0x4, 32);
   MOVK(x5, 0x401, 48);
-  AMX(18, x5); //    12 vecint z[50] += 0 + y[192].u16 >> 1          sample.py:43
+  AMX(18, x5); //    12 vecint z[50] += 0 + y[192].u16 >> 1  frodo.py:19 > sample.py:43
   ADD(x9, x0, 256);
   MOVK(x9, 0x400, 48);
-  AMX(0, x9); //     9 ldx x4, [r+256]                              frodo.py:18
+  AMX(0, x9); //     9 ldx x4, [r+256]                      frodo.py:19
   MOVK(x8, 0x1c0, 0);
   MOVK(x8, 0x824, 16);
-  AMX(14, x8); //    16 mac16 z[2] = x[256] * y[448]                 sample.py:43
+  AMX(14, x8); //    16 mac16 z[2] = x[256] * y[448]         frodo.py:19 > sample.py:43
   MOVK(x5, 0x80, 0);
   MOVK(x5, 0x120, 16);
-  AMX(18, x5); //    13 vecint z[18] += 0 + y[128].u16 >> 1          sample.py:43
+  AMX(18, x5); //    13 vecint z[18] += 0 + y[128].u16 >> 1  frodo.py:19 > sample.py:43
   ADD(x10, x4, -192);
-  AMX(0, x10); //    10 ldx x2, [r+128]                              frodo.py:18
+  AMX(0, x10); //    10 ldx x2, [r+128]                      frodo.py:19
   MOVZ(x11, 0x905, 16);
   MOVK(x11, 0x8000, 48);
-  AMX(14, x11); //    11 mac16 z[16] = x[320] * y[0]                  sample.py:43
-  AMX(0, x0); //    11 ldx x0, [r]                                  frodo.py:18
+  AMX(14, x11); //    11 mac16 z[16] = x[320] * y[0]          frodo.py:19 > sample.py:43
+  AMX(0, x0); //    11 ldx x0, [r]                          frodo.py:19
   ADD(x12, x5, -128);
   ADD(x12, x12, -2097152);
-  AMX(18, x12); //    15 vecint z[16] += 0 + y[0].u16 >> 1            sample.py:43
+  AMX(18, x12); //    15 vecint z[16] += 0 + y[0].u16 >> 1    frodo.py:19 > sample.py:43
   ADD(x13, x1, -64);
-  AMX(0, x13); //    12 ldx x3, [r+384]                              frodo.py:18
+  AMX(0, x13); //    12 ldx x3, [r+384]                      frodo.py:19
   MOVK(x12, 0x24, 16);
   MOVK(x12, 0x5, 32);
-  AMX(18, x12); //    20 vecint z[2] += x[256].u16 + 0 >> 1           sample.py:43
+  AMX(18, x12); //    20 vecint z[2] += x[256].u16 + 0 >> 1   frodo.py:19 > sample.py:43
   MOVK(x5, 0x40, 0);
   MOVK(x5, 0x300, 16);
-  AMX(18, x5); //    14 vecint z[48] += 0 + y[64].u16 >> 1           sample.py:43
+  AMX(18, x5); //    14 vecint z[48] += 0 + y[64].u16 >> 1   frodo.py:19 > sample.py:43
   MOVZ(x14, 0x1540, 0);
   MOVK(x14, 0x500, 16);
-  AMX(8, x14); //    27 extrh y[320] = z[16]                         sample.py:43
+  AMX(8, x14); //    27 extrh y[320] = z[16]                 frodo.py:19 > sample.py:43
   MOVK(x8, 0xa02, 16);
-  AMX(14, x8); //    17 mac16 z[32] = x[128] * y[448]                sample.py:43
+  AMX(14, x8); //    17 mac16 z[32] = x[128] * y[448]        frodo.py:19 > sample.py:43
   MOVK(x12, 0x202, 16);
-  AMX(18, x12); //    21 vecint z[32] += x[128].u16 + 0 >> 1          sample.py:43
+  AMX(18, x12); //    21 vecint z[32] += x[128].u16 + 0 >> 1  frodo.py:19 > sample.py:43
   MOVK(x8, 0x800, 16);
-  AMX(14, x8); //    18 mac16 z[0] = x[0] * y[448]                   sample.py:43
+  AMX(14, x8); //    18 mac16 z[0] = x[0] * y[448]           frodo.py:19 > sample.py:43
   MOVZ(x15, 0x14c0, 0);
   MOVK(x15, 0x720, 16);
-  AMX(8, x15); //    22 extrh y[192] = z[50]                         sample.py:43
+  AMX(8, x15); //    22 extrh y[192] = z[50]                 frodo.py:19 > sample.py:43
   MOVK(x8, 0xa23, 16);
-  AMX(14, x8); //    19 mac16 z[34] = x[192] * y[448]                sample.py:43
+  AMX(14, x8); //    19 mac16 z[34] = x[192] * y[448]        frodo.py:19 > sample.py:43
   ADD(x16, x12, 2162688);
-  AMX(18, x16); //    23 vecint z[34] += x[192].u16 + 0 >> 1          sample.py:43
+  AMX(18, x16); //    23 vecint z[34] += x[192].u16 + 0 >> 1  frodo.py:19 > sample.py:43
   MOVK(x12, 0x0, 16);
-  AMX(18, x12); //    30 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
+  AMX(18, x12); //    30 vecint z[0] += x[0].u16 + 0 >> 1     frodo.py:19 > sample.py:43
   MOVZ(x1, 0x10c0, 0);
   MOVK(x1, 0x620, 16);
-  AMX(8, x1); //    33 extrh x[192] = z[34]                         sample.py:43
+  AMX(8, x1); //    33 extrh x[192] = z[34]                 frodo.py:19 > sample.py:43
   MOVZ(x4, 0x1480, 0);
   MOVK(x4, 0x520, 16);
-  AMX(8, x4); //    32 extrh y[128] = z[18]                         sample.py:43
+  AMX(8, x4); //    32 extrh y[128] = z[18]                 frodo.py:19 > sample.py:43
   ADD(x6, x2, 0);
   MOVK(x6, 0x4600, 48);
-  AMX(0, x6); //    24 ldx x6,x7, [constants]                       sample.py:31
+  AMX(0, x6); //    24 ldx x6,x7, [constants]               frodo.py:17 > sample.py:31
   MOVZ(x7, 0x540, 0);
   MOVK(x7, 0x250, 16);
   MOVK(x7, 0x70c0, 48);
-  AMX(22, x7); //    43 genlut y5 = search(x7, y[320].u16)           frodo.py:19
+  AMX(22, x7); //    43 genlut y5 = search(x7, y[320].u16)   frodo.py:20
   MOVZ(x3, 0x1000, 0);
   MOVK(x3, 0x400, 16);
-  AMX(8, x3); //    40 extrh x[0] = z[0]                            sample.py:43
+  AMX(8, x3); //    40 extrh x[0] = z[0]                    frodo.py:19 > sample.py:43
   ADD(x9, x7, -128);
   ADD(x9, x9, -1048576);
-  AMX(22, x9); //    38 genlut y4 = search(x7, y[192].u16)           frodo.py:19
+  AMX(22, x9); //    38 genlut y4 = search(x7, y[192].u16)   frodo.py:20
   MOVZ(x10, 0x70c0, 48);
-  AMX(22, x10); //    56 genlut x0 = search(x7, x[0].u16)             frodo.py:19
+  AMX(22, x10); //    56 genlut x0 = search(x7, x[0].u16)     frodo.py:20
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x420, 16);
-  AMX(8, x11); //    35 extrh x[64] = z[2]                           sample.py:43
+  AMX(8, x11); //    35 extrh x[64] = z[2]                   frodo.py:19 > sample.py:43
   MOVZ(x13, 0x1580, 0);
   MOVK(x13, 0x700, 16);
-  AMX(8, x13); //    37 extrh y[384] = z[48]                         sample.py:43
+  AMX(8, x13); //    37 extrh y[384] = z[48]                 frodo.py:19 > sample.py:43
   MOVZ(x5, 0x61c0, 48);
-  AMX(22, x5); //    85 genlut x0 = x6[x[0].u5]                      frodo.py:20
+  AMX(22, x5); //    85 genlut x0 = x6[x[0].u5]              frodo.py:21
   MOVK(x10, 0x580, 0);
   MOVK(x10, 0x200, 16);
-  AMX(22, x10); //    53 genlut y0 = search(x7, y[384].u16)           frodo.py:19
+  AMX(22, x10); //    53 genlut y0 = search(x7, y[384].u16)   frodo.py:20
   ADD(x14, x7, -192);
   ADD(x14, x14, -3145728);
-  AMX(22, x14); //    48 genlut y2 = search(x7, y[128].u16)           frodo.py:19
+  AMX(22, x14); //    48 genlut y2 = search(x7, y[128].u16)   frodo.py:20
   MOVK(x7, 0xc0, 0);
   MOVK(x7, 0x30, 16);
-  AMX(22, x7); //    49 genlut x3 = search(x7, x[192].u16)           frodo.py:19
+  AMX(22, x7); //    49 genlut x3 = search(x7, x[192].u16)   frodo.py:20
   MOVK(x10, 0x40, 0);
   MOVK(x10, 0x40, 16);
-  AMX(22, x10); //    51 genlut x4 = search(x7, x[64].u16)            frodo.py:19
+  AMX(22, x10); //    51 genlut x4 = search(x7, x[64].u16)    frodo.py:20
   MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x600, 16);
-  AMX(8, x15); //    39 extrh x[128] = z[32]                         sample.py:43
+  AMX(8, x15); //    39 extrh x[128] = z[32]                 frodo.py:19 > sample.py:43
   ADD(x8, x7, -64);
   ADD(x8, x8, -1048576);
-  AMX(22, x8); //    55 genlut x2 = search(x7, x[128].u16)           frodo.py:19
+  AMX(22, x8); //    55 genlut x2 = search(x7, x[128].u16)   frodo.py:20
   MOVK(x8, 0x61c0, 48);
-  AMX(22, x8); //    84 genlut x2 = x6[x[128].u5]                    frodo.py:20
+  AMX(22, x8); //    84 genlut x2 = x6[x[128].u5]            frodo.py:21
   MOVK(x5, 0x540, 0);
   MOVK(x5, 0x250, 16);
-  AMX(22, x5); //    72 genlut y5 = x6[y[320].u5]                    frodo.py:20
+  AMX(22, x5); //    72 genlut y5 = x6[y[320].u5]            frodo.py:21
   ADD(x16, x0, 128);
   MOVK(x16, 0x200, 48);
   MOVK(x7, 0x61c0, 48);
@@ -212,179 +212,179 @@ __attribute__((noinline)) static void amx_frodo_sample_1344_paper_m1_body(uint64
   MOVK(x11, 0xb25, 16);
   MOVZ(x13, 0x29, 0);
   do { // for i0 < 41
-    AMX(2, x16); //   113 stx x2, [r+512*i0+128]                       frodo.py:20
+    AMX(2, x16); //   113 stx x2, [r+512*i0+128]               frodo.py:21
     ADD(x14, x16, 448);
     MOVK(x14, 0x600, 48);
-    AMX(1, x14); //    39 ldy y6, [r+512*i0+576]                       frodo.py:18
+    AMX(1, x14); //    39 ldy y6, [r+512*i0+576]               frodo.py:19
     ADD(x10, x16, -128);
     MOVK(x10, 0x0, 48);
-    AMX(2, x10); //   114 stx x0, [r+512*i0]                           frodo.py:20
+    AMX(2, x10); //   114 stx x0, [r+512*i0]                   frodo.py:21
     ADD(x15, x16, 512);
     MOVK(x15, 0x100, 48);
-    AMX(0, x15); //    40 ldx x1, [r+512*i0+640]                       frodo.py:18
+    AMX(0, x15); //    40 ldx x1, [r+512*i0+640]               frodo.py:19
     ADD(x8, x16, 704);
     MOVK(x8, 0x300, 48);
-    AMX(1, x8); //    41 ldy y3, [r+512*i0+832]                       frodo.py:18
-    AMX(22, x7); //    78 genlut x3 = x6[x[192].u5]                    frodo.py:20
-    AMX(22, x5); //    80 genlut x4 = x6[x[256].u5]                    frodo.py:20
+    AMX(1, x8); //    41 ldy y3, [r+512*i0+832]               frodo.py:19
+    AMX(22, x7); //    78 genlut x3 = x6[x[192].u5]            frodo.py:21
+    AMX(22, x5); //    80 genlut x4 = x6[x[256].u5]            frodo.py:21
     ADD(x14, x15, 320);
-    AMX(1, x14); //    42 ldy y1, [r+512*i0+960]                       frodo.py:18
+    AMX(1, x14); //    42 ldy y1, [r+512*i0+960]               frodo.py:19
     ADD(x10, x16, 640);
-    AMX(0, x10); //    43 ldx x2, [r+512*i0+768]                       frodo.py:18
-    AMX(14, x4); //    47 mac16 z[32] = x[64] * y[448]                 sample.py:43
-    AMX(22, x6); //    82 genlut y0 = x6[y[0].u5]                      frodo.py:20
-    AMX(14, x3); //    50 mac16 z[16] = x[320] * y[384]                sample.py:43
+    AMX(0, x10); //    43 ldx x2, [r+512*i0+768]               frodo.py:19
+    AMX(14, x4); //    47 mac16 z[32] = x[64] * y[448]         frodo.py:19 > sample.py:43
+    AMX(22, x6); //    82 genlut y0 = x6[y[0].u5]              frodo.py:21
+    AMX(14, x3); //    50 mac16 z[16] = x[320] * y[384]        frodo.py:19 > sample.py:43
     ADD(x15, x16, 128);
     MOVK(x15, 0x400, 48);
-    AMX(2, x15); //   109 stx x4, [r+512*i0+256]                       frodo.py:20
+    AMX(2, x15); //   109 stx x4, [r+512*i0+256]               frodo.py:21
     ADD(x8, x16, 64);
     MOVK(x8, 0x0, 48);
-    AMX(3, x8); //   111 sty y0, [r+512*i0+192]                       frodo.py:20
+    AMX(3, x8); //   111 sty y0, [r+512*i0+192]               frodo.py:21
     ADD(x14, x8, 320);
-    AMX(0, x14); //    49 ldx x0, [r+512*i0+512]                       frodo.py:18
+    AMX(0, x14); //    49 ldx x0, [r+512*i0+512]               frodo.py:19
     ADD(x10, x15, 640);
-    AMX(0, x10); //    50 ldx x4, [r+512*i0+896]                       frodo.py:18
-    AMX(18, x9); //    54 vecint z[16] += 0 + y[384].u16 >> 1          sample.py:43
-    AMX(14, x11); //    52 mac16 z[50] = x[320] * y[64]                 sample.py:43
+    AMX(0, x10); //    50 ldx x4, [r+512*i0+896]               frodo.py:19
+    AMX(18, x9); //    54 vecint z[16] += 0 + y[384].u16 >> 1  frodo.py:19 > sample.py:43
+    AMX(14, x11); //    52 mac16 z[50] = x[320] * y[64]         frodo.py:19 > sample.py:43
     ADD(x15, x3, 3904);
     ADD(x15, x15, 2093056);
-    AMX(14, x15); //    57 mac16 z[18] = x[320] * y[192]                sample.py:43
+    AMX(14, x15); //    57 mac16 z[18] = x[320] * y[192]        frodo.py:19 > sample.py:43
     ADD(x8, x16, 576);
     MOVK(x8, 0x600, 48);
-    AMX(1, x8); //    52 ldy y6, [r+512*i0+704]                       frodo.py:18
+    AMX(1, x8); //    52 ldy y6, [r+512*i0+704]               frodo.py:19
     ADD(x14, x3, 64);
     MOVK(x14, 0x800, 16);
-    AMX(14, x14); //    58 mac16 z[0] = x[0] * y[448]                   sample.py:43
+    AMX(14, x14); //    58 mac16 z[0] = x[0] * y[448]           frodo.py:19 > sample.py:43
     ADD(x10, x9, -320);
     MOVK(x10, 0x320, 16);
-    AMX(18, x10); //    59 vecint z[50] += 0 + y[64].u16 >> 1           sample.py:43
+    AMX(18, x10); //    59 vecint z[50] += 0 + y[64].u16 >> 1   frodo.py:19 > sample.py:43
     MOVZ(x12, 0x5, 32);
     MOVK(x12, 0x401, 48);
-    AMX(18, x12); //    62 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
+    AMX(18, x12); //    62 vecint z[0] += x[0].u16 + 0 >> 1     frodo.py:19 > sample.py:43
     ADD(x15, x14, 2228224);
-    AMX(14, x15); //    60 mac16 z[2] = x[128] * y[448]                 sample.py:43
+    AMX(14, x15); //    60 mac16 z[2] = x[128] * y[448]         frodo.py:19 > sample.py:43
     ADD(x8, x12, 2228224);
-    AMX(18, x8); //    64 vecint z[2] += x[128].u16 + 0 >> 1           sample.py:43
+    AMX(18, x8); //    64 vecint z[2] += x[128].u16 + 0 >> 1   frodo.py:19 > sample.py:43
     MOVK(x12, 0x201, 16);
-    AMX(18, x12); //    61 vecint z[32] += x[64].u16 + 0 >> 1           sample.py:43
+    AMX(18, x12); //    61 vecint z[32] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
     ADD(x14, x4, 2293760);
-    AMX(14, x14); //    63 mac16 z[34] = x[256] * y[448]                sample.py:43
+    AMX(14, x14); //    63 mac16 z[34] = x[256] * y[448]        frodo.py:19 > sample.py:43
     ADD(x10, x3, 0);
     MOVK(x10, 0xb05, 16);
-    AMX(14, x10); //    65 mac16 z[48] = x[320] * y[384]                sample.py:43
+    AMX(14, x10); //    65 mac16 z[48] = x[320] * y[384]        frodo.py:19 > sample.py:43
     ADD(x15, x9, 3904);
     ADD(x15, x15, 2093056);
-    AMX(18, x15); //    66 vecint z[18] += 0 + y[192].u16 >> 1          sample.py:43
+    AMX(18, x15); //    66 vecint z[18] += 0 + y[192].u16 >> 1  frodo.py:19 > sample.py:43
     ADD(x8, x9, 0);
     MOVK(x8, 0x300, 16);
-    AMX(18, x8); //    69 vecint z[48] += 0 + y[384].u16 >> 1          sample.py:43
+    AMX(18, x8); //    69 vecint z[48] += 0 + y[384].u16 >> 1  frodo.py:19 > sample.py:43
     ADD(x12, x16, 256);
     MOVK(x12, 0x300, 48);
-    AMX(2, x12); //   107 stx x3, [r+512*i0+384]                       frodo.py:20
+    AMX(2, x12); //   107 stx x3, [r+512*i0+384]               frodo.py:21
     ADD(x14, x16, -64);
     MOVK(x14, 0x500, 48);
-    AMX(3, x14); //   101 sty y5, [r+512*i0+64]                        frodo.py:20
+    AMX(3, x14); //   101 sty y5, [r+512*i0+64]                frodo.py:21
     ADD(x10, x5, 896);
     MOVK(x10, 0x220, 16);
-    AMX(22, x10); //    77 genlut y2 = x6[y[128].u5]                    frodo.py:20
+    AMX(22, x10); //    77 genlut y2 = x6[y[128].u5]            frodo.py:21
     MOVZ(x15, 0x1580, 0);
     MOVK(x15, 0x500, 16);
-    AMX(8, x15); //    67 extrh y[384] = z[16]                         sample.py:43
+    AMX(8, x15); //    67 extrh y[384] = z[16]                 frodo.py:19 > sample.py:43
     MOVZ(x8, 0x224, 16);
     MOVK(x8, 0x5, 32);
     MOVK(x8, 0x401, 48);
-    AMX(18, x8); //    68 vecint z[34] += x[256].u16 + 0 >> 1          sample.py:43
+    AMX(18, x8); //    68 vecint z[34] += x[256].u16 + 0 >> 1  frodo.py:19 > sample.py:43
     MOVZ(x12, 0x1000, 0);
     MOVK(x12, 0x420, 16);
-    AMX(8, x12); //    74 extrh x[0] = z[2]                            sample.py:43
+    AMX(8, x12); //    74 extrh x[0] = z[2]                    frodo.py:19 > sample.py:43
     MOVZ(x14, 0x10c0, 0);
     MOVK(x14, 0x620, 16);
-    AMX(8, x14); //    79 extrh x[192] = z[34]                         sample.py:43
+    AMX(8, x14); //    79 extrh x[192] = z[34]                 frodo.py:19 > sample.py:43
     ADD(x10, x16, 192);
-    AMX(3, x10); //   106 sty y2, [r+512*i0+320]                       frodo.py:20
-    AMX(22, x1); //    83 genlut y0 = search(x7, y[384].u16)           frodo.py:19
+    AMX(3, x10); //   106 sty y2, [r+512*i0+320]               frodo.py:21
+    AMX(22, x1); //    83 genlut y0 = search(x7, y[384].u16)   frodo.py:20
     ADD(x15, x6, 5242880);
-    AMX(22, x15); //   112 genlut y5 = x6[y[0].u5]                      frodo.py:20
+    AMX(22, x15); //   112 genlut y5 = x6[y[0].u5]              frodo.py:21
     MOVZ(x8, 0x1080, 0);
     MOVK(x8, 0x600, 16);
-    AMX(8, x8); //    71 extrh x[128] = z[32]                         sample.py:43
+    AMX(8, x8); //    71 extrh x[128] = z[32]                 frodo.py:19 > sample.py:43
     MOVZ(x12, 0x1440, 0);
     MOVK(x12, 0x720, 16);
-    AMX(8, x12); //    70 extrh y[64] = z[50]                          sample.py:43
+    AMX(8, x12); //    70 extrh y[64] = z[50]                  frodo.py:19 > sample.py:43
     MOVZ(x14, 0x1580, 0);
     MOVK(x14, 0x700, 16);
-    AMX(8, x14); //    81 extrh y[384] = z[48]                         sample.py:43
+    AMX(8, x14); //    81 extrh y[384] = z[48]                 frodo.py:19 > sample.py:43
     MOVZ(x10, 0x1040, 0);
     MOVK(x10, 0x400, 16);
-    AMX(8, x10); //    73 extrh x[64] = z[0]                           sample.py:43
+    AMX(8, x10); //    73 extrh x[64] = z[0]                   frodo.py:19 > sample.py:43
     MOVZ(x15, 0x1480, 0);
     MOVK(x15, 0x520, 16);
-    AMX(8, x15); //    76 extrh y[128] = z[18]                         sample.py:43
+    AMX(8, x15); //    76 extrh y[128] = z[18]                 frodo.py:19 > sample.py:43
     MOVZ(x8, 0x40, 16);
     MOVK(x8, 0x70c0, 48);
-    AMX(22, x8); //    90 genlut x4 = search(x7, x[0].u16)             frodo.py:19
+    AMX(22, x8); //    90 genlut x4 = search(x7, x[0].u16)     frodo.py:20
     ADD(x12, x5, 1024);
     MOVK(x12, 0x230, 16);
-    AMX(22, x12); //    75 genlut y3 = x6[y[256].u5]                    frodo.py:20
+    AMX(22, x12); //    75 genlut y3 = x6[y[256].u5]            frodo.py:21
     ADD(x14, x1, -1216);
     MOVK(x14, 0x30, 16);
-    AMX(22, x14); //    95 genlut x3 = search(x7, x[192].u16)           frodo.py:19
+    AMX(22, x14); //    95 genlut x3 = search(x7, x[192].u16)   frodo.py:20
     ADD(x10, x16, 320);
     MOVK(x10, 0x300, 48);
-    AMX(3, x10); //   104 sty y3, [r+512*i0+448]                       frodo.py:20
+    AMX(3, x10); //   104 sty y3, [r+512*i0+448]               frodo.py:21
     ADD(x15, x1, 3840);
     ADD(x15, x15, 2093056);
-    AMX(22, x15); //    92 genlut y2 = search(x7, y[128].u16)           frodo.py:19
+    AMX(22, x15); //    92 genlut y2 = search(x7, y[128].u16)   frodo.py:20
     ADD(x8, x1, -1280);
     MOVK(x8, 0x20, 16);
-    AMX(22, x8); //    87 genlut x2 = search(x7, x[128].u16)           frodo.py:19
+    AMX(22, x8); //    87 genlut x2 = search(x7, x[128].u16)   frodo.py:20
     MOVZ(x12, 0x40, 0);
     MOVK(x12, 0x70c0, 48);
-    AMX(22, x12); //    89 genlut x0 = search(x7, x[64].u16)            frodo.py:19
+    AMX(22, x12); //    89 genlut x0 = search(x7, x[64].u16)    frodo.py:20
     MOVK(x8, 0x61c0, 48);
-    AMX(22, x8); //   116 genlut x2 = x6[x[128].u5]                    frodo.py:20
-    AMX(22, x1); //    97 genlut y0 = search(x7, y[384].u16)           frodo.py:19
+    AMX(22, x8); //   116 genlut x2 = x6[x[128].u5]            frodo.py:21
+    AMX(22, x1); //    97 genlut y0 = search(x7, y[384].u16)   frodo.py:20
     MOVZ(x14, 0x61c0, 48);
-    AMX(22, x14); //   118 genlut x0 = x6[x[0].u5]                      frodo.py:20
+    AMX(22, x14); //   118 genlut x0 = x6[x[0].u5]              frodo.py:21
     ADD(x10, x1, 3776);
     ADD(x10, x10, 4190208);
-    AMX(22, x10); //    86 genlut y4 = search(x7, y[64].u16)            frodo.py:19
+    AMX(22, x10); //    86 genlut y4 = search(x7, y[64].u16)    frodo.py:20
     ADD(x16, x16, 512);
   } while (AGAIN(x13));
   ADD(x13, x7, -2097152);
-  AMX(22, x13); //  1769 genlut x1 = x6[x[192].u5]                    frodo.py:20
+  AMX(22, x13); //  1769 genlut x1 = x6[x[192].u5]            frodo.py:21
   ADD(x16, x0, 896);
   ADD(x16, x16, 20480);
   MOVK(x16, 0x100, 48);
-  AMX(2, x16); //  1798 stx x1, [r+21376]                            frodo.py:20
-  AMX(22, x5); //  1764 genlut x4 = x6[x[256].u5]                    frodo.py:20
+  AMX(2, x16); //  1798 stx x1, [r+21376]                    frodo.py:21
+  AMX(22, x5); //  1764 genlut x4 = x6[x[256].u5]            frodo.py:21
   ADD(x7, x16, -128);
   MOVK(x7, 0x400, 48);
-  AMX(2, x7); //  1793 stx x4, [r+21248]                            frodo.py:20
+  AMX(2, x7); //  1793 stx x4, [r+21248]                    frodo.py:21
   ADD(x4, x0, 512);
   ADD(x4, x4, 20480);
-  AMX(2, x4); //  1792 stx x0, [r+20992]                            frodo.py:20
+  AMX(2, x4); //  1792 stx x0, [r+20992]                    frodo.py:21
   ADD(x6, x6, 6291456);
-  AMX(22, x6); //  1771 genlut y6 = x6[y[0].u5]                      frodo.py:20
+  AMX(22, x6); //  1771 genlut y6 = x6[y[0].u5]              frodo.py:21
   ADD(x3, x4, 64);
   MOVK(x3, 0x500, 48);
-  AMX(3, x3); //  1788 sty y5, [r+21056]                            frodo.py:20
+  AMX(3, x3); //  1788 sty y5, [r+21056]                    frodo.py:21
   MOVK(x1, 0x480, 0);
   MOVK(x1, 0x61c0, 48);
-  AMX(22, x1); //  1766 genlut y0 = x6[y[128].u5]                    frodo.py:20
+  AMX(22, x1); //  1766 genlut y0 = x6[y[128].u5]            frodo.py:21
   MOVK(x5, 0x500, 0);
   MOVK(x5, 0x210, 16);
-  AMX(22, x5); //  1760 genlut y1 = x6[y[256].u5]                    frodo.py:20
+  AMX(22, x5); //  1760 genlut y1 = x6[y[256].u5]            frodo.py:21
   ADD(x9, x4, 192);
   MOVK(x9, 0x600, 48);
-  AMX(3, x9); //  1800 sty y6, [r+21184]                            frodo.py:20
+  AMX(3, x9); //  1800 sty y6, [r+21184]                    frodo.py:21
   ADD(x11, x4, 320);
-  AMX(3, x11); //  1795 sty y0, [r+21312]                            frodo.py:20
+  AMX(3, x11); //  1795 sty y0, [r+21312]                    frodo.py:21
   ADD(x15, x16, 64);
-  AMX(3, x15); //  1789 sty y1, [r+21440]                            frodo.py:20
+  AMX(3, x15); //  1789 sty y1, [r+21440]                    frodo.py:21
   ADD(x12, x4, 128);
   MOVK(x12, 0x200, 48);
-  AMX(2, x12); //  1790 stx x2, [r+21120]                            frodo.py:20
+  AMX(2, x12); //  1790 stx x2, [r+21120]                    frodo.py:21
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -62,128 +62,128 @@ RAW_ENTRY:
   add x2, x2, PAGE_OFFSET(CONSTANTS)
   add x1, x2, #128
   movk x1, #0x500, lsl #48
-  .inst 0x00201001 //     0 ldx x5, [constants+128]                      sample.py:43
+  .inst 0x00201001 //     0 ldx x5, [constants+128]              sample.py:43
   movk x1, #0x700, lsl #48
-  .inst 0x00201021 //     7 ldy y7, [constants+128]                      sample.py:43
+  .inst 0x00201021 //     7 ldy y7, [constants+128]              sample.py:43
   add x3, x0, #64
-  .inst 0x00201023 //     1 ldy y0, [r+64]                               sample.py:55
+  .inst 0x00201023 //     1 ldy y0, [r+64]                       sample.py:55
   add x4, x0, #448
   movk x4, #0x300, lsl #48
-  .inst 0x00201024 //     2 ldy y3, [r+448]                              sample.py:55
+  .inst 0x00201024 //     2 ldy y3, [r+448]                      sample.py:55
   add x5, x0, #320
   movk x5, #0x200, lsl #48
-  .inst 0x00201025 //     3 ldy y2, [r+320]                              sample.py:55
+  .inst 0x00201025 //     3 ldy y2, [r+320]                      sample.py:55
   add x6, x0, #192
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //     4 ldy y1, [r+192]                              sample.py:55
+  .inst 0x00201026 //     4 ldy y1, [r+192]                      sample.py:55
   movz x7, #0x40
   movk x7, #0xb05, lsl #16
   movk x7, #0x8000, lsl #48
-  .inst 0x002011c7 //    11 mac16 z[48] = x[320] * y[64]                 sample.py:43
+  .inst 0x002011c7 //    11 mac16 z[48] = x[320] * y[64]         sample.py:43
   movz x8, #0x905, lsl #16
   movk x8, #0x8000, lsl #48
-  .inst 0x002011c8 //     8 mac16 z[16] = x[320] * y[0]                  sample.py:43
+  .inst 0x002011c8 //     8 mac16 z[16] = x[320] * y[0]          sample.py:43
   add x9, x6, #64
-  .inst 0x00201009 //     5 ldx x1, [r+256]                              sample.py:55
+  .inst 0x00201009 //     5 ldx x1, [r+256]                      sample.py:55
   sub x10, x4, #64
-  .inst 0x0020100a //     6 ldx x3, [r+384]                              sample.py:55
+  .inst 0x0020100a //     6 ldx x3, [r+384]                      sample.py:55
   movk x7, #0x300, lsl #16
   movk x7, #0x4, lsl #32
   movk x7, #0x401, lsl #48
-  .inst 0x00201247 //    15 vecint z[48] += 0 + y[64].u16 >> 1           sample.py:43
+  .inst 0x00201247 //    15 vecint z[48] += 0 + y[64].u16 >> 1   sample.py:43
   add x11, x8, #128
   add x11, x11, #512, lsl #12
-  .inst 0x002011cb //    10 mac16 z[18] = x[320] * y[128]                sample.py:43
+  .inst 0x002011cb //    10 mac16 z[18] = x[320] * y[128]        sample.py:43
   movk x8, #0xc0
   movk x8, #0xb25, lsl #16
-  .inst 0x002011c8 //     9 mac16 z[50] = x[320] * y[192]                sample.py:43
-  .inst 0x00201000 //     9 ldx x0, [r]                                  sample.py:55
+  .inst 0x002011c8 //     9 mac16 z[50] = x[320] * y[192]        sample.py:43
+  .inst 0x00201000 //     9 ldx x0, [r]                          sample.py:55
   sub x12, x5, #192
-  .inst 0x0020100c //    10 ldx x2, [r+128]                              sample.py:55
+  .inst 0x0020100c //    10 ldx x2, [r+128]                      sample.py:55
   add x13, x7, #128
   add x13, x13, #512, lsl #12
-  .inst 0x0020124d //    13 vecint z[50] += 0 + y[192].u16 >> 1          sample.py:43
+  .inst 0x0020124d //    13 vecint z[50] += 0 + y[192].u16 >> 1  sample.py:43
   movk x8, #0x1c0
   movk x8, #0xa02, lsl #16
-  .inst 0x002011c8 //    17 mac16 z[32] = x[128] * y[448]                sample.py:43
+  .inst 0x002011c8 //    17 mac16 z[32] = x[128] * y[448]        sample.py:43
   movk x7, #0x0
   movk x7, #0x100, lsl #16
-  .inst 0x00201247 //    12 vecint z[16] += 0 + y[0].u16 >> 1            sample.py:43
+  .inst 0x00201247 //    12 vecint z[16] += 0 + y[0].u16 >> 1    sample.py:43
   movk x8, #0x821, lsl #16
-  .inst 0x002011c8 //    14 mac16 z[2] = x[64] * y[448]                  sample.py:43
+  .inst 0x002011c8 //    14 mac16 z[2] = x[64] * y[448]          sample.py:43
   movk x7, #0x21, lsl #16
   movk x7, #0x5, lsl #32
-  .inst 0x00201247 //    18 vecint z[2] += x[64].u16 + 0 >> 1            sample.py:43
+  .inst 0x00201247 //    18 vecint z[2] += x[64].u16 + 0 >> 1    sample.py:43
   movz x14, #0x1580
   movk x14, #0x700, lsl #16
-  .inst 0x0020110e //    28 extrh y[384] = z[48]                         sample.py:43
+  .inst 0x0020110e //    28 extrh y[384] = z[48]                 sample.py:43
   add x15, x2, #0
   movk x15, #0x4600, lsl #48
-  .inst 0x0020100f //    15 ldx x6,x7, [constants]                       sample.py:31
+  .inst 0x0020100f //    15 ldx x6,x7, [constants]               sample.py:31
   movz x16, #0x1040
   movk x16, #0x420, lsl #16
-  .inst 0x00201110 //    29 extrh x[64] = z[2]                           sample.py:43
+  .inst 0x00201110 //    29 extrh x[64] = z[2]                   sample.py:43
   movk x13, #0x80
   movk x13, #0x120, lsl #16
-  .inst 0x0020124d //    16 vecint z[18] += 0 + y[128].u16 >> 1          sample.py:43
+  .inst 0x0020124d //    16 vecint z[18] += 0 + y[128].u16 >> 1  sample.py:43
   movz x1, #0x14c0
   movk x1, #0x720, lsl #16
-  .inst 0x00201101 //    23 extrh y[192] = z[50]                         sample.py:43
+  .inst 0x00201101 //    23 extrh y[192] = z[50]                 sample.py:43
   movk x8, #0xa23, lsl #16
-  .inst 0x002011c8 //    19 mac16 z[34] = x[192] * y[448]                sample.py:43
+  .inst 0x002011c8 //    19 mac16 z[34] = x[192] * y[448]        sample.py:43
   movk x7, #0x223, lsl #16
-  .inst 0x00201247 //    24 vecint z[34] += x[192].u16 + 0 >> 1          sample.py:43
+  .inst 0x00201247 //    24 vecint z[34] += x[192].u16 + 0 >> 1  sample.py:43
   movk x8, #0x800, lsl #16
-  .inst 0x002011c8 //    22 mac16 z[0] = x[0] * y[448]                   sample.py:43
+  .inst 0x002011c8 //    22 mac16 z[0] = x[0] * y[448]           sample.py:43
   sub x3, x7, #528, lsl #12
-  .inst 0x00201243 //    33 vecint z[32] += x[128].u16 + 0 >> 1          sample.py:43
+  .inst 0x00201243 //    33 vecint z[32] += x[128].u16 + 0 >> 1  sample.py:43
   movz x4, #0x1540
   movk x4, #0x500, lsl #16
-  .inst 0x00201104 //    34 extrh y[320] = z[16]                         sample.py:43
+  .inst 0x00201104 //    34 extrh y[320] = z[16]                 sample.py:43
   movk x7, #0x0, lsl #16
-  .inst 0x00201247 //    35 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
+  .inst 0x00201247 //    35 vecint z[0] += x[0].u16 + 0 >> 1     sample.py:43
   movz x5, #0x1480
   movk x5, #0x520, lsl #16
-  .inst 0x00201105 //    36 extrh y[128] = z[18]                         sample.py:43
+  .inst 0x00201105 //    36 extrh y[128] = z[18]                 sample.py:43
   movz x6, #0x480
   movk x6, #0x220, lsl #16
   movk x6, #0x70c0, lsl #48
-  .inst 0x002012c6 //    52 genlut y2 = search(x7, y[128].u16)           sample.py:55
+  .inst 0x002012c6 //    52 genlut y2 = search(x7, y[128].u16)   sample.py:55
   movz x9, #0x1080
   movk x9, #0x600, lsl #16
-  .inst 0x00201109 //    43 extrh x[128] = z[32]                         sample.py:43
+  .inst 0x00201109 //    43 extrh x[128] = z[32]                 sample.py:43
   movz x10, #0x1000
   movk x10, #0x400, lsl #16
-  .inst 0x0020110a //    45 extrh x[0] = z[0]                            sample.py:43
+  .inst 0x0020110a //    45 extrh x[0] = z[0]                    sample.py:43
   add x11, x6, #64
   add x11, x11, #512, lsl #12
-  .inst 0x002012cb //    39 genlut y4 = search(x7, y[192].u16)           sample.py:55
+  .inst 0x002012cb //    39 genlut y4 = search(x7, y[192].u16)   sample.py:55
   movz x12, #0x70c0, lsl #48
-  .inst 0x002012cc //    61 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  .inst 0x002012cc //    61 genlut x0 = search(x7, x[0].u16)     sample.py:55
   movz x14, #0x61c0, lsl #48
-  .inst 0x002012ce //    90 genlut x0 = x6[x[0].u5]                      sample.py:55
+  .inst 0x002012ce //    90 genlut x0 = x6[x[0].u5]              sample.py:55
   movk x12, #0x580
   movk x12, #0x200, lsl #16
-  .inst 0x002012cc //    44 genlut y0 = search(x7, y[384].u16)           sample.py:55
+  .inst 0x002012cc //    44 genlut y0 = search(x7, y[384].u16)   sample.py:55
   movk x6, #0x40
   movk x6, #0x40, lsl #16
-  .inst 0x002012c6 //    46 genlut x4 = search(x7, x[64].u16)            sample.py:55
+  .inst 0x002012c6 //    46 genlut x4 = search(x7, x[64].u16)    sample.py:55
   add x15, x12, #4032
   add x15, x15, #1279, lsl #12
-  .inst 0x002012cf //    50 genlut y5 = search(x7, y[320].u16)           sample.py:55
+  .inst 0x002012cf //    50 genlut y5 = search(x7, y[320].u16)   sample.py:55
   movk x15, #0x61c0, lsl #48
-  .inst 0x002012cf //    79 genlut y5 = x6[y[320].u5]                    sample.py:55
+  .inst 0x002012cf //    79 genlut y5 = x6[y[320].u5]            sample.py:55
   movk x12, #0x80
   movk x12, #0x20, lsl #16
-  .inst 0x002012cc //    59 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  .inst 0x002012cc //    59 genlut x2 = search(x7, x[128].u16)   sample.py:55
   movk x12, #0x61c0, lsl #48
-  .inst 0x002012cc //    88 genlut x2 = x6[x[128].u5]                    sample.py:55
+  .inst 0x002012cc //    88 genlut x2 = x6[x[128].u5]            sample.py:55
   movz x16, #0x10c0
   movk x16, #0x620, lsl #16
-  .inst 0x00201110 //    37 extrh x[192] = z[34]                         sample.py:43
+  .inst 0x00201110 //    37 extrh x[192] = z[34]                 sample.py:43
   sub x13, x6, #3968
   sub x13, x13, #255, lsl #12
-  .inst 0x002012cd //    53 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  .inst 0x002012cd //    53 genlut x3 = search(x7, x[192].u16)   sample.py:55
   add x1, x0, #128
   movk x1, #0x200, lsl #48
   movk x13, #0x61c0, lsl #48
@@ -204,179 +204,179 @@ RAW_ENTRY:
   movk x10, #0xb25, lsl #16
   movz x11, #0x13
   1: // for i0 < 19
-    .inst 0x00201041 //   117 stx x2, [r+512*i0+128]                       sample.py:55
+    .inst 0x00201041 //   117 stx x2, [r+512*i0+128]               sample.py:55
     add x15, x1, #448
     movk x15, #0x600, lsl #48
-    .inst 0x0020102f //    40 ldy y6, [r+512*i0+576]                       sample.py:55
+    .inst 0x0020102f //    40 ldy y6, [r+512*i0+576]               sample.py:55
     sub x12, x1, #128
     movk x12, #0x0, lsl #48
-    .inst 0x0020104c //   119 stx x0, [r+512*i0]                           sample.py:55
+    .inst 0x0020104c //   119 stx x0, [r+512*i0]                   sample.py:55
     add x16, x1, #512
     movk x16, #0x100, lsl #48
-    .inst 0x00201010 //    41 ldx x1, [r+512*i0+640]                       sample.py:55
+    .inst 0x00201010 //    41 ldx x1, [r+512*i0+640]               sample.py:55
     add x15, x1, #704
     movk x15, #0x300, lsl #48
-    .inst 0x0020102f //    42 ldy y3, [r+512*i0+832]                       sample.py:55
-    .inst 0x002012cd //    82 genlut x3 = x6[x[192].u5]                    sample.py:55
-    .inst 0x002012c3 //    75 genlut x4 = x6[x[256].u5]                    sample.py:55
+    .inst 0x0020102f //    42 ldy y3, [r+512*i0+832]               sample.py:55
+    .inst 0x002012cd //    82 genlut x3 = x6[x[192].u5]            sample.py:55
+    .inst 0x002012c3 //    75 genlut x4 = x6[x[256].u5]            sample.py:55
     add x12, x16, #320
-    .inst 0x0020102c //    45 ldy y1, [r+512*i0+960]                       sample.py:55
+    .inst 0x0020102c //    45 ldy y1, [r+512*i0+960]               sample.py:55
     add x16, x1, #640
-    .inst 0x00201010 //    46 ldx x2, [r+512*i0+768]                       sample.py:55
-    .inst 0x002011c4 //    48 mac16 z[32] = x[64] * y[448]                 sample.py:43
-    .inst 0x002012ce //    73 genlut y0 = x6[y[0].u5]                      sample.py:55
-    .inst 0x002011c5 //    47 mac16 z[16] = x[320] * y[384]                sample.py:43
+    .inst 0x00201010 //    46 ldx x2, [r+512*i0+768]               sample.py:55
+    .inst 0x002011c4 //    48 mac16 z[32] = x[64] * y[448]         sample.py:43
+    .inst 0x002012ce //    73 genlut y0 = x6[y[0].u5]              sample.py:55
+    .inst 0x002011c5 //    47 mac16 z[16] = x[320] * y[384]        sample.py:43
     add x15, x1, #128
     movk x15, #0x400, lsl #48
-    .inst 0x0020104f //   104 stx x4, [r+512*i0+256]                       sample.py:55
+    .inst 0x0020104f //   104 stx x4, [r+512*i0+256]               sample.py:55
     add x12, x1, #64
     movk x12, #0x0, lsl #48
-    .inst 0x0020106c //   102 sty y0, [r+512*i0+192]                       sample.py:55
+    .inst 0x0020106c //   102 sty y0, [r+512*i0+192]               sample.py:55
     add x16, x12, #320
-    .inst 0x00201010 //    49 ldx x0, [r+512*i0+512]                       sample.py:55
+    .inst 0x00201010 //    49 ldx x0, [r+512*i0+512]               sample.py:55
     add x15, x15, #640
-    .inst 0x0020100f //    50 ldx x4, [r+512*i0+896]                       sample.py:55
-    .inst 0x00201249 //    51 vecint z[16] += 0 + y[384].u16 >> 1          sample.py:43
-    .inst 0x002011ca //    54 mac16 z[50] = x[320] * y[64]                 sample.py:43
+    .inst 0x0020100f //    50 ldx x4, [r+512*i0+896]               sample.py:55
+    .inst 0x00201249 //    51 vecint z[16] += 0 + y[384].u16 >> 1  sample.py:43
+    .inst 0x002011ca //    54 mac16 z[50] = x[320] * y[64]         sample.py:43
     sub x12, x4, #256
     sub x12, x12, #3520, lsl #12
-    .inst 0x002011cc //    55 mac16 z[18] = x[320] * y[192]                sample.py:43
+    .inst 0x002011cc //    55 mac16 z[18] = x[320] * y[192]        sample.py:43
     add x16, x1, #576
     movk x16, #0x600, lsl #48
-    .inst 0x00201030 //    52 ldy y6, [r+512*i0+704]                       sample.py:55
+    .inst 0x00201030 //    52 ldy y6, [r+512*i0+704]               sample.py:55
     add x8, x4, #0
     movk x8, #0x800, lsl #16
-    .inst 0x002011c8 //    56 mac16 z[0] = x[0] * y[448]                   sample.py:43
+    .inst 0x002011c8 //    56 mac16 z[0] = x[0] * y[448]           sample.py:43
     sub x15, x9, #320
     movk x15, #0x320, lsl #16
-    .inst 0x0020124f //    58 vecint z[50] += 0 + y[64].u16 >> 1           sample.py:43
+    .inst 0x0020124f //    58 vecint z[50] += 0 + y[64].u16 >> 1   sample.py:43
     movz x7, #0x5, lsl #32
     movk x7, #0x401, lsl #48
-    .inst 0x00201247 //    60 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
+    .inst 0x00201247 //    60 vecint z[0] += x[0].u16 + 0 >> 1     sample.py:43
     add x12, x8, #544, lsl #12
-    .inst 0x002011cc //    57 mac16 z[2] = x[128] * y[448]                 sample.py:43
+    .inst 0x002011cc //    57 mac16 z[2] = x[128] * y[448]         sample.py:43
     add x16, x7, #544, lsl #12
-    .inst 0x00201250 //    62 vecint z[2] += x[128].u16 + 0 >> 1           sample.py:43
+    .inst 0x00201250 //    62 vecint z[2] += x[128].u16 + 0 >> 1   sample.py:43
     movk x7, #0x201, lsl #16
-    .inst 0x00201247 //    63 vecint z[32] += x[64].u16 + 0 >> 1           sample.py:43
+    .inst 0x00201247 //    63 vecint z[32] += x[64].u16 + 0 >> 1   sample.py:43
     add x8, x4, #560, lsl #12
-    .inst 0x002011c8 //    64 mac16 z[34] = x[256] * y[448]                sample.py:43
+    .inst 0x002011c8 //    64 mac16 z[34] = x[256] * y[448]        sample.py:43
     sub x15, x4, #64
     movk x15, #0xb05, lsl #16
-    .inst 0x002011cf //    65 mac16 z[48] = x[320] * y[384]                sample.py:43
+    .inst 0x002011cf //    65 mac16 z[48] = x[320] * y[384]        sample.py:43
     add x12, x9, #3904
     add x12, x12, #511, lsl #12
-    .inst 0x0020124c //    66 vecint z[18] += 0 + y[192].u16 >> 1          sample.py:43
+    .inst 0x0020124c //    66 vecint z[18] += 0 + y[192].u16 >> 1  sample.py:43
     add x16, x9, #0
     movk x16, #0x300, lsl #16
-    .inst 0x00201250 //    69 vecint z[48] += 0 + y[384].u16 >> 1          sample.py:43
+    .inst 0x00201250 //    69 vecint z[48] += 0 + y[384].u16 >> 1  sample.py:43
     add x7, x1, #256
     movk x7, #0x300, lsl #48
-    .inst 0x00201047 //   111 stx x3, [r+512*i0+384]                       sample.py:55
+    .inst 0x00201047 //   111 stx x3, [r+512*i0+384]               sample.py:55
     sub x8, x1, #64
     movk x8, #0x500, lsl #48
-    .inst 0x00201068 //   108 sty y5, [r+512*i0+64]                        sample.py:55
+    .inst 0x00201068 //   108 sty y5, [r+512*i0+64]                sample.py:55
     add x15, x3, #896
     movk x15, #0x220, lsl #16
-    .inst 0x002012cf //    81 genlut y2 = x6[y[128].u5]                    sample.py:55
+    .inst 0x002012cf //    81 genlut y2 = x6[y[128].u5]            sample.py:55
     movz x12, #0x1580
     movk x12, #0x500, lsl #16
-    .inst 0x0020110c //    67 extrh y[384] = z[16]                         sample.py:43
+    .inst 0x0020110c //    67 extrh y[384] = z[16]                 sample.py:43
     movz x16, #0x224, lsl #16
     movk x16, #0x5, lsl #32
     movk x16, #0x401, lsl #48
-    .inst 0x00201250 //    68 vecint z[34] += x[256].u16 + 0 >> 1          sample.py:43
+    .inst 0x00201250 //    68 vecint z[34] += x[256].u16 + 0 >> 1  sample.py:43
     movz x7, #0x1000
     movk x7, #0x420, lsl #16
-    .inst 0x00201107 //    72 extrh x[0] = z[2]                            sample.py:43
+    .inst 0x00201107 //    72 extrh x[0] = z[2]                    sample.py:43
     movz x8, #0x10c0
     movk x8, #0x620, lsl #16
-    .inst 0x00201108 //    78 extrh x[192] = z[34]                         sample.py:43
+    .inst 0x00201108 //    78 extrh x[192] = z[34]                 sample.py:43
     add x15, x1, #192
-    .inst 0x0020106f //   110 sty y2, [r+512*i0+320]                       sample.py:55
-    .inst 0x002012c6 //    83 genlut y0 = search(x7, y[384].u16)           sample.py:55
+    .inst 0x0020106f //   110 sty y2, [r+512*i0+320]               sample.py:55
+    .inst 0x002012c6 //    83 genlut y0 = search(x7, y[384].u16)   sample.py:55
     add x12, x14, #1280, lsl #12
-    .inst 0x002012cc //   112 genlut y5 = x6[y[0].u5]                      sample.py:55
+    .inst 0x002012cc //   112 genlut y5 = x6[y[0].u5]              sample.py:55
     movz x16, #0x1080
     movk x16, #0x600, lsl #16
-    .inst 0x00201110 //    74 extrh x[128] = z[32]                         sample.py:43
+    .inst 0x00201110 //    74 extrh x[128] = z[32]                 sample.py:43
     movz x7, #0x1440
     movk x7, #0x720, lsl #16
-    .inst 0x00201107 //    70 extrh y[64] = z[50]                          sample.py:43
+    .inst 0x00201107 //    70 extrh y[64] = z[50]                  sample.py:43
     movz x8, #0x1580
     movk x8, #0x700, lsl #16
-    .inst 0x00201108 //    80 extrh y[384] = z[48]                         sample.py:43
+    .inst 0x00201108 //    80 extrh y[384] = z[48]                 sample.py:43
     movz x15, #0x1040
     movk x15, #0x400, lsl #16
-    .inst 0x0020110f //    76 extrh x[64] = z[0]                           sample.py:43
+    .inst 0x0020110f //    76 extrh x[64] = z[0]                   sample.py:43
     movz x12, #0x1480
     movk x12, #0x520, lsl #16
-    .inst 0x0020110c //    77 extrh y[128] = z[18]                         sample.py:43
+    .inst 0x0020110c //    77 extrh y[128] = z[18]                 sample.py:43
     movz x16, #0x40, lsl #16
     movk x16, #0x70c0, lsl #48
-    .inst 0x002012d0 //    89 genlut x4 = search(x7, x[0].u16)             sample.py:55
+    .inst 0x002012d0 //    89 genlut x4 = search(x7, x[0].u16)     sample.py:55
     add x7, x3, #1024
     movk x7, #0x230, lsl #16
-    .inst 0x002012c7 //    84 genlut y3 = x6[y[256].u5]                    sample.py:55
+    .inst 0x002012c7 //    84 genlut y3 = x6[y[256].u5]            sample.py:55
     sub x8, x6, #1216
     movk x8, #0x30, lsl #16
-    .inst 0x002012c8 //    94 genlut x3 = search(x7, x[192].u16)           sample.py:55
+    .inst 0x002012c8 //    94 genlut x3 = search(x7, x[192].u16)   sample.py:55
     add x15, x1, #320
     movk x15, #0x300, lsl #48
-    .inst 0x0020106f //   113 sty y3, [r+512*i0+448]                       sample.py:55
+    .inst 0x0020106f //   113 sty y3, [r+512*i0+448]               sample.py:55
     add x12, x6, #3840
     add x12, x12, #511, lsl #12
-    .inst 0x002012cc //    93 genlut y2 = search(x7, y[128].u16)           sample.py:55
+    .inst 0x002012cc //    93 genlut y2 = search(x7, y[128].u16)   sample.py:55
     sub x16, x6, #1280
     movk x16, #0x20, lsl #16
-    .inst 0x002012d0 //    91 genlut x2 = search(x7, x[128].u16)           sample.py:55
+    .inst 0x002012d0 //    91 genlut x2 = search(x7, x[128].u16)   sample.py:55
     movz x7, #0x40
     movk x7, #0x70c0, lsl #48
-    .inst 0x002012c7 //    92 genlut x0 = search(x7, x[64].u16)            sample.py:55
+    .inst 0x002012c7 //    92 genlut x0 = search(x7, x[64].u16)    sample.py:55
     movk x16, #0x61c0, lsl #48
-    .inst 0x002012d0 //   120 genlut x2 = x6[x[128].u5]                    sample.py:55
-    .inst 0x002012c6 //    96 genlut y0 = search(x7, y[384].u16)           sample.py:55
+    .inst 0x002012d0 //   120 genlut x2 = x6[x[128].u5]            sample.py:55
+    .inst 0x002012c6 //    96 genlut y0 = search(x7, y[384].u16)   sample.py:55
     movz x8, #0x61c0, lsl #48
-    .inst 0x002012c8 //   121 genlut x0 = x6[x[0].u5]                      sample.py:55
+    .inst 0x002012c8 //   121 genlut x0 = x6[x[0].u5]              sample.py:55
     add x15, x6, #3776
     add x15, x15, #1023, lsl #12
-    .inst 0x002012cf //    86 genlut y4 = search(x7, y[64].u16)            sample.py:55
+    .inst 0x002012cf //    86 genlut y4 = search(x7, y[64].u16)    sample.py:55
     add x1, x1, #512
   subs x11, x11, #1
   b.ne 1b
-  .inst 0x002012c3 //   866 genlut x4 = x6[x[256].u5]                    sample.py:55
+  .inst 0x002012c3 //   866 genlut x4 = x6[x[256].u5]            sample.py:55
   add x11, x0, #1536
   add x11, x11, #2, lsl #12
-  .inst 0x0020104b //   896 stx x0, [r+9728]                             sample.py:55
+  .inst 0x0020104b //   896 stx x0, [r+9728]                     sample.py:55
   add x1, x14, #1536, lsl #12
-  .inst 0x002012c1 //   872 genlut y6 = x6[y[0].u5]                      sample.py:55
+  .inst 0x002012c1 //   872 genlut y6 = x6[y[0].u5]              sample.py:55
   add x13, x11, #64
   movk x13, #0x500, lsl #48
-  .inst 0x0020106d //   889 sty y5, [r+9792]                             sample.py:55
+  .inst 0x0020106d //   889 sty y5, [r+9792]                     sample.py:55
   add x4, x14, #128
-  .inst 0x002012c4 //   869 genlut y0 = x6[y[128].u5]                    sample.py:55
+  .inst 0x002012c4 //   869 genlut y0 = x6[y[128].u5]            sample.py:55
   add x14, x11, #128
   movk x14, #0x200, lsl #48
-  .inst 0x0020104e //   892 stx x2, [r+9856]                             sample.py:55
+  .inst 0x0020104e //   892 stx x2, [r+9856]                     sample.py:55
   sub x5, x3, #64
   sub x5, x5, #768, lsl #12
-  .inst 0x002012c5 //   870 genlut x1 = x6[x[192].u5]                    sample.py:55
+  .inst 0x002012c5 //   870 genlut x1 = x6[x[192].u5]            sample.py:55
   movk x3, #0x500
   movk x3, #0x210, lsl #16
-  .inst 0x002012c3 //   862 genlut y1 = x6[y[256].u5]                    sample.py:55
+  .inst 0x002012c3 //   862 genlut y1 = x6[y[256].u5]            sample.py:55
   add x9, x11, #256
   movk x9, #0x400, lsl #48
-  .inst 0x00201049 //   895 stx x4, [r+9984]                             sample.py:55
+  .inst 0x00201049 //   895 stx x4, [r+9984]                     sample.py:55
   add x10, x11, #192
   movk x10, #0x600, lsl #48
-  .inst 0x0020106a //   901 sty y6, [r+9920]                             sample.py:55
+  .inst 0x0020106a //   901 sty y6, [r+9920]                     sample.py:55
   add x12, x11, #320
-  .inst 0x0020106c //   898 sty y0, [r+10048]                            sample.py:55
+  .inst 0x0020106c //   898 sty y0, [r+10048]                    sample.py:55
   add x7, x11, #384
   movk x7, #0x100, lsl #48
-  .inst 0x00201047 //   899 stx x1, [r+10112]                            sample.py:55
+  .inst 0x00201047 //   899 stx x1, [r+10112]                    sample.py:55
   add x16, x7, #64
-  .inst 0x00201070 //   891 sty y1, [r+10176]                            sample.py:55
+  .inst 0x00201070 //   891 sty y1, [r+10176]                    sample.py:55
   cbz x17, 1f
   nop
   nop

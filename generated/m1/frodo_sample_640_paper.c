@@ -67,128 +67,128 @@ __attribute__((noinline)) static void amx_frodo_sample_640_paper_m1_body(uint64_
   x2 = (uintptr_t)constants;
   ADD(x1, x2, 128);
   MOVK(x1, 0x500, 48);
-  AMX(0, x1); //     0 ldx x5, [constants+128]                      sample.py:43
+  AMX(0, x1); //     0 ldx x5, [constants+128]              frodo.py:19 > sample.py:43
   MOVK(x1, 0x700, 48);
-  AMX(1, x1); //     7 ldy y7, [constants+128]                      sample.py:43
+  AMX(1, x1); //     7 ldy y7, [constants+128]              frodo.py:19 > sample.py:43
   ADD(x3, x0, 64);
-  AMX(1, x3); //     1 ldy y0, [r+64]                               frodo.py:18
+  AMX(1, x3); //     1 ldy y0, [r+64]                       frodo.py:19
   ADD(x4, x0, 448);
   MOVK(x4, 0x300, 48);
-  AMX(1, x4); //     2 ldy y3, [r+448]                              frodo.py:18
+  AMX(1, x4); //     2 ldy y3, [r+448]                      frodo.py:19
   ADD(x5, x0, 320);
   MOVK(x5, 0x200, 48);
-  AMX(1, x5); //     3 ldy y2, [r+320]                              frodo.py:18
+  AMX(1, x5); //     3 ldy y2, [r+320]                      frodo.py:19
   ADD(x6, x0, 192);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //     4 ldy y1, [r+192]                              frodo.py:18
+  AMX(1, x6); //     4 ldy y1, [r+192]                      frodo.py:19
   MOVZ(x7, 0x40, 0);
   MOVK(x7, 0xb05, 16);
   MOVK(x7, 0x8000, 48);
-  AMX(14, x7); //    11 mac16 z[48] = x[320] * y[64]                 sample.py:43
+  AMX(14, x7); //    11 mac16 z[48] = x[320] * y[64]         frodo.py:19 > sample.py:43
   MOVZ(x8, 0x905, 16);
   MOVK(x8, 0x8000, 48);
-  AMX(14, x8); //     8 mac16 z[16] = x[320] * y[0]                  sample.py:43
+  AMX(14, x8); //     8 mac16 z[16] = x[320] * y[0]          frodo.py:19 > sample.py:43
   ADD(x9, x6, 64);
-  AMX(0, x9); //     5 ldx x1, [r+256]                              frodo.py:18
+  AMX(0, x9); //     5 ldx x1, [r+256]                      frodo.py:19
   ADD(x10, x4, -64);
-  AMX(0, x10); //     6 ldx x3, [r+384]                              frodo.py:18
+  AMX(0, x10); //     6 ldx x3, [r+384]                      frodo.py:19
   MOVK(x7, 0x300, 16);
   MOVK(x7, 0x4, 32);
   MOVK(x7, 0x401, 48);
-  AMX(18, x7); //    15 vecint z[48] += 0 + y[64].u16 >> 1           sample.py:43
+  AMX(18, x7); //    15 vecint z[48] += 0 + y[64].u16 >> 1   frodo.py:19 > sample.py:43
   ADD(x11, x8, 128);
   ADD(x11, x11, 2097152);
-  AMX(14, x11); //    10 mac16 z[18] = x[320] * y[128]                sample.py:43
+  AMX(14, x11); //    10 mac16 z[18] = x[320] * y[128]        frodo.py:19 > sample.py:43
   MOVK(x8, 0xc0, 0);
   MOVK(x8, 0xb25, 16);
-  AMX(14, x8); //     9 mac16 z[50] = x[320] * y[192]                sample.py:43
-  AMX(0, x0); //     9 ldx x0, [r]                                  frodo.py:18
+  AMX(14, x8); //     9 mac16 z[50] = x[320] * y[192]        frodo.py:19 > sample.py:43
+  AMX(0, x0); //     9 ldx x0, [r]                          frodo.py:19
   ADD(x12, x5, -192);
-  AMX(0, x12); //    10 ldx x2, [r+128]                              frodo.py:18
+  AMX(0, x12); //    10 ldx x2, [r+128]                      frodo.py:19
   ADD(x13, x7, 128);
   ADD(x13, x13, 2097152);
-  AMX(18, x13); //    13 vecint z[50] += 0 + y[192].u16 >> 1          sample.py:43
+  AMX(18, x13); //    13 vecint z[50] += 0 + y[192].u16 >> 1  frodo.py:19 > sample.py:43
   MOVK(x8, 0x1c0, 0);
   MOVK(x8, 0xa02, 16);
-  AMX(14, x8); //    17 mac16 z[32] = x[128] * y[448]                sample.py:43
+  AMX(14, x8); //    17 mac16 z[32] = x[128] * y[448]        frodo.py:19 > sample.py:43
   MOVK(x7, 0x0, 0);
   MOVK(x7, 0x100, 16);
-  AMX(18, x7); //    12 vecint z[16] += 0 + y[0].u16 >> 1            sample.py:43
+  AMX(18, x7); //    12 vecint z[16] += 0 + y[0].u16 >> 1    frodo.py:19 > sample.py:43
   MOVK(x8, 0x821, 16);
-  AMX(14, x8); //    14 mac16 z[2] = x[64] * y[448]                  sample.py:43
+  AMX(14, x8); //    14 mac16 z[2] = x[64] * y[448]          frodo.py:19 > sample.py:43
   MOVK(x7, 0x21, 16);
   MOVK(x7, 0x5, 32);
-  AMX(18, x7); //    18 vecint z[2] += x[64].u16 + 0 >> 1            sample.py:43
+  AMX(18, x7); //    18 vecint z[2] += x[64].u16 + 0 >> 1    frodo.py:19 > sample.py:43
   MOVZ(x14, 0x1580, 0);
   MOVK(x14, 0x700, 16);
-  AMX(8, x14); //    28 extrh y[384] = z[48]                         sample.py:43
+  AMX(8, x14); //    28 extrh y[384] = z[48]                 frodo.py:19 > sample.py:43
   ADD(x15, x2, 0);
   MOVK(x15, 0x4600, 48);
-  AMX(0, x15); //    15 ldx x6,x7, [constants]                       sample.py:31
+  AMX(0, x15); //    15 ldx x6,x7, [constants]               frodo.py:17 > sample.py:31
   MOVZ(x16, 0x1040, 0);
   MOVK(x16, 0x420, 16);
-  AMX(8, x16); //    29 extrh x[64] = z[2]                           sample.py:43
+  AMX(8, x16); //    29 extrh x[64] = z[2]                   frodo.py:19 > sample.py:43
   MOVK(x13, 0x80, 0);
   MOVK(x13, 0x120, 16);
-  AMX(18, x13); //    16 vecint z[18] += 0 + y[128].u16 >> 1          sample.py:43
+  AMX(18, x13); //    16 vecint z[18] += 0 + y[128].u16 >> 1  frodo.py:19 > sample.py:43
   MOVZ(x1, 0x14c0, 0);
   MOVK(x1, 0x720, 16);
-  AMX(8, x1); //    23 extrh y[192] = z[50]                         sample.py:43
+  AMX(8, x1); //    23 extrh y[192] = z[50]                 frodo.py:19 > sample.py:43
   MOVK(x8, 0xa23, 16);
-  AMX(14, x8); //    19 mac16 z[34] = x[192] * y[448]                sample.py:43
+  AMX(14, x8); //    19 mac16 z[34] = x[192] * y[448]        frodo.py:19 > sample.py:43
   MOVK(x7, 0x223, 16);
-  AMX(18, x7); //    24 vecint z[34] += x[192].u16 + 0 >> 1          sample.py:43
+  AMX(18, x7); //    24 vecint z[34] += x[192].u16 + 0 >> 1  frodo.py:19 > sample.py:43
   MOVK(x8, 0x800, 16);
-  AMX(14, x8); //    22 mac16 z[0] = x[0] * y[448]                   sample.py:43
+  AMX(14, x8); //    22 mac16 z[0] = x[0] * y[448]           frodo.py:19 > sample.py:43
   ADD(x3, x7, -2162688);
-  AMX(18, x3); //    33 vecint z[32] += x[128].u16 + 0 >> 1          sample.py:43
+  AMX(18, x3); //    33 vecint z[32] += x[128].u16 + 0 >> 1  frodo.py:19 > sample.py:43
   MOVZ(x4, 0x1540, 0);
   MOVK(x4, 0x500, 16);
-  AMX(8, x4); //    34 extrh y[320] = z[16]                         sample.py:43
+  AMX(8, x4); //    34 extrh y[320] = z[16]                 frodo.py:19 > sample.py:43
   MOVK(x7, 0x0, 16);
-  AMX(18, x7); //    35 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
+  AMX(18, x7); //    35 vecint z[0] += x[0].u16 + 0 >> 1     frodo.py:19 > sample.py:43
   MOVZ(x5, 0x1480, 0);
   MOVK(x5, 0x520, 16);
-  AMX(8, x5); //    36 extrh y[128] = z[18]                         sample.py:43
+  AMX(8, x5); //    36 extrh y[128] = z[18]                 frodo.py:19 > sample.py:43
   MOVZ(x6, 0x480, 0);
   MOVK(x6, 0x220, 16);
   MOVK(x6, 0x70c0, 48);
-  AMX(22, x6); //    52 genlut y2 = search(x7, y[128].u16)           frodo.py:19
+  AMX(22, x6); //    52 genlut y2 = search(x7, y[128].u16)   frodo.py:20
   MOVZ(x9, 0x1080, 0);
   MOVK(x9, 0x600, 16);
-  AMX(8, x9); //    43 extrh x[128] = z[32]                         sample.py:43
+  AMX(8, x9); //    43 extrh x[128] = z[32]                 frodo.py:19 > sample.py:43
   MOVZ(x10, 0x1000, 0);
   MOVK(x10, 0x400, 16);
-  AMX(8, x10); //    45 extrh x[0] = z[0]                            sample.py:43
+  AMX(8, x10); //    45 extrh x[0] = z[0]                    frodo.py:19 > sample.py:43
   ADD(x11, x6, 64);
   ADD(x11, x11, 2097152);
-  AMX(22, x11); //    39 genlut y4 = search(x7, y[192].u16)           frodo.py:19
+  AMX(22, x11); //    39 genlut y4 = search(x7, y[192].u16)   frodo.py:20
   MOVZ(x12, 0x70c0, 48);
-  AMX(22, x12); //    61 genlut x0 = search(x7, x[0].u16)             frodo.py:19
+  AMX(22, x12); //    61 genlut x0 = search(x7, x[0].u16)     frodo.py:20
   MOVZ(x14, 0x61c0, 48);
-  AMX(22, x14); //    90 genlut x0 = x6[x[0].u5]                      frodo.py:20
+  AMX(22, x14); //    90 genlut x0 = x6[x[0].u5]              frodo.py:21
   MOVK(x12, 0x580, 0);
   MOVK(x12, 0x200, 16);
-  AMX(22, x12); //    44 genlut y0 = search(x7, y[384].u16)           frodo.py:19
+  AMX(22, x12); //    44 genlut y0 = search(x7, y[384].u16)   frodo.py:20
   MOVK(x6, 0x40, 0);
   MOVK(x6, 0x40, 16);
-  AMX(22, x6); //    46 genlut x4 = search(x7, x[64].u16)            frodo.py:19
+  AMX(22, x6); //    46 genlut x4 = search(x7, x[64].u16)    frodo.py:20
   ADD(x15, x12, 4032);
   ADD(x15, x15, 5238784);
-  AMX(22, x15); //    50 genlut y5 = search(x7, y[320].u16)           frodo.py:19
+  AMX(22, x15); //    50 genlut y5 = search(x7, y[320].u16)   frodo.py:20
   MOVK(x15, 0x61c0, 48);
-  AMX(22, x15); //    79 genlut y5 = x6[y[320].u5]                    frodo.py:20
+  AMX(22, x15); //    79 genlut y5 = x6[y[320].u5]            frodo.py:21
   MOVK(x12, 0x80, 0);
   MOVK(x12, 0x20, 16);
-  AMX(22, x12); //    59 genlut x2 = search(x7, x[128].u16)           frodo.py:19
+  AMX(22, x12); //    59 genlut x2 = search(x7, x[128].u16)   frodo.py:20
   MOVK(x12, 0x61c0, 48);
-  AMX(22, x12); //    88 genlut x2 = x6[x[128].u5]                    frodo.py:20
+  AMX(22, x12); //    88 genlut x2 = x6[x[128].u5]            frodo.py:21
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x620, 16);
-  AMX(8, x16); //    37 extrh x[192] = z[34]                         sample.py:43
+  AMX(8, x16); //    37 extrh x[192] = z[34]                 frodo.py:19 > sample.py:43
   ADD(x13, x6, -3968);
   ADD(x13, x13, -1044480);
-  AMX(22, x13); //    53 genlut x3 = search(x7, x[192].u16)           frodo.py:19
+  AMX(22, x13); //    53 genlut x3 = search(x7, x[192].u16)   frodo.py:20
   ADD(x1, x0, 128);
   MOVK(x1, 0x200, 48);
   MOVK(x13, 0x61c0, 48);
@@ -209,178 +209,178 @@ __attribute__((noinline)) static void amx_frodo_sample_640_paper_m1_body(uint64_
   MOVK(x10, 0xb25, 16);
   MOVZ(x11, 0x13, 0);
   do { // for i0 < 19
-    AMX(2, x1); //   117 stx x2, [r+512*i0+128]                       frodo.py:20
+    AMX(2, x1); //   117 stx x2, [r+512*i0+128]               frodo.py:21
     ADD(x15, x1, 448);
     MOVK(x15, 0x600, 48);
-    AMX(1, x15); //    40 ldy y6, [r+512*i0+576]                       frodo.py:18
+    AMX(1, x15); //    40 ldy y6, [r+512*i0+576]               frodo.py:19
     ADD(x12, x1, -128);
     MOVK(x12, 0x0, 48);
-    AMX(2, x12); //   119 stx x0, [r+512*i0]                           frodo.py:20
+    AMX(2, x12); //   119 stx x0, [r+512*i0]                   frodo.py:21
     ADD(x16, x1, 512);
     MOVK(x16, 0x100, 48);
-    AMX(0, x16); //    41 ldx x1, [r+512*i0+640]                       frodo.py:18
+    AMX(0, x16); //    41 ldx x1, [r+512*i0+640]               frodo.py:19
     ADD(x15, x1, 704);
     MOVK(x15, 0x300, 48);
-    AMX(1, x15); //    42 ldy y3, [r+512*i0+832]                       frodo.py:18
-    AMX(22, x13); //    82 genlut x3 = x6[x[192].u5]                    frodo.py:20
-    AMX(22, x3); //    75 genlut x4 = x6[x[256].u5]                    frodo.py:20
+    AMX(1, x15); //    42 ldy y3, [r+512*i0+832]               frodo.py:19
+    AMX(22, x13); //    82 genlut x3 = x6[x[192].u5]            frodo.py:21
+    AMX(22, x3); //    75 genlut x4 = x6[x[256].u5]            frodo.py:21
     ADD(x12, x16, 320);
-    AMX(1, x12); //    45 ldy y1, [r+512*i0+960]                       frodo.py:18
+    AMX(1, x12); //    45 ldy y1, [r+512*i0+960]               frodo.py:19
     ADD(x16, x1, 640);
-    AMX(0, x16); //    46 ldx x2, [r+512*i0+768]                       frodo.py:18
-    AMX(14, x4); //    48 mac16 z[32] = x[64] * y[448]                 sample.py:43
-    AMX(22, x14); //    73 genlut y0 = x6[y[0].u5]                      frodo.py:20
-    AMX(14, x5); //    47 mac16 z[16] = x[320] * y[384]                sample.py:43
+    AMX(0, x16); //    46 ldx x2, [r+512*i0+768]               frodo.py:19
+    AMX(14, x4); //    48 mac16 z[32] = x[64] * y[448]         frodo.py:19 > sample.py:43
+    AMX(22, x14); //    73 genlut y0 = x6[y[0].u5]              frodo.py:21
+    AMX(14, x5); //    47 mac16 z[16] = x[320] * y[384]        frodo.py:19 > sample.py:43
     ADD(x15, x1, 128);
     MOVK(x15, 0x400, 48);
-    AMX(2, x15); //   104 stx x4, [r+512*i0+256]                       frodo.py:20
+    AMX(2, x15); //   104 stx x4, [r+512*i0+256]               frodo.py:21
     ADD(x12, x1, 64);
     MOVK(x12, 0x0, 48);
-    AMX(3, x12); //   102 sty y0, [r+512*i0+192]                       frodo.py:20
+    AMX(3, x12); //   102 sty y0, [r+512*i0+192]               frodo.py:21
     ADD(x16, x12, 320);
-    AMX(0, x16); //    49 ldx x0, [r+512*i0+512]                       frodo.py:18
+    AMX(0, x16); //    49 ldx x0, [r+512*i0+512]               frodo.py:19
     ADD(x15, x15, 640);
-    AMX(0, x15); //    50 ldx x4, [r+512*i0+896]                       frodo.py:18
-    AMX(18, x9); //    51 vecint z[16] += 0 + y[384].u16 >> 1          sample.py:43
-    AMX(14, x10); //    54 mac16 z[50] = x[320] * y[64]                 sample.py:43
+    AMX(0, x15); //    50 ldx x4, [r+512*i0+896]               frodo.py:19
+    AMX(18, x9); //    51 vecint z[16] += 0 + y[384].u16 >> 1  frodo.py:19 > sample.py:43
+    AMX(14, x10); //    54 mac16 z[50] = x[320] * y[64]         frodo.py:19 > sample.py:43
     ADD(x12, x4, -256);
     ADD(x12, x12, -14417920);
-    AMX(14, x12); //    55 mac16 z[18] = x[320] * y[192]                sample.py:43
+    AMX(14, x12); //    55 mac16 z[18] = x[320] * y[192]        frodo.py:19 > sample.py:43
     ADD(x16, x1, 576);
     MOVK(x16, 0x600, 48);
-    AMX(1, x16); //    52 ldy y6, [r+512*i0+704]                       frodo.py:18
+    AMX(1, x16); //    52 ldy y6, [r+512*i0+704]               frodo.py:19
     ADD(x8, x4, 0);
     MOVK(x8, 0x800, 16);
-    AMX(14, x8); //    56 mac16 z[0] = x[0] * y[448]                   sample.py:43
+    AMX(14, x8); //    56 mac16 z[0] = x[0] * y[448]           frodo.py:19 > sample.py:43
     ADD(x15, x9, -320);
     MOVK(x15, 0x320, 16);
-    AMX(18, x15); //    58 vecint z[50] += 0 + y[64].u16 >> 1           sample.py:43
+    AMX(18, x15); //    58 vecint z[50] += 0 + y[64].u16 >> 1   frodo.py:19 > sample.py:43
     MOVZ(x7, 0x5, 32);
     MOVK(x7, 0x401, 48);
-    AMX(18, x7); //    60 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
+    AMX(18, x7); //    60 vecint z[0] += x[0].u16 + 0 >> 1     frodo.py:19 > sample.py:43
     ADD(x12, x8, 2228224);
-    AMX(14, x12); //    57 mac16 z[2] = x[128] * y[448]                 sample.py:43
+    AMX(14, x12); //    57 mac16 z[2] = x[128] * y[448]         frodo.py:19 > sample.py:43
     ADD(x16, x7, 2228224);
-    AMX(18, x16); //    62 vecint z[2] += x[128].u16 + 0 >> 1           sample.py:43
+    AMX(18, x16); //    62 vecint z[2] += x[128].u16 + 0 >> 1   frodo.py:19 > sample.py:43
     MOVK(x7, 0x201, 16);
-    AMX(18, x7); //    63 vecint z[32] += x[64].u16 + 0 >> 1           sample.py:43
+    AMX(18, x7); //    63 vecint z[32] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
     ADD(x8, x4, 2293760);
-    AMX(14, x8); //    64 mac16 z[34] = x[256] * y[448]                sample.py:43
+    AMX(14, x8); //    64 mac16 z[34] = x[256] * y[448]        frodo.py:19 > sample.py:43
     ADD(x15, x4, -64);
     MOVK(x15, 0xb05, 16);
-    AMX(14, x15); //    65 mac16 z[48] = x[320] * y[384]                sample.py:43
+    AMX(14, x15); //    65 mac16 z[48] = x[320] * y[384]        frodo.py:19 > sample.py:43
     ADD(x12, x9, 3904);
     ADD(x12, x12, 2093056);
-    AMX(18, x12); //    66 vecint z[18] += 0 + y[192].u16 >> 1          sample.py:43
+    AMX(18, x12); //    66 vecint z[18] += 0 + y[192].u16 >> 1  frodo.py:19 > sample.py:43
     ADD(x16, x9, 0);
     MOVK(x16, 0x300, 16);
-    AMX(18, x16); //    69 vecint z[48] += 0 + y[384].u16 >> 1          sample.py:43
+    AMX(18, x16); //    69 vecint z[48] += 0 + y[384].u16 >> 1  frodo.py:19 > sample.py:43
     ADD(x7, x1, 256);
     MOVK(x7, 0x300, 48);
-    AMX(2, x7); //   111 stx x3, [r+512*i0+384]                       frodo.py:20
+    AMX(2, x7); //   111 stx x3, [r+512*i0+384]               frodo.py:21
     ADD(x8, x1, -64);
     MOVK(x8, 0x500, 48);
-    AMX(3, x8); //   108 sty y5, [r+512*i0+64]                        frodo.py:20
+    AMX(3, x8); //   108 sty y5, [r+512*i0+64]                frodo.py:21
     ADD(x15, x3, 896);
     MOVK(x15, 0x220, 16);
-    AMX(22, x15); //    81 genlut y2 = x6[y[128].u5]                    frodo.py:20
+    AMX(22, x15); //    81 genlut y2 = x6[y[128].u5]            frodo.py:21
     MOVZ(x12, 0x1580, 0);
     MOVK(x12, 0x500, 16);
-    AMX(8, x12); //    67 extrh y[384] = z[16]                         sample.py:43
+    AMX(8, x12); //    67 extrh y[384] = z[16]                 frodo.py:19 > sample.py:43
     MOVZ(x16, 0x224, 16);
     MOVK(x16, 0x5, 32);
     MOVK(x16, 0x401, 48);
-    AMX(18, x16); //    68 vecint z[34] += x[256].u16 + 0 >> 1          sample.py:43
+    AMX(18, x16); //    68 vecint z[34] += x[256].u16 + 0 >> 1  frodo.py:19 > sample.py:43
     MOVZ(x7, 0x1000, 0);
     MOVK(x7, 0x420, 16);
-    AMX(8, x7); //    72 extrh x[0] = z[2]                            sample.py:43
+    AMX(8, x7); //    72 extrh x[0] = z[2]                    frodo.py:19 > sample.py:43
     MOVZ(x8, 0x10c0, 0);
     MOVK(x8, 0x620, 16);
-    AMX(8, x8); //    78 extrh x[192] = z[34]                         sample.py:43
+    AMX(8, x8); //    78 extrh x[192] = z[34]                 frodo.py:19 > sample.py:43
     ADD(x15, x1, 192);
-    AMX(3, x15); //   110 sty y2, [r+512*i0+320]                       frodo.py:20
-    AMX(22, x6); //    83 genlut y0 = search(x7, y[384].u16)           frodo.py:19
+    AMX(3, x15); //   110 sty y2, [r+512*i0+320]               frodo.py:21
+    AMX(22, x6); //    83 genlut y0 = search(x7, y[384].u16)   frodo.py:20
     ADD(x12, x14, 5242880);
-    AMX(22, x12); //   112 genlut y5 = x6[y[0].u5]                      frodo.py:20
+    AMX(22, x12); //   112 genlut y5 = x6[y[0].u5]              frodo.py:21
     MOVZ(x16, 0x1080, 0);
     MOVK(x16, 0x600, 16);
-    AMX(8, x16); //    74 extrh x[128] = z[32]                         sample.py:43
+    AMX(8, x16); //    74 extrh x[128] = z[32]                 frodo.py:19 > sample.py:43
     MOVZ(x7, 0x1440, 0);
     MOVK(x7, 0x720, 16);
-    AMX(8, x7); //    70 extrh y[64] = z[50]                          sample.py:43
+    AMX(8, x7); //    70 extrh y[64] = z[50]                  frodo.py:19 > sample.py:43
     MOVZ(x8, 0x1580, 0);
     MOVK(x8, 0x700, 16);
-    AMX(8, x8); //    80 extrh y[384] = z[48]                         sample.py:43
+    AMX(8, x8); //    80 extrh y[384] = z[48]                 frodo.py:19 > sample.py:43
     MOVZ(x15, 0x1040, 0);
     MOVK(x15, 0x400, 16);
-    AMX(8, x15); //    76 extrh x[64] = z[0]                           sample.py:43
+    AMX(8, x15); //    76 extrh x[64] = z[0]                   frodo.py:19 > sample.py:43
     MOVZ(x12, 0x1480, 0);
     MOVK(x12, 0x520, 16);
-    AMX(8, x12); //    77 extrh y[128] = z[18]                         sample.py:43
+    AMX(8, x12); //    77 extrh y[128] = z[18]                 frodo.py:19 > sample.py:43
     MOVZ(x16, 0x40, 16);
     MOVK(x16, 0x70c0, 48);
-    AMX(22, x16); //    89 genlut x4 = search(x7, x[0].u16)             frodo.py:19
+    AMX(22, x16); //    89 genlut x4 = search(x7, x[0].u16)     frodo.py:20
     ADD(x7, x3, 1024);
     MOVK(x7, 0x230, 16);
-    AMX(22, x7); //    84 genlut y3 = x6[y[256].u5]                    frodo.py:20
+    AMX(22, x7); //    84 genlut y3 = x6[y[256].u5]            frodo.py:21
     ADD(x8, x6, -1216);
     MOVK(x8, 0x30, 16);
-    AMX(22, x8); //    94 genlut x3 = search(x7, x[192].u16)           frodo.py:19
+    AMX(22, x8); //    94 genlut x3 = search(x7, x[192].u16)   frodo.py:20
     ADD(x15, x1, 320);
     MOVK(x15, 0x300, 48);
-    AMX(3, x15); //   113 sty y3, [r+512*i0+448]                       frodo.py:20
+    AMX(3, x15); //   113 sty y3, [r+512*i0+448]               frodo.py:21
     ADD(x12, x6, 3840);
     ADD(x12, x12, 2093056);
-    AMX(22, x12); //    93 genlut y2 = search(x7, y[128].u16)           frodo.py:19
+    AMX(22, x12); //    93 genlut y2 = search(x7, y[128].u16)   frodo.py:20
     ADD(x16, x6, -1280);
     MOVK(x16, 0x20, 16);
-    AMX(22, x16); //    91 genlut x2 = search(x7, x[128].u16)           frodo.py:19
+    AMX(22, x16); //    91 genlut x2 = search(x7, x[128].u16)   frodo.py:20
     MOVZ(x7, 0x40, 0);
     MOVK(x7, 0x70c0, 48);
-    AMX(22, x7); //    92 genlut x0 = search(x7, x[64].u16)            frodo.py:19
+    AMX(22, x7); //    92 genlut x0 = search(x7, x[64].u16)    frodo.py:20
     MOVK(x16, 0x61c0, 48);
-    AMX(22, x16); //   120 genlut x2 = x6[x[128].u5]                    frodo.py:20
-    AMX(22, x6); //    96 genlut y0 = search(x7, y[384].u16)           frodo.py:19
+    AMX(22, x16); //   120 genlut x2 = x6[x[128].u5]            frodo.py:21
+    AMX(22, x6); //    96 genlut y0 = search(x7, y[384].u16)   frodo.py:20
     MOVZ(x8, 0x61c0, 48);
-    AMX(22, x8); //   121 genlut x0 = x6[x[0].u5]                      frodo.py:20
+    AMX(22, x8); //   121 genlut x0 = x6[x[0].u5]              frodo.py:21
     ADD(x15, x6, 3776);
     ADD(x15, x15, 4190208);
-    AMX(22, x15); //    86 genlut y4 = search(x7, y[64].u16)            frodo.py:19
+    AMX(22, x15); //    86 genlut y4 = search(x7, y[64].u16)    frodo.py:20
     ADD(x1, x1, 512);
   } while (AGAIN(x11));
-  AMX(22, x3); //   866 genlut x4 = x6[x[256].u5]                    frodo.py:20
+  AMX(22, x3); //   866 genlut x4 = x6[x[256].u5]            frodo.py:21
   ADD(x11, x0, 1536);
   ADD(x11, x11, 8192);
-  AMX(2, x11); //   896 stx x0, [r+9728]                             frodo.py:20
+  AMX(2, x11); //   896 stx x0, [r+9728]                     frodo.py:21
   ADD(x1, x14, 6291456);
-  AMX(22, x1); //   872 genlut y6 = x6[y[0].u5]                      frodo.py:20
+  AMX(22, x1); //   872 genlut y6 = x6[y[0].u5]              frodo.py:21
   ADD(x13, x11, 64);
   MOVK(x13, 0x500, 48);
-  AMX(3, x13); //   889 sty y5, [r+9792]                             frodo.py:20
+  AMX(3, x13); //   889 sty y5, [r+9792]                     frodo.py:21
   ADD(x4, x14, 128);
-  AMX(22, x4); //   869 genlut y0 = x6[y[128].u5]                    frodo.py:20
+  AMX(22, x4); //   869 genlut y0 = x6[y[128].u5]            frodo.py:21
   ADD(x14, x11, 128);
   MOVK(x14, 0x200, 48);
-  AMX(2, x14); //   892 stx x2, [r+9856]                             frodo.py:20
+  AMX(2, x14); //   892 stx x2, [r+9856]                     frodo.py:21
   ADD(x5, x3, -64);
   ADD(x5, x5, -3145728);
-  AMX(22, x5); //   870 genlut x1 = x6[x[192].u5]                    frodo.py:20
+  AMX(22, x5); //   870 genlut x1 = x6[x[192].u5]            frodo.py:21
   MOVK(x3, 0x500, 0);
   MOVK(x3, 0x210, 16);
-  AMX(22, x3); //   862 genlut y1 = x6[y[256].u5]                    frodo.py:20
+  AMX(22, x3); //   862 genlut y1 = x6[y[256].u5]            frodo.py:21
   ADD(x9, x11, 256);
   MOVK(x9, 0x400, 48);
-  AMX(2, x9); //   895 stx x4, [r+9984]                             frodo.py:20
+  AMX(2, x9); //   895 stx x4, [r+9984]                     frodo.py:21
   ADD(x10, x11, 192);
   MOVK(x10, 0x600, 48);
-  AMX(3, x10); //   901 sty y6, [r+9920]                             frodo.py:20
+  AMX(3, x10); //   901 sty y6, [r+9920]                     frodo.py:21
   ADD(x12, x11, 320);
-  AMX(3, x12); //   898 sty y0, [r+10048]                            frodo.py:20
+  AMX(3, x12); //   898 sty y0, [r+10048]                    frodo.py:21
   ADD(x7, x11, 384);
   MOVK(x7, 0x100, 48);
-  AMX(2, x7); //   899 stx x1, [r+10112]                            frodo.py:20
+  AMX(2, x7); //   899 stx x1, [r+10112]                    frodo.py:21
   ADD(x16, x7, 64);
-  AMX(3, x16); //   891 sty y1, [r+10176]                            frodo.py:20
+  AMX(3, x16); //   891 sty y1, [r+10176]                    frodo.py:21
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -67,98 +67,98 @@ __attribute__((noinline)) static void amx_frodo_sample_976_m1_body(uint64_t x0, 
   if (switches) SET_OR_CLR(0);
   x2 = (uintptr_t)constants;
   ADD(x1, x2, 128);
-  AMX(1, x1); //     0 ldy y0, [constants+128]                      sample.py:43
-  AMX(0, x0); //     1 ldx x0, [r]                                  sample.py:55
+  AMX(1, x1); //     0 ldy y0, [constants+128]              sample.py:43
+  AMX(0, x0); //     1 ldx x0, [r]                          sample.py:55
   ADD(x3, x0, 128);
   MOVK(x3, 0x200, 48);
-  AMX(0, x3); //     2 ldx x2, [r+128]                              sample.py:55
+  AMX(0, x3); //     2 ldx x2, [r+128]                      sample.py:55
   MOVZ(x4, 0xa02, 16);
   MOVK(x4, 0x8000, 48);
-  AMX(14, x4); //     9 mac16 z[32] = x[128] * y[0]                  sample.py:43
+  AMX(14, x4); //     9 mac16 z[32] = x[128] * y[0]          sample.py:43
   ADD(x5, x3, 64);
-  AMX(1, x5); //     5 ldy y2, [r+192]                              sample.py:55
+  AMX(1, x5); //     5 ldy y2, [r+192]                      sample.py:55
   MOVK(x1, 0x100, 48);
-  AMX(0, x1); //     7 ldx x1, [constants+128]                      sample.py:43
+  AMX(0, x1); //     7 ldx x1, [constants+128]              sample.py:43
   ADD(x6, x0, 64);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //     6 ldy y1, [r+64]                               sample.py:55
+  AMX(1, x6); //     6 ldy y1, [r+64]                       sample.py:55
   MOVK(x4, 0x800, 16);
-  AMX(14, x4); //     8 mac16 z[0] = x[0] * y[0]                     sample.py:43
+  AMX(14, x4); //     8 mac16 z[0] = x[0] * y[0]             sample.py:43
   MOVK(x4, 0x80, 0);
   MOVK(x4, 0xb01, 16);
-  AMX(14, x4); //    14 mac16 z[48] = x[64] * y[128]                 sample.py:43
+  AMX(14, x4); //    14 mac16 z[48] = x[64] * y[128]         sample.py:43
   MOVK(x4, 0x300, 16);
   MOVK(x4, 0x4, 32);
   MOVK(x4, 0x401, 48);
-  AMX(18, x4); //    18 vecint z[48] += 0 + y[128].u16 >> 1          sample.py:43
+  AMX(18, x4); //    18 vecint z[48] += 0 + y[128].u16 >> 1  sample.py:43
   MOVZ(x7, 0x202, 16);
   MOVK(x7, 0x5, 32);
   MOVK(x7, 0x401, 48);
-  AMX(18, x7); //    15 vecint z[32] += x[128].u16 + 0 >> 1          sample.py:43
+  AMX(18, x7); //    15 vecint z[32] += x[128].u16 + 0 >> 1  sample.py:43
   MOVZ(x8, 0x1080, 0);
   MOVK(x8, 0x600, 16);
-  AMX(8, x8); //    26 extrh x[128] = z[32]                         sample.py:43
+  AMX(8, x8); //    26 extrh x[128] = z[32]                 sample.py:43
   MOVK(x7, 0x0, 16);
-  AMX(18, x7); //    16 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
+  AMX(18, x7); //    16 vecint z[0] += x[0].u16 + 0 >> 1     sample.py:43
   MOVZ(x9, 0x40, 0);
   MOVK(x9, 0x901, 16);
   MOVK(x9, 0x8000, 48);
-  AMX(14, x9); //    17 mac16 z[16] = x[64] * y[64]                  sample.py:43
+  AMX(14, x9); //    17 mac16 z[16] = x[64] * y[64]          sample.py:43
   ADD(x10, x2, 0);
   MOVK(x10, 0x300, 48);
-  AMX(0, x10); //    16 ldx x3, [constants]                          sample.py:31
+  AMX(0, x10); //    16 ldx x3, [constants]                  sample.py:31
   MOVZ(x11, 0x1000, 0);
   MOVK(x11, 0x400, 16);
-  AMX(8, x11); //    29 extrh x[0] = z[0]                            sample.py:43
+  AMX(8, x11); //    29 extrh x[0] = z[0]                    sample.py:43
   MOVK(x4, 0x40, 0);
   MOVK(x4, 0x100, 16);
-  AMX(18, x4); //    21 vecint z[16] += 0 + y[64].u16 >> 1           sample.py:43
+  AMX(18, x4); //    21 vecint z[16] += 0 + y[64].u16 >> 1   sample.py:43
   MOVZ(x12, 0x14c0, 0);
   MOVK(x12, 0x500, 16);
-  AMX(8, x12); //    31 extrh y[192] = z[16]                         sample.py:43
+  AMX(8, x12); //    31 extrh y[192] = z[16]                 sample.py:43
   ADD(x13, x2, 64);
   MOVK(x13, 0x400, 48);
-  AMX(0, x13); //    19 ldx x4, [constants+64]                       sample.py:31
+  AMX(0, x13); //    19 ldx x4, [constants+64]               sample.py:31
   MOVZ(x14, 0x40c0, 48);
-  AMX(22, x14); //    45 genlut x0 = search(x4, x[0].u16)             sample.py:55
+  AMX(22, x14); //    45 genlut x0 = search(x4, x[0].u16)     sample.py:55
   MOVK(x14, 0x4c0, 0);
   MOVK(x14, 0x240, 16);
-  AMX(22, x14); //    47 genlut y4 = search(x4, y[192].u16)           sample.py:55
+  AMX(22, x14); //    47 genlut y4 = search(x4, y[192].u16)   sample.py:55
   MOVZ(x15, 0x500, 0);
   MOVK(x15, 0x200, 16);
   MOVK(x15, 0x31c0, 48);
-  AMX(22, x15); //    76 genlut y0 = x3[y[256].u5]                    sample.py:55
+  AMX(22, x15); //    76 genlut y0 = x3[y[256].u5]            sample.py:55
   MOVK(x14, 0x80, 0);
   MOVK(x14, 0x20, 16);
-  AMX(22, x14); //    43 genlut x2 = search(x4, x[128].u16)           sample.py:55
+  AMX(22, x14); //    43 genlut x2 = search(x4, x[128].u16)   sample.py:55
   MOVK(x14, 0x31c0, 48);
-  AMX(22, x14); //    72 genlut x2 = x3[x[128].u5]                    sample.py:55
-  AMX(2, x3); //   101 stx x2, [r+128]                              sample.py:55
+  AMX(22, x14); //    72 genlut x2 = x3[x[128].u5]            sample.py:55
+  AMX(2, x3); //   101 stx x2, [r+128]                      sample.py:55
   MOVZ(x16, 0x1540, 0);
   MOVK(x16, 0x700, 16);
-  AMX(8, x16); //    30 extrh y[320] = z[48]                         sample.py:43
+  AMX(8, x16); //    30 extrh y[320] = z[48]                 sample.py:43
   MOVZ(x5, 0x540, 0);
   MOVK(x5, 0x260, 16);
   MOVK(x5, 0x40c0, 48);
-  AMX(22, x5); //    46 genlut y6 = search(x4, y[320].u16)           sample.py:55
+  AMX(22, x5); //    46 genlut y6 = search(x4, y[320].u16)   sample.py:55
   ADD(x1, x15, 128);
   ADD(x1, x1, 5242880);
-  AMX(22, x1); //    75 genlut y5 = x3[y[384].u5]                    sample.py:55
+  AMX(22, x1); //    75 genlut y5 = x3[y[384].u5]            sample.py:55
   ADD(x6, x0, 64);
-  AMX(3, x6); //   105 sty y0, [r+64]                               sample.py:55
+  AMX(3, x6); //   105 sty y0, [r+64]                       sample.py:55
   MOVK(x10, 0x4600, 48);
-  AMX(0, x10); //    31 ldx x6,x7, [constants]                       sample.py:31
+  AMX(0, x10); //    31 ldx x6,x7, [constants]               sample.py:31
   MOVZ(x8, 0x31c0, 48);
-  AMX(22, x8); //    74 genlut x0 = x3[x[0].u5]                      sample.py:55
+  AMX(22, x8); //    74 genlut x0 = x3[x[0].u5]              sample.py:55
   ADD(x7, x2, 128);
   MOVK(x7, 0x500, 48);
-  AMX(0, x7); //    33 ldx x5, [constants+128]                      sample.py:43
+  AMX(0, x7); //    33 ldx x5, [constants+128]              sample.py:43
   MOVK(x7, 0x700, 48);
-  AMX(1, x7); //    40 ldy y7, [constants+128]                      sample.py:43
-  AMX(2, x0); //   103 stx x0, [r]                                  sample.py:55
+  AMX(1, x7); //    40 ldy y7, [constants+128]              sample.py:43
+  AMX(2, x0); //   103 stx x0, [r]                          sample.py:55
   ADD(x9, x0, 192);
   MOVK(x9, 0x500, 48);
-  AMX(3, x9); //   104 sty y5, [r+192]                              sample.py:55
+  AMX(3, x9); //   104 sty y5, [r+192]                      sample.py:55
   ADD(x11, x3, 384);
   MOVZ(x4, 0x1c0, 0);
   MOVK(x4, 0x820, 16);
@@ -180,145 +180,145 @@ __attribute__((noinline)) static void amx_frodo_sample_976_m1_body(uint64_t x0, 
   MOVK(x5, 0x945, 16);
   MOVZ(x1, 0x1e, 0);
   do { // for i0 < 30
-    AMX(0, x11); //    35 ldx x2, [r+512*i0+512]                       sample.py:55
+    AMX(0, x11); //    35 ldx x2, [r+512*i0+512]               sample.py:55
     ADD(x6, x11, -128);
     MOVK(x6, 0x100, 48);
-    AMX(0, x6); //    36 ldx x1, [r+512*i0+384]                       sample.py:55
+    AMX(0, x6); //    36 ldx x1, [r+512*i0+384]               sample.py:55
     ADD(x10, x11, -256);
     MOVK(x10, 0x0, 48);
-    AMX(0, x10); //    37 ldx x0, [r+512*i0+256]                       sample.py:55
+    AMX(0, x10); //    37 ldx x0, [r+512*i0+256]               sample.py:55
     ADD(x8, x6, 64);
-    AMX(1, x8); //    38 ldy y1, [r+512*i0+448]                       sample.py:55
-    AMX(14, x4); //    48 mac16 z[2] = x[0] * y[448]                   sample.py:43
+    AMX(1, x8); //    38 ldy y1, [r+512*i0+448]               sample.py:55
+    AMX(14, x4); //    48 mac16 z[2] = x[0] * y[448]           sample.py:43
     ADD(x7, x11, 64);
-    AMX(1, x7); //    39 ldy y2, [r+512*i0+576]                       sample.py:55
-    AMX(14, x12); //    49 mac16 z[4] = x[128] * y[448]                 sample.py:43
+    AMX(1, x7); //    39 ldy y2, [r+512*i0+576]               sample.py:55
+    AMX(14, x12); //    49 mac16 z[4] = x[128] * y[448]         sample.py:43
     ADD(x9, x10, 64);
-    AMX(1, x9); //    41 ldy y0, [r+512*i0+320]                       sample.py:55
+    AMX(1, x9); //    41 ldy y0, [r+512*i0+320]               sample.py:55
     ADD(x6, x11, 128);
     MOVK(x6, 0x400, 48);
-    AMX(0, x6); //    42 ldx x4, [r+512*i0+640]                       sample.py:55
-    AMX(14, x13); //    50 mac16 z[34] = x[64] * y[448]                 sample.py:43
-    AMX(14, x15); //    51 mac16 z[50] = x[320] * y[64]                 sample.py:43
-    AMX(18, x14); //    54 vecint z[34] += x[64].u16 + 0 >> 1           sample.py:43
-    AMX(18, x3); //    55 vecint z[50] += 0 + y[64].u16 >> 1           sample.py:43
+    AMX(0, x6); //    42 ldx x4, [r+512*i0+640]               sample.py:55
+    AMX(14, x13); //    50 mac16 z[34] = x[64] * y[448]         sample.py:43
+    AMX(14, x15); //    51 mac16 z[50] = x[320] * y[64]         sample.py:43
+    AMX(18, x14); //    54 vecint z[34] += x[64].u16 + 0 >> 1   sample.py:43
+    AMX(18, x3); //    55 vecint z[50] += 0 + y[64].u16 >> 1   sample.py:43
     ADD(x10, x11, 192);
     MOVK(x10, 0x500, 48);
-    AMX(1, x10); //    46 ldy y5, [r+512*i0+704]                       sample.py:55
-    AMX(18, x16); //    52 vecint z[2] += x[0].u16 + 0 >> 1             sample.py:43
-    AMX(14, x5); //    53 mac16 z[20] = x[320] * y[128]                sample.py:43
+    AMX(1, x10); //    46 ldy y5, [r+512*i0+704]               sample.py:55
+    AMX(18, x16); //    52 vecint z[2] += x[0].u16 + 0 >> 1     sample.py:43
+    AMX(14, x5); //    53 mac16 z[20] = x[320] * y[128]        sample.py:43
     ADD(x8, x3, 64);
     MOVK(x8, 0x140, 16);
-    AMX(18, x8); //    57 vecint z[20] += 0 + y[128].u16 >> 1          sample.py:43
+    AMX(18, x8); //    57 vecint z[20] += 0 + y[128].u16 >> 1  sample.py:43
     MOVZ(x7, 0x925, 16);
     MOVK(x7, 0x8000, 48);
-    AMX(14, x7); //    56 mac16 z[18] = x[320] * y[0]                  sample.py:43
+    AMX(14, x7); //    56 mac16 z[18] = x[320] * y[0]          sample.py:43
     ADD(x9, x13, 2293760);
-    AMX(14, x9); //    58 mac16 z[36] = x[256] * y[448]                sample.py:43
+    AMX(14, x9); //    58 mac16 z[36] = x[256] * y[448]        sample.py:43
     MOVZ(x6, 0x1000, 0);
     MOVK(x6, 0x420, 16);
-    AMX(8, x6); //    62 extrh x[0] = z[2]                            sample.py:43
+    AMX(8, x6); //    62 extrh x[0] = z[2]                    sample.py:43
     MOVZ(x8, 0x1040, 0);
     MOVK(x8, 0x620, 16);
-    AMX(8, x8); //    64 extrh x[64] = z[34]                          sample.py:43
+    AMX(8, x8); //    64 extrh x[64] = z[34]                  sample.py:43
     ADD(x7, x16, 2228224);
-    AMX(18, x7); //    59 vecint z[4] += x[128].u16 + 0 >> 1           sample.py:43
+    AMX(18, x7); //    59 vecint z[4] += x[128].u16 + 0 >> 1   sample.py:43
     ADD(x9, x3, -64);
     MOVK(x9, 0x120, 16);
-    AMX(18, x9); //    60 vecint z[18] += 0 + y[0].u16 >> 1            sample.py:43
+    AMX(18, x9); //    60 vecint z[18] += 0 + y[0].u16 >> 1    sample.py:43
     MOVZ(x6, 0x1580, 0);
     MOVK(x6, 0x720, 16);
-    AMX(8, x6); //    65 extrh y[384] = z[50]                         sample.py:43
+    AMX(8, x6); //    65 extrh y[384] = z[50]                 sample.py:43
     ADD(x8, x4, -128);
     MOVK(x8, 0xb45, 16);
-    AMX(14, x8); //    61 mac16 z[52] = x[320] * y[320]                sample.py:43
+    AMX(14, x8); //    61 mac16 z[52] = x[320] * y[320]        sample.py:43
     MOVZ(x7, 0x1480, 0);
     MOVK(x7, 0x540, 16);
-    AMX(8, x7); //    67 extrh y[128] = z[20]                         sample.py:43
+    AMX(8, x7); //    67 extrh y[128] = z[20]                 sample.py:43
     ADD(x9, x3, 256);
     ADD(x9, x9, 2097152);
-    AMX(18, x9); //    66 vecint z[52] += 0 + y[320].u16 >> 1          sample.py:43
+    AMX(18, x9); //    66 vecint z[52] += 0 + y[320].u16 >> 1  sample.py:43
     ADD(x6, x14, 2293760);
-    AMX(18, x6); //    63 vecint z[36] += x[256].u16 + 0 >> 1          sample.py:43
+    AMX(18, x6); //    63 vecint z[36] += x[256].u16 + 0 >> 1  sample.py:43
     MOVZ(x8, 0x10c0, 0);
     MOVK(x8, 0x640, 16);
-    AMX(8, x8); //    73 extrh x[192] = z[36]                         sample.py:43
+    AMX(8, x8); //    73 extrh x[192] = z[36]                 sample.py:43
     MOVZ(x7, 0xc0, 0);
     MOVK(x7, 0x20, 16);
     MOVK(x7, 0x70c0, 48);
-    AMX(22, x7); //    89 genlut x2 = search(x7, x[192].u16)           sample.py:55
+    AMX(22, x7); //    89 genlut x2 = search(x7, x[192].u16)   sample.py:55
     MOVK(x7, 0x80, 0);
     MOVK(x7, 0x61c0, 48);
-    AMX(22, x7); //   118 genlut x2 = x6[x[128].u5]                    sample.py:55
+    AMX(22, x7); //   118 genlut x2 = x6[x[128].u5]            sample.py:55
     ADD(x9, x11, 128);
-    AMX(2, x9); //   147 stx x2, [r+512*i0+640]                       sample.py:55
+    AMX(2, x9); //   147 stx x2, [r+512*i0+640]               sample.py:55
     MOVZ(x6, 0x14c0, 0);
     MOVK(x6, 0x520, 16);
-    AMX(8, x6); //    70 extrh y[192] = z[18]                         sample.py:43
+    AMX(8, x6); //    70 extrh y[192] = z[18]                 sample.py:43
     MOVZ(x8, 0x1400, 0);
     MOVK(x8, 0x740, 16);
-    AMX(8, x8); //    77 extrh y[0] = z[52]                           sample.py:43
+    AMX(8, x8); //    77 extrh y[0] = z[52]                   sample.py:43
     MOVZ(x7, 0x400, 0);
     MOVK(x7, 0x250, 16);
     MOVK(x7, 0x70c0, 48);
-    AMX(22, x7); //    93 genlut y5 = search(x7, y[0].u16)             sample.py:55
+    AMX(22, x7); //    93 genlut y5 = search(x7, y[0].u16)     sample.py:55
     ADD(x9, x7, -3904);
     ADD(x9, x9, -1044480);
-    AMX(22, x9); //    86 genlut y4 = search(x7, y[192].u16)           sample.py:55
+    AMX(22, x9); //    86 genlut y4 = search(x7, y[192].u16)   sample.py:55
     MOVK(x7, 0x540, 0);
     MOVK(x7, 0x61c0, 48);
-    AMX(22, x7); //   122 genlut y5 = x6[y[320].u5]                    sample.py:55
-    AMX(3, x10); //   151 sty y5, [r+512*i0+704]                       sample.py:55
+    AMX(22, x7); //   122 genlut y5 = x6[y[320].u5]            sample.py:55
+    AMX(3, x10); //   151 sty y5, [r+512*i0+704]               sample.py:55
     ADD(x6, x7, -64);
     ADD(x6, x6, -1048576);
-    AMX(22, x6); //   115 genlut y4 = x6[y[256].u5]                    sample.py:55
+    AMX(22, x6); //   115 genlut y4 = x6[y[256].u5]            sample.py:55
     ADD(x8, x11, -192);
     MOVK(x8, 0x400, 48);
-    AMX(3, x8); //   144 sty y4, [r+512*i0+320]                       sample.py:55
+    AMX(3, x8); //   144 sty y4, [r+512*i0+320]               sample.py:55
     MOVZ(x9, 0x10c0, 0);
     MOVK(x9, 0x440, 16);
-    AMX(8, x9); //    71 extrh x[192] = z[4]                          sample.py:43
+    AMX(8, x9); //    71 extrh x[192] = z[4]                  sample.py:43
     MOVZ(x7, 0x40, 16);
     MOVK(x7, 0x70c0, 48);
-    AMX(22, x7); //    78 genlut x4 = search(x7, x[0].u16)             sample.py:55
+    AMX(22, x7); //    78 genlut x4 = search(x7, x[0].u16)     sample.py:55
     ADD(x10, x7, -3904);
     ADD(x10, x10, -1044480);
-    AMX(22, x10); //    87 genlut x3 = search(x7, x[192].u16)           sample.py:55
+    AMX(22, x10); //    87 genlut x3 = search(x7, x[192].u16)   sample.py:55
     ADD(x6, x7, -4032);
     ADD(x6, x6, -3141632);
-    AMX(22, x6); //    80 genlut x1 = search(x7, x[64].u16)            sample.py:55
+    AMX(22, x6); //    80 genlut x1 = search(x7, x[64].u16)    sample.py:55
     MOVK(x7, 0x100, 0);
     MOVK(x7, 0x61c0, 48);
-    AMX(22, x7); //   107 genlut x4 = x6[x[256].u5]                    sample.py:55
+    AMX(22, x7); //   107 genlut x4 = x6[x[256].u5]            sample.py:55
     ADD(x8, x8, -64);
-    AMX(2, x8); //   136 stx x4, [r+512*i0+256]                       sample.py:55
+    AMX(2, x8); //   136 stx x4, [r+512*i0+256]               sample.py:55
     MOVK(x6, 0x480, 0);
     MOVK(x6, 0x220, 16);
-    AMX(22, x6); //    83 genlut y2 = search(x7, y[128].u16)           sample.py:55
+    AMX(22, x6); //    83 genlut y2 = search(x7, y[128].u16)   sample.py:55
     MOVK(x10, 0x580, 0);
     MOVK(x10, 0x200, 16);
-    AMX(22, x10); //    81 genlut y0 = search(x7, y[384].u16)           sample.py:55
+    AMX(22, x10); //    81 genlut y0 = search(x7, y[384].u16)   sample.py:55
     ADD(x9, x7, -64);
     ADD(x9, x9, -1048576);
-    AMX(22, x9); //   116 genlut x3 = x6[x[192].u5]                    sample.py:55
+    AMX(22, x9); //   116 genlut x3 = x6[x[192].u5]            sample.py:55
     ADD(x7, x11, 0);
     MOVK(x7, 0x300, 48);
-    AMX(2, x7); //   145 stx x3, [r+512*i0+512]                       sample.py:55
+    AMX(2, x7); //   145 stx x3, [r+512*i0+512]               sample.py:55
     MOVK(x9, 0x400, 0);
     MOVK(x9, 0x260, 16);
-    AMX(22, x9); //   110 genlut y6 = x6[y[0].u5]                      sample.py:55
+    AMX(22, x9); //   110 genlut y6 = x6[y[0].u5]              sample.py:55
     MOVK(x9, 0x40, 0);
     MOVK(x9, 0x20, 16);
-    AMX(22, x9); //   109 genlut x2 = x6[x[64].u5]                     sample.py:55
+    AMX(22, x9); //   109 genlut x2 = x6[x[64].u5]             sample.py:55
     ADD(x8, x11, -128);
-    AMX(2, x8); //   138 stx x2, [r+512*i0+384]                       sample.py:55
+    AMX(2, x8); //   138 stx x2, [r+512*i0+384]               sample.py:55
     MOVK(x6, 0x61c0, 48);
-    AMX(22, x6); //   112 genlut y2 = x6[y[128].u5]                    sample.py:55
+    AMX(22, x6); //   112 genlut y2 = x6[y[128].u5]            sample.py:55
     ADD(x10, x11, -64);
     MOVK(x10, 0x600, 48);
-    AMX(3, x10); //   139 sty y6, [r+512*i0+448]                       sample.py:55
+    AMX(3, x10); //   139 sty y6, [r+512*i0+448]               sample.py:55
     ADD(x7, x11, 64);
-    AMX(3, x7); //   141 sty y2, [r+512*i0+576]                       sample.py:55
+    AMX(3, x7); //   141 sty y2, [r+512*i0+576]               sample.py:55
     ADD(x11, x11, 512);
   } while (AGAIN(x1));
   if (switches) SET_OR_CLR(1);

@@ -60,98 +60,98 @@ RAW_ENTRY:
   adrp x2, PAGE(CONSTANTS)
   add x2, x2, PAGE_OFFSET(CONSTANTS)
   add x1, x2, #128
-  .inst 0x00201021 //     0 ldy y0, [constants+128]                      sample.py:43
-  .inst 0x00201000 //     1 ldx x0, [r]                                  frodo.py:18
+  .inst 0x00201021 //     0 ldy y0, [constants+128]              frodo.py:19 > sample.py:43
+  .inst 0x00201000 //     1 ldx x0, [r]                          frodo.py:19
   add x3, x0, #128
   movk x3, #0x200, lsl #48
-  .inst 0x00201003 //     2 ldx x2, [r+128]                              frodo.py:18
+  .inst 0x00201003 //     2 ldx x2, [r+128]                      frodo.py:19
   movz x4, #0xa02, lsl #16
   movk x4, #0x8000, lsl #48
-  .inst 0x002011c4 //     9 mac16 z[32] = x[128] * y[0]                  sample.py:43
+  .inst 0x002011c4 //     9 mac16 z[32] = x[128] * y[0]          frodo.py:19 > sample.py:43
   add x5, x3, #64
-  .inst 0x00201025 //     5 ldy y2, [r+192]                              frodo.py:18
+  .inst 0x00201025 //     5 ldy y2, [r+192]                      frodo.py:19
   movk x1, #0x100, lsl #48
-  .inst 0x00201001 //     7 ldx x1, [constants+128]                      sample.py:43
+  .inst 0x00201001 //     7 ldx x1, [constants+128]              frodo.py:19 > sample.py:43
   add x6, x0, #64
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //     6 ldy y1, [r+64]                               frodo.py:18
+  .inst 0x00201026 //     6 ldy y1, [r+64]                       frodo.py:19
   movk x4, #0x800, lsl #16
-  .inst 0x002011c4 //     8 mac16 z[0] = x[0] * y[0]                     sample.py:43
+  .inst 0x002011c4 //     8 mac16 z[0] = x[0] * y[0]             frodo.py:19 > sample.py:43
   movk x4, #0x80
   movk x4, #0xb01, lsl #16
-  .inst 0x002011c4 //    14 mac16 z[48] = x[64] * y[128]                 sample.py:43
+  .inst 0x002011c4 //    14 mac16 z[48] = x[64] * y[128]         frodo.py:19 > sample.py:43
   movk x4, #0x300, lsl #16
   movk x4, #0x4, lsl #32
   movk x4, #0x401, lsl #48
-  .inst 0x00201244 //    18 vecint z[48] += 0 + y[128].u16 >> 1          sample.py:43
+  .inst 0x00201244 //    18 vecint z[48] += 0 + y[128].u16 >> 1  frodo.py:19 > sample.py:43
   movz x7, #0x202, lsl #16
   movk x7, #0x5, lsl #32
   movk x7, #0x401, lsl #48
-  .inst 0x00201247 //    15 vecint z[32] += x[128].u16 + 0 >> 1          sample.py:43
+  .inst 0x00201247 //    15 vecint z[32] += x[128].u16 + 0 >> 1  frodo.py:19 > sample.py:43
   movz x8, #0x1080
   movk x8, #0x600, lsl #16
-  .inst 0x00201108 //    26 extrh x[128] = z[32]                         sample.py:43
+  .inst 0x00201108 //    26 extrh x[128] = z[32]                 frodo.py:19 > sample.py:43
   movk x7, #0x0, lsl #16
-  .inst 0x00201247 //    16 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
+  .inst 0x00201247 //    16 vecint z[0] += x[0].u16 + 0 >> 1     frodo.py:19 > sample.py:43
   movz x9, #0x40
   movk x9, #0x901, lsl #16
   movk x9, #0x8000, lsl #48
-  .inst 0x002011c9 //    17 mac16 z[16] = x[64] * y[64]                  sample.py:43
+  .inst 0x002011c9 //    17 mac16 z[16] = x[64] * y[64]          frodo.py:19 > sample.py:43
   add x10, x2, #0
   movk x10, #0x300, lsl #48
-  .inst 0x0020100a //    16 ldx x3, [constants]                          sample.py:31
+  .inst 0x0020100a //    16 ldx x3, [constants]                  frodo.py:17 > sample.py:31
   movz x11, #0x1000
   movk x11, #0x400, lsl #16
-  .inst 0x0020110b //    29 extrh x[0] = z[0]                            sample.py:43
+  .inst 0x0020110b //    29 extrh x[0] = z[0]                    frodo.py:19 > sample.py:43
   movk x4, #0x40
   movk x4, #0x100, lsl #16
-  .inst 0x00201244 //    21 vecint z[16] += 0 + y[64].u16 >> 1           sample.py:43
+  .inst 0x00201244 //    21 vecint z[16] += 0 + y[64].u16 >> 1   frodo.py:19 > sample.py:43
   movz x12, #0x14c0
   movk x12, #0x500, lsl #16
-  .inst 0x0020110c //    31 extrh y[192] = z[16]                         sample.py:43
+  .inst 0x0020110c //    31 extrh y[192] = z[16]                 frodo.py:19 > sample.py:43
   add x13, x2, #64
   movk x13, #0x400, lsl #48
-  .inst 0x0020100d //    19 ldx x4, [constants+64]                       sample.py:31
+  .inst 0x0020100d //    19 ldx x4, [constants+64]               frodo.py:17 > sample.py:31
   movz x14, #0x40c0, lsl #48
-  .inst 0x002012ce //    45 genlut x0 = search(x4, x[0].u16)             frodo.py:19
+  .inst 0x002012ce //    45 genlut x0 = search(x4, x[0].u16)     frodo.py:20
   movk x14, #0x4c0
   movk x14, #0x240, lsl #16
-  .inst 0x002012ce //    47 genlut y4 = search(x4, y[192].u16)           frodo.py:19
+  .inst 0x002012ce //    47 genlut y4 = search(x4, y[192].u16)   frodo.py:20
   movz x15, #0x500
   movk x15, #0x200, lsl #16
   movk x15, #0x31c0, lsl #48
-  .inst 0x002012cf //    76 genlut y0 = x3[y[256].u5]                    frodo.py:20
+  .inst 0x002012cf //    76 genlut y0 = x3[y[256].u5]            frodo.py:21
   movk x14, #0x80
   movk x14, #0x20, lsl #16
-  .inst 0x002012ce //    43 genlut x2 = search(x4, x[128].u16)           frodo.py:19
+  .inst 0x002012ce //    43 genlut x2 = search(x4, x[128].u16)   frodo.py:20
   movk x14, #0x31c0, lsl #48
-  .inst 0x002012ce //    72 genlut x2 = x3[x[128].u5]                    frodo.py:20
-  .inst 0x00201043 //   101 stx x2, [r+128]                              frodo.py:20
+  .inst 0x002012ce //    72 genlut x2 = x3[x[128].u5]            frodo.py:21
+  .inst 0x00201043 //   101 stx x2, [r+128]                      frodo.py:21
   movz x16, #0x1540
   movk x16, #0x700, lsl #16
-  .inst 0x00201110 //    30 extrh y[320] = z[48]                         sample.py:43
+  .inst 0x00201110 //    30 extrh y[320] = z[48]                 frodo.py:19 > sample.py:43
   movz x5, #0x540
   movk x5, #0x260, lsl #16
   movk x5, #0x40c0, lsl #48
-  .inst 0x002012c5 //    46 genlut y6 = search(x4, y[320].u16)           frodo.py:19
+  .inst 0x002012c5 //    46 genlut y6 = search(x4, y[320].u16)   frodo.py:20
   add x1, x15, #128
   add x1, x1, #1280, lsl #12
-  .inst 0x002012c1 //    75 genlut y5 = x3[y[384].u5]                    frodo.py:20
+  .inst 0x002012c1 //    75 genlut y5 = x3[y[384].u5]            frodo.py:21
   add x6, x0, #64
-  .inst 0x00201066 //   105 sty y0, [r+64]                               frodo.py:20
+  .inst 0x00201066 //   105 sty y0, [r+64]                       frodo.py:21
   movk x10, #0x4600, lsl #48
-  .inst 0x0020100a //    31 ldx x6,x7, [constants]                       sample.py:31
+  .inst 0x0020100a //    31 ldx x6,x7, [constants]               frodo.py:17 > sample.py:31
   movz x8, #0x31c0, lsl #48
-  .inst 0x002012c8 //    74 genlut x0 = x3[x[0].u5]                      frodo.py:20
+  .inst 0x002012c8 //    74 genlut x0 = x3[x[0].u5]              frodo.py:21
   add x7, x2, #128
   movk x7, #0x500, lsl #48
-  .inst 0x00201007 //    33 ldx x5, [constants+128]                      sample.py:43
+  .inst 0x00201007 //    33 ldx x5, [constants+128]              frodo.py:19 > sample.py:43
   movk x7, #0x700, lsl #48
-  .inst 0x00201027 //    40 ldy y7, [constants+128]                      sample.py:43
-  .inst 0x00201040 //   103 stx x0, [r]                                  frodo.py:20
+  .inst 0x00201027 //    40 ldy y7, [constants+128]              frodo.py:19 > sample.py:43
+  .inst 0x00201040 //   103 stx x0, [r]                          frodo.py:21
   add x9, x0, #192
   movk x9, #0x500, lsl #48
-  .inst 0x00201069 //   104 sty y5, [r+192]                              frodo.py:20
+  .inst 0x00201069 //   104 sty y5, [r+192]                      frodo.py:21
   add x11, x3, #384
   movz x4, #0x1c0
   movk x4, #0x820, lsl #16
@@ -173,145 +173,145 @@ RAW_ENTRY:
   movk x5, #0x945, lsl #16
   movz x1, #0x1e
   1: // for i0 < 30
-    .inst 0x0020100b //    35 ldx x2, [r+512*i0+512]                       frodo.py:18
+    .inst 0x0020100b //    35 ldx x2, [r+512*i0+512]               frodo.py:19
     sub x6, x11, #128
     movk x6, #0x100, lsl #48
-    .inst 0x00201006 //    36 ldx x1, [r+512*i0+384]                       frodo.py:18
+    .inst 0x00201006 //    36 ldx x1, [r+512*i0+384]               frodo.py:19
     sub x10, x11, #256
     movk x10, #0x0, lsl #48
-    .inst 0x0020100a //    37 ldx x0, [r+512*i0+256]                       frodo.py:18
+    .inst 0x0020100a //    37 ldx x0, [r+512*i0+256]               frodo.py:19
     add x8, x6, #64
-    .inst 0x00201028 //    38 ldy y1, [r+512*i0+448]                       frodo.py:18
-    .inst 0x002011c4 //    48 mac16 z[2] = x[0] * y[448]                   sample.py:43
+    .inst 0x00201028 //    38 ldy y1, [r+512*i0+448]               frodo.py:19
+    .inst 0x002011c4 //    48 mac16 z[2] = x[0] * y[448]           frodo.py:19 > sample.py:43
     add x7, x11, #64
-    .inst 0x00201027 //    39 ldy y2, [r+512*i0+576]                       frodo.py:18
-    .inst 0x002011cc //    49 mac16 z[4] = x[128] * y[448]                 sample.py:43
+    .inst 0x00201027 //    39 ldy y2, [r+512*i0+576]               frodo.py:19
+    .inst 0x002011cc //    49 mac16 z[4] = x[128] * y[448]         frodo.py:19 > sample.py:43
     add x9, x10, #64
-    .inst 0x00201029 //    41 ldy y0, [r+512*i0+320]                       frodo.py:18
+    .inst 0x00201029 //    41 ldy y0, [r+512*i0+320]               frodo.py:19
     add x6, x11, #128
     movk x6, #0x400, lsl #48
-    .inst 0x00201006 //    42 ldx x4, [r+512*i0+640]                       frodo.py:18
-    .inst 0x002011cd //    50 mac16 z[34] = x[64] * y[448]                 sample.py:43
-    .inst 0x002011cf //    51 mac16 z[50] = x[320] * y[64]                 sample.py:43
-    .inst 0x0020124e //    54 vecint z[34] += x[64].u16 + 0 >> 1           sample.py:43
-    .inst 0x00201243 //    55 vecint z[50] += 0 + y[64].u16 >> 1           sample.py:43
+    .inst 0x00201006 //    42 ldx x4, [r+512*i0+640]               frodo.py:19
+    .inst 0x002011cd //    50 mac16 z[34] = x[64] * y[448]         frodo.py:19 > sample.py:43
+    .inst 0x002011cf //    51 mac16 z[50] = x[320] * y[64]         frodo.py:19 > sample.py:43
+    .inst 0x0020124e //    54 vecint z[34] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+    .inst 0x00201243 //    55 vecint z[50] += 0 + y[64].u16 >> 1   frodo.py:19 > sample.py:43
     add x10, x11, #192
     movk x10, #0x500, lsl #48
-    .inst 0x0020102a //    46 ldy y5, [r+512*i0+704]                       frodo.py:18
-    .inst 0x00201250 //    52 vecint z[2] += x[0].u16 + 0 >> 1             sample.py:43
-    .inst 0x002011c5 //    53 mac16 z[20] = x[320] * y[128]                sample.py:43
+    .inst 0x0020102a //    46 ldy y5, [r+512*i0+704]               frodo.py:19
+    .inst 0x00201250 //    52 vecint z[2] += x[0].u16 + 0 >> 1     frodo.py:19 > sample.py:43
+    .inst 0x002011c5 //    53 mac16 z[20] = x[320] * y[128]        frodo.py:19 > sample.py:43
     add x8, x3, #64
     movk x8, #0x140, lsl #16
-    .inst 0x00201248 //    57 vecint z[20] += 0 + y[128].u16 >> 1          sample.py:43
+    .inst 0x00201248 //    57 vecint z[20] += 0 + y[128].u16 >> 1  frodo.py:19 > sample.py:43
     movz x7, #0x925, lsl #16
     movk x7, #0x8000, lsl #48
-    .inst 0x002011c7 //    56 mac16 z[18] = x[320] * y[0]                  sample.py:43
+    .inst 0x002011c7 //    56 mac16 z[18] = x[320] * y[0]          frodo.py:19 > sample.py:43
     add x9, x13, #560, lsl #12
-    .inst 0x002011c9 //    58 mac16 z[36] = x[256] * y[448]                sample.py:43
+    .inst 0x002011c9 //    58 mac16 z[36] = x[256] * y[448]        frodo.py:19 > sample.py:43
     movz x6, #0x1000
     movk x6, #0x420, lsl #16
-    .inst 0x00201106 //    62 extrh x[0] = z[2]                            sample.py:43
+    .inst 0x00201106 //    62 extrh x[0] = z[2]                    frodo.py:19 > sample.py:43
     movz x8, #0x1040
     movk x8, #0x620, lsl #16
-    .inst 0x00201108 //    64 extrh x[64] = z[34]                          sample.py:43
+    .inst 0x00201108 //    64 extrh x[64] = z[34]                  frodo.py:19 > sample.py:43
     add x7, x16, #544, lsl #12
-    .inst 0x00201247 //    59 vecint z[4] += x[128].u16 + 0 >> 1           sample.py:43
+    .inst 0x00201247 //    59 vecint z[4] += x[128].u16 + 0 >> 1   frodo.py:19 > sample.py:43
     sub x9, x3, #64
     movk x9, #0x120, lsl #16
-    .inst 0x00201249 //    60 vecint z[18] += 0 + y[0].u16 >> 1            sample.py:43
+    .inst 0x00201249 //    60 vecint z[18] += 0 + y[0].u16 >> 1    frodo.py:19 > sample.py:43
     movz x6, #0x1580
     movk x6, #0x720, lsl #16
-    .inst 0x00201106 //    65 extrh y[384] = z[50]                         sample.py:43
+    .inst 0x00201106 //    65 extrh y[384] = z[50]                 frodo.py:19 > sample.py:43
     sub x8, x4, #128
     movk x8, #0xb45, lsl #16
-    .inst 0x002011c8 //    61 mac16 z[52] = x[320] * y[320]                sample.py:43
+    .inst 0x002011c8 //    61 mac16 z[52] = x[320] * y[320]        frodo.py:19 > sample.py:43
     movz x7, #0x1480
     movk x7, #0x540, lsl #16
-    .inst 0x00201107 //    67 extrh y[128] = z[20]                         sample.py:43
+    .inst 0x00201107 //    67 extrh y[128] = z[20]                 frodo.py:19 > sample.py:43
     add x9, x3, #256
     add x9, x9, #512, lsl #12
-    .inst 0x00201249 //    66 vecint z[52] += 0 + y[320].u16 >> 1          sample.py:43
+    .inst 0x00201249 //    66 vecint z[52] += 0 + y[320].u16 >> 1  frodo.py:19 > sample.py:43
     add x6, x14, #560, lsl #12
-    .inst 0x00201246 //    63 vecint z[36] += x[256].u16 + 0 >> 1          sample.py:43
+    .inst 0x00201246 //    63 vecint z[36] += x[256].u16 + 0 >> 1  frodo.py:19 > sample.py:43
     movz x8, #0x10c0
     movk x8, #0x640, lsl #16
-    .inst 0x00201108 //    73 extrh x[192] = z[36]                         sample.py:43
+    .inst 0x00201108 //    73 extrh x[192] = z[36]                 frodo.py:19 > sample.py:43
     movz x7, #0xc0
     movk x7, #0x20, lsl #16
     movk x7, #0x70c0, lsl #48
-    .inst 0x002012c7 //    89 genlut x2 = search(x7, x[192].u16)           frodo.py:19
+    .inst 0x002012c7 //    89 genlut x2 = search(x7, x[192].u16)   frodo.py:20
     movk x7, #0x80
     movk x7, #0x61c0, lsl #48
-    .inst 0x002012c7 //   118 genlut x2 = x6[x[128].u5]                    frodo.py:20
+    .inst 0x002012c7 //   118 genlut x2 = x6[x[128].u5]            frodo.py:21
     add x9, x11, #128
-    .inst 0x00201049 //   147 stx x2, [r+512*i0+640]                       frodo.py:20
+    .inst 0x00201049 //   147 stx x2, [r+512*i0+640]               frodo.py:21
     movz x6, #0x14c0
     movk x6, #0x520, lsl #16
-    .inst 0x00201106 //    70 extrh y[192] = z[18]                         sample.py:43
+    .inst 0x00201106 //    70 extrh y[192] = z[18]                 frodo.py:19 > sample.py:43
     movz x8, #0x1400
     movk x8, #0x740, lsl #16
-    .inst 0x00201108 //    77 extrh y[0] = z[52]                           sample.py:43
+    .inst 0x00201108 //    77 extrh y[0] = z[52]                   frodo.py:19 > sample.py:43
     movz x7, #0x400
     movk x7, #0x250, lsl #16
     movk x7, #0x70c0, lsl #48
-    .inst 0x002012c7 //    93 genlut y5 = search(x7, y[0].u16)             frodo.py:19
+    .inst 0x002012c7 //    93 genlut y5 = search(x7, y[0].u16)     frodo.py:20
     sub x9, x7, #3904
     sub x9, x9, #255, lsl #12
-    .inst 0x002012c9 //    86 genlut y4 = search(x7, y[192].u16)           frodo.py:19
+    .inst 0x002012c9 //    86 genlut y4 = search(x7, y[192].u16)   frodo.py:20
     movk x7, #0x540
     movk x7, #0x61c0, lsl #48
-    .inst 0x002012c7 //   122 genlut y5 = x6[y[320].u5]                    frodo.py:20
-    .inst 0x0020106a //   151 sty y5, [r+512*i0+704]                       frodo.py:20
+    .inst 0x002012c7 //   122 genlut y5 = x6[y[320].u5]            frodo.py:21
+    .inst 0x0020106a //   151 sty y5, [r+512*i0+704]               frodo.py:21
     sub x6, x7, #64
     sub x6, x6, #256, lsl #12
-    .inst 0x002012c6 //   115 genlut y4 = x6[y[256].u5]                    frodo.py:20
+    .inst 0x002012c6 //   115 genlut y4 = x6[y[256].u5]            frodo.py:21
     sub x8, x11, #192
     movk x8, #0x400, lsl #48
-    .inst 0x00201068 //   144 sty y4, [r+512*i0+320]                       frodo.py:20
+    .inst 0x00201068 //   144 sty y4, [r+512*i0+320]               frodo.py:21
     movz x9, #0x10c0
     movk x9, #0x440, lsl #16
-    .inst 0x00201109 //    71 extrh x[192] = z[4]                          sample.py:43
+    .inst 0x00201109 //    71 extrh x[192] = z[4]                  frodo.py:19 > sample.py:43
     movz x7, #0x40, lsl #16
     movk x7, #0x70c0, lsl #48
-    .inst 0x002012c7 //    78 genlut x4 = search(x7, x[0].u16)             frodo.py:19
+    .inst 0x002012c7 //    78 genlut x4 = search(x7, x[0].u16)     frodo.py:20
     sub x10, x7, #3904
     sub x10, x10, #255, lsl #12
-    .inst 0x002012ca //    87 genlut x3 = search(x7, x[192].u16)           frodo.py:19
+    .inst 0x002012ca //    87 genlut x3 = search(x7, x[192].u16)   frodo.py:20
     sub x6, x7, #4032
     sub x6, x6, #767, lsl #12
-    .inst 0x002012c6 //    80 genlut x1 = search(x7, x[64].u16)            frodo.py:19
+    .inst 0x002012c6 //    80 genlut x1 = search(x7, x[64].u16)    frodo.py:20
     movk x7, #0x100
     movk x7, #0x61c0, lsl #48
-    .inst 0x002012c7 //   107 genlut x4 = x6[x[256].u5]                    frodo.py:20
+    .inst 0x002012c7 //   107 genlut x4 = x6[x[256].u5]            frodo.py:21
     sub x8, x8, #64
-    .inst 0x00201048 //   136 stx x4, [r+512*i0+256]                       frodo.py:20
+    .inst 0x00201048 //   136 stx x4, [r+512*i0+256]               frodo.py:21
     movk x6, #0x480
     movk x6, #0x220, lsl #16
-    .inst 0x002012c6 //    83 genlut y2 = search(x7, y[128].u16)           frodo.py:19
+    .inst 0x002012c6 //    83 genlut y2 = search(x7, y[128].u16)   frodo.py:20
     movk x10, #0x580
     movk x10, #0x200, lsl #16
-    .inst 0x002012ca //    81 genlut y0 = search(x7, y[384].u16)           frodo.py:19
+    .inst 0x002012ca //    81 genlut y0 = search(x7, y[384].u16)   frodo.py:20
     sub x9, x7, #64
     sub x9, x9, #256, lsl #12
-    .inst 0x002012c9 //   116 genlut x3 = x6[x[192].u5]                    frodo.py:20
+    .inst 0x002012c9 //   116 genlut x3 = x6[x[192].u5]            frodo.py:21
     add x7, x11, #0
     movk x7, #0x300, lsl #48
-    .inst 0x00201047 //   145 stx x3, [r+512*i0+512]                       frodo.py:20
+    .inst 0x00201047 //   145 stx x3, [r+512*i0+512]               frodo.py:21
     movk x9, #0x400
     movk x9, #0x260, lsl #16
-    .inst 0x002012c9 //   110 genlut y6 = x6[y[0].u5]                      frodo.py:20
+    .inst 0x002012c9 //   110 genlut y6 = x6[y[0].u5]              frodo.py:21
     movk x9, #0x40
     movk x9, #0x20, lsl #16
-    .inst 0x002012c9 //   109 genlut x2 = x6[x[64].u5]                     frodo.py:20
+    .inst 0x002012c9 //   109 genlut x2 = x6[x[64].u5]             frodo.py:21
     sub x8, x11, #128
-    .inst 0x00201048 //   138 stx x2, [r+512*i0+384]                       frodo.py:20
+    .inst 0x00201048 //   138 stx x2, [r+512*i0+384]               frodo.py:21
     movk x6, #0x61c0, lsl #48
-    .inst 0x002012c6 //   112 genlut y2 = x6[y[128].u5]                    frodo.py:20
+    .inst 0x002012c6 //   112 genlut y2 = x6[y[128].u5]            frodo.py:21
     sub x10, x11, #64
     movk x10, #0x600, lsl #48
-    .inst 0x0020106a //   139 sty y6, [r+512*i0+448]                       frodo.py:20
+    .inst 0x0020106a //   139 sty y6, [r+512*i0+448]               frodo.py:21
     add x7, x11, #64
-    .inst 0x00201067 //   141 sty y2, [r+512*i0+576]                       frodo.py:20
+    .inst 0x00201067 //   141 sty y2, [r+512*i0+576]               frodo.py:21
     add x11, x11, #512
   subs x1, x1, #1
   b.ne 1b

@@ -49,448 +49,448 @@ __attribute__((noinline)) static void amx_frodo_transpose4_1344_m1_body(uint64_t
   amxgen_emulate_valid_on = AMX_FRODO_TRANSPOSE4_1344_M1_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  AMX(4, x1); //     0 ldz z0, [s_t]                                layout.py:34
+  AMX(4, x1); //     0 ldz z0, [s_t]                        strips.py:26 > transposition.py:15
   ADD(x2, x1, 2688);
   MOVK(x2, 0x200, 48);
-  AMX(4, x2); //     1 ldz z2, [s_t+2688]                           layout.py:34
+  AMX(4, x2); //     1 ldz z2, [s_t+2688]                   strips.py:26 > transposition.py:15
   ADD(x3, x2, 2688);
   MOVK(x3, 0x400, 48);
-  AMX(4, x3); //     2 ldz z4, [s_t+5376]                           layout.py:34
+  AMX(4, x3); //     2 ldz z4, [s_t+5376]                   strips.py:26 > transposition.py:15
   ADD(x4, x3, 2688);
   MOVK(x4, 0x600, 48);
-  AMX(4, x4); //     3 ldz z6, [s_t+8064]                           layout.py:34
+  AMX(4, x4); //     3 ldz z6, [s_t+8064]                   strips.py:26 > transposition.py:15
   ADD(x5, x4, 2688);
   MOVK(x5, 0x800, 48);
-  AMX(4, x5); //     4 ldz z8, [s_t+10752]                          layout.py:34
+  AMX(4, x5); //     4 ldz z8, [s_t+10752]                  strips.py:26 > transposition.py:15
   ADD(x6, x5, 2688);
   MOVK(x6, 0xa00, 48);
-  AMX(4, x6); //     5 ldz z10, [s_t+13440]                         layout.py:34
+  AMX(4, x6); //     5 ldz z10, [s_t+13440]                 strips.py:26 > transposition.py:15
   ADD(x7, x6, 2688);
   MOVK(x7, 0xc00, 48);
-  AMX(4, x7); //     6 ldz z12, [s_t+16128]                         layout.py:34
+  AMX(4, x7); //     6 ldz z12, [s_t+16128]                 strips.py:26 > transposition.py:15
   ADD(x8, x7, 2688);
   MOVK(x8, 0xe00, 48);
-  AMX(4, x8); //     7 ldz z14, [s_t+18816]                         layout.py:34
+  AMX(4, x8); //     7 ldz z14, [s_t+18816]                 strips.py:26 > transposition.py:15
   ADD(x9, x8, 2688);
   MOVK(x9, 0x1000, 48);
-  AMX(4, x9); //     8 ldz z16, [s_t+21504]                         layout.py:34
+  AMX(4, x9); //     8 ldz z16, [s_t+21504]                 strips.py:26 > transposition.py:15
   ADD(x10, x9, 2688);
   MOVK(x10, 0x1200, 48);
-  AMX(4, x10); //     9 ldz z18, [s_t+24192]                         layout.py:34
+  AMX(4, x10); //     9 ldz z18, [s_t+24192]                 strips.py:26 > transposition.py:15
   ADD(x11, x10, 2688);
   MOVK(x11, 0x1400, 48);
-  AMX(4, x11); //    10 ldz z20, [s_t+26880]                         layout.py:34
+  AMX(4, x11); //    10 ldz z20, [s_t+26880]                 strips.py:26 > transposition.py:15
   ADD(x12, x11, 2688);
   MOVK(x12, 0x1600, 48);
-  AMX(4, x12); //    11 ldz z22, [s_t+29568]                         layout.py:34
+  AMX(4, x12); //    11 ldz z22, [s_t+29568]                 strips.py:26 > transposition.py:15
   ADD(x13, x12, 2688);
   MOVK(x13, 0x1800, 48);
-  AMX(4, x13); //    12 ldz z24, [s_t+32256]                         layout.py:34
+  AMX(4, x13); //    12 ldz z24, [s_t+32256]                 strips.py:26 > transposition.py:15
   ADD(x14, x13, 2688);
   MOVK(x14, 0x1a00, 48);
-  AMX(4, x14); //    13 ldz z26, [s_t+34944]                         layout.py:34
+  AMX(4, x14); //    13 ldz z26, [s_t+34944]                 strips.py:26 > transposition.py:15
   ADD(x15, x14, 2688);
   MOVK(x15, 0x1c00, 48);
-  AMX(4, x15); //    14 ldz z28, [s_t+37632]                         layout.py:34
+  AMX(4, x15); //    14 ldz z28, [s_t+37632]                 strips.py:26 > transposition.py:15
   ADD(x16, x15, 2688);
   MOVK(x16, 0x1e00, 48);
-  AMX(4, x16); //    15 ldz z30, [s_t+40320]                         layout.py:34
+  AMX(4, x16); //    15 ldz z30, [s_t+40320]                 strips.py:26 > transposition.py:15
   ADD(x2, x16, 2688);
   MOVK(x2, 0x2000, 48);
-  AMX(4, x2); //    16 ldz z32, [s_t+43008]                         layout.py:34
+  AMX(4, x2); //    16 ldz z32, [s_t+43008]                 strips.py:26 > transposition.py:15
   ADD(x3, x2, 2688);
   MOVK(x3, 0x2200, 48);
-  AMX(4, x3); //    17 ldz z34, [s_t+45696]                         layout.py:34
+  AMX(4, x3); //    17 ldz z34, [s_t+45696]                 strips.py:26 > transposition.py:15
   ADD(x4, x3, 2688);
   MOVK(x4, 0x2400, 48);
-  AMX(4, x4); //    18 ldz z36, [s_t+48384]                         layout.py:34
+  AMX(4, x4); //    18 ldz z36, [s_t+48384]                 strips.py:26 > transposition.py:15
   ADD(x5, x4, 2688);
   MOVK(x5, 0x2600, 48);
-  AMX(4, x5); //    19 ldz z38, [s_t+51072]                         layout.py:34
+  AMX(4, x5); //    19 ldz z38, [s_t+51072]                 strips.py:26 > transposition.py:15
   ADD(x6, x5, 2688);
   MOVK(x6, 0x2800, 48);
-  AMX(4, x6); //    20 ldz z40, [s_t+53760]                         layout.py:34
+  AMX(4, x6); //    20 ldz z40, [s_t+53760]                 strips.py:26 > transposition.py:15
   ADD(x7, x6, 2688);
   MOVK(x7, 0x2a00, 48);
-  AMX(4, x7); //    21 ldz z42, [s_t+56448]                         layout.py:34
+  AMX(4, x7); //    21 ldz z42, [s_t+56448]                 strips.py:26 > transposition.py:15
   ADD(x8, x7, 2688);
   MOVK(x8, 0x2c00, 48);
-  AMX(4, x8); //    22 ldz z44, [s_t+59136]                         layout.py:34
+  AMX(4, x8); //    22 ldz z44, [s_t+59136]                 strips.py:26 > transposition.py:15
   ADD(x9, x8, 2688);
   MOVK(x9, 0x2e00, 48);
-  AMX(4, x9); //    23 ldz z46, [s_t+61824]                         layout.py:34
+  AMX(4, x9); //    23 ldz z46, [s_t+61824]                 strips.py:26 > transposition.py:15
   ADD(x10, x9, 2688);
   MOVK(x10, 0x3000, 48);
-  AMX(4, x10); //    24 ldz z48, [s_t+64512]                         layout.py:34
+  AMX(4, x10); //    24 ldz z48, [s_t+64512]                 strips.py:26 > transposition.py:15
   ADD(x11, x10, 2688);
   MOVK(x11, 0x3200, 48);
-  AMX(4, x11); //    25 ldz z50, [s_t+67200]                         layout.py:34
+  AMX(4, x11); //    25 ldz z50, [s_t+67200]                 strips.py:26 > transposition.py:15
   ADD(x12, x11, 2688);
   MOVK(x12, 0x3400, 48);
-  AMX(4, x12); //    26 ldz z52, [s_t+69888]                         layout.py:34
+  AMX(4, x12); //    26 ldz z52, [s_t+69888]                 strips.py:26 > transposition.py:15
   ADD(x13, x12, 2688);
   MOVK(x13, 0x3600, 48);
-  AMX(4, x13); //    27 ldz z54, [s_t+72576]                         layout.py:34
+  AMX(4, x13); //    27 ldz z54, [s_t+72576]                 strips.py:26 > transposition.py:15
   ADD(x14, x13, 2688);
   MOVK(x14, 0x3800, 48);
-  AMX(4, x14); //    28 ldz z56, [s_t+75264]                         layout.py:34
+  AMX(4, x14); //    28 ldz z56, [s_t+75264]                 strips.py:26 > transposition.py:15
   ADD(x15, x14, 2688);
   MOVK(x15, 0x3a00, 48);
-  AMX(4, x15); //    29 ldz z58, [s_t+77952]                         layout.py:34
+  AMX(4, x15); //    29 ldz z58, [s_t+77952]                 strips.py:26 > transposition.py:15
   ADD(x16, x15, 2688);
   MOVK(x16, 0x3c00, 48);
-  AMX(4, x16); //    30 ldz z60, [s_t+80640]                         layout.py:34
+  AMX(4, x16); //    30 ldz z60, [s_t+80640]                 strips.py:26 > transposition.py:15
   ADD(x2, x16, 2688);
   MOVK(x2, 0x3e00, 48);
-  AMX(4, x2); //    31 ldz z62, [s_t+83328]                         layout.py:34
+  AMX(4, x2); //    31 ldz z62, [s_t+83328]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x1000, 0);
   MOVK(x3, 0x400, 16);
-  AMX(9, x3); //    32 extrv x[0] = z[0::2, 0]                      layout.py:36
+  AMX(9, x3); //    32 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
   MOVZ(x4, 0x1040, 0);
   MOVK(x4, 0x420, 16);
-  AMX(9, x4); //    33 extrv x[64] = z[0::2, 1]                     layout.py:36
+  AMX(9, x4); //    33 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x440, 16);
-  AMX(9, x5); //    34 extrv x[128] = z[0::2, 2]                    layout.py:36
+  AMX(9, x5); //    34 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
   MOVZ(x6, 0x10c0, 0);
   MOVK(x6, 0x460, 16);
-  AMX(9, x6); //    35 extrv x[192] = z[0::2, 3]                    layout.py:36
+  AMX(9, x6); //    35 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
   MOVZ(x7, 0x1400, 0);
   MOVK(x7, 0x480, 16);
-  AMX(9, x7); //    36 extrv y[0] = z[0::2, 4]                      layout.py:36
+  AMX(9, x7); //    36 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
   MOVZ(x8, 0x1440, 0);
   MOVK(x8, 0x4a0, 16);
-  AMX(9, x8); //    37 extrv y[64] = z[0::2, 5]                     layout.py:36
+  AMX(9, x8); //    37 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
   MOVZ(x9, 0x1480, 0);
   MOVK(x9, 0x4c0, 16);
-  AMX(9, x9); //    38 extrv y[128] = z[0::2, 6]                    layout.py:36
+  AMX(9, x9); //    38 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
   MOVZ(x10, 0x14c0, 0);
   MOVK(x10, 0x4e0, 16);
-  AMX(9, x10); //    39 extrv y[192] = z[0::2, 7]                    layout.py:36
+  AMX(9, x10); //    39 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
   MOVZ(x11, 0x1100, 0);
   MOVK(x11, 0x500, 16);
-  AMX(9, x11); //    40 extrv x[256] = z[0::2, 8]                    layout.py:36
+  AMX(9, x11); //    40 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
   MOVZ(x12, 0x1140, 0);
   MOVK(x12, 0x520, 16);
-  AMX(9, x12); //    41 extrv x[320] = z[0::2, 9]                    layout.py:36
+  AMX(9, x12); //    41 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
   MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x540, 16);
-  AMX(9, x13); //    42 extrv x[384] = z[0::2, 10]                   layout.py:36
+  AMX(9, x13); //    42 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
   MOVZ(x14, 0x11c0, 0);
   MOVK(x14, 0x560, 16);
-  AMX(9, x14); //    43 extrv x[448] = z[0::2, 11]                   layout.py:36
+  AMX(9, x14); //    43 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
   MOVZ(x15, 0x1500, 0);
   MOVK(x15, 0x580, 16);
-  AMX(9, x15); //    44 extrv y[256] = z[0::2, 12]                   layout.py:36
+  AMX(9, x15); //    44 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
   MOVZ(x16, 0x1540, 0);
   MOVK(x16, 0x5a0, 16);
-  AMX(9, x16); //    45 extrv y[320] = z[0::2, 13]                   layout.py:36
+  AMX(9, x16); //    45 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
   MOVZ(x2, 0x1580, 0);
   MOVK(x2, 0x5c0, 16);
-  AMX(9, x2); //    46 extrv y[384] = z[0::2, 14]                   layout.py:36
+  AMX(9, x2); //    46 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
   MOVZ(x3, 0x15c0, 0);
   MOVK(x3, 0x5e0, 16);
-  AMX(9, x3); //    47 extrv y[448] = z[0::2, 15]                   layout.py:36
+  AMX(9, x3); //    47 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
   ADD(x4, x1, 64);
   MOVK(x4, 0x100, 48);
-  AMX(4, x4); //    48 ldz z1, [s_t+64]                             layout.py:34
+  AMX(4, x4); //    48 ldz z1, [s_t+64]                     strips.py:26 > transposition.py:15
   ADD(x5, x0, 0);
   MOVK(x5, 0x4000, 48);
-  AMX(2, x5); //    49 stx x0,x1, [s]                               layout.py:36
+  AMX(2, x5); //    49 stx x0,x1, [s]                       strips.py:26 > edges.py:43
   MOVZ(x6, 0x1000, 0);
   MOVK(x6, 0x600, 16);
-  AMX(9, x6); //    49 extrv x[0] = z[0::2, 16]                     layout.py:36
+  AMX(9, x6); //    49 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x620, 16);
-  AMX(9, x7); //    50 extrv x[64] = z[0::2, 17]                    layout.py:36
+  AMX(9, x7); //    50 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
   ADD(x8, x0, 128);
   MOVK(x8, 0x4200, 48);
-  AMX(2, x8); //    51 stx x2,x3, [s+128]                           layout.py:36
+  AMX(2, x8); //    51 stx x2,x3, [s+128]                   strips.py:26 > edges.py:43
   MOVZ(x9, 0x1080, 0);
   MOVK(x9, 0x640, 16);
-  AMX(9, x9); //    51 extrv x[128] = z[0::2, 18]                   layout.py:36
+  AMX(9, x9); //    51 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x660, 16);
-  AMX(9, x10); //    52 extrv x[192] = z[0::2, 19]                   layout.py:36
+  AMX(9, x10); //    52 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
   ADD(x11, x5, 256);
-  AMX(3, x11); //    53 sty y0,y1, [s+256]                           layout.py:36
+  AMX(3, x11); //    53 sty y0,y1, [s+256]                   strips.py:26 > edges.py:43
   MOVZ(x12, 0x1400, 0);
   MOVK(x12, 0x680, 16);
-  AMX(9, x12); //    53 extrv y[0] = z[0::2, 20]                     layout.py:36
+  AMX(9, x12); //    53 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x6a0, 16);
-  AMX(9, x13); //    54 extrv y[64] = z[0::2, 21]                    layout.py:36
+  AMX(9, x13); //    54 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
   ADD(x14, x8, 256);
-  AMX(3, x14); //    55 sty y2,y3, [s+384]                           layout.py:36
+  AMX(3, x14); //    55 sty y2,y3, [s+384]                   strips.py:26 > edges.py:43
   MOVZ(x15, 0x1480, 0);
   MOVK(x15, 0x6c0, 16);
-  AMX(9, x15); //    55 extrv y[128] = z[0::2, 22]                   layout.py:36
+  AMX(9, x15); //    55 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
   MOVZ(x16, 0x14c0, 0);
   MOVK(x16, 0x6e0, 16);
-  AMX(9, x16); //    56 extrv y[192] = z[0::2, 23]                   layout.py:36
+  AMX(9, x16); //    56 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
   ADD(x2, x0, 512);
   MOVK(x2, 0x4400, 48);
-  AMX(2, x2); //    57 stx x4,x5, [s+512]                           layout.py:36
+  AMX(2, x2); //    57 stx x4,x5, [s+512]                   strips.py:26 > edges.py:43
   MOVZ(x3, 0x1100, 0);
   MOVK(x3, 0x700, 16);
-  AMX(9, x3); //    57 extrv x[256] = z[0::2, 24]                   layout.py:36
+  AMX(9, x3); //    57 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
   MOVZ(x4, 0x1140, 0);
   MOVK(x4, 0x720, 16);
-  AMX(9, x4); //    58 extrv x[320] = z[0::2, 25]                   layout.py:36
+  AMX(9, x4); //    58 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
   ADD(x5, x0, 640);
   MOVK(x5, 0x4600, 48);
-  AMX(2, x5); //    59 stx x6,x7, [s+640]                           layout.py:36
+  AMX(2, x5); //    59 stx x6,x7, [s+640]                   strips.py:26 > edges.py:43
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x740, 16);
-  AMX(9, x6); //    59 extrv x[384] = z[0::2, 26]                   layout.py:36
+  AMX(9, x6); //    59 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
   MOVZ(x7, 0x11c0, 0);
   MOVK(x7, 0x760, 16);
-  AMX(9, x7); //    60 extrv x[448] = z[0::2, 27]                   layout.py:36
+  AMX(9, x7); //    60 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
   ADD(x8, x2, 256);
-  AMX(3, x8); //    61 sty y4,y5, [s+768]                           layout.py:36
+  AMX(3, x8); //    61 sty y4,y5, [s+768]                   strips.py:26 > edges.py:43
   MOVZ(x9, 0x1500, 0);
   MOVK(x9, 0x780, 16);
-  AMX(9, x9); //    61 extrv y[256] = z[0::2, 28]                   layout.py:36
+  AMX(9, x9); //    61 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
   MOVZ(x10, 0x1540, 0);
   MOVK(x10, 0x7a0, 16);
-  AMX(9, x10); //    62 extrv y[320] = z[0::2, 29]                   layout.py:36
+  AMX(9, x10); //    62 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
   ADD(x11, x5, 256);
-  AMX(3, x11); //    63 sty y6,y7, [s+896]                           layout.py:36
+  AMX(3, x11); //    63 sty y6,y7, [s+896]                   strips.py:26 > edges.py:43
   MOVZ(x12, 0x1580, 0);
   MOVK(x12, 0x7c0, 16);
-  AMX(9, x12); //    63 extrv y[384] = z[0::2, 30]                   layout.py:36
+  AMX(9, x12); //    63 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
   MOVZ(x13, 0x15c0, 0);
   MOVK(x13, 0x7e0, 16);
-  AMX(9, x13); //    64 extrv y[448] = z[0::2, 31]                   layout.py:36
+  AMX(9, x13); //    64 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
   ADD(x14, x1, 2752);
   MOVK(x14, 0x300, 48);
-  AMX(4, x14); //    65 ldz z3, [s_t+2752]                           layout.py:34
+  AMX(4, x14); //    65 ldz z3, [s_t+2752]                   strips.py:26 > transposition.py:15
   ADD(x15, x0, 1024);
   MOVK(x15, 0x4000, 48);
-  AMX(2, x15); //    66 stx x0,x1, [s+1024]                          layout.py:36
+  AMX(2, x15); //    66 stx x0,x1, [s+1024]                  strips.py:26 > edges.py:43
   ADD(x16, x14, 2688);
   MOVK(x16, 0x500, 48);
-  AMX(4, x16); //    66 ldz z5, [s_t+5440]                           layout.py:34
+  AMX(4, x16); //    66 ldz z5, [s_t+5440]                   strips.py:26 > transposition.py:15
   ADD(x2, x16, 2688);
   MOVK(x2, 0x700, 48);
-  AMX(4, x2); //    67 ldz z7, [s_t+8128]                           layout.py:34
+  AMX(4, x2); //    67 ldz z7, [s_t+8128]                   strips.py:26 > transposition.py:15
   ADD(x3, x0, 1152);
   MOVK(x3, 0x4200, 48);
-  AMX(2, x3); //    68 stx x2,x3, [s+1152]                          layout.py:36
+  AMX(2, x3); //    68 stx x2,x3, [s+1152]                  strips.py:26 > edges.py:43
   ADD(x4, x2, 2688);
   MOVK(x4, 0x900, 48);
-  AMX(4, x4); //    68 ldz z9, [s_t+10816]                          layout.py:34
+  AMX(4, x4); //    68 ldz z9, [s_t+10816]                  strips.py:26 > transposition.py:15
   ADD(x5, x4, 2688);
   MOVK(x5, 0xb00, 48);
-  AMX(4, x5); //    69 ldz z11, [s_t+13504]                         layout.py:34
+  AMX(4, x5); //    69 ldz z11, [s_t+13504]                 strips.py:26 > transposition.py:15
   ADD(x6, x15, 256);
-  AMX(3, x6); //    70 sty y0,y1, [s+1280]                          layout.py:36
+  AMX(3, x6); //    70 sty y0,y1, [s+1280]                  strips.py:26 > edges.py:43
   ADD(x7, x5, 2688);
   MOVK(x7, 0xd00, 48);
-  AMX(4, x7); //    70 ldz z13, [s_t+16192]                         layout.py:34
+  AMX(4, x7); //    70 ldz z13, [s_t+16192]                 strips.py:26 > transposition.py:15
   ADD(x8, x7, 2688);
   MOVK(x8, 0xf00, 48);
-  AMX(4, x8); //    71 ldz z15, [s_t+18880]                         layout.py:34
+  AMX(4, x8); //    71 ldz z15, [s_t+18880]                 strips.py:26 > transposition.py:15
   ADD(x9, x3, 256);
-  AMX(3, x9); //    72 sty y2,y3, [s+1408]                          layout.py:36
+  AMX(3, x9); //    72 sty y2,y3, [s+1408]                  strips.py:26 > edges.py:43
   ADD(x10, x8, 2688);
   MOVK(x10, 0x1100, 48);
-  AMX(4, x10); //    72 ldz z17, [s_t+21568]                         layout.py:34
+  AMX(4, x10); //    72 ldz z17, [s_t+21568]                 strips.py:26 > transposition.py:15
   ADD(x11, x10, 2688);
   MOVK(x11, 0x1300, 48);
-  AMX(4, x11); //    73 ldz z19, [s_t+24256]                         layout.py:34
+  AMX(4, x11); //    73 ldz z19, [s_t+24256]                 strips.py:26 > transposition.py:15
   ADD(x12, x0, 1536);
   MOVK(x12, 0x4400, 48);
-  AMX(2, x12); //    74 stx x4,x5, [s+1536]                          layout.py:36
+  AMX(2, x12); //    74 stx x4,x5, [s+1536]                  strips.py:26 > edges.py:43
   ADD(x13, x11, 2688);
   MOVK(x13, 0x1500, 48);
-  AMX(4, x13); //    74 ldz z21, [s_t+26944]                         layout.py:34
+  AMX(4, x13); //    74 ldz z21, [s_t+26944]                 strips.py:26 > transposition.py:15
   ADD(x14, x13, 2688);
   MOVK(x14, 0x1700, 48);
-  AMX(4, x14); //    75 ldz z23, [s_t+29632]                         layout.py:34
+  AMX(4, x14); //    75 ldz z23, [s_t+29632]                 strips.py:26 > transposition.py:15
   ADD(x15, x0, 1664);
   MOVK(x15, 0x4600, 48);
-  AMX(2, x15); //    76 stx x6,x7, [s+1664]                          layout.py:36
+  AMX(2, x15); //    76 stx x6,x7, [s+1664]                  strips.py:26 > edges.py:43
   ADD(x16, x14, 2688);
   MOVK(x16, 0x1900, 48);
-  AMX(4, x16); //    76 ldz z25, [s_t+32320]                         layout.py:34
+  AMX(4, x16); //    76 ldz z25, [s_t+32320]                 strips.py:26 > transposition.py:15
   ADD(x2, x16, 2688);
   MOVK(x2, 0x1b00, 48);
-  AMX(4, x2); //    77 ldz z27, [s_t+35008]                         layout.py:34
+  AMX(4, x2); //    77 ldz z27, [s_t+35008]                 strips.py:26 > transposition.py:15
   ADD(x3, x12, 256);
-  AMX(3, x3); //    78 sty y4,y5, [s+1792]                          layout.py:36
+  AMX(3, x3); //    78 sty y4,y5, [s+1792]                  strips.py:26 > edges.py:43
   ADD(x4, x2, 2688);
   MOVK(x4, 0x1d00, 48);
-  AMX(4, x4); //    78 ldz z29, [s_t+37696]                         layout.py:34
+  AMX(4, x4); //    78 ldz z29, [s_t+37696]                 strips.py:26 > transposition.py:15
   ADD(x5, x4, 2688);
   MOVK(x5, 0x1f00, 48);
-  AMX(4, x5); //    79 ldz z31, [s_t+40384]                         layout.py:34
+  AMX(4, x5); //    79 ldz z31, [s_t+40384]                 strips.py:26 > transposition.py:15
   ADD(x6, x15, 256);
-  AMX(3, x6); //    80 sty y6,y7, [s+1920]                          layout.py:36
+  AMX(3, x6); //    80 sty y6,y7, [s+1920]                  strips.py:26 > edges.py:43
   ADD(x7, x5, 2688);
   MOVK(x7, 0x2100, 48);
-  AMX(4, x7); //    80 ldz z33, [s_t+43072]                         layout.py:34
+  AMX(4, x7); //    80 ldz z33, [s_t+43072]                 strips.py:26 > transposition.py:15
   ADD(x8, x7, 2688);
   MOVK(x8, 0x2300, 48);
-  AMX(4, x8); //    81 ldz z35, [s_t+45760]                         layout.py:34
+  AMX(4, x8); //    81 ldz z35, [s_t+45760]                 strips.py:26 > transposition.py:15
   ADD(x9, x8, 2688);
   MOVK(x9, 0x2500, 48);
-  AMX(4, x9); //    82 ldz z37, [s_t+48448]                         layout.py:34
+  AMX(4, x9); //    82 ldz z37, [s_t+48448]                 strips.py:26 > transposition.py:15
   ADD(x10, x9, 2688);
   MOVK(x10, 0x2700, 48);
-  AMX(4, x10); //    83 ldz z39, [s_t+51136]                         layout.py:34
+  AMX(4, x10); //    83 ldz z39, [s_t+51136]                 strips.py:26 > transposition.py:15
   ADD(x11, x10, 2688);
   MOVK(x11, 0x2900, 48);
-  AMX(4, x11); //    84 ldz z41, [s_t+53824]                         layout.py:34
+  AMX(4, x11); //    84 ldz z41, [s_t+53824]                 strips.py:26 > transposition.py:15
   ADD(x12, x11, 2688);
   MOVK(x12, 0x2b00, 48);
-  AMX(4, x12); //    85 ldz z43, [s_t+56512]                         layout.py:34
+  AMX(4, x12); //    85 ldz z43, [s_t+56512]                 strips.py:26 > transposition.py:15
   ADD(x13, x12, 2688);
   MOVK(x13, 0x2d00, 48);
-  AMX(4, x13); //    86 ldz z45, [s_t+59200]                         layout.py:34
+  AMX(4, x13); //    86 ldz z45, [s_t+59200]                 strips.py:26 > transposition.py:15
   ADD(x14, x13, 2688);
   MOVK(x14, 0x2f00, 48);
-  AMX(4, x14); //    87 ldz z47, [s_t+61888]                         layout.py:34
+  AMX(4, x14); //    87 ldz z47, [s_t+61888]                 strips.py:26 > transposition.py:15
   ADD(x15, x14, 2688);
   MOVK(x15, 0x3100, 48);
-  AMX(4, x15); //    88 ldz z49, [s_t+64576]                         layout.py:34
+  AMX(4, x15); //    88 ldz z49, [s_t+64576]                 strips.py:26 > transposition.py:15
   ADD(x16, x15, 2688);
   MOVK(x16, 0x3300, 48);
-  AMX(4, x16); //    89 ldz z51, [s_t+67264]                         layout.py:34
+  AMX(4, x16); //    89 ldz z51, [s_t+67264]                 strips.py:26 > transposition.py:15
   ADD(x2, x16, 2688);
   MOVK(x2, 0x3500, 48);
-  AMX(4, x2); //    90 ldz z53, [s_t+69952]                         layout.py:34
+  AMX(4, x2); //    90 ldz z53, [s_t+69952]                 strips.py:26 > transposition.py:15
   ADD(x3, x2, 2688);
   MOVK(x3, 0x3700, 48);
-  AMX(4, x3); //    91 ldz z55, [s_t+72640]                         layout.py:34
+  AMX(4, x3); //    91 ldz z55, [s_t+72640]                 strips.py:26 > transposition.py:15
   ADD(x4, x3, 2688);
   MOVK(x4, 0x3900, 48);
-  AMX(4, x4); //    92 ldz z57, [s_t+75328]                         layout.py:34
+  AMX(4, x4); //    92 ldz z57, [s_t+75328]                 strips.py:26 > transposition.py:15
   ADD(x5, x4, 2688);
   MOVK(x5, 0x3b00, 48);
-  AMX(4, x5); //    93 ldz z59, [s_t+78016]                         layout.py:34
+  AMX(4, x5); //    93 ldz z59, [s_t+78016]                 strips.py:26 > transposition.py:15
   ADD(x6, x5, 2688);
   MOVK(x6, 0x3d00, 48);
-  AMX(4, x6); //    94 ldz z61, [s_t+80704]                         layout.py:34
+  AMX(4, x6); //    94 ldz z61, [s_t+80704]                 strips.py:26 > transposition.py:15
   ADD(x7, x6, 2688);
   MOVK(x7, 0x3f00, 48);
-  AMX(4, x7); //    95 ldz z63, [s_t+83392]                         layout.py:34
+  AMX(4, x7); //    95 ldz z63, [s_t+83392]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x1000, 0);
   MOVK(x8, 0x410, 16);
-  AMX(9, x8); //    96 extrv x[0] = z[1::2, 0]                      layout.py:36
+  AMX(9, x8); //    96 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
   MOVZ(x9, 0x1040, 0);
   MOVK(x9, 0x430, 16);
-  AMX(9, x9); //    97 extrv x[64] = z[1::2, 1]                     layout.py:36
+  AMX(9, x9); //    97 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
   MOVZ(x10, 0x1080, 0);
   MOVK(x10, 0x450, 16);
-  AMX(9, x10); //    98 extrv x[128] = z[1::2, 2]                    layout.py:36
+  AMX(9, x10); //    98 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
   MOVZ(x11, 0x10c0, 0);
   MOVK(x11, 0x470, 16);
-  AMX(9, x11); //    99 extrv x[192] = z[1::2, 3]                    layout.py:36
+  AMX(9, x11); //    99 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
   MOVZ(x12, 0x1400, 0);
   MOVK(x12, 0x490, 16);
-  AMX(9, x12); //   100 extrv y[0] = z[1::2, 4]                      layout.py:36
+  AMX(9, x12); //   100 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x4b0, 16);
-  AMX(9, x13); //   101 extrv y[64] = z[1::2, 5]                     layout.py:36
+  AMX(9, x13); //   101 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x4d0, 16);
-  AMX(9, x14); //   102 extrv y[128] = z[1::2, 6]                    layout.py:36
+  AMX(9, x14); //   102 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
   MOVZ(x15, 0x14c0, 0);
   MOVK(x15, 0x4f0, 16);
-  AMX(9, x15); //   103 extrv y[192] = z[1::2, 7]                    layout.py:36
+  AMX(9, x15); //   103 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x510, 16);
-  AMX(9, x16); //   104 extrv x[256] = z[1::2, 8]                    layout.py:36
+  AMX(9, x16); //   104 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
   MOVZ(x2, 0x1140, 0);
   MOVK(x2, 0x530, 16);
-  AMX(9, x2); //   105 extrv x[320] = z[1::2, 9]                    layout.py:36
+  AMX(9, x2); //   105 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
   MOVZ(x3, 0x1180, 0);
   MOVK(x3, 0x550, 16);
-  AMX(9, x3); //   106 extrv x[384] = z[1::2, 10]                   layout.py:36
+  AMX(9, x3); //   106 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
   MOVZ(x4, 0x11c0, 0);
   MOVK(x4, 0x570, 16);
-  AMX(9, x4); //   107 extrv x[448] = z[1::2, 11]                   layout.py:36
+  AMX(9, x4); //   107 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
   MOVZ(x5, 0x1500, 0);
   MOVK(x5, 0x590, 16);
-  AMX(9, x5); //   108 extrv y[256] = z[1::2, 12]                   layout.py:36
+  AMX(9, x5); //   108 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
   MOVZ(x6, 0x1540, 0);
   MOVK(x6, 0x5b0, 16);
-  AMX(9, x6); //   109 extrv y[320] = z[1::2, 13]                   layout.py:36
+  AMX(9, x6); //   109 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
   MOVZ(x7, 0x1580, 0);
   MOVK(x7, 0x5d0, 16);
-  AMX(9, x7); //   110 extrv y[384] = z[1::2, 14]                   layout.py:36
+  AMX(9, x7); //   110 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
   MOVZ(x8, 0x15c0, 0);
   MOVK(x8, 0x5f0, 16);
-  AMX(9, x8); //   111 extrv y[448] = z[1::2, 15]                   layout.py:36
+  AMX(9, x8); //   111 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
   ADD(x9, x0, 2048);
   MOVK(x9, 0x4000, 48);
-  AMX(2, x9); //   113 stx x0,x1, [s+2048]                          layout.py:36
+  AMX(2, x9); //   113 stx x0,x1, [s+2048]                  strips.py:26 > edges.py:43
   MOVZ(x10, 0x1000, 0);
   MOVK(x10, 0x610, 16);
-  AMX(9, x10); //   112 extrv x[0] = z[1::2, 16]                     layout.py:36
+  AMX(9, x10); //   112 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x630, 16);
-  AMX(9, x11); //   113 extrv x[64] = z[1::2, 17]                    layout.py:36
+  AMX(9, x11); //   113 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
   ADD(x12, x0, 2176);
   MOVK(x12, 0x4200, 48);
-  AMX(2, x12); //   115 stx x2,x3, [s+2176]                          layout.py:36
+  AMX(2, x12); //   115 stx x2,x3, [s+2176]                  strips.py:26 > edges.py:43
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x650, 16);
-  AMX(9, x13); //   114 extrv x[128] = z[1::2, 18]                   layout.py:36
+  AMX(9, x13); //   114 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
   MOVZ(x14, 0x10c0, 0);
   MOVK(x14, 0x670, 16);
-  AMX(9, x14); //   115 extrv x[192] = z[1::2, 19]                   layout.py:36
+  AMX(9, x14); //   115 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
   ADD(x15, x9, 256);
-  AMX(3, x15); //   117 sty y0,y1, [s+2304]                          layout.py:36
+  AMX(3, x15); //   117 sty y0,y1, [s+2304]                  strips.py:26 > edges.py:43
   MOVZ(x16, 0x1400, 0);
   MOVK(x16, 0x690, 16);
-  AMX(9, x16); //   116 extrv y[0] = z[1::2, 20]                     layout.py:36
+  AMX(9, x16); //   116 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
   MOVZ(x2, 0x1440, 0);
   MOVK(x2, 0x6b0, 16);
-  AMX(9, x2); //   117 extrv y[64] = z[1::2, 21]                    layout.py:36
+  AMX(9, x2); //   117 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
   ADD(x3, x12, 256);
-  AMX(3, x3); //   119 sty y2,y3, [s+2432]                          layout.py:36
+  AMX(3, x3); //   119 sty y2,y3, [s+2432]                  strips.py:26 > edges.py:43
   MOVZ(x4, 0x1480, 0);
   MOVK(x4, 0x6d0, 16);
-  AMX(9, x4); //   118 extrv y[128] = z[1::2, 22]                   layout.py:36
+  AMX(9, x4); //   118 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x6f0, 16);
-  AMX(9, x5); //   119 extrv y[192] = z[1::2, 23]                   layout.py:36
+  AMX(9, x5); //   119 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
   ADD(x6, x0, 2560);
   MOVK(x6, 0x4400, 48);
-  AMX(2, x6); //   121 stx x4,x5, [s+2560]                          layout.py:36
+  AMX(2, x6); //   121 stx x4,x5, [s+2560]                  strips.py:26 > edges.py:43
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x710, 16);
-  AMX(9, x7); //   120 extrv x[256] = z[1::2, 24]                   layout.py:36
+  AMX(9, x7); //   120 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
   MOVZ(x8, 0x1140, 0);
   MOVK(x8, 0x730, 16);
-  AMX(9, x8); //   121 extrv x[320] = z[1::2, 25]                   layout.py:36
+  AMX(9, x8); //   121 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
   ADD(x9, x0, 2688);
   MOVK(x9, 0x4600, 48);
-  AMX(2, x9); //   123 stx x6,x7, [s+2688]                          layout.py:36
+  AMX(2, x9); //   123 stx x6,x7, [s+2688]                  strips.py:26 > edges.py:43
   MOVZ(x10, 0x1180, 0);
   MOVK(x10, 0x750, 16);
-  AMX(9, x10); //   122 extrv x[384] = z[1::2, 26]                   layout.py:36
+  AMX(9, x10); //   122 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
   MOVZ(x11, 0x11c0, 0);
   MOVK(x11, 0x770, 16);
-  AMX(9, x11); //   123 extrv x[448] = z[1::2, 27]                   layout.py:36
+  AMX(9, x11); //   123 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
   ADD(x12, x6, 256);
-  AMX(3, x12); //   125 sty y4,y5, [s+2816]                          layout.py:36
+  AMX(3, x12); //   125 sty y4,y5, [s+2816]                  strips.py:26 > edges.py:43
   MOVZ(x13, 0x1500, 0);
   MOVK(x13, 0x790, 16);
-  AMX(9, x13); //   124 extrv y[256] = z[1::2, 28]                   layout.py:36
+  AMX(9, x13); //   124 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
   MOVZ(x14, 0x1540, 0);
   MOVK(x14, 0x7b0, 16);
-  AMX(9, x14); //   125 extrv y[320] = z[1::2, 29]                   layout.py:36
+  AMX(9, x14); //   125 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
   ADD(x15, x9, 256);
-  AMX(3, x15); //   127 sty y6,y7, [s+2944]                          layout.py:36
+  AMX(3, x15); //   127 sty y6,y7, [s+2944]                  strips.py:26 > edges.py:43
   MOVZ(x16, 0x1580, 0);
   MOVK(x16, 0x7d0, 16);
-  AMX(9, x16); //   126 extrv y[384] = z[1::2, 30]                   layout.py:36
+  AMX(9, x16); //   126 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
   MOVZ(x2, 0x15c0, 0);
   MOVK(x2, 0x7f0, 16);
-  AMX(9, x2); //   127 extrv y[448] = z[1::2, 31]                   layout.py:36
+  AMX(9, x2); //   127 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
   ADD(x3, x1, 128);
   ADD(x4, x0, 3072);
   MOVK(x4, 0x4000, 48);
@@ -510,478 +510,478 @@ __attribute__((noinline)) static void amx_frodo_transpose4_1344_m1_body(uint64_t
   MOVK(x11, 0x4c0, 16);
   MOVZ(x12, 0x14, 0);
   do { // for i0 < 20
-    AMX(4, x3); //   128 ldz z0, [s_t+128*i0+128]                     layout.py:34
+    AMX(4, x3); //   128 ldz z0, [s_t+128*i0+128]             strips.py:26 > transposition.py:15
     ADD(x13, x3, 2688);
     MOVK(x13, 0x200, 48);
-    AMX(4, x13); //   129 ldz z2, [s_t+128*i0+2816]                    layout.py:34
-    AMX(2, x4); //   129 stx x0,x1, [s+4096*i0+3072]                  layout.py:36
+    AMX(4, x13); //   129 ldz z2, [s_t+128*i0+2816]            strips.py:26 > transposition.py:15
+    AMX(2, x4); //   129 stx x0,x1, [s+4096*i0+3072]          strips.py:26 > edges.py:43
     ADD(x14, x13, 2688);
     MOVK(x14, 0x400, 48);
-    AMX(4, x14); //   130 ldz z4, [s_t+128*i0+5504]                    layout.py:34
+    AMX(4, x14); //   130 ldz z4, [s_t+128*i0+5504]            strips.py:26 > transposition.py:15
     ADD(x15, x14, 2688);
     MOVK(x15, 0x600, 48);
-    AMX(4, x15); //   131 ldz z6, [s_t+128*i0+8192]                    layout.py:34
+    AMX(4, x15); //   131 ldz z6, [s_t+128*i0+8192]            strips.py:26 > transposition.py:15
     ADD(x16, x4, 128);
     MOVK(x16, 0x4200, 48);
-    AMX(2, x16); //   131 stx x2,x3, [s+4096*i0+3200]                  layout.py:36
+    AMX(2, x16); //   131 stx x2,x3, [s+4096*i0+3200]          strips.py:26 > edges.py:43
     ADD(x2, x15, 2688);
     MOVK(x2, 0x800, 48);
-    AMX(4, x2); //   132 ldz z8, [s_t+128*i0+10880]                   layout.py:34
+    AMX(4, x2); //   132 ldz z8, [s_t+128*i0+10880]           strips.py:26 > transposition.py:15
     ADD(x13, x2, 2688);
     MOVK(x13, 0xa00, 48);
-    AMX(4, x13); //   133 ldz z10, [s_t+128*i0+13568]                  layout.py:34
+    AMX(4, x13); //   133 ldz z10, [s_t+128*i0+13568]          strips.py:26 > transposition.py:15
     ADD(x14, x4, 256);
-    AMX(3, x14); //   133 sty y0,y1, [s+4096*i0+3328]                  layout.py:36
+    AMX(3, x14); //   133 sty y0,y1, [s+4096*i0+3328]          strips.py:26 > edges.py:43
     ADD(x15, x13, 2688);
     MOVK(x15, 0xc00, 48);
-    AMX(4, x15); //   134 ldz z12, [s_t+128*i0+16256]                  layout.py:34
+    AMX(4, x15); //   134 ldz z12, [s_t+128*i0+16256]          strips.py:26 > transposition.py:15
     ADD(x16, x15, 2688);
     MOVK(x16, 0xe00, 48);
-    AMX(4, x16); //   135 ldz z14, [s_t+128*i0+18944]                  layout.py:34
+    AMX(4, x16); //   135 ldz z14, [s_t+128*i0+18944]          strips.py:26 > transposition.py:15
     ADD(x2, x4, 384);
     MOVK(x2, 0x4200, 48);
-    AMX(3, x2); //   135 sty y2,y3, [s+4096*i0+3456]                  layout.py:36
+    AMX(3, x2); //   135 sty y2,y3, [s+4096*i0+3456]          strips.py:26 > edges.py:43
     ADD(x13, x16, 2688);
     MOVK(x13, 0x1000, 48);
-    AMX(4, x13); //   136 ldz z16, [s_t+128*i0+21632]                  layout.py:34
+    AMX(4, x13); //   136 ldz z16, [s_t+128*i0+21632]          strips.py:26 > transposition.py:15
     ADD(x14, x13, 2688);
     MOVK(x14, 0x1200, 48);
-    AMX(4, x14); //   137 ldz z18, [s_t+128*i0+24320]                  layout.py:34
+    AMX(4, x14); //   137 ldz z18, [s_t+128*i0+24320]          strips.py:26 > transposition.py:15
     ADD(x15, x4, 512);
     MOVK(x15, 0x4400, 48);
-    AMX(2, x15); //   137 stx x4,x5, [s+4096*i0+3584]                  layout.py:36
+    AMX(2, x15); //   137 stx x4,x5, [s+4096*i0+3584]          strips.py:26 > edges.py:43
     ADD(x16, x14, 2688);
     MOVK(x16, 0x1400, 48);
-    AMX(4, x16); //   138 ldz z20, [s_t+128*i0+27008]                  layout.py:34
+    AMX(4, x16); //   138 ldz z20, [s_t+128*i0+27008]          strips.py:26 > transposition.py:15
     ADD(x2, x16, 2688);
     MOVK(x2, 0x1600, 48);
-    AMX(4, x2); //   139 ldz z22, [s_t+128*i0+29696]                  layout.py:34
+    AMX(4, x2); //   139 ldz z22, [s_t+128*i0+29696]          strips.py:26 > transposition.py:15
     ADD(x13, x4, 640);
     MOVK(x13, 0x4600, 48);
-    AMX(2, x13); //   139 stx x6,x7, [s+4096*i0+3712]                  layout.py:36
+    AMX(2, x13); //   139 stx x6,x7, [s+4096*i0+3712]          strips.py:26 > edges.py:43
     ADD(x14, x2, 2688);
     MOVK(x14, 0x1800, 48);
-    AMX(4, x14); //   140 ldz z24, [s_t+128*i0+32384]                  layout.py:34
+    AMX(4, x14); //   140 ldz z24, [s_t+128*i0+32384]          strips.py:26 > transposition.py:15
     ADD(x15, x14, 2688);
     MOVK(x15, 0x1a00, 48);
-    AMX(4, x15); //   141 ldz z26, [s_t+128*i0+35072]                  layout.py:34
+    AMX(4, x15); //   141 ldz z26, [s_t+128*i0+35072]          strips.py:26 > transposition.py:15
     ADD(x16, x4, 768);
     MOVK(x16, 0x4400, 48);
-    AMX(3, x16); //   141 sty y4,y5, [s+4096*i0+3840]                  layout.py:36
+    AMX(3, x16); //   141 sty y4,y5, [s+4096*i0+3840]          strips.py:26 > edges.py:43
     ADD(x2, x15, 2688);
     MOVK(x2, 0x1c00, 48);
-    AMX(4, x2); //   142 ldz z28, [s_t+128*i0+37760]                  layout.py:34
+    AMX(4, x2); //   142 ldz z28, [s_t+128*i0+37760]          strips.py:26 > transposition.py:15
     ADD(x13, x2, 2688);
     MOVK(x13, 0x1e00, 48);
-    AMX(4, x13); //   143 ldz z30, [s_t+128*i0+40448]                  layout.py:34
+    AMX(4, x13); //   143 ldz z30, [s_t+128*i0+40448]          strips.py:26 > transposition.py:15
     ADD(x14, x4, 896);
     MOVK(x14, 0x4600, 48);
-    AMX(3, x14); //   143 sty y6,y7, [s+4096*i0+3968]                  layout.py:36
+    AMX(3, x14); //   143 sty y6,y7, [s+4096*i0+3968]          strips.py:26 > edges.py:43
     ADD(x15, x13, 2688);
     MOVK(x15, 0x2000, 48);
-    AMX(4, x15); //   144 ldz z32, [s_t+128*i0+43136]                  layout.py:34
+    AMX(4, x15); //   144 ldz z32, [s_t+128*i0+43136]          strips.py:26 > transposition.py:15
     ADD(x16, x15, 2688);
     MOVK(x16, 0x2200, 48);
-    AMX(4, x16); //   145 ldz z34, [s_t+128*i0+45824]                  layout.py:34
+    AMX(4, x16); //   145 ldz z34, [s_t+128*i0+45824]          strips.py:26 > transposition.py:15
     ADD(x2, x16, 2688);
     MOVK(x2, 0x2400, 48);
-    AMX(4, x2); //   146 ldz z36, [s_t+128*i0+48512]                  layout.py:34
+    AMX(4, x2); //   146 ldz z36, [s_t+128*i0+48512]          strips.py:26 > transposition.py:15
     ADD(x13, x2, 2688);
     MOVK(x13, 0x2600, 48);
-    AMX(4, x13); //   147 ldz z38, [s_t+128*i0+51200]                  layout.py:34
+    AMX(4, x13); //   147 ldz z38, [s_t+128*i0+51200]          strips.py:26 > transposition.py:15
     ADD(x14, x13, 2688);
     MOVK(x14, 0x2800, 48);
-    AMX(4, x14); //   148 ldz z40, [s_t+128*i0+53888]                  layout.py:34
+    AMX(4, x14); //   148 ldz z40, [s_t+128*i0+53888]          strips.py:26 > transposition.py:15
     ADD(x15, x14, 2688);
     MOVK(x15, 0x2a00, 48);
-    AMX(4, x15); //   149 ldz z42, [s_t+128*i0+56576]                  layout.py:34
+    AMX(4, x15); //   149 ldz z42, [s_t+128*i0+56576]          strips.py:26 > transposition.py:15
     ADD(x16, x15, 2688);
     MOVK(x16, 0x2c00, 48);
-    AMX(4, x16); //   150 ldz z44, [s_t+128*i0+59264]                  layout.py:34
+    AMX(4, x16); //   150 ldz z44, [s_t+128*i0+59264]          strips.py:26 > transposition.py:15
     ADD(x2, x16, 2688);
     MOVK(x2, 0x2e00, 48);
-    AMX(4, x2); //   151 ldz z46, [s_t+128*i0+61952]                  layout.py:34
+    AMX(4, x2); //   151 ldz z46, [s_t+128*i0+61952]          strips.py:26 > transposition.py:15
     ADD(x13, x2, 2688);
     MOVK(x13, 0x3000, 48);
-    AMX(4, x13); //   152 ldz z48, [s_t+128*i0+64640]                  layout.py:34
+    AMX(4, x13); //   152 ldz z48, [s_t+128*i0+64640]          strips.py:26 > transposition.py:15
     ADD(x14, x13, 2688);
     MOVK(x14, 0x3200, 48);
-    AMX(4, x14); //   153 ldz z50, [s_t+128*i0+67328]                  layout.py:34
+    AMX(4, x14); //   153 ldz z50, [s_t+128*i0+67328]          strips.py:26 > transposition.py:15
     ADD(x15, x14, 2688);
     MOVK(x15, 0x3400, 48);
-    AMX(4, x15); //   154 ldz z52, [s_t+128*i0+70016]                  layout.py:34
+    AMX(4, x15); //   154 ldz z52, [s_t+128*i0+70016]          strips.py:26 > transposition.py:15
     ADD(x16, x15, 2688);
     MOVK(x16, 0x3600, 48);
-    AMX(4, x16); //   155 ldz z54, [s_t+128*i0+72704]                  layout.py:34
+    AMX(4, x16); //   155 ldz z54, [s_t+128*i0+72704]          strips.py:26 > transposition.py:15
     ADD(x2, x16, 2688);
     MOVK(x2, 0x3800, 48);
-    AMX(4, x2); //   156 ldz z56, [s_t+128*i0+75392]                  layout.py:34
+    AMX(4, x2); //   156 ldz z56, [s_t+128*i0+75392]          strips.py:26 > transposition.py:15
     ADD(x13, x2, 2688);
     MOVK(x13, 0x3a00, 48);
-    AMX(4, x13); //   157 ldz z58, [s_t+128*i0+78080]                  layout.py:34
+    AMX(4, x13); //   157 ldz z58, [s_t+128*i0+78080]          strips.py:26 > transposition.py:15
     ADD(x14, x13, 2688);
     MOVK(x14, 0x3c00, 48);
-    AMX(4, x14); //   158 ldz z60, [s_t+128*i0+80768]                  layout.py:34
+    AMX(4, x14); //   158 ldz z60, [s_t+128*i0+80768]          strips.py:26 > transposition.py:15
     ADD(x15, x14, 2688);
     MOVK(x15, 0x3e00, 48);
-    AMX(4, x15); //   159 ldz z62, [s_t+128*i0+83456]                  layout.py:34
-    AMX(9, x5); //   160 extrv x[0] = z[0::2, 0]                      layout.py:36
-    AMX(9, x6); //   161 extrv x[64] = z[0::2, 1]                     layout.py:36
-    AMX(9, x7); //   162 extrv x[128] = z[0::2, 2]                    layout.py:36
-    AMX(9, x8); //   163 extrv x[192] = z[0::2, 3]                    layout.py:36
-    AMX(9, x9); //   164 extrv y[0] = z[0::2, 4]                      layout.py:36
-    AMX(9, x10); //   165 extrv y[64] = z[0::2, 5]                     layout.py:36
-    AMX(9, x11); //   166 extrv y[128] = z[0::2, 6]                    layout.py:36
+    AMX(4, x15); //   159 ldz z62, [s_t+128*i0+83456]          strips.py:26 > transposition.py:15
+    AMX(9, x5); //   160 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
+    AMX(9, x6); //   161 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
+    AMX(9, x7); //   162 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
+    AMX(9, x8); //   163 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
+    AMX(9, x9); //   164 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
+    AMX(9, x10); //   165 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
+    AMX(9, x11); //   166 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
     MOVZ(x16, 0x14c0, 0);
     MOVK(x16, 0x4e0, 16);
-    AMX(9, x16); //   167 extrv y[192] = z[0::2, 7]                    layout.py:36
+    AMX(9, x16); //   167 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
     MOVZ(x2, 0x1100, 0);
     MOVK(x2, 0x500, 16);
-    AMX(9, x2); //   168 extrv x[256] = z[0::2, 8]                    layout.py:36
+    AMX(9, x2); //   168 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
     MOVZ(x13, 0x1140, 0);
     MOVK(x13, 0x520, 16);
-    AMX(9, x13); //   169 extrv x[320] = z[0::2, 9]                    layout.py:36
+    AMX(9, x13); //   169 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
     MOVZ(x14, 0x1180, 0);
     MOVK(x14, 0x540, 16);
-    AMX(9, x14); //   170 extrv x[384] = z[0::2, 10]                   layout.py:36
+    AMX(9, x14); //   170 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
     MOVZ(x15, 0x11c0, 0);
     MOVK(x15, 0x560, 16);
-    AMX(9, x15); //   171 extrv x[448] = z[0::2, 11]                   layout.py:36
+    AMX(9, x15); //   171 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
     MOVZ(x16, 0x1500, 0);
     MOVK(x16, 0x580, 16);
-    AMX(9, x16); //   172 extrv y[256] = z[0::2, 12]                   layout.py:36
+    AMX(9, x16); //   172 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
     MOVZ(x2, 0x1540, 0);
     MOVK(x2, 0x5a0, 16);
-    AMX(9, x2); //   173 extrv y[320] = z[0::2, 13]                   layout.py:36
+    AMX(9, x2); //   173 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
     MOVZ(x13, 0x1580, 0);
     MOVK(x13, 0x5c0, 16);
-    AMX(9, x13); //   174 extrv y[384] = z[0::2, 14]                   layout.py:36
+    AMX(9, x13); //   174 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
     MOVZ(x14, 0x15c0, 0);
     MOVK(x14, 0x5e0, 16);
-    AMX(9, x14); //   175 extrv y[448] = z[0::2, 15]                   layout.py:36
+    AMX(9, x14); //   175 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
     ADD(x15, x4, 1024);
-    AMX(2, x15); //   177 stx x0,x1, [s+4096*i0+4096]                  layout.py:36
+    AMX(2, x15); //   177 stx x0,x1, [s+4096*i0+4096]          strips.py:26 > edges.py:43
     MOVZ(x16, 0x1000, 0);
     MOVK(x16, 0x600, 16);
-    AMX(9, x16); //   176 extrv x[0] = z[0::2, 16]                     layout.py:36
+    AMX(9, x16); //   176 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
     MOVZ(x2, 0x1040, 0);
     MOVK(x2, 0x620, 16);
-    AMX(9, x2); //   177 extrv x[64] = z[0::2, 17]                    layout.py:36
+    AMX(9, x2); //   177 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
     ADD(x13, x4, 1152);
     MOVK(x13, 0x4200, 48);
-    AMX(2, x13); //   179 stx x2,x3, [s+4096*i0+4224]                  layout.py:36
+    AMX(2, x13); //   179 stx x2,x3, [s+4096*i0+4224]          strips.py:26 > edges.py:43
     MOVZ(x14, 0x1080, 0);
     MOVK(x14, 0x640, 16);
-    AMX(9, x14); //   178 extrv x[128] = z[0::2, 18]                   layout.py:36
+    AMX(9, x14); //   178 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
     MOVZ(x15, 0x10c0, 0);
     MOVK(x15, 0x660, 16);
-    AMX(9, x15); //   179 extrv x[192] = z[0::2, 19]                   layout.py:36
+    AMX(9, x15); //   179 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
     ADD(x16, x4, 1280);
-    AMX(3, x16); //   181 sty y0,y1, [s+4096*i0+4352]                  layout.py:36
+    AMX(3, x16); //   181 sty y0,y1, [s+4096*i0+4352]          strips.py:26 > edges.py:43
     MOVZ(x2, 0x1400, 0);
     MOVK(x2, 0x680, 16);
-    AMX(9, x2); //   180 extrv y[0] = z[0::2, 20]                     layout.py:36
+    AMX(9, x2); //   180 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
     MOVZ(x13, 0x1440, 0);
     MOVK(x13, 0x6a0, 16);
-    AMX(9, x13); //   181 extrv y[64] = z[0::2, 21]                    layout.py:36
+    AMX(9, x13); //   181 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
     ADD(x14, x4, 1408);
     MOVK(x14, 0x4200, 48);
-    AMX(3, x14); //   183 sty y2,y3, [s+4096*i0+4480]                  layout.py:36
+    AMX(3, x14); //   183 sty y2,y3, [s+4096*i0+4480]          strips.py:26 > edges.py:43
     MOVZ(x15, 0x1480, 0);
     MOVK(x15, 0x6c0, 16);
-    AMX(9, x15); //   182 extrv y[128] = z[0::2, 22]                   layout.py:36
+    AMX(9, x15); //   182 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
     MOVZ(x16, 0x14c0, 0);
     MOVK(x16, 0x6e0, 16);
-    AMX(9, x16); //   183 extrv y[192] = z[0::2, 23]                   layout.py:36
+    AMX(9, x16); //   183 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
     ADD(x2, x4, 1536);
     MOVK(x2, 0x4400, 48);
-    AMX(2, x2); //   185 stx x4,x5, [s+4096*i0+4608]                  layout.py:36
+    AMX(2, x2); //   185 stx x4,x5, [s+4096*i0+4608]          strips.py:26 > edges.py:43
     MOVZ(x13, 0x1100, 0);
     MOVK(x13, 0x700, 16);
-    AMX(9, x13); //   184 extrv x[256] = z[0::2, 24]                   layout.py:36
+    AMX(9, x13); //   184 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
     MOVZ(x14, 0x1140, 0);
     MOVK(x14, 0x720, 16);
-    AMX(9, x14); //   185 extrv x[320] = z[0::2, 25]                   layout.py:36
+    AMX(9, x14); //   185 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
     ADD(x15, x4, 1664);
     MOVK(x15, 0x4600, 48);
-    AMX(2, x15); //   187 stx x6,x7, [s+4096*i0+4736]                  layout.py:36
+    AMX(2, x15); //   187 stx x6,x7, [s+4096*i0+4736]          strips.py:26 > edges.py:43
     MOVZ(x16, 0x1180, 0);
     MOVK(x16, 0x740, 16);
-    AMX(9, x16); //   186 extrv x[384] = z[0::2, 26]                   layout.py:36
+    AMX(9, x16); //   186 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
     MOVZ(x2, 0x11c0, 0);
     MOVK(x2, 0x760, 16);
-    AMX(9, x2); //   187 extrv x[448] = z[0::2, 27]                   layout.py:36
+    AMX(9, x2); //   187 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
     ADD(x13, x4, 1792);
     MOVK(x13, 0x4400, 48);
-    AMX(3, x13); //   189 sty y4,y5, [s+4096*i0+4864]                  layout.py:36
+    AMX(3, x13); //   189 sty y4,y5, [s+4096*i0+4864]          strips.py:26 > edges.py:43
     MOVZ(x14, 0x1500, 0);
     MOVK(x14, 0x780, 16);
-    AMX(9, x14); //   188 extrv y[256] = z[0::2, 28]                   layout.py:36
+    AMX(9, x14); //   188 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
     MOVZ(x15, 0x1540, 0);
     MOVK(x15, 0x7a0, 16);
-    AMX(9, x15); //   189 extrv y[320] = z[0::2, 29]                   layout.py:36
+    AMX(9, x15); //   189 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
     ADD(x16, x4, 1920);
     MOVK(x16, 0x4600, 48);
-    AMX(3, x16); //   191 sty y6,y7, [s+4096*i0+4992]                  layout.py:36
+    AMX(3, x16); //   191 sty y6,y7, [s+4096*i0+4992]          strips.py:26 > edges.py:43
     MOVZ(x2, 0x1580, 0);
     MOVK(x2, 0x7c0, 16);
-    AMX(9, x2); //   190 extrv y[384] = z[0::2, 30]                   layout.py:36
+    AMX(9, x2); //   190 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
     MOVZ(x13, 0x15c0, 0);
     MOVK(x13, 0x7e0, 16);
-    AMX(9, x13); //   191 extrv y[448] = z[0::2, 31]                   layout.py:36
+    AMX(9, x13); //   191 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
     ADD(x14, x3, 64);
     MOVK(x14, 0x100, 48);
-    AMX(4, x14); //   192 ldz z1, [s_t+128*i0+192]                     layout.py:34
+    AMX(4, x14); //   192 ldz z1, [s_t+128*i0+192]             strips.py:26 > transposition.py:15
     ADD(x15, x4, 2048);
-    AMX(2, x15); //   193 stx x0,x1, [s+4096*i0+5120]                  layout.py:36
+    AMX(2, x15); //   193 stx x0,x1, [s+4096*i0+5120]          strips.py:26 > edges.py:43
     ADD(x16, x3, 2752);
     MOVK(x16, 0x300, 48);
-    AMX(4, x16); //   193 ldz z3, [s_t+128*i0+2880]                    layout.py:34
+    AMX(4, x16); //   193 ldz z3, [s_t+128*i0+2880]            strips.py:26 > transposition.py:15
     ADD(x2, x16, 2688);
     MOVK(x2, 0x500, 48);
-    AMX(4, x2); //   194 ldz z5, [s_t+128*i0+5568]                    layout.py:34
+    AMX(4, x2); //   194 ldz z5, [s_t+128*i0+5568]            strips.py:26 > transposition.py:15
     ADD(x13, x4, 2176);
     MOVK(x13, 0x4200, 48);
-    AMX(2, x13); //   195 stx x2,x3, [s+4096*i0+5248]                  layout.py:36
+    AMX(2, x13); //   195 stx x2,x3, [s+4096*i0+5248]          strips.py:26 > edges.py:43
     ADD(x14, x2, 2688);
     MOVK(x14, 0x700, 48);
-    AMX(4, x14); //   195 ldz z7, [s_t+128*i0+8256]                    layout.py:34
+    AMX(4, x14); //   195 ldz z7, [s_t+128*i0+8256]            strips.py:26 > transposition.py:15
     ADD(x15, x14, 2688);
     MOVK(x15, 0x900, 48);
-    AMX(4, x15); //   196 ldz z9, [s_t+128*i0+10944]                   layout.py:34
+    AMX(4, x15); //   196 ldz z9, [s_t+128*i0+10944]           strips.py:26 > transposition.py:15
     ADD(x16, x4, 2304);
-    AMX(3, x16); //   197 sty y0,y1, [s+4096*i0+5376]                  layout.py:36
+    AMX(3, x16); //   197 sty y0,y1, [s+4096*i0+5376]          strips.py:26 > edges.py:43
     ADD(x2, x15, 2688);
     MOVK(x2, 0xb00, 48);
-    AMX(4, x2); //   197 ldz z11, [s_t+128*i0+13632]                  layout.py:34
+    AMX(4, x2); //   197 ldz z11, [s_t+128*i0+13632]          strips.py:26 > transposition.py:15
     ADD(x13, x2, 2688);
     MOVK(x13, 0xd00, 48);
-    AMX(4, x13); //   198 ldz z13, [s_t+128*i0+16320]                  layout.py:34
+    AMX(4, x13); //   198 ldz z13, [s_t+128*i0+16320]          strips.py:26 > transposition.py:15
     ADD(x14, x4, 2432);
     MOVK(x14, 0x4200, 48);
-    AMX(3, x14); //   199 sty y2,y3, [s+4096*i0+5504]                  layout.py:36
+    AMX(3, x14); //   199 sty y2,y3, [s+4096*i0+5504]          strips.py:26 > edges.py:43
     ADD(x15, x13, 2688);
     MOVK(x15, 0xf00, 48);
-    AMX(4, x15); //   199 ldz z15, [s_t+128*i0+19008]                  layout.py:34
+    AMX(4, x15); //   199 ldz z15, [s_t+128*i0+19008]          strips.py:26 > transposition.py:15
     ADD(x16, x15, 2688);
     MOVK(x16, 0x1100, 48);
-    AMX(4, x16); //   200 ldz z17, [s_t+128*i0+21696]                  layout.py:34
+    AMX(4, x16); //   200 ldz z17, [s_t+128*i0+21696]          strips.py:26 > transposition.py:15
     ADD(x2, x4, 2560);
     MOVK(x2, 0x4400, 48);
-    AMX(2, x2); //   201 stx x4,x5, [s+4096*i0+5632]                  layout.py:36
+    AMX(2, x2); //   201 stx x4,x5, [s+4096*i0+5632]          strips.py:26 > edges.py:43
     ADD(x13, x16, 2688);
     MOVK(x13, 0x1300, 48);
-    AMX(4, x13); //   201 ldz z19, [s_t+128*i0+24384]                  layout.py:34
+    AMX(4, x13); //   201 ldz z19, [s_t+128*i0+24384]          strips.py:26 > transposition.py:15
     ADD(x14, x13, 2688);
     MOVK(x14, 0x1500, 48);
-    AMX(4, x14); //   202 ldz z21, [s_t+128*i0+27072]                  layout.py:34
+    AMX(4, x14); //   202 ldz z21, [s_t+128*i0+27072]          strips.py:26 > transposition.py:15
     ADD(x15, x4, 2688);
     MOVK(x15, 0x4600, 48);
-    AMX(2, x15); //   203 stx x6,x7, [s+4096*i0+5760]                  layout.py:36
+    AMX(2, x15); //   203 stx x6,x7, [s+4096*i0+5760]          strips.py:26 > edges.py:43
     ADD(x16, x14, 2688);
     MOVK(x16, 0x1700, 48);
-    AMX(4, x16); //   203 ldz z23, [s_t+128*i0+29760]                  layout.py:34
+    AMX(4, x16); //   203 ldz z23, [s_t+128*i0+29760]          strips.py:26 > transposition.py:15
     ADD(x2, x16, 2688);
     MOVK(x2, 0x1900, 48);
-    AMX(4, x2); //   204 ldz z25, [s_t+128*i0+32448]                  layout.py:34
+    AMX(4, x2); //   204 ldz z25, [s_t+128*i0+32448]          strips.py:26 > transposition.py:15
     ADD(x13, x4, 2816);
     MOVK(x13, 0x4400, 48);
-    AMX(3, x13); //   205 sty y4,y5, [s+4096*i0+5888]                  layout.py:36
+    AMX(3, x13); //   205 sty y4,y5, [s+4096*i0+5888]          strips.py:26 > edges.py:43
     ADD(x14, x2, 2688);
     MOVK(x14, 0x1b00, 48);
-    AMX(4, x14); //   205 ldz z27, [s_t+128*i0+35136]                  layout.py:34
+    AMX(4, x14); //   205 ldz z27, [s_t+128*i0+35136]          strips.py:26 > transposition.py:15
     ADD(x15, x14, 2688);
     MOVK(x15, 0x1d00, 48);
-    AMX(4, x15); //   206 ldz z29, [s_t+128*i0+37824]                  layout.py:34
+    AMX(4, x15); //   206 ldz z29, [s_t+128*i0+37824]          strips.py:26 > transposition.py:15
     ADD(x16, x4, 2944);
     MOVK(x16, 0x4600, 48);
-    AMX(3, x16); //   207 sty y6,y7, [s+4096*i0+6016]                  layout.py:36
+    AMX(3, x16); //   207 sty y6,y7, [s+4096*i0+6016]          strips.py:26 > edges.py:43
     ADD(x2, x15, 2688);
     MOVK(x2, 0x1f00, 48);
-    AMX(4, x2); //   207 ldz z31, [s_t+128*i0+40512]                  layout.py:34
+    AMX(4, x2); //   207 ldz z31, [s_t+128*i0+40512]          strips.py:26 > transposition.py:15
     ADD(x13, x2, 2688);
     MOVK(x13, 0x2100, 48);
-    AMX(4, x13); //   208 ldz z33, [s_t+128*i0+43200]                  layout.py:34
+    AMX(4, x13); //   208 ldz z33, [s_t+128*i0+43200]          strips.py:26 > transposition.py:15
     ADD(x14, x13, 2688);
     MOVK(x14, 0x2300, 48);
-    AMX(4, x14); //   209 ldz z35, [s_t+128*i0+45888]                  layout.py:34
+    AMX(4, x14); //   209 ldz z35, [s_t+128*i0+45888]          strips.py:26 > transposition.py:15
     ADD(x15, x14, 2688);
     MOVK(x15, 0x2500, 48);
-    AMX(4, x15); //   210 ldz z37, [s_t+128*i0+48576]                  layout.py:34
+    AMX(4, x15); //   210 ldz z37, [s_t+128*i0+48576]          strips.py:26 > transposition.py:15
     ADD(x16, x15, 2688);
     MOVK(x16, 0x2700, 48);
-    AMX(4, x16); //   211 ldz z39, [s_t+128*i0+51264]                  layout.py:34
+    AMX(4, x16); //   211 ldz z39, [s_t+128*i0+51264]          strips.py:26 > transposition.py:15
     ADD(x2, x16, 2688);
     MOVK(x2, 0x2900, 48);
-    AMX(4, x2); //   212 ldz z41, [s_t+128*i0+53952]                  layout.py:34
+    AMX(4, x2); //   212 ldz z41, [s_t+128*i0+53952]          strips.py:26 > transposition.py:15
     ADD(x13, x2, 2688);
     MOVK(x13, 0x2b00, 48);
-    AMX(4, x13); //   213 ldz z43, [s_t+128*i0+56640]                  layout.py:34
+    AMX(4, x13); //   213 ldz z43, [s_t+128*i0+56640]          strips.py:26 > transposition.py:15
     ADD(x14, x13, 2688);
     MOVK(x14, 0x2d00, 48);
-    AMX(4, x14); //   214 ldz z45, [s_t+128*i0+59328]                  layout.py:34
+    AMX(4, x14); //   214 ldz z45, [s_t+128*i0+59328]          strips.py:26 > transposition.py:15
     ADD(x15, x14, 2688);
     MOVK(x15, 0x2f00, 48);
-    AMX(4, x15); //   215 ldz z47, [s_t+128*i0+62016]                  layout.py:34
+    AMX(4, x15); //   215 ldz z47, [s_t+128*i0+62016]          strips.py:26 > transposition.py:15
     ADD(x16, x15, 2688);
     MOVK(x16, 0x3100, 48);
-    AMX(4, x16); //   216 ldz z49, [s_t+128*i0+64704]                  layout.py:34
+    AMX(4, x16); //   216 ldz z49, [s_t+128*i0+64704]          strips.py:26 > transposition.py:15
     ADD(x2, x16, 2688);
     MOVK(x2, 0x3300, 48);
-    AMX(4, x2); //   217 ldz z51, [s_t+128*i0+67392]                  layout.py:34
+    AMX(4, x2); //   217 ldz z51, [s_t+128*i0+67392]          strips.py:26 > transposition.py:15
     ADD(x13, x2, 2688);
     MOVK(x13, 0x3500, 48);
-    AMX(4, x13); //   218 ldz z53, [s_t+128*i0+70080]                  layout.py:34
+    AMX(4, x13); //   218 ldz z53, [s_t+128*i0+70080]          strips.py:26 > transposition.py:15
     ADD(x14, x13, 2688);
     MOVK(x14, 0x3700, 48);
-    AMX(4, x14); //   219 ldz z55, [s_t+128*i0+72768]                  layout.py:34
+    AMX(4, x14); //   219 ldz z55, [s_t+128*i0+72768]          strips.py:26 > transposition.py:15
     ADD(x15, x14, 2688);
     MOVK(x15, 0x3900, 48);
-    AMX(4, x15); //   220 ldz z57, [s_t+128*i0+75456]                  layout.py:34
+    AMX(4, x15); //   220 ldz z57, [s_t+128*i0+75456]          strips.py:26 > transposition.py:15
     ADD(x16, x15, 2688);
     MOVK(x16, 0x3b00, 48);
-    AMX(4, x16); //   221 ldz z59, [s_t+128*i0+78144]                  layout.py:34
+    AMX(4, x16); //   221 ldz z59, [s_t+128*i0+78144]          strips.py:26 > transposition.py:15
     ADD(x2, x16, 2688);
     MOVK(x2, 0x3d00, 48);
-    AMX(4, x2); //   222 ldz z61, [s_t+128*i0+80832]                  layout.py:34
+    AMX(4, x2); //   222 ldz z61, [s_t+128*i0+80832]          strips.py:26 > transposition.py:15
     ADD(x13, x2, 2688);
     MOVK(x13, 0x3f00, 48);
-    AMX(4, x13); //   223 ldz z63, [s_t+128*i0+83520]                  layout.py:34
+    AMX(4, x13); //   223 ldz z63, [s_t+128*i0+83520]          strips.py:26 > transposition.py:15
     ADD(x14, x5, 1048576);
-    AMX(9, x14); //   224 extrv x[0] = z[1::2, 0]                      layout.py:36
+    AMX(9, x14); //   224 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
     ADD(x15, x6, 1048576);
-    AMX(9, x15); //   225 extrv x[64] = z[1::2, 1]                     layout.py:36
+    AMX(9, x15); //   225 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
     ADD(x16, x7, 1048576);
-    AMX(9, x16); //   226 extrv x[128] = z[1::2, 2]                    layout.py:36
+    AMX(9, x16); //   226 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
     ADD(x2, x8, 1048576);
-    AMX(9, x2); //   227 extrv x[192] = z[1::2, 3]                    layout.py:36
+    AMX(9, x2); //   227 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
     ADD(x13, x9, 1048576);
-    AMX(9, x13); //   228 extrv y[0] = z[1::2, 4]                      layout.py:36
+    AMX(9, x13); //   228 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
     ADD(x14, x10, 1048576);
-    AMX(9, x14); //   229 extrv y[64] = z[1::2, 5]                     layout.py:36
+    AMX(9, x14); //   229 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
     ADD(x15, x11, 1048576);
-    AMX(9, x15); //   230 extrv y[128] = z[1::2, 6]                    layout.py:36
+    AMX(9, x15); //   230 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
     MOVZ(x16, 0x14c0, 0);
     MOVK(x16, 0x4f0, 16);
-    AMX(9, x16); //   231 extrv y[192] = z[1::2, 7]                    layout.py:36
+    AMX(9, x16); //   231 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
     MOVZ(x2, 0x1100, 0);
     MOVK(x2, 0x510, 16);
-    AMX(9, x2); //   232 extrv x[256] = z[1::2, 8]                    layout.py:36
+    AMX(9, x2); //   232 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
     MOVZ(x13, 0x1140, 0);
     MOVK(x13, 0x530, 16);
-    AMX(9, x13); //   233 extrv x[320] = z[1::2, 9]                    layout.py:36
+    AMX(9, x13); //   233 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
     MOVZ(x14, 0x1180, 0);
     MOVK(x14, 0x550, 16);
-    AMX(9, x14); //   234 extrv x[384] = z[1::2, 10]                   layout.py:36
+    AMX(9, x14); //   234 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
     MOVZ(x15, 0x11c0, 0);
     MOVK(x15, 0x570, 16);
-    AMX(9, x15); //   235 extrv x[448] = z[1::2, 11]                   layout.py:36
+    AMX(9, x15); //   235 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
     MOVZ(x16, 0x1500, 0);
     MOVK(x16, 0x590, 16);
-    AMX(9, x16); //   236 extrv y[256] = z[1::2, 12]                   layout.py:36
+    AMX(9, x16); //   236 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
     MOVZ(x2, 0x1540, 0);
     MOVK(x2, 0x5b0, 16);
-    AMX(9, x2); //   237 extrv y[320] = z[1::2, 13]                   layout.py:36
+    AMX(9, x2); //   237 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
     MOVZ(x13, 0x1580, 0);
     MOVK(x13, 0x5d0, 16);
-    AMX(9, x13); //   238 extrv y[384] = z[1::2, 14]                   layout.py:36
+    AMX(9, x13); //   238 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
     MOVZ(x14, 0x15c0, 0);
     MOVK(x14, 0x5f0, 16);
-    AMX(9, x14); //   239 extrv y[448] = z[1::2, 15]                   layout.py:36
+    AMX(9, x14); //   239 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
     ADD(x15, x4, 3072);
-    AMX(2, x15); //   241 stx x0,x1, [s+4096*i0+6144]                  layout.py:36
+    AMX(2, x15); //   241 stx x0,x1, [s+4096*i0+6144]          strips.py:26 > edges.py:43
     MOVZ(x16, 0x1000, 0);
     MOVK(x16, 0x610, 16);
-    AMX(9, x16); //   240 extrv x[0] = z[1::2, 16]                     layout.py:36
+    AMX(9, x16); //   240 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
     MOVZ(x2, 0x1040, 0);
     MOVK(x2, 0x630, 16);
-    AMX(9, x2); //   241 extrv x[64] = z[1::2, 17]                    layout.py:36
+    AMX(9, x2); //   241 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
     ADD(x13, x4, 3200);
     MOVK(x13, 0x4200, 48);
-    AMX(2, x13); //   243 stx x2,x3, [s+4096*i0+6272]                  layout.py:36
+    AMX(2, x13); //   243 stx x2,x3, [s+4096*i0+6272]          strips.py:26 > edges.py:43
     MOVZ(x14, 0x1080, 0);
     MOVK(x14, 0x650, 16);
-    AMX(9, x14); //   242 extrv x[128] = z[1::2, 18]                   layout.py:36
+    AMX(9, x14); //   242 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
     MOVZ(x15, 0x10c0, 0);
     MOVK(x15, 0x670, 16);
-    AMX(9, x15); //   243 extrv x[192] = z[1::2, 19]                   layout.py:36
+    AMX(9, x15); //   243 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
     ADD(x16, x4, 3328);
-    AMX(3, x16); //   245 sty y0,y1, [s+4096*i0+6400]                  layout.py:36
+    AMX(3, x16); //   245 sty y0,y1, [s+4096*i0+6400]          strips.py:26 > edges.py:43
     MOVZ(x2, 0x1400, 0);
     MOVK(x2, 0x690, 16);
-    AMX(9, x2); //   244 extrv y[0] = z[1::2, 20]                     layout.py:36
+    AMX(9, x2); //   244 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
     MOVZ(x13, 0x1440, 0);
     MOVK(x13, 0x6b0, 16);
-    AMX(9, x13); //   245 extrv y[64] = z[1::2, 21]                    layout.py:36
+    AMX(9, x13); //   245 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
     ADD(x14, x4, 3456);
     MOVK(x14, 0x4200, 48);
-    AMX(3, x14); //   247 sty y2,y3, [s+4096*i0+6528]                  layout.py:36
+    AMX(3, x14); //   247 sty y2,y3, [s+4096*i0+6528]          strips.py:26 > edges.py:43
     MOVZ(x15, 0x1480, 0);
     MOVK(x15, 0x6d0, 16);
-    AMX(9, x15); //   246 extrv y[128] = z[1::2, 22]                   layout.py:36
+    AMX(9, x15); //   246 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
     MOVZ(x16, 0x14c0, 0);
     MOVK(x16, 0x6f0, 16);
-    AMX(9, x16); //   247 extrv y[192] = z[1::2, 23]                   layout.py:36
+    AMX(9, x16); //   247 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
     ADD(x2, x4, 3584);
     MOVK(x2, 0x4400, 48);
-    AMX(2, x2); //   249 stx x4,x5, [s+4096*i0+6656]                  layout.py:36
+    AMX(2, x2); //   249 stx x4,x5, [s+4096*i0+6656]          strips.py:26 > edges.py:43
     MOVZ(x13, 0x1100, 0);
     MOVK(x13, 0x710, 16);
-    AMX(9, x13); //   248 extrv x[256] = z[1::2, 24]                   layout.py:36
+    AMX(9, x13); //   248 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
     MOVZ(x14, 0x1140, 0);
     MOVK(x14, 0x730, 16);
-    AMX(9, x14); //   249 extrv x[320] = z[1::2, 25]                   layout.py:36
+    AMX(9, x14); //   249 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
     ADD(x15, x4, 3712);
     MOVK(x15, 0x4600, 48);
-    AMX(2, x15); //   251 stx x6,x7, [s+4096*i0+6784]                  layout.py:36
+    AMX(2, x15); //   251 stx x6,x7, [s+4096*i0+6784]          strips.py:26 > edges.py:43
     MOVZ(x16, 0x1180, 0);
     MOVK(x16, 0x750, 16);
-    AMX(9, x16); //   250 extrv x[384] = z[1::2, 26]                   layout.py:36
+    AMX(9, x16); //   250 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
     MOVZ(x2, 0x11c0, 0);
     MOVK(x2, 0x770, 16);
-    AMX(9, x2); //   251 extrv x[448] = z[1::2, 27]                   layout.py:36
+    AMX(9, x2); //   251 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
     ADD(x13, x4, 3840);
     MOVK(x13, 0x4400, 48);
-    AMX(3, x13); //   253 sty y4,y5, [s+4096*i0+6912]                  layout.py:36
+    AMX(3, x13); //   253 sty y4,y5, [s+4096*i0+6912]          strips.py:26 > edges.py:43
     MOVZ(x14, 0x1500, 0);
     MOVK(x14, 0x790, 16);
-    AMX(9, x14); //   252 extrv y[256] = z[1::2, 28]                   layout.py:36
+    AMX(9, x14); //   252 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
     MOVZ(x15, 0x1540, 0);
     MOVK(x15, 0x7b0, 16);
-    AMX(9, x15); //   253 extrv y[320] = z[1::2, 29]                   layout.py:36
+    AMX(9, x15); //   253 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
     ADD(x16, x4, 3968);
     MOVK(x16, 0x4600, 48);
-    AMX(3, x16); //   255 sty y6,y7, [s+4096*i0+7040]                  layout.py:36
+    AMX(3, x16); //   255 sty y6,y7, [s+4096*i0+7040]          strips.py:26 > edges.py:43
     MOVZ(x2, 0x1580, 0);
     MOVK(x2, 0x7d0, 16);
-    AMX(9, x2); //   254 extrv y[384] = z[1::2, 30]                   layout.py:36
+    AMX(9, x2); //   254 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
     MOVZ(x13, 0x15c0, 0);
     MOVK(x13, 0x7f0, 16);
-    AMX(9, x13); //   255 extrv y[448] = z[1::2, 31]                   layout.py:36
+    AMX(9, x13); //   255 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
     ADD(x3, x3, 128);
     ADD(x4, x4, 4096);
   } while (AGAIN(x12));
   ADD(x12, x0, 3072);
   ADD(x12, x12, 81920);
   MOVK(x12, 0x4000, 48);
-  AMX(2, x12); //  2689 stx x0,x1, [s+84992]                         layout.py:36
+  AMX(2, x12); //  2689 stx x0,x1, [s+84992]                 strips.py:26 > edges.py:43
   ADD(x3, x12, 128);
   MOVK(x3, 0x4200, 48);
-  AMX(2, x3); //  2691 stx x2,x3, [s+85120]                         layout.py:36
+  AMX(2, x3); //  2691 stx x2,x3, [s+85120]                 strips.py:26 > edges.py:43
   ADD(x4, x12, 256);
-  AMX(3, x4); //  2693 sty y0,y1, [s+85248]                         layout.py:36
+  AMX(3, x4); //  2693 sty y0,y1, [s+85248]                 strips.py:26 > edges.py:43
   ADD(x5, x3, 256);
-  AMX(3, x5); //  2695 sty y2,y3, [s+85376]                         layout.py:36
+  AMX(3, x5); //  2695 sty y2,y3, [s+85376]                 strips.py:26 > edges.py:43
   ADD(x6, x12, 512);
   MOVK(x6, 0x4400, 48);
-  AMX(2, x6); //  2697 stx x4,x5, [s+85504]                         layout.py:36
+  AMX(2, x6); //  2697 stx x4,x5, [s+85504]                 strips.py:26 > edges.py:43
   ADD(x7, x12, 640);
   MOVK(x7, 0x4600, 48);
-  AMX(2, x7); //  2699 stx x6,x7, [s+85632]                         layout.py:36
+  AMX(2, x7); //  2699 stx x6,x7, [s+85632]                 strips.py:26 > edges.py:43
   ADD(x8, x6, 256);
-  AMX(3, x8); //  2701 sty y4,y5, [s+85760]                         layout.py:36
+  AMX(3, x8); //  2701 sty y4,y5, [s+85760]                 strips.py:26 > edges.py:43
   ADD(x9, x7, 256);
-  AMX(3, x9); //  2703 sty y6,y7, [s+85888]                         layout.py:36
+  AMX(3, x9); //  2703 sty y6,y7, [s+85888]                 strips.py:26 > edges.py:43
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -57,448 +57,448 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  .inst 0x00201081 //     0 ldz z0, [s_t]                                layout.py:34
+  .inst 0x00201081 //     0 ldz z0, [s_t]                        strips.py:26 > transposition.py:15
   add x2, x1, #1280
   movk x2, #0x200, lsl #48
-  .inst 0x00201082 //     1 ldz z2, [s_t+1280]                           layout.py:34
+  .inst 0x00201082 //     1 ldz z2, [s_t+1280]                   strips.py:26 > transposition.py:15
   add x3, x1, #2560
   movk x3, #0x400, lsl #48
-  .inst 0x00201083 //     2 ldz z4, [s_t+2560]                           layout.py:34
+  .inst 0x00201083 //     2 ldz z4, [s_t+2560]                   strips.py:26 > transposition.py:15
   add x4, x1, #3840
   movk x4, #0x600, lsl #48
-  .inst 0x00201084 //     3 ldz z6, [s_t+3840]                           layout.py:34
+  .inst 0x00201084 //     3 ldz z6, [s_t+3840]                   strips.py:26 > transposition.py:15
   add x5, x2, #3840
   movk x5, #0x800, lsl #48
-  .inst 0x00201085 //     4 ldz z8, [s_t+5120]                           layout.py:34
+  .inst 0x00201085 //     4 ldz z8, [s_t+5120]                   strips.py:26 > transposition.py:15
   add x6, x3, #3840
   movk x6, #0xa00, lsl #48
-  .inst 0x00201086 //     5 ldz z10, [s_t+6400]                          layout.py:34
+  .inst 0x00201086 //     5 ldz z10, [s_t+6400]                  strips.py:26 > transposition.py:15
   add x7, x4, #3840
   movk x7, #0xc00, lsl #48
-  .inst 0x00201087 //     6 ldz z12, [s_t+7680]                          layout.py:34
+  .inst 0x00201087 //     6 ldz z12, [s_t+7680]                  strips.py:26 > transposition.py:15
   add x8, x5, #3840
   movk x8, #0xe00, lsl #48
-  .inst 0x00201088 //     7 ldz z14, [s_t+8960]                          layout.py:34
+  .inst 0x00201088 //     7 ldz z14, [s_t+8960]                  strips.py:26 > transposition.py:15
   add x9, x6, #3840
   movk x9, #0x1000, lsl #48
-  .inst 0x00201089 //     8 ldz z16, [s_t+10240]                         layout.py:34
+  .inst 0x00201089 //     8 ldz z16, [s_t+10240]                 strips.py:26 > transposition.py:15
   add x10, x7, #3840
   movk x10, #0x1200, lsl #48
-  .inst 0x0020108a //     9 ldz z18, [s_t+11520]                         layout.py:34
+  .inst 0x0020108a //     9 ldz z18, [s_t+11520]                 strips.py:26 > transposition.py:15
   add x11, x8, #3840
   movk x11, #0x1400, lsl #48
-  .inst 0x0020108b //    10 ldz z20, [s_t+12800]                         layout.py:34
+  .inst 0x0020108b //    10 ldz z20, [s_t+12800]                 strips.py:26 > transposition.py:15
   add x12, x9, #3840
   movk x12, #0x1600, lsl #48
-  .inst 0x0020108c //    11 ldz z22, [s_t+14080]                         layout.py:34
+  .inst 0x0020108c //    11 ldz z22, [s_t+14080]                 strips.py:26 > transposition.py:15
   add x13, x10, #3840
   movk x13, #0x1800, lsl #48
-  .inst 0x0020108d //    12 ldz z24, [s_t+15360]                         layout.py:34
+  .inst 0x0020108d //    12 ldz z24, [s_t+15360]                 strips.py:26 > transposition.py:15
   add x14, x11, #3840
   movk x14, #0x1a00, lsl #48
-  .inst 0x0020108e //    13 ldz z26, [s_t+16640]                         layout.py:34
+  .inst 0x0020108e //    13 ldz z26, [s_t+16640]                 strips.py:26 > transposition.py:15
   add x15, x12, #3840
   movk x15, #0x1c00, lsl #48
-  .inst 0x0020108f //    14 ldz z28, [s_t+17920]                         layout.py:34
+  .inst 0x0020108f //    14 ldz z28, [s_t+17920]                 strips.py:26 > transposition.py:15
   add x16, x13, #3840
   movk x16, #0x1e00, lsl #48
-  .inst 0x00201090 //    15 ldz z30, [s_t+19200]                         layout.py:34
+  .inst 0x00201090 //    15 ldz z30, [s_t+19200]                 strips.py:26 > transposition.py:15
   add x2, x1, #5, lsl #12
   movk x2, #0x2000, lsl #48
-  .inst 0x00201082 //    16 ldz z32, [s_t+20480]                         layout.py:34
+  .inst 0x00201082 //    16 ldz z32, [s_t+20480]                 strips.py:26 > transposition.py:15
   add x3, x2, #1280
   movk x3, #0x2200, lsl #48
-  .inst 0x00201083 //    17 ldz z34, [s_t+21760]                         layout.py:34
+  .inst 0x00201083 //    17 ldz z34, [s_t+21760]                 strips.py:26 > transposition.py:15
   add x4, x2, #2560
   movk x4, #0x2400, lsl #48
-  .inst 0x00201084 //    18 ldz z36, [s_t+23040]                         layout.py:34
+  .inst 0x00201084 //    18 ldz z36, [s_t+23040]                 strips.py:26 > transposition.py:15
   add x5, x2, #3840
   movk x5, #0x2600, lsl #48
-  .inst 0x00201085 //    19 ldz z38, [s_t+24320]                         layout.py:34
+  .inst 0x00201085 //    19 ldz z38, [s_t+24320]                 strips.py:26 > transposition.py:15
   add x6, x3, #3840
   movk x6, #0x2800, lsl #48
-  .inst 0x00201086 //    20 ldz z40, [s_t+25600]                         layout.py:34
+  .inst 0x00201086 //    20 ldz z40, [s_t+25600]                 strips.py:26 > transposition.py:15
   add x7, x4, #3840
   movk x7, #0x2a00, lsl #48
-  .inst 0x00201087 //    21 ldz z42, [s_t+26880]                         layout.py:34
+  .inst 0x00201087 //    21 ldz z42, [s_t+26880]                 strips.py:26 > transposition.py:15
   add x8, x5, #3840
   movk x8, #0x2c00, lsl #48
-  .inst 0x00201088 //    22 ldz z44, [s_t+28160]                         layout.py:34
+  .inst 0x00201088 //    22 ldz z44, [s_t+28160]                 strips.py:26 > transposition.py:15
   add x9, x6, #3840
   movk x9, #0x2e00, lsl #48
-  .inst 0x00201089 //    23 ldz z46, [s_t+29440]                         layout.py:34
+  .inst 0x00201089 //    23 ldz z46, [s_t+29440]                 strips.py:26 > transposition.py:15
   add x10, x7, #3840
   movk x10, #0x3000, lsl #48
-  .inst 0x0020108a //    24 ldz z48, [s_t+30720]                         layout.py:34
+  .inst 0x0020108a //    24 ldz z48, [s_t+30720]                 strips.py:26 > transposition.py:15
   add x11, x8, #3840
   movk x11, #0x3200, lsl #48
-  .inst 0x0020108b //    25 ldz z50, [s_t+32000]                         layout.py:34
+  .inst 0x0020108b //    25 ldz z50, [s_t+32000]                 strips.py:26 > transposition.py:15
   add x12, x9, #3840
   movk x12, #0x3400, lsl #48
-  .inst 0x0020108c //    26 ldz z52, [s_t+33280]                         layout.py:34
+  .inst 0x0020108c //    26 ldz z52, [s_t+33280]                 strips.py:26 > transposition.py:15
   add x13, x10, #3840
   movk x13, #0x3600, lsl #48
-  .inst 0x0020108d //    27 ldz z54, [s_t+34560]                         layout.py:34
+  .inst 0x0020108d //    27 ldz z54, [s_t+34560]                 strips.py:26 > transposition.py:15
   add x14, x11, #3840
   movk x14, #0x3800, lsl #48
-  .inst 0x0020108e //    28 ldz z56, [s_t+35840]                         layout.py:34
+  .inst 0x0020108e //    28 ldz z56, [s_t+35840]                 strips.py:26 > transposition.py:15
   add x15, x12, #3840
   movk x15, #0x3a00, lsl #48
-  .inst 0x0020108f //    29 ldz z58, [s_t+37120]                         layout.py:34
+  .inst 0x0020108f //    29 ldz z58, [s_t+37120]                 strips.py:26 > transposition.py:15
   add x16, x13, #3840
   movk x16, #0x3c00, lsl #48
-  .inst 0x00201090 //    30 ldz z60, [s_t+38400]                         layout.py:34
+  .inst 0x00201090 //    30 ldz z60, [s_t+38400]                 strips.py:26 > transposition.py:15
   add x2, x14, #3840
   movk x2, #0x3e00, lsl #48
-  .inst 0x00201082 //    31 ldz z62, [s_t+39680]                         layout.py:34
+  .inst 0x00201082 //    31 ldz z62, [s_t+39680]                 strips.py:26 > transposition.py:15
   movz x3, #0x1000
   movk x3, #0x400, lsl #16
-  .inst 0x00201123 //    32 extrv x[0] = z[0::2, 0]                      layout.py:36
+  .inst 0x00201123 //    32 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
   movz x4, #0x1040
   movk x4, #0x420, lsl #16
-  .inst 0x00201124 //    33 extrv x[64] = z[0::2, 1]                     layout.py:36
+  .inst 0x00201124 //    33 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
   movz x5, #0x1080
   movk x5, #0x440, lsl #16
-  .inst 0x00201125 //    34 extrv x[128] = z[0::2, 2]                    layout.py:36
+  .inst 0x00201125 //    34 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
   movz x6, #0x10c0
   movk x6, #0x460, lsl #16
-  .inst 0x00201126 //    35 extrv x[192] = z[0::2, 3]                    layout.py:36
+  .inst 0x00201126 //    35 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
   movz x7, #0x1400
   movk x7, #0x480, lsl #16
-  .inst 0x00201127 //    36 extrv y[0] = z[0::2, 4]                      layout.py:36
+  .inst 0x00201127 //    36 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
   movz x8, #0x1440
   movk x8, #0x4a0, lsl #16
-  .inst 0x00201128 //    37 extrv y[64] = z[0::2, 5]                     layout.py:36
+  .inst 0x00201128 //    37 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
   movz x9, #0x1480
   movk x9, #0x4c0, lsl #16
-  .inst 0x00201129 //    38 extrv y[128] = z[0::2, 6]                    layout.py:36
+  .inst 0x00201129 //    38 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
   movz x10, #0x14c0
   movk x10, #0x4e0, lsl #16
-  .inst 0x0020112a //    39 extrv y[192] = z[0::2, 7]                    layout.py:36
+  .inst 0x0020112a //    39 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
   movz x11, #0x1100
   movk x11, #0x500, lsl #16
-  .inst 0x0020112b //    40 extrv x[256] = z[0::2, 8]                    layout.py:36
+  .inst 0x0020112b //    40 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
   movz x12, #0x1140
   movk x12, #0x520, lsl #16
-  .inst 0x0020112c //    41 extrv x[320] = z[0::2, 9]                    layout.py:36
+  .inst 0x0020112c //    41 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
   movz x13, #0x1180
   movk x13, #0x540, lsl #16
-  .inst 0x0020112d //    42 extrv x[384] = z[0::2, 10]                   layout.py:36
+  .inst 0x0020112d //    42 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
   movz x14, #0x11c0
   movk x14, #0x560, lsl #16
-  .inst 0x0020112e //    43 extrv x[448] = z[0::2, 11]                   layout.py:36
+  .inst 0x0020112e //    43 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
   movz x15, #0x1500
   movk x15, #0x580, lsl #16
-  .inst 0x0020112f //    44 extrv y[256] = z[0::2, 12]                   layout.py:36
+  .inst 0x0020112f //    44 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
   movz x16, #0x1540
   movk x16, #0x5a0, lsl #16
-  .inst 0x00201130 //    45 extrv y[320] = z[0::2, 13]                   layout.py:36
+  .inst 0x00201130 //    45 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
   movz x2, #0x1580
   movk x2, #0x5c0, lsl #16
-  .inst 0x00201122 //    46 extrv y[384] = z[0::2, 14]                   layout.py:36
+  .inst 0x00201122 //    46 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
   movz x3, #0x15c0
   movk x3, #0x5e0, lsl #16
-  .inst 0x00201123 //    47 extrv y[448] = z[0::2, 15]                   layout.py:36
+  .inst 0x00201123 //    47 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
   add x4, x1, #64
   movk x4, #0x100, lsl #48
-  .inst 0x00201084 //    48 ldz z1, [s_t+64]                             layout.py:34
+  .inst 0x00201084 //    48 ldz z1, [s_t+64]                     strips.py:26 > transposition.py:15
   add x5, x0, #0
   movk x5, #0x4000, lsl #48
-  .inst 0x00201045 //    49 stx x0,x1, [s]                               layout.py:36
+  .inst 0x00201045 //    49 stx x0,x1, [s]                       strips.py:26 > edges.py:43
   movz x6, #0x1000
   movk x6, #0x600, lsl #16
-  .inst 0x00201126 //    49 extrv x[0] = z[0::2, 16]                     layout.py:36
+  .inst 0x00201126 //    49 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
   movz x7, #0x1040
   movk x7, #0x620, lsl #16
-  .inst 0x00201127 //    50 extrv x[64] = z[0::2, 17]                    layout.py:36
+  .inst 0x00201127 //    50 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
   add x8, x0, #128
   movk x8, #0x4200, lsl #48
-  .inst 0x00201048 //    51 stx x2,x3, [s+128]                           layout.py:36
+  .inst 0x00201048 //    51 stx x2,x3, [s+128]                   strips.py:26 > edges.py:43
   movz x9, #0x1080
   movk x9, #0x640, lsl #16
-  .inst 0x00201129 //    51 extrv x[128] = z[0::2, 18]                   layout.py:36
+  .inst 0x00201129 //    51 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
   movz x10, #0x10c0
   movk x10, #0x660, lsl #16
-  .inst 0x0020112a //    52 extrv x[192] = z[0::2, 19]                   layout.py:36
+  .inst 0x0020112a //    52 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
   add x11, x5, #256
-  .inst 0x0020106b //    53 sty y0,y1, [s+256]                           layout.py:36
+  .inst 0x0020106b //    53 sty y0,y1, [s+256]                   strips.py:26 > edges.py:43
   movz x12, #0x1400
   movk x12, #0x680, lsl #16
-  .inst 0x0020112c //    53 extrv y[0] = z[0::2, 20]                     layout.py:36
+  .inst 0x0020112c //    53 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
   movz x13, #0x1440
   movk x13, #0x6a0, lsl #16
-  .inst 0x0020112d //    54 extrv y[64] = z[0::2, 21]                    layout.py:36
+  .inst 0x0020112d //    54 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
   add x14, x8, #256
-  .inst 0x0020106e //    55 sty y2,y3, [s+384]                           layout.py:36
+  .inst 0x0020106e //    55 sty y2,y3, [s+384]                   strips.py:26 > edges.py:43
   movz x15, #0x1480
   movk x15, #0x6c0, lsl #16
-  .inst 0x0020112f //    55 extrv y[128] = z[0::2, 22]                   layout.py:36
+  .inst 0x0020112f //    55 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
   movz x16, #0x14c0
   movk x16, #0x6e0, lsl #16
-  .inst 0x00201130 //    56 extrv y[192] = z[0::2, 23]                   layout.py:36
+  .inst 0x00201130 //    56 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
   add x2, x0, #512
   movk x2, #0x4400, lsl #48
-  .inst 0x00201042 //    57 stx x4,x5, [s+512]                           layout.py:36
+  .inst 0x00201042 //    57 stx x4,x5, [s+512]                   strips.py:26 > edges.py:43
   movz x3, #0x1100
   movk x3, #0x700, lsl #16
-  .inst 0x00201123 //    57 extrv x[256] = z[0::2, 24]                   layout.py:36
+  .inst 0x00201123 //    57 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
   movz x4, #0x1140
   movk x4, #0x720, lsl #16
-  .inst 0x00201124 //    58 extrv x[320] = z[0::2, 25]                   layout.py:36
+  .inst 0x00201124 //    58 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
   add x5, x0, #640
   movk x5, #0x4600, lsl #48
-  .inst 0x00201045 //    59 stx x6,x7, [s+640]                           layout.py:36
+  .inst 0x00201045 //    59 stx x6,x7, [s+640]                   strips.py:26 > edges.py:43
   movz x6, #0x1180
   movk x6, #0x740, lsl #16
-  .inst 0x00201126 //    59 extrv x[384] = z[0::2, 26]                   layout.py:36
+  .inst 0x00201126 //    59 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
   movz x7, #0x11c0
   movk x7, #0x760, lsl #16
-  .inst 0x00201127 //    60 extrv x[448] = z[0::2, 27]                   layout.py:36
+  .inst 0x00201127 //    60 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
   add x8, x2, #256
-  .inst 0x00201068 //    61 sty y4,y5, [s+768]                           layout.py:36
+  .inst 0x00201068 //    61 sty y4,y5, [s+768]                   strips.py:26 > edges.py:43
   movz x9, #0x1500
   movk x9, #0x780, lsl #16
-  .inst 0x00201129 //    61 extrv y[256] = z[0::2, 28]                   layout.py:36
+  .inst 0x00201129 //    61 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
   movz x10, #0x1540
   movk x10, #0x7a0, lsl #16
-  .inst 0x0020112a //    62 extrv y[320] = z[0::2, 29]                   layout.py:36
+  .inst 0x0020112a //    62 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
   add x11, x5, #256
-  .inst 0x0020106b //    63 sty y6,y7, [s+896]                           layout.py:36
+  .inst 0x0020106b //    63 sty y6,y7, [s+896]                   strips.py:26 > edges.py:43
   movz x12, #0x1580
   movk x12, #0x7c0, lsl #16
-  .inst 0x0020112c //    63 extrv y[384] = z[0::2, 30]                   layout.py:36
+  .inst 0x0020112c //    63 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
   movz x13, #0x15c0
   movk x13, #0x7e0, lsl #16
-  .inst 0x0020112d //    64 extrv y[448] = z[0::2, 31]                   layout.py:36
+  .inst 0x0020112d //    64 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
   add x14, x1, #1344
   movk x14, #0x300, lsl #48
-  .inst 0x0020108e //    65 ldz z3, [s_t+1344]                           layout.py:34
+  .inst 0x0020108e //    65 ldz z3, [s_t+1344]                   strips.py:26 > transposition.py:15
   add x15, x0, #1024
   movk x15, #0x4000, lsl #48
-  .inst 0x0020104f //    66 stx x0,x1, [s+1024]                          layout.py:36
+  .inst 0x0020104f //    66 stx x0,x1, [s+1024]                  strips.py:26 > edges.py:43
   add x16, x1, #2624
   movk x16, #0x500, lsl #48
-  .inst 0x00201090 //    66 ldz z5, [s_t+2624]                           layout.py:34
+  .inst 0x00201090 //    66 ldz z5, [s_t+2624]                   strips.py:26 > transposition.py:15
   add x2, x1, #3904
   movk x2, #0x700, lsl #48
-  .inst 0x00201082 //    67 ldz z7, [s_t+3904]                           layout.py:34
+  .inst 0x00201082 //    67 ldz z7, [s_t+3904]                   strips.py:26 > transposition.py:15
   add x3, x0, #1152
   movk x3, #0x4200, lsl #48
-  .inst 0x00201043 //    68 stx x2,x3, [s+1152]                          layout.py:36
+  .inst 0x00201043 //    68 stx x2,x3, [s+1152]                  strips.py:26 > edges.py:43
   add x4, x2, #1280
   movk x4, #0x900, lsl #48
-  .inst 0x00201084 //    68 ldz z9, [s_t+5184]                           layout.py:34
+  .inst 0x00201084 //    68 ldz z9, [s_t+5184]                   strips.py:26 > transposition.py:15
   add x5, x2, #2560
   movk x5, #0xb00, lsl #48
-  .inst 0x00201085 //    69 ldz z11, [s_t+6464]                          layout.py:34
+  .inst 0x00201085 //    69 ldz z11, [s_t+6464]                  strips.py:26 > transposition.py:15
   add x6, x15, #256
-  .inst 0x00201066 //    70 sty y0,y1, [s+1280]                          layout.py:36
+  .inst 0x00201066 //    70 sty y0,y1, [s+1280]                  strips.py:26 > edges.py:43
   add x7, x2, #3840
   movk x7, #0xd00, lsl #48
-  .inst 0x00201087 //    70 ldz z13, [s_t+7744]                          layout.py:34
+  .inst 0x00201087 //    70 ldz z13, [s_t+7744]                  strips.py:26 > transposition.py:15
   add x8, x4, #3840
   movk x8, #0xf00, lsl #48
-  .inst 0x00201088 //    71 ldz z15, [s_t+9024]                          layout.py:34
+  .inst 0x00201088 //    71 ldz z15, [s_t+9024]                  strips.py:26 > transposition.py:15
   add x9, x3, #256
-  .inst 0x00201069 //    72 sty y2,y3, [s+1408]                          layout.py:36
+  .inst 0x00201069 //    72 sty y2,y3, [s+1408]                  strips.py:26 > edges.py:43
   add x10, x5, #3840
   movk x10, #0x1100, lsl #48
-  .inst 0x0020108a //    72 ldz z17, [s_t+10304]                         layout.py:34
+  .inst 0x0020108a //    72 ldz z17, [s_t+10304]                 strips.py:26 > transposition.py:15
   add x11, x7, #3840
   movk x11, #0x1300, lsl #48
-  .inst 0x0020108b //    73 ldz z19, [s_t+11584]                         layout.py:34
+  .inst 0x0020108b //    73 ldz z19, [s_t+11584]                 strips.py:26 > transposition.py:15
   add x12, x0, #1536
   movk x12, #0x4400, lsl #48
-  .inst 0x0020104c //    74 stx x4,x5, [s+1536]                          layout.py:36
+  .inst 0x0020104c //    74 stx x4,x5, [s+1536]                  strips.py:26 > edges.py:43
   add x13, x8, #3840
   movk x13, #0x1500, lsl #48
-  .inst 0x0020108d //    74 ldz z21, [s_t+12864]                         layout.py:34
+  .inst 0x0020108d //    74 ldz z21, [s_t+12864]                 strips.py:26 > transposition.py:15
   add x14, x10, #3840
   movk x14, #0x1700, lsl #48
-  .inst 0x0020108e //    75 ldz z23, [s_t+14144]                         layout.py:34
+  .inst 0x0020108e //    75 ldz z23, [s_t+14144]                 strips.py:26 > transposition.py:15
   add x15, x0, #1664
   movk x15, #0x4600, lsl #48
-  .inst 0x0020104f //    76 stx x6,x7, [s+1664]                          layout.py:36
+  .inst 0x0020104f //    76 stx x6,x7, [s+1664]                  strips.py:26 > edges.py:43
   add x16, x11, #3840
   movk x16, #0x1900, lsl #48
-  .inst 0x00201090 //    76 ldz z25, [s_t+15424]                         layout.py:34
+  .inst 0x00201090 //    76 ldz z25, [s_t+15424]                 strips.py:26 > transposition.py:15
   add x2, x13, #3840
   movk x2, #0x1b00, lsl #48
-  .inst 0x00201082 //    77 ldz z27, [s_t+16704]                         layout.py:34
+  .inst 0x00201082 //    77 ldz z27, [s_t+16704]                 strips.py:26 > transposition.py:15
   add x3, x12, #256
-  .inst 0x00201063 //    78 sty y4,y5, [s+1792]                          layout.py:36
+  .inst 0x00201063 //    78 sty y4,y5, [s+1792]                  strips.py:26 > edges.py:43
   add x4, x14, #3840
   movk x4, #0x1d00, lsl #48
-  .inst 0x00201084 //    78 ldz z29, [s_t+17984]                         layout.py:34
+  .inst 0x00201084 //    78 ldz z29, [s_t+17984]                 strips.py:26 > transposition.py:15
   add x5, x16, #3840
   movk x5, #0x1f00, lsl #48
-  .inst 0x00201085 //    79 ldz z31, [s_t+19264]                         layout.py:34
+  .inst 0x00201085 //    79 ldz z31, [s_t+19264]                 strips.py:26 > transposition.py:15
   add x6, x15, #256
-  .inst 0x00201066 //    80 sty y6,y7, [s+1920]                          layout.py:36
+  .inst 0x00201066 //    80 sty y6,y7, [s+1920]                  strips.py:26 > edges.py:43
   add x7, x2, #3840
   movk x7, #0x2100, lsl #48
-  .inst 0x00201087 //    80 ldz z33, [s_t+20544]                         layout.py:34
+  .inst 0x00201087 //    80 ldz z33, [s_t+20544]                 strips.py:26 > transposition.py:15
   add x8, x4, #3840
   movk x8, #0x2300, lsl #48
-  .inst 0x00201088 //    81 ldz z35, [s_t+21824]                         layout.py:34
+  .inst 0x00201088 //    81 ldz z35, [s_t+21824]                 strips.py:26 > transposition.py:15
   add x9, x5, #3840
   movk x9, #0x2500, lsl #48
-  .inst 0x00201089 //    82 ldz z37, [s_t+23104]                         layout.py:34
+  .inst 0x00201089 //    82 ldz z37, [s_t+23104]                 strips.py:26 > transposition.py:15
   add x10, x7, #3840
   movk x10, #0x2700, lsl #48
-  .inst 0x0020108a //    83 ldz z39, [s_t+24384]                         layout.py:34
+  .inst 0x0020108a //    83 ldz z39, [s_t+24384]                 strips.py:26 > transposition.py:15
   add x11, x8, #3840
   movk x11, #0x2900, lsl #48
-  .inst 0x0020108b //    84 ldz z41, [s_t+25664]                         layout.py:34
+  .inst 0x0020108b //    84 ldz z41, [s_t+25664]                 strips.py:26 > transposition.py:15
   add x12, x9, #3840
   movk x12, #0x2b00, lsl #48
-  .inst 0x0020108c //    85 ldz z43, [s_t+26944]                         layout.py:34
+  .inst 0x0020108c //    85 ldz z43, [s_t+26944]                 strips.py:26 > transposition.py:15
   add x13, x10, #3840
   movk x13, #0x2d00, lsl #48
-  .inst 0x0020108d //    86 ldz z45, [s_t+28224]                         layout.py:34
+  .inst 0x0020108d //    86 ldz z45, [s_t+28224]                 strips.py:26 > transposition.py:15
   add x14, x11, #3840
   movk x14, #0x2f00, lsl #48
-  .inst 0x0020108e //    87 ldz z47, [s_t+29504]                         layout.py:34
+  .inst 0x0020108e //    87 ldz z47, [s_t+29504]                 strips.py:26 > transposition.py:15
   add x15, x12, #3840
   movk x15, #0x3100, lsl #48
-  .inst 0x0020108f //    88 ldz z49, [s_t+30784]                         layout.py:34
+  .inst 0x0020108f //    88 ldz z49, [s_t+30784]                 strips.py:26 > transposition.py:15
   add x16, x13, #3840
   movk x16, #0x3300, lsl #48
-  .inst 0x00201090 //    89 ldz z51, [s_t+32064]                         layout.py:34
+  .inst 0x00201090 //    89 ldz z51, [s_t+32064]                 strips.py:26 > transposition.py:15
   add x2, x14, #3840
   movk x2, #0x3500, lsl #48
-  .inst 0x00201082 //    90 ldz z53, [s_t+33344]                         layout.py:34
+  .inst 0x00201082 //    90 ldz z53, [s_t+33344]                 strips.py:26 > transposition.py:15
   add x3, x15, #3840
   movk x3, #0x3700, lsl #48
-  .inst 0x00201083 //    91 ldz z55, [s_t+34624]                         layout.py:34
+  .inst 0x00201083 //    91 ldz z55, [s_t+34624]                 strips.py:26 > transposition.py:15
   add x4, x2, #2560
   movk x4, #0x3900, lsl #48
-  .inst 0x00201084 //    92 ldz z57, [s_t+35904]                         layout.py:34
+  .inst 0x00201084 //    92 ldz z57, [s_t+35904]                 strips.py:26 > transposition.py:15
   add x5, x2, #3840
   movk x5, #0x3b00, lsl #48
-  .inst 0x00201085 //    93 ldz z59, [s_t+37184]                         layout.py:34
+  .inst 0x00201085 //    93 ldz z59, [s_t+37184]                 strips.py:26 > transposition.py:15
   add x6, x3, #3840
   movk x6, #0x3d00, lsl #48
-  .inst 0x00201086 //    94 ldz z61, [s_t+38464]                         layout.py:34
+  .inst 0x00201086 //    94 ldz z61, [s_t+38464]                 strips.py:26 > transposition.py:15
   add x7, x4, #3840
   movk x7, #0x3f00, lsl #48
-  .inst 0x00201087 //    95 ldz z63, [s_t+39744]                         layout.py:34
+  .inst 0x00201087 //    95 ldz z63, [s_t+39744]                 strips.py:26 > transposition.py:15
   movz x8, #0x1000
   movk x8, #0x410, lsl #16
-  .inst 0x00201128 //    96 extrv x[0] = z[1::2, 0]                      layout.py:36
+  .inst 0x00201128 //    96 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
   movz x9, #0x1040
   movk x9, #0x430, lsl #16
-  .inst 0x00201129 //    97 extrv x[64] = z[1::2, 1]                     layout.py:36
+  .inst 0x00201129 //    97 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
   movz x10, #0x1080
   movk x10, #0x450, lsl #16
-  .inst 0x0020112a //    98 extrv x[128] = z[1::2, 2]                    layout.py:36
+  .inst 0x0020112a //    98 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
   movz x11, #0x10c0
   movk x11, #0x470, lsl #16
-  .inst 0x0020112b //    99 extrv x[192] = z[1::2, 3]                    layout.py:36
+  .inst 0x0020112b //    99 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
   movz x12, #0x1400
   movk x12, #0x490, lsl #16
-  .inst 0x0020112c //   100 extrv y[0] = z[1::2, 4]                      layout.py:36
+  .inst 0x0020112c //   100 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
   movz x13, #0x1440
   movk x13, #0x4b0, lsl #16
-  .inst 0x0020112d //   101 extrv y[64] = z[1::2, 5]                     layout.py:36
+  .inst 0x0020112d //   101 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
   movz x14, #0x1480
   movk x14, #0x4d0, lsl #16
-  .inst 0x0020112e //   102 extrv y[128] = z[1::2, 6]                    layout.py:36
+  .inst 0x0020112e //   102 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
   movz x15, #0x14c0
   movk x15, #0x4f0, lsl #16
-  .inst 0x0020112f //   103 extrv y[192] = z[1::2, 7]                    layout.py:36
+  .inst 0x0020112f //   103 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
   movz x16, #0x1100
   movk x16, #0x510, lsl #16
-  .inst 0x00201130 //   104 extrv x[256] = z[1::2, 8]                    layout.py:36
+  .inst 0x00201130 //   104 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
   movz x2, #0x1140
   movk x2, #0x530, lsl #16
-  .inst 0x00201122 //   105 extrv x[320] = z[1::2, 9]                    layout.py:36
+  .inst 0x00201122 //   105 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
   movz x3, #0x1180
   movk x3, #0x550, lsl #16
-  .inst 0x00201123 //   106 extrv x[384] = z[1::2, 10]                   layout.py:36
+  .inst 0x00201123 //   106 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
   movz x4, #0x11c0
   movk x4, #0x570, lsl #16
-  .inst 0x00201124 //   107 extrv x[448] = z[1::2, 11]                   layout.py:36
+  .inst 0x00201124 //   107 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
   movz x5, #0x1500
   movk x5, #0x590, lsl #16
-  .inst 0x00201125 //   108 extrv y[256] = z[1::2, 12]                   layout.py:36
+  .inst 0x00201125 //   108 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
   movz x6, #0x1540
   movk x6, #0x5b0, lsl #16
-  .inst 0x00201126 //   109 extrv y[320] = z[1::2, 13]                   layout.py:36
+  .inst 0x00201126 //   109 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
   movz x7, #0x1580
   movk x7, #0x5d0, lsl #16
-  .inst 0x00201127 //   110 extrv y[384] = z[1::2, 14]                   layout.py:36
+  .inst 0x00201127 //   110 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
   movz x8, #0x15c0
   movk x8, #0x5f0, lsl #16
-  .inst 0x00201128 //   111 extrv y[448] = z[1::2, 15]                   layout.py:36
+  .inst 0x00201128 //   111 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
   add x9, x0, #2048
   movk x9, #0x4000, lsl #48
-  .inst 0x00201049 //   113 stx x0,x1, [s+2048]                          layout.py:36
+  .inst 0x00201049 //   113 stx x0,x1, [s+2048]                  strips.py:26 > edges.py:43
   movz x10, #0x1000
   movk x10, #0x610, lsl #16
-  .inst 0x0020112a //   112 extrv x[0] = z[1::2, 16]                     layout.py:36
+  .inst 0x0020112a //   112 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
   movz x11, #0x1040
   movk x11, #0x630, lsl #16
-  .inst 0x0020112b //   113 extrv x[64] = z[1::2, 17]                    layout.py:36
+  .inst 0x0020112b //   113 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
   add x12, x0, #2176
   movk x12, #0x4200, lsl #48
-  .inst 0x0020104c //   115 stx x2,x3, [s+2176]                          layout.py:36
+  .inst 0x0020104c //   115 stx x2,x3, [s+2176]                  strips.py:26 > edges.py:43
   movz x13, #0x1080
   movk x13, #0x650, lsl #16
-  .inst 0x0020112d //   114 extrv x[128] = z[1::2, 18]                   layout.py:36
+  .inst 0x0020112d //   114 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
   movz x14, #0x10c0
   movk x14, #0x670, lsl #16
-  .inst 0x0020112e //   115 extrv x[192] = z[1::2, 19]                   layout.py:36
+  .inst 0x0020112e //   115 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
   add x15, x9, #256
-  .inst 0x0020106f //   117 sty y0,y1, [s+2304]                          layout.py:36
+  .inst 0x0020106f //   117 sty y0,y1, [s+2304]                  strips.py:26 > edges.py:43
   movz x16, #0x1400
   movk x16, #0x690, lsl #16
-  .inst 0x00201130 //   116 extrv y[0] = z[1::2, 20]                     layout.py:36
+  .inst 0x00201130 //   116 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
   movz x2, #0x1440
   movk x2, #0x6b0, lsl #16
-  .inst 0x00201122 //   117 extrv y[64] = z[1::2, 21]                    layout.py:36
+  .inst 0x00201122 //   117 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
   add x3, x12, #256
-  .inst 0x00201063 //   119 sty y2,y3, [s+2432]                          layout.py:36
+  .inst 0x00201063 //   119 sty y2,y3, [s+2432]                  strips.py:26 > edges.py:43
   movz x4, #0x1480
   movk x4, #0x6d0, lsl #16
-  .inst 0x00201124 //   118 extrv y[128] = z[1::2, 22]                   layout.py:36
+  .inst 0x00201124 //   118 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
   movz x5, #0x14c0
   movk x5, #0x6f0, lsl #16
-  .inst 0x00201125 //   119 extrv y[192] = z[1::2, 23]                   layout.py:36
+  .inst 0x00201125 //   119 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
   add x6, x0, #2560
   movk x6, #0x4400, lsl #48
-  .inst 0x00201046 //   121 stx x4,x5, [s+2560]                          layout.py:36
+  .inst 0x00201046 //   121 stx x4,x5, [s+2560]                  strips.py:26 > edges.py:43
   movz x7, #0x1100
   movk x7, #0x710, lsl #16
-  .inst 0x00201127 //   120 extrv x[256] = z[1::2, 24]                   layout.py:36
+  .inst 0x00201127 //   120 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
   movz x8, #0x1140
   movk x8, #0x730, lsl #16
-  .inst 0x00201128 //   121 extrv x[320] = z[1::2, 25]                   layout.py:36
+  .inst 0x00201128 //   121 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
   add x9, x0, #2688
   movk x9, #0x4600, lsl #48
-  .inst 0x00201049 //   123 stx x6,x7, [s+2688]                          layout.py:36
+  .inst 0x00201049 //   123 stx x6,x7, [s+2688]                  strips.py:26 > edges.py:43
   movz x10, #0x1180
   movk x10, #0x750, lsl #16
-  .inst 0x0020112a //   122 extrv x[384] = z[1::2, 26]                   layout.py:36
+  .inst 0x0020112a //   122 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
   movz x11, #0x11c0
   movk x11, #0x770, lsl #16
-  .inst 0x0020112b //   123 extrv x[448] = z[1::2, 27]                   layout.py:36
+  .inst 0x0020112b //   123 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
   add x12, x6, #256
-  .inst 0x0020106c //   125 sty y4,y5, [s+2816]                          layout.py:36
+  .inst 0x0020106c //   125 sty y4,y5, [s+2816]                  strips.py:26 > edges.py:43
   movz x13, #0x1500
   movk x13, #0x790, lsl #16
-  .inst 0x0020112d //   124 extrv y[256] = z[1::2, 28]                   layout.py:36
+  .inst 0x0020112d //   124 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
   movz x14, #0x1540
   movk x14, #0x7b0, lsl #16
-  .inst 0x0020112e //   125 extrv y[320] = z[1::2, 29]                   layout.py:36
+  .inst 0x0020112e //   125 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
   add x15, x9, #256
-  .inst 0x0020106f //   127 sty y6,y7, [s+2944]                          layout.py:36
+  .inst 0x0020106f //   127 sty y6,y7, [s+2944]                  strips.py:26 > edges.py:43
   movz x16, #0x1580
   movk x16, #0x7d0, lsl #16
-  .inst 0x00201130 //   126 extrv y[384] = z[1::2, 30]                   layout.py:36
+  .inst 0x00201130 //   126 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
   movz x2, #0x15c0
   movk x2, #0x7f0, lsl #16
-  .inst 0x00201122 //   127 extrv y[448] = z[1::2, 31]                   layout.py:36
+  .inst 0x00201122 //   127 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
   add x3, x1, #128
   add x4, x0, #3072
   movk x4, #0x4000, lsl #48
@@ -518,454 +518,454 @@ RAW_ENTRY:
   movk x11, #0x4c0, lsl #16
   movz x12, #0x9
   1: // for i0 < 9
-    .inst 0x00201083 //   128 ldz z0, [s_t+128*i0+128]                     layout.py:34
+    .inst 0x00201083 //   128 ldz z0, [s_t+128*i0+128]             strips.py:26 > transposition.py:15
     add x13, x3, #1280
     movk x13, #0x200, lsl #48
-    .inst 0x0020108d //   129 ldz z2, [s_t+128*i0+1408]                    layout.py:34
-    .inst 0x00201044 //   129 stx x0,x1, [s+4096*i0+3072]                  layout.py:36
+    .inst 0x0020108d //   129 ldz z2, [s_t+128*i0+1408]            strips.py:26 > transposition.py:15
+    .inst 0x00201044 //   129 stx x0,x1, [s+4096*i0+3072]          strips.py:26 > edges.py:43
     add x14, x3, #2560
     movk x14, #0x400, lsl #48
-    .inst 0x0020108e //   130 ldz z4, [s_t+128*i0+2688]                    layout.py:34
+    .inst 0x0020108e //   130 ldz z4, [s_t+128*i0+2688]            strips.py:26 > transposition.py:15
     add x15, x3, #3840
     movk x15, #0x600, lsl #48
-    .inst 0x0020108f //   131 ldz z6, [s_t+128*i0+3968]                    layout.py:34
+    .inst 0x0020108f //   131 ldz z6, [s_t+128*i0+3968]            strips.py:26 > transposition.py:15
     add x16, x4, #128
     movk x16, #0x4200, lsl #48
-    .inst 0x00201050 //   131 stx x2,x3, [s+4096*i0+3200]                  layout.py:36
+    .inst 0x00201050 //   131 stx x2,x3, [s+4096*i0+3200]          strips.py:26 > edges.py:43
     add x2, x13, #3840
     movk x2, #0x800, lsl #48
-    .inst 0x00201082 //   132 ldz z8, [s_t+128*i0+5248]                    layout.py:34
+    .inst 0x00201082 //   132 ldz z8, [s_t+128*i0+5248]            strips.py:26 > transposition.py:15
     add x13, x14, #3840
     movk x13, #0xa00, lsl #48
-    .inst 0x0020108d //   133 ldz z10, [s_t+128*i0+6528]                   layout.py:34
+    .inst 0x0020108d //   133 ldz z10, [s_t+128*i0+6528]           strips.py:26 > transposition.py:15
     add x14, x4, #256
-    .inst 0x0020106e //   133 sty y0,y1, [s+4096*i0+3328]                  layout.py:36
+    .inst 0x0020106e //   133 sty y0,y1, [s+4096*i0+3328]          strips.py:26 > edges.py:43
     add x15, x15, #3840
     movk x15, #0xc00, lsl #48
-    .inst 0x0020108f //   134 ldz z12, [s_t+128*i0+7808]                   layout.py:34
+    .inst 0x0020108f //   134 ldz z12, [s_t+128*i0+7808]           strips.py:26 > transposition.py:15
     add x16, x2, #3840
     movk x16, #0xe00, lsl #48
-    .inst 0x00201090 //   135 ldz z14, [s_t+128*i0+9088]                   layout.py:34
+    .inst 0x00201090 //   135 ldz z14, [s_t+128*i0+9088]           strips.py:26 > transposition.py:15
     add x2, x4, #384
     movk x2, #0x4200, lsl #48
-    .inst 0x00201062 //   135 sty y2,y3, [s+4096*i0+3456]                  layout.py:36
+    .inst 0x00201062 //   135 sty y2,y3, [s+4096*i0+3456]          strips.py:26 > edges.py:43
     add x13, x13, #3840
     movk x13, #0x1000, lsl #48
-    .inst 0x0020108d //   136 ldz z16, [s_t+128*i0+10368]                  layout.py:34
+    .inst 0x0020108d //   136 ldz z16, [s_t+128*i0+10368]          strips.py:26 > transposition.py:15
     add x14, x15, #3840
     movk x14, #0x1200, lsl #48
-    .inst 0x0020108e //   137 ldz z18, [s_t+128*i0+11648]                  layout.py:34
+    .inst 0x0020108e //   137 ldz z18, [s_t+128*i0+11648]          strips.py:26 > transposition.py:15
     add x15, x4, #512
     movk x15, #0x4400, lsl #48
-    .inst 0x0020104f //   137 stx x4,x5, [s+4096*i0+3584]                  layout.py:36
+    .inst 0x0020104f //   137 stx x4,x5, [s+4096*i0+3584]          strips.py:26 > edges.py:43
     add x16, x13, #2560
     movk x16, #0x1400, lsl #48
-    .inst 0x00201090 //   138 ldz z20, [s_t+128*i0+12928]                  layout.py:34
+    .inst 0x00201090 //   138 ldz z20, [s_t+128*i0+12928]          strips.py:26 > transposition.py:15
     add x2, x13, #3840
     movk x2, #0x1600, lsl #48
-    .inst 0x00201082 //   139 ldz z22, [s_t+128*i0+14208]                  layout.py:34
+    .inst 0x00201082 //   139 ldz z22, [s_t+128*i0+14208]          strips.py:26 > transposition.py:15
     add x13, x4, #640
     movk x13, #0x4600, lsl #48
-    .inst 0x0020104d //   139 stx x6,x7, [s+4096*i0+3712]                  layout.py:36
+    .inst 0x0020104d //   139 stx x6,x7, [s+4096*i0+3712]          strips.py:26 > edges.py:43
     add x14, x14, #3840
     movk x14, #0x1800, lsl #48
-    .inst 0x0020108e //   140 ldz z24, [s_t+128*i0+15488]                  layout.py:34
+    .inst 0x0020108e //   140 ldz z24, [s_t+128*i0+15488]          strips.py:26 > transposition.py:15
     add x15, x2, #2560
     movk x15, #0x1a00, lsl #48
-    .inst 0x0020108f //   141 ldz z26, [s_t+128*i0+16768]                  layout.py:34
+    .inst 0x0020108f //   141 ldz z26, [s_t+128*i0+16768]          strips.py:26 > transposition.py:15
     add x16, x4, #768
     movk x16, #0x4400, lsl #48
-    .inst 0x00201070 //   141 sty y4,y5, [s+4096*i0+3840]                  layout.py:36
+    .inst 0x00201070 //   141 sty y4,y5, [s+4096*i0+3840]          strips.py:26 > edges.py:43
     add x2, x2, #3840
     movk x2, #0x1c00, lsl #48
-    .inst 0x00201082 //   142 ldz z28, [s_t+128*i0+18048]                  layout.py:34
+    .inst 0x00201082 //   142 ldz z28, [s_t+128*i0+18048]          strips.py:26 > transposition.py:15
     add x13, x14, #3840
     movk x13, #0x1e00, lsl #48
-    .inst 0x0020108d //   143 ldz z30, [s_t+128*i0+19328]                  layout.py:34
+    .inst 0x0020108d //   143 ldz z30, [s_t+128*i0+19328]          strips.py:26 > transposition.py:15
     add x14, x4, #896
     movk x14, #0x4600, lsl #48
-    .inst 0x0020106e //   143 sty y6,y7, [s+4096*i0+3968]                  layout.py:36
+    .inst 0x0020106e //   143 sty y6,y7, [s+4096*i0+3968]          strips.py:26 > edges.py:43
     add x15, x3, #5, lsl #12
     movk x15, #0x2000, lsl #48
-    .inst 0x0020108f //   144 ldz z32, [s_t+128*i0+20608]                  layout.py:34
+    .inst 0x0020108f //   144 ldz z32, [s_t+128*i0+20608]          strips.py:26 > transposition.py:15
     add x16, x15, #1280
     movk x16, #0x2200, lsl #48
-    .inst 0x00201090 //   145 ldz z34, [s_t+128*i0+21888]                  layout.py:34
+    .inst 0x00201090 //   145 ldz z34, [s_t+128*i0+21888]          strips.py:26 > transposition.py:15
     add x2, x15, #2560
     movk x2, #0x2400, lsl #48
-    .inst 0x00201082 //   146 ldz z36, [s_t+128*i0+23168]                  layout.py:34
+    .inst 0x00201082 //   146 ldz z36, [s_t+128*i0+23168]          strips.py:26 > transposition.py:15
     add x13, x15, #3840
     movk x13, #0x2600, lsl #48
-    .inst 0x0020108d //   147 ldz z38, [s_t+128*i0+24448]                  layout.py:34
+    .inst 0x0020108d //   147 ldz z38, [s_t+128*i0+24448]          strips.py:26 > transposition.py:15
     add x14, x2, #2560
     movk x14, #0x2800, lsl #48
-    .inst 0x0020108e //   148 ldz z40, [s_t+128*i0+25728]                  layout.py:34
+    .inst 0x0020108e //   148 ldz z40, [s_t+128*i0+25728]          strips.py:26 > transposition.py:15
     add x15, x2, #3840
     movk x15, #0x2a00, lsl #48
-    .inst 0x0020108f //   149 ldz z42, [s_t+128*i0+27008]                  layout.py:34
+    .inst 0x0020108f //   149 ldz z42, [s_t+128*i0+27008]          strips.py:26 > transposition.py:15
     add x16, x13, #3840
     movk x16, #0x2c00, lsl #48
-    .inst 0x00201090 //   150 ldz z44, [s_t+128*i0+28288]                  layout.py:34
+    .inst 0x00201090 //   150 ldz z44, [s_t+128*i0+28288]          strips.py:26 > transposition.py:15
     add x2, x14, #3840
     movk x2, #0x2e00, lsl #48
-    .inst 0x00201082 //   151 ldz z46, [s_t+128*i0+29568]                  layout.py:34
+    .inst 0x00201082 //   151 ldz z46, [s_t+128*i0+29568]          strips.py:26 > transposition.py:15
     add x13, x15, #3840
     movk x13, #0x3000, lsl #48
-    .inst 0x0020108d //   152 ldz z48, [s_t+128*i0+30848]                  layout.py:34
+    .inst 0x0020108d //   152 ldz z48, [s_t+128*i0+30848]          strips.py:26 > transposition.py:15
     add x14, x16, #3840
     movk x14, #0x3200, lsl #48
-    .inst 0x0020108e //   153 ldz z50, [s_t+128*i0+32128]                  layout.py:34
+    .inst 0x0020108e //   153 ldz z50, [s_t+128*i0+32128]          strips.py:26 > transposition.py:15
     add x15, x2, #3840
     movk x15, #0x3400, lsl #48
-    .inst 0x0020108f //   154 ldz z52, [s_t+128*i0+33408]                  layout.py:34
+    .inst 0x0020108f //   154 ldz z52, [s_t+128*i0+33408]          strips.py:26 > transposition.py:15
     add x16, x13, #3840
     movk x16, #0x3600, lsl #48
-    .inst 0x00201090 //   155 ldz z54, [s_t+128*i0+34688]                  layout.py:34
+    .inst 0x00201090 //   155 ldz z54, [s_t+128*i0+34688]          strips.py:26 > transposition.py:15
     add x2, x14, #3840
     movk x2, #0x3800, lsl #48
-    .inst 0x00201082 //   156 ldz z56, [s_t+128*i0+35968]                  layout.py:34
+    .inst 0x00201082 //   156 ldz z56, [s_t+128*i0+35968]          strips.py:26 > transposition.py:15
     add x13, x2, #1280
     movk x13, #0x3a00, lsl #48
-    .inst 0x0020108d //   157 ldz z58, [s_t+128*i0+37248]                  layout.py:34
+    .inst 0x0020108d //   157 ldz z58, [s_t+128*i0+37248]          strips.py:26 > transposition.py:15
     add x14, x2, #2560
     movk x14, #0x3c00, lsl #48
-    .inst 0x0020108e //   158 ldz z60, [s_t+128*i0+38528]                  layout.py:34
+    .inst 0x0020108e //   158 ldz z60, [s_t+128*i0+38528]          strips.py:26 > transposition.py:15
     add x15, x2, #3840
     movk x15, #0x3e00, lsl #48
-    .inst 0x0020108f //   159 ldz z62, [s_t+128*i0+39808]                  layout.py:34
-    .inst 0x00201125 //   160 extrv x[0] = z[0::2, 0]                      layout.py:36
-    .inst 0x00201126 //   161 extrv x[64] = z[0::2, 1]                     layout.py:36
-    .inst 0x00201127 //   162 extrv x[128] = z[0::2, 2]                    layout.py:36
-    .inst 0x00201128 //   163 extrv x[192] = z[0::2, 3]                    layout.py:36
-    .inst 0x00201129 //   164 extrv y[0] = z[0::2, 4]                      layout.py:36
-    .inst 0x0020112a //   165 extrv y[64] = z[0::2, 5]                     layout.py:36
-    .inst 0x0020112b //   166 extrv y[128] = z[0::2, 6]                    layout.py:36
+    .inst 0x0020108f //   159 ldz z62, [s_t+128*i0+39808]          strips.py:26 > transposition.py:15
+    .inst 0x00201125 //   160 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
+    .inst 0x00201126 //   161 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
+    .inst 0x00201127 //   162 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
+    .inst 0x00201128 //   163 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
+    .inst 0x00201129 //   164 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
+    .inst 0x0020112a //   165 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
+    .inst 0x0020112b //   166 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
     movz x16, #0x14c0
     movk x16, #0x4e0, lsl #16
-    .inst 0x00201130 //   167 extrv y[192] = z[0::2, 7]                    layout.py:36
+    .inst 0x00201130 //   167 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
     movz x2, #0x1100
     movk x2, #0x500, lsl #16
-    .inst 0x00201122 //   168 extrv x[256] = z[0::2, 8]                    layout.py:36
+    .inst 0x00201122 //   168 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
     movz x13, #0x1140
     movk x13, #0x520, lsl #16
-    .inst 0x0020112d //   169 extrv x[320] = z[0::2, 9]                    layout.py:36
+    .inst 0x0020112d //   169 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
     movz x14, #0x1180
     movk x14, #0x540, lsl #16
-    .inst 0x0020112e //   170 extrv x[384] = z[0::2, 10]                   layout.py:36
+    .inst 0x0020112e //   170 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
     movz x15, #0x11c0
     movk x15, #0x560, lsl #16
-    .inst 0x0020112f //   171 extrv x[448] = z[0::2, 11]                   layout.py:36
+    .inst 0x0020112f //   171 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
     movz x16, #0x1500
     movk x16, #0x580, lsl #16
-    .inst 0x00201130 //   172 extrv y[256] = z[0::2, 12]                   layout.py:36
+    .inst 0x00201130 //   172 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
     movz x2, #0x1540
     movk x2, #0x5a0, lsl #16
-    .inst 0x00201122 //   173 extrv y[320] = z[0::2, 13]                   layout.py:36
+    .inst 0x00201122 //   173 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
     movz x13, #0x1580
     movk x13, #0x5c0, lsl #16
-    .inst 0x0020112d //   174 extrv y[384] = z[0::2, 14]                   layout.py:36
+    .inst 0x0020112d //   174 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
     movz x14, #0x15c0
     movk x14, #0x5e0, lsl #16
-    .inst 0x0020112e //   175 extrv y[448] = z[0::2, 15]                   layout.py:36
+    .inst 0x0020112e //   175 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
     add x15, x4, #1024
-    .inst 0x0020104f //   177 stx x0,x1, [s+4096*i0+4096]                  layout.py:36
+    .inst 0x0020104f //   177 stx x0,x1, [s+4096*i0+4096]          strips.py:26 > edges.py:43
     movz x16, #0x1000
     movk x16, #0x600, lsl #16
-    .inst 0x00201130 //   176 extrv x[0] = z[0::2, 16]                     layout.py:36
+    .inst 0x00201130 //   176 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
     movz x2, #0x1040
     movk x2, #0x620, lsl #16
-    .inst 0x00201122 //   177 extrv x[64] = z[0::2, 17]                    layout.py:36
+    .inst 0x00201122 //   177 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
     add x13, x4, #1152
     movk x13, #0x4200, lsl #48
-    .inst 0x0020104d //   179 stx x2,x3, [s+4096*i0+4224]                  layout.py:36
+    .inst 0x0020104d //   179 stx x2,x3, [s+4096*i0+4224]          strips.py:26 > edges.py:43
     movz x14, #0x1080
     movk x14, #0x640, lsl #16
-    .inst 0x0020112e //   178 extrv x[128] = z[0::2, 18]                   layout.py:36
+    .inst 0x0020112e //   178 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
     movz x15, #0x10c0
     movk x15, #0x660, lsl #16
-    .inst 0x0020112f //   179 extrv x[192] = z[0::2, 19]                   layout.py:36
+    .inst 0x0020112f //   179 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
     add x16, x4, #1280
-    .inst 0x00201070 //   181 sty y0,y1, [s+4096*i0+4352]                  layout.py:36
+    .inst 0x00201070 //   181 sty y0,y1, [s+4096*i0+4352]          strips.py:26 > edges.py:43
     movz x2, #0x1400
     movk x2, #0x680, lsl #16
-    .inst 0x00201122 //   180 extrv y[0] = z[0::2, 20]                     layout.py:36
+    .inst 0x00201122 //   180 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
     movz x13, #0x1440
     movk x13, #0x6a0, lsl #16
-    .inst 0x0020112d //   181 extrv y[64] = z[0::2, 21]                    layout.py:36
+    .inst 0x0020112d //   181 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
     add x14, x4, #1408
     movk x14, #0x4200, lsl #48
-    .inst 0x0020106e //   183 sty y2,y3, [s+4096*i0+4480]                  layout.py:36
+    .inst 0x0020106e //   183 sty y2,y3, [s+4096*i0+4480]          strips.py:26 > edges.py:43
     movz x15, #0x1480
     movk x15, #0x6c0, lsl #16
-    .inst 0x0020112f //   182 extrv y[128] = z[0::2, 22]                   layout.py:36
+    .inst 0x0020112f //   182 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
     movz x16, #0x14c0
     movk x16, #0x6e0, lsl #16
-    .inst 0x00201130 //   183 extrv y[192] = z[0::2, 23]                   layout.py:36
+    .inst 0x00201130 //   183 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
     add x2, x4, #1536
     movk x2, #0x4400, lsl #48
-    .inst 0x00201042 //   185 stx x4,x5, [s+4096*i0+4608]                  layout.py:36
+    .inst 0x00201042 //   185 stx x4,x5, [s+4096*i0+4608]          strips.py:26 > edges.py:43
     movz x13, #0x1100
     movk x13, #0x700, lsl #16
-    .inst 0x0020112d //   184 extrv x[256] = z[0::2, 24]                   layout.py:36
+    .inst 0x0020112d //   184 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
     movz x14, #0x1140
     movk x14, #0x720, lsl #16
-    .inst 0x0020112e //   185 extrv x[320] = z[0::2, 25]                   layout.py:36
+    .inst 0x0020112e //   185 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
     add x15, x4, #1664
     movk x15, #0x4600, lsl #48
-    .inst 0x0020104f //   187 stx x6,x7, [s+4096*i0+4736]                  layout.py:36
+    .inst 0x0020104f //   187 stx x6,x7, [s+4096*i0+4736]          strips.py:26 > edges.py:43
     movz x16, #0x1180
     movk x16, #0x740, lsl #16
-    .inst 0x00201130 //   186 extrv x[384] = z[0::2, 26]                   layout.py:36
+    .inst 0x00201130 //   186 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
     movz x2, #0x11c0
     movk x2, #0x760, lsl #16
-    .inst 0x00201122 //   187 extrv x[448] = z[0::2, 27]                   layout.py:36
+    .inst 0x00201122 //   187 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
     add x13, x4, #1792
     movk x13, #0x4400, lsl #48
-    .inst 0x0020106d //   189 sty y4,y5, [s+4096*i0+4864]                  layout.py:36
+    .inst 0x0020106d //   189 sty y4,y5, [s+4096*i0+4864]          strips.py:26 > edges.py:43
     movz x14, #0x1500
     movk x14, #0x780, lsl #16
-    .inst 0x0020112e //   188 extrv y[256] = z[0::2, 28]                   layout.py:36
+    .inst 0x0020112e //   188 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
     movz x15, #0x1540
     movk x15, #0x7a0, lsl #16
-    .inst 0x0020112f //   189 extrv y[320] = z[0::2, 29]                   layout.py:36
+    .inst 0x0020112f //   189 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
     add x16, x4, #1920
     movk x16, #0x4600, lsl #48
-    .inst 0x00201070 //   191 sty y6,y7, [s+4096*i0+4992]                  layout.py:36
+    .inst 0x00201070 //   191 sty y6,y7, [s+4096*i0+4992]          strips.py:26 > edges.py:43
     movz x2, #0x1580
     movk x2, #0x7c0, lsl #16
-    .inst 0x00201122 //   190 extrv y[384] = z[0::2, 30]                   layout.py:36
+    .inst 0x00201122 //   190 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
     movz x13, #0x15c0
     movk x13, #0x7e0, lsl #16
-    .inst 0x0020112d //   191 extrv y[448] = z[0::2, 31]                   layout.py:36
+    .inst 0x0020112d //   191 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
     add x14, x3, #64
     movk x14, #0x100, lsl #48
-    .inst 0x0020108e //   192 ldz z1, [s_t+128*i0+192]                     layout.py:34
+    .inst 0x0020108e //   192 ldz z1, [s_t+128*i0+192]             strips.py:26 > transposition.py:15
     add x15, x4, #2048
-    .inst 0x0020104f //   193 stx x0,x1, [s+4096*i0+5120]                  layout.py:36
+    .inst 0x0020104f //   193 stx x0,x1, [s+4096*i0+5120]          strips.py:26 > edges.py:43
     add x16, x3, #1344
     movk x16, #0x300, lsl #48
-    .inst 0x00201090 //   193 ldz z3, [s_t+128*i0+1472]                    layout.py:34
+    .inst 0x00201090 //   193 ldz z3, [s_t+128*i0+1472]            strips.py:26 > transposition.py:15
     add x2, x3, #2624
     movk x2, #0x500, lsl #48
-    .inst 0x00201082 //   194 ldz z5, [s_t+128*i0+2752]                    layout.py:34
+    .inst 0x00201082 //   194 ldz z5, [s_t+128*i0+2752]            strips.py:26 > transposition.py:15
     add x13, x4, #2176
     movk x13, #0x4200, lsl #48
-    .inst 0x0020104d //   195 stx x2,x3, [s+4096*i0+5248]                  layout.py:36
+    .inst 0x0020104d //   195 stx x2,x3, [s+4096*i0+5248]          strips.py:26 > edges.py:43
     add x14, x3, #3904
     movk x14, #0x700, lsl #48
-    .inst 0x0020108e //   195 ldz z7, [s_t+128*i0+4032]                    layout.py:34
+    .inst 0x0020108e //   195 ldz z7, [s_t+128*i0+4032]            strips.py:26 > transposition.py:15
     add x15, x2, #2560
     movk x15, #0x900, lsl #48
-    .inst 0x0020108f //   196 ldz z9, [s_t+128*i0+5312]                    layout.py:34
+    .inst 0x0020108f //   196 ldz z9, [s_t+128*i0+5312]            strips.py:26 > transposition.py:15
     add x16, x4, #2304
-    .inst 0x00201070 //   197 sty y0,y1, [s+4096*i0+5376]                  layout.py:36
+    .inst 0x00201070 //   197 sty y0,y1, [s+4096*i0+5376]          strips.py:26 > edges.py:43
     add x2, x2, #3840
     movk x2, #0xb00, lsl #48
-    .inst 0x00201082 //   197 ldz z11, [s_t+128*i0+6592]                   layout.py:34
+    .inst 0x00201082 //   197 ldz z11, [s_t+128*i0+6592]           strips.py:26 > transposition.py:15
     add x13, x14, #3840
     movk x13, #0xd00, lsl #48
-    .inst 0x0020108d //   198 ldz z13, [s_t+128*i0+7872]                   layout.py:34
+    .inst 0x0020108d //   198 ldz z13, [s_t+128*i0+7872]           strips.py:26 > transposition.py:15
     add x14, x4, #2432
     movk x14, #0x4200, lsl #48
-    .inst 0x0020106e //   199 sty y2,y3, [s+4096*i0+5504]                  layout.py:36
+    .inst 0x0020106e //   199 sty y2,y3, [s+4096*i0+5504]          strips.py:26 > edges.py:43
     add x15, x2, #2560
     movk x15, #0xf00, lsl #48
-    .inst 0x0020108f //   199 ldz z15, [s_t+128*i0+9152]                   layout.py:34
+    .inst 0x0020108f //   199 ldz z15, [s_t+128*i0+9152]           strips.py:26 > transposition.py:15
     add x16, x2, #3840
     movk x16, #0x1100, lsl #48
-    .inst 0x00201090 //   200 ldz z17, [s_t+128*i0+10432]                  layout.py:34
+    .inst 0x00201090 //   200 ldz z17, [s_t+128*i0+10432]          strips.py:26 > transposition.py:15
     add x2, x4, #2560
     movk x2, #0x4400, lsl #48
-    .inst 0x00201042 //   201 stx x4,x5, [s+4096*i0+5632]                  layout.py:36
+    .inst 0x00201042 //   201 stx x4,x5, [s+4096*i0+5632]          strips.py:26 > edges.py:43
     add x13, x13, #3840
     movk x13, #0x1300, lsl #48
-    .inst 0x0020108d //   201 ldz z19, [s_t+128*i0+11712]                  layout.py:34
+    .inst 0x0020108d //   201 ldz z19, [s_t+128*i0+11712]          strips.py:26 > transposition.py:15
     add x14, x13, #1280
     movk x14, #0x1500, lsl #48
-    .inst 0x0020108e //   202 ldz z21, [s_t+128*i0+12992]                  layout.py:34
+    .inst 0x0020108e //   202 ldz z21, [s_t+128*i0+12992]          strips.py:26 > transposition.py:15
     add x15, x4, #2688
     movk x15, #0x4600, lsl #48
-    .inst 0x0020104f //   203 stx x6,x7, [s+4096*i0+5760]                  layout.py:36
+    .inst 0x0020104f //   203 stx x6,x7, [s+4096*i0+5760]          strips.py:26 > edges.py:43
     add x16, x13, #2560
     movk x16, #0x1700, lsl #48
-    .inst 0x00201090 //   203 ldz z23, [s_t+128*i0+14272]                  layout.py:34
+    .inst 0x00201090 //   203 ldz z23, [s_t+128*i0+14272]          strips.py:26 > transposition.py:15
     add x2, x13, #3840
     movk x2, #0x1900, lsl #48
-    .inst 0x00201082 //   204 ldz z25, [s_t+128*i0+15552]                  layout.py:34
+    .inst 0x00201082 //   204 ldz z25, [s_t+128*i0+15552]          strips.py:26 > transposition.py:15
     add x13, x4, #2816
     movk x13, #0x4400, lsl #48
-    .inst 0x0020106d //   205 sty y4,y5, [s+4096*i0+5888]                  layout.py:36
+    .inst 0x0020106d //   205 sty y4,y5, [s+4096*i0+5888]          strips.py:26 > edges.py:43
     add x14, x2, #1280
     movk x14, #0x1b00, lsl #48
-    .inst 0x0020108e //   205 ldz z27, [s_t+128*i0+16832]                  layout.py:34
+    .inst 0x0020108e //   205 ldz z27, [s_t+128*i0+16832]          strips.py:26 > transposition.py:15
     add x15, x2, #2560
     movk x15, #0x1d00, lsl #48
-    .inst 0x0020108f //   206 ldz z29, [s_t+128*i0+18112]                  layout.py:34
+    .inst 0x0020108f //   206 ldz z29, [s_t+128*i0+18112]          strips.py:26 > transposition.py:15
     add x16, x4, #2944
     movk x16, #0x4600, lsl #48
-    .inst 0x00201070 //   207 sty y6,y7, [s+4096*i0+6016]                  layout.py:36
+    .inst 0x00201070 //   207 sty y6,y7, [s+4096*i0+6016]          strips.py:26 > edges.py:43
     add x2, x2, #3840
     movk x2, #0x1f00, lsl #48
-    .inst 0x00201082 //   207 ldz z31, [s_t+128*i0+19392]                  layout.py:34
+    .inst 0x00201082 //   207 ldz z31, [s_t+128*i0+19392]          strips.py:26 > transposition.py:15
     add x13, x2, #1280
     movk x13, #0x2100, lsl #48
-    .inst 0x0020108d //   208 ldz z33, [s_t+128*i0+20672]                  layout.py:34
+    .inst 0x0020108d //   208 ldz z33, [s_t+128*i0+20672]          strips.py:26 > transposition.py:15
     add x14, x2, #2560
     movk x14, #0x2300, lsl #48
-    .inst 0x0020108e //   209 ldz z35, [s_t+128*i0+21952]                  layout.py:34
+    .inst 0x0020108e //   209 ldz z35, [s_t+128*i0+21952]          strips.py:26 > transposition.py:15
     add x15, x2, #3840
     movk x15, #0x2500, lsl #48
-    .inst 0x0020108f //   210 ldz z37, [s_t+128*i0+23232]                  layout.py:34
+    .inst 0x0020108f //   210 ldz z37, [s_t+128*i0+23232]          strips.py:26 > transposition.py:15
     add x16, x13, #3840
     movk x16, #0x2700, lsl #48
-    .inst 0x00201090 //   211 ldz z39, [s_t+128*i0+24512]                  layout.py:34
+    .inst 0x00201090 //   211 ldz z39, [s_t+128*i0+24512]          strips.py:26 > transposition.py:15
     add x2, x14, #3840
     movk x2, #0x2900, lsl #48
-    .inst 0x00201082 //   212 ldz z41, [s_t+128*i0+25792]                  layout.py:34
+    .inst 0x00201082 //   212 ldz z41, [s_t+128*i0+25792]          strips.py:26 > transposition.py:15
     add x13, x15, #3840
     movk x13, #0x2b00, lsl #48
-    .inst 0x0020108d //   213 ldz z43, [s_t+128*i0+27072]                  layout.py:34
+    .inst 0x0020108d //   213 ldz z43, [s_t+128*i0+27072]          strips.py:26 > transposition.py:15
     add x14, x2, #2560
     movk x14, #0x2d00, lsl #48
-    .inst 0x0020108e //   214 ldz z45, [s_t+128*i0+28352]                  layout.py:34
+    .inst 0x0020108e //   214 ldz z45, [s_t+128*i0+28352]          strips.py:26 > transposition.py:15
     add x15, x2, #3840
     movk x15, #0x2f00, lsl #48
-    .inst 0x0020108f //   215 ldz z47, [s_t+128*i0+29632]                  layout.py:34
+    .inst 0x0020108f //   215 ldz z47, [s_t+128*i0+29632]          strips.py:26 > transposition.py:15
     add x16, x13, #3840
     movk x16, #0x3100, lsl #48
-    .inst 0x00201090 //   216 ldz z49, [s_t+128*i0+30912]                  layout.py:34
+    .inst 0x00201090 //   216 ldz z49, [s_t+128*i0+30912]          strips.py:26 > transposition.py:15
     add x2, x14, #3840
     movk x2, #0x3300, lsl #48
-    .inst 0x00201082 //   217 ldz z51, [s_t+128*i0+32192]                  layout.py:34
+    .inst 0x00201082 //   217 ldz z51, [s_t+128*i0+32192]          strips.py:26 > transposition.py:15
     add x13, x15, #3840
     movk x13, #0x3500, lsl #48
-    .inst 0x0020108d //   218 ldz z53, [s_t+128*i0+33472]                  layout.py:34
+    .inst 0x0020108d //   218 ldz z53, [s_t+128*i0+33472]          strips.py:26 > transposition.py:15
     add x14, x16, #3840
     movk x14, #0x3700, lsl #48
-    .inst 0x0020108e //   219 ldz z55, [s_t+128*i0+34752]                  layout.py:34
+    .inst 0x0020108e //   219 ldz z55, [s_t+128*i0+34752]          strips.py:26 > transposition.py:15
     add x15, x2, #3840
     movk x15, #0x3900, lsl #48
-    .inst 0x0020108f //   220 ldz z57, [s_t+128*i0+36032]                  layout.py:34
+    .inst 0x0020108f //   220 ldz z57, [s_t+128*i0+36032]          strips.py:26 > transposition.py:15
     add x16, x13, #3840
     movk x16, #0x3b00, lsl #48
-    .inst 0x00201090 //   221 ldz z59, [s_t+128*i0+37312]                  layout.py:34
+    .inst 0x00201090 //   221 ldz z59, [s_t+128*i0+37312]          strips.py:26 > transposition.py:15
     add x2, x14, #3840
     movk x2, #0x3d00, lsl #48
-    .inst 0x00201082 //   222 ldz z61, [s_t+128*i0+38592]                  layout.py:34
+    .inst 0x00201082 //   222 ldz z61, [s_t+128*i0+38592]          strips.py:26 > transposition.py:15
     add x13, x2, #1280
     movk x13, #0x3f00, lsl #48
-    .inst 0x0020108d //   223 ldz z63, [s_t+128*i0+39872]                  layout.py:34
+    .inst 0x0020108d //   223 ldz z63, [s_t+128*i0+39872]          strips.py:26 > transposition.py:15
     add x14, x5, #256, lsl #12
-    .inst 0x0020112e //   224 extrv x[0] = z[1::2, 0]                      layout.py:36
+    .inst 0x0020112e //   224 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
     add x15, x6, #256, lsl #12
-    .inst 0x0020112f //   225 extrv x[64] = z[1::2, 1]                     layout.py:36
+    .inst 0x0020112f //   225 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
     add x16, x7, #256, lsl #12
-    .inst 0x00201130 //   226 extrv x[128] = z[1::2, 2]                    layout.py:36
+    .inst 0x00201130 //   226 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
     add x2, x8, #256, lsl #12
-    .inst 0x00201122 //   227 extrv x[192] = z[1::2, 3]                    layout.py:36
+    .inst 0x00201122 //   227 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
     add x13, x9, #256, lsl #12
-    .inst 0x0020112d //   228 extrv y[0] = z[1::2, 4]                      layout.py:36
+    .inst 0x0020112d //   228 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
     add x14, x10, #256, lsl #12
-    .inst 0x0020112e //   229 extrv y[64] = z[1::2, 5]                     layout.py:36
+    .inst 0x0020112e //   229 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
     add x15, x11, #256, lsl #12
-    .inst 0x0020112f //   230 extrv y[128] = z[1::2, 6]                    layout.py:36
+    .inst 0x0020112f //   230 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
     movz x16, #0x14c0
     movk x16, #0x4f0, lsl #16
-    .inst 0x00201130 //   231 extrv y[192] = z[1::2, 7]                    layout.py:36
+    .inst 0x00201130 //   231 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
     movz x2, #0x1100
     movk x2, #0x510, lsl #16
-    .inst 0x00201122 //   232 extrv x[256] = z[1::2, 8]                    layout.py:36
+    .inst 0x00201122 //   232 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
     movz x13, #0x1140
     movk x13, #0x530, lsl #16
-    .inst 0x0020112d //   233 extrv x[320] = z[1::2, 9]                    layout.py:36
+    .inst 0x0020112d //   233 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
     movz x14, #0x1180
     movk x14, #0x550, lsl #16
-    .inst 0x0020112e //   234 extrv x[384] = z[1::2, 10]                   layout.py:36
+    .inst 0x0020112e //   234 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
     movz x15, #0x11c0
     movk x15, #0x570, lsl #16
-    .inst 0x0020112f //   235 extrv x[448] = z[1::2, 11]                   layout.py:36
+    .inst 0x0020112f //   235 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
     movz x16, #0x1500
     movk x16, #0x590, lsl #16
-    .inst 0x00201130 //   236 extrv y[256] = z[1::2, 12]                   layout.py:36
+    .inst 0x00201130 //   236 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
     movz x2, #0x1540
     movk x2, #0x5b0, lsl #16
-    .inst 0x00201122 //   237 extrv y[320] = z[1::2, 13]                   layout.py:36
+    .inst 0x00201122 //   237 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
     movz x13, #0x1580
     movk x13, #0x5d0, lsl #16
-    .inst 0x0020112d //   238 extrv y[384] = z[1::2, 14]                   layout.py:36
+    .inst 0x0020112d //   238 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
     movz x14, #0x15c0
     movk x14, #0x5f0, lsl #16
-    .inst 0x0020112e //   239 extrv y[448] = z[1::2, 15]                   layout.py:36
+    .inst 0x0020112e //   239 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
     add x15, x4, #3072
-    .inst 0x0020104f //   241 stx x0,x1, [s+4096*i0+6144]                  layout.py:36
+    .inst 0x0020104f //   241 stx x0,x1, [s+4096*i0+6144]          strips.py:26 > edges.py:43
     movz x16, #0x1000
     movk x16, #0x610, lsl #16
-    .inst 0x00201130 //   240 extrv x[0] = z[1::2, 16]                     layout.py:36
+    .inst 0x00201130 //   240 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
     movz x2, #0x1040
     movk x2, #0x630, lsl #16
-    .inst 0x00201122 //   241 extrv x[64] = z[1::2, 17]                    layout.py:36
+    .inst 0x00201122 //   241 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
     add x13, x4, #3200
     movk x13, #0x4200, lsl #48
-    .inst 0x0020104d //   243 stx x2,x3, [s+4096*i0+6272]                  layout.py:36
+    .inst 0x0020104d //   243 stx x2,x3, [s+4096*i0+6272]          strips.py:26 > edges.py:43
     movz x14, #0x1080
     movk x14, #0x650, lsl #16
-    .inst 0x0020112e //   242 extrv x[128] = z[1::2, 18]                   layout.py:36
+    .inst 0x0020112e //   242 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
     movz x15, #0x10c0
     movk x15, #0x670, lsl #16
-    .inst 0x0020112f //   243 extrv x[192] = z[1::2, 19]                   layout.py:36
+    .inst 0x0020112f //   243 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
     add x16, x4, #3328
-    .inst 0x00201070 //   245 sty y0,y1, [s+4096*i0+6400]                  layout.py:36
+    .inst 0x00201070 //   245 sty y0,y1, [s+4096*i0+6400]          strips.py:26 > edges.py:43
     movz x2, #0x1400
     movk x2, #0x690, lsl #16
-    .inst 0x00201122 //   244 extrv y[0] = z[1::2, 20]                     layout.py:36
+    .inst 0x00201122 //   244 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
     movz x13, #0x1440
     movk x13, #0x6b0, lsl #16
-    .inst 0x0020112d //   245 extrv y[64] = z[1::2, 21]                    layout.py:36
+    .inst 0x0020112d //   245 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
     add x14, x4, #3456
     movk x14, #0x4200, lsl #48
-    .inst 0x0020106e //   247 sty y2,y3, [s+4096*i0+6528]                  layout.py:36
+    .inst 0x0020106e //   247 sty y2,y3, [s+4096*i0+6528]          strips.py:26 > edges.py:43
     movz x15, #0x1480
     movk x15, #0x6d0, lsl #16
-    .inst 0x0020112f //   246 extrv y[128] = z[1::2, 22]                   layout.py:36
+    .inst 0x0020112f //   246 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
     movz x16, #0x14c0
     movk x16, #0x6f0, lsl #16
-    .inst 0x00201130 //   247 extrv y[192] = z[1::2, 23]                   layout.py:36
+    .inst 0x00201130 //   247 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
     add x2, x4, #3584
     movk x2, #0x4400, lsl #48
-    .inst 0x00201042 //   249 stx x4,x5, [s+4096*i0+6656]                  layout.py:36
+    .inst 0x00201042 //   249 stx x4,x5, [s+4096*i0+6656]          strips.py:26 > edges.py:43
     movz x13, #0x1100
     movk x13, #0x710, lsl #16
-    .inst 0x0020112d //   248 extrv x[256] = z[1::2, 24]                   layout.py:36
+    .inst 0x0020112d //   248 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
     movz x14, #0x1140
     movk x14, #0x730, lsl #16
-    .inst 0x0020112e //   249 extrv x[320] = z[1::2, 25]                   layout.py:36
+    .inst 0x0020112e //   249 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
     add x15, x4, #3712
     movk x15, #0x4600, lsl #48
-    .inst 0x0020104f //   251 stx x6,x7, [s+4096*i0+6784]                  layout.py:36
+    .inst 0x0020104f //   251 stx x6,x7, [s+4096*i0+6784]          strips.py:26 > edges.py:43
     movz x16, #0x1180
     movk x16, #0x750, lsl #16
-    .inst 0x00201130 //   250 extrv x[384] = z[1::2, 26]                   layout.py:36
+    .inst 0x00201130 //   250 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
     movz x2, #0x11c0
     movk x2, #0x770, lsl #16
-    .inst 0x00201122 //   251 extrv x[448] = z[1::2, 27]                   layout.py:36
+    .inst 0x00201122 //   251 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
     add x13, x4, #3840
     movk x13, #0x4400, lsl #48
-    .inst 0x0020106d //   253 sty y4,y5, [s+4096*i0+6912]                  layout.py:36
+    .inst 0x0020106d //   253 sty y4,y5, [s+4096*i0+6912]          strips.py:26 > edges.py:43
     movz x14, #0x1500
     movk x14, #0x790, lsl #16
-    .inst 0x0020112e //   252 extrv y[256] = z[1::2, 28]                   layout.py:36
+    .inst 0x0020112e //   252 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
     movz x15, #0x1540
     movk x15, #0x7b0, lsl #16
-    .inst 0x0020112f //   253 extrv y[320] = z[1::2, 29]                   layout.py:36
+    .inst 0x0020112f //   253 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
     add x16, x4, #3968
     movk x16, #0x4600, lsl #48
-    .inst 0x00201070 //   255 sty y6,y7, [s+4096*i0+7040]                  layout.py:36
+    .inst 0x00201070 //   255 sty y6,y7, [s+4096*i0+7040]          strips.py:26 > edges.py:43
     movz x2, #0x1580
     movk x2, #0x7d0, lsl #16
-    .inst 0x00201122 //   254 extrv y[384] = z[1::2, 30]                   layout.py:36
+    .inst 0x00201122 //   254 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
     movz x13, #0x15c0
     movk x13, #0x7f0, lsl #16
-    .inst 0x0020112d //   255 extrv y[448] = z[1::2, 31]                   layout.py:36
+    .inst 0x0020112d //   255 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
     add x3, x3, #128
     add x4, x4, #1, lsl #12
   subs x12, x12, #1
@@ -973,24 +973,24 @@ RAW_ENTRY:
   add x12, x0, #3072
   add x12, x12, #9, lsl #12
   movk x12, #0x4000, lsl #48
-  .inst 0x0020104c //  1281 stx x0,x1, [s+39936]                         layout.py:36
+  .inst 0x0020104c //  1281 stx x0,x1, [s+39936]                 strips.py:26 > edges.py:43
   add x3, x12, #128
   movk x3, #0x4200, lsl #48
-  .inst 0x00201043 //  1283 stx x2,x3, [s+40064]                         layout.py:36
+  .inst 0x00201043 //  1283 stx x2,x3, [s+40064]                 strips.py:26 > edges.py:43
   add x4, x12, #256
-  .inst 0x00201064 //  1285 sty y0,y1, [s+40192]                         layout.py:36
+  .inst 0x00201064 //  1285 sty y0,y1, [s+40192]                 strips.py:26 > edges.py:43
   add x5, x3, #256
-  .inst 0x00201065 //  1287 sty y2,y3, [s+40320]                         layout.py:36
+  .inst 0x00201065 //  1287 sty y2,y3, [s+40320]                 strips.py:26 > edges.py:43
   add x6, x12, #512
   movk x6, #0x4400, lsl #48
-  .inst 0x00201046 //  1289 stx x4,x5, [s+40448]                         layout.py:36
+  .inst 0x00201046 //  1289 stx x4,x5, [s+40448]                 strips.py:26 > edges.py:43
   add x7, x12, #640
   movk x7, #0x4600, lsl #48
-  .inst 0x00201047 //  1291 stx x6,x7, [s+40576]                         layout.py:36
+  .inst 0x00201047 //  1291 stx x6,x7, [s+40576]                 strips.py:26 > edges.py:43
   add x8, x6, #256
-  .inst 0x00201068 //  1293 sty y4,y5, [s+40704]                         layout.py:36
+  .inst 0x00201068 //  1293 sty y4,y5, [s+40704]                 strips.py:26 > edges.py:43
   add x9, x7, #256
-  .inst 0x00201069 //  1295 sty y6,y7, [s+40832]                         layout.py:36
+  .inst 0x00201069 //  1295 sty y6,y7, [s+40832]                 strips.py:26 > edges.py:43
   cbz x17, 1f
   nop
   nop

@@ -57,611 +57,611 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  .inst 0x00201081 //     0 ldz z0, [s_t]                                layout.py:34
+  .inst 0x00201081 //     0 ldz z0, [s_t]                        strips.py:26 > transposition.py:15
   add x2, x1, #1952
   movk x2, #0x200, lsl #48
-  .inst 0x00201082 //     1 ldz z2, [s_t+1952]                           layout.py:34
+  .inst 0x00201082 //     1 ldz z2, [s_t+1952]                   strips.py:26 > transposition.py:15
   add x3, x1, #3904
   movk x3, #0x400, lsl #48
-  .inst 0x00201083 //     2 ldz z4, [s_t+3904]                           layout.py:34
+  .inst 0x00201083 //     2 ldz z4, [s_t+3904]                   strips.py:26 > transposition.py:15
   add x4, x2, #3904
   movk x4, #0x600, lsl #48
-  .inst 0x00201084 //     3 ldz z6, [s_t+5856]                           layout.py:34
+  .inst 0x00201084 //     3 ldz z6, [s_t+5856]                   strips.py:26 > transposition.py:15
   add x5, x3, #3904
   movk x5, #0x800, lsl #48
-  .inst 0x00201085 //     4 ldz z8, [s_t+7808]                           layout.py:34
+  .inst 0x00201085 //     4 ldz z8, [s_t+7808]                   strips.py:26 > transposition.py:15
   add x6, x4, #3904
   movk x6, #0xa00, lsl #48
-  .inst 0x00201086 //     5 ldz z10, [s_t+9760]                          layout.py:34
+  .inst 0x00201086 //     5 ldz z10, [s_t+9760]                  strips.py:26 > transposition.py:15
   add x7, x5, #3904
   movk x7, #0xc00, lsl #48
-  .inst 0x00201087 //     6 ldz z12, [s_t+11712]                         layout.py:34
+  .inst 0x00201087 //     6 ldz z12, [s_t+11712]                 strips.py:26 > transposition.py:15
   add x8, x6, #3904
   movk x8, #0xe00, lsl #48
-  .inst 0x00201088 //     7 ldz z14, [s_t+13664]                         layout.py:34
+  .inst 0x00201088 //     7 ldz z14, [s_t+13664]                 strips.py:26 > transposition.py:15
   add x9, x7, #3904
   movk x9, #0x1000, lsl #48
-  .inst 0x00201089 //     8 ldz z16, [s_t+15616]                         layout.py:34
+  .inst 0x00201089 //     8 ldz z16, [s_t+15616]                 strips.py:26 > transposition.py:15
   add x10, x8, #3904
   movk x10, #0x1200, lsl #48
-  .inst 0x0020108a //     9 ldz z18, [s_t+17568]                         layout.py:34
+  .inst 0x0020108a //     9 ldz z18, [s_t+17568]                 strips.py:26 > transposition.py:15
   add x11, x9, #3904
   movk x11, #0x1400, lsl #48
-  .inst 0x0020108b //    10 ldz z20, [s_t+19520]                         layout.py:34
+  .inst 0x0020108b //    10 ldz z20, [s_t+19520]                 strips.py:26 > transposition.py:15
   add x12, x10, #3904
   movk x12, #0x1600, lsl #48
-  .inst 0x0020108c //    11 ldz z22, [s_t+21472]                         layout.py:34
+  .inst 0x0020108c //    11 ldz z22, [s_t+21472]                 strips.py:26 > transposition.py:15
   add x13, x11, #3904
   movk x13, #0x1800, lsl #48
-  .inst 0x0020108d //    12 ldz z24, [s_t+23424]                         layout.py:34
+  .inst 0x0020108d //    12 ldz z24, [s_t+23424]                 strips.py:26 > transposition.py:15
   add x14, x12, #3904
   movk x14, #0x1a00, lsl #48
-  .inst 0x0020108e //    13 ldz z26, [s_t+25376]                         layout.py:34
+  .inst 0x0020108e //    13 ldz z26, [s_t+25376]                 strips.py:26 > transposition.py:15
   add x15, x13, #3904
   movk x15, #0x1c00, lsl #48
-  .inst 0x0020108f //    14 ldz z28, [s_t+27328]                         layout.py:34
+  .inst 0x0020108f //    14 ldz z28, [s_t+27328]                 strips.py:26 > transposition.py:15
   add x16, x14, #3904
   movk x16, #0x1e00, lsl #48
-  .inst 0x00201090 //    15 ldz z30, [s_t+29280]                         layout.py:34
+  .inst 0x00201090 //    15 ldz z30, [s_t+29280]                 strips.py:26 > transposition.py:15
   add x2, x15, #3904
   movk x2, #0x2000, lsl #48
-  .inst 0x00201082 //    16 ldz z32, [s_t+31232]                         layout.py:34
+  .inst 0x00201082 //    16 ldz z32, [s_t+31232]                 strips.py:26 > transposition.py:15
   add x3, x2, #1952
   movk x3, #0x2200, lsl #48
-  .inst 0x00201083 //    17 ldz z34, [s_t+33184]                         layout.py:34
+  .inst 0x00201083 //    17 ldz z34, [s_t+33184]                 strips.py:26 > transposition.py:15
   add x4, x2, #3904
   movk x4, #0x2400, lsl #48
-  .inst 0x00201084 //    18 ldz z36, [s_t+35136]                         layout.py:34
+  .inst 0x00201084 //    18 ldz z36, [s_t+35136]                 strips.py:26 > transposition.py:15
   add x5, x3, #3904
   movk x5, #0x2600, lsl #48
-  .inst 0x00201085 //    19 ldz z38, [s_t+37088]                         layout.py:34
+  .inst 0x00201085 //    19 ldz z38, [s_t+37088]                 strips.py:26 > transposition.py:15
   add x6, x4, #3904
   movk x6, #0x2800, lsl #48
-  .inst 0x00201086 //    20 ldz z40, [s_t+39040]                         layout.py:34
+  .inst 0x00201086 //    20 ldz z40, [s_t+39040]                 strips.py:26 > transposition.py:15
   add x7, x5, #3904
   movk x7, #0x2a00, lsl #48
-  .inst 0x00201087 //    21 ldz z42, [s_t+40992]                         layout.py:34
+  .inst 0x00201087 //    21 ldz z42, [s_t+40992]                 strips.py:26 > transposition.py:15
   add x8, x6, #3904
   movk x8, #0x2c00, lsl #48
-  .inst 0x00201088 //    22 ldz z44, [s_t+42944]                         layout.py:34
+  .inst 0x00201088 //    22 ldz z44, [s_t+42944]                 strips.py:26 > transposition.py:15
   add x9, x7, #3904
   movk x9, #0x2e00, lsl #48
-  .inst 0x00201089 //    23 ldz z46, [s_t+44896]                         layout.py:34
+  .inst 0x00201089 //    23 ldz z46, [s_t+44896]                 strips.py:26 > transposition.py:15
   add x10, x8, #3904
   movk x10, #0x3000, lsl #48
-  .inst 0x0020108a //    24 ldz z48, [s_t+46848]                         layout.py:34
+  .inst 0x0020108a //    24 ldz z48, [s_t+46848]                 strips.py:26 > transposition.py:15
   add x11, x9, #3904
   movk x11, #0x3200, lsl #48
-  .inst 0x0020108b //    25 ldz z50, [s_t+48800]                         layout.py:34
+  .inst 0x0020108b //    25 ldz z50, [s_t+48800]                 strips.py:26 > transposition.py:15
   add x12, x10, #3904
   movk x12, #0x3400, lsl #48
-  .inst 0x0020108c //    26 ldz z52, [s_t+50752]                         layout.py:34
+  .inst 0x0020108c //    26 ldz z52, [s_t+50752]                 strips.py:26 > transposition.py:15
   add x13, x11, #3904
   movk x13, #0x3600, lsl #48
-  .inst 0x0020108d //    27 ldz z54, [s_t+52704]                         layout.py:34
+  .inst 0x0020108d //    27 ldz z54, [s_t+52704]                 strips.py:26 > transposition.py:15
   add x14, x12, #3904
   movk x14, #0x3800, lsl #48
-  .inst 0x0020108e //    28 ldz z56, [s_t+54656]                         layout.py:34
+  .inst 0x0020108e //    28 ldz z56, [s_t+54656]                 strips.py:26 > transposition.py:15
   add x15, x13, #3904
   movk x15, #0x3a00, lsl #48
-  .inst 0x0020108f //    29 ldz z58, [s_t+56608]                         layout.py:34
+  .inst 0x0020108f //    29 ldz z58, [s_t+56608]                 strips.py:26 > transposition.py:15
   add x16, x14, #3904
   movk x16, #0x3c00, lsl #48
-  .inst 0x00201090 //    30 ldz z60, [s_t+58560]                         layout.py:34
+  .inst 0x00201090 //    30 ldz z60, [s_t+58560]                 strips.py:26 > transposition.py:15
   add x2, x15, #3904
   movk x2, #0x3e00, lsl #48
-  .inst 0x00201082 //    31 ldz z62, [s_t+60512]                         layout.py:34
+  .inst 0x00201082 //    31 ldz z62, [s_t+60512]                 strips.py:26 > transposition.py:15
   movz x3, #0x1000
   movk x3, #0x400, lsl #16
-  .inst 0x00201123 //    32 extrv x[0] = z[0::2, 0]                      layout.py:36
+  .inst 0x00201123 //    32 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
   movz x4, #0x1040
   movk x4, #0x420, lsl #16
-  .inst 0x00201124 //    33 extrv x[64] = z[0::2, 1]                     layout.py:36
+  .inst 0x00201124 //    33 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
   movz x5, #0x1080
   movk x5, #0x440, lsl #16
-  .inst 0x00201125 //    34 extrv x[128] = z[0::2, 2]                    layout.py:36
+  .inst 0x00201125 //    34 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
   movz x6, #0x10c0
   movk x6, #0x460, lsl #16
-  .inst 0x00201126 //    35 extrv x[192] = z[0::2, 3]                    layout.py:36
+  .inst 0x00201126 //    35 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
   movz x7, #0x1400
   movk x7, #0x480, lsl #16
-  .inst 0x00201127 //    36 extrv y[0] = z[0::2, 4]                      layout.py:36
+  .inst 0x00201127 //    36 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
   movz x8, #0x1440
   movk x8, #0x4a0, lsl #16
-  .inst 0x00201128 //    37 extrv y[64] = z[0::2, 5]                     layout.py:36
+  .inst 0x00201128 //    37 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
   movz x9, #0x1480
   movk x9, #0x4c0, lsl #16
-  .inst 0x00201129 //    38 extrv y[128] = z[0::2, 6]                    layout.py:36
+  .inst 0x00201129 //    38 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
   movz x10, #0x14c0
   movk x10, #0x4e0, lsl #16
-  .inst 0x0020112a //    39 extrv y[192] = z[0::2, 7]                    layout.py:36
+  .inst 0x0020112a //    39 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
   movz x11, #0x1100
   movk x11, #0x500, lsl #16
-  .inst 0x0020112b //    40 extrv x[256] = z[0::2, 8]                    layout.py:36
+  .inst 0x0020112b //    40 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
   movz x12, #0x1140
   movk x12, #0x520, lsl #16
-  .inst 0x0020112c //    41 extrv x[320] = z[0::2, 9]                    layout.py:36
+  .inst 0x0020112c //    41 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
   movz x13, #0x1180
   movk x13, #0x540, lsl #16
-  .inst 0x0020112d //    42 extrv x[384] = z[0::2, 10]                   layout.py:36
+  .inst 0x0020112d //    42 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
   movz x14, #0x11c0
   movk x14, #0x560, lsl #16
-  .inst 0x0020112e //    43 extrv x[448] = z[0::2, 11]                   layout.py:36
+  .inst 0x0020112e //    43 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
   movz x15, #0x1500
   movk x15, #0x580, lsl #16
-  .inst 0x0020112f //    44 extrv y[256] = z[0::2, 12]                   layout.py:36
+  .inst 0x0020112f //    44 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
   movz x16, #0x1540
   movk x16, #0x5a0, lsl #16
-  .inst 0x00201130 //    45 extrv y[320] = z[0::2, 13]                   layout.py:36
+  .inst 0x00201130 //    45 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
   movz x2, #0x1580
   movk x2, #0x5c0, lsl #16
-  .inst 0x00201122 //    46 extrv y[384] = z[0::2, 14]                   layout.py:36
+  .inst 0x00201122 //    46 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
   movz x3, #0x15c0
   movk x3, #0x5e0, lsl #16
-  .inst 0x00201123 //    47 extrv y[448] = z[0::2, 15]                   layout.py:36
+  .inst 0x00201123 //    47 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
   add x4, x1, #32
   movk x4, #0x100, lsl #48
-  .inst 0x00201084 //    48 ldz z1, [s_t+32]                             layout.py:34
+  .inst 0x00201084 //    48 ldz z1, [s_t+32]                     strips.py:26 > transposition.py:15
   add x5, x0, #0
   movk x5, #0x4000, lsl #48
-  .inst 0x00201045 //    49 stx x0,x1, [s]                               layout.py:36
+  .inst 0x00201045 //    49 stx x0,x1, [s]                       strips.py:26 > edges.py:43
   add x6, x1, #1984
   movk x6, #0x300, lsl #48
-  .inst 0x00201086 //    49 ldz z3, [s_t+1984]                           layout.py:34
+  .inst 0x00201086 //    49 ldz z3, [s_t+1984]                   strips.py:26 > transposition.py:15
   add x7, x1, #3936
   movk x7, #0x500, lsl #48
-  .inst 0x00201087 //    50 ldz z5, [s_t+3936]                           layout.py:34
+  .inst 0x00201087 //    50 ldz z5, [s_t+3936]                   strips.py:26 > transposition.py:15
   add x8, x0, #128
   movk x8, #0x4200, lsl #48
-  .inst 0x00201048 //    51 stx x2,x3, [s+128]                           layout.py:36
+  .inst 0x00201048 //    51 stx x2,x3, [s+128]                   strips.py:26 > edges.py:43
   add x9, x6, #3904
   movk x9, #0x700, lsl #48
-  .inst 0x00201089 //    51 ldz z7, [s_t+5888]                           layout.py:34
+  .inst 0x00201089 //    51 ldz z7, [s_t+5888]                   strips.py:26 > transposition.py:15
   add x10, x7, #3904
   movk x10, #0x900, lsl #48
-  .inst 0x0020108a //    52 ldz z9, [s_t+7840]                           layout.py:34
+  .inst 0x0020108a //    52 ldz z9, [s_t+7840]                   strips.py:26 > transposition.py:15
   add x11, x5, #256
-  .inst 0x0020106b //    53 sty y0,y1, [s+256]                           layout.py:36
+  .inst 0x0020106b //    53 sty y0,y1, [s+256]                   strips.py:26 > edges.py:43
   add x12, x9, #3904
   movk x12, #0xb00, lsl #48
-  .inst 0x0020108c //    53 ldz z11, [s_t+9792]                          layout.py:34
+  .inst 0x0020108c //    53 ldz z11, [s_t+9792]                  strips.py:26 > transposition.py:15
   add x13, x10, #3904
   movk x13, #0xd00, lsl #48
-  .inst 0x0020108d //    54 ldz z13, [s_t+11744]                         layout.py:34
+  .inst 0x0020108d //    54 ldz z13, [s_t+11744]                 strips.py:26 > transposition.py:15
   add x14, x8, #256
-  .inst 0x0020106e //    55 sty y2,y3, [s+384]                           layout.py:36
+  .inst 0x0020106e //    55 sty y2,y3, [s+384]                   strips.py:26 > edges.py:43
   add x15, x12, #3904
   movk x15, #0xf00, lsl #48
-  .inst 0x0020108f //    55 ldz z15, [s_t+13696]                         layout.py:34
+  .inst 0x0020108f //    55 ldz z15, [s_t+13696]                 strips.py:26 > transposition.py:15
   add x16, x13, #3904
   movk x16, #0x1100, lsl #48
-  .inst 0x00201090 //    56 ldz z17, [s_t+15648]                         layout.py:34
+  .inst 0x00201090 //    56 ldz z17, [s_t+15648]                 strips.py:26 > transposition.py:15
   add x2, x0, #512
   movk x2, #0x4400, lsl #48
-  .inst 0x00201042 //    57 stx x4,x5, [s+512]                           layout.py:36
+  .inst 0x00201042 //    57 stx x4,x5, [s+512]                   strips.py:26 > edges.py:43
   add x3, x15, #3904
   movk x3, #0x1300, lsl #48
-  .inst 0x00201083 //    57 ldz z19, [s_t+17600]                         layout.py:34
+  .inst 0x00201083 //    57 ldz z19, [s_t+17600]                 strips.py:26 > transposition.py:15
   add x4, x16, #3904
   movk x4, #0x1500, lsl #48
-  .inst 0x00201084 //    58 ldz z21, [s_t+19552]                         layout.py:34
+  .inst 0x00201084 //    58 ldz z21, [s_t+19552]                 strips.py:26 > transposition.py:15
   add x5, x0, #640
   movk x5, #0x4600, lsl #48
-  .inst 0x00201045 //    59 stx x6,x7, [s+640]                           layout.py:36
+  .inst 0x00201045 //    59 stx x6,x7, [s+640]                   strips.py:26 > edges.py:43
   add x6, x3, #3904
   movk x6, #0x1700, lsl #48
-  .inst 0x00201086 //    59 ldz z23, [s_t+21504]                         layout.py:34
+  .inst 0x00201086 //    59 ldz z23, [s_t+21504]                 strips.py:26 > transposition.py:15
   add x7, x4, #3904
   movk x7, #0x1900, lsl #48
-  .inst 0x00201087 //    60 ldz z25, [s_t+23456]                         layout.py:34
+  .inst 0x00201087 //    60 ldz z25, [s_t+23456]                 strips.py:26 > transposition.py:15
   add x8, x2, #256
-  .inst 0x00201068 //    61 sty y4,y5, [s+768]                           layout.py:36
+  .inst 0x00201068 //    61 sty y4,y5, [s+768]                   strips.py:26 > edges.py:43
   add x9, x6, #3904
   movk x9, #0x1b00, lsl #48
-  .inst 0x00201089 //    61 ldz z27, [s_t+25408]                         layout.py:34
+  .inst 0x00201089 //    61 ldz z27, [s_t+25408]                 strips.py:26 > transposition.py:15
   add x10, x7, #3904
   movk x10, #0x1d00, lsl #48
-  .inst 0x0020108a //    62 ldz z29, [s_t+27360]                         layout.py:34
+  .inst 0x0020108a //    62 ldz z29, [s_t+27360]                 strips.py:26 > transposition.py:15
   add x11, x5, #256
-  .inst 0x0020106b //    63 sty y6,y7, [s+896]                           layout.py:36
+  .inst 0x0020106b //    63 sty y6,y7, [s+896]                   strips.py:26 > edges.py:43
   add x12, x9, #3904
   movk x12, #0x1f00, lsl #48
-  .inst 0x0020108c //    63 ldz z31, [s_t+29312]                         layout.py:34
+  .inst 0x0020108c //    63 ldz z31, [s_t+29312]                 strips.py:26 > transposition.py:15
   add x13, x10, #3904
   movk x13, #0x2100, lsl #48
-  .inst 0x0020108d //    64 ldz z33, [s_t+31264]                         layout.py:34
+  .inst 0x0020108d //    64 ldz z33, [s_t+31264]                 strips.py:26 > transposition.py:15
   add x14, x12, #3904
   movk x14, #0x2300, lsl #48
-  .inst 0x0020108e //    65 ldz z35, [s_t+33216]                         layout.py:34
+  .inst 0x0020108e //    65 ldz z35, [s_t+33216]                 strips.py:26 > transposition.py:15
   add x15, x13, #3904
   movk x15, #0x2500, lsl #48
-  .inst 0x0020108f //    66 ldz z37, [s_t+35168]                         layout.py:34
+  .inst 0x0020108f //    66 ldz z37, [s_t+35168]                 strips.py:26 > transposition.py:15
   add x16, x14, #3904
   movk x16, #0x2700, lsl #48
-  .inst 0x00201090 //    67 ldz z39, [s_t+37120]                         layout.py:34
+  .inst 0x00201090 //    67 ldz z39, [s_t+37120]                 strips.py:26 > transposition.py:15
   add x2, x15, #3904
   movk x2, #0x2900, lsl #48
-  .inst 0x00201082 //    68 ldz z41, [s_t+39072]                         layout.py:34
+  .inst 0x00201082 //    68 ldz z41, [s_t+39072]                 strips.py:26 > transposition.py:15
   add x3, x2, #1952
   movk x3, #0x2b00, lsl #48
-  .inst 0x00201083 //    69 ldz z43, [s_t+41024]                         layout.py:34
+  .inst 0x00201083 //    69 ldz z43, [s_t+41024]                 strips.py:26 > transposition.py:15
   add x4, x2, #3904
   movk x4, #0x2d00, lsl #48
-  .inst 0x00201084 //    70 ldz z45, [s_t+42976]                         layout.py:34
+  .inst 0x00201084 //    70 ldz z45, [s_t+42976]                 strips.py:26 > transposition.py:15
   add x5, x3, #3904
   movk x5, #0x2f00, lsl #48
-  .inst 0x00201085 //    71 ldz z47, [s_t+44928]                         layout.py:34
+  .inst 0x00201085 //    71 ldz z47, [s_t+44928]                 strips.py:26 > transposition.py:15
   add x6, x4, #3904
   movk x6, #0x3100, lsl #48
-  .inst 0x00201086 //    72 ldz z49, [s_t+46880]                         layout.py:34
+  .inst 0x00201086 //    72 ldz z49, [s_t+46880]                 strips.py:26 > transposition.py:15
   add x7, x5, #3904
   movk x7, #0x3300, lsl #48
-  .inst 0x00201087 //    73 ldz z51, [s_t+48832]                         layout.py:34
+  .inst 0x00201087 //    73 ldz z51, [s_t+48832]                 strips.py:26 > transposition.py:15
   add x8, x6, #3904
   movk x8, #0x3500, lsl #48
-  .inst 0x00201088 //    74 ldz z53, [s_t+50784]                         layout.py:34
+  .inst 0x00201088 //    74 ldz z53, [s_t+50784]                 strips.py:26 > transposition.py:15
   add x9, x7, #3904
   movk x9, #0x3700, lsl #48
-  .inst 0x00201089 //    75 ldz z55, [s_t+52736]                         layout.py:34
+  .inst 0x00201089 //    75 ldz z55, [s_t+52736]                 strips.py:26 > transposition.py:15
   add x10, x8, #3904
   movk x10, #0x3900, lsl #48
-  .inst 0x0020108a //    76 ldz z57, [s_t+54688]                         layout.py:34
+  .inst 0x0020108a //    76 ldz z57, [s_t+54688]                 strips.py:26 > transposition.py:15
   add x11, x9, #3904
   movk x11, #0x3b00, lsl #48
-  .inst 0x0020108b //    77 ldz z59, [s_t+56640]                         layout.py:34
+  .inst 0x0020108b //    77 ldz z59, [s_t+56640]                 strips.py:26 > transposition.py:15
   add x12, x10, #3904
   movk x12, #0x3d00, lsl #48
-  .inst 0x0020108c //    78 ldz z61, [s_t+58592]                         layout.py:34
+  .inst 0x0020108c //    78 ldz z61, [s_t+58592]                 strips.py:26 > transposition.py:15
   add x13, x11, #3904
   movk x13, #0x3f00, lsl #48
-  .inst 0x0020108d //    79 ldz z63, [s_t+60544]                         layout.py:34
+  .inst 0x0020108d //    79 ldz z63, [s_t+60544]                 strips.py:26 > transposition.py:15
   movz x14, #0x1000
   movk x14, #0x410, lsl #16
-  .inst 0x0020112e //    80 extrv x[0] = z[1::2, 0]                      layout.py:36
+  .inst 0x0020112e //    80 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
   movz x15, #0x1040
   movk x15, #0x430, lsl #16
-  .inst 0x0020112f //    81 extrv x[64] = z[1::2, 1]                     layout.py:36
+  .inst 0x0020112f //    81 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
   movz x16, #0x1080
   movk x16, #0x450, lsl #16
-  .inst 0x00201130 //    82 extrv x[128] = z[1::2, 2]                    layout.py:36
+  .inst 0x00201130 //    82 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
   movz x2, #0x10c0
   movk x2, #0x470, lsl #16
-  .inst 0x00201122 //    83 extrv x[192] = z[1::2, 3]                    layout.py:36
+  .inst 0x00201122 //    83 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
   movz x3, #0x1400
   movk x3, #0x490, lsl #16
-  .inst 0x00201123 //    84 extrv y[0] = z[1::2, 4]                      layout.py:36
+  .inst 0x00201123 //    84 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
   movz x4, #0x1440
   movk x4, #0x4b0, lsl #16
-  .inst 0x00201124 //    85 extrv y[64] = z[1::2, 5]                     layout.py:36
+  .inst 0x00201124 //    85 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
   movz x5, #0x1480
   movk x5, #0x4d0, lsl #16
-  .inst 0x00201125 //    86 extrv y[128] = z[1::2, 6]                    layout.py:36
+  .inst 0x00201125 //    86 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
   movz x6, #0x14c0
   movk x6, #0x4f0, lsl #16
-  .inst 0x00201126 //    87 extrv y[192] = z[1::2, 7]                    layout.py:36
+  .inst 0x00201126 //    87 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
   movz x7, #0x1100
   movk x7, #0x510, lsl #16
-  .inst 0x00201127 //    88 extrv x[256] = z[1::2, 8]                    layout.py:36
+  .inst 0x00201127 //    88 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
   movz x8, #0x1140
   movk x8, #0x530, lsl #16
-  .inst 0x00201128 //    89 extrv x[320] = z[1::2, 9]                    layout.py:36
+  .inst 0x00201128 //    89 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
   movz x9, #0x1180
   movk x9, #0x550, lsl #16
-  .inst 0x00201129 //    90 extrv x[384] = z[1::2, 10]                   layout.py:36
+  .inst 0x00201129 //    90 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
   movz x10, #0x11c0
   movk x10, #0x570, lsl #16
-  .inst 0x0020112a //    91 extrv x[448] = z[1::2, 11]                   layout.py:36
+  .inst 0x0020112a //    91 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
   movz x11, #0x1500
   movk x11, #0x590, lsl #16
-  .inst 0x0020112b //    92 extrv y[256] = z[1::2, 12]                   layout.py:36
+  .inst 0x0020112b //    92 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
   movz x12, #0x1540
   movk x12, #0x5b0, lsl #16
-  .inst 0x0020112c //    93 extrv y[320] = z[1::2, 13]                   layout.py:36
+  .inst 0x0020112c //    93 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
   movz x13, #0x1580
   movk x13, #0x5d0, lsl #16
-  .inst 0x0020112d //    94 extrv y[384] = z[1::2, 14]                   layout.py:36
+  .inst 0x0020112d //    94 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
   movz x14, #0x15c0
   movk x14, #0x5f0, lsl #16
-  .inst 0x0020112e //    95 extrv y[448] = z[1::2, 15]                   layout.py:36
+  .inst 0x0020112e //    95 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
   add x15, x1, #96
-  .inst 0x0020108f //    96 ldz z0, [s_t+96]                             layout.py:34
+  .inst 0x0020108f //    96 ldz z0, [s_t+96]                     strips.py:26 > transposition.py:15
   add x16, x0, #1024
   movk x16, #0x4000, lsl #48
-  .inst 0x00201050 //    97 stx x0,x1, [s+1024]                          layout.py:36
+  .inst 0x00201050 //    97 stx x0,x1, [s+1024]                  strips.py:26 > edges.py:43
   movz x2, #0x1000
   movk x2, #0x610, lsl #16
-  .inst 0x00201122 //    97 extrv x[0] = z[1::2, 16]                     layout.py:36
+  .inst 0x00201122 //    97 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
   movz x3, #0x1040
   movk x3, #0x630, lsl #16
-  .inst 0x00201123 //    98 extrv x[64] = z[1::2, 17]                    layout.py:36
+  .inst 0x00201123 //    98 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
   add x4, x0, #1152
   movk x4, #0x4200, lsl #48
-  .inst 0x00201044 //    99 stx x2,x3, [s+1152]                          layout.py:36
+  .inst 0x00201044 //    99 stx x2,x3, [s+1152]                  strips.py:26 > edges.py:43
   movz x5, #0x1080
   movk x5, #0x650, lsl #16
-  .inst 0x00201125 //    99 extrv x[128] = z[1::2, 18]                   layout.py:36
+  .inst 0x00201125 //    99 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
   movz x6, #0x10c0
   movk x6, #0x670, lsl #16
-  .inst 0x00201126 //   100 extrv x[192] = z[1::2, 19]                   layout.py:36
+  .inst 0x00201126 //   100 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
   add x7, x16, #256
-  .inst 0x00201067 //   101 sty y0,y1, [s+1280]                          layout.py:36
+  .inst 0x00201067 //   101 sty y0,y1, [s+1280]                  strips.py:26 > edges.py:43
   movz x8, #0x1400
   movk x8, #0x690, lsl #16
-  .inst 0x00201128 //   101 extrv y[0] = z[1::2, 20]                     layout.py:36
+  .inst 0x00201128 //   101 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
   movz x9, #0x1440
   movk x9, #0x6b0, lsl #16
-  .inst 0x00201129 //   102 extrv y[64] = z[1::2, 21]                    layout.py:36
+  .inst 0x00201129 //   102 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
   add x10, x4, #256
-  .inst 0x0020106a //   103 sty y2,y3, [s+1408]                          layout.py:36
+  .inst 0x0020106a //   103 sty y2,y3, [s+1408]                  strips.py:26 > edges.py:43
   movz x11, #0x1480
   movk x11, #0x6d0, lsl #16
-  .inst 0x0020112b //   103 extrv y[128] = z[1::2, 22]                   layout.py:36
+  .inst 0x0020112b //   103 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
   movz x12, #0x14c0
   movk x12, #0x6f0, lsl #16
-  .inst 0x0020112c //   104 extrv y[192] = z[1::2, 23]                   layout.py:36
+  .inst 0x0020112c //   104 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
   add x13, x0, #1536
   movk x13, #0x4400, lsl #48
-  .inst 0x0020104d //   105 stx x4,x5, [s+1536]                          layout.py:36
+  .inst 0x0020104d //   105 stx x4,x5, [s+1536]                  strips.py:26 > edges.py:43
   movz x14, #0x1100
   movk x14, #0x710, lsl #16
-  .inst 0x0020112e //   105 extrv x[256] = z[1::2, 24]                   layout.py:36
+  .inst 0x0020112e //   105 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
   movz x15, #0x1140
   movk x15, #0x730, lsl #16
-  .inst 0x0020112f //   106 extrv x[320] = z[1::2, 25]                   layout.py:36
+  .inst 0x0020112f //   106 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
   add x16, x0, #1664
   movk x16, #0x4600, lsl #48
-  .inst 0x00201050 //   107 stx x6,x7, [s+1664]                          layout.py:36
+  .inst 0x00201050 //   107 stx x6,x7, [s+1664]                  strips.py:26 > edges.py:43
   movz x2, #0x1180
   movk x2, #0x750, lsl #16
-  .inst 0x00201122 //   107 extrv x[384] = z[1::2, 26]                   layout.py:36
+  .inst 0x00201122 //   107 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
   movz x3, #0x11c0
   movk x3, #0x770, lsl #16
-  .inst 0x00201123 //   108 extrv x[448] = z[1::2, 27]                   layout.py:36
+  .inst 0x00201123 //   108 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
   add x4, x13, #256
-  .inst 0x00201064 //   109 sty y4,y5, [s+1792]                          layout.py:36
+  .inst 0x00201064 //   109 sty y4,y5, [s+1792]                  strips.py:26 > edges.py:43
   movz x5, #0x1500
   movk x5, #0x790, lsl #16
-  .inst 0x00201125 //   109 extrv y[256] = z[1::2, 28]                   layout.py:36
+  .inst 0x00201125 //   109 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
   movz x6, #0x1540
   movk x6, #0x7b0, lsl #16
-  .inst 0x00201126 //   110 extrv y[320] = z[1::2, 29]                   layout.py:36
+  .inst 0x00201126 //   110 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
   add x7, x16, #256
-  .inst 0x00201067 //   111 sty y6,y7, [s+1920]                          layout.py:36
+  .inst 0x00201067 //   111 sty y6,y7, [s+1920]                  strips.py:26 > edges.py:43
   movz x8, #0x1580
   movk x8, #0x7d0, lsl #16
-  .inst 0x00201128 //   111 extrv y[384] = z[1::2, 30]                   layout.py:36
+  .inst 0x00201128 //   111 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
   movz x9, #0x15c0
   movk x9, #0x7f0, lsl #16
-  .inst 0x00201129 //   112 extrv y[448] = z[1::2, 31]                   layout.py:36
+  .inst 0x00201129 //   112 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
   add x10, x1, #2048
   movk x10, #0x200, lsl #48
-  .inst 0x0020108a //   113 ldz z2, [s_t+2048]                           layout.py:34
+  .inst 0x0020108a //   113 ldz z2, [s_t+2048]                   strips.py:26 > transposition.py:15
   add x11, x0, #2048
   movk x11, #0x4000, lsl #48
-  .inst 0x0020104b //   114 stx x0,x1, [s+2048]                          layout.py:36
+  .inst 0x0020104b //   114 stx x0,x1, [s+2048]                  strips.py:26 > edges.py:43
   add x12, x1, #4000
   movk x12, #0x400, lsl #48
-  .inst 0x0020108c //   114 ldz z4, [s_t+4000]                           layout.py:34
+  .inst 0x0020108c //   114 ldz z4, [s_t+4000]                   strips.py:26 > transposition.py:15
   add x13, x10, #3904
   movk x13, #0x600, lsl #48
-  .inst 0x0020108d //   115 ldz z6, [s_t+5952]                           layout.py:34
+  .inst 0x0020108d //   115 ldz z6, [s_t+5952]                   strips.py:26 > transposition.py:15
   add x14, x0, #2176
   movk x14, #0x4200, lsl #48
-  .inst 0x0020104e //   116 stx x2,x3, [s+2176]                          layout.py:36
+  .inst 0x0020104e //   116 stx x2,x3, [s+2176]                  strips.py:26 > edges.py:43
   add x15, x12, #3904
   movk x15, #0x800, lsl #48
-  .inst 0x0020108f //   116 ldz z8, [s_t+7904]                           layout.py:34
+  .inst 0x0020108f //   116 ldz z8, [s_t+7904]                   strips.py:26 > transposition.py:15
   add x16, x13, #3904
   movk x16, #0xa00, lsl #48
-  .inst 0x00201090 //   117 ldz z10, [s_t+9856]                          layout.py:34
+  .inst 0x00201090 //   117 ldz z10, [s_t+9856]                  strips.py:26 > transposition.py:15
   add x2, x11, #256
-  .inst 0x00201062 //   118 sty y0,y1, [s+2304]                          layout.py:36
+  .inst 0x00201062 //   118 sty y0,y1, [s+2304]                  strips.py:26 > edges.py:43
   add x3, x15, #3904
   movk x3, #0xc00, lsl #48
-  .inst 0x00201083 //   118 ldz z12, [s_t+11808]                         layout.py:34
+  .inst 0x00201083 //   118 ldz z12, [s_t+11808]                 strips.py:26 > transposition.py:15
   add x4, x3, #1952
   movk x4, #0xe00, lsl #48
-  .inst 0x00201084 //   119 ldz z14, [s_t+13760]                         layout.py:34
+  .inst 0x00201084 //   119 ldz z14, [s_t+13760]                 strips.py:26 > transposition.py:15
   add x5, x14, #256
-  .inst 0x00201065 //   120 sty y2,y3, [s+2432]                          layout.py:36
+  .inst 0x00201065 //   120 sty y2,y3, [s+2432]                  strips.py:26 > edges.py:43
   add x6, x3, #3904
   movk x6, #0x1000, lsl #48
-  .inst 0x00201086 //   120 ldz z16, [s_t+15712]                         layout.py:34
+  .inst 0x00201086 //   120 ldz z16, [s_t+15712]                 strips.py:26 > transposition.py:15
   add x7, x4, #3904
   movk x7, #0x1200, lsl #48
-  .inst 0x00201087 //   121 ldz z18, [s_t+17664]                         layout.py:34
+  .inst 0x00201087 //   121 ldz z18, [s_t+17664]                 strips.py:26 > transposition.py:15
   add x8, x0, #2560
   movk x8, #0x4400, lsl #48
-  .inst 0x00201048 //   122 stx x4,x5, [s+2560]                          layout.py:36
+  .inst 0x00201048 //   122 stx x4,x5, [s+2560]                  strips.py:26 > edges.py:43
   add x9, x6, #3904
   movk x9, #0x1400, lsl #48
-  .inst 0x00201089 //   122 ldz z20, [s_t+19616]                         layout.py:34
+  .inst 0x00201089 //   122 ldz z20, [s_t+19616]                 strips.py:26 > transposition.py:15
   add x10, x7, #3904
   movk x10, #0x1600, lsl #48
-  .inst 0x0020108a //   123 ldz z22, [s_t+21568]                         layout.py:34
+  .inst 0x0020108a //   123 ldz z22, [s_t+21568]                 strips.py:26 > transposition.py:15
   add x11, x0, #2688
   movk x11, #0x4600, lsl #48
-  .inst 0x0020104b //   124 stx x6,x7, [s+2688]                          layout.py:36
+  .inst 0x0020104b //   124 stx x6,x7, [s+2688]                  strips.py:26 > edges.py:43
   add x12, x9, #3904
   movk x12, #0x1800, lsl #48
-  .inst 0x0020108c //   124 ldz z24, [s_t+23520]                         layout.py:34
+  .inst 0x0020108c //   124 ldz z24, [s_t+23520]                 strips.py:26 > transposition.py:15
   add x13, x10, #3904
   movk x13, #0x1a00, lsl #48
-  .inst 0x0020108d //   125 ldz z26, [s_t+25472]                         layout.py:34
+  .inst 0x0020108d //   125 ldz z26, [s_t+25472]                 strips.py:26 > transposition.py:15
   add x14, x8, #256
-  .inst 0x0020106e //   126 sty y4,y5, [s+2816]                          layout.py:36
+  .inst 0x0020106e //   126 sty y4,y5, [s+2816]                  strips.py:26 > edges.py:43
   add x15, x12, #3904
   movk x15, #0x1c00, lsl #48
-  .inst 0x0020108f //   126 ldz z28, [s_t+27424]                         layout.py:34
+  .inst 0x0020108f //   126 ldz z28, [s_t+27424]                 strips.py:26 > transposition.py:15
   add x16, x13, #3904
   movk x16, #0x1e00, lsl #48
-  .inst 0x00201090 //   127 ldz z30, [s_t+29376]                         layout.py:34
+  .inst 0x00201090 //   127 ldz z30, [s_t+29376]                 strips.py:26 > transposition.py:15
   add x2, x11, #256
-  .inst 0x00201062 //   128 sty y6,y7, [s+2944]                          layout.py:36
+  .inst 0x00201062 //   128 sty y6,y7, [s+2944]                  strips.py:26 > edges.py:43
   add x3, x15, #3904
   movk x3, #0x2000, lsl #48
-  .inst 0x00201083 //   128 ldz z32, [s_t+31328]                         layout.py:34
+  .inst 0x00201083 //   128 ldz z32, [s_t+31328]                 strips.py:26 > transposition.py:15
   add x4, x3, #1952
   movk x4, #0x2200, lsl #48
-  .inst 0x00201084 //   129 ldz z34, [s_t+33280]                         layout.py:34
+  .inst 0x00201084 //   129 ldz z34, [s_t+33280]                 strips.py:26 > transposition.py:15
   add x5, x3, #3904
   movk x5, #0x2400, lsl #48
-  .inst 0x00201085 //   130 ldz z36, [s_t+35232]                         layout.py:34
+  .inst 0x00201085 //   130 ldz z36, [s_t+35232]                 strips.py:26 > transposition.py:15
   add x6, x4, #3904
   movk x6, #0x2600, lsl #48
-  .inst 0x00201086 //   131 ldz z38, [s_t+37184]                         layout.py:34
+  .inst 0x00201086 //   131 ldz z38, [s_t+37184]                 strips.py:26 > transposition.py:15
   add x7, x5, #3904
   movk x7, #0x2800, lsl #48
-  .inst 0x00201087 //   132 ldz z40, [s_t+39136]                         layout.py:34
+  .inst 0x00201087 //   132 ldz z40, [s_t+39136]                 strips.py:26 > transposition.py:15
   add x8, x6, #3904
   movk x8, #0x2a00, lsl #48
-  .inst 0x00201088 //   133 ldz z42, [s_t+41088]                         layout.py:34
+  .inst 0x00201088 //   133 ldz z42, [s_t+41088]                 strips.py:26 > transposition.py:15
   add x9, x7, #3904
   movk x9, #0x2c00, lsl #48
-  .inst 0x00201089 //   134 ldz z44, [s_t+43040]                         layout.py:34
+  .inst 0x00201089 //   134 ldz z44, [s_t+43040]                 strips.py:26 > transposition.py:15
   add x10, x8, #3904
   movk x10, #0x2e00, lsl #48
-  .inst 0x0020108a //   135 ldz z46, [s_t+44992]                         layout.py:34
+  .inst 0x0020108a //   135 ldz z46, [s_t+44992]                 strips.py:26 > transposition.py:15
   add x11, x9, #3904
   movk x11, #0x3000, lsl #48
-  .inst 0x0020108b //   136 ldz z48, [s_t+46944]                         layout.py:34
+  .inst 0x0020108b //   136 ldz z48, [s_t+46944]                 strips.py:26 > transposition.py:15
   add x12, x10, #3904
   movk x12, #0x3200, lsl #48
-  .inst 0x0020108c //   137 ldz z50, [s_t+48896]                         layout.py:34
+  .inst 0x0020108c //   137 ldz z50, [s_t+48896]                 strips.py:26 > transposition.py:15
   add x13, x11, #3904
   movk x13, #0x3400, lsl #48
-  .inst 0x0020108d //   138 ldz z52, [s_t+50848]                         layout.py:34
+  .inst 0x0020108d //   138 ldz z52, [s_t+50848]                 strips.py:26 > transposition.py:15
   add x14, x12, #3904
   movk x14, #0x3600, lsl #48
-  .inst 0x0020108e //   139 ldz z54, [s_t+52800]                         layout.py:34
+  .inst 0x0020108e //   139 ldz z54, [s_t+52800]                 strips.py:26 > transposition.py:15
   add x15, x13, #3904
   movk x15, #0x3800, lsl #48
-  .inst 0x0020108f //   140 ldz z56, [s_t+54752]                         layout.py:34
+  .inst 0x0020108f //   140 ldz z56, [s_t+54752]                 strips.py:26 > transposition.py:15
   add x16, x14, #3904
   movk x16, #0x3a00, lsl #48
-  .inst 0x00201090 //   141 ldz z58, [s_t+56704]                         layout.py:34
+  .inst 0x00201090 //   141 ldz z58, [s_t+56704]                 strips.py:26 > transposition.py:15
   add x2, x15, #3904
   movk x2, #0x3c00, lsl #48
-  .inst 0x00201082 //   142 ldz z60, [s_t+58656]                         layout.py:34
+  .inst 0x00201082 //   142 ldz z60, [s_t+58656]                 strips.py:26 > transposition.py:15
   add x3, x2, #1952
   movk x3, #0x3e00, lsl #48
-  .inst 0x00201083 //   143 ldz z62, [s_t+60608]                         layout.py:34
+  .inst 0x00201083 //   143 ldz z62, [s_t+60608]                 strips.py:26 > transposition.py:15
   movz x4, #0x1000
   movk x4, #0x400, lsl #16
-  .inst 0x00201124 //   144 extrv x[0] = z[0::2, 0]                      layout.py:36
+  .inst 0x00201124 //   144 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
   movz x5, #0x1040
   movk x5, #0x420, lsl #16
-  .inst 0x00201125 //   145 extrv x[64] = z[0::2, 1]                     layout.py:36
+  .inst 0x00201125 //   145 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
   movz x6, #0x1080
   movk x6, #0x440, lsl #16
-  .inst 0x00201126 //   146 extrv x[128] = z[0::2, 2]                    layout.py:36
+  .inst 0x00201126 //   146 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
   movz x7, #0x10c0
   movk x7, #0x460, lsl #16
-  .inst 0x00201127 //   147 extrv x[192] = z[0::2, 3]                    layout.py:36
+  .inst 0x00201127 //   147 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
   movz x8, #0x1400
   movk x8, #0x480, lsl #16
-  .inst 0x00201128 //   148 extrv y[0] = z[0::2, 4]                      layout.py:36
+  .inst 0x00201128 //   148 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
   movz x9, #0x1440
   movk x9, #0x4a0, lsl #16
-  .inst 0x00201129 //   149 extrv y[64] = z[0::2, 5]                     layout.py:36
+  .inst 0x00201129 //   149 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
   movz x10, #0x1480
   movk x10, #0x4c0, lsl #16
-  .inst 0x0020112a //   150 extrv y[128] = z[0::2, 6]                    layout.py:36
+  .inst 0x0020112a //   150 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
   movz x11, #0x14c0
   movk x11, #0x4e0, lsl #16
-  .inst 0x0020112b //   151 extrv y[192] = z[0::2, 7]                    layout.py:36
+  .inst 0x0020112b //   151 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
   movz x12, #0x1100
   movk x12, #0x500, lsl #16
-  .inst 0x0020112c //   152 extrv x[256] = z[0::2, 8]                    layout.py:36
+  .inst 0x0020112c //   152 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
   movz x13, #0x1140
   movk x13, #0x520, lsl #16
-  .inst 0x0020112d //   153 extrv x[320] = z[0::2, 9]                    layout.py:36
+  .inst 0x0020112d //   153 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
   movz x14, #0x1180
   movk x14, #0x540, lsl #16
-  .inst 0x0020112e //   154 extrv x[384] = z[0::2, 10]                   layout.py:36
+  .inst 0x0020112e //   154 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
   movz x15, #0x11c0
   movk x15, #0x560, lsl #16
-  .inst 0x0020112f //   155 extrv x[448] = z[0::2, 11]                   layout.py:36
+  .inst 0x0020112f //   155 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
   movz x16, #0x1500
   movk x16, #0x580, lsl #16
-  .inst 0x00201130 //   156 extrv y[256] = z[0::2, 12]                   layout.py:36
+  .inst 0x00201130 //   156 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
   movz x2, #0x1540
   movk x2, #0x5a0, lsl #16
-  .inst 0x00201122 //   157 extrv y[320] = z[0::2, 13]                   layout.py:36
+  .inst 0x00201122 //   157 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
   movz x3, #0x1580
   movk x3, #0x5c0, lsl #16
-  .inst 0x00201123 //   158 extrv y[384] = z[0::2, 14]                   layout.py:36
+  .inst 0x00201123 //   158 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
   movz x4, #0x15c0
   movk x4, #0x5e0, lsl #16
-  .inst 0x00201124 //   159 extrv y[448] = z[0::2, 15]                   layout.py:36
+  .inst 0x00201124 //   159 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
   add x5, x0, #3072
   movk x5, #0x4000, lsl #48
-  .inst 0x00201045 //   161 stx x0,x1, [s+3072]                          layout.py:36
+  .inst 0x00201045 //   161 stx x0,x1, [s+3072]                  strips.py:26 > edges.py:43
   movz x6, #0x1000
   movk x6, #0x600, lsl #16
-  .inst 0x00201126 //   160 extrv x[0] = z[0::2, 16]                     layout.py:36
+  .inst 0x00201126 //   160 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
   movz x7, #0x1040
   movk x7, #0x620, lsl #16
-  .inst 0x00201127 //   161 extrv x[64] = z[0::2, 17]                    layout.py:36
+  .inst 0x00201127 //   161 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
   add x8, x0, #3200
   movk x8, #0x4200, lsl #48
-  .inst 0x00201048 //   163 stx x2,x3, [s+3200]                          layout.py:36
+  .inst 0x00201048 //   163 stx x2,x3, [s+3200]                  strips.py:26 > edges.py:43
   movz x9, #0x1080
   movk x9, #0x640, lsl #16
-  .inst 0x00201129 //   162 extrv x[128] = z[0::2, 18]                   layout.py:36
+  .inst 0x00201129 //   162 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
   movz x10, #0x10c0
   movk x10, #0x660, lsl #16
-  .inst 0x0020112a //   163 extrv x[192] = z[0::2, 19]                   layout.py:36
+  .inst 0x0020112a //   163 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
   add x11, x5, #256
-  .inst 0x0020106b //   165 sty y0,y1, [s+3328]                          layout.py:36
+  .inst 0x0020106b //   165 sty y0,y1, [s+3328]                  strips.py:26 > edges.py:43
   movz x12, #0x1400
   movk x12, #0x680, lsl #16
-  .inst 0x0020112c //   164 extrv y[0] = z[0::2, 20]                     layout.py:36
+  .inst 0x0020112c //   164 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
   movz x13, #0x1440
   movk x13, #0x6a0, lsl #16
-  .inst 0x0020112d //   165 extrv y[64] = z[0::2, 21]                    layout.py:36
+  .inst 0x0020112d //   165 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
   add x14, x8, #256
-  .inst 0x0020106e //   167 sty y2,y3, [s+3456]                          layout.py:36
+  .inst 0x0020106e //   167 sty y2,y3, [s+3456]                  strips.py:26 > edges.py:43
   movz x15, #0x1480
   movk x15, #0x6c0, lsl #16
-  .inst 0x0020112f //   166 extrv y[128] = z[0::2, 22]                   layout.py:36
+  .inst 0x0020112f //   166 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
   movz x16, #0x14c0
   movk x16, #0x6e0, lsl #16
-  .inst 0x00201130 //   167 extrv y[192] = z[0::2, 23]                   layout.py:36
+  .inst 0x00201130 //   167 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
   add x2, x0, #3584
   movk x2, #0x4400, lsl #48
-  .inst 0x00201042 //   169 stx x4,x5, [s+3584]                          layout.py:36
+  .inst 0x00201042 //   169 stx x4,x5, [s+3584]                  strips.py:26 > edges.py:43
   movz x3, #0x1100
   movk x3, #0x700, lsl #16
-  .inst 0x00201123 //   168 extrv x[256] = z[0::2, 24]                   layout.py:36
+  .inst 0x00201123 //   168 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
   movz x4, #0x1140
   movk x4, #0x720, lsl #16
-  .inst 0x00201124 //   169 extrv x[320] = z[0::2, 25]                   layout.py:36
+  .inst 0x00201124 //   169 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
   add x5, x0, #3712
   movk x5, #0x4600, lsl #48
-  .inst 0x00201045 //   171 stx x6,x7, [s+3712]                          layout.py:36
+  .inst 0x00201045 //   171 stx x6,x7, [s+3712]                  strips.py:26 > edges.py:43
   movz x6, #0x1180
   movk x6, #0x740, lsl #16
-  .inst 0x00201126 //   170 extrv x[384] = z[0::2, 26]                   layout.py:36
+  .inst 0x00201126 //   170 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
   movz x7, #0x11c0
   movk x7, #0x760, lsl #16
-  .inst 0x00201127 //   171 extrv x[448] = z[0::2, 27]                   layout.py:36
+  .inst 0x00201127 //   171 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
   add x8, x2, #256
-  .inst 0x00201068 //   173 sty y4,y5, [s+3840]                          layout.py:36
+  .inst 0x00201068 //   173 sty y4,y5, [s+3840]                  strips.py:26 > edges.py:43
   movz x9, #0x1500
   movk x9, #0x780, lsl #16
-  .inst 0x00201129 //   172 extrv y[256] = z[0::2, 28]                   layout.py:36
+  .inst 0x00201129 //   172 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
   movz x10, #0x1540
   movk x10, #0x7a0, lsl #16
-  .inst 0x0020112a //   173 extrv y[320] = z[0::2, 29]                   layout.py:36
+  .inst 0x0020112a //   173 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
   add x11, x5, #256
-  .inst 0x0020106b //   175 sty y6,y7, [s+3968]                          layout.py:36
+  .inst 0x0020106b //   175 sty y6,y7, [s+3968]                  strips.py:26 > edges.py:43
   movz x12, #0x1580
   movk x12, #0x7c0, lsl #16
-  .inst 0x0020112c //   174 extrv y[384] = z[0::2, 30]                   layout.py:36
+  .inst 0x0020112c //   174 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
   movz x13, #0x15c0
   movk x13, #0x7e0, lsl #16
-  .inst 0x0020112d //   175 extrv y[448] = z[0::2, 31]                   layout.py:36
+  .inst 0x0020112d //   175 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
   add x14, x1, #160
   movk x14, #0x100, lsl #48
   add x15, x0, #1, lsl #12
@@ -682,478 +682,478 @@ RAW_ENTRY:
   movk x7, #0x4d0, lsl #16
   movz x8, #0xe
   1: // for i0 < 14
-    .inst 0x0020108e //   176 ldz z1, [s_t+128*i0+160]                     layout.py:34
+    .inst 0x0020108e //   176 ldz z1, [s_t+128*i0+160]             strips.py:26 > transposition.py:15
     add x9, x14, #1952
     movk x9, #0x300, lsl #48
-    .inst 0x00201089 //   177 ldz z3, [s_t+128*i0+2112]                    layout.py:34
-    .inst 0x0020104f //   177 stx x0,x1, [s+4096*i0+4096]                  layout.py:36
+    .inst 0x00201089 //   177 ldz z3, [s_t+128*i0+2112]            strips.py:26 > transposition.py:15
+    .inst 0x0020104f //   177 stx x0,x1, [s+4096*i0+4096]          strips.py:26 > edges.py:43
     add x10, x14, #3904
     movk x10, #0x500, lsl #48
-    .inst 0x0020108a //   178 ldz z5, [s_t+128*i0+4064]                    layout.py:34
+    .inst 0x0020108a //   178 ldz z5, [s_t+128*i0+4064]            strips.py:26 > transposition.py:15
     add x11, x9, #3904
     movk x11, #0x700, lsl #48
-    .inst 0x0020108b //   179 ldz z7, [s_t+128*i0+6016]                    layout.py:34
+    .inst 0x0020108b //   179 ldz z7, [s_t+128*i0+6016]            strips.py:26 > transposition.py:15
     add x12, x15, #128
     movk x12, #0x4200, lsl #48
-    .inst 0x0020104c //   179 stx x2,x3, [s+4096*i0+4224]                  layout.py:36
+    .inst 0x0020104c //   179 stx x2,x3, [s+4096*i0+4224]          strips.py:26 > edges.py:43
     add x13, x10, #3904
     movk x13, #0x900, lsl #48
-    .inst 0x0020108d //   180 ldz z9, [s_t+128*i0+7968]                    layout.py:34
+    .inst 0x0020108d //   180 ldz z9, [s_t+128*i0+7968]            strips.py:26 > transposition.py:15
     add x9, x11, #3904
     movk x9, #0xb00, lsl #48
-    .inst 0x00201089 //   181 ldz z11, [s_t+128*i0+9920]                   layout.py:34
+    .inst 0x00201089 //   181 ldz z11, [s_t+128*i0+9920]           strips.py:26 > transposition.py:15
     add x10, x15, #256
-    .inst 0x0020106a //   181 sty y0,y1, [s+4096*i0+4352]                  layout.py:36
+    .inst 0x0020106a //   181 sty y0,y1, [s+4096*i0+4352]          strips.py:26 > edges.py:43
     add x11, x13, #3904
     movk x11, #0xd00, lsl #48
-    .inst 0x0020108b //   182 ldz z13, [s_t+128*i0+11872]                  layout.py:34
+    .inst 0x0020108b //   182 ldz z13, [s_t+128*i0+11872]          strips.py:26 > transposition.py:15
     add x12, x9, #3904
     movk x12, #0xf00, lsl #48
-    .inst 0x0020108c //   183 ldz z15, [s_t+128*i0+13824]                  layout.py:34
+    .inst 0x0020108c //   183 ldz z15, [s_t+128*i0+13824]          strips.py:26 > transposition.py:15
     add x13, x15, #384
     movk x13, #0x4200, lsl #48
-    .inst 0x0020106d //   183 sty y2,y3, [s+4096*i0+4480]                  layout.py:36
+    .inst 0x0020106d //   183 sty y2,y3, [s+4096*i0+4480]          strips.py:26 > edges.py:43
     add x9, x11, #3904
     movk x9, #0x1100, lsl #48
-    .inst 0x00201089 //   184 ldz z17, [s_t+128*i0+15776]                  layout.py:34
+    .inst 0x00201089 //   184 ldz z17, [s_t+128*i0+15776]          strips.py:26 > transposition.py:15
     add x10, x9, #1952
     movk x10, #0x1300, lsl #48
-    .inst 0x0020108a //   185 ldz z19, [s_t+128*i0+17728]                  layout.py:34
+    .inst 0x0020108a //   185 ldz z19, [s_t+128*i0+17728]          strips.py:26 > transposition.py:15
     add x11, x15, #512
     movk x11, #0x4400, lsl #48
-    .inst 0x0020104b //   185 stx x4,x5, [s+4096*i0+4608]                  layout.py:36
+    .inst 0x0020104b //   185 stx x4,x5, [s+4096*i0+4608]          strips.py:26 > edges.py:43
     add x12, x9, #3904
     movk x12, #0x1500, lsl #48
-    .inst 0x0020108c //   186 ldz z21, [s_t+128*i0+19680]                  layout.py:34
+    .inst 0x0020108c //   186 ldz z21, [s_t+128*i0+19680]          strips.py:26 > transposition.py:15
     add x13, x10, #3904
     movk x13, #0x1700, lsl #48
-    .inst 0x0020108d //   187 ldz z23, [s_t+128*i0+21632]                  layout.py:34
+    .inst 0x0020108d //   187 ldz z23, [s_t+128*i0+21632]          strips.py:26 > transposition.py:15
     add x9, x15, #640
     movk x9, #0x4600, lsl #48
-    .inst 0x00201049 //   187 stx x6,x7, [s+4096*i0+4736]                  layout.py:36
+    .inst 0x00201049 //   187 stx x6,x7, [s+4096*i0+4736]          strips.py:26 > edges.py:43
     add x10, x12, #3904
     movk x10, #0x1900, lsl #48
-    .inst 0x0020108a //   188 ldz z25, [s_t+128*i0+23584]                  layout.py:34
+    .inst 0x0020108a //   188 ldz z25, [s_t+128*i0+23584]          strips.py:26 > transposition.py:15
     add x11, x10, #1952
     movk x11, #0x1b00, lsl #48
-    .inst 0x0020108b //   189 ldz z27, [s_t+128*i0+25536]                  layout.py:34
+    .inst 0x0020108b //   189 ldz z27, [s_t+128*i0+25536]          strips.py:26 > transposition.py:15
     add x12, x15, #768
     movk x12, #0x4400, lsl #48
-    .inst 0x0020106c //   189 sty y4,y5, [s+4096*i0+4864]                  layout.py:36
+    .inst 0x0020106c //   189 sty y4,y5, [s+4096*i0+4864]          strips.py:26 > edges.py:43
     add x13, x10, #3904
     movk x13, #0x1d00, lsl #48
-    .inst 0x0020108d //   190 ldz z29, [s_t+128*i0+27488]                  layout.py:34
+    .inst 0x0020108d //   190 ldz z29, [s_t+128*i0+27488]          strips.py:26 > transposition.py:15
     add x9, x11, #3904
     movk x9, #0x1f00, lsl #48
-    .inst 0x00201089 //   191 ldz z31, [s_t+128*i0+29440]                  layout.py:34
+    .inst 0x00201089 //   191 ldz z31, [s_t+128*i0+29440]          strips.py:26 > transposition.py:15
     add x10, x15, #896
     movk x10, #0x4600, lsl #48
-    .inst 0x0020106a //   191 sty y6,y7, [s+4096*i0+4992]                  layout.py:36
+    .inst 0x0020106a //   191 sty y6,y7, [s+4096*i0+4992]          strips.py:26 > edges.py:43
     add x11, x13, #3904
     movk x11, #0x2100, lsl #48
-    .inst 0x0020108b //   192 ldz z33, [s_t+128*i0+31392]                  layout.py:34
+    .inst 0x0020108b //   192 ldz z33, [s_t+128*i0+31392]          strips.py:26 > transposition.py:15
     add x12, x9, #3904
     movk x12, #0x2300, lsl #48
-    .inst 0x0020108c //   193 ldz z35, [s_t+128*i0+33344]                  layout.py:34
+    .inst 0x0020108c //   193 ldz z35, [s_t+128*i0+33344]          strips.py:26 > transposition.py:15
     add x13, x11, #3904
     movk x13, #0x2500, lsl #48
-    .inst 0x0020108d //   194 ldz z37, [s_t+128*i0+35296]                  layout.py:34
+    .inst 0x0020108d //   194 ldz z37, [s_t+128*i0+35296]          strips.py:26 > transposition.py:15
     add x9, x12, #3904
     movk x9, #0x2700, lsl #48
-    .inst 0x00201089 //   195 ldz z39, [s_t+128*i0+37248]                  layout.py:34
+    .inst 0x00201089 //   195 ldz z39, [s_t+128*i0+37248]          strips.py:26 > transposition.py:15
     add x10, x13, #3904
     movk x10, #0x2900, lsl #48
-    .inst 0x0020108a //   196 ldz z41, [s_t+128*i0+39200]                  layout.py:34
+    .inst 0x0020108a //   196 ldz z41, [s_t+128*i0+39200]          strips.py:26 > transposition.py:15
     add x11, x9, #3904
     movk x11, #0x2b00, lsl #48
-    .inst 0x0020108b //   197 ldz z43, [s_t+128*i0+41152]                  layout.py:34
+    .inst 0x0020108b //   197 ldz z43, [s_t+128*i0+41152]          strips.py:26 > transposition.py:15
     add x12, x10, #3904
     movk x12, #0x2d00, lsl #48
-    .inst 0x0020108c //   198 ldz z45, [s_t+128*i0+43104]                  layout.py:34
+    .inst 0x0020108c //   198 ldz z45, [s_t+128*i0+43104]          strips.py:26 > transposition.py:15
     add x13, x11, #3904
     movk x13, #0x2f00, lsl #48
-    .inst 0x0020108d //   199 ldz z47, [s_t+128*i0+45056]                  layout.py:34
+    .inst 0x0020108d //   199 ldz z47, [s_t+128*i0+45056]          strips.py:26 > transposition.py:15
     add x9, x12, #3904
     movk x9, #0x3100, lsl #48
-    .inst 0x00201089 //   200 ldz z49, [s_t+128*i0+47008]                  layout.py:34
+    .inst 0x00201089 //   200 ldz z49, [s_t+128*i0+47008]          strips.py:26 > transposition.py:15
     add x10, x9, #1952
     movk x10, #0x3300, lsl #48
-    .inst 0x0020108a //   201 ldz z51, [s_t+128*i0+48960]                  layout.py:34
+    .inst 0x0020108a //   201 ldz z51, [s_t+128*i0+48960]          strips.py:26 > transposition.py:15
     add x11, x9, #3904
     movk x11, #0x3500, lsl #48
-    .inst 0x0020108b //   202 ldz z53, [s_t+128*i0+50912]                  layout.py:34
+    .inst 0x0020108b //   202 ldz z53, [s_t+128*i0+50912]          strips.py:26 > transposition.py:15
     add x12, x10, #3904
     movk x12, #0x3700, lsl #48
-    .inst 0x0020108c //   203 ldz z55, [s_t+128*i0+52864]                  layout.py:34
+    .inst 0x0020108c //   203 ldz z55, [s_t+128*i0+52864]          strips.py:26 > transposition.py:15
     add x13, x11, #3904
     movk x13, #0x3900, lsl #48
-    .inst 0x0020108d //   204 ldz z57, [s_t+128*i0+54816]                  layout.py:34
+    .inst 0x0020108d //   204 ldz z57, [s_t+128*i0+54816]          strips.py:26 > transposition.py:15
     add x9, x12, #3904
     movk x9, #0x3b00, lsl #48
-    .inst 0x00201089 //   205 ldz z59, [s_t+128*i0+56768]                  layout.py:34
+    .inst 0x00201089 //   205 ldz z59, [s_t+128*i0+56768]          strips.py:26 > transposition.py:15
     add x10, x13, #3904
     movk x10, #0x3d00, lsl #48
-    .inst 0x0020108a //   206 ldz z61, [s_t+128*i0+58720]                  layout.py:34
+    .inst 0x0020108a //   206 ldz z61, [s_t+128*i0+58720]          strips.py:26 > transposition.py:15
     add x11, x9, #3904
     movk x11, #0x3f00, lsl #48
-    .inst 0x0020108b //   207 ldz z63, [s_t+128*i0+60672]                  layout.py:34
-    .inst 0x00201130 //   208 extrv x[0] = z[1::2, 0]                      layout.py:36
-    .inst 0x00201122 //   209 extrv x[64] = z[1::2, 1]                     layout.py:36
-    .inst 0x00201123 //   210 extrv x[128] = z[1::2, 2]                    layout.py:36
-    .inst 0x00201124 //   211 extrv x[192] = z[1::2, 3]                    layout.py:36
-    .inst 0x00201125 //   212 extrv y[0] = z[1::2, 4]                      layout.py:36
-    .inst 0x00201126 //   213 extrv y[64] = z[1::2, 5]                     layout.py:36
-    .inst 0x00201127 //   214 extrv y[128] = z[1::2, 6]                    layout.py:36
+    .inst 0x0020108b //   207 ldz z63, [s_t+128*i0+60672]          strips.py:26 > transposition.py:15
+    .inst 0x00201130 //   208 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
+    .inst 0x00201122 //   209 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
+    .inst 0x00201123 //   210 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
+    .inst 0x00201124 //   211 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
+    .inst 0x00201125 //   212 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
+    .inst 0x00201126 //   213 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
+    .inst 0x00201127 //   214 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
     movz x12, #0x14c0
     movk x12, #0x4f0, lsl #16
-    .inst 0x0020112c //   215 extrv y[192] = z[1::2, 7]                    layout.py:36
+    .inst 0x0020112c //   215 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
     movz x13, #0x1100
     movk x13, #0x510, lsl #16
-    .inst 0x0020112d //   216 extrv x[256] = z[1::2, 8]                    layout.py:36
+    .inst 0x0020112d //   216 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
     movz x9, #0x1140
     movk x9, #0x530, lsl #16
-    .inst 0x00201129 //   217 extrv x[320] = z[1::2, 9]                    layout.py:36
+    .inst 0x00201129 //   217 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
     movz x10, #0x1180
     movk x10, #0x550, lsl #16
-    .inst 0x0020112a //   218 extrv x[384] = z[1::2, 10]                   layout.py:36
+    .inst 0x0020112a //   218 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
     movz x11, #0x11c0
     movk x11, #0x570, lsl #16
-    .inst 0x0020112b //   219 extrv x[448] = z[1::2, 11]                   layout.py:36
+    .inst 0x0020112b //   219 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
     movz x12, #0x1500
     movk x12, #0x590, lsl #16
-    .inst 0x0020112c //   220 extrv y[256] = z[1::2, 12]                   layout.py:36
+    .inst 0x0020112c //   220 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
     movz x13, #0x1540
     movk x13, #0x5b0, lsl #16
-    .inst 0x0020112d //   221 extrv y[320] = z[1::2, 13]                   layout.py:36
+    .inst 0x0020112d //   221 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
     movz x9, #0x1580
     movk x9, #0x5d0, lsl #16
-    .inst 0x00201129 //   222 extrv y[384] = z[1::2, 14]                   layout.py:36
+    .inst 0x00201129 //   222 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
     movz x10, #0x15c0
     movk x10, #0x5f0, lsl #16
-    .inst 0x0020112a //   223 extrv y[448] = z[1::2, 15]                   layout.py:36
+    .inst 0x0020112a //   223 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
     add x11, x15, #1024
-    .inst 0x0020104b //   225 stx x0,x1, [s+4096*i0+5120]                  layout.py:36
+    .inst 0x0020104b //   225 stx x0,x1, [s+4096*i0+5120]          strips.py:26 > edges.py:43
     movz x12, #0x1000
     movk x12, #0x610, lsl #16
-    .inst 0x0020112c //   224 extrv x[0] = z[1::2, 16]                     layout.py:36
+    .inst 0x0020112c //   224 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
     movz x13, #0x1040
     movk x13, #0x630, lsl #16
-    .inst 0x0020112d //   225 extrv x[64] = z[1::2, 17]                    layout.py:36
+    .inst 0x0020112d //   225 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
     add x9, x15, #1152
     movk x9, #0x4200, lsl #48
-    .inst 0x00201049 //   227 stx x2,x3, [s+4096*i0+5248]                  layout.py:36
+    .inst 0x00201049 //   227 stx x2,x3, [s+4096*i0+5248]          strips.py:26 > edges.py:43
     movz x10, #0x1080
     movk x10, #0x650, lsl #16
-    .inst 0x0020112a //   226 extrv x[128] = z[1::2, 18]                   layout.py:36
+    .inst 0x0020112a //   226 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
     movz x11, #0x10c0
     movk x11, #0x670, lsl #16
-    .inst 0x0020112b //   227 extrv x[192] = z[1::2, 19]                   layout.py:36
+    .inst 0x0020112b //   227 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
     add x12, x15, #1280
-    .inst 0x0020106c //   229 sty y0,y1, [s+4096*i0+5376]                  layout.py:36
+    .inst 0x0020106c //   229 sty y0,y1, [s+4096*i0+5376]          strips.py:26 > edges.py:43
     movz x13, #0x1400
     movk x13, #0x690, lsl #16
-    .inst 0x0020112d //   228 extrv y[0] = z[1::2, 20]                     layout.py:36
+    .inst 0x0020112d //   228 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
     movz x9, #0x1440
     movk x9, #0x6b0, lsl #16
-    .inst 0x00201129 //   229 extrv y[64] = z[1::2, 21]                    layout.py:36
+    .inst 0x00201129 //   229 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
     add x10, x15, #1408
     movk x10, #0x4200, lsl #48
-    .inst 0x0020106a //   231 sty y2,y3, [s+4096*i0+5504]                  layout.py:36
+    .inst 0x0020106a //   231 sty y2,y3, [s+4096*i0+5504]          strips.py:26 > edges.py:43
     movz x11, #0x1480
     movk x11, #0x6d0, lsl #16
-    .inst 0x0020112b //   230 extrv y[128] = z[1::2, 22]                   layout.py:36
+    .inst 0x0020112b //   230 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
     movz x12, #0x14c0
     movk x12, #0x6f0, lsl #16
-    .inst 0x0020112c //   231 extrv y[192] = z[1::2, 23]                   layout.py:36
+    .inst 0x0020112c //   231 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
     add x13, x15, #1536
     movk x13, #0x4400, lsl #48
-    .inst 0x0020104d //   233 stx x4,x5, [s+4096*i0+5632]                  layout.py:36
+    .inst 0x0020104d //   233 stx x4,x5, [s+4096*i0+5632]          strips.py:26 > edges.py:43
     movz x9, #0x1100
     movk x9, #0x710, lsl #16
-    .inst 0x00201129 //   232 extrv x[256] = z[1::2, 24]                   layout.py:36
+    .inst 0x00201129 //   232 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
     movz x10, #0x1140
     movk x10, #0x730, lsl #16
-    .inst 0x0020112a //   233 extrv x[320] = z[1::2, 25]                   layout.py:36
+    .inst 0x0020112a //   233 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
     add x11, x15, #1664
     movk x11, #0x4600, lsl #48
-    .inst 0x0020104b //   235 stx x6,x7, [s+4096*i0+5760]                  layout.py:36
+    .inst 0x0020104b //   235 stx x6,x7, [s+4096*i0+5760]          strips.py:26 > edges.py:43
     movz x12, #0x1180
     movk x12, #0x750, lsl #16
-    .inst 0x0020112c //   234 extrv x[384] = z[1::2, 26]                   layout.py:36
+    .inst 0x0020112c //   234 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
     movz x13, #0x11c0
     movk x13, #0x770, lsl #16
-    .inst 0x0020112d //   235 extrv x[448] = z[1::2, 27]                   layout.py:36
+    .inst 0x0020112d //   235 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
     add x9, x15, #1792
     movk x9, #0x4400, lsl #48
-    .inst 0x00201069 //   237 sty y4,y5, [s+4096*i0+5888]                  layout.py:36
+    .inst 0x00201069 //   237 sty y4,y5, [s+4096*i0+5888]          strips.py:26 > edges.py:43
     movz x10, #0x1500
     movk x10, #0x790, lsl #16
-    .inst 0x0020112a //   236 extrv y[256] = z[1::2, 28]                   layout.py:36
+    .inst 0x0020112a //   236 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
     movz x11, #0x1540
     movk x11, #0x7b0, lsl #16
-    .inst 0x0020112b //   237 extrv y[320] = z[1::2, 29]                   layout.py:36
+    .inst 0x0020112b //   237 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
     add x12, x15, #1920
     movk x12, #0x4600, lsl #48
-    .inst 0x0020106c //   239 sty y6,y7, [s+4096*i0+6016]                  layout.py:36
+    .inst 0x0020106c //   239 sty y6,y7, [s+4096*i0+6016]          strips.py:26 > edges.py:43
     movz x13, #0x1580
     movk x13, #0x7d0, lsl #16
-    .inst 0x0020112d //   238 extrv y[384] = z[1::2, 30]                   layout.py:36
+    .inst 0x0020112d //   238 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
     movz x9, #0x15c0
     movk x9, #0x7f0, lsl #16
-    .inst 0x00201129 //   239 extrv y[448] = z[1::2, 31]                   layout.py:36
+    .inst 0x00201129 //   239 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
     add x10, x14, #64
     movk x10, #0x0, lsl #48
-    .inst 0x0020108a //   240 ldz z0, [s_t+128*i0+224]                     layout.py:34
+    .inst 0x0020108a //   240 ldz z0, [s_t+128*i0+224]             strips.py:26 > transposition.py:15
     add x11, x15, #2048
-    .inst 0x0020104b //   241 stx x0,x1, [s+4096*i0+6144]                  layout.py:36
+    .inst 0x0020104b //   241 stx x0,x1, [s+4096*i0+6144]          strips.py:26 > edges.py:43
     add x12, x14, #2016
     movk x12, #0x200, lsl #48
-    .inst 0x0020108c //   241 ldz z2, [s_t+128*i0+2176]                    layout.py:34
+    .inst 0x0020108c //   241 ldz z2, [s_t+128*i0+2176]            strips.py:26 > transposition.py:15
     add x13, x14, #3968
     movk x13, #0x400, lsl #48
-    .inst 0x0020108d //   242 ldz z4, [s_t+128*i0+4128]                    layout.py:34
+    .inst 0x0020108d //   242 ldz z4, [s_t+128*i0+4128]            strips.py:26 > transposition.py:15
     add x9, x15, #2176
     movk x9, #0x4200, lsl #48
-    .inst 0x00201049 //   243 stx x2,x3, [s+4096*i0+6272]                  layout.py:36
+    .inst 0x00201049 //   243 stx x2,x3, [s+4096*i0+6272]          strips.py:26 > edges.py:43
     add x10, x12, #3904
     movk x10, #0x600, lsl #48
-    .inst 0x0020108a //   243 ldz z6, [s_t+128*i0+6080]                    layout.py:34
+    .inst 0x0020108a //   243 ldz z6, [s_t+128*i0+6080]            strips.py:26 > transposition.py:15
     add x11, x13, #3904
     movk x11, #0x800, lsl #48
-    .inst 0x0020108b //   244 ldz z8, [s_t+128*i0+8032]                    layout.py:34
+    .inst 0x0020108b //   244 ldz z8, [s_t+128*i0+8032]            strips.py:26 > transposition.py:15
     add x12, x15, #2304
-    .inst 0x0020106c //   245 sty y0,y1, [s+4096*i0+6400]                  layout.py:36
+    .inst 0x0020106c //   245 sty y0,y1, [s+4096*i0+6400]          strips.py:26 > edges.py:43
     add x13, x10, #3904
     movk x13, #0xa00, lsl #48
-    .inst 0x0020108d //   245 ldz z10, [s_t+128*i0+9984]                   layout.py:34
+    .inst 0x0020108d //   245 ldz z10, [s_t+128*i0+9984]           strips.py:26 > transposition.py:15
     add x9, x11, #3904
     movk x9, #0xc00, lsl #48
-    .inst 0x00201089 //   246 ldz z12, [s_t+128*i0+11936]                  layout.py:34
+    .inst 0x00201089 //   246 ldz z12, [s_t+128*i0+11936]          strips.py:26 > transposition.py:15
     add x10, x15, #2432
     movk x10, #0x4200, lsl #48
-    .inst 0x0020106a //   247 sty y2,y3, [s+4096*i0+6528]                  layout.py:36
+    .inst 0x0020106a //   247 sty y2,y3, [s+4096*i0+6528]          strips.py:26 > edges.py:43
     add x11, x9, #1952
     movk x11, #0xe00, lsl #48
-    .inst 0x0020108b //   247 ldz z14, [s_t+128*i0+13888]                  layout.py:34
+    .inst 0x0020108b //   247 ldz z14, [s_t+128*i0+13888]          strips.py:26 > transposition.py:15
     add x12, x9, #3904
     movk x12, #0x1000, lsl #48
-    .inst 0x0020108c //   248 ldz z16, [s_t+128*i0+15840]                  layout.py:34
+    .inst 0x0020108c //   248 ldz z16, [s_t+128*i0+15840]          strips.py:26 > transposition.py:15
     add x13, x15, #2560
     movk x13, #0x4400, lsl #48
-    .inst 0x0020104d //   249 stx x4,x5, [s+4096*i0+6656]                  layout.py:36
+    .inst 0x0020104d //   249 stx x4,x5, [s+4096*i0+6656]          strips.py:26 > edges.py:43
     add x9, x11, #3904
     movk x9, #0x1200, lsl #48
-    .inst 0x00201089 //   249 ldz z18, [s_t+128*i0+17792]                  layout.py:34
+    .inst 0x00201089 //   249 ldz z18, [s_t+128*i0+17792]          strips.py:26 > transposition.py:15
     add x10, x12, #3904
     movk x10, #0x1400, lsl #48
-    .inst 0x0020108a //   250 ldz z20, [s_t+128*i0+19744]                  layout.py:34
+    .inst 0x0020108a //   250 ldz z20, [s_t+128*i0+19744]          strips.py:26 > transposition.py:15
     add x11, x15, #2688
     movk x11, #0x4600, lsl #48
-    .inst 0x0020104b //   251 stx x6,x7, [s+4096*i0+6784]                  layout.py:36
+    .inst 0x0020104b //   251 stx x6,x7, [s+4096*i0+6784]          strips.py:26 > edges.py:43
     add x12, x9, #3904
     movk x12, #0x1600, lsl #48
-    .inst 0x0020108c //   251 ldz z22, [s_t+128*i0+21696]                  layout.py:34
+    .inst 0x0020108c //   251 ldz z22, [s_t+128*i0+21696]          strips.py:26 > transposition.py:15
     add x13, x10, #3904
     movk x13, #0x1800, lsl #48
-    .inst 0x0020108d //   252 ldz z24, [s_t+128*i0+23648]                  layout.py:34
+    .inst 0x0020108d //   252 ldz z24, [s_t+128*i0+23648]          strips.py:26 > transposition.py:15
     add x9, x15, #2816
     movk x9, #0x4400, lsl #48
-    .inst 0x00201069 //   253 sty y4,y5, [s+4096*i0+6912]                  layout.py:36
+    .inst 0x00201069 //   253 sty y4,y5, [s+4096*i0+6912]          strips.py:26 > edges.py:43
     add x10, x12, #3904
     movk x10, #0x1a00, lsl #48
-    .inst 0x0020108a //   253 ldz z26, [s_t+128*i0+25600]                  layout.py:34
+    .inst 0x0020108a //   253 ldz z26, [s_t+128*i0+25600]          strips.py:26 > transposition.py:15
     add x11, x13, #3904
     movk x11, #0x1c00, lsl #48
-    .inst 0x0020108b //   254 ldz z28, [s_t+128*i0+27552]                  layout.py:34
+    .inst 0x0020108b //   254 ldz z28, [s_t+128*i0+27552]          strips.py:26 > transposition.py:15
     add x12, x15, #2944
     movk x12, #0x4600, lsl #48
-    .inst 0x0020106c //   255 sty y6,y7, [s+4096*i0+7040]                  layout.py:36
+    .inst 0x0020106c //   255 sty y6,y7, [s+4096*i0+7040]          strips.py:26 > edges.py:43
     add x13, x10, #3904
     movk x13, #0x1e00, lsl #48
-    .inst 0x0020108d //   255 ldz z30, [s_t+128*i0+29504]                  layout.py:34
+    .inst 0x0020108d //   255 ldz z30, [s_t+128*i0+29504]          strips.py:26 > transposition.py:15
     add x9, x11, #3904
     movk x9, #0x2000, lsl #48
-    .inst 0x00201089 //   256 ldz z32, [s_t+128*i0+31456]                  layout.py:34
+    .inst 0x00201089 //   256 ldz z32, [s_t+128*i0+31456]          strips.py:26 > transposition.py:15
     add x10, x9, #1952
     movk x10, #0x2200, lsl #48
-    .inst 0x0020108a //   257 ldz z34, [s_t+128*i0+33408]                  layout.py:34
+    .inst 0x0020108a //   257 ldz z34, [s_t+128*i0+33408]          strips.py:26 > transposition.py:15
     add x11, x9, #3904
     movk x11, #0x2400, lsl #48
-    .inst 0x0020108b //   258 ldz z36, [s_t+128*i0+35360]                  layout.py:34
+    .inst 0x0020108b //   258 ldz z36, [s_t+128*i0+35360]          strips.py:26 > transposition.py:15
     add x12, x10, #3904
     movk x12, #0x2600, lsl #48
-    .inst 0x0020108c //   259 ldz z38, [s_t+128*i0+37312]                  layout.py:34
+    .inst 0x0020108c //   259 ldz z38, [s_t+128*i0+37312]          strips.py:26 > transposition.py:15
     add x13, x11, #3904
     movk x13, #0x2800, lsl #48
-    .inst 0x0020108d //   260 ldz z40, [s_t+128*i0+39264]                  layout.py:34
+    .inst 0x0020108d //   260 ldz z40, [s_t+128*i0+39264]          strips.py:26 > transposition.py:15
     add x9, x12, #3904
     movk x9, #0x2a00, lsl #48
-    .inst 0x00201089 //   261 ldz z42, [s_t+128*i0+41216]                  layout.py:34
+    .inst 0x00201089 //   261 ldz z42, [s_t+128*i0+41216]          strips.py:26 > transposition.py:15
     add x10, x13, #3904
     movk x10, #0x2c00, lsl #48
-    .inst 0x0020108a //   262 ldz z44, [s_t+128*i0+43168]                  layout.py:34
+    .inst 0x0020108a //   262 ldz z44, [s_t+128*i0+43168]          strips.py:26 > transposition.py:15
     add x11, x9, #3904
     movk x11, #0x2e00, lsl #48
-    .inst 0x0020108b //   263 ldz z46, [s_t+128*i0+45120]                  layout.py:34
+    .inst 0x0020108b //   263 ldz z46, [s_t+128*i0+45120]          strips.py:26 > transposition.py:15
     add x12, x10, #3904
     movk x12, #0x3000, lsl #48
-    .inst 0x0020108c //   264 ldz z48, [s_t+128*i0+47072]                  layout.py:34
+    .inst 0x0020108c //   264 ldz z48, [s_t+128*i0+47072]          strips.py:26 > transposition.py:15
     add x13, x11, #3904
     movk x13, #0x3200, lsl #48
-    .inst 0x0020108d //   265 ldz z50, [s_t+128*i0+49024]                  layout.py:34
+    .inst 0x0020108d //   265 ldz z50, [s_t+128*i0+49024]          strips.py:26 > transposition.py:15
     add x9, x12, #3904
     movk x9, #0x3400, lsl #48
-    .inst 0x00201089 //   266 ldz z52, [s_t+128*i0+50976]                  layout.py:34
+    .inst 0x00201089 //   266 ldz z52, [s_t+128*i0+50976]          strips.py:26 > transposition.py:15
     add x10, x9, #1952
     movk x10, #0x3600, lsl #48
-    .inst 0x0020108a //   267 ldz z54, [s_t+128*i0+52928]                  layout.py:34
+    .inst 0x0020108a //   267 ldz z54, [s_t+128*i0+52928]          strips.py:26 > transposition.py:15
     add x11, x9, #3904
     movk x11, #0x3800, lsl #48
-    .inst 0x0020108b //   268 ldz z56, [s_t+128*i0+54880]                  layout.py:34
+    .inst 0x0020108b //   268 ldz z56, [s_t+128*i0+54880]          strips.py:26 > transposition.py:15
     add x12, x10, #3904
     movk x12, #0x3a00, lsl #48
-    .inst 0x0020108c //   269 ldz z58, [s_t+128*i0+56832]                  layout.py:34
+    .inst 0x0020108c //   269 ldz z58, [s_t+128*i0+56832]          strips.py:26 > transposition.py:15
     add x13, x11, #3904
     movk x13, #0x3c00, lsl #48
-    .inst 0x0020108d //   270 ldz z60, [s_t+128*i0+58784]                  layout.py:34
+    .inst 0x0020108d //   270 ldz z60, [s_t+128*i0+58784]          strips.py:26 > transposition.py:15
     add x9, x12, #3904
     movk x9, #0x3e00, lsl #48
-    .inst 0x00201089 //   271 ldz z62, [s_t+128*i0+60736]                  layout.py:34
+    .inst 0x00201089 //   271 ldz z62, [s_t+128*i0+60736]          strips.py:26 > transposition.py:15
     sub x10, x16, #256, lsl #12
-    .inst 0x0020112a //   272 extrv x[0] = z[0::2, 0]                      layout.py:36
+    .inst 0x0020112a //   272 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
     sub x11, x2, #256, lsl #12
-    .inst 0x0020112b //   273 extrv x[64] = z[0::2, 1]                     layout.py:36
+    .inst 0x0020112b //   273 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
     sub x12, x3, #256, lsl #12
-    .inst 0x0020112c //   274 extrv x[128] = z[0::2, 2]                    layout.py:36
+    .inst 0x0020112c //   274 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
     sub x13, x4, #256, lsl #12
-    .inst 0x0020112d //   275 extrv x[192] = z[0::2, 3]                    layout.py:36
+    .inst 0x0020112d //   275 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
     sub x9, x5, #256, lsl #12
-    .inst 0x00201129 //   276 extrv y[0] = z[0::2, 4]                      layout.py:36
+    .inst 0x00201129 //   276 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
     sub x10, x6, #256, lsl #12
-    .inst 0x0020112a //   277 extrv y[64] = z[0::2, 5]                     layout.py:36
+    .inst 0x0020112a //   277 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
     sub x11, x7, #256, lsl #12
-    .inst 0x0020112b //   278 extrv y[128] = z[0::2, 6]                    layout.py:36
+    .inst 0x0020112b //   278 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
     movz x12, #0x14c0
     movk x12, #0x4e0, lsl #16
-    .inst 0x0020112c //   279 extrv y[192] = z[0::2, 7]                    layout.py:36
+    .inst 0x0020112c //   279 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
     movz x13, #0x1100
     movk x13, #0x500, lsl #16
-    .inst 0x0020112d //   280 extrv x[256] = z[0::2, 8]                    layout.py:36
+    .inst 0x0020112d //   280 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
     movz x9, #0x1140
     movk x9, #0x520, lsl #16
-    .inst 0x00201129 //   281 extrv x[320] = z[0::2, 9]                    layout.py:36
+    .inst 0x00201129 //   281 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
     movz x10, #0x1180
     movk x10, #0x540, lsl #16
-    .inst 0x0020112a //   282 extrv x[384] = z[0::2, 10]                   layout.py:36
+    .inst 0x0020112a //   282 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
     movz x11, #0x11c0
     movk x11, #0x560, lsl #16
-    .inst 0x0020112b //   283 extrv x[448] = z[0::2, 11]                   layout.py:36
+    .inst 0x0020112b //   283 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
     movz x12, #0x1500
     movk x12, #0x580, lsl #16
-    .inst 0x0020112c //   284 extrv y[256] = z[0::2, 12]                   layout.py:36
+    .inst 0x0020112c //   284 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
     movz x13, #0x1540
     movk x13, #0x5a0, lsl #16
-    .inst 0x0020112d //   285 extrv y[320] = z[0::2, 13]                   layout.py:36
+    .inst 0x0020112d //   285 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
     movz x9, #0x1580
     movk x9, #0x5c0, lsl #16
-    .inst 0x00201129 //   286 extrv y[384] = z[0::2, 14]                   layout.py:36
+    .inst 0x00201129 //   286 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
     movz x10, #0x15c0
     movk x10, #0x5e0, lsl #16
-    .inst 0x0020112a //   287 extrv y[448] = z[0::2, 15]                   layout.py:36
+    .inst 0x0020112a //   287 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
     add x11, x15, #3072
-    .inst 0x0020104b //   289 stx x0,x1, [s+4096*i0+7168]                  layout.py:36
+    .inst 0x0020104b //   289 stx x0,x1, [s+4096*i0+7168]          strips.py:26 > edges.py:43
     movz x12, #0x1000
     movk x12, #0x600, lsl #16
-    .inst 0x0020112c //   288 extrv x[0] = z[0::2, 16]                     layout.py:36
+    .inst 0x0020112c //   288 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
     movz x13, #0x1040
     movk x13, #0x620, lsl #16
-    .inst 0x0020112d //   289 extrv x[64] = z[0::2, 17]                    layout.py:36
+    .inst 0x0020112d //   289 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
     add x9, x15, #3200
     movk x9, #0x4200, lsl #48
-    .inst 0x00201049 //   291 stx x2,x3, [s+4096*i0+7296]                  layout.py:36
+    .inst 0x00201049 //   291 stx x2,x3, [s+4096*i0+7296]          strips.py:26 > edges.py:43
     movz x10, #0x1080
     movk x10, #0x640, lsl #16
-    .inst 0x0020112a //   290 extrv x[128] = z[0::2, 18]                   layout.py:36
+    .inst 0x0020112a //   290 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
     movz x11, #0x10c0
     movk x11, #0x660, lsl #16
-    .inst 0x0020112b //   291 extrv x[192] = z[0::2, 19]                   layout.py:36
+    .inst 0x0020112b //   291 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
     add x12, x15, #3328
-    .inst 0x0020106c //   293 sty y0,y1, [s+4096*i0+7424]                  layout.py:36
+    .inst 0x0020106c //   293 sty y0,y1, [s+4096*i0+7424]          strips.py:26 > edges.py:43
     movz x13, #0x1400
     movk x13, #0x680, lsl #16
-    .inst 0x0020112d //   292 extrv y[0] = z[0::2, 20]                     layout.py:36
+    .inst 0x0020112d //   292 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
     movz x9, #0x1440
     movk x9, #0x6a0, lsl #16
-    .inst 0x00201129 //   293 extrv y[64] = z[0::2, 21]                    layout.py:36
+    .inst 0x00201129 //   293 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
     add x10, x15, #3456
     movk x10, #0x4200, lsl #48
-    .inst 0x0020106a //   295 sty y2,y3, [s+4096*i0+7552]                  layout.py:36
+    .inst 0x0020106a //   295 sty y2,y3, [s+4096*i0+7552]          strips.py:26 > edges.py:43
     movz x11, #0x1480
     movk x11, #0x6c0, lsl #16
-    .inst 0x0020112b //   294 extrv y[128] = z[0::2, 22]                   layout.py:36
+    .inst 0x0020112b //   294 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
     movz x12, #0x14c0
     movk x12, #0x6e0, lsl #16
-    .inst 0x0020112c //   295 extrv y[192] = z[0::2, 23]                   layout.py:36
+    .inst 0x0020112c //   295 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
     add x13, x15, #3584
     movk x13, #0x4400, lsl #48
-    .inst 0x0020104d //   297 stx x4,x5, [s+4096*i0+7680]                  layout.py:36
+    .inst 0x0020104d //   297 stx x4,x5, [s+4096*i0+7680]          strips.py:26 > edges.py:43
     movz x9, #0x1100
     movk x9, #0x700, lsl #16
-    .inst 0x00201129 //   296 extrv x[256] = z[0::2, 24]                   layout.py:36
+    .inst 0x00201129 //   296 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
     movz x10, #0x1140
     movk x10, #0x720, lsl #16
-    .inst 0x0020112a //   297 extrv x[320] = z[0::2, 25]                   layout.py:36
+    .inst 0x0020112a //   297 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
     add x11, x15, #3712
     movk x11, #0x4600, lsl #48
-    .inst 0x0020104b //   299 stx x6,x7, [s+4096*i0+7808]                  layout.py:36
+    .inst 0x0020104b //   299 stx x6,x7, [s+4096*i0+7808]          strips.py:26 > edges.py:43
     movz x12, #0x1180
     movk x12, #0x740, lsl #16
-    .inst 0x0020112c //   298 extrv x[384] = z[0::2, 26]                   layout.py:36
+    .inst 0x0020112c //   298 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
     movz x13, #0x11c0
     movk x13, #0x760, lsl #16
-    .inst 0x0020112d //   299 extrv x[448] = z[0::2, 27]                   layout.py:36
+    .inst 0x0020112d //   299 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
     add x9, x15, #3840
     movk x9, #0x4400, lsl #48
-    .inst 0x00201069 //   301 sty y4,y5, [s+4096*i0+7936]                  layout.py:36
+    .inst 0x00201069 //   301 sty y4,y5, [s+4096*i0+7936]          strips.py:26 > edges.py:43
     movz x10, #0x1500
     movk x10, #0x780, lsl #16
-    .inst 0x0020112a //   300 extrv y[256] = z[0::2, 28]                   layout.py:36
+    .inst 0x0020112a //   300 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
     movz x11, #0x1540
     movk x11, #0x7a0, lsl #16
-    .inst 0x0020112b //   301 extrv y[320] = z[0::2, 29]                   layout.py:36
+    .inst 0x0020112b //   301 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
     add x12, x15, #3968
     movk x12, #0x4600, lsl #48
-    .inst 0x0020106c //   303 sty y6,y7, [s+4096*i0+8064]                  layout.py:36
+    .inst 0x0020106c //   303 sty y6,y7, [s+4096*i0+8064]          strips.py:26 > edges.py:43
     movz x13, #0x1580
     movk x13, #0x7c0, lsl #16
-    .inst 0x0020112d //   302 extrv y[384] = z[0::2, 30]                   layout.py:36
+    .inst 0x0020112d //   302 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
     movz x9, #0x15c0
     movk x9, #0x7e0, lsl #16
-    .inst 0x00201129 //   303 extrv y[448] = z[0::2, 31]                   layout.py:36
+    .inst 0x00201129 //   303 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
     add x14, x14, #128
     add x15, x15, #1, lsl #12
   subs x8, x8, #1
   b.ne 1b
   add x8, x0, #15, lsl #12
   movk x8, #0x4000, lsl #48
-  .inst 0x00201048 //  1969 stx x0,x1, [s+61440]                         layout.py:36
+  .inst 0x00201048 //  1969 stx x0,x1, [s+61440]                 strips.py:26 > edges.py:43
   add x14, x8, #128
   movk x14, #0x4200, lsl #48
-  .inst 0x0020104e //  1971 stx x2,x3, [s+61568]                         layout.py:36
+  .inst 0x0020104e //  1971 stx x2,x3, [s+61568]                 strips.py:26 > edges.py:43
   add x15, x8, #256
-  .inst 0x0020106f //  1973 sty y0,y1, [s+61696]                         layout.py:36
+  .inst 0x0020106f //  1973 sty y0,y1, [s+61696]                 strips.py:26 > edges.py:43
   add x16, x14, #256
-  .inst 0x00201070 //  1975 sty y2,y3, [s+61824]                         layout.py:36
+  .inst 0x00201070 //  1975 sty y2,y3, [s+61824]                 strips.py:26 > edges.py:43
   add x2, x8, #512
   movk x2, #0x4400, lsl #48
-  .inst 0x00201042 //  1977 stx x4,x5, [s+61952]                         layout.py:36
+  .inst 0x00201042 //  1977 stx x4,x5, [s+61952]                 strips.py:26 > edges.py:43
   add x3, x8, #640
   movk x3, #0x4600, lsl #48
-  .inst 0x00201043 //  1979 stx x6,x7, [s+62080]                         layout.py:36
+  .inst 0x00201043 //  1979 stx x6,x7, [s+62080]                 strips.py:26 > edges.py:43
   add x4, x2, #256
-  .inst 0x00201064 //  1981 sty y4,y5, [s+62208]                         layout.py:36
+  .inst 0x00201064 //  1981 sty y4,y5, [s+62208]                 strips.py:26 > edges.py:43
   add x5, x3, #256
-  .inst 0x00201065 //  1983 sty y6,y7, [s+62336]                         layout.py:36
+  .inst 0x00201065 //  1983 sty y6,y7, [s+62336]                 strips.py:26 > edges.py:43
   cbz x17, 1f
   nop
   nop

@@ -49,611 +49,611 @@ __attribute__((noinline)) static void amx_frodo_transpose4_976_m1_body(uint64_t 
   amxgen_emulate_valid_on = AMX_FRODO_TRANSPOSE4_976_M1_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  AMX(4, x1); //     0 ldz z0, [s_t]                                layout.py:34
+  AMX(4, x1); //     0 ldz z0, [s_t]                        strips.py:26 > transposition.py:15
   ADD(x2, x1, 1952);
   MOVK(x2, 0x200, 48);
-  AMX(4, x2); //     1 ldz z2, [s_t+1952]                           layout.py:34
+  AMX(4, x2); //     1 ldz z2, [s_t+1952]                   strips.py:26 > transposition.py:15
   ADD(x3, x1, 3904);
   MOVK(x3, 0x400, 48);
-  AMX(4, x3); //     2 ldz z4, [s_t+3904]                           layout.py:34
+  AMX(4, x3); //     2 ldz z4, [s_t+3904]                   strips.py:26 > transposition.py:15
   ADD(x4, x2, 3904);
   MOVK(x4, 0x600, 48);
-  AMX(4, x4); //     3 ldz z6, [s_t+5856]                           layout.py:34
+  AMX(4, x4); //     3 ldz z6, [s_t+5856]                   strips.py:26 > transposition.py:15
   ADD(x5, x3, 3904);
   MOVK(x5, 0x800, 48);
-  AMX(4, x5); //     4 ldz z8, [s_t+7808]                           layout.py:34
+  AMX(4, x5); //     4 ldz z8, [s_t+7808]                   strips.py:26 > transposition.py:15
   ADD(x6, x4, 3904);
   MOVK(x6, 0xa00, 48);
-  AMX(4, x6); //     5 ldz z10, [s_t+9760]                          layout.py:34
+  AMX(4, x6); //     5 ldz z10, [s_t+9760]                  strips.py:26 > transposition.py:15
   ADD(x7, x5, 3904);
   MOVK(x7, 0xc00, 48);
-  AMX(4, x7); //     6 ldz z12, [s_t+11712]                         layout.py:34
+  AMX(4, x7); //     6 ldz z12, [s_t+11712]                 strips.py:26 > transposition.py:15
   ADD(x8, x6, 3904);
   MOVK(x8, 0xe00, 48);
-  AMX(4, x8); //     7 ldz z14, [s_t+13664]                         layout.py:34
+  AMX(4, x8); //     7 ldz z14, [s_t+13664]                 strips.py:26 > transposition.py:15
   ADD(x9, x7, 3904);
   MOVK(x9, 0x1000, 48);
-  AMX(4, x9); //     8 ldz z16, [s_t+15616]                         layout.py:34
+  AMX(4, x9); //     8 ldz z16, [s_t+15616]                 strips.py:26 > transposition.py:15
   ADD(x10, x8, 3904);
   MOVK(x10, 0x1200, 48);
-  AMX(4, x10); //     9 ldz z18, [s_t+17568]                         layout.py:34
+  AMX(4, x10); //     9 ldz z18, [s_t+17568]                 strips.py:26 > transposition.py:15
   ADD(x11, x9, 3904);
   MOVK(x11, 0x1400, 48);
-  AMX(4, x11); //    10 ldz z20, [s_t+19520]                         layout.py:34
+  AMX(4, x11); //    10 ldz z20, [s_t+19520]                 strips.py:26 > transposition.py:15
   ADD(x12, x10, 3904);
   MOVK(x12, 0x1600, 48);
-  AMX(4, x12); //    11 ldz z22, [s_t+21472]                         layout.py:34
+  AMX(4, x12); //    11 ldz z22, [s_t+21472]                 strips.py:26 > transposition.py:15
   ADD(x13, x11, 3904);
   MOVK(x13, 0x1800, 48);
-  AMX(4, x13); //    12 ldz z24, [s_t+23424]                         layout.py:34
+  AMX(4, x13); //    12 ldz z24, [s_t+23424]                 strips.py:26 > transposition.py:15
   ADD(x14, x12, 3904);
   MOVK(x14, 0x1a00, 48);
-  AMX(4, x14); //    13 ldz z26, [s_t+25376]                         layout.py:34
+  AMX(4, x14); //    13 ldz z26, [s_t+25376]                 strips.py:26 > transposition.py:15
   ADD(x15, x13, 3904);
   MOVK(x15, 0x1c00, 48);
-  AMX(4, x15); //    14 ldz z28, [s_t+27328]                         layout.py:34
+  AMX(4, x15); //    14 ldz z28, [s_t+27328]                 strips.py:26 > transposition.py:15
   ADD(x16, x14, 3904);
   MOVK(x16, 0x1e00, 48);
-  AMX(4, x16); //    15 ldz z30, [s_t+29280]                         layout.py:34
+  AMX(4, x16); //    15 ldz z30, [s_t+29280]                 strips.py:26 > transposition.py:15
   ADD(x2, x15, 3904);
   MOVK(x2, 0x2000, 48);
-  AMX(4, x2); //    16 ldz z32, [s_t+31232]                         layout.py:34
+  AMX(4, x2); //    16 ldz z32, [s_t+31232]                 strips.py:26 > transposition.py:15
   ADD(x3, x2, 1952);
   MOVK(x3, 0x2200, 48);
-  AMX(4, x3); //    17 ldz z34, [s_t+33184]                         layout.py:34
+  AMX(4, x3); //    17 ldz z34, [s_t+33184]                 strips.py:26 > transposition.py:15
   ADD(x4, x2, 3904);
   MOVK(x4, 0x2400, 48);
-  AMX(4, x4); //    18 ldz z36, [s_t+35136]                         layout.py:34
+  AMX(4, x4); //    18 ldz z36, [s_t+35136]                 strips.py:26 > transposition.py:15
   ADD(x5, x3, 3904);
   MOVK(x5, 0x2600, 48);
-  AMX(4, x5); //    19 ldz z38, [s_t+37088]                         layout.py:34
+  AMX(4, x5); //    19 ldz z38, [s_t+37088]                 strips.py:26 > transposition.py:15
   ADD(x6, x4, 3904);
   MOVK(x6, 0x2800, 48);
-  AMX(4, x6); //    20 ldz z40, [s_t+39040]                         layout.py:34
+  AMX(4, x6); //    20 ldz z40, [s_t+39040]                 strips.py:26 > transposition.py:15
   ADD(x7, x5, 3904);
   MOVK(x7, 0x2a00, 48);
-  AMX(4, x7); //    21 ldz z42, [s_t+40992]                         layout.py:34
+  AMX(4, x7); //    21 ldz z42, [s_t+40992]                 strips.py:26 > transposition.py:15
   ADD(x8, x6, 3904);
   MOVK(x8, 0x2c00, 48);
-  AMX(4, x8); //    22 ldz z44, [s_t+42944]                         layout.py:34
+  AMX(4, x8); //    22 ldz z44, [s_t+42944]                 strips.py:26 > transposition.py:15
   ADD(x9, x7, 3904);
   MOVK(x9, 0x2e00, 48);
-  AMX(4, x9); //    23 ldz z46, [s_t+44896]                         layout.py:34
+  AMX(4, x9); //    23 ldz z46, [s_t+44896]                 strips.py:26 > transposition.py:15
   ADD(x10, x8, 3904);
   MOVK(x10, 0x3000, 48);
-  AMX(4, x10); //    24 ldz z48, [s_t+46848]                         layout.py:34
+  AMX(4, x10); //    24 ldz z48, [s_t+46848]                 strips.py:26 > transposition.py:15
   ADD(x11, x9, 3904);
   MOVK(x11, 0x3200, 48);
-  AMX(4, x11); //    25 ldz z50, [s_t+48800]                         layout.py:34
+  AMX(4, x11); //    25 ldz z50, [s_t+48800]                 strips.py:26 > transposition.py:15
   ADD(x12, x10, 3904);
   MOVK(x12, 0x3400, 48);
-  AMX(4, x12); //    26 ldz z52, [s_t+50752]                         layout.py:34
+  AMX(4, x12); //    26 ldz z52, [s_t+50752]                 strips.py:26 > transposition.py:15
   ADD(x13, x11, 3904);
   MOVK(x13, 0x3600, 48);
-  AMX(4, x13); //    27 ldz z54, [s_t+52704]                         layout.py:34
+  AMX(4, x13); //    27 ldz z54, [s_t+52704]                 strips.py:26 > transposition.py:15
   ADD(x14, x12, 3904);
   MOVK(x14, 0x3800, 48);
-  AMX(4, x14); //    28 ldz z56, [s_t+54656]                         layout.py:34
+  AMX(4, x14); //    28 ldz z56, [s_t+54656]                 strips.py:26 > transposition.py:15
   ADD(x15, x13, 3904);
   MOVK(x15, 0x3a00, 48);
-  AMX(4, x15); //    29 ldz z58, [s_t+56608]                         layout.py:34
+  AMX(4, x15); //    29 ldz z58, [s_t+56608]                 strips.py:26 > transposition.py:15
   ADD(x16, x14, 3904);
   MOVK(x16, 0x3c00, 48);
-  AMX(4, x16); //    30 ldz z60, [s_t+58560]                         layout.py:34
+  AMX(4, x16); //    30 ldz z60, [s_t+58560]                 strips.py:26 > transposition.py:15
   ADD(x2, x15, 3904);
   MOVK(x2, 0x3e00, 48);
-  AMX(4, x2); //    31 ldz z62, [s_t+60512]                         layout.py:34
+  AMX(4, x2); //    31 ldz z62, [s_t+60512]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x1000, 0);
   MOVK(x3, 0x400, 16);
-  AMX(9, x3); //    32 extrv x[0] = z[0::2, 0]                      layout.py:36
+  AMX(9, x3); //    32 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
   MOVZ(x4, 0x1040, 0);
   MOVK(x4, 0x420, 16);
-  AMX(9, x4); //    33 extrv x[64] = z[0::2, 1]                     layout.py:36
+  AMX(9, x4); //    33 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x440, 16);
-  AMX(9, x5); //    34 extrv x[128] = z[0::2, 2]                    layout.py:36
+  AMX(9, x5); //    34 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
   MOVZ(x6, 0x10c0, 0);
   MOVK(x6, 0x460, 16);
-  AMX(9, x6); //    35 extrv x[192] = z[0::2, 3]                    layout.py:36
+  AMX(9, x6); //    35 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
   MOVZ(x7, 0x1400, 0);
   MOVK(x7, 0x480, 16);
-  AMX(9, x7); //    36 extrv y[0] = z[0::2, 4]                      layout.py:36
+  AMX(9, x7); //    36 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
   MOVZ(x8, 0x1440, 0);
   MOVK(x8, 0x4a0, 16);
-  AMX(9, x8); //    37 extrv y[64] = z[0::2, 5]                     layout.py:36
+  AMX(9, x8); //    37 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
   MOVZ(x9, 0x1480, 0);
   MOVK(x9, 0x4c0, 16);
-  AMX(9, x9); //    38 extrv y[128] = z[0::2, 6]                    layout.py:36
+  AMX(9, x9); //    38 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
   MOVZ(x10, 0x14c0, 0);
   MOVK(x10, 0x4e0, 16);
-  AMX(9, x10); //    39 extrv y[192] = z[0::2, 7]                    layout.py:36
+  AMX(9, x10); //    39 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
   MOVZ(x11, 0x1100, 0);
   MOVK(x11, 0x500, 16);
-  AMX(9, x11); //    40 extrv x[256] = z[0::2, 8]                    layout.py:36
+  AMX(9, x11); //    40 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
   MOVZ(x12, 0x1140, 0);
   MOVK(x12, 0x520, 16);
-  AMX(9, x12); //    41 extrv x[320] = z[0::2, 9]                    layout.py:36
+  AMX(9, x12); //    41 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
   MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x540, 16);
-  AMX(9, x13); //    42 extrv x[384] = z[0::2, 10]                   layout.py:36
+  AMX(9, x13); //    42 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
   MOVZ(x14, 0x11c0, 0);
   MOVK(x14, 0x560, 16);
-  AMX(9, x14); //    43 extrv x[448] = z[0::2, 11]                   layout.py:36
+  AMX(9, x14); //    43 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
   MOVZ(x15, 0x1500, 0);
   MOVK(x15, 0x580, 16);
-  AMX(9, x15); //    44 extrv y[256] = z[0::2, 12]                   layout.py:36
+  AMX(9, x15); //    44 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
   MOVZ(x16, 0x1540, 0);
   MOVK(x16, 0x5a0, 16);
-  AMX(9, x16); //    45 extrv y[320] = z[0::2, 13]                   layout.py:36
+  AMX(9, x16); //    45 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
   MOVZ(x2, 0x1580, 0);
   MOVK(x2, 0x5c0, 16);
-  AMX(9, x2); //    46 extrv y[384] = z[0::2, 14]                   layout.py:36
+  AMX(9, x2); //    46 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
   MOVZ(x3, 0x15c0, 0);
   MOVK(x3, 0x5e0, 16);
-  AMX(9, x3); //    47 extrv y[448] = z[0::2, 15]                   layout.py:36
+  AMX(9, x3); //    47 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
   ADD(x4, x1, 32);
   MOVK(x4, 0x100, 48);
-  AMX(4, x4); //    48 ldz z1, [s_t+32]                             layout.py:34
+  AMX(4, x4); //    48 ldz z1, [s_t+32]                     strips.py:26 > transposition.py:15
   ADD(x5, x0, 0);
   MOVK(x5, 0x4000, 48);
-  AMX(2, x5); //    49 stx x0,x1, [s]                               layout.py:36
+  AMX(2, x5); //    49 stx x0,x1, [s]                       strips.py:26 > edges.py:43
   ADD(x6, x1, 1984);
   MOVK(x6, 0x300, 48);
-  AMX(4, x6); //    49 ldz z3, [s_t+1984]                           layout.py:34
+  AMX(4, x6); //    49 ldz z3, [s_t+1984]                   strips.py:26 > transposition.py:15
   ADD(x7, x1, 3936);
   MOVK(x7, 0x500, 48);
-  AMX(4, x7); //    50 ldz z5, [s_t+3936]                           layout.py:34
+  AMX(4, x7); //    50 ldz z5, [s_t+3936]                   strips.py:26 > transposition.py:15
   ADD(x8, x0, 128);
   MOVK(x8, 0x4200, 48);
-  AMX(2, x8); //    51 stx x2,x3, [s+128]                           layout.py:36
+  AMX(2, x8); //    51 stx x2,x3, [s+128]                   strips.py:26 > edges.py:43
   ADD(x9, x6, 3904);
   MOVK(x9, 0x700, 48);
-  AMX(4, x9); //    51 ldz z7, [s_t+5888]                           layout.py:34
+  AMX(4, x9); //    51 ldz z7, [s_t+5888]                   strips.py:26 > transposition.py:15
   ADD(x10, x7, 3904);
   MOVK(x10, 0x900, 48);
-  AMX(4, x10); //    52 ldz z9, [s_t+7840]                           layout.py:34
+  AMX(4, x10); //    52 ldz z9, [s_t+7840]                   strips.py:26 > transposition.py:15
   ADD(x11, x5, 256);
-  AMX(3, x11); //    53 sty y0,y1, [s+256]                           layout.py:36
+  AMX(3, x11); //    53 sty y0,y1, [s+256]                   strips.py:26 > edges.py:43
   ADD(x12, x9, 3904);
   MOVK(x12, 0xb00, 48);
-  AMX(4, x12); //    53 ldz z11, [s_t+9792]                          layout.py:34
+  AMX(4, x12); //    53 ldz z11, [s_t+9792]                  strips.py:26 > transposition.py:15
   ADD(x13, x10, 3904);
   MOVK(x13, 0xd00, 48);
-  AMX(4, x13); //    54 ldz z13, [s_t+11744]                         layout.py:34
+  AMX(4, x13); //    54 ldz z13, [s_t+11744]                 strips.py:26 > transposition.py:15
   ADD(x14, x8, 256);
-  AMX(3, x14); //    55 sty y2,y3, [s+384]                           layout.py:36
+  AMX(3, x14); //    55 sty y2,y3, [s+384]                   strips.py:26 > edges.py:43
   ADD(x15, x12, 3904);
   MOVK(x15, 0xf00, 48);
-  AMX(4, x15); //    55 ldz z15, [s_t+13696]                         layout.py:34
+  AMX(4, x15); //    55 ldz z15, [s_t+13696]                 strips.py:26 > transposition.py:15
   ADD(x16, x13, 3904);
   MOVK(x16, 0x1100, 48);
-  AMX(4, x16); //    56 ldz z17, [s_t+15648]                         layout.py:34
+  AMX(4, x16); //    56 ldz z17, [s_t+15648]                 strips.py:26 > transposition.py:15
   ADD(x2, x0, 512);
   MOVK(x2, 0x4400, 48);
-  AMX(2, x2); //    57 stx x4,x5, [s+512]                           layout.py:36
+  AMX(2, x2); //    57 stx x4,x5, [s+512]                   strips.py:26 > edges.py:43
   ADD(x3, x15, 3904);
   MOVK(x3, 0x1300, 48);
-  AMX(4, x3); //    57 ldz z19, [s_t+17600]                         layout.py:34
+  AMX(4, x3); //    57 ldz z19, [s_t+17600]                 strips.py:26 > transposition.py:15
   ADD(x4, x16, 3904);
   MOVK(x4, 0x1500, 48);
-  AMX(4, x4); //    58 ldz z21, [s_t+19552]                         layout.py:34
+  AMX(4, x4); //    58 ldz z21, [s_t+19552]                 strips.py:26 > transposition.py:15
   ADD(x5, x0, 640);
   MOVK(x5, 0x4600, 48);
-  AMX(2, x5); //    59 stx x6,x7, [s+640]                           layout.py:36
+  AMX(2, x5); //    59 stx x6,x7, [s+640]                   strips.py:26 > edges.py:43
   ADD(x6, x3, 3904);
   MOVK(x6, 0x1700, 48);
-  AMX(4, x6); //    59 ldz z23, [s_t+21504]                         layout.py:34
+  AMX(4, x6); //    59 ldz z23, [s_t+21504]                 strips.py:26 > transposition.py:15
   ADD(x7, x4, 3904);
   MOVK(x7, 0x1900, 48);
-  AMX(4, x7); //    60 ldz z25, [s_t+23456]                         layout.py:34
+  AMX(4, x7); //    60 ldz z25, [s_t+23456]                 strips.py:26 > transposition.py:15
   ADD(x8, x2, 256);
-  AMX(3, x8); //    61 sty y4,y5, [s+768]                           layout.py:36
+  AMX(3, x8); //    61 sty y4,y5, [s+768]                   strips.py:26 > edges.py:43
   ADD(x9, x6, 3904);
   MOVK(x9, 0x1b00, 48);
-  AMX(4, x9); //    61 ldz z27, [s_t+25408]                         layout.py:34
+  AMX(4, x9); //    61 ldz z27, [s_t+25408]                 strips.py:26 > transposition.py:15
   ADD(x10, x7, 3904);
   MOVK(x10, 0x1d00, 48);
-  AMX(4, x10); //    62 ldz z29, [s_t+27360]                         layout.py:34
+  AMX(4, x10); //    62 ldz z29, [s_t+27360]                 strips.py:26 > transposition.py:15
   ADD(x11, x5, 256);
-  AMX(3, x11); //    63 sty y6,y7, [s+896]                           layout.py:36
+  AMX(3, x11); //    63 sty y6,y7, [s+896]                   strips.py:26 > edges.py:43
   ADD(x12, x9, 3904);
   MOVK(x12, 0x1f00, 48);
-  AMX(4, x12); //    63 ldz z31, [s_t+29312]                         layout.py:34
+  AMX(4, x12); //    63 ldz z31, [s_t+29312]                 strips.py:26 > transposition.py:15
   ADD(x13, x10, 3904);
   MOVK(x13, 0x2100, 48);
-  AMX(4, x13); //    64 ldz z33, [s_t+31264]                         layout.py:34
+  AMX(4, x13); //    64 ldz z33, [s_t+31264]                 strips.py:26 > transposition.py:15
   ADD(x14, x12, 3904);
   MOVK(x14, 0x2300, 48);
-  AMX(4, x14); //    65 ldz z35, [s_t+33216]                         layout.py:34
+  AMX(4, x14); //    65 ldz z35, [s_t+33216]                 strips.py:26 > transposition.py:15
   ADD(x15, x13, 3904);
   MOVK(x15, 0x2500, 48);
-  AMX(4, x15); //    66 ldz z37, [s_t+35168]                         layout.py:34
+  AMX(4, x15); //    66 ldz z37, [s_t+35168]                 strips.py:26 > transposition.py:15
   ADD(x16, x14, 3904);
   MOVK(x16, 0x2700, 48);
-  AMX(4, x16); //    67 ldz z39, [s_t+37120]                         layout.py:34
+  AMX(4, x16); //    67 ldz z39, [s_t+37120]                 strips.py:26 > transposition.py:15
   ADD(x2, x15, 3904);
   MOVK(x2, 0x2900, 48);
-  AMX(4, x2); //    68 ldz z41, [s_t+39072]                         layout.py:34
+  AMX(4, x2); //    68 ldz z41, [s_t+39072]                 strips.py:26 > transposition.py:15
   ADD(x3, x2, 1952);
   MOVK(x3, 0x2b00, 48);
-  AMX(4, x3); //    69 ldz z43, [s_t+41024]                         layout.py:34
+  AMX(4, x3); //    69 ldz z43, [s_t+41024]                 strips.py:26 > transposition.py:15
   ADD(x4, x2, 3904);
   MOVK(x4, 0x2d00, 48);
-  AMX(4, x4); //    70 ldz z45, [s_t+42976]                         layout.py:34
+  AMX(4, x4); //    70 ldz z45, [s_t+42976]                 strips.py:26 > transposition.py:15
   ADD(x5, x3, 3904);
   MOVK(x5, 0x2f00, 48);
-  AMX(4, x5); //    71 ldz z47, [s_t+44928]                         layout.py:34
+  AMX(4, x5); //    71 ldz z47, [s_t+44928]                 strips.py:26 > transposition.py:15
   ADD(x6, x4, 3904);
   MOVK(x6, 0x3100, 48);
-  AMX(4, x6); //    72 ldz z49, [s_t+46880]                         layout.py:34
+  AMX(4, x6); //    72 ldz z49, [s_t+46880]                 strips.py:26 > transposition.py:15
   ADD(x7, x5, 3904);
   MOVK(x7, 0x3300, 48);
-  AMX(4, x7); //    73 ldz z51, [s_t+48832]                         layout.py:34
+  AMX(4, x7); //    73 ldz z51, [s_t+48832]                 strips.py:26 > transposition.py:15
   ADD(x8, x6, 3904);
   MOVK(x8, 0x3500, 48);
-  AMX(4, x8); //    74 ldz z53, [s_t+50784]                         layout.py:34
+  AMX(4, x8); //    74 ldz z53, [s_t+50784]                 strips.py:26 > transposition.py:15
   ADD(x9, x7, 3904);
   MOVK(x9, 0x3700, 48);
-  AMX(4, x9); //    75 ldz z55, [s_t+52736]                         layout.py:34
+  AMX(4, x9); //    75 ldz z55, [s_t+52736]                 strips.py:26 > transposition.py:15
   ADD(x10, x8, 3904);
   MOVK(x10, 0x3900, 48);
-  AMX(4, x10); //    76 ldz z57, [s_t+54688]                         layout.py:34
+  AMX(4, x10); //    76 ldz z57, [s_t+54688]                 strips.py:26 > transposition.py:15
   ADD(x11, x9, 3904);
   MOVK(x11, 0x3b00, 48);
-  AMX(4, x11); //    77 ldz z59, [s_t+56640]                         layout.py:34
+  AMX(4, x11); //    77 ldz z59, [s_t+56640]                 strips.py:26 > transposition.py:15
   ADD(x12, x10, 3904);
   MOVK(x12, 0x3d00, 48);
-  AMX(4, x12); //    78 ldz z61, [s_t+58592]                         layout.py:34
+  AMX(4, x12); //    78 ldz z61, [s_t+58592]                 strips.py:26 > transposition.py:15
   ADD(x13, x11, 3904);
   MOVK(x13, 0x3f00, 48);
-  AMX(4, x13); //    79 ldz z63, [s_t+60544]                         layout.py:34
+  AMX(4, x13); //    79 ldz z63, [s_t+60544]                 strips.py:26 > transposition.py:15
   MOVZ(x14, 0x1000, 0);
   MOVK(x14, 0x410, 16);
-  AMX(9, x14); //    80 extrv x[0] = z[1::2, 0]                      layout.py:36
+  AMX(9, x14); //    80 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
   MOVZ(x15, 0x1040, 0);
   MOVK(x15, 0x430, 16);
-  AMX(9, x15); //    81 extrv x[64] = z[1::2, 1]                     layout.py:36
+  AMX(9, x15); //    81 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x450, 16);
-  AMX(9, x16); //    82 extrv x[128] = z[1::2, 2]                    layout.py:36
+  AMX(9, x16); //    82 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
   MOVZ(x2, 0x10c0, 0);
   MOVK(x2, 0x470, 16);
-  AMX(9, x2); //    83 extrv x[192] = z[1::2, 3]                    layout.py:36
+  AMX(9, x2); //    83 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
   MOVZ(x3, 0x1400, 0);
   MOVK(x3, 0x490, 16);
-  AMX(9, x3); //    84 extrv y[0] = z[1::2, 4]                      layout.py:36
+  AMX(9, x3); //    84 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
   MOVZ(x4, 0x1440, 0);
   MOVK(x4, 0x4b0, 16);
-  AMX(9, x4); //    85 extrv y[64] = z[1::2, 5]                     layout.py:36
+  AMX(9, x4); //    85 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
   MOVZ(x5, 0x1480, 0);
   MOVK(x5, 0x4d0, 16);
-  AMX(9, x5); //    86 extrv y[128] = z[1::2, 6]                    layout.py:36
+  AMX(9, x5); //    86 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
   MOVZ(x6, 0x14c0, 0);
   MOVK(x6, 0x4f0, 16);
-  AMX(9, x6); //    87 extrv y[192] = z[1::2, 7]                    layout.py:36
+  AMX(9, x6); //    87 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x510, 16);
-  AMX(9, x7); //    88 extrv x[256] = z[1::2, 8]                    layout.py:36
+  AMX(9, x7); //    88 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
   MOVZ(x8, 0x1140, 0);
   MOVK(x8, 0x530, 16);
-  AMX(9, x8); //    89 extrv x[320] = z[1::2, 9]                    layout.py:36
+  AMX(9, x8); //    89 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
   MOVZ(x9, 0x1180, 0);
   MOVK(x9, 0x550, 16);
-  AMX(9, x9); //    90 extrv x[384] = z[1::2, 10]                   layout.py:36
+  AMX(9, x9); //    90 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
   MOVZ(x10, 0x11c0, 0);
   MOVK(x10, 0x570, 16);
-  AMX(9, x10); //    91 extrv x[448] = z[1::2, 11]                   layout.py:36
+  AMX(9, x10); //    91 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x590, 16);
-  AMX(9, x11); //    92 extrv y[256] = z[1::2, 12]                   layout.py:36
+  AMX(9, x11); //    92 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
   MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x5b0, 16);
-  AMX(9, x12); //    93 extrv y[320] = z[1::2, 13]                   layout.py:36
+  AMX(9, x12); //    93 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
   MOVZ(x13, 0x1580, 0);
   MOVK(x13, 0x5d0, 16);
-  AMX(9, x13); //    94 extrv y[384] = z[1::2, 14]                   layout.py:36
+  AMX(9, x13); //    94 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
   MOVZ(x14, 0x15c0, 0);
   MOVK(x14, 0x5f0, 16);
-  AMX(9, x14); //    95 extrv y[448] = z[1::2, 15]                   layout.py:36
+  AMX(9, x14); //    95 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
   ADD(x15, x1, 96);
-  AMX(4, x15); //    96 ldz z0, [s_t+96]                             layout.py:34
+  AMX(4, x15); //    96 ldz z0, [s_t+96]                     strips.py:26 > transposition.py:15
   ADD(x16, x0, 1024);
   MOVK(x16, 0x4000, 48);
-  AMX(2, x16); //    97 stx x0,x1, [s+1024]                          layout.py:36
+  AMX(2, x16); //    97 stx x0,x1, [s+1024]                  strips.py:26 > edges.py:43
   MOVZ(x2, 0x1000, 0);
   MOVK(x2, 0x610, 16);
-  AMX(9, x2); //    97 extrv x[0] = z[1::2, 16]                     layout.py:36
+  AMX(9, x2); //    97 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
   MOVZ(x3, 0x1040, 0);
   MOVK(x3, 0x630, 16);
-  AMX(9, x3); //    98 extrv x[64] = z[1::2, 17]                    layout.py:36
+  AMX(9, x3); //    98 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
   ADD(x4, x0, 1152);
   MOVK(x4, 0x4200, 48);
-  AMX(2, x4); //    99 stx x2,x3, [s+1152]                          layout.py:36
+  AMX(2, x4); //    99 stx x2,x3, [s+1152]                  strips.py:26 > edges.py:43
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x650, 16);
-  AMX(9, x5); //    99 extrv x[128] = z[1::2, 18]                   layout.py:36
+  AMX(9, x5); //    99 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
   MOVZ(x6, 0x10c0, 0);
   MOVK(x6, 0x670, 16);
-  AMX(9, x6); //   100 extrv x[192] = z[1::2, 19]                   layout.py:36
+  AMX(9, x6); //   100 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
   ADD(x7, x16, 256);
-  AMX(3, x7); //   101 sty y0,y1, [s+1280]                          layout.py:36
+  AMX(3, x7); //   101 sty y0,y1, [s+1280]                  strips.py:26 > edges.py:43
   MOVZ(x8, 0x1400, 0);
   MOVK(x8, 0x690, 16);
-  AMX(9, x8); //   101 extrv y[0] = z[1::2, 20]                     layout.py:36
+  AMX(9, x8); //   101 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x6b0, 16);
-  AMX(9, x9); //   102 extrv y[64] = z[1::2, 21]                    layout.py:36
+  AMX(9, x9); //   102 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
   ADD(x10, x4, 256);
-  AMX(3, x10); //   103 sty y2,y3, [s+1408]                          layout.py:36
+  AMX(3, x10); //   103 sty y2,y3, [s+1408]                  strips.py:26 > edges.py:43
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x6d0, 16);
-  AMX(9, x11); //   103 extrv y[128] = z[1::2, 22]                   layout.py:36
+  AMX(9, x11); //   103 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
   MOVZ(x12, 0x14c0, 0);
   MOVK(x12, 0x6f0, 16);
-  AMX(9, x12); //   104 extrv y[192] = z[1::2, 23]                   layout.py:36
+  AMX(9, x12); //   104 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
   ADD(x13, x0, 1536);
   MOVK(x13, 0x4400, 48);
-  AMX(2, x13); //   105 stx x4,x5, [s+1536]                          layout.py:36
+  AMX(2, x13); //   105 stx x4,x5, [s+1536]                  strips.py:26 > edges.py:43
   MOVZ(x14, 0x1100, 0);
   MOVK(x14, 0x710, 16);
-  AMX(9, x14); //   105 extrv x[256] = z[1::2, 24]                   layout.py:36
+  AMX(9, x14); //   105 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
   MOVZ(x15, 0x1140, 0);
   MOVK(x15, 0x730, 16);
-  AMX(9, x15); //   106 extrv x[320] = z[1::2, 25]                   layout.py:36
+  AMX(9, x15); //   106 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
   ADD(x16, x0, 1664);
   MOVK(x16, 0x4600, 48);
-  AMX(2, x16); //   107 stx x6,x7, [s+1664]                          layout.py:36
+  AMX(2, x16); //   107 stx x6,x7, [s+1664]                  strips.py:26 > edges.py:43
   MOVZ(x2, 0x1180, 0);
   MOVK(x2, 0x750, 16);
-  AMX(9, x2); //   107 extrv x[384] = z[1::2, 26]                   layout.py:36
+  AMX(9, x2); //   107 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
   MOVZ(x3, 0x11c0, 0);
   MOVK(x3, 0x770, 16);
-  AMX(9, x3); //   108 extrv x[448] = z[1::2, 27]                   layout.py:36
+  AMX(9, x3); //   108 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
   ADD(x4, x13, 256);
-  AMX(3, x4); //   109 sty y4,y5, [s+1792]                          layout.py:36
+  AMX(3, x4); //   109 sty y4,y5, [s+1792]                  strips.py:26 > edges.py:43
   MOVZ(x5, 0x1500, 0);
   MOVK(x5, 0x790, 16);
-  AMX(9, x5); //   109 extrv y[256] = z[1::2, 28]                   layout.py:36
+  AMX(9, x5); //   109 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
   MOVZ(x6, 0x1540, 0);
   MOVK(x6, 0x7b0, 16);
-  AMX(9, x6); //   110 extrv y[320] = z[1::2, 29]                   layout.py:36
+  AMX(9, x6); //   110 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
   ADD(x7, x16, 256);
-  AMX(3, x7); //   111 sty y6,y7, [s+1920]                          layout.py:36
+  AMX(3, x7); //   111 sty y6,y7, [s+1920]                  strips.py:26 > edges.py:43
   MOVZ(x8, 0x1580, 0);
   MOVK(x8, 0x7d0, 16);
-  AMX(9, x8); //   111 extrv y[384] = z[1::2, 30]                   layout.py:36
+  AMX(9, x8); //   111 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
   MOVZ(x9, 0x15c0, 0);
   MOVK(x9, 0x7f0, 16);
-  AMX(9, x9); //   112 extrv y[448] = z[1::2, 31]                   layout.py:36
+  AMX(9, x9); //   112 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
   ADD(x10, x1, 2048);
   MOVK(x10, 0x200, 48);
-  AMX(4, x10); //   113 ldz z2, [s_t+2048]                           layout.py:34
+  AMX(4, x10); //   113 ldz z2, [s_t+2048]                   strips.py:26 > transposition.py:15
   ADD(x11, x0, 2048);
   MOVK(x11, 0x4000, 48);
-  AMX(2, x11); //   114 stx x0,x1, [s+2048]                          layout.py:36
+  AMX(2, x11); //   114 stx x0,x1, [s+2048]                  strips.py:26 > edges.py:43
   ADD(x12, x1, 4000);
   MOVK(x12, 0x400, 48);
-  AMX(4, x12); //   114 ldz z4, [s_t+4000]                           layout.py:34
+  AMX(4, x12); //   114 ldz z4, [s_t+4000]                   strips.py:26 > transposition.py:15
   ADD(x13, x10, 3904);
   MOVK(x13, 0x600, 48);
-  AMX(4, x13); //   115 ldz z6, [s_t+5952]                           layout.py:34
+  AMX(4, x13); //   115 ldz z6, [s_t+5952]                   strips.py:26 > transposition.py:15
   ADD(x14, x0, 2176);
   MOVK(x14, 0x4200, 48);
-  AMX(2, x14); //   116 stx x2,x3, [s+2176]                          layout.py:36
+  AMX(2, x14); //   116 stx x2,x3, [s+2176]                  strips.py:26 > edges.py:43
   ADD(x15, x12, 3904);
   MOVK(x15, 0x800, 48);
-  AMX(4, x15); //   116 ldz z8, [s_t+7904]                           layout.py:34
+  AMX(4, x15); //   116 ldz z8, [s_t+7904]                   strips.py:26 > transposition.py:15
   ADD(x16, x13, 3904);
   MOVK(x16, 0xa00, 48);
-  AMX(4, x16); //   117 ldz z10, [s_t+9856]                          layout.py:34
+  AMX(4, x16); //   117 ldz z10, [s_t+9856]                  strips.py:26 > transposition.py:15
   ADD(x2, x11, 256);
-  AMX(3, x2); //   118 sty y0,y1, [s+2304]                          layout.py:36
+  AMX(3, x2); //   118 sty y0,y1, [s+2304]                  strips.py:26 > edges.py:43
   ADD(x3, x15, 3904);
   MOVK(x3, 0xc00, 48);
-  AMX(4, x3); //   118 ldz z12, [s_t+11808]                         layout.py:34
+  AMX(4, x3); //   118 ldz z12, [s_t+11808]                 strips.py:26 > transposition.py:15
   ADD(x4, x3, 1952);
   MOVK(x4, 0xe00, 48);
-  AMX(4, x4); //   119 ldz z14, [s_t+13760]                         layout.py:34
+  AMX(4, x4); //   119 ldz z14, [s_t+13760]                 strips.py:26 > transposition.py:15
   ADD(x5, x14, 256);
-  AMX(3, x5); //   120 sty y2,y3, [s+2432]                          layout.py:36
+  AMX(3, x5); //   120 sty y2,y3, [s+2432]                  strips.py:26 > edges.py:43
   ADD(x6, x3, 3904);
   MOVK(x6, 0x1000, 48);
-  AMX(4, x6); //   120 ldz z16, [s_t+15712]                         layout.py:34
+  AMX(4, x6); //   120 ldz z16, [s_t+15712]                 strips.py:26 > transposition.py:15
   ADD(x7, x4, 3904);
   MOVK(x7, 0x1200, 48);
-  AMX(4, x7); //   121 ldz z18, [s_t+17664]                         layout.py:34
+  AMX(4, x7); //   121 ldz z18, [s_t+17664]                 strips.py:26 > transposition.py:15
   ADD(x8, x0, 2560);
   MOVK(x8, 0x4400, 48);
-  AMX(2, x8); //   122 stx x4,x5, [s+2560]                          layout.py:36
+  AMX(2, x8); //   122 stx x4,x5, [s+2560]                  strips.py:26 > edges.py:43
   ADD(x9, x6, 3904);
   MOVK(x9, 0x1400, 48);
-  AMX(4, x9); //   122 ldz z20, [s_t+19616]                         layout.py:34
+  AMX(4, x9); //   122 ldz z20, [s_t+19616]                 strips.py:26 > transposition.py:15
   ADD(x10, x7, 3904);
   MOVK(x10, 0x1600, 48);
-  AMX(4, x10); //   123 ldz z22, [s_t+21568]                         layout.py:34
+  AMX(4, x10); //   123 ldz z22, [s_t+21568]                 strips.py:26 > transposition.py:15
   ADD(x11, x0, 2688);
   MOVK(x11, 0x4600, 48);
-  AMX(2, x11); //   124 stx x6,x7, [s+2688]                          layout.py:36
+  AMX(2, x11); //   124 stx x6,x7, [s+2688]                  strips.py:26 > edges.py:43
   ADD(x12, x9, 3904);
   MOVK(x12, 0x1800, 48);
-  AMX(4, x12); //   124 ldz z24, [s_t+23520]                         layout.py:34
+  AMX(4, x12); //   124 ldz z24, [s_t+23520]                 strips.py:26 > transposition.py:15
   ADD(x13, x10, 3904);
   MOVK(x13, 0x1a00, 48);
-  AMX(4, x13); //   125 ldz z26, [s_t+25472]                         layout.py:34
+  AMX(4, x13); //   125 ldz z26, [s_t+25472]                 strips.py:26 > transposition.py:15
   ADD(x14, x8, 256);
-  AMX(3, x14); //   126 sty y4,y5, [s+2816]                          layout.py:36
+  AMX(3, x14); //   126 sty y4,y5, [s+2816]                  strips.py:26 > edges.py:43
   ADD(x15, x12, 3904);
   MOVK(x15, 0x1c00, 48);
-  AMX(4, x15); //   126 ldz z28, [s_t+27424]                         layout.py:34
+  AMX(4, x15); //   126 ldz z28, [s_t+27424]                 strips.py:26 > transposition.py:15
   ADD(x16, x13, 3904);
   MOVK(x16, 0x1e00, 48);
-  AMX(4, x16); //   127 ldz z30, [s_t+29376]                         layout.py:34
+  AMX(4, x16); //   127 ldz z30, [s_t+29376]                 strips.py:26 > transposition.py:15
   ADD(x2, x11, 256);
-  AMX(3, x2); //   128 sty y6,y7, [s+2944]                          layout.py:36
+  AMX(3, x2); //   128 sty y6,y7, [s+2944]                  strips.py:26 > edges.py:43
   ADD(x3, x15, 3904);
   MOVK(x3, 0x2000, 48);
-  AMX(4, x3); //   128 ldz z32, [s_t+31328]                         layout.py:34
+  AMX(4, x3); //   128 ldz z32, [s_t+31328]                 strips.py:26 > transposition.py:15
   ADD(x4, x3, 1952);
   MOVK(x4, 0x2200, 48);
-  AMX(4, x4); //   129 ldz z34, [s_t+33280]                         layout.py:34
+  AMX(4, x4); //   129 ldz z34, [s_t+33280]                 strips.py:26 > transposition.py:15
   ADD(x5, x3, 3904);
   MOVK(x5, 0x2400, 48);
-  AMX(4, x5); //   130 ldz z36, [s_t+35232]                         layout.py:34
+  AMX(4, x5); //   130 ldz z36, [s_t+35232]                 strips.py:26 > transposition.py:15
   ADD(x6, x4, 3904);
   MOVK(x6, 0x2600, 48);
-  AMX(4, x6); //   131 ldz z38, [s_t+37184]                         layout.py:34
+  AMX(4, x6); //   131 ldz z38, [s_t+37184]                 strips.py:26 > transposition.py:15
   ADD(x7, x5, 3904);
   MOVK(x7, 0x2800, 48);
-  AMX(4, x7); //   132 ldz z40, [s_t+39136]                         layout.py:34
+  AMX(4, x7); //   132 ldz z40, [s_t+39136]                 strips.py:26 > transposition.py:15
   ADD(x8, x6, 3904);
   MOVK(x8, 0x2a00, 48);
-  AMX(4, x8); //   133 ldz z42, [s_t+41088]                         layout.py:34
+  AMX(4, x8); //   133 ldz z42, [s_t+41088]                 strips.py:26 > transposition.py:15
   ADD(x9, x7, 3904);
   MOVK(x9, 0x2c00, 48);
-  AMX(4, x9); //   134 ldz z44, [s_t+43040]                         layout.py:34
+  AMX(4, x9); //   134 ldz z44, [s_t+43040]                 strips.py:26 > transposition.py:15
   ADD(x10, x8, 3904);
   MOVK(x10, 0x2e00, 48);
-  AMX(4, x10); //   135 ldz z46, [s_t+44992]                         layout.py:34
+  AMX(4, x10); //   135 ldz z46, [s_t+44992]                 strips.py:26 > transposition.py:15
   ADD(x11, x9, 3904);
   MOVK(x11, 0x3000, 48);
-  AMX(4, x11); //   136 ldz z48, [s_t+46944]                         layout.py:34
+  AMX(4, x11); //   136 ldz z48, [s_t+46944]                 strips.py:26 > transposition.py:15
   ADD(x12, x10, 3904);
   MOVK(x12, 0x3200, 48);
-  AMX(4, x12); //   137 ldz z50, [s_t+48896]                         layout.py:34
+  AMX(4, x12); //   137 ldz z50, [s_t+48896]                 strips.py:26 > transposition.py:15
   ADD(x13, x11, 3904);
   MOVK(x13, 0x3400, 48);
-  AMX(4, x13); //   138 ldz z52, [s_t+50848]                         layout.py:34
+  AMX(4, x13); //   138 ldz z52, [s_t+50848]                 strips.py:26 > transposition.py:15
   ADD(x14, x12, 3904);
   MOVK(x14, 0x3600, 48);
-  AMX(4, x14); //   139 ldz z54, [s_t+52800]                         layout.py:34
+  AMX(4, x14); //   139 ldz z54, [s_t+52800]                 strips.py:26 > transposition.py:15
   ADD(x15, x13, 3904);
   MOVK(x15, 0x3800, 48);
-  AMX(4, x15); //   140 ldz z56, [s_t+54752]                         layout.py:34
+  AMX(4, x15); //   140 ldz z56, [s_t+54752]                 strips.py:26 > transposition.py:15
   ADD(x16, x14, 3904);
   MOVK(x16, 0x3a00, 48);
-  AMX(4, x16); //   141 ldz z58, [s_t+56704]                         layout.py:34
+  AMX(4, x16); //   141 ldz z58, [s_t+56704]                 strips.py:26 > transposition.py:15
   ADD(x2, x15, 3904);
   MOVK(x2, 0x3c00, 48);
-  AMX(4, x2); //   142 ldz z60, [s_t+58656]                         layout.py:34
+  AMX(4, x2); //   142 ldz z60, [s_t+58656]                 strips.py:26 > transposition.py:15
   ADD(x3, x2, 1952);
   MOVK(x3, 0x3e00, 48);
-  AMX(4, x3); //   143 ldz z62, [s_t+60608]                         layout.py:34
+  AMX(4, x3); //   143 ldz z62, [s_t+60608]                 strips.py:26 > transposition.py:15
   MOVZ(x4, 0x1000, 0);
   MOVK(x4, 0x400, 16);
-  AMX(9, x4); //   144 extrv x[0] = z[0::2, 0]                      layout.py:36
+  AMX(9, x4); //   144 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
   MOVZ(x5, 0x1040, 0);
   MOVK(x5, 0x420, 16);
-  AMX(9, x5); //   145 extrv x[64] = z[0::2, 1]                     layout.py:36
+  AMX(9, x5); //   145 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
   MOVZ(x6, 0x1080, 0);
   MOVK(x6, 0x440, 16);
-  AMX(9, x6); //   146 extrv x[128] = z[0::2, 2]                    layout.py:36
+  AMX(9, x6); //   146 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
   MOVZ(x7, 0x10c0, 0);
   MOVK(x7, 0x460, 16);
-  AMX(9, x7); //   147 extrv x[192] = z[0::2, 3]                    layout.py:36
+  AMX(9, x7); //   147 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
   MOVZ(x8, 0x1400, 0);
   MOVK(x8, 0x480, 16);
-  AMX(9, x8); //   148 extrv y[0] = z[0::2, 4]                      layout.py:36
+  AMX(9, x8); //   148 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x4a0, 16);
-  AMX(9, x9); //   149 extrv y[64] = z[0::2, 5]                     layout.py:36
+  AMX(9, x9); //   149 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x4c0, 16);
-  AMX(9, x10); //   150 extrv y[128] = z[0::2, 6]                    layout.py:36
+  AMX(9, x10); //   150 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
   MOVZ(x11, 0x14c0, 0);
   MOVK(x11, 0x4e0, 16);
-  AMX(9, x11); //   151 extrv y[192] = z[0::2, 7]                    layout.py:36
+  AMX(9, x11); //   151 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
   MOVZ(x12, 0x1100, 0);
   MOVK(x12, 0x500, 16);
-  AMX(9, x12); //   152 extrv x[256] = z[0::2, 8]                    layout.py:36
+  AMX(9, x12); //   152 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x520, 16);
-  AMX(9, x13); //   153 extrv x[320] = z[0::2, 9]                    layout.py:36
+  AMX(9, x13); //   153 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
   MOVZ(x14, 0x1180, 0);
   MOVK(x14, 0x540, 16);
-  AMX(9, x14); //   154 extrv x[384] = z[0::2, 10]                   layout.py:36
+  AMX(9, x14); //   154 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
   MOVZ(x15, 0x11c0, 0);
   MOVK(x15, 0x560, 16);
-  AMX(9, x15); //   155 extrv x[448] = z[0::2, 11]                   layout.py:36
+  AMX(9, x15); //   155 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
   MOVZ(x16, 0x1500, 0);
   MOVK(x16, 0x580, 16);
-  AMX(9, x16); //   156 extrv y[256] = z[0::2, 12]                   layout.py:36
+  AMX(9, x16); //   156 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
   MOVZ(x2, 0x1540, 0);
   MOVK(x2, 0x5a0, 16);
-  AMX(9, x2); //   157 extrv y[320] = z[0::2, 13]                   layout.py:36
+  AMX(9, x2); //   157 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
   MOVZ(x3, 0x1580, 0);
   MOVK(x3, 0x5c0, 16);
-  AMX(9, x3); //   158 extrv y[384] = z[0::2, 14]                   layout.py:36
+  AMX(9, x3); //   158 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
   MOVZ(x4, 0x15c0, 0);
   MOVK(x4, 0x5e0, 16);
-  AMX(9, x4); //   159 extrv y[448] = z[0::2, 15]                   layout.py:36
+  AMX(9, x4); //   159 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
   ADD(x5, x0, 3072);
   MOVK(x5, 0x4000, 48);
-  AMX(2, x5); //   161 stx x0,x1, [s+3072]                          layout.py:36
+  AMX(2, x5); //   161 stx x0,x1, [s+3072]                  strips.py:26 > edges.py:43
   MOVZ(x6, 0x1000, 0);
   MOVK(x6, 0x600, 16);
-  AMX(9, x6); //   160 extrv x[0] = z[0::2, 16]                     layout.py:36
+  AMX(9, x6); //   160 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x620, 16);
-  AMX(9, x7); //   161 extrv x[64] = z[0::2, 17]                    layout.py:36
+  AMX(9, x7); //   161 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
   ADD(x8, x0, 3200);
   MOVK(x8, 0x4200, 48);
-  AMX(2, x8); //   163 stx x2,x3, [s+3200]                          layout.py:36
+  AMX(2, x8); //   163 stx x2,x3, [s+3200]                  strips.py:26 > edges.py:43
   MOVZ(x9, 0x1080, 0);
   MOVK(x9, 0x640, 16);
-  AMX(9, x9); //   162 extrv x[128] = z[0::2, 18]                   layout.py:36
+  AMX(9, x9); //   162 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x660, 16);
-  AMX(9, x10); //   163 extrv x[192] = z[0::2, 19]                   layout.py:36
+  AMX(9, x10); //   163 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
   ADD(x11, x5, 256);
-  AMX(3, x11); //   165 sty y0,y1, [s+3328]                          layout.py:36
+  AMX(3, x11); //   165 sty y0,y1, [s+3328]                  strips.py:26 > edges.py:43
   MOVZ(x12, 0x1400, 0);
   MOVK(x12, 0x680, 16);
-  AMX(9, x12); //   164 extrv y[0] = z[0::2, 20]                     layout.py:36
+  AMX(9, x12); //   164 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x6a0, 16);
-  AMX(9, x13); //   165 extrv y[64] = z[0::2, 21]                    layout.py:36
+  AMX(9, x13); //   165 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
   ADD(x14, x8, 256);
-  AMX(3, x14); //   167 sty y2,y3, [s+3456]                          layout.py:36
+  AMX(3, x14); //   167 sty y2,y3, [s+3456]                  strips.py:26 > edges.py:43
   MOVZ(x15, 0x1480, 0);
   MOVK(x15, 0x6c0, 16);
-  AMX(9, x15); //   166 extrv y[128] = z[0::2, 22]                   layout.py:36
+  AMX(9, x15); //   166 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
   MOVZ(x16, 0x14c0, 0);
   MOVK(x16, 0x6e0, 16);
-  AMX(9, x16); //   167 extrv y[192] = z[0::2, 23]                   layout.py:36
+  AMX(9, x16); //   167 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
   ADD(x2, x0, 3584);
   MOVK(x2, 0x4400, 48);
-  AMX(2, x2); //   169 stx x4,x5, [s+3584]                          layout.py:36
+  AMX(2, x2); //   169 stx x4,x5, [s+3584]                  strips.py:26 > edges.py:43
   MOVZ(x3, 0x1100, 0);
   MOVK(x3, 0x700, 16);
-  AMX(9, x3); //   168 extrv x[256] = z[0::2, 24]                   layout.py:36
+  AMX(9, x3); //   168 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
   MOVZ(x4, 0x1140, 0);
   MOVK(x4, 0x720, 16);
-  AMX(9, x4); //   169 extrv x[320] = z[0::2, 25]                   layout.py:36
+  AMX(9, x4); //   169 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
   ADD(x5, x0, 3712);
   MOVK(x5, 0x4600, 48);
-  AMX(2, x5); //   171 stx x6,x7, [s+3712]                          layout.py:36
+  AMX(2, x5); //   171 stx x6,x7, [s+3712]                  strips.py:26 > edges.py:43
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x740, 16);
-  AMX(9, x6); //   170 extrv x[384] = z[0::2, 26]                   layout.py:36
+  AMX(9, x6); //   170 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
   MOVZ(x7, 0x11c0, 0);
   MOVK(x7, 0x760, 16);
-  AMX(9, x7); //   171 extrv x[448] = z[0::2, 27]                   layout.py:36
+  AMX(9, x7); //   171 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
   ADD(x8, x2, 256);
-  AMX(3, x8); //   173 sty y4,y5, [s+3840]                          layout.py:36
+  AMX(3, x8); //   173 sty y4,y5, [s+3840]                  strips.py:26 > edges.py:43
   MOVZ(x9, 0x1500, 0);
   MOVK(x9, 0x780, 16);
-  AMX(9, x9); //   172 extrv y[256] = z[0::2, 28]                   layout.py:36
+  AMX(9, x9); //   172 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
   MOVZ(x10, 0x1540, 0);
   MOVK(x10, 0x7a0, 16);
-  AMX(9, x10); //   173 extrv y[320] = z[0::2, 29]                   layout.py:36
+  AMX(9, x10); //   173 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
   ADD(x11, x5, 256);
-  AMX(3, x11); //   175 sty y6,y7, [s+3968]                          layout.py:36
+  AMX(3, x11); //   175 sty y6,y7, [s+3968]                  strips.py:26 > edges.py:43
   MOVZ(x12, 0x1580, 0);
   MOVK(x12, 0x7c0, 16);
-  AMX(9, x12); //   174 extrv y[384] = z[0::2, 30]                   layout.py:36
+  AMX(9, x12); //   174 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
   MOVZ(x13, 0x15c0, 0);
   MOVK(x13, 0x7e0, 16);
-  AMX(9, x13); //   175 extrv y[448] = z[0::2, 31]                   layout.py:36
+  AMX(9, x13); //   175 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
   ADD(x14, x1, 160);
   MOVK(x14, 0x100, 48);
   ADD(x15, x0, 4096);
@@ -674,477 +674,477 @@ __attribute__((noinline)) static void amx_frodo_transpose4_976_m1_body(uint64_t 
   MOVK(x7, 0x4d0, 16);
   MOVZ(x8, 0xe, 0);
   do { // for i0 < 14
-    AMX(4, x14); //   176 ldz z1, [s_t+128*i0+160]                     layout.py:34
+    AMX(4, x14); //   176 ldz z1, [s_t+128*i0+160]             strips.py:26 > transposition.py:15
     ADD(x9, x14, 1952);
     MOVK(x9, 0x300, 48);
-    AMX(4, x9); //   177 ldz z3, [s_t+128*i0+2112]                    layout.py:34
-    AMX(2, x15); //   177 stx x0,x1, [s+4096*i0+4096]                  layout.py:36
+    AMX(4, x9); //   177 ldz z3, [s_t+128*i0+2112]            strips.py:26 > transposition.py:15
+    AMX(2, x15); //   177 stx x0,x1, [s+4096*i0+4096]          strips.py:26 > edges.py:43
     ADD(x10, x14, 3904);
     MOVK(x10, 0x500, 48);
-    AMX(4, x10); //   178 ldz z5, [s_t+128*i0+4064]                    layout.py:34
+    AMX(4, x10); //   178 ldz z5, [s_t+128*i0+4064]            strips.py:26 > transposition.py:15
     ADD(x11, x9, 3904);
     MOVK(x11, 0x700, 48);
-    AMX(4, x11); //   179 ldz z7, [s_t+128*i0+6016]                    layout.py:34
+    AMX(4, x11); //   179 ldz z7, [s_t+128*i0+6016]            strips.py:26 > transposition.py:15
     ADD(x12, x15, 128);
     MOVK(x12, 0x4200, 48);
-    AMX(2, x12); //   179 stx x2,x3, [s+4096*i0+4224]                  layout.py:36
+    AMX(2, x12); //   179 stx x2,x3, [s+4096*i0+4224]          strips.py:26 > edges.py:43
     ADD(x13, x10, 3904);
     MOVK(x13, 0x900, 48);
-    AMX(4, x13); //   180 ldz z9, [s_t+128*i0+7968]                    layout.py:34
+    AMX(4, x13); //   180 ldz z9, [s_t+128*i0+7968]            strips.py:26 > transposition.py:15
     ADD(x9, x11, 3904);
     MOVK(x9, 0xb00, 48);
-    AMX(4, x9); //   181 ldz z11, [s_t+128*i0+9920]                   layout.py:34
+    AMX(4, x9); //   181 ldz z11, [s_t+128*i0+9920]           strips.py:26 > transposition.py:15
     ADD(x10, x15, 256);
-    AMX(3, x10); //   181 sty y0,y1, [s+4096*i0+4352]                  layout.py:36
+    AMX(3, x10); //   181 sty y0,y1, [s+4096*i0+4352]          strips.py:26 > edges.py:43
     ADD(x11, x13, 3904);
     MOVK(x11, 0xd00, 48);
-    AMX(4, x11); //   182 ldz z13, [s_t+128*i0+11872]                  layout.py:34
+    AMX(4, x11); //   182 ldz z13, [s_t+128*i0+11872]          strips.py:26 > transposition.py:15
     ADD(x12, x9, 3904);
     MOVK(x12, 0xf00, 48);
-    AMX(4, x12); //   183 ldz z15, [s_t+128*i0+13824]                  layout.py:34
+    AMX(4, x12); //   183 ldz z15, [s_t+128*i0+13824]          strips.py:26 > transposition.py:15
     ADD(x13, x15, 384);
     MOVK(x13, 0x4200, 48);
-    AMX(3, x13); //   183 sty y2,y3, [s+4096*i0+4480]                  layout.py:36
+    AMX(3, x13); //   183 sty y2,y3, [s+4096*i0+4480]          strips.py:26 > edges.py:43
     ADD(x9, x11, 3904);
     MOVK(x9, 0x1100, 48);
-    AMX(4, x9); //   184 ldz z17, [s_t+128*i0+15776]                  layout.py:34
+    AMX(4, x9); //   184 ldz z17, [s_t+128*i0+15776]          strips.py:26 > transposition.py:15
     ADD(x10, x9, 1952);
     MOVK(x10, 0x1300, 48);
-    AMX(4, x10); //   185 ldz z19, [s_t+128*i0+17728]                  layout.py:34
+    AMX(4, x10); //   185 ldz z19, [s_t+128*i0+17728]          strips.py:26 > transposition.py:15
     ADD(x11, x15, 512);
     MOVK(x11, 0x4400, 48);
-    AMX(2, x11); //   185 stx x4,x5, [s+4096*i0+4608]                  layout.py:36
+    AMX(2, x11); //   185 stx x4,x5, [s+4096*i0+4608]          strips.py:26 > edges.py:43
     ADD(x12, x9, 3904);
     MOVK(x12, 0x1500, 48);
-    AMX(4, x12); //   186 ldz z21, [s_t+128*i0+19680]                  layout.py:34
+    AMX(4, x12); //   186 ldz z21, [s_t+128*i0+19680]          strips.py:26 > transposition.py:15
     ADD(x13, x10, 3904);
     MOVK(x13, 0x1700, 48);
-    AMX(4, x13); //   187 ldz z23, [s_t+128*i0+21632]                  layout.py:34
+    AMX(4, x13); //   187 ldz z23, [s_t+128*i0+21632]          strips.py:26 > transposition.py:15
     ADD(x9, x15, 640);
     MOVK(x9, 0x4600, 48);
-    AMX(2, x9); //   187 stx x6,x7, [s+4096*i0+4736]                  layout.py:36
+    AMX(2, x9); //   187 stx x6,x7, [s+4096*i0+4736]          strips.py:26 > edges.py:43
     ADD(x10, x12, 3904);
     MOVK(x10, 0x1900, 48);
-    AMX(4, x10); //   188 ldz z25, [s_t+128*i0+23584]                  layout.py:34
+    AMX(4, x10); //   188 ldz z25, [s_t+128*i0+23584]          strips.py:26 > transposition.py:15
     ADD(x11, x10, 1952);
     MOVK(x11, 0x1b00, 48);
-    AMX(4, x11); //   189 ldz z27, [s_t+128*i0+25536]                  layout.py:34
+    AMX(4, x11); //   189 ldz z27, [s_t+128*i0+25536]          strips.py:26 > transposition.py:15
     ADD(x12, x15, 768);
     MOVK(x12, 0x4400, 48);
-    AMX(3, x12); //   189 sty y4,y5, [s+4096*i0+4864]                  layout.py:36
+    AMX(3, x12); //   189 sty y4,y5, [s+4096*i0+4864]          strips.py:26 > edges.py:43
     ADD(x13, x10, 3904);
     MOVK(x13, 0x1d00, 48);
-    AMX(4, x13); //   190 ldz z29, [s_t+128*i0+27488]                  layout.py:34
+    AMX(4, x13); //   190 ldz z29, [s_t+128*i0+27488]          strips.py:26 > transposition.py:15
     ADD(x9, x11, 3904);
     MOVK(x9, 0x1f00, 48);
-    AMX(4, x9); //   191 ldz z31, [s_t+128*i0+29440]                  layout.py:34
+    AMX(4, x9); //   191 ldz z31, [s_t+128*i0+29440]          strips.py:26 > transposition.py:15
     ADD(x10, x15, 896);
     MOVK(x10, 0x4600, 48);
-    AMX(3, x10); //   191 sty y6,y7, [s+4096*i0+4992]                  layout.py:36
+    AMX(3, x10); //   191 sty y6,y7, [s+4096*i0+4992]          strips.py:26 > edges.py:43
     ADD(x11, x13, 3904);
     MOVK(x11, 0x2100, 48);
-    AMX(4, x11); //   192 ldz z33, [s_t+128*i0+31392]                  layout.py:34
+    AMX(4, x11); //   192 ldz z33, [s_t+128*i0+31392]          strips.py:26 > transposition.py:15
     ADD(x12, x9, 3904);
     MOVK(x12, 0x2300, 48);
-    AMX(4, x12); //   193 ldz z35, [s_t+128*i0+33344]                  layout.py:34
+    AMX(4, x12); //   193 ldz z35, [s_t+128*i0+33344]          strips.py:26 > transposition.py:15
     ADD(x13, x11, 3904);
     MOVK(x13, 0x2500, 48);
-    AMX(4, x13); //   194 ldz z37, [s_t+128*i0+35296]                  layout.py:34
+    AMX(4, x13); //   194 ldz z37, [s_t+128*i0+35296]          strips.py:26 > transposition.py:15
     ADD(x9, x12, 3904);
     MOVK(x9, 0x2700, 48);
-    AMX(4, x9); //   195 ldz z39, [s_t+128*i0+37248]                  layout.py:34
+    AMX(4, x9); //   195 ldz z39, [s_t+128*i0+37248]          strips.py:26 > transposition.py:15
     ADD(x10, x13, 3904);
     MOVK(x10, 0x2900, 48);
-    AMX(4, x10); //   196 ldz z41, [s_t+128*i0+39200]                  layout.py:34
+    AMX(4, x10); //   196 ldz z41, [s_t+128*i0+39200]          strips.py:26 > transposition.py:15
     ADD(x11, x9, 3904);
     MOVK(x11, 0x2b00, 48);
-    AMX(4, x11); //   197 ldz z43, [s_t+128*i0+41152]                  layout.py:34
+    AMX(4, x11); //   197 ldz z43, [s_t+128*i0+41152]          strips.py:26 > transposition.py:15
     ADD(x12, x10, 3904);
     MOVK(x12, 0x2d00, 48);
-    AMX(4, x12); //   198 ldz z45, [s_t+128*i0+43104]                  layout.py:34
+    AMX(4, x12); //   198 ldz z45, [s_t+128*i0+43104]          strips.py:26 > transposition.py:15
     ADD(x13, x11, 3904);
     MOVK(x13, 0x2f00, 48);
-    AMX(4, x13); //   199 ldz z47, [s_t+128*i0+45056]                  layout.py:34
+    AMX(4, x13); //   199 ldz z47, [s_t+128*i0+45056]          strips.py:26 > transposition.py:15
     ADD(x9, x12, 3904);
     MOVK(x9, 0x3100, 48);
-    AMX(4, x9); //   200 ldz z49, [s_t+128*i0+47008]                  layout.py:34
+    AMX(4, x9); //   200 ldz z49, [s_t+128*i0+47008]          strips.py:26 > transposition.py:15
     ADD(x10, x9, 1952);
     MOVK(x10, 0x3300, 48);
-    AMX(4, x10); //   201 ldz z51, [s_t+128*i0+48960]                  layout.py:34
+    AMX(4, x10); //   201 ldz z51, [s_t+128*i0+48960]          strips.py:26 > transposition.py:15
     ADD(x11, x9, 3904);
     MOVK(x11, 0x3500, 48);
-    AMX(4, x11); //   202 ldz z53, [s_t+128*i0+50912]                  layout.py:34
+    AMX(4, x11); //   202 ldz z53, [s_t+128*i0+50912]          strips.py:26 > transposition.py:15
     ADD(x12, x10, 3904);
     MOVK(x12, 0x3700, 48);
-    AMX(4, x12); //   203 ldz z55, [s_t+128*i0+52864]                  layout.py:34
+    AMX(4, x12); //   203 ldz z55, [s_t+128*i0+52864]          strips.py:26 > transposition.py:15
     ADD(x13, x11, 3904);
     MOVK(x13, 0x3900, 48);
-    AMX(4, x13); //   204 ldz z57, [s_t+128*i0+54816]                  layout.py:34
+    AMX(4, x13); //   204 ldz z57, [s_t+128*i0+54816]          strips.py:26 > transposition.py:15
     ADD(x9, x12, 3904);
     MOVK(x9, 0x3b00, 48);
-    AMX(4, x9); //   205 ldz z59, [s_t+128*i0+56768]                  layout.py:34
+    AMX(4, x9); //   205 ldz z59, [s_t+128*i0+56768]          strips.py:26 > transposition.py:15
     ADD(x10, x13, 3904);
     MOVK(x10, 0x3d00, 48);
-    AMX(4, x10); //   206 ldz z61, [s_t+128*i0+58720]                  layout.py:34
+    AMX(4, x10); //   206 ldz z61, [s_t+128*i0+58720]          strips.py:26 > transposition.py:15
     ADD(x11, x9, 3904);
     MOVK(x11, 0x3f00, 48);
-    AMX(4, x11); //   207 ldz z63, [s_t+128*i0+60672]                  layout.py:34
-    AMX(9, x16); //   208 extrv x[0] = z[1::2, 0]                      layout.py:36
-    AMX(9, x2); //   209 extrv x[64] = z[1::2, 1]                     layout.py:36
-    AMX(9, x3); //   210 extrv x[128] = z[1::2, 2]                    layout.py:36
-    AMX(9, x4); //   211 extrv x[192] = z[1::2, 3]                    layout.py:36
-    AMX(9, x5); //   212 extrv y[0] = z[1::2, 4]                      layout.py:36
-    AMX(9, x6); //   213 extrv y[64] = z[1::2, 5]                     layout.py:36
-    AMX(9, x7); //   214 extrv y[128] = z[1::2, 6]                    layout.py:36
+    AMX(4, x11); //   207 ldz z63, [s_t+128*i0+60672]          strips.py:26 > transposition.py:15
+    AMX(9, x16); //   208 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
+    AMX(9, x2); //   209 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
+    AMX(9, x3); //   210 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
+    AMX(9, x4); //   211 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
+    AMX(9, x5); //   212 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
+    AMX(9, x6); //   213 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
+    AMX(9, x7); //   214 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
     MOVZ(x12, 0x14c0, 0);
     MOVK(x12, 0x4f0, 16);
-    AMX(9, x12); //   215 extrv y[192] = z[1::2, 7]                    layout.py:36
+    AMX(9, x12); //   215 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
     MOVZ(x13, 0x1100, 0);
     MOVK(x13, 0x510, 16);
-    AMX(9, x13); //   216 extrv x[256] = z[1::2, 8]                    layout.py:36
+    AMX(9, x13); //   216 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
     MOVZ(x9, 0x1140, 0);
     MOVK(x9, 0x530, 16);
-    AMX(9, x9); //   217 extrv x[320] = z[1::2, 9]                    layout.py:36
+    AMX(9, x9); //   217 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
     MOVZ(x10, 0x1180, 0);
     MOVK(x10, 0x550, 16);
-    AMX(9, x10); //   218 extrv x[384] = z[1::2, 10]                   layout.py:36
+    AMX(9, x10); //   218 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
     MOVZ(x11, 0x11c0, 0);
     MOVK(x11, 0x570, 16);
-    AMX(9, x11); //   219 extrv x[448] = z[1::2, 11]                   layout.py:36
+    AMX(9, x11); //   219 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
     MOVZ(x12, 0x1500, 0);
     MOVK(x12, 0x590, 16);
-    AMX(9, x12); //   220 extrv y[256] = z[1::2, 12]                   layout.py:36
+    AMX(9, x12); //   220 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
     MOVZ(x13, 0x1540, 0);
     MOVK(x13, 0x5b0, 16);
-    AMX(9, x13); //   221 extrv y[320] = z[1::2, 13]                   layout.py:36
+    AMX(9, x13); //   221 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
     MOVZ(x9, 0x1580, 0);
     MOVK(x9, 0x5d0, 16);
-    AMX(9, x9); //   222 extrv y[384] = z[1::2, 14]                   layout.py:36
+    AMX(9, x9); //   222 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
     MOVZ(x10, 0x15c0, 0);
     MOVK(x10, 0x5f0, 16);
-    AMX(9, x10); //   223 extrv y[448] = z[1::2, 15]                   layout.py:36
+    AMX(9, x10); //   223 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
     ADD(x11, x15, 1024);
-    AMX(2, x11); //   225 stx x0,x1, [s+4096*i0+5120]                  layout.py:36
+    AMX(2, x11); //   225 stx x0,x1, [s+4096*i0+5120]          strips.py:26 > edges.py:43
     MOVZ(x12, 0x1000, 0);
     MOVK(x12, 0x610, 16);
-    AMX(9, x12); //   224 extrv x[0] = z[1::2, 16]                     layout.py:36
+    AMX(9, x12); //   224 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
     MOVZ(x13, 0x1040, 0);
     MOVK(x13, 0x630, 16);
-    AMX(9, x13); //   225 extrv x[64] = z[1::2, 17]                    layout.py:36
+    AMX(9, x13); //   225 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
     ADD(x9, x15, 1152);
     MOVK(x9, 0x4200, 48);
-    AMX(2, x9); //   227 stx x2,x3, [s+4096*i0+5248]                  layout.py:36
+    AMX(2, x9); //   227 stx x2,x3, [s+4096*i0+5248]          strips.py:26 > edges.py:43
     MOVZ(x10, 0x1080, 0);
     MOVK(x10, 0x650, 16);
-    AMX(9, x10); //   226 extrv x[128] = z[1::2, 18]                   layout.py:36
+    AMX(9, x10); //   226 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
     MOVZ(x11, 0x10c0, 0);
     MOVK(x11, 0x670, 16);
-    AMX(9, x11); //   227 extrv x[192] = z[1::2, 19]                   layout.py:36
+    AMX(9, x11); //   227 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
     ADD(x12, x15, 1280);
-    AMX(3, x12); //   229 sty y0,y1, [s+4096*i0+5376]                  layout.py:36
+    AMX(3, x12); //   229 sty y0,y1, [s+4096*i0+5376]          strips.py:26 > edges.py:43
     MOVZ(x13, 0x1400, 0);
     MOVK(x13, 0x690, 16);
-    AMX(9, x13); //   228 extrv y[0] = z[1::2, 20]                     layout.py:36
+    AMX(9, x13); //   228 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
     MOVZ(x9, 0x1440, 0);
     MOVK(x9, 0x6b0, 16);
-    AMX(9, x9); //   229 extrv y[64] = z[1::2, 21]                    layout.py:36
+    AMX(9, x9); //   229 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
     ADD(x10, x15, 1408);
     MOVK(x10, 0x4200, 48);
-    AMX(3, x10); //   231 sty y2,y3, [s+4096*i0+5504]                  layout.py:36
+    AMX(3, x10); //   231 sty y2,y3, [s+4096*i0+5504]          strips.py:26 > edges.py:43
     MOVZ(x11, 0x1480, 0);
     MOVK(x11, 0x6d0, 16);
-    AMX(9, x11); //   230 extrv y[128] = z[1::2, 22]                   layout.py:36
+    AMX(9, x11); //   230 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
     MOVZ(x12, 0x14c0, 0);
     MOVK(x12, 0x6f0, 16);
-    AMX(9, x12); //   231 extrv y[192] = z[1::2, 23]                   layout.py:36
+    AMX(9, x12); //   231 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
     ADD(x13, x15, 1536);
     MOVK(x13, 0x4400, 48);
-    AMX(2, x13); //   233 stx x4,x5, [s+4096*i0+5632]                  layout.py:36
+    AMX(2, x13); //   233 stx x4,x5, [s+4096*i0+5632]          strips.py:26 > edges.py:43
     MOVZ(x9, 0x1100, 0);
     MOVK(x9, 0x710, 16);
-    AMX(9, x9); //   232 extrv x[256] = z[1::2, 24]                   layout.py:36
+    AMX(9, x9); //   232 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
     MOVZ(x10, 0x1140, 0);
     MOVK(x10, 0x730, 16);
-    AMX(9, x10); //   233 extrv x[320] = z[1::2, 25]                   layout.py:36
+    AMX(9, x10); //   233 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
     ADD(x11, x15, 1664);
     MOVK(x11, 0x4600, 48);
-    AMX(2, x11); //   235 stx x6,x7, [s+4096*i0+5760]                  layout.py:36
+    AMX(2, x11); //   235 stx x6,x7, [s+4096*i0+5760]          strips.py:26 > edges.py:43
     MOVZ(x12, 0x1180, 0);
     MOVK(x12, 0x750, 16);
-    AMX(9, x12); //   234 extrv x[384] = z[1::2, 26]                   layout.py:36
+    AMX(9, x12); //   234 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
     MOVZ(x13, 0x11c0, 0);
     MOVK(x13, 0x770, 16);
-    AMX(9, x13); //   235 extrv x[448] = z[1::2, 27]                   layout.py:36
+    AMX(9, x13); //   235 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
     ADD(x9, x15, 1792);
     MOVK(x9, 0x4400, 48);
-    AMX(3, x9); //   237 sty y4,y5, [s+4096*i0+5888]                  layout.py:36
+    AMX(3, x9); //   237 sty y4,y5, [s+4096*i0+5888]          strips.py:26 > edges.py:43
     MOVZ(x10, 0x1500, 0);
     MOVK(x10, 0x790, 16);
-    AMX(9, x10); //   236 extrv y[256] = z[1::2, 28]                   layout.py:36
+    AMX(9, x10); //   236 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
     MOVZ(x11, 0x1540, 0);
     MOVK(x11, 0x7b0, 16);
-    AMX(9, x11); //   237 extrv y[320] = z[1::2, 29]                   layout.py:36
+    AMX(9, x11); //   237 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
     ADD(x12, x15, 1920);
     MOVK(x12, 0x4600, 48);
-    AMX(3, x12); //   239 sty y6,y7, [s+4096*i0+6016]                  layout.py:36
+    AMX(3, x12); //   239 sty y6,y7, [s+4096*i0+6016]          strips.py:26 > edges.py:43
     MOVZ(x13, 0x1580, 0);
     MOVK(x13, 0x7d0, 16);
-    AMX(9, x13); //   238 extrv y[384] = z[1::2, 30]                   layout.py:36
+    AMX(9, x13); //   238 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
     MOVZ(x9, 0x15c0, 0);
     MOVK(x9, 0x7f0, 16);
-    AMX(9, x9); //   239 extrv y[448] = z[1::2, 31]                   layout.py:36
+    AMX(9, x9); //   239 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
     ADD(x10, x14, 64);
     MOVK(x10, 0x0, 48);
-    AMX(4, x10); //   240 ldz z0, [s_t+128*i0+224]                     layout.py:34
+    AMX(4, x10); //   240 ldz z0, [s_t+128*i0+224]             strips.py:26 > transposition.py:15
     ADD(x11, x15, 2048);
-    AMX(2, x11); //   241 stx x0,x1, [s+4096*i0+6144]                  layout.py:36
+    AMX(2, x11); //   241 stx x0,x1, [s+4096*i0+6144]          strips.py:26 > edges.py:43
     ADD(x12, x14, 2016);
     MOVK(x12, 0x200, 48);
-    AMX(4, x12); //   241 ldz z2, [s_t+128*i0+2176]                    layout.py:34
+    AMX(4, x12); //   241 ldz z2, [s_t+128*i0+2176]            strips.py:26 > transposition.py:15
     ADD(x13, x14, 3968);
     MOVK(x13, 0x400, 48);
-    AMX(4, x13); //   242 ldz z4, [s_t+128*i0+4128]                    layout.py:34
+    AMX(4, x13); //   242 ldz z4, [s_t+128*i0+4128]            strips.py:26 > transposition.py:15
     ADD(x9, x15, 2176);
     MOVK(x9, 0x4200, 48);
-    AMX(2, x9); //   243 stx x2,x3, [s+4096*i0+6272]                  layout.py:36
+    AMX(2, x9); //   243 stx x2,x3, [s+4096*i0+6272]          strips.py:26 > edges.py:43
     ADD(x10, x12, 3904);
     MOVK(x10, 0x600, 48);
-    AMX(4, x10); //   243 ldz z6, [s_t+128*i0+6080]                    layout.py:34
+    AMX(4, x10); //   243 ldz z6, [s_t+128*i0+6080]            strips.py:26 > transposition.py:15
     ADD(x11, x13, 3904);
     MOVK(x11, 0x800, 48);
-    AMX(4, x11); //   244 ldz z8, [s_t+128*i0+8032]                    layout.py:34
+    AMX(4, x11); //   244 ldz z8, [s_t+128*i0+8032]            strips.py:26 > transposition.py:15
     ADD(x12, x15, 2304);
-    AMX(3, x12); //   245 sty y0,y1, [s+4096*i0+6400]                  layout.py:36
+    AMX(3, x12); //   245 sty y0,y1, [s+4096*i0+6400]          strips.py:26 > edges.py:43
     ADD(x13, x10, 3904);
     MOVK(x13, 0xa00, 48);
-    AMX(4, x13); //   245 ldz z10, [s_t+128*i0+9984]                   layout.py:34
+    AMX(4, x13); //   245 ldz z10, [s_t+128*i0+9984]           strips.py:26 > transposition.py:15
     ADD(x9, x11, 3904);
     MOVK(x9, 0xc00, 48);
-    AMX(4, x9); //   246 ldz z12, [s_t+128*i0+11936]                  layout.py:34
+    AMX(4, x9); //   246 ldz z12, [s_t+128*i0+11936]          strips.py:26 > transposition.py:15
     ADD(x10, x15, 2432);
     MOVK(x10, 0x4200, 48);
-    AMX(3, x10); //   247 sty y2,y3, [s+4096*i0+6528]                  layout.py:36
+    AMX(3, x10); //   247 sty y2,y3, [s+4096*i0+6528]          strips.py:26 > edges.py:43
     ADD(x11, x9, 1952);
     MOVK(x11, 0xe00, 48);
-    AMX(4, x11); //   247 ldz z14, [s_t+128*i0+13888]                  layout.py:34
+    AMX(4, x11); //   247 ldz z14, [s_t+128*i0+13888]          strips.py:26 > transposition.py:15
     ADD(x12, x9, 3904);
     MOVK(x12, 0x1000, 48);
-    AMX(4, x12); //   248 ldz z16, [s_t+128*i0+15840]                  layout.py:34
+    AMX(4, x12); //   248 ldz z16, [s_t+128*i0+15840]          strips.py:26 > transposition.py:15
     ADD(x13, x15, 2560);
     MOVK(x13, 0x4400, 48);
-    AMX(2, x13); //   249 stx x4,x5, [s+4096*i0+6656]                  layout.py:36
+    AMX(2, x13); //   249 stx x4,x5, [s+4096*i0+6656]          strips.py:26 > edges.py:43
     ADD(x9, x11, 3904);
     MOVK(x9, 0x1200, 48);
-    AMX(4, x9); //   249 ldz z18, [s_t+128*i0+17792]                  layout.py:34
+    AMX(4, x9); //   249 ldz z18, [s_t+128*i0+17792]          strips.py:26 > transposition.py:15
     ADD(x10, x12, 3904);
     MOVK(x10, 0x1400, 48);
-    AMX(4, x10); //   250 ldz z20, [s_t+128*i0+19744]                  layout.py:34
+    AMX(4, x10); //   250 ldz z20, [s_t+128*i0+19744]          strips.py:26 > transposition.py:15
     ADD(x11, x15, 2688);
     MOVK(x11, 0x4600, 48);
-    AMX(2, x11); //   251 stx x6,x7, [s+4096*i0+6784]                  layout.py:36
+    AMX(2, x11); //   251 stx x6,x7, [s+4096*i0+6784]          strips.py:26 > edges.py:43
     ADD(x12, x9, 3904);
     MOVK(x12, 0x1600, 48);
-    AMX(4, x12); //   251 ldz z22, [s_t+128*i0+21696]                  layout.py:34
+    AMX(4, x12); //   251 ldz z22, [s_t+128*i0+21696]          strips.py:26 > transposition.py:15
     ADD(x13, x10, 3904);
     MOVK(x13, 0x1800, 48);
-    AMX(4, x13); //   252 ldz z24, [s_t+128*i0+23648]                  layout.py:34
+    AMX(4, x13); //   252 ldz z24, [s_t+128*i0+23648]          strips.py:26 > transposition.py:15
     ADD(x9, x15, 2816);
     MOVK(x9, 0x4400, 48);
-    AMX(3, x9); //   253 sty y4,y5, [s+4096*i0+6912]                  layout.py:36
+    AMX(3, x9); //   253 sty y4,y5, [s+4096*i0+6912]          strips.py:26 > edges.py:43
     ADD(x10, x12, 3904);
     MOVK(x10, 0x1a00, 48);
-    AMX(4, x10); //   253 ldz z26, [s_t+128*i0+25600]                  layout.py:34
+    AMX(4, x10); //   253 ldz z26, [s_t+128*i0+25600]          strips.py:26 > transposition.py:15
     ADD(x11, x13, 3904);
     MOVK(x11, 0x1c00, 48);
-    AMX(4, x11); //   254 ldz z28, [s_t+128*i0+27552]                  layout.py:34
+    AMX(4, x11); //   254 ldz z28, [s_t+128*i0+27552]          strips.py:26 > transposition.py:15
     ADD(x12, x15, 2944);
     MOVK(x12, 0x4600, 48);
-    AMX(3, x12); //   255 sty y6,y7, [s+4096*i0+7040]                  layout.py:36
+    AMX(3, x12); //   255 sty y6,y7, [s+4096*i0+7040]          strips.py:26 > edges.py:43
     ADD(x13, x10, 3904);
     MOVK(x13, 0x1e00, 48);
-    AMX(4, x13); //   255 ldz z30, [s_t+128*i0+29504]                  layout.py:34
+    AMX(4, x13); //   255 ldz z30, [s_t+128*i0+29504]          strips.py:26 > transposition.py:15
     ADD(x9, x11, 3904);
     MOVK(x9, 0x2000, 48);
-    AMX(4, x9); //   256 ldz z32, [s_t+128*i0+31456]                  layout.py:34
+    AMX(4, x9); //   256 ldz z32, [s_t+128*i0+31456]          strips.py:26 > transposition.py:15
     ADD(x10, x9, 1952);
     MOVK(x10, 0x2200, 48);
-    AMX(4, x10); //   257 ldz z34, [s_t+128*i0+33408]                  layout.py:34
+    AMX(4, x10); //   257 ldz z34, [s_t+128*i0+33408]          strips.py:26 > transposition.py:15
     ADD(x11, x9, 3904);
     MOVK(x11, 0x2400, 48);
-    AMX(4, x11); //   258 ldz z36, [s_t+128*i0+35360]                  layout.py:34
+    AMX(4, x11); //   258 ldz z36, [s_t+128*i0+35360]          strips.py:26 > transposition.py:15
     ADD(x12, x10, 3904);
     MOVK(x12, 0x2600, 48);
-    AMX(4, x12); //   259 ldz z38, [s_t+128*i0+37312]                  layout.py:34
+    AMX(4, x12); //   259 ldz z38, [s_t+128*i0+37312]          strips.py:26 > transposition.py:15
     ADD(x13, x11, 3904);
     MOVK(x13, 0x2800, 48);
-    AMX(4, x13); //   260 ldz z40, [s_t+128*i0+39264]                  layout.py:34
+    AMX(4, x13); //   260 ldz z40, [s_t+128*i0+39264]          strips.py:26 > transposition.py:15
     ADD(x9, x12, 3904);
     MOVK(x9, 0x2a00, 48);
-    AMX(4, x9); //   261 ldz z42, [s_t+128*i0+41216]                  layout.py:34
+    AMX(4, x9); //   261 ldz z42, [s_t+128*i0+41216]          strips.py:26 > transposition.py:15
     ADD(x10, x13, 3904);
     MOVK(x10, 0x2c00, 48);
-    AMX(4, x10); //   262 ldz z44, [s_t+128*i0+43168]                  layout.py:34
+    AMX(4, x10); //   262 ldz z44, [s_t+128*i0+43168]          strips.py:26 > transposition.py:15
     ADD(x11, x9, 3904);
     MOVK(x11, 0x2e00, 48);
-    AMX(4, x11); //   263 ldz z46, [s_t+128*i0+45120]                  layout.py:34
+    AMX(4, x11); //   263 ldz z46, [s_t+128*i0+45120]          strips.py:26 > transposition.py:15
     ADD(x12, x10, 3904);
     MOVK(x12, 0x3000, 48);
-    AMX(4, x12); //   264 ldz z48, [s_t+128*i0+47072]                  layout.py:34
+    AMX(4, x12); //   264 ldz z48, [s_t+128*i0+47072]          strips.py:26 > transposition.py:15
     ADD(x13, x11, 3904);
     MOVK(x13, 0x3200, 48);
-    AMX(4, x13); //   265 ldz z50, [s_t+128*i0+49024]                  layout.py:34
+    AMX(4, x13); //   265 ldz z50, [s_t+128*i0+49024]          strips.py:26 > transposition.py:15
     ADD(x9, x12, 3904);
     MOVK(x9, 0x3400, 48);
-    AMX(4, x9); //   266 ldz z52, [s_t+128*i0+50976]                  layout.py:34
+    AMX(4, x9); //   266 ldz z52, [s_t+128*i0+50976]          strips.py:26 > transposition.py:15
     ADD(x10, x9, 1952);
     MOVK(x10, 0x3600, 48);
-    AMX(4, x10); //   267 ldz z54, [s_t+128*i0+52928]                  layout.py:34
+    AMX(4, x10); //   267 ldz z54, [s_t+128*i0+52928]          strips.py:26 > transposition.py:15
     ADD(x11, x9, 3904);
     MOVK(x11, 0x3800, 48);
-    AMX(4, x11); //   268 ldz z56, [s_t+128*i0+54880]                  layout.py:34
+    AMX(4, x11); //   268 ldz z56, [s_t+128*i0+54880]          strips.py:26 > transposition.py:15
     ADD(x12, x10, 3904);
     MOVK(x12, 0x3a00, 48);
-    AMX(4, x12); //   269 ldz z58, [s_t+128*i0+56832]                  layout.py:34
+    AMX(4, x12); //   269 ldz z58, [s_t+128*i0+56832]          strips.py:26 > transposition.py:15
     ADD(x13, x11, 3904);
     MOVK(x13, 0x3c00, 48);
-    AMX(4, x13); //   270 ldz z60, [s_t+128*i0+58784]                  layout.py:34
+    AMX(4, x13); //   270 ldz z60, [s_t+128*i0+58784]          strips.py:26 > transposition.py:15
     ADD(x9, x12, 3904);
     MOVK(x9, 0x3e00, 48);
-    AMX(4, x9); //   271 ldz z62, [s_t+128*i0+60736]                  layout.py:34
+    AMX(4, x9); //   271 ldz z62, [s_t+128*i0+60736]          strips.py:26 > transposition.py:15
     ADD(x10, x16, -1048576);
-    AMX(9, x10); //   272 extrv x[0] = z[0::2, 0]                      layout.py:36
+    AMX(9, x10); //   272 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
     ADD(x11, x2, -1048576);
-    AMX(9, x11); //   273 extrv x[64] = z[0::2, 1]                     layout.py:36
+    AMX(9, x11); //   273 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
     ADD(x12, x3, -1048576);
-    AMX(9, x12); //   274 extrv x[128] = z[0::2, 2]                    layout.py:36
+    AMX(9, x12); //   274 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
     ADD(x13, x4, -1048576);
-    AMX(9, x13); //   275 extrv x[192] = z[0::2, 3]                    layout.py:36
+    AMX(9, x13); //   275 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
     ADD(x9, x5, -1048576);
-    AMX(9, x9); //   276 extrv y[0] = z[0::2, 4]                      layout.py:36
+    AMX(9, x9); //   276 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
     ADD(x10, x6, -1048576);
-    AMX(9, x10); //   277 extrv y[64] = z[0::2, 5]                     layout.py:36
+    AMX(9, x10); //   277 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
     ADD(x11, x7, -1048576);
-    AMX(9, x11); //   278 extrv y[128] = z[0::2, 6]                    layout.py:36
+    AMX(9, x11); //   278 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
     MOVZ(x12, 0x14c0, 0);
     MOVK(x12, 0x4e0, 16);
-    AMX(9, x12); //   279 extrv y[192] = z[0::2, 7]                    layout.py:36
+    AMX(9, x12); //   279 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
     MOVZ(x13, 0x1100, 0);
     MOVK(x13, 0x500, 16);
-    AMX(9, x13); //   280 extrv x[256] = z[0::2, 8]                    layout.py:36
+    AMX(9, x13); //   280 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
     MOVZ(x9, 0x1140, 0);
     MOVK(x9, 0x520, 16);
-    AMX(9, x9); //   281 extrv x[320] = z[0::2, 9]                    layout.py:36
+    AMX(9, x9); //   281 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
     MOVZ(x10, 0x1180, 0);
     MOVK(x10, 0x540, 16);
-    AMX(9, x10); //   282 extrv x[384] = z[0::2, 10]                   layout.py:36
+    AMX(9, x10); //   282 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
     MOVZ(x11, 0x11c0, 0);
     MOVK(x11, 0x560, 16);
-    AMX(9, x11); //   283 extrv x[448] = z[0::2, 11]                   layout.py:36
+    AMX(9, x11); //   283 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
     MOVZ(x12, 0x1500, 0);
     MOVK(x12, 0x580, 16);
-    AMX(9, x12); //   284 extrv y[256] = z[0::2, 12]                   layout.py:36
+    AMX(9, x12); //   284 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
     MOVZ(x13, 0x1540, 0);
     MOVK(x13, 0x5a0, 16);
-    AMX(9, x13); //   285 extrv y[320] = z[0::2, 13]                   layout.py:36
+    AMX(9, x13); //   285 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
     MOVZ(x9, 0x1580, 0);
     MOVK(x9, 0x5c0, 16);
-    AMX(9, x9); //   286 extrv y[384] = z[0::2, 14]                   layout.py:36
+    AMX(9, x9); //   286 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
     MOVZ(x10, 0x15c0, 0);
     MOVK(x10, 0x5e0, 16);
-    AMX(9, x10); //   287 extrv y[448] = z[0::2, 15]                   layout.py:36
+    AMX(9, x10); //   287 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
     ADD(x11, x15, 3072);
-    AMX(2, x11); //   289 stx x0,x1, [s+4096*i0+7168]                  layout.py:36
+    AMX(2, x11); //   289 stx x0,x1, [s+4096*i0+7168]          strips.py:26 > edges.py:43
     MOVZ(x12, 0x1000, 0);
     MOVK(x12, 0x600, 16);
-    AMX(9, x12); //   288 extrv x[0] = z[0::2, 16]                     layout.py:36
+    AMX(9, x12); //   288 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
     MOVZ(x13, 0x1040, 0);
     MOVK(x13, 0x620, 16);
-    AMX(9, x13); //   289 extrv x[64] = z[0::2, 17]                    layout.py:36
+    AMX(9, x13); //   289 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
     ADD(x9, x15, 3200);
     MOVK(x9, 0x4200, 48);
-    AMX(2, x9); //   291 stx x2,x3, [s+4096*i0+7296]                  layout.py:36
+    AMX(2, x9); //   291 stx x2,x3, [s+4096*i0+7296]          strips.py:26 > edges.py:43
     MOVZ(x10, 0x1080, 0);
     MOVK(x10, 0x640, 16);
-    AMX(9, x10); //   290 extrv x[128] = z[0::2, 18]                   layout.py:36
+    AMX(9, x10); //   290 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
     MOVZ(x11, 0x10c0, 0);
     MOVK(x11, 0x660, 16);
-    AMX(9, x11); //   291 extrv x[192] = z[0::2, 19]                   layout.py:36
+    AMX(9, x11); //   291 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
     ADD(x12, x15, 3328);
-    AMX(3, x12); //   293 sty y0,y1, [s+4096*i0+7424]                  layout.py:36
+    AMX(3, x12); //   293 sty y0,y1, [s+4096*i0+7424]          strips.py:26 > edges.py:43
     MOVZ(x13, 0x1400, 0);
     MOVK(x13, 0x680, 16);
-    AMX(9, x13); //   292 extrv y[0] = z[0::2, 20]                     layout.py:36
+    AMX(9, x13); //   292 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
     MOVZ(x9, 0x1440, 0);
     MOVK(x9, 0x6a0, 16);
-    AMX(9, x9); //   293 extrv y[64] = z[0::2, 21]                    layout.py:36
+    AMX(9, x9); //   293 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
     ADD(x10, x15, 3456);
     MOVK(x10, 0x4200, 48);
-    AMX(3, x10); //   295 sty y2,y3, [s+4096*i0+7552]                  layout.py:36
+    AMX(3, x10); //   295 sty y2,y3, [s+4096*i0+7552]          strips.py:26 > edges.py:43
     MOVZ(x11, 0x1480, 0);
     MOVK(x11, 0x6c0, 16);
-    AMX(9, x11); //   294 extrv y[128] = z[0::2, 22]                   layout.py:36
+    AMX(9, x11); //   294 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
     MOVZ(x12, 0x14c0, 0);
     MOVK(x12, 0x6e0, 16);
-    AMX(9, x12); //   295 extrv y[192] = z[0::2, 23]                   layout.py:36
+    AMX(9, x12); //   295 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
     ADD(x13, x15, 3584);
     MOVK(x13, 0x4400, 48);
-    AMX(2, x13); //   297 stx x4,x5, [s+4096*i0+7680]                  layout.py:36
+    AMX(2, x13); //   297 stx x4,x5, [s+4096*i0+7680]          strips.py:26 > edges.py:43
     MOVZ(x9, 0x1100, 0);
     MOVK(x9, 0x700, 16);
-    AMX(9, x9); //   296 extrv x[256] = z[0::2, 24]                   layout.py:36
+    AMX(9, x9); //   296 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
     MOVZ(x10, 0x1140, 0);
     MOVK(x10, 0x720, 16);
-    AMX(9, x10); //   297 extrv x[320] = z[0::2, 25]                   layout.py:36
+    AMX(9, x10); //   297 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
     ADD(x11, x15, 3712);
     MOVK(x11, 0x4600, 48);
-    AMX(2, x11); //   299 stx x6,x7, [s+4096*i0+7808]                  layout.py:36
+    AMX(2, x11); //   299 stx x6,x7, [s+4096*i0+7808]          strips.py:26 > edges.py:43
     MOVZ(x12, 0x1180, 0);
     MOVK(x12, 0x740, 16);
-    AMX(9, x12); //   298 extrv x[384] = z[0::2, 26]                   layout.py:36
+    AMX(9, x12); //   298 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
     MOVZ(x13, 0x11c0, 0);
     MOVK(x13, 0x760, 16);
-    AMX(9, x13); //   299 extrv x[448] = z[0::2, 27]                   layout.py:36
+    AMX(9, x13); //   299 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
     ADD(x9, x15, 3840);
     MOVK(x9, 0x4400, 48);
-    AMX(3, x9); //   301 sty y4,y5, [s+4096*i0+7936]                  layout.py:36
+    AMX(3, x9); //   301 sty y4,y5, [s+4096*i0+7936]          strips.py:26 > edges.py:43
     MOVZ(x10, 0x1500, 0);
     MOVK(x10, 0x780, 16);
-    AMX(9, x10); //   300 extrv y[256] = z[0::2, 28]                   layout.py:36
+    AMX(9, x10); //   300 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
     MOVZ(x11, 0x1540, 0);
     MOVK(x11, 0x7a0, 16);
-    AMX(9, x11); //   301 extrv y[320] = z[0::2, 29]                   layout.py:36
+    AMX(9, x11); //   301 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
     ADD(x12, x15, 3968);
     MOVK(x12, 0x4600, 48);
-    AMX(3, x12); //   303 sty y6,y7, [s+4096*i0+8064]                  layout.py:36
+    AMX(3, x12); //   303 sty y6,y7, [s+4096*i0+8064]          strips.py:26 > edges.py:43
     MOVZ(x13, 0x1580, 0);
     MOVK(x13, 0x7c0, 16);
-    AMX(9, x13); //   302 extrv y[384] = z[0::2, 30]                   layout.py:36
+    AMX(9, x13); //   302 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
     MOVZ(x9, 0x15c0, 0);
     MOVK(x9, 0x7e0, 16);
-    AMX(9, x9); //   303 extrv y[448] = z[0::2, 31]                   layout.py:36
+    AMX(9, x9); //   303 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
     ADD(x14, x14, 128);
     ADD(x15, x15, 4096);
   } while (AGAIN(x8));
   ADD(x8, x0, 61440);
   MOVK(x8, 0x4000, 48);
-  AMX(2, x8); //  1969 stx x0,x1, [s+61440]                         layout.py:36
+  AMX(2, x8); //  1969 stx x0,x1, [s+61440]                 strips.py:26 > edges.py:43
   ADD(x14, x8, 128);
   MOVK(x14, 0x4200, 48);
-  AMX(2, x14); //  1971 stx x2,x3, [s+61568]                         layout.py:36
+  AMX(2, x14); //  1971 stx x2,x3, [s+61568]                 strips.py:26 > edges.py:43
   ADD(x15, x8, 256);
-  AMX(3, x15); //  1973 sty y0,y1, [s+61696]                         layout.py:36
+  AMX(3, x15); //  1973 sty y0,y1, [s+61696]                 strips.py:26 > edges.py:43
   ADD(x16, x14, 256);
-  AMX(3, x16); //  1975 sty y2,y3, [s+61824]                         layout.py:36
+  AMX(3, x16); //  1975 sty y2,y3, [s+61824]                 strips.py:26 > edges.py:43
   ADD(x2, x8, 512);
   MOVK(x2, 0x4400, 48);
-  AMX(2, x2); //  1977 stx x4,x5, [s+61952]                         layout.py:36
+  AMX(2, x2); //  1977 stx x4,x5, [s+61952]                 strips.py:26 > edges.py:43
   ADD(x3, x8, 640);
   MOVK(x3, 0x4600, 48);
-  AMX(2, x3); //  1979 stx x6,x7, [s+62080]                         layout.py:36
+  AMX(2, x3); //  1979 stx x6,x7, [s+62080]                 strips.py:26 > edges.py:43
   ADD(x4, x2, 256);
-  AMX(3, x4); //  1981 sty y4,y5, [s+62208]                         layout.py:36
+  AMX(3, x4); //  1981 sty y4,y5, [s+62208]                 strips.py:26 > edges.py:43
   ADD(x5, x3, 256);
-  AMX(3, x5); //  1983 sty y6,y7, [s+62336]                         layout.py:36
+  AMX(3, x5); //  1983 sty y6,y7, [s+62336]                 strips.py:26 > edges.py:43
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

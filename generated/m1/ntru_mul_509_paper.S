@@ -59,3985 +59,4083 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x2, #128
-  movk x5, #0x4200, lsl #48
-  .inst 0x00201025 //     0 ldy y2,y3, [b+128]                           scanning.py:58
-  add x6, x1, #698
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //     2 ldx x7, [a+698]                              scanning.py:58
-  add x7, x1, #890
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //     4 ldx x3, [a+890]                              scanning.py:58
-  add x8, x1, #0
-  movk x8, #0x4000, lsl #48
-  .inst 0x00201008 //     6 ldx x0,x1, [a]                               scanning.py:56
-  add x9, x1, #762
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //     8 ldx x5, [a+762]                              scanning.py:58
-  add x10, x2, #0
-  movk x10, #0x4000, lsl #48
-  .inst 0x0020102a //    10 ldy y0,y1, [b]                               scanning.py:56
-  add x11, x1, #954
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //    12 ldx x2, [a+954]                              scanning.py:58
-  add x12, x1, #634
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //    14 ldx x6, [a+634]                              scanning.py:58
-  movz x13, #0x811, lsl #16
-  .inst 0x002011cd //    31 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-  movz x14, #0x40
-  movk x14, #0x10, lsl #16
-  .inst 0x002011ce //    35 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  movz x15, #0x80
-  movk x15, #0x12, lsl #16
-  .inst 0x002011cf //    39 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
-  add x16, x2, #384
-  movk x16, #0x4600, lsl #48
-  .inst 0x00201030 //    16 ldy y6,y7, [b+384]                           scanning.py:58
-  add x5, x2, #256
-  movk x5, #0x4400, lsl #48
-  .inst 0x00201025 //    18 ldy y4,y5, [b+256]                           scanning.py:58
-  add x6, x1, #826
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //    20 ldx x4, [a+826]                              scanning.py:58
-  movz x7, #0xc0
-  movk x7, #0x13, lsl #16
-  .inst 0x002011c7 //    43 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
-  movz x8, #0x100
-  movk x8, #0x14, lsl #16
-  .inst 0x002011c8 //    47 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
-  movz x9, #0x140
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //    51 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
-  movz x10, #0x800, lsl #16
-  .inst 0x002011ca //    27 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  sub x11, x14, #224, lsl #12
-  .inst 0x002011cb //    55 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:62
-  movz x12, #0x180
-  movk x12, #0x17, lsl #16
-  .inst 0x002011cc //    59 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:62
-  movz x13, #0x1c0
-  movk x13, #0x16, lsl #16
-  .inst 0x002011cd //    63 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:62
-  sub x14, x15, #240, lsl #12
-  .inst 0x002011ce //    67 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:62
-  add x15, x1, #570
-  .inst 0x0020100f //    23 ldx x0, [a+570]                              scanning.py:58
-  sub x16, x7, #240, lsl #12
-  .inst 0x002011d0 //    71 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
-  sub x5, x8, #240, lsl #12
-  .inst 0x002011c5 //    75 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:62
-  sub x6, x9, #224, lsl #12
-  .inst 0x002011c6 //    79 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:62
-  sub x7, x12, #272, lsl #12
-  .inst 0x002011c7 //    83 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
-  movz x8, #0x1c0
-  .inst 0x002011c8 //    87 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:62
-  add x9, x2, #640
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //    40 ldy y7, [b+640]                              scanning.py:58
-  add x10, x2, #512
-  .inst 0x0020102a //    41 ldy y0, [b+512]                              scanning.py:58
-  add x11, x1, #442
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //    42 ldx x7, [a+442]                              scanning.py:58
-  add x12, x1, #506
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //    44 ldx x6, [a+506]                              scanning.py:58
-  movz x14, #0x10, lsl #16
-  .inst 0x002011ce //    91 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
-  add x15, x2, #576
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //    46 ldy y6, [b+576]                              scanning.py:58
-  sub x16, x13, #64
-  .inst 0x002011d0 //    95 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
-  add x5, x8, #368, lsl #12
-  .inst 0x002011c5 //    99 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
-  movz x6, #0x6, lsl #16
-  .inst 0x002011c6 //   103 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:62
-  add x7, x2, #704
-  .inst 0x00201027 //    56 ldy y0, [b+704]                              scanning.py:58
-  sub x9, x16, #240, lsl #12
-  .inst 0x002011c9 //   107 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:62
-  sub x10, x11, #64
-  .inst 0x0020100a //    60 ldx x7, [a+378]                              scanning.py:58
-  movz x11, #0x17, lsl #16
-  .inst 0x002011cb //   111 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:62
-  add x12, x8, #112, lsl #12
-  .inst 0x002011cc //   115 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
-  add x14, x1, #314
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //    68 ldx x6, [a+314]                              scanning.py:58
-  .inst 0x002011c6 //   119 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:62
-  add x15, x2, #960
-  .inst 0x0020102f //    72 ldy y0, [b+960]                              scanning.py:58
-  add x16, x2, #832
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //    73 ldy y6, [b+832]                              scanning.py:58
-  add x7, x1, #250
-  .inst 0x00201007 //    74 ldx x0, [a+250]                              scanning.py:58
-  add x10, x2, #768
+  add x5, x1, #890
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //     0 ldx x3, [a+890]                      ntru.py:16 > scanning.py:58
+  add x6, x2, #0
+  movk x6, #0x4000, lsl #48
+  .inst 0x00201026 //     2 ldy y0,y1, [b]                       ntru.py:16 > scanning.py:56
+  add x7, x1, #0
+  movk x7, #0x4000, lsl #48
+  .inst 0x00201007 //     4 ldx x0,x1, [a]                       ntru.py:16 > scanning.py:56
+  add x8, x2, #128
+  movk x8, #0x4200, lsl #48
+  .inst 0x00201028 //     6 ldy y2,y3, [b+128]                   ntru.py:16 > scanning.py:58
+  add x9, x1, #954
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //     8 ldx x2, [a+954]                      ntru.py:16 > scanning.py:58
+  movz x10, #0x811, lsl #16
+  .inst 0x002011ca //    30 mac16 z[1::2] = x[64] (*) y[0]       ntru.py:16 > scanning.py:56
+  movz x11, #0x40
+  movk x11, #0x10, lsl #16
+  .inst 0x002011cb //    34 mac16 z[1::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:56
+  movz x12, #0x80
+  movk x12, #0x12, lsl #16
+  .inst 0x002011cc //    38 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x13, x2, #256
+  movk x13, #0x4400, lsl #48
+  .inst 0x0020102d //    10 ldy y4,y5, [b+256]                   ntru.py:16 > scanning.py:58
+  add x14, x1, #826
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //    12 ldx x4, [a+826]                      ntru.py:16 > scanning.py:58
+  add x15, x1, #762
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //    14 ldx x5, [a+762]                      ntru.py:16 > scanning.py:58
+  movz x16, #0xc0
+  movk x16, #0x13, lsl #16
+  .inst 0x002011d0 //    42 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  movz x5, #0x100
+  movk x5, #0x14, lsl #16
+  .inst 0x002011c5 //    46 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  movz x6, #0x140
+  movk x6, #0x15, lsl #16
+  .inst 0x002011c6 //    50 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  movz x7, #0x800, lsl #16
+  .inst 0x002011c7 //    26 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x8, x1, #698
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //    16 ldx x6, [a+698]                      ntru.py:16 > scanning.py:58
+  add x9, x2, #384
+  movk x9, #0x4600, lsl #48
+  .inst 0x00201029 //    18 ldy y6,y7, [b+384]                   ntru.py:16 > scanning.py:58
+  add x10, x1, #634
   movk x10, #0x700, lsl #48
-  .inst 0x0020102a //    76 ldy y7, [b+768]                              scanning.py:58
-  .inst 0x002011cd //   123 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:62
-  add x11, x9, #144, lsl #12
-  .inst 0x002011cb //   127 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:62
-  sub x12, x14, #256
-  .inst 0x0020100c //    80 ldx x6, [a+58]                               scanning.py:58
-  add x14, x1, #186
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //    82 ldx x7, [a+186]                              scanning.py:58
-  .inst 0x002011c8 //   131 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:62
-  add x6, x10, #128
-  .inst 0x00201026 //    84 ldy y7, [b+896]                              scanning.py:58
-  .inst 0x002011c9 //   135 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:62
-  add x15, x1, #122
-  .inst 0x0020100f //    88 ldx x0, [a+122]                              scanning.py:58
-  .inst 0x002011c8 //   139 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:62
-  movz x16, #0x6, lsl #16
-  movk x16, #0x5d, lsl #32
-  .inst 0x002011d0 //   143 mac16 z[0::2] += x[384] (*) y[0]{:29}        scanning.py:62
-  .inst 0x002011c5 //   147 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
-  add x7, x4, #0
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   100 ldx x6, [constants]                          scanning.py:32
-  movz x10, #0x11c0
-  movk x10, #0x420, lsl #16
-  .inst 0x0020110a //   155 extrh x[448] = z[2]                          scanning.py:32
-  movk x16, #0xf800
-  movk x16, #0x5, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   171 vecint z[0] += x[446] + 0                    scanning.py:23
-  .inst 0x00201027 //   108 ldy y6, [constants]                          scanning.py:32
-  movz x13, #0x10, lsl #16
-  movk x13, #0x5d, lsl #32
-  .inst 0x002011cd //   151 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
-  movz x11, #0x1400
-  movk x11, #0x470, lsl #16
-  .inst 0x0020110b //   161 extrh y[0] = z[7]                            scanning.py:32
-  movz x12, #0x1000
-  movk x12, #0x430, lsl #16
-  .inst 0x0020110c //   162 extrh x[0] = z[3]                            scanning.py:32
-  add x14, x16, #272, lsl #12
-  .inst 0x0020124e //   178 vecint z[1] += x[510] + 0                    scanning.py:23
-  movz x6, #0x15c0
-  movk x6, #0x460, lsl #16
-  .inst 0x00201106 //   156 extrh y[448] = z[6]                          scanning.py:32
-  add x9, x10, #512, lsl #12
-  .inst 0x00201109 //   157 extrh x[448] = z[4]                          scanning.py:32
-  movk x16, #0xf1ba
-  movk x16, #0x0, lsl #32
-  .inst 0x00201250 //   175 vecint z[0] += x[444] + y[442]               scanning.py:26
-  add x15, x3, #256
-  .inst 0x0020106f //   177 sty y0, [scratch+256]                        scanning.py:32
-  .inst 0x00201043 //   178 stx x0, [scratch]                            scanning.py:32
-  add x8, x12, #512, lsl #12
-  .inst 0x00201108 //   163 extrh x[0] = z[5]                            scanning.py:32
-  add x5, x3, #128
-  .inst 0x00201045 //   179 stx x0, [scratch+128]                        scanning.py:32
-  movk x14, #0xf1fa
-  movk x14, #0x0, lsl #32
-  .inst 0x0020124e //   182 vecint z[1] += x[508] + y[506]               scanning.py:26
-  add x10, x12, #1536, lsl #12
-  .inst 0x0020110a //   164 extrh x[0] = z[9]                            scanning.py:32
-  add x7, x9, #1024, lsl #12
-  .inst 0x00201107 //   158 extrh x[448] = z[8]                          scanning.py:32
-  add x13, x6, #1024, lsl #12
-  .inst 0x0020110d //   159 extrh y[448] = z[10]                         scanning.py:32
-  add x11, x11, #1024, lsl #12
-  .inst 0x0020110b //   165 extrh y[0] = z[11]                           scanning.py:32
-  movk x14, #0xe1f6
-  .inst 0x0020124e //   186 vecint z[1] += x[504] + y[502]               scanning.py:26
-  movk x16, #0xe1b6
-  .inst 0x00201250 //   179 vecint z[0] += x[440] + y[438]               scanning.py:26
-  add x12, x3, #384
-  .inst 0x0020104c //   180 stx x0, [scratch+384]                        scanning.py:32
-  add x6, x3, #512
-  .inst 0x00201066 //   181 sty y0, [scratch+512]                        scanning.py:32
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201109 //   160 extrh x[448] = z[12]                         scanning.py:32
-  add x15, x13, #1024, lsl #12
-  .inst 0x0020110f //   166 extrh y[448] = z[14]                         scanning.py:32
-  add x8, x8, #2048, lsl #12
-  .inst 0x00201108 //   167 extrh x[0] = z[13]                           scanning.py:32
-  movk x16, #0xd1b2
-  .inst 0x00201250 //   183 vecint z[0] += x[436] + y[434]               scanning.py:26
-  add x5, x11, #1024, lsl #12
-  .inst 0x00201105 //   168 extrh y[0] = z[15]                           scanning.py:32
-  movk x14, #0xd1f2
-  .inst 0x0020124e //   190 vecint z[1] += x[500] + y[498]               scanning.py:26
-  add x10, x7, #2048, lsl #12
-  .inst 0x0020110a //   169 extrh x[448] = z[16]                         scanning.py:32
-  add x7, x3, #768
-  .inst 0x00201067 //   184 sty y0, [scratch+768]                        scanning.py:32
-  add x13, x13, #2048, lsl #12
-  .inst 0x0020110d //   170 extrh y[448] = z[18]                         scanning.py:32
-  add x11, x11, #2048, lsl #12
-  .inst 0x0020110b //   172 extrh y[0] = z[19]                           scanning.py:32
-  movk x16, #0xc1ae
-  .inst 0x00201250 //   187 vecint z[0] += x[432] + y[430]               scanning.py:26
-  add x12, x3, #1024
-  .inst 0x0020106c //   188 sty y0, [scratch+1024]                       scanning.py:32
-  add x6, x3, #640
-  .inst 0x00201046 //   183 stx x0, [scratch+640]                        scanning.py:32
-  add x9, x8, #1024, lsl #12
-  .inst 0x00201109 //   173 extrh x[0] = z[17]                           scanning.py:32
-  add x15, x3, #896
-  .inst 0x0020104f //   189 stx x0, [scratch+896]                        scanning.py:32
-  movk x14, #0xc1ee
-  .inst 0x0020124e //   194 vecint z[1] += x[496] + y[494]               scanning.py:26
-  add x8, x10, #1024, lsl #12
-  .inst 0x00201108 //   174 extrh x[448] = z[20]                         scanning.py:32
-  add x5, x9, #1024, lsl #12
-  .inst 0x00201105 //   176 extrh x[0] = z[21]                           scanning.py:32
-  add x10, x11, #1024, lsl #12
-  .inst 0x0020110a //   177 extrh y[0] = z[23]                           scanning.py:32
-  add x7, x3, #1280
-  .inst 0x00201067 //   193 sty y0, [scratch+1280]                       scanning.py:32
-  add x13, x3, #1152
-  .inst 0x0020104d //   192 stx x0, [scratch+1152]                       scanning.py:32
-  movz x11, #0x15c0
-  movk x11, #0x560, lsl #16
-  .inst 0x0020110b //   180 extrh y[448] = z[22]                         scanning.py:32
-  movk x16, #0xb1aa
-  .inst 0x00201250 //   196 vecint z[0] += x[428] + y[426]               scanning.py:26
-  movk x14, #0xb1ea
-  .inst 0x0020124e //   198 vecint z[1] += x[492] + y[490]               scanning.py:26
-  add x12, x10, #1024, lsl #12
-  .inst 0x0020110c //   181 extrh y[0] = z[27]                           scanning.py:32
-  add x6, x9, #2048, lsl #12
-  .inst 0x00201106 //   184 extrh x[0] = z[25]                           scanning.py:32
-  add x9, x8, #1024, lsl #12
-  .inst 0x00201109 //   185 extrh x[448] = z[24]                         scanning.py:32
-  add x15, x3, #1536
-  .inst 0x0020106f //   197 sty y0, [scratch+1536]                       scanning.py:32
-  add x8, x3, #1408
-  .inst 0x00201048 //   200 stx x0, [scratch+1408]                       scanning.py:32
-  add x5, x11, #1024, lsl #12
-  .inst 0x00201105 //   188 extrh y[448] = z[26]                         scanning.py:32
-  movk x14, #0xa1e6
-  .inst 0x0020124e //   204 vecint z[1] += x[488] + y[486]               scanning.py:26
-  add x10, x10, #2048, lsl #12
-  .inst 0x0020110a //   189 extrh y[0] = z[31]                           scanning.py:32
-  add x7, x6, #1024, lsl #12
-  .inst 0x00201107 //   191 extrh x[0] = z[29]                           scanning.py:32
-  movk x16, #0xa1a6
-  .inst 0x00201250 //   205 vecint z[0] += x[424] + y[422]               scanning.py:26
-  add x13, x9, #1024, lsl #12
-  .inst 0x0020110d //   192 extrh x[448] = z[28]                         scanning.py:32
-  add x11, x3, #1664
-  .inst 0x0020104b //   207 stx x0, [scratch+1664]                       scanning.py:32
-  add x12, x5, #1024, lsl #12
-  .inst 0x0020110c //   193 extrh y[448] = z[30]                         scanning.py:32
-  movk x14, #0x91e2
-  .inst 0x0020124e //   209 vecint z[1] += x[484] + y[482]               scanning.py:26
-  add x6, x6, #2048, lsl #12
-  .inst 0x00201106 //   195 extrh x[0] = z[33]                           scanning.py:32
-  add x9, x3, #1792
-  .inst 0x00201069 //   205 sty y0, [scratch+1792]                       scanning.py:32
-  movk x16, #0x91a2
-  .inst 0x00201250 //   210 vecint z[0] += x[420] + y[418]               scanning.py:26
-  add x15, x13, #1024, lsl #12
-  .inst 0x0020110f //   197 extrh x[448] = z[32]                         scanning.py:32
-  add x8, x5, #2048, lsl #12
-  .inst 0x00201108 //   199 extrh y[448] = z[34]                         scanning.py:32
-  add x5, x3, #1920
-  .inst 0x00201045 //   211 stx x0, [scratch+1920]                       scanning.py:32
-  add x10, x10, #1024, lsl #12
-  .inst 0x0020110a //   200 extrh y[0] = z[35]                           scanning.py:32
-  movk x14, #0x81de
-  .inst 0x0020124e //   216 vecint z[1] += x[480] + y[478]               scanning.py:26
-  add x7, x3, #1984
-  .inst 0x00201067 //   216 sty y0, [scratch+1984]                       scanning.py:32
-  movk x16, #0x819e
-  .inst 0x00201250 //   215 vecint z[0] += x[416] + y[414]               scanning.py:26
-  add x13, x10, #1024, lsl #12
-  .inst 0x0020110d //   201 extrh y[0] = z[39]                           scanning.py:32
-  add x11, x3, #2112
-  .inst 0x0020106b //   217 sty y0, [scratch+2112]                       scanning.py:32
-  add x12, x15, #1024, lsl #12
-  .inst 0x0020110c //   202 extrh x[448] = z[36]                         scanning.py:32
-  add x6, x8, #1024, lsl #12
-  .inst 0x00201106 //   203 extrh y[448] = z[38]                         scanning.py:32
-  movk x16, #0x719a
-  .inst 0x00201250 //   219 vecint z[0] += x[412] + y[410]               scanning.py:26
-  movz x9, #0x1000
-  movk x9, #0x650, lsl #16
-  .inst 0x00201109 //   206 extrh x[0] = z[37]                           scanning.py:32
-  add x15, x3, #2048
-  .inst 0x0020104f //   222 stx x0, [scratch+2048]                       scanning.py:32
-  movk x14, #0x71da
-  .inst 0x0020124e //   222 vecint z[1] += x[476] + y[474]               scanning.py:26
-  add x8, x12, #1024, lsl #12
-  .inst 0x00201108 //   207 extrh x[448] = z[40]                         scanning.py:32
-  add x5, x6, #1024, lsl #12
-  .inst 0x00201105 //   208 extrh y[448] = z[42]                         scanning.py:32
-  movk x16, #0x6196
-  .inst 0x00201250 //   224 vecint z[0] += x[408] + y[406]               scanning.py:26
-  add x10, x10, #2048, lsl #12
-  .inst 0x0020110a //   211 extrh y[0] = z[43]                           scanning.py:32
-  add x7, x9, #1024, lsl #12
-  .inst 0x00201107 //   212 extrh x[0] = z[41]                           scanning.py:32
-  movk x14, #0x61d6
-  .inst 0x0020124e //   228 vecint z[1] += x[472] + y[470]               scanning.py:26
-  add x13, x3, #2240
-  .inst 0x0020106d //   227 sty y0, [scratch+2240]                       scanning.py:32
-  add x11, x10, #1024, lsl #12
-  .inst 0x0020110b //   213 extrh y[0] = z[47]                           scanning.py:32
-  add x12, x6, #2048, lsl #12
-  .inst 0x0020110c //   214 extrh y[448] = z[46]                         scanning.py:32
-  add x6, x8, #1024, lsl #12
-  .inst 0x00201106 //   217 extrh x[448] = z[44]                         scanning.py:32
-  add x9, x3, #2176
-  .inst 0x00201049 //   228 stx x0, [scratch+2176]                       scanning.py:32
-  add x15, x7, #1024, lsl #12
-  .inst 0x0020110f //   218 extrh x[0] = z[45]                           scanning.py:32
-  movk x14, #0x51d2
-  .inst 0x0020124e //   234 vecint z[1] += x[468] + y[466]               scanning.py:26
-  movk x16, #0x5192
-  .inst 0x00201250 //   233 vecint z[0] += x[404] + y[402]               scanning.py:26
-  add x8, x5, #2048, lsl #12
-  .inst 0x00201108 //   220 extrh y[448] = z[50]                         scanning.py:32
-  add x5, x3, #2368
-  .inst 0x00201065 //   229 sty y0, [scratch+2368]                       scanning.py:32
-  add x10, x10, #2048, lsl #12
-  .inst 0x0020110a //   221 extrh y[0] = z[51]                           scanning.py:32
-  add x7, x3, #2304
-  .inst 0x00201047 //   234 stx x0, [scratch+2304]                       scanning.py:32
-  add x13, x15, #1024, lsl #12
-  .inst 0x0020110d //   223 extrh x[0] = z[49]                           scanning.py:32
-  add x11, x3, #2432
-  .inst 0x0020104b //   239 stx x0, [scratch+2432]                       scanning.py:32
-  add x12, x6, #1024, lsl #12
-  .inst 0x0020110c //   225 extrh x[448] = z[48]                         scanning.py:32
-  movk x16, #0x418e
-  .inst 0x00201250 //   241 vecint z[0] += x[400] + y[398]               scanning.py:26
-  movk x14, #0x41ce
-  .inst 0x0020124e //   242 vecint z[1] += x[464] + y[462]               scanning.py:26
-  add x6, x3, #2496
-  .inst 0x00201066 //   237 sty y0, [scratch+2496]                       scanning.py:32
-  add x9, x10, #1024, lsl #12
-  .inst 0x00201109 //   226 extrh y[0] = z[55]                           scanning.py:32
-  add x15, x8, #1024, lsl #12
-  .inst 0x0020110f //   227 extrh y[448] = z[54]                         scanning.py:32
-  add x8, x12, #1024, lsl #12
-  .inst 0x00201108 //   229 extrh x[448] = z[52]                         scanning.py:32
-  add x5, x3, #2624
-  .inst 0x00201065 //   242 sty y0, [scratch+2624]                       scanning.py:32
-  add x10, x13, #1024, lsl #12
-  .inst 0x0020110a //   230 extrh x[0] = z[53]                           scanning.py:32
-  movk x14, #0x31ca
-  .inst 0x0020124e //   246 vecint z[1] += x[460] + y[458]               scanning.py:26
-  movk x16, #0x318a
-  .inst 0x00201250 //   245 vecint z[0] += x[396] + y[394]               scanning.py:26
-  add x7, x3, #2560
-  .inst 0x00201047 //   246 stx x0, [scratch+2560]                       scanning.py:32
-  add x13, x15, #1024, lsl #12
-  .inst 0x0020110d //   231 extrh y[448] = z[58]                         scanning.py:32
-  add x11, x12, #2048, lsl #12
-  .inst 0x0020110b //   232 extrh x[448] = z[56]                         scanning.py:32
-  movk x16, #0x2186
-  .inst 0x00201250 //   249 vecint z[0] += x[392] + y[390]               scanning.py:26
-  add x12, x10, #1024, lsl #12
-  .inst 0x0020110c //   235 extrh x[0] = z[57]                           scanning.py:32
-  add x6, x3, #2688
-  .inst 0x00201046 //   251 stx x0, [scratch+2688]                       scanning.py:32
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //   236 extrh y[0] = z[59]                           scanning.py:32
-  add x15, x3, #2752
-  .inst 0x0020106f //   252 sty y0, [scratch+2752]                       scanning.py:32
-  movk x14, #0x21c6
-  .inst 0x0020124e //   252 vecint z[1] += x[456] + y[454]               scanning.py:26
-  add x8, x9, #1024, lsl #12
-  .inst 0x00201108 //   237 extrh y[0] = z[63]                           scanning.py:32
-  add x5, x11, #1024, lsl #12
-  .inst 0x00201105 //   238 extrh x[448] = z[60]                         scanning.py:32
-  add x10, x13, #1024, lsl #12
-  .inst 0x0020110a //   239 extrh y[448] = z[62]                         scanning.py:32
-  movk x16, #0x1182
-  .inst 0x00201250 //   255 vecint z[0] += x[388] + y[386]               scanning.py:26
-  add x7, x2, #0
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   235 ldy y6, [b]                                  scanning.py:56
-  add x13, x1, #192
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //   236 ldx x6, [a+192]                              scanning.py:56
-  add x11, x12, #1024, lsl #12
-  .inst 0x0020110b //   240 extrh x[0] = z[61]                           scanning.py:32
-  movk x14, #0x11c2
-  .inst 0x0020124e //   256 vecint z[1] += x[452] + y[450]               scanning.py:26
-  add x12, x2, #384
+  .inst 0x0020100a //    20 ldx x7, [a+634]                      ntru.py:16 > scanning.py:58
+  add x11, x1, #570
+  .inst 0x0020100b //    22 ldx x0, [a+570]                      ntru.py:16 > scanning.py:58
+  movz x12, #0x40
+  movk x12, #0x2, lsl #16
+  .inst 0x002011cc //    54 mac16 z[0::2] += x[128] (*) y[64]    ntru.py:16 > scanning.py:62
+  movz x13, #0x80
+  movk x13, #0x3, lsl #16
+  .inst 0x002011cd //    58 mac16 z[0::2] += x[192] (*) y[128]   ntru.py:16 > scanning.py:62
+  sub x14, x16, #240, lsl #12
+  .inst 0x002011ce //    62 mac16 z[0::2] += x[256] (*) y[192]   ntru.py:16 > scanning.py:62
+  sub x15, x5, #240, lsl #12
+  .inst 0x002011cf //    66 mac16 z[0::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:62
+  sub x16, x6, #240, lsl #12
+  .inst 0x002011d0 //    70 mac16 z[0::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:62
+  movz x5, #0x180
+  movk x5, #0x7, lsl #16
+  .inst 0x002011c5 //    74 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
+  movz x6, #0x1c0
+  .inst 0x002011c6 //    78 mac16 z[0::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:62
+  add x7, x2, #512
+  .inst 0x00201027 //    31 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  add x8, x5, #240, lsl #12
+  .inst 0x002011c8 //    82 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x9, x6, #368, lsl #12
+  .inst 0x002011c9 //    86 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  movz x10, #0x10, lsl #16
+  .inst 0x002011ca //    90 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x11, x2, #576
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //    43 ldy y7, [b+576]                      ntru.py:16 > scanning.py:58
+  add x12, x1, #506
   movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   237 ldy y7, [b+384]                              scanning.py:58
+  .inst 0x0020100c //    44 ldx x7, [a+506]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //    94 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  movz x13, #0x7, lsl #16
+  .inst 0x002011cd //    98 mac16 z[0::2] += x[448] (*) y[0]     ntru.py:16 > scanning.py:62
+  sub x14, x12, #128
+  .inst 0x0020100e //    51 ldx x7, [a+378]                      ntru.py:16 > scanning.py:58
+  add x15, x2, #768
+  .inst 0x0020102f //    53 ldy y0, [b+768]                      ntru.py:16 > scanning.py:58
+  add x16, x1, #442
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //    54 ldx x6, [a+442]                      ntru.py:16 > scanning.py:58
+  add x5, x6, #96, lsl #12
+  .inst 0x002011c5 //   102 mac16 z[0::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x6, x11, #64
+  .inst 0x00201026 //    56 ldy y7, [b+640]                      ntru.py:16 > scanning.py:58
+  add x7, x5, #256, lsl #12
+  .inst 0x002011c7 //   106 mac16 z[1::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x8, x13, #448
+  .inst 0x002011c8 //   110 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x10, x1, #122
+  .inst 0x0020100a //    63 ldx x0, [a+122]                      ntru.py:16 > scanning.py:58
+  add x11, x11, #256
+  .inst 0x0020102b //    65 ldy y7, [b+832]                      ntru.py:16 > scanning.py:58
+  add x12, x2, #704
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //    66 ldy y6, [b+704]                      ntru.py:16 > scanning.py:58
+  sub x14, x9, #64
+  .inst 0x002011ce //   114 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x15, x1, #250
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //    67 ldx x7, [a+250]                      ntru.py:16 > scanning.py:58
+  sub x16, x16, #128
+  .inst 0x00201010 //    69 ldx x6, [a+314]                      ntru.py:16 > scanning.py:58
+  sub x6, x5, #64
+  .inst 0x002011c6 //   118 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  movz x7, #0x16, lsl #16
+  .inst 0x002011c7 //   122 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:62
+  .inst 0x002011cd //   126 mac16 z[0::2] += x[448] (*) y[0]     ntru.py:16 > scanning.py:62
+  sub x8, x16, #128
+  .inst 0x00201008 //    79 ldx x6, [a+186]                      ntru.py:16 > scanning.py:58
+  add x10, x12, #256
+  .inst 0x0020102a //    81 ldy y6, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //   130 mac16 z[0::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
+  .inst 0x002011c9 //   134 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  sub x11, x15, #192
+  .inst 0x0020100b //    87 ldx x7, [a+58]                       ntru.py:16 > scanning.py:58
+  add x12, x2, #896
+  .inst 0x0020102c //    89 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  movz x14, #0x0
+  .inst 0x002011ce //   138 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  movk x13, #0x180
+  movk x13, #0x5d, lsl #32
+  .inst 0x002011cd //   142 mac16 z[0::2] += x[448] (*) y[384]{:29} ntru.py:16 > scanning.py:62
+  .inst 0x002011c7 //   146 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:62
+  add x15, x13, #144, lsl #12
+  .inst 0x002011cf //   150 mac16 z[1::2] += x[0] (*) y[384]{:29} ntru.py:16 > scanning.py:62
+  movz x16, #0x1000
+  movk x16, #0x430, lsl #16
+  .inst 0x00201110 //   160 extrh x[0] = z[3]                    ntru.py:16 > scanning.py:32
+  .inst 0x00201043 //   176 stx x0, [scratch]                    ntru.py:16 > scanning.py:32
+  movz x6, #0x1400
+  movk x6, #0x470, lsl #16
+  .inst 0x00201106 //   161 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:32
+  movz x8, #0x15c0
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //   154 extrh y[448] = z[6]                  ntru.py:16 > scanning.py:32
+  add x10, x4, #0
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //   115 ldx x6, [constants]                  ntru.py:16 > scanning.py:32
+  movz x5, #0x11c0
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //   155 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:32
+  sub x9, x13, #2432
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   171 vecint z[0] += x[446] + 0            ntru.py:16 > scanning.py:23
+  add x11, x9, #272, lsl #12
+  .inst 0x0020124b //   176 vecint z[1] += x[510] + 0            ntru.py:16 > scanning.py:23
+  add x12, x16, #512, lsl #12
+  .inst 0x0020110c //   162 extrh x[0] = z[5]                    ntru.py:16 > scanning.py:32
+  add x14, x5, #512, lsl #12
+  .inst 0x0020110e //   156 extrh x[448] = z[4]                  ntru.py:16 > scanning.py:32
+  movk x11, #0xf1fa
+  movk x11, #0x0, lsl #32
+  .inst 0x0020124b //   180 vecint z[1] += x[508] + y[506]       ntru.py:16 > scanning.py:26
+  .inst 0x0020102a //   139 ldy y6, [constants]                  ntru.py:16 > scanning.py:32
+  movk x9, #0xf1ba
+  movk x9, #0x0, lsl #32
+  .inst 0x00201249 //   175 vecint z[0] += x[444] + y[442]       ntru.py:16 > scanning.py:26
+  add x13, x3, #128
+  .inst 0x0020104d //   178 stx x0, [scratch+128]                ntru.py:16 > scanning.py:32
+  add x7, x3, #256
+  .inst 0x00201067 //   177 sty y0, [scratch+256]                ntru.py:16 > scanning.py:32
+  add x15, x16, #1536, lsl #12
+  .inst 0x0020110f //   163 extrh x[0] = z[9]                    ntru.py:16 > scanning.py:32
+  add x16, x3, #384
+  .inst 0x00201050 //   179 stx x0, [scratch+384]                ntru.py:16 > scanning.py:32
+  add x6, x5, #1536, lsl #12
+  .inst 0x00201106 //   157 extrh x[448] = z[8]                  ntru.py:16 > scanning.py:32
+  movz x8, #0x1400
+  movk x8, #0x4b0, lsl #16
+  .inst 0x00201108 //   164 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:32
+  add x5, x3, #512
+  .inst 0x00201065 //   180 sty y0, [scratch+512]                ntru.py:16 > scanning.py:32
+  movz x12, #0x15c0
+  movk x12, #0x4a0, lsl #16
+  .inst 0x0020110c //   158 extrh y[448] = z[10]                 ntru.py:16 > scanning.py:32
+  movk x11, #0xe1f6
+  .inst 0x0020124b //   184 vecint z[1] += x[504] + y[502]       ntru.py:16 > scanning.py:26
+  add x14, x8, #1024, lsl #12
+  .inst 0x0020110e //   165 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:32
+  add x10, x3, #768
+  .inst 0x0020106a //   181 sty y0, [scratch+768]                ntru.py:16 > scanning.py:32
+  movk x9, #0xe1b6
+  .inst 0x00201249 //   179 vecint z[0] += x[440] + y[438]       ntru.py:16 > scanning.py:26
+  add x13, x12, #1024, lsl #12
+  .inst 0x0020110d //   159 extrh y[448] = z[14]                 ntru.py:16 > scanning.py:32
+  add x7, x15, #1024, lsl #12
+  .inst 0x00201107 //   166 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:32
+  add x15, x6, #1024, lsl #12
+  .inst 0x0020110f //   167 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:32
+  movk x11, #0xd1f2
+  .inst 0x0020124b //   188 vecint z[1] += x[500] + y[498]       ntru.py:16 > scanning.py:26
+  add x16, x8, #2048, lsl #12
+  .inst 0x00201110 //   168 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:32
+  add x6, x3, #640
+  .inst 0x00201046 //   182 stx x0, [scratch+640]                ntru.py:16 > scanning.py:32
+  movk x9, #0xd1b2
+  .inst 0x00201249 //   183 vecint z[0] += x[436] + y[434]       ntru.py:16 > scanning.py:26
+  add x8, x15, #1024, lsl #12
+  .inst 0x00201108 //   169 extrh x[448] = z[16]                 ntru.py:16 > scanning.py:32
+  add x5, x12, #2048, lsl #12
+  .inst 0x00201105 //   170 extrh y[448] = z[18]                 ntru.py:16 > scanning.py:32
+  add x12, x7, #1024, lsl #12
+  .inst 0x0020110c //   172 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:32
+  movk x9, #0xc1ae
+  .inst 0x00201249 //   187 vecint z[0] += x[432] + y[430]       ntru.py:16 > scanning.py:26
+  add x14, x3, #896
+  .inst 0x0020104e //   188 stx x0, [scratch+896]                ntru.py:16 > scanning.py:32
+  add x10, x3, #1024
+  .inst 0x0020106a //   184 sty y0, [scratch+1024]               ntru.py:16 > scanning.py:32
+  movk x11, #0xc1ee
+  .inst 0x0020124b //   192 vecint z[1] += x[496] + y[494]       ntru.py:16 > scanning.py:26
+  add x13, x7, #2048, lsl #12
+  .inst 0x0020110d //   173 extrh x[0] = z[21]                   ntru.py:16 > scanning.py:32
+  add x7, x3, #1152
+  .inst 0x00201047 //   189 stx x0, [scratch+1152]               ntru.py:16 > scanning.py:32
+  add x15, x16, #1024, lsl #12
+  .inst 0x0020110f //   174 extrh y[0] = z[23]                   ntru.py:16 > scanning.py:32
+  add x16, x8, #1024, lsl #12
+  .inst 0x00201110 //   177 extrh x[448] = z[20]                 ntru.py:16 > scanning.py:32
+  add x6, x5, #1024, lsl #12
+  .inst 0x00201106 //   178 extrh y[448] = z[22]                 ntru.py:16 > scanning.py:32
+  movk x9, #0xb1aa
+  .inst 0x00201249 //   194 vecint z[0] += x[428] + y[426]       ntru.py:16 > scanning.py:26
+  add x8, x3, #1280
+  .inst 0x00201068 //   190 sty y0, [scratch+1280]               ntru.py:16 > scanning.py:32
+  movk x11, #0xb1ea
+  .inst 0x0020124b //   196 vecint z[1] += x[492] + y[490]       ntru.py:16 > scanning.py:26
+  add x5, x12, #2048, lsl #12
+  .inst 0x00201105 //   181 extrh x[0] = z[25]                   ntru.py:16 > scanning.py:32
+  add x12, x15, #1024, lsl #12
+  .inst 0x0020110c //   182 extrh y[0] = z[27]                   ntru.py:16 > scanning.py:32
+  add x14, x3, #1536
+  .inst 0x0020106e //   198 sty y0, [scratch+1536]               ntru.py:16 > scanning.py:32
+  add x10, x16, #1024, lsl #12
+  .inst 0x0020110a //   185 extrh x[448] = z[24]                 ntru.py:16 > scanning.py:32
+  add x13, x3, #1408
+  .inst 0x0020104d //   197 stx x0, [scratch+1408]               ntru.py:16 > scanning.py:32
+  add x7, x6, #1024, lsl #12
+  .inst 0x00201107 //   186 extrh y[448] = z[26]                 ntru.py:16 > scanning.py:32
+  movk x11, #0xa1e6
+  .inst 0x0020124b //   202 vecint z[1] += x[488] + y[486]       ntru.py:16 > scanning.py:26
+  add x15, x15, #2048, lsl #12
+  .inst 0x0020110f //   189 extrh y[0] = z[31]                   ntru.py:16 > scanning.py:32
+  movk x9, #0xa1a6
+  .inst 0x00201249 //   203 vecint z[0] += x[424] + y[422]       ntru.py:16 > scanning.py:26
+  add x16, x16, #2048, lsl #12
+  .inst 0x00201110 //   190 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:32
+  add x6, x5, #1024, lsl #12
+  .inst 0x00201106 //   191 extrh x[0] = z[29]                   ntru.py:16 > scanning.py:32
+  add x8, x7, #1024, lsl #12
+  .inst 0x00201108 //   193 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:32
+  movk x9, #0x91a2
+  .inst 0x00201249 //   209 vecint z[0] += x[420] + y[418]       ntru.py:16 > scanning.py:26
+  movk x11, #0x91e2
+  .inst 0x0020124b //   210 vecint z[1] += x[484] + y[482]       ntru.py:16 > scanning.py:26
+  add x5, x7, #2048, lsl #12
+  .inst 0x00201105 //   195 extrh y[448] = z[34]                 ntru.py:16 > scanning.py:32
+  add x12, x3, #1792
+  .inst 0x0020106c //   205 sty y0, [scratch+1792]               ntru.py:16 > scanning.py:32
+  add x14, x3, #1664
+  .inst 0x0020104e //   207 stx x0, [scratch+1664]               ntru.py:16 > scanning.py:32
+  add x10, x6, #1024, lsl #12
+  .inst 0x0020110a //   197 extrh x[0] = z[33]                   ntru.py:16 > scanning.py:32
+  add x13, x16, #1024, lsl #12
+  .inst 0x0020110d //   198 extrh x[448] = z[32]                 ntru.py:16 > scanning.py:32
+  movk x9, #0x819e
+  .inst 0x00201249 //   214 vecint z[0] += x[416] + y[414]       ntru.py:16 > scanning.py:26
+  add x7, x15, #1024, lsl #12
+  .inst 0x00201107 //   199 extrh y[0] = z[35]                   ntru.py:16 > scanning.py:32
+  movk x11, #0x81de
+  .inst 0x0020124b //   215 vecint z[1] += x[480] + y[478]       ntru.py:16 > scanning.py:26
+  add x15, x16, #2048, lsl #12
+  .inst 0x0020110f //   200 extrh x[448] = z[36]                 ntru.py:16 > scanning.py:32
+  add x16, x5, #1024, lsl #12
+  .inst 0x00201110 //   201 extrh y[448] = z[38]                 ntru.py:16 > scanning.py:32
+  movk x9, #0x719a
+  .inst 0x00201249 //   218 vecint z[0] += x[412] + y[410]       ntru.py:16 > scanning.py:26
+  add x6, x3, #1920
+  .inst 0x00201046 //   213 stx x0, [scratch+1920]               ntru.py:16 > scanning.py:32
+  add x8, x3, #1984
+  .inst 0x00201068 //   215 sty y0, [scratch+1984]               ntru.py:16 > scanning.py:32
+  add x5, x7, #1024, lsl #12
+  .inst 0x00201105 //   204 extrh y[0] = z[39]                   ntru.py:16 > scanning.py:32
+  add x12, x3, #2112
+  .inst 0x0020106c //   220 sty y0, [scratch+2112]               ntru.py:16 > scanning.py:32
+  add x14, x10, #1024, lsl #12
+  .inst 0x0020110e //   205 extrh x[0] = z[37]                   ntru.py:16 > scanning.py:32
+  movk x11, #0x71da
+  .inst 0x0020124b //   221 vecint z[1] += x[476] + y[474]       ntru.py:16 > scanning.py:26
+  add x10, x16, #1024, lsl #12
+  .inst 0x0020110a //   206 extrh y[448] = z[42]                 ntru.py:16 > scanning.py:32
+  add x13, x3, #2048
+  .inst 0x0020104d //   221 stx x0, [scratch+2048]               ntru.py:16 > scanning.py:32
+  add x7, x15, #1024, lsl #12
+  .inst 0x00201107 //   207 extrh x[448] = z[40]                 ntru.py:16 > scanning.py:32
+  add x15, x5, #1024, lsl #12
+  .inst 0x0020110f //   208 extrh y[0] = z[43]                   ntru.py:16 > scanning.py:32
+  add x16, x14, #1024, lsl #12
+  .inst 0x00201110 //   211 extrh x[0] = z[41]                   ntru.py:16 > scanning.py:32
+  add x9, x3, #2176
+  .inst 0x00201049 //   227 stx x0, [scratch+2176]               ntru.py:16 > scanning.py:32
+  add x6, x3, #2240
+  .inst 0x00201066 //   224 sty y0, [scratch+2240]               ntru.py:16 > scanning.py:32
+  sub x8, x11, #68
+  sub x8, x8, #273, lsl #12
+  .inst 0x00201248 //   223 vecint z[0] += x[408] + y[406]       ntru.py:16 > scanning.py:26
+  movk x11, #0x61d6
+  .inst 0x0020124b //   227 vecint z[1] += x[472] + y[470]       ntru.py:16 > scanning.py:26
+  add x5, x14, #2048, lsl #12
+  .inst 0x00201105 //   212 extrh x[0] = z[45]                   ntru.py:16 > scanning.py:32
+  add x12, x15, #1024, lsl #12
+  .inst 0x0020110c //   213 extrh y[0] = z[47]                   ntru.py:16 > scanning.py:32
+  add x14, x7, #1024, lsl #12
+  .inst 0x0020110e //   216 extrh x[448] = z[44]                 ntru.py:16 > scanning.py:32
+  add x10, x10, #1024, lsl #12
+  .inst 0x0020110a //   217 extrh y[448] = z[46]                 ntru.py:16 > scanning.py:32
+  movk x8, #0x5192
+  .inst 0x00201248 //   233 vecint z[0] += x[404] + y[402]       ntru.py:16 > scanning.py:26
+  movk x11, #0x51d2
+  .inst 0x0020124b //   234 vecint z[1] += x[468] + y[466]       ntru.py:16 > scanning.py:26
+  add x13, x7, #2048, lsl #12
+  .inst 0x0020110d //   219 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:32
+  add x7, x3, #2304
+  .inst 0x00201047 //   228 stx x0, [scratch+2304]               ntru.py:16 > scanning.py:32
+  add x15, x3, #2368
+  .inst 0x0020106f //   229 sty y0, [scratch+2368]               ntru.py:16 > scanning.py:32
+  add x16, x5, #1024, lsl #12
+  .inst 0x00201110 //   220 extrh x[0] = z[49]                   ntru.py:16 > scanning.py:32
+  add x9, x12, #1024, lsl #12
+  .inst 0x00201109 //   222 extrh y[0] = z[51]                   ntru.py:16 > scanning.py:32
+  add x6, x10, #1024, lsl #12
+  .inst 0x00201106 //   224 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:32
+  add x5, x3, #2496
+  .inst 0x00201065 //   238 sty y0, [scratch+2496]               ntru.py:16 > scanning.py:32
+  add x12, x3, #2432
+  .inst 0x0020104c //   236 stx x0, [scratch+2432]               ntru.py:16 > scanning.py:32
+  movk x11, #0x41ce
+  .inst 0x0020124b //   240 vecint z[1] += x[464] + y[462]       ntru.py:16 > scanning.py:26
+  movk x8, #0x418e
+  .inst 0x00201248 //   241 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  add x14, x13, #1024, lsl #12
+  .inst 0x0020110e //   225 extrh x[448] = z[52]                 ntru.py:16 > scanning.py:32
+  add x10, x9, #1024, lsl #12
+  .inst 0x0020110a //   226 extrh y[0] = z[55]                   ntru.py:16 > scanning.py:32
+  add x13, x6, #1024, lsl #12
+  .inst 0x0020110d //   228 extrh y[448] = z[54]                 ntru.py:16 > scanning.py:32
+  movk x8, #0x318a
+  .inst 0x00201248 //   245 vecint z[0] += x[396] + y[394]       ntru.py:16 > scanning.py:26
+  add x7, x3, #2624
+  .inst 0x00201067 //   242 sty y0, [scratch+2624]               ntru.py:16 > scanning.py:32
+  add x15, x16, #1024, lsl #12
+  .inst 0x0020110f //   229 extrh x[0] = z[53]                   ntru.py:16 > scanning.py:32
+  add x16, x3, #2560
+  .inst 0x00201050 //   245 stx x0, [scratch+2560]               ntru.py:16 > scanning.py:32
+  movk x11, #0x31ca
+  .inst 0x0020124b //   246 vecint z[1] += x[460] + y[458]       ntru.py:16 > scanning.py:26
+  add x9, x14, #1024, lsl #12
+  .inst 0x00201109 //   230 extrh x[448] = z[56]                 ntru.py:16 > scanning.py:32
+  add x6, x10, #1024, lsl #12
+  .inst 0x00201106 //   231 extrh y[0] = z[59]                   ntru.py:16 > scanning.py:32
+  add x5, x13, #1024, lsl #12
+  .inst 0x00201105 //   232 extrh y[448] = z[58]                 ntru.py:16 > scanning.py:32
+  movk x8, #0x2186
+  .inst 0x00201248 //   249 vecint z[0] += x[392] + y[390]       ntru.py:16 > scanning.py:26
+  add x12, x3, #2752
+  .inst 0x0020106c //   247 sty y0, [scratch+2752]               ntru.py:16 > scanning.py:32
+  add x14, x15, #1024, lsl #12
+  .inst 0x0020110e //   235 extrh x[0] = z[57]                   ntru.py:16 > scanning.py:32
+  movk x11, #0x21c6
+  .inst 0x0020124b //   251 vecint z[1] += x[456] + y[454]       ntru.py:16 > scanning.py:26
+  add x10, x9, #1024, lsl #12
+  .inst 0x0020110a //   236 extrh x[448] = z[60]                 ntru.py:16 > scanning.py:32
+  add x13, x3, #2688
+  .inst 0x0020104d //   251 stx x0, [scratch+2688]               ntru.py:16 > scanning.py:32
+  add x7, x15, #2048, lsl #12
+  .inst 0x00201107 //   237 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:32
+  add x15, x5, #1024, lsl #12
+  .inst 0x0020110f //   238 extrh y[448] = z[62]                 ntru.py:16 > scanning.py:32
+  movk x8, #0x1182
+  .inst 0x00201248 //   254 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
+  add x16, x6, #1024, lsl #12
+  .inst 0x00201110 //   239 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:32
+  movk x11, #0x11c2
+  .inst 0x0020124b //   255 vecint z[1] += x[452] + y[450]       ntru.py:16 > scanning.py:26
+  add x9, x2, #0
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   236 ldy y7, [b]                          ntru.py:16 > scanning.py:56
   add x6, x0, #0
   movk x6, #0x4000, lsl #48
-  .inst 0x002010a6 //   266 stz z0,z1, [c]                               scanning.py:33
-  movz x9, #0x180
-  movk x9, #0x816, lsl #16
-  .inst 0x002011c9 //   271 mac16 z[1::2] = x[384] (*) y[384]            scanning.py:56
-  sub x15, x13, #64
-  .inst 0x0020100f //   239 ldx x6, [a+128]                              scanning.py:56
-  movz x8, #0x40
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //   275 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  sub x5, x9, #256, lsl #12
-  .inst 0x002011c5 //   279 mac16 z[0::2] = x[384] (*) y[384]            scanning.py:56
-  movz x10, #0x80
-  movk x10, #0x11, lsl #16
-  .inst 0x002011ca //   283 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  add x16, x1, #0
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   242 ldx x7, [a]                                  scanning.py:56
-  movz x7, #0xc0
-  movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //   287 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  movz x13, #0x100
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //   291 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:62
+  .inst 0x002010a6 //   265 stz z0,z1, [c]                       ntru.py:16 > scanning.py:33
+  add x5, x1, #128
+  movk x5, #0x4600, lsl #48
+  .inst 0x00201005 //   237 ldx x6,x7, [a+128]                   ntru.py:16 > scanning.py:56
+  add x12, x10, #1119, lsl #12
+  .inst 0x002011cc //   270 mac16 z[0::2] = x[384] (*) y[448]    ntru.py:16 > scanning.py:56
+  add x14, x10, #1391, lsl #12
+  .inst 0x002011ce //   274 mac16 z[1::2] = x[448] (*) y[448]    ntru.py:16 > scanning.py:56
+  movz x10, #0x40
+  movk x10, #0x16, lsl #16
+  .inst 0x002011ca //   278 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:56
+  add x13, x1, #0
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //   240 ldx x6, [a]                          ntru.py:16 > scanning.py:56
+  sub x7, x10, #336, lsl #12
+  .inst 0x002011c7 //   282 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  movz x15, #0x80
+  movk x15, #0x11, lsl #16
+  .inst 0x002011cf //   286 mac16 z[1::2] += x[64] (*) y[128]    ntru.py:16 > scanning.py:56
+  add x8, x10, #128
+  .inst 0x002011c8 //   290 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  movz x16, #0x100
+  movk x16, #0x12, lsl #16
+  .inst 0x002011d0 //   294 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:62
   movz x11, #0x140
   movk x11, #0x13, lsl #16
-  .inst 0x002011cb //   295 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:62
-  sub x14, x8, #336, lsl #12
-  .inst 0x002011ce //   299 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  sub x12, x10, #160, lsl #12
-  .inst 0x002011cc //   303 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  add x6, x2, #576
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   253 ldy y2, [b+576]                              scanning.py:58
-  sub x9, x7, #336, lsl #12
-  .inst 0x002011c9 //   307 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:62
-  sub x15, x13, #240, lsl #12
-  .inst 0x002011cf //   311 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:62
-  sub x8, x11, #240, lsl #12
-  .inst 0x002011c8 //   315 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:62
-  add x5, x2, #448
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   267 ldy y6, [b+448]                              scanning.py:58
-  add x10, x2, #512
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   268 ldy y1, [b+512]                              scanning.py:58
-  add x16, x1, #698
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   269 ldx x1, [a+698]                              scanning.py:58
-  add x7, x1, #506
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   271 ldx x6, [a+506]                              scanning.py:58
+  .inst 0x002011cb //   298 mac16 z[1::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:62
+  sub x9, x15, #176, lsl #12
+  .inst 0x002011c9 //   302 mac16 z[0::2] += x[384] (*) y[128]   ntru.py:16 > scanning.py:56
+  sub x6, x8, #320, lsl #12
+  .inst 0x002011c6 //   306 mac16 z[0::2] += x[128] (*) y[192]   ntru.py:16 > scanning.py:62
+  sub x5, x16, #240, lsl #12
+  .inst 0x002011c5 //   310 mac16 z[0::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x12, x2, #384
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   256 ldy y7, [b+384]                      ntru.py:16 > scanning.py:58
+  add x14, x2, #448
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //   257 ldy y6, [b+448]                      ntru.py:16 > scanning.py:58
+  sub x10, x11, #240, lsl #12
+  .inst 0x002011ca //   314 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:62
   movz x13, #0x1c0
-  movk x13, #0x14, lsl #16
-  .inst 0x002011cd //   319 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:62
-  movz x11, #0x180
-  movk x11, #0x15, lsl #16
-  .inst 0x002011cb //   323 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:62
-  sub x14, x13, #240, lsl #12
-  .inst 0x002011ce //   327 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:62
-  sub x12, x11, #320, lsl #12
-  .inst 0x002011cc //   331 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:62
-  add x6, x1, #570
+  movk x13, #0x5, lsl #16
+  .inst 0x002011cd //   318 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x7, x1, #698
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //   271 ldx x1, [a+698]                      ntru.py:16 > scanning.py:58
+  movz x15, #0x180
+  movk x15, #0x1, lsl #16
+  .inst 0x002011cf //   322 mac16 z[0::2] += x[64] (*) y[384]    ntru.py:16 > scanning.py:62
+  add x8, x13, #240, lsl #12
+  .inst 0x002011c8 //   326 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x16, x15, #320, lsl #12
+  .inst 0x002011d0 //   330 mac16 z[1::2] += x[320] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x11, x14, #64
+  .inst 0x0020102b //   283 ldy y6, [b+512]                      ntru.py:16 > scanning.py:58
+  add x9, x15, #256, lsl #12
+  .inst 0x002011c9 //   334 mac16 z[1::2] += x[64] (*) y[384]    ntru.py:16 > scanning.py:62
+  add x6, x1, #634
   movk x6, #0x200, lsl #48
-  .inst 0x00201006 //   284 ldx x2, [a+570]                              scanning.py:58
-  add x9, x1, #634
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   286 ldx x4, [a+634]                              scanning.py:58
-  movz x15, #0x40
-  movk x15, #0x11, lsl #16
-  .inst 0x002011cf //   335 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
-  sub x8, x13, #320
-  .inst 0x002011c8 //   339 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:62
-  add x5, x2, #704
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   292 ldy y5, [b+704]                              scanning.py:58
-  add x10, x2, #896
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   293 ldy y6, [b+896]                              scanning.py:58
-  add x16, x2, #640
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   294 ldy y7, [b+640]                              scanning.py:58
-  sub x7, x13, #32, lsl #12
-  .inst 0x002011c7 //   343 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:62
-  movz x13, #0x140
-  movk x13, #0x16, lsl #16
-  .inst 0x002011cd //   347 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:62
-  sub x11, x15, #208, lsl #12
-  .inst 0x002011cb //   351 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:62
-  sub x6, x8, #288, lsl #12
-  .inst 0x002011c6 //   355 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
-  sub x9, x7, #192, lsl #12
-  .inst 0x002011c9 //   359 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:62
-  add x15, x16, #128
-  .inst 0x0020102f //   312 ldy y7, [b+768]                              scanning.py:58
-  add x8, x2, #960
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   313 ldy y2, [b+960]                              scanning.py:58
-  add x5, x1, #442
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   314 ldx x5, [a+442]                              scanning.py:58
-  add x10, x1, #186
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   316 ldx x6, [a+186]                              scanning.py:58
-  add x16, x2, #832
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   318 ldy y1, [b+832]                              scanning.py:58
-  add x7, x1, #314
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   319 ldx x2, [a+314]                              scanning.py:58
-  sub x13, x13, #272, lsl #12
-  .inst 0x002011cd //   363 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
-  add x11, x3, #256
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   321 ldy y5, [scratch+256]                        scanning.py:32
-  add x6, x14, #256, lsl #12
-  .inst 0x002011c6 //   367 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:62
-  add x9, x1, #250
+  .inst 0x00201006 //   287 ldx x2, [a+634]                      ntru.py:16 > scanning.py:58
+  add x5, x12, #192
+  .inst 0x00201025 //   289 ldy y7, [b+576]                      ntru.py:16 > scanning.py:58
+  add x12, x15, #16, lsl #12
+  .inst 0x002011cc //   338 mac16 z[0::2] += x[128] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x14, x13, #208, lsl #12
+  .inst 0x002011ce //   342 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x10, x1, #570
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   295 ldx x4, [a+570]                      ntru.py:16 > scanning.py:58
+  add x13, x11, #128
+  .inst 0x0020102d //   297 ldy y6, [b+640]                      ntru.py:16 > scanning.py:58
+  add x7, x15, #304, lsl #12
+  .inst 0x002011c7 //   346 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:62
+  sub x8, x8, #256, lsl #12
+  .inst 0x002011c8 //   350 mac16 z[0::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x16, x5, #128
+  .inst 0x00201030 //   303 ldy y7, [b+704]                      ntru.py:16 > scanning.py:58
+  add x11, x1, #506
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   304 ldx x1, [a+506]                      ntru.py:16 > scanning.py:58
+  add x9, x1, #442
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   306 ldx x6, [a+442]                      ntru.py:16 > scanning.py:58
+  add x6, x1, #378
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //   308 ldx x5, [a+378]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cf //   354 mac16 z[0::2] += x[64] (*) y[384]    ntru.py:16 > scanning.py:62
+  sub x5, x14, #192, lsl #12
+  .inst 0x002011c5 //   358 mac16 z[0::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
+  sub x14, x10, #256
+  .inst 0x0020100e //   311 ldx x4, [a+314]                      ntru.py:16 > scanning.py:58
+  add x10, x5, #176, lsl #12
+  .inst 0x002011ca //   362 mac16 z[1::2] += x[64] (*) y[448]    ntru.py:16 > scanning.py:62
+  add x13, x1, #250
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //   315 ldx x2, [a+250]                      ntru.py:16 > scanning.py:58
+  add x16, x3, #1728
+  .inst 0x00201070 //   315 sty y0, [scratch+1728]               ntru.py:16 > scanning.py:32
+  add x11, x2, #960
+  .inst 0x0020102b //   317 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
+  add x9, x1, #186
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   322 ldx x1, [a+250]                              scanning.py:58
-  sub x15, x5, #64
-  .inst 0x0020100f //   324 ldx x5, [a+378]                              scanning.py:58
-  sub x8, x6, #384
-  .inst 0x002011c8 //   371 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:62
-  .inst 0x002011ce //   375 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:62
-  sub x5, x8, #304, lsl #12
-  .inst 0x002011c5 //   379 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:62
-  .inst 0x002011cc //   383 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:62
-  movz x10, #0x80
-  movk x10, #0x6, lsl #16
-  movk x10, #0x5d, lsl #32
-  .inst 0x002011ca //   387 mac16 z[0::2] += x[384] (*) y[128]{:29}      scanning.py:62
-  add x16, x12, #272, lsl #12
-  .inst 0x002011d0 //   391 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:62
-  add x7, x10, #176, lsl #12
-  .inst 0x002011c7 //   395 mac16 z[1::2] += x[64] (*) y[128]{:29}       scanning.py:62
-  movz x13, #0x1180
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //   405 extrh x[384] = z[3]                          scanning.py:42
-  movz x11, #0x1580
+  .inst 0x00201009 //   318 ldx x1, [a+186]                      ntru.py:16 > scanning.py:58
+  add x6, x2, #832
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   320 ldy y7, [b+832]                      ntru.py:16 > scanning.py:58
+  add x15, x2, #768
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   321 ldy y6, [b+768]                      ntru.py:16 > scanning.py:58
+  sub x5, x7, #240, lsl #12
+  .inst 0x002011c5 //   366 mac16 z[0::2] += x[320] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x14, x7, #32, lsl #12
+  .inst 0x002011ce //   370 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x10, x15, #128
+  .inst 0x0020102a //   323 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //   374 mac16 z[0::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  .inst 0x002011cc //   378 mac16 z[0::2] += x[128] (*) y[384]   ntru.py:16 > scanning.py:62
+  movz x13, #0x1, lsl #16
+  movk x13, #0x5d, lsl #32
+  .inst 0x002011cd //   382 mac16 z[0::2] += x[64] (*) y[0]{:29} ntru.py:16 > scanning.py:62
+  add x16, x8, #272, lsl #12
+  .inst 0x002011d0 //   386 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:62
+  movz x11, #0x15c0
   movk x11, #0x460, lsl #16
-  .inst 0x0020110b //   399 extrh y[384] = z[6]                          scanning.py:42
+  .inst 0x0020110b //   394 extrh y[448] = z[6]                  ntru.py:16 > scanning.py:42
+  .inst 0x002011c7 //   390 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:62
+  movz x9, #0x1140
+  movk x9, #0x420, lsl #16
+  .inst 0x00201109 //   395 extrh x[320] = z[2]                  ntru.py:16 > scanning.py:42
   add x6, x3, #0
   movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   356 ldx x4, [scratch]                            scanning.py:32
-  movz x9, #0x1140
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //   400 extrh x[320] = z[2]                          scanning.py:42
-  sub x15, x14, #2496
+  .inst 0x00201006 //   351 ldx x4, [scratch]                    ntru.py:16 > scanning.py:32
+  sub x15, x5, #2432
   movk x15, #0x5, lsl #32
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   416 vecint z[0] += x[318] + 0                    scanning.py:23
-  add x8, x6, #128
-  .inst 0x00201008 //   364 ldx x4, [scratch+128]                        scanning.py:32
-  add x14, x15, #272, lsl #12
-  .inst 0x0020124e //   421 vecint z[1] += x[382] + 0                    scanning.py:23
-  add x5, x9, #512, lsl #12
-  .inst 0x00201105 //   401 extrh x[320] = z[4]                          scanning.py:42
-  movz x12, #0x15c0
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //   406 extrh y[448] = z[7]                          scanning.py:42
-  add x10, x3, #1600
-  movk x10, #0x700, lsl #48
-  .inst 0x0020106a //   422 sty y7, [scratch+1600]                       scanning.py:42
-  add x16, x3, #1856
-  movk x16, #0x600, lsl #48
-  .inst 0x00201050 //   421 stx x6, [scratch+1856]                       scanning.py:42
-  add x7, x13, #512, lsl #12
-  .inst 0x00201107 //   407 extrh x[384] = z[5]                          scanning.py:42
-  sub x13, x16, #128
-  .inst 0x0020104d //   423 stx x6, [scratch+1728]                       scanning.py:42
-  movk x14, #0xf1ba
-  movk x14, #0x0, lsl #32
-  .inst 0x0020124e //   425 vecint z[1] += x[380] + y[442]               scanning.py:26
-  movz x11, #0x1480
-  movk x11, #0x7f0, lsl #16
-  .inst 0x0020110b //   402 extrh y[128] = z[63]                         scanning.py:42
-  add x6, x12, #1024, lsl #12
-  .inst 0x00201106 //   408 extrh y[448] = z[11]                         scanning.py:42
-  add x9, x7, #1024, lsl #12
-  .inst 0x00201109 //   409 extrh x[384] = z[9]                          scanning.py:42
-  sub x15, x16, #384
-  .inst 0x0020104f //   425 stx x6, [scratch+1472]                       scanning.py:42
-  sub x8, x10, #256
-  .inst 0x00201068 //   424 sty y7, [scratch+1344]                       scanning.py:42
-  sub x5, x14, #64
+  .inst 0x0020124f //   411 vecint z[0] += x[318] + 0            ntru.py:16 > scanning.py:23
+  add x5, x13, #272, lsl #12
+  .inst 0x002011c5 //   396 mac16 z[1::2] += x[128] (*) y[0]{:29} ntru.py:16 > scanning.py:62
+  movz x14, #0x1180
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //   406 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1400
+  movk x10, #0x470, lsl #16
+  .inst 0x0020110a //   407 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:42
+  add x8, x3, #1856
+  movk x8, #0x600, lsl #48
+  .inst 0x00201048 //   422 stx x6, [scratch+1856]               ntru.py:16 > scanning.py:42
+  add x12, x15, #272, lsl #12
+  .inst 0x0020124c //   422 vecint z[1] += x[382] + 0            ntru.py:16 > scanning.py:23
+  add x13, x14, #512, lsl #12
+  .inst 0x0020110d //   408 extrh x[384] = z[5]                  ntru.py:16 > scanning.py:42
+  add x16, x9, #512, lsl #12
+  .inst 0x00201110 //   400 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  movk x12, #0xf1fa
+  movk x12, #0x0, lsl #32
+  .inst 0x0020124c //   426 vecint z[1] += x[380] + y[506]       ntru.py:16 > scanning.py:26
+  sub x11, x8, #256
+  .inst 0x0020104b //   424 stx x6, [scratch+1600]               ntru.py:16 > scanning.py:42
+  add x7, x14, #1536, lsl #12
+  .inst 0x00201107 //   409 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
+  sub x9, x8, #512
+  .inst 0x00201049 //   425 stx x6, [scratch+1344]               ntru.py:16 > scanning.py:42
+  sub x6, x8, #1600
+  .inst 0x00201026 //   387 ldy y6, [scratch+256]                ntru.py:16 > scanning.py:32
+  add x15, x3, #128
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //   388 ldx x4, [scratch+128]                ntru.py:16 > scanning.py:32
+  sub x5, x12, #64
   sub x5, x5, #272, lsl #12
-  .inst 0x00201245 //   420 vecint z[0] += x[316] + y[378]               scanning.py:26
-  movz x12, #0x1140
-  movk x12, #0x480, lsl #16
-  .inst 0x0020110c //   403 extrh x[320] = z[8]                          scanning.py:42
-  add x10, x3, #384
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   401 ldx x4, [scratch+384]                        scanning.py:32
-  add x16, x3, #512
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   402 ldy y5, [scratch+512]                        scanning.py:32
-  movz x7, #0x1580
-  movk x7, #0x4a0, lsl #16
-  .inst 0x00201107 //   404 extrh y[384] = z[10]                         scanning.py:42
-  movk x5, #0xe176
-  .inst 0x00201245 //   424 vecint z[0] += x[312] + y[374]               scanning.py:26
-  movk x14, #0xe1b6
-  .inst 0x0020124e //   429 vecint z[1] += x[376] + y[438]               scanning.py:26
-  add x13, x12, #1024, lsl #12
-  .inst 0x0020110d //   410 extrh x[320] = z[12]                         scanning.py:42
-  add x11, x7, #1024, lsl #12
-  .inst 0x0020110b //   411 extrh y[384] = z[14]                         scanning.py:42
-  add x6, x10, #256
-  .inst 0x00201006 //   406 ldx x4, [scratch+640]                        scanning.py:32
-  add x9, x16, #256
-  .inst 0x00201029 //   407 ldy y5, [scratch+768]                        scanning.py:32
-  movk x5, #0xd172
-  .inst 0x00201245 //   428 vecint z[0] += x[308] + y[370]               scanning.py:26
-  movz x15, #0x1180
-  movk x15, #0x4d0, lsl #16
-  .inst 0x0020110f //   412 extrh x[384] = z[13]                         scanning.py:42
-  movz x8, #0x15c0
-  movk x8, #0x4f0, lsl #16
-  .inst 0x00201108 //   413 extrh y[448] = z[15]                         scanning.py:42
-  movk x14, #0xd1b2
-  .inst 0x0020124e //   433 vecint z[1] += x[372] + y[434]               scanning.py:26
-  add x12, x3, #1216
-  movk x12, #0x600, lsl #48
-  .inst 0x0020104c //   428 stx x6, [scratch+1216]                       scanning.py:42
-  add x10, x15, #1024, lsl #12
-  .inst 0x0020110a //   414 extrh x[384] = z[17]                         scanning.py:42
-  add x16, x3, #1088
-  movk x16, #0x700, lsl #48
-  .inst 0x00201070 //   429 sty y7, [scratch+1088]                       scanning.py:42
-  add x7, x13, #1024, lsl #12
-  .inst 0x00201107 //   415 extrh x[320] = z[16]                         scanning.py:42
-  add x13, x11, #1024, lsl #12
-  .inst 0x0020110d //   417 extrh y[384] = z[18]                         scanning.py:42
-  add x11, x8, #1024, lsl #12
-  .inst 0x0020110b //   418 extrh y[448] = z[19]                         scanning.py:42
-  movk x14, #0xc1ae
-  .inst 0x0020124e //   437 vecint z[1] += x[368] + y[430]               scanning.py:26
-  sub x6, x16, #256
-  .inst 0x00201066 //   434 sty y7, [scratch+832]                        scanning.py:42
-  add x9, x8, #2048, lsl #12
-  .inst 0x00201109 //   419 extrh y[448] = z[23]                         scanning.py:42
-  add x5, x3, #1024
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   416 ldy y5, [scratch+1024]                       scanning.py:32
-  add x15, x3, #896
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   417 ldx x4, [scratch+896]                        scanning.py:32
-  sub x8, x12, #256
-  .inst 0x00201048 //   430 stx x6, [scratch+960]                        scanning.py:42
-  add x12, x10, #1024, lsl #12
-  .inst 0x0020110c //   422 extrh x[384] = z[21]                         scanning.py:42
-  sub x10, x14, #64
-  sub x10, x10, #272, lsl #12
-  .inst 0x0020124a //   434 vecint z[0] += x[304] + y[366]               scanning.py:26
-  add x16, x5, #256
-  .inst 0x00201030 //   419 ldy y5, [scratch+1280]                       scanning.py:32
-  add x7, x7, #1024, lsl #12
-  .inst 0x00201107 //   423 extrh x[320] = z[20]                         scanning.py:42
-  add x13, x13, #1024, lsl #12
-  .inst 0x0020110d //   426 extrh y[384] = z[22]                         scanning.py:42
-  movk x14, #0xb1aa
-  .inst 0x0020124e //   442 vecint z[1] += x[364] + y[426]               scanning.py:26
-  add x11, x15, #256
-  .inst 0x0020100b //   421 ldx x4, [scratch+1152]                       scanning.py:32
-  movk x10, #0xb16a
-  .inst 0x0020124a //   443 vecint z[0] += x[300] + y[362]               scanning.py:26
-  add x6, x7, #1024, lsl #12
-  .inst 0x00201106 //   427 extrh x[320] = z[24]                         scanning.py:42
-  sub x9, x8, #256
-  .inst 0x00201049 //   438 stx x6, [scratch+704]                        scanning.py:42
-  add x5, x3, #576
-  movk x5, #0x700, lsl #48
-  .inst 0x00201065 //   435 sty y7, [scratch+576]                        scanning.py:42
-  movz x15, #0x15c0
-  movk x15, #0x5b0, lsl #16
-  .inst 0x0020110f //   430 extrh y[448] = z[27]                         scanning.py:42
-  add x8, x12, #1024, lsl #12
-  .inst 0x00201108 //   431 extrh x[384] = z[25]                         scanning.py:42
-  add x12, x13, #1024, lsl #12
-  .inst 0x0020110c //   432 extrh y[384] = z[26]                         scanning.py:42
-  movk x14, #0xa1a6
-  .inst 0x0020124e //   448 vecint z[1] += x[360] + y[422]               scanning.py:26
-  add x16, x11, #256
-  .inst 0x00201010 //   427 ldx x4, [scratch+1408]                       scanning.py:32
-  add x7, x3, #1536
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   428 ldy y5, [scratch+1536]                       scanning.py:32
-  movk x10, #0xa166
-  .inst 0x0020124a //   449 vecint z[0] += x[296] + y[358]               scanning.py:26
-  add x13, x6, #1024, lsl #12
-  .inst 0x0020110d //   435 extrh x[320] = z[28]                         scanning.py:42
-  sub x11, x5, #256
-  .inst 0x0020106b //   446 sty y7, [scratch+320]                        scanning.py:42
-  sub x6, x9, #256
-  .inst 0x00201046 //   447 stx x6, [scratch+448]                        scanning.py:42
-  add x9, x12, #1024, lsl #12
-  .inst 0x00201109 //   436 extrh y[384] = z[30]                         scanning.py:42
-  add x5, x8, #1024, lsl #12
-  .inst 0x00201105 //   438 extrh x[384] = z[29]                         scanning.py:42
-  add x15, x15, #1024, lsl #12
-  .inst 0x0020110f //   439 extrh y[448] = z[31]                         scanning.py:42
-  add x8, x16, #256
-  .inst 0x00201008 //   432 ldx x4, [scratch+1664]                       scanning.py:32
-  movk x14, #0x91a2
-  .inst 0x0020124e //   455 vecint z[1] += x[356] + y[418]               scanning.py:26
-  add x12, x7, #256
-  .inst 0x0020102c //   433 ldy y5, [scratch+1792]                       scanning.py:32
-  movk x10, #0x9162
-  .inst 0x0020124a //   453 vecint z[0] += x[292] + y[354]               scanning.py:26
-  add x16, x7, #448
-  .inst 0x00201030 //   434 ldy y5, [scratch+1984]                       scanning.py:32
-  add x7, x13, #1024, lsl #12
-  .inst 0x00201107 //   440 extrh x[320] = z[32]                         scanning.py:42
-  add x13, x9, #1024, lsl #12
-  .inst 0x0020110d //   441 extrh y[384] = z[34]                         scanning.py:42
-  add x11, x8, #256
-  .inst 0x0020100b //   436 ldx x4, [scratch+1920]                       scanning.py:32
-  movk x10, #0x815e
-  .inst 0x0020124a //   457 vecint z[0] += x[288] + y[350]               scanning.py:26
-  sub x6, x6, #256
-  .inst 0x00201046 //   454 stx x6, [scratch+192]                        scanning.py:42
-  add x9, x5, #1024, lsl #12
-  .inst 0x00201109 //   444 extrh x[384] = z[33]                         scanning.py:42
-  add x5, x3, #64
-  movk x5, #0x700, lsl #48
-  .inst 0x00201065 //   455 sty y7, [scratch+64]                         scanning.py:42
-  add x15, x15, #1024, lsl #12
-  .inst 0x0020110f //   445 extrh y[448] = z[35]                         scanning.py:42
-  movk x14, #0x819e
-  .inst 0x0020124e //   461 vecint z[1] += x[352] + y[414]               scanning.py:26
-  add x8, x13, #1024, lsl #12
-  .inst 0x00201108 //   446 extrh y[384] = z[38]                         scanning.py:42
-  add x12, x11, #128
-  .inst 0x0020100c //   441 ldx x4, [scratch+2048]                       scanning.py:32
-  add x16, x16, #128
-  .inst 0x00201030 //   442 ldy y5, [scratch+2112]                       scanning.py:32
-  add x7, x7, #1024, lsl #12
-  .inst 0x00201107 //   447 extrh x[320] = z[36]                         scanning.py:42
-  sub x13, x6, #192
-  .inst 0x0020104d //   460 stx x6, [scratch]                            scanning.py:42
-  add x11, x5, #64
-  .inst 0x0020106b //   461 sty y7, [scratch+128]                        scanning.py:42
-  add x10, x9, #1024, lsl #12
-  .inst 0x0020110a //   450 extrh x[384] = z[37]                         scanning.py:42
-  add x6, x15, #1024, lsl #12
-  .inst 0x00201106 //   451 extrh y[448] = z[39]                         scanning.py:42
-  add x9, x5, #320
-  .inst 0x00201069 //   467 sty y7, [scratch+384]                        scanning.py:42
-  sub x5, x14, #68
-  sub x5, x5, #273, lsl #12
-  .inst 0x00201245 //   463 vecint z[0] += x[284] + y[346]               scanning.py:26
-  movk x14, #0x719a
-  .inst 0x0020124e //   467 vecint z[1] += x[348] + y[410]               scanning.py:26
-  add x15, x7, #1024, lsl #12
-  .inst 0x0020110f //   452 extrh x[320] = z[40]                         scanning.py:42
-  add x8, x16, #128
-  .inst 0x00201028 //   447 ldy y5, [scratch+2240]                       scanning.py:32
-  add x12, x13, #256
-  .inst 0x0020104c //   466 stx x6, [scratch+256]                        scanning.py:42
-  add x16, x10, #1024, lsl #12
-  .inst 0x00201110 //   454 extrh x[384] = z[41]                         scanning.py:42
-  add x7, x6, #1024, lsl #12
-  .inst 0x00201107 //   456 extrh y[448] = z[43]                         scanning.py:42
-  movz x13, #0x1580
-  movk x13, #0x6a0, lsl #16
-  .inst 0x0020110d //   458 extrh y[384] = z[42]                         scanning.py:42
-  movk x14, #0x6196
-  .inst 0x0020124e //   474 vecint z[1] += x[344] + y[406]               scanning.py:26
-  add x11, x3, #2176
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   451 ldx x4, [scratch+2176]                       scanning.py:32
-  movk x5, #0x6156
-  .inst 0x00201245 //   475 vecint z[0] += x[280] + y[342]               scanning.py:26
-  add x10, x15, #1024, lsl #12
-  .inst 0x0020110a //   459 extrh x[320] = z[44]                         scanning.py:42
-  add x6, x12, #256
-  .inst 0x00201046 //   470 stx x6, [scratch+512]                        scanning.py:42
-  add x9, x16, #1024, lsl #12
-  .inst 0x00201109 //   460 extrh x[384] = z[45]                         scanning.py:42
-  add x15, x11, #128
-  .inst 0x0020100f //   454 ldx x4, [scratch+2304]                       scanning.py:32
-  add x8, x3, #640
-  movk x8, #0x700, lsl #48
-  .inst 0x00201068 //   472 sty y7, [scratch+640]                        scanning.py:42
-  add x12, x7, #1024, lsl #12
-  .inst 0x0020110c //   462 extrh y[448] = z[47]                         scanning.py:42
-  add x16, x13, #1024, lsl #12
-  .inst 0x00201110 //   464 extrh y[384] = z[46]                         scanning.py:42
-  add x7, x3, #2368
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   456 ldy y5, [scratch+2368]                       scanning.py:32
-  movk x5, #0x5152
-  .inst 0x00201245 //   480 vecint z[0] += x[276] + y[338]               scanning.py:26
-  movk x14, #0x5192
-  .inst 0x0020124e //   481 vecint z[1] += x[340] + y[402]               scanning.py:26
-  add x13, x13, #2048, lsl #12
-  .inst 0x0020110d //   465 extrh y[384] = z[50]                         scanning.py:42
-  add x11, x6, #256
-  .inst 0x0020104b //   476 stx x6, [scratch+768]                        scanning.py:42
-  add x10, x8, #256
-  .inst 0x0020106a //   478 sty y7, [scratch+896]                        scanning.py:42
-  add x6, x12, #1024, lsl #12
-  .inst 0x00201106 //   466 extrh y[448] = z[51]                         scanning.py:42
-  add x9, x15, #128
-  .inst 0x00201009 //   460 ldx x4, [scratch+2432]                       scanning.py:32
-  movz x15, #0x1180
-  movk x15, #0x710, lsl #16
-  .inst 0x0020110f //   468 extrh x[384] = z[49]                         scanning.py:42
-  add x8, x11, #256
-  .inst 0x00201048 //   484 stx x6, [scratch+1024]                       scanning.py:42
-  movz x12, #0x1140
-  movk x12, #0x700, lsl #16
-  .inst 0x0020110c //   469 extrh x[320] = z[48]                         scanning.py:42
-  add x16, x7, #128
-  .inst 0x00201030 //   462 ldy y5, [scratch+2496]                       scanning.py:32
-  movk x14, #0x418e
-  .inst 0x0020124e //   485 vecint z[1] += x[336] + y[398]               scanning.py:26
-  add x7, x10, #256
-  .inst 0x00201067 //   482 sty y7, [scratch+1152]                       scanning.py:42
-  add x5, x15, #1024, lsl #12
-  .inst 0x00201105 //   470 extrh x[384] = z[53]                         scanning.py:42
-  sub x13, x14, #64
-  sub x13, x13, #272, lsl #12
-  .inst 0x0020124d //   486 vecint z[0] += x[272] + y[334]               scanning.py:26
-  add x11, x12, #1024, lsl #12
-  .inst 0x0020110b //   471 extrh x[320] = z[52]                         scanning.py:42
-  add x10, x6, #1024, lsl #12
-  .inst 0x0020110a //   472 extrh y[448] = z[55]                         scanning.py:42
-  movz x6, #0x1580
-  movk x6, #0x760, lsl #16
-  .inst 0x00201106 //   473 extrh y[384] = z[54]                         scanning.py:42
-  movk x14, #0x318a
-  .inst 0x0020124e //   489 vecint z[1] += x[332] + y[394]               scanning.py:26
-  add x9, x16, #128
-  .inst 0x00201029 //   469 ldy y5, [scratch+2624]                       scanning.py:32
-  add x15, x3, #2560
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   470 ldx x4, [scratch+2560]                       scanning.py:32
-  movk x13, #0x314a
-  .inst 0x0020124d //   490 vecint z[0] += x[268] + y[330]               scanning.py:26
-  add x8, x12, #2048, lsl #12
-  .inst 0x00201108 //   476 extrh x[320] = z[56]                         scanning.py:42
-  add x12, x16, #256
-  .inst 0x0020102c //   471 ldy y5, [scratch+2752]                       scanning.py:32
-  add x16, x15, #128
-  .inst 0x00201010 //   472 ldx x4, [scratch+2688]                       scanning.py:32
-  add x7, x6, #1024, lsl #12
-  .inst 0x00201107 //   477 extrh y[384] = z[58]                         scanning.py:42
-  movk x13, #0x2146
-  .inst 0x0020124d //   494 vecint z[0] += x[264] + y[326]               scanning.py:26
-  add x5, x3, #1408
-  movk x5, #0x700, lsl #48
-  .inst 0x00201065 //   488 sty y7, [scratch+1408]                       scanning.py:42
-  add x11, x3, #1280
-  movk x11, #0x600, lsl #48
-  .inst 0x0020104b //   486 stx x6, [scratch+1280]                       scanning.py:42
+  .inst 0x00201245 //   416 vecint z[0] += x[316] + y[442]       ntru.py:16 > scanning.py:26
+  movz x14, #0x15c0
+  movk x14, #0x4a0, lsl #16
+  .inst 0x0020110e //   401 extrh y[448] = z[10]                 ntru.py:16 > scanning.py:42
+  add x10, x15, #256
+  .inst 0x0020100a //   395 ldx x4, [scratch+384]                ntru.py:16 > scanning.py:32
+  sub x8, x8, #1344
+  .inst 0x00201028 //   396 ldy y6, [scratch+512]                ntru.py:16 > scanning.py:32
+  add x13, x16, #1024, lsl #12
+  .inst 0x0020110d //   402 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
+  movk x5, #0xe1b6
+  .inst 0x00201245 //   420 vecint z[0] += x[312] + y[438]       ntru.py:16 > scanning.py:26
+  add x16, x15, #512
+  .inst 0x00201010 //   397 ldx x4, [scratch+640]                ntru.py:16 > scanning.py:32
+  add x12, x6, #512
+  .inst 0x0020102c //   398 ldy y6, [scratch+768]                ntru.py:16 > scanning.py:32
+  add x11, x3, #1472
+  .inst 0x0020106b //   423 sty y0, [scratch+1472]               ntru.py:16 > scanning.py:42
+  movz x7, #0x1400
+  movk x7, #0x4b0, lsl #16
+  .inst 0x00201107 //   410 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:42
+  add x9, x5, #64
+  add x9, x9, #272, lsl #12
+  .inst 0x00201249 //   430 vecint z[1] += x[376] + y[502]       ntru.py:16 > scanning.py:26
+  add x6, x14, #1024, lsl #12
+  .inst 0x00201106 //   403 extrh y[448] = z[14]                 ntru.py:16 > scanning.py:42
+  add x15, x13, #1024, lsl #12
+  .inst 0x0020110f //   404 extrh x[320] = z[12]                 ntru.py:16 > scanning.py:42
+  movk x5, #0xd1b2
+  .inst 0x00201245 //   424 vecint z[0] += x[308] + y[434]       ntru.py:16 > scanning.py:26
+  movz x14, #0x1080
+  movk x14, #0x7d0, lsl #16
+  .inst 0x0020110e //   405 extrh x[128] = z[61]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1180
-  movk x10, #0x790, lsl #16
-  .inst 0x0020110a //   478 extrh x[384] = z[57]                         scanning.py:42
+  movk x10, #0x4d0, lsl #16
+  .inst 0x0020110a //   412 extrh x[384] = z[13]                 ntru.py:16 > scanning.py:42
+  add x8, x16, #256
+  .inst 0x00201008 //   407 ldx x4, [scratch+896]                ntru.py:16 > scanning.py:32
+  add x13, x12, #256
+  .inst 0x0020102d //   408 ldy y6, [scratch+1024]               ntru.py:16 > scanning.py:32
+  add x16, x3, #1216
+  .inst 0x00201070 //   426 sty y0, [scratch+1216]               ntru.py:16 > scanning.py:42
+  add x12, x7, #1024, lsl #12
+  .inst 0x0020110c //   413 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  add x11, x13, #64
+  .inst 0x0020104b //   428 stx x6, [scratch+1088]               ntru.py:16 > scanning.py:42
+  movk x9, #0xd1f2
+  .inst 0x00201249 //   434 vecint z[1] += x[372] + y[498]       ntru.py:16 > scanning.py:26
+  add x7, x6, #1024, lsl #12
+  .inst 0x00201107 //   414 extrh y[448] = z[18]                 ntru.py:16 > scanning.py:42
+  add x6, x15, #1024, lsl #12
+  .inst 0x00201106 //   415 extrh x[320] = z[16]                 ntru.py:16 > scanning.py:42
+  add x15, x3, #960
+  .inst 0x0020106f //   429 sty y0, [scratch+960]                ntru.py:16 > scanning.py:42
+  add x5, x12, #1024, lsl #12
+  .inst 0x00201105 //   417 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
+  add x14, x10, #1024, lsl #12
+  .inst 0x0020110e //   418 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  movk x9, #0xc1ee
+  .inst 0x00201249 //   438 vecint z[1] += x[368] + y[494]       ntru.py:16 > scanning.py:26
+  sub x10, x9, #64
+  sub x10, x10, #272, lsl #12
+  .inst 0x0020124a //   431 vecint z[0] += x[304] + y[430]       ntru.py:16 > scanning.py:26
+  add x8, x8, #256
+  .inst 0x00201008 //   415 ldx x4, [scratch+1152]               ntru.py:16 > scanning.py:32
+  add x13, x3, #704
+  .inst 0x0020106d //   433 sty y0, [scratch+704]                ntru.py:16 > scanning.py:42
+  add x16, x12, #2048, lsl #12
+  .inst 0x00201110 //   419 extrh y[0] = z[23]                   ntru.py:16 > scanning.py:42
+  add x12, x3, #448
+  .inst 0x0020106c //   435 sty y0, [scratch+448]                ntru.py:16 > scanning.py:42
+  sub x11, x11, #256
+  .inst 0x0020104b //   434 stx x6, [scratch+832]                ntru.py:16 > scanning.py:42
+  add x7, x6, #1024, lsl #12
+  .inst 0x00201107 //   421 extrh x[320] = z[20]                 ntru.py:16 > scanning.py:42
+  add x6, x14, #1024, lsl #12
+  .inst 0x00201106 //   423 extrh x[384] = z[21]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x15c0
+  movk x15, #0x560, lsl #16
+  .inst 0x0020110f //   425 extrh y[448] = z[22]                 ntru.py:16 > scanning.py:42
+  add x5, x11, #448
+  .inst 0x00201025 //   419 ldy y6, [scratch+1280]               ntru.py:16 > scanning.py:32
+  sub x14, x11, #256
+  .inst 0x0020104e //   439 stx x6, [scratch+576]                ntru.py:16 > scanning.py:42
+  movk x10, #0xb1aa
+  .inst 0x0020124a //   441 vecint z[0] += x[300] + y[426]       ntru.py:16 > scanning.py:26
+  movk x9, #0xb1ea
+  .inst 0x00201249 //   442 vecint z[1] += x[364] + y[490]       ntru.py:16 > scanning.py:26
+  add x8, x16, #1024, lsl #12
+  .inst 0x00201108 //   427 extrh y[0] = z[27]                   ntru.py:16 > scanning.py:42
+  add x13, x15, #1024, lsl #12
+  .inst 0x0020110d //   428 extrh y[448] = z[26]                 ntru.py:16 > scanning.py:42
+  add x16, x6, #1024, lsl #12
+  .inst 0x00201110 //   429 extrh x[384] = z[25]                 ntru.py:16 > scanning.py:42
+  add x12, x7, #1024, lsl #12
+  .inst 0x0020110c //   432 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
+  movk x9, #0xa1e6
+  .inst 0x00201249 //   448 vecint z[1] += x[360] + y[486]       ntru.py:16 > scanning.py:26
+  add x11, x11, #704
+  .inst 0x0020102b //   426 ldy y6, [scratch+1536]               ntru.py:16 > scanning.py:32
+  sub x7, x5, #960
+  .inst 0x00201047 //   445 stx x6, [scratch+320]                ntru.py:16 > scanning.py:42
+  add x6, x3, #1408
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //   427 ldx x4, [scratch+1408]               ntru.py:16 > scanning.py:32
+  add x15, x16, #1024, lsl #12
+  .inst 0x0020110f //   433 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
+  add x5, x3, #192
+  .inst 0x00201065 //   443 sty y0, [scratch+192]                ntru.py:16 > scanning.py:42
+  add x14, x8, #1024, lsl #12
+  .inst 0x0020110e //   435 extrh y[0] = z[31]                   ntru.py:16 > scanning.py:42
+  movk x10, #0xa1a6
+  .inst 0x0020124a //   449 vecint z[0] += x[296] + y[422]       ntru.py:16 > scanning.py:26
+  sub x8, x11, #1472
+  .inst 0x00201048 //   449 stx x6, [scratch+64]                 ntru.py:16 > scanning.py:42
+  add x13, x11, #256
+  .inst 0x0020102d //   430 ldy y6, [scratch+1792]               ntru.py:16 > scanning.py:32
+  add x16, x6, #256
+  .inst 0x00201010 //   431 ldx x4, [scratch+1664]               ntru.py:16 > scanning.py:32
+  add x12, x12, #1024, lsl #12
+  .inst 0x0020110c //   436 extrh x[320] = z[28]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x15c0
+  movk x9, #0x5e0, lsl #16
+  .inst 0x00201109 //   437 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
+  add x11, x10, #60
+  add x11, x11, #271, lsl #12
+  .inst 0x0020124b //   453 vecint z[1] += x[356] + y[482]       ntru.py:16 > scanning.py:26
+  movk x10, #0x91a2
+  .inst 0x0020124a //   454 vecint z[0] += x[292] + y[418]       ntru.py:16 > scanning.py:26
+  add x7, x9, #1024, lsl #12
+  .inst 0x00201107 //   439 extrh y[448] = z[34]                 ntru.py:16 > scanning.py:42
+  add x6, x8, #1920
+  .inst 0x00201026 //   434 ldy y6, [scratch+1984]               ntru.py:16 > scanning.py:32
+  add x15, x16, #256
+  .inst 0x0020100f //   435 ldx x4, [scratch+1920]               ntru.py:16 > scanning.py:32
+  add x5, x12, #1024, lsl #12
+  .inst 0x00201105 //   440 extrh x[320] = z[32]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1180
+  movk x14, #0x610, lsl #16
+  .inst 0x0020110e //   443 extrh x[384] = z[33]                 ntru.py:16 > scanning.py:42
+  add x8, x8, #64
+  .inst 0x00201048 //   459 stx x6, [scratch+128]                ntru.py:16 > scanning.py:42
+  movk x10, #0x819e
+  .inst 0x0020124a //   458 vecint z[0] += x[288] + y[414]       ntru.py:16 > scanning.py:26
+  .inst 0x00201063 //   451 sty y0, [scratch]                    ntru.py:16 > scanning.py:42
+  movz x13, #0x1400
+  movk x13, #0x630, lsl #16
+  .inst 0x0020110d //   444 extrh y[0] = z[35]                   ntru.py:16 > scanning.py:42
+  movk x11, #0x81de
+  .inst 0x0020124b //   460 vecint z[1] += x[352] + y[478]       ntru.py:16 > scanning.py:26
+  add x16, x14, #1024, lsl #12
+  .inst 0x00201110 //   445 extrh x[384] = z[37]                 ntru.py:16 > scanning.py:42
+  add x12, x3, #256
+  .inst 0x0020106c //   460 sty y0, [scratch+256]                ntru.py:16 > scanning.py:42
+  add x9, x5, #1024, lsl #12
+  .inst 0x00201109 //   446 extrh x[320] = z[36]                 ntru.py:16 > scanning.py:42
+  add x7, x7, #1024, lsl #12
+  .inst 0x00201107 //   447 extrh y[448] = z[38]                 ntru.py:16 > scanning.py:42
+  add x6, x13, #1024, lsl #12
+  .inst 0x00201106 //   450 extrh y[0] = z[39]                   ntru.py:16 > scanning.py:42
+  movk x11, #0x71da
+  .inst 0x0020124b //   466 vecint z[1] += x[348] + y[474]       ntru.py:16 > scanning.py:26
+  add x15, x3, #512
+  .inst 0x0020106f //   466 sty y0, [scratch+512]                ntru.py:16 > scanning.py:42
+  add x5, x13, #2048, lsl #12
+  .inst 0x00201105 //   451 extrh y[0] = z[43]                   ntru.py:16 > scanning.py:42
+  add x14, x8, #1984
+  .inst 0x0020102e //   445 ldy y6, [scratch+2112]               ntru.py:16 > scanning.py:32
+  add x8, x8, #256
+  .inst 0x00201048 //   461 stx x6, [scratch+384]                ntru.py:16 > scanning.py:42
+  add x10, x3, #2048
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   446 ldx x4, [scratch+2048]               ntru.py:16 > scanning.py:32
+  sub x13, x11, #64
+  sub x13, x13, #272, lsl #12
+  .inst 0x0020124d //   463 vecint z[0] += x[284] + y[410]       ntru.py:16 > scanning.py:26
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201110 //   452 extrh x[384] = z[41]                 ntru.py:16 > scanning.py:42
+  add x12, x8, #256
+  .inst 0x0020104c //   468 stx x6, [scratch+640]                ntru.py:16 > scanning.py:42
+  add x9, x7, #1024, lsl #12
+  .inst 0x00201109 //   455 extrh y[448] = z[42]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1140
+  movk x7, #0x680, lsl #16
+  .inst 0x00201107 //   456 extrh x[320] = z[40]                 ntru.py:16 > scanning.py:42
+  movk x11, #0x61d6
+  .inst 0x0020124b //   472 vecint z[1] += x[344] + y[470]       ntru.py:16 > scanning.py:26
+  add x6, x16, #1024, lsl #12
+  .inst 0x00201106 //   457 extrh x[384] = z[45]                 ntru.py:16 > scanning.py:42
+  add x15, x8, #512
+  .inst 0x0020104f //   473 stx x6, [scratch+896]                ntru.py:16 > scanning.py:42
+  add x5, x3, #768
+  .inst 0x00201065 //   467 sty y0, [scratch+768]                ntru.py:16 > scanning.py:42
+  movz x14, #0x1040
+  movk x14, #0x7c0, lsl #16
+  .inst 0x0020110e //   459 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  add x8, x8, #1856
+  .inst 0x00201028 //   452 ldy y6, [scratch+2240]               ntru.py:16 > scanning.py:32
+  add x10, x10, #128
+  .inst 0x0020100a //   453 ldx x4, [scratch+2176]               ntru.py:16 > scanning.py:32
+  movk x13, #0x6196
+  .inst 0x0020124d //   473 vecint z[0] += x[280] + y[406]       ntru.py:16 > scanning.py:26
+  movz x16, #0x1400
+  movk x16, #0x6f0, lsl #16
+  .inst 0x00201110 //   461 extrh y[0] = z[47]                   ntru.py:16 > scanning.py:42
+  add x12, x3, #1024
+  .inst 0x0020106c //   477 sty y0, [scratch+1024]               ntru.py:16 > scanning.py:42
+  add x9, x10, #128
+  .inst 0x00201009 //   455 ldx x4, [scratch+2304]               ntru.py:16 > scanning.py:32
+  add x7, x8, #128
+  .inst 0x00201027 //   456 ldy y6, [scratch+2368]               ntru.py:16 > scanning.py:32
+  movz x11, #0x1140
+  movk x11, #0x6c0, lsl #16
+  .inst 0x0020110b //   462 extrh x[320] = z[44]                 ntru.py:16 > scanning.py:42
   movz x6, #0x15c0
-  movk x6, #0x7b0, lsl #16
-  .inst 0x00201106 //   479 extrh y[448] = z[59]                         scanning.py:42
-  movk x14, #0x2186
-  .inst 0x0020124e //   495 vecint z[1] += x[328] + y[390]               scanning.py:26
-  add x9, x11, #256
-  .inst 0x00201049 //   494 stx x6, [scratch+1536]                       scanning.py:42
-  add x15, x1, #64
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   476 ldx x6, [a+64]                               scanning.py:56
-  add x8, x2, #64
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   477 ldy y5, [b+64]                               scanning.py:58
-  movz x12, #0x1040
-  movk x12, #0x7c0, lsl #16
-  .inst 0x0020110c //   482 extrh x[64] = z[60]                          scanning.py:42
-  movz x16, #0x1440
-  movk x16, #0x7e0, lsl #16
-  .inst 0x00201110 //   483 extrh y[64] = z[62]                          scanning.py:42
-  movz x7, #0x1080
-  movk x7, #0x7d0, lsl #16
-  .inst 0x00201107 //   484 extrh x[128] = z[61]                         scanning.py:42
-  movz x13, #0x1002
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   499 vecint z[0] += x[4] + y[2]                   scanning.py:26
-  add x5, x13, #64
-  add x5, x5, #272, lsl #12
-  .inst 0x00201245 //   500 vecint z[1] += x[68] + y[66]                 scanning.py:26
-  add x11, x0, #128
-  movk x11, #0x4000, lsl #48
-  .inst 0x002010ab //   510 stz z0,z1, [c+128]                           scanning.py:37
-  add x10, x1, #256
-  .inst 0x0020100a //   482 ldx x0, [a+256]                              scanning.py:56
-  .inst 0x00201022 //   483 ldy y0, [b]                                  scanning.py:56
-  add x6, x1, #192
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   484 ldx x5, [a+192]                              scanning.py:56
-  add x14, x2, #128
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   485 ldy y6, [b+128]                              scanning.py:58
-  add x9, x1, #320
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   486 ldx x4, [a+320]                              scanning.py:56
-  movz x15, #0x814, lsl #16
-  .inst 0x002011cf //   515 mac16 z[1::2] = x[256] (*) y[0]              scanning.py:56
-  movz x8, #0x140
-  movk x8, #0x10, lsl #16
-  .inst 0x002011c8 //   519 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-  movz x12, #0x180
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //   523 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  add x16, x1, #128
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   487 ldx x1, [a+128]                              scanning.py:56
-  movz x7, #0x800, lsl #16
-  .inst 0x002011c7 //   527 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  sub x13, x8, #176, lsl #12
-  .inst 0x002011cd //   531 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  add x5, x2, #320
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   488 ldy y1, [b+320]                              scanning.py:58
-  add x11, x6, #762
-  .inst 0x0020100b //   489 ldx x5, [a+954]                              scanning.py:58
-  add x10, x2, #384
-  .inst 0x0020102a //   491 ldy y0, [b+384]                              scanning.py:58
-  movz x6, #0xc0
-  movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //   535 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  movz x14, #0x100
-  movk x14, #0x16, lsl #16
-  .inst 0x002011ce //   539 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  movz x9, #0x40
-  movk x9, #0x17, lsl #16
-  .inst 0x002011c9 //   543 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  movz x15, #0x15, lsl #16
-  .inst 0x002011cf //   547 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:62
-  sub x8, x12, #320, lsl #12
-  .inst 0x002011c8 //   551 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  sub x12, x6, #176, lsl #12
-  .inst 0x002011cc //   555 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-  add x16, x3, #1664
-  movk x16, #0x200, lsl #48
-  .inst 0x00201070 //   500 sty y2, [scratch+1664]                       scanning.py:42
-  add x7, x1, #698
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   501 ldx x4, [a+698]                              scanning.py:58
-  add x13, x2, #576
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   503 ldy y2, [b+576]                              scanning.py:58
-  add x5, x1, #378
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   504 ldx x6, [a+378]                              scanning.py:58
-  sub x11, x14, #240, lsl #12
-  .inst 0x002011cb //   559 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
-  sub x10, x9, #288, lsl #12
-  .inst 0x002011ca //   563 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:62
-  movz x6, #0x3, lsl #16
-  .inst 0x002011c6 //   567 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:62
-  add x14, x2, #448
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   520 ldy y1, [b+448]                              scanning.py:58
-  sub x9, x9, #64, lsl #12
-  .inst 0x002011c9 //   571 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:62
-  add x8, x1, #826
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   524 ldx x3, [a+826]                              scanning.py:58
-  add x12, x2, #512
-  .inst 0x0020102c //   526 ldy y0, [b+512]                              scanning.py:58
-  movz x16, #0x13, lsl #16
-  .inst 0x002011d0 //   575 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:62
-  add x7, x6, #64
-  .inst 0x002011c7 //   579 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:62
-  add x13, x1, #762
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   532 ldx x5, [a+762]                              scanning.py:58
-  movz x5, #0x5, lsl #16
-  .inst 0x002011c5 //   583 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:62
-  add x11, x2, #704
-  .inst 0x0020102b //   536 ldy y0, [b+704]                              scanning.py:58
-  add x14, x14, #192
-  .inst 0x0020102e //   537 ldy y1, [b+640]                              scanning.py:58
-  add x9, x15, #128
-  .inst 0x002011c9 //   587 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:62
-  sub x8, x9, #272, lsl #12
-  .inst 0x002011c8 //   591 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:62
-  add x12, x2, #768
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   544 ldy y2, [b+768]                              scanning.py:58
-  sub x16, x13, #128
-  .inst 0x00201010 //   545 ldx x5, [a+634]                              scanning.py:58
-  add x7, x7, #272, lsl #12
-  .inst 0x002011c7 //   595 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:62
-  add x13, x1, #570
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   548 ldx x3, [a+570]                              scanning.py:58
-  .inst 0x002011cf //   599 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:62
-  sub x5, x9, #32, lsl #12
-  .inst 0x002011c5 //   603 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:62
-  .inst 0x002011ca //   607 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:62
-  add x11, x14, #192
-  .inst 0x0020102b //   560 ldy y1, [b+832]                              scanning.py:58
-  .inst 0x002011c6 //   611 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:62
-  sub x14, x16, #192
-  .inst 0x0020100e //   564 ldx x5, [a+442]                              scanning.py:58
-  add x9, x2, #896
-  .inst 0x00201029 //   566 ldy y0, [b+896]                              scanning.py:58
-  add x12, x1, #506
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   567 ldx x4, [a+506]                              scanning.py:58
-  .inst 0x002011c8 //   615 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:62
-  .inst 0x002011ca //   619 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:62
-  sub x16, x13, #256
-  .inst 0x00201010 //   572 ldx x3, [a+314]                              scanning.py:58
-  .inst 0x002011c7 //   623 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:62
-  add x13, x3, #1856
+  movk x6, #0x6e0, lsl #16
+  .inst 0x00201106 //   464 extrh y[448] = z[46]                 ntru.py:16 > scanning.py:42
+  movk x13, #0x5192
+  .inst 0x0020124d //   480 vecint z[0] += x[276] + y[402]       ntru.py:16 > scanning.py:26
+  add x15, x13, #64
+  add x15, x15, #272, lsl #12
+  .inst 0x0020124f //   481 vecint z[1] += x[340] + y[466]       ntru.py:16 > scanning.py:26
+  add x5, x16, #1024, lsl #12
+  .inst 0x00201105 //   465 extrh y[0] = z[51]                   ntru.py:16 > scanning.py:42
+  add x14, x11, #1024, lsl #12
+  .inst 0x0020110e //   467 extrh x[320] = z[48]                 ntru.py:16 > scanning.py:42
+  add x8, x6, #1024, lsl #12
+  .inst 0x00201108 //   468 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1180
+  movk x10, #0x710, lsl #16
+  .inst 0x0020110a //   469 extrh x[384] = z[49]                 ntru.py:16 > scanning.py:42
+  movk x15, #0x41ce
+  .inst 0x0020124f //   485 vecint z[1] += x[336] + y[462]       ntru.py:16 > scanning.py:26
+  add x16, x9, #128
+  .inst 0x00201010 //   463 ldx x4, [scratch+2432]               ntru.py:16 > scanning.py:32
+  add x12, x7, #128
+  .inst 0x0020102c //   464 ldy y6, [scratch+2496]               ntru.py:16 > scanning.py:32
+  movk x13, #0x418e
+  .inst 0x0020124d //   484 vecint z[0] += x[272] + y[398]       ntru.py:16 > scanning.py:26
+  add x9, x6, #2048, lsl #12
+  .inst 0x00201109 //   470 extrh y[448] = z[54]                 ntru.py:16 > scanning.py:42
+  add x7, x11, #2048, lsl #12
+  .inst 0x00201107 //   471 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  add x11, x3, #1280
+  .inst 0x0020106b //   481 sty y0, [scratch+1280]               ntru.py:16 > scanning.py:42
+  add x6, x5, #1024, lsl #12
+  .inst 0x00201106 //   474 extrh y[0] = z[55]                   ntru.py:16 > scanning.py:42
+  sub x5, x12, #1344
+  .inst 0x00201045 //   485 stx x6, [scratch+1152]               ntru.py:16 > scanning.py:42
+  add x14, x10, #1024, lsl #12
+  .inst 0x0020110e //   475 extrh x[384] = z[53]                 ntru.py:16 > scanning.py:42
+  movk x15, #0x31ca
+  .inst 0x0020124f //   491 vecint z[1] += x[332] + y[458]       ntru.py:16 > scanning.py:26
+  add x8, x12, #128
+  .inst 0x00201028 //   469 ldy y6, [scratch+2624]               ntru.py:16 > scanning.py:32
+  add x10, x16, #128
+  .inst 0x0020100a //   470 ldx x4, [scratch+2560]               ntru.py:16 > scanning.py:32
+  movk x13, #0x318a
+  .inst 0x0020124d //   488 vecint z[0] += x[268] + y[394]       ntru.py:16 > scanning.py:26
+  add x16, x3, #1536
+  .inst 0x00201070 //   490 sty y0, [scratch+1536]               ntru.py:16 > scanning.py:42
+  add x12, x12, #256
+  .inst 0x0020102c //   471 ldy y6, [scratch+2752]               ntru.py:16 > scanning.py:32
+  add x9, x6, #1024, lsl #12
+  .inst 0x00201109 //   476 extrh y[0] = z[59]                   ntru.py:16 > scanning.py:42
+  add x7, x7, #1024, lsl #12
+  .inst 0x00201107 //   477 extrh x[320] = z[56]                 ntru.py:16 > scanning.py:42
+  add x11, x10, #128
+  .inst 0x0020100b //   473 ldx x4, [scratch+2688]               ntru.py:16 > scanning.py:32
+  movz x6, #0x15c0
+  movk x6, #0x7a0, lsl #16
+  .inst 0x00201106 //   478 extrh y[448] = z[58]                 ntru.py:16 > scanning.py:42
+  movk x13, #0x2186
+  .inst 0x0020124d //   494 vecint z[0] += x[264] + y[390]       ntru.py:16 > scanning.py:26
+  add x5, x5, #576
+  .inst 0x00201025 //   474 ldy y6, [scratch+1728]               ntru.py:16 > scanning.py:32
+  sub x14, x8, #1216
+  .inst 0x0020104e //   491 stx x6, [scratch+1408]               ntru.py:16 > scanning.py:42
+  movz x15, #0x1180
+  movk x15, #0x790, lsl #16
+  .inst 0x0020110f //   479 extrh x[384] = z[57]                 ntru.py:16 > scanning.py:42
+  add x8, x13, #64
+  add x8, x8, #272, lsl #12
+  .inst 0x00201248 //   495 vecint z[1] += x[328] + y[454]       ntru.py:16 > scanning.py:26
+  add x10, x6, #1024, lsl #12
+  .inst 0x0020110a //   482 extrh y[448] = z[62]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x1182
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   498 vecint z[0] += x[4] + y[386]         ntru.py:16 > scanning.py:26
+  add x12, x3, #1664
+  .inst 0x0020106c //   492 sty y0, [scratch+1664]               ntru.py:16 > scanning.py:42
+  add x9, x9, #1024, lsl #12
+  .inst 0x00201109 //   483 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  add x7, x2, #0
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   479 ldy y6, [b]                          ntru.py:16 > scanning.py:56
+  add x11, x16, #64
+  add x11, x11, #272, lsl #12
+  .inst 0x0020124b //   499 vecint z[1] += x[68] + y[450]        ntru.py:16 > scanning.py:26
+  add x6, x0, #128
+  movk x6, #0x4000, lsl #48
+  .inst 0x002010a6 //   509 stz z0,z1, [c+128]                   ntru.py:16 > scanning.py:37
+  add x13, x1, #320
   movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   576 ldx x4, [scratch+1856]                       scanning.py:42
+  .inst 0x0020100d //   481 ldx x4, [a+320]                      ntru.py:16 > scanning.py:56
+  add x5, x15, #2111, lsl #12
+  .inst 0x002011c5 //   514 mac16 z[1::2] = x[256] (*) y[384]    ntru.py:16 > scanning.py:56
+  add x14, x1, #256
+  .inst 0x0020100e //   482 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
+  add x15, x15, #1791, lsl #12
+  .inst 0x002011cf //   518 mac16 z[0::2] = x[0] (*) y[384]      ntru.py:16 > scanning.py:56
+  add x8, x1, #64
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //   483 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
+  movz x10, #0x40
+  movk x10, #0x7, lsl #16
+  .inst 0x002011ca //   522 mac16 z[0::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:56
+  add x16, x10, #144, lsl #12
+  .inst 0x002011d0 //   526 mac16 z[1::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:56
+  add x12, x1, #128
+  .inst 0x0020100c //   485 ldx x0, [a+128]                      ntru.py:16 > scanning.py:56
+  movz x9, #0x80
+  .inst 0x002011c9 //   530 mac16 z[0::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:56
+  add x7, x9, #368, lsl #12
+  .inst 0x002011c7 //   534 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x11, x16, #128
+  .inst 0x002011cb //   538 mac16 z[1::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:56
+  add x6, x1, #378
+  .inst 0x00201006 //   492 ldx x0, [a+378]                      ntru.py:16 > scanning.py:58
+  movz x13, #0x100
+  movk x13, #0x11, lsl #16
+  .inst 0x002011cd //   542 mac16 z[1::2] += x[64] (*) y[256]    ntru.py:16 > scanning.py:56
+  add x5, x1, #0
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   495 ldx x5, [a]                          ntru.py:16 > scanning.py:56
+  movz x14, #0x140
+  movk x14, #0x15, lsl #16
+  .inst 0x002011ce //   546 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x15, x3, #1792
+  movk x15, #0x200, lsl #48
+  .inst 0x0020104f //   496 stx x2, [scratch+1792]               ntru.py:16 > scanning.py:42
+  sub x8, x11, #240, lsl #12
+  .inst 0x002011c8 //   550 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:56
+  add x16, x1, #954
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //   499 ldx x2, [a+954]                      ntru.py:16 > scanning.py:58
+  sub x12, x13, #192, lsl #12
+  .inst 0x002011cc //   554 mac16 z[0::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  sub x9, x14, #304, lsl #12
+  .inst 0x002011c9 //   558 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x7, x1, #826
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //   510 ldx x7, [a+826]                      ntru.py:16 > scanning.py:58
+  add x11, x2, #448
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   512 ldy y1, [b+448]                      ntru.py:16 > scanning.py:58
+  add x6, x2, #384
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   513 ldy y7, [b+384]                      ntru.py:16 > scanning.py:58
+  movz x5, #0x1c0
+  movk x5, #0x12, lsl #16
+  .inst 0x002011c5 //   562 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
+  sub x14, x5, #240, lsl #12
+  .inst 0x002011ce //   566 mac16 z[0::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x15, x10, #192, lsl #12
+  .inst 0x002011cf //   570 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
+  add x16, x6, #128
+  .inst 0x00201030 //   523 ldy y7, [b+512]                      ntru.py:16 > scanning.py:58
+  add x12, x5, #80, lsl #12
+  .inst 0x002011cc //   574 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  .inst 0x002011ca //   578 mac16 z[0::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:62
+  add x9, x11, #192
+  .inst 0x00201029 //   531 ldy y1, [b+640]                      ntru.py:16 > scanning.py:58
+  add x7, x1, #506
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //   532 ldx x2, [a+506]                      ntru.py:16 > scanning.py:58
+  add x11, x2, #704
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   534 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  add x6, x1, #634
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   535 ldx x1, [a+634]                      ntru.py:16 > scanning.py:58
+  add x5, x2, #768
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   537 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  add x16, x2, #576
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   538 ldy y2, [b+576]                      ntru.py:16 > scanning.py:58
+  add x12, x1, #762
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   539 ldx x3, [a+762]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //   582 mac16 z[0::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x10, x1, #698
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   541 ldx x7, [a+698]                      ntru.py:16 > scanning.py:58
+  movz x9, #0x80
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //   586 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x7, x9, #192, lsl #12
+  .inst 0x002011c7 //   590 mac16 z[1::2] += x[192] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x11, x15, #64, lsl #12
+  .inst 0x002011cb //   594 mac16 z[1::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:62
+  sub x6, x13, #64
+  .inst 0x002011c6 //   598 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
   add x5, x2, #960
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   551 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
+  sub x16, x12, #320
+  .inst 0x00201010 //   552 ldx x3, [a+442]                      ntru.py:16 > scanning.py:58
+  sub x12, x15, #288, lsl #12
+  .inst 0x002011cc //   602 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x14, x1, #570
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   555 ldx x1, [a+570]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //   606 mac16 z[1::2] += x[64] (*) y[256]    ntru.py:16 > scanning.py:62
+  add x10, x2, #832
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   559 ldy y2, [b+832]                      ntru.py:16 > scanning.py:58
+  add x9, x2, #896
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   560 ldy y1, [b+896]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //   610 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
+  sub x7, x7, #16, lsl #12
+  .inst 0x002011c7 //   614 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  .inst 0x002011cf //   618 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
+  movz x11, #0x1c0
+  movk x11, #0x10, lsl #16
+  movk x11, #0x5d, lsl #32
+  .inst 0x002011cb //   622 mac16 z[1::2] += x[0] (*) y[448]{:29} ntru.py:16 > scanning.py:62
+  sub x6, x13, #240, lsl #12
+  .inst 0x002011c6 //   626 mac16 z[0::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:62
+  sub x5, x7, #240, lsl #12
+  .inst 0x002011c5 //   630 mac16 z[0::2] += x[192] (*) y[128]   ntru.py:16 > scanning.py:62
+  movz x16, #0x40
+  .inst 0x002011d0 //   634 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:62
+  add x12, x1, #314
+  .inst 0x0020100c //   587 ldx x0, [a+314]                      ntru.py:16 > scanning.py:58
+  sub x14, x11, #256, lsl #12
+  .inst 0x002011ce //   638 mac16 z[0::2] += x[0] (*) y[448]{:29} ntru.py:16 > scanning.py:62
+  movz x13, #0x1000
+  movk x13, #0x420, lsl #16
+  .inst 0x0020110d //   648 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
+  add x10, x3, #1216
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   595 ldy y1, [scratch+1216]               ntru.py:16 > scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x460, lsl #16
+  .inst 0x00201109 //   649 extrh y[192] = z[6]                  ntru.py:16 > scanning.py:42
+  add x8, x3, #1856
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   599 ldx x7, [scratch+1856]               ntru.py:16 > scanning.py:42
+  add x7, x10, #384
+  .inst 0x00201007 //   600 ldx x1, [scratch+1600]               ntru.py:16 > scanning.py:42
+  add x15, x3, #1472
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   601 ldy y2, [scratch+1472]               ntru.py:16 > scanning.py:42
+  movz x11, #0x1080
+  movk x11, #0x440, lsl #16
+  .inst 0x0020110b //   650 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x6, #0xf800
+  movk x6, #0x7, lsl #16
+  movk x6, #0x5, lsl #32
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //   664 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
+  movz x5, #0xf0ba
+  movk x5, #0x1, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   668 vecint z[0] += x[124] + y[186]       ntru.py:16 > scanning.py:26
+  movz x16, #0x1480
+  movk x16, #0x4a0, lsl #16
+  .inst 0x00201110 //   651 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x10c0
+  movk x12, #0x450, lsl #16
+  .inst 0x0020110c //   642 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x470, lsl #16
+  .inst 0x0020110e //   643 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  add x13, x3, #2048
+  movk x13, #0x400, lsl #48
+  .inst 0x0020106d //   659 sty y4, [scratch+2048]               ntru.py:16 > scanning.py:42
+  movz x10, #0x1040
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //   644 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  add x9, x7, #320
+  .inst 0x00201049 //   660 stx x1, [scratch+1920]               ntru.py:16 > scanning.py:42
+  add x8, x6, #144, lsl #12
+  .inst 0x00201248 //   665 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
+  add x7, x3, #1344
+  .inst 0x00201007 //   631 ldx x0, [scratch+1344]               ntru.py:16 > scanning.py:42
+  add x15, x10, #1280, lsl #12
+  .inst 0x0020110f //   652 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:42
+  add x11, x5, #64
+  add x11, x11, #272, lsl #12
+  .inst 0x0020124b //   669 vecint z[1] += x[188] + y[250]       ntru.py:16 > scanning.py:26
+  movz x6, #0x1080
+  movk x6, #0x490, lsl #16
+  .inst 0x00201106 //   645 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  add x5, x3, #2112
   movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   577 ldy y2, [b+960]                              scanning.py:58
-  movz x11, #0x6, lsl #16
-  .inst 0x002011cb //   627 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:62
-  movk x6, #0x80
-  movk x6, #0x5d, lsl #32
-  .inst 0x002011c6 //   631 mac16 z[0::2] += x[192] (*) y[128]{:29}      scanning.py:62
-  .inst 0x002011cf //   635 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:62
-  add x14, x6, #304, lsl #12
-  .inst 0x002011ce //   639 mac16 z[1::2] += x[384] (*) y[128]{:29}      scanning.py:62
-  movz x9, #0x1140
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //   643 extrh x[320] = z[2]                          scanning.py:42
-  movz x12, #0x1180
-  movk x12, #0x430, lsl #16
-  .inst 0x0020110c //   649 extrh x[384] = z[3]                          scanning.py:42
+  .inst 0x00201045 //   661 stx x2, [scratch+2112]               ntru.py:16 > scanning.py:42
+  movz x16, #0x14c0
+  movk x16, #0x4b0, lsl #16
+  .inst 0x00201110 //   646 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  add x12, x3, #2176
+  movk x12, #0x300, lsl #48
+  .inst 0x0020106c //   662 sty y3, [scratch+2176]               ntru.py:16 > scanning.py:42
+  sub x14, x11, #68
+  sub x14, x14, #17, lsl #12
+  .inst 0x0020124e //   673 vecint z[1] += x[120] + y[182]       ntru.py:16 > scanning.py:26
+  add x13, x6, #1024, lsl #12
+  .inst 0x0020110d //   647 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
+  movz x10, #0xe076
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   672 vecint z[0] += x[56] + y[118]        ntru.py:16 > scanning.py:26
+  sub x9, x5, #1152
+  .inst 0x00201029 //   647 ldy y2, [scratch+960]                ntru.py:16 > scanning.py:42
+  add x8, x15, #1024, lsl #12
+  .inst 0x00201108 //   653 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x4f0, lsl #16
+  .inst 0x00201107 //   654 extrh y[256] = z[15]                 ntru.py:16 > scanning.py:42
+  add x15, x3, #2304
+  movk x15, #0x400, lsl #48
+  .inst 0x0020106f //   670 sty y4, [scratch+2304]               ntru.py:16 > scanning.py:42
+  add x11, x3, #832
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //   649 ldx x7, [scratch+832]                ntru.py:16 > scanning.py:42
+  add x6, x3, #1088
+  .inst 0x00201006 //   650 ldx x0, [scratch+1088]               ntru.py:16 > scanning.py:42
+  add x5, x16, #768, lsl #12
+  .inst 0x00201105 //   655 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
+  sub x16, x10, #4036
+  .inst 0x00201250 //   676 vecint z[0] += x[52] + y[178]        ntru.py:16 > scanning.py:26
+  sub x12, x14, #4036
+  .inst 0x0020124c //   677 vecint z[1] += x[116] + y[242]       ntru.py:16 > scanning.py:26
+  add x14, x8, #1280, lsl #12
+  .inst 0x0020110e //   656 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
+  add x13, x3, #2368
+  movk x13, #0x100, lsl #48
+  .inst 0x0020104d //   672 stx x1, [scratch+2368]               ntru.py:16 > scanning.py:42
+  add x10, x5, #1024, lsl #12
+  .inst 0x0020110a //   657 extrh y[192] = z[18]                 ntru.py:16 > scanning.py:42
+  add x9, x7, #1024, lsl #12
+  .inst 0x00201109 //   658 extrh y[256] = z[19]                 ntru.py:16 > scanning.py:42
+  add x8, x15, #128
+  .inst 0x00201068 //   674 sty y4, [scratch+2432]               ntru.py:16 > scanning.py:42
+  movz x7, #0x1000
+  movk x7, #0x500, lsl #16
+  .inst 0x00201107 //   659 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
+  add x15, x16, #60
+  add x15, x15, #255, lsl #12
+  .inst 0x0020124f //   681 vecint z[1] += x[48] + y[238]        ntru.py:16 > scanning.py:26
+  add x11, x3, #704
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   657 ldy y2, [scratch+704]                ntru.py:16 > scanning.py:42
+  add x6, x16, #4092
+  add x6, x6, #110, lsl #12
+  .inst 0x00201246 //   680 vecint z[0] += x[496] + y[174]       ntru.py:16 > scanning.py:26
+  add x5, x7, #1024, lsl #12
+  .inst 0x00201105 //   660 extrh x[0] = z[20]                   ntru.py:16 > scanning.py:42
+  add x16, x10, #1024, lsl #12
+  .inst 0x00201110 //   661 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
+  add x12, x9, #1024, lsl #12
+  .inst 0x0020110c //   662 extrh y[256] = z[23]                 ntru.py:16 > scanning.py:42
+  add x14, x14, #1024, lsl #12
+  .inst 0x0020110e //   663 extrh x[64] = z[21]                  ntru.py:16 > scanning.py:42
+  movk x15, #0xb0ea
+  .inst 0x0020124f //   685 vecint z[1] += x[44] + y[234]        ntru.py:16 > scanning.py:26
+  add x13, x13, #128
+  .inst 0x0020104d //   679 stx x1, [scratch+2496]               ntru.py:16 > scanning.py:42
+  add x10, x14, #768, lsl #12
+  .inst 0x0020110a //   666 extrh x[64] = z[24]                  ntru.py:16 > scanning.py:42
+  add x9, x11, #1536
+  .inst 0x00201049 //   663 stx x2, [scratch+2240]               ntru.py:16 > scanning.py:42
+  add x8, x3, #1984
+  movk x8, #0x300, lsl #48
+  .inst 0x00201048 //   664 stx x3, [scratch+1984]               ntru.py:16 > scanning.py:42
+  sub x7, x13, #2304
+  .inst 0x00201027 //   664 ldy y1, [scratch+192]                ntru.py:16 > scanning.py:42
+  sub x11, x11, #256
+  .inst 0x0020102b //   665 ldy y2, [scratch+448]                ntru.py:16 > scanning.py:42
+  add x6, x3, #576
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   666 ldx x7, [scratch+576]                ntru.py:16 > scanning.py:42
+  sub x5, x15, #64
+  sub x5, x5, #144, lsl #12
+  .inst 0x00201245 //   684 vecint z[0] += x[492] + y[170]       ntru.py:16 > scanning.py:26
+  add x16, x16, #1280, lsl #12
+  .inst 0x00201110 //   667 extrh y[192] = z[27]                 ntru.py:16 > scanning.py:42
+  add x12, x8, #704
+  .inst 0x0020106c //   683 sty y3, [scratch+2688]               ntru.py:16 > scanning.py:42
+  movz x14, #0x10c0
+  movk x14, #0x610, lsl #16
+  .inst 0x0020110e //   670 extrh x[192] = z[33]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x1080
+  movk x15, #0x590, lsl #16
+  .inst 0x0020110f //   671 extrh x[128] = z[25]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1480
+  movk x13, #0x5a0, lsl #16
+  .inst 0x0020110d //   674 extrh y[128] = z[26]                 ntru.py:16 > scanning.py:42
+  add x10, x5, #4092
+  add x10, x10, #158, lsl #12
+  .inst 0x0020124a //   690 vecint z[1] += x[104] + y[166]       ntru.py:16 > scanning.py:26
+  add x9, x3, #320
+  .inst 0x00201009 //   670 ldx x0, [scratch+320]                ntru.py:16 > scanning.py:42
+  movz x8, #0xa066
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   691 vecint z[0] += x[40] + y[102]        ntru.py:16 > scanning.py:26
+  add x7, x3, #2560
+  movk x7, #0x400, lsl #48
+  .inst 0x00201067 //   678 sty y4, [scratch+2560]               ntru.py:16 > scanning.py:42
+  add x11, x11, #2176
+  .inst 0x0020104b //   687 stx x2, [scratch+2624]               ntru.py:16 > scanning.py:42
+  add x6, x15, #1024, lsl #12
+  .inst 0x00201106 //   675 extrh x[128] = z[29]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x5f0, lsl #16
+  .inst 0x00201105 //   678 extrh y[256] = z[31]                 ntru.py:16 > scanning.py:42
+  sub x16, x7, #832
+  .inst 0x00201070 //   694 sty y4, [scratch+1728]               ntru.py:16 > scanning.py:42
+  movz x12, #0x1040
+  movk x12, #0x5c0, lsl #16
+  .inst 0x0020110c //   679 extrh x[64] = z[28]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x14c0
+  movk x14, #0x5e0, lsl #16
+  .inst 0x0020110e //   682 extrh y[192] = z[30]                 ntru.py:16 > scanning.py:42
+  sub x15, x10, #4036
+  .inst 0x0020124f //   698 vecint z[1] += x[100] + y[226]       ntru.py:16 > scanning.py:26
+  add x13, x5, #1024, lsl #12
+  .inst 0x0020110d //   683 extrh y[256] = z[35]                 ntru.py:16 > scanning.py:42
+  add x10, x11, #128
+  .inst 0x0020104a //   691 stx x2, [scratch+2752]               ntru.py:16 > scanning.py:42
+  add x9, x3, #64
+  .inst 0x00201009 //   677 ldx x0, [scratch+64]                 ntru.py:16 > scanning.py:42
+  sub x8, x11, #2624
+  .inst 0x00201028 //   678 ldy y2, [scratch]                    ntru.py:16 > scanning.py:42
+  add x7, x6, #768, lsl #12
+  .inst 0x00201107 //   686 extrh x[128] = z[32]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x90a2
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   699 vecint z[0] += x[36] + y[162]        ntru.py:16 > scanning.py:26
+  add x6, x14, #1024, lsl #12
+  .inst 0x00201106 //   687 extrh y[192] = z[34]                 ntru.py:16 > scanning.py:42
+  add x5, x8, #256
+  .inst 0x00201025 //   680 ldy y2, [scratch+256]                ntru.py:16 > scanning.py:42
+  add x16, x3, #128
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //   681 ldx x1, [scratch+128]                ntru.py:16 > scanning.py:42
+  add x12, x11, #4092
+  add x12, x12, #14, lsl #12
+  .inst 0x0020124c //   703 vecint z[0] += x[96] + y[158]        ntru.py:16 > scanning.py:26
+  add x14, x8, #512
+  .inst 0x0020102e //   682 ldy y2, [scratch+512]                ntru.py:16 > scanning.py:42
+  movz x15, #0x1440
+  movk x15, #0x7e0, lsl #16
+  .inst 0x0020110f //   688 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  add x13, x11, #60
+  add x13, x13, #287, lsl #12
+  .inst 0x0020124d //   704 vecint z[1] += x[160] + y[222]       ntru.py:16 > scanning.py:26
+  movz x10, #0x1040
+  movk x10, #0x640, lsl #16
+  .inst 0x0020110a //   689 extrh x[64] = z[36]                  ntru.py:16 > scanning.py:42
+  add x9, x6, #1024, lsl #12
+  .inst 0x00201109 //   692 extrh y[192] = z[38]                 ntru.py:16 > scanning.py:42
+  add x8, x7, #1280, lsl #12
+  .inst 0x00201108 //   693 extrh x[128] = z[37]                 ntru.py:16 > scanning.py:42
+  add x7, x3, #384
+  .inst 0x00201007 //   686 ldx x0, [scratch+384]                ntru.py:16 > scanning.py:42
+  movk x11, #0x709a
+  .inst 0x0020124b //   708 vecint z[0] += x[28] + y[154]        ntru.py:16 > scanning.py:26
+  add x6, x3, #1600
+  movk x6, #0x400, lsl #48
+  .inst 0x00201066 //   699 sty y4, [scratch+1600]               ntru.py:16 > scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x670, lsl #16
+  .inst 0x00201105 //   694 extrh y[256] = z[39]                 ntru.py:16 > scanning.py:42
+  sub x16, x6, #256
+  .inst 0x00201070 //   710 sty y4, [scratch+1344]               ntru.py:16 > scanning.py:42
+  add x12, x11, #64
+  add x12, x12, #272, lsl #12
+  .inst 0x0020124c //   710 vecint z[1] += x[92] + y[218]        ntru.py:16 > scanning.py:26
+  add x14, x5, #1024, lsl #12
+  .inst 0x0020110e //   695 extrh y[256] = z[43]                 ntru.py:16 > scanning.py:42
+  add x15, x9, #1024, lsl #12
+  .inst 0x0020110f //   696 extrh y[192] = z[42]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1000
+  movk x13, #0x680, lsl #16
+  .inst 0x0020110d //   697 extrh x[0] = z[40]                   ntru.py:16 > scanning.py:42
+  add x10, x3, #768
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   692 ldy y2, [scratch+768]                ntru.py:16 > scanning.py:42
+  add x9, x3, #640
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //   693 ldx x7, [scratch+640]                ntru.py:16 > scanning.py:42
+  add x8, x11, #4092
+  add x8, x8, #110, lsl #12
+  .inst 0x00201248 //   713 vecint z[0] += x[472] + y[150]       ntru.py:16 > scanning.py:26
+  add x7, x10, #256
+  .inst 0x00201027 //   694 ldy y2, [scratch+1024]               ntru.py:16 > scanning.py:42
+  add x11, x10, #704
+  .inst 0x0020104b //   709 stx x2, [scratch+1472]               ntru.py:16 > scanning.py:42
+  movz x6, #0x1040
+  movk x6, #0x690, lsl #16
+  .inst 0x00201106 //   700 extrh x[64] = z[41]                  ntru.py:16 > scanning.py:42
+  sub x5, x16, #256
+  .inst 0x00201065 //   711 sty y4, [scratch+1088]               ntru.py:16 > scanning.py:42
+  movz x16, #0x1080
+  movk x16, #0x6d0, lsl #16
+  .inst 0x00201110 //   701 extrh x[128] = z[45]                 ntru.py:16 > scanning.py:42
+  add x12, x10, #192
+  .inst 0x0020104c //   717 stx x2, [scratch+960]                ntru.py:16 > scanning.py:42
+  add x14, x3, #1216
+  movk x14, #0x100, lsl #48
+  .inst 0x0020104e //   716 stx x1, [scratch+1216]               ntru.py:16 > scanning.py:42
+  movz x15, #0x11c0
+  movk x15, #0x780, lsl #16
+  .inst 0x0020110f //   702 extrh x[448] = z[56]                 ntru.py:16 > scanning.py:42
+  add x13, x3, #1856
+  movk x13, #0x300, lsl #48
+  .inst 0x0020104d //   698 stx x3, [scratch+1856]               ntru.py:16 > scanning.py:42
+  add x10, x1, #384
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   698 ldx x3, [a+384]                      ntru.py:16 > scanning.py:56
+  add x9, x8, #64
+  add x9, x9, #144, lsl #12
+  .inst 0x00201249 //   716 vecint z[1] += x[24] + y[214]        ntru.py:16 > scanning.py:26
+  movz x8, #0x1500
+  movk x8, #0x6f0, lsl #16
+  .inst 0x00201108 //   705 extrh y[256] = z[47]                 ntru.py:16 > scanning.py:42
+  add x7, x6, #768, lsl #12
+  .inst 0x00201107 //   706 extrh x[64] = z[44]                  ntru.py:16 > scanning.py:42
+  add x11, x3, #896
+  .inst 0x0020100b //   700 ldx x0, [scratch+896]                ntru.py:16 > scanning.py:42
+  sub x6, x5, #256
+  .inst 0x00201066 //   721 sty y4, [scratch+832]                ntru.py:16 > scanning.py:42
+  movz x5, #0x14c0
+  movk x5, #0x6e0, lsl #16
+  .inst 0x00201105 //   707 extrh y[192] = z[46]                 ntru.py:16 > scanning.py:42
+  add x16, x9, #4092
+  add x16, x16, #14, lsl #12
+  .inst 0x00201250 //   723 vecint z[1] += x[84] + y[210]        ntru.py:16 > scanning.py:26
+  movz x12, #0x1080
+  movk x12, #0x710, lsl #16
+  .inst 0x0020110c //   709 extrh x[128] = z[49]                 ntru.py:16 > scanning.py:42
+  add x14, x3, #704
+  movk x14, #0x200, lsl #48
+  .inst 0x0020104e //   725 stx x2, [scratch+704]                ntru.py:16 > scanning.py:42
+  movz x15, #0x5092
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   724 vecint z[0] += x[20] + y[146]        ntru.py:16 > scanning.py:26
+  add x13, x5, #1024, lsl #12
+  .inst 0x0020110d //   711 extrh y[192] = z[50]                 ntru.py:16 > scanning.py:42
+  add x10, x7, #1024, lsl #12
+  .inst 0x0020110a //   712 extrh x[64] = z[48]                  ntru.py:16 > scanning.py:42
+  add x9, x3, #1152
+  .inst 0x00201009 //   705 ldx x0, [scratch+1152]               ntru.py:16 > scanning.py:42
+  add x8, x14, #576
+  .inst 0x00201028 //   706 ldy y2, [scratch+1280]               ntru.py:16 > scanning.py:42
+  movk x15, #0x408e
+  .inst 0x0020124f //   728 vecint z[0] += x[16] + y[142]        ntru.py:16 > scanning.py:26
+  add x7, x3, #1408
+  .inst 0x00201007 //   707 ldx x0, [scratch+1408]               ntru.py:16 > scanning.py:42
+  add x11, x14, #832
+  .inst 0x0020102b //   708 ldy y2, [scratch+1536]               ntru.py:16 > scanning.py:42
+  movz x6, #0x1500
+  movk x6, #0x730, lsl #16
+  .inst 0x00201106 //   714 extrh y[256] = z[51]                 ntru.py:16 > scanning.py:42
+  movk x16, #0x40ce
+  .inst 0x00201250 //   730 vecint z[1] += x[80] + y[206]        ntru.py:16 > scanning.py:26
+  add x5, x5, #2048, lsl #12
+  .inst 0x00201105 //   715 extrh y[192] = z[54]                 ntru.py:16 > scanning.py:42
+  add x12, x10, #1024, lsl #12
+  .inst 0x0020110c //   717 extrh x[64] = z[52]                  ntru.py:16 > scanning.py:42
+  movk x15, #0x308a
+  .inst 0x0020124f //   733 vecint z[0] += x[12] + y[138]        ntru.py:16 > scanning.py:26
+  add x14, x14, #960
+  .inst 0x0020102e //   711 ldy y2, [scratch+1664]               ntru.py:16 > scanning.py:42
+  add x13, x3, #576
+  movk x13, #0x400, lsl #48
+  .inst 0x0020106d //   730 sty y4, [scratch+576]                ntru.py:16 > scanning.py:42
+  movz x10, #0x1080
+  movk x10, #0x750, lsl #16
+  .inst 0x0020110a //   718 extrh x[128] = z[53]                 ntru.py:16 > scanning.py:42
+  add x9, x6, #1024, lsl #12
+  .inst 0x00201109 //   719 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  sub x8, x13, #128
+  .inst 0x00201068 //   735 sty y4, [scratch+448]                ntru.py:16 > scanning.py:42
+  movk x16, #0x30ca
+  .inst 0x00201250 //   735 vecint z[1] += x[76] + y[202]        ntru.py:16 > scanning.py:26
+  movz x7, #0x1000
+  movk x7, #0x790, lsl #16
+  .inst 0x00201107 //   720 extrh x[0] = z[57]                   ntru.py:16 > scanning.py:42
+  add x11, x5, #1024, lsl #12
+  .inst 0x0020110b //   721 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  add x6, x3, #320
+  .inst 0x00201046 //   736 stx x0, [scratch+320]                ntru.py:16 > scanning.py:42
+  add x5, x9, #1024, lsl #12
+  .inst 0x00201105 //   722 extrh y[256] = z[59]                 ntru.py:16 > scanning.py:42
+  add x12, x15, #60
+  add x12, x12, #367, lsl #12
+  .inst 0x0020124c //   739 vecint z[1] += x[456] + y[198]       ntru.py:16 > scanning.py:26
+  add x15, x15, #4092
+  add x15, x15, #94, lsl #12
+  .inst 0x0020124f //   737 vecint z[0] += x[392] + y[134]       ntru.py:16 > scanning.py:26
+  add x14, x3, #1792
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   719 ldx x6, [scratch+1792]               ntru.py:16 > scanning.py:42
+  movz x13, #0x11c0
+  movk x13, #0x7c0, lsl #16
+  .inst 0x0020110d //   725 extrh x[448] = z[60]                 ntru.py:16 > scanning.py:42
+  add x10, x7, #1024, lsl #12
+  .inst 0x0020110a //   726 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  movk x15, #0x1002
+  .inst 0x0020124f //   741 vecint z[0] += x[388] + y[2]         ntru.py:16 > scanning.py:26
+  movz x9, #0x1480
+  movk x9, #0x7f0, lsl #16
+  .inst 0x00201109 //   727 extrh y[128] = z[63]                 ntru.py:16 > scanning.py:42
+  movk x12, #0x1042
+  .inst 0x0020124c //   743 vecint z[1] += x[452] + y[66]        ntru.py:16 > scanning.py:26
+  add x8, x0, #256
+  movk x8, #0x4000, lsl #48
+  .inst 0x002010a8 //   753 stz z0,z1, [c+256]                   ntru.py:16 > scanning.py:37
+  add x16, x1, #256
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   725 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
+  movz x7, #0x180
+  movk x7, #0x803, lsl #16
+  .inst 0x002011c7 //   758 mac16 z[0::2] = x[192] (*) y[384]    ntru.py:16 > scanning.py:56
+  add x11, x2, #64
+  .inst 0x0020102b //   726 ldy y0, [b+64]                       ntru.py:16 > scanning.py:58
+  add x6, x2, #128
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   727 ldy y3, [b+128]                      ntru.py:16 > scanning.py:58
+  movz x5, #0x4, lsl #16
+  .inst 0x002011c5 //   762 mac16 z[0::2] += x[256] (*) y[0]     ntru.py:16 > scanning.py:56
+  add x14, x1, #448
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   728 ldx x1, [a+448]                      ntru.py:16 > scanning.py:56
+  add x13, x7, #224, lsl #12
+  .inst 0x002011cd //   766 mac16 z[1::2] = x[64] (*) y[384]     ntru.py:16 > scanning.py:56
+  add x10, x2, #192
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   729 ldy y1, [b+192]                      ntru.py:16 > scanning.py:58
+  add x15, x2, #448
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   730 ldy y6, [b+448]                      ntru.py:16 > scanning.py:58
+  movz x9, #0x13, lsl #16
+  .inst 0x002011c9 //   770 mac16 z[1::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:56
+  add x12, x1, #192
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //   731 ldx x7, [a+192]                      ntru.py:16 > scanning.py:56
+  movz x8, #0xc0
+  movk x8, #0x6, lsl #16
+  .inst 0x002011c8 //   774 mac16 z[0::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x16, x8, #224, lsl #12
+  .inst 0x002011d0 //   778 mac16 z[1::2] += x[256] (*) y[192]   ntru.py:16 > scanning.py:56
+  movz x7, #0x40
+  movk x7, #0x16, lsl #16
+  .inst 0x002011c7 //   782 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:56
+  add x11, x6, #128
+  .inst 0x0020102b //   736 ldy y3, [b+256]                      ntru.py:16 > scanning.py:58
+  add x6, x1, #128
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   737 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
+  add x5, x14, #314
+  .inst 0x00201005 //   738 ldx x1, [a+762]                      ntru.py:16 > scanning.py:58
+  sub x14, x7, #240, lsl #12
+  .inst 0x002011ce //   786 mac16 z[0::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:56
+  .inst 0x002011c8 //   790 mac16 z[0::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x13, x2, #384
+  .inst 0x0020102d //   740 ldy y0, [b+384]                      ntru.py:16 > scanning.py:58
+  add x10, x1, #826
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   741 ldx x3, [a+826]                      ntru.py:16 > scanning.py:58
+  add x15, x8, #272, lsl #12
+  .inst 0x002011cf //   794 mac16 z[1::2] += x[448] (*) y[192]   ntru.py:16 > scanning.py:56
+  sub x9, x12, #128
+  .inst 0x00201009 //   743 ldx x7, [a+64]                       ntru.py:16 > scanning.py:56
+  add x12, x1, #954
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   744 ldx x4, [a+954]                      ntru.py:16 > scanning.py:58
+  add x16, x7, #256
+  .inst 0x002011d0 //   798 mac16 z[1::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x11, #0x17, lsl #16
+  .inst 0x002011cb //   802 mac16 z[1::2] += x[448] (*) y[0]     ntru.py:16 > scanning.py:56
+  add x6, x14, #256
+  .inst 0x002011c6 //   806 mac16 z[0::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x5, x1, #890
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   759 ldx x6, [a+890]                      ntru.py:16 > scanning.py:58
+  add x14, x2, #512
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //   761 ldy y5, [b+512]                      ntru.py:16 > scanning.py:58
+  movz x8, #0x5, lsl #16
+  .inst 0x002011c8 //   810 mac16 z[0::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
+  movz x13, #0x180
+  movk x13, #0x4, lsl #16
+  .inst 0x002011cd //   814 mac16 z[0::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x10, x2, #576
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   767 ldy y1, [b+576]                      ntru.py:16 > scanning.py:58
+  add x15, x2, #640
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //   768 ldy y3, [b+640]                      ntru.py:16 > scanning.py:58
+  add x9, x9, #634
+  .inst 0x00201009 //   769 ldx x7, [a+698]                      ntru.py:16 > scanning.py:58
+  add x12, x13, #272, lsl #12
+  .inst 0x002011cc //   818 mac16 z[1::2] += x[320] (*) y[384]   ntru.py:16 > scanning.py:56
+  sub x16, x16, #32, lsl #12
+  .inst 0x002011d0 //   822 mac16 z[1::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x11, x1, #506
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   775 ldx x4, [a+506]                      ntru.py:16 > scanning.py:58
+  add x6, x2, #704
+  .inst 0x00201026 //   777 ldy y0, [b+704]                      ntru.py:16 > scanning.py:58
+  add x5, x2, #768
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   778 ldy y6, [b+768]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //   826 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:62
+  movz x14, #0xc0
+  movk x14, #0x13, lsl #16
+  .inst 0x002011ce //   830 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  movz x8, #0x11, lsl #16
+  .inst 0x002011c8 //   834 mac16 z[1::2] += x[64] (*) y[0]      ntru.py:16 > scanning.py:62
+  add x10, x13, #304, lsl #12
+  .inst 0x002011ca //   838 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
+  sub x15, x16, #224, lsl #12
+  .inst 0x002011cf //   842 mac16 z[0::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:62
+  sub x9, x7, #304, lsl #12
+  .inst 0x002011c9 //   846 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
+  sub x12, x14, #288, lsl #12
+  .inst 0x002011cc //   850 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
+  add x16, x3, #2176
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //   803 ldy y5, [scratch+2176]               ntru.py:16 > scanning.py:42
+  add x11, x2, #832
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   804 ldy y1, [b+832]                      ntru.py:16 > scanning.py:58
+  movz x6, #0x7, lsl #16
+  .inst 0x002011c6 //   854 mac16 z[0::2] += x[448] (*) y[0]     ntru.py:16 > scanning.py:62
+  add x5, x1, #570
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   807 ldx x3, [a+570]                      ntru.py:16 > scanning.py:58
+  add x7, x1, #634
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   809 ldx x5, [a+634]                      ntru.py:16 > scanning.py:58
+  add x14, x9, #288, lsl #12
+  .inst 0x002011ce //   858 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:62
+  add x8, x13, #16, lsl #12
+  .inst 0x002011c8 //   862 mac16 z[0::2] += x[320] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x10, x2, #896
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   815 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //   866 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
+  .inst 0x002011cd //   870 mac16 z[0::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x15, x1, #442
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   823 ldx x6, [a+442]                      ntru.py:16 > scanning.py:58
+  movz x12, #0x1c0
+  movk x12, #0x6, lsl #16
+  movk x12, #0x5d, lsl #32
+  .inst 0x002011cc //   874 mac16 z[0::2] += x[384] (*) y[448]{:29} ntru.py:16 > scanning.py:62
+  movz x16, #0x1180
+  movk x16, #0x420, lsl #16
+  .inst 0x00201110 //   886 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x1400
+  movk x11, #0x460, lsl #16
+  .inst 0x0020110b //   887 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  add x6, x13, #240, lsl #12
+  .inst 0x002011c6 //   878 mac16 z[1::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x5, x12, #224, lsl #12
+  .inst 0x002011c5 //   882 mac16 z[1::2] += x[256] (*) y[448]{:29} ntru.py:16 > scanning.py:62
+  add x7, x3, #1920
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   843 ldx x5, [scratch+1920]               ntru.py:16 > scanning.py:42
   movk x8, #0xf800
   movk x8, #0x5, lsl #32
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   659 vecint z[0] += x[318] + 0                    scanning.py:23
-  add x10, x8, #272, lsl #12
-  .inst 0x0020124a //   665 vecint z[1] += x[382] + 0                    scanning.py:23
-  add x16, x9, #768, lsl #12
-  .inst 0x00201110 //   650 extrh x[320] = z[5]                          scanning.py:42
-  add x7, x3, #1728
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   612 ldx x3, [scratch+1728]                       scanning.py:42
-  movz x13, #0x1100
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //   644 extrh x[256] = z[4]                          scanning.py:42
-  add x5, x3, #1600
-  .inst 0x00201025 //   616 ldy y0, [scratch+1600]                       scanning.py:42
-  movz x11, #0x1480
-  movk x11, #0x470, lsl #16
-  .inst 0x0020110b //   651 extrh y[128] = z[7]                          scanning.py:42
-  add x6, x3, #1920
-  movk x6, #0x200, lsl #48
-  .inst 0x00201066 //   667 sty y2, [scratch+1920]                       scanning.py:42
-  movz x15, #0x1440
-  movk x15, #0x460, lsl #16
-  .inst 0x0020110f //   645 extrh y[64] = z[6]                           scanning.py:42
-  movz x14, #0xf03a
-  movk x14, #0x3, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   663 vecint z[0] += x[252] + y[58]                scanning.py:26
-  sub x9, x7, #256
-  .inst 0x00201009 //   628 ldx x3, [scratch+1472]                       scanning.py:42
-  add x12, x3, #1344
-  .inst 0x0020102c //   629 ldy y0, [scratch+1344]                       scanning.py:42
-  add x8, x3, #1792
-  movk x8, #0x500, lsl #48
-  .inst 0x00201048 //   666 stx x5, [scratch+1792]                       scanning.py:42
-  add x10, x14, #64
-  add x10, x10, #272, lsl #12
-  .inst 0x0020124a //   669 vecint z[1] += x[316] + y[122]               scanning.py:26
-  add x16, x13, #1024, lsl #12
-  .inst 0x00201110 //   646 extrh x[256] = z[8]                          scanning.py:42
-  add x7, x15, #1024, lsl #12
-  .inst 0x00201107 //   647 extrh y[64] = z[10]                          scanning.py:42
-  movz x13, #0x1140
-  movk x13, #0x490, lsl #16
-  .inst 0x0020110d //   652 extrh x[320] = z[9]                          scanning.py:42
-  movk x14, #0xe036
-  .inst 0x0020124e //   667 vecint z[0] += x[248] + y[54]                scanning.py:26
-  add x5, x11, #1024, lsl #12
-  .inst 0x00201105 //   653 extrh y[128] = z[11]                         scanning.py:42
-  add x11, x6, #128
-  .inst 0x0020106b //   669 sty y2, [scratch+2048]                       scanning.py:42
-  movk x10, #0xe076
-  .inst 0x0020124a //   673 vecint z[1] += x[312] + y[118]               scanning.py:26
-  add x6, x16, #1024, lsl #12
-  .inst 0x00201106 //   648 extrh x[256] = z[12]                         scanning.py:42
-  sub x15, x9, #256
-  .inst 0x0020100f //   648 ldx x3, [scratch+1216]                       scanning.py:42
-  add x9, x5, #1024, lsl #12
-  .inst 0x00201109 //   654 extrh y[128] = z[15]                         scanning.py:42
-  add x12, x11, #128
-  .inst 0x0020106c //   670 sty y2, [scratch+2176]                       scanning.py:42
-  add x8, x3, #1088
-  .inst 0x00201028 //   650 ldy y0, [scratch+1088]                       scanning.py:42
-  add x16, x7, #1024, lsl #12
-  .inst 0x00201110 //   655 extrh y[64] = z[14]                          scanning.py:42
-  movk x14, #0xd032
-  .inst 0x0020124e //   671 vecint z[0] += x[244] + y[50]                scanning.py:26
-  add x7, x3, #832
-  .inst 0x00201027 //   651 ldy y0, [scratch+832]                        scanning.py:42
-  sub x13, x15, #256
-  .inst 0x0020100d //   652 ldx x3, [scratch+960]                        scanning.py:42
-  add x5, x3, #1984
-  movk x5, #0x500, lsl #48
-  .inst 0x00201045 //   668 stx x5, [scratch+1984]                       scanning.py:42
-  movz x11, #0x1140
-  movk x11, #0x4d0, lsl #16
-  .inst 0x0020110b //   656 extrh x[320] = z[13]                         scanning.py:42
-  add x10, x5, #128
-  .inst 0x0020104a //   672 stx x5, [scratch+2112]                       scanning.py:42
-  add x6, x14, #64
-  add x6, x6, #272, lsl #12
-  .inst 0x00201246 //   677 vecint z[1] += x[308] + y[114]               scanning.py:26
-  movz x15, #0x1100
-  movk x15, #0x500, lsl #16
-  .inst 0x0020110f //   657 extrh x[256] = z[16]                         scanning.py:42
-  add x9, x16, #1024, lsl #12
-  .inst 0x00201109 //   658 extrh y[64] = z[18]                          scanning.py:42
-  movz x12, #0x1480
-  movk x12, #0x530, lsl #16
-  .inst 0x0020110c //   660 extrh y[128] = z[19]                         scanning.py:42
-  add x8, x11, #1024, lsl #12
-  .inst 0x00201108 //   661 extrh x[320] = z[17]                         scanning.py:42
-  movk x14, #0xc02e
-  .inst 0x0020124e //   675 vecint z[0] += x[240] + y[46]                scanning.py:26
-  movk x6, #0xc06e
-  .inst 0x00201246 //   681 vecint z[1] += x[304] + y[110]               scanning.py:26
-  add x16, x15, #1024, lsl #12
-  .inst 0x00201110 //   662 extrh x[256] = z[20]                         scanning.py:42
-  add x7, x3, #2304
-  movk x7, #0x200, lsl #48
-  .inst 0x00201067 //   676 sty y2, [scratch+2304]                       scanning.py:42
-  add x13, x5, #256
-  .inst 0x0020104d //   677 stx x5, [scratch+2240]                       scanning.py:42
-  add x5, x3, #576
-  .inst 0x00201025 //   660 ldy y0, [scratch+576]                        scanning.py:42
-  add x11, x3, #704
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   661 ldx x3, [scratch+704]                        scanning.py:42
-  add x10, x12, #1024, lsl #12
-  .inst 0x0020110a //   664 extrh y[128] = z[23]                         scanning.py:42
-  add x15, x9, #1024, lsl #12
-  .inst 0x0020110f //   666 extrh y[64] = z[22]                          scanning.py:42
-  movk x14, #0xb02a
-  .inst 0x0020124e //   682 vecint z[0] += x[236] + y[42]                scanning.py:26
-  add x9, x3, #320
-  .inst 0x00201029 //   663 ldy y0, [scratch+320]                        scanning.py:42
-  sub x12, x11, #256
-  .inst 0x0020100c //   664 ldx x3, [scratch+448]                        scanning.py:42
-  add x8, x8, #1024, lsl #12
-  .inst 0x00201108 //   668 extrh x[320] = z[21]                         scanning.py:42
-  movk x6, #0xb06a
-  .inst 0x00201246 //   685 vecint z[1] += x[300] + y[106]               scanning.py:26
-  add x16, x15, #1024, lsl #12
-  .inst 0x00201110 //   670 extrh y[64] = z[26]                          scanning.py:42
-  add x7, x7, #128
-  .inst 0x00201067 //   680 sty y2, [scratch+2432]                       scanning.py:42
-  add x13, x10, #1024, lsl #12
-  .inst 0x0020110d //   672 extrh y[128] = z[27]                         scanning.py:42
-  add x5, x7, #128
-  .inst 0x00201065 //   688 sty y2, [scratch+2560]                       scanning.py:42
-  add x11, x3, #2368
-  movk x11, #0x500, lsl #48
-  .inst 0x0020104b //   684 stx x5, [scratch+2368]                       scanning.py:42
-  add x10, x8, #1024, lsl #12
-  .inst 0x0020110a //   674 extrh x[320] = z[25]                         scanning.py:42
-  add x15, x11, #128
-  .inst 0x0020104f //   690 stx x5, [scratch+2496]                       scanning.py:42
-  movz x14, #0x1100
-  movk x14, #0x580, lsl #16
-  .inst 0x0020110e //   676 extrh x[256] = z[24]                         scanning.py:42
-  sub x9, x6, #68
-  sub x9, x9, #273, lsl #12
-  .inst 0x00201249 //   692 vecint z[0] += x[232] + y[38]                scanning.py:26
-  movk x6, #0xa066
-  .inst 0x00201246 //   693 vecint z[1] += x[296] + y[102]               scanning.py:26
-  add x12, x14, #1024, lsl #12
-  .inst 0x0020110c //   678 extrh x[256] = z[28]                         scanning.py:42
-  add x8, x13, #1024, lsl #12
-  .inst 0x00201108 //   679 extrh y[128] = z[31]                         scanning.py:42
-  add x16, x10, #1024, lsl #12
-  .inst 0x00201110 //   680 extrh x[320] = z[29]                         scanning.py:42
-  movz x7, #0x1440
-  movk x7, #0x5e0, lsl #16
-  .inst 0x00201107 //   683 extrh y[64] = z[30]                          scanning.py:42
-  movk x6, #0x9062
-  .inst 0x00201246 //   699 vecint z[1] += x[292] + y[98]                scanning.py:26
-  add x13, x3, #64
-  .inst 0x0020102d //   676 ldy y0, [scratch+64]                         scanning.py:42
-  add x5, x3, #192
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //   677 ldx x3, [scratch+192]                        scanning.py:42
-  movk x9, #0x9022
-  .inst 0x00201249 //   700 vecint z[0] += x[228] + y[34]                scanning.py:26
-  add x11, x7, #1024, lsl #12
-  .inst 0x0020110b //   684 extrh y[64] = z[34]                          scanning.py:42
-  add x10, x14, #2048, lsl #12
-  .inst 0x0020110a //   686 extrh x[256] = z[32]                         scanning.py:42
-  add x15, x3, #128
-  .inst 0x0020102f //   679 ldy y0, [scratch+128]                        scanning.py:42
-  add x14, x3, #2688
-  movk x14, #0x200, lsl #48
-  .inst 0x0020106e //   695 sty y2, [scratch+2688]                       scanning.py:42
-  sub x12, x5, #192
-  .inst 0x0020100c //   680 ldx x3, [scratch]                            scanning.py:42
-  movk x9, #0x801e
-  .inst 0x00201249 //   704 vecint z[0] += x[224] + y[30]                scanning.py:26
-  add x8, x8, #1024, lsl #12
-  .inst 0x00201108 //   687 extrh y[128] = z[35]                         scanning.py:42
-  add x16, x3, #384
-  .inst 0x00201030 //   681 ldy y0, [scratch+384]                        scanning.py:42
-  add x7, x3, #2624
-  movk x7, #0x500, lsl #48
-  .inst 0x00201047 //   696 stx x5, [scratch+2624]                       scanning.py:42
-  movz x6, #0x1140
-  movk x6, #0x610, lsl #16
-  .inst 0x00201106 //   688 extrh x[320] = z[33]                         scanning.py:42
-  add x13, x9, #64
-  add x13, x13, #272, lsl #12
-  .inst 0x0020124d //   705 vecint z[1] += x[288] + y[94]                scanning.py:26
-  add x5, x11, #1024, lsl #12
-  .inst 0x00201105 //   689 extrh y[64] = z[38]                          scanning.py:42
-  sub x11, x14, #832
-  .inst 0x0020106b //   703 sty y2, [scratch+1856]                       scanning.py:42
-  add x10, x8, #1024, lsl #12
-  .inst 0x0020110a //   690 extrh y[128] = z[39]                         scanning.py:42
-  movz x15, #0x1100
-  movk x15, #0x640, lsl #16
-  .inst 0x0020110f //   691 extrh x[256] = z[36]                         scanning.py:42
-  add x14, x7, #128
-  .inst 0x0020104e //   704 stx x5, [scratch+2752]                       scanning.py:42
-  add x12, x6, #1024, lsl #12
-  .inst 0x0020110c //   694 extrh x[320] = z[37]                         scanning.py:42
-  movk x13, #0x705a
-  .inst 0x0020124d //   710 vecint z[1] += x[284] + y[90]                scanning.py:26
-  add x9, x3, #256
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   688 ldx x3, [scratch+256]                        scanning.py:42
-  sub x8, x13, #64
-  sub x8, x8, #272, lsl #12
-  .inst 0x00201248 //   708 vecint z[0] += x[220] + y[26]                scanning.py:26
-  add x16, x15, #1024, lsl #12
-  .inst 0x00201110 //   695 extrh x[256] = z[40]                         scanning.py:42
-  add x7, x3, #640
-  .inst 0x00201027 //   690 ldy y0, [scratch+640]                        scanning.py:42
-  add x6, x5, #1024, lsl #12
-  .inst 0x00201106 //   696 extrh y[64] = z[42]                          scanning.py:42
-  add x5, x9, #256
-  .inst 0x00201005 //   691 ldx x3, [scratch+512]                        scanning.py:42
-  movk x8, #0x6016
-  .inst 0x00201248 //   712 vecint z[0] += x[216] + y[22]                scanning.py:26
-  sub x11, x14, #1024
-  .inst 0x0020104b //   710 stx x5, [scratch+1728]                       scanning.py:42
-  add x10, x3, #1600
-  movk x10, #0x200, lsl #48
-  .inst 0x0020106a //   706 sty y2, [scratch+1600]                       scanning.py:42
-  movz x15, #0x1480
-  movk x15, #0x6b0, lsl #16
-  .inst 0x0020110f //   697 extrh y[128] = z[43]                         scanning.py:42
-  add x14, x12, #1024, lsl #12
-  .inst 0x0020110e //   698 extrh x[320] = z[41]                         scanning.py:42
-  add x12, x3, #896
-  .inst 0x0020102c //   694 ldy y0, [scratch+896]                        scanning.py:42
-  add x13, x9, #512
-  .inst 0x0020100d //   695 ldx x3, [scratch+768]                        scanning.py:42
-  sub x9, x10, #256
-  .inst 0x00201069 //   713 sty y2, [scratch+1344]                       scanning.py:42
-  sub x16, x11, #256
-  .inst 0x00201050 //   714 stx x5, [scratch+1472]                       scanning.py:42
-  add x7, x8, #64
-  add x7, x7, #272, lsl #12
-  .inst 0x00201247 //   714 vecint z[1] += x[280] + y[86]                scanning.py:26
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //   701 extrh y[64] = z[46]                          scanning.py:42
-  movz x5, #0x1100
-  movk x5, #0x6c0, lsl #16
-  .inst 0x00201105 //   702 extrh x[256] = z[44]                         scanning.py:42
-  movk x8, #0x5012
-  .inst 0x00201248 //   718 vecint z[0] += x[212] + y[18]                scanning.py:26
-  add x11, x13, #256
-  .inst 0x0020100b //   698 ldx x3, [scratch+1024]                       scanning.py:42
-  add x10, x15, #1024, lsl #12
-  .inst 0x0020110a //   703 extrh y[128] = z[47]                         scanning.py:42
-  sub x15, x9, #256
-  .inst 0x0020106f //   719 sty y2, [scratch+1088]                       scanning.py:42
-  add x14, x14, #1024, lsl #12
-  .inst 0x0020110e //   706 extrh x[320] = z[45]                         scanning.py:42
-  movk x7, #0x5052
-  .inst 0x00201247 //   722 vecint z[1] += x[276] + y[82]                scanning.py:26
-  add x12, x10, #1024, lsl #12
-  .inst 0x0020110c //   707 extrh y[128] = z[51]                         scanning.py:42
-  sub x13, x9, #512
-  .inst 0x0020106d //   723 sty y2, [scratch+832]                        scanning.py:42
-  add x9, x3, #1152
-  .inst 0x00201029 //   702 ldy y0, [scratch+1152]                       scanning.py:42
-  add x16, x6, #1024, lsl #12
-  .inst 0x00201110 //   709 extrh y[64] = z[50]                          scanning.py:42
-  add x6, x3, #1216
-  movk x6, #0x500, lsl #48
-  .inst 0x00201046 //   722 stx x5, [scratch+1216]                       scanning.py:42
-  add x5, x14, #1024, lsl #12
-  .inst 0x00201105 //   711 extrh x[320] = z[49]                         scanning.py:42
-  movz x8, #0x1100
-  movk x8, #0x700, lsl #16
-  .inst 0x00201108 //   713 extrh x[256] = z[48]                         scanning.py:42
-  sub x11, x7, #68
-  sub x11, x11, #273, lsl #12
-  .inst 0x0020124b //   729 vecint z[0] += x[208] + y[14]                scanning.py:26
-  movk x7, #0x404e
-  .inst 0x00201247 //   730 vecint z[1] += x[272] + y[78]                scanning.py:26
-  add x10, x8, #1024, lsl #12
-  .inst 0x0020110a //   715 extrh x[256] = z[52]                         scanning.py:42
-  add x15, x3, #1408
-  .inst 0x0020102f //   708 ldy y0, [scratch+1408]                       scanning.py:42
-  add x14, x3, #1280
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   709 ldx x3, [scratch+1280]                       scanning.py:42
-  add x12, x16, #1024, lsl #12
-  .inst 0x0020110c //   716 extrh y[64] = z[54]                          scanning.py:42
-  movk x11, #0x300a
-  .inst 0x0020124b //   733 vecint z[0] += x[204] + y[10]                scanning.py:26
-  sub x13, x6, #256
-  .inst 0x0020104d //   727 stx x5, [scratch+960]                        scanning.py:42
-  add x9, x5, #1024, lsl #12
-  .inst 0x00201109 //   717 extrh x[320] = z[53]                         scanning.py:42
-  sub x16, x6, #512
-  .inst 0x00201050 //   733 stx x5, [scratch+704]                        scanning.py:42
-  movz x6, #0x1400
-  movk x6, #0x7a0, lsl #16
-  .inst 0x00201106 //   719 extrh y[0] = z[58]                           scanning.py:42
-  add x5, x14, #256
-  .inst 0x00201005 //   712 ldx x3, [scratch+1536]                       scanning.py:42
-  movz x8, #0x1480
-  movk x8, #0x770, lsl #16
-  .inst 0x00201108 //   720 extrh y[128] = z[55]                         scanning.py:42
-  movk x7, #0x304a
-  .inst 0x00201247 //   736 vecint z[1] += x[268] + y[74]                scanning.py:26
-  add x10, x12, #1280, lsl #12
-  .inst 0x0020110a //   721 extrh y[64] = z[59]                          scanning.py:42
-  movz x15, #0x1100
-  movk x15, #0x780, lsl #16
-  .inst 0x0020110f //   723 extrh x[256] = z[56]                         scanning.py:42
-  add x14, x9, #1024, lsl #12
-  .inst 0x0020110e //   724 extrh x[320] = z[57]                         scanning.py:42
-  sub x12, x11, #3652
-  .inst 0x0020124c //   739 vecint z[0] += x[200] + y[454]               scanning.py:26
-  add x11, x3, #576
-  movk x11, #0x100, lsl #48
-  .inst 0x0020106b //   737 sty y1, [scratch+576]                        scanning.py:42
-  movz x13, #0x10c0
-  movk x13, #0x7c0, lsl #16
-  .inst 0x0020110d //   725 extrh x[192] = z[60]                         scanning.py:42
-  add x9, x3, #1664
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   719 ldy y7, [scratch+1664]                       scanning.py:42
-  movk x7, #0x2006
-  .inst 0x00201247 //   740 vecint z[1] += x[264] + y[6]                 scanning.py:26
-  add x16, x6, #1024, lsl #12
-  .inst 0x00201110 //   726 extrh y[0] = z[62]                           scanning.py:42
-  sub x6, x7, #3652
-  sub x6, x6, #288, lsl #12
-  .inst 0x00201246 //   743 vecint z[0] += x[132] + y[450]               scanning.py:26
-  add x5, x15, #1280, lsl #12
-  .inst 0x00201105 //   727 extrh x[256] = z[61]                         scanning.py:42
-  add x8, x2, #0
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   723 ldy y7, [b]                                  scanning.py:56
-  add x10, x10, #1024, lsl #12
-  .inst 0x0020110a //   728 extrh y[64] = z[63]                          scanning.py:42
-  sub x15, x7, #4
-  sub x15, x15, #17, lsl #12
-  .inst 0x0020124f //   744 vecint z[1] += x[196] + y[2]                 scanning.py:26
-  add x14, x0, #256
-  movk x14, #0x4000, lsl #48
-  .inst 0x002010ae //   754 stz z0,z1, [c+256]                           scanning.py:37
-  add x12, x1, #384
-  movk x12, #0x4200, lsl #48
-  .inst 0x0020100c //   726 ldx x2,x3, [a+384]                           scanning.py:56
-  movz x11, #0x1c0
-  movk x11, #0x813, lsl #16
-  .inst 0x002011cb //   759 mac16 z[1::2] = x[192] (*) y[448]            scanning.py:56
-  movz x13, #0x140
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //   763 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  add x9, x1, #320
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   728 ldx x3, [a+320]                              scanning.py:56
-  movz x7, #0x180
-  movk x7, #0x13, lsl #16
-  .inst 0x002011c7 //   767 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  sub x16, x11, #272, lsl #12
-  .inst 0x002011d0 //   771 mac16 z[0::2] = x[128] (*) y[448]            scanning.py:56
-  add x6, x2, #320
-  .inst 0x00201026 //   730 ldy y0, [b+320]                              scanning.py:58
-  movz x5, #0xc0
-  movk x5, #0x10, lsl #16
-  .inst 0x002011c5 //   775 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  sub x8, x13, #240, lsl #12
-  .inst 0x002011c8 //   779 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-  movz x10, #0x180
-  .inst 0x002011ca //   783 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-  add x15, x1, #954
-  .inst 0x0020100f //   737 ldx x0, [a+954]                              scanning.py:58
-  sub x14, x9, #128
-  .inst 0x0020100e //   739 ldx x3, [a+192]                              scanning.py:56
-  sub x12, x7, #128
-  .inst 0x002011cc //   787 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-  movz x11, #0x11, lsl #16
-  .inst 0x002011cb //   791 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  sub x13, x5, #208, lsl #12
-  .inst 0x002011cd //   795 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  sub x9, x9, #256
-  .inst 0x00201009 //   744 ldx x3, [a+64]                               scanning.py:56
-  add x16, x2, #384
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   745 ldy y6, [b+384]                              scanning.py:58
-  sub x6, x12, #288, lsl #12
-  .inst 0x002011c6 //   799 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-  movz x5, #0x3, lsl #16
-  .inst 0x002011c5 //   803 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  add x10, x2, #448
-  .inst 0x0020102a //   755 ldy y0, [b+448]                              scanning.py:58
-  .inst 0x002011c7 //   807 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  movz x15, #0x17, lsl #16
-  .inst 0x002011cf //   811 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  sub x14, x7, #192, lsl #12
-  .inst 0x002011ce //   815 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  movz x11, #0x0
-  .inst 0x002011cb //   819 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
-  add x13, x2, #512
-  .inst 0x0020102d //   772 ldy y0, [b+512]                              scanning.py:58
-  add x9, x2, #768
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //   773 ldy y5, [b+768]                              scanning.py:58
-  add x16, x1, #826
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   774 ldx x3, [a+826]                              scanning.py:58
-  add x6, x2, #640
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   776 ldy y4, [b+640]                              scanning.py:58
-  movz x5, #0x10, lsl #16
-  .inst 0x002011c5 //   823 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
-  add x10, x1, #890
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   777 ldx x7, [a+890]                              scanning.py:58
-  add x15, x2, #576
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   779 ldy y6, [b+576]                              scanning.py:58
-  add x14, x7, #64, lsl #12
-  .inst 0x002011ce //   827 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:62
-  movz x13, #0x7, lsl #16
-  .inst 0x002011cd //   831 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:62
-  .inst 0x002011cc //   835 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:62
-  sub x9, x7, #256, lsl #12
-  .inst 0x002011c9 //   839 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:62
-  sub x16, x16, #192
-  .inst 0x00201010 //   792 ldx x3, [a+634]                              scanning.py:58
-  add x6, x1, #762
-  .inst 0x00201006 //   794 ldx x0, [a+762]                              scanning.py:58
-  add x10, x2, #704
-  .inst 0x0020102a //   796 ldy y0, [b+704]                              scanning.py:58
-  .inst 0x002011c5 //   843 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
-  movz x15, #0x100
-  .inst 0x002011cf //   847 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:62
-  add x14, x1, #698
-  .inst 0x0020100e //   800 ldx x0, [a+698]                              scanning.py:58
-  .inst 0x002011cb //   851 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
-  .inst 0x002011c8 //   855 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:62
-  add x13, x1, #442
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   808 ldx x7, [a+442]                              scanning.py:58
-  add x12, x2, #832
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   810 ldy y6, [b+832]                              scanning.py:58
-  add x9, x5, #320
-  .inst 0x002011c9 //   859 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:62
-  .inst 0x002011c7 //   863 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:62
-  add x16, x1, #570
-  .inst 0x00201010 //   816 ldx x0, [a+570]                              scanning.py:58
-  movz x6, #0x180
-  .inst 0x002011c6 //   867 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:62
-  add x10, x1, #506
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   820 ldx x3, [a+506]                              scanning.py:58
-  add x5, x3, #1920
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   822 ldy y4, [scratch+1920]                       scanning.py:42
-  add x15, x2, #960
-  .inst 0x0020102f //   823 ldy y0, [b+960]                              scanning.py:58
-  add x14, x2, #896
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   824 ldy y3, [b+896]                              scanning.py:58
-  sub x11, x8, #128
-  .inst 0x002011cb //   871 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
-  movz x8, #0x7, lsl #16
-  movk x8, #0x5d, lsl #32
-  .inst 0x002011c8 //   875 mac16 z[0::2] += x[448] (*) y[0]{:29}        scanning.py:62
-  movz x13, #0x11c0
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //   887 extrh x[448] = z[2]                          scanning.py:42
-  sub x12, x8, #2048
-  movk x12, #0x5, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   903 vecint z[0] += x[446] + 0                    scanning.py:23
-  add x9, x3, #1792
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   836 ldx x6, [scratch+1792]                       scanning.py:42
-  add x7, x11, #208, lsl #12
-  .inst 0x002011c7 //   879 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:62
-  add x16, x8, #192, lsl #12
-  .inst 0x002011d0 //   883 mac16 z[1::2] += x[192] (*) y[0]{:29}        scanning.py:62
-  movz x6, #0x1000
-  movk x6, #0x430, lsl #16
-  .inst 0x00201106 //   893 extrh x[0] = z[3]                            scanning.py:42
-  add x10, x3, #448
-  .inst 0x0020104a //   909 stx x0, [scratch+448]                        scanning.py:42
-  movz x5, #0x1540
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //   888 extrh y[320] = z[6]                          scanning.py:42
-  add x15, x12, #272, lsl #12
-  .inst 0x0020124f //   909 vecint z[1] += x[510] + 0                    scanning.py:23
-  add x14, x13, #512, lsl #12
-  .inst 0x0020110e //   889 extrh x[448] = z[4]                          scanning.py:42
-  movk x12, #0xf13a
-  movk x12, #0x0, lsl #32
-  .inst 0x0020124c //   907 vecint z[0] += x[444] + y[314]               scanning.py:26
-  add x11, x3, #2048
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   864 ldy y3, [scratch+2048]                       scanning.py:42
-  add x8, x6, #512, lsl #12
-  .inst 0x00201108 //   894 extrh x[0] = z[5]                            scanning.py:42
-  add x13, x3, #320
-  .inst 0x0020104d //   910 stx x0, [scratch+320]                        scanning.py:42
-  movz x9, #0x1580
-  movk x9, #0x470, lsl #16
-  .inst 0x00201109 //   895 extrh y[384] = z[7]                          scanning.py:42
-  movk x15, #0xf17a
-  movk x15, #0x0, lsl #32
-  .inst 0x0020124f //   913 vecint z[1] += x[508] + y[378]               scanning.py:26
-  movz x7, #0x1500
-  movk x7, #0x4a0, lsl #16
-  .inst 0x00201107 //   890 extrh y[256] = z[10]                         scanning.py:42
-  add x16, x5, #1280, lsl #12
-  .inst 0x00201110 //   896 extrh y[320] = z[11]                         scanning.py:42
-  add x6, x3, #0
-  movk x6, #0x500, lsl #48
-  .inst 0x00201066 //   912 sty y5, [scratch]                            scanning.py:42
-  add x10, x14, #1024, lsl #12
-  .inst 0x0020110a //   891 extrh x[448] = z[8]                          scanning.py:42
-  add x5, x3, #1984
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   888 ldx x6, [scratch+1984]                       scanning.py:42
-  movk x12, #0xe0f6
-  .inst 0x0020124c //   911 vecint z[0] += x[440] + y[246]               scanning.py:26
-  add x14, x8, #1024, lsl #12
-  .inst 0x0020110e //   897 extrh x[0] = z[9]                            scanning.py:42
-  add x11, x5, #128
-  .inst 0x0020100b //   890 ldx x6, [scratch+2112]                       scanning.py:42
-  movk x15, #0xe136
-  .inst 0x0020124f //   917 vecint z[1] += x[504] + y[310]               scanning.py:26
-  add x8, x10, #1024, lsl #12
-  .inst 0x00201108 //   892 extrh x[448] = z[12]                         scanning.py:42
-  add x13, x16, #768, lsl #12
-  .inst 0x0020110d //   898 extrh y[320] = z[14]                         scanning.py:42
-  add x9, x3, #64
-  .inst 0x00201049 //   913 stx x0, [scratch+64]                         scanning.py:42
-  add x7, x14, #1024, lsl #12
-  .inst 0x00201107 //   899 extrh x[0] = z[13]                           scanning.py:42
-  add x16, x3, #128
-  .inst 0x00201050 //   915 stx x0, [scratch+128]                        scanning.py:42
-  add x6, x3, #2176
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   894 ldy y4, [scratch+2176]                       scanning.py:42
-  sub x10, x12, #4036
-  .inst 0x0020124a //   915 vecint z[0] += x[436] + y[306]               scanning.py:26
-  sub x5, x5, #1792
-  .inst 0x00201065 //   911 sty y6, [scratch+192]                        scanning.py:42
-  movz x12, #0x1580
-  movk x12, #0x4f0, lsl #16
-  .inst 0x0020110c //   900 extrh y[384] = z[15]                         scanning.py:42
-  add x14, x5, #2048
-  .inst 0x0020100e //   896 ldx x6, [scratch+2240]                       scanning.py:42
-  add x11, x6, #128
-  .inst 0x0020102b //   897 ldy y4, [scratch+2304]                       scanning.py:42
-  sub x15, x15, #4036
-  .inst 0x0020124f //   921 vecint z[1] += x[500] + y[370]               scanning.py:26
-  add x8, x7, #1024, lsl #12
-  .inst 0x00201108 //   901 extrh x[0] = z[17]                           scanning.py:42
-  add x13, x13, #1024, lsl #12
-  .inst 0x0020110d //   902 extrh y[320] = z[18]                         scanning.py:42
-  add x9, x5, #64
-  .inst 0x00201069 //   916 sty y6, [scratch+256]                        scanning.py:42
-  add x7, x12, #1024, lsl #12
-  .inst 0x00201107 //   904 extrh y[384] = z[19]                         scanning.py:42
-  movz x16, #0x11c0
-  movk x16, #0x500, lsl #16
-  .inst 0x00201110 //   905 extrh x[448] = z[16]                         scanning.py:42
-  movk x10, #0xc12e
-  .inst 0x0020124a //   922 vecint z[0] += x[432] + y[302]               scanning.py:26
-  add x6, x3, #384
-  .inst 0x00201046 //   917 stx x0, [scratch+384]                        scanning.py:42
-  add x5, x5, #320
-  .inst 0x00201065 //   920 sty y6, [scratch+512]                        scanning.py:42
-  movk x15, #0xc16e
-  .inst 0x0020124f //   925 vecint z[1] += x[496] + y[366]               scanning.py:26
-  add x12, x13, #1024, lsl #12
-  .inst 0x0020110c //   906 extrh y[320] = z[22]                         scanning.py:42
-  add x14, x8, #1024, lsl #12
-  .inst 0x0020110e //   908 extrh x[0] = z[21]                           scanning.py:42
-  add x11, x7, #1024, lsl #12
-  .inst 0x0020110b //   910 extrh y[384] = z[23]                         scanning.py:42
-  add x8, x5, #1856
-  .inst 0x00201008 //   906 ldx x6, [scratch+2368]                       scanning.py:42
-  add x13, x3, #2432
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   907 ldy y4, [scratch+2432]                       scanning.py:42
-  add x9, x16, #1024, lsl #12
-  .inst 0x00201109 //   912 extrh x[448] = z[20]                         scanning.py:42
-  movk x15, #0xb16a
-  .inst 0x0020124f //   929 vecint z[1] += x[492] + y[362]               scanning.py:26
-  movk x10, #0xb12a
-  .inst 0x0020124a //   928 vecint z[0] += x[428] + y[298]               scanning.py:26
-  add x7, x16, #2048, lsl #12
-  .inst 0x00201107 //   914 extrh x[448] = z[24]                         scanning.py:42
-  add x16, x12, #1024, lsl #12
-  .inst 0x00201110 //   916 extrh y[320] = z[26]                         scanning.py:42
-  add x6, x3, #640
-  .inst 0x00201046 //   924 stx x0, [scratch+640]                        scanning.py:42
-  add x5, x14, #1024, lsl #12
-  .inst 0x00201105 //   918 extrh x[0] = z[25]                           scanning.py:42
-  add x12, x8, #128
-  .inst 0x0020100c //   912 ldx x6, [scratch+2496]                       scanning.py:42
-  add x14, x13, #128
-  .inst 0x0020102e //   913 ldy y4, [scratch+2560]                       scanning.py:42
-  movk x10, #0xa126
-  .inst 0x0020124a //   932 vecint z[0] += x[424] + y[294]               scanning.py:26
-  sub x11, x8, #1600
-  .inst 0x0020106b //   926 sty y6, [scratch+768]                        scanning.py:42
-  movz x8, #0x1580
-  movk x8, #0x5b0, lsl #16
-  .inst 0x00201108 //   919 extrh y[384] = z[27]                         scanning.py:42
-  movk x15, #0xa166
-  .inst 0x0020124f //   935 vecint z[1] += x[488] + y[358]               scanning.py:26
-  add x13, x7, #1024, lsl #12
-  .inst 0x0020110d //   920 extrh x[448] = z[28]                         scanning.py:42
-  add x9, x16, #1024, lsl #12
-  .inst 0x00201109 //   923 extrh y[320] = z[30]                         scanning.py:42
-  add x7, x3, #896
-  .inst 0x00201047 //   934 stx x0, [scratch+896]                        scanning.py:42
-  add x16, x11, #1856
-  .inst 0x00201010 //   917 ldx x6, [scratch+2624]                       scanning.py:42
-  add x6, x14, #128
-  .inst 0x00201026 //   918 ldy y4, [scratch+2688]                       scanning.py:42
-  movk x10, #0x9122
-  .inst 0x0020124a //   939 vecint z[0] += x[420] + y[290]               scanning.py:26
-  add x5, x5, #1024, lsl #12
-  .inst 0x00201105 //   924 extrh x[0] = z[29]                           scanning.py:42
-  add x12, x11, #256
-  .inst 0x0020106c //   935 sty y6, [scratch+1024]                       scanning.py:42
-  add x14, x8, #1024, lsl #12
-  .inst 0x0020110e //   926 extrh y[384] = z[31]                         scanning.py:42
-  movk x15, #0x9162
-  .inst 0x0020124f //   942 vecint z[1] += x[484] + y[354]               scanning.py:26
-  add x11, x13, #1024, lsl #12
-  .inst 0x0020110b //   927 extrh x[448] = z[32]                         scanning.py:42
-  add x8, x3, #1152
-  .inst 0x00201048 //   940 stx x0, [scratch+1152]                       scanning.py:42
-  add x13, x5, #1024, lsl #12
-  .inst 0x0020110d //   930 extrh x[0] = z[33]                           scanning.py:42
-  add x9, x3, #1408
-  .inst 0x00201049 //   946 stx x0, [scratch+1408]                       scanning.py:42
-  add x7, x12, #1728
-  .inst 0x00201007 //   923 ldx x6, [scratch+2752]                       scanning.py:42
-  sub x16, x6, #832
-  .inst 0x00201030 //   924 ldy y4, [scratch+1856]                       scanning.py:42
-  movz x6, #0x1540
-  movk x6, #0x620, lsl #16
-  .inst 0x00201106 //   931 extrh y[320] = z[34]                         scanning.py:42
-  movk x10, #0x811e
-  .inst 0x0020124a //   947 vecint z[0] += x[416] + y[286]               scanning.py:26
-  add x5, x12, #256
-  .inst 0x00201065 //   942 sty y6, [scratch+1280]                       scanning.py:42
-  add x12, x14, #1024, lsl #12
-  .inst 0x0020110c //   933 extrh y[384] = z[35]                         scanning.py:42
-  movk x15, #0x815e
-  .inst 0x0020124f //   949 vecint z[1] += x[480] + y[350]               scanning.py:26
-  add x14, x3, #1344
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   927 ldy y3, [scratch+1344]                       scanning.py:42
-  add x11, x13, #1024, lsl #12
-  .inst 0x0020110b //   934 extrh x[0] = z[37]                           scanning.py:42
-  add x8, x5, #448
-  .inst 0x00201008 //   928 ldx x6, [scratch+1728]                       scanning.py:42
-  movz x13, #0x11c0
-  movk x13, #0x640, lsl #16
-  .inst 0x0020110d //   936 extrh x[448] = z[36]                         scanning.py:42
-  add x9, x6, #1024, lsl #12
-  .inst 0x00201109 //   937 extrh y[320] = z[38]                         scanning.py:42
-  add x7, x5, #256
-  .inst 0x00201067 //   949 sty y6, [scratch+1536]                       scanning.py:42
-  sub x16, x16, #256
-  .inst 0x00201030 //   930 ldy y4, [scratch+1600]                       scanning.py:42
-  movk x10, #0x711a
-  .inst 0x0020124a //   953 vecint z[0] += x[412] + y[282]               scanning.py:26
-  add x6, x12, #1024, lsl #12
-  .inst 0x00201106 //   938 extrh y[384] = z[39]                         scanning.py:42
-  movk x15, #0x715a
-  .inst 0x0020124f //   954 vecint z[1] += x[476] + y[346]               scanning.py:26
-  add x5, x13, #1024, lsl #12
-  .inst 0x00201105 //   940 extrh x[448] = z[40]                         scanning.py:42
-  add x12, x9, #1280, lsl #12
-  .inst 0x0020110c //   941 extrh y[320] = z[43]                         scanning.py:42
-  movz x14, #0x1500
-  movk x14, #0x6a0, lsl #16
-  .inst 0x0020110e //   943 extrh y[256] = z[42]                         scanning.py:42
-  add x11, x3, #1664
-  .inst 0x0020104b //   950 stx x0, [scratch+1664]                       scanning.py:42
-  movz x8, #0x1000
-  movk x8, #0x690, lsl #16
-  .inst 0x00201108 //   944 extrh x[0] = z[41]                           scanning.py:42
-  add x13, x7, #256
-  .inst 0x0020106d //   954 sty y6, [scratch+1792]                       scanning.py:42
-  sub x9, x7, #64
-  .inst 0x00201009 //   937 ldx x6, [scratch+1472]                       scanning.py:42
-  movk x10, #0x60d6
-  .inst 0x0020124a //   959 vecint z[0] += x[408] + y[214]               scanning.py:26
-  movk x15, #0x6116
-  .inst 0x0020124f //   960 vecint z[1] += x[472] + y[278]               scanning.py:26
-  add x7, x3, #1984
-  movk x7, #0x500, lsl #48
-  .inst 0x00201067 //   957 sty y5, [scratch+1984]                       scanning.py:42
-  add x16, x6, #2048, lsl #12
-  .inst 0x00201110 //   945 extrh y[384] = z[47]                         scanning.py:42
-  add x6, x5, #1024, lsl #12
-  .inst 0x00201106 //   946 extrh x[448] = z[44]                         scanning.py:42
-  add x5, x12, #768, lsl #12
-  .inst 0x00201105 //   948 extrh y[320] = z[46]                         scanning.py:42
-  sub x12, x9, #256
-  .inst 0x0020100c //   942 ldx x6, [scratch+1216]                       scanning.py:42
-  add x14, x3, #1088
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   943 ldy y4, [scratch+1088]                       scanning.py:42
-  sub x11, x10, #4036
-  .inst 0x0020124b //   964 vecint z[0] += x[404] + y[274]               scanning.py:26
-  add x8, x9, #640
-  .inst 0x00201068 //   961 sty y6, [scratch+2112]                       scanning.py:42
-  add x13, x3, #1920
-  .inst 0x0020104d //   960 stx x0, [scratch+1920]                       scanning.py:42
-  sub x9, x14, #256
-  .inst 0x00201029 //   945 ldy y4, [scratch+832]                        scanning.py:42
-  movz x10, #0x1000
-  movk x10, #0x6d0, lsl #16
-  .inst 0x0020110a //   950 extrh x[0] = z[45]                           scanning.py:42
-  movz x15, #0x14c0
-  movk x15, #0x760, lsl #16
-  .inst 0x0020110f //   951 extrh y[192] = z[54]                         scanning.py:42
-  add x7, x11, #64
-  add x7, x7, #272, lsl #12
-  .inst 0x00201247 //   966 vecint z[1] += x[468] + y[338]               scanning.py:26
-  add x16, x3, #2048
-  .inst 0x00201050 //   966 stx x0, [scratch+2048]                       scanning.py:42
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //   952 extrh x[448] = z[48]                         scanning.py:42
-  add x5, x10, #1024, lsl #12
-  .inst 0x00201105 //   955 extrh x[0] = z[49]                           scanning.py:42
-  movz x12, #0x1580
-  movk x12, #0x730, lsl #16
-  .inst 0x0020110c //   956 extrh y[384] = z[51]                         scanning.py:42
-  add x14, x3, #2176
-  .inst 0x0020104e //   971 stx x0, [scratch+2176]                       scanning.py:42
-  movz x11, #0x1540
-  movk x11, #0x720, lsl #16
-  .inst 0x0020110b //   957 extrh y[320] = z[50]                         scanning.py:42
-  movk x7, #0x414e
-  .inst 0x00201247 //   973 vecint z[1] += x[464] + y[334]               scanning.py:26
-  add x8, x10, #2048, lsl #12
-  .inst 0x00201108 //   958 extrh x[0] = z[53]                           scanning.py:42
-  add x13, x3, #960
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //   952 ldx x6, [scratch+960]                        scanning.py:42
-  sub x9, x7, #64
-  sub x9, x9, #272, lsl #12
-  .inst 0x00201249 //   974 vecint z[0] += x[400] + y[270]               scanning.py:26
-  sub x10, x13, #256
-  .inst 0x0020100a //   953 ldx x6, [scratch+704]                        scanning.py:42
-  movz x15, #0x1500
-  movk x15, #0x770, lsl #16
-  .inst 0x0020110f //   961 extrh y[256] = z[55]                         scanning.py:42
-  add x16, x6, #1024, lsl #12
-  .inst 0x00201110 //   962 extrh x[448] = z[52]                         scanning.py:42
-  movk x9, #0x308a
-  .inst 0x00201249 //   978 vecint z[0] += x[396] + y[138]               scanning.py:26
-  movk x7, #0x30ca
-  .inst 0x00201247 //   979 vecint z[1] += x[460] + y[202]               scanning.py:26
-  add x6, x3, #576
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   957 ldy y2, [scratch+576]                        scanning.py:42
-  movz x5, #0x1180
-  movk x5, #0x780, lsl #16
-  .inst 0x00201105 //   963 extrh x[384] = z[56]                         scanning.py:42
-  movz x12, #0x14c0
-  movk x12, #0x7a0, lsl #16
-  .inst 0x0020110c //   965 extrh y[192] = z[58]                         scanning.py:42
-  sub x14, x7, #68
-  sub x14, x14, #289, lsl #12
-  .inst 0x0020124e //   982 vecint z[0] += x[328] + y[134]               scanning.py:26
-  add x11, x16, #1280, lsl #12
-  .inst 0x0020110b //   967 extrh x[448] = z[57]                         scanning.py:42
-  add x8, x3, #2240
-  movk x8, #0x400, lsl #48
-  .inst 0x00201068 //   977 sty y4, [scratch+2240]                       scanning.py:42
-  add x13, x15, #1024, lsl #12
-  .inst 0x0020110d //   968 extrh y[256] = z[59]                         scanning.py:42
-  movz x10, #0x1480
-  movk x10, #0x7e0, lsl #16
-  .inst 0x0020110a //   969 extrh y[128] = z[62]                         scanning.py:42
-  movz x15, #0x1140
-  movk x15, #0x7c0, lsl #16
-  .inst 0x0020110f //   970 extrh x[320] = z[60]                         scanning.py:42
-  sub x16, x7, #136
-  sub x16, x16, #306, lsl #12
-  .inst 0x00201250 //   986 vecint z[0] += x[260] + y[66]                scanning.py:26
-  sub x9, x7, #4
-  sub x9, x9, #17, lsl #12
-  .inst 0x00201249 //   984 vecint z[1] += x[392] + y[198]               scanning.py:26
-  add x7, x5, #1280, lsl #12
-  .inst 0x00201107 //   971 extrh x[384] = z[61]                         scanning.py:42
-  add x6, x12, #1280, lsl #12
-  .inst 0x00201106 //   972 extrh y[192] = z[63]                         scanning.py:42
-  add x5, x2, #64
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   968 ldy y1, [b+64]                               scanning.py:58
-  sub x12, x9, #68
-  sub x12, x12, #17, lsl #12
-  .inst 0x0020124c //   988 vecint z[1] += x[324] + y[130]               scanning.py:26
-  add x14, x0, #384
-  movk x14, #0x4000, lsl #48
-  .inst 0x002010ae //   998 stz z0,z1, [c+384]                           scanning.py:37
-  add x11, x1, #512
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   970 ldx x4, [a+512]                              scanning.py:56
-  movz x8, #0x1c0
-  movk x8, #0x804, lsl #16
-  .inst 0x002011c8 //  1003 mac16 z[0::2] = x[256] (*) y[448]            scanning.py:56
-  add x13, x2, #192
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   971 ldy y2, [b+192]                              scanning.py:58
-  add x10, x1, #576
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   972 ldx x3, [a+576]                              scanning.py:56
-  add x15, x8, #240, lsl #12
-  .inst 0x002011cf //  1007 mac16 z[1::2] = x[192] (*) y[448]            scanning.py:56
-  movz x16, #0x40
-  movk x16, #0x14, lsl #16
-  .inst 0x002011d0 //  1011 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  add x9, x2, #128
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //   973 ldy y5, [b+128]                              scanning.py:58
-  sub x7, x10, #256
-  .inst 0x00201007 //   974 ldx x3, [a+320]                              scanning.py:56
-  add x6, x1, #448
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   975 ldx x5, [a+448]                              scanning.py:56
-  sub x5, x16, #240, lsl #12
-  .inst 0x002011c5 //  1015 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  movz x12, #0x140
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //  1019 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  movz x14, #0x80
-  movk x14, #0x12, lsl #16
-  .inst 0x002011ce //  1023 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  sub x11, x6, #256
-  .inst 0x0020100b //   979 ldx x5, [a+192]                              scanning.py:56
-  add x8, x2, #384
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   980 ldy y1, [b+384]                              scanning.py:58
-  sub x13, x12, #304, lsl #12
-  .inst 0x002011cd //  1027 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  sub x10, x14, #240, lsl #12
-  .inst 0x002011ca //  1031 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  add x15, x2, #256
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   983 ldy y2, [b+256]                              scanning.py:58
-  add x16, x1, #256
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   984 ldx x2, [a+256]                              scanning.py:56
-  add x9, x14, #16, lsl #12
-  .inst 0x002011c9 //  1035 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-  add x7, x2, #768
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   985 ldy y7, [b+768]                              scanning.py:58
-  add x6, x2, #704
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   986 ldy y5, [b+704]                              scanning.py:58
-  add x5, x1, #826
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //   987 ldx x3, [a+826]                              scanning.py:58
-  sub x12, x14, #256, lsl #12
-  .inst 0x002011cc //  1039 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-  add x11, x15, #64
-  .inst 0x0020102b //   989 ldy y2, [b+320]                              scanning.py:58
-  sub x8, x14, #208, lsl #12
-  .inst 0x002011c8 //  1043 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  .inst 0x002011ce //  1047 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  movz x13, #0x40
-  movk x13, #0x1, lsl #16
-  .inst 0x002011cd //  1051 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  add x10, x15, #192
-  .inst 0x0020102a //  1004 ldy y2, [b+448]                              scanning.py:58
-  add x15, x13, #320, lsl #12
-  .inst 0x002011cf //  1055 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  add x16, x1, #64
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1008 ldx x5, [a+64]                               scanning.py:56
-  .inst 0x002011c8 //  1059 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  sub x9, x14, #16, lsl #12
-  .inst 0x002011c9 //  1063 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  add x7, x10, #64
-  .inst 0x00201027 //  1016 ldy y2, [b+512]                              scanning.py:58
-  add x6, x1, #0
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  1017 ldx x1, [a]                                  scanning.py:56
-  add x5, x13, #64
-  .inst 0x002011c5 //  1067 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
-  add x12, x2, #576
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  1020 ldy y1, [b+576]                              scanning.py:58
-  add x11, x14, #48, lsl #12
-  .inst 0x002011cb //  1071 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  add x10, x13, #256, lsl #12
-  .inst 0x002011ca //  1075 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  add x16, x16, #890
-  .inst 0x00201010 //  1028 ldx x5, [a+954]                              scanning.py:58
-  add x9, x6, #890
-  .inst 0x00201009 //  1030 ldx x1, [a+890]                              scanning.py:58
-  add x7, x7, #128
-  .inst 0x00201027 //  1032 ldy y2, [b+640]                              scanning.py:58
-  .inst 0x002011cb //  1079 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:62
-  add x6, x10, #256
-  .inst 0x002011c6 //  1083 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:62
-  movz x12, #0x1c0
-  movk x12, #0x13, lsl #16
-  .inst 0x002011cc //  1087 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:62
-  add x10, x1, #762
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1040 ldx x2, [a+762]                              scanning.py:58
-  add x16, x13, #64, lsl #12
-  .inst 0x002011d0 //  1091 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:62
-  .inst 0x002011c5 //  1095 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:62
-  add x9, x7, #192
-  .inst 0x00201029 //  1048 ldy y2, [b+832]                              scanning.py:58
-  .inst 0x002011ce //  1099 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
-  add x7, x1, #634
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1052 ldx x1, [a+634]                              scanning.py:58
-  sub x11, x6, #224, lsl #12
-  .inst 0x002011cb //  1103 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:62
-  sub x6, x12, #272, lsl #12
-  .inst 0x002011c6 //  1107 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:62
-  add x12, x2, #896
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  1060 ldy y1, [b+896]                              scanning.py:58
-  add x10, x1, #698
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  1061 ldx x5, [a+698]                              scanning.py:58
-  .inst 0x002011c8 //  1111 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:62
-  .inst 0x002011cd //  1115 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
-  add x16, x1, #570
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  1068 ldx x2, [a+570]                              scanning.py:58
-  movz x5, #0x2, lsl #16
-  movk x5, #0x5d, lsl #32
-  .inst 0x002011c5 //  1119 mac16 z[0::2] += x[128] (*) y[0]{:29}        scanning.py:62
-  movz x9, #0x1080
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //  1131 extrh x[128] = z[2]                          scanning.py:42
-  .inst 0x002011cf //  1123 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:62
-  add x14, x5, #240, lsl #12
-  .inst 0x002011ce //  1127 mac16 z[1::2] += x[64] (*) y[0]{:29}         scanning.py:62
-  movz x7, #0x1440
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //  1132 extrh y[64] = z[6]                           scanning.py:42
-  add x11, x3, #448
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  1088 ldx x1, [scratch+448]                        scanning.py:42
-  sub x6, x5, #2048
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1147 vecint z[0] += x[126] + 0                    scanning.py:23
-  sub x12, x11, #128
-  .inst 0x0020100c //  1092 ldx x1, [scratch+320]                        scanning.py:42
-  movz x10, #0x10c0
-  movk x10, #0x430, lsl #16
-  .inst 0x0020110a //  1137 extrh x[192] = z[3]                          scanning.py:42
-  movz x8, #0x1480
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  1138 extrh y[128] = z[7]                          scanning.py:42
-  add x13, x3, #2432
-  movk x13, #0x200, lsl #48
-  .inst 0x0020106d //  1154 sty y2, [scratch+2432]                       scanning.py:42
-  add x16, x6, #272, lsl #12
-  .inst 0x00201250 //  1153 vecint z[1] += x[190] + 0                    scanning.py:23
-  add x5, x9, #512, lsl #12
-  .inst 0x00201105 //  1133 extrh x[128] = z[4]                          scanning.py:42
-  add x9, x3, #2304
-  movk x9, #0x300, lsl #48
-  .inst 0x00201049 //  1153 stx x3, [scratch+2304]                       scanning.py:42
-  add x15, x10, #512, lsl #12
-  .inst 0x0020110f //  1139 extrh x[192] = z[5]                          scanning.py:42
-  movk x16, #0xf07a
-  movk x16, #0x0, lsl #32
-  .inst 0x00201250 //  1157 vecint z[1] += x[188] + y[122]               scanning.py:26
-  add x14, x9, #64
-  .inst 0x0020104e //  1155 stx x3, [scratch+2368]                       scanning.py:42
-  add x7, x10, #1536, lsl #12
-  .inst 0x00201107 //  1140 extrh x[192] = z[9]                          scanning.py:42
-  add x11, x8, #1024, lsl #12
-  .inst 0x0020110b //  1141 extrh y[128] = z[11]                         scanning.py:42
-  add x6, x3, #192
-  .inst 0x00201026 //  1124 ldy y0, [scratch+192]                        scanning.py:42
-  sub x12, x16, #64
-  sub x12, x12, #272, lsl #12
-  .inst 0x0020124c //  1151 vecint z[0] += x[124] + y[58]                scanning.py:26
-  add x10, x5, #1024, lsl #12
-  .inst 0x0020110a //  1134 extrh x[128] = z[8]                          scanning.py:42
-  add x8, x3, #64
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1132 ldx x1, [scratch+64]                         scanning.py:42
-  movz x13, #0x1440
-  movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //  1135 extrh y[64] = z[10]                          scanning.py:42
-  movk x16, #0xe076
-  .inst 0x00201250 //  1161 vecint z[1] += x[184] + y[118]               scanning.py:26
-  .inst 0x00201023 //  1134 ldy y0, [scratch]                            scanning.py:42
-  movk x12, #0xe036
-  .inst 0x0020124c //  1155 vecint z[0] += x[120] + y[54]                scanning.py:26
-  add x5, x13, #1024, lsl #12
-  .inst 0x00201105 //  1136 extrh y[64] = z[14]                          scanning.py:42
-  add x9, x9, #192
-  .inst 0x00201049 //  1156 stx x3, [scratch+2496]                       scanning.py:42
-  add x15, x3, #2560
-  movk x15, #0x200, lsl #48
-  .inst 0x0020106f //  1157 sty y2, [scratch+2560]                       scanning.py:42
-  add x14, x7, #1024, lsl #12
-  .inst 0x0020110e //  1142 extrh x[192] = z[13]                         scanning.py:42
-  add x7, x10, #1024, lsl #12
-  .inst 0x00201107 //  1143 extrh x[128] = z[12]                         scanning.py:42
-  add x11, x11, #1024, lsl #12
-  .inst 0x0020110b //  1144 extrh y[128] = z[15]                         scanning.py:42
-  movk x16, #0xd072
-  .inst 0x00201250 //  1165 vecint z[1] += x[180] + y[114]               scanning.py:26
-  add x6, x15, #128
-  .inst 0x00201066 //  1160 sty y2, [scratch+2688]                       scanning.py:42
-  add x10, x11, #1024, lsl #12
-  .inst 0x0020110a //  1145 extrh y[128] = z[19]                         scanning.py:42
-  add x8, x9, #128
-  .inst 0x00201048 //  1158 stx x3, [scratch+2624]                       scanning.py:42
-  add x13, x14, #1024, lsl #12
-  .inst 0x0020110d //  1146 extrh x[192] = z[17]                         scanning.py:42
-  add x12, x3, #128
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  1142 ldx x1, [scratch+128]                        scanning.py:42
-  add x5, x3, #256
-  .inst 0x00201025 //  1143 ldy y0, [scratch+256]                        scanning.py:42
-  sub x9, x16, #64
-  sub x9, x9, #272, lsl #12
-  .inst 0x00201249 //  1159 vecint z[0] += x[116] + y[50]                scanning.py:26
-  add x15, x7, #1024, lsl #12
-  .inst 0x0020110f //  1148 extrh x[128] = z[16]                         scanning.py:42
-  add x14, x3, #512
-  .inst 0x0020102e //  1144 ldy y0, [scratch+512]                        scanning.py:42
-  add x7, x12, #256
-  .inst 0x00201007 //  1145 ldx x1, [scratch+384]                        scanning.py:42
-  movz x11, #0x1440
-  movk x11, #0x520, lsl #16
-  .inst 0x0020110b //  1149 extrh y[64] = z[18]                          scanning.py:42
-  movk x9, #0xc02e
-  .inst 0x00201249 //  1166 vecint z[0] += x[112] + y[46]                scanning.py:26
-  add x16, x12, #512
-  .inst 0x00201010 //  1146 ldx x1, [scratch+640]                        scanning.py:42
-  add x6, x3, #768
-  .inst 0x00201026 //  1147 ldy y0, [scratch+768]                        scanning.py:42
-  add x10, x9, #64
-  add x10, x10, #272, lsl #12
-  .inst 0x0020124a //  1169 vecint z[1] += x[176] + y[110]               scanning.py:26
-  add x8, x11, #1024, lsl #12
-  .inst 0x00201108 //  1150 extrh y[64] = z[22]                          scanning.py:42
-  add x13, x15, #1024, lsl #12
-  .inst 0x0020110d //  1152 extrh x[128] = z[20]                         scanning.py:42
-  movk x9, #0xb02a
-  .inst 0x00201249 //  1170 vecint z[0] += x[108] + y[42]                scanning.py:26
-  add x12, x3, #1856
-  movk x12, #0x200, lsl #48
-  .inst 0x0020106c //  1161 sty y2, [scratch+1856]                       scanning.py:42
-  add x5, x3, #2752
-  movk x5, #0x300, lsl #48
-  .inst 0x00201045 //  1162 stx x3, [scratch+2752]                       scanning.py:42
-  movz x15, #0x1480
-  movk x15, #0x570, lsl #16
-  .inst 0x0020110f //  1154 extrh y[128] = z[23]                         scanning.py:42
-  movz x14, #0x10c0
-  movk x14, #0x550, lsl #16
-  .inst 0x0020110e //  1156 extrh x[192] = z[21]                         scanning.py:42
-  movk x10, #0xb06a
-  .inst 0x0020124a //  1173 vecint z[1] += x[172] + y[106]               scanning.py:26
-  sub x7, x5, #1024
-  .inst 0x00201047 //  1172 stx x3, [scratch+1728]                       scanning.py:42
-  add x11, x14, #1024, lsl #12
-  .inst 0x0020110b //  1158 extrh x[192] = z[25]                         scanning.py:42
-  add x16, x13, #1024, lsl #12
-  .inst 0x00201110 //  1160 extrh x[128] = z[24]                         scanning.py:42
-  add x6, x8, #1280, lsl #12
-  .inst 0x00201106 //  1162 extrh y[64] = z[27]                          scanning.py:42
-  add x8, x3, #1024
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1156 ldy y7, [scratch+1024]                       scanning.py:42
-  add x13, x3, #896
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1157 ldx x1, [scratch+896]                        scanning.py:42
-  movz x9, #0x1400
-  movk x9, #0x5a0, lsl #16
-  .inst 0x00201109 //  1163 extrh y[0] = z[26]                           scanning.py:42
-  sub x12, x10, #3716
-  sub x12, x12, #272, lsl #12
-  .inst 0x0020124c //  1179 vecint z[0] += x[104] + y[486]               scanning.py:26
-  movk x10, #0xa026
-  .inst 0x0020124a //  1180 vecint z[1] += x[168] + y[38]                scanning.py:26
-  add x5, x3, #1280
-  .inst 0x00201025 //  1159 ldy y0, [scratch+1280]                       scanning.py:42
-  add x15, x3, #1600
-  movk x15, #0x200, lsl #48
-  .inst 0x0020106f //  1170 sty y2, [scratch+1600]                       scanning.py:42
-  add x14, x13, #448
-  .inst 0x0020106e //  1178 sty y1, [scratch+1344]                       scanning.py:42
-  add x7, x16, #1024, lsl #12
-  .inst 0x00201107 //  1164 extrh x[128] = z[28]                         scanning.py:42
-  add x11, x6, #768, lsl #12
-  .inst 0x0020110b //  1167 extrh y[64] = z[30]                          scanning.py:42
-  movz x16, #0x1480
-  movk x16, #0x5f0, lsl #16
-  .inst 0x00201110 //  1168 extrh y[128] = z[31]                         scanning.py:42
-  add x6, x3, #1472
-  movk x6, #0x300, lsl #48
-  .inst 0x00201046 //  1174 stx x3, [scratch+1472]                       scanning.py:42
-  movz x8, #0x10c0
-  movk x8, #0x5d0, lsl #16
-  .inst 0x00201108 //  1171 extrh x[192] = z[29]                         scanning.py:42
-  sub x13, x10, #4036
-  .inst 0x0020124d //  1187 vecint z[1] += x[164] + y[98]                scanning.py:26
-  sub x9, x14, #192
-  .inst 0x00201009 //  1164 ldx x1, [scratch+1152]                       scanning.py:42
-  movk x12, #0x9022
-  .inst 0x0020124c //  1183 vecint z[0] += x[100] + y[34]                scanning.py:26
-  add x10, x14, #64
-  .inst 0x0020100a //  1165 ldx x1, [scratch+1408]                       scanning.py:42
-  add x5, x3, #1536
-  .inst 0x00201025 //  1166 ldy y0, [scratch+1536]                       scanning.py:42
-  add x15, x7, #1024, lsl #12
-  .inst 0x0020110f //  1172 extrh x[128] = z[32]                         scanning.py:42
-  add x14, x11, #1024, lsl #12
-  .inst 0x0020110e //  1174 extrh y[64] = z[34]                          scanning.py:42
-  movk x12, #0x801e
-  .inst 0x0020124c //  1190 vecint z[0] += x[96] + y[30]                 scanning.py:26
-  add x7, x3, #1088
-  movk x7, #0x200, lsl #48
-  .inst 0x00201067 //  1184 sty y2, [scratch+1088]                       scanning.py:42
-  sub x11, x6, #256
-  .inst 0x0020104b //  1187 stx x3, [scratch+1216]                       scanning.py:42
-  add x16, x16, #1024, lsl #12
-  .inst 0x00201110 //  1175 extrh y[128] = z[35]                         scanning.py:42
-  add x6, x9, #512
-  .inst 0x00201006 //  1169 ldx x1, [scratch+1664]                       scanning.py:42
-  add x8, x3, #1792
-  .inst 0x00201028 //  1170 ldy y0, [scratch+1792]                       scanning.py:42
-  movz x13, #0x10c0
-  movk x13, #0x610, lsl #16
-  .inst 0x0020110d //  1176 extrh x[192] = z[33]                         scanning.py:42
-  add x9, x12, #64
-  add x9, x9, #272, lsl #12
-  .inst 0x00201249 //  1192 vecint z[1] += x[160] + y[94]                scanning.py:26
-  add x10, x14, #1024, lsl #12
-  .inst 0x0020110a //  1177 extrh y[64] = z[38]                          scanning.py:42
-  add x5, x15, #1024, lsl #12
-  .inst 0x00201105 //  1178 extrh x[128] = z[36]                         scanning.py:42
-  movk x12, #0x701a
-  .inst 0x0020124c //  1194 vecint z[0] += x[92] + y[26]                 scanning.py:26
-  add x15, x3, #1984
-  .inst 0x0020102f //  1174 ldy y0, [scratch+1984]                       scanning.py:42
-  sub x14, x7, #256
-  .inst 0x0020106e //  1191 sty y2, [scratch+832]                        scanning.py:42
-  sub x7, x11, #256
-  .inst 0x00201047 //  1192 stx x3, [scratch+960]                        scanning.py:42
-  movz x11, #0x15c0
-  movk x11, #0x720, lsl #16
-  .inst 0x0020110b //  1181 extrh y[448] = z[50]                         scanning.py:42
-  add x16, x13, #1024, lsl #12
-  .inst 0x00201110 //  1182 extrh x[192] = z[37]                         scanning.py:42
-  movz x6, #0x1480
-  movk x6, #0x670, lsl #16
-  .inst 0x00201106 //  1184 extrh y[128] = z[39]                         scanning.py:42
-  add x8, x3, #1920
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1177 ldx x1, [scratch+1920]                       scanning.py:42
-  movk x9, #0x705a
-  .inst 0x00201249 //  1200 vecint z[1] += x[156] + y[90]                scanning.py:26
-  add x13, x5, #1024, lsl #12
-  .inst 0x0020110d //  1185 extrh x[128] = z[40]                         scanning.py:42
-  sub x10, x7, #256
-  .inst 0x0020104a //  1198 stx x3, [scratch+704]                        scanning.py:42
-  add x5, x16, #1024, lsl #12
-  .inst 0x00201105 //  1186 extrh x[192] = z[41]                         scanning.py:42
-  sub x12, x14, #256
-  .inst 0x0020106c //  1200 sty y2, [scratch+576]                        scanning.py:42
-  add x15, x6, #1024, lsl #12
-  .inst 0x0020110f //  1188 extrh y[128] = z[43]                         scanning.py:42
-  movz x14, #0x1440
-  movk x14, #0x6a0, lsl #16
-  .inst 0x0020110e //  1189 extrh y[64] = z[42]                          scanning.py:42
-  sub x7, x9, #68
-  sub x7, x7, #273, lsl #12
-  .inst 0x00201247 //  1205 vecint z[0] += x[88] + y[22]                 scanning.py:26
-  add x11, x8, #128
-  .inst 0x0020100b //  1183 ldx x1, [scratch+2048]                       scanning.py:42
-  movk x9, #0x6056
-  .inst 0x00201249 //  1206 vecint z[1] += x[152] + y[86]                scanning.py:26
-  add x16, x13, #1024, lsl #12
-  .inst 0x00201110 //  1191 extrh x[128] = z[44]                         scanning.py:42
-  add x6, x14, #1024, lsl #12
-  .inst 0x00201106 //  1193 extrh y[64] = z[46]                          scanning.py:42
-  add x8, x3, #2112
-  .inst 0x00201028 //  1186 ldy y0, [scratch+2112]                       scanning.py:42
-  movk x7, #0x5012
-  .inst 0x00201247 //  1209 vecint z[0] += x[84] + y[18]                 scanning.py:26
-  sub x13, x10, #256
-  .inst 0x0020104d //  1202 stx x3, [scratch+448]                        scanning.py:42
-  movz x10, #0x1540
-  movk x10, #0x7a0, lsl #16
-  .inst 0x0020110a //  1195 extrh y[320] = z[58]                         scanning.py:42
-  add x5, x5, #1024, lsl #12
-  .inst 0x00201105 //  1196 extrh x[192] = z[45]                         scanning.py:42
-  sub x12, x13, #256
-  .inst 0x0020104c //  1212 stx x3, [scratch+192]                        scanning.py:42
-  add x15, x3, #320
-  movk x15, #0x200, lsl #48
-  .inst 0x0020106f //  1204 sty y2, [scratch+320]                        scanning.py:42
-  movz x14, #0x1480
-  movk x14, #0x6f0, lsl #16
-  .inst 0x0020110e //  1197 extrh y[128] = z[47]                         scanning.py:42
-  movk x9, #0x5052
-  .inst 0x00201249 //  1213 vecint z[1] += x[148] + y[82]                scanning.py:26
-  add x11, x5, #1024, lsl #12
-  .inst 0x0020110b //  1198 extrh x[192] = z[49]                         scanning.py:42
-  add x16, x3, #2176
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  1192 ldx x1, [scratch+2176]                       scanning.py:42
-  movz x6, #0x1400
-  movk x6, #0x730, lsl #16
-  .inst 0x00201106 //  1199 extrh y[0] = z[51]                           scanning.py:42
-  movz x8, #0x1080
-  movk x8, #0x700, lsl #16
-  .inst 0x00201108 //  1201 extrh x[128] = z[48]                         scanning.py:42
-  sub x7, x9, #3716
-  .inst 0x00201247 //  1217 vecint z[1] += x[144] + y[462]               scanning.py:26
-  sub x13, x9, #3780
-  sub x13, x13, #272, lsl #12
-  .inst 0x0020124d //  1218 vecint z[0] += x[80] + y[398]                scanning.py:26
-  movz x10, #0x1040
-  movk x10, #0x740, lsl #16
-  .inst 0x0020110a //  1202 extrh x[64] = z[52]                          scanning.py:42
-  add x5, x3, #2240
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  1197 ldy y6, [scratch+2240]                       scanning.py:42
-  add x12, x3, #64
-  .inst 0x0020106c //  1215 sty y0, [scratch+64]                         scanning.py:42
-  movz x15, #0x15c0
-  movk x15, #0x760, lsl #16
-  .inst 0x0020110f //  1203 extrh y[448] = z[54]                         scanning.py:42
-  movz x14, #0x318a
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1222 vecint z[0] += x[12] + y[394]                scanning.py:26
-  movz x9, #0x1580
-  movk x9, #0x7b0, lsl #16
-  .inst 0x00201109 //  1204 extrh y[384] = z[59]                         scanning.py:42
-  add x11, x6, #1024, lsl #12
-  .inst 0x0020110b //  1207 extrh y[0] = z[55]                           scanning.py:42
-  add x16, x8, #1280, lsl #12
-  .inst 0x00201110 //  1208 extrh x[128] = z[53]                         scanning.py:42
-  add x6, x14, #64
-  add x6, x6, #272, lsl #12
-  .inst 0x00201246 //  1224 vecint z[1] += x[76] + y[458]                scanning.py:26
-  movz x8, #0x1000
-  movk x8, #0x780, lsl #16
-  .inst 0x00201108 //  1210 extrh x[0] = z[56]                           scanning.py:42
-  add x7, x14, #3964
-  add x7, x7, #110, lsl #12
-  .inst 0x00201247 //  1226 vecint z[0] += x[456] + y[262]               scanning.py:26
-  add x13, x10, #1280, lsl #12
-  .inst 0x0020110d //  1211 extrh x[64] = z[57]                          scanning.py:42
-  add x10, x14, #4028
-  add x10, x10, #254, lsl #12
-  .inst 0x0020124a //  1228 vecint z[1] += x[8] + y[326]                 scanning.py:26
-  movz x5, #0x1540
-  movk x5, #0x7f0, lsl #16
-  .inst 0x00201105 //  1212 extrh y[320] = z[63]                         scanning.py:42
-  movz x12, #0x11c0
-  movk x12, #0x7c0, lsl #16
-  .inst 0x0020110c //  1214 extrh x[448] = z[60]                         scanning.py:42
-  movz x15, #0x1500
-  movk x15, #0x7e0, lsl #16
-  .inst 0x0020110f //  1215 extrh y[256] = z[62]                         scanning.py:42
-  add x14, x8, #1280, lsl #12
-  .inst 0x0020110e //  1216 extrh x[0] = z[61]                           scanning.py:42
-  sub x9, x6, #264
-  sub x9, x9, #178, lsl #12
-  .inst 0x00201249 //  1231 vecint z[0] += x[388] + y[194]               scanning.py:26
-  add x11, x6, #3896
-  add x11, x11, #93, lsl #12
-  .inst 0x0020124b //  1232 vecint z[1] += x[452] + y[258]               scanning.py:26
-  add x16, x0, #512
-  movk x16, #0x4000, lsl #48
-  .inst 0x002010b0 //  1242 stz z0,z1, [c+512]                           scanning.py:37
-  add x6, x2, #0
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  1214 ldy y3, [b]                                  scanning.py:56
-  add x8, x1, #704
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1215 ldx x5, [a+704]                              scanning.py:56
-  movz x7, #0xc0
-  movk x7, #0x815, lsl #16
-  .inst 0x002011c7 //  1247 mac16 z[1::2] = x[320] (*) y[192]            scanning.py:56
-  add x13, x2, #64
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1216 ldy y1, [b+64]                               scanning.py:58
-  add x10, x1, #640
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  1217 ldx x6, [a+640]                              scanning.py:56
-  movz x5, #0x40
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //  1251 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  sub x12, x7, #240, lsl #12
-  .inst 0x002011cc //  1255 mac16 z[0::2] = x[384] (*) y[192]            scanning.py:56
-  sub x15, x10, #640
-  .inst 0x0020100f //  1218 ldx x6, [a]                                  scanning.py:56
-  sub x14, x8, #576
-  .inst 0x0020100e //  1219 ldx x5, [a+128]                              scanning.py:56
-  add x9, x2, #128
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1220 ldy y7, [b+128]                              scanning.py:58
-  add x11, x2, #192
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  1221 ldy y4, [b+192]                              scanning.py:58
-  add x16, x6, #320
-  .inst 0x00201030 //  1222 ldy y3, [b+320]                              scanning.py:58
-  add x6, x1, #576
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  1223 ldx x7, [a+576]                              scanning.py:56
-  sub x8, x5, #240, lsl #12
-  .inst 0x002011c8 //  1259 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-  movz x7, #0x1c0
-  movk x7, #0x4, lsl #16
-  .inst 0x002011c7 //  1263 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  add x13, x7, #304, lsl #12
-  .inst 0x002011cd //  1267 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  movz x10, #0x100
-  movk x10, #0x14, lsl #16
-  .inst 0x002011ca //  1271 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  sub x5, x6, #128
-  .inst 0x00201005 //  1225 ldx x7, [a+448]                              scanning.py:56
-  sub x12, x10, #208, lsl #12
-  .inst 0x002011cc //  1275 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
-  add x15, x1, #384
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  1227 ldx x4, [a+384]                              scanning.py:56
-  add x14, x11, #64
-  .inst 0x0020102e //  1228 ldy y4, [b+256]                              scanning.py:58
-  sub x9, x7, #192
-  .inst 0x002011c9 //  1279 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  add x11, x10, #48, lsl #12
-  .inst 0x002011cb //  1283 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-  sub x16, x6, #256
-  .inst 0x00201010 //  1232 ldx x7, [a+320]                              scanning.py:56
-  add x6, x2, #384
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1233 ldy y1, [b+384]                              scanning.py:58
-  add x8, x3, #256
-  movk x8, #0x500, lsl #48
-  .inst 0x00201068 //  1233 sty y5, [scratch+256]                        scanning.py:42
-  sub x7, x10, #64
-  .inst 0x002011c7 //  1287 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  add x5, x2, #512
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1234 ldy y7, [b+512]                              scanning.py:58
-  sub x15, x15, #128
-  .inst 0x0020100f //  1235 ldx x4, [a+256]                              scanning.py:56
-  sub x14, x11, #192
-  .inst 0x002011ce //  1291 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  sub x9, x7, #208, lsl #12
-  .inst 0x002011c9 //  1295 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-  sub x16, x14, #304, lsl #12
-  .inst 0x002011d0 //  1299 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  add x6, x6, #576
-  .inst 0x00201026 //  1252 ldy y1, [b+960]                              scanning.py:58
-  add x8, x2, #448
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  1253 ldy y4, [b+448]                              scanning.py:58
-  .inst 0x002011ca //  1303 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  add x7, x1, #192
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  1256 ldx x7, [a+192]                              scanning.py:56
-  .inst 0x002011cc //  1307 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
-  .inst 0x002011cd //  1311 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  sub x5, x7, #128
-  .inst 0x00201005 //  1264 ldx x7, [a+64]                               scanning.py:56
-  .inst 0x00201043 //  1264 stx x0, [scratch]                            scanning.py:42
-  add x15, x2, #576
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1265 ldy y3, [b+576]                              scanning.py:58
-  add x14, x1, #890
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  1266 ldx x4, [a+890]                              scanning.py:58
-  add x16, x8, #192
-  .inst 0x00201030 //  1268 ldy y4, [b+640]                              scanning.py:58
-  add x6, x2, #704
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1269 ldy y5, [b+704]                              scanning.py:58
-  sub x8, x13, #288, lsl #12
-  .inst 0x002011c8 //  1315 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  .inst 0x002011c9 //  1319 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-  add x10, x9, #224, lsl #12
-  .inst 0x002011ca //  1323 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  .inst 0x002011cb //  1327 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-  add x7, x7, #762
-  .inst 0x00201007 //  1280 ldx x7, [a+954]                              scanning.py:58
-  sub x12, x11, #272, lsl #12
-  .inst 0x002011cc //  1331 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
-  add x13, x9, #128
-  .inst 0x002011cd //  1335 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:62
-  add x5, x2, #832
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1288 ldy y7, [b+832]                              scanning.py:58
-  add x15, x13, #240, lsl #12
-  .inst 0x002011cf //  1339 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  add x14, x16, #256
-  .inst 0x0020102e //  1292 ldy y4, [b+896]                              scanning.py:58
-  add x16, x1, #762
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1293 ldx x5, [a+762]                              scanning.py:58
-  add x6, x2, #768
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  1295 ldy y3, [b+768]                              scanning.py:58
-  sub x8, x9, #48, lsl #12
-  .inst 0x002011c8 //  1343 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
-  sub x9, x11, #64
-  .inst 0x002011c9 //  1347 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:62
-  movz x10, #0x1c0
-  movk x10, #0x14, lsl #16
-  .inst 0x002011ca //  1351 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:62
-  sub x7, x7, #128
-  .inst 0x00201007 //  1304 ldx x7, [a+826]                              scanning.py:58
-  .inst 0x002011cb //  1355 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:62
-  sub x12, x10, #208, lsl #12
-  .inst 0x002011cc //  1359 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
-  movz x13, #0x40
-  movk x13, #0x15, lsl #16
-  movk x13, #0x5d, lsl #32
-  .inst 0x002011cd //  1363 mac16 z[1::2] += x[320] (*) y[64]{:29}       scanning.py:62
-  sub x5, x11, #288, lsl #12
-  .inst 0x002011c5 //  1367 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:62
-  add x15, x3, #2432
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1320 ldy y3, [scratch+2432]                       scanning.py:42
-  add x14, x3, #2304
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  1321 ldx x4, [scratch+2304]                       scanning.py:42
-  movz x16, #0x1180
-  movk x16, #0x430, lsl #16
-  .inst 0x00201110 //  1375 extrh x[384] = z[3]                          scanning.py:42
-  add x6, x3, #128
-  movk x6, #0x600, lsl #48
-  .inst 0x00201046 //  1391 stx x6, [scratch+128]                        scanning.py:42
-  movz x8, #0x1540
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  1376 extrh y[320] = z[7]                          scanning.py:42
-  add x9, x3, #512
-  movk x9, #0x500, lsl #48
-  .inst 0x00201069 //  1392 sty y5, [scratch+512]                        scanning.py:42
-  movz x10, #0x1000
-  movk x10, #0x490, lsl #16
-  .inst 0x0020110a //  1377 extrh x[0] = z[9]                            scanning.py:42
-  sub x7, x7, #128
-  .inst 0x00201007 //  1332 ldx x7, [a+698]                              scanning.py:58
-  sub x11, x13, #224, lsl #12
-  .inst 0x002011cb //  1371 mac16 z[0::2] += x[448] (*) y[64]{:29}       scanning.py:62
-  movz x12, #0x1140
-  movk x12, #0x420, lsl #16
-  .inst 0x0020110c //  1381 extrh x[320] = z[2]                          scanning.py:42
-  movk x13, #0xf800
-  movk x13, #0x5, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1397 vecint z[1] += x[382] + 0                    scanning.py:23
-  add x5, x3, #640
-  .inst 0x00201045 //  1393 stx x0, [scratch+640]                        scanning.py:42
-  add x15, x16, #512, lsl #12
-  .inst 0x0020110f //  1378 extrh x[384] = z[5]                          scanning.py:42
-  movz x14, #0x1500
-  movk x14, #0x460, lsl #16
-  .inst 0x0020110e //  1382 extrh y[256] = z[6]                          scanning.py:42
-  sub x16, x13, #272, lsl #12
-  .inst 0x00201250 //  1398 vecint z[0] += x[318] + 0                    scanning.py:23
-  movz x6, #0x11c0
-  movk x6, #0x480, lsl #16
-  .inst 0x00201106 //  1383 extrh x[448] = z[8]                          scanning.py:42
-  add x8, x3, #384
-  movk x8, #0x600, lsl #48
-  .inst 0x00201048 //  1394 stx x6, [scratch+384]                        scanning.py:42
-  add x9, x12, #512, lsl #12
-  .inst 0x00201109 //  1384 extrh x[320] = z[4]                          scanning.py:42
-  movk x13, #0xf13a
-  movk x13, #0x0, lsl #32
-  .inst 0x0020124d //  1401 vecint z[1] += x[380] + y[314]               scanning.py:26
-  add x10, x3, #2368
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  1368 ldx x4, [scratch+2368]                       scanning.py:42
-  movz x7, #0x1540
-  movk x7, #0x4b0, lsl #16
-  .inst 0x00201107 //  1379 extrh y[320] = z[11]                         scanning.py:42
-  movk x16, #0xf0fa
-  movk x16, #0x0, lsl #32
-  .inst 0x00201250 //  1402 vecint z[0] += x[316] + y[250]               scanning.py:26
-  add x11, x14, #1024, lsl #12
-  .inst 0x0020110b //  1385 extrh y[256] = z[10]                         scanning.py:42
-  add x12, x3, #768
-  movk x12, #0x500, lsl #48
-  .inst 0x0020106c //  1395 sty y5, [scratch+768]                        scanning.py:42
-  add x5, x8, #2112
-  .inst 0x00201005 //  1377 ldx x6, [scratch+2496]                       scanning.py:42
-  add x15, x3, #2560
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1378 ldy y3, [scratch+2560]                       scanning.py:42
-  sub x14, x13, #68
-  sub x14, x14, #241, lsl #12
-  .inst 0x0020124e //  1406 vecint z[0] += x[440] + y[246]               scanning.py:26
-  add x6, x8, #2240
-  .inst 0x00201006 //  1379 ldx x6, [scratch+2624]                       scanning.py:42
-  add x8, x13, #4092
-  add x8, x8, #30, lsl #12
-  .inst 0x00201248 //  1405 vecint z[1] += x[504] + y[310]               scanning.py:26
-  add x9, x11, #1024, lsl #12
-  .inst 0x00201109 //  1386 extrh y[256] = z[14]                         scanning.py:42
-  movz x13, #0x1000
-  movk x13, #0x4d0, lsl #16
-  .inst 0x0020110d //  1380 extrh x[0] = z[13]                           scanning.py:42
-  movz x10, #0x11c0
-  movk x10, #0x4c0, lsl #16
-  .inst 0x0020110a //  1387 extrh x[448] = z[12]                         scanning.py:42
-  add x7, x15, #128
-  .inst 0x00201027 //  1382 ldy y3, [scratch+2688]                       scanning.py:42
-  movz x16, #0x1540
-  movk x16, #0x4f0, lsl #16
-  .inst 0x00201110 //  1388 extrh y[320] = z[15]                         scanning.py:42
-  add x11, x12, #256
-  .inst 0x0020106b //  1404 sty y5, [scratch+1024]                       scanning.py:42
-  movz x12, #0x1140
-  movk x12, #0x500, lsl #16
-  .inst 0x0020110c //  1389 extrh x[320] = z[16]                         scanning.py:42
-  movk x14, #0xd0f2
-  .inst 0x0020124e //  1410 vecint z[0] += x[436] + y[242]               scanning.py:26
-  movz x5, #0x1180
-  movk x5, #0x510, lsl #16
-  .inst 0x00201105 //  1390 extrh x[384] = z[17]                         scanning.py:42
-  add x15, x3, #2752
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  1386 ldx x4, [scratch+2752]                       scanning.py:42
-  sub x6, x6, #1472
-  .inst 0x00201046 //  1406 stx x6, [scratch+1152]                       scanning.py:42
-  sub x8, x7, #832
-  .inst 0x00201028 //  1387 ldy y3, [scratch+1856]                       scanning.py:42
-  add x9, x3, #896
-  .inst 0x00201049 //  1396 stx x0, [scratch+896]                        scanning.py:42
-  add x13, x14, #64
-  add x13, x13, #272, lsl #12
-  .inst 0x0020124d //  1409 vecint z[1] += x[500] + y[306]               scanning.py:26
-  add x10, x16, #1024, lsl #12
-  .inst 0x0020110a //  1391 extrh y[320] = z[19]                         scanning.py:42
-  movz x7, #0x1500
-  movk x7, #0x520, lsl #16
-  .inst 0x00201107 //  1392 extrh y[256] = z[18]                         scanning.py:42
-  add x16, x14, #60
-  add x16, x16, #239, lsl #12
-  .inst 0x00201250 //  1413 vecint z[1] += x[368] + y[302]               scanning.py:26
-  add x11, x11, #256
-  .inst 0x0020106b //  1407 sty y5, [scratch+1280]                       scanning.py:42
-  add x12, x10, #1024, lsl #12
-  .inst 0x0020110c //  1393 extrh y[320] = z[23]                         scanning.py:42
-  add x14, x5, #1024, lsl #12
-  .inst 0x0020110e //  1394 extrh x[384] = z[21]                         scanning.py:42
-  sub x5, x13, #68
-  sub x5, x5, #305, lsl #12
-  .inst 0x00201245 //  1414 vecint z[0] += x[304] + y[238]               scanning.py:26
-  sub x15, x15, #1024
-  .inst 0x0020100f //  1393 ldx x4, [scratch+1728]                       scanning.py:42
-  sub x6, x8, #256
-  .inst 0x00201026 //  1394 ldy y3, [scratch+1600]                       scanning.py:42
-  movz x8, #0x11c0
-  movk x8, #0x580, lsl #16
-  .inst 0x00201108 //  1395 extrh x[448] = z[24]                         scanning.py:42
-  add x9, x7, #1024, lsl #12
-  .inst 0x00201109 //  1396 extrh y[256] = z[22]                         scanning.py:42
-  movz x13, #0x1140
-  movk x13, #0x540, lsl #16
-  .inst 0x0020110d //  1399 extrh x[320] = z[20]                         scanning.py:42
-  movk x16, #0xb12a
-  .inst 0x00201250 //  1417 vecint z[1] += x[364] + y[298]               scanning.py:26
-  movk x5, #0xb0ea
-  .inst 0x00201245 //  1418 vecint z[0] += x[300] + y[234]               scanning.py:26
-  add x10, x7, #2048, lsl #12
-  .inst 0x0020110a //  1400 extrh y[256] = z[26]                         scanning.py:42
-  add x7, x11, #256
-  .inst 0x00201067 //  1409 sty y5, [scratch+1536]                       scanning.py:42
-  add x11, x12, #1024, lsl #12
-  .inst 0x0020110b //  1403 extrh y[320] = z[27]                         scanning.py:42
-  sub x12, x6, #256
-  .inst 0x0020102c //  1400 ldy y3, [scratch+1344]                       scanning.py:42
-  movz x14, #0x1000
-  movk x14, #0x590, lsl #16
-  .inst 0x0020110e //  1404 extrh x[0] = z[25]                           scanning.py:42
-  add x15, x7, #256
-  .inst 0x0020106f //  1419 sty y5, [scratch+1792]                       scanning.py:42
-  add x6, x16, #4092
-  add x6, x6, #30, lsl #12
-  .inst 0x00201246 //  1421 vecint z[1] += x[488] + y[294]               scanning.py:26
-  add x8, x11, #1024, lsl #12
-  .inst 0x00201108 //  1407 extrh y[320] = z[31]                         scanning.py:42
-  add x9, x3, #1664
-  .inst 0x00201049 //  1420 stx x0, [scratch+1664]                       scanning.py:42
-  add x13, x14, #1024, lsl #12
-  .inst 0x0020110d //  1408 extrh x[0] = z[29]                           scanning.py:42
-  add x16, x7, #448
-  .inst 0x00201070 //  1423 sty y5, [scratch+1984]                       scanning.py:42
-  add x5, x3, #1920
-  .inst 0x00201045 //  1424 stx x0, [scratch+1920]                       scanning.py:42
-  add x10, x3, #448
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  1405 ldx x4, [scratch+448]                        scanning.py:42
-  add x7, x3, #1408
-  movk x7, #0x600, lsl #48
-  .inst 0x00201047 //  1410 stx x6, [scratch+1408]                       scanning.py:42
-  add x11, x7, #64
-  .inst 0x0020100b //  1406 ldx x6, [scratch+1472]                       scanning.py:42
-  sub x12, x6, #64
-  sub x12, x12, #272, lsl #12
-  .inst 0x0020124c //  1422 vecint z[0] += x[424] + y[230]               scanning.py:26
-  sub x14, x7, #192
-  .inst 0x0020100e //  1407 ldx x6, [scratch+1216]                       scanning.py:42
-  add x15, x3, #1088
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1408 ldy y3, [scratch+1088]                       scanning.py:42
-  movz x6, #0x11c0
-  movk x6, #0x5c0, lsl #16
-  .inst 0x00201106 //  1411 extrh x[448] = z[28]                         scanning.py:42
-  movz x8, #0x1500
-  movk x8, #0x5e0, lsl #16
-  .inst 0x00201108 //  1412 extrh y[256] = z[30]                         scanning.py:42
-  movk x12, #0x90e2
-  .inst 0x0020124c //  1428 vecint z[0] += x[420] + y[226]               scanning.py:26
-  add x9, x12, #64
-  add x9, x9, #272, lsl #12
-  .inst 0x00201249 //  1429 vecint z[1] += x[484] + y[290]               scanning.py:26
-  sub x13, x7, #448
-  .inst 0x0020100d //  1410 ldx x6, [scratch+960]                        scanning.py:42
-  add x16, x6, #1024, lsl #12
-  .inst 0x00201110 //  1415 extrh x[448] = z[32]                         scanning.py:42
-  sub x5, x15, #256
-  .inst 0x00201025 //  1411 ldy y3, [scratch+832]                        scanning.py:42
-  add x10, x8, #1024, lsl #12
-  .inst 0x0020110a //  1416 extrh y[256] = z[34]                         scanning.py:42
-  movk x12, #0x80de
-  .inst 0x0020124c //  1432 vecint z[0] += x[416] + y[222]               scanning.py:26
-  movz x7, #0x1000
-  movk x7, #0x610, lsl #16
-  .inst 0x00201107 //  1419 extrh x[0] = z[33]                           scanning.py:42
-  movz x11, #0x1540
-  movk x11, #0x630, lsl #16
-  .inst 0x0020110b //  1420 extrh y[320] = z[35]                         scanning.py:42
-  movk x9, #0x811e
-  .inst 0x00201249 //  1436 vecint z[1] += x[480] + y[286]               scanning.py:26
-  add x14, x6, #2048, lsl #12
-  .inst 0x0020110e //  1423 extrh x[448] = z[36]                         scanning.py:42
-  sub x15, x13, #256
-  .inst 0x0020100f //  1416 ldx x6, [scratch+704]                        scanning.py:42
-  sub x6, x5, #256
-  .inst 0x00201026 //  1417 ldy y3, [scratch+576]                        scanning.py:42
-  add x8, x8, #2048, lsl #12
-  .inst 0x00201108 //  1424 extrh y[256] = z[38]                         scanning.py:42
-  add x13, x3, #2112
-  movk x13, #0x500, lsl #48
-  .inst 0x0020106d //  1436 sty y5, [scratch+2112]                       scanning.py:42
-  add x16, x3, #2048
-  .inst 0x00201050 //  1435 stx x0, [scratch+2048]                       scanning.py:42
-  add x5, x7, #1024, lsl #12
-  .inst 0x00201105 //  1425 extrh x[0] = z[37]                           scanning.py:42
-  add x10, x11, #1024, lsl #12
-  .inst 0x0020110a //  1426 extrh y[320] = z[39]                         scanning.py:42
-  movk x9, #0x711a
-  .inst 0x00201249 //  1442 vecint z[1] += x[476] + y[282]               scanning.py:26
-  movk x12, #0x70da
-  .inst 0x0020124c //  1440 vecint z[0] += x[412] + y[218]               scanning.py:26
-  sub x7, x6, #256
-  .inst 0x00201027 //  1421 ldy y3, [scratch+320]                        scanning.py:42
-  add x11, x14, #2048, lsl #12
-  .inst 0x0020110b //  1427 extrh x[448] = z[44]                         scanning.py:42
-  add x14, x8, #1024, lsl #12
-  .inst 0x0020110e //  1430 extrh y[256] = z[42]                         scanning.py:42
-  movz x15, #0x1140
-  movk x15, #0x680, lsl #16
-  .inst 0x0020110f //  1431 extrh x[320] = z[40]                         scanning.py:42
-  sub x6, x12, #4
-  sub x6, x6, #33, lsl #12
-  .inst 0x00201246 //  1447 vecint z[0] += x[280] + y[214]               scanning.py:26
-  movz x8, #0x1100
-  movk x8, #0x700, lsl #16
-  .inst 0x00201108 //  1433 extrh x[256] = z[48]                         scanning.py:42
-  add x13, x3, #192
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  1426 ldx x6, [scratch+192]                        scanning.py:42
-  add x16, x3, #2240
-  movk x16, #0x500, lsl #48
-  .inst 0x00201070 //  1442 sty y5, [scratch+2240]                       scanning.py:42
-  add x5, x10, #1024, lsl #12
-  .inst 0x00201105 //  1434 extrh y[320] = z[43]                         scanning.py:42
-  movz x10, #0x14c0
-  movk x10, #0x6e0, lsl #16
-  .inst 0x0020110a //  1435 extrh y[192] = z[46]                         scanning.py:42
-  movk x12, #0x5092
-  .inst 0x0020124c //  1451 vecint z[0] += x[404] + y[146]               scanning.py:26
-  movz x9, #0x1180
-  movk x9, #0x690, lsl #16
-  .inst 0x00201109 //  1437 extrh x[384] = z[41]                         scanning.py:42
-  add x7, x12, #132
-  add x7, x7, #241, lsl #12
-  .inst 0x00201247 //  1453 vecint z[1] += x[344] + y[278]               scanning.py:26
-  add x11, x14, #1280, lsl #12
-  .inst 0x0020110b //  1438 extrh y[256] = z[47]                         scanning.py:42
-  add x14, x3, #2368
-  movk x14, #0x400, lsl #48
-  .inst 0x0020106e //  1454 sty y4, [scratch+2368]                       scanning.py:42
-  add x15, x3, #64
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  1432 ldy y2, [scratch+64]                         scanning.py:42
-  movz x6, #0x1440
-  movk x6, #0x760, lsl #16
-  .inst 0x00201106 //  1439 extrh y[64] = z[54]                          scanning.py:42
-  movz x8, #0x1140
-  movk x8, #0x710, lsl #16
-  .inst 0x00201108 //  1441 extrh x[320] = z[49]                         scanning.py:42
-  add x13, x3, #2176
-  .inst 0x0020104d //  1441 stx x0, [scratch+2176]                       scanning.py:42
-  movz x16, #0x1000
-  movk x16, #0x6d0, lsl #16
-  .inst 0x00201110 //  1443 extrh x[0] = z[45]                           scanning.py:42
-  add x5, x12, #64
-  add x5, x5, #272, lsl #12
-  .inst 0x00201245 //  1459 vecint z[1] += x[468] + y[210]               scanning.py:26
-  movz x10, #0x15c0
-  movk x10, #0x7a0, lsl #16
-  .inst 0x0020110a //  1444 extrh y[448] = z[58]                         scanning.py:42
-  movz x12, #0x14c0
-  movk x12, #0x720, lsl #16
-  .inst 0x0020110c //  1445 extrh y[192] = z[50]                         scanning.py:42
-  add x9, x11, #1024, lsl #12
-  .inst 0x00201109 //  1446 extrh y[256] = z[51]                         scanning.py:42
-  sub x7, x5, #4
-  sub x7, x7, #49, lsl #12
-  .inst 0x00201247 //  1463 vecint z[1] += x[272] + y[206]               scanning.py:26
-  sub x11, x5, #68
-  sub x11, x11, #321, lsl #12
-  .inst 0x0020124b //  1461 vecint z[0] += x[208] + y[142]               scanning.py:26
-  movz x14, #0x10c0
-  movk x14, #0x740, lsl #16
-  .inst 0x0020110e //  1448 extrh x[192] = z[52]                         scanning.py:42
-  sub x15, x5, #200
-  sub x15, x15, #338, lsl #12
-  .inst 0x0020124f //  1465 vecint z[0] += x[140] + y[10]                scanning.py:26
-  movz x6, #0x1400
-  movk x6, #0x7b0, lsl #16
-  .inst 0x00201106 //  1449 extrh y[0] = z[59]                           scanning.py:42
-  movz x8, #0x1100
-  movk x8, #0x750, lsl #16
-  .inst 0x00201108 //  1450 extrh x[256] = z[53]                         scanning.py:42
-  movz x13, #0x1480
-  movk x13, #0x770, lsl #16
-  .inst 0x0020110d //  1452 extrh y[128] = z[55]                         scanning.py:42
-  sub x16, x5, #136
-  sub x16, x16, #66, lsl #12
-  .inst 0x00201250 //  1468 vecint z[1] += x[204] + y[74]                scanning.py:26
-  add x5, x14, #1280, lsl #12
-  .inst 0x00201105 //  1454 extrh x[192] = z[57]                         scanning.py:42
-  movz x10, #0x1080
-  movk x10, #0x780, lsl #16
-  .inst 0x0020110a //  1455 extrh x[128] = z[56]                         scanning.py:42
-  add x12, x3, #2432
-  movk x12, #0x300, lsl #48
-  .inst 0x0020104c //  1470 stx x3, [scratch+2432]                       scanning.py:42
-  sub x9, x7, #3848
-  sub x9, x9, #33, lsl #12
-  .inst 0x00201249 //  1472 vecint z[1] += x[136] + y[454]               scanning.py:26
-  sub x7, x7, #3912
-  sub x7, x7, #305, lsl #12
-  .inst 0x00201247 //  1471 vecint z[0] += x[72] + y[390]                scanning.py:26
-  add x11, x10, #1024, lsl #12
-  .inst 0x0020110b //  1456 extrh x[128] = z[60]                         scanning.py:42
-  add x14, x3, #2496
-  .inst 0x0020106e //  1465 sty y0, [scratch+2496]                       scanning.py:42
-  movz x15, #0x15c0
-  movk x15, #0x7e0, lsl #16
-  .inst 0x0020110f //  1457 extrh y[448] = z[62]                         scanning.py:42
-  add x6, x5, #1024, lsl #12
-  .inst 0x00201106 //  1458 extrh x[192] = z[61]                         scanning.py:42
-  movz x8, #0x1400
-  movk x8, #0x7f0, lsl #16
-  .inst 0x00201108 //  1460 extrh y[0] = z[63]                           scanning.py:42
-  movk x9, #0x11c2
-  .inst 0x00201249 //  1476 vecint z[1] += x[132] + y[450]               scanning.py:26
-  add x13, x3, #0
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1456 ldx x1, [scratch]                            scanning.py:42
-  add x16, x3, #256
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  1457 ldy y6, [scratch+256]                        scanning.py:42
-  movk x7, #0x1182
-  .inst 0x00201247 //  1475 vecint z[0] += x[68] + y[386]                scanning.py:26
-  add x5, x0, #640
-  movk x5, #0x4000, lsl #48
-  .inst 0x002010a5 //  1486 stz z0,z1, [c+640]                           scanning.py:37
-  add x10, x16, #2048
-  .inst 0x0020104a //  1458 stx x6, [scratch+2304]                       scanning.py:42
-  add x12, x1, #768
-  movk x12, #0x4600, lsl #48
-  .inst 0x0020100c //  1459 ldx x6,x7, [a+768]                           scanning.py:56
-  add x11, x2, #0
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1461 ldy y3, [b]                                  scanning.py:56
-  add x14, x6, #1135, lsl #12
-  .inst 0x002011ce //  1491 mac16 z[1::2] = x[448] (*) y[192]            scanning.py:56
-  add x15, x2, #128
-  movk x15, #0x4600, lsl #48
-  .inst 0x0020102f //  1462 ldy y6,y7, [b+128]                           scanning.py:58
-  add x6, x6, #863, lsl #12
-  .inst 0x002011c6 //  1495 mac16 z[0::2] = x[384] (*) y[192]            scanning.py:56
-  add x8, x1, #704
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1464 ldx x1, [a+704]                              scanning.py:56
-  add x9, x2, #64
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1465 ldy y1, [b+64]                               scanning.py:58
-  movz x13, #0x40
-  movk x13, #0x16, lsl #16
-  .inst 0x002011cd //  1499 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  movz x16, #0x180
-  movk x16, #0x11, lsl #16
-  .inst 0x002011d0 //  1503 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  sub x7, x13, #336, lsl #12
-  .inst 0x002011c7 //  1507 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  add x5, x1, #640
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1466 ldx x7, [a+640]                              scanning.py:56
-  sub x10, x8, #128
-  .inst 0x0020100a //  1467 ldx x1, [a+576]                              scanning.py:56
-  add x12, x1, #448
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  1468 ldx x6, [a+448]                              scanning.py:56
-  movz x11, #0x1c0
-  movk x11, #0x17, lsl #16
-  .inst 0x002011cb //  1511 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  add x14, x2, #256
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  1469 ldy y3, [b+256]                              scanning.py:58
-  add x15, x1, #512
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  1470 ldx x2, [a+512]                              scanning.py:56
-  sub x6, x16, #160, lsl #12
-  .inst 0x002011c6 //  1515 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  sub x8, x11, #352, lsl #12
-  .inst 0x002011c8 //  1519 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-  add x9, x2, #384
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  1472 ldy y6, [b+384]                              scanning.py:58
-  sub x13, x5, #256
-  .inst 0x0020100d //  1473 ldx x7, [a+384]                              scanning.py:56
-  sub x16, x16, #192
-  .inst 0x002011d0 //  1523 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  sub x7, x16, #240, lsl #12
-  .inst 0x002011c7 //  1527 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  add x5, x14, #64
-  .inst 0x00201025 //  1476 ldy y3, [b+320]                              scanning.py:58
-  add x10, x2, #448
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1477 ldy y7, [b+448]                              scanning.py:58
-  add x12, x16, #16, lsl #12
-  .inst 0x002011cc //  1531 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  add x14, x6, #240, lsl #12
-  .inst 0x002011ce //  1535 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  sub x15, x16, #176, lsl #12
-  .inst 0x002011cf //  1539 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-  .inst 0x002011c6 //  1543 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  add x9, x1, #320
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  1496 ldx x1, [a+320]                              scanning.py:56
-  add x13, x1, #192
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  1497 ldx x2, [a+192]                              scanning.py:56
-  .inst 0x002011c8 //  1547 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-  add x5, x2, #576
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  1500 ldy y6, [b+576]                              scanning.py:58
-  add x10, x1, #256
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  1501 ldx x6, [a+256]                              scanning.py:56
-  .inst 0x002011cb //  1551 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  add x12, x2, #640
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1504 ldy y7, [b+640]                              scanning.py:58
-  add x6, x2, #512
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  1505 ldy y3, [b+512]                              scanning.py:58
-  .inst 0x002011cf //  1555 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-  add x9, x7, #192
-  .inst 0x002011c9 //  1559 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-  add x13, x1, #128
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1512 ldx x7, [a+128]                              scanning.py:56
-  add x8, x3, #2560
-  movk x8, #0x300, lsl #48
-  .inst 0x00201048 //  1512 stx x3, [scratch+2560]                       scanning.py:42
-  sub x5, x11, #256, lsl #12
-  .inst 0x002011c5 //  1563 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  add x10, x1, #954
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1516 ldx x3, [a+954]                              scanning.py:58
-  add x11, x3, #2688
-  .inst 0x0020106b //  1516 sty y0, [scratch+2688]                       scanning.py:42
-  add x12, x2, #896
-  .inst 0x0020102c //  1518 ldy y0, [b+896]                              scanning.py:58
-  .inst 0x002011d0 //  1567 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  add x6, x1, #64
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  1520 ldx x1, [a+64]                               scanning.py:56
-  .inst 0x002011ce //  1571 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  add x15, x5, #176, lsl #12
-  .inst 0x002011cf //  1575 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  add x9, x2, #704
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  1528 ldy y6, [b+704]                              scanning.py:58
-  sub x13, x14, #336, lsl #12
-  .inst 0x002011cd //  1579 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  add x8, x14, #16, lsl #12
-  .inst 0x002011c8 //  1583 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-  add x5, x1, #0
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  1536 ldx x2, [a]                                  scanning.py:56
-  add x10, x2, #832
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1537 ldy y7, [b+832]                              scanning.py:58
-  add x11, x2, #768
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1538 ldy y3, [b+768]                              scanning.py:58
-  .inst 0x002011c7 //  1587 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  sub x12, x15, #240, lsl #12
-  .inst 0x002011cc //  1591 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:62
-  add x6, x9, #256
-  .inst 0x00201026 //  1544 ldy y6, [b+960]                              scanning.py:58
-  .inst 0x002011d0 //  1595 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  .inst 0x002011cf //  1599 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  add x14, x1, #890
+  .inst 0x00201248 //   902 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
+  add x14, x3, #2048
   movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  1552 ldx x7, [a+890]                              scanning.py:58
-  movz x9, #0x13, lsl #16
-  .inst 0x002011c9 //  1603 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:62
-  movk x8, #0x5d, lsl #32
-  .inst 0x002011c8 //  1607 mac16 z[1::2] += x[448] (*) y[384]{:29}      scanning.py:62
-  movz x13, #0x7, lsl #16
-  .inst 0x002011cd //  1611 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:62
-  movz x5, #0x1400
-  movk x5, #0x470, lsl #16
-  .inst 0x00201105 //  1619 extrh y[0] = z[7]                            scanning.py:42
-  movz x10, #0x10c0
-  movk x10, #0x430, lsl #16
-  .inst 0x0020110a //  1620 extrh x[192] = z[3]                          scanning.py:42
-  add x11, x1, #826
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  1572 ldx x6, [a+826]                              scanning.py:58
-  add x7, x3, #128
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1574 ldx x1, [scratch+128]                        scanning.py:42
-  sub x12, x8, #272, lsl #12
-  .inst 0x002011cc //  1615 mac16 z[0::2] += x[384] (*) y[384]{:29}      scanning.py:62
-  movz x6, #0x1080
-  movk x6, #0x420, lsl #16
-  .inst 0x00201106 //  1625 extrh x[128] = z[2]                          scanning.py:42
-  movz x16, #0xf800
-  movk x16, #0x1, lsl #16
-  movk x16, #0x5, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1641 vecint z[0] += x[126] + 0                    scanning.py:23
-  add x15, x7, #256
-  .inst 0x0020100f //  1584 ldx x1, [scratch+384]                        scanning.py:42
-  add x14, x3, #512
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1585 ldy y6, [scratch+512]                        scanning.py:42
-  add x9, x3, #2624
-  movk x9, #0x300, lsl #48
-  .inst 0x00201049 //  1636 stx x3, [scratch+2624]                       scanning.py:42
-  add x8, x3, #1856
-  .inst 0x00201068 //  1635 sty y0, [scratch+1856]                       scanning.py:42
-  movz x13, #0x14c0
-  movk x13, #0x760, lsl #16
-  .inst 0x0020110d //  1626 extrh y[192] = z[54]                         scanning.py:42
-  movz x5, #0x15c0
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //  1627 extrh y[448] = z[6]                          scanning.py:42
-  movz x10, #0x11c0
-  movk x10, #0x710, lsl #16
-  .inst 0x0020110a //  1621 extrh x[448] = z[49]                         scanning.py:42
-  add x11, x16, #272, lsl #12
-  .inst 0x0020124b //  1642 vecint z[1] += x[190] + 0                    scanning.py:23
-  movz x7, #0x10c0
-  movk x7, #0x450, lsl #16
-  .inst 0x00201107 //  1622 extrh x[192] = z[5]                          scanning.py:42
-  add x12, x9, #128
-  .inst 0x0020104c //  1638 stx x3, [scratch+2752]                       scanning.py:42
-  add x6, x6, #512, lsl #12
-  .inst 0x00201106 //  1628 extrh x[128] = z[4]                          scanning.py:42
-  movk x11, #0xf1fa
-  movk x11, #0x0, lsl #32
-  .inst 0x0020124b //  1646 vecint z[1] += x[188] + y[506]               scanning.py:26
-  movk x16, #0xf1ba
-  movk x16, #0x0, lsl #32
-  .inst 0x00201250 //  1645 vecint z[0] += x[124] + y[442]               scanning.py:26
-  add x15, x15, #256
-  .inst 0x0020100f //  1616 ldx x1, [scratch+640]                        scanning.py:42
-  add x14, x14, #256
-  .inst 0x0020102e //  1617 ldy y6, [scratch+768]                        scanning.py:42
-  add x9, x5, #1024, lsl #12
-  .inst 0x00201109 //  1629 extrh y[448] = z[10]                         scanning.py:42
-  add x8, x6, #1024, lsl #12
-  .inst 0x00201108 //  1630 extrh x[128] = z[8]                          scanning.py:42
-  movk x16, #0xe1b6
-  .inst 0x00201250 //  1649 vecint z[0] += x[120] + y[438]               scanning.py:26
-  add x13, x7, #1024, lsl #12
-  .inst 0x0020110d //  1623 extrh x[192] = z[9]                          scanning.py:42
-  movz x5, #0x1400
-  movk x5, #0x4b0, lsl #16
-  .inst 0x00201105 //  1624 extrh y[0] = z[11]                           scanning.py:42
-  movk x11, #0xe1f6
-  .inst 0x0020124b //  1650 vecint z[1] += x[184] + y[502]               scanning.py:26
-  add x10, x9, #1024, lsl #12
-  .inst 0x0020110a //  1631 extrh y[448] = z[14]                         scanning.py:42
-  add x7, x3, #1600
-  .inst 0x00201067 //  1640 sty y0, [scratch+1600]                       scanning.py:42
-  add x12, x6, #2048, lsl #12
-  .inst 0x0020110c //  1632 extrh x[128] = z[12]                         scanning.py:42
-  add x6, x5, #1024, lsl #12
-  .inst 0x00201106 //  1633 extrh y[0] = z[15]                           scanning.py:42
-  add x15, x3, #1344
-  .inst 0x0020106f //  1649 sty y0, [scratch+1344]                       scanning.py:42
-  add x14, x3, #1728
-  movk x14, #0x300, lsl #48
-  .inst 0x0020104e //  1639 stx x3, [scratch+1728]                       scanning.py:42
-  add x9, x13, #1024, lsl #12
-  .inst 0x00201109 //  1634 extrh x[192] = z[13]                         scanning.py:42
-  movk x11, #0xd1f2
-  .inst 0x0020124b //  1654 vecint z[1] += x[180] + y[498]               scanning.py:26
-  add x8, x3, #896
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1630 ldx x1, [scratch+896]                        scanning.py:42
-  add x16, x3, #1024
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  1631 ldy y6, [scratch+1024]                       scanning.py:42
-  sub x13, x11, #64
-  sub x13, x13, #272, lsl #12
-  .inst 0x0020124d //  1653 vecint z[0] += x[116] + y[434]               scanning.py:26
-  add x5, x8, #256
-  .inst 0x00201005 //  1632 ldx x1, [scratch+1152]                       scanning.py:42
-  add x10, x16, #256
-  .inst 0x0020102a //  1633 ldy y6, [scratch+1280]                       scanning.py:42
-  add x7, x6, #1024, lsl #12
-  .inst 0x00201107 //  1635 extrh y[0] = z[19]                           scanning.py:42
-  add x12, x3, #1088
-  .inst 0x0020106c //  1651 sty y0, [scratch+1088]                       scanning.py:42
-  movz x6, #0x15c0
-  movk x6, #0x520, lsl #16
-  .inst 0x00201106 //  1636 extrh y[448] = z[18]                         scanning.py:42
-  sub x15, x14, #256
-  .inst 0x0020104f //  1650 stx x3, [scratch+1472]                       scanning.py:42
-  add x14, x9, #1024, lsl #12
-  .inst 0x0020110e //  1637 extrh x[192] = z[17]                         scanning.py:42
-  sub x9, x15, #256
-  .inst 0x00201049 //  1653 stx x3, [scratch+1216]                       scanning.py:42
-  movz x11, #0x1080
-  movk x11, #0x500, lsl #16
-  .inst 0x0020110b //  1638 extrh x[128] = z[16]                         scanning.py:42
-  movk x13, #0xc1ae
-  .inst 0x0020124d //  1657 vecint z[0] += x[112] + y[430]               scanning.py:26
-  add x8, x13, #64
-  add x8, x8, #272, lsl #12
-  .inst 0x00201248 //  1658 vecint z[1] += x[176] + y[494]               scanning.py:26
-  add x16, x11, #1024, lsl #12
-  .inst 0x00201110 //  1639 extrh x[128] = z[20]                         scanning.py:42
-  add x5, x14, #1024, lsl #12
-  .inst 0x00201105 //  1640 extrh x[192] = z[21]                         scanning.py:42
-  add x10, x6, #1024, lsl #12
-  .inst 0x0020110a //  1643 extrh y[448] = z[22]                         scanning.py:42
-  add x7, x3, #1536
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  1640 ldy y6, [scratch+1536]                       scanning.py:42
-  add x12, x3, #1408
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  1641 ldx x1, [scratch+1408]                       scanning.py:42
-  movk x13, #0xb1aa
-  .inst 0x0020124d //  1661 vecint z[0] += x[108] + y[426]               scanning.py:26
-  add x6, x12, #256
-  .inst 0x00201006 //  1642 ldx x1, [scratch+1664]                       scanning.py:42
-  sub x15, x15, #512
-  .inst 0x0020104f //  1656 stx x3, [scratch+960]                        scanning.py:42
-  add x14, x7, #256
-  .inst 0x0020102e //  1643 ldy y6, [scratch+1792]                       scanning.py:42
-  movz x9, #0x1180
-  movk x9, #0x700, lsl #16
-  .inst 0x00201109 //  1644 extrh x[384] = z[48]                         scanning.py:42
-  add x11, x3, #1280
-  movk x11, #0x700, lsl #48
-  .inst 0x0020104b //  1644 stx x7, [scratch+1280]                       scanning.py:42
-  movz x8, #0x1400
-  movk x8, #0x570, lsl #16
-  .inst 0x00201108 //  1647 extrh y[0] = z[23]                           scanning.py:42
-  add x16, x3, #832
-  .inst 0x00201070 //  1663 sty y0, [scratch+832]                        scanning.py:42
-  add x5, x13, #64
-  add x5, x5, #272, lsl #12
-  .inst 0x00201245 //  1663 vecint z[1] += x[172] + y[490]               scanning.py:26
-  add x10, x8, #1024, lsl #12
-  .inst 0x0020110a //  1648 extrh y[0] = z[27]                           scanning.py:42
-  add x7, x3, #576
-  .inst 0x00201067 //  1664 sty y0, [scratch+576]                        scanning.py:42
-  movz x12, #0x1080
-  movk x12, #0x580, lsl #16
-  .inst 0x0020110c //  1651 extrh x[128] = z[24]                         scanning.py:42
-  movz x13, #0x15c0
-  movk x13, #0x5a0, lsl #16
-  .inst 0x0020110d //  1652 extrh y[448] = z[26]                         scanning.py:42
-  movz x6, #0x10c0
-  movk x6, #0x590, lsl #16
-  .inst 0x00201106 //  1655 extrh x[192] = z[25]                         scanning.py:42
-  sub x15, x15, #256
-  .inst 0x0020104f //  1671 stx x3, [scratch+704]                        scanning.py:42
-  movk x5, #0xa1e6
-  .inst 0x00201245 //  1671 vecint z[1] += x[168] + y[486]               scanning.py:26
-  add x14, x6, #1024, lsl #12
-  .inst 0x0020110e //  1656 extrh x[192] = z[29]                         scanning.py:42
-  add x9, x8, #2048, lsl #12
-  .inst 0x00201109 //  1659 extrh y[0] = z[31]                           scanning.py:42
-  sub x11, x5, #64
-  sub x11, x11, #272, lsl #12
-  .inst 0x0020124b //  1668 vecint z[0] += x[104] + y[422]               scanning.py:26
-  add x8, x12, #1024, lsl #12
-  .inst 0x00201108 //  1660 extrh x[128] = z[28]                         scanning.py:42
-  add x16, x13, #1024, lsl #12
-  .inst 0x00201110 //  1662 extrh y[448] = z[30]                         scanning.py:42
+  .inst 0x0020102e //   847 ldy y7, [scratch+2048]               ntru.py:16 > scanning.py:42
   add x10, x3, #1984
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //  1654 ldy y6, [scratch+1984]                       scanning.py:42
-  add x7, x3, #320
-  .inst 0x00201067 //  1675 sty y0, [scratch+320]                        scanning.py:42
-  sub x12, x15, #256
-  .inst 0x0020104c //  1672 stx x3, [scratch+448]                        scanning.py:42
-  movk x5, #0x91e2
-  .inst 0x00201245 //  1678 vecint z[1] += x[164] + y[482]               scanning.py:26
-  add x13, x3, #1920
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1656 ldx x1, [scratch+1920]                       scanning.py:42
-  movk x11, #0x91a2
-  .inst 0x0020124b //  1679 vecint z[0] += x[100] + y[418]               scanning.py:26
-  add x6, x16, #1024, lsl #12
-  .inst 0x00201106 //  1664 extrh y[448] = z[34]                         scanning.py:42
-  add x15, x8, #1024, lsl #12
-  .inst 0x0020110f //  1665 extrh x[128] = z[32]                         scanning.py:42
-  add x14, x13, #128
-  .inst 0x0020100e //  1658 ldx x1, [scratch+2048]                       scanning.py:42
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //  1666 extrh y[0] = z[35]                           scanning.py:42
-  add x8, x10, #128
-  .inst 0x00201028 //  1659 ldy y6, [scratch+2112]                       scanning.py:42
-  movk x11, #0x819e
-  .inst 0x0020124b //  1683 vecint z[0] += x[96] + y[414]                scanning.py:26
-  movz x16, #0x10c0
-  movk x16, #0x610, lsl #16
-  .inst 0x00201110 //  1667 extrh x[192] = z[33]                         scanning.py:42
-  sub x10, x12, #256
-  .inst 0x0020104a //  1683 stx x3, [scratch+192]                        scanning.py:42
-  movk x5, #0x81de
-  .inst 0x00201245 //  1684 vecint z[1] += x[160] + y[478]               scanning.py:26
-  add x7, x16, #1024, lsl #12
-  .inst 0x00201107 //  1669 extrh x[192] = z[37]                         scanning.py:42
-  add x12, x3, #64
-  .inst 0x0020106c //  1682 sty y0, [scratch+64]                         scanning.py:42
-  add x13, x9, #1024, lsl #12
-  .inst 0x0020110d //  1670 extrh y[0] = z[39]                           scanning.py:42
-  add x6, x14, #128
-  .inst 0x00201006 //  1664 ldx x1, [scratch+2176]                       scanning.py:42
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   848 ldx x3, [scratch+1984]               ntru.py:16 > scanning.py:42
+  movz x9, #0x1100
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //   888 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  sub x13, x13, #3974
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   906 vecint z[0] += x[252] + y[506]       ntru.py:16 > scanning.py:26
   movz x15, #0x15c0
-  movk x15, #0x660, lsl #16
-  .inst 0x0020110f //  1672 extrh y[448] = z[38]                         scanning.py:42
-  add x14, x8, #128
-  .inst 0x0020102e //  1665 ldy y6, [scratch+2240]                       scanning.py:42
-  movz x9, #0x1080
-  movk x9, #0x640, lsl #16
-  .inst 0x00201109 //  1673 extrh x[128] = z[36]                         scanning.py:42
-  movk x11, #0x719a
-  .inst 0x0020124b //  1689 vecint z[0] += x[92] + y[410]                scanning.py:26
-  movk x5, #0x71da
-  .inst 0x00201245 //  1690 vecint z[1] += x[156] + y[474]               scanning.py:26
-  add x8, x6, #128
-  .inst 0x00201008 //  1668 ldx x1, [scratch+2304]                       scanning.py:42
-  add x16, x15, #1280, lsl #12
-  .inst 0x00201110 //  1674 extrh y[448] = z[43]                         scanning.py:42
-  add x10, x3, #256
-  movk x10, #0x700, lsl #48
-  .inst 0x0020106a //  1690 sty y7, [scratch+256]                        scanning.py:42
-  add x7, x3, #0
-  movk x7, #0x300, lsl #48
-  .inst 0x00201047 //  1685 stx x3, [scratch]                            scanning.py:42
+  movk x15, #0x4b0, lsl #16
+  .inst 0x0020110f //   892 extrh y[448] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1140
+  movk x12, #0x450, lsl #16
+  .inst 0x0020110c //   893 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x11c0
+  movk x16, #0x430, lsl #16
+  .inst 0x00201110 //   894 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x1440
+  movk x11, #0x470, lsl #16
+  .inst 0x0020110b //   895 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  add x6, x8, #272, lsl #12
+  .inst 0x00201246 //   910 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  add x5, x13, #3648
+  add x5, x5, #271, lsl #12
+  .inst 0x00201245 //   914 vecint z[1] += x[316] + y[58]        ntru.py:16 > scanning.py:26
+  movz x7, #0x1400
+  movk x7, #0x4e0, lsl #16
+  .inst 0x00201107 //   889 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  sub x8, x14, #1856
+  .inst 0x00201048 //   910 stx x7, [scratch+192]                ntru.py:16 > scanning.py:42
+  add x14, x16, #2560, lsl #12
+  .inst 0x0020110e //   896 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1580
+  movk x10, #0x4a0, lsl #16
+  .inst 0x0020110a //   890 extrh y[384] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x490, lsl #16
+  .inst 0x00201109 //   897 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
+  add x13, x3, #128
+  movk x13, #0x600, lsl #48
+  .inst 0x0020104d //   913 stx x6, [scratch+128]                ntru.py:16 > scanning.py:42
+  add x15, x3, #0
+  movk x15, #0x100, lsl #48
+  .inst 0x0020106f //   911 sty y1, [scratch]                    ntru.py:16 > scanning.py:42
+  add x12, x11, #2048, lsl #12
+  .inst 0x0020110c //   898 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  add x16, x3, #64
+  movk x16, #0x500, lsl #48
+  .inst 0x00201050 //   909 stx x5, [scratch+64]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1140
+  movk x11, #0x480, lsl #16
+  .inst 0x0020110b //   891 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
+  add x6, x5, #380
+  add x6, x6, #15, lsl #12
+  .inst 0x00201246 //   918 vecint z[1] += x[376] + y[438]       ntru.py:16 > scanning.py:26
+  add x5, x9, #768, lsl #12
+  .inst 0x00201105 //   899 extrh x[384] = z[12]                 ntru.py:16 > scanning.py:42
+  add x7, x6, #3708
+  add x7, x7, #14, lsl #12
+  .inst 0x00201247 //   922 vecint z[1] += x[436] + y[50]        ntru.py:16 > scanning.py:26
+  add x8, x8, #64
+  .inst 0x00201068 //   908 sty y7, [scratch+256]                ntru.py:16 > scanning.py:42
+  add x14, x3, #2112
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   894 ldx x4, [scratch+2112]               ntru.py:16 > scanning.py:42
+  sub x10, x6, #64
+  sub x10, x10, #272, lsl #12
+  .inst 0x0020124a //   911 vecint z[0] += x[312] + y[374]       ntru.py:16 > scanning.py:26
+  add x9, x8, #2048
+  .inst 0x00201029 //   895 ldy y7, [scratch+2304]               ntru.py:16 > scanning.py:42
+  add x13, x16, #2176
+  .inst 0x0020100d //   896 ldx x5, [scratch+2240]               ntru.py:16 > scanning.py:42
+  sub x15, x6, #4036
+  sub x15, x15, #256, lsl #12
+  .inst 0x0020124f //   915 vecint z[0] += x[372] + y[498]       ntru.py:16 > scanning.py:26
+  add x12, x3, #512
+  movk x12, #0x100, lsl #48
+  .inst 0x0020106c //   914 sty y1, [scratch+512]                ntru.py:16 > scanning.py:42
+  add x16, x11, #2048, lsl #12
+  .inst 0x00201110 //   900 extrh x[320] = z[16]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1400
+  movk x11, #0x520, lsl #16
+  .inst 0x0020110b //   901 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x530, lsl #16
+  .inst 0x00201106 //   903 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
+  add x5, x8, #2176
+  .inst 0x00201025 //   899 ldy y7, [scratch+2432]               ntru.py:16 > scanning.py:42
+  add x7, x14, #256
+  .inst 0x00201007 //   900 ldx x4, [scratch+2368]               ntru.py:16 > scanning.py:42
+  movk x10, #0xc1ee
+  .inst 0x0020124a //   919 vecint z[0] += x[304] + y[494]       ntru.py:16 > scanning.py:26
+  add x8, x12, #256
+  .inst 0x00201068 //   919 sty y1, [scratch+768]                ntru.py:16 > scanning.py:42
+  add x14, x14, #384
+  .inst 0x0020100e //   901 ldx x4, [scratch+2496]               ntru.py:16 > scanning.py:42
+  add x9, x5, #128
+  .inst 0x00201029 //   902 ldy y7, [scratch+2560]               ntru.py:16 > scanning.py:42
+  movz x13, #0x1180
+  movk x13, #0x510, lsl #16
+  .inst 0x0020110d //   904 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  add x15, x3, #640
+  movk x15, #0x600, lsl #48
+  .inst 0x0020104f //   920 stx x6, [scratch+640]                ntru.py:16 > scanning.py:42
+  add x12, x10, #3648
+  add x12, x12, #271, lsl #12
+  .inst 0x0020124c //   926 vecint z[1] += x[368] + y[46]        ntru.py:16 > scanning.py:26
+  add x16, x13, #1024, lsl #12
+  .inst 0x00201110 //   905 extrh x[384] = z[21]                 ntru.py:16 > scanning.py:42
+  add x11, x11, #1024, lsl #12
+  .inst 0x0020110b //   907 extrh y[0] = z[22]                   ntru.py:16 > scanning.py:42
+  add x6, x6, #1024, lsl #12
+  .inst 0x00201106 //   908 extrh y[64] = z[23]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x1140
+  movk x5, #0x540, lsl #16
+  .inst 0x00201105 //   909 extrh x[320] = z[20]                 ntru.py:16 > scanning.py:42
+  movk x12, #0xb02a
+  .inst 0x0020124c //   930 vecint z[1] += x[364] + y[42]        ntru.py:16 > scanning.py:26
+  movk x10, #0xb1ea
+  .inst 0x0020124a //   925 vecint z[0] += x[300] + y[490]       ntru.py:16 > scanning.py:26
+  add x7, x5, #1024, lsl #12
+  .inst 0x00201107 //   912 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
+  add x8, x11, #1024, lsl #12
+  .inst 0x00201108 //   913 extrh y[0] = z[26]                   ntru.py:16 > scanning.py:42
+  add x14, x3, #1024
+  movk x14, #0x100, lsl #48
+  .inst 0x0020106e //   924 sty y1, [scratch+1024]               ntru.py:16 > scanning.py:42
+  add x9, x6, #1024, lsl #12
+  .inst 0x00201109 //   916 extrh y[64] = z[27]                  ntru.py:16 > scanning.py:42
+  add x13, x3, #2624
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   911 ldx x4, [scratch+2624]               ntru.py:16 > scanning.py:42
+  add x15, x3, #2688
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //   912 ldy y7, [scratch+2688]               ntru.py:16 > scanning.py:42
+  movk x10, #0xa1e6
+  .inst 0x0020124a //   929 vecint z[0] += x[296] + y[486]       ntru.py:16 > scanning.py:26
+  sub x16, x15, #960
+  .inst 0x00201030 //   913 ldy y7, [scratch+1728]               ntru.py:16 > scanning.py:42
+  add x11, x13, #128
+  .inst 0x0020100b //   914 ldx x4, [scratch+2752]               ntru.py:16 > scanning.py:42
+  add x6, x14, #256
+  .inst 0x00201066 //   932 sty y1, [scratch+1280]               ntru.py:16 > scanning.py:42
+  add x5, x3, #896
+  movk x5, #0x600, lsl #48
+  .inst 0x00201045 //   921 stx x6, [scratch+896]                ntru.py:16 > scanning.py:42
+  movz x12, #0x1180
+  movk x12, #0x590, lsl #16
+  .inst 0x0020110c //   917 extrh x[384] = z[25]                 ntru.py:16 > scanning.py:42
+  add x7, x5, #256
+  .inst 0x00201047 //   933 stx x6, [scratch+1152]               ntru.py:16 > scanning.py:42
+  add x8, x10, #3648
+  add x8, x8, #271, lsl #12
+  .inst 0x00201248 //   934 vecint z[1] += x[360] + y[38]        ntru.py:16 > scanning.py:26
+  movz x14, #0x1140
+  movk x14, #0x5c0, lsl #16
+  .inst 0x0020110e //   920 extrh x[320] = z[28]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1400
+  movk x9, #0x5e0, lsl #16
+  .inst 0x00201109 //   921 extrh y[0] = z[30]                   ntru.py:16 > scanning.py:42
+  movk x10, #0x91e2
+  .inst 0x0020124a //   937 vecint z[0] += x[292] + y[482]       ntru.py:16 > scanning.py:26
+  add x13, x12, #1024, lsl #12
+  .inst 0x0020110d //   923 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
+  add x15, x5, #512
+  .inst 0x0020104f //   939 stx x6, [scratch+1408]               ntru.py:16 > scanning.py:42
+  sub x16, x11, #896
+  .inst 0x00201010 //   919 ldx x4, [scratch+1856]               ntru.py:16 > scanning.py:42
+  add x11, x3, #1600
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //   920 ldy y7, [scratch+1600]               ntru.py:16 > scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x5f0, lsl #16
+  .inst 0x00201106 //   924 extrh y[64] = z[31]                  ntru.py:16 > scanning.py:42
+  movk x8, #0x9022
+  .inst 0x00201248 //   940 vecint z[1] += x[356] + y[34]        ntru.py:16 > scanning.py:26
+  add x5, x14, #1024, lsl #12
+  .inst 0x00201105 //   927 extrh x[320] = z[32]                 ntru.py:16 > scanning.py:42
   add x12, x9, #1024, lsl #12
-  .inst 0x0020110c //  1675 extrh x[128] = z[40]                         scanning.py:42
-  movz x13, #0x1580
-  movk x13, #0x6a0, lsl #16
-  .inst 0x0020110d //  1676 extrh y[384] = z[42]                         scanning.py:42
-  movk x11, #0x6156
-  .inst 0x0020124b //  1693 vecint z[0] += x[88] + y[342]                scanning.py:26
-  movz x6, #0x10c0
-  movk x6, #0x690, lsl #16
-  .inst 0x00201106 //  1677 extrh x[192] = z[41]                         scanning.py:42
-  movk x5, #0x6196
-  .inst 0x00201245 //  1694 vecint z[1] += x[152] + y[406]               scanning.py:26
-  add x15, x15, #2304, lsl #12
-  .inst 0x0020110f //  1680 extrh y[448] = z[47]                         scanning.py:42
-  add x14, x13, #1024, lsl #12
-  .inst 0x0020110e //  1681 extrh y[384] = z[46]                         scanning.py:42
-  add x9, x9, #2304, lsl #12
-  .inst 0x00201109 //  1682 extrh x[128] = z[45]                         scanning.py:42
-  movz x8, #0x1040
-  movk x8, #0x6c0, lsl #16
-  .inst 0x00201108 //  1685 extrh x[64] = z[44]                          scanning.py:42
-  sub x16, x5, #4
-  sub x16, x16, #17, lsl #12
-  .inst 0x00201250 //  1701 vecint z[1] += x[84] + y[402]                scanning.py:26
-  add x10, x3, #2368
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1679 ldy y5, [scratch+2368]                       scanning.py:42
-  movz x7, #0x5152
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1702 vecint z[0] += x[20] + y[338]                scanning.py:26
-  movz x12, #0x1540
-  movk x12, #0x720, lsl #16
-  .inst 0x0020110c //  1686 extrh y[320] = z[50]                         scanning.py:42
-  add x13, x7, #4028
-  add x13, x13, #78, lsl #12
-  .inst 0x0020124d //  1706 vecint z[0] += x[336] + y[270]               scanning.py:26
-  add x11, x14, #1280, lsl #12
-  .inst 0x0020110b //  1687 extrh y[384] = z[51]                         scanning.py:42
-  add x6, x7, #4092
-  add x6, x6, #350, lsl #12
-  .inst 0x00201246 //  1705 vecint z[1] += x[400] + y[334]               scanning.py:26
-  add x5, x12, #2304, lsl #12
-  .inst 0x00201105 //  1688 extrh y[320] = z[59]                         scanning.py:42
-  add x15, x3, #128
-  movk x15, #0x200, lsl #48
-  .inst 0x0020104f //  1698 stx x2, [scratch+128]                        scanning.py:42
-  movz x14, #0x1500
-  movk x14, #0x770, lsl #16
-  .inst 0x0020110e //  1691 extrh y[256] = z[55]                         scanning.py:42
-  add x9, x9, #3072, lsl #12
-  .inst 0x00201109 //  1692 extrh x[128] = z[57]                         scanning.py:42
-  movz x8, #0x1140
-  movk x8, #0x740, lsl #16
-  .inst 0x00201108 //  1695 extrh x[320] = z[52]                         scanning.py:42
-  movz x16, #0x1180
-  movk x16, #0x750, lsl #16
-  .inst 0x00201110 //  1696 extrh x[384] = z[53]                         scanning.py:42
-  movz x10, #0x1040
-  movk x10, #0x780, lsl #16
-  .inst 0x0020110a //  1697 extrh x[64] = z[56]                          scanning.py:42
-  add x7, x3, #384
-  movk x7, #0x400, lsl #48
-  .inst 0x00201067 //  1707 sty y4, [scratch+384]                        scanning.py:42
-  sub x12, x6, #132
-  sub x12, x12, #17, lsl #12
-  .inst 0x0020124c //  1712 vecint z[1] += x[332] + y[202]               scanning.py:26
-  add x13, x14, #768, lsl #12
-  .inst 0x0020110d //  1698 extrh y[256] = z[58]                         scanning.py:42
-  sub x11, x6, #72
-  sub x11, x11, #82, lsl #12
-  .inst 0x0020124b //  1716 vecint z[1] += x[72] + y[262]                scanning.py:26
-  add x6, x3, #896
-  movk x6, #0x300, lsl #48
-  .inst 0x00201046 //  1693 stx x3, [scratch+896]                        scanning.py:42
-  movz x5, #0x10c0
-  movk x5, #0x7c0, lsl #16
-  .inst 0x00201105 //  1699 extrh x[192] = z[60]                         scanning.py:42
-  sub x15, x11, #124
-  sub x15, x15, #207, lsl #12
-  .inst 0x0020124f //  1711 vecint z[0] += x[268] + y[138]               scanning.py:26
-  add x14, x3, #2432
-  .inst 0x0020100e //  1695 ldx x0, [scratch+2432]                       scanning.py:42
-  add x9, x3, #512
-  movk x9, #0x600, lsl #48
-  .inst 0x00201049 //  1712 stx x6, [scratch+512]                        scanning.py:42
-  add x8, x3, #768
-  movk x8, #0x200, lsl #48
-  .inst 0x00201048 //  1708 stx x2, [scratch+768]                        scanning.py:42
-  add x16, x1, #954
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  1696 ldx x6, [a+954]                              scanning.py:58
-  add x10, x6, #1600
-  .inst 0x0020102a //  1698 ldy y3, [scratch+2496]                       scanning.py:42
-  movz x7, #0x20c6
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1715 vecint z[0] += x[8] + y[198]                 scanning.py:26
-  add x12, x13, #1280, lsl #12
-  .inst 0x0020110c //  1700 extrh y[256] = z[63]                         scanning.py:42
-  movz x13, #0x14c0
-  movk x13, #0x7e0, lsl #16
-  .inst 0x0020110d //  1703 extrh y[192] = z[62]                         scanning.py:42
-  add x11, x8, #1920
-  .inst 0x0020102b //  1699 ldy y2, [scratch+2688]                       scanning.py:42
-  add x6, x8, #1792
-  .inst 0x00201006 //  1700 ldx x2, [scratch+2560]                       scanning.py:42
-  movz x5, #0x1100
-  movk x5, #0x7d0, lsl #16
-  .inst 0x00201105 //  1704 extrh x[256] = z[61]                         scanning.py:42
-  add x15, x7, #4092
-  add x15, x15, #302, lsl #12
-  .inst 0x0020124f //  1720 vecint z[1] += x[196] + y[194]               scanning.py:26
-  add x14, x7, #4028
-  add x14, x14, #30, lsl #12
-  .inst 0x0020124e //  1719 vecint z[0] += x[132] + y[130]               scanning.py:26
-  add x9, x2, #128
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  1701 ldy y3, [b+128]                              scanning.py:58
-  add x8, x1, #0
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1702 ldx x2, [a]                                  scanning.py:56
-  add x16, x3, #1152
-  movk x16, #0x400, lsl #48
-  .inst 0x00201070 //  1716 sty y4, [scratch+1152]                       scanning.py:42
-  add x10, x3, #1536
-  movk x10, #0x600, lsl #48
-  .inst 0x0020106a //  1703 sty y6, [scratch+1536]                       scanning.py:42
-  add x7, x1, #768
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1703 ldx x5, [a+768]                              scanning.py:56
-  add x12, x1, #960
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1704 ldx x3, [a+960]                              scanning.py:56
-  add x13, x0, #768
-  movk x13, #0x4000, lsl #48
-  .inst 0x002010ad //  1730 stz z0,z1, [c+768]                           scanning.py:37
-  add x11, x1, #832
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  1705 ldx x1, [a+832]                              scanning.py:56
-  add x6, x1, #640
-  .inst 0x00201006 //  1706 ldx x0, [a+640]                              scanning.py:56
-  movz x5, #0x3810, lsl #16
-  .inst 0x002011c5 //  1735 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
-  add x15, x2, #576
+  .inst 0x0020110c //   928 extrh y[0] = z[34]                   ntru.py:16 > scanning.py:42
+  movk x10, #0x81de
+  .inst 0x0020124a //   944 vecint z[0] += x[288] + y[478]       ntru.py:16 > scanning.py:26
+  add x7, x3, #1536
+  movk x7, #0x100, lsl #48
+  .inst 0x00201067 //   940 sty y1, [scratch+1536]               ntru.py:16 > scanning.py:42
+  sub x14, x16, #384
+  .inst 0x0020100e //   923 ldx x4, [scratch+1472]               ntru.py:16 > scanning.py:42
+  sub x9, x11, #256
+  .inst 0x00201029 //   924 ldy y7, [scratch+1344]               ntru.py:16 > scanning.py:42
+  add x13, x13, #1024, lsl #12
+  .inst 0x0020110d //   931 extrh x[384] = z[33]                 ntru.py:16 > scanning.py:42
+  add x15, x15, #256
+  .inst 0x0020104f //   947 stx x6, [scratch+1664]               ntru.py:16 > scanning.py:42
+  add x16, x6, #1024, lsl #12
+  .inst 0x00201110 //   932 extrh y[64] = z[35]                  ntru.py:16 > scanning.py:42
+  movk x8, #0x801e
+  .inst 0x00201248 //   948 vecint z[1] += x[352] + y[30]        ntru.py:16 > scanning.py:26
+  add x11, x5, #1024, lsl #12
+  .inst 0x0020110b //   933 extrh x[320] = z[36]                 ntru.py:16 > scanning.py:42
+  add x6, x12, #1024, lsl #12
+  .inst 0x00201106 //   935 extrh y[0] = z[38]                   ntru.py:16 > scanning.py:42
+  add x5, x7, #256
+  .inst 0x00201065 //   948 sty y1, [scratch+1792]               ntru.py:16 > scanning.py:42
+  add x12, x16, #1024, lsl #12
+  .inst 0x0020110c //   936 extrh y[64] = z[39]                  ntru.py:16 > scanning.py:42
+  movk x10, #0x71da
+  .inst 0x0020124a //   951 vecint z[0] += x[284] + y[474]       ntru.py:16 > scanning.py:26
+  sub x7, x9, #960
+  .inst 0x00201047 //   929 stx x7, [scratch+384]                ntru.py:16 > scanning.py:42
+  movz x14, #0x11c0
+  movk x14, #0x6d0, lsl #16
+  .inst 0x0020110e //   938 extrh x[448] = z[45]                 ntru.py:16 > scanning.py:42
+  add x9, x9, #832
+  .inst 0x00201049 //   954 stx x7, [scratch+2176]               ntru.py:16 > scanning.py:42
+  add x13, x5, #192
+  .inst 0x0020106d //   952 sty y1, [scratch+1984]               ntru.py:16 > scanning.py:42
+  add x15, x3, #1216
   movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1707 ldy y4, [b+576]                              scanning.py:58
-  add x14, x2, #640
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1708 ldy y6, [b+640]                              scanning.py:58
-  sub x9, x16, #128
-  .inst 0x00201049 //  1720 stx x4, [scratch+1024]                       scanning.py:42
-  add x8, x1, #896
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1709 ldx x7, [a+896]                              scanning.py:56
-  add x16, x2, #0
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1710 ldy y2, [b]                                  scanning.py:56
-  movz x10, #0x80
-  movk x10, #0x13, lsl #16
-  movk x10, #0xba00, lsl #32
-  .inst 0x002011ca //  1739 mac16 z[1::2] += x[192]{:29} (*) y[128]      scanning.py:56
-  add x7, x3, #640
-  movk x7, #0x500, lsl #48
-  .inst 0x00201067 //  1709 sty y5, [scratch+640]                        scanning.py:42
-  add x12, x2, #192
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1711 ldy y5, [b+192]                              scanning.py:58
-  add x13, x1, #576
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  1712 ldx x3, [a+576]                              scanning.py:56
-  movz x11, #0x80
-  movk x11, #0x807, lsl #16
-  .inst 0x002011cb //  1743 mac16 z[0::2] = x[448] (*) y[128]            scanning.py:56
-  movz x6, #0x40
-  movk x6, #0x1, lsl #16
-  .inst 0x002011c6 //  1747 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  movz x5, #0xc0
-  movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //  1751 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  movk x6, #0x17, lsl #16
-  movk x6, #0xba00, lsl #32
-  .inst 0x002011c6 //  1755 mac16 z[1::2] += x[448]{:29} (*) y[64]       scanning.py:56
-  add x15, x5, #192, lsl #12
-  movk x15, #0xba00, lsl #32
-  .inst 0x002011cf //  1759 mac16 z[1::2] += x[64]{:29} (*) y[192]       scanning.py:56
-  sub x14, x8, #192
-  .inst 0x0020100e //  1713 ldx x7, [a+704]                              scanning.py:56
-  add x9, x10, #192
-  add x9, x9, #32, lsl #12
-  .inst 0x002011c9 //  1763 mac16 z[1::2] += x[320]{:29} (*) y[320]      scanning.py:56
-  add x8, x16, #384
-  .inst 0x00201028 //  1716 ldy y2, [b+384]                              scanning.py:58
+  .inst 0x0020100f //   931 ldx x4, [scratch+1216]               ntru.py:16 > scanning.py:42
+  movz x16, #0x1580
+  movk x16, #0x720, lsl #16
+  .inst 0x00201110 //   939 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  add x8, x7, #704
+  .inst 0x00201028 //   932 ldy y7, [scratch+1088]               ntru.py:16 > scanning.py:42
+  add x11, x3, #576
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   933 ldy y5, [scratch+576]                ntru.py:16 > scanning.py:42
+  movz x6, #0x1040
+  movk x6, #0x7c0, lsl #16
+  .inst 0x00201106 //   941 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x1180
+  movk x5, #0x650, lsl #16
+  .inst 0x00201105 //   942 extrh x[384] = z[37]                 ntru.py:16 > scanning.py:42
+  add x12, x10, #3648
+  add x12, x12, #271, lsl #12
+  .inst 0x0020124c //   958 vecint z[1] += x[348] + y[26]        ntru.py:16 > scanning.py:26
+  movz x10, #0x1140
+  movk x10, #0x680, lsl #16
+  .inst 0x0020110a //   943 extrh x[320] = z[40]                 ntru.py:16 > scanning.py:42
+  add x7, x3, #1920
+  movk x7, #0x600, lsl #48
+  .inst 0x00201047 //   958 stx x6, [scratch+1920]               ntru.py:16 > scanning.py:42
+  add x14, x5, #1024, lsl #12
+  .inst 0x0020110e //   945 extrh x[384] = z[41]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1440
+  movk x9, #0x6b0, lsl #16
+  .inst 0x00201109 //   946 extrh y[64] = z[43]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1400
+  movk x13, #0x6a0, lsl #16
+  .inst 0x0020110d //   947 extrh y[0] = z[42]                   ntru.py:16 > scanning.py:42
+  movk x12, #0x6016
+  .inst 0x0020124c //   963 vecint z[1] += x[344] + y[22]        ntru.py:16 > scanning.py:26
+  add x15, x7, #128
+  .inst 0x0020104f //   961 stx x6, [scratch+2048]               ntru.py:16 > scanning.py:42
+  sub x16, x12, #3648
+  sub x16, x16, #271, lsl #12
+  .inst 0x00201250 //   964 vecint z[0] += x[280] + y[470]       ntru.py:16 > scanning.py:26
+  add x8, x13, #1024, lsl #12
+  .inst 0x00201108 //   949 extrh y[0] = z[46]                   ntru.py:16 > scanning.py:42
+  add x11, x5, #1792, lsl #12
+  .inst 0x0020110b //   950 extrh x[384] = z[44]                 ntru.py:16 > scanning.py:42
+  add x6, x3, #832
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   943 ldy y7, [scratch+832]                ntru.py:16 > scanning.py:42
+  add x5, x3, #960
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   944 ldx x5, [scratch+960]                ntru.py:16 > scanning.py:42
+  sub x10, x12, #3652
+  sub x10, x10, #256, lsl #12
+  .inst 0x0020124a //   968 vecint z[0] += x[340] + y[466]       ntru.py:16 > scanning.py:26
+  movz x7, #0x15c0
+  movk x7, #0x730, lsl #16
+  .inst 0x00201107 //   952 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  add x14, x3, #2112
+  movk x14, #0x100, lsl #48
+  .inst 0x0020106e //   962 sty y1, [scratch+2112]               ntru.py:16 > scanning.py:42
+  add x9, x9, #1024, lsl #12
+  .inst 0x00201109 //   953 extrh y[64] = z[47]                  ntru.py:16 > scanning.py:42
+  add x13, x12, #4092
+  add x13, x13, #14, lsl #12
+  .inst 0x0020124d //   969 vecint z[1] += x[404] + y[18]        ntru.py:16 > scanning.py:26
+  movz x12, #0x1140
+  movk x12, #0x700, lsl #16
+  .inst 0x0020110c //   954 extrh x[320] = z[48]                 ntru.py:16 > scanning.py:42
+  add x15, x6, #1472
+  .inst 0x0020106f //   968 sty y7, [scratch+2304]               ntru.py:16 > scanning.py:42
+  add x16, x11, #1280, lsl #12
+  .inst 0x00201110 //   955 extrh x[384] = z[49]                 ntru.py:16 > scanning.py:42
+  add x8, x10, #4028
+  add x8, x8, #254, lsl #12
+  .inst 0x00201248 //   973 vecint z[1] += x[336] + y[398]       ntru.py:16 > scanning.py:26
+  sub x11, x6, #384
+  .inst 0x0020102b //   950 ldy y7, [scratch+448]                ntru.py:16 > scanning.py:42
+  add x6, x3, #704
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //   951 ldx x4, [scratch+704]                ntru.py:16 > scanning.py:42
+  sub x5, x10, #132
+  sub x5, x5, #17, lsl #12
+  .inst 0x00201245 //   972 vecint z[0] += x[272] + y[334]       ntru.py:16 > scanning.py:26
+  add x10, x14, #128
+  .inst 0x0020106a //   969 sty y1, [scratch+2240]               ntru.py:16 > scanning.py:42
+  movz x7, #0x1400
+  movk x7, #0x760, lsl #16
+  .inst 0x00201107 //   956 extrh y[0] = z[54]                   ntru.py:16 > scanning.py:42
+  movz x14, #0x1100
+  movk x14, #0x750, lsl #16
+  .inst 0x0020110e //   957 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x10c0
+  movk x9, #0x740, lsl #16
+  .inst 0x00201109 //   959 extrh x[192] = z[52]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1440
+  movk x13, #0x770, lsl #16
+  .inst 0x0020110d //   960 extrh y[64] = z[55]                  ntru.py:16 > scanning.py:42
+  add x12, x6, #1664
+  .inst 0x0020104c //   973 stx x4, [scratch+2368]               ntru.py:16 > scanning.py:42
+  add x15, x5, #3772
+  add x15, x15, #238, lsl #12
+  .inst 0x0020124f //   977 vecint z[1] += x[204] + y[10]        ntru.py:16 > scanning.py:26
+  add x16, x14, #1024, lsl #12
+  .inst 0x00201110 //   961 extrh x[256] = z[57]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x1540
+  movk x8, #0x7a0, lsl #16
+  .inst 0x00201108 //   962 extrh y[320] = z[58]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x14c0
+  movk x11, #0x7e0, lsl #16
+  .inst 0x0020110b //   965 extrh y[192] = z[62]                 ntru.py:16 > scanning.py:42
+  sub x6, x5, #3972
+  sub x6, x6, #32, lsl #12
+  .inst 0x00201246 //   976 vecint z[0] += x[140] + y[458]       ntru.py:16 > scanning.py:26
+  add x5, x3, #320
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   960 ldx x2, [scratch+320]                ntru.py:16 > scanning.py:42
+  add x10, x9, #1024, lsl #12
+  .inst 0x0020110a //   966 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x7b0, lsl #16
+  .inst 0x00201107 //   967 extrh y[384] = z[59]                 ntru.py:16 > scanning.py:42
+  sub x14, x15, #3780
+  .inst 0x0020124e //   983 vecint z[1] += x[200] + y[326]       ntru.py:16 > scanning.py:26
+  movk x6, #0x2106
+  .inst 0x00201246 //   982 vecint z[0] += x[136] + y[262]       ntru.py:16 > scanning.py:26
+  movz x9, #0x1080
+  movk x9, #0x7d0, lsl #16
+  .inst 0x00201109 //   970 extrh x[128] = z[61]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1500
+  movk x13, #0x7f0, lsl #16
+  .inst 0x0020110d //   971 extrh y[256] = z[63]                 ntru.py:16 > scanning.py:42
+  sub x12, x15, #3912
+  sub x12, x12, #33, lsl #12
+  .inst 0x0020124c //   987 vecint z[1] += x[68] + y[194]        ntru.py:16 > scanning.py:26
+  movz x15, #0x1082
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   986 vecint z[0] += x[4] + y[130]         ntru.py:16 > scanning.py:26
   add x16, x2, #256
   movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1717 ldy y3, [b+256]                              scanning.py:58
-  add x7, x6, #128
-  .inst 0x002011c7 //  1767 mac16 z[1::2] += x[448]{:29} (*) y[192]      scanning.py:56
-  add x12, x2, #320
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  1718 ldy y1, [b+320]                              scanning.py:58
-  sub x13, x6, #112, lsl #12
-  .inst 0x002011cd //  1771 mac16 z[1::2] += x[0]{:29} (*) y[64]         scanning.py:56
-  .inst 0x002011ca //  1775 mac16 z[1::2] += x[192]{:29} (*) y[128]      scanning.py:56
+  .inst 0x00201030 //   968 ldy y3, [b+256]                      ntru.py:16 > scanning.py:58
+  add x8, x1, #576
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   969 ldx x7, [a+576]                      ntru.py:16 > scanning.py:56
+  add x11, x2, #64
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //   970 ldy y7, [b+64]                       ntru.py:16 > scanning.py:58
+  add x5, x1, #512
+  .inst 0x00201005 //   971 ldx x0, [a+512]                      ntru.py:16 > scanning.py:56
+  add x10, x2, #0
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   972 ldy y2, [b]                          ntru.py:16 > scanning.py:56
+  add x7, x1, #384
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //   973 ldx x3, [a+384]                      ntru.py:16 > scanning.py:56
+  add x14, x1, #448
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   974 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
+  add x6, x2, #128
+  .inst 0x00201026 //   975 ldy y0, [b+128]                      ntru.py:16 > scanning.py:58
+  add x9, x2, #192
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   976 ldy y5, [b+192]                      ntru.py:16 > scanning.py:58
+  add x13, x0, #384
+  movk x13, #0x4000, lsl #48
+  .inst 0x002010ad //   997 stz z0,z1, [c+384]                   ntru.py:16 > scanning.py:37
+  movz x12, #0x80
+  movk x12, #0x817, lsl #16
+  .inst 0x002011cc //  1002 mac16 z[1::2] = x[448] (*) y[128]    ntru.py:16 > scanning.py:56
+  movz x15, #0x1c0
+  movk x15, #0x10, lsl #16
+  .inst 0x002011cf //  1006 mac16 z[1::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:56
+  movz x16, #0x15, lsl #16
+  .inst 0x002011d0 //  1010 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
+  sub x8, x12, #368, lsl #12
+  .inst 0x002011c8 //  1014 mac16 z[0::2] = x[0] (*) y[128]      ntru.py:16 > scanning.py:56
   movz x11, #0x140
-  movk x11, #0x7, lsl #16
-  .inst 0x002011cb //  1779 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  sub x6, x14, #192
-  .inst 0x00201006 //  1731 ldx x7, [a+512]                              scanning.py:56
-  movz x15, #0xc0
-  .inst 0x002011cf //  1783 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  movz x14, #0x40
-  movk x14, #0x3, lsl #16
-  .inst 0x002011ce //  1787 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  add x9, x16, #192
-  .inst 0x00201029 //  1740 ldy y3, [b+448]                              scanning.py:58
-  sub x8, x11, #192
-  .inst 0x002011c8 //  1791 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  add x16, x1, #448
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1744 ldx x5, [a+448]                              scanning.py:56
-  .inst 0x002011c7 //  1795 mac16 z[1::2] += x[448]{:29} (*) y[192]      scanning.py:56
-  .inst 0x002011c5 //  1799 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  add x12, x12, #192
-  .inst 0x0020102c //  1752 ldy y1, [b+512]                              scanning.py:58
-  add x13, x13, #80, lsl #12
-  .inst 0x002011cd //  1803 mac16 z[1::2] += x[320]{:29} (*) y[64]       scanning.py:56
-  sub x10, x16, #64
-  .inst 0x0020100a //  1756 ldx x5, [a+384]                              scanning.py:56
-  add x11, x1, #320
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1757 ldx x4, [a+320]                              scanning.py:56
-  sub x6, x6, #256
-  .inst 0x00201006 //  1758 ldx x7, [a+256]                              scanning.py:56
-  add x14, x13, #192
-  .inst 0x002011ce //  1807 mac16 z[1::2] += x[320]{:29} (*) y[256]      scanning.py:56
-  sub x9, x7, #3904
-  sub x9, x9, #47, lsl #12
-  .inst 0x002011c9 //  1811 mac16 z[1::2] += x[256]{:29} (*) y[384]      scanning.py:56
-  add x8, x2, #704
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  1764 ldy y5, [b+704]                              scanning.py:58
-  add x16, x7, #128
-  .inst 0x002011d0 //  1815 mac16 z[1::2] += x[448]{:29} (*) y[320]      scanning.py:56
-  sub x7, x5, #128
-  .inst 0x002011c7 //  1819 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  movz x5, #0x100
-  movk x5, #0x4, lsl #16
-  .inst 0x002011c5 //  1823 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  movz x12, #0x180
-  movk x12, #0x7, lsl #16
-  .inst 0x002011cc //  1827 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  movk x11, #0x13, lsl #16
+  .inst 0x002011cb //  1018 mac16 z[1::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
+  sub x5, x15, #176, lsl #12
+  .inst 0x002011c5 //  1022 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
+  movz x10, #0x3, lsl #16
+  .inst 0x002011ca //  1026 mac16 z[0::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:56
+  add x7, x2, #384
+  .inst 0x00201027 //   978 ldy y0, [b+384]                      ntru.py:16 > scanning.py:58
+  add x14, x1, #320
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   979 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
+  sub x6, x11, #288, lsl #12
+  .inst 0x002011c6 //  1030 mac16 z[0::2] += x[64] (*) y[320]    ntru.py:16 > scanning.py:56
+  add x9, x2, #320
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   983 ldy y7, [b+320]                      ntru.py:16 > scanning.py:58
   add x13, x1, #192
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1780 ldx x1, [a+192]                              scanning.py:56
-  add x10, x1, #128
-  .inst 0x0020100a //  1781 ldx x0, [a+128]                              scanning.py:56
-  add x11, x2, #832
+  .inst 0x0020100d //   984 ldx x0, [a+192]                      ntru.py:16 > scanning.py:56
+  movz x12, #0xc0
+  movk x12, #0x11, lsl #16
+  .inst 0x002011cc //  1034 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:56
+  add x15, x1, #256
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   985 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
+  add x16, x10, #192
+  .inst 0x002011d0 //  1038 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  movz x8, #0x1c0
+  .inst 0x002011c8 //  1042 mac16 z[0::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:56
+  add x11, x2, #576
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   988 ldy y3, [b+576]                      ntru.py:16 > scanning.py:58
+  add x5, x1, #954
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   989 ldx x5, [a+954]                      ntru.py:16 > scanning.py:58
+  add x7, x2, #448
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //   991 ldy y2, [b+448]                      ntru.py:16 > scanning.py:58
+  add x14, x1, #64
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //   992 ldx x7, [a+64]                       ntru.py:16 > scanning.py:56
+  add x6, x1, #826
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   993 ldx x1, [a+826]                      ntru.py:16 > scanning.py:58
+  add x9, x8, #304, lsl #12
+  .inst 0x002011c9 //  1046 mac16 z[1::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:56
+  sub x13, x15, #128
+  .inst 0x0020100d //   998 ldx x3, [a+128]                      ntru.py:16 > scanning.py:56
+  movz x12, #0x10, lsl #16
+  .inst 0x002011cc //  1050 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  sub x15, x9, #320
+  .inst 0x002011cf //  1054 mac16 z[1::2] += x[192] (*) y[128]   ntru.py:16 > scanning.py:56
+  .inst 0x002011ca //  1058 mac16 z[0::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:56
+  add x8, x2, #512
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1011 ldy y7, [b+512]                      ntru.py:16 > scanning.py:58
+  sub x11, x13, #128
+  .inst 0x0020100b //  1012 ldx x3, [a]                          ntru.py:16 > scanning.py:56
+  sub x5, x15, #192, lsl #12
+  .inst 0x002011c5 //  1062 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x7, x9, #64, lsl #12
+  .inst 0x002011c7 //  1066 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x14, x10, #448
+  .inst 0x002011ce //  1070 mac16 z[0::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:56
+  sub x6, x9, #256
+  .inst 0x002011c6 //  1074 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x9, x13, #762
+  .inst 0x00201009 //  1027 ldx x3, [a+890]                      ntru.py:16 > scanning.py:58
+  add x13, x16, #32, lsl #12
+  .inst 0x002011cd //  1078 mac16 z[0::2] += x[320] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x12, x2, #640
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1031 ldy y3, [b+640]                      ntru.py:16 > scanning.py:58
+  add x15, x2, #896
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  1032 ldy y2, [b+896]                      ntru.py:16 > scanning.py:58
+  add x8, x16, #288, lsl #12
+  .inst 0x002011c8 //  1082 mac16 z[1::2] += x[320] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x11, x1, #698
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1035 ldx x5, [a+698]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  1086 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x7, x12, #64
+  .inst 0x00201027 //  1039 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c6 //  1090 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  sub x14, x9, #128
+  .inst 0x0020100e //  1043 ldx x3, [a+762]                      ntru.py:16 > scanning.py:58
+  add x9, x1, #570
+  .inst 0x00201009 //  1045 ldx x0, [a+570]                      ntru.py:16 > scanning.py:58
+  add x12, x2, #960
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  1047 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
+  sub x15, x16, #32, lsl #12
+  .inst 0x002011cf //  1094 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
+  add x8, x7, #128
+  .inst 0x00201028 //  1048 ldy y3, [b+832]                      ntru.py:16 > scanning.py:58
+  add x11, x3, #2432
   movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  1782 ldy y2, [b+832]                              scanning.py:58
+  .inst 0x0020104b //  1048 stx x2, [scratch+2432]               ntru.py:16 > scanning.py:42
+  add x16, x2, #768
+  .inst 0x00201030 //  1049 ldy y0, [b+768]                      ntru.py:16 > scanning.py:58
+  movz x7, #0x11, lsl #16
+  .inst 0x002011c7 //  1098 mac16 z[1::2] += x[64] (*) y[0]      ntru.py:16 > scanning.py:62
+  .inst 0x002011ca //  1102 mac16 z[0::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:62
+  .inst 0x002011c6 //  1106 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  .inst 0x002011cd //  1110 mac16 z[0::2] += x[320] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x14, x3, #192
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  1063 ldx x1, [scratch+192]                ntru.py:16 > scanning.py:42
+  add x9, x1, #634
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1064 ldx x7, [a+634]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  1114 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  movz x12, #0x1c0
+  movk x12, #0x5d, lsl #32
+  .inst 0x002011cc //  1118 mac16 z[0::2] += x[0] (*) y[448]{:29} ntru.py:16 > scanning.py:62
+  movz x15, #0x1080
+  movk x15, #0x420, lsl #16
+  .inst 0x0020110f //  1130 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x8, #0xf800
+  movk x8, #0x1, lsl #16
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1146 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x11, #0x1040
+  movk x11, #0x440, lsl #16
+  .inst 0x0020110b //  1131 extrh x[64] = z[4]                   ntru.py:16 > scanning.py:42
+  movz x16, #0x14c0
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //  1132 extrh y[192] = z[6]                  ntru.py:16 > scanning.py:42
+  add x7, x5, #224, lsl #12
+  .inst 0x002011c7 //  1122 mac16 z[1::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x10, x3, #64
+  .inst 0x0020100a //  1091 ldx x0, [scratch+64]                 ntru.py:16 > scanning.py:42
+  add x6, x12, #368, lsl #12
+  .inst 0x002011c6 //  1126 mac16 z[1::2] += x[448] (*) y[448]{:29} ntru.py:16 > scanning.py:62
+  add x13, x3, #2560
+  movk x13, #0x400, lsl #48
+  .inst 0x0020106d //  1092 sty y4, [scratch+2560]               ntru.py:16 > scanning.py:42
+  movz x14, #0x10c0
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //  1136 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  add x9, x3, #0
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  1099 ldy y2, [scratch]                    ntru.py:16 > scanning.py:42
+  movz x5, #0xf0ba
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  1150 vecint z[0] += x[60] + y[186]        ntru.py:16 > scanning.py:26
+  add x12, x8, #272, lsl #12
+  .inst 0x0020124c //  1152 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
+  add x15, x15, #768, lsl #12
+  .inst 0x0020110f //  1137 extrh x[128] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1500
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //  1138 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  add x11, x5, #64
+  add x11, x11, #272, lsl #12
+  .inst 0x0020124b //  1156 vecint z[1] += x[124] + y[250]       ntru.py:16 > scanning.py:26
+  add x16, x3, #2496
+  movk x16, #0x300, lsl #48
+  .inst 0x00201050 //  1152 stx x3, [scratch+2496]               ntru.py:16 > scanning.py:42
+  add x7, x9, #2624
+  .inst 0x00201047 //  1153 stx x2, [scratch+2624]               ntru.py:16 > scanning.py:42
+  add x10, x13, #128
+  .inst 0x0020106a //  1154 sty y4, [scratch+2688]               ntru.py:16 > scanning.py:42
+  add x6, x8, #1024, lsl #12
+  .inst 0x00201106 //  1139 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
+  add x13, x3, #128
+  .inst 0x0020100d //  1123 ldx x0, [scratch+128]                ntru.py:16 > scanning.py:42
+  add x14, x9, #256
+  .inst 0x0020102e //  1124 ldy y2, [scratch+256]                ntru.py:16 > scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x4a0, lsl #16
+  .inst 0x00201109 //  1133 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  add x5, x15, #1024, lsl #12
+  .inst 0x00201105 //  1140 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  add x12, x7, #128
+  .inst 0x0020104c //  1156 stx x2, [scratch+2752]               ntru.py:16 > scanning.py:42
+  movz x15, #0x1040
+  movk x15, #0x480, lsl #16
+  .inst 0x0020110f //  1134 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:42
+  movz x8, #0xe0b6
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1154 vecint z[0] += x[56] + y[182]        ntru.py:16 > scanning.py:26
+  movk x11, #0xe0f6
+  .inst 0x0020124b //  1160 vecint z[1] += x[120] + y[246]       ntru.py:16 > scanning.py:26
+  add x16, x15, #1024, lsl #12
+  .inst 0x00201110 //  1135 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  sub x7, x10, #960
+  .inst 0x00201067 //  1155 sty y4, [scratch+1728]               ntru.py:16 > scanning.py:42
+  add x10, x5, #1024, lsl #12
+  .inst 0x0020110a //  1141 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
+  add x6, x3, #384
+  .inst 0x00201006 //  1136 ldx x0, [scratch+384]                ntru.py:16 > scanning.py:42
+  add x13, x14, #256
+  .inst 0x0020102d //  1137 ldy y2, [scratch+512]                ntru.py:16 > scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x4f0, lsl #16
+  .inst 0x0020110e //  1142 extrh y[256] = z[15]                 ntru.py:16 > scanning.py:42
+  add x9, x9, #1024, lsl #12
+  .inst 0x00201109 //  1143 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
+  movk x8, #0xd0b2
+  .inst 0x00201248 //  1159 vecint z[0] += x[52] + y[178]        ntru.py:16 > scanning.py:26
+  movk x11, #0xd0f2
+  .inst 0x0020124b //  1164 vecint z[1] += x[116] + y[242]       ntru.py:16 > scanning.py:26
+  add x5, x9, #1024, lsl #12
+  .inst 0x00201105 //  1144 extrh y[192] = z[18]                 ntru.py:16 > scanning.py:42
+  sub x12, x12, #896
+  .inst 0x0020104c //  1157 stx x2, [scratch+1856]               ntru.py:16 > scanning.py:42
+  sub x15, x7, #128
+  .inst 0x0020106f //  1158 sty y4, [scratch+1600]               ntru.py:16 > scanning.py:42
+  add x16, x10, #1024, lsl #12
+  .inst 0x00201110 //  1145 extrh x[128] = z[17]                 ntru.py:16 > scanning.py:42
+  add x7, x3, #640
+  .inst 0x00201007 //  1142 ldx x0, [scratch+640]                ntru.py:16 > scanning.py:42
+  add x10, x14, #1024, lsl #12
+  .inst 0x0020110a //  1147 extrh y[256] = z[19]                 ntru.py:16 > scanning.py:42
+  sub x6, x15, #256
+  .inst 0x00201066 //  1163 sty y4, [scratch+1344]               ntru.py:16 > scanning.py:42
+  add x13, x13, #256
+  .inst 0x0020102d //  1144 ldy y2, [scratch+768]                ntru.py:16 > scanning.py:42
+  add x14, x3, #896
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1145 ldx x7, [scratch+896]                ntru.py:16 > scanning.py:42
+  movz x9, #0x1040
+  movk x9, #0x500, lsl #16
+  .inst 0x00201109 //  1148 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
+  movk x11, #0xc0ee
+  .inst 0x0020124b //  1168 vecint z[1] += x[112] + y[238]       ntru.py:16 > scanning.py:26
+  add x8, x10, #1024, lsl #12
+  .inst 0x00201108 //  1149 extrh y[256] = z[23]                 ntru.py:16 > scanning.py:42
+  movz x5, #0xc0ae
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  1165 vecint z[0] += x[48] + y[174]        ntru.py:16 > scanning.py:26
+  add x12, x9, #1280, lsl #12
+  .inst 0x0020110c //  1151 extrh x[64] = z[21]                  ntru.py:16 > scanning.py:42
+  sub x15, x15, #512
+  .inst 0x0020106f //  1165 sty y4, [scratch+1088]               ntru.py:16 > scanning.py:42
+  add x16, x3, #1216
+  movk x16, #0x100, lsl #48
+  .inst 0x00201050 //  1167 stx x1, [scratch+1216]               ntru.py:16 > scanning.py:42
+  movz x7, #0x14c0
+  movk x7, #0x560, lsl #16
+  .inst 0x00201107 //  1153 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1000
+  movk x10, #0x540, lsl #16
+  .inst 0x0020110a //  1155 extrh x[0] = z[20]                   ntru.py:16 > scanning.py:42
+  add x6, x5, #60
+  add x6, x6, #255, lsl #12
+  .inst 0x00201246 //  1172 vecint z[1] += x[44] + y[234]        ntru.py:16 > scanning.py:26
+  add x13, x13, #256
+  .inst 0x0020102d //  1151 ldy y2, [scratch+1024]               ntru.py:16 > scanning.py:42
+  add x14, x5, #4092
+  add x14, x14, #110, lsl #12
+  .inst 0x0020124e //  1171 vecint z[0] += x[492] + y[170]       ntru.py:16 > scanning.py:26
+  add x9, x3, #1152
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1152 ldx x7, [scratch+1152]               ntru.py:16 > scanning.py:42
+  add x11, x13, #256
+  .inst 0x0020102b //  1153 ldy y2, [scratch+1280]               ntru.py:16 > scanning.py:42
+  add x8, x7, #1024, lsl #12
+  .inst 0x00201108 //  1157 extrh y[192] = z[26]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x10c0
+  movk x5, #0x610, lsl #16
+  .inst 0x00201105 //  1158 extrh x[192] = z[33]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1500
+  movk x12, #0x5b0, lsl #16
+  .inst 0x0020110c //  1161 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x1040
+  movk x15, #0x590, lsl #16
+  .inst 0x0020110f //  1162 extrh x[64] = z[25]                  ntru.py:16 > scanning.py:42
+  sub x16, x16, #256
+  .inst 0x00201050 //  1178 stx x1, [scratch+960]                ntru.py:16 > scanning.py:42
+  add x7, x13, #448
+  .inst 0x00201047 //  1161 stx x2, [scratch+1472]               ntru.py:16 > scanning.py:42
+  add x10, x3, #832
+  movk x10, #0x400, lsl #48
+  .inst 0x0020106a //  1177 sty y4, [scratch+832]                ntru.py:16 > scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x600, lsl #16
+  .inst 0x00201106 //  1163 extrh x[128] = z[32]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1000
+  movk x13, #0x580, lsl #16
+  .inst 0x0020110d //  1166 extrh x[0] = z[24]                   ntru.py:16 > scanning.py:42
+  movk x14, #0xa0a6
+  .inst 0x0020124e //  1182 vecint z[0] += x[488] + y[166]       ntru.py:16 > scanning.py:26
+  add x9, x14, #64
+  add x9, x9, #144, lsl #12
+  .inst 0x00201249 //  1183 vecint z[1] += x[40] + y[230]        ntru.py:16 > scanning.py:26
+  add x11, x8, #1024, lsl #12
+  .inst 0x0020110b //  1167 extrh y[192] = z[30]                 ntru.py:16 > scanning.py:42
+  add x8, x3, #1408
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //  1161 ldx x7, [scratch+1408]               ntru.py:16 > scanning.py:42
+  add x5, x7, #64
+  .inst 0x00201025 //  1162 ldy y2, [scratch+1536]               ntru.py:16 > scanning.py:42
+  add x12, x15, #1024, lsl #12
+  .inst 0x0020110c //  1169 extrh x[64] = z[29]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x1500
+  movk x15, #0x5f0, lsl #16
+  .inst 0x0020110f //  1170 extrh y[256] = z[31]                 ntru.py:16 > scanning.py:42
+  sub x16, x10, #256
+  .inst 0x00201070 //  1186 sty y4, [scratch+576]                ntru.py:16 > scanning.py:42
+  add x7, x13, #1024, lsl #12
+  .inst 0x00201107 //  1173 extrh x[0] = z[28]                   ntru.py:16 > scanning.py:42
+  movk x14, #0x90a2
+  .inst 0x0020124e //  1189 vecint z[0] += x[484] + y[162]       ntru.py:16 > scanning.py:26
+  movk x9, #0x90e2
+  .inst 0x00201249 //  1190 vecint z[1] += x[36] + y[226]        ntru.py:16 > scanning.py:26
+  add x10, x11, #1024, lsl #12
+  .inst 0x0020110a //  1174 extrh y[192] = z[34]                 ntru.py:16 > scanning.py:42
+  add x6, x15, #1024, lsl #12
+  .inst 0x00201106 //  1175 extrh y[256] = z[35]                 ntru.py:16 > scanning.py:42
+  add x13, x14, #60
+  add x13, x13, #175, lsl #12
+  .inst 0x0020124d //  1194 vecint z[1] += x[160] + y[222]       ntru.py:16 > scanning.py:26
+  add x11, x3, #704
+  movk x11, #0x100, lsl #48
+  .inst 0x0020104b //  1185 stx x1, [scratch+704]                ntru.py:16 > scanning.py:42
+  add x8, x11, #960
+  .inst 0x00201008 //  1169 ldx x1, [scratch+1664]               ntru.py:16 > scanning.py:42
+  add x5, x5, #256
+  .inst 0x00201025 //  1170 ldy y2, [scratch+1792]               ntru.py:16 > scanning.py:42
+  sub x12, x14, #4
+  sub x12, x12, #97, lsl #12
+  .inst 0x0020124c //  1193 vecint z[0] += x[96] + y[158]        ntru.py:16 > scanning.py:26
+  movz x15, #0x1040
+  movk x15, #0x640, lsl #16
+  .inst 0x0020110f //  1176 extrh x[64] = z[36]                  ntru.py:16 > scanning.py:42
+  sub x16, x16, #256
+  .inst 0x00201070 //  1191 sty y4, [scratch+320]                ntru.py:16 > scanning.py:42
+  add x7, x10, #1024, lsl #12
+  .inst 0x00201107 //  1177 extrh y[192] = z[38]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1080
+  movk x14, #0x650, lsl #16
+  .inst 0x0020110e //  1178 extrh x[128] = z[37]                 ntru.py:16 > scanning.py:42
+  sub x9, x5, #1600
+  .inst 0x00201049 //  1194 stx x2, [scratch+192]                ntru.py:16 > scanning.py:42
+  movz x10, #0x11c0
+  movk x10, #0x700, lsl #16
+  .inst 0x0020110a //  1179 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  add x6, x3, #1920
+  .inst 0x00201006 //  1174 ldx x0, [scratch+1920]               ntru.py:16 > scanning.py:42
+  add x13, x5, #192
+  .inst 0x0020102d //  1175 ldy y2, [scratch+1984]               ntru.py:16 > scanning.py:42
+  movz x11, #0x709a
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1197 vecint z[0] += x[28] + y[154]        ntru.py:16 > scanning.py:26
+  add x8, x5, #320
+  .inst 0x00201028 //  1176 ldy y2, [scratch+2112]               ntru.py:16 > scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x670, lsl #16
+  .inst 0x00201105 //  1180 extrh y[256] = z[39]                 ntru.py:16 > scanning.py:42
+  add x12, x11, #64
+  add x12, x12, #272, lsl #12
+  .inst 0x0020124c //  1198 vecint z[1] += x[92] + y[218]        ntru.py:16 > scanning.py:26
+  add x15, x7, #1024, lsl #12
+  .inst 0x0020110f //  1181 extrh y[192] = z[42]                 ntru.py:16 > scanning.py:42
+  sub x16, x16, #256
+  .inst 0x00201070 //  1196 sty y4, [scratch+64]                 ntru.py:16 > scanning.py:42
+  add x7, x3, #2048
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1178 ldx x1, [scratch+2048]               ntru.py:16 > scanning.py:42
+  add x14, x5, #1024, lsl #12
+  .inst 0x0020110e //  1184 extrh y[256] = z[43]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1400
+  movk x9, #0x7b0, lsl #16
+  .inst 0x00201109 //  1185 extrh y[0] = z[59]                   ntru.py:16 > scanning.py:42
+  add x10, x3, #640
+  .inst 0x0020106a //  1201 sty y0, [scratch+640]                ntru.py:16 > scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x680, lsl #16
+  .inst 0x00201106 //  1186 extrh x[128] = z[40]                 ntru.py:16 > scanning.py:42
+  add x13, x11, #4092
+  add x13, x13, #14, lsl #12
+  .inst 0x0020124d //  1202 vecint z[0] += x[88] + y[150]        ntru.py:16 > scanning.py:26
+  movz x11, #0x1040
+  movk x11, #0x6c0, lsl #16
+  .inst 0x0020110b //  1187 extrh x[64] = z[44]                  ntru.py:16 > scanning.py:42
+  add x8, x16, #64
+  .inst 0x00201068 //  1200 sty y4, [scratch+128]                ntru.py:16 > scanning.py:42
+  add x5, x3, #448
+  movk x5, #0x300, lsl #48
+  .inst 0x00201045 //  1183 stx x3, [scratch+448]                ntru.py:16 > scanning.py:42
+  movz x12, #0x10c0
+  movk x12, #0x690, lsl #16
+  .inst 0x0020110c //  1188 extrh x[192] = z[41]                 ntru.py:16 > scanning.py:42
+  add x15, x13, #64
+  add x15, x15, #272, lsl #12
+  .inst 0x0020124f //  1204 vecint z[1] += x[152] + y[214]       ntru.py:16 > scanning.py:26
+  add x16, x6, #1280, lsl #12
+  .inst 0x00201110 //  1191 extrh x[128] = z[45]                 ntru.py:16 > scanning.py:42
+  add x7, x14, #1024, lsl #12
+  .inst 0x00201107 //  1192 extrh y[256] = z[47]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x14c0
+  movk x14, #0x6e0, lsl #16
+  .inst 0x0020110e //  1195 extrh y[192] = z[46]                 ntru.py:16 > scanning.py:42
+  add x9, x13, #60
+  add x9, x9, #255, lsl #12
+  .inst 0x00201249 //  1211 vecint z[1] += x[84] + y[210]        ntru.py:16 > scanning.py:26
+  sub x10, x5, #448
+  .inst 0x0020104a //  1204 stx x3, [scratch]                    ntru.py:16 > scanning.py:42
+  add x6, x3, #2176
+  .inst 0x00201006 //  1189 ldx x0, [scratch+2176]               ntru.py:16 > scanning.py:42
+  add x13, x3, #2240
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  1190 ldy y2, [scratch+2240]               ntru.py:16 > scanning.py:42
+  movz x11, #0x5092
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1212 vecint z[0] += x[20] + y[146]        ntru.py:16 > scanning.py:26
+  movz x8, #0x1000
+  movk x8, #0x710, lsl #16
+  .inst 0x00201108 //  1196 extrh x[0] = z[49]                   ntru.py:16 > scanning.py:42
+  add x5, x3, #256
+  movk x5, #0x400, lsl #48
+  .inst 0x00201065 //  1208 sty y4, [scratch+256]                ntru.py:16 > scanning.py:42
+  add x12, x13, #64
+  .inst 0x0020102c //  1192 ldy y2, [scratch+2304]               ntru.py:16 > scanning.py:42
+  add x15, x14, #1024, lsl #12
+  .inst 0x0020110f //  1199 extrh y[192] = z[50]                 ntru.py:16 > scanning.py:42
+  add x16, x7, #1024, lsl #12
+  .inst 0x00201110 //  1200 extrh y[256] = z[51]                 ntru.py:16 > scanning.py:42
+  add x7, x11, #4092
+  add x7, x7, #94, lsl #12
+  .inst 0x00201247 //  1216 vecint z[0] += x[400] + y[142]       ntru.py:16 > scanning.py:26
+  add x14, x11, #60
+  add x14, x14, #367, lsl #12
+  .inst 0x0020124e //  1217 vecint z[1] += x[464] + y[206]       ntru.py:16 > scanning.py:26
+  add x9, x3, #2368
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1195 ldx x6, [scratch+2368]               ntru.py:16 > scanning.py:42
+  movz x10, #0x11c0
+  movk x10, #0x740, lsl #16
+  .inst 0x0020110a //  1201 extrh x[448] = z[52]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1480
+  movk x6, #0x760, lsl #16
+  .inst 0x00201106 //  1203 extrh y[128] = z[54]                 ntru.py:16 > scanning.py:42
+  movk x7, #0x304a
+  .inst 0x00201247 //  1220 vecint z[0] += x[396] + y[74]        ntru.py:16 > scanning.py:26
+  add x13, x3, #384
+  .inst 0x0020104d //  1212 stx x0, [scratch+384]                ntru.py:16 > scanning.py:42
+  add x11, x8, #1024, lsl #12
+  .inst 0x0020110b //  1205 extrh x[0] = z[53]                   ntru.py:16 > scanning.py:42
+  add x8, x15, #1280, lsl #12
+  .inst 0x00201108 //  1206 extrh y[192] = z[55]                 ntru.py:16 > scanning.py:42
+  movk x14, #0x308a
+  .inst 0x0020124e //  1222 vecint z[1] += x[460] + y[138]       ntru.py:16 > scanning.py:26
+  movz x5, #0x1140
+  movk x5, #0x780, lsl #16
+  .inst 0x00201105 //  1207 extrh x[320] = z[56]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x15c0
+  movk x12, #0x7a0, lsl #16
+  .inst 0x0020110c //  1208 extrh y[448] = z[58]                 ntru.py:16 > scanning.py:42
+  sub x15, x7, #3780
+  sub x15, x15, #32, lsl #12
+  .inst 0x0020124f //  1224 vecint z[0] += x[264] + y[390]       ntru.py:16 > scanning.py:26
+  movz x16, #0x1180
+  movk x16, #0x790, lsl #16
+  .inst 0x00201110 //  1209 extrh x[384] = z[57]                 ntru.py:16 > scanning.py:42
+  add x9, x7, #380
+  add x9, x9, #239, lsl #12
+  .inst 0x00201249 //  1226 vecint z[1] += x[328] + y[454]       ntru.py:16 > scanning.py:26
+  add x10, x12, #1024, lsl #12
+  .inst 0x0020110a //  1210 extrh y[448] = z[62]                 ntru.py:16 > scanning.py:42
+  add x6, x3, #2432
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //  1207 ldx x4, [scratch+2432]               ntru.py:16 > scanning.py:42
+  add x7, x5, #1024, lsl #12
+  .inst 0x00201107 //  1213 extrh x[320] = z[60]                 ntru.py:16 > scanning.py:42
+  add x13, x3, #2560
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //  1208 ldy y6, [scratch+2560]               ntru.py:16 > scanning.py:42
+  movk x15, #0x1182
+  .inst 0x0020124f //  1229 vecint z[0] += x[260] + y[386]       ntru.py:16 > scanning.py:26
+  add x11, x1, #576
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  1209 ldx x7, [a+576]                      ntru.py:16 > scanning.py:56
+  sub x8, x13, #2048
+  .inst 0x00201048 //  1225 stx x6, [scratch+512]                ntru.py:16 > scanning.py:42
+  add x14, x16, #1024, lsl #12
+  .inst 0x0020110e //  1214 extrh x[384] = z[61]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x1400
+  movk x5, #0x7f0, lsl #16
+  .inst 0x00201105 //  1215 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  movk x9, #0x11c2
+  .inst 0x00201249 //  1231 vecint z[1] += x[324] + y[450]       ntru.py:16 > scanning.py:26
+  add x12, x1, #640
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1212 ldx x3, [a+640]                      ntru.py:16 > scanning.py:56
+  add x16, x0, #512
+  movk x16, #0x4000, lsl #48
+  .inst 0x002010b0 //  1241 stz z0,z1, [c+512]                   ntru.py:16 > scanning.py:37
+  add x10, x2, #0
+  movk x10, #0x4100, lsl #48
+  .inst 0x0020102a //  1213 ldy y1,y2, [b]                       ntru.py:16 > scanning.py:56
+  add x6, x1, #704
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  1215 ldx x1, [a+704]                      ntru.py:16 > scanning.py:56
+  movz x7, #0x40
+  movk x7, #0x811, lsl #16
+  .inst 0x002011c7 //  1246 mac16 z[1::2] = x[64] (*) y[64]      ntru.py:16 > scanning.py:56
+  movz x13, #0x80
+  movk x13, #0x13, lsl #16
+  .inst 0x002011cd //  1250 mac16 z[1::2] += x[192] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x15, x2, #256
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //  1216 ldy y7, [b+256]                      ntru.py:16 > scanning.py:58
+  add x11, x1, #448
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1217 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
+  sub x8, x7, #224, lsl #12
+  .inst 0x002011c8 //  1254 mac16 z[0::2] = x[192] (*) y[64]     ntru.py:16 > scanning.py:56
+  sub x14, x13, #192, lsl #12
+  .inst 0x002011ce //  1258 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:56
+  sub x5, x12, #576
+  .inst 0x00201005 //  1218 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
+  add x9, x2, #128
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1219 ldy y6, [b+128]                      ntru.py:16 > scanning.py:58
+  add x12, x1, #512
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  1220 ldx x4, [a+512]                      ntru.py:16 > scanning.py:56
+  movz x16, #0x180
+  movk x16, #0x4, lsl #16
+  .inst 0x002011d0 //  1262 mac16 z[0::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:56
+  movz x10, #0x140
+  movk x10, #0x5, lsl #16
+  .inst 0x002011ca //  1266 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x6, x16, #304, lsl #12
+  .inst 0x002011c6 //  1270 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x7, x10, #240, lsl #12
+  .inst 0x002011c7 //  1274 mac16 z[1::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  sub x13, x12, #128
+  .inst 0x0020100d //  1225 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
+  add x15, x16, #64
+  .inst 0x002011cf //  1278 mac16 z[0::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x11, x2, #384
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //  1227 ldy y5, [b+384]                      ntru.py:16 > scanning.py:58
+  add x8, x9, #192
+  .inst 0x00201028 //  1228 ldy y6, [b+320]                      ntru.py:16 > scanning.py:58
+  add x14, x15, #272, lsl #12
+  .inst 0x002011ce //  1282 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x5, x1, #320
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //  1230 ldx x5, [a+320]                      ntru.py:16 > scanning.py:56
+  add x9, x1, #256
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  1231 ldx x1, [a+256]                      ntru.py:16 > scanning.py:56
+  add x12, x2, #448
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  1232 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
+  add x16, x16, #256, lsl #12
+  .inst 0x002011d0 //  1286 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x10, x10, #256, lsl #12
+  .inst 0x002011ca //  1290 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x6, x15, #208, lsl #12
+  .inst 0x002011c6 //  1294 mac16 z[1::2] += x[64] (*) y[448]    ntru.py:16 > scanning.py:56
+  sub x7, x16, #240, lsl #12
+  .inst 0x002011c7 //  1298 mac16 z[0::2] += x[320] (*) y[384]   ntru.py:16 > scanning.py:56
+  sub x13, x10, #320, lsl #12
+  .inst 0x002011cd //  1302 mac16 z[0::2] += x[64] (*) y[320]    ntru.py:16 > scanning.py:56
+  sub x15, x5, #128
+  .inst 0x0020100f //  1255 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
+  sub x11, x6, #192, lsl #12
+  .inst 0x002011cb //  1306 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x8, x12, #192
+  .inst 0x00201028 //  1259 ldy y7, [b+640]                      ntru.py:16 > scanning.py:58
+  add x14, x3, #768
+  movk x14, #0x600, lsl #48
+  .inst 0x0020104e //  1259 stx x6, [scratch+768]                ntru.py:16 > scanning.py:42
+  add x5, x1, #826
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //  1260 ldx x6, [a+826]                      ntru.py:16 > scanning.py:58
+  add x9, x1, #128
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  1262 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
+  add x12, x2, #576
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  1263 ldy y6, [b+576]                      ntru.py:16 > scanning.py:58
+  add x6, x1, #0
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  1264 ldx x1, [a]                          ntru.py:16 > scanning.py:56
+  add x7, x3, #1024
+  .inst 0x00201067 //  1264 sty y0, [scratch+1024]               ntru.py:16 > scanning.py:42
+  add x15, x2, #960
+  .inst 0x0020102f //  1265 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
+  add x11, x2, #512
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //  1266 ldy y5, [b+512]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  1310 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  sub x8, x10, #272, lsl #12
+  .inst 0x002011c8 //  1314 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  .inst 0x002011d0 //  1318 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x14, x11, #192
+  .inst 0x0020102e //  1271 ldy y5, [b+704]                      ntru.py:16 > scanning.py:58
+  add x5, x9, #762
+  .inst 0x00201005 //  1272 ldx x4, [a+890]                      ntru.py:16 > scanning.py:58
+  sub x9, x16, #272, lsl #12
+  .inst 0x002011c9 //  1322 mac16 z[0::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x12, x13, #128
+  .inst 0x002011cc //  1326 mac16 z[0::2] += x[64] (*) y[448]    ntru.py:16 > scanning.py:56
+  add x6, x12, #288, lsl #12
+  .inst 0x002011c6 //  1330 mac16 z[1::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x7, x2, #768
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  1283 ldy y7, [b+768]                      ntru.py:16 > scanning.py:58
+  add x15, x2, #832
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //  1284 ldy y6, [b+832]                      ntru.py:16 > scanning.py:58
+  sub x11, x10, #64, lsl #12
+  .inst 0x002011cb //  1334 mac16 z[1::2] += x[64] (*) y[320]    ntru.py:16 > scanning.py:56
+  add x10, x1, #762
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  1287 ldx x1, [a+762]                      ntru.py:16 > scanning.py:58
+  add x8, x1, #698
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  1289 ldx x3, [a+698]                      ntru.py:16 > scanning.py:58
+  add x14, x1, #954
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //  1291 ldx x5, [a+954]                      ntru.py:16 > scanning.py:58
+  sub x5, x11, #192, lsl #12
+  .inst 0x002011c5 //  1338 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x9, x12, #48, lsl #12
+  .inst 0x002011c9 //  1342 mac16 z[0::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  sub x12, x16, #224, lsl #12
+  .inst 0x002011cc //  1346 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x6, x6, #32, lsl #12
+  .inst 0x002011c6 //  1350 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x7, x2, #896
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  1303 ldy y5, [b+896]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //  1354 mac16 z[0::2] += x[64] (*) y[320]    ntru.py:16 > scanning.py:62
+  movz x15, #0x3, lsl #16
+  movk x15, #0x5d, lsl #32
+  .inst 0x002011cf //  1358 mac16 z[0::2] += x[192] (*) y[0]{:29} ntru.py:16 > scanning.py:62
+  .inst 0x002011d0 //  1362 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x11, x11, #80, lsl #12
+  .inst 0x002011cb //  1366 mac16 z[1::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x10, x15, #224, lsl #12
+  .inst 0x002011ca //  1370 mac16 z[1::2] += x[64] (*) y[0]{:29} ntru.py:16 > scanning.py:62
+  movz x8, #0x1180
+  movk x8, #0x430, lsl #16
+  .inst 0x00201108 //  1380 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
+  add x14, x3, #2496
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  1327 ldx x4, [scratch+2496]               ntru.py:16 > scanning.py:42
+  add x5, x3, #896
+  movk x5, #0x600, lsl #48
+  .inst 0x00201045 //  1396 stx x6, [scratch+896]                ntru.py:16 > scanning.py:42
+  add x9, x5, #1792
+  .inst 0x00201029 //  1328 ldy y6, [scratch+2688]               ntru.py:16 > scanning.py:42
+  movz x12, #0x1140
+  movk x12, #0x420, lsl #16
+  .inst 0x0020110c //  1374 extrh x[320] = z[2]                  ntru.py:16 > scanning.py:42
+  sub x6, x11, #2368
+  movk x6, #0x5, lsl #32
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1396 vecint z[1] += x[382] + 0            ntru.py:16 > scanning.py:23
+  sub x7, x6, #272, lsl #12
+  .inst 0x00201247 //  1390 vecint z[0] += x[318] + 0            ntru.py:16 > scanning.py:23
+  add x13, x14, #128
+  .inst 0x0020100d //  1339 ldx x4, [scratch+2624]               ntru.py:16 > scanning.py:42
+  add x15, x12, #512, lsl #12
+  .inst 0x0020110f //  1375 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x15c0
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //  1376 extrh y[448] = z[6]                  ntru.py:16 > scanning.py:42
+  movk x7, #0xf1ba
+  movk x7, #0x0, lsl #32
+  .inst 0x00201247 //  1394 vecint z[0] += x[316] + y[442]       ntru.py:16 > scanning.py:26
+  add x11, x14, #256
+  .inst 0x0020100b //  1351 ldx x4, [scratch+2752]               ntru.py:16 > scanning.py:42
+  movz x10, #0x1400
+  movk x10, #0x470, lsl #16
+  .inst 0x0020110a //  1381 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:42
+  add x8, x8, #512, lsl #12
+  .inst 0x00201108 //  1382 extrh x[384] = z[5]                  ntru.py:16 > scanning.py:42
+  add x14, x5, #256
+  .inst 0x0020104e //  1398 stx x6, [scratch+1152]               ntru.py:16 > scanning.py:42
+  add x5, x3, #1280
+  .inst 0x00201065 //  1397 sty y0, [scratch+1280]               ntru.py:16 > scanning.py:42
+  movk x6, #0xf1fa
+  movk x6, #0x0, lsl #32
+  .inst 0x00201246 //  1400 vecint z[1] += x[380] + y[506]       ntru.py:16 > scanning.py:26
+  add x9, x8, #1024, lsl #12
+  .inst 0x00201109 //  1383 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
+  add x12, x16, #1024, lsl #12
+  .inst 0x0020110c //  1377 extrh y[448] = z[10]                 ntru.py:16 > scanning.py:42
+  add x13, x15, #1024, lsl #12
+  .inst 0x0020110d //  1378 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
+  add x15, x10, #1024, lsl #12
+  .inst 0x0020110f //  1384 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:42
+  movk x6, #0xe1f6
+  .inst 0x00201246 //  1404 vecint z[1] += x[376] + y[502]       ntru.py:16 > scanning.py:26
+  add x16, x14, #256
+  .inst 0x00201050 //  1399 stx x6, [scratch+1408]               ntru.py:16 > scanning.py:42
+  add x7, x14, #576
+  .inst 0x00201027 //  1377 ldy y6, [scratch+1728]               ntru.py:16 > scanning.py:42
+  add x11, x8, #2048, lsl #12
+  .inst 0x0020110b //  1385 extrh x[384] = z[13]                 ntru.py:16 > scanning.py:42
+  sub x10, x6, #64
+  sub x10, x10, #272, lsl #12
+  .inst 0x0020124a //  1398 vecint z[0] += x[312] + y[438]       ntru.py:16 > scanning.py:26
+  add x8, x13, #1024, lsl #12
+  .inst 0x00201108 //  1379 extrh x[320] = z[12]                 ntru.py:16 > scanning.py:42
+  add x14, x12, #1024, lsl #12
+  .inst 0x0020110e //  1386 extrh y[448] = z[14]                 ntru.py:16 > scanning.py:42
+  add x5, x3, #1536
+  .inst 0x00201065 //  1400 sty y0, [scratch+1536]               ntru.py:16 > scanning.py:42
+  add x9, x15, #1024, lsl #12
+  .inst 0x00201109 //  1387 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  movk x6, #0xd1f2
+  .inst 0x00201246 //  1408 vecint z[1] += x[372] + y[498]       ntru.py:16 > scanning.py:26
+  sub x12, x7, #128
+  .inst 0x0020102c //  1383 ldy y6, [scratch+1600]               ntru.py:16 > scanning.py:42
+  add x13, x3, #1856
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  1384 ldx x4, [scratch+1856]               ntru.py:16 > scanning.py:42
+  movk x10, #0xd1b2
+  .inst 0x0020124a //  1402 vecint z[0] += x[308] + y[434]       ntru.py:16 > scanning.py:26
+  add x15, x8, #1024, lsl #12
+  .inst 0x0020110f //  1388 extrh x[320] = z[16]                 ntru.py:16 > scanning.py:42
+  add x16, x14, #1024, lsl #12
+  .inst 0x00201110 //  1389 extrh y[448] = z[18]                 ntru.py:16 > scanning.py:42
+  sub x7, x7, #64
+  .inst 0x00201047 //  1401 stx x6, [scratch+1664]               ntru.py:16 > scanning.py:42
+  add x11, x11, #1024, lsl #12
+  .inst 0x0020110b //  1391 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  sub x8, x13, #384
+  .inst 0x00201008 //  1387 ldx x4, [scratch+1472]               ntru.py:16 > scanning.py:42
+  sub x14, x7, #320
+  .inst 0x0020102e //  1388 ldy y6, [scratch+1344]               ntru.py:16 > scanning.py:42
+  movk x10, #0xc1ae
+  .inst 0x0020124a //  1406 vecint z[0] += x[304] + y[430]       ntru.py:16 > scanning.py:26
+  sub x5, x7, #576
+  .inst 0x00201025 //  1389 ldy y6, [scratch+1088]               ntru.py:16 > scanning.py:42
+  add x9, x7, #256
+  .inst 0x00201049 //  1407 stx x6, [scratch+1920]               ntru.py:16 > scanning.py:42
+  sub x6, x13, #640
+  .inst 0x00201006 //  1390 ldx x4, [scratch+1216]               ntru.py:16 > scanning.py:42
+  add x12, x3, #576
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1391 ldy y5, [scratch+576]                ntru.py:16 > scanning.py:42
+  add x13, x3, #1792
+  .inst 0x0020106d //  1403 sty y0, [scratch+1792]               ntru.py:16 > scanning.py:42
+  movz x15, #0x1400
+  movk x15, #0x530, lsl #16
+  .inst 0x0020110f //  1392 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
+  add x16, x3, #1984
+  .inst 0x00201070 //  1408 sty y0, [scratch+1984]               ntru.py:16 > scanning.py:42
+  add x7, x10, #64
+  add x7, x7, #272, lsl #12
+  .inst 0x00201247 //  1412 vecint z[1] += x[368] + y[494]       ntru.py:16 > scanning.py:26
+  add x11, x15, #1024, lsl #12
+  .inst 0x0020110b //  1393 extrh y[0] = z[23]                   ntru.py:16 > scanning.py:42
+  movz x8, #0x1180
+  movk x8, #0x550, lsl #16
+  .inst 0x00201108 //  1395 extrh x[384] = z[21]                 ntru.py:16 > scanning.py:42
+  add x14, x5, #960
+  .inst 0x0020104e //  1411 stx x6, [scratch+2048]               ntru.py:16 > scanning.py:42
+  movz x10, #0x1140
+  movk x10, #0x540, lsl #16
+  .inst 0x0020110a //  1397 extrh x[320] = z[20]                 ntru.py:16 > scanning.py:42
+  add x5, x3, #2112
+  .inst 0x00201065 //  1409 sty y0, [scratch+2112]               ntru.py:16 > scanning.py:42
+  movz x9, #0x15c0
+  movk x9, #0x560, lsl #16
+  .inst 0x00201109 //  1399 extrh y[448] = z[22]                 ntru.py:16 > scanning.py:42
+  movk x7, #0xb1ea
+  .inst 0x00201247 //  1416 vecint z[1] += x[364] + y[490]       ntru.py:16 > scanning.py:26
+  add x6, x8, #1024, lsl #12
+  .inst 0x00201106 //  1401 extrh x[384] = z[25]                 ntru.py:16 > scanning.py:42
+  add x12, x14, #128
+  .inst 0x0020104c //  1417 stx x6, [scratch+2176]               ntru.py:16 > scanning.py:42
+  add x13, x15, #2048, lsl #12
+  .inst 0x0020110d //  1403 extrh y[0] = z[27]                   ntru.py:16 > scanning.py:42
+  sub x15, x7, #64
+  sub x15, x15, #272, lsl #12
+  .inst 0x0020124f //  1415 vecint z[0] += x[300] + y[426]       ntru.py:16 > scanning.py:26
+  add x16, x10, #1024, lsl #12
+  .inst 0x00201110 //  1405 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
+  add x11, x9, #1024, lsl #12
+  .inst 0x0020110b //  1407 extrh y[448] = z[26]                 ntru.py:16 > scanning.py:42
+  movk x7, #0xa1e6
+  .inst 0x00201247 //  1423 vecint z[1] += x[360] + y[486]       ntru.py:16 > scanning.py:26
+  add x8, x8, #2048, lsl #12
+  .inst 0x00201108 //  1409 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
+  add x14, x3, #960
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  1402 ldx x4, [scratch+960]                ntru.py:16 > scanning.py:42
+  sub x10, x12, #1344
+  .inst 0x0020102a //  1403 ldy y6, [scratch+832]                ntru.py:16 > scanning.py:42
+  movk x15, #0xa1a6
+  .inst 0x0020124f //  1424 vecint z[0] += x[296] + y[422]       ntru.py:16 > scanning.py:26
+  sub x5, x14, #256
+  .inst 0x00201005 //  1404 ldx x4, [scratch+704]                ntru.py:16 > scanning.py:42
+  movz x9, #0x1580
+  movk x9, #0x5e0, lsl #16
+  .inst 0x00201109 //  1410 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
+  add x6, x11, #1280, lsl #12
+  .inst 0x00201106 //  1411 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
+  add x12, x3, #2240
+  .inst 0x0020106c //  1419 sty y0, [scratch+2240]               ntru.py:16 > scanning.py:42
+  add x13, x10, #1472
+  .inst 0x0020104d //  1425 stx x6, [scratch+2304]               ntru.py:16 > scanning.py:42
+  movz x16, #0x1400
+  movk x16, #0x630, lsl #16
+  .inst 0x00201110 //  1413 extrh y[0] = z[35]                   ntru.py:16 > scanning.py:42
+  add x11, x3, #2560
+  .inst 0x0020106b //  1429 sty y0, [scratch+2560]               ntru.py:16 > scanning.py:42
+  add x7, x3, #2368
+  movk x7, #0x700, lsl #48
+  .inst 0x00201067 //  1427 sty y7, [scratch+2368]               ntru.py:16 > scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x5c0, lsl #16
+  .inst 0x00201108 //  1414 extrh x[320] = z[28]                 ntru.py:16 > scanning.py:42
+  movk x15, #0x9162
+  .inst 0x0020124f //  1430 vecint z[0] += x[292] + y[354]       ntru.py:16 > scanning.py:26
+  add x14, x15, #64
+  add x14, x14, #272, lsl #12
+  .inst 0x0020124e //  1431 vecint z[1] += x[356] + y[418]       ntru.py:16 > scanning.py:26
+  add x10, x8, #1024, lsl #12
+  .inst 0x0020110a //  1417 extrh x[320] = z[32]                 ntru.py:16 > scanning.py:42
+  sub x5, x13, #1984
+  .inst 0x00201025 //  1410 ldy y6, [scratch+320]                ntru.py:16 > scanning.py:42
+  add x9, x3, #448
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  1411 ldx x4, [scratch+448]                ntru.py:16 > scanning.py:42
+  add x6, x6, #768, lsl #12
+  .inst 0x00201106 //  1418 extrh y[448] = z[34]                 ntru.py:16 > scanning.py:42
+  sub x12, x15, #4036
+  .inst 0x0020124c //  1434 vecint z[0] += x[288] + y[414]       ntru.py:16 > scanning.py:26
+  movz x13, #0x1180
+  movk x13, #0x610, lsl #16
+  .inst 0x0020110d //  1419 extrh x[384] = z[33]                 ntru.py:16 > scanning.py:42
+  sub x16, x14, #4036
+  .inst 0x00201250 //  1435 vecint z[1] += x[352] + y[478]       ntru.py:16 > scanning.py:26
+  sub x11, x9, #256
+  .inst 0x0020100b //  1414 ldx x4, [scratch+192]                ntru.py:16 > scanning.py:42
+  movz x7, #0x1400
+  movk x7, #0x670, lsl #16
+  .inst 0x00201107 //  1420 extrh y[0] = z[39]                   ntru.py:16 > scanning.py:42
+  add x8, x8, #2048, lsl #12
+  .inst 0x00201108 //  1421 extrh x[320] = z[36]                 ntru.py:16 > scanning.py:42
+  add x15, x6, #1024, lsl #12
+  .inst 0x0020110f //  1422 extrh y[448] = z[38]                 ntru.py:16 > scanning.py:42
+  add x14, x5, #2112
+  .inst 0x0020104e //  1435 stx x6, [scratch+2432]               ntru.py:16 > scanning.py:42
+  add x10, x13, #1024, lsl #12
+  .inst 0x0020110a //  1425 extrh x[384] = z[37]                 ntru.py:16 > scanning.py:42
+  sub x5, x5, #256
+  .inst 0x00201025 //  1418 ldy y6, [scratch+64]                 ntru.py:16 > scanning.py:42
+  movk x12, #0x719a
+  .inst 0x0020124c //  1438 vecint z[0] += x[284] + y[410]       ntru.py:16 > scanning.py:26
+  movk x16, #0x71da
+  .inst 0x00201250 //  1441 vecint z[1] += x[348] + y[474]       ntru.py:16 > scanning.py:26
+  add x9, x8, #1024, lsl #12
+  .inst 0x00201109 //  1426 extrh x[320] = z[40]                 ntru.py:16 > scanning.py:42
+  add x6, x3, #2624
+  .inst 0x00201066 //  1436 sty y0, [scratch+2624]               ntru.py:16 > scanning.py:42
+  sub x13, x11, #192
+  .inst 0x0020100d //  1421 ldx x4, [scratch]                    ntru.py:16 > scanning.py:42
+  add x11, x5, #64
+  .inst 0x0020102b //  1422 ldy y6, [scratch+128]                ntru.py:16 > scanning.py:42
+  add x7, x5, #2432
+  .inst 0x00201047 //  1441 stx x6, [scratch+2496]               ntru.py:16 > scanning.py:42
+  add x8, x15, #1024, lsl #12
+  .inst 0x00201108 //  1427 extrh y[448] = z[42]                 ntru.py:16 > scanning.py:42
+  movk x12, #0x6196
+  .inst 0x0020124c //  1443 vecint z[0] += x[280] + y[406]       ntru.py:16 > scanning.py:26
+  add x15, x10, #1024, lsl #12
+  .inst 0x0020110f //  1428 extrh x[384] = z[41]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1400
+  movk x14, #0x6b0, lsl #16
+  .inst 0x0020110e //  1429 extrh y[0] = z[43]                   ntru.py:16 > scanning.py:42
+  movk x16, #0x61d6
+  .inst 0x00201250 //  1445 vecint z[1] += x[344] + y[470]       ntru.py:16 > scanning.py:26
+  movz x10, #0x1100
+  movk x10, #0x6d0, lsl #16
+  .inst 0x0020110a //  1432 extrh x[256] = z[45]                 ntru.py:16 > scanning.py:42
+  add x5, x13, #2752
+  .inst 0x00201045 //  1448 stx x4, [scratch+2752]               ntru.py:16 > scanning.py:42
+  add x9, x8, #1024, lsl #12
+  .inst 0x00201109 //  1433 extrh y[448] = z[46]                 ntru.py:16 > scanning.py:42
+  add x6, x3, #2688
+  .inst 0x00201066 //  1445 sty y0, [scratch+2688]               ntru.py:16 > scanning.py:42
+  add x13, x14, #1024, lsl #12
+  .inst 0x0020110d //  1436 extrh y[0] = z[47]                   ntru.py:16 > scanning.py:42
+  movz x11, #0x1540
+  movk x11, #0x720, lsl #16
+  .inst 0x0020110b //  1437 extrh y[320] = z[50]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1040
+  movk x7, #0x740, lsl #16
+  .inst 0x00201107 //  1439 extrh x[64] = z[52]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x10c0
+  movk x8, #0x6c0, lsl #16
+  .inst 0x00201108 //  1440 extrh x[192] = z[44]                 ntru.py:16 > scanning.py:42
+  add x12, x12, #60
+  add x12, x12, #239, lsl #12
+  .inst 0x0020124c //  1456 vecint z[1] += x[212] + y[466]       ntru.py:16 > scanning.py:26
+  add x15, x10, #1024, lsl #12
+  .inst 0x0020110f //  1442 extrh x[256] = z[49]                 ntru.py:16 > scanning.py:42
+  add x14, x3, #256
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1434 ldy y6, [scratch+256]                ntru.py:16 > scanning.py:42
+  sub x16, x12, #64
+  sub x16, x16, #272, lsl #12
+  .inst 0x00201250 //  1457 vecint z[0] += x[148] + y[402]       ntru.py:16 > scanning.py:26
+  add x10, x3, #384
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  1435 ldx x2, [scratch+384]                ntru.py:16 > scanning.py:42
+  add x5, x8, #1024, lsl #12
+  .inst 0x00201105 //  1444 extrh x[192] = z[48]                 ntru.py:16 > scanning.py:42
+  movk x16, #0x410e
+  .inst 0x00201250 //  1461 vecint z[0] += x[144] + y[270]       ntru.py:16 > scanning.py:26
+  movz x9, #0x1500
+  movk x9, #0x760, lsl #16
+  .inst 0x00201109 //  1446 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x30ca
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1465 vecint z[0] += x[12] + y[202]        ntru.py:16 > scanning.py:26
+  add x13, x3, #512
+  .inst 0x0020100d //  1439 ldx x0, [scratch+512]                ntru.py:16 > scanning.py:42
+  movz x11, #0x1580
+  movk x11, #0x730, lsl #16
+  .inst 0x0020110b //  1447 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1080
+  movk x7, #0x750, lsl #16
+  .inst 0x00201107 //  1448 extrh x[128] = z[53]                 ntru.py:16 > scanning.py:42
+  add x8, x3, #640
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  1441 ldy y3, [scratch+640]                ntru.py:16 > scanning.py:42
+  add x12, x10, #1344
+  .inst 0x0020104c //  1464 stx x2, [scratch+1728]               ntru.py:16 > scanning.py:42
+  add x15, x6, #132
+  add x15, x15, #305, lsl #12
+  .inst 0x0020124f //  1463 vecint z[1] += x[208] + y[334]       ntru.py:16 > scanning.py:26
+  movz x14, #0x1540
+  movk x14, #0x770, lsl #16
+  .inst 0x0020110e //  1449 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  add x10, x6, #64
+  add x10, x10, #272, lsl #12
+  .inst 0x0020124a //  1467 vecint z[1] += x[76] + y[266]        ntru.py:16 > scanning.py:26
+  movz x5, #0x1040
+  movk x5, #0x780, lsl #16
+  .inst 0x00201105 //  1450 extrh x[64] = z[56]                  ntru.py:16 > scanning.py:42
+  add x16, x9, #1024, lsl #12
+  .inst 0x00201110 //  1451 extrh y[256] = z[58]                 ntru.py:16 > scanning.py:42
+  movk x6, #0x20c6
+  .inst 0x00201246 //  1469 vecint z[0] += x[8] + y[198]         ntru.py:16 > scanning.py:26
+  add x9, x7, #1024, lsl #12
+  .inst 0x00201109 //  1452 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  add x13, x3, #1856
+  movk x13, #0x500, lsl #48
+  .inst 0x0020106d //  1465 sty y5, [scratch+1856]               ntru.py:16 > scanning.py:42
+  add x11, x14, #1024, lsl #12
+  .inst 0x0020110b //  1453 extrh y[320] = z[59]                 ntru.py:16 > scanning.py:42
+  movk x10, #0x2106
+  .inst 0x0020124a //  1471 vecint z[1] += x[72] + y[262]        ntru.py:16 > scanning.py:26
+  add x7, x16, #1024, lsl #12
+  .inst 0x00201107 //  1454 extrh y[256] = z[62]                 ntru.py:16 > scanning.py:42
+  add x8, x3, #768
+  .inst 0x00201008 //  1451 ldx x0, [scratch+768]                ntru.py:16 > scanning.py:42
+  add x12, x5, #1024, lsl #12
+  .inst 0x0020110c //  1455 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  sub x15, x13, #384
+  .inst 0x0020106f //  1469 sty y5, [scratch+1472]               ntru.py:16 > scanning.py:42
+  add x14, x14, #2048, lsl #12
+  .inst 0x0020110e //  1458 extrh y[320] = z[63]                 ntru.py:16 > scanning.py:42
+  add x5, x3, #1600
+  movk x5, #0x200, lsl #48
+  .inst 0x00201045 //  1468 stx x2, [scratch+1600]               ntru.py:16 > scanning.py:42
+  add x16, x9, #1024, lsl #12
+  .inst 0x00201110 //  1459 extrh x[128] = z[61]                 ntru.py:16 > scanning.py:42
+  movk x10, #0x1102
+  .inst 0x0020124a //  1475 vecint z[1] += x[68] + y[258]        ntru.py:16 > scanning.py:26
+  add x6, x1, #768
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  1455 ldx x5, [a+768]                      ntru.py:16 > scanning.py:56
+  add x9, x3, #1024
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  1456 ldy y3, [scratch+1024]               ntru.py:16 > scanning.py:42
+  movz x13, #0x10c2
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1473 vecint z[0] += x[4] + y[194]         ntru.py:16 > scanning.py:26
+  add x11, x0, #640
+  movk x11, #0x4000, lsl #48
+  .inst 0x002010ab //  1485 stz z0,z1, [c+640]                   ntru.py:16 > scanning.py:37
+  add x7, x1, #640
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1457 ldx x1, [a+640]                      ntru.py:16 > scanning.py:56
+  add x8, x1, #832
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  1458 ldx x3, [a+832]                      ntru.py:16 > scanning.py:56
+  add x12, x2, #128
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  1459 ldy y7, [b+128]                      ntru.py:16 > scanning.py:58
+  add x15, x2, #256
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  1460 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
+  add x14, x1, #704
+  .inst 0x0020100e //  1461 ldx x0, [a+704]                      ntru.py:16 > scanning.py:56
+  movz x5, #0x40
+  movk x5, #0x813, lsl #16
+  .inst 0x002011c5 //  1490 mac16 z[1::2] = x[192] (*) y[64]     ntru.py:16 > scanning.py:56
+  sub x16, x5, #224, lsl #12
+  .inst 0x002011d0 //  1494 mac16 z[0::2] = x[320] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x10, x2, #320
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1462 ldy y1, [b+320]                      ntru.py:16 > scanning.py:58
+  add x6, x3, #1344
+  movk x6, #0x200, lsl #48
+  .inst 0x00201046 //  1475 stx x2, [scratch+1344]               ntru.py:16 > scanning.py:42
+  add x9, x1, #448
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1463 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
+  add x13, x2, #192
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //  1464 ldy y3, [b+192]                      ntru.py:16 > scanning.py:58
+  movz x11, #0x80
+  .inst 0x002011cb //  1498 mac16 z[0::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:56
+  movz x7, #0x1c0
+  movk x7, #0x1, lsl #16
+  .inst 0x002011c7 //  1502 mac16 z[0::2] += x[64] (*) y[448]    ntru.py:16 > scanning.py:56
+  movz x8, #0xc0
+  movk x8, #0x7, lsl #16
+  .inst 0x002011c8 //  1506 mac16 z[0::2] += x[448] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x12, x11, #336, lsl #12
+  .inst 0x002011cc //  1510 mac16 z[1::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x15, x1, #512
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  1466 ldx x5, [a+512]                      ntru.py:16 > scanning.py:56
+  add x14, x2, #448
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  1467 ldy y2, [b+448]                      ntru.py:16 > scanning.py:58
+  movz x5, #0x100
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //  1514 mac16 z[0::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  movk x16, #0x2, lsl #16
+  .inst 0x002011d0 //  1518 mac16 z[0::2] += x[128] (*) y[64]    ntru.py:16 > scanning.py:56
+  add x10, x7, #240, lsl #12
+  .inst 0x002011ca //  1522 mac16 z[1::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:56
+  add x6, x8, #160, lsl #12
+  .inst 0x002011c6 //  1526 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:56
+  add x9, x5, #288, lsl #12
+  .inst 0x002011c9 //  1530 mac16 z[1::2] += x[448] (*) y[256]   ntru.py:16 > scanning.py:56
+  sub x13, x12, #64
+  .inst 0x002011cd //  1534 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:56
+  add x11, x2, #384
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //  1486 ldy y7, [b+384]                      ntru.py:16 > scanning.py:58
+  add x12, x1, #384
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  1487 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011c7 //  1538 mac16 z[0::2] += x[64] (*) y[448]    ntru.py:16 > scanning.py:56
+  add x15, x7, #272, lsl #12
+  .inst 0x002011cf //  1542 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x14, x1, #320
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //  1495 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
+  add x16, x16, #64
+  .inst 0x002011d0 //  1546 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x10, x1, #192
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  1499 ldx x7, [a+192]                      ntru.py:16 > scanning.py:56
+  add x9, x2, #576
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1500 ldy y1, [b+576]                      ntru.py:16 > scanning.py:58
+  add x11, x1, #256
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1501 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
+  add x12, x2, #512
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //  1502 ldy y4, [b+512]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  1550 mac16 z[0::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  sub x7, x8, #128
+  .inst 0x002011c7 //  1554 mac16 z[0::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:56
+  add x15, x2, #704
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  1507 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  .inst 0x00201001 //  1508 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  sub x14, x6, #64
+  .inst 0x002011ce //  1558 mac16 z[1::2] += x[64] (*) y[128]    ntru.py:16 > scanning.py:56
+  add x16, x5, #208, lsl #12
+  .inst 0x002011d0 //  1562 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:56
+  .inst 0x002011cd //  1566 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:56
+  add x10, x2, #640
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1519 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  add x9, x1, #128
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  1520 ldx x1, [a+128]                      ntru.py:16 > scanning.py:56
+  sub x11, x14, #256, lsl #12
+  .inst 0x002011cb //  1570 mac16 z[0::2] += x[64] (*) y[128]    ntru.py:16 > scanning.py:56
+  add x12, x2, #768
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  1523 ldy y7, [b+768]                      ntru.py:16 > scanning.py:58
+  add x5, x14, #96, lsl #12
+  .inst 0x002011c5 //  1574 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x7, x1, #64
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  1527 ldx x7, [a+64]                       ntru.py:16 > scanning.py:56
+  .inst 0x002011c8 //  1578 mac16 z[0::2] += x[448] (*) y[192]   ntru.py:16 > scanning.py:56
+  movz x15, #0x1c0
+  .inst 0x002011cf //  1582 mac16 z[0::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:56
+  add x14, x2, #832
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  1535 ldy y1, [b+832]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c6 //  1586 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:56
+  add x16, x1, #890
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //  1539 ldx x2, [a+890]                      ntru.py:16 > scanning.py:58
+  add x13, x1, #826
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //  1541 ldx x5, [a+826]                      ntru.py:16 > scanning.py:58
+  add x10, x2, #960
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1543 ldy y3, [b+960]                      ntru.py:16 > scanning.py:58
+  add x9, x2, #896
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  1544 ldy y4, [b+896]                      ntru.py:16 > scanning.py:58
+  add x11, x1, #954
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //  1545 ldx x1, [a+954]                      ntru.py:16 > scanning.py:58
+  movz x12, #0x40
+  movk x12, #0x1, lsl #16
+  .inst 0x002011cc //  1590 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  movz x5, #0x100
+  movk x5, #0x2, lsl #16
+  .inst 0x002011c5 //  1594 mac16 z[0::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:62
+  movk x8, #0x5, lsl #16
+  movk x8, #0x5d, lsl #32
+  .inst 0x002011c8 //  1598 mac16 z[0::2] += x[320] (*) y[192]{:29} ntru.py:16 > scanning.py:62
+  add x7, x3, #1280
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //  1551 ldy y2, [scratch+1280]               ntru.py:16 > scanning.py:42
+  add x15, x15, #368, lsl #12
+  .inst 0x002011cf //  1602 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x14, x12, #240, lsl #12
+  .inst 0x002011ce //  1606 mac16 z[1::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:56
+  add x6, x3, #1152
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //  1559 ldx x7, [scratch+1152]               ntru.py:16 > scanning.py:42
+  add x16, x3, #896
+  .inst 0x00201010 //  1560 ldx x0, [scratch+896]                ntru.py:16 > scanning.py:42
+  add x13, x5, #240, lsl #12
+  .inst 0x002011cd //  1610 mac16 z[1::2] += x[64] (*) y[256]    ntru.py:16 > scanning.py:62
+  add x10, x8, #208, lsl #12
+  .inst 0x002011ca //  1614 mac16 z[1::2] += x[128] (*) y[192]{:29} ntru.py:16 > scanning.py:62
+  movz x9, #0x1040
+  movk x9, #0x420, lsl #16
+  .inst 0x00201109 //  1618 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  movz x11, #0xf800
+  movk x11, #0x5, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1634 vecint z[0] += x[62] + 0             ntru.py:16 > scanning.py:23
+  movz x12, #0x1000
+  movk x12, #0x440, lsl #16
+  .inst 0x0020110c //  1619 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  movz x5, #0x14c0
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //  1620 extrh y[192] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x8, #0xf0ba
+  movk x8, #0x7, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1638 vecint z[0] += x[508] + y[186]       ntru.py:16 > scanning.py:26
+  movz x7, #0x1500
+  movk x7, #0x470, lsl #16
+  .inst 0x00201107 //  1624 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x1080
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //  1625 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  add x14, x3, #1088
+  movk x14, #0x400, lsl #48
+  .inst 0x0020106e //  1640 sty y4, [scratch+1088]               ntru.py:16 > scanning.py:42
+  add x6, x3, #1536
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  1595 ldy y2, [scratch+1536]               ntru.py:16 > scanning.py:42
+  add x16, x3, #1408
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //  1596 ldx x7, [scratch+1408]               ntru.py:16 > scanning.py:42
+  add x13, x11, #272, lsl #12
+  .inst 0x0020124d //  1641 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  add x10, x9, #768, lsl #12
+  .inst 0x0020110a //  1626 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  add x9, x8, #64
+  add x9, x9, #144, lsl #12
+  .inst 0x00201249 //  1645 vecint z[1] += x[60] + y[250]        ntru.py:16 > scanning.py:26
+  add x11, x5, #1024, lsl #12
+  .inst 0x0020110b //  1621 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  add x12, x3, #1216
+  movk x12, #0x100, lsl #48
+  .inst 0x0020104c //  1642 stx x1, [scratch+1216]               ntru.py:16 > scanning.py:42
+  movz x5, #0x1000
+  movk x5, #0x480, lsl #16
+  .inst 0x00201105 //  1622 extrh x[0] = z[8]                    ntru.py:16 > scanning.py:42
+  add x8, x7, #1024, lsl #12
+  .inst 0x00201108 //  1627 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
+  add x7, x10, #1024, lsl #12
+  .inst 0x00201107 //  1628 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:42
+  sub x15, x9, #68
+  sub x15, x15, #145, lsl #12
+  .inst 0x0020124f //  1642 vecint z[0] += x[504] + y[182]       ntru.py:16 > scanning.py:26
+  movk x9, #0xe0f6
+  .inst 0x00201249 //  1649 vecint z[1] += x[56] + y[246]        ntru.py:16 > scanning.py:26
+  add x14, x5, #1024, lsl #12
+  .inst 0x0020110e //  1623 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  sub x6, x12, #256
+  .inst 0x00201046 //  1644 stx x1, [scratch+960]                ntru.py:16 > scanning.py:42
+  add x16, x3, #832
+  movk x16, #0x400, lsl #48
+  .inst 0x00201070 //  1643 sty y4, [scratch+832]                ntru.py:16 > scanning.py:42
+  add x13, x3, #1664
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  1623 ldx x7, [scratch+1664]               ntru.py:16 > scanning.py:42
+  add x10, x11, #1024, lsl #12
+  .inst 0x0020110a //  1629 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
+  add x11, x8, #1024, lsl #12
+  .inst 0x0020110b //  1630 extrh y[256] = z[15]                 ntru.py:16 > scanning.py:42
+  add x12, x3, #1792
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1625 ldy y2, [scratch+1792]               ntru.py:16 > scanning.py:42
+  sub x5, x16, #256
+  .inst 0x00201065 //  1646 sty y4, [scratch+576]                ntru.py:16 > scanning.py:42
+  movk x15, #0xd0b2
+  .inst 0x0020124f //  1646 vecint z[0] += x[500] + y[178]       ntru.py:16 > scanning.py:26
+  add x8, x7, #1024, lsl #12
+  .inst 0x00201108 //  1631 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  sub x7, x6, #256
+  .inst 0x00201047 //  1647 stx x1, [scratch+704]                ntru.py:16 > scanning.py:42
+  movk x9, #0xd0f2
+  .inst 0x00201249 //  1653 vecint z[1] += x[52] + y[242]        ntru.py:16 > scanning.py:26
+  add x14, x8, #1024, lsl #12
+  .inst 0x0020110e //  1632 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
+  add x6, x11, #1024, lsl #12
+  .inst 0x00201106 //  1633 extrh y[256] = z[19]                 ntru.py:16 > scanning.py:42
+  add x16, x10, #1024, lsl #12
+  .inst 0x00201110 //  1635 extrh y[192] = z[18]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1000
+  movk x13, #0x500, lsl #16
+  .inst 0x0020110d //  1636 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
+  movk x9, #0xc0ee
+  .inst 0x00201249 //  1657 vecint z[1] += x[48] + y[238]        ntru.py:16 > scanning.py:26
+  sub x10, x7, #256
+  .inst 0x0020104a //  1648 stx x1, [scratch+448]                ntru.py:16 > scanning.py:42
+  add x11, x8, #2048, lsl #12
+  .inst 0x0020110b //  1637 extrh x[64] = z[21]                  ntru.py:16 > scanning.py:42
+  sub x12, x7, #512
+  .inst 0x0020104c //  1653 stx x1, [scratch+192]                ntru.py:16 > scanning.py:42
+  movz x5, #0x1140
+  movk x5, #0x700, lsl #16
+  .inst 0x00201105 //  1639 extrh x[320] = z[48]                 ntru.py:16 > scanning.py:42
+  add x15, x7, #1536
+  .inst 0x0020102f //  1635 ldy y1, [scratch+2240]               ntru.py:16 > scanning.py:42
+  add x8, x3, #1984
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  1636 ldy y2, [scratch+1984]               ntru.py:16 > scanning.py:42
+  add x7, x3, #1920
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  1637 ldx x7, [scratch+1920]               ntru.py:16 > scanning.py:42
+  sub x14, x9, #64
+  sub x14, x14, #144, lsl #12
+  .inst 0x0020124e //  1652 vecint z[0] += x[496] + y[174]       ntru.py:16 > scanning.py:26
+  add x6, x7, #128
+  .inst 0x00201006 //  1638 ldx x7, [scratch+2048]               ntru.py:16 > scanning.py:42
+  add x16, x8, #128
+  .inst 0x00201030 //  1639 ldy y2, [scratch+2112]               ntru.py:16 > scanning.py:42
+  movz x13, #0x14c0
+  movk x13, #0x560, lsl #16
+  .inst 0x0020110d //  1640 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1000
+  movk x9, #0x540, lsl #16
+  .inst 0x00201109 //  1643 extrh x[0] = z[20]                   ntru.py:16 > scanning.py:42
+  movk x14, #0xb0aa
+  .inst 0x0020124e //  1659 vecint z[0] += x[492] + y[170]       ntru.py:16 > scanning.py:26
+  add x10, x3, #320
+  movk x10, #0x400, lsl #48
+  .inst 0x0020106a //  1649 sty y4, [scratch+320]                ntru.py:16 > scanning.py:42
+  movz x11, #0x1500
+  movk x11, #0x570, lsl #16
+  .inst 0x0020110b //  1644 extrh y[256] = z[23]                 ntru.py:16 > scanning.py:42
+  add x12, x14, #64
+  add x12, x12, #144, lsl #12
+  .inst 0x0020124c //  1661 vecint z[1] += x[44] + y[234]        ntru.py:16 > scanning.py:26
+  movz x5, #0x1040
+  movk x5, #0x590, lsl #16
+  .inst 0x00201105 //  1647 extrh x[64] = z[25]                  ntru.py:16 > scanning.py:42
+  add x15, x9, #1024, lsl #12
+  .inst 0x0020110f //  1648 extrh x[0] = z[24]                   ntru.py:16 > scanning.py:42
+  add x8, x13, #1280, lsl #12
+  .inst 0x00201108 //  1650 extrh y[192] = z[27]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1480
+  movk x7, #0x5a0, lsl #16
+  .inst 0x00201107 //  1651 extrh y[128] = z[26]                 ntru.py:16 > scanning.py:42
+  movk x12, #0xa0a6
+  .inst 0x0020124c //  1667 vecint z[1] += x[40] + y[166]        ntru.py:16 > scanning.py:26
+  add x6, x6, #128
+  .inst 0x00201006 //  1646 ldx x7, [scratch+2176]               ntru.py:16 > scanning.py:42
+  movk x14, #0xa066
+  .inst 0x0020124e //  1668 vecint z[0] += x[488] + y[102]       ntru.py:16 > scanning.py:26
+  add x16, x16, #256
+  .inst 0x00201030 //  1647 ldy y2, [scratch+2368]               ntru.py:16 > scanning.py:42
+  add x13, x3, #128
+  movk x13, #0x300, lsl #48
+  .inst 0x0020106d //  1666 sty y3, [scratch+128]                ntru.py:16 > scanning.py:42
+  add x9, x8, #768, lsl #12
+  .inst 0x00201109 //  1654 extrh y[192] = z[30]                 ntru.py:16 > scanning.py:42
+  add x10, x15, #1024, lsl #12
+  .inst 0x0020110a //  1655 extrh x[0] = z[28]                   ntru.py:16 > scanning.py:42
+  add x11, x6, #128
+  .inst 0x0020100b //  1649 ldx x7, [scratch+2304]               ntru.py:16 > scanning.py:42
+  sub x5, x14, #4036
+  .inst 0x00201245 //  1672 vecint z[0] += x[484] + y[162]       ntru.py:16 > scanning.py:26
+  add x15, x6, #256
+  .inst 0x0020100f //  1650 ldx x7, [scratch+2432]               ntru.py:16 > scanning.py:42
+  add x8, x3, #0
+  movk x8, #0x100, lsl #48
+  .inst 0x00201048 //  1663 stx x1, [scratch]                    ntru.py:16 > scanning.py:42
+  movz x7, #0x1040
+  movk x7, #0x5d0, lsl #16
+  .inst 0x00201107 //  1656 extrh x[64] = z[29]                  ntru.py:16 > scanning.py:42
+  add x12, x8, #256
+  .inst 0x0020104c //  1672 stx x1, [scratch+256]                ntru.py:16 > scanning.py:42
+  add x6, x16, #192
+  .inst 0x00201026 //  1652 ldy y2, [scratch+2560]               ntru.py:16 > scanning.py:42
+  add x14, x3, #64
+  movk x14, #0x400, lsl #48
+  .inst 0x0020106e //  1660 sty y4, [scratch+64]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x1500
+  movk x16, #0x5f0, lsl #16
+  .inst 0x00201110 //  1658 extrh y[256] = z[31]                 ntru.py:16 > scanning.py:42
+  add x13, x5, #64
+  add x13, x13, #144, lsl #12
+  .inst 0x0020124d //  1674 vecint z[1] += x[36] + y[226]        ntru.py:16 > scanning.py:26
+  add x9, x14, #320
+  .inst 0x00201069 //  1674 sty y4, [scratch+384]                ntru.py:16 > scanning.py:42
+  add x10, x10, #1024, lsl #12
+  .inst 0x0020110a //  1660 extrh x[0] = z[32]                   ntru.py:16 > scanning.py:42
+  add x11, x7, #1024, lsl #12
+  .inst 0x0020110b //  1662 extrh x[64] = z[33]                  ntru.py:16 > scanning.py:42
+  add x5, x16, #1024, lsl #12
+  .inst 0x00201105 //  1663 extrh y[256] = z[35]                 ntru.py:16 > scanning.py:42
+  add x15, x8, #512
+  .inst 0x0020104f //  1678 stx x1, [scratch+512]                ntru.py:16 > scanning.py:42
+  movz x8, #0x14c0
+  movk x8, #0x620, lsl #16
+  .inst 0x00201108 //  1664 extrh y[192] = z[34]                 ntru.py:16 > scanning.py:42
+  movk x13, #0x80de
+  .inst 0x0020124d //  1680 vecint z[1] += x[32] + y[222]        ntru.py:16 > scanning.py:26
+  add x7, x7, #2048, lsl #12
+  .inst 0x00201107 //  1665 extrh x[64] = z[37]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x15c0
+  movk x12, #0x720, lsl #16
+  .inst 0x0020110c //  1666 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  add x6, x14, #576
+  .inst 0x00201066 //  1679 sty y4, [scratch+640]                ntru.py:16 > scanning.py:42
+  add x14, x15, #2112
+  .inst 0x0020102e //  1660 ldy y1, [scratch+2624]               ntru.py:16 > scanning.py:42
+  add x16, x16, #3072, lsl #12
+  .inst 0x00201110 //  1669 extrh y[256] = z[43]                 ntru.py:16 > scanning.py:42
+  add x9, x15, #1664
+  .inst 0x00201049 //  1681 stx x1, [scratch+2176]               ntru.py:16 > scanning.py:42
+  sub x10, x13, #64
+  sub x10, x10, #144, lsl #12
+  .inst 0x0020124a //  1681 vecint z[0] += x[480] + y[158]       ntru.py:16 > scanning.py:26
+  movz x11, #0x1000
+  movk x11, #0x640, lsl #16
+  .inst 0x0020110b //  1670 extrh x[0] = z[36]                   ntru.py:16 > scanning.py:42
+  add x5, x3, #2496
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1663 ldx x7, [scratch+2496]               ntru.py:16 > scanning.py:42
+  movz x15, #0x1480
+  movk x15, #0x660, lsl #16
+  .inst 0x0020110f //  1671 extrh y[128] = z[38]                 ntru.py:16 > scanning.py:42
+  movk x10, #0x705a
+  .inst 0x0020124a //  1687 vecint z[0] += x[476] + y[90]        ntru.py:16 > scanning.py:26
+  movz x8, #0x11c0
+  movk x8, #0x680, lsl #16
+  .inst 0x00201108 //  1673 extrh x[448] = z[40]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1440
+  movk x13, #0x6e0, lsl #16
+  .inst 0x0020110d //  1675 extrh y[64] = z[46]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x14c0
+  movk x7, #0x670, lsl #16
+  .inst 0x00201107 //  1676 extrh y[192] = z[39]                 ntru.py:16 > scanning.py:42
+  add x12, x3, #768
+  movk x12, #0x300, lsl #48
+  .inst 0x0020106c //  1692 sty y3, [scratch+768]                ntru.py:16 > scanning.py:42
+  add x6, x10, #64
+  add x6, x6, #144, lsl #12
+  .inst 0x00201246 //  1692 vecint z[1] += x[28] + y[154]        ntru.py:16 > scanning.py:26
+  add x14, x7, #768, lsl #12
+  .inst 0x0020110e //  1677 extrh y[192] = z[42]                 ntru.py:16 > scanning.py:42
+  add x16, x11, #1280, lsl #12
+  .inst 0x00201110 //  1678 extrh x[0] = z[41]                   ntru.py:16 > scanning.py:42
+  add x9, x10, #124
+  add x9, x9, #255, lsl #12
+  .inst 0x00201249 //  1696 vecint z[1] += x[472] + y[214]       ntru.py:16 > scanning.py:26
+  add x11, x3, #1024
+  .inst 0x0020104b //  1694 stx x0, [scratch+1024]               ntru.py:16 > scanning.py:42
+  add x5, x16, #1024, lsl #12
+  .inst 0x00201105 //  1679 extrh x[0] = z[45]                   ntru.py:16 > scanning.py:42
+  add x15, x3, #2688
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  1673 ldy y2, [scratch+2688]               ntru.py:16 > scanning.py:42
+  sub x10, x10, #4036
+  sub x10, x10, #16, lsl #12
+  .inst 0x0020124a //  1693 vecint z[0] += x[408] + y[150]       ntru.py:16 > scanning.py:26
+  movz x8, #0x1480
+  movk x8, #0x6f0, lsl #16
+  .inst 0x00201108 //  1682 extrh y[128] = z[47]                 ntru.py:16 > scanning.py:42
+  movk x7, #0x7b0, lsl #16
+  .inst 0x00201107 //  1683 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  add x13, x3, #2752
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1676 ldx x6, [scratch+2752]               ntru.py:16 > scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x6c0, lsl #16
+  .inst 0x0020110c //  1684 extrh x[448] = z[44]                 ntru.py:16 > scanning.py:42
+  movk x10, #0x5012
+  .inst 0x0020124a //  1700 vecint z[0] += x[404] + y[18]        ntru.py:16 > scanning.py:26
+  movk x9, #0x5052
+  .inst 0x00201249 //  1701 vecint z[1] += x[468] + y[82]        ntru.py:16 > scanning.py:26
+  sub x6, x6, #3852
+  sub x6, x6, #194, lsl #12
+  .inst 0x00201246 //  1704 vecint z[0] += x[272] + y[398]       ntru.py:16 > scanning.py:26
+  add x14, x12, #2304, lsl #12
+  .inst 0x0020110e //  1685 extrh x[448] = z[53]                 ntru.py:16 > scanning.py:42
+  add x16, x3, #1472
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  1681 ldy y1, [scratch+1472]               ntru.py:16 > scanning.py:42
+  movz x11, #0x1180
+  movk x11, #0x710, lsl #16
+  .inst 0x0020110b //  1686 extrh x[384] = z[49]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x1400
+  movk x5, #0x730, lsl #16
+  .inst 0x00201105 //  1688 extrh y[0] = z[51]                   ntru.py:16 > scanning.py:42
+  add x15, x3, #1280
+  movk x15, #0x700, lsl #48
+  .inst 0x0020104f //  1701 stx x7, [scratch+1280]               ntru.py:16 > scanning.py:42
+  sub x8, x9, #3716
+  sub x8, x8, #32, lsl #12
+  .inst 0x00201248 //  1705 vecint z[1] += x[336] + y[462]       ntru.py:16 > scanning.py:26
+  sub x7, x13, #896
+  .inst 0x00201027 //  1684 ldy y6, [scratch+1856]               ntru.py:16 > scanning.py:42
+  sub x13, x13, #1856
+  .inst 0x0020104d //  1702 stx x6, [scratch+896]                ntru.py:16 > scanning.py:42
+  movz x12, #0x15c0
+  movk x12, #0x760, lsl #16
+  .inst 0x0020110c //  1689 extrh y[448] = z[54]                 ntru.py:16 > scanning.py:42
+  add x10, x3, #1344
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //  1685 ldx x4, [scratch+1344]               ntru.py:16 > scanning.py:42
+  add x9, x11, #768, lsl #12
+  .inst 0x00201109 //  1690 extrh x[384] = z[52]                 ntru.py:16 > scanning.py:42
+  add x6, x3, #1984
+  movk x6, #0x200, lsl #48
+  .inst 0x00201066 //  1698 sty y2, [scratch+1984]               ntru.py:16 > scanning.py:42
+  add x14, x3, #2112
+  .inst 0x0020104e //  1695 stx x0, [scratch+2112]               ntru.py:16 > scanning.py:42
+  add x16, x3, #1152
+  .inst 0x00201070 //  1704 sty y0, [scratch+1152]               ntru.py:16 > scanning.py:42
+  add x11, x5, #1024, lsl #12
+  .inst 0x0020110b //  1691 extrh y[0] = z[55]                   ntru.py:16 > scanning.py:42
+  add x5, x8, #4092
+  add x5, x5, #14, lsl #12
+  .inst 0x00201245 //  1709 vecint z[1] += x[396] + y[458]       ntru.py:16 > scanning.py:26
+  movz x15, #0x11c0
+  movk x15, #0x780, lsl #16
+  .inst 0x0020110f //  1694 extrh x[448] = z[56]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x1480
+  movk x8, #0x7a0, lsl #16
+  .inst 0x00201108 //  1695 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1000
+  movk x7, #0x790, lsl #16
+  .inst 0x00201107 //  1697 extrh x[0] = z[57]                   ntru.py:16 > scanning.py:42
+  add x13, x5, #3772
+  add x13, x13, #14, lsl #12
+  .inst 0x0020124d //  1713 vecint z[1] += x[456] + y[134]       ntru.py:16 > scanning.py:26
+  add x12, x3, #1728
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //  1692 ldx x5, [scratch+1728]               ntru.py:16 > scanning.py:42
+  sub x10, x5, #64
+  sub x10, x10, #272, lsl #12
+  .inst 0x0020124a //  1708 vecint z[0] += x[332] + y[394]       ntru.py:16 > scanning.py:26
+  add x9, x3, #1600
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1693 ldx x6, [scratch+1600]               ntru.py:16 > scanning.py:42
+  add x6, x3, #1664
+  movk x6, #0x300, lsl #48
+  .inst 0x00201066 //  1699 sty y3, [scratch+1664]               ntru.py:16 > scanning.py:42
+  add x14, x2, #64
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1694 ldy y3, [b+64]                       ntru.py:16 > scanning.py:58
+  movz x16, #0x1140
+  movk x16, #0x7c0, lsl #16
+  .inst 0x00201110 //  1698 extrh x[320] = z[60]                 ntru.py:16 > scanning.py:42
+  sub x11, x5, #388
+  sub x11, x11, #257, lsl #12
+  .inst 0x0020124b //  1712 vecint z[0] += x[392] + y[70]        ntru.py:16 > scanning.py:26
+  movz x5, #0x1580
+  movk x5, #0x7e0, lsl #16
+  .inst 0x00201105 //  1699 extrh y[384] = z[62]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x15c0
+  movk x15, #0x7f0, lsl #16
+  .inst 0x0020110f //  1702 extrh y[448] = z[63]                 ntru.py:16 > scanning.py:42
+  add x8, x3, #1408
+  .inst 0x00201068 //  1707 sty y0, [scratch+1408]               ntru.py:16 > scanning.py:42
+  movz x7, #0x1180
+  movk x7, #0x7d0, lsl #16
+  .inst 0x00201107 //  1703 extrh x[384] = z[61]                 ntru.py:16 > scanning.py:42
+  add x13, x2, #0
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  1698 ldy y1, [b]                          ntru.py:16 > scanning.py:56
+  add x12, x10, #4088
+  add x12, x12, #253, lsl #12
+  .inst 0x0020124c //  1719 vecint z[1] += x[324] + y[386]       ntru.py:16 > scanning.py:26
+  sub x10, x10, #72
+  sub x10, x10, #18, lsl #12
+  .inst 0x0020124a //  1716 vecint z[0] += x[260] + y[322]       ntru.py:16 > scanning.py:26
+  add x9, x0, #768
+  movk x9, #0x4000, lsl #48
+  .inst 0x002010a9 //  1729 stz z0,z1, [c+768]                   ntru.py:16 > scanning.py:37
+  add x6, x1, #960
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //  1701 ldx x4, [a+960]                      ntru.py:16 > scanning.py:56
+  movz x14, #0x3810, lsl #16
+  .inst 0x002011ce //  1734 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
+  movz x16, #0x40
+  movk x16, #0x14, lsl #16
+  movk x16, #0xba00, lsl #32
+  .inst 0x002011d0 //  1738 mac16 z[1::2] += x[256]{:29} (*) y[64] ntru.py:16 > scanning.py:56
+  add x11, x3, #1920
+  movk x11, #0x600, lsl #48
+  .inst 0x0020104b //  1719 stx x6, [scratch+1920]               ntru.py:16 > scanning.py:42
+  add x5, x1, #896
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //  1703 ldx x5, [a+896]                      ntru.py:16 > scanning.py:56
+  add x15, x16, #128
+  add x15, x15, #16, lsl #12
+  .inst 0x002011cf //  1742 mac16 z[1::2] += x[320]{:29} (*) y[192] ntru.py:16 > scanning.py:56
+  add x8, x2, #128
+  .inst 0x00201028 //  1704 ldy y0, [b+128]                      ntru.py:16 > scanning.py:58
+  sub x7, x6, #256
+  .inst 0x00201007 //  1705 ldx x4, [a+704]                      ntru.py:16 > scanning.py:56
+  movz x13, #0x13, lsl #16
+  movk x13, #0xba00, lsl #32
+  .inst 0x002011cd //  1746 mac16 z[1::2] += x[192]{:29} (*) y[0] ntru.py:16 > scanning.py:56
+  add x12, x1, #768
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //  1706 ldx x6, [a+768]                      ntru.py:16 > scanning.py:56
+  movz x10, #0x40
+  movk x10, #0x805, lsl #16
+  .inst 0x002011ca //  1750 mac16 z[0::2] = x[320] (*) y[64]     ntru.py:16 > scanning.py:56
+  movz x9, #0xc0
+  movk x9, #0x3, lsl #16
+  .inst 0x002011c9 //  1754 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  movz x6, #0x6, lsl #16
+  .inst 0x002011c6 //  1758 mac16 z[0::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
+  add x14, x2, #576
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1710 ldy y6, [b+576]                      ntru.py:16 > scanning.py:58
+  add x16, x1, #512
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  1711 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
+  add x11, x2, #256
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  1712 ldy y2, [b+256]                      ntru.py:16 > scanning.py:58
+  add x5, x1, #384
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1713 ldx x7, [a+384]                      ntru.py:16 > scanning.py:56
+  add x15, x3, #1536
+  .inst 0x0020104f //  1713 stx x0, [scratch+1536]               ntru.py:16 > scanning.py:42
+  add x8, x2, #896
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  1714 ldy y1, [b+896]                      ntru.py:16 > scanning.py:58
+  add x7, x2, #192
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  1715 ldy y5, [b+192]                      ntru.py:16 > scanning.py:58
+  add x13, x13, #320
+  add x13, x13, #48, lsl #12
+  .inst 0x002011cd //  1762 mac16 z[1::2] += x[384]{:29} (*) y[320] ntru.py:16 > scanning.py:56
+  movz x12, #0x140
+  movk x12, #0x4, lsl #16
+  .inst 0x002011cc //  1766 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x10, x1, #256
+  .inst 0x0020100a //  1716 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
+  sub x9, x13, #192
+  sub x9, x9, #32, lsl #12
+  .inst 0x002011c9 //  1770 mac16 z[1::2] += x[256]{:29} (*) y[128] ntru.py:16 > scanning.py:56
+  add x6, x7, #128
+  .inst 0x00201026 //  1717 ldy y5, [b+320]                      ntru.py:16 > scanning.py:58
+  add x14, x3, #1792
+  movk x14, #0x700, lsl #48
+  .inst 0x0020106e //  1718 sty y7, [scratch+1792]               ntru.py:16 > scanning.py:42
+  add x16, x2, #960
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //  1718 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
+  add x11, x2, #384
+  .inst 0x0020102b //  1719 ldy y0, [b+384]                      ntru.py:16 > scanning.py:58
+  add x5, x2, #512
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1720 ldy y3, [b+512]                      ntru.py:16 > scanning.py:58
+  add x15, x1, #576
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  1721 ldx x4, [a+576]                      ntru.py:16 > scanning.py:56
+  add x8, x1, #448
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  1722 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
+  add x7, x1, #320
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //  1723 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
+  add x13, x1, #640
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  1724 ldx x3, [a+640]                      ntru.py:16 > scanning.py:56
+  add x10, x12, #240, lsl #12
+  movk x10, #0xba00, lsl #32
+  .inst 0x002011ca //  1774 mac16 z[1::2] += x[192]{:29} (*) y[320] ntru.py:16 > scanning.py:56
+  movz x9, #0x80
+  movk x9, #0x3, lsl #16
+  .inst 0x002011c9 //  1778 mac16 z[0::2] += x[192] (*) y[128]   ntru.py:16 > scanning.py:56
+  .inst 0x002011cc //  1782 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x6, x6, #128
+  .inst 0x00201026 //  1735 ldy y5, [b+448]                      ntru.py:16 > scanning.py:58
+  add x14, x2, #704
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  1736 ldy y2, [b+704]                      ntru.py:16 > scanning.py:58
+  movz x16, #0x1, lsl #16
+  .inst 0x002011d0 //  1786 mac16 z[0::2] += x[64] (*) y[0]      ntru.py:16 > scanning.py:56
+  add x11, x12, #16, lsl #12
+  .inst 0x002011cb //  1790 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x5, #0xc0
+  movk x5, #0x7, lsl #16
+  .inst 0x002011c5 //  1794 mac16 z[0::2] += x[448] (*) y[192]   ntru.py:16 > scanning.py:56
+  movz x15, #0x14, lsl #16
+  movk x15, #0xba00, lsl #32
+  .inst 0x002011cf //  1798 mac16 z[1::2] += x[256]{:29} (*) y[0] ntru.py:16 > scanning.py:56
+  sub x8, x10, #32, lsl #12
+  .inst 0x002011c8 //  1802 mac16 z[1::2] += x[64]{:29} (*) y[320] ntru.py:16 > scanning.py:56
+  movk x5, #0x15, lsl #16
+  movk x5, #0xba00, lsl #32
+  .inst 0x002011c5 //  1806 mac16 z[1::2] += x[320]{:29} (*) y[192] ntru.py:16 > scanning.py:56
+  add x7, x15, #384
+  add x7, x7, #48, lsl #12
+  .inst 0x002011c7 //  1810 mac16 z[1::2] += x[448]{:29} (*) y[384] ntru.py:16 > scanning.py:56
+  movz x13, #0x180
+  movk x13, #0x6, lsl #16
+  .inst 0x002011cd //  1814 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x10, x2, #640
+  .inst 0x0020102a //  1767 ldy y0, [b+640]                      ntru.py:16 > scanning.py:58
   add x6, x2, #768
   movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  1783 ldy y3, [b+768]                              scanning.py:58
-  add x14, x1, #64
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  1784 ldx x3, [a+64]                               scanning.py:56
-  add x9, x15, #272, lsl #12
-  movk x9, #0xba00, lsl #32
-  .inst 0x002011c9 //  1831 mac16 z[1::2] += x[64]{:29} (*) y[192]       scanning.py:56
-  add x8, x2, #896
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  1785 ldy y4, [b+896]                              scanning.py:58
-  sub x16, x9, #64
-  sub x16, x16, #16, lsl #12
-  .inst 0x002011d0 //  1835 mac16 z[1::2] += x[0]{:29} (*) y[128]        scanning.py:56
-  movk x5, #0x13, lsl #16
-  movk x5, #0xba00, lsl #32
-  .inst 0x002011c5 //  1839 mac16 z[1::2] += x[192]{:29} (*) y[256]      scanning.py:56
-  add x7, x2, #960
+  .inst 0x00201026 //  1768 ldy y3, [b+768]                      ntru.py:16 > scanning.py:58
+  add x14, x2, #832
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1769 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  movz x16, #0x0
+  .inst 0x002011d0 //  1818 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  add x11, x1, #192
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  1771 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
+  add x15, x15, #32, lsl #12
+  .inst 0x002011cf //  1822 mac16 z[1::2] += x[384]{:29} (*) y[0] ntru.py:16 > scanning.py:56
+  add x5, x1, #64
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1775 ldx x4, [a+64]                       ntru.py:16 > scanning.py:56
+  .inst 0x002011c9 //  1826 mac16 z[0::2] += x[192] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x7, x1, #128
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1792 ldy y1, [b+960]                              scanning.py:58
-  movz x12, #0x140
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //  1843 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  .inst 0x002011cf //  1847 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  movz x13, #0x80
-  movk x13, #0x3, lsl #16
-  .inst 0x002011cd //  1851 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  add x10, x0, #0
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1804 ldy y2, [c]                                  scanning.py:69
-  movz x11, #0x40
-  movk x11, #0x12, lsl #16
-  movk x11, #0xba5d, lsl #32
-  .inst 0x002011cb //  1855 mac16 z[1::2] += x[128]{:29} (*) y[64]{:29}  scanning.py:56
-  movz x6, #0x100
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //  1859 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  movk x11, #0x6, lsl #16
-  movk x11, #0x5d, lsl #32
-  .inst 0x002011cb //  1863 mac16 z[0::2] += x[384] (*) y[64]{:29}       scanning.py:62
-  movz x14, #0x1180
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  1873 extrh x[384] = z[2]                          scanning.py:42
-  movz x9, #0x10c0
-  movk x9, #0x450, lsl #16
-  .inst 0x00201109 //  1867 extrh x[192] = z[5]                          scanning.py:42
-  add x8, x3, #2624
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1824 ldx x5, [scratch+2624]                       scanning.py:42
-  sub x16, x11, #2112
-  movk x16, #0x5, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1889 vecint z[0] += x[382] + 0                    scanning.py:23
-  sub x5, x8, #896
-  .inst 0x00201005 //  1828 ldx x5, [scratch+1728]                       scanning.py:42
-  movz x7, #0x11c0
-  movk x7, #0x430, lsl #16
-  .inst 0x00201107 //  1868 extrh x[448] = z[3]                          scanning.py:42
-  movz x12, #0x1580
-  movk x12, #0x7b0, lsl #16
-  .inst 0x0020110c //  1869 extrh y[384] = z[59]                         scanning.py:42
-  .inst 0x00201004 //  1836 ldx x0, [constants]                          scanning.py:32
-  movz x15, #0x14c0
-  movk x15, #0x460, lsl #16
-  .inst 0x0020110f //  1874 extrh y[192] = z[6]                          scanning.py:42
-  movz x13, #0x1500
-  movk x13, #0x470, lsl #16
-  .inst 0x0020110d //  1870 extrh y[256] = z[7]                          scanning.py:42
-  add x10, x4, #0
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  1844 ldx x4, [constants]                          scanning.py:32
-  movz x6, #0xe080
-  movk x6, #0x3b7, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1884 vecint z[59] += x[504] + y[128]              scanning.py:69
-  add x11, x3, #2752
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  1848 ldx x1, [scratch+2752]                       scanning.py:42
-  add x14, x3, #1408
-  movk x14, #0x600, lsl #48
-  .inst 0x0020106e //  1885 sty y6, [scratch+1408]                       scanning.py:42
-  add x9, x3, #1856
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  1849 ldy y2, [scratch+1856]                       scanning.py:42
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1851 ldy y5, [constants]                          scanning.py:32
-  sub x8, x6, #1868
-  sub x8, x8, #64, lsl #12
-  .inst 0x00201248 //  1888 vecint z[59] += x[246] + y[308]              scanning.py:69
-  add x16, x16, #272, lsl #12
-  .inst 0x00201250 //  1890 vecint z[1] += x[446] + 0                    scanning.py:23
-  .inst 0x0020102a //  1858 ldy y5, [constants]                          scanning.py:32
-  movz x5, #0x1180
-  movk x5, #0x480, lsl #16
-  .inst 0x00201105 //  1875 extrh x[384] = z[8]                          scanning.py:42
-  movz x7, #0x1080
-  movk x7, #0x440, lsl #16
-  .inst 0x00201107 //  1876 extrh x[128] = z[4]                          scanning.py:42
-  movk x6, #0xf0ba
+  .inst 0x00201007 //  1779 ldx x1, [a+128]                      ntru.py:16 > scanning.py:56
+  add x13, x1, #0
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1780 ldx x6, [a]                          ntru.py:16 > scanning.py:56
+  add x10, x1, #954
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  1781 ldx x7, [a+954]                      ntru.py:16 > scanning.py:58
+  movz x6, #0xc0
   movk x6, #0x1, lsl #16
-  .inst 0x00201246 //  1893 vecint z[0] += x[124] + y[186]               scanning.py:26
-  add x12, x6, #64
-  add x12, x12, #272, lsl #12
-  .inst 0x0020124c //  1894 vecint z[1] += x[188] + y[250]               scanning.py:26
-  add x15, x15, #1280, lsl #12
-  .inst 0x0020110f //  1871 extrh y[192] = z[11]                         scanning.py:42
-  movz x13, #0x1480
-  movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //  1877 extrh y[128] = z[10]                         scanning.py:42
-  movz x11, #0x10c0
-  movk x11, #0x4d0, lsl #16
-  .inst 0x0020110b //  1872 extrh x[192] = z[13]                         scanning.py:42
-  add x14, x15, #64
-  .inst 0x0020110e //  1878 extrh y[256] = z[11]                         scanning.py:42
-  movz x9, #0x11c0
-  movk x9, #0x490, lsl #16
-  .inst 0x00201109 //  1879 extrh x[448] = z[9]                          scanning.py:42
-  add x8, x6, #4092
-  add x8, x8, #334, lsl #12
-  .inst 0x00201248 //  1898 vecint z[1] += x[440] + y[182]               scanning.py:26
-  add x16, x3, #1600
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1875 ldy y1, [scratch+1600]                       scanning.py:42
-  add x5, x3, #1344
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  1876 ldy y3, [scratch+1344]                       scanning.py:42
+  .inst 0x002011c6 //  1830 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:56
+  movk x9, #0x10, lsl #16
+  movk x9, #0xba00, lsl #32
+  .inst 0x002011c9 //  1834 mac16 z[1::2] += x[0]{:29} (*) y[128] ntru.py:16 > scanning.py:56
+  .inst 0x002011cc //  1838 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x14, #0x40
+  movk x14, #0x6, lsl #16
+  .inst 0x002011ce //  1842 mac16 z[0::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:56
+  movz x16, #0x1c0
+  movk x16, #0x7, lsl #16
+  movk x16, #0x5d, lsl #32
+  .inst 0x002011d0 //  1846 mac16 z[0::2] += x[448] (*) y[448]{:29} ntru.py:16 > scanning.py:62
+  add x11, x4, #0
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1799 ldx x5, [constants]                  ntru.py:16 > scanning.py:32
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  1806 ldx x7, [constants]                  ntru.py:16 > scanning.py:32
+  movk x6, #0x13, lsl #16
+  movk x6, #0xba00, lsl #32
+  .inst 0x002011c6 //  1850 mac16 z[1::2] += x[192]{:29} (*) y[192] ntru.py:16 > scanning.py:56
+  add x15, x0, #0
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  1807 ldy y2, [c]                          ntru.py:16 > scanning.py:69
+  .inst 0x002011c8 //  1854 mac16 z[1::2] += x[64]{:29} (*) y[320] ntru.py:16 > scanning.py:56
+  movk x14, #0x14, lsl #16
+  movk x14, #0xba00, lsl #32
+  .inst 0x002011ce //  1858 mac16 z[1::2] += x[256]{:29} (*) y[64] ntru.py:16 > scanning.py:56
+  movk x16, #0x16, lsl #16
+  movk x16, #0xba5d, lsl #32
+  .inst 0x002011d0 //  1862 mac16 z[1::2] += x[384]{:29} (*) y[448]{:29} ntru.py:16 > scanning.py:56
+  movz x5, #0x1100
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //  1872 extrh x[256] = z[3]                  ntru.py:16 > scanning.py:42
   movz x7, #0x1580
-  movk x7, #0x570, lsl #16
-  .inst 0x00201107 //  1880 extrh y[384] = z[23]                         scanning.py:42
-  movk x6, #0xc930
-  movk x6, #0x3b7, lsl #16
-  .inst 0x00201246 //  1895 vecint z[59] += x[498] + y[304]              scanning.py:69
-  .inst 0x0020102a //  1877 ldy y5, [constants]                          scanning.py:32
-  movk x6, #0xe076
-  movk x6, #0x5, lsl #16
-  .inst 0x00201246 //  1897 vecint z[0] += x[376] + y[118]               scanning.py:26
-  sub x12, x16, #128
-  .inst 0x0020100c //  1878 ldx x1, [scratch+1472]                       scanning.py:42
-  add x15, x14, #1024, lsl #12
-  .inst 0x0020110f //  1881 extrh y[256] = z[15]                         scanning.py:42
-  movk x8, #0xb92c
-  movk x8, #0x3b3, lsl #16
-  .inst 0x00201248 //  1899 vecint z[59] += x[238] + y[300]              scanning.py:69
-  add x13, x14, #768, lsl #12
-  .inst 0x0020110d //  1882 extrh y[256] = z[14]                         scanning.py:42
-  movz x11, #0x1080
-  movk x11, #0x4c0, lsl #16
-  .inst 0x0020110b //  1883 extrh x[128] = z[12]                         scanning.py:42
-  sub x14, x6, #3972
-  sub x14, x14, #64, lsl #12
-  .inst 0x0020124e //  1901 vecint z[0] += x[116] + y[242]               scanning.py:26
-  add x9, x3, #1216
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1883 ldx x5, [scratch+1216]                       scanning.py:42
-  movz x16, #0x1480
-  movk x16, #0x520, lsl #16
-  .inst 0x00201110 //  1885 extrh y[128] = z[18]                         scanning.py:42
-  add x5, x15, #64
-  .inst 0x00201105 //  1886 extrh y[320] = z[15]                         scanning.py:42
-  movz x7, #0x1180
-  movk x7, #0x500, lsl #16
-  .inst 0x00201107 //  1887 extrh x[384] = z[16]                         scanning.py:42
-  add x10, x6, #188
-  add x10, x10, #207, lsl #12
-  .inst 0x0020124a //  1902 vecint z[1] += x[180] + y[306]               scanning.py:26
-  sub x6, x12, #384
-  .inst 0x00201026 //  1887 ldy y1, [scratch+1088]                       scanning.py:42
-  movk x8, #0xc06e
-  movk x8, #0x5, lsl #16
-  .inst 0x00201248 //  1905 vecint z[0] += x[368] + y[110]               scanning.py:26
-  movz x12, #0x14c0
-  movk x12, #0x530, lsl #16
-  .inst 0x0020110c //  1891 extrh y[192] = z[19]                         scanning.py:42
-  movz x15, #0x11c0
-  movk x15, #0x510, lsl #16
-  .inst 0x0020110f //  1892 extrh x[448] = z[17]                         scanning.py:42
+  movk x7, #0x7b0, lsl #16
+  .inst 0x00201107 //  1868 extrh y[384] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x13, #0xe080
+  movk x13, #0x3b4, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1888 vecint z[59] += x[312] + y[128]      ntru.py:16 > scanning.py:69
+  movz x10, #0x1140
+  movk x10, #0x440, lsl #16
+  .inst 0x0020110a //  1866 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  add x9, x4, #0
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  1831 ldy y3, [constants]                  ntru.py:16 > scanning.py:32
+  add x12, x3, #1088
+  .inst 0x0020102c //  1832 ldy y0, [scratch+1088]               ntru.py:16 > scanning.py:42
+  add x6, x3, #704
+  .inst 0x00201006 //  1833 ldx x0, [scratch+704]                ntru.py:16 > scanning.py:42
+  movz x15, #0x10c0
+  movk x15, #0x420, lsl #16
+  .inst 0x0020110f //  1867 extrh x[192] = z[2]                  ntru.py:16 > scanning.py:42
+  movk x13, #0xf800
+  movk x13, #0x13, lsl #16
+  movk x13, #0x5, lsl #32
+  .inst 0x0020124d //  1889 vecint z[1] += x[254] + 0            ntru.py:16 > scanning.py:23
+  movz x8, #0x1440
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //  1869 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  sub x14, x13, #272, lsl #12
+  .inst 0x0020124e //  1883 vecint z[0] += x[190] + 0            ntru.py:16 > scanning.py:23
+  add x16, x3, #1216
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //  1847 ldx x4, [scratch+1216]               ntru.py:16 > scanning.py:42
+  movz x5, #0xf03a
+  movk x5, #0x4, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  1887 vecint z[0] += x[316] + y[58]        ntru.py:16 > scanning.py:26
+  movz x7, #0x1100
+  movk x7, #0x490, lsl #16
+  .inst 0x00201107 //  1873 extrh x[256] = z[9]                  ntru.py:16 > scanning.py:42
+  add x9, x15, #1536, lsl #12
+  .inst 0x00201109 //  1870 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  add x12, x3, #2048
+  movk x12, #0x600, lsl #48
+  .inst 0x0020106c //  1884 sty y6, [scratch+2048]               ntru.py:16 > scanning.py:42
+  movz x6, #0x15c0
+  movk x6, #0x4b0, lsl #16
+  .inst 0x00201106 //  1874 extrh y[448] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x1180
+  movk x15, #0x450, lsl #16
+  .inst 0x0020110f //  1875 extrh x[384] = z[5]                  ntru.py:16 > scanning.py:42
+  add x13, x3, #832
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1867 ldy y5, [scratch+832]                ntru.py:16 > scanning.py:42
+  movz x8, #0x1580
+  movk x8, #0x4a0, lsl #16
+  .inst 0x00201108 //  1871 extrh y[384] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1480
+  movk x14, #0x470, lsl #16
+  .inst 0x0020110e //  1876 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  movk x5, #0xd8b4
+  movk x5, #0x3b6, lsl #16
+  .inst 0x00201245 //  1892 vecint z[59] += x[438] + y[180]      ntru.py:16 > scanning.py:69
+  .inst 0x0020100b //  1870 ldx x7, [constants]                  ntru.py:16 > scanning.py:32
+  movz x16, #0x1040
+  movk x16, #0x4c0, lsl #16
+  .inst 0x00201110 //  1877 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  add x7, x3, #960
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //  1871 ldx x2, [scratch+960]                ntru.py:16 > scanning.py:42
+  movk x5, #0xe176
+  movk x5, #0x2, lsl #16
+  .inst 0x00201245 //  1891 vecint z[0] += x[184] + y[374]       ntru.py:16 > scanning.py:26
+  .inst 0x00201024 //  1877 ldy y0, [constants]                  ntru.py:16 > scanning.py:32
+  .inst 0x0020110a //  1878 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x4d0, lsl #16
+  .inst 0x00201109 //  1879 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
+  add x12, x5, #3844
+  add x12, x12, #304, lsl #12
+  .inst 0x0020124c //  1894 vecint z[1] += x[380] + y[122]       ntru.py:16 > scanning.py:26
+  add x6, x15, #1024, lsl #12
+  .inst 0x00201106 //  1880 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
+  movk x5, #0xc9f0
+  movk x5, #0x3b6, lsl #16
+  .inst 0x00201245 //  1896 vecint z[59] += x[434] + y[496]      ntru.py:16 > scanning.py:69
+  movz x15, #0x1440
+  movk x15, #0x4e0, lsl #16
+  .inst 0x0020110f //  1881 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  add x13, x3, #576
+  .inst 0x0020102d //  1878 ldy y0, [scratch+576]                ntru.py:16 > scanning.py:42
+  movz x8, #0xd032
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1897 vecint z[0] += x[52] + y[50]         ntru.py:16 > scanning.py:26
+  add x14, x8, #388
+  add x14, x14, #305, lsl #12
+  .inst 0x0020124e //  1898 vecint z[1] += x[248] + y[438]       ntru.py:16 > scanning.py:26
+  add x11, x3, #192
+  .inst 0x0020100b //  1880 ldx x0, [scratch+192]                ntru.py:16 > scanning.py:42
+  add x16, x3, #448
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //  1881 ldx x3, [scratch+448]                ntru.py:16 > scanning.py:42
+  add x7, x10, #3328, lsl #12
+  .inst 0x00201107 //  1882 extrh x[320] = z[17]                 ntru.py:16 > scanning.py:42
+  add x10, x9, #256
+  .inst 0x0020110a //  1884 extrh x[384] = z[13]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x4f0, lsl #16
+  .inst 0x00201109 //  1885 extrh y[128] = z[15]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1100
+  movk x12, #0x500, lsl #16
+  .inst 0x0020110c //  1886 extrh x[256] = z[16]                 ntru.py:16 > scanning.py:42
+  movk x5, #0xb8ac
+  .inst 0x00201245 //  1901 vecint z[59] += x[430] + y[172]      ntru.py:16 > scanning.py:69
+  add x6, x4, #0
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  1885 ldx x6, [constants]                  ntru.py:16 > scanning.py:32
+  movz x15, #0x1580
+  movk x15, #0x520, lsl #16
+  .inst 0x0020110f //  1890 extrh y[384] = z[18]                 ntru.py:16 > scanning.py:42
   add x13, x8, #64
   add x13, x13, #272, lsl #12
-  .inst 0x0020124d //  1908 vecint z[1] += x[432] + y[174]               scanning.py:26
-  add x11, x16, #2048, lsl #12
-  .inst 0x0020110b //  1896 extrh y[128] = z[26]                         scanning.py:42
-  sub x14, x6, #128
-  .inst 0x0020100e //  1892 ldx x1, [scratch+960]                        scanning.py:42
-  movz x9, #0x1080
-  movk x9, #0x540, lsl #16
-  .inst 0x00201109 //  1900 extrh x[128] = z[20]                         scanning.py:42
-  add x16, x5, #1792, lsl #12
-  .inst 0x00201110 //  1903 extrh y[320] = z[22]                         scanning.py:42
-  add x5, x3, #832
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  1894 ldy y4, [scratch+832]                        scanning.py:42
-  sub x7, x8, #3908
-  sub x7, x7, #64, lsl #12
-  .inst 0x00201247 //  1919 vecint z[0] += x[108] + y[298]               scanning.py:26
-  movz x10, #0x10c0
-  movk x10, #0x550, lsl #16
-  .inst 0x0020110a //  1904 extrh x[192] = z[21]                         scanning.py:42
-  add x6, x4, #0
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  1896 ldy y4, [constants]                          scanning.py:32
-  movk x8, #0xa8e8
-  movk x8, #0x3b7, lsl #16
-  .inst 0x00201248 //  1909 vecint z[59] += x[490] + y[232]              scanning.py:69
-  add x12, x15, #2048, lsl #12
-  .inst 0x0020110c //  1906 extrh x[448] = z[25]                         scanning.py:42
-  movz x15, #0x14c0
-  movk x15, #0x570, lsl #16
-  .inst 0x0020110f //  1907 extrh y[192] = z[23]                         scanning.py:42
-  movk x7, #0x98e4
-  movk x7, #0x3b3, lsl #16
-  .inst 0x00201247 //  1923 vecint z[59] += x[230] + y[228]              scanning.py:69
-  add x13, x15, #1024, lsl #12
-  .inst 0x0020110d //  1910 extrh y[192] = z[27]                         scanning.py:42
-  movk x8, #0x88e0
-  .inst 0x00201248 //  1927 vecint z[59] += x[482] + y[224]              scanning.py:69
-  movk x8, #0xb16a
-  movk x8, #0x12, lsl #16
-  .inst 0x00201248 //  1920 vecint z[1] += x[172] + y[362]               scanning.py:26
-  add x11, x10, #2048, lsl #12
-  .inst 0x0020110b //  1911 extrh x[192] = z[29]                         scanning.py:42
-  add x14, x3, #320
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1904 ldy y5, [scratch+320]                        scanning.py:42
-  movz x9, #0x1180
-  movk x9, #0x580, lsl #16
-  .inst 0x00201109 //  1912 extrh x[384] = z[24]                         scanning.py:42
-  movz x16, #0x1580
-  movk x16, #0x5e0, lsl #16
-  .inst 0x00201110 //  1913 extrh y[384] = z[30]                         scanning.py:42
-  movk x7, #0xa0a6
-  movk x7, #0x16, lsl #16
-  .inst 0x00201247 //  1928 vecint z[1] += x[424] + y[166]               scanning.py:26
-  movz x5, #0x1080
-  movk x5, #0x5c0, lsl #16
-  .inst 0x00201105 //  1914 extrh x[128] = z[28]                         scanning.py:42
-  add x10, x14, #384
-  .inst 0x0020100a //  1908 ldx x5, [scratch+704]                        scanning.py:42
-  sub x12, x16, #128
-  .inst 0x0020110c //  1915 extrh y[256] = z[30]                         scanning.py:42
-  add x15, x3, #448
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1909 ldx x1, [scratch+448]                        scanning.py:42
-  movz x13, #0x11c0
-  movk x13, #0x610, lsl #16
-  .inst 0x0020110d //  1916 extrh x[448] = z[33]                         scanning.py:42
-  movz x8, #0x14c0
-  movk x8, #0x630, lsl #16
-  .inst 0x00201108 //  1917 extrh y[192] = z[35]                         scanning.py:42
-  add x11, x15, #128
-  .inst 0x0020102b //  1911 ldy y1, [scratch+576]                        scanning.py:42
-  sub x14, x7, #64
-  sub x14, x14, #272, lsl #12
-  .inst 0x0020124e //  1929 vecint z[0] += x[360] + y[102]               scanning.py:26
-  sub x9, x15, #384
-  .inst 0x00201029 //  1912 ldy y1, [scratch+64]                         scanning.py:42
-  movz x16, #0x1480
-  movk x16, #0x620, lsl #16
-  .inst 0x00201110 //  1918 extrh y[128] = z[34]                         scanning.py:42
-  sub x7, x7, #3908
-  sub x7, x7, #336, lsl #12
-  .inst 0x00201247 //  1933 vecint z[0] += x[100] + y[354]               scanning.py:26
-  add x5, x4, #0
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  1914 ldy y6, [constants]                          scanning.py:32
-  movz x10, #0x1180
-  movk x10, #0x600, lsl #16
-  .inst 0x0020110a //  1921 extrh x[384] = z[32]                         scanning.py:42
-  movz x12, #0x1540
-  movk x12, #0x5f0, lsl #16
-  .inst 0x0020110c //  1922 extrh y[320] = z[31]                         scanning.py:42
-  add x15, x7, #4032
-  add x15, x15, #271, lsl #12
-  .inst 0x0020124f //  1938 vecint z[1] += x[164] + y[290]               scanning.py:26
-  movz x13, #0x1080
-  movk x13, #0x640, lsl #16
-  .inst 0x0020110d //  1924 extrh x[128] = z[36]                         scanning.py:42
-  movk x7, #0x795c
-  movk x7, #0x3b3, lsl #16
-  .inst 0x00201247 //  1939 vecint z[59] += x[222] + y[348]              scanning.py:69
-  .inst 0x00201026 //  1921 ldy y4, [constants]                          scanning.py:32
-  add x8, x3, #192
+  .inst 0x0020124d //  1902 vecint z[1] += x[116] + y[114]       ntru.py:16 > scanning.py:26
+  add x8, x3, #320
   movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1920 ldx x5, [scratch+192]                        scanning.py:42
-  movk x14, #0x805e
-  .inst 0x0020124e //  1937 vecint z[0] += x[352] + y[94]                scanning.py:26
-  add x11, x8, #704
-  .inst 0x0020100b //  1922 ldx x5, [scratch+896]                        scanning.py:42
+  .inst 0x00201028 //  1887 ldy y5, [scratch+320]                ntru.py:16 > scanning.py:42
+  sub x14, x13, #3844
+  sub x14, x14, #224, lsl #12
+  .inst 0x0020124e //  1906 vecint z[0] += x[240] + y[366]       ntru.py:16 > scanning.py:26
+  add x11, x9, #1024, lsl #12
+  .inst 0x0020110b //  1893 extrh y[128] = z[19]                 ntru.py:16 > scanning.py:42
+  movk x13, #0xa8a8
+  movk x13, #0x3b5, lsl #16
+  .inst 0x0020124d //  1909 vecint z[59] += x[362] + y[168]      ntru.py:16 > scanning.py:69
+  add x16, x11, #320
+  .inst 0x00201110 //  1895 extrh y[448] = z[19]                 ntru.py:16 > scanning.py:42
+  movk x13, #0xc1ae
+  movk x13, #0x14, lsl #16
+  .inst 0x0020124d //  1911 vecint z[1] += x[304] + y[430]       ntru.py:16 > scanning.py:26
+  add x7, x3, #64
+  .inst 0x00201027 //  1892 ldy y0, [scratch+64]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1440
+  movk x10, #0x560, lsl #16
+  .inst 0x0020110a //  1899 extrh y[64] = z[22]                  ntru.py:16 > scanning.py:42
+  add x9, x12, #2048, lsl #12
+  .inst 0x00201109 //  1900 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1040
+  movk x12, #0x540, lsl #16
+  .inst 0x0020110c //  1903 extrh x[64] = z[20]                  ntru.py:16 > scanning.py:42
+  add x5, x3, #0
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  1895 ldx x3, [scratch]                    ntru.py:16 > scanning.py:42
+  add x15, x15, #2048, lsl #12
+  .inst 0x0020110f //  1904 extrh y[384] = z[26]                 ntru.py:16 > scanning.py:42
+  sub x8, x8, #192
+  .inst 0x00201028 //  1896 ldy y5, [scratch+128]                ntru.py:16 > scanning.py:42
+  movz x14, #0xb02a
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1919 vecint z[0] += x[44] + y[42]         ntru.py:16 > scanning.py:26
+  add x11, x14, #316
+  add x11, x11, #47, lsl #12
+  .inst 0x0020124b //  1923 vecint z[0] += x[232] + y[358]       ntru.py:16 > scanning.py:26
+  add x16, x16, #2048, lsl #12
+  .inst 0x00201110 //  1905 extrh y[448] = z[27]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1140
+  movk x13, #0x590, lsl #16
+  .inst 0x0020110d //  1907 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1480
+  movk x7, #0x570, lsl #16
+  .inst 0x00201107 //  1908 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
+  add x10, x4, #0
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //  1901 ldx x3, [constants]                  ntru.py:16 > scanning.py:32
+  .inst 0x00201006 //  1908 ldx x6, [constants]                  ntru.py:16 > scanning.py:32
+  sub x9, x16, #128
+  .inst 0x00201109 //  1910 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
+  add x12, x3, #256
+  .inst 0x0020100c //  1903 ldx x0, [scratch+256]                ntru.py:16 > scanning.py:42
+  add x5, x3, #384
+  .inst 0x00201025 //  1904 ldy y0, [scratch+384]                ntru.py:16 > scanning.py:42
+  movz x15, #0x1080
+  movk x15, #0x550, lsl #16
+  .inst 0x0020110f //  1912 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
+  add x8, x14, #64
+  add x8, x8, #272, lsl #12
+  .inst 0x00201248 //  1928 vecint z[1] += x[108] + y[106]       ntru.py:16 > scanning.py:26
+  add x14, x14, #380
+  add x14, x14, #319, lsl #12
+  .inst 0x0020124e //  1932 vecint z[1] += x[296] + y[422]       ntru.py:16 > scanning.py:26
+  movk x8, #0x98a4
+  movk x8, #0x3b2, lsl #16
+  .inst 0x00201248 //  1929 vecint z[59] += x[166] + y[164]      ntru.py:16 > scanning.py:69
+  .inst 0x00201026 //  1915 ldy y6, [constants]                  ntru.py:16 > scanning.py:32
+  movk x11, #0x8960
+  movk x11, #0x3b5, lsl #16
+  .inst 0x0020124b //  1933 vecint z[59] += x[354] + y[352]      ntru.py:16 > scanning.py:69
+  add x16, x3, #640
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1909 ldy y5, [scratch+640]                ntru.py:16 > scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x5c0, lsl #16
+  .inst 0x0020110d //  1913 extrh x[64] = z[28]                  ntru.py:16 > scanning.py:42
+  add x7, x3, #512
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //  1910 ldx x4, [scratch+512]                ntru.py:16 > scanning.py:42
   movz x9, #0x1440
-  movk x9, #0x660, lsl #16
-  .inst 0x00201109 //  1925 extrh y[64] = z[38]                          scanning.py:42
-  movk x14, #0x68d8
-  movk x14, #0x3b7, lsl #16
-  .inst 0x0020124e //  1943 vecint z[59] += x[474] + y[216]              scanning.py:69
-  movk x7, #0x809e
-  movk x7, #0x16, lsl #16
-  .inst 0x00201247 //  1942 vecint z[1] += x[416] + y[158]               scanning.py:26
-  add x16, x3, #0
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  1923 ldx x1, [scratch]                            scanning.py:42
-  sub x5, x15, #264
-  sub x5, x5, #274, lsl #12
-  .inst 0x00201245 //  1941 vecint z[0] += x[92] + y[26]                 scanning.py:26
-  movz x10, #0x1480
-  movk x10, #0x670, lsl #16
-  .inst 0x0020110a //  1926 extrh y[128] = z[39]                         scanning.py:42
-  movz x12, #0x10c0
-  movk x12, #0x650, lsl #16
-  .inst 0x0020110c //  1930 extrh x[192] = z[37]                         scanning.py:42
-  add x15, x16, #128
-  .inst 0x0020100f //  1926 ldx x1, [scratch+128]                        scanning.py:42
-  movk x14, #0x705a
-  movk x14, #0x12, lsl #16
-  .inst 0x0020124e //  1946 vecint z[1] += x[156] + y[90]                scanning.py:26
-  add x13, x10, #768, lsl #12
-  .inst 0x0020110d //  1931 extrh y[128] = z[42]                         scanning.py:42
-  add x8, x16, #256
-  .inst 0x00201028 //  1928 ldy y1, [scratch+256]                        scanning.py:42
-  movz x11, #0x1540
-  movk x11, #0x730, lsl #16
-  .inst 0x0020110b //  1932 extrh y[320] = z[51]                         scanning.py:42
-  movz x9, #0x11c0
-  movk x9, #0x690, lsl #16
-  .inst 0x00201109 //  1934 extrh x[448] = z[41]                         scanning.py:42
-  movz x7, #0x14c0
-  movk x7, #0x6b0, lsl #16
-  .inst 0x00201107 //  1935 extrh y[192] = z[43]                         scanning.py:42
-  movz x16, #0x1080
-  movk x16, #0x6c0, lsl #16
-  .inst 0x00201110 //  1936 extrh x[128] = z[44]                         scanning.py:42
-  movz x5, #0x1180
-  movk x5, #0x680, lsl #16
-  .inst 0x00201105 //  1940 extrh x[384] = z[40]                         scanning.py:42
-  sub x10, x14, #4
-  sub x10, x10, #209, lsl #12
-  .inst 0x0020124a //  1956 vecint z[0] += x[344] + y[86]                scanning.py:26
-  add x12, x4, #0
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  1934 ldy y1, [constants]                          scanning.py:32
-  .inst 0x00201026 //  1941 ldy y4, [constants]                          scanning.py:32
-  add x15, x14, #60
-  add x15, x15, #63, lsl #12
-  .inst 0x0020124f //  1957 vecint z[1] += x[408] + y[150]               scanning.py:26
-  add x14, x5, #2048, lsl #12
-  .inst 0x0020110e //  1944 extrh x[384] = z[48]                         scanning.py:42
-  add x13, x3, #1280
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  1937 ldx x5, [scratch+1280]                       scanning.py:42
-  movz x8, #0x1400
-  movk x8, #0x670, lsl #16
-  .inst 0x00201108 //  1945 extrh y[0] = z[39]                           scanning.py:42
-  movk x10, #0x5814
-  movk x10, #0x3b3, lsl #16
-  .inst 0x0020124a //  1961 vecint z[59] += x[214] + y[20]               scanning.py:69
-  movz x11, #0x10c0
-  movk x11, #0x6d0, lsl #16
-  .inst 0x0020110b //  1947 extrh x[192] = z[45]                         scanning.py:42
-  movz x9, #0x1440
-  movk x9, #0x6f0, lsl #16
-  .inst 0x00201109 //  1948 extrh y[64] = z[47]                          scanning.py:42
-  add x7, x8, #1792, lsl #12
-  .inst 0x00201107 //  1949 extrh y[0] = z[46]                           scanning.py:42
-  sub x16, x15, #3780
-  sub x16, x16, #336, lsl #12
-  .inst 0x00201250 //  1965 vecint z[0] += x[84] + y[466]                scanning.py:26
-  movk x15, #0x48d0
-  movk x15, #0x3b7, lsl #16
-  .inst 0x0020124f //  1966 vecint z[59] += x[466] + y[208]              scanning.py:69
-  movz x5, #0x1500
-  movk x5, #0x720, lsl #16
-  .inst 0x00201105 //  1950 extrh y[256] = z[50]                         scanning.py:42
-  movk x10, #0x5012
-  movk x10, #0x12, lsl #16
-  .inst 0x0020124a //  1967 vecint z[1] += x[148] + y[18]                scanning.py:26
-  add x12, x8, #3840, lsl #12
-  .inst 0x0020110c //  1951 extrh y[0] = z[54]                           scanning.py:42
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  1948 ldy y2, [constants]                          scanning.py:32
-  movz x14, #0x1080
-  movk x14, #0x740, lsl #16
-  .inst 0x0020110e //  1952 extrh x[128] = z[52]                         scanning.py:42
-  add x13, x3, #512
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1949 ldx x1, [scratch+512]                        scanning.py:42
-  add x8, x3, #384
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1950 ldy y7, [scratch+384]                        scanning.py:42
-  movz x11, #0x11c0
-  movk x11, #0x710, lsl #16
-  .inst 0x0020110b //  1953 extrh x[448] = z[49]                         scanning.py:42
-  movk x15, #0x410e
-  movk x15, #0x16, lsl #16
-  .inst 0x0020124f //  1971 vecint z[1] += x[400] + y[270]               scanning.py:26
-  movk x16, #0x384c
-  movk x16, #0x3b3, lsl #16
-  .inst 0x00201250 //  1970 vecint z[59] += x[206] + y[76]               scanning.py:69
-  movz x9, #0x10c0
-  movk x9, #0x750, lsl #16
-  .inst 0x00201109 //  1954 extrh x[192] = z[53]                         scanning.py:42
+  movk x9, #0x5e0, lsl #16
+  .inst 0x00201109 //  1914 extrh y[64] = z[30]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x5f0, lsl #16
+  .inst 0x0020110c //  1915 extrh y[128] = z[31]                 ntru.py:16 > scanning.py:42
+  add x5, x15, #2048, lsl #12
+  .inst 0x00201105 //  1916 extrh x[128] = z[29]                 ntru.py:16 > scanning.py:42
+  sub x15, x14, #324
+  sub x15, x15, #49, lsl #12
+  .inst 0x0020124f //  1936 vecint z[1] += x[100] + y[98]        ntru.py:16 > scanning.py:26
+  movz x14, #0x9022
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1930 vecint z[0] += x[36] + y[34]         ntru.py:16 > scanning.py:26
+  movz x8, #0x15c0
+  movk x8, #0x630, lsl #16
+  .inst 0x00201108 //  1917 extrh y[448] = z[35]                 ntru.py:16 > scanning.py:42
+  add x6, x9, #2048, lsl #12
+  .inst 0x00201106 //  1918 extrh y[64] = z[38]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x1580
+  movk x11, #0x620, lsl #16
+  .inst 0x0020110b //  1920 extrh y[384] = z[34]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x1140
+  movk x16, #0x600, lsl #16
+  .inst 0x00201110 //  1921 extrh x[320] = z[32]                 ntru.py:16 > scanning.py:42
+  add x13, x13, #2048, lsl #12
+  .inst 0x0020110d //  1922 extrh x[64] = z[36]                  ntru.py:16 > scanning.py:42
+  add x7, x3, #768
+  .inst 0x00201027 //  1918 ldy y0, [scratch+768]                ntru.py:16 > scanning.py:42
+  add x9, x3, #2176
+  .inst 0x00201009 //  1919 ldx x0, [scratch+2176]               ntru.py:16 > scanning.py:42
+  add x12, x14, #316
+  add x12, x12, #63, lsl #12
+  .inst 0x0020124c //  1937 vecint z[0] += x[288] + y[350]       ntru.py:16 > scanning.py:26
+  movk x14, #0x701a
+  .inst 0x0020124e //  1941 vecint z[0] += x[28] + y[26]         ntru.py:16 > scanning.py:26
+  add x5, x3, #2112
+  .inst 0x00201005 //  1920 ldx x0, [scratch+2112]               ntru.py:16 > scanning.py:42
+  movz x15, #0x1180
+  movk x15, #0x610, lsl #16
+  .inst 0x0020110f //  1924 extrh x[384] = z[33]                 ntru.py:16 > scanning.py:42
+  .inst 0x0020102a //  1922 ldy y3, [constants]                  ntru.py:16 > scanning.py:32
+  add x8, x14, #388
+  add x8, x8, #337, lsl #12
+  .inst 0x00201248 //  1940 vecint z[1] += x[352] + y[414]       ntru.py:16 > scanning.py:26
+  movk x14, #0x789c
+  movk x14, #0x3b2, lsl #16
+  .inst 0x0020124e //  1938 vecint z[59] += x[158] + y[156]      ntru.py:16 > scanning.py:69
+  movz x6, #0x1480
+  movk x6, #0x670, lsl #16
+  .inst 0x00201106 //  1925 extrh y[128] = z[39]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1080
+  movk x11, #0x650, lsl #16
+  .inst 0x0020110b //  1926 extrh x[128] = z[37]                 ntru.py:16 > scanning.py:42
+  add x16, x12, #3836
+  add x16, x16, #206, lsl #12
+  .inst 0x00201250 //  1944 vecint z[1] += x[92] + y[90]         ntru.py:16 > scanning.py:26
+  movz x13, #0x1440
+  movk x13, #0x6e0, lsl #16
+  .inst 0x0020110d //  1927 extrh y[64] = z[46]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1540
+  movk x7, #0x6a0, lsl #16
+  .inst 0x00201107 //  1931 extrh y[320] = z[42]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1140
+  movk x9, #0x680, lsl #16
+  .inst 0x00201109 //  1934 extrh x[320] = z[40]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1580
+  movk x12, #0x6b0, lsl #16
+  .inst 0x0020110c //  1935 extrh y[384] = z[43]                 ntru.py:16 > scanning.py:42
+  add x5, x3, #1024
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1930 ldx x4, [scratch+1024]               ntru.py:16 > scanning.py:42
+  .inst 0x00201024 //  1931 ldy y0, [constants]                  ntru.py:16 > scanning.py:32
+  movk x8, #0x69d8
+  movk x8, #0x3b6, lsl #16
+  .inst 0x00201248 //  1942 vecint z[59] += x[410] + y[472]      ntru.py:16 > scanning.py:69
+  movk x14, #0x5894
+  .inst 0x0020124e //  1946 vecint z[59] += x[150] + y[148]      ntru.py:16 > scanning.py:69
+  add x15, x11, #2048, lsl #12
+  .inst 0x0020110f //  1939 extrh x[128] = z[45]                 ntru.py:16 > scanning.py:42
+  add x6, x6, #2048, lsl #12
+  .inst 0x00201106 //  1943 extrh y[128] = z[47]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1040
+  movk x11, #0x6c0, lsl #16
+  .inst 0x0020110b //  1945 extrh x[64] = z[44]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1180
+  movk x16, #0x690, lsl #16
+  .inst 0x00201110 //  1947 extrh x[384] = z[41]                 ntru.py:16 > scanning.py:42
+  movk x14, #0x6156
+  movk x14, #0x15, lsl #16
+  .inst 0x0020124e //  1963 vecint z[1] += x[344] + y[342]       ntru.py:16 > scanning.py:26
+  movk x8, #0x5052
+  movk x8, #0x11, lsl #16
+  .inst 0x00201248 //  1967 vecint z[1] += x[84] + y[82]         ntru.py:16 > scanning.py:26
+  sub x13, x14, #64
+  sub x13, x13, #272, lsl #12
+  .inst 0x0020124d //  1950 vecint z[0] += x[280] + y[278]       ntru.py:16 > scanning.py:26
+  add x7, x3, #1984
+  .inst 0x00201027 //  1939 ldy y0, [scratch+1984]               ntru.py:16 > scanning.py:42
+  add x9, x4, #0
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //  1940 ldy y7, [constants]                  ntru.py:16 > scanning.py:32
+  sub x12, x5, #128
+  .inst 0x0020100c //  1941 ldx x4, [scratch+896]                ntru.py:16 > scanning.py:42
+  .inst 0x0020102a //  1947 ldy y3, [constants]                  ntru.py:16 > scanning.py:32
+  movk x14, #0x4990
+  movk x14, #0x3b6, lsl #16
+  .inst 0x0020124e //  1964 vecint z[59] += x[402] + y[400]      ntru.py:16 > scanning.py:69
+  movk x8, #0x388c
+  movk x8, #0x3b2, lsl #16
+  .inst 0x00201248 //  1968 vecint z[59] += x[142] + y[140]      ntru.py:16 > scanning.py:69
+  add x5, x16, #2048, lsl #12
+  .inst 0x00201105 //  1948 extrh x[384] = z[49]                 ntru.py:16 > scanning.py:42
+  add x15, x6, #2048, lsl #12
+  .inst 0x0020110f //  1949 extrh y[128] = z[55]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x5012
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1961 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  add x11, x11, #2048, lsl #12
+  .inst 0x0020110b //  1951 extrh x[64] = z[52]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1540
+  movk x16, #0x720, lsl #16
+  .inst 0x00201110 //  1952 extrh y[320] = z[50]                 ntru.py:16 > scanning.py:42
+  add x13, x3, #1408
+  .inst 0x0020102d //  1948 ldy y0, [scratch+1408]               ntru.py:16 > scanning.py:42
   movz x7, #0x1440
-  movk x7, #0x770, lsl #16
-  .inst 0x00201107 //  1955 extrh y[64] = z[55]                          scanning.py:42
-  movk x10, #0x300a
-  .inst 0x0020124a //  1975 vecint z[1] += x[140] + y[10]                scanning.py:26
-  movk x15, #0x2948
-  movk x15, #0x3b7, lsl #16
-  .inst 0x0020124f //  1974 vecint z[59] += x[458] + y[328]              scanning.py:69
-  add x5, x11, #2048, lsl #12
-  .inst 0x00201105 //  1958 extrh x[448] = z[57]                         scanning.py:42
-  add x12, x3, #1536
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1955 ldy y3, [scratch+1536]                       scanning.py:42
-  movk x16, #0x40ce
-  movk x16, #0x5, lsl #16
-  .inst 0x00201250 //  1969 vecint z[0] += x[336] + y[206]               scanning.py:26
-  sub x6, x10, #3648
-  sub x6, x6, #271, lsl #12
-  .inst 0x00201246 //  1973 vecint z[0] += x[76] + y[458]                scanning.py:26
-  movz x14, #0x14c0
-  movk x14, #0x7a0, lsl #16
-  .inst 0x0020110e //  1959 extrh y[192] = z[58]                         scanning.py:42
-  movz x13, #0x1580
-  movk x13, #0x7e0, lsl #16
-  .inst 0x0020110d //  1960 extrh y[384] = z[62]                         scanning.py:42
-  movz x8, #0x1180
-  movk x8, #0x780, lsl #16
-  .inst 0x00201108 //  1962 extrh x[384] = z[56]                         scanning.py:42
-  add x11, x3, #768
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  1960 ldx x5, [scratch+768]                        scanning.py:42
-  movz x9, #0x15c0
+  movk x7, #0x760, lsl #16
+  .inst 0x00201107 //  1953 extrh y[64] = z[54]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1140
+  movk x9, #0x700, lsl #16
+  .inst 0x00201109 //  1954 extrh x[320] = z[48]                 ntru.py:16 > scanning.py:42
+  add x12, x12, #256
+  .inst 0x0020102c //  1949 ldy y4, [scratch+1152]               ntru.py:16 > scanning.py:42
+  add x10, x6, #252
+  add x10, x10, #63, lsl #12
+  .inst 0x0020124a //  1970 vecint z[0] += x[272] + y[270]       ntru.py:16 > scanning.py:26
+  add x14, x12, #512
+  .inst 0x0020102e //  1950 ldy y4, [scratch+1664]               ntru.py:16 > scanning.py:42
+  add x8, x12, #384
+  .inst 0x00201008 //  1951 ldx x4, [scratch+1536]               ntru.py:16 > scanning.py:42
+  add x5, x3, #1280
+  .inst 0x00201005 //  1952 ldx x0, [scratch+1280]               ntru.py:16 > scanning.py:42
+  movz x15, #0x1580
+  movk x15, #0x730, lsl #16
+  .inst 0x0020110f //  1955 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  add x6, x6, #316
+  add x6, x6, #335, lsl #12
+  .inst 0x00201246 //  1971 vecint z[1] += x[336] + y[334]       ntru.py:16 > scanning.py:26
+  add x11, x9, #2048, lsl #12
+  .inst 0x0020110b //  1956 extrh x[320] = z[56]                 ntru.py:16 > scanning.py:42
+  add x16, x16, #2048, lsl #12
+  .inst 0x00201110 //  1957 extrh y[320] = z[58]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1080
+  movk x13, #0x750, lsl #16
+  .inst 0x0020110d //  1958 extrh x[128] = z[53]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x300a
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1974 vecint z[0] += x[12] + y[10]         ntru.py:16 > scanning.py:26
+  movk x7, #0x2988
+  movk x7, #0x3b6, lsl #16
+  .inst 0x00201247 //  1972 vecint z[59] += x[394] + y[392]      ntru.py:16 > scanning.py:69
+  movz x9, #0x1400
   movk x9, #0x7f0, lsl #16
-  .inst 0x00201109 //  1963 extrh y[448] = z[63]                         scanning.py:42
-  movz x7, #0x1040
-  movk x7, #0x7c0, lsl #16
-  .inst 0x00201107 //  1964 extrh x[64] = z[60]                          scanning.py:42
-  movk x10, #0x1844
-  movk x10, #0x3b3, lsl #16
-  .inst 0x0020124a //  1978 vecint z[59] += x[198] + y[68]               scanning.py:69
-  movk x15, #0x9bc
-  .inst 0x0020124f //  1982 vecint z[59] += x[450] + y[444]              scanning.py:69
-  add x5, x3, #640
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  1964 ldy y2, [scratch+640]                        scanning.py:42
-  movk x16, #0x2086
-  .inst 0x00201250 //  1979 vecint z[0] += x[328] + y[134]               scanning.py:26
-  add x12, x3, #1024
-  .inst 0x0020100c //  1965 ldx x0, [scratch+1024]                       scanning.py:42
-  add x6, x3, #1408
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  1966 ldy y4, [scratch+1408]                       scanning.py:42
-  movk x10, #0x20c6
-  movk x10, #0x16, lsl #16
-  .inst 0x0020124a //  1980 vecint z[1] += x[392] + y[198]               scanning.py:26
-  add x14, x11, #384
-  .inst 0x0020102e //  1967 ldy y5, [scratch+1152]                       scanning.py:42
-  movz x13, #0x1142
+  .inst 0x00201109 //  1959 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  movz x12, #0x1180
+  movk x12, #0x790, lsl #16
+  .inst 0x0020110c //  1960 extrh x[384] = z[57]                 ntru.py:16 > scanning.py:42
+  add x10, x3, #2048
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //  1958 ldy y6, [scratch+2048]               ntru.py:16 > scanning.py:42
+  movz x14, #0x15c0
+  movk x14, #0x7e0, lsl #16
+  .inst 0x0020110e //  1962 extrh y[448] = z[62]                 ntru.py:16 > scanning.py:42
+  sub x8, x6, #260
+  sub x8, x8, #65, lsl #12
+  .inst 0x00201248 //  1975 vecint z[1] += x[76] + y[74]         ntru.py:16 > scanning.py:26
+  movz x5, #0x1040
+  movk x5, #0x7c0, lsl #16
+  .inst 0x00201105 //  1965 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  movk x6, #0x2146
+  .inst 0x00201246 //  1979 vecint z[1] += x[328] + y[326]       ntru.py:16 > scanning.py:26
+  sub x15, x10, #256
+  .inst 0x0020102f //  1962 ldy y6, [scratch+1792]               ntru.py:16 > scanning.py:42
+  movk x7, #0x2106
+  movk x7, #0x4, lsl #16
+  .inst 0x00201247 //  1978 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
+  movk x6, #0x1884
+  movk x6, #0x3b2, lsl #16
+  .inst 0x00201246 //  1976 vecint z[59] += x[134] + y[132]      ntru.py:16 > scanning.py:69
+  movk x7, #0x9fc
+  movk x7, #0x3b6, lsl #16
+  .inst 0x00201247 //  1980 vecint z[59] += x[386] + y[508]      ntru.py:16 > scanning.py:69
+  add x11, x13, #2048, lsl #12
+  .inst 0x0020110b //  1966 extrh x[128] = z[61]                 ntru.py:16 > scanning.py:42
+  movk x8, #0xf800
+  movk x8, #0x3b1, lsl #16
+  movk x8, #0x5, lsl #32
+  .inst 0x00201248 //  1984 vecint z[59] += x[126] + 0           ntru.py:16 > scanning.py:69
+  movk x6, #0x11c2
+  movk x6, #0x11, lsl #16
+  .inst 0x00201246 //  1983 vecint z[1] += x[68] + y[450]        ntru.py:16 > scanning.py:26
+  add x16, x3, #1920
+  .inst 0x00201010 //  1968 ldx x0, [scratch+1920]               ntru.py:16 > scanning.py:42
+  movz x13, #0x1182
   movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1983 vecint z[0] += x[4] + y[322]                 scanning.py:26
-  movz x8, #0x1080
-  movk x8, #0x7d0, lsl #16
-  .inst 0x00201108 //  1968 extrh x[128] = z[61]                         scanning.py:42
-  movk x13, #0xf800
-  movk x13, #0x3b1, lsl #16
-  movk x13, #0x5, lsl #32
-  .inst 0x0020124d //  1986 vecint z[59] += x[126] + 0                   scanning.py:69
-  movk x15, #0x1182
-  movk x15, #0x11, lsl #16
-  .inst 0x0020124f //  1984 vecint z[1] += x[68] + y[386]                scanning.py:26
-  add x11, x0, #896
-  movk x11, #0x4000, lsl #48
-  .inst 0x002010ab //  1994 stz z0,z1, [c+896]                           scanning.py:37
-  add x9, x0, #0
-  movk x9, #0x3b00, lsl #48
-  .inst 0x002010a9 //  1996 stz z59, [c]                                 scanning.py:69
+  .inst 0x0020124d //  1982 vecint z[0] += x[4] + y[386]         ntru.py:16 > scanning.py:26
+  add x9, x0, #896
+  movk x9, #0x4000, lsl #48
+  .inst 0x002010a9 //  1993 stz z0,z1, [c+896]                   ntru.py:16 > scanning.py:37
+  add x12, x0, #0
+  movk x12, #0x3b00, lsl #48
+  .inst 0x002010ac //  1995 stz z59, [c]                         ntru.py:16 > scanning.py:69
   cbz x17, 1f
   nop
   nop

@@ -57,3985 +57,4083 @@ __attribute__((noinline)) static void amx_ntru_mul_509_paper_m1_body(uint64_t x0
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x2, 128);
-  MOVK(x5, 0x4200, 48);
-  AMX(1, x5); //     0 ldy y2,y3, [b+128]                           scanning.py:58
-  ADD(x6, x1, 698);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //     2 ldx x7, [a+698]                              scanning.py:58
-  ADD(x7, x1, 890);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //     4 ldx x3, [a+890]                              scanning.py:58
-  ADD(x8, x1, 0);
-  MOVK(x8, 0x4000, 48);
-  AMX(0, x8); //     6 ldx x0,x1, [a]                               scanning.py:56
-  ADD(x9, x1, 762);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //     8 ldx x5, [a+762]                              scanning.py:58
-  ADD(x10, x2, 0);
-  MOVK(x10, 0x4000, 48);
-  AMX(1, x10); //    10 ldy y0,y1, [b]                               scanning.py:56
-  ADD(x11, x1, 954);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //    12 ldx x2, [a+954]                              scanning.py:58
-  ADD(x12, x1, 634);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //    14 ldx x6, [a+634]                              scanning.py:58
-  MOVZ(x13, 0x811, 16);
-  AMX(14, x13); //    31 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x10, 16);
-  AMX(14, x14); //    35 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x12, 16);
-  AMX(14, x15); //    39 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
-  ADD(x16, x2, 384);
-  MOVK(x16, 0x4600, 48);
-  AMX(1, x16); //    16 ldy y6,y7, [b+384]                           scanning.py:58
-  ADD(x5, x2, 256);
-  MOVK(x5, 0x4400, 48);
-  AMX(1, x5); //    18 ldy y4,y5, [b+256]                           scanning.py:58
-  ADD(x6, x1, 826);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //    20 ldx x4, [a+826]                              scanning.py:58
-  MOVZ(x7, 0xc0, 0);
-  MOVK(x7, 0x13, 16);
-  AMX(14, x7); //    43 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
-  MOVZ(x8, 0x100, 0);
-  MOVK(x8, 0x14, 16);
-  AMX(14, x8); //    47 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
-  MOVZ(x9, 0x140, 0);
-  MOVK(x9, 0x15, 16);
-  AMX(14, x9); //    51 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
-  MOVZ(x10, 0x800, 16);
-  AMX(14, x10); //    27 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  ADD(x11, x14, -917504);
-  AMX(14, x11); //    55 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:62
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x17, 16);
-  AMX(14, x12); //    59 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:62
-  MOVZ(x13, 0x1c0, 0);
-  MOVK(x13, 0x16, 16);
-  AMX(14, x13); //    63 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:62
-  ADD(x14, x15, -983040);
-  AMX(14, x14); //    67 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:62
-  ADD(x15, x1, 570);
-  AMX(0, x15); //    23 ldx x0, [a+570]                              scanning.py:58
-  ADD(x16, x7, -983040);
-  AMX(14, x16); //    71 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
-  ADD(x5, x8, -983040);
-  AMX(14, x5); //    75 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:62
-  ADD(x6, x9, -917504);
-  AMX(14, x6); //    79 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:62
-  ADD(x7, x12, -1114112);
-  AMX(14, x7); //    83 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
-  MOVZ(x8, 0x1c0, 0);
-  AMX(14, x8); //    87 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:62
-  ADD(x9, x2, 640);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //    40 ldy y7, [b+640]                              scanning.py:58
-  ADD(x10, x2, 512);
-  AMX(1, x10); //    41 ldy y0, [b+512]                              scanning.py:58
-  ADD(x11, x1, 442);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //    42 ldx x7, [a+442]                              scanning.py:58
-  ADD(x12, x1, 506);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //    44 ldx x6, [a+506]                              scanning.py:58
-  MOVZ(x14, 0x10, 16);
-  AMX(14, x14); //    91 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
-  ADD(x15, x2, 576);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //    46 ldy y6, [b+576]                              scanning.py:58
-  ADD(x16, x13, -64);
-  AMX(14, x16); //    95 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
-  ADD(x5, x8, 1507328);
-  AMX(14, x5); //    99 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
-  MOVZ(x6, 0x6, 16);
-  AMX(14, x6); //   103 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:62
-  ADD(x7, x2, 704);
-  AMX(1, x7); //    56 ldy y0, [b+704]                              scanning.py:58
-  ADD(x9, x16, -983040);
-  AMX(14, x9); //   107 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:62
-  ADD(x10, x11, -64);
-  AMX(0, x10); //    60 ldx x7, [a+378]                              scanning.py:58
-  MOVZ(x11, 0x17, 16);
-  AMX(14, x11); //   111 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:62
-  ADD(x12, x8, 458752);
-  AMX(14, x12); //   115 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
-  ADD(x14, x1, 314);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //    68 ldx x6, [a+314]                              scanning.py:58
-  AMX(14, x6); //   119 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:62
-  ADD(x15, x2, 960);
-  AMX(1, x15); //    72 ldy y0, [b+960]                              scanning.py:58
-  ADD(x16, x2, 832);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //    73 ldy y6, [b+832]                              scanning.py:58
-  ADD(x7, x1, 250);
-  AMX(0, x7); //    74 ldx x0, [a+250]                              scanning.py:58
-  ADD(x10, x2, 768);
+  ADD(x5, x1, 890);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //     0 ldx x3, [a+890]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 0);
+  MOVK(x6, 0x4000, 48);
+  AMX(1, x6); //     2 ldy y0,y1, [b]                       ntru.py:16 > scanning.py:56
+  ADD(x7, x1, 0);
+  MOVK(x7, 0x4000, 48);
+  AMX(0, x7); //     4 ldx x0,x1, [a]                       ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 128);
+  MOVK(x8, 0x4200, 48);
+  AMX(1, x8); //     6 ldy y2,y3, [b+128]                   ntru.py:16 > scanning.py:58
+  ADD(x9, x1, 954);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //     8 ldx x2, [a+954]                      ntru.py:16 > scanning.py:58
+  MOVZ(x10, 0x811, 16);
+  AMX(14, x10); //    30 mac16 z[1::2] = x[64] (*) y[0]       ntru.py:16 > scanning.py:56
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x10, 16);
+  AMX(14, x11); //    34 mac16 z[1::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x80, 0);
+  MOVK(x12, 0x12, 16);
+  AMX(14, x12); //    38 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x13, x2, 256);
+  MOVK(x13, 0x4400, 48);
+  AMX(1, x13); //    10 ldy y4,y5, [b+256]                   ntru.py:16 > scanning.py:58
+  ADD(x14, x1, 826);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //    12 ldx x4, [a+826]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x1, 762);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //    14 ldx x5, [a+762]                      ntru.py:16 > scanning.py:58
+  MOVZ(x16, 0xc0, 0);
+  MOVK(x16, 0x13, 16);
+  AMX(14, x16); //    42 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0x100, 0);
+  MOVK(x5, 0x14, 16);
+  AMX(14, x5); //    46 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  MOVZ(x6, 0x140, 0);
+  MOVK(x6, 0x15, 16);
+  AMX(14, x6); //    50 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  MOVZ(x7, 0x800, 16);
+  AMX(14, x7); //    26 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 698);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //    16 ldx x6, [a+698]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 384);
+  MOVK(x9, 0x4600, 48);
+  AMX(1, x9); //    18 ldy y6,y7, [b+384]                   ntru.py:16 > scanning.py:58
+  ADD(x10, x1, 634);
   MOVK(x10, 0x700, 48);
-  AMX(1, x10); //    76 ldy y7, [b+768]                              scanning.py:58
-  AMX(14, x13); //   123 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:62
-  ADD(x11, x9, 589824);
-  AMX(14, x11); //   127 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:62
-  ADD(x12, x14, -256);
-  AMX(0, x12); //    80 ldx x6, [a+58]                               scanning.py:58
-  ADD(x14, x1, 186);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //    82 ldx x7, [a+186]                              scanning.py:58
-  AMX(14, x8); //   131 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:62
-  ADD(x6, x10, 128);
-  AMX(1, x6); //    84 ldy y7, [b+896]                              scanning.py:58
-  AMX(14, x9); //   135 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:62
-  ADD(x15, x1, 122);
-  AMX(0, x15); //    88 ldx x0, [a+122]                              scanning.py:58
-  AMX(14, x8); //   139 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:62
-  MOVZ(x16, 0x6, 16);
-  MOVK(x16, 0x5d, 32);
-  AMX(14, x16); //   143 mac16 z[0::2] += x[384] (*) y[0]{:29}        scanning.py:62
-  AMX(14, x5); //   147 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //   100 ldx x6, [constants]                          scanning.py:32
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x420, 16);
-  AMX(8, x10); //   155 extrh x[448] = z[2]                          scanning.py:32
-  MOVK(x16, 0xf800, 0);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   171 vecint z[0] += x[446] + 0                    scanning.py:23
-  AMX(1, x7); //   108 ldy y6, [constants]                          scanning.py:32
-  MOVZ(x13, 0x10, 16);
-  MOVK(x13, 0x5d, 32);
-  AMX(14, x13); //   151 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x470, 16);
-  AMX(8, x11); //   161 extrh y[0] = z[7]                            scanning.py:32
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x430, 16);
-  AMX(8, x12); //   162 extrh x[0] = z[3]                            scanning.py:32
-  ADD(x14, x16, 1114112);
-  AMX(18, x14); //   178 vecint z[1] += x[510] + 0                    scanning.py:23
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x460, 16);
-  AMX(8, x6); //   156 extrh y[448] = z[6]                          scanning.py:32
-  ADD(x9, x10, 2097152);
-  AMX(8, x9); //   157 extrh x[448] = z[4]                          scanning.py:32
-  MOVK(x16, 0xf1ba, 0);
-  MOVK(x16, 0x0, 32);
-  AMX(18, x16); //   175 vecint z[0] += x[444] + y[442]               scanning.py:26
-  ADD(x15, x3, 256);
-  AMX(3, x15); //   177 sty y0, [scratch+256]                        scanning.py:32
-  AMX(2, x3); //   178 stx x0, [scratch]                            scanning.py:32
-  ADD(x8, x12, 2097152);
-  AMX(8, x8); //   163 extrh x[0] = z[5]                            scanning.py:32
-  ADD(x5, x3, 128);
-  AMX(2, x5); //   179 stx x0, [scratch+128]                        scanning.py:32
-  MOVK(x14, 0xf1fa, 0);
-  MOVK(x14, 0x0, 32);
-  AMX(18, x14); //   182 vecint z[1] += x[508] + y[506]               scanning.py:26
-  ADD(x10, x12, 6291456);
-  AMX(8, x10); //   164 extrh x[0] = z[9]                            scanning.py:32
-  ADD(x7, x9, 4194304);
-  AMX(8, x7); //   158 extrh x[448] = z[8]                          scanning.py:32
-  ADD(x13, x6, 4194304);
-  AMX(8, x13); //   159 extrh y[448] = z[10]                         scanning.py:32
-  ADD(x11, x11, 4194304);
-  AMX(8, x11); //   165 extrh y[0] = z[11]                           scanning.py:32
-  MOVK(x14, 0xe1f6, 0);
-  AMX(18, x14); //   186 vecint z[1] += x[504] + y[502]               scanning.py:26
-  MOVK(x16, 0xe1b6, 0);
-  AMX(18, x16); //   179 vecint z[0] += x[440] + y[438]               scanning.py:26
-  ADD(x12, x3, 384);
-  AMX(2, x12); //   180 stx x0, [scratch+384]                        scanning.py:32
-  ADD(x6, x3, 512);
-  AMX(3, x6); //   181 sty y0, [scratch+512]                        scanning.py:32
-  ADD(x9, x9, 8388608);
-  AMX(8, x9); //   160 extrh x[448] = z[12]                         scanning.py:32
-  ADD(x15, x13, 4194304);
-  AMX(8, x15); //   166 extrh y[448] = z[14]                         scanning.py:32
-  ADD(x8, x8, 8388608);
-  AMX(8, x8); //   167 extrh x[0] = z[13]                           scanning.py:32
-  MOVK(x16, 0xd1b2, 0);
-  AMX(18, x16); //   183 vecint z[0] += x[436] + y[434]               scanning.py:26
-  ADD(x5, x11, 4194304);
-  AMX(8, x5); //   168 extrh y[0] = z[15]                           scanning.py:32
-  MOVK(x14, 0xd1f2, 0);
-  AMX(18, x14); //   190 vecint z[1] += x[500] + y[498]               scanning.py:26
-  ADD(x10, x7, 8388608);
-  AMX(8, x10); //   169 extrh x[448] = z[16]                         scanning.py:32
-  ADD(x7, x3, 768);
-  AMX(3, x7); //   184 sty y0, [scratch+768]                        scanning.py:32
-  ADD(x13, x13, 8388608);
-  AMX(8, x13); //   170 extrh y[448] = z[18]                         scanning.py:32
-  ADD(x11, x11, 8388608);
-  AMX(8, x11); //   172 extrh y[0] = z[19]                           scanning.py:32
-  MOVK(x16, 0xc1ae, 0);
-  AMX(18, x16); //   187 vecint z[0] += x[432] + y[430]               scanning.py:26
-  ADD(x12, x3, 1024);
-  AMX(3, x12); //   188 sty y0, [scratch+1024]                       scanning.py:32
-  ADD(x6, x3, 640);
-  AMX(2, x6); //   183 stx x0, [scratch+640]                        scanning.py:32
-  ADD(x9, x8, 4194304);
-  AMX(8, x9); //   173 extrh x[0] = z[17]                           scanning.py:32
-  ADD(x15, x3, 896);
-  AMX(2, x15); //   189 stx x0, [scratch+896]                        scanning.py:32
-  MOVK(x14, 0xc1ee, 0);
-  AMX(18, x14); //   194 vecint z[1] += x[496] + y[494]               scanning.py:26
-  ADD(x8, x10, 4194304);
-  AMX(8, x8); //   174 extrh x[448] = z[20]                         scanning.py:32
-  ADD(x5, x9, 4194304);
-  AMX(8, x5); //   176 extrh x[0] = z[21]                           scanning.py:32
-  ADD(x10, x11, 4194304);
-  AMX(8, x10); //   177 extrh y[0] = z[23]                           scanning.py:32
-  ADD(x7, x3, 1280);
-  AMX(3, x7); //   193 sty y0, [scratch+1280]                       scanning.py:32
-  ADD(x13, x3, 1152);
-  AMX(2, x13); //   192 stx x0, [scratch+1152]                       scanning.py:32
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x560, 16);
-  AMX(8, x11); //   180 extrh y[448] = z[22]                         scanning.py:32
-  MOVK(x16, 0xb1aa, 0);
-  AMX(18, x16); //   196 vecint z[0] += x[428] + y[426]               scanning.py:26
-  MOVK(x14, 0xb1ea, 0);
-  AMX(18, x14); //   198 vecint z[1] += x[492] + y[490]               scanning.py:26
-  ADD(x12, x10, 4194304);
-  AMX(8, x12); //   181 extrh y[0] = z[27]                           scanning.py:32
-  ADD(x6, x9, 8388608);
-  AMX(8, x6); //   184 extrh x[0] = z[25]                           scanning.py:32
-  ADD(x9, x8, 4194304);
-  AMX(8, x9); //   185 extrh x[448] = z[24]                         scanning.py:32
-  ADD(x15, x3, 1536);
-  AMX(3, x15); //   197 sty y0, [scratch+1536]                       scanning.py:32
-  ADD(x8, x3, 1408);
-  AMX(2, x8); //   200 stx x0, [scratch+1408]                       scanning.py:32
-  ADD(x5, x11, 4194304);
-  AMX(8, x5); //   188 extrh y[448] = z[26]                         scanning.py:32
-  MOVK(x14, 0xa1e6, 0);
-  AMX(18, x14); //   204 vecint z[1] += x[488] + y[486]               scanning.py:26
-  ADD(x10, x10, 8388608);
-  AMX(8, x10); //   189 extrh y[0] = z[31]                           scanning.py:32
-  ADD(x7, x6, 4194304);
-  AMX(8, x7); //   191 extrh x[0] = z[29]                           scanning.py:32
-  MOVK(x16, 0xa1a6, 0);
-  AMX(18, x16); //   205 vecint z[0] += x[424] + y[422]               scanning.py:26
-  ADD(x13, x9, 4194304);
-  AMX(8, x13); //   192 extrh x[448] = z[28]                         scanning.py:32
-  ADD(x11, x3, 1664);
-  AMX(2, x11); //   207 stx x0, [scratch+1664]                       scanning.py:32
-  ADD(x12, x5, 4194304);
-  AMX(8, x12); //   193 extrh y[448] = z[30]                         scanning.py:32
-  MOVK(x14, 0x91e2, 0);
-  AMX(18, x14); //   209 vecint z[1] += x[484] + y[482]               scanning.py:26
-  ADD(x6, x6, 8388608);
-  AMX(8, x6); //   195 extrh x[0] = z[33]                           scanning.py:32
-  ADD(x9, x3, 1792);
-  AMX(3, x9); //   205 sty y0, [scratch+1792]                       scanning.py:32
-  MOVK(x16, 0x91a2, 0);
-  AMX(18, x16); //   210 vecint z[0] += x[420] + y[418]               scanning.py:26
-  ADD(x15, x13, 4194304);
-  AMX(8, x15); //   197 extrh x[448] = z[32]                         scanning.py:32
-  ADD(x8, x5, 8388608);
-  AMX(8, x8); //   199 extrh y[448] = z[34]                         scanning.py:32
-  ADD(x5, x3, 1920);
-  AMX(2, x5); //   211 stx x0, [scratch+1920]                       scanning.py:32
-  ADD(x10, x10, 4194304);
-  AMX(8, x10); //   200 extrh y[0] = z[35]                           scanning.py:32
-  MOVK(x14, 0x81de, 0);
-  AMX(18, x14); //   216 vecint z[1] += x[480] + y[478]               scanning.py:26
-  ADD(x7, x3, 1984);
-  AMX(3, x7); //   216 sty y0, [scratch+1984]                       scanning.py:32
-  MOVK(x16, 0x819e, 0);
-  AMX(18, x16); //   215 vecint z[0] += x[416] + y[414]               scanning.py:26
-  ADD(x13, x10, 4194304);
-  AMX(8, x13); //   201 extrh y[0] = z[39]                           scanning.py:32
-  ADD(x11, x3, 2112);
-  AMX(3, x11); //   217 sty y0, [scratch+2112]                       scanning.py:32
-  ADD(x12, x15, 4194304);
-  AMX(8, x12); //   202 extrh x[448] = z[36]                         scanning.py:32
-  ADD(x6, x8, 4194304);
-  AMX(8, x6); //   203 extrh y[448] = z[38]                         scanning.py:32
-  MOVK(x16, 0x719a, 0);
-  AMX(18, x16); //   219 vecint z[0] += x[412] + y[410]               scanning.py:26
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x650, 16);
-  AMX(8, x9); //   206 extrh x[0] = z[37]                           scanning.py:32
-  ADD(x15, x3, 2048);
-  AMX(2, x15); //   222 stx x0, [scratch+2048]                       scanning.py:32
-  MOVK(x14, 0x71da, 0);
-  AMX(18, x14); //   222 vecint z[1] += x[476] + y[474]               scanning.py:26
-  ADD(x8, x12, 4194304);
-  AMX(8, x8); //   207 extrh x[448] = z[40]                         scanning.py:32
-  ADD(x5, x6, 4194304);
-  AMX(8, x5); //   208 extrh y[448] = z[42]                         scanning.py:32
-  MOVK(x16, 0x6196, 0);
-  AMX(18, x16); //   224 vecint z[0] += x[408] + y[406]               scanning.py:26
-  ADD(x10, x10, 8388608);
-  AMX(8, x10); //   211 extrh y[0] = z[43]                           scanning.py:32
-  ADD(x7, x9, 4194304);
-  AMX(8, x7); //   212 extrh x[0] = z[41]                           scanning.py:32
-  MOVK(x14, 0x61d6, 0);
-  AMX(18, x14); //   228 vecint z[1] += x[472] + y[470]               scanning.py:26
-  ADD(x13, x3, 2240);
-  AMX(3, x13); //   227 sty y0, [scratch+2240]                       scanning.py:32
-  ADD(x11, x10, 4194304);
-  AMX(8, x11); //   213 extrh y[0] = z[47]                           scanning.py:32
-  ADD(x12, x6, 8388608);
-  AMX(8, x12); //   214 extrh y[448] = z[46]                         scanning.py:32
-  ADD(x6, x8, 4194304);
-  AMX(8, x6); //   217 extrh x[448] = z[44]                         scanning.py:32
-  ADD(x9, x3, 2176);
-  AMX(2, x9); //   228 stx x0, [scratch+2176]                       scanning.py:32
-  ADD(x15, x7, 4194304);
-  AMX(8, x15); //   218 extrh x[0] = z[45]                           scanning.py:32
-  MOVK(x14, 0x51d2, 0);
-  AMX(18, x14); //   234 vecint z[1] += x[468] + y[466]               scanning.py:26
-  MOVK(x16, 0x5192, 0);
-  AMX(18, x16); //   233 vecint z[0] += x[404] + y[402]               scanning.py:26
-  ADD(x8, x5, 8388608);
-  AMX(8, x8); //   220 extrh y[448] = z[50]                         scanning.py:32
-  ADD(x5, x3, 2368);
-  AMX(3, x5); //   229 sty y0, [scratch+2368]                       scanning.py:32
-  ADD(x10, x10, 8388608);
-  AMX(8, x10); //   221 extrh y[0] = z[51]                           scanning.py:32
-  ADD(x7, x3, 2304);
-  AMX(2, x7); //   234 stx x0, [scratch+2304]                       scanning.py:32
-  ADD(x13, x15, 4194304);
-  AMX(8, x13); //   223 extrh x[0] = z[49]                           scanning.py:32
-  ADD(x11, x3, 2432);
-  AMX(2, x11); //   239 stx x0, [scratch+2432]                       scanning.py:32
-  ADD(x12, x6, 4194304);
-  AMX(8, x12); //   225 extrh x[448] = z[48]                         scanning.py:32
-  MOVK(x16, 0x418e, 0);
-  AMX(18, x16); //   241 vecint z[0] += x[400] + y[398]               scanning.py:26
-  MOVK(x14, 0x41ce, 0);
-  AMX(18, x14); //   242 vecint z[1] += x[464] + y[462]               scanning.py:26
-  ADD(x6, x3, 2496);
-  AMX(3, x6); //   237 sty y0, [scratch+2496]                       scanning.py:32
-  ADD(x9, x10, 4194304);
-  AMX(8, x9); //   226 extrh y[0] = z[55]                           scanning.py:32
-  ADD(x15, x8, 4194304);
-  AMX(8, x15); //   227 extrh y[448] = z[54]                         scanning.py:32
-  ADD(x8, x12, 4194304);
-  AMX(8, x8); //   229 extrh x[448] = z[52]                         scanning.py:32
-  ADD(x5, x3, 2624);
-  AMX(3, x5); //   242 sty y0, [scratch+2624]                       scanning.py:32
-  ADD(x10, x13, 4194304);
-  AMX(8, x10); //   230 extrh x[0] = z[53]                           scanning.py:32
-  MOVK(x14, 0x31ca, 0);
-  AMX(18, x14); //   246 vecint z[1] += x[460] + y[458]               scanning.py:26
-  MOVK(x16, 0x318a, 0);
-  AMX(18, x16); //   245 vecint z[0] += x[396] + y[394]               scanning.py:26
-  ADD(x7, x3, 2560);
-  AMX(2, x7); //   246 stx x0, [scratch+2560]                       scanning.py:32
-  ADD(x13, x15, 4194304);
-  AMX(8, x13); //   231 extrh y[448] = z[58]                         scanning.py:32
-  ADD(x11, x12, 8388608);
-  AMX(8, x11); //   232 extrh x[448] = z[56]                         scanning.py:32
-  MOVK(x16, 0x2186, 0);
-  AMX(18, x16); //   249 vecint z[0] += x[392] + y[390]               scanning.py:26
-  ADD(x12, x10, 4194304);
-  AMX(8, x12); //   235 extrh x[0] = z[57]                           scanning.py:32
-  ADD(x6, x3, 2688);
-  AMX(2, x6); //   251 stx x0, [scratch+2688]                       scanning.py:32
-  ADD(x9, x9, 4194304);
-  AMX(8, x9); //   236 extrh y[0] = z[59]                           scanning.py:32
-  ADD(x15, x3, 2752);
-  AMX(3, x15); //   252 sty y0, [scratch+2752]                       scanning.py:32
-  MOVK(x14, 0x21c6, 0);
-  AMX(18, x14); //   252 vecint z[1] += x[456] + y[454]               scanning.py:26
-  ADD(x8, x9, 4194304);
-  AMX(8, x8); //   237 extrh y[0] = z[63]                           scanning.py:32
-  ADD(x5, x11, 4194304);
-  AMX(8, x5); //   238 extrh x[448] = z[60]                         scanning.py:32
-  ADD(x10, x13, 4194304);
-  AMX(8, x10); //   239 extrh y[448] = z[62]                         scanning.py:32
-  MOVK(x16, 0x1182, 0);
-  AMX(18, x16); //   255 vecint z[0] += x[388] + y[386]               scanning.py:26
-  ADD(x7, x2, 0);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   235 ldy y6, [b]                                  scanning.py:56
-  ADD(x13, x1, 192);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   236 ldx x6, [a+192]                              scanning.py:56
-  ADD(x11, x12, 4194304);
-  AMX(8, x11); //   240 extrh x[0] = z[61]                           scanning.py:32
-  MOVK(x14, 0x11c2, 0);
-  AMX(18, x14); //   256 vecint z[1] += x[452] + y[450]               scanning.py:26
-  ADD(x12, x2, 384);
+  AMX(0, x10); //    20 ldx x7, [a+634]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 570);
+  AMX(0, x11); //    22 ldx x0, [a+570]                      ntru.py:16 > scanning.py:58
+  MOVZ(x12, 0x40, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //    54 mac16 z[0::2] += x[128] (*) y[64]    ntru.py:16 > scanning.py:62
+  MOVZ(x13, 0x80, 0);
+  MOVK(x13, 0x3, 16);
+  AMX(14, x13); //    58 mac16 z[0::2] += x[192] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x14, x16, -983040);
+  AMX(14, x14); //    62 mac16 z[0::2] += x[256] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x15, x5, -983040);
+  AMX(14, x15); //    66 mac16 z[0::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x16, x6, -983040);
+  AMX(14, x16); //    70 mac16 z[0::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x7, 16);
+  AMX(14, x5); //    74 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
+  MOVZ(x6, 0x1c0, 0);
+  AMX(14, x6); //    78 mac16 z[0::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:62
+  ADD(x7, x2, 512);
+  AMX(1, x7); //    31 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  ADD(x8, x5, 983040);
+  AMX(14, x8); //    82 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x9, x6, 1507328);
+  AMX(14, x9); //    86 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  MOVZ(x10, 0x10, 16);
+  AMX(14, x10); //    90 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x11, x2, 576);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //    43 ldy y7, [b+576]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x1, 506);
   MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   237 ldy y7, [b+384]                              scanning.py:58
+  AMX(0, x12); //    44 ldx x7, [a+506]                      ntru.py:16 > scanning.py:58
+  AMX(14, x9); //    94 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  MOVZ(x13, 0x7, 16);
+  AMX(14, x13); //    98 mac16 z[0::2] += x[448] (*) y[0]     ntru.py:16 > scanning.py:62
+  ADD(x14, x12, -128);
+  AMX(0, x14); //    51 ldx x7, [a+378]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 768);
+  AMX(1, x15); //    53 ldy y0, [b+768]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x1, 442);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //    54 ldx x6, [a+442]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x6, 393216);
+  AMX(14, x5); //   102 mac16 z[0::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x6, x11, 64);
+  AMX(1, x6); //    56 ldy y7, [b+640]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x5, 1048576);
+  AMX(14, x7); //   106 mac16 z[1::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x8, x13, 448);
+  AMX(14, x8); //   110 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x10, x1, 122);
+  AMX(0, x10); //    63 ldx x0, [a+122]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x11, 256);
+  AMX(1, x11); //    65 ldy y7, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 704);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //    66 ldy y6, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x9, -64);
+  AMX(14, x14); //   114 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 250);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //    67 ldx x7, [a+250]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x16, -128);
+  AMX(0, x16); //    69 ldx x6, [a+314]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x5, -64);
+  AMX(14, x6); //   118 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  MOVZ(x7, 0x16, 16);
+  AMX(14, x7); //   122 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:62
+  AMX(14, x13); //   126 mac16 z[0::2] += x[448] (*) y[0]     ntru.py:16 > scanning.py:62
+  ADD(x8, x16, -128);
+  AMX(0, x8); //    79 ldx x6, [a+186]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x12, 256);
+  AMX(1, x10); //    81 ldy y6, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x5); //   130 mac16 z[0::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
+  AMX(14, x9); //   134 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x11, x15, -192);
+  AMX(0, x11); //    87 ldx x7, [a+58]                       ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 896);
+  AMX(1, x12); //    89 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  MOVZ(x14, 0x0, 0);
+  AMX(14, x14); //   138 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  MOVK(x13, 0x180, 0);
+  MOVK(x13, 0x5d, 32);
+  AMX(14, x13); //   142 mac16 z[0::2] += x[448] (*) y[384]{:29} ntru.py:16 > scanning.py:62
+  AMX(14, x7); //   146 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:62
+  ADD(x15, x13, 589824);
+  AMX(14, x15); //   150 mac16 z[1::2] += x[0] (*) y[384]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x430, 16);
+  AMX(8, x16); //   160 extrh x[0] = z[3]                    ntru.py:16 > scanning.py:32
+  AMX(2, x3); //   176 stx x0, [scratch]                    ntru.py:16 > scanning.py:32
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x470, 16);
+  AMX(8, x6); //   161 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:32
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(8, x8); //   154 extrh y[448] = z[6]                  ntru.py:16 > scanning.py:32
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //   115 ldx x6, [constants]                  ntru.py:16 > scanning.py:32
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //   155 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:32
+  ADD(x9, x13, -2432);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   171 vecint z[0] += x[446] + 0            ntru.py:16 > scanning.py:23
+  ADD(x11, x9, 1114112);
+  AMX(18, x11); //   176 vecint z[1] += x[510] + 0            ntru.py:16 > scanning.py:23
+  ADD(x12, x16, 2097152);
+  AMX(8, x12); //   162 extrh x[0] = z[5]                    ntru.py:16 > scanning.py:32
+  ADD(x14, x5, 2097152);
+  AMX(8, x14); //   156 extrh x[448] = z[4]                  ntru.py:16 > scanning.py:32
+  MOVK(x11, 0xf1fa, 0);
+  MOVK(x11, 0x0, 32);
+  AMX(18, x11); //   180 vecint z[1] += x[508] + y[506]       ntru.py:16 > scanning.py:26
+  AMX(1, x10); //   139 ldy y6, [constants]                  ntru.py:16 > scanning.py:32
+  MOVK(x9, 0xf1ba, 0);
+  MOVK(x9, 0x0, 32);
+  AMX(18, x9); //   175 vecint z[0] += x[444] + y[442]       ntru.py:16 > scanning.py:26
+  ADD(x13, x3, 128);
+  AMX(2, x13); //   178 stx x0, [scratch+128]                ntru.py:16 > scanning.py:32
+  ADD(x7, x3, 256);
+  AMX(3, x7); //   177 sty y0, [scratch+256]                ntru.py:16 > scanning.py:32
+  ADD(x15, x16, 6291456);
+  AMX(8, x15); //   163 extrh x[0] = z[9]                    ntru.py:16 > scanning.py:32
+  ADD(x16, x3, 384);
+  AMX(2, x16); //   179 stx x0, [scratch+384]                ntru.py:16 > scanning.py:32
+  ADD(x6, x5, 6291456);
+  AMX(8, x6); //   157 extrh x[448] = z[8]                  ntru.py:16 > scanning.py:32
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x4b0, 16);
+  AMX(8, x8); //   164 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:32
+  ADD(x5, x3, 512);
+  AMX(3, x5); //   180 sty y0, [scratch+512]                ntru.py:16 > scanning.py:32
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x4a0, 16);
+  AMX(8, x12); //   158 extrh y[448] = z[10]                 ntru.py:16 > scanning.py:32
+  MOVK(x11, 0xe1f6, 0);
+  AMX(18, x11); //   184 vecint z[1] += x[504] + y[502]       ntru.py:16 > scanning.py:26
+  ADD(x14, x8, 4194304);
+  AMX(8, x14); //   165 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:32
+  ADD(x10, x3, 768);
+  AMX(3, x10); //   181 sty y0, [scratch+768]                ntru.py:16 > scanning.py:32
+  MOVK(x9, 0xe1b6, 0);
+  AMX(18, x9); //   179 vecint z[0] += x[440] + y[438]       ntru.py:16 > scanning.py:26
+  ADD(x13, x12, 4194304);
+  AMX(8, x13); //   159 extrh y[448] = z[14]                 ntru.py:16 > scanning.py:32
+  ADD(x7, x15, 4194304);
+  AMX(8, x7); //   166 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:32
+  ADD(x15, x6, 4194304);
+  AMX(8, x15); //   167 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:32
+  MOVK(x11, 0xd1f2, 0);
+  AMX(18, x11); //   188 vecint z[1] += x[500] + y[498]       ntru.py:16 > scanning.py:26
+  ADD(x16, x8, 8388608);
+  AMX(8, x16); //   168 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:32
+  ADD(x6, x3, 640);
+  AMX(2, x6); //   182 stx x0, [scratch+640]                ntru.py:16 > scanning.py:32
+  MOVK(x9, 0xd1b2, 0);
+  AMX(18, x9); //   183 vecint z[0] += x[436] + y[434]       ntru.py:16 > scanning.py:26
+  ADD(x8, x15, 4194304);
+  AMX(8, x8); //   169 extrh x[448] = z[16]                 ntru.py:16 > scanning.py:32
+  ADD(x5, x12, 8388608);
+  AMX(8, x5); //   170 extrh y[448] = z[18]                 ntru.py:16 > scanning.py:32
+  ADD(x12, x7, 4194304);
+  AMX(8, x12); //   172 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:32
+  MOVK(x9, 0xc1ae, 0);
+  AMX(18, x9); //   187 vecint z[0] += x[432] + y[430]       ntru.py:16 > scanning.py:26
+  ADD(x14, x3, 896);
+  AMX(2, x14); //   188 stx x0, [scratch+896]                ntru.py:16 > scanning.py:32
+  ADD(x10, x3, 1024);
+  AMX(3, x10); //   184 sty y0, [scratch+1024]               ntru.py:16 > scanning.py:32
+  MOVK(x11, 0xc1ee, 0);
+  AMX(18, x11); //   192 vecint z[1] += x[496] + y[494]       ntru.py:16 > scanning.py:26
+  ADD(x13, x7, 8388608);
+  AMX(8, x13); //   173 extrh x[0] = z[21]                   ntru.py:16 > scanning.py:32
+  ADD(x7, x3, 1152);
+  AMX(2, x7); //   189 stx x0, [scratch+1152]               ntru.py:16 > scanning.py:32
+  ADD(x15, x16, 4194304);
+  AMX(8, x15); //   174 extrh y[0] = z[23]                   ntru.py:16 > scanning.py:32
+  ADD(x16, x8, 4194304);
+  AMX(8, x16); //   177 extrh x[448] = z[20]                 ntru.py:16 > scanning.py:32
+  ADD(x6, x5, 4194304);
+  AMX(8, x6); //   178 extrh y[448] = z[22]                 ntru.py:16 > scanning.py:32
+  MOVK(x9, 0xb1aa, 0);
+  AMX(18, x9); //   194 vecint z[0] += x[428] + y[426]       ntru.py:16 > scanning.py:26
+  ADD(x8, x3, 1280);
+  AMX(3, x8); //   190 sty y0, [scratch+1280]               ntru.py:16 > scanning.py:32
+  MOVK(x11, 0xb1ea, 0);
+  AMX(18, x11); //   196 vecint z[1] += x[492] + y[490]       ntru.py:16 > scanning.py:26
+  ADD(x5, x12, 8388608);
+  AMX(8, x5); //   181 extrh x[0] = z[25]                   ntru.py:16 > scanning.py:32
+  ADD(x12, x15, 4194304);
+  AMX(8, x12); //   182 extrh y[0] = z[27]                   ntru.py:16 > scanning.py:32
+  ADD(x14, x3, 1536);
+  AMX(3, x14); //   198 sty y0, [scratch+1536]               ntru.py:16 > scanning.py:32
+  ADD(x10, x16, 4194304);
+  AMX(8, x10); //   185 extrh x[448] = z[24]                 ntru.py:16 > scanning.py:32
+  ADD(x13, x3, 1408);
+  AMX(2, x13); //   197 stx x0, [scratch+1408]               ntru.py:16 > scanning.py:32
+  ADD(x7, x6, 4194304);
+  AMX(8, x7); //   186 extrh y[448] = z[26]                 ntru.py:16 > scanning.py:32
+  MOVK(x11, 0xa1e6, 0);
+  AMX(18, x11); //   202 vecint z[1] += x[488] + y[486]       ntru.py:16 > scanning.py:26
+  ADD(x15, x15, 8388608);
+  AMX(8, x15); //   189 extrh y[0] = z[31]                   ntru.py:16 > scanning.py:32
+  MOVK(x9, 0xa1a6, 0);
+  AMX(18, x9); //   203 vecint z[0] += x[424] + y[422]       ntru.py:16 > scanning.py:26
+  ADD(x16, x16, 8388608);
+  AMX(8, x16); //   190 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:32
+  ADD(x6, x5, 4194304);
+  AMX(8, x6); //   191 extrh x[0] = z[29]                   ntru.py:16 > scanning.py:32
+  ADD(x8, x7, 4194304);
+  AMX(8, x8); //   193 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:32
+  MOVK(x9, 0x91a2, 0);
+  AMX(18, x9); //   209 vecint z[0] += x[420] + y[418]       ntru.py:16 > scanning.py:26
+  MOVK(x11, 0x91e2, 0);
+  AMX(18, x11); //   210 vecint z[1] += x[484] + y[482]       ntru.py:16 > scanning.py:26
+  ADD(x5, x7, 8388608);
+  AMX(8, x5); //   195 extrh y[448] = z[34]                 ntru.py:16 > scanning.py:32
+  ADD(x12, x3, 1792);
+  AMX(3, x12); //   205 sty y0, [scratch+1792]               ntru.py:16 > scanning.py:32
+  ADD(x14, x3, 1664);
+  AMX(2, x14); //   207 stx x0, [scratch+1664]               ntru.py:16 > scanning.py:32
+  ADD(x10, x6, 4194304);
+  AMX(8, x10); //   197 extrh x[0] = z[33]                   ntru.py:16 > scanning.py:32
+  ADD(x13, x16, 4194304);
+  AMX(8, x13); //   198 extrh x[448] = z[32]                 ntru.py:16 > scanning.py:32
+  MOVK(x9, 0x819e, 0);
+  AMX(18, x9); //   214 vecint z[0] += x[416] + y[414]       ntru.py:16 > scanning.py:26
+  ADD(x7, x15, 4194304);
+  AMX(8, x7); //   199 extrh y[0] = z[35]                   ntru.py:16 > scanning.py:32
+  MOVK(x11, 0x81de, 0);
+  AMX(18, x11); //   215 vecint z[1] += x[480] + y[478]       ntru.py:16 > scanning.py:26
+  ADD(x15, x16, 8388608);
+  AMX(8, x15); //   200 extrh x[448] = z[36]                 ntru.py:16 > scanning.py:32
+  ADD(x16, x5, 4194304);
+  AMX(8, x16); //   201 extrh y[448] = z[38]                 ntru.py:16 > scanning.py:32
+  MOVK(x9, 0x719a, 0);
+  AMX(18, x9); //   218 vecint z[0] += x[412] + y[410]       ntru.py:16 > scanning.py:26
+  ADD(x6, x3, 1920);
+  AMX(2, x6); //   213 stx x0, [scratch+1920]               ntru.py:16 > scanning.py:32
+  ADD(x8, x3, 1984);
+  AMX(3, x8); //   215 sty y0, [scratch+1984]               ntru.py:16 > scanning.py:32
+  ADD(x5, x7, 4194304);
+  AMX(8, x5); //   204 extrh y[0] = z[39]                   ntru.py:16 > scanning.py:32
+  ADD(x12, x3, 2112);
+  AMX(3, x12); //   220 sty y0, [scratch+2112]               ntru.py:16 > scanning.py:32
+  ADD(x14, x10, 4194304);
+  AMX(8, x14); //   205 extrh x[0] = z[37]                   ntru.py:16 > scanning.py:32
+  MOVK(x11, 0x71da, 0);
+  AMX(18, x11); //   221 vecint z[1] += x[476] + y[474]       ntru.py:16 > scanning.py:26
+  ADD(x10, x16, 4194304);
+  AMX(8, x10); //   206 extrh y[448] = z[42]                 ntru.py:16 > scanning.py:32
+  ADD(x13, x3, 2048);
+  AMX(2, x13); //   221 stx x0, [scratch+2048]               ntru.py:16 > scanning.py:32
+  ADD(x7, x15, 4194304);
+  AMX(8, x7); //   207 extrh x[448] = z[40]                 ntru.py:16 > scanning.py:32
+  ADD(x15, x5, 4194304);
+  AMX(8, x15); //   208 extrh y[0] = z[43]                   ntru.py:16 > scanning.py:32
+  ADD(x16, x14, 4194304);
+  AMX(8, x16); //   211 extrh x[0] = z[41]                   ntru.py:16 > scanning.py:32
+  ADD(x9, x3, 2176);
+  AMX(2, x9); //   227 stx x0, [scratch+2176]               ntru.py:16 > scanning.py:32
+  ADD(x6, x3, 2240);
+  AMX(3, x6); //   224 sty y0, [scratch+2240]               ntru.py:16 > scanning.py:32
+  ADD(x8, x11, -68);
+  ADD(x8, x8, -1118208);
+  AMX(18, x8); //   223 vecint z[0] += x[408] + y[406]       ntru.py:16 > scanning.py:26
+  MOVK(x11, 0x61d6, 0);
+  AMX(18, x11); //   227 vecint z[1] += x[472] + y[470]       ntru.py:16 > scanning.py:26
+  ADD(x5, x14, 8388608);
+  AMX(8, x5); //   212 extrh x[0] = z[45]                   ntru.py:16 > scanning.py:32
+  ADD(x12, x15, 4194304);
+  AMX(8, x12); //   213 extrh y[0] = z[47]                   ntru.py:16 > scanning.py:32
+  ADD(x14, x7, 4194304);
+  AMX(8, x14); //   216 extrh x[448] = z[44]                 ntru.py:16 > scanning.py:32
+  ADD(x10, x10, 4194304);
+  AMX(8, x10); //   217 extrh y[448] = z[46]                 ntru.py:16 > scanning.py:32
+  MOVK(x8, 0x5192, 0);
+  AMX(18, x8); //   233 vecint z[0] += x[404] + y[402]       ntru.py:16 > scanning.py:26
+  MOVK(x11, 0x51d2, 0);
+  AMX(18, x11); //   234 vecint z[1] += x[468] + y[466]       ntru.py:16 > scanning.py:26
+  ADD(x13, x7, 8388608);
+  AMX(8, x13); //   219 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:32
+  ADD(x7, x3, 2304);
+  AMX(2, x7); //   228 stx x0, [scratch+2304]               ntru.py:16 > scanning.py:32
+  ADD(x15, x3, 2368);
+  AMX(3, x15); //   229 sty y0, [scratch+2368]               ntru.py:16 > scanning.py:32
+  ADD(x16, x5, 4194304);
+  AMX(8, x16); //   220 extrh x[0] = z[49]                   ntru.py:16 > scanning.py:32
+  ADD(x9, x12, 4194304);
+  AMX(8, x9); //   222 extrh y[0] = z[51]                   ntru.py:16 > scanning.py:32
+  ADD(x6, x10, 4194304);
+  AMX(8, x6); //   224 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:32
+  ADD(x5, x3, 2496);
+  AMX(3, x5); //   238 sty y0, [scratch+2496]               ntru.py:16 > scanning.py:32
+  ADD(x12, x3, 2432);
+  AMX(2, x12); //   236 stx x0, [scratch+2432]               ntru.py:16 > scanning.py:32
+  MOVK(x11, 0x41ce, 0);
+  AMX(18, x11); //   240 vecint z[1] += x[464] + y[462]       ntru.py:16 > scanning.py:26
+  MOVK(x8, 0x418e, 0);
+  AMX(18, x8); //   241 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  ADD(x14, x13, 4194304);
+  AMX(8, x14); //   225 extrh x[448] = z[52]                 ntru.py:16 > scanning.py:32
+  ADD(x10, x9, 4194304);
+  AMX(8, x10); //   226 extrh y[0] = z[55]                   ntru.py:16 > scanning.py:32
+  ADD(x13, x6, 4194304);
+  AMX(8, x13); //   228 extrh y[448] = z[54]                 ntru.py:16 > scanning.py:32
+  MOVK(x8, 0x318a, 0);
+  AMX(18, x8); //   245 vecint z[0] += x[396] + y[394]       ntru.py:16 > scanning.py:26
+  ADD(x7, x3, 2624);
+  AMX(3, x7); //   242 sty y0, [scratch+2624]               ntru.py:16 > scanning.py:32
+  ADD(x15, x16, 4194304);
+  AMX(8, x15); //   229 extrh x[0] = z[53]                   ntru.py:16 > scanning.py:32
+  ADD(x16, x3, 2560);
+  AMX(2, x16); //   245 stx x0, [scratch+2560]               ntru.py:16 > scanning.py:32
+  MOVK(x11, 0x31ca, 0);
+  AMX(18, x11); //   246 vecint z[1] += x[460] + y[458]       ntru.py:16 > scanning.py:26
+  ADD(x9, x14, 4194304);
+  AMX(8, x9); //   230 extrh x[448] = z[56]                 ntru.py:16 > scanning.py:32
+  ADD(x6, x10, 4194304);
+  AMX(8, x6); //   231 extrh y[0] = z[59]                   ntru.py:16 > scanning.py:32
+  ADD(x5, x13, 4194304);
+  AMX(8, x5); //   232 extrh y[448] = z[58]                 ntru.py:16 > scanning.py:32
+  MOVK(x8, 0x2186, 0);
+  AMX(18, x8); //   249 vecint z[0] += x[392] + y[390]       ntru.py:16 > scanning.py:26
+  ADD(x12, x3, 2752);
+  AMX(3, x12); //   247 sty y0, [scratch+2752]               ntru.py:16 > scanning.py:32
+  ADD(x14, x15, 4194304);
+  AMX(8, x14); //   235 extrh x[0] = z[57]                   ntru.py:16 > scanning.py:32
+  MOVK(x11, 0x21c6, 0);
+  AMX(18, x11); //   251 vecint z[1] += x[456] + y[454]       ntru.py:16 > scanning.py:26
+  ADD(x10, x9, 4194304);
+  AMX(8, x10); //   236 extrh x[448] = z[60]                 ntru.py:16 > scanning.py:32
+  ADD(x13, x3, 2688);
+  AMX(2, x13); //   251 stx x0, [scratch+2688]               ntru.py:16 > scanning.py:32
+  ADD(x7, x15, 8388608);
+  AMX(8, x7); //   237 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:32
+  ADD(x15, x5, 4194304);
+  AMX(8, x15); //   238 extrh y[448] = z[62]                 ntru.py:16 > scanning.py:32
+  MOVK(x8, 0x1182, 0);
+  AMX(18, x8); //   254 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
+  ADD(x16, x6, 4194304);
+  AMX(8, x16); //   239 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:32
+  MOVK(x11, 0x11c2, 0);
+  AMX(18, x11); //   255 vecint z[1] += x[452] + y[450]       ntru.py:16 > scanning.py:26
+  ADD(x9, x2, 0);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   236 ldy y7, [b]                          ntru.py:16 > scanning.py:56
   ADD(x6, x0, 0);
   MOVK(x6, 0x4000, 48);
-  AMX(5, x6); //   266 stz z0,z1, [c]                               scanning.py:33
-  MOVZ(x9, 0x180, 0);
-  MOVK(x9, 0x816, 16);
-  AMX(14, x9); //   271 mac16 z[1::2] = x[384] (*) y[384]            scanning.py:56
-  ADD(x15, x13, -64);
-  AMX(0, x15); //   239 ldx x6, [a+128]                              scanning.py:56
-  MOVZ(x8, 0x40, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //   275 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  ADD(x5, x9, -1048576);
-  AMX(14, x5); //   279 mac16 z[0::2] = x[384] (*) y[384]            scanning.py:56
-  MOVZ(x10, 0x80, 0);
-  MOVK(x10, 0x11, 16);
-  AMX(14, x10); //   283 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  ADD(x16, x1, 0);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   242 ldx x7, [a]                                  scanning.py:56
-  MOVZ(x7, 0xc0, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //   287 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  MOVZ(x13, 0x100, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //   291 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:62
+  AMX(5, x6); //   265 stz z0,z1, [c]                       ntru.py:16 > scanning.py:33
+  ADD(x5, x1, 128);
+  MOVK(x5, 0x4600, 48);
+  AMX(0, x5); //   237 ldx x6,x7, [a+128]                   ntru.py:16 > scanning.py:56
+  ADD(x12, x10, 4583424);
+  AMX(14, x12); //   270 mac16 z[0::2] = x[384] (*) y[448]    ntru.py:16 > scanning.py:56
+  ADD(x14, x10, 5697536);
+  AMX(14, x14); //   274 mac16 z[1::2] = x[448] (*) y[448]    ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x40, 0);
+  MOVK(x10, 0x16, 16);
+  AMX(14, x10); //   278 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 0);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //   240 ldx x6, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x7, x10, -1376256);
+  AMX(14, x7); //   282 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x80, 0);
+  MOVK(x15, 0x11, 16);
+  AMX(14, x15); //   286 mac16 z[1::2] += x[64] (*) y[128]    ntru.py:16 > scanning.py:56
+  ADD(x8, x10, 128);
+  AMX(14, x8); //   290 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x100, 0);
+  MOVK(x16, 0x12, 16);
+  AMX(14, x16); //   294 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:62
   MOVZ(x11, 0x140, 0);
   MOVK(x11, 0x13, 16);
-  AMX(14, x11); //   295 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:62
-  ADD(x14, x8, -1376256);
-  AMX(14, x14); //   299 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x12, x10, -655360);
-  AMX(14, x12); //   303 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  ADD(x6, x2, 576);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   253 ldy y2, [b+576]                              scanning.py:58
-  ADD(x9, x7, -1376256);
-  AMX(14, x9); //   307 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:62
-  ADD(x15, x13, -983040);
-  AMX(14, x15); //   311 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:62
-  ADD(x8, x11, -983040);
-  AMX(14, x8); //   315 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:62
-  ADD(x5, x2, 448);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   267 ldy y6, [b+448]                              scanning.py:58
-  ADD(x10, x2, 512);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   268 ldy y1, [b+512]                              scanning.py:58
-  ADD(x16, x1, 698);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   269 ldx x1, [a+698]                              scanning.py:58
-  ADD(x7, x1, 506);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //   271 ldx x6, [a+506]                              scanning.py:58
+  AMX(14, x11); //   298 mac16 z[1::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x9, x15, -720896);
+  AMX(14, x9); //   302 mac16 z[0::2] += x[384] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x6, x8, -1310720);
+  AMX(14, x6); //   306 mac16 z[0::2] += x[128] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x5, x16, -983040);
+  AMX(14, x5); //   310 mac16 z[0::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x12, x2, 384);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   256 ldy y7, [b+384]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 448);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //   257 ldy y6, [b+448]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x11, -983040);
+  AMX(14, x10); //   314 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:62
   MOVZ(x13, 0x1c0, 0);
-  MOVK(x13, 0x14, 16);
-  AMX(14, x13); //   319 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:62
-  MOVZ(x11, 0x180, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(14, x11); //   323 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:62
-  ADD(x14, x13, -983040);
-  AMX(14, x14); //   327 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:62
-  ADD(x12, x11, -1310720);
-  AMX(14, x12); //   331 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:62
-  ADD(x6, x1, 570);
+  MOVK(x13, 0x5, 16);
+  AMX(14, x13); //   318 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x7, x1, 698);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //   271 ldx x1, [a+698]                      ntru.py:16 > scanning.py:58
+  MOVZ(x15, 0x180, 0);
+  MOVK(x15, 0x1, 16);
+  AMX(14, x15); //   322 mac16 z[0::2] += x[64] (*) y[384]    ntru.py:16 > scanning.py:62
+  ADD(x8, x13, 983040);
+  AMX(14, x8); //   326 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x16, x15, 1310720);
+  AMX(14, x16); //   330 mac16 z[1::2] += x[320] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x11, x14, 64);
+  AMX(1, x11); //   283 ldy y6, [b+512]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x15, 1048576);
+  AMX(14, x9); //   334 mac16 z[1::2] += x[64] (*) y[384]    ntru.py:16 > scanning.py:62
+  ADD(x6, x1, 634);
   MOVK(x6, 0x200, 48);
-  AMX(0, x6); //   284 ldx x2, [a+570]                              scanning.py:58
-  ADD(x9, x1, 634);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   286 ldx x4, [a+634]                              scanning.py:58
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x11, 16);
-  AMX(14, x15); //   335 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
-  ADD(x8, x13, -320);
-  AMX(14, x8); //   339 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:62
-  ADD(x5, x2, 704);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   292 ldy y5, [b+704]                              scanning.py:58
-  ADD(x10, x2, 896);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   293 ldy y6, [b+896]                              scanning.py:58
-  ADD(x16, x2, 640);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   294 ldy y7, [b+640]                              scanning.py:58
-  ADD(x7, x13, -131072);
-  AMX(14, x7); //   343 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:62
-  MOVZ(x13, 0x140, 0);
-  MOVK(x13, 0x16, 16);
-  AMX(14, x13); //   347 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:62
-  ADD(x11, x15, -851968);
-  AMX(14, x11); //   351 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:62
-  ADD(x6, x8, -1179648);
-  AMX(14, x6); //   355 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
-  ADD(x9, x7, -786432);
-  AMX(14, x9); //   359 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:62
-  ADD(x15, x16, 128);
-  AMX(1, x15); //   312 ldy y7, [b+768]                              scanning.py:58
-  ADD(x8, x2, 960);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   313 ldy y2, [b+960]                              scanning.py:58
-  ADD(x5, x1, 442);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   314 ldx x5, [a+442]                              scanning.py:58
-  ADD(x10, x1, 186);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   316 ldx x6, [a+186]                              scanning.py:58
-  ADD(x16, x2, 832);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   318 ldy y1, [b+832]                              scanning.py:58
-  ADD(x7, x1, 314);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   319 ldx x2, [a+314]                              scanning.py:58
-  ADD(x13, x13, -1114112);
-  AMX(14, x13); //   363 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
-  ADD(x11, x3, 256);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   321 ldy y5, [scratch+256]                        scanning.py:32
-  ADD(x6, x14, 1048576);
-  AMX(14, x6); //   367 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:62
-  ADD(x9, x1, 250);
+  AMX(0, x6); //   287 ldx x2, [a+634]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x12, 192);
+  AMX(1, x5); //   289 ldy y7, [b+576]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x15, 65536);
+  AMX(14, x12); //   338 mac16 z[0::2] += x[128] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x14, x13, 851968);
+  AMX(14, x14); //   342 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x10, x1, 570);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   295 ldx x4, [a+570]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x11, 128);
+  AMX(1, x13); //   297 ldy y6, [b+640]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x15, 1245184);
+  AMX(14, x7); //   346 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x8, x8, -1048576);
+  AMX(14, x8); //   350 mac16 z[0::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x16, x5, 128);
+  AMX(1, x16); //   303 ldy y7, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 506);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   304 ldx x1, [a+506]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x1, 442);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   306 ldx x6, [a+442]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x1, 378);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   308 ldx x5, [a+378]                      ntru.py:16 > scanning.py:58
+  AMX(14, x15); //   354 mac16 z[0::2] += x[64] (*) y[384]    ntru.py:16 > scanning.py:62
+  ADD(x5, x14, -786432);
+  AMX(14, x5); //   358 mac16 z[0::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x14, x10, -256);
+  AMX(0, x14); //   311 ldx x4, [a+314]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x5, 720896);
+  AMX(14, x10); //   362 mac16 z[1::2] += x[64] (*) y[448]    ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 250);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //   315 ldx x2, [a+250]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x3, 1728);
+  AMX(3, x16); //   315 sty y0, [scratch+1728]               ntru.py:16 > scanning.py:32
+  ADD(x11, x2, 960);
+  AMX(1, x11); //   317 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x1, 186);
   MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   322 ldx x1, [a+250]                              scanning.py:58
-  ADD(x15, x5, -64);
-  AMX(0, x15); //   324 ldx x5, [a+378]                              scanning.py:58
-  ADD(x8, x6, -384);
-  AMX(14, x8); //   371 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:62
-  AMX(14, x14); //   375 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:62
-  ADD(x5, x8, -1245184);
-  AMX(14, x5); //   379 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:62
-  AMX(14, x12); //   383 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:62
-  MOVZ(x10, 0x80, 0);
-  MOVK(x10, 0x6, 16);
-  MOVK(x10, 0x5d, 32);
-  AMX(14, x10); //   387 mac16 z[0::2] += x[384] (*) y[128]{:29}      scanning.py:62
-  ADD(x16, x12, 1114112);
-  AMX(14, x16); //   391 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:62
-  ADD(x7, x10, 720896);
-  AMX(14, x7); //   395 mac16 z[1::2] += x[64] (*) y[128]{:29}       scanning.py:62
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //   405 extrh x[384] = z[3]                          scanning.py:42
-  MOVZ(x11, 0x1580, 0);
+  AMX(0, x9); //   318 ldx x1, [a+186]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 832);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   320 ldy y7, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 768);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   321 ldy y6, [b+768]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x7, -983040);
+  AMX(14, x5); //   366 mac16 z[0::2] += x[320] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x14, x7, 131072);
+  AMX(14, x14); //   370 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x10, x15, 128);
+  AMX(1, x10); //   323 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  AMX(14, x8); //   374 mac16 z[0::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  AMX(14, x12); //   378 mac16 z[0::2] += x[128] (*) y[384]   ntru.py:16 > scanning.py:62
+  MOVZ(x13, 0x1, 16);
+  MOVK(x13, 0x5d, 32);
+  AMX(14, x13); //   382 mac16 z[0::2] += x[64] (*) y[0]{:29} ntru.py:16 > scanning.py:62
+  ADD(x16, x8, 1114112);
+  AMX(14, x16); //   386 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:62
+  MOVZ(x11, 0x15c0, 0);
   MOVK(x11, 0x460, 16);
-  AMX(8, x11); //   399 extrh y[384] = z[6]                          scanning.py:42
+  AMX(8, x11); //   394 extrh y[448] = z[6]                  ntru.py:16 > scanning.py:42
+  AMX(14, x7); //   390 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:62
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(8, x9); //   395 extrh x[320] = z[2]                  ntru.py:16 > scanning.py:42
   ADD(x6, x3, 0);
   MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   356 ldx x4, [scratch]                            scanning.py:32
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //   400 extrh x[320] = z[2]                          scanning.py:42
-  ADD(x15, x14, -2496);
+  AMX(0, x6); //   351 ldx x4, [scratch]                    ntru.py:16 > scanning.py:32
+  ADD(x15, x5, -2432);
   MOVK(x15, 0x5, 32);
   MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   416 vecint z[0] += x[318] + 0                    scanning.py:23
-  ADD(x8, x6, 128);
-  AMX(0, x8); //   364 ldx x4, [scratch+128]                        scanning.py:32
-  ADD(x14, x15, 1114112);
-  AMX(18, x14); //   421 vecint z[1] += x[382] + 0                    scanning.py:23
-  ADD(x5, x9, 2097152);
-  AMX(8, x5); //   401 extrh x[320] = z[4]                          scanning.py:42
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //   406 extrh y[448] = z[7]                          scanning.py:42
-  ADD(x10, x3, 1600);
-  MOVK(x10, 0x700, 48);
-  AMX(3, x10); //   422 sty y7, [scratch+1600]                       scanning.py:42
-  ADD(x16, x3, 1856);
-  MOVK(x16, 0x600, 48);
-  AMX(2, x16); //   421 stx x6, [scratch+1856]                       scanning.py:42
-  ADD(x7, x13, 2097152);
-  AMX(8, x7); //   407 extrh x[384] = z[5]                          scanning.py:42
-  ADD(x13, x16, -128);
-  AMX(2, x13); //   423 stx x6, [scratch+1728]                       scanning.py:42
-  MOVK(x14, 0xf1ba, 0);
-  MOVK(x14, 0x0, 32);
-  AMX(18, x14); //   425 vecint z[1] += x[380] + y[442]               scanning.py:26
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x7f0, 16);
-  AMX(8, x11); //   402 extrh y[128] = z[63]                         scanning.py:42
-  ADD(x6, x12, 4194304);
-  AMX(8, x6); //   408 extrh y[448] = z[11]                         scanning.py:42
-  ADD(x9, x7, 4194304);
-  AMX(8, x9); //   409 extrh x[384] = z[9]                          scanning.py:42
-  ADD(x15, x16, -384);
-  AMX(2, x15); //   425 stx x6, [scratch+1472]                       scanning.py:42
-  ADD(x8, x10, -256);
-  AMX(3, x8); //   424 sty y7, [scratch+1344]                       scanning.py:42
-  ADD(x5, x14, -64);
+  AMX(18, x15); //   411 vecint z[0] += x[318] + 0            ntru.py:16 > scanning.py:23
+  ADD(x5, x13, 1114112);
+  AMX(14, x5); //   396 mac16 z[1::2] += x[128] (*) y[0]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(8, x14); //   406 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x470, 16);
+  AMX(8, x10); //   407 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:42
+  ADD(x8, x3, 1856);
+  MOVK(x8, 0x600, 48);
+  AMX(2, x8); //   422 stx x6, [scratch+1856]               ntru.py:16 > scanning.py:42
+  ADD(x12, x15, 1114112);
+  AMX(18, x12); //   422 vecint z[1] += x[382] + 0            ntru.py:16 > scanning.py:23
+  ADD(x13, x14, 2097152);
+  AMX(8, x13); //   408 extrh x[384] = z[5]                  ntru.py:16 > scanning.py:42
+  ADD(x16, x9, 2097152);
+  AMX(8, x16); //   400 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVK(x12, 0xf1fa, 0);
+  MOVK(x12, 0x0, 32);
+  AMX(18, x12); //   426 vecint z[1] += x[380] + y[506]       ntru.py:16 > scanning.py:26
+  ADD(x11, x8, -256);
+  AMX(2, x11); //   424 stx x6, [scratch+1600]               ntru.py:16 > scanning.py:42
+  ADD(x7, x14, 6291456);
+  AMX(8, x7); //   409 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
+  ADD(x9, x8, -512);
+  AMX(2, x9); //   425 stx x6, [scratch+1344]               ntru.py:16 > scanning.py:42
+  ADD(x6, x8, -1600);
+  AMX(1, x6); //   387 ldy y6, [scratch+256]                ntru.py:16 > scanning.py:32
+  ADD(x15, x3, 128);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   388 ldx x4, [scratch+128]                ntru.py:16 > scanning.py:32
+  ADD(x5, x12, -64);
   ADD(x5, x5, -1114112);
-  AMX(18, x5); //   420 vecint z[0] += x[316] + y[378]               scanning.py:26
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x480, 16);
-  AMX(8, x12); //   403 extrh x[320] = z[8]                          scanning.py:42
-  ADD(x10, x3, 384);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   401 ldx x4, [scratch+384]                        scanning.py:32
-  ADD(x16, x3, 512);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   402 ldy y5, [scratch+512]                        scanning.py:32
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x4a0, 16);
-  AMX(8, x7); //   404 extrh y[384] = z[10]                         scanning.py:42
-  MOVK(x5, 0xe176, 0);
-  AMX(18, x5); //   424 vecint z[0] += x[312] + y[374]               scanning.py:26
-  MOVK(x14, 0xe1b6, 0);
-  AMX(18, x14); //   429 vecint z[1] += x[376] + y[438]               scanning.py:26
-  ADD(x13, x12, 4194304);
-  AMX(8, x13); //   410 extrh x[320] = z[12]                         scanning.py:42
-  ADD(x11, x7, 4194304);
-  AMX(8, x11); //   411 extrh y[384] = z[14]                         scanning.py:42
-  ADD(x6, x10, 256);
-  AMX(0, x6); //   406 ldx x4, [scratch+640]                        scanning.py:32
-  ADD(x9, x16, 256);
-  AMX(1, x9); //   407 ldy y5, [scratch+768]                        scanning.py:32
-  MOVK(x5, 0xd172, 0);
-  AMX(18, x5); //   428 vecint z[0] += x[308] + y[370]               scanning.py:26
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x4d0, 16);
-  AMX(8, x15); //   412 extrh x[384] = z[13]                         scanning.py:42
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x4f0, 16);
-  AMX(8, x8); //   413 extrh y[448] = z[15]                         scanning.py:42
-  MOVK(x14, 0xd1b2, 0);
-  AMX(18, x14); //   433 vecint z[1] += x[372] + y[434]               scanning.py:26
-  ADD(x12, x3, 1216);
-  MOVK(x12, 0x600, 48);
-  AMX(2, x12); //   428 stx x6, [scratch+1216]                       scanning.py:42
-  ADD(x10, x15, 4194304);
-  AMX(8, x10); //   414 extrh x[384] = z[17]                         scanning.py:42
-  ADD(x16, x3, 1088);
-  MOVK(x16, 0x700, 48);
-  AMX(3, x16); //   429 sty y7, [scratch+1088]                       scanning.py:42
-  ADD(x7, x13, 4194304);
-  AMX(8, x7); //   415 extrh x[320] = z[16]                         scanning.py:42
-  ADD(x13, x11, 4194304);
-  AMX(8, x13); //   417 extrh y[384] = z[18]                         scanning.py:42
-  ADD(x11, x8, 4194304);
-  AMX(8, x11); //   418 extrh y[448] = z[19]                         scanning.py:42
-  MOVK(x14, 0xc1ae, 0);
-  AMX(18, x14); //   437 vecint z[1] += x[368] + y[430]               scanning.py:26
-  ADD(x6, x16, -256);
-  AMX(3, x6); //   434 sty y7, [scratch+832]                        scanning.py:42
-  ADD(x9, x8, 8388608);
-  AMX(8, x9); //   419 extrh y[448] = z[23]                         scanning.py:42
-  ADD(x5, x3, 1024);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   416 ldy y5, [scratch+1024]                       scanning.py:32
-  ADD(x15, x3, 896);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //   417 ldx x4, [scratch+896]                        scanning.py:32
-  ADD(x8, x12, -256);
-  AMX(2, x8); //   430 stx x6, [scratch+960]                        scanning.py:42
-  ADD(x12, x10, 4194304);
-  AMX(8, x12); //   422 extrh x[384] = z[21]                         scanning.py:42
-  ADD(x10, x14, -64);
-  ADD(x10, x10, -1114112);
-  AMX(18, x10); //   434 vecint z[0] += x[304] + y[366]               scanning.py:26
-  ADD(x16, x5, 256);
-  AMX(1, x16); //   419 ldy y5, [scratch+1280]                       scanning.py:32
-  ADD(x7, x7, 4194304);
-  AMX(8, x7); //   423 extrh x[320] = z[20]                         scanning.py:42
-  ADD(x13, x13, 4194304);
-  AMX(8, x13); //   426 extrh y[384] = z[22]                         scanning.py:42
-  MOVK(x14, 0xb1aa, 0);
-  AMX(18, x14); //   442 vecint z[1] += x[364] + y[426]               scanning.py:26
-  ADD(x11, x15, 256);
-  AMX(0, x11); //   421 ldx x4, [scratch+1152]                       scanning.py:32
-  MOVK(x10, 0xb16a, 0);
-  AMX(18, x10); //   443 vecint z[0] += x[300] + y[362]               scanning.py:26
-  ADD(x6, x7, 4194304);
-  AMX(8, x6); //   427 extrh x[320] = z[24]                         scanning.py:42
-  ADD(x9, x8, -256);
-  AMX(2, x9); //   438 stx x6, [scratch+704]                        scanning.py:42
-  ADD(x5, x3, 576);
-  MOVK(x5, 0x700, 48);
-  AMX(3, x5); //   435 sty y7, [scratch+576]                        scanning.py:42
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x5b0, 16);
-  AMX(8, x15); //   430 extrh y[448] = z[27]                         scanning.py:42
-  ADD(x8, x12, 4194304);
-  AMX(8, x8); //   431 extrh x[384] = z[25]                         scanning.py:42
-  ADD(x12, x13, 4194304);
-  AMX(8, x12); //   432 extrh y[384] = z[26]                         scanning.py:42
-  MOVK(x14, 0xa1a6, 0);
-  AMX(18, x14); //   448 vecint z[1] += x[360] + y[422]               scanning.py:26
-  ADD(x16, x11, 256);
-  AMX(0, x16); //   427 ldx x4, [scratch+1408]                       scanning.py:32
-  ADD(x7, x3, 1536);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   428 ldy y5, [scratch+1536]                       scanning.py:32
-  MOVK(x10, 0xa166, 0);
-  AMX(18, x10); //   449 vecint z[0] += x[296] + y[358]               scanning.py:26
-  ADD(x13, x6, 4194304);
-  AMX(8, x13); //   435 extrh x[320] = z[28]                         scanning.py:42
-  ADD(x11, x5, -256);
-  AMX(3, x11); //   446 sty y7, [scratch+320]                        scanning.py:42
-  ADD(x6, x9, -256);
-  AMX(2, x6); //   447 stx x6, [scratch+448]                        scanning.py:42
-  ADD(x9, x12, 4194304);
-  AMX(8, x9); //   436 extrh y[384] = z[30]                         scanning.py:42
-  ADD(x5, x8, 4194304);
-  AMX(8, x5); //   438 extrh x[384] = z[29]                         scanning.py:42
-  ADD(x15, x15, 4194304);
-  AMX(8, x15); //   439 extrh y[448] = z[31]                         scanning.py:42
-  ADD(x8, x16, 256);
-  AMX(0, x8); //   432 ldx x4, [scratch+1664]                       scanning.py:32
-  MOVK(x14, 0x91a2, 0);
-  AMX(18, x14); //   455 vecint z[1] += x[356] + y[418]               scanning.py:26
-  ADD(x12, x7, 256);
-  AMX(1, x12); //   433 ldy y5, [scratch+1792]                       scanning.py:32
-  MOVK(x10, 0x9162, 0);
-  AMX(18, x10); //   453 vecint z[0] += x[292] + y[354]               scanning.py:26
-  ADD(x16, x7, 448);
-  AMX(1, x16); //   434 ldy y5, [scratch+1984]                       scanning.py:32
-  ADD(x7, x13, 4194304);
-  AMX(8, x7); //   440 extrh x[320] = z[32]                         scanning.py:42
-  ADD(x13, x9, 4194304);
-  AMX(8, x13); //   441 extrh y[384] = z[34]                         scanning.py:42
-  ADD(x11, x8, 256);
-  AMX(0, x11); //   436 ldx x4, [scratch+1920]                       scanning.py:32
-  MOVK(x10, 0x815e, 0);
-  AMX(18, x10); //   457 vecint z[0] += x[288] + y[350]               scanning.py:26
-  ADD(x6, x6, -256);
-  AMX(2, x6); //   454 stx x6, [scratch+192]                        scanning.py:42
-  ADD(x9, x5, 4194304);
-  AMX(8, x9); //   444 extrh x[384] = z[33]                         scanning.py:42
-  ADD(x5, x3, 64);
-  MOVK(x5, 0x700, 48);
-  AMX(3, x5); //   455 sty y7, [scratch+64]                         scanning.py:42
-  ADD(x15, x15, 4194304);
-  AMX(8, x15); //   445 extrh y[448] = z[35]                         scanning.py:42
-  MOVK(x14, 0x819e, 0);
-  AMX(18, x14); //   461 vecint z[1] += x[352] + y[414]               scanning.py:26
-  ADD(x8, x13, 4194304);
-  AMX(8, x8); //   446 extrh y[384] = z[38]                         scanning.py:42
-  ADD(x12, x11, 128);
-  AMX(0, x12); //   441 ldx x4, [scratch+2048]                       scanning.py:32
-  ADD(x16, x16, 128);
-  AMX(1, x16); //   442 ldy y5, [scratch+2112]                       scanning.py:32
-  ADD(x7, x7, 4194304);
-  AMX(8, x7); //   447 extrh x[320] = z[36]                         scanning.py:42
-  ADD(x13, x6, -192);
-  AMX(2, x13); //   460 stx x6, [scratch]                            scanning.py:42
-  ADD(x11, x5, 64);
-  AMX(3, x11); //   461 sty y7, [scratch+128]                        scanning.py:42
-  ADD(x10, x9, 4194304);
-  AMX(8, x10); //   450 extrh x[384] = z[37]                         scanning.py:42
-  ADD(x6, x15, 4194304);
-  AMX(8, x6); //   451 extrh y[448] = z[39]                         scanning.py:42
-  ADD(x9, x5, 320);
-  AMX(3, x9); //   467 sty y7, [scratch+384]                        scanning.py:42
-  ADD(x5, x14, -68);
-  ADD(x5, x5, -1118208);
-  AMX(18, x5); //   463 vecint z[0] += x[284] + y[346]               scanning.py:26
-  MOVK(x14, 0x719a, 0);
-  AMX(18, x14); //   467 vecint z[1] += x[348] + y[410]               scanning.py:26
-  ADD(x15, x7, 4194304);
-  AMX(8, x15); //   452 extrh x[320] = z[40]                         scanning.py:42
-  ADD(x8, x16, 128);
-  AMX(1, x8); //   447 ldy y5, [scratch+2240]                       scanning.py:32
-  ADD(x12, x13, 256);
-  AMX(2, x12); //   466 stx x6, [scratch+256]                        scanning.py:42
-  ADD(x16, x10, 4194304);
-  AMX(8, x16); //   454 extrh x[384] = z[41]                         scanning.py:42
-  ADD(x7, x6, 4194304);
-  AMX(8, x7); //   456 extrh y[448] = z[43]                         scanning.py:42
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x6a0, 16);
-  AMX(8, x13); //   458 extrh y[384] = z[42]                         scanning.py:42
-  MOVK(x14, 0x6196, 0);
-  AMX(18, x14); //   474 vecint z[1] += x[344] + y[406]               scanning.py:26
-  ADD(x11, x3, 2176);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   451 ldx x4, [scratch+2176]                       scanning.py:32
-  MOVK(x5, 0x6156, 0);
-  AMX(18, x5); //   475 vecint z[0] += x[280] + y[342]               scanning.py:26
-  ADD(x10, x15, 4194304);
-  AMX(8, x10); //   459 extrh x[320] = z[44]                         scanning.py:42
-  ADD(x6, x12, 256);
-  AMX(2, x6); //   470 stx x6, [scratch+512]                        scanning.py:42
-  ADD(x9, x16, 4194304);
-  AMX(8, x9); //   460 extrh x[384] = z[45]                         scanning.py:42
-  ADD(x15, x11, 128);
-  AMX(0, x15); //   454 ldx x4, [scratch+2304]                       scanning.py:32
-  ADD(x8, x3, 640);
-  MOVK(x8, 0x700, 48);
-  AMX(3, x8); //   472 sty y7, [scratch+640]                        scanning.py:42
-  ADD(x12, x7, 4194304);
-  AMX(8, x12); //   462 extrh y[448] = z[47]                         scanning.py:42
-  ADD(x16, x13, 4194304);
-  AMX(8, x16); //   464 extrh y[384] = z[46]                         scanning.py:42
-  ADD(x7, x3, 2368);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   456 ldy y5, [scratch+2368]                       scanning.py:32
-  MOVK(x5, 0x5152, 0);
-  AMX(18, x5); //   480 vecint z[0] += x[276] + y[338]               scanning.py:26
-  MOVK(x14, 0x5192, 0);
-  AMX(18, x14); //   481 vecint z[1] += x[340] + y[402]               scanning.py:26
-  ADD(x13, x13, 8388608);
-  AMX(8, x13); //   465 extrh y[384] = z[50]                         scanning.py:42
-  ADD(x11, x6, 256);
-  AMX(2, x11); //   476 stx x6, [scratch+768]                        scanning.py:42
-  ADD(x10, x8, 256);
-  AMX(3, x10); //   478 sty y7, [scratch+896]                        scanning.py:42
-  ADD(x6, x12, 4194304);
-  AMX(8, x6); //   466 extrh y[448] = z[51]                         scanning.py:42
-  ADD(x9, x15, 128);
-  AMX(0, x9); //   460 ldx x4, [scratch+2432]                       scanning.py:32
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x710, 16);
-  AMX(8, x15); //   468 extrh x[384] = z[49]                         scanning.py:42
-  ADD(x8, x11, 256);
-  AMX(2, x8); //   484 stx x6, [scratch+1024]                       scanning.py:42
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x700, 16);
-  AMX(8, x12); //   469 extrh x[320] = z[48]                         scanning.py:42
-  ADD(x16, x7, 128);
-  AMX(1, x16); //   462 ldy y5, [scratch+2496]                       scanning.py:32
-  MOVK(x14, 0x418e, 0);
-  AMX(18, x14); //   485 vecint z[1] += x[336] + y[398]               scanning.py:26
-  ADD(x7, x10, 256);
-  AMX(3, x7); //   482 sty y7, [scratch+1152]                       scanning.py:42
-  ADD(x5, x15, 4194304);
-  AMX(8, x5); //   470 extrh x[384] = z[53]                         scanning.py:42
-  ADD(x13, x14, -64);
-  ADD(x13, x13, -1114112);
-  AMX(18, x13); //   486 vecint z[0] += x[272] + y[334]               scanning.py:26
-  ADD(x11, x12, 4194304);
-  AMX(8, x11); //   471 extrh x[320] = z[52]                         scanning.py:42
-  ADD(x10, x6, 4194304);
-  AMX(8, x10); //   472 extrh y[448] = z[55]                         scanning.py:42
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x760, 16);
-  AMX(8, x6); //   473 extrh y[384] = z[54]                         scanning.py:42
-  MOVK(x14, 0x318a, 0);
-  AMX(18, x14); //   489 vecint z[1] += x[332] + y[394]               scanning.py:26
-  ADD(x9, x16, 128);
-  AMX(1, x9); //   469 ldy y5, [scratch+2624]                       scanning.py:32
-  ADD(x15, x3, 2560);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //   470 ldx x4, [scratch+2560]                       scanning.py:32
-  MOVK(x13, 0x314a, 0);
-  AMX(18, x13); //   490 vecint z[0] += x[268] + y[330]               scanning.py:26
-  ADD(x8, x12, 8388608);
-  AMX(8, x8); //   476 extrh x[320] = z[56]                         scanning.py:42
-  ADD(x12, x16, 256);
-  AMX(1, x12); //   471 ldy y5, [scratch+2752]                       scanning.py:32
-  ADD(x16, x15, 128);
-  AMX(0, x16); //   472 ldx x4, [scratch+2688]                       scanning.py:32
-  ADD(x7, x6, 4194304);
-  AMX(8, x7); //   477 extrh y[384] = z[58]                         scanning.py:42
-  MOVK(x13, 0x2146, 0);
-  AMX(18, x13); //   494 vecint z[0] += x[264] + y[326]               scanning.py:26
-  ADD(x5, x3, 1408);
-  MOVK(x5, 0x700, 48);
-  AMX(3, x5); //   488 sty y7, [scratch+1408]                       scanning.py:42
-  ADD(x11, x3, 1280);
-  MOVK(x11, 0x600, 48);
-  AMX(2, x11); //   486 stx x6, [scratch+1280]                       scanning.py:42
+  AMX(18, x5); //   416 vecint z[0] += x[316] + y[442]       ntru.py:16 > scanning.py:26
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x4a0, 16);
+  AMX(8, x14); //   401 extrh y[448] = z[10]                 ntru.py:16 > scanning.py:42
+  ADD(x10, x15, 256);
+  AMX(0, x10); //   395 ldx x4, [scratch+384]                ntru.py:16 > scanning.py:32
+  ADD(x8, x8, -1344);
+  AMX(1, x8); //   396 ldy y6, [scratch+512]                ntru.py:16 > scanning.py:32
+  ADD(x13, x16, 4194304);
+  AMX(8, x13); //   402 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVK(x5, 0xe1b6, 0);
+  AMX(18, x5); //   420 vecint z[0] += x[312] + y[438]       ntru.py:16 > scanning.py:26
+  ADD(x16, x15, 512);
+  AMX(0, x16); //   397 ldx x4, [scratch+640]                ntru.py:16 > scanning.py:32
+  ADD(x12, x6, 512);
+  AMX(1, x12); //   398 ldy y6, [scratch+768]                ntru.py:16 > scanning.py:32
+  ADD(x11, x3, 1472);
+  AMX(3, x11); //   423 sty y0, [scratch+1472]               ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x4b0, 16);
+  AMX(8, x7); //   410 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:42
+  ADD(x9, x5, 64);
+  ADD(x9, x9, 1114112);
+  AMX(18, x9); //   430 vecint z[1] += x[376] + y[502]       ntru.py:16 > scanning.py:26
+  ADD(x6, x14, 4194304);
+  AMX(8, x6); //   403 extrh y[448] = z[14]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x13, 4194304);
+  AMX(8, x15); //   404 extrh x[320] = z[12]                 ntru.py:16 > scanning.py:42
+  MOVK(x5, 0xd1b2, 0);
+  AMX(18, x5); //   424 vecint z[0] += x[308] + y[434]       ntru.py:16 > scanning.py:26
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x7d0, 16);
+  AMX(8, x14); //   405 extrh x[128] = z[61]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x790, 16);
-  AMX(8, x10); //   478 extrh x[384] = z[57]                         scanning.py:42
+  MOVK(x10, 0x4d0, 16);
+  AMX(8, x10); //   412 extrh x[384] = z[13]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x16, 256);
+  AMX(0, x8); //   407 ldx x4, [scratch+896]                ntru.py:16 > scanning.py:32
+  ADD(x13, x12, 256);
+  AMX(1, x13); //   408 ldy y6, [scratch+1024]               ntru.py:16 > scanning.py:32
+  ADD(x16, x3, 1216);
+  AMX(3, x16); //   426 sty y0, [scratch+1216]               ntru.py:16 > scanning.py:42
+  ADD(x12, x7, 4194304);
+  AMX(8, x12); //   413 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  ADD(x11, x13, 64);
+  AMX(2, x11); //   428 stx x6, [scratch+1088]               ntru.py:16 > scanning.py:42
+  MOVK(x9, 0xd1f2, 0);
+  AMX(18, x9); //   434 vecint z[1] += x[372] + y[498]       ntru.py:16 > scanning.py:26
+  ADD(x7, x6, 4194304);
+  AMX(8, x7); //   414 extrh y[448] = z[18]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x15, 4194304);
+  AMX(8, x6); //   415 extrh x[320] = z[16]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x3, 960);
+  AMX(3, x15); //   429 sty y0, [scratch+960]                ntru.py:16 > scanning.py:42
+  ADD(x5, x12, 4194304);
+  AMX(8, x5); //   417 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
+  ADD(x14, x10, 4194304);
+  AMX(8, x14); //   418 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  MOVK(x9, 0xc1ee, 0);
+  AMX(18, x9); //   438 vecint z[1] += x[368] + y[494]       ntru.py:16 > scanning.py:26
+  ADD(x10, x9, -64);
+  ADD(x10, x10, -1114112);
+  AMX(18, x10); //   431 vecint z[0] += x[304] + y[430]       ntru.py:16 > scanning.py:26
+  ADD(x8, x8, 256);
+  AMX(0, x8); //   415 ldx x4, [scratch+1152]               ntru.py:16 > scanning.py:32
+  ADD(x13, x3, 704);
+  AMX(3, x13); //   433 sty y0, [scratch+704]                ntru.py:16 > scanning.py:42
+  ADD(x16, x12, 8388608);
+  AMX(8, x16); //   419 extrh y[0] = z[23]                   ntru.py:16 > scanning.py:42
+  ADD(x12, x3, 448);
+  AMX(3, x12); //   435 sty y0, [scratch+448]                ntru.py:16 > scanning.py:42
+  ADD(x11, x11, -256);
+  AMX(2, x11); //   434 stx x6, [scratch+832]                ntru.py:16 > scanning.py:42
+  ADD(x7, x6, 4194304);
+  AMX(8, x7); //   421 extrh x[320] = z[20]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x14, 4194304);
+  AMX(8, x6); //   423 extrh x[384] = z[21]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x560, 16);
+  AMX(8, x15); //   425 extrh y[448] = z[22]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x11, 448);
+  AMX(1, x5); //   419 ldy y6, [scratch+1280]               ntru.py:16 > scanning.py:32
+  ADD(x14, x11, -256);
+  AMX(2, x14); //   439 stx x6, [scratch+576]                ntru.py:16 > scanning.py:42
+  MOVK(x10, 0xb1aa, 0);
+  AMX(18, x10); //   441 vecint z[0] += x[300] + y[426]       ntru.py:16 > scanning.py:26
+  MOVK(x9, 0xb1ea, 0);
+  AMX(18, x9); //   442 vecint z[1] += x[364] + y[490]       ntru.py:16 > scanning.py:26
+  ADD(x8, x16, 4194304);
+  AMX(8, x8); //   427 extrh y[0] = z[27]                   ntru.py:16 > scanning.py:42
+  ADD(x13, x15, 4194304);
+  AMX(8, x13); //   428 extrh y[448] = z[26]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x6, 4194304);
+  AMX(8, x16); //   429 extrh x[384] = z[25]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x7, 4194304);
+  AMX(8, x12); //   432 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
+  MOVK(x9, 0xa1e6, 0);
+  AMX(18, x9); //   448 vecint z[1] += x[360] + y[486]       ntru.py:16 > scanning.py:26
+  ADD(x11, x11, 704);
+  AMX(1, x11); //   426 ldy y6, [scratch+1536]               ntru.py:16 > scanning.py:32
+  ADD(x7, x5, -960);
+  AMX(2, x7); //   445 stx x6, [scratch+320]                ntru.py:16 > scanning.py:42
+  ADD(x6, x3, 1408);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //   427 ldx x4, [scratch+1408]               ntru.py:16 > scanning.py:32
+  ADD(x15, x16, 4194304);
+  AMX(8, x15); //   433 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 192);
+  AMX(3, x5); //   443 sty y0, [scratch+192]                ntru.py:16 > scanning.py:42
+  ADD(x14, x8, 4194304);
+  AMX(8, x14); //   435 extrh y[0] = z[31]                   ntru.py:16 > scanning.py:42
+  MOVK(x10, 0xa1a6, 0);
+  AMX(18, x10); //   449 vecint z[0] += x[296] + y[422]       ntru.py:16 > scanning.py:26
+  ADD(x8, x11, -1472);
+  AMX(2, x8); //   449 stx x6, [scratch+64]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x11, 256);
+  AMX(1, x13); //   430 ldy y6, [scratch+1792]               ntru.py:16 > scanning.py:32
+  ADD(x16, x6, 256);
+  AMX(0, x16); //   431 ldx x4, [scratch+1664]               ntru.py:16 > scanning.py:32
+  ADD(x12, x12, 4194304);
+  AMX(8, x12); //   436 extrh x[320] = z[28]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x5e0, 16);
+  AMX(8, x9); //   437 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x10, 60);
+  ADD(x11, x11, 1110016);
+  AMX(18, x11); //   453 vecint z[1] += x[356] + y[482]       ntru.py:16 > scanning.py:26
+  MOVK(x10, 0x91a2, 0);
+  AMX(18, x10); //   454 vecint z[0] += x[292] + y[418]       ntru.py:16 > scanning.py:26
+  ADD(x7, x9, 4194304);
+  AMX(8, x7); //   439 extrh y[448] = z[34]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x8, 1920);
+  AMX(1, x6); //   434 ldy y6, [scratch+1984]               ntru.py:16 > scanning.py:32
+  ADD(x15, x16, 256);
+  AMX(0, x15); //   435 ldx x4, [scratch+1920]               ntru.py:16 > scanning.py:32
+  ADD(x5, x12, 4194304);
+  AMX(8, x5); //   440 extrh x[320] = z[32]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x610, 16);
+  AMX(8, x14); //   443 extrh x[384] = z[33]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x8, 64);
+  AMX(2, x8); //   459 stx x6, [scratch+128]                ntru.py:16 > scanning.py:42
+  MOVK(x10, 0x819e, 0);
+  AMX(18, x10); //   458 vecint z[0] += x[288] + y[414]       ntru.py:16 > scanning.py:26
+  AMX(3, x3); //   451 sty y0, [scratch]                    ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x630, 16);
+  AMX(8, x13); //   444 extrh y[0] = z[35]                   ntru.py:16 > scanning.py:42
+  MOVK(x11, 0x81de, 0);
+  AMX(18, x11); //   460 vecint z[1] += x[352] + y[478]       ntru.py:16 > scanning.py:26
+  ADD(x16, x14, 4194304);
+  AMX(8, x16); //   445 extrh x[384] = z[37]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x3, 256);
+  AMX(3, x12); //   460 sty y0, [scratch+256]                ntru.py:16 > scanning.py:42
+  ADD(x9, x5, 4194304);
+  AMX(8, x9); //   446 extrh x[320] = z[36]                 ntru.py:16 > scanning.py:42
+  ADD(x7, x7, 4194304);
+  AMX(8, x7); //   447 extrh y[448] = z[38]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x13, 4194304);
+  AMX(8, x6); //   450 extrh y[0] = z[39]                   ntru.py:16 > scanning.py:42
+  MOVK(x11, 0x71da, 0);
+  AMX(18, x11); //   466 vecint z[1] += x[348] + y[474]       ntru.py:16 > scanning.py:26
+  ADD(x15, x3, 512);
+  AMX(3, x15); //   466 sty y0, [scratch+512]                ntru.py:16 > scanning.py:42
+  ADD(x5, x13, 8388608);
+  AMX(8, x5); //   451 extrh y[0] = z[43]                   ntru.py:16 > scanning.py:42
+  ADD(x14, x8, 1984);
+  AMX(1, x14); //   445 ldy y6, [scratch+2112]               ntru.py:16 > scanning.py:32
+  ADD(x8, x8, 256);
+  AMX(2, x8); //   461 stx x6, [scratch+384]                ntru.py:16 > scanning.py:42
+  ADD(x10, x3, 2048);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   446 ldx x4, [scratch+2048]               ntru.py:16 > scanning.py:32
+  ADD(x13, x11, -64);
+  ADD(x13, x13, -1114112);
+  AMX(18, x13); //   463 vecint z[0] += x[284] + y[410]       ntru.py:16 > scanning.py:26
+  ADD(x16, x16, 4194304);
+  AMX(8, x16); //   452 extrh x[384] = z[41]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x8, 256);
+  AMX(2, x12); //   468 stx x6, [scratch+640]                ntru.py:16 > scanning.py:42
+  ADD(x9, x7, 4194304);
+  AMX(8, x9); //   455 extrh y[448] = z[42]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x680, 16);
+  AMX(8, x7); //   456 extrh x[320] = z[40]                 ntru.py:16 > scanning.py:42
+  MOVK(x11, 0x61d6, 0);
+  AMX(18, x11); //   472 vecint z[1] += x[344] + y[470]       ntru.py:16 > scanning.py:26
+  ADD(x6, x16, 4194304);
+  AMX(8, x6); //   457 extrh x[384] = z[45]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x8, 512);
+  AMX(2, x15); //   473 stx x6, [scratch+896]                ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 768);
+  AMX(3, x5); //   467 sty y0, [scratch+768]                ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x7c0, 16);
+  AMX(8, x14); //   459 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  ADD(x8, x8, 1856);
+  AMX(1, x8); //   452 ldy y6, [scratch+2240]               ntru.py:16 > scanning.py:32
+  ADD(x10, x10, 128);
+  AMX(0, x10); //   453 ldx x4, [scratch+2176]               ntru.py:16 > scanning.py:32
+  MOVK(x13, 0x6196, 0);
+  AMX(18, x13); //   473 vecint z[0] += x[280] + y[406]       ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x6f0, 16);
+  AMX(8, x16); //   461 extrh y[0] = z[47]                   ntru.py:16 > scanning.py:42
+  ADD(x12, x3, 1024);
+  AMX(3, x12); //   477 sty y0, [scratch+1024]               ntru.py:16 > scanning.py:42
+  ADD(x9, x10, 128);
+  AMX(0, x9); //   455 ldx x4, [scratch+2304]               ntru.py:16 > scanning.py:32
+  ADD(x7, x8, 128);
+  AMX(1, x7); //   456 ldy y6, [scratch+2368]               ntru.py:16 > scanning.py:32
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x6c0, 16);
+  AMX(8, x11); //   462 extrh x[320] = z[44]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x7b0, 16);
-  AMX(8, x6); //   479 extrh y[448] = z[59]                         scanning.py:42
-  MOVK(x14, 0x2186, 0);
-  AMX(18, x14); //   495 vecint z[1] += x[328] + y[390]               scanning.py:26
-  ADD(x9, x11, 256);
-  AMX(2, x9); //   494 stx x6, [scratch+1536]                       scanning.py:42
-  ADD(x15, x1, 64);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   476 ldx x6, [a+64]                               scanning.py:56
-  ADD(x8, x2, 64);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   477 ldy y5, [b+64]                               scanning.py:58
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x7c0, 16);
-  AMX(8, x12); //   482 extrh x[64] = z[60]                          scanning.py:42
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x7e0, 16);
-  AMX(8, x16); //   483 extrh y[64] = z[62]                          scanning.py:42
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x7d0, 16);
-  AMX(8, x7); //   484 extrh x[128] = z[61]                         scanning.py:42
-  MOVZ(x13, 0x1002, 0);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   499 vecint z[0] += x[4] + y[2]                   scanning.py:26
-  ADD(x5, x13, 64);
-  ADD(x5, x5, 1114112);
-  AMX(18, x5); //   500 vecint z[1] += x[68] + y[66]                 scanning.py:26
-  ADD(x11, x0, 128);
-  MOVK(x11, 0x4000, 48);
-  AMX(5, x11); //   510 stz z0,z1, [c+128]                           scanning.py:37
-  ADD(x10, x1, 256);
-  AMX(0, x10); //   482 ldx x0, [a+256]                              scanning.py:56
-  AMX(1, x2); //   483 ldy y0, [b]                                  scanning.py:56
-  ADD(x6, x1, 192);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   484 ldx x5, [a+192]                              scanning.py:56
-  ADD(x14, x2, 128);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   485 ldy y6, [b+128]                              scanning.py:58
-  ADD(x9, x1, 320);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   486 ldx x4, [a+320]                              scanning.py:56
-  MOVZ(x15, 0x814, 16);
-  AMX(14, x15); //   515 mac16 z[1::2] = x[256] (*) y[0]              scanning.py:56
-  MOVZ(x8, 0x140, 0);
-  MOVK(x8, 0x10, 16);
-  AMX(14, x8); //   519 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //   523 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  ADD(x16, x1, 128);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   487 ldx x1, [a+128]                              scanning.py:56
-  MOVZ(x7, 0x800, 16);
-  AMX(14, x7); //   527 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  ADD(x13, x8, -720896);
-  AMX(14, x13); //   531 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x5, x2, 320);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   488 ldy y1, [b+320]                              scanning.py:58
-  ADD(x11, x6, 762);
-  AMX(0, x11); //   489 ldx x5, [a+954]                              scanning.py:58
-  ADD(x10, x2, 384);
-  AMX(1, x10); //   491 ldy y0, [b+384]                              scanning.py:58
-  MOVZ(x6, 0xc0, 0);
-  MOVK(x6, 0x11, 16);
-  AMX(14, x6); //   535 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  MOVZ(x14, 0x100, 0);
-  MOVK(x14, 0x16, 16);
-  AMX(14, x14); //   539 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0x17, 16);
-  AMX(14, x9); //   543 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  MOVZ(x15, 0x15, 16);
-  AMX(14, x15); //   547 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:62
-  ADD(x8, x12, -1310720);
-  AMX(14, x8); //   551 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x12, x6, -720896);
-  AMX(14, x12); //   555 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-  ADD(x16, x3, 1664);
-  MOVK(x16, 0x200, 48);
-  AMX(3, x16); //   500 sty y2, [scratch+1664]                       scanning.py:42
-  ADD(x7, x1, 698);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   501 ldx x4, [a+698]                              scanning.py:58
-  ADD(x13, x2, 576);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   503 ldy y2, [b+576]                              scanning.py:58
-  ADD(x5, x1, 378);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   504 ldx x6, [a+378]                              scanning.py:58
-  ADD(x11, x14, -983040);
-  AMX(14, x11); //   559 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
-  ADD(x10, x9, -1179648);
-  AMX(14, x10); //   563 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:62
-  MOVZ(x6, 0x3, 16);
-  AMX(14, x6); //   567 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:62
-  ADD(x14, x2, 448);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   520 ldy y1, [b+448]                              scanning.py:58
-  ADD(x9, x9, -262144);
-  AMX(14, x9); //   571 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:62
-  ADD(x8, x1, 826);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   524 ldx x3, [a+826]                              scanning.py:58
-  ADD(x12, x2, 512);
-  AMX(1, x12); //   526 ldy y0, [b+512]                              scanning.py:58
-  MOVZ(x16, 0x13, 16);
-  AMX(14, x16); //   575 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:62
-  ADD(x7, x6, 64);
-  AMX(14, x7); //   579 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:62
-  ADD(x13, x1, 762);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   532 ldx x5, [a+762]                              scanning.py:58
-  MOVZ(x5, 0x5, 16);
-  AMX(14, x5); //   583 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:62
-  ADD(x11, x2, 704);
-  AMX(1, x11); //   536 ldy y0, [b+704]                              scanning.py:58
-  ADD(x14, x14, 192);
-  AMX(1, x14); //   537 ldy y1, [b+640]                              scanning.py:58
-  ADD(x9, x15, 128);
-  AMX(14, x9); //   587 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:62
-  ADD(x8, x9, -1114112);
-  AMX(14, x8); //   591 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:62
-  ADD(x12, x2, 768);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   544 ldy y2, [b+768]                              scanning.py:58
-  ADD(x16, x13, -128);
-  AMX(0, x16); //   545 ldx x5, [a+634]                              scanning.py:58
-  ADD(x7, x7, 1114112);
-  AMX(14, x7); //   595 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:62
-  ADD(x13, x1, 570);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   548 ldx x3, [a+570]                              scanning.py:58
-  AMX(14, x15); //   599 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:62
-  ADD(x5, x9, -131072);
-  AMX(14, x5); //   603 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:62
-  AMX(14, x10); //   607 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:62
-  ADD(x11, x14, 192);
-  AMX(1, x11); //   560 ldy y1, [b+832]                              scanning.py:58
-  AMX(14, x6); //   611 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:62
-  ADD(x14, x16, -192);
-  AMX(0, x14); //   564 ldx x5, [a+442]                              scanning.py:58
-  ADD(x9, x2, 896);
-  AMX(1, x9); //   566 ldy y0, [b+896]                              scanning.py:58
-  ADD(x12, x1, 506);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   567 ldx x4, [a+506]                              scanning.py:58
-  AMX(14, x8); //   615 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:62
-  AMX(14, x10); //   619 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:62
-  ADD(x16, x13, -256);
-  AMX(0, x16); //   572 ldx x3, [a+314]                              scanning.py:58
-  AMX(14, x7); //   623 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:62
-  ADD(x13, x3, 1856);
+  MOVK(x6, 0x6e0, 16);
+  AMX(8, x6); //   464 extrh y[448] = z[46]                 ntru.py:16 > scanning.py:42
+  MOVK(x13, 0x5192, 0);
+  AMX(18, x13); //   480 vecint z[0] += x[276] + y[402]       ntru.py:16 > scanning.py:26
+  ADD(x15, x13, 64);
+  ADD(x15, x15, 1114112);
+  AMX(18, x15); //   481 vecint z[1] += x[340] + y[466]       ntru.py:16 > scanning.py:26
+  ADD(x5, x16, 4194304);
+  AMX(8, x5); //   465 extrh y[0] = z[51]                   ntru.py:16 > scanning.py:42
+  ADD(x14, x11, 4194304);
+  AMX(8, x14); //   467 extrh x[320] = z[48]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x6, 4194304);
+  AMX(8, x8); //   468 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x710, 16);
+  AMX(8, x10); //   469 extrh x[384] = z[49]                 ntru.py:16 > scanning.py:42
+  MOVK(x15, 0x41ce, 0);
+  AMX(18, x15); //   485 vecint z[1] += x[336] + y[462]       ntru.py:16 > scanning.py:26
+  ADD(x16, x9, 128);
+  AMX(0, x16); //   463 ldx x4, [scratch+2432]               ntru.py:16 > scanning.py:32
+  ADD(x12, x7, 128);
+  AMX(1, x12); //   464 ldy y6, [scratch+2496]               ntru.py:16 > scanning.py:32
+  MOVK(x13, 0x418e, 0);
+  AMX(18, x13); //   484 vecint z[0] += x[272] + y[398]       ntru.py:16 > scanning.py:26
+  ADD(x9, x6, 8388608);
+  AMX(8, x9); //   470 extrh y[448] = z[54]                 ntru.py:16 > scanning.py:42
+  ADD(x7, x11, 8388608);
+  AMX(8, x7); //   471 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x3, 1280);
+  AMX(3, x11); //   481 sty y0, [scratch+1280]               ntru.py:16 > scanning.py:42
+  ADD(x6, x5, 4194304);
+  AMX(8, x6); //   474 extrh y[0] = z[55]                   ntru.py:16 > scanning.py:42
+  ADD(x5, x12, -1344);
+  AMX(2, x5); //   485 stx x6, [scratch+1152]               ntru.py:16 > scanning.py:42
+  ADD(x14, x10, 4194304);
+  AMX(8, x14); //   475 extrh x[384] = z[53]                 ntru.py:16 > scanning.py:42
+  MOVK(x15, 0x31ca, 0);
+  AMX(18, x15); //   491 vecint z[1] += x[332] + y[458]       ntru.py:16 > scanning.py:26
+  ADD(x8, x12, 128);
+  AMX(1, x8); //   469 ldy y6, [scratch+2624]               ntru.py:16 > scanning.py:32
+  ADD(x10, x16, 128);
+  AMX(0, x10); //   470 ldx x4, [scratch+2560]               ntru.py:16 > scanning.py:32
+  MOVK(x13, 0x318a, 0);
+  AMX(18, x13); //   488 vecint z[0] += x[268] + y[394]       ntru.py:16 > scanning.py:26
+  ADD(x16, x3, 1536);
+  AMX(3, x16); //   490 sty y0, [scratch+1536]               ntru.py:16 > scanning.py:42
+  ADD(x12, x12, 256);
+  AMX(1, x12); //   471 ldy y6, [scratch+2752]               ntru.py:16 > scanning.py:32
+  ADD(x9, x6, 4194304);
+  AMX(8, x9); //   476 extrh y[0] = z[59]                   ntru.py:16 > scanning.py:42
+  ADD(x7, x7, 4194304);
+  AMX(8, x7); //   477 extrh x[320] = z[56]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x10, 128);
+  AMX(0, x11); //   473 ldx x4, [scratch+2688]               ntru.py:16 > scanning.py:32
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x7a0, 16);
+  AMX(8, x6); //   478 extrh y[448] = z[58]                 ntru.py:16 > scanning.py:42
+  MOVK(x13, 0x2186, 0);
+  AMX(18, x13); //   494 vecint z[0] += x[264] + y[390]       ntru.py:16 > scanning.py:26
+  ADD(x5, x5, 576);
+  AMX(1, x5); //   474 ldy y6, [scratch+1728]               ntru.py:16 > scanning.py:32
+  ADD(x14, x8, -1216);
+  AMX(2, x14); //   491 stx x6, [scratch+1408]               ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x790, 16);
+  AMX(8, x15); //   479 extrh x[384] = z[57]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x13, 64);
+  ADD(x8, x8, 1114112);
+  AMX(18, x8); //   495 vecint z[1] += x[328] + y[454]       ntru.py:16 > scanning.py:26
+  ADD(x10, x6, 4194304);
+  AMX(8, x10); //   482 extrh y[448] = z[62]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1182, 0);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   498 vecint z[0] += x[4] + y[386]         ntru.py:16 > scanning.py:26
+  ADD(x12, x3, 1664);
+  AMX(3, x12); //   492 sty y0, [scratch+1664]               ntru.py:16 > scanning.py:42
+  ADD(x9, x9, 4194304);
+  AMX(8, x9); //   483 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  ADD(x7, x2, 0);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   479 ldy y6, [b]                          ntru.py:16 > scanning.py:56
+  ADD(x11, x16, 64);
+  ADD(x11, x11, 1114112);
+  AMX(18, x11); //   499 vecint z[1] += x[68] + y[450]        ntru.py:16 > scanning.py:26
+  ADD(x6, x0, 128);
+  MOVK(x6, 0x4000, 48);
+  AMX(5, x6); //   509 stz z0,z1, [c+128]                   ntru.py:16 > scanning.py:37
+  ADD(x13, x1, 320);
   MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   576 ldx x4, [scratch+1856]                       scanning.py:42
+  AMX(0, x13); //   481 ldx x4, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x15, 8646656);
+  AMX(14, x5); //   514 mac16 z[1::2] = x[256] (*) y[384]    ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 256);
+  AMX(0, x14); //   482 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x15, 7335936);
+  AMX(14, x15); //   518 mac16 z[0::2] = x[0] (*) y[384]      ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 64);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //   483 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x40, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //   522 mac16 z[0::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:56
+  ADD(x16, x10, 589824);
+  AMX(14, x16); //   526 mac16 z[1::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 128);
+  AMX(0, x12); //   485 ldx x0, [a+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x80, 0);
+  AMX(14, x9); //   530 mac16 z[0::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:56
+  ADD(x7, x9, 1507328);
+  AMX(14, x7); //   534 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x11, x16, 128);
+  AMX(14, x11); //   538 mac16 z[1::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 378);
+  AMX(0, x6); //   492 ldx x0, [a+378]                      ntru.py:16 > scanning.py:58
+  MOVZ(x13, 0x100, 0);
+  MOVK(x13, 0x11, 16);
+  AMX(14, x13); //   542 mac16 z[1::2] += x[64] (*) y[256]    ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 0);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   495 ldx x5, [a]                          ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x140, 0);
+  MOVK(x14, 0x15, 16);
+  AMX(14, x14); //   546 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x15, x3, 1792);
+  MOVK(x15, 0x200, 48);
+  AMX(2, x15); //   496 stx x2, [scratch+1792]               ntru.py:16 > scanning.py:42
+  ADD(x8, x11, -983040);
+  AMX(14, x8); //   550 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:56
+  ADD(x16, x1, 954);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   499 ldx x2, [a+954]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x13, -786432);
+  AMX(14, x12); //   554 mac16 z[0::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x9, x14, -1245184);
+  AMX(14, x9); //   558 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x7, x1, 826);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //   510 ldx x7, [a+826]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 448);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   512 ldy y1, [b+448]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 384);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   513 ldy y7, [b+384]                      ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0x1c0, 0);
+  MOVK(x5, 0x12, 16);
+  AMX(14, x5); //   562 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x14, x5, -983040);
+  AMX(14, x14); //   566 mac16 z[0::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x15, x10, 786432);
+  AMX(14, x15); //   570 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
+  ADD(x16, x6, 128);
+  AMX(1, x16); //   523 ldy y7, [b+512]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x5, 327680);
+  AMX(14, x12); //   574 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  AMX(14, x10); //   578 mac16 z[0::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:62
+  ADD(x9, x11, 192);
+  AMX(1, x9); //   531 ldy y1, [b+640]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x1, 506);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   532 ldx x2, [a+506]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 704);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   534 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x1, 634);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   535 ldx x1, [a+634]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 768);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   537 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 576);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   538 ldy y2, [b+576]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x1, 762);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   539 ldx x3, [a+762]                      ntru.py:16 > scanning.py:58
+  AMX(14, x14); //   582 mac16 z[0::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x10, x1, 698);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   541 ldx x7, [a+698]                      ntru.py:16 > scanning.py:58
+  MOVZ(x9, 0x80, 0);
+  MOVK(x9, 0x7, 16);
+  AMX(14, x9); //   586 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x7, x9, 786432);
+  AMX(14, x7); //   590 mac16 z[1::2] += x[192] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x11, x15, 262144);
+  AMX(14, x11); //   594 mac16 z[1::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:62
+  ADD(x6, x13, -64);
+  AMX(14, x6); //   598 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
   ADD(x5, x2, 960);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   551 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x12, -320);
+  AMX(0, x16); //   552 ldx x3, [a+442]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x15, -1179648);
+  AMX(14, x12); //   602 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 570);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   555 ldx x1, [a+570]                      ntru.py:16 > scanning.py:58
+  AMX(14, x13); //   606 mac16 z[1::2] += x[64] (*) y[256]    ntru.py:16 > scanning.py:62
+  ADD(x10, x2, 832);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   559 ldy y2, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 896);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   560 ldy y1, [b+896]                      ntru.py:16 > scanning.py:58
+  AMX(14, x8); //   610 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
+  ADD(x7, x7, -65536);
+  AMX(14, x7); //   614 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  AMX(14, x15); //   618 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
+  MOVZ(x11, 0x1c0, 0);
+  MOVK(x11, 0x10, 16);
+  MOVK(x11, 0x5d, 32);
+  AMX(14, x11); //   622 mac16 z[1::2] += x[0] (*) y[448]{:29} ntru.py:16 > scanning.py:62
+  ADD(x6, x13, -983040);
+  AMX(14, x6); //   626 mac16 z[0::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x5, x7, -983040);
+  AMX(14, x5); //   630 mac16 z[0::2] += x[192] (*) y[128]   ntru.py:16 > scanning.py:62
+  MOVZ(x16, 0x40, 0);
+  AMX(14, x16); //   634 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:62
+  ADD(x12, x1, 314);
+  AMX(0, x12); //   587 ldx x0, [a+314]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x11, -1048576);
+  AMX(14, x14); //   638 mac16 z[0::2] += x[0] (*) y[448]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(8, x13); //   648 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
+  ADD(x10, x3, 1216);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   595 ldy y1, [scratch+1216]               ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x460, 16);
+  AMX(8, x9); //   649 extrh y[192] = z[6]                  ntru.py:16 > scanning.py:42
+  ADD(x8, x3, 1856);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   599 ldx x7, [scratch+1856]               ntru.py:16 > scanning.py:42
+  ADD(x7, x10, 384);
+  AMX(0, x7); //   600 ldx x1, [scratch+1600]               ntru.py:16 > scanning.py:42
+  ADD(x15, x3, 1472);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   601 ldy y2, [scratch+1472]               ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x440, 16);
+  AMX(8, x11); //   650 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0xf800, 0);
+  MOVK(x6, 0x7, 16);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   664 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x5, 0xf0ba, 0);
+  MOVK(x5, 0x1, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   668 vecint z[0] += x[124] + y[186]       ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x4a0, 16);
+  AMX(8, x16); //   651 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //   642 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x470, 16);
+  AMX(8, x14); //   643 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  ADD(x13, x3, 2048);
+  MOVK(x13, 0x400, 48);
+  AMX(3, x13); //   659 sty y4, [scratch+2048]               ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x430, 16);
+  AMX(8, x10); //   644 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  ADD(x9, x7, 320);
+  AMX(2, x9); //   660 stx x1, [scratch+1920]               ntru.py:16 > scanning.py:42
+  ADD(x8, x6, 589824);
+  AMX(18, x8); //   665 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
+  ADD(x7, x3, 1344);
+  AMX(0, x7); //   631 ldx x0, [scratch+1344]               ntru.py:16 > scanning.py:42
+  ADD(x15, x10, 5242880);
+  AMX(8, x15); //   652 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:42
+  ADD(x11, x5, 64);
+  ADD(x11, x11, 1114112);
+  AMX(18, x11); //   669 vecint z[1] += x[188] + y[250]       ntru.py:16 > scanning.py:26
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x490, 16);
+  AMX(8, x6); //   645 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 2112);
   MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   577 ldy y2, [b+960]                              scanning.py:58
-  MOVZ(x11, 0x6, 16);
-  AMX(14, x11); //   627 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:62
-  MOVK(x6, 0x80, 0);
-  MOVK(x6, 0x5d, 32);
-  AMX(14, x6); //   631 mac16 z[0::2] += x[192] (*) y[128]{:29}      scanning.py:62
-  AMX(14, x15); //   635 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:62
-  ADD(x14, x6, 1245184);
-  AMX(14, x14); //   639 mac16 z[1::2] += x[384] (*) y[128]{:29}      scanning.py:62
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //   643 extrh x[320] = z[2]                          scanning.py:42
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x430, 16);
-  AMX(8, x12); //   649 extrh x[384] = z[3]                          scanning.py:42
+  AMX(2, x5); //   661 stx x2, [scratch+2112]               ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x4b0, 16);
+  AMX(8, x16); //   646 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x3, 2176);
+  MOVK(x12, 0x300, 48);
+  AMX(3, x12); //   662 sty y3, [scratch+2176]               ntru.py:16 > scanning.py:42
+  ADD(x14, x11, -68);
+  ADD(x14, x14, -69632);
+  AMX(18, x14); //   673 vecint z[1] += x[120] + y[182]       ntru.py:16 > scanning.py:26
+  ADD(x13, x6, 4194304);
+  AMX(8, x13); //   647 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0xe076, 0);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   672 vecint z[0] += x[56] + y[118]        ntru.py:16 > scanning.py:26
+  ADD(x9, x5, -1152);
+  AMX(1, x9); //   647 ldy y2, [scratch+960]                ntru.py:16 > scanning.py:42
+  ADD(x8, x15, 4194304);
+  AMX(8, x8); //   653 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x4f0, 16);
+  AMX(8, x7); //   654 extrh y[256] = z[15]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x3, 2304);
+  MOVK(x15, 0x400, 48);
+  AMX(3, x15); //   670 sty y4, [scratch+2304]               ntru.py:16 > scanning.py:42
+  ADD(x11, x3, 832);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   649 ldx x7, [scratch+832]                ntru.py:16 > scanning.py:42
+  ADD(x6, x3, 1088);
+  AMX(0, x6); //   650 ldx x0, [scratch+1088]               ntru.py:16 > scanning.py:42
+  ADD(x5, x16, 3145728);
+  AMX(8, x5); //   655 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x10, -4036);
+  AMX(18, x16); //   676 vecint z[0] += x[52] + y[178]        ntru.py:16 > scanning.py:26
+  ADD(x12, x14, -4036);
+  AMX(18, x12); //   677 vecint z[1] += x[116] + y[242]       ntru.py:16 > scanning.py:26
+  ADD(x14, x8, 5242880);
+  AMX(8, x14); //   656 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
+  ADD(x13, x3, 2368);
+  MOVK(x13, 0x100, 48);
+  AMX(2, x13); //   672 stx x1, [scratch+2368]               ntru.py:16 > scanning.py:42
+  ADD(x10, x5, 4194304);
+  AMX(8, x10); //   657 extrh y[192] = z[18]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x7, 4194304);
+  AMX(8, x9); //   658 extrh y[256] = z[19]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x15, 128);
+  AMX(3, x8); //   674 sty y4, [scratch+2432]               ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x500, 16);
+  AMX(8, x7); //   659 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
+  ADD(x15, x16, 60);
+  ADD(x15, x15, 1044480);
+  AMX(18, x15); //   681 vecint z[1] += x[48] + y[238]        ntru.py:16 > scanning.py:26
+  ADD(x11, x3, 704);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   657 ldy y2, [scratch+704]                ntru.py:16 > scanning.py:42
+  ADD(x6, x16, 4092);
+  ADD(x6, x6, 450560);
+  AMX(18, x6); //   680 vecint z[0] += x[496] + y[174]       ntru.py:16 > scanning.py:26
+  ADD(x5, x7, 4194304);
+  AMX(8, x5); //   660 extrh x[0] = z[20]                   ntru.py:16 > scanning.py:42
+  ADD(x16, x10, 4194304);
+  AMX(8, x16); //   661 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x9, 4194304);
+  AMX(8, x12); //   662 extrh y[256] = z[23]                 ntru.py:16 > scanning.py:42
+  ADD(x14, x14, 4194304);
+  AMX(8, x14); //   663 extrh x[64] = z[21]                  ntru.py:16 > scanning.py:42
+  MOVK(x15, 0xb0ea, 0);
+  AMX(18, x15); //   685 vecint z[1] += x[44] + y[234]        ntru.py:16 > scanning.py:26
+  ADD(x13, x13, 128);
+  AMX(2, x13); //   679 stx x1, [scratch+2496]               ntru.py:16 > scanning.py:42
+  ADD(x10, x14, 3145728);
+  AMX(8, x10); //   666 extrh x[64] = z[24]                  ntru.py:16 > scanning.py:42
+  ADD(x9, x11, 1536);
+  AMX(2, x9); //   663 stx x2, [scratch+2240]               ntru.py:16 > scanning.py:42
+  ADD(x8, x3, 1984);
+  MOVK(x8, 0x300, 48);
+  AMX(2, x8); //   664 stx x3, [scratch+1984]               ntru.py:16 > scanning.py:42
+  ADD(x7, x13, -2304);
+  AMX(1, x7); //   664 ldy y1, [scratch+192]                ntru.py:16 > scanning.py:42
+  ADD(x11, x11, -256);
+  AMX(1, x11); //   665 ldy y2, [scratch+448]                ntru.py:16 > scanning.py:42
+  ADD(x6, x3, 576);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   666 ldx x7, [scratch+576]                ntru.py:16 > scanning.py:42
+  ADD(x5, x15, -64);
+  ADD(x5, x5, -589824);
+  AMX(18, x5); //   684 vecint z[0] += x[492] + y[170]       ntru.py:16 > scanning.py:26
+  ADD(x16, x16, 5242880);
+  AMX(8, x16); //   667 extrh y[192] = z[27]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x8, 704);
+  AMX(3, x12); //   683 sty y3, [scratch+2688]               ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x610, 16);
+  AMX(8, x14); //   670 extrh x[192] = z[33]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x590, 16);
+  AMX(8, x15); //   671 extrh x[128] = z[25]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x5a0, 16);
+  AMX(8, x13); //   674 extrh y[128] = z[26]                 ntru.py:16 > scanning.py:42
+  ADD(x10, x5, 4092);
+  ADD(x10, x10, 647168);
+  AMX(18, x10); //   690 vecint z[1] += x[104] + y[166]       ntru.py:16 > scanning.py:26
+  ADD(x9, x3, 320);
+  AMX(0, x9); //   670 ldx x0, [scratch+320]                ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0xa066, 0);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   691 vecint z[0] += x[40] + y[102]        ntru.py:16 > scanning.py:26
+  ADD(x7, x3, 2560);
+  MOVK(x7, 0x400, 48);
+  AMX(3, x7); //   678 sty y4, [scratch+2560]               ntru.py:16 > scanning.py:42
+  ADD(x11, x11, 2176);
+  AMX(2, x11); //   687 stx x2, [scratch+2624]               ntru.py:16 > scanning.py:42
+  ADD(x6, x15, 4194304);
+  AMX(8, x6); //   675 extrh x[128] = z[29]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x5f0, 16);
+  AMX(8, x5); //   678 extrh y[256] = z[31]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x7, -832);
+  AMX(3, x16); //   694 sty y4, [scratch+1728]               ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x5c0, 16);
+  AMX(8, x12); //   679 extrh x[64] = z[28]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x5e0, 16);
+  AMX(8, x14); //   682 extrh y[192] = z[30]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x10, -4036);
+  AMX(18, x15); //   698 vecint z[1] += x[100] + y[226]       ntru.py:16 > scanning.py:26
+  ADD(x13, x5, 4194304);
+  AMX(8, x13); //   683 extrh y[256] = z[35]                 ntru.py:16 > scanning.py:42
+  ADD(x10, x11, 128);
+  AMX(2, x10); //   691 stx x2, [scratch+2752]               ntru.py:16 > scanning.py:42
+  ADD(x9, x3, 64);
+  AMX(0, x9); //   677 ldx x0, [scratch+64]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x11, -2624);
+  AMX(1, x8); //   678 ldy y2, [scratch]                    ntru.py:16 > scanning.py:42
+  ADD(x7, x6, 3145728);
+  AMX(8, x7); //   686 extrh x[128] = z[32]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x90a2, 0);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   699 vecint z[0] += x[36] + y[162]        ntru.py:16 > scanning.py:26
+  ADD(x6, x14, 4194304);
+  AMX(8, x6); //   687 extrh y[192] = z[34]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x8, 256);
+  AMX(1, x5); //   680 ldy y2, [scratch+256]                ntru.py:16 > scanning.py:42
+  ADD(x16, x3, 128);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //   681 ldx x1, [scratch+128]                ntru.py:16 > scanning.py:42
+  ADD(x12, x11, 4092);
+  ADD(x12, x12, 57344);
+  AMX(18, x12); //   703 vecint z[0] += x[96] + y[158]        ntru.py:16 > scanning.py:26
+  ADD(x14, x8, 512);
+  AMX(1, x14); //   682 ldy y2, [scratch+512]                ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x7e0, 16);
+  AMX(8, x15); //   688 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  ADD(x13, x11, 60);
+  ADD(x13, x13, 1175552);
+  AMX(18, x13); //   704 vecint z[1] += x[160] + y[222]       ntru.py:16 > scanning.py:26
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x640, 16);
+  AMX(8, x10); //   689 extrh x[64] = z[36]                  ntru.py:16 > scanning.py:42
+  ADD(x9, x6, 4194304);
+  AMX(8, x9); //   692 extrh y[192] = z[38]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x7, 5242880);
+  AMX(8, x8); //   693 extrh x[128] = z[37]                 ntru.py:16 > scanning.py:42
+  ADD(x7, x3, 384);
+  AMX(0, x7); //   686 ldx x0, [scratch+384]                ntru.py:16 > scanning.py:42
+  MOVK(x11, 0x709a, 0);
+  AMX(18, x11); //   708 vecint z[0] += x[28] + y[154]        ntru.py:16 > scanning.py:26
+  ADD(x6, x3, 1600);
+  MOVK(x6, 0x400, 48);
+  AMX(3, x6); //   699 sty y4, [scratch+1600]               ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x670, 16);
+  AMX(8, x5); //   694 extrh y[256] = z[39]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x6, -256);
+  AMX(3, x16); //   710 sty y4, [scratch+1344]               ntru.py:16 > scanning.py:42
+  ADD(x12, x11, 64);
+  ADD(x12, x12, 1114112);
+  AMX(18, x12); //   710 vecint z[1] += x[92] + y[218]        ntru.py:16 > scanning.py:26
+  ADD(x14, x5, 4194304);
+  AMX(8, x14); //   695 extrh y[256] = z[43]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x9, 4194304);
+  AMX(8, x15); //   696 extrh y[192] = z[42]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x680, 16);
+  AMX(8, x13); //   697 extrh x[0] = z[40]                   ntru.py:16 > scanning.py:42
+  ADD(x10, x3, 768);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   692 ldy y2, [scratch+768]                ntru.py:16 > scanning.py:42
+  ADD(x9, x3, 640);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   693 ldx x7, [scratch+640]                ntru.py:16 > scanning.py:42
+  ADD(x8, x11, 4092);
+  ADD(x8, x8, 450560);
+  AMX(18, x8); //   713 vecint z[0] += x[472] + y[150]       ntru.py:16 > scanning.py:26
+  ADD(x7, x10, 256);
+  AMX(1, x7); //   694 ldy y2, [scratch+1024]               ntru.py:16 > scanning.py:42
+  ADD(x11, x10, 704);
+  AMX(2, x11); //   709 stx x2, [scratch+1472]               ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x690, 16);
+  AMX(8, x6); //   700 extrh x[64] = z[41]                  ntru.py:16 > scanning.py:42
+  ADD(x5, x16, -256);
+  AMX(3, x5); //   711 sty y4, [scratch+1088]               ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x6d0, 16);
+  AMX(8, x16); //   701 extrh x[128] = z[45]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x10, 192);
+  AMX(2, x12); //   717 stx x2, [scratch+960]                ntru.py:16 > scanning.py:42
+  ADD(x14, x3, 1216);
+  MOVK(x14, 0x100, 48);
+  AMX(2, x14); //   716 stx x1, [scratch+1216]               ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x780, 16);
+  AMX(8, x15); //   702 extrh x[448] = z[56]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x3, 1856);
+  MOVK(x13, 0x300, 48);
+  AMX(2, x13); //   698 stx x3, [scratch+1856]               ntru.py:16 > scanning.py:42
+  ADD(x10, x1, 384);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   698 ldx x3, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x8, 64);
+  ADD(x9, x9, 589824);
+  AMX(18, x9); //   716 vecint z[1] += x[24] + y[214]        ntru.py:16 > scanning.py:26
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x6f0, 16);
+  AMX(8, x8); //   705 extrh y[256] = z[47]                 ntru.py:16 > scanning.py:42
+  ADD(x7, x6, 3145728);
+  AMX(8, x7); //   706 extrh x[64] = z[44]                  ntru.py:16 > scanning.py:42
+  ADD(x11, x3, 896);
+  AMX(0, x11); //   700 ldx x0, [scratch+896]                ntru.py:16 > scanning.py:42
+  ADD(x6, x5, -256);
+  AMX(3, x6); //   721 sty y4, [scratch+832]                ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x6e0, 16);
+  AMX(8, x5); //   707 extrh y[192] = z[46]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x9, 4092);
+  ADD(x16, x16, 57344);
+  AMX(18, x16); //   723 vecint z[1] += x[84] + y[210]        ntru.py:16 > scanning.py:26
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x710, 16);
+  AMX(8, x12); //   709 extrh x[128] = z[49]                 ntru.py:16 > scanning.py:42
+  ADD(x14, x3, 704);
+  MOVK(x14, 0x200, 48);
+  AMX(2, x14); //   725 stx x2, [scratch+704]                ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x5092, 0);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   724 vecint z[0] += x[20] + y[146]        ntru.py:16 > scanning.py:26
+  ADD(x13, x5, 4194304);
+  AMX(8, x13); //   711 extrh y[192] = z[50]                 ntru.py:16 > scanning.py:42
+  ADD(x10, x7, 4194304);
+  AMX(8, x10); //   712 extrh x[64] = z[48]                  ntru.py:16 > scanning.py:42
+  ADD(x9, x3, 1152);
+  AMX(0, x9); //   705 ldx x0, [scratch+1152]               ntru.py:16 > scanning.py:42
+  ADD(x8, x14, 576);
+  AMX(1, x8); //   706 ldy y2, [scratch+1280]               ntru.py:16 > scanning.py:42
+  MOVK(x15, 0x408e, 0);
+  AMX(18, x15); //   728 vecint z[0] += x[16] + y[142]        ntru.py:16 > scanning.py:26
+  ADD(x7, x3, 1408);
+  AMX(0, x7); //   707 ldx x0, [scratch+1408]               ntru.py:16 > scanning.py:42
+  ADD(x11, x14, 832);
+  AMX(1, x11); //   708 ldy y2, [scratch+1536]               ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x730, 16);
+  AMX(8, x6); //   714 extrh y[256] = z[51]                 ntru.py:16 > scanning.py:42
+  MOVK(x16, 0x40ce, 0);
+  AMX(18, x16); //   730 vecint z[1] += x[80] + y[206]        ntru.py:16 > scanning.py:26
+  ADD(x5, x5, 8388608);
+  AMX(8, x5); //   715 extrh y[192] = z[54]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x10, 4194304);
+  AMX(8, x12); //   717 extrh x[64] = z[52]                  ntru.py:16 > scanning.py:42
+  MOVK(x15, 0x308a, 0);
+  AMX(18, x15); //   733 vecint z[0] += x[12] + y[138]        ntru.py:16 > scanning.py:26
+  ADD(x14, x14, 960);
+  AMX(1, x14); //   711 ldy y2, [scratch+1664]               ntru.py:16 > scanning.py:42
+  ADD(x13, x3, 576);
+  MOVK(x13, 0x400, 48);
+  AMX(3, x13); //   730 sty y4, [scratch+576]                ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x750, 16);
+  AMX(8, x10); //   718 extrh x[128] = z[53]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x6, 4194304);
+  AMX(8, x9); //   719 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x13, -128);
+  AMX(3, x8); //   735 sty y4, [scratch+448]                ntru.py:16 > scanning.py:42
+  MOVK(x16, 0x30ca, 0);
+  AMX(18, x16); //   735 vecint z[1] += x[76] + y[202]        ntru.py:16 > scanning.py:26
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x790, 16);
+  AMX(8, x7); //   720 extrh x[0] = z[57]                   ntru.py:16 > scanning.py:42
+  ADD(x11, x5, 4194304);
+  AMX(8, x11); //   721 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x3, 320);
+  AMX(2, x6); //   736 stx x0, [scratch+320]                ntru.py:16 > scanning.py:42
+  ADD(x5, x9, 4194304);
+  AMX(8, x5); //   722 extrh y[256] = z[59]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x15, 60);
+  ADD(x12, x12, 1503232);
+  AMX(18, x12); //   739 vecint z[1] += x[456] + y[198]       ntru.py:16 > scanning.py:26
+  ADD(x15, x15, 4092);
+  ADD(x15, x15, 385024);
+  AMX(18, x15); //   737 vecint z[0] += x[392] + y[134]       ntru.py:16 > scanning.py:26
+  ADD(x14, x3, 1792);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   719 ldx x6, [scratch+1792]               ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x7c0, 16);
+  AMX(8, x13); //   725 extrh x[448] = z[60]                 ntru.py:16 > scanning.py:42
+  ADD(x10, x7, 4194304);
+  AMX(8, x10); //   726 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  MOVK(x15, 0x1002, 0);
+  AMX(18, x15); //   741 vecint z[0] += x[388] + y[2]         ntru.py:16 > scanning.py:26
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x7f0, 16);
+  AMX(8, x9); //   727 extrh y[128] = z[63]                 ntru.py:16 > scanning.py:42
+  MOVK(x12, 0x1042, 0);
+  AMX(18, x12); //   743 vecint z[1] += x[452] + y[66]        ntru.py:16 > scanning.py:26
+  ADD(x8, x0, 256);
+  MOVK(x8, 0x4000, 48);
+  AMX(5, x8); //   753 stz z0,z1, [c+256]                   ntru.py:16 > scanning.py:37
+  ADD(x16, x1, 256);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //   725 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x180, 0);
+  MOVK(x7, 0x803, 16);
+  AMX(14, x7); //   758 mac16 z[0::2] = x[192] (*) y[384]    ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 64);
+  AMX(1, x11); //   726 ldy y0, [b+64]                       ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 128);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   727 ldy y3, [b+128]                      ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0x4, 16);
+  AMX(14, x5); //   762 mac16 z[0::2] += x[256] (*) y[0]     ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 448);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   728 ldx x1, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x7, 917504);
+  AMX(14, x13); //   766 mac16 z[1::2] = x[64] (*) y[384]     ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 192);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   729 ldy y1, [b+192]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 448);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   730 ldy y6, [b+448]                      ntru.py:16 > scanning.py:58
+  MOVZ(x9, 0x13, 16);
+  AMX(14, x9); //   770 mac16 z[1::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 192);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //   731 ldx x7, [a+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0xc0, 0);
+  MOVK(x8, 0x6, 16);
+  AMX(14, x8); //   774 mac16 z[0::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x16, x8, 917504);
+  AMX(14, x16); //   778 mac16 z[1::2] += x[256] (*) y[192]   ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x40, 0);
+  MOVK(x7, 0x16, 16);
+  AMX(14, x7); //   782 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:56
+  ADD(x11, x6, 128);
+  AMX(1, x11); //   736 ldy y3, [b+256]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x1, 128);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   737 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x14, 314);
+  AMX(0, x5); //   738 ldx x1, [a+762]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x7, -983040);
+  AMX(14, x14); //   786 mac16 z[0::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:56
+  AMX(14, x8); //   790 mac16 z[0::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 384);
+  AMX(1, x13); //   740 ldy y0, [b+384]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x1, 826);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   741 ldx x3, [a+826]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x8, 1114112);
+  AMX(14, x15); //   794 mac16 z[1::2] += x[448] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x9, x12, -128);
+  AMX(0, x9); //   743 ldx x7, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 954);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   744 ldx x4, [a+954]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x7, 256);
+  AMX(14, x16); //   798 mac16 z[1::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x11, 0x17, 16);
+  AMX(14, x11); //   802 mac16 z[1::2] += x[448] (*) y[0]     ntru.py:16 > scanning.py:56
+  ADD(x6, x14, 256);
+  AMX(14, x6); //   806 mac16 z[0::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 890);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   759 ldx x6, [a+890]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 512);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //   761 ldy y5, [b+512]                      ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x5, 16);
+  AMX(14, x8); //   810 mac16 z[0::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x180, 0);
+  MOVK(x13, 0x4, 16);
+  AMX(14, x13); //   814 mac16 z[0::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x10, x2, 576);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   767 ldy y1, [b+576]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 640);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   768 ldy y3, [b+640]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x9, 634);
+  AMX(0, x9); //   769 ldx x7, [a+698]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x13, 1114112);
+  AMX(14, x12); //   818 mac16 z[1::2] += x[320] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x16, x16, -131072);
+  AMX(14, x16); //   822 mac16 z[1::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x11, x1, 506);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   775 ldx x4, [a+506]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 704);
+  AMX(1, x6); //   777 ldy y0, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 768);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   778 ldy y6, [b+768]                      ntru.py:16 > scanning.py:58
+  AMX(14, x7); //   826 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:62
+  MOVZ(x14, 0xc0, 0);
+  MOVK(x14, 0x13, 16);
+  AMX(14, x14); //   830 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  MOVZ(x8, 0x11, 16);
+  AMX(14, x8); //   834 mac16 z[1::2] += x[64] (*) y[0]      ntru.py:16 > scanning.py:62
+  ADD(x10, x13, 1245184);
+  AMX(14, x10); //   838 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x15, x16, -917504);
+  AMX(14, x15); //   842 mac16 z[0::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x9, x7, -1245184);
+  AMX(14, x9); //   846 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
+  ADD(x12, x14, -1179648);
+  AMX(14, x12); //   850 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
+  ADD(x16, x3, 2176);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //   803 ldy y5, [scratch+2176]               ntru.py:16 > scanning.py:42
+  ADD(x11, x2, 832);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   804 ldy y1, [b+832]                      ntru.py:16 > scanning.py:58
+  MOVZ(x6, 0x7, 16);
+  AMX(14, x6); //   854 mac16 z[0::2] += x[448] (*) y[0]     ntru.py:16 > scanning.py:62
+  ADD(x5, x1, 570);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   807 ldx x3, [a+570]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x1, 634);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   809 ldx x5, [a+634]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x9, 1179648);
+  AMX(14, x14); //   858 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:62
+  ADD(x8, x13, 65536);
+  AMX(14, x8); //   862 mac16 z[0::2] += x[320] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x10, x2, 896);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   815 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  AMX(14, x9); //   866 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
+  AMX(14, x13); //   870 mac16 z[0::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 442);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   823 ldx x6, [a+442]                      ntru.py:16 > scanning.py:58
+  MOVZ(x12, 0x1c0, 0);
+  MOVK(x12, 0x6, 16);
+  MOVK(x12, 0x5d, 32);
+  AMX(14, x12); //   874 mac16 z[0::2] += x[384] (*) y[448]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x420, 16);
+  AMX(8, x16); //   886 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(8, x11); //   887 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  ADD(x6, x13, 983040);
+  AMX(14, x6); //   878 mac16 z[1::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x5, x12, 917504);
+  AMX(14, x5); //   882 mac16 z[1::2] += x[256] (*) y[448]{:29} ntru.py:16 > scanning.py:62
+  ADD(x7, x3, 1920);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   843 ldx x5, [scratch+1920]               ntru.py:16 > scanning.py:42
   MOVK(x8, 0xf800, 0);
   MOVK(x8, 0x5, 32);
   MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   659 vecint z[0] += x[318] + 0                    scanning.py:23
-  ADD(x10, x8, 1114112);
-  AMX(18, x10); //   665 vecint z[1] += x[382] + 0                    scanning.py:23
-  ADD(x16, x9, 3145728);
-  AMX(8, x16); //   650 extrh x[320] = z[5]                          scanning.py:42
-  ADD(x7, x3, 1728);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   612 ldx x3, [scratch+1728]                       scanning.py:42
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //   644 extrh x[256] = z[4]                          scanning.py:42
-  ADD(x5, x3, 1600);
-  AMX(1, x5); //   616 ldy y0, [scratch+1600]                       scanning.py:42
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x470, 16);
-  AMX(8, x11); //   651 extrh y[128] = z[7]                          scanning.py:42
-  ADD(x6, x3, 1920);
-  MOVK(x6, 0x200, 48);
-  AMX(3, x6); //   667 sty y2, [scratch+1920]                       scanning.py:42
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x460, 16);
-  AMX(8, x15); //   645 extrh y[64] = z[6]                           scanning.py:42
-  MOVZ(x14, 0xf03a, 0);
-  MOVK(x14, 0x3, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   663 vecint z[0] += x[252] + y[58]                scanning.py:26
-  ADD(x9, x7, -256);
-  AMX(0, x9); //   628 ldx x3, [scratch+1472]                       scanning.py:42
-  ADD(x12, x3, 1344);
-  AMX(1, x12); //   629 ldy y0, [scratch+1344]                       scanning.py:42
-  ADD(x8, x3, 1792);
-  MOVK(x8, 0x500, 48);
-  AMX(2, x8); //   666 stx x5, [scratch+1792]                       scanning.py:42
-  ADD(x10, x14, 64);
-  ADD(x10, x10, 1114112);
-  AMX(18, x10); //   669 vecint z[1] += x[316] + y[122]               scanning.py:26
-  ADD(x16, x13, 4194304);
-  AMX(8, x16); //   646 extrh x[256] = z[8]                          scanning.py:42
-  ADD(x7, x15, 4194304);
-  AMX(8, x7); //   647 extrh y[64] = z[10]                          scanning.py:42
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x490, 16);
-  AMX(8, x13); //   652 extrh x[320] = z[9]                          scanning.py:42
-  MOVK(x14, 0xe036, 0);
-  AMX(18, x14); //   667 vecint z[0] += x[248] + y[54]                scanning.py:26
-  ADD(x5, x11, 4194304);
-  AMX(8, x5); //   653 extrh y[128] = z[11]                         scanning.py:42
-  ADD(x11, x6, 128);
-  AMX(3, x11); //   669 sty y2, [scratch+2048]                       scanning.py:42
-  MOVK(x10, 0xe076, 0);
-  AMX(18, x10); //   673 vecint z[1] += x[312] + y[118]               scanning.py:26
-  ADD(x6, x16, 4194304);
-  AMX(8, x6); //   648 extrh x[256] = z[12]                         scanning.py:42
-  ADD(x15, x9, -256);
-  AMX(0, x15); //   648 ldx x3, [scratch+1216]                       scanning.py:42
-  ADD(x9, x5, 4194304);
-  AMX(8, x9); //   654 extrh y[128] = z[15]                         scanning.py:42
-  ADD(x12, x11, 128);
-  AMX(3, x12); //   670 sty y2, [scratch+2176]                       scanning.py:42
-  ADD(x8, x3, 1088);
-  AMX(1, x8); //   650 ldy y0, [scratch+1088]                       scanning.py:42
-  ADD(x16, x7, 4194304);
-  AMX(8, x16); //   655 extrh y[64] = z[14]                          scanning.py:42
-  MOVK(x14, 0xd032, 0);
-  AMX(18, x14); //   671 vecint z[0] += x[244] + y[50]                scanning.py:26
-  ADD(x7, x3, 832);
-  AMX(1, x7); //   651 ldy y0, [scratch+832]                        scanning.py:42
-  ADD(x13, x15, -256);
-  AMX(0, x13); //   652 ldx x3, [scratch+960]                        scanning.py:42
-  ADD(x5, x3, 1984);
-  MOVK(x5, 0x500, 48);
-  AMX(2, x5); //   668 stx x5, [scratch+1984]                       scanning.py:42
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x4d0, 16);
-  AMX(8, x11); //   656 extrh x[320] = z[13]                         scanning.py:42
-  ADD(x10, x5, 128);
-  AMX(2, x10); //   672 stx x5, [scratch+2112]                       scanning.py:42
-  ADD(x6, x14, 64);
-  ADD(x6, x6, 1114112);
-  AMX(18, x6); //   677 vecint z[1] += x[308] + y[114]               scanning.py:26
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x500, 16);
-  AMX(8, x15); //   657 extrh x[256] = z[16]                         scanning.py:42
-  ADD(x9, x16, 4194304);
-  AMX(8, x9); //   658 extrh y[64] = z[18]                          scanning.py:42
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x530, 16);
-  AMX(8, x12); //   660 extrh y[128] = z[19]                         scanning.py:42
-  ADD(x8, x11, 4194304);
-  AMX(8, x8); //   661 extrh x[320] = z[17]                         scanning.py:42
-  MOVK(x14, 0xc02e, 0);
-  AMX(18, x14); //   675 vecint z[0] += x[240] + y[46]                scanning.py:26
-  MOVK(x6, 0xc06e, 0);
-  AMX(18, x6); //   681 vecint z[1] += x[304] + y[110]               scanning.py:26
-  ADD(x16, x15, 4194304);
-  AMX(8, x16); //   662 extrh x[256] = z[20]                         scanning.py:42
-  ADD(x7, x3, 2304);
-  MOVK(x7, 0x200, 48);
-  AMX(3, x7); //   676 sty y2, [scratch+2304]                       scanning.py:42
-  ADD(x13, x5, 256);
-  AMX(2, x13); //   677 stx x5, [scratch+2240]                       scanning.py:42
-  ADD(x5, x3, 576);
-  AMX(1, x5); //   660 ldy y0, [scratch+576]                        scanning.py:42
-  ADD(x11, x3, 704);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   661 ldx x3, [scratch+704]                        scanning.py:42
-  ADD(x10, x12, 4194304);
-  AMX(8, x10); //   664 extrh y[128] = z[23]                         scanning.py:42
-  ADD(x15, x9, 4194304);
-  AMX(8, x15); //   666 extrh y[64] = z[22]                          scanning.py:42
-  MOVK(x14, 0xb02a, 0);
-  AMX(18, x14); //   682 vecint z[0] += x[236] + y[42]                scanning.py:26
-  ADD(x9, x3, 320);
-  AMX(1, x9); //   663 ldy y0, [scratch+320]                        scanning.py:42
-  ADD(x12, x11, -256);
-  AMX(0, x12); //   664 ldx x3, [scratch+448]                        scanning.py:42
-  ADD(x8, x8, 4194304);
-  AMX(8, x8); //   668 extrh x[320] = z[21]                         scanning.py:42
-  MOVK(x6, 0xb06a, 0);
-  AMX(18, x6); //   685 vecint z[1] += x[300] + y[106]               scanning.py:26
-  ADD(x16, x15, 4194304);
-  AMX(8, x16); //   670 extrh y[64] = z[26]                          scanning.py:42
-  ADD(x7, x7, 128);
-  AMX(3, x7); //   680 sty y2, [scratch+2432]                       scanning.py:42
-  ADD(x13, x10, 4194304);
-  AMX(8, x13); //   672 extrh y[128] = z[27]                         scanning.py:42
-  ADD(x5, x7, 128);
-  AMX(3, x5); //   688 sty y2, [scratch+2560]                       scanning.py:42
-  ADD(x11, x3, 2368);
-  MOVK(x11, 0x500, 48);
-  AMX(2, x11); //   684 stx x5, [scratch+2368]                       scanning.py:42
-  ADD(x10, x8, 4194304);
-  AMX(8, x10); //   674 extrh x[320] = z[25]                         scanning.py:42
-  ADD(x15, x11, 128);
-  AMX(2, x15); //   690 stx x5, [scratch+2496]                       scanning.py:42
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x580, 16);
-  AMX(8, x14); //   676 extrh x[256] = z[24]                         scanning.py:42
-  ADD(x9, x6, -68);
-  ADD(x9, x9, -1118208);
-  AMX(18, x9); //   692 vecint z[0] += x[232] + y[38]                scanning.py:26
-  MOVK(x6, 0xa066, 0);
-  AMX(18, x6); //   693 vecint z[1] += x[296] + y[102]               scanning.py:26
-  ADD(x12, x14, 4194304);
-  AMX(8, x12); //   678 extrh x[256] = z[28]                         scanning.py:42
-  ADD(x8, x13, 4194304);
-  AMX(8, x8); //   679 extrh y[128] = z[31]                         scanning.py:42
-  ADD(x16, x10, 4194304);
-  AMX(8, x16); //   680 extrh x[320] = z[29]                         scanning.py:42
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x5e0, 16);
-  AMX(8, x7); //   683 extrh y[64] = z[30]                          scanning.py:42
-  MOVK(x6, 0x9062, 0);
-  AMX(18, x6); //   699 vecint z[1] += x[292] + y[98]                scanning.py:26
-  ADD(x13, x3, 64);
-  AMX(1, x13); //   676 ldy y0, [scratch+64]                         scanning.py:42
-  ADD(x5, x3, 192);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //   677 ldx x3, [scratch+192]                        scanning.py:42
-  MOVK(x9, 0x9022, 0);
-  AMX(18, x9); //   700 vecint z[0] += x[228] + y[34]                scanning.py:26
-  ADD(x11, x7, 4194304);
-  AMX(8, x11); //   684 extrh y[64] = z[34]                          scanning.py:42
-  ADD(x10, x14, 8388608);
-  AMX(8, x10); //   686 extrh x[256] = z[32]                         scanning.py:42
-  ADD(x15, x3, 128);
-  AMX(1, x15); //   679 ldy y0, [scratch+128]                        scanning.py:42
-  ADD(x14, x3, 2688);
-  MOVK(x14, 0x200, 48);
-  AMX(3, x14); //   695 sty y2, [scratch+2688]                       scanning.py:42
-  ADD(x12, x5, -192);
-  AMX(0, x12); //   680 ldx x3, [scratch]                            scanning.py:42
-  MOVK(x9, 0x801e, 0);
-  AMX(18, x9); //   704 vecint z[0] += x[224] + y[30]                scanning.py:26
-  ADD(x8, x8, 4194304);
-  AMX(8, x8); //   687 extrh y[128] = z[35]                         scanning.py:42
-  ADD(x16, x3, 384);
-  AMX(1, x16); //   681 ldy y0, [scratch+384]                        scanning.py:42
-  ADD(x7, x3, 2624);
-  MOVK(x7, 0x500, 48);
-  AMX(2, x7); //   696 stx x5, [scratch+2624]                       scanning.py:42
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x610, 16);
-  AMX(8, x6); //   688 extrh x[320] = z[33]                         scanning.py:42
-  ADD(x13, x9, 64);
-  ADD(x13, x13, 1114112);
-  AMX(18, x13); //   705 vecint z[1] += x[288] + y[94]                scanning.py:26
-  ADD(x5, x11, 4194304);
-  AMX(8, x5); //   689 extrh y[64] = z[38]                          scanning.py:42
-  ADD(x11, x14, -832);
-  AMX(3, x11); //   703 sty y2, [scratch+1856]                       scanning.py:42
-  ADD(x10, x8, 4194304);
-  AMX(8, x10); //   690 extrh y[128] = z[39]                         scanning.py:42
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x640, 16);
-  AMX(8, x15); //   691 extrh x[256] = z[36]                         scanning.py:42
-  ADD(x14, x7, 128);
-  AMX(2, x14); //   704 stx x5, [scratch+2752]                       scanning.py:42
-  ADD(x12, x6, 4194304);
-  AMX(8, x12); //   694 extrh x[320] = z[37]                         scanning.py:42
-  MOVK(x13, 0x705a, 0);
-  AMX(18, x13); //   710 vecint z[1] += x[284] + y[90]                scanning.py:26
-  ADD(x9, x3, 256);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   688 ldx x3, [scratch+256]                        scanning.py:42
-  ADD(x8, x13, -64);
-  ADD(x8, x8, -1114112);
-  AMX(18, x8); //   708 vecint z[0] += x[220] + y[26]                scanning.py:26
-  ADD(x16, x15, 4194304);
-  AMX(8, x16); //   695 extrh x[256] = z[40]                         scanning.py:42
-  ADD(x7, x3, 640);
-  AMX(1, x7); //   690 ldy y0, [scratch+640]                        scanning.py:42
-  ADD(x6, x5, 4194304);
-  AMX(8, x6); //   696 extrh y[64] = z[42]                          scanning.py:42
-  ADD(x5, x9, 256);
-  AMX(0, x5); //   691 ldx x3, [scratch+512]                        scanning.py:42
-  MOVK(x8, 0x6016, 0);
-  AMX(18, x8); //   712 vecint z[0] += x[216] + y[22]                scanning.py:26
-  ADD(x11, x14, -1024);
-  AMX(2, x11); //   710 stx x5, [scratch+1728]                       scanning.py:42
-  ADD(x10, x3, 1600);
-  MOVK(x10, 0x200, 48);
-  AMX(3, x10); //   706 sty y2, [scratch+1600]                       scanning.py:42
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x6b0, 16);
-  AMX(8, x15); //   697 extrh y[128] = z[43]                         scanning.py:42
-  ADD(x14, x12, 4194304);
-  AMX(8, x14); //   698 extrh x[320] = z[41]                         scanning.py:42
-  ADD(x12, x3, 896);
-  AMX(1, x12); //   694 ldy y0, [scratch+896]                        scanning.py:42
-  ADD(x13, x9, 512);
-  AMX(0, x13); //   695 ldx x3, [scratch+768]                        scanning.py:42
-  ADD(x9, x10, -256);
-  AMX(3, x9); //   713 sty y2, [scratch+1344]                       scanning.py:42
-  ADD(x16, x11, -256);
-  AMX(2, x16); //   714 stx x5, [scratch+1472]                       scanning.py:42
-  ADD(x7, x8, 64);
-  ADD(x7, x7, 1114112);
-  AMX(18, x7); //   714 vecint z[1] += x[280] + y[86]                scanning.py:26
-  ADD(x6, x6, 4194304);
-  AMX(8, x6); //   701 extrh y[64] = z[46]                          scanning.py:42
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x6c0, 16);
-  AMX(8, x5); //   702 extrh x[256] = z[44]                         scanning.py:42
-  MOVK(x8, 0x5012, 0);
-  AMX(18, x8); //   718 vecint z[0] += x[212] + y[18]                scanning.py:26
-  ADD(x11, x13, 256);
-  AMX(0, x11); //   698 ldx x3, [scratch+1024]                       scanning.py:42
-  ADD(x10, x15, 4194304);
-  AMX(8, x10); //   703 extrh y[128] = z[47]                         scanning.py:42
-  ADD(x15, x9, -256);
-  AMX(3, x15); //   719 sty y2, [scratch+1088]                       scanning.py:42
-  ADD(x14, x14, 4194304);
-  AMX(8, x14); //   706 extrh x[320] = z[45]                         scanning.py:42
-  MOVK(x7, 0x5052, 0);
-  AMX(18, x7); //   722 vecint z[1] += x[276] + y[82]                scanning.py:26
-  ADD(x12, x10, 4194304);
-  AMX(8, x12); //   707 extrh y[128] = z[51]                         scanning.py:42
-  ADD(x13, x9, -512);
-  AMX(3, x13); //   723 sty y2, [scratch+832]                        scanning.py:42
-  ADD(x9, x3, 1152);
-  AMX(1, x9); //   702 ldy y0, [scratch+1152]                       scanning.py:42
-  ADD(x16, x6, 4194304);
-  AMX(8, x16); //   709 extrh y[64] = z[50]                          scanning.py:42
-  ADD(x6, x3, 1216);
-  MOVK(x6, 0x500, 48);
-  AMX(2, x6); //   722 stx x5, [scratch+1216]                       scanning.py:42
-  ADD(x5, x14, 4194304);
-  AMX(8, x5); //   711 extrh x[320] = z[49]                         scanning.py:42
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x700, 16);
-  AMX(8, x8); //   713 extrh x[256] = z[48]                         scanning.py:42
-  ADD(x11, x7, -68);
-  ADD(x11, x11, -1118208);
-  AMX(18, x11); //   729 vecint z[0] += x[208] + y[14]                scanning.py:26
-  MOVK(x7, 0x404e, 0);
-  AMX(18, x7); //   730 vecint z[1] += x[272] + y[78]                scanning.py:26
-  ADD(x10, x8, 4194304);
-  AMX(8, x10); //   715 extrh x[256] = z[52]                         scanning.py:42
-  ADD(x15, x3, 1408);
-  AMX(1, x15); //   708 ldy y0, [scratch+1408]                       scanning.py:42
-  ADD(x14, x3, 1280);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   709 ldx x3, [scratch+1280]                       scanning.py:42
-  ADD(x12, x16, 4194304);
-  AMX(8, x12); //   716 extrh y[64] = z[54]                          scanning.py:42
-  MOVK(x11, 0x300a, 0);
-  AMX(18, x11); //   733 vecint z[0] += x[204] + y[10]                scanning.py:26
-  ADD(x13, x6, -256);
-  AMX(2, x13); //   727 stx x5, [scratch+960]                        scanning.py:42
-  ADD(x9, x5, 4194304);
-  AMX(8, x9); //   717 extrh x[320] = z[53]                         scanning.py:42
-  ADD(x16, x6, -512);
-  AMX(2, x16); //   733 stx x5, [scratch+704]                        scanning.py:42
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x7a0, 16);
-  AMX(8, x6); //   719 extrh y[0] = z[58]                           scanning.py:42
-  ADD(x5, x14, 256);
-  AMX(0, x5); //   712 ldx x3, [scratch+1536]                       scanning.py:42
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x770, 16);
-  AMX(8, x8); //   720 extrh y[128] = z[55]                         scanning.py:42
-  MOVK(x7, 0x304a, 0);
-  AMX(18, x7); //   736 vecint z[1] += x[268] + y[74]                scanning.py:26
-  ADD(x10, x12, 5242880);
-  AMX(8, x10); //   721 extrh y[64] = z[59]                          scanning.py:42
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x780, 16);
-  AMX(8, x15); //   723 extrh x[256] = z[56]                         scanning.py:42
-  ADD(x14, x9, 4194304);
-  AMX(8, x14); //   724 extrh x[320] = z[57]                         scanning.py:42
-  ADD(x12, x11, -3652);
-  AMX(18, x12); //   739 vecint z[0] += x[200] + y[454]               scanning.py:26
-  ADD(x11, x3, 576);
-  MOVK(x11, 0x100, 48);
-  AMX(3, x11); //   737 sty y1, [scratch+576]                        scanning.py:42
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x7c0, 16);
-  AMX(8, x13); //   725 extrh x[192] = z[60]                         scanning.py:42
-  ADD(x9, x3, 1664);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   719 ldy y7, [scratch+1664]                       scanning.py:42
-  MOVK(x7, 0x2006, 0);
-  AMX(18, x7); //   740 vecint z[1] += x[264] + y[6]                 scanning.py:26
-  ADD(x16, x6, 4194304);
-  AMX(8, x16); //   726 extrh y[0] = z[62]                           scanning.py:42
-  ADD(x6, x7, -3652);
-  ADD(x6, x6, -1179648);
-  AMX(18, x6); //   743 vecint z[0] += x[132] + y[450]               scanning.py:26
-  ADD(x5, x15, 5242880);
-  AMX(8, x5); //   727 extrh x[256] = z[61]                         scanning.py:42
-  ADD(x8, x2, 0);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   723 ldy y7, [b]                                  scanning.py:56
-  ADD(x10, x10, 4194304);
-  AMX(8, x10); //   728 extrh y[64] = z[63]                          scanning.py:42
-  ADD(x15, x7, -4);
-  ADD(x15, x15, -69632);
-  AMX(18, x15); //   744 vecint z[1] += x[196] + y[2]                 scanning.py:26
-  ADD(x14, x0, 256);
-  MOVK(x14, 0x4000, 48);
-  AMX(5, x14); //   754 stz z0,z1, [c+256]                           scanning.py:37
-  ADD(x12, x1, 384);
-  MOVK(x12, 0x4200, 48);
-  AMX(0, x12); //   726 ldx x2,x3, [a+384]                           scanning.py:56
-  MOVZ(x11, 0x1c0, 0);
-  MOVK(x11, 0x813, 16);
-  AMX(14, x11); //   759 mac16 z[1::2] = x[192] (*) y[448]            scanning.py:56
-  MOVZ(x13, 0x140, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //   763 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x9, x1, 320);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   728 ldx x3, [a+320]                              scanning.py:56
-  MOVZ(x7, 0x180, 0);
-  MOVK(x7, 0x13, 16);
-  AMX(14, x7); //   767 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  ADD(x16, x11, -1114112);
-  AMX(14, x16); //   771 mac16 z[0::2] = x[128] (*) y[448]            scanning.py:56
-  ADD(x6, x2, 320);
-  AMX(1, x6); //   730 ldy y0, [b+320]                              scanning.py:58
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(14, x5); //   775 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x8, x13, -983040);
-  AMX(14, x8); //   779 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-  MOVZ(x10, 0x180, 0);
-  AMX(14, x10); //   783 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-  ADD(x15, x1, 954);
-  AMX(0, x15); //   737 ldx x0, [a+954]                              scanning.py:58
-  ADD(x14, x9, -128);
-  AMX(0, x14); //   739 ldx x3, [a+192]                              scanning.py:56
-  ADD(x12, x7, -128);
-  AMX(14, x12); //   787 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-  MOVZ(x11, 0x11, 16);
-  AMX(14, x11); //   791 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  ADD(x13, x5, -851968);
-  AMX(14, x13); //   795 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x9, x9, -256);
-  AMX(0, x9); //   744 ldx x3, [a+64]                               scanning.py:56
-  ADD(x16, x2, 384);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   745 ldy y6, [b+384]                              scanning.py:58
-  ADD(x6, x12, -1179648);
-  AMX(14, x6); //   799 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-  MOVZ(x5, 0x3, 16);
-  AMX(14, x5); //   803 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  ADD(x10, x2, 448);
-  AMX(1, x10); //   755 ldy y0, [b+448]                              scanning.py:58
-  AMX(14, x7); //   807 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  MOVZ(x15, 0x17, 16);
-  AMX(14, x15); //   811 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  ADD(x14, x7, -786432);
-  AMX(14, x14); //   815 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  MOVZ(x11, 0x0, 0);
-  AMX(14, x11); //   819 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
-  ADD(x13, x2, 512);
-  AMX(1, x13); //   772 ldy y0, [b+512]                              scanning.py:58
-  ADD(x9, x2, 768);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //   773 ldy y5, [b+768]                              scanning.py:58
-  ADD(x16, x1, 826);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   774 ldx x3, [a+826]                              scanning.py:58
-  ADD(x6, x2, 640);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   776 ldy y4, [b+640]                              scanning.py:58
-  MOVZ(x5, 0x10, 16);
-  AMX(14, x5); //   823 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
-  ADD(x10, x1, 890);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //   777 ldx x7, [a+890]                              scanning.py:58
-  ADD(x15, x2, 576);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   779 ldy y6, [b+576]                              scanning.py:58
-  ADD(x14, x7, 262144);
-  AMX(14, x14); //   827 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:62
-  MOVZ(x13, 0x7, 16);
-  AMX(14, x13); //   831 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:62
-  AMX(14, x12); //   835 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:62
-  ADD(x9, x7, -1048576);
-  AMX(14, x9); //   839 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:62
-  ADD(x16, x16, -192);
-  AMX(0, x16); //   792 ldx x3, [a+634]                              scanning.py:58
-  ADD(x6, x1, 762);
-  AMX(0, x6); //   794 ldx x0, [a+762]                              scanning.py:58
-  ADD(x10, x2, 704);
-  AMX(1, x10); //   796 ldy y0, [b+704]                              scanning.py:58
-  AMX(14, x5); //   843 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
-  MOVZ(x15, 0x100, 0);
-  AMX(14, x15); //   847 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:62
-  ADD(x14, x1, 698);
-  AMX(0, x14); //   800 ldx x0, [a+698]                              scanning.py:58
-  AMX(14, x11); //   851 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
-  AMX(14, x8); //   855 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:62
-  ADD(x13, x1, 442);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   808 ldx x7, [a+442]                              scanning.py:58
-  ADD(x12, x2, 832);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   810 ldy y6, [b+832]                              scanning.py:58
-  ADD(x9, x5, 320);
-  AMX(14, x9); //   859 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:62
-  AMX(14, x7); //   863 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:62
-  ADD(x16, x1, 570);
-  AMX(0, x16); //   816 ldx x0, [a+570]                              scanning.py:58
-  MOVZ(x6, 0x180, 0);
-  AMX(14, x6); //   867 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:62
-  ADD(x10, x1, 506);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   820 ldx x3, [a+506]                              scanning.py:58
-  ADD(x5, x3, 1920);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   822 ldy y4, [scratch+1920]                       scanning.py:42
-  ADD(x15, x2, 960);
-  AMX(1, x15); //   823 ldy y0, [b+960]                              scanning.py:58
-  ADD(x14, x2, 896);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   824 ldy y3, [b+896]                              scanning.py:58
-  ADD(x11, x8, -128);
-  AMX(14, x11); //   871 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
-  MOVZ(x8, 0x7, 16);
-  MOVK(x8, 0x5d, 32);
-  AMX(14, x8); //   875 mac16 z[0::2] += x[448] (*) y[0]{:29}        scanning.py:62
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(8, x13); //   887 extrh x[448] = z[2]                          scanning.py:42
-  ADD(x12, x8, -2048);
-  MOVK(x12, 0x5, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   903 vecint z[0] += x[446] + 0                    scanning.py:23
-  ADD(x9, x3, 1792);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   836 ldx x6, [scratch+1792]                       scanning.py:42
-  ADD(x7, x11, 851968);
-  AMX(14, x7); //   879 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:62
-  ADD(x16, x8, 786432);
-  AMX(14, x16); //   883 mac16 z[1::2] += x[192] (*) y[0]{:29}        scanning.py:62
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x430, 16);
-  AMX(8, x6); //   893 extrh x[0] = z[3]                            scanning.py:42
-  ADD(x10, x3, 448);
-  AMX(2, x10); //   909 stx x0, [scratch+448]                        scanning.py:42
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //   888 extrh y[320] = z[6]                          scanning.py:42
-  ADD(x15, x12, 1114112);
-  AMX(18, x15); //   909 vecint z[1] += x[510] + 0                    scanning.py:23
-  ADD(x14, x13, 2097152);
-  AMX(8, x14); //   889 extrh x[448] = z[4]                          scanning.py:42
-  MOVK(x12, 0xf13a, 0);
-  MOVK(x12, 0x0, 32);
-  AMX(18, x12); //   907 vecint z[0] += x[444] + y[314]               scanning.py:26
-  ADD(x11, x3, 2048);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   864 ldy y3, [scratch+2048]                       scanning.py:42
-  ADD(x8, x6, 2097152);
-  AMX(8, x8); //   894 extrh x[0] = z[5]                            scanning.py:42
-  ADD(x13, x3, 320);
-  AMX(2, x13); //   910 stx x0, [scratch+320]                        scanning.py:42
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x470, 16);
-  AMX(8, x9); //   895 extrh y[384] = z[7]                          scanning.py:42
-  MOVK(x15, 0xf17a, 0);
-  MOVK(x15, 0x0, 32);
-  AMX(18, x15); //   913 vecint z[1] += x[508] + y[378]               scanning.py:26
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x4a0, 16);
-  AMX(8, x7); //   890 extrh y[256] = z[10]                         scanning.py:42
-  ADD(x16, x5, 5242880);
-  AMX(8, x16); //   896 extrh y[320] = z[11]                         scanning.py:42
-  ADD(x6, x3, 0);
-  MOVK(x6, 0x500, 48);
-  AMX(3, x6); //   912 sty y5, [scratch]                            scanning.py:42
-  ADD(x10, x14, 4194304);
-  AMX(8, x10); //   891 extrh x[448] = z[8]                          scanning.py:42
-  ADD(x5, x3, 1984);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   888 ldx x6, [scratch+1984]                       scanning.py:42
-  MOVK(x12, 0xe0f6, 0);
-  AMX(18, x12); //   911 vecint z[0] += x[440] + y[246]               scanning.py:26
-  ADD(x14, x8, 4194304);
-  AMX(8, x14); //   897 extrh x[0] = z[9]                            scanning.py:42
-  ADD(x11, x5, 128);
-  AMX(0, x11); //   890 ldx x6, [scratch+2112]                       scanning.py:42
-  MOVK(x15, 0xe136, 0);
-  AMX(18, x15); //   917 vecint z[1] += x[504] + y[310]               scanning.py:26
-  ADD(x8, x10, 4194304);
-  AMX(8, x8); //   892 extrh x[448] = z[12]                         scanning.py:42
-  ADD(x13, x16, 3145728);
-  AMX(8, x13); //   898 extrh y[320] = z[14]                         scanning.py:42
-  ADD(x9, x3, 64);
-  AMX(2, x9); //   913 stx x0, [scratch+64]                         scanning.py:42
-  ADD(x7, x14, 4194304);
-  AMX(8, x7); //   899 extrh x[0] = z[13]                           scanning.py:42
-  ADD(x16, x3, 128);
-  AMX(2, x16); //   915 stx x0, [scratch+128]                        scanning.py:42
-  ADD(x6, x3, 2176);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   894 ldy y4, [scratch+2176]                       scanning.py:42
-  ADD(x10, x12, -4036);
-  AMX(18, x10); //   915 vecint z[0] += x[436] + y[306]               scanning.py:26
-  ADD(x5, x5, -1792);
-  AMX(3, x5); //   911 sty y6, [scratch+192]                        scanning.py:42
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x4f0, 16);
-  AMX(8, x12); //   900 extrh y[384] = z[15]                         scanning.py:42
-  ADD(x14, x5, 2048);
-  AMX(0, x14); //   896 ldx x6, [scratch+2240]                       scanning.py:42
-  ADD(x11, x6, 128);
-  AMX(1, x11); //   897 ldy y4, [scratch+2304]                       scanning.py:42
-  ADD(x15, x15, -4036);
-  AMX(18, x15); //   921 vecint z[1] += x[500] + y[370]               scanning.py:26
-  ADD(x8, x7, 4194304);
-  AMX(8, x8); //   901 extrh x[0] = z[17]                           scanning.py:42
-  ADD(x13, x13, 4194304);
-  AMX(8, x13); //   902 extrh y[320] = z[18]                         scanning.py:42
-  ADD(x9, x5, 64);
-  AMX(3, x9); //   916 sty y6, [scratch+256]                        scanning.py:42
-  ADD(x7, x12, 4194304);
-  AMX(8, x7); //   904 extrh y[384] = z[19]                         scanning.py:42
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x500, 16);
-  AMX(8, x16); //   905 extrh x[448] = z[16]                         scanning.py:42
-  MOVK(x10, 0xc12e, 0);
-  AMX(18, x10); //   922 vecint z[0] += x[432] + y[302]               scanning.py:26
-  ADD(x6, x3, 384);
-  AMX(2, x6); //   917 stx x0, [scratch+384]                        scanning.py:42
-  ADD(x5, x5, 320);
-  AMX(3, x5); //   920 sty y6, [scratch+512]                        scanning.py:42
-  MOVK(x15, 0xc16e, 0);
-  AMX(18, x15); //   925 vecint z[1] += x[496] + y[366]               scanning.py:26
-  ADD(x12, x13, 4194304);
-  AMX(8, x12); //   906 extrh y[320] = z[22]                         scanning.py:42
-  ADD(x14, x8, 4194304);
-  AMX(8, x14); //   908 extrh x[0] = z[21]                           scanning.py:42
-  ADD(x11, x7, 4194304);
-  AMX(8, x11); //   910 extrh y[384] = z[23]                         scanning.py:42
-  ADD(x8, x5, 1856);
-  AMX(0, x8); //   906 ldx x6, [scratch+2368]                       scanning.py:42
-  ADD(x13, x3, 2432);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   907 ldy y4, [scratch+2432]                       scanning.py:42
-  ADD(x9, x16, 4194304);
-  AMX(8, x9); //   912 extrh x[448] = z[20]                         scanning.py:42
-  MOVK(x15, 0xb16a, 0);
-  AMX(18, x15); //   929 vecint z[1] += x[492] + y[362]               scanning.py:26
-  MOVK(x10, 0xb12a, 0);
-  AMX(18, x10); //   928 vecint z[0] += x[428] + y[298]               scanning.py:26
-  ADD(x7, x16, 8388608);
-  AMX(8, x7); //   914 extrh x[448] = z[24]                         scanning.py:42
-  ADD(x16, x12, 4194304);
-  AMX(8, x16); //   916 extrh y[320] = z[26]                         scanning.py:42
-  ADD(x6, x3, 640);
-  AMX(2, x6); //   924 stx x0, [scratch+640]                        scanning.py:42
-  ADD(x5, x14, 4194304);
-  AMX(8, x5); //   918 extrh x[0] = z[25]                           scanning.py:42
-  ADD(x12, x8, 128);
-  AMX(0, x12); //   912 ldx x6, [scratch+2496]                       scanning.py:42
-  ADD(x14, x13, 128);
-  AMX(1, x14); //   913 ldy y4, [scratch+2560]                       scanning.py:42
-  MOVK(x10, 0xa126, 0);
-  AMX(18, x10); //   932 vecint z[0] += x[424] + y[294]               scanning.py:26
-  ADD(x11, x8, -1600);
-  AMX(3, x11); //   926 sty y6, [scratch+768]                        scanning.py:42
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x5b0, 16);
-  AMX(8, x8); //   919 extrh y[384] = z[27]                         scanning.py:42
-  MOVK(x15, 0xa166, 0);
-  AMX(18, x15); //   935 vecint z[1] += x[488] + y[358]               scanning.py:26
-  ADD(x13, x7, 4194304);
-  AMX(8, x13); //   920 extrh x[448] = z[28]                         scanning.py:42
-  ADD(x9, x16, 4194304);
-  AMX(8, x9); //   923 extrh y[320] = z[30]                         scanning.py:42
-  ADD(x7, x3, 896);
-  AMX(2, x7); //   934 stx x0, [scratch+896]                        scanning.py:42
-  ADD(x16, x11, 1856);
-  AMX(0, x16); //   917 ldx x6, [scratch+2624]                       scanning.py:42
-  ADD(x6, x14, 128);
-  AMX(1, x6); //   918 ldy y4, [scratch+2688]                       scanning.py:42
-  MOVK(x10, 0x9122, 0);
-  AMX(18, x10); //   939 vecint z[0] += x[420] + y[290]               scanning.py:26
-  ADD(x5, x5, 4194304);
-  AMX(8, x5); //   924 extrh x[0] = z[29]                           scanning.py:42
-  ADD(x12, x11, 256);
-  AMX(3, x12); //   935 sty y6, [scratch+1024]                       scanning.py:42
-  ADD(x14, x8, 4194304);
-  AMX(8, x14); //   926 extrh y[384] = z[31]                         scanning.py:42
-  MOVK(x15, 0x9162, 0);
-  AMX(18, x15); //   942 vecint z[1] += x[484] + y[354]               scanning.py:26
-  ADD(x11, x13, 4194304);
-  AMX(8, x11); //   927 extrh x[448] = z[32]                         scanning.py:42
-  ADD(x8, x3, 1152);
-  AMX(2, x8); //   940 stx x0, [scratch+1152]                       scanning.py:42
-  ADD(x13, x5, 4194304);
-  AMX(8, x13); //   930 extrh x[0] = z[33]                           scanning.py:42
-  ADD(x9, x3, 1408);
-  AMX(2, x9); //   946 stx x0, [scratch+1408]                       scanning.py:42
-  ADD(x7, x12, 1728);
-  AMX(0, x7); //   923 ldx x6, [scratch+2752]                       scanning.py:42
-  ADD(x16, x6, -832);
-  AMX(1, x16); //   924 ldy y4, [scratch+1856]                       scanning.py:42
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x620, 16);
-  AMX(8, x6); //   931 extrh y[320] = z[34]                         scanning.py:42
-  MOVK(x10, 0x811e, 0);
-  AMX(18, x10); //   947 vecint z[0] += x[416] + y[286]               scanning.py:26
-  ADD(x5, x12, 256);
-  AMX(3, x5); //   942 sty y6, [scratch+1280]                       scanning.py:42
-  ADD(x12, x14, 4194304);
-  AMX(8, x12); //   933 extrh y[384] = z[35]                         scanning.py:42
-  MOVK(x15, 0x815e, 0);
-  AMX(18, x15); //   949 vecint z[1] += x[480] + y[350]               scanning.py:26
-  ADD(x14, x3, 1344);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   927 ldy y3, [scratch+1344]                       scanning.py:42
-  ADD(x11, x13, 4194304);
-  AMX(8, x11); //   934 extrh x[0] = z[37]                           scanning.py:42
-  ADD(x8, x5, 448);
-  AMX(0, x8); //   928 ldx x6, [scratch+1728]                       scanning.py:42
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x640, 16);
-  AMX(8, x13); //   936 extrh x[448] = z[36]                         scanning.py:42
-  ADD(x9, x6, 4194304);
-  AMX(8, x9); //   937 extrh y[320] = z[38]                         scanning.py:42
-  ADD(x7, x5, 256);
-  AMX(3, x7); //   949 sty y6, [scratch+1536]                       scanning.py:42
-  ADD(x16, x16, -256);
-  AMX(1, x16); //   930 ldy y4, [scratch+1600]                       scanning.py:42
-  MOVK(x10, 0x711a, 0);
-  AMX(18, x10); //   953 vecint z[0] += x[412] + y[282]               scanning.py:26
-  ADD(x6, x12, 4194304);
-  AMX(8, x6); //   938 extrh y[384] = z[39]                         scanning.py:42
-  MOVK(x15, 0x715a, 0);
-  AMX(18, x15); //   954 vecint z[1] += x[476] + y[346]               scanning.py:26
-  ADD(x5, x13, 4194304);
-  AMX(8, x5); //   940 extrh x[448] = z[40]                         scanning.py:42
-  ADD(x12, x9, 5242880);
-  AMX(8, x12); //   941 extrh y[320] = z[43]                         scanning.py:42
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x6a0, 16);
-  AMX(8, x14); //   943 extrh y[256] = z[42]                         scanning.py:42
-  ADD(x11, x3, 1664);
-  AMX(2, x11); //   950 stx x0, [scratch+1664]                       scanning.py:42
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x690, 16);
-  AMX(8, x8); //   944 extrh x[0] = z[41]                           scanning.py:42
-  ADD(x13, x7, 256);
-  AMX(3, x13); //   954 sty y6, [scratch+1792]                       scanning.py:42
-  ADD(x9, x7, -64);
-  AMX(0, x9); //   937 ldx x6, [scratch+1472]                       scanning.py:42
-  MOVK(x10, 0x60d6, 0);
-  AMX(18, x10); //   959 vecint z[0] += x[408] + y[214]               scanning.py:26
-  MOVK(x15, 0x6116, 0);
-  AMX(18, x15); //   960 vecint z[1] += x[472] + y[278]               scanning.py:26
-  ADD(x7, x3, 1984);
-  MOVK(x7, 0x500, 48);
-  AMX(3, x7); //   957 sty y5, [scratch+1984]                       scanning.py:42
-  ADD(x16, x6, 8388608);
-  AMX(8, x16); //   945 extrh y[384] = z[47]                         scanning.py:42
-  ADD(x6, x5, 4194304);
-  AMX(8, x6); //   946 extrh x[448] = z[44]                         scanning.py:42
-  ADD(x5, x12, 3145728);
-  AMX(8, x5); //   948 extrh y[320] = z[46]                         scanning.py:42
-  ADD(x12, x9, -256);
-  AMX(0, x12); //   942 ldx x6, [scratch+1216]                       scanning.py:42
-  ADD(x14, x3, 1088);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   943 ldy y4, [scratch+1088]                       scanning.py:42
-  ADD(x11, x10, -4036);
-  AMX(18, x11); //   964 vecint z[0] += x[404] + y[274]               scanning.py:26
-  ADD(x8, x9, 640);
-  AMX(3, x8); //   961 sty y6, [scratch+2112]                       scanning.py:42
-  ADD(x13, x3, 1920);
-  AMX(2, x13); //   960 stx x0, [scratch+1920]                       scanning.py:42
-  ADD(x9, x14, -256);
-  AMX(1, x9); //   945 ldy y4, [scratch+832]                        scanning.py:42
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x6d0, 16);
-  AMX(8, x10); //   950 extrh x[0] = z[45]                           scanning.py:42
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x760, 16);
-  AMX(8, x15); //   951 extrh y[192] = z[54]                         scanning.py:42
-  ADD(x7, x11, 64);
-  ADD(x7, x7, 1114112);
-  AMX(18, x7); //   966 vecint z[1] += x[468] + y[338]               scanning.py:26
-  ADD(x16, x3, 2048);
-  AMX(2, x16); //   966 stx x0, [scratch+2048]                       scanning.py:42
-  ADD(x6, x6, 4194304);
-  AMX(8, x6); //   952 extrh x[448] = z[48]                         scanning.py:42
-  ADD(x5, x10, 4194304);
-  AMX(8, x5); //   955 extrh x[0] = z[49]                           scanning.py:42
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x730, 16);
-  AMX(8, x12); //   956 extrh y[384] = z[51]                         scanning.py:42
-  ADD(x14, x3, 2176);
-  AMX(2, x14); //   971 stx x0, [scratch+2176]                       scanning.py:42
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x720, 16);
-  AMX(8, x11); //   957 extrh y[320] = z[50]                         scanning.py:42
-  MOVK(x7, 0x414e, 0);
-  AMX(18, x7); //   973 vecint z[1] += x[464] + y[334]               scanning.py:26
-  ADD(x8, x10, 8388608);
-  AMX(8, x8); //   958 extrh x[0] = z[53]                           scanning.py:42
-  ADD(x13, x3, 960);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   952 ldx x6, [scratch+960]                        scanning.py:42
-  ADD(x9, x7, -64);
-  ADD(x9, x9, -1114112);
-  AMX(18, x9); //   974 vecint z[0] += x[400] + y[270]               scanning.py:26
-  ADD(x10, x13, -256);
-  AMX(0, x10); //   953 ldx x6, [scratch+704]                        scanning.py:42
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x770, 16);
-  AMX(8, x15); //   961 extrh y[256] = z[55]                         scanning.py:42
-  ADD(x16, x6, 4194304);
-  AMX(8, x16); //   962 extrh x[448] = z[52]                         scanning.py:42
-  MOVK(x9, 0x308a, 0);
-  AMX(18, x9); //   978 vecint z[0] += x[396] + y[138]               scanning.py:26
-  MOVK(x7, 0x30ca, 0);
-  AMX(18, x7); //   979 vecint z[1] += x[460] + y[202]               scanning.py:26
-  ADD(x6, x3, 576);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   957 ldy y2, [scratch+576]                        scanning.py:42
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x780, 16);
-  AMX(8, x5); //   963 extrh x[384] = z[56]                         scanning.py:42
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x7a0, 16);
-  AMX(8, x12); //   965 extrh y[192] = z[58]                         scanning.py:42
-  ADD(x14, x7, -68);
-  ADD(x14, x14, -1183744);
-  AMX(18, x14); //   982 vecint z[0] += x[328] + y[134]               scanning.py:26
-  ADD(x11, x16, 5242880);
-  AMX(8, x11); //   967 extrh x[448] = z[57]                         scanning.py:42
-  ADD(x8, x3, 2240);
-  MOVK(x8, 0x400, 48);
-  AMX(3, x8); //   977 sty y4, [scratch+2240]                       scanning.py:42
-  ADD(x13, x15, 4194304);
-  AMX(8, x13); //   968 extrh y[256] = z[59]                         scanning.py:42
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x7e0, 16);
-  AMX(8, x10); //   969 extrh y[128] = z[62]                         scanning.py:42
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x7c0, 16);
-  AMX(8, x15); //   970 extrh x[320] = z[60]                         scanning.py:42
-  ADD(x16, x7, -136);
-  ADD(x16, x16, -1253376);
-  AMX(18, x16); //   986 vecint z[0] += x[260] + y[66]                scanning.py:26
-  ADD(x9, x7, -4);
-  ADD(x9, x9, -69632);
-  AMX(18, x9); //   984 vecint z[1] += x[392] + y[198]               scanning.py:26
-  ADD(x7, x5, 5242880);
-  AMX(8, x7); //   971 extrh x[384] = z[61]                         scanning.py:42
-  ADD(x6, x12, 5242880);
-  AMX(8, x6); //   972 extrh y[192] = z[63]                         scanning.py:42
-  ADD(x5, x2, 64);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   968 ldy y1, [b+64]                               scanning.py:58
-  ADD(x12, x9, -68);
-  ADD(x12, x12, -69632);
-  AMX(18, x12); //   988 vecint z[1] += x[324] + y[130]               scanning.py:26
-  ADD(x14, x0, 384);
-  MOVK(x14, 0x4000, 48);
-  AMX(5, x14); //   998 stz z0,z1, [c+384]                           scanning.py:37
-  ADD(x11, x1, 512);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   970 ldx x4, [a+512]                              scanning.py:56
-  MOVZ(x8, 0x1c0, 0);
-  MOVK(x8, 0x804, 16);
-  AMX(14, x8); //  1003 mac16 z[0::2] = x[256] (*) y[448]            scanning.py:56
-  ADD(x13, x2, 192);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   971 ldy y2, [b+192]                              scanning.py:58
-  ADD(x10, x1, 576);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   972 ldx x3, [a+576]                              scanning.py:56
-  ADD(x15, x8, 983040);
-  AMX(14, x15); //  1007 mac16 z[1::2] = x[192] (*) y[448]            scanning.py:56
-  MOVZ(x16, 0x40, 0);
-  MOVK(x16, 0x14, 16);
-  AMX(14, x16); //  1011 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //   973 ldy y5, [b+128]                              scanning.py:58
-  ADD(x7, x10, -256);
-  AMX(0, x7); //   974 ldx x3, [a+320]                              scanning.py:56
-  ADD(x6, x1, 448);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   975 ldx x5, [a+448]                              scanning.py:56
-  ADD(x5, x16, -983040);
-  AMX(14, x5); //  1015 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  MOVZ(x12, 0x140, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //  1019 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  MOVZ(x14, 0x80, 0);
-  MOVK(x14, 0x12, 16);
-  AMX(14, x14); //  1023 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  ADD(x11, x6, -256);
-  AMX(0, x11); //   979 ldx x5, [a+192]                              scanning.py:56
-  ADD(x8, x2, 384);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   980 ldy y1, [b+384]                              scanning.py:58
-  ADD(x13, x12, -1245184);
-  AMX(14, x13); //  1027 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x10, x14, -983040);
-  AMX(14, x10); //  1031 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  ADD(x15, x2, 256);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   983 ldy y2, [b+256]                              scanning.py:58
-  ADD(x16, x1, 256);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   984 ldx x2, [a+256]                              scanning.py:56
-  ADD(x9, x14, 65536);
-  AMX(14, x9); //  1035 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-  ADD(x7, x2, 768);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   985 ldy y7, [b+768]                              scanning.py:58
-  ADD(x6, x2, 704);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   986 ldy y5, [b+704]                              scanning.py:58
-  ADD(x5, x1, 826);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //   987 ldx x3, [a+826]                              scanning.py:58
-  ADD(x12, x14, -1048576);
-  AMX(14, x12); //  1039 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-  ADD(x11, x15, 64);
-  AMX(1, x11); //   989 ldy y2, [b+320]                              scanning.py:58
-  ADD(x8, x14, -851968);
-  AMX(14, x8); //  1043 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  AMX(14, x14); //  1047 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0x1, 16);
-  AMX(14, x13); //  1051 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x10, x15, 192);
-  AMX(1, x10); //  1004 ldy y2, [b+448]                              scanning.py:58
-  ADD(x15, x13, 1310720);
-  AMX(14, x15); //  1055 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x16, x1, 64);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1008 ldx x5, [a+64]                               scanning.py:56
-  AMX(14, x8); //  1059 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  ADD(x9, x14, -65536);
-  AMX(14, x9); //  1063 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  ADD(x7, x10, 64);
-  AMX(1, x7); //  1016 ldy y2, [b+512]                              scanning.py:58
-  ADD(x6, x1, 0);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  1017 ldx x1, [a]                                  scanning.py:56
-  ADD(x5, x13, 64);
-  AMX(14, x5); //  1067 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
-  ADD(x12, x2, 576);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  1020 ldy y1, [b+576]                              scanning.py:58
-  ADD(x11, x14, 196608);
-  AMX(14, x11); //  1071 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  ADD(x10, x13, 1048576);
-  AMX(14, x10); //  1075 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x16, x16, 890);
-  AMX(0, x16); //  1028 ldx x5, [a+954]                              scanning.py:58
-  ADD(x9, x6, 890);
-  AMX(0, x9); //  1030 ldx x1, [a+890]                              scanning.py:58
-  ADD(x7, x7, 128);
-  AMX(1, x7); //  1032 ldy y2, [b+640]                              scanning.py:58
-  AMX(14, x11); //  1079 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:62
-  ADD(x6, x10, 256);
-  AMX(14, x6); //  1083 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:62
-  MOVZ(x12, 0x1c0, 0);
-  MOVK(x12, 0x13, 16);
-  AMX(14, x12); //  1087 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:62
-  ADD(x10, x1, 762);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1040 ldx x2, [a+762]                              scanning.py:58
-  ADD(x16, x13, 262144);
-  AMX(14, x16); //  1091 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:62
-  AMX(14, x5); //  1095 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:62
-  ADD(x9, x7, 192);
-  AMX(1, x9); //  1048 ldy y2, [b+832]                              scanning.py:58
-  AMX(14, x14); //  1099 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
-  ADD(x7, x1, 634);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1052 ldx x1, [a+634]                              scanning.py:58
-  ADD(x11, x6, -917504);
-  AMX(14, x11); //  1103 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:62
-  ADD(x6, x12, -1114112);
-  AMX(14, x6); //  1107 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:62
-  ADD(x12, x2, 896);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  1060 ldy y1, [b+896]                              scanning.py:58
-  ADD(x10, x1, 698);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //  1061 ldx x5, [a+698]                              scanning.py:58
-  AMX(14, x8); //  1111 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:62
-  AMX(14, x13); //  1115 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
-  ADD(x16, x1, 570);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  1068 ldx x2, [a+570]                              scanning.py:58
-  MOVZ(x5, 0x2, 16);
-  MOVK(x5, 0x5d, 32);
-  AMX(14, x5); //  1119 mac16 z[0::2] += x[128] (*) y[0]{:29}        scanning.py:62
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //  1131 extrh x[128] = z[2]                          scanning.py:42
-  AMX(14, x15); //  1123 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:62
-  ADD(x14, x5, 983040);
-  AMX(14, x14); //  1127 mac16 z[1::2] += x[64] (*) y[0]{:29}         scanning.py:62
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //  1132 extrh y[64] = z[6]                           scanning.py:42
-  ADD(x11, x3, 448);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  1088 ldx x1, [scratch+448]                        scanning.py:42
-  ADD(x6, x5, -2048);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1147 vecint z[0] += x[126] + 0                    scanning.py:23
-  ADD(x12, x11, -128);
-  AMX(0, x12); //  1092 ldx x1, [scratch+320]                        scanning.py:42
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x430, 16);
-  AMX(8, x10); //  1137 extrh x[192] = z[3]                          scanning.py:42
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x470, 16);
-  AMX(8, x8); //  1138 extrh y[128] = z[7]                          scanning.py:42
-  ADD(x13, x3, 2432);
-  MOVK(x13, 0x200, 48);
-  AMX(3, x13); //  1154 sty y2, [scratch+2432]                       scanning.py:42
-  ADD(x16, x6, 1114112);
-  AMX(18, x16); //  1153 vecint z[1] += x[190] + 0                    scanning.py:23
-  ADD(x5, x9, 2097152);
-  AMX(8, x5); //  1133 extrh x[128] = z[4]                          scanning.py:42
-  ADD(x9, x3, 2304);
-  MOVK(x9, 0x300, 48);
-  AMX(2, x9); //  1153 stx x3, [scratch+2304]                       scanning.py:42
-  ADD(x15, x10, 2097152);
-  AMX(8, x15); //  1139 extrh x[192] = z[5]                          scanning.py:42
-  MOVK(x16, 0xf07a, 0);
-  MOVK(x16, 0x0, 32);
-  AMX(18, x16); //  1157 vecint z[1] += x[188] + y[122]               scanning.py:26
-  ADD(x14, x9, 64);
-  AMX(2, x14); //  1155 stx x3, [scratch+2368]                       scanning.py:42
-  ADD(x7, x10, 6291456);
-  AMX(8, x7); //  1140 extrh x[192] = z[9]                          scanning.py:42
-  ADD(x11, x8, 4194304);
-  AMX(8, x11); //  1141 extrh y[128] = z[11]                         scanning.py:42
-  ADD(x6, x3, 192);
-  AMX(1, x6); //  1124 ldy y0, [scratch+192]                        scanning.py:42
-  ADD(x12, x16, -64);
-  ADD(x12, x12, -1114112);
-  AMX(18, x12); //  1151 vecint z[0] += x[124] + y[58]                scanning.py:26
-  ADD(x10, x5, 4194304);
-  AMX(8, x10); //  1134 extrh x[128] = z[8]                          scanning.py:42
-  ADD(x8, x3, 64);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  1132 ldx x1, [scratch+64]                         scanning.py:42
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x4a0, 16);
-  AMX(8, x13); //  1135 extrh y[64] = z[10]                          scanning.py:42
-  MOVK(x16, 0xe076, 0);
-  AMX(18, x16); //  1161 vecint z[1] += x[184] + y[118]               scanning.py:26
-  AMX(1, x3); //  1134 ldy y0, [scratch]                            scanning.py:42
-  MOVK(x12, 0xe036, 0);
-  AMX(18, x12); //  1155 vecint z[0] += x[120] + y[54]                scanning.py:26
-  ADD(x5, x13, 4194304);
-  AMX(8, x5); //  1136 extrh y[64] = z[14]                          scanning.py:42
-  ADD(x9, x9, 192);
-  AMX(2, x9); //  1156 stx x3, [scratch+2496]                       scanning.py:42
-  ADD(x15, x3, 2560);
-  MOVK(x15, 0x200, 48);
-  AMX(3, x15); //  1157 sty y2, [scratch+2560]                       scanning.py:42
-  ADD(x14, x7, 4194304);
-  AMX(8, x14); //  1142 extrh x[192] = z[13]                         scanning.py:42
-  ADD(x7, x10, 4194304);
-  AMX(8, x7); //  1143 extrh x[128] = z[12]                         scanning.py:42
-  ADD(x11, x11, 4194304);
-  AMX(8, x11); //  1144 extrh y[128] = z[15]                         scanning.py:42
-  MOVK(x16, 0xd072, 0);
-  AMX(18, x16); //  1165 vecint z[1] += x[180] + y[114]               scanning.py:26
-  ADD(x6, x15, 128);
-  AMX(3, x6); //  1160 sty y2, [scratch+2688]                       scanning.py:42
-  ADD(x10, x11, 4194304);
-  AMX(8, x10); //  1145 extrh y[128] = z[19]                         scanning.py:42
-  ADD(x8, x9, 128);
-  AMX(2, x8); //  1158 stx x3, [scratch+2624]                       scanning.py:42
-  ADD(x13, x14, 4194304);
-  AMX(8, x13); //  1146 extrh x[192] = z[17]                         scanning.py:42
-  ADD(x12, x3, 128);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  1142 ldx x1, [scratch+128]                        scanning.py:42
-  ADD(x5, x3, 256);
-  AMX(1, x5); //  1143 ldy y0, [scratch+256]                        scanning.py:42
-  ADD(x9, x16, -64);
-  ADD(x9, x9, -1114112);
-  AMX(18, x9); //  1159 vecint z[0] += x[116] + y[50]                scanning.py:26
-  ADD(x15, x7, 4194304);
-  AMX(8, x15); //  1148 extrh x[128] = z[16]                         scanning.py:42
-  ADD(x14, x3, 512);
-  AMX(1, x14); //  1144 ldy y0, [scratch+512]                        scanning.py:42
-  ADD(x7, x12, 256);
-  AMX(0, x7); //  1145 ldx x1, [scratch+384]                        scanning.py:42
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x520, 16);
-  AMX(8, x11); //  1149 extrh y[64] = z[18]                          scanning.py:42
-  MOVK(x9, 0xc02e, 0);
-  AMX(18, x9); //  1166 vecint z[0] += x[112] + y[46]                scanning.py:26
-  ADD(x16, x12, 512);
-  AMX(0, x16); //  1146 ldx x1, [scratch+640]                        scanning.py:42
-  ADD(x6, x3, 768);
-  AMX(1, x6); //  1147 ldy y0, [scratch+768]                        scanning.py:42
-  ADD(x10, x9, 64);
-  ADD(x10, x10, 1114112);
-  AMX(18, x10); //  1169 vecint z[1] += x[176] + y[110]               scanning.py:26
-  ADD(x8, x11, 4194304);
-  AMX(8, x8); //  1150 extrh y[64] = z[22]                          scanning.py:42
-  ADD(x13, x15, 4194304);
-  AMX(8, x13); //  1152 extrh x[128] = z[20]                         scanning.py:42
-  MOVK(x9, 0xb02a, 0);
-  AMX(18, x9); //  1170 vecint z[0] += x[108] + y[42]                scanning.py:26
-  ADD(x12, x3, 1856);
-  MOVK(x12, 0x200, 48);
-  AMX(3, x12); //  1161 sty y2, [scratch+1856]                       scanning.py:42
-  ADD(x5, x3, 2752);
-  MOVK(x5, 0x300, 48);
-  AMX(2, x5); //  1162 stx x3, [scratch+2752]                       scanning.py:42
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x570, 16);
-  AMX(8, x15); //  1154 extrh y[128] = z[23]                         scanning.py:42
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x550, 16);
-  AMX(8, x14); //  1156 extrh x[192] = z[21]                         scanning.py:42
-  MOVK(x10, 0xb06a, 0);
-  AMX(18, x10); //  1173 vecint z[1] += x[172] + y[106]               scanning.py:26
-  ADD(x7, x5, -1024);
-  AMX(2, x7); //  1172 stx x3, [scratch+1728]                       scanning.py:42
-  ADD(x11, x14, 4194304);
-  AMX(8, x11); //  1158 extrh x[192] = z[25]                         scanning.py:42
-  ADD(x16, x13, 4194304);
-  AMX(8, x16); //  1160 extrh x[128] = z[24]                         scanning.py:42
-  ADD(x6, x8, 5242880);
-  AMX(8, x6); //  1162 extrh y[64] = z[27]                          scanning.py:42
-  ADD(x8, x3, 1024);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1156 ldy y7, [scratch+1024]                       scanning.py:42
-  ADD(x13, x3, 896);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1157 ldx x1, [scratch+896]                        scanning.py:42
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x5a0, 16);
-  AMX(8, x9); //  1163 extrh y[0] = z[26]                           scanning.py:42
-  ADD(x12, x10, -3716);
-  ADD(x12, x12, -1114112);
-  AMX(18, x12); //  1179 vecint z[0] += x[104] + y[486]               scanning.py:26
-  MOVK(x10, 0xa026, 0);
-  AMX(18, x10); //  1180 vecint z[1] += x[168] + y[38]                scanning.py:26
-  ADD(x5, x3, 1280);
-  AMX(1, x5); //  1159 ldy y0, [scratch+1280]                       scanning.py:42
-  ADD(x15, x3, 1600);
-  MOVK(x15, 0x200, 48);
-  AMX(3, x15); //  1170 sty y2, [scratch+1600]                       scanning.py:42
-  ADD(x14, x13, 448);
-  AMX(3, x14); //  1178 sty y1, [scratch+1344]                       scanning.py:42
-  ADD(x7, x16, 4194304);
-  AMX(8, x7); //  1164 extrh x[128] = z[28]                         scanning.py:42
-  ADD(x11, x6, 3145728);
-  AMX(8, x11); //  1167 extrh y[64] = z[30]                          scanning.py:42
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x5f0, 16);
-  AMX(8, x16); //  1168 extrh y[128] = z[31]                         scanning.py:42
-  ADD(x6, x3, 1472);
-  MOVK(x6, 0x300, 48);
-  AMX(2, x6); //  1174 stx x3, [scratch+1472]                       scanning.py:42
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x5d0, 16);
-  AMX(8, x8); //  1171 extrh x[192] = z[29]                         scanning.py:42
-  ADD(x13, x10, -4036);
-  AMX(18, x13); //  1187 vecint z[1] += x[164] + y[98]                scanning.py:26
-  ADD(x9, x14, -192);
-  AMX(0, x9); //  1164 ldx x1, [scratch+1152]                       scanning.py:42
-  MOVK(x12, 0x9022, 0);
-  AMX(18, x12); //  1183 vecint z[0] += x[100] + y[34]                scanning.py:26
-  ADD(x10, x14, 64);
-  AMX(0, x10); //  1165 ldx x1, [scratch+1408]                       scanning.py:42
-  ADD(x5, x3, 1536);
-  AMX(1, x5); //  1166 ldy y0, [scratch+1536]                       scanning.py:42
-  ADD(x15, x7, 4194304);
-  AMX(8, x15); //  1172 extrh x[128] = z[32]                         scanning.py:42
-  ADD(x14, x11, 4194304);
-  AMX(8, x14); //  1174 extrh y[64] = z[34]                          scanning.py:42
-  MOVK(x12, 0x801e, 0);
-  AMX(18, x12); //  1190 vecint z[0] += x[96] + y[30]                 scanning.py:26
-  ADD(x7, x3, 1088);
-  MOVK(x7, 0x200, 48);
-  AMX(3, x7); //  1184 sty y2, [scratch+1088]                       scanning.py:42
-  ADD(x11, x6, -256);
-  AMX(2, x11); //  1187 stx x3, [scratch+1216]                       scanning.py:42
-  ADD(x16, x16, 4194304);
-  AMX(8, x16); //  1175 extrh y[128] = z[35]                         scanning.py:42
-  ADD(x6, x9, 512);
-  AMX(0, x6); //  1169 ldx x1, [scratch+1664]                       scanning.py:42
-  ADD(x8, x3, 1792);
-  AMX(1, x8); //  1170 ldy y0, [scratch+1792]                       scanning.py:42
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x610, 16);
-  AMX(8, x13); //  1176 extrh x[192] = z[33]                         scanning.py:42
-  ADD(x9, x12, 64);
-  ADD(x9, x9, 1114112);
-  AMX(18, x9); //  1192 vecint z[1] += x[160] + y[94]                scanning.py:26
-  ADD(x10, x14, 4194304);
-  AMX(8, x10); //  1177 extrh y[64] = z[38]                          scanning.py:42
-  ADD(x5, x15, 4194304);
-  AMX(8, x5); //  1178 extrh x[128] = z[36]                         scanning.py:42
-  MOVK(x12, 0x701a, 0);
-  AMX(18, x12); //  1194 vecint z[0] += x[92] + y[26]                 scanning.py:26
-  ADD(x15, x3, 1984);
-  AMX(1, x15); //  1174 ldy y0, [scratch+1984]                       scanning.py:42
-  ADD(x14, x7, -256);
-  AMX(3, x14); //  1191 sty y2, [scratch+832]                        scanning.py:42
-  ADD(x7, x11, -256);
-  AMX(2, x7); //  1192 stx x3, [scratch+960]                        scanning.py:42
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x720, 16);
-  AMX(8, x11); //  1181 extrh y[448] = z[50]                         scanning.py:42
-  ADD(x16, x13, 4194304);
-  AMX(8, x16); //  1182 extrh x[192] = z[37]                         scanning.py:42
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x670, 16);
-  AMX(8, x6); //  1184 extrh y[128] = z[39]                         scanning.py:42
-  ADD(x8, x3, 1920);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  1177 ldx x1, [scratch+1920]                       scanning.py:42
-  MOVK(x9, 0x705a, 0);
-  AMX(18, x9); //  1200 vecint z[1] += x[156] + y[90]                scanning.py:26
-  ADD(x13, x5, 4194304);
-  AMX(8, x13); //  1185 extrh x[128] = z[40]                         scanning.py:42
-  ADD(x10, x7, -256);
-  AMX(2, x10); //  1198 stx x3, [scratch+704]                        scanning.py:42
-  ADD(x5, x16, 4194304);
-  AMX(8, x5); //  1186 extrh x[192] = z[41]                         scanning.py:42
-  ADD(x12, x14, -256);
-  AMX(3, x12); //  1200 sty y2, [scratch+576]                        scanning.py:42
-  ADD(x15, x6, 4194304);
-  AMX(8, x15); //  1188 extrh y[128] = z[43]                         scanning.py:42
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x6a0, 16);
-  AMX(8, x14); //  1189 extrh y[64] = z[42]                          scanning.py:42
-  ADD(x7, x9, -68);
-  ADD(x7, x7, -1118208);
-  AMX(18, x7); //  1205 vecint z[0] += x[88] + y[22]                 scanning.py:26
-  ADD(x11, x8, 128);
-  AMX(0, x11); //  1183 ldx x1, [scratch+2048]                       scanning.py:42
-  MOVK(x9, 0x6056, 0);
-  AMX(18, x9); //  1206 vecint z[1] += x[152] + y[86]                scanning.py:26
-  ADD(x16, x13, 4194304);
-  AMX(8, x16); //  1191 extrh x[128] = z[44]                         scanning.py:42
-  ADD(x6, x14, 4194304);
-  AMX(8, x6); //  1193 extrh y[64] = z[46]                          scanning.py:42
-  ADD(x8, x3, 2112);
-  AMX(1, x8); //  1186 ldy y0, [scratch+2112]                       scanning.py:42
-  MOVK(x7, 0x5012, 0);
-  AMX(18, x7); //  1209 vecint z[0] += x[84] + y[18]                 scanning.py:26
-  ADD(x13, x10, -256);
-  AMX(2, x13); //  1202 stx x3, [scratch+448]                        scanning.py:42
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x7a0, 16);
-  AMX(8, x10); //  1195 extrh y[320] = z[58]                         scanning.py:42
-  ADD(x5, x5, 4194304);
-  AMX(8, x5); //  1196 extrh x[192] = z[45]                         scanning.py:42
-  ADD(x12, x13, -256);
-  AMX(2, x12); //  1212 stx x3, [scratch+192]                        scanning.py:42
-  ADD(x15, x3, 320);
-  MOVK(x15, 0x200, 48);
-  AMX(3, x15); //  1204 sty y2, [scratch+320]                        scanning.py:42
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x6f0, 16);
-  AMX(8, x14); //  1197 extrh y[128] = z[47]                         scanning.py:42
-  MOVK(x9, 0x5052, 0);
-  AMX(18, x9); //  1213 vecint z[1] += x[148] + y[82]                scanning.py:26
-  ADD(x11, x5, 4194304);
-  AMX(8, x11); //  1198 extrh x[192] = z[49]                         scanning.py:42
-  ADD(x16, x3, 2176);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  1192 ldx x1, [scratch+2176]                       scanning.py:42
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x730, 16);
-  AMX(8, x6); //  1199 extrh y[0] = z[51]                           scanning.py:42
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x700, 16);
-  AMX(8, x8); //  1201 extrh x[128] = z[48]                         scanning.py:42
-  ADD(x7, x9, -3716);
-  AMX(18, x7); //  1217 vecint z[1] += x[144] + y[462]               scanning.py:26
-  ADD(x13, x9, -3780);
-  ADD(x13, x13, -1114112);
-  AMX(18, x13); //  1218 vecint z[0] += x[80] + y[398]                scanning.py:26
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x740, 16);
-  AMX(8, x10); //  1202 extrh x[64] = z[52]                          scanning.py:42
-  ADD(x5, x3, 2240);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  1197 ldy y6, [scratch+2240]                       scanning.py:42
-  ADD(x12, x3, 64);
-  AMX(3, x12); //  1215 sty y0, [scratch+64]                         scanning.py:42
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x760, 16);
-  AMX(8, x15); //  1203 extrh y[448] = z[54]                         scanning.py:42
-  MOVZ(x14, 0x318a, 0);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1222 vecint z[0] += x[12] + y[394]                scanning.py:26
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x7b0, 16);
-  AMX(8, x9); //  1204 extrh y[384] = z[59]                         scanning.py:42
-  ADD(x11, x6, 4194304);
-  AMX(8, x11); //  1207 extrh y[0] = z[55]                           scanning.py:42
-  ADD(x16, x8, 5242880);
-  AMX(8, x16); //  1208 extrh x[128] = z[53]                         scanning.py:42
-  ADD(x6, x14, 64);
-  ADD(x6, x6, 1114112);
-  AMX(18, x6); //  1224 vecint z[1] += x[76] + y[458]                scanning.py:26
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x780, 16);
-  AMX(8, x8); //  1210 extrh x[0] = z[56]                           scanning.py:42
-  ADD(x7, x14, 3964);
-  ADD(x7, x7, 450560);
-  AMX(18, x7); //  1226 vecint z[0] += x[456] + y[262]               scanning.py:26
-  ADD(x13, x10, 5242880);
-  AMX(8, x13); //  1211 extrh x[64] = z[57]                          scanning.py:42
-  ADD(x10, x14, 4028);
-  ADD(x10, x10, 1040384);
-  AMX(18, x10); //  1228 vecint z[1] += x[8] + y[326]                 scanning.py:26
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x7f0, 16);
-  AMX(8, x5); //  1212 extrh y[320] = z[63]                         scanning.py:42
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x7c0, 16);
-  AMX(8, x12); //  1214 extrh x[448] = z[60]                         scanning.py:42
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x7e0, 16);
-  AMX(8, x15); //  1215 extrh y[256] = z[62]                         scanning.py:42
-  ADD(x14, x8, 5242880);
-  AMX(8, x14); //  1216 extrh x[0] = z[61]                           scanning.py:42
-  ADD(x9, x6, -264);
-  ADD(x9, x9, -729088);
-  AMX(18, x9); //  1231 vecint z[0] += x[388] + y[194]               scanning.py:26
-  ADD(x11, x6, 3896);
-  ADD(x11, x11, 380928);
-  AMX(18, x11); //  1232 vecint z[1] += x[452] + y[258]               scanning.py:26
-  ADD(x16, x0, 512);
-  MOVK(x16, 0x4000, 48);
-  AMX(5, x16); //  1242 stz z0,z1, [c+512]                           scanning.py:37
-  ADD(x6, x2, 0);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  1214 ldy y3, [b]                                  scanning.py:56
-  ADD(x8, x1, 704);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  1215 ldx x5, [a+704]                              scanning.py:56
-  MOVZ(x7, 0xc0, 0);
-  MOVK(x7, 0x815, 16);
-  AMX(14, x7); //  1247 mac16 z[1::2] = x[320] (*) y[192]            scanning.py:56
-  ADD(x13, x2, 64);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  1216 ldy y1, [b+64]                               scanning.py:58
-  ADD(x10, x1, 640);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  1217 ldx x6, [a+640]                              scanning.py:56
-  MOVZ(x5, 0x40, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //  1251 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  ADD(x12, x7, -983040);
-  AMX(14, x12); //  1255 mac16 z[0::2] = x[384] (*) y[192]            scanning.py:56
-  ADD(x15, x10, -640);
-  AMX(0, x15); //  1218 ldx x6, [a]                                  scanning.py:56
-  ADD(x14, x8, -576);
-  AMX(0, x14); //  1219 ldx x5, [a+128]                              scanning.py:56
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1220 ldy y7, [b+128]                              scanning.py:58
-  ADD(x11, x2, 192);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  1221 ldy y4, [b+192]                              scanning.py:58
-  ADD(x16, x6, 320);
-  AMX(1, x16); //  1222 ldy y3, [b+320]                              scanning.py:58
-  ADD(x6, x1, 576);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  1223 ldx x7, [a+576]                              scanning.py:56
-  ADD(x8, x5, -983040);
-  AMX(14, x8); //  1259 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-  MOVZ(x7, 0x1c0, 0);
-  MOVK(x7, 0x4, 16);
-  AMX(14, x7); //  1263 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x13, x7, 1245184);
-  AMX(14, x13); //  1267 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  MOVZ(x10, 0x100, 0);
-  MOVK(x10, 0x14, 16);
-  AMX(14, x10); //  1271 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  ADD(x5, x6, -128);
-  AMX(0, x5); //  1225 ldx x7, [a+448]                              scanning.py:56
-  ADD(x12, x10, -851968);
-  AMX(14, x12); //  1275 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
-  ADD(x15, x1, 384);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  1227 ldx x4, [a+384]                              scanning.py:56
-  ADD(x14, x11, 64);
-  AMX(1, x14); //  1228 ldy y4, [b+256]                              scanning.py:58
-  ADD(x9, x7, -192);
-  AMX(14, x9); //  1279 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  ADD(x11, x10, 196608);
-  AMX(14, x11); //  1283 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-  ADD(x16, x6, -256);
-  AMX(0, x16); //  1232 ldx x7, [a+320]                              scanning.py:56
-  ADD(x6, x2, 384);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1233 ldy y1, [b+384]                              scanning.py:58
-  ADD(x8, x3, 256);
-  MOVK(x8, 0x500, 48);
-  AMX(3, x8); //  1233 sty y5, [scratch+256]                        scanning.py:42
-  ADD(x7, x10, -64);
-  AMX(14, x7); //  1287 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  ADD(x5, x2, 512);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1234 ldy y7, [b+512]                              scanning.py:58
-  ADD(x15, x15, -128);
-  AMX(0, x15); //  1235 ldx x4, [a+256]                              scanning.py:56
-  ADD(x14, x11, -192);
-  AMX(14, x14); //  1291 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  ADD(x9, x7, -851968);
-  AMX(14, x9); //  1295 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-  ADD(x16, x14, -1245184);
-  AMX(14, x16); //  1299 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x6, x6, 576);
-  AMX(1, x6); //  1252 ldy y1, [b+960]                              scanning.py:58
-  ADD(x8, x2, 448);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  1253 ldy y4, [b+448]                              scanning.py:58
-  AMX(14, x10); //  1303 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  ADD(x7, x1, 192);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  1256 ldx x7, [a+192]                              scanning.py:56
-  AMX(14, x12); //  1307 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
-  AMX(14, x13); //  1311 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x5, x7, -128);
-  AMX(0, x5); //  1264 ldx x7, [a+64]                               scanning.py:56
-  AMX(2, x3); //  1264 stx x0, [scratch]                            scanning.py:42
-  ADD(x15, x2, 576);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1265 ldy y3, [b+576]                              scanning.py:58
-  ADD(x14, x1, 890);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  1266 ldx x4, [a+890]                              scanning.py:58
-  ADD(x16, x8, 192);
-  AMX(1, x16); //  1268 ldy y4, [b+640]                              scanning.py:58
-  ADD(x6, x2, 704);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  1269 ldy y5, [b+704]                              scanning.py:58
-  ADD(x8, x13, -1179648);
-  AMX(14, x8); //  1315 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  AMX(14, x9); //  1319 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-  ADD(x10, x9, 917504);
-  AMX(14, x10); //  1323 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  AMX(14, x11); //  1327 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-  ADD(x7, x7, 762);
-  AMX(0, x7); //  1280 ldx x7, [a+954]                              scanning.py:58
-  ADD(x12, x11, -1114112);
-  AMX(14, x12); //  1331 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
-  ADD(x13, x9, 128);
-  AMX(14, x13); //  1335 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:62
-  ADD(x5, x2, 832);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1288 ldy y7, [b+832]                              scanning.py:58
-  ADD(x15, x13, 983040);
-  AMX(14, x15); //  1339 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  ADD(x14, x16, 256);
-  AMX(1, x14); //  1292 ldy y4, [b+896]                              scanning.py:58
-  ADD(x16, x1, 762);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1293 ldx x5, [a+762]                              scanning.py:58
-  ADD(x6, x2, 768);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  1295 ldy y3, [b+768]                              scanning.py:58
-  ADD(x8, x9, -196608);
-  AMX(14, x8); //  1343 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
-  ADD(x9, x11, -64);
-  AMX(14, x9); //  1347 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:62
-  MOVZ(x10, 0x1c0, 0);
-  MOVK(x10, 0x14, 16);
-  AMX(14, x10); //  1351 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:62
-  ADD(x7, x7, -128);
-  AMX(0, x7); //  1304 ldx x7, [a+826]                              scanning.py:58
-  AMX(14, x11); //  1355 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:62
-  ADD(x12, x10, -851968);
-  AMX(14, x12); //  1359 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0x15, 16);
-  MOVK(x13, 0x5d, 32);
-  AMX(14, x13); //  1363 mac16 z[1::2] += x[320] (*) y[64]{:29}       scanning.py:62
-  ADD(x5, x11, -1179648);
-  AMX(14, x5); //  1367 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:62
-  ADD(x15, x3, 2432);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1320 ldy y3, [scratch+2432]                       scanning.py:42
-  ADD(x14, x3, 2304);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  1321 ldx x4, [scratch+2304]                       scanning.py:42
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x430, 16);
-  AMX(8, x16); //  1375 extrh x[384] = z[3]                          scanning.py:42
-  ADD(x6, x3, 128);
-  MOVK(x6, 0x600, 48);
-  AMX(2, x6); //  1391 stx x6, [scratch+128]                        scanning.py:42
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x470, 16);
-  AMX(8, x8); //  1376 extrh y[320] = z[7]                          scanning.py:42
-  ADD(x9, x3, 512);
-  MOVK(x9, 0x500, 48);
-  AMX(3, x9); //  1392 sty y5, [scratch+512]                        scanning.py:42
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x490, 16);
-  AMX(8, x10); //  1377 extrh x[0] = z[9]                            scanning.py:42
-  ADD(x7, x7, -128);
-  AMX(0, x7); //  1332 ldx x7, [a+698]                              scanning.py:58
-  ADD(x11, x13, -917504);
-  AMX(14, x11); //  1371 mac16 z[0::2] += x[448] (*) y[64]{:29}       scanning.py:62
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(8, x12); //  1381 extrh x[320] = z[2]                          scanning.py:42
-  MOVK(x13, 0xf800, 0);
-  MOVK(x13, 0x5, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1397 vecint z[1] += x[382] + 0                    scanning.py:23
-  ADD(x5, x3, 640);
-  AMX(2, x5); //  1393 stx x0, [scratch+640]                        scanning.py:42
-  ADD(x15, x16, 2097152);
-  AMX(8, x15); //  1378 extrh x[384] = z[5]                          scanning.py:42
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x460, 16);
-  AMX(8, x14); //  1382 extrh y[256] = z[6]                          scanning.py:42
-  ADD(x16, x13, -1114112);
-  AMX(18, x16); //  1398 vecint z[0] += x[318] + 0                    scanning.py:23
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x480, 16);
-  AMX(8, x6); //  1383 extrh x[448] = z[8]                          scanning.py:42
-  ADD(x8, x3, 384);
-  MOVK(x8, 0x600, 48);
-  AMX(2, x8); //  1394 stx x6, [scratch+384]                        scanning.py:42
-  ADD(x9, x12, 2097152);
-  AMX(8, x9); //  1384 extrh x[320] = z[4]                          scanning.py:42
-  MOVK(x13, 0xf13a, 0);
-  MOVK(x13, 0x0, 32);
-  AMX(18, x13); //  1401 vecint z[1] += x[380] + y[314]               scanning.py:26
-  ADD(x10, x3, 2368);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //  1368 ldx x4, [scratch+2368]                       scanning.py:42
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x4b0, 16);
-  AMX(8, x7); //  1379 extrh y[320] = z[11]                         scanning.py:42
-  MOVK(x16, 0xf0fa, 0);
-  MOVK(x16, 0x0, 32);
-  AMX(18, x16); //  1402 vecint z[0] += x[316] + y[250]               scanning.py:26
-  ADD(x11, x14, 4194304);
-  AMX(8, x11); //  1385 extrh y[256] = z[10]                         scanning.py:42
-  ADD(x12, x3, 768);
-  MOVK(x12, 0x500, 48);
-  AMX(3, x12); //  1395 sty y5, [scratch+768]                        scanning.py:42
-  ADD(x5, x8, 2112);
-  AMX(0, x5); //  1377 ldx x6, [scratch+2496]                       scanning.py:42
-  ADD(x15, x3, 2560);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1378 ldy y3, [scratch+2560]                       scanning.py:42
-  ADD(x14, x13, -68);
-  ADD(x14, x14, -987136);
-  AMX(18, x14); //  1406 vecint z[0] += x[440] + y[246]               scanning.py:26
-  ADD(x6, x8, 2240);
-  AMX(0, x6); //  1379 ldx x6, [scratch+2624]                       scanning.py:42
-  ADD(x8, x13, 4092);
-  ADD(x8, x8, 122880);
-  AMX(18, x8); //  1405 vecint z[1] += x[504] + y[310]               scanning.py:26
-  ADD(x9, x11, 4194304);
-  AMX(8, x9); //  1386 extrh y[256] = z[14]                         scanning.py:42
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x4d0, 16);
-  AMX(8, x13); //  1380 extrh x[0] = z[13]                           scanning.py:42
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x4c0, 16);
-  AMX(8, x10); //  1387 extrh x[448] = z[12]                         scanning.py:42
-  ADD(x7, x15, 128);
-  AMX(1, x7); //  1382 ldy y3, [scratch+2688]                       scanning.py:42
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x4f0, 16);
-  AMX(8, x16); //  1388 extrh y[320] = z[15]                         scanning.py:42
-  ADD(x11, x12, 256);
-  AMX(3, x11); //  1404 sty y5, [scratch+1024]                       scanning.py:42
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x500, 16);
-  AMX(8, x12); //  1389 extrh x[320] = z[16]                         scanning.py:42
-  MOVK(x14, 0xd0f2, 0);
-  AMX(18, x14); //  1410 vecint z[0] += x[436] + y[242]               scanning.py:26
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x510, 16);
-  AMX(8, x5); //  1390 extrh x[384] = z[17]                         scanning.py:42
-  ADD(x15, x3, 2752);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  1386 ldx x4, [scratch+2752]                       scanning.py:42
-  ADD(x6, x6, -1472);
-  AMX(2, x6); //  1406 stx x6, [scratch+1152]                       scanning.py:42
-  ADD(x8, x7, -832);
-  AMX(1, x8); //  1387 ldy y3, [scratch+1856]                       scanning.py:42
-  ADD(x9, x3, 896);
-  AMX(2, x9); //  1396 stx x0, [scratch+896]                        scanning.py:42
-  ADD(x13, x14, 64);
-  ADD(x13, x13, 1114112);
-  AMX(18, x13); //  1409 vecint z[1] += x[500] + y[306]               scanning.py:26
-  ADD(x10, x16, 4194304);
-  AMX(8, x10); //  1391 extrh y[320] = z[19]                         scanning.py:42
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x520, 16);
-  AMX(8, x7); //  1392 extrh y[256] = z[18]                         scanning.py:42
-  ADD(x16, x14, 60);
-  ADD(x16, x16, 978944);
-  AMX(18, x16); //  1413 vecint z[1] += x[368] + y[302]               scanning.py:26
-  ADD(x11, x11, 256);
-  AMX(3, x11); //  1407 sty y5, [scratch+1280]                       scanning.py:42
-  ADD(x12, x10, 4194304);
-  AMX(8, x12); //  1393 extrh y[320] = z[23]                         scanning.py:42
-  ADD(x14, x5, 4194304);
-  AMX(8, x14); //  1394 extrh x[384] = z[21]                         scanning.py:42
-  ADD(x5, x13, -68);
-  ADD(x5, x5, -1249280);
-  AMX(18, x5); //  1414 vecint z[0] += x[304] + y[238]               scanning.py:26
-  ADD(x15, x15, -1024);
-  AMX(0, x15); //  1393 ldx x4, [scratch+1728]                       scanning.py:42
-  ADD(x6, x8, -256);
-  AMX(1, x6); //  1394 ldy y3, [scratch+1600]                       scanning.py:42
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x580, 16);
-  AMX(8, x8); //  1395 extrh x[448] = z[24]                         scanning.py:42
-  ADD(x9, x7, 4194304);
-  AMX(8, x9); //  1396 extrh y[256] = z[22]                         scanning.py:42
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x540, 16);
-  AMX(8, x13); //  1399 extrh x[320] = z[20]                         scanning.py:42
-  MOVK(x16, 0xb12a, 0);
-  AMX(18, x16); //  1417 vecint z[1] += x[364] + y[298]               scanning.py:26
-  MOVK(x5, 0xb0ea, 0);
-  AMX(18, x5); //  1418 vecint z[0] += x[300] + y[234]               scanning.py:26
-  ADD(x10, x7, 8388608);
-  AMX(8, x10); //  1400 extrh y[256] = z[26]                         scanning.py:42
-  ADD(x7, x11, 256);
-  AMX(3, x7); //  1409 sty y5, [scratch+1536]                       scanning.py:42
-  ADD(x11, x12, 4194304);
-  AMX(8, x11); //  1403 extrh y[320] = z[27]                         scanning.py:42
-  ADD(x12, x6, -256);
-  AMX(1, x12); //  1400 ldy y3, [scratch+1344]                       scanning.py:42
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x590, 16);
-  AMX(8, x14); //  1404 extrh x[0] = z[25]                           scanning.py:42
-  ADD(x15, x7, 256);
-  AMX(3, x15); //  1419 sty y5, [scratch+1792]                       scanning.py:42
-  ADD(x6, x16, 4092);
-  ADD(x6, x6, 122880);
-  AMX(18, x6); //  1421 vecint z[1] += x[488] + y[294]               scanning.py:26
-  ADD(x8, x11, 4194304);
-  AMX(8, x8); //  1407 extrh y[320] = z[31]                         scanning.py:42
-  ADD(x9, x3, 1664);
-  AMX(2, x9); //  1420 stx x0, [scratch+1664]                       scanning.py:42
-  ADD(x13, x14, 4194304);
-  AMX(8, x13); //  1408 extrh x[0] = z[29]                           scanning.py:42
-  ADD(x16, x7, 448);
-  AMX(3, x16); //  1423 sty y5, [scratch+1984]                       scanning.py:42
-  ADD(x5, x3, 1920);
-  AMX(2, x5); //  1424 stx x0, [scratch+1920]                       scanning.py:42
-  ADD(x10, x3, 448);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //  1405 ldx x4, [scratch+448]                        scanning.py:42
-  ADD(x7, x3, 1408);
-  MOVK(x7, 0x600, 48);
-  AMX(2, x7); //  1410 stx x6, [scratch+1408]                       scanning.py:42
-  ADD(x11, x7, 64);
-  AMX(0, x11); //  1406 ldx x6, [scratch+1472]                       scanning.py:42
-  ADD(x12, x6, -64);
-  ADD(x12, x12, -1114112);
-  AMX(18, x12); //  1422 vecint z[0] += x[424] + y[230]               scanning.py:26
-  ADD(x14, x7, -192);
-  AMX(0, x14); //  1407 ldx x6, [scratch+1216]                       scanning.py:42
-  ADD(x15, x3, 1088);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1408 ldy y3, [scratch+1088]                       scanning.py:42
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x5c0, 16);
-  AMX(8, x6); //  1411 extrh x[448] = z[28]                         scanning.py:42
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x5e0, 16);
-  AMX(8, x8); //  1412 extrh y[256] = z[30]                         scanning.py:42
-  MOVK(x12, 0x90e2, 0);
-  AMX(18, x12); //  1428 vecint z[0] += x[420] + y[226]               scanning.py:26
-  ADD(x9, x12, 64);
-  ADD(x9, x9, 1114112);
-  AMX(18, x9); //  1429 vecint z[1] += x[484] + y[290]               scanning.py:26
-  ADD(x13, x7, -448);
-  AMX(0, x13); //  1410 ldx x6, [scratch+960]                        scanning.py:42
-  ADD(x16, x6, 4194304);
-  AMX(8, x16); //  1415 extrh x[448] = z[32]                         scanning.py:42
-  ADD(x5, x15, -256);
-  AMX(1, x5); //  1411 ldy y3, [scratch+832]                        scanning.py:42
-  ADD(x10, x8, 4194304);
-  AMX(8, x10); //  1416 extrh y[256] = z[34]                         scanning.py:42
-  MOVK(x12, 0x80de, 0);
-  AMX(18, x12); //  1432 vecint z[0] += x[416] + y[222]               scanning.py:26
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x610, 16);
-  AMX(8, x7); //  1419 extrh x[0] = z[33]                           scanning.py:42
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x630, 16);
-  AMX(8, x11); //  1420 extrh y[320] = z[35]                         scanning.py:42
-  MOVK(x9, 0x811e, 0);
-  AMX(18, x9); //  1436 vecint z[1] += x[480] + y[286]               scanning.py:26
-  ADD(x14, x6, 8388608);
-  AMX(8, x14); //  1423 extrh x[448] = z[36]                         scanning.py:42
-  ADD(x15, x13, -256);
-  AMX(0, x15); //  1416 ldx x6, [scratch+704]                        scanning.py:42
-  ADD(x6, x5, -256);
-  AMX(1, x6); //  1417 ldy y3, [scratch+576]                        scanning.py:42
-  ADD(x8, x8, 8388608);
-  AMX(8, x8); //  1424 extrh y[256] = z[38]                         scanning.py:42
-  ADD(x13, x3, 2112);
-  MOVK(x13, 0x500, 48);
-  AMX(3, x13); //  1436 sty y5, [scratch+2112]                       scanning.py:42
-  ADD(x16, x3, 2048);
-  AMX(2, x16); //  1435 stx x0, [scratch+2048]                       scanning.py:42
-  ADD(x5, x7, 4194304);
-  AMX(8, x5); //  1425 extrh x[0] = z[37]                           scanning.py:42
-  ADD(x10, x11, 4194304);
-  AMX(8, x10); //  1426 extrh y[320] = z[39]                         scanning.py:42
-  MOVK(x9, 0x711a, 0);
-  AMX(18, x9); //  1442 vecint z[1] += x[476] + y[282]               scanning.py:26
-  MOVK(x12, 0x70da, 0);
-  AMX(18, x12); //  1440 vecint z[0] += x[412] + y[218]               scanning.py:26
-  ADD(x7, x6, -256);
-  AMX(1, x7); //  1421 ldy y3, [scratch+320]                        scanning.py:42
-  ADD(x11, x14, 8388608);
-  AMX(8, x11); //  1427 extrh x[448] = z[44]                         scanning.py:42
-  ADD(x14, x8, 4194304);
-  AMX(8, x14); //  1430 extrh y[256] = z[42]                         scanning.py:42
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x680, 16);
-  AMX(8, x15); //  1431 extrh x[320] = z[40]                         scanning.py:42
-  ADD(x6, x12, -4);
-  ADD(x6, x6, -135168);
-  AMX(18, x6); //  1447 vecint z[0] += x[280] + y[214]               scanning.py:26
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x700, 16);
-  AMX(8, x8); //  1433 extrh x[256] = z[48]                         scanning.py:42
-  ADD(x13, x3, 192);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  1426 ldx x6, [scratch+192]                        scanning.py:42
-  ADD(x16, x3, 2240);
-  MOVK(x16, 0x500, 48);
-  AMX(3, x16); //  1442 sty y5, [scratch+2240]                       scanning.py:42
-  ADD(x5, x10, 4194304);
-  AMX(8, x5); //  1434 extrh y[320] = z[43]                         scanning.py:42
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x6e0, 16);
-  AMX(8, x10); //  1435 extrh y[192] = z[46]                         scanning.py:42
-  MOVK(x12, 0x5092, 0);
-  AMX(18, x12); //  1451 vecint z[0] += x[404] + y[146]               scanning.py:26
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x690, 16);
-  AMX(8, x9); //  1437 extrh x[384] = z[41]                         scanning.py:42
-  ADD(x7, x12, 132);
-  ADD(x7, x7, 987136);
-  AMX(18, x7); //  1453 vecint z[1] += x[344] + y[278]               scanning.py:26
-  ADD(x11, x14, 5242880);
-  AMX(8, x11); //  1438 extrh y[256] = z[47]                         scanning.py:42
-  ADD(x14, x3, 2368);
-  MOVK(x14, 0x400, 48);
-  AMX(3, x14); //  1454 sty y4, [scratch+2368]                       scanning.py:42
-  ADD(x15, x3, 64);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  1432 ldy y2, [scratch+64]                         scanning.py:42
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x760, 16);
-  AMX(8, x6); //  1439 extrh y[64] = z[54]                          scanning.py:42
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x710, 16);
-  AMX(8, x8); //  1441 extrh x[320] = z[49]                         scanning.py:42
-  ADD(x13, x3, 2176);
-  AMX(2, x13); //  1441 stx x0, [scratch+2176]                       scanning.py:42
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x6d0, 16);
-  AMX(8, x16); //  1443 extrh x[0] = z[45]                           scanning.py:42
-  ADD(x5, x12, 64);
-  ADD(x5, x5, 1114112);
-  AMX(18, x5); //  1459 vecint z[1] += x[468] + y[210]               scanning.py:26
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x7a0, 16);
-  AMX(8, x10); //  1444 extrh y[448] = z[58]                         scanning.py:42
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x720, 16);
-  AMX(8, x12); //  1445 extrh y[192] = z[50]                         scanning.py:42
-  ADD(x9, x11, 4194304);
-  AMX(8, x9); //  1446 extrh y[256] = z[51]                         scanning.py:42
-  ADD(x7, x5, -4);
-  ADD(x7, x7, -200704);
-  AMX(18, x7); //  1463 vecint z[1] += x[272] + y[206]               scanning.py:26
-  ADD(x11, x5, -68);
-  ADD(x11, x11, -1314816);
-  AMX(18, x11); //  1461 vecint z[0] += x[208] + y[142]               scanning.py:26
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x740, 16);
-  AMX(8, x14); //  1448 extrh x[192] = z[52]                         scanning.py:42
-  ADD(x15, x5, -200);
-  ADD(x15, x15, -1384448);
-  AMX(18, x15); //  1465 vecint z[0] += x[140] + y[10]                scanning.py:26
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x7b0, 16);
-  AMX(8, x6); //  1449 extrh y[0] = z[59]                           scanning.py:42
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x750, 16);
-  AMX(8, x8); //  1450 extrh x[256] = z[53]                         scanning.py:42
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x770, 16);
-  AMX(8, x13); //  1452 extrh y[128] = z[55]                         scanning.py:42
-  ADD(x16, x5, -136);
-  ADD(x16, x16, -270336);
-  AMX(18, x16); //  1468 vecint z[1] += x[204] + y[74]                scanning.py:26
-  ADD(x5, x14, 5242880);
-  AMX(8, x5); //  1454 extrh x[192] = z[57]                         scanning.py:42
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x780, 16);
-  AMX(8, x10); //  1455 extrh x[128] = z[56]                         scanning.py:42
-  ADD(x12, x3, 2432);
-  MOVK(x12, 0x300, 48);
-  AMX(2, x12); //  1470 stx x3, [scratch+2432]                       scanning.py:42
-  ADD(x9, x7, -3848);
-  ADD(x9, x9, -135168);
-  AMX(18, x9); //  1472 vecint z[1] += x[136] + y[454]               scanning.py:26
-  ADD(x7, x7, -3912);
-  ADD(x7, x7, -1249280);
-  AMX(18, x7); //  1471 vecint z[0] += x[72] + y[390]                scanning.py:26
-  ADD(x11, x10, 4194304);
-  AMX(8, x11); //  1456 extrh x[128] = z[60]                         scanning.py:42
-  ADD(x14, x3, 2496);
-  AMX(3, x14); //  1465 sty y0, [scratch+2496]                       scanning.py:42
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x7e0, 16);
-  AMX(8, x15); //  1457 extrh y[448] = z[62]                         scanning.py:42
-  ADD(x6, x5, 4194304);
-  AMX(8, x6); //  1458 extrh x[192] = z[61]                         scanning.py:42
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x7f0, 16);
-  AMX(8, x8); //  1460 extrh y[0] = z[63]                           scanning.py:42
-  MOVK(x9, 0x11c2, 0);
-  AMX(18, x9); //  1476 vecint z[1] += x[132] + y[450]               scanning.py:26
-  ADD(x13, x3, 0);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1456 ldx x1, [scratch]                            scanning.py:42
-  ADD(x16, x3, 256);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  1457 ldy y6, [scratch+256]                        scanning.py:42
-  MOVK(x7, 0x1182, 0);
-  AMX(18, x7); //  1475 vecint z[0] += x[68] + y[386]                scanning.py:26
-  ADD(x5, x0, 640);
-  MOVK(x5, 0x4000, 48);
-  AMX(5, x5); //  1486 stz z0,z1, [c+640]                           scanning.py:37
-  ADD(x10, x16, 2048);
-  AMX(2, x10); //  1458 stx x6, [scratch+2304]                       scanning.py:42
-  ADD(x12, x1, 768);
-  MOVK(x12, 0x4600, 48);
-  AMX(0, x12); //  1459 ldx x6,x7, [a+768]                           scanning.py:56
-  ADD(x11, x2, 0);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  1461 ldy y3, [b]                                  scanning.py:56
-  ADD(x14, x6, 4648960);
-  AMX(14, x14); //  1491 mac16 z[1::2] = x[448] (*) y[192]            scanning.py:56
-  ADD(x15, x2, 128);
-  MOVK(x15, 0x4600, 48);
-  AMX(1, x15); //  1462 ldy y6,y7, [b+128]                           scanning.py:58
-  ADD(x6, x6, 3534848);
-  AMX(14, x6); //  1495 mac16 z[0::2] = x[384] (*) y[192]            scanning.py:56
-  ADD(x8, x1, 704);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  1464 ldx x1, [a+704]                              scanning.py:56
-  ADD(x9, x2, 64);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1465 ldy y1, [b+64]                               scanning.py:58
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0x16, 16);
-  AMX(14, x13); //  1499 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  MOVZ(x16, 0x180, 0);
-  MOVK(x16, 0x11, 16);
-  AMX(14, x16); //  1503 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x7, x13, -1376256);
-  AMX(14, x7); //  1507 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x5, x1, 640);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1466 ldx x7, [a+640]                              scanning.py:56
-  ADD(x10, x8, -128);
-  AMX(0, x10); //  1467 ldx x1, [a+576]                              scanning.py:56
-  ADD(x12, x1, 448);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //  1468 ldx x6, [a+448]                              scanning.py:56
-  MOVZ(x11, 0x1c0, 0);
-  MOVK(x11, 0x17, 16);
-  AMX(14, x11); //  1511 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x14, x2, 256);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  1469 ldy y3, [b+256]                              scanning.py:58
-  ADD(x15, x1, 512);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  1470 ldx x2, [a+512]                              scanning.py:56
-  ADD(x6, x16, -655360);
-  AMX(14, x6); //  1515 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x8, x11, -1441792);
-  AMX(14, x8); //  1519 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-  ADD(x9, x2, 384);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  1472 ldy y6, [b+384]                              scanning.py:58
-  ADD(x13, x5, -256);
-  AMX(0, x13); //  1473 ldx x7, [a+384]                              scanning.py:56
-  ADD(x16, x16, -192);
-  AMX(14, x16); //  1523 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  ADD(x7, x16, -983040);
-  AMX(14, x7); //  1527 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x5, x14, 64);
-  AMX(1, x5); //  1476 ldy y3, [b+320]                              scanning.py:58
-  ADD(x10, x2, 448);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1477 ldy y7, [b+448]                              scanning.py:58
-  ADD(x12, x16, 65536);
-  AMX(14, x12); //  1531 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x14, x6, 983040);
-  AMX(14, x14); //  1535 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  ADD(x15, x16, -720896);
-  AMX(14, x15); //  1539 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-  AMX(14, x6); //  1543 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x9, x1, 320);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  1496 ldx x1, [a+320]                              scanning.py:56
-  ADD(x13, x1, 192);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  1497 ldx x2, [a+192]                              scanning.py:56
-  AMX(14, x8); //  1547 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-  ADD(x5, x2, 576);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  1500 ldy y6, [b+576]                              scanning.py:58
-  ADD(x10, x1, 256);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  1501 ldx x6, [a+256]                              scanning.py:56
-  AMX(14, x11); //  1551 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x12, x2, 640);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  1504 ldy y7, [b+640]                              scanning.py:58
-  ADD(x6, x2, 512);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  1505 ldy y3, [b+512]                              scanning.py:58
-  AMX(14, x15); //  1555 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-  ADD(x9, x7, 192);
-  AMX(14, x9); //  1559 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x13, x1, 128);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  1512 ldx x7, [a+128]                              scanning.py:56
-  ADD(x8, x3, 2560);
-  MOVK(x8, 0x300, 48);
-  AMX(2, x8); //  1512 stx x3, [scratch+2560]                       scanning.py:42
-  ADD(x5, x11, -1048576);
-  AMX(14, x5); //  1563 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x10, x1, 954);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1516 ldx x3, [a+954]                              scanning.py:58
-  ADD(x11, x3, 2688);
-  AMX(3, x11); //  1516 sty y0, [scratch+2688]                       scanning.py:42
-  ADD(x12, x2, 896);
-  AMX(1, x12); //  1518 ldy y0, [b+896]                              scanning.py:58
-  AMX(14, x16); //  1567 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  ADD(x6, x1, 64);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  1520 ldx x1, [a+64]                               scanning.py:56
-  AMX(14, x14); //  1571 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  ADD(x15, x5, 720896);
-  AMX(14, x15); //  1575 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x9, x2, 704);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  1528 ldy y6, [b+704]                              scanning.py:58
-  ADD(x13, x14, -1376256);
-  AMX(14, x13); //  1579 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x8, x14, 65536);
-  AMX(14, x8); //  1583 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x5, x1, 0);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  1536 ldx x2, [a]                                  scanning.py:56
-  ADD(x10, x2, 832);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1537 ldy y7, [b+832]                              scanning.py:58
-  ADD(x11, x2, 768);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  1538 ldy y3, [b+768]                              scanning.py:58
-  AMX(14, x7); //  1587 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x12, x15, -983040);
-  AMX(14, x12); //  1591 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:62
-  ADD(x6, x9, 256);
-  AMX(1, x6); //  1544 ldy y6, [b+960]                              scanning.py:58
-  AMX(14, x16); //  1595 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  AMX(14, x15); //  1599 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x14, x1, 890);
+  AMX(18, x8); //   902 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
+  ADD(x14, x3, 2048);
   MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  1552 ldx x7, [a+890]                              scanning.py:58
-  MOVZ(x9, 0x13, 16);
-  AMX(14, x9); //  1603 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:62
-  MOVK(x8, 0x5d, 32);
-  AMX(14, x8); //  1607 mac16 z[1::2] += x[448] (*) y[384]{:29}      scanning.py:62
-  MOVZ(x13, 0x7, 16);
-  AMX(14, x13); //  1611 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:62
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x470, 16);
-  AMX(8, x5); //  1619 extrh y[0] = z[7]                            scanning.py:42
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x430, 16);
-  AMX(8, x10); //  1620 extrh x[192] = z[3]                          scanning.py:42
-  ADD(x11, x1, 826);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  1572 ldx x6, [a+826]                              scanning.py:58
-  ADD(x7, x3, 128);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1574 ldx x1, [scratch+128]                        scanning.py:42
-  ADD(x12, x8, -1114112);
-  AMX(14, x12); //  1615 mac16 z[0::2] += x[384] (*) y[384]{:29}      scanning.py:62
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(8, x6); //  1625 extrh x[128] = z[2]                          scanning.py:42
-  MOVZ(x16, 0xf800, 0);
-  MOVK(x16, 0x1, 16);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1641 vecint z[0] += x[126] + 0                    scanning.py:23
-  ADD(x15, x7, 256);
-  AMX(0, x15); //  1584 ldx x1, [scratch+384]                        scanning.py:42
-  ADD(x14, x3, 512);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  1585 ldy y6, [scratch+512]                        scanning.py:42
-  ADD(x9, x3, 2624);
-  MOVK(x9, 0x300, 48);
-  AMX(2, x9); //  1636 stx x3, [scratch+2624]                       scanning.py:42
-  ADD(x8, x3, 1856);
-  AMX(3, x8); //  1635 sty y0, [scratch+1856]                       scanning.py:42
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x760, 16);
-  AMX(8, x13); //  1626 extrh y[192] = z[54]                         scanning.py:42
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //  1627 extrh y[448] = z[6]                          scanning.py:42
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x710, 16);
-  AMX(8, x10); //  1621 extrh x[448] = z[49]                         scanning.py:42
-  ADD(x11, x16, 1114112);
-  AMX(18, x11); //  1642 vecint z[1] += x[190] + 0                    scanning.py:23
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x450, 16);
-  AMX(8, x7); //  1622 extrh x[192] = z[5]                          scanning.py:42
-  ADD(x12, x9, 128);
-  AMX(2, x12); //  1638 stx x3, [scratch+2752]                       scanning.py:42
-  ADD(x6, x6, 2097152);
-  AMX(8, x6); //  1628 extrh x[128] = z[4]                          scanning.py:42
-  MOVK(x11, 0xf1fa, 0);
-  MOVK(x11, 0x0, 32);
-  AMX(18, x11); //  1646 vecint z[1] += x[188] + y[506]               scanning.py:26
-  MOVK(x16, 0xf1ba, 0);
-  MOVK(x16, 0x0, 32);
-  AMX(18, x16); //  1645 vecint z[0] += x[124] + y[442]               scanning.py:26
-  ADD(x15, x15, 256);
-  AMX(0, x15); //  1616 ldx x1, [scratch+640]                        scanning.py:42
-  ADD(x14, x14, 256);
-  AMX(1, x14); //  1617 ldy y6, [scratch+768]                        scanning.py:42
-  ADD(x9, x5, 4194304);
-  AMX(8, x9); //  1629 extrh y[448] = z[10]                         scanning.py:42
-  ADD(x8, x6, 4194304);
-  AMX(8, x8); //  1630 extrh x[128] = z[8]                          scanning.py:42
-  MOVK(x16, 0xe1b6, 0);
-  AMX(18, x16); //  1649 vecint z[0] += x[120] + y[438]               scanning.py:26
-  ADD(x13, x7, 4194304);
-  AMX(8, x13); //  1623 extrh x[192] = z[9]                          scanning.py:42
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x4b0, 16);
-  AMX(8, x5); //  1624 extrh y[0] = z[11]                           scanning.py:42
-  MOVK(x11, 0xe1f6, 0);
-  AMX(18, x11); //  1650 vecint z[1] += x[184] + y[502]               scanning.py:26
-  ADD(x10, x9, 4194304);
-  AMX(8, x10); //  1631 extrh y[448] = z[14]                         scanning.py:42
-  ADD(x7, x3, 1600);
-  AMX(3, x7); //  1640 sty y0, [scratch+1600]                       scanning.py:42
-  ADD(x12, x6, 8388608);
-  AMX(8, x12); //  1632 extrh x[128] = z[12]                         scanning.py:42
-  ADD(x6, x5, 4194304);
-  AMX(8, x6); //  1633 extrh y[0] = z[15]                           scanning.py:42
-  ADD(x15, x3, 1344);
-  AMX(3, x15); //  1649 sty y0, [scratch+1344]                       scanning.py:42
-  ADD(x14, x3, 1728);
-  MOVK(x14, 0x300, 48);
-  AMX(2, x14); //  1639 stx x3, [scratch+1728]                       scanning.py:42
-  ADD(x9, x13, 4194304);
-  AMX(8, x9); //  1634 extrh x[192] = z[13]                         scanning.py:42
-  MOVK(x11, 0xd1f2, 0);
-  AMX(18, x11); //  1654 vecint z[1] += x[180] + y[498]               scanning.py:26
-  ADD(x8, x3, 896);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  1630 ldx x1, [scratch+896]                        scanning.py:42
-  ADD(x16, x3, 1024);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  1631 ldy y6, [scratch+1024]                       scanning.py:42
-  ADD(x13, x11, -64);
-  ADD(x13, x13, -1114112);
-  AMX(18, x13); //  1653 vecint z[0] += x[116] + y[434]               scanning.py:26
-  ADD(x5, x8, 256);
-  AMX(0, x5); //  1632 ldx x1, [scratch+1152]                       scanning.py:42
-  ADD(x10, x16, 256);
-  AMX(1, x10); //  1633 ldy y6, [scratch+1280]                       scanning.py:42
-  ADD(x7, x6, 4194304);
-  AMX(8, x7); //  1635 extrh y[0] = z[19]                           scanning.py:42
-  ADD(x12, x3, 1088);
-  AMX(3, x12); //  1651 sty y0, [scratch+1088]                       scanning.py:42
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x520, 16);
-  AMX(8, x6); //  1636 extrh y[448] = z[18]                         scanning.py:42
-  ADD(x15, x14, -256);
-  AMX(2, x15); //  1650 stx x3, [scratch+1472]                       scanning.py:42
-  ADD(x14, x9, 4194304);
-  AMX(8, x14); //  1637 extrh x[192] = z[17]                         scanning.py:42
-  ADD(x9, x15, -256);
-  AMX(2, x9); //  1653 stx x3, [scratch+1216]                       scanning.py:42
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x500, 16);
-  AMX(8, x11); //  1638 extrh x[128] = z[16]                         scanning.py:42
-  MOVK(x13, 0xc1ae, 0);
-  AMX(18, x13); //  1657 vecint z[0] += x[112] + y[430]               scanning.py:26
-  ADD(x8, x13, 64);
-  ADD(x8, x8, 1114112);
-  AMX(18, x8); //  1658 vecint z[1] += x[176] + y[494]               scanning.py:26
-  ADD(x16, x11, 4194304);
-  AMX(8, x16); //  1639 extrh x[128] = z[20]                         scanning.py:42
-  ADD(x5, x14, 4194304);
-  AMX(8, x5); //  1640 extrh x[192] = z[21]                         scanning.py:42
-  ADD(x10, x6, 4194304);
-  AMX(8, x10); //  1643 extrh y[448] = z[22]                         scanning.py:42
-  ADD(x7, x3, 1536);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  1640 ldy y6, [scratch+1536]                       scanning.py:42
-  ADD(x12, x3, 1408);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  1641 ldx x1, [scratch+1408]                       scanning.py:42
-  MOVK(x13, 0xb1aa, 0);
-  AMX(18, x13); //  1661 vecint z[0] += x[108] + y[426]               scanning.py:26
-  ADD(x6, x12, 256);
-  AMX(0, x6); //  1642 ldx x1, [scratch+1664]                       scanning.py:42
-  ADD(x15, x15, -512);
-  AMX(2, x15); //  1656 stx x3, [scratch+960]                        scanning.py:42
-  ADD(x14, x7, 256);
-  AMX(1, x14); //  1643 ldy y6, [scratch+1792]                       scanning.py:42
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x700, 16);
-  AMX(8, x9); //  1644 extrh x[384] = z[48]                         scanning.py:42
-  ADD(x11, x3, 1280);
-  MOVK(x11, 0x700, 48);
-  AMX(2, x11); //  1644 stx x7, [scratch+1280]                       scanning.py:42
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x570, 16);
-  AMX(8, x8); //  1647 extrh y[0] = z[23]                           scanning.py:42
-  ADD(x16, x3, 832);
-  AMX(3, x16); //  1663 sty y0, [scratch+832]                        scanning.py:42
-  ADD(x5, x13, 64);
-  ADD(x5, x5, 1114112);
-  AMX(18, x5); //  1663 vecint z[1] += x[172] + y[490]               scanning.py:26
-  ADD(x10, x8, 4194304);
-  AMX(8, x10); //  1648 extrh y[0] = z[27]                           scanning.py:42
-  ADD(x7, x3, 576);
-  AMX(3, x7); //  1664 sty y0, [scratch+576]                        scanning.py:42
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x580, 16);
-  AMX(8, x12); //  1651 extrh x[128] = z[24]                         scanning.py:42
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x5a0, 16);
-  AMX(8, x13); //  1652 extrh y[448] = z[26]                         scanning.py:42
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x590, 16);
-  AMX(8, x6); //  1655 extrh x[192] = z[25]                         scanning.py:42
-  ADD(x15, x15, -256);
-  AMX(2, x15); //  1671 stx x3, [scratch+704]                        scanning.py:42
-  MOVK(x5, 0xa1e6, 0);
-  AMX(18, x5); //  1671 vecint z[1] += x[168] + y[486]               scanning.py:26
-  ADD(x14, x6, 4194304);
-  AMX(8, x14); //  1656 extrh x[192] = z[29]                         scanning.py:42
-  ADD(x9, x8, 8388608);
-  AMX(8, x9); //  1659 extrh y[0] = z[31]                           scanning.py:42
-  ADD(x11, x5, -64);
-  ADD(x11, x11, -1114112);
-  AMX(18, x11); //  1668 vecint z[0] += x[104] + y[422]               scanning.py:26
-  ADD(x8, x12, 4194304);
-  AMX(8, x8); //  1660 extrh x[128] = z[28]                         scanning.py:42
-  ADD(x16, x13, 4194304);
-  AMX(8, x16); //  1662 extrh y[448] = z[30]                         scanning.py:42
+  AMX(1, x14); //   847 ldy y7, [scratch+2048]               ntru.py:16 > scanning.py:42
   ADD(x10, x3, 1984);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //  1654 ldy y6, [scratch+1984]                       scanning.py:42
-  ADD(x7, x3, 320);
-  AMX(3, x7); //  1675 sty y0, [scratch+320]                        scanning.py:42
-  ADD(x12, x15, -256);
-  AMX(2, x12); //  1672 stx x3, [scratch+448]                        scanning.py:42
-  MOVK(x5, 0x91e2, 0);
-  AMX(18, x5); //  1678 vecint z[1] += x[164] + y[482]               scanning.py:26
-  ADD(x13, x3, 1920);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1656 ldx x1, [scratch+1920]                       scanning.py:42
-  MOVK(x11, 0x91a2, 0);
-  AMX(18, x11); //  1679 vecint z[0] += x[100] + y[418]               scanning.py:26
-  ADD(x6, x16, 4194304);
-  AMX(8, x6); //  1664 extrh y[448] = z[34]                         scanning.py:42
-  ADD(x15, x8, 4194304);
-  AMX(8, x15); //  1665 extrh x[128] = z[32]                         scanning.py:42
-  ADD(x14, x13, 128);
-  AMX(0, x14); //  1658 ldx x1, [scratch+2048]                       scanning.py:42
-  ADD(x9, x9, 4194304);
-  AMX(8, x9); //  1666 extrh y[0] = z[35]                           scanning.py:42
-  ADD(x8, x10, 128);
-  AMX(1, x8); //  1659 ldy y6, [scratch+2112]                       scanning.py:42
-  MOVK(x11, 0x819e, 0);
-  AMX(18, x11); //  1683 vecint z[0] += x[96] + y[414]                scanning.py:26
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x610, 16);
-  AMX(8, x16); //  1667 extrh x[192] = z[33]                         scanning.py:42
-  ADD(x10, x12, -256);
-  AMX(2, x10); //  1683 stx x3, [scratch+192]                        scanning.py:42
-  MOVK(x5, 0x81de, 0);
-  AMX(18, x5); //  1684 vecint z[1] += x[160] + y[478]               scanning.py:26
-  ADD(x7, x16, 4194304);
-  AMX(8, x7); //  1669 extrh x[192] = z[37]                         scanning.py:42
-  ADD(x12, x3, 64);
-  AMX(3, x12); //  1682 sty y0, [scratch+64]                         scanning.py:42
-  ADD(x13, x9, 4194304);
-  AMX(8, x13); //  1670 extrh y[0] = z[39]                           scanning.py:42
-  ADD(x6, x14, 128);
-  AMX(0, x6); //  1664 ldx x1, [scratch+2176]                       scanning.py:42
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   848 ldx x3, [scratch+1984]               ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x440, 16);
+  AMX(8, x9); //   888 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  ADD(x13, x13, -3974);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   906 vecint z[0] += x[252] + y[506]       ntru.py:16 > scanning.py:26
   MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x660, 16);
-  AMX(8, x15); //  1672 extrh y[448] = z[38]                         scanning.py:42
-  ADD(x14, x8, 128);
-  AMX(1, x14); //  1665 ldy y6, [scratch+2240]                       scanning.py:42
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x640, 16);
-  AMX(8, x9); //  1673 extrh x[128] = z[36]                         scanning.py:42
-  MOVK(x11, 0x719a, 0);
-  AMX(18, x11); //  1689 vecint z[0] += x[92] + y[410]                scanning.py:26
-  MOVK(x5, 0x71da, 0);
-  AMX(18, x5); //  1690 vecint z[1] += x[156] + y[474]               scanning.py:26
-  ADD(x8, x6, 128);
-  AMX(0, x8); //  1668 ldx x1, [scratch+2304]                       scanning.py:42
-  ADD(x16, x15, 5242880);
-  AMX(8, x16); //  1674 extrh y[448] = z[43]                         scanning.py:42
-  ADD(x10, x3, 256);
-  MOVK(x10, 0x700, 48);
-  AMX(3, x10); //  1690 sty y7, [scratch+256]                        scanning.py:42
-  ADD(x7, x3, 0);
-  MOVK(x7, 0x300, 48);
-  AMX(2, x7); //  1685 stx x3, [scratch]                            scanning.py:42
+  MOVK(x15, 0x4b0, 16);
+  AMX(8, x15); //   892 extrh y[448] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //   893 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x430, 16);
+  AMX(8, x16); //   894 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x470, 16);
+  AMX(8, x11); //   895 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  ADD(x6, x8, 1114112);
+  AMX(18, x6); //   910 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  ADD(x5, x13, 3648);
+  ADD(x5, x5, 1110016);
+  AMX(18, x5); //   914 vecint z[1] += x[316] + y[58]        ntru.py:16 > scanning.py:26
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x4e0, 16);
+  AMX(8, x7); //   889 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  ADD(x8, x14, -1856);
+  AMX(2, x8); //   910 stx x7, [scratch+192]                ntru.py:16 > scanning.py:42
+  ADD(x14, x16, 10485760);
+  AMX(8, x14); //   896 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x4a0, 16);
+  AMX(8, x10); //   890 extrh y[384] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x490, 16);
+  AMX(8, x9); //   897 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
+  ADD(x13, x3, 128);
+  MOVK(x13, 0x600, 48);
+  AMX(2, x13); //   913 stx x6, [scratch+128]                ntru.py:16 > scanning.py:42
+  ADD(x15, x3, 0);
+  MOVK(x15, 0x100, 48);
+  AMX(3, x15); //   911 sty y1, [scratch]                    ntru.py:16 > scanning.py:42
+  ADD(x12, x11, 8388608);
+  AMX(8, x12); //   898 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  ADD(x16, x3, 64);
+  MOVK(x16, 0x500, 48);
+  AMX(2, x16); //   909 stx x5, [scratch+64]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x480, 16);
+  AMX(8, x11); //   891 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
+  ADD(x6, x5, 380);
+  ADD(x6, x6, 61440);
+  AMX(18, x6); //   918 vecint z[1] += x[376] + y[438]       ntru.py:16 > scanning.py:26
+  ADD(x5, x9, 3145728);
+  AMX(8, x5); //   899 extrh x[384] = z[12]                 ntru.py:16 > scanning.py:42
+  ADD(x7, x6, 3708);
+  ADD(x7, x7, 57344);
+  AMX(18, x7); //   922 vecint z[1] += x[436] + y[50]        ntru.py:16 > scanning.py:26
+  ADD(x8, x8, 64);
+  AMX(3, x8); //   908 sty y7, [scratch+256]                ntru.py:16 > scanning.py:42
+  ADD(x14, x3, 2112);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   894 ldx x4, [scratch+2112]               ntru.py:16 > scanning.py:42
+  ADD(x10, x6, -64);
+  ADD(x10, x10, -1114112);
+  AMX(18, x10); //   911 vecint z[0] += x[312] + y[374]       ntru.py:16 > scanning.py:26
+  ADD(x9, x8, 2048);
+  AMX(1, x9); //   895 ldy y7, [scratch+2304]               ntru.py:16 > scanning.py:42
+  ADD(x13, x16, 2176);
+  AMX(0, x13); //   896 ldx x5, [scratch+2240]               ntru.py:16 > scanning.py:42
+  ADD(x15, x6, -4036);
+  ADD(x15, x15, -1048576);
+  AMX(18, x15); //   915 vecint z[0] += x[372] + y[498]       ntru.py:16 > scanning.py:26
+  ADD(x12, x3, 512);
+  MOVK(x12, 0x100, 48);
+  AMX(3, x12); //   914 sty y1, [scratch+512]                ntru.py:16 > scanning.py:42
+  ADD(x16, x11, 8388608);
+  AMX(8, x16); //   900 extrh x[320] = z[16]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x520, 16);
+  AMX(8, x11); //   901 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x530, 16);
+  AMX(8, x6); //   903 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
+  ADD(x5, x8, 2176);
+  AMX(1, x5); //   899 ldy y7, [scratch+2432]               ntru.py:16 > scanning.py:42
+  ADD(x7, x14, 256);
+  AMX(0, x7); //   900 ldx x4, [scratch+2368]               ntru.py:16 > scanning.py:42
+  MOVK(x10, 0xc1ee, 0);
+  AMX(18, x10); //   919 vecint z[0] += x[304] + y[494]       ntru.py:16 > scanning.py:26
+  ADD(x8, x12, 256);
+  AMX(3, x8); //   919 sty y1, [scratch+768]                ntru.py:16 > scanning.py:42
+  ADD(x14, x14, 384);
+  AMX(0, x14); //   901 ldx x4, [scratch+2496]               ntru.py:16 > scanning.py:42
+  ADD(x9, x5, 128);
+  AMX(1, x9); //   902 ldy y7, [scratch+2560]               ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x510, 16);
+  AMX(8, x13); //   904 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x3, 640);
+  MOVK(x15, 0x600, 48);
+  AMX(2, x15); //   920 stx x6, [scratch+640]                ntru.py:16 > scanning.py:42
+  ADD(x12, x10, 3648);
+  ADD(x12, x12, 1110016);
+  AMX(18, x12); //   926 vecint z[1] += x[368] + y[46]        ntru.py:16 > scanning.py:26
+  ADD(x16, x13, 4194304);
+  AMX(8, x16); //   905 extrh x[384] = z[21]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x11, 4194304);
+  AMX(8, x11); //   907 extrh y[0] = z[22]                   ntru.py:16 > scanning.py:42
+  ADD(x6, x6, 4194304);
+  AMX(8, x6); //   908 extrh y[64] = z[23]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x540, 16);
+  AMX(8, x5); //   909 extrh x[320] = z[20]                 ntru.py:16 > scanning.py:42
+  MOVK(x12, 0xb02a, 0);
+  AMX(18, x12); //   930 vecint z[1] += x[364] + y[42]        ntru.py:16 > scanning.py:26
+  MOVK(x10, 0xb1ea, 0);
+  AMX(18, x10); //   925 vecint z[0] += x[300] + y[490]       ntru.py:16 > scanning.py:26
+  ADD(x7, x5, 4194304);
+  AMX(8, x7); //   912 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x11, 4194304);
+  AMX(8, x8); //   913 extrh y[0] = z[26]                   ntru.py:16 > scanning.py:42
+  ADD(x14, x3, 1024);
+  MOVK(x14, 0x100, 48);
+  AMX(3, x14); //   924 sty y1, [scratch+1024]               ntru.py:16 > scanning.py:42
+  ADD(x9, x6, 4194304);
+  AMX(8, x9); //   916 extrh y[64] = z[27]                  ntru.py:16 > scanning.py:42
+  ADD(x13, x3, 2624);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   911 ldx x4, [scratch+2624]               ntru.py:16 > scanning.py:42
+  ADD(x15, x3, 2688);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   912 ldy y7, [scratch+2688]               ntru.py:16 > scanning.py:42
+  MOVK(x10, 0xa1e6, 0);
+  AMX(18, x10); //   929 vecint z[0] += x[296] + y[486]       ntru.py:16 > scanning.py:26
+  ADD(x16, x15, -960);
+  AMX(1, x16); //   913 ldy y7, [scratch+1728]               ntru.py:16 > scanning.py:42
+  ADD(x11, x13, 128);
+  AMX(0, x11); //   914 ldx x4, [scratch+2752]               ntru.py:16 > scanning.py:42
+  ADD(x6, x14, 256);
+  AMX(3, x6); //   932 sty y1, [scratch+1280]               ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 896);
+  MOVK(x5, 0x600, 48);
+  AMX(2, x5); //   921 stx x6, [scratch+896]                ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x590, 16);
+  AMX(8, x12); //   917 extrh x[384] = z[25]                 ntru.py:16 > scanning.py:42
+  ADD(x7, x5, 256);
+  AMX(2, x7); //   933 stx x6, [scratch+1152]               ntru.py:16 > scanning.py:42
+  ADD(x8, x10, 3648);
+  ADD(x8, x8, 1110016);
+  AMX(18, x8); //   934 vecint z[1] += x[360] + y[38]        ntru.py:16 > scanning.py:26
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x5c0, 16);
+  AMX(8, x14); //   920 extrh x[320] = z[28]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x5e0, 16);
+  AMX(8, x9); //   921 extrh y[0] = z[30]                   ntru.py:16 > scanning.py:42
+  MOVK(x10, 0x91e2, 0);
+  AMX(18, x10); //   937 vecint z[0] += x[292] + y[482]       ntru.py:16 > scanning.py:26
+  ADD(x13, x12, 4194304);
+  AMX(8, x13); //   923 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x5, 512);
+  AMX(2, x15); //   939 stx x6, [scratch+1408]               ntru.py:16 > scanning.py:42
+  ADD(x16, x11, -896);
+  AMX(0, x16); //   919 ldx x4, [scratch+1856]               ntru.py:16 > scanning.py:42
+  ADD(x11, x3, 1600);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   920 ldy y7, [scratch+1600]               ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x5f0, 16);
+  AMX(8, x6); //   924 extrh y[64] = z[31]                  ntru.py:16 > scanning.py:42
+  MOVK(x8, 0x9022, 0);
+  AMX(18, x8); //   940 vecint z[1] += x[356] + y[34]        ntru.py:16 > scanning.py:26
+  ADD(x5, x14, 4194304);
+  AMX(8, x5); //   927 extrh x[320] = z[32]                 ntru.py:16 > scanning.py:42
   ADD(x12, x9, 4194304);
-  AMX(8, x12); //  1675 extrh x[128] = z[40]                         scanning.py:42
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x6a0, 16);
-  AMX(8, x13); //  1676 extrh y[384] = z[42]                         scanning.py:42
-  MOVK(x11, 0x6156, 0);
-  AMX(18, x11); //  1693 vecint z[0] += x[88] + y[342]                scanning.py:26
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x690, 16);
-  AMX(8, x6); //  1677 extrh x[192] = z[41]                         scanning.py:42
-  MOVK(x5, 0x6196, 0);
-  AMX(18, x5); //  1694 vecint z[1] += x[152] + y[406]               scanning.py:26
-  ADD(x15, x15, 9437184);
-  AMX(8, x15); //  1680 extrh y[448] = z[47]                         scanning.py:42
-  ADD(x14, x13, 4194304);
-  AMX(8, x14); //  1681 extrh y[384] = z[46]                         scanning.py:42
-  ADD(x9, x9, 9437184);
-  AMX(8, x9); //  1682 extrh x[128] = z[45]                         scanning.py:42
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x6c0, 16);
-  AMX(8, x8); //  1685 extrh x[64] = z[44]                          scanning.py:42
-  ADD(x16, x5, -4);
-  ADD(x16, x16, -69632);
-  AMX(18, x16); //  1701 vecint z[1] += x[84] + y[402]                scanning.py:26
-  ADD(x10, x3, 2368);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1679 ldy y5, [scratch+2368]                       scanning.py:42
-  MOVZ(x7, 0x5152, 0);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1702 vecint z[0] += x[20] + y[338]                scanning.py:26
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x720, 16);
-  AMX(8, x12); //  1686 extrh y[320] = z[50]                         scanning.py:42
-  ADD(x13, x7, 4028);
-  ADD(x13, x13, 319488);
-  AMX(18, x13); //  1706 vecint z[0] += x[336] + y[270]               scanning.py:26
-  ADD(x11, x14, 5242880);
-  AMX(8, x11); //  1687 extrh y[384] = z[51]                         scanning.py:42
-  ADD(x6, x7, 4092);
-  ADD(x6, x6, 1433600);
-  AMX(18, x6); //  1705 vecint z[1] += x[400] + y[334]               scanning.py:26
-  ADD(x5, x12, 9437184);
-  AMX(8, x5); //  1688 extrh y[320] = z[59]                         scanning.py:42
-  ADD(x15, x3, 128);
-  MOVK(x15, 0x200, 48);
-  AMX(2, x15); //  1698 stx x2, [scratch+128]                        scanning.py:42
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x770, 16);
-  AMX(8, x14); //  1691 extrh y[256] = z[55]                         scanning.py:42
-  ADD(x9, x9, 12582912);
-  AMX(8, x9); //  1692 extrh x[128] = z[57]                         scanning.py:42
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x740, 16);
-  AMX(8, x8); //  1695 extrh x[320] = z[52]                         scanning.py:42
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x750, 16);
-  AMX(8, x16); //  1696 extrh x[384] = z[53]                         scanning.py:42
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x780, 16);
-  AMX(8, x10); //  1697 extrh x[64] = z[56]                          scanning.py:42
-  ADD(x7, x3, 384);
-  MOVK(x7, 0x400, 48);
-  AMX(3, x7); //  1707 sty y4, [scratch+384]                        scanning.py:42
-  ADD(x12, x6, -132);
-  ADD(x12, x12, -69632);
-  AMX(18, x12); //  1712 vecint z[1] += x[332] + y[202]               scanning.py:26
-  ADD(x13, x14, 3145728);
-  AMX(8, x13); //  1698 extrh y[256] = z[58]                         scanning.py:42
-  ADD(x11, x6, -72);
-  ADD(x11, x11, -335872);
-  AMX(18, x11); //  1716 vecint z[1] += x[72] + y[262]                scanning.py:26
-  ADD(x6, x3, 896);
-  MOVK(x6, 0x300, 48);
-  AMX(2, x6); //  1693 stx x3, [scratch+896]                        scanning.py:42
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x7c0, 16);
-  AMX(8, x5); //  1699 extrh x[192] = z[60]                         scanning.py:42
-  ADD(x15, x11, -124);
-  ADD(x15, x15, -847872);
-  AMX(18, x15); //  1711 vecint z[0] += x[268] + y[138]               scanning.py:26
-  ADD(x14, x3, 2432);
-  AMX(0, x14); //  1695 ldx x0, [scratch+2432]                       scanning.py:42
-  ADD(x9, x3, 512);
-  MOVK(x9, 0x600, 48);
-  AMX(2, x9); //  1712 stx x6, [scratch+512]                        scanning.py:42
-  ADD(x8, x3, 768);
-  MOVK(x8, 0x200, 48);
-  AMX(2, x8); //  1708 stx x2, [scratch+768]                        scanning.py:42
-  ADD(x16, x1, 954);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //  1696 ldx x6, [a+954]                              scanning.py:58
-  ADD(x10, x6, 1600);
-  AMX(1, x10); //  1698 ldy y3, [scratch+2496]                       scanning.py:42
-  MOVZ(x7, 0x20c6, 0);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1715 vecint z[0] += x[8] + y[198]                 scanning.py:26
-  ADD(x12, x13, 5242880);
-  AMX(8, x12); //  1700 extrh y[256] = z[63]                         scanning.py:42
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x7e0, 16);
-  AMX(8, x13); //  1703 extrh y[192] = z[62]                         scanning.py:42
-  ADD(x11, x8, 1920);
-  AMX(1, x11); //  1699 ldy y2, [scratch+2688]                       scanning.py:42
-  ADD(x6, x8, 1792);
-  AMX(0, x6); //  1700 ldx x2, [scratch+2560]                       scanning.py:42
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x7d0, 16);
-  AMX(8, x5); //  1704 extrh x[256] = z[61]                         scanning.py:42
-  ADD(x15, x7, 4092);
-  ADD(x15, x15, 1236992);
-  AMX(18, x15); //  1720 vecint z[1] += x[196] + y[194]               scanning.py:26
-  ADD(x14, x7, 4028);
-  ADD(x14, x14, 122880);
-  AMX(18, x14); //  1719 vecint z[0] += x[132] + y[130]               scanning.py:26
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  1701 ldy y3, [b+128]                              scanning.py:58
-  ADD(x8, x1, 0);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1702 ldx x2, [a]                                  scanning.py:56
-  ADD(x16, x3, 1152);
-  MOVK(x16, 0x400, 48);
-  AMX(3, x16); //  1716 sty y4, [scratch+1152]                       scanning.py:42
-  ADD(x10, x3, 1536);
-  MOVK(x10, 0x600, 48);
-  AMX(3, x10); //  1703 sty y6, [scratch+1536]                       scanning.py:42
-  ADD(x7, x1, 768);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  1703 ldx x5, [a+768]                              scanning.py:56
-  ADD(x12, x1, 960);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1704 ldx x3, [a+960]                              scanning.py:56
-  ADD(x13, x0, 768);
-  MOVK(x13, 0x4000, 48);
-  AMX(5, x13); //  1730 stz z0,z1, [c+768]                           scanning.py:37
-  ADD(x11, x1, 832);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  1705 ldx x1, [a+832]                              scanning.py:56
-  ADD(x6, x1, 640);
-  AMX(0, x6); //  1706 ldx x0, [a+640]                              scanning.py:56
-  MOVZ(x5, 0x3810, 16);
-  AMX(14, x5); //  1735 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
-  ADD(x15, x2, 576);
+  AMX(8, x12); //   928 extrh y[0] = z[34]                   ntru.py:16 > scanning.py:42
+  MOVK(x10, 0x81de, 0);
+  AMX(18, x10); //   944 vecint z[0] += x[288] + y[478]       ntru.py:16 > scanning.py:26
+  ADD(x7, x3, 1536);
+  MOVK(x7, 0x100, 48);
+  AMX(3, x7); //   940 sty y1, [scratch+1536]               ntru.py:16 > scanning.py:42
+  ADD(x14, x16, -384);
+  AMX(0, x14); //   923 ldx x4, [scratch+1472]               ntru.py:16 > scanning.py:42
+  ADD(x9, x11, -256);
+  AMX(1, x9); //   924 ldy y7, [scratch+1344]               ntru.py:16 > scanning.py:42
+  ADD(x13, x13, 4194304);
+  AMX(8, x13); //   931 extrh x[384] = z[33]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x15, 256);
+  AMX(2, x15); //   947 stx x6, [scratch+1664]               ntru.py:16 > scanning.py:42
+  ADD(x16, x6, 4194304);
+  AMX(8, x16); //   932 extrh y[64] = z[35]                  ntru.py:16 > scanning.py:42
+  MOVK(x8, 0x801e, 0);
+  AMX(18, x8); //   948 vecint z[1] += x[352] + y[30]        ntru.py:16 > scanning.py:26
+  ADD(x11, x5, 4194304);
+  AMX(8, x11); //   933 extrh x[320] = z[36]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x12, 4194304);
+  AMX(8, x6); //   935 extrh y[0] = z[38]                   ntru.py:16 > scanning.py:42
+  ADD(x5, x7, 256);
+  AMX(3, x5); //   948 sty y1, [scratch+1792]               ntru.py:16 > scanning.py:42
+  ADD(x12, x16, 4194304);
+  AMX(8, x12); //   936 extrh y[64] = z[39]                  ntru.py:16 > scanning.py:42
+  MOVK(x10, 0x71da, 0);
+  AMX(18, x10); //   951 vecint z[0] += x[284] + y[474]       ntru.py:16 > scanning.py:26
+  ADD(x7, x9, -960);
+  AMX(2, x7); //   929 stx x7, [scratch+384]                ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x6d0, 16);
+  AMX(8, x14); //   938 extrh x[448] = z[45]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x9, 832);
+  AMX(2, x9); //   954 stx x7, [scratch+2176]               ntru.py:16 > scanning.py:42
+  ADD(x13, x5, 192);
+  AMX(3, x13); //   952 sty y1, [scratch+1984]               ntru.py:16 > scanning.py:42
+  ADD(x15, x3, 1216);
   MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1707 ldy y4, [b+576]                              scanning.py:58
-  ADD(x14, x2, 640);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  1708 ldy y6, [b+640]                              scanning.py:58
-  ADD(x9, x16, -128);
-  AMX(2, x9); //  1720 stx x4, [scratch+1024]                       scanning.py:42
-  ADD(x8, x1, 896);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1709 ldx x7, [a+896]                              scanning.py:56
-  ADD(x16, x2, 0);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1710 ldy y2, [b]                                  scanning.py:56
-  MOVZ(x10, 0x80, 0);
-  MOVK(x10, 0x13, 16);
-  MOVK(x10, 0xba00, 32);
-  AMX(14, x10); //  1739 mac16 z[1::2] += x[192]{:29} (*) y[128]      scanning.py:56
-  ADD(x7, x3, 640);
-  MOVK(x7, 0x500, 48);
-  AMX(3, x7); //  1709 sty y5, [scratch+640]                        scanning.py:42
-  ADD(x12, x2, 192);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1711 ldy y5, [b+192]                              scanning.py:58
-  ADD(x13, x1, 576);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  1712 ldx x3, [a+576]                              scanning.py:56
-  MOVZ(x11, 0x80, 0);
-  MOVK(x11, 0x807, 16);
-  AMX(14, x11); //  1743 mac16 z[0::2] = x[448] (*) y[128]            scanning.py:56
-  MOVZ(x6, 0x40, 0);
-  MOVK(x6, 0x1, 16);
-  AMX(14, x6); //  1747 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x5, 16);
-  AMX(14, x5); //  1751 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  MOVK(x6, 0x17, 16);
-  MOVK(x6, 0xba00, 32);
-  AMX(14, x6); //  1755 mac16 z[1::2] += x[448]{:29} (*) y[64]       scanning.py:56
-  ADD(x15, x5, 786432);
-  MOVK(x15, 0xba00, 32);
-  AMX(14, x15); //  1759 mac16 z[1::2] += x[64]{:29} (*) y[192]       scanning.py:56
-  ADD(x14, x8, -192);
-  AMX(0, x14); //  1713 ldx x7, [a+704]                              scanning.py:56
-  ADD(x9, x10, 192);
-  ADD(x9, x9, 131072);
-  AMX(14, x9); //  1763 mac16 z[1::2] += x[320]{:29} (*) y[320]      scanning.py:56
-  ADD(x8, x16, 384);
-  AMX(1, x8); //  1716 ldy y2, [b+384]                              scanning.py:58
+  AMX(0, x15); //   931 ldx x4, [scratch+1216]               ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x720, 16);
+  AMX(8, x16); //   939 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x7, 704);
+  AMX(1, x8); //   932 ldy y7, [scratch+1088]               ntru.py:16 > scanning.py:42
+  ADD(x11, x3, 576);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   933 ldy y5, [scratch+576]                ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x7c0, 16);
+  AMX(8, x6); //   941 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x650, 16);
+  AMX(8, x5); //   942 extrh x[384] = z[37]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x10, 3648);
+  ADD(x12, x12, 1110016);
+  AMX(18, x12); //   958 vecint z[1] += x[348] + y[26]        ntru.py:16 > scanning.py:26
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x680, 16);
+  AMX(8, x10); //   943 extrh x[320] = z[40]                 ntru.py:16 > scanning.py:42
+  ADD(x7, x3, 1920);
+  MOVK(x7, 0x600, 48);
+  AMX(2, x7); //   958 stx x6, [scratch+1920]               ntru.py:16 > scanning.py:42
+  ADD(x14, x5, 4194304);
+  AMX(8, x14); //   945 extrh x[384] = z[41]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x6b0, 16);
+  AMX(8, x9); //   946 extrh y[64] = z[43]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x6a0, 16);
+  AMX(8, x13); //   947 extrh y[0] = z[42]                   ntru.py:16 > scanning.py:42
+  MOVK(x12, 0x6016, 0);
+  AMX(18, x12); //   963 vecint z[1] += x[344] + y[22]        ntru.py:16 > scanning.py:26
+  ADD(x15, x7, 128);
+  AMX(2, x15); //   961 stx x6, [scratch+2048]               ntru.py:16 > scanning.py:42
+  ADD(x16, x12, -3648);
+  ADD(x16, x16, -1110016);
+  AMX(18, x16); //   964 vecint z[0] += x[280] + y[470]       ntru.py:16 > scanning.py:26
+  ADD(x8, x13, 4194304);
+  AMX(8, x8); //   949 extrh y[0] = z[46]                   ntru.py:16 > scanning.py:42
+  ADD(x11, x5, 7340032);
+  AMX(8, x11); //   950 extrh x[384] = z[44]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x3, 832);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   943 ldy y7, [scratch+832]                ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 960);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   944 ldx x5, [scratch+960]                ntru.py:16 > scanning.py:42
+  ADD(x10, x12, -3652);
+  ADD(x10, x10, -1048576);
+  AMX(18, x10); //   968 vecint z[0] += x[340] + y[466]       ntru.py:16 > scanning.py:26
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x730, 16);
+  AMX(8, x7); //   952 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  ADD(x14, x3, 2112);
+  MOVK(x14, 0x100, 48);
+  AMX(3, x14); //   962 sty y1, [scratch+2112]               ntru.py:16 > scanning.py:42
+  ADD(x9, x9, 4194304);
+  AMX(8, x9); //   953 extrh y[64] = z[47]                  ntru.py:16 > scanning.py:42
+  ADD(x13, x12, 4092);
+  ADD(x13, x13, 57344);
+  AMX(18, x13); //   969 vecint z[1] += x[404] + y[18]        ntru.py:16 > scanning.py:26
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x700, 16);
+  AMX(8, x12); //   954 extrh x[320] = z[48]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x6, 1472);
+  AMX(3, x15); //   968 sty y7, [scratch+2304]               ntru.py:16 > scanning.py:42
+  ADD(x16, x11, 5242880);
+  AMX(8, x16); //   955 extrh x[384] = z[49]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x10, 4028);
+  ADD(x8, x8, 1040384);
+  AMX(18, x8); //   973 vecint z[1] += x[336] + y[398]       ntru.py:16 > scanning.py:26
+  ADD(x11, x6, -384);
+  AMX(1, x11); //   950 ldy y7, [scratch+448]                ntru.py:16 > scanning.py:42
+  ADD(x6, x3, 704);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //   951 ldx x4, [scratch+704]                ntru.py:16 > scanning.py:42
+  ADD(x5, x10, -132);
+  ADD(x5, x5, -69632);
+  AMX(18, x5); //   972 vecint z[0] += x[272] + y[334]       ntru.py:16 > scanning.py:26
+  ADD(x10, x14, 128);
+  AMX(3, x10); //   969 sty y1, [scratch+2240]               ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x760, 16);
+  AMX(8, x7); //   956 extrh y[0] = z[54]                   ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x750, 16);
+  AMX(8, x14); //   957 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x740, 16);
+  AMX(8, x9); //   959 extrh x[192] = z[52]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x770, 16);
+  AMX(8, x13); //   960 extrh y[64] = z[55]                  ntru.py:16 > scanning.py:42
+  ADD(x12, x6, 1664);
+  AMX(2, x12); //   973 stx x4, [scratch+2368]               ntru.py:16 > scanning.py:42
+  ADD(x15, x5, 3772);
+  ADD(x15, x15, 974848);
+  AMX(18, x15); //   977 vecint z[1] += x[204] + y[10]        ntru.py:16 > scanning.py:26
+  ADD(x16, x14, 4194304);
+  AMX(8, x16); //   961 extrh x[256] = z[57]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x7a0, 16);
+  AMX(8, x8); //   962 extrh y[320] = z[58]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x7e0, 16);
+  AMX(8, x11); //   965 extrh y[192] = z[62]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x5, -3972);
+  ADD(x6, x6, -131072);
+  AMX(18, x6); //   976 vecint z[0] += x[140] + y[458]       ntru.py:16 > scanning.py:26
+  ADD(x5, x3, 320);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   960 ldx x2, [scratch+320]                ntru.py:16 > scanning.py:42
+  ADD(x10, x9, 4194304);
+  AMX(8, x10); //   966 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x7b0, 16);
+  AMX(8, x7); //   967 extrh y[384] = z[59]                 ntru.py:16 > scanning.py:42
+  ADD(x14, x15, -3780);
+  AMX(18, x14); //   983 vecint z[1] += x[200] + y[326]       ntru.py:16 > scanning.py:26
+  MOVK(x6, 0x2106, 0);
+  AMX(18, x6); //   982 vecint z[0] += x[136] + y[262]       ntru.py:16 > scanning.py:26
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x7d0, 16);
+  AMX(8, x9); //   970 extrh x[128] = z[61]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x7f0, 16);
+  AMX(8, x13); //   971 extrh y[256] = z[63]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x15, -3912);
+  ADD(x12, x12, -135168);
+  AMX(18, x12); //   987 vecint z[1] += x[68] + y[194]        ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x1082, 0);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   986 vecint z[0] += x[4] + y[130]         ntru.py:16 > scanning.py:26
   ADD(x16, x2, 256);
   MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1717 ldy y3, [b+256]                              scanning.py:58
-  ADD(x7, x6, 128);
-  AMX(14, x7); //  1767 mac16 z[1::2] += x[448]{:29} (*) y[192]      scanning.py:56
-  ADD(x12, x2, 320);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  1718 ldy y1, [b+320]                              scanning.py:58
-  ADD(x13, x6, -458752);
-  AMX(14, x13); //  1771 mac16 z[1::2] += x[0]{:29} (*) y[64]         scanning.py:56
-  AMX(14, x10); //  1775 mac16 z[1::2] += x[192]{:29} (*) y[128]      scanning.py:56
+  AMX(1, x16); //   968 ldy y3, [b+256]                      ntru.py:16 > scanning.py:58
+  ADD(x8, x1, 576);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   969 ldx x7, [a+576]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 64);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   970 ldy y7, [b+64]                       ntru.py:16 > scanning.py:58
+  ADD(x5, x1, 512);
+  AMX(0, x5); //   971 ldx x0, [a+512]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 0);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   972 ldy y2, [b]                          ntru.py:16 > scanning.py:56
+  ADD(x7, x1, 384);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //   973 ldx x3, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 448);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   974 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 128);
+  AMX(1, x6); //   975 ldy y0, [b+128]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 192);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   976 ldy y5, [b+192]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x0, 384);
+  MOVK(x13, 0x4000, 48);
+  AMX(5, x13); //   997 stz z0,z1, [c+384]                   ntru.py:16 > scanning.py:37
+  MOVZ(x12, 0x80, 0);
+  MOVK(x12, 0x817, 16);
+  AMX(14, x12); //  1002 mac16 z[1::2] = x[448] (*) y[128]    ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x1c0, 0);
+  MOVK(x15, 0x10, 16);
+  AMX(14, x15); //  1006 mac16 z[1::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x15, 16);
+  AMX(14, x16); //  1010 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
+  ADD(x8, x12, -1507328);
+  AMX(14, x8); //  1014 mac16 z[0::2] = x[0] (*) y[128]      ntru.py:16 > scanning.py:56
   MOVZ(x11, 0x140, 0);
-  MOVK(x11, 0x7, 16);
-  AMX(14, x11); //  1779 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x6, x14, -192);
-  AMX(0, x6); //  1731 ldx x7, [a+512]                              scanning.py:56
-  MOVZ(x15, 0xc0, 0);
-  AMX(14, x15); //  1783 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x3, 16);
-  AMX(14, x14); //  1787 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  ADD(x9, x16, 192);
-  AMX(1, x9); //  1740 ldy y3, [b+448]                              scanning.py:58
-  ADD(x8, x11, -192);
-  AMX(14, x8); //  1791 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  ADD(x16, x1, 448);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1744 ldx x5, [a+448]                              scanning.py:56
-  AMX(14, x7); //  1795 mac16 z[1::2] += x[448]{:29} (*) y[192]      scanning.py:56
-  AMX(14, x5); //  1799 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x12, x12, 192);
-  AMX(1, x12); //  1752 ldy y1, [b+512]                              scanning.py:58
-  ADD(x13, x13, 327680);
-  AMX(14, x13); //  1803 mac16 z[1::2] += x[320]{:29} (*) y[64]       scanning.py:56
-  ADD(x10, x16, -64);
-  AMX(0, x10); //  1756 ldx x5, [a+384]                              scanning.py:56
-  ADD(x11, x1, 320);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1757 ldx x4, [a+320]                              scanning.py:56
-  ADD(x6, x6, -256);
-  AMX(0, x6); //  1758 ldx x7, [a+256]                              scanning.py:56
-  ADD(x14, x13, 192);
-  AMX(14, x14); //  1807 mac16 z[1::2] += x[320]{:29} (*) y[256]      scanning.py:56
-  ADD(x9, x7, -3904);
-  ADD(x9, x9, -192512);
-  AMX(14, x9); //  1811 mac16 z[1::2] += x[256]{:29} (*) y[384]      scanning.py:56
-  ADD(x8, x2, 704);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //  1764 ldy y5, [b+704]                              scanning.py:58
-  ADD(x16, x7, 128);
-  AMX(14, x16); //  1815 mac16 z[1::2] += x[448]{:29} (*) y[320]      scanning.py:56
-  ADD(x7, x5, -128);
-  AMX(14, x7); //  1819 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  MOVZ(x5, 0x100, 0);
-  MOVK(x5, 0x4, 16);
-  AMX(14, x5); //  1823 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x7, 16);
-  AMX(14, x12); //  1827 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  MOVK(x11, 0x13, 16);
+  AMX(14, x11); //  1018 mac16 z[1::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x5, x15, -720896);
+  AMX(14, x5); //  1022 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x3, 16);
+  AMX(14, x10); //  1026 mac16 z[0::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 384);
+  AMX(1, x7); //   978 ldy y0, [b+384]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x1, 320);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   979 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x11, -1179648);
+  AMX(14, x6); //  1030 mac16 z[0::2] += x[64] (*) y[320]    ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 320);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   983 ldy y7, [b+320]                      ntru.py:16 > scanning.py:58
   ADD(x13, x1, 192);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1780 ldx x1, [a+192]                              scanning.py:56
-  ADD(x10, x1, 128);
-  AMX(0, x10); //  1781 ldx x0, [a+128]                              scanning.py:56
-  ADD(x11, x2, 832);
+  AMX(0, x13); //   984 ldx x0, [a+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x11, 16);
+  AMX(14, x12); //  1034 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 256);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   985 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x10, 192);
+  AMX(14, x16); //  1038 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x1c0, 0);
+  AMX(14, x8); //  1042 mac16 z[0::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 576);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   988 ldy y3, [b+576]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x1, 954);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   989 ldx x5, [a+954]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 448);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   991 ldy y2, [b+448]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x1, 64);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   992 ldx x7, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 826);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   993 ldx x1, [a+826]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x8, 1245184);
+  AMX(14, x9); //  1046 mac16 z[1::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x13, x15, -128);
+  AMX(0, x13); //   998 ldx x3, [a+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x10, 16);
+  AMX(14, x12); //  1050 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  ADD(x15, x9, -320);
+  AMX(14, x15); //  1054 mac16 z[1::2] += x[192] (*) y[128]   ntru.py:16 > scanning.py:56
+  AMX(14, x10); //  1058 mac16 z[0::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 512);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1011 ldy y7, [b+512]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x13, -128);
+  AMX(0, x11); //  1012 ldx x3, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x5, x15, -786432);
+  AMX(14, x5); //  1062 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x7, x9, 262144);
+  AMX(14, x7); //  1066 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x14, x10, 448);
+  AMX(14, x14); //  1070 mac16 z[0::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x6, x9, -256);
+  AMX(14, x6); //  1074 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x9, x13, 762);
+  AMX(0, x9); //  1027 ldx x3, [a+890]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x16, 131072);
+  AMX(14, x13); //  1078 mac16 z[0::2] += x[320] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x12, x2, 640);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1031 ldy y3, [b+640]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 896);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  1032 ldy y2, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x8, x16, 1179648);
+  AMX(14, x8); //  1082 mac16 z[1::2] += x[320] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x11, x1, 698);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1035 ldx x5, [a+698]                      ntru.py:16 > scanning.py:58
+  AMX(14, x16); //  1086 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x7, x12, 64);
+  AMX(1, x7); //  1039 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  AMX(14, x6); //  1090 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x14, x9, -128);
+  AMX(0, x14); //  1043 ldx x3, [a+762]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x1, 570);
+  AMX(0, x9); //  1045 ldx x0, [a+570]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 960);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //  1047 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x16, -131072);
+  AMX(14, x15); //  1094 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
+  ADD(x8, x7, 128);
+  AMX(1, x8); //  1048 ldy y3, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x3, 2432);
   MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  1782 ldy y2, [b+832]                              scanning.py:58
+  AMX(2, x11); //  1048 stx x2, [scratch+2432]               ntru.py:16 > scanning.py:42
+  ADD(x16, x2, 768);
+  AMX(1, x16); //  1049 ldy y0, [b+768]                      ntru.py:16 > scanning.py:58
+  MOVZ(x7, 0x11, 16);
+  AMX(14, x7); //  1098 mac16 z[1::2] += x[64] (*) y[0]      ntru.py:16 > scanning.py:62
+  AMX(14, x10); //  1102 mac16 z[0::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:62
+  AMX(14, x6); //  1106 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  AMX(14, x13); //  1110 mac16 z[0::2] += x[320] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x14, x3, 192);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  1063 ldx x1, [scratch+192]                ntru.py:16 > scanning.py:42
+  ADD(x9, x1, 634);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1064 ldx x7, [a+634]                      ntru.py:16 > scanning.py:58
+  AMX(14, x5); //  1114 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  MOVZ(x12, 0x1c0, 0);
+  MOVK(x12, 0x5d, 32);
+  AMX(14, x12); //  1118 mac16 z[0::2] += x[0] (*) y[448]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(8, x15); //  1130 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0xf800, 0);
+  MOVK(x8, 0x1, 16);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1146 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x440, 16);
+  AMX(8, x11); //  1131 extrh x[64] = z[4]                   ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(8, x16); //  1132 extrh y[192] = z[6]                  ntru.py:16 > scanning.py:42
+  ADD(x7, x5, 917504);
+  AMX(14, x7); //  1122 mac16 z[1::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x10, x3, 64);
+  AMX(0, x10); //  1091 ldx x0, [scratch+64]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x12, 1507328);
+  AMX(14, x6); //  1126 mac16 z[1::2] += x[448] (*) y[448]{:29} ntru.py:16 > scanning.py:62
+  ADD(x13, x3, 2560);
+  MOVK(x13, 0x400, 48);
+  AMX(3, x13); //  1092 sty y4, [scratch+2560]               ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(8, x14); //  1136 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  ADD(x9, x3, 0);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  1099 ldy y2, [scratch]                    ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0xf0ba, 0);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  1150 vecint z[0] += x[60] + y[186]        ntru.py:16 > scanning.py:26
+  ADD(x12, x8, 1114112);
+  AMX(18, x12); //  1152 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
+  ADD(x15, x15, 3145728);
+  AMX(8, x15); //  1137 extrh x[128] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //  1138 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  ADD(x11, x5, 64);
+  ADD(x11, x11, 1114112);
+  AMX(18, x11); //  1156 vecint z[1] += x[124] + y[250]       ntru.py:16 > scanning.py:26
+  ADD(x16, x3, 2496);
+  MOVK(x16, 0x300, 48);
+  AMX(2, x16); //  1152 stx x3, [scratch+2496]               ntru.py:16 > scanning.py:42
+  ADD(x7, x9, 2624);
+  AMX(2, x7); //  1153 stx x2, [scratch+2624]               ntru.py:16 > scanning.py:42
+  ADD(x10, x13, 128);
+  AMX(3, x10); //  1154 sty y4, [scratch+2688]               ntru.py:16 > scanning.py:42
+  ADD(x6, x8, 4194304);
+  AMX(8, x6); //  1139 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x3, 128);
+  AMX(0, x13); //  1123 ldx x0, [scratch+128]                ntru.py:16 > scanning.py:42
+  ADD(x14, x9, 256);
+  AMX(1, x14); //  1124 ldy y2, [scratch+256]                ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x4a0, 16);
+  AMX(8, x9); //  1133 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x15, 4194304);
+  AMX(8, x5); //  1140 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  ADD(x12, x7, 128);
+  AMX(2, x12); //  1156 stx x2, [scratch+2752]               ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(8, x15); //  1134 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0xe0b6, 0);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1154 vecint z[0] += x[56] + y[182]        ntru.py:16 > scanning.py:26
+  MOVK(x11, 0xe0f6, 0);
+  AMX(18, x11); //  1160 vecint z[1] += x[120] + y[246]       ntru.py:16 > scanning.py:26
+  ADD(x16, x15, 4194304);
+  AMX(8, x16); //  1135 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  ADD(x7, x10, -960);
+  AMX(3, x7); //  1155 sty y4, [scratch+1728]               ntru.py:16 > scanning.py:42
+  ADD(x10, x5, 4194304);
+  AMX(8, x10); //  1141 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x3, 384);
+  AMX(0, x6); //  1136 ldx x0, [scratch+384]                ntru.py:16 > scanning.py:42
+  ADD(x13, x14, 256);
+  AMX(1, x13); //  1137 ldy y2, [scratch+512]                ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x4f0, 16);
+  AMX(8, x14); //  1142 extrh y[256] = z[15]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x9, 4194304);
+  AMX(8, x9); //  1143 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
+  MOVK(x8, 0xd0b2, 0);
+  AMX(18, x8); //  1159 vecint z[0] += x[52] + y[178]        ntru.py:16 > scanning.py:26
+  MOVK(x11, 0xd0f2, 0);
+  AMX(18, x11); //  1164 vecint z[1] += x[116] + y[242]       ntru.py:16 > scanning.py:26
+  ADD(x5, x9, 4194304);
+  AMX(8, x5); //  1144 extrh y[192] = z[18]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x12, -896);
+  AMX(2, x12); //  1157 stx x2, [scratch+1856]               ntru.py:16 > scanning.py:42
+  ADD(x15, x7, -128);
+  AMX(3, x15); //  1158 sty y4, [scratch+1600]               ntru.py:16 > scanning.py:42
+  ADD(x16, x10, 4194304);
+  AMX(8, x16); //  1145 extrh x[128] = z[17]                 ntru.py:16 > scanning.py:42
+  ADD(x7, x3, 640);
+  AMX(0, x7); //  1142 ldx x0, [scratch+640]                ntru.py:16 > scanning.py:42
+  ADD(x10, x14, 4194304);
+  AMX(8, x10); //  1147 extrh y[256] = z[19]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x15, -256);
+  AMX(3, x6); //  1163 sty y4, [scratch+1344]               ntru.py:16 > scanning.py:42
+  ADD(x13, x13, 256);
+  AMX(1, x13); //  1144 ldy y2, [scratch+768]                ntru.py:16 > scanning.py:42
+  ADD(x14, x3, 896);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1145 ldx x7, [scratch+896]                ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x500, 16);
+  AMX(8, x9); //  1148 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
+  MOVK(x11, 0xc0ee, 0);
+  AMX(18, x11); //  1168 vecint z[1] += x[112] + y[238]       ntru.py:16 > scanning.py:26
+  ADD(x8, x10, 4194304);
+  AMX(8, x8); //  1149 extrh y[256] = z[23]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0xc0ae, 0);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  1165 vecint z[0] += x[48] + y[174]        ntru.py:16 > scanning.py:26
+  ADD(x12, x9, 5242880);
+  AMX(8, x12); //  1151 extrh x[64] = z[21]                  ntru.py:16 > scanning.py:42
+  ADD(x15, x15, -512);
+  AMX(3, x15); //  1165 sty y4, [scratch+1088]               ntru.py:16 > scanning.py:42
+  ADD(x16, x3, 1216);
+  MOVK(x16, 0x100, 48);
+  AMX(2, x16); //  1167 stx x1, [scratch+1216]               ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x560, 16);
+  AMX(8, x7); //  1153 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x540, 16);
+  AMX(8, x10); //  1155 extrh x[0] = z[20]                   ntru.py:16 > scanning.py:42
+  ADD(x6, x5, 60);
+  ADD(x6, x6, 1044480);
+  AMX(18, x6); //  1172 vecint z[1] += x[44] + y[234]        ntru.py:16 > scanning.py:26
+  ADD(x13, x13, 256);
+  AMX(1, x13); //  1151 ldy y2, [scratch+1024]               ntru.py:16 > scanning.py:42
+  ADD(x14, x5, 4092);
+  ADD(x14, x14, 450560);
+  AMX(18, x14); //  1171 vecint z[0] += x[492] + y[170]       ntru.py:16 > scanning.py:26
+  ADD(x9, x3, 1152);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1152 ldx x7, [scratch+1152]               ntru.py:16 > scanning.py:42
+  ADD(x11, x13, 256);
+  AMX(1, x11); //  1153 ldy y2, [scratch+1280]               ntru.py:16 > scanning.py:42
+  ADD(x8, x7, 4194304);
+  AMX(8, x8); //  1157 extrh y[192] = z[26]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x610, 16);
+  AMX(8, x5); //  1158 extrh x[192] = z[33]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x5b0, 16);
+  AMX(8, x12); //  1161 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x590, 16);
+  AMX(8, x15); //  1162 extrh x[64] = z[25]                  ntru.py:16 > scanning.py:42
+  ADD(x16, x16, -256);
+  AMX(2, x16); //  1178 stx x1, [scratch+960]                ntru.py:16 > scanning.py:42
+  ADD(x7, x13, 448);
+  AMX(2, x7); //  1161 stx x2, [scratch+1472]               ntru.py:16 > scanning.py:42
+  ADD(x10, x3, 832);
+  MOVK(x10, 0x400, 48);
+  AMX(3, x10); //  1177 sty y4, [scratch+832]                ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x600, 16);
+  AMX(8, x6); //  1163 extrh x[128] = z[32]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x580, 16);
+  AMX(8, x13); //  1166 extrh x[0] = z[24]                   ntru.py:16 > scanning.py:42
+  MOVK(x14, 0xa0a6, 0);
+  AMX(18, x14); //  1182 vecint z[0] += x[488] + y[166]       ntru.py:16 > scanning.py:26
+  ADD(x9, x14, 64);
+  ADD(x9, x9, 589824);
+  AMX(18, x9); //  1183 vecint z[1] += x[40] + y[230]        ntru.py:16 > scanning.py:26
+  ADD(x11, x8, 4194304);
+  AMX(8, x11); //  1167 extrh y[192] = z[30]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x3, 1408);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //  1161 ldx x7, [scratch+1408]               ntru.py:16 > scanning.py:42
+  ADD(x5, x7, 64);
+  AMX(1, x5); //  1162 ldy y2, [scratch+1536]               ntru.py:16 > scanning.py:42
+  ADD(x12, x15, 4194304);
+  AMX(8, x12); //  1169 extrh x[64] = z[29]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x5f0, 16);
+  AMX(8, x15); //  1170 extrh y[256] = z[31]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x10, -256);
+  AMX(3, x16); //  1186 sty y4, [scratch+576]                ntru.py:16 > scanning.py:42
+  ADD(x7, x13, 4194304);
+  AMX(8, x7); //  1173 extrh x[0] = z[28]                   ntru.py:16 > scanning.py:42
+  MOVK(x14, 0x90a2, 0);
+  AMX(18, x14); //  1189 vecint z[0] += x[484] + y[162]       ntru.py:16 > scanning.py:26
+  MOVK(x9, 0x90e2, 0);
+  AMX(18, x9); //  1190 vecint z[1] += x[36] + y[226]        ntru.py:16 > scanning.py:26
+  ADD(x10, x11, 4194304);
+  AMX(8, x10); //  1174 extrh y[192] = z[34]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x15, 4194304);
+  AMX(8, x6); //  1175 extrh y[256] = z[35]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x14, 60);
+  ADD(x13, x13, 716800);
+  AMX(18, x13); //  1194 vecint z[1] += x[160] + y[222]       ntru.py:16 > scanning.py:26
+  ADD(x11, x3, 704);
+  MOVK(x11, 0x100, 48);
+  AMX(2, x11); //  1185 stx x1, [scratch+704]                ntru.py:16 > scanning.py:42
+  ADD(x8, x11, 960);
+  AMX(0, x8); //  1169 ldx x1, [scratch+1664]               ntru.py:16 > scanning.py:42
+  ADD(x5, x5, 256);
+  AMX(1, x5); //  1170 ldy y2, [scratch+1792]               ntru.py:16 > scanning.py:42
+  ADD(x12, x14, -4);
+  ADD(x12, x12, -397312);
+  AMX(18, x12); //  1193 vecint z[0] += x[96] + y[158]        ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x640, 16);
+  AMX(8, x15); //  1176 extrh x[64] = z[36]                  ntru.py:16 > scanning.py:42
+  ADD(x16, x16, -256);
+  AMX(3, x16); //  1191 sty y4, [scratch+320]                ntru.py:16 > scanning.py:42
+  ADD(x7, x10, 4194304);
+  AMX(8, x7); //  1177 extrh y[192] = z[38]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x650, 16);
+  AMX(8, x14); //  1178 extrh x[128] = z[37]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x5, -1600);
+  AMX(2, x9); //  1194 stx x2, [scratch+192]                ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x700, 16);
+  AMX(8, x10); //  1179 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x3, 1920);
+  AMX(0, x6); //  1174 ldx x0, [scratch+1920]               ntru.py:16 > scanning.py:42
+  ADD(x13, x5, 192);
+  AMX(1, x13); //  1175 ldy y2, [scratch+1984]               ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x709a, 0);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1197 vecint z[0] += x[28] + y[154]        ntru.py:16 > scanning.py:26
+  ADD(x8, x5, 320);
+  AMX(1, x8); //  1176 ldy y2, [scratch+2112]               ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x670, 16);
+  AMX(8, x5); //  1180 extrh y[256] = z[39]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x11, 64);
+  ADD(x12, x12, 1114112);
+  AMX(18, x12); //  1198 vecint z[1] += x[92] + y[218]        ntru.py:16 > scanning.py:26
+  ADD(x15, x7, 4194304);
+  AMX(8, x15); //  1181 extrh y[192] = z[42]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x16, -256);
+  AMX(3, x16); //  1196 sty y4, [scratch+64]                 ntru.py:16 > scanning.py:42
+  ADD(x7, x3, 2048);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1178 ldx x1, [scratch+2048]               ntru.py:16 > scanning.py:42
+  ADD(x14, x5, 4194304);
+  AMX(8, x14); //  1184 extrh y[256] = z[43]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x7b0, 16);
+  AMX(8, x9); //  1185 extrh y[0] = z[59]                   ntru.py:16 > scanning.py:42
+  ADD(x10, x3, 640);
+  AMX(3, x10); //  1201 sty y0, [scratch+640]                ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x680, 16);
+  AMX(8, x6); //  1186 extrh x[128] = z[40]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x11, 4092);
+  ADD(x13, x13, 57344);
+  AMX(18, x13); //  1202 vecint z[0] += x[88] + y[150]        ntru.py:16 > scanning.py:26
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x6c0, 16);
+  AMX(8, x11); //  1187 extrh x[64] = z[44]                  ntru.py:16 > scanning.py:42
+  ADD(x8, x16, 64);
+  AMX(3, x8); //  1200 sty y4, [scratch+128]                ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 448);
+  MOVK(x5, 0x300, 48);
+  AMX(2, x5); //  1183 stx x3, [scratch+448]                ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x690, 16);
+  AMX(8, x12); //  1188 extrh x[192] = z[41]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x13, 64);
+  ADD(x15, x15, 1114112);
+  AMX(18, x15); //  1204 vecint z[1] += x[152] + y[214]       ntru.py:16 > scanning.py:26
+  ADD(x16, x6, 5242880);
+  AMX(8, x16); //  1191 extrh x[128] = z[45]                 ntru.py:16 > scanning.py:42
+  ADD(x7, x14, 4194304);
+  AMX(8, x7); //  1192 extrh y[256] = z[47]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x6e0, 16);
+  AMX(8, x14); //  1195 extrh y[192] = z[46]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x13, 60);
+  ADD(x9, x9, 1044480);
+  AMX(18, x9); //  1211 vecint z[1] += x[84] + y[210]        ntru.py:16 > scanning.py:26
+  ADD(x10, x5, -448);
+  AMX(2, x10); //  1204 stx x3, [scratch]                    ntru.py:16 > scanning.py:42
+  ADD(x6, x3, 2176);
+  AMX(0, x6); //  1189 ldx x0, [scratch+2176]               ntru.py:16 > scanning.py:42
+  ADD(x13, x3, 2240);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  1190 ldy y2, [scratch+2240]               ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x5092, 0);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1212 vecint z[0] += x[20] + y[146]        ntru.py:16 > scanning.py:26
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x710, 16);
+  AMX(8, x8); //  1196 extrh x[0] = z[49]                   ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 256);
+  MOVK(x5, 0x400, 48);
+  AMX(3, x5); //  1208 sty y4, [scratch+256]                ntru.py:16 > scanning.py:42
+  ADD(x12, x13, 64);
+  AMX(1, x12); //  1192 ldy y2, [scratch+2304]               ntru.py:16 > scanning.py:42
+  ADD(x15, x14, 4194304);
+  AMX(8, x15); //  1199 extrh y[192] = z[50]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x7, 4194304);
+  AMX(8, x16); //  1200 extrh y[256] = z[51]                 ntru.py:16 > scanning.py:42
+  ADD(x7, x11, 4092);
+  ADD(x7, x7, 385024);
+  AMX(18, x7); //  1216 vecint z[0] += x[400] + y[142]       ntru.py:16 > scanning.py:26
+  ADD(x14, x11, 60);
+  ADD(x14, x14, 1503232);
+  AMX(18, x14); //  1217 vecint z[1] += x[464] + y[206]       ntru.py:16 > scanning.py:26
+  ADD(x9, x3, 2368);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  1195 ldx x6, [scratch+2368]               ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x740, 16);
+  AMX(8, x10); //  1201 extrh x[448] = z[52]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x760, 16);
+  AMX(8, x6); //  1203 extrh y[128] = z[54]                 ntru.py:16 > scanning.py:42
+  MOVK(x7, 0x304a, 0);
+  AMX(18, x7); //  1220 vecint z[0] += x[396] + y[74]        ntru.py:16 > scanning.py:26
+  ADD(x13, x3, 384);
+  AMX(2, x13); //  1212 stx x0, [scratch+384]                ntru.py:16 > scanning.py:42
+  ADD(x11, x8, 4194304);
+  AMX(8, x11); //  1205 extrh x[0] = z[53]                   ntru.py:16 > scanning.py:42
+  ADD(x8, x15, 5242880);
+  AMX(8, x8); //  1206 extrh y[192] = z[55]                 ntru.py:16 > scanning.py:42
+  MOVK(x14, 0x308a, 0);
+  AMX(18, x14); //  1222 vecint z[1] += x[460] + y[138]       ntru.py:16 > scanning.py:26
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x780, 16);
+  AMX(8, x5); //  1207 extrh x[320] = z[56]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x7a0, 16);
+  AMX(8, x12); //  1208 extrh y[448] = z[58]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x7, -3780);
+  ADD(x15, x15, -131072);
+  AMX(18, x15); //  1224 vecint z[0] += x[264] + y[390]       ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x790, 16);
+  AMX(8, x16); //  1209 extrh x[384] = z[57]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x7, 380);
+  ADD(x9, x9, 978944);
+  AMX(18, x9); //  1226 vecint z[1] += x[328] + y[454]       ntru.py:16 > scanning.py:26
+  ADD(x10, x12, 4194304);
+  AMX(8, x10); //  1210 extrh y[448] = z[62]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x3, 2432);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //  1207 ldx x4, [scratch+2432]               ntru.py:16 > scanning.py:42
+  ADD(x7, x5, 4194304);
+  AMX(8, x7); //  1213 extrh x[320] = z[60]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x3, 2560);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //  1208 ldy y6, [scratch+2560]               ntru.py:16 > scanning.py:42
+  MOVK(x15, 0x1182, 0);
+  AMX(18, x15); //  1229 vecint z[0] += x[260] + y[386]       ntru.py:16 > scanning.py:26
+  ADD(x11, x1, 576);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //  1209 ldx x7, [a+576]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x13, -2048);
+  AMX(2, x8); //  1225 stx x6, [scratch+512]                ntru.py:16 > scanning.py:42
+  ADD(x14, x16, 4194304);
+  AMX(8, x14); //  1214 extrh x[384] = z[61]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x7f0, 16);
+  AMX(8, x5); //  1215 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  MOVK(x9, 0x11c2, 0);
+  AMX(18, x9); //  1231 vecint z[1] += x[324] + y[450]       ntru.py:16 > scanning.py:26
+  ADD(x12, x1, 640);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1212 ldx x3, [a+640]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x0, 512);
+  MOVK(x16, 0x4000, 48);
+  AMX(5, x16); //  1241 stz z0,z1, [c+512]                   ntru.py:16 > scanning.py:37
+  ADD(x10, x2, 0);
+  MOVK(x10, 0x4100, 48);
+  AMX(1, x10); //  1213 ldy y1,y2, [b]                       ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 704);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  1215 ldx x1, [a+704]                      ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x40, 0);
+  MOVK(x7, 0x811, 16);
+  AMX(14, x7); //  1246 mac16 z[1::2] = x[64] (*) y[64]      ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x80, 0);
+  MOVK(x13, 0x13, 16);
+  AMX(14, x13); //  1250 mac16 z[1::2] += x[192] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x15, x2, 256);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //  1216 ldy y7, [b+256]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 448);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1217 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x7, -917504);
+  AMX(14, x8); //  1254 mac16 z[0::2] = x[192] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x14, x13, -786432);
+  AMX(14, x14); //  1258 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x5, x12, -576);
+  AMX(0, x5); //  1218 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 128);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1219 ldy y6, [b+128]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x1, 512);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //  1220 ldx x4, [a+512]                      ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x180, 0);
+  MOVK(x16, 0x4, 16);
+  AMX(14, x16); //  1262 mac16 z[0::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x140, 0);
+  MOVK(x10, 0x5, 16);
+  AMX(14, x10); //  1266 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x6, x16, 1245184);
+  AMX(14, x6); //  1270 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x7, x10, 983040);
+  AMX(14, x7); //  1274 mac16 z[1::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x13, x12, -128);
+  AMX(0, x13); //  1225 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x16, 64);
+  AMX(14, x15); //  1278 mac16 z[0::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 384);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  1227 ldy y5, [b+384]                      ntru.py:16 > scanning.py:58
+  ADD(x8, x9, 192);
+  AMX(1, x8); //  1228 ldy y6, [b+320]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x15, 1114112);
+  AMX(14, x14); //  1282 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 320);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //  1230 ldx x5, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 256);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  1231 ldx x1, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 448);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //  1232 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x16, 1048576);
+  AMX(14, x16); //  1286 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x10, x10, 1048576);
+  AMX(14, x10); //  1290 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x6, x15, 851968);
+  AMX(14, x6); //  1294 mac16 z[1::2] += x[64] (*) y[448]    ntru.py:16 > scanning.py:56
+  ADD(x7, x16, -983040);
+  AMX(14, x7); //  1298 mac16 z[0::2] += x[320] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x13, x10, -1310720);
+  AMX(14, x13); //  1302 mac16 z[0::2] += x[64] (*) y[320]    ntru.py:16 > scanning.py:56
+  ADD(x15, x5, -128);
+  AMX(0, x15); //  1255 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x6, -786432);
+  AMX(14, x11); //  1306 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x8, x12, 192);
+  AMX(1, x8); //  1259 ldy y7, [b+640]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x3, 768);
+  MOVK(x14, 0x600, 48);
+  AMX(2, x14); //  1259 stx x6, [scratch+768]                ntru.py:16 > scanning.py:42
+  ADD(x5, x1, 826);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //  1260 ldx x6, [a+826]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x1, 128);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //  1262 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 576);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  1263 ldy y6, [b+576]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x1, 0);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  1264 ldx x1, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x7, x3, 1024);
+  AMX(3, x7); //  1264 sty y0, [scratch+1024]               ntru.py:16 > scanning.py:42
+  ADD(x15, x2, 960);
+  AMX(1, x15); //  1265 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 512);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  1266 ldy y5, [b+512]                      ntru.py:16 > scanning.py:58
+  AMX(14, x10); //  1310 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x8, x10, -1114112);
+  AMX(14, x8); //  1314 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  AMX(14, x16); //  1318 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x14, x11, 192);
+  AMX(1, x14); //  1271 ldy y5, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x9, 762);
+  AMX(0, x5); //  1272 ldx x4, [a+890]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x16, -1114112);
+  AMX(14, x9); //  1322 mac16 z[0::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x12, x13, 128);
+  AMX(14, x12); //  1326 mac16 z[0::2] += x[64] (*) y[448]    ntru.py:16 > scanning.py:56
+  ADD(x6, x12, 1179648);
+  AMX(14, x6); //  1330 mac16 z[1::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 768);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  1283 ldy y7, [b+768]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 832);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //  1284 ldy y6, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x10, -262144);
+  AMX(14, x11); //  1334 mac16 z[1::2] += x[64] (*) y[320]    ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 762);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //  1287 ldx x1, [a+762]                      ntru.py:16 > scanning.py:58
+  ADD(x8, x1, 698);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  1289 ldx x3, [a+698]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x1, 954);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //  1291 ldx x5, [a+954]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x11, -786432);
+  AMX(14, x5); //  1338 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x9, x12, 196608);
+  AMX(14, x9); //  1342 mac16 z[0::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x12, x16, -917504);
+  AMX(14, x12); //  1346 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x6, x6, 131072);
+  AMX(14, x6); //  1350 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x7, x2, 896);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //  1303 ldy y5, [b+896]                      ntru.py:16 > scanning.py:58
+  AMX(14, x13); //  1354 mac16 z[0::2] += x[64] (*) y[320]    ntru.py:16 > scanning.py:62
+  MOVZ(x15, 0x3, 16);
+  MOVK(x15, 0x5d, 32);
+  AMX(14, x15); //  1358 mac16 z[0::2] += x[192] (*) y[0]{:29} ntru.py:16 > scanning.py:62
+  AMX(14, x16); //  1362 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x11, x11, 327680);
+  AMX(14, x11); //  1366 mac16 z[1::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x10, x15, 917504);
+  AMX(14, x10); //  1370 mac16 z[1::2] += x[64] (*) y[0]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x430, 16);
+  AMX(8, x8); //  1380 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
+  ADD(x14, x3, 2496);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  1327 ldx x4, [scratch+2496]               ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 896);
+  MOVK(x5, 0x600, 48);
+  AMX(2, x5); //  1396 stx x6, [scratch+896]                ntru.py:16 > scanning.py:42
+  ADD(x9, x5, 1792);
+  AMX(1, x9); //  1328 ldy y6, [scratch+2688]               ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x420, 16);
+  AMX(8, x12); //  1374 extrh x[320] = z[2]                  ntru.py:16 > scanning.py:42
+  ADD(x6, x11, -2368);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1396 vecint z[1] += x[382] + 0            ntru.py:16 > scanning.py:23
+  ADD(x7, x6, -1114112);
+  AMX(18, x7); //  1390 vecint z[0] += x[318] + 0            ntru.py:16 > scanning.py:23
+  ADD(x13, x14, 128);
+  AMX(0, x13); //  1339 ldx x4, [scratch+2624]               ntru.py:16 > scanning.py:42
+  ADD(x15, x12, 2097152);
+  AMX(8, x15); //  1375 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(8, x16); //  1376 extrh y[448] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVK(x7, 0xf1ba, 0);
+  MOVK(x7, 0x0, 32);
+  AMX(18, x7); //  1394 vecint z[0] += x[316] + y[442]       ntru.py:16 > scanning.py:26
+  ADD(x11, x14, 256);
+  AMX(0, x11); //  1351 ldx x4, [scratch+2752]               ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x470, 16);
+  AMX(8, x10); //  1381 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:42
+  ADD(x8, x8, 2097152);
+  AMX(8, x8); //  1382 extrh x[384] = z[5]                  ntru.py:16 > scanning.py:42
+  ADD(x14, x5, 256);
+  AMX(2, x14); //  1398 stx x6, [scratch+1152]               ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 1280);
+  AMX(3, x5); //  1397 sty y0, [scratch+1280]               ntru.py:16 > scanning.py:42
+  MOVK(x6, 0xf1fa, 0);
+  MOVK(x6, 0x0, 32);
+  AMX(18, x6); //  1400 vecint z[1] += x[380] + y[506]       ntru.py:16 > scanning.py:26
+  ADD(x9, x8, 4194304);
+  AMX(8, x9); //  1383 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
+  ADD(x12, x16, 4194304);
+  AMX(8, x12); //  1377 extrh y[448] = z[10]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x15, 4194304);
+  AMX(8, x13); //  1378 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
+  ADD(x15, x10, 4194304);
+  AMX(8, x15); //  1384 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:42
+  MOVK(x6, 0xe1f6, 0);
+  AMX(18, x6); //  1404 vecint z[1] += x[376] + y[502]       ntru.py:16 > scanning.py:26
+  ADD(x16, x14, 256);
+  AMX(2, x16); //  1399 stx x6, [scratch+1408]               ntru.py:16 > scanning.py:42
+  ADD(x7, x14, 576);
+  AMX(1, x7); //  1377 ldy y6, [scratch+1728]               ntru.py:16 > scanning.py:42
+  ADD(x11, x8, 8388608);
+  AMX(8, x11); //  1385 extrh x[384] = z[13]                 ntru.py:16 > scanning.py:42
+  ADD(x10, x6, -64);
+  ADD(x10, x10, -1114112);
+  AMX(18, x10); //  1398 vecint z[0] += x[312] + y[438]       ntru.py:16 > scanning.py:26
+  ADD(x8, x13, 4194304);
+  AMX(8, x8); //  1379 extrh x[320] = z[12]                 ntru.py:16 > scanning.py:42
+  ADD(x14, x12, 4194304);
+  AMX(8, x14); //  1386 extrh y[448] = z[14]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 1536);
+  AMX(3, x5); //  1400 sty y0, [scratch+1536]               ntru.py:16 > scanning.py:42
+  ADD(x9, x15, 4194304);
+  AMX(8, x9); //  1387 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  MOVK(x6, 0xd1f2, 0);
+  AMX(18, x6); //  1408 vecint z[1] += x[372] + y[498]       ntru.py:16 > scanning.py:26
+  ADD(x12, x7, -128);
+  AMX(1, x12); //  1383 ldy y6, [scratch+1600]               ntru.py:16 > scanning.py:42
+  ADD(x13, x3, 1856);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  1384 ldx x4, [scratch+1856]               ntru.py:16 > scanning.py:42
+  MOVK(x10, 0xd1b2, 0);
+  AMX(18, x10); //  1402 vecint z[0] += x[308] + y[434]       ntru.py:16 > scanning.py:26
+  ADD(x15, x8, 4194304);
+  AMX(8, x15); //  1388 extrh x[320] = z[16]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x14, 4194304);
+  AMX(8, x16); //  1389 extrh y[448] = z[18]                 ntru.py:16 > scanning.py:42
+  ADD(x7, x7, -64);
+  AMX(2, x7); //  1401 stx x6, [scratch+1664]               ntru.py:16 > scanning.py:42
+  ADD(x11, x11, 4194304);
+  AMX(8, x11); //  1391 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x13, -384);
+  AMX(0, x8); //  1387 ldx x4, [scratch+1472]               ntru.py:16 > scanning.py:42
+  ADD(x14, x7, -320);
+  AMX(1, x14); //  1388 ldy y6, [scratch+1344]               ntru.py:16 > scanning.py:42
+  MOVK(x10, 0xc1ae, 0);
+  AMX(18, x10); //  1406 vecint z[0] += x[304] + y[430]       ntru.py:16 > scanning.py:26
+  ADD(x5, x7, -576);
+  AMX(1, x5); //  1389 ldy y6, [scratch+1088]               ntru.py:16 > scanning.py:42
+  ADD(x9, x7, 256);
+  AMX(2, x9); //  1407 stx x6, [scratch+1920]               ntru.py:16 > scanning.py:42
+  ADD(x6, x13, -640);
+  AMX(0, x6); //  1390 ldx x4, [scratch+1216]               ntru.py:16 > scanning.py:42
+  ADD(x12, x3, 576);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1391 ldy y5, [scratch+576]                ntru.py:16 > scanning.py:42
+  ADD(x13, x3, 1792);
+  AMX(3, x13); //  1403 sty y0, [scratch+1792]               ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x530, 16);
+  AMX(8, x15); //  1392 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
+  ADD(x16, x3, 1984);
+  AMX(3, x16); //  1408 sty y0, [scratch+1984]               ntru.py:16 > scanning.py:42
+  ADD(x7, x10, 64);
+  ADD(x7, x7, 1114112);
+  AMX(18, x7); //  1412 vecint z[1] += x[368] + y[494]       ntru.py:16 > scanning.py:26
+  ADD(x11, x15, 4194304);
+  AMX(8, x11); //  1393 extrh y[0] = z[23]                   ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x550, 16);
+  AMX(8, x8); //  1395 extrh x[384] = z[21]                 ntru.py:16 > scanning.py:42
+  ADD(x14, x5, 960);
+  AMX(2, x14); //  1411 stx x6, [scratch+2048]               ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x540, 16);
+  AMX(8, x10); //  1397 extrh x[320] = z[20]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 2112);
+  AMX(3, x5); //  1409 sty y0, [scratch+2112]               ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x560, 16);
+  AMX(8, x9); //  1399 extrh y[448] = z[22]                 ntru.py:16 > scanning.py:42
+  MOVK(x7, 0xb1ea, 0);
+  AMX(18, x7); //  1416 vecint z[1] += x[364] + y[490]       ntru.py:16 > scanning.py:26
+  ADD(x6, x8, 4194304);
+  AMX(8, x6); //  1401 extrh x[384] = z[25]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x14, 128);
+  AMX(2, x12); //  1417 stx x6, [scratch+2176]               ntru.py:16 > scanning.py:42
+  ADD(x13, x15, 8388608);
+  AMX(8, x13); //  1403 extrh y[0] = z[27]                   ntru.py:16 > scanning.py:42
+  ADD(x15, x7, -64);
+  ADD(x15, x15, -1114112);
+  AMX(18, x15); //  1415 vecint z[0] += x[300] + y[426]       ntru.py:16 > scanning.py:26
+  ADD(x16, x10, 4194304);
+  AMX(8, x16); //  1405 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x9, 4194304);
+  AMX(8, x11); //  1407 extrh y[448] = z[26]                 ntru.py:16 > scanning.py:42
+  MOVK(x7, 0xa1e6, 0);
+  AMX(18, x7); //  1423 vecint z[1] += x[360] + y[486]       ntru.py:16 > scanning.py:26
+  ADD(x8, x8, 8388608);
+  AMX(8, x8); //  1409 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
+  ADD(x14, x3, 960);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  1402 ldx x4, [scratch+960]                ntru.py:16 > scanning.py:42
+  ADD(x10, x12, -1344);
+  AMX(1, x10); //  1403 ldy y6, [scratch+832]                ntru.py:16 > scanning.py:42
+  MOVK(x15, 0xa1a6, 0);
+  AMX(18, x15); //  1424 vecint z[0] += x[296] + y[422]       ntru.py:16 > scanning.py:26
+  ADD(x5, x14, -256);
+  AMX(0, x5); //  1404 ldx x4, [scratch+704]                ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x5e0, 16);
+  AMX(8, x9); //  1410 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x11, 5242880);
+  AMX(8, x6); //  1411 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x3, 2240);
+  AMX(3, x12); //  1419 sty y0, [scratch+2240]               ntru.py:16 > scanning.py:42
+  ADD(x13, x10, 1472);
+  AMX(2, x13); //  1425 stx x6, [scratch+2304]               ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x630, 16);
+  AMX(8, x16); //  1413 extrh y[0] = z[35]                   ntru.py:16 > scanning.py:42
+  ADD(x11, x3, 2560);
+  AMX(3, x11); //  1429 sty y0, [scratch+2560]               ntru.py:16 > scanning.py:42
+  ADD(x7, x3, 2368);
+  MOVK(x7, 0x700, 48);
+  AMX(3, x7); //  1427 sty y7, [scratch+2368]               ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x5c0, 16);
+  AMX(8, x8); //  1414 extrh x[320] = z[28]                 ntru.py:16 > scanning.py:42
+  MOVK(x15, 0x9162, 0);
+  AMX(18, x15); //  1430 vecint z[0] += x[292] + y[354]       ntru.py:16 > scanning.py:26
+  ADD(x14, x15, 64);
+  ADD(x14, x14, 1114112);
+  AMX(18, x14); //  1431 vecint z[1] += x[356] + y[418]       ntru.py:16 > scanning.py:26
+  ADD(x10, x8, 4194304);
+  AMX(8, x10); //  1417 extrh x[320] = z[32]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x13, -1984);
+  AMX(1, x5); //  1410 ldy y6, [scratch+320]                ntru.py:16 > scanning.py:42
+  ADD(x9, x3, 448);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //  1411 ldx x4, [scratch+448]                ntru.py:16 > scanning.py:42
+  ADD(x6, x6, 3145728);
+  AMX(8, x6); //  1418 extrh y[448] = z[34]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x15, -4036);
+  AMX(18, x12); //  1434 vecint z[0] += x[288] + y[414]       ntru.py:16 > scanning.py:26
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x610, 16);
+  AMX(8, x13); //  1419 extrh x[384] = z[33]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x14, -4036);
+  AMX(18, x16); //  1435 vecint z[1] += x[352] + y[478]       ntru.py:16 > scanning.py:26
+  ADD(x11, x9, -256);
+  AMX(0, x11); //  1414 ldx x4, [scratch+192]                ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x670, 16);
+  AMX(8, x7); //  1420 extrh y[0] = z[39]                   ntru.py:16 > scanning.py:42
+  ADD(x8, x8, 8388608);
+  AMX(8, x8); //  1421 extrh x[320] = z[36]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x6, 4194304);
+  AMX(8, x15); //  1422 extrh y[448] = z[38]                 ntru.py:16 > scanning.py:42
+  ADD(x14, x5, 2112);
+  AMX(2, x14); //  1435 stx x6, [scratch+2432]               ntru.py:16 > scanning.py:42
+  ADD(x10, x13, 4194304);
+  AMX(8, x10); //  1425 extrh x[384] = z[37]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x5, -256);
+  AMX(1, x5); //  1418 ldy y6, [scratch+64]                 ntru.py:16 > scanning.py:42
+  MOVK(x12, 0x719a, 0);
+  AMX(18, x12); //  1438 vecint z[0] += x[284] + y[410]       ntru.py:16 > scanning.py:26
+  MOVK(x16, 0x71da, 0);
+  AMX(18, x16); //  1441 vecint z[1] += x[348] + y[474]       ntru.py:16 > scanning.py:26
+  ADD(x9, x8, 4194304);
+  AMX(8, x9); //  1426 extrh x[320] = z[40]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x3, 2624);
+  AMX(3, x6); //  1436 sty y0, [scratch+2624]               ntru.py:16 > scanning.py:42
+  ADD(x13, x11, -192);
+  AMX(0, x13); //  1421 ldx x4, [scratch]                    ntru.py:16 > scanning.py:42
+  ADD(x11, x5, 64);
+  AMX(1, x11); //  1422 ldy y6, [scratch+128]                ntru.py:16 > scanning.py:42
+  ADD(x7, x5, 2432);
+  AMX(2, x7); //  1441 stx x6, [scratch+2496]               ntru.py:16 > scanning.py:42
+  ADD(x8, x15, 4194304);
+  AMX(8, x8); //  1427 extrh y[448] = z[42]                 ntru.py:16 > scanning.py:42
+  MOVK(x12, 0x6196, 0);
+  AMX(18, x12); //  1443 vecint z[0] += x[280] + y[406]       ntru.py:16 > scanning.py:26
+  ADD(x15, x10, 4194304);
+  AMX(8, x15); //  1428 extrh x[384] = z[41]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x6b0, 16);
+  AMX(8, x14); //  1429 extrh y[0] = z[43]                   ntru.py:16 > scanning.py:42
+  MOVK(x16, 0x61d6, 0);
+  AMX(18, x16); //  1445 vecint z[1] += x[344] + y[470]       ntru.py:16 > scanning.py:26
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x6d0, 16);
+  AMX(8, x10); //  1432 extrh x[256] = z[45]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x13, 2752);
+  AMX(2, x5); //  1448 stx x4, [scratch+2752]               ntru.py:16 > scanning.py:42
+  ADD(x9, x8, 4194304);
+  AMX(8, x9); //  1433 extrh y[448] = z[46]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x3, 2688);
+  AMX(3, x6); //  1445 sty y0, [scratch+2688]               ntru.py:16 > scanning.py:42
+  ADD(x13, x14, 4194304);
+  AMX(8, x13); //  1436 extrh y[0] = z[47]                   ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x720, 16);
+  AMX(8, x11); //  1437 extrh y[320] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x740, 16);
+  AMX(8, x7); //  1439 extrh x[64] = z[52]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x6c0, 16);
+  AMX(8, x8); //  1440 extrh x[192] = z[44]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x12, 60);
+  ADD(x12, x12, 978944);
+  AMX(18, x12); //  1456 vecint z[1] += x[212] + y[466]       ntru.py:16 > scanning.py:26
+  ADD(x15, x10, 4194304);
+  AMX(8, x15); //  1442 extrh x[256] = z[49]                 ntru.py:16 > scanning.py:42
+  ADD(x14, x3, 256);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1434 ldy y6, [scratch+256]                ntru.py:16 > scanning.py:42
+  ADD(x16, x12, -64);
+  ADD(x16, x16, -1114112);
+  AMX(18, x16); //  1457 vecint z[0] += x[148] + y[402]       ntru.py:16 > scanning.py:26
+  ADD(x10, x3, 384);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  1435 ldx x2, [scratch+384]                ntru.py:16 > scanning.py:42
+  ADD(x5, x8, 4194304);
+  AMX(8, x5); //  1444 extrh x[192] = z[48]                 ntru.py:16 > scanning.py:42
+  MOVK(x16, 0x410e, 0);
+  AMX(18, x16); //  1461 vecint z[0] += x[144] + y[270]       ntru.py:16 > scanning.py:26
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x760, 16);
+  AMX(8, x9); //  1446 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x30ca, 0);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1465 vecint z[0] += x[12] + y[202]        ntru.py:16 > scanning.py:26
+  ADD(x13, x3, 512);
+  AMX(0, x13); //  1439 ldx x0, [scratch+512]                ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x730, 16);
+  AMX(8, x11); //  1447 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x750, 16);
+  AMX(8, x7); //  1448 extrh x[128] = z[53]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x3, 640);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  1441 ldy y3, [scratch+640]                ntru.py:16 > scanning.py:42
+  ADD(x12, x10, 1344);
+  AMX(2, x12); //  1464 stx x2, [scratch+1728]               ntru.py:16 > scanning.py:42
+  ADD(x15, x6, 132);
+  ADD(x15, x15, 1249280);
+  AMX(18, x15); //  1463 vecint z[1] += x[208] + y[334]       ntru.py:16 > scanning.py:26
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x770, 16);
+  AMX(8, x14); //  1449 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  ADD(x10, x6, 64);
+  ADD(x10, x10, 1114112);
+  AMX(18, x10); //  1467 vecint z[1] += x[76] + y[266]        ntru.py:16 > scanning.py:26
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x780, 16);
+  AMX(8, x5); //  1450 extrh x[64] = z[56]                  ntru.py:16 > scanning.py:42
+  ADD(x16, x9, 4194304);
+  AMX(8, x16); //  1451 extrh y[256] = z[58]                 ntru.py:16 > scanning.py:42
+  MOVK(x6, 0x20c6, 0);
+  AMX(18, x6); //  1469 vecint z[0] += x[8] + y[198]         ntru.py:16 > scanning.py:26
+  ADD(x9, x7, 4194304);
+  AMX(8, x9); //  1452 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x3, 1856);
+  MOVK(x13, 0x500, 48);
+  AMX(3, x13); //  1465 sty y5, [scratch+1856]               ntru.py:16 > scanning.py:42
+  ADD(x11, x14, 4194304);
+  AMX(8, x11); //  1453 extrh y[320] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVK(x10, 0x2106, 0);
+  AMX(18, x10); //  1471 vecint z[1] += x[72] + y[262]        ntru.py:16 > scanning.py:26
+  ADD(x7, x16, 4194304);
+  AMX(8, x7); //  1454 extrh y[256] = z[62]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x3, 768);
+  AMX(0, x8); //  1451 ldx x0, [scratch+768]                ntru.py:16 > scanning.py:42
+  ADD(x12, x5, 4194304);
+  AMX(8, x12); //  1455 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  ADD(x15, x13, -384);
+  AMX(3, x15); //  1469 sty y5, [scratch+1472]               ntru.py:16 > scanning.py:42
+  ADD(x14, x14, 8388608);
+  AMX(8, x14); //  1458 extrh y[320] = z[63]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 1600);
+  MOVK(x5, 0x200, 48);
+  AMX(2, x5); //  1468 stx x2, [scratch+1600]               ntru.py:16 > scanning.py:42
+  ADD(x16, x9, 4194304);
+  AMX(8, x16); //  1459 extrh x[128] = z[61]                 ntru.py:16 > scanning.py:42
+  MOVK(x10, 0x1102, 0);
+  AMX(18, x10); //  1475 vecint z[1] += x[68] + y[258]        ntru.py:16 > scanning.py:26
+  ADD(x6, x1, 768);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  1455 ldx x5, [a+768]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x3, 1024);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  1456 ldy y3, [scratch+1024]               ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x10c2, 0);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1473 vecint z[0] += x[4] + y[194]         ntru.py:16 > scanning.py:26
+  ADD(x11, x0, 640);
+  MOVK(x11, 0x4000, 48);
+  AMX(5, x11); //  1485 stz z0,z1, [c+640]                   ntru.py:16 > scanning.py:37
+  ADD(x7, x1, 640);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1457 ldx x1, [a+640]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 832);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  1458 ldx x3, [a+832]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 128);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //  1459 ldy y7, [b+128]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 256);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  1460 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x1, 704);
+  AMX(0, x14); //  1461 ldx x0, [a+704]                      ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x813, 16);
+  AMX(14, x5); //  1490 mac16 z[1::2] = x[192] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x16, x5, -917504);
+  AMX(14, x16); //  1494 mac16 z[0::2] = x[320] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 320);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1462 ldy y1, [b+320]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x3, 1344);
+  MOVK(x6, 0x200, 48);
+  AMX(2, x6); //  1475 stx x2, [scratch+1344]               ntru.py:16 > scanning.py:42
+  ADD(x9, x1, 448);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1463 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 192);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //  1464 ldy y3, [b+192]                      ntru.py:16 > scanning.py:58
+  MOVZ(x11, 0x80, 0);
+  AMX(14, x11); //  1498 mac16 z[0::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x1c0, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //  1502 mac16 z[0::2] += x[64] (*) y[448]    ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0xc0, 0);
+  MOVK(x8, 0x7, 16);
+  AMX(14, x8); //  1506 mac16 z[0::2] += x[448] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x12, x11, 1376256);
+  AMX(14, x12); //  1510 mac16 z[1::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 512);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1466 ldx x5, [a+512]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 448);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  1467 ldy y2, [b+448]                      ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0x100, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //  1514 mac16 z[0::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //  1518 mac16 z[0::2] += x[128] (*) y[64]    ntru.py:16 > scanning.py:56
+  ADD(x10, x7, 983040);
+  AMX(14, x10); //  1522 mac16 z[1::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:56
+  ADD(x6, x8, 655360);
+  AMX(14, x6); //  1526 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:56
+  ADD(x9, x5, 1179648);
+  AMX(14, x9); //  1530 mac16 z[1::2] += x[448] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x13, x12, -64);
+  AMX(14, x13); //  1534 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 384);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //  1486 ldy y7, [b+384]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x1, 384);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  1487 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
+  AMX(14, x7); //  1538 mac16 z[0::2] += x[64] (*) y[448]    ntru.py:16 > scanning.py:56
+  ADD(x15, x7, 1114112);
+  AMX(14, x15); //  1542 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 320);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //  1495 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x16, 64);
+  AMX(14, x16); //  1546 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 192);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //  1499 ldx x7, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 576);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1500 ldy y1, [b+576]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 256);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1501 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 512);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //  1502 ldy y4, [b+512]                      ntru.py:16 > scanning.py:58
+  AMX(14, x5); //  1550 mac16 z[0::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x7, x8, -128);
+  AMX(14, x7); //  1554 mac16 z[0::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:56
+  ADD(x15, x2, 704);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  1507 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  AMX(0, x1); //  1508 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x14, x6, -64);
+  AMX(14, x14); //  1558 mac16 z[1::2] += x[64] (*) y[128]    ntru.py:16 > scanning.py:56
+  ADD(x16, x5, 851968);
+  AMX(14, x16); //  1562 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:56
+  AMX(14, x13); //  1566 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 640);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  1519 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x1, 128);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  1520 ldx x1, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x14, -1048576);
+  AMX(14, x11); //  1570 mac16 z[0::2] += x[64] (*) y[128]    ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 768);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //  1523 ldy y7, [b+768]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x14, 393216);
+  AMX(14, x5); //  1574 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x7, x1, 64);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //  1527 ldx x7, [a+64]                       ntru.py:16 > scanning.py:56
+  AMX(14, x8); //  1578 mac16 z[0::2] += x[448] (*) y[192]   ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x1c0, 0);
+  AMX(14, x15); //  1582 mac16 z[0::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 832);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  1535 ldy y1, [b+832]                      ntru.py:16 > scanning.py:58
+  AMX(14, x6); //  1586 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:56
+  ADD(x16, x1, 890);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //  1539 ldx x2, [a+890]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x1, 826);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //  1541 ldx x5, [a+826]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 960);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  1543 ldy y3, [b+960]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 896);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  1544 ldy y4, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 954);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //  1545 ldx x1, [a+954]                      ntru.py:16 > scanning.py:58
+  MOVZ(x12, 0x40, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //  1590 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0x100, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //  1594 mac16 z[0::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:62
+  MOVK(x8, 0x5, 16);
+  MOVK(x8, 0x5d, 32);
+  AMX(14, x8); //  1598 mac16 z[0::2] += x[320] (*) y[192]{:29} ntru.py:16 > scanning.py:62
+  ADD(x7, x3, 1280);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //  1551 ldy y2, [scratch+1280]               ntru.py:16 > scanning.py:42
+  ADD(x15, x15, 1507328);
+  AMX(14, x15); //  1602 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x14, x12, 983040);
+  AMX(14, x14); //  1606 mac16 z[1::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:56
+  ADD(x6, x3, 1152);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //  1559 ldx x7, [scratch+1152]               ntru.py:16 > scanning.py:42
+  ADD(x16, x3, 896);
+  AMX(0, x16); //  1560 ldx x0, [scratch+896]                ntru.py:16 > scanning.py:42
+  ADD(x13, x5, 983040);
+  AMX(14, x13); //  1610 mac16 z[1::2] += x[64] (*) y[256]    ntru.py:16 > scanning.py:62
+  ADD(x10, x8, 851968);
+  AMX(14, x10); //  1614 mac16 z[1::2] += x[128] (*) y[192]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(8, x9); //  1618 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0xf800, 0);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1634 vecint z[0] += x[62] + 0             ntru.py:16 > scanning.py:23
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x440, 16);
+  AMX(8, x12); //  1619 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x460, 16);
+  AMX(8, x5); //  1620 extrh y[192] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0xf0ba, 0);
+  MOVK(x8, 0x7, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1638 vecint z[0] += x[508] + y[186]       ntru.py:16 > scanning.py:26
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x470, 16);
+  AMX(8, x7); //  1624 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x430, 16);
+  AMX(8, x15); //  1625 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  ADD(x14, x3, 1088);
+  MOVK(x14, 0x400, 48);
+  AMX(3, x14); //  1640 sty y4, [scratch+1088]               ntru.py:16 > scanning.py:42
+  ADD(x6, x3, 1536);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  1595 ldy y2, [scratch+1536]               ntru.py:16 > scanning.py:42
+  ADD(x16, x3, 1408);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //  1596 ldx x7, [scratch+1408]               ntru.py:16 > scanning.py:42
+  ADD(x13, x11, 1114112);
+  AMX(18, x13); //  1641 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  ADD(x10, x9, 3145728);
+  AMX(8, x10); //  1626 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  ADD(x9, x8, 64);
+  ADD(x9, x9, 589824);
+  AMX(18, x9); //  1645 vecint z[1] += x[60] + y[250]        ntru.py:16 > scanning.py:26
+  ADD(x11, x5, 4194304);
+  AMX(8, x11); //  1621 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x3, 1216);
+  MOVK(x12, 0x100, 48);
+  AMX(2, x12); //  1642 stx x1, [scratch+1216]               ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x480, 16);
+  AMX(8, x5); //  1622 extrh x[0] = z[8]                    ntru.py:16 > scanning.py:42
+  ADD(x8, x7, 4194304);
+  AMX(8, x8); //  1627 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
+  ADD(x7, x10, 4194304);
+  AMX(8, x7); //  1628 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:42
+  ADD(x15, x9, -68);
+  ADD(x15, x15, -593920);
+  AMX(18, x15); //  1642 vecint z[0] += x[504] + y[182]       ntru.py:16 > scanning.py:26
+  MOVK(x9, 0xe0f6, 0);
+  AMX(18, x9); //  1649 vecint z[1] += x[56] + y[246]        ntru.py:16 > scanning.py:26
+  ADD(x14, x5, 4194304);
+  AMX(8, x14); //  1623 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  ADD(x6, x12, -256);
+  AMX(2, x6); //  1644 stx x1, [scratch+960]                ntru.py:16 > scanning.py:42
+  ADD(x16, x3, 832);
+  MOVK(x16, 0x400, 48);
+  AMX(3, x16); //  1643 sty y4, [scratch+832]                ntru.py:16 > scanning.py:42
+  ADD(x13, x3, 1664);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  1623 ldx x7, [scratch+1664]               ntru.py:16 > scanning.py:42
+  ADD(x10, x11, 4194304);
+  AMX(8, x10); //  1629 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x8, 4194304);
+  AMX(8, x11); //  1630 extrh y[256] = z[15]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x3, 1792);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1625 ldy y2, [scratch+1792]               ntru.py:16 > scanning.py:42
+  ADD(x5, x16, -256);
+  AMX(3, x5); //  1646 sty y4, [scratch+576]                ntru.py:16 > scanning.py:42
+  MOVK(x15, 0xd0b2, 0);
+  AMX(18, x15); //  1646 vecint z[0] += x[500] + y[178]       ntru.py:16 > scanning.py:26
+  ADD(x8, x7, 4194304);
+  AMX(8, x8); //  1631 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  ADD(x7, x6, -256);
+  AMX(2, x7); //  1647 stx x1, [scratch+704]                ntru.py:16 > scanning.py:42
+  MOVK(x9, 0xd0f2, 0);
+  AMX(18, x9); //  1653 vecint z[1] += x[52] + y[242]        ntru.py:16 > scanning.py:26
+  ADD(x14, x8, 4194304);
+  AMX(8, x14); //  1632 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
+  ADD(x6, x11, 4194304);
+  AMX(8, x6); //  1633 extrh y[256] = z[19]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x10, 4194304);
+  AMX(8, x16); //  1635 extrh y[192] = z[18]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x500, 16);
+  AMX(8, x13); //  1636 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
+  MOVK(x9, 0xc0ee, 0);
+  AMX(18, x9); //  1657 vecint z[1] += x[48] + y[238]        ntru.py:16 > scanning.py:26
+  ADD(x10, x7, -256);
+  AMX(2, x10); //  1648 stx x1, [scratch+448]                ntru.py:16 > scanning.py:42
+  ADD(x11, x8, 8388608);
+  AMX(8, x11); //  1637 extrh x[64] = z[21]                  ntru.py:16 > scanning.py:42
+  ADD(x12, x7, -512);
+  AMX(2, x12); //  1653 stx x1, [scratch+192]                ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x700, 16);
+  AMX(8, x5); //  1639 extrh x[320] = z[48]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x7, 1536);
+  AMX(1, x15); //  1635 ldy y1, [scratch+2240]               ntru.py:16 > scanning.py:42
+  ADD(x8, x3, 1984);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  1636 ldy y2, [scratch+1984]               ntru.py:16 > scanning.py:42
+  ADD(x7, x3, 1920);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //  1637 ldx x7, [scratch+1920]               ntru.py:16 > scanning.py:42
+  ADD(x14, x9, -64);
+  ADD(x14, x14, -589824);
+  AMX(18, x14); //  1652 vecint z[0] += x[496] + y[174]       ntru.py:16 > scanning.py:26
+  ADD(x6, x7, 128);
+  AMX(0, x6); //  1638 ldx x7, [scratch+2048]               ntru.py:16 > scanning.py:42
+  ADD(x16, x8, 128);
+  AMX(1, x16); //  1639 ldy y2, [scratch+2112]               ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x560, 16);
+  AMX(8, x13); //  1640 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x540, 16);
+  AMX(8, x9); //  1643 extrh x[0] = z[20]                   ntru.py:16 > scanning.py:42
+  MOVK(x14, 0xb0aa, 0);
+  AMX(18, x14); //  1659 vecint z[0] += x[492] + y[170]       ntru.py:16 > scanning.py:26
+  ADD(x10, x3, 320);
+  MOVK(x10, 0x400, 48);
+  AMX(3, x10); //  1649 sty y4, [scratch+320]                ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x570, 16);
+  AMX(8, x11); //  1644 extrh y[256] = z[23]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x14, 64);
+  ADD(x12, x12, 589824);
+  AMX(18, x12); //  1661 vecint z[1] += x[44] + y[234]        ntru.py:16 > scanning.py:26
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x590, 16);
+  AMX(8, x5); //  1647 extrh x[64] = z[25]                  ntru.py:16 > scanning.py:42
+  ADD(x15, x9, 4194304);
+  AMX(8, x15); //  1648 extrh x[0] = z[24]                   ntru.py:16 > scanning.py:42
+  ADD(x8, x13, 5242880);
+  AMX(8, x8); //  1650 extrh y[192] = z[27]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x5a0, 16);
+  AMX(8, x7); //  1651 extrh y[128] = z[26]                 ntru.py:16 > scanning.py:42
+  MOVK(x12, 0xa0a6, 0);
+  AMX(18, x12); //  1667 vecint z[1] += x[40] + y[166]        ntru.py:16 > scanning.py:26
+  ADD(x6, x6, 128);
+  AMX(0, x6); //  1646 ldx x7, [scratch+2176]               ntru.py:16 > scanning.py:42
+  MOVK(x14, 0xa066, 0);
+  AMX(18, x14); //  1668 vecint z[0] += x[488] + y[102]       ntru.py:16 > scanning.py:26
+  ADD(x16, x16, 256);
+  AMX(1, x16); //  1647 ldy y2, [scratch+2368]               ntru.py:16 > scanning.py:42
+  ADD(x13, x3, 128);
+  MOVK(x13, 0x300, 48);
+  AMX(3, x13); //  1666 sty y3, [scratch+128]                ntru.py:16 > scanning.py:42
+  ADD(x9, x8, 3145728);
+  AMX(8, x9); //  1654 extrh y[192] = z[30]                 ntru.py:16 > scanning.py:42
+  ADD(x10, x15, 4194304);
+  AMX(8, x10); //  1655 extrh x[0] = z[28]                   ntru.py:16 > scanning.py:42
+  ADD(x11, x6, 128);
+  AMX(0, x11); //  1649 ldx x7, [scratch+2304]               ntru.py:16 > scanning.py:42
+  ADD(x5, x14, -4036);
+  AMX(18, x5); //  1672 vecint z[0] += x[484] + y[162]       ntru.py:16 > scanning.py:26
+  ADD(x15, x6, 256);
+  AMX(0, x15); //  1650 ldx x7, [scratch+2432]               ntru.py:16 > scanning.py:42
+  ADD(x8, x3, 0);
+  MOVK(x8, 0x100, 48);
+  AMX(2, x8); //  1663 stx x1, [scratch]                    ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x5d0, 16);
+  AMX(8, x7); //  1656 extrh x[64] = z[29]                  ntru.py:16 > scanning.py:42
+  ADD(x12, x8, 256);
+  AMX(2, x12); //  1672 stx x1, [scratch+256]                ntru.py:16 > scanning.py:42
+  ADD(x6, x16, 192);
+  AMX(1, x6); //  1652 ldy y2, [scratch+2560]               ntru.py:16 > scanning.py:42
+  ADD(x14, x3, 64);
+  MOVK(x14, 0x400, 48);
+  AMX(3, x14); //  1660 sty y4, [scratch+64]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x5f0, 16);
+  AMX(8, x16); //  1658 extrh y[256] = z[31]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x5, 64);
+  ADD(x13, x13, 589824);
+  AMX(18, x13); //  1674 vecint z[1] += x[36] + y[226]        ntru.py:16 > scanning.py:26
+  ADD(x9, x14, 320);
+  AMX(3, x9); //  1674 sty y4, [scratch+384]                ntru.py:16 > scanning.py:42
+  ADD(x10, x10, 4194304);
+  AMX(8, x10); //  1660 extrh x[0] = z[32]                   ntru.py:16 > scanning.py:42
+  ADD(x11, x7, 4194304);
+  AMX(8, x11); //  1662 extrh x[64] = z[33]                  ntru.py:16 > scanning.py:42
+  ADD(x5, x16, 4194304);
+  AMX(8, x5); //  1663 extrh y[256] = z[35]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x8, 512);
+  AMX(2, x15); //  1678 stx x1, [scratch+512]                ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x620, 16);
+  AMX(8, x8); //  1664 extrh y[192] = z[34]                 ntru.py:16 > scanning.py:42
+  MOVK(x13, 0x80de, 0);
+  AMX(18, x13); //  1680 vecint z[1] += x[32] + y[222]        ntru.py:16 > scanning.py:26
+  ADD(x7, x7, 8388608);
+  AMX(8, x7); //  1665 extrh x[64] = z[37]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x720, 16);
+  AMX(8, x12); //  1666 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x14, 576);
+  AMX(3, x6); //  1679 sty y4, [scratch+640]                ntru.py:16 > scanning.py:42
+  ADD(x14, x15, 2112);
+  AMX(1, x14); //  1660 ldy y1, [scratch+2624]               ntru.py:16 > scanning.py:42
+  ADD(x16, x16, 12582912);
+  AMX(8, x16); //  1669 extrh y[256] = z[43]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x15, 1664);
+  AMX(2, x9); //  1681 stx x1, [scratch+2176]               ntru.py:16 > scanning.py:42
+  ADD(x10, x13, -64);
+  ADD(x10, x10, -589824);
+  AMX(18, x10); //  1681 vecint z[0] += x[480] + y[158]       ntru.py:16 > scanning.py:26
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x640, 16);
+  AMX(8, x11); //  1670 extrh x[0] = z[36]                   ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 2496);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1663 ldx x7, [scratch+2496]               ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x660, 16);
+  AMX(8, x15); //  1671 extrh y[128] = z[38]                 ntru.py:16 > scanning.py:42
+  MOVK(x10, 0x705a, 0);
+  AMX(18, x10); //  1687 vecint z[0] += x[476] + y[90]        ntru.py:16 > scanning.py:26
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x680, 16);
+  AMX(8, x8); //  1673 extrh x[448] = z[40]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x6e0, 16);
+  AMX(8, x13); //  1675 extrh y[64] = z[46]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x670, 16);
+  AMX(8, x7); //  1676 extrh y[192] = z[39]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x3, 768);
+  MOVK(x12, 0x300, 48);
+  AMX(3, x12); //  1692 sty y3, [scratch+768]                ntru.py:16 > scanning.py:42
+  ADD(x6, x10, 64);
+  ADD(x6, x6, 589824);
+  AMX(18, x6); //  1692 vecint z[1] += x[28] + y[154]        ntru.py:16 > scanning.py:26
+  ADD(x14, x7, 3145728);
+  AMX(8, x14); //  1677 extrh y[192] = z[42]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x11, 5242880);
+  AMX(8, x16); //  1678 extrh x[0] = z[41]                   ntru.py:16 > scanning.py:42
+  ADD(x9, x10, 124);
+  ADD(x9, x9, 1044480);
+  AMX(18, x9); //  1696 vecint z[1] += x[472] + y[214]       ntru.py:16 > scanning.py:26
+  ADD(x11, x3, 1024);
+  AMX(2, x11); //  1694 stx x0, [scratch+1024]               ntru.py:16 > scanning.py:42
+  ADD(x5, x16, 4194304);
+  AMX(8, x5); //  1679 extrh x[0] = z[45]                   ntru.py:16 > scanning.py:42
+  ADD(x15, x3, 2688);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  1673 ldy y2, [scratch+2688]               ntru.py:16 > scanning.py:42
+  ADD(x10, x10, -4036);
+  ADD(x10, x10, -65536);
+  AMX(18, x10); //  1693 vecint z[0] += x[408] + y[150]       ntru.py:16 > scanning.py:26
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x6f0, 16);
+  AMX(8, x8); //  1682 extrh y[128] = z[47]                 ntru.py:16 > scanning.py:42
+  MOVK(x7, 0x7b0, 16);
+  AMX(8, x7); //  1683 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x3, 2752);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1676 ldx x6, [scratch+2752]               ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x6c0, 16);
+  AMX(8, x12); //  1684 extrh x[448] = z[44]                 ntru.py:16 > scanning.py:42
+  MOVK(x10, 0x5012, 0);
+  AMX(18, x10); //  1700 vecint z[0] += x[404] + y[18]        ntru.py:16 > scanning.py:26
+  MOVK(x9, 0x5052, 0);
+  AMX(18, x9); //  1701 vecint z[1] += x[468] + y[82]        ntru.py:16 > scanning.py:26
+  ADD(x6, x6, -3852);
+  ADD(x6, x6, -794624);
+  AMX(18, x6); //  1704 vecint z[0] += x[272] + y[398]       ntru.py:16 > scanning.py:26
+  ADD(x14, x12, 9437184);
+  AMX(8, x14); //  1685 extrh x[448] = z[53]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x3, 1472);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  1681 ldy y1, [scratch+1472]               ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x710, 16);
+  AMX(8, x11); //  1686 extrh x[384] = z[49]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x730, 16);
+  AMX(8, x5); //  1688 extrh y[0] = z[51]                   ntru.py:16 > scanning.py:42
+  ADD(x15, x3, 1280);
+  MOVK(x15, 0x700, 48);
+  AMX(2, x15); //  1701 stx x7, [scratch+1280]               ntru.py:16 > scanning.py:42
+  ADD(x8, x9, -3716);
+  ADD(x8, x8, -131072);
+  AMX(18, x8); //  1705 vecint z[1] += x[336] + y[462]       ntru.py:16 > scanning.py:26
+  ADD(x7, x13, -896);
+  AMX(1, x7); //  1684 ldy y6, [scratch+1856]               ntru.py:16 > scanning.py:42
+  ADD(x13, x13, -1856);
+  AMX(2, x13); //  1702 stx x6, [scratch+896]                ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x760, 16);
+  AMX(8, x12); //  1689 extrh y[448] = z[54]                 ntru.py:16 > scanning.py:42
+  ADD(x10, x3, 1344);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //  1685 ldx x4, [scratch+1344]               ntru.py:16 > scanning.py:42
+  ADD(x9, x11, 3145728);
+  AMX(8, x9); //  1690 extrh x[384] = z[52]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x3, 1984);
+  MOVK(x6, 0x200, 48);
+  AMX(3, x6); //  1698 sty y2, [scratch+1984]               ntru.py:16 > scanning.py:42
+  ADD(x14, x3, 2112);
+  AMX(2, x14); //  1695 stx x0, [scratch+2112]               ntru.py:16 > scanning.py:42
+  ADD(x16, x3, 1152);
+  AMX(3, x16); //  1704 sty y0, [scratch+1152]               ntru.py:16 > scanning.py:42
+  ADD(x11, x5, 4194304);
+  AMX(8, x11); //  1691 extrh y[0] = z[55]                   ntru.py:16 > scanning.py:42
+  ADD(x5, x8, 4092);
+  ADD(x5, x5, 57344);
+  AMX(18, x5); //  1709 vecint z[1] += x[396] + y[458]       ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x780, 16);
+  AMX(8, x15); //  1694 extrh x[448] = z[56]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x7a0, 16);
+  AMX(8, x8); //  1695 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x790, 16);
+  AMX(8, x7); //  1697 extrh x[0] = z[57]                   ntru.py:16 > scanning.py:42
+  ADD(x13, x5, 3772);
+  ADD(x13, x13, 57344);
+  AMX(18, x13); //  1713 vecint z[1] += x[456] + y[134]       ntru.py:16 > scanning.py:26
+  ADD(x12, x3, 1728);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //  1692 ldx x5, [scratch+1728]               ntru.py:16 > scanning.py:42
+  ADD(x10, x5, -64);
+  ADD(x10, x10, -1114112);
+  AMX(18, x10); //  1708 vecint z[0] += x[332] + y[394]       ntru.py:16 > scanning.py:26
+  ADD(x9, x3, 1600);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  1693 ldx x6, [scratch+1600]               ntru.py:16 > scanning.py:42
+  ADD(x6, x3, 1664);
+  MOVK(x6, 0x300, 48);
+  AMX(3, x6); //  1699 sty y3, [scratch+1664]               ntru.py:16 > scanning.py:42
+  ADD(x14, x2, 64);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1694 ldy y3, [b+64]                       ntru.py:16 > scanning.py:58
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x7c0, 16);
+  AMX(8, x16); //  1698 extrh x[320] = z[60]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x5, -388);
+  ADD(x11, x11, -1052672);
+  AMX(18, x11); //  1712 vecint z[0] += x[392] + y[70]        ntru.py:16 > scanning.py:26
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x7e0, 16);
+  AMX(8, x5); //  1699 extrh y[384] = z[62]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x7f0, 16);
+  AMX(8, x15); //  1702 extrh y[448] = z[63]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x3, 1408);
+  AMX(3, x8); //  1707 sty y0, [scratch+1408]               ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x7d0, 16);
+  AMX(8, x7); //  1703 extrh x[384] = z[61]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x2, 0);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //  1698 ldy y1, [b]                          ntru.py:16 > scanning.py:56
+  ADD(x12, x10, 4088);
+  ADD(x12, x12, 1036288);
+  AMX(18, x12); //  1719 vecint z[1] += x[324] + y[386]       ntru.py:16 > scanning.py:26
+  ADD(x10, x10, -72);
+  ADD(x10, x10, -73728);
+  AMX(18, x10); //  1716 vecint z[0] += x[260] + y[322]       ntru.py:16 > scanning.py:26
+  ADD(x9, x0, 768);
+  MOVK(x9, 0x4000, 48);
+  AMX(5, x9); //  1729 stz z0,z1, [c+768]                   ntru.py:16 > scanning.py:37
+  ADD(x6, x1, 960);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //  1701 ldx x4, [a+960]                      ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x3810, 16);
+  AMX(14, x14); //  1734 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x40, 0);
+  MOVK(x16, 0x14, 16);
+  MOVK(x16, 0xba00, 32);
+  AMX(14, x16); //  1738 mac16 z[1::2] += x[256]{:29} (*) y[64] ntru.py:16 > scanning.py:56
+  ADD(x11, x3, 1920);
+  MOVK(x11, 0x600, 48);
+  AMX(2, x11); //  1719 stx x6, [scratch+1920]               ntru.py:16 > scanning.py:42
+  ADD(x5, x1, 896);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //  1703 ldx x5, [a+896]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x16, 128);
+  ADD(x15, x15, 65536);
+  AMX(14, x15); //  1742 mac16 z[1::2] += x[320]{:29} (*) y[192] ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 128);
+  AMX(1, x8); //  1704 ldy y0, [b+128]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x6, -256);
+  AMX(0, x7); //  1705 ldx x4, [a+704]                      ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x13, 16);
+  MOVK(x13, 0xba00, 32);
+  AMX(14, x13); //  1746 mac16 z[1::2] += x[192]{:29} (*) y[0] ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 768);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //  1706 ldx x6, [a+768]                      ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x40, 0);
+  MOVK(x10, 0x805, 16);
+  AMX(14, x10); //  1750 mac16 z[0::2] = x[320] (*) y[64]     ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0x3, 16);
+  AMX(14, x9); //  1754 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x6, 16);
+  AMX(14, x6); //  1758 mac16 z[0::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 576);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1710 ldy y6, [b+576]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x1, 512);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  1711 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 256);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  1712 ldy y2, [b+256]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x1, 384);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1713 ldx x7, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x3, 1536);
+  AMX(2, x15); //  1713 stx x0, [scratch+1536]               ntru.py:16 > scanning.py:42
+  ADD(x8, x2, 896);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  1714 ldy y1, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 192);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //  1715 ldy y5, [b+192]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x13, 320);
+  ADD(x13, x13, 196608);
+  AMX(14, x13); //  1762 mac16 z[1::2] += x[384]{:29} (*) y[320] ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x140, 0);
+  MOVK(x12, 0x4, 16);
+  AMX(14, x12); //  1766 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 256);
+  AMX(0, x10); //  1716 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x13, -192);
+  ADD(x9, x9, -131072);
+  AMX(14, x9); //  1770 mac16 z[1::2] += x[256]{:29} (*) y[128] ntru.py:16 > scanning.py:56
+  ADD(x6, x7, 128);
+  AMX(1, x6); //  1717 ldy y5, [b+320]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x3, 1792);
+  MOVK(x14, 0x700, 48);
+  AMX(3, x14); //  1718 sty y7, [scratch+1792]               ntru.py:16 > scanning.py:42
+  ADD(x16, x2, 960);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //  1718 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 384);
+  AMX(1, x11); //  1719 ldy y0, [b+384]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 512);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  1720 ldy y3, [b+512]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x1, 576);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  1721 ldx x4, [a+576]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 448);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  1722 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x1, 320);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //  1723 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 640);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  1724 ldx x3, [a+640]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x12, 983040);
+  MOVK(x10, 0xba00, 32);
+  AMX(14, x10); //  1774 mac16 z[1::2] += x[192]{:29} (*) y[320] ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x80, 0);
+  MOVK(x9, 0x3, 16);
+  AMX(14, x9); //  1778 mac16 z[0::2] += x[192] (*) y[128]   ntru.py:16 > scanning.py:56
+  AMX(14, x12); //  1782 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x6, x6, 128);
+  AMX(1, x6); //  1735 ldy y5, [b+448]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 704);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  1736 ldy y2, [b+704]                      ntru.py:16 > scanning.py:58
+  MOVZ(x16, 0x1, 16);
+  AMX(14, x16); //  1786 mac16 z[0::2] += x[64] (*) y[0]      ntru.py:16 > scanning.py:56
+  ADD(x11, x12, 65536);
+  AMX(14, x11); //  1790 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0xc0, 0);
+  MOVK(x5, 0x7, 16);
+  AMX(14, x5); //  1794 mac16 z[0::2] += x[448] (*) y[192]   ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x14, 16);
+  MOVK(x15, 0xba00, 32);
+  AMX(14, x15); //  1798 mac16 z[1::2] += x[256]{:29} (*) y[0] ntru.py:16 > scanning.py:56
+  ADD(x8, x10, -131072);
+  AMX(14, x8); //  1802 mac16 z[1::2] += x[64]{:29} (*) y[320] ntru.py:16 > scanning.py:56
+  MOVK(x5, 0x15, 16);
+  MOVK(x5, 0xba00, 32);
+  AMX(14, x5); //  1806 mac16 z[1::2] += x[320]{:29} (*) y[192] ntru.py:16 > scanning.py:56
+  ADD(x7, x15, 384);
+  ADD(x7, x7, 196608);
+  AMX(14, x7); //  1810 mac16 z[1::2] += x[448]{:29} (*) y[384] ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x180, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //  1814 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 640);
+  AMX(1, x10); //  1767 ldy y0, [b+640]                      ntru.py:16 > scanning.py:58
   ADD(x6, x2, 768);
   MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  1783 ldy y3, [b+768]                              scanning.py:58
-  ADD(x14, x1, 64);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //  1784 ldx x3, [a+64]                               scanning.py:56
-  ADD(x9, x15, 1114112);
-  MOVK(x9, 0xba00, 32);
-  AMX(14, x9); //  1831 mac16 z[1::2] += x[64]{:29} (*) y[192]       scanning.py:56
-  ADD(x8, x2, 896);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  1785 ldy y4, [b+896]                              scanning.py:58
-  ADD(x16, x9, -64);
-  ADD(x16, x16, -65536);
-  AMX(14, x16); //  1835 mac16 z[1::2] += x[0]{:29} (*) y[128]        scanning.py:56
-  MOVK(x5, 0x13, 16);
-  MOVK(x5, 0xba00, 32);
-  AMX(14, x5); //  1839 mac16 z[1::2] += x[192]{:29} (*) y[256]      scanning.py:56
-  ADD(x7, x2, 960);
+  AMX(1, x6); //  1768 ldy y3, [b+768]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 832);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1769 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  MOVZ(x16, 0x0, 0);
+  AMX(14, x16); //  1818 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 192);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  1771 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x15, 131072);
+  AMX(14, x15); //  1822 mac16 z[1::2] += x[384]{:29} (*) y[0] ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 64);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1775 ldx x4, [a+64]                       ntru.py:16 > scanning.py:56
+  AMX(14, x9); //  1826 mac16 z[0::2] += x[192] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x7, x1, 128);
   MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1792 ldy y1, [b+960]                              scanning.py:58
-  MOVZ(x12, 0x140, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //  1843 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  AMX(14, x15); //  1847 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  MOVZ(x13, 0x80, 0);
-  MOVK(x13, 0x3, 16);
-  AMX(14, x13); //  1851 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  ADD(x10, x0, 0);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  1804 ldy y2, [c]                                  scanning.py:69
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x12, 16);
-  MOVK(x11, 0xba5d, 32);
-  AMX(14, x11); //  1855 mac16 z[1::2] += x[128]{:29} (*) y[64]{:29}  scanning.py:56
-  MOVZ(x6, 0x100, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(14, x6); //  1859 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  MOVK(x11, 0x6, 16);
-  MOVK(x11, 0x5d, 32);
-  AMX(14, x11); //  1863 mac16 z[0::2] += x[384] (*) y[64]{:29}       scanning.py:62
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  1873 extrh x[384] = z[2]                          scanning.py:42
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x450, 16);
-  AMX(8, x9); //  1867 extrh x[192] = z[5]                          scanning.py:42
-  ADD(x8, x3, 2624);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  1824 ldx x5, [scratch+2624]                       scanning.py:42
-  ADD(x16, x11, -2112);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1889 vecint z[0] += x[382] + 0                    scanning.py:23
-  ADD(x5, x8, -896);
-  AMX(0, x5); //  1828 ldx x5, [scratch+1728]                       scanning.py:42
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x430, 16);
-  AMX(8, x7); //  1868 extrh x[448] = z[3]                          scanning.py:42
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x7b0, 16);
-  AMX(8, x12); //  1869 extrh y[384] = z[59]                         scanning.py:42
-  AMX(0, x4); //  1836 ldx x0, [constants]                          scanning.py:32
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x460, 16);
-  AMX(8, x15); //  1874 extrh y[192] = z[6]                          scanning.py:42
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x470, 16);
-  AMX(8, x13); //  1870 extrh y[256] = z[7]                          scanning.py:42
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //  1844 ldx x4, [constants]                          scanning.py:32
-  MOVZ(x6, 0xe080, 0);
-  MOVK(x6, 0x3b7, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1884 vecint z[59] += x[504] + y[128]              scanning.py:69
-  ADD(x11, x3, 2752);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  1848 ldx x1, [scratch+2752]                       scanning.py:42
-  ADD(x14, x3, 1408);
-  MOVK(x14, 0x600, 48);
-  AMX(3, x14); //  1885 sty y6, [scratch+1408]                       scanning.py:42
-  ADD(x9, x3, 1856);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  1849 ldy y2, [scratch+1856]                       scanning.py:42
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1851 ldy y5, [constants]                          scanning.py:32
-  ADD(x8, x6, -1868);
-  ADD(x8, x8, -262144);
-  AMX(18, x8); //  1888 vecint z[59] += x[246] + y[308]              scanning.py:69
-  ADD(x16, x16, 1114112);
-  AMX(18, x16); //  1890 vecint z[1] += x[446] + 0                    scanning.py:23
-  AMX(1, x10); //  1858 ldy y5, [constants]                          scanning.py:32
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x480, 16);
-  AMX(8, x5); //  1875 extrh x[384] = z[8]                          scanning.py:42
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x440, 16);
-  AMX(8, x7); //  1876 extrh x[128] = z[4]                          scanning.py:42
-  MOVK(x6, 0xf0ba, 0);
+  AMX(0, x7); //  1779 ldx x1, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 0);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1780 ldx x6, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 954);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //  1781 ldx x7, [a+954]                      ntru.py:16 > scanning.py:58
+  MOVZ(x6, 0xc0, 0);
   MOVK(x6, 0x1, 16);
-  AMX(18, x6); //  1893 vecint z[0] += x[124] + y[186]               scanning.py:26
-  ADD(x12, x6, 64);
-  ADD(x12, x12, 1114112);
-  AMX(18, x12); //  1894 vecint z[1] += x[188] + y[250]               scanning.py:26
-  ADD(x15, x15, 5242880);
-  AMX(8, x15); //  1871 extrh y[192] = z[11]                         scanning.py:42
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x4a0, 16);
-  AMX(8, x13); //  1877 extrh y[128] = z[10]                         scanning.py:42
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x4d0, 16);
-  AMX(8, x11); //  1872 extrh x[192] = z[13]                         scanning.py:42
-  ADD(x14, x15, 64);
-  AMX(8, x14); //  1878 extrh y[256] = z[11]                         scanning.py:42
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x490, 16);
-  AMX(8, x9); //  1879 extrh x[448] = z[9]                          scanning.py:42
-  ADD(x8, x6, 4092);
-  ADD(x8, x8, 1368064);
-  AMX(18, x8); //  1898 vecint z[1] += x[440] + y[182]               scanning.py:26
-  ADD(x16, x3, 1600);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1875 ldy y1, [scratch+1600]                       scanning.py:42
-  ADD(x5, x3, 1344);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  1876 ldy y3, [scratch+1344]                       scanning.py:42
+  AMX(14, x6); //  1830 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:56
+  MOVK(x9, 0x10, 16);
+  MOVK(x9, 0xba00, 32);
+  AMX(14, x9); //  1834 mac16 z[1::2] += x[0]{:29} (*) y[128] ntru.py:16 > scanning.py:56
+  AMX(14, x12); //  1838 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x40, 0);
+  MOVK(x14, 0x6, 16);
+  AMX(14, x14); //  1842 mac16 z[0::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x1c0, 0);
+  MOVK(x16, 0x7, 16);
+  MOVK(x16, 0x5d, 32);
+  AMX(14, x16); //  1846 mac16 z[0::2] += x[448] (*) y[448]{:29} ntru.py:16 > scanning.py:62
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1799 ldx x5, [constants]                  ntru.py:16 > scanning.py:32
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //  1806 ldx x7, [constants]                  ntru.py:16 > scanning.py:32
+  MOVK(x6, 0x13, 16);
+  MOVK(x6, 0xba00, 32);
+  AMX(14, x6); //  1850 mac16 z[1::2] += x[192]{:29} (*) y[192] ntru.py:16 > scanning.py:56
+  ADD(x15, x0, 0);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  1807 ldy y2, [c]                          ntru.py:16 > scanning.py:69
+  AMX(14, x8); //  1854 mac16 z[1::2] += x[64]{:29} (*) y[320] ntru.py:16 > scanning.py:56
+  MOVK(x14, 0x14, 16);
+  MOVK(x14, 0xba00, 32);
+  AMX(14, x14); //  1858 mac16 z[1::2] += x[256]{:29} (*) y[64] ntru.py:16 > scanning.py:56
+  MOVK(x16, 0x16, 16);
+  MOVK(x16, 0xba5d, 32);
+  AMX(14, x16); //  1862 mac16 z[1::2] += x[384]{:29} (*) y[448]{:29} ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //  1872 extrh x[256] = z[3]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x570, 16);
-  AMX(8, x7); //  1880 extrh y[384] = z[23]                         scanning.py:42
-  MOVK(x6, 0xc930, 0);
-  MOVK(x6, 0x3b7, 16);
-  AMX(18, x6); //  1895 vecint z[59] += x[498] + y[304]              scanning.py:69
-  AMX(1, x10); //  1877 ldy y5, [constants]                          scanning.py:32
-  MOVK(x6, 0xe076, 0);
-  MOVK(x6, 0x5, 16);
-  AMX(18, x6); //  1897 vecint z[0] += x[376] + y[118]               scanning.py:26
-  ADD(x12, x16, -128);
-  AMX(0, x12); //  1878 ldx x1, [scratch+1472]                       scanning.py:42
-  ADD(x15, x14, 4194304);
-  AMX(8, x15); //  1881 extrh y[256] = z[15]                         scanning.py:42
-  MOVK(x8, 0xb92c, 0);
-  MOVK(x8, 0x3b3, 16);
-  AMX(18, x8); //  1899 vecint z[59] += x[238] + y[300]              scanning.py:69
-  ADD(x13, x14, 3145728);
-  AMX(8, x13); //  1882 extrh y[256] = z[14]                         scanning.py:42
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x4c0, 16);
-  AMX(8, x11); //  1883 extrh x[128] = z[12]                         scanning.py:42
-  ADD(x14, x6, -3972);
-  ADD(x14, x14, -262144);
-  AMX(18, x14); //  1901 vecint z[0] += x[116] + y[242]               scanning.py:26
-  ADD(x9, x3, 1216);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  1883 ldx x5, [scratch+1216]                       scanning.py:42
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x520, 16);
-  AMX(8, x16); //  1885 extrh y[128] = z[18]                         scanning.py:42
-  ADD(x5, x15, 64);
-  AMX(8, x5); //  1886 extrh y[320] = z[15]                         scanning.py:42
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x500, 16);
-  AMX(8, x7); //  1887 extrh x[384] = z[16]                         scanning.py:42
-  ADD(x10, x6, 188);
-  ADD(x10, x10, 847872);
-  AMX(18, x10); //  1902 vecint z[1] += x[180] + y[306]               scanning.py:26
-  ADD(x6, x12, -384);
-  AMX(1, x6); //  1887 ldy y1, [scratch+1088]                       scanning.py:42
-  MOVK(x8, 0xc06e, 0);
-  MOVK(x8, 0x5, 16);
-  AMX(18, x8); //  1905 vecint z[0] += x[368] + y[110]               scanning.py:26
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x530, 16);
-  AMX(8, x12); //  1891 extrh y[192] = z[19]                         scanning.py:42
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x510, 16);
-  AMX(8, x15); //  1892 extrh x[448] = z[17]                         scanning.py:42
+  MOVK(x7, 0x7b0, 16);
+  AMX(8, x7); //  1868 extrh y[384] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0xe080, 0);
+  MOVK(x13, 0x3b4, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1888 vecint z[59] += x[312] + y[128]      ntru.py:16 > scanning.py:69
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x440, 16);
+  AMX(8, x10); //  1866 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  1831 ldy y3, [constants]                  ntru.py:16 > scanning.py:32
+  ADD(x12, x3, 1088);
+  AMX(1, x12); //  1832 ldy y0, [scratch+1088]               ntru.py:16 > scanning.py:42
+  ADD(x6, x3, 704);
+  AMX(0, x6); //  1833 ldx x0, [scratch+704]                ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(8, x15); //  1867 extrh x[192] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVK(x13, 0xf800, 0);
+  MOVK(x13, 0x13, 16);
+  MOVK(x13, 0x5, 32);
+  AMX(18, x13); //  1889 vecint z[1] += x[254] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(8, x8); //  1869 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  ADD(x14, x13, -1114112);
+  AMX(18, x14); //  1883 vecint z[0] += x[190] + 0            ntru.py:16 > scanning.py:23
+  ADD(x16, x3, 1216);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //  1847 ldx x4, [scratch+1216]               ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0xf03a, 0);
+  MOVK(x5, 0x4, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  1887 vecint z[0] += x[316] + y[58]        ntru.py:16 > scanning.py:26
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x490, 16);
+  AMX(8, x7); //  1873 extrh x[256] = z[9]                  ntru.py:16 > scanning.py:42
+  ADD(x9, x15, 6291456);
+  AMX(8, x9); //  1870 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  ADD(x12, x3, 2048);
+  MOVK(x12, 0x600, 48);
+  AMX(3, x12); //  1884 sty y6, [scratch+2048]               ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x4b0, 16);
+  AMX(8, x6); //  1874 extrh y[448] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x450, 16);
+  AMX(8, x15); //  1875 extrh x[384] = z[5]                  ntru.py:16 > scanning.py:42
+  ADD(x13, x3, 832);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1867 ldy y5, [scratch+832]                ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x4a0, 16);
+  AMX(8, x8); //  1871 extrh y[384] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x470, 16);
+  AMX(8, x14); //  1876 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVK(x5, 0xd8b4, 0);
+  MOVK(x5, 0x3b6, 16);
+  AMX(18, x5); //  1892 vecint z[59] += x[438] + y[180]      ntru.py:16 > scanning.py:69
+  AMX(0, x11); //  1870 ldx x7, [constants]                  ntru.py:16 > scanning.py:32
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x4c0, 16);
+  AMX(8, x16); //  1877 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  ADD(x7, x3, 960);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //  1871 ldx x2, [scratch+960]                ntru.py:16 > scanning.py:42
+  MOVK(x5, 0xe176, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(18, x5); //  1891 vecint z[0] += x[184] + y[374]       ntru.py:16 > scanning.py:26
+  AMX(1, x4); //  1877 ldy y0, [constants]                  ntru.py:16 > scanning.py:32
+  AMX(8, x10); //  1878 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x4d0, 16);
+  AMX(8, x9); //  1879 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x5, 3844);
+  ADD(x12, x12, 1245184);
+  AMX(18, x12); //  1894 vecint z[1] += x[380] + y[122]       ntru.py:16 > scanning.py:26
+  ADD(x6, x15, 4194304);
+  AMX(8, x6); //  1880 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVK(x5, 0xc9f0, 0);
+  MOVK(x5, 0x3b6, 16);
+  AMX(18, x5); //  1896 vecint z[59] += x[434] + y[496]      ntru.py:16 > scanning.py:69
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x4e0, 16);
+  AMX(8, x15); //  1881 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  ADD(x13, x3, 576);
+  AMX(1, x13); //  1878 ldy y0, [scratch+576]                ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0xd032, 0);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1897 vecint z[0] += x[52] + y[50]         ntru.py:16 > scanning.py:26
+  ADD(x14, x8, 388);
+  ADD(x14, x14, 1249280);
+  AMX(18, x14); //  1898 vecint z[1] += x[248] + y[438]       ntru.py:16 > scanning.py:26
+  ADD(x11, x3, 192);
+  AMX(0, x11); //  1880 ldx x0, [scratch+192]                ntru.py:16 > scanning.py:42
+  ADD(x16, x3, 448);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //  1881 ldx x3, [scratch+448]                ntru.py:16 > scanning.py:42
+  ADD(x7, x10, 13631488);
+  AMX(8, x7); //  1882 extrh x[320] = z[17]                 ntru.py:16 > scanning.py:42
+  ADD(x10, x9, 256);
+  AMX(8, x10); //  1884 extrh x[384] = z[13]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x4f0, 16);
+  AMX(8, x9); //  1885 extrh y[128] = z[15]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x500, 16);
+  AMX(8, x12); //  1886 extrh x[256] = z[16]                 ntru.py:16 > scanning.py:42
+  MOVK(x5, 0xb8ac, 0);
+  AMX(18, x5); //  1901 vecint z[59] += x[430] + y[172]      ntru.py:16 > scanning.py:69
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //  1885 ldx x6, [constants]                  ntru.py:16 > scanning.py:32
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x520, 16);
+  AMX(8, x15); //  1890 extrh y[384] = z[18]                 ntru.py:16 > scanning.py:42
   ADD(x13, x8, 64);
   ADD(x13, x13, 1114112);
-  AMX(18, x13); //  1908 vecint z[1] += x[432] + y[174]               scanning.py:26
-  ADD(x11, x16, 8388608);
-  AMX(8, x11); //  1896 extrh y[128] = z[26]                         scanning.py:42
-  ADD(x14, x6, -128);
-  AMX(0, x14); //  1892 ldx x1, [scratch+960]                        scanning.py:42
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x540, 16);
-  AMX(8, x9); //  1900 extrh x[128] = z[20]                         scanning.py:42
-  ADD(x16, x5, 7340032);
-  AMX(8, x16); //  1903 extrh y[320] = z[22]                         scanning.py:42
-  ADD(x5, x3, 832);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  1894 ldy y4, [scratch+832]                        scanning.py:42
-  ADD(x7, x8, -3908);
-  ADD(x7, x7, -262144);
-  AMX(18, x7); //  1919 vecint z[0] += x[108] + y[298]               scanning.py:26
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x550, 16);
-  AMX(8, x10); //  1904 extrh x[192] = z[21]                         scanning.py:42
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  1896 ldy y4, [constants]                          scanning.py:32
-  MOVK(x8, 0xa8e8, 0);
-  MOVK(x8, 0x3b7, 16);
-  AMX(18, x8); //  1909 vecint z[59] += x[490] + y[232]              scanning.py:69
-  ADD(x12, x15, 8388608);
-  AMX(8, x12); //  1906 extrh x[448] = z[25]                         scanning.py:42
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x570, 16);
-  AMX(8, x15); //  1907 extrh y[192] = z[23]                         scanning.py:42
-  MOVK(x7, 0x98e4, 0);
-  MOVK(x7, 0x3b3, 16);
-  AMX(18, x7); //  1923 vecint z[59] += x[230] + y[228]              scanning.py:69
-  ADD(x13, x15, 4194304);
-  AMX(8, x13); //  1910 extrh y[192] = z[27]                         scanning.py:42
-  MOVK(x8, 0x88e0, 0);
-  AMX(18, x8); //  1927 vecint z[59] += x[482] + y[224]              scanning.py:69
-  MOVK(x8, 0xb16a, 0);
-  MOVK(x8, 0x12, 16);
-  AMX(18, x8); //  1920 vecint z[1] += x[172] + y[362]               scanning.py:26
-  ADD(x11, x10, 8388608);
-  AMX(8, x11); //  1911 extrh x[192] = z[29]                         scanning.py:42
-  ADD(x14, x3, 320);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1904 ldy y5, [scratch+320]                        scanning.py:42
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x580, 16);
-  AMX(8, x9); //  1912 extrh x[384] = z[24]                         scanning.py:42
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x5e0, 16);
-  AMX(8, x16); //  1913 extrh y[384] = z[30]                         scanning.py:42
-  MOVK(x7, 0xa0a6, 0);
-  MOVK(x7, 0x16, 16);
-  AMX(18, x7); //  1928 vecint z[1] += x[424] + y[166]               scanning.py:26
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x5c0, 16);
-  AMX(8, x5); //  1914 extrh x[128] = z[28]                         scanning.py:42
-  ADD(x10, x14, 384);
-  AMX(0, x10); //  1908 ldx x5, [scratch+704]                        scanning.py:42
-  ADD(x12, x16, -128);
-  AMX(8, x12); //  1915 extrh y[256] = z[30]                         scanning.py:42
-  ADD(x15, x3, 448);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1909 ldx x1, [scratch+448]                        scanning.py:42
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x610, 16);
-  AMX(8, x13); //  1916 extrh x[448] = z[33]                         scanning.py:42
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x630, 16);
-  AMX(8, x8); //  1917 extrh y[192] = z[35]                         scanning.py:42
-  ADD(x11, x15, 128);
-  AMX(1, x11); //  1911 ldy y1, [scratch+576]                        scanning.py:42
-  ADD(x14, x7, -64);
-  ADD(x14, x14, -1114112);
-  AMX(18, x14); //  1929 vecint z[0] += x[360] + y[102]               scanning.py:26
-  ADD(x9, x15, -384);
-  AMX(1, x9); //  1912 ldy y1, [scratch+64]                         scanning.py:42
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x620, 16);
-  AMX(8, x16); //  1918 extrh y[128] = z[34]                         scanning.py:42
-  ADD(x7, x7, -3908);
-  ADD(x7, x7, -1376256);
-  AMX(18, x7); //  1933 vecint z[0] += x[100] + y[354]               scanning.py:26
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  1914 ldy y6, [constants]                          scanning.py:32
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x600, 16);
-  AMX(8, x10); //  1921 extrh x[384] = z[32]                         scanning.py:42
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x5f0, 16);
-  AMX(8, x12); //  1922 extrh y[320] = z[31]                         scanning.py:42
-  ADD(x15, x7, 4032);
-  ADD(x15, x15, 1110016);
-  AMX(18, x15); //  1938 vecint z[1] += x[164] + y[290]               scanning.py:26
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x640, 16);
-  AMX(8, x13); //  1924 extrh x[128] = z[36]                         scanning.py:42
-  MOVK(x7, 0x795c, 0);
-  MOVK(x7, 0x3b3, 16);
-  AMX(18, x7); //  1939 vecint z[59] += x[222] + y[348]              scanning.py:69
-  AMX(1, x6); //  1921 ldy y4, [constants]                          scanning.py:32
-  ADD(x8, x3, 192);
+  AMX(18, x13); //  1902 vecint z[1] += x[116] + y[114]       ntru.py:16 > scanning.py:26
+  ADD(x8, x3, 320);
   MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  1920 ldx x5, [scratch+192]                        scanning.py:42
-  MOVK(x14, 0x805e, 0);
-  AMX(18, x14); //  1937 vecint z[0] += x[352] + y[94]                scanning.py:26
-  ADD(x11, x8, 704);
-  AMX(0, x11); //  1922 ldx x5, [scratch+896]                        scanning.py:42
+  AMX(1, x8); //  1887 ldy y5, [scratch+320]                ntru.py:16 > scanning.py:42
+  ADD(x14, x13, -3844);
+  ADD(x14, x14, -917504);
+  AMX(18, x14); //  1906 vecint z[0] += x[240] + y[366]       ntru.py:16 > scanning.py:26
+  ADD(x11, x9, 4194304);
+  AMX(8, x11); //  1893 extrh y[128] = z[19]                 ntru.py:16 > scanning.py:42
+  MOVK(x13, 0xa8a8, 0);
+  MOVK(x13, 0x3b5, 16);
+  AMX(18, x13); //  1909 vecint z[59] += x[362] + y[168]      ntru.py:16 > scanning.py:69
+  ADD(x16, x11, 320);
+  AMX(8, x16); //  1895 extrh y[448] = z[19]                 ntru.py:16 > scanning.py:42
+  MOVK(x13, 0xc1ae, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(18, x13); //  1911 vecint z[1] += x[304] + y[430]       ntru.py:16 > scanning.py:26
+  ADD(x7, x3, 64);
+  AMX(1, x7); //  1892 ldy y0, [scratch+64]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x560, 16);
+  AMX(8, x10); //  1899 extrh y[64] = z[22]                  ntru.py:16 > scanning.py:42
+  ADD(x9, x12, 8388608);
+  AMX(8, x9); //  1900 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x540, 16);
+  AMX(8, x12); //  1903 extrh x[64] = z[20]                  ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 0);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //  1895 ldx x3, [scratch]                    ntru.py:16 > scanning.py:42
+  ADD(x15, x15, 8388608);
+  AMX(8, x15); //  1904 extrh y[384] = z[26]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x8, -192);
+  AMX(1, x8); //  1896 ldy y5, [scratch+128]                ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0xb02a, 0);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1919 vecint z[0] += x[44] + y[42]         ntru.py:16 > scanning.py:26
+  ADD(x11, x14, 316);
+  ADD(x11, x11, 192512);
+  AMX(18, x11); //  1923 vecint z[0] += x[232] + y[358]       ntru.py:16 > scanning.py:26
+  ADD(x16, x16, 8388608);
+  AMX(8, x16); //  1905 extrh y[448] = z[27]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x590, 16);
+  AMX(8, x13); //  1907 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x570, 16);
+  AMX(8, x7); //  1908 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //  1901 ldx x3, [constants]                  ntru.py:16 > scanning.py:32
+  AMX(0, x6); //  1908 ldx x6, [constants]                  ntru.py:16 > scanning.py:32
+  ADD(x9, x16, -128);
+  AMX(8, x9); //  1910 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x3, 256);
+  AMX(0, x12); //  1903 ldx x0, [scratch+256]                ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 384);
+  AMX(1, x5); //  1904 ldy y0, [scratch+384]                ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x550, 16);
+  AMX(8, x15); //  1912 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x14, 64);
+  ADD(x8, x8, 1114112);
+  AMX(18, x8); //  1928 vecint z[1] += x[108] + y[106]       ntru.py:16 > scanning.py:26
+  ADD(x14, x14, 380);
+  ADD(x14, x14, 1306624);
+  AMX(18, x14); //  1932 vecint z[1] += x[296] + y[422]       ntru.py:16 > scanning.py:26
+  MOVK(x8, 0x98a4, 0);
+  MOVK(x8, 0x3b2, 16);
+  AMX(18, x8); //  1929 vecint z[59] += x[166] + y[164]      ntru.py:16 > scanning.py:69
+  AMX(1, x6); //  1915 ldy y6, [constants]                  ntru.py:16 > scanning.py:32
+  MOVK(x11, 0x8960, 0);
+  MOVK(x11, 0x3b5, 16);
+  AMX(18, x11); //  1933 vecint z[59] += x[354] + y[352]      ntru.py:16 > scanning.py:69
+  ADD(x16, x3, 640);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1909 ldy y5, [scratch+640]                ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x5c0, 16);
+  AMX(8, x13); //  1913 extrh x[64] = z[28]                  ntru.py:16 > scanning.py:42
+  ADD(x7, x3, 512);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //  1910 ldx x4, [scratch+512]                ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x660, 16);
-  AMX(8, x9); //  1925 extrh y[64] = z[38]                          scanning.py:42
-  MOVK(x14, 0x68d8, 0);
-  MOVK(x14, 0x3b7, 16);
-  AMX(18, x14); //  1943 vecint z[59] += x[474] + y[216]              scanning.py:69
-  MOVK(x7, 0x809e, 0);
-  MOVK(x7, 0x16, 16);
-  AMX(18, x7); //  1942 vecint z[1] += x[416] + y[158]               scanning.py:26
-  ADD(x16, x3, 0);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  1923 ldx x1, [scratch]                            scanning.py:42
-  ADD(x5, x15, -264);
-  ADD(x5, x5, -1122304);
-  AMX(18, x5); //  1941 vecint z[0] += x[92] + y[26]                 scanning.py:26
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x670, 16);
-  AMX(8, x10); //  1926 extrh y[128] = z[39]                         scanning.py:42
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x650, 16);
-  AMX(8, x12); //  1930 extrh x[192] = z[37]                         scanning.py:42
-  ADD(x15, x16, 128);
-  AMX(0, x15); //  1926 ldx x1, [scratch+128]                        scanning.py:42
-  MOVK(x14, 0x705a, 0);
-  MOVK(x14, 0x12, 16);
-  AMX(18, x14); //  1946 vecint z[1] += x[156] + y[90]                scanning.py:26
-  ADD(x13, x10, 3145728);
-  AMX(8, x13); //  1931 extrh y[128] = z[42]                         scanning.py:42
-  ADD(x8, x16, 256);
-  AMX(1, x8); //  1928 ldy y1, [scratch+256]                        scanning.py:42
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x730, 16);
-  AMX(8, x11); //  1932 extrh y[320] = z[51]                         scanning.py:42
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x690, 16);
-  AMX(8, x9); //  1934 extrh x[448] = z[41]                         scanning.py:42
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x6b0, 16);
-  AMX(8, x7); //  1935 extrh y[192] = z[43]                         scanning.py:42
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x6c0, 16);
-  AMX(8, x16); //  1936 extrh x[128] = z[44]                         scanning.py:42
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x680, 16);
-  AMX(8, x5); //  1940 extrh x[384] = z[40]                         scanning.py:42
-  ADD(x10, x14, -4);
-  ADD(x10, x10, -856064);
-  AMX(18, x10); //  1956 vecint z[0] += x[344] + y[86]                scanning.py:26
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  1934 ldy y1, [constants]                          scanning.py:32
-  AMX(1, x6); //  1941 ldy y4, [constants]                          scanning.py:32
-  ADD(x15, x14, 60);
-  ADD(x15, x15, 258048);
-  AMX(18, x15); //  1957 vecint z[1] += x[408] + y[150]               scanning.py:26
-  ADD(x14, x5, 8388608);
-  AMX(8, x14); //  1944 extrh x[384] = z[48]                         scanning.py:42
-  ADD(x13, x3, 1280);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  1937 ldx x5, [scratch+1280]                       scanning.py:42
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x670, 16);
-  AMX(8, x8); //  1945 extrh y[0] = z[39]                           scanning.py:42
-  MOVK(x10, 0x5814, 0);
-  MOVK(x10, 0x3b3, 16);
-  AMX(18, x10); //  1961 vecint z[59] += x[214] + y[20]               scanning.py:69
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x6d0, 16);
-  AMX(8, x11); //  1947 extrh x[192] = z[45]                         scanning.py:42
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x6f0, 16);
-  AMX(8, x9); //  1948 extrh y[64] = z[47]                          scanning.py:42
-  ADD(x7, x8, 7340032);
-  AMX(8, x7); //  1949 extrh y[0] = z[46]                           scanning.py:42
-  ADD(x16, x15, -3780);
-  ADD(x16, x16, -1376256);
-  AMX(18, x16); //  1965 vecint z[0] += x[84] + y[466]                scanning.py:26
-  MOVK(x15, 0x48d0, 0);
-  MOVK(x15, 0x3b7, 16);
-  AMX(18, x15); //  1966 vecint z[59] += x[466] + y[208]              scanning.py:69
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x720, 16);
-  AMX(8, x5); //  1950 extrh y[256] = z[50]                         scanning.py:42
-  MOVK(x10, 0x5012, 0);
-  MOVK(x10, 0x12, 16);
-  AMX(18, x10); //  1967 vecint z[1] += x[148] + y[18]                scanning.py:26
-  ADD(x12, x8, 15728640);
-  AMX(8, x12); //  1951 extrh y[0] = z[54]                           scanning.py:42
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  1948 ldy y2, [constants]                          scanning.py:32
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x740, 16);
-  AMX(8, x14); //  1952 extrh x[128] = z[52]                         scanning.py:42
-  ADD(x13, x3, 512);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1949 ldx x1, [scratch+512]                        scanning.py:42
-  ADD(x8, x3, 384);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1950 ldy y7, [scratch+384]                        scanning.py:42
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x710, 16);
-  AMX(8, x11); //  1953 extrh x[448] = z[49]                         scanning.py:42
-  MOVK(x15, 0x410e, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(18, x15); //  1971 vecint z[1] += x[400] + y[270]               scanning.py:26
-  MOVK(x16, 0x384c, 0);
-  MOVK(x16, 0x3b3, 16);
-  AMX(18, x16); //  1970 vecint z[59] += x[206] + y[76]               scanning.py:69
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x750, 16);
-  AMX(8, x9); //  1954 extrh x[192] = z[53]                         scanning.py:42
+  MOVK(x9, 0x5e0, 16);
+  AMX(8, x9); //  1914 extrh y[64] = z[30]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x5f0, 16);
+  AMX(8, x12); //  1915 extrh y[128] = z[31]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x15, 8388608);
+  AMX(8, x5); //  1916 extrh x[128] = z[29]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x14, -324);
+  ADD(x15, x15, -200704);
+  AMX(18, x15); //  1936 vecint z[1] += x[100] + y[98]        ntru.py:16 > scanning.py:26
+  MOVZ(x14, 0x9022, 0);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1930 vecint z[0] += x[36] + y[34]         ntru.py:16 > scanning.py:26
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x630, 16);
+  AMX(8, x8); //  1917 extrh y[448] = z[35]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x9, 8388608);
+  AMX(8, x6); //  1918 extrh y[64] = z[38]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x620, 16);
+  AMX(8, x11); //  1920 extrh y[384] = z[34]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x600, 16);
+  AMX(8, x16); //  1921 extrh x[320] = z[32]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x13, 8388608);
+  AMX(8, x13); //  1922 extrh x[64] = z[36]                  ntru.py:16 > scanning.py:42
+  ADD(x7, x3, 768);
+  AMX(1, x7); //  1918 ldy y0, [scratch+768]                ntru.py:16 > scanning.py:42
+  ADD(x9, x3, 2176);
+  AMX(0, x9); //  1919 ldx x0, [scratch+2176]               ntru.py:16 > scanning.py:42
+  ADD(x12, x14, 316);
+  ADD(x12, x12, 258048);
+  AMX(18, x12); //  1937 vecint z[0] += x[288] + y[350]       ntru.py:16 > scanning.py:26
+  MOVK(x14, 0x701a, 0);
+  AMX(18, x14); //  1941 vecint z[0] += x[28] + y[26]         ntru.py:16 > scanning.py:26
+  ADD(x5, x3, 2112);
+  AMX(0, x5); //  1920 ldx x0, [scratch+2112]               ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x610, 16);
+  AMX(8, x15); //  1924 extrh x[384] = z[33]                 ntru.py:16 > scanning.py:42
+  AMX(1, x10); //  1922 ldy y3, [constants]                  ntru.py:16 > scanning.py:32
+  ADD(x8, x14, 388);
+  ADD(x8, x8, 1380352);
+  AMX(18, x8); //  1940 vecint z[1] += x[352] + y[414]       ntru.py:16 > scanning.py:26
+  MOVK(x14, 0x789c, 0);
+  MOVK(x14, 0x3b2, 16);
+  AMX(18, x14); //  1938 vecint z[59] += x[158] + y[156]      ntru.py:16 > scanning.py:69
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x670, 16);
+  AMX(8, x6); //  1925 extrh y[128] = z[39]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x650, 16);
+  AMX(8, x11); //  1926 extrh x[128] = z[37]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x12, 3836);
+  ADD(x16, x16, 843776);
+  AMX(18, x16); //  1944 vecint z[1] += x[92] + y[90]         ntru.py:16 > scanning.py:26
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x6e0, 16);
+  AMX(8, x13); //  1927 extrh y[64] = z[46]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x6a0, 16);
+  AMX(8, x7); //  1931 extrh y[320] = z[42]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x680, 16);
+  AMX(8, x9); //  1934 extrh x[320] = z[40]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x6b0, 16);
+  AMX(8, x12); //  1935 extrh y[384] = z[43]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 1024);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1930 ldx x4, [scratch+1024]               ntru.py:16 > scanning.py:42
+  AMX(1, x4); //  1931 ldy y0, [constants]                  ntru.py:16 > scanning.py:32
+  MOVK(x8, 0x69d8, 0);
+  MOVK(x8, 0x3b6, 16);
+  AMX(18, x8); //  1942 vecint z[59] += x[410] + y[472]      ntru.py:16 > scanning.py:69
+  MOVK(x14, 0x5894, 0);
+  AMX(18, x14); //  1946 vecint z[59] += x[150] + y[148]      ntru.py:16 > scanning.py:69
+  ADD(x15, x11, 8388608);
+  AMX(8, x15); //  1939 extrh x[128] = z[45]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x6, 8388608);
+  AMX(8, x6); //  1943 extrh y[128] = z[47]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x6c0, 16);
+  AMX(8, x11); //  1945 extrh x[64] = z[44]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x690, 16);
+  AMX(8, x16); //  1947 extrh x[384] = z[41]                 ntru.py:16 > scanning.py:42
+  MOVK(x14, 0x6156, 0);
+  MOVK(x14, 0x15, 16);
+  AMX(18, x14); //  1963 vecint z[1] += x[344] + y[342]       ntru.py:16 > scanning.py:26
+  MOVK(x8, 0x5052, 0);
+  MOVK(x8, 0x11, 16);
+  AMX(18, x8); //  1967 vecint z[1] += x[84] + y[82]         ntru.py:16 > scanning.py:26
+  ADD(x13, x14, -64);
+  ADD(x13, x13, -1114112);
+  AMX(18, x13); //  1950 vecint z[0] += x[280] + y[278]       ntru.py:16 > scanning.py:26
+  ADD(x7, x3, 1984);
+  AMX(1, x7); //  1939 ldy y0, [scratch+1984]               ntru.py:16 > scanning.py:42
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //  1940 ldy y7, [constants]                  ntru.py:16 > scanning.py:32
+  ADD(x12, x5, -128);
+  AMX(0, x12); //  1941 ldx x4, [scratch+896]                ntru.py:16 > scanning.py:42
+  AMX(1, x10); //  1947 ldy y3, [constants]                  ntru.py:16 > scanning.py:32
+  MOVK(x14, 0x4990, 0);
+  MOVK(x14, 0x3b6, 16);
+  AMX(18, x14); //  1964 vecint z[59] += x[402] + y[400]      ntru.py:16 > scanning.py:69
+  MOVK(x8, 0x388c, 0);
+  MOVK(x8, 0x3b2, 16);
+  AMX(18, x8); //  1968 vecint z[59] += x[142] + y[140]      ntru.py:16 > scanning.py:69
+  ADD(x5, x16, 8388608);
+  AMX(8, x5); //  1948 extrh x[384] = z[49]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x6, 8388608);
+  AMX(8, x15); //  1949 extrh y[128] = z[55]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x5012, 0);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1961 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  ADD(x11, x11, 8388608);
+  AMX(8, x11); //  1951 extrh x[64] = z[52]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x720, 16);
+  AMX(8, x16); //  1952 extrh y[320] = z[50]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x3, 1408);
+  AMX(1, x13); //  1948 ldy y0, [scratch+1408]               ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x770, 16);
-  AMX(8, x7); //  1955 extrh y[64] = z[55]                          scanning.py:42
-  MOVK(x10, 0x300a, 0);
-  AMX(18, x10); //  1975 vecint z[1] += x[140] + y[10]                scanning.py:26
-  MOVK(x15, 0x2948, 0);
-  MOVK(x15, 0x3b7, 16);
-  AMX(18, x15); //  1974 vecint z[59] += x[458] + y[328]              scanning.py:69
-  ADD(x5, x11, 8388608);
-  AMX(8, x5); //  1958 extrh x[448] = z[57]                         scanning.py:42
-  ADD(x12, x3, 1536);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1955 ldy y3, [scratch+1536]                       scanning.py:42
-  MOVK(x16, 0x40ce, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(18, x16); //  1969 vecint z[0] += x[336] + y[206]               scanning.py:26
-  ADD(x6, x10, -3648);
-  ADD(x6, x6, -1110016);
-  AMX(18, x6); //  1973 vecint z[0] += x[76] + y[458]                scanning.py:26
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x7a0, 16);
-  AMX(8, x14); //  1959 extrh y[192] = z[58]                         scanning.py:42
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x7e0, 16);
-  AMX(8, x13); //  1960 extrh y[384] = z[62]                         scanning.py:42
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x780, 16);
-  AMX(8, x8); //  1962 extrh x[384] = z[56]                         scanning.py:42
-  ADD(x11, x3, 768);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  1960 ldx x5, [scratch+768]                        scanning.py:42
-  MOVZ(x9, 0x15c0, 0);
+  MOVK(x7, 0x760, 16);
+  AMX(8, x7); //  1953 extrh y[64] = z[54]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x700, 16);
+  AMX(8, x9); //  1954 extrh x[320] = z[48]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x12, 256);
+  AMX(1, x12); //  1949 ldy y4, [scratch+1152]               ntru.py:16 > scanning.py:42
+  ADD(x10, x6, 252);
+  ADD(x10, x10, 258048);
+  AMX(18, x10); //  1970 vecint z[0] += x[272] + y[270]       ntru.py:16 > scanning.py:26
+  ADD(x14, x12, 512);
+  AMX(1, x14); //  1950 ldy y4, [scratch+1664]               ntru.py:16 > scanning.py:42
+  ADD(x8, x12, 384);
+  AMX(0, x8); //  1951 ldx x4, [scratch+1536]               ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 1280);
+  AMX(0, x5); //  1952 ldx x0, [scratch+1280]               ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x730, 16);
+  AMX(8, x15); //  1955 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x6, 316);
+  ADD(x6, x6, 1372160);
+  AMX(18, x6); //  1971 vecint z[1] += x[336] + y[334]       ntru.py:16 > scanning.py:26
+  ADD(x11, x9, 8388608);
+  AMX(8, x11); //  1956 extrh x[320] = z[56]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x16, 8388608);
+  AMX(8, x16); //  1957 extrh y[320] = z[58]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x750, 16);
+  AMX(8, x13); //  1958 extrh x[128] = z[53]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x300a, 0);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1974 vecint z[0] += x[12] + y[10]         ntru.py:16 > scanning.py:26
+  MOVK(x7, 0x2988, 0);
+  MOVK(x7, 0x3b6, 16);
+  AMX(18, x7); //  1972 vecint z[59] += x[394] + y[392]      ntru.py:16 > scanning.py:69
+  MOVZ(x9, 0x1400, 0);
   MOVK(x9, 0x7f0, 16);
-  AMX(8, x9); //  1963 extrh y[448] = z[63]                         scanning.py:42
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x7c0, 16);
-  AMX(8, x7); //  1964 extrh x[64] = z[60]                          scanning.py:42
-  MOVK(x10, 0x1844, 0);
-  MOVK(x10, 0x3b3, 16);
-  AMX(18, x10); //  1978 vecint z[59] += x[198] + y[68]               scanning.py:69
-  MOVK(x15, 0x9bc, 0);
-  AMX(18, x15); //  1982 vecint z[59] += x[450] + y[444]              scanning.py:69
-  ADD(x5, x3, 640);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  1964 ldy y2, [scratch+640]                        scanning.py:42
-  MOVK(x16, 0x2086, 0);
-  AMX(18, x16); //  1979 vecint z[0] += x[328] + y[134]               scanning.py:26
-  ADD(x12, x3, 1024);
-  AMX(0, x12); //  1965 ldx x0, [scratch+1024]                       scanning.py:42
-  ADD(x6, x3, 1408);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  1966 ldy y4, [scratch+1408]                       scanning.py:42
-  MOVK(x10, 0x20c6, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(18, x10); //  1980 vecint z[1] += x[392] + y[198]               scanning.py:26
-  ADD(x14, x11, 384);
-  AMX(1, x14); //  1967 ldy y5, [scratch+1152]                       scanning.py:42
-  MOVZ(x13, 0x1142, 0);
+  AMX(8, x9); //  1959 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x790, 16);
+  AMX(8, x12); //  1960 extrh x[384] = z[57]                 ntru.py:16 > scanning.py:42
+  ADD(x10, x3, 2048);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //  1958 ldy y6, [scratch+2048]               ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x7e0, 16);
+  AMX(8, x14); //  1962 extrh y[448] = z[62]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x6, -260);
+  ADD(x8, x8, -266240);
+  AMX(18, x8); //  1975 vecint z[1] += x[76] + y[74]         ntru.py:16 > scanning.py:26
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x7c0, 16);
+  AMX(8, x5); //  1965 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  MOVK(x6, 0x2146, 0);
+  AMX(18, x6); //  1979 vecint z[1] += x[328] + y[326]       ntru.py:16 > scanning.py:26
+  ADD(x15, x10, -256);
+  AMX(1, x15); //  1962 ldy y6, [scratch+1792]               ntru.py:16 > scanning.py:42
+  MOVK(x7, 0x2106, 0);
+  MOVK(x7, 0x4, 16);
+  AMX(18, x7); //  1978 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
+  MOVK(x6, 0x1884, 0);
+  MOVK(x6, 0x3b2, 16);
+  AMX(18, x6); //  1976 vecint z[59] += x[134] + y[132]      ntru.py:16 > scanning.py:69
+  MOVK(x7, 0x9fc, 0);
+  MOVK(x7, 0x3b6, 16);
+  AMX(18, x7); //  1980 vecint z[59] += x[386] + y[508]      ntru.py:16 > scanning.py:69
+  ADD(x11, x13, 8388608);
+  AMX(8, x11); //  1966 extrh x[128] = z[61]                 ntru.py:16 > scanning.py:42
+  MOVK(x8, 0xf800, 0);
+  MOVK(x8, 0x3b1, 16);
+  MOVK(x8, 0x5, 32);
+  AMX(18, x8); //  1984 vecint z[59] += x[126] + 0           ntru.py:16 > scanning.py:69
+  MOVK(x6, 0x11c2, 0);
+  MOVK(x6, 0x11, 16);
+  AMX(18, x6); //  1983 vecint z[1] += x[68] + y[450]        ntru.py:16 > scanning.py:26
+  ADD(x16, x3, 1920);
+  AMX(0, x16); //  1968 ldx x0, [scratch+1920]               ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1182, 0);
   MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1983 vecint z[0] += x[4] + y[322]                 scanning.py:26
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x7d0, 16);
-  AMX(8, x8); //  1968 extrh x[128] = z[61]                         scanning.py:42
-  MOVK(x13, 0xf800, 0);
-  MOVK(x13, 0x3b1, 16);
-  MOVK(x13, 0x5, 32);
-  AMX(18, x13); //  1986 vecint z[59] += x[126] + 0                   scanning.py:69
-  MOVK(x15, 0x1182, 0);
-  MOVK(x15, 0x11, 16);
-  AMX(18, x15); //  1984 vecint z[1] += x[68] + y[386]                scanning.py:26
-  ADD(x11, x0, 896);
-  MOVK(x11, 0x4000, 48);
-  AMX(5, x11); //  1994 stz z0,z1, [c+896]                           scanning.py:37
-  ADD(x9, x0, 0);
-  MOVK(x9, 0x3b00, 48);
-  AMX(5, x9); //  1996 stz z59, [c]                                 scanning.py:69
+  AMX(18, x13); //  1982 vecint z[0] += x[4] + y[386]         ntru.py:16 > scanning.py:26
+  ADD(x9, x0, 896);
+  MOVK(x9, 0x4000, 48);
+  AMX(5, x9); //  1993 stz z0,z1, [c+896]                   ntru.py:16 > scanning.py:37
+  ADD(x12, x0, 0);
+  MOVK(x12, 0x3b00, 48);
+  AMX(5, x12); //  1995 stz z59, [c]                         ntru.py:16 > scanning.py:69
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

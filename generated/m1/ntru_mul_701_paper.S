@@ -59,10 +59,10 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  .inst 0x00201001 //     0 ldx x0, [a]                                  scanning.py:56
-  .inst 0x00201022 //     1 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201001 //     0 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //     1 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x3, #0x800, lsl #16
-  .inst 0x002011c3 //     8 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c3 //     8 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x5, x2, #64
   add x6, x1, #1338
   movz x7, #0x0
@@ -74,82 +74,82 @@ RAW_ENTRY:
   movk x10, #0x3, lsl #16
   movz x11, #0x5
   1: // for i0 < 5
-    .inst 0x00201025 //     2 ldy y0, [b+256*i0+64]                        scanning.py:58
-    .inst 0x00201006 //     3 ldx x0, [a-256*i0+1338]                      scanning.py:58
-    .inst 0x002011c7 //    13 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201025 //     2 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:58
+    .inst 0x00201006 //     3 ldx x0, [a-256*i0+1338]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c7 //    13 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     add x12, x5, #192
     movk x12, #0x300, lsl #48
-    .inst 0x0020102c //     5 ldy y3, [b+256*i0+256]                       scanning.py:58
+    .inst 0x0020102c //     5 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:58
     add x13, x5, #64
     movk x13, #0x100, lsl #48
-    .inst 0x0020102d //     6 ldy y1, [b+256*i0+128]                       scanning.py:58
+    .inst 0x0020102d //     6 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:58
     sub x14, x6, #64
     movk x14, #0x100, lsl #48
-    .inst 0x0020100e //     7 ldx x1, [a-256*i0+1274]                      scanning.py:58
-    .inst 0x002011c8 //    18 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020100e //     7 ldx x1, [a-256*i0+1274]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //    18 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     add x15, x5, #128
     movk x15, #0x200, lsl #48
-    .inst 0x0020102f //     9 ldy y2, [b+256*i0+192]                       scanning.py:58
+    .inst 0x0020102f //     9 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:58
     sub x16, x6, #128
     movk x16, #0x200, lsl #48
-    .inst 0x00201010 //    10 ldx x2, [a-256*i0+1210]                      scanning.py:58
-    .inst 0x002011c9 //    23 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x00201010 //    10 ldx x2, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //    23 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x3, x6, #192
     movk x3, #0x300, lsl #48
-    .inst 0x00201003 //    12 ldx x3, [a-256*i0+1146]                      scanning.py:58
-    .inst 0x002011ca //    28 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x00201003 //    12 ldx x3, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
+    .inst 0x002011ca //    28 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     add x5, x5, #256
     sub x6, x6, #256
   subs x11, x11, #1
   b.ne 1b
   add x11, x1, #58
-  .inst 0x0020100b //    62 ldx x0, [a+58]                               scanning.py:58
+  .inst 0x0020100b //    62 ldx x0, [a+58]                       ntru.py:16 > scanning.py:58
   add x5, x2, #1344
-  .inst 0x00201025 //    64 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201025 //    64 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x6, #0x5d, lsl #32
-  .inst 0x002011c6 //   100 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011c6 //   100 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   add x7, x1, #64
   movk x7, #0x100, lsl #48
-  .inst 0x00201007 //    65 ldx x1, [a+64]                               scanning.py:56
+  .inst 0x00201007 //    65 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
   add x12, x2, #0
   movk x12, #0x100, lsl #48
-  .inst 0x0020102c //    66 ldy y1, [b]                                  scanning.py:56
+  .inst 0x0020102c //    66 ldy y1, [b]                          ntru.py:16 > scanning.py:56
   movk x8, #0x811, lsl #16
-  .inst 0x002011c8 //   104 mac16 z[1::2] = x[64] (*) y[64]              scanning.py:56
+  .inst 0x002011c8 //   104 mac16 z[1::2] = x[64] (*) y[64]      ntru.py:16 > scanning.py:56
   add x13, x1, #0
   movk x13, #0x200, lsl #48
-  .inst 0x0020100d //    67 ldx x2, [a]                                  scanning.py:56
+  .inst 0x0020100d //    67 ldx x2, [a]                          ntru.py:16 > scanning.py:56
   add x14, x2, #64
   movk x14, #0x200, lsl #48
-  .inst 0x0020102e //    68 ldy y2, [b+64]                               scanning.py:56
+  .inst 0x0020102e //    68 ldy y2, [b+64]                       ntru.py:16 > scanning.py:56
   add x15, x9, #256, lsl #12
-  .inst 0x002011cf //   108 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011cf //   108 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x16, x1, #1338
   movk x16, #0x300, lsl #48
-  .inst 0x00201010 //    69 ldx x3, [a+1338]                             scanning.py:58
+  .inst 0x00201010 //    69 ldx x3, [a+1338]                     ntru.py:16 > scanning.py:58
   add x9, x2, #128
   movk x9, #0x300, lsl #48
-  .inst 0x00201029 //    71 ldy y3, [b+128]                              scanning.py:58
+  .inst 0x00201029 //    71 ldy y3, [b+128]                      ntru.py:16 > scanning.py:58
   add x3, x10, #256, lsl #12
-  .inst 0x002011c3 //   112 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x002011c3 //   112 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x10, x1, #1274
   movk x10, #0x400, lsl #48
-  .inst 0x0020100a //    72 ldx x4, [a+1274]                             scanning.py:58
+  .inst 0x0020100a //    72 ldx x4, [a+1274]                     ntru.py:16 > scanning.py:58
   add x11, x2, #192
   movk x11, #0x400, lsl #48
-  .inst 0x0020102b //    74 ldy y4, [b+192]                              scanning.py:58
+  .inst 0x0020102b //    74 ldy y4, [b+192]                      ntru.py:16 > scanning.py:58
   movz x6, #0x100
   movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //   116 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x002011c6 //   116 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x7, x1, #1210
   movk x7, #0x500, lsl #48
-  .inst 0x00201007 //    75 ldx x5, [a+1210]                             scanning.py:58
+  .inst 0x00201007 //    75 ldx x5, [a+1210]                     ntru.py:16 > scanning.py:58
   add x12, x2, #256
   movk x12, #0x500, lsl #48
-  .inst 0x0020102c //    77 ldy y5, [b+256]                              scanning.py:58
+  .inst 0x0020102c //    77 ldy y5, [b+256]                      ntru.py:16 > scanning.py:58
   movz x8, #0x140
   movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //   120 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  .inst 0x002011c8 //   120 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   add x13, x1, #1146
   add x14, x2, #320
   movz x16, #0x10, lsl #16
@@ -157,56 +157,56 @@ RAW_ENTRY:
   movk x9, #0x11, lsl #16
   movz x10, #0x4
   2: // for i0 < 4
-    .inst 0x0020100d //    78 ldx x0, [a-256*i0+1146]                      scanning.py:58
-    .inst 0x0020102e //    80 ldy y0, [b+256*i0+320]                       scanning.py:58
-    .inst 0x002011d0 //   124 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100d //    78 ldx x0, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102e //    80 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //   124 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x11, x13, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020100b //    81 ldx x1, [a-256*i0+1082]                      scanning.py:58
+    .inst 0x0020100b //    81 ldx x1, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
     add x6, x14, #64
     movk x6, #0x100, lsl #48
-    .inst 0x00201026 //    83 ldy y1, [b+256*i0+384]                       scanning.py:58
-    .inst 0x002011c9 //   128 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201026 //    83 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //   128 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x7, x13, #128
     movk x7, #0x200, lsl #48
-    .inst 0x00201007 //    84 ldx x2, [a-256*i0+1018]                      scanning.py:58
+    .inst 0x00201007 //    84 ldx x2, [a-256*i0+1018]              ntru.py:16 > scanning.py:58
     add x12, x14, #128
     movk x12, #0x200, lsl #48
-    .inst 0x0020102c //    86 ldy y2, [b+256*i0+448]                       scanning.py:58
-    .inst 0x002011cf //   132 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x0020102c //    86 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cf //   132 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x8, x13, #192
     movk x8, #0x300, lsl #48
-    .inst 0x00201008 //    87 ldx x3, [a-256*i0+954]                       scanning.py:58
+    .inst 0x00201008 //    87 ldx x3, [a-256*i0+954]               ntru.py:16 > scanning.py:58
     add x11, x14, #192
     movk x11, #0x300, lsl #48
-    .inst 0x0020102b //    89 ldy y3, [b+256*i0+512]                       scanning.py:58
-    .inst 0x002011c3 //   136 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x0020102b //    89 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //   136 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x13, x13, #256
     add x14, x14, #256
   subs x10, x10, #1
   b.ne 2b
   add x10, x1, #122
-  .inst 0x0020100a //   137 ldx x0, [a+122]                              scanning.py:58
+  .inst 0x0020100a //   137 ldx x0, [a+122]                      ntru.py:16 > scanning.py:58
   add x5, x2, #1344
-  .inst 0x00201025 //   139 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201025 //   139 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movk x16, #0x5d, lsl #32
-  .inst 0x002011d0 //   188 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011d0 //   188 mac16 z[1::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   add x13, x4, #0
   movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   141 ldx x1, [constants]                          scanning.py:32
+  .inst 0x0020100d //   141 ldx x1, [constants]                  ntru.py:16 > scanning.py:32
   movz x14, #0x1080
   movk x14, #0x420, lsl #16
-  .inst 0x0020110e //   192 extrh x[128] = z[2]                          scanning.py:32
+  .inst 0x0020110e //   192 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:32
   movz x6, #0xf800
   movk x6, #0x1, lsl #16
   movk x6, #0x5, lsl #32
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   208 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x00201246 //   208 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x9, #0x10c0
   movk x9, #0x430, lsl #16
-  .inst 0x00201109 //   198 extrh x[192] = z[3]                          scanning.py:32
+  .inst 0x00201109 //   198 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:32
   add x7, x6, #272, lsl #12
-  .inst 0x00201247 //   214 vecint z[1] += x[190] + 0                    scanning.py:23
+  .inst 0x00201247 //   214 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
   movz x12, #0x1040
   movk x12, #0x440, lsl #16
   movz x15, #0xf03a
@@ -214,810 +214,810 @@ RAW_ENTRY:
   add x8, x4, #0
   movz x11, #0xf
   3: // for i0 < 15
-    .inst 0x00201004 //   157 ldx x0, [constants]                          scanning.py:32
-    .inst 0x0020110c //   193 extrh x[64] = z[4] ...                       scanning.py:32
-    .inst 0x00201024 //   164 ldy y0, [constants]                          scanning.py:32
+    .inst 0x00201004 //   157 ldx x0, [constants]                  ntru.py:16 > scanning.py:32
+    .inst 0x0020110c //   193 extrh x[64] = z[4] ...               ntru.py:16 > scanning.py:32
+    .inst 0x00201024 //   164 ldy y0, [constants]                  ntru.py:16 > scanning.py:32
     add x3, x12, #1024
     add x3, x3, #512, lsl #12
-    .inst 0x00201103 //   194 extrh y[64] = z[6] ...                       scanning.py:32
+    .inst 0x00201103 //   194 extrh y[64] = z[6] ...               ntru.py:16 > scanning.py:32
     add x10, x12, #64
     add x10, x10, #256, lsl #12
-    .inst 0x0020110a //   199 extrh x[128] = z[5] ...                      scanning.py:32
+    .inst 0x0020110a //   199 extrh x[128] = z[5] ...              ntru.py:16 > scanning.py:32
     add x5, x12, #1088
     add x5, x5, #768, lsl #12
-    .inst 0x00201105 //   200 extrh y[128] = z[7] ...                      scanning.py:32
-    .inst 0x0020124f //   212 vecint z[0] += x[60] + y[58] ...             scanning.py:26
+    .inst 0x00201105 //   200 extrh y[128] = z[7] ...              ntru.py:16 > scanning.py:32
+    .inst 0x0020124f //   212 vecint z[0] += x[60] + y[58] ...     ntru.py:16 > scanning.py:26
     add x16, x15, #64
     add x16, x16, #272, lsl #12
-    .inst 0x00201250 //   218 vecint z[1] += x[124] + y[122] ...           scanning.py:26
+    .inst 0x00201250 //   218 vecint z[1] += x[124] + y[122] ...   ntru.py:16 > scanning.py:26
     add x12, x12, #1024, lsl #12
     sub x15, x15, #4
     sub x15, x15, #1, lsl #12
   subs x11, x11, #1
   b.ne 3b
-  .inst 0x002010a0 //   388 stz z0, [c]                                  scanning.py:33
+  .inst 0x002010a0 //   388 stz z0, [c]                          ntru.py:16 > scanning.py:33
   add x13, x0, #64
   movk x13, #0x100, lsl #48
-  .inst 0x002010ad //   351 stz z1, [c+64]                               scanning.py:33
+  .inst 0x002010ad //   351 stz z1, [c+64]                       ntru.py:16 > scanning.py:33
   add x14, x1, #128
-  .inst 0x0020100e //   337 ldx x0, [a+128]                              scanning.py:56
-  .inst 0x00201022 //   338 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100e //   337 ldx x0, [a+128]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //   338 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x6, #0x800, lsl #16
-  .inst 0x002011c6 //   393 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c6 //   393 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x9, x1, #64
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   339 ldx x1, [a+64]                               scanning.py:56
+  .inst 0x00201009 //   339 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
   add x7, x2, #64
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   340 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x00201027 //   340 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x8, #0x40
   movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //   397 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c8 //   397 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x11, x1, #0
   movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   342 ldx x2, [a]                                  scanning.py:56
+  .inst 0x0020100b //   342 ldx x2, [a]                          ntru.py:16 > scanning.py:56
   add x12, x2, #128
   movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   344 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x0020102c //   344 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x3, #0x80
   movk x3, #0x2, lsl #16
-  .inst 0x002011c3 //   401 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011c3 //   401 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x10, x1, #1338
   movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   345 ldx x3, [a+1338]                             scanning.py:58
+  .inst 0x0020100a //   345 ldx x3, [a+1338]                     ntru.py:16 > scanning.py:58
   add x5, x2, #192
   movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   347 ldy y3, [b+192]                              scanning.py:58
+  .inst 0x00201025 //   347 ldy y3, [b+192]                      ntru.py:16 > scanning.py:58
   movz x15, #0xc0
   movk x15, #0x3, lsl #16
-  .inst 0x002011cf //   405 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x002011cf //   405 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x16, x1, #1274
   movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   351 ldx x4, [a+1274]                             scanning.py:58
+  .inst 0x00201010 //   351 ldx x4, [a+1274]                     ntru.py:16 > scanning.py:58
   add x13, x2, #256
   movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   353 ldy y4, [b+256]                              scanning.py:58
+  .inst 0x0020102d //   353 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
   movz x14, #0x100
   movk x14, #0x4, lsl #16
-  .inst 0x002011ce //   409 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x002011ce //   409 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x6, x1, #1210
   add x9, x2, #320
   movz x7, #0x0
   movz x11, #0x4
   4: // for i0 < 4
-    .inst 0x00201006 //   354 ldx x0, [a-256*i0+1210]                      scanning.py:58
-    .inst 0x00201029 //   356 ldy y0, [b+256*i0+320]                       scanning.py:58
-    .inst 0x002011c7 //   413 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201006 //   354 ldx x0, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
+    .inst 0x00201029 //   356 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c7 //   413 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x12, x6, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   358 ldx x1, [a-256*i0+1146]                      scanning.py:58
+    .inst 0x0020100c //   358 ldx x1, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
     add x10, x9, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020102a //   360 ldy y1, [b+256*i0+384]                       scanning.py:58
-    .inst 0x002011c8 //   417 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102a //   360 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //   417 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x5, x6, #128
     movk x5, #0x200, lsl #48
-    .inst 0x00201005 //   361 ldx x2, [a-256*i0+1082]                      scanning.py:58
+    .inst 0x00201005 //   361 ldx x2, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
     add x16, x9, #128
     movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   363 ldy y2, [b+256*i0+448]                       scanning.py:58
-    .inst 0x002011c3 //   421 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x00201030 //   363 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //   421 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x13, x6, #192
     movk x13, #0x300, lsl #48
-    .inst 0x0020100d //   365 ldx x3, [a-256*i0+1018]                      scanning.py:58
+    .inst 0x0020100d //   365 ldx x3, [a-256*i0+1018]              ntru.py:16 > scanning.py:58
     add x14, x9, #192
     movk x14, #0x300, lsl #48
-    .inst 0x0020102e //   367 ldy y3, [b+256*i0+512]                       scanning.py:58
-    .inst 0x002011cf //   425 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x0020102e //   367 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cf //   425 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x6, x6, #256
     add x9, x9, #256
   subs x11, x11, #1
   b.ne 4b
   add x11, x1, #186
-  .inst 0x0020100b //   426 ldx x0, [a+186]                              scanning.py:58
+  .inst 0x0020100b //   426 ldx x0, [a+186]                      ntru.py:16 > scanning.py:58
   add x6, x2, #1344
-  .inst 0x00201026 //   428 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201026 //   428 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x9, #0x5d, lsl #32
-  .inst 0x002011c9 //   477 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011c9 //   477 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   movz x7, #0x1040
   movk x7, #0x430, lsl #16
-  .inst 0x00201107 //   481 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x00201107 //   481 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x12, #0x1080
   movk x12, #0x420, lsl #16
-  .inst 0x0020110c //   487 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x0020110c //   487 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   sub x10, x3, #2176
   movk x10, #0x5, lsl #32
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   503 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124a //   503 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x8, #0x10c0
   movk x8, #0x450, lsl #16
-  .inst 0x00201108 //   482 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x00201108 //   482 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1100
   movk x5, #0x440, lsl #16
-  .inst 0x00201105 //   488 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201105 //   488 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1440
   movk x16, #0x470, lsl #16
-  .inst 0x00201110 //   483 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x00201110 //   483 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x3, #0x1480
   movk x3, #0x460, lsl #16
-  .inst 0x00201103 //   489 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x00201103 //   489 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movk x15, #0xf07a
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   507 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x0020124f //   507 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x13, #0x1000
   movk x13, #0x490, lsl #16
   movz x14, #0xe036
   movk x14, #0x1, lsl #48
   movz x11, #0x7
   5: // for i0 < 7
-    .inst 0x0020110d //   484 extrh x[0] = z[9] ...                        scanning.py:42
+    .inst 0x0020110d //   484 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
     sub x6, x13, #4032
     sub x6, x6, #255, lsl #12
-    .inst 0x00201106 //   490 extrh x[64] = z[8] ...                       scanning.py:42
+    .inst 0x00201106 //   490 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
     add x9, x13, #1024
     add x9, x9, #512, lsl #12
-    .inst 0x00201109 //   485 extrh y[0] = z[11] ...                       scanning.py:42
+    .inst 0x00201109 //   485 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
     add x7, x13, #1088
     add x7, x7, #256, lsl #12
-    .inst 0x00201107 //   491 extrh y[64] = z[10] ...                      scanning.py:42
-    .inst 0x0020124e //   511 vecint z[0] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201107 //   491 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124e //   511 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x12, x13, #128
     add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //   486 extrh x[128] = z[13] ...                     scanning.py:42
+    .inst 0x0020110c //   486 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
     add x10, x13, #192
     add x10, x10, #768, lsl #12
-    .inst 0x0020110a //   492 extrh x[192] = z[12] ...                     scanning.py:42
+    .inst 0x0020110a //   492 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
     add x8, x13, #1152
     add x8, x8, #1536, lsl #12
-    .inst 0x00201108 //   493 extrh y[128] = z[15] ...                     scanning.py:42
+    .inst 0x00201108 //   493 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
     add x5, x13, #1216
     add x5, x5, #1280, lsl #12
-    .inst 0x00201105 //   494 extrh y[192] = z[14] ...                     scanning.py:42
+    .inst 0x00201105 //   494 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
     add x16, x14, #124
     add x16, x16, #31, lsl #12
-    .inst 0x00201250 //   515 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201250 //   515 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x13, x13, #2048, lsl #12
     sub x14, x14, #8
     sub x14, x14, #2, lsl #12
   subs x11, x11, #1
   b.ne 5b
   add x3, x1, #192
-  .inst 0x00201003 //   547 ldx x0, [a+192]                              scanning.py:56
-  .inst 0x00201022 //   548 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201003 //   547 ldx x0, [a+192]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //   548 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x15, #0x810, lsl #16
-  .inst 0x002011cf //   558 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cf //   558 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x11, x1, #128
   movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   549 ldx x1, [a+128]                              scanning.py:56
+  .inst 0x0020100b //   549 ldx x1, [a+128]                      ntru.py:16 > scanning.py:56
   add x13, x2, #64
   movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   550 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x0020102d //   550 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x6, #0x40
   movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //   563 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c6 //   563 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x9, x1, #0
   movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   551 ldx x3, [a]                                  scanning.py:56
+  .inst 0x00201009 //   551 ldx x3, [a]                          ntru.py:16 > scanning.py:56
   add x7, x0, #128
-  .inst 0x002010a7 //   585 stz z0, [c+128]                              scanning.py:37
+  .inst 0x002010a7 //   585 stz z0, [c+128]                      ntru.py:16 > scanning.py:37
   add x14, x1, #64
   movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   552 ldx x2, [a+64]                               scanning.py:56
+  .inst 0x0020100e //   552 ldx x2, [a+64]                       ntru.py:16 > scanning.py:56
   add x12, x2, #128
   movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   553 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x0020102c //   553 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   add x10, x2, #192
   movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   554 ldy y3, [b+192]                              scanning.py:56
+  .inst 0x0020102a //   554 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   add x8, x1, #1338
   movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   555 ldx x4, [a+1338]                             scanning.py:58
+  .inst 0x00201008 //   555 ldx x4, [a+1338]                     ntru.py:16 > scanning.py:58
   add x5, x2, #256
   movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   557 ldy y4, [b+256]                              scanning.py:58
+  .inst 0x00201025 //   557 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
   movz x16, #0x80
   movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //   568 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011d0 //   568 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   movz x3, #0xc0
   movk x3, #0x13, lsl #16
-  .inst 0x002011c3 //   573 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011c3 //   573 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   movz x15, #0x100
   movk x15, #0x14, lsl #16
-  .inst 0x002011cf //   577 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x002011cf //   577 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x11, x1, #1274
   add x13, x2, #320
   movz x9, #0x10, lsl #16
   movz x7, #0x4
   6: // for i0 < 4
-    .inst 0x0020100b //   558 ldx x0, [a-256*i0+1274]                      scanning.py:58
-    .inst 0x0020102d //   560 ldy y0, [b+256*i0+320]                       scanning.py:58
-    .inst 0x002011c9 //   581 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100b //   558 ldx x0, [a-256*i0+1274]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102d //   560 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //   581 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x14, x11, #64
     movk x14, #0x100, lsl #48
-    .inst 0x0020100e //   561 ldx x1, [a-256*i0+1210]                      scanning.py:58
+    .inst 0x0020100e //   561 ldx x1, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
     add x12, x13, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   563 ldy y1, [b+256*i0+384]                       scanning.py:58
-    .inst 0x002011c6 //   586 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102c //   563 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c6 //   586 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x10, x11, #128
     movk x10, #0x200, lsl #48
-    .inst 0x0020100a //   564 ldx x2, [a-256*i0+1146]                      scanning.py:58
+    .inst 0x0020100a //   564 ldx x2, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
     add x8, x13, #128
     movk x8, #0x200, lsl #48
-    .inst 0x00201028 //   566 ldy y2, [b+256*i0+448]                       scanning.py:58
-    .inst 0x002011d0 //   590 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x00201028 //   566 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //   590 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x5, x11, #192
     movk x5, #0x300, lsl #48
-    .inst 0x00201005 //   567 ldx x3, [a-256*i0+1082]                      scanning.py:58
+    .inst 0x00201005 //   567 ldx x3, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
     add x15, x13, #192
     movk x15, #0x300, lsl #48
-    .inst 0x0020102f //   569 ldy y3, [b+256*i0+512]                       scanning.py:58
-    .inst 0x002011c3 //   594 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x0020102f //   569 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //   594 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x11, x11, #256
     add x13, x13, #256
   subs x7, x7, #1
   b.ne 6b
   add x7, x1, #250
-  .inst 0x00201007 //   606 ldx x0, [a+250]                              scanning.py:58
+  .inst 0x00201007 //   606 ldx x0, [a+250]                      ntru.py:16 > scanning.py:58
   add x11, x2, #1344
-  .inst 0x0020102b //   608 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x0020102b //   608 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movk x9, #0x5d, lsl #32
-  .inst 0x002011c9 //   646 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011c9 //   646 mac16 z[1::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   movz x13, #0x1040
   movk x13, #0x420, lsl #16
-  .inst 0x0020110d //   650 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x0020110d //   650 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x14, #0x1080
   movk x14, #0x430, lsl #16
-  .inst 0x0020110e //   656 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x0020110e //   656 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   movk x6, #0xf800
   movk x6, #0x5, lsl #32
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   672 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x00201246 //   672 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x12, #0x10c0
   movk x12, #0x440, lsl #16
-  .inst 0x0020110c //   651 extrh x[192] = z[4]                          scanning.py:42
+  .inst 0x0020110c //   651 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x10, #0x1100
   movk x10, #0x450, lsl #16
-  .inst 0x0020110a //   657 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x0020110a //   657 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x8, #0x1440
   movk x8, #0x460, lsl #16
-  .inst 0x00201108 //   652 extrh y[64] = z[6]                           scanning.py:42
+  .inst 0x00201108 //   652 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x16, #0x1480
   movk x16, #0x470, lsl #16
-  .inst 0x00201110 //   658 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x00201110 //   658 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movk x3, #0xf07a
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //   676 vecint z[1] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201243 //   676 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x5, #0x1000
   movk x5, #0x480, lsl #16
   sub x15, x3, #68
   sub x15, x15, #49, lsl #12
   movz x7, #0x7
   7: // for i0 < 7
-    .inst 0x00201105 //   653 extrh x[0] = z[8] ...                        scanning.py:42
+    .inst 0x00201105 //   653 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
     add x11, x5, #64
     add x11, x11, #256, lsl #12
-    .inst 0x0020110b //   659 extrh x[64] = z[9] ...                       scanning.py:42
+    .inst 0x0020110b //   659 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
     add x9, x5, #1024
     add x9, x9, #512, lsl #12
-    .inst 0x00201109 //   654 extrh y[0] = z[10] ...                       scanning.py:42
+    .inst 0x00201109 //   654 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
     add x13, x5, #1088
     add x13, x13, #768, lsl #12
-    .inst 0x0020110d //   660 extrh y[64] = z[11] ...                      scanning.py:42
-    .inst 0x0020124f //   680 vecint z[1] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x0020110d //   660 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124f //   680 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x14, x5, #128
     add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //   655 extrh x[128] = z[12] ...                     scanning.py:42
+    .inst 0x0020110e //   655 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
     add x6, x5, #192
     add x6, x6, #1280, lsl #12
-    .inst 0x00201106 //   661 extrh x[192] = z[13] ...                     scanning.py:42
+    .inst 0x00201106 //   661 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
     add x12, x5, #1152
     add x12, x12, #1536, lsl #12
-    .inst 0x0020110c //   662 extrh y[128] = z[14] ...                     scanning.py:42
+    .inst 0x0020110c //   662 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
     add x10, x5, #1216
     add x10, x10, #1792, lsl #12
-    .inst 0x0020110a //   663 extrh y[192] = z[15] ...                     scanning.py:42
+    .inst 0x0020110a //   663 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
     add x8, x15, #124
     add x8, x8, #31, lsl #12
-    .inst 0x00201248 //   684 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201248 //   684 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x5, x5, #2048, lsl #12
     sub x15, x15, #8
     sub x15, x15, #2, lsl #12
   subs x7, x7, #1
   b.ne 7b
   add x16, x1, #256
-  .inst 0x00201010 //   716 ldx x0, [a+256]                              scanning.py:56
-  .inst 0x00201022 //   717 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201010 //   716 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //   717 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x3, #0x800, lsl #16
-  .inst 0x002011c3 //   727 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c3 //   727 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x7, x1, #192
   movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   718 ldx x1, [a+192]                              scanning.py:56
+  .inst 0x00201007 //   718 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
   add x5, x2, #64
   movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   719 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x00201025 //   719 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x11, #0x40
   movk x11, #0x1, lsl #16
-  .inst 0x002011cb //   732 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011cb //   732 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x9, x1, #64
   movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   720 ldx x3, [a+64]                               scanning.py:56
+  .inst 0x00201009 //   720 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
   add x13, x0, #192
   movk x13, #0x100, lsl #48
-  .inst 0x002010ad //   754 stz z1, [c+192]                              scanning.py:37
+  .inst 0x002010ad //   754 stz z1, [c+192]                      ntru.py:16 > scanning.py:37
   add x15, x1, #128
   movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   721 ldx x2, [a+128]                              scanning.py:56
+  .inst 0x0020100f //   721 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
   add x14, x2, #128
   movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   722 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x0020102e //   722 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   add x6, x2, #192
   movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   723 ldy y3, [b+192]                              scanning.py:56
+  .inst 0x00201026 //   723 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   add x12, x1, #0
   movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   724 ldx x4, [a]                                  scanning.py:56
+  .inst 0x0020100c //   724 ldx x4, [a]                          ntru.py:16 > scanning.py:56
   add x10, x2, #256
   movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   725 ldy y4, [b+256]                              scanning.py:56
+  .inst 0x0020102a //   725 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   movz x8, #0x80
   movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //   737 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011c8 //   737 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   movz x16, #0xc0
   movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //   742 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011d0 //   742 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   movz x3, #0x100
   movk x3, #0x4, lsl #16
-  .inst 0x002011c3 //   746 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x002011c3 //   746 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x7, x1, #1338
   add x5, x2, #320
   movz x9, #0x0
   movz x13, #0x4
   8: // for i0 < 4
-    .inst 0x00201007 //   726 ldx x0, [a-256*i0+1338]                      scanning.py:58
-    .inst 0x00201025 //   728 ldy y0, [b+256*i0+320]                       scanning.py:58
-    .inst 0x002011c9 //   750 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201007 //   726 ldx x0, [a-256*i0+1338]              ntru.py:16 > scanning.py:58
+    .inst 0x00201025 //   728 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //   750 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x15, x7, #64
     movk x15, #0x100, lsl #48
-    .inst 0x0020100f //   729 ldx x1, [a-256*i0+1274]                      scanning.py:58
+    .inst 0x0020100f //   729 ldx x1, [a-256*i0+1274]              ntru.py:16 > scanning.py:58
     add x14, x5, #64
     movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   731 ldy y1, [b+256*i0+384]                       scanning.py:58
-    .inst 0x002011cb //   755 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102e //   731 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cb //   755 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x6, x7, #128
     movk x6, #0x200, lsl #48
-    .inst 0x00201006 //   732 ldx x2, [a-256*i0+1210]                      scanning.py:58
+    .inst 0x00201006 //   732 ldx x2, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
     add x12, x5, #128
     movk x12, #0x200, lsl #48
-    .inst 0x0020102c //   734 ldy y2, [b+256*i0+448]                       scanning.py:58
-    .inst 0x002011c8 //   759 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x0020102c //   734 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //   759 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x10, x7, #192
     movk x10, #0x300, lsl #48
-    .inst 0x0020100a //   735 ldx x3, [a-256*i0+1146]                      scanning.py:58
+    .inst 0x0020100a //   735 ldx x3, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
     add x3, x5, #192
     movk x3, #0x300, lsl #48
-    .inst 0x00201023 //   737 ldy y3, [b+256*i0+512]                       scanning.py:58
-    .inst 0x002011d0 //   763 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x00201023 //   737 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //   763 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x7, x7, #256
     add x5, x5, #256
   subs x13, x13, #1
   b.ne 8b
   add x13, x1, #314
-  .inst 0x0020100d //   774 ldx x0, [a+314]                              scanning.py:58
+  .inst 0x0020100d //   774 ldx x0, [a+314]                      ntru.py:16 > scanning.py:58
   add x7, x2, #1344
-  .inst 0x00201027 //   776 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201027 //   776 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x5, #0x5d, lsl #32
-  .inst 0x002011c5 //   815 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011c5 //   815 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   movz x9, #0x1040
   movk x9, #0x430, lsl #16
-  .inst 0x00201109 //   819 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x00201109 //   819 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x15, #0x1080
   movk x15, #0x420, lsl #16
-  .inst 0x0020110f //   825 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x0020110f //   825 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   sub x14, x8, #2176
   movk x14, #0x5, lsl #32
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   841 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124e //   841 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x11, #0x10c0
   movk x11, #0x450, lsl #16
-  .inst 0x0020110b //   820 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x0020110b //   820 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1100
   movk x6, #0x440, lsl #16
-  .inst 0x00201106 //   826 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201106 //   826 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x12, #0x1440
   movk x12, #0x470, lsl #16
-  .inst 0x0020110c //   821 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x0020110c //   821 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x8, #0x1480
   movk x8, #0x460, lsl #16
-  .inst 0x00201108 //   827 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x00201108 //   827 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movk x16, #0xf07a
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   845 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201250 //   845 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x10, #0x1000
   movk x10, #0x490, lsl #16
   movz x3, #0xe036
   movk x3, #0x1, lsl #48
   movz x13, #0x7
   9: // for i0 < 7
-    .inst 0x0020110a //   822 extrh x[0] = z[9] ...                        scanning.py:42
+    .inst 0x0020110a //   822 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
     sub x7, x10, #4032
     sub x7, x7, #255, lsl #12
-    .inst 0x00201107 //   828 extrh x[64] = z[8] ...                       scanning.py:42
+    .inst 0x00201107 //   828 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
     add x5, x10, #1024
     add x5, x5, #512, lsl #12
-    .inst 0x00201105 //   823 extrh y[0] = z[11] ...                       scanning.py:42
+    .inst 0x00201105 //   823 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
     add x9, x10, #1088
     add x9, x9, #256, lsl #12
-    .inst 0x00201109 //   829 extrh y[64] = z[10] ...                      scanning.py:42
-    .inst 0x00201243 //   849 vecint z[0] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201109 //   829 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201243 //   849 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x15, x10, #128
     add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //   824 extrh x[128] = z[13] ...                     scanning.py:42
+    .inst 0x0020110f //   824 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
     add x14, x10, #192
     add x14, x14, #768, lsl #12
-    .inst 0x0020110e //   830 extrh x[192] = z[12] ...                     scanning.py:42
+    .inst 0x0020110e //   830 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
     add x11, x10, #1152
     add x11, x11, #1536, lsl #12
-    .inst 0x0020110b //   831 extrh y[128] = z[15] ...                     scanning.py:42
+    .inst 0x0020110b //   831 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
     add x6, x10, #1216
     add x6, x6, #1280, lsl #12
-    .inst 0x00201106 //   832 extrh y[192] = z[14] ...                     scanning.py:42
+    .inst 0x00201106 //   832 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
     add x12, x3, #124
     add x12, x12, #31, lsl #12
-    .inst 0x0020124c //   853 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x0020124c //   853 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x10, x10, #2048, lsl #12
     sub x3, x3, #8
     sub x3, x3, #2, lsl #12
   subs x13, x13, #1
   b.ne 9b
   add x8, x1, #320
-  .inst 0x00201008 //   885 ldx x0, [a+320]                              scanning.py:56
-  .inst 0x00201022 //   886 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201008 //   885 ldx x0, [a+320]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //   886 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x16, #0x810, lsl #16
-  .inst 0x002011d0 //   896 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011d0 //   896 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x13, x1, #256
   movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   887 ldx x1, [a+256]                              scanning.py:56
+  .inst 0x0020100d //   887 ldx x1, [a+256]                      ntru.py:16 > scanning.py:56
   add x10, x2, #64
   movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   888 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x0020102a //   888 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   add x7, x1, #0
   movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   889 ldx x5, [a]                                  scanning.py:56
+  .inst 0x00201007 //   889 ldx x5, [a]                          ntru.py:16 > scanning.py:56
   add x5, x1, #192
   movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   890 ldx x2, [a+192]                              scanning.py:56
+  .inst 0x00201005 //   890 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
   movz x9, #0x40
   movk x9, #0x11, lsl #16
-  .inst 0x002011c9 //   901 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c9 //   901 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x3, x2, #128
   movk x3, #0x200, lsl #48
-  .inst 0x00201023 //   891 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x00201023 //   891 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x15, #0x80
   movk x15, #0x12, lsl #16
-  .inst 0x002011cf //   906 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011cf //   906 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x14, x1, #128
   movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   892 ldx x3, [a+128]                              scanning.py:56
+  .inst 0x0020100e //   892 ldx x3, [a+128]                      ntru.py:16 > scanning.py:56
   add x11, x2, #192
   movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   893 ldy y3, [b+192]                              scanning.py:56
+  .inst 0x0020102b //   893 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   movz x6, #0xc0
   movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //   911 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011c6 //   911 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x12, x1, #64
   movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   894 ldx x4, [a+64]                               scanning.py:56
+  .inst 0x0020100c //   894 ldx x4, [a+64]                       ntru.py:16 > scanning.py:56
   add x8, x2, #256
   movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   895 ldy y4, [b+256]                              scanning.py:56
+  .inst 0x00201028 //   895 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   movz x16, #0x100
   movk x16, #0x14, lsl #16
-  .inst 0x002011d0 //   915 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x002011d0 //   915 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x13, x2, #384
   movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   896 ldy y6, [b+384]                              scanning.py:58
+  .inst 0x0020102d //   896 ldy y6, [b+384]                      ntru.py:16 > scanning.py:58
   add x10, x1, #1338
   movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   897 ldx x6, [a+1338]                             scanning.py:58
+  .inst 0x0020100a //   897 ldx x6, [a+1338]                     ntru.py:16 > scanning.py:58
   add x7, x1, #1274
   movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   899 ldx x7, [a+1274]                             scanning.py:58
+  .inst 0x00201007 //   899 ldx x7, [a+1274]                     ntru.py:16 > scanning.py:58
   add x5, x2, #448
   movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   901 ldy y7, [b+448]                              scanning.py:58
+  .inst 0x00201025 //   901 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
   add x3, x1, #1210
-  .inst 0x00201003 //   902 ldx x0, [a+1210]                             scanning.py:58
+  .inst 0x00201003 //   902 ldx x0, [a+1210]                     ntru.py:16 > scanning.py:58
   add x14, x2, #512
-  .inst 0x0020102e //   904 ldy y0, [b+512]                              scanning.py:58
+  .inst 0x0020102e //   904 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
   add x11, x0, #256
-  .inst 0x002010ab //   923 stz z0, [c+256]                              scanning.py:37
+  .inst 0x002010ab //   923 stz z0, [c+256]                      ntru.py:16 > scanning.py:37
   add x12, x2, #320
   movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   905 ldy y5, [b+320]                              scanning.py:56
+  .inst 0x0020102c //   905 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
   movz x8, #0x140
   movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //   919 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  .inst 0x002011c8 //   919 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   movz x16, #0x180
   movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //   924 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+  .inst 0x002011d0 //   924 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   movz x13, #0x1c0
   movk x13, #0x17, lsl #16
-  .inst 0x002011cd //   928 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
+  .inst 0x002011cd //   928 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   movz x10, #0x10, lsl #16
-  .inst 0x002011ca //   932 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x002011ca //   932 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x7, x1, #1146
   add x5, x2, #576
   movz x3, #0x3
   10: // for i0 < 3
-    .inst 0x00201007 //   906 ldx x0, [a-256*i0+1146]                      scanning.py:58
-    .inst 0x00201025 //   908 ldy y0, [b+256*i0+576]                       scanning.py:58
-    .inst 0x002011ca //   936 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201007 //   906 ldx x0, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
+    .inst 0x00201025 //   908 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ca //   936 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x14, x7, #64
     movk x14, #0x100, lsl #48
-    .inst 0x0020100e //   909 ldx x1, [a-256*i0+1082]                      scanning.py:58
+    .inst 0x0020100e //   909 ldx x1, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
     add x11, x5, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020102b //   911 ldy y1, [b+256*i0+640]                       scanning.py:58
-    .inst 0x002011c9 //   940 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102b //   911 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //   940 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x12, x7, #128
     movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   912 ldx x2, [a-256*i0+1018]                      scanning.py:58
+    .inst 0x0020100c //   912 ldx x2, [a-256*i0+1018]              ntru.py:16 > scanning.py:58
     add x8, x5, #128
     movk x8, #0x200, lsl #48
-    .inst 0x00201028 //   914 ldy y2, [b+256*i0+704]                       scanning.py:58
-    .inst 0x002011cf //   944 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x00201028 //   914 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cf //   944 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x16, x7, #192
     movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   915 ldx x3, [a-256*i0+954]                       scanning.py:58
+    .inst 0x00201010 //   915 ldx x3, [a-256*i0+954]               ntru.py:16 > scanning.py:58
     add x13, x5, #192
     movk x13, #0x300, lsl #48
-    .inst 0x0020102d //   917 ldy y3, [b+256*i0+768]                       scanning.py:58
-    .inst 0x002011c6 //   948 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x0020102d //   917 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c6 //   948 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x7, x7, #256
     add x5, x5, #256
   subs x3, x3, #1
   b.ne 10b
   add x3, x1, #378
-  .inst 0x00201003 //   942 ldx x0, [a+378]                              scanning.py:58
+  .inst 0x00201003 //   942 ldx x0, [a+378]                      ntru.py:16 > scanning.py:58
   add x7, x2, #1344
-  .inst 0x00201027 //   944 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201027 //   944 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movk x10, #0x5d, lsl #32
-  .inst 0x002011ca //   984 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011ca //   984 mac16 z[1::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   movz x5, #0x1040
   movk x5, #0x420, lsl #16
-  .inst 0x00201105 //   988 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x00201105 //   988 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x14, #0x1080
   movk x14, #0x430, lsl #16
-  .inst 0x0020110e //   994 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x0020110e //   994 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   movk x9, #0xf800
   movk x9, #0x5, lsl #32
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1010 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x00201249 //  1010 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x11, #0x10c0
   movk x11, #0x440, lsl #16
-  .inst 0x0020110b //   989 extrh x[192] = z[4]                          scanning.py:42
+  .inst 0x0020110b //   989 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x12, #0x1100
   movk x12, #0x450, lsl #16
-  .inst 0x0020110c //   995 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x0020110c //   995 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x8, #0x1440
   movk x8, #0x460, lsl #16
-  .inst 0x00201108 //   990 extrh y[64] = z[6]                           scanning.py:42
+  .inst 0x00201108 //   990 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x15, #0x1480
   movk x15, #0x470, lsl #16
-  .inst 0x0020110f //   996 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x0020110f //   996 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movk x6, #0xf07a
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1014 vecint z[1] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201246 //  1014 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x16, #0x1000
   movk x16, #0x480, lsl #16
   sub x13, x6, #68
   sub x13, x13, #49, lsl #12
   movz x3, #0x7
   11: // for i0 < 7
-    .inst 0x00201110 //   991 extrh x[0] = z[8] ...                        scanning.py:42
+    .inst 0x00201110 //   991 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
     add x7, x16, #64
     add x7, x7, #256, lsl #12
-    .inst 0x00201107 //   997 extrh x[64] = z[9] ...                       scanning.py:42
+    .inst 0x00201107 //   997 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
     add x10, x16, #1024
     add x10, x10, #512, lsl #12
-    .inst 0x0020110a //   992 extrh y[0] = z[10] ...                       scanning.py:42
+    .inst 0x0020110a //   992 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
     add x5, x16, #1088
     add x5, x5, #768, lsl #12
-    .inst 0x00201105 //   998 extrh y[64] = z[11] ...                      scanning.py:42
-    .inst 0x0020124d //  1018 vecint z[1] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201105 //   998 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124d //  1018 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x14, x16, #128
     add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //   993 extrh x[128] = z[12] ...                     scanning.py:42
+    .inst 0x0020110e //   993 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
     add x9, x16, #192
     add x9, x9, #1280, lsl #12
-    .inst 0x00201109 //   999 extrh x[192] = z[13] ...                     scanning.py:42
+    .inst 0x00201109 //   999 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
     add x11, x16, #1152
     add x11, x11, #1536, lsl #12
-    .inst 0x0020110b //  1000 extrh y[128] = z[14] ...                     scanning.py:42
+    .inst 0x0020110b //  1000 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
     add x12, x16, #1216
     add x12, x12, #1792, lsl #12
-    .inst 0x0020110c //  1001 extrh y[192] = z[15] ...                     scanning.py:42
+    .inst 0x0020110c //  1001 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
     add x8, x13, #124
     add x8, x8, #31, lsl #12
-    .inst 0x00201248 //  1022 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201248 //  1022 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x16, x16, #2048, lsl #12
     sub x13, x13, #8
     sub x13, x13, #2, lsl #12
   subs x3, x3, #1
   b.ne 11b
   add x15, x1, #384
-  .inst 0x0020100f //  1054 ldx x0, [a+384]                              scanning.py:56
-  .inst 0x00201022 //  1055 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100f //  1054 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  1055 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x6, #0x800, lsl #16
-  .inst 0x002011c6 //  1065 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c6 //  1065 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x3, x1, #320
   movk x3, #0x100, lsl #48
-  .inst 0x00201003 //  1056 ldx x1, [a+320]                              scanning.py:56
+  .inst 0x00201003 //  1056 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
   add x16, x2, #64
   movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1057 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x00201030 //  1057 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   add x7, x1, #64
   movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1058 ldx x5, [a+64]                               scanning.py:56
+  .inst 0x00201007 //  1058 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
   add x10, x1, #256
   movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1059 ldx x2, [a+256]                              scanning.py:56
+  .inst 0x0020100a //  1059 ldx x2, [a+256]                      ntru.py:16 > scanning.py:56
   movz x5, #0x40
   movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //  1070 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c5 //  1070 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x13, x2, #128
   movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1060 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x0020102d //  1060 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x14, #0x80
   movk x14, #0x2, lsl #16
-  .inst 0x002011ce //  1075 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011ce //  1075 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x9, x1, #192
   movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1061 ldx x3, [a+192]                              scanning.py:56
+  .inst 0x00201009 //  1061 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
   add x11, x2, #192
   movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1062 ldy y3, [b+192]                              scanning.py:56
+  .inst 0x0020102b //  1062 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   movz x12, #0xc0
   movk x12, #0x3, lsl #16
-  .inst 0x002011cc //  1080 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011cc //  1080 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x8, x1, #128
   movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1063 ldx x4, [a+128]                              scanning.py:56
+  .inst 0x00201008 //  1063 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
   add x15, x2, #256
   movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1064 ldy y4, [b+256]                              scanning.py:56
+  .inst 0x0020102f //  1064 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   movz x6, #0x100
   movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //  1084 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x002011c6 //  1084 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x3, x2, #384
   movk x3, #0x600, lsl #48
-  .inst 0x00201023 //  1065 ldy y6, [b+384]                              scanning.py:56
+  .inst 0x00201023 //  1065 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
   add x16, x1, #0
   movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  1066 ldx x6, [a]                                  scanning.py:56
+  .inst 0x00201010 //  1066 ldx x6, [a]                          ntru.py:16 > scanning.py:56
   add x7, x1, #1338
   movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  1067 ldx x7, [a+1338]                             scanning.py:58
+  .inst 0x00201007 //  1067 ldx x7, [a+1338]                     ntru.py:16 > scanning.py:58
   add x10, x2, #448
   movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1069 ldy y7, [b+448]                              scanning.py:58
+  .inst 0x0020102a //  1069 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
   add x13, x1, #1274
-  .inst 0x0020100d //  1070 ldx x0, [a+1274]                             scanning.py:58
+  .inst 0x0020100d //  1070 ldx x0, [a+1274]                     ntru.py:16 > scanning.py:58
   add x9, x2, #512
-  .inst 0x00201029 //  1072 ldy y0, [b+512]                              scanning.py:58
+  .inst 0x00201029 //  1072 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
   add x11, x0, #320
   movk x11, #0x100, lsl #48
-  .inst 0x002010ab //  1092 stz z1, [c+320]                              scanning.py:37
+  .inst 0x002010ab //  1092 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
   add x8, x2, #320
   movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  1073 ldy y5, [b+320]                              scanning.py:56
+  .inst 0x00201028 //  1073 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
   movz x15, #0x140
   movk x15, #0x5, lsl #16
-  .inst 0x002011cf //  1088 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  .inst 0x002011cf //  1088 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   movz x6, #0x180
   movk x6, #0x6, lsl #16
-  .inst 0x002011c6 //  1093 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+  .inst 0x002011c6 //  1093 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   movz x3, #0x1c0
   movk x3, #0x7, lsl #16
-  .inst 0x002011c3 //  1097 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+  .inst 0x002011c3 //  1097 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   movz x16, #0x0
-  .inst 0x002011d0 //  1101 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x002011d0 //  1101 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x7, x1, #1210
   add x10, x2, #576
   movz x13, #0x3
   12: // for i0 < 3
-    .inst 0x00201007 //  1074 ldx x0, [a-256*i0+1210]                      scanning.py:58
-    .inst 0x0020102a //  1076 ldy y0, [b+256*i0+576]                       scanning.py:58
-    .inst 0x002011d0 //  1105 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201007 //  1074 ldx x0, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102a //  1076 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //  1105 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x9, x7, #64
     movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  1077 ldx x1, [a-256*i0+1146]                      scanning.py:58
+    .inst 0x00201009 //  1077 ldx x1, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
     add x11, x10, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020102b //  1079 ldy y1, [b+256*i0+640]                       scanning.py:58
-    .inst 0x002011c5 //  1109 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102b //  1079 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c5 //  1109 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x8, x7, #128
     movk x8, #0x200, lsl #48
-    .inst 0x00201008 //  1080 ldx x2, [a-256*i0+1082]                      scanning.py:58
+    .inst 0x00201008 //  1080 ldx x2, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
     add x15, x10, #128
     movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  1082 ldy y2, [b+256*i0+704]                       scanning.py:58
-    .inst 0x002011ce //  1113 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x0020102f //  1082 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ce //  1113 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x6, x7, #192
     movk x6, #0x300, lsl #48
-    .inst 0x00201006 //  1083 ldx x3, [a-256*i0+1018]                      scanning.py:58
+    .inst 0x00201006 //  1083 ldx x3, [a-256*i0+1018]              ntru.py:16 > scanning.py:58
     add x3, x10, #192
     movk x3, #0x300, lsl #48
-    .inst 0x00201023 //  1085 ldy y3, [b+256*i0+768]                       scanning.py:58
-    .inst 0x002011cc //  1117 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x00201023 //  1085 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cc //  1117 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x7, x7, #256
     add x10, x10, #256
   subs x13, x13, #1
   b.ne 12b
   add x13, x1, #442
-  .inst 0x0020100d //  1110 ldx x0, [a+442]                              scanning.py:58
+  .inst 0x0020100d //  1110 ldx x0, [a+442]                      ntru.py:16 > scanning.py:58
   add x7, x2, #1344
-  .inst 0x00201027 //  1112 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201027 //  1112 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x10, #0x5d, lsl #32
-  .inst 0x002011ca //  1153 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011ca //  1153 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   movz x16, #0x1040
   movk x16, #0x430, lsl #16
-  .inst 0x00201110 //  1157 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x00201110 //  1157 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x9, #0x1080
   movk x9, #0x420, lsl #16
-  .inst 0x00201109 //  1163 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201109 //  1163 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movk x5, #0xf800
   movk x5, #0x5, lsl #32
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1179 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x00201245 //  1179 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x11, #0x10c0
   movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  1158 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x0020110b //  1158 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x8, #0x1100
   movk x8, #0x440, lsl #16
-  .inst 0x00201108 //  1164 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201108 //  1164 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x15, #0x1440
   movk x15, #0x470, lsl #16
-  .inst 0x0020110f //  1159 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x0020110f //  1159 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x14, #0x1480
   movk x14, #0x460, lsl #16
-  .inst 0x0020110e //  1165 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x0020110e //  1165 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movk x12, #0xf07a
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1183 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x0020124c //  1183 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x6, #0x1000
   movk x6, #0x490, lsl #16
   movz x3, #0xe036
   movk x3, #0x1, lsl #48
   movz x13, #0x7
   13: // for i0 < 7
-    .inst 0x00201106 //  1160 extrh x[0] = z[9] ...                        scanning.py:42
+    .inst 0x00201106 //  1160 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
     sub x7, x6, #4032
     sub x7, x7, #255, lsl #12
-    .inst 0x00201107 //  1166 extrh x[64] = z[8] ...                       scanning.py:42
+    .inst 0x00201107 //  1166 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
     add x10, x6, #1024
     add x10, x10, #512, lsl #12
-    .inst 0x0020110a //  1161 extrh y[0] = z[11] ...                       scanning.py:42
+    .inst 0x0020110a //  1161 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
     add x16, x6, #1088
     add x16, x16, #256, lsl #12
-    .inst 0x00201110 //  1167 extrh y[64] = z[10] ...                      scanning.py:42
-    .inst 0x00201243 //  1187 vecint z[0] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201110 //  1167 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201243 //  1187 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x9, x6, #128
     add x9, x9, #1024, lsl #12
-    .inst 0x00201109 //  1162 extrh x[128] = z[13] ...                     scanning.py:42
+    .inst 0x00201109 //  1162 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
     add x5, x6, #192
     add x5, x5, #768, lsl #12
-    .inst 0x00201105 //  1168 extrh x[192] = z[12] ...                     scanning.py:42
+    .inst 0x00201105 //  1168 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
     add x11, x6, #1152
     add x11, x11, #1536, lsl #12
-    .inst 0x0020110b //  1169 extrh y[128] = z[15] ...                     scanning.py:42
+    .inst 0x0020110b //  1169 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
     add x15, x6, #1216
     add x15, x15, #1280, lsl #12
-    .inst 0x0020110f //  1170 extrh y[192] = z[14] ...                     scanning.py:42
+    .inst 0x0020110f //  1170 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
     add x14, x3, #124
     add x14, x14, #31, lsl #12
-    .inst 0x0020124e //  1191 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x0020124e //  1191 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x6, x6, #2048, lsl #12
     sub x3, x3, #8
     sub x3, x3, #2, lsl #12
@@ -1025,232 +1025,232 @@ RAW_ENTRY:
   b.ne 13b
   add x12, x2, #0
   movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1223 ldy y5, [b]                                  scanning.py:56
+  .inst 0x0020102c //  1223 ldy y5, [b]                          ntru.py:16 > scanning.py:56
   add x13, x1, #448
   movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1224 ldx x1, [a+448]                              scanning.py:56
+  .inst 0x0020100d //  1224 ldx x1, [a+448]                      ntru.py:16 > scanning.py:56
   add x6, x2, #64
   movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1225 ldy y7, [b+64]                               scanning.py:56
+  .inst 0x00201026 //  1225 ldy y7, [b+64]                       ntru.py:16 > scanning.py:56
   add x7, x1, #384
-  .inst 0x00201007 //  1226 ldx x0, [a+384]                              scanning.py:56
+  .inst 0x00201007 //  1226 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
   movz x10, #0x140
   movk x10, #0x811, lsl #16
-  .inst 0x002011ca //  1234 mac16 z[1::2] = x[64] (*) y[320]             scanning.py:56
+  .inst 0x002011ca //  1234 mac16 z[1::2] = x[64] (*) y[320]     ntru.py:16 > scanning.py:56
   add x16, x1, #320
   movk x16, #0x700, lsl #48
-  .inst 0x00201010 //  1227 ldx x7, [a+320]                              scanning.py:56
+  .inst 0x00201010 //  1227 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
   movz x3, #0x1c0
   movk x3, #0x10, lsl #16
-  .inst 0x002011c3 //  1239 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+  .inst 0x002011c3 //  1239 mac16 z[1::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:56
   add x9, x2, #128
   movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  1228 ldy y6, [b+128]                              scanning.py:56
+  .inst 0x00201029 //  1228 ldy y6, [b+128]                      ntru.py:16 > scanning.py:56
   add x5, x1, #192
   movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1229 ldx x4, [a+192]                              scanning.py:56
+  .inst 0x00201005 //  1229 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
   add x11, x1, #256
   movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  1230 ldx x5, [a+256]                              scanning.py:56
+  .inst 0x0020100b //  1230 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
   add x15, x2, #192
-  .inst 0x0020102f //  1231 ldy y0, [b+192]                              scanning.py:56
+  .inst 0x0020102f //  1231 ldy y0, [b+192]                      ntru.py:16 > scanning.py:56
   add x14, x2, #256
   movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1232 ldy y2, [b+256]                              scanning.py:56
+  .inst 0x0020102e //  1232 ldy y2, [b+256]                      ntru.py:16 > scanning.py:56
   movz x12, #0x180
   movk x12, #0x17, lsl #16
-  .inst 0x002011cc //  1244 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+  .inst 0x002011cc //  1244 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:56
   movz x13, #0x15, lsl #16
-  .inst 0x002011cd //  1249 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  .inst 0x002011cd //  1249 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
   movz x6, #0x80
   movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //  1253 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
+  .inst 0x002011c6 //  1253 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
   movz x8, #0x1100
   movk x8, #0x440, lsl #16
-  .inst 0x00201108 //  1232 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201108 //  1232 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   add x7, x2, #448
   movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1233 ldy y7, [b+448]                              scanning.py:56
+  .inst 0x00201027 //  1233 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
   add x10, x2, #768
   movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1234 ldy y1, [b+768]                              scanning.py:58
+  .inst 0x0020102a //  1234 ldy y1, [b+768]                      ntru.py:16 > scanning.py:58
   add x16, x2, #1216
   movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1235 ldy y3, [b+1216]                             scanning.py:58
+  .inst 0x00201030 //  1235 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
   movz x3, #0x1040
   movk x3, #0x420, lsl #16
-  .inst 0x00201103 //  1233 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x00201103 //  1233 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   add x9, x2, #320
   movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  1236 ldy y4, [b+320]                              scanning.py:56
+  .inst 0x00201029 //  1236 ldy y4, [b+320]                      ntru.py:16 > scanning.py:56
   add x5, x1, #762
   movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1237 ldx x3, [a+762]                              scanning.py:58
+  .inst 0x00201005 //  1237 ldx x3, [a+762]                      ntru.py:16 > scanning.py:58
   movz x11, #0x1540
   movk x11, #0x460, lsl #16
-  .inst 0x0020110b //  1257 extrh y[320] = z[6]                          scanning.py:42
+  .inst 0x0020110b //  1257 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
   add x15, x1, #64
-  .inst 0x0020100f //  1239 ldx x0, [a+64]                               scanning.py:56
+  .inst 0x0020100f //  1239 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
   add x14, x14, #256
-  .inst 0x0020102e //  1240 ldy y2, [b+512]                              scanning.py:58
+  .inst 0x0020102e //  1240 ldy y2, [b+512]                      ntru.py:16 > scanning.py:58
   add x13, x2, #896
-  .inst 0x0020102d //  1241 ldy y0, [b+896]                              scanning.py:58
+  .inst 0x0020102d //  1241 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
   add x6, x1, #1338
   movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1242 ldx x2, [a+1338]                             scanning.py:58
+  .inst 0x00201006 //  1242 ldx x2, [a+1338]                     ntru.py:16 > scanning.py:58
   add x8, x1, #128
   movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1244 ldx x7, [a+128]                              scanning.py:56
+  .inst 0x00201008 //  1244 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
   add x7, x2, #384
   movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  1245 ldy y6, [b+384]                              scanning.py:56
+  .inst 0x00201027 //  1245 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
   add x10, x1, #0
   movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  1246 ldx x5, [a]                                  scanning.py:56
+  .inst 0x0020100a //  1246 ldx x5, [a]                          ntru.py:16 > scanning.py:56
   sub x16, x12, #128
-  .inst 0x002011d0 //  1258 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
+  .inst 0x002011d0 //  1258 mac16 z[1::2] += x[448] (*) y[256]   ntru.py:16 > scanning.py:56
   sub x3, x12, #112, lsl #12
-  .inst 0x002011c3 //  1262 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+  .inst 0x002011c3 //  1262 mac16 z[1::2] += x[0] (*) y[384]     ntru.py:16 > scanning.py:56
   movz x9, #0x1c0
   movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //  1266 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  .inst 0x002011c9 //  1266 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
   add x5, x8, #1146
-  .inst 0x00201005 //  1247 ldx x7, [a+1274]                             scanning.py:58
+  .inst 0x00201005 //  1247 ldx x7, [a+1274]                     ntru.py:16 > scanning.py:58
   add x11, x7, #192
-  .inst 0x0020102b //  1249 ldy y6, [b+576]                              scanning.py:58
+  .inst 0x0020102b //  1249 ldy y6, [b+576]                      ntru.py:16 > scanning.py:58
   movz x15, #0x80
   movk x15, #0x12, lsl #16
-  .inst 0x002011cf //  1270 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x002011cf //  1270 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   sub x14, x6, #192
-  .inst 0x0020100e //  1250 ldx x2, [a+1146]                             scanning.py:58
-  .inst 0x002011cc //  1274 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:62
+  .inst 0x0020100e //  1250 ldx x2, [a+1146]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  1274 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
   add x13, x8, #762
-  .inst 0x0020100d //  1252 ldx x7, [a+890]                              scanning.py:58
+  .inst 0x0020100d //  1252 ldx x7, [a+890]                      ntru.py:16 > scanning.py:58
   add x6, x1, #1210
   movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  1254 ldx x6, [a+1210]                             scanning.py:58
+  .inst 0x00201006 //  1254 ldx x6, [a+1210]                     ntru.py:16 > scanning.py:58
   add x8, x2, #640
   movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  1256 ldy y2, [b+640]                              scanning.py:58
+  .inst 0x00201028 //  1256 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
   add x7, x0, #384
-  .inst 0x002010a7 //  1278 stz z0, [c+384]                              scanning.py:37
+  .inst 0x002010a7 //  1278 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
   add x10, x2, #832
   movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1257 ldy y7, [b+832]                              scanning.py:58
+  .inst 0x0020102a //  1257 ldy y7, [b+832]                      ntru.py:16 > scanning.py:58
   add x16, x1, #954
   movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1258 ldx x5, [a+954]                              scanning.py:58
+  .inst 0x00201010 //  1258 ldx x5, [a+954]                      ntru.py:16 > scanning.py:58
   add x3, x2, #704
   movk x3, #0x400, lsl #48
-  .inst 0x00201023 //  1260 ldy y4, [b+704]                              scanning.py:58
+  .inst 0x00201023 //  1260 ldy y4, [b+704]                      ntru.py:16 > scanning.py:58
   add x9, x15, #64, lsl #12
-  .inst 0x002011c9 //  1279 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:62
+  .inst 0x002011c9 //  1279 mac16 z[1::2] += x[384] (*) y[128]   ntru.py:16 > scanning.py:62
   add x5, x1, #1082
-  .inst 0x00201005 //  1261 ldx x0, [a+1082]                             scanning.py:58
+  .inst 0x00201005 //  1261 ldx x0, [a+1082]                     ntru.py:16 > scanning.py:58
   add x11, x15, #128
-  .inst 0x002011cb //  1283 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:62
+  .inst 0x002011cb //  1283 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:62
   sub x14, x14, #128
-  .inst 0x0020100e //  1263 ldx x2, [a+1018]                             scanning.py:58
+  .inst 0x0020100e //  1263 ldx x2, [a+1018]                     ntru.py:16 > scanning.py:58
   add x13, x2, #960
   movk x13, #0x600, lsl #48
-  .inst 0x0020102d //  1265 ldy y6, [b+960]                              scanning.py:58
+  .inst 0x0020102d //  1265 ldy y6, [b+960]                      ntru.py:16 > scanning.py:58
   sub x6, x6, #576
-  .inst 0x00201006 //  1266 ldx x6, [a+634]                              scanning.py:58
+  .inst 0x00201006 //  1266 ldx x6, [a+634]                      ntru.py:16 > scanning.py:58
   add x8, x8, #384
-  .inst 0x00201028 //  1268 ldy y2, [b+1024]                             scanning.py:58
+  .inst 0x00201028 //  1268 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
   movz x7, #0x40
   movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //  1287 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:62
+  .inst 0x002011c7 //  1287 mac16 z[1::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:62
   add x10, x15, #320
-  .inst 0x002011ca //  1291 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:62
+  .inst 0x002011ca //  1291 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
   movz x16, #0x15, lsl #16
-  .inst 0x002011d0 //  1295 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:62
+  .inst 0x002011d0 //  1295 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:62
   add x3, x2, #1280
-  .inst 0x00201023 //  1269 ldy y0, [b+1280]                             scanning.py:58
+  .inst 0x00201023 //  1269 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
   sub x9, x14, #192
-  .inst 0x00201009 //  1270 ldx x2, [a+826]                              scanning.py:58
+  .inst 0x00201009 //  1270 ldx x2, [a+826]                      ntru.py:16 > scanning.py:58
   add x5, x1, #506
   movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  1272 ldx x5, [a+506]                              scanning.py:58
-  .inst 0x002011cc //  1299 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:62
+  .inst 0x00201005 //  1272 ldx x5, [a+506]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  1299 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
   add x11, x2, #1344
   movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1274 ldy y1, [b+1344]                             scanning.py:58
+  .inst 0x0020102b //  1274 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
   add x14, x1, #570
   movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  1275 ldx x7, [a+570]                              scanning.py:58
-  .inst 0x002011cf //  1303 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x0020100e //  1275 ldx x7, [a+570]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cf //  1303 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x13, x1, #698
-  .inst 0x0020100d //  1277 ldx x0, [a+698]                              scanning.py:58
+  .inst 0x0020100d //  1277 ldx x0, [a+698]                      ntru.py:16 > scanning.py:58
   add x6, x2, #1088
   movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  1279 ldy y4, [b+1088]                             scanning.py:58
+  .inst 0x00201026 //  1279 ldy y4, [b+1088]                     ntru.py:16 > scanning.py:58
   movz x8, #0x100
   movk x8, #0x13, lsl #16
-  .inst 0x002011c8 //  1307 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:62
+  .inst 0x002011c8 //  1307 mac16 z[1::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:62
   add x7, x2, #1152
   movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1280 ldy y7, [b+1152]                             scanning.py:58
+  .inst 0x00201027 //  1280 ldy y7, [b+1152]                     ntru.py:16 > scanning.py:58
   sub x10, x10, #32, lsl #12
-  .inst 0x002011ca //  1311 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:62
+  .inst 0x002011ca //  1311 mac16 z[1::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:62
   movz x16, #0xc0
   movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //  1315 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:62
+  .inst 0x002011d0 //  1315 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:62
   movz x3, #0x17, lsl #16
-  .inst 0x002011c3 //  1319 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:62
+  .inst 0x002011c3 //  1319 mac16 z[1::2] += x[448] (*) y[0]     ntru.py:16 > scanning.py:62
   movz x9, #0x40
   movk x9, #0x15, lsl #16
   movk x9, #0x5d, lsl #32
-  .inst 0x002011c9 //  1323 mac16 z[1::2] += x[320] (*) y[64]{:29}       scanning.py:62
+  .inst 0x002011c9 //  1323 mac16 z[1::2] += x[320] (*) y[64]{:29} ntru.py:16 > scanning.py:62
   movz x5, #0x1080
   movk x5, #0x430, lsl #16
-  .inst 0x00201105 //  1333 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x00201105 //  1333 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   movz x12, #0x1580
   movk x12, #0x470, lsl #16
-  .inst 0x0020110c //  1334 extrh y[384] = z[7]                          scanning.py:42
+  .inst 0x0020110c //  1334 extrh y[384] = z[7]                  ntru.py:16 > scanning.py:42
   sub x11, x15, #2176
   movk x11, #0x5, lsl #32
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1349 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124b //  1349 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x14, #0x1140
   movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  1335 extrh x[320] = z[5]                          scanning.py:42
+  .inst 0x0020110e //  1335 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
   movz x15, #0xf17a
   movk x15, #0x14, lsl #16
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1353 vecint z[1] += x[316] + y[378]               scanning.py:26
+  .inst 0x0020124f //  1353 vecint z[1] += x[316] + y[378]       ntru.py:16 > scanning.py:26
   movz x13, #0x1000
   movk x13, #0x480, lsl #16
   sub x6, x15, #324
   sub x6, x6, #65, lsl #12
   movz x8, #0x7
   14: // for i0 < 7
-    .inst 0x0020110d //  1327 extrh x[0] = z[8] ...                        scanning.py:42
+    .inst 0x0020110d //  1327 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
     add x7, x13, #64
     add x7, x7, #256, lsl #12
-    .inst 0x00201107 //  1336 extrh x[64] = z[9] ...                       scanning.py:42
+    .inst 0x00201107 //  1336 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
     add x10, x13, #1024
     add x10, x10, #512, lsl #12
-    .inst 0x0020110a //  1328 extrh y[0] = z[10] ...                       scanning.py:42
+    .inst 0x0020110a //  1328 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
     add x16, x13, #1088
     add x16, x16, #768, lsl #12
-    .inst 0x00201110 //  1337 extrh y[64] = z[11] ...                      scanning.py:42
-    .inst 0x00201246 //  1357 vecint z[1] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201110 //  1337 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201246 //  1357 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x3, x13, #128
     add x3, x3, #1024, lsl #12
-    .inst 0x00201103 //  1329 extrh x[128] = z[12] ...                     scanning.py:42
+    .inst 0x00201103 //  1329 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
     add x9, x13, #192
     add x9, x9, #1280, lsl #12
-    .inst 0x00201109 //  1338 extrh x[192] = z[13] ...                     scanning.py:42
+    .inst 0x00201109 //  1338 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
     add x5, x13, #1152
     add x5, x5, #1536, lsl #12
-    .inst 0x00201105 //  1330 extrh y[128] = z[14] ...                     scanning.py:42
+    .inst 0x00201105 //  1330 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
     add x12, x13, #1216
     add x12, x12, #1792, lsl #12
-    .inst 0x0020110c //  1339 extrh y[192] = z[15] ...                     scanning.py:42
+    .inst 0x0020110c //  1339 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
     add x11, x6, #124
     add x11, x11, #31, lsl #12
-    .inst 0x0020124b //  1361 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x0020124b //  1361 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x13, x13, #2048, lsl #12
     sub x6, x6, #8
     sub x6, x6, #2, lsl #12
@@ -1258,465 +1258,465 @@ RAW_ENTRY:
   b.ne 14b
   add x14, x2, #0
   movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1390 ldy y2, [b]                                  scanning.py:56
+  .inst 0x0020102e //  1390 ldy y2, [b]                          ntru.py:16 > scanning.py:56
   add x15, x1, #512
   movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  1391 ldx x3, [a+512]                              scanning.py:56
+  .inst 0x0020100f //  1391 ldx x3, [a+512]                      ntru.py:16 > scanning.py:56
   add x8, x1, #448
   movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1392 ldx x2, [a+448]                              scanning.py:56
+  .inst 0x00201008 //  1392 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
   add x13, x2, #832
   movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1393 ldy y3, [b+832]                              scanning.py:58
+  .inst 0x0020102d //  1393 ldy y3, [b+832]                      ntru.py:16 > scanning.py:58
   add x7, x2, #64
   movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1394 ldy y7, [b+64]                               scanning.py:56
+  .inst 0x00201027 //  1394 ldy y7, [b+64]                       ntru.py:16 > scanning.py:56
   add x10, x1, #384
   movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  1395 ldx x4, [a+384]                              scanning.py:56
+  .inst 0x0020100a //  1395 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
   add x16, x1, #320
   movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  1396 ldx x1, [a+320]                              scanning.py:56
+  .inst 0x00201010 //  1396 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
   add x6, x2, #128
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1397 ldy y1, [b+128]                              scanning.py:56
+  .inst 0x00201026 //  1397 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
   add x3, x2, #192
   movk x3, #0x600, lsl #48
-  .inst 0x00201023 //  1398 ldy y6, [b+192]                              scanning.py:56
+  .inst 0x00201023 //  1398 ldy y6, [b+192]                      ntru.py:16 > scanning.py:56
   add x9, x1, #128
-  .inst 0x00201009 //  1399 ldx x0, [a+128]                              scanning.py:56
+  .inst 0x00201009 //  1399 ldx x0, [a+128]                      ntru.py:16 > scanning.py:56
   add x5, x2, #256
   movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  1400 ldy y5, [b+256]                              scanning.py:56
+  .inst 0x00201025 //  1400 ldy y5, [b+256]                      ntru.py:16 > scanning.py:56
   add x12, x1, #1274
   movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  1401 ldx x7, [a+1274]                             scanning.py:58
+  .inst 0x0020100c //  1401 ldx x7, [a+1274]                     ntru.py:16 > scanning.py:58
   movz x11, #0x80
   movk x11, #0x803, lsl #16
-  .inst 0x002011cb //  1401 mac16 z[0::2] = x[192] (*) y[128]            scanning.py:56
+  .inst 0x002011cb //  1401 mac16 z[0::2] = x[192] (*) y[128]    ntru.py:16 > scanning.py:56
   movz x14, #0x1c0
   movk x14, #0x2, lsl #16
-  .inst 0x002011ce //  1406 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+  .inst 0x002011ce //  1406 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
   movz x15, #0x40
   movk x15, #0x4, lsl #16
-  .inst 0x002011cf //  1411 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
+  .inst 0x002011cf //  1411 mac16 z[0::2] += x[256] (*) y[64]    ntru.py:16 > scanning.py:56
   movz x8, #0x180
   movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //  1416 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+  .inst 0x002011c8 //  1416 mac16 z[0::2] += x[64] (*) y[384]    ntru.py:16 > scanning.py:56
   movz x13, #0x1500
   movk x13, #0x470, lsl #16
-  .inst 0x0020110d //  1399 extrh y[256] = z[7]                          scanning.py:42
+  .inst 0x0020110d //  1399 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
   movz x7, #0x1180
   movk x7, #0x430, lsl #16
-  .inst 0x00201107 //  1400 extrh x[384] = z[3]                          scanning.py:42
+  .inst 0x00201107 //  1400 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
   add x10, x1, #256
   movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1403 ldx x3, [a+256]                              scanning.py:56
+  .inst 0x0020100a //  1403 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
   add x16, x1, #1338
   movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  1404 ldx x2, [a+1338]                             scanning.py:58
+  .inst 0x00201010 //  1404 ldx x2, [a+1338]                     ntru.py:16 > scanning.py:58
   add x6, x1, #192
   movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1406 ldx x5, [a+192]                              scanning.py:56
+  .inst 0x00201006 //  1406 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
   add x3, x2, #1024
   movk x3, #0x700, lsl #48
-  .inst 0x00201023 //  1407 ldy y7, [b+1024]                             scanning.py:58
+  .inst 0x00201023 //  1407 ldy y7, [b+1024]                     ntru.py:16 > scanning.py:58
   movz x9, #0x1040
   movk x9, #0x450, lsl #16
-  .inst 0x00201109 //  1420 extrh x[64] = z[5]                           scanning.py:42
+  .inst 0x00201109 //  1420 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
   add x5, x2, #448
-  .inst 0x00201025 //  1408 ldy y0, [b+448]                              scanning.py:56
+  .inst 0x00201025 //  1408 ldy y0, [b+448]                      ntru.py:16 > scanning.py:56
   add x12, x2, #320
   movk x12, #0x600, lsl #48
-  .inst 0x0020102c //  1409 ldy y6, [b+320]                              scanning.py:56
+  .inst 0x0020102c //  1409 ldy y6, [b+320]                      ntru.py:16 > scanning.py:56
   add x11, x2, #384
   movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1410 ldy y1, [b+384]                              scanning.py:56
+  .inst 0x0020102b //  1410 ldy y1, [b+384]                      ntru.py:16 > scanning.py:56
   movz x14, #0x140
   movk x14, #0x3, lsl #16
-  .inst 0x002011ce //  1421 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
+  .inst 0x002011ce //  1421 mac16 z[0::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
   add x15, x1, #0
   movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  1411 ldx x4, [a]                                  scanning.py:56
+  .inst 0x0020100f //  1411 ldx x4, [a]                          ntru.py:16 > scanning.py:56
   add x8, x2, #512
   movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  1412 ldy y2, [b+512]                              scanning.py:56
+  .inst 0x00201028 //  1412 ldy y2, [b+512]                      ntru.py:16 > scanning.py:56
   add x13, x0, #448
   movk x13, #0x100, lsl #48
-  .inst 0x002010ad //  1425 stz z1, [c+448]                              scanning.py:37
+  .inst 0x002010ad //  1425 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
   add x7, x2, #768
   movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  1413 ldy y5, [b+768]                              scanning.py:58
+  .inst 0x00201027 //  1413 ldy y5, [b+768]                      ntru.py:16 > scanning.py:58
   add x10, x10, #826
-  .inst 0x0020100a //  1414 ldx x3, [a+1082]                             scanning.py:58
+  .inst 0x0020100a //  1414 ldx x3, [a+1082]                     ntru.py:16 > scanning.py:58
   movz x16, #0x180
   movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //  1426 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
+  .inst 0x002011d0 //  1426 mac16 z[0::2] += x[320] (*) y[384]   ntru.py:16 > scanning.py:56
   sub x6, x6, #128
-  .inst 0x00201006 //  1416 ldx x5, [a+64]                               scanning.py:56
+  .inst 0x00201006 //  1416 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
   add x3, x12, #256
-  .inst 0x00201023 //  1417 ldy y6, [b+576]                              scanning.py:58
+  .inst 0x00201023 //  1417 ldy y6, [b+576]                      ntru.py:16 > scanning.py:58
   movz x9, #0x40
-  .inst 0x002011c9 //  1430 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+  .inst 0x002011c9 //  1430 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:56
   add x5, x1, #1018
-  .inst 0x00201005 //  1418 ldx x0, [a+1018]                             scanning.py:58
+  .inst 0x00201005 //  1418 ldx x0, [a+1018]                     ntru.py:16 > scanning.py:58
   movz x12, #0x5, lsl #16
-  .inst 0x002011cc //  1434 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+  .inst 0x002011cc //  1434 mac16 z[0::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
   movz x11, #0x80
   movk x11, #0x4, lsl #16
-  .inst 0x002011cb //  1438 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+  .inst 0x002011cb //  1438 mac16 z[0::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
   sub x14, x16, #48, lsl #12
-  .inst 0x002011ce //  1442 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:62
+  .inst 0x002011ce //  1442 mac16 z[0::2] += x[128] (*) y[384]   ntru.py:16 > scanning.py:62
   add x15, x2, #960
   movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1420 ldy y1, [b+960]                              scanning.py:58
+  .inst 0x0020102f //  1420 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
   add x8, x8, #192
-  .inst 0x00201028 //  1421 ldy y2, [b+704]                              scanning.py:58
+  .inst 0x00201028 //  1421 ldy y2, [b+704]                      ntru.py:16 > scanning.py:58
   add x13, x2, #640
-  .inst 0x0020102d //  1422 ldy y0, [b+640]                              scanning.py:58
+  .inst 0x0020102d //  1422 ldy y0, [b+640]                      ntru.py:16 > scanning.py:58
   movz x7, #0x7, lsl #16
-  .inst 0x002011c7 //  1446 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:62
+  .inst 0x002011c7 //  1446 mac16 z[0::2] += x[448] (*) y[0]     ntru.py:16 > scanning.py:62
   add x10, x1, #1210
   movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  1423 ldx x4, [a+1210]                             scanning.py:58
-  .inst 0x002011cb //  1450 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:62
+  .inst 0x0020100a //  1423 ldx x4, [a+1210]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  1450 mac16 z[0::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:62
   add x16, x6, #698
-  .inst 0x00201010 //  1425 ldx x5, [a+762]                              scanning.py:58
+  .inst 0x00201010 //  1425 ldx x5, [a+762]                      ntru.py:16 > scanning.py:58
   add x6, x1, #890
   movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1427 ldx x2, [a+890]                              scanning.py:58
+  .inst 0x00201006 //  1427 ldx x2, [a+890]                      ntru.py:16 > scanning.py:58
   add x3, x2, #896
-  .inst 0x00201023 //  1429 ldy y0, [b+896]                              scanning.py:58
+  .inst 0x00201023 //  1429 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
   add x9, x2, #1216
   movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  1430 ldy y6, [b+1216]                             scanning.py:58
+  .inst 0x00201029 //  1430 ldy y6, [b+1216]                     ntru.py:16 > scanning.py:58
   sub x5, x10, #64
-  .inst 0x00201005 //  1431 ldx x4, [a+1146]                             scanning.py:58
+  .inst 0x00201005 //  1431 ldx x4, [a+1146]                     ntru.py:16 > scanning.py:58
   add x12, x11, #192
-  .inst 0x002011cc //  1454 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:62
+  .inst 0x002011cc //  1454 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:62
   movz x15, #0xc0
   movk x15, #0x3, lsl #16
-  .inst 0x002011cf //  1458 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x002011cf //  1458 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x8, x2, #1088
   movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1433 ldy y3, [b+1088]                             scanning.py:58
+  .inst 0x00201028 //  1433 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
   add x13, x1, #954
   movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1434 ldx x7, [a+954]                              scanning.py:58
+  .inst 0x0020100d //  1434 ldx x7, [a+954]                      ntru.py:16 > scanning.py:58
   movz x7, #0x0
-  .inst 0x002011c7 //  1462 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x002011c7 //  1462 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   movz x10, #0x40
   movk x10, #0x7, lsl #16
-  .inst 0x002011ca //  1466 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:62
+  .inst 0x002011ca //  1466 mac16 z[0::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:62
   add x11, x14, #64
-  .inst 0x002011cb //  1470 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:62
+  .inst 0x002011cb //  1470 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
   add x16, x1, #826
-  .inst 0x00201010 //  1436 ldx x0, [a+826]                              scanning.py:58
+  .inst 0x00201010 //  1436 ldx x0, [a+826]                      ntru.py:16 > scanning.py:58
   movz x6, #0xc0
-  .inst 0x002011c6 //  1474 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:62
+  .inst 0x002011c6 //  1474 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:62
   add x3, x2, #1152
   movk x3, #0x500, lsl #48
-  .inst 0x00201023 //  1438 ldy y5, [b+1152]                             scanning.py:58
+  .inst 0x00201023 //  1438 ldy y5, [b+1152]                     ntru.py:16 > scanning.py:58
   add x9, x12, #16, lsl #12
-  .inst 0x002011c9 //  1478 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+  .inst 0x002011c9 //  1478 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   add x5, x1, #698
   movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  1439 ldx x2, [a+698]                              scanning.py:58
+  .inst 0x00201005 //  1439 ldx x2, [a+698]                      ntru.py:16 > scanning.py:58
   add x12, x1, #570
-  .inst 0x0020100c //  1441 ldx x0, [a+570]                              scanning.py:58
+  .inst 0x0020100c //  1441 ldx x0, [a+570]                      ntru.py:16 > scanning.py:58
   add x15, x2, #1344
   movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1443 ldy y1, [b+1344]                             scanning.py:58
+  .inst 0x0020102f //  1443 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
   sub x8, x13, #320
-  .inst 0x00201008 //  1444 ldx x7, [a+634]                              scanning.py:58
+  .inst 0x00201008 //  1444 ldx x7, [a+634]                      ntru.py:16 > scanning.py:58
   add x13, x2, #1280
   movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1446 ldy y2, [b+1280]                             scanning.py:58
-  .inst 0x002011ce //  1482 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:62
+  .inst 0x0020102d //  1446 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  1482 mac16 z[0::2] += x[128] (*) y[384]   ntru.py:16 > scanning.py:62
   add x7, x10, #64
-  .inst 0x002011c7 //  1486 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:62
+  .inst 0x002011c7 //  1486 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
   movz x10, #0x40
   movk x10, #0x5d, lsl #32
-  .inst 0x002011ca //  1490 mac16 z[0::2] += x[0] (*) y[64]{:29}         scanning.py:62
+  .inst 0x002011ca //  1490 mac16 z[0::2] += x[0] (*) y[64]{:29} ntru.py:16 > scanning.py:62
   movz x11, #0x1080
   movk x11, #0x440, lsl #16
-  .inst 0x0020110b //  1500 extrh x[128] = z[4]                          scanning.py:42
+  .inst 0x0020110b //  1500 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1540
   movk x16, #0x460, lsl #16
-  .inst 0x00201110 //  1501 extrh y[320] = z[6]                          scanning.py:42
+  .inst 0x00201110 //  1501 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
   movz x6, #0x11c0
   movk x6, #0x420, lsl #16
-  .inst 0x00201106 //  1502 extrh x[448] = z[2]                          scanning.py:42
+  .inst 0x00201106 //  1502 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:42
   sub x3, x7, #2176
   movk x3, #0x5, lsl #32
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  1518 vecint z[0] += x[446] + 0                    scanning.py:23
+  .inst 0x00201243 //  1518 vecint z[0] += x[446] + 0            ntru.py:16 > scanning.py:23
   movz x9, #0xf13a
   movk x9, #0x1, lsl #16
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1522 vecint z[0] += x[124] + y[314]               scanning.py:26
+  .inst 0x00201249 //  1522 vecint z[0] += x[124] + y[314]       ntru.py:16 > scanning.py:26
   movz x5, #0x1000
   movk x5, #0x490, lsl #16
   movz x12, #0xe036
   movk x12, #0x1, lsl #48
   movz x15, #0x7
   15: // for i0 < 7
-    .inst 0x00201105 //  1494 extrh x[0] = z[9] ...                        scanning.py:42
+    .inst 0x00201105 //  1494 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
     sub x8, x5, #4032
     sub x8, x8, #255, lsl #12
-    .inst 0x00201108 //  1503 extrh x[64] = z[8] ...                       scanning.py:42
+    .inst 0x00201108 //  1503 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
     add x13, x5, #1024
     add x13, x13, #512, lsl #12
-    .inst 0x0020110d //  1495 extrh y[0] = z[11] ...                       scanning.py:42
+    .inst 0x0020110d //  1495 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
     add x14, x5, #1088
     add x14, x14, #256, lsl #12
-    .inst 0x0020110e //  1504 extrh y[64] = z[10] ...                      scanning.py:42
-    .inst 0x0020124c //  1526 vecint z[0] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x0020110e //  1504 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124c //  1526 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x7, x5, #128
     add x7, x7, #1024, lsl #12
-    .inst 0x00201107 //  1496 extrh x[128] = z[13] ...                     scanning.py:42
+    .inst 0x00201107 //  1496 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
     add x10, x5, #192
     add x10, x10, #768, lsl #12
-    .inst 0x0020110a //  1505 extrh x[192] = z[12] ...                     scanning.py:42
+    .inst 0x0020110a //  1505 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
     add x11, x5, #1152
     add x11, x11, #1536, lsl #12
-    .inst 0x0020110b //  1497 extrh y[128] = z[15] ...                     scanning.py:42
+    .inst 0x0020110b //  1497 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
     add x16, x5, #1216
     add x16, x16, #1280, lsl #12
-    .inst 0x00201110 //  1506 extrh y[192] = z[14] ...                     scanning.py:42
+    .inst 0x00201110 //  1506 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
     add x6, x12, #124
     add x6, x6, #31, lsl #12
-    .inst 0x00201246 //  1530 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201246 //  1530 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x5, x5, #2048, lsl #12
     sub x12, x12, #8
     sub x12, x12, #2, lsl #12
   subs x15, x15, #1
   b.ne 15b
   add x3, x0, #512
-  .inst 0x002010a3 //  1595 stz z0, [c+512]                              scanning.py:37
+  .inst 0x002010a3 //  1595 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
   add x9, x1, #576
-  .inst 0x00201009 //  1558 ldx x0, [a+576]                              scanning.py:56
-  .inst 0x00201022 //  1559 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201009 //  1558 ldx x0, [a+576]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  1559 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x15, #0x810, lsl #16
-  .inst 0x002011cf //  1568 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cf //  1568 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x5, x1, #512
   movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  1560 ldx x1, [a+512]                              scanning.py:56
+  .inst 0x00201005 //  1560 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
   add x8, x2, #64
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  1561 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x00201028 //  1561 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x13, #0x40
   movk x13, #0x11, lsl #16
-  .inst 0x002011cd //  1573 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011cd //  1573 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x14, x1, #448
   movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  1562 ldx x2, [a+448]                              scanning.py:56
+  .inst 0x0020100e //  1562 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
   add x12, x2, #128
   movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1563 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x0020102c //  1563 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x7, #0x80
   movk x7, #0x12, lsl #16
-  .inst 0x002011c7 //  1578 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011c7 //  1578 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x10, x1, #384
   movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1564 ldx x3, [a+384]                              scanning.py:56
+  .inst 0x0020100a //  1564 ldx x3, [a+384]                      ntru.py:16 > scanning.py:56
   add x11, x2, #192
   movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1565 ldy y3, [b+192]                              scanning.py:56
+  .inst 0x0020102b //  1565 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   movz x16, #0xc0
   movk x16, #0x13, lsl #16
-  .inst 0x002011d0 //  1583 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011d0 //  1583 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x6, x1, #320
   movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  1566 ldx x4, [a+320]                              scanning.py:56
+  .inst 0x00201006 //  1566 ldx x4, [a+320]                      ntru.py:16 > scanning.py:56
   add x3, x2, #256
   movk x3, #0x400, lsl #48
-  .inst 0x00201023 //  1567 ldy y4, [b+256]                              scanning.py:56
+  .inst 0x00201023 //  1567 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   movz x9, #0x100
   movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //  1587 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x002011c9 //  1587 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x15, x1, #256
   movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1568 ldx x5, [a+256]                              scanning.py:56
+  .inst 0x0020100f //  1568 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
   add x5, x2, #320
   movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  1569 ldy y5, [b+320]                              scanning.py:56
+  .inst 0x00201025 //  1569 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
   movz x8, #0x140
   movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //  1591 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  .inst 0x002011c8 //  1591 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   add x14, x1, #192
   movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1570 ldx x6, [a+192]                              scanning.py:56
+  .inst 0x0020100e //  1570 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
   add x12, x2, #384
   movk x12, #0x600, lsl #48
-  .inst 0x0020102c //  1571 ldy y6, [b+384]                              scanning.py:56
+  .inst 0x0020102c //  1571 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
   movz x10, #0x180
   movk x10, #0x16, lsl #16
-  .inst 0x002011ca //  1596 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  .inst 0x002011ca //  1596 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   add x11, x1, #128
   movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1572 ldx x7, [a+128]                              scanning.py:56
+  .inst 0x0020100b //  1572 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
   add x6, x2, #448
   movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1573 ldy y7, [b+448]                              scanning.py:56
+  .inst 0x00201026 //  1573 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
   movz x3, #0x1c0
   movk x3, #0x17, lsl #16
-  .inst 0x002011c3 //  1600 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  .inst 0x002011c3 //  1600 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
   add x15, x1, #64
-  .inst 0x0020100f //  1574 ldx x0, [a+64]                               scanning.py:56
+  .inst 0x0020100f //  1574 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
   add x5, x2, #512
-  .inst 0x00201025 //  1575 ldy y0, [b+512]                              scanning.py:56
+  .inst 0x00201025 //  1575 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
   movz x14, #0x10, lsl #16
-  .inst 0x002011ce //  1604 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+  .inst 0x002011ce //  1604 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
   add x12, x1, #0
   movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  1576 ldx x1, [a]                                  scanning.py:56
+  .inst 0x0020100c //  1576 ldx x1, [a]                          ntru.py:16 > scanning.py:56
   add x11, x2, #576
   movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1577 ldy y1, [b+576]                              scanning.py:56
-  .inst 0x002011cd //  1608 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x0020102b //  1577 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011cd //  1608 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x6, x1, #1338
   movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1578 ldx x2, [a+1338]                             scanning.py:58
+  .inst 0x00201006 //  1578 ldx x2, [a+1338]                     ntru.py:16 > scanning.py:58
   add x15, x2, #640
   movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  1580 ldy y2, [b+640]                              scanning.py:58
-  .inst 0x002011c7 //  1612 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x0020102f //  1580 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  1612 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x5, x1, #1274
   movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1581 ldx x3, [a+1274]                             scanning.py:58
+  .inst 0x00201005 //  1581 ldx x3, [a+1274]                     ntru.py:16 > scanning.py:58
   add x12, x2, #704
   movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1583 ldy y3, [b+704]                              scanning.py:58
-  .inst 0x002011d0 //  1616 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x0020102c //  1583 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  1616 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x11, x1, #1210
   movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1584 ldx x4, [a+1210]                             scanning.py:58
+  .inst 0x0020100b //  1584 ldx x4, [a+1210]                     ntru.py:16 > scanning.py:58
   add x6, x2, #768
   movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  1586 ldy y4, [b+768]                              scanning.py:58
-  .inst 0x002011c9 //  1620 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x00201026 //  1586 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  1620 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x15, x1, #1146
   movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1587 ldx x5, [a+1146]                             scanning.py:58
+  .inst 0x0020100f //  1587 ldx x5, [a+1146]                     ntru.py:16 > scanning.py:58
   add x5, x2, #832
   movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  1589 ldy y5, [b+832]                              scanning.py:58
-  .inst 0x002011c8 //  1624 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  .inst 0x00201025 //  1589 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  1624 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   add x12, x1, #1082
   movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  1590 ldx x6, [a+1082]                             scanning.py:58
+  .inst 0x0020100c //  1590 ldx x6, [a+1082]                     ntru.py:16 > scanning.py:58
   add x11, x2, #896
   movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  1592 ldy y6, [b+896]                              scanning.py:58
-  .inst 0x002011ca //  1628 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+  .inst 0x0020102b //  1592 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  1628 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   add x6, x1, #1018
   movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  1593 ldx x7, [a+1018]                             scanning.py:58
+  .inst 0x00201006 //  1593 ldx x7, [a+1018]                     ntru.py:16 > scanning.py:58
   add x15, x2, #960
   movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  1595 ldy y7, [b+960]                              scanning.py:58
-  .inst 0x002011c3 //  1632 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
+  .inst 0x0020102f //  1595 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  1632 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   add x5, x1, #954
-  .inst 0x00201005 //  1596 ldx x0, [a+954]                              scanning.py:58
+  .inst 0x00201005 //  1596 ldx x0, [a+954]                      ntru.py:16 > scanning.py:58
   add x8, x2, #1024
-  .inst 0x00201028 //  1598 ldy y0, [b+1024]                             scanning.py:58
-  .inst 0x002011ce //  1636 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201028 //  1598 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  1636 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x12, x1, #890
   movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  1599 ldx x1, [a+890]                              scanning.py:58
+  .inst 0x0020100c //  1599 ldx x1, [a+890]                      ntru.py:16 > scanning.py:58
   add x11, x2, #1088
   movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1601 ldy y1, [b+1088]                             scanning.py:58
-  .inst 0x002011cd //  1640 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x0020102b //  1601 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //  1640 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x10, x1, #826
   movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1602 ldx x2, [a+826]                              scanning.py:58
+  .inst 0x0020100a //  1602 ldx x2, [a+826]                      ntru.py:16 > scanning.py:58
   add x6, x2, #1152
   movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  1604 ldy y2, [b+1152]                             scanning.py:58
-  .inst 0x002011c7 //  1644 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x00201026 //  1604 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  1644 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x15, x1, #762
   movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  1605 ldx x3, [a+762]                              scanning.py:58
+  .inst 0x0020100f //  1605 ldx x3, [a+762]                      ntru.py:16 > scanning.py:58
   add x3, x2, #1216
   movk x3, #0x300, lsl #48
-  .inst 0x00201023 //  1607 ldy y3, [b+1216]                             scanning.py:58
-  .inst 0x002011d0 //  1648 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x00201023 //  1607 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  1648 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x5, x1, #698
   movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1608 ldx x4, [a+698]                              scanning.py:58
+  .inst 0x00201005 //  1608 ldx x4, [a+698]                      ntru.py:16 > scanning.py:58
   add x8, x2, #1280
   movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  1610 ldy y4, [b+1280]                             scanning.py:58
-  .inst 0x002011c9 //  1652 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x00201028 //  1610 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  1652 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x14, x1, #634
   movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1611 ldx x5, [a+634]                              scanning.py:58
+  .inst 0x0020100e //  1611 ldx x5, [a+634]                      ntru.py:16 > scanning.py:58
   add x12, x2, #1344
   movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1613 ldy y5, [b+1344]                             scanning.py:58
+  .inst 0x0020102c //  1613 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x11, #0x140
   movk x11, #0x15, lsl #16
   movk x11, #0x5d, lsl #32
-  .inst 0x002011cb //  1656 mac16 z[1::2] += x[320] (*) y[320]{:29}      scanning.py:62
+  .inst 0x002011cb //  1656 mac16 z[1::2] += x[320] (*) y[320]{:29} ntru.py:16 > scanning.py:62
   movz x13, #0x1180
   movk x13, #0x420, lsl #16
-  .inst 0x0020110d //  1660 extrh x[384] = z[2]                          scanning.py:42
+  .inst 0x0020110d //  1660 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
   movz x10, #0x11c0
   movk x10, #0x430, lsl #16
-  .inst 0x0020110a //  1666 extrh x[448] = z[3]                          scanning.py:42
+  .inst 0x0020110a //  1666 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
   movz x6, #0xf800
   movk x6, #0x16, lsl #16
   movk x6, #0x5, lsl #32
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1682 vecint z[1] += x[446] + 0                    scanning.py:23
+  .inst 0x00201246 //  1682 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
   movz x7, #0x1000
   movk x7, #0x440, lsl #16
-  .inst 0x00201107 //  1661 extrh x[0] = z[4]                            scanning.py:42
+  .inst 0x00201107 //  1661 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
   movz x15, #0x1040
   movk x15, #0x450, lsl #16
-  .inst 0x0020110f //  1667 extrh x[64] = z[5]                           scanning.py:42
+  .inst 0x0020110f //  1667 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
   movz x3, #0x1580
   movk x3, #0x460, lsl #16
-  .inst 0x00201103 //  1662 extrh y[384] = z[6]                          scanning.py:42
+  .inst 0x00201103 //  1662 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
   movz x16, #0x15c0
   movk x16, #0x470, lsl #16
-  .inst 0x00201110 //  1668 extrh y[448] = z[7]                          scanning.py:42
+  .inst 0x00201110 //  1668 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
   movz x5, #0xf1ba
   movk x5, #0x10, lsl #16
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1686 vecint z[1] += x[60] + y[442]                scanning.py:26
+  .inst 0x00201245 //  1686 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
   add x8, x7, #1024, lsl #12
   movk x5, #0xe036
   movz x9, #0x7
   16: // for i0 < 7
-    .inst 0x00201108 //  1663 extrh x[0] = z[8] ...                        scanning.py:42
+    .inst 0x00201108 //  1663 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
     add x14, x8, #64
     add x14, x14, #256, lsl #12
-    .inst 0x0020110e //  1669 extrh x[64] = z[9] ...                       scanning.py:42
+    .inst 0x0020110e //  1669 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
     add x12, x8, #1024
     add x12, x12, #512, lsl #12
-    .inst 0x0020110c //  1664 extrh y[0] = z[10] ...                       scanning.py:42
+    .inst 0x0020110c //  1664 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
     add x11, x8, #1088
     add x11, x11, #768, lsl #12
-    .inst 0x0020110b //  1670 extrh y[64] = z[11] ...                      scanning.py:42
-    .inst 0x00201245 //  1690 vecint z[1] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x0020110b //  1670 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201245 //  1690 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x13, x8, #128
     add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  1665 extrh x[128] = z[12] ...                     scanning.py:42
+    .inst 0x0020110d //  1665 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
     add x10, x8, #192
     add x10, x10, #1280, lsl #12
-    .inst 0x0020110a //  1671 extrh x[192] = z[13] ...                     scanning.py:42
+    .inst 0x0020110a //  1671 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
     add x6, x8, #1152
     add x6, x6, #1536, lsl #12
-    .inst 0x00201106 //  1672 extrh y[128] = z[14] ...                     scanning.py:42
+    .inst 0x00201106 //  1672 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
     add x7, x8, #1216
     add x7, x7, #1792, lsl #12
-    .inst 0x00201107 //  1673 extrh y[192] = z[15] ...                     scanning.py:42
+    .inst 0x00201107 //  1673 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
     add x15, x5, #124
     add x15, x15, #31, lsl #12
-    .inst 0x0020124f //  1694 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x0020124f //  1694 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x8, x8, #2048, lsl #12
     sub x5, x5, #8
     sub x5, x5, #2, lsl #12
@@ -1724,235 +1724,235 @@ RAW_ENTRY:
   b.ne 16b
   add x3, x1, #640
   movk x3, #0x400, lsl #48
-  .inst 0x00201003 //  1726 ldx x4, [a+640]                              scanning.py:56
+  .inst 0x00201003 //  1726 ldx x4, [a+640]                      ntru.py:16 > scanning.py:56
   add x16, x2, #0
   movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  1727 ldy y4, [b]                                  scanning.py:56
+  .inst 0x00201030 //  1727 ldy y4, [b]                          ntru.py:16 > scanning.py:56
   add x9, x2, #64
   movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  1728 ldy y3, [b+64]                               scanning.py:56
+  .inst 0x00201029 //  1728 ldy y3, [b+64]                       ntru.py:16 > scanning.py:56
   movz x8, #0x100
   movk x8, #0x804, lsl #16
-  .inst 0x002011c8 //  1737 mac16 z[0::2] = x[256] (*) y[256]            scanning.py:56
+  .inst 0x002011c8 //  1737 mac16 z[0::2] = x[256] (*) y[256]    ntru.py:16 > scanning.py:56
   add x14, x1, #576
   movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  1729 ldx x3, [a+576]                              scanning.py:56
+  .inst 0x0020100e //  1729 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
   movz x12, #0xc0
   movk x12, #0x3, lsl #16
-  .inst 0x002011cc //  1742 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011cc //  1742 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x11, x1, #512
   movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  1730 ldx x1, [a+512]                              scanning.py:56
+  .inst 0x0020100b //  1730 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
   add x5, x2, #128
   movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1731 ldy y1, [b+128]                              scanning.py:56
+  .inst 0x00201025 //  1731 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
   movz x13, #0x40
   movk x13, #0x1, lsl #16
-  .inst 0x002011cd //  1747 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011cd //  1747 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x10, x1, #448
   movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1732 ldx x2, [a+448]                              scanning.py:56
+  .inst 0x0020100a //  1732 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
   add x6, x2, #192
   movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1733 ldy y5, [b+192]                              scanning.py:56
+  .inst 0x00201026 //  1733 ldy y5, [b+192]                      ntru.py:16 > scanning.py:56
   add x7, x2, #576
   movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  1734 ldy y2, [b+576]                              scanning.py:56
+  .inst 0x00201027 //  1734 ldy y2, [b+576]                      ntru.py:16 > scanning.py:56
   add x15, x3, #634
-  .inst 0x0020100f //  1735 ldx x4, [a+1274]                             scanning.py:58
+  .inst 0x0020100f //  1735 ldx x4, [a+1274]                     ntru.py:16 > scanning.py:58
   sub x3, x11, #448
-  .inst 0x00201003 //  1737 ldx x1, [a+64]                               scanning.py:56
+  .inst 0x00201003 //  1737 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
   add x16, x1, #320
   movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  1738 ldx x6, [a+320]                              scanning.py:56
+  .inst 0x00201010 //  1738 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
   movz x9, #0x140
   movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //  1752 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  .inst 0x002011c9 //  1752 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
   movz x8, #0x11c0
   movk x8, #0x450, lsl #16
-  .inst 0x00201108 //  1735 extrh x[448] = z[5]                          scanning.py:42
+  .inst 0x00201108 //  1735 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
   movz x14, #0x1140
   movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  1736 extrh x[320] = z[3]                          scanning.py:42
+  .inst 0x0020110e //  1736 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
   add x12, x1, #384
-  .inst 0x0020100c //  1739 ldx x0, [a+384]                              scanning.py:56
+  .inst 0x0020100c //  1739 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
   movz x11, #0x1580
   movk x11, #0x470, lsl #16
-  .inst 0x0020110b //  1756 extrh y[384] = z[7]                          scanning.py:42
+  .inst 0x0020110b //  1756 extrh y[384] = z[7]                  ntru.py:16 > scanning.py:42
   add x5, x5, #256
-  .inst 0x00201025 //  1740 ldy y1, [b+384]                              scanning.py:56
+  .inst 0x00201025 //  1740 ldy y1, [b+384]                      ntru.py:16 > scanning.py:56
   sub x13, x10, #256
-  .inst 0x0020100d //  1741 ldx x2, [a+192]                              scanning.py:56
+  .inst 0x0020100d //  1741 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
   add x10, x2, #320
-  .inst 0x0020102a //  1742 ldy y0, [b+320]                              scanning.py:56
+  .inst 0x0020102a //  1742 ldy y0, [b+320]                      ntru.py:16 > scanning.py:56
   add x6, x2, #256
   movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  1743 ldy y3, [b+256]                              scanning.py:56
+  .inst 0x00201026 //  1743 ldy y3, [b+256]                      ntru.py:16 > scanning.py:56
   add x7, x2, #512
   movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  1744 ldy y5, [b+512]                              scanning.py:56
+  .inst 0x00201027 //  1744 ldy y5, [b+512]                      ntru.py:16 > scanning.py:56
   add x15, x2, #1024
   movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1745 ldy y4, [b+1024]                             scanning.py:58
+  .inst 0x0020102f //  1745 ldy y4, [b+1024]                     ntru.py:16 > scanning.py:58
   movz x3, #0xc0
-  .inst 0x002011c3 //  1757 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+  .inst 0x002011c3 //  1757 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:56
   add x16, x1, #1338
   movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1746 ldx x3, [a+1338]                             scanning.py:58
+  .inst 0x00201010 //  1746 ldx x3, [a+1338]                     ntru.py:16 > scanning.py:58
   add x8, x1, #256
-  .inst 0x00201008 //  1748 ldx x0, [a+256]                              scanning.py:56
+  .inst 0x00201008 //  1748 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
   movz x14, #0x6, lsl #16
-  .inst 0x002011ce //  1761 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+  .inst 0x002011ce //  1761 mac16 z[0::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
   add x12, x2, #448
   movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1749 ldy y7, [b+448]                              scanning.py:56
+  .inst 0x0020102c //  1749 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
   movz x11, #0x40
-  .inst 0x002011cb //  1765 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+  .inst 0x002011cb //  1765 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:56
   add x5, x9, #128
-  .inst 0x002011c5 //  1769 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+  .inst 0x002011c5 //  1769 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
   add x13, x2, #704
   movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1750 ldy y1, [b+704]                              scanning.py:58
+  .inst 0x0020102d //  1750 ldy y1, [b+704]                      ntru.py:16 > scanning.py:58
   add x10, x1, #0
   movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  1751 ldx x6, [a]                                  scanning.py:56
+  .inst 0x0020100a //  1751 ldx x6, [a]                          ntru.py:16 > scanning.py:56
   add x6, x6, #384
-  .inst 0x00201026 //  1752 ldy y3, [b+640]                              scanning.py:56
+  .inst 0x00201026 //  1752 ldy y3, [b+640]                      ntru.py:16 > scanning.py:56
   add x7, x1, #128
   movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1753 ldx x2, [a+128]                              scanning.py:56
-  .inst 0x002011c9 //  1773 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  .inst 0x00201007 //  1753 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011c9 //  1773 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
   movz x15, #0x80
   movk x15, #0x1, lsl #16
-  .inst 0x002011cf //  1777 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
+  .inst 0x002011cf //  1777 mac16 z[0::2] += x[64] (*) y[128]    ntru.py:16 > scanning.py:56
   add x3, x3, #96, lsl #12
-  .inst 0x002011c3 //  1781 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
+  .inst 0x002011c3 //  1781 mac16 z[0::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
   add x16, x2, #768
   movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1754 ldy y5, [b+768]                              scanning.py:58
+  .inst 0x00201030 //  1754 ldy y5, [b+768]                      ntru.py:16 > scanning.py:58
   add x8, x11, #48, lsl #12
-  .inst 0x002011c8 //  1785 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:62
+  .inst 0x002011c8 //  1785 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
   add x14, x9, #32, lsl #12
-  .inst 0x002011ce //  1789 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:62
+  .inst 0x002011ce //  1789 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:62
   add x12, x1, #1210
   movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  1755 ldx x1, [a+1210]                             scanning.py:58
+  .inst 0x0020100c //  1755 ldx x1, [a+1210]                     ntru.py:16 > scanning.py:58
   add x11, x1, #1146
   movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  1757 ldx x3, [a+1146]                             scanning.py:58
+  .inst 0x0020100b //  1757 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
   add x5, x2, #832
-  .inst 0x00201025 //  1759 ldy y0, [b+832]                              scanning.py:58
+  .inst 0x00201025 //  1759 ldy y0, [b+832]                      ntru.py:16 > scanning.py:58
   add x13, x2, #960
   movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1760 ldy y2, [b+960]                              scanning.py:58
+  .inst 0x0020102d //  1760 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
   add x10, x1, #1018
   movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  1761 ldx x4, [a+1018]                             scanning.py:58
+  .inst 0x0020100a //  1761 ldx x4, [a+1018]                     ntru.py:16 > scanning.py:58
   add x6, x2, #1280
   movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1763 ldy y7, [b+1280]                             scanning.py:58
+  .inst 0x00201026 //  1763 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
   add x7, x2, #896
   movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  1764 ldy y3, [b+896]                              scanning.py:58
+  .inst 0x00201027 //  1764 ldy y3, [b+896]                      ntru.py:16 > scanning.py:58
   add x9, x1, #826
-  .inst 0x00201009 //  1765 ldx x0, [a+826]                              scanning.py:58
+  .inst 0x00201009 //  1765 ldx x0, [a+826]                      ntru.py:16 > scanning.py:58
   add x15, x1, #1082
   movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  1767 ldx x2, [a+1082]                             scanning.py:58
+  .inst 0x0020100f //  1767 ldx x2, [a+1082]                     ntru.py:16 > scanning.py:58
   movz x3, #0x1, lsl #16
-  .inst 0x002011c3 //  1793 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:62
+  .inst 0x002011c3 //  1793 mac16 z[0::2] += x[64] (*) y[0]      ntru.py:16 > scanning.py:62
   add x16, x8, #128
-  .inst 0x002011d0 //  1797 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x002011d0 //  1797 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x8, x1, #762
   movk x8, #0x600, lsl #48
-  .inst 0x00201008 //  1769 ldx x6, [a+762]                              scanning.py:58
+  .inst 0x00201008 //  1769 ldx x6, [a+762]                      ntru.py:16 > scanning.py:58
   sub x14, x12, #256
-  .inst 0x0020100e //  1771 ldx x1, [a+954]                              scanning.py:58
+  .inst 0x0020100e //  1771 ldx x1, [a+954]                      ntru.py:16 > scanning.py:58
   add x12, x7, #192
-  .inst 0x0020102c //  1773 ldy y3, [b+1088]                             scanning.py:58
+  .inst 0x0020102c //  1773 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
   add x11, x2, #1216
-  .inst 0x0020102b //  1774 ldy y0, [b+1216]                             scanning.py:58
+  .inst 0x0020102b //  1774 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
   add x5, x1, #698
   movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1775 ldx x3, [a+698]                              scanning.py:58
+  .inst 0x00201005 //  1775 ldx x3, [a+698]                      ntru.py:16 > scanning.py:58
   add x13, x2, #1344
   movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1777 ldy y1, [b+1344]                             scanning.py:58
+  .inst 0x0020102d //  1777 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x10, #0x80
   movk x10, #0x2, lsl #16
-  .inst 0x002011ca //  1801 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x002011ca //  1801 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   movz x6, #0x100
   movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //  1805 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x002011c6 //  1805 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x7, x1, #890
   movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  1778 ldx x4, [a+890]                              scanning.py:58
+  .inst 0x00201007 //  1778 ldx x4, [a+890]                      ntru.py:16 > scanning.py:58
   add x9, x3, #192
-  .inst 0x002011c9 //  1809 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:62
+  .inst 0x002011c9 //  1809 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
   add x15, x2, #1152
   movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1780 ldy y4, [b+1152]                             scanning.py:58
-  .inst 0x002011c6 //  1813 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x0020102f //  1780 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c6 //  1813 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   movz x3, #0x0
-  .inst 0x002011c3 //  1817 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x002011c3 //  1817 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   movz x16, #0x1c0
   movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //  1821 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:62
+  .inst 0x002011d0 //  1821 mac16 z[0::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
   movz x8, #0x40
   movk x8, #0x3, lsl #16
   movk x8, #0x5d, lsl #32
-  .inst 0x002011c8 //  1825 mac16 z[0::2] += x[192] (*) y[64]{:29}       scanning.py:62
+  .inst 0x002011c8 //  1825 mac16 z[0::2] += x[192] (*) y[64]{:29} ntru.py:16 > scanning.py:62
   movz x14, #0x1180
   movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  1835 extrh x[384] = z[2]                          scanning.py:42
+  .inst 0x0020110e //  1835 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
   movz x12, #0x1000
   movk x12, #0x440, lsl #16
-  .inst 0x0020110c //  1836 extrh x[0] = z[4]                            scanning.py:42
+  .inst 0x0020110c //  1836 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
   add x11, x0, #576
   movk x11, #0x100, lsl #48
-  .inst 0x002010ab //  1829 stz z1, [c+576]                              scanning.py:37
+  .inst 0x002010ab //  1829 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
   movz x5, #0x15c0
   movk x5, #0x460, lsl #16
-  .inst 0x00201105 //  1837 extrh y[448] = z[6]                          scanning.py:42
+  .inst 0x00201105 //  1837 extrh y[448] = z[6]                  ntru.py:16 > scanning.py:42
   sub x13, x16, #2496
   movk x13, #0x5, lsl #32
   movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1851 vecint z[0] += x[382] + 0                    scanning.py:23
+  .inst 0x0020124d //  1851 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
   movz x10, #0xf1ba
   movk x10, #0x7, lsl #16
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1855 vecint z[0] += x[508] + y[442]               scanning.py:26
+  .inst 0x0020124a //  1855 vecint z[0] += x[508] + y[442]       ntru.py:16 > scanning.py:26
   add x7, x12, #1280, lsl #12
   movz x9, #0xe036
   movk x9, #0x1, lsl #48
   movz x15, #0x7
   17: // for i0 < 7
-    .inst 0x00201107 //  1830 extrh x[0] = z[9] ...                        scanning.py:42
+    .inst 0x00201107 //  1830 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
     sub x6, x7, #4032
     sub x6, x6, #255, lsl #12
-    .inst 0x00201106 //  1838 extrh x[64] = z[8] ...                       scanning.py:42
+    .inst 0x00201106 //  1838 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
     add x3, x7, #1024
     add x3, x3, #512, lsl #12
-    .inst 0x00201103 //  1831 extrh y[0] = z[11] ...                       scanning.py:42
+    .inst 0x00201103 //  1831 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
     add x16, x7, #1088
     add x16, x16, #256, lsl #12
-    .inst 0x00201110 //  1839 extrh y[64] = z[10] ...                      scanning.py:42
-    .inst 0x00201249 //  1859 vecint z[0] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201110 //  1839 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201249 //  1859 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x8, x7, #128
     add x8, x8, #1024, lsl #12
-    .inst 0x00201108 //  1832 extrh x[128] = z[13] ...                     scanning.py:42
+    .inst 0x00201108 //  1832 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
     add x14, x7, #192
     add x14, x14, #768, lsl #12
-    .inst 0x0020110e //  1840 extrh x[192] = z[12] ...                     scanning.py:42
+    .inst 0x0020110e //  1840 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
     add x12, x7, #1152
     add x12, x12, #1536, lsl #12
-    .inst 0x0020110c //  1833 extrh y[128] = z[15] ...                     scanning.py:42
+    .inst 0x0020110c //  1833 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
     add x11, x7, #1216
     add x11, x11, #1280, lsl #12
-    .inst 0x0020110b //  1841 extrh y[192] = z[14] ...                     scanning.py:42
+    .inst 0x0020110b //  1841 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
     add x5, x9, #124
     add x5, x5, #31, lsl #12
-    .inst 0x00201245 //  1863 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201245 //  1863 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x7, x7, #2048, lsl #12
     sub x9, x9, #8
     sub x9, x9, #2, lsl #12
@@ -1960,227 +1960,227 @@ RAW_ENTRY:
   b.ne 17b
   add x13, x2, #0
   movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1893 ldy y5, [b]                                  scanning.py:56
+  .inst 0x0020102d //  1893 ldy y5, [b]                          ntru.py:16 > scanning.py:56
   add x10, x1, #704
   movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1894 ldx x3, [a+704]                              scanning.py:56
+  .inst 0x0020100a //  1894 ldx x3, [a+704]                      ntru.py:16 > scanning.py:56
   add x15, x2, #128
-  .inst 0x0020102f //  1895 ldy y0, [b+128]                              scanning.py:56
+  .inst 0x0020102f //  1895 ldy y0, [b+128]                      ntru.py:16 > scanning.py:56
   add x7, x1, #640
-  .inst 0x00201007 //  1896 ldx x0, [a+640]                              scanning.py:56
+  .inst 0x00201007 //  1896 ldx x0, [a+640]                      ntru.py:16 > scanning.py:56
   add x6, x2, #64
   movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  1897 ldy y2, [b+64]                               scanning.py:56
+  .inst 0x00201026 //  1897 ldy y2, [b+64]                       ntru.py:16 > scanning.py:56
   movz x3, #0x140
   movk x3, #0x813, lsl #16
-  .inst 0x002011c3 //  1904 mac16 z[1::2] = x[192] (*) y[320]            scanning.py:56
+  .inst 0x002011c3 //  1904 mac16 z[1::2] = x[192] (*) y[320]    ntru.py:16 > scanning.py:56
   movz x16, #0x80
   movk x16, #0x10, lsl #16
-  .inst 0x002011d0 //  1909 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
+  .inst 0x002011d0 //  1909 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:56
   add x9, x2, #192
   movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1898 ldy y7, [b+192]                              scanning.py:56
+  .inst 0x00201029 //  1898 ldy y7, [b+192]                      ntru.py:16 > scanning.py:56
   add x8, x2, #704
   movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  1899 ldy y4, [b+704]                              scanning.py:56
+  .inst 0x00201028 //  1899 ldy y4, [b+704]                      ntru.py:16 > scanning.py:56
   add x14, x2, #896
   movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1900 ldy y1, [b+896]                              scanning.py:58
+  .inst 0x0020102e //  1900 ldy y1, [b+896]                      ntru.py:16 > scanning.py:58
   add x12, x1, #448
   movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  1901 ldx x7, [a+448]                              scanning.py:56
+  .inst 0x0020100c //  1901 ldx x7, [a+448]                      ntru.py:16 > scanning.py:56
   add x11, x1, #512
   movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  1902 ldx x5, [a+512]                              scanning.py:56
+  .inst 0x0020100b //  1902 ldx x5, [a+512]                      ntru.py:16 > scanning.py:56
   movz x5, #0x1040
   movk x5, #0x420, lsl #16
-  .inst 0x00201105 //  1902 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x00201105 //  1902 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   add x13, x1, #64
-  .inst 0x0020100d //  1903 ldx x0, [a+64]                               scanning.py:56
+  .inst 0x0020100d //  1903 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
   add x10, x1, #576
   movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  1904 ldx x6, [a+576]                              scanning.py:56
+  .inst 0x0020100a //  1904 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
   movz x15, #0x16, lsl #16
-  .inst 0x002011cf //  1914 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+  .inst 0x002011cf //  1914 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
   movz x7, #0x1480
   movk x7, #0x460, lsl #16
-  .inst 0x00201107 //  1903 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x00201107 //  1903 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1c0
   movk x6, #0x15, lsl #16
-  .inst 0x002011c6 //  1919 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  .inst 0x002011c6 //  1919 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
   add x3, x2, #256
   movk x3, #0x300, lsl #48
-  .inst 0x00201023 //  1905 ldy y3, [b+256]                              scanning.py:56
+  .inst 0x00201023 //  1905 ldy y3, [b+256]                      ntru.py:16 > scanning.py:56
   movz x16, #0xc0
   movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //  1923 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
+  .inst 0x002011d0 //  1923 mac16 z[1::2] += x[448] (*) y[192]   ntru.py:16 > scanning.py:56
   movz x9, #0x11c0
   movk x9, #0x440, lsl #16
-  .inst 0x00201109 //  1927 extrh x[448] = z[4]                          scanning.py:42
+  .inst 0x00201109 //  1927 extrh x[448] = z[4]                  ntru.py:16 > scanning.py:42
   sub x8, x10, #320
-  .inst 0x00201008 //  1906 ldx x6, [a+256]                              scanning.py:56
+  .inst 0x00201008 //  1906 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
   add x14, x2, #320
-  .inst 0x0020102e //  1907 ldy y0, [b+320]                              scanning.py:56
+  .inst 0x0020102e //  1907 ldy y0, [b+320]                      ntru.py:16 > scanning.py:56
   add x12, x1, #192
   movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1908 ldx x3, [a+192]                              scanning.py:56
+  .inst 0x0020100c //  1908 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
   add x11, x1, #128
   movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1909 ldx x4, [a+128]                              scanning.py:56
+  .inst 0x0020100b //  1909 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
   add x5, x1, #1274
   movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  1910 ldx x5, [a+1274]                             scanning.py:58
+  .inst 0x00201005 //  1910 ldx x5, [a+1274]                     ntru.py:16 > scanning.py:58
   add x13, x1, #384
   movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  1912 ldx x2, [a+384]                              scanning.py:56
+  .inst 0x0020100d //  1912 ldx x2, [a+384]                      ntru.py:16 > scanning.py:56
   add x10, x2, #1216
   movk x10, #0x600, lsl #48
-  .inst 0x0020102a //  1913 ldy y6, [b+1216]                             scanning.py:58
+  .inst 0x0020102a //  1913 ldy y6, [b+1216]                     ntru.py:16 > scanning.py:58
   add x7, x2, #384
   movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1914 ldy y7, [b+384]                              scanning.py:56
+  .inst 0x00201027 //  1914 ldy y7, [b+384]                      ntru.py:16 > scanning.py:56
   movz x6, #0x12, lsl #16
-  .inst 0x002011c6 //  1928 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
+  .inst 0x002011c6 //  1928 mac16 z[1::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:56
   sub x3, x13, #64
-  .inst 0x00201003 //  1915 ldx x2, [a+320]                              scanning.py:56
+  .inst 0x00201003 //  1915 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
   add x16, x2, #448
-  .inst 0x00201030 //  1916 ldy y0, [b+448]                              scanning.py:56
+  .inst 0x00201030 //  1916 ldy y0, [b+448]                      ntru.py:16 > scanning.py:56
   add x9, x2, #512
   movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  1917 ldy y5, [b+512]                              scanning.py:56
+  .inst 0x00201029 //  1917 ldy y5, [b+512]                      ntru.py:16 > scanning.py:56
   add x8, x2, #768
   movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1918 ldy y3, [b+768]                              scanning.py:58
+  .inst 0x00201028 //  1918 ldy y3, [b+768]                      ntru.py:16 > scanning.py:58
   add x14, x6, #448
-  .inst 0x002011ce //  1932 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+  .inst 0x002011ce //  1932 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
   add x12, x13, #634
-  .inst 0x0020100c //  1919 ldx x2, [a+1018]                             scanning.py:58
-  .inst 0x002011cf //  1936 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+  .inst 0x0020100c //  1919 ldx x2, [a+1018]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cf //  1936 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
   add x11, x1, #0
   movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  1921 ldx x6, [a]                                  scanning.py:56
+  .inst 0x0020100b //  1921 ldx x6, [a]                          ntru.py:16 > scanning.py:56
   add x5, x7, #192
-  .inst 0x00201025 //  1922 ldy y7, [b+576]                              scanning.py:56
+  .inst 0x00201025 //  1922 ldy y7, [b+576]                      ntru.py:16 > scanning.py:56
   movz x13, #0x140
   movk x13, #0x13, lsl #16
-  .inst 0x002011cd //  1940 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
+  .inst 0x002011cd //  1940 mac16 z[1::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
   add x10, x14, #32, lsl #12
-  .inst 0x002011ca //  1944 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  .inst 0x002011ca //  1944 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:56
   add x7, x9, #128
-  .inst 0x00201027 //  1923 ldy y5, [b+640]                              scanning.py:56
+  .inst 0x00201027 //  1923 ldy y5, [b+640]                      ntru.py:16 > scanning.py:56
   sub x6, x13, #48, lsl #12
-  .inst 0x002011c6 //  1948 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+  .inst 0x002011c6 //  1948 mac16 z[1::2] += x[0] (*) y[320]     ntru.py:16 > scanning.py:56
   add x3, x1, #1338
-  .inst 0x00201003 //  1924 ldx x0, [a+1338]                             scanning.py:58
+  .inst 0x00201003 //  1924 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   add x16, x15, #256
-  .inst 0x002011d0 //  1952 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
+  .inst 0x002011d0 //  1952 mac16 z[1::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:56
   add x9, x11, #1210
-  .inst 0x00201009 //  1926 ldx x6, [a+1210]                             scanning.py:58
+  .inst 0x00201009 //  1926 ldx x6, [a+1210]                     ntru.py:16 > scanning.py:58
   add x8, x1, #954
   movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  1928 ldx x3, [a+954]                              scanning.py:58
+  .inst 0x00201008 //  1928 ldx x3, [a+954]                      ntru.py:16 > scanning.py:58
   sub x14, x6, #128
-  .inst 0x002011ce //  1956 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:62
+  .inst 0x002011ce //  1956 mac16 z[1::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:62
   add x12, x7, #192
-  .inst 0x0020102c //  1930 ldy y5, [b+832]                              scanning.py:58
+  .inst 0x0020102c //  1930 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
   add x15, x13, #32, lsl #12
-  .inst 0x002011cf //  1960 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  .inst 0x002011cf //  1960 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   add x11, x1, #1146
   movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  1931 ldx x5, [a+1146]                             scanning.py:58
+  .inst 0x0020100b //  1931 ldx x5, [a+1146]                     ntru.py:16 > scanning.py:58
   sub x5, x16, #192
-  .inst 0x002011c5 //  1964 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:62
+  .inst 0x002011c5 //  1964 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:62
   add x13, x2, #960
   movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1933 ldy y1, [b+960]                              scanning.py:58
+  .inst 0x0020102d //  1933 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
   sub x7, x5, #16, lsl #12
-  .inst 0x002011c7 //  1968 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:62
+  .inst 0x002011c7 //  1968 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:62
   add x6, x2, #1024
   movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1934 ldy y7, [b+1024]                             scanning.py:58
+  .inst 0x00201026 //  1934 ldy y7, [b+1024]                     ntru.py:16 > scanning.py:58
   add x3, x1, #1082
   movk x3, #0x400, lsl #48
-  .inst 0x00201003 //  1935 ldx x4, [a+1082]                             scanning.py:58
-  .inst 0x002011ca //  1972 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:62
+  .inst 0x00201003 //  1935 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  1972 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
   sub x16, x9, #320
-  .inst 0x00201010 //  1937 ldx x6, [a+890]                              scanning.py:58
+  .inst 0x00201010 //  1937 ldx x6, [a+890]                      ntru.py:16 > scanning.py:58
   sub x9, x11, #320
-  .inst 0x00201009 //  1939 ldx x5, [a+826]                              scanning.py:58
+  .inst 0x00201009 //  1939 ldx x5, [a+826]                      ntru.py:16 > scanning.py:58
   add x8, x2, #1152
   movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  1941 ldy y4, [b+1152]                             scanning.py:58
+  .inst 0x00201028 //  1941 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
   add x14, x6, #320
-  .inst 0x0020102e //  1942 ldy y7, [b+1344]                             scanning.py:58
+  .inst 0x0020102e //  1942 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
   add x12, x12, #448
-  .inst 0x0020102c //  1943 ldy y5, [b+1280]                             scanning.py:58
+  .inst 0x0020102c //  1943 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
   add x11, x0, #640
-  .inst 0x002010ab //  1976 stz z0, [c+640]                              scanning.py:37
+  .inst 0x002010ab //  1976 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
   add x5, x1, #762
-  .inst 0x00201005 //  1944 ldx x0, [a+762]                              scanning.py:58
+  .inst 0x00201005 //  1944 ldx x0, [a+762]                      ntru.py:16 > scanning.py:58
   add x13, x2, #1088
   movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1946 ldy y3, [b+1088]                             scanning.py:58
+  .inst 0x0020102d //  1946 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
   movz x7, #0xc0
   movk x7, #0x12, lsl #16
-  .inst 0x002011c7 //  1977 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:62
+  .inst 0x002011c7 //  1977 mac16 z[1::2] += x[128] (*) y[192]   ntru.py:16 > scanning.py:62
   movz x6, #0x100
   movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //  1981 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:62
+  .inst 0x002011c6 //  1981 mac16 z[1::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:62
   movz x3, #0x180
   movk x3, #0x16, lsl #16
-  .inst 0x002011c3 //  1985 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
-  .inst 0x002011cf //  1989 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  .inst 0x002011c3 //  1985 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  .inst 0x002011cf //  1989 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   movk x10, #0x10, lsl #16
   movk x10, #0x5d, lsl #32
-  .inst 0x002011ca //  1993 mac16 z[1::2] += x[0] (*) y[448]{:29}        scanning.py:62
+  .inst 0x002011ca //  1993 mac16 z[1::2] += x[0] (*) y[448]{:29} ntru.py:16 > scanning.py:62
   movz x16, #0x1080
   movk x16, #0x430, lsl #16
-  .inst 0x00201110 //  2003 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x00201110 //  2003 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   sub x9, x7, #2240
   movk x9, #0x5, lsl #32
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  2019 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x00201249 //  2019 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x8, #0x1000
   movk x8, #0x450, lsl #16
-  .inst 0x00201108 //  2004 extrh x[0] = z[5]                            scanning.py:42
+  .inst 0x00201108 //  2004 extrh x[0] = z[5]                    ntru.py:16 > scanning.py:42
   movz x14, #0x14c0
   movk x14, #0x470, lsl #16
-  .inst 0x0020110e //  2005 extrh y[192] = z[7]                          scanning.py:42
+  .inst 0x0020110e //  2005 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
   movz x12, #0xf0ba
   movk x12, #0x17, lsl #16
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  2023 vecint z[1] += x[508] + y[186]               scanning.py:26
+  .inst 0x0020124c //  2023 vecint z[1] += x[508] + y[186]       ntru.py:16 > scanning.py:26
   add x11, x8, #768, lsl #12
   sub x5, x12, #132
   sub x5, x5, #113, lsl #12
   movz x13, #0x7
   18: // for i0 < 7
-    .inst 0x0020110b //  1997 extrh x[0] = z[8] ...                        scanning.py:42
+    .inst 0x0020110b //  1997 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
     add x7, x11, #64
     add x7, x7, #256, lsl #12
-    .inst 0x00201107 //  2006 extrh x[64] = z[9] ...                       scanning.py:42
+    .inst 0x00201107 //  2006 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
     add x6, x11, #1024
     add x6, x6, #512, lsl #12
-    .inst 0x00201106 //  1998 extrh y[0] = z[10] ...                       scanning.py:42
+    .inst 0x00201106 //  1998 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
     add x3, x11, #1088
     add x3, x3, #768, lsl #12
-    .inst 0x00201103 //  2007 extrh y[64] = z[11] ...                      scanning.py:42
-    .inst 0x00201245 //  2027 vecint z[1] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201103 //  2007 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201245 //  2027 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x15, x11, #128
     add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //  1999 extrh x[128] = z[12] ...                     scanning.py:42
+    .inst 0x0020110f //  1999 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
     add x10, x11, #192
     add x10, x10, #1280, lsl #12
-    .inst 0x0020110a //  2008 extrh x[192] = z[13] ...                     scanning.py:42
+    .inst 0x0020110a //  2008 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
     add x16, x11, #1152
     add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  2000 extrh y[128] = z[14] ...                     scanning.py:42
+    .inst 0x00201110 //  2000 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
     add x9, x11, #1216
     add x9, x9, #1792, lsl #12
-    .inst 0x00201109 //  2009 extrh y[192] = z[15] ...                     scanning.py:42
+    .inst 0x00201109 //  2009 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
     add x8, x5, #124
     add x8, x8, #31, lsl #12
-    .inst 0x00201248 //  2031 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201248 //  2031 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x11, x11, #2048, lsl #12
     sub x5, x5, #8
     sub x5, x5, #2, lsl #12
@@ -2188,250 +2188,250 @@ RAW_ENTRY:
   b.ne 18b
   add x14, x0, #704
   movk x14, #0x100, lsl #48
-  .inst 0x002010ae //  2098 stz z1, [c+704]                              scanning.py:37
+  .inst 0x002010ae //  2098 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
   add x12, x1, #768
-  .inst 0x0020100c //  2061 ldx x0, [a+768]                              scanning.py:56
-  .inst 0x00201022 //  2062 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100c //  2061 ldx x0, [a+768]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2062 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x13, #0x800, lsl #16
-  .inst 0x002011cd //  2071 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cd //  2071 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x11, x1, #704
   movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  2063 ldx x1, [a+704]                              scanning.py:56
+  .inst 0x0020100b //  2063 ldx x1, [a+704]                      ntru.py:16 > scanning.py:56
   add x7, x2, #64
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  2064 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x00201027 //  2064 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x6, #0x40
   movk x6, #0x1, lsl #16
-  .inst 0x002011c6 //  2076 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c6 //  2076 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x3, x1, #640
   movk x3, #0x200, lsl #48
-  .inst 0x00201003 //  2065 ldx x2, [a+640]                              scanning.py:56
+  .inst 0x00201003 //  2065 ldx x2, [a+640]                      ntru.py:16 > scanning.py:56
   add x5, x2, #128
   movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  2066 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x00201025 //  2066 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x15, #0x80
   movk x15, #0x2, lsl #16
-  .inst 0x002011cf //  2081 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011cf //  2081 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x10, x1, #576
   movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  2067 ldx x3, [a+576]                              scanning.py:56
+  .inst 0x0020100a //  2067 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
   add x16, x2, #192
   movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  2068 ldy y3, [b+192]                              scanning.py:56
+  .inst 0x00201030 //  2068 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   movz x9, #0xc0
   movk x9, #0x3, lsl #16
-  .inst 0x002011c9 //  2086 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011c9 //  2086 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x8, x1, #512
   movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  2069 ldx x4, [a+512]                              scanning.py:56
+  .inst 0x00201008 //  2069 ldx x4, [a+512]                      ntru.py:16 > scanning.py:56
   add x14, x2, #256
   movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  2070 ldy y4, [b+256]                              scanning.py:56
+  .inst 0x0020102e //  2070 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   movz x12, #0x100
   movk x12, #0x4, lsl #16
-  .inst 0x002011cc //  2090 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x002011cc //  2090 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x13, x1, #448
   movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  2071 ldx x5, [a+448]                              scanning.py:56
+  .inst 0x0020100d //  2071 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
   add x11, x2, #320
   movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  2072 ldy y5, [b+320]                              scanning.py:56
+  .inst 0x0020102b //  2072 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
   movz x7, #0x140
   movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //  2094 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  .inst 0x002011c7 //  2094 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   add x3, x1, #384
   movk x3, #0x600, lsl #48
-  .inst 0x00201003 //  2073 ldx x6, [a+384]                              scanning.py:56
+  .inst 0x00201003 //  2073 ldx x6, [a+384]                      ntru.py:16 > scanning.py:56
   add x5, x2, #384
   movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  2074 ldy y6, [b+384]                              scanning.py:56
+  .inst 0x00201025 //  2074 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
   movz x10, #0x180
   movk x10, #0x6, lsl #16
-  .inst 0x002011ca //  2099 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+  .inst 0x002011ca //  2099 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   add x16, x1, #320
   movk x16, #0x700, lsl #48
-  .inst 0x00201010 //  2075 ldx x7, [a+320]                              scanning.py:56
+  .inst 0x00201010 //  2075 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
   add x8, x2, #448
   movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  2076 ldy y7, [b+448]                              scanning.py:56
+  .inst 0x00201028 //  2076 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
   movz x14, #0x1c0
   movk x14, #0x7, lsl #16
-  .inst 0x002011ce //  2103 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+  .inst 0x002011ce //  2103 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
   add x13, x1, #256
-  .inst 0x0020100d //  2077 ldx x0, [a+256]                              scanning.py:56
+  .inst 0x0020100d //  2077 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
   add x11, x2, #512
-  .inst 0x0020102b //  2078 ldy y0, [b+512]                              scanning.py:56
+  .inst 0x0020102b //  2078 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
   movz x3, #0x0
-  .inst 0x002011c3 //  2107 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+  .inst 0x002011c3 //  2107 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
   add x5, x1, #192
   movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  2079 ldx x1, [a+192]                              scanning.py:56
+  .inst 0x00201005 //  2079 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
   add x16, x2, #576
   movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  2080 ldy y1, [b+576]                              scanning.py:56
-  .inst 0x002011c6 //  2111 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x00201030 //  2080 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011c6 //  2111 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x8, x1, #128
   movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  2081 ldx x2, [a+128]                              scanning.py:56
+  .inst 0x00201008 //  2081 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
   add x13, x2, #640
   movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  2082 ldy y2, [b+640]                              scanning.py:56
-  .inst 0x002011cf //  2115 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x0020102d //  2082 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011cf //  2115 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x11, x1, #64
   movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  2083 ldx x3, [a+64]                               scanning.py:56
+  .inst 0x0020100b //  2083 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
   add x5, x2, #704
   movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  2084 ldy y3, [b+704]                              scanning.py:56
-  .inst 0x002011c9 //  2119 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x00201025 //  2084 ldy y3, [b+704]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011c9 //  2119 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x16, x1, #0
   movk x16, #0x400, lsl #48
-  .inst 0x00201010 //  2085 ldx x4, [a]                                  scanning.py:56
+  .inst 0x00201010 //  2085 ldx x4, [a]                          ntru.py:16 > scanning.py:56
   add x8, x2, #768
   movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  2086 ldy y4, [b+768]                              scanning.py:56
-  .inst 0x002011cc //  2123 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x00201028 //  2086 ldy y4, [b+768]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011cc //  2123 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x13, x1, #1338
   movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  2087 ldx x5, [a+1338]                             scanning.py:58
+  .inst 0x0020100d //  2087 ldx x5, [a+1338]                     ntru.py:16 > scanning.py:58
   add x11, x2, #832
   movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  2089 ldy y5, [b+832]                              scanning.py:58
-  .inst 0x002011c7 //  2127 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+  .inst 0x0020102b //  2089 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  2127 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   add x5, x1, #1274
   movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  2090 ldx x6, [a+1274]                             scanning.py:58
+  .inst 0x00201005 //  2090 ldx x6, [a+1274]                     ntru.py:16 > scanning.py:58
   add x16, x2, #896
   movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  2092 ldy y6, [b+896]                              scanning.py:58
-  .inst 0x002011ca //  2131 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
+  .inst 0x00201030 //  2092 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  2131 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   add x8, x1, #1210
   movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  2093 ldx x7, [a+1210]                             scanning.py:58
+  .inst 0x00201008 //  2093 ldx x7, [a+1210]                     ntru.py:16 > scanning.py:58
   add x13, x2, #960
   movk x13, #0x700, lsl #48
-  .inst 0x0020102d //  2095 ldy y7, [b+960]                              scanning.py:58
-  .inst 0x002011ce //  2135 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+  .inst 0x0020102d //  2095 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  2135 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   add x11, x1, #1146
-  .inst 0x0020100b //  2096 ldx x0, [a+1146]                             scanning.py:58
+  .inst 0x0020100b //  2096 ldx x0, [a+1146]                     ntru.py:16 > scanning.py:58
   add x7, x2, #1024
-  .inst 0x00201027 //  2098 ldy y0, [b+1024]                             scanning.py:58
-  .inst 0x002011c3 //  2139 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201027 //  2098 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  2139 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x5, x1, #1082
   movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  2099 ldx x1, [a+1082]                             scanning.py:58
+  .inst 0x00201005 //  2099 ldx x1, [a+1082]                     ntru.py:16 > scanning.py:58
   add x16, x2, #1088
   movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  2101 ldy y1, [b+1088]                             scanning.py:58
-  .inst 0x002011c6 //  2143 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x00201030 //  2101 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c6 //  2143 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x10, x1, #1018
   movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  2102 ldx x2, [a+1018]                             scanning.py:58
+  .inst 0x0020100a //  2102 ldx x2, [a+1018]                     ntru.py:16 > scanning.py:58
   add x8, x2, #1152
   movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  2104 ldy y2, [b+1152]                             scanning.py:58
-  .inst 0x002011cf //  2147 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x00201028 //  2104 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cf //  2147 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x13, x1, #954
   movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  2105 ldx x3, [a+954]                              scanning.py:58
+  .inst 0x0020100d //  2105 ldx x3, [a+954]                      ntru.py:16 > scanning.py:58
   add x14, x2, #1216
   movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  2107 ldy y3, [b+1216]                             scanning.py:58
-  .inst 0x002011c9 //  2151 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x0020102e //  2107 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  2151 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x11, x1, #890
   movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  2108 ldx x4, [a+890]                              scanning.py:58
+  .inst 0x0020100b //  2108 ldx x4, [a+890]                      ntru.py:16 > scanning.py:58
   add x7, x2, #1280
   movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  2110 ldy y4, [b+1280]                             scanning.py:58
-  .inst 0x002011cc //  2155 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x00201027 //  2110 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  2155 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x3, x1, #826
   movk x3, #0x500, lsl #48
-  .inst 0x00201003 //  2111 ldx x5, [a+826]                              scanning.py:58
+  .inst 0x00201003 //  2111 ldx x5, [a+826]                      ntru.py:16 > scanning.py:58
   add x5, x2, #1344
   movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  2113 ldy y5, [b+1344]                             scanning.py:58
+  .inst 0x00201025 //  2113 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x16, #0x140
   movk x16, #0x5, lsl #16
   movk x16, #0x5d, lsl #32
-  .inst 0x002011d0 //  2159 mac16 z[0::2] += x[320] (*) y[320]{:29}      scanning.py:62
+  .inst 0x002011d0 //  2159 mac16 z[0::2] += x[320] (*) y[320]{:29} ntru.py:16 > scanning.py:62
   movz x6, #0x1180
   movk x6, #0x430, lsl #16
-  .inst 0x00201106 //  2163 extrh x[384] = z[3]                          scanning.py:42
+  .inst 0x00201106 //  2163 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
   movz x10, #0x11c0
   movk x10, #0x420, lsl #16
-  .inst 0x0020110a //  2169 extrh x[448] = z[2]                          scanning.py:42
+  .inst 0x0020110a //  2169 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:42
   movz x8, #0xf800
   movk x8, #0x6, lsl #16
   movk x8, #0x5, lsl #32
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  2185 vecint z[0] += x[446] + 0                    scanning.py:23
+  .inst 0x00201248 //  2185 vecint z[0] += x[446] + 0            ntru.py:16 > scanning.py:23
   movz x15, #0x1000
   movk x15, #0x450, lsl #16
-  .inst 0x0020110f //  2164 extrh x[0] = z[5]                            scanning.py:42
+  .inst 0x0020110f //  2164 extrh x[0] = z[5]                    ntru.py:16 > scanning.py:42
   movz x13, #0x1040
   movk x13, #0x440, lsl #16
-  .inst 0x0020110d //  2170 extrh x[64] = z[4]                           scanning.py:42
+  .inst 0x0020110d //  2170 extrh x[64] = z[4]                   ntru.py:16 > scanning.py:42
   movz x14, #0x1580
   movk x14, #0x470, lsl #16
-  .inst 0x0020110e //  2165 extrh y[384] = z[7]                          scanning.py:42
+  .inst 0x0020110e //  2165 extrh y[384] = z[7]                  ntru.py:16 > scanning.py:42
   movz x9, #0x15c0
   movk x9, #0x460, lsl #16
-  .inst 0x00201109 //  2171 extrh y[448] = z[6]                          scanning.py:42
+  .inst 0x00201109 //  2171 extrh y[448] = z[6]                  ntru.py:16 > scanning.py:42
   movz x11, #0xf1ba
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  2189 vecint z[0] += x[60] + y[442]                scanning.py:26
+  .inst 0x0020124b //  2189 vecint z[0] += x[60] + y[442]        ntru.py:16 > scanning.py:26
   add x7, x15, #1024, lsl #12
   movk x11, #0xe036
   movz x12, #0x7
   19: // for i0 < 7
-    .inst 0x00201107 //  2166 extrh x[0] = z[9] ...                        scanning.py:42
+    .inst 0x00201107 //  2166 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
     sub x3, x7, #4032
     sub x3, x3, #255, lsl #12
-    .inst 0x00201103 //  2172 extrh x[64] = z[8] ...                       scanning.py:42
+    .inst 0x00201103 //  2172 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
     add x5, x7, #1024
     add x5, x5, #512, lsl #12
-    .inst 0x00201105 //  2167 extrh y[0] = z[11] ...                       scanning.py:42
+    .inst 0x00201105 //  2167 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
     add x16, x7, #1088
     add x16, x16, #256, lsl #12
-    .inst 0x00201110 //  2173 extrh y[64] = z[10] ...                      scanning.py:42
-    .inst 0x0020124b //  2193 vecint z[0] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201110 //  2173 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124b //  2193 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x6, x7, #128
     add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //  2168 extrh x[128] = z[13] ...                     scanning.py:42
+    .inst 0x00201106 //  2168 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
     add x10, x7, #192
     add x10, x10, #768, lsl #12
-    .inst 0x0020110a //  2174 extrh x[192] = z[12] ...                     scanning.py:42
+    .inst 0x0020110a //  2174 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
     add x8, x7, #1152
     add x8, x8, #1536, lsl #12
-    .inst 0x00201108 //  2175 extrh y[128] = z[15] ...                     scanning.py:42
+    .inst 0x00201108 //  2175 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
     add x15, x7, #1216
     add x15, x15, #1280, lsl #12
-    .inst 0x0020110f //  2176 extrh y[192] = z[14] ...                     scanning.py:42
+    .inst 0x0020110f //  2176 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
     add x13, x11, #124
     add x13, x13, #31, lsl #12
-    .inst 0x0020124d //  2197 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x0020124d //  2197 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x7, x7, #2048, lsl #12
     sub x11, x11, #8
     sub x11, x11, #2, lsl #12
   subs x12, x12, #1
   b.ne 19b
   add x14, x0, #768
-  .inst 0x002010ae //  2267 stz z0, [c+768]                              scanning.py:37
+  .inst 0x002010ae //  2267 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
   add x9, x1, #832
-  .inst 0x00201009 //  2230 ldx x0, [a+832]                              scanning.py:56
-  .inst 0x00201022 //  2231 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201009 //  2230 ldx x0, [a+832]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2231 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x12, #0x810, lsl #16
-  .inst 0x002011cc //  2240 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cc //  2240 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x7, x1, #768
   movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  2232 ldx x1, [a+768]                              scanning.py:56
+  .inst 0x00201007 //  2232 ldx x1, [a+768]                      ntru.py:16 > scanning.py:56
   add x3, x2, #64
   movk x3, #0x100, lsl #48
-  .inst 0x00201023 //  2233 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x00201023 //  2233 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x5, #0x40
   movk x5, #0x11, lsl #16
-  .inst 0x002011c5 //  2245 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c5 //  2245 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x16, x1, #704
   add x11, x2, #128
   movz x6, #0x10, lsl #16
@@ -2441,155 +2441,155 @@ RAW_ENTRY:
   movk x8, #0x13, lsl #16
   movz x15, #0x3
   20: // for i0 < 3
-    .inst 0x00201010 //  2234 ldx x0, [a-256*i0+704]                       scanning.py:56
-    .inst 0x0020102b //  2235 ldy y0, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011c6 //  2250 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201010 //  2234 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102b //  2235 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  2250 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x13, x16, #64
     movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  2236 ldx x1, [a-256*i0+640]                       scanning.py:56
+    .inst 0x0020100d //  2236 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
     add x14, x11, #64
     movk x14, #0x100, lsl #48
-    .inst 0x0020102e //  2237 ldy y1, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011c5 //  2255 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102e //  2237 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  2255 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x9, x16, #128
     movk x9, #0x200, lsl #48
-    .inst 0x00201009 //  2238 ldx x2, [a-256*i0+576]                       scanning.py:56
+    .inst 0x00201009 //  2238 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
     add x12, x11, #128
     movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  2239 ldy y2, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011ca //  2259 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x0020102c //  2239 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  2259 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x7, x16, #192
     movk x7, #0x300, lsl #48
-    .inst 0x00201007 //  2240 ldx x3, [a-256*i0+512]                       scanning.py:56
+    .inst 0x00201007 //  2240 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
     add x3, x11, #192
     movk x3, #0x300, lsl #48
-    .inst 0x00201023 //  2241 ldy y3, [b+256*i0+320]                       scanning.py:56
-    .inst 0x002011c8 //  2263 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201023 //  2241 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  2263 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x16, x16, #256
     add x11, x11, #256
   subs x15, x15, #1
   b.ne 20b
   add x15, x1, #1338
-  .inst 0x0020100f //  2258 ldx x0, [a+1338]                             scanning.py:58
+  .inst 0x0020100f //  2258 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   add x16, x2, #896
-  .inst 0x00201030 //  2260 ldy y0, [b+896]                              scanning.py:58
-  .inst 0x002011c6 //  2300 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201030 //  2260 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c6 //  2300 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x11, x1, #1274
   movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  2261 ldx x1, [a+1274]                             scanning.py:58
+  .inst 0x0020100b //  2261 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
   add x13, x2, #960
   movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  2263 ldy y1, [b+960]                              scanning.py:58
-  .inst 0x002011c5 //  2304 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x0020102d //  2263 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  2304 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x14, x1, #1210
   movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  2264 ldx x2, [a+1210]                             scanning.py:58
+  .inst 0x0020100e //  2264 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
   add x9, x2, #1024
   movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  2266 ldy y2, [b+1024]                             scanning.py:58
-  .inst 0x002011ca //  2308 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x00201029 //  2266 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  2308 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x12, x1, #1146
   movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  2267 ldx x3, [a+1146]                             scanning.py:58
+  .inst 0x0020100c //  2267 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
   add x7, x2, #1088
   movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  2269 ldy y3, [b+1088]                             scanning.py:58
-  .inst 0x002011c8 //  2312 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x00201027 //  2269 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  2312 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x3, x1, #1082
   movk x3, #0x400, lsl #48
-  .inst 0x00201003 //  2270 ldx x4, [a+1082]                             scanning.py:58
+  .inst 0x00201003 //  2270 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
   add x15, x2, #1152
   movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  2272 ldy y4, [b+1152]                             scanning.py:58
+  .inst 0x0020102f //  2272 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
   movz x16, #0x100
   movk x16, #0x14, lsl #16
-  .inst 0x002011d0 //  2316 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x002011d0 //  2316 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x6, x1, #1018
   movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  2273 ldx x5, [a+1018]                             scanning.py:58
+  .inst 0x00201006 //  2273 ldx x5, [a+1018]                     ntru.py:16 > scanning.py:58
   add x11, x2, #1216
   movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  2275 ldy y5, [b+1216]                             scanning.py:58
+  .inst 0x0020102b //  2275 ldy y5, [b+1216]                     ntru.py:16 > scanning.py:58
   movz x13, #0x140
   movk x13, #0x15, lsl #16
-  .inst 0x002011cd //  2320 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  .inst 0x002011cd //  2320 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   add x5, x1, #954
   movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  2276 ldx x6, [a+954]                              scanning.py:58
+  .inst 0x00201005 //  2276 ldx x6, [a+954]                      ntru.py:16 > scanning.py:58
   add x14, x2, #1280
   movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  2278 ldy y6, [b+1280]                             scanning.py:58
+  .inst 0x0020102e //  2278 ldy y6, [b+1280]                     ntru.py:16 > scanning.py:58
   movz x9, #0x180
   movk x9, #0x16, lsl #16
-  .inst 0x002011c9 //  2324 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+  .inst 0x002011c9 //  2324 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   add x10, x1, #890
   movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  2279 ldx x7, [a+890]                              scanning.py:58
+  .inst 0x0020100a //  2279 ldx x7, [a+890]                      ntru.py:16 > scanning.py:58
   add x12, x2, #1344
   movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  2281 ldy y7, [b+1344]                             scanning.py:58
+  .inst 0x0020102c //  2281 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x7, #0x1c0
   movk x7, #0x17, lsl #16
   movk x7, #0x5d, lsl #32
-  .inst 0x002011c7 //  2328 mac16 z[1::2] += x[448] (*) y[448]{:29}      scanning.py:62
+  .inst 0x002011c7 //  2328 mac16 z[1::2] += x[448] (*) y[448]{:29} ntru.py:16 > scanning.py:62
   movz x8, #0x1000
   movk x8, #0x420, lsl #16
-  .inst 0x00201108 //  2332 extrh x[0] = z[2]                            scanning.py:42
+  .inst 0x00201108 //  2332 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
   movz x3, #0x1040
   movk x3, #0x430, lsl #16
-  .inst 0x00201103 //  2338 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x00201103 //  2338 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x15, #0xf800
   movk x15, #0x10, lsl #16
   movk x15, #0x5, lsl #32
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  2354 vecint z[1] += x[62] + 0                     scanning.py:23
+  .inst 0x0020124f //  2354 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
   movz x16, #0x1080
   movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  2333 extrh x[128] = z[4]                          scanning.py:42
+  .inst 0x00201110 //  2333 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
   movz x6, #0x10c0
   movk x6, #0x450, lsl #16
-  .inst 0x00201106 //  2339 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x00201106 //  2339 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x11, #0x1400
   movk x11, #0x460, lsl #16
-  .inst 0x0020110b //  2334 extrh y[0] = z[6]                            scanning.py:42
+  .inst 0x0020110b //  2334 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
   movz x13, #0x1440
   movk x13, #0x470, lsl #16
-  .inst 0x0020110d //  2340 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x0020110d //  2340 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x5, #0xf03a
   movk x5, #0x12, lsl #16
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  2358 vecint z[1] += x[188] + y[58]                scanning.py:26
+  .inst 0x00201245 //  2358 vecint z[1] += x[188] + y[58]        ntru.py:16 > scanning.py:26
   add x14, x8, #1536, lsl #12
   sub x9, x5, #4
   sub x9, x9, #33, lsl #12
   movz x10, #0x7
   21: // for i0 < 7
-    .inst 0x0020110e //  2335 extrh x[0] = z[8] ...                        scanning.py:42
+    .inst 0x0020110e //  2335 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
     add x12, x14, #64
     add x12, x12, #256, lsl #12
-    .inst 0x0020110c //  2341 extrh x[64] = z[9] ...                       scanning.py:42
+    .inst 0x0020110c //  2341 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
     add x7, x14, #1024
     add x7, x7, #512, lsl #12
-    .inst 0x00201107 //  2336 extrh y[0] = z[10] ...                       scanning.py:42
+    .inst 0x00201107 //  2336 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
     add x8, x14, #1088
     add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  2342 extrh y[64] = z[11] ...                      scanning.py:42
-    .inst 0x00201249 //  2362 vecint z[1] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201108 //  2342 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201249 //  2362 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x3, x14, #128
     add x3, x3, #1024, lsl #12
-    .inst 0x00201103 //  2337 extrh x[128] = z[12] ...                     scanning.py:42
+    .inst 0x00201103 //  2337 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
     add x15, x14, #192
     add x15, x15, #1280, lsl #12
-    .inst 0x0020110f //  2343 extrh x[192] = z[13] ...                     scanning.py:42
+    .inst 0x0020110f //  2343 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
     add x16, x14, #1152
     add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  2344 extrh y[128] = z[14] ...                     scanning.py:42
+    .inst 0x00201110 //  2344 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
     add x6, x14, #1216
     add x6, x6, #1792, lsl #12
-    .inst 0x00201106 //  2345 extrh y[192] = z[15] ...                     scanning.py:42
+    .inst 0x00201106 //  2345 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
     add x11, x9, #124
     add x11, x11, #31, lsl #12
-    .inst 0x0020124b //  2366 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x0020124b //  2366 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x14, x14, #2048, lsl #12
     sub x9, x9, #8
     sub x9, x9, #2, lsl #12
@@ -2597,30 +2597,30 @@ RAW_ENTRY:
   b.ne 21b
   add x13, x0, #832
   movk x13, #0x100, lsl #48
-  .inst 0x002010ad //  2436 stz z1, [c+832]                              scanning.py:37
+  .inst 0x002010ad //  2436 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
   add x5, x1, #896
-  .inst 0x00201005 //  2399 ldx x0, [a+896]                              scanning.py:56
-  .inst 0x00201022 //  2400 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201005 //  2399 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2400 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x10, #0x800, lsl #16
-  .inst 0x002011ca //  2409 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011ca //  2409 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x14, x1, #832
   movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  2401 ldx x1, [a+832]                              scanning.py:56
+  .inst 0x0020100e //  2401 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
   add x12, x2, #64
   movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  2402 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x0020102c //  2402 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x7, #0x40
   movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //  2414 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c7 //  2414 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x8, x1, #768
   movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  2403 ldx x2, [a+768]                              scanning.py:56
+  .inst 0x00201008 //  2403 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
   add x9, x2, #128
   movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  2404 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x00201029 //  2404 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x3, #0x80
   movk x3, #0x2, lsl #16
-  .inst 0x002011c3 //  2419 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011c3 //  2419 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x15, x1, #704
   add x16, x2, #192
   movz x6, #0x0
@@ -2628,155 +2628,155 @@ RAW_ENTRY:
   movk x11, #0x3, lsl #16
   movz x13, #0x3
   22: // for i0 < 3
-    .inst 0x0020100f //  2405 ldx x0, [a-256*i0+704]                       scanning.py:56
-    .inst 0x00201030 //  2406 ldy y0, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011c6 //  2424 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100f //  2405 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x00201030 //  2406 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  2424 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x5, x15, #64
     movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  2407 ldx x1, [a-256*i0+640]                       scanning.py:56
+    .inst 0x00201005 //  2407 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
     add x10, x16, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020102a //  2408 ldy y1, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011c7 //  2428 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102a //  2408 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  2428 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x14, x15, #128
     movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  2409 ldx x2, [a-256*i0+576]                       scanning.py:56
+    .inst 0x0020100e //  2409 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
     add x12, x16, #128
     movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  2410 ldy y2, [b+256*i0+320]                       scanning.py:56
-    .inst 0x002011c3 //  2432 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x0020102c //  2410 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  2432 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x8, x15, #192
     movk x8, #0x300, lsl #48
-    .inst 0x00201008 //  2411 ldx x3, [a-256*i0+512]                       scanning.py:56
+    .inst 0x00201008 //  2411 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
     add x9, x16, #192
     movk x9, #0x300, lsl #48
-    .inst 0x00201029 //  2412 ldy y3, [b+256*i0+384]                       scanning.py:56
-    .inst 0x002011cb //  2437 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201029 //  2412 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  2437 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x15, x15, #256
     add x16, x16, #256
   subs x13, x13, #1
   b.ne 22b
   add x13, x1, #1338
-  .inst 0x0020100d //  2429 ldx x0, [a+1338]                             scanning.py:58
+  .inst 0x0020100d //  2429 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   add x15, x2, #960
-  .inst 0x0020102f //  2431 ldy y0, [b+960]                              scanning.py:58
-  .inst 0x002011c6 //  2473 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x0020102f //  2431 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c6 //  2473 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x16, x1, #1274
   movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  2432 ldx x1, [a+1274]                             scanning.py:58
+  .inst 0x00201010 //  2432 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
   add x5, x2, #1024
   movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  2434 ldy y1, [b+1024]                             scanning.py:58
-  .inst 0x002011c7 //  2477 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x00201025 //  2434 ldy y1, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  2477 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x10, x1, #1210
   movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  2435 ldx x2, [a+1210]                             scanning.py:58
+  .inst 0x0020100a //  2435 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
   add x14, x2, #1088
   movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  2437 ldy y2, [b+1088]                             scanning.py:58
-  .inst 0x002011c3 //  2481 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x0020102e //  2437 ldy y2, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  2481 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x12, x1, #1146
   movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  2438 ldx x3, [a+1146]                             scanning.py:58
+  .inst 0x0020100c //  2438 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
   add x8, x2, #1152
   movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  2440 ldy y3, [b+1152]                             scanning.py:58
-  .inst 0x002011cb //  2485 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x00201028 //  2440 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  2485 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x9, x1, #1082
   movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  2441 ldx x4, [a+1082]                             scanning.py:58
+  .inst 0x00201009 //  2441 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
   add x13, x2, #1216
   movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  2443 ldy y4, [b+1216]                             scanning.py:58
+  .inst 0x0020102d //  2443 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
   movz x15, #0x100
   movk x15, #0x4, lsl #16
-  .inst 0x002011cf //  2489 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x002011cf //  2489 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x6, x1, #1018
   movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  2444 ldx x5, [a+1018]                             scanning.py:58
+  .inst 0x00201006 //  2444 ldx x5, [a+1018]                     ntru.py:16 > scanning.py:58
   add x16, x2, #1280
   movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  2446 ldy y5, [b+1280]                             scanning.py:58
+  .inst 0x00201030 //  2446 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
   movz x5, #0x140
   movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //  2493 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+  .inst 0x002011c5 //  2493 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   add x7, x1, #954
   movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  2447 ldx x6, [a+954]                              scanning.py:58
+  .inst 0x00201007 //  2447 ldx x6, [a+954]                      ntru.py:16 > scanning.py:58
   add x10, x2, #1344
   movk x10, #0x600, lsl #48
-  .inst 0x0020102a //  2449 ldy y6, [b+1344]                             scanning.py:58
+  .inst 0x0020102a //  2449 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x14, #0x180
   movk x14, #0x6, lsl #16
   movk x14, #0x5d, lsl #32
-  .inst 0x002011ce //  2497 mac16 z[0::2] += x[384] (*) y[384]{:29}      scanning.py:62
+  .inst 0x002011ce //  2497 mac16 z[0::2] += x[384] (*) y[384]{:29} ntru.py:16 > scanning.py:62
   movz x3, #0x11c0
   movk x3, #0x430, lsl #16
-  .inst 0x00201103 //  2501 extrh x[448] = z[3]                          scanning.py:42
+  .inst 0x00201103 //  2501 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
   movz x12, #0x1000
   movk x12, #0x420, lsl #16
-  .inst 0x0020110c //  2507 extrh x[0] = z[2]                            scanning.py:42
+  .inst 0x0020110c //  2507 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
   movz x8, #0xf800
   movk x8, #0x7, lsl #16
   movk x8, #0x5, lsl #32
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  2523 vecint z[0] += x[510] + 0                    scanning.py:23
+  .inst 0x00201248 //  2523 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
   movz x11, #0x1040
   movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  2502 extrh x[64] = z[5]                           scanning.py:42
+  .inst 0x0020110b //  2502 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
   movz x9, #0x1080
   movk x9, #0x440, lsl #16
-  .inst 0x00201109 //  2508 extrh x[128] = z[4]                          scanning.py:42
+  .inst 0x00201109 //  2508 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
   movz x13, #0x15c0
   movk x13, #0x470, lsl #16
-  .inst 0x0020110d //  2503 extrh y[448] = z[7]                          scanning.py:42
+  .inst 0x0020110d //  2503 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
   movz x15, #0x1400
   movk x15, #0x460, lsl #16
-  .inst 0x0020110f //  2509 extrh y[0] = z[6]                            scanning.py:42
+  .inst 0x0020110f //  2509 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
   movz x6, #0xf1fa
   movk x6, #0x1, lsl #16
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  2527 vecint z[0] += x[124] + y[506]               scanning.py:26
+  .inst 0x00201246 //  2527 vecint z[0] += x[124] + y[506]       ntru.py:16 > scanning.py:26
   add x16, x12, #1792, lsl #12
   movz x5, #0xe036
   movk x5, #0x1, lsl #48
   movz x7, #0x7
   23: // for i0 < 7
-    .inst 0x00201110 //  2504 extrh x[0] = z[9] ...                        scanning.py:42
+    .inst 0x00201110 //  2504 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
     sub x10, x16, #4032
     sub x10, x10, #255, lsl #12
-    .inst 0x0020110a //  2510 extrh x[64] = z[8] ...                       scanning.py:42
+    .inst 0x0020110a //  2510 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
     add x14, x16, #1024
     add x14, x14, #512, lsl #12
-    .inst 0x0020110e //  2505 extrh y[0] = z[11] ...                       scanning.py:42
+    .inst 0x0020110e //  2505 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
     add x3, x16, #1088
     add x3, x3, #256, lsl #12
-    .inst 0x00201103 //  2511 extrh y[64] = z[10] ...                      scanning.py:42
-    .inst 0x00201245 //  2531 vecint z[0] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201103 //  2511 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201245 //  2531 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x12, x16, #128
     add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //  2506 extrh x[128] = z[13] ...                     scanning.py:42
+    .inst 0x0020110c //  2506 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
     add x8, x16, #192
     add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  2512 extrh x[192] = z[12] ...                     scanning.py:42
+    .inst 0x00201108 //  2512 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
     add x11, x16, #1152
     add x11, x11, #1536, lsl #12
-    .inst 0x0020110b //  2513 extrh y[128] = z[15] ...                     scanning.py:42
+    .inst 0x0020110b //  2513 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
     add x9, x16, #1216
     add x9, x9, #1280, lsl #12
-    .inst 0x00201109 //  2514 extrh y[192] = z[14] ...                     scanning.py:42
+    .inst 0x00201109 //  2514 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
     add x13, x5, #124
     add x13, x13, #31, lsl #12
-    .inst 0x0020124d //  2535 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x0020124d //  2535 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x16, x16, #2048, lsl #12
     sub x5, x5, #8
     sub x5, x5, #2, lsl #12
   subs x7, x7, #1
   b.ne 23b
   add x15, x0, #896
-  .inst 0x002010af //  2605 stz z0, [c+896]                              scanning.py:37
+  .inst 0x002010af //  2605 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
   movz x6, #0x3810, lsl #16
-  .inst 0x002011c6 //  2578 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011c6 //  2578 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   add x7, x1, #960
   add x16, x2, #0
   movz x10, #0x10, lsl #16
@@ -2788,136 +2788,136 @@ RAW_ENTRY:
   movk x5, #0x13, lsl #16
   movz x12, #0x4
   24: // for i0 < 4
-    .inst 0x00201007 //  2569 ldx x0, [a-256*i0+960]                       scanning.py:56
-    .inst 0x00201030 //  2570 ldy y0, [b+256*i0]                           scanning.py:56
-    .inst 0x002011ca //  2583 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201007 //  2569 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x00201030 //  2570 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  2583 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x8, x7, #64
     movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  2571 ldx x1, [a-256*i0+896]                       scanning.py:56
+    .inst 0x00201008 //  2571 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
     add x11, x16, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020102b //  2572 ldy y1, [b+256*i0+64]                        scanning.py:56
-    .inst 0x002011ce //  2588 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102b //  2572 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  2588 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x9, x7, #128
     movk x9, #0x200, lsl #48
-    .inst 0x00201009 //  2573 ldx x2, [a-256*i0+832]                       scanning.py:56
+    .inst 0x00201009 //  2573 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
     add x13, x16, #128
     movk x13, #0x200, lsl #48
-    .inst 0x0020102d //  2574 ldy y2, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011c3 //  2593 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x0020102d //  2574 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  2593 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x15, x7, #192
     movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  2575 ldx x3, [a-256*i0+768]                       scanning.py:56
+    .inst 0x0020100f //  2575 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
     add x6, x16, #192
     movk x6, #0x300, lsl #48
-    .inst 0x00201026 //  2576 ldy y3, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011c5 //  2597 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201026 //  2576 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  2597 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x7, x7, #256
     add x16, x16, #256
   subs x12, x12, #1
   b.ne 24b
   add x12, x1, #1338
-  .inst 0x0020100c //  2602 ldx x0, [a+1338]                             scanning.py:58
+  .inst 0x0020100c //  2602 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   add x7, x2, #1024
-  .inst 0x00201027 //  2604 ldy y0, [b+1024]                             scanning.py:58
-  .inst 0x002011ca //  2650 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201027 //  2604 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  2650 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x16, x1, #1274
   movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  2606 ldx x1, [a+1274]                             scanning.py:58
+  .inst 0x00201010 //  2606 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
   add x8, x2, #1088
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  2608 ldy y1, [b+1088]                             scanning.py:58
-  .inst 0x002011ce //  2654 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x00201028 //  2608 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  2654 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x11, x1, #1210
   movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  2609 ldx x2, [a+1210]                             scanning.py:58
+  .inst 0x0020100b //  2609 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
   add x9, x2, #1152
   movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  2611 ldy y2, [b+1152]                             scanning.py:58
-  .inst 0x002011c3 //  2658 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x00201029 //  2611 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  2658 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x13, x1, #1146
   movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  2612 ldx x3, [a+1146]                             scanning.py:58
+  .inst 0x0020100d //  2612 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
   add x15, x2, #1216
   movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  2614 ldy y3, [b+1216]                             scanning.py:58
-  .inst 0x002011c5 //  2662 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x0020102f //  2614 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  2662 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x6, x1, #1082
   movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  2615 ldx x4, [a+1082]                             scanning.py:58
+  .inst 0x00201006 //  2615 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
   add x12, x2, #1280
   movk x12, #0x400, lsl #48
-  .inst 0x0020102c //  2617 ldy y4, [b+1280]                             scanning.py:58
+  .inst 0x0020102c //  2617 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
   movz x7, #0x100
   movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //  2666 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x002011c7 //  2666 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x10, x1, #1018
   movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  2619 ldx x5, [a+1018]                             scanning.py:58
+  .inst 0x0020100a //  2619 ldx x5, [a+1018]                     ntru.py:16 > scanning.py:58
   add x16, x2, #1344
   movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  2621 ldy y5, [b+1344]                             scanning.py:58
+  .inst 0x00201030 //  2621 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x8, #0x140
   movk x8, #0x15, lsl #16
   movk x8, #0x5d, lsl #32
-  .inst 0x002011c8 //  2670 mac16 z[1::2] += x[320] (*) y[320]{:29}      scanning.py:62
+  .inst 0x002011c8 //  2670 mac16 z[1::2] += x[320] (*) y[320]{:29} ntru.py:16 > scanning.py:62
   movz x14, #0x1180
   movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  2674 extrh x[384] = z[2]                          scanning.py:42
+  .inst 0x0020110e //  2674 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
   movz x11, #0x11c0
   movk x11, #0x430, lsl #16
-  .inst 0x0020110b //  2680 extrh x[448] = z[3]                          scanning.py:42
+  .inst 0x0020110b //  2680 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
   movz x9, #0xf800
   movk x9, #0x16, lsl #16
   movk x9, #0x5, lsl #32
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  2696 vecint z[1] += x[446] + 0                    scanning.py:23
+  .inst 0x00201249 //  2696 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
   movz x3, #0x1000
   movk x3, #0x440, lsl #16
-  .inst 0x00201103 //  2675 extrh x[0] = z[4]                            scanning.py:42
+  .inst 0x00201103 //  2675 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
   movz x13, #0x1040
   movk x13, #0x450, lsl #16
-  .inst 0x0020110d //  2681 extrh x[64] = z[5]                           scanning.py:42
+  .inst 0x0020110d //  2681 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
   movz x15, #0x1580
   movk x15, #0x460, lsl #16
-  .inst 0x0020110f //  2676 extrh y[384] = z[6]                          scanning.py:42
+  .inst 0x0020110f //  2676 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
   movz x5, #0x15c0
   movk x5, #0x470, lsl #16
-  .inst 0x00201105 //  2682 extrh y[448] = z[7]                          scanning.py:42
+  .inst 0x00201105 //  2682 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
   movz x6, #0xf1ba
   movk x6, #0x10, lsl #16
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  2700 vecint z[1] += x[60] + y[442]                scanning.py:26
+  .inst 0x00201246 //  2700 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
   add x12, x3, #1024, lsl #12
   movk x6, #0xe036
   movz x7, #0x7
   25: // for i0 < 7
-    .inst 0x0020110c //  2677 extrh x[0] = z[8] ...                        scanning.py:42
+    .inst 0x0020110c //  2677 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
     add x10, x12, #64
     add x10, x10, #256, lsl #12
-    .inst 0x0020110a //  2683 extrh x[64] = z[9] ...                       scanning.py:42
+    .inst 0x0020110a //  2683 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
     add x16, x12, #1024
     add x16, x16, #512, lsl #12
-    .inst 0x00201110 //  2678 extrh y[0] = z[10] ...                       scanning.py:42
+    .inst 0x00201110 //  2678 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
     add x8, x12, #1088
     add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  2684 extrh y[64] = z[11] ...                      scanning.py:42
-    .inst 0x00201246 //  2704 vecint z[1] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201108 //  2684 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201246 //  2704 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x14, x12, #128
     add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //  2679 extrh x[128] = z[12] ...                     scanning.py:42
+    .inst 0x0020110e //  2679 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
     add x11, x12, #192
     add x11, x11, #1280, lsl #12
-    .inst 0x0020110b //  2685 extrh x[192] = z[13] ...                     scanning.py:42
+    .inst 0x0020110b //  2685 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
     add x9, x12, #1152
     add x9, x9, #1536, lsl #12
-    .inst 0x00201109 //  2686 extrh y[128] = z[14] ...                     scanning.py:42
+    .inst 0x00201109 //  2686 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
     add x3, x12, #1216
     add x3, x3, #1792, lsl #12
-    .inst 0x00201103 //  2687 extrh y[192] = z[15] ...                     scanning.py:42
+    .inst 0x00201103 //  2687 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
     add x13, x6, #124
     add x13, x13, #31, lsl #12
-    .inst 0x0020124d //  2708 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x0020124d //  2708 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x12, x12, #2048, lsl #12
     sub x6, x6, #8
     sub x6, x6, #2, lsl #12
@@ -2925,12 +2925,12 @@ RAW_ENTRY:
   b.ne 25b
   add x15, x0, #960
   movk x15, #0x100, lsl #48
-  .inst 0x002010af //  2778 stz z1, [c+960]                              scanning.py:37
+  .inst 0x002010af //  2778 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
   add x5, x1, #1024
-  .inst 0x00201005 //  2741 ldx x0, [a+1024]                             scanning.py:56
-  .inst 0x00201022 //  2742 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201005 //  2741 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2742 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x7, #0x800, lsl #16
-  .inst 0x002011c7 //  2751 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c7 //  2751 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x12, x1, #960
   add x10, x2, #64
   movz x16, #0x0
@@ -2942,149 +2942,149 @@ RAW_ENTRY:
   movk x14, #0x3, lsl #16
   movz x11, #0x4
   26: // for i0 < 4
-    .inst 0x0020100c //  2743 ldx x0, [a-256*i0+960]                       scanning.py:56
-    .inst 0x0020102a //  2744 ldy y0, [b+256*i0+64]                        scanning.py:56
-    .inst 0x002011d0 //  2756 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100c //  2743 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102a //  2744 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  2756 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x9, x12, #64
     movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  2745 ldx x1, [a-256*i0+896]                       scanning.py:56
+    .inst 0x00201009 //  2745 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
     add x3, x10, #64
     movk x3, #0x100, lsl #48
-    .inst 0x00201023 //  2746 ldy y1, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011c8 //  2761 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201023 //  2746 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  2761 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x13, x12, #128
     movk x13, #0x200, lsl #48
-    .inst 0x0020100d //  2747 ldx x2, [a-256*i0+832]                       scanning.py:56
+    .inst 0x0020100d //  2747 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
     add x15, x10, #128
     movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  2748 ldy y2, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011c6 //  2766 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x0020102f //  2748 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  2766 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x5, x12, #192
     movk x5, #0x300, lsl #48
-    .inst 0x00201005 //  2749 ldx x3, [a-256*i0+768]                       scanning.py:56
+    .inst 0x00201005 //  2749 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
     add x7, x10, #192
     movk x7, #0x300, lsl #48
-    .inst 0x00201027 //  2750 ldy y3, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011ce //  2770 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201027 //  2750 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  2770 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x12, x12, #256
     add x10, x10, #256
   subs x11, x11, #1
   b.ne 26b
   add x11, x1, #1338
-  .inst 0x0020100b //  2775 ldx x0, [a+1338]                             scanning.py:58
+  .inst 0x0020100b //  2775 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   add x12, x2, #1088
-  .inst 0x0020102c //  2777 ldy y0, [b+1088]                             scanning.py:58
-  .inst 0x002011d0 //  2823 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x0020102c //  2777 ldy y0, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  2823 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x10, x1, #1274
   movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  2779 ldx x1, [a+1274]                             scanning.py:58
+  .inst 0x0020100a //  2779 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
   add x9, x2, #1152
   movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  2781 ldy y1, [b+1152]                             scanning.py:58
-  .inst 0x002011c8 //  2827 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x00201029 //  2781 ldy y1, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  2827 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x3, x1, #1210
   movk x3, #0x200, lsl #48
-  .inst 0x00201003 //  2782 ldx x2, [a+1210]                             scanning.py:58
+  .inst 0x00201003 //  2782 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
   add x13, x2, #1216
   movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  2784 ldy y2, [b+1216]                             scanning.py:58
-  .inst 0x002011c6 //  2831 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x0020102d //  2784 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c6 //  2831 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x15, x1, #1146
   movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  2785 ldx x3, [a+1146]                             scanning.py:58
+  .inst 0x0020100f //  2785 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
   add x5, x2, #1280
   movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  2787 ldy y3, [b+1280]                             scanning.py:58
-  .inst 0x002011ce //  2835 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x00201025 //  2787 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  2835 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x7, x1, #1082
   movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  2788 ldx x4, [a+1082]                             scanning.py:58
+  .inst 0x00201007 //  2788 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
   add x11, x2, #1344
   movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  2790 ldy y4, [b+1344]                             scanning.py:58
+  .inst 0x0020102b //  2790 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x12, #0x100
   movk x12, #0x4, lsl #16
   movk x12, #0x5d, lsl #32
-  .inst 0x002011cc //  2839 mac16 z[0::2] += x[256] (*) y[256]{:29}      scanning.py:62
+  .inst 0x002011cc //  2839 mac16 z[0::2] += x[256] (*) y[256]{:29} ntru.py:16 > scanning.py:62
   movz x16, #0x1140
   movk x16, #0x430, lsl #16
-  .inst 0x00201110 //  2843 extrh x[320] = z[3]                          scanning.py:42
+  .inst 0x00201110 //  2843 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
   movz x10, #0x1180
   movk x10, #0x420, lsl #16
-  .inst 0x0020110a //  2849 extrh x[384] = z[2]                          scanning.py:42
+  .inst 0x0020110a //  2849 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
   movz x9, #0xf800
   movk x9, #0x5, lsl #16
   movk x9, #0x5, lsl #32
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  2865 vecint z[0] += x[382] + 0                    scanning.py:23
+  .inst 0x00201249 //  2865 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
   movz x8, #0x11c0
   movk x8, #0x450, lsl #16
-  .inst 0x00201108 //  2844 extrh x[448] = z[5]                          scanning.py:42
+  .inst 0x00201108 //  2844 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
   movz x3, #0x1000
   movk x3, #0x440, lsl #16
-  .inst 0x00201103 //  2850 extrh x[0] = z[4]                            scanning.py:42
+  .inst 0x00201103 //  2850 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
   movz x13, #0x1540
   movk x13, #0x470, lsl #16
-  .inst 0x0020110d //  2845 extrh y[320] = z[7]                          scanning.py:42
+  .inst 0x0020110d //  2845 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1580
   movk x6, #0x460, lsl #16
-  .inst 0x00201106 //  2851 extrh y[384] = z[6]                          scanning.py:42
+  .inst 0x00201106 //  2851 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
   movz x15, #0xf17a
   movk x15, #0x7, lsl #16
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  2869 vecint z[0] += x[508] + y[378]               scanning.py:26
+  .inst 0x0020124f //  2869 vecint z[0] += x[508] + y[378]       ntru.py:16 > scanning.py:26
   add x5, x3, #1280, lsl #12
   movz x14, #0xe036
   movk x14, #0x1, lsl #48
   movz x7, #0x7
   27: // for i0 < 7
-    .inst 0x00201105 //  2846 extrh x[0] = z[9] ...                        scanning.py:42
+    .inst 0x00201105 //  2846 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
     sub x11, x5, #4032
     sub x11, x11, #255, lsl #12
-    .inst 0x0020110b //  2852 extrh x[64] = z[8] ...                       scanning.py:42
+    .inst 0x0020110b //  2852 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
     add x12, x5, #1024
     add x12, x12, #512, lsl #12
-    .inst 0x0020110c //  2847 extrh y[0] = z[11] ...                       scanning.py:42
+    .inst 0x0020110c //  2847 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
     add x16, x5, #1088
     add x16, x16, #256, lsl #12
-    .inst 0x00201110 //  2853 extrh y[64] = z[10] ...                      scanning.py:42
-    .inst 0x0020124e //  2873 vecint z[0] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201110 //  2853 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124e //  2873 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x10, x5, #128
     add x10, x10, #1024, lsl #12
-    .inst 0x0020110a //  2848 extrh x[128] = z[13] ...                     scanning.py:42
+    .inst 0x0020110a //  2848 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
     add x9, x5, #192
     add x9, x9, #768, lsl #12
-    .inst 0x00201109 //  2854 extrh x[192] = z[12] ...                     scanning.py:42
+    .inst 0x00201109 //  2854 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
     add x8, x5, #1152
     add x8, x8, #1536, lsl #12
-    .inst 0x00201108 //  2855 extrh y[128] = z[15] ...                     scanning.py:42
+    .inst 0x00201108 //  2855 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
     add x3, x5, #1216
     add x3, x3, #1280, lsl #12
-    .inst 0x00201103 //  2856 extrh y[192] = z[14] ...                     scanning.py:42
+    .inst 0x00201103 //  2856 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
     add x13, x14, #124
     add x13, x13, #31, lsl #12
-    .inst 0x0020124d //  2877 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x0020124d //  2877 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x5, x5, #2048, lsl #12
     sub x14, x14, #8
     sub x14, x14, #2, lsl #12
   subs x7, x7, #1
   b.ne 27b
   add x6, x0, #1024
-  .inst 0x002010a6 //  2947 stz z0, [c+1024]                             scanning.py:37
+  .inst 0x002010a6 //  2947 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
   add x15, x1, #1088
-  .inst 0x0020100f //  2910 ldx x0, [a+1088]                             scanning.py:56
-  .inst 0x00201022 //  2911 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100f //  2910 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2911 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x7, #0x810, lsl #16
-  .inst 0x002011c7 //  2920 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c7 //  2920 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x5, x1, #1024
   movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  2912 ldx x1, [a+1024]                             scanning.py:56
+  .inst 0x00201005 //  2912 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
   add x11, x2, #64
   movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  2913 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x0020102b //  2913 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x12, #0x40
   movk x12, #0x11, lsl #16
-  .inst 0x002011cc //  2925 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011cc //  2925 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x16, x1, #960
   add x14, x2, #128
   movz x10, #0x10, lsl #16
@@ -3094,120 +3094,120 @@ RAW_ENTRY:
   movk x8, #0x13, lsl #16
   movz x3, #0x4
   28: // for i0 < 4
-    .inst 0x00201010 //  2914 ldx x0, [a-256*i0+960]                       scanning.py:56
-    .inst 0x0020102e //  2915 ldy y0, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011ca //  2930 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201010 //  2914 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102e //  2915 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  2930 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x13, x16, #64
     movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  2916 ldx x1, [a-256*i0+896]                       scanning.py:56
+    .inst 0x0020100d //  2916 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
     add x6, x14, #64
     movk x6, #0x100, lsl #48
-    .inst 0x00201026 //  2917 ldy y1, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011cc //  2935 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201026 //  2917 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  2935 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x15, x16, #128
     movk x15, #0x200, lsl #48
-    .inst 0x0020100f //  2918 ldx x2, [a-256*i0+832]                       scanning.py:56
+    .inst 0x0020100f //  2918 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
     add x7, x14, #128
     movk x7, #0x200, lsl #48
-    .inst 0x00201027 //  2919 ldy y2, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011c9 //  2939 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x00201027 //  2919 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  2939 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x5, x16, #192
     movk x5, #0x300, lsl #48
-    .inst 0x00201005 //  2920 ldx x3, [a-256*i0+768]                       scanning.py:56
+    .inst 0x00201005 //  2920 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
     add x11, x14, #192
     movk x11, #0x300, lsl #48
-    .inst 0x0020102b //  2921 ldy y3, [b+256*i0+320]                       scanning.py:56
-    .inst 0x002011c8 //  2943 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x0020102b //  2921 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  2943 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x16, x16, #256
     add x14, x14, #256
   subs x3, x3, #1
   b.ne 28b
   add x3, x1, #1338
-  .inst 0x00201003 //  2948 ldx x0, [a+1338]                             scanning.py:58
+  .inst 0x00201003 //  2948 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   add x16, x2, #1152
-  .inst 0x00201030 //  2950 ldy y0, [b+1152]                             scanning.py:58
-  .inst 0x002011ca //  2996 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201030 //  2950 ldy y0, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  2996 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x14, x1, #1274
   movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  2951 ldx x1, [a+1274]                             scanning.py:58
+  .inst 0x0020100e //  2951 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
   add x13, x2, #1216
   movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  2953 ldy y1, [b+1216]                             scanning.py:58
-  .inst 0x002011cc //  3000 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x0020102d //  2953 ldy y1, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  3000 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x6, x1, #1210
   movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  2954 ldx x2, [a+1210]                             scanning.py:58
+  .inst 0x00201006 //  2954 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
   add x15, x2, #1280
   movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  2956 ldy y2, [b+1280]                             scanning.py:58
-  .inst 0x002011c9 //  3004 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x0020102f //  2956 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  3004 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x7, x1, #1146
   movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  2957 ldx x3, [a+1146]                             scanning.py:58
+  .inst 0x00201007 //  2957 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
   add x5, x2, #1344
   movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  2959 ldy y3, [b+1344]                             scanning.py:58
+  .inst 0x00201025 //  2959 ldy y3, [b+1344]                     ntru.py:16 > scanning.py:58
   movk x8, #0x5d, lsl #32
-  .inst 0x002011c8 //  3008 mac16 z[1::2] += x[192] (*) y[192]{:29}      scanning.py:62
+  .inst 0x002011c8 //  3008 mac16 z[1::2] += x[192] (*) y[192]{:29} ntru.py:16 > scanning.py:62
   movz x11, #0x1100
   movk x11, #0x420, lsl #16
-  .inst 0x0020110b //  3012 extrh x[256] = z[2]                          scanning.py:42
+  .inst 0x0020110b //  3012 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
   movz x3, #0x1140
   movk x3, #0x430, lsl #16
-  .inst 0x00201103 //  3018 extrh x[320] = z[3]                          scanning.py:42
+  .inst 0x00201103 //  3018 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
   movz x16, #0xf800
   movk x16, #0x14, lsl #16
   movk x16, #0x5, lsl #32
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  3034 vecint z[1] += x[318] + 0                    scanning.py:23
+  .inst 0x00201250 //  3034 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
   movz x10, #0x1180
   movk x10, #0x440, lsl #16
-  .inst 0x0020110a //  3013 extrh x[384] = z[4]                          scanning.py:42
+  .inst 0x0020110a //  3013 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
   movz x14, #0x11c0
   movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  3019 extrh x[448] = z[5]                          scanning.py:42
+  .inst 0x0020110e //  3019 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
   movz x13, #0x1500
   movk x13, #0x460, lsl #16
-  .inst 0x0020110d //  3014 extrh y[256] = z[6]                          scanning.py:42
+  .inst 0x0020110d //  3014 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
   movz x12, #0x1540
   movk x12, #0x470, lsl #16
-  .inst 0x0020110c //  3020 extrh y[320] = z[7]                          scanning.py:42
+  .inst 0x0020110c //  3020 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
   movz x6, #0xf13a
   movk x6, #0x16, lsl #16
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  3038 vecint z[1] += x[444] + y[314]               scanning.py:26
+  .inst 0x00201246 //  3038 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
   movz x15, #0x1000
   movk x15, #0x480, lsl #16
   sub x9, x6, #260
   sub x9, x9, #97, lsl #12
   movz x7, #0x7
   29: // for i0 < 7
-    .inst 0x0020110f //  3015 extrh x[0] = z[8] ...                        scanning.py:42
+    .inst 0x0020110f //  3015 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
     add x5, x15, #64
     add x5, x5, #256, lsl #12
-    .inst 0x00201105 //  3021 extrh x[64] = z[9] ...                       scanning.py:42
+    .inst 0x00201105 //  3021 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
     add x8, x15, #1024
     add x8, x8, #512, lsl #12
-    .inst 0x00201108 //  3016 extrh y[0] = z[10] ...                       scanning.py:42
+    .inst 0x00201108 //  3016 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
     add x11, x15, #1088
     add x11, x11, #768, lsl #12
-    .inst 0x0020110b //  3022 extrh y[64] = z[11] ...                      scanning.py:42
-    .inst 0x00201249 //  3042 vecint z[1] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x0020110b //  3022 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201249 //  3042 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x3, x15, #128
     add x3, x3, #1024, lsl #12
-    .inst 0x00201103 //  3017 extrh x[128] = z[12] ...                     scanning.py:42
+    .inst 0x00201103 //  3017 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
     add x16, x15, #192
     add x16, x16, #1280, lsl #12
-    .inst 0x00201110 //  3023 extrh x[192] = z[13] ...                     scanning.py:42
+    .inst 0x00201110 //  3023 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
     add x10, x15, #1152
     add x10, x10, #1536, lsl #12
-    .inst 0x0020110a //  3024 extrh y[128] = z[14] ...                     scanning.py:42
+    .inst 0x0020110a //  3024 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
     add x14, x15, #1216
     add x14, x14, #1792, lsl #12
-    .inst 0x0020110e //  3025 extrh y[192] = z[15] ...                     scanning.py:42
+    .inst 0x0020110e //  3025 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
     add x13, x9, #124
     add x13, x13, #31, lsl #12
-    .inst 0x0020124d //  3046 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x0020124d //  3046 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x15, x15, #2048, lsl #12
     sub x9, x9, #8
     sub x9, x9, #2, lsl #12
@@ -3215,30 +3215,30 @@ RAW_ENTRY:
   b.ne 29b
   add x12, x0, #1088
   movk x12, #0x100, lsl #48
-  .inst 0x002010ac //  3116 stz z1, [c+1088]                             scanning.py:37
+  .inst 0x002010ac //  3116 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
   add x6, x1, #1152
-  .inst 0x00201006 //  3079 ldx x0, [a+1152]                             scanning.py:56
-  .inst 0x00201022 //  3080 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201006 //  3079 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3080 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x7, #0x800, lsl #16
-  .inst 0x002011c7 //  3089 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c7 //  3089 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x15, x1, #1088
   movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  3081 ldx x1, [a+1088]                             scanning.py:56
+  .inst 0x0020100f //  3081 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
   add x5, x2, #64
   movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  3082 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x00201025 //  3082 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x8, #0x40
   movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //  3094 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c8 //  3094 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x11, x1, #1024
   movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  3083 ldx x2, [a+1024]                             scanning.py:56
+  .inst 0x0020100b //  3083 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
   add x9, x2, #128
   movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  3084 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x00201029 //  3084 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x3, #0x80
   movk x3, #0x2, lsl #16
-  .inst 0x002011c3 //  3099 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011c3 //  3099 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x16, x1, #960
   add x10, x2, #192
   movz x14, #0x0
@@ -3246,121 +3246,121 @@ RAW_ENTRY:
   movk x13, #0x3, lsl #16
   movz x12, #0x4
   30: // for i0 < 4
-    .inst 0x00201010 //  3085 ldx x0, [a-256*i0+960]                       scanning.py:56
-    .inst 0x0020102a //  3086 ldy y0, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011ce //  3104 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201010 //  3085 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102a //  3086 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  3104 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x6, x16, #64
     movk x6, #0x100, lsl #48
-    .inst 0x00201006 //  3087 ldx x1, [a-256*i0+896]                       scanning.py:56
+    .inst 0x00201006 //  3087 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
     add x7, x10, #64
     movk x7, #0x100, lsl #48
-    .inst 0x00201027 //  3088 ldy y1, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011c8 //  3108 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201027 //  3088 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  3108 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x15, x16, #128
     movk x15, #0x200, lsl #48
-    .inst 0x0020100f //  3089 ldx x2, [a-256*i0+832]                       scanning.py:56
+    .inst 0x0020100f //  3089 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
     add x5, x10, #128
     movk x5, #0x200, lsl #48
-    .inst 0x00201025 //  3090 ldy y2, [b+256*i0+320]                       scanning.py:56
-    .inst 0x002011c3 //  3112 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x00201025 //  3090 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  3112 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x11, x16, #192
     movk x11, #0x300, lsl #48
-    .inst 0x0020100b //  3091 ldx x3, [a-256*i0+768]                       scanning.py:56
+    .inst 0x0020100b //  3091 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
     add x9, x10, #192
     movk x9, #0x300, lsl #48
-    .inst 0x00201029 //  3092 ldy y3, [b+256*i0+384]                       scanning.py:56
-    .inst 0x002011cd //  3117 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201029 //  3092 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  3117 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x16, x16, #256
     add x10, x10, #256
   subs x12, x12, #1
   b.ne 30b
   add x12, x1, #1338
-  .inst 0x0020100c //  3119 ldx x0, [a+1338]                             scanning.py:58
+  .inst 0x0020100c //  3119 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   add x16, x2, #1216
-  .inst 0x00201030 //  3121 ldy y0, [b+1216]                             scanning.py:58
-  .inst 0x002011ce //  3169 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201030 //  3121 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  3169 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x10, x1, #1274
   movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  3122 ldx x1, [a+1274]                             scanning.py:58
+  .inst 0x0020100a //  3122 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
   add x6, x2, #1280
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  3124 ldy y1, [b+1280]                             scanning.py:58
-  .inst 0x002011c8 //  3173 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x00201026 //  3124 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  3173 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x7, x1, #1210
   movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  3126 ldx x2, [a+1210]                             scanning.py:58
+  .inst 0x00201007 //  3126 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
   add x15, x2, #1344
   movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  3128 ldy y2, [b+1344]                             scanning.py:58
+  .inst 0x0020102f //  3128 ldy y2, [b+1344]                     ntru.py:16 > scanning.py:58
   movk x3, #0x5d, lsl #32
-  .inst 0x002011c3 //  3177 mac16 z[0::2] += x[128] (*) y[128]{:29}      scanning.py:62
+  .inst 0x002011c3 //  3177 mac16 z[0::2] += x[128] (*) y[128]{:29} ntru.py:16 > scanning.py:62
   movz x5, #0x10c0
   movk x5, #0x430, lsl #16
-  .inst 0x00201105 //  3181 extrh x[192] = z[3]                          scanning.py:42
+  .inst 0x00201105 //  3181 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
   movz x11, #0x1100
   movk x11, #0x420, lsl #16
-  .inst 0x0020110b //  3187 extrh x[256] = z[2]                          scanning.py:42
+  .inst 0x0020110b //  3187 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
   movk x13, #0xf800
   movk x13, #0x5, lsl #32
   movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  3203 vecint z[0] += x[254] + 0                    scanning.py:23
+  .inst 0x0020124d //  3203 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
   movz x9, #0x1140
   movk x9, #0x450, lsl #16
-  .inst 0x00201109 //  3182 extrh x[320] = z[5]                          scanning.py:42
+  .inst 0x00201109 //  3182 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
   movz x12, #0x1180
   movk x12, #0x440, lsl #16
-  .inst 0x0020110c //  3188 extrh x[384] = z[4]                          scanning.py:42
+  .inst 0x0020110c //  3188 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
   movz x16, #0x14c0
   movk x16, #0x470, lsl #16
-  .inst 0x00201110 //  3183 extrh y[192] = z[7]                          scanning.py:42
+  .inst 0x00201110 //  3183 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
   movz x14, #0x1500
   movk x14, #0x460, lsl #16
-  .inst 0x0020110e //  3189 extrh y[256] = z[6]                          scanning.py:42
+  .inst 0x0020110e //  3189 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
   movz x10, #0xf0fa
   movk x10, #0x5, lsl #16
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  3207 vecint z[0] += x[380] + y[250]               scanning.py:26
+  .inst 0x0020124a //  3207 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
   movz x6, #0x1000
   movk x6, #0x490, lsl #16
   movz x8, #0xe036
   movk x8, #0x1, lsl #48
   movz x7, #0x7
   31: // for i0 < 7
-    .inst 0x00201106 //  3184 extrh x[0] = z[9] ...                        scanning.py:42
+    .inst 0x00201106 //  3184 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
     sub x15, x6, #4032
     sub x15, x15, #255, lsl #12
-    .inst 0x0020110f //  3190 extrh x[64] = z[8] ...                       scanning.py:42
+    .inst 0x0020110f //  3190 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
     add x3, x6, #1024
     add x3, x3, #512, lsl #12
-    .inst 0x00201103 //  3185 extrh y[0] = z[11] ...                       scanning.py:42
+    .inst 0x00201103 //  3185 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
     add x5, x6, #1088
     add x5, x5, #256, lsl #12
-    .inst 0x00201105 //  3191 extrh y[64] = z[10] ...                      scanning.py:42
-    .inst 0x00201248 //  3211 vecint z[0] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201105 //  3191 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201248 //  3211 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x11, x6, #128
     add x11, x11, #1024, lsl #12
-    .inst 0x0020110b //  3186 extrh x[128] = z[13] ...                     scanning.py:42
+    .inst 0x0020110b //  3186 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
     add x13, x6, #192
     add x13, x13, #768, lsl #12
-    .inst 0x0020110d //  3192 extrh x[192] = z[12] ...                     scanning.py:42
+    .inst 0x0020110d //  3192 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
     add x9, x6, #1152
     add x9, x9, #1536, lsl #12
-    .inst 0x00201109 //  3193 extrh y[128] = z[15] ...                     scanning.py:42
+    .inst 0x00201109 //  3193 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
     add x12, x6, #1216
     add x12, x12, #1280, lsl #12
-    .inst 0x0020110c //  3194 extrh y[192] = z[14] ...                     scanning.py:42
+    .inst 0x0020110c //  3194 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
     add x16, x8, #124
     add x16, x16, #31, lsl #12
-    .inst 0x00201250 //  3215 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201250 //  3215 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x6, x6, #2048, lsl #12
     sub x8, x8, #8
     sub x8, x8, #2, lsl #12
   subs x7, x7, #1
   b.ne 31b
   add x14, x0, #1152
-  .inst 0x002010ae //  3285 stz z0, [c+1152]                             scanning.py:37
+  .inst 0x002010ae //  3285 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
   movz x10, #0x3810, lsl #16
-  .inst 0x002011ca //  3258 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011ca //  3258 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   add x7, x1, #1216
   add x6, x2, #0
   movz x15, #0x10, lsl #16
@@ -3372,105 +3372,105 @@ RAW_ENTRY:
   movk x8, #0x13, lsl #16
   movz x11, #0x5
   32: // for i0 < 5
-    .inst 0x00201007 //  3249 ldx x0, [a-256*i0+1216]                      scanning.py:56
-    .inst 0x00201026 //  3250 ldy y0, [b+256*i0]                           scanning.py:56
-    .inst 0x002011cf //  3263 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201007 //  3249 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    .inst 0x00201026 //  3250 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  3263 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x13, x7, #64
     movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  3251 ldx x1, [a-256*i0+1152]                      scanning.py:56
+    .inst 0x0020100d //  3251 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
     add x9, x6, #64
     movk x9, #0x100, lsl #48
-    .inst 0x00201029 //  3252 ldy y1, [b+256*i0+64]                        scanning.py:56
-    .inst 0x002011c3 //  3268 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201029 //  3252 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  3268 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x12, x7, #128
     movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  3253 ldx x2, [a-256*i0+1088]                      scanning.py:56
+    .inst 0x0020100c //  3253 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
     add x16, x6, #128
     movk x16, #0x200, lsl #48
-    .inst 0x00201030 //  3254 ldy y2, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011c5 //  3273 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x00201030 //  3254 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  3273 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x14, x7, #192
     movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  3255 ldx x3, [a-256*i0+1024]                      scanning.py:56
+    .inst 0x0020100e //  3255 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
     add x10, x6, #192
     movk x10, #0x300, lsl #48
-    .inst 0x0020102a //  3256 ldy y3, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011c8 //  3277 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x0020102a //  3256 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  3277 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x7, x7, #256
     add x6, x6, #256
   subs x11, x11, #1
   b.ne 32b
   add x11, x1, #1338
-  .inst 0x0020100b //  3295 ldx x0, [a+1338]                             scanning.py:58
+  .inst 0x0020100b //  3295 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   add x7, x2, #1280
-  .inst 0x00201027 //  3297 ldy y0, [b+1280]                             scanning.py:58
-  .inst 0x002011cf //  3346 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201027 //  3297 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cf //  3346 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x6, x1, #1274
   movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  3299 ldx x1, [a+1274]                             scanning.py:58
+  .inst 0x00201006 //  3299 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
   add x13, x2, #1344
   movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  3301 ldy y1, [b+1344]                             scanning.py:58
+  .inst 0x0020102d //  3301 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
   movk x3, #0x5d, lsl #32
-  .inst 0x002011c3 //  3350 mac16 z[1::2] += x[64] (*) y[64]{:29}        scanning.py:62
+  .inst 0x002011c3 //  3350 mac16 z[1::2] += x[64] (*) y[64]{:29} ntru.py:16 > scanning.py:62
   movz x9, #0x1080
   movk x9, #0x420, lsl #16
-  .inst 0x00201109 //  3354 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201109 //  3354 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movz x12, #0x10c0
   movk x12, #0x430, lsl #16
-  .inst 0x0020110c //  3360 extrh x[192] = z[3]                          scanning.py:42
+  .inst 0x0020110c //  3360 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
   movk x5, #0xf800
   movk x5, #0x5, lsl #32
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  3376 vecint z[1] += x[190] + 0                    scanning.py:23
+  .inst 0x00201245 //  3376 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
   movz x16, #0x1100
   movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  3355 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201110 //  3355 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x14, #0x1140
   movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  3361 extrh x[320] = z[5]                          scanning.py:42
+  .inst 0x0020110e //  3361 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
   movz x10, #0x1480
   movk x10, #0x460, lsl #16
-  .inst 0x0020110a //  3356 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x0020110a //  3356 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movz x8, #0x14c0
   movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  3362 extrh y[192] = z[7]                          scanning.py:42
+  .inst 0x00201108 //  3362 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
   movz x11, #0xf0ba
   movk x11, #0x14, lsl #16
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  3380 vecint z[1] += x[316] + y[186]               scanning.py:26
+  .inst 0x0020124b //  3380 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
   movz x7, #0x1000
   movk x7, #0x480, lsl #16
   movk x15, #0xe036
   movk x15, #0x1, lsl #48
   movz x6, #0x7
   33: // for i0 < 7
-    .inst 0x00201107 //  3357 extrh x[0] = z[8] ...                        scanning.py:42
+    .inst 0x00201107 //  3357 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
     add x13, x7, #64
     add x13, x13, #256, lsl #12
-    .inst 0x0020110d //  3363 extrh x[64] = z[9] ...                       scanning.py:42
+    .inst 0x0020110d //  3363 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
     add x3, x7, #1024
     add x3, x3, #512, lsl #12
-    .inst 0x00201103 //  3358 extrh y[0] = z[10] ...                       scanning.py:42
+    .inst 0x00201103 //  3358 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
     add x9, x7, #1088
     add x9, x9, #768, lsl #12
-    .inst 0x00201109 //  3364 extrh y[64] = z[11] ...                      scanning.py:42
-    .inst 0x0020124f //  3384 vecint z[1] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201109 //  3364 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124f //  3384 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x12, x7, #128
     add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //  3359 extrh x[128] = z[12] ...                     scanning.py:42
+    .inst 0x0020110c //  3359 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
     add x5, x7, #192
     add x5, x5, #1280, lsl #12
-    .inst 0x00201105 //  3365 extrh x[192] = z[13] ...                     scanning.py:42
+    .inst 0x00201105 //  3365 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
     add x16, x7, #1152
     add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  3366 extrh y[128] = z[14] ...                     scanning.py:42
+    .inst 0x00201110 //  3366 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
     add x14, x7, #1216
     add x14, x14, #1792, lsl #12
-    .inst 0x0020110e //  3367 extrh y[192] = z[15] ...                     scanning.py:42
+    .inst 0x0020110e //  3367 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
     add x10, x15, #124
     add x10, x10, #31, lsl #12
-    .inst 0x0020124a //  3388 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x0020124a //  3388 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x7, x7, #2048, lsl #12
     sub x15, x15, #8
     sub x15, x15, #2, lsl #12
@@ -3478,12 +3478,12 @@ RAW_ENTRY:
   b.ne 33b
   add x8, x0, #1216
   movk x8, #0x100, lsl #48
-  .inst 0x002010a8 //  3458 stz z1, [c+1216]                             scanning.py:37
+  .inst 0x002010a8 //  3458 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
   add x11, x1, #1280
-  .inst 0x0020100b //  3421 ldx x0, [a+1280]                             scanning.py:56
-  .inst 0x00201022 //  3422 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100b //  3421 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3422 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x6, #0x800, lsl #16
-  .inst 0x002011c6 //  3431 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c6 //  3431 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x7, x1, #1216
   add x13, x2, #64
   movz x3, #0x0
@@ -3495,112 +3495,112 @@ RAW_ENTRY:
   movk x12, #0x3, lsl #16
   movz x5, #0x5
   34: // for i0 < 5
-    .inst 0x00201007 //  3423 ldx x0, [a-256*i0+1216]                      scanning.py:56
-    .inst 0x0020102d //  3424 ldy y0, [b+256*i0+64]                        scanning.py:56
-    .inst 0x002011c3 //  3436 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201007 //  3423 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    .inst 0x0020102d //  3424 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  3436 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x16, x7, #64
     movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  3425 ldx x1, [a-256*i0+1152]                      scanning.py:56
+    .inst 0x00201010 //  3425 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
     add x14, x13, #64
     movk x14, #0x100, lsl #48
-    .inst 0x0020102e //  3426 ldy y1, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011c9 //  3441 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102e //  3426 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  3441 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x10, x7, #128
     movk x10, #0x200, lsl #48
-    .inst 0x0020100a //  3427 ldx x2, [a-256*i0+1088]                      scanning.py:56
+    .inst 0x0020100a //  3427 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
     add x8, x13, #128
     movk x8, #0x200, lsl #48
-    .inst 0x00201028 //  3428 ldy y2, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011cf //  3446 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x00201028 //  3428 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  3446 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x11, x7, #192
     movk x11, #0x300, lsl #48
-    .inst 0x0020100b //  3429 ldx x3, [a-256*i0+1024]                      scanning.py:56
+    .inst 0x0020100b //  3429 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
     add x6, x13, #192
     movk x6, #0x300, lsl #48
-    .inst 0x00201026 //  3430 ldy y3, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011cc //  3450 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201026 //  3430 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  3450 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x7, x7, #256
     add x13, x13, #256
   subs x5, x5, #1
   b.ne 34b
   add x5, x1, #1338
-  .inst 0x00201005 //  3468 ldx x0, [a+1338]                             scanning.py:58
+  .inst 0x00201005 //  3468 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   add x7, x2, #1344
-  .inst 0x00201027 //  3470 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201027 //  3470 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x13, #0x5d, lsl #32
-  .inst 0x002011cd //  3519 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011cd //  3519 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   movz x3, #0x1040
   movk x3, #0x430, lsl #16
-  .inst 0x00201103 //  3523 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x00201103 //  3523 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x16, #0x1080
   movk x16, #0x420, lsl #16
-  .inst 0x00201110 //  3529 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201110 //  3529 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movk x9, #0xf800
   movk x9, #0x5, lsl #32
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  3545 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x00201249 //  3545 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x14, #0x10c0
   movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  3524 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x0020110e //  3524 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x10, #0x1100
   movk x10, #0x440, lsl #16
-  .inst 0x0020110a //  3530 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x0020110a //  3530 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x8, #0x1440
   movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  3525 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x00201108 //  3525 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x15, #0x1480
   movk x15, #0x460, lsl #16
-  .inst 0x0020110f //  3531 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x0020110f //  3531 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movk x12, #0xf07a
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  3549 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x0020124c //  3549 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x11, #0x1000
   movk x11, #0x490, lsl #16
   movz x6, #0xe036
   movk x6, #0x1, lsl #48
   movz x5, #0x7
   35: // for i0 < 7
-    .inst 0x0020110b //  3526 extrh x[0] = z[9] ...                        scanning.py:42
+    .inst 0x0020110b //  3526 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
     sub x7, x11, #4032
     sub x7, x7, #255, lsl #12
-    .inst 0x00201107 //  3532 extrh x[64] = z[8] ...                       scanning.py:42
+    .inst 0x00201107 //  3532 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
     add x13, x11, #1024
     add x13, x13, #512, lsl #12
-    .inst 0x0020110d //  3527 extrh y[0] = z[11] ...                       scanning.py:42
+    .inst 0x0020110d //  3527 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
     add x3, x11, #1088
     add x3, x3, #256, lsl #12
-    .inst 0x00201103 //  3533 extrh y[64] = z[10] ...                      scanning.py:42
-    .inst 0x00201246 //  3553 vecint z[0] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201103 //  3533 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201246 //  3553 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x16, x11, #128
     add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  3528 extrh x[128] = z[13] ...                     scanning.py:42
+    .inst 0x00201110 //  3528 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
     add x9, x11, #192
     add x9, x9, #768, lsl #12
-    .inst 0x00201109 //  3534 extrh x[192] = z[12] ...                     scanning.py:42
+    .inst 0x00201109 //  3534 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
     add x14, x11, #1152
     add x14, x14, #1536, lsl #12
-    .inst 0x0020110e //  3535 extrh y[128] = z[15] ...                     scanning.py:42
+    .inst 0x0020110e //  3535 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
     add x10, x11, #1216
     add x10, x10, #1280, lsl #12
-    .inst 0x0020110a //  3536 extrh y[192] = z[14] ...                     scanning.py:42
+    .inst 0x0020110a //  3536 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
     add x8, x6, #124
     add x8, x8, #31, lsl #12
-    .inst 0x00201248 //  3557 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201248 //  3557 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x11, x11, #2048, lsl #12
     sub x6, x6, #8
     sub x6, x6, #2, lsl #12
   subs x5, x5, #1
   b.ne 35b
   add x15, x0, #1280
-  .inst 0x002010af //  3627 stz z0, [c+1280]                             scanning.py:37
+  .inst 0x002010af //  3627 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
   movz x12, #0x3810, lsl #16
-  .inst 0x002011cc //  3600 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
+  .inst 0x002011cc //  3600 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
   add x5, x1, #1344
-  .inst 0x00201005 //  3591 ldx x0, [a+1344]                             scanning.py:56
-  .inst 0x00201022 //  3592 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201005 //  3591 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3592 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x11, #0x10, lsl #16
   movk x11, #0xba00, lsl #32
-  .inst 0x002011cb //  3605 mac16 z[1::2] += x[0]{:29} (*) y[0]          scanning.py:56
+  .inst 0x002011cb //  3605 mac16 z[1::2] += x[0]{:29} (*) y[0]  ntru.py:16 > scanning.py:56
   add x7, x1, #1280
   add x13, x2, #64
   add x3, x11, #64
@@ -3611,221 +3611,221 @@ RAW_ENTRY:
   add x16, x16, #48, lsl #12
   movz x9, #0x5
   36: // for i0 < 5
-    .inst 0x00201007 //  3593 ldx x0, [a-256*i0+1280]                      scanning.py:56
-    .inst 0x0020102d //  3594 ldy y0, [b+256*i0+64]                        scanning.py:56
-    .inst 0x002011cb //  3610 mac16 z[1::2] += x[0]{:29} (*) y[0]          scanning.py:56
+    .inst 0x00201007 //  3593 ldx x0, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
+    .inst 0x0020102d //  3594 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  3610 mac16 z[1::2] += x[0]{:29} (*) y[0]  ntru.py:16 > scanning.py:56
     sub x14, x7, #64
     movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  3595 ldx x1, [a-256*i0+1216]                      scanning.py:56
+    .inst 0x0020100e //  3595 ldx x1, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
     add x10, x13, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020102a //  3596 ldy y1, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011c3 //  3615 mac16 z[1::2] += x[64]{:29} (*) y[64]        scanning.py:56
+    .inst 0x0020102a //  3596 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  3615 mac16 z[1::2] += x[64]{:29} (*) y[64] ntru.py:16 > scanning.py:56
     sub x8, x7, #128
     movk x8, #0x200, lsl #48
-    .inst 0x00201008 //  3597 ldx x2, [a-256*i0+1152]                      scanning.py:56
+    .inst 0x00201008 //  3597 ldx x2, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
     add x15, x13, #128
     movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  3598 ldy y2, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011c6 //  3619 mac16 z[1::2] += x[128]{:29} (*) y[128]      scanning.py:56
+    .inst 0x0020102f //  3598 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  3619 mac16 z[1::2] += x[128]{:29} (*) y[128] ntru.py:16 > scanning.py:56
     sub x12, x7, #192
     movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  3599 ldx x3, [a-256*i0+1088]                      scanning.py:56
+    .inst 0x0020100c //  3599 ldx x3, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
     add x5, x13, #192
     movk x5, #0x300, lsl #48
-    .inst 0x00201025 //  3600 ldy y3, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011d0 //  3623 mac16 z[1::2] += x[192]{:29} (*) y[192]      scanning.py:56
+    .inst 0x00201025 //  3600 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  3623 mac16 z[1::2] += x[192]{:29} (*) y[192] ntru.py:16 > scanning.py:56
     sub x7, x7, #256
     add x13, x13, #256
   subs x9, x9, #1
   b.ne 36b
-  .inst 0x00201001 //  3641 ldx x0, [a]                                  scanning.py:56
+  .inst 0x00201001 //  3641 ldx x0, [a]                          ntru.py:16 > scanning.py:56
   add x9, x2, #1344
-  .inst 0x00201029 //  3642 ldy y0, [b+1344]                             scanning.py:56
+  .inst 0x00201029 //  3642 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:56
   movk x11, #0xba5d, lsl #32
-  .inst 0x002011cb //  3692 mac16 z[1::2] += x[0]{:29} (*) y[0]{:29}     scanning.py:56
+  .inst 0x002011cb //  3692 mac16 z[1::2] += x[0]{:29} (*) y[0]{:29} ntru.py:16 > scanning.py:56
   movz x7, #0x1040
   movk x7, #0x420, lsl #16
-  .inst 0x00201107 //  3696 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x00201107 //  3696 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x13, #0x1080
   movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  3702 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x0020110d //  3702 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   movk x3, #0xf800
   movk x3, #0x5, lsl #32
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  3718 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x00201243 //  3718 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x14, #0x10c0
   movk x14, #0x440, lsl #16
-  .inst 0x0020110e //  3697 extrh x[192] = z[4]                          scanning.py:42
+  .inst 0x0020110e //  3697 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x10, #0x1100
   movk x10, #0x450, lsl #16
-  .inst 0x0020110a //  3703 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x0020110a //  3703 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x8, #0x1440
   movk x8, #0x460, lsl #16
-  .inst 0x00201108 //  3698 extrh y[64] = z[6]                           scanning.py:42
+  .inst 0x00201108 //  3698 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x15, #0x1480
   movk x15, #0x470, lsl #16
-  .inst 0x0020110f //  3704 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x0020110f //  3704 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movz x6, #0xf07a
   movk x6, #0x13, lsl #16
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  3722 vecint z[1] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201246 //  3722 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x12, #0x1000
   movk x12, #0x480, lsl #16
   sub x5, x6, #68
   sub x5, x5, #49, lsl #12
   movz x16, #0x7
   37: // for i0 < 7
-    .inst 0x0020110c //  3699 extrh x[0] = z[8] ...                        scanning.py:42
+    .inst 0x0020110c //  3699 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
     add x9, x12, #64
     add x9, x9, #256, lsl #12
-    .inst 0x00201109 //  3705 extrh x[64] = z[9] ...                       scanning.py:42
+    .inst 0x00201109 //  3705 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
     add x11, x12, #1024
     add x11, x11, #512, lsl #12
-    .inst 0x0020110b //  3700 extrh y[0] = z[10] ...                       scanning.py:42
+    .inst 0x0020110b //  3700 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
     add x7, x12, #1088
     add x7, x7, #768, lsl #12
-    .inst 0x00201107 //  3706 extrh y[64] = z[11] ...                      scanning.py:42
-    .inst 0x00201245 //  3726 vecint z[1] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201107 //  3706 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201245 //  3726 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x13, x12, #128
     add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  3701 extrh x[128] = z[12] ...                     scanning.py:42
+    .inst 0x0020110d //  3701 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
     add x3, x12, #192
     add x3, x3, #1280, lsl #12
-    .inst 0x00201103 //  3707 extrh x[192] = z[13] ...                     scanning.py:42
+    .inst 0x00201103 //  3707 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
     add x14, x12, #1152
     add x14, x14, #1536, lsl #12
-    .inst 0x0020110e //  3708 extrh y[128] = z[14] ...                     scanning.py:42
+    .inst 0x0020110e //  3708 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
     add x10, x12, #1216
     add x10, x10, #1792, lsl #12
-    .inst 0x0020110a //  3709 extrh y[192] = z[15] ...                     scanning.py:42
+    .inst 0x0020110a //  3709 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
     add x8, x5, #124
     add x8, x8, #31, lsl #12
-    .inst 0x00201248 //  3730 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201248 //  3730 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x12, x12, #2048, lsl #12
     sub x5, x5, #8
     sub x5, x5, #2, lsl #12
   subs x16, x16, #1
   b.ne 37b
-  .inst 0x00201000 //  3762 ldx x0, [c]                                  scanning.py:69
+  .inst 0x00201000 //  3762 ldx x0, [c]                          ntru.py:16 > scanning.py:69
   add x15, x4, #0
   movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  3763 ldy y1, [constants]                          scanning.py:68
+  .inst 0x0020102f //  3763 ldy y1, [constants]                  ntru.py:16 > scanning.py:68
   movz x6, #0x1400
   movk x6, #0x430, lsl #16
-  .inst 0x00201106 //  3771 extrh y[0] = z[3]                            scanning.py:68
+  .inst 0x00201106 //  3771 extrh y[0] = z[3]                    ntru.py:16 > scanning.py:68
   movz x16, #0x38
   movk x16, #0x3b0, lsl #16
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  3787 vecint z[59] += x[0] + y[56]                 scanning.py:69
+  .inst 0x00201250 //  3787 vecint z[59] += x[0] + y[56]         ntru.py:16 > scanning.py:69
   movz x12, #0x1040
   movk x12, #0x450, lsl #16
-  .inst 0x0020110c //  3772 extrh x[64] = z[5]                           scanning.py:68
+  .inst 0x0020110c //  3772 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
   movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  3770 ldx x2, [constants]                          scanning.py:68
+  .inst 0x0020100f //  3770 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
   add x9, x6, #1024, lsl #12
-  .inst 0x00201109 //  3773 extrh y[0] = z[7]                            scanning.py:68
+  .inst 0x00201109 //  3773 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:68
   add x11, x16, #2044
   add x11, x11, #29, lsl #12
-  .inst 0x0020124b //  3791 vecint z[59] += x[118] + y[52]               scanning.py:69
+  .inst 0x0020124b //  3791 vecint z[59] += x[118] + y[52]       ntru.py:16 > scanning.py:69
   add x7, x6, #2048, lsl #12
-  .inst 0x00201107 //  3774 extrh y[0] = z[11]                           scanning.py:68
+  .inst 0x00201107 //  3774 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:68
   add x5, x12, #1024, lsl #12
-  .inst 0x00201105 //  3776 extrh x[64] = z[9]                           scanning.py:68
+  .inst 0x00201105 //  3776 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
   movk x11, #0xc830
-  .inst 0x0020124b //  3795 vecint z[59] += x[114] + y[48]               scanning.py:69
+  .inst 0x0020124b //  3795 vecint z[59] += x[114] + y[48]       ntru.py:16 > scanning.py:69
   add x13, x12, #2048, lsl #12
-  .inst 0x0020110d //  3777 extrh x[64] = z[13]                          scanning.py:68
+  .inst 0x0020110d //  3777 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:68
   add x3, x6, #3072, lsl #12
-  .inst 0x00201103 //  3778 extrh y[0] = z[15]                           scanning.py:68
+  .inst 0x00201103 //  3778 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:68
   movk x11, #0xb82c
-  .inst 0x0020124b //  3799 vecint z[59] += x[110] + y[44]               scanning.py:69
+  .inst 0x0020124b //  3799 vecint z[59] += x[110] + y[44]       ntru.py:16 > scanning.py:69
   movz x14, #0x10c0
   movk x14, #0x7e0, lsl #16
-  .inst 0x0020110e //  3779 extrh x[192] = z[62]                         scanning.py:68
+  .inst 0x0020110e //  3779 extrh x[192] = z[62]                 ntru.py:16 > scanning.py:68
   movk x6, #0x530, lsl #16
-  .inst 0x00201106 //  3781 extrh y[0] = z[19]                           scanning.py:68
+  .inst 0x00201106 //  3781 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:68
   movz x10, #0x14c0
   movk x10, #0x7d0, lsl #16
-  .inst 0x0020110a //  3782 extrh y[192] = z[61]                         scanning.py:68
+  .inst 0x0020110a //  3782 extrh y[192] = z[61]                 ntru.py:16 > scanning.py:68
   movz x8, #0x1100
   movk x8, #0x7f0, lsl #16
-  .inst 0x00201108 //  3783 extrh x[256] = z[63]                         scanning.py:68
+  .inst 0x00201108 //  3783 extrh x[256] = z[63]                 ntru.py:16 > scanning.py:68
   movz x16, #0x1480
   movk x16, #0x7c0, lsl #16
-  .inst 0x00201110 //  3784 extrh y[128] = z[60]                         scanning.py:68
+  .inst 0x00201110 //  3784 extrh y[128] = z[60]                 ntru.py:16 > scanning.py:68
   add x12, x12, #3072, lsl #12
-  .inst 0x0020110c //  3786 extrh x[64] = z[17]                          scanning.py:68
+  .inst 0x0020110c //  3786 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:68
   movk x11, #0xa828
-  .inst 0x0020124b //  3803 vecint z[59] += x[106] + y[40]               scanning.py:69
+  .inst 0x0020124b //  3803 vecint z[59] += x[106] + y[40]       ntru.py:16 > scanning.py:69
   add x15, x5, #3072, lsl #12
-  .inst 0x0020110f //  3788 extrh x[64] = z[21]                          scanning.py:68
+  .inst 0x0020110f //  3788 extrh x[64] = z[21]                  ntru.py:16 > scanning.py:68
   add x9, x3, #2048, lsl #12
-  .inst 0x00201109 //  3789 extrh y[0] = z[23]                           scanning.py:68
+  .inst 0x00201109 //  3789 extrh y[0] = z[23]                   ntru.py:16 > scanning.py:68
   movk x11, #0x9824
-  .inst 0x0020124b //  3807 vecint z[59] += x[102] + y[36]               scanning.py:69
+  .inst 0x0020124b //  3807 vecint z[59] += x[102] + y[36]       ntru.py:16 > scanning.py:69
   movk x5, #0x590, lsl #16
-  .inst 0x00201105 //  3790 extrh x[64] = z[25]                          scanning.py:68
+  .inst 0x00201105 //  3790 extrh x[64] = z[25]                  ntru.py:16 > scanning.py:68
   add x7, x3, #3072, lsl #12
-  .inst 0x00201107 //  3792 extrh y[0] = z[27]                           scanning.py:68
+  .inst 0x00201107 //  3792 extrh y[0] = z[27]                   ntru.py:16 > scanning.py:68
   movk x11, #0x8820
-  .inst 0x0020124b //  3811 vecint z[59] += x[98] + y[32]                scanning.py:69
+  .inst 0x0020124b //  3811 vecint z[59] += x[98] + y[32]        ntru.py:16 > scanning.py:69
   add x13, x12, #3072, lsl #12
-  .inst 0x0020110d //  3793 extrh x[64] = z[29]                          scanning.py:68
+  .inst 0x0020110d //  3793 extrh x[64] = z[29]                  ntru.py:16 > scanning.py:68
   movk x3, #0x5f0, lsl #16
-  .inst 0x00201103 //  3794 extrh y[0] = z[31]                           scanning.py:68
+  .inst 0x00201103 //  3794 extrh y[0] = z[31]                   ntru.py:16 > scanning.py:68
   movk x11, #0x781c
-  .inst 0x0020124b //  3815 vecint z[59] += x[94] + y[28]                scanning.py:69
+  .inst 0x0020124b //  3815 vecint z[59] += x[94] + y[28]        ntru.py:16 > scanning.py:69
   movk x12, #0x610, lsl #16
-  .inst 0x0020110c //  3796 extrh x[64] = z[33]                          scanning.py:68
+  .inst 0x0020110c //  3796 extrh x[64] = z[33]                  ntru.py:16 > scanning.py:68
   movk x6, #0x630, lsl #16
-  .inst 0x00201106 //  3797 extrh y[0] = z[35]                           scanning.py:68
+  .inst 0x00201106 //  3797 extrh y[0] = z[35]                   ntru.py:16 > scanning.py:68
   movk x11, #0x6818
-  .inst 0x0020124b //  3819 vecint z[59] += x[90] + y[24]                scanning.py:69
+  .inst 0x0020124b //  3819 vecint z[59] += x[90] + y[24]        ntru.py:16 > scanning.py:69
   add x14, x5, #3072, lsl #12
-  .inst 0x0020110e //  3798 extrh x[64] = z[37]                          scanning.py:68
+  .inst 0x0020110e //  3798 extrh x[64] = z[37]                  ntru.py:16 > scanning.py:68
   add x10, x3, #2048, lsl #12
-  .inst 0x0020110a //  3800 extrh y[0] = z[39]                           scanning.py:68
+  .inst 0x0020110a //  3800 extrh y[0] = z[39]                   ntru.py:16 > scanning.py:68
   movk x11, #0x5814
-  .inst 0x0020124b //  3824 vecint z[59] += x[86] + y[20]                scanning.py:69
+  .inst 0x0020124b //  3824 vecint z[59] += x[86] + y[20]        ntru.py:16 > scanning.py:69
   movk x5, #0x690, lsl #16
-  .inst 0x00201105 //  3801 extrh x[64] = z[41]                          scanning.py:68
+  .inst 0x00201105 //  3801 extrh x[64] = z[41]                  ntru.py:16 > scanning.py:68
   add x8, x3, #3072, lsl #12
-  .inst 0x00201108 //  3802 extrh y[0] = z[43]                           scanning.py:68
+  .inst 0x00201108 //  3802 extrh y[0] = z[43]                   ntru.py:16 > scanning.py:68
   movk x11, #0x4810
-  .inst 0x0020124b //  3829 vecint z[59] += x[82] + y[16]                scanning.py:69
+  .inst 0x0020124b //  3829 vecint z[59] += x[82] + y[16]        ntru.py:16 > scanning.py:69
   add x16, x12, #3072, lsl #12
-  .inst 0x00201110 //  3804 extrh x[64] = z[45]                          scanning.py:68
+  .inst 0x00201110 //  3804 extrh x[64] = z[45]                  ntru.py:16 > scanning.py:68
   movk x3, #0x6f0, lsl #16
-  .inst 0x00201103 //  3805 extrh y[0] = z[47]                           scanning.py:68
+  .inst 0x00201103 //  3805 extrh y[0] = z[47]                   ntru.py:16 > scanning.py:68
   movk x11, #0x380c
-  .inst 0x0020124b //  3834 vecint z[59] += x[78] + y[12]                scanning.py:69
+  .inst 0x0020124b //  3834 vecint z[59] += x[78] + y[12]        ntru.py:16 > scanning.py:69
   movk x6, #0x730, lsl #16
-  .inst 0x00201106 //  3806 extrh y[0] = z[51]                           scanning.py:68
+  .inst 0x00201106 //  3806 extrh y[0] = z[51]                   ntru.py:16 > scanning.py:68
   movk x12, #0x710, lsl #16
-  .inst 0x0020110c //  3808 extrh x[64] = z[49]                          scanning.py:68
+  .inst 0x0020110c //  3808 extrh x[64] = z[49]                  ntru.py:16 > scanning.py:68
   movk x11, #0x2808
-  .inst 0x0020124b //  3839 vecint z[59] += x[74] + y[8]                 scanning.py:69
+  .inst 0x0020124b //  3839 vecint z[59] += x[74] + y[8]         ntru.py:16 > scanning.py:69
   movk x7, #0x770, lsl #16
-  .inst 0x00201107 //  3809 extrh y[0] = z[55]                           scanning.py:68
+  .inst 0x00201107 //  3809 extrh y[0] = z[55]                   ntru.py:16 > scanning.py:68
   movk x13, #0x750, lsl #16
-  .inst 0x0020110d //  3810 extrh x[64] = z[53]                          scanning.py:68
+  .inst 0x0020110d //  3810 extrh x[64] = z[53]                  ntru.py:16 > scanning.py:68
   movk x11, #0x1804
-  .inst 0x0020124b //  3844 vecint z[59] += x[70] + y[4]                 scanning.py:69
+  .inst 0x0020124b //  3844 vecint z[59] += x[70] + y[4]         ntru.py:16 > scanning.py:69
   movk x15, #0x790, lsl #16
-  .inst 0x0020110f //  3812 extrh x[64] = z[57]                          scanning.py:68
+  .inst 0x0020110f //  3812 extrh x[64] = z[57]                  ntru.py:16 > scanning.py:68
   sub x9, x11, #3910
-  .inst 0x00201249 //  3849 vecint z[59] += x[66] + y[190]               scanning.py:69
+  .inst 0x00201249 //  3849 vecint z[59] += x[66] + y[190]       ntru.py:16 > scanning.py:69
   movk x11, #0xf000
   movk x11, #0x3b3, lsl #16
   movk x11, #0x5, lsl #32
-  .inst 0x0020124b //  3854 vecint z[59] += x[252] + 0                   scanning.py:69
+  .inst 0x0020124b //  3854 vecint z[59] += x[252] + 0           ntru.py:16 > scanning.py:69
   add x14, x0, #1344
   movk x14, #0x100, lsl #48
-  .inst 0x002010ae //  3813 stz z1, [c+1344]                             scanning.py:37
+  .inst 0x002010ae //  3813 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
   add x10, x0, #0
   movk x10, #0x3b00, lsl #48
-  .inst 0x002010aa //  3867 stz z59, [c]                                 scanning.py:69
+  .inst 0x002010aa //  3867 stz z59, [c]                         ntru.py:16 > scanning.py:69
   cbz x17, 1f
   nop
   nop

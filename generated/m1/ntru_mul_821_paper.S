@@ -59,10 +59,10 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  .inst 0x00201001 //     0 ldx x0, [a]                                  scanning.py:56
-  .inst 0x00201022 //     1 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201001 //     0 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //     1 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x3, #0x800, lsl #16
-  .inst 0x002011c3 //     8 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c3 //     8 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x5, x2, #64
   add x6, x1, #1578
   movz x7, #0x0
@@ -74,82 +74,82 @@ RAW_ENTRY:
   movk x10, #0x3, lsl #16
   movz x11, #0x6
   1: // for i0 < 6
-    .inst 0x00201025 //     2 ldy y0, [b+256*i0+64]                        scanning.py:58
-    .inst 0x00201006 //     3 ldx x0, [a-256*i0+1578]                      scanning.py:58
-    .inst 0x002011c7 //    13 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201025 //     2 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:58
+    .inst 0x00201006 //     3 ldx x0, [a-256*i0+1578]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c7 //    13 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     add x12, x5, #192
     movk x12, #0x300, lsl #48
-    .inst 0x0020102c //     5 ldy y3, [b+256*i0+256]                       scanning.py:58
+    .inst 0x0020102c //     5 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:58
     add x13, x5, #64
     movk x13, #0x100, lsl #48
-    .inst 0x0020102d //     6 ldy y1, [b+256*i0+128]                       scanning.py:58
+    .inst 0x0020102d //     6 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:58
     sub x14, x6, #64
     movk x14, #0x100, lsl #48
-    .inst 0x0020100e //     7 ldx x1, [a-256*i0+1514]                      scanning.py:58
-    .inst 0x002011c8 //    18 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020100e //     7 ldx x1, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //    18 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     add x15, x5, #128
     movk x15, #0x200, lsl #48
-    .inst 0x0020102f //     9 ldy y2, [b+256*i0+192]                       scanning.py:58
+    .inst 0x0020102f //     9 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:58
     sub x16, x6, #128
     movk x16, #0x200, lsl #48
-    .inst 0x00201010 //    10 ldx x2, [a-256*i0+1450]                      scanning.py:58
-    .inst 0x002011c9 //    23 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x00201010 //    10 ldx x2, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //    23 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x3, x6, #192
     movk x3, #0x300, lsl #48
-    .inst 0x00201003 //    12 ldx x3, [a-256*i0+1386]                      scanning.py:58
-    .inst 0x002011ca //    28 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x00201003 //    12 ldx x3, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    .inst 0x002011ca //    28 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     add x5, x5, #256
     sub x6, x6, #256
   subs x11, x11, #1
   b.ne 1b
   add x11, x1, #42
-  .inst 0x0020100b //    74 ldx x0, [a+42]                               scanning.py:58
+  .inst 0x0020100b //    74 ldx x0, [a+42]                       ntru.py:16 > scanning.py:58
   add x5, x2, #1600
-  .inst 0x00201025 //    76 ldy y0, [b+1600]                             scanning.py:58
+  .inst 0x00201025 //    76 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x6, #0x55, lsl #32
-  .inst 0x002011c6 //   114 mac16 z[0::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  .inst 0x002011c6 //   114 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   add x7, x1, #64
   movk x7, #0x100, lsl #48
-  .inst 0x00201007 //    77 ldx x1, [a+64]                               scanning.py:56
+  .inst 0x00201007 //    77 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
   add x12, x2, #0
   movk x12, #0x100, lsl #48
-  .inst 0x0020102c //    78 ldy y1, [b]                                  scanning.py:56
+  .inst 0x0020102c //    78 ldy y1, [b]                          ntru.py:16 > scanning.py:56
   movk x8, #0x811, lsl #16
-  .inst 0x002011c8 //   118 mac16 z[1::2] = x[64] (*) y[64]              scanning.py:56
+  .inst 0x002011c8 //   118 mac16 z[1::2] = x[64] (*) y[64]      ntru.py:16 > scanning.py:56
   add x13, x1, #0
   movk x13, #0x200, lsl #48
-  .inst 0x0020100d //    79 ldx x2, [a]                                  scanning.py:56
+  .inst 0x0020100d //    79 ldx x2, [a]                          ntru.py:16 > scanning.py:56
   add x14, x2, #64
   movk x14, #0x200, lsl #48
-  .inst 0x0020102e //    80 ldy y2, [b+64]                               scanning.py:56
+  .inst 0x0020102e //    80 ldy y2, [b+64]                       ntru.py:16 > scanning.py:56
   add x15, x9, #256, lsl #12
-  .inst 0x002011cf //   122 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011cf //   122 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x16, x1, #1578
   movk x16, #0x300, lsl #48
-  .inst 0x00201010 //    81 ldx x3, [a+1578]                             scanning.py:58
+  .inst 0x00201010 //    81 ldx x3, [a+1578]                     ntru.py:16 > scanning.py:58
   add x9, x2, #128
   movk x9, #0x300, lsl #48
-  .inst 0x00201029 //    83 ldy y3, [b+128]                              scanning.py:58
+  .inst 0x00201029 //    83 ldy y3, [b+128]                      ntru.py:16 > scanning.py:58
   add x3, x10, #256, lsl #12
-  .inst 0x002011c3 //   126 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x002011c3 //   126 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x10, x1, #1514
   movk x10, #0x400, lsl #48
-  .inst 0x0020100a //    84 ldx x4, [a+1514]                             scanning.py:58
+  .inst 0x0020100a //    84 ldx x4, [a+1514]                     ntru.py:16 > scanning.py:58
   add x11, x2, #192
   movk x11, #0x400, lsl #48
-  .inst 0x0020102b //    86 ldy y4, [b+192]                              scanning.py:58
+  .inst 0x0020102b //    86 ldy y4, [b+192]                      ntru.py:16 > scanning.py:58
   movz x6, #0x100
   movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //   130 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x002011c6 //   130 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x7, x1, #1450
   movk x7, #0x500, lsl #48
-  .inst 0x00201007 //    87 ldx x5, [a+1450]                             scanning.py:58
+  .inst 0x00201007 //    87 ldx x5, [a+1450]                     ntru.py:16 > scanning.py:58
   add x12, x2, #256
   movk x12, #0x500, lsl #48
-  .inst 0x0020102c //    89 ldy y5, [b+256]                              scanning.py:58
+  .inst 0x0020102c //    89 ldy y5, [b+256]                      ntru.py:16 > scanning.py:58
   movz x8, #0x140
   movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //   134 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  .inst 0x002011c8 //   134 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   add x13, x1, #1386
   add x14, x2, #320
   movz x16, #0x10, lsl #16
@@ -157,56 +157,56 @@ RAW_ENTRY:
   movk x9, #0x11, lsl #16
   movz x10, #0x5
   2: // for i0 < 5
-    .inst 0x0020100d //    90 ldx x0, [a-256*i0+1386]                      scanning.py:58
-    .inst 0x0020102e //    92 ldy y0, [b+256*i0+320]                       scanning.py:58
-    .inst 0x002011d0 //   138 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100d //    90 ldx x0, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102e //    92 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //   138 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x11, x13, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020100b //    93 ldx x1, [a-256*i0+1322]                      scanning.py:58
+    .inst 0x0020100b //    93 ldx x1, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
     add x6, x14, #64
     movk x6, #0x100, lsl #48
-    .inst 0x00201026 //    95 ldy y1, [b+256*i0+384]                       scanning.py:58
-    .inst 0x002011c9 //   142 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201026 //    95 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //   142 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x7, x13, #128
     movk x7, #0x200, lsl #48
-    .inst 0x00201007 //    96 ldx x2, [a-256*i0+1258]                      scanning.py:58
+    .inst 0x00201007 //    96 ldx x2, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
     add x12, x14, #128
     movk x12, #0x200, lsl #48
-    .inst 0x0020102c //    98 ldy y2, [b+256*i0+448]                       scanning.py:58
-    .inst 0x002011cf //   146 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x0020102c //    98 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cf //   146 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x8, x13, #192
     movk x8, #0x300, lsl #48
-    .inst 0x00201008 //    99 ldx x3, [a-256*i0+1194]                      scanning.py:58
+    .inst 0x00201008 //    99 ldx x3, [a-256*i0+1194]              ntru.py:16 > scanning.py:58
     add x11, x14, #192
     movk x11, #0x300, lsl #48
-    .inst 0x0020102b //   101 ldy y3, [b+256*i0+512]                       scanning.py:58
-    .inst 0x002011c3 //   150 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x0020102b //   101 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //   150 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x13, x13, #256
     add x14, x14, #256
   subs x10, x10, #1
   b.ne 2b
   add x10, x1, #106
-  .inst 0x0020100a //   167 ldx x0, [a+106]                              scanning.py:58
+  .inst 0x0020100a //   167 ldx x0, [a+106]                      ntru.py:16 > scanning.py:58
   add x5, x2, #1600
-  .inst 0x00201025 //   169 ldy y0, [b+1600]                             scanning.py:58
+  .inst 0x00201025 //   169 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   movk x16, #0x55, lsl #32
-  .inst 0x002011d0 //   218 mac16 z[1::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  .inst 0x002011d0 //   218 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   add x13, x4, #0
   movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   171 ldx x1, [constants]                          scanning.py:32
+  .inst 0x0020100d //   171 ldx x1, [constants]                  ntru.py:16 > scanning.py:32
   movz x14, #0x1080
   movk x14, #0x420, lsl #16
-  .inst 0x0020110e //   222 extrh x[128] = z[2]                          scanning.py:32
+  .inst 0x0020110e //   222 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:32
   movz x6, #0xf800
   movk x6, #0x1, lsl #16
   movk x6, #0x5, lsl #32
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   238 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x00201246 //   238 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x9, #0x10c0
   movk x9, #0x430, lsl #16
-  .inst 0x00201109 //   228 extrh x[192] = z[3]                          scanning.py:32
+  .inst 0x00201109 //   228 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:32
   add x7, x6, #272, lsl #12
-  .inst 0x00201247 //   244 vecint z[1] += x[190] + 0                    scanning.py:23
+  .inst 0x00201247 //   244 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
   movz x12, #0x1040
   movk x12, #0x440, lsl #16
   movz x15, #0xf03a
@@ -214,1366 +214,1366 @@ RAW_ENTRY:
   add x8, x4, #0
   movz x11, #0xf
   3: // for i0 < 15
-    .inst 0x00201004 //   187 ldx x0, [constants]                          scanning.py:32
-    .inst 0x0020110c //   223 extrh x[64] = z[4] ...                       scanning.py:32
-    .inst 0x00201024 //   194 ldy y0, [constants]                          scanning.py:32
+    .inst 0x00201004 //   187 ldx x0, [constants]                  ntru.py:16 > scanning.py:32
+    .inst 0x0020110c //   223 extrh x[64] = z[4] ...               ntru.py:16 > scanning.py:32
+    .inst 0x00201024 //   194 ldy y0, [constants]                  ntru.py:16 > scanning.py:32
     add x3, x12, #1024
     add x3, x3, #512, lsl #12
-    .inst 0x00201103 //   224 extrh y[64] = z[6] ...                       scanning.py:32
+    .inst 0x00201103 //   224 extrh y[64] = z[6] ...               ntru.py:16 > scanning.py:32
     add x10, x12, #64
     add x10, x10, #256, lsl #12
-    .inst 0x0020110a //   229 extrh x[128] = z[5] ...                      scanning.py:32
+    .inst 0x0020110a //   229 extrh x[128] = z[5] ...              ntru.py:16 > scanning.py:32
     add x5, x12, #1088
     add x5, x5, #768, lsl #12
-    .inst 0x00201105 //   230 extrh y[128] = z[7] ...                      scanning.py:32
-    .inst 0x0020124f //   242 vecint z[0] += x[60] + y[58] ...             scanning.py:26
+    .inst 0x00201105 //   230 extrh y[128] = z[7] ...              ntru.py:16 > scanning.py:32
+    .inst 0x0020124f //   242 vecint z[0] += x[60] + y[58] ...     ntru.py:16 > scanning.py:26
     add x16, x15, #64
     add x16, x16, #272, lsl #12
-    .inst 0x00201250 //   248 vecint z[1] += x[124] + y[122] ...           scanning.py:26
+    .inst 0x00201250 //   248 vecint z[1] += x[124] + y[122] ...   ntru.py:16 > scanning.py:26
     add x12, x12, #1024, lsl #12
     sub x15, x15, #4
     sub x15, x15, #1, lsl #12
   subs x11, x11, #1
   b.ne 3b
-  .inst 0x002010a0 //   418 stz z0, [c]                                  scanning.py:33
+  .inst 0x002010a0 //   418 stz z0, [c]                          ntru.py:16 > scanning.py:33
   add x13, x0, #64
   movk x13, #0x100, lsl #48
-  .inst 0x002010ad //   381 stz z1, [c+64]                               scanning.py:33
+  .inst 0x002010ad //   381 stz z1, [c+64]                       ntru.py:16 > scanning.py:33
   add x14, x1, #128
-  .inst 0x0020100e //   367 ldx x0, [a+128]                              scanning.py:56
-  .inst 0x00201022 //   368 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100e //   367 ldx x0, [a+128]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //   368 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x6, #0x800, lsl #16
-  .inst 0x002011c6 //   423 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c6 //   423 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x9, x1, #64
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   369 ldx x1, [a+64]                               scanning.py:56
+  .inst 0x00201009 //   369 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
   add x7, x2, #64
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   370 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x00201027 //   370 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x8, #0x40
   movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //   427 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c8 //   427 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x11, x1, #0
   movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   372 ldx x2, [a]                                  scanning.py:56
+  .inst 0x0020100b //   372 ldx x2, [a]                          ntru.py:16 > scanning.py:56
   add x12, x2, #128
   movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   374 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x0020102c //   374 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x3, #0x80
   movk x3, #0x2, lsl #16
-  .inst 0x002011c3 //   431 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011c3 //   431 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x10, x1, #1578
   movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   375 ldx x3, [a+1578]                             scanning.py:58
+  .inst 0x0020100a //   375 ldx x3, [a+1578]                     ntru.py:16 > scanning.py:58
   add x5, x2, #192
   movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   377 ldy y3, [b+192]                              scanning.py:58
+  .inst 0x00201025 //   377 ldy y3, [b+192]                      ntru.py:16 > scanning.py:58
   movz x15, #0xc0
   movk x15, #0x3, lsl #16
-  .inst 0x002011cf //   435 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x002011cf //   435 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x16, x1, #1514
   movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   381 ldx x4, [a+1514]                             scanning.py:58
+  .inst 0x00201010 //   381 ldx x4, [a+1514]                     ntru.py:16 > scanning.py:58
   add x13, x2, #256
   movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   383 ldy y4, [b+256]                              scanning.py:58
+  .inst 0x0020102d //   383 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
   movz x14, #0x100
   movk x14, #0x4, lsl #16
-  .inst 0x002011ce //   439 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x002011ce //   439 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x6, x1, #1450
   add x9, x2, #320
   movz x7, #0x0
   movz x11, #0x5
   4: // for i0 < 5
-    .inst 0x00201006 //   384 ldx x0, [a-256*i0+1450]                      scanning.py:58
-    .inst 0x00201029 //   386 ldy y0, [b+256*i0+320]                       scanning.py:58
-    .inst 0x002011c7 //   443 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201006 //   384 ldx x0, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    .inst 0x00201029 //   386 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c7 //   443 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x12, x6, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   388 ldx x1, [a-256*i0+1386]                      scanning.py:58
+    .inst 0x0020100c //   388 ldx x1, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
     add x10, x9, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020102a //   390 ldy y1, [b+256*i0+384]                       scanning.py:58
-    .inst 0x002011c8 //   447 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102a //   390 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //   447 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x5, x6, #128
     movk x5, #0x200, lsl #48
-    .inst 0x00201005 //   391 ldx x2, [a-256*i0+1322]                      scanning.py:58
+    .inst 0x00201005 //   391 ldx x2, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
     add x16, x9, #128
     movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   393 ldy y2, [b+256*i0+448]                       scanning.py:58
-    .inst 0x002011c3 //   451 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x00201030 //   393 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //   451 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x13, x6, #192
     movk x13, #0x300, lsl #48
-    .inst 0x0020100d //   395 ldx x3, [a-256*i0+1258]                      scanning.py:58
+    .inst 0x0020100d //   395 ldx x3, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
     add x14, x9, #192
     movk x14, #0x300, lsl #48
-    .inst 0x0020102e //   397 ldy y3, [b+256*i0+512]                       scanning.py:58
-    .inst 0x002011cf //   455 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x0020102e //   397 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cf //   455 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x6, x6, #256
     add x9, x9, #256
   subs x11, x11, #1
   b.ne 4b
   add x11, x1, #170
-  .inst 0x0020100b //   472 ldx x0, [a+170]                              scanning.py:58
+  .inst 0x0020100b //   472 ldx x0, [a+170]                      ntru.py:16 > scanning.py:58
   add x6, x2, #1600
-  .inst 0x00201026 //   474 ldy y0, [b+1600]                             scanning.py:58
+  .inst 0x00201026 //   474 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x9, #0x55, lsl #32
-  .inst 0x002011c9 //   523 mac16 z[0::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  .inst 0x002011c9 //   523 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   movz x7, #0x1040
   movk x7, #0x430, lsl #16
-  .inst 0x00201107 //   527 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x00201107 //   527 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x12, #0x1080
   movk x12, #0x420, lsl #16
-  .inst 0x0020110c //   533 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x0020110c //   533 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   sub x10, x3, #2176
   movk x10, #0x5, lsl #32
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   549 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124a //   549 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x8, #0x10c0
   movk x8, #0x450, lsl #16
-  .inst 0x00201108 //   528 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x00201108 //   528 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1100
   movk x5, #0x440, lsl #16
-  .inst 0x00201105 //   534 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201105 //   534 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1440
   movk x16, #0x470, lsl #16
-  .inst 0x00201110 //   529 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x00201110 //   529 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x3, #0x1480
   movk x3, #0x460, lsl #16
-  .inst 0x00201103 //   535 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x00201103 //   535 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movk x15, #0xf07a
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   553 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x0020124f //   553 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x13, #0x1000
   movk x13, #0x490, lsl #16
   movz x14, #0xe036
   movk x14, #0x1, lsl #48
   movz x11, #0x7
   5: // for i0 < 7
-    .inst 0x0020110d //   530 extrh x[0] = z[9] ...                        scanning.py:42
+    .inst 0x0020110d //   530 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
     sub x6, x13, #4032
     sub x6, x6, #255, lsl #12
-    .inst 0x00201106 //   536 extrh x[64] = z[8] ...                       scanning.py:42
+    .inst 0x00201106 //   536 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
     add x9, x13, #1024
     add x9, x9, #512, lsl #12
-    .inst 0x00201109 //   531 extrh y[0] = z[11] ...                       scanning.py:42
+    .inst 0x00201109 //   531 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
     add x7, x13, #1088
     add x7, x7, #256, lsl #12
-    .inst 0x00201107 //   537 extrh y[64] = z[10] ...                      scanning.py:42
-    .inst 0x0020124e //   557 vecint z[0] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201107 //   537 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124e //   557 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x12, x13, #128
     add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //   532 extrh x[128] = z[13] ...                     scanning.py:42
+    .inst 0x0020110c //   532 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
     add x10, x13, #192
     add x10, x10, #768, lsl #12
-    .inst 0x0020110a //   538 extrh x[192] = z[12] ...                     scanning.py:42
+    .inst 0x0020110a //   538 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
     add x8, x13, #1152
     add x8, x8, #1536, lsl #12
-    .inst 0x00201108 //   539 extrh y[128] = z[15] ...                     scanning.py:42
+    .inst 0x00201108 //   539 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
     add x5, x13, #1216
     add x5, x5, #1280, lsl #12
-    .inst 0x00201105 //   540 extrh y[192] = z[14] ...                     scanning.py:42
+    .inst 0x00201105 //   540 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
     add x16, x14, #124
     add x16, x16, #31, lsl #12
-    .inst 0x00201250 //   561 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201250 //   561 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x13, x13, #2048, lsl #12
     sub x14, x14, #8
     sub x14, x14, #2, lsl #12
   subs x11, x11, #1
   b.ne 5b
   add x3, x1, #192
-  .inst 0x00201003 //   593 ldx x0, [a+192]                              scanning.py:56
-  .inst 0x00201022 //   594 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201003 //   593 ldx x0, [a+192]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //   594 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x15, #0x810, lsl #16
-  .inst 0x002011cf //   604 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cf //   604 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x11, x1, #128
   movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   595 ldx x1, [a+128]                              scanning.py:56
+  .inst 0x0020100b //   595 ldx x1, [a+128]                      ntru.py:16 > scanning.py:56
   add x13, x2, #64
   movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   596 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x0020102d //   596 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x6, #0x40
   movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //   609 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c6 //   609 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x9, x1, #0
   movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   597 ldx x3, [a]                                  scanning.py:56
+  .inst 0x00201009 //   597 ldx x3, [a]                          ntru.py:16 > scanning.py:56
   add x7, x0, #128
-  .inst 0x002010a7 //   631 stz z0, [c+128]                              scanning.py:37
+  .inst 0x002010a7 //   631 stz z0, [c+128]                      ntru.py:16 > scanning.py:37
   add x14, x1, #64
   movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   598 ldx x2, [a+64]                               scanning.py:56
+  .inst 0x0020100e //   598 ldx x2, [a+64]                       ntru.py:16 > scanning.py:56
   add x12, x2, #128
   movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   599 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x0020102c //   599 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   add x10, x2, #192
   movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   600 ldy y3, [b+192]                              scanning.py:56
+  .inst 0x0020102a //   600 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   add x8, x1, #1578
   movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   601 ldx x4, [a+1578]                             scanning.py:58
+  .inst 0x00201008 //   601 ldx x4, [a+1578]                     ntru.py:16 > scanning.py:58
   add x5, x2, #256
   movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   603 ldy y4, [b+256]                              scanning.py:58
+  .inst 0x00201025 //   603 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
   movz x16, #0x80
   movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //   614 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011d0 //   614 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   movz x3, #0xc0
   movk x3, #0x13, lsl #16
-  .inst 0x002011c3 //   619 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011c3 //   619 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   movz x15, #0x100
   movk x15, #0x14, lsl #16
-  .inst 0x002011cf //   623 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x002011cf //   623 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x11, x1, #1514
   add x13, x2, #320
   movz x9, #0x10, lsl #16
   movz x7, #0x5
   6: // for i0 < 5
-    .inst 0x0020100b //   604 ldx x0, [a-256*i0+1514]                      scanning.py:58
-    .inst 0x0020102d //   606 ldy y0, [b+256*i0+320]                       scanning.py:58
-    .inst 0x002011c9 //   627 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100b //   604 ldx x0, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102d //   606 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //   627 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x14, x11, #64
     movk x14, #0x100, lsl #48
-    .inst 0x0020100e //   607 ldx x1, [a-256*i0+1450]                      scanning.py:58
+    .inst 0x0020100e //   607 ldx x1, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
     add x12, x13, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   609 ldy y1, [b+256*i0+384]                       scanning.py:58
-    .inst 0x002011c6 //   632 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102c //   609 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c6 //   632 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x10, x11, #128
     movk x10, #0x200, lsl #48
-    .inst 0x0020100a //   610 ldx x2, [a-256*i0+1386]                      scanning.py:58
+    .inst 0x0020100a //   610 ldx x2, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
     add x8, x13, #128
     movk x8, #0x200, lsl #48
-    .inst 0x00201028 //   612 ldy y2, [b+256*i0+448]                       scanning.py:58
-    .inst 0x002011d0 //   636 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x00201028 //   612 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //   636 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x5, x11, #192
     movk x5, #0x300, lsl #48
-    .inst 0x00201005 //   613 ldx x3, [a-256*i0+1322]                      scanning.py:58
+    .inst 0x00201005 //   613 ldx x3, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
     add x15, x13, #192
     movk x15, #0x300, lsl #48
-    .inst 0x0020102f //   615 ldy y3, [b+256*i0+512]                       scanning.py:58
-    .inst 0x002011c3 //   640 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x0020102f //   615 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //   640 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x11, x11, #256
     add x13, x13, #256
   subs x7, x7, #1
   b.ne 6b
   add x7, x1, #234
-  .inst 0x00201007 //   664 ldx x0, [a+234]                              scanning.py:58
+  .inst 0x00201007 //   664 ldx x0, [a+234]                      ntru.py:16 > scanning.py:58
   add x11, x2, #1600
-  .inst 0x0020102b //   666 ldy y0, [b+1600]                             scanning.py:58
+  .inst 0x0020102b //   666 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   movk x9, #0x55, lsl #32
-  .inst 0x002011c9 //   708 mac16 z[1::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  .inst 0x002011c9 //   708 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   movz x13, #0x1040
   movk x13, #0x420, lsl #16
-  .inst 0x0020110d //   712 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x0020110d //   712 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x14, #0x1080
   movk x14, #0x430, lsl #16
-  .inst 0x0020110e //   718 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x0020110e //   718 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   movk x6, #0xf800
   movk x6, #0x5, lsl #32
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   734 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x00201246 //   734 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x12, #0x10c0
   movk x12, #0x440, lsl #16
-  .inst 0x0020110c //   713 extrh x[192] = z[4]                          scanning.py:42
+  .inst 0x0020110c //   713 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x10, #0x1100
   movk x10, #0x450, lsl #16
-  .inst 0x0020110a //   719 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x0020110a //   719 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x8, #0x1440
   movk x8, #0x460, lsl #16
-  .inst 0x00201108 //   714 extrh y[64] = z[6]                           scanning.py:42
+  .inst 0x00201108 //   714 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x16, #0x1480
   movk x16, #0x470, lsl #16
-  .inst 0x00201110 //   720 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x00201110 //   720 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movk x3, #0xf07a
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //   738 vecint z[1] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201243 //   738 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x5, #0x1000
   movk x5, #0x480, lsl #16
   sub x15, x3, #68
   sub x15, x15, #49, lsl #12
   movz x7, #0x7
   7: // for i0 < 7
-    .inst 0x00201105 //   715 extrh x[0] = z[8] ...                        scanning.py:42
+    .inst 0x00201105 //   715 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
     add x11, x5, #64
     add x11, x11, #256, lsl #12
-    .inst 0x0020110b //   721 extrh x[64] = z[9] ...                       scanning.py:42
+    .inst 0x0020110b //   721 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
     add x9, x5, #1024
     add x9, x9, #512, lsl #12
-    .inst 0x00201109 //   716 extrh y[0] = z[10] ...                       scanning.py:42
+    .inst 0x00201109 //   716 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
     add x13, x5, #1088
     add x13, x13, #768, lsl #12
-    .inst 0x0020110d //   722 extrh y[64] = z[11] ...                      scanning.py:42
-    .inst 0x0020124f //   742 vecint z[1] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x0020110d //   722 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124f //   742 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x14, x5, #128
     add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //   717 extrh x[128] = z[12] ...                     scanning.py:42
+    .inst 0x0020110e //   717 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
     add x6, x5, #192
     add x6, x6, #1280, lsl #12
-    .inst 0x00201106 //   723 extrh x[192] = z[13] ...                     scanning.py:42
+    .inst 0x00201106 //   723 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
     add x12, x5, #1152
     add x12, x12, #1536, lsl #12
-    .inst 0x0020110c //   724 extrh y[128] = z[14] ...                     scanning.py:42
+    .inst 0x0020110c //   724 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
     add x10, x5, #1216
     add x10, x10, #1792, lsl #12
-    .inst 0x0020110a //   725 extrh y[192] = z[15] ...                     scanning.py:42
+    .inst 0x0020110a //   725 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
     add x8, x15, #124
     add x8, x8, #31, lsl #12
-    .inst 0x00201248 //   746 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201248 //   746 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x5, x5, #2048, lsl #12
     sub x15, x15, #8
     sub x15, x15, #2, lsl #12
   subs x7, x7, #1
   b.ne 7b
   add x16, x1, #256
-  .inst 0x00201010 //   778 ldx x0, [a+256]                              scanning.py:56
-  .inst 0x00201022 //   779 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201010 //   778 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //   779 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x3, #0x800, lsl #16
-  .inst 0x002011c3 //   789 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c3 //   789 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x7, x1, #192
   movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   780 ldx x1, [a+192]                              scanning.py:56
+  .inst 0x00201007 //   780 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
   add x5, x2, #64
   movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   781 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x00201025 //   781 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x11, #0x40
   movk x11, #0x1, lsl #16
-  .inst 0x002011cb //   794 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011cb //   794 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x9, x1, #64
   movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   782 ldx x3, [a+64]                               scanning.py:56
+  .inst 0x00201009 //   782 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
   add x13, x0, #192
   movk x13, #0x100, lsl #48
-  .inst 0x002010ad //   816 stz z1, [c+192]                              scanning.py:37
+  .inst 0x002010ad //   816 stz z1, [c+192]                      ntru.py:16 > scanning.py:37
   add x15, x1, #128
   movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   783 ldx x2, [a+128]                              scanning.py:56
+  .inst 0x0020100f //   783 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
   add x14, x2, #128
   movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   784 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x0020102e //   784 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   add x6, x2, #192
   movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   785 ldy y3, [b+192]                              scanning.py:56
+  .inst 0x00201026 //   785 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   add x12, x1, #0
   movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   786 ldx x4, [a]                                  scanning.py:56
+  .inst 0x0020100c //   786 ldx x4, [a]                          ntru.py:16 > scanning.py:56
   add x10, x2, #256
   movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   787 ldy y4, [b+256]                              scanning.py:56
+  .inst 0x0020102a //   787 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   movz x8, #0x80
   movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //   799 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011c8 //   799 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   movz x16, #0xc0
   movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //   804 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011d0 //   804 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   movz x3, #0x100
   movk x3, #0x4, lsl #16
-  .inst 0x002011c3 //   808 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x002011c3 //   808 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x7, x1, #1578
   add x5, x2, #320
   movz x9, #0x0
   movz x13, #0x5
   8: // for i0 < 5
-    .inst 0x00201007 //   788 ldx x0, [a-256*i0+1578]                      scanning.py:58
-    .inst 0x00201025 //   790 ldy y0, [b+256*i0+320]                       scanning.py:58
-    .inst 0x002011c9 //   812 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201007 //   788 ldx x0, [a-256*i0+1578]              ntru.py:16 > scanning.py:58
+    .inst 0x00201025 //   790 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //   812 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x15, x7, #64
     movk x15, #0x100, lsl #48
-    .inst 0x0020100f //   791 ldx x1, [a-256*i0+1514]                      scanning.py:58
+    .inst 0x0020100f //   791 ldx x1, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
     add x14, x5, #64
     movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   793 ldy y1, [b+256*i0+384]                       scanning.py:58
-    .inst 0x002011cb //   817 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102e //   793 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cb //   817 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x6, x7, #128
     movk x6, #0x200, lsl #48
-    .inst 0x00201006 //   794 ldx x2, [a-256*i0+1450]                      scanning.py:58
+    .inst 0x00201006 //   794 ldx x2, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
     add x12, x5, #128
     movk x12, #0x200, lsl #48
-    .inst 0x0020102c //   796 ldy y2, [b+256*i0+448]                       scanning.py:58
-    .inst 0x002011c8 //   821 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x0020102c //   796 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //   821 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x10, x7, #192
     movk x10, #0x300, lsl #48
-    .inst 0x0020100a //   797 ldx x3, [a-256*i0+1386]                      scanning.py:58
+    .inst 0x0020100a //   797 ldx x3, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
     add x3, x5, #192
     movk x3, #0x300, lsl #48
-    .inst 0x00201023 //   799 ldy y3, [b+256*i0+512]                       scanning.py:58
-    .inst 0x002011d0 //   825 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x00201023 //   799 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //   825 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x7, x7, #256
     add x5, x5, #256
   subs x13, x13, #1
   b.ne 8b
   add x13, x1, #298
-  .inst 0x0020100d //   848 ldx x0, [a+298]                              scanning.py:58
+  .inst 0x0020100d //   848 ldx x0, [a+298]                      ntru.py:16 > scanning.py:58
   add x7, x2, #1600
-  .inst 0x00201027 //   850 ldy y0, [b+1600]                             scanning.py:58
+  .inst 0x00201027 //   850 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x5, #0x55, lsl #32
-  .inst 0x002011c5 //   893 mac16 z[0::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  .inst 0x002011c5 //   893 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   movz x9, #0x1040
   movk x9, #0x430, lsl #16
-  .inst 0x00201109 //   897 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x00201109 //   897 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x15, #0x1080
   movk x15, #0x420, lsl #16
-  .inst 0x0020110f //   903 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x0020110f //   903 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   sub x14, x8, #2176
   movk x14, #0x5, lsl #32
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   919 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124e //   919 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x11, #0x10c0
   movk x11, #0x450, lsl #16
-  .inst 0x0020110b //   898 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x0020110b //   898 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1100
   movk x6, #0x440, lsl #16
-  .inst 0x00201106 //   904 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201106 //   904 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x12, #0x1440
   movk x12, #0x470, lsl #16
-  .inst 0x0020110c //   899 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x0020110c //   899 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x8, #0x1480
   movk x8, #0x460, lsl #16
-  .inst 0x00201108 //   905 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x00201108 //   905 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movk x16, #0xf07a
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   923 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201250 //   923 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x10, #0x1000
   movk x10, #0x490, lsl #16
   movz x3, #0xe036
   movk x3, #0x1, lsl #48
   movz x13, #0x7
   9: // for i0 < 7
-    .inst 0x0020110a //   900 extrh x[0] = z[9] ...                        scanning.py:42
+    .inst 0x0020110a //   900 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
     sub x7, x10, #4032
     sub x7, x7, #255, lsl #12
-    .inst 0x00201107 //   906 extrh x[64] = z[8] ...                       scanning.py:42
+    .inst 0x00201107 //   906 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
     add x5, x10, #1024
     add x5, x5, #512, lsl #12
-    .inst 0x00201105 //   901 extrh y[0] = z[11] ...                       scanning.py:42
+    .inst 0x00201105 //   901 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
     add x9, x10, #1088
     add x9, x9, #256, lsl #12
-    .inst 0x00201109 //   907 extrh y[64] = z[10] ...                      scanning.py:42
-    .inst 0x00201243 //   927 vecint z[0] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201109 //   907 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201243 //   927 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x15, x10, #128
     add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //   902 extrh x[128] = z[13] ...                     scanning.py:42
+    .inst 0x0020110f //   902 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
     add x14, x10, #192
     add x14, x14, #768, lsl #12
-    .inst 0x0020110e //   908 extrh x[192] = z[12] ...                     scanning.py:42
+    .inst 0x0020110e //   908 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
     add x11, x10, #1152
     add x11, x11, #1536, lsl #12
-    .inst 0x0020110b //   909 extrh y[128] = z[15] ...                     scanning.py:42
+    .inst 0x0020110b //   909 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
     add x6, x10, #1216
     add x6, x6, #1280, lsl #12
-    .inst 0x00201106 //   910 extrh y[192] = z[14] ...                     scanning.py:42
+    .inst 0x00201106 //   910 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
     add x12, x3, #124
     add x12, x12, #31, lsl #12
-    .inst 0x0020124c //   931 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x0020124c //   931 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x10, x10, #2048, lsl #12
     sub x3, x3, #8
     sub x3, x3, #2, lsl #12
   subs x13, x13, #1
   b.ne 9b
   add x8, x1, #320
-  .inst 0x00201008 //   963 ldx x0, [a+320]                              scanning.py:56
-  .inst 0x00201022 //   964 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201008 //   963 ldx x0, [a+320]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //   964 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x16, #0x810, lsl #16
-  .inst 0x002011d0 //   974 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011d0 //   974 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x13, x1, #256
   movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   965 ldx x1, [a+256]                              scanning.py:56
+  .inst 0x0020100d //   965 ldx x1, [a+256]                      ntru.py:16 > scanning.py:56
   add x10, x2, #64
   movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   966 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x0020102a //   966 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   add x7, x1, #0
   movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   967 ldx x5, [a]                                  scanning.py:56
+  .inst 0x00201007 //   967 ldx x5, [a]                          ntru.py:16 > scanning.py:56
   add x5, x1, #192
   movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   968 ldx x2, [a+192]                              scanning.py:56
+  .inst 0x00201005 //   968 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
   movz x9, #0x40
   movk x9, #0x11, lsl #16
-  .inst 0x002011c9 //   979 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c9 //   979 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x3, x2, #128
   movk x3, #0x200, lsl #48
-  .inst 0x00201023 //   969 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x00201023 //   969 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x15, #0x80
   movk x15, #0x12, lsl #16
-  .inst 0x002011cf //   984 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011cf //   984 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x14, x1, #128
   movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   970 ldx x3, [a+128]                              scanning.py:56
+  .inst 0x0020100e //   970 ldx x3, [a+128]                      ntru.py:16 > scanning.py:56
   add x11, x2, #192
   movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   971 ldy y3, [b+192]                              scanning.py:56
+  .inst 0x0020102b //   971 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   movz x6, #0xc0
   movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //   989 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011c6 //   989 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x12, x1, #64
   movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   972 ldx x4, [a+64]                               scanning.py:56
+  .inst 0x0020100c //   972 ldx x4, [a+64]                       ntru.py:16 > scanning.py:56
   add x8, x2, #256
   movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   973 ldy y4, [b+256]                              scanning.py:56
+  .inst 0x00201028 //   973 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   movz x16, #0x100
   movk x16, #0x14, lsl #16
-  .inst 0x002011d0 //   993 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x002011d0 //   993 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x13, x2, #384
   movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   974 ldy y6, [b+384]                              scanning.py:58
+  .inst 0x0020102d //   974 ldy y6, [b+384]                      ntru.py:16 > scanning.py:58
   add x10, x1, #1578
   movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   975 ldx x6, [a+1578]                             scanning.py:58
+  .inst 0x0020100a //   975 ldx x6, [a+1578]                     ntru.py:16 > scanning.py:58
   add x7, x1, #1514
   movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   977 ldx x7, [a+1514]                             scanning.py:58
+  .inst 0x00201007 //   977 ldx x7, [a+1514]                     ntru.py:16 > scanning.py:58
   add x5, x2, #448
   movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   979 ldy y7, [b+448]                              scanning.py:58
+  .inst 0x00201025 //   979 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
   add x3, x1, #1450
-  .inst 0x00201003 //   980 ldx x0, [a+1450]                             scanning.py:58
+  .inst 0x00201003 //   980 ldx x0, [a+1450]                     ntru.py:16 > scanning.py:58
   add x14, x2, #512
-  .inst 0x0020102e //   982 ldy y0, [b+512]                              scanning.py:58
+  .inst 0x0020102e //   982 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
   add x11, x0, #256
-  .inst 0x002010ab //  1001 stz z0, [c+256]                              scanning.py:37
+  .inst 0x002010ab //  1001 stz z0, [c+256]                      ntru.py:16 > scanning.py:37
   add x12, x2, #320
   movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   983 ldy y5, [b+320]                              scanning.py:56
+  .inst 0x0020102c //   983 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
   movz x8, #0x140
   movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //   997 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  .inst 0x002011c8 //   997 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   movz x16, #0x180
   movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //  1002 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+  .inst 0x002011d0 //  1002 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   movz x13, #0x1c0
   movk x13, #0x17, lsl #16
-  .inst 0x002011cd //  1006 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
+  .inst 0x002011cd //  1006 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   movz x10, #0x10, lsl #16
-  .inst 0x002011ca //  1010 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x002011ca //  1010 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x7, x1, #1386
   add x5, x2, #576
   movz x3, #0x4
   10: // for i0 < 4
-    .inst 0x00201007 //   984 ldx x0, [a-256*i0+1386]                      scanning.py:58
-    .inst 0x00201025 //   986 ldy y0, [b+256*i0+576]                       scanning.py:58
-    .inst 0x002011ca //  1014 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201007 //   984 ldx x0, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    .inst 0x00201025 //   986 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ca //  1014 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x14, x7, #64
     movk x14, #0x100, lsl #48
-    .inst 0x0020100e //   987 ldx x1, [a-256*i0+1322]                      scanning.py:58
+    .inst 0x0020100e //   987 ldx x1, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
     add x11, x5, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020102b //   989 ldy y1, [b+256*i0+640]                       scanning.py:58
-    .inst 0x002011c9 //  1018 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102b //   989 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //  1018 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x12, x7, #128
     movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   990 ldx x2, [a-256*i0+1258]                      scanning.py:58
+    .inst 0x0020100c //   990 ldx x2, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
     add x8, x5, #128
     movk x8, #0x200, lsl #48
-    .inst 0x00201028 //   992 ldy y2, [b+256*i0+704]                       scanning.py:58
-    .inst 0x002011cf //  1022 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x00201028 //   992 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cf //  1022 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x16, x7, #192
     movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   993 ldx x3, [a-256*i0+1194]                      scanning.py:58
+    .inst 0x00201010 //   993 ldx x3, [a-256*i0+1194]              ntru.py:16 > scanning.py:58
     add x13, x5, #192
     movk x13, #0x300, lsl #48
-    .inst 0x0020102d //   995 ldy y3, [b+256*i0+768]                       scanning.py:58
-    .inst 0x002011c6 //  1026 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x0020102d //   995 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c6 //  1026 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x7, x7, #256
     add x5, x5, #256
   subs x3, x3, #1
   b.ne 10b
   add x3, x1, #362
-  .inst 0x00201003 //  1032 ldx x0, [a+362]                              scanning.py:58
+  .inst 0x00201003 //  1032 ldx x0, [a+362]                      ntru.py:16 > scanning.py:58
   add x7, x2, #1600
-  .inst 0x00201027 //  1034 ldy y0, [b+1600]                             scanning.py:58
+  .inst 0x00201027 //  1034 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   movk x10, #0x55, lsl #32
-  .inst 0x002011ca //  1078 mac16 z[1::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  .inst 0x002011ca //  1078 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   movz x5, #0x1040
   movk x5, #0x420, lsl #16
-  .inst 0x00201105 //  1082 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x00201105 //  1082 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x14, #0x1080
   movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  1088 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x0020110e //  1088 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   movk x9, #0xf800
   movk x9, #0x5, lsl #32
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1104 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x00201249 //  1104 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x11, #0x10c0
   movk x11, #0x440, lsl #16
-  .inst 0x0020110b //  1083 extrh x[192] = z[4]                          scanning.py:42
+  .inst 0x0020110b //  1083 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x12, #0x1100
   movk x12, #0x450, lsl #16
-  .inst 0x0020110c //  1089 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x0020110c //  1089 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x8, #0x1440
   movk x8, #0x460, lsl #16
-  .inst 0x00201108 //  1084 extrh y[64] = z[6]                           scanning.py:42
+  .inst 0x00201108 //  1084 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x15, #0x1480
   movk x15, #0x470, lsl #16
-  .inst 0x0020110f //  1090 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x0020110f //  1090 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movk x6, #0xf07a
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1108 vecint z[1] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201246 //  1108 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x16, #0x1000
   movk x16, #0x480, lsl #16
   sub x13, x6, #68
   sub x13, x13, #49, lsl #12
   movz x3, #0x7
   11: // for i0 < 7
-    .inst 0x00201110 //  1085 extrh x[0] = z[8] ...                        scanning.py:42
+    .inst 0x00201110 //  1085 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
     add x7, x16, #64
     add x7, x7, #256, lsl #12
-    .inst 0x00201107 //  1091 extrh x[64] = z[9] ...                       scanning.py:42
+    .inst 0x00201107 //  1091 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
     add x10, x16, #1024
     add x10, x10, #512, lsl #12
-    .inst 0x0020110a //  1086 extrh y[0] = z[10] ...                       scanning.py:42
+    .inst 0x0020110a //  1086 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
     add x5, x16, #1088
     add x5, x5, #768, lsl #12
-    .inst 0x00201105 //  1092 extrh y[64] = z[11] ...                      scanning.py:42
-    .inst 0x0020124d //  1112 vecint z[1] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201105 //  1092 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124d //  1112 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x14, x16, #128
     add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //  1087 extrh x[128] = z[12] ...                     scanning.py:42
+    .inst 0x0020110e //  1087 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
     add x9, x16, #192
     add x9, x9, #1280, lsl #12
-    .inst 0x00201109 //  1093 extrh x[192] = z[13] ...                     scanning.py:42
+    .inst 0x00201109 //  1093 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
     add x11, x16, #1152
     add x11, x11, #1536, lsl #12
-    .inst 0x0020110b //  1094 extrh y[128] = z[14] ...                     scanning.py:42
+    .inst 0x0020110b //  1094 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
     add x12, x16, #1216
     add x12, x12, #1792, lsl #12
-    .inst 0x0020110c //  1095 extrh y[192] = z[15] ...                     scanning.py:42
+    .inst 0x0020110c //  1095 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
     add x8, x13, #124
     add x8, x8, #31, lsl #12
-    .inst 0x00201248 //  1116 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201248 //  1116 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x16, x16, #2048, lsl #12
     sub x13, x13, #8
     sub x13, x13, #2, lsl #12
   subs x3, x3, #1
   b.ne 11b
   add x15, x1, #384
-  .inst 0x0020100f //  1148 ldx x0, [a+384]                              scanning.py:56
-  .inst 0x00201022 //  1149 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100f //  1148 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  1149 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x6, #0x800, lsl #16
-  .inst 0x002011c6 //  1159 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c6 //  1159 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x3, x1, #320
   movk x3, #0x100, lsl #48
-  .inst 0x00201003 //  1150 ldx x1, [a+320]                              scanning.py:56
+  .inst 0x00201003 //  1150 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
   add x16, x2, #64
   movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1151 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x00201030 //  1151 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   add x7, x1, #64
   movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1152 ldx x5, [a+64]                               scanning.py:56
+  .inst 0x00201007 //  1152 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
   add x10, x1, #256
   movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1153 ldx x2, [a+256]                              scanning.py:56
+  .inst 0x0020100a //  1153 ldx x2, [a+256]                      ntru.py:16 > scanning.py:56
   movz x5, #0x40
   movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //  1164 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c5 //  1164 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x13, x2, #128
   movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1154 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x0020102d //  1154 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x14, #0x80
   movk x14, #0x2, lsl #16
-  .inst 0x002011ce //  1169 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011ce //  1169 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x9, x1, #192
   movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1155 ldx x3, [a+192]                              scanning.py:56
+  .inst 0x00201009 //  1155 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
   add x11, x2, #192
   movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1156 ldy y3, [b+192]                              scanning.py:56
+  .inst 0x0020102b //  1156 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   movz x12, #0xc0
   movk x12, #0x3, lsl #16
-  .inst 0x002011cc //  1174 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011cc //  1174 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x8, x1, #128
   movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1157 ldx x4, [a+128]                              scanning.py:56
+  .inst 0x00201008 //  1157 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
   add x15, x2, #256
   movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1158 ldy y4, [b+256]                              scanning.py:56
+  .inst 0x0020102f //  1158 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   movz x6, #0x100
   movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //  1178 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x002011c6 //  1178 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x3, x2, #384
   movk x3, #0x600, lsl #48
-  .inst 0x00201023 //  1159 ldy y6, [b+384]                              scanning.py:56
+  .inst 0x00201023 //  1159 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
   add x16, x1, #0
   movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  1160 ldx x6, [a]                                  scanning.py:56
+  .inst 0x00201010 //  1160 ldx x6, [a]                          ntru.py:16 > scanning.py:56
   add x7, x1, #1578
   movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  1161 ldx x7, [a+1578]                             scanning.py:58
+  .inst 0x00201007 //  1161 ldx x7, [a+1578]                     ntru.py:16 > scanning.py:58
   add x10, x2, #448
   movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1163 ldy y7, [b+448]                              scanning.py:58
+  .inst 0x0020102a //  1163 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
   add x13, x1, #1514
-  .inst 0x0020100d //  1164 ldx x0, [a+1514]                             scanning.py:58
+  .inst 0x0020100d //  1164 ldx x0, [a+1514]                     ntru.py:16 > scanning.py:58
   add x9, x2, #512
-  .inst 0x00201029 //  1166 ldy y0, [b+512]                              scanning.py:58
+  .inst 0x00201029 //  1166 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
   add x11, x0, #320
   movk x11, #0x100, lsl #48
-  .inst 0x002010ab //  1186 stz z1, [c+320]                              scanning.py:37
+  .inst 0x002010ab //  1186 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
   add x8, x2, #320
   movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  1167 ldy y5, [b+320]                              scanning.py:56
+  .inst 0x00201028 //  1167 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
   movz x15, #0x140
   movk x15, #0x5, lsl #16
-  .inst 0x002011cf //  1182 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  .inst 0x002011cf //  1182 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   movz x6, #0x180
   movk x6, #0x6, lsl #16
-  .inst 0x002011c6 //  1187 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+  .inst 0x002011c6 //  1187 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   movz x3, #0x1c0
   movk x3, #0x7, lsl #16
-  .inst 0x002011c3 //  1191 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+  .inst 0x002011c3 //  1191 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   movz x16, #0x0
-  .inst 0x002011d0 //  1195 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x002011d0 //  1195 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x7, x1, #1450
   add x10, x2, #576
   movz x13, #0x4
   12: // for i0 < 4
-    .inst 0x00201007 //  1168 ldx x0, [a-256*i0+1450]                      scanning.py:58
-    .inst 0x0020102a //  1170 ldy y0, [b+256*i0+576]                       scanning.py:58
-    .inst 0x002011d0 //  1199 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201007 //  1168 ldx x0, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102a //  1170 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //  1199 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x9, x7, #64
     movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  1171 ldx x1, [a-256*i0+1386]                      scanning.py:58
+    .inst 0x00201009 //  1171 ldx x1, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
     add x11, x10, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020102b //  1173 ldy y1, [b+256*i0+640]                       scanning.py:58
-    .inst 0x002011c5 //  1203 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102b //  1173 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c5 //  1203 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x8, x7, #128
     movk x8, #0x200, lsl #48
-    .inst 0x00201008 //  1174 ldx x2, [a-256*i0+1322]                      scanning.py:58
+    .inst 0x00201008 //  1174 ldx x2, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
     add x15, x10, #128
     movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  1176 ldy y2, [b+256*i0+704]                       scanning.py:58
-    .inst 0x002011ce //  1207 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x0020102f //  1176 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ce //  1207 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x6, x7, #192
     movk x6, #0x300, lsl #48
-    .inst 0x00201006 //  1177 ldx x3, [a-256*i0+1258]                      scanning.py:58
+    .inst 0x00201006 //  1177 ldx x3, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
     add x3, x10, #192
     movk x3, #0x300, lsl #48
-    .inst 0x00201023 //  1179 ldy y3, [b+256*i0+768]                       scanning.py:58
-    .inst 0x002011cc //  1211 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x00201023 //  1179 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cc //  1211 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x7, x7, #256
     add x10, x10, #256
   subs x13, x13, #1
   b.ne 12b
   add x13, x1, #426
-  .inst 0x0020100d //  1216 ldx x0, [a+426]                              scanning.py:58
+  .inst 0x0020100d //  1216 ldx x0, [a+426]                      ntru.py:16 > scanning.py:58
   add x7, x2, #1600
-  .inst 0x00201027 //  1218 ldy y0, [b+1600]                             scanning.py:58
+  .inst 0x00201027 //  1218 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x10, #0x55, lsl #32
-  .inst 0x002011ca //  1263 mac16 z[0::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  .inst 0x002011ca //  1263 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   movz x16, #0x1040
   movk x16, #0x430, lsl #16
-  .inst 0x00201110 //  1267 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x00201110 //  1267 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x9, #0x1080
   movk x9, #0x420, lsl #16
-  .inst 0x00201109 //  1273 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201109 //  1273 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movk x5, #0xf800
   movk x5, #0x5, lsl #32
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1289 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x00201245 //  1289 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x11, #0x10c0
   movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  1268 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x0020110b //  1268 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x8, #0x1100
   movk x8, #0x440, lsl #16
-  .inst 0x00201108 //  1274 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201108 //  1274 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x15, #0x1440
   movk x15, #0x470, lsl #16
-  .inst 0x0020110f //  1269 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x0020110f //  1269 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x14, #0x1480
   movk x14, #0x460, lsl #16
-  .inst 0x0020110e //  1275 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x0020110e //  1275 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movk x12, #0xf07a
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1293 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x0020124c //  1293 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x6, #0x1000
   movk x6, #0x490, lsl #16
   movz x3, #0xe036
   movk x3, #0x1, lsl #48
   movz x13, #0x7
   13: // for i0 < 7
-    .inst 0x00201106 //  1270 extrh x[0] = z[9] ...                        scanning.py:42
+    .inst 0x00201106 //  1270 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
     sub x7, x6, #4032
     sub x7, x7, #255, lsl #12
-    .inst 0x00201107 //  1276 extrh x[64] = z[8] ...                       scanning.py:42
+    .inst 0x00201107 //  1276 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
     add x10, x6, #1024
     add x10, x10, #512, lsl #12
-    .inst 0x0020110a //  1271 extrh y[0] = z[11] ...                       scanning.py:42
+    .inst 0x0020110a //  1271 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
     add x16, x6, #1088
     add x16, x16, #256, lsl #12
-    .inst 0x00201110 //  1277 extrh y[64] = z[10] ...                      scanning.py:42
-    .inst 0x00201243 //  1297 vecint z[0] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201110 //  1277 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201243 //  1297 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x9, x6, #128
     add x9, x9, #1024, lsl #12
-    .inst 0x00201109 //  1272 extrh x[128] = z[13] ...                     scanning.py:42
+    .inst 0x00201109 //  1272 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
     add x5, x6, #192
     add x5, x5, #768, lsl #12
-    .inst 0x00201105 //  1278 extrh x[192] = z[12] ...                     scanning.py:42
+    .inst 0x00201105 //  1278 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
     add x11, x6, #1152
     add x11, x11, #1536, lsl #12
-    .inst 0x0020110b //  1279 extrh y[128] = z[15] ...                     scanning.py:42
+    .inst 0x0020110b //  1279 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
     add x8, x6, #1216
     add x8, x8, #1280, lsl #12
-    .inst 0x00201108 //  1280 extrh y[192] = z[14] ...                     scanning.py:42
+    .inst 0x00201108 //  1280 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
     add x15, x3, #124
     add x15, x15, #31, lsl #12
-    .inst 0x0020124f //  1301 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x0020124f //  1301 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x6, x6, #2048, lsl #12
     sub x3, x3, #8
     sub x3, x3, #2, lsl #12
   subs x13, x13, #1
   b.ne 13b
   add x14, x1, #448
-  .inst 0x0020100e //  1333 ldx x0, [a+448]                              scanning.py:56
-  .inst 0x00201022 //  1334 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100e //  1333 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  1334 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   add x12, x2, #192
   movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1335 ldy y3, [b+192]                              scanning.py:56
+  .inst 0x0020102c //  1335 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   movz x13, #0x810, lsl #16
-  .inst 0x002011cd //  1344 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cd //  1344 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x6, x1, #128
   movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1336 ldx x5, [a+128]                              scanning.py:56
+  .inst 0x00201006 //  1336 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
   add x7, x1, #384
   movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1337 ldx x1, [a+384]                              scanning.py:56
+  .inst 0x00201007 //  1337 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
   add x10, x2, #64
   movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1338 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x0020102a //  1338 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x16, #0x40
   movk x16, #0x11, lsl #16
-  .inst 0x002011d0 //  1349 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011d0 //  1349 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x3, x2, #128
   movk x3, #0x200, lsl #48
-  .inst 0x00201023 //  1339 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x00201023 //  1339 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   add x9, x1, #256
   movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1340 ldx x3, [a+256]                              scanning.py:56
+  .inst 0x00201009 //  1340 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
   add x5, x1, #192
   movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1341 ldx x4, [a+192]                              scanning.py:56
+  .inst 0x00201005 //  1341 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
   add x11, x1, #320
   movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  1342 ldx x2, [a+320]                              scanning.py:56
+  .inst 0x0020100b //  1342 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
   movz x8, #0x80
   movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //  1354 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011c8 //  1354 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x15, x2, #256
   movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1343 ldy y4, [b+256]                              scanning.py:56
+  .inst 0x0020102f //  1343 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   add x14, x0, #384
-  .inst 0x002010ae //  1371 stz z0, [c+384]                              scanning.py:37
+  .inst 0x002010ae //  1371 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
   add x12, x2, #320
   movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1344 ldy y5, [b+320]                              scanning.py:56
+  .inst 0x0020102c //  1344 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
   movz x13, #0xc0
   movk x13, #0x13, lsl #16
-  .inst 0x002011cd //  1359 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011cd //  1359 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   movz x6, #0x100
   movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //  1363 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x002011c6 //  1363 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x7, x1, #0
   movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  1345 ldx x7, [a]                                  scanning.py:56
+  .inst 0x00201007 //  1345 ldx x7, [a]                          ntru.py:16 > scanning.py:56
   add x10, x2, #448
   movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1346 ldy y7, [b+448]                              scanning.py:56
+  .inst 0x0020102a //  1346 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
   add x3, x1, #1578
-  .inst 0x00201003 //  1347 ldx x0, [a+1578]                             scanning.py:58
+  .inst 0x00201003 //  1347 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   add x9, x2, #512
-  .inst 0x00201029 //  1349 ldy y0, [b+512]                              scanning.py:58
+  .inst 0x00201029 //  1349 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
   add x5, x2, #384
   movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  1350 ldy y6, [b+384]                              scanning.py:56
+  .inst 0x00201025 //  1350 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
   movz x11, #0x140
   movk x11, #0x15, lsl #16
-  .inst 0x002011cb //  1367 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  .inst 0x002011cb //  1367 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   add x15, x1, #64
   movk x15, #0x600, lsl #48
-  .inst 0x0020100f //  1351 ldx x6, [a+64]                               scanning.py:56
+  .inst 0x0020100f //  1351 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
   movz x14, #0x180
   movk x14, #0x16, lsl #16
-  .inst 0x002011ce //  1372 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  .inst 0x002011ce //  1372 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   movz x12, #0x1c0
   movk x12, #0x17, lsl #16
-  .inst 0x002011cc //  1376 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  .inst 0x002011cc //  1376 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
   movz x6, #0x10, lsl #16
-  .inst 0x002011c6 //  1380 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x002011c6 //  1380 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x7, x1, #1514
   add x10, x2, #576
   movz x3, #0x4
   14: // for i0 < 4
-    .inst 0x00201007 //  1352 ldx x0, [a-256*i0+1514]                      scanning.py:58
-    .inst 0x0020102a //  1354 ldy y0, [b+256*i0+576]                       scanning.py:58
-    .inst 0x002011c6 //  1384 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201007 //  1352 ldx x0, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102a //  1354 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c6 //  1384 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x9, x7, #64
     movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  1355 ldx x1, [a-256*i0+1450]                      scanning.py:58
+    .inst 0x00201009 //  1355 ldx x1, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
     add x5, x10, #64
     movk x5, #0x100, lsl #48
-    .inst 0x00201025 //  1357 ldy y1, [b+256*i0+640]                       scanning.py:58
-    .inst 0x002011d0 //  1388 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201025 //  1357 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //  1388 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x11, x7, #128
     movk x11, #0x200, lsl #48
-    .inst 0x0020100b //  1358 ldx x2, [a-256*i0+1386]                      scanning.py:58
+    .inst 0x0020100b //  1358 ldx x2, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
     add x15, x10, #128
     movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  1360 ldy y2, [b+256*i0+704]                       scanning.py:58
-    .inst 0x002011c8 //  1392 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x0020102f //  1360 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //  1392 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x14, x7, #192
     movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  1361 ldx x3, [a-256*i0+1322]                      scanning.py:58
+    .inst 0x0020100e //  1361 ldx x3, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
     add x12, x10, #192
     movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  1363 ldy y3, [b+256*i0+768]                       scanning.py:58
-    .inst 0x002011cd //  1396 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x0020102c //  1363 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cd //  1396 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x7, x7, #256
     add x10, x10, #256
   subs x3, x3, #1
   b.ne 14b
   add x3, x1, #490
-  .inst 0x00201003 //  1400 ldx x0, [a+490]                              scanning.py:58
+  .inst 0x00201003 //  1400 ldx x0, [a+490]                      ntru.py:16 > scanning.py:58
   add x7, x2, #1600
-  .inst 0x00201027 //  1402 ldy y0, [b+1600]                             scanning.py:58
+  .inst 0x00201027 //  1402 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   movk x6, #0x55, lsl #32
-  .inst 0x002011c6 //  1448 mac16 z[1::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  .inst 0x002011c6 //  1448 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   movz x10, #0x1040
   movk x10, #0x420, lsl #16
-  .inst 0x0020110a //  1452 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x0020110a //  1452 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x9, #0x1080
   movk x9, #0x430, lsl #16
-  .inst 0x00201109 //  1458 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x00201109 //  1458 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   sub x5, x8, #2176
   movk x5, #0x5, lsl #32
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1474 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x00201245 //  1474 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x16, #0x10c0
   movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  1453 extrh x[192] = z[4]                          scanning.py:42
+  .inst 0x00201110 //  1453 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x11, #0x1100
   movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  1459 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x0020110b //  1459 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x15, #0x1440
   movk x15, #0x460, lsl #16
-  .inst 0x0020110f //  1454 extrh y[64] = z[6]                           scanning.py:42
+  .inst 0x0020110f //  1454 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x8, #0x1480
   movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  1460 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x00201108 //  1460 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movk x13, #0xf07a
   movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1478 vecint z[1] += x[252] + y[122]               scanning.py:26
+  .inst 0x0020124d //  1478 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x14, #0x1000
   movk x14, #0x480, lsl #16
   sub x12, x13, #68
   sub x12, x12, #49, lsl #12
   movz x3, #0x7
   15: // for i0 < 7
-    .inst 0x0020110e //  1455 extrh x[0] = z[8] ...                        scanning.py:42
+    .inst 0x0020110e //  1455 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
     add x7, x14, #64
     add x7, x7, #256, lsl #12
-    .inst 0x00201107 //  1461 extrh x[64] = z[9] ...                       scanning.py:42
+    .inst 0x00201107 //  1461 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
     add x6, x14, #1024
     add x6, x6, #512, lsl #12
-    .inst 0x00201106 //  1456 extrh y[0] = z[10] ...                       scanning.py:42
+    .inst 0x00201106 //  1456 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
     add x10, x14, #1088
     add x10, x10, #768, lsl #12
-    .inst 0x0020110a //  1462 extrh y[64] = z[11] ...                      scanning.py:42
-    .inst 0x0020124c //  1482 vecint z[1] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x0020110a //  1462 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124c //  1482 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x9, x14, #128
     add x9, x9, #1024, lsl #12
-    .inst 0x00201109 //  1457 extrh x[128] = z[12] ...                     scanning.py:42
+    .inst 0x00201109 //  1457 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
     add x5, x14, #192
     add x5, x5, #1280, lsl #12
-    .inst 0x00201105 //  1463 extrh x[192] = z[13] ...                     scanning.py:42
+    .inst 0x00201105 //  1463 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
     add x16, x14, #1152
     add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  1464 extrh y[128] = z[14] ...                     scanning.py:42
+    .inst 0x00201110 //  1464 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
     add x11, x14, #1216
     add x11, x11, #1792, lsl #12
-    .inst 0x0020110b //  1465 extrh y[192] = z[15] ...                     scanning.py:42
+    .inst 0x0020110b //  1465 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
     add x15, x12, #124
     add x15, x15, #31, lsl #12
-    .inst 0x0020124f //  1486 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x0020124f //  1486 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x14, x14, #2048, lsl #12
     sub x12, x12, #8
     sub x12, x12, #2, lsl #12
   subs x3, x3, #1
   b.ne 15b
   add x8, x1, #512
-  .inst 0x00201008 //  1518 ldx x0, [a+512]                              scanning.py:56
-  .inst 0x00201022 //  1519 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201008 //  1518 ldx x0, [a+512]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  1519 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   add x13, x2, #192
   movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1520 ldy y3, [b+192]                              scanning.py:56
+  .inst 0x0020102d //  1520 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   movz x3, #0x800, lsl #16
-  .inst 0x002011c3 //  1529 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c3 //  1529 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x14, x1, #192
   movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1521 ldx x5, [a+192]                              scanning.py:56
+  .inst 0x0020100e //  1521 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
   add x7, x1, #448
   movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1522 ldx x1, [a+448]                              scanning.py:56
+  .inst 0x00201007 //  1522 ldx x1, [a+448]                      ntru.py:16 > scanning.py:56
   add x6, x2, #64
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1523 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x00201026 //  1523 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x10, #0x40
   movk x10, #0x1, lsl #16
-  .inst 0x002011ca //  1534 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011ca //  1534 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x12, x2, #128
   movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1524 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x0020102c //  1524 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   add x9, x1, #320
   movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1525 ldx x3, [a+320]                              scanning.py:56
+  .inst 0x00201009 //  1525 ldx x3, [a+320]                      ntru.py:16 > scanning.py:56
   add x5, x1, #256
   movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1526 ldx x4, [a+256]                              scanning.py:56
+  .inst 0x00201005 //  1526 ldx x4, [a+256]                      ntru.py:16 > scanning.py:56
   add x16, x1, #384
   movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  1527 ldx x2, [a+384]                              scanning.py:56
+  .inst 0x00201010 //  1527 ldx x2, [a+384]                      ntru.py:16 > scanning.py:56
   movz x11, #0x80
   movk x11, #0x2, lsl #16
-  .inst 0x002011cb //  1539 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011cb //  1539 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x15, x2, #256
   movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1528 ldy y4, [b+256]                              scanning.py:56
+  .inst 0x0020102f //  1528 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   add x8, x0, #448
   movk x8, #0x100, lsl #48
-  .inst 0x002010a8 //  1556 stz z1, [c+448]                              scanning.py:37
+  .inst 0x002010a8 //  1556 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
   add x13, x2, #320
   movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1529 ldy y5, [b+320]                              scanning.py:56
+  .inst 0x0020102d //  1529 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
   movz x3, #0xc0
   movk x3, #0x3, lsl #16
-  .inst 0x002011c3 //  1544 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011c3 //  1544 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   movz x14, #0x100
   movk x14, #0x4, lsl #16
-  .inst 0x002011ce //  1548 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x002011ce //  1548 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x7, x1, #64
   movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  1530 ldx x7, [a+64]                               scanning.py:56
+  .inst 0x00201007 //  1530 ldx x7, [a+64]                       ntru.py:16 > scanning.py:56
   add x6, x2, #448
   movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1531 ldy y7, [b+448]                              scanning.py:56
-  .inst 0x00201001 //  1532 ldx x0, [a]                                  scanning.py:56
+  .inst 0x00201026 //  1531 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201001 //  1532 ldx x0, [a]                          ntru.py:16 > scanning.py:56
   add x12, x2, #512
-  .inst 0x0020102c //  1533 ldy y0, [b+512]                              scanning.py:56
+  .inst 0x0020102c //  1533 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
   add x9, x2, #384
   movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  1534 ldy y6, [b+384]                              scanning.py:56
+  .inst 0x00201029 //  1534 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
   movz x5, #0x140
   movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //  1552 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  .inst 0x002011c5 //  1552 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   add x16, x1, #128
   movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  1535 ldx x6, [a+128]                              scanning.py:56
+  .inst 0x00201010 //  1535 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
   movz x15, #0x180
   movk x15, #0x6, lsl #16
-  .inst 0x002011cf //  1557 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+  .inst 0x002011cf //  1557 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   movz x8, #0x1c0
   movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //  1561 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+  .inst 0x002011c8 //  1561 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
   movz x13, #0x0
-  .inst 0x002011cd //  1565 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+  .inst 0x002011cd //  1565 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
   add x14, x1, #1578
   add x7, x2, #576
   movz x6, #0x4
   16: // for i0 < 4
-    .inst 0x0020100e //  1536 ldx x0, [a-256*i0+1578]                      scanning.py:58
-    .inst 0x00201027 //  1538 ldy y0, [b+256*i0+576]                       scanning.py:58
-    .inst 0x002011cd //  1569 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100e //  1536 ldx x0, [a-256*i0+1578]              ntru.py:16 > scanning.py:58
+    .inst 0x00201027 //  1538 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cd //  1569 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x12, x14, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  1539 ldx x1, [a-256*i0+1514]                      scanning.py:58
+    .inst 0x0020100c //  1539 ldx x1, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
     add x9, x7, #64
     movk x9, #0x100, lsl #48
-    .inst 0x00201029 //  1541 ldy y1, [b+256*i0+640]                       scanning.py:58
-    .inst 0x002011ca //  1573 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201029 //  1541 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ca //  1573 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x5, x14, #128
     movk x5, #0x200, lsl #48
-    .inst 0x00201005 //  1542 ldx x2, [a-256*i0+1450]                      scanning.py:58
+    .inst 0x00201005 //  1542 ldx x2, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
     add x16, x7, #128
     movk x16, #0x200, lsl #48
-    .inst 0x00201030 //  1544 ldy y2, [b+256*i0+704]                       scanning.py:58
-    .inst 0x002011cb //  1577 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x00201030 //  1544 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cb //  1577 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x15, x14, #192
     movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  1545 ldx x3, [a-256*i0+1386]                      scanning.py:58
+    .inst 0x0020100f //  1545 ldx x3, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
     add x8, x7, #192
     movk x8, #0x300, lsl #48
-    .inst 0x00201028 //  1547 ldy y3, [b+256*i0+768]                       scanning.py:58
-    .inst 0x002011c3 //  1581 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x00201028 //  1547 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //  1581 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x14, x14, #256
     add x7, x7, #256
   subs x6, x6, #1
   b.ne 16b
   add x6, x1, #554
-  .inst 0x00201006 //  1584 ldx x0, [a+554]                              scanning.py:58
+  .inst 0x00201006 //  1584 ldx x0, [a+554]                      ntru.py:16 > scanning.py:58
   add x14, x2, #1600
-  .inst 0x0020102e //  1586 ldy y0, [b+1600]                             scanning.py:58
+  .inst 0x0020102e //  1586 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x7, #0x55, lsl #32
-  .inst 0x002011c7 //  1633 mac16 z[0::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  .inst 0x002011c7 //  1633 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   movz x13, #0x1040
   movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  1637 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x0020110d //  1637 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x12, #0x1080
   movk x12, #0x420, lsl #16
-  .inst 0x0020110c //  1643 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x0020110c //  1643 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movk x10, #0xf800
   movk x10, #0x5, lsl #32
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1659 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124a //  1659 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x9, #0x10c0
   movk x9, #0x450, lsl #16
-  .inst 0x00201109 //  1638 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x00201109 //  1638 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1100
   movk x5, #0x440, lsl #16
-  .inst 0x00201105 //  1644 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201105 //  1644 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1440
   movk x16, #0x470, lsl #16
-  .inst 0x00201110 //  1639 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x00201110 //  1639 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x11, #0x1480
   movk x11, #0x460, lsl #16
-  .inst 0x0020110b //  1645 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x0020110b //  1645 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movk x3, #0xf07a
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  1663 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201243 //  1663 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x15, #0x1000
   movk x15, #0x490, lsl #16
   movz x8, #0xe036
   movk x8, #0x1, lsl #48
   movz x6, #0x7
   17: // for i0 < 7
-    .inst 0x0020110f //  1640 extrh x[0] = z[9] ...                        scanning.py:42
+    .inst 0x0020110f //  1640 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
     sub x14, x15, #4032
     sub x14, x14, #255, lsl #12
-    .inst 0x0020110e //  1646 extrh x[64] = z[8] ...                       scanning.py:42
+    .inst 0x0020110e //  1646 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
     add x7, x15, #1024
     add x7, x7, #512, lsl #12
-    .inst 0x00201107 //  1641 extrh y[0] = z[11] ...                       scanning.py:42
+    .inst 0x00201107 //  1641 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
     add x13, x15, #1088
     add x13, x13, #256, lsl #12
-    .inst 0x0020110d //  1647 extrh y[64] = z[10] ...                      scanning.py:42
-    .inst 0x00201248 //  1667 vecint z[0] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x0020110d //  1647 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201248 //  1667 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x12, x15, #128
     add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //  1642 extrh x[128] = z[13] ...                     scanning.py:42
+    .inst 0x0020110c //  1642 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
     add x10, x15, #192
     add x10, x10, #768, lsl #12
-    .inst 0x0020110a //  1648 extrh x[192] = z[12] ...                     scanning.py:42
+    .inst 0x0020110a //  1648 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
     add x9, x15, #1152
     add x9, x9, #1536, lsl #12
-    .inst 0x00201109 //  1649 extrh y[128] = z[15] ...                     scanning.py:42
+    .inst 0x00201109 //  1649 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
     add x5, x15, #1216
     add x5, x5, #1280, lsl #12
-    .inst 0x00201105 //  1650 extrh y[192] = z[14] ...                     scanning.py:42
+    .inst 0x00201105 //  1650 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
     add x16, x8, #124
     add x16, x16, #31, lsl #12
-    .inst 0x00201250 //  1671 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201250 //  1671 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x15, x15, #2048, lsl #12
     sub x8, x8, #8
     sub x8, x8, #2, lsl #12
   subs x6, x6, #1
   b.ne 17b
   add x11, x0, #512
-  .inst 0x002010ab //  1741 stz z0, [c+512]                              scanning.py:37
+  .inst 0x002010ab //  1741 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
   add x3, x1, #576
-  .inst 0x00201003 //  1704 ldx x0, [a+576]                              scanning.py:56
-  .inst 0x00201022 //  1705 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201003 //  1704 ldx x0, [a+576]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  1705 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x6, #0x810, lsl #16
-  .inst 0x002011c6 //  1714 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c6 //  1714 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x15, x1, #512
   movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1706 ldx x1, [a+512]                              scanning.py:56
+  .inst 0x0020100f //  1706 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
   add x14, x2, #64
   movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1707 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x0020102e //  1707 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x7, #0x40
   movk x7, #0x11, lsl #16
-  .inst 0x002011c7 //  1719 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c7 //  1719 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x13, x1, #448
   movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  1708 ldx x2, [a+448]                              scanning.py:56
+  .inst 0x0020100d //  1708 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
   add x8, x2, #128
   movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  1709 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x00201028 //  1709 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x12, #0x80
   movk x12, #0x12, lsl #16
-  .inst 0x002011cc //  1724 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011cc //  1724 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x10, x1, #384
   movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1710 ldx x3, [a+384]                              scanning.py:56
+  .inst 0x0020100a //  1710 ldx x3, [a+384]                      ntru.py:16 > scanning.py:56
   add x9, x2, #192
   movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  1711 ldy y3, [b+192]                              scanning.py:56
+  .inst 0x00201029 //  1711 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   movz x5, #0xc0
   movk x5, #0x13, lsl #16
-  .inst 0x002011c5 //  1729 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011c5 //  1729 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x16, x1, #320
   movk x16, #0x400, lsl #48
-  .inst 0x00201010 //  1712 ldx x4, [a+320]                              scanning.py:56
+  .inst 0x00201010 //  1712 ldx x4, [a+320]                      ntru.py:16 > scanning.py:56
   add x11, x2, #256
   movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  1713 ldy y4, [b+256]                              scanning.py:56
+  .inst 0x0020102b //  1713 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   movz x3, #0x100
   movk x3, #0x14, lsl #16
-  .inst 0x002011c3 //  1733 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x002011c3 //  1733 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x6, x1, #256
   movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1714 ldx x5, [a+256]                              scanning.py:56
+  .inst 0x00201006 //  1714 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
   add x15, x2, #320
   movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  1715 ldy y5, [b+320]                              scanning.py:56
+  .inst 0x0020102f //  1715 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
   movz x14, #0x140
   movk x14, #0x15, lsl #16
-  .inst 0x002011ce //  1737 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  .inst 0x002011ce //  1737 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   add x13, x1, #192
   movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  1716 ldx x6, [a+192]                              scanning.py:56
+  .inst 0x0020100d //  1716 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
   add x8, x2, #384
   movk x8, #0x600, lsl #48
-  .inst 0x00201028 //  1717 ldy y6, [b+384]                              scanning.py:56
+  .inst 0x00201028 //  1717 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
   movz x10, #0x180
   movk x10, #0x16, lsl #16
-  .inst 0x002011ca //  1742 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  .inst 0x002011ca //  1742 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   add x9, x1, #128
   movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1718 ldx x7, [a+128]                              scanning.py:56
+  .inst 0x00201009 //  1718 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
   add x16, x2, #448
   movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1719 ldy y7, [b+448]                              scanning.py:56
+  .inst 0x00201030 //  1719 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
   movz x11, #0x1c0
   movk x11, #0x17, lsl #16
-  .inst 0x002011cb //  1746 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  .inst 0x002011cb //  1746 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
   add x6, x1, #64
-  .inst 0x00201006 //  1720 ldx x0, [a+64]                               scanning.py:56
+  .inst 0x00201006 //  1720 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
   add x15, x2, #512
-  .inst 0x0020102f //  1721 ldy y0, [b+512]                              scanning.py:56
+  .inst 0x0020102f //  1721 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
   movz x14, #0x10, lsl #16
-  .inst 0x002011ce //  1750 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+  .inst 0x002011ce //  1750 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
   add x13, x1, #0
   movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1722 ldx x1, [a]                                  scanning.py:56
+  .inst 0x0020100d //  1722 ldx x1, [a]                          ntru.py:16 > scanning.py:56
   add x8, x2, #576
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  1723 ldy y1, [b+576]                              scanning.py:56
-  .inst 0x002011c7 //  1754 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x00201028 //  1723 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011c7 //  1754 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x10, x1, #1578
   movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1724 ldx x2, [a+1578]                             scanning.py:58
+  .inst 0x0020100a //  1724 ldx x2, [a+1578]                     ntru.py:16 > scanning.py:58
   add x9, x2, #640
   movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  1726 ldy y2, [b+640]                              scanning.py:58
-  .inst 0x002011cc //  1758 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x00201029 //  1726 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  1758 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x16, x1, #1514
   movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1727 ldx x3, [a+1514]                             scanning.py:58
+  .inst 0x00201010 //  1727 ldx x3, [a+1514]                     ntru.py:16 > scanning.py:58
   add x11, x2, #704
   movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1729 ldy y3, [b+704]                              scanning.py:58
-  .inst 0x002011c5 //  1762 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x0020102b //  1729 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  1762 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x6, x1, #1450
   movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  1730 ldx x4, [a+1450]                             scanning.py:58
+  .inst 0x00201006 //  1730 ldx x4, [a+1450]                     ntru.py:16 > scanning.py:58
   add x15, x2, #768
   movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1732 ldy y4, [b+768]                              scanning.py:58
-  .inst 0x002011c3 //  1766 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x0020102f //  1732 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  1766 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x13, x1, #1386
   add x8, x2, #832
   movz x10, #0x3
   18: // for i0 < 3
-    .inst 0x0020100d //  1733 ldx x0, [a-256*i0+1386]                      scanning.py:58
-    .inst 0x00201028 //  1735 ldy y0, [b+256*i0+832]                       scanning.py:58
-    .inst 0x002011ce //  1770 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100d //  1733 ldx x0, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    .inst 0x00201028 //  1735 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ce //  1770 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x9, x13, #64
     movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  1736 ldx x1, [a-256*i0+1322]                      scanning.py:58
+    .inst 0x00201009 //  1736 ldx x1, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
     add x16, x8, #64
     movk x16, #0x100, lsl #48
-    .inst 0x00201030 //  1738 ldy y1, [b+256*i0+896]                       scanning.py:58
-    .inst 0x002011c7 //  1774 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201030 //  1738 ldy y1, [b+256*i0+896]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c7 //  1774 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x11, x13, #128
     movk x11, #0x200, lsl #48
-    .inst 0x0020100b //  1739 ldx x2, [a-256*i0+1258]                      scanning.py:58
+    .inst 0x0020100b //  1739 ldx x2, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
     add x6, x8, #128
     movk x6, #0x200, lsl #48
-    .inst 0x00201026 //  1741 ldy y2, [b+256*i0+960]                       scanning.py:58
-    .inst 0x002011cc //  1778 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x00201026 //  1741 ldy y2, [b+256*i0+960]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cc //  1778 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x15, x13, #192
     movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  1742 ldx x3, [a-256*i0+1194]                      scanning.py:58
+    .inst 0x0020100f //  1742 ldx x3, [a-256*i0+1194]              ntru.py:16 > scanning.py:58
     add x3, x8, #192
     movk x3, #0x300, lsl #48
-    .inst 0x00201023 //  1744 ldy y3, [b+256*i0+1024]                      scanning.py:58
-    .inst 0x002011c5 //  1782 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x00201023 //  1744 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c5 //  1782 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x13, x13, #256
     add x8, x8, #256
   subs x10, x10, #1
   b.ne 18b
   add x10, x1, #618
-  .inst 0x0020100a //  1769 ldx x0, [a+618]                              scanning.py:58
+  .inst 0x0020100a //  1769 ldx x0, [a+618]                      ntru.py:16 > scanning.py:58
   add x13, x2, #1600
-  .inst 0x0020102d //  1771 ldy y0, [b+1600]                             scanning.py:58
+  .inst 0x0020102d //  1771 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   movk x14, #0x55, lsl #32
-  .inst 0x002011ce //  1818 mac16 z[1::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  .inst 0x002011ce //  1818 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   movz x8, #0x1040
   movk x8, #0x420, lsl #16
-  .inst 0x00201108 //  1822 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x00201108 //  1822 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x9, #0x1080
   movk x9, #0x430, lsl #16
-  .inst 0x00201109 //  1828 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x00201109 //  1828 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   movk x7, #0xf800
   movk x7, #0x5, lsl #32
   movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1844 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x00201247 //  1844 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x16, #0x10c0
   movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  1823 extrh x[192] = z[4]                          scanning.py:42
+  .inst 0x00201110 //  1823 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x11, #0x1100
   movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  1829 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x0020110b //  1829 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1440
   movk x6, #0x460, lsl #16
-  .inst 0x00201106 //  1824 extrh y[64] = z[6]                           scanning.py:42
+  .inst 0x00201106 //  1824 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x12, #0x1480
   movk x12, #0x470, lsl #16
-  .inst 0x0020110c //  1830 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x0020110c //  1830 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movk x5, #0xf07a
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1848 vecint z[1] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201245 //  1848 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x15, #0x1000
   movk x15, #0x480, lsl #16
   sub x3, x5, #68
   sub x3, x3, #49, lsl #12
   movz x10, #0x7
   19: // for i0 < 7
-    .inst 0x0020110f //  1825 extrh x[0] = z[8] ...                        scanning.py:42
+    .inst 0x0020110f //  1825 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
     add x13, x15, #64
     add x13, x13, #256, lsl #12
-    .inst 0x0020110d //  1831 extrh x[64] = z[9] ...                       scanning.py:42
+    .inst 0x0020110d //  1831 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
     add x14, x15, #1024
     add x14, x14, #512, lsl #12
-    .inst 0x0020110e //  1826 extrh y[0] = z[10] ...                       scanning.py:42
+    .inst 0x0020110e //  1826 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
     add x8, x15, #1088
     add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  1832 extrh y[64] = z[11] ...                      scanning.py:42
-    .inst 0x00201243 //  1852 vecint z[1] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201108 //  1832 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201243 //  1852 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x9, x15, #128
     add x9, x9, #1024, lsl #12
-    .inst 0x00201109 //  1827 extrh x[128] = z[12] ...                     scanning.py:42
+    .inst 0x00201109 //  1827 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
     add x7, x15, #192
     add x7, x7, #1280, lsl #12
-    .inst 0x00201107 //  1833 extrh x[192] = z[13] ...                     scanning.py:42
+    .inst 0x00201107 //  1833 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
     add x16, x15, #1152
     add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  1834 extrh y[128] = z[14] ...                     scanning.py:42
+    .inst 0x00201110 //  1834 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
     add x11, x15, #1216
     add x11, x11, #1792, lsl #12
-    .inst 0x0020110b //  1835 extrh y[192] = z[15] ...                     scanning.py:42
+    .inst 0x0020110b //  1835 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
     add x6, x3, #124
     add x6, x6, #31, lsl #12
-    .inst 0x00201246 //  1856 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201246 //  1856 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x15, x15, #2048, lsl #12
     sub x3, x3, #8
     sub x3, x3, #2, lsl #12
@@ -1581,462 +1581,462 @@ RAW_ENTRY:
   b.ne 19b
   add x12, x0, #576
   movk x12, #0x100, lsl #48
-  .inst 0x002010ac //  1926 stz z1, [c+576]                              scanning.py:37
+  .inst 0x002010ac //  1926 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
   add x5, x1, #640
-  .inst 0x00201005 //  1889 ldx x0, [a+640]                              scanning.py:56
-  .inst 0x00201022 //  1890 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201005 //  1889 ldx x0, [a+640]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  1890 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x10, #0x800, lsl #16
-  .inst 0x002011ca //  1899 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011ca //  1899 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x15, x1, #576
   movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1891 ldx x1, [a+576]                              scanning.py:56
+  .inst 0x0020100f //  1891 ldx x1, [a+576]                      ntru.py:16 > scanning.py:56
   add x13, x2, #64
   movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1892 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x0020102d //  1892 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x14, #0x40
   movk x14, #0x1, lsl #16
-  .inst 0x002011ce //  1904 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011ce //  1904 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x8, x1, #512
   movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1893 ldx x2, [a+512]                              scanning.py:56
+  .inst 0x00201008 //  1893 ldx x2, [a+512]                      ntru.py:16 > scanning.py:56
   add x3, x2, #128
   movk x3, #0x200, lsl #48
-  .inst 0x00201023 //  1894 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x00201023 //  1894 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x9, #0x80
   movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //  1909 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011c9 //  1909 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x7, x1, #448
   movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  1895 ldx x3, [a+448]                              scanning.py:56
+  .inst 0x00201007 //  1895 ldx x3, [a+448]                      ntru.py:16 > scanning.py:56
   add x16, x2, #192
   movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1896 ldy y3, [b+192]                              scanning.py:56
+  .inst 0x00201030 //  1896 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   movz x11, #0xc0
   movk x11, #0x3, lsl #16
-  .inst 0x002011cb //  1914 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011cb //  1914 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x6, x1, #384
   movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  1897 ldx x4, [a+384]                              scanning.py:56
+  .inst 0x00201006 //  1897 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
   add x12, x2, #256
   movk x12, #0x400, lsl #48
-  .inst 0x0020102c //  1898 ldy y4, [b+256]                              scanning.py:56
+  .inst 0x0020102c //  1898 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   movz x5, #0x100
   movk x5, #0x4, lsl #16
-  .inst 0x002011c5 //  1918 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x002011c5 //  1918 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x10, x1, #320
   movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  1899 ldx x5, [a+320]                              scanning.py:56
+  .inst 0x0020100a //  1899 ldx x5, [a+320]                      ntru.py:16 > scanning.py:56
   add x15, x2, #320
   movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  1900 ldy y5, [b+320]                              scanning.py:56
+  .inst 0x0020102f //  1900 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
   movz x13, #0x140
   movk x13, #0x5, lsl #16
-  .inst 0x002011cd //  1922 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  .inst 0x002011cd //  1922 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   add x8, x1, #256
   movk x8, #0x600, lsl #48
-  .inst 0x00201008 //  1901 ldx x6, [a+256]                              scanning.py:56
+  .inst 0x00201008 //  1901 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
   add x3, x2, #384
   movk x3, #0x600, lsl #48
-  .inst 0x00201023 //  1902 ldy y6, [b+384]                              scanning.py:56
+  .inst 0x00201023 //  1902 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
   movz x7, #0x180
   movk x7, #0x6, lsl #16
-  .inst 0x002011c7 //  1927 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+  .inst 0x002011c7 //  1927 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   add x16, x1, #192
   movk x16, #0x700, lsl #48
-  .inst 0x00201010 //  1903 ldx x7, [a+192]                              scanning.py:56
+  .inst 0x00201010 //  1903 ldx x7, [a+192]                      ntru.py:16 > scanning.py:56
   add x6, x2, #448
   movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1904 ldy y7, [b+448]                              scanning.py:56
+  .inst 0x00201026 //  1904 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
   movz x12, #0x1c0
   movk x12, #0x7, lsl #16
-  .inst 0x002011cc //  1931 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+  .inst 0x002011cc //  1931 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
   add x10, x1, #128
-  .inst 0x0020100a //  1905 ldx x0, [a+128]                              scanning.py:56
+  .inst 0x0020100a //  1905 ldx x0, [a+128]                      ntru.py:16 > scanning.py:56
   add x15, x2, #512
-  .inst 0x0020102f //  1906 ldy y0, [b+512]                              scanning.py:56
+  .inst 0x0020102f //  1906 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
   movz x13, #0x0
-  .inst 0x002011cd //  1935 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+  .inst 0x002011cd //  1935 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
   add x8, x1, #64
   movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1907 ldx x1, [a+64]                               scanning.py:56
+  .inst 0x00201008 //  1907 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
   add x3, x2, #576
   movk x3, #0x100, lsl #48
-  .inst 0x00201023 //  1908 ldy y1, [b+576]                              scanning.py:56
-  .inst 0x002011ce //  1939 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x00201023 //  1908 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011ce //  1939 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x7, x1, #0
   movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1909 ldx x2, [a]                                  scanning.py:56
+  .inst 0x00201007 //  1909 ldx x2, [a]                          ntru.py:16 > scanning.py:56
   add x16, x2, #640
   movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1910 ldy y2, [b+640]                              scanning.py:56
-  .inst 0x002011c9 //  1943 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x00201030 //  1910 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011c9 //  1943 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x6, x1, #1578
   movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1911 ldx x3, [a+1578]                             scanning.py:58
+  .inst 0x00201006 //  1911 ldx x3, [a+1578]                     ntru.py:16 > scanning.py:58
   add x12, x2, #704
   movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1913 ldy y3, [b+704]                              scanning.py:58
-  .inst 0x002011cb //  1947 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x0020102c //  1913 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  1947 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x10, x1, #1514
   movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  1914 ldx x4, [a+1514]                             scanning.py:58
+  .inst 0x0020100a //  1914 ldx x4, [a+1514]                     ntru.py:16 > scanning.py:58
   add x15, x2, #768
   movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1916 ldy y4, [b+768]                              scanning.py:58
-  .inst 0x002011c5 //  1951 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x0020102f //  1916 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  1951 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x8, x1, #1450
   add x3, x2, #832
   movz x7, #0x3
   20: // for i0 < 3
-    .inst 0x00201008 //  1917 ldx x0, [a-256*i0+1450]                      scanning.py:58
-    .inst 0x00201023 //  1919 ldy y0, [b+256*i0+832]                       scanning.py:58
-    .inst 0x002011cd //  1955 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201008 //  1917 ldx x0, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    .inst 0x00201023 //  1919 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cd //  1955 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x16, x8, #64
     movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  1920 ldx x1, [a-256*i0+1386]                      scanning.py:58
+    .inst 0x00201010 //  1920 ldx x1, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
     add x6, x3, #64
     movk x6, #0x100, lsl #48
-    .inst 0x00201026 //  1922 ldy y1, [b+256*i0+896]                       scanning.py:58
-    .inst 0x002011ce //  1959 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201026 //  1922 ldy y1, [b+256*i0+896]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ce //  1959 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x12, x8, #128
     movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  1923 ldx x2, [a-256*i0+1322]                      scanning.py:58
+    .inst 0x0020100c //  1923 ldx x2, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
     add x10, x3, #128
     movk x10, #0x200, lsl #48
-    .inst 0x0020102a //  1925 ldy y2, [b+256*i0+960]                       scanning.py:58
-    .inst 0x002011c9 //  1963 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x0020102a //  1925 ldy y2, [b+256*i0+960]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //  1963 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x15, x8, #192
     movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  1926 ldx x3, [a-256*i0+1258]                      scanning.py:58
+    .inst 0x0020100f //  1926 ldx x3, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
     add x5, x3, #192
     movk x5, #0x300, lsl #48
-    .inst 0x00201025 //  1928 ldy y3, [b+256*i0+1024]                      scanning.py:58
-    .inst 0x002011cb //  1967 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x00201025 //  1928 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    .inst 0x002011cb //  1967 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x8, x8, #256
     add x3, x3, #256
   subs x7, x7, #1
   b.ne 20b
   add x7, x1, #682
-  .inst 0x00201007 //  1953 ldx x0, [a+682]                              scanning.py:58
+  .inst 0x00201007 //  1953 ldx x0, [a+682]                      ntru.py:16 > scanning.py:58
   add x8, x2, #1600
-  .inst 0x00201028 //  1955 ldy y0, [b+1600]                             scanning.py:58
+  .inst 0x00201028 //  1955 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x3, #0x55, lsl #32
-  .inst 0x002011c3 //  2003 mac16 z[0::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  .inst 0x002011c3 //  2003 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   movz x13, #0x1040
   movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  2007 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x0020110d //  2007 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x16, #0x1080
   movk x16, #0x420, lsl #16
-  .inst 0x00201110 //  2013 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201110 //  2013 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   sub x6, x9, #2176
   movk x6, #0x5, lsl #32
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  2029 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x00201246 //  2029 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x14, #0x10c0
   movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  2008 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x0020110e //  2008 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x12, #0x1100
   movk x12, #0x440, lsl #16
-  .inst 0x0020110c //  2014 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x0020110c //  2014 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x10, #0x1440
   movk x10, #0x470, lsl #16
-  .inst 0x0020110a //  2009 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x0020110a //  2009 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x9, #0x1480
   movk x9, #0x460, lsl #16
-  .inst 0x00201109 //  2015 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x00201109 //  2015 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movk x11, #0xf07a
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  2033 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x0020124b //  2033 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x15, #0x1000
   movk x15, #0x490, lsl #16
   movz x5, #0xe036
   movk x5, #0x1, lsl #48
   movz x7, #0x7
   21: // for i0 < 7
-    .inst 0x0020110f //  2010 extrh x[0] = z[9] ...                        scanning.py:42
+    .inst 0x0020110f //  2010 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
     sub x8, x15, #4032
     sub x8, x8, #255, lsl #12
-    .inst 0x00201108 //  2016 extrh x[64] = z[8] ...                       scanning.py:42
+    .inst 0x00201108 //  2016 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
     add x3, x15, #1024
     add x3, x3, #512, lsl #12
-    .inst 0x00201103 //  2011 extrh y[0] = z[11] ...                       scanning.py:42
+    .inst 0x00201103 //  2011 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
     add x13, x15, #1088
     add x13, x13, #256, lsl #12
-    .inst 0x0020110d //  2017 extrh y[64] = z[10] ...                      scanning.py:42
-    .inst 0x00201245 //  2037 vecint z[0] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x0020110d //  2017 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201245 //  2037 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x16, x15, #128
     add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  2012 extrh x[128] = z[13] ...                     scanning.py:42
+    .inst 0x00201110 //  2012 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
     add x6, x15, #192
     add x6, x6, #768, lsl #12
-    .inst 0x00201106 //  2018 extrh x[192] = z[12] ...                     scanning.py:42
+    .inst 0x00201106 //  2018 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
     add x14, x15, #1152
     add x14, x14, #1536, lsl #12
-    .inst 0x0020110e //  2019 extrh y[128] = z[15] ...                     scanning.py:42
+    .inst 0x0020110e //  2019 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
     add x12, x15, #1216
     add x12, x12, #1280, lsl #12
-    .inst 0x0020110c //  2020 extrh y[192] = z[14] ...                     scanning.py:42
+    .inst 0x0020110c //  2020 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
     add x10, x5, #124
     add x10, x10, #31, lsl #12
-    .inst 0x0020124a //  2041 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x0020124a //  2041 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x15, x15, #2048, lsl #12
     sub x5, x5, #8
     sub x5, x5, #2, lsl #12
   subs x7, x7, #1
   b.ne 21b
   add x9, x0, #640
-  .inst 0x002010a9 //  2111 stz z0, [c+640]                              scanning.py:37
+  .inst 0x002010a9 //  2111 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
   add x11, x1, #704
-  .inst 0x0020100b //  2074 ldx x0, [a+704]                              scanning.py:56
-  .inst 0x00201022 //  2075 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100b //  2074 ldx x0, [a+704]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2075 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x7, #0x810, lsl #16
-  .inst 0x002011c7 //  2084 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c7 //  2084 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x15, x1, #640
   movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  2076 ldx x1, [a+640]                              scanning.py:56
+  .inst 0x0020100f //  2076 ldx x1, [a+640]                      ntru.py:16 > scanning.py:56
   add x8, x2, #64
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  2077 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x00201028 //  2077 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x3, #0x40
   movk x3, #0x11, lsl #16
-  .inst 0x002011c3 //  2089 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c3 //  2089 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x13, x1, #576
   movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  2078 ldx x2, [a+576]                              scanning.py:56
+  .inst 0x0020100d //  2078 ldx x2, [a+576]                      ntru.py:16 > scanning.py:56
   add x5, x2, #128
   movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  2079 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x00201025 //  2079 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x16, #0x80
   movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //  2094 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011d0 //  2094 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x6, x1, #512
   movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  2080 ldx x3, [a+512]                              scanning.py:56
+  .inst 0x00201006 //  2080 ldx x3, [a+512]                      ntru.py:16 > scanning.py:56
   add x14, x2, #192
   movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  2081 ldy y3, [b+192]                              scanning.py:56
+  .inst 0x0020102e //  2081 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   movz x12, #0xc0
   movk x12, #0x13, lsl #16
-  .inst 0x002011cc //  2099 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011cc //  2099 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x10, x1, #448
   movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  2082 ldx x4, [a+448]                              scanning.py:56
+  .inst 0x0020100a //  2082 ldx x4, [a+448]                      ntru.py:16 > scanning.py:56
   add x9, x2, #256
   movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  2083 ldy y4, [b+256]                              scanning.py:56
+  .inst 0x00201029 //  2083 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   movz x11, #0x100
   movk x11, #0x14, lsl #16
-  .inst 0x002011cb //  2103 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x002011cb //  2103 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x7, x1, #384
   movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  2084 ldx x5, [a+384]                              scanning.py:56
+  .inst 0x00201007 //  2084 ldx x5, [a+384]                      ntru.py:16 > scanning.py:56
   add x15, x2, #320
   movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  2085 ldy y5, [b+320]                              scanning.py:56
+  .inst 0x0020102f //  2085 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
   movz x8, #0x140
   movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //  2107 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  .inst 0x002011c8 //  2107 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   add x13, x1, #320
   movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  2086 ldx x6, [a+320]                              scanning.py:56
+  .inst 0x0020100d //  2086 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
   add x5, x2, #384
   movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  2087 ldy y6, [b+384]                              scanning.py:56
+  .inst 0x00201025 //  2087 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
   movz x6, #0x180
   movk x6, #0x16, lsl #16
-  .inst 0x002011c6 //  2112 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  .inst 0x002011c6 //  2112 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   add x14, x1, #256
   movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  2088 ldx x7, [a+256]                              scanning.py:56
+  .inst 0x0020100e //  2088 ldx x7, [a+256]                      ntru.py:16 > scanning.py:56
   add x10, x2, #448
   movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  2089 ldy y7, [b+448]                              scanning.py:56
+  .inst 0x0020102a //  2089 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
   movz x9, #0x1c0
   movk x9, #0x17, lsl #16
-  .inst 0x002011c9 //  2116 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  .inst 0x002011c9 //  2116 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
   add x7, x1, #192
-  .inst 0x00201007 //  2090 ldx x0, [a+192]                              scanning.py:56
+  .inst 0x00201007 //  2090 ldx x0, [a+192]                      ntru.py:16 > scanning.py:56
   add x15, x2, #512
-  .inst 0x0020102f //  2091 ldy y0, [b+512]                              scanning.py:56
+  .inst 0x0020102f //  2091 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
   movz x13, #0x10, lsl #16
-  .inst 0x002011cd //  2120 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+  .inst 0x002011cd //  2120 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
   add x5, x1, #128
   movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  2092 ldx x1, [a+128]                              scanning.py:56
+  .inst 0x00201005 //  2092 ldx x1, [a+128]                      ntru.py:16 > scanning.py:56
   add x14, x2, #576
   movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  2093 ldy y1, [b+576]                              scanning.py:56
-  .inst 0x002011c3 //  2124 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x0020102e //  2093 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011c3 //  2124 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x10, x1, #64
   movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  2094 ldx x2, [a+64]                               scanning.py:56
+  .inst 0x0020100a //  2094 ldx x2, [a+64]                       ntru.py:16 > scanning.py:56
   add x7, x2, #640
   movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  2095 ldy y2, [b+640]                              scanning.py:56
-  .inst 0x002011d0 //  2128 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x00201027 //  2095 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011d0 //  2128 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x15, x1, #0
   movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  2096 ldx x3, [a]                                  scanning.py:56
+  .inst 0x0020100f //  2096 ldx x3, [a]                          ntru.py:16 > scanning.py:56
   add x5, x2, #704
   movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  2097 ldy y3, [b+704]                              scanning.py:56
-  .inst 0x002011cc //  2132 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x00201025 //  2097 ldy y3, [b+704]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011cc //  2132 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x14, x1, #1578
   movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  2098 ldx x4, [a+1578]                             scanning.py:58
+  .inst 0x0020100e //  2098 ldx x4, [a+1578]                     ntru.py:16 > scanning.py:58
   add x10, x2, #768
   movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  2100 ldy y4, [b+768]                              scanning.py:58
-  .inst 0x002011cb //  2136 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x0020102a //  2100 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  2136 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x7, x1, #1514
   movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  2101 ldx x5, [a+1514]                             scanning.py:58
+  .inst 0x00201007 //  2101 ldx x5, [a+1514]                     ntru.py:16 > scanning.py:58
   add x15, x2, #832
   movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  2103 ldy y5, [b+832]                              scanning.py:58
-  .inst 0x002011c8 //  2140 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  .inst 0x0020102f //  2103 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  2140 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   add x5, x1, #1450
   movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  2104 ldx x6, [a+1450]                             scanning.py:58
+  .inst 0x00201005 //  2104 ldx x6, [a+1450]                     ntru.py:16 > scanning.py:58
   add x14, x2, #896
   movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  2106 ldy y6, [b+896]                              scanning.py:58
-  .inst 0x002011c6 //  2144 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+  .inst 0x0020102e //  2106 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c6 //  2144 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   add x10, x1, #1386
   movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  2107 ldx x7, [a+1386]                             scanning.py:58
+  .inst 0x0020100a //  2107 ldx x7, [a+1386]                     ntru.py:16 > scanning.py:58
   add x7, x2, #960
   movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  2109 ldy y7, [b+960]                              scanning.py:58
-  .inst 0x002011c9 //  2148 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
+  .inst 0x00201027 //  2109 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  2148 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   add x15, x1, #1322
-  .inst 0x0020100f //  2110 ldx x0, [a+1322]                             scanning.py:58
+  .inst 0x0020100f //  2110 ldx x0, [a+1322]                     ntru.py:16 > scanning.py:58
   add x5, x2, #1024
-  .inst 0x00201025 //  2112 ldy y0, [b+1024]                             scanning.py:58
-  .inst 0x002011cd //  2152 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201025 //  2112 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //  2152 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x14, x1, #1258
   movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  2113 ldx x1, [a+1258]                             scanning.py:58
+  .inst 0x0020100e //  2113 ldx x1, [a+1258]                     ntru.py:16 > scanning.py:58
   add x10, x2, #1088
   movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  2115 ldy y1, [b+1088]                             scanning.py:58
-  .inst 0x002011c3 //  2156 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x0020102a //  2115 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  2156 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x7, x1, #1194
   movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  2116 ldx x2, [a+1194]                             scanning.py:58
+  .inst 0x00201007 //  2116 ldx x2, [a+1194]                     ntru.py:16 > scanning.py:58
   add x15, x2, #1152
   movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  2118 ldy y2, [b+1152]                             scanning.py:58
-  .inst 0x002011d0 //  2160 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x0020102f //  2118 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  2160 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x5, x1, #1130
   movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  2119 ldx x3, [a+1130]                             scanning.py:58
+  .inst 0x00201005 //  2119 ldx x3, [a+1130]                     ntru.py:16 > scanning.py:58
   add x14, x2, #1216
   movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  2121 ldy y3, [b+1216]                             scanning.py:58
-  .inst 0x002011cc //  2164 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x0020102e //  2121 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  2164 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x10, x1, #1066
   movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  2122 ldx x4, [a+1066]                             scanning.py:58
+  .inst 0x0020100a //  2122 ldx x4, [a+1066]                     ntru.py:16 > scanning.py:58
   add x3, x2, #1280
   movk x3, #0x400, lsl #48
-  .inst 0x00201023 //  2124 ldy y4, [b+1280]                             scanning.py:58
-  .inst 0x002011cb //  2168 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x00201023 //  2124 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  2168 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x7, x1, #1002
   movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  2125 ldx x5, [a+1002]                             scanning.py:58
+  .inst 0x00201007 //  2125 ldx x5, [a+1002]                     ntru.py:16 > scanning.py:58
   add x15, x2, #1344
   movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  2127 ldy y5, [b+1344]                             scanning.py:58
-  .inst 0x002011c8 //  2172 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  .inst 0x0020102f //  2127 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  2172 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   add x16, x1, #938
   movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  2128 ldx x6, [a+938]                              scanning.py:58
+  .inst 0x00201010 //  2128 ldx x6, [a+938]                      ntru.py:16 > scanning.py:58
   add x5, x2, #1408
   movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  2130 ldy y6, [b+1408]                             scanning.py:58
-  .inst 0x002011c6 //  2176 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+  .inst 0x00201025 //  2130 ldy y6, [b+1408]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c6 //  2176 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   add x14, x1, #874
   movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  2131 ldx x7, [a+874]                              scanning.py:58
+  .inst 0x0020100e //  2131 ldx x7, [a+874]                      ntru.py:16 > scanning.py:58
   add x12, x2, #1472
   movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  2133 ldy y7, [b+1472]                             scanning.py:58
-  .inst 0x002011c9 //  2180 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
+  .inst 0x0020102c //  2133 ldy y7, [b+1472]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  2180 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   add x10, x1, #810
-  .inst 0x0020100a //  2134 ldx x0, [a+810]                              scanning.py:58
+  .inst 0x0020100a //  2134 ldx x0, [a+810]                      ntru.py:16 > scanning.py:58
   add x3, x2, #1536
-  .inst 0x00201023 //  2136 ldy y0, [b+1536]                             scanning.py:58
-  .inst 0x002011cd //  2184 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201023 //  2136 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //  2184 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x11, x1, #746
   movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  2137 ldx x1, [a+746]                              scanning.py:58
+  .inst 0x0020100b //  2137 ldx x1, [a+746]                      ntru.py:16 > scanning.py:58
   add x7, x2, #1600
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  2139 ldy y1, [b+1600]                             scanning.py:58
+  .inst 0x00201027 //  2139 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x15, #0x40
   movk x15, #0x11, lsl #16
   movk x15, #0x55, lsl #32
-  .inst 0x002011cf //  2188 mac16 z[1::2] += x[64] (*) y[64]{:21}        scanning.py:62
+  .inst 0x002011cf //  2188 mac16 z[1::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
   movz x8, #0x1080
   movk x8, #0x420, lsl #16
-  .inst 0x00201108 //  2192 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201108 //  2192 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movz x16, #0x10c0
   movk x16, #0x430, lsl #16
-  .inst 0x00201110 //  2198 extrh x[192] = z[3]                          scanning.py:42
+  .inst 0x00201110 //  2198 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
   movz x5, #0xf800
   movk x5, #0x12, lsl #16
   movk x5, #0x5, lsl #32
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  2214 vecint z[1] += x[190] + 0                    scanning.py:23
+  .inst 0x00201245 //  2214 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
   movz x6, #0x1100
   movk x6, #0x440, lsl #16
-  .inst 0x00201106 //  2193 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201106 //  2193 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x14, #0x1140
   movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  2199 extrh x[320] = z[5]                          scanning.py:42
+  .inst 0x0020110e //  2199 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
   movz x12, #0x1480
   movk x12, #0x460, lsl #16
-  .inst 0x0020110c //  2194 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x0020110c //  2194 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movz x9, #0x14c0
   movk x9, #0x470, lsl #16
-  .inst 0x00201109 //  2200 extrh y[192] = z[7]                          scanning.py:42
+  .inst 0x00201109 //  2200 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
   movz x10, #0xf0ba
   movk x10, #0x14, lsl #16
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  2218 vecint z[1] += x[316] + y[186]               scanning.py:26
+  .inst 0x0020124a //  2218 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
   movz x3, #0x1000
   movk x3, #0x480, lsl #16
   movk x13, #0xe036
   movk x13, #0x1, lsl #48
   movz x11, #0x7
   22: // for i0 < 7
-    .inst 0x00201103 //  2195 extrh x[0] = z[8] ...                        scanning.py:42
+    .inst 0x00201103 //  2195 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
     add x7, x3, #64
     add x7, x7, #256, lsl #12
-    .inst 0x00201107 //  2201 extrh x[64] = z[9] ...                       scanning.py:42
+    .inst 0x00201107 //  2201 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
     add x15, x3, #1024
     add x15, x15, #512, lsl #12
-    .inst 0x0020110f //  2196 extrh y[0] = z[10] ...                       scanning.py:42
+    .inst 0x0020110f //  2196 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
     add x8, x3, #1088
     add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  2202 extrh y[64] = z[11] ...                      scanning.py:42
-    .inst 0x0020124d //  2222 vecint z[1] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201108 //  2202 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124d //  2222 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x16, x3, #128
     add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  2197 extrh x[128] = z[12] ...                     scanning.py:42
+    .inst 0x00201110 //  2197 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
     add x5, x3, #192
     add x5, x5, #1280, lsl #12
-    .inst 0x00201105 //  2203 extrh x[192] = z[13] ...                     scanning.py:42
+    .inst 0x00201105 //  2203 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
     add x6, x3, #1152
     add x6, x6, #1536, lsl #12
-    .inst 0x00201106 //  2204 extrh y[128] = z[14] ...                     scanning.py:42
+    .inst 0x00201106 //  2204 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
     add x14, x3, #1216
     add x14, x14, #1792, lsl #12
-    .inst 0x0020110e //  2205 extrh y[192] = z[15] ...                     scanning.py:42
+    .inst 0x0020110e //  2205 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
     add x12, x13, #124
     add x12, x12, #31, lsl #12
-    .inst 0x0020124c //  2226 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x0020124c //  2226 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x3, x3, #2048, lsl #12
     sub x13, x13, #8
     sub x13, x13, #2, lsl #12
@@ -2044,279 +2044,279 @@ RAW_ENTRY:
   b.ne 22b
   add x9, x0, #704
   movk x9, #0x100, lsl #48
-  .inst 0x002010a9 //  2296 stz z1, [c+704]                              scanning.py:37
+  .inst 0x002010a9 //  2296 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
   add x10, x1, #768
-  .inst 0x0020100a //  2259 ldx x0, [a+768]                              scanning.py:56
-  .inst 0x00201022 //  2260 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100a //  2259 ldx x0, [a+768]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2260 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x11, #0x800, lsl #16
-  .inst 0x002011cb //  2269 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cb //  2269 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x3, x1, #704
   movk x3, #0x100, lsl #48
-  .inst 0x00201003 //  2261 ldx x1, [a+704]                              scanning.py:56
+  .inst 0x00201003 //  2261 ldx x1, [a+704]                      ntru.py:16 > scanning.py:56
   add x7, x2, #64
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  2262 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x00201027 //  2262 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x15, #0x40
   movk x15, #0x1, lsl #16
-  .inst 0x002011cf //  2274 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011cf //  2274 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x8, x1, #640
   movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  2263 ldx x2, [a+640]                              scanning.py:56
+  .inst 0x00201008 //  2263 ldx x2, [a+640]                      ntru.py:16 > scanning.py:56
   add x13, x2, #128
   movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  2264 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x0020102d //  2264 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x16, #0x80
   movk x16, #0x2, lsl #16
-  .inst 0x002011d0 //  2279 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011d0 //  2279 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x5, x1, #576
   movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  2265 ldx x3, [a+576]                              scanning.py:56
+  .inst 0x00201005 //  2265 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
   add x6, x2, #192
   movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  2266 ldy y3, [b+192]                              scanning.py:56
+  .inst 0x00201026 //  2266 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   movz x14, #0xc0
   movk x14, #0x3, lsl #16
-  .inst 0x002011ce //  2284 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011ce //  2284 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x12, x1, #512
   movk x12, #0x400, lsl #48
-  .inst 0x0020100c //  2267 ldx x4, [a+512]                              scanning.py:56
+  .inst 0x0020100c //  2267 ldx x4, [a+512]                      ntru.py:16 > scanning.py:56
   add x9, x2, #256
   movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  2268 ldy y4, [b+256]                              scanning.py:56
+  .inst 0x00201029 //  2268 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   movz x10, #0x100
   movk x10, #0x4, lsl #16
-  .inst 0x002011ca //  2288 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x002011ca //  2288 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x11, x1, #448
   movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  2269 ldx x5, [a+448]                              scanning.py:56
+  .inst 0x0020100b //  2269 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
   add x3, x2, #320
   movk x3, #0x500, lsl #48
-  .inst 0x00201023 //  2270 ldy y5, [b+320]                              scanning.py:56
+  .inst 0x00201023 //  2270 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
   movz x7, #0x140
   movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //  2292 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  .inst 0x002011c7 //  2292 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   add x8, x1, #384
   movk x8, #0x600, lsl #48
-  .inst 0x00201008 //  2271 ldx x6, [a+384]                              scanning.py:56
+  .inst 0x00201008 //  2271 ldx x6, [a+384]                      ntru.py:16 > scanning.py:56
   add x13, x2, #384
   movk x13, #0x600, lsl #48
-  .inst 0x0020102d //  2272 ldy y6, [b+384]                              scanning.py:56
+  .inst 0x0020102d //  2272 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
   movz x5, #0x180
   movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //  2297 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+  .inst 0x002011c5 //  2297 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   add x6, x1, #320
   movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  2273 ldx x7, [a+320]                              scanning.py:56
+  .inst 0x00201006 //  2273 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
   add x12, x2, #448
   movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  2274 ldy y7, [b+448]                              scanning.py:56
+  .inst 0x0020102c //  2274 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
   movz x9, #0x1c0
   movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //  2301 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+  .inst 0x002011c9 //  2301 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
   add x11, x1, #256
-  .inst 0x0020100b //  2275 ldx x0, [a+256]                              scanning.py:56
+  .inst 0x0020100b //  2275 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
   add x3, x2, #512
-  .inst 0x00201023 //  2276 ldy y0, [b+512]                              scanning.py:56
+  .inst 0x00201023 //  2276 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
   movz x8, #0x0
-  .inst 0x002011c8 //  2305 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+  .inst 0x002011c8 //  2305 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
   add x13, x1, #192
   movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  2277 ldx x1, [a+192]                              scanning.py:56
+  .inst 0x0020100d //  2277 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
   add x6, x2, #576
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  2278 ldy y1, [b+576]                              scanning.py:56
-  .inst 0x002011cf //  2309 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x00201026 //  2278 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011cf //  2309 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x12, x1, #128
   movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  2279 ldx x2, [a+128]                              scanning.py:56
+  .inst 0x0020100c //  2279 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
   add x11, x2, #640
   movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  2280 ldy y2, [b+640]                              scanning.py:56
-  .inst 0x002011d0 //  2313 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x0020102b //  2280 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011d0 //  2313 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x3, x1, #64
   movk x3, #0x300, lsl #48
-  .inst 0x00201003 //  2281 ldx x3, [a+64]                               scanning.py:56
+  .inst 0x00201003 //  2281 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
   add x13, x2, #704
   movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  2282 ldy y3, [b+704]                              scanning.py:56
-  .inst 0x002011ce //  2317 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x0020102d //  2282 ldy y3, [b+704]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011ce //  2317 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x6, x1, #0
   movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  2283 ldx x4, [a]                                  scanning.py:56
+  .inst 0x00201006 //  2283 ldx x4, [a]                          ntru.py:16 > scanning.py:56
   add x12, x2, #768
   movk x12, #0x400, lsl #48
-  .inst 0x0020102c //  2284 ldy y4, [b+768]                              scanning.py:56
-  .inst 0x002011ca //  2321 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x0020102c //  2284 ldy y4, [b+768]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011ca //  2321 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x11, x1, #1578
   movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  2285 ldx x5, [a+1578]                             scanning.py:58
+  .inst 0x0020100b //  2285 ldx x5, [a+1578]                     ntru.py:16 > scanning.py:58
   add x3, x2, #832
   movk x3, #0x500, lsl #48
-  .inst 0x00201023 //  2287 ldy y5, [b+832]                              scanning.py:58
-  .inst 0x002011c7 //  2325 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+  .inst 0x00201023 //  2287 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  2325 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   add x13, x1, #1514
   movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  2288 ldx x6, [a+1514]                             scanning.py:58
+  .inst 0x0020100d //  2288 ldx x6, [a+1514]                     ntru.py:16 > scanning.py:58
   add x6, x2, #896
   movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  2290 ldy y6, [b+896]                              scanning.py:58
-  .inst 0x002011c5 //  2329 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
+  .inst 0x00201026 //  2290 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  2329 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   add x12, x1, #1450
   movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  2291 ldx x7, [a+1450]                             scanning.py:58
+  .inst 0x0020100c //  2291 ldx x7, [a+1450]                     ntru.py:16 > scanning.py:58
   add x11, x2, #960
   movk x11, #0x700, lsl #48
-  .inst 0x0020102b //  2293 ldy y7, [b+960]                              scanning.py:58
-  .inst 0x002011c9 //  2333 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+  .inst 0x0020102b //  2293 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  2333 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   add x3, x1, #1386
-  .inst 0x00201003 //  2294 ldx x0, [a+1386]                             scanning.py:58
+  .inst 0x00201003 //  2294 ldx x0, [a+1386]                     ntru.py:16 > scanning.py:58
   add x13, x2, #1024
-  .inst 0x0020102d //  2296 ldy y0, [b+1024]                             scanning.py:58
-  .inst 0x002011c8 //  2337 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x0020102d //  2296 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  2337 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x6, x1, #1322
   movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  2297 ldx x1, [a+1322]                             scanning.py:58
+  .inst 0x00201006 //  2297 ldx x1, [a+1322]                     ntru.py:16 > scanning.py:58
   add x12, x2, #1088
   movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  2299 ldy y1, [b+1088]                             scanning.py:58
-  .inst 0x002011cf //  2341 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x0020102c //  2299 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cf //  2341 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x11, x1, #1258
   movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  2300 ldx x2, [a+1258]                             scanning.py:58
+  .inst 0x0020100b //  2300 ldx x2, [a+1258]                     ntru.py:16 > scanning.py:58
   add x3, x2, #1152
   movk x3, #0x200, lsl #48
-  .inst 0x00201023 //  2302 ldy y2, [b+1152]                             scanning.py:58
-  .inst 0x002011d0 //  2345 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x00201023 //  2302 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  2345 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x13, x1, #1194
   movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  2303 ldx x3, [a+1194]                             scanning.py:58
+  .inst 0x0020100d //  2303 ldx x3, [a+1194]                     ntru.py:16 > scanning.py:58
   add x6, x2, #1216
   movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  2305 ldy y3, [b+1216]                             scanning.py:58
-  .inst 0x002011ce //  2349 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x00201026 //  2305 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  2349 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x12, x1, #1130
   movk x12, #0x400, lsl #48
-  .inst 0x0020100c //  2306 ldx x4, [a+1130]                             scanning.py:58
+  .inst 0x0020100c //  2306 ldx x4, [a+1130]                     ntru.py:16 > scanning.py:58
   add x15, x2, #1280
   movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  2308 ldy y4, [b+1280]                             scanning.py:58
-  .inst 0x002011ca //  2353 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x0020102f //  2308 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  2353 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x11, x1, #1066
   movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  2309 ldx x5, [a+1066]                             scanning.py:58
+  .inst 0x0020100b //  2309 ldx x5, [a+1066]                     ntru.py:16 > scanning.py:58
   add x3, x2, #1344
   movk x3, #0x500, lsl #48
-  .inst 0x00201023 //  2311 ldy y5, [b+1344]                             scanning.py:58
-  .inst 0x002011c7 //  2357 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+  .inst 0x00201023 //  2311 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  2357 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   add x16, x1, #1002
   movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  2312 ldx x6, [a+1002]                             scanning.py:58
+  .inst 0x00201010 //  2312 ldx x6, [a+1002]                     ntru.py:16 > scanning.py:58
   add x13, x2, #1408
   movk x13, #0x600, lsl #48
-  .inst 0x0020102d //  2314 ldy y6, [b+1408]                             scanning.py:58
-  .inst 0x002011c5 //  2361 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
+  .inst 0x0020102d //  2314 ldy y6, [b+1408]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  2361 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   add x6, x1, #938
   movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  2315 ldx x7, [a+938]                              scanning.py:58
+  .inst 0x00201006 //  2315 ldx x7, [a+938]                      ntru.py:16 > scanning.py:58
   add x14, x2, #1472
   movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  2317 ldy y7, [b+1472]                             scanning.py:58
-  .inst 0x002011c9 //  2365 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+  .inst 0x0020102e //  2317 ldy y7, [b+1472]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  2365 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   add x12, x1, #874
-  .inst 0x0020100c //  2318 ldx x0, [a+874]                              scanning.py:58
+  .inst 0x0020100c //  2318 ldx x0, [a+874]                      ntru.py:16 > scanning.py:58
   add x15, x2, #1536
-  .inst 0x0020102f //  2320 ldy y0, [b+1536]                             scanning.py:58
-  .inst 0x002011c8 //  2369 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x0020102f //  2320 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  2369 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x10, x1, #810
   movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  2322 ldx x1, [a+810]                              scanning.py:58
+  .inst 0x0020100a //  2322 ldx x1, [a+810]                      ntru.py:16 > scanning.py:58
   add x11, x2, #1600
   movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  2324 ldy y1, [b+1600]                             scanning.py:58
+  .inst 0x0020102b //  2324 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x3, #0x40
   movk x3, #0x1, lsl #16
   movk x3, #0x55, lsl #32
-  .inst 0x002011c3 //  2373 mac16 z[0::2] += x[64] (*) y[64]{:21}        scanning.py:62
+  .inst 0x002011c3 //  2373 mac16 z[0::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
   movz x7, #0x1080
   movk x7, #0x430, lsl #16
-  .inst 0x00201107 //  2377 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x00201107 //  2377 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   movz x16, #0x10c0
   movk x16, #0x420, lsl #16
-  .inst 0x00201110 //  2383 extrh x[192] = z[2]                          scanning.py:42
+  .inst 0x00201110 //  2383 extrh x[192] = z[2]                  ntru.py:16 > scanning.py:42
   movz x13, #0xf800
   movk x13, #0x2, lsl #16
   movk x13, #0x5, lsl #32
   movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  2399 vecint z[0] += x[190] + 0                    scanning.py:23
+  .inst 0x0020124d //  2399 vecint z[0] += x[190] + 0            ntru.py:16 > scanning.py:23
   movz x5, #0x1100
   movk x5, #0x450, lsl #16
-  .inst 0x00201105 //  2378 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x00201105 //  2378 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1140
   movk x6, #0x440, lsl #16
-  .inst 0x00201106 //  2384 extrh x[320] = z[4]                          scanning.py:42
+  .inst 0x00201106 //  2384 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
   movz x14, #0x1480
   movk x14, #0x470, lsl #16
-  .inst 0x0020110e //  2379 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x0020110e //  2379 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movz x9, #0x14c0
   movk x9, #0x460, lsl #16
-  .inst 0x00201109 //  2385 extrh y[192] = z[6]                          scanning.py:42
+  .inst 0x00201109 //  2385 extrh y[192] = z[6]                  ntru.py:16 > scanning.py:42
   movz x12, #0xf0ba
   movk x12, #0x4, lsl #16
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  2403 vecint z[0] += x[316] + y[186]               scanning.py:26
+  .inst 0x0020124c //  2403 vecint z[0] += x[316] + y[186]       ntru.py:16 > scanning.py:26
   movz x15, #0x1000
   movk x15, #0x490, lsl #16
   movz x8, #0xe036
   movk x8, #0x1, lsl #48
   movz x10, #0x7
   23: // for i0 < 7
-    .inst 0x0020110f //  2380 extrh x[0] = z[9] ...                        scanning.py:42
+    .inst 0x0020110f //  2380 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
     sub x11, x15, #4032
     sub x11, x11, #255, lsl #12
-    .inst 0x0020110b //  2386 extrh x[64] = z[8] ...                       scanning.py:42
+    .inst 0x0020110b //  2386 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
     add x3, x15, #1024
     add x3, x3, #512, lsl #12
-    .inst 0x00201103 //  2381 extrh y[0] = z[11] ...                       scanning.py:42
+    .inst 0x00201103 //  2381 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
     add x7, x15, #1088
     add x7, x7, #256, lsl #12
-    .inst 0x00201107 //  2387 extrh y[64] = z[10] ...                      scanning.py:42
-    .inst 0x00201248 //  2407 vecint z[0] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201107 //  2387 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201248 //  2407 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x16, x15, #128
     add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  2382 extrh x[128] = z[13] ...                     scanning.py:42
+    .inst 0x00201110 //  2382 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
     add x13, x15, #192
     add x13, x13, #768, lsl #12
-    .inst 0x0020110d //  2388 extrh x[192] = z[12] ...                     scanning.py:42
+    .inst 0x0020110d //  2388 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
     add x5, x15, #1152
     add x5, x5, #1536, lsl #12
-    .inst 0x00201105 //  2389 extrh y[128] = z[15] ...                     scanning.py:42
+    .inst 0x00201105 //  2389 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
     add x6, x15, #1216
     add x6, x6, #1280, lsl #12
-    .inst 0x00201106 //  2390 extrh y[192] = z[14] ...                     scanning.py:42
+    .inst 0x00201106 //  2390 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
     add x14, x8, #124
     add x14, x14, #31, lsl #12
-    .inst 0x0020124e //  2411 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x0020124e //  2411 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x15, x15, #2048, lsl #12
     sub x8, x8, #8
     sub x8, x8, #2, lsl #12
   subs x10, x10, #1
   b.ne 23b
   add x9, x0, #768
-  .inst 0x002010a9 //  2481 stz z0, [c+768]                              scanning.py:37
+  .inst 0x002010a9 //  2481 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
   add x12, x1, #832
-  .inst 0x0020100c //  2444 ldx x0, [a+832]                              scanning.py:56
-  .inst 0x00201022 //  2445 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100c //  2444 ldx x0, [a+832]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2445 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x10, #0x810, lsl #16
-  .inst 0x002011ca //  2454 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011ca //  2454 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x15, x1, #768
   movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  2446 ldx x1, [a+768]                              scanning.py:56
+  .inst 0x0020100f //  2446 ldx x1, [a+768]                      ntru.py:16 > scanning.py:56
   add x11, x2, #64
   movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  2447 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x0020102b //  2447 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x3, #0x40
   movk x3, #0x11, lsl #16
-  .inst 0x002011c3 //  2459 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c3 //  2459 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x7, x1, #704
   add x8, x2, #128
   movz x16, #0x10, lsl #16
@@ -2326,184 +2326,184 @@ RAW_ENTRY:
   movk x5, #0x13, lsl #16
   movz x6, #0x3
   24: // for i0 < 3
-    .inst 0x00201007 //  2448 ldx x0, [a-256*i0+704]                       scanning.py:56
-    .inst 0x00201028 //  2449 ldy y0, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011d0 //  2464 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201007 //  2448 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x00201028 //  2449 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  2464 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x14, x7, #64
     movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  2450 ldx x1, [a-256*i0+640]                       scanning.py:56
+    .inst 0x0020100e //  2450 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
     add x9, x8, #64
     movk x9, #0x100, lsl #48
-    .inst 0x00201029 //  2451 ldy y1, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011c3 //  2469 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201029 //  2451 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  2469 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x12, x7, #128
     movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  2452 ldx x2, [a-256*i0+576]                       scanning.py:56
+    .inst 0x0020100c //  2452 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
     add x10, x8, #128
     movk x10, #0x200, lsl #48
-    .inst 0x0020102a //  2453 ldy y2, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011cd //  2473 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x0020102a //  2453 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  2473 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x15, x7, #192
     movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  2454 ldx x3, [a-256*i0+512]                       scanning.py:56
+    .inst 0x0020100f //  2454 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
     add x11, x8, #192
     movk x11, #0x300, lsl #48
-    .inst 0x0020102b //  2455 ldy y3, [b+256*i0+320]                       scanning.py:56
-    .inst 0x002011c5 //  2477 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x0020102b //  2455 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  2477 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x7, x7, #256
     add x8, x8, #256
   subs x6, x6, #1
   b.ne 24b
   add x6, x1, #1578
-  .inst 0x00201006 //  2472 ldx x0, [a+1578]                             scanning.py:58
+  .inst 0x00201006 //  2472 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   add x7, x2, #896
-  .inst 0x00201027 //  2474 ldy y0, [b+896]                              scanning.py:58
-  .inst 0x002011d0 //  2514 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201027 //  2474 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  2514 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x8, x1, #1514
   movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  2475 ldx x1, [a+1514]                             scanning.py:58
+  .inst 0x00201008 //  2475 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   add x14, x2, #960
   movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  2477 ldy y1, [b+960]                              scanning.py:58
-  .inst 0x002011c3 //  2518 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x0020102e //  2477 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  2518 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x9, x1, #1450
   movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  2478 ldx x2, [a+1450]                             scanning.py:58
+  .inst 0x00201009 //  2478 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
   add x12, x2, #1024
   movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  2480 ldy y2, [b+1024]                             scanning.py:58
-  .inst 0x002011cd //  2522 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x0020102c //  2480 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //  2522 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x10, x1, #1386
   movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  2481 ldx x3, [a+1386]                             scanning.py:58
+  .inst 0x0020100a //  2481 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
   add x15, x2, #1088
   movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  2483 ldy y3, [b+1088]                             scanning.py:58
-  .inst 0x002011c5 //  2526 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x0020102f //  2483 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  2526 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x11, x1, #1322
   movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  2484 ldx x4, [a+1322]                             scanning.py:58
+  .inst 0x0020100b //  2484 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
   add x6, x2, #1152
   movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  2486 ldy y4, [b+1152]                             scanning.py:58
+  .inst 0x00201026 //  2486 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
   movz x7, #0x100
   movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //  2530 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x002011c7 //  2530 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x8, x1, #1258
   movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  2487 ldx x5, [a+1258]                             scanning.py:58
+  .inst 0x00201008 //  2487 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
   add x14, x2, #1216
   movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  2489 ldy y5, [b+1216]                             scanning.py:58
+  .inst 0x0020102e //  2489 ldy y5, [b+1216]                     ntru.py:16 > scanning.py:58
   movz x9, #0x140
   movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //  2534 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  .inst 0x002011c9 //  2534 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   add x12, x1, #1194
   movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  2490 ldx x6, [a+1194]                             scanning.py:58
+  .inst 0x0020100c //  2490 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
   add x10, x2, #1280
   movk x10, #0x600, lsl #48
-  .inst 0x0020102a //  2492 ldy y6, [b+1280]                             scanning.py:58
+  .inst 0x0020102a //  2492 ldy y6, [b+1280]                     ntru.py:16 > scanning.py:58
   movz x15, #0x180
   movk x15, #0x16, lsl #16
-  .inst 0x002011cf //  2538 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+  .inst 0x002011cf //  2538 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   add x5, x1, #1130
   movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  2493 ldx x7, [a+1130]                             scanning.py:58
+  .inst 0x00201005 //  2493 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
   add x11, x2, #1344
   movk x11, #0x700, lsl #48
-  .inst 0x0020102b //  2495 ldy y7, [b+1344]                             scanning.py:58
+  .inst 0x0020102b //  2495 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x6, #0x1c0
   movk x6, #0x17, lsl #16
-  .inst 0x002011c6 //  2542 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
+  .inst 0x002011c6 //  2542 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   add x7, x1, #1066
-  .inst 0x00201007 //  2496 ldx x0, [a+1066]                             scanning.py:58
+  .inst 0x00201007 //  2496 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
   add x8, x2, #1408
-  .inst 0x00201028 //  2498 ldy y0, [b+1408]                             scanning.py:58
-  .inst 0x002011d0 //  2546 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201028 //  2498 ldy y0, [b+1408]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  2546 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x14, x1, #1002
   movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  2499 ldx x1, [a+1002]                             scanning.py:58
+  .inst 0x0020100e //  2499 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
   add x9, x2, #1472
   movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  2501 ldy y1, [b+1472]                             scanning.py:58
-  .inst 0x002011c3 //  2550 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x00201029 //  2501 ldy y1, [b+1472]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  2550 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x12, x1, #938
   movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  2503 ldx x2, [a+938]                              scanning.py:58
+  .inst 0x0020100c //  2503 ldx x2, [a+938]                      ntru.py:16 > scanning.py:58
   add x10, x2, #1536
   movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  2505 ldy y2, [b+1536]                             scanning.py:58
-  .inst 0x002011cd //  2554 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x0020102a //  2505 ldy y2, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //  2554 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x15, x1, #874
   movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  2507 ldx x3, [a+874]                              scanning.py:58
+  .inst 0x0020100f //  2507 ldx x3, [a+874]                      ntru.py:16 > scanning.py:58
   add x5, x2, #1600
   movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  2509 ldy y3, [b+1600]                             scanning.py:58
+  .inst 0x00201025 //  2509 ldy y3, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x11, #0xc0
   movk x11, #0x13, lsl #16
   movk x11, #0x55, lsl #32
-  .inst 0x002011cb //  2558 mac16 z[1::2] += x[192] (*) y[192]{:21}      scanning.py:62
+  .inst 0x002011cb //  2558 mac16 z[1::2] += x[192] (*) y[192]{:21} ntru.py:16 > scanning.py:62
   movz x6, #0x1100
   movk x6, #0x420, lsl #16
-  .inst 0x00201106 //  2562 extrh x[256] = z[2]                          scanning.py:42
+  .inst 0x00201106 //  2562 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
   movz x7, #0x1140
   movk x7, #0x430, lsl #16
-  .inst 0x00201107 //  2568 extrh x[320] = z[3]                          scanning.py:42
+  .inst 0x00201107 //  2568 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
   movz x8, #0xf800
   movk x8, #0x14, lsl #16
   movk x8, #0x5, lsl #32
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  2584 vecint z[1] += x[318] + 0                    scanning.py:23
+  .inst 0x00201248 //  2584 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
   movz x16, #0x1180
   movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  2563 extrh x[384] = z[4]                          scanning.py:42
+  .inst 0x00201110 //  2563 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
   movz x14, #0x11c0
   movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  2569 extrh x[448] = z[5]                          scanning.py:42
+  .inst 0x0020110e //  2569 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
   movz x9, #0x1500
   movk x9, #0x460, lsl #16
-  .inst 0x00201109 //  2564 extrh y[256] = z[6]                          scanning.py:42
+  .inst 0x00201109 //  2564 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
   movz x3, #0x1540
   movk x3, #0x470, lsl #16
-  .inst 0x00201103 //  2570 extrh y[320] = z[7]                          scanning.py:42
+  .inst 0x00201103 //  2570 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
   movz x12, #0xf13a
   movk x12, #0x16, lsl #16
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  2588 vecint z[1] += x[444] + y[314]               scanning.py:26
+  .inst 0x0020124c //  2588 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
   movz x10, #0x1000
   movk x10, #0x480, lsl #16
   sub x13, x12, #260
   sub x13, x13, #97, lsl #12
   movz x15, #0x7
   25: // for i0 < 7
-    .inst 0x0020110a //  2565 extrh x[0] = z[8] ...                        scanning.py:42
+    .inst 0x0020110a //  2565 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
     add x5, x10, #64
     add x5, x5, #256, lsl #12
-    .inst 0x00201105 //  2571 extrh x[64] = z[9] ...                       scanning.py:42
+    .inst 0x00201105 //  2571 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
     add x11, x10, #1024
     add x11, x11, #512, lsl #12
-    .inst 0x0020110b //  2566 extrh y[0] = z[10] ...                       scanning.py:42
+    .inst 0x0020110b //  2566 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
     add x6, x10, #1088
     add x6, x6, #768, lsl #12
-    .inst 0x00201106 //  2572 extrh y[64] = z[11] ...                      scanning.py:42
-    .inst 0x0020124d //  2592 vecint z[1] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201106 //  2572 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124d //  2592 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x7, x10, #128
     add x7, x7, #1024, lsl #12
-    .inst 0x00201107 //  2567 extrh x[128] = z[12] ...                     scanning.py:42
+    .inst 0x00201107 //  2567 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
     add x8, x10, #192
     add x8, x8, #1280, lsl #12
-    .inst 0x00201108 //  2573 extrh x[192] = z[13] ...                     scanning.py:42
+    .inst 0x00201108 //  2573 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
     add x16, x10, #1152
     add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  2574 extrh y[128] = z[14] ...                     scanning.py:42
+    .inst 0x00201110 //  2574 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
     add x14, x10, #1216
     add x14, x14, #1792, lsl #12
-    .inst 0x0020110e //  2575 extrh y[192] = z[15] ...                     scanning.py:42
+    .inst 0x0020110e //  2575 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
     add x9, x13, #124
     add x9, x9, #31, lsl #12
-    .inst 0x00201249 //  2596 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201249 //  2596 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x10, x10, #2048, lsl #12
     sub x13, x13, #8
     sub x13, x13, #2, lsl #12
@@ -2511,30 +2511,30 @@ RAW_ENTRY:
   b.ne 25b
   add x3, x0, #832
   movk x3, #0x100, lsl #48
-  .inst 0x002010a3 //  2666 stz z1, [c+832]                              scanning.py:37
+  .inst 0x002010a3 //  2666 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
   add x12, x1, #896
-  .inst 0x0020100c //  2629 ldx x0, [a+896]                              scanning.py:56
-  .inst 0x00201022 //  2630 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100c //  2629 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2630 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x15, #0x800, lsl #16
-  .inst 0x002011cf //  2639 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cf //  2639 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x10, x1, #832
   movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  2631 ldx x1, [a+832]                              scanning.py:56
+  .inst 0x0020100a //  2631 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
   add x5, x2, #64
   movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  2632 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x00201025 //  2632 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x11, #0x40
   movk x11, #0x1, lsl #16
-  .inst 0x002011cb //  2644 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011cb //  2644 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x6, x1, #768
   movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  2633 ldx x2, [a+768]                              scanning.py:56
+  .inst 0x00201006 //  2633 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
   add x13, x2, #128
   movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  2634 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x0020102d //  2634 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x7, #0x80
   movk x7, #0x2, lsl #16
-  .inst 0x002011c7 //  2649 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011c7 //  2649 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x8, x1, #704
   add x16, x2, #192
   movz x14, #0x0
@@ -2542,186 +2542,186 @@ RAW_ENTRY:
   movk x9, #0x3, lsl #16
   movz x3, #0x3
   26: // for i0 < 3
-    .inst 0x00201008 //  2635 ldx x0, [a-256*i0+704]                       scanning.py:56
-    .inst 0x00201030 //  2636 ldy y0, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011ce //  2654 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201008 //  2635 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x00201030 //  2636 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  2654 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x12, x8, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  2637 ldx x1, [a-256*i0+640]                       scanning.py:56
+    .inst 0x0020100c //  2637 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
     add x15, x16, #64
     movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  2638 ldy y1, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011cb //  2658 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102f //  2638 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  2658 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x10, x8, #128
     movk x10, #0x200, lsl #48
-    .inst 0x0020100a //  2639 ldx x2, [a-256*i0+576]                       scanning.py:56
+    .inst 0x0020100a //  2639 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
     add x5, x16, #128
     movk x5, #0x200, lsl #48
-    .inst 0x00201025 //  2640 ldy y2, [b+256*i0+320]                       scanning.py:56
-    .inst 0x002011c7 //  2662 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x00201025 //  2640 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  2662 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x6, x8, #192
     movk x6, #0x300, lsl #48
-    .inst 0x00201006 //  2641 ldx x3, [a-256*i0+512]                       scanning.py:56
+    .inst 0x00201006 //  2641 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
     add x13, x16, #192
     movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  2642 ldy y3, [b+256*i0+384]                       scanning.py:56
-    .inst 0x002011c9 //  2667 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x0020102d //  2642 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  2667 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x8, x8, #256
     add x16, x16, #256
   subs x3, x3, #1
   b.ne 26b
   add x3, x1, #1578
-  .inst 0x00201003 //  2659 ldx x0, [a+1578]                             scanning.py:58
+  .inst 0x00201003 //  2659 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   add x8, x2, #960
-  .inst 0x00201028 //  2661 ldy y0, [b+960]                              scanning.py:58
-  .inst 0x002011ce //  2703 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201028 //  2661 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  2703 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x16, x1, #1514
   movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  2662 ldx x1, [a+1514]                             scanning.py:58
+  .inst 0x00201010 //  2662 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   add x12, x2, #1024
   movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  2664 ldy y1, [b+1024]                             scanning.py:58
-  .inst 0x002011cb //  2707 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x0020102c //  2664 ldy y1, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  2707 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x15, x1, #1450
   movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  2665 ldx x2, [a+1450]                             scanning.py:58
+  .inst 0x0020100f //  2665 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
   add x10, x2, #1088
   movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  2667 ldy y2, [b+1088]                             scanning.py:58
-  .inst 0x002011c7 //  2711 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x0020102a //  2667 ldy y2, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  2711 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x5, x1, #1386
   movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  2668 ldx x3, [a+1386]                             scanning.py:58
+  .inst 0x00201005 //  2668 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
   add x6, x2, #1152
   movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  2670 ldy y3, [b+1152]                             scanning.py:58
-  .inst 0x002011c9 //  2715 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x00201026 //  2670 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  2715 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x13, x1, #1322
   movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  2671 ldx x4, [a+1322]                             scanning.py:58
+  .inst 0x0020100d //  2671 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
   add x3, x2, #1216
   movk x3, #0x400, lsl #48
-  .inst 0x00201023 //  2673 ldy y4, [b+1216]                             scanning.py:58
+  .inst 0x00201023 //  2673 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
   movz x8, #0x100
   movk x8, #0x4, lsl #16
-  .inst 0x002011c8 //  2719 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x002011c8 //  2719 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x16, x1, #1258
   movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  2674 ldx x5, [a+1258]                             scanning.py:58
+  .inst 0x00201010 //  2674 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
   add x12, x2, #1280
   movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  2676 ldy y5, [b+1280]                             scanning.py:58
+  .inst 0x0020102c //  2676 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
   movz x15, #0x140
   movk x15, #0x5, lsl #16
-  .inst 0x002011cf //  2723 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+  .inst 0x002011cf //  2723 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   add x10, x1, #1194
   movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  2677 ldx x6, [a+1194]                             scanning.py:58
+  .inst 0x0020100a //  2677 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
   add x7, x2, #1344
   movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  2679 ldy y6, [b+1344]                             scanning.py:58
+  .inst 0x00201027 //  2679 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x5, #0x180
   movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //  2727 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
+  .inst 0x002011c5 //  2727 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   add x6, x1, #1130
   movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  2680 ldx x7, [a+1130]                             scanning.py:58
+  .inst 0x00201006 //  2680 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
   add x9, x2, #1408
   movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  2682 ldy y7, [b+1408]                             scanning.py:58
+  .inst 0x00201029 //  2682 ldy y7, [b+1408]                     ntru.py:16 > scanning.py:58
   movz x13, #0x1c0
   movk x13, #0x7, lsl #16
-  .inst 0x002011cd //  2731 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+  .inst 0x002011cd //  2731 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   add x3, x1, #1066
-  .inst 0x00201003 //  2684 ldx x0, [a+1066]                             scanning.py:58
+  .inst 0x00201003 //  2684 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
   add x8, x2, #1472
-  .inst 0x00201028 //  2686 ldy y0, [b+1472]                             scanning.py:58
-  .inst 0x002011ce //  2735 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201028 //  2686 ldy y0, [b+1472]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  2735 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x16, x1, #1002
   movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  2688 ldx x1, [a+1002]                             scanning.py:58
+  .inst 0x00201010 //  2688 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
   add x12, x2, #1536
   movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  2690 ldy y1, [b+1536]                             scanning.py:58
-  .inst 0x002011cb //  2739 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x0020102c //  2690 ldy y1, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  2739 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x15, x1, #938
   movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  2692 ldx x2, [a+938]                              scanning.py:58
+  .inst 0x0020100f //  2692 ldx x2, [a+938]                      ntru.py:16 > scanning.py:58
   add x10, x2, #1600
   movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  2694 ldy y2, [b+1600]                             scanning.py:58
+  .inst 0x0020102a //  2694 ldy y2, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x7, #0x80
   movk x7, #0x2, lsl #16
   movk x7, #0x55, lsl #32
-  .inst 0x002011c7 //  2743 mac16 z[0::2] += x[128] (*) y[128]{:21}      scanning.py:62
+  .inst 0x002011c7 //  2743 mac16 z[0::2] += x[128] (*) y[128]{:21} ntru.py:16 > scanning.py:62
   movz x5, #0x10c0
   movk x5, #0x430, lsl #16
-  .inst 0x00201105 //  2747 extrh x[192] = z[3]                          scanning.py:42
+  .inst 0x00201105 //  2747 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1100
   movk x6, #0x420, lsl #16
-  .inst 0x00201106 //  2753 extrh x[256] = z[2]                          scanning.py:42
+  .inst 0x00201106 //  2753 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
   movz x9, #0xf800
   movk x9, #0x3, lsl #16
   movk x9, #0x5, lsl #32
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  2769 vecint z[0] += x[254] + 0                    scanning.py:23
+  .inst 0x00201249 //  2769 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
   movz x13, #0x1140
   movk x13, #0x450, lsl #16
-  .inst 0x0020110d //  2748 extrh x[320] = z[5]                          scanning.py:42
+  .inst 0x0020110d //  2748 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
   movz x3, #0x1180
   movk x3, #0x440, lsl #16
-  .inst 0x00201103 //  2754 extrh x[384] = z[4]                          scanning.py:42
+  .inst 0x00201103 //  2754 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
   movz x8, #0x14c0
   movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  2749 extrh y[192] = z[7]                          scanning.py:42
+  .inst 0x00201108 //  2749 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
   movz x14, #0x1500
   movk x14, #0x460, lsl #16
-  .inst 0x0020110e //  2755 extrh y[256] = z[6]                          scanning.py:42
+  .inst 0x0020110e //  2755 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
   movz x16, #0xf0fa
   movk x16, #0x5, lsl #16
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  2773 vecint z[0] += x[380] + y[250]               scanning.py:26
+  .inst 0x00201250 //  2773 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
   movz x12, #0x1000
   movk x12, #0x490, lsl #16
   movz x11, #0xe036
   movk x11, #0x1, lsl #48
   movz x15, #0x7
   27: // for i0 < 7
-    .inst 0x0020110c //  2750 extrh x[0] = z[9] ...                        scanning.py:42
+    .inst 0x0020110c //  2750 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
     sub x10, x12, #4032
     sub x10, x10, #255, lsl #12
-    .inst 0x0020110a //  2756 extrh x[64] = z[8] ...                       scanning.py:42
+    .inst 0x0020110a //  2756 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
     add x7, x12, #1024
     add x7, x7, #512, lsl #12
-    .inst 0x00201107 //  2751 extrh y[0] = z[11] ...                       scanning.py:42
+    .inst 0x00201107 //  2751 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
     add x5, x12, #1088
     add x5, x5, #256, lsl #12
-    .inst 0x00201105 //  2757 extrh y[64] = z[10] ...                      scanning.py:42
-    .inst 0x0020124b //  2777 vecint z[0] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201105 //  2757 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124b //  2777 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x6, x12, #128
     add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //  2752 extrh x[128] = z[13] ...                     scanning.py:42
+    .inst 0x00201106 //  2752 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
     add x9, x12, #192
     add x9, x9, #768, lsl #12
-    .inst 0x00201109 //  2758 extrh x[192] = z[12] ...                     scanning.py:42
+    .inst 0x00201109 //  2758 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
     add x13, x12, #1152
     add x13, x13, #1536, lsl #12
-    .inst 0x0020110d //  2759 extrh y[128] = z[15] ...                     scanning.py:42
+    .inst 0x0020110d //  2759 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
     add x3, x12, #1216
     add x3, x3, #1280, lsl #12
-    .inst 0x00201103 //  2760 extrh y[192] = z[14] ...                     scanning.py:42
+    .inst 0x00201103 //  2760 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
     add x8, x11, #124
     add x8, x8, #31, lsl #12
-    .inst 0x00201248 //  2781 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201248 //  2781 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x12, x12, #2048, lsl #12
     sub x11, x11, #8
     sub x11, x11, #2, lsl #12
   subs x15, x15, #1
   b.ne 27b
   add x14, x0, #896
-  .inst 0x002010ae //  2851 stz z0, [c+896]                              scanning.py:37
+  .inst 0x002010ae //  2851 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
   movz x16, #0x3810, lsl #16
-  .inst 0x002011d0 //  2824 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011d0 //  2824 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   add x15, x1, #960
   add x12, x2, #0
   movz x10, #0x10, lsl #16
@@ -2733,170 +2733,170 @@ RAW_ENTRY:
   movk x11, #0x13, lsl #16
   movz x6, #0x4
   28: // for i0 < 4
-    .inst 0x0020100f //  2815 ldx x0, [a-256*i0+960]                       scanning.py:56
-    .inst 0x0020102c //  2816 ldy y0, [b+256*i0]                           scanning.py:56
-    .inst 0x002011ca //  2829 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100f //  2815 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102c //  2816 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  2829 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x9, x15, #64
     movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  2817 ldx x1, [a-256*i0+896]                       scanning.py:56
+    .inst 0x00201009 //  2817 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
     add x13, x12, #64
     movk x13, #0x100, lsl #48
-    .inst 0x0020102d //  2818 ldy y1, [b+256*i0+64]                        scanning.py:56
-    .inst 0x002011c7 //  2834 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102d //  2818 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  2834 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x3, x15, #128
     movk x3, #0x200, lsl #48
-    .inst 0x00201003 //  2819 ldx x2, [a-256*i0+832]                       scanning.py:56
+    .inst 0x00201003 //  2819 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
     add x8, x12, #128
     movk x8, #0x200, lsl #48
-    .inst 0x00201028 //  2820 ldy y2, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011c5 //  2839 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x00201028 //  2820 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  2839 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x14, x15, #192
     movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  2821 ldx x3, [a-256*i0+768]                       scanning.py:56
+    .inst 0x0020100e //  2821 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
     add x16, x12, #192
     movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  2822 ldy y3, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011cb //  2843 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201030 //  2822 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  2843 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x15, x15, #256
     add x12, x12, #256
   subs x6, x6, #1
   b.ne 28b
   add x6, x1, #1578
-  .inst 0x00201006 //  2848 ldx x0, [a+1578]                             scanning.py:58
+  .inst 0x00201006 //  2848 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   add x15, x2, #1024
-  .inst 0x0020102f //  2850 ldy y0, [b+1024]                             scanning.py:58
-  .inst 0x002011ca //  2896 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x0020102f //  2850 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  2896 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x12, x1, #1514
   movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  2852 ldx x1, [a+1514]                             scanning.py:58
+  .inst 0x0020100c //  2852 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   add x9, x2, #1088
   movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  2854 ldy y1, [b+1088]                             scanning.py:58
-  .inst 0x002011c7 //  2900 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x00201029 //  2854 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  2900 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x13, x1, #1450
   movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  2855 ldx x2, [a+1450]                             scanning.py:58
+  .inst 0x0020100d //  2855 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
   add x3, x2, #1152
   movk x3, #0x200, lsl #48
-  .inst 0x00201023 //  2857 ldy y2, [b+1152]                             scanning.py:58
-  .inst 0x002011c5 //  2904 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x00201023 //  2857 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  2904 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x8, x1, #1386
   movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  2858 ldx x3, [a+1386]                             scanning.py:58
+  .inst 0x00201008 //  2858 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
   add x14, x2, #1216
   movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  2860 ldy y3, [b+1216]                             scanning.py:58
-  .inst 0x002011cb //  2908 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x0020102e //  2860 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  2908 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x16, x1, #1322
   movk x16, #0x400, lsl #48
-  .inst 0x00201010 //  2861 ldx x4, [a+1322]                             scanning.py:58
+  .inst 0x00201010 //  2861 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
   add x6, x2, #1280
   movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  2863 ldy y4, [b+1280]                             scanning.py:58
+  .inst 0x00201026 //  2863 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
   movz x15, #0x100
   movk x15, #0x14, lsl #16
-  .inst 0x002011cf //  2912 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x002011cf //  2912 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x12, x1, #1258
   movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  2865 ldx x5, [a+1258]                             scanning.py:58
+  .inst 0x0020100c //  2865 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
   add x9, x2, #1344
   movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  2867 ldy y5, [b+1344]                             scanning.py:58
+  .inst 0x00201029 //  2867 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x7, #0x140
   movk x7, #0x15, lsl #16
-  .inst 0x002011c7 //  2916 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  .inst 0x002011c7 //  2916 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   add x13, x1, #1194
   movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  2869 ldx x6, [a+1194]                             scanning.py:58
+  .inst 0x0020100d //  2869 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
   add x3, x2, #1408
   movk x3, #0x600, lsl #48
-  .inst 0x00201023 //  2871 ldy y6, [b+1408]                             scanning.py:58
+  .inst 0x00201023 //  2871 ldy y6, [b+1408]                     ntru.py:16 > scanning.py:58
   movz x5, #0x180
   movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //  2920 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+  .inst 0x002011c5 //  2920 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   add x8, x1, #1130
   movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  2873 ldx x7, [a+1130]                             scanning.py:58
+  .inst 0x00201008 //  2873 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
   add x14, x2, #1472
   movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  2875 ldy y7, [b+1472]                             scanning.py:58
+  .inst 0x0020102e //  2875 ldy y7, [b+1472]                     ntru.py:16 > scanning.py:58
   movz x11, #0x1c0
   movk x11, #0x17, lsl #16
-  .inst 0x002011cb //  2924 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
+  .inst 0x002011cb //  2924 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   add x16, x1, #1066
-  .inst 0x00201010 //  2877 ldx x0, [a+1066]                             scanning.py:58
+  .inst 0x00201010 //  2877 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
   add x6, x2, #1536
-  .inst 0x00201026 //  2879 ldy y0, [b+1536]                             scanning.py:58
-  .inst 0x002011ca //  2928 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201026 //  2879 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  2928 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x15, x1, #1002
   movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  2881 ldx x1, [a+1002]                             scanning.py:58
+  .inst 0x0020100f //  2881 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
   add x12, x2, #1600
   movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  2883 ldy y1, [b+1600]                             scanning.py:58
+  .inst 0x0020102c //  2883 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x9, #0x40
   movk x9, #0x11, lsl #16
   movk x9, #0x55, lsl #32
-  .inst 0x002011c9 //  2932 mac16 z[1::2] += x[64] (*) y[64]{:21}        scanning.py:62
+  .inst 0x002011c9 //  2932 mac16 z[1::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
   movz x7, #0x1080
   movk x7, #0x420, lsl #16
-  .inst 0x00201107 //  2936 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201107 //  2936 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movz x13, #0x10c0
   movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  2942 extrh x[192] = z[3]                          scanning.py:42
+  .inst 0x0020110d //  2942 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
   movz x3, #0xf800
   movk x3, #0x12, lsl #16
   movk x3, #0x5, lsl #32
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  2958 vecint z[1] += x[190] + 0                    scanning.py:23
+  .inst 0x00201243 //  2958 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
   movz x5, #0x1100
   movk x5, #0x440, lsl #16
-  .inst 0x00201105 //  2937 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201105 //  2937 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x8, #0x1140
   movk x8, #0x450, lsl #16
-  .inst 0x00201108 //  2943 extrh x[320] = z[5]                          scanning.py:42
+  .inst 0x00201108 //  2943 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
   movz x14, #0x1480
   movk x14, #0x460, lsl #16
-  .inst 0x0020110e //  2938 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x0020110e //  2938 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movz x11, #0x14c0
   movk x11, #0x470, lsl #16
-  .inst 0x0020110b //  2944 extrh y[192] = z[7]                          scanning.py:42
+  .inst 0x0020110b //  2944 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
   movz x16, #0xf0ba
   movk x16, #0x14, lsl #16
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  2962 vecint z[1] += x[316] + y[186]               scanning.py:26
+  .inst 0x00201250 //  2962 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
   movz x6, #0x1000
   movk x6, #0x480, lsl #16
   movk x10, #0xe036
   movk x10, #0x1, lsl #48
   movz x15, #0x7
   29: // for i0 < 7
-    .inst 0x00201106 //  2939 extrh x[0] = z[8] ...                        scanning.py:42
+    .inst 0x00201106 //  2939 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
     add x12, x6, #64
     add x12, x12, #256, lsl #12
-    .inst 0x0020110c //  2945 extrh x[64] = z[9] ...                       scanning.py:42
+    .inst 0x0020110c //  2945 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
     add x9, x6, #1024
     add x9, x9, #512, lsl #12
-    .inst 0x00201109 //  2940 extrh y[0] = z[10] ...                       scanning.py:42
+    .inst 0x00201109 //  2940 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
     add x7, x6, #1088
     add x7, x7, #768, lsl #12
-    .inst 0x00201107 //  2946 extrh y[64] = z[11] ...                      scanning.py:42
-    .inst 0x0020124a //  2966 vecint z[1] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201107 //  2946 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124a //  2966 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x13, x6, #128
     add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  2941 extrh x[128] = z[12] ...                     scanning.py:42
+    .inst 0x0020110d //  2941 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
     add x3, x6, #192
     add x3, x3, #1280, lsl #12
-    .inst 0x00201103 //  2947 extrh x[192] = z[13] ...                     scanning.py:42
+    .inst 0x00201103 //  2947 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
     add x5, x6, #1152
     add x5, x5, #1536, lsl #12
-    .inst 0x00201105 //  2948 extrh y[128] = z[14] ...                     scanning.py:42
+    .inst 0x00201105 //  2948 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
     add x8, x6, #1216
     add x8, x8, #1792, lsl #12
-    .inst 0x00201108 //  2949 extrh y[192] = z[15] ...                     scanning.py:42
+    .inst 0x00201108 //  2949 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
     add x14, x10, #124
     add x14, x14, #31, lsl #12
-    .inst 0x0020124e //  2970 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x0020124e //  2970 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x6, x6, #2048, lsl #12
     sub x10, x10, #8
     sub x10, x10, #2, lsl #12
@@ -2904,12 +2904,12 @@ RAW_ENTRY:
   b.ne 29b
   add x11, x0, #960
   movk x11, #0x100, lsl #48
-  .inst 0x002010ab //  3040 stz z1, [c+960]                              scanning.py:37
+  .inst 0x002010ab //  3040 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
   add x16, x1, #1024
-  .inst 0x00201010 //  3003 ldx x0, [a+1024]                             scanning.py:56
-  .inst 0x00201022 //  3004 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201010 //  3003 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3004 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x15, #0x800, lsl #16
-  .inst 0x002011cf //  3013 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cf //  3013 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x6, x1, #960
   add x12, x2, #64
   movz x9, #0x0
@@ -2921,182 +2921,182 @@ RAW_ENTRY:
   movk x13, #0x3, lsl #16
   movz x3, #0x4
   30: // for i0 < 4
-    .inst 0x00201006 //  3005 ldx x0, [a-256*i0+960]                       scanning.py:56
-    .inst 0x0020102c //  3006 ldy y0, [b+256*i0+64]                        scanning.py:56
-    .inst 0x002011c9 //  3018 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201006 //  3005 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102c //  3006 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  3018 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x5, x6, #64
     movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  3007 ldx x1, [a-256*i0+896]                       scanning.py:56
+    .inst 0x00201005 //  3007 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
     add x8, x12, #64
     movk x8, #0x100, lsl #48
-    .inst 0x00201028 //  3008 ldy y1, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011c7 //  3023 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201028 //  3008 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  3023 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x14, x6, #128
     movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  3009 ldx x2, [a-256*i0+832]                       scanning.py:56
+    .inst 0x0020100e //  3009 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
     add x11, x12, #128
     movk x11, #0x200, lsl #48
-    .inst 0x0020102b //  3010 ldy y2, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011ca //  3028 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x0020102b //  3010 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  3028 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x16, x6, #192
     movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  3011 ldx x3, [a-256*i0+768]                       scanning.py:56
+    .inst 0x00201010 //  3011 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
     add x15, x12, #192
     movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  3012 ldy y3, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011cd //  3032 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x0020102f //  3012 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  3032 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x6, x6, #256
     add x12, x12, #256
   subs x3, x3, #1
   b.ne 30b
   add x3, x1, #1578
-  .inst 0x00201003 //  3037 ldx x0, [a+1578]                             scanning.py:58
+  .inst 0x00201003 //  3037 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   add x6, x2, #1088
-  .inst 0x00201026 //  3039 ldy y0, [b+1088]                             scanning.py:58
-  .inst 0x002011c9 //  3085 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201026 //  3039 ldy y0, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  3085 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x12, x1, #1514
   movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  3041 ldx x1, [a+1514]                             scanning.py:58
+  .inst 0x0020100c //  3041 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   add x5, x2, #1152
   movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  3043 ldy y1, [b+1152]                             scanning.py:58
-  .inst 0x002011c7 //  3089 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x00201025 //  3043 ldy y1, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  3089 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x8, x1, #1450
   movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  3044 ldx x2, [a+1450]                             scanning.py:58
+  .inst 0x00201008 //  3044 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
   add x14, x2, #1216
   movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  3046 ldy y2, [b+1216]                             scanning.py:58
-  .inst 0x002011ca //  3093 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x0020102e //  3046 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  3093 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x11, x1, #1386
   movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  3047 ldx x3, [a+1386]                             scanning.py:58
+  .inst 0x0020100b //  3047 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
   add x16, x2, #1280
   movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  3049 ldy y3, [b+1280]                             scanning.py:58
-  .inst 0x002011cd //  3097 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x00201030 //  3049 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //  3097 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x15, x1, #1322
   movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  3050 ldx x4, [a+1322]                             scanning.py:58
+  .inst 0x0020100f //  3050 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
   add x3, x2, #1344
   movk x3, #0x400, lsl #48
-  .inst 0x00201023 //  3052 ldy y4, [b+1344]                             scanning.py:58
+  .inst 0x00201023 //  3052 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x6, #0x100
   movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //  3101 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x002011c6 //  3101 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x9, x1, #1258
   movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  3054 ldx x5, [a+1258]                             scanning.py:58
+  .inst 0x00201009 //  3054 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
   add x12, x2, #1408
   movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  3056 ldy y5, [b+1408]                             scanning.py:58
+  .inst 0x0020102c //  3056 ldy y5, [b+1408]                     ntru.py:16 > scanning.py:58
   movz x5, #0x140
   movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //  3105 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+  .inst 0x002011c5 //  3105 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   add x7, x1, #1194
   movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  3058 ldx x6, [a+1194]                             scanning.py:58
+  .inst 0x00201007 //  3058 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
   add x8, x2, #1472
   movk x8, #0x600, lsl #48
-  .inst 0x00201028 //  3060 ldy y6, [b+1472]                             scanning.py:58
+  .inst 0x00201028 //  3060 ldy y6, [b+1472]                     ntru.py:16 > scanning.py:58
   movz x14, #0x180
   movk x14, #0x6, lsl #16
-  .inst 0x002011ce //  3109 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
+  .inst 0x002011ce //  3109 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   add x10, x1, #1130
   movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  3062 ldx x7, [a+1130]                             scanning.py:58
+  .inst 0x0020100a //  3062 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
   add x11, x2, #1536
   movk x11, #0x700, lsl #48
-  .inst 0x0020102b //  3064 ldy y7, [b+1536]                             scanning.py:58
+  .inst 0x0020102b //  3064 ldy y7, [b+1536]                     ntru.py:16 > scanning.py:58
   movz x16, #0x1c0
   movk x16, #0x7, lsl #16
-  .inst 0x002011d0 //  3113 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+  .inst 0x002011d0 //  3113 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   add x13, x1, #1066
-  .inst 0x0020100d //  3066 ldx x0, [a+1066]                             scanning.py:58
+  .inst 0x0020100d //  3066 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
   add x15, x2, #1600
-  .inst 0x0020102f //  3068 ldy y0, [b+1600]                             scanning.py:58
+  .inst 0x0020102f //  3068 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x3, #0x55, lsl #32
-  .inst 0x002011c3 //  3117 mac16 z[0::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  .inst 0x002011c3 //  3117 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   movz x6, #0x1040
   movk x6, #0x430, lsl #16
-  .inst 0x00201106 //  3121 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x00201106 //  3121 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x9, #0x1080
   movk x9, #0x420, lsl #16
-  .inst 0x00201109 //  3127 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201109 //  3127 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movz x12, #0xf800
   movk x12, #0x1, lsl #16
   movk x12, #0x5, lsl #32
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  3143 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124c //  3143 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x5, #0x10c0
   movk x5, #0x450, lsl #16
-  .inst 0x00201105 //  3122 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x00201105 //  3122 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x7, #0x1100
   movk x7, #0x440, lsl #16
-  .inst 0x00201107 //  3128 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201107 //  3128 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x8, #0x1440
   movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  3123 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x00201108 //  3123 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x14, #0x1480
   movk x14, #0x460, lsl #16
-  .inst 0x0020110e //  3129 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x0020110e //  3129 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movz x10, #0xf07a
   movk x10, #0x3, lsl #16
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  3147 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x0020124a //  3147 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x11, #0x1000
   movk x11, #0x490, lsl #16
   movz x16, #0xe036
   movk x16, #0x1, lsl #48
   movz x13, #0x7
   31: // for i0 < 7
-    .inst 0x0020110b //  3124 extrh x[0] = z[9] ...                        scanning.py:42
+    .inst 0x0020110b //  3124 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
     sub x15, x11, #4032
     sub x15, x15, #255, lsl #12
-    .inst 0x0020110f //  3130 extrh x[64] = z[8] ...                       scanning.py:42
+    .inst 0x0020110f //  3130 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
     add x3, x11, #1024
     add x3, x3, #512, lsl #12
-    .inst 0x00201103 //  3125 extrh y[0] = z[11] ...                       scanning.py:42
+    .inst 0x00201103 //  3125 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
     add x6, x11, #1088
     add x6, x6, #256, lsl #12
-    .inst 0x00201106 //  3131 extrh y[64] = z[10] ...                      scanning.py:42
-    .inst 0x00201250 //  3151 vecint z[0] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201106 //  3131 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201250 //  3151 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x9, x11, #128
     add x9, x9, #1024, lsl #12
-    .inst 0x00201109 //  3126 extrh x[128] = z[13] ...                     scanning.py:42
+    .inst 0x00201109 //  3126 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
     add x12, x11, #192
     add x12, x12, #768, lsl #12
-    .inst 0x0020110c //  3132 extrh x[192] = z[12] ...                     scanning.py:42
+    .inst 0x0020110c //  3132 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
     add x5, x11, #1152
     add x5, x5, #1536, lsl #12
-    .inst 0x00201105 //  3133 extrh y[128] = z[15] ...                     scanning.py:42
+    .inst 0x00201105 //  3133 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
     add x7, x11, #1216
     add x7, x7, #1280, lsl #12
-    .inst 0x00201107 //  3134 extrh y[192] = z[14] ...                     scanning.py:42
+    .inst 0x00201107 //  3134 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
     add x8, x16, #124
     add x8, x8, #31, lsl #12
-    .inst 0x00201248 //  3155 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201248 //  3155 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x11, x11, #2048, lsl #12
     sub x16, x16, #8
     sub x16, x16, #2, lsl #12
   subs x13, x13, #1
   b.ne 31b
   add x14, x0, #1024
-  .inst 0x002010ae //  3225 stz z0, [c+1024]                             scanning.py:37
+  .inst 0x002010ae //  3225 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
   add x10, x1, #1088
-  .inst 0x0020100a //  3188 ldx x0, [a+1088]                             scanning.py:56
-  .inst 0x00201022 //  3189 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100a //  3188 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3189 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x13, #0x810, lsl #16
-  .inst 0x002011cd //  3198 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cd //  3198 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x11, x1, #1024
   movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  3190 ldx x1, [a+1024]                             scanning.py:56
+  .inst 0x0020100b //  3190 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
   add x15, x2, #64
   movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  3191 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x0020102f //  3191 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x3, #0x40
   movk x3, #0x11, lsl #16
-  .inst 0x002011c3 //  3203 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c3 //  3203 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x6, x1, #960
   add x16, x2, #128
   movz x9, #0x10, lsl #16
@@ -3106,155 +3106,155 @@ RAW_ENTRY:
   movk x5, #0x13, lsl #16
   movz x7, #0x4
   32: // for i0 < 4
-    .inst 0x00201006 //  3192 ldx x0, [a-256*i0+960]                       scanning.py:56
-    .inst 0x00201030 //  3193 ldy y0, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011c9 //  3208 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201006 //  3192 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x00201030 //  3193 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  3208 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x8, x6, #64
     movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  3194 ldx x1, [a-256*i0+896]                       scanning.py:56
+    .inst 0x00201008 //  3194 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
     add x14, x16, #64
     movk x14, #0x100, lsl #48
-    .inst 0x0020102e //  3195 ldy y1, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011c3 //  3213 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102e //  3195 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  3213 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x10, x6, #128
     movk x10, #0x200, lsl #48
-    .inst 0x0020100a //  3196 ldx x2, [a-256*i0+832]                       scanning.py:56
+    .inst 0x0020100a //  3196 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
     add x13, x16, #128
     movk x13, #0x200, lsl #48
-    .inst 0x0020102d //  3197 ldy y2, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011cc //  3217 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x0020102d //  3197 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  3217 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x11, x6, #192
     movk x11, #0x300, lsl #48
-    .inst 0x0020100b //  3198 ldx x3, [a-256*i0+768]                       scanning.py:56
+    .inst 0x0020100b //  3198 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
     add x15, x16, #192
     movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  3199 ldy y3, [b+256*i0+320]                       scanning.py:56
-    .inst 0x002011c5 //  3221 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x0020102f //  3199 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  3221 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x6, x6, #256
     add x16, x16, #256
   subs x7, x7, #1
   b.ne 32b
   add x7, x1, #1578
-  .inst 0x00201007 //  3226 ldx x0, [a+1578]                             scanning.py:58
+  .inst 0x00201007 //  3226 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   add x6, x2, #1152
-  .inst 0x00201026 //  3228 ldy y0, [b+1152]                             scanning.py:58
-  .inst 0x002011c9 //  3274 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201026 //  3228 ldy y0, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  3274 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x16, x1, #1514
   movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  3229 ldx x1, [a+1514]                             scanning.py:58
+  .inst 0x00201010 //  3229 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   add x8, x2, #1216
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  3231 ldy y1, [b+1216]                             scanning.py:58
-  .inst 0x002011c3 //  3278 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x00201028 //  3231 ldy y1, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  3278 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x14, x1, #1450
   movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  3232 ldx x2, [a+1450]                             scanning.py:58
+  .inst 0x0020100e //  3232 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
   add x10, x2, #1280
   movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  3234 ldy y2, [b+1280]                             scanning.py:58
-  .inst 0x002011cc //  3282 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x0020102a //  3234 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  3282 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x13, x1, #1386
   movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  3235 ldx x3, [a+1386]                             scanning.py:58
+  .inst 0x0020100d //  3235 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
   add x11, x2, #1344
   movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  3237 ldy y3, [b+1344]                             scanning.py:58
-  .inst 0x002011c5 //  3286 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x0020102b //  3237 ldy y3, [b+1344]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  3286 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x15, x1, #1322
   movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  3239 ldx x4, [a+1322]                             scanning.py:58
+  .inst 0x0020100f //  3239 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
   add x7, x2, #1408
   movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  3241 ldy y4, [b+1408]                             scanning.py:58
+  .inst 0x00201027 //  3241 ldy y4, [b+1408]                     ntru.py:16 > scanning.py:58
   movz x6, #0x100
   movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //  3290 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x002011c6 //  3290 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x9, x1, #1258
   movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  3243 ldx x5, [a+1258]                             scanning.py:58
+  .inst 0x00201009 //  3243 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
   add x16, x2, #1472
   movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  3245 ldy y5, [b+1472]                             scanning.py:58
+  .inst 0x00201030 //  3245 ldy y5, [b+1472]                     ntru.py:16 > scanning.py:58
   movz x8, #0x140
   movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //  3294 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  .inst 0x002011c8 //  3294 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   add x3, x1, #1194
   movk x3, #0x600, lsl #48
-  .inst 0x00201003 //  3247 ldx x6, [a+1194]                             scanning.py:58
+  .inst 0x00201003 //  3247 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
   add x14, x2, #1536
   movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  3249 ldy y6, [b+1536]                             scanning.py:58
+  .inst 0x0020102e //  3249 ldy y6, [b+1536]                     ntru.py:16 > scanning.py:58
   movz x10, #0x180
   movk x10, #0x16, lsl #16
-  .inst 0x002011ca //  3298 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+  .inst 0x002011ca //  3298 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   add x12, x1, #1130
   movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  3251 ldx x7, [a+1130]                             scanning.py:58
+  .inst 0x0020100c //  3251 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
   add x13, x2, #1600
   movk x13, #0x700, lsl #48
-  .inst 0x0020102d //  3253 ldy y7, [b+1600]                             scanning.py:58
+  .inst 0x0020102d //  3253 ldy y7, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x11, #0x1c0
   movk x11, #0x17, lsl #16
   movk x11, #0x55, lsl #32
-  .inst 0x002011cb //  3302 mac16 z[1::2] += x[448] (*) y[448]{:21}      scanning.py:62
+  .inst 0x002011cb //  3302 mac16 z[1::2] += x[448] (*) y[448]{:21} ntru.py:16 > scanning.py:62
   movz x5, #0x1000
   movk x5, #0x420, lsl #16
-  .inst 0x00201105 //  3306 extrh x[0] = z[2]                            scanning.py:42
+  .inst 0x00201105 //  3306 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
   movz x15, #0x1040
   movk x15, #0x430, lsl #16
-  .inst 0x0020110f //  3312 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x0020110f //  3312 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x7, #0xf800
   movk x7, #0x10, lsl #16
   movk x7, #0x5, lsl #32
   movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  3328 vecint z[1] += x[62] + 0                     scanning.py:23
+  .inst 0x00201247 //  3328 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
   movz x6, #0x1080
   movk x6, #0x440, lsl #16
-  .inst 0x00201106 //  3307 extrh x[128] = z[4]                          scanning.py:42
+  .inst 0x00201106 //  3307 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
   movz x9, #0x10c0
   movk x9, #0x450, lsl #16
-  .inst 0x00201109 //  3313 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x00201109 //  3313 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1400
   movk x16, #0x460, lsl #16
-  .inst 0x00201110 //  3308 extrh y[0] = z[6]                            scanning.py:42
+  .inst 0x00201110 //  3308 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
   movz x8, #0x1440
   movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  3314 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x00201108 //  3314 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x3, #0xf03a
   movk x3, #0x12, lsl #16
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  3332 vecint z[1] += x[188] + y[58]                scanning.py:26
+  .inst 0x00201243 //  3332 vecint z[1] += x[188] + y[58]        ntru.py:16 > scanning.py:26
   add x14, x5, #1536, lsl #12
   sub x10, x3, #4
   sub x10, x10, #33, lsl #12
   movz x12, #0x7
   33: // for i0 < 7
-    .inst 0x0020110e //  3309 extrh x[0] = z[8] ...                        scanning.py:42
+    .inst 0x0020110e //  3309 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
     add x13, x14, #64
     add x13, x13, #256, lsl #12
-    .inst 0x0020110d //  3315 extrh x[64] = z[9] ...                       scanning.py:42
+    .inst 0x0020110d //  3315 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
     add x11, x14, #1024
     add x11, x11, #512, lsl #12
-    .inst 0x0020110b //  3310 extrh y[0] = z[10] ...                       scanning.py:42
+    .inst 0x0020110b //  3310 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
     add x5, x14, #1088
     add x5, x5, #768, lsl #12
-    .inst 0x00201105 //  3316 extrh y[64] = z[11] ...                      scanning.py:42
-    .inst 0x0020124a //  3336 vecint z[1] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201105 //  3316 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124a //  3336 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x15, x14, #128
     add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //  3311 extrh x[128] = z[12] ...                     scanning.py:42
+    .inst 0x0020110f //  3311 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
     add x7, x14, #192
     add x7, x7, #1280, lsl #12
-    .inst 0x00201107 //  3317 extrh x[192] = z[13] ...                     scanning.py:42
+    .inst 0x00201107 //  3317 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
     add x6, x14, #1152
     add x6, x6, #1536, lsl #12
-    .inst 0x00201106 //  3318 extrh y[128] = z[14] ...                     scanning.py:42
+    .inst 0x00201106 //  3318 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
     add x9, x14, #1216
     add x9, x9, #1792, lsl #12
-    .inst 0x00201109 //  3319 extrh y[192] = z[15] ...                     scanning.py:42
+    .inst 0x00201109 //  3319 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
     add x16, x10, #124
     add x16, x16, #31, lsl #12
-    .inst 0x00201250 //  3340 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201250 //  3340 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x14, x14, #2048, lsl #12
     sub x10, x10, #8
     sub x10, x10, #2, lsl #12
@@ -3262,30 +3262,30 @@ RAW_ENTRY:
   b.ne 33b
   add x8, x0, #1088
   movk x8, #0x100, lsl #48
-  .inst 0x002010a8 //  3410 stz z1, [c+1088]                             scanning.py:37
+  .inst 0x002010a8 //  3410 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
   add x3, x1, #1152
-  .inst 0x00201003 //  3373 ldx x0, [a+1152]                             scanning.py:56
-  .inst 0x00201022 //  3374 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201003 //  3373 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3374 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x12, #0x800, lsl #16
-  .inst 0x002011cc //  3383 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cc //  3383 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x14, x1, #1088
   movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  3375 ldx x1, [a+1088]                             scanning.py:56
+  .inst 0x0020100e //  3375 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
   add x13, x2, #64
   movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  3376 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x0020102d //  3376 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x11, #0x40
   movk x11, #0x1, lsl #16
-  .inst 0x002011cb //  3388 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011cb //  3388 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x5, x1, #1024
   movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  3377 ldx x2, [a+1024]                             scanning.py:56
+  .inst 0x00201005 //  3377 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
   add x10, x2, #128
   movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  3378 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x0020102a //  3378 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x15, #0x80
   movk x15, #0x2, lsl #16
-  .inst 0x002011cf //  3393 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011cf //  3393 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x7, x1, #960
   add x6, x2, #192
   movz x9, #0x0
@@ -3293,155 +3293,155 @@ RAW_ENTRY:
   movk x16, #0x3, lsl #16
   movz x8, #0x4
   34: // for i0 < 4
-    .inst 0x00201007 //  3379 ldx x0, [a-256*i0+960]                       scanning.py:56
-    .inst 0x00201026 //  3380 ldy y0, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011c9 //  3398 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201007 //  3379 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x00201026 //  3380 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  3398 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x3, x7, #64
     movk x3, #0x100, lsl #48
-    .inst 0x00201003 //  3381 ldx x1, [a-256*i0+896]                       scanning.py:56
+    .inst 0x00201003 //  3381 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
     add x12, x6, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020102c //  3382 ldy y1, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011cb //  3402 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102c //  3382 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  3402 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x14, x7, #128
     movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  3383 ldx x2, [a-256*i0+832]                       scanning.py:56
+    .inst 0x0020100e //  3383 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
     add x13, x6, #128
     movk x13, #0x200, lsl #48
-    .inst 0x0020102d //  3384 ldy y2, [b+256*i0+320]                       scanning.py:56
-    .inst 0x002011cf //  3406 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x0020102d //  3384 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  3406 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x5, x7, #192
     movk x5, #0x300, lsl #48
-    .inst 0x00201005 //  3385 ldx x3, [a-256*i0+768]                       scanning.py:56
+    .inst 0x00201005 //  3385 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
     add x10, x6, #192
     movk x10, #0x300, lsl #48
-    .inst 0x0020102a //  3386 ldy y3, [b+256*i0+384]                       scanning.py:56
-    .inst 0x002011d0 //  3411 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x0020102a //  3386 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  3411 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x7, x7, #256
     add x6, x6, #256
   subs x8, x8, #1
   b.ne 34b
   add x8, x1, #1578
-  .inst 0x00201008 //  3413 ldx x0, [a+1578]                             scanning.py:58
+  .inst 0x00201008 //  3413 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   add x7, x2, #1216
-  .inst 0x00201027 //  3415 ldy y0, [b+1216]                             scanning.py:58
-  .inst 0x002011c9 //  3463 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201027 //  3415 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  3463 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x6, x1, #1514
   movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  3416 ldx x1, [a+1514]                             scanning.py:58
+  .inst 0x00201006 //  3416 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   add x3, x2, #1280
   movk x3, #0x100, lsl #48
-  .inst 0x00201023 //  3418 ldy y1, [b+1280]                             scanning.py:58
-  .inst 0x002011cb //  3467 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x00201023 //  3418 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  3467 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x12, x1, #1450
   movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  3420 ldx x2, [a+1450]                             scanning.py:58
+  .inst 0x0020100c //  3420 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
   add x14, x2, #1344
   movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  3422 ldy y2, [b+1344]                             scanning.py:58
-  .inst 0x002011cf //  3471 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x0020102e //  3422 ldy y2, [b+1344]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cf //  3471 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x13, x1, #1386
   movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  3424 ldx x3, [a+1386]                             scanning.py:58
+  .inst 0x0020100d //  3424 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
   add x5, x2, #1408
   movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  3426 ldy y3, [b+1408]                             scanning.py:58
-  .inst 0x002011d0 //  3475 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x00201025 //  3426 ldy y3, [b+1408]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  3475 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x10, x1, #1322
   movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  3428 ldx x4, [a+1322]                             scanning.py:58
+  .inst 0x0020100a //  3428 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
   add x8, x2, #1472
   movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  3430 ldy y4, [b+1472]                             scanning.py:58
+  .inst 0x00201028 //  3430 ldy y4, [b+1472]                     ntru.py:16 > scanning.py:58
   movz x7, #0x100
   movk x7, #0x4, lsl #16
-  .inst 0x002011c7 //  3479 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x002011c7 //  3479 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x9, x1, #1258
   movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  3432 ldx x5, [a+1258]                             scanning.py:58
+  .inst 0x00201009 //  3432 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
   add x6, x2, #1536
   movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  3434 ldy y5, [b+1536]                             scanning.py:58
+  .inst 0x00201026 //  3434 ldy y5, [b+1536]                     ntru.py:16 > scanning.py:58
   movz x3, #0x140
   movk x3, #0x5, lsl #16
-  .inst 0x002011c3 //  3483 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+  .inst 0x002011c3 //  3483 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   add x11, x1, #1194
   movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  3436 ldx x6, [a+1194]                             scanning.py:58
+  .inst 0x0020100b //  3436 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
   add x12, x2, #1600
   movk x12, #0x600, lsl #48
-  .inst 0x0020102c //  3438 ldy y6, [b+1600]                             scanning.py:58
+  .inst 0x0020102c //  3438 ldy y6, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x14, #0x180
   movk x14, #0x6, lsl #16
   movk x14, #0x55, lsl #32
-  .inst 0x002011ce //  3487 mac16 z[0::2] += x[384] (*) y[384]{:21}      scanning.py:62
+  .inst 0x002011ce //  3487 mac16 z[0::2] += x[384] (*) y[384]{:21} ntru.py:16 > scanning.py:62
   movz x15, #0x11c0
   movk x15, #0x430, lsl #16
-  .inst 0x0020110f //  3491 extrh x[448] = z[3]                          scanning.py:42
+  .inst 0x0020110f //  3491 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
   movz x13, #0x1000
   movk x13, #0x420, lsl #16
-  .inst 0x0020110d //  3497 extrh x[0] = z[2]                            scanning.py:42
+  .inst 0x0020110d //  3497 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
   movz x5, #0xf800
   movk x5, #0x7, lsl #16
   movk x5, #0x5, lsl #32
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  3513 vecint z[0] += x[510] + 0                    scanning.py:23
+  .inst 0x00201245 //  3513 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
   movz x16, #0x1040
   movk x16, #0x450, lsl #16
-  .inst 0x00201110 //  3492 extrh x[64] = z[5]                           scanning.py:42
+  .inst 0x00201110 //  3492 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
   movz x10, #0x1080
   movk x10, #0x440, lsl #16
-  .inst 0x0020110a //  3498 extrh x[128] = z[4]                          scanning.py:42
+  .inst 0x0020110a //  3498 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
   movz x8, #0x15c0
   movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  3493 extrh y[448] = z[7]                          scanning.py:42
+  .inst 0x00201108 //  3493 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
   movz x7, #0x1400
   movk x7, #0x460, lsl #16
-  .inst 0x00201107 //  3499 extrh y[0] = z[6]                            scanning.py:42
+  .inst 0x00201107 //  3499 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
   movz x9, #0xf1fa
   movk x9, #0x1, lsl #16
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  3517 vecint z[0] += x[124] + y[506]               scanning.py:26
+  .inst 0x00201249 //  3517 vecint z[0] += x[124] + y[506]       ntru.py:16 > scanning.py:26
   add x6, x13, #1792, lsl #12
   movz x3, #0xe036
   movk x3, #0x1, lsl #48
   movz x11, #0x7
   35: // for i0 < 7
-    .inst 0x00201106 //  3494 extrh x[0] = z[9] ...                        scanning.py:42
+    .inst 0x00201106 //  3494 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
     sub x12, x6, #4032
     sub x12, x12, #255, lsl #12
-    .inst 0x0020110c //  3500 extrh x[64] = z[8] ...                       scanning.py:42
+    .inst 0x0020110c //  3500 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
     add x14, x6, #1024
     add x14, x14, #512, lsl #12
-    .inst 0x0020110e //  3495 extrh y[0] = z[11] ...                       scanning.py:42
+    .inst 0x0020110e //  3495 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
     add x15, x6, #1088
     add x15, x15, #256, lsl #12
-    .inst 0x0020110f //  3501 extrh y[64] = z[10] ...                      scanning.py:42
-    .inst 0x00201243 //  3521 vecint z[0] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x0020110f //  3501 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201243 //  3521 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x13, x6, #128
     add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  3496 extrh x[128] = z[13] ...                     scanning.py:42
+    .inst 0x0020110d //  3496 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
     add x5, x6, #192
     add x5, x5, #768, lsl #12
-    .inst 0x00201105 //  3502 extrh x[192] = z[12] ...                     scanning.py:42
+    .inst 0x00201105 //  3502 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
     add x16, x6, #1152
     add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  3503 extrh y[128] = z[15] ...                     scanning.py:42
+    .inst 0x00201110 //  3503 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
     add x10, x6, #1216
     add x10, x10, #1280, lsl #12
-    .inst 0x0020110a //  3504 extrh y[192] = z[14] ...                     scanning.py:42
+    .inst 0x0020110a //  3504 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
     add x8, x3, #124
     add x8, x8, #31, lsl #12
-    .inst 0x00201248 //  3525 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201248 //  3525 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x6, x6, #2048, lsl #12
     sub x3, x3, #8
     sub x3, x3, #2, lsl #12
   subs x11, x11, #1
   b.ne 35b
   add x7, x0, #1152
-  .inst 0x002010a7 //  3595 stz z0, [c+1152]                             scanning.py:37
+  .inst 0x002010a7 //  3595 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
   movz x9, #0x3810, lsl #16
-  .inst 0x002011c9 //  3568 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011c9 //  3568 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   add x11, x1, #1216
   add x6, x2, #0
   movz x12, #0x10, lsl #16
@@ -3453,136 +3453,136 @@ RAW_ENTRY:
   movk x3, #0x13, lsl #16
   movz x13, #0x5
   36: // for i0 < 5
-    .inst 0x0020100b //  3559 ldx x0, [a-256*i0+1216]                      scanning.py:56
-    .inst 0x00201026 //  3560 ldy y0, [b+256*i0]                           scanning.py:56
-    .inst 0x002011cc //  3573 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100b //  3559 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    .inst 0x00201026 //  3560 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  3573 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x5, x11, #64
     movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  3561 ldx x1, [a-256*i0+1152]                      scanning.py:56
+    .inst 0x00201005 //  3561 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
     add x16, x6, #64
     movk x16, #0x100, lsl #48
-    .inst 0x00201030 //  3562 ldy y1, [b+256*i0+64]                        scanning.py:56
-    .inst 0x002011ce //  3578 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201030 //  3562 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  3578 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x10, x11, #128
     movk x10, #0x200, lsl #48
-    .inst 0x0020100a //  3563 ldx x2, [a-256*i0+1088]                      scanning.py:56
+    .inst 0x0020100a //  3563 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
     add x8, x6, #128
     movk x8, #0x200, lsl #48
-    .inst 0x00201028 //  3564 ldy y2, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011cf //  3583 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x00201028 //  3564 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  3583 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x7, x11, #192
     movk x7, #0x300, lsl #48
-    .inst 0x00201007 //  3565 ldx x3, [a-256*i0+1024]                      scanning.py:56
+    .inst 0x00201007 //  3565 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
     add x9, x6, #192
     movk x9, #0x300, lsl #48
-    .inst 0x00201029 //  3566 ldy y3, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011c3 //  3587 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201029 //  3566 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  3587 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x11, x11, #256
     add x6, x6, #256
   subs x13, x13, #1
   b.ne 36b
   add x13, x1, #1578
-  .inst 0x0020100d //  3605 ldx x0, [a+1578]                             scanning.py:58
+  .inst 0x0020100d //  3605 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   add x11, x2, #1280
-  .inst 0x0020102b //  3607 ldy y0, [b+1280]                             scanning.py:58
-  .inst 0x002011cc //  3656 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x0020102b //  3607 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  3656 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x6, x1, #1514
   movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  3609 ldx x1, [a+1514]                             scanning.py:58
+  .inst 0x00201006 //  3609 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   add x5, x2, #1344
   movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  3611 ldy y1, [b+1344]                             scanning.py:58
-  .inst 0x002011ce //  3660 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x00201025 //  3611 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  3660 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x16, x1, #1450
   movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  3613 ldx x2, [a+1450]                             scanning.py:58
+  .inst 0x00201010 //  3613 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
   add x10, x2, #1408
   movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  3615 ldy y2, [b+1408]                             scanning.py:58
-  .inst 0x002011cf //  3664 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x0020102a //  3615 ldy y2, [b+1408]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cf //  3664 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x8, x1, #1386
   movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  3617 ldx x3, [a+1386]                             scanning.py:58
+  .inst 0x00201008 //  3617 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
   add x7, x2, #1472
   movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  3619 ldy y3, [b+1472]                             scanning.py:58
-  .inst 0x002011c3 //  3668 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x00201027 //  3619 ldy y3, [b+1472]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  3668 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x9, x1, #1322
   movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  3621 ldx x4, [a+1322]                             scanning.py:58
+  .inst 0x00201009 //  3621 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
   add x13, x2, #1536
   movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  3623 ldy y4, [b+1536]                             scanning.py:58
+  .inst 0x0020102d //  3623 ldy y4, [b+1536]                     ntru.py:16 > scanning.py:58
   movz x11, #0x100
   movk x11, #0x14, lsl #16
-  .inst 0x002011cb //  3672 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x002011cb //  3672 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x12, x1, #1258
   movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  3625 ldx x5, [a+1258]                             scanning.py:58
+  .inst 0x0020100c //  3625 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
   add x6, x2, #1600
   movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  3627 ldy y5, [b+1600]                             scanning.py:58
+  .inst 0x00201026 //  3627 ldy y5, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x5, #0x140
   movk x5, #0x15, lsl #16
   movk x5, #0x55, lsl #32
-  .inst 0x002011c5 //  3676 mac16 z[1::2] += x[320] (*) y[320]{:21}      scanning.py:62
+  .inst 0x002011c5 //  3676 mac16 z[1::2] += x[320] (*) y[320]{:21} ntru.py:16 > scanning.py:62
   movz x14, #0x1180
   movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  3680 extrh x[384] = z[2]                          scanning.py:42
+  .inst 0x0020110e //  3680 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
   movz x16, #0x11c0
   movk x16, #0x430, lsl #16
-  .inst 0x00201110 //  3686 extrh x[448] = z[3]                          scanning.py:42
+  .inst 0x00201110 //  3686 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
   movz x10, #0xf800
   movk x10, #0x16, lsl #16
   movk x10, #0x5, lsl #32
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  3702 vecint z[1] += x[446] + 0                    scanning.py:23
+  .inst 0x0020124a //  3702 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
   movz x15, #0x1000
   movk x15, #0x440, lsl #16
-  .inst 0x0020110f //  3681 extrh x[0] = z[4]                            scanning.py:42
+  .inst 0x0020110f //  3681 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
   movz x8, #0x1040
   movk x8, #0x450, lsl #16
-  .inst 0x00201108 //  3687 extrh x[64] = z[5]                           scanning.py:42
+  .inst 0x00201108 //  3687 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
   movz x7, #0x1580
   movk x7, #0x460, lsl #16
-  .inst 0x00201107 //  3682 extrh y[384] = z[6]                          scanning.py:42
+  .inst 0x00201107 //  3682 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
   movz x3, #0x15c0
   movk x3, #0x470, lsl #16
-  .inst 0x00201103 //  3688 extrh y[448] = z[7]                          scanning.py:42
+  .inst 0x00201103 //  3688 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
   movz x9, #0xf1ba
   movk x9, #0x10, lsl #16
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  3706 vecint z[1] += x[60] + y[442]                scanning.py:26
+  .inst 0x00201249 //  3706 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
   add x13, x15, #1024, lsl #12
   movk x9, #0xe036
   movz x11, #0x7
   37: // for i0 < 7
-    .inst 0x0020110d //  3683 extrh x[0] = z[8] ...                        scanning.py:42
+    .inst 0x0020110d //  3683 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
     add x12, x13, #64
     add x12, x12, #256, lsl #12
-    .inst 0x0020110c //  3689 extrh x[64] = z[9] ...                       scanning.py:42
+    .inst 0x0020110c //  3689 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
     add x6, x13, #1024
     add x6, x6, #512, lsl #12
-    .inst 0x00201106 //  3684 extrh y[0] = z[10] ...                       scanning.py:42
+    .inst 0x00201106 //  3684 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
     add x5, x13, #1088
     add x5, x5, #768, lsl #12
-    .inst 0x00201105 //  3690 extrh y[64] = z[11] ...                      scanning.py:42
-    .inst 0x00201249 //  3710 vecint z[1] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201105 //  3690 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201249 //  3710 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x14, x13, #128
     add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //  3685 extrh x[128] = z[12] ...                     scanning.py:42
+    .inst 0x0020110e //  3685 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
     add x16, x13, #192
     add x16, x16, #1280, lsl #12
-    .inst 0x00201110 //  3691 extrh x[192] = z[13] ...                     scanning.py:42
+    .inst 0x00201110 //  3691 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
     add x10, x13, #1152
     add x10, x10, #1536, lsl #12
-    .inst 0x0020110a //  3692 extrh y[128] = z[14] ...                     scanning.py:42
+    .inst 0x0020110a //  3692 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
     add x15, x13, #1216
     add x15, x15, #1792, lsl #12
-    .inst 0x0020110f //  3693 extrh y[192] = z[15] ...                     scanning.py:42
+    .inst 0x0020110f //  3693 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
     add x8, x9, #124
     add x8, x8, #31, lsl #12
-    .inst 0x00201248 //  3714 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201248 //  3714 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x13, x13, #2048, lsl #12
     sub x9, x9, #8
     sub x9, x9, #2, lsl #12
@@ -3590,12 +3590,12 @@ RAW_ENTRY:
   b.ne 37b
   add x7, x0, #1216
   movk x7, #0x100, lsl #48
-  .inst 0x002010a7 //  3784 stz z1, [c+1216]                             scanning.py:37
+  .inst 0x002010a7 //  3784 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
   add x3, x1, #1280
-  .inst 0x00201003 //  3747 ldx x0, [a+1280]                             scanning.py:56
-  .inst 0x00201022 //  3748 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201003 //  3747 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3748 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x11, #0x800, lsl #16
-  .inst 0x002011cb //  3757 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cb //  3757 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x13, x1, #1216
   add x12, x2, #64
   movz x6, #0x0
@@ -3607,149 +3607,149 @@ RAW_ENTRY:
   movk x14, #0x3, lsl #16
   movz x16, #0x5
   38: // for i0 < 5
-    .inst 0x0020100d //  3749 ldx x0, [a-256*i0+1216]                      scanning.py:56
-    .inst 0x0020102c //  3750 ldy y0, [b+256*i0+64]                        scanning.py:56
-    .inst 0x002011c6 //  3762 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100d //  3749 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    .inst 0x0020102c //  3750 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  3762 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x10, x13, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020100a //  3751 ldx x1, [a-256*i0+1152]                      scanning.py:56
+    .inst 0x0020100a //  3751 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
     add x15, x12, #64
     movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  3752 ldy y1, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011c5 //  3767 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102f //  3752 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  3767 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x8, x13, #128
     movk x8, #0x200, lsl #48
-    .inst 0x00201008 //  3753 ldx x2, [a-256*i0+1088]                      scanning.py:56
+    .inst 0x00201008 //  3753 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
     add x7, x12, #128
     movk x7, #0x200, lsl #48
-    .inst 0x00201027 //  3754 ldy y2, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011c9 //  3772 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x00201027 //  3754 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  3772 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x3, x13, #192
     movk x3, #0x300, lsl #48
-    .inst 0x00201003 //  3755 ldx x3, [a-256*i0+1024]                      scanning.py:56
+    .inst 0x00201003 //  3755 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
     add x11, x12, #192
     movk x11, #0x300, lsl #48
-    .inst 0x0020102b //  3756 ldy y3, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011ce //  3776 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x0020102b //  3756 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  3776 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x13, x13, #256
     add x12, x12, #256
   subs x16, x16, #1
   b.ne 38b
   add x16, x1, #1578
-  .inst 0x00201010 //  3794 ldx x0, [a+1578]                             scanning.py:58
+  .inst 0x00201010 //  3794 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   add x13, x2, #1344
-  .inst 0x0020102d //  3796 ldy y0, [b+1344]                             scanning.py:58
-  .inst 0x002011c6 //  3845 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x0020102d //  3796 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c6 //  3845 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x12, x1, #1514
   movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  3798 ldx x1, [a+1514]                             scanning.py:58
+  .inst 0x0020100c //  3798 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   add x10, x2, #1408
   movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  3800 ldy y1, [b+1408]                             scanning.py:58
-  .inst 0x002011c5 //  3849 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x0020102a //  3800 ldy y1, [b+1408]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  3849 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x15, x1, #1450
   movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  3802 ldx x2, [a+1450]                             scanning.py:58
+  .inst 0x0020100f //  3802 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
   add x8, x2, #1472
   movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  3804 ldy y2, [b+1472]                             scanning.py:58
-  .inst 0x002011c9 //  3853 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x00201028 //  3804 ldy y2, [b+1472]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  3853 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x7, x1, #1386
   movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  3806 ldx x3, [a+1386]                             scanning.py:58
+  .inst 0x00201007 //  3806 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
   add x3, x2, #1536
   movk x3, #0x300, lsl #48
-  .inst 0x00201023 //  3808 ldy y3, [b+1536]                             scanning.py:58
-  .inst 0x002011ce //  3857 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x00201023 //  3808 ldy y3, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  3857 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x11, x1, #1322
   movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  3810 ldx x4, [a+1322]                             scanning.py:58
+  .inst 0x0020100b //  3810 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
   add x16, x2, #1600
   movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  3812 ldy y4, [b+1600]                             scanning.py:58
+  .inst 0x00201030 //  3812 ldy y4, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x13, #0x100
   movk x13, #0x4, lsl #16
   movk x13, #0x55, lsl #32
-  .inst 0x002011cd //  3861 mac16 z[0::2] += x[256] (*) y[256]{:21}      scanning.py:62
+  .inst 0x002011cd //  3861 mac16 z[0::2] += x[256] (*) y[256]{:21} ntru.py:16 > scanning.py:62
   movz x6, #0x1140
   movk x6, #0x430, lsl #16
-  .inst 0x00201106 //  3865 extrh x[320] = z[3]                          scanning.py:42
+  .inst 0x00201106 //  3865 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
   movz x12, #0x1180
   movk x12, #0x420, lsl #16
-  .inst 0x0020110c //  3871 extrh x[384] = z[2]                          scanning.py:42
+  .inst 0x0020110c //  3871 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
   movz x10, #0xf800
   movk x10, #0x5, lsl #16
   movk x10, #0x5, lsl #32
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  3887 vecint z[0] += x[382] + 0                    scanning.py:23
+  .inst 0x0020124a //  3887 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
   movz x5, #0x11c0
   movk x5, #0x450, lsl #16
-  .inst 0x00201105 //  3866 extrh x[448] = z[5]                          scanning.py:42
+  .inst 0x00201105 //  3866 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
   movz x15, #0x1000
   movk x15, #0x440, lsl #16
-  .inst 0x0020110f //  3872 extrh x[0] = z[4]                            scanning.py:42
+  .inst 0x0020110f //  3872 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
   movz x8, #0x1540
   movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  3867 extrh y[320] = z[7]                          scanning.py:42
+  .inst 0x00201108 //  3867 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
   movz x9, #0x1580
   movk x9, #0x460, lsl #16
-  .inst 0x00201109 //  3873 extrh y[384] = z[6]                          scanning.py:42
+  .inst 0x00201109 //  3873 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
   movz x7, #0xf17a
   movk x7, #0x7, lsl #16
   movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  3891 vecint z[0] += x[508] + y[378]               scanning.py:26
+  .inst 0x00201247 //  3891 vecint z[0] += x[508] + y[378]       ntru.py:16 > scanning.py:26
   add x3, x15, #1280, lsl #12
   movz x14, #0xe036
   movk x14, #0x1, lsl #48
   movz x11, #0x7
   39: // for i0 < 7
-    .inst 0x00201103 //  3868 extrh x[0] = z[9] ...                        scanning.py:42
+    .inst 0x00201103 //  3868 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
     sub x16, x3, #4032
     sub x16, x16, #255, lsl #12
-    .inst 0x00201110 //  3874 extrh x[64] = z[8] ...                       scanning.py:42
+    .inst 0x00201110 //  3874 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
     add x13, x3, #1024
     add x13, x13, #512, lsl #12
-    .inst 0x0020110d //  3869 extrh y[0] = z[11] ...                       scanning.py:42
+    .inst 0x0020110d //  3869 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
     add x6, x3, #1088
     add x6, x6, #256, lsl #12
-    .inst 0x00201106 //  3875 extrh y[64] = z[10] ...                      scanning.py:42
-    .inst 0x0020124e //  3895 vecint z[0] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201106 //  3875 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124e //  3895 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x12, x3, #128
     add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //  3870 extrh x[128] = z[13] ...                     scanning.py:42
+    .inst 0x0020110c //  3870 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
     add x10, x3, #192
     add x10, x10, #768, lsl #12
-    .inst 0x0020110a //  3876 extrh x[192] = z[12] ...                     scanning.py:42
+    .inst 0x0020110a //  3876 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
     add x5, x3, #1152
     add x5, x5, #1536, lsl #12
-    .inst 0x00201105 //  3877 extrh y[128] = z[15] ...                     scanning.py:42
+    .inst 0x00201105 //  3877 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
     add x15, x3, #1216
     add x15, x15, #1280, lsl #12
-    .inst 0x0020110f //  3878 extrh y[192] = z[14] ...                     scanning.py:42
+    .inst 0x0020110f //  3878 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
     add x8, x14, #124
     add x8, x8, #31, lsl #12
-    .inst 0x00201248 //  3899 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201248 //  3899 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x3, x3, #2048, lsl #12
     sub x14, x14, #8
     sub x14, x14, #2, lsl #12
   subs x11, x11, #1
   b.ne 39b
   add x9, x0, #1280
-  .inst 0x002010a9 //  3969 stz z0, [c+1280]                             scanning.py:37
+  .inst 0x002010a9 //  3969 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
   add x7, x1, #1344
-  .inst 0x00201007 //  3932 ldx x0, [a+1344]                             scanning.py:56
-  .inst 0x00201022 //  3933 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201007 //  3932 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3933 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x11, #0x810, lsl #16
-  .inst 0x002011cb //  3942 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cb //  3942 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x3, x1, #1280
   movk x3, #0x100, lsl #48
-  .inst 0x00201003 //  3934 ldx x1, [a+1280]                             scanning.py:56
+  .inst 0x00201003 //  3934 ldx x1, [a+1280]                     ntru.py:16 > scanning.py:56
   add x16, x2, #64
   movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  3935 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x00201030 //  3935 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x13, #0x40
   movk x13, #0x11, lsl #16
-  .inst 0x002011cd //  3947 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011cd //  3947 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x6, x1, #1216
   add x14, x2, #128
   movz x12, #0x10, lsl #16
@@ -3759,120 +3759,120 @@ RAW_ENTRY:
   movk x5, #0x13, lsl #16
   movz x15, #0x5
   40: // for i0 < 5
-    .inst 0x00201006 //  3936 ldx x0, [a-256*i0+1216]                      scanning.py:56
-    .inst 0x0020102e //  3937 ldy y0, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011cc //  3952 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201006 //  3936 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    .inst 0x0020102e //  3937 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  3952 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x8, x6, #64
     movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  3938 ldx x1, [a-256*i0+1152]                      scanning.py:56
+    .inst 0x00201008 //  3938 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
     add x9, x14, #64
     movk x9, #0x100, lsl #48
-    .inst 0x00201029 //  3939 ldy y1, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011cd //  3957 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201029 //  3939 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  3957 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x7, x6, #128
     movk x7, #0x200, lsl #48
-    .inst 0x00201007 //  3940 ldx x2, [a-256*i0+1088]                      scanning.py:56
+    .inst 0x00201007 //  3940 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
     add x11, x14, #128
     movk x11, #0x200, lsl #48
-    .inst 0x0020102b //  3941 ldy y2, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011ca //  3961 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x0020102b //  3941 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  3961 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x3, x6, #192
     movk x3, #0x300, lsl #48
-    .inst 0x00201003 //  3942 ldx x3, [a-256*i0+1024]                      scanning.py:56
+    .inst 0x00201003 //  3942 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
     add x16, x14, #192
     movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  3943 ldy y3, [b+256*i0+320]                       scanning.py:56
-    .inst 0x002011c5 //  3965 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201030 //  3943 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  3965 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x6, x6, #256
     add x14, x14, #256
   subs x15, x15, #1
   b.ne 40b
   add x15, x1, #1578
-  .inst 0x0020100f //  3983 ldx x0, [a+1578]                             scanning.py:58
+  .inst 0x0020100f //  3983 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   add x6, x2, #1408
-  .inst 0x00201026 //  3985 ldy y0, [b+1408]                             scanning.py:58
-  .inst 0x002011cc //  4034 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201026 //  3985 ldy y0, [b+1408]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  4034 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x14, x1, #1514
   movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  3987 ldx x1, [a+1514]                             scanning.py:58
+  .inst 0x0020100e //  3987 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   add x8, x2, #1472
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  3989 ldy y1, [b+1472]                             scanning.py:58
-  .inst 0x002011cd //  4038 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x00201028 //  3989 ldy y1, [b+1472]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //  4038 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x9, x1, #1450
   movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  3991 ldx x2, [a+1450]                             scanning.py:58
+  .inst 0x00201009 //  3991 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
   add x7, x2, #1536
   movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  3993 ldy y2, [b+1536]                             scanning.py:58
-  .inst 0x002011ca //  4042 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x00201027 //  3993 ldy y2, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  4042 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x11, x1, #1386
   movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  3995 ldx x3, [a+1386]                             scanning.py:58
+  .inst 0x0020100b //  3995 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
   add x3, x2, #1600
   movk x3, #0x300, lsl #48
-  .inst 0x00201023 //  3997 ldy y3, [b+1600]                             scanning.py:58
+  .inst 0x00201023 //  3997 ldy y3, [b+1600]                     ntru.py:16 > scanning.py:58
   movk x5, #0x55, lsl #32
-  .inst 0x002011c5 //  4046 mac16 z[1::2] += x[192] (*) y[192]{:21}      scanning.py:62
+  .inst 0x002011c5 //  4046 mac16 z[1::2] += x[192] (*) y[192]{:21} ntru.py:16 > scanning.py:62
   movz x16, #0x1100
   movk x16, #0x420, lsl #16
-  .inst 0x00201110 //  4050 extrh x[256] = z[2]                          scanning.py:42
+  .inst 0x00201110 //  4050 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
   movz x15, #0x1140
   movk x15, #0x430, lsl #16
-  .inst 0x0020110f //  4056 extrh x[320] = z[3]                          scanning.py:42
+  .inst 0x0020110f //  4056 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
   movz x6, #0xf800
   movk x6, #0x14, lsl #16
   movk x6, #0x5, lsl #32
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  4072 vecint z[1] += x[318] + 0                    scanning.py:23
+  .inst 0x00201246 //  4072 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
   movz x12, #0x1180
   movk x12, #0x440, lsl #16
-  .inst 0x0020110c //  4051 extrh x[384] = z[4]                          scanning.py:42
+  .inst 0x0020110c //  4051 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
   movz x14, #0x11c0
   movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  4057 extrh x[448] = z[5]                          scanning.py:42
+  .inst 0x0020110e //  4057 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
   movz x8, #0x1500
   movk x8, #0x460, lsl #16
-  .inst 0x00201108 //  4052 extrh y[256] = z[6]                          scanning.py:42
+  .inst 0x00201108 //  4052 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
   movz x13, #0x1540
   movk x13, #0x470, lsl #16
-  .inst 0x0020110d //  4058 extrh y[320] = z[7]                          scanning.py:42
+  .inst 0x0020110d //  4058 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
   movz x9, #0xf13a
   movk x9, #0x16, lsl #16
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  4076 vecint z[1] += x[444] + y[314]               scanning.py:26
+  .inst 0x00201249 //  4076 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
   movz x7, #0x1000
   movk x7, #0x480, lsl #16
   sub x10, x9, #260
   sub x10, x10, #97, lsl #12
   movz x11, #0x7
   41: // for i0 < 7
-    .inst 0x00201107 //  4053 extrh x[0] = z[8] ...                        scanning.py:42
+    .inst 0x00201107 //  4053 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
     add x3, x7, #64
     add x3, x3, #256, lsl #12
-    .inst 0x00201103 //  4059 extrh x[64] = z[9] ...                       scanning.py:42
+    .inst 0x00201103 //  4059 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
     add x5, x7, #1024
     add x5, x5, #512, lsl #12
-    .inst 0x00201105 //  4054 extrh y[0] = z[10] ...                       scanning.py:42
+    .inst 0x00201105 //  4054 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
     add x16, x7, #1088
     add x16, x16, #768, lsl #12
-    .inst 0x00201110 //  4060 extrh y[64] = z[11] ...                      scanning.py:42
-    .inst 0x0020124a //  4080 vecint z[1] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201110 //  4060 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124a //  4080 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x15, x7, #128
     add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //  4055 extrh x[128] = z[12] ...                     scanning.py:42
+    .inst 0x0020110f //  4055 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
     add x6, x7, #192
     add x6, x6, #1280, lsl #12
-    .inst 0x00201106 //  4061 extrh x[192] = z[13] ...                     scanning.py:42
+    .inst 0x00201106 //  4061 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
     add x12, x7, #1152
     add x12, x12, #1536, lsl #12
-    .inst 0x0020110c //  4062 extrh y[128] = z[14] ...                     scanning.py:42
+    .inst 0x0020110c //  4062 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
     add x14, x7, #1216
     add x14, x14, #1792, lsl #12
-    .inst 0x0020110e //  4063 extrh y[192] = z[15] ...                     scanning.py:42
+    .inst 0x0020110e //  4063 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
     add x8, x10, #124
     add x8, x8, #31, lsl #12
-    .inst 0x00201248 //  4084 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201248 //  4084 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x7, x7, #2048, lsl #12
     sub x10, x10, #8
     sub x10, x10, #2, lsl #12
@@ -3880,30 +3880,30 @@ RAW_ENTRY:
   b.ne 41b
   add x13, x0, #1344
   movk x13, #0x100, lsl #48
-  .inst 0x002010ad //  4154 stz z1, [c+1344]                             scanning.py:37
+  .inst 0x002010ad //  4154 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
   add x9, x1, #1408
-  .inst 0x00201009 //  4117 ldx x0, [a+1408]                             scanning.py:56
-  .inst 0x00201022 //  4118 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201009 //  4117 ldx x0, [a+1408]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  4118 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x11, #0x800, lsl #16
-  .inst 0x002011cb //  4127 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cb //  4127 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x7, x1, #1344
   movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  4119 ldx x1, [a+1344]                             scanning.py:56
+  .inst 0x00201007 //  4119 ldx x1, [a+1344]                     ntru.py:16 > scanning.py:56
   add x3, x2, #64
   movk x3, #0x100, lsl #48
-  .inst 0x00201023 //  4120 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x00201023 //  4120 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x5, #0x40
   movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //  4132 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c5 //  4132 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x16, x1, #1280
   movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  4121 ldx x2, [a+1280]                             scanning.py:56
+  .inst 0x00201010 //  4121 ldx x2, [a+1280]                     ntru.py:16 > scanning.py:56
   add x10, x2, #128
   movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  4122 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x0020102a //  4122 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x15, #0x80
   movk x15, #0x2, lsl #16
-  .inst 0x002011cf //  4137 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011cf //  4137 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x6, x1, #1216
   add x12, x2, #192
   movz x14, #0x0
@@ -3911,121 +3911,121 @@ RAW_ENTRY:
   movk x8, #0x3, lsl #16
   movz x13, #0x5
   42: // for i0 < 5
-    .inst 0x00201006 //  4123 ldx x0, [a-256*i0+1216]                      scanning.py:56
-    .inst 0x0020102c //  4124 ldy y0, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011ce //  4142 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201006 //  4123 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    .inst 0x0020102c //  4124 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  4142 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x9, x6, #64
     movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  4125 ldx x1, [a-256*i0+1152]                      scanning.py:56
+    .inst 0x00201009 //  4125 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
     add x11, x12, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020102b //  4126 ldy y1, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011c5 //  4146 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102b //  4126 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  4146 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x7, x6, #128
     movk x7, #0x200, lsl #48
-    .inst 0x00201007 //  4127 ldx x2, [a-256*i0+1088]                      scanning.py:56
+    .inst 0x00201007 //  4127 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
     add x3, x12, #128
     movk x3, #0x200, lsl #48
-    .inst 0x00201023 //  4128 ldy y2, [b+256*i0+320]                       scanning.py:56
-    .inst 0x002011cf //  4150 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x00201023 //  4128 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  4150 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x16, x6, #192
     movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  4129 ldx x3, [a-256*i0+1024]                      scanning.py:56
+    .inst 0x00201010 //  4129 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
     add x10, x12, #192
     movk x10, #0x300, lsl #48
-    .inst 0x0020102a //  4130 ldy y3, [b+256*i0+384]                       scanning.py:56
-    .inst 0x002011c8 //  4155 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x0020102a //  4130 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  4155 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x6, x6, #256
     add x12, x12, #256
   subs x13, x13, #1
   b.ne 42b
   add x13, x1, #1578
-  .inst 0x0020100d //  4172 ldx x0, [a+1578]                             scanning.py:58
+  .inst 0x0020100d //  4172 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   add x6, x2, #1472
-  .inst 0x00201026 //  4174 ldy y0, [b+1472]                             scanning.py:58
-  .inst 0x002011ce //  4223 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201026 //  4174 ldy y0, [b+1472]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  4223 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x12, x1, #1514
   movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  4176 ldx x1, [a+1514]                             scanning.py:58
+  .inst 0x0020100c //  4176 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   add x9, x2, #1536
   movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  4178 ldy y1, [b+1536]                             scanning.py:58
-  .inst 0x002011c5 //  4227 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x00201029 //  4178 ldy y1, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  4227 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x11, x1, #1450
   movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  4180 ldx x2, [a+1450]                             scanning.py:58
+  .inst 0x0020100b //  4180 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
   add x7, x2, #1600
   movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  4182 ldy y2, [b+1600]                             scanning.py:58
+  .inst 0x00201027 //  4182 ldy y2, [b+1600]                     ntru.py:16 > scanning.py:58
   movk x15, #0x55, lsl #32
-  .inst 0x002011cf //  4231 mac16 z[0::2] += x[128] (*) y[128]{:21}      scanning.py:62
+  .inst 0x002011cf //  4231 mac16 z[0::2] += x[128] (*) y[128]{:21} ntru.py:16 > scanning.py:62
   movz x3, #0x10c0
   movk x3, #0x430, lsl #16
-  .inst 0x00201103 //  4235 extrh x[192] = z[3]                          scanning.py:42
+  .inst 0x00201103 //  4235 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1100
   movk x16, #0x420, lsl #16
-  .inst 0x00201110 //  4241 extrh x[256] = z[2]                          scanning.py:42
+  .inst 0x00201110 //  4241 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
   movk x8, #0xf800
   movk x8, #0x5, lsl #32
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  4257 vecint z[0] += x[254] + 0                    scanning.py:23
+  .inst 0x00201248 //  4257 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
   movz x10, #0x1140
   movk x10, #0x450, lsl #16
-  .inst 0x0020110a //  4236 extrh x[320] = z[5]                          scanning.py:42
+  .inst 0x0020110a //  4236 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
   movz x13, #0x1180
   movk x13, #0x440, lsl #16
-  .inst 0x0020110d //  4242 extrh x[384] = z[4]                          scanning.py:42
+  .inst 0x0020110d //  4242 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
   movz x6, #0x14c0
   movk x6, #0x470, lsl #16
-  .inst 0x00201106 //  4237 extrh y[192] = z[7]                          scanning.py:42
+  .inst 0x00201106 //  4237 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
   movz x14, #0x1500
   movk x14, #0x460, lsl #16
-  .inst 0x0020110e //  4243 extrh y[256] = z[6]                          scanning.py:42
+  .inst 0x0020110e //  4243 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
   movz x12, #0xf0fa
   movk x12, #0x5, lsl #16
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  4261 vecint z[0] += x[380] + y[250]               scanning.py:26
+  .inst 0x0020124c //  4261 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
   movz x9, #0x1000
   movk x9, #0x490, lsl #16
   movz x5, #0xe036
   movk x5, #0x1, lsl #48
   movz x11, #0x7
   43: // for i0 < 7
-    .inst 0x00201109 //  4238 extrh x[0] = z[9] ...                        scanning.py:42
+    .inst 0x00201109 //  4238 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
     sub x7, x9, #4032
     sub x7, x7, #255, lsl #12
-    .inst 0x00201107 //  4244 extrh x[64] = z[8] ...                       scanning.py:42
+    .inst 0x00201107 //  4244 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
     add x15, x9, #1024
     add x15, x15, #512, lsl #12
-    .inst 0x0020110f //  4239 extrh y[0] = z[11] ...                       scanning.py:42
+    .inst 0x0020110f //  4239 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
     add x3, x9, #1088
     add x3, x3, #256, lsl #12
-    .inst 0x00201103 //  4245 extrh y[64] = z[10] ...                      scanning.py:42
-    .inst 0x00201245 //  4265 vecint z[0] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x00201103 //  4245 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201245 //  4265 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x16, x9, #128
     add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  4240 extrh x[128] = z[13] ...                     scanning.py:42
+    .inst 0x00201110 //  4240 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
     add x8, x9, #192
     add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  4246 extrh x[192] = z[12] ...                     scanning.py:42
+    .inst 0x00201108 //  4246 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
     add x10, x9, #1152
     add x10, x10, #1536, lsl #12
-    .inst 0x0020110a //  4247 extrh y[128] = z[15] ...                     scanning.py:42
+    .inst 0x0020110a //  4247 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
     add x13, x9, #1216
     add x13, x13, #1280, lsl #12
-    .inst 0x0020110d //  4248 extrh y[192] = z[14] ...                     scanning.py:42
+    .inst 0x0020110d //  4248 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
     add x6, x5, #124
     add x6, x6, #31, lsl #12
-    .inst 0x00201246 //  4269 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201246 //  4269 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x9, x9, #2048, lsl #12
     sub x5, x5, #8
     sub x5, x5, #2, lsl #12
   subs x11, x11, #1
   b.ne 43b
   add x14, x0, #1408
-  .inst 0x002010ae //  4339 stz z0, [c+1408]                             scanning.py:37
+  .inst 0x002010ae //  4339 stz z0, [c+1408]                     ntru.py:16 > scanning.py:37
   movz x12, #0x3810, lsl #16
-  .inst 0x002011cc //  4312 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011cc //  4312 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   add x11, x1, #1472
   add x9, x2, #0
   movz x7, #0x10, lsl #16
@@ -4037,105 +4037,105 @@ RAW_ENTRY:
   movk x5, #0x13, lsl #16
   movz x16, #0x6
   44: // for i0 < 6
-    .inst 0x0020100b //  4303 ldx x0, [a-256*i0+1472]                      scanning.py:56
-    .inst 0x00201029 //  4304 ldy y0, [b+256*i0]                           scanning.py:56
-    .inst 0x002011c7 //  4317 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100b //  4303 ldx x0, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
+    .inst 0x00201029 //  4304 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  4317 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x8, x11, #64
     movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  4305 ldx x1, [a-256*i0+1408]                      scanning.py:56
+    .inst 0x00201008 //  4305 ldx x1, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
     add x10, x9, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020102a //  4306 ldy y1, [b+256*i0+64]                        scanning.py:56
-    .inst 0x002011cf //  4322 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102a //  4306 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  4322 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x13, x11, #128
     movk x13, #0x200, lsl #48
-    .inst 0x0020100d //  4307 ldx x2, [a-256*i0+1344]                      scanning.py:56
+    .inst 0x0020100d //  4307 ldx x2, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
     add x6, x9, #128
     movk x6, #0x200, lsl #48
-    .inst 0x00201026 //  4308 ldy y2, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011c3 //  4327 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x00201026 //  4308 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  4327 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x14, x11, #192
     movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  4309 ldx x3, [a-256*i0+1280]                      scanning.py:56
+    .inst 0x0020100e //  4309 ldx x3, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
     add x12, x9, #192
     movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  4310 ldy y3, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011c5 //  4331 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x0020102c //  4310 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  4331 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x11, x11, #256
     add x9, x9, #256
   subs x16, x16, #1
   b.ne 44b
   add x16, x1, #1578
-  .inst 0x00201010 //  4365 ldx x0, [a+1578]                             scanning.py:58
+  .inst 0x00201010 //  4365 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   add x11, x2, #1536
-  .inst 0x0020102b //  4367 ldy y0, [b+1536]                             scanning.py:58
-  .inst 0x002011c7 //  4416 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x0020102b //  4367 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  4416 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x9, x1, #1514
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  4369 ldx x1, [a+1514]                             scanning.py:58
+  .inst 0x00201009 //  4369 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   add x8, x2, #1600
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  4371 ldy y1, [b+1600]                             scanning.py:58
+  .inst 0x00201028 //  4371 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
   movk x15, #0x55, lsl #32
-  .inst 0x002011cf //  4420 mac16 z[1::2] += x[64] (*) y[64]{:21}        scanning.py:62
+  .inst 0x002011cf //  4420 mac16 z[1::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
   movz x10, #0x1080
   movk x10, #0x420, lsl #16
-  .inst 0x0020110a //  4424 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x0020110a //  4424 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movz x13, #0x10c0
   movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  4430 extrh x[192] = z[3]                          scanning.py:42
+  .inst 0x0020110d //  4430 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
   movk x3, #0xf800
   movk x3, #0x5, lsl #32
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  4446 vecint z[1] += x[190] + 0                    scanning.py:23
+  .inst 0x00201243 //  4446 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
   movz x6, #0x1100
   movk x6, #0x440, lsl #16
-  .inst 0x00201106 //  4425 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201106 //  4425 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x14, #0x1140
   movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  4431 extrh x[320] = z[5]                          scanning.py:42
+  .inst 0x0020110e //  4431 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
   movz x12, #0x1480
   movk x12, #0x460, lsl #16
-  .inst 0x0020110c //  4426 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x0020110c //  4426 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movz x5, #0x14c0
   movk x5, #0x470, lsl #16
-  .inst 0x00201105 //  4432 extrh y[192] = z[7]                          scanning.py:42
+  .inst 0x00201105 //  4432 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
   movz x16, #0xf0ba
   movk x16, #0x14, lsl #16
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  4450 vecint z[1] += x[316] + y[186]               scanning.py:26
+  .inst 0x00201250 //  4450 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
   movz x11, #0x1000
   movk x11, #0x480, lsl #16
   movk x7, #0xe036
   movk x7, #0x1, lsl #48
   movz x9, #0x7
   45: // for i0 < 7
-    .inst 0x0020110b //  4427 extrh x[0] = z[8] ...                        scanning.py:42
+    .inst 0x0020110b //  4427 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
     add x8, x11, #64
     add x8, x8, #256, lsl #12
-    .inst 0x00201108 //  4433 extrh x[64] = z[9] ...                       scanning.py:42
+    .inst 0x00201108 //  4433 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
     add x15, x11, #1024
     add x15, x15, #512, lsl #12
-    .inst 0x0020110f //  4428 extrh y[0] = z[10] ...                       scanning.py:42
+    .inst 0x0020110f //  4428 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
     add x10, x11, #1088
     add x10, x10, #768, lsl #12
-    .inst 0x0020110a //  4434 extrh y[64] = z[11] ...                      scanning.py:42
-    .inst 0x00201247 //  4454 vecint z[1] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x0020110a //  4434 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201247 //  4454 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x13, x11, #128
     add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  4429 extrh x[128] = z[12] ...                     scanning.py:42
+    .inst 0x0020110d //  4429 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
     add x3, x11, #192
     add x3, x3, #1280, lsl #12
-    .inst 0x00201103 //  4435 extrh x[192] = z[13] ...                     scanning.py:42
+    .inst 0x00201103 //  4435 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
     add x6, x11, #1152
     add x6, x6, #1536, lsl #12
-    .inst 0x00201106 //  4436 extrh y[128] = z[14] ...                     scanning.py:42
+    .inst 0x00201106 //  4436 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
     add x14, x11, #1216
     add x14, x14, #1792, lsl #12
-    .inst 0x0020110e //  4437 extrh y[192] = z[15] ...                     scanning.py:42
+    .inst 0x0020110e //  4437 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
     add x12, x7, #124
     add x12, x12, #31, lsl #12
-    .inst 0x0020124c //  4458 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x0020124c //  4458 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x11, x11, #2048, lsl #12
     sub x7, x7, #8
     sub x7, x7, #2, lsl #12
@@ -4143,12 +4143,12 @@ RAW_ENTRY:
   b.ne 45b
   add x5, x0, #1472
   movk x5, #0x100, lsl #48
-  .inst 0x002010a5 //  4528 stz z1, [c+1472]                             scanning.py:37
+  .inst 0x002010a5 //  4528 stz z1, [c+1472]                     ntru.py:16 > scanning.py:37
   add x16, x1, #1536
-  .inst 0x00201010 //  4491 ldx x0, [a+1536]                             scanning.py:56
-  .inst 0x00201022 //  4492 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201010 //  4491 ldx x0, [a+1536]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  4492 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x9, #0x800, lsl #16
-  .inst 0x002011c9 //  4501 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c9 //  4501 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x11, x1, #1472
   add x8, x2, #64
   movz x15, #0x0
@@ -4160,112 +4160,112 @@ RAW_ENTRY:
   movk x13, #0x3, lsl #16
   movz x3, #0x6
   46: // for i0 < 6
-    .inst 0x0020100b //  4493 ldx x0, [a-256*i0+1472]                      scanning.py:56
-    .inst 0x00201028 //  4494 ldy y0, [b+256*i0+64]                        scanning.py:56
-    .inst 0x002011cf //  4506 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100b //  4493 ldx x0, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
+    .inst 0x00201028 //  4494 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  4506 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x6, x11, #64
     movk x6, #0x100, lsl #48
-    .inst 0x00201006 //  4495 ldx x1, [a-256*i0+1408]                      scanning.py:56
+    .inst 0x00201006 //  4495 ldx x1, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
     add x14, x8, #64
     movk x14, #0x100, lsl #48
-    .inst 0x0020102e //  4496 ldy y1, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011ca //  4511 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102e //  4496 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  4511 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x12, x11, #128
     movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  4497 ldx x2, [a-256*i0+1344]                      scanning.py:56
+    .inst 0x0020100c //  4497 ldx x2, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
     add x5, x8, #128
     movk x5, #0x200, lsl #48
-    .inst 0x00201025 //  4498 ldy y2, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011c7 //  4516 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x00201025 //  4498 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  4516 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x16, x11, #192
     movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  4499 ldx x3, [a-256*i0+1280]                      scanning.py:56
+    .inst 0x00201010 //  4499 ldx x3, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
     add x9, x8, #192
     movk x9, #0x300, lsl #48
-    .inst 0x00201029 //  4500 ldy y3, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011cd //  4520 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201029 //  4500 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  4520 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x11, x11, #256
     add x8, x8, #256
   subs x3, x3, #1
   b.ne 46b
   add x3, x1, #1578
-  .inst 0x00201003 //  4554 ldx x0, [a+1578]                             scanning.py:58
+  .inst 0x00201003 //  4554 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   add x11, x2, #1600
-  .inst 0x0020102b //  4556 ldy y0, [b+1600]                             scanning.py:58
+  .inst 0x0020102b //  4556 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x8, #0x55, lsl #32
-  .inst 0x002011c8 //  4605 mac16 z[0::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  .inst 0x002011c8 //  4605 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   movz x15, #0x1040
   movk x15, #0x430, lsl #16
-  .inst 0x0020110f //  4609 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x0020110f //  4609 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x6, #0x1080
   movk x6, #0x420, lsl #16
-  .inst 0x00201106 //  4615 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201106 //  4615 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   sub x14, x7, #2176
   movk x14, #0x5, lsl #32
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  4631 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124e //  4631 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x10, #0x10c0
   movk x10, #0x450, lsl #16
-  .inst 0x0020110a //  4610 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x0020110a //  4610 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x12, #0x1100
   movk x12, #0x440, lsl #16
-  .inst 0x0020110c //  4616 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x0020110c //  4616 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1440
   movk x5, #0x470, lsl #16
-  .inst 0x00201105 //  4611 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x00201105 //  4611 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x7, #0x1480
   movk x7, #0x460, lsl #16
-  .inst 0x00201107 //  4617 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x00201107 //  4617 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movk x13, #0xf07a
   movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  4635 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x0020124d //  4635 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x16, #0x1000
   movk x16, #0x490, lsl #16
   movz x9, #0xe036
   movk x9, #0x1, lsl #48
   movz x3, #0x7
   47: // for i0 < 7
-    .inst 0x00201110 //  4612 extrh x[0] = z[9] ...                        scanning.py:42
+    .inst 0x00201110 //  4612 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
     sub x11, x16, #4032
     sub x11, x11, #255, lsl #12
-    .inst 0x0020110b //  4618 extrh x[64] = z[8] ...                       scanning.py:42
+    .inst 0x0020110b //  4618 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
     add x8, x16, #1024
     add x8, x8, #512, lsl #12
-    .inst 0x00201108 //  4613 extrh y[0] = z[11] ...                       scanning.py:42
+    .inst 0x00201108 //  4613 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
     add x15, x16, #1088
     add x15, x15, #256, lsl #12
-    .inst 0x0020110f //  4619 extrh y[64] = z[10] ...                      scanning.py:42
-    .inst 0x00201249 //  4639 vecint z[0] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x0020110f //  4619 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201249 //  4639 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x6, x16, #128
     add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //  4614 extrh x[128] = z[13] ...                     scanning.py:42
+    .inst 0x00201106 //  4614 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
     add x14, x16, #192
     add x14, x14, #768, lsl #12
-    .inst 0x0020110e //  4620 extrh x[192] = z[12] ...                     scanning.py:42
+    .inst 0x0020110e //  4620 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
     add x10, x16, #1152
     add x10, x10, #1536, lsl #12
-    .inst 0x0020110a //  4621 extrh y[128] = z[15] ...                     scanning.py:42
+    .inst 0x0020110a //  4621 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
     add x12, x16, #1216
     add x12, x12, #1280, lsl #12
-    .inst 0x0020110c //  4622 extrh y[192] = z[14] ...                     scanning.py:42
+    .inst 0x0020110c //  4622 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
     add x5, x9, #124
     add x5, x5, #31, lsl #12
-    .inst 0x00201245 //  4643 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201245 //  4643 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x16, x16, #2048, lsl #12
     sub x9, x9, #8
     sub x9, x9, #2, lsl #12
   subs x3, x3, #1
   b.ne 47b
   add x7, x0, #1536
-  .inst 0x002010a7 //  4713 stz z0, [c+1536]                             scanning.py:37
+  .inst 0x002010a7 //  4713 stz z0, [c+1536]                     ntru.py:16 > scanning.py:37
   movz x13, #0x3810, lsl #16
-  .inst 0x002011cd //  4686 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
+  .inst 0x002011cd //  4686 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
   add x3, x1, #1600
-  .inst 0x00201003 //  4677 ldx x0, [a+1600]                             scanning.py:56
-  .inst 0x00201022 //  4678 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201003 //  4677 ldx x0, [a+1600]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  4678 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x16, #0x10, lsl #16
   movk x16, #0xaa00, lsl #32
-  .inst 0x002011d0 //  4691 mac16 z[1::2] += x[0]{:21} (*) y[0]          scanning.py:56
+  .inst 0x002011d0 //  4691 mac16 z[1::2] += x[0]{:21} (*) y[0]  ntru.py:16 > scanning.py:56
   add x11, x1, #1536
   add x8, x2, #64
   add x15, x16, #64
@@ -4276,254 +4276,254 @@ RAW_ENTRY:
   add x6, x6, #48, lsl #12
   movz x14, #0x6
   48: // for i0 < 6
-    .inst 0x0020100b //  4679 ldx x0, [a-256*i0+1536]                      scanning.py:56
-    .inst 0x00201028 //  4680 ldy y0, [b+256*i0+64]                        scanning.py:56
-    .inst 0x002011d0 //  4696 mac16 z[1::2] += x[0]{:21} (*) y[0]          scanning.py:56
+    .inst 0x0020100b //  4679 ldx x0, [a-256*i0+1536]              ntru.py:16 > scanning.py:56
+    .inst 0x00201028 //  4680 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  4696 mac16 z[1::2] += x[0]{:21} (*) y[0]  ntru.py:16 > scanning.py:56
     sub x10, x11, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020100a //  4681 ldx x1, [a-256*i0+1472]                      scanning.py:56
+    .inst 0x0020100a //  4681 ldx x1, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
     add x12, x8, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020102c //  4682 ldy y1, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011cf //  4701 mac16 z[1::2] += x[64]{:21} (*) y[64]        scanning.py:56
+    .inst 0x0020102c //  4682 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  4701 mac16 z[1::2] += x[64]{:21} (*) y[64] ntru.py:16 > scanning.py:56
     sub x5, x11, #128
     movk x5, #0x200, lsl #48
-    .inst 0x00201005 //  4683 ldx x2, [a-256*i0+1408]                      scanning.py:56
+    .inst 0x00201005 //  4683 ldx x2, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
     add x7, x8, #128
     movk x7, #0x200, lsl #48
-    .inst 0x00201027 //  4684 ldy y2, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011c9 //  4705 mac16 z[1::2] += x[128]{:21} (*) y[128]      scanning.py:56
+    .inst 0x00201027 //  4684 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  4705 mac16 z[1::2] += x[128]{:21} (*) y[128] ntru.py:16 > scanning.py:56
     sub x13, x11, #192
     movk x13, #0x300, lsl #48
-    .inst 0x0020100d //  4685 ldx x3, [a-256*i0+1344]                      scanning.py:56
+    .inst 0x0020100d //  4685 ldx x3, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
     add x3, x8, #192
     movk x3, #0x300, lsl #48
-    .inst 0x00201023 //  4686 ldy y3, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011c6 //  4709 mac16 z[1::2] += x[192]{:21} (*) y[192]      scanning.py:56
+    .inst 0x00201023 //  4686 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  4709 mac16 z[1::2] += x[192]{:21} (*) y[192] ntru.py:16 > scanning.py:56
     sub x11, x11, #256
     add x8, x8, #256
   subs x14, x14, #1
   b.ne 48b
-  .inst 0x00201001 //  4743 ldx x0, [a]                                  scanning.py:56
+  .inst 0x00201001 //  4743 ldx x0, [a]                          ntru.py:16 > scanning.py:56
   add x14, x2, #1600
-  .inst 0x0020102e //  4744 ldy y0, [b+1600]                             scanning.py:56
+  .inst 0x0020102e //  4744 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:56
   movk x16, #0xaa55, lsl #32
-  .inst 0x002011d0 //  4794 mac16 z[1::2] += x[0]{:21} (*) y[0]{:21}     scanning.py:56
+  .inst 0x002011d0 //  4794 mac16 z[1::2] += x[0]{:21} (*) y[0]{:21} ntru.py:16 > scanning.py:56
   movz x11, #0x1040
   movk x11, #0x420, lsl #16
-  .inst 0x0020110b //  4798 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x0020110b //  4798 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x8, #0x1080
   movk x8, #0x430, lsl #16
-  .inst 0x00201108 //  4804 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x00201108 //  4804 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   sub x10, x9, #2176
   movk x10, #0x5, lsl #32
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  4820 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124a //  4820 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x12, #0x10c0
   movk x12, #0x440, lsl #16
-  .inst 0x0020110c //  4799 extrh x[192] = z[4]                          scanning.py:42
+  .inst 0x0020110c //  4799 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x15, #0x1100
   movk x15, #0x450, lsl #16
-  .inst 0x0020110f //  4805 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x0020110f //  4805 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1440
   movk x5, #0x460, lsl #16
-  .inst 0x00201105 //  4800 extrh y[64] = z[6]                           scanning.py:42
+  .inst 0x00201105 //  4800 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x7, #0x1480
   movk x7, #0x470, lsl #16
-  .inst 0x00201107 //  4806 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x00201107 //  4806 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movz x9, #0xf07a
   movk x9, #0x13, lsl #16
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  4824 vecint z[1] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201249 //  4824 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x13, #0x1000
   movk x13, #0x480, lsl #16
   sub x3, x9, #68
   sub x3, x3, #49, lsl #12
   movz x6, #0x7
   49: // for i0 < 7
-    .inst 0x0020110d //  4801 extrh x[0] = z[8] ...                        scanning.py:42
+    .inst 0x0020110d //  4801 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
     add x14, x13, #64
     add x14, x14, #256, lsl #12
-    .inst 0x0020110e //  4807 extrh x[64] = z[9] ...                       scanning.py:42
+    .inst 0x0020110e //  4807 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
     add x16, x13, #1024
     add x16, x16, #512, lsl #12
-    .inst 0x00201110 //  4802 extrh y[0] = z[10] ...                       scanning.py:42
+    .inst 0x00201110 //  4802 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
     add x11, x13, #1088
     add x11, x11, #768, lsl #12
-    .inst 0x0020110b //  4808 extrh y[64] = z[11] ...                      scanning.py:42
-    .inst 0x00201243 //  4828 vecint z[1] += x[56] + y[54] ...             scanning.py:26
+    .inst 0x0020110b //  4808 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201243 //  4828 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
     add x8, x13, #128
     add x8, x8, #1024, lsl #12
-    .inst 0x00201108 //  4803 extrh x[128] = z[12] ...                     scanning.py:42
+    .inst 0x00201108 //  4803 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
     add x10, x13, #192
     add x10, x10, #1280, lsl #12
-    .inst 0x0020110a //  4809 extrh x[192] = z[13] ...                     scanning.py:42
+    .inst 0x0020110a //  4809 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
     add x12, x13, #1152
     add x12, x12, #1536, lsl #12
-    .inst 0x0020110c //  4810 extrh y[128] = z[14] ...                     scanning.py:42
+    .inst 0x0020110c //  4810 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
     add x15, x13, #1216
     add x15, x15, #1792, lsl #12
-    .inst 0x0020110f //  4811 extrh y[192] = z[15] ...                     scanning.py:42
+    .inst 0x0020110f //  4811 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
     add x5, x3, #124
     add x5, x5, #31, lsl #12
-    .inst 0x00201245 //  4832 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201245 //  4832 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x13, x13, #2048, lsl #12
     sub x3, x3, #8
     sub x3, x3, #2, lsl #12
   subs x6, x6, #1
   b.ne 49b
-  .inst 0x00201000 //  4864 ldx x0, [c]                                  scanning.py:69
+  .inst 0x00201000 //  4864 ldx x0, [c]                          ntru.py:16 > scanning.py:69
   add x7, x4, #0
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  4865 ldy y1, [constants]                          scanning.py:68
+  .inst 0x00201027 //  4865 ldy y1, [constants]                  ntru.py:16 > scanning.py:68
   movz x9, #0x1400
   movk x9, #0x430, lsl #16
-  .inst 0x00201109 //  4873 extrh y[0] = z[3]                            scanning.py:68
+  .inst 0x00201109 //  4873 extrh y[0] = z[3]                    ntru.py:16 > scanning.py:68
   movz x6, #0x28
   movk x6, #0x2b0, lsl #16
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  4889 vecint z[43] += x[0] + y[40]                 scanning.py:69
+  .inst 0x00201246 //  4889 vecint z[43] += x[0] + y[40]         ntru.py:16 > scanning.py:69
   movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  4872 ldx x2, [constants]                          scanning.py:68
+  .inst 0x00201007 //  4872 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
   movz x13, #0x1040
   movk x13, #0x450, lsl #16
-  .inst 0x0020110d //  4874 extrh x[64] = z[5]                           scanning.py:68
+  .inst 0x0020110d //  4874 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
   add x14, x9, #1024, lsl #12
-  .inst 0x0020110e //  4875 extrh y[0] = z[7]                            scanning.py:68
+  .inst 0x0020110e //  4875 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:68
   add x16, x6, #2044
   add x16, x16, #25, lsl #12
-  .inst 0x00201250 //  4893 vecint z[43] += x[102] + y[36]               scanning.py:69
+  .inst 0x00201250 //  4893 vecint z[43] += x[102] + y[36]       ntru.py:16 > scanning.py:69
   add x11, x13, #1024, lsl #12
-  .inst 0x0020110b //  4876 extrh x[64] = z[9]                           scanning.py:68
+  .inst 0x0020110b //  4876 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
   add x3, x9, #2048, lsl #12
-  .inst 0x00201103 //  4878 extrh y[0] = z[11]                           scanning.py:68
+  .inst 0x00201103 //  4878 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:68
   movk x16, #0x8820
-  .inst 0x00201250 //  4897 vecint z[43] += x[98] + y[32]                scanning.py:69
+  .inst 0x00201250 //  4897 vecint z[43] += x[98] + y[32]        ntru.py:16 > scanning.py:69
   add x8, x9, #3072, lsl #12
-  .inst 0x00201108 //  4879 extrh y[0] = z[15]                           scanning.py:68
+  .inst 0x00201108 //  4879 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:68
   add x10, x13, #2048, lsl #12
-  .inst 0x0020110a //  4880 extrh x[64] = z[13]                          scanning.py:68
+  .inst 0x0020110a //  4880 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:68
   movk x16, #0x781c
-  .inst 0x00201250 //  4901 vecint z[43] += x[94] + y[28]                scanning.py:69
+  .inst 0x00201250 //  4901 vecint z[43] += x[94] + y[28]        ntru.py:16 > scanning.py:69
   add x12, x13, #3072, lsl #12
-  .inst 0x0020110c //  4881 extrh x[64] = z[17]                          scanning.py:68
+  .inst 0x0020110c //  4881 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:68
   movk x9, #0x530, lsl #16
-  .inst 0x00201109 //  4883 extrh y[0] = z[19]                           scanning.py:68
+  .inst 0x00201109 //  4883 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:68
   movk x16, #0x6818
-  .inst 0x00201250 //  4905 vecint z[43] += x[90] + y[24]                scanning.py:69
+  .inst 0x00201250 //  4905 vecint z[43] += x[90] + y[24]        ntru.py:16 > scanning.py:69
   movk x13, #0x550, lsl #16
-  .inst 0x0020110d //  4884 extrh x[64] = z[21]                          scanning.py:68
+  .inst 0x0020110d //  4884 extrh x[64] = z[21]                  ntru.py:16 > scanning.py:68
   add x15, x3, #3072, lsl #12
-  .inst 0x0020110f //  4885 extrh y[0] = z[23]                           scanning.py:68
+  .inst 0x0020110f //  4885 extrh y[0] = z[23]                   ntru.py:16 > scanning.py:68
   movk x16, #0x5814
-  .inst 0x00201250 //  4909 vecint z[43] += x[86] + y[20]                scanning.py:69
+  .inst 0x00201250 //  4909 vecint z[43] += x[86] + y[20]        ntru.py:16 > scanning.py:69
   movk x3, #0x5b0, lsl #16
-  .inst 0x00201103 //  4886 extrh y[0] = z[27]                           scanning.py:68
+  .inst 0x00201103 //  4886 extrh y[0] = z[27]                   ntru.py:16 > scanning.py:68
   movz x5, #0x1500
   movk x5, #0x700, lsl #16
-  .inst 0x00201105 //  4888 extrh y[256] = z[48]                         scanning.py:68
+  .inst 0x00201105 //  4888 extrh y[256] = z[48]                 ntru.py:16 > scanning.py:68
   movz x6, #0x1140
   movk x6, #0x720, lsl #16
-  .inst 0x00201106 //  4890 extrh x[320] = z[50]                         scanning.py:68
+  .inst 0x00201106 //  4890 extrh x[320] = z[50]                 ntru.py:16 > scanning.py:68
   add x7, x10, #3072, lsl #12
-  .inst 0x00201107 //  4891 extrh x[64] = z[25]                          scanning.py:68
+  .inst 0x00201107 //  4891 extrh x[64] = z[25]                  ntru.py:16 > scanning.py:68
   movk x16, #0x4810
-  .inst 0x00201250 //  4913 vecint z[43] += x[82] + y[16]                scanning.py:69
+  .inst 0x00201250 //  4913 vecint z[43] += x[82] + y[16]        ntru.py:16 > scanning.py:69
   movk x8, #0x5f0, lsl #16
-  .inst 0x00201108 //  4892 extrh y[0] = z[31]                           scanning.py:68
+  .inst 0x00201108 //  4892 extrh y[0] = z[31]                   ntru.py:16 > scanning.py:68
   movk x10, #0x5d0, lsl #16
-  .inst 0x0020110a //  4894 extrh x[64] = z[29]                          scanning.py:68
+  .inst 0x0020110a //  4894 extrh x[64] = z[29]                  ntru.py:16 > scanning.py:68
   movk x16, #0x380c
-  .inst 0x00201250 //  4917 vecint z[43] += x[78] + y[12]                scanning.py:69
+  .inst 0x00201250 //  4917 vecint z[43] += x[78] + y[12]        ntru.py:16 > scanning.py:69
   movk x11, #0x610, lsl #16
-  .inst 0x0020110b //  4895 extrh x[64] = z[33]                          scanning.py:68
+  .inst 0x0020110b //  4895 extrh x[64] = z[33]                  ntru.py:16 > scanning.py:68
   movz x14, #0x1480
   movk x14, #0x6c0, lsl #16
-  .inst 0x0020110e //  4896 extrh y[128] = z[44]                         scanning.py:68
+  .inst 0x0020110e //  4896 extrh y[128] = z[44]                 ntru.py:16 > scanning.py:68
   movz x12, #0x14c0
   movk x12, #0x6d0, lsl #16
-  .inst 0x0020110c //  4898 extrh y[192] = z[45]                         scanning.py:68
+  .inst 0x0020110c //  4898 extrh y[192] = z[45]                 ntru.py:16 > scanning.py:68
   movk x9, #0x630, lsl #16
-  .inst 0x00201109 //  4899 extrh y[0] = z[35]                           scanning.py:68
+  .inst 0x00201109 //  4899 extrh y[0] = z[35]                   ntru.py:16 > scanning.py:68
   movk x16, #0x2808
-  .inst 0x00201250 //  4921 vecint z[43] += x[74] + y[8]                 scanning.py:69
+  .inst 0x00201250 //  4921 vecint z[43] += x[74] + y[8]         ntru.py:16 > scanning.py:69
   add x13, x3, #3072, lsl #12
-  .inst 0x0020110d //  4900 extrh y[0] = z[39]                           scanning.py:68
+  .inst 0x0020110d //  4900 extrh y[0] = z[39]                   ntru.py:16 > scanning.py:68
   add x15, x7, #3072, lsl #12
-  .inst 0x0020110f //  4902 extrh x[64] = z[37]                          scanning.py:68
+  .inst 0x0020110f //  4902 extrh x[64] = z[37]                  ntru.py:16 > scanning.py:68
   movk x16, #0x1804
-  .inst 0x00201250 //  4925 vecint z[43] += x[70] + y[4]                 scanning.py:69
+  .inst 0x00201250 //  4925 vecint z[43] += x[70] + y[4]         ntru.py:16 > scanning.py:69
   movk x7, #0x690, lsl #16
-  .inst 0x00201107 //  4903 extrh x[64] = z[41]                          scanning.py:68
+  .inst 0x00201107 //  4903 extrh x[64] = z[41]                  ntru.py:16 > scanning.py:68
   sub x3, x16, #3910
-  .inst 0x00201243 //  4929 vecint z[43] += x[66] + y[190]               scanning.py:69
+  .inst 0x00201243 //  4929 vecint z[43] += x[66] + y[190]       ntru.py:16 > scanning.py:69
   movz x5, #0x1540
   movk x5, #0x710, lsl #16
-  .inst 0x00201105 //  4904 extrh y[320] = z[49]                         scanning.py:68
+  .inst 0x00201105 //  4904 extrh y[320] = z[49]                 ntru.py:16 > scanning.py:68
   movz x6, #0x11c0
   movk x6, #0x6f0, lsl #16
-  .inst 0x00201106 //  4906 extrh x[448] = z[47]                         scanning.py:68
+  .inst 0x00201106 //  4906 extrh x[448] = z[47]                 ntru.py:16 > scanning.py:68
   movz x8, #0x1180
   movk x8, #0x6e0, lsl #16
-  .inst 0x00201108 //  4907 extrh x[384] = z[46]                         scanning.py:68
+  .inst 0x00201108 //  4907 extrh x[384] = z[46]                 ntru.py:16 > scanning.py:68
   add x10, x16, #2358
   add x10, x10, #93, lsl #12
-  .inst 0x0020124a //  4934 vecint z[43] += x[444] + y[314]              scanning.py:69
+  .inst 0x0020124a //  4934 vecint z[43] += x[444] + y[314]      ntru.py:16 > scanning.py:69
   add x11, x6, #1792, lsl #12
-  .inst 0x0020110b //  4908 extrh x[448] = z[54]                         scanning.py:68
+  .inst 0x0020110b //  4908 extrh x[448] = z[54]                 ntru.py:16 > scanning.py:68
   movz x14, #0x1100
   movk x14, #0x7e0, lsl #16
-  .inst 0x0020110e //  4910 extrh x[256] = z[62]                         scanning.py:68
+  .inst 0x0020110e //  4910 extrh x[256] = z[62]                 ntru.py:16 > scanning.py:68
   add x12, x8, #1280, lsl #12
-  .inst 0x0020110c //  4911 extrh x[384] = z[51]                         scanning.py:68
+  .inst 0x0020110c //  4911 extrh x[384] = z[51]                 ntru.py:16 > scanning.py:68
   movz x9, #0x1580
   movk x9, #0x740, lsl #16
-  .inst 0x00201109 //  4912 extrh y[384] = z[52]                         scanning.py:68
+  .inst 0x00201109 //  4912 extrh y[384] = z[52]                 ntru.py:16 > scanning.py:68
   movz x13, #0x1440
   movk x13, #0x780, lsl #16
-  .inst 0x0020110d //  4914 extrh y[64] = z[56]                          scanning.py:68
+  .inst 0x0020110d //  4914 extrh y[64] = z[56]                  ntru.py:16 > scanning.py:68
   movz x15, #0x1480
   movk x15, #0x790, lsl #16
-  .inst 0x0020110f //  4915 extrh y[128] = z[57]                         scanning.py:68
+  .inst 0x0020110f //  4915 extrh y[128] = z[57]                 ntru.py:16 > scanning.py:68
   movz x16, #0x1000
   movk x16, #0x770, lsl #16
-  .inst 0x00201110 //  4916 extrh x[0] = z[55]                           scanning.py:68
+  .inst 0x00201110 //  4916 extrh x[0] = z[55]                   ntru.py:16 > scanning.py:68
   movz x7, #0x15c0
   movk x7, #0x750, lsl #16
-  .inst 0x00201107 //  4918 extrh y[448] = z[53]                         scanning.py:68
+  .inst 0x00201107 //  4918 extrh y[448] = z[53]                 ntru.py:16 > scanning.py:68
   add x3, x3, #2296
   add x3, x3, #77, lsl #12
-  .inst 0x00201243 //  4939 vecint z[43] += x[376] + y[438]              scanning.py:69
+  .inst 0x00201243 //  4939 vecint z[43] += x[376] + y[438]      ntru.py:16 > scanning.py:69
   add x5, x10, #3896
   add x5, x5, #13, lsl #12
-  .inst 0x00201245 //  4944 vecint z[43] += x[500] + y[114]              scanning.py:69
+  .inst 0x00201245 //  4944 vecint z[43] += x[500] + y[114]      ntru.py:16 > scanning.py:69
   movz x6, #0x1080
   movk x6, #0x7a0, lsl #16
-  .inst 0x00201106 //  4919 extrh x[128] = z[58]                         scanning.py:68
+  .inst 0x00201106 //  4919 extrh x[128] = z[58]                 ntru.py:16 > scanning.py:68
   movz x8, #0x1400
   movk x8, #0x7c0, lsl #16
-  .inst 0x00201108 //  4920 extrh y[0] = z[60]                           scanning.py:68
+  .inst 0x00201108 //  4920 extrh y[0] = z[60]                   ntru.py:16 > scanning.py:68
   movz x10, #0x10c0
   movk x10, #0x7b0, lsl #16
-  .inst 0x0020110a //  4922 extrh x[192] = z[59]                         scanning.py:68
+  .inst 0x0020110a //  4922 extrh x[192] = z[59]                 ntru.py:16 > scanning.py:68
   movz x11, #0x1140
   movk x11, #0x7f0, lsl #16
-  .inst 0x0020110b //  4923 extrh x[320] = z[63]                         scanning.py:68
+  .inst 0x0020110b //  4923 extrh x[320] = z[63]                 ntru.py:16 > scanning.py:68
   add x14, x13, #1280, lsl #12
-  .inst 0x0020110e //  4924 extrh y[64] = z[61]                          scanning.py:68
+  .inst 0x0020110e //  4924 extrh y[64] = z[61]                  ntru.py:16 > scanning.py:68
   sub x12, x3, #392
   sub x12, x12, #50, lsl #12
-  .inst 0x0020124c //  4949 vecint z[43] += x[176] + y[46]               scanning.py:69
+  .inst 0x0020124c //  4949 vecint z[43] += x[176] + y[46]       ntru.py:16 > scanning.py:69
   movk x3, #0xb000
   movk x3, #0x2b4, lsl #16
   movk x3, #0x5, lsl #32
-  .inst 0x00201243 //  4954 vecint z[43] += x[300] + 0                   scanning.py:69
+  .inst 0x00201243 //  4954 vecint z[43] += x[300] + 0           ntru.py:16 > scanning.py:69
   add x9, x0, #0
   movk x9, #0x2b00, lsl #48
-  .inst 0x002010a9 //  4967 stz z43, [c]                                 scanning.py:69
+  .inst 0x002010a9 //  4967 stz z43, [c]                         ntru.py:16 > scanning.py:69
   add x13, x0, #1600
   movk x13, #0x100, lsl #48
-  .inst 0x002010ad //  4926 stz z1, [c+1600]                             scanning.py:37
+  .inst 0x002010ad //  4926 stz z1, [c+1600]                     ntru.py:16 > scanning.py:37
   cbz x17, 1f
   nop
   nop

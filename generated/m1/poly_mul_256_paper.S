@@ -2,7 +2,7 @@
 //
 // c = a·b mod 2¹⁶, all 2n − 1 coefficients, by product scanning (Algorithm 4.6 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 1025; 1121 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1033; 1132 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,3474 +59,3487 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x2, #0
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //     0 ldy y3, [b]                                  ntru.py:29
-  .inst 0x00201001 //     1 ldx x0, [a]                                  ntru.py:29
-  add x6, x4, #0
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //     6 ldx x2, [constants]                          scanning.py:32
-  add x7, x4, #0
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //    13 ldy y5, [constants]                          scanning.py:32
-  .inst 0x00201007 //    20 ldx x5, [constants]                          scanning.py:32
-  movz x8, #0xc0
-  movk x8, #0x800, lsl #16
-  .inst 0x002011c8 //    30 mac16 z[0::2] = x[0] (*) y[192]              ntru.py:29
-  movz x9, #0x1180
-  movk x9, #0x480, lsl #16
-  .inst 0x00201109 //    42 extrh x[384] = z[8]                          scanning.py:32
-  add x10, x2, #64
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //     7 ldy y4, [b+64]                               ntru.py:29
-  add x11, x1, #64
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //     8 ldx x1, [a+64]                               ntru.py:29
-  add x12, x8, #272, lsl #12
-  .inst 0x002011cc //    34 mac16 z[1::2] = x[64] (*) y[192]             ntru.py:29
-  movz x13, #0x100
-  movk x13, #0x10, lsl #16
-  .inst 0x002011cd //    38 mac16 z[1::2] += x[0] (*) y[256]             ntru.py:29
-  movz x14, #0x1100
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //    48 extrh x[256] = z[3]                          scanning.py:32
-  add x15, x3, #0
-  movk x15, #0x400, lsl #48
-  .inst 0x0020104f //    64 stx x4, [scratch]                            scanning.py:32
-  movz x16, #0x15c0
-  movk x16, #0x470, lsl #16
-  .inst 0x00201110 //    49 extrh y[448] = z[7]                          scanning.py:32
-  .inst 0x00201026 //    27 ldy y2, [constants]                          scanning.py:32
-  movz x5, #0x1500
-  movk x5, #0x4b0, lsl #16
-  .inst 0x00201105 //    50 extrh y[256] = z[11]                         scanning.py:32
-  movz x7, #0x11c0
-  movk x7, #0x490, lsl #16
-  .inst 0x00201107 //    51 extrh x[448] = z[9]                          scanning.py:32
-  add x8, x3, #384
-  movk x8, #0x700, lsl #48
-  .inst 0x00201048 //    67 stx x7, [scratch+384]                        scanning.py:32
-  .inst 0x00201024 //    34 ldy y0, [constants]                          scanning.py:32
-  movz x9, #0x1580
-  movk x9, #0x460, lsl #16
-  .inst 0x00201109 //    43 extrh y[384] = z[6]                          scanning.py:32
-  movz x10, #0x14c0
-  movk x10, #0x4a0, lsl #16
-  .inst 0x0020110a //    44 extrh y[192] = z[10]                         scanning.py:32
-  movz x11, #0x1440
-  movk x11, #0x520, lsl #16
-  .inst 0x0020110b //    45 extrh y[64] = z[18]                          scanning.py:32
-  movz x12, #0x10c0
-  movk x12, #0x420, lsl #16
-  .inst 0x0020110c //    46 extrh x[192] = z[2]                          scanning.py:32
-  sub x13, x8, #128
-  .inst 0x0020106d //    65 sty y7, [scratch+256]                        scanning.py:32
-  movz x14, #0xf800
-  movk x14, #0x13, lsl #16
-  movk x14, #0x5, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //    64 vecint z[1] += x[254] + 0                    scanning.py:23
-  movz x15, #0x1100
-  movk x15, #0x450, lsl #16
-  .inst 0x0020110f //    52 extrh x[256] = z[5]                          scanning.py:32
-  sub x16, x14, #272, lsl #12
-  .inst 0x00201250 //    62 vecint z[0] += x[190] + 0                    scanning.py:23
-  add x6, x12, #512, lsl #12
-  .inst 0x00201106 //    47 extrh x[192] = z[4]                          scanning.py:32
-  movk x14, #0xf1ba
-  movk x14, #0x0, lsl #32
-  .inst 0x0020124e //    68 vecint z[1] += x[252] + y[442]               scanning.py:26
-  add x5, x14, #3900
-  add x5, x5, #46, lsl #12
-  .inst 0x00201245 //    72 vecint z[1] += x[440] + y[246]               scanning.py:26
-  movk x16, #0xf17a
-  movk x16, #0x0, lsl #32
-  .inst 0x00201250 //    66 vecint z[0] += x[188] + y[378]               scanning.py:26
-  add x7, x3, #128
-  movk x7, #0x400, lsl #48
-  .inst 0x00201047 //    68 stx x4, [scratch+128]                        scanning.py:32
-  add x8, x15, #2048, lsl #12
-  .inst 0x00201108 //    53 extrh x[256] = z[13]                         scanning.py:32
-  sub x9, x14, #260
-  sub x9, x9, #225, lsl #12
-  .inst 0x00201249 //    70 vecint z[0] += x[376] + y[182]               scanning.py:26
-  add x10, x12, #2560, lsl #12
-  .inst 0x0020110a //    54 extrh x[192] = z[12]                         scanning.py:32
-  movz x11, #0x1580
-  movk x11, #0x4e0, lsl #16
-  .inst 0x0020110b //    55 extrh y[384] = z[14]                         scanning.py:32
-  movk x16, #0xd172
-  .inst 0x00201250 //    74 vecint z[0] += x[180] + y[370]               scanning.py:26
-  movz x12, #0x1480
-  movk x12, #0x530, lsl #16
-  .inst 0x0020110c //    56 extrh y[128] = z[19]                         scanning.py:32
-  add x13, x7, #384
-  .inst 0x0020104d //    69 stx x4, [scratch+512]                        scanning.py:32
-  movz x15, #0x1180
-  movk x15, #0x500, lsl #16
-  .inst 0x0020110f //    57 extrh x[384] = z[16]                         scanning.py:32
-  movz x6, #0x11c0
-  movk x6, #0x510, lsl #16
-  .inst 0x00201106 //    58 extrh x[448] = z[17]                         scanning.py:32
-  movz x14, #0x15c0
-  movk x14, #0x4f0, lsl #16
-  .inst 0x0020110e //    59 extrh y[448] = z[15]                         scanning.py:32
-  add x5, x3, #640
-  movk x5, #0x700, lsl #48
-  .inst 0x00201065 //    75 sty y7, [scratch+640]                        scanning.py:32
-  add x7, x9, #252
-  add x7, x7, #223, lsl #12
-  .inst 0x00201247 //    76 vecint z[1] += x[244] + y[434]               scanning.py:26
-  add x8, x10, #2048, lsl #12
-  .inst 0x00201108 //    60 extrh x[192] = z[20]                         scanning.py:32
-  add x9, x11, #2048, lsl #12
-  .inst 0x00201109 //    61 extrh y[384] = z[22]                         scanning.py:32
-  add x10, x16, #3836
-  add x10, x10, #318, lsl #12
-  .inst 0x0020124a //    80 vecint z[1] += x[432] + y[110]               scanning.py:26
-  movz x11, #0x1100
-  movk x11, #0x550, lsl #16
-  .inst 0x0020110b //    63 extrh x[256] = z[21]                         scanning.py:32
-  add x16, x13, #512
-  .inst 0x00201050 //    79 stx x4, [scratch+1024]                       scanning.py:32
-  add x12, x14, #2048, lsl #12
-  .inst 0x0020110c //    65 extrh y[448] = z[23]                         scanning.py:32
-  movk x7, #0xb1aa
-  .inst 0x00201247 //    84 vecint z[1] += x[236] + y[426]               scanning.py:26
-  add x13, x11, #2048, lsl #12
-  .inst 0x0020110d //    67 extrh x[256] = z[29]                         scanning.py:32
-  add x15, x3, #896
-  movk x15, #0x200, lsl #48
-  .inst 0x0020106f //    72 sty y2, [scratch+896]                        scanning.py:32
-  add x6, x5, #128
-  .inst 0x00201046 //    74 stx x7, [scratch+768]                        scanning.py:32
-  sub x14, x10, #64
-  sub x14, x14, #272, lsl #12
-  .inst 0x0020124e //    78 vecint z[0] += x[368] + y[46]                scanning.py:26
-  movz x5, #0x1480
-  movk x5, #0x5b0, lsl #16
-  .inst 0x00201105 //    69 extrh y[128] = z[27]                         scanning.py:32
-  movz x8, #0x1180
-  movk x8, #0x580, lsl #16
-  .inst 0x00201108 //    71 extrh x[384] = z[24]                         scanning.py:32
-  movz x9, #0x11c0
-  movk x9, #0x590, lsl #16
-  .inst 0x00201109 //    73 extrh x[448] = z[25]                         scanning.py:32
-  add x10, x6, #512
-  .inst 0x0020104a //    89 stx x7, [scratch+1280]                       scanning.py:32
-  movz x11, #0x1440
-  movk x11, #0x5a0, lsl #16
-  .inst 0x0020110b //    75 extrh y[64] = z[26]                          scanning.py:32
-  sub x16, x7, #64
-  sub x16, x16, #272, lsl #12
-  .inst 0x00201250 //    82 vecint z[0] += x[172] + y[362]               scanning.py:26
-  movk x14, #0xa026
-  .inst 0x0020124e //    91 vecint z[0] += x[360] + y[38]                scanning.py:26
-  add x12, x7, #3772
-  add x12, x12, #46, lsl #12
-  .inst 0x0020124c //    92 vecint z[1] += x[424] + y[102]               scanning.py:26
-  movz x7, #0x10c0
-  movk x7, #0x5c0, lsl #16
-  .inst 0x00201107 //    77 extrh x[192] = z[28]                         scanning.py:32
-  movz x13, #0x1580
-  movk x13, #0x5e0, lsl #16
-  .inst 0x0020110d //    79 extrh y[384] = z[30]                         scanning.py:32
-  add x15, x9, #2048, lsl #12
-  .inst 0x0020110f //    81 extrh x[448] = z[33]                         scanning.py:32
-  movk x16, #0x9162
-  .inst 0x00201250 //    95 vecint z[0] += x[164] + y[354]               scanning.py:26
-  add x6, x6, #384
-  .inst 0x00201066 //    81 sty y7, [scratch+1152]                       scanning.py:32
-  movz x5, #0x15c0
-  movk x5, #0x5f0, lsl #16
-  .inst 0x00201105 //    83 extrh y[448] = z[31]                         scanning.py:32
-  add x8, x3, #1408
-  movk x8, #0x200, lsl #48
-  .inst 0x00201068 //    85 sty y2, [scratch+1408]                       scanning.py:32
-  movz x9, #0x1180
-  movk x9, #0x600, lsl #16
-  .inst 0x00201109 //    85 extrh x[384] = z[32]                         scanning.py:32
-  add x10, x11, #2048, lsl #12
-  .inst 0x0020110a //    86 extrh y[64] = z[34]                          scanning.py:32
-  movz x11, #0x1480
-  movk x11, #0x630, lsl #16
-  .inst 0x0020110b //    87 extrh y[128] = z[35]                         scanning.py:32
-  sub x14, x12, #3780
-  sub x14, x14, #48, lsl #12
-  .inst 0x0020124e //    99 vecint z[1] += x[228] + y[418]               scanning.py:26
-  movk x12, #0x805e
-  .inst 0x0020124c //   103 vecint z[1] += x[416] + y[94]                scanning.py:26
-  sub x7, x12, #64
-  sub x7, x7, #272, lsl #12
-  .inst 0x00201247 //   102 vecint z[0] += x[352] + y[30]                scanning.py:26
-  add x13, x10, #2048, lsl #12
-  .inst 0x0020110d //    88 extrh y[64] = z[42]                          scanning.py:32
-  add x15, x3, #1536
-  movk x15, #0x400, lsl #48
-  .inst 0x0020104f //    83 stx x4, [scratch+1536]                       scanning.py:32
-  movz x16, #0x1100
-  movk x16, #0x650, lsl #16
-  .inst 0x00201110 //    89 extrh x[256] = z[37]                         scanning.py:32
-  add x6, x8, #512
-  .inst 0x00201066 //   103 sty y2, [scratch+1920]                       scanning.py:32
-  add x5, x3, #1664
-  movk x5, #0x700, lsl #48
-  .inst 0x00201065 //    99 sty y7, [scratch+1664]                       scanning.py:32
-  movz x8, #0x10c0
-  movk x8, #0x640, lsl #16
-  .inst 0x00201108 //    90 extrh x[192] = z[36]                         scanning.py:32
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201109 //    93 extrh x[384] = z[40]                         scanning.py:32
-  movz x10, #0x15c0
-  movk x10, #0x670, lsl #16
-  .inst 0x0020110a //    94 extrh y[448] = z[39]                         scanning.py:32
-  movz x11, #0x1580
-  movk x11, #0x660, lsl #16
-  .inst 0x0020110b //    96 extrh y[384] = z[38]                         scanning.py:32
-  movk x14, #0x719a
-  .inst 0x0020124e //   112 vecint z[1] += x[220] + y[410]               scanning.py:26
-  sub x12, x12, #3844
-  sub x12, x12, #320, lsl #12
-  .inst 0x0020124c //   113 vecint z[0] += x[156] + y[346]               scanning.py:26
-  add x7, x8, #2048, lsl #12
-  .inst 0x00201107 //    97 extrh x[192] = z[44]                         scanning.py:32
-  add x13, x11, #2048, lsl #12
-  .inst 0x0020110d //    98 extrh y[384] = z[46]                         scanning.py:32
-  add x15, x12, #3772
-  add x15, x15, #46, lsl #12
-  .inst 0x0020124f //   117 vecint z[0] += x[344] + y[22]                scanning.py:26
-  movk x12, #0x5152
-  .inst 0x0020124c //   121 vecint z[0] += x[148] + y[338]               scanning.py:26
-  add x16, x5, #384
-  .inst 0x00201070 //   110 sty y7, [scratch+2048]                       scanning.py:32
-  add x6, x3, #1984
-  movk x6, #0x400, lsl #48
-  .inst 0x00201046 //   105 stx x4, [scratch+1984]                       scanning.py:32
-  movz x5, #0x1100
-  movk x5, #0x6d0, lsl #16
-  .inst 0x00201105 //   100 extrh x[256] = z[45]                         scanning.py:32
-  add x8, x6, #256
-  .inst 0x00201048 //   116 stx x4, [scratch+2240]                       scanning.py:32
-  add x9, x10, #2048, lsl #12
-  .inst 0x00201109 //   101 extrh y[448] = z[47]                         scanning.py:32
-  movz x10, #0x1480
-  movk x10, #0x6b0, lsl #16
-  .inst 0x0020110a //   104 extrh y[128] = z[43]                         scanning.py:32
-  sub x11, x16, #256
-  .inst 0x0020104b //    97 stx x7, [scratch+1792]                       scanning.py:32
-  movz x14, #0x11c0
-  movk x14, #0x690, lsl #16
-  .inst 0x0020110e //   105 extrh x[448] = z[41]                         scanning.py:32
-  add x7, x16, #64
-  .inst 0x00201047 //   121 stx x7, [scratch+2112]                       scanning.py:32
-  add x13, x3, #2176
-  movk x13, #0x200, lsl #48
-  .inst 0x0020106d //   120 sty y2, [scratch+2176]                       scanning.py:32
-  add x15, x12, #3844
-  add x15, x15, #320, lsl #12
-  .inst 0x0020124f //   122 vecint z[1] += x[408] + y[86]                scanning.py:26
-  add x12, x16, #256
-  .inst 0x0020106c //   117 sty y7, [scratch+2304]                       scanning.py:32
-  add x16, x14, #2048, lsl #12
-  .inst 0x00201110 //   106 extrh x[448] = z[49]                         scanning.py:32
-  movz x6, #0x1440
-  movk x6, #0x720, lsl #16
-  .inst 0x00201106 //   107 extrh y[64] = z[50]                          scanning.py:32
-  movz x5, #0x1180
-  movk x5, #0x700, lsl #16
-  .inst 0x00201105 //   108 extrh x[384] = z[48]                         scanning.py:32
-  sub x8, x15, #3780
-  sub x8, x8, #48, lsl #12
-  .inst 0x00201248 //   126 vecint z[1] += x[212] + y[402]               scanning.py:26
-  add x9, x10, #2048, lsl #12
-  .inst 0x00201109 //   109 extrh y[128] = z[51]                         scanning.py:32
-  sub x10, x15, #72
-  sub x10, x10, #274, lsl #12
-  .inst 0x0020124a //   125 vecint z[0] += x[336] + y[14]                scanning.py:26
-  movk x15, #0x404e
-  .inst 0x0020124f //   130 vecint z[1] += x[400] + y[78]                scanning.py:26
-  movz x11, #0x10c0
-  movk x11, #0x740, lsl #16
-  .inst 0x0020110b //   110 extrh x[192] = z[52]                         scanning.py:32
-  movz x14, #0x1580
-  movk x14, #0x760, lsl #16
-  .inst 0x0020110e //   111 extrh y[384] = z[54]                         scanning.py:32
-  add x7, x6, #2048, lsl #12
-  .inst 0x00201107 //   114 extrh y[64] = z[58]                          scanning.py:32
-  sub x13, x15, #3844
-  sub x13, x13, #320, lsl #12
-  .inst 0x0020124d //   129 vecint z[0] += x[140] + y[330]               scanning.py:26
-  add x12, x5, #2048, lsl #12
-  .inst 0x0020110c //   115 extrh x[384] = z[56]                         scanning.py:32
-  movk x10, #0x2006
-  .inst 0x0020124a //   133 vecint z[0] += x[328] + y[6]                 scanning.py:26
-  movz x16, #0x15c0
-  movk x16, #0x770, lsl #16
-  .inst 0x00201110 //   116 extrh y[448] = z[55]                         scanning.py:32
-  movz x6, #0x1100
-  movk x6, #0x750, lsl #16
-  .inst 0x00201106 //   118 extrh x[256] = z[53]                         scanning.py:32
-  movk x8, #0x318a
-  .inst 0x00201248 //   134 vecint z[1] += x[204] + y[394]               scanning.py:26
-  add x5, x14, #2048, lsl #12
-  .inst 0x00201105 //   119 extrh y[384] = z[62]                         scanning.py:32
-  add x9, x11, #2048, lsl #12
-  .inst 0x00201109 //   120 extrh x[192] = z[60]                         scanning.py:32
-  movk x13, #0x1142
-  .inst 0x0020124d //   137 vecint z[0] += x[132] + y[322]               scanning.py:26
-  add x15, x1, #128
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   118 ldx x2, [a+128]                              ntru.py:29
-  add x11, x2, #0
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   119 ldy y5, [b]                                  ntru.py:29
-  add x14, x3, #2496
-  movk x14, #0x400, lsl #48
-  .inst 0x0020104e //   134 stx x4, [scratch+2496]                       scanning.py:32
-  add x7, x3, #2432
-  movk x7, #0x200, lsl #48
-  .inst 0x00201067 //   125 sty y2, [scratch+2432]                       scanning.py:32
-  add x12, x3, #2560
-  movk x12, #0x700, lsl #48
-  .inst 0x0020106c //   132 sty y7, [scratch+2560]                       scanning.py:32
-  add x10, x6, #2048, lsl #12
-  .inst 0x0020110a //   123 extrh x[256] = z[61]                         scanning.py:32
-  add x16, x16, #2048, lsl #12
-  .inst 0x00201110 //   124 extrh y[448] = z[63]                         scanning.py:32
-  movz x6, #0x1480
-  movk x6, #0x7b0, lsl #16
-  .inst 0x00201106 //   127 extrh y[128] = z[59]                         scanning.py:32
-  sub x8, x12, #192
-  .inst 0x00201048 //   122 stx x7, [scratch+2368]                       scanning.py:32
-  .inst 0x002010a0 //   147 stz z0, [c]                                  scanning.py:33
-  movz x5, #0x140
-  movk x5, #0x802, lsl #16
-  .inst 0x002011c5 //   152 mac16 z[0::2] = x[128] (*) y[320]            ntru.py:29
-  add x9, x2, #64
-  .inst 0x00201029 //   124 ldy y0, [b+64]                               ntru.py:29
-  movz x13, #0x1, lsl #16
-  .inst 0x002011cd //   156 mac16 z[0::2] += x[64] (*) y[0]              ntru.py:29
-  add x15, x1, #192
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   125 ldx x5, [a+192]                              ntru.py:29
-  movz x11, #0x11c0
-  movk x11, #0x790, lsl #16
-  .inst 0x0020110b //   128 extrh x[448] = z[57]                         scanning.py:32
-  movz x14, #0x2046
-  movk x14, #0x16, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   144 vecint z[1] += x[392] + y[70]                scanning.py:26
-  sub x7, x14, #3780
-  sub x7, x7, #48, lsl #12
-  .inst 0x00201247 //   148 vecint z[1] += x[196] + y[386]               scanning.py:26
-  add x12, x0, #64
-  movk x12, #0x100, lsl #48
-  .inst 0x002010ac //   160 stz z1, [c+64]                               scanning.py:33
-  add x10, x2, #128
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   128 ldy y3, [b+128]                              ntru.py:29
-  movz x16, #0xc0
-  .inst 0x002011d0 //   161 mac16 z[0::2] += x[0] (*) y[192]             ntru.py:29
-  add x6, x5, #304, lsl #12
-  .inst 0x002011c6 //   165 mac16 z[1::2] = x[320] (*) y[320]            ntru.py:29
-  movz x8, #0x12, lsl #16
-  .inst 0x002011c8 //   169 mac16 z[1::2] += x[128] (*) y[0]             ntru.py:29
-  movz x5, #0x1400
-  movk x5, #0x4e0, lsl #16
-  .inst 0x00201105 //   173 extrh y[0] = z[14]                           scanning.py:42
-  add x9, x2, #192
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   134 ldy y1, [b+192]                              ntru.py:29
-  add x13, x16, #272, lsl #12
-  .inst 0x002011cd //   174 mac16 z[1::2] += x[64] (*) y[192]            ntru.py:29
-  movz x15, #0x40
-  movk x15, #0x10, lsl #16
-  .inst 0x002011cf //   178 mac16 z[1::2] += x[0] (*) y[64]              ntru.py:29
-  movz x11, #0x1440
-  movk x11, #0x4f0, lsl #16
-  .inst 0x0020110b //   188 extrh y[64] = z[15]                          scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //   182 extrh x[128] = z[2]                          scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x4b0, lsl #16
-  .inst 0x00201107 //   189 extrh y[384] = z[11]                         scanning.py:42
-  add x12, x3, #1472
-  movk x12, #0x600, lsl #48
-  .inst 0x0020106c //   205 sty y6, [scratch+1472]                       scanning.py:42
-  movz x10, #0x10c0
-  movk x10, #0x430, lsl #16
-  .inst 0x0020110a //   190 extrh x[192] = z[3]                          scanning.py:42
-  add x16, x3, #1728
-  movk x16, #0x200, lsl #48
-  .inst 0x00201070 //   149 sty y2, [scratch+1728]                       scanning.py:32
-  movz x6, #0x1000
-  movk x6, #0x440, lsl #16
-  .inst 0x00201106 //   183 extrh x[0] = z[4]                            scanning.py:42
-  movk x8, #0xf800
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   206 vecint z[1] += x[190] + 0                    scanning.py:23
-  movz x5, #0x1540
-  movk x5, #0x4a0, lsl #16
-  .inst 0x00201105 //   184 extrh y[320] = z[10]                         scanning.py:42
-  add x9, x3, #2624
-  movk x9, #0x700, lsl #48
-  .inst 0x00201049 //   161 stx x7, [scratch+2624]                       scanning.py:32
-  sub x13, x9, #2496
-  .inst 0x0020100d //   162 ldx x7, [scratch+128]                        scanning.py:32
-  add x15, x3, #448
-  movk x15, #0x100, lsl #48
-  .inst 0x0020106f //   204 sty y1, [scratch+448]                        scanning.py:42
-  movz x11, #0x1180
-  movk x11, #0x490, lsl #16
-  .inst 0x0020110b //   191 extrh x[384] = z[9]                          scanning.py:42
-  add x14, x12, #128
-  .inst 0x0020104e //   207 stx x6, [scratch+1600]                       scanning.py:42
-  movz x7, #0x1140
-  movk x7, #0x480, lsl #16
-  .inst 0x00201107 //   185 extrh x[320] = z[8]                          scanning.py:42
-  movz x12, #0x14c0
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //   192 extrh y[192] = z[7]                          scanning.py:42
-  movz x10, #0x1480
-  movk x10, #0x460, lsl #16
-  .inst 0x0020110a //   186 extrh y[128] = z[6]                          scanning.py:42
-  sub x16, x15, #448
-  .inst 0x00201010 //   175 ldx x1, [scratch]                            scanning.py:32
-  sub x6, x8, #272, lsl #12
-  .inst 0x00201246 //   198 vecint z[0] += x[126] + 0                    scanning.py:23
-  movz x8, #0x1040
-  movk x8, #0x450, lsl #16
-  .inst 0x00201108 //   193 extrh x[64] = z[5]                           scanning.py:42
-  movz x5, #0xf0ba
-  movk x5, #0x10, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   210 vecint z[1] += x[60] + y[186]                scanning.py:26
-  add x9, x5, #188
-  add x9, x9, #79, lsl #12
-  .inst 0x00201249 //   214 vecint z[1] += x[376] + y[374]               scanning.py:26
-  movz x13, #0x1080
-  movk x13, #0x4c0, lsl #16
-  .inst 0x0020110d //   187 extrh x[128] = z[12]                         scanning.py:42
-  add x15, x3, #1856
-  movk x15, #0x300, lsl #48
-  .inst 0x0020104f //   206 stx x3, [scratch+1856]                       scanning.py:42
-  movz x11, #0x10c0
-  movk x11, #0x4d0, lsl #16
-  .inst 0x0020110b //   194 extrh x[192] = z[13]                         scanning.py:42
-  add x14, x3, #1088
-  movk x14, #0x400, lsl #48
-  .inst 0x0020104e //   186 stx x4, [scratch+1088]                       scanning.py:32
-  add x7, x3, #1216
-  movk x7, #0x700, lsl #48
-  .inst 0x00201067 //   187 sty y7, [scratch+1216]                       scanning.py:32
-  add x12, x5, #3960
-  add x12, x12, #29, lsl #12
-  .inst 0x0020124c //   218 vecint z[1] += x[180] + y[50]                scanning.py:26
-  add x10, x16, #256
-  .inst 0x0020102a //   188 ldy y1, [scratch+256]                        scanning.py:32
-  sub x16, x5, #64
-  sub x16, x16, #144, lsl #12
-  .inst 0x00201250 //   202 vecint z[0] += x[508] + y[122]               scanning.py:26
-  sub x6, x14, #704
-  .inst 0x00201006 //   189 ldx x4, [scratch+384]                        scanning.py:32
-  sub x8, x5, #3972
-  sub x8, x8, #192, lsl #12
-  .inst 0x00201248 //   207 vecint z[0] += x[312] + y[310]               scanning.py:26
-  add x5, x10, #640
-  .inst 0x00201025 //   190 ldy y1, [scratch+896]                        scanning.py:32
-  add x9, x3, #768
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   191 ldx x6, [scratch+768]                        scanning.py:32
-  sub x13, x7, #576
-  .inst 0x0020102d //   192 ldy y7, [scratch+640]                        scanning.py:32
-  add x15, x10, #1088
-  .inst 0x0020104f //   209 stx x1, [scratch+1344]                       scanning.py:42
-  movz x11, #0x11c0
-  movk x11, #0x500, lsl #16
-  .inst 0x0020110b //   195 extrh x[448] = z[16]                         scanning.py:42
-  add x14, x10, #256
-  .inst 0x0020100e //   193 ldx x1, [scratch+512]                        scanning.py:32
-  sub x7, x8, #3908
-  sub x7, x7, #48, lsl #12
-  .inst 0x00201247 //   211 vecint z[0] += x[116] + y[498]               scanning.py:26
-  movz x12, #0x1480
-  movk x12, #0x520, lsl #16
-  .inst 0x0020110c //   196 extrh y[128] = z[18]                         scanning.py:42
-  add x10, x8, #3896
-  add x10, x10, #29, lsl #12
-  .inst 0x0020124a //   215 vecint z[0] += x[432] + y[110]               scanning.py:26
-  movz x16, #0x1180
-  movk x16, #0x580, lsl #16
-  .inst 0x00201110 //   197 extrh x[384] = z[24]                         scanning.py:42
-  add x6, x3, #960
-  movk x6, #0x300, lsl #48
-  .inst 0x00201066 //   208 sty y3, [scratch+960]                        scanning.py:42
-  movz x8, #0x14c0
-  movk x8, #0x530, lsl #16
-  .inst 0x00201108 //   199 extrh y[192] = z[19]                         scanning.py:42
-  movz x5, #0x1000
-  movk x5, #0x510, lsl #16
-  .inst 0x00201105 //   200 extrh x[0] = z[17]                           scanning.py:42
-  add x9, x3, #320
-  .inst 0x00201049 //   216 stx x0, [scratch+320]                        scanning.py:42
-  movz x13, #0x1540
-  movk x13, #0x560, lsl #16
-  .inst 0x0020110d //   201 extrh y[320] = z[22]                         scanning.py:42
-  add x15, x3, #1152
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   198 ldy y4, [scratch+1152]                       scanning.py:32
-  add x11, x3, #1408
-  .inst 0x0020102b //   199 ldy y0, [scratch+1408]                       scanning.py:32
-  add x14, x3, #1280
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   200 ldx x5, [scratch+1280]                       scanning.py:32
-  add x7, x3, #1664
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   201 ldy y6, [scratch+1664]                       scanning.py:32
-  sub x12, x6, #384
-  .inst 0x0020104c //   210 stx x3, [scratch+576]                        scanning.py:42
-  movz x10, #0x10c0
-  movk x10, #0x5d0, lsl #16
-  .inst 0x0020110a //   203 extrh x[192] = z[29]                         scanning.py:42
-  movz x16, #0x1080
-  movk x16, #0x5c0, lsl #16
-  .inst 0x00201110 //   204 extrh x[128] = z[28]                         scanning.py:42
-  movz x6, #0x15c0
-  movk x6, #0x5e0, lsl #16
-  .inst 0x00201106 //   205 extrh y[448] = z[30]                         scanning.py:42
-  add x8, x3, #1536
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //   202 ldx x1, [scratch+1536]                       scanning.py:32
-  add x5, x15, #640
-  .inst 0x00201005 //   203 ldx x4, [scratch+1792]                       scanning.py:32
-  sub x9, x12, #192
-  .inst 0x00201049 //   219 stx x3, [scratch+384]                        scanning.py:42
-  add x13, x12, #128
-  .inst 0x0020106d //   215 sty y3, [scratch+704]                        scanning.py:42
-  movz x15, #0xc0ae
-  movk x15, #0x17, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   222 vecint z[1] += x[496] + y[174]               scanning.py:26
-  movz x11, #0x1000
-  movk x11, #0x540, lsl #16
-  .inst 0x0020110b //   208 extrh x[0] = z[20]                           scanning.py:42
-  movz x14, #0x1440
-  movk x14, #0x5a0, lsl #16
-  .inst 0x0020110e //   209 extrh y[64] = z[26]                          scanning.py:42
-  add x7, x3, #1024
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   206 ldx x7, [scratch+1024]                       scanning.py:32
-  movz x12, #0x1480
-  movk x12, #0x5b0, lsl #16
-  .inst 0x0020110c //   212 extrh y[128] = z[27]                         scanning.py:42
-  sub x10, x15, #3972
-  sub x10, x10, #256, lsl #12
-  .inst 0x0020124a //   224 vecint z[0] += x[492] + y[298]               scanning.py:26
-  add x16, x9, #1536
-  .inst 0x00201030 //   207 ldy y3, [scratch+1920]                       scanning.py:32
-  sub x6, x15, #136
-  sub x6, x6, #290, lsl #12
-  .inst 0x00201246 //   228 vecint z[0] += x[360] + y[38]                scanning.py:26
-  movz x8, #0x1400
-  movk x8, #0x5f0, lsl #16
-  .inst 0x00201108 //   213 extrh y[0] = z[31]                           scanning.py:42
-  movz x5, #0x1140
-  movk x5, #0x600, lsl #16
-  .inst 0x00201105 //   216 extrh x[320] = z[32]                         scanning.py:42
-  movz x9, #0x11c0
-  movk x9, #0x590, lsl #16
-  .inst 0x00201109 //   217 extrh x[448] = z[25]                         scanning.py:42
-  movz x13, #0x1500
-  movk x13, #0x620, lsl #16
-  .inst 0x0020110d //   219 extrh y[256] = z[34]                         scanning.py:42
-  sub x15, x15, #3852
-  sub x15, x15, #354, lsl #12
-  .inst 0x0020124f //   232 vecint z[0] += x[100] + y[418]               scanning.py:26
-  movz x11, #0x1580
-  movk x11, #0x570, lsl #16
-  .inst 0x0020110b //   220 extrh y[384] = z[23]                         scanning.py:42
-  movz x14, #0x1040
-  movk x14, #0x550, lsl #16
-  .inst 0x0020110e //   221 extrh x[64] = z[21]                          scanning.py:42
-  add x7, x3, #832
-  movk x7, #0x100, lsl #48
-  .inst 0x00201047 //   237 stx x1, [scratch+832]                        scanning.py:42
-  add x12, x6, #324
-  add x12, x12, #177, lsl #12
-  .inst 0x0020124c //   237 vecint z[1] += x[44] + y[362]                scanning.py:26
-  add x10, x7, #1408
-  .inst 0x0020100a //   215 ldx x1, [scratch+2240]                       scanning.py:32
-  add x16, x3, #2304
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   216 ldy y5, [scratch+2304]                       scanning.py:32
-  sub x6, x6, #3912
-  sub x6, x6, #17, lsl #12
-  .inst 0x00201246 //   236 vecint z[0] += x[288] + y[222]               scanning.py:26
-  add x8, x13, #1024, lsl #12
-  .inst 0x00201108 //   223 extrh y[256] = z[38]                         scanning.py:42
-  add x5, x3, #2048
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   217 ldy y3, [scratch+2048]                       scanning.py:32
-  movz x9, #0x1100
-  movk x9, #0x650, lsl #16
-  .inst 0x00201109 //   225 extrh x[256] = z[37]                         scanning.py:42
-  add x13, x3, #768
-  movk x13, #0x400, lsl #48
-  .inst 0x0020104d //   241 stx x4, [scratch+768]                        scanning.py:42
-  add x15, x3, #256
-  movk x15, #0x700, lsl #48
-  .inst 0x0020104f //   233 stx x7, [scratch+256]                        scanning.py:42
-  add x11, x6, #3976
-  add x11, x11, #289, lsl #12
-  .inst 0x0020124b //   241 vecint z[1] += x[424] + y[102]               scanning.py:26
-  add x14, x6, #260
-  add x14, x14, #225, lsl #12
-  .inst 0x0020124e //   245 vecint z[1] += x[164] + y[482]               scanning.py:26
-  movz x7, #0x15c0
-  movk x7, #0x6a0, lsl #16
-  .inst 0x00201107 //   226 extrh y[448] = z[42]                         scanning.py:42
-  movz x12, #0x11c0
-  movk x12, #0x680, lsl #16
-  .inst 0x0020110c //   227 extrh x[448] = z[40]                         scanning.py:42
-  movz x10, #0x10c0
-  movk x10, #0x640, lsl #16
-  .inst 0x0020110a //   229 extrh x[192] = z[36]                         scanning.py:42
-  add x16, x3, #1984
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   223 ldx x2, [scratch+1984]                       scanning.py:32
-  add x6, x3, #2112
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   224 ldx x6, [scratch+2112]                       scanning.py:32
-  sub x8, x11, #3980
-  sub x8, x8, #322, lsl #12
-  .inst 0x00201248 //   246 vecint z[0] += x[156] + y[218]               scanning.py:26
-  sub x5, x6, #832
-  .inst 0x00201065 //   236 sty y6, [scratch+1280]                       scanning.py:42
-  movz x9, #0x1080
-  movk x9, #0x6c0, lsl #16
-  .inst 0x00201109 //   230 extrh x[128] = z[44]                         scanning.py:42
-  add x13, x6, #64
-  .inst 0x0020102d //   226 ldy y6, [scratch+2176]                       scanning.py:32
-  sub x15, x11, #3792
-  sub x15, x15, #259, lsl #12
-  .inst 0x0020124f //   250 vecint z[0] += x[408] + y[406]               scanning.py:26
-  movz x11, #0x1180
-  movk x11, #0x610, lsl #16
-  .inst 0x0020110b //   231 extrh x[384] = z[33]                         scanning.py:42
-  movz x14, #0x1580
-  movk x14, #0x6e0, lsl #16
-  .inst 0x0020110e //   233 extrh y[384] = z[46]                         scanning.py:42
-  sub x7, x8, #3976
-  sub x7, x7, #17, lsl #12
-  .inst 0x00201247 //   254 vecint z[0] += x[84] + y[338]                scanning.py:26
-  movz x12, #0x1540
-  movk x12, #0x670, lsl #16
-  .inst 0x0020110c //   234 extrh y[320] = z[39]                         scanning.py:42
-  movz x10, #0x14c0
-  movk x10, #0x630, lsl #16
-  .inst 0x0020110a //   235 extrh y[192] = z[35]                         scanning.py:42
-  movz x16, #0x1440
-  movk x16, #0x720, lsl #16
-  .inst 0x00201110 //   238 extrh y[64] = z[50]                          scanning.py:42
-  sub x6, x6, #2048
-  .inst 0x00201046 //   247 stx x6, [scratch+64]                         scanning.py:42
-  movz x8, #0x1040
-  movk x8, #0x740, lsl #16
-  .inst 0x00201108 //   239 extrh x[64] = z[52]                          scanning.py:42
-  add x5, x3, #0
-  movk x5, #0x300, lsl #48
-  .inst 0x00201065 //   251 sty y3, [scratch]                            scanning.py:42
-  add x9, x3, #192
-  movk x9, #0x200, lsl #48
-  .inst 0x00201069 //   234 sty y2, [scratch+192]                        scanning.py:42
-  movz x13, #0x1480
-  movk x13, #0x620, lsl #16
-  .inst 0x0020110d //   240 extrh y[128] = z[34]                         scanning.py:42
-  add x15, x15, #3848
-  add x15, x15, #241, lsl #12
-  .inst 0x0020124f //   256 vecint z[1] += x[352] + y[158]               scanning.py:26
-  add x11, x7, #4040
-  add x11, x11, #289, lsl #12
-  .inst 0x0020124b //   260 vecint z[1] += x[220] + y[282]               scanning.py:26
-  movz x14, #0x1100
-  movk x14, #0x700, lsl #16
-  .inst 0x0020110e //   242 extrh x[256] = z[48]                         scanning.py:42
-  add x7, x9, #2368
-  .inst 0x00201027 //   237 ldy y2, [scratch+2560]                       scanning.py:32
-  add x12, x3, #1216
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   238 ldy y4, [scratch+1216]                       scanning.py:32
-  add x10, x3, #128
-  .inst 0x0020106a //   238 sty y0, [scratch+128]                        scanning.py:42
-  add x16, x5, #2368
-  .inst 0x00201010 //   239 ldx x3, [scratch+2368]                       scanning.py:32
-  movz x6, #0x1400
-  movk x6, #0x6b0, lsl #16
-  .inst 0x00201106 //   243 extrh y[0] = z[43]                           scanning.py:42
-  movz x8, #0x14c0
-  movk x8, #0x760, lsl #16
-  .inst 0x00201108 //   244 extrh y[192] = z[54]                         scanning.py:42
-  add x5, x3, #1024
-  .inst 0x00201065 //   259 sty y0, [scratch+1024]                       scanning.py:42
-  movz x9, #0x1180
-  movk x9, #0x780, lsl #16
-  .inst 0x00201109 //   247 extrh x[384] = z[56]                         scanning.py:42
-  add x13, x3, #2624
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   241 ldx x5, [scratch+2624]                       scanning.py:32
-  movz x15, #0x1000
-  movk x15, #0x690, lsl #16
-  .inst 0x0020110f //   248 extrh x[0] = z[41]                           scanning.py:42
-  add x11, x11, #188
-  add x11, x11, #63, lsl #12
-  .inst 0x0020124b //   264 vecint z[1] += x[472] + y[470]               scanning.py:26
-  add x14, x3, #2432
-  .inst 0x0020102e //   243 ldy y0, [scratch+2432]                       scanning.py:32
-  sub x7, x11, #456
-  sub x7, x7, #322, lsl #12
-  .inst 0x00201247 //   258 vecint z[0] += x[208] + y[14]                scanning.py:26
-  add x12, x3, #1152
-  .inst 0x0020104c //   264 stx x0, [scratch+1152]                       scanning.py:42
-  add x10, x3, #2496
-  .inst 0x0020100a //   244 ldx x0, [scratch+2496]                       scanning.py:32
-  add x16, x6, #3840, lsl #12
-  .inst 0x00201110 //   249 extrh y[0] = z[58]                           scanning.py:42
-  movz x6, #0x308a
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   262 vecint z[0] += x[12] + y[138]                scanning.py:26
-  add x8, x3, #1728
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   246 ldy y7, [scratch+1728]                       scanning.py:32
-  add x5, x6, #316
-  add x5, x5, #79, lsl #12
-  .inst 0x00201245 //   266 vecint z[0] += x[328] + y[454]               scanning.py:26
-  movz x9, #0x15c0
-  movk x9, #0x6f0, lsl #16
-  .inst 0x00201109 //   251 extrh y[448] = z[47]                         scanning.py:42
-  sub x13, x13, #1728
-  .inst 0x0020106d //   250 sty y5, [scratch+896]                        scanning.py:42
-  movz x15, #0x1540
-  movk x15, #0x7e0, lsl #16
-  .inst 0x0020110f //   252 extrh y[320] = z[62]                         scanning.py:42
-  sub x11, x8, #640
-  .inst 0x0020100b //   248 ldx x7, [scratch+1088]                       scanning.py:32
-  movz x14, #0x1000
-  movk x14, #0x7c0, lsl #16
-  .inst 0x0020110e //   253 extrh x[0] = z[60]                           scanning.py:42
-  add x7, x6, #120
-  add x7, x7, #110, lsl #12
-  .inst 0x00201247 //   270 vecint z[0] += x[452] + y[258]               scanning.py:26
-  add x12, x0, #128
-  .inst 0x002010ac //   280 stz z0, [c+128]                              scanning.py:37
-  movz x10, #0x10c0
-  movk x10, #0x6d0, lsl #16
-  .inst 0x0020110a //   255 extrh x[192] = z[45]                         scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x710, lsl #16
-  .inst 0x00201110 //   257 extrh x[320] = z[49]                         scanning.py:42
-  movz x6, #0x1480
-  movk x6, #0x730, lsl #16
-  .inst 0x00201106 //   259 extrh y[128] = z[51]                         scanning.py:42
-  add x8, x5, #4044
-  add x8, x8, #210, lsl #12
-  .inst 0x00201248 //   271 vecint z[1] += x[148] + y[402]               scanning.py:26
-  movz x5, #0x1080
-  movk x5, #0x750, lsl #16
-  .inst 0x00201105 //   261 extrh x[128] = z[53]                         scanning.py:42
-  movz x9, #0x1500
-  movk x9, #0x770, lsl #16
-  .inst 0x00201109 //   263 extrh y[256] = z[55]                         scanning.py:42
-  add x13, x7, #3916
-  add x13, x13, #210, lsl #12
-  .inst 0x0020124d //   275 vecint z[1] += x[272] + y[78]                scanning.py:26
-  add x15, x7, #4040
-  add x15, x15, #161, lsl #12
-  .inst 0x0020124f //   279 vecint z[1] += x[76] + y[202]                scanning.py:26
-  movz x11, #0x11c0
-  movk x11, #0x790, lsl #16
-  .inst 0x0020110b //   265 extrh x[448] = z[57]                         scanning.py:42
-  movz x14, #0x1440
-  movk x14, #0x7b0, lsl #16
-  .inst 0x0020110e //   267 extrh y[64] = z[59]                          scanning.py:42
-  add x7, x7, #3844
-  add x7, x7, #240, lsl #12
-  .inst 0x00201247 //   283 vecint z[1] += x[392] + y[6]                 scanning.py:26
-  add x12, x3, #1536
-  movk x12, #0x200, lsl #48
-  .inst 0x0020106c //   275 sty y2, [scratch+1536]                       scanning.py:42
-  movz x10, #0x1580
-  movk x10, #0x7f0, lsl #16
-  .inst 0x0020110a //   268 extrh y[384] = z[63]                         scanning.py:42
-  add x16, x3, #512
-  movk x16, #0x300, lsl #48
-  .inst 0x00201050 //   271 stx x3, [scratch+512]                        scanning.py:42
-  movz x6, #0x1040
-  movk x6, #0x7d0, lsl #16
-  .inst 0x00201106 //   269 extrh x[64] = z[61]                          scanning.py:42
-  add x8, x1, #320
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   264 ldx x3, [a+320]                              ntru.py:29
-  sub x5, x7, #3780
-  sub x5, x5, #96, lsl #12
-  .inst 0x00201245 //   289 vecint z[1] += x[4] + y[322]                 scanning.py:26
-  add x9, x3, #1408
-  movk x9, #0x500, lsl #48
-  .inst 0x00201049 //   273 stx x5, [scratch+1408]                       scanning.py:42
-  add x13, x2, #0
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   266 ldy y2, [b]                                  ntru.py:29
-  add x15, x3, #1792
-  movk x15, #0x100, lsl #48
-  .inst 0x0020104f //   285 stx x1, [scratch+1792]                       scanning.py:42
-  add x11, x1, #256
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   267 ldx x1, [a+256]                              ntru.py:29
-  add x14, x1, #192
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   268 ldx x4, [a+192]                              ntru.py:29
-  add x7, x2, #64
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   269 ldy y3, [b+64]                               ntru.py:29
-  add x12, x3, #2048
-  movk x12, #0x400, lsl #48
-  .inst 0x0020106c //   279 sty y4, [scratch+2048]                       scanning.py:42
-  add x10, x2, #128
-  .inst 0x0020102a //   270 ldy y0, [b+128]                              ntru.py:29
-  movz x16, #0x80
-  movk x16, #0x801, lsl #16
-  .inst 0x002011d0 //   285 mac16 z[0::2] = x[64] (*) y[128]             ntru.py:29
-  movz x6, #0xc0
-  movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //   290 mac16 z[0::2] += x[256] (*) y[192]           ntru.py:29
-  .inst 0x00201001 //   271 ldx x0, [a]                                  ntru.py:29
-  add x8, x3, #1664
-  movk x8, #0x700, lsl #48
-  .inst 0x00201048 //   281 stx x7, [scratch+1664]                       scanning.py:42
-  add x5, x1, #128
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   272 ldx x5, [a+128]                              ntru.py:29
-  add x9, x0, #192
-  movk x9, #0x100, lsl #48
-  .inst 0x002010a9 //   302 stz z1, [c+192]                              scanning.py:37
-  add x13, x1, #64
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   273 ldx x7, [a+64]                               ntru.py:29
-  movz x15, #0x5, lsl #16
-  .inst 0x002011cf //   294 mac16 z[0::2] += x[320] (*) y[0]             ntru.py:29
-  add x11, x3, #1856
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   274 ldx x6, [scratch+1856]                       scanning.py:42
-  add x14, x16, #288, lsl #12
-  .inst 0x002011ce //   307 mac16 z[1::2] = x[192] (*) y[128]            ntru.py:29
-  add x7, x6, #208, lsl #12
-  .inst 0x002011c7 //   311 mac16 z[1::2] += x[64] (*) y[192]            ntru.py:29
-  movz x12, #0x14, lsl #16
-  .inst 0x002011cc //   315 mac16 z[1::2] += x[256] (*) y[0]             ntru.py:29
-  add x10, x1, #0
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   278 ldx x4, [a]                                  ntru.py:29
-  add x16, x3, #1344
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   276 ldx x3, [scratch+1344]                       scanning.py:42
-  add x6, x2, #256
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   277 ldy y2, [b+256]                              ntru.py:29
-  add x8, x2, #320
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   279 ldy y5, [b+320]                              ntru.py:29
-  add x5, x3, #1920
+  add x5, x4, #0
   movk x5, #0x100, lsl #48
-  .inst 0x00201065 //   283 sty y1, [scratch+1920]                       scanning.py:42
-  sub x9, x5, #448
-  .inst 0x00201029 //   280 ldy y1, [scratch+1472]                       scanning.py:42
-  add x13, x2, #192
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   281 ldy y4, [b+192]                              ntru.py:29
-  movz x15, #0x100
-  movk x15, #0x7, lsl #16
-  .inst 0x002011cf //   298 mac16 z[0::2] += x[448] (*) y[256]           ntru.py:29
-  movz x11, #0x80
-  .inst 0x002011cb //   303 mac16 z[0::2] += x[0] (*) y[128]             ntru.py:29
-  movz x14, #0x11c0
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //   319 extrh x[448] = z[2]                          scanning.py:42
-  add x7, x15, #224, lsl #12
-  .inst 0x002011c7 //   320 mac16 z[1::2] += x[320] (*) y[256]           ntru.py:29
-  add x12, x3, #1600
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //   284 ldx x5, [scratch+1600]                       scanning.py:42
-  sub x10, x15, #2304
+  .inst 0x00201005 //     0 ldx x1, [constants]                  ntru.py:33 > scanning.py:32
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //     7 ldy y2, [constants]                  ntru.py:33 > scanning.py:32
+  .inst 0x00201022 //     1 ldy y0, [b]                          ntru.py:29
+  add x6, x1, #64
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //     2 ldx x4, [a+64]                       ntru.py:29
+  .inst 0x00201001 //     3 ldx x0, [a]                          ntru.py:29
+  movz x7, #0x800, lsl #16
+  .inst 0x002011c7 //    32 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:29
+  movz x8, #0x814, lsl #16
+  .inst 0x002011c8 //    28 mac16 z[1::2] = x[256] (*) y[0]      ntru.py:29
+  movz x9, #0x1400
+  movk x9, #0x520, lsl #16
+  .inst 0x00201109 //    42 extrh y[0] = z[18]                   ntru.py:33 > scanning.py:32
+  add x10, x2, #64
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //     4 ldy y1, [b+64]                       ntru.py:29
+  movz x11, #0x40
+  movk x11, #0x10, lsl #16
+  .inst 0x002011cb //    36 mac16 z[1::2] += x[0] (*) y[64]      ntru.py:29
+  movz x12, #0x1580
+  movk x12, #0x4b0, lsl #16
+  .inst 0x0020110c //    46 extrh y[384] = z[11]                 ntru.py:33 > scanning.py:32
+  movz x13, #0x1540
+  movk x13, #0x4a0, lsl #16
+  .inst 0x0020110d //    43 extrh y[320] = z[10]                 ntru.py:33 > scanning.py:32
+  movz x14, #0x14c0
+  movk x14, #0x460, lsl #16
+  .inst 0x0020110e //    44 extrh y[192] = z[6]                  ntru.py:33 > scanning.py:32
+  movz x15, #0x1180
+  movk x15, #0x480, lsl #16
+  .inst 0x0020110f //    45 extrh x[384] = z[8]                  ntru.py:33 > scanning.py:32
+  movz x16, #0x10c0
+  movk x16, #0x430, lsl #16
+  .inst 0x00201110 //    47 extrh x[192] = z[3]                  ntru.py:33 > scanning.py:32
+  movz x5, #0x11c0
+  movk x5, #0x490, lsl #16
+  .inst 0x00201105 //    48 extrh x[448] = z[9]                  ntru.py:33 > scanning.py:32
+  add x6, x3, #384
+  movk x6, #0x700, lsl #48
+  .inst 0x00201046 //    64 stx x7, [scratch+384]                ntru.py:33 > scanning.py:32
+  add x7, x3, #0
+  movk x7, #0x300, lsl #48
+  .inst 0x00201047 //    63 stx x3, [scratch]                    ntru.py:33 > scanning.py:32
+  add x8, x4, #0
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //    16 ldx x5, [constants]                  ntru.py:33 > scanning.py:32
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //    23 ldy y4, [constants]                  ntru.py:33 > scanning.py:32
+  movz x9, #0x1080
+  movk x9, #0x420, lsl #16
+  .inst 0x00201109 //    49 extrh x[128] = z[2]                  ntru.py:33 > scanning.py:32
+  movz x10, #0xf800
+  movk x10, #0x1, lsl #16
   movk x10, #0x5, lsl #32
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   335 vecint z[0] += x[446] + 0                    scanning.py:23
-  movz x16, #0x1180
-  movk x16, #0x480, lsl #16
-  .inst 0x00201110 //   324 extrh x[384] = z[8]                          scanning.py:42
-  add x6, x1, #64
-  .inst 0x00201006 //   290 ldx x0, [a+64]                               ntru.py:29
-  add x8, x11, #256, lsl #12
-  .inst 0x002011c8 //   325 mac16 z[1::2] += x[0] (*) y[128]             ntru.py:29
-  movz x5, #0x140
-  movk x5, #0x14, lsl #16
-  .inst 0x002011c5 //   329 mac16 z[1::2] += x[256] (*) y[320]           ntru.py:29
-  add x9, x3, #960
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   295 ldy y2, [scratch+960]                        scanning.py:42
-  movz x13, #0x14c0
-  movk x13, #0x460, lsl #16
-  .inst 0x0020110d //   333 extrh y[192] = z[6]                          scanning.py:42
-  movz x15, #0x1100
-  movk x15, #0x440, lsl #16
-  .inst 0x0020110f //   334 extrh x[256] = z[4]                          scanning.py:42
-  movz x11, #0xf0ba
-  movk x11, #0x3, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   350 vecint z[0] += x[252] + y[186]               scanning.py:26
-  movz x14, #0x1480
-  movk x14, #0x4a0, lsl #16
-  .inst 0x0020110e //   336 extrh y[128] = z[10]                         scanning.py:42
-  add x7, x11, #4028
-  add x7, x7, #30, lsl #12
-  .inst 0x00201247 //   354 vecint z[0] += x[376] + y[118]               scanning.py:26
-  movz x12, #0x1000
-  movk x12, #0x430, lsl #16
-  .inst 0x0020110c //   339 extrh x[0] = z[3]                            scanning.py:42
-  add x10, x10, #272, lsl #12
-  .inst 0x0020124a //   355 vecint z[1] += x[510] + 0                    scanning.py:23
-  movz x16, #0x1500
-  movk x16, #0x470, lsl #16
-  .inst 0x00201110 //   340 extrh y[256] = z[7]                          scanning.py:42
-  movz x6, #0x1140
-  movk x6, #0x450, lsl #16
-  .inst 0x00201106 //   341 extrh x[320] = z[5]                          scanning.py:42
-  movk x5, #0xf0fa
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   359 vecint z[1] += x[316] + y[250]               scanning.py:26
-  add x8, x15, #2048, lsl #12
-  .inst 0x00201108 //   337 extrh x[256] = z[12]                         scanning.py:42
-  add x9, x3, #640
-  movk x9, #0x700, lsl #48
-  .inst 0x00201069 //   326 sty y7, [scratch+640]                        scanning.py:42
-  sub x13, x9, #192
-  .inst 0x0020102d //   330 ldy y7, [scratch+448]                        scanning.py:42
-  movz x15, #0x1440
-  movk x15, #0x4f0, lsl #16
-  .inst 0x0020110f //   342 extrh y[64] = z[15]                          scanning.py:42
-  movz x11, #0x1400
-  movk x11, #0x4e0, lsl #16
-  .inst 0x0020110b //   338 extrh y[0] = z[14]                           scanning.py:42
-  movz x14, #0x11c0
-  movk x14, #0x490, lsl #16
-  .inst 0x0020110e //   343 extrh x[448] = z[9]                          scanning.py:42
-  add x7, x9, #1600
-  .inst 0x00201047 //   359 stx x7, [scratch+2240]                       scanning.py:42
-  add x12, x3, #576
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   336 ldx x3, [scratch+576]                        scanning.py:42
-  movz x10, #0x14c0
-  movk x10, #0x4b0, lsl #16
-  .inst 0x0020110a //   344 extrh y[192] = z[11]                         scanning.py:42
-  sub x16, x5, #3848
-  sub x16, x16, #273, lsl #12
-  .inst 0x00201250 //   358 vecint z[0] += x[244] + y[498]               scanning.py:26
-  add x6, x12, #1728
-  .inst 0x00201066 //   360 sty y3, [scratch+2304]                       scanning.py:42
-  add x5, x5, #4028
-  add x5, x5, #30, lsl #12
-  .inst 0x00201245 //   363 vecint z[1] += x[440] + y[182]               scanning.py:26
-  add x8, x3, #704
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   339 ldy y2, [scratch+704]                        scanning.py:42
-  add x9, x10, #1792, lsl #12
-  .inst 0x00201109 //   345 extrh y[192] = z[18]                         scanning.py:42
-  add x13, x3, #2176
-  movk x13, #0x400, lsl #48
-  .inst 0x0020106d //   356 sty y4, [scratch+2176]                       scanning.py:42
-  movz x15, #0x1180
-  movk x15, #0x500, lsl #16
-  .inst 0x0020110f //   346 extrh x[384] = z[16]                         scanning.py:42
-  add x11, x14, #2048, lsl #12
-  .inst 0x0020110b //   347 extrh x[448] = z[17]                         scanning.py:42
-  movz x14, #0x1500
-  movk x14, #0x530, lsl #16
-  .inst 0x0020110e //   348 extrh y[256] = z[19]                         scanning.py:42
-  add x7, x3, #2112
-  movk x7, #0x500, lsl #48
-  .inst 0x00201047 //   357 stx x5, [scratch+2112]                       scanning.py:42
-  sub x12, x7, #1792
-  .inst 0x0020100c //   343 ldx x5, [scratch+320]                        scanning.py:42
-  sub x10, x5, #8
-  sub x10, x10, #274, lsl #12
-  .inst 0x0020124a //   362 vecint z[0] += x[368] + y[174]               scanning.py:26
-  movz x16, #0x1140
-  movk x16, #0x4d0, lsl #16
-  .inst 0x00201110 //   349 extrh x[320] = z[13]                         scanning.py:42
-  sub x6, x5, #132
-  sub x6, x6, #33, lsl #12
-  .inst 0x00201246 //   367 vecint z[1] += x[308] + y[50]                scanning.py:26
-  movk x5, #0xc0ee
-  .inst 0x00201245 //   371 vecint z[1] += x[432] + y[238]               scanning.py:26
-  add x8, x3, #1984
-  .inst 0x00201048 //   355 stx x0, [scratch+1984]                       scanning.py:42
-  movz x9, #0x1000
-  movk x9, #0x550, lsl #16
-  .inst 0x00201109 //   351 extrh x[0] = z[21]                           scanning.py:42
-  add x13, x3, #2432
-  movk x13, #0x100, lsl #48
-  .inst 0x0020106d //   358 sty y1, [scratch+2432]                       scanning.py:42
-  add x15, x3, #832
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   348 ldx x6, [scratch+832]                        scanning.py:42
-  add x11, x3, #256
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   349 ldx x3, [scratch+256]                        scanning.py:42
-  movz x14, #0x1400
-  movk x14, #0x560, lsl #16
-  .inst 0x0020110e //   352 extrh y[0] = z[22]                           scanning.py:42
-  add x7, x3, #1280
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   350 ldy y7, [scratch+1280]                       scanning.py:42
-  add x12, x7, #1216
-  .inst 0x0020104c //   363 stx x7, [scratch+2496]                       scanning.py:42
-  movz x10, #0x11c0
-  movk x10, #0x540, lsl #16
-  .inst 0x0020110a //   353 extrh x[448] = z[20]                         scanning.py:42
-  sub x16, x5, #3844
-  sub x16, x16, #256, lsl #12
-  .inst 0x00201250 //   369 vecint z[0] += x[428] + y[490]               scanning.py:26
-  sub x6, x13, #2240
-  .inst 0x00201026 //   352 ldy y1, [scratch+192]                        scanning.py:42
-  movz x5, #0x1100
-  movk x5, #0x580, lsl #16
-  .inst 0x00201105 //   356 extrh x[256] = z[24]                         scanning.py:42
-  movz x8, #0x1480
-  movk x8, #0x5a0, lsl #16
-  .inst 0x00201108 //   357 extrh y[128] = z[26]                         scanning.py:42
-  sub x9, x16, #388
-  sub x9, x9, #49, lsl #12
-  .inst 0x00201249 //   373 vecint z[0] += x[232] + y[102]               scanning.py:26
-  movz x13, #0x1440
-  movk x13, #0x570, lsl #16
-  .inst 0x0020110d //   360 extrh y[64] = z[23]                          scanning.py:42
-  add x15, x16, #3648
-  add x15, x15, #271, lsl #12
-  .inst 0x0020124f //   376 vecint z[1] += x[492] + y[42]                scanning.py:26
-  sub x11, x7, #1152
-  .inst 0x0020102b //   356 ldy y7, [scratch+128]                        scanning.py:42
-  movz x14, #0x14c0
-  movk x14, #0x5b0, lsl #16
-  .inst 0x0020110e //   361 extrh y[192] = z[27]                         scanning.py:42
-  add x7, x3, #2368
-  movk x7, #0x500, lsl #48
-  .inst 0x00201047 //   365 stx x5, [scratch+2368]                       scanning.py:42
-  movz x12, #0x1140
-  movk x12, #0x590, lsl #16
-  .inst 0x0020110c //   364 extrh x[320] = z[25]                         scanning.py:42
-  add x10, x6, #1536
-  .inst 0x0020106a //   376 sty y1, [scratch+1728]                       scanning.py:42
-  movz x16, #0x1400
-  movk x16, #0x5e0, lsl #16
-  .inst 0x00201110 //   365 extrh y[0] = z[30]                           scanning.py:42
-  movz x6, #0x11c0
-  movk x6, #0x5c0, lsl #16
-  .inst 0x00201106 //   366 extrh x[448] = z[28]                         scanning.py:42
-  add x5, x13, #2048, lsl #12
-  .inst 0x00201105 //   368 extrh y[64] = z[31]                          scanning.py:42
-  add x8, x9, #64
-  add x8, x8, #272, lsl #12
-  .inst 0x00201248 //   380 vecint z[1] += x[296] + y[166]               scanning.py:26
-  add x9, x3, #384
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   362 ldx x6, [scratch+384]                        scanning.py:42
-  sub x13, x15, #3656
-  sub x13, x13, #273, lsl #12
-  .inst 0x0020124d //   382 vecint z[0] += x[420] + y[482]               scanning.py:26
-  add x15, x3, #1216
-  movk x15, #0x300, lsl #48
-  .inst 0x0020106f //   377 sty y3, [scratch+1216]                       scanning.py:42
-  sub x11, x7, #1280
-  .inst 0x0020104b //   380 stx x5, [scratch+1088]                       scanning.py:42
-  add x14, x12, #1792, lsl #12
-  .inst 0x0020110e //   370 extrh x[320] = z[32]                         scanning.py:42
-  add x7, x3, #64
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   365 ldx x4, [scratch+64]                         scanning.py:42
-  movz x12, #0x14c0
-  movk x12, #0x6a0, lsl #16
-  .inst 0x0020110c //   372 extrh y[192] = z[42]                         scanning.py:42
-  add x10, x3, #1024
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   366 ldy y2, [scratch+1024]                       scanning.py:42
-  sub x16, x15, #64
-  .inst 0x00201010 //   367 ldx x3, [scratch+1152]                       scanning.py:42
-  add x6, x3, #1344
-  movk x6, #0x100, lsl #48
-  .inst 0x00201066 //   384 sty y1, [scratch+1344]                       scanning.py:42
-  add x5, x3, #896
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   368 ldy y7, [scratch+896]                        scanning.py:42
-  add x8, x3, #2624
-  .inst 0x00201048 //   368 stx x0, [scratch+2624]                       scanning.py:42
-  movz x9, #0x1000
-  movk x9, #0x5d0, lsl #16
-  .inst 0x00201109 //   374 extrh x[0] = z[29]                           scanning.py:42
-  add x13, x13, #3648
-  add x13, x13, #271, lsl #12
-  .inst 0x0020124d //   390 vecint z[1] += x[484] + y[34]                scanning.py:26
-  movz x15, #0x11c0
-  movk x15, #0x640, lsl #16
-  .inst 0x0020110f //   375 extrh x[448] = z[36]                         scanning.py:42
-  movz x11, #0x1440
-  movk x11, #0x620, lsl #16
-  .inst 0x0020110b //   377 extrh y[64] = z[34]                          scanning.py:42
-  .inst 0x00201023 //   370 ldy y0, [scratch]                            scanning.py:42
-  sub x14, x13, #4
-  sub x14, x14, #305, lsl #12
-  .inst 0x0020124e //   393 vecint z[0] += x[288] + y[30]                scanning.py:26
-  movz x7, #0x1100
-  movk x7, #0x680, lsl #16
-  .inst 0x00201107 //   378 extrh x[256] = z[40]                         scanning.py:42
-  movz x12, #0x1400
-  movk x12, #0x660, lsl #16
-  .inst 0x0020110c //   379 extrh y[0] = z[38]                           scanning.py:42
-  add x10, x3, #768
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   372 ldx x6, [scratch+768]                        scanning.py:42
-  add x16, x3, #1856
-  .inst 0x00201050 //   390 stx x0, [scratch+1856]                       scanning.py:42
-  add x6, x3, #2560
-  movk x6, #0x400, lsl #48
-  .inst 0x00201066 //   373 sty y4, [scratch+2560]                       scanning.py:42
-  add x5, x9, #2048, lsl #12
-  .inst 0x00201105 //   381 extrh x[0] = z[37]                           scanning.py:42
-  sub x8, x13, #3656
-  sub x8, x8, #273, lsl #12
-  .inst 0x00201248 //   397 vecint z[0] += x[412] + y[474]               scanning.py:26
-  sub x9, x13, #3980
-  sub x9, x9, #322, lsl #12
-  .inst 0x00201249 //   401 vecint z[0] += x[216] + y[150]               scanning.py:26
-  add x13, x3, #512
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   375 ldx x3, [scratch+512]                        scanning.py:42
+  .inst 0x0020124a //    65 vecint z[0] += x[126] + 0            ntru.py:33 > scanning.py:23
+  add x11, x10, #272, lsl #12
+  .inst 0x0020124b //    66 vecint z[1] += x[190] + 0            ntru.py:33 > scanning.py:23
+  add x12, x9, #512, lsl #12
+  .inst 0x0020110c //    50 extrh x[128] = z[4]                  ntru.py:33 > scanning.py:32
+  movk x10, #0xf0ba
+  movk x10, #0x0, lsl #32
+  .inst 0x0020124a //    69 vecint z[0] += x[124] + y[186]       ntru.py:33 > scanning.py:26
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //    37 ldy y7, [constants]                  ntru.py:33 > scanning.py:32
+  add x13, x16, #512, lsl #12
+  .inst 0x0020110d //    51 extrh x[192] = z[5]                  ntru.py:33 > scanning.py:32
+  add x14, x10, #124
+  add x14, x14, #63, lsl #12
+  .inst 0x0020124e //    73 vecint z[0] += x[376] + y[310]       ntru.py:33 > scanning.py:26
   movz x15, #0x1500
-  movk x15, #0x6b0, lsl #16
-  .inst 0x0020110f //   383 extrh y[256] = z[43]                         scanning.py:42
-  movz x11, #0x1480
-  movk x11, #0x630, lsl #16
-  .inst 0x0020110b //   384 extrh y[128] = z[35]                         scanning.py:42
-  add x14, x3, #1600
-  movk x14, #0x200, lsl #48
-  .inst 0x0020106e //   400 sty y2, [scratch+1600]                       scanning.py:42
-  movz x7, #0x1180
-  movk x7, #0x610, lsl #16
-  .inst 0x00201107 //   385 extrh x[384] = z[33]                         scanning.py:42
-  add x12, x8, #3716
-  add x12, x12, #240, lsl #12
-  .inst 0x0020124c //   402 vecint z[1] += x[352] + y[94]                scanning.py:26
-  movz x10, #0x1140
-  movk x10, #0x690, lsl #16
-  .inst 0x0020110a //   386 extrh x[320] = z[41]                         scanning.py:42
-  movz x16, #0x1440
-  movk x16, #0x670, lsl #16
-  .inst 0x00201110 //   387 extrh y[64] = z[39]                          scanning.py:42
-  add x6, x8, #3648
-  add x6, x6, #271, lsl #12
-  .inst 0x00201246 //   406 vecint z[1] += x[476] + y[26]                scanning.py:26
-  add x5, x8, #3836
-  add x5, x5, #222, lsl #12
-  .inst 0x00201245 //   410 vecint z[1] += x[280] + y[214]               scanning.py:26
-  add x8, x3, #1536
-  .inst 0x00201028 //   383 ldy y0, [scratch+1536]                       scanning.py:42
-  sub x9, x14, #960
-  .inst 0x00201029 //   384 ldy y2, [scratch+640]                        scanning.py:42
-  movz x13, #0x1100
-  movk x13, #0x6c0, lsl #16
-  .inst 0x0020110d //   388 extrh x[256] = z[44]                         scanning.py:42
-  movz x15, #0x14c0
-  movk x15, #0x6e0, lsl #16
-  .inst 0x0020110f //   389 extrh y[192] = z[46]                         scanning.py:42
-  sub x11, x5, #68
-  sub x11, x11, #273, lsl #12
-  .inst 0x0020124b //   405 vecint z[0] += x[212] + y[146]               scanning.py:26
-  add x14, x3, #960
-  movk x14, #0x600, lsl #48
-  .inst 0x0020104e //   401 stx x6, [scratch+960]                        scanning.py:42
-  add x7, x3, #576
-  movk x7, #0x100, lsl #48
-  .inst 0x00201067 //   403 sty y1, [scratch+576]                        scanning.py:42
-  add x12, x16, #2816, lsl #12
-  .inst 0x0020110c //   391 extrh y[64] = z[50]                          scanning.py:42
-  add x10, x3, #1472
-  .inst 0x0020104a //   397 stx x0, [scratch+1472]                       scanning.py:42
-  movz x16, #0x11c0
-  movk x16, #0x700, lsl #16
-  .inst 0x00201110 //   392 extrh x[448] = z[48]                         scanning.py:42
-  add x6, x14, #448
-  .inst 0x00201006 //   388 ldx x6, [scratch+1408]                       scanning.py:42
-  sub x5, x5, #200
-  sub x5, x5, #226, lsl #12
-  .inst 0x00201245 //   409 vecint z[0] += x[400] + y[14]                scanning.py:26
-  add x8, x3, #320
-  movk x8, #0x400, lsl #48
-  .inst 0x00201068 //   399 sty y4, [scratch+320]                        scanning.py:42
-  add x9, x3, #2048
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   390 ldy y7, [scratch+2048]                       scanning.py:42
-  movz x13, #0x1180
-  movk x13, #0x780, lsl #16
-  .inst 0x0020110d //   394 extrh x[384] = z[56]                         scanning.py:42
-  movz x15, #0x10c0
-  movk x15, #0x740, lsl #16
-  .inst 0x0020110f //   395 extrh x[192] = z[52]                         scanning.py:42
-  movz x11, #0x1400
-  movk x11, #0x760, lsl #16
-  .inst 0x0020110b //   396 extrh y[0] = z[54]                           scanning.py:42
-  movz x14, #0x1500
-  movk x14, #0x6f0, lsl #16
-  .inst 0x0020110e //   398 extrh y[256] = z[47]                         scanning.py:42
-  sub x7, x5, #3652
-  sub x7, x7, #64, lsl #12
-  .inst 0x00201247 //   413 vecint z[0] += x[140] + y[458]               scanning.py:26
-  add x12, x3, #448
-  movk x12, #0x500, lsl #48
-  .inst 0x0020104c //   402 stx x5, [scratch+448]                        scanning.py:42
-  add x10, x3, #1920
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   394 ldy y2, [scratch+1920]                       scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x6d0, lsl #16
-  .inst 0x00201110 //   399 extrh x[320] = z[45]                         scanning.py:42
-  add x6, x5, #196
-  add x6, x6, #225, lsl #12
-  .inst 0x00201246 //   415 vecint z[1] += x[276] + y[210]               scanning.py:26
-  movz x5, #0x14c0
-  movk x5, #0x7a0, lsl #16
-  .inst 0x00201105 //   400 extrh y[192] = z[58]                         scanning.py:42
-  add x8, x12, #704
-  .inst 0x00201048 //   415 stx x5, [scratch+1152]                       scanning.py:42
-  add x9, x12, #1216
-  .inst 0x00201009 //   397 ldx x5, [scratch+1664]                       scanning.py:42
-  sub x13, x6, #76
-  sub x13, x13, #243, lsl #12
-  .inst 0x0020124d //   417 vecint z[0] += x[328] + y[134]               scanning.py:26
-  add x15, x16, #3840, lsl #12
-  .inst 0x0020110f //   403 extrh x[320] = z[60]                         scanning.py:42
-  movz x11, #0x15c0
-  movk x11, #0x7e0, lsl #16
-  .inst 0x0020110b //   404 extrh y[448] = z[62]                         scanning.py:42
-  add x14, x3, #1792
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   400 ldx x4, [scratch+1792]                       scanning.py:42
-  movz x7, #0x1480
-  movk x7, #0x730, lsl #16
-  .inst 0x00201107 //   407 extrh y[128] = z[51]                         scanning.py:42
-  movz x12, #0x1000
-  movk x12, #0x710, lsl #16
-  .inst 0x0020110c //   408 extrh x[0] = z[49]                           scanning.py:42
-  add x10, x3, #832
-  .inst 0x0020104a //   424 stx x0, [scratch+832]                        scanning.py:42
-  sub x16, x6, #3920
-  sub x16, x16, #259, lsl #12
-  .inst 0x00201250 //   421 vecint z[0] += x[260] + y[386]               scanning.py:26
-  sub x6, x14, #1088
-  .inst 0x00201066 //   414 sty y4, [scratch+704]                        scanning.py:42
-  movz x5, #0x1500
-  movk x5, #0x7b0, lsl #16
-  .inst 0x00201105 //   411 extrh y[256] = z[59]                         scanning.py:42
-  add x8, x13, #4040
-  add x8, x8, #289, lsl #12
-  .inst 0x00201248 //   424 vecint z[1] += x[464] + y[78]                scanning.py:26
-  movz x9, #0x1440
-  movk x9, #0x770, lsl #16
-  .inst 0x00201109 //   412 extrh y[64] = z[55]                          scanning.py:42
-  movz x13, #0x1100
-  movk x13, #0x750, lsl #16
-  .inst 0x0020110d //   414 extrh x[256] = z[53]                         scanning.py:42
-  sub x15, x14, #1536
-  .inst 0x0020104f //   430 stx x4, [scratch+256]                        scanning.py:42
-  add x11, x16, #3720
-  add x11, x11, #241, lsl #12
-  .inst 0x0020124b //   430 vecint z[1] += x[204] + y[10]                scanning.py:26
-  movz x14, #0x11c0
-  movk x14, #0x790, lsl #16
-  .inst 0x0020110e //   416 extrh x[448] = z[57]                         scanning.py:42
-  add x7, x16, #3908
-  add x7, x7, #288, lsl #12
-  .inst 0x00201247 //   434 vecint z[1] += x[392] + y[198]               scanning.py:26
-  add x12, x2, #0
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   410 ldy y3, [b]                                  ntru.py:29
-  add x10, x1, #320
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   411 ldx x2, [a+320]                              ntru.py:29
-  add x16, x0, #256
-  .inst 0x002010b0 //   431 stz z0, [c+256]                              scanning.py:37
-  add x6, x1, #384
-  .inst 0x00201006 //   412 ldx x0, [a+384]                              ntru.py:29
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //    52 extrh y[256] = z[7]                  ntru.py:33 > scanning.py:32
+  movk x11, #0xf0fa
+  movk x11, #0x0, lsl #32
+  .inst 0x0020124b //    70 vecint z[1] += x[188] + y[250]       ntru.py:33 > scanning.py:26
+  add x16, x10, #188
+  add x16, x16, #335, lsl #12
+  .inst 0x00201250 //    74 vecint z[1] += x[440] + y[374]       ntru.py:33 > scanning.py:26
   movz x5, #0x1180
-  movk x5, #0x7d0, lsl #16
-  .inst 0x00201105 //   418 extrh x[384] = z[61]                         scanning.py:42
-  movz x8, #0x1400
-  movk x8, #0x7f0, lsl #16
-  .inst 0x00201108 //   419 extrh y[0] = z[63]                           scanning.py:42
-  sub x9, x7, #3844
-  sub x9, x9, #16, lsl #12
-  .inst 0x00201249 //   440 vecint z[1] += x[324] + y[450]               scanning.py:26
-  movz x13, #0xc0
-  movk x13, #0x800, lsl #16
-  .inst 0x002011cd //   436 mac16 z[0::2] = x[0] (*) y[192]              ntru.py:29
-  add x15, x2, #64
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   415 ldy y7, [b+64]                               ntru.py:29
-  movz x11, #0x1c0
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //   441 mac16 z[0::2] += x[128] (*) y[448]           ntru.py:29
-  add x14, x1, #448
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   416 ldx x3, [a+448]                              ntru.py:29
-  add x7, x1, #192
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   417 ldx x5, [a+192]                              ntru.py:29
-  add x12, x2, #128
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   418 ldy y6, [b+128]                              ntru.py:29
-  add x10, x0, #320
-  movk x10, #0x100, lsl #48
-  .inst 0x002010aa //   453 stz z1, [c+320]                              scanning.py:37
-  add x16, x13, #304, lsl #12
-  .inst 0x002011d0 //   458 mac16 z[1::2] = x[192] (*) y[192]            ntru.py:29
-  add x6, x2, #192
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   419 ldy y3, [b+192]                              ntru.py:29
-  add x5, x11, #224, lsl #12
-  .inst 0x002011c5 //   462 mac16 z[1::2] += x[0] (*) y[448]             ntru.py:29
-  add x8, x3, #1280
-  movk x8, #0x200, lsl #48
-  .inst 0x00201068 //   423 sty y2, [scratch+1280]                       scanning.py:42
-  add x9, x3, #128
-  .inst 0x00201069 //   435 sty y0, [scratch+128]                        scanning.py:42
-  add x13, x2, #256
-  .inst 0x0020102d //   421 ldy y0, [b+256]                              ntru.py:29
-  movz x15, #0x180
-  movk x15, #0x12, lsl #16
-  .inst 0x002011cf //   466 mac16 z[1::2] += x[128] (*) y[384]           ntru.py:29
-  movk x16, #0x11, lsl #16
-  .inst 0x002011d0 //   470 mac16 z[1::2] += x[64] (*) y[192]            ntru.py:29
-  movz x11, #0x15, lsl #16
-  .inst 0x002011cb //   474 mac16 z[1::2] += x[320] (*) y[0]             ntru.py:29
-  add x14, x1, #128
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   425 ldx x4, [a+128]                              ntru.py:29
-  sub x7, x15, #272, lsl #12
-  .inst 0x002011c7 //   445 mac16 z[0::2] += x[64] (*) y[384]            ntru.py:29
-  sub x12, x16, #192, lsl #12
-  .inst 0x002011cc //   449 mac16 z[0::2] += x[320] (*) y[192]           ntru.py:29
-  movz x10, #0x4, lsl #16
-  .inst 0x002011ca //   454 mac16 z[0::2] += x[256] (*) y[0]             ntru.py:29
-  add x6, x3, #2560
-  .inst 0x00201026 //   435 ldy y0, [scratch+2560]                       scanning.py:42
-  add x5, x3, #192
-  movk x5, #0x600, lsl #48
-  .inst 0x00201045 //   436 stx x6, [scratch+192]                        scanning.py:42
-  add x8, x1, #0
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   436 ldx x6, [a]                                  ntru.py:29
-  movz x9, #0x140
-  movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //   478 mac16 z[1::2] += x[256] (*) y[320]           ntru.py:29
-  add x13, x3, #1024
-  movk x13, #0x100, lsl #48
-  .inst 0x0020106d //   437 sty y1, [scratch+1024]                       scanning.py:42
+  movk x5, #0x500, lsl #16
+  .inst 0x00201105 //    53 extrh x[384] = z[16]                 ntru.py:33 > scanning.py:32
+  add x6, x7, #128
+  .inst 0x00201046 //    67 stx x3, [scratch+128]                ntru.py:33 > scanning.py:32
+  add x7, x13, #2048, lsl #12
+  .inst 0x00201107 //    54 extrh x[192] = z[13]                 ntru.py:33 > scanning.py:32
+  movz x9, #0x14c0
+  movk x9, #0x4e0, lsl #16
+  .inst 0x00201109 //    55 extrh y[192] = z[14]                 ntru.py:33 > scanning.py:32
+  movz x12, #0x11c0
+  movk x12, #0x510, lsl #16
+  .inst 0x0020110c //    56 extrh x[448] = z[17]                 ntru.py:33 > scanning.py:32
+  movz x10, #0x1080
+  movk x10, #0x4c0, lsl #16
+  .inst 0x0020110a //    57 extrh x[128] = z[12]                 ntru.py:33 > scanning.py:32
+  movz x8, #0x1440
+  movk x8, #0x530, lsl #16
+  .inst 0x00201108 //    58 extrh y[64] = z[19]                  ntru.py:33 > scanning.py:32
+  add x13, x3, #256
+  movk x13, #0x400, lsl #48
+  .inst 0x0020106d //    68 sty y4, [scratch+256]                ntru.py:33 > scanning.py:32
+  add x14, x15, #2048, lsl #12
+  .inst 0x0020110e //    59 extrh y[256] = z[15]                 ntru.py:33 > scanning.py:32
   add x15, x3, #768
   movk x15, #0x700, lsl #48
-  .inst 0x0020104f //   438 stx x7, [scratch+768]                        scanning.py:42
-  add x16, x1, #64
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   438 ldx x5, [a+64]                               ntru.py:29
-  add x11, x2, #384
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   439 ldy y1, [b+384]                              ntru.py:29
-  movz x14, #0x40
-  movk x14, #0x15, lsl #16
-  .inst 0x002011ce //   482 mac16 z[1::2] += x[320] (*) y[64]            ntru.py:29
-  add x7, x2, #448
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   441 ldy y3, [b+448]                              ntru.py:29
+  .inst 0x0020104f //    72 stx x7, [scratch+768]                ntru.py:33 > scanning.py:32
+  movk x11, #0xd0f2
+  .inst 0x0020124b //    78 vecint z[1] += x[180] + y[242]       ntru.py:33 > scanning.py:26
+  movk x16, #0xc02e
+  .inst 0x00201250 //    82 vecint z[1] += x[432] + y[46]        ntru.py:33 > scanning.py:26
+  add x5, x12, #2048, lsl #12
+  .inst 0x00201105 //    60 extrh x[448] = z[25]                 ntru.py:33 > scanning.py:32
+  add x6, x15, #512
+  .inst 0x00201046 //    76 stx x7, [scratch+1280]               ntru.py:33 > scanning.py:32
+  add x7, x13, #384
+  .inst 0x00201067 //    75 sty y4, [scratch+640]                ntru.py:33 > scanning.py:32
+  add x9, x3, #512
+  movk x9, #0x300, lsl #48
+  .inst 0x00201049 //    70 stx x3, [scratch+512]                ntru.py:33 > scanning.py:32
   add x12, x3, #896
-  movk x12, #0x400, lsl #48
-  .inst 0x0020106c //   441 sty y4, [scratch+896]                        scanning.py:42
-  .inst 0x00201001 //   443 ldx x0, [a]                                  ntru.py:29
-  movz x10, #0xc0
-  movk x10, #0x10, lsl #16
-  .inst 0x002011ca //   486 mac16 z[1::2] += x[0] (*) y[192]             ntru.py:29
-  add x6, x3, #2240
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //   444 ldx x2, [scratch+2240]                       scanning.py:42
-  sub x5, x9, #240, lsl #12
-  .inst 0x002011c5 //   490 mac16 z[0::2] += x[320] (*) y[320]           ntru.py:29
-  sub x8, x14, #240, lsl #12
-  .inst 0x002011c8 //   494 mac16 z[0::2] += x[384] (*) y[64]            ntru.py:29
-  movz x9, #0x1100
-  movk x9, #0x490, lsl #16
-  .inst 0x00201109 //   498 extrh x[256] = z[9]                          scanning.py:42
-  add x13, x15, #1216
-  .inst 0x0020100d //   454 ldx x7, [scratch+1984]                       scanning.py:42
-  add x15, x3, #2112
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   455 ldx x5, [scratch+2112]                       scanning.py:42
-  movz x16, #0x10c0
-  movk x16, #0x480, lsl #16
-  .inst 0x00201110 //   504 extrh x[192] = z[8]                          scanning.py:42
-  movz x11, #0x1000
-  movk x11, #0x420, lsl #16
-  .inst 0x0020110b //   505 extrh x[0] = z[2]                            scanning.py:42
-  movz x14, #0xf800
-  movk x14, #0x7, lsl #16
-  movk x14, #0x5, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   521 vecint z[0] += x[510] + 0                    scanning.py:23
-  movz x7, #0x1180
-  movk x7, #0x440, lsl #16
-  .inst 0x00201107 //   506 extrh x[384] = z[4]                          scanning.py:42
-  add x12, x6, #64
-  .inst 0x0020102c //   467 ldy y2, [scratch+2304]                       scanning.py:42
-  add x10, x15, #64
-  .inst 0x0020102a //   468 ldy y5, [scratch+2176]                       scanning.py:42
-  movz x6, #0x1040
-  movk x6, #0x430, lsl #16
-  .inst 0x00201106 //   499 extrh x[64] = z[3]                           scanning.py:42
-  movz x5, #0x1580
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //   507 extrh y[384] = z[6]                          scanning.py:42
-  sub x8, x8, #3782
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   525 vecint z[0] += x[380] + y[378]               scanning.py:26
-  movz x9, #0x1540
-  movk x9, #0x4e0, lsl #16
-  .inst 0x00201109 //   508 extrh y[320] = z[14]                         scanning.py:42
-  movz x13, #0x11c0
-  movk x13, #0x450, lsl #16
-  .inst 0x0020110d //   500 extrh x[448] = z[5]                          scanning.py:42
-  add x15, x14, #144, lsl #12
-  .inst 0x0020124f //   522 vecint z[1] += x[62] + 0                     scanning.py:23
-  add x16, x3, #384
-  movk x16, #0x100, lsl #48
-  .inst 0x00201050 //   515 stx x1, [scratch+384]                        scanning.py:42
-  add x11, x6, #2304, lsl #12
-  .inst 0x0020110b //   509 extrh x[64] = z[12]                          scanning.py:42
-  movz x14, #0x14c0
-  movk x14, #0x4a0, lsl #16
-  .inst 0x0020110e //   510 extrh y[192] = z[10]                         scanning.py:42
-  sub x7, x8, #196
-  sub x7, x7, #49, lsl #12
-  .inst 0x00201247 //   529 vecint z[0] += x[184] + y[182]               scanning.py:26
-  movz x12, #0x1480
-  movk x12, #0x530, lsl #16
-  .inst 0x0020110c //   501 extrh y[128] = z[19]                         scanning.py:42
-  movz x10, #0x15c0
-  movk x10, #0x470, lsl #16
-  .inst 0x0020110a //   502 extrh y[448] = z[7]                          scanning.py:42
-  movz x6, #0x1500
-  movk x6, #0x4b0, lsl #16
-  .inst 0x00201106 //   503 extrh y[256] = z[11]                         scanning.py:42
-  add x5, x8, #64
-  add x5, x5, #272, lsl #12
-  .inst 0x00201245 //   526 vecint z[1] += x[444] + y[442]               scanning.py:26
-  add x8, x8, #3964
-  add x8, x8, #222, lsl #12
-  .inst 0x00201248 //   530 vecint z[1] += x[248] + y[246]               scanning.py:26
-  movz x9, #0x1580
-  movk x9, #0x4f0, lsl #16
-  .inst 0x00201109 //   511 extrh y[384] = z[15]                         scanning.py:42
-  add x13, x3, #512
-  movk x13, #0x400, lsl #48
-  .inst 0x0020104d //   514 stx x4, [scratch+512]                        scanning.py:42
-  add x15, x13, #1984
-  .inst 0x0020100f //   506 ldx x4, [scratch+2496]                       scanning.py:42
-  add x16, x3, #2368
-  .inst 0x00201010 //   507 ldx x0, [scratch+2368]                       scanning.py:42
-  movz x11, #0x1440
-  movk x11, #0x520, lsl #16
-  .inst 0x0020110b //   512 extrh y[64] = z[18]                          scanning.py:42
-  add x14, x3, #0
-  movk x14, #0x700, lsl #48
-  .inst 0x0020106e //   518 sty y7, [scratch]                            scanning.py:42
-  movz x7, #0x1180
-  movk x7, #0x510, lsl #16
-  .inst 0x00201107 //   513 extrh x[384] = z[17]                         scanning.py:42
-  add x12, x13, #896
-  .inst 0x0020106c //   519 sty y4, [scratch+1408]                       scanning.py:42
-  add x10, x13, #1920
-  .inst 0x0020102a //   509 ldy y4, [scratch+2432]                       scanning.py:42
-  movz x6, #0xd132
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   533 vecint z[0] += x[52] + y[306]                scanning.py:26
-  movk x15, #0x600, lsl #48
-  .inst 0x0020104f //   529 stx x6, [scratch+2496]                       scanning.py:42
-  movz x5, #0x1000
-  movk x5, #0x540, lsl #16
-  .inst 0x00201105 //   514 extrh x[0] = z[20]                           scanning.py:42
-  add x8, x3, #960
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   511 ldx x3, [scratch+960]                        scanning.py:42
-  movz x9, #0x1140
-  movk x9, #0x500, lsl #16
-  .inst 0x00201109 //   515 extrh x[320] = z[16]                         scanning.py:42
-  add x13, x6, #3836
-  add x13, x13, #62, lsl #12
-  .inst 0x0020124d //   537 vecint z[0] += x[304] + y[46]                scanning.py:26
-  movz x16, #0x14c0
-  movk x16, #0x620, lsl #16
-  .inst 0x00201110 //   516 extrh y[192] = z[34]                         scanning.py:42
-  movz x11, #0x15c0
-  movk x11, #0x560, lsl #16
-  .inst 0x0020110b //   517 extrh y[448] = z[22]                         scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x4d0, lsl #16
-  .inst 0x0020110e //   518 extrh x[128] = z[13]                         scanning.py:42
-  add x7, x6, #64
-  add x7, x7, #272, lsl #12
-  .inst 0x00201247 //   534 vecint z[1] += x[116] + y[370]               scanning.py:26
-  sub x12, x15, #448
-  .inst 0x0020106c //   527 sty y6, [scratch+2048]                       scanning.py:42
-  sub x10, x15, #768
-  .inst 0x0020102a //   516 ldy y6, [scratch+1728]                       scanning.py:42
-  add x6, x3, #64
-  movk x6, #0x700, lsl #48
-  .inst 0x00201046 //   516 stx x7, [scratch+64]                         scanning.py:42
-  add x15, x6, #2560
-  .inst 0x0020100f //   517 ldx x7, [scratch+2624]                       scanning.py:42
-  sub x5, x7, #4040
-  sub x5, x5, #161, lsl #12
-  .inst 0x00201245 //   541 vecint z[0] += x[492] + y[426]               scanning.py:26
-  movz x8, #0x1580
-  movk x8, #0x5b0, lsl #16
-  .inst 0x00201108 //   519 extrh y[384] = z[27]                         scanning.py:42
-  add x9, x3, #1088
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   518 ldx x4, [scratch+1088]                       scanning.py:42
-  add x13, x7, #3836
-  add x13, x13, #62, lsl #12
-  .inst 0x0020124d //   538 vecint z[1] += x[368] + y[110]               scanning.py:26
-  movz x16, #0x1180
-  movk x16, #0x590, lsl #16
-  .inst 0x00201110 //   520 extrh x[384] = z[25]                         scanning.py:42
-  add x11, x3, #1536
-  movk x11, #0x200, lsl #48
-  .inst 0x0020104b //   534 stx x2, [scratch+1536]                       scanning.py:42
-  add x14, x3, #1344
-  .inst 0x0020102e //   520 ldy y0, [scratch+1344]                       scanning.py:42
-  movz x7, #0x1080
-  movk x7, #0x5c0, lsl #16
-  .inst 0x00201107 //   523 extrh x[128] = z[28]                         scanning.py:42
-  movz x12, #0x1140
-  movk x12, #0x580, lsl #16
-  .inst 0x0020110c //   524 extrh x[320] = z[24]                         scanning.py:42
-  movz x10, #0x1440
-  movk x10, #0x5e0, lsl #16
-  .inst 0x0020110a //   527 extrh y[64] = z[30]                          scanning.py:42
-  add x6, x3, #1856
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //   523 ldx x1, [scratch+1856]                       scanning.py:42
-  add x15, x9, #128
-  .inst 0x0020102f //   524 ldy y4, [scratch+1216]                       scanning.py:42
-  add x5, x3, #1664
-  movk x5, #0x600, lsl #48
-  .inst 0x00201045 //   536 stx x6, [scratch+1664]                       scanning.py:42
-  sub x8, x11, #896
-  .inst 0x00201068 //   525 sty y2, [scratch+640]                        scanning.py:42
-  movz x9, #0x11c0
-  movk x9, #0x640, lsl #16
-  .inst 0x00201109 //   528 extrh x[448] = z[36]                         scanning.py:42
-  add x13, x11, #64
-  .inst 0x0020102d //   526 ldy y2, [scratch+1600]                       scanning.py:42
-  add x16, x5, #320
-  .inst 0x00201070 //   535 sty y6, [scratch+1984]                       scanning.py:42
-  movz x11, #0x1540
-  movk x11, #0x5a0, lsl #16
-  .inst 0x0020110b //   531 extrh y[320] = z[26]                         scanning.py:42
-  movz x14, #0xa126
-  movk x14, #0x4, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   547 vecint z[0] += x[296] + y[294]               scanning.py:26
-  movz x7, #0x1100
-  movk x7, #0x600, lsl #16
-  .inst 0x00201107 //   532 extrh x[256] = z[32]                         scanning.py:42
-  movz x12, #0x1500
-  movk x12, #0x630, lsl #16
-  .inst 0x0020110c //   535 extrh y[256] = z[35]                         scanning.py:42
-  sub x10, x14, #260
-  sub x10, x10, #49, lsl #12
-  .inst 0x0020124a //   551 vecint z[0] += x[100] + y[34]                scanning.py:26
-  sub x6, x14, #136
-  sub x6, x6, #18, lsl #12
-  .inst 0x00201246 //   555 vecint z[0] += x[224] + y[158]               scanning.py:26
-  movz x15, #0x1040
-  movk x15, #0x550, lsl #16
-  .inst 0x0020110f //   536 extrh x[64] = z[21]                          scanning.py:42
-  movz x5, #0x1400
-  movk x5, #0x570, lsl #16
-  .inst 0x00201105 //   539 extrh y[0] = z[23]                           scanning.py:42
-  add x8, x14, #196
-  add x8, x8, #193, lsl #12
-  .inst 0x00201248 //   556 vecint z[1] += x[44] + y[490]                scanning.py:26
-  add x9, x3, #1920
-  movk x9, #0x100, lsl #48
-  .inst 0x00201049 //   552 stx x1, [scratch+1920]                       scanning.py:42
-  add x13, x14, #64
-  add x13, x13, #272, lsl #12
-  .inst 0x0020124d //   560 vecint z[1] += x[360] + y[358]               scanning.py:26
-  movz x16, #0x1140
-  movk x16, #0x610, lsl #16
-  .inst 0x00201110 //   540 extrh x[320] = z[33]                         scanning.py:42
-  add x11, x3, #1472
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   535 ldx x6, [scratch+1472]                       scanning.py:42
-  add x14, x3, #2432
-  movk x14, #0x400, lsl #48
-  .inst 0x0020106e //   551 sty y4, [scratch+2432]                       scanning.py:42
-  movz x7, #0x10c0
-  movk x7, #0x5d0, lsl #16
-  .inst 0x00201107 //   542 extrh x[192] = z[29]                         scanning.py:42
-  add x12, x3, #2240
-  movk x12, #0x300, lsl #48
-  .inst 0x0020104c //   558 stx x3, [scratch+2240]                       scanning.py:42
-  movz x10, #0x1580
-  movk x10, #0x660, lsl #16
-  .inst 0x0020110a //   543 extrh y[384] = z[38]                         scanning.py:42
-  movz x6, #0x15c0
-  movk x6, #0x670, lsl #16
-  .inst 0x00201106 //   544 extrh y[448] = z[39]                         scanning.py:42
-  add x15, x3, #576
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   538 ldy y5, [scratch+576]                        scanning.py:42
-  sub x5, x8, #144
-  sub x5, x5, #164, lsl #12
-  .inst 0x00201245 //   559 vecint z[0] += x[412] + y[346]               scanning.py:26
-  add x8, x3, #1792
-  .inst 0x00201068 //   555 sty y0, [scratch+1792]                       scanning.py:42
-  movz x9, #0x1540
-  movk x9, #0x720, lsl #16
-  .inst 0x00201109 //   545 extrh y[320] = z[50]                         scanning.py:42
-  movz x13, #0x1000
-  movk x13, #0x650, lsl #16
-  .inst 0x0020110d //   546 extrh x[0] = z[37]                           scanning.py:42
-  add x16, x3, #320
-  .inst 0x00201030 //   541 ldy y0, [scratch+320]                        scanning.py:42
-  add x11, x15, #1792
-  .inst 0x0020104b //   556 stx x5, [scratch+2368]                       scanning.py:42
-  movz x14, #0x1480
-  movk x14, #0x5f0, lsl #16
-  .inst 0x0020110e //   548 extrh y[128] = z[31]                         scanning.py:42
-  add x7, x5, #3848
-  add x7, x7, #193, lsl #12
-  .inst 0x00201247 //   564 vecint z[1] += x[164] + y[98]                scanning.py:26
-  add x12, x5, #3972
-  add x12, x12, #224, lsl #12
-  .inst 0x0020124c //   568 vecint z[1] += x[288] + y[222]               scanning.py:26
-  movz x10, #0x10c0
-  movk x10, #0x680, lsl #16
-  .inst 0x0020110a //   549 extrh x[192] = z[40]                         scanning.py:42
-  movz x6, #0x1440
-  movk x6, #0x6a0, lsl #16
-  .inst 0x00201106 //   550 extrh y[64] = z[42]                          scanning.py:42
-  add x15, x3, #448
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   546 ldx x2, [scratch+448]                        scanning.py:42
-  add x5, x3, #2176
-  movk x5, #0x700, lsl #48
-  .inst 0x00201065 //   560 sty y7, [scratch+2176]                       scanning.py:42
-  add x8, x7, #312
-  add x8, x8, #78, lsl #12
-  .inst 0x00201248 //   572 vecint z[1] += x[476] + y[410]               scanning.py:26
-  sub x9, x7, #76
-  sub x9, x9, #259, lsl #12
-  .inst 0x00201249 //   566 vecint z[0] += x[152] + y[22]                scanning.py:26
-  movz x13, #0x1080
-  movk x13, #0x6c0, lsl #16
-  .inst 0x0020110d //   552 extrh x[128] = z[44]                         scanning.py:42
-  movz x16, #0x14c0
-  movk x16, #0x6e0, lsl #16
-  .inst 0x00201110 //   553 extrh y[192] = z[46]                         scanning.py:42
-  sub x11, x11, #1536
-  .inst 0x0020100b //   550 ldx x5, [scratch+832]                        scanning.py:42
-  add x14, x3, #1152
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   551 ldx x1, [scratch+1152]                       scanning.py:42
-  add x7, x15, #1856
-  .inst 0x00201067 //   564 sty y2, [scratch+2304]                       scanning.py:42
-  movz x12, #0x1180
-  movk x12, #0x700, lsl #16
-  .inst 0x0020110c //   554 extrh x[384] = z[48]                         scanning.py:42
-  add x10, x15, #256
-  .inst 0x0020102a //   552 ldy y2, [scratch+704]                        scanning.py:42
-  sub x6, x5, #1984
-  .inst 0x00201006 //   553 ldx x7, [scratch+192]                        scanning.py:42
-  sub x15, x8, #264
-  sub x15, x15, #354, lsl #12
-  .inst 0x0020124f //   570 vecint z[0] += x[84] + y[146]                scanning.py:26
-  movz x5, #0x1400
-  movk x5, #0x760, lsl #16
-  .inst 0x00201105 //   557 extrh y[0] = z[54]                           scanning.py:42
-  movz x8, #0x1100
-  movk x8, #0x690, lsl #16
-  .inst 0x00201108 //   558 extrh x[256] = z[41]                         scanning.py:42
-  movz x9, #0x1480
-  movk x9, #0x6b0, lsl #16
-  .inst 0x00201109 //   561 extrh y[128] = z[43]                         scanning.py:42
-  add x13, x15, #4036
-  add x13, x13, #288, lsl #12
-  .inst 0x0020124d //   577 vecint z[1] += x[216] + y[86]                scanning.py:26
-  sub x16, x14, #256
-  .inst 0x00201030 //   556 ldy y1, [scratch+896]                        scanning.py:42
-  add x11, x3, #2560
-  movk x11, #0x400, lsl #48
-  .inst 0x0020104b //   574 stx x4, [scratch+2560]                       scanning.py:42
-  movz x14, #0x1040
-  movk x14, #0x740, lsl #16
-  .inst 0x0020110e //   562 extrh x[64] = z[52]                          scanning.py:42
-  add x7, x7, #320
-  .inst 0x00201067 //   577 sty y2, [scratch+2624]                       scanning.py:42
-  add x12, x3, #128
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   558 ldy y6, [scratch+128]                        scanning.py:42
-  add x10, x9, #3840, lsl #12
-  .inst 0x0020110a //   563 extrh y[128] = z[58]                         scanning.py:42
-  sub x6, x11, #1792
-  .inst 0x00201006 //   559 ldx x4, [scratch+768]                        scanning.py:42
-  add x15, x3, #2112
-  .inst 0x0020104f //   562 stx x0, [scratch+2112]                       scanning.py:42
-  add x5, x3, #256
-  .inst 0x00201005 //   560 ldx x0, [scratch+256]                        scanning.py:42
-  sub x8, x11, #1280
-  .inst 0x00201028 //   561 ldy y4, [scratch+1280]                       scanning.py:42
-  sub x9, x13, #3912
-  sub x9, x9, #225, lsl #12
-  .inst 0x00201249 //   574 vecint z[0] += x[336] + y[270]               scanning.py:26
-  add x13, x3, #1024
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   562 ldy y7, [scratch+1024]                       scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x780, lsl #16
-  .inst 0x00201110 //   565 extrh x[320] = z[56]                         scanning.py:42
-  movz x11, #0x31ca
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   578 vecint z[0] += x[12] + y[458]                scanning.py:26
-  movz x14, #0x1000
-  movk x14, #0x7c0, lsl #16
-  .inst 0x0020110e //   567 extrh x[0] = z[60]                           scanning.py:42
-  movz x7, #0x15c0
-  movk x7, #0x7e0, lsl #16
-  .inst 0x00201107 //   569 extrh y[448] = z[62]                         scanning.py:42
-  add x12, x11, #3708
-  add x12, x12, #62, lsl #12
-  .inst 0x0020124c //   582 vecint z[0] += x[264] + y[70]                scanning.py:26
-  add x10, x11, #4024
-  add x10, x10, #109, lsl #12
-  .inst 0x0020124a //   586 vecint z[0] += x[452] + y[386]               scanning.py:26
-  movz x6, #0x11c0
-  movk x6, #0x710, lsl #16
-  .inst 0x00201106 //   571 extrh x[448] = z[49]                         scanning.py:42
-  add x15, x13, #192
-  .inst 0x0020104f //   587 stx x7, [scratch+1216]                       scanning.py:42
-  movz x5, #0x10c0
-  movk x5, #0x6d0, lsl #16
-  .inst 0x00201105 //   573 extrh x[192] = z[45]                         scanning.py:42
-  movz x8, #0x1500
-  movk x8, #0x6f0, lsl #16
-  .inst 0x00201108 //   575 extrh y[256] = z[47]                         scanning.py:42
-  add x9, x3, #1088
-  movk x9, #0x400, lsl #48
-  .inst 0x00201069 //   591 sty y4, [scratch+1088]                       scanning.py:42
-  add x13, x3, #1728
-  movk x13, #0x300, lsl #48
-  .inst 0x0020104d //   589 stx x3, [scratch+1728]                       scanning.py:42
-  movz x16, #0x1580
-  movk x16, #0x730, lsl #16
-  .inst 0x00201110 //   576 extrh y[384] = z[51]                         scanning.py:42
-  add x11, x0, #384
-  .inst 0x002010ab //   596 stz z0, [c+384]                              scanning.py:37
-  movz x14, #0x1440
-  movk x14, #0x770, lsl #16
-  .inst 0x0020110e //   579 extrh y[64] = z[55]                          scanning.py:42
-  add x7, x3, #1856
-  movk x7, #0x600, lsl #48
-  .inst 0x00201067 //   592 sty y6, [scratch+1856]                       scanning.py:42
-  add x12, x3, #1600
   movk x12, #0x100, lsl #48
-  .inst 0x0020106c //   595 sty y1, [scratch+1600]                       scanning.py:42
-  add x10, x1, #384
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   571 ldx x4, [a+384]                              ntru.py:29
-  movz x6, #0x50d2
-  movk x6, #0x12, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   591 vecint z[1] += x[148] + y[210]               scanning.py:26
-  add x15, x2, #192
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   572 ldy y4, [b+192]                              ntru.py:29
-  movz x5, #0x1080
-  movk x5, #0x750, lsl #16
-  .inst 0x00201105 //   580 extrh x[128] = z[53]                         scanning.py:42
-  movz x8, #0x14c0
-  movk x8, #0x7b0, lsl #16
-  .inst 0x00201108 //   581 extrh y[192] = z[59]                         scanning.py:42
-  sub x9, x13, #1600
-  .inst 0x00201069 //   597 sty y3, [scratch+128]                        scanning.py:42
-  add x13, x6, #124
-  add x13, x13, #63, lsl #12
-  .inst 0x0020124d //   595 vecint z[1] += x[400] + y[334]               scanning.py:26
-  movz x16, #0x1180
-  movk x16, #0x790, lsl #16
-  .inst 0x00201110 //   583 extrh x[384] = z[57]                         scanning.py:42
-  add x11, x3, #320
-  movk x11, #0x200, lsl #48
-  .inst 0x0020104b //   596 stx x2, [scratch+320]                        scanning.py:42
-  sub x14, x7, #512
-  .inst 0x0020104e //   599 stx x6, [scratch+1344]                       scanning.py:42
-  add x7, x2, #256
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   576 ldy y6, [b+256]                              ntru.py:29
-  add x12, x1, #192
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   577 ldx x3, [a+192]                              ntru.py:29
-  add x10, x2, #64
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   578 ldy y5, [b+64]                               ntru.py:29
-  sub x6, x6, #200
-  sub x6, x6, #18, lsl #12
-  .inst 0x00201246 //   599 vecint z[1] += x[76] + y[10]                 scanning.py:26
-  add x15, x1, #64
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   579 ldx x7, [a+64]                               ntru.py:29
-  add x5, x6, #124
-  add x5, x5, #63, lsl #12
-  .inst 0x00201245 //   605 vecint z[1] += x[328] + y[134]               scanning.py:26
-  add x8, x2, #128
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   580 ldy y2, [b+128]                              ntru.py:29
-  add x9, x1, #448
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   581 ldx x6, [a+448]                              ntru.py:29
-  movz x13, #0x1400
-  movk x13, #0x7f0, lsl #16
-  .inst 0x0020110d //   584 extrh y[0] = z[63]                           scanning.py:42
-  add x16, x1, #320
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   582 ldx x2, [a+320]                              ntru.py:29
-  movz x11, #0x140
-  movk x11, #0x806, lsl #16
-  .inst 0x002011cb //   601 mac16 z[0::2] = x[384] (*) y[320]            ntru.py:29
-  add x14, x2, #320
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   583 ldy y3, [b+320]                              ntru.py:29
-  add x7, x1, #128
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   584 ldx x5, [a+128]                              ntru.py:29
-  movz x12, #0x80
-  movk x12, #0x4, lsl #16
-  .inst 0x002011cc //   606 mac16 z[0::2] += x[256] (*) y[128]           ntru.py:29
-  movz x10, #0x100
-  movk x10, #0x2, lsl #16
-  .inst 0x002011ca //   610 mac16 z[0::2] += x[128] (*) y[256]           ntru.py:29
-  movz x6, #0x1040
-  movk x6, #0x7d0, lsl #16
-  .inst 0x00201106 //   585 extrh x[64] = z[61]                          scanning.py:42
-  sub x15, x5, #3780
-  sub x15, x15, #80, lsl #12
-  .inst 0x0020124f //   614 vecint z[1] += x[4] + y[450]                 scanning.py:26
-  add x5, x0, #448
-  movk x5, #0x100, lsl #48
-  .inst 0x002010a5 //   627 stz z1, [c+448]                              scanning.py:37
-  movk x12, #0x816, lsl #16
-  .inst 0x002011cc //   632 mac16 z[1::2] = x[384] (*) y[128]            ntru.py:29
-  sub x8, x9, #192
-  .inst 0x00201008 //   586 ldx x6, [a+256]                              ntru.py:29
-  add x9, x10, #288, lsl #12
-  .inst 0x002011c9 //   636 mac16 z[1::2] += x[256] (*) y[256]           ntru.py:29
-  movz x13, #0x180
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //   640 mac16 z[1::2] += x[128] (*) y[384]           ntru.py:29
-  movz x16, #0xc0
-  movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //   644 mac16 z[1::2] += x[384] (*) y[192]           ntru.py:29
-  sub x11, x13, #192, lsl #12
-  .inst 0x002011cb //   615 mac16 z[0::2] += x[384] (*) y[384]           ntru.py:29
-  add x14, x3, #384
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   597 ldx x6, [scratch+384]                        scanning.py:42
-  add x7, x2, #384
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   598 ldy y5, [b+384]                              ntru.py:29
-  add x10, x3, #576
-  .inst 0x0020106a //   600 sty y0, [scratch+576]                        scanning.py:42
-  add x6, x2, #448
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   599 ldy y1, [b+448]                              ntru.py:29
-  add x15, x1, #128
-  .inst 0x0020100f //   600 ldx x0, [a+128]                              ntru.py:29
-  add x5, x3, #1408
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   601 ldy y7, [scratch+1408]                       scanning.py:42
-  .inst 0x00201023 //   602 ldy y0, [scratch]                            scanning.py:42
-  movz x12, #0x140
-  movk x12, #0x13, lsl #16
-  .inst 0x002011cc //   648 mac16 z[1::2] += x[192] (*) y[320]           ntru.py:29
-  movz x8, #0x40
-  movk x8, #0x10, lsl #16
-  .inst 0x002011c8 //   652 mac16 z[1::2] += x[0] (*) y[64]              ntru.py:29
-  movz x9, #0x1480
-  movk x9, #0x470, lsl #16
-  .inst 0x00201109 //   662 extrh y[128] = z[7]                          scanning.py:42
-  movz x13, #0x1000
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //   663 extrh x[0] = z[3]                            scanning.py:42
-  sub x16, x16, #304, lsl #12
-  .inst 0x002011d0 //   619 mac16 z[0::2] += x[192] (*) y[192]           ntru.py:29
-  sub x11, x12, #224, lsl #12
-  .inst 0x002011cb //   623 mac16 z[0::2] += x[320] (*) y[320]           ntru.py:29
-  add x14, x3, #64
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   615 ldx x5, [scratch+64]                         scanning.py:42
-  sub x7, x8, #144, lsl #12
-  .inst 0x002011c7 //   628 mac16 z[0::2] += x[448] (*) y[64]            ntru.py:29
-  movz x10, #0x1440
-  movk x10, #0x460, lsl #16
-  .inst 0x0020110a //   656 extrh y[64] = z[6]                           scanning.py:42
-  movz x6, #0x11c0
-  movk x6, #0x420, lsl #16
-  .inst 0x00201106 //   657 extrh x[448] = z[2]                          scanning.py:42
-  movz x15, #0xf800
-  movk x15, #0x17, lsl #16
-  movk x15, #0x5, lsl #32
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   679 vecint z[1] += x[510] + 0                    scanning.py:23
-  movz x5, #0x10c0
-  movk x5, #0x480, lsl #16
-  .inst 0x00201105 //   658 extrh x[192] = z[8]                          scanning.py:42
-  sub x12, x15, #272, lsl #12
-  .inst 0x0020124c //   673 vecint z[0] += x[446] + 0                    scanning.py:23
-  add x8, x6, #768, lsl #12
-  .inst 0x00201108 //   664 extrh x[448] = z[5]                          scanning.py:42
-  movz x9, #0x1100
-  movk x9, #0x490, lsl #16
-  .inst 0x00201109 //   665 extrh x[256] = z[9]                          scanning.py:42
-  add x13, x14, #1984
-  .inst 0x0020102d //   641 ldy y5, [scratch+2048]                       scanning.py:42
-  movz x16, #0x1580
-  movk x16, #0x4e0, lsl #16
-  .inst 0x00201110 //   659 extrh y[384] = z[14]                         scanning.py:42
-  movz x11, #0x1180
-  movk x11, #0x440, lsl #16
-  .inst 0x0020110b //   660 extrh x[384] = z[4]                          scanning.py:42
-  movz x14, #0xf07a
-  movk x14, #0x16, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   683 vecint z[1] += x[444] + y[122]               scanning.py:26
-  sub x7, x14, #64
-  sub x7, x7, #272, lsl #12
-  .inst 0x00201247 //   677 vecint z[0] += x[380] + y[58]                scanning.py:26
-  movz x10, #0x1400
-  movk x10, #0x4a0, lsl #16
-  .inst 0x0020110a //   661 extrh y[0] = z[10]                           scanning.py:42
-  movz x6, #0x1140
-  movk x6, #0x4c0, lsl #16
-  .inst 0x00201106 //   666 extrh x[320] = z[12]                         scanning.py:42
-  add x15, x3, #2496
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   659 ldx x6, [scratch+2496]                       scanning.py:42
-  movz x5, #0x1440
-  movk x5, #0x4b0, lsl #16
-  .inst 0x00201105 //   667 extrh y[64] = z[11]                          scanning.py:42
-  add x12, x3, #512
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   660 ldx x2, [scratch+512]                        scanning.py:42
-  sub x8, x14, #68
-  sub x8, x8, #49, lsl #12
-  .inst 0x00201248 //   687 vecint z[1] += x[248] + y[54]                scanning.py:26
-  sub x9, x14, #3716
-  sub x9, x9, #320, lsl #12
-  .inst 0x00201249 //   681 vecint z[0] += x[184] + y[502]               scanning.py:26
-  movz x13, #0x14c0
-  movk x13, #0x520, lsl #16
-  .inst 0x0020110d //   668 extrh y[192] = z[18]                         scanning.py:42
-  movz x16, #0x1500
-  movk x16, #0x530, lsl #16
-  .inst 0x00201110 //   669 extrh y[256] = z[19]                         scanning.py:42
-  add x11, x3, #960
-  .inst 0x0020104b //   679 stx x0, [scratch+960]                        scanning.py:42
-  movz x14, #0x1000
-  movk x14, #0x510, lsl #16
-  .inst 0x0020110e //   670 extrh x[0] = z[17]                           scanning.py:42
-  add x7, x3, #832
-  movk x7, #0x700, lsl #48
-  .inst 0x00201047 //   680 stx x7, [scratch+832]                        scanning.py:42
-  add x10, x3, #1472
-  movk x10, #0x100, lsl #48
-  .inst 0x0020104a //   665 stx x1, [scratch+1472]                       scanning.py:42
-  add x6, x10, #448
-  .inst 0x00201006 //   665 ldx x1, [scratch+1920]                       scanning.py:42
-  add x15, x3, #1280
-  movk x15, #0x400, lsl #48
-  .inst 0x0020104f //   681 stx x4, [scratch+1280]                       scanning.py:42
-  add x5, x15, #256
-  .inst 0x00201005 //   666 ldx x4, [scratch+1536]                       scanning.py:42
-  movz x12, #0x11c0
-  movk x12, #0x500, lsl #16
-  .inst 0x0020110c //   671 extrh x[448] = z[16]                         scanning.py:42
-  sub x8, x15, #384
-  .inst 0x00201068 //   685 sty y4, [scratch+896]                        scanning.py:42
-  add x9, x3, #704
-  movk x9, #0x200, lsl #48
-  .inst 0x00201069 //   678 sty y2, [scratch+704]                        scanning.py:42
-  movz x13, #0x1080
-  movk x13, #0x540, lsl #16
-  .inst 0x0020110d //   672 extrh x[128] = z[20]                         scanning.py:42
-  add x16, x7, #960
-  .inst 0x00201030 //   669 ldy y7, [scratch+1792]                       scanning.py:42
-  movz x11, #0xd172
-  movk x11, #0x4, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   685 vecint z[0] += x[308] + y[370]               scanning.py:26
-  sub x14, x9, #64
-  .inst 0x0020102e //   670 ldy y2, [scratch+640]                        scanning.py:42
-  add x7, x11, #3900
-  add x7, x7, #30, lsl #12
-  .inst 0x00201247 //   689 vecint z[0] += x[432] + y[174]               scanning.py:26
-  movz x10, #0x1180
-  movk x10, #0x4d0, lsl #16
-  .inst 0x0020110a //   674 extrh x[384] = z[13]                         scanning.py:42
-  movz x6, #0x1400
-  movk x6, #0x560, lsl #16
-  .inst 0x00201106 //   675 extrh y[0] = z[22]                           scanning.py:42
-  sub x15, x11, #3976
-  sub x15, x15, #49, lsl #12
-  .inst 0x0020124f //   693 vecint z[0] += x[108] + y[490]               scanning.py:26
-  movz x5, #0x15c0
-  movk x5, #0x4f0, lsl #16
-  .inst 0x00201105 //   676 extrh y[448] = z[15]                         scanning.py:42
-  add x12, x11, #64
-  add x12, x12, #272, lsl #12
-  .inst 0x0020124c //   692 vecint z[1] += x[372] + y[434]               scanning.py:26
-  movz x8, #0x1140
-  movk x8, #0x580, lsl #16
-  .inst 0x00201108 //   678 extrh x[320] = z[24]                         scanning.py:42
-  add x9, x3, #1152
-  movk x9, #0x600, lsl #48
-  .inst 0x00201049 //   690 stx x6, [scratch+1152]                       scanning.py:42
-  add x13, x10, #3072, lsl #12
-  .inst 0x0020110d //   680 extrh x[384] = z[25]                         scanning.py:42
-  add x16, x3, #1664
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   676 ldx x4, [scratch+1664]                       scanning.py:42
-  movz x11, #0x10c0
-  movk x11, #0x550, lsl #16
-  .inst 0x0020110b //   682 extrh x[192] = z[21]                         scanning.py:42
-  add x14, x3, #384
-  movk x14, #0x300, lsl #48
-  .inst 0x0020104e //   698 stx x3, [scratch+384]                        scanning.py:42
-  sub x7, x9, #384
-  .inst 0x00201047 //   696 stx x6, [scratch+768]                        scanning.py:42
-  add x10, x3, #448
-  movk x10, #0x100, lsl #48
-  .inst 0x0020106a //   683 sty y1, [scratch+448]                        scanning.py:42
-  add x6, x12, #3900
-  add x6, x6, #30, lsl #12
-  .inst 0x00201246 //   696 vecint z[1] += x[496] + y[238]               scanning.py:26
-  movz x15, #0x1500
-  movk x15, #0x5b0, lsl #16
-  .inst 0x0020110f //   684 extrh y[256] = z[27]                         scanning.py:42
-  movz x5, #0x1440
-  movk x5, #0x570, lsl #16
-  .inst 0x00201105 //   686 extrh y[64] = z[23]                          scanning.py:42
-  add x12, x3, #2368
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   680 ldx x7, [scratch+2368]                       scanning.py:42
-  movz x8, #0x14c0
-  movk x8, #0x5a0, lsl #16
-  .inst 0x00201108 //   688 extrh y[192] = z[26]                         scanning.py:42
-  sub x9, x12, #1344
-  .inst 0x00201069 //   692 sty y7, [scratch+1024]                       scanning.py:42
-  sub x13, x6, #196
-  sub x13, x13, #81, lsl #12
-  .inst 0x0020124d //   702 vecint z[1] += x[172] + y[42]                scanning.py:26
-  movz x16, #0x1080
-  movk x16, #0x5c0, lsl #16
-  .inst 0x00201110 //   690 extrh x[128] = z[28]                         scanning.py:42
-  movz x11, #0x15c0
-  movk x11, #0x5f0, lsl #16
-  .inst 0x0020110b //   691 extrh y[448] = z[31]                         scanning.py:42
-  add x14, x10, #1792
-  .inst 0x0020100e //   684 ldx x1, [scratch+2240]                       scanning.py:42
-  sub x7, x6, #8
-  sub x7, x7, #34, lsl #12
-  .inst 0x00201247 //   706 vecint z[1] += x[360] + y[230]               scanning.py:26
-  movz x10, #0x1580
-  movk x10, #0x5e0, lsl #16
-  .inst 0x0020110a //   694 extrh y[384] = z[30]                         scanning.py:42
-  add x6, x3, #64
-  movk x6, #0x400, lsl #48
-  .inst 0x00201066 //   700 sty y4, [scratch+64]                         scanning.py:42
-  add x15, x3, #192
-  .inst 0x0020104f //   686 stx x0, [scratch+192]                        scanning.py:42
-  add x5, x3, #2304
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   687 ldy y5, [scratch+2304]                       scanning.py:42
-  sub x12, x14, #1984
-  .inst 0x0020106c //   702 sty y1, [scratch+256]                        scanning.py:42
-  add x8, x6, #2560
-  .inst 0x00201028 //   688 ldy y4, [scratch+2624]                       scanning.py:42
-  movz x9, #0x1000
-  movk x9, #0x600, lsl #16
-  .inst 0x00201109 //   695 extrh x[0] = z[32]                           scanning.py:42
-  add x13, x3, #1984
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   689 ldy y2, [scratch+1984]                       scanning.py:42
-  sub x16, x7, #64
-  sub x16, x16, #272, lsl #12
-  .inst 0x00201250 //   704 vecint z[0] += x[296] + y[166]               scanning.py:26
-  movz x11, #0x1140
-  movk x11, #0x640, lsl #16
-  .inst 0x0020110b //   697 extrh x[320] = z[36]                         scanning.py:42
-  movz x14, #0x1480
-  movk x14, #0x620, lsl #16
-  .inst 0x0020110e //   698 extrh y[128] = z[34]                         scanning.py:42
-  sub x7, x7, #3972
-  sub x7, x7, #320, lsl #12
-  .inst 0x00201247 //   710 vecint z[0] += x[100] + y[354]               scanning.py:26
-  add x10, x12, #2176
-  .inst 0x0020102a //   691 ldy y1, [scratch+2432]                       scanning.py:42
-  movz x6, #0x14c0
-  movk x6, #0x630, lsl #16
-  .inst 0x00201106 //   699 extrh y[192] = z[35]                         scanning.py:42
-  add x15, x3, #512
-  movk x15, #0x700, lsl #48
-  .inst 0x0020106f //   707 sty y7, [scratch+512]                        scanning.py:42
-  add x5, x12, #2304
-  .inst 0x00201005 //   693 ldx x1, [scratch+2560]                       scanning.py:42
-  movz x12, #0x1540
-  movk x12, #0x6a0, lsl #16
-  .inst 0x0020110c //   700 extrh y[320] = z[42]                         scanning.py:42
-  movz x8, #0x1400
-  movk x8, #0x660, lsl #16
-  .inst 0x00201108 //   701 extrh y[0] = z[38]                           scanning.py:42
-  movz x9, #0x1180
-  movk x9, #0x650, lsl #16
-  .inst 0x00201109 //   703 extrh x[384] = z[37]                         scanning.py:42
-  movz x13, #0x10c0
-  movk x13, #0x5d0, lsl #16
-  .inst 0x0020110d //   705 extrh x[192] = z[29]                         scanning.py:42
-  add x16, x3, #1408
-  movk x16, #0x300, lsl #48
-  .inst 0x00201050 //   721 stx x3, [scratch+1408]                       scanning.py:42
-  add x11, x7, #64
-  add x11, x11, #272, lsl #12
-  .inst 0x0020124b //   721 vecint z[1] += x[164] + y[418]               scanning.py:26
-  add x14, x16, #320
-  .inst 0x0020100e //   697 ldx x3, [scratch+1728]                       scanning.py:42
-  movz x7, #0x1080
-  movk x7, #0x680, lsl #16
-  .inst 0x00201107 //   707 extrh x[128] = z[40]                         scanning.py:42
-  add x10, x3, #2112
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   698 ldx x4, [scratch+2112]                       scanning.py:42
-  add x6, x3, #0
-  movk x6, #0x600, lsl #48
-  .inst 0x00201046 //   719 stx x6, [scratch]                            scanning.py:42
-  add x15, x16, #640
-  .inst 0x0020106f //   715 sty y3, [scratch+2048]                       scanning.py:42
-  movz x5, #0x1580
-  movk x5, #0x6b0, lsl #16
-  .inst 0x00201105 //   708 extrh y[384] = z[43]                         scanning.py:42
-  add x12, x6, #640
-  .inst 0x0020106c //   724 sty y6, [scratch+640]                        scanning.py:42
-  add x8, x3, #2176
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   701 ldy y7, [scratch+2176]                       scanning.py:42
-  sub x9, x11, #324
-  sub x9, x9, #177, lsl #12
-  .inst 0x00201249 //   714 vecint z[0] += x[480] + y[94]                scanning.py:26
+  .inst 0x0020106c //    74 sty y1, [scratch+896]                ntru.py:33 > scanning.py:32
+  sub x10, x11, #64
+  sub x10, x10, #272, lsl #12
+  .inst 0x0020124a //    77 vecint z[0] += x[116] + y[178]       ntru.py:33 > scanning.py:26
+  sub x8, x11, #3844
+  sub x8, x8, #208, lsl #12
+  .inst 0x00201248 //    81 vecint z[0] += x[368] + y[494]       ntru.py:33 > scanning.py:26
   movz x13, #0x1440
-  movk x13, #0x670, lsl #16
-  .inst 0x0020110d //   709 extrh y[64] = z[39]                          scanning.py:42
-  add x16, x3, #2496
-  movk x16, #0x100, lsl #48
-  .inst 0x00201070 //   725 sty y1, [scratch+2496]                       scanning.py:42
-  sub x11, x11, #4040
-  sub x11, x11, #225, lsl #12
-  .inst 0x0020124b //   718 vecint z[0] += x[284] + y[474]               scanning.py:26
-  sub x14, x9, #3912
-  sub x14, x14, #97, lsl #12
-  .inst 0x0020124e //   723 vecint z[0] += x[88] + y[278]                scanning.py:26
-  movz x7, #0x1040
-  movk x7, #0x610, lsl #16
-  .inst 0x00201107 //   711 extrh x[64] = z[33]                          scanning.py:42
-  movz x10, #0x1100
-  movk x10, #0x6c0, lsl #16
-  .inst 0x0020110a //   712 extrh x[256] = z[44]                         scanning.py:42
-  add x6, x9, #64
-  add x6, x6, #144, lsl #12
-  .inst 0x00201246 //   727 vecint z[1] += x[32] + y[158]                scanning.py:26
-  add x15, x9, #4028
-  add x15, x15, #222, lsl #12
-  .inst 0x0020124f //   731 vecint z[1] += x[348] + y[26]                scanning.py:26
-  sub x5, x8, #1088
-  .inst 0x00201025 //   707 ldy y7, [scratch+1088]                       scanning.py:42
+  movk x13, #0x5b0, lsl #16
+  .inst 0x0020110d //    61 extrh y[64] = z[27]                  ntru.py:33 > scanning.py:32
+  add x14, x14, #2048, lsl #12
+  .inst 0x0020110e //    62 extrh y[256] = z[23]                 ntru.py:33 > scanning.py:32
+  movz x15, #0x14c0
+  movk x15, #0x560, lsl #16
+  .inst 0x0020110f //    63 extrh y[192] = z[22]                 ntru.py:33 > scanning.py:32
+  movz x11, #0x1080
+  movk x11, #0x540, lsl #16
+  .inst 0x0020110b //    64 extrh x[128] = z[20]                 ntru.py:33 > scanning.py:32
+  movz x16, #0x10c0
+  movk x16, #0x550, lsl #16
+  .inst 0x00201110 //    67 extrh x[192] = z[21]                 ntru.py:33 > scanning.py:32
+  movk x10, #0xb0aa
+  .inst 0x0020124a //    85 vecint z[0] += x[108] + y[170]       ntru.py:33 > scanning.py:26
+  movz x5, #0x1400
+  movk x5, #0x5a0, lsl #16
+  .inst 0x00201105 //    68 extrh y[0] = z[26]                   ntru.py:33 > scanning.py:32
+  add x6, x9, #512
+  .inst 0x00201046 //    83 stx x3, [scratch+1024]               ntru.py:33 > scanning.py:32
+  movz x7, #0x1180
+  movk x7, #0x580, lsl #16
+  .inst 0x00201107 //    71 extrh x[384] = z[24]                 ntru.py:33 > scanning.py:32
+  add x9, x3, #1152
+  movk x9, #0x400, lsl #48
+  .inst 0x00201069 //    78 sty y4, [scratch+1152]               ntru.py:33 > scanning.py:32
+  add x12, x12, #512
+  .inst 0x0020106c //    77 sty y1, [scratch+1408]               ntru.py:33 > scanning.py:32
+  movk x8, #0xa1e6
+  .inst 0x00201248 //    89 vecint z[0] += x[360] + y[486]       ntru.py:33 > scanning.py:26
+  add x13, x2, #64
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //    68 ldy y5, [b+64]                       ntru.py:29
+  add x14, x8, #3844
+  add x14, x14, #208, lsl #12
+  .inst 0x0020124e //    86 vecint z[1] += x[172] + y[234]       ntru.py:33 > scanning.py:26
+  add x15, x15, #2048, lsl #12
+  .inst 0x0020110f //    72 extrh y[192] = z[30]                 ntru.py:33 > scanning.py:32
+  add x11, x11, #2048, lsl #12
+  .inst 0x0020110b //    75 extrh x[128] = z[28]                 ntru.py:33 > scanning.py:32
+  add x16, x8, #3648
+  add x16, x16, #271, lsl #12
+  .inst 0x00201250 //    90 vecint z[1] += x[424] + y[38]        ntru.py:33 > scanning.py:26
+  movz x10, #0x1440
+  movk x10, #0x630, lsl #16
+  .inst 0x0020110a //    76 extrh y[64] = z[35]                  ntru.py:33 > scanning.py:32
+  movz x5, #0x10c0
+  movk x5, #0x5d0, lsl #16
+  .inst 0x00201105 //    79 extrh x[192] = z[29]                 ntru.py:33 > scanning.py:32
+  movz x6, #0x1500
+  movk x6, #0x5f0, lsl #16
+  .inst 0x00201106 //    80 extrh y[256] = z[31]                 ntru.py:33 > scanning.py:32
+  sub x7, x8, #324
+  sub x7, x7, #65, lsl #12
+  .inst 0x00201247 //    93 vecint z[0] += x[100] + y[162]       ntru.py:33 > scanning.py:26
+  movk x14, #0x90e2
+  .inst 0x0020124e //    96 vecint z[1] += x[164] + y[226]       ntru.py:33 > scanning.py:26
+  movz x9, #0x1400
+  movk x9, #0x620, lsl #16
+  .inst 0x00201109 //    83 extrh y[0] = z[34]                   ntru.py:33 > scanning.py:32
+  movz x12, #0x1180
+  movk x12, #0x600, lsl #16
+  .inst 0x0020110c //    84 extrh x[384] = z[32]                 ntru.py:33 > scanning.py:32
+  add x8, x11, #2048, lsl #12
+  .inst 0x00201108 //    87 extrh x[128] = z[36]                 ntru.py:33 > scanning.py:32
+  add x13, x3, #1536
+  movk x13, #0x300, lsl #48
+  .inst 0x0020104d //    95 stx x3, [scratch+1536]               ntru.py:33 > scanning.py:32
+  movz x15, #0x11c0
+  movk x15, #0x610, lsl #16
+  .inst 0x0020110f //    88 extrh x[448] = z[33]                 ntru.py:33 > scanning.py:32
+  movk x16, #0x801e
+  .inst 0x00201250 //   104 vecint z[1] += x[416] + y[30]        ntru.py:33 > scanning.py:26
+  add x11, x7, #316
+  add x11, x11, #63, lsl #12
+  .inst 0x0020124b //   100 vecint z[0] += x[352] + y[478]       ntru.py:33 > scanning.py:26
+  add x10, x3, #1792
+  movk x10, #0x700, lsl #48
+  .inst 0x0020104a //   104 stx x7, [scratch+1792]               ntru.py:33 > scanning.py:32
+  add x5, x5, #2048, lsl #12
+  .inst 0x00201105 //    91 extrh x[192] = z[37]                 ntru.py:33 > scanning.py:32
+  add x6, x13, #448
+  .inst 0x00201046 //   107 stx x3, [scratch+1984]               ntru.py:33 > scanning.py:32
+  add x7, x3, #1664
+  movk x7, #0x400, lsl #48
+  .inst 0x00201067 //    96 sty y4, [scratch+1664]               ntru.py:33 > scanning.py:32
+  movz x14, #0x1500
+  movk x14, #0x670, lsl #16
+  .inst 0x0020110e //    92 extrh y[256] = z[39]                 ntru.py:33 > scanning.py:32
+  add x9, x12, #2048, lsl #12
+  .inst 0x00201109 //    94 extrh x[384] = z[40]                 ntru.py:33 > scanning.py:32
   movz x12, #0x1400
-  movk x12, #0x6e0, lsl #16
-  .inst 0x0020110c //   713 extrh y[0] = z[46]                           scanning.py:42
-  sub x8, x9, #3724
-  sub x8, x8, #66, lsl #12
-  .inst 0x00201248 //   729 vecint z[0] += x[212] + y[466]               scanning.py:26
-  movz x9, #0x1000
-  movk x9, #0x700, lsl #16
-  .inst 0x00201109 //   715 extrh x[0] = z[48]                           scanning.py:42
-  movz x13, #0x10c0
-  movk x13, #0x690, lsl #16
-  .inst 0x0020110d //   716 extrh x[192] = z[41]                         scanning.py:42
-  add x16, x11, #3964
-  add x16, x16, #222, lsl #12
-  .inst 0x00201250 //   735 vecint z[1] += x[152] + y[342]               scanning.py:26
-  movz x11, #0x1580
+  movk x12, #0x6a0, lsl #16
+  .inst 0x0020110c //    95 extrh y[0] = z[42]                   ntru.py:33 > scanning.py:32
+  movz x8, #0x14c0
+  movk x8, #0x660, lsl #16
+  .inst 0x00201108 //    97 extrh y[192] = z[38]                 ntru.py:33 > scanning.py:32
+  sub x13, x16, #3972
+  sub x13, x13, #336, lsl #12
+  .inst 0x0020124d //   113 vecint z[0] += x[92] + y[154]        ntru.py:33 > scanning.py:26
+  sub x15, x16, #3908
+  sub x15, x15, #64, lsl #12
+  .inst 0x0020124f //   114 vecint z[1] += x[156] + y[218]       ntru.py:33 > scanning.py:26
+  movz x16, #0x1080
+  movk x16, #0x6c0, lsl #16
+  .inst 0x00201110 //    98 extrh x[128] = z[44]                 ntru.py:33 > scanning.py:32
+  add x11, x5, #2048, lsl #12
+  .inst 0x0020110b //    99 extrh x[192] = z[45]                 ntru.py:33 > scanning.py:32
+  add x10, x8, #2048, lsl #12
+  .inst 0x0020110a //   101 extrh y[192] = z[46]                 ntru.py:33 > scanning.py:32
+  add x5, x13, #316
+  add x5, x5, #63, lsl #12
+  .inst 0x00201245 //   117 vecint z[0] += x[344] + y[470]       ntru.py:33 > scanning.py:26
+  movk x13, #0x5092
+  .inst 0x0020124d //   121 vecint z[0] += x[84] + y[146]        ntru.py:33 > scanning.py:26
+  add x6, x6, #256
+  .inst 0x00201046 //   115 stx x3, [scratch+2240]               ntru.py:33 > scanning.py:32
+  add x7, x7, #384
+  .inst 0x00201067 //   108 sty y4, [scratch+2048]               ntru.py:33 > scanning.py:32
+  add x14, x3, #1920
+  movk x14, #0x100, lsl #48
+  .inst 0x0020106e //    97 sty y1, [scratch+1920]               ntru.py:33 > scanning.py:32
+  movz x9, #0x1500
+  movk x9, #0x6f0, lsl #16
+  .inst 0x00201109 //   102 extrh y[256] = z[47]                 ntru.py:33 > scanning.py:32
+  movz x12, #0x11c0
+  movk x12, #0x690, lsl #16
+  .inst 0x0020110c //   103 extrh x[448] = z[41]                 ntru.py:33 > scanning.py:32
+  movz x8, #0x1440
+  movk x8, #0x6b0, lsl #16
+  .inst 0x00201108 //   105 extrh y[64] = z[43]                  ntru.py:33 > scanning.py:32
+  add x15, x15, #3900
+  add x15, x15, #62, lsl #12
+  .inst 0x0020124f //   122 vecint z[1] += x[408] + y[22]        ntru.py:33 > scanning.py:26
+  movz x16, #0x1180
+  movk x16, #0x700, lsl #16
+  .inst 0x00201110 //   106 extrh x[384] = z[48]                 ntru.py:33 > scanning.py:32
+  movz x11, #0x1400
   movk x11, #0x720, lsl #16
-  .inst 0x0020110b //   717 extrh y[384] = z[50]                         scanning.py:42
+  .inst 0x0020110b //   107 extrh y[0] = z[50]                   ntru.py:33 > scanning.py:32
+  movk x5, #0x41ce
+  .inst 0x00201245 //   125 vecint z[0] += x[336] + y[462]       ntru.py:33 > scanning.py:26
+  add x10, x7, #256
+  .inst 0x0020106a //   118 sty y4, [scratch+2304]               ntru.py:33 > scanning.py:32
+  add x13, x3, #2112
+  movk x13, #0x700, lsl #48
+  .inst 0x0020104d //   119 stx x7, [scratch+2112]               ntru.py:33 > scanning.py:32
+  add x6, x12, #2048, lsl #12
+  .inst 0x00201106 //   108 extrh x[448] = z[49]                 ntru.py:33 > scanning.py:32
+  sub x7, x15, #3908
+  sub x7, x7, #64, lsl #12
+  .inst 0x00201247 //   126 vecint z[1] += x[148] + y[210]       ntru.py:33 > scanning.py:26
   movz x14, #0x14c0
   movk x14, #0x760, lsl #16
-  .inst 0x0020110e //   719 extrh y[192] = z[54]                         scanning.py:42
-  add x7, x3, #1920
-  movk x7, #0x300, lsl #48
-  .inst 0x00201047 //   732 stx x3, [scratch+1920]                       scanning.py:42
-  add x10, x5, #128
-  .inst 0x0020100a //   714 ldx x7, [scratch+1216]                       scanning.py:42
-  add x6, x3, #576
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   715 ldy y1, [scratch+576]                        scanning.py:42
-  add x15, x3, #320
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   716 ldx x2, [scratch+320]                        scanning.py:42
-  add x5, x15, #1280
-  .inst 0x00201025 //   717 ldy y2, [scratch+1600]                       scanning.py:42
-  add x12, x13, #2816, lsl #12
-  .inst 0x0020110c //   720 extrh x[192] = z[52]                         scanning.py:42
-  add x8, x3, #128
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   718 ldy y4, [scratch+128]                        scanning.py:42
-  add x9, x3, #1344
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   719 ldx x6, [scratch+1344]                       scanning.py:42
-  add x13, x6, #960
-  .inst 0x0020104d //   727 stx x1, [scratch+1536]                       scanning.py:42
-  add x16, x3, #1472
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   720 ldx x5, [scratch+1472]                       scanning.py:42
-  add x11, x16, #384
-  .inst 0x0020102b //   721 ldy y5, [scratch+1856]                       scanning.py:42
-  movz x14, #0x414e
-  movk x14, #0x7, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   733 vecint z[0] += x[464] + y[334]               scanning.py:26
-  movz x7, #0x1540
-  movk x7, #0x7a0, lsl #16
-  .inst 0x00201107 //   722 extrh y[320] = z[58]                         scanning.py:42
-  sub x10, x14, #196
-  sub x10, x10, #81, lsl #12
-  .inst 0x0020124a //   737 vecint z[0] += x[140] + y[138]               scanning.py:26
-  movz x6, #0x11c0
-  movk x6, #0x780, lsl #16
-  .inst 0x00201106 //   724 extrh x[448] = z[56]                         scanning.py:42
-  movz x15, #0x1480
-  movk x15, #0x7e0, lsl #16
-  .inst 0x0020110f //   725 extrh y[128] = z[62]                         scanning.py:42
-  sub x5, x14, #72
-  sub x5, x5, #18, lsl #12
-  .inst 0x00201245 //   741 vecint z[0] += x[392] + y[262]               scanning.py:26
-  movz x12, #0x1180
-  movk x12, #0x7c0, lsl #16
-  .inst 0x0020110c //   726 extrh x[384] = z[60]                         scanning.py:42
-  sub x8, x14, #268
-  sub x8, x8, #35, lsl #12
-  .inst 0x00201248 //   745 vecint z[0] += x[324] + y[66]                scanning.py:26
-  movz x9, #0x1140
-  movk x9, #0x6d0, lsl #16
-  .inst 0x00201109 //   728 extrh x[320] = z[45]                         scanning.py:42
-  movz x13, #0x1440
-  movk x13, #0x6f0, lsl #16
-  .inst 0x0020110d //   730 extrh y[64] = z[47]                          scanning.py:42
-  add x16, x14, #3780
-  add x16, x16, #208, lsl #12
-  .inst 0x00201250 //   746 vecint z[1] += x[276] + y[18]                scanning.py:26
-  movz x11, #0x1040
-  movk x11, #0x710, lsl #16
-  .inst 0x0020110b //   732 extrh x[64] = z[49]                          scanning.py:42
-  movz x14, #0x15c0
-  movk x14, #0x730, lsl #16
-  .inst 0x0020110e //   734 extrh y[448] = z[51]                         scanning.py:42
-  movz x7, #0x1100
-  movk x7, #0x750, lsl #16
-  .inst 0x00201107 //   736 extrh x[256] = z[53]                         scanning.py:42
-  movz x10, #0x1500
-  movk x10, #0x770, lsl #16
-  .inst 0x0020110a //   738 extrh y[256] = z[55]                         scanning.py:42
-  add x6, x3, #1664
-  movk x6, #0x100, lsl #48
-  .inst 0x00201066 //   746 sty y1, [scratch+1664]                       scanning.py:42
-  add x15, x1, #448
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   730 ldx x2, [a+448]                              ntru.py:29
-  add x5, x3, #1792
-  movk x5, #0x500, lsl #48
-  .inst 0x00201045 //   744 stx x5, [scratch+1792]                       scanning.py:42
-  add x12, x2, #320
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   731 ldy y1, [b+320]                              ntru.py:29
-  add x8, x3, #2240
-  movk x8, #0x700, lsl #48
-  .inst 0x00201068 //   750 sty y7, [scratch+2240]                       scanning.py:42
-  add x9, x0, #512
-  .inst 0x002010a9 //   755 stz z0, [c+512]                              scanning.py:37
-  add x13, x3, #2176
-  movk x13, #0x400, lsl #48
-  .inst 0x0020104d //   752 stx x4, [scratch+2176]                       scanning.py:42
-  add x16, x1, #256
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   733 ldx x5, [a+256]                              ntru.py:29
-  add x11, x2, #256
-  .inst 0x0020102b //   734 ldy y0, [b+256]                              ntru.py:29
-  movz x14, #0x418e
-  movk x14, #0x10, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   750 vecint z[1] += x[16] + y[398]                scanning.py:26
-  movz x7, #0x1000
-  movk x7, #0x790, lsl #16
-  .inst 0x00201107 //   739 extrh x[0] = z[57]                           scanning.py:42
-  movz x10, #0x1580
-  movk x10, #0x7b0, lsl #16
-  .inst 0x0020110a //   740 extrh y[384] = z[59]                         scanning.py:42
-  add x6, x14, #3900
-  add x6, x6, #46, lsl #12
-  .inst 0x00201246 //   754 vecint z[1] += x[204] + y[202]               scanning.py:26
-  add x15, x14, #4024
-  add x15, x15, #109, lsl #12
-  .inst 0x0020124f //   758 vecint z[1] += x[456] + y[326]               scanning.py:26
-  movz x5, #0x14c0
-  movk x5, #0x7f0, lsl #16
-  .inst 0x00201105 //   742 extrh y[192] = z[63]                         scanning.py:42
-  movz x12, #0x11c0
-  movk x12, #0x7d0, lsl #16
-  .inst 0x0020110c //   743 extrh x[448] = z[61]                         scanning.py:42
-  add x8, x14, #3828
-  add x8, x8, #92, lsl #12
-  .inst 0x00201248 //   764 vecint z[1] += x[388] + y[130]               scanning.py:26
-  add x9, x3, #2624
-  .inst 0x00201049 //   755 stx x0, [scratch+2624]                       scanning.py:42
-  add x13, x3, #2560
-  movk x13, #0x600, lsl #48
-  .inst 0x0020106d //   756 sty y6, [scratch+2560]                       scanning.py:42
-  add x16, x3, #2304
-  movk x16, #0x700, lsl #48
-  .inst 0x00201050 //   759 stx x7, [scratch+2304]                       scanning.py:42
-  sub x11, x16, #1344
-  .inst 0x0020100b //   740 ldx x7, [scratch+960]                        scanning.py:42
-  add x14, x1, #256
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   741 ldx x3, [a+256]                              ntru.py:29
-  add x7, x1, #320
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   742 ldx x4, [a+320]                              ntru.py:29
-  add x10, x0, #576
-  movk x10, #0x100, lsl #48
-  .inst 0x002010aa //   777 stz z1, [c+576]                              scanning.py:37
-  movz x6, #0x812, lsl #16
-  .inst 0x002011c6 //   782 mac16 z[1::2] = x[128] (*) y[0]              ntru.py:29
-  add x15, x2, #384
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   743 ldy y7, [b+384]                              ntru.py:29
-  add x5, x1, #384
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   744 ldx x6, [a+384]                              ntru.py:29
-  add x12, x2, #192
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   745 ldy y5, [b+192]                              ntru.py:29
-  movz x8, #0x40
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //   786 mac16 z[1::2] += x[384] (*) y[64]            ntru.py:29
-  movz x9, #0x1c0
-  movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //   790 mac16 z[1::2] += x[256] (*) y[448]           ntru.py:29
-  add x13, x2, #448
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   746 ldy y6, [b+448]                              ntru.py:29
-  add x16, x3, #1984
-  movk x16, #0x100, lsl #48
-  .inst 0x00201050 //   748 stx x1, [scratch+1984]                       scanning.py:42
-  movz x11, #0x180
-  movk x11, #0x13, lsl #16
-  .inst 0x002011cb //   794 mac16 z[1::2] += x[192] (*) y[384]           ntru.py:29
-  add x14, x1, #192
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   747 ldx x1, [a+192]                              ntru.py:29
-  add x7, x3, #2432
-  movk x7, #0x300, lsl #48
-  .inst 0x00201067 //   758 sty y3, [scratch+2432]                       scanning.py:42
-  movz x10, #0x140
-  movk x10, #0x802, lsl #16
-  .inst 0x002011ca //   760 mac16 z[0::2] = x[128] (*) y[320]            ntru.py:29
-  movz x6, #0x6, lsl #16
-  .inst 0x002011c6 //   765 mac16 z[0::2] += x[384] (*) y[0]             ntru.py:29
-  sub x15, x8, #288, lsl #12
-  .inst 0x002011cf //   769 mac16 z[0::2] += x[256] (*) y[64]            ntru.py:29
-  sub x5, x9, #240, lsl #12
-  .inst 0x002011c5 //   773 mac16 z[0::2] += x[320] (*) y[448]           ntru.py:29
-  sub x12, x11, #288, lsl #12
-  .inst 0x002011cc //   778 mac16 z[0::2] += x[64] (*) y[384]            ntru.py:29
-  movz x8, #0x1580
-  movk x8, #0x4a0, lsl #16
-  .inst 0x00201108 //   798 extrh y[384] = z[10]                         scanning.py:42
-  movz x9, #0x1000
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //   799 extrh x[0] = z[2]                            scanning.py:42
-  movz x13, #0x1440
-  movk x13, #0x460, lsl #16
-  .inst 0x0020110d //   800 extrh y[64] = z[6]                           scanning.py:42
-  movz x16, #0xf800
-  movk x16, #0x7, lsl #16
-  movk x16, #0x5, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   815 vecint z[0] += x[510] + 0                    scanning.py:23
-  add x11, x3, #704
-  .inst 0x0020102b //   766 ldy y0, [scratch+704]                        scanning.py:42
-  add x14, x3, #832
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   767 ldx x5, [scratch+832]                        scanning.py:42
-  sub x7, x14, #384
-  .inst 0x00201027 //   768 ldy y5, [scratch+448]                        scanning.py:42
-  movz x10, #0x1180
-  movk x10, #0x440, lsl #16
-  .inst 0x0020110a //   801 extrh x[384] = z[4]                          scanning.py:42
-  movz x6, #0x1480
-  movk x6, #0x470, lsl #16
-  .inst 0x00201106 //   804 extrh y[128] = z[7]                          scanning.py:42
-  movk x5, #0xf03a
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   819 vecint z[0] += x[380] + y[58]                scanning.py:26
-  movz x15, #0x1080
-  movk x15, #0x480, lsl #16
-  .inst 0x0020110f //   802 extrh x[128] = z[8]                          scanning.py:42
-  add x12, x3, #1280
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   779 ldx x1, [scratch+1280]                       scanning.py:42
-  movz x8, #0x1140
-  movk x8, #0x4c0, lsl #16
-  .inst 0x00201108 //   803 extrh x[320] = z[12]                         scanning.py:42
-  sub x9, x5, #3780
-  sub x9, x9, #64, lsl #12
-  .inst 0x00201249 //   823 vecint z[0] += x[120] + y[374]               scanning.py:26
-  movz x13, #0x1040
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //   805 extrh x[64] = z[3]                           scanning.py:42
-  movz x16, #0x11c0
-  movk x16, #0x450, lsl #16
-  .inst 0x00201110 //   806 extrh x[448] = z[5]                          scanning.py:42
-  movk x5, #0xf800
-  movk x5, #0x10, lsl #16
-  movk x5, #0x5, lsl #32
-  .inst 0x00201245 //   821 vecint z[1] += x[62] + 0                     scanning.py:23
-  add x11, x9, #3844
-  add x11, x11, #336, lsl #12
-  .inst 0x0020124b //   825 vecint z[1] += x[444] + y[122]               scanning.py:26
-  add x14, x10, #2304, lsl #12
-  .inst 0x0020110e //   807 extrh x[384] = z[13]                         scanning.py:42
-  add x7, x3, #1728
-  movk x7, #0x600, lsl #48
-  .inst 0x00201047 //   823 stx x6, [scratch+1728]                       scanning.py:42
-  movz x10, #0x10c0
-  movk x10, #0x490, lsl #16
-  .inst 0x0020110a //   808 extrh x[192] = z[9]                          scanning.py:42
-  add x6, x3, #1152
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   802 ldx x4, [scratch+1152]                       scanning.py:42
-  movz x15, #0x1400
-  movk x15, #0x4e0, lsl #16
-  .inst 0x0020110f //   809 extrh y[0] = z[14]                           scanning.py:42
-  add x12, x3, #1024
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   803 ldy y7, [scratch+1024]                       scanning.py:42
-  add x8, x9, #124
-  add x8, x8, #47, lsl #12
-  .inst 0x00201248 //   827 vecint z[0] += x[308] + y[498]               scanning.py:26
-  movz x9, #0x15c0
-  movk x9, #0x4b0, lsl #16
-  .inst 0x00201109 //   810 extrh y[448] = z[11]                         scanning.py:42
-  add x13, x6, #960
-  .inst 0x0020106d //   805 sty y4, [scratch+2112]                       scanning.py:42
-  add x16, x8, #4036
-  add x16, x16, #224, lsl #12
-  .inst 0x00201250 //   829 vecint z[1] += x[184] + y[438]               scanning.py:26
-  movz x5, #0x1500
-  movk x5, #0x530, lsl #16
-  .inst 0x00201105 //   811 extrh y[256] = z[19]                         scanning.py:42
-  movz x11, #0x1080
-  movk x11, #0x550, lsl #16
-  .inst 0x0020110b //   812 extrh x[128] = z[21]                         scanning.py:42
-  add x14, x12, #64
-  .inst 0x0020104e //   822 stx x7, [scratch+1088]                       scanning.py:42
-  add x7, x3, #384
-  .inst 0x00201007 //   808 ldx x0, [scratch+384]                        scanning.py:42
-  add x10, x12, #384
-  .inst 0x0020100a //   809 ldx x7, [scratch+1408]                       scanning.py:42
-  movz x6, #0x14c0
-  movk x6, #0x520, lsl #16
-  .inst 0x00201106 //   813 extrh y[192] = z[18]                         scanning.py:42
-  add x15, x3, #256
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   810 ldy y5, [scratch+256]                        scanning.py:42
-  movz x12, #0x1440
-  movk x12, #0x4f0, lsl #16
-  .inst 0x0020110c //   814 extrh y[64] = z[15]                          scanning.py:42
-  add x8, x8, #3648
-  add x8, x8, #271, lsl #12
-  .inst 0x00201248 //   833 vecint z[1] += x[372] + y[50]                scanning.py:26
-  movz x9, #0x1140
-  movk x9, #0x510, lsl #16
-  .inst 0x00201109 //   816 extrh x[320] = z[17]                         scanning.py:42
-  add x13, x3, #1216
-  movk x13, #0x200, lsl #48
-  .inst 0x0020106d //   820 sty y2, [scratch+1216]                       scanning.py:42
-  sub x16, x13, #320
-  .inst 0x00201030 //   812 ldy y2, [scratch+896]                        scanning.py:42
-  add x5, x15, #1088
-  .inst 0x00201045 //   832 stx x5, [scratch+1344]                       scanning.py:42
-  add x11, x3, #2368
-  movk x11, #0x100, lsl #48
-  .inst 0x0020104b //   821 stx x1, [scratch+2368]                       scanning.py:42
-  add x14, x3, #1856
-  movk x14, #0x300, lsl #48
-  .inst 0x0020104e //   824 stx x3, [scratch+1856]                       scanning.py:42
-  sub x7, x14, #1664
-  .inst 0x00201007 //   814 ldx x3, [scratch+192]                        scanning.py:42
-  movz x6, #0x1580
-  movk x6, #0x560, lsl #16
-  .inst 0x00201106 //   817 extrh y[384] = z[22]                         scanning.py:42
-  movz x15, #0x1040
-  movk x15, #0x540, lsl #16
-  .inst 0x0020110f //   818 extrh x[64] = z[20]                          scanning.py:42
-  movz x12, #0x1100
-  movk x12, #0x500, lsl #16
-  .inst 0x0020110c //   820 extrh x[256] = z[16]                         scanning.py:42
-  sub x8, x8, #3908
-  sub x8, x8, #16, lsl #12
-  .inst 0x00201248 //   837 vecint z[1] += x[304] + y[238]               scanning.py:26
-  sub x9, x8, #64
-  sub x9, x9, #272, lsl #12
-  .inst 0x00201249 //   836 vecint z[0] += x[240] + y[174]               scanning.py:26
-  movz x13, #0x14c0
-  movk x13, #0x570, lsl #16
-  .inst 0x0020110d //   822 extrh y[192] = z[23]                         scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x590, lsl #16
-  .inst 0x00201110 //   824 extrh x[320] = z[25]                         scanning.py:42
-  movz x5, #0xb16a
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   840 vecint z[0] += x[44] + y[362]                scanning.py:26
-  sub x11, x6, #256
-  .inst 0x0020110b //   826 extrh y[128] = z[22]                         scanning.py:42
-  add x14, x5, #3904
-  add x14, x14, #271, lsl #12
-  .inst 0x0020124e //   842 vecint z[1] += x[108] + y[170]               scanning.py:26
-  add x7, x15, #2304, lsl #12
-  .inst 0x00201107 //   828 extrh x[64] = z[29]                          scanning.py:42
-  add x6, x3, #1152
-  movk x6, #0x100, lsl #48
-  .inst 0x00201046 //   844 stx x1, [scratch+1152]                       scanning.py:42
-  add x15, x3, #960
-  movk x15, #0x500, lsl #48
-  .inst 0x0020104f //   840 stx x5, [scratch+960]                        scanning.py:42
-  add x12, x3, #128
-  movk x12, #0x400, lsl #48
-  .inst 0x0020106c //   827 sty y4, [scratch+128]                        scanning.py:42
-  .inst 0x0020106a //   826 sty y7, [scratch+1408]                       scanning.py:42
-  movz x8, #0x1580
-  movk x8, #0x5a0, lsl #16
-  .inst 0x00201108 //   830 extrh y[384] = z[26]                         scanning.py:42
-  add x9, x6, #448
-  .inst 0x00201069 //   830 sty y1, [scratch+1600]                       scanning.py:42
-  movz x13, #0x15c0
-  movk x13, #0x5b0, lsl #16
-  .inst 0x0020110d //   831 extrh y[448] = z[27]                         scanning.py:42
-  movz x16, #0x1100
-  movk x16, #0x580, lsl #16
-  .inst 0x00201110 //   832 extrh x[256] = z[24]                         scanning.py:42
-  movz x5, #0x1000
-  movk x5, #0x5c0, lsl #16
-  .inst 0x00201105 //   834 extrh x[0] = z[28]                           scanning.py:42
-  movz x11, #0x1440
-  movk x11, #0x5e0, lsl #16
-  .inst 0x0020110b //   835 extrh y[64] = z[30]                          scanning.py:42
-  movz x14, #0x1480
-  movk x14, #0x5f0, lsl #16
-  .inst 0x0020110e //   838 extrh y[128] = z[31]                         scanning.py:42
-  add x7, x3, #768
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   829 ldx x3, [scratch+768]                        scanning.py:42
-  sub x6, x15, #896
-  .inst 0x00201026 //   830 ldy y5, [scratch+64]                         scanning.py:42
-  movz x15, #0xa166
-  movk x15, #0x3, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   848 vecint z[0] += x[232] + y[358]               scanning.py:26
-  add x12, x15, #64
-  add x12, x12, #272, lsl #12
-  .inst 0x0020124c //   849 vecint z[1] += x[296] + y[422]               scanning.py:26
-  add x10, x15, #3836
-  add x10, x10, #206, lsl #12
-  .inst 0x0020124a //   854 vecint z[1] += x[36] + y[98]                 scanning.py:26
-  add x8, x3, #512
-  .inst 0x00201028 //   832 ldy y0, [scratch+512]                        scanning.py:42
-  add x9, x7, #768
-  .inst 0x00201009 //   833 ldx x3, [scratch+1536]                       scanning.py:42
-  sub x13, x7, #448
-  .inst 0x0020106d //   838 sty y3, [scratch+320]                        scanning.py:42
-  add x16, x15, #3772
-  add x16, x16, #62, lsl #12
-  .inst 0x00201250 //   852 vecint z[0] += x[484] + y[34]                scanning.py:26
-  movz x5, #0x14c0
-  movk x5, #0x6b0, lsl #16
-  .inst 0x00201105 //   839 extrh y[192] = z[43]                         scanning.py:42
-  add x11, x3, #640
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   835 ldy y1, [scratch+640]                        scanning.py:42
-  add x14, x3, #1664
-  .inst 0x0020102e //   836 ldy y0, [scratch+1664]                       scanning.py:42
-  movz x7, #0x11c0
-  movk x7, #0x640, lsl #16
-  .inst 0x00201107 //   841 extrh x[448] = z[36]                         scanning.py:42
-  add x6, x3, #2496
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   837 ldy y4, [scratch+2496]                       scanning.py:42
-  add x15, x3, #0
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   838 ldx x6, [scratch]                            scanning.py:42
-  movz x12, #0x1100
-  movk x12, #0x600, lsl #16
-  .inst 0x0020110c //   843 extrh x[256] = z[32]                         scanning.py:42
-  add x10, x3, #1472
-  movk x10, #0x200, lsl #48
-  .inst 0x0020104a //   839 stx x2, [scratch+1472]                       scanning.py:42
-  add x8, x15, #2048
-  .inst 0x00201028 //   839 ldy y6, [scratch+2048]                       scanning.py:42
-  movz x9, #0x1140
-  movk x9, #0x610, lsl #16
-  .inst 0x00201109 //   844 extrh x[320] = z[33]                         scanning.py:42
-  add x13, x10, #448
-  .inst 0x0020100d //   840 ldx x2, [scratch+1920]                       scanning.py:42
-  movz x16, #0x1540
-  movk x16, #0x660, lsl #16
-  .inst 0x00201110 //   845 extrh y[320] = z[38]                         scanning.py:42
-  sub x5, x10, #192
-  .inst 0x00201065 //   854 sty y2, [scratch+1280]                       scanning.py:42
-  add x11, x3, #832
-  movk x11, #0x700, lsl #48
-  .inst 0x0020106b //   847 sty y7, [scratch+832]                        scanning.py:42
-  movz x14, #0x15c0
-  movk x14, #0x620, lsl #16
-  .inst 0x0020110e //   846 extrh y[448] = z[34]                         scanning.py:42
-  add x7, x3, #256
-  movk x7, #0x300, lsl #48
-  .inst 0x00201067 //   855 sty y3, [scratch+256]                        scanning.py:42
-  movz x6, #0x819e
-  movk x6, #0x3, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   862 vecint z[0] += x[224] + y[414]               scanning.py:26
-  movz x15, #0x1580
-  movk x15, #0x670, lsl #16
-  .inst 0x0020110f //   847 extrh y[384] = z[39]                         scanning.py:42
-  add x12, x6, #3964
-  add x12, x12, #46, lsl #12
-  .inst 0x0020124c //   866 vecint z[0] += x[412] + y[282]               scanning.py:26
-  .inst 0x0020110e //   850 extrh y[448] = z[34]                         scanning.py:42
-  movz x10, #0x1480
-  movk x10, #0x6a0, lsl #16
-  .inst 0x0020110a //   851 extrh y[128] = z[42]                         scanning.py:42
-  add x8, x3, #384
-  movk x8, #0x500, lsl #48
-  .inst 0x00201048 //   860 stx x5, [scratch+384]                        scanning.py:42
-  movz x9, #0x10c0
-  movk x9, #0x680, lsl #16
-  .inst 0x00201109 //   853 extrh x[192] = z[40]                         scanning.py:42
-  movz x13, #0x1000
-  movk x13, #0x650, lsl #16
-  .inst 0x0020110d //   855 extrh x[0] = z[37]                           scanning.py:42
-  add x16, x3, #704
-  .inst 0x00201050 //   871 stx x0, [scratch+704]                        scanning.py:42
-  sub x5, x6, #328
-  sub x5, x5, #18, lsl #12
-  .inst 0x00201245 //   870 vecint z[0] += x[152] + y[86]                scanning.py:26
-  add x11, x9, #1024, lsl #12
-  .inst 0x0020110b //   856 extrh x[192] = z[44]                         scanning.py:42
-  add x7, x3, #1792
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   848 ldx x2, [scratch+1792]                       scanning.py:42
-  movz x6, #0x1440
-  movk x6, #0x6e0, lsl #16
-  .inst 0x00201106 //   857 extrh y[64] = z[46]                          scanning.py:42
-  movk x5, #0x5012
-  .inst 0x00201245 //   874 vecint z[0] += x[148] + y[18]                scanning.py:26
-  movz x15, #0x1400
-  movk x15, #0x630, lsl #16
-  .inst 0x0020110f //   858 extrh y[0] = z[35]                           scanning.py:42
+  .inst 0x0020110e //   109 extrh y[192] = z[54]                 ntru.py:33 > scanning.py:32
+  movz x9, #0x1080
+  movk x9, #0x740, lsl #16
+  .inst 0x00201109 //   110 extrh x[128] = z[52]                 ntru.py:33 > scanning.py:32
   add x12, x3, #2176
   movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   851 ldx x1, [scratch+2176]                       scanning.py:42
-  add x14, x5, #460
-  add x14, x14, #291, lsl #12
-  .inst 0x0020124e //   875 vecint z[1] += x[288] + y[478]               scanning.py:26
-  movz x10, #0x1140
-  movk x10, #0x690, lsl #16
-  .inst 0x0020110a //   859 extrh x[320] = z[41]                         scanning.py:42
-  add x8, x9, #64
-  .inst 0x00201108 //   860 extrh x[256] = z[40]                         scanning.py:42
-  add x9, x5, #328
-  add x9, x9, #338, lsl #12
-  .inst 0x00201249 //   879 vecint z[1] += x[476] + y[346]               scanning.py:26
-  movk x14, #0x6096
-  .inst 0x0020124e //   883 vecint z[1] += x[280] + y[150]               scanning.py:26
-  add x13, x3, #2112
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   856 ldy y3, [scratch+2112]                       scanning.py:42
-  movz x16, #0x1500
-  movk x16, #0x760, lsl #16
-  .inst 0x00201110 //   861 extrh y[256] = z[54]                         scanning.py:42
-  add x11, x12, #64
-  .inst 0x0020102b //   857 ldy y1, [scratch+2240]                       scanning.py:42
-  movz x7, #0x1000
-  movk x7, #0x700, lsl #16
-  .inst 0x00201107 //   863 extrh x[0] = z[48]                           scanning.py:42
-  movz x6, #0x1480
-  movk x6, #0x720, lsl #16
-  .inst 0x00201106 //   864 extrh y[128] = z[50]                         scanning.py:42
-  movz x5, #0x1080
-  movk x5, #0x740, lsl #16
-  .inst 0x00201105 //   865 extrh x[128] = z[52]                         scanning.py:42
-  add x15, x3, #1984
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   860 ldx x7, [scratch+1984]                       scanning.py:42
-  sub x12, x9, #268
-  sub x12, x12, #259, lsl #12
-  .inst 0x0020124c //   880 vecint z[0] += x[464] + y[78]                scanning.py:26
-  sub x10, x9, #144
-  sub x10, x10, #356, lsl #12
-  .inst 0x0020124a //   884 vecint z[0] += x[76] + y[202]                scanning.py:26
-  add x8, x15, #576
-  .inst 0x00201028 //   862 ldy y7, [scratch+2560]                       scanning.py:42
-  add x9, x3, #576
-  .inst 0x00201069 //   874 sty y0, [scratch+576]                        scanning.py:42
-  movz x14, #0x1100
-  movk x14, #0x6d0, lsl #16
-  .inst 0x0020110e //   867 extrh x[256] = z[45]                         scanning.py:42
-  add x13, x3, #448
-  movk x13, #0x500, lsl #48
-  .inst 0x0020104d //   875 stx x5, [scratch+448]                        scanning.py:42
-  add x16, x13, #1856
-  .inst 0x00201010 //   864 ldx x5, [scratch+2304]                       scanning.py:42
-  movz x11, #0x1400
-  movk x11, #0x7a0, lsl #16
-  .inst 0x0020110b //   868 extrh y[0] = z[58]                           scanning.py:42
-  movz x7, #0x1540
-  movk x7, #0x6e0, lsl #16
-  .inst 0x00201107 //   869 extrh y[320] = z[46]                         scanning.py:42
-  add x6, x3, #192
-  movk x6, #0x600, lsl #48
-  .inst 0x00201066 //   865 sty y6, [scratch+192]                        scanning.py:42
-  movz x5, #0x1580
-  movk x5, #0x6f0, lsl #16
-  .inst 0x00201105 //   871 extrh y[384] = z[47]                         scanning.py:42
-  add x15, x6, #832
-  .inst 0x0020106f //   887 sty y6, [scratch+1024]                       scanning.py:42
-  add x12, x10, #136
-  add x12, x12, #290, lsl #12
-  .inst 0x0020124c //   887 vecint z[1] += x[212] + y[338]               scanning.py:26
-  add x10, x5, #3840, lsl #12
-  .inst 0x0020110a //   872 extrh y[384] = z[62]                         scanning.py:42
-  add x8, x6, #2432
-  .inst 0x00201008 //   868 ldx x6, [scratch+2624]                       scanning.py:42
-  movz x9, #0x11c0
-  movk x9, #0x780, lsl #16
-  .inst 0x00201109 //   873 extrh x[448] = z[56]                         scanning.py:42
-  sub x14, x12, #3980
-  sub x14, x14, #210, lsl #12
-  .inst 0x0020124e //   889 vecint z[0] += x[392] + y[454]               scanning.py:26
-  movz x13, #0x1180
-  movk x13, #0x7c0, lsl #16
-  .inst 0x0020110d //   876 extrh x[384] = z[60]                         scanning.py:42
-  add x16, x16, #128
-  .inst 0x00201030 //   871 ldy y5, [scratch+2432]                       scanning.py:42
-  sub x11, x12, #16
-  sub x11, x11, #228, lsl #12
-  .inst 0x0020124b //   893 vecint z[0] += x[324] + y[322]               scanning.py:26
-  add x7, x0, #640
-  .inst 0x002010a7 //   903 stz z0, [c+640]                              scanning.py:37
-  movz x6, #0x14c0
-  movk x6, #0x730, lsl #16
-  .inst 0x00201106 //   877 extrh y[192] = z[51]                         scanning.py:42
-  movz x5, #0x1040
-  movk x5, #0x710, lsl #16
-  .inst 0x00201105 //   878 extrh x[64] = z[49]                          scanning.py:42
-  sub x15, x12, #196
-  sub x15, x15, #49, lsl #12
-  .inst 0x0020124f //   894 vecint z[1] += x[16] + y[142]                scanning.py:26
-  movz x12, #0x10c0
-  movk x12, #0x750, lsl #16
-  .inst 0x0020110c //   881 extrh x[192] = z[53]                         scanning.py:42
-  movz x10, #0x1540
-  movk x10, #0x770, lsl #16
-  .inst 0x0020110a //   882 extrh y[320] = z[55]                         scanning.py:42
-  add x8, x11, #4040
-  add x8, x8, #209, lsl #12
-  .inst 0x00201248 //   898 vecint z[1] += x[140] + y[266]               scanning.py:26
-  movz x9, #0x1440
-  movk x9, #0x7b0, lsl #16
-  .inst 0x00201109 //   885 extrh y[64] = z[59]                          scanning.py:42
-  movz x14, #0x1000
-  movk x14, #0x790, lsl #16
-  .inst 0x0020110e //   886 extrh x[0] = z[57]                           scanning.py:42
-  add x13, x11, #3780
-  add x13, x13, #288, lsl #12
-  .inst 0x0020124d //   902 vecint z[1] += x[456] + y[6]                 scanning.py:26
-  add x16, x3, #768
-  movk x16, #0x400, lsl #48
-  .inst 0x00201050 //   883 stx x4, [scratch+768]                        scanning.py:42
-  add x11, x1, #448
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   882 ldx x2, [a+448]                              ntru.py:29
-  movz x7, #0x15c0
-  movk x7, #0x7f0, lsl #16
-  .inst 0x00201107 //   888 extrh y[448] = z[63]                         scanning.py:42
-  add x6, x1, #384
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   883 ldx x5, [a+384]                              ntru.py:29
-  add x5, x2, #448
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   884 ldy y4, [b+448]                              ntru.py:29
-  add x15, x2, #384
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   885 ldy y2, [b+384]                              ntru.py:29
-  movz x12, #0x11c0
-  movk x12, #0x7d0, lsl #16
-  .inst 0x0020110c //   890 extrh x[448] = z[61]                         scanning.py:42
-  add x10, x8, #120
-  add x10, x10, #62, lsl #12
-  .inst 0x0020124a //   906 vecint z[1] += x[388] + y[386]               scanning.py:26
-  add x8, x2, #320
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   886 ldy y6, [b+320]                              ntru.py:29
-  add x9, x0, #704
-  movk x9, #0x100, lsl #48
-  .inst 0x002010a9 //   916 stz z1, [c+704]                              scanning.py:37
-  movz x14, #0x80
-  movk x14, #0x812, lsl #16
-  .inst 0x002011ce //   921 mac16 z[1::2] = x[128] (*) y[128]            ntru.py:29
-  movz x13, #0x100
-  movk x13, #0x15, lsl #16
-  .inst 0x002011cd //   925 mac16 z[1::2] += x[320] (*) y[256]           ntru.py:29
-  add x16, x3, #2048
-  movk x16, #0x500, lsl #48
-  .inst 0x00201070 //   898 sty y5, [scratch+2048]                       scanning.py:42
-  add x11, x3, #1536
-  .inst 0x0020104b //   902 stx x0, [scratch+1536]                       scanning.py:42
-  add x7, x3, #1856
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   889 ldx x4, [scratch+1856]                       scanning.py:42
-  add x6, x1, #320
-  .inst 0x00201006 //   890 ldx x0, [a+320]                              ntru.py:29
-  add x5, x3, #0
-  movk x5, #0x100, lsl #48
-  .inst 0x00201065 //   901 sty y1, [scratch]                            scanning.py:42
-  add x15, x3, #2368
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   891 ldx x6, [scratch+2368]                       scanning.py:42
-  add x12, x3, #896
-  movk x12, #0x300, lsl #48
-  .inst 0x0020106c //   893 sty y3, [scratch+896]                        scanning.py:42
-  add x10, x3, #512
-  movk x10, #0x700, lsl #48
-  .inst 0x0020104a //   906 stx x7, [scratch+512]                        scanning.py:42
-  add x8, x5, #64
-  .inst 0x00201048 //   894 stx x1, [scratch+64]                         scanning.py:42
-  movz x9, #0x1040
-  movk x9, #0x450, lsl #16
-  .inst 0x00201109 //   935 extrh x[64] = z[5]                           scanning.py:42
-  movz x14, #0x180
-  movk x14, #0x802, lsl #16
-  .inst 0x002011ce //   908 mac16 z[0::2] = x[128] (*) y[384]            ntru.py:29
-  movz x13, #0x80
-  movk x13, #0x5, lsl #16
-  .inst 0x002011cd //   912 mac16 z[0::2] += x[320] (*) y[128]           ntru.py:29
-  add x16, x3, #1408
-  .inst 0x00201030 //   894 ldy y0, [scratch+1408]                       scanning.py:42
-  movz x11, #0x100
-  .inst 0x002011cb //   917 mac16 z[0::2] += x[0] (*) y[256]             ntru.py:29
-  movz x7, #0x11c0
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //   929 extrh x[448] = z[2]                          scanning.py:42
-  movz x6, #0xf800
-  movk x6, #0x6, lsl #16
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   945 vecint z[0] += x[446] + 0                    scanning.py:23
-  movz x5, #0x1140
-  movk x5, #0x480, lsl #16
-  .inst 0x00201105 //   930 extrh x[320] = z[8]                          scanning.py:42
-  add x15, x3, #1216
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   903 ldy y2, [scratch+1216]                       scanning.py:42
-  movz x12, #0x1180
-  movk x12, #0x490, lsl #16
-  .inst 0x0020110c //   936 extrh x[384] = z[9]                          scanning.py:42
-  movz x10, #0x1500
-  movk x10, #0x470, lsl #16
-  .inst 0x0020110a //   937 extrh y[256] = z[7]                          scanning.py:42
-  movz x8, #0x14c0
-  movk x8, #0x460, lsl #16
-  .inst 0x00201108 //   931 extrh y[192] = z[6]                          scanning.py:42
-  movz x9, #0x1000
-  movk x9, #0x430, lsl #16
-  .inst 0x00201109 //   938 extrh x[0] = z[3]                            scanning.py:42
-  add x14, x6, #272, lsl #12
-  .inst 0x0020124e //   954 vecint z[1] += x[510] + 0                    scanning.py:23
-  add x13, x9, #256, lsl #12
-  .inst 0x0020110d //   932 extrh x[0] = z[4]                            scanning.py:42
-  add x16, x3, #1088
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   918 ldx x7, [scratch+1088]                       scanning.py:42
-  movz x11, #0xf0ba
-  movk x11, #0x7, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   949 vecint z[0] += x[508] + y[186]               scanning.py:26
-  movz x7, #0x1440
-  movk x7, #0x4a0, lsl #16
-  .inst 0x00201107 //   933 extrh y[64] = z[10]                          scanning.py:42
-  sub x6, x11, #132
-  sub x6, x6, #49, lsl #12
-  .inst 0x00201246 //   953 vecint z[0] += x[312] + y[54]                scanning.py:26
-  movz x5, #0x1480
-  movk x5, #0x4b0, lsl #16
-  .inst 0x00201105 //   939 extrh y[128] = z[11]                         scanning.py:42
-  add x15, x11, #64
-  add x15, x15, #144, lsl #12
-  .inst 0x0020124f //   958 vecint z[1] += x[60] + y[250]                scanning.py:26
-  add x12, x9, #2304, lsl #12
-  .inst 0x0020110c //   934 extrh x[0] = z[12]                           scanning.py:42
-  movz x10, #0x1040
-  movk x10, #0x4d0, lsl #16
-  .inst 0x0020110a //   940 extrh x[64] = z[13]                          scanning.py:42
-  add x8, x11, #4028
-  add x8, x8, #222, lsl #12
-  .inst 0x00201248 //   962 vecint z[1] += x[376] + y[118]               scanning.py:26
-  add x9, x16, #640
-  .inst 0x00201009 //   935 ldx x7, [scratch+1728]                       scanning.py:42
-  add x14, x3, #1600
-  .inst 0x0020102e //   936 ldy y0, [scratch+1600]                       scanning.py:42
-  add x13, x5, #1024, lsl #12
-  .inst 0x0020110d //   941 extrh y[128] = z[15]                         scanning.py:42
-  movz x16, #0x1500
-  movk x16, #0x520, lsl #16
-  .inst 0x00201110 //   942 extrh y[256] = z[18]                         scanning.py:42
-  movz x11, #0x1540
-  movk x11, #0x530, lsl #16
-  .inst 0x0020110b //   943 extrh y[320] = z[19]                         scanning.py:42
-  add x7, x3, #1472
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   938 ldx x4, [scratch+1472]                       scanning.py:42
-  movz x6, #0x1180
-  movk x6, #0x550, lsl #16
-  .inst 0x00201106 //   944 extrh x[384] = z[21]                         scanning.py:42
-  add x5, x3, #128
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   939 ldy y3, [scratch+128]                        scanning.py:42
-  movz x15, #0x1140
-  movk x15, #0x540, lsl #16
-  .inst 0x0020110f //   946 extrh x[320] = z[20]                         scanning.py:42
-  movz x12, #0x1440
-  movk x12, #0x4e0, lsl #16
-  .inst 0x0020110c //   947 extrh y[64] = z[14]                          scanning.py:42
-  sub x10, x8, #68
-  sub x10, x10, #225, lsl #12
-  .inst 0x0020124a //   963 vecint z[0] += x[500] + y[50]                scanning.py:26
-  sub x8, x8, #4
-  sub x8, x8, #81, lsl #12
-  .inst 0x00201248 //   966 vecint z[1] += x[52] + y[114]                scanning.py:26
-  movz x9, #0x1000
-  movk x9, #0x500, lsl #16
-  .inst 0x00201109 //   948 extrh x[0] = z[16]                           scanning.py:42
-  movz x14, #0x1040
-  movk x14, #0x510, lsl #16
-  .inst 0x0020110e //   950 extrh x[64] = z[17]                          scanning.py:42
-  sub x13, x8, #3908
-  .inst 0x0020124d //   970 vecint z[1] += x[48] + y[302]                scanning.py:26
-  add x16, x3, #1344
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   946 ldx x7, [scratch+1344]                       scanning.py:42
-  movz x11, #0x1480
-  movk x11, #0x560, lsl #16
-  .inst 0x0020110b //   951 extrh y[128] = z[22]                         scanning.py:42
-  sub x7, x10, #3908
-  .inst 0x00201247 //   967 vecint z[0] += x[496] + y[238]               scanning.py:26
-  movz x6, #0x1580
-  movk x6, #0x670, lsl #16
-  .inst 0x00201106 //   952 extrh y[384] = z[39]                         scanning.py:42
-  movz x5, #0x14c0
-  movk x5, #0x570, lsl #16
-  .inst 0x00201105 //   955 extrh y[192] = z[23]                         scanning.py:42
-  add x15, x8, #56
-  add x15, x15, #78, lsl #12
-  .inst 0x0020124f //   974 vecint z[1] += x[364] + y[170]               scanning.py:26
-  add x12, x3, #320
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   951 ldy y1, [scratch+320]                        scanning.py:42
-  sub x10, x8, #8
-  sub x10, x10, #194, lsl #12
-  .inst 0x0020124a //   971 vecint z[0] += x[300] + y[106]               scanning.py:26
-  add x8, x11, #2304, lsl #12
-  .inst 0x00201108 //   956 extrh y[128] = z[31]                         scanning.py:42
-  sub x9, x16, #384
-  .inst 0x00201009 //   953 ldx x7, [scratch+960]                        scanning.py:42
-  add x14, x14, #2048, lsl #12
-  .inst 0x0020110e //   957 extrh x[64] = z[25]                          scanning.py:42
+  .inst 0x0020106c //   121 sty y1, [scratch+2176]               ntru.py:33 > scanning.py:32
+  add x8, x8, #2048, lsl #12
+  .inst 0x00201108 //   111 extrh y[64] = z[51]                  ntru.py:33 > scanning.py:32
+  movk x15, #0x400e
+  .inst 0x0020124f //   130 vecint z[1] += x[400] + y[14]        ntru.py:33 > scanning.py:26
+  add x16, x16, #2048, lsl #12
+  .inst 0x00201110 //   112 extrh x[384] = z[56]                 ntru.py:33 > scanning.py:32
+  sub x11, x5, #324
+  sub x11, x11, #65, lsl #12
+  .inst 0x0020124b //   129 vecint z[0] += x[76] + y[138]        ntru.py:33 > scanning.py:26
+  movz x5, #0x1400
+  movk x5, #0x7a0, lsl #16
+  .inst 0x00201105 //   115 extrh y[0] = z[58]                   ntru.py:33 > scanning.py:32
+  movz x10, #0x10c0
+  movk x10, #0x750, lsl #16
+  .inst 0x0020110a //   116 extrh x[192] = z[53]                 ntru.py:33 > scanning.py:32
   movz x13, #0x1500
-  movk x13, #0x5a0, lsl #16
-  .inst 0x0020110d //   959 extrh y[256] = z[26]                         scanning.py:42
-  movz x16, #0x1000
-  movk x16, #0x580, lsl #16
-  .inst 0x00201110 //   960 extrh x[0] = z[24]                           scanning.py:42
-  add x11, x3, #832
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   956 ldy y3, [scratch+832]                        scanning.py:42
-  movz x7, #0x1540
-  movk x7, #0x5b0, lsl #16
-  .inst 0x00201107 //   961 extrh y[320] = z[27]                         scanning.py:42
-  movz x6, #0x1140
-  movk x6, #0x5c0, lsl #16
-  .inst 0x00201106 //   964 extrh x[320] = z[28]                         scanning.py:42
-  movz x5, #0x1440
-  movk x5, #0x5e0, lsl #16
-  .inst 0x00201105 //   965 extrh y[64] = z[30]                          scanning.py:42
-  add x15, x10, #124
-  add x15, x15, #47, lsl #12
-  .inst 0x0020124f //   976 vecint z[0] += x[488] + y[230]               scanning.py:26
-  add x12, x3, #1280
-  .inst 0x0020102c //   960 ldy y0, [scratch+1280]                       scanning.py:42
-  add x10, x3, #1152
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   961 ldx x4, [scratch+1152]                       scanning.py:42
-  add x8, x15, #64
-  add x8, x8, #144, lsl #12
-  .inst 0x00201248 //   978 vecint z[1] += x[40] + y[294]                scanning.py:26
-  sub x9, x15, #196
-  sub x9, x9, #49, lsl #12
-  .inst 0x00201249 //   981 vecint z[0] += x[292] + y[34]                scanning.py:26
-  movz x14, #0x1180
-  movk x14, #0x5d0, lsl #16
-  .inst 0x0020110e //   968 extrh x[384] = z[29]                         scanning.py:42
-  add x13, x15, #3964
-  add x13, x13, #222, lsl #12
-  .inst 0x0020124d //   984 vecint z[1] += x[356] + y[98]                scanning.py:26
-  add x16, x5, #1024, lsl #12
-  .inst 0x00201110 //   969 extrh y[64] = z[34]                          scanning.py:42
-  movz x11, #0x1000
-  movk x11, #0x600, lsl #16
-  .inst 0x0020110b //   972 extrh x[0] = z[32]                           scanning.py:42
-  add x7, x3, #384
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   966 ldx x7, [scratch+384]                        scanning.py:42
-  add x6, x3, #576
-  .inst 0x00201026 //   967 ldy y0, [scratch+576]                        scanning.py:42
-  movk x15, #0x801e
-  .inst 0x0020124f //   988 vecint z[0] += x[480] + y[30]                scanning.py:26
-  movz x5, #0x1480
-  movk x5, #0x630, lsl #16
-  .inst 0x00201105 //   973 extrh y[128] = z[35]                         scanning.py:42
-  movz x12, #0x1040
-  movk x12, #0x610, lsl #16
-  .inst 0x0020110c //   975 extrh x[64] = z[33]                          scanning.py:42
-  movk x8, #0x805e
-  .inst 0x00201248 //   991 vecint z[1] += x[32] + y[94]                 scanning.py:26
-  sub x10, x10, #960
-  .inst 0x0020102a //   970 ldy y4, [scratch+192]                        scanning.py:42
-  add x9, x11, #2048, lsl #12
-  .inst 0x00201109 //   977 extrh x[0] = z[40]                           scanning.py:42
-  movz x14, #0x1540
-  movk x14, #0x660, lsl #16
-  .inst 0x0020110e //   979 extrh y[320] = z[38]                         scanning.py:42
-  add x13, x12, #2048, lsl #12
-  .inst 0x0020110d //   980 extrh x[64] = z[41]                          scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x640, lsl #16
-  .inst 0x00201110 //   982 extrh x[320] = z[36]                         scanning.py:42
-  movz x11, #0x14c0
-  movk x11, #0x6a0, lsl #16
-  .inst 0x0020110b //   983 extrh y[192] = z[42]                         scanning.py:42
-  add x7, x7, #64
-  .inst 0x00201007 //   975 ldx x7, [scratch+448]                        scanning.py:42
-  movz x6, #0x1440
-  movk x6, #0x6e0, lsl #16
-  .inst 0x00201106 //   985 extrh y[64] = z[46]                          scanning.py:42
-  add x15, x3, #256
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   976 ldy y2, [scratch+256]                        scanning.py:42
-  add x5, x3, #1024
-  .inst 0x00201025 //   977 ldy y0, [scratch+1024]                       scanning.py:42
-  add x12, x10, #512
-  .inst 0x0020100c //   978 ldx x4, [scratch+704]                        scanning.py:42
-  sub x8, x8, #3908
-  sub x8, x8, #192, lsl #12
-  .inst 0x00201248 //   998 vecint z[0] += x[284] + y[282]               scanning.py:26
-  add x10, x8, #3964
-  add x10, x10, #46, lsl #12
-  .inst 0x0020124a //  1002 vecint z[0] += x[472] + y[150]               scanning.py:26
-  movz x9, #0x11c0
-  movk x9, #0x700, lsl #16
-  .inst 0x00201109 //   986 extrh x[448] = z[48]                         scanning.py:42
-  movz x14, #0x1180
-  movk x14, #0x650, lsl #16
-  .inst 0x0020110e //   987 extrh x[384] = z[37]                         scanning.py:42
-  add x13, x8, #64
-  add x13, x13, #272, lsl #12
-  .inst 0x0020124d //  1003 vecint z[1] += x[348] + y[346]               scanning.py:26
-  add x16, x3, #64
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   981 ldx x6, [scratch+64]                         scanning.py:42
-  movz x11, #0x1540
-  movk x11, #0x720, lsl #16
-  .inst 0x0020110b //   989 extrh y[320] = z[50]                         scanning.py:42
-  add x7, x12, #64
-  .inst 0x00201007 //   982 ldx x4, [scratch+768]                        scanning.py:42
-  movz x6, #0x1140
-  movk x6, #0x6c0, lsl #16
-  .inst 0x00201106 //   990 extrh x[320] = z[44]                         scanning.py:42
-  add x15, x12, #192
-  .inst 0x0020102f //   983 ldy y4, [scratch+896]                        scanning.py:42
-  movz x5, #0x1480
-  movk x5, #0x6f0, lsl #16
-  .inst 0x00201105 //   992 extrh y[128] = z[47]                         scanning.py:42
-  movk x8, #0x5012
-  .inst 0x00201248 //  1006 vecint z[0] += x[276] + y[18]                scanning.py:26
-  add x12, x8, #252
-  add x12, x12, #31, lsl #12
-  .inst 0x0020124c //  1010 vecint z[0] += x[400] + y[270]               scanning.py:26
-  movz x10, #0x1500
-  movk x10, #0x6b0, lsl #16
-  .inst 0x0020110a //   993 extrh y[256] = z[43]                         scanning.py:42
-  add x9, x8, #196
-  add x9, x9, #193, lsl #12
-  .inst 0x00201249 //  1009 vecint z[1] += x[24] + y[214]                scanning.py:26
-  add x14, x14, #2048, lsl #12
-  .inst 0x0020110e //   994 extrh x[384] = z[45]                         scanning.py:42
-  movk x13, #0x5052
-  .inst 0x0020124d //  1013 vecint z[1] += x[340] + y[82]                scanning.py:26
-  movz x16, #0x1000
-  movk x16, #0x710, lsl #16
-  .inst 0x00201110 //   995 extrh x[0] = z[49]                           scanning.py:42
-  movz x11, #0x1440
-  movk x11, #0x760, lsl #16
-  .inst 0x0020110b //   996 extrh y[64] = z[54]                          scanning.py:42
-  movz x7, #0x1100
-  movk x7, #0x740, lsl #16
-  .inst 0x00201107 //   997 extrh x[256] = z[52]                         scanning.py:42
-  add x6, x3, #2048
-  .inst 0x00201026 //   993 ldy y0, [scratch+2048]                       scanning.py:42
-  sub x15, x8, #8
-  sub x15, x15, #18, lsl #12
-  .inst 0x0020124f //  1014 vecint z[0] += x[204] + y[10]                scanning.py:26
-  movz x5, #0x1580
-  movk x5, #0x730, lsl #16
-  .inst 0x00201105 //   999 extrh y[384] = z[51]                         scanning.py:42
-  add x8, x3, #0
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   995 ldy y3, [scratch]                            scanning.py:42
-  add x12, x10, #3840, lsl #12
-  .inst 0x0020110c //  1000 extrh y[256] = z[58]                         scanning.py:42
-  movz x10, #0x1040
-  movk x10, #0x780, lsl #16
-  .inst 0x0020110a //  1001 extrh x[64] = z[56]                          scanning.py:42
-  add x9, x9, #120
-  add x9, x9, #110, lsl #12
-  .inst 0x00201249 //  1017 vecint z[1] += x[464] + y[334]               scanning.py:26
-  movz x14, #0x1400
-  movk x14, #0x7e0, lsl #16
-  .inst 0x0020110e //  1004 extrh y[0] = z[62]                           scanning.py:42
-  add x13, x3, #512
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   999 ldx x7, [scratch+512]                        scanning.py:42
-  add x16, x3, #1536
-  .inst 0x00201010 //  1000 ldx x0, [scratch+1536]                       scanning.py:42
-  movz x11, #0x20c6
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1018 vecint z[0] += x[8] + y[198]                 scanning.py:26
-  movz x7, #0x1000
-  movk x7, #0x7c0, lsl #16
-  .inst 0x00201107 //  1005 extrh x[0] = z[60]                           scanning.py:42
-  add x6, x11, #252
-  add x6, x6, #111, lsl #12
-  .inst 0x00201246 //  1022 vecint z[0] += x[452] + y[450]               scanning.py:26
-  movz x15, #0x1140
-  movk x15, #0x750, lsl #16
-  .inst 0x0020110f //  1007 extrh x[320] = z[53]                         scanning.py:42
-  add x5, x2, #448
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  1003 ldy y6, [b+448]                              ntru.py:29
-  movz x8, #0x1480
-  movk x8, #0x770, lsl #16
-  .inst 0x00201108 //  1008 extrh y[128] = z[55]                         scanning.py:42
-  add x12, x11, #3972
-  add x12, x12, #320, lsl #12
-  .inst 0x0020124c //  1024 vecint z[1] += x[268] + y[74]                scanning.py:26
-  movz x10, #0x1540
-  movk x10, #0x7b0, lsl #16
-  .inst 0x0020110a //  1011 extrh y[320] = z[59]                         scanning.py:42
-  add x9, x0, #768
-  .inst 0x002010a9 //  1032 stz z0, [c+768]                              scanning.py:37
-  movz x14, #0x180
-  movk x14, #0x802, lsl #16
-  .inst 0x002011ce //  1037 mac16 z[0::2] = x[128] (*) y[384]            ntru.py:29
-  movz x13, #0x1080
-  movk x13, #0x790, lsl #16
-  .inst 0x0020110d //  1012 extrh x[128] = z[57]                         scanning.py:42
-  add x16, x11, #64
-  add x16, x16, #272, lsl #12
-  .inst 0x00201250 //  1028 vecint z[1] += x[72] + y[262]                scanning.py:26
-  movz x11, #0x1100
-  movk x11, #0x420, lsl #16
-  .inst 0x0020110b //  1047 extrh x[256] = z[2]                          ntru.py:36
-  movz x7, #0x1040
-  movk x7, #0x7d0, lsl #16
-  .inst 0x00201107 //  1015 extrh x[64] = z[61]                          scanning.py:42
-  movz x6, #0x1440
-  movk x6, #0x7f0, lsl #16
-  .inst 0x00201106 //  1016 extrh y[64] = z[63]                          scanning.py:42
-  sub x15, x12, #72
-  sub x15, x15, #66, lsl #12
-  .inst 0x0020124f //  1033 vecint z[1] += x[4] + y[2]                   scanning.py:26
-  add x5, x0, #832
-  movk x5, #0x100, lsl #48
-  .inst 0x002010a5 //  1043 stz z1, [c+832]                              scanning.py:37
-  add x8, x4, #0
-  movk x8, #0x100, lsl #48
-  .inst 0x00201088 //  1048 ldz z1, [constants]                          scanning.py:32
+  movk x13, #0x770, lsl #16
+  .inst 0x0020110d //   118 extrh y[256] = z[55]                 ntru.py:33 > scanning.py:32
+  movk x7, #0x30ca
+  .inst 0x00201247 //   134 vecint z[1] += x[140] + y[202]       ntru.py:33 > scanning.py:26
+  add x6, x14, #2048, lsl #12
+  .inst 0x00201106 //   119 extrh y[192] = z[62]                 ntru.py:33 > scanning.py:32
+  sub x14, x15, #3656
+  sub x14, x14, #273, lsl #12
+  .inst 0x0020124e //   133 vecint z[0] += x[328] + y[454]       ntru.py:33 > scanning.py:26
+  add x9, x9, #2048, lsl #12
+  .inst 0x00201109 //   120 extrh x[128] = z[60]                 ntru.py:33 > scanning.py:32
+  movk x11, #0x1082
+  .inst 0x0020124b //   137 vecint z[0] += x[68] + y[130]        ntru.py:33 > scanning.py:26
+  add x12, x2, #0
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   118 ldy y7, [b]                          ntru.py:29
+  add x8, x1, #128
   movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1016 ldx x5, [constants]                          scanning.py:32
+  .inst 0x00201008 //   119 ldx x5, [a+128]                      ntru.py:29
+  .inst 0x002010a0 //   147 stz z0, [c]                          ntru.py:33 > scanning.py:33
+  add x15, x3, #2368
+  movk x15, #0x700, lsl #48
+  .inst 0x0020104f //   124 stx x7, [scratch+2368]               ntru.py:33 > scanning.py:32
+  movz x16, #0x11c0
+  movk x16, #0x790, lsl #16
+  .inst 0x00201110 //   123 extrh x[448] = z[57]                 ntru.py:33 > scanning.py:32
+  add x5, x3, #2432
+  movk x5, #0x100, lsl #48
+  .inst 0x00201065 //   127 sty y1, [scratch+2432]               ntru.py:33 > scanning.py:32
+  add x10, x3, #2496
+  movk x10, #0x300, lsl #48
+  .inst 0x0020104a //   132 stx x3, [scratch+2496]               ntru.py:33 > scanning.py:32
+  add x13, x2, #128
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   122 ldy y2, [b+128]                      ntru.py:29
+  add x7, x16, #1871, lsl #12
+  .inst 0x002011c7 //   152 mac16 z[0::2] = x[320] (*) y[448]    ntru.py:29
+  movz x6, #0x10c0
+  movk x6, #0x7d0, lsl #16
+  .inst 0x00201106 //   124 extrh x[192] = z[61]                 ntru.py:33 > scanning.py:32
+  add x14, x3, #2560
+  movk x14, #0x400, lsl #48
+  .inst 0x0020106e //   134 sty y4, [scratch+2560]               ntru.py:33 > scanning.py:32
+  movz x9, #0x1500
+  movk x9, #0x7f0, lsl #16
+  .inst 0x00201109 //   127 extrh y[256] = z[63]                 ntru.py:33 > scanning.py:32
+  movz x11, #0x1440
+  movk x11, #0x7b0, lsl #16
+  .inst 0x0020110b //   128 extrh y[64] = z[59]                  ntru.py:33 > scanning.py:32
+  movz x12, #0x2006
+  movk x12, #0x16, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   144 vecint z[1] += x[392] + y[6]         ntru.py:33 > scanning.py:26
+  movz x8, #0x140
+  movk x8, #0x4, lsl #16
+  .inst 0x002011c8 //   156 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:29
+  sub x15, x5, #2048
+  .inst 0x0020100f //   126 ldx x1, [scratch+384]                ntru.py:33 > scanning.py:32
+  add x16, x1, #192
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   127 ldx x6, [a+192]                      ntru.py:29
+  sub x5, x12, #3908
+  sub x5, x5, #64, lsl #12
+  .inst 0x00201245 //   148 vecint z[1] += x[132] + y[194]       ntru.py:33 > scanning.py:26
+  add x10, x0, #64
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //   160 stz z1, [c+64]                       ntru.py:33 > scanning.py:33
+  add x13, x7, #272, lsl #12
+  .inst 0x002011cd //   165 mac16 z[1::2] = x[384] (*) y[448]    ntru.py:29
+  add x7, x8, #272, lsl #12
+  .inst 0x002011c7 //   169 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:29
+  movz x6, #0x80
+  .inst 0x002011c6 //   161 mac16 z[0::2] += x[0] (*) y[128]     ntru.py:29
+  add x14, x6, #320, lsl #12
+  .inst 0x002011ce //   173 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:29
+  add x9, x3, #2624
+  movk x9, #0x300, lsl #48
+  .inst 0x00201049 //   140 stx x3, [scratch+2624]               ntru.py:33 > scanning.py:32
+  sub x11, x9, #2624
+  .inst 0x0020100b //   134 ldx x3, [scratch]                    ntru.py:33 > scanning.py:32
+  movz x12, #0x1100
+  movk x12, #0x420, lsl #16
+  .inst 0x0020110c //   177 extrh x[256] = z[2]                  ntru.py:33 > scanning.py:42
+  sub x8, x8, #2368
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   193 vecint z[0] += x[254] + 0            ntru.py:33 > scanning.py:23
+  add x15, x3, #1728
+  movk x15, #0x400, lsl #48
+  .inst 0x0020106f //   143 sty y4, [scratch+1728]               ntru.py:33 > scanning.py:32
+  sub x16, x9, #1856
+  .inst 0x00201010 //   138 ldx x3, [scratch+768]                ntru.py:33 > scanning.py:32
+  movz x5, #0x1500
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //   178 extrh y[256] = z[6]                  ntru.py:33 > scanning.py:42
+  add x10, x3, #1344
+  movk x10, #0x700, lsl #48
+  .inst 0x0020104a //   139 stx x7, [scratch+1344]               ntru.py:33 > scanning.py:32
+  add x13, x3, #128
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //   145 ldx x6, [scratch+128]                ntru.py:33 > scanning.py:32
+  add x7, x2, #192
+  .inst 0x00201027 //   146 ldy y0, [b+192]                      ntru.py:29
+  movz x6, #0x10, lsl #16
+  .inst 0x002011c6 //   179 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:29
+  movz x14, #0x11c0
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //   183 extrh x[448] = z[4]                  ntru.py:33 > scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x480, lsl #16
+  .inst 0x00201109 //   184 extrh x[128] = z[8]                  ntru.py:33 > scanning.py:42
+  movz x11, #0x1140
+  movk x11, #0x430, lsl #16
+  .inst 0x0020110b //   189 extrh x[320] = z[3]                  ntru.py:33 > scanning.py:42
+  add x12, x3, #640
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   157 ldy y5, [scratch+640]                ntru.py:33 > scanning.py:32
+  movz x8, #0x15c0
+  movk x8, #0x4a0, lsl #16
+  .inst 0x00201108 //   185 extrh y[448] = z[10]                 ntru.py:33 > scanning.py:42
+  sub x15, x16, #512
+  .inst 0x0020102f //   161 ldy y3, [scratch+256]                ntru.py:33 > scanning.py:32
+  movz x16, #0xf800
+  movk x16, #0x14, lsl #16
+  movk x16, #0x5, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   205 vecint z[1] += x[318] + 0            ntru.py:33 > scanning.py:23
+  movz x5, #0xf0fa
+  movk x5, #0x6, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   199 vecint z[0] += x[444] + y[250]       ntru.py:33 > scanning.py:26
+  sub x10, x5, #3908
+  sub x10, x10, #80, lsl #12
+  .inst 0x0020124a //   203 vecint z[0] += x[120] + y[438]       ntru.py:33 > scanning.py:26
+  movz x13, #0x1040
+  movk x13, #0x4c0, lsl #16
+  .inst 0x0020110d //   186 extrh x[64] = z[12]                  ntru.py:33 > scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x500, lsl #16
+  .inst 0x00201107 //   187 extrh x[256] = z[16]                 ntru.py:33 > scanning.py:42
+  movz x6, #0x14c0
+  movk x6, #0x520, lsl #16
+  .inst 0x00201106 //   188 extrh y[192] = z[18]                 ntru.py:33 > scanning.py:42
+  add x14, x3, #896
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //   179 ldy y2, [scratch+896]                ntru.py:33 > scanning.py:32
+  movz x9, #0x1180
+  movk x9, #0x590, lsl #16
+  .inst 0x00201109 //   190 extrh x[384] = z[25]                 ntru.py:33 > scanning.py:42
+  movz x11, #0x1400
+  movk x11, #0x4b0, lsl #16
+  .inst 0x0020110b //   191 extrh y[0] = z[11]                   ntru.py:33 > scanning.py:42
+  add x12, x3, #64
+  movk x12, #0x600, lsl #48
+  .inst 0x0020104c //   206 stx x6, [scratch+64]                 ntru.py:33 > scanning.py:42
+  movk x15, #0x100, lsl #48
+  .inst 0x0020106f //   181 sty y1, [scratch+256]                ntru.py:33 > scanning.py:32
+  add x8, x3, #320
+  .inst 0x00201068 //   207 sty y0, [scratch+320]                ntru.py:33 > scanning.py:42
+  movz x16, #0x1580
+  movk x16, #0x4e0, lsl #16
+  .inst 0x00201110 //   192 extrh y[384] = z[14]                 ntru.py:33 > scanning.py:42
+  add x5, x15, #896
+  .inst 0x00201025 //   185 ldy y1, [scratch+1152]               ntru.py:33 > scanning.py:32
+  add x10, x3, #512
+  .inst 0x0020100a //   186 ldx x0, [scratch+512]                ntru.py:33 > scanning.py:32
+  movz x13, #0xd172
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   208 vecint z[0] += x[52] + y[370]        ntru.py:33 > scanning.py:26
+  movz x7, #0x1540
+  movk x7, #0x470, lsl #16
+  .inst 0x00201107 //   194 extrh y[320] = z[7]                  ntru.py:33 > scanning.py:42
+  add x6, x13, #3900
+  add x6, x6, #46, lsl #12
+  .inst 0x00201246 //   212 vecint z[0] += x[240] + y[174]       ntru.py:33 > scanning.py:26
+  movz x14, #0x1000
+  movk x14, #0x450, lsl #16
+  .inst 0x0020110e //   195 extrh x[0] = z[5]                    ntru.py:33 > scanning.py:42
+  movz x9, #0x10c0
+  movk x9, #0x490, lsl #16
+  .inst 0x00201109 //   196 extrh x[192] = z[9]                  ntru.py:33 > scanning.py:42
+  add x11, x13, #4040
+  add x11, x11, #369, lsl #12
+  .inst 0x0020124b //   211 vecint z[1] += x[508] + y[314]       ntru.py:33 > scanning.py:26
+  add x12, x3, #1600
+  .inst 0x0020104c //   211 stx x0, [scratch+1600]               ntru.py:33 > scanning.py:42
+  add x15, x3, #1472
+  movk x15, #0x500, lsl #48
+  .inst 0x0020106f //   210 sty y5, [scratch+1472]               ntru.py:33 > scanning.py:42
+  movz x8, #0x1480
+  movk x8, #0x560, lsl #16
+  .inst 0x00201108 //   197 extrh y[128] = z[22]                 ntru.py:33 > scanning.py:42
+  movk x7, #0x5a0, lsl #16
+  .inst 0x00201107 //   198 extrh y[320] = z[26]                 ntru.py:33 > scanning.py:42
+  add x16, x13, #132
+  add x16, x16, #289, lsl #12
+  .inst 0x00201250 //   215 vecint z[1] += x[184] + y[502]       ntru.py:33 > scanning.py:26
+  movz x5, #0x1500
+  movk x5, #0x530, lsl #16
+  .inst 0x00201105 //   200 extrh y[256] = z[19]                 ntru.py:33 > scanning.py:42
+  movz x10, #0x15c0
+  movk x10, #0x4f0, lsl #16
+  .inst 0x0020110a //   201 extrh y[448] = z[15]                 ntru.py:33 > scanning.py:42
+  movz x13, #0x1080
+  movk x13, #0x4d0, lsl #16
+  .inst 0x0020110d //   202 extrh x[128] = z[13]                 ntru.py:33 > scanning.py:42
+  add x6, x6, #260
+  add x6, x6, #225, lsl #12
+  .inst 0x00201246 //   219 vecint z[1] += x[116] + y[434]       ntru.py:33 > scanning.py:26
+  add x14, x15, #384
+  .inst 0x0020104e //   205 stx x5, [scratch+1856]               ntru.py:33 > scanning.py:42
+  movz x9, #0x1140
+  movk x9, #0x510, lsl #16
+  .inst 0x00201109 //   204 extrh x[320] = z[17]                 ntru.py:33 > scanning.py:42
+  sub x11, x15, #256
+  .inst 0x0020104b //   220 stx x5, [scratch+1216]               ntru.py:33 > scanning.py:42
+  add x12, x16, #3832
+  add x12, x12, #29, lsl #12
+  .inst 0x0020124c //   223 vecint z[1] += x[304] + y[238]       ntru.py:33 > scanning.py:26
+  add x15, x3, #832
+  movk x15, #0x200, lsl #48
+  .inst 0x0020104f //   218 stx x2, [scratch+832]                ntru.py:33 > scanning.py:42
+  add x8, x3, #1280
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //   200 ldx x4, [scratch+1280]               ntru.py:33 > scanning.py:32
+  add x7, x3, #1024
+  .inst 0x00201007 //   201 ldx x0, [scratch+1024]               ntru.py:33 > scanning.py:32
+  add x16, x13, #2048, lsl #12
+  .inst 0x00201110 //   206 extrh x[128] = z[21]                 ntru.py:33 > scanning.py:42
+  sub x5, x15, #384
+  .inst 0x00201045 //   222 stx x2, [scratch+448]                ntru.py:33 > scanning.py:42
+  add x10, x3, #1088
+  movk x10, #0x700, lsl #48
+  .inst 0x0020106a //   217 sty y7, [scratch+1088]               ntru.py:33 > scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x540, lsl #16
+  .inst 0x0020110d //   207 extrh x[64] = z[20]                  ntru.py:33 > scanning.py:42
+  movz x6, #0xb06a
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //   224 vecint z[0] += x[44] + y[106]        ntru.py:33 > scanning.py:26
+  sub x14, x8, #576
+  .inst 0x0020106e //   216 sty y4, [scratch+704]                ntru.py:33 > scanning.py:42
+  movz x9, #0x1440
+  movk x9, #0x560, lsl #16
+  .inst 0x00201109 //   209 extrh y[64] = z[22]                  ntru.py:33 > scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x570, lsl #16
+  .inst 0x0020110b //   210 extrh y[128] = z[23]                 ntru.py:33 > scanning.py:42
+  movz x12, #0x1140
+  movk x12, #0x580, lsl #16
+  .inst 0x0020110c //   213 extrh x[320] = z[24]                 ntru.py:33 > scanning.py:42
+  add x15, x15, #128
+  .inst 0x0020106f //   226 sty y2, [scratch+960]                ntru.py:33 > scanning.py:42
+  add x8, x3, #1536
+  .inst 0x00201008 //   206 ldx x0, [scratch+1536]               ntru.py:33 > scanning.py:32
+  movz x7, #0x1580
+  movk x7, #0x5b0, lsl #16
+  .inst 0x00201107 //   214 extrh y[384] = z[27]                 ntru.py:33 > scanning.py:42
+  movz x16, #0x15c0
+  movk x16, #0x660, lsl #16
+  .inst 0x00201110 //   216 extrh y[448] = z[38]                 ntru.py:33 > scanning.py:42
+  movz x5, #0x14c0
+  movk x5, #0x5f0, lsl #16
+  .inst 0x00201105 //   217 extrh y[192] = z[31]                 ntru.py:33 > scanning.py:42
+  add x10, x3, #128
+  movk x10, #0x300, lsl #48
+  .inst 0x0020106a //   233 sty y3, [scratch+128]                ntru.py:33 > scanning.py:42
+  add x13, x14, #704
+  .inst 0x0020102d //   209 ldy y4, [scratch+1408]               ntru.py:33 > scanning.py:32
+  add x6, x6, #272, lsl #12
+  .inst 0x00201246 //   227 vecint z[1] += x[108] + y[106]       ntru.py:33 > scanning.py:26
+  add x14, x11, #1792, lsl #12
+  .inst 0x0020110e //   218 extrh y[128] = z[30]                 ntru.py:33 > scanning.py:42
+  add x9, x3, #0
+  movk x9, #0x600, lsl #48
+  .inst 0x00201069 //   230 sty y6, [scratch]                    ntru.py:33 > scanning.py:42
+  add x11, x3, #1664
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   211 ldy y1, [scratch+1664]               ntru.py:33 > scanning.py:32
+  sub x12, x6, #3908
+  sub x12, x12, #208, lsl #12
+  .inst 0x0020124c //   229 vecint z[0] += x[296] + y[294]       ntru.py:33 > scanning.py:26
+  movz x15, #0x1080
+  movk x15, #0x5d0, lsl #16
+  .inst 0x0020110f //   220 extrh x[128] = z[29]                 ntru.py:33 > scanning.py:42
+  add x8, x6, #252
+  add x8, x8, #63, lsl #12
+  .inst 0x00201248 //   231 vecint z[1] += x[360] + y[358]       ntru.py:33 > scanning.py:26
+  add x7, x3, #576
+  movk x7, #0x200, lsl #48
+  .inst 0x00201047 //   236 stx x2, [scratch+576]                ntru.py:33 > scanning.py:42
+  add x16, x3, #2112
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   214 ldx x7, [scratch+2112]               ntru.py:33 > scanning.py:32
+  movz x5, #0x1040
+  movk x5, #0x5c0, lsl #16
+  .inst 0x00201105 //   221 extrh x[64] = z[28]                  ntru.py:33 > scanning.py:42
+  movz x10, #0x9062
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   237 vecint z[0] += x[36] + y[98]         ntru.py:33 > scanning.py:26
+  add x13, x3, #1792
+  .inst 0x0020100d //   216 ldx x0, [scratch+1792]               ntru.py:33 > scanning.py:32
+  movk x6, #0x90a2
+  .inst 0x00201246 //   238 vecint z[1] += x[100] + y[162]       ntru.py:33 > scanning.py:26
+  add x14, x7, #1600
+  .inst 0x0020102e //   217 ldy y2, [scratch+2176]               ntru.py:33 > scanning.py:32
+  add x9, x5, #1024, lsl #12
+  .inst 0x00201109 //   222 extrh x[64] = z[32]                  ntru.py:33 > scanning.py:42
+  movz x11, #0x1440
+  movk x11, #0x620, lsl #16
+  .inst 0x0020110b //   225 extrh y[64] = z[34]                  ntru.py:33 > scanning.py:42
+  add x12, x3, #2304
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   219 ldy y4, [scratch+2304]               ntru.py:33 > scanning.py:32
+  movz x15, #0x1540
+  movk x15, #0x6e0, lsl #16
+  .inst 0x0020110f //   226 extrh y[320] = z[46]                 ntru.py:33 > scanning.py:42
+  add x8, x3, #2240
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   220 ldx x6, [scratch+2240]               ntru.py:33 > scanning.py:32
+  sub x7, x12, #320
+  .inst 0x00201007 //   221 ldx x4, [scratch+1984]               ntru.py:33 > scanning.py:32
+  sub x16, x8, #192
+  .inst 0x00201030 //   222 ldy y6, [scratch+2048]               ntru.py:33 > scanning.py:32
+  movz x5, #0x1140
+  movk x5, #0x640, lsl #16
+  .inst 0x00201105 //   228 extrh x[320] = z[36]                 ntru.py:33 > scanning.py:42
+  movz x10, #0x14c0
+  movk x10, #0x6a0, lsl #16
+  .inst 0x0020110a //   230 extrh y[192] = z[42]                 ntru.py:33 > scanning.py:42
+  movz x13, #0x1080
+  movk x13, #0x610, lsl #16
+  .inst 0x0020110d //   232 extrh x[128] = z[33]                 ntru.py:33 > scanning.py:42
+  add x6, x3, #1920
+  .inst 0x00201026 //   223 ldy y0, [scratch+1920]               ntru.py:33 > scanning.py:32
+  movz x14, #0x801e
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   241 vecint z[0] += x[32] + y[30]         ntru.py:33 > scanning.py:26
+  add x9, x14, #380
+  add x9, x9, #63, lsl #12
+  .inst 0x00201249 //   245 vecint z[0] += x[284] + y[410]       ntru.py:33 > scanning.py:26
+  movz x11, #0x1000
+  movk x11, #0x680, lsl #16
+  .inst 0x0020110b //   233 extrh x[0] = z[40]                   ntru.py:33 > scanning.py:42
+  add x12, x14, #120
+  add x12, x12, #110, lsl #12
+  .inst 0x0020124c //   249 vecint z[0] += x[472] + y[150]       ntru.py:33 > scanning.py:26
+  movz x15, #0x11c0
+  movk x15, #0x6c0, lsl #16
+  .inst 0x0020110f //   234 extrh x[448] = z[44]                 ntru.py:33 > scanning.py:42
+  add x8, x14, #244
+  add x8, x8, #93, lsl #12
+  .inst 0x00201248 //   253 vecint z[0] += x[404] + y[274]       ntru.py:33 > scanning.py:26
+  add x7, x16, #384
+  .inst 0x00201027 //   229 ldy y6, [scratch+2432]               ntru.py:33 > scanning.py:32
+  movz x16, #0x1500
+  movk x16, #0x6b0, lsl #16
+  .inst 0x00201110 //   235 extrh y[256] = z[43]                 ntru.py:33 > scanning.py:42
+  add x5, x15, #1024, lsl #12
+  .inst 0x00201105 //   236 extrh x[448] = z[48]                 ntru.py:33 > scanning.py:42
+  movz x10, #0x1400
+  movk x10, #0x670, lsl #16
+  .inst 0x0020110a //   239 extrh y[0] = z[39]                   ntru.py:33 > scanning.py:42
+  movz x13, #0x1180
+  movk x13, #0x650, lsl #16
+  .inst 0x0020110d //   240 extrh x[384] = z[37]                 ntru.py:33 > scanning.py:42
+  add x6, x3, #2496
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //   233 ldx x4, [scratch+2496]               ntru.py:33 > scanning.py:32
+  sub x14, x6, #1728
+  .inst 0x0020106e //   251 sty y4, [scratch+768]                ntru.py:33 > scanning.py:42
+  sub x9, x7, #768
+  .inst 0x00201049 //   256 stx x6, [scratch+1664]               ntru.py:33 > scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x630, lsl #16
+  .inst 0x0020110b //   242 extrh y[128] = z[35]                 ntru.py:33 > scanning.py:42
+  add x12, x3, #192
+  movk x12, #0x200, lsl #48
+  .inst 0x0020106c //   258 sty y2, [scratch+192]                ntru.py:33 > scanning.py:42
+  add x15, x8, #3916
+  add x15, x15, #178, lsl #12
+  .inst 0x0020124f //   258 vecint z[1] += x[96] + y[94]         ntru.py:33 > scanning.py:26
+  movz x8, #0x1040
+  movk x8, #0x690, lsl #16
+  .inst 0x00201108 //   243 extrh x[64] = z[41]                  ntru.py:33 > scanning.py:42
+  add x7, x3, #1024
+  movk x7, #0x100, lsl #48
+  .inst 0x00201047 //   259 stx x1, [scratch+1024]               ntru.py:33 > scanning.py:42
+  add x16, x15, #380
+  add x16, x16, #63, lsl #12
+  .inst 0x00201250 //   262 vecint z[1] += x[348] + y[474]       ntru.py:33 > scanning.py:26
+  add x5, x12, #2368
+  .inst 0x00201025 //   237 ldy y2, [scratch+2560]               ntru.py:33 > scanning.py:32
+  sub x10, x7, #768
+  .inst 0x0020102a //   238 ldy y1, [scratch+256]                ntru.py:33 > scanning.py:32
+  sub x13, x15, #3976
+  sub x13, x13, #17, lsl #12
+  .inst 0x0020124d //   266 vecint z[1] += x[24] + y[214]        ntru.py:33 > scanning.py:26
+  movz x6, #0x15c0
+  movk x6, #0x720, lsl #16
+  .inst 0x00201106 //   244 extrh y[448] = z[50]                 ntru.py:33 > scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x740, lsl #16
+  .inst 0x0020110e //   246 extrh x[320] = z[52]                 ntru.py:33 > scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x760, lsl #16
+  .inst 0x00201109 //   247 extrh y[192] = z[54]                 ntru.py:33 > scanning.py:42
+  add x11, x3, #2368
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   241 ldx x6, [scratch+2368]               ntru.py:33 > scanning.py:32
+  sub x12, x15, #3792
+  sub x12, x12, #179, lsl #12
+  .inst 0x0020124c //   260 vecint z[0] += x[400] + y[398]       ntru.py:33 > scanning.py:26
+  sub x15, x15, #4052
+  sub x15, x15, #212, lsl #12
+  .inst 0x0020124f //   264 vecint z[0] += x[268] + y[138]       ntru.py:33 > scanning.py:26
+  movz x8, #0x1480
+  movk x8, #0x7a0, lsl #16
+  .inst 0x00201108 //   248 extrh y[128] = z[58]                 ntru.py:33 > scanning.py:42
+  add x7, x3, #1728
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   244 ldy y4, [scratch+1728]               ntru.py:33 > scanning.py:32
+  movz x16, #0x1040
+  movk x16, #0x780, lsl #16
+  .inst 0x00201110 //   250 extrh x[64] = z[56]                  ntru.py:33 > scanning.py:42
+  movz x5, #0x1580
+  movk x5, #0x6f0, lsl #16
+  .inst 0x00201105 //   251 extrh y[384] = z[47]                 ntru.py:33 > scanning.py:42
+  add x10, x3, #1344
+  .inst 0x0020100a //   246 ldx x0, [scratch+1344]               ntru.py:33 > scanning.py:32
+  movz x13, #0x1180
+  movk x13, #0x6d0, lsl #16
+  .inst 0x0020110d //   252 extrh x[384] = z[45]                 ntru.py:33 > scanning.py:42
+  add x6, x7, #896
+  .inst 0x00201006 //   247 ldx x4, [scratch+2624]               ntru.py:33 > scanning.py:32
+  sub x14, x14, #2048, lsl #12
+  .inst 0x0020110e //   254 extrh x[320] = z[44]                 ntru.py:33 > scanning.py:42
+  add x9, x12, #4036
+  add x9, x9, #240, lsl #12
+  .inst 0x00201249 //   270 vecint z[1] += x[340] + y[338]       ntru.py:33 > scanning.py:26
+  movz x11, #0x2046
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   268 vecint z[0] += x[8] + y[70]          ntru.py:33 > scanning.py:26
+  add x12, x2, #0
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   250 ldy y1, [b]                          ntru.py:29
+  movz x15, #0x1540
+  movk x15, #0x7e0, lsl #16
+  .inst 0x0020110f //   255 extrh y[320] = z[62]                 ntru.py:33 > scanning.py:42
+  movk x14, #0x7c0, lsl #16
+  .inst 0x0020110e //   256 extrh x[320] = z[60]                 ntru.py:33 > scanning.py:42
+  add x8, x11, #188
+  add x8, x8, #63, lsl #12
+  .inst 0x00201248 //   272 vecint z[0] += x[260] + y[258]       ntru.py:33 > scanning.py:26
+  add x7, x3, #640
+  .inst 0x00201067 //   255 sty y0, [scratch+640]                ntru.py:33 > scanning.py:42
+  add x16, x3, #384
+  movk x16, #0x600, lsl #48
+  .inst 0x00201050 //   268 stx x6, [scratch+384]                ntru.py:33 > scanning.py:42
+  movz x5, #0x1400
+  movk x5, #0x730, lsl #16
+  .inst 0x00201105 //   257 extrh y[0] = z[51]                   ntru.py:33 > scanning.py:42
+  add x10, x13, #1792, lsl #12
+  .inst 0x0020110a //   259 extrh x[384] = z[52]                 ntru.py:33 > scanning.py:42
+  movz x13, #0x1000
+  movk x13, #0x710, lsl #16
+  .inst 0x0020110d //   261 extrh x[0] = z[49]                   ntru.py:33 > scanning.py:42
+  add x6, x11, #392
+  add x6, x6, #370, lsl #12
+  .inst 0x00201246 //   277 vecint z[1] += x[464] + y[462]       ntru.py:33 > scanning.py:26
+  movz x9, #0x11c0
+  movk x9, #0x750, lsl #16
+  .inst 0x00201109 //   263 extrh x[448] = z[53]                 ntru.py:33 > scanning.py:42
+  movz x11, #0x1500
+  movk x11, #0x770, lsl #16
+  .inst 0x0020110b //   265 extrh y[256] = z[55]                 ntru.py:33 > scanning.py:42
+  sub x12, x6, #260
+  sub x12, x12, #17, lsl #12
+  .inst 0x0020124c //   281 vecint z[1] += x[396] + y[202]       ntru.py:33 > scanning.py:26
+  movz x15, #0x14c0
+  movk x15, #0x7b0, lsl #16
+  .inst 0x0020110f //   267 extrh y[192] = z[59]                 ntru.py:33 > scanning.py:42
+  add x14, x3, #512
+  movk x14, #0x200, lsl #48
+  .inst 0x0020104e //   260 stx x2, [scratch+512]                ntru.py:33 > scanning.py:42
+  movz x8, #0x1080
+  movk x8, #0x790, lsl #16
+  .inst 0x00201108 //   269 extrh x[128] = z[57]                 ntru.py:33 > scanning.py:42
+  add x7, x3, #896
+  .inst 0x00201047 //   277 stx x0, [scratch+896]                ntru.py:33 > scanning.py:42
+  sub x16, x6, #328
+  sub x16, x16, #98, lsl #12
+  .inst 0x00201250 //   285 vecint z[1] += x[72] + y[134]        ntru.py:33 > scanning.py:26
+  add x5, x3, #1152
+  movk x5, #0x600, lsl #48
+  .inst 0x00201065 //   267 sty y6, [scratch+1152]               ntru.py:33 > scanning.py:42
+  movz x10, #0x1580
+  movk x10, #0x7f0, lsl #16
+  .inst 0x0020110a //   271 extrh y[384] = z[63]                 ntru.py:33 > scanning.py:42
+  movz x13, #0x1180
+  movk x13, #0x7d0, lsl #16
+  .inst 0x0020110d //   273 extrh x[384] = z[61]                 ntru.py:33 > scanning.py:42
+  add x6, x1, #320
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   265 ldx x1, [a+320]                      ntru.py:29
+  add x9, x1, #256
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   266 ldx x4, [a+256]                      ntru.py:29
+  add x11, x2, #64
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //   267 ldy y7, [b+64]                       ntru.py:29
+  add x12, x3, #1280
+  .inst 0x0020106c //   273 sty y0, [scratch+1280]               ntru.py:33 > scanning.py:42
+  add x15, x2, #256
+  .inst 0x0020102f //   268 ldy y0, [b+256]                      ntru.py:29
+  add x14, x14, #896
+  .inst 0x0020104e //   285 stx x2, [scratch+1408]               ntru.py:33 > scanning.py:42
+  add x8, x0, #128
+  .inst 0x002010a8 //   282 stz z0, [c+128]                      ntru.py:33 > scanning.py:37
+  movz x7, #0x40
+  movk x7, #0x804, lsl #16
+  .inst 0x002011c7 //   287 mac16 z[0::2] = x[256] (*) y[64]     ntru.py:29
+  add x16, x1, #128
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //   269 ldx x2, [a+128]                      ntru.py:29
+  add x5, x2, #192
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   270 ldy y2, [b+192]                      ntru.py:29
+  add x10, x3, #1536
+  movk x10, #0x600, lsl #48
+  .inst 0x0020104a //   289 stx x6, [scratch+1536]               ntru.py:33 > scanning.py:42
+  add x13, x3, #1600
+  .inst 0x0020100d //   271 ldx x0, [scratch+1600]               ntru.py:33 > scanning.py:42
+  movz x6, #0x1142
+  movk x6, #0x15, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //   291 vecint z[1] += x[324] + y[322]       ntru.py:33 > scanning.py:26
+  add x9, x0, #192
+  movk x9, #0x100, lsl #48
+  .inst 0x002010a9 //   304 stz z1, [c+192]                      ntru.py:33 > scanning.py:37
+  add x11, x7, #208, lsl #12
+  .inst 0x002011cb //   309 mac16 z[1::2] = x[64] (*) y[64]      ntru.py:29
+  movz x12, #0x1c0
+  movk x12, #0x14, lsl #16
+  .inst 0x002011cc //   313 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:29
+  add x15, x2, #320
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //   273 ldy y5, [b+320]                      ntru.py:29
+  add x14, x2, #128
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //   274 ldy y1, [b+128]                      ntru.py:29
+  add x8, x1, #64
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   275 ldx x6, [a+64]                       ntru.py:29
+  add x7, x1, #192
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //   276 ldx x1, [a+192]                      ntru.py:29
+  sub x16, x12, #304, lsl #12
+  .inst 0x002011d0 //   292 mac16 z[0::2] += x[64] (*) y[448]    ntru.py:29
+  movk x11, #0x2, lsl #16
+  .inst 0x002011cb //   296 mac16 z[0::2] += x[128] (*) y[64]    ntru.py:29
+  movz x5, #0x80
+  movk x5, #0x6, lsl #16
+  .inst 0x002011c5 //   300 mac16 z[0::2] += x[384] (*) y[128]   ntru.py:29
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   283 ldx x5, [a+192]                      ntru.py:29
+  add x10, x1, #128
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   278 ldx x4, [a+128]                      ntru.py:29
+  add x13, x11, #304, lsl #12
+  .inst 0x002011cd //   317 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:29
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   282 ldx x5, [a+64]                       ntru.py:29
+  add x6, x5, #224, lsl #12
+  .inst 0x002011c6 //   321 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:29
+  movz x9, #0x15, lsl #16
+  .inst 0x002011c9 //   325 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:29
+  add x12, x1, #0
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   284 ldx x1, [a]                          ntru.py:29
+  movz x15, #0x1, lsl #16
+  .inst 0x002011cf //   305 mac16 z[0::2] += x[64] (*) y[0]      ntru.py:29
+  movz x14, #0x1140
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //   329 extrh x[320] = z[2]                  ntru.py:33 > scanning.py:42
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //   291 ldx x2, [a]                          ntru.py:29
+  movz x16, #0x140
+  movk x16, #0x12, lsl #16
+  .inst 0x002011d0 //   330 mac16 z[1::2] += x[128] (*) y[320]   ntru.py:29
+  movz x11, #0x1180
+  movk x11, #0x430, lsl #16
+  .inst 0x0020110b //   340 extrh x[384] = z[3]                  ntru.py:33 > scanning.py:42
+  movk x9, #0xf800
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   356 vecint z[1] += x[382] + 0            ntru.py:33 > scanning.py:23
+  add x5, x3, #1856
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   297 ldx x4, [scratch+1856]               ntru.py:33 > scanning.py:42
+  sub x7, x9, #272, lsl #12
+  .inst 0x00201247 //   345 vecint z[0] += x[318] + 0            ntru.py:33 > scanning.py:23
+  add x10, x14, #1792, lsl #12
+  .inst 0x0020110a //   341 extrh x[320] = z[9]                  ntru.py:33 > scanning.py:42
+  add x13, x5, #64
+  .inst 0x0020106d //   301 sty y4, [scratch+1920]               ntru.py:33 > scanning.py:42
+  add x8, x3, #1792
+  movk x8, #0x300, lsl #48
+  .inst 0x00201068 //   302 sty y3, [scratch+1792]               ntru.py:33 > scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x450, lsl #16
+  .inst 0x00201106 //   342 extrh x[128] = z[5]                  ntru.py:33 > scanning.py:42
+  movz x15, #0x1040
+  movk x15, #0x440, lsl #16
+  .inst 0x0020110f //   334 extrh x[64] = z[4]                   ntru.py:33 > scanning.py:42
+  movz x14, #0x14c0
+  movk x14, #0x460, lsl #16
+  .inst 0x0020110e //   335 extrh y[192] = z[6]                  ntru.py:33 > scanning.py:42
+  add x12, x3, #1472
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   314 ldy y2, [scratch+1472]               ntru.py:33 > scanning.py:42
+  movz x16, #0xf0ba
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   351 vecint z[0] += x[60] + y[186]        ntru.py:33 > scanning.py:26
+  add x11, x3, #832
+  .inst 0x0020100b //   318 ldx x0, [scratch+832]                ntru.py:33 > scanning.py:42
+  movz x9, #0x1500
+  movk x9, #0x470, lsl #16
+  .inst 0x00201109 //   343 extrh y[256] = z[7]                  ntru.py:33 > scanning.py:42
+  movz x5, #0x1400
+  movk x5, #0x4a0, lsl #16
+  .inst 0x00201105 //   336 extrh y[0] = z[10]                   ntru.py:33 > scanning.py:42
+  add x7, x16, #64
+  add x7, x7, #272, lsl #12
+  .inst 0x00201247 //   360 vecint z[1] += x[124] + y[250]       ntru.py:33 > scanning.py:26
+  add x10, x3, #320
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   330 ldy y7, [scratch+320]                ntru.py:33 > scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x480, lsl #16
+  .inst 0x0020110d //   337 extrh x[256] = z[8]                  ntru.py:33 > scanning.py:42
+  add x8, x16, #316
+  add x8, x8, #47, lsl #12
+  .inst 0x00201248 //   355 vecint z[0] += x[248] + y[502]       ntru.py:33 > scanning.py:26
+  movz x6, #0x1440
+  movk x6, #0x4b0, lsl #16
+  .inst 0x00201106 //   344 extrh y[64] = z[11]                  ntru.py:33 > scanning.py:42
+  add x15, x14, #2048, lsl #12
+  .inst 0x0020110f //   338 extrh y[192] = z[14]                 ntru.py:33 > scanning.py:42
+  sub x14, x12, #384
+  .inst 0x0020102e //   337 ldy y2, [scratch+1088]               ntru.py:33 > scanning.py:42
+  movz x12, #0x1040
+  movk x12, #0x4c0, lsl #16
+  .inst 0x0020110c //   339 extrh x[64] = z[12]                  ntru.py:33 > scanning.py:42
+  movk x16, #0xd0b2
+  .inst 0x00201250 //   359 vecint z[0] += x[52] + y[178]        ntru.py:33 > scanning.py:26
+  add x11, x3, #2112
+  movk x11, #0x500, lsl #48
+  .inst 0x0020104b //   357 stx x5, [scratch+2112]               ntru.py:33 > scanning.py:42
+  add x9, x3, #2048
+  movk x9, #0x400, lsl #48
+  .inst 0x00201069 //   359 sty y4, [scratch+2048]               ntru.py:33 > scanning.py:42
+  movz x5, #0x1480
+  movk x5, #0x530, lsl #16
+  .inst 0x00201105 //   346 extrh y[128] = z[19]                 ntru.py:33 > scanning.py:42
+  add x7, x10, #640
+  .inst 0x00201027 //   340 ldy y7, [scratch+960]                ntru.py:33 > scanning.py:42
+  add x10, x16, #3972
+  add x10, x10, #320, lsl #12
+  .inst 0x0020124a //   364 vecint z[1] += x[312] + y[54]        ntru.py:33 > scanning.py:26
+  add x13, x3, #704
+  .inst 0x0020102d //   341 ldy y0, [scratch+704]                ntru.py:33 > scanning.py:42
+  add x8, x14, #896
+  .inst 0x00201048 //   358 stx x2, [scratch+1984]               ntru.py:33 > scanning.py:42
+  movz x6, #0x1500
+  movk x6, #0x4f0, lsl #16
+  .inst 0x00201106 //   347 extrh y[256] = z[15]                 ntru.py:33 > scanning.py:42
+  movz x15, #0x1080
+  movk x15, #0x4d0, lsl #16
+  .inst 0x0020110f //   348 extrh x[128] = z[13]                 ntru.py:33 > scanning.py:42
+  add x14, x16, #64
+  add x14, x14, #272, lsl #12
+  .inst 0x0020124e //   368 vecint z[1] += x[116] + y[242]       ntru.py:33 > scanning.py:26
+  movz x12, #0x14c0
+  movk x12, #0x5b0, lsl #16
+  .inst 0x0020110c //   349 extrh y[192] = z[27]                 ntru.py:33 > scanning.py:42
+  add x16, x3, #256
+  movk x16, #0x300, lsl #48
+  .inst 0x00201070 //   365 sty y3, [scratch+256]                ntru.py:33 > scanning.py:42
+  add x11, x3, #2176
+  movk x11, #0x100, lsl #48
+  .inst 0x0020106b //   360 sty y1, [scratch+2176]               ntru.py:33 > scanning.py:42
+  movz x9, #0x1440
+  movk x9, #0x520, lsl #16
+  .inst 0x00201109 //   350 extrh y[64] = z[18]                  ntru.py:33 > scanning.py:42
+  movz x5, #0x1140
+  movk x5, #0x510, lsl #16
+  .inst 0x00201105 //   352 extrh x[320] = z[17]                 ntru.py:33 > scanning.py:42
+  add x7, x3, #2304
+  movk x7, #0x400, lsl #48
+  .inst 0x00201067 //   363 sty y4, [scratch+2304]               ntru.py:33 > scanning.py:42
+  add x10, x16, #960
+  .inst 0x0020100a //   347 ldx x3, [scratch+1216]               ntru.py:33 > scanning.py:42
+  add x13, x8, #256
+  .inst 0x0020104d //   364 stx x2, [scratch+2240]               ntru.py:33 > scanning.py:42
+  add x8, x3, #576
+  .inst 0x00201008 //   348 ldx x0, [scratch+576]                ntru.py:33 > scanning.py:42
+  add x6, x3, #2368
+  movk x6, #0x500, lsl #48
+  .inst 0x00201046 //   368 stx x5, [scratch+2368]               ntru.py:33 > scanning.py:42
+  add x15, x13, #192
+  .inst 0x0020106f //   362 sty y2, [scratch+2432]               ntru.py:33 > scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x630, lsl #16
+  .inst 0x0020110e //   353 extrh y[256] = z[35]                 ntru.py:33 > scanning.py:42
+  movz x12, #0x1040
+  movk x12, #0x5c0, lsl #16
+  .inst 0x0020110c //   354 extrh x[64] = z[28]                  ntru.py:33 > scanning.py:42
+  sub x16, x7, #704
+  .inst 0x00201070 //   369 sty y4, [scratch+1600]               ntru.py:33 > scanning.py:42
+  movz x11, #0x1080
+  movk x11, #0x5d0, lsl #16
+  .inst 0x0020110b //   357 extrh x[128] = z[29]                 ntru.py:33 > scanning.py:42
+  add x9, x13, #384
+  .inst 0x00201049 //   373 stx x2, [scratch+2624]               ntru.py:33 > scanning.py:42
+  movz x5, #0x1100
+  movk x5, #0x500, lsl #16
+  .inst 0x00201105 //   358 extrh x[256] = z[16]                 ntru.py:33 > scanning.py:42
+  movz x7, #0xc06e
+  movk x7, #0x14, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   374 vecint z[1] += x[304] + y[110]       ntru.py:33 > scanning.py:26
+  sub x10, x7, #64
+  sub x10, x10, #272, lsl #12
+  .inst 0x0020124a //   375 vecint z[0] += x[240] + y[46]        ntru.py:33 > scanning.py:26
+  movz x13, #0x1400
+  movk x13, #0x560, lsl #16
+  .inst 0x0020110d //   361 extrh y[0] = z[22]                   ntru.py:33 > scanning.py:42
+  add x8, x3, #448
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   354 ldx x3, [scratch+448]                ntru.py:33 > scanning.py:42
+  add x6, x5, #1024, lsl #12
+  .inst 0x00201106 //   362 extrh x[256] = z[20]                 ntru.py:33 > scanning.py:42
+  sub x15, x10, #3652
+  .inst 0x0020124f //   379 vecint z[0] += x[236] + y[490]       ntru.py:33 > scanning.py:26
+  movz x14, #0x10c0
+  movk x14, #0x580, lsl #16
+  .inst 0x0020110e //   363 extrh x[192] = z[24]                 ntru.py:33 > scanning.py:42
+  movz x12, #0x1140
+  movk x12, #0x550, lsl #16
+  .inst 0x0020110c //   365 extrh x[320] = z[21]                 ntru.py:33 > scanning.py:42
+  movz x16, #0x1480
+  movk x16, #0x5a0, lsl #16
+  .inst 0x00201110 //   366 extrh y[128] = z[26]                 ntru.py:33 > scanning.py:42
+  movz x11, #0x1440
+  movk x11, #0x570, lsl #16
+  .inst 0x0020110b //   367 extrh y[64] = z[23]                  ntru.py:33 > scanning.py:42
+  add x9, x3, #2560
+  movk x9, #0x100, lsl #48
+  .inst 0x00201069 //   383 sty y1, [scratch+2560]               ntru.py:33 > scanning.py:42
+  add x5, x3, #128
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   360 ldy y7, [scratch+128]                ntru.py:33 > scanning.py:42
+  movk x7, #0xb02a
+  .inst 0x00201247 //   383 vecint z[1] += x[300] + y[42]        ntru.py:33 > scanning.py:26
+  add x10, x13, #2048, lsl #12
+  .inst 0x0020110a //   369 extrh y[0] = z[30]                   ntru.py:33 > scanning.py:42
+  add x13, x11, #2048, lsl #12
+  .inst 0x0020110d //   370 extrh y[64] = z[31]                  ntru.py:33 > scanning.py:42
+  add x8, x6, #1280, lsl #12
+  .inst 0x00201108 //   371 extrh x[256] = z[25]                 ntru.py:33 > scanning.py:42
+  sub x6, x7, #3972
+  sub x6, x6, #16, lsl #12
+  .inst 0x00201246 //   387 vecint z[1] += x[232] + y[166]       ntru.py:33 > scanning.py:26
+  sub x15, x9, #832
+  .inst 0x0020106f //   386 sty y1, [scratch+1728]               ntru.py:33 > scanning.py:42
+  movz x14, #0x14c0
+  movk x14, #0x620, lsl #16
+  .inst 0x0020110e //   372 extrh y[192] = z[34]                 ntru.py:33 > scanning.py:42
+  sub x12, x7, #8
+  sub x12, x12, #50, lsl #12
+  .inst 0x0020124c //   391 vecint z[1] += x[100] + y[34]        ntru.py:33 > scanning.py:26
+  add x16, x3, #2496
+  movk x16, #0x500, lsl #48
+  .inst 0x00201050 //   381 stx x5, [scratch+2496]               ntru.py:33 > scanning.py:42
+  movz x11, #0x1140
+  movk x11, #0x690, lsl #16
+  .inst 0x0020110b //   373 extrh x[320] = z[41]                 ntru.py:33 > scanning.py:42
+  add x9, x3, #64
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //   368 ldx x2, [scratch+64]                 ntru.py:33 > scanning.py:42
+  add x5, x3, #1344
+  movk x5, #0x400, lsl #48
+  .inst 0x00201045 //   387 stx x4, [scratch+1344]               ntru.py:33 > scanning.py:42
+  sub x7, x15, #1728
+  .inst 0x00201027 //   369 ldy y1, [scratch]                    ntru.py:33 > scanning.py:42
+  add x10, x8, #3840, lsl #12
+  .inst 0x0020110a //   376 extrh x[256] = z[40]                 ntru.py:33 > scanning.py:42
+  sub x13, x6, #64
+  sub x13, x13, #272, lsl #12
+  .inst 0x0020124d //   384 vecint z[0] += x[168] + y[102]       ntru.py:33 > scanning.py:26
+  sub x8, x16, #1664
+  .inst 0x00201048 //   389 stx x5, [scratch+832]                ntru.py:33 > scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x600, lsl #16
+  .inst 0x00201106 //   377 extrh x[128] = z[32]                 ntru.py:33 > scanning.py:42
+  add x15, x9, #128
+  .inst 0x0020102f //   371 ldy y2, [scratch+192]                ntru.py:33 > scanning.py:42
+  movz x14, #0x10c0
+  movk x14, #0x610, lsl #16
+  .inst 0x0020110e //   378 extrh x[192] = z[33]                 ntru.py:33 > scanning.py:42
+  add x12, x12, #188
+  add x12, x12, #15, lsl #12
+  .inst 0x0020124c //   395 vecint z[1] += x[160] + y[222]       ntru.py:33 > scanning.py:26
+  movz x16, #0x91e2
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   388 vecint z[0] += x[36] + y[482]        ntru.py:33 > scanning.py:26
+  movz x11, #0x1500
+  movk x11, #0x6f0, lsl #16
+  .inst 0x0020110b //   380 extrh y[256] = z[47]                 ntru.py:33 > scanning.py:42
+  add x9, x7, #512
+  .inst 0x00201009 //   375 ldx x1, [scratch+512]                ntru.py:33 > scanning.py:42
+  add x5, x16, #3772
+  add x5, x5, #14, lsl #12
+  .inst 0x00201245 //   393 vecint z[0] += x[96] + y[158]        ntru.py:33 > scanning.py:26
+  add x7, x6, #1280, lsl #12
+  .inst 0x00201107 //   381 extrh x[128] = z[37]                 ntru.py:33 > scanning.py:42
+  movz x10, #0x1040
+  movk x10, #0x640, lsl #16
+  .inst 0x0020110a //   382 extrh x[64] = z[36]                  ntru.py:33 > scanning.py:42
+  movz x13, #0x1400
+  movk x13, #0x660, lsl #16
+  .inst 0x0020110d //   385 extrh y[0] = z[38]                   ntru.py:33 > scanning.py:42
+  add x8, x3, #1664
+  .inst 0x00201008 //   379 ldx x0, [scratch+1664]               ntru.py:33 > scanning.py:42
+  add x6, x3, #1856
+  movk x6, #0x300, lsl #48
+  .inst 0x00201046 //   394 stx x3, [scratch+1856]               ntru.py:33 > scanning.py:42
+  movz x15, #0x14c0
+  movk x15, #0x6e0, lsl #16
+  .inst 0x0020110f //   386 extrh y[192] = z[46]                 ntru.py:33 > scanning.py:42
+  sub x14, x6, #832
+  .inst 0x0020100e //   380 ldx x3, [scratch+1024]               ntru.py:33 > scanning.py:42
+  add x12, x3, #1216
+  movk x12, #0x400, lsl #48
+  .inst 0x0020106c //   396 sty y4, [scratch+1216]               ntru.py:33 > scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x670, lsl #16
+  .inst 0x00201110 //   389 extrh y[64] = z[39]                  ntru.py:33 > scanning.py:42
+  add x11, x5, #3964
+  add x11, x11, #254, lsl #12
+  .inst 0x0020124b //   405 vecint z[1] += x[92] + y[26]         ntru.py:33 > scanning.py:26
+  add x9, x3, #640
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   382 ldy y7, [scratch+640]                ntru.py:33 > scanning.py:42
+  movz x5, #0x71da
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   401 vecint z[0] += x[28] + y[474]        ntru.py:33 > scanning.py:26
+  add x7, x13, #1024, lsl #12
+  .inst 0x00201107 //   390 extrh y[0] = z[42]                   ntru.py:33 > scanning.py:42
+  add x10, x9, #128
+  .inst 0x0020102a //   384 ldy y7, [scratch+768]                ntru.py:33 > scanning.py:42
+  add x13, x5, #4092
+  add x13, x13, #46, lsl #12
+  .inst 0x0020124d //   406 vecint z[0] += x[216] + y[470]       ntru.py:33 > scanning.py:26
+  add x8, x3, #384
+  .inst 0x00201008 //   385 ldx x0, [scratch+384]                ntru.py:33 > scanning.py:42
+  add x6, x3, #1472
+  movk x6, #0x200, lsl #48
+  .inst 0x00201046 //   397 stx x2, [scratch+1472]               ntru.py:33 > scanning.py:42
+  movz x15, #0x1080
+  movk x15, #0x6d0, lsl #16
+  .inst 0x0020110f //   392 extrh x[128] = z[45]                 ntru.py:33 > scanning.py:42
+  sub x14, x6, #320
+  .inst 0x0020102e //   387 ldy y2, [scratch+1152]               ntru.py:33 > scanning.py:42
+  movz x12, #0x1040
+  movk x12, #0x6c0, lsl #16
+  .inst 0x0020110c //   394 extrh x[64] = z[44]                  ntru.py:33 > scanning.py:42
+  movk x5, #0x5092
+  .inst 0x00201245 //   410 vecint z[0] += x[20] + y[146]        ntru.py:33 > scanning.py:26
+  movz x16, #0x1480
+  movk x16, #0x730, lsl #16
+  .inst 0x00201110 //   396 extrh y[128] = z[51]                 ntru.py:33 > scanning.py:42
+  add x11, x3, #320
+  movk x11, #0x100, lsl #48
+  .inst 0x0020106b //   405 sty y1, [scratch+320]                ntru.py:33 > scanning.py:42
+  movz x9, #0x1440
+  movk x9, #0x6b0, lsl #16
+  .inst 0x00201109 //   397 extrh y[64] = z[43]                  ntru.py:33 > scanning.py:42
+  add x7, x5, #3972
+  add x7, x7, #320, lsl #12
+  .inst 0x00201247 //   413 vecint z[1] += x[280] + y[22]        ntru.py:33 > scanning.py:26
+  movz x10, #0x1140
+  movk x10, #0x710, lsl #16
+  .inst 0x0020110a //   398 extrh x[320] = z[49]                 ntru.py:33 > scanning.py:42
+  add x13, x3, #704
+  movk x13, #0x500, lsl #48
+  .inst 0x0020104d //   414 stx x5, [scratch+704]                ntru.py:33 > scanning.py:42
+  add x8, x11, #768
+  .inst 0x00201068 //   413 sty y1, [scratch+1088]               ntru.py:33 > scanning.py:42
+  add x6, x9, #1792, lsl #12
+  .inst 0x00201106 //   399 extrh y[64] = z[50]                  ntru.py:33 > scanning.py:42
+  movz x15, #0x1100
+  movk x15, #0x700, lsl #16
+  .inst 0x0020110f //   400 extrh x[256] = z[48]                 ntru.py:33 > scanning.py:42
+  add x14, x5, #64
+  add x14, x14, #272, lsl #12
+  .inst 0x0020124e //   417 vecint z[1] += x[84] + y[210]        ntru.py:33 > scanning.py:26
+  movk x7, #0x404e
+  .inst 0x00201247 //   421 vecint z[1] += x[272] + y[78]        ntru.py:33 > scanning.py:26
+  add x12, x3, #1280
+  .inst 0x0020102c //   396 ldy y0, [scratch+1280]               ntru.py:33 > scanning.py:42
+  add x5, x3, #448
+  movk x5, #0x200, lsl #48
+  .inst 0x00201065 //   412 sty y2, [scratch+448]                ntru.py:33 > scanning.py:42
+  add x16, x3, #896
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   397 ldx x3, [scratch+896]                ntru.py:33 > scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x740, lsl #16
+  .inst 0x0020110b //   402 extrh x[0] = z[52]                   ntru.py:33 > scanning.py:42
+  sub x9, x14, #196
+  sub x9, x9, #225, lsl #12
+  .inst 0x00201249 //   416 vecint z[0] += x[208] + y[14]        ntru.py:33 > scanning.py:26
+  movz x10, #0x14c0
+  movk x10, #0x7a0, lsl #16
+  .inst 0x0020110a //   403 extrh y[192] = z[58]                 ntru.py:33 > scanning.py:42
+  movz x13, #0x1400
+  movk x13, #0x760, lsl #16
+  .inst 0x0020110d //   404 extrh y[0] = z[54]                   ntru.py:33 > scanning.py:42
+  add x8, x16, #512
+  .inst 0x00201008 //   400 ldx x3, [scratch+1408]               ntru.py:33 > scanning.py:42
+  add x6, x15, #2048, lsl #12
+  .inst 0x00201106 //   407 extrh x[256] = z[56]                 ntru.py:33 > scanning.py:42
+  add x15, x5, #1344
+  .inst 0x0020102f //   401 ldy y2, [scratch+1792]               ntru.py:33 > scanning.py:42
+  add x14, x3, #1920
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //   402 ldy y7, [scratch+1920]               ntru.py:33 > scanning.py:42
+  sub x7, x7, #3716
+  sub x7, x7, #208, lsl #12
+  .inst 0x00201247 //   420 vecint z[0] += x[460] + y[458]       ntru.py:33 > scanning.py:26
+  movk x9, #0x2086
+  .inst 0x00201249 //   424 vecint z[0] += x[200] + y[134]       ntru.py:33 > scanning.py:26
+  movz x12, #0x1040
+  movk x12, #0x750, lsl #16
+  .inst 0x0020110c //   408 extrh x[64] = z[53]                  ntru.py:33 > scanning.py:42
+  movz x5, #0x1440
+  movk x5, #0x770, lsl #16
+  .inst 0x00201105 //   409 extrh y[64] = z[55]                  ntru.py:33 > scanning.py:42
+  add x16, x7, #3648
+  add x16, x16, #143, lsl #12
+  .inst 0x00201250 //   425 vecint z[1] += x[12] + y[10]         ntru.py:33 > scanning.py:26
+  add x11, x11, #2048, lsl #12
+  .inst 0x0020110b //   411 extrh x[0] = z[60]                   ntru.py:33 > scanning.py:42
+  movz x10, #0x15c0
+  movk x10, #0x7e0, lsl #16
+  .inst 0x0020110a //   412 extrh y[448] = z[62]                 ntru.py:33 > scanning.py:42
+  sub x13, x14, #384
+  .inst 0x0020100d //   408 ldx x7, [scratch+1536]               ntru.py:33 > scanning.py:42
+  movk x7, #0x1182
+  .inst 0x00201247 //   428 vecint z[0] += x[452] + y[386]       ntru.py:33 > scanning.py:26
+  movz x8, #0x1140
+  movk x8, #0x790, lsl #16
+  .inst 0x00201108 //   414 extrh x[320] = z[57]                 ntru.py:33 > scanning.py:42
+  movz x6, #0x1500
+  movk x6, #0x7b0, lsl #16
+  .inst 0x00201106 //   415 extrh y[256] = z[59]                 ntru.py:33 > scanning.py:42
+  add x15, x3, #960
+  movk x15, #0x100, lsl #48
+  .inst 0x0020104f //   424 stx x1, [scratch+960]                ntru.py:33 > scanning.py:42
+  add x14, x12, #2048, lsl #12
+  .inst 0x0020110e //   418 extrh x[64] = z[61]                  ntru.py:33 > scanning.py:42
+  add x9, x9, #64
+  add x9, x9, #272, lsl #12
+  .inst 0x00201249 //   431 vecint z[1] += x[264] + y[198]       ntru.py:33 > scanning.py:26
+  add x12, x2, #0
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   413 ldy y3, [b]                          ntru.py:29
+  add x5, x2, #64
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   414 ldy y6, [b+64]                       ntru.py:29
+  movz x16, #0x1400
+  movk x16, #0x7f0, lsl #16
+  .inst 0x00201110 //   419 extrh y[0] = z[63]                   ntru.py:33 > scanning.py:42
+  add x11, x7, #64
+  add x11, x11, #144, lsl #12
+  .inst 0x0020124b //   435 vecint z[1] += x[4] + y[450]         ntru.py:33 > scanning.py:26
+  add x10, x1, #448
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   415 ldx x3, [a+448]                      ntru.py:29
+  add x13, x0, #256
+  .inst 0x002010ad //   438 stz z0, [c+256]                      ntru.py:33 > scanning.py:37
+  add x7, x1, #384
+  .inst 0x00201007 //   416 ldx x0, [a+384]                      ntru.py:29
+  movz x8, #0xc0
+  movk x8, #0x800, lsl #16
+  .inst 0x002011c8 //   443 mac16 z[0::2] = x[0] (*) y[192]      ntru.py:29
+  add x6, x1, #64
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //   417 ldx x4, [a+64]                       ntru.py:29
+  add x15, x1, #192
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //   418 ldx x7, [a+192]                      ntru.py:29
+  add x14, x2, #128
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //   419 ldy y7, [b+128]                      ntru.py:29
+  add x9, x2, #192
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   420 ldy y2, [b+192]                      ntru.py:29
+  add x12, x0, #320
+  movk x12, #0x100, lsl #48
+  .inst 0x002010ac //   447 stz z1, [c+320]                      ntru.py:33 > scanning.py:37
+  add x5, x3, #1408
+  movk x5, #0x100, lsl #48
+  .inst 0x00201045 //   434 stx x1, [scratch+1408]               ntru.py:33 > scanning.py:42
+  add x16, x1, #320
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //   421 ldx x1, [a+320]                      ntru.py:29
+  movz x11, #0x180
+  movk x11, #0x1, lsl #16
+  .inst 0x002011cb //   448 mac16 z[0::2] += x[64] (*) y[384]    ntru.py:29
+  add x10, x8, #304, lsl #12
+  .inst 0x002011ca //   452 mac16 z[1::2] = x[192] (*) y[192]    ntru.py:29
+  add x13, x11, #240, lsl #12
+  .inst 0x002011cd //   456 mac16 z[1::2] += x[0] (*) y[384]     ntru.py:29
+  add x7, x3, #512
+  movk x7, #0x500, lsl #48
+  .inst 0x00201047 //   430 stx x5, [scratch+512]                ntru.py:33 > scanning.py:42
+  add x8, x1, #128
+  .inst 0x00201008 //   423 ldx x0, [a+128]                      ntru.py:29
+  add x6, x1, #256
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //   424 ldx x3, [a+256]                      ntru.py:29
+  .inst 0x00201063 //   435 sty y0, [scratch]                    ntru.py:33 > scanning.py:42
+  movz x15, #0x1c0
+  movk x15, #0x11, lsl #16
+  .inst 0x002011cf //   460 mac16 z[1::2] += x[64] (*) y[448]    ntru.py:29
+  movz x14, #0x80
+  movk x14, #0x13, lsl #16
+  .inst 0x002011ce //   464 mac16 z[1::2] += x[192] (*) y[128]   ntru.py:29
+  sub x9, x15, #224, lsl #12
+  .inst 0x002011c9 //   468 mac16 z[0::2] += x[192] (*) y[448]   ntru.py:29
+  sub x12, x14, #192, lsl #12
+  .inst 0x002011cc //   472 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:29
+  add x5, x2, #384
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   429 ldy y7, [b+384]                      ntru.py:29
+  add x16, x2, #448
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   430 ldy y2, [b+448]                      ntru.py:29
+  add x11, x2, #256
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   431 ldy y3, [b+256]                      ntru.py:29
+  sub x10, x6, #256
+  .inst 0x0020100a //   432 ldx x3, [a]                          ntru.py:29
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   439 ldx x1, [a]                          ntru.py:29
+  movz x13, #0xc0
+  movk x13, #0x17, lsl #16
+  .inst 0x002011cd //   476 mac16 z[1::2] += x[448] (*) y[192]   ntru.py:29
+  movz x7, #0xc0
+  .inst 0x002011c7 //   480 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:29
+  movz x8, #0x140
+  movk x8, #0x4, lsl #16
+  .inst 0x002011c8 //   484 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:29
+  .inst 0x002011c9 //   488 mac16 z[0::2] += x[192] (*) y[448]   ntru.py:29
+  movz x6, #0x11c0
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //   500 extrh x[448] = z[2]                  ntru.py:33 > scanning.py:42
+  add x15, x3, #640
+  movk x15, #0x100, lsl #48
+  .inst 0x0020106f //   444 sty y1, [scratch+640]                ntru.py:33 > scanning.py:42
+  add x14, x3, #192
+  movk x14, #0x400, lsl #48
+  .inst 0x0020106e //   445 sty y4, [scratch+192]                ntru.py:33 > scanning.py:42
+  add x12, x3, #2112
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   448 ldx x5, [scratch+2112]               ntru.py:33 > scanning.py:42
+  add x5, x3, #1984
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   449 ldx x3, [scratch+1984]               ntru.py:33 > scanning.py:42
+  movz x16, #0xf800
+  movk x16, #0x6, lsl #16
+  movk x16, #0x5, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   516 vecint z[0] += x[446] + 0            ntru.py:33 > scanning.py:23
+  movz x11, #0x1180
+  movk x11, #0x480, lsl #16
+  .inst 0x0020110b //   501 extrh x[384] = z[8]                  ntru.py:33 > scanning.py:42
+  add x10, x3, #2048
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   453 ldy y6, [scratch+2048]               ntru.py:33 > scanning.py:42
+  add x13, x15, #1664
+  .inst 0x0020102d //   454 ldy y1, [scratch+2304]               ntru.py:33 > scanning.py:42
+  add x7, x14, #1984
+  .inst 0x00201027 //   455 ldy y4, [scratch+2176]               ntru.py:33 > scanning.py:42
+  add x8, x8, #192, lsl #12
+  .inst 0x002011c8 //   492 mac16 z[1::2] += x[0] (*) y[320]     ntru.py:29
+  add x9, x9, #272, lsl #12
+  .inst 0x002011c9 //   496 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:29
+  movz x6, #0x80
+  movk x6, #0x11, lsl #16
+  .inst 0x002011c6 //   502 mac16 z[1::2] += x[64] (*) y[128]    ntru.py:29
+  movz x15, #0x1040
+  movk x15, #0x4d0, lsl #16
+  .inst 0x0020110f //   512 extrh x[64] = z[13]                  ntru.py:33 > scanning.py:42
+  movz x14, #0x1100
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //   506 extrh x[256] = z[4]                  ntru.py:33 > scanning.py:42
   movz x12, #0x15c0
   movk x12, #0x460, lsl #16
-  .inst 0x0020110c //  1049 extrh y[448] = z[6]                          ntru.py:36
+  .inst 0x0020110c //   507 extrh y[448] = z[6]                  ntru.py:33 > scanning.py:42
+  movz x5, #0xf1ba
+  movk x5, #0x3, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   523 vecint z[0] += x[252] + y[442]       ntru.py:33 > scanning.py:26
+  sub x16, x13, #640
+  .inst 0x00201050 //   528 stx x1, [scratch+1664]               ntru.py:33 > scanning.py:42
+  movz x11, #0x1540
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //   508 extrh y[320] = z[10]                 ntru.py:33 > scanning.py:42
+  movz x10, #0x1480
+  movk x10, #0x4e0, lsl #16
+  .inst 0x0020110a //   509 extrh y[128] = z[14]                 ntru.py:33 > scanning.py:42
+  movz x13, #0x14c0
+  movk x13, #0x4f0, lsl #16
+  .inst 0x0020110d //   513 extrh y[192] = z[15]                 ntru.py:33 > scanning.py:42
+  movz x7, #0x1000
+  movk x7, #0x430, lsl #16
+  .inst 0x00201107 //   514 extrh x[0] = z[3]                    ntru.py:33 > scanning.py:42
+  movk x5, #0xf800
+  movk x5, #0x17, lsl #16
+  movk x5, #0x5, lsl #32
+  .inst 0x00201245 //   530 vecint z[1] += x[510] + 0            ntru.py:33 > scanning.py:23
+  movz x8, #0x1400
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //   515 extrh y[0] = z[7]                    ntru.py:33 > scanning.py:42
+  movz x9, #0x1580
+  movk x9, #0x4b0, lsl #16
+  .inst 0x00201109 //   517 extrh y[384] = z[11]                 ntru.py:33 > scanning.py:42
+  add x6, x3, #1152
+  movk x6, #0x600, lsl #48
+  .inst 0x00201066 //   533 sty y6, [scratch+1152]               ntru.py:33 > scanning.py:42
+  add x15, x3, #64
+  .inst 0x0020104f //   530 stx x0, [scratch+64]                 ntru.py:33 > scanning.py:42
+  add x14, x3, #2240
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //   503 ldx x7, [scratch+2240]               ntru.py:33 > scanning.py:42
+  add x12, x7, #2304, lsl #12
+  .inst 0x0020110c //   510 extrh x[0] = z[12]                   ntru.py:33 > scanning.py:42
+  movz x16, #0xe136
+  movk x16, #0x5, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   527 vecint z[0] += x[376] + y[310]       ntru.py:33 > scanning.py:26
+  movz x11, #0x1140
+  movk x11, #0x450, lsl #16
+  .inst 0x0020110b //   518 extrh x[320] = z[5]                  ntru.py:33 > scanning.py:42
+  add x10, x3, #1280
+  movk x10, #0x300, lsl #48
+  .inst 0x0020106a //   529 sty y3, [scratch+1280]               ntru.py:33 > scanning.py:42
+  movz x13, #0x1180
+  movk x13, #0x490, lsl #16
+  .inst 0x0020110d //   519 extrh x[384] = z[9]                  ntru.py:33 > scanning.py:42
+  add x7, x3, #384
+  movk x7, #0x500, lsl #48
+  .inst 0x00201047 //   534 stx x5, [scratch+384]                ntru.py:33 > scanning.py:42
+  add x5, x16, #196
+  add x5, x5, #241, lsl #12
+  .inst 0x00201245 //   534 vecint z[1] += x[316] + y[506]       ntru.py:33 > scanning.py:26
+  add x8, x11, #768, lsl #12
+  .inst 0x00201108 //   511 extrh x[320] = z[8]                  ntru.py:33 > scanning.py:42
+  add x9, x16, #64
+  add x9, x9, #256, lsl #12
+  .inst 0x00201249 //   538 vecint z[1] += x[376] + y[374]       ntru.py:33 > scanning.py:26
+  movz x6, #0x1100
+  movk x6, #0x580, lsl #16
+  .inst 0x00201106 //   520 extrh x[256] = z[24]                 ntru.py:33 > scanning.py:42
+  add x15, x3, #128
+  movk x15, #0x600, lsl #48
+  .inst 0x0020104f //   535 stx x6, [scratch+128]                ntru.py:33 > scanning.py:42
+  movz x14, #0x1540
+  movk x14, #0x530, lsl #16
+  .inst 0x0020110e //   521 extrh y[320] = z[19]                 ntru.py:33 > scanning.py:42
+  add x12, x15, #2368
+  .inst 0x0020100c //   515 ldx x6, [scratch+2496]               ntru.py:33 > scanning.py:42
+  add x16, x16, #3964
+  add x16, x16, #174, lsl #12
+  .inst 0x00201250 //   542 vecint z[1] += x[52] + y[178]        ntru.py:33 > scanning.py:26
+  sub x11, x5, #392
+  sub x11, x11, #210, lsl #12
+  .inst 0x0020124b //   531 vecint z[0] += x[500] + y[114]       ntru.py:33 > scanning.py:26
+  movz x10, #0x1040
+  movk x10, #0x500, lsl #16
+  .inst 0x0020110a //   522 extrh x[64] = z[16]                  ntru.py:33 > scanning.py:42
+  add x13, x3, #2560
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   518 ldy y7, [scratch+2560]               ntru.py:33 > scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x520, lsl #16
+  .inst 0x00201107 //   524 extrh y[256] = z[18]                 ntru.py:33 > scanning.py:42
+  add x5, x3, #576
+  .inst 0x00201065 //   531 sty y0, [scratch+576]                ntru.py:33 > scanning.py:42
+  add x8, x3, #1344
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   520 ldx x3, [scratch+1344]               ntru.py:33 > scanning.py:42
+  add x9, x3, #2368
+  .inst 0x00201009 //   521 ldx x0, [scratch+2368]               ntru.py:33 > scanning.py:42
+  movz x6, #0x1400
+  movk x6, #0x560, lsl #16
+  .inst 0x00201106 //   525 extrh y[0] = z[22]                   ntru.py:33 > scanning.py:42
+  add x15, x3, #2624
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //   522 ldx x5, [scratch+2624]               ntru.py:33 > scanning.py:42
+  movz x14, #0x1580
+  movk x14, #0x5e0, lsl #16
+  .inst 0x0020110e //   526 extrh y[384] = z[30]                 ntru.py:33 > scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x540, lsl #16
+  .inst 0x0020110c //   528 extrh x[448] = z[20]                 ntru.py:33 > scanning.py:42
+  add x16, x8, #1088
+  .inst 0x00201030 //   523 ldy y3, [scratch+2432]               ntru.py:33 > scanning.py:42
+  movz x11, #0xc0ee
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   540 vecint z[0] += x[48] + y[238]        ntru.py:33 > scanning.py:26
+  sub x10, x10, #64
+  .inst 0x0020110a //   529 extrh x[0] = z[16]                   ntru.py:33 > scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x510, lsl #16
+  .inst 0x0020110d //   532 extrh x[64] = z[17]                  ntru.py:33 > scanning.py:42
+  add x7, x11, #64
+  add x7, x7, #256, lsl #12
+  .inst 0x00201247 //   548 vecint z[1] += x[48] + y[302]        ntru.py:33 > scanning.py:26
+  add x5, x10, #1280, lsl #12
+  .inst 0x00201105 //   533 extrh x[0] = z[21]                   ntru.py:33 > scanning.py:42
+  add x8, x11, #252
+  add x8, x8, #95, lsl #12
+  .inst 0x00201248 //   544 vecint z[0] += x[428] + y[490]       ntru.py:33 > scanning.py:26
+  sub x9, x15, #1856
+  .inst 0x00201069 //   537 sty y5, [scratch+768]                ntru.py:33 > scanning.py:42
+  add x6, x3, #1088
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //   528 ldy y2, [scratch+1088]               ntru.py:33 > scanning.py:42
+  sub x15, x16, #2176
+  .inst 0x0020102f //   529 ldy y3, [scratch+256]                ntru.py:33 > scanning.py:42
+  movz x14, #0x1180
+  movk x14, #0x5c0, lsl #16
+  .inst 0x0020110e //   535 extrh x[384] = z[28]                 ntru.py:33 > scanning.py:42
+  movz x12, #0x1500
+  movk x12, #0x5a0, lsl #16
+  .inst 0x0020110c //   536 extrh y[256] = z[26]                 ntru.py:33 > scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x570, lsl #16
+  .inst 0x00201110 //   537 extrh y[64] = z[23]                  ntru.py:33 > scanning.py:42
+  add x11, x11, #3900
+  add x11, x11, #366, lsl #12
+  .inst 0x0020124b //   553 vecint z[1] += x[492] + y[42]        ntru.py:33 > scanning.py:26
+  add x10, x3, #1792
+  movk x10, #0x100, lsl #48
+  .inst 0x0020106a //   553 sty y1, [scratch+1792]               ntru.py:33 > scanning.py:42
+  add x13, x9, #960
+  .inst 0x0020102d //   532 ldy y5, [scratch+1728]               ntru.py:33 > scanning.py:42
+  add x7, x3, #896
+  .inst 0x00201047 //   549 stx x0, [scratch+896]                ntru.py:33 > scanning.py:42
+  sub x5, x8, #260
+  sub x5, x5, #49, lsl #12
+  .inst 0x00201245 //   552 vecint z[0] += x[232] + y[230]       ntru.py:33 > scanning.py:26
+  sub x8, x8, #136
+  sub x8, x8, #18, lsl #12
+  .inst 0x00201248 //   556 vecint z[0] += x[356] + y[354]       ntru.py:33 > scanning.py:26
+  movz x9, #0x1140
+  movk x9, #0x590, lsl #16
+  .inst 0x00201109 //   539 extrh x[320] = z[25]                 ntru.py:33 > scanning.py:42
+  movz x6, #0x1540
+  movk x6, #0x5b0, lsl #16
+  .inst 0x00201106 //   541 extrh y[320] = z[27]                 ntru.py:33 > scanning.py:42
+  sub x15, x10, #768
+  .inst 0x0020104f //   548 stx x1, [scratch+1024]               ntru.py:33 > scanning.py:42
+  movz x14, #0x1040
+  movk x14, #0x610, lsl #16
+  .inst 0x0020110e //   543 extrh x[64] = z[33]                  ntru.py:33 > scanning.py:42
+  add x12, x10, #256
+  .inst 0x0020104c //   559 stx x1, [scratch+2048]               ntru.py:33 > scanning.py:42
+  add x16, x3, #320
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   537 ldy y7, [scratch+320]                ntru.py:33 > scanning.py:42
+  add x11, x3, #1600
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   538 ldy y3, [scratch+1600]               ntru.py:33 > scanning.py:42
+  sub x10, x11, #128
+  .inst 0x0020100a //   539 ldx x3, [scratch+1472]               ntru.py:33 > scanning.py:42
+  add x13, x13, #256
+  .inst 0x0020106d //   557 sty y5, [scratch+1984]               ntru.py:33 > scanning.py:42
+  sub x7, x13, #448
+  .inst 0x00201047 //   555 stx x5, [scratch+1536]               ntru.py:33 > scanning.py:42
+  add x5, x16, #1536
+  .inst 0x00201005 //   540 ldx x7, [scratch+1856]               ntru.py:33 > scanning.py:42
+  movz x8, #0x1400
+  movk x8, #0x660, lsl #16
+  .inst 0x00201108 //   545 extrh y[0] = z[38]                   ntru.py:33 > scanning.py:42
+  movz x9, #0x1440
+  movk x9, #0x670, lsl #16
+  .inst 0x00201109 //   546 extrh y[64] = z[39]                  ntru.py:33 > scanning.py:42
+  add x6, x12, #64
+  .inst 0x00201066 //   562 sty y1, [scratch+2112]               ntru.py:33 > scanning.py:42
+  movz x15, #0xa126
+  movk x15, #0x14, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   557 vecint z[1] += x[296] + y[294]       ntru.py:33 > scanning.py:26
+  movz x14, #0x1000
+  movk x14, #0x600, lsl #16
+  .inst 0x0020110e //   547 extrh x[0] = z[32]                   ntru.py:33 > scanning.py:42
+  movz x12, #0x1500
+  movk x12, #0x620, lsl #16
+  .inst 0x0020110c //   549 extrh y[256] = z[34]                 ntru.py:33 > scanning.py:42
+  sub x16, x15, #72
+  sub x16, x16, #210, lsl #12
+  .inst 0x00201250 //   565 vecint z[0] += x[480] + y[222]       ntru.py:33 > scanning.py:26
+  movz x11, #0x11c0
+  movk x11, #0x5d0, lsl #16
+  .inst 0x0020110b //   550 extrh x[448] = z[29]                 ntru.py:33 > scanning.py:42
+  movz x10, #0x1540
+  movk x10, #0x630, lsl #16
+  .inst 0x0020110a //   551 extrh y[320] = z[35]                 ntru.py:33 > scanning.py:42
+  movz x13, #0x1140
+  movk x13, #0x650, lsl #16
+  .inst 0x0020110d //   554 extrh x[320] = z[37]                 ntru.py:33 > scanning.py:42
+  movz x7, #0x14c0
+  movk x7, #0x6a0, lsl #16
+  .inst 0x00201107 //   555 extrh y[192] = z[42]                 ntru.py:33 > scanning.py:42
+  movz x5, #0x1100
+  movk x5, #0x640, lsl #16
+  .inst 0x00201105 //   558 extrh x[256] = z[36]                 ntru.py:33 > scanning.py:42
+  sub x8, x15, #3916
+  sub x8, x8, #274, lsl #12
+  .inst 0x00201248 //   574 vecint z[0] += x[220] + y[474]       ntru.py:33 > scanning.py:26
+  movz x9, #0x15c0
+  movk x9, #0x5f0, lsl #16
+  .inst 0x00201109 //   559 extrh y[448] = z[31]                 ntru.py:33 > scanning.py:42
+  add x6, x3, #2176
+  movk x6, #0x700, lsl #48
+  .inst 0x00201066 //   575 sty y7, [scratch+2176]               ntru.py:33 > scanning.py:42
+  add x15, x15, #124
+  add x15, x15, #31, lsl #12
+  .inst 0x0020124f //   575 vecint z[1] += x[420] + y[418]       ntru.py:33 > scanning.py:26
+  add x14, x8, #3908
+  add x14, x14, #208, lsl #12
+  .inst 0x0020124e //   579 vecint z[1] += x[32] + y[286]        ntru.py:33 > scanning.py:26
+  sub x12, x6, #960
+  .inst 0x0020102c //   552 ldy y7, [scratch+1216]               ntru.py:33 > scanning.py:42
+  sub x16, x6, #256
+  .inst 0x00201050 //   566 stx x7, [scratch+1920]               ntru.py:33 > scanning.py:42
+  add x11, x8, #3648
+  add x11, x11, #271, lsl #12
+  .inst 0x0020124b //   583 vecint z[1] += x[284] + y[26]        ntru.py:33 > scanning.py:26
+  movz x10, #0x1440
+  movk x10, #0x6f0, lsl #16
+  .inst 0x0020110a //   560 extrh y[64] = z[47]                  ntru.py:33 > scanning.py:42
+  add x13, x3, #832
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //   554 ldx x6, [scratch+832]                ntru.py:33 > scanning.py:42
+  sub x7, x13, #832
+  .inst 0x00201027 //   555 ldy y6, [scratch]                    ntru.py:33 > scanning.py:42
+  movz x5, #0x11c0
+  movk x5, #0x680, lsl #16
+  .inst 0x00201105 //   561 extrh x[448] = z[40]                 ntru.py:33 > scanning.py:42
+  movz x8, #0x10c0
+  movk x8, #0x6c0, lsl #16
+  .inst 0x00201108 //   562 extrh x[192] = z[44]                 ntru.py:33 > scanning.py:42
+  movz x9, #0x1400
+  movk x9, #0x6e0, lsl #16
+  .inst 0x00201109 //   563 extrh y[0] = z[46]                   ntru.py:33 > scanning.py:42
+  movz x6, #0x1100
+  movk x6, #0x6d0, lsl #16
+  .inst 0x00201106 //   564 extrh x[256] = z[45]                 ntru.py:33 > scanning.py:42
+  movz x15, #0x1500
+  movk x15, #0x6b0, lsl #16
+  .inst 0x0020110f //   566 extrh y[256] = z[43]                 ntru.py:33 > scanning.py:42
+  movz x14, #0x1000
+  movk x14, #0x690, lsl #16
+  .inst 0x0020110e //   567 extrh x[0] = z[41]                   ntru.py:33 > scanning.py:42
+  add x12, x3, #2304
+  .inst 0x0020104c //   583 stx x0, [scratch+2304]               ntru.py:33 > scanning.py:42
+  sub x16, x11, #3972
+  sub x16, x16, #224, lsl #12
+  .inst 0x00201250 //   578 vecint z[0] += x[408] + y[150]       ntru.py:33 > scanning.py:26
+  sub x11, x11, #3656
+  sub x11, x11, #289, lsl #12
+  .inst 0x0020124b //   582 vecint z[0] += x[148] + y[466]       ntru.py:33 > scanning.py:26
+  add x10, x11, #3844
+  add x10, x10, #336, lsl #12
+  .inst 0x0020124a //   587 vecint z[1] += x[472] + y[214]       ntru.py:33 > scanning.py:26
+  add x13, x5, #2048, lsl #12
+  .inst 0x0020110d //   568 extrh x[448] = z[48]                 ntru.py:33 > scanning.py:42
+  add x7, x11, #3648
+  add x7, x7, #271, lsl #12
+  .inst 0x00201247 //   591 vecint z[1] += x[212] + y[18]        ntru.py:33 > scanning.py:26
+  add x5, x3, #704
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   565 ldx x6, [scratch+704]                ntru.py:33 > scanning.py:42
+  add x8, x9, #1024, lsl #12
+  .inst 0x00201108 //   569 extrh y[0] = z[50]                   ntru.py:33 > scanning.py:42
+  add x9, x3, #448
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   566 ldy y7, [scratch+448]                ntru.py:33 > scanning.py:42
+  movk x16, #0x41ce
+  .inst 0x00201250 //   586 vecint z[0] += x[400] + y[462]       ntru.py:33 > scanning.py:26
+  movz x6, #0x14c0
+  movk x6, #0x760, lsl #16
+  .inst 0x00201106 //   570 extrh y[192] = z[54]                 ntru.py:33 > scanning.py:42
+  add x15, x3, #640
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   568 ldy y2, [scratch+640]                ntru.py:33 > scanning.py:42
+  movz x14, #0x1040
+  movk x14, #0x740, lsl #16
+  .inst 0x0020110e //   571 extrh x[64] = z[52]                  ntru.py:33 > scanning.py:42
+  add x12, x3, #960
+  .inst 0x0020100c //   569 ldx x0, [scratch+960]                ntru.py:33 > scanning.py:42
+  movz x11, #0x308a
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   590 vecint z[0] += x[12] + y[138]        ntru.py:33 > scanning.py:26
+  movz x10, #0x1000
+  movk x10, #0x710, lsl #16
+  .inst 0x0020110a //   572 extrh x[0] = z[49]                   ntru.py:33 > scanning.py:42
+  add x13, x3, #2560
+  .inst 0x0020104d //   588 stx x0, [scratch+2560]               ntru.py:33 > scanning.py:42
+  movz x7, #0x15c0
+  movk x7, #0x7e0, lsl #16
+  .inst 0x00201107 //   573 extrh y[448] = z[62]                 ntru.py:33 > scanning.py:42
+  add x5, x3, #2496
+  movk x5, #0x100, lsl #48
+  .inst 0x00201065 //   576 sty y1, [scratch+2496]               ntru.py:33 > scanning.py:42
+  movz x8, #0x10c0
+  movk x8, #0x780, lsl #16
+  .inst 0x00201108 //   576 extrh x[192] = z[56]                 ntru.py:33 > scanning.py:42
+  sub x9, x15, #128
+  .inst 0x00201009 //   573 ldx x2, [scratch+512]                ntru.py:33 > scanning.py:42
+  movz x16, #0x1480
+  movk x16, #0x7a0, lsl #16
+  .inst 0x00201110 //   577 extrh y[128] = z[58]                 ntru.py:33 > scanning.py:42
+  sub x6, x5, #2304
+  .inst 0x00201026 //   574 ldy y1, [scratch+192]                ntru.py:33 > scanning.py:42
+  add x15, x11, #4028
+  add x15, x15, #30, lsl #12
+  .inst 0x0020124f //   594 vecint z[0] += x[136] + y[70]        ntru.py:33 > scanning.py:26
+  movz x14, #0x1440
+  movk x14, #0x730, lsl #16
+  .inst 0x0020110e //   580 extrh y[64] = z[51]                  ntru.py:33 > scanning.py:42
+  add x12, x11, #3972
+  add x12, x12, #368, lsl #12
+  .inst 0x0020124c //   596 vecint z[1] += x[464] + y[14]        ntru.py:33 > scanning.py:26
+  add x11, x3, #1408
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   577 ldx x6, [scratch+1408]               ntru.py:33 > scanning.py:42
+  add x10, x3, #2368
+  movk x10, #0x400, lsl #48
+  .inst 0x0020106a //   582 sty y4, [scratch+2368]               ntru.py:33 > scanning.py:42
+  movz x13, #0x11c0
+  movk x13, #0x7c0, lsl #16
+  .inst 0x0020110d //   581 extrh x[448] = z[60]                 ntru.py:33 > scanning.py:42
+  add x7, x3, #2240
+  movk x7, #0x500, lsl #48
+  .inst 0x00201067 //   578 sty y5, [scratch+2240]               ntru.py:33 > scanning.py:42
+  add x5, x2, #128
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   579 ldy y5, [b+128]                      ntru.py:29
+  add x8, x10, #64
+  .inst 0x00201048 //   580 stx x4, [scratch+2432]               ntru.py:33 > scanning.py:42
+  sub x9, x12, #3724
+  sub x9, x9, #274, lsl #12
+  .inst 0x00201249 //   598 vecint z[0] += x[388] + y[386]       ntru.py:33 > scanning.py:26
+  add x16, x1, #256
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   580 ldx x6, [a+256]                      ntru.py:29
+  movz x6, #0x1080
+  movk x6, #0x750, lsl #16
+  .inst 0x00201106 //   584 extrh x[128] = z[53]                 ntru.py:33 > scanning.py:42
+  movz x15, #0x1500
+  movk x15, #0x770, lsl #16
+  .inst 0x0020110f //   585 extrh y[256] = z[55]                 ntru.py:33 > scanning.py:42
+  sub x14, x12, #3908
+  sub x14, x14, #96, lsl #12
+  .inst 0x0020124e //   601 vecint z[1] += x[76] + y[202]        ntru.py:33 > scanning.py:26
+  movz x12, #0x14c0
+  movk x12, #0x7b0, lsl #16
+  .inst 0x0020110c //   588 extrh y[192] = z[59]                 ntru.py:33 > scanning.py:42
+  movz x11, #0x1100
+  movk x11, #0x790, lsl #16
+  .inst 0x0020110b //   589 extrh x[256] = z[57]                 ntru.py:33 > scanning.py:42
+  add x10, x9, #3844
+  add x10, x10, #208, lsl #12
+  .inst 0x0020124a //   605 vecint z[1] += x[200] + y[134]       ntru.py:33 > scanning.py:26
+  movz x13, #0x1000
+  movk x13, #0x7d0, lsl #16
+  .inst 0x0020110d //   592 extrh x[0] = z[61]                   ntru.py:33 > scanning.py:42
+  movz x7, #0x1400
+  movk x7, #0x7f0, lsl #16
+  .inst 0x00201107 //   593 extrh y[0] = z[63]                   ntru.py:33 > scanning.py:42
+  add x5, x1, #448
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   587 ldx x3, [a+448]                      ntru.py:29
+  add x8, x0, #384
+  .inst 0x002010a8 //   608 stz z0, [c+384]                      ntru.py:33 > scanning.py:37
+  add x9, x2, #64
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   588 ldy y2, [b+64]                       ntru.py:29
+  add x16, x1, #384
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //   589 ldx x1, [a+384]                      ntru.py:29
+  add x6, x6, #2863, lsl #12
+  .inst 0x002011c6 //   613 mac16 z[0::2] = x[192] (*) y[128]    ntru.py:29
+  movz x15, #0x140
+  movk x15, #0x1, lsl #16
+  .inst 0x002011cf //   617 mac16 z[0::2] += x[64] (*) y[320]    ntru.py:29
+  add x14, x14, #248
+  add x14, x14, #94, lsl #12
+  .inst 0x0020124e //   609 vecint z[1] += x[452] + y[450]       ntru.py:33 > scanning.py:26
+  add x12, x3, #1344
+  movk x12, #0x100, lsl #48
+  .inst 0x0020106c //   596 sty y1, [scratch+1344]               ntru.py:33 > scanning.py:42
+  add x11, x9, #192
+  .inst 0x0020102b //   591 ldy y2, [b+256]                      ntru.py:29
+  add x10, x2, #192
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   592 ldy y7, [b+192]                      ntru.py:29
+  add x13, x1, #320
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //   593 ldx x7, [a+320]                      ntru.py:29
+  movz x7, #0x1c0
+  movk x7, #0x7, lsl #16
+  .inst 0x002011c7 //   621 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:29
+  movk x6, #0x6, lsl #16
+  .inst 0x002011c6 //   625 mac16 z[0::2] += x[384] (*) y[128]   ntru.py:29
+  add x5, x0, #448
+  movk x5, #0x100, lsl #48
+  .inst 0x002010a5 //   629 stz z1, [c+448]                      ntru.py:33 > scanning.py:37
+  add x8, x3, #256
+  movk x8, #0x200, lsl #48
+  .inst 0x00201048 //   600 stx x2, [scratch+256]                ntru.py:33 > scanning.py:42
+  movk x15, #0x813, lsl #16
+  .inst 0x002011cf //   634 mac16 z[1::2] = x[192] (*) y[320]    ntru.py:29
+  add x9, x7, #160, lsl #12
+  .inst 0x002011c9 //   638 mac16 z[1::2] += x[64] (*) y[448]    ntru.py:29
+  add x16, x2, #384
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   597 ldy y6, [b+384]                      ntru.py:29
+  add x14, x3, #832
+  movk x14, #0x400, lsl #48
+  .inst 0x0020104e //   605 stx x4, [scratch+832]                ntru.py:33 > scanning.py:42
+  add x12, x2, #320
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   598 ldy y1, [b+320]                      ntru.py:29
+  add x11, x1, #128
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   599 ldx x4, [a+128]                      ntru.py:29
+  add x10, x2, #448
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   600 ldy y5, [b+448]                      ntru.py:29
+  add x13, x1, #192
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //   601 ldx x6, [a+192]                      ntru.py:29
+  sub x7, x6, #64
+  .inst 0x002011c7 //   630 mac16 z[0::2] += x[384] (*) y[64]    ntru.py:29
+  movz x6, #0x180
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //   642 mac16 z[0::2] += x[256] (*) y[384]   ntru.py:29
+  movz x5, #0x80
+  movk x5, #0x17, lsl #16
+  .inst 0x002011c5 //   646 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:29
+  add x8, x1, #64
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   606 ldx x7, [a+64]                       ntru.py:29
+  movk x15, #0x7, lsl #16
+  .inst 0x002011cf //   650 mac16 z[0::2] += x[448] (*) y[320]   ntru.py:29
+  add x9, x1, #256
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   609 ldx x3, [a+256]                      ntru.py:29
+  movz x16, #0x1080
+  movk x16, #0x420, lsl #16
+  .inst 0x00201110 //   662 extrh x[128] = z[2]                  ntru.py:33 > scanning.py:42
+  add x14, x7, #208, lsl #12
+  .inst 0x002011ce //   654 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:29
+  add x12, x6, #288, lsl #12
+  .inst 0x002011cc //   658 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:29
+  add x11, x3, #64
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   618 ldx x1, [scratch+64]                 ntru.py:33 > scanning.py:42
+  movz x10, #0xf800
+  movk x10, #0x1, lsl #16
+  movk x10, #0x5, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   678 vecint z[0] += x[126] + 0            ntru.py:33 > scanning.py:23
+  add x13, x1, #128
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //   622 ldx x1, [a+128]                      ntru.py:29
+  add x7, x15, #160, lsl #12
+  .inst 0x002011c7 //   663 mac16 z[1::2] += x[64] (*) y[320]    ntru.py:29
+  movz x6, #0x10c0
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //   673 extrh x[192] = z[3]                  ntru.py:33 > scanning.py:42
+  add x5, x3, #0
+  movk x5, #0x300, lsl #48
+  .inst 0x00201065 //   626 sty y3, [scratch]                    ntru.py:33 > scanning.py:42
+  add x8, x3, #1728
+  .inst 0x00201048 //   627 stx x0, [scratch+1728]               ntru.py:33 > scanning.py:42
+  add x15, x3, #128
+  .inst 0x0020100f //   630 ldx x0, [scratch+128]                ntru.py:33 > scanning.py:42
+  add x9, x3, #1600
+  .inst 0x00201069 //   630 sty y0, [scratch+1600]               ntru.py:33 > scanning.py:42
+  movz x16, #0x1040
+  movk x16, #0x480, lsl #16
+  .inst 0x00201110 //   667 extrh x[64] = z[8]                   ntru.py:33 > scanning.py:42
+  add x14, x3, #1152
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //   631 ldy y2, [scratch+1152]               ntru.py:33 > scanning.py:42
+  movz x12, #0x14c0
+  movk x12, #0x4a0, lsl #16
+  .inst 0x0020110c //   668 extrh y[192] = z[10]                 ntru.py:33 > scanning.py:42
+  add x11, x5, #2624
+  .inst 0x0020104b //   689 stx x3, [scratch+2624]               ntru.py:33 > scanning.py:42
+  add x10, x3, #1280
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   635 ldy y5, [scratch+1280]               ntru.py:33 > scanning.py:42
+  add x13, x3, #576
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   636 ldy y7, [scratch+576]                ntru.py:33 > scanning.py:42
+  add x7, x3, #384
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   637 ldx x6, [scratch+384]                ntru.py:33 > scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x440, lsl #16
+  .inst 0x00201106 //   669 extrh x[448] = z[4]                  ntru.py:33 > scanning.py:42
+  movz x5, #0xf800
+  movk x5, #0x12, lsl #16
+  movk x5, #0x5, lsl #32
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   689 vecint z[1] += x[190] + 0            ntru.py:33 > scanning.py:23
+  movz x8, #0x1580
+  movk x8, #0x4e0, lsl #16
+  .inst 0x00201108 //   670 extrh y[384] = z[14]                 ntru.py:33 > scanning.py:42
+  add x15, x14, #512
+  .inst 0x0020100f //   647 ldx x2, [scratch+1664]               ntru.py:33 > scanning.py:42
+  movz x9, #0x10c0
+  movk x9, #0x4c0, lsl #16
+  .inst 0x00201109 //   671 extrh x[192] = z[12]                 ntru.py:33 > scanning.py:42
+  movz x16, #0x1100
+  movk x16, #0x4d0, lsl #16
+  .inst 0x00201110 //   674 extrh x[256] = z[13]                 ntru.py:33 > scanning.py:42
+  movz x14, #0x1440
+  movk x14, #0x470, lsl #16
+  .inst 0x0020110e //   675 extrh y[64] = z[7]                   ntru.py:33 > scanning.py:42
+  add x12, x3, #1088
+  movk x12, #0x100, lsl #48
+  .inst 0x0020106c //   691 sty y1, [scratch+1088]               ntru.py:33 > scanning.py:42
+  add x11, x3, #1856
+  movk x11, #0x400, lsl #48
+  .inst 0x0020106b //   656 sty y4, [scratch+1856]               ntru.py:33 > scanning.py:42
+  sub x10, x11, #896
+  .inst 0x0020104a //   690 stx x4, [scratch+960]                ntru.py:33 > scanning.py:42
+  movz x13, #0x1500
+  movk x13, #0x4b0, lsl #16
+  .inst 0x0020110d //   676 extrh y[256] = z[11]                 ntru.py:33 > scanning.py:42
+  sub x7, x11, #1536
+  .inst 0x00201067 //   692 sty y4, [scratch+320]                ntru.py:33 > scanning.py:42
+  movz x6, #0x1400
+  movk x6, #0x460, lsl #16
+  .inst 0x00201106 //   672 extrh y[0] = z[6]                    ntru.py:33 > scanning.py:42
+  movz x5, #0xf1fa
+  movk x5, #0x6, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   688 vecint z[0] += x[444] + y[506]       ntru.py:33 > scanning.py:26
+  movz x8, #0xe0b6
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   692 vecint z[0] += x[56] + y[182]        ntru.py:33 > scanning.py:26
+  add x15, x8, #188
+  add x15, x15, #31, lsl #12
+  .inst 0x0020124f //   696 vecint z[0] += x[180] + y[370]       ntru.py:33 > scanning.py:26
+  movz x9, #0x1540
+  movk x9, #0x5a0, lsl #16
+  .inst 0x00201109 //   677 extrh y[320] = z[26]                 ntru.py:33 > scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x450, lsl #16
+  .inst 0x00201110 //   679 extrh x[0] = z[5]                    ntru.py:33 > scanning.py:42
+  add x14, x8, #3972
+  add x14, x14, #368, lsl #12
+  .inst 0x0020124e //   695 vecint z[1] += x[508] + y[58]        ntru.py:33 > scanning.py:26
+  add x12, x3, #1216
+  .inst 0x0020104c //   695 stx x0, [scratch+1216]               ntru.py:33 > scanning.py:42
+  add x11, x3, #896
+  .inst 0x0020100b //   673 ldx x0, [scratch+896]                ntru.py:33 > scanning.py:42
+  movz x10, #0x11c0
+  movk x10, #0x500, lsl #16
+  .inst 0x0020110a //   680 extrh x[448] = z[16]                 ntru.py:33 > scanning.py:42
+  add x13, x3, #768
+  .inst 0x0020102d //   674 ldy y0, [scratch+768]                ntru.py:33 > scanning.py:42
+  add x7, x3, #1792
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //   675 ldy y2, [scratch+1792]               ntru.py:33 > scanning.py:42
+  movz x6, #0x15c0
+  movk x6, #0x4f0, lsl #16
+  .inst 0x00201106 //   681 extrh y[448] = z[15]                 ntru.py:33 > scanning.py:42
+  movz x5, #0x1440
+  movk x5, #0x520, lsl #16
+  .inst 0x00201105 //   682 extrh y[64] = z[18]                  ntru.py:33 > scanning.py:42
+  movz x8, #0x1080
+  movk x8, #0x490, lsl #16
+  .inst 0x00201108 //   683 extrh x[128] = z[9]                  ntru.py:33 > scanning.py:42
+  sub x15, x14, #3908
+  sub x15, x15, #96, lsl #12
+  .inst 0x0020124f //   699 vecint z[1] += x[120] + y[246]       ntru.py:33 > scanning.py:26
+  movz x9, #0x14c0
+  movk x9, #0x560, lsl #16
+  .inst 0x00201109 //   684 extrh y[192] = z[22]                 ntru.py:33 > scanning.py:42
+  movz x16, #0x1040
+  movk x16, #0x540, lsl #16
+  .inst 0x00201110 //   685 extrh x[64] = z[20]                  ntru.py:33 > scanning.py:42
+  sub x14, x7, #320
+  .inst 0x0020104e //   699 stx x2, [scratch+1472]               ntru.py:33 > scanning.py:42
+  add x12, x15, #188
+  add x12, x12, #31, lsl #12
+  .inst 0x0020124c //   703 vecint z[1] += x[244] + y[434]       ntru.py:33 > scanning.py:26
+  add x11, x16, #128
+  .inst 0x0020110b //   686 extrh x[192] = z[20]                 ntru.py:33 > scanning.py:42
+  add x10, x3, #1984
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   682 ldy y4, [scratch+1984]               ntru.py:33 > scanning.py:42
+  movz x13, #0x1580
+  movk x13, #0x5b0, lsl #16
+  .inst 0x0020110d //   687 extrh y[384] = z[27]                 ntru.py:33 > scanning.py:42
+  add x7, x3, #64
+  movk x7, #0x600, lsl #48
+  .inst 0x00201067 //   703 sty y6, [scratch+64]                 ntru.py:33 > scanning.py:42
+  add x6, x3, #640
+  movk x6, #0x700, lsl #48
+  .inst 0x00201066 //   697 sty y7, [scratch+640]                ntru.py:33 > scanning.py:42
+  add x5, x7, #960
+  .inst 0x00201005 //   684 ldx x6, [scratch+1024]               ntru.py:33 > scanning.py:42
+  sub x8, x15, #200
+  sub x8, x8, #178, lsl #12
+  .inst 0x00201248 //   700 vecint z[0] += x[432] + y[46]        ntru.py:33 > scanning.py:26
+  movz x15, #0xb0aa
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   704 vecint z[0] += x[44] + y[170]        ntru.py:33 > scanning.py:26
+  add x9, x3, #1536
+  .inst 0x00201009 //   686 ldx x0, [scratch+1536]               ntru.py:33 > scanning.py:42
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201110 //   690 extrh x[64] = z[24]                  ntru.py:33 > scanning.py:42
+  sub x14, x15, #3972
+  .inst 0x0020124e //   708 vecint z[0] += x[40] + y[294]        ntru.py:33 > scanning.py:26
+  movz x12, #0x1500
+  movk x12, #0x570, lsl #16
+  .inst 0x0020110c //   691 extrh y[256] = z[23]                 ntru.py:33 > scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x530, lsl #16
+  .inst 0x0020110b //   693 extrh y[128] = z[19]                 ntru.py:33 > scanning.py:42
+  movz x10, #0x1000
+  movk x10, #0x510, lsl #16
+  .inst 0x0020110a //   694 extrh x[0] = z[17]                   ntru.py:33 > scanning.py:42
+  add x13, x15, #4036
+  add x13, x13, #368, lsl #12
+  .inst 0x0020124d //   710 vecint z[1] += x[496] + y[110]       ntru.py:33 > scanning.py:26
+  movz x7, #0x1080
+  movk x7, #0x590, lsl #16
+  .inst 0x00201107 //   697 extrh x[128] = z[25]                 ntru.py:33 > scanning.py:42
+  add x6, x3, #896
+  movk x6, #0x200, lsl #48
+  .inst 0x00201046 //   713 stx x2, [scratch+896]                ntru.py:33 > scanning.py:42
+  add x5, x3, #448
+  movk x5, #0x400, lsl #48
+  .inst 0x00201065 //   707 sty y4, [scratch+448]                ntru.py:33 > scanning.py:42
+  movz x8, #0x1440
+  movk x8, #0x5e0, lsl #16
+  .inst 0x00201108 //   698 extrh y[64] = z[30]                  ntru.py:33 > scanning.py:42
+  movz x15, #0x11c0
+  movk x15, #0x5c0, lsl #16
+  .inst 0x0020110f //   701 extrh x[448] = z[28]                 ntru.py:33 > scanning.py:42
+  movz x9, #0x1100
+  movk x9, #0x550, lsl #16
+  .inst 0x00201109 //   702 extrh x[256] = z[21]                 ntru.py:33 > scanning.py:42
+  add x16, x5, #256
+  .inst 0x00201050 //   718 stx x4, [scratch+704]                ntru.py:33 > scanning.py:42
+  add x14, x14, #4036
+  add x14, x14, #304, lsl #12
+  .inst 0x0020124e //   718 vecint z[1] += x[236] + y[234]       ntru.py:33 > scanning.py:26
+  sub x12, x13, #3848
+  sub x12, x12, #97, lsl #12
+  .inst 0x0020124c //   722 vecint z[1] += x[104] + y[358]       ntru.py:33 > scanning.py:26
+  add x11, x7, #3840, lsl #12
+  .inst 0x0020110b //   705 extrh x[128] = z[40]                 ntru.py:33 > scanning.py:42
   movz x10, #0x1580
+  movk x10, #0x630, lsl #16
+  .inst 0x0020110a //   706 extrh y[384] = z[35]                 ntru.py:33 > scanning.py:42
+  add x13, x3, #2048
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //   699 ldx x3, [scratch+2048]               ntru.py:33 > scanning.py:42
+  add x7, x5, #1792
+  .inst 0x00201027 //   700 ldy y4, [scratch+2240]               ntru.py:33 > scanning.py:42
+  add x6, x3, #1920
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   701 ldx x6, [scratch+1920]               ntru.py:33 > scanning.py:42
+  add x5, x9, #2816, lsl #12
+  .inst 0x00201105 //   707 extrh x[256] = z[32]                 ntru.py:33 > scanning.py:42
+  add x8, x3, #192
+  .inst 0x00201048 //   710 stx x0, [scratch+192]                ntru.py:33 > scanning.py:42
+  movz x15, #0x1000
+  movk x15, #0x5d0, lsl #16
+  .inst 0x0020110f //   709 extrh x[0] = z[29]                   ntru.py:33 > scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x660, lsl #16
+  .inst 0x00201109 //   711 extrh y[192] = z[38]                 ntru.py:33 > scanning.py:42
+  add x16, x3, #2368
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   703 ldy y7, [scratch+2368]               ntru.py:33 > scanning.py:42
+  add x14, x3, #2176
+  .inst 0x0020102e //   704 ldy y0, [scratch+2176]               ntru.py:33 > scanning.py:42
+  sub x12, x12, #324
+  sub x12, x12, #177, lsl #12
+  .inst 0x0020124c //   717 vecint z[0] += x[420] + y[34]        ntru.py:33 > scanning.py:26
+  movz x11, #0x1540
+  movk x11, #0x620, lsl #16
+  .inst 0x0020110b //   712 extrh y[320] = z[34]                 ntru.py:33 > scanning.py:42
+  sub x10, x12, #3844
+  sub x10, x10, #48, lsl #12
+  .inst 0x0020124a //   728 vecint z[0] += x[224] + y[286]       ntru.py:33 > scanning.py:26
+  movz x13, #0x1180
+  movk x13, #0x640, lsl #16
+  .inst 0x0020110d //   713 extrh x[384] = z[36]                 ntru.py:33 > scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x690, lsl #16
+  .inst 0x00201107 //   714 extrh x[192] = z[41]                 ntru.py:33 > scanning.py:42
+  add x6, x3, #512
+  movk x6, #0x200, lsl #48
+  .inst 0x00201066 //   709 sty y2, [scratch+512]                ntru.py:33 > scanning.py:42
+  add x5, x6, #1600
+  .inst 0x00201025 //   707 ldy y2, [scratch+2112]               ntru.py:33 > scanning.py:42
+  sub x8, x12, #3976
+  sub x8, x8, #17, lsl #12
+  .inst 0x00201248 //   732 vecint z[0] += x[348] + y[154]       ntru.py:33 > scanning.py:26
+  add x15, x3, #2304
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   708 ldx x1, [scratch+2304]               ntru.py:33 > scanning.py:42
+  movz x9, #0x1500
+  movk x9, #0x670, lsl #16
+  .inst 0x00201109 //   715 extrh y[256] = z[39]                 ntru.py:33 > scanning.py:42
+  movz x16, #0x1400
+  movk x16, #0x6a0, lsl #16
+  .inst 0x00201110 //   716 extrh y[0] = z[42]                   ntru.py:33 > scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x610, lsl #16
+  .inst 0x0020110e //   719 extrh x[320] = z[33]                 ntru.py:33 > scanning.py:42
+  sub x12, x12, #3660
+  sub x12, x12, #82, lsl #12
+  .inst 0x0020124c //   736 vecint z[0] += x[88] + y[470]        ntru.py:33 > scanning.py:26
+  movz x11, #0x1480
+  movk x11, #0x5f0, lsl #16
+  .inst 0x0020110b //   720 extrh y[128] = z[31]                 ntru.py:33 > scanning.py:42
+  add x10, x8, #4040
+  add x10, x10, #289, lsl #12
+  .inst 0x0020124a //   737 vecint z[1] += x[484] + y[98]        ntru.py:33 > scanning.py:26
+  add x13, x8, #196
+  add x13, x13, #241, lsl #12
+  .inst 0x0020124d //   741 vecint z[1] += x[288] + y[350]       ntru.py:33 > scanning.py:26
+  add x7, x3, #576
+  movk x7, #0x300, lsl #48
+  .inst 0x00201047 //   730 stx x3, [scratch+576]                ntru.py:33 > scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x6b0, lsl #16
+  .inst 0x00201106 //   721 extrh y[64] = z[43]                  ntru.py:33 > scanning.py:42
+  movz x5, #0x1100
+  movk x5, #0x6c0, lsl #16
+  .inst 0x00201105 //   723 extrh x[256] = z[44]                 ntru.py:33 > scanning.py:42
+  add x8, x3, #1152
+  movk x8, #0x600, lsl #48
+  .inst 0x00201068 //   722 sty y6, [scratch+1152]               ntru.py:33 > scanning.py:42
+  movz x15, #0x1580
+  movk x15, #0x6e0, lsl #16
+  .inst 0x0020110f //   724 extrh y[384] = z[46]                 ntru.py:33 > scanning.py:42
+  movz x9, #0x11c0
+  movk x9, #0x650, lsl #16
+  .inst 0x00201109 //   725 extrh x[448] = z[37]                 ntru.py:33 > scanning.py:42
+  add x16, x12, #3844
+  add x16, x16, #336, lsl #12
+  .inst 0x00201250 //   745 vecint z[1] += x[412] + y[218]       ntru.py:33 > scanning.py:26
+  add x14, x3, #2496
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //   720 ldy y5, [scratch+2496]               ntru.py:33 > scanning.py:42
+  add x12, x12, #3648
+  add x12, x12, #271, lsl #12
+  .inst 0x0020124c //   749 vecint z[1] += x[152] + y[22]        ntru.py:33 > scanning.py:26
+  add x11, x3, #2560
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   721 ldx x1, [scratch+2560]               ntru.py:33 > scanning.py:42
+  add x10, x3, #1024
+  movk x10, #0x400, lsl #48
+  .inst 0x0020106a //   731 sty y4, [scratch+1024]               ntru.py:33 > scanning.py:42
+  add x13, x3, #1408
+  .inst 0x0020104d //   725 stx x0, [scratch+1408]               ntru.py:33 > scanning.py:42
+  add x7, x3, #0
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   723 ldy y7, [scratch]                    ntru.py:33 > scanning.py:42
+  add x6, x3, #832
+  .inst 0x00201006 //   724 ldx x0, [scratch+832]                ntru.py:33 > scanning.py:42
+  add x5, x3, #1344
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //   725 ldy y3, [scratch+1344]               ntru.py:33 > scanning.py:42
+  movz x8, #0x1500
+  movk x8, #0x720, lsl #16
+  .inst 0x00201108 //   726 extrh y[256] = z[50]                 ntru.py:33 > scanning.py:42
+  add x15, x3, #384
+  movk x15, #0x200, lsl #48
+  .inst 0x0020106f //   736 sty y2, [scratch+384]                ntru.py:33 > scanning.py:42
+  add x9, x7, #1280
+  .inst 0x00201049 //   741 stx x7, [scratch+1280]               ntru.py:33 > scanning.py:42
+  movz x16, #0x1080
+  movk x16, #0x700, lsl #16
+  .inst 0x00201110 //   727 extrh x[128] = z[48]                 ntru.py:33 > scanning.py:42
+  add x14, x3, #256
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   726 ldx x6, [scratch+256]                ntru.py:33 > scanning.py:42
+  add x12, x5, #1088
+  .inst 0x0020100c //   727 ldx x3, [scratch+2432]               ntru.py:33 > scanning.py:42
+  movz x11, #0x5152
+  movk x11, #0x3, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   740 vecint z[0] += x[212] + y[338]       ntru.py:33 > scanning.py:26
+  add x10, x5, #384
+  .inst 0x0020100a //   728 ldx x3, [scratch+1728]               ntru.py:33 > scanning.py:42
+  sub x13, x11, #132
+  sub x13, x13, #33, lsl #12
+  .inst 0x0020124d //   744 vecint z[0] += x[80] + y[206]        ntru.py:33 > scanning.py:26
+  add x7, x3, #768
+  movk x7, #0x100, lsl #48
+  .inst 0x00201067 //   737 sty y1, [scratch+768]                ntru.py:33 > scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x760, lsl #16
+  .inst 0x00201106 //   729 extrh y[64] = z[54]                  ntru.py:33 > scanning.py:42
+  movz x5, #0x11c0
+  movk x5, #0x740, lsl #16
+  .inst 0x00201105 //   730 extrh x[448] = z[52]                 ntru.py:33 > scanning.py:42
+  movz x8, #0x1040
+  movk x8, #0x780, lsl #16
+  .inst 0x00201108 //   731 extrh x[64] = z[56]                  ntru.py:33 > scanning.py:42
+  add x15, x15, #1216
+  .inst 0x0020102f //   731 ldy y2, [scratch+1600]               ntru.py:33 > scanning.py:42
+  add x9, x3, #128
+  movk x9, #0x500, lsl #48
+  .inst 0x00201049 //   735 stx x5, [scratch+128]                ntru.py:33 > scanning.py:42
+  add x16, x3, #1856
+  .inst 0x00201030 //   732 ldy y0, [scratch+1856]               ntru.py:33 > scanning.py:42
+  add x14, x11, #3768
+  add x14, x14, #45, lsl #12
+  .inst 0x0020124e //   748 vecint z[0] += x[396] + y[10]        ntru.py:33 > scanning.py:26
+  movz x12, #0x1400
+  movk x12, #0x7a0, lsl #16
+  .inst 0x0020110c //   733 extrh y[0] = z[58]                   ntru.py:33 > scanning.py:42
+  movz x11, #0x21c6
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   752 vecint z[0] += x[8] + y[454]         ntru.py:33 > scanning.py:26
+  movz x10, #0x1140
+  movk x10, #0x6d0, lsl #16
+  .inst 0x0020110a //   734 extrh x[320] = z[45]                 ntru.py:33 > scanning.py:42
+  movz x13, #0x15c0
+  movk x13, #0x6f0, lsl #16
+  .inst 0x0020110d //   735 extrh y[448] = z[47]                 ntru.py:33 > scanning.py:42
+  add x7, x11, #4044
+  add x7, x7, #322, lsl #12
+  .inst 0x00201247 //   753 vecint z[1] += x[276] + y[402]       ntru.py:33 > scanning.py:26
+  movz x6, #0x14c0
+  movk x6, #0x7e0, lsl #16
+  .inst 0x00201106 //   738 extrh y[192] = z[62]                 ntru.py:33 > scanning.py:42
+  movz x5, #0x1100
+  movk x5, #0x7c0, lsl #16
+  .inst 0x00201105 //   739 extrh x[256] = z[60]                 ntru.py:33 > scanning.py:42
+  add x8, x11, #3772
+  add x8, x8, #46, lsl #12
+  .inst 0x00201248 //   756 vecint z[0] += x[196] + y[130]       ntru.py:33 > scanning.py:26
+  add x15, x1, #448
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   737 ldx x6, [a+448]                      ntru.py:29
+  movz x9, #0x10c0
+  movk x9, #0x710, lsl #16
+  .inst 0x00201109 //   742 extrh x[192] = z[49]                 ntru.py:33 > scanning.py:42
+  add x16, x0, #512
+  .inst 0x002010b0 //   766 stz z0, [c+512]                      ntru.py:33 > scanning.py:37
+  add x14, x2, #192
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //   739 ldy y2, [b+192]                      ntru.py:29
+  movz x12, #0x1540
+  movk x12, #0x730, lsl #16
+  .inst 0x0020110c //   743 extrh y[320] = z[51]                 ntru.py:33 > scanning.py:42
+  add x11, x11, #3912
+  add x11, x11, #289, lsl #12
+  .inst 0x0020124b //   759 vecint z[1] += x[144] + y[270]       ntru.py:33 > scanning.py:26
+  movz x10, #0x80
+  movk x10, #0x806, lsl #16
+  .inst 0x002011ca //   771 mac16 z[0::2] = x[384] (*) y[128]    ntru.py:29
+  movz x13, #0x1000
+  movk x13, #0x750, lsl #16
+  .inst 0x0020110d //   746 extrh x[0] = z[53]                   ntru.py:33 > scanning.py:42
+  movz x7, #0x1480
+  movk x7, #0x770, lsl #16
+  .inst 0x00201107 //   747 extrh y[128] = z[55]                 ntru.py:33 > scanning.py:42
+  add x6, x8, #4040
+  add x6, x6, #321, lsl #12
+  .inst 0x00201246 //   763 vecint z[1] += x[460] + y[74]        ntru.py:33 > scanning.py:26
+  movz x5, #0x1440
+  movk x5, #0x7b0, lsl #16
+  .inst 0x00201105 //   750 extrh y[64] = z[59]                  ntru.py:33 > scanning.py:42
+  add x8, x3, #2368
+  movk x8, #0x100, lsl #48
+  .inst 0x00201068 //   766 sty y1, [scratch+2368]               ntru.py:33 > scanning.py:42
+  add x15, x3, #1536
+  movk x15, #0x300, lsl #48
+  .inst 0x0020104f //   758 stx x3, [scratch+1536]               ntru.py:33 > scanning.py:42
+  sub x9, x10, #1887, lsl #12
+  .inst 0x00201109 //   751 extrh x[128] = z[57]                 ntru.py:33 > scanning.py:42
+  sub x16, x11, #264
+  sub x16, x16, #18, lsl #12
+  .inst 0x00201250 //   767 vecint z[1] += x[72] + y[6]          ntru.py:33 > scanning.py:26
+  add x14, x3, #1664
+  movk x14, #0x500, lsl #48
+  .inst 0x0020104e //   750 stx x5, [scratch+1664]               ntru.py:33 > scanning.py:42
+  movz x12, #0x1140
+  movk x12, #0x7d0, lsl #16
+  .inst 0x0020110c //   754 extrh x[320] = z[61]                 ntru.py:33 > scanning.py:42
+  movz x11, #0x1500
+  movk x11, #0x7f0, lsl #16
+  .inst 0x0020110b //   755 extrh y[256] = z[63]                 ntru.py:33 > scanning.py:42
+  sub x10, x6, #3976
+  sub x10, x10, #49, lsl #12
+  .inst 0x0020124a //   775 vecint z[1] += x[260] + y[194]       ntru.py:33 > scanning.py:26
+  add x13, x3, #1792
+  movk x13, #0x700, lsl #48
+  .inst 0x0020106d //   751 sty y7, [scratch+1792]               ntru.py:33 > scanning.py:42
+  add x7, x2, #384
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   751 ldy y7, [b+384]                      ntru.py:29
+  add x6, x0, #576
+  movk x6, #0x100, lsl #48
+  .inst 0x002010a6 //   788 stz z1, [c+576]                      ntru.py:33 > scanning.py:37
+  add x5, x2, #256
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   752 ldy y6, [b+256]                      ntru.py:29
+  movz x8, #0x180
+  movk x8, #0x816, lsl #16
+  .inst 0x002011c8 //   793 mac16 z[1::2] = x[384] (*) y[384]    ntru.py:29
+  add x15, x1, #384
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   753 ldx x6, [a+384]                      ntru.py:29
+  add x9, x2, #320
+  .inst 0x00201029 //   754 ldy y0, [b+320]                      ntru.py:29
+  add x16, x1, #320
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   755 ldx x7, [a+320]                      ntru.py:29
+  movz x14, #0x16, lsl #16
+  .inst 0x002011ce //   797 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:29
+  movz x12, #0x1c0
+  movk x12, #0x17, lsl #16
+  .inst 0x002011cc //   801 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:29
+  add x11, x2, #448
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   756 ldy y3, [b+448]                      ntru.py:29
+  add x10, x3, #2176
+  movk x10, #0x200, lsl #48
+  .inst 0x0020104a //   767 stx x2, [scratch+2176]               ntru.py:33 > scanning.py:42
+  add x13, x1, #256
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   757 ldx x4, [a+256]                      ntru.py:29
+  add x7, x1, #192
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //   758 ldx x1, [a+192]                      ntru.py:29
+  add x6, x10, #448
+  .inst 0x00201006 //   759 ldx x2, [scratch+2624]               ntru.py:33 > scanning.py:42
+  add x5, x3, #2048
+  movk x5, #0x400, lsl #48
+  .inst 0x00201065 //   771 sty y4, [scratch+2048]               ntru.py:33 > scanning.py:42
+  movk x8, #0x6, lsl #16
+  .inst 0x002011c8 //   776 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:29
+  sub x15, x10, #64
+  .inst 0x0020106f //   763 sty y2, [scratch+2112]               ntru.py:33 > scanning.py:42
+  add x9, x3, #2240
+  movk x9, #0x500, lsl #48
+  .inst 0x00201049 //   770 stx x5, [scratch+2240]               ntru.py:33 > scanning.py:42
+  movz x16, #0x7, lsl #16
+  .inst 0x002011d0 //   780 mac16 z[0::2] += x[448] (*) y[0]     ntru.py:29
+  sub x14, x12, #304, lsl #12
+  .inst 0x002011ce //   784 mac16 z[0::2] += x[256] (*) y[448]   ntru.py:29
+  movz x12, #0xc0
+  movk x12, #0x1, lsl #16
+  .inst 0x002011cc //   789 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:29
+  add x11, x12, #304, lsl #12
+  .inst 0x002011cb //   805 mac16 z[1::2] += x[256] (*) y[192]   ntru.py:29
+  movz x10, #0x14c0
   movk x10, #0x470, lsl #16
-  .inst 0x0020110a //  1019 extrh y[384] = z[7]                          scanning.py:42
+  .inst 0x0020110a //   815 extrh y[192] = z[7]                  ntru.py:33 > scanning.py:42
+  add x13, x3, #2496
+  movk x13, #0x300, lsl #48
+  .inst 0x0020106d //   831 sty y3, [scratch+2496]               ntru.py:33 > scanning.py:42
+  add x7, x3, #1088
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   768 ldy y1, [scratch+1088]               ntru.py:33 > scanning.py:42
+  add x6, x3, #1920
+  .inst 0x00201046 //   768 stx x0, [scratch+1920]               ntru.py:33 > scanning.py:42
+  movz x5, #0x1100
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //   816 extrh x[256] = z[3]                  ntru.py:33 > scanning.py:42
+  movz x8, #0x1480
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //   809 extrh y[128] = z[6]                  ntru.py:33 > scanning.py:42
+  movz x15, #0x10c0
+  movk x15, #0x420, lsl #16
+  .inst 0x0020110f //   810 extrh x[192] = z[2]                  ntru.py:33 > scanning.py:42
+  movz x9, #0xf800
+  movk x9, #0x2, lsl #16
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   826 vecint z[0] += x[190] + 0            ntru.py:33 > scanning.py:23
+  movz x16, #0x1040
+  movk x16, #0x440, lsl #16
+  .inst 0x00201110 //   811 extrh x[64] = z[4]                   ntru.py:33 > scanning.py:42
+  add x14, x3, #1216
+  .inst 0x0020100e //   785 ldx x0, [scratch+1216]               ntru.py:33 > scanning.py:42
+  movz x12, #0xf07a
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   830 vecint z[0] += x[60] + y[122]        ntru.py:33 > scanning.py:26
+  movz x11, #0x1080
+  movk x11, #0x450, lsl #16
+  .inst 0x0020110b //   817 extrh x[128] = z[5]                  ntru.py:33 > scanning.py:42
+  add x10, x3, #256
+  movk x10, #0x200, lsl #48
+  .inst 0x0020104a //   833 stx x2, [scratch+256]                ntru.py:33 > scanning.py:42
+  movz x13, #0x1000
+  movk x13, #0x490, lsl #16
+  .inst 0x0020110d //   818 extrh x[0] = z[9]                    ntru.py:33 > scanning.py:42
+  add x7, x3, #1472
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   794 ldx x6, [scratch+1472]               ntru.py:33 > scanning.py:42
+  movz x6, #0x1580
+  movk x6, #0x4a0, lsl #16
+  .inst 0x00201106 //   812 extrh y[384] = z[10]                 ntru.py:33 > scanning.py:42
+  add x5, x3, #640
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   798 ldy y4, [scratch+640]                ntru.py:33 > scanning.py:42
+  movz x8, #0x15c0
+  movk x8, #0x4b0, lsl #16
+  .inst 0x00201108 //   819 extrh y[448] = z[11]                 ntru.py:33 > scanning.py:42
+  movz x15, #0x11c0
+  movk x15, #0x480, lsl #16
+  .inst 0x0020110f //   813 extrh x[448] = z[8]                  ntru.py:33 > scanning.py:42
+  add x9, x9, #272, lsl #12
+  .inst 0x00201249 //   832 vecint z[1] += x[254] + 0            ntru.py:33 > scanning.py:23
+  add x16, x12, #64
+  add x16, x16, #272, lsl #12
+  .inst 0x00201250 //   836 vecint z[1] += x[124] + y[186]       ntru.py:33 > scanning.py:26
+  add x14, x11, #2816, lsl #12
+  .inst 0x0020110e //   814 extrh x[128] = z[16]                 ntru.py:33 > scanning.py:42
+  add x12, x3, #1984
+  movk x12, #0x500, lsl #48
+  .inst 0x0020106c //   811 sty y5, [scratch+1984]               ntru.py:33 > scanning.py:42
+  sub x11, x12, #1664
+  .inst 0x0020102b //   812 ldy y5, [scratch+320]                ntru.py:33 > scanning.py:42
+  sub x10, x16, #3908
+  sub x10, x10, #176, lsl #12
+  .inst 0x0020124a //   834 vecint z[0] += x[440] + y[374]       ntru.py:33 > scanning.py:26
+  movz x13, #0x1540
+  movk x13, #0x4e0, lsl #16
+  .inst 0x0020110d //   820 extrh y[320] = z[14]                 ntru.py:33 > scanning.py:42
+  movz x7, #0x1180
+  movk x7, #0x4d0, lsl #16
+  .inst 0x00201107 //   821 extrh x[384] = z[13]                 ntru.py:33 > scanning.py:42
+  add x6, x3, #2432
+  movk x6, #0x600, lsl #48
+  .inst 0x00201046 //   837 stx x6, [scratch+2432]               ntru.py:33 > scanning.py:42
+  movz x5, #0x1140
+  movk x5, #0x4c0, lsl #16
+  .inst 0x00201105 //   822 extrh x[320] = z[12]                 ntru.py:33 > scanning.py:42
+  add x8, x16, #252
+  add x8, x8, #95, lsl #12
+  .inst 0x00201248 //   840 vecint z[1] += x[504] + y[438]       ntru.py:33 > scanning.py:26
+  movz x15, #0x1580
+  movk x15, #0x4f0, lsl #16
+  .inst 0x0020110f //   823 extrh y[384] = z[15]                 ntru.py:33 > scanning.py:42
+  movz x9, #0x1400
+  movk x9, #0x560, lsl #16
+  .inst 0x00201109 //   824 extrh y[0] = z[22]                   ntru.py:33 > scanning.py:42
+  add x16, x3, #2304
+  movk x16, #0x400, lsl #48
+  .inst 0x00201050 //   832 stx x4, [scratch+2304]               ntru.py:33 > scanning.py:42
+  sub x14, x8, #68
+  sub x14, x14, #33, lsl #12
+  .inst 0x0020124e //   844 vecint z[1] += x[372] + y[370]       ntru.py:33 > scanning.py:26
+  add x12, x3, #512
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   820 ldy y2, [scratch+512]                ntru.py:33 > scanning.py:42
+  movz x11, #0x1440
+  movk x11, #0x570, lsl #16
+  .inst 0x0020110b //   825 extrh y[64] = z[23]                  ntru.py:33 > scanning.py:42
+  sub x10, x16, #1344
+  .inst 0x0020100a //   821 ldx x4, [scratch+960]                ntru.py:33 > scanning.py:42
+  sub x13, x8, #132
+  sub x13, x13, #305, lsl #12
+  .inst 0x0020124d //   838 vecint z[0] += x[308] + y[306]       ntru.py:33 > scanning.py:26
+  add x7, x3, #448
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   822 ldy y5, [scratch+448]                ntru.py:33 > scanning.py:42
+  sub x6, x6, #576
+  .inst 0x00201066 //   839 sty y6, [scratch+1856]               ntru.py:33 > scanning.py:42
+  sub x5, x16, #2240
+  .inst 0x00201025 //   823 ldy y4, [scratch+64]                 ntru.py:33 > scanning.py:42
+  add x8, x3, #192
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //   824 ldx x1, [scratch+192]                ntru.py:33 > scanning.py:42
+  movz x15, #0x1180
+  movk x15, #0x540, lsl #16
+  .inst 0x0020110f //   827 extrh x[384] = z[20]                 ntru.py:33 > scanning.py:42
+  add x9, x7, #256
+  .inst 0x00201009 //   825 ldx x5, [scratch+704]                ntru.py:33 > scanning.py:42
+  add x16, x8, #1152
+  .inst 0x00201070 //   841 sty y1, [scratch+1344]               ntru.py:33 > scanning.py:42
+  movz x14, #0x1580
+  movk x14, #0x560, lsl #16
+  .inst 0x0020110e //   828 extrh y[384] = z[22]                 ntru.py:33 > scanning.py:42
+  add x12, x3, #2560
+  .inst 0x0020104c //   834 stx x0, [scratch+2560]               ntru.py:33 > scanning.py:42
+  add x11, x3, #896
+  .inst 0x0020100b //   827 ldx x0, [scratch+896]                ntru.py:33 > scanning.py:42
+  movz x10, #0x10c0
+  movk x10, #0x510, lsl #16
+  .inst 0x0020110a //   829 extrh x[192] = z[17]                 ntru.py:33 > scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x5c0, lsl #16
+  .inst 0x0020110d //   831 extrh x[256] = z[28]                 ntru.py:33 > scanning.py:42
+  add x7, x3, #0
+  movk x7, #0x300, lsl #48
+  .inst 0x00201047 //   845 stx x3, [scratch]                    ntru.py:33 > scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x550, lsl #16
+  .inst 0x00201106 //   833 extrh x[448] = z[21]                 ntru.py:33 > scanning.py:42
+  add x5, x3, #1600
+  movk x5, #0x700, lsl #48
+  .inst 0x00201045 //   849 stx x7, [scratch+1600]               ntru.py:33 > scanning.py:42
+  movz x8, #0x14c0
+  movk x8, #0x520, lsl #16
+  .inst 0x00201108 //   835 extrh y[192] = z[18]                 ntru.py:33 > scanning.py:42
+  movz x15, #0xc0ae
+  movk x15, #0x1, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   851 vecint z[0] += x[112] + y[174]       ntru.py:33 > scanning.py:26
+  movz x9, #0x1480
+  movk x9, #0x5f0, lsl #16
+  .inst 0x00201109 //   837 extrh y[128] = z[31]                 ntru.py:33 > scanning.py:42
+  movz x16, #0x1040
+  movk x16, #0x580, lsl #16
+  .inst 0x00201110 //   839 extrh x[64] = z[24]                  ntru.py:33 > scanning.py:42
+  add x14, x15, #188
+  add x14, x14, #63, lsl #12
+  .inst 0x0020124e //   855 vecint z[0] += x[364] + y[362]       ntru.py:33 > scanning.py:26
+  movz x12, #0x1540
+  movk x12, #0x5a0, lsl #16
+  .inst 0x0020110c //   841 extrh y[320] = z[26]                 ntru.py:33 > scanning.py:42
+  movz x11, #0xa126
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   859 vecint z[0] += x[40] + y[294]        ntru.py:33 > scanning.py:26
+  movz x10, #0x1500
+  movk x10, #0x530, lsl #16
+  .inst 0x0020110a //   842 extrh y[256] = z[19]                 ntru.py:33 > scanning.py:42
+  add x13, x3, #128
+  .inst 0x0020100d //   835 ldx x0, [scratch+128]                ntru.py:33 > scanning.py:42
+  add x7, x3, #1728
+  movk x7, #0x400, lsl #48
+  .inst 0x00201067 //   858 sty y4, [scratch+1728]               ntru.py:33 > scanning.py:42
+  movz x6, #0x1580
+  movk x6, #0x5b0, lsl #16
+  .inst 0x00201106 //   843 extrh y[384] = z[27]                 ntru.py:33 > scanning.py:42
+  add x5, x3, #1216
+  movk x5, #0x600, lsl #48
+  .inst 0x00201065 //   859 sty y6, [scratch+1216]               ntru.py:33 > scanning.py:42
+  add x8, x11, #4040
+  add x8, x8, #289, lsl #12
+  .inst 0x00201248 //   858 vecint z[1] += x[176] + y[238]       ntru.py:33 > scanning.py:26
+  movz x15, #0x1080
+  movk x15, #0x590, lsl #16
+  .inst 0x0020110f //   845 extrh x[128] = z[25]                 ntru.py:33 > scanning.py:42
+  add x9, x3, #1152
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   838 ldy y3, [scratch+1152]               ntru.py:33 > scanning.py:42
+  add x16, x3, #832
+  movk x16, #0x200, lsl #48
+  .inst 0x00201050 //   861 stx x2, [scratch+832]                ntru.py:33 > scanning.py:42
+  add x14, x9, #256
+  .inst 0x0020100e //   839 ldx x3, [scratch+1408]               ntru.py:33 > scanning.py:42
+  add x12, x10, #3840, lsl #12
+  .inst 0x0020110c //   846 extrh y[256] = z[34]                 ntru.py:33 > scanning.py:42
+  add x11, x11, #3844
+  add x11, x11, #352, lsl #12
+  .inst 0x0020124b //   862 vecint z[1] += x[428] + y[42]        ntru.py:33 > scanning.py:26
+  sub x10, x8, #3976
+  sub x10, x10, #17, lsl #12
+  .inst 0x0020124a //   866 vecint z[1] += x[104] + y[358]       ntru.py:33 > scanning.py:26
+  movz x13, #0x1540
+  movk x13, #0x660, lsl #16
+  .inst 0x0020110d //   847 extrh y[320] = z[38]                 ntru.py:33 > scanning.py:42
+  movz x7, #0x1440
+  movk x7, #0x5e0, lsl #16
+  .inst 0x00201107 //   848 extrh y[64] = z[30]                  ntru.py:33 > scanning.py:42
+  add x6, x5, #64
+  .inst 0x00201006 //   843 ldx x6, [scratch+1280]               ntru.py:33 > scanning.py:42
+  add x5, x3, #384
+  .inst 0x00201025 //   844 ldy y0, [scratch+384]                ntru.py:33 > scanning.py:42
+  movz x8, #0x1040
+  movk x8, #0x600, lsl #16
+  .inst 0x00201108 //   849 extrh x[64] = z[32]                  ntru.py:33 > scanning.py:42
+  movz x15, #0x1140
+  movk x15, #0x5d0, lsl #16
+  .inst 0x0020110f //   850 extrh x[320] = z[29]                 ntru.py:33 > scanning.py:42
+  movz x9, #0x11c0
+  movk x9, #0x640, lsl #16
+  .inst 0x00201109 //   852 extrh x[448] = z[36]                 ntru.py:33 > scanning.py:42
+  movz x16, #0x1080
+  movk x16, #0x610, lsl #16
+  .inst 0x00201110 //   853 extrh x[128] = z[33]                 ntru.py:33 > scanning.py:42
+  movz x14, #0x1580
+  movk x14, #0x670, lsl #16
+  .inst 0x0020110e //   854 extrh y[384] = z[39]                 ntru.py:33 > scanning.py:42
+  sub x12, x11, #8
+  sub x12, x12, #306, lsl #12
+  .inst 0x0020124c //   864 vecint z[0] += x[228] + y[34]        ntru.py:33 > scanning.py:26
+  add x11, x3, #576
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   849 ldx x3, [scratch+576]                ntru.py:33 > scanning.py:42
+  add x10, x3, #768
+  .inst 0x0020102a //   850 ldy y0, [scratch+768]                ntru.py:33 > scanning.py:42
+  add x13, x3, #1088
+  movk x13, #0x500, lsl #48
+  .inst 0x0020104d //   866 stx x5, [scratch+1088]               ntru.py:33 > scanning.py:42
+  movz x7, #0x80de
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   868 vecint z[0] += x[32] + y[222]        ntru.py:33 > scanning.py:26
+  add x6, x3, #1024
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   851 ldy y4, [scratch+1024]               ntru.py:33 > scanning.py:42
+  add x5, x7, #3972
+  add x5, x5, #320, lsl #12
+  .inst 0x00201245 //   870 vecint z[1] += x[292] + y[98]        ntru.py:33 > scanning.py:26
+  add x8, x3, #1664
+  .inst 0x00201008 //   852 ldx x0, [scratch+1664]               ntru.py:33 > scanning.py:42
+  add x15, x3, #1472
+  movk x15, #0x200, lsl #48
+  .inst 0x0020106f //   853 sty y2, [scratch+1472]               ntru.py:33 > scanning.py:42
+  movz x9, #0x1100
+  movk x9, #0x680, lsl #16
+  .inst 0x00201109 //   856 extrh x[256] = z[40]                 ntru.py:33 > scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x6a0, lsl #16
+  .inst 0x00201110 //   857 extrh y[64] = z[42]                  ntru.py:33 > scanning.py:42
+  movz x14, #0x14c0
+  movk x14, #0x620, lsl #16
+  .inst 0x0020110e //   860 extrh y[192] = z[34]                 ntru.py:33 > scanning.py:42
+  movz x12, #0x1140
+  movk x12, #0x690, lsl #16
+  .inst 0x0020110c //   861 extrh x[320] = z[41]                 ntru.py:33 > scanning.py:42
+  sub x11, x15, #1152
+  .inst 0x0020104b //   869 stx x2, [scratch+320]                ntru.py:33 > scanning.py:42
+  movz x10, #0x1480
+  movk x10, #0x6b0, lsl #16
+  .inst 0x0020110a //   863 extrh y[128] = z[43]                 ntru.py:33 > scanning.py:42
+  add x13, x3, #512
+  movk x13, #0x600, lsl #48
+  .inst 0x0020106d //   870 sty y6, [scratch+512]                ntru.py:33 > scanning.py:42
+  add x7, x7, #60
+  add x7, x7, #95, lsl #12
+  .inst 0x00201247 //   872 vecint z[0] += x[412] + y[282]       ntru.py:33 > scanning.py:26
+  add x6, x13, #1024
+  .inst 0x00201006 //   857 ldx x6, [scratch+1536]               ntru.py:33 > scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x630, lsl #16
+  .inst 0x00201105 //   865 extrh y[256] = z[35]                 ntru.py:33 > scanning.py:42
+  sub x8, x7, #260
+  sub x8, x8, #49, lsl #12
+  .inst 0x00201248 //   876 vecint z[0] += x[216] + y[22]        ntru.py:33 > scanning.py:26
+  add x15, x7, #4036
+  add x15, x15, #176, lsl #12
+  .inst 0x0020124f //   881 vecint z[1] += x[96] + y[222]        ntru.py:33 > scanning.py:26
+  add x9, x3, #2240
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   860 ldx x3, [scratch+2240]               ntru.py:33 > scanning.py:42
+  movz x16, #0x1040
+  movk x16, #0x6c0, lsl #16
+  .inst 0x00201110 //   867 extrh x[64] = z[44]                  ntru.py:33 > scanning.py:42
+  movz x14, #0x1080
+  movk x14, #0x6d0, lsl #16
+  .inst 0x0020110e //   869 extrh x[128] = z[45]                 ntru.py:33 > scanning.py:42
+  add x12, x3, #2624
+  movk x12, #0x400, lsl #48
+  .inst 0x0020106c //   881 sty y4, [scratch+2624]               ntru.py:33 > scanning.py:42
+  add x11, x5, #2816, lsl #12
+  .inst 0x0020110b //   871 extrh y[256] = z[46]                 ntru.py:33 > scanning.py:42
+  sub x10, x9, #448
+  .inst 0x0020102a //   863 ldy y3, [scratch+1792]               ntru.py:33 > scanning.py:42
+  movz x13, #0x50d2
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   887 vecint z[0] += x[20] + y[210]        ntru.py:33 > scanning.py:26
+  add x7, x5, #3840, lsl #12
+  .inst 0x00201107 //   873 extrh y[256] = z[50]                 ntru.py:33 > scanning.py:42
+  add x6, x3, #704
+  movk x6, #0x500, lsl #48
+  .inst 0x00201046 //   877 stx x5, [scratch+704]                ntru.py:33 > scanning.py:42
+  movz x5, #0x1000
+  movk x5, #0x650, lsl #16
+  .inst 0x00201105 //   874 extrh x[0] = z[37]                   ntru.py:33 > scanning.py:42
+  add x8, x13, #136
+  add x8, x8, #370, lsl #12
+  .inst 0x00201248 //   890 vecint z[1] += x[476] + y[346]       ntru.py:33 > scanning.py:26
+  movz x15, #0x11c0
+  movk x15, #0x700, lsl #16
+  .inst 0x0020110f //   875 extrh x[448] = z[48]                 ntru.py:33 > scanning.py:42
+  add x9, x13, #3972
+  add x9, x9, #320, lsl #12
+  .inst 0x00201249 //   894 vecint z[1] += x[280] + y[86]        ntru.py:33 > scanning.py:26
+  movz x16, #0x1440
+  movk x16, #0x760, lsl #16
+  .inst 0x00201110 //   877 extrh y[64] = z[54]                  ntru.py:33 > scanning.py:42
+  add x14, x3, #2112
+  .inst 0x0020102e //   870 ldy y0, [scratch+2112]               ntru.py:33 > scanning.py:42
+  add x12, x11, #64
+  .inst 0x0020110c //   878 extrh y[320] = z[46]                 ntru.py:33 > scanning.py:42
+  movz x11, #0x1580
+  movk x11, #0x6f0, lsl #16
+  .inst 0x0020110b //   879 extrh y[384] = z[47]                 ntru.py:33 > scanning.py:42
+  add x10, x3, #192
+  .inst 0x0020104a //   890 stx x0, [scratch+192]                ntru.py:33 > scanning.py:42
+  add x13, x3, #448
+  movk x13, #0x200, lsl #48
+  .inst 0x0020106d //   879 sty y2, [scratch+448]                ntru.py:33 > scanning.py:42
+  sub x7, x8, #8
+  sub x7, x7, #98, lsl #12
+  .inst 0x00201247 //   898 vecint z[1] += x[84] + y[338]        ntru.py:33 > scanning.py:26
+  add x6, x3, #2176
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //   873 ldx x4, [scratch+2176]               ntru.py:33 > scanning.py:42
+  add x5, x3, #1984
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //   874 ldy y3, [scratch+1984]               ntru.py:33 > scanning.py:42
+  add x8, x13, #1920
+  .inst 0x00201028 //   875 ldy y2, [scratch+2368]               ntru.py:33 > scanning.py:42
+  movz x15, #0x1040
+  movk x15, #0x740, lsl #16
+  .inst 0x0020110f //   880 extrh x[64] = z[52]                  ntru.py:33 > scanning.py:42
+  sub x9, x9, #3976
+  sub x9, x9, #225, lsl #12
+  .inst 0x00201249 //   891 vecint z[0] += x[400] + y[206]       ntru.py:33 > scanning.py:26
+  movz x16, #0x14c0
+  movk x16, #0x7a0, lsl #16
+  .inst 0x00201110 //   882 extrh y[192] = z[58]                 ntru.py:33 > scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x780, lsl #16
+  .inst 0x0020110e //   883 extrh x[320] = z[56]                 ntru.py:33 > scanning.py:42
+  add x12, x3, #1920
+  .inst 0x0020100c //   877 ldx x0, [scratch+1920]               ntru.py:33 > scanning.py:42
+  movz x11, #0x300a
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   896 vecint z[0] += x[12] + y[10]         ntru.py:33 > scanning.py:26
+  add x10, x11, #124
+  add x10, x10, #63, lsl #12
+  .inst 0x0020124a //   900 vecint z[0] += x[264] + y[134]       ntru.py:33 > scanning.py:26
+  add x13, x16, #1024, lsl #12
+  .inst 0x0020110d //   884 extrh y[192] = z[62]                 ntru.py:33 > scanning.py:42
+  movz x7, #0x1000
+  movk x7, #0x710, lsl #16
+  .inst 0x00201107 //   885 extrh x[0] = z[49]                   ntru.py:33 > scanning.py:42
+  movz x6, #0x1540
+  movk x6, #0x730, lsl #16
+  .inst 0x00201106 //   886 extrh y[320] = z[51]                 ntru.py:33 > scanning.py:42
+  add x5, x11, #260
+  add x5, x5, #369, lsl #12
+  .inst 0x00201245 //   902 vecint z[1] += x[464] + y[270]       ntru.py:33 > scanning.py:26
+  sub x8, x8, #320
+  .inst 0x00201028 //   883 ldy y2, [scratch+2048]               ntru.py:33 > scanning.py:42
+  movz x15, #0x1100
+  movk x15, #0x7c0, lsl #16
+  .inst 0x0020110f //   888 extrh x[256] = z[60]                 ntru.py:33 > scanning.py:42
+  add x9, x11, #120
+  add x9, x9, #46, lsl #12
+  .inst 0x00201249 //   904 vecint z[0] += x[196] + y[130]       ntru.py:33 > scanning.py:26
+  add x16, x0, #640
+  .inst 0x002010b0 //   914 stz z0, [c+640]                      ntru.py:33 > scanning.py:37
+  sub x14, x8, #1088
+  .inst 0x0020104e //   885 stx x2, [scratch+960]                ntru.py:33 > scanning.py:42
+  movz x12, #0x1080
+  movk x12, #0x750, lsl #16
+  .inst 0x0020110c //   889 extrh x[128] = z[53]                 ntru.py:33 > scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x770, lsl #16
+  .inst 0x0020110b //   892 extrh y[128] = z[55]                 ntru.py:33 > scanning.py:42
+  sub x10, x5, #196
+  sub x10, x10, #97, lsl #12
+  .inst 0x0020124a //   908 vecint z[1] += x[76] + y[74]         ntru.py:33 > scanning.py:26
+  movz x13, #0x1180
+  movk x13, #0x790, lsl #16
+  .inst 0x0020110d //   893 extrh x[384] = z[57]                 ntru.py:33 > scanning.py:42
+  movz x7, #0x1440
+  movk x7, #0x7b0, lsl #16
+  .inst 0x00201107 //   895 extrh y[64] = z[59]                  ntru.py:33 > scanning.py:42
+  movz x6, #0x1400
+  movk x6, #0x7a0, lsl #16
+  .inst 0x00201106 //   897 extrh y[0] = z[58]                   ntru.py:33 > scanning.py:42
+  add x5, x1, #448
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   892 ldx x1, [a+448]                      ntru.py:29
+  movz x8, #0x1500
+  movk x8, #0x7f0, lsl #16
+  .inst 0x00201108 //   899 extrh y[256] = z[63]                 ntru.py:33 > scanning.py:42
+  add x15, x9, #3972
+  add x15, x15, #288, lsl #12
+  .inst 0x0020124f //   913 vecint z[1] += x[328] + y[6]         ntru.py:33 > scanning.py:26
+  movz x9, #0x1140
+  movk x9, #0x7d0, lsl #16
+  .inst 0x00201109 //   901 extrh x[320] = z[61]                 ntru.py:33 > scanning.py:42
+  add x16, x2, #384
+  .inst 0x00201030 //   895 ldy y0, [b+384]                      ntru.py:29
+  add x14, x10, #120
+  add x14, x14, #46, lsl #12
+  .inst 0x0020124e //   917 vecint z[1] += x[260] + y[194]       ntru.py:33 > scanning.py:26
+  add x12, x2, #320
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   896 ldy y3, [b+320]                      ntru.py:29
+  movz x11, #0xc0
+  movk x11, #0x801, lsl #16
+  .inst 0x002011cb //   919 mac16 z[0::2] = x[64] (*) y[192]     ntru.py:29
+  add x10, x3, #64
+  movk x10, #0x500, lsl #48
+  .inst 0x0020106a //   902 sty y5, [scratch+64]                 ntru.py:33 > scanning.py:42
+  add x13, x1, #384
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //   898 ldx x7, [a+384]                      ntru.py:29
+  movz x7, #0x7, lsl #16
+  .inst 0x002011c7 //   923 mac16 z[0::2] += x[448] (*) y[0]     ntru.py:29
+  add x6, x1, #320
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //   899 ldx x3, [a+320]                      ntru.py:29
+  add x5, x3, #1024
+  movk x5, #0x200, lsl #48
+  .inst 0x00201045 //   905 stx x2, [scratch+1024]               ntru.py:33 > scanning.py:42
+  add x8, x3, #128
+  movk x8, #0x600, lsl #48
+  .inst 0x00201048 //   909 stx x6, [scratch+128]                ntru.py:33 > scanning.py:42
+  add x15, x3, #384
+  movk x15, #0x400, lsl #48
+  .inst 0x0020106f //   915 sty y4, [scratch+384]                ntru.py:33 > scanning.py:42
+  add x9, x3, #896
+  .inst 0x00201049 //   901 stx x0, [scratch+896]                ntru.py:33 > scanning.py:42
+  add x16, x3, #1152
+  movk x16, #0x100, lsl #48
+  .inst 0x00201070 //   911 sty y1, [scratch+1152]               ntru.py:33 > scanning.py:42
+  add x14, x3, #2496
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   902 ldy y3, [scratch+2496]               ntru.py:33 > scanning.py:42
+  add x12, x10, #1344
+  .inst 0x0020104c //   917 stx x5, [scratch+1408]               ntru.py:33 > scanning.py:42
+  add x11, x10, #192
+  .inst 0x0020100b //   903 ldx x5, [scratch+256]                ntru.py:33 > scanning.py:42
+  add x10, x0, #704
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //   927 stz z1, [c+704]                      ntru.py:33 > scanning.py:37
+  add x13, x2, #448
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   904 ldy y5, [b+448]                      ntru.py:29
+  movz x7, #0x811, lsl #16
+  .inst 0x002011c7 //   932 mac16 z[1::2] = x[64] (*) y[0]       ntru.py:29
+  movz x6, #0x140
+  movk x6, #0x3, lsl #16
+  .inst 0x002011c6 //   928 mac16 z[0::2] += x[192] (*) y[320]   ntru.py:29
+  add x5, x6, #320, lsl #12
+  .inst 0x002011c5 //   936 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:29
+  movz x8, #0x1080
+  movk x8, #0x420, lsl #16
+  .inst 0x00201108 //   940 extrh x[128] = z[2]                  ntru.py:33 > scanning.py:42
+  movz x15, #0x1180
+  movk x15, #0x440, lsl #16
+  .inst 0x0020110f //   941 extrh x[384] = z[4]                  ntru.py:33 > scanning.py:42
   movz x9, #0x10c0
   movk x9, #0x430, lsl #16
-  .inst 0x00201109 //  1020 extrh x[192] = z[3]                          scanning.py:42
-  movk x16, #0xf800
-  movk x16, #0x3, lsl #16
+  .inst 0x00201109 //   946 extrh x[192] = z[3]                  ntru.py:33 > scanning.py:42
+  movz x16, #0xf800
+  movk x16, #0x12, lsl #16
   movk x16, #0x5, lsl #32
-  .inst 0x00201250 //  1063 vecint z[0] += x[254] + 0                    scanning.py:23
-  add x14, x16, #272, lsl #12
-  .inst 0x0020124e //  1064 vecint z[1] += x[318] + 0                    scanning.py:23
-  add x13, x11, #512, lsl #12
-  .inst 0x0020110d //  1050 extrh x[256] = z[4]                          ntru.py:36
-  .inst 0x00201024 //  1023 ldy y0, [constants]                          scanning.py:32
-  add x11, x9, #512, lsl #12
-  .inst 0x0020110b //  1025 extrh x[192] = z[5]                          scanning.py:42
-  sub x7, x15, #3656
-  sub x7, x7, #193, lsl #12
-  .inst 0x00201247 //  1067 vecint z[0] += x[252] + y[442]               scanning.py:26
-  add x6, x10, #1024, lsl #12
-  .inst 0x00201106 //  1026 extrh y[384] = z[11]                         scanning.py:42
-  add x15, x15, #504
-  add x15, x15, #78, lsl #12
-  .inst 0x0020124f //  1068 vecint z[1] += x[316] + y[506]               scanning.py:26
-  add x5, x12, #1024, lsl #12
-  .inst 0x00201105 //  1051 extrh y[448] = z[10]                         ntru.py:36
-  add x8, x9, #1536, lsl #12
-  .inst 0x00201108 //  1034 extrh x[192] = z[9]                          scanning.py:42
-  add x12, x13, #1024, lsl #12
-  .inst 0x0020110c //  1052 extrh x[256] = z[8]                          ntru.py:36
-  movk x7, #0xe1b6
-  .inst 0x00201247 //  1071 vecint z[0] += x[248] + y[438]               scanning.py:26
-  add x10, x9, #2560, lsl #12
-  .inst 0x0020110a //  1041 extrh x[192] = z[13]                         scanning.py:42
-  add x9, x6, #1024, lsl #12
-  .inst 0x00201109 //  1042 extrh y[384] = z[15]                         scanning.py:42
-  movk x15, #0xe1f6
-  .inst 0x0020124f //  1072 vecint z[1] += x[312] + y[502]               scanning.py:26
-  add x16, x5, #1024, lsl #12
-  .inst 0x00201110 //  1053 extrh y[448] = z[14]                         ntru.py:36
-  add x14, x13, #2048, lsl #12
-  .inst 0x0020110e //  1054 extrh x[256] = z[12]                         ntru.py:36
-  movk x7, #0xd1b2
-  .inst 0x00201247 //  1075 vecint z[0] += x[244] + y[434]               scanning.py:26
-  add x13, x6, #2048, lsl #12
-  .inst 0x0020110d //  1055 extrh y[384] = z[19]                         scanning.py:42
-  movk x15, #0xd1f2
-  .inst 0x0020124f //  1076 vecint z[1] += x[308] + y[498]               scanning.py:26
-  add x11, x5, #2048, lsl #12
-  .inst 0x0020110b //  1056 extrh y[448] = z[18]                         ntru.py:36
-  add x6, x12, #2048, lsl #12
-  .inst 0x00201106 //  1057 extrh x[256] = z[16]                         ntru.py:36
-  movk x15, #0xc1ee
-  .inst 0x0020124f //  1080 vecint z[1] += x[304] + y[494]               scanning.py:26
-  add x5, x8, #2048, lsl #12
-  .inst 0x00201105 //  1058 extrh x[192] = z[17]                         scanning.py:42
-  movk x7, #0xc1ae
-  .inst 0x00201247 //  1079 vecint z[0] += x[240] + y[430]               scanning.py:26
-  add x8, x12, #3072, lsl #12
-  .inst 0x00201108 //  1059 extrh x[256] = z[20]                         ntru.py:36
-  add x12, x10, #2048, lsl #12
-  .inst 0x0020110c //  1060 extrh x[192] = z[21]                         scanning.py:42
-  add x10, x11, #1024, lsl #12
-  .inst 0x0020110a //  1061 extrh y[448] = z[22]                         ntru.py:36
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201109 //  1062 extrh y[384] = z[23]                         scanning.py:42
-  movk x7, #0xb1aa
-  .inst 0x00201247 //  1083 vecint z[0] += x[236] + y[426]               scanning.py:26
-  movk x15, #0xb1ea
-  .inst 0x0020124f //  1084 vecint z[1] += x[300] + y[490]               scanning.py:26
-  add x16, x14, #3072, lsl #12
-  .inst 0x00201110 //  1065 extrh x[256] = z[24]                         ntru.py:36
-  add x14, x11, #2048, lsl #12
-  .inst 0x0020110e //  1066 extrh y[448] = z[26]                         ntru.py:36
-  movk x15, #0xa1e6
-  .inst 0x0020124f //  1088 vecint z[1] += x[296] + y[486]               scanning.py:26
-  add x13, x5, #2048, lsl #12
-  .inst 0x0020110d //  1069 extrh x[192] = z[25]                         scanning.py:42
-  add x11, x9, #1024, lsl #12
-  .inst 0x0020110b //  1070 extrh y[384] = z[27]                         scanning.py:42
-  movk x7, #0xa1a6
-  .inst 0x00201247 //  1087 vecint z[0] += x[232] + y[422]               scanning.py:26
-  add x6, x6, #3072, lsl #12
-  .inst 0x00201106 //  1073 extrh x[256] = z[28]                         ntru.py:36
-  add x5, x10, #2048, lsl #12
-  .inst 0x00201105 //  1074 extrh y[448] = z[30]                         ntru.py:36
-  movk x15, #0x91e2
-  .inst 0x0020124f //  1092 vecint z[1] += x[292] + y[482]               scanning.py:26
-  add x8, x9, #2048, lsl #12
-  .inst 0x00201108 //  1077 extrh y[384] = z[31]                         scanning.py:42
-  add x12, x12, #2048, lsl #12
-  .inst 0x0020110c //  1078 extrh x[192] = z[29]                         scanning.py:42
-  movz x10, #0x14c0
-  movk x10, #0x760, lsl #16
-  .inst 0x0020110a //  1081 extrh y[192] = z[54]                         ntru.py:36
-  .inst 0x00201004 //  1075 ldx x0, [constants]                          scanning.py:32
-  movz x9, #0x11c0
-  movk x9, #0x6c0, lsl #16
-  .inst 0x00201109 //  1082 extrh x[448] = z[44]                         ntru.py:36
-  add x16, x4, #0
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  1082 ldy y4, [constants]                          scanning.py:32
-  movk x7, #0x91a2
-  .inst 0x00201247 //  1094 vecint z[0] += x[228] + y[418]               scanning.py:26
-  add x14, x6, #1024, lsl #12
-  .inst 0x0020110e //  1085 extrh x[256] = z[32]                         ntru.py:36
-  add x13, x5, #1024, lsl #12
-  .inst 0x0020110d //  1086 extrh y[448] = z[34]                         ntru.py:36
-  movk x15, #0x81de
-  .inst 0x0020124f //  1102 vecint z[1] += x[288] + y[478]               scanning.py:26
-  add x11, x12, #1024, lsl #12
-  .inst 0x0020110b //  1089 extrh x[192] = z[33]                         scanning.py:42
-  add x6, x8, #1024, lsl #12
-  .inst 0x00201106 //  1090 extrh y[384] = z[35]                         scanning.py:42
-  movk x7, #0x819e
-  .inst 0x00201247 //  1106 vecint z[0] += x[224] + y[414]               scanning.py:26
-  add x5, x12, #2048, lsl #12
-  .inst 0x00201105 //  1091 extrh x[192] = z[37]                         scanning.py:42
-  add x8, x8, #2048, lsl #12
-  .inst 0x00201108 //  1093 extrh y[384] = z[39]                         scanning.py:42
-  add x12, x13, #1024, lsl #12
-  .inst 0x0020110c //  1095 extrh y[448] = z[38]                         ntru.py:36
-  add x10, x14, #1024, lsl #12
-  .inst 0x0020110a //  1096 extrh x[256] = z[36]                         ntru.py:36
-  movk x7, #0x719a
-  .inst 0x00201247 //  1112 vecint z[0] += x[220] + y[410]               scanning.py:26
-  add x9, x5, #1024, lsl #12
-  .inst 0x00201109 //  1097 extrh x[192] = z[41]                         scanning.py:42
-  movk x15, #0x71da
-  .inst 0x0020124f //  1113 vecint z[1] += x[284] + y[474]               scanning.py:26
-  add x14, x13, #2048, lsl #12
-  .inst 0x0020110e //  1098 extrh y[448] = z[42]                         ntru.py:36
-  add x13, x10, #1024, lsl #12
-  .inst 0x0020110d //  1099 extrh x[256] = z[40]                         ntru.py:36
-  movk x15, #0x61d6
-  .inst 0x0020124f //  1117 vecint z[1] += x[280] + y[470]               scanning.py:26
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   962 vecint z[1] += x[190] + 0            ntru.py:33 > scanning.py:23
+  movz x14, #0x1500
+  movk x14, #0x460, lsl #16
+  .inst 0x0020110e //   942 extrh y[256] = z[6]                  ntru.py:33 > scanning.py:42
+  movz x12, #0x1400
+  movk x12, #0x4a0, lsl #16
+  .inst 0x0020110c //   943 extrh y[0] = z[10]                   ntru.py:33 > scanning.py:42
+  add x11, x9, #1280, lsl #12
+  .inst 0x0020110b //   944 extrh x[192] = z[8]                  ntru.py:33 > scanning.py:42
+  add x10, x3, #640
+  movk x10, #0x600, lsl #48
+  .inst 0x0020106a //   918 sty y6, [scratch+640]                ntru.py:33 > scanning.py:42
+  add x13, x3, #1280
+  movk x13, #0x200, lsl #48
+  .inst 0x0020106d //   919 sty y2, [scratch+1280]               ntru.py:33 > scanning.py:42
+  add x7, x3, #2304
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //   920 ldx x1, [scratch+2304]               ntru.py:33 > scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x450, lsl #16
+  .inst 0x00201106 //   947 extrh x[448] = z[5]                  ntru.py:33 > scanning.py:42
+  movz x5, #0x1540
+  movk x5, #0x470, lsl #16
+  .inst 0x00201105 //   948 extrh y[320] = z[7]                  ntru.py:33 > scanning.py:42
+  movz x8, #0xf13a
+  movk x8, #0x16, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   966 vecint z[1] += x[444] + y[314]       ntru.py:33 > scanning.py:26
+  movz x15, #0x1100
+  movk x15, #0x490, lsl #16
+  .inst 0x0020110f //   949 extrh x[256] = z[9]                  ntru.py:33 > scanning.py:42
+  movz x9, #0x1000
+  movk x9, #0x580, lsl #16
+  .inst 0x00201109 //   945 extrh x[0] = z[24]                   ntru.py:33 > scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x4b0, lsl #16
+  .inst 0x00201110 //   950 extrh y[64] = z[11]                  ntru.py:33 > scanning.py:42
+  movz x14, #0x1580
+  movk x14, #0x570, lsl #16
+  .inst 0x0020110e //   951 extrh y[384] = z[23]                 ntru.py:33 > scanning.py:42
+  add x12, x5, #2048, lsl #12
+  .inst 0x0020110c //   952 extrh y[320] = z[15]                 ntru.py:33 > scanning.py:42
   add x11, x6, #2048, lsl #12
-  .inst 0x0020110b //  1100 extrh y[384] = z[43]                         scanning.py:42
-  movk x7, #0x6196
-  .inst 0x00201247 //  1116 vecint z[0] += x[216] + y[406]               scanning.py:26
-  add x6, x6, #3072, lsl #12
-  .inst 0x00201106 //  1101 extrh y[384] = z[47]                         scanning.py:42
-  add x5, x12, #2048, lsl #12
-  .inst 0x00201105 //  1103 extrh y[448] = z[46]                         ntru.py:36
-  add x8, x7, #4092
-  add x8, x8, #46, lsl #12
-  .inst 0x00201248 //  1120 vecint z[0] += x[404] + y[402]               scanning.py:26
-  add x12, x7, #60
-  add x12, x12, #319, lsl #12
-  .inst 0x0020124c //  1121 vecint z[1] += x[468] + y[466]               scanning.py:26
-  movz x10, #0x11c0
-  movk x10, #0x700, lsl #16
-  .inst 0x0020110a //  1104 extrh x[448] = z[48]                         ntru.py:36
-  add x9, x14, #2048, lsl #12
-  .inst 0x00201109 //  1105 extrh y[448] = z[50]                         ntru.py:36
-  add x14, x6, #1024, lsl #12
-  .inst 0x0020110e //  1107 extrh y[384] = z[51]                         scanning.py:42
-  movk x12, #0x41ce
-  .inst 0x0020124c //  1125 vecint z[1] += x[464] + y[462]               scanning.py:26
-  movz x13, #0x1180
-  movk x13, #0x710, lsl #16
-  .inst 0x0020110d //  1108 extrh x[384] = z[49]                         scanning.py:42
-  movk x8, #0x418e
-  .inst 0x00201248 //  1124 vecint z[0] += x[400] + y[398]               scanning.py:26
-  add x15, x10, #1024, lsl #12
-  .inst 0x0020110f //  1109 extrh x[448] = z[52]                         ntru.py:36
-  .inst 0x00201010 //  1106 ldx x4, [constants]                          scanning.py:32
-  movk x12, #0x30ca
-  .inst 0x0020124c //  1129 vecint z[1] += x[460] + y[202]               scanning.py:26
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1113 ldy y7, [constants]                          scanning.py:32
-  add x11, x13, #1024, lsl #12
-  .inst 0x0020110b //  1110 extrh x[384] = z[53]                         scanning.py:42
-  movk x8, #0x308a
-  .inst 0x00201248 //  1128 vecint z[0] += x[396] + y[138]               scanning.py:26
-  movz x7, #0x10c0
-  movk x7, #0x780, lsl #16
-  .inst 0x00201107 //  1111 extrh x[192] = z[56]                         ntru.py:36
-  add x6, x6, #2816, lsl #12
-  .inst 0x00201106 //  1114 extrh y[384] = z[58]                         ntru.py:36
-  add x5, x8, #252
-  add x5, x5, #207, lsl #12
-  .inst 0x00201245 //  1133 vecint z[1] += x[200] + y[390]               scanning.py:26
-  sub x10, x8, #3908
-  sub x10, x10, #64, lsl #12
-  .inst 0x0020124a //  1132 vecint z[0] += x[136] + y[326]               scanning.py:26
-  add x9, x6, #1024, lsl #12
-  .inst 0x00201109 //  1115 extrh y[384] = z[62]                         ntru.py:36
-  movz x14, #0x1080
-  movk x14, #0x7c0, lsl #16
-  .inst 0x0020110e //  1118 extrh x[128] = z[60]                         ntru.py:36
-  movz x13, #0x1540
-  movk x13, #0x7f0, lsl #16
-  .inst 0x0020110d //  1119 extrh y[320] = z[63]                         scanning.py:42
-  sub x15, x8, #3912
-  sub x15, x15, #81, lsl #12
-  .inst 0x0020124f //  1136 vecint z[0] += x[68] + y[322]                scanning.py:26
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1120 ldx x3, [constants]                          scanning.py:32
-  add x12, x0, #896
-  .inst 0x002010ac //  1146 stz z0, [c+896]                              ntru.py:37
-  add x11, x8, #248
-  add x11, x11, #190, lsl #12
-  .inst 0x0020124b //  1137 vecint z[1] += x[132] + y[386]               scanning.py:26
-  add x8, x0, #960
+  .inst 0x0020110b //   953 extrh x[448] = z[13]                 ntru.py:33 > scanning.py:42
+  movk x8, #0xf800
+  movk x8, #0x1, lsl #16
+  movk x8, #0x5, lsl #32
+  .inst 0x00201248 //   956 vecint z[0] += x[126] + 0            ntru.py:33 > scanning.py:23
+  add x10, x13, #1280
+  .inst 0x0020100a //   945 ldx x2, [scratch+2560]               ntru.py:33 > scanning.py:42
+  movz x13, #0xf0fa
+  movk x13, #0x5, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   960 vecint z[0] += x[380] + y[250]       ntru.py:33 > scanning.py:26
+  sub x7, x13, #3844
+  sub x7, x7, #48, lsl #12
+  .inst 0x00201247 //   964 vecint z[0] += x[184] + y[502]       ntru.py:33 > scanning.py:26
+  movz x6, #0x1500
+  movk x6, #0x4e0, lsl #16
+  .inst 0x00201106 //   954 extrh y[256] = z[14]                 ntru.py:33 > scanning.py:42
+  add x5, x3, #0
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   948 ldx x1, [scratch]                    ntru.py:33 > scanning.py:42
+  movz x15, #0x1080
+  movk x15, #0x500, lsl #16
+  .inst 0x0020110f //   955 extrh x[128] = z[16]                 ntru.py:33 > scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x4c0, lsl #16
+  .inst 0x00201109 //   957 extrh x[384] = z[12]                 ntru.py:33 > scanning.py:42
+  add x16, x3, #2432
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //   950 ldx x5, [scratch+2432]               ntru.py:33 > scanning.py:42
+  add x14, x3, #1856
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   951 ldy y3, [scratch+1856]               ntru.py:33 > scanning.py:42
+  movk x13, #0xd0f2
+  .inst 0x0020124d //   973 vecint z[0] += x[372] + y[242]       ntru.py:33 > scanning.py:26
+  add x12, x13, #3908
+  add x12, x12, #224, lsl #12
+  .inst 0x0020124c //   970 vecint z[1] += x[248] + y[54]        ntru.py:33 > scanning.py:26
+  movz x11, #0x1400
+  movk x11, #0x520, lsl #16
+  .inst 0x0020110b //   958 extrh y[0] = z[18]                   ntru.py:33 > scanning.py:42
+  movz x8, #0x10c0
+  movk x8, #0x510, lsl #16
+  .inst 0x00201108 //   959 extrh x[192] = z[17]                 ntru.py:33 > scanning.py:42
+  add x10, x13, #64
+  add x10, x10, #272, lsl #12
+  .inst 0x0020124a //   974 vecint z[1] += x[436] + y[306]       ntru.py:33 > scanning.py:26
+  add x7, x3, #1728
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   955 ldy y7, [scratch+1728]               ntru.py:33 > scanning.py:42
+  movz x6, #0x14c0
+  movk x6, #0x5a0, lsl #16
+  .inst 0x00201106 //   961 extrh y[192] = z[26]                 ntru.py:33 > scanning.py:42
+  sub x5, x13, #3844
+  sub x5, x5, #64, lsl #12
+  .inst 0x00201245 //   977 vecint z[0] += x[112] + y[494]       ntru.py:33 > scanning.py:26
+  movz x15, #0x1540
+  movk x15, #0x560, lsl #16
+  .inst 0x0020110f //   963 extrh y[320] = z[22]                 ntru.py:33 > scanning.py:42
+  movz x9, #0x1440
+  movk x9, #0x530, lsl #16
+  .inst 0x00201109 //   965 extrh y[64] = z[19]                  ntru.py:33 > scanning.py:42
+  add x16, x13, #3900
+  add x16, x16, #206, lsl #12
+  .inst 0x00201250 //   981 vecint z[1] += x[176] + y[46]        ntru.py:33 > scanning.py:26
+  movz x14, #0x1100
+  movk x14, #0x550, lsl #16
+  .inst 0x0020110e //   967 extrh x[256] = z[21]                 ntru.py:33 > scanning.py:42
+  add x13, x8, #768, lsl #12
+  .inst 0x0020110d //   968 extrh x[192] = z[20]                 ntru.py:33 > scanning.py:42
+  add x12, x3, #1344
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   962 ldy y4, [scratch+1344]               ntru.py:33 > scanning.py:42
+  add x11, x5, #3964
+  add x11, x11, #286, lsl #12
+  .inst 0x0020124b //   985 vecint z[1] += x[236] + y[362]       ntru.py:33 > scanning.py:26
+  add x8, x3, #1600
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   963 ldx x2, [scratch+1600]               ntru.py:33 > scanning.py:42
+  add x10, x5, #3900
+  add x10, x10, #14, lsl #12
+  .inst 0x0020124a //   984 vecint z[0] += x[172] + y[298]       ntru.py:33 > scanning.py:26
+  movz x7, #0x1040
+  movk x7, #0x590, lsl #16
+  .inst 0x00201107 //   969 extrh x[64] = z[25]                  ntru.py:33 > scanning.py:42
+  movz x6, #0x1500
+  movk x6, #0x5b0, lsl #16
+  .inst 0x00201106 //   971 extrh y[256] = z[27]                 ntru.py:33 > scanning.py:42
+  add x5, x9, #3840, lsl #12
+  .inst 0x00201105 //   972 extrh y[64] = z[34]                  ntru.py:33 > scanning.py:42
+  sub x15, x8, #384
+  .inst 0x0020102f //   967 ldy y2, [scratch+1216]               ntru.py:33 > scanning.py:42
+  add x9, x3, #832
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //   968 ldx x7, [scratch+832]                ntru.py:33 > scanning.py:42
+  movz x16, #0x1080
+  movk x16, #0x5c0, lsl #16
+  .inst 0x00201110 //   975 extrh x[128] = z[28]                 ntru.py:33 > scanning.py:42
+  movz x14, #0x1580
+  movk x14, #0x5e0, lsl #16
+  .inst 0x0020110e //   976 extrh y[384] = z[30]                 ntru.py:33 > scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x600, lsl #16
+  .inst 0x0020110d //   978 extrh x[256] = z[32]                 ntru.py:33 > scanning.py:42
+  add x12, x3, #1472
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   970 ldy y5, [scratch+1472]               ntru.py:33 > scanning.py:42
+  add x11, x10, #3964
+  add x11, x11, #78, lsl #12
+  .inst 0x0020124b //   988 vecint z[0] += x[488] + y[166]       ntru.py:33 > scanning.py:26
+  add x8, x3, #2624
+  .inst 0x00201028 //   971 ldy y0, [scratch+2624]               ntru.py:33 > scanning.py:42
+  add x10, x10, #4028
+  add x10, x10, #222, lsl #12
+  .inst 0x0020124a //   989 vecint z[1] += x[40] + y[230]        ntru.py:33 > scanning.py:26
+  add x7, x3, #1088
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //   972 ldx x1, [scratch+1088]               ntru.py:33 > scanning.py:42
+  sub x6, x10, #3972
+  sub x6, x6, #240, lsl #12
+  .inst 0x00201246 //   992 vecint z[0] += x[100] + y[354]       ntru.py:33 > scanning.py:26
+  add x5, x3, #320
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   973 ldx x3, [scratch+320]                ntru.py:33 > scanning.py:42
+  sub x15, x10, #200
+  sub x15, x15, #210, lsl #12
+  .inst 0x0020124f //   996 vecint z[0] += x[224] + y[30]        ntru.py:33 > scanning.py:26
+  movz x9, #0x15c0
+  movk x9, #0x5f0, lsl #16
+  .inst 0x00201109 //   979 extrh y[448] = z[31]                 ntru.py:33 > scanning.py:42
+  movz x16, #0x10c0
+  movk x16, #0x5d0, lsl #16
+  .inst 0x00201110 //   980 extrh x[192] = z[29]                 ntru.py:33 > scanning.py:42
+  add x14, x10, #188
+  add x14, x14, #31, lsl #12
+  .inst 0x0020124e //   997 vecint z[1] += x[164] + y[418]       ntru.py:33 > scanning.py:26
+  add x13, x3, #448
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   977 ldy y7, [scratch+448]                ntru.py:33 > scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x660, lsl #16
+  .inst 0x0020110c //   982 extrh y[320] = z[38]                 ntru.py:33 > scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x640, lsl #16
+  .inst 0x0020110b //   983 extrh x[0] = z[36]                   ntru.py:33 > scanning.py:42
+  add x8, x3, #512
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //   979 ldy y4, [scratch+512]                ntru.py:33 > scanning.py:42
+  sub x10, x13, #256
+  .inst 0x0020100a //   980 ldx x7, [scratch+192]                ntru.py:33 > scanning.py:42
+  add x7, x6, #4024
+  add x7, x7, #93, lsl #12
+  .inst 0x00201247 //  1000 vecint z[0] += x[476] + y[282]       ntru.py:33 > scanning.py:26
+  movz x6, #0x1500
+  movk x6, #0x6e0, lsl #16
+  .inst 0x00201106 //   986 extrh y[256] = z[46]                 ntru.py:33 > scanning.py:42
+  add x5, x3, #64
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   981 ldy y6, [scratch+64]                 ntru.py:33 > scanning.py:42
+  add x15, x5, #896
+  .inst 0x0020100f //   982 ldx x6, [scratch+960]                ntru.py:33 > scanning.py:42
+  add x9, x3, #640
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   983 ldy y3, [scratch+640]                ntru.py:33 > scanning.py:42
+  movz x16, #0x1140
+  movk x16, #0x610, lsl #16
+  .inst 0x00201110 //   987 extrh x[320] = z[33]                 ntru.py:33 > scanning.py:42
+  movz x14, #0x1400
+  movk x14, #0x6a0, lsl #16
+  .inst 0x0020110e //   990 extrh y[0] = z[42]                   ntru.py:33 > scanning.py:42
+  movz x13, #0x10c0
+  movk x13, #0x680, lsl #16
+  .inst 0x0020110d //   991 extrh x[192] = z[40]                 ntru.py:33 > scanning.py:42
+  add x12, x3, #704
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //   984 ldx x2, [scratch+704]                ntru.py:33 > scanning.py:42
+  movz x11, #0x11c0
+  movk x11, #0x6c0, lsl #16
+  .inst 0x0020110b //   993 extrh x[448] = z[44]                 ntru.py:33 > scanning.py:42
+  add x8, x3, #896
   movk x8, #0x100, lsl #48
-  .inst 0x002010a8 //  1147 stz z1, [c+960]                              ntru.py:37
+  .inst 0x00201008 //   985 ldx x1, [scratch+896]                ntru.py:33 > scanning.py:42
+  sub x10, x7, #3908
+  sub x10, x10, #80, lsl #12
+  .inst 0x0020124a //  1007 vecint z[0] += x[152] + y[470]       ntru.py:33 > scanning.py:26
+  movz x7, #0x1080
+  movk x7, #0x700, lsl #16
+  .inst 0x00201107 //   994 extrh x[128] = z[48]                 ntru.py:33 > scanning.py:42
+  add x6, x10, #3836
+  add x6, x6, #62, lsl #12
+  .inst 0x00201246 //  1011 vecint z[0] += x[404] + y[210]       ntru.py:33 > scanning.py:26
+  movz x5, #0x14c0
+  movk x5, #0x760, lsl #16
+  .inst 0x00201105 //   995 extrh y[192] = z[54]                 ntru.py:33 > scanning.py:42
+  movz x15, #0x15c0
+  movk x15, #0x720, lsl #16
+  .inst 0x0020110f //   998 extrh y[448] = z[50]                 ntru.py:33 > scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x630, lsl #16
+  .inst 0x00201109 //   999 extrh y[128] = z[35]                 ntru.py:33 > scanning.py:42
+  add x16, x10, #3720
+  add x16, x16, #289, lsl #12
+  .inst 0x00201250 //  1015 vecint z[1] += x[288] + y[94]        ntru.py:33 > scanning.py:26
+  movz x14, #0x1180
+  movk x14, #0x740, lsl #16
+  .inst 0x0020110e //  1001 extrh x[384] = z[52]                 ntru.py:33 > scanning.py:42
+  sub x13, x10, #72
+  sub x13, x13, #18, lsl #12
+  .inst 0x0020124d //  1016 vecint z[0] += x[80] + y[398]        ntru.py:33 > scanning.py:26
+  add x12, x3, #1024
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   994 ldx x5, [scratch+1024]               ntru.py:33 > scanning.py:42
+  add x11, x3, #1280
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   995 ldy y2, [scratch+1280]               ntru.py:33 > scanning.py:42
+  add x8, x10, #3764
+  add x8, x8, #44, lsl #12
+  .inst 0x00201248 //  1020 vecint z[0] += x[332] + y[138]       ntru.py:33 > scanning.py:26
+  add x10, x1, #448
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   996 ldx x5, [a+448]                      ntru.py:29
+  movz x7, #0x1040
+  movk x7, #0x650, lsl #16
+  .inst 0x00201107 //  1002 extrh x[64] = z[37]                  ntru.py:33 > scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x6b0, lsl #16
+  .inst 0x00201106 //  1003 extrh y[64] = z[43]                  ntru.py:33 > scanning.py:42
+  movz x5, #0x1580
+  movk x5, #0x670, lsl #16
+  .inst 0x00201105 //  1004 extrh y[384] = z[39]                 ntru.py:33 > scanning.py:42
+  add x15, x8, #208
+  add x15, x15, #180, lsl #12
+  .inst 0x0020124f //  1021 vecint z[1] += x[28] + y[346]        ntru.py:33 > scanning.py:26
+  movz x9, #0x1100
+  movk x9, #0x690, lsl #16
+  .inst 0x00201109 //  1005 extrh x[256] = z[41]                 ntru.py:33 > scanning.py:42
+  add x16, x3, #1408
+  .inst 0x00201010 //  1000 ldx x0, [scratch+1408]               ntru.py:33 > scanning.py:42
+  add x14, x8, #3980
+  add x14, x14, #226, lsl #12
+  .inst 0x0020124e //  1025 vecint z[1] += x[216] + y[22]        ntru.py:33 > scanning.py:26
+  add x13, x3, #1152
+  .inst 0x0020102d //  1001 ldy y0, [scratch+1152]               ntru.py:33 > scanning.py:42
+  add x12, x3, #128
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1002 ldx x3, [scratch+128]                ntru.py:33 > scanning.py:42
+  add x11, x6, #3840, lsl #12
+  .inst 0x0020110b //  1006 extrh y[64] = z[58]                  ntru.py:33 > scanning.py:42
+  add x8, x9, #3840, lsl #12
+  .inst 0x00201108 //  1008 extrh x[256] = z[56]                 ntru.py:33 > scanning.py:42
+  sub x10, x14, #16
+  sub x10, x10, #260, lsl #12
+  .inst 0x0020124a //  1024 vecint z[0] += x[200] + y[6]         ntru.py:33 > scanning.py:26
+  movk x5, #0x7e0, lsl #16
+  .inst 0x00201105 //  1009 extrh y[384] = z[62]                 ntru.py:33 > scanning.py:42
+  movk x7, #0x7c0, lsl #16
+  .inst 0x00201107 //  1010 extrh x[64] = z[60]                  ntru.py:33 > scanning.py:42
+  add x6, x3, #384
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  1006 ldy y5, [scratch+384]                ntru.py:33 > scanning.py:42
+  movz x15, #0x1142
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1028 vecint z[0] += x[4] + y[322]         ntru.py:33 > scanning.py:26
+  movz x9, #0x1000
+  movk x9, #0x6d0, lsl #16
+  .inst 0x00201109 //  1012 extrh x[0] = z[45]                   ntru.py:33 > scanning.py:42
+  movz x16, #0x1540
+  movk x16, #0x6f0, lsl #16
+  .inst 0x00201110 //  1013 extrh y[320] = z[47]                 ntru.py:33 > scanning.py:42
+  add x14, x15, #4048
+  add x14, x14, #371, lsl #12
+  .inst 0x0020124e //  1029 vecint z[1] += x[468] + y[274]       ntru.py:33 > scanning.py:26
+  movz x13, #0x10c0
+  movk x13, #0x710, lsl #16
+  .inst 0x0020110d //  1014 extrh x[192] = z[49]                 ntru.py:33 > scanning.py:42
+  movz x12, #0x1400
+  movk x12, #0x730, lsl #16
+  .inst 0x0020110c //  1017 extrh y[0] = z[51]                   ntru.py:33 > scanning.py:42
+  add x11, x15, #140
+  add x11, x11, #291, lsl #12
+  .inst 0x0020124b //  1033 vecint z[1] += x[144] + y[462]       ntru.py:33 > scanning.py:26
+  add x8, x2, #448
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  1013 ldy y2, [b+448]                      ntru.py:29
+  movz x10, #0x11c0
+  movk x10, #0x750, lsl #16
+  .inst 0x0020110a //  1018 extrh x[448] = z[53]                 ntru.py:33 > scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x770, lsl #16
+  .inst 0x00201105 //  1019 extrh y[256] = z[55]                 ntru.py:33 > scanning.py:42
+  add x7, x15, #3976
+  add x7, x7, #353, lsl #12
+  .inst 0x00201247 //  1037 vecint z[1] += x[396] + y[202]       ntru.py:33 > scanning.py:26
+  movz x6, #0x1080
+  movk x6, #0x7d0, lsl #16
+  .inst 0x00201106 //  1022 extrh x[128] = z[61]                 ntru.py:33 > scanning.py:42
+  add x15, x0, #768
+  .inst 0x002010af //  1038 stz z0, [c+768]                      ntru.py:33 > scanning.py:37
+  add x9, x6, #847, lsl #12
+  .inst 0x002011c9 //  1043 mac16 z[0::2] = x[320] (*) y[128]    ntru.py:29
+  movz x16, #0x1140
+  movk x16, #0x790, lsl #16
+  .inst 0x00201110 //  1023 extrh x[320] = z[57]                 ntru.py:33 > scanning.py:42
+  movz x14, #0x1480
+  movk x14, #0x7b0, lsl #16
+  .inst 0x0020110e //  1026 extrh y[128] = z[59]                 ntru.py:33 > scanning.py:42
+  sub x13, x7, #132
+  sub x13, x13, #33, lsl #12
+  .inst 0x0020124d //  1042 vecint z[1] += x[264] + y[70]        ntru.py:33 > scanning.py:26
+  add x12, x4, #0
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1022 ldy y5, [constants]                  ntru.py:33 > scanning.py:32
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //  1029 ldx x6, [constants]                  ntru.py:33 > scanning.py:32
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1036 ldy y2, [constants]                  ntru.py:33 > scanning.py:32
+  movz x11, #0x1400
+  movk x11, #0x470, lsl #16
+  .inst 0x0020110b //  1027 extrh y[0] = z[7]                    ntru.py:33 > scanning.py:42
+  movk x5, #0x4a0, lsl #16
+  .inst 0x00201105 //  1053 extrh y[256] = z[10]                 ntru.py:36
+  movz x8, #0x1440
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //  1054 extrh y[64] = z[6]                   ntru.py:36
+  movz x10, #0x1000
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //  1030 extrh x[0] = z[3]                    ntru.py:33 > scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x450, lsl #16
+  .inst 0x00201107 //  1031 extrh x[256] = z[5]                  ntru.py:33 > scanning.py:42
+  movk x16, #0x440, lsl #16
+  .inst 0x00201110 //  1055 extrh x[320] = z[4]                  ntru.py:36
+  movz x6, #0x14c0
+  movk x6, #0x4b0, lsl #16
+  .inst 0x00201106 //  1032 extrh y[192] = z[11]                 ntru.py:33 > scanning.py:42
+  movz x15, #0x15c0
+  movk x15, #0x7f0, lsl #16
+  .inst 0x0020110f //  1034 extrh y[448] = z[63]                 ntru.py:33 > scanning.py:42
+  sub x9, x13, #3780
+  sub x9, x9, #48, lsl #12
+  .inst 0x00201249 //  1050 vecint z[1] += x[68] + y[386]        ntru.py:33 > scanning.py:26
+  add x14, x0, #832
+  movk x14, #0x100, lsl #48
+  .inst 0x002010ae //  1060 stz z1, [c+832]                      ntru.py:33 > scanning.py:37
+  movz x13, #0x1040
+  movk x13, #0x420, lsl #16
+  .inst 0x0020110d //  1056 extrh x[64] = z[2]                   ntru.py:36
+  movz x11, #0xf800
+  movk x11, #0x5, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1072 vecint z[0] += x[62] + 0             ntru.py:36 > scanning.py:23
+  add x5, x4, #0
+  movk x5, #0x100, lsl #48
+  .inst 0x00201085 //  1065 ldz z1, [constants]                  ntru.py:33 > scanning.py:32
+  .inst 0x0020100c //  1043 ldx x2, [constants]                  ntru.py:33 > scanning.py:32
+  add x8, x11, #272, lsl #12
+  .inst 0x00201248 //  1073 vecint z[1] += x[126] + 0            ntru.py:36 > scanning.py:23
+  sub x10, x9, #328
+  sub x10, x10, #194, lsl #12
+  .inst 0x0020124a //  1076 vecint z[0] += x[316] + y[58]        ntru.py:36 > scanning.py:26
+  add x7, x9, #3832
+  add x7, x7, #77, lsl #12
+  .inst 0x00201247 //  1077 vecint z[1] += x[380] + y[122]       ntru.py:36 > scanning.py:26
+  movz x16, #0x1100
+  movk x16, #0x490, lsl #16
+  .inst 0x00201110 //  1047 extrh x[256] = z[9]                  ntru.py:33 > scanning.py:42
+  movz x6, #0x1140
+  movk x6, #0x480, lsl #16
+  .inst 0x00201106 //  1057 extrh x[320] = z[8]                  ntru.py:36
+  sub x15, x10, #3908
+  .inst 0x0020124f //  1080 vecint z[0] += x[312] + y[246]       ntru.py:36 > scanning.py:26
+  add x9, x16, #1024, lsl #12
+  .inst 0x00201109 //  1051 extrh x[256] = z[13]                 ntru.py:33 > scanning.py:42
+  movz x14, #0x14c0
+  movk x14, #0x4f0, lsl #16
+  .inst 0x0020110e //  1052 extrh y[192] = z[15]                 ntru.py:33 > scanning.py:42
+  sub x13, x7, #3908
+  .inst 0x0020124d //  1081 vecint z[1] += x[376] + y[310]       ntru.py:36 > scanning.py:26
+  movz x11, #0x1500
+  movk x11, #0x4e0, lsl #16
+  .inst 0x0020110b //  1058 extrh y[256] = z[14]                 ntru.py:36
+  add x5, x6, #1024, lsl #12
+  .inst 0x00201105 //  1059 extrh x[320] = z[12]                 ntru.py:36
+  movk x10, #0xd0f2
+  .inst 0x0020124a //  1084 vecint z[0] += x[308] + y[242]       ntru.py:36 > scanning.py:26
+  movk x7, #0xd132
+  .inst 0x00201247 //  1085 vecint z[1] += x[372] + y[306]       ntru.py:36 > scanning.py:26
+  add x12, x14, #1024, lsl #12
+  .inst 0x0020110c //  1061 extrh y[192] = z[19]                 ntru.py:33 > scanning.py:42
+  add x8, x16, #2048, lsl #12
+  .inst 0x00201108 //  1062 extrh x[256] = z[17]                 ntru.py:33 > scanning.py:42
+  add x16, x11, #1024, lsl #12
+  .inst 0x00201110 //  1063 extrh y[256] = z[18]                 ntru.py:36
+  add x6, x6, #2048, lsl #12
+  .inst 0x00201106 //  1064 extrh x[320] = z[16]                 ntru.py:36
+  movk x10, #0xc0ee
+  .inst 0x0020124a //  1088 vecint z[0] += x[304] + y[238]       ntru.py:36 > scanning.py:26
+  add x15, x8, #1024, lsl #12
+  .inst 0x0020110f //  1066 extrh x[256] = z[21]                 ntru.py:33 > scanning.py:42
+  movk x7, #0xc12e
+  .inst 0x00201247 //  1089 vecint z[1] += x[368] + y[302]       ntru.py:36 > scanning.py:26
+  add x9, x11, #2048, lsl #12
+  .inst 0x00201109 //  1067 extrh y[256] = z[22]                 ntru.py:36
+  add x14, x5, #2048, lsl #12
+  .inst 0x0020110e //  1068 extrh x[320] = z[20]                 ntru.py:36
+  movz x13, #0x1000
+  movk x13, #0x740, lsl #16
+  .inst 0x0020110d //  1069 extrh x[0] = z[52]                   ntru.py:36
+  add x11, x12, #1024, lsl #12
+  .inst 0x0020110b //  1070 extrh y[192] = z[23]                 ntru.py:33 > scanning.py:42
+  movk x10, #0xb0ea
+  .inst 0x0020124a //  1092 vecint z[0] += x[300] + y[234]       ntru.py:36 > scanning.py:26
+  movk x7, #0xb12a
+  .inst 0x00201247 //  1093 vecint z[1] += x[364] + y[298]       ntru.py:36 > scanning.py:26
+  add x5, x9, #1024, lsl #12
+  .inst 0x00201105 //  1071 extrh y[256] = z[26]                 ntru.py:36
+  add x12, x6, #2048, lsl #12
+  .inst 0x0020110c //  1074 extrh x[320] = z[24]                 ntru.py:36
+  movk x7, #0xa126
+  .inst 0x00201247 //  1097 vecint z[1] += x[360] + y[294]       ntru.py:36 > scanning.py:26
+  add x8, x11, #1024, lsl #12
+  .inst 0x00201108 //  1075 extrh y[192] = z[27]                 ntru.py:33 > scanning.py:42
+  add x16, x15, #1024, lsl #12
+  .inst 0x00201110 //  1078 extrh x[256] = z[25]                 ntru.py:33 > scanning.py:42
+  movk x10, #0xa0e6
+  .inst 0x0020124a //  1096 vecint z[0] += x[296] + y[230]       ntru.py:36 > scanning.py:26
+  add x6, x6, #3072, lsl #12
+  .inst 0x00201106 //  1079 extrh x[320] = z[28]                 ntru.py:36
+  add x15, x9, #2048, lsl #12
+  .inst 0x0020110f //  1082 extrh y[256] = z[30]                 ntru.py:36
+  movk x7, #0x9122
+  .inst 0x00201247 //  1101 vecint z[1] += x[356] + y[290]       ntru.py:36 > scanning.py:26
+  add x9, x11, #2048, lsl #12
+  .inst 0x00201109 //  1083 extrh y[192] = z[31]                 ntru.py:33 > scanning.py:42
+  add x14, x16, #1024, lsl #12
+  .inst 0x0020110e //  1086 extrh x[256] = z[29]                 ntru.py:33 > scanning.py:42
+  movk x10, #0x90e2
+  .inst 0x0020124a //  1102 vecint z[0] += x[292] + y[226]       ntru.py:36 > scanning.py:26
+  add x13, x11, #3072, lsl #12
+  .inst 0x0020110d //  1087 extrh y[192] = z[35]                 ntru.py:33 > scanning.py:42
+  add x11, x6, #1024, lsl #12
+  .inst 0x0020110b //  1090 extrh x[320] = z[32]                 ntru.py:36
+  add x5, x5, #2048, lsl #12
+  .inst 0x00201105 //  1091 extrh y[256] = z[34]                 ntru.py:36
+  movk x7, #0x811e
+  .inst 0x00201247 //  1107 vecint z[1] += x[352] + y[286]       ntru.py:36 > scanning.py:26
+  add x12, x16, #2048, lsl #12
+  .inst 0x0020110c //  1094 extrh x[256] = z[33]                 ntru.py:33 > scanning.py:42
+  movk x10, #0x80de
+  .inst 0x0020124a //  1110 vecint z[0] += x[288] + y[222]       ntru.py:36 > scanning.py:26
+  add x8, x15, #2048, lsl #12
+  .inst 0x00201108 //  1095 extrh y[256] = z[38]                 ntru.py:36
+  add x16, x16, #3072, lsl #12
+  .inst 0x00201110 //  1098 extrh x[256] = z[37]                 ntru.py:33 > scanning.py:42
+  add x6, x6, #2048, lsl #12
+  .inst 0x00201106 //  1099 extrh x[320] = z[36]                 ntru.py:36
+  movk x7, #0x711a
+  .inst 0x00201247 //  1115 vecint z[1] += x[348] + y[282]       ntru.py:36 > scanning.py:26
+  movz x15, #0x1400
+  movk x15, #0x7e0, lsl #16
+  .inst 0x0020110f //  1100 extrh y[0] = z[62]                   ntru.py:36
+  add x9, x9, #2048, lsl #12
+  .inst 0x00201109 //  1103 extrh y[192] = z[39]                 ntru.py:33 > scanning.py:42
+  movk x10, #0x70da
+  .inst 0x0020124a //  1119 vecint z[0] += x[284] + y[218]       ntru.py:36 > scanning.py:26
+  add x14, x13, #2048, lsl #12
+  .inst 0x0020110e //  1104 extrh y[192] = z[43]                 ntru.py:33 > scanning.py:42
+  add x13, x6, #1024, lsl #12
+  .inst 0x0020110d //  1105 extrh x[320] = z[40]                 ntru.py:36
+  add x11, x5, #2048, lsl #12
+  .inst 0x0020110b //  1106 extrh y[256] = z[42]                 ntru.py:36
+  add x5, x12, #2048, lsl #12
+  .inst 0x00201105 //  1108 extrh x[256] = z[41]                 ntru.py:33 > scanning.py:42
+  movk x7, #0x6116
+  .inst 0x00201247 //  1122 vecint z[1] += x[344] + y[278]       ntru.py:36 > scanning.py:26
+  movk x10, #0x60d6
+  .inst 0x0020124a //  1124 vecint z[0] += x[280] + y[214]       ntru.py:36 > scanning.py:26
+  add x12, x9, #2048, lsl #12
+  .inst 0x0020110c //  1109 extrh y[192] = z[47]                 ntru.py:33 > scanning.py:42
+  add x8, x8, #2048, lsl #12
+  .inst 0x00201108 //  1111 extrh y[256] = z[46]                 ntru.py:36
+  add x16, x16, #2048, lsl #12
+  .inst 0x00201110 //  1112 extrh x[256] = z[45]                 ntru.py:33 > scanning.py:42
+  add x6, x6, #2048, lsl #12
+  .inst 0x00201106 //  1113 extrh x[320] = z[44]                 ntru.py:36
+  movk x7, #0x5112
+  .inst 0x00201247 //  1129 vecint z[1] += x[340] + y[274]       ntru.py:36 > scanning.py:26
+  movk x10, #0x50d2
+  .inst 0x0020124a //  1130 vecint z[0] += x[276] + y[210]       ntru.py:36 > scanning.py:26
+  add x15, x9, #3072, lsl #12
+  .inst 0x0020110f //  1114 extrh y[192] = z[51]                 ntru.py:33 > scanning.py:42
+  add x9, x8, #1024, lsl #12
+  .inst 0x00201109 //  1116 extrh y[256] = z[50]                 ntru.py:36
+  add x14, x6, #1024, lsl #12
+  .inst 0x0020110e //  1117 extrh x[320] = z[48]                 ntru.py:36
+  add x13, x5, #2048, lsl #12
+  .inst 0x0020110d //  1118 extrh x[256] = z[49]                 ntru.py:33 > scanning.py:42
+  movk x10, #0x40ce
+  .inst 0x0020124a //  1134 vecint z[0] += x[272] + y[206]       ntru.py:36 > scanning.py:26
+  add x11, x12, #2048, lsl #12
+  .inst 0x0020110b //  1120 extrh y[192] = z[55]                 ntru.py:33 > scanning.py:42
+  movk x7, #0x410e
+  .inst 0x00201247 //  1133 vecint z[1] += x[336] + y[270]       ntru.py:36 > scanning.py:26
+  add x5, x8, #2048, lsl #12
+  .inst 0x00201105 //  1121 extrh y[256] = z[54]                 ntru.py:36
+  sub x12, x7, #68
+  sub x12, x12, #225, lsl #12
+  .inst 0x0020124c //  1138 vecint z[0] += x[460] + y[202]       ntru.py:36 > scanning.py:26
+  add x8, x4, #0
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  1117 ldx x1, [constants]                  ntru.py:33 > scanning.py:32
+  sub x16, x7, #4
+  sub x16, x16, #81, lsl #12
+  .inst 0x00201250 //  1137 vecint z[1] += x[12] + y[266]        ntru.py:36 > scanning.py:26
+  movz x6, #0x1000
+  movk x6, #0x780, lsl #16
+  .inst 0x00201106 //  1123 extrh x[0] = z[56]                   ntru.py:36
+  add x15, x5, #1024, lsl #12
+  .inst 0x0020110f //  1125 extrh y[256] = z[58]                 ntru.py:36
+  add x9, x11, #1024, lsl #12
+  .inst 0x00201109 //  1126 extrh y[192] = z[59]                 ntru.py:33 > scanning.py:42
+  movz x14, #0x11c0
+  movk x14, #0x790, lsl #16
+  .inst 0x0020110e //  1127 extrh x[448] = z[57]                 ntru.py:33 > scanning.py:42
+  movk x12, #0x20c6
+  .inst 0x0020124c //  1143 vecint z[0] += x[456] + y[198]       ntru.py:36 > scanning.py:26
+  movk x16, #0x2106
+  .inst 0x00201250 //  1141 vecint z[1] += x[8] + y[262]         ntru.py:36 > scanning.py:26
+  add x13, x6, #1024, lsl #12
+  .inst 0x0020110d //  1128 extrh x[0] = z[60]                   ntru.py:36
+  .inst 0x00201028 //  1125 ldy y1, [constants]                  ntru.py:33 > scanning.py:32
+  movk x16, #0x1002
+  .inst 0x00201250 //  1145 vecint z[1] += x[4] + y[2]           ntru.py:36 > scanning.py:26
+  add x10, x0, #960
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //  1155 stz z1, [c+960]                      ntru.py:37
+  add x11, x14, #1024, lsl #12
+  .inst 0x0020110b //  1131 extrh x[448] = z[61]                 ntru.py:33 > scanning.py:42
+  sub x7, x12, #3844
+  .inst 0x00201247 //  1147 vecint z[0] += x[452] + y[450]       ntru.py:36 > scanning.py:26
+  add x5, x0, #896
+  .inst 0x002010a5 //  1157 stz z0, [c+896]                      ntru.py:37
   cbz x17, 1f
   nop
   nop

@@ -2,7 +2,7 @@
 //
 // c = a·b mod 2¹⁶, all 2n − 1 coefficients, by product scanning (Algorithm 4.6 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 1025; 1121 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1033; 1132 cycles a call, modelled and not measured.
 //
 // The same schedule as poly_mul_256_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,3474 +57,3487 @@ __attribute__((noinline)) static void amx_poly_mul_256_paper_m1_body(uint64_t x0
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x2, 0);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //     0 ldy y3, [b]                                  ntru.py:29
-  AMX(0, x1); //     1 ldx x0, [a]                                  ntru.py:29
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //     6 ldx x2, [constants]                          scanning.py:32
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //    13 ldy y5, [constants]                          scanning.py:32
-  AMX(0, x7); //    20 ldx x5, [constants]                          scanning.py:32
-  MOVZ(x8, 0xc0, 0);
-  MOVK(x8, 0x800, 16);
-  AMX(14, x8); //    30 mac16 z[0::2] = x[0] (*) y[192]              ntru.py:29
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x480, 16);
-  AMX(8, x9); //    42 extrh x[384] = z[8]                          scanning.py:32
-  ADD(x10, x2, 64);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //     7 ldy y4, [b+64]                               ntru.py:29
-  ADD(x11, x1, 64);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //     8 ldx x1, [a+64]                               ntru.py:29
-  ADD(x12, x8, 1114112);
-  AMX(14, x12); //    34 mac16 z[1::2] = x[64] (*) y[192]             ntru.py:29
-  MOVZ(x13, 0x100, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(14, x13); //    38 mac16 z[1::2] += x[0] (*) y[256]             ntru.py:29
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //    48 extrh x[256] = z[3]                          scanning.py:32
-  ADD(x15, x3, 0);
-  MOVK(x15, 0x400, 48);
-  AMX(2, x15); //    64 stx x4, [scratch]                            scanning.py:32
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x470, 16);
-  AMX(8, x16); //    49 extrh y[448] = z[7]                          scanning.py:32
-  AMX(1, x6); //    27 ldy y2, [constants]                          scanning.py:32
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x4b0, 16);
-  AMX(8, x5); //    50 extrh y[256] = z[11]                         scanning.py:32
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x490, 16);
-  AMX(8, x7); //    51 extrh x[448] = z[9]                          scanning.py:32
-  ADD(x8, x3, 384);
-  MOVK(x8, 0x700, 48);
-  AMX(2, x8); //    67 stx x7, [scratch+384]                        scanning.py:32
-  AMX(1, x4); //    34 ldy y0, [constants]                          scanning.py:32
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x460, 16);
-  AMX(8, x9); //    43 extrh y[384] = z[6]                          scanning.py:32
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x4a0, 16);
-  AMX(8, x10); //    44 extrh y[192] = z[10]                         scanning.py:32
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x520, 16);
-  AMX(8, x11); //    45 extrh y[64] = z[18]                          scanning.py:32
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(8, x12); //    46 extrh x[192] = z[2]                          scanning.py:32
-  ADD(x13, x8, -128);
-  AMX(3, x13); //    65 sty y7, [scratch+256]                        scanning.py:32
-  MOVZ(x14, 0xf800, 0);
-  MOVK(x14, 0x13, 16);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //    64 vecint z[1] += x[254] + 0                    scanning.py:23
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x450, 16);
-  AMX(8, x15); //    52 extrh x[256] = z[5]                          scanning.py:32
-  ADD(x16, x14, -1114112);
-  AMX(18, x16); //    62 vecint z[0] += x[190] + 0                    scanning.py:23
-  ADD(x6, x12, 2097152);
-  AMX(8, x6); //    47 extrh x[192] = z[4]                          scanning.py:32
-  MOVK(x14, 0xf1ba, 0);
-  MOVK(x14, 0x0, 32);
-  AMX(18, x14); //    68 vecint z[1] += x[252] + y[442]               scanning.py:26
-  ADD(x5, x14, 3900);
-  ADD(x5, x5, 188416);
-  AMX(18, x5); //    72 vecint z[1] += x[440] + y[246]               scanning.py:26
-  MOVK(x16, 0xf17a, 0);
-  MOVK(x16, 0x0, 32);
-  AMX(18, x16); //    66 vecint z[0] += x[188] + y[378]               scanning.py:26
-  ADD(x7, x3, 128);
-  MOVK(x7, 0x400, 48);
-  AMX(2, x7); //    68 stx x4, [scratch+128]                        scanning.py:32
-  ADD(x8, x15, 8388608);
-  AMX(8, x8); //    53 extrh x[256] = z[13]                         scanning.py:32
-  ADD(x9, x14, -260);
-  ADD(x9, x9, -921600);
-  AMX(18, x9); //    70 vecint z[0] += x[376] + y[182]               scanning.py:26
-  ADD(x10, x12, 10485760);
-  AMX(8, x10); //    54 extrh x[192] = z[12]                         scanning.py:32
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x4e0, 16);
-  AMX(8, x11); //    55 extrh y[384] = z[14]                         scanning.py:32
-  MOVK(x16, 0xd172, 0);
-  AMX(18, x16); //    74 vecint z[0] += x[180] + y[370]               scanning.py:26
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x530, 16);
-  AMX(8, x12); //    56 extrh y[128] = z[19]                         scanning.py:32
-  ADD(x13, x7, 384);
-  AMX(2, x13); //    69 stx x4, [scratch+512]                        scanning.py:32
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x500, 16);
-  AMX(8, x15); //    57 extrh x[384] = z[16]                         scanning.py:32
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x510, 16);
-  AMX(8, x6); //    58 extrh x[448] = z[17]                         scanning.py:32
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x4f0, 16);
-  AMX(8, x14); //    59 extrh y[448] = z[15]                         scanning.py:32
-  ADD(x5, x3, 640);
-  MOVK(x5, 0x700, 48);
-  AMX(3, x5); //    75 sty y7, [scratch+640]                        scanning.py:32
-  ADD(x7, x9, 252);
-  ADD(x7, x7, 913408);
-  AMX(18, x7); //    76 vecint z[1] += x[244] + y[434]               scanning.py:26
-  ADD(x8, x10, 8388608);
-  AMX(8, x8); //    60 extrh x[192] = z[20]                         scanning.py:32
-  ADD(x9, x11, 8388608);
-  AMX(8, x9); //    61 extrh y[384] = z[22]                         scanning.py:32
-  ADD(x10, x16, 3836);
-  ADD(x10, x10, 1302528);
-  AMX(18, x10); //    80 vecint z[1] += x[432] + y[110]               scanning.py:26
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x550, 16);
-  AMX(8, x11); //    63 extrh x[256] = z[21]                         scanning.py:32
-  ADD(x16, x13, 512);
-  AMX(2, x16); //    79 stx x4, [scratch+1024]                       scanning.py:32
-  ADD(x12, x14, 8388608);
-  AMX(8, x12); //    65 extrh y[448] = z[23]                         scanning.py:32
-  MOVK(x7, 0xb1aa, 0);
-  AMX(18, x7); //    84 vecint z[1] += x[236] + y[426]               scanning.py:26
-  ADD(x13, x11, 8388608);
-  AMX(8, x13); //    67 extrh x[256] = z[29]                         scanning.py:32
-  ADD(x15, x3, 896);
-  MOVK(x15, 0x200, 48);
-  AMX(3, x15); //    72 sty y2, [scratch+896]                        scanning.py:32
-  ADD(x6, x5, 128);
-  AMX(2, x6); //    74 stx x7, [scratch+768]                        scanning.py:32
-  ADD(x14, x10, -64);
-  ADD(x14, x14, -1114112);
-  AMX(18, x14); //    78 vecint z[0] += x[368] + y[46]                scanning.py:26
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x5b0, 16);
-  AMX(8, x5); //    69 extrh y[128] = z[27]                         scanning.py:32
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x580, 16);
-  AMX(8, x8); //    71 extrh x[384] = z[24]                         scanning.py:32
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x590, 16);
-  AMX(8, x9); //    73 extrh x[448] = z[25]                         scanning.py:32
-  ADD(x10, x6, 512);
-  AMX(2, x10); //    89 stx x7, [scratch+1280]                       scanning.py:32
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x5a0, 16);
-  AMX(8, x11); //    75 extrh y[64] = z[26]                          scanning.py:32
-  ADD(x16, x7, -64);
-  ADD(x16, x16, -1114112);
-  AMX(18, x16); //    82 vecint z[0] += x[172] + y[362]               scanning.py:26
-  MOVK(x14, 0xa026, 0);
-  AMX(18, x14); //    91 vecint z[0] += x[360] + y[38]                scanning.py:26
-  ADD(x12, x7, 3772);
-  ADD(x12, x12, 188416);
-  AMX(18, x12); //    92 vecint z[1] += x[424] + y[102]               scanning.py:26
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x5c0, 16);
-  AMX(8, x7); //    77 extrh x[192] = z[28]                         scanning.py:32
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x5e0, 16);
-  AMX(8, x13); //    79 extrh y[384] = z[30]                         scanning.py:32
-  ADD(x15, x9, 8388608);
-  AMX(8, x15); //    81 extrh x[448] = z[33]                         scanning.py:32
-  MOVK(x16, 0x9162, 0);
-  AMX(18, x16); //    95 vecint z[0] += x[164] + y[354]               scanning.py:26
-  ADD(x6, x6, 384);
-  AMX(3, x6); //    81 sty y7, [scratch+1152]                       scanning.py:32
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x5f0, 16);
-  AMX(8, x5); //    83 extrh y[448] = z[31]                         scanning.py:32
-  ADD(x8, x3, 1408);
-  MOVK(x8, 0x200, 48);
-  AMX(3, x8); //    85 sty y2, [scratch+1408]                       scanning.py:32
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x600, 16);
-  AMX(8, x9); //    85 extrh x[384] = z[32]                         scanning.py:32
-  ADD(x10, x11, 8388608);
-  AMX(8, x10); //    86 extrh y[64] = z[34]                          scanning.py:32
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x630, 16);
-  AMX(8, x11); //    87 extrh y[128] = z[35]                         scanning.py:32
-  ADD(x14, x12, -3780);
-  ADD(x14, x14, -196608);
-  AMX(18, x14); //    99 vecint z[1] += x[228] + y[418]               scanning.py:26
-  MOVK(x12, 0x805e, 0);
-  AMX(18, x12); //   103 vecint z[1] += x[416] + y[94]                scanning.py:26
-  ADD(x7, x12, -64);
-  ADD(x7, x7, -1114112);
-  AMX(18, x7); //   102 vecint z[0] += x[352] + y[30]                scanning.py:26
-  ADD(x13, x10, 8388608);
-  AMX(8, x13); //    88 extrh y[64] = z[42]                          scanning.py:32
-  ADD(x15, x3, 1536);
-  MOVK(x15, 0x400, 48);
-  AMX(2, x15); //    83 stx x4, [scratch+1536]                       scanning.py:32
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x650, 16);
-  AMX(8, x16); //    89 extrh x[256] = z[37]                         scanning.py:32
-  ADD(x6, x8, 512);
-  AMX(3, x6); //   103 sty y2, [scratch+1920]                       scanning.py:32
-  ADD(x5, x3, 1664);
-  MOVK(x5, 0x700, 48);
-  AMX(3, x5); //    99 sty y7, [scratch+1664]                       scanning.py:32
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x640, 16);
-  AMX(8, x8); //    90 extrh x[192] = z[36]                         scanning.py:32
-  ADD(x9, x9, 8388608);
-  AMX(8, x9); //    93 extrh x[384] = z[40]                         scanning.py:32
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x670, 16);
-  AMX(8, x10); //    94 extrh y[448] = z[39]                         scanning.py:32
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x660, 16);
-  AMX(8, x11); //    96 extrh y[384] = z[38]                         scanning.py:32
-  MOVK(x14, 0x719a, 0);
-  AMX(18, x14); //   112 vecint z[1] += x[220] + y[410]               scanning.py:26
-  ADD(x12, x12, -3844);
-  ADD(x12, x12, -1310720);
-  AMX(18, x12); //   113 vecint z[0] += x[156] + y[346]               scanning.py:26
-  ADD(x7, x8, 8388608);
-  AMX(8, x7); //    97 extrh x[192] = z[44]                         scanning.py:32
-  ADD(x13, x11, 8388608);
-  AMX(8, x13); //    98 extrh y[384] = z[46]                         scanning.py:32
-  ADD(x15, x12, 3772);
-  ADD(x15, x15, 188416);
-  AMX(18, x15); //   117 vecint z[0] += x[344] + y[22]                scanning.py:26
-  MOVK(x12, 0x5152, 0);
-  AMX(18, x12); //   121 vecint z[0] += x[148] + y[338]               scanning.py:26
-  ADD(x16, x5, 384);
-  AMX(3, x16); //   110 sty y7, [scratch+2048]                       scanning.py:32
-  ADD(x6, x3, 1984);
-  MOVK(x6, 0x400, 48);
-  AMX(2, x6); //   105 stx x4, [scratch+1984]                       scanning.py:32
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x6d0, 16);
-  AMX(8, x5); //   100 extrh x[256] = z[45]                         scanning.py:32
-  ADD(x8, x6, 256);
-  AMX(2, x8); //   116 stx x4, [scratch+2240]                       scanning.py:32
-  ADD(x9, x10, 8388608);
-  AMX(8, x9); //   101 extrh y[448] = z[47]                         scanning.py:32
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x6b0, 16);
-  AMX(8, x10); //   104 extrh y[128] = z[43]                         scanning.py:32
-  ADD(x11, x16, -256);
-  AMX(2, x11); //    97 stx x7, [scratch+1792]                       scanning.py:32
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x690, 16);
-  AMX(8, x14); //   105 extrh x[448] = z[41]                         scanning.py:32
-  ADD(x7, x16, 64);
-  AMX(2, x7); //   121 stx x7, [scratch+2112]                       scanning.py:32
-  ADD(x13, x3, 2176);
-  MOVK(x13, 0x200, 48);
-  AMX(3, x13); //   120 sty y2, [scratch+2176]                       scanning.py:32
-  ADD(x15, x12, 3844);
-  ADD(x15, x15, 1310720);
-  AMX(18, x15); //   122 vecint z[1] += x[408] + y[86]                scanning.py:26
-  ADD(x12, x16, 256);
-  AMX(3, x12); //   117 sty y7, [scratch+2304]                       scanning.py:32
-  ADD(x16, x14, 8388608);
-  AMX(8, x16); //   106 extrh x[448] = z[49]                         scanning.py:32
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x720, 16);
-  AMX(8, x6); //   107 extrh y[64] = z[50]                          scanning.py:32
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x700, 16);
-  AMX(8, x5); //   108 extrh x[384] = z[48]                         scanning.py:32
-  ADD(x8, x15, -3780);
-  ADD(x8, x8, -196608);
-  AMX(18, x8); //   126 vecint z[1] += x[212] + y[402]               scanning.py:26
-  ADD(x9, x10, 8388608);
-  AMX(8, x9); //   109 extrh y[128] = z[51]                         scanning.py:32
-  ADD(x10, x15, -72);
-  ADD(x10, x10, -1122304);
-  AMX(18, x10); //   125 vecint z[0] += x[336] + y[14]                scanning.py:26
-  MOVK(x15, 0x404e, 0);
-  AMX(18, x15); //   130 vecint z[1] += x[400] + y[78]                scanning.py:26
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x740, 16);
-  AMX(8, x11); //   110 extrh x[192] = z[52]                         scanning.py:32
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x760, 16);
-  AMX(8, x14); //   111 extrh y[384] = z[54]                         scanning.py:32
-  ADD(x7, x6, 8388608);
-  AMX(8, x7); //   114 extrh y[64] = z[58]                          scanning.py:32
-  ADD(x13, x15, -3844);
-  ADD(x13, x13, -1310720);
-  AMX(18, x13); //   129 vecint z[0] += x[140] + y[330]               scanning.py:26
-  ADD(x12, x5, 8388608);
-  AMX(8, x12); //   115 extrh x[384] = z[56]                         scanning.py:32
-  MOVK(x10, 0x2006, 0);
-  AMX(18, x10); //   133 vecint z[0] += x[328] + y[6]                 scanning.py:26
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x770, 16);
-  AMX(8, x16); //   116 extrh y[448] = z[55]                         scanning.py:32
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x750, 16);
-  AMX(8, x6); //   118 extrh x[256] = z[53]                         scanning.py:32
-  MOVK(x8, 0x318a, 0);
-  AMX(18, x8); //   134 vecint z[1] += x[204] + y[394]               scanning.py:26
-  ADD(x5, x14, 8388608);
-  AMX(8, x5); //   119 extrh y[384] = z[62]                         scanning.py:32
-  ADD(x9, x11, 8388608);
-  AMX(8, x9); //   120 extrh x[192] = z[60]                         scanning.py:32
-  MOVK(x13, 0x1142, 0);
-  AMX(18, x13); //   137 vecint z[0] += x[132] + y[322]               scanning.py:26
-  ADD(x15, x1, 128);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   118 ldx x2, [a+128]                              ntru.py:29
-  ADD(x11, x2, 0);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   119 ldy y5, [b]                                  ntru.py:29
-  ADD(x14, x3, 2496);
-  MOVK(x14, 0x400, 48);
-  AMX(2, x14); //   134 stx x4, [scratch+2496]                       scanning.py:32
-  ADD(x7, x3, 2432);
-  MOVK(x7, 0x200, 48);
-  AMX(3, x7); //   125 sty y2, [scratch+2432]                       scanning.py:32
-  ADD(x12, x3, 2560);
-  MOVK(x12, 0x700, 48);
-  AMX(3, x12); //   132 sty y7, [scratch+2560]                       scanning.py:32
-  ADD(x10, x6, 8388608);
-  AMX(8, x10); //   123 extrh x[256] = z[61]                         scanning.py:32
-  ADD(x16, x16, 8388608);
-  AMX(8, x16); //   124 extrh y[448] = z[63]                         scanning.py:32
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x7b0, 16);
-  AMX(8, x6); //   127 extrh y[128] = z[59]                         scanning.py:32
-  ADD(x8, x12, -192);
-  AMX(2, x8); //   122 stx x7, [scratch+2368]                       scanning.py:32
-  AMX(5, x0); //   147 stz z0, [c]                                  scanning.py:33
-  MOVZ(x5, 0x140, 0);
-  MOVK(x5, 0x802, 16);
-  AMX(14, x5); //   152 mac16 z[0::2] = x[128] (*) y[320]            ntru.py:29
-  ADD(x9, x2, 64);
-  AMX(1, x9); //   124 ldy y0, [b+64]                               ntru.py:29
-  MOVZ(x13, 0x1, 16);
-  AMX(14, x13); //   156 mac16 z[0::2] += x[64] (*) y[0]              ntru.py:29
-  ADD(x15, x1, 192);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   125 ldx x5, [a+192]                              ntru.py:29
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x790, 16);
-  AMX(8, x11); //   128 extrh x[448] = z[57]                         scanning.py:32
-  MOVZ(x14, 0x2046, 0);
-  MOVK(x14, 0x16, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   144 vecint z[1] += x[392] + y[70]                scanning.py:26
-  ADD(x7, x14, -3780);
-  ADD(x7, x7, -196608);
-  AMX(18, x7); //   148 vecint z[1] += x[196] + y[386]               scanning.py:26
-  ADD(x12, x0, 64);
-  MOVK(x12, 0x100, 48);
-  AMX(5, x12); //   160 stz z1, [c+64]                               scanning.py:33
-  ADD(x10, x2, 128);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   128 ldy y3, [b+128]                              ntru.py:29
-  MOVZ(x16, 0xc0, 0);
-  AMX(14, x16); //   161 mac16 z[0::2] += x[0] (*) y[192]             ntru.py:29
-  ADD(x6, x5, 1245184);
-  AMX(14, x6); //   165 mac16 z[1::2] = x[320] (*) y[320]            ntru.py:29
-  MOVZ(x8, 0x12, 16);
-  AMX(14, x8); //   169 mac16 z[1::2] += x[128] (*) y[0]             ntru.py:29
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x4e0, 16);
-  AMX(8, x5); //   173 extrh y[0] = z[14]                           scanning.py:42
-  ADD(x9, x2, 192);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   134 ldy y1, [b+192]                              ntru.py:29
-  ADD(x13, x16, 1114112);
-  AMX(14, x13); //   174 mac16 z[1::2] += x[64] (*) y[192]            ntru.py:29
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x10, 16);
-  AMX(14, x15); //   178 mac16 z[1::2] += x[0] (*) y[64]              ntru.py:29
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x4f0, 16);
-  AMX(8, x11); //   188 extrh y[64] = z[15]                          scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //   182 extrh x[128] = z[2]                          scanning.py:42
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x4b0, 16);
-  AMX(8, x7); //   189 extrh y[384] = z[11]                         scanning.py:42
-  ADD(x12, x3, 1472);
-  MOVK(x12, 0x600, 48);
-  AMX(3, x12); //   205 sty y6, [scratch+1472]                       scanning.py:42
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x430, 16);
-  AMX(8, x10); //   190 extrh x[192] = z[3]                          scanning.py:42
-  ADD(x16, x3, 1728);
-  MOVK(x16, 0x200, 48);
-  AMX(3, x16); //   149 sty y2, [scratch+1728]                       scanning.py:32
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(8, x6); //   183 extrh x[0] = z[4]                            scanning.py:42
-  MOVK(x8, 0xf800, 0);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   206 vecint z[1] += x[190] + 0                    scanning.py:23
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x4a0, 16);
-  AMX(8, x5); //   184 extrh y[320] = z[10]                         scanning.py:42
-  ADD(x9, x3, 2624);
-  MOVK(x9, 0x700, 48);
-  AMX(2, x9); //   161 stx x7, [scratch+2624]                       scanning.py:32
-  ADD(x13, x9, -2496);
-  AMX(0, x13); //   162 ldx x7, [scratch+128]                        scanning.py:32
-  ADD(x15, x3, 448);
-  MOVK(x15, 0x100, 48);
-  AMX(3, x15); //   204 sty y1, [scratch+448]                        scanning.py:42
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x490, 16);
-  AMX(8, x11); //   191 extrh x[384] = z[9]                          scanning.py:42
-  ADD(x14, x12, 128);
-  AMX(2, x14); //   207 stx x6, [scratch+1600]                       scanning.py:42
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x480, 16);
-  AMX(8, x7); //   185 extrh x[320] = z[8]                          scanning.py:42
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //   192 extrh y[192] = z[7]                          scanning.py:42
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x460, 16);
-  AMX(8, x10); //   186 extrh y[128] = z[6]                          scanning.py:42
-  ADD(x16, x15, -448);
-  AMX(0, x16); //   175 ldx x1, [scratch]                            scanning.py:32
-  ADD(x6, x8, -1114112);
-  AMX(18, x6); //   198 vecint z[0] += x[126] + 0                    scanning.py:23
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x450, 16);
-  AMX(8, x8); //   193 extrh x[64] = z[5]                           scanning.py:42
-  MOVZ(x5, 0xf0ba, 0);
-  MOVK(x5, 0x10, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   210 vecint z[1] += x[60] + y[186]                scanning.py:26
-  ADD(x9, x5, 188);
-  ADD(x9, x9, 323584);
-  AMX(18, x9); //   214 vecint z[1] += x[376] + y[374]               scanning.py:26
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x4c0, 16);
-  AMX(8, x13); //   187 extrh x[128] = z[12]                         scanning.py:42
-  ADD(x15, x3, 1856);
-  MOVK(x15, 0x300, 48);
-  AMX(2, x15); //   206 stx x3, [scratch+1856]                       scanning.py:42
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x4d0, 16);
-  AMX(8, x11); //   194 extrh x[192] = z[13]                         scanning.py:42
-  ADD(x14, x3, 1088);
-  MOVK(x14, 0x400, 48);
-  AMX(2, x14); //   186 stx x4, [scratch+1088]                       scanning.py:32
-  ADD(x7, x3, 1216);
-  MOVK(x7, 0x700, 48);
-  AMX(3, x7); //   187 sty y7, [scratch+1216]                       scanning.py:32
-  ADD(x12, x5, 3960);
-  ADD(x12, x12, 118784);
-  AMX(18, x12); //   218 vecint z[1] += x[180] + y[50]                scanning.py:26
-  ADD(x10, x16, 256);
-  AMX(1, x10); //   188 ldy y1, [scratch+256]                        scanning.py:32
-  ADD(x16, x5, -64);
-  ADD(x16, x16, -589824);
-  AMX(18, x16); //   202 vecint z[0] += x[508] + y[122]               scanning.py:26
-  ADD(x6, x14, -704);
-  AMX(0, x6); //   189 ldx x4, [scratch+384]                        scanning.py:32
-  ADD(x8, x5, -3972);
-  ADD(x8, x8, -786432);
-  AMX(18, x8); //   207 vecint z[0] += x[312] + y[310]               scanning.py:26
-  ADD(x5, x10, 640);
-  AMX(1, x5); //   190 ldy y1, [scratch+896]                        scanning.py:32
-  ADD(x9, x3, 768);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   191 ldx x6, [scratch+768]                        scanning.py:32
-  ADD(x13, x7, -576);
-  AMX(1, x13); //   192 ldy y7, [scratch+640]                        scanning.py:32
-  ADD(x15, x10, 1088);
-  AMX(2, x15); //   209 stx x1, [scratch+1344]                       scanning.py:42
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x500, 16);
-  AMX(8, x11); //   195 extrh x[448] = z[16]                         scanning.py:42
-  ADD(x14, x10, 256);
-  AMX(0, x14); //   193 ldx x1, [scratch+512]                        scanning.py:32
-  ADD(x7, x8, -3908);
-  ADD(x7, x7, -196608);
-  AMX(18, x7); //   211 vecint z[0] += x[116] + y[498]               scanning.py:26
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x520, 16);
-  AMX(8, x12); //   196 extrh y[128] = z[18]                         scanning.py:42
-  ADD(x10, x8, 3896);
-  ADD(x10, x10, 118784);
-  AMX(18, x10); //   215 vecint z[0] += x[432] + y[110]               scanning.py:26
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x580, 16);
-  AMX(8, x16); //   197 extrh x[384] = z[24]                         scanning.py:42
-  ADD(x6, x3, 960);
-  MOVK(x6, 0x300, 48);
-  AMX(3, x6); //   208 sty y3, [scratch+960]                        scanning.py:42
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x530, 16);
-  AMX(8, x8); //   199 extrh y[192] = z[19]                         scanning.py:42
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x510, 16);
-  AMX(8, x5); //   200 extrh x[0] = z[17]                           scanning.py:42
-  ADD(x9, x3, 320);
-  AMX(2, x9); //   216 stx x0, [scratch+320]                        scanning.py:42
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x560, 16);
-  AMX(8, x13); //   201 extrh y[320] = z[22]                         scanning.py:42
-  ADD(x15, x3, 1152);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   198 ldy y4, [scratch+1152]                       scanning.py:32
-  ADD(x11, x3, 1408);
-  AMX(1, x11); //   199 ldy y0, [scratch+1408]                       scanning.py:32
-  ADD(x14, x3, 1280);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   200 ldx x5, [scratch+1280]                       scanning.py:32
-  ADD(x7, x3, 1664);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   201 ldy y6, [scratch+1664]                       scanning.py:32
-  ADD(x12, x6, -384);
-  AMX(2, x12); //   210 stx x3, [scratch+576]                        scanning.py:42
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x5d0, 16);
-  AMX(8, x10); //   203 extrh x[192] = z[29]                         scanning.py:42
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x5c0, 16);
-  AMX(8, x16); //   204 extrh x[128] = z[28]                         scanning.py:42
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x5e0, 16);
-  AMX(8, x6); //   205 extrh y[448] = z[30]                         scanning.py:42
-  ADD(x8, x3, 1536);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //   202 ldx x1, [scratch+1536]                       scanning.py:32
-  ADD(x5, x15, 640);
-  AMX(0, x5); //   203 ldx x4, [scratch+1792]                       scanning.py:32
-  ADD(x9, x12, -192);
-  AMX(2, x9); //   219 stx x3, [scratch+384]                        scanning.py:42
-  ADD(x13, x12, 128);
-  AMX(3, x13); //   215 sty y3, [scratch+704]                        scanning.py:42
-  MOVZ(x15, 0xc0ae, 0);
-  MOVK(x15, 0x17, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   222 vecint z[1] += x[496] + y[174]               scanning.py:26
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x540, 16);
-  AMX(8, x11); //   208 extrh x[0] = z[20]                           scanning.py:42
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x5a0, 16);
-  AMX(8, x14); //   209 extrh y[64] = z[26]                          scanning.py:42
-  ADD(x7, x3, 1024);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   206 ldx x7, [scratch+1024]                       scanning.py:32
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x5b0, 16);
-  AMX(8, x12); //   212 extrh y[128] = z[27]                         scanning.py:42
-  ADD(x10, x15, -3972);
-  ADD(x10, x10, -1048576);
-  AMX(18, x10); //   224 vecint z[0] += x[492] + y[298]               scanning.py:26
-  ADD(x16, x9, 1536);
-  AMX(1, x16); //   207 ldy y3, [scratch+1920]                       scanning.py:32
-  ADD(x6, x15, -136);
-  ADD(x6, x6, -1187840);
-  AMX(18, x6); //   228 vecint z[0] += x[360] + y[38]                scanning.py:26
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x5f0, 16);
-  AMX(8, x8); //   213 extrh y[0] = z[31]                           scanning.py:42
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x600, 16);
-  AMX(8, x5); //   216 extrh x[320] = z[32]                         scanning.py:42
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x590, 16);
-  AMX(8, x9); //   217 extrh x[448] = z[25]                         scanning.py:42
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x620, 16);
-  AMX(8, x13); //   219 extrh y[256] = z[34]                         scanning.py:42
-  ADD(x15, x15, -3852);
-  ADD(x15, x15, -1449984);
-  AMX(18, x15); //   232 vecint z[0] += x[100] + y[418]               scanning.py:26
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x570, 16);
-  AMX(8, x11); //   220 extrh y[384] = z[23]                         scanning.py:42
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x550, 16);
-  AMX(8, x14); //   221 extrh x[64] = z[21]                          scanning.py:42
-  ADD(x7, x3, 832);
-  MOVK(x7, 0x100, 48);
-  AMX(2, x7); //   237 stx x1, [scratch+832]                        scanning.py:42
-  ADD(x12, x6, 324);
-  ADD(x12, x12, 724992);
-  AMX(18, x12); //   237 vecint z[1] += x[44] + y[362]                scanning.py:26
-  ADD(x10, x7, 1408);
-  AMX(0, x10); //   215 ldx x1, [scratch+2240]                       scanning.py:32
-  ADD(x16, x3, 2304);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   216 ldy y5, [scratch+2304]                       scanning.py:32
-  ADD(x6, x6, -3912);
-  ADD(x6, x6, -69632);
-  AMX(18, x6); //   236 vecint z[0] += x[288] + y[222]               scanning.py:26
-  ADD(x8, x13, 4194304);
-  AMX(8, x8); //   223 extrh y[256] = z[38]                         scanning.py:42
-  ADD(x5, x3, 2048);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   217 ldy y3, [scratch+2048]                       scanning.py:32
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x650, 16);
-  AMX(8, x9); //   225 extrh x[256] = z[37]                         scanning.py:42
-  ADD(x13, x3, 768);
-  MOVK(x13, 0x400, 48);
-  AMX(2, x13); //   241 stx x4, [scratch+768]                        scanning.py:42
-  ADD(x15, x3, 256);
-  MOVK(x15, 0x700, 48);
-  AMX(2, x15); //   233 stx x7, [scratch+256]                        scanning.py:42
-  ADD(x11, x6, 3976);
-  ADD(x11, x11, 1183744);
-  AMX(18, x11); //   241 vecint z[1] += x[424] + y[102]               scanning.py:26
-  ADD(x14, x6, 260);
-  ADD(x14, x14, 921600);
-  AMX(18, x14); //   245 vecint z[1] += x[164] + y[482]               scanning.py:26
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x6a0, 16);
-  AMX(8, x7); //   226 extrh y[448] = z[42]                         scanning.py:42
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x680, 16);
-  AMX(8, x12); //   227 extrh x[448] = z[40]                         scanning.py:42
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x640, 16);
-  AMX(8, x10); //   229 extrh x[192] = z[36]                         scanning.py:42
-  ADD(x16, x3, 1984);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   223 ldx x2, [scratch+1984]                       scanning.py:32
-  ADD(x6, x3, 2112);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   224 ldx x6, [scratch+2112]                       scanning.py:32
-  ADD(x8, x11, -3980);
-  ADD(x8, x8, -1318912);
-  AMX(18, x8); //   246 vecint z[0] += x[156] + y[218]               scanning.py:26
-  ADD(x5, x6, -832);
-  AMX(3, x5); //   236 sty y6, [scratch+1280]                       scanning.py:42
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x6c0, 16);
-  AMX(8, x9); //   230 extrh x[128] = z[44]                         scanning.py:42
-  ADD(x13, x6, 64);
-  AMX(1, x13); //   226 ldy y6, [scratch+2176]                       scanning.py:32
-  ADD(x15, x11, -3792);
-  ADD(x15, x15, -1060864);
-  AMX(18, x15); //   250 vecint z[0] += x[408] + y[406]               scanning.py:26
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x610, 16);
-  AMX(8, x11); //   231 extrh x[384] = z[33]                         scanning.py:42
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x6e0, 16);
-  AMX(8, x14); //   233 extrh y[384] = z[46]                         scanning.py:42
-  ADD(x7, x8, -3976);
-  ADD(x7, x7, -69632);
-  AMX(18, x7); //   254 vecint z[0] += x[84] + y[338]                scanning.py:26
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x670, 16);
-  AMX(8, x12); //   234 extrh y[320] = z[39]                         scanning.py:42
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x630, 16);
-  AMX(8, x10); //   235 extrh y[192] = z[35]                         scanning.py:42
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x720, 16);
-  AMX(8, x16); //   238 extrh y[64] = z[50]                          scanning.py:42
-  ADD(x6, x6, -2048);
-  AMX(2, x6); //   247 stx x6, [scratch+64]                         scanning.py:42
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x740, 16);
-  AMX(8, x8); //   239 extrh x[64] = z[52]                          scanning.py:42
-  ADD(x5, x3, 0);
-  MOVK(x5, 0x300, 48);
-  AMX(3, x5); //   251 sty y3, [scratch]                            scanning.py:42
-  ADD(x9, x3, 192);
-  MOVK(x9, 0x200, 48);
-  AMX(3, x9); //   234 sty y2, [scratch+192]                        scanning.py:42
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x620, 16);
-  AMX(8, x13); //   240 extrh y[128] = z[34]                         scanning.py:42
-  ADD(x15, x15, 3848);
-  ADD(x15, x15, 987136);
-  AMX(18, x15); //   256 vecint z[1] += x[352] + y[158]               scanning.py:26
-  ADD(x11, x7, 4040);
-  ADD(x11, x11, 1183744);
-  AMX(18, x11); //   260 vecint z[1] += x[220] + y[282]               scanning.py:26
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x700, 16);
-  AMX(8, x14); //   242 extrh x[256] = z[48]                         scanning.py:42
-  ADD(x7, x9, 2368);
-  AMX(1, x7); //   237 ldy y2, [scratch+2560]                       scanning.py:32
-  ADD(x12, x3, 1216);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   238 ldy y4, [scratch+1216]                       scanning.py:32
-  ADD(x10, x3, 128);
-  AMX(3, x10); //   238 sty y0, [scratch+128]                        scanning.py:42
-  ADD(x16, x5, 2368);
-  AMX(0, x16); //   239 ldx x3, [scratch+2368]                       scanning.py:32
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x6b0, 16);
-  AMX(8, x6); //   243 extrh y[0] = z[43]                           scanning.py:42
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x760, 16);
-  AMX(8, x8); //   244 extrh y[192] = z[54]                         scanning.py:42
-  ADD(x5, x3, 1024);
-  AMX(3, x5); //   259 sty y0, [scratch+1024]                       scanning.py:42
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x780, 16);
-  AMX(8, x9); //   247 extrh x[384] = z[56]                         scanning.py:42
-  ADD(x13, x3, 2624);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   241 ldx x5, [scratch+2624]                       scanning.py:32
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x690, 16);
-  AMX(8, x15); //   248 extrh x[0] = z[41]                           scanning.py:42
-  ADD(x11, x11, 188);
-  ADD(x11, x11, 258048);
-  AMX(18, x11); //   264 vecint z[1] += x[472] + y[470]               scanning.py:26
-  ADD(x14, x3, 2432);
-  AMX(1, x14); //   243 ldy y0, [scratch+2432]                       scanning.py:32
-  ADD(x7, x11, -456);
-  ADD(x7, x7, -1318912);
-  AMX(18, x7); //   258 vecint z[0] += x[208] + y[14]                scanning.py:26
-  ADD(x12, x3, 1152);
-  AMX(2, x12); //   264 stx x0, [scratch+1152]                       scanning.py:42
-  ADD(x10, x3, 2496);
-  AMX(0, x10); //   244 ldx x0, [scratch+2496]                       scanning.py:32
-  ADD(x16, x6, 15728640);
-  AMX(8, x16); //   249 extrh y[0] = z[58]                           scanning.py:42
-  MOVZ(x6, 0x308a, 0);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   262 vecint z[0] += x[12] + y[138]                scanning.py:26
-  ADD(x8, x3, 1728);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   246 ldy y7, [scratch+1728]                       scanning.py:32
-  ADD(x5, x6, 316);
-  ADD(x5, x5, 323584);
-  AMX(18, x5); //   266 vecint z[0] += x[328] + y[454]               scanning.py:26
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x6f0, 16);
-  AMX(8, x9); //   251 extrh y[448] = z[47]                         scanning.py:42
-  ADD(x13, x13, -1728);
-  AMX(3, x13); //   250 sty y5, [scratch+896]                        scanning.py:42
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x7e0, 16);
-  AMX(8, x15); //   252 extrh y[320] = z[62]                         scanning.py:42
-  ADD(x11, x8, -640);
-  AMX(0, x11); //   248 ldx x7, [scratch+1088]                       scanning.py:32
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x7c0, 16);
-  AMX(8, x14); //   253 extrh x[0] = z[60]                           scanning.py:42
-  ADD(x7, x6, 120);
-  ADD(x7, x7, 450560);
-  AMX(18, x7); //   270 vecint z[0] += x[452] + y[258]               scanning.py:26
-  ADD(x12, x0, 128);
-  AMX(5, x12); //   280 stz z0, [c+128]                              scanning.py:37
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x6d0, 16);
-  AMX(8, x10); //   255 extrh x[192] = z[45]                         scanning.py:42
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x710, 16);
-  AMX(8, x16); //   257 extrh x[320] = z[49]                         scanning.py:42
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x730, 16);
-  AMX(8, x6); //   259 extrh y[128] = z[51]                         scanning.py:42
-  ADD(x8, x5, 4044);
-  ADD(x8, x8, 860160);
-  AMX(18, x8); //   271 vecint z[1] += x[148] + y[402]               scanning.py:26
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x750, 16);
-  AMX(8, x5); //   261 extrh x[128] = z[53]                         scanning.py:42
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x770, 16);
-  AMX(8, x9); //   263 extrh y[256] = z[55]                         scanning.py:42
-  ADD(x13, x7, 3916);
-  ADD(x13, x13, 860160);
-  AMX(18, x13); //   275 vecint z[1] += x[272] + y[78]                scanning.py:26
-  ADD(x15, x7, 4040);
-  ADD(x15, x15, 659456);
-  AMX(18, x15); //   279 vecint z[1] += x[76] + y[202]                scanning.py:26
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x790, 16);
-  AMX(8, x11); //   265 extrh x[448] = z[57]                         scanning.py:42
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x7b0, 16);
-  AMX(8, x14); //   267 extrh y[64] = z[59]                          scanning.py:42
-  ADD(x7, x7, 3844);
-  ADD(x7, x7, 983040);
-  AMX(18, x7); //   283 vecint z[1] += x[392] + y[6]                 scanning.py:26
-  ADD(x12, x3, 1536);
-  MOVK(x12, 0x200, 48);
-  AMX(3, x12); //   275 sty y2, [scratch+1536]                       scanning.py:42
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x7f0, 16);
-  AMX(8, x10); //   268 extrh y[384] = z[63]                         scanning.py:42
-  ADD(x16, x3, 512);
-  MOVK(x16, 0x300, 48);
-  AMX(2, x16); //   271 stx x3, [scratch+512]                        scanning.py:42
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x7d0, 16);
-  AMX(8, x6); //   269 extrh x[64] = z[61]                          scanning.py:42
-  ADD(x8, x1, 320);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   264 ldx x3, [a+320]                              ntru.py:29
-  ADD(x5, x7, -3780);
-  ADD(x5, x5, -393216);
-  AMX(18, x5); //   289 vecint z[1] += x[4] + y[322]                 scanning.py:26
-  ADD(x9, x3, 1408);
-  MOVK(x9, 0x500, 48);
-  AMX(2, x9); //   273 stx x5, [scratch+1408]                       scanning.py:42
-  ADD(x13, x2, 0);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   266 ldy y2, [b]                                  ntru.py:29
-  ADD(x15, x3, 1792);
-  MOVK(x15, 0x100, 48);
-  AMX(2, x15); //   285 stx x1, [scratch+1792]                       scanning.py:42
-  ADD(x11, x1, 256);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   267 ldx x1, [a+256]                              ntru.py:29
-  ADD(x14, x1, 192);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   268 ldx x4, [a+192]                              ntru.py:29
-  ADD(x7, x2, 64);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   269 ldy y3, [b+64]                               ntru.py:29
-  ADD(x12, x3, 2048);
-  MOVK(x12, 0x400, 48);
-  AMX(3, x12); //   279 sty y4, [scratch+2048]                       scanning.py:42
-  ADD(x10, x2, 128);
-  AMX(1, x10); //   270 ldy y0, [b+128]                              ntru.py:29
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x801, 16);
-  AMX(14, x16); //   285 mac16 z[0::2] = x[64] (*) y[128]             ntru.py:29
-  MOVZ(x6, 0xc0, 0);
-  MOVK(x6, 0x4, 16);
-  AMX(14, x6); //   290 mac16 z[0::2] += x[256] (*) y[192]           ntru.py:29
-  AMX(0, x1); //   271 ldx x0, [a]                                  ntru.py:29
-  ADD(x8, x3, 1664);
-  MOVK(x8, 0x700, 48);
-  AMX(2, x8); //   281 stx x7, [scratch+1664]                       scanning.py:42
-  ADD(x5, x1, 128);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   272 ldx x5, [a+128]                              ntru.py:29
-  ADD(x9, x0, 192);
-  MOVK(x9, 0x100, 48);
-  AMX(5, x9); //   302 stz z1, [c+192]                              scanning.py:37
-  ADD(x13, x1, 64);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   273 ldx x7, [a+64]                               ntru.py:29
-  MOVZ(x15, 0x5, 16);
-  AMX(14, x15); //   294 mac16 z[0::2] += x[320] (*) y[0]             ntru.py:29
-  ADD(x11, x3, 1856);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //   274 ldx x6, [scratch+1856]                       scanning.py:42
-  ADD(x14, x16, 1179648);
-  AMX(14, x14); //   307 mac16 z[1::2] = x[192] (*) y[128]            ntru.py:29
-  ADD(x7, x6, 851968);
-  AMX(14, x7); //   311 mac16 z[1::2] += x[64] (*) y[192]            ntru.py:29
-  MOVZ(x12, 0x14, 16);
-  AMX(14, x12); //   315 mac16 z[1::2] += x[256] (*) y[0]             ntru.py:29
-  ADD(x10, x1, 0);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   278 ldx x4, [a]                                  ntru.py:29
-  ADD(x16, x3, 1344);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   276 ldx x3, [scratch+1344]                       scanning.py:42
-  ADD(x6, x2, 256);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   277 ldy y2, [b+256]                              ntru.py:29
-  ADD(x8, x2, 320);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   279 ldy y5, [b+320]                              ntru.py:29
-  ADD(x5, x3, 1920);
+  ADD(x5, x4, 0);
   MOVK(x5, 0x100, 48);
-  AMX(3, x5); //   283 sty y1, [scratch+1920]                       scanning.py:42
-  ADD(x9, x5, -448);
-  AMX(1, x9); //   280 ldy y1, [scratch+1472]                       scanning.py:42
-  ADD(x13, x2, 192);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   281 ldy y4, [b+192]                              ntru.py:29
-  MOVZ(x15, 0x100, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //   298 mac16 z[0::2] += x[448] (*) y[256]           ntru.py:29
-  MOVZ(x11, 0x80, 0);
-  AMX(14, x11); //   303 mac16 z[0::2] += x[0] (*) y[128]             ntru.py:29
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //   319 extrh x[448] = z[2]                          scanning.py:42
-  ADD(x7, x15, 917504);
-  AMX(14, x7); //   320 mac16 z[1::2] += x[320] (*) y[256]           ntru.py:29
-  ADD(x12, x3, 1600);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //   284 ldx x5, [scratch+1600]                       scanning.py:42
-  ADD(x10, x15, -2304);
+  AMX(0, x5); //     0 ldx x1, [constants]                  ntru.py:33 > scanning.py:32
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //     7 ldy y2, [constants]                  ntru.py:33 > scanning.py:32
+  AMX(1, x2); //     1 ldy y0, [b]                          ntru.py:29
+  ADD(x6, x1, 64);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //     2 ldx x4, [a+64]                       ntru.py:29
+  AMX(0, x1); //     3 ldx x0, [a]                          ntru.py:29
+  MOVZ(x7, 0x800, 16);
+  AMX(14, x7); //    32 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:29
+  MOVZ(x8, 0x814, 16);
+  AMX(14, x8); //    28 mac16 z[1::2] = x[256] (*) y[0]      ntru.py:29
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x520, 16);
+  AMX(8, x9); //    42 extrh y[0] = z[18]                   ntru.py:33 > scanning.py:32
+  ADD(x10, x2, 64);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //     4 ldy y1, [b+64]                       ntru.py:29
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x10, 16);
+  AMX(14, x11); //    36 mac16 z[1::2] += x[0] (*) y[64]      ntru.py:29
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x4b0, 16);
+  AMX(8, x12); //    46 extrh y[384] = z[11]                 ntru.py:33 > scanning.py:32
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x4a0, 16);
+  AMX(8, x13); //    43 extrh y[320] = z[10]                 ntru.py:33 > scanning.py:32
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x460, 16);
+  AMX(8, x14); //    44 extrh y[192] = z[6]                  ntru.py:33 > scanning.py:32
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(8, x15); //    45 extrh x[384] = z[8]                  ntru.py:33 > scanning.py:32
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x430, 16);
+  AMX(8, x16); //    47 extrh x[192] = z[3]                  ntru.py:33 > scanning.py:32
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x490, 16);
+  AMX(8, x5); //    48 extrh x[448] = z[9]                  ntru.py:33 > scanning.py:32
+  ADD(x6, x3, 384);
+  MOVK(x6, 0x700, 48);
+  AMX(2, x6); //    64 stx x7, [scratch+384]                ntru.py:33 > scanning.py:32
+  ADD(x7, x3, 0);
+  MOVK(x7, 0x300, 48);
+  AMX(2, x7); //    63 stx x3, [scratch]                    ntru.py:33 > scanning.py:32
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //    16 ldx x5, [constants]                  ntru.py:33 > scanning.py:32
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //    23 ldy y4, [constants]                  ntru.py:33 > scanning.py:32
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(8, x9); //    49 extrh x[128] = z[2]                  ntru.py:33 > scanning.py:32
+  MOVZ(x10, 0xf800, 0);
+  MOVK(x10, 0x1, 16);
   MOVK(x10, 0x5, 32);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   335 vecint z[0] += x[446] + 0                    scanning.py:23
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x480, 16);
-  AMX(8, x16); //   324 extrh x[384] = z[8]                          scanning.py:42
-  ADD(x6, x1, 64);
-  AMX(0, x6); //   290 ldx x0, [a+64]                               ntru.py:29
-  ADD(x8, x11, 1048576);
-  AMX(14, x8); //   325 mac16 z[1::2] += x[0] (*) y[128]             ntru.py:29
-  MOVZ(x5, 0x140, 0);
-  MOVK(x5, 0x14, 16);
-  AMX(14, x5); //   329 mac16 z[1::2] += x[256] (*) y[320]           ntru.py:29
-  ADD(x9, x3, 960);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   295 ldy y2, [scratch+960]                        scanning.py:42
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x460, 16);
-  AMX(8, x13); //   333 extrh y[192] = z[6]                          scanning.py:42
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x440, 16);
-  AMX(8, x15); //   334 extrh x[256] = z[4]                          scanning.py:42
-  MOVZ(x11, 0xf0ba, 0);
-  MOVK(x11, 0x3, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   350 vecint z[0] += x[252] + y[186]               scanning.py:26
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x4a0, 16);
-  AMX(8, x14); //   336 extrh y[128] = z[10]                         scanning.py:42
-  ADD(x7, x11, 4028);
-  ADD(x7, x7, 122880);
-  AMX(18, x7); //   354 vecint z[0] += x[376] + y[118]               scanning.py:26
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x430, 16);
-  AMX(8, x12); //   339 extrh x[0] = z[3]                            scanning.py:42
-  ADD(x10, x10, 1114112);
-  AMX(18, x10); //   355 vecint z[1] += x[510] + 0                    scanning.py:23
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x470, 16);
-  AMX(8, x16); //   340 extrh y[256] = z[7]                          scanning.py:42
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x450, 16);
-  AMX(8, x6); //   341 extrh x[320] = z[5]                          scanning.py:42
-  MOVK(x5, 0xf0fa, 0);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   359 vecint z[1] += x[316] + y[250]               scanning.py:26
-  ADD(x8, x15, 8388608);
-  AMX(8, x8); //   337 extrh x[256] = z[12]                         scanning.py:42
-  ADD(x9, x3, 640);
-  MOVK(x9, 0x700, 48);
-  AMX(3, x9); //   326 sty y7, [scratch+640]                        scanning.py:42
-  ADD(x13, x9, -192);
-  AMX(1, x13); //   330 ldy y7, [scratch+448]                        scanning.py:42
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x4f0, 16);
-  AMX(8, x15); //   342 extrh y[64] = z[15]                          scanning.py:42
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x4e0, 16);
-  AMX(8, x11); //   338 extrh y[0] = z[14]                           scanning.py:42
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x490, 16);
-  AMX(8, x14); //   343 extrh x[448] = z[9]                          scanning.py:42
-  ADD(x7, x9, 1600);
-  AMX(2, x7); //   359 stx x7, [scratch+2240]                       scanning.py:42
-  ADD(x12, x3, 576);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   336 ldx x3, [scratch+576]                        scanning.py:42
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x4b0, 16);
-  AMX(8, x10); //   344 extrh y[192] = z[11]                         scanning.py:42
-  ADD(x16, x5, -3848);
-  ADD(x16, x16, -1118208);
-  AMX(18, x16); //   358 vecint z[0] += x[244] + y[498]               scanning.py:26
-  ADD(x6, x12, 1728);
-  AMX(3, x6); //   360 sty y3, [scratch+2304]                       scanning.py:42
-  ADD(x5, x5, 4028);
-  ADD(x5, x5, 122880);
-  AMX(18, x5); //   363 vecint z[1] += x[440] + y[182]               scanning.py:26
-  ADD(x8, x3, 704);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   339 ldy y2, [scratch+704]                        scanning.py:42
-  ADD(x9, x10, 7340032);
-  AMX(8, x9); //   345 extrh y[192] = z[18]                         scanning.py:42
-  ADD(x13, x3, 2176);
-  MOVK(x13, 0x400, 48);
-  AMX(3, x13); //   356 sty y4, [scratch+2176]                       scanning.py:42
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x500, 16);
-  AMX(8, x15); //   346 extrh x[384] = z[16]                         scanning.py:42
-  ADD(x11, x14, 8388608);
-  AMX(8, x11); //   347 extrh x[448] = z[17]                         scanning.py:42
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x530, 16);
-  AMX(8, x14); //   348 extrh y[256] = z[19]                         scanning.py:42
-  ADD(x7, x3, 2112);
-  MOVK(x7, 0x500, 48);
-  AMX(2, x7); //   357 stx x5, [scratch+2112]                       scanning.py:42
-  ADD(x12, x7, -1792);
-  AMX(0, x12); //   343 ldx x5, [scratch+320]                        scanning.py:42
-  ADD(x10, x5, -8);
-  ADD(x10, x10, -1122304);
-  AMX(18, x10); //   362 vecint z[0] += x[368] + y[174]               scanning.py:26
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x4d0, 16);
-  AMX(8, x16); //   349 extrh x[320] = z[13]                         scanning.py:42
-  ADD(x6, x5, -132);
-  ADD(x6, x6, -135168);
-  AMX(18, x6); //   367 vecint z[1] += x[308] + y[50]                scanning.py:26
-  MOVK(x5, 0xc0ee, 0);
-  AMX(18, x5); //   371 vecint z[1] += x[432] + y[238]               scanning.py:26
-  ADD(x8, x3, 1984);
-  AMX(2, x8); //   355 stx x0, [scratch+1984]                       scanning.py:42
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x550, 16);
-  AMX(8, x9); //   351 extrh x[0] = z[21]                           scanning.py:42
-  ADD(x13, x3, 2432);
-  MOVK(x13, 0x100, 48);
-  AMX(3, x13); //   358 sty y1, [scratch+2432]                       scanning.py:42
-  ADD(x15, x3, 832);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   348 ldx x6, [scratch+832]                        scanning.py:42
-  ADD(x11, x3, 256);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   349 ldx x3, [scratch+256]                        scanning.py:42
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x560, 16);
-  AMX(8, x14); //   352 extrh y[0] = z[22]                           scanning.py:42
-  ADD(x7, x3, 1280);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   350 ldy y7, [scratch+1280]                       scanning.py:42
-  ADD(x12, x7, 1216);
-  AMX(2, x12); //   363 stx x7, [scratch+2496]                       scanning.py:42
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x540, 16);
-  AMX(8, x10); //   353 extrh x[448] = z[20]                         scanning.py:42
-  ADD(x16, x5, -3844);
-  ADD(x16, x16, -1048576);
-  AMX(18, x16); //   369 vecint z[0] += x[428] + y[490]               scanning.py:26
-  ADD(x6, x13, -2240);
-  AMX(1, x6); //   352 ldy y1, [scratch+192]                        scanning.py:42
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x580, 16);
-  AMX(8, x5); //   356 extrh x[256] = z[24]                         scanning.py:42
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x5a0, 16);
-  AMX(8, x8); //   357 extrh y[128] = z[26]                         scanning.py:42
-  ADD(x9, x16, -388);
-  ADD(x9, x9, -200704);
-  AMX(18, x9); //   373 vecint z[0] += x[232] + y[102]               scanning.py:26
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x570, 16);
-  AMX(8, x13); //   360 extrh y[64] = z[23]                          scanning.py:42
-  ADD(x15, x16, 3648);
-  ADD(x15, x15, 1110016);
-  AMX(18, x15); //   376 vecint z[1] += x[492] + y[42]                scanning.py:26
-  ADD(x11, x7, -1152);
-  AMX(1, x11); //   356 ldy y7, [scratch+128]                        scanning.py:42
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x5b0, 16);
-  AMX(8, x14); //   361 extrh y[192] = z[27]                         scanning.py:42
-  ADD(x7, x3, 2368);
-  MOVK(x7, 0x500, 48);
-  AMX(2, x7); //   365 stx x5, [scratch+2368]                       scanning.py:42
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x590, 16);
-  AMX(8, x12); //   364 extrh x[320] = z[25]                         scanning.py:42
-  ADD(x10, x6, 1536);
-  AMX(3, x10); //   376 sty y1, [scratch+1728]                       scanning.py:42
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x5e0, 16);
-  AMX(8, x16); //   365 extrh y[0] = z[30]                           scanning.py:42
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x5c0, 16);
-  AMX(8, x6); //   366 extrh x[448] = z[28]                         scanning.py:42
-  ADD(x5, x13, 8388608);
-  AMX(8, x5); //   368 extrh y[64] = z[31]                          scanning.py:42
-  ADD(x8, x9, 64);
-  ADD(x8, x8, 1114112);
-  AMX(18, x8); //   380 vecint z[1] += x[296] + y[166]               scanning.py:26
-  ADD(x9, x3, 384);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   362 ldx x6, [scratch+384]                        scanning.py:42
-  ADD(x13, x15, -3656);
-  ADD(x13, x13, -1118208);
-  AMX(18, x13); //   382 vecint z[0] += x[420] + y[482]               scanning.py:26
-  ADD(x15, x3, 1216);
-  MOVK(x15, 0x300, 48);
-  AMX(3, x15); //   377 sty y3, [scratch+1216]                       scanning.py:42
-  ADD(x11, x7, -1280);
-  AMX(2, x11); //   380 stx x5, [scratch+1088]                       scanning.py:42
-  ADD(x14, x12, 7340032);
-  AMX(8, x14); //   370 extrh x[320] = z[32]                         scanning.py:42
-  ADD(x7, x3, 64);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   365 ldx x4, [scratch+64]                         scanning.py:42
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x6a0, 16);
-  AMX(8, x12); //   372 extrh y[192] = z[42]                         scanning.py:42
-  ADD(x10, x3, 1024);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   366 ldy y2, [scratch+1024]                       scanning.py:42
-  ADD(x16, x15, -64);
-  AMX(0, x16); //   367 ldx x3, [scratch+1152]                       scanning.py:42
-  ADD(x6, x3, 1344);
-  MOVK(x6, 0x100, 48);
-  AMX(3, x6); //   384 sty y1, [scratch+1344]                       scanning.py:42
-  ADD(x5, x3, 896);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   368 ldy y7, [scratch+896]                        scanning.py:42
-  ADD(x8, x3, 2624);
-  AMX(2, x8); //   368 stx x0, [scratch+2624]                       scanning.py:42
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x5d0, 16);
-  AMX(8, x9); //   374 extrh x[0] = z[29]                           scanning.py:42
-  ADD(x13, x13, 3648);
-  ADD(x13, x13, 1110016);
-  AMX(18, x13); //   390 vecint z[1] += x[484] + y[34]                scanning.py:26
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x640, 16);
-  AMX(8, x15); //   375 extrh x[448] = z[36]                         scanning.py:42
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x620, 16);
-  AMX(8, x11); //   377 extrh y[64] = z[34]                          scanning.py:42
-  AMX(1, x3); //   370 ldy y0, [scratch]                            scanning.py:42
-  ADD(x14, x13, -4);
-  ADD(x14, x14, -1249280);
-  AMX(18, x14); //   393 vecint z[0] += x[288] + y[30]                scanning.py:26
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x680, 16);
-  AMX(8, x7); //   378 extrh x[256] = z[40]                         scanning.py:42
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x660, 16);
-  AMX(8, x12); //   379 extrh y[0] = z[38]                           scanning.py:42
-  ADD(x10, x3, 768);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   372 ldx x6, [scratch+768]                        scanning.py:42
-  ADD(x16, x3, 1856);
-  AMX(2, x16); //   390 stx x0, [scratch+1856]                       scanning.py:42
-  ADD(x6, x3, 2560);
-  MOVK(x6, 0x400, 48);
-  AMX(3, x6); //   373 sty y4, [scratch+2560]                       scanning.py:42
-  ADD(x5, x9, 8388608);
-  AMX(8, x5); //   381 extrh x[0] = z[37]                           scanning.py:42
-  ADD(x8, x13, -3656);
-  ADD(x8, x8, -1118208);
-  AMX(18, x8); //   397 vecint z[0] += x[412] + y[474]               scanning.py:26
-  ADD(x9, x13, -3980);
-  ADD(x9, x9, -1318912);
-  AMX(18, x9); //   401 vecint z[0] += x[216] + y[150]               scanning.py:26
-  ADD(x13, x3, 512);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   375 ldx x3, [scratch+512]                        scanning.py:42
+  AMX(18, x10); //    65 vecint z[0] += x[126] + 0            ntru.py:33 > scanning.py:23
+  ADD(x11, x10, 1114112);
+  AMX(18, x11); //    66 vecint z[1] += x[190] + 0            ntru.py:33 > scanning.py:23
+  ADD(x12, x9, 2097152);
+  AMX(8, x12); //    50 extrh x[128] = z[4]                  ntru.py:33 > scanning.py:32
+  MOVK(x10, 0xf0ba, 0);
+  MOVK(x10, 0x0, 32);
+  AMX(18, x10); //    69 vecint z[0] += x[124] + y[186]       ntru.py:33 > scanning.py:26
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //    37 ldy y7, [constants]                  ntru.py:33 > scanning.py:32
+  ADD(x13, x16, 2097152);
+  AMX(8, x13); //    51 extrh x[192] = z[5]                  ntru.py:33 > scanning.py:32
+  ADD(x14, x10, 124);
+  ADD(x14, x14, 258048);
+  AMX(18, x14); //    73 vecint z[0] += x[376] + y[310]       ntru.py:33 > scanning.py:26
   MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x6b0, 16);
-  AMX(8, x15); //   383 extrh y[256] = z[43]                         scanning.py:42
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x630, 16);
-  AMX(8, x11); //   384 extrh y[128] = z[35]                         scanning.py:42
-  ADD(x14, x3, 1600);
-  MOVK(x14, 0x200, 48);
-  AMX(3, x14); //   400 sty y2, [scratch+1600]                       scanning.py:42
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x610, 16);
-  AMX(8, x7); //   385 extrh x[384] = z[33]                         scanning.py:42
-  ADD(x12, x8, 3716);
-  ADD(x12, x12, 983040);
-  AMX(18, x12); //   402 vecint z[1] += x[352] + y[94]                scanning.py:26
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x690, 16);
-  AMX(8, x10); //   386 extrh x[320] = z[41]                         scanning.py:42
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x670, 16);
-  AMX(8, x16); //   387 extrh y[64] = z[39]                          scanning.py:42
-  ADD(x6, x8, 3648);
-  ADD(x6, x6, 1110016);
-  AMX(18, x6); //   406 vecint z[1] += x[476] + y[26]                scanning.py:26
-  ADD(x5, x8, 3836);
-  ADD(x5, x5, 909312);
-  AMX(18, x5); //   410 vecint z[1] += x[280] + y[214]               scanning.py:26
-  ADD(x8, x3, 1536);
-  AMX(1, x8); //   383 ldy y0, [scratch+1536]                       scanning.py:42
-  ADD(x9, x14, -960);
-  AMX(1, x9); //   384 ldy y2, [scratch+640]                        scanning.py:42
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x6c0, 16);
-  AMX(8, x13); //   388 extrh x[256] = z[44]                         scanning.py:42
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x6e0, 16);
-  AMX(8, x15); //   389 extrh y[192] = z[46]                         scanning.py:42
-  ADD(x11, x5, -68);
-  ADD(x11, x11, -1118208);
-  AMX(18, x11); //   405 vecint z[0] += x[212] + y[146]               scanning.py:26
-  ADD(x14, x3, 960);
-  MOVK(x14, 0x600, 48);
-  AMX(2, x14); //   401 stx x6, [scratch+960]                        scanning.py:42
-  ADD(x7, x3, 576);
-  MOVK(x7, 0x100, 48);
-  AMX(3, x7); //   403 sty y1, [scratch+576]                        scanning.py:42
-  ADD(x12, x16, 11534336);
-  AMX(8, x12); //   391 extrh y[64] = z[50]                          scanning.py:42
-  ADD(x10, x3, 1472);
-  AMX(2, x10); //   397 stx x0, [scratch+1472]                       scanning.py:42
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x700, 16);
-  AMX(8, x16); //   392 extrh x[448] = z[48]                         scanning.py:42
-  ADD(x6, x14, 448);
-  AMX(0, x6); //   388 ldx x6, [scratch+1408]                       scanning.py:42
-  ADD(x5, x5, -200);
-  ADD(x5, x5, -925696);
-  AMX(18, x5); //   409 vecint z[0] += x[400] + y[14]                scanning.py:26
-  ADD(x8, x3, 320);
-  MOVK(x8, 0x400, 48);
-  AMX(3, x8); //   399 sty y4, [scratch+320]                        scanning.py:42
-  ADD(x9, x3, 2048);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   390 ldy y7, [scratch+2048]                       scanning.py:42
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x780, 16);
-  AMX(8, x13); //   394 extrh x[384] = z[56]                         scanning.py:42
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x740, 16);
-  AMX(8, x15); //   395 extrh x[192] = z[52]                         scanning.py:42
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x760, 16);
-  AMX(8, x11); //   396 extrh y[0] = z[54]                           scanning.py:42
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x6f0, 16);
-  AMX(8, x14); //   398 extrh y[256] = z[47]                         scanning.py:42
-  ADD(x7, x5, -3652);
-  ADD(x7, x7, -262144);
-  AMX(18, x7); //   413 vecint z[0] += x[140] + y[458]               scanning.py:26
-  ADD(x12, x3, 448);
-  MOVK(x12, 0x500, 48);
-  AMX(2, x12); //   402 stx x5, [scratch+448]                        scanning.py:42
-  ADD(x10, x3, 1920);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   394 ldy y2, [scratch+1920]                       scanning.py:42
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x6d0, 16);
-  AMX(8, x16); //   399 extrh x[320] = z[45]                         scanning.py:42
-  ADD(x6, x5, 196);
-  ADD(x6, x6, 921600);
-  AMX(18, x6); //   415 vecint z[1] += x[276] + y[210]               scanning.py:26
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x7a0, 16);
-  AMX(8, x5); //   400 extrh y[192] = z[58]                         scanning.py:42
-  ADD(x8, x12, 704);
-  AMX(2, x8); //   415 stx x5, [scratch+1152]                       scanning.py:42
-  ADD(x9, x12, 1216);
-  AMX(0, x9); //   397 ldx x5, [scratch+1664]                       scanning.py:42
-  ADD(x13, x6, -76);
-  ADD(x13, x13, -995328);
-  AMX(18, x13); //   417 vecint z[0] += x[328] + y[134]               scanning.py:26
-  ADD(x15, x16, 15728640);
-  AMX(8, x15); //   403 extrh x[320] = z[60]                         scanning.py:42
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x7e0, 16);
-  AMX(8, x11); //   404 extrh y[448] = z[62]                         scanning.py:42
-  ADD(x14, x3, 1792);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   400 ldx x4, [scratch+1792]                       scanning.py:42
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x730, 16);
-  AMX(8, x7); //   407 extrh y[128] = z[51]                         scanning.py:42
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x710, 16);
-  AMX(8, x12); //   408 extrh x[0] = z[49]                           scanning.py:42
-  ADD(x10, x3, 832);
-  AMX(2, x10); //   424 stx x0, [scratch+832]                        scanning.py:42
-  ADD(x16, x6, -3920);
-  ADD(x16, x16, -1060864);
-  AMX(18, x16); //   421 vecint z[0] += x[260] + y[386]               scanning.py:26
-  ADD(x6, x14, -1088);
-  AMX(3, x6); //   414 sty y4, [scratch+704]                        scanning.py:42
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x7b0, 16);
-  AMX(8, x5); //   411 extrh y[256] = z[59]                         scanning.py:42
-  ADD(x8, x13, 4040);
-  ADD(x8, x8, 1183744);
-  AMX(18, x8); //   424 vecint z[1] += x[464] + y[78]                scanning.py:26
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x770, 16);
-  AMX(8, x9); //   412 extrh y[64] = z[55]                          scanning.py:42
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x750, 16);
-  AMX(8, x13); //   414 extrh x[256] = z[53]                         scanning.py:42
-  ADD(x15, x14, -1536);
-  AMX(2, x15); //   430 stx x4, [scratch+256]                        scanning.py:42
-  ADD(x11, x16, 3720);
-  ADD(x11, x11, 987136);
-  AMX(18, x11); //   430 vecint z[1] += x[204] + y[10]                scanning.py:26
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x790, 16);
-  AMX(8, x14); //   416 extrh x[448] = z[57]                         scanning.py:42
-  ADD(x7, x16, 3908);
-  ADD(x7, x7, 1179648);
-  AMX(18, x7); //   434 vecint z[1] += x[392] + y[198]               scanning.py:26
-  ADD(x12, x2, 0);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   410 ldy y3, [b]                                  ntru.py:29
-  ADD(x10, x1, 320);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   411 ldx x2, [a+320]                              ntru.py:29
-  ADD(x16, x0, 256);
-  AMX(5, x16); //   431 stz z0, [c+256]                              scanning.py:37
-  ADD(x6, x1, 384);
-  AMX(0, x6); //   412 ldx x0, [a+384]                              ntru.py:29
+  MOVK(x15, 0x470, 16);
+  AMX(8, x15); //    52 extrh y[256] = z[7]                  ntru.py:33 > scanning.py:32
+  MOVK(x11, 0xf0fa, 0);
+  MOVK(x11, 0x0, 32);
+  AMX(18, x11); //    70 vecint z[1] += x[188] + y[250]       ntru.py:33 > scanning.py:26
+  ADD(x16, x10, 188);
+  ADD(x16, x16, 1372160);
+  AMX(18, x16); //    74 vecint z[1] += x[440] + y[374]       ntru.py:33 > scanning.py:26
   MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x7d0, 16);
-  AMX(8, x5); //   418 extrh x[384] = z[61]                         scanning.py:42
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x7f0, 16);
-  AMX(8, x8); //   419 extrh y[0] = z[63]                           scanning.py:42
-  ADD(x9, x7, -3844);
-  ADD(x9, x9, -65536);
-  AMX(18, x9); //   440 vecint z[1] += x[324] + y[450]               scanning.py:26
-  MOVZ(x13, 0xc0, 0);
-  MOVK(x13, 0x800, 16);
-  AMX(14, x13); //   436 mac16 z[0::2] = x[0] (*) y[192]              ntru.py:29
-  ADD(x15, x2, 64);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   415 ldy y7, [b+64]                               ntru.py:29
-  MOVZ(x11, 0x1c0, 0);
-  MOVK(x11, 0x2, 16);
-  AMX(14, x11); //   441 mac16 z[0::2] += x[128] (*) y[448]           ntru.py:29
-  ADD(x14, x1, 448);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   416 ldx x3, [a+448]                              ntru.py:29
-  ADD(x7, x1, 192);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   417 ldx x5, [a+192]                              ntru.py:29
-  ADD(x12, x2, 128);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   418 ldy y6, [b+128]                              ntru.py:29
-  ADD(x10, x0, 320);
-  MOVK(x10, 0x100, 48);
-  AMX(5, x10); //   453 stz z1, [c+320]                              scanning.py:37
-  ADD(x16, x13, 1245184);
-  AMX(14, x16); //   458 mac16 z[1::2] = x[192] (*) y[192]            ntru.py:29
-  ADD(x6, x2, 192);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   419 ldy y3, [b+192]                              ntru.py:29
-  ADD(x5, x11, 917504);
-  AMX(14, x5); //   462 mac16 z[1::2] += x[0] (*) y[448]             ntru.py:29
-  ADD(x8, x3, 1280);
-  MOVK(x8, 0x200, 48);
-  AMX(3, x8); //   423 sty y2, [scratch+1280]                       scanning.py:42
-  ADD(x9, x3, 128);
-  AMX(3, x9); //   435 sty y0, [scratch+128]                        scanning.py:42
-  ADD(x13, x2, 256);
-  AMX(1, x13); //   421 ldy y0, [b+256]                              ntru.py:29
-  MOVZ(x15, 0x180, 0);
-  MOVK(x15, 0x12, 16);
-  AMX(14, x15); //   466 mac16 z[1::2] += x[128] (*) y[384]           ntru.py:29
-  MOVK(x16, 0x11, 16);
-  AMX(14, x16); //   470 mac16 z[1::2] += x[64] (*) y[192]            ntru.py:29
-  MOVZ(x11, 0x15, 16);
-  AMX(14, x11); //   474 mac16 z[1::2] += x[320] (*) y[0]             ntru.py:29
-  ADD(x14, x1, 128);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   425 ldx x4, [a+128]                              ntru.py:29
-  ADD(x7, x15, -1114112);
-  AMX(14, x7); //   445 mac16 z[0::2] += x[64] (*) y[384]            ntru.py:29
-  ADD(x12, x16, -786432);
-  AMX(14, x12); //   449 mac16 z[0::2] += x[320] (*) y[192]           ntru.py:29
-  MOVZ(x10, 0x4, 16);
-  AMX(14, x10); //   454 mac16 z[0::2] += x[256] (*) y[0]             ntru.py:29
-  ADD(x6, x3, 2560);
-  AMX(1, x6); //   435 ldy y0, [scratch+2560]                       scanning.py:42
-  ADD(x5, x3, 192);
-  MOVK(x5, 0x600, 48);
-  AMX(2, x5); //   436 stx x6, [scratch+192]                        scanning.py:42
-  ADD(x8, x1, 0);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   436 ldx x6, [a]                                  ntru.py:29
-  MOVZ(x9, 0x140, 0);
-  MOVK(x9, 0x14, 16);
-  AMX(14, x9); //   478 mac16 z[1::2] += x[256] (*) y[320]           ntru.py:29
-  ADD(x13, x3, 1024);
-  MOVK(x13, 0x100, 48);
-  AMX(3, x13); //   437 sty y1, [scratch+1024]                       scanning.py:42
+  MOVK(x5, 0x500, 16);
+  AMX(8, x5); //    53 extrh x[384] = z[16]                 ntru.py:33 > scanning.py:32
+  ADD(x6, x7, 128);
+  AMX(2, x6); //    67 stx x3, [scratch+128]                ntru.py:33 > scanning.py:32
+  ADD(x7, x13, 8388608);
+  AMX(8, x7); //    54 extrh x[192] = z[13]                 ntru.py:33 > scanning.py:32
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x4e0, 16);
+  AMX(8, x9); //    55 extrh y[192] = z[14]                 ntru.py:33 > scanning.py:32
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x510, 16);
+  AMX(8, x12); //    56 extrh x[448] = z[17]                 ntru.py:33 > scanning.py:32
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x4c0, 16);
+  AMX(8, x10); //    57 extrh x[128] = z[12]                 ntru.py:33 > scanning.py:32
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x530, 16);
+  AMX(8, x8); //    58 extrh y[64] = z[19]                  ntru.py:33 > scanning.py:32
+  ADD(x13, x3, 256);
+  MOVK(x13, 0x400, 48);
+  AMX(3, x13); //    68 sty y4, [scratch+256]                ntru.py:33 > scanning.py:32
+  ADD(x14, x15, 8388608);
+  AMX(8, x14); //    59 extrh y[256] = z[15]                 ntru.py:33 > scanning.py:32
   ADD(x15, x3, 768);
   MOVK(x15, 0x700, 48);
-  AMX(2, x15); //   438 stx x7, [scratch+768]                        scanning.py:42
-  ADD(x16, x1, 64);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   438 ldx x5, [a+64]                               ntru.py:29
-  ADD(x11, x2, 384);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   439 ldy y1, [b+384]                              ntru.py:29
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x15, 16);
-  AMX(14, x14); //   482 mac16 z[1::2] += x[320] (*) y[64]            ntru.py:29
-  ADD(x7, x2, 448);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   441 ldy y3, [b+448]                              ntru.py:29
+  AMX(2, x15); //    72 stx x7, [scratch+768]                ntru.py:33 > scanning.py:32
+  MOVK(x11, 0xd0f2, 0);
+  AMX(18, x11); //    78 vecint z[1] += x[180] + y[242]       ntru.py:33 > scanning.py:26
+  MOVK(x16, 0xc02e, 0);
+  AMX(18, x16); //    82 vecint z[1] += x[432] + y[46]        ntru.py:33 > scanning.py:26
+  ADD(x5, x12, 8388608);
+  AMX(8, x5); //    60 extrh x[448] = z[25]                 ntru.py:33 > scanning.py:32
+  ADD(x6, x15, 512);
+  AMX(2, x6); //    76 stx x7, [scratch+1280]               ntru.py:33 > scanning.py:32
+  ADD(x7, x13, 384);
+  AMX(3, x7); //    75 sty y4, [scratch+640]                ntru.py:33 > scanning.py:32
+  ADD(x9, x3, 512);
+  MOVK(x9, 0x300, 48);
+  AMX(2, x9); //    70 stx x3, [scratch+512]                ntru.py:33 > scanning.py:32
   ADD(x12, x3, 896);
-  MOVK(x12, 0x400, 48);
-  AMX(3, x12); //   441 sty y4, [scratch+896]                        scanning.py:42
-  AMX(0, x1); //   443 ldx x0, [a]                                  ntru.py:29
-  MOVZ(x10, 0xc0, 0);
-  MOVK(x10, 0x10, 16);
-  AMX(14, x10); //   486 mac16 z[1::2] += x[0] (*) y[192]             ntru.py:29
-  ADD(x6, x3, 2240);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //   444 ldx x2, [scratch+2240]                       scanning.py:42
-  ADD(x5, x9, -983040);
-  AMX(14, x5); //   490 mac16 z[0::2] += x[320] (*) y[320]           ntru.py:29
-  ADD(x8, x14, -983040);
-  AMX(14, x8); //   494 mac16 z[0::2] += x[384] (*) y[64]            ntru.py:29
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x490, 16);
-  AMX(8, x9); //   498 extrh x[256] = z[9]                          scanning.py:42
-  ADD(x13, x15, 1216);
-  AMX(0, x13); //   454 ldx x7, [scratch+1984]                       scanning.py:42
-  ADD(x15, x3, 2112);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   455 ldx x5, [scratch+2112]                       scanning.py:42
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x480, 16);
-  AMX(8, x16); //   504 extrh x[192] = z[8]                          scanning.py:42
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x420, 16);
-  AMX(8, x11); //   505 extrh x[0] = z[2]                            scanning.py:42
-  MOVZ(x14, 0xf800, 0);
-  MOVK(x14, 0x7, 16);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   521 vecint z[0] += x[510] + 0                    scanning.py:23
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x440, 16);
-  AMX(8, x7); //   506 extrh x[384] = z[4]                          scanning.py:42
-  ADD(x12, x6, 64);
-  AMX(1, x12); //   467 ldy y2, [scratch+2304]                       scanning.py:42
-  ADD(x10, x15, 64);
-  AMX(1, x10); //   468 ldy y5, [scratch+2176]                       scanning.py:42
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x430, 16);
-  AMX(8, x6); //   499 extrh x[64] = z[3]                           scanning.py:42
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //   507 extrh y[384] = z[6]                          scanning.py:42
-  ADD(x8, x8, -3782);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   525 vecint z[0] += x[380] + y[378]               scanning.py:26
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x4e0, 16);
-  AMX(8, x9); //   508 extrh y[320] = z[14]                         scanning.py:42
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x450, 16);
-  AMX(8, x13); //   500 extrh x[448] = z[5]                          scanning.py:42
-  ADD(x15, x14, 589824);
-  AMX(18, x15); //   522 vecint z[1] += x[62] + 0                     scanning.py:23
-  ADD(x16, x3, 384);
-  MOVK(x16, 0x100, 48);
-  AMX(2, x16); //   515 stx x1, [scratch+384]                        scanning.py:42
-  ADD(x11, x6, 9437184);
-  AMX(8, x11); //   509 extrh x[64] = z[12]                          scanning.py:42
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x4a0, 16);
-  AMX(8, x14); //   510 extrh y[192] = z[10]                         scanning.py:42
-  ADD(x7, x8, -196);
-  ADD(x7, x7, -200704);
-  AMX(18, x7); //   529 vecint z[0] += x[184] + y[182]               scanning.py:26
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x530, 16);
-  AMX(8, x12); //   501 extrh y[128] = z[19]                         scanning.py:42
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x470, 16);
-  AMX(8, x10); //   502 extrh y[448] = z[7]                          scanning.py:42
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x4b0, 16);
-  AMX(8, x6); //   503 extrh y[256] = z[11]                         scanning.py:42
-  ADD(x5, x8, 64);
-  ADD(x5, x5, 1114112);
-  AMX(18, x5); //   526 vecint z[1] += x[444] + y[442]               scanning.py:26
-  ADD(x8, x8, 3964);
-  ADD(x8, x8, 909312);
-  AMX(18, x8); //   530 vecint z[1] += x[248] + y[246]               scanning.py:26
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x4f0, 16);
-  AMX(8, x9); //   511 extrh y[384] = z[15]                         scanning.py:42
-  ADD(x13, x3, 512);
-  MOVK(x13, 0x400, 48);
-  AMX(2, x13); //   514 stx x4, [scratch+512]                        scanning.py:42
-  ADD(x15, x13, 1984);
-  AMX(0, x15); //   506 ldx x4, [scratch+2496]                       scanning.py:42
-  ADD(x16, x3, 2368);
-  AMX(0, x16); //   507 ldx x0, [scratch+2368]                       scanning.py:42
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x520, 16);
-  AMX(8, x11); //   512 extrh y[64] = z[18]                          scanning.py:42
-  ADD(x14, x3, 0);
-  MOVK(x14, 0x700, 48);
-  AMX(3, x14); //   518 sty y7, [scratch]                            scanning.py:42
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x510, 16);
-  AMX(8, x7); //   513 extrh x[384] = z[17]                         scanning.py:42
-  ADD(x12, x13, 896);
-  AMX(3, x12); //   519 sty y4, [scratch+1408]                       scanning.py:42
-  ADD(x10, x13, 1920);
-  AMX(1, x10); //   509 ldy y4, [scratch+2432]                       scanning.py:42
-  MOVZ(x6, 0xd132, 0);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   533 vecint z[0] += x[52] + y[306]                scanning.py:26
-  MOVK(x15, 0x600, 48);
-  AMX(2, x15); //   529 stx x6, [scratch+2496]                       scanning.py:42
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x540, 16);
-  AMX(8, x5); //   514 extrh x[0] = z[20]                           scanning.py:42
-  ADD(x8, x3, 960);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   511 ldx x3, [scratch+960]                        scanning.py:42
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x500, 16);
-  AMX(8, x9); //   515 extrh x[320] = z[16]                         scanning.py:42
-  ADD(x13, x6, 3836);
-  ADD(x13, x13, 253952);
-  AMX(18, x13); //   537 vecint z[0] += x[304] + y[46]                scanning.py:26
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x620, 16);
-  AMX(8, x16); //   516 extrh y[192] = z[34]                         scanning.py:42
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x560, 16);
-  AMX(8, x11); //   517 extrh y[448] = z[22]                         scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x4d0, 16);
-  AMX(8, x14); //   518 extrh x[128] = z[13]                         scanning.py:42
-  ADD(x7, x6, 64);
-  ADD(x7, x7, 1114112);
-  AMX(18, x7); //   534 vecint z[1] += x[116] + y[370]               scanning.py:26
-  ADD(x12, x15, -448);
-  AMX(3, x12); //   527 sty y6, [scratch+2048]                       scanning.py:42
-  ADD(x10, x15, -768);
-  AMX(1, x10); //   516 ldy y6, [scratch+1728]                       scanning.py:42
-  ADD(x6, x3, 64);
-  MOVK(x6, 0x700, 48);
-  AMX(2, x6); //   516 stx x7, [scratch+64]                         scanning.py:42
-  ADD(x15, x6, 2560);
-  AMX(0, x15); //   517 ldx x7, [scratch+2624]                       scanning.py:42
-  ADD(x5, x7, -4040);
-  ADD(x5, x5, -659456);
-  AMX(18, x5); //   541 vecint z[0] += x[492] + y[426]               scanning.py:26
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x5b0, 16);
-  AMX(8, x8); //   519 extrh y[384] = z[27]                         scanning.py:42
-  ADD(x9, x3, 1088);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   518 ldx x4, [scratch+1088]                       scanning.py:42
-  ADD(x13, x7, 3836);
-  ADD(x13, x13, 253952);
-  AMX(18, x13); //   538 vecint z[1] += x[368] + y[110]               scanning.py:26
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x590, 16);
-  AMX(8, x16); //   520 extrh x[384] = z[25]                         scanning.py:42
-  ADD(x11, x3, 1536);
-  MOVK(x11, 0x200, 48);
-  AMX(2, x11); //   534 stx x2, [scratch+1536]                       scanning.py:42
-  ADD(x14, x3, 1344);
-  AMX(1, x14); //   520 ldy y0, [scratch+1344]                       scanning.py:42
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x5c0, 16);
-  AMX(8, x7); //   523 extrh x[128] = z[28]                         scanning.py:42
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x580, 16);
-  AMX(8, x12); //   524 extrh x[320] = z[24]                         scanning.py:42
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x5e0, 16);
-  AMX(8, x10); //   527 extrh y[64] = z[30]                          scanning.py:42
-  ADD(x6, x3, 1856);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //   523 ldx x1, [scratch+1856]                       scanning.py:42
-  ADD(x15, x9, 128);
-  AMX(1, x15); //   524 ldy y4, [scratch+1216]                       scanning.py:42
-  ADD(x5, x3, 1664);
-  MOVK(x5, 0x600, 48);
-  AMX(2, x5); //   536 stx x6, [scratch+1664]                       scanning.py:42
-  ADD(x8, x11, -896);
-  AMX(3, x8); //   525 sty y2, [scratch+640]                        scanning.py:42
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x640, 16);
-  AMX(8, x9); //   528 extrh x[448] = z[36]                         scanning.py:42
-  ADD(x13, x11, 64);
-  AMX(1, x13); //   526 ldy y2, [scratch+1600]                       scanning.py:42
-  ADD(x16, x5, 320);
-  AMX(3, x16); //   535 sty y6, [scratch+1984]                       scanning.py:42
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x5a0, 16);
-  AMX(8, x11); //   531 extrh y[320] = z[26]                         scanning.py:42
-  MOVZ(x14, 0xa126, 0);
-  MOVK(x14, 0x4, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   547 vecint z[0] += x[296] + y[294]               scanning.py:26
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x600, 16);
-  AMX(8, x7); //   532 extrh x[256] = z[32]                         scanning.py:42
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x630, 16);
-  AMX(8, x12); //   535 extrh y[256] = z[35]                         scanning.py:42
-  ADD(x10, x14, -260);
-  ADD(x10, x10, -200704);
-  AMX(18, x10); //   551 vecint z[0] += x[100] + y[34]                scanning.py:26
-  ADD(x6, x14, -136);
-  ADD(x6, x6, -73728);
-  AMX(18, x6); //   555 vecint z[0] += x[224] + y[158]               scanning.py:26
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x550, 16);
-  AMX(8, x15); //   536 extrh x[64] = z[21]                          scanning.py:42
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x570, 16);
-  AMX(8, x5); //   539 extrh y[0] = z[23]                           scanning.py:42
-  ADD(x8, x14, 196);
-  ADD(x8, x8, 790528);
-  AMX(18, x8); //   556 vecint z[1] += x[44] + y[490]                scanning.py:26
-  ADD(x9, x3, 1920);
-  MOVK(x9, 0x100, 48);
-  AMX(2, x9); //   552 stx x1, [scratch+1920]                       scanning.py:42
-  ADD(x13, x14, 64);
-  ADD(x13, x13, 1114112);
-  AMX(18, x13); //   560 vecint z[1] += x[360] + y[358]               scanning.py:26
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x610, 16);
-  AMX(8, x16); //   540 extrh x[320] = z[33]                         scanning.py:42
-  ADD(x11, x3, 1472);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //   535 ldx x6, [scratch+1472]                       scanning.py:42
-  ADD(x14, x3, 2432);
-  MOVK(x14, 0x400, 48);
-  AMX(3, x14); //   551 sty y4, [scratch+2432]                       scanning.py:42
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x5d0, 16);
-  AMX(8, x7); //   542 extrh x[192] = z[29]                         scanning.py:42
-  ADD(x12, x3, 2240);
-  MOVK(x12, 0x300, 48);
-  AMX(2, x12); //   558 stx x3, [scratch+2240]                       scanning.py:42
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x660, 16);
-  AMX(8, x10); //   543 extrh y[384] = z[38]                         scanning.py:42
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x670, 16);
-  AMX(8, x6); //   544 extrh y[448] = z[39]                         scanning.py:42
-  ADD(x15, x3, 576);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   538 ldy y5, [scratch+576]                        scanning.py:42
-  ADD(x5, x8, -144);
-  ADD(x5, x5, -671744);
-  AMX(18, x5); //   559 vecint z[0] += x[412] + y[346]               scanning.py:26
-  ADD(x8, x3, 1792);
-  AMX(3, x8); //   555 sty y0, [scratch+1792]                       scanning.py:42
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x720, 16);
-  AMX(8, x9); //   545 extrh y[320] = z[50]                         scanning.py:42
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x650, 16);
-  AMX(8, x13); //   546 extrh x[0] = z[37]                           scanning.py:42
-  ADD(x16, x3, 320);
-  AMX(1, x16); //   541 ldy y0, [scratch+320]                        scanning.py:42
-  ADD(x11, x15, 1792);
-  AMX(2, x11); //   556 stx x5, [scratch+2368]                       scanning.py:42
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x5f0, 16);
-  AMX(8, x14); //   548 extrh y[128] = z[31]                         scanning.py:42
-  ADD(x7, x5, 3848);
-  ADD(x7, x7, 790528);
-  AMX(18, x7); //   564 vecint z[1] += x[164] + y[98]                scanning.py:26
-  ADD(x12, x5, 3972);
-  ADD(x12, x12, 917504);
-  AMX(18, x12); //   568 vecint z[1] += x[288] + y[222]               scanning.py:26
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x680, 16);
-  AMX(8, x10); //   549 extrh x[192] = z[40]                         scanning.py:42
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x6a0, 16);
-  AMX(8, x6); //   550 extrh y[64] = z[42]                          scanning.py:42
-  ADD(x15, x3, 448);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   546 ldx x2, [scratch+448]                        scanning.py:42
-  ADD(x5, x3, 2176);
-  MOVK(x5, 0x700, 48);
-  AMX(3, x5); //   560 sty y7, [scratch+2176]                       scanning.py:42
-  ADD(x8, x7, 312);
-  ADD(x8, x8, 319488);
-  AMX(18, x8); //   572 vecint z[1] += x[476] + y[410]               scanning.py:26
-  ADD(x9, x7, -76);
-  ADD(x9, x9, -1060864);
-  AMX(18, x9); //   566 vecint z[0] += x[152] + y[22]                scanning.py:26
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x6c0, 16);
-  AMX(8, x13); //   552 extrh x[128] = z[44]                         scanning.py:42
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x6e0, 16);
-  AMX(8, x16); //   553 extrh y[192] = z[46]                         scanning.py:42
-  ADD(x11, x11, -1536);
-  AMX(0, x11); //   550 ldx x5, [scratch+832]                        scanning.py:42
-  ADD(x14, x3, 1152);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   551 ldx x1, [scratch+1152]                       scanning.py:42
-  ADD(x7, x15, 1856);
-  AMX(3, x7); //   564 sty y2, [scratch+2304]                       scanning.py:42
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x700, 16);
-  AMX(8, x12); //   554 extrh x[384] = z[48]                         scanning.py:42
-  ADD(x10, x15, 256);
-  AMX(1, x10); //   552 ldy y2, [scratch+704]                        scanning.py:42
-  ADD(x6, x5, -1984);
-  AMX(0, x6); //   553 ldx x7, [scratch+192]                        scanning.py:42
-  ADD(x15, x8, -264);
-  ADD(x15, x15, -1449984);
-  AMX(18, x15); //   570 vecint z[0] += x[84] + y[146]                scanning.py:26
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x760, 16);
-  AMX(8, x5); //   557 extrh y[0] = z[54]                           scanning.py:42
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x690, 16);
-  AMX(8, x8); //   558 extrh x[256] = z[41]                         scanning.py:42
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x6b0, 16);
-  AMX(8, x9); //   561 extrh y[128] = z[43]                         scanning.py:42
-  ADD(x13, x15, 4036);
-  ADD(x13, x13, 1179648);
-  AMX(18, x13); //   577 vecint z[1] += x[216] + y[86]                scanning.py:26
-  ADD(x16, x14, -256);
-  AMX(1, x16); //   556 ldy y1, [scratch+896]                        scanning.py:42
-  ADD(x11, x3, 2560);
-  MOVK(x11, 0x400, 48);
-  AMX(2, x11); //   574 stx x4, [scratch+2560]                       scanning.py:42
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x740, 16);
-  AMX(8, x14); //   562 extrh x[64] = z[52]                          scanning.py:42
-  ADD(x7, x7, 320);
-  AMX(3, x7); //   577 sty y2, [scratch+2624]                       scanning.py:42
-  ADD(x12, x3, 128);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   558 ldy y6, [scratch+128]                        scanning.py:42
-  ADD(x10, x9, 15728640);
-  AMX(8, x10); //   563 extrh y[128] = z[58]                         scanning.py:42
-  ADD(x6, x11, -1792);
-  AMX(0, x6); //   559 ldx x4, [scratch+768]                        scanning.py:42
-  ADD(x15, x3, 2112);
-  AMX(2, x15); //   562 stx x0, [scratch+2112]                       scanning.py:42
-  ADD(x5, x3, 256);
-  AMX(0, x5); //   560 ldx x0, [scratch+256]                        scanning.py:42
-  ADD(x8, x11, -1280);
-  AMX(1, x8); //   561 ldy y4, [scratch+1280]                       scanning.py:42
-  ADD(x9, x13, -3912);
-  ADD(x9, x9, -921600);
-  AMX(18, x9); //   574 vecint z[0] += x[336] + y[270]               scanning.py:26
-  ADD(x13, x3, 1024);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   562 ldy y7, [scratch+1024]                       scanning.py:42
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x780, 16);
-  AMX(8, x16); //   565 extrh x[320] = z[56]                         scanning.py:42
-  MOVZ(x11, 0x31ca, 0);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   578 vecint z[0] += x[12] + y[458]                scanning.py:26
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x7c0, 16);
-  AMX(8, x14); //   567 extrh x[0] = z[60]                           scanning.py:42
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x7e0, 16);
-  AMX(8, x7); //   569 extrh y[448] = z[62]                         scanning.py:42
-  ADD(x12, x11, 3708);
-  ADD(x12, x12, 253952);
-  AMX(18, x12); //   582 vecint z[0] += x[264] + y[70]                scanning.py:26
-  ADD(x10, x11, 4024);
-  ADD(x10, x10, 446464);
-  AMX(18, x10); //   586 vecint z[0] += x[452] + y[386]               scanning.py:26
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x710, 16);
-  AMX(8, x6); //   571 extrh x[448] = z[49]                         scanning.py:42
-  ADD(x15, x13, 192);
-  AMX(2, x15); //   587 stx x7, [scratch+1216]                       scanning.py:42
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x6d0, 16);
-  AMX(8, x5); //   573 extrh x[192] = z[45]                         scanning.py:42
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x6f0, 16);
-  AMX(8, x8); //   575 extrh y[256] = z[47]                         scanning.py:42
-  ADD(x9, x3, 1088);
-  MOVK(x9, 0x400, 48);
-  AMX(3, x9); //   591 sty y4, [scratch+1088]                       scanning.py:42
-  ADD(x13, x3, 1728);
-  MOVK(x13, 0x300, 48);
-  AMX(2, x13); //   589 stx x3, [scratch+1728]                       scanning.py:42
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x730, 16);
-  AMX(8, x16); //   576 extrh y[384] = z[51]                         scanning.py:42
-  ADD(x11, x0, 384);
-  AMX(5, x11); //   596 stz z0, [c+384]                              scanning.py:37
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x770, 16);
-  AMX(8, x14); //   579 extrh y[64] = z[55]                          scanning.py:42
-  ADD(x7, x3, 1856);
-  MOVK(x7, 0x600, 48);
-  AMX(3, x7); //   592 sty y6, [scratch+1856]                       scanning.py:42
-  ADD(x12, x3, 1600);
   MOVK(x12, 0x100, 48);
-  AMX(3, x12); //   595 sty y1, [scratch+1600]                       scanning.py:42
-  ADD(x10, x1, 384);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   571 ldx x4, [a+384]                              ntru.py:29
-  MOVZ(x6, 0x50d2, 0);
-  MOVK(x6, 0x12, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   591 vecint z[1] += x[148] + y[210]               scanning.py:26
-  ADD(x15, x2, 192);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   572 ldy y4, [b+192]                              ntru.py:29
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x750, 16);
-  AMX(8, x5); //   580 extrh x[128] = z[53]                         scanning.py:42
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x7b0, 16);
-  AMX(8, x8); //   581 extrh y[192] = z[59]                         scanning.py:42
-  ADD(x9, x13, -1600);
-  AMX(3, x9); //   597 sty y3, [scratch+128]                        scanning.py:42
-  ADD(x13, x6, 124);
-  ADD(x13, x13, 258048);
-  AMX(18, x13); //   595 vecint z[1] += x[400] + y[334]               scanning.py:26
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x790, 16);
-  AMX(8, x16); //   583 extrh x[384] = z[57]                         scanning.py:42
-  ADD(x11, x3, 320);
-  MOVK(x11, 0x200, 48);
-  AMX(2, x11); //   596 stx x2, [scratch+320]                        scanning.py:42
-  ADD(x14, x7, -512);
-  AMX(2, x14); //   599 stx x6, [scratch+1344]                       scanning.py:42
-  ADD(x7, x2, 256);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   576 ldy y6, [b+256]                              ntru.py:29
-  ADD(x12, x1, 192);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   577 ldx x3, [a+192]                              ntru.py:29
-  ADD(x10, x2, 64);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   578 ldy y5, [b+64]                               ntru.py:29
-  ADD(x6, x6, -200);
-  ADD(x6, x6, -73728);
-  AMX(18, x6); //   599 vecint z[1] += x[76] + y[10]                 scanning.py:26
-  ADD(x15, x1, 64);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   579 ldx x7, [a+64]                               ntru.py:29
-  ADD(x5, x6, 124);
-  ADD(x5, x5, 258048);
-  AMX(18, x5); //   605 vecint z[1] += x[328] + y[134]               scanning.py:26
-  ADD(x8, x2, 128);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   580 ldy y2, [b+128]                              ntru.py:29
-  ADD(x9, x1, 448);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   581 ldx x6, [a+448]                              ntru.py:29
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x7f0, 16);
-  AMX(8, x13); //   584 extrh y[0] = z[63]                           scanning.py:42
-  ADD(x16, x1, 320);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   582 ldx x2, [a+320]                              ntru.py:29
-  MOVZ(x11, 0x140, 0);
-  MOVK(x11, 0x806, 16);
-  AMX(14, x11); //   601 mac16 z[0::2] = x[384] (*) y[320]            ntru.py:29
-  ADD(x14, x2, 320);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   583 ldy y3, [b+320]                              ntru.py:29
-  ADD(x7, x1, 128);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   584 ldx x5, [a+128]                              ntru.py:29
-  MOVZ(x12, 0x80, 0);
-  MOVK(x12, 0x4, 16);
-  AMX(14, x12); //   606 mac16 z[0::2] += x[256] (*) y[128]           ntru.py:29
-  MOVZ(x10, 0x100, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //   610 mac16 z[0::2] += x[128] (*) y[256]           ntru.py:29
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x7d0, 16);
-  AMX(8, x6); //   585 extrh x[64] = z[61]                          scanning.py:42
-  ADD(x15, x5, -3780);
-  ADD(x15, x15, -327680);
-  AMX(18, x15); //   614 vecint z[1] += x[4] + y[450]                 scanning.py:26
-  ADD(x5, x0, 448);
-  MOVK(x5, 0x100, 48);
-  AMX(5, x5); //   627 stz z1, [c+448]                              scanning.py:37
-  MOVK(x12, 0x816, 16);
-  AMX(14, x12); //   632 mac16 z[1::2] = x[384] (*) y[128]            ntru.py:29
-  ADD(x8, x9, -192);
-  AMX(0, x8); //   586 ldx x6, [a+256]                              ntru.py:29
-  ADD(x9, x10, 1179648);
-  AMX(14, x9); //   636 mac16 z[1::2] += x[256] (*) y[256]           ntru.py:29
-  MOVZ(x13, 0x180, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //   640 mac16 z[1::2] += x[128] (*) y[384]           ntru.py:29
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x16, 16);
-  AMX(14, x16); //   644 mac16 z[1::2] += x[384] (*) y[192]           ntru.py:29
-  ADD(x11, x13, -786432);
-  AMX(14, x11); //   615 mac16 z[0::2] += x[384] (*) y[384]           ntru.py:29
-  ADD(x14, x3, 384);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   597 ldx x6, [scratch+384]                        scanning.py:42
-  ADD(x7, x2, 384);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   598 ldy y5, [b+384]                              ntru.py:29
-  ADD(x10, x3, 576);
-  AMX(3, x10); //   600 sty y0, [scratch+576]                        scanning.py:42
-  ADD(x6, x2, 448);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   599 ldy y1, [b+448]                              ntru.py:29
-  ADD(x15, x1, 128);
-  AMX(0, x15); //   600 ldx x0, [a+128]                              ntru.py:29
-  ADD(x5, x3, 1408);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   601 ldy y7, [scratch+1408]                       scanning.py:42
-  AMX(1, x3); //   602 ldy y0, [scratch]                            scanning.py:42
-  MOVZ(x12, 0x140, 0);
-  MOVK(x12, 0x13, 16);
-  AMX(14, x12); //   648 mac16 z[1::2] += x[192] (*) y[320]           ntru.py:29
-  MOVZ(x8, 0x40, 0);
-  MOVK(x8, 0x10, 16);
-  AMX(14, x8); //   652 mac16 z[1::2] += x[0] (*) y[64]              ntru.py:29
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x470, 16);
-  AMX(8, x9); //   662 extrh y[128] = z[7]                          scanning.py:42
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //   663 extrh x[0] = z[3]                            scanning.py:42
-  ADD(x16, x16, -1245184);
-  AMX(14, x16); //   619 mac16 z[0::2] += x[192] (*) y[192]           ntru.py:29
-  ADD(x11, x12, -917504);
-  AMX(14, x11); //   623 mac16 z[0::2] += x[320] (*) y[320]           ntru.py:29
-  ADD(x14, x3, 64);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   615 ldx x5, [scratch+64]                         scanning.py:42
-  ADD(x7, x8, -589824);
-  AMX(14, x7); //   628 mac16 z[0::2] += x[448] (*) y[64]            ntru.py:29
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x460, 16);
-  AMX(8, x10); //   656 extrh y[64] = z[6]                           scanning.py:42
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(8, x6); //   657 extrh x[448] = z[2]                          scanning.py:42
-  MOVZ(x15, 0xf800, 0);
-  MOVK(x15, 0x17, 16);
-  MOVK(x15, 0x5, 32);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   679 vecint z[1] += x[510] + 0                    scanning.py:23
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x480, 16);
-  AMX(8, x5); //   658 extrh x[192] = z[8]                          scanning.py:42
-  ADD(x12, x15, -1114112);
-  AMX(18, x12); //   673 vecint z[0] += x[446] + 0                    scanning.py:23
-  ADD(x8, x6, 3145728);
-  AMX(8, x8); //   664 extrh x[448] = z[5]                          scanning.py:42
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x490, 16);
-  AMX(8, x9); //   665 extrh x[256] = z[9]                          scanning.py:42
-  ADD(x13, x14, 1984);
-  AMX(1, x13); //   641 ldy y5, [scratch+2048]                       scanning.py:42
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x4e0, 16);
-  AMX(8, x16); //   659 extrh y[384] = z[14]                         scanning.py:42
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x440, 16);
-  AMX(8, x11); //   660 extrh x[384] = z[4]                          scanning.py:42
-  MOVZ(x14, 0xf07a, 0);
-  MOVK(x14, 0x16, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   683 vecint z[1] += x[444] + y[122]               scanning.py:26
-  ADD(x7, x14, -64);
-  ADD(x7, x7, -1114112);
-  AMX(18, x7); //   677 vecint z[0] += x[380] + y[58]                scanning.py:26
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x4a0, 16);
-  AMX(8, x10); //   661 extrh y[0] = z[10]                           scanning.py:42
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x4c0, 16);
-  AMX(8, x6); //   666 extrh x[320] = z[12]                         scanning.py:42
-  ADD(x15, x3, 2496);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   659 ldx x6, [scratch+2496]                       scanning.py:42
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x4b0, 16);
-  AMX(8, x5); //   667 extrh y[64] = z[11]                          scanning.py:42
-  ADD(x12, x3, 512);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   660 ldx x2, [scratch+512]                        scanning.py:42
-  ADD(x8, x14, -68);
-  ADD(x8, x8, -200704);
-  AMX(18, x8); //   687 vecint z[1] += x[248] + y[54]                scanning.py:26
-  ADD(x9, x14, -3716);
-  ADD(x9, x9, -1310720);
-  AMX(18, x9); //   681 vecint z[0] += x[184] + y[502]               scanning.py:26
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x520, 16);
-  AMX(8, x13); //   668 extrh y[192] = z[18]                         scanning.py:42
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x530, 16);
-  AMX(8, x16); //   669 extrh y[256] = z[19]                         scanning.py:42
-  ADD(x11, x3, 960);
-  AMX(2, x11); //   679 stx x0, [scratch+960]                        scanning.py:42
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x510, 16);
-  AMX(8, x14); //   670 extrh x[0] = z[17]                           scanning.py:42
-  ADD(x7, x3, 832);
-  MOVK(x7, 0x700, 48);
-  AMX(2, x7); //   680 stx x7, [scratch+832]                        scanning.py:42
-  ADD(x10, x3, 1472);
-  MOVK(x10, 0x100, 48);
-  AMX(2, x10); //   665 stx x1, [scratch+1472]                       scanning.py:42
-  ADD(x6, x10, 448);
-  AMX(0, x6); //   665 ldx x1, [scratch+1920]                       scanning.py:42
-  ADD(x15, x3, 1280);
-  MOVK(x15, 0x400, 48);
-  AMX(2, x15); //   681 stx x4, [scratch+1280]                       scanning.py:42
-  ADD(x5, x15, 256);
-  AMX(0, x5); //   666 ldx x4, [scratch+1536]                       scanning.py:42
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x500, 16);
-  AMX(8, x12); //   671 extrh x[448] = z[16]                         scanning.py:42
-  ADD(x8, x15, -384);
-  AMX(3, x8); //   685 sty y4, [scratch+896]                        scanning.py:42
-  ADD(x9, x3, 704);
-  MOVK(x9, 0x200, 48);
-  AMX(3, x9); //   678 sty y2, [scratch+704]                        scanning.py:42
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x540, 16);
-  AMX(8, x13); //   672 extrh x[128] = z[20]                         scanning.py:42
-  ADD(x16, x7, 960);
-  AMX(1, x16); //   669 ldy y7, [scratch+1792]                       scanning.py:42
-  MOVZ(x11, 0xd172, 0);
-  MOVK(x11, 0x4, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   685 vecint z[0] += x[308] + y[370]               scanning.py:26
-  ADD(x14, x9, -64);
-  AMX(1, x14); //   670 ldy y2, [scratch+640]                        scanning.py:42
-  ADD(x7, x11, 3900);
-  ADD(x7, x7, 122880);
-  AMX(18, x7); //   689 vecint z[0] += x[432] + y[174]               scanning.py:26
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x4d0, 16);
-  AMX(8, x10); //   674 extrh x[384] = z[13]                         scanning.py:42
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x560, 16);
-  AMX(8, x6); //   675 extrh y[0] = z[22]                           scanning.py:42
-  ADD(x15, x11, -3976);
-  ADD(x15, x15, -200704);
-  AMX(18, x15); //   693 vecint z[0] += x[108] + y[490]               scanning.py:26
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x4f0, 16);
-  AMX(8, x5); //   676 extrh y[448] = z[15]                         scanning.py:42
-  ADD(x12, x11, 64);
-  ADD(x12, x12, 1114112);
-  AMX(18, x12); //   692 vecint z[1] += x[372] + y[434]               scanning.py:26
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x580, 16);
-  AMX(8, x8); //   678 extrh x[320] = z[24]                         scanning.py:42
-  ADD(x9, x3, 1152);
-  MOVK(x9, 0x600, 48);
-  AMX(2, x9); //   690 stx x6, [scratch+1152]                       scanning.py:42
-  ADD(x13, x10, 12582912);
-  AMX(8, x13); //   680 extrh x[384] = z[25]                         scanning.py:42
-  ADD(x16, x3, 1664);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   676 ldx x4, [scratch+1664]                       scanning.py:42
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x550, 16);
-  AMX(8, x11); //   682 extrh x[192] = z[21]                         scanning.py:42
-  ADD(x14, x3, 384);
-  MOVK(x14, 0x300, 48);
-  AMX(2, x14); //   698 stx x3, [scratch+384]                        scanning.py:42
-  ADD(x7, x9, -384);
-  AMX(2, x7); //   696 stx x6, [scratch+768]                        scanning.py:42
-  ADD(x10, x3, 448);
-  MOVK(x10, 0x100, 48);
-  AMX(3, x10); //   683 sty y1, [scratch+448]                        scanning.py:42
-  ADD(x6, x12, 3900);
-  ADD(x6, x6, 122880);
-  AMX(18, x6); //   696 vecint z[1] += x[496] + y[238]               scanning.py:26
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x5b0, 16);
-  AMX(8, x15); //   684 extrh y[256] = z[27]                         scanning.py:42
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x570, 16);
-  AMX(8, x5); //   686 extrh y[64] = z[23]                          scanning.py:42
-  ADD(x12, x3, 2368);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   680 ldx x7, [scratch+2368]                       scanning.py:42
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x5a0, 16);
-  AMX(8, x8); //   688 extrh y[192] = z[26]                         scanning.py:42
-  ADD(x9, x12, -1344);
-  AMX(3, x9); //   692 sty y7, [scratch+1024]                       scanning.py:42
-  ADD(x13, x6, -196);
-  ADD(x13, x13, -331776);
-  AMX(18, x13); //   702 vecint z[1] += x[172] + y[42]                scanning.py:26
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x5c0, 16);
-  AMX(8, x16); //   690 extrh x[128] = z[28]                         scanning.py:42
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x5f0, 16);
-  AMX(8, x11); //   691 extrh y[448] = z[31]                         scanning.py:42
-  ADD(x14, x10, 1792);
-  AMX(0, x14); //   684 ldx x1, [scratch+2240]                       scanning.py:42
-  ADD(x7, x6, -8);
-  ADD(x7, x7, -139264);
-  AMX(18, x7); //   706 vecint z[1] += x[360] + y[230]               scanning.py:26
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x5e0, 16);
-  AMX(8, x10); //   694 extrh y[384] = z[30]                         scanning.py:42
-  ADD(x6, x3, 64);
-  MOVK(x6, 0x400, 48);
-  AMX(3, x6); //   700 sty y4, [scratch+64]                         scanning.py:42
-  ADD(x15, x3, 192);
-  AMX(2, x15); //   686 stx x0, [scratch+192]                        scanning.py:42
-  ADD(x5, x3, 2304);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   687 ldy y5, [scratch+2304]                       scanning.py:42
-  ADD(x12, x14, -1984);
-  AMX(3, x12); //   702 sty y1, [scratch+256]                        scanning.py:42
-  ADD(x8, x6, 2560);
-  AMX(1, x8); //   688 ldy y4, [scratch+2624]                       scanning.py:42
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x600, 16);
-  AMX(8, x9); //   695 extrh x[0] = z[32]                           scanning.py:42
-  ADD(x13, x3, 1984);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   689 ldy y2, [scratch+1984]                       scanning.py:42
-  ADD(x16, x7, -64);
-  ADD(x16, x16, -1114112);
-  AMX(18, x16); //   704 vecint z[0] += x[296] + y[166]               scanning.py:26
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x640, 16);
-  AMX(8, x11); //   697 extrh x[320] = z[36]                         scanning.py:42
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x620, 16);
-  AMX(8, x14); //   698 extrh y[128] = z[34]                         scanning.py:42
-  ADD(x7, x7, -3972);
-  ADD(x7, x7, -1310720);
-  AMX(18, x7); //   710 vecint z[0] += x[100] + y[354]               scanning.py:26
-  ADD(x10, x12, 2176);
-  AMX(1, x10); //   691 ldy y1, [scratch+2432]                       scanning.py:42
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x630, 16);
-  AMX(8, x6); //   699 extrh y[192] = z[35]                         scanning.py:42
-  ADD(x15, x3, 512);
-  MOVK(x15, 0x700, 48);
-  AMX(3, x15); //   707 sty y7, [scratch+512]                        scanning.py:42
-  ADD(x5, x12, 2304);
-  AMX(0, x5); //   693 ldx x1, [scratch+2560]                       scanning.py:42
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x6a0, 16);
-  AMX(8, x12); //   700 extrh y[320] = z[42]                         scanning.py:42
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x660, 16);
-  AMX(8, x8); //   701 extrh y[0] = z[38]                           scanning.py:42
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x650, 16);
-  AMX(8, x9); //   703 extrh x[384] = z[37]                         scanning.py:42
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x5d0, 16);
-  AMX(8, x13); //   705 extrh x[192] = z[29]                         scanning.py:42
-  ADD(x16, x3, 1408);
-  MOVK(x16, 0x300, 48);
-  AMX(2, x16); //   721 stx x3, [scratch+1408]                       scanning.py:42
-  ADD(x11, x7, 64);
-  ADD(x11, x11, 1114112);
-  AMX(18, x11); //   721 vecint z[1] += x[164] + y[418]               scanning.py:26
-  ADD(x14, x16, 320);
-  AMX(0, x14); //   697 ldx x3, [scratch+1728]                       scanning.py:42
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x680, 16);
-  AMX(8, x7); //   707 extrh x[128] = z[40]                         scanning.py:42
-  ADD(x10, x3, 2112);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   698 ldx x4, [scratch+2112]                       scanning.py:42
-  ADD(x6, x3, 0);
-  MOVK(x6, 0x600, 48);
-  AMX(2, x6); //   719 stx x6, [scratch]                            scanning.py:42
-  ADD(x15, x16, 640);
-  AMX(3, x15); //   715 sty y3, [scratch+2048]                       scanning.py:42
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x6b0, 16);
-  AMX(8, x5); //   708 extrh y[384] = z[43]                         scanning.py:42
-  ADD(x12, x6, 640);
-  AMX(3, x12); //   724 sty y6, [scratch+640]                        scanning.py:42
-  ADD(x8, x3, 2176);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   701 ldy y7, [scratch+2176]                       scanning.py:42
-  ADD(x9, x11, -324);
-  ADD(x9, x9, -724992);
-  AMX(18, x9); //   714 vecint z[0] += x[480] + y[94]                scanning.py:26
+  AMX(3, x12); //    74 sty y1, [scratch+896]                ntru.py:33 > scanning.py:32
+  ADD(x10, x11, -64);
+  ADD(x10, x10, -1114112);
+  AMX(18, x10); //    77 vecint z[0] += x[116] + y[178]       ntru.py:33 > scanning.py:26
+  ADD(x8, x11, -3844);
+  ADD(x8, x8, -851968);
+  AMX(18, x8); //    81 vecint z[0] += x[368] + y[494]       ntru.py:33 > scanning.py:26
   MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x670, 16);
-  AMX(8, x13); //   709 extrh y[64] = z[39]                          scanning.py:42
-  ADD(x16, x3, 2496);
-  MOVK(x16, 0x100, 48);
-  AMX(3, x16); //   725 sty y1, [scratch+2496]                       scanning.py:42
-  ADD(x11, x11, -4040);
-  ADD(x11, x11, -921600);
-  AMX(18, x11); //   718 vecint z[0] += x[284] + y[474]               scanning.py:26
-  ADD(x14, x9, -3912);
-  ADD(x14, x14, -397312);
-  AMX(18, x14); //   723 vecint z[0] += x[88] + y[278]                scanning.py:26
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x610, 16);
-  AMX(8, x7); //   711 extrh x[64] = z[33]                          scanning.py:42
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x6c0, 16);
-  AMX(8, x10); //   712 extrh x[256] = z[44]                         scanning.py:42
-  ADD(x6, x9, 64);
-  ADD(x6, x6, 589824);
-  AMX(18, x6); //   727 vecint z[1] += x[32] + y[158]                scanning.py:26
-  ADD(x15, x9, 4028);
-  ADD(x15, x15, 909312);
-  AMX(18, x15); //   731 vecint z[1] += x[348] + y[26]                scanning.py:26
-  ADD(x5, x8, -1088);
-  AMX(1, x5); //   707 ldy y7, [scratch+1088]                       scanning.py:42
+  MOVK(x13, 0x5b0, 16);
+  AMX(8, x13); //    61 extrh y[64] = z[27]                  ntru.py:33 > scanning.py:32
+  ADD(x14, x14, 8388608);
+  AMX(8, x14); //    62 extrh y[256] = z[23]                 ntru.py:33 > scanning.py:32
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x560, 16);
+  AMX(8, x15); //    63 extrh y[192] = z[22]                 ntru.py:33 > scanning.py:32
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x540, 16);
+  AMX(8, x11); //    64 extrh x[128] = z[20]                 ntru.py:33 > scanning.py:32
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x550, 16);
+  AMX(8, x16); //    67 extrh x[192] = z[21]                 ntru.py:33 > scanning.py:32
+  MOVK(x10, 0xb0aa, 0);
+  AMX(18, x10); //    85 vecint z[0] += x[108] + y[170]       ntru.py:33 > scanning.py:26
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x5a0, 16);
+  AMX(8, x5); //    68 extrh y[0] = z[26]                   ntru.py:33 > scanning.py:32
+  ADD(x6, x9, 512);
+  AMX(2, x6); //    83 stx x3, [scratch+1024]               ntru.py:33 > scanning.py:32
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x580, 16);
+  AMX(8, x7); //    71 extrh x[384] = z[24]                 ntru.py:33 > scanning.py:32
+  ADD(x9, x3, 1152);
+  MOVK(x9, 0x400, 48);
+  AMX(3, x9); //    78 sty y4, [scratch+1152]               ntru.py:33 > scanning.py:32
+  ADD(x12, x12, 512);
+  AMX(3, x12); //    77 sty y1, [scratch+1408]               ntru.py:33 > scanning.py:32
+  MOVK(x8, 0xa1e6, 0);
+  AMX(18, x8); //    89 vecint z[0] += x[360] + y[486]       ntru.py:33 > scanning.py:26
+  ADD(x13, x2, 64);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //    68 ldy y5, [b+64]                       ntru.py:29
+  ADD(x14, x8, 3844);
+  ADD(x14, x14, 851968);
+  AMX(18, x14); //    86 vecint z[1] += x[172] + y[234]       ntru.py:33 > scanning.py:26
+  ADD(x15, x15, 8388608);
+  AMX(8, x15); //    72 extrh y[192] = z[30]                 ntru.py:33 > scanning.py:32
+  ADD(x11, x11, 8388608);
+  AMX(8, x11); //    75 extrh x[128] = z[28]                 ntru.py:33 > scanning.py:32
+  ADD(x16, x8, 3648);
+  ADD(x16, x16, 1110016);
+  AMX(18, x16); //    90 vecint z[1] += x[424] + y[38]        ntru.py:33 > scanning.py:26
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x630, 16);
+  AMX(8, x10); //    76 extrh y[64] = z[35]                  ntru.py:33 > scanning.py:32
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x5d0, 16);
+  AMX(8, x5); //    79 extrh x[192] = z[29]                 ntru.py:33 > scanning.py:32
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x5f0, 16);
+  AMX(8, x6); //    80 extrh y[256] = z[31]                 ntru.py:33 > scanning.py:32
+  ADD(x7, x8, -324);
+  ADD(x7, x7, -266240);
+  AMX(18, x7); //    93 vecint z[0] += x[100] + y[162]       ntru.py:33 > scanning.py:26
+  MOVK(x14, 0x90e2, 0);
+  AMX(18, x14); //    96 vecint z[1] += x[164] + y[226]       ntru.py:33 > scanning.py:26
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x620, 16);
+  AMX(8, x9); //    83 extrh y[0] = z[34]                   ntru.py:33 > scanning.py:32
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x600, 16);
+  AMX(8, x12); //    84 extrh x[384] = z[32]                 ntru.py:33 > scanning.py:32
+  ADD(x8, x11, 8388608);
+  AMX(8, x8); //    87 extrh x[128] = z[36]                 ntru.py:33 > scanning.py:32
+  ADD(x13, x3, 1536);
+  MOVK(x13, 0x300, 48);
+  AMX(2, x13); //    95 stx x3, [scratch+1536]               ntru.py:33 > scanning.py:32
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x610, 16);
+  AMX(8, x15); //    88 extrh x[448] = z[33]                 ntru.py:33 > scanning.py:32
+  MOVK(x16, 0x801e, 0);
+  AMX(18, x16); //   104 vecint z[1] += x[416] + y[30]        ntru.py:33 > scanning.py:26
+  ADD(x11, x7, 316);
+  ADD(x11, x11, 258048);
+  AMX(18, x11); //   100 vecint z[0] += x[352] + y[478]       ntru.py:33 > scanning.py:26
+  ADD(x10, x3, 1792);
+  MOVK(x10, 0x700, 48);
+  AMX(2, x10); //   104 stx x7, [scratch+1792]               ntru.py:33 > scanning.py:32
+  ADD(x5, x5, 8388608);
+  AMX(8, x5); //    91 extrh x[192] = z[37]                 ntru.py:33 > scanning.py:32
+  ADD(x6, x13, 448);
+  AMX(2, x6); //   107 stx x3, [scratch+1984]               ntru.py:33 > scanning.py:32
+  ADD(x7, x3, 1664);
+  MOVK(x7, 0x400, 48);
+  AMX(3, x7); //    96 sty y4, [scratch+1664]               ntru.py:33 > scanning.py:32
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x670, 16);
+  AMX(8, x14); //    92 extrh y[256] = z[39]                 ntru.py:33 > scanning.py:32
+  ADD(x9, x12, 8388608);
+  AMX(8, x9); //    94 extrh x[384] = z[40]                 ntru.py:33 > scanning.py:32
   MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x6e0, 16);
-  AMX(8, x12); //   713 extrh y[0] = z[46]                           scanning.py:42
-  ADD(x8, x9, -3724);
-  ADD(x8, x8, -270336);
-  AMX(18, x8); //   729 vecint z[0] += x[212] + y[466]               scanning.py:26
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x700, 16);
-  AMX(8, x9); //   715 extrh x[0] = z[48]                           scanning.py:42
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x690, 16);
-  AMX(8, x13); //   716 extrh x[192] = z[41]                         scanning.py:42
-  ADD(x16, x11, 3964);
-  ADD(x16, x16, 909312);
-  AMX(18, x16); //   735 vecint z[1] += x[152] + y[342]               scanning.py:26
-  MOVZ(x11, 0x1580, 0);
+  MOVK(x12, 0x6a0, 16);
+  AMX(8, x12); //    95 extrh y[0] = z[42]                   ntru.py:33 > scanning.py:32
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x660, 16);
+  AMX(8, x8); //    97 extrh y[192] = z[38]                 ntru.py:33 > scanning.py:32
+  ADD(x13, x16, -3972);
+  ADD(x13, x13, -1376256);
+  AMX(18, x13); //   113 vecint z[0] += x[92] + y[154]        ntru.py:33 > scanning.py:26
+  ADD(x15, x16, -3908);
+  ADD(x15, x15, -262144);
+  AMX(18, x15); //   114 vecint z[1] += x[156] + y[218]       ntru.py:33 > scanning.py:26
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x6c0, 16);
+  AMX(8, x16); //    98 extrh x[128] = z[44]                 ntru.py:33 > scanning.py:32
+  ADD(x11, x5, 8388608);
+  AMX(8, x11); //    99 extrh x[192] = z[45]                 ntru.py:33 > scanning.py:32
+  ADD(x10, x8, 8388608);
+  AMX(8, x10); //   101 extrh y[192] = z[46]                 ntru.py:33 > scanning.py:32
+  ADD(x5, x13, 316);
+  ADD(x5, x5, 258048);
+  AMX(18, x5); //   117 vecint z[0] += x[344] + y[470]       ntru.py:33 > scanning.py:26
+  MOVK(x13, 0x5092, 0);
+  AMX(18, x13); //   121 vecint z[0] += x[84] + y[146]        ntru.py:33 > scanning.py:26
+  ADD(x6, x6, 256);
+  AMX(2, x6); //   115 stx x3, [scratch+2240]               ntru.py:33 > scanning.py:32
+  ADD(x7, x7, 384);
+  AMX(3, x7); //   108 sty y4, [scratch+2048]               ntru.py:33 > scanning.py:32
+  ADD(x14, x3, 1920);
+  MOVK(x14, 0x100, 48);
+  AMX(3, x14); //    97 sty y1, [scratch+1920]               ntru.py:33 > scanning.py:32
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x6f0, 16);
+  AMX(8, x9); //   102 extrh y[256] = z[47]                 ntru.py:33 > scanning.py:32
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x690, 16);
+  AMX(8, x12); //   103 extrh x[448] = z[41]                 ntru.py:33 > scanning.py:32
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x6b0, 16);
+  AMX(8, x8); //   105 extrh y[64] = z[43]                  ntru.py:33 > scanning.py:32
+  ADD(x15, x15, 3900);
+  ADD(x15, x15, 253952);
+  AMX(18, x15); //   122 vecint z[1] += x[408] + y[22]        ntru.py:33 > scanning.py:26
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x700, 16);
+  AMX(8, x16); //   106 extrh x[384] = z[48]                 ntru.py:33 > scanning.py:32
+  MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x720, 16);
-  AMX(8, x11); //   717 extrh y[384] = z[50]                         scanning.py:42
+  AMX(8, x11); //   107 extrh y[0] = z[50]                   ntru.py:33 > scanning.py:32
+  MOVK(x5, 0x41ce, 0);
+  AMX(18, x5); //   125 vecint z[0] += x[336] + y[462]       ntru.py:33 > scanning.py:26
+  ADD(x10, x7, 256);
+  AMX(3, x10); //   118 sty y4, [scratch+2304]               ntru.py:33 > scanning.py:32
+  ADD(x13, x3, 2112);
+  MOVK(x13, 0x700, 48);
+  AMX(2, x13); //   119 stx x7, [scratch+2112]               ntru.py:33 > scanning.py:32
+  ADD(x6, x12, 8388608);
+  AMX(8, x6); //   108 extrh x[448] = z[49]                 ntru.py:33 > scanning.py:32
+  ADD(x7, x15, -3908);
+  ADD(x7, x7, -262144);
+  AMX(18, x7); //   126 vecint z[1] += x[148] + y[210]       ntru.py:33 > scanning.py:26
   MOVZ(x14, 0x14c0, 0);
   MOVK(x14, 0x760, 16);
-  AMX(8, x14); //   719 extrh y[192] = z[54]                         scanning.py:42
-  ADD(x7, x3, 1920);
-  MOVK(x7, 0x300, 48);
-  AMX(2, x7); //   732 stx x3, [scratch+1920]                       scanning.py:42
-  ADD(x10, x5, 128);
-  AMX(0, x10); //   714 ldx x7, [scratch+1216]                       scanning.py:42
-  ADD(x6, x3, 576);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   715 ldy y1, [scratch+576]                        scanning.py:42
-  ADD(x15, x3, 320);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   716 ldx x2, [scratch+320]                        scanning.py:42
-  ADD(x5, x15, 1280);
-  AMX(1, x5); //   717 ldy y2, [scratch+1600]                       scanning.py:42
-  ADD(x12, x13, 11534336);
-  AMX(8, x12); //   720 extrh x[192] = z[52]                         scanning.py:42
-  ADD(x8, x3, 128);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   718 ldy y4, [scratch+128]                        scanning.py:42
-  ADD(x9, x3, 1344);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   719 ldx x6, [scratch+1344]                       scanning.py:42
-  ADD(x13, x6, 960);
-  AMX(2, x13); //   727 stx x1, [scratch+1536]                       scanning.py:42
-  ADD(x16, x3, 1472);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   720 ldx x5, [scratch+1472]                       scanning.py:42
-  ADD(x11, x16, 384);
-  AMX(1, x11); //   721 ldy y5, [scratch+1856]                       scanning.py:42
-  MOVZ(x14, 0x414e, 0);
-  MOVK(x14, 0x7, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   733 vecint z[0] += x[464] + y[334]               scanning.py:26
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x7a0, 16);
-  AMX(8, x7); //   722 extrh y[320] = z[58]                         scanning.py:42
-  ADD(x10, x14, -196);
-  ADD(x10, x10, -331776);
-  AMX(18, x10); //   737 vecint z[0] += x[140] + y[138]               scanning.py:26
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x780, 16);
-  AMX(8, x6); //   724 extrh x[448] = z[56]                         scanning.py:42
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x7e0, 16);
-  AMX(8, x15); //   725 extrh y[128] = z[62]                         scanning.py:42
-  ADD(x5, x14, -72);
-  ADD(x5, x5, -73728);
-  AMX(18, x5); //   741 vecint z[0] += x[392] + y[262]               scanning.py:26
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x7c0, 16);
-  AMX(8, x12); //   726 extrh x[384] = z[60]                         scanning.py:42
-  ADD(x8, x14, -268);
-  ADD(x8, x8, -143360);
-  AMX(18, x8); //   745 vecint z[0] += x[324] + y[66]                scanning.py:26
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x6d0, 16);
-  AMX(8, x9); //   728 extrh x[320] = z[45]                         scanning.py:42
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x6f0, 16);
-  AMX(8, x13); //   730 extrh y[64] = z[47]                          scanning.py:42
-  ADD(x16, x14, 3780);
-  ADD(x16, x16, 851968);
-  AMX(18, x16); //   746 vecint z[1] += x[276] + y[18]                scanning.py:26
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x710, 16);
-  AMX(8, x11); //   732 extrh x[64] = z[49]                          scanning.py:42
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x730, 16);
-  AMX(8, x14); //   734 extrh y[448] = z[51]                         scanning.py:42
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x750, 16);
-  AMX(8, x7); //   736 extrh x[256] = z[53]                         scanning.py:42
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x770, 16);
-  AMX(8, x10); //   738 extrh y[256] = z[55]                         scanning.py:42
-  ADD(x6, x3, 1664);
-  MOVK(x6, 0x100, 48);
-  AMX(3, x6); //   746 sty y1, [scratch+1664]                       scanning.py:42
-  ADD(x15, x1, 448);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   730 ldx x2, [a+448]                              ntru.py:29
-  ADD(x5, x3, 1792);
-  MOVK(x5, 0x500, 48);
-  AMX(2, x5); //   744 stx x5, [scratch+1792]                       scanning.py:42
-  ADD(x12, x2, 320);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   731 ldy y1, [b+320]                              ntru.py:29
-  ADD(x8, x3, 2240);
-  MOVK(x8, 0x700, 48);
-  AMX(3, x8); //   750 sty y7, [scratch+2240]                       scanning.py:42
-  ADD(x9, x0, 512);
-  AMX(5, x9); //   755 stz z0, [c+512]                              scanning.py:37
-  ADD(x13, x3, 2176);
-  MOVK(x13, 0x400, 48);
-  AMX(2, x13); //   752 stx x4, [scratch+2176]                       scanning.py:42
-  ADD(x16, x1, 256);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   733 ldx x5, [a+256]                              ntru.py:29
-  ADD(x11, x2, 256);
-  AMX(1, x11); //   734 ldy y0, [b+256]                              ntru.py:29
-  MOVZ(x14, 0x418e, 0);
-  MOVK(x14, 0x10, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   750 vecint z[1] += x[16] + y[398]                scanning.py:26
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x790, 16);
-  AMX(8, x7); //   739 extrh x[0] = z[57]                           scanning.py:42
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x7b0, 16);
-  AMX(8, x10); //   740 extrh y[384] = z[59]                         scanning.py:42
-  ADD(x6, x14, 3900);
-  ADD(x6, x6, 188416);
-  AMX(18, x6); //   754 vecint z[1] += x[204] + y[202]               scanning.py:26
-  ADD(x15, x14, 4024);
-  ADD(x15, x15, 446464);
-  AMX(18, x15); //   758 vecint z[1] += x[456] + y[326]               scanning.py:26
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x7f0, 16);
-  AMX(8, x5); //   742 extrh y[192] = z[63]                         scanning.py:42
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x7d0, 16);
-  AMX(8, x12); //   743 extrh x[448] = z[61]                         scanning.py:42
-  ADD(x8, x14, 3828);
-  ADD(x8, x8, 376832);
-  AMX(18, x8); //   764 vecint z[1] += x[388] + y[130]               scanning.py:26
-  ADD(x9, x3, 2624);
-  AMX(2, x9); //   755 stx x0, [scratch+2624]                       scanning.py:42
-  ADD(x13, x3, 2560);
-  MOVK(x13, 0x600, 48);
-  AMX(3, x13); //   756 sty y6, [scratch+2560]                       scanning.py:42
-  ADD(x16, x3, 2304);
-  MOVK(x16, 0x700, 48);
-  AMX(2, x16); //   759 stx x7, [scratch+2304]                       scanning.py:42
-  ADD(x11, x16, -1344);
-  AMX(0, x11); //   740 ldx x7, [scratch+960]                        scanning.py:42
-  ADD(x14, x1, 256);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   741 ldx x3, [a+256]                              ntru.py:29
-  ADD(x7, x1, 320);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   742 ldx x4, [a+320]                              ntru.py:29
-  ADD(x10, x0, 576);
-  MOVK(x10, 0x100, 48);
-  AMX(5, x10); //   777 stz z1, [c+576]                              scanning.py:37
-  MOVZ(x6, 0x812, 16);
-  AMX(14, x6); //   782 mac16 z[1::2] = x[128] (*) y[0]              ntru.py:29
-  ADD(x15, x2, 384);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   743 ldy y7, [b+384]                              ntru.py:29
-  ADD(x5, x1, 384);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   744 ldx x6, [a+384]                              ntru.py:29
-  ADD(x12, x2, 192);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   745 ldy y5, [b+192]                              ntru.py:29
-  MOVZ(x8, 0x40, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //   786 mac16 z[1::2] += x[384] (*) y[64]            ntru.py:29
-  MOVZ(x9, 0x1c0, 0);
-  MOVK(x9, 0x14, 16);
-  AMX(14, x9); //   790 mac16 z[1::2] += x[256] (*) y[448]           ntru.py:29
-  ADD(x13, x2, 448);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   746 ldy y6, [b+448]                              ntru.py:29
-  ADD(x16, x3, 1984);
-  MOVK(x16, 0x100, 48);
-  AMX(2, x16); //   748 stx x1, [scratch+1984]                       scanning.py:42
-  MOVZ(x11, 0x180, 0);
-  MOVK(x11, 0x13, 16);
-  AMX(14, x11); //   794 mac16 z[1::2] += x[192] (*) y[384]           ntru.py:29
-  ADD(x14, x1, 192);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   747 ldx x1, [a+192]                              ntru.py:29
-  ADD(x7, x3, 2432);
-  MOVK(x7, 0x300, 48);
-  AMX(3, x7); //   758 sty y3, [scratch+2432]                       scanning.py:42
-  MOVZ(x10, 0x140, 0);
-  MOVK(x10, 0x802, 16);
-  AMX(14, x10); //   760 mac16 z[0::2] = x[128] (*) y[320]            ntru.py:29
-  MOVZ(x6, 0x6, 16);
-  AMX(14, x6); //   765 mac16 z[0::2] += x[384] (*) y[0]             ntru.py:29
-  ADD(x15, x8, -1179648);
-  AMX(14, x15); //   769 mac16 z[0::2] += x[256] (*) y[64]            ntru.py:29
-  ADD(x5, x9, -983040);
-  AMX(14, x5); //   773 mac16 z[0::2] += x[320] (*) y[448]           ntru.py:29
-  ADD(x12, x11, -1179648);
-  AMX(14, x12); //   778 mac16 z[0::2] += x[64] (*) y[384]            ntru.py:29
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x4a0, 16);
-  AMX(8, x8); //   798 extrh y[384] = z[10]                         scanning.py:42
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //   799 extrh x[0] = z[2]                            scanning.py:42
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x460, 16);
-  AMX(8, x13); //   800 extrh y[64] = z[6]                           scanning.py:42
-  MOVZ(x16, 0xf800, 0);
-  MOVK(x16, 0x7, 16);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   815 vecint z[0] += x[510] + 0                    scanning.py:23
-  ADD(x11, x3, 704);
-  AMX(1, x11); //   766 ldy y0, [scratch+704]                        scanning.py:42
-  ADD(x14, x3, 832);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   767 ldx x5, [scratch+832]                        scanning.py:42
-  ADD(x7, x14, -384);
-  AMX(1, x7); //   768 ldy y5, [scratch+448]                        scanning.py:42
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x440, 16);
-  AMX(8, x10); //   801 extrh x[384] = z[4]                          scanning.py:42
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x470, 16);
-  AMX(8, x6); //   804 extrh y[128] = z[7]                          scanning.py:42
-  MOVK(x5, 0xf03a, 0);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   819 vecint z[0] += x[380] + y[58]                scanning.py:26
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x480, 16);
-  AMX(8, x15); //   802 extrh x[128] = z[8]                          scanning.py:42
-  ADD(x12, x3, 1280);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   779 ldx x1, [scratch+1280]                       scanning.py:42
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x4c0, 16);
-  AMX(8, x8); //   803 extrh x[320] = z[12]                         scanning.py:42
-  ADD(x9, x5, -3780);
-  ADD(x9, x9, -262144);
-  AMX(18, x9); //   823 vecint z[0] += x[120] + y[374]               scanning.py:26
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //   805 extrh x[64] = z[3]                           scanning.py:42
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x450, 16);
-  AMX(8, x16); //   806 extrh x[448] = z[5]                          scanning.py:42
-  MOVK(x5, 0xf800, 0);
-  MOVK(x5, 0x10, 16);
-  MOVK(x5, 0x5, 32);
-  AMX(18, x5); //   821 vecint z[1] += x[62] + 0                     scanning.py:23
-  ADD(x11, x9, 3844);
-  ADD(x11, x11, 1376256);
-  AMX(18, x11); //   825 vecint z[1] += x[444] + y[122]               scanning.py:26
-  ADD(x14, x10, 9437184);
-  AMX(8, x14); //   807 extrh x[384] = z[13]                         scanning.py:42
-  ADD(x7, x3, 1728);
-  MOVK(x7, 0x600, 48);
-  AMX(2, x7); //   823 stx x6, [scratch+1728]                       scanning.py:42
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x490, 16);
-  AMX(8, x10); //   808 extrh x[192] = z[9]                          scanning.py:42
-  ADD(x6, x3, 1152);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   802 ldx x4, [scratch+1152]                       scanning.py:42
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x4e0, 16);
-  AMX(8, x15); //   809 extrh y[0] = z[14]                           scanning.py:42
-  ADD(x12, x3, 1024);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   803 ldy y7, [scratch+1024]                       scanning.py:42
-  ADD(x8, x9, 124);
-  ADD(x8, x8, 192512);
-  AMX(18, x8); //   827 vecint z[0] += x[308] + y[498]               scanning.py:26
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x4b0, 16);
-  AMX(8, x9); //   810 extrh y[448] = z[11]                         scanning.py:42
-  ADD(x13, x6, 960);
-  AMX(3, x13); //   805 sty y4, [scratch+2112]                       scanning.py:42
-  ADD(x16, x8, 4036);
-  ADD(x16, x16, 917504);
-  AMX(18, x16); //   829 vecint z[1] += x[184] + y[438]               scanning.py:26
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x530, 16);
-  AMX(8, x5); //   811 extrh y[256] = z[19]                         scanning.py:42
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x550, 16);
-  AMX(8, x11); //   812 extrh x[128] = z[21]                         scanning.py:42
-  ADD(x14, x12, 64);
-  AMX(2, x14); //   822 stx x7, [scratch+1088]                       scanning.py:42
-  ADD(x7, x3, 384);
-  AMX(0, x7); //   808 ldx x0, [scratch+384]                        scanning.py:42
-  ADD(x10, x12, 384);
-  AMX(0, x10); //   809 ldx x7, [scratch+1408]                       scanning.py:42
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x520, 16);
-  AMX(8, x6); //   813 extrh y[192] = z[18]                         scanning.py:42
-  ADD(x15, x3, 256);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   810 ldy y5, [scratch+256]                        scanning.py:42
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x4f0, 16);
-  AMX(8, x12); //   814 extrh y[64] = z[15]                          scanning.py:42
-  ADD(x8, x8, 3648);
-  ADD(x8, x8, 1110016);
-  AMX(18, x8); //   833 vecint z[1] += x[372] + y[50]                scanning.py:26
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x510, 16);
-  AMX(8, x9); //   816 extrh x[320] = z[17]                         scanning.py:42
-  ADD(x13, x3, 1216);
-  MOVK(x13, 0x200, 48);
-  AMX(3, x13); //   820 sty y2, [scratch+1216]                       scanning.py:42
-  ADD(x16, x13, -320);
-  AMX(1, x16); //   812 ldy y2, [scratch+896]                        scanning.py:42
-  ADD(x5, x15, 1088);
-  AMX(2, x5); //   832 stx x5, [scratch+1344]                       scanning.py:42
-  ADD(x11, x3, 2368);
-  MOVK(x11, 0x100, 48);
-  AMX(2, x11); //   821 stx x1, [scratch+2368]                       scanning.py:42
-  ADD(x14, x3, 1856);
-  MOVK(x14, 0x300, 48);
-  AMX(2, x14); //   824 stx x3, [scratch+1856]                       scanning.py:42
-  ADD(x7, x14, -1664);
-  AMX(0, x7); //   814 ldx x3, [scratch+192]                        scanning.py:42
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x560, 16);
-  AMX(8, x6); //   817 extrh y[384] = z[22]                         scanning.py:42
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x540, 16);
-  AMX(8, x15); //   818 extrh x[64] = z[20]                          scanning.py:42
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x500, 16);
-  AMX(8, x12); //   820 extrh x[256] = z[16]                         scanning.py:42
-  ADD(x8, x8, -3908);
-  ADD(x8, x8, -65536);
-  AMX(18, x8); //   837 vecint z[1] += x[304] + y[238]               scanning.py:26
-  ADD(x9, x8, -64);
-  ADD(x9, x9, -1114112);
-  AMX(18, x9); //   836 vecint z[0] += x[240] + y[174]               scanning.py:26
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x570, 16);
-  AMX(8, x13); //   822 extrh y[192] = z[23]                         scanning.py:42
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x590, 16);
-  AMX(8, x16); //   824 extrh x[320] = z[25]                         scanning.py:42
-  MOVZ(x5, 0xb16a, 0);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   840 vecint z[0] += x[44] + y[362]                scanning.py:26
-  ADD(x11, x6, -256);
-  AMX(8, x11); //   826 extrh y[128] = z[22]                         scanning.py:42
-  ADD(x14, x5, 3904);
-  ADD(x14, x14, 1110016);
-  AMX(18, x14); //   842 vecint z[1] += x[108] + y[170]               scanning.py:26
-  ADD(x7, x15, 9437184);
-  AMX(8, x7); //   828 extrh x[64] = z[29]                          scanning.py:42
-  ADD(x6, x3, 1152);
-  MOVK(x6, 0x100, 48);
-  AMX(2, x6); //   844 stx x1, [scratch+1152]                       scanning.py:42
-  ADD(x15, x3, 960);
-  MOVK(x15, 0x500, 48);
-  AMX(2, x15); //   840 stx x5, [scratch+960]                        scanning.py:42
-  ADD(x12, x3, 128);
-  MOVK(x12, 0x400, 48);
-  AMX(3, x12); //   827 sty y4, [scratch+128]                        scanning.py:42
-  AMX(3, x10); //   826 sty y7, [scratch+1408]                       scanning.py:42
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x5a0, 16);
-  AMX(8, x8); //   830 extrh y[384] = z[26]                         scanning.py:42
-  ADD(x9, x6, 448);
-  AMX(3, x9); //   830 sty y1, [scratch+1600]                       scanning.py:42
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x5b0, 16);
-  AMX(8, x13); //   831 extrh y[448] = z[27]                         scanning.py:42
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x580, 16);
-  AMX(8, x16); //   832 extrh x[256] = z[24]                         scanning.py:42
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x5c0, 16);
-  AMX(8, x5); //   834 extrh x[0] = z[28]                           scanning.py:42
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x5e0, 16);
-  AMX(8, x11); //   835 extrh y[64] = z[30]                          scanning.py:42
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x5f0, 16);
-  AMX(8, x14); //   838 extrh y[128] = z[31]                         scanning.py:42
-  ADD(x7, x3, 768);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   829 ldx x3, [scratch+768]                        scanning.py:42
-  ADD(x6, x15, -896);
-  AMX(1, x6); //   830 ldy y5, [scratch+64]                         scanning.py:42
-  MOVZ(x15, 0xa166, 0);
-  MOVK(x15, 0x3, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   848 vecint z[0] += x[232] + y[358]               scanning.py:26
-  ADD(x12, x15, 64);
-  ADD(x12, x12, 1114112);
-  AMX(18, x12); //   849 vecint z[1] += x[296] + y[422]               scanning.py:26
-  ADD(x10, x15, 3836);
-  ADD(x10, x10, 843776);
-  AMX(18, x10); //   854 vecint z[1] += x[36] + y[98]                 scanning.py:26
-  ADD(x8, x3, 512);
-  AMX(1, x8); //   832 ldy y0, [scratch+512]                        scanning.py:42
-  ADD(x9, x7, 768);
-  AMX(0, x9); //   833 ldx x3, [scratch+1536]                       scanning.py:42
-  ADD(x13, x7, -448);
-  AMX(3, x13); //   838 sty y3, [scratch+320]                        scanning.py:42
-  ADD(x16, x15, 3772);
-  ADD(x16, x16, 253952);
-  AMX(18, x16); //   852 vecint z[0] += x[484] + y[34]                scanning.py:26
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x6b0, 16);
-  AMX(8, x5); //   839 extrh y[192] = z[43]                         scanning.py:42
-  ADD(x11, x3, 640);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   835 ldy y1, [scratch+640]                        scanning.py:42
-  ADD(x14, x3, 1664);
-  AMX(1, x14); //   836 ldy y0, [scratch+1664]                       scanning.py:42
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x640, 16);
-  AMX(8, x7); //   841 extrh x[448] = z[36]                         scanning.py:42
-  ADD(x6, x3, 2496);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   837 ldy y4, [scratch+2496]                       scanning.py:42
-  ADD(x15, x3, 0);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   838 ldx x6, [scratch]                            scanning.py:42
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x600, 16);
-  AMX(8, x12); //   843 extrh x[256] = z[32]                         scanning.py:42
-  ADD(x10, x3, 1472);
-  MOVK(x10, 0x200, 48);
-  AMX(2, x10); //   839 stx x2, [scratch+1472]                       scanning.py:42
-  ADD(x8, x15, 2048);
-  AMX(1, x8); //   839 ldy y6, [scratch+2048]                       scanning.py:42
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x610, 16);
-  AMX(8, x9); //   844 extrh x[320] = z[33]                         scanning.py:42
-  ADD(x13, x10, 448);
-  AMX(0, x13); //   840 ldx x2, [scratch+1920]                       scanning.py:42
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x660, 16);
-  AMX(8, x16); //   845 extrh y[320] = z[38]                         scanning.py:42
-  ADD(x5, x10, -192);
-  AMX(3, x5); //   854 sty y2, [scratch+1280]                       scanning.py:42
-  ADD(x11, x3, 832);
-  MOVK(x11, 0x700, 48);
-  AMX(3, x11); //   847 sty y7, [scratch+832]                        scanning.py:42
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x620, 16);
-  AMX(8, x14); //   846 extrh y[448] = z[34]                         scanning.py:42
-  ADD(x7, x3, 256);
-  MOVK(x7, 0x300, 48);
-  AMX(3, x7); //   855 sty y3, [scratch+256]                        scanning.py:42
-  MOVZ(x6, 0x819e, 0);
-  MOVK(x6, 0x3, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   862 vecint z[0] += x[224] + y[414]               scanning.py:26
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x670, 16);
-  AMX(8, x15); //   847 extrh y[384] = z[39]                         scanning.py:42
-  ADD(x12, x6, 3964);
-  ADD(x12, x12, 188416);
-  AMX(18, x12); //   866 vecint z[0] += x[412] + y[282]               scanning.py:26
-  AMX(8, x14); //   850 extrh y[448] = z[34]                         scanning.py:42
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x6a0, 16);
-  AMX(8, x10); //   851 extrh y[128] = z[42]                         scanning.py:42
-  ADD(x8, x3, 384);
-  MOVK(x8, 0x500, 48);
-  AMX(2, x8); //   860 stx x5, [scratch+384]                        scanning.py:42
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x680, 16);
-  AMX(8, x9); //   853 extrh x[192] = z[40]                         scanning.py:42
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x650, 16);
-  AMX(8, x13); //   855 extrh x[0] = z[37]                           scanning.py:42
-  ADD(x16, x3, 704);
-  AMX(2, x16); //   871 stx x0, [scratch+704]                        scanning.py:42
-  ADD(x5, x6, -328);
-  ADD(x5, x5, -73728);
-  AMX(18, x5); //   870 vecint z[0] += x[152] + y[86]                scanning.py:26
-  ADD(x11, x9, 4194304);
-  AMX(8, x11); //   856 extrh x[192] = z[44]                         scanning.py:42
-  ADD(x7, x3, 1792);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   848 ldx x2, [scratch+1792]                       scanning.py:42
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x6e0, 16);
-  AMX(8, x6); //   857 extrh y[64] = z[46]                          scanning.py:42
-  MOVK(x5, 0x5012, 0);
-  AMX(18, x5); //   874 vecint z[0] += x[148] + y[18]                scanning.py:26
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x630, 16);
-  AMX(8, x15); //   858 extrh y[0] = z[35]                           scanning.py:42
+  AMX(8, x14); //   109 extrh y[192] = z[54]                 ntru.py:33 > scanning.py:32
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x740, 16);
+  AMX(8, x9); //   110 extrh x[128] = z[52]                 ntru.py:33 > scanning.py:32
   ADD(x12, x3, 2176);
   MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   851 ldx x1, [scratch+2176]                       scanning.py:42
-  ADD(x14, x5, 460);
-  ADD(x14, x14, 1191936);
-  AMX(18, x14); //   875 vecint z[1] += x[288] + y[478]               scanning.py:26
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x690, 16);
-  AMX(8, x10); //   859 extrh x[320] = z[41]                         scanning.py:42
-  ADD(x8, x9, 64);
-  AMX(8, x8); //   860 extrh x[256] = z[40]                         scanning.py:42
-  ADD(x9, x5, 328);
-  ADD(x9, x9, 1384448);
-  AMX(18, x9); //   879 vecint z[1] += x[476] + y[346]               scanning.py:26
-  MOVK(x14, 0x6096, 0);
-  AMX(18, x14); //   883 vecint z[1] += x[280] + y[150]               scanning.py:26
-  ADD(x13, x3, 2112);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   856 ldy y3, [scratch+2112]                       scanning.py:42
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x760, 16);
-  AMX(8, x16); //   861 extrh y[256] = z[54]                         scanning.py:42
-  ADD(x11, x12, 64);
-  AMX(1, x11); //   857 ldy y1, [scratch+2240]                       scanning.py:42
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x700, 16);
-  AMX(8, x7); //   863 extrh x[0] = z[48]                           scanning.py:42
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x720, 16);
-  AMX(8, x6); //   864 extrh y[128] = z[50]                         scanning.py:42
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x740, 16);
-  AMX(8, x5); //   865 extrh x[128] = z[52]                         scanning.py:42
-  ADD(x15, x3, 1984);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   860 ldx x7, [scratch+1984]                       scanning.py:42
-  ADD(x12, x9, -268);
-  ADD(x12, x12, -1060864);
-  AMX(18, x12); //   880 vecint z[0] += x[464] + y[78]                scanning.py:26
-  ADD(x10, x9, -144);
-  ADD(x10, x10, -1458176);
-  AMX(18, x10); //   884 vecint z[0] += x[76] + y[202]                scanning.py:26
-  ADD(x8, x15, 576);
-  AMX(1, x8); //   862 ldy y7, [scratch+2560]                       scanning.py:42
-  ADD(x9, x3, 576);
-  AMX(3, x9); //   874 sty y0, [scratch+576]                        scanning.py:42
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x6d0, 16);
-  AMX(8, x14); //   867 extrh x[256] = z[45]                         scanning.py:42
-  ADD(x13, x3, 448);
-  MOVK(x13, 0x500, 48);
-  AMX(2, x13); //   875 stx x5, [scratch+448]                        scanning.py:42
-  ADD(x16, x13, 1856);
-  AMX(0, x16); //   864 ldx x5, [scratch+2304]                       scanning.py:42
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x7a0, 16);
-  AMX(8, x11); //   868 extrh y[0] = z[58]                           scanning.py:42
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x6e0, 16);
-  AMX(8, x7); //   869 extrh y[320] = z[46]                         scanning.py:42
-  ADD(x6, x3, 192);
-  MOVK(x6, 0x600, 48);
-  AMX(3, x6); //   865 sty y6, [scratch+192]                        scanning.py:42
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x6f0, 16);
-  AMX(8, x5); //   871 extrh y[384] = z[47]                         scanning.py:42
-  ADD(x15, x6, 832);
-  AMX(3, x15); //   887 sty y6, [scratch+1024]                       scanning.py:42
-  ADD(x12, x10, 136);
-  ADD(x12, x12, 1187840);
-  AMX(18, x12); //   887 vecint z[1] += x[212] + y[338]               scanning.py:26
-  ADD(x10, x5, 15728640);
-  AMX(8, x10); //   872 extrh y[384] = z[62]                         scanning.py:42
-  ADD(x8, x6, 2432);
-  AMX(0, x8); //   868 ldx x6, [scratch+2624]                       scanning.py:42
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x780, 16);
-  AMX(8, x9); //   873 extrh x[448] = z[56]                         scanning.py:42
-  ADD(x14, x12, -3980);
-  ADD(x14, x14, -860160);
-  AMX(18, x14); //   889 vecint z[0] += x[392] + y[454]               scanning.py:26
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x7c0, 16);
-  AMX(8, x13); //   876 extrh x[384] = z[60]                         scanning.py:42
-  ADD(x16, x16, 128);
-  AMX(1, x16); //   871 ldy y5, [scratch+2432]                       scanning.py:42
-  ADD(x11, x12, -16);
-  ADD(x11, x11, -933888);
-  AMX(18, x11); //   893 vecint z[0] += x[324] + y[322]               scanning.py:26
-  ADD(x7, x0, 640);
-  AMX(5, x7); //   903 stz z0, [c+640]                              scanning.py:37
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x730, 16);
-  AMX(8, x6); //   877 extrh y[192] = z[51]                         scanning.py:42
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x710, 16);
-  AMX(8, x5); //   878 extrh x[64] = z[49]                          scanning.py:42
-  ADD(x15, x12, -196);
-  ADD(x15, x15, -200704);
-  AMX(18, x15); //   894 vecint z[1] += x[16] + y[142]                scanning.py:26
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x750, 16);
-  AMX(8, x12); //   881 extrh x[192] = z[53]                         scanning.py:42
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x770, 16);
-  AMX(8, x10); //   882 extrh y[320] = z[55]                         scanning.py:42
-  ADD(x8, x11, 4040);
-  ADD(x8, x8, 856064);
-  AMX(18, x8); //   898 vecint z[1] += x[140] + y[266]               scanning.py:26
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x7b0, 16);
-  AMX(8, x9); //   885 extrh y[64] = z[59]                          scanning.py:42
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x790, 16);
-  AMX(8, x14); //   886 extrh x[0] = z[57]                           scanning.py:42
-  ADD(x13, x11, 3780);
-  ADD(x13, x13, 1179648);
-  AMX(18, x13); //   902 vecint z[1] += x[456] + y[6]                 scanning.py:26
-  ADD(x16, x3, 768);
-  MOVK(x16, 0x400, 48);
-  AMX(2, x16); //   883 stx x4, [scratch+768]                        scanning.py:42
-  ADD(x11, x1, 448);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   882 ldx x2, [a+448]                              ntru.py:29
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x7f0, 16);
-  AMX(8, x7); //   888 extrh y[448] = z[63]                         scanning.py:42
-  ADD(x6, x1, 384);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   883 ldx x5, [a+384]                              ntru.py:29
-  ADD(x5, x2, 448);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   884 ldy y4, [b+448]                              ntru.py:29
-  ADD(x15, x2, 384);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   885 ldy y2, [b+384]                              ntru.py:29
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x7d0, 16);
-  AMX(8, x12); //   890 extrh x[448] = z[61]                         scanning.py:42
-  ADD(x10, x8, 120);
-  ADD(x10, x10, 253952);
-  AMX(18, x10); //   906 vecint z[1] += x[388] + y[386]               scanning.py:26
-  ADD(x8, x2, 320);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   886 ldy y6, [b+320]                              ntru.py:29
-  ADD(x9, x0, 704);
-  MOVK(x9, 0x100, 48);
-  AMX(5, x9); //   916 stz z1, [c+704]                              scanning.py:37
-  MOVZ(x14, 0x80, 0);
-  MOVK(x14, 0x812, 16);
-  AMX(14, x14); //   921 mac16 z[1::2] = x[128] (*) y[128]            ntru.py:29
-  MOVZ(x13, 0x100, 0);
-  MOVK(x13, 0x15, 16);
-  AMX(14, x13); //   925 mac16 z[1::2] += x[320] (*) y[256]           ntru.py:29
-  ADD(x16, x3, 2048);
-  MOVK(x16, 0x500, 48);
-  AMX(3, x16); //   898 sty y5, [scratch+2048]                       scanning.py:42
-  ADD(x11, x3, 1536);
-  AMX(2, x11); //   902 stx x0, [scratch+1536]                       scanning.py:42
-  ADD(x7, x3, 1856);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   889 ldx x4, [scratch+1856]                       scanning.py:42
-  ADD(x6, x1, 320);
-  AMX(0, x6); //   890 ldx x0, [a+320]                              ntru.py:29
-  ADD(x5, x3, 0);
-  MOVK(x5, 0x100, 48);
-  AMX(3, x5); //   901 sty y1, [scratch]                            scanning.py:42
-  ADD(x15, x3, 2368);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   891 ldx x6, [scratch+2368]                       scanning.py:42
-  ADD(x12, x3, 896);
-  MOVK(x12, 0x300, 48);
-  AMX(3, x12); //   893 sty y3, [scratch+896]                        scanning.py:42
-  ADD(x10, x3, 512);
-  MOVK(x10, 0x700, 48);
-  AMX(2, x10); //   906 stx x7, [scratch+512]                        scanning.py:42
-  ADD(x8, x5, 64);
-  AMX(2, x8); //   894 stx x1, [scratch+64]                         scanning.py:42
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x450, 16);
-  AMX(8, x9); //   935 extrh x[64] = z[5]                           scanning.py:42
-  MOVZ(x14, 0x180, 0);
-  MOVK(x14, 0x802, 16);
-  AMX(14, x14); //   908 mac16 z[0::2] = x[128] (*) y[384]            ntru.py:29
-  MOVZ(x13, 0x80, 0);
-  MOVK(x13, 0x5, 16);
-  AMX(14, x13); //   912 mac16 z[0::2] += x[320] (*) y[128]           ntru.py:29
-  ADD(x16, x3, 1408);
-  AMX(1, x16); //   894 ldy y0, [scratch+1408]                       scanning.py:42
-  MOVZ(x11, 0x100, 0);
-  AMX(14, x11); //   917 mac16 z[0::2] += x[0] (*) y[256]             ntru.py:29
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(8, x7); //   929 extrh x[448] = z[2]                          scanning.py:42
-  MOVZ(x6, 0xf800, 0);
-  MOVK(x6, 0x6, 16);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   945 vecint z[0] += x[446] + 0                    scanning.py:23
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x480, 16);
-  AMX(8, x5); //   930 extrh x[320] = z[8]                          scanning.py:42
-  ADD(x15, x3, 1216);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   903 ldy y2, [scratch+1216]                       scanning.py:42
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x490, 16);
-  AMX(8, x12); //   936 extrh x[384] = z[9]                          scanning.py:42
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x470, 16);
-  AMX(8, x10); //   937 extrh y[256] = z[7]                          scanning.py:42
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //   931 extrh y[192] = z[6]                          scanning.py:42
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x430, 16);
-  AMX(8, x9); //   938 extrh x[0] = z[3]                            scanning.py:42
-  ADD(x14, x6, 1114112);
-  AMX(18, x14); //   954 vecint z[1] += x[510] + 0                    scanning.py:23
-  ADD(x13, x9, 1048576);
-  AMX(8, x13); //   932 extrh x[0] = z[4]                            scanning.py:42
-  ADD(x16, x3, 1088);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   918 ldx x7, [scratch+1088]                       scanning.py:42
-  MOVZ(x11, 0xf0ba, 0);
-  MOVK(x11, 0x7, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   949 vecint z[0] += x[508] + y[186]               scanning.py:26
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x4a0, 16);
-  AMX(8, x7); //   933 extrh y[64] = z[10]                          scanning.py:42
-  ADD(x6, x11, -132);
-  ADD(x6, x6, -200704);
-  AMX(18, x6); //   953 vecint z[0] += x[312] + y[54]                scanning.py:26
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x4b0, 16);
-  AMX(8, x5); //   939 extrh y[128] = z[11]                         scanning.py:42
-  ADD(x15, x11, 64);
-  ADD(x15, x15, 589824);
-  AMX(18, x15); //   958 vecint z[1] += x[60] + y[250]                scanning.py:26
-  ADD(x12, x9, 9437184);
-  AMX(8, x12); //   934 extrh x[0] = z[12]                           scanning.py:42
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x4d0, 16);
-  AMX(8, x10); //   940 extrh x[64] = z[13]                          scanning.py:42
-  ADD(x8, x11, 4028);
-  ADD(x8, x8, 909312);
-  AMX(18, x8); //   962 vecint z[1] += x[376] + y[118]               scanning.py:26
-  ADD(x9, x16, 640);
-  AMX(0, x9); //   935 ldx x7, [scratch+1728]                       scanning.py:42
-  ADD(x14, x3, 1600);
-  AMX(1, x14); //   936 ldy y0, [scratch+1600]                       scanning.py:42
-  ADD(x13, x5, 4194304);
-  AMX(8, x13); //   941 extrh y[128] = z[15]                         scanning.py:42
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x520, 16);
-  AMX(8, x16); //   942 extrh y[256] = z[18]                         scanning.py:42
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x530, 16);
-  AMX(8, x11); //   943 extrh y[320] = z[19]                         scanning.py:42
-  ADD(x7, x3, 1472);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   938 ldx x4, [scratch+1472]                       scanning.py:42
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x550, 16);
-  AMX(8, x6); //   944 extrh x[384] = z[21]                         scanning.py:42
-  ADD(x5, x3, 128);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   939 ldy y3, [scratch+128]                        scanning.py:42
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x540, 16);
-  AMX(8, x15); //   946 extrh x[320] = z[20]                         scanning.py:42
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x4e0, 16);
-  AMX(8, x12); //   947 extrh y[64] = z[14]                          scanning.py:42
-  ADD(x10, x8, -68);
-  ADD(x10, x10, -921600);
-  AMX(18, x10); //   963 vecint z[0] += x[500] + y[50]                scanning.py:26
-  ADD(x8, x8, -4);
-  ADD(x8, x8, -331776);
-  AMX(18, x8); //   966 vecint z[1] += x[52] + y[114]                scanning.py:26
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x500, 16);
-  AMX(8, x9); //   948 extrh x[0] = z[16]                           scanning.py:42
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x510, 16);
-  AMX(8, x14); //   950 extrh x[64] = z[17]                          scanning.py:42
-  ADD(x13, x8, -3908);
-  AMX(18, x13); //   970 vecint z[1] += x[48] + y[302]                scanning.py:26
-  ADD(x16, x3, 1344);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   946 ldx x7, [scratch+1344]                       scanning.py:42
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x560, 16);
-  AMX(8, x11); //   951 extrh y[128] = z[22]                         scanning.py:42
-  ADD(x7, x10, -3908);
-  AMX(18, x7); //   967 vecint z[0] += x[496] + y[238]               scanning.py:26
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x670, 16);
-  AMX(8, x6); //   952 extrh y[384] = z[39]                         scanning.py:42
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x570, 16);
-  AMX(8, x5); //   955 extrh y[192] = z[23]                         scanning.py:42
-  ADD(x15, x8, 56);
-  ADD(x15, x15, 319488);
-  AMX(18, x15); //   974 vecint z[1] += x[364] + y[170]               scanning.py:26
-  ADD(x12, x3, 320);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   951 ldy y1, [scratch+320]                        scanning.py:42
-  ADD(x10, x8, -8);
-  ADD(x10, x10, -794624);
-  AMX(18, x10); //   971 vecint z[0] += x[300] + y[106]               scanning.py:26
-  ADD(x8, x11, 9437184);
-  AMX(8, x8); //   956 extrh y[128] = z[31]                         scanning.py:42
-  ADD(x9, x16, -384);
-  AMX(0, x9); //   953 ldx x7, [scratch+960]                        scanning.py:42
-  ADD(x14, x14, 8388608);
-  AMX(8, x14); //   957 extrh x[64] = z[25]                          scanning.py:42
+  AMX(3, x12); //   121 sty y1, [scratch+2176]               ntru.py:33 > scanning.py:32
+  ADD(x8, x8, 8388608);
+  AMX(8, x8); //   111 extrh y[64] = z[51]                  ntru.py:33 > scanning.py:32
+  MOVK(x15, 0x400e, 0);
+  AMX(18, x15); //   130 vecint z[1] += x[400] + y[14]        ntru.py:33 > scanning.py:26
+  ADD(x16, x16, 8388608);
+  AMX(8, x16); //   112 extrh x[384] = z[56]                 ntru.py:33 > scanning.py:32
+  ADD(x11, x5, -324);
+  ADD(x11, x11, -266240);
+  AMX(18, x11); //   129 vecint z[0] += x[76] + y[138]        ntru.py:33 > scanning.py:26
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x7a0, 16);
+  AMX(8, x5); //   115 extrh y[0] = z[58]                   ntru.py:33 > scanning.py:32
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x750, 16);
+  AMX(8, x10); //   116 extrh x[192] = z[53]                 ntru.py:33 > scanning.py:32
   MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x5a0, 16);
-  AMX(8, x13); //   959 extrh y[256] = z[26]                         scanning.py:42
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x580, 16);
-  AMX(8, x16); //   960 extrh x[0] = z[24]                           scanning.py:42
-  ADD(x11, x3, 832);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   956 ldy y3, [scratch+832]                        scanning.py:42
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x5b0, 16);
-  AMX(8, x7); //   961 extrh y[320] = z[27]                         scanning.py:42
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x5c0, 16);
-  AMX(8, x6); //   964 extrh x[320] = z[28]                         scanning.py:42
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x5e0, 16);
-  AMX(8, x5); //   965 extrh y[64] = z[30]                          scanning.py:42
-  ADD(x15, x10, 124);
-  ADD(x15, x15, 192512);
-  AMX(18, x15); //   976 vecint z[0] += x[488] + y[230]               scanning.py:26
-  ADD(x12, x3, 1280);
-  AMX(1, x12); //   960 ldy y0, [scratch+1280]                       scanning.py:42
-  ADD(x10, x3, 1152);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   961 ldx x4, [scratch+1152]                       scanning.py:42
-  ADD(x8, x15, 64);
-  ADD(x8, x8, 589824);
-  AMX(18, x8); //   978 vecint z[1] += x[40] + y[294]                scanning.py:26
-  ADD(x9, x15, -196);
-  ADD(x9, x9, -200704);
-  AMX(18, x9); //   981 vecint z[0] += x[292] + y[34]                scanning.py:26
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x5d0, 16);
-  AMX(8, x14); //   968 extrh x[384] = z[29]                         scanning.py:42
-  ADD(x13, x15, 3964);
-  ADD(x13, x13, 909312);
-  AMX(18, x13); //   984 vecint z[1] += x[356] + y[98]                scanning.py:26
-  ADD(x16, x5, 4194304);
-  AMX(8, x16); //   969 extrh y[64] = z[34]                          scanning.py:42
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x600, 16);
-  AMX(8, x11); //   972 extrh x[0] = z[32]                           scanning.py:42
-  ADD(x7, x3, 384);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   966 ldx x7, [scratch+384]                        scanning.py:42
-  ADD(x6, x3, 576);
-  AMX(1, x6); //   967 ldy y0, [scratch+576]                        scanning.py:42
-  MOVK(x15, 0x801e, 0);
-  AMX(18, x15); //   988 vecint z[0] += x[480] + y[30]                scanning.py:26
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x630, 16);
-  AMX(8, x5); //   973 extrh y[128] = z[35]                         scanning.py:42
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x610, 16);
-  AMX(8, x12); //   975 extrh x[64] = z[33]                          scanning.py:42
-  MOVK(x8, 0x805e, 0);
-  AMX(18, x8); //   991 vecint z[1] += x[32] + y[94]                 scanning.py:26
-  ADD(x10, x10, -960);
-  AMX(1, x10); //   970 ldy y4, [scratch+192]                        scanning.py:42
-  ADD(x9, x11, 8388608);
-  AMX(8, x9); //   977 extrh x[0] = z[40]                           scanning.py:42
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x660, 16);
-  AMX(8, x14); //   979 extrh y[320] = z[38]                         scanning.py:42
-  ADD(x13, x12, 8388608);
-  AMX(8, x13); //   980 extrh x[64] = z[41]                          scanning.py:42
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x640, 16);
-  AMX(8, x16); //   982 extrh x[320] = z[36]                         scanning.py:42
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x6a0, 16);
-  AMX(8, x11); //   983 extrh y[192] = z[42]                         scanning.py:42
-  ADD(x7, x7, 64);
-  AMX(0, x7); //   975 ldx x7, [scratch+448]                        scanning.py:42
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x6e0, 16);
-  AMX(8, x6); //   985 extrh y[64] = z[46]                          scanning.py:42
-  ADD(x15, x3, 256);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   976 ldy y2, [scratch+256]                        scanning.py:42
-  ADD(x5, x3, 1024);
-  AMX(1, x5); //   977 ldy y0, [scratch+1024]                       scanning.py:42
-  ADD(x12, x10, 512);
-  AMX(0, x12); //   978 ldx x4, [scratch+704]                        scanning.py:42
-  ADD(x8, x8, -3908);
-  ADD(x8, x8, -786432);
-  AMX(18, x8); //   998 vecint z[0] += x[284] + y[282]               scanning.py:26
-  ADD(x10, x8, 3964);
-  ADD(x10, x10, 188416);
-  AMX(18, x10); //  1002 vecint z[0] += x[472] + y[150]               scanning.py:26
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x700, 16);
-  AMX(8, x9); //   986 extrh x[448] = z[48]                         scanning.py:42
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x650, 16);
-  AMX(8, x14); //   987 extrh x[384] = z[37]                         scanning.py:42
-  ADD(x13, x8, 64);
-  ADD(x13, x13, 1114112);
-  AMX(18, x13); //  1003 vecint z[1] += x[348] + y[346]               scanning.py:26
-  ADD(x16, x3, 64);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //   981 ldx x6, [scratch+64]                         scanning.py:42
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x720, 16);
-  AMX(8, x11); //   989 extrh y[320] = z[50]                         scanning.py:42
-  ADD(x7, x12, 64);
-  AMX(0, x7); //   982 ldx x4, [scratch+768]                        scanning.py:42
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x6c0, 16);
-  AMX(8, x6); //   990 extrh x[320] = z[44]                         scanning.py:42
-  ADD(x15, x12, 192);
-  AMX(1, x15); //   983 ldy y4, [scratch+896]                        scanning.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x6f0, 16);
-  AMX(8, x5); //   992 extrh y[128] = z[47]                         scanning.py:42
-  MOVK(x8, 0x5012, 0);
-  AMX(18, x8); //  1006 vecint z[0] += x[276] + y[18]                scanning.py:26
-  ADD(x12, x8, 252);
-  ADD(x12, x12, 126976);
-  AMX(18, x12); //  1010 vecint z[0] += x[400] + y[270]               scanning.py:26
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x6b0, 16);
-  AMX(8, x10); //   993 extrh y[256] = z[43]                         scanning.py:42
-  ADD(x9, x8, 196);
-  ADD(x9, x9, 790528);
-  AMX(18, x9); //  1009 vecint z[1] += x[24] + y[214]                scanning.py:26
-  ADD(x14, x14, 8388608);
-  AMX(8, x14); //   994 extrh x[384] = z[45]                         scanning.py:42
-  MOVK(x13, 0x5052, 0);
-  AMX(18, x13); //  1013 vecint z[1] += x[340] + y[82]                scanning.py:26
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x710, 16);
-  AMX(8, x16); //   995 extrh x[0] = z[49]                           scanning.py:42
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x760, 16);
-  AMX(8, x11); //   996 extrh y[64] = z[54]                          scanning.py:42
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x740, 16);
-  AMX(8, x7); //   997 extrh x[256] = z[52]                         scanning.py:42
-  ADD(x6, x3, 2048);
-  AMX(1, x6); //   993 ldy y0, [scratch+2048]                       scanning.py:42
-  ADD(x15, x8, -8);
-  ADD(x15, x15, -73728);
-  AMX(18, x15); //  1014 vecint z[0] += x[204] + y[10]                scanning.py:26
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x730, 16);
-  AMX(8, x5); //   999 extrh y[384] = z[51]                         scanning.py:42
-  ADD(x8, x3, 0);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   995 ldy y3, [scratch]                            scanning.py:42
-  ADD(x12, x10, 15728640);
-  AMX(8, x12); //  1000 extrh y[256] = z[58]                         scanning.py:42
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x780, 16);
-  AMX(8, x10); //  1001 extrh x[64] = z[56]                          scanning.py:42
-  ADD(x9, x9, 120);
-  ADD(x9, x9, 450560);
-  AMX(18, x9); //  1017 vecint z[1] += x[464] + y[334]               scanning.py:26
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x7e0, 16);
-  AMX(8, x14); //  1004 extrh y[0] = z[62]                           scanning.py:42
-  ADD(x13, x3, 512);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   999 ldx x7, [scratch+512]                        scanning.py:42
-  ADD(x16, x3, 1536);
-  AMX(0, x16); //  1000 ldx x0, [scratch+1536]                       scanning.py:42
-  MOVZ(x11, 0x20c6, 0);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1018 vecint z[0] += x[8] + y[198]                 scanning.py:26
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x7c0, 16);
-  AMX(8, x7); //  1005 extrh x[0] = z[60]                           scanning.py:42
-  ADD(x6, x11, 252);
-  ADD(x6, x6, 454656);
-  AMX(18, x6); //  1022 vecint z[0] += x[452] + y[450]               scanning.py:26
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x750, 16);
-  AMX(8, x15); //  1007 extrh x[320] = z[53]                         scanning.py:42
-  ADD(x5, x2, 448);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  1003 ldy y6, [b+448]                              ntru.py:29
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x770, 16);
-  AMX(8, x8); //  1008 extrh y[128] = z[55]                         scanning.py:42
-  ADD(x12, x11, 3972);
-  ADD(x12, x12, 1310720);
-  AMX(18, x12); //  1024 vecint z[1] += x[268] + y[74]                scanning.py:26
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x7b0, 16);
-  AMX(8, x10); //  1011 extrh y[320] = z[59]                         scanning.py:42
-  ADD(x9, x0, 768);
-  AMX(5, x9); //  1032 stz z0, [c+768]                              scanning.py:37
-  MOVZ(x14, 0x180, 0);
-  MOVK(x14, 0x802, 16);
-  AMX(14, x14); //  1037 mac16 z[0::2] = x[128] (*) y[384]            ntru.py:29
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x790, 16);
-  AMX(8, x13); //  1012 extrh x[128] = z[57]                         scanning.py:42
-  ADD(x16, x11, 64);
-  ADD(x16, x16, 1114112);
-  AMX(18, x16); //  1028 vecint z[1] += x[72] + y[262]                scanning.py:26
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x420, 16);
-  AMX(8, x11); //  1047 extrh x[256] = z[2]                          ntru.py:36
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x7d0, 16);
-  AMX(8, x7); //  1015 extrh x[64] = z[61]                          scanning.py:42
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x7f0, 16);
-  AMX(8, x6); //  1016 extrh y[64] = z[63]                          scanning.py:42
-  ADD(x15, x12, -72);
-  ADD(x15, x15, -270336);
-  AMX(18, x15); //  1033 vecint z[1] += x[4] + y[2]                   scanning.py:26
-  ADD(x5, x0, 832);
-  MOVK(x5, 0x100, 48);
-  AMX(5, x5); //  1043 stz z1, [c+832]                              scanning.py:37
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x100, 48);
-  AMX(4, x8); //  1048 ldz z1, [constants]                          scanning.py:32
+  MOVK(x13, 0x770, 16);
+  AMX(8, x13); //   118 extrh y[256] = z[55]                 ntru.py:33 > scanning.py:32
+  MOVK(x7, 0x30ca, 0);
+  AMX(18, x7); //   134 vecint z[1] += x[140] + y[202]       ntru.py:33 > scanning.py:26
+  ADD(x6, x14, 8388608);
+  AMX(8, x6); //   119 extrh y[192] = z[62]                 ntru.py:33 > scanning.py:32
+  ADD(x14, x15, -3656);
+  ADD(x14, x14, -1118208);
+  AMX(18, x14); //   133 vecint z[0] += x[328] + y[454]       ntru.py:33 > scanning.py:26
+  ADD(x9, x9, 8388608);
+  AMX(8, x9); //   120 extrh x[128] = z[60]                 ntru.py:33 > scanning.py:32
+  MOVK(x11, 0x1082, 0);
+  AMX(18, x11); //   137 vecint z[0] += x[68] + y[130]        ntru.py:33 > scanning.py:26
+  ADD(x12, x2, 0);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   118 ldy y7, [b]                          ntru.py:29
+  ADD(x8, x1, 128);
   MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  1016 ldx x5, [constants]                          scanning.py:32
+  AMX(0, x8); //   119 ldx x5, [a+128]                      ntru.py:29
+  AMX(5, x0); //   147 stz z0, [c]                          ntru.py:33 > scanning.py:33
+  ADD(x15, x3, 2368);
+  MOVK(x15, 0x700, 48);
+  AMX(2, x15); //   124 stx x7, [scratch+2368]               ntru.py:33 > scanning.py:32
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x790, 16);
+  AMX(8, x16); //   123 extrh x[448] = z[57]                 ntru.py:33 > scanning.py:32
+  ADD(x5, x3, 2432);
+  MOVK(x5, 0x100, 48);
+  AMX(3, x5); //   127 sty y1, [scratch+2432]               ntru.py:33 > scanning.py:32
+  ADD(x10, x3, 2496);
+  MOVK(x10, 0x300, 48);
+  AMX(2, x10); //   132 stx x3, [scratch+2496]               ntru.py:33 > scanning.py:32
+  ADD(x13, x2, 128);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   122 ldy y2, [b+128]                      ntru.py:29
+  ADD(x7, x16, 7663616);
+  AMX(14, x7); //   152 mac16 z[0::2] = x[320] (*) y[448]    ntru.py:29
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x7d0, 16);
+  AMX(8, x6); //   124 extrh x[192] = z[61]                 ntru.py:33 > scanning.py:32
+  ADD(x14, x3, 2560);
+  MOVK(x14, 0x400, 48);
+  AMX(3, x14); //   134 sty y4, [scratch+2560]               ntru.py:33 > scanning.py:32
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x7f0, 16);
+  AMX(8, x9); //   127 extrh y[256] = z[63]                 ntru.py:33 > scanning.py:32
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x7b0, 16);
+  AMX(8, x11); //   128 extrh y[64] = z[59]                  ntru.py:33 > scanning.py:32
+  MOVZ(x12, 0x2006, 0);
+  MOVK(x12, 0x16, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   144 vecint z[1] += x[392] + y[6]         ntru.py:33 > scanning.py:26
+  MOVZ(x8, 0x140, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(14, x8); //   156 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:29
+  ADD(x15, x5, -2048);
+  AMX(0, x15); //   126 ldx x1, [scratch+384]                ntru.py:33 > scanning.py:32
+  ADD(x16, x1, 192);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //   127 ldx x6, [a+192]                      ntru.py:29
+  ADD(x5, x12, -3908);
+  ADD(x5, x5, -262144);
+  AMX(18, x5); //   148 vecint z[1] += x[132] + y[194]       ntru.py:33 > scanning.py:26
+  ADD(x10, x0, 64);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //   160 stz z1, [c+64]                       ntru.py:33 > scanning.py:33
+  ADD(x13, x7, 1114112);
+  AMX(14, x13); //   165 mac16 z[1::2] = x[384] (*) y[448]    ntru.py:29
+  ADD(x7, x8, 1114112);
+  AMX(14, x7); //   169 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:29
+  MOVZ(x6, 0x80, 0);
+  AMX(14, x6); //   161 mac16 z[0::2] += x[0] (*) y[128]     ntru.py:29
+  ADD(x14, x6, 1310720);
+  AMX(14, x14); //   173 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:29
+  ADD(x9, x3, 2624);
+  MOVK(x9, 0x300, 48);
+  AMX(2, x9); //   140 stx x3, [scratch+2624]               ntru.py:33 > scanning.py:32
+  ADD(x11, x9, -2624);
+  AMX(0, x11); //   134 ldx x3, [scratch]                    ntru.py:33 > scanning.py:32
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x420, 16);
+  AMX(8, x12); //   177 extrh x[256] = z[2]                  ntru.py:33 > scanning.py:42
+  ADD(x8, x8, -2368);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   193 vecint z[0] += x[254] + 0            ntru.py:33 > scanning.py:23
+  ADD(x15, x3, 1728);
+  MOVK(x15, 0x400, 48);
+  AMX(3, x15); //   143 sty y4, [scratch+1728]               ntru.py:33 > scanning.py:32
+  ADD(x16, x9, -1856);
+  AMX(0, x16); //   138 ldx x3, [scratch+768]                ntru.py:33 > scanning.py:32
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x460, 16);
+  AMX(8, x5); //   178 extrh y[256] = z[6]                  ntru.py:33 > scanning.py:42
+  ADD(x10, x3, 1344);
+  MOVK(x10, 0x700, 48);
+  AMX(2, x10); //   139 stx x7, [scratch+1344]               ntru.py:33 > scanning.py:32
+  ADD(x13, x3, 128);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //   145 ldx x6, [scratch+128]                ntru.py:33 > scanning.py:32
+  ADD(x7, x2, 192);
+  AMX(1, x7); //   146 ldy y0, [b+192]                      ntru.py:29
+  MOVZ(x6, 0x10, 16);
+  AMX(14, x6); //   179 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:29
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //   183 extrh x[448] = z[4]                  ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x480, 16);
+  AMX(8, x9); //   184 extrh x[128] = z[8]                  ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x430, 16);
+  AMX(8, x11); //   189 extrh x[320] = z[3]                  ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 640);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   157 ldy y5, [scratch+640]                ntru.py:33 > scanning.py:32
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x4a0, 16);
+  AMX(8, x8); //   185 extrh y[448] = z[10]                 ntru.py:33 > scanning.py:42
+  ADD(x15, x16, -512);
+  AMX(1, x15); //   161 ldy y3, [scratch+256]                ntru.py:33 > scanning.py:32
+  MOVZ(x16, 0xf800, 0);
+  MOVK(x16, 0x14, 16);
+  MOVK(x16, 0x5, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   205 vecint z[1] += x[318] + 0            ntru.py:33 > scanning.py:23
+  MOVZ(x5, 0xf0fa, 0);
+  MOVK(x5, 0x6, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   199 vecint z[0] += x[444] + y[250]       ntru.py:33 > scanning.py:26
+  ADD(x10, x5, -3908);
+  ADD(x10, x10, -327680);
+  AMX(18, x10); //   203 vecint z[0] += x[120] + y[438]       ntru.py:33 > scanning.py:26
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x4c0, 16);
+  AMX(8, x13); //   186 extrh x[64] = z[12]                  ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x500, 16);
+  AMX(8, x7); //   187 extrh x[256] = z[16]                 ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x520, 16);
+  AMX(8, x6); //   188 extrh y[192] = z[18]                 ntru.py:33 > scanning.py:42
+  ADD(x14, x3, 896);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //   179 ldy y2, [scratch+896]                ntru.py:33 > scanning.py:32
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x590, 16);
+  AMX(8, x9); //   190 extrh x[384] = z[25]                 ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x4b0, 16);
+  AMX(8, x11); //   191 extrh y[0] = z[11]                   ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 64);
+  MOVK(x12, 0x600, 48);
+  AMX(2, x12); //   206 stx x6, [scratch+64]                 ntru.py:33 > scanning.py:42
+  MOVK(x15, 0x100, 48);
+  AMX(3, x15); //   181 sty y1, [scratch+256]                ntru.py:33 > scanning.py:32
+  ADD(x8, x3, 320);
+  AMX(3, x8); //   207 sty y0, [scratch+320]                ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x4e0, 16);
+  AMX(8, x16); //   192 extrh y[384] = z[14]                 ntru.py:33 > scanning.py:42
+  ADD(x5, x15, 896);
+  AMX(1, x5); //   185 ldy y1, [scratch+1152]               ntru.py:33 > scanning.py:32
+  ADD(x10, x3, 512);
+  AMX(0, x10); //   186 ldx x0, [scratch+512]                ntru.py:33 > scanning.py:32
+  MOVZ(x13, 0xd172, 0);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   208 vecint z[0] += x[52] + y[370]        ntru.py:33 > scanning.py:26
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x470, 16);
+  AMX(8, x7); //   194 extrh y[320] = z[7]                  ntru.py:33 > scanning.py:42
+  ADD(x6, x13, 3900);
+  ADD(x6, x6, 188416);
+  AMX(18, x6); //   212 vecint z[0] += x[240] + y[174]       ntru.py:33 > scanning.py:26
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(8, x14); //   195 extrh x[0] = z[5]                    ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x490, 16);
+  AMX(8, x9); //   196 extrh x[192] = z[9]                  ntru.py:33 > scanning.py:42
+  ADD(x11, x13, 4040);
+  ADD(x11, x11, 1511424);
+  AMX(18, x11); //   211 vecint z[1] += x[508] + y[314]       ntru.py:33 > scanning.py:26
+  ADD(x12, x3, 1600);
+  AMX(2, x12); //   211 stx x0, [scratch+1600]               ntru.py:33 > scanning.py:42
+  ADD(x15, x3, 1472);
+  MOVK(x15, 0x500, 48);
+  AMX(3, x15); //   210 sty y5, [scratch+1472]               ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x560, 16);
+  AMX(8, x8); //   197 extrh y[128] = z[22]                 ntru.py:33 > scanning.py:42
+  MOVK(x7, 0x5a0, 16);
+  AMX(8, x7); //   198 extrh y[320] = z[26]                 ntru.py:33 > scanning.py:42
+  ADD(x16, x13, 132);
+  ADD(x16, x16, 1183744);
+  AMX(18, x16); //   215 vecint z[1] += x[184] + y[502]       ntru.py:33 > scanning.py:26
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x530, 16);
+  AMX(8, x5); //   200 extrh y[256] = z[19]                 ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x4f0, 16);
+  AMX(8, x10); //   201 extrh y[448] = z[15]                 ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x4d0, 16);
+  AMX(8, x13); //   202 extrh x[128] = z[13]                 ntru.py:33 > scanning.py:42
+  ADD(x6, x6, 260);
+  ADD(x6, x6, 921600);
+  AMX(18, x6); //   219 vecint z[1] += x[116] + y[434]       ntru.py:33 > scanning.py:26
+  ADD(x14, x15, 384);
+  AMX(2, x14); //   205 stx x5, [scratch+1856]               ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x510, 16);
+  AMX(8, x9); //   204 extrh x[320] = z[17]                 ntru.py:33 > scanning.py:42
+  ADD(x11, x15, -256);
+  AMX(2, x11); //   220 stx x5, [scratch+1216]               ntru.py:33 > scanning.py:42
+  ADD(x12, x16, 3832);
+  ADD(x12, x12, 118784);
+  AMX(18, x12); //   223 vecint z[1] += x[304] + y[238]       ntru.py:33 > scanning.py:26
+  ADD(x15, x3, 832);
+  MOVK(x15, 0x200, 48);
+  AMX(2, x15); //   218 stx x2, [scratch+832]                ntru.py:33 > scanning.py:42
+  ADD(x8, x3, 1280);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //   200 ldx x4, [scratch+1280]               ntru.py:33 > scanning.py:32
+  ADD(x7, x3, 1024);
+  AMX(0, x7); //   201 ldx x0, [scratch+1024]               ntru.py:33 > scanning.py:32
+  ADD(x16, x13, 8388608);
+  AMX(8, x16); //   206 extrh x[128] = z[21]                 ntru.py:33 > scanning.py:42
+  ADD(x5, x15, -384);
+  AMX(2, x5); //   222 stx x2, [scratch+448]                ntru.py:33 > scanning.py:42
+  ADD(x10, x3, 1088);
+  MOVK(x10, 0x700, 48);
+  AMX(3, x10); //   217 sty y7, [scratch+1088]               ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x540, 16);
+  AMX(8, x13); //   207 extrh x[64] = z[20]                  ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0xb06a, 0);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   224 vecint z[0] += x[44] + y[106]        ntru.py:33 > scanning.py:26
+  ADD(x14, x8, -576);
+  AMX(3, x14); //   216 sty y4, [scratch+704]                ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x560, 16);
+  AMX(8, x9); //   209 extrh y[64] = z[22]                  ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x570, 16);
+  AMX(8, x11); //   210 extrh y[128] = z[23]                 ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x580, 16);
+  AMX(8, x12); //   213 extrh x[320] = z[24]                 ntru.py:33 > scanning.py:42
+  ADD(x15, x15, 128);
+  AMX(3, x15); //   226 sty y2, [scratch+960]                ntru.py:33 > scanning.py:42
+  ADD(x8, x3, 1536);
+  AMX(0, x8); //   206 ldx x0, [scratch+1536]               ntru.py:33 > scanning.py:32
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x5b0, 16);
+  AMX(8, x7); //   214 extrh y[384] = z[27]                 ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x660, 16);
+  AMX(8, x16); //   216 extrh y[448] = z[38]                 ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x5f0, 16);
+  AMX(8, x5); //   217 extrh y[192] = z[31]                 ntru.py:33 > scanning.py:42
+  ADD(x10, x3, 128);
+  MOVK(x10, 0x300, 48);
+  AMX(3, x10); //   233 sty y3, [scratch+128]                ntru.py:33 > scanning.py:42
+  ADD(x13, x14, 704);
+  AMX(1, x13); //   209 ldy y4, [scratch+1408]               ntru.py:33 > scanning.py:32
+  ADD(x6, x6, 1114112);
+  AMX(18, x6); //   227 vecint z[1] += x[108] + y[106]       ntru.py:33 > scanning.py:26
+  ADD(x14, x11, 7340032);
+  AMX(8, x14); //   218 extrh y[128] = z[30]                 ntru.py:33 > scanning.py:42
+  ADD(x9, x3, 0);
+  MOVK(x9, 0x600, 48);
+  AMX(3, x9); //   230 sty y6, [scratch]                    ntru.py:33 > scanning.py:42
+  ADD(x11, x3, 1664);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   211 ldy y1, [scratch+1664]               ntru.py:33 > scanning.py:32
+  ADD(x12, x6, -3908);
+  ADD(x12, x12, -851968);
+  AMX(18, x12); //   229 vecint z[0] += x[296] + y[294]       ntru.py:33 > scanning.py:26
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x5d0, 16);
+  AMX(8, x15); //   220 extrh x[128] = z[29]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x6, 252);
+  ADD(x8, x8, 258048);
+  AMX(18, x8); //   231 vecint z[1] += x[360] + y[358]       ntru.py:33 > scanning.py:26
+  ADD(x7, x3, 576);
+  MOVK(x7, 0x200, 48);
+  AMX(2, x7); //   236 stx x2, [scratch+576]                ntru.py:33 > scanning.py:42
+  ADD(x16, x3, 2112);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   214 ldx x7, [scratch+2112]               ntru.py:33 > scanning.py:32
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x5c0, 16);
+  AMX(8, x5); //   221 extrh x[64] = z[28]                  ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x9062, 0);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   237 vecint z[0] += x[36] + y[98]         ntru.py:33 > scanning.py:26
+  ADD(x13, x3, 1792);
+  AMX(0, x13); //   216 ldx x0, [scratch+1792]               ntru.py:33 > scanning.py:32
+  MOVK(x6, 0x90a2, 0);
+  AMX(18, x6); //   238 vecint z[1] += x[100] + y[162]       ntru.py:33 > scanning.py:26
+  ADD(x14, x7, 1600);
+  AMX(1, x14); //   217 ldy y2, [scratch+2176]               ntru.py:33 > scanning.py:32
+  ADD(x9, x5, 4194304);
+  AMX(8, x9); //   222 extrh x[64] = z[32]                  ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x620, 16);
+  AMX(8, x11); //   225 extrh y[64] = z[34]                  ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 2304);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   219 ldy y4, [scratch+2304]               ntru.py:33 > scanning.py:32
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x6e0, 16);
+  AMX(8, x15); //   226 extrh y[320] = z[46]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x3, 2240);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   220 ldx x6, [scratch+2240]               ntru.py:33 > scanning.py:32
+  ADD(x7, x12, -320);
+  AMX(0, x7); //   221 ldx x4, [scratch+1984]               ntru.py:33 > scanning.py:32
+  ADD(x16, x8, -192);
+  AMX(1, x16); //   222 ldy y6, [scratch+2048]               ntru.py:33 > scanning.py:32
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x640, 16);
+  AMX(8, x5); //   228 extrh x[320] = z[36]                 ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x6a0, 16);
+  AMX(8, x10); //   230 extrh y[192] = z[42]                 ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x610, 16);
+  AMX(8, x13); //   232 extrh x[128] = z[33]                 ntru.py:33 > scanning.py:42
+  ADD(x6, x3, 1920);
+  AMX(1, x6); //   223 ldy y0, [scratch+1920]               ntru.py:33 > scanning.py:32
+  MOVZ(x14, 0x801e, 0);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   241 vecint z[0] += x[32] + y[30]         ntru.py:33 > scanning.py:26
+  ADD(x9, x14, 380);
+  ADD(x9, x9, 258048);
+  AMX(18, x9); //   245 vecint z[0] += x[284] + y[410]       ntru.py:33 > scanning.py:26
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x680, 16);
+  AMX(8, x11); //   233 extrh x[0] = z[40]                   ntru.py:33 > scanning.py:42
+  ADD(x12, x14, 120);
+  ADD(x12, x12, 450560);
+  AMX(18, x12); //   249 vecint z[0] += x[472] + y[150]       ntru.py:33 > scanning.py:26
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x6c0, 16);
+  AMX(8, x15); //   234 extrh x[448] = z[44]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x14, 244);
+  ADD(x8, x8, 380928);
+  AMX(18, x8); //   253 vecint z[0] += x[404] + y[274]       ntru.py:33 > scanning.py:26
+  ADD(x7, x16, 384);
+  AMX(1, x7); //   229 ldy y6, [scratch+2432]               ntru.py:33 > scanning.py:32
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x6b0, 16);
+  AMX(8, x16); //   235 extrh y[256] = z[43]                 ntru.py:33 > scanning.py:42
+  ADD(x5, x15, 4194304);
+  AMX(8, x5); //   236 extrh x[448] = z[48]                 ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x670, 16);
+  AMX(8, x10); //   239 extrh y[0] = z[39]                   ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x650, 16);
+  AMX(8, x13); //   240 extrh x[384] = z[37]                 ntru.py:33 > scanning.py:42
+  ADD(x6, x3, 2496);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //   233 ldx x4, [scratch+2496]               ntru.py:33 > scanning.py:32
+  ADD(x14, x6, -1728);
+  AMX(3, x14); //   251 sty y4, [scratch+768]                ntru.py:33 > scanning.py:42
+  ADD(x9, x7, -768);
+  AMX(2, x9); //   256 stx x6, [scratch+1664]               ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x630, 16);
+  AMX(8, x11); //   242 extrh y[128] = z[35]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 192);
+  MOVK(x12, 0x200, 48);
+  AMX(3, x12); //   258 sty y2, [scratch+192]                ntru.py:33 > scanning.py:42
+  ADD(x15, x8, 3916);
+  ADD(x15, x15, 729088);
+  AMX(18, x15); //   258 vecint z[1] += x[96] + y[94]         ntru.py:33 > scanning.py:26
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x690, 16);
+  AMX(8, x8); //   243 extrh x[64] = z[41]                  ntru.py:33 > scanning.py:42
+  ADD(x7, x3, 1024);
+  MOVK(x7, 0x100, 48);
+  AMX(2, x7); //   259 stx x1, [scratch+1024]               ntru.py:33 > scanning.py:42
+  ADD(x16, x15, 380);
+  ADD(x16, x16, 258048);
+  AMX(18, x16); //   262 vecint z[1] += x[348] + y[474]       ntru.py:33 > scanning.py:26
+  ADD(x5, x12, 2368);
+  AMX(1, x5); //   237 ldy y2, [scratch+2560]               ntru.py:33 > scanning.py:32
+  ADD(x10, x7, -768);
+  AMX(1, x10); //   238 ldy y1, [scratch+256]                ntru.py:33 > scanning.py:32
+  ADD(x13, x15, -3976);
+  ADD(x13, x13, -69632);
+  AMX(18, x13); //   266 vecint z[1] += x[24] + y[214]        ntru.py:33 > scanning.py:26
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x720, 16);
+  AMX(8, x6); //   244 extrh y[448] = z[50]                 ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x740, 16);
+  AMX(8, x14); //   246 extrh x[320] = z[52]                 ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x760, 16);
+  AMX(8, x9); //   247 extrh y[192] = z[54]                 ntru.py:33 > scanning.py:42
+  ADD(x11, x3, 2368);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   241 ldx x6, [scratch+2368]               ntru.py:33 > scanning.py:32
+  ADD(x12, x15, -3792);
+  ADD(x12, x12, -733184);
+  AMX(18, x12); //   260 vecint z[0] += x[400] + y[398]       ntru.py:33 > scanning.py:26
+  ADD(x15, x15, -4052);
+  ADD(x15, x15, -868352);
+  AMX(18, x15); //   264 vecint z[0] += x[268] + y[138]       ntru.py:33 > scanning.py:26
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x7a0, 16);
+  AMX(8, x8); //   248 extrh y[128] = z[58]                 ntru.py:33 > scanning.py:42
+  ADD(x7, x3, 1728);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   244 ldy y4, [scratch+1728]               ntru.py:33 > scanning.py:32
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x780, 16);
+  AMX(8, x16); //   250 extrh x[64] = z[56]                  ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x6f0, 16);
+  AMX(8, x5); //   251 extrh y[384] = z[47]                 ntru.py:33 > scanning.py:42
+  ADD(x10, x3, 1344);
+  AMX(0, x10); //   246 ldx x0, [scratch+1344]               ntru.py:33 > scanning.py:32
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x6d0, 16);
+  AMX(8, x13); //   252 extrh x[384] = z[45]                 ntru.py:33 > scanning.py:42
+  ADD(x6, x7, 896);
+  AMX(0, x6); //   247 ldx x4, [scratch+2624]               ntru.py:33 > scanning.py:32
+  ADD(x14, x14, -8388608);
+  AMX(8, x14); //   254 extrh x[320] = z[44]                 ntru.py:33 > scanning.py:42
+  ADD(x9, x12, 4036);
+  ADD(x9, x9, 983040);
+  AMX(18, x9); //   270 vecint z[1] += x[340] + y[338]       ntru.py:33 > scanning.py:26
+  MOVZ(x11, 0x2046, 0);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   268 vecint z[0] += x[8] + y[70]          ntru.py:33 > scanning.py:26
+  ADD(x12, x2, 0);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   250 ldy y1, [b]                          ntru.py:29
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x7e0, 16);
+  AMX(8, x15); //   255 extrh y[320] = z[62]                 ntru.py:33 > scanning.py:42
+  MOVK(x14, 0x7c0, 16);
+  AMX(8, x14); //   256 extrh x[320] = z[60]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x11, 188);
+  ADD(x8, x8, 258048);
+  AMX(18, x8); //   272 vecint z[0] += x[260] + y[258]       ntru.py:33 > scanning.py:26
+  ADD(x7, x3, 640);
+  AMX(3, x7); //   255 sty y0, [scratch+640]                ntru.py:33 > scanning.py:42
+  ADD(x16, x3, 384);
+  MOVK(x16, 0x600, 48);
+  AMX(2, x16); //   268 stx x6, [scratch+384]                ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x730, 16);
+  AMX(8, x5); //   257 extrh y[0] = z[51]                   ntru.py:33 > scanning.py:42
+  ADD(x10, x13, 7340032);
+  AMX(8, x10); //   259 extrh x[384] = z[52]                 ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x710, 16);
+  AMX(8, x13); //   261 extrh x[0] = z[49]                   ntru.py:33 > scanning.py:42
+  ADD(x6, x11, 392);
+  ADD(x6, x6, 1515520);
+  AMX(18, x6); //   277 vecint z[1] += x[464] + y[462]       ntru.py:33 > scanning.py:26
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x750, 16);
+  AMX(8, x9); //   263 extrh x[448] = z[53]                 ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x770, 16);
+  AMX(8, x11); //   265 extrh y[256] = z[55]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x6, -260);
+  ADD(x12, x12, -69632);
+  AMX(18, x12); //   281 vecint z[1] += x[396] + y[202]       ntru.py:33 > scanning.py:26
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x7b0, 16);
+  AMX(8, x15); //   267 extrh y[192] = z[59]                 ntru.py:33 > scanning.py:42
+  ADD(x14, x3, 512);
+  MOVK(x14, 0x200, 48);
+  AMX(2, x14); //   260 stx x2, [scratch+512]                ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x790, 16);
+  AMX(8, x8); //   269 extrh x[128] = z[57]                 ntru.py:33 > scanning.py:42
+  ADD(x7, x3, 896);
+  AMX(2, x7); //   277 stx x0, [scratch+896]                ntru.py:33 > scanning.py:42
+  ADD(x16, x6, -328);
+  ADD(x16, x16, -401408);
+  AMX(18, x16); //   285 vecint z[1] += x[72] + y[134]        ntru.py:33 > scanning.py:26
+  ADD(x5, x3, 1152);
+  MOVK(x5, 0x600, 48);
+  AMX(3, x5); //   267 sty y6, [scratch+1152]               ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x7f0, 16);
+  AMX(8, x10); //   271 extrh y[384] = z[63]                 ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x7d0, 16);
+  AMX(8, x13); //   273 extrh x[384] = z[61]                 ntru.py:33 > scanning.py:42
+  ADD(x6, x1, 320);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   265 ldx x1, [a+320]                      ntru.py:29
+  ADD(x9, x1, 256);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   266 ldx x4, [a+256]                      ntru.py:29
+  ADD(x11, x2, 64);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   267 ldy y7, [b+64]                       ntru.py:29
+  ADD(x12, x3, 1280);
+  AMX(3, x12); //   273 sty y0, [scratch+1280]               ntru.py:33 > scanning.py:42
+  ADD(x15, x2, 256);
+  AMX(1, x15); //   268 ldy y0, [b+256]                      ntru.py:29
+  ADD(x14, x14, 896);
+  AMX(2, x14); //   285 stx x2, [scratch+1408]               ntru.py:33 > scanning.py:42
+  ADD(x8, x0, 128);
+  AMX(5, x8); //   282 stz z0, [c+128]                      ntru.py:33 > scanning.py:37
+  MOVZ(x7, 0x40, 0);
+  MOVK(x7, 0x804, 16);
+  AMX(14, x7); //   287 mac16 z[0::2] = x[256] (*) y[64]     ntru.py:29
+  ADD(x16, x1, 128);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   269 ldx x2, [a+128]                      ntru.py:29
+  ADD(x5, x2, 192);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   270 ldy y2, [b+192]                      ntru.py:29
+  ADD(x10, x3, 1536);
+  MOVK(x10, 0x600, 48);
+  AMX(2, x10); //   289 stx x6, [scratch+1536]               ntru.py:33 > scanning.py:42
+  ADD(x13, x3, 1600);
+  AMX(0, x13); //   271 ldx x0, [scratch+1600]               ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1142, 0);
+  MOVK(x6, 0x15, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   291 vecint z[1] += x[324] + y[322]       ntru.py:33 > scanning.py:26
+  ADD(x9, x0, 192);
+  MOVK(x9, 0x100, 48);
+  AMX(5, x9); //   304 stz z1, [c+192]                      ntru.py:33 > scanning.py:37
+  ADD(x11, x7, 851968);
+  AMX(14, x11); //   309 mac16 z[1::2] = x[64] (*) y[64]      ntru.py:29
+  MOVZ(x12, 0x1c0, 0);
+  MOVK(x12, 0x14, 16);
+  AMX(14, x12); //   313 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:29
+  ADD(x15, x2, 320);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   273 ldy y5, [b+320]                      ntru.py:29
+  ADD(x14, x2, 128);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   274 ldy y1, [b+128]                      ntru.py:29
+  ADD(x8, x1, 64);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   275 ldx x6, [a+64]                       ntru.py:29
+  ADD(x7, x1, 192);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //   276 ldx x1, [a+192]                      ntru.py:29
+  ADD(x16, x12, -1245184);
+  AMX(14, x16); //   292 mac16 z[0::2] += x[64] (*) y[448]    ntru.py:29
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //   296 mac16 z[0::2] += x[128] (*) y[64]    ntru.py:29
+  MOVZ(x5, 0x80, 0);
+  MOVK(x5, 0x6, 16);
+  AMX(14, x5); //   300 mac16 z[0::2] += x[384] (*) y[128]   ntru.py:29
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   283 ldx x5, [a+192]                      ntru.py:29
+  ADD(x10, x1, 128);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   278 ldx x4, [a+128]                      ntru.py:29
+  ADD(x13, x11, 1245184);
+  AMX(14, x13); //   317 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:29
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   282 ldx x5, [a+64]                       ntru.py:29
+  ADD(x6, x5, 917504);
+  AMX(14, x6); //   321 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:29
+  MOVZ(x9, 0x15, 16);
+  AMX(14, x9); //   325 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:29
+  ADD(x12, x1, 0);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   284 ldx x1, [a]                          ntru.py:29
+  MOVZ(x15, 0x1, 16);
+  AMX(14, x15); //   305 mac16 z[0::2] += x[64] (*) y[0]      ntru.py:29
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //   329 extrh x[320] = z[2]                  ntru.py:33 > scanning.py:42
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   291 ldx x2, [a]                          ntru.py:29
+  MOVZ(x16, 0x140, 0);
+  MOVK(x16, 0x12, 16);
+  AMX(14, x16); //   330 mac16 z[1::2] += x[128] (*) y[320]   ntru.py:29
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x430, 16);
+  AMX(8, x11); //   340 extrh x[384] = z[3]                  ntru.py:33 > scanning.py:42
+  MOVK(x9, 0xf800, 0);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   356 vecint z[1] += x[382] + 0            ntru.py:33 > scanning.py:23
+  ADD(x5, x3, 1856);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   297 ldx x4, [scratch+1856]               ntru.py:33 > scanning.py:42
+  ADD(x7, x9, -1114112);
+  AMX(18, x7); //   345 vecint z[0] += x[318] + 0            ntru.py:33 > scanning.py:23
+  ADD(x10, x14, 7340032);
+  AMX(8, x10); //   341 extrh x[320] = z[9]                  ntru.py:33 > scanning.py:42
+  ADD(x13, x5, 64);
+  AMX(3, x13); //   301 sty y4, [scratch+1920]               ntru.py:33 > scanning.py:42
+  ADD(x8, x3, 1792);
+  MOVK(x8, 0x300, 48);
+  AMX(3, x8); //   302 sty y3, [scratch+1792]               ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x450, 16);
+  AMX(8, x6); //   342 extrh x[128] = z[5]                  ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(8, x15); //   334 extrh x[64] = z[4]                   ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x460, 16);
+  AMX(8, x14); //   335 extrh y[192] = z[6]                  ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 1472);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   314 ldy y2, [scratch+1472]               ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0xf0ba, 0);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   351 vecint z[0] += x[60] + y[186]        ntru.py:33 > scanning.py:26
+  ADD(x11, x3, 832);
+  AMX(0, x11); //   318 ldx x0, [scratch+832]                ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x470, 16);
+  AMX(8, x9); //   343 extrh y[256] = z[7]                  ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x4a0, 16);
+  AMX(8, x5); //   336 extrh y[0] = z[10]                   ntru.py:33 > scanning.py:42
+  ADD(x7, x16, 64);
+  ADD(x7, x7, 1114112);
+  AMX(18, x7); //   360 vecint z[1] += x[124] + y[250]       ntru.py:33 > scanning.py:26
+  ADD(x10, x3, 320);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   330 ldy y7, [scratch+320]                ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x480, 16);
+  AMX(8, x13); //   337 extrh x[256] = z[8]                  ntru.py:33 > scanning.py:42
+  ADD(x8, x16, 316);
+  ADD(x8, x8, 192512);
+  AMX(18, x8); //   355 vecint z[0] += x[248] + y[502]       ntru.py:33 > scanning.py:26
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x4b0, 16);
+  AMX(8, x6); //   344 extrh y[64] = z[11]                  ntru.py:33 > scanning.py:42
+  ADD(x15, x14, 8388608);
+  AMX(8, x15); //   338 extrh y[192] = z[14]                 ntru.py:33 > scanning.py:42
+  ADD(x14, x12, -384);
+  AMX(1, x14); //   337 ldy y2, [scratch+1088]               ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x4c0, 16);
+  AMX(8, x12); //   339 extrh x[64] = z[12]                  ntru.py:33 > scanning.py:42
+  MOVK(x16, 0xd0b2, 0);
+  AMX(18, x16); //   359 vecint z[0] += x[52] + y[178]        ntru.py:33 > scanning.py:26
+  ADD(x11, x3, 2112);
+  MOVK(x11, 0x500, 48);
+  AMX(2, x11); //   357 stx x5, [scratch+2112]               ntru.py:33 > scanning.py:42
+  ADD(x9, x3, 2048);
+  MOVK(x9, 0x400, 48);
+  AMX(3, x9); //   359 sty y4, [scratch+2048]               ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x530, 16);
+  AMX(8, x5); //   346 extrh y[128] = z[19]                 ntru.py:33 > scanning.py:42
+  ADD(x7, x10, 640);
+  AMX(1, x7); //   340 ldy y7, [scratch+960]                ntru.py:33 > scanning.py:42
+  ADD(x10, x16, 3972);
+  ADD(x10, x10, 1310720);
+  AMX(18, x10); //   364 vecint z[1] += x[312] + y[54]        ntru.py:33 > scanning.py:26
+  ADD(x13, x3, 704);
+  AMX(1, x13); //   341 ldy y0, [scratch+704]                ntru.py:33 > scanning.py:42
+  ADD(x8, x14, 896);
+  AMX(2, x8); //   358 stx x2, [scratch+1984]               ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x4f0, 16);
+  AMX(8, x6); //   347 extrh y[256] = z[15]                 ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x4d0, 16);
+  AMX(8, x15); //   348 extrh x[128] = z[13]                 ntru.py:33 > scanning.py:42
+  ADD(x14, x16, 64);
+  ADD(x14, x14, 1114112);
+  AMX(18, x14); //   368 vecint z[1] += x[116] + y[242]       ntru.py:33 > scanning.py:26
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x5b0, 16);
+  AMX(8, x12); //   349 extrh y[192] = z[27]                 ntru.py:33 > scanning.py:42
+  ADD(x16, x3, 256);
+  MOVK(x16, 0x300, 48);
+  AMX(3, x16); //   365 sty y3, [scratch+256]                ntru.py:33 > scanning.py:42
+  ADD(x11, x3, 2176);
+  MOVK(x11, 0x100, 48);
+  AMX(3, x11); //   360 sty y1, [scratch+2176]               ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x520, 16);
+  AMX(8, x9); //   350 extrh y[64] = z[18]                  ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x510, 16);
+  AMX(8, x5); //   352 extrh x[320] = z[17]                 ntru.py:33 > scanning.py:42
+  ADD(x7, x3, 2304);
+  MOVK(x7, 0x400, 48);
+  AMX(3, x7); //   363 sty y4, [scratch+2304]               ntru.py:33 > scanning.py:42
+  ADD(x10, x16, 960);
+  AMX(0, x10); //   347 ldx x3, [scratch+1216]               ntru.py:33 > scanning.py:42
+  ADD(x13, x8, 256);
+  AMX(2, x13); //   364 stx x2, [scratch+2240]               ntru.py:33 > scanning.py:42
+  ADD(x8, x3, 576);
+  AMX(0, x8); //   348 ldx x0, [scratch+576]                ntru.py:33 > scanning.py:42
+  ADD(x6, x3, 2368);
+  MOVK(x6, 0x500, 48);
+  AMX(2, x6); //   368 stx x5, [scratch+2368]               ntru.py:33 > scanning.py:42
+  ADD(x15, x13, 192);
+  AMX(3, x15); //   362 sty y2, [scratch+2432]               ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x630, 16);
+  AMX(8, x14); //   353 extrh y[256] = z[35]                 ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x5c0, 16);
+  AMX(8, x12); //   354 extrh x[64] = z[28]                  ntru.py:33 > scanning.py:42
+  ADD(x16, x7, -704);
+  AMX(3, x16); //   369 sty y4, [scratch+1600]               ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x5d0, 16);
+  AMX(8, x11); //   357 extrh x[128] = z[29]                 ntru.py:33 > scanning.py:42
+  ADD(x9, x13, 384);
+  AMX(2, x9); //   373 stx x2, [scratch+2624]               ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x500, 16);
+  AMX(8, x5); //   358 extrh x[256] = z[16]                 ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0xc06e, 0);
+  MOVK(x7, 0x14, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   374 vecint z[1] += x[304] + y[110]       ntru.py:33 > scanning.py:26
+  ADD(x10, x7, -64);
+  ADD(x10, x10, -1114112);
+  AMX(18, x10); //   375 vecint z[0] += x[240] + y[46]        ntru.py:33 > scanning.py:26
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x560, 16);
+  AMX(8, x13); //   361 extrh y[0] = z[22]                   ntru.py:33 > scanning.py:42
+  ADD(x8, x3, 448);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   354 ldx x3, [scratch+448]                ntru.py:33 > scanning.py:42
+  ADD(x6, x5, 4194304);
+  AMX(8, x6); //   362 extrh x[256] = z[20]                 ntru.py:33 > scanning.py:42
+  ADD(x15, x10, -3652);
+  AMX(18, x15); //   379 vecint z[0] += x[236] + y[490]       ntru.py:33 > scanning.py:26
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x580, 16);
+  AMX(8, x14); //   363 extrh x[192] = z[24]                 ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x550, 16);
+  AMX(8, x12); //   365 extrh x[320] = z[21]                 ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x5a0, 16);
+  AMX(8, x16); //   366 extrh y[128] = z[26]                 ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x570, 16);
+  AMX(8, x11); //   367 extrh y[64] = z[23]                  ntru.py:33 > scanning.py:42
+  ADD(x9, x3, 2560);
+  MOVK(x9, 0x100, 48);
+  AMX(3, x9); //   383 sty y1, [scratch+2560]               ntru.py:33 > scanning.py:42
+  ADD(x5, x3, 128);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   360 ldy y7, [scratch+128]                ntru.py:33 > scanning.py:42
+  MOVK(x7, 0xb02a, 0);
+  AMX(18, x7); //   383 vecint z[1] += x[300] + y[42]        ntru.py:33 > scanning.py:26
+  ADD(x10, x13, 8388608);
+  AMX(8, x10); //   369 extrh y[0] = z[30]                   ntru.py:33 > scanning.py:42
+  ADD(x13, x11, 8388608);
+  AMX(8, x13); //   370 extrh y[64] = z[31]                  ntru.py:33 > scanning.py:42
+  ADD(x8, x6, 5242880);
+  AMX(8, x8); //   371 extrh x[256] = z[25]                 ntru.py:33 > scanning.py:42
+  ADD(x6, x7, -3972);
+  ADD(x6, x6, -65536);
+  AMX(18, x6); //   387 vecint z[1] += x[232] + y[166]       ntru.py:33 > scanning.py:26
+  ADD(x15, x9, -832);
+  AMX(3, x15); //   386 sty y1, [scratch+1728]               ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x620, 16);
+  AMX(8, x14); //   372 extrh y[192] = z[34]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x7, -8);
+  ADD(x12, x12, -204800);
+  AMX(18, x12); //   391 vecint z[1] += x[100] + y[34]        ntru.py:33 > scanning.py:26
+  ADD(x16, x3, 2496);
+  MOVK(x16, 0x500, 48);
+  AMX(2, x16); //   381 stx x5, [scratch+2496]               ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x690, 16);
+  AMX(8, x11); //   373 extrh x[320] = z[41]                 ntru.py:33 > scanning.py:42
+  ADD(x9, x3, 64);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //   368 ldx x2, [scratch+64]                 ntru.py:33 > scanning.py:42
+  ADD(x5, x3, 1344);
+  MOVK(x5, 0x400, 48);
+  AMX(2, x5); //   387 stx x4, [scratch+1344]               ntru.py:33 > scanning.py:42
+  ADD(x7, x15, -1728);
+  AMX(1, x7); //   369 ldy y1, [scratch]                    ntru.py:33 > scanning.py:42
+  ADD(x10, x8, 15728640);
+  AMX(8, x10); //   376 extrh x[256] = z[40]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x6, -64);
+  ADD(x13, x13, -1114112);
+  AMX(18, x13); //   384 vecint z[0] += x[168] + y[102]       ntru.py:33 > scanning.py:26
+  ADD(x8, x16, -1664);
+  AMX(2, x8); //   389 stx x5, [scratch+832]                ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x600, 16);
+  AMX(8, x6); //   377 extrh x[128] = z[32]                 ntru.py:33 > scanning.py:42
+  ADD(x15, x9, 128);
+  AMX(1, x15); //   371 ldy y2, [scratch+192]                ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x610, 16);
+  AMX(8, x14); //   378 extrh x[192] = z[33]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x12, 188);
+  ADD(x12, x12, 61440);
+  AMX(18, x12); //   395 vecint z[1] += x[160] + y[222]       ntru.py:33 > scanning.py:26
+  MOVZ(x16, 0x91e2, 0);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   388 vecint z[0] += x[36] + y[482]        ntru.py:33 > scanning.py:26
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x6f0, 16);
+  AMX(8, x11); //   380 extrh y[256] = z[47]                 ntru.py:33 > scanning.py:42
+  ADD(x9, x7, 512);
+  AMX(0, x9); //   375 ldx x1, [scratch+512]                ntru.py:33 > scanning.py:42
+  ADD(x5, x16, 3772);
+  ADD(x5, x5, 57344);
+  AMX(18, x5); //   393 vecint z[0] += x[96] + y[158]        ntru.py:33 > scanning.py:26
+  ADD(x7, x6, 5242880);
+  AMX(8, x7); //   381 extrh x[128] = z[37]                 ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x640, 16);
+  AMX(8, x10); //   382 extrh x[64] = z[36]                  ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x660, 16);
+  AMX(8, x13); //   385 extrh y[0] = z[38]                   ntru.py:33 > scanning.py:42
+  ADD(x8, x3, 1664);
+  AMX(0, x8); //   379 ldx x0, [scratch+1664]               ntru.py:33 > scanning.py:42
+  ADD(x6, x3, 1856);
+  MOVK(x6, 0x300, 48);
+  AMX(2, x6); //   394 stx x3, [scratch+1856]               ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x6e0, 16);
+  AMX(8, x15); //   386 extrh y[192] = z[46]                 ntru.py:33 > scanning.py:42
+  ADD(x14, x6, -832);
+  AMX(0, x14); //   380 ldx x3, [scratch+1024]               ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 1216);
+  MOVK(x12, 0x400, 48);
+  AMX(3, x12); //   396 sty y4, [scratch+1216]               ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x670, 16);
+  AMX(8, x16); //   389 extrh y[64] = z[39]                  ntru.py:33 > scanning.py:42
+  ADD(x11, x5, 3964);
+  ADD(x11, x11, 1040384);
+  AMX(18, x11); //   405 vecint z[1] += x[92] + y[26]         ntru.py:33 > scanning.py:26
+  ADD(x9, x3, 640);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   382 ldy y7, [scratch+640]                ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x71da, 0);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   401 vecint z[0] += x[28] + y[474]        ntru.py:33 > scanning.py:26
+  ADD(x7, x13, 4194304);
+  AMX(8, x7); //   390 extrh y[0] = z[42]                   ntru.py:33 > scanning.py:42
+  ADD(x10, x9, 128);
+  AMX(1, x10); //   384 ldy y7, [scratch+768]                ntru.py:33 > scanning.py:42
+  ADD(x13, x5, 4092);
+  ADD(x13, x13, 188416);
+  AMX(18, x13); //   406 vecint z[0] += x[216] + y[470]       ntru.py:33 > scanning.py:26
+  ADD(x8, x3, 384);
+  AMX(0, x8); //   385 ldx x0, [scratch+384]                ntru.py:33 > scanning.py:42
+  ADD(x6, x3, 1472);
+  MOVK(x6, 0x200, 48);
+  AMX(2, x6); //   397 stx x2, [scratch+1472]               ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x6d0, 16);
+  AMX(8, x15); //   392 extrh x[128] = z[45]                 ntru.py:33 > scanning.py:42
+  ADD(x14, x6, -320);
+  AMX(1, x14); //   387 ldy y2, [scratch+1152]               ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x6c0, 16);
+  AMX(8, x12); //   394 extrh x[64] = z[44]                  ntru.py:33 > scanning.py:42
+  MOVK(x5, 0x5092, 0);
+  AMX(18, x5); //   410 vecint z[0] += x[20] + y[146]        ntru.py:33 > scanning.py:26
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x730, 16);
+  AMX(8, x16); //   396 extrh y[128] = z[51]                 ntru.py:33 > scanning.py:42
+  ADD(x11, x3, 320);
+  MOVK(x11, 0x100, 48);
+  AMX(3, x11); //   405 sty y1, [scratch+320]                ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x6b0, 16);
+  AMX(8, x9); //   397 extrh y[64] = z[43]                  ntru.py:33 > scanning.py:42
+  ADD(x7, x5, 3972);
+  ADD(x7, x7, 1310720);
+  AMX(18, x7); //   413 vecint z[1] += x[280] + y[22]        ntru.py:33 > scanning.py:26
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x710, 16);
+  AMX(8, x10); //   398 extrh x[320] = z[49]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x3, 704);
+  MOVK(x13, 0x500, 48);
+  AMX(2, x13); //   414 stx x5, [scratch+704]                ntru.py:33 > scanning.py:42
+  ADD(x8, x11, 768);
+  AMX(3, x8); //   413 sty y1, [scratch+1088]               ntru.py:33 > scanning.py:42
+  ADD(x6, x9, 7340032);
+  AMX(8, x6); //   399 extrh y[64] = z[50]                  ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x700, 16);
+  AMX(8, x15); //   400 extrh x[256] = z[48]                 ntru.py:33 > scanning.py:42
+  ADD(x14, x5, 64);
+  ADD(x14, x14, 1114112);
+  AMX(18, x14); //   417 vecint z[1] += x[84] + y[210]        ntru.py:33 > scanning.py:26
+  MOVK(x7, 0x404e, 0);
+  AMX(18, x7); //   421 vecint z[1] += x[272] + y[78]        ntru.py:33 > scanning.py:26
+  ADD(x12, x3, 1280);
+  AMX(1, x12); //   396 ldy y0, [scratch+1280]               ntru.py:33 > scanning.py:42
+  ADD(x5, x3, 448);
+  MOVK(x5, 0x200, 48);
+  AMX(3, x5); //   412 sty y2, [scratch+448]                ntru.py:33 > scanning.py:42
+  ADD(x16, x3, 896);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //   397 ldx x3, [scratch+896]                ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x740, 16);
+  AMX(8, x11); //   402 extrh x[0] = z[52]                   ntru.py:33 > scanning.py:42
+  ADD(x9, x14, -196);
+  ADD(x9, x9, -921600);
+  AMX(18, x9); //   416 vecint z[0] += x[208] + y[14]        ntru.py:33 > scanning.py:26
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x7a0, 16);
+  AMX(8, x10); //   403 extrh y[192] = z[58]                 ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x760, 16);
+  AMX(8, x13); //   404 extrh y[0] = z[54]                   ntru.py:33 > scanning.py:42
+  ADD(x8, x16, 512);
+  AMX(0, x8); //   400 ldx x3, [scratch+1408]               ntru.py:33 > scanning.py:42
+  ADD(x6, x15, 8388608);
+  AMX(8, x6); //   407 extrh x[256] = z[56]                 ntru.py:33 > scanning.py:42
+  ADD(x15, x5, 1344);
+  AMX(1, x15); //   401 ldy y2, [scratch+1792]               ntru.py:33 > scanning.py:42
+  ADD(x14, x3, 1920);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   402 ldy y7, [scratch+1920]               ntru.py:33 > scanning.py:42
+  ADD(x7, x7, -3716);
+  ADD(x7, x7, -851968);
+  AMX(18, x7); //   420 vecint z[0] += x[460] + y[458]       ntru.py:33 > scanning.py:26
+  MOVK(x9, 0x2086, 0);
+  AMX(18, x9); //   424 vecint z[0] += x[200] + y[134]       ntru.py:33 > scanning.py:26
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x750, 16);
+  AMX(8, x12); //   408 extrh x[64] = z[53]                  ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x770, 16);
+  AMX(8, x5); //   409 extrh y[64] = z[55]                  ntru.py:33 > scanning.py:42
+  ADD(x16, x7, 3648);
+  ADD(x16, x16, 585728);
+  AMX(18, x16); //   425 vecint z[1] += x[12] + y[10]         ntru.py:33 > scanning.py:26
+  ADD(x11, x11, 8388608);
+  AMX(8, x11); //   411 extrh x[0] = z[60]                   ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x7e0, 16);
+  AMX(8, x10); //   412 extrh y[448] = z[62]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x14, -384);
+  AMX(0, x13); //   408 ldx x7, [scratch+1536]               ntru.py:33 > scanning.py:42
+  MOVK(x7, 0x1182, 0);
+  AMX(18, x7); //   428 vecint z[0] += x[452] + y[386]       ntru.py:33 > scanning.py:26
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x790, 16);
+  AMX(8, x8); //   414 extrh x[320] = z[57]                 ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x7b0, 16);
+  AMX(8, x6); //   415 extrh y[256] = z[59]                 ntru.py:33 > scanning.py:42
+  ADD(x15, x3, 960);
+  MOVK(x15, 0x100, 48);
+  AMX(2, x15); //   424 stx x1, [scratch+960]                ntru.py:33 > scanning.py:42
+  ADD(x14, x12, 8388608);
+  AMX(8, x14); //   418 extrh x[64] = z[61]                  ntru.py:33 > scanning.py:42
+  ADD(x9, x9, 64);
+  ADD(x9, x9, 1114112);
+  AMX(18, x9); //   431 vecint z[1] += x[264] + y[198]       ntru.py:33 > scanning.py:26
+  ADD(x12, x2, 0);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   413 ldy y3, [b]                          ntru.py:29
+  ADD(x5, x2, 64);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   414 ldy y6, [b+64]                       ntru.py:29
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x7f0, 16);
+  AMX(8, x16); //   419 extrh y[0] = z[63]                   ntru.py:33 > scanning.py:42
+  ADD(x11, x7, 64);
+  ADD(x11, x11, 589824);
+  AMX(18, x11); //   435 vecint z[1] += x[4] + y[450]         ntru.py:33 > scanning.py:26
+  ADD(x10, x1, 448);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   415 ldx x3, [a+448]                      ntru.py:29
+  ADD(x13, x0, 256);
+  AMX(5, x13); //   438 stz z0, [c+256]                      ntru.py:33 > scanning.py:37
+  ADD(x7, x1, 384);
+  AMX(0, x7); //   416 ldx x0, [a+384]                      ntru.py:29
+  MOVZ(x8, 0xc0, 0);
+  MOVK(x8, 0x800, 16);
+  AMX(14, x8); //   443 mac16 z[0::2] = x[0] (*) y[192]      ntru.py:29
+  ADD(x6, x1, 64);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //   417 ldx x4, [a+64]                       ntru.py:29
+  ADD(x15, x1, 192);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   418 ldx x7, [a+192]                      ntru.py:29
+  ADD(x14, x2, 128);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   419 ldy y7, [b+128]                      ntru.py:29
+  ADD(x9, x2, 192);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   420 ldy y2, [b+192]                      ntru.py:29
+  ADD(x12, x0, 320);
+  MOVK(x12, 0x100, 48);
+  AMX(5, x12); //   447 stz z1, [c+320]                      ntru.py:33 > scanning.py:37
+  ADD(x5, x3, 1408);
+  MOVK(x5, 0x100, 48);
+  AMX(2, x5); //   434 stx x1, [scratch+1408]               ntru.py:33 > scanning.py:42
+  ADD(x16, x1, 320);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //   421 ldx x1, [a+320]                      ntru.py:29
+  MOVZ(x11, 0x180, 0);
+  MOVK(x11, 0x1, 16);
+  AMX(14, x11); //   448 mac16 z[0::2] += x[64] (*) y[384]    ntru.py:29
+  ADD(x10, x8, 1245184);
+  AMX(14, x10); //   452 mac16 z[1::2] = x[192] (*) y[192]    ntru.py:29
+  ADD(x13, x11, 983040);
+  AMX(14, x13); //   456 mac16 z[1::2] += x[0] (*) y[384]     ntru.py:29
+  ADD(x7, x3, 512);
+  MOVK(x7, 0x500, 48);
+  AMX(2, x7); //   430 stx x5, [scratch+512]                ntru.py:33 > scanning.py:42
+  ADD(x8, x1, 128);
+  AMX(0, x8); //   423 ldx x0, [a+128]                      ntru.py:29
+  ADD(x6, x1, 256);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //   424 ldx x3, [a+256]                      ntru.py:29
+  AMX(3, x3); //   435 sty y0, [scratch]                    ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x1c0, 0);
+  MOVK(x15, 0x11, 16);
+  AMX(14, x15); //   460 mac16 z[1::2] += x[64] (*) y[448]    ntru.py:29
+  MOVZ(x14, 0x80, 0);
+  MOVK(x14, 0x13, 16);
+  AMX(14, x14); //   464 mac16 z[1::2] += x[192] (*) y[128]   ntru.py:29
+  ADD(x9, x15, -917504);
+  AMX(14, x9); //   468 mac16 z[0::2] += x[192] (*) y[448]   ntru.py:29
+  ADD(x12, x14, -786432);
+  AMX(14, x12); //   472 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:29
+  ADD(x5, x2, 384);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   429 ldy y7, [b+384]                      ntru.py:29
+  ADD(x16, x2, 448);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   430 ldy y2, [b+448]                      ntru.py:29
+  ADD(x11, x2, 256);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   431 ldy y3, [b+256]                      ntru.py:29
+  ADD(x10, x6, -256);
+  AMX(0, x10); //   432 ldx x3, [a]                          ntru.py:29
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   439 ldx x1, [a]                          ntru.py:29
+  MOVZ(x13, 0xc0, 0);
+  MOVK(x13, 0x17, 16);
+  AMX(14, x13); //   476 mac16 z[1::2] += x[448] (*) y[192]   ntru.py:29
+  MOVZ(x7, 0xc0, 0);
+  AMX(14, x7); //   480 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:29
+  MOVZ(x8, 0x140, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(14, x8); //   484 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:29
+  AMX(14, x9); //   488 mac16 z[0::2] += x[192] (*) y[448]   ntru.py:29
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //   500 extrh x[448] = z[2]                  ntru.py:33 > scanning.py:42
+  ADD(x15, x3, 640);
+  MOVK(x15, 0x100, 48);
+  AMX(3, x15); //   444 sty y1, [scratch+640]                ntru.py:33 > scanning.py:42
+  ADD(x14, x3, 192);
+  MOVK(x14, 0x400, 48);
+  AMX(3, x14); //   445 sty y4, [scratch+192]                ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 2112);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   448 ldx x5, [scratch+2112]               ntru.py:33 > scanning.py:42
+  ADD(x5, x3, 1984);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   449 ldx x3, [scratch+1984]               ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0xf800, 0);
+  MOVK(x16, 0x6, 16);
+  MOVK(x16, 0x5, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   516 vecint z[0] += x[446] + 0            ntru.py:33 > scanning.py:23
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x480, 16);
+  AMX(8, x11); //   501 extrh x[384] = z[8]                  ntru.py:33 > scanning.py:42
+  ADD(x10, x3, 2048);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   453 ldy y6, [scratch+2048]               ntru.py:33 > scanning.py:42
+  ADD(x13, x15, 1664);
+  AMX(1, x13); //   454 ldy y1, [scratch+2304]               ntru.py:33 > scanning.py:42
+  ADD(x7, x14, 1984);
+  AMX(1, x7); //   455 ldy y4, [scratch+2176]               ntru.py:33 > scanning.py:42
+  ADD(x8, x8, 786432);
+  AMX(14, x8); //   492 mac16 z[1::2] += x[0] (*) y[320]     ntru.py:29
+  ADD(x9, x9, 1114112);
+  AMX(14, x9); //   496 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:29
+  MOVZ(x6, 0x80, 0);
+  MOVK(x6, 0x11, 16);
+  AMX(14, x6); //   502 mac16 z[1::2] += x[64] (*) y[128]    ntru.py:29
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x4d0, 16);
+  AMX(8, x15); //   512 extrh x[64] = z[13]                  ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //   506 extrh x[256] = z[4]                  ntru.py:33 > scanning.py:42
   MOVZ(x12, 0x15c0, 0);
   MOVK(x12, 0x460, 16);
-  AMX(8, x12); //  1049 extrh y[448] = z[6]                          ntru.py:36
+  AMX(8, x12); //   507 extrh y[448] = z[6]                  ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0xf1ba, 0);
+  MOVK(x5, 0x3, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   523 vecint z[0] += x[252] + y[442]       ntru.py:33 > scanning.py:26
+  ADD(x16, x13, -640);
+  AMX(2, x16); //   528 stx x1, [scratch+1664]               ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //   508 extrh y[320] = z[10]                 ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x4e0, 16);
+  AMX(8, x10); //   509 extrh y[128] = z[14]                 ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x4f0, 16);
+  AMX(8, x13); //   513 extrh y[192] = z[15]                 ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x430, 16);
+  AMX(8, x7); //   514 extrh x[0] = z[3]                    ntru.py:33 > scanning.py:42
+  MOVK(x5, 0xf800, 0);
+  MOVK(x5, 0x17, 16);
+  MOVK(x5, 0x5, 32);
+  AMX(18, x5); //   530 vecint z[1] += x[510] + 0            ntru.py:33 > scanning.py:23
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //   515 extrh y[0] = z[7]                    ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x4b0, 16);
+  AMX(8, x9); //   517 extrh y[384] = z[11]                 ntru.py:33 > scanning.py:42
+  ADD(x6, x3, 1152);
+  MOVK(x6, 0x600, 48);
+  AMX(3, x6); //   533 sty y6, [scratch+1152]               ntru.py:33 > scanning.py:42
+  ADD(x15, x3, 64);
+  AMX(2, x15); //   530 stx x0, [scratch+64]                 ntru.py:33 > scanning.py:42
+  ADD(x14, x3, 2240);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   503 ldx x7, [scratch+2240]               ntru.py:33 > scanning.py:42
+  ADD(x12, x7, 9437184);
+  AMX(8, x12); //   510 extrh x[0] = z[12]                   ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0xe136, 0);
+  MOVK(x16, 0x5, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   527 vecint z[0] += x[376] + y[310]       ntru.py:33 > scanning.py:26
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x450, 16);
+  AMX(8, x11); //   518 extrh x[320] = z[5]                  ntru.py:33 > scanning.py:42
+  ADD(x10, x3, 1280);
+  MOVK(x10, 0x300, 48);
+  AMX(3, x10); //   529 sty y3, [scratch+1280]               ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x490, 16);
+  AMX(8, x13); //   519 extrh x[384] = z[9]                  ntru.py:33 > scanning.py:42
+  ADD(x7, x3, 384);
+  MOVK(x7, 0x500, 48);
+  AMX(2, x7); //   534 stx x5, [scratch+384]                ntru.py:33 > scanning.py:42
+  ADD(x5, x16, 196);
+  ADD(x5, x5, 987136);
+  AMX(18, x5); //   534 vecint z[1] += x[316] + y[506]       ntru.py:33 > scanning.py:26
+  ADD(x8, x11, 3145728);
+  AMX(8, x8); //   511 extrh x[320] = z[8]                  ntru.py:33 > scanning.py:42
+  ADD(x9, x16, 64);
+  ADD(x9, x9, 1048576);
+  AMX(18, x9); //   538 vecint z[1] += x[376] + y[374]       ntru.py:33 > scanning.py:26
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x580, 16);
+  AMX(8, x6); //   520 extrh x[256] = z[24]                 ntru.py:33 > scanning.py:42
+  ADD(x15, x3, 128);
+  MOVK(x15, 0x600, 48);
+  AMX(2, x15); //   535 stx x6, [scratch+128]                ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x530, 16);
+  AMX(8, x14); //   521 extrh y[320] = z[19]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x15, 2368);
+  AMX(0, x12); //   515 ldx x6, [scratch+2496]               ntru.py:33 > scanning.py:42
+  ADD(x16, x16, 3964);
+  ADD(x16, x16, 712704);
+  AMX(18, x16); //   542 vecint z[1] += x[52] + y[178]        ntru.py:33 > scanning.py:26
+  ADD(x11, x5, -392);
+  ADD(x11, x11, -860160);
+  AMX(18, x11); //   531 vecint z[0] += x[500] + y[114]       ntru.py:33 > scanning.py:26
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x500, 16);
+  AMX(8, x10); //   522 extrh x[64] = z[16]                  ntru.py:33 > scanning.py:42
+  ADD(x13, x3, 2560);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   518 ldy y7, [scratch+2560]               ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x520, 16);
+  AMX(8, x7); //   524 extrh y[256] = z[18]                 ntru.py:33 > scanning.py:42
+  ADD(x5, x3, 576);
+  AMX(3, x5); //   531 sty y0, [scratch+576]                ntru.py:33 > scanning.py:42
+  ADD(x8, x3, 1344);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   520 ldx x3, [scratch+1344]               ntru.py:33 > scanning.py:42
+  ADD(x9, x3, 2368);
+  AMX(0, x9); //   521 ldx x0, [scratch+2368]               ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x560, 16);
+  AMX(8, x6); //   525 extrh y[0] = z[22]                   ntru.py:33 > scanning.py:42
+  ADD(x15, x3, 2624);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   522 ldx x5, [scratch+2624]               ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x5e0, 16);
+  AMX(8, x14); //   526 extrh y[384] = z[30]                 ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x540, 16);
+  AMX(8, x12); //   528 extrh x[448] = z[20]                 ntru.py:33 > scanning.py:42
+  ADD(x16, x8, 1088);
+  AMX(1, x16); //   523 ldy y3, [scratch+2432]               ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0xc0ee, 0);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   540 vecint z[0] += x[48] + y[238]        ntru.py:33 > scanning.py:26
+  ADD(x10, x10, -64);
+  AMX(8, x10); //   529 extrh x[0] = z[16]                   ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x510, 16);
+  AMX(8, x13); //   532 extrh x[64] = z[17]                  ntru.py:33 > scanning.py:42
+  ADD(x7, x11, 64);
+  ADD(x7, x7, 1048576);
+  AMX(18, x7); //   548 vecint z[1] += x[48] + y[302]        ntru.py:33 > scanning.py:26
+  ADD(x5, x10, 5242880);
+  AMX(8, x5); //   533 extrh x[0] = z[21]                   ntru.py:33 > scanning.py:42
+  ADD(x8, x11, 252);
+  ADD(x8, x8, 389120);
+  AMX(18, x8); //   544 vecint z[0] += x[428] + y[490]       ntru.py:33 > scanning.py:26
+  ADD(x9, x15, -1856);
+  AMX(3, x9); //   537 sty y5, [scratch+768]                ntru.py:33 > scanning.py:42
+  ADD(x6, x3, 1088);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //   528 ldy y2, [scratch+1088]               ntru.py:33 > scanning.py:42
+  ADD(x15, x16, -2176);
+  AMX(1, x15); //   529 ldy y3, [scratch+256]                ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x5c0, 16);
+  AMX(8, x14); //   535 extrh x[384] = z[28]                 ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x5a0, 16);
+  AMX(8, x12); //   536 extrh y[256] = z[26]                 ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x570, 16);
+  AMX(8, x16); //   537 extrh y[64] = z[23]                  ntru.py:33 > scanning.py:42
+  ADD(x11, x11, 3900);
+  ADD(x11, x11, 1499136);
+  AMX(18, x11); //   553 vecint z[1] += x[492] + y[42]        ntru.py:33 > scanning.py:26
+  ADD(x10, x3, 1792);
+  MOVK(x10, 0x100, 48);
+  AMX(3, x10); //   553 sty y1, [scratch+1792]               ntru.py:33 > scanning.py:42
+  ADD(x13, x9, 960);
+  AMX(1, x13); //   532 ldy y5, [scratch+1728]               ntru.py:33 > scanning.py:42
+  ADD(x7, x3, 896);
+  AMX(2, x7); //   549 stx x0, [scratch+896]                ntru.py:33 > scanning.py:42
+  ADD(x5, x8, -260);
+  ADD(x5, x5, -200704);
+  AMX(18, x5); //   552 vecint z[0] += x[232] + y[230]       ntru.py:33 > scanning.py:26
+  ADD(x8, x8, -136);
+  ADD(x8, x8, -73728);
+  AMX(18, x8); //   556 vecint z[0] += x[356] + y[354]       ntru.py:33 > scanning.py:26
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x590, 16);
+  AMX(8, x9); //   539 extrh x[320] = z[25]                 ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x5b0, 16);
+  AMX(8, x6); //   541 extrh y[320] = z[27]                 ntru.py:33 > scanning.py:42
+  ADD(x15, x10, -768);
+  AMX(2, x15); //   548 stx x1, [scratch+1024]               ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x610, 16);
+  AMX(8, x14); //   543 extrh x[64] = z[33]                  ntru.py:33 > scanning.py:42
+  ADD(x12, x10, 256);
+  AMX(2, x12); //   559 stx x1, [scratch+2048]               ntru.py:33 > scanning.py:42
+  ADD(x16, x3, 320);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   537 ldy y7, [scratch+320]                ntru.py:33 > scanning.py:42
+  ADD(x11, x3, 1600);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   538 ldy y3, [scratch+1600]               ntru.py:33 > scanning.py:42
+  ADD(x10, x11, -128);
+  AMX(0, x10); //   539 ldx x3, [scratch+1472]               ntru.py:33 > scanning.py:42
+  ADD(x13, x13, 256);
+  AMX(3, x13); //   557 sty y5, [scratch+1984]               ntru.py:33 > scanning.py:42
+  ADD(x7, x13, -448);
+  AMX(2, x7); //   555 stx x5, [scratch+1536]               ntru.py:33 > scanning.py:42
+  ADD(x5, x16, 1536);
+  AMX(0, x5); //   540 ldx x7, [scratch+1856]               ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x660, 16);
+  AMX(8, x8); //   545 extrh y[0] = z[38]                   ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x670, 16);
+  AMX(8, x9); //   546 extrh y[64] = z[39]                  ntru.py:33 > scanning.py:42
+  ADD(x6, x12, 64);
+  AMX(3, x6); //   562 sty y1, [scratch+2112]               ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0xa126, 0);
+  MOVK(x15, 0x14, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   557 vecint z[1] += x[296] + y[294]       ntru.py:33 > scanning.py:26
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x600, 16);
+  AMX(8, x14); //   547 extrh x[0] = z[32]                   ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x620, 16);
+  AMX(8, x12); //   549 extrh y[256] = z[34]                 ntru.py:33 > scanning.py:42
+  ADD(x16, x15, -72);
+  ADD(x16, x16, -860160);
+  AMX(18, x16); //   565 vecint z[0] += x[480] + y[222]       ntru.py:33 > scanning.py:26
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x5d0, 16);
+  AMX(8, x11); //   550 extrh x[448] = z[29]                 ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x630, 16);
+  AMX(8, x10); //   551 extrh y[320] = z[35]                 ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x650, 16);
+  AMX(8, x13); //   554 extrh x[320] = z[37]                 ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x6a0, 16);
+  AMX(8, x7); //   555 extrh y[192] = z[42]                 ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x640, 16);
+  AMX(8, x5); //   558 extrh x[256] = z[36]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x15, -3916);
+  ADD(x8, x8, -1122304);
+  AMX(18, x8); //   574 vecint z[0] += x[220] + y[474]       ntru.py:33 > scanning.py:26
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x5f0, 16);
+  AMX(8, x9); //   559 extrh y[448] = z[31]                 ntru.py:33 > scanning.py:42
+  ADD(x6, x3, 2176);
+  MOVK(x6, 0x700, 48);
+  AMX(3, x6); //   575 sty y7, [scratch+2176]               ntru.py:33 > scanning.py:42
+  ADD(x15, x15, 124);
+  ADD(x15, x15, 126976);
+  AMX(18, x15); //   575 vecint z[1] += x[420] + y[418]       ntru.py:33 > scanning.py:26
+  ADD(x14, x8, 3908);
+  ADD(x14, x14, 851968);
+  AMX(18, x14); //   579 vecint z[1] += x[32] + y[286]        ntru.py:33 > scanning.py:26
+  ADD(x12, x6, -960);
+  AMX(1, x12); //   552 ldy y7, [scratch+1216]               ntru.py:33 > scanning.py:42
+  ADD(x16, x6, -256);
+  AMX(2, x16); //   566 stx x7, [scratch+1920]               ntru.py:33 > scanning.py:42
+  ADD(x11, x8, 3648);
+  ADD(x11, x11, 1110016);
+  AMX(18, x11); //   583 vecint z[1] += x[284] + y[26]        ntru.py:33 > scanning.py:26
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x6f0, 16);
+  AMX(8, x10); //   560 extrh y[64] = z[47]                  ntru.py:33 > scanning.py:42
+  ADD(x13, x3, 832);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //   554 ldx x6, [scratch+832]                ntru.py:33 > scanning.py:42
+  ADD(x7, x13, -832);
+  AMX(1, x7); //   555 ldy y6, [scratch]                    ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x680, 16);
+  AMX(8, x5); //   561 extrh x[448] = z[40]                 ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x6c0, 16);
+  AMX(8, x8); //   562 extrh x[192] = z[44]                 ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x6e0, 16);
+  AMX(8, x9); //   563 extrh y[0] = z[46]                   ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x6d0, 16);
+  AMX(8, x6); //   564 extrh x[256] = z[45]                 ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x6b0, 16);
+  AMX(8, x15); //   566 extrh y[256] = z[43]                 ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x690, 16);
+  AMX(8, x14); //   567 extrh x[0] = z[41]                   ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 2304);
+  AMX(2, x12); //   583 stx x0, [scratch+2304]               ntru.py:33 > scanning.py:42
+  ADD(x16, x11, -3972);
+  ADD(x16, x16, -917504);
+  AMX(18, x16); //   578 vecint z[0] += x[408] + y[150]       ntru.py:33 > scanning.py:26
+  ADD(x11, x11, -3656);
+  ADD(x11, x11, -1183744);
+  AMX(18, x11); //   582 vecint z[0] += x[148] + y[466]       ntru.py:33 > scanning.py:26
+  ADD(x10, x11, 3844);
+  ADD(x10, x10, 1376256);
+  AMX(18, x10); //   587 vecint z[1] += x[472] + y[214]       ntru.py:33 > scanning.py:26
+  ADD(x13, x5, 8388608);
+  AMX(8, x13); //   568 extrh x[448] = z[48]                 ntru.py:33 > scanning.py:42
+  ADD(x7, x11, 3648);
+  ADD(x7, x7, 1110016);
+  AMX(18, x7); //   591 vecint z[1] += x[212] + y[18]        ntru.py:33 > scanning.py:26
+  ADD(x5, x3, 704);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   565 ldx x6, [scratch+704]                ntru.py:33 > scanning.py:42
+  ADD(x8, x9, 4194304);
+  AMX(8, x8); //   569 extrh y[0] = z[50]                   ntru.py:33 > scanning.py:42
+  ADD(x9, x3, 448);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   566 ldy y7, [scratch+448]                ntru.py:33 > scanning.py:42
+  MOVK(x16, 0x41ce, 0);
+  AMX(18, x16); //   586 vecint z[0] += x[400] + y[462]       ntru.py:33 > scanning.py:26
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x760, 16);
+  AMX(8, x6); //   570 extrh y[192] = z[54]                 ntru.py:33 > scanning.py:42
+  ADD(x15, x3, 640);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   568 ldy y2, [scratch+640]                ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x740, 16);
+  AMX(8, x14); //   571 extrh x[64] = z[52]                  ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 960);
+  AMX(0, x12); //   569 ldx x0, [scratch+960]                ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x308a, 0);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   590 vecint z[0] += x[12] + y[138]        ntru.py:33 > scanning.py:26
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x710, 16);
+  AMX(8, x10); //   572 extrh x[0] = z[49]                   ntru.py:33 > scanning.py:42
+  ADD(x13, x3, 2560);
+  AMX(2, x13); //   588 stx x0, [scratch+2560]               ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x7e0, 16);
+  AMX(8, x7); //   573 extrh y[448] = z[62]                 ntru.py:33 > scanning.py:42
+  ADD(x5, x3, 2496);
+  MOVK(x5, 0x100, 48);
+  AMX(3, x5); //   576 sty y1, [scratch+2496]               ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x780, 16);
+  AMX(8, x8); //   576 extrh x[192] = z[56]                 ntru.py:33 > scanning.py:42
+  ADD(x9, x15, -128);
+  AMX(0, x9); //   573 ldx x2, [scratch+512]                ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x7a0, 16);
+  AMX(8, x16); //   577 extrh y[128] = z[58]                 ntru.py:33 > scanning.py:42
+  ADD(x6, x5, -2304);
+  AMX(1, x6); //   574 ldy y1, [scratch+192]                ntru.py:33 > scanning.py:42
+  ADD(x15, x11, 4028);
+  ADD(x15, x15, 122880);
+  AMX(18, x15); //   594 vecint z[0] += x[136] + y[70]        ntru.py:33 > scanning.py:26
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x730, 16);
+  AMX(8, x14); //   580 extrh y[64] = z[51]                  ntru.py:33 > scanning.py:42
+  ADD(x12, x11, 3972);
+  ADD(x12, x12, 1507328);
+  AMX(18, x12); //   596 vecint z[1] += x[464] + y[14]        ntru.py:33 > scanning.py:26
+  ADD(x11, x3, 1408);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   577 ldx x6, [scratch+1408]               ntru.py:33 > scanning.py:42
+  ADD(x10, x3, 2368);
+  MOVK(x10, 0x400, 48);
+  AMX(3, x10); //   582 sty y4, [scratch+2368]               ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x7c0, 16);
+  AMX(8, x13); //   581 extrh x[448] = z[60]                 ntru.py:33 > scanning.py:42
+  ADD(x7, x3, 2240);
+  MOVK(x7, 0x500, 48);
+  AMX(3, x7); //   578 sty y5, [scratch+2240]               ntru.py:33 > scanning.py:42
+  ADD(x5, x2, 128);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   579 ldy y5, [b+128]                      ntru.py:29
+  ADD(x8, x10, 64);
+  AMX(2, x8); //   580 stx x4, [scratch+2432]               ntru.py:33 > scanning.py:42
+  ADD(x9, x12, -3724);
+  ADD(x9, x9, -1122304);
+  AMX(18, x9); //   598 vecint z[0] += x[388] + y[386]       ntru.py:33 > scanning.py:26
+  ADD(x16, x1, 256);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //   580 ldx x6, [a+256]                      ntru.py:29
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x750, 16);
+  AMX(8, x6); //   584 extrh x[128] = z[53]                 ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x770, 16);
+  AMX(8, x15); //   585 extrh y[256] = z[55]                 ntru.py:33 > scanning.py:42
+  ADD(x14, x12, -3908);
+  ADD(x14, x14, -393216);
+  AMX(18, x14); //   601 vecint z[1] += x[76] + y[202]        ntru.py:33 > scanning.py:26
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x7b0, 16);
+  AMX(8, x12); //   588 extrh y[192] = z[59]                 ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x790, 16);
+  AMX(8, x11); //   589 extrh x[256] = z[57]                 ntru.py:33 > scanning.py:42
+  ADD(x10, x9, 3844);
+  ADD(x10, x10, 851968);
+  AMX(18, x10); //   605 vecint z[1] += x[200] + y[134]       ntru.py:33 > scanning.py:26
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x7d0, 16);
+  AMX(8, x13); //   592 extrh x[0] = z[61]                   ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x7f0, 16);
+  AMX(8, x7); //   593 extrh y[0] = z[63]                   ntru.py:33 > scanning.py:42
+  ADD(x5, x1, 448);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   587 ldx x3, [a+448]                      ntru.py:29
+  ADD(x8, x0, 384);
+  AMX(5, x8); //   608 stz z0, [c+384]                      ntru.py:33 > scanning.py:37
+  ADD(x9, x2, 64);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   588 ldy y2, [b+64]                       ntru.py:29
+  ADD(x16, x1, 384);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //   589 ldx x1, [a+384]                      ntru.py:29
+  ADD(x6, x6, 11726848);
+  AMX(14, x6); //   613 mac16 z[0::2] = x[192] (*) y[128]    ntru.py:29
+  MOVZ(x15, 0x140, 0);
+  MOVK(x15, 0x1, 16);
+  AMX(14, x15); //   617 mac16 z[0::2] += x[64] (*) y[320]    ntru.py:29
+  ADD(x14, x14, 248);
+  ADD(x14, x14, 385024);
+  AMX(18, x14); //   609 vecint z[1] += x[452] + y[450]       ntru.py:33 > scanning.py:26
+  ADD(x12, x3, 1344);
+  MOVK(x12, 0x100, 48);
+  AMX(3, x12); //   596 sty y1, [scratch+1344]               ntru.py:33 > scanning.py:42
+  ADD(x11, x9, 192);
+  AMX(1, x11); //   591 ldy y2, [b+256]                      ntru.py:29
+  ADD(x10, x2, 192);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   592 ldy y7, [b+192]                      ntru.py:29
+  ADD(x13, x1, 320);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   593 ldx x7, [a+320]                      ntru.py:29
+  MOVZ(x7, 0x1c0, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //   621 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:29
+  MOVK(x6, 0x6, 16);
+  AMX(14, x6); //   625 mac16 z[0::2] += x[384] (*) y[128]   ntru.py:29
+  ADD(x5, x0, 448);
+  MOVK(x5, 0x100, 48);
+  AMX(5, x5); //   629 stz z1, [c+448]                      ntru.py:33 > scanning.py:37
+  ADD(x8, x3, 256);
+  MOVK(x8, 0x200, 48);
+  AMX(2, x8); //   600 stx x2, [scratch+256]                ntru.py:33 > scanning.py:42
+  MOVK(x15, 0x813, 16);
+  AMX(14, x15); //   634 mac16 z[1::2] = x[192] (*) y[320]    ntru.py:29
+  ADD(x9, x7, 655360);
+  AMX(14, x9); //   638 mac16 z[1::2] += x[64] (*) y[448]    ntru.py:29
+  ADD(x16, x2, 384);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   597 ldy y6, [b+384]                      ntru.py:29
+  ADD(x14, x3, 832);
+  MOVK(x14, 0x400, 48);
+  AMX(2, x14); //   605 stx x4, [scratch+832]                ntru.py:33 > scanning.py:42
+  ADD(x12, x2, 320);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   598 ldy y1, [b+320]                      ntru.py:29
+  ADD(x11, x1, 128);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   599 ldx x4, [a+128]                      ntru.py:29
+  ADD(x10, x2, 448);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   600 ldy y5, [b+448]                      ntru.py:29
+  ADD(x13, x1, 192);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //   601 ldx x6, [a+192]                      ntru.py:29
+  ADD(x7, x6, -64);
+  AMX(14, x7); //   630 mac16 z[0::2] += x[384] (*) y[64]    ntru.py:29
+  MOVZ(x6, 0x180, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //   642 mac16 z[0::2] += x[256] (*) y[384]   ntru.py:29
+  MOVZ(x5, 0x80, 0);
+  MOVK(x5, 0x17, 16);
+  AMX(14, x5); //   646 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:29
+  ADD(x8, x1, 64);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   606 ldx x7, [a+64]                       ntru.py:29
+  MOVK(x15, 0x7, 16);
+  AMX(14, x15); //   650 mac16 z[0::2] += x[448] (*) y[320]   ntru.py:29
+  ADD(x9, x1, 256);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   609 ldx x3, [a+256]                      ntru.py:29
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x420, 16);
+  AMX(8, x16); //   662 extrh x[128] = z[2]                  ntru.py:33 > scanning.py:42
+  ADD(x14, x7, 851968);
+  AMX(14, x14); //   654 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:29
+  ADD(x12, x6, 1179648);
+  AMX(14, x12); //   658 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:29
+  ADD(x11, x3, 64);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   618 ldx x1, [scratch+64]                 ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0xf800, 0);
+  MOVK(x10, 0x1, 16);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   678 vecint z[0] += x[126] + 0            ntru.py:33 > scanning.py:23
+  ADD(x13, x1, 128);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //   622 ldx x1, [a+128]                      ntru.py:29
+  ADD(x7, x15, 655360);
+  AMX(14, x7); //   663 mac16 z[1::2] += x[64] (*) y[320]    ntru.py:29
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //   673 extrh x[192] = z[3]                  ntru.py:33 > scanning.py:42
+  ADD(x5, x3, 0);
+  MOVK(x5, 0x300, 48);
+  AMX(3, x5); //   626 sty y3, [scratch]                    ntru.py:33 > scanning.py:42
+  ADD(x8, x3, 1728);
+  AMX(2, x8); //   627 stx x0, [scratch+1728]               ntru.py:33 > scanning.py:42
+  ADD(x15, x3, 128);
+  AMX(0, x15); //   630 ldx x0, [scratch+128]                ntru.py:33 > scanning.py:42
+  ADD(x9, x3, 1600);
+  AMX(3, x9); //   630 sty y0, [scratch+1600]               ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(8, x16); //   667 extrh x[64] = z[8]                   ntru.py:33 > scanning.py:42
+  ADD(x14, x3, 1152);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //   631 ldy y2, [scratch+1152]               ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x4a0, 16);
+  AMX(8, x12); //   668 extrh y[192] = z[10]                 ntru.py:33 > scanning.py:42
+  ADD(x11, x5, 2624);
+  AMX(2, x11); //   689 stx x3, [scratch+2624]               ntru.py:33 > scanning.py:42
+  ADD(x10, x3, 1280);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   635 ldy y5, [scratch+1280]               ntru.py:33 > scanning.py:42
+  ADD(x13, x3, 576);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   636 ldy y7, [scratch+576]                ntru.py:33 > scanning.py:42
+  ADD(x7, x3, 384);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   637 ldx x6, [scratch+384]                ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x440, 16);
+  AMX(8, x6); //   669 extrh x[448] = z[4]                  ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0xf800, 0);
+  MOVK(x5, 0x12, 16);
+  MOVK(x5, 0x5, 32);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   689 vecint z[1] += x[190] + 0            ntru.py:33 > scanning.py:23
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x4e0, 16);
+  AMX(8, x8); //   670 extrh y[384] = z[14]                 ntru.py:33 > scanning.py:42
+  ADD(x15, x14, 512);
+  AMX(0, x15); //   647 ldx x2, [scratch+1664]               ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x4c0, 16);
+  AMX(8, x9); //   671 extrh x[192] = z[12]                 ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x4d0, 16);
+  AMX(8, x16); //   674 extrh x[256] = z[13]                 ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x470, 16);
+  AMX(8, x14); //   675 extrh y[64] = z[7]                   ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 1088);
+  MOVK(x12, 0x100, 48);
+  AMX(3, x12); //   691 sty y1, [scratch+1088]               ntru.py:33 > scanning.py:42
+  ADD(x11, x3, 1856);
+  MOVK(x11, 0x400, 48);
+  AMX(3, x11); //   656 sty y4, [scratch+1856]               ntru.py:33 > scanning.py:42
+  ADD(x10, x11, -896);
+  AMX(2, x10); //   690 stx x4, [scratch+960]                ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x4b0, 16);
+  AMX(8, x13); //   676 extrh y[256] = z[11]                 ntru.py:33 > scanning.py:42
+  ADD(x7, x11, -1536);
+  AMX(3, x7); //   692 sty y4, [scratch+320]                ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x460, 16);
+  AMX(8, x6); //   672 extrh y[0] = z[6]                    ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0xf1fa, 0);
+  MOVK(x5, 0x6, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   688 vecint z[0] += x[444] + y[506]       ntru.py:33 > scanning.py:26
+  MOVZ(x8, 0xe0b6, 0);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   692 vecint z[0] += x[56] + y[182]        ntru.py:33 > scanning.py:26
+  ADD(x15, x8, 188);
+  ADD(x15, x15, 126976);
+  AMX(18, x15); //   696 vecint z[0] += x[180] + y[370]       ntru.py:33 > scanning.py:26
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x5a0, 16);
+  AMX(8, x9); //   677 extrh y[320] = z[26]                 ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x450, 16);
+  AMX(8, x16); //   679 extrh x[0] = z[5]                    ntru.py:33 > scanning.py:42
+  ADD(x14, x8, 3972);
+  ADD(x14, x14, 1507328);
+  AMX(18, x14); //   695 vecint z[1] += x[508] + y[58]        ntru.py:33 > scanning.py:26
+  ADD(x12, x3, 1216);
+  AMX(2, x12); //   695 stx x0, [scratch+1216]               ntru.py:33 > scanning.py:42
+  ADD(x11, x3, 896);
+  AMX(0, x11); //   673 ldx x0, [scratch+896]                ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x500, 16);
+  AMX(8, x10); //   680 extrh x[448] = z[16]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x3, 768);
+  AMX(1, x13); //   674 ldy y0, [scratch+768]                ntru.py:33 > scanning.py:42
+  ADD(x7, x3, 1792);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   675 ldy y2, [scratch+1792]               ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x4f0, 16);
+  AMX(8, x6); //   681 extrh y[448] = z[15]                 ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x520, 16);
+  AMX(8, x5); //   682 extrh y[64] = z[18]                  ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x490, 16);
+  AMX(8, x8); //   683 extrh x[128] = z[9]                  ntru.py:33 > scanning.py:42
+  ADD(x15, x14, -3908);
+  ADD(x15, x15, -393216);
+  AMX(18, x15); //   699 vecint z[1] += x[120] + y[246]       ntru.py:33 > scanning.py:26
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x560, 16);
+  AMX(8, x9); //   684 extrh y[192] = z[22]                 ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x540, 16);
+  AMX(8, x16); //   685 extrh x[64] = z[20]                  ntru.py:33 > scanning.py:42
+  ADD(x14, x7, -320);
+  AMX(2, x14); //   699 stx x2, [scratch+1472]               ntru.py:33 > scanning.py:42
+  ADD(x12, x15, 188);
+  ADD(x12, x12, 126976);
+  AMX(18, x12); //   703 vecint z[1] += x[244] + y[434]       ntru.py:33 > scanning.py:26
+  ADD(x11, x16, 128);
+  AMX(8, x11); //   686 extrh x[192] = z[20]                 ntru.py:33 > scanning.py:42
+  ADD(x10, x3, 1984);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   682 ldy y4, [scratch+1984]               ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x5b0, 16);
+  AMX(8, x13); //   687 extrh y[384] = z[27]                 ntru.py:33 > scanning.py:42
+  ADD(x7, x3, 64);
+  MOVK(x7, 0x600, 48);
+  AMX(3, x7); //   703 sty y6, [scratch+64]                 ntru.py:33 > scanning.py:42
+  ADD(x6, x3, 640);
+  MOVK(x6, 0x700, 48);
+  AMX(3, x6); //   697 sty y7, [scratch+640]                ntru.py:33 > scanning.py:42
+  ADD(x5, x7, 960);
+  AMX(0, x5); //   684 ldx x6, [scratch+1024]               ntru.py:33 > scanning.py:42
+  ADD(x8, x15, -200);
+  ADD(x8, x8, -729088);
+  AMX(18, x8); //   700 vecint z[0] += x[432] + y[46]        ntru.py:33 > scanning.py:26
+  MOVZ(x15, 0xb0aa, 0);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   704 vecint z[0] += x[44] + y[170]        ntru.py:33 > scanning.py:26
+  ADD(x9, x3, 1536);
+  AMX(0, x9); //   686 ldx x0, [scratch+1536]               ntru.py:33 > scanning.py:42
+  ADD(x16, x16, 4194304);
+  AMX(8, x16); //   690 extrh x[64] = z[24]                  ntru.py:33 > scanning.py:42
+  ADD(x14, x15, -3972);
+  AMX(18, x14); //   708 vecint z[0] += x[40] + y[294]        ntru.py:33 > scanning.py:26
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x570, 16);
+  AMX(8, x12); //   691 extrh y[256] = z[23]                 ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x530, 16);
+  AMX(8, x11); //   693 extrh y[128] = z[19]                 ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x510, 16);
+  AMX(8, x10); //   694 extrh x[0] = z[17]                   ntru.py:33 > scanning.py:42
+  ADD(x13, x15, 4036);
+  ADD(x13, x13, 1507328);
+  AMX(18, x13); //   710 vecint z[1] += x[496] + y[110]       ntru.py:33 > scanning.py:26
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x590, 16);
+  AMX(8, x7); //   697 extrh x[128] = z[25]                 ntru.py:33 > scanning.py:42
+  ADD(x6, x3, 896);
+  MOVK(x6, 0x200, 48);
+  AMX(2, x6); //   713 stx x2, [scratch+896]                ntru.py:33 > scanning.py:42
+  ADD(x5, x3, 448);
+  MOVK(x5, 0x400, 48);
+  AMX(3, x5); //   707 sty y4, [scratch+448]                ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x5e0, 16);
+  AMX(8, x8); //   698 extrh y[64] = z[30]                  ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x5c0, 16);
+  AMX(8, x15); //   701 extrh x[448] = z[28]                 ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x550, 16);
+  AMX(8, x9); //   702 extrh x[256] = z[21]                 ntru.py:33 > scanning.py:42
+  ADD(x16, x5, 256);
+  AMX(2, x16); //   718 stx x4, [scratch+704]                ntru.py:33 > scanning.py:42
+  ADD(x14, x14, 4036);
+  ADD(x14, x14, 1245184);
+  AMX(18, x14); //   718 vecint z[1] += x[236] + y[234]       ntru.py:33 > scanning.py:26
+  ADD(x12, x13, -3848);
+  ADD(x12, x12, -397312);
+  AMX(18, x12); //   722 vecint z[1] += x[104] + y[358]       ntru.py:33 > scanning.py:26
+  ADD(x11, x7, 15728640);
+  AMX(8, x11); //   705 extrh x[128] = z[40]                 ntru.py:33 > scanning.py:42
   MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x630, 16);
+  AMX(8, x10); //   706 extrh y[384] = z[35]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x3, 2048);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //   699 ldx x3, [scratch+2048]               ntru.py:33 > scanning.py:42
+  ADD(x7, x5, 1792);
+  AMX(1, x7); //   700 ldy y4, [scratch+2240]               ntru.py:33 > scanning.py:42
+  ADD(x6, x3, 1920);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   701 ldx x6, [scratch+1920]               ntru.py:33 > scanning.py:42
+  ADD(x5, x9, 11534336);
+  AMX(8, x5); //   707 extrh x[256] = z[32]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x3, 192);
+  AMX(2, x8); //   710 stx x0, [scratch+192]                ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x5d0, 16);
+  AMX(8, x15); //   709 extrh x[0] = z[29]                   ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x660, 16);
+  AMX(8, x9); //   711 extrh y[192] = z[38]                 ntru.py:33 > scanning.py:42
+  ADD(x16, x3, 2368);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   703 ldy y7, [scratch+2368]               ntru.py:33 > scanning.py:42
+  ADD(x14, x3, 2176);
+  AMX(1, x14); //   704 ldy y0, [scratch+2176]               ntru.py:33 > scanning.py:42
+  ADD(x12, x12, -324);
+  ADD(x12, x12, -724992);
+  AMX(18, x12); //   717 vecint z[0] += x[420] + y[34]        ntru.py:33 > scanning.py:26
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x620, 16);
+  AMX(8, x11); //   712 extrh y[320] = z[34]                 ntru.py:33 > scanning.py:42
+  ADD(x10, x12, -3844);
+  ADD(x10, x10, -196608);
+  AMX(18, x10); //   728 vecint z[0] += x[224] + y[286]       ntru.py:33 > scanning.py:26
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x640, 16);
+  AMX(8, x13); //   713 extrh x[384] = z[36]                 ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x690, 16);
+  AMX(8, x7); //   714 extrh x[192] = z[41]                 ntru.py:33 > scanning.py:42
+  ADD(x6, x3, 512);
+  MOVK(x6, 0x200, 48);
+  AMX(3, x6); //   709 sty y2, [scratch+512]                ntru.py:33 > scanning.py:42
+  ADD(x5, x6, 1600);
+  AMX(1, x5); //   707 ldy y2, [scratch+2112]               ntru.py:33 > scanning.py:42
+  ADD(x8, x12, -3976);
+  ADD(x8, x8, -69632);
+  AMX(18, x8); //   732 vecint z[0] += x[348] + y[154]       ntru.py:33 > scanning.py:26
+  ADD(x15, x3, 2304);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   708 ldx x1, [scratch+2304]               ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x670, 16);
+  AMX(8, x9); //   715 extrh y[256] = z[39]                 ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x6a0, 16);
+  AMX(8, x16); //   716 extrh y[0] = z[42]                   ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x610, 16);
+  AMX(8, x14); //   719 extrh x[320] = z[33]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x12, -3660);
+  ADD(x12, x12, -335872);
+  AMX(18, x12); //   736 vecint z[0] += x[88] + y[470]        ntru.py:33 > scanning.py:26
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x5f0, 16);
+  AMX(8, x11); //   720 extrh y[128] = z[31]                 ntru.py:33 > scanning.py:42
+  ADD(x10, x8, 4040);
+  ADD(x10, x10, 1183744);
+  AMX(18, x10); //   737 vecint z[1] += x[484] + y[98]        ntru.py:33 > scanning.py:26
+  ADD(x13, x8, 196);
+  ADD(x13, x13, 987136);
+  AMX(18, x13); //   741 vecint z[1] += x[288] + y[350]       ntru.py:33 > scanning.py:26
+  ADD(x7, x3, 576);
+  MOVK(x7, 0x300, 48);
+  AMX(2, x7); //   730 stx x3, [scratch+576]                ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x6b0, 16);
+  AMX(8, x6); //   721 extrh y[64] = z[43]                  ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x6c0, 16);
+  AMX(8, x5); //   723 extrh x[256] = z[44]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x3, 1152);
+  MOVK(x8, 0x600, 48);
+  AMX(3, x8); //   722 sty y6, [scratch+1152]               ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x6e0, 16);
+  AMX(8, x15); //   724 extrh y[384] = z[46]                 ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x650, 16);
+  AMX(8, x9); //   725 extrh x[448] = z[37]                 ntru.py:33 > scanning.py:42
+  ADD(x16, x12, 3844);
+  ADD(x16, x16, 1376256);
+  AMX(18, x16); //   745 vecint z[1] += x[412] + y[218]       ntru.py:33 > scanning.py:26
+  ADD(x14, x3, 2496);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //   720 ldy y5, [scratch+2496]               ntru.py:33 > scanning.py:42
+  ADD(x12, x12, 3648);
+  ADD(x12, x12, 1110016);
+  AMX(18, x12); //   749 vecint z[1] += x[152] + y[22]        ntru.py:33 > scanning.py:26
+  ADD(x11, x3, 2560);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   721 ldx x1, [scratch+2560]               ntru.py:33 > scanning.py:42
+  ADD(x10, x3, 1024);
+  MOVK(x10, 0x400, 48);
+  AMX(3, x10); //   731 sty y4, [scratch+1024]               ntru.py:33 > scanning.py:42
+  ADD(x13, x3, 1408);
+  AMX(2, x13); //   725 stx x0, [scratch+1408]               ntru.py:33 > scanning.py:42
+  ADD(x7, x3, 0);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   723 ldy y7, [scratch]                    ntru.py:33 > scanning.py:42
+  ADD(x6, x3, 832);
+  AMX(0, x6); //   724 ldx x0, [scratch+832]                ntru.py:33 > scanning.py:42
+  ADD(x5, x3, 1344);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //   725 ldy y3, [scratch+1344]               ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x720, 16);
+  AMX(8, x8); //   726 extrh y[256] = z[50]                 ntru.py:33 > scanning.py:42
+  ADD(x15, x3, 384);
+  MOVK(x15, 0x200, 48);
+  AMX(3, x15); //   736 sty y2, [scratch+384]                ntru.py:33 > scanning.py:42
+  ADD(x9, x7, 1280);
+  AMX(2, x9); //   741 stx x7, [scratch+1280]               ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x700, 16);
+  AMX(8, x16); //   727 extrh x[128] = z[48]                 ntru.py:33 > scanning.py:42
+  ADD(x14, x3, 256);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   726 ldx x6, [scratch+256]                ntru.py:33 > scanning.py:42
+  ADD(x12, x5, 1088);
+  AMX(0, x12); //   727 ldx x3, [scratch+2432]               ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x5152, 0);
+  MOVK(x11, 0x3, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   740 vecint z[0] += x[212] + y[338]       ntru.py:33 > scanning.py:26
+  ADD(x10, x5, 384);
+  AMX(0, x10); //   728 ldx x3, [scratch+1728]               ntru.py:33 > scanning.py:42
+  ADD(x13, x11, -132);
+  ADD(x13, x13, -135168);
+  AMX(18, x13); //   744 vecint z[0] += x[80] + y[206]        ntru.py:33 > scanning.py:26
+  ADD(x7, x3, 768);
+  MOVK(x7, 0x100, 48);
+  AMX(3, x7); //   737 sty y1, [scratch+768]                ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x760, 16);
+  AMX(8, x6); //   729 extrh y[64] = z[54]                  ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x740, 16);
+  AMX(8, x5); //   730 extrh x[448] = z[52]                 ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x780, 16);
+  AMX(8, x8); //   731 extrh x[64] = z[56]                  ntru.py:33 > scanning.py:42
+  ADD(x15, x15, 1216);
+  AMX(1, x15); //   731 ldy y2, [scratch+1600]               ntru.py:33 > scanning.py:42
+  ADD(x9, x3, 128);
+  MOVK(x9, 0x500, 48);
+  AMX(2, x9); //   735 stx x5, [scratch+128]                ntru.py:33 > scanning.py:42
+  ADD(x16, x3, 1856);
+  AMX(1, x16); //   732 ldy y0, [scratch+1856]               ntru.py:33 > scanning.py:42
+  ADD(x14, x11, 3768);
+  ADD(x14, x14, 184320);
+  AMX(18, x14); //   748 vecint z[0] += x[396] + y[10]        ntru.py:33 > scanning.py:26
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x7a0, 16);
+  AMX(8, x12); //   733 extrh y[0] = z[58]                   ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x21c6, 0);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   752 vecint z[0] += x[8] + y[454]         ntru.py:33 > scanning.py:26
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x6d0, 16);
+  AMX(8, x10); //   734 extrh x[320] = z[45]                 ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x6f0, 16);
+  AMX(8, x13); //   735 extrh y[448] = z[47]                 ntru.py:33 > scanning.py:42
+  ADD(x7, x11, 4044);
+  ADD(x7, x7, 1318912);
+  AMX(18, x7); //   753 vecint z[1] += x[276] + y[402]       ntru.py:33 > scanning.py:26
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x7e0, 16);
+  AMX(8, x6); //   738 extrh y[192] = z[62]                 ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x7c0, 16);
+  AMX(8, x5); //   739 extrh x[256] = z[60]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x11, 3772);
+  ADD(x8, x8, 188416);
+  AMX(18, x8); //   756 vecint z[0] += x[196] + y[130]       ntru.py:33 > scanning.py:26
+  ADD(x15, x1, 448);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   737 ldx x6, [a+448]                      ntru.py:29
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x710, 16);
+  AMX(8, x9); //   742 extrh x[192] = z[49]                 ntru.py:33 > scanning.py:42
+  ADD(x16, x0, 512);
+  AMX(5, x16); //   766 stz z0, [c+512]                      ntru.py:33 > scanning.py:37
+  ADD(x14, x2, 192);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //   739 ldy y2, [b+192]                      ntru.py:29
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x730, 16);
+  AMX(8, x12); //   743 extrh y[320] = z[51]                 ntru.py:33 > scanning.py:42
+  ADD(x11, x11, 3912);
+  ADD(x11, x11, 1183744);
+  AMX(18, x11); //   759 vecint z[1] += x[144] + y[270]       ntru.py:33 > scanning.py:26
+  MOVZ(x10, 0x80, 0);
+  MOVK(x10, 0x806, 16);
+  AMX(14, x10); //   771 mac16 z[0::2] = x[384] (*) y[128]    ntru.py:29
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x750, 16);
+  AMX(8, x13); //   746 extrh x[0] = z[53]                   ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x770, 16);
+  AMX(8, x7); //   747 extrh y[128] = z[55]                 ntru.py:33 > scanning.py:42
+  ADD(x6, x8, 4040);
+  ADD(x6, x6, 1314816);
+  AMX(18, x6); //   763 vecint z[1] += x[460] + y[74]        ntru.py:33 > scanning.py:26
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x7b0, 16);
+  AMX(8, x5); //   750 extrh y[64] = z[59]                  ntru.py:33 > scanning.py:42
+  ADD(x8, x3, 2368);
+  MOVK(x8, 0x100, 48);
+  AMX(3, x8); //   766 sty y1, [scratch+2368]               ntru.py:33 > scanning.py:42
+  ADD(x15, x3, 1536);
+  MOVK(x15, 0x300, 48);
+  AMX(2, x15); //   758 stx x3, [scratch+1536]               ntru.py:33 > scanning.py:42
+  ADD(x9, x10, -7729152);
+  AMX(8, x9); //   751 extrh x[128] = z[57]                 ntru.py:33 > scanning.py:42
+  ADD(x16, x11, -264);
+  ADD(x16, x16, -73728);
+  AMX(18, x16); //   767 vecint z[1] += x[72] + y[6]          ntru.py:33 > scanning.py:26
+  ADD(x14, x3, 1664);
+  MOVK(x14, 0x500, 48);
+  AMX(2, x14); //   750 stx x5, [scratch+1664]               ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x7d0, 16);
+  AMX(8, x12); //   754 extrh x[320] = z[61]                 ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x7f0, 16);
+  AMX(8, x11); //   755 extrh y[256] = z[63]                 ntru.py:33 > scanning.py:42
+  ADD(x10, x6, -3976);
+  ADD(x10, x10, -200704);
+  AMX(18, x10); //   775 vecint z[1] += x[260] + y[194]       ntru.py:33 > scanning.py:26
+  ADD(x13, x3, 1792);
+  MOVK(x13, 0x700, 48);
+  AMX(3, x13); //   751 sty y7, [scratch+1792]               ntru.py:33 > scanning.py:42
+  ADD(x7, x2, 384);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   751 ldy y7, [b+384]                      ntru.py:29
+  ADD(x6, x0, 576);
+  MOVK(x6, 0x100, 48);
+  AMX(5, x6); //   788 stz z1, [c+576]                      ntru.py:33 > scanning.py:37
+  ADD(x5, x2, 256);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   752 ldy y6, [b+256]                      ntru.py:29
+  MOVZ(x8, 0x180, 0);
+  MOVK(x8, 0x816, 16);
+  AMX(14, x8); //   793 mac16 z[1::2] = x[384] (*) y[384]    ntru.py:29
+  ADD(x15, x1, 384);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   753 ldx x6, [a+384]                      ntru.py:29
+  ADD(x9, x2, 320);
+  AMX(1, x9); //   754 ldy y0, [b+320]                      ntru.py:29
+  ADD(x16, x1, 320);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   755 ldx x7, [a+320]                      ntru.py:29
+  MOVZ(x14, 0x16, 16);
+  AMX(14, x14); //   797 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:29
+  MOVZ(x12, 0x1c0, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(14, x12); //   801 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:29
+  ADD(x11, x2, 448);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   756 ldy y3, [b+448]                      ntru.py:29
+  ADD(x10, x3, 2176);
+  MOVK(x10, 0x200, 48);
+  AMX(2, x10); //   767 stx x2, [scratch+2176]               ntru.py:33 > scanning.py:42
+  ADD(x13, x1, 256);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   757 ldx x4, [a+256]                      ntru.py:29
+  ADD(x7, x1, 192);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //   758 ldx x1, [a+192]                      ntru.py:29
+  ADD(x6, x10, 448);
+  AMX(0, x6); //   759 ldx x2, [scratch+2624]               ntru.py:33 > scanning.py:42
+  ADD(x5, x3, 2048);
+  MOVK(x5, 0x400, 48);
+  AMX(3, x5); //   771 sty y4, [scratch+2048]               ntru.py:33 > scanning.py:42
+  MOVK(x8, 0x6, 16);
+  AMX(14, x8); //   776 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:29
+  ADD(x15, x10, -64);
+  AMX(3, x15); //   763 sty y2, [scratch+2112]               ntru.py:33 > scanning.py:42
+  ADD(x9, x3, 2240);
+  MOVK(x9, 0x500, 48);
+  AMX(2, x9); //   770 stx x5, [scratch+2240]               ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x7, 16);
+  AMX(14, x16); //   780 mac16 z[0::2] += x[448] (*) y[0]     ntru.py:29
+  ADD(x14, x12, -1245184);
+  AMX(14, x14); //   784 mac16 z[0::2] += x[256] (*) y[448]   ntru.py:29
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //   789 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:29
+  ADD(x11, x12, 1245184);
+  AMX(14, x11); //   805 mac16 z[1::2] += x[256] (*) y[192]   ntru.py:29
+  MOVZ(x10, 0x14c0, 0);
   MOVK(x10, 0x470, 16);
-  AMX(8, x10); //  1019 extrh y[384] = z[7]                          scanning.py:42
+  AMX(8, x10); //   815 extrh y[192] = z[7]                  ntru.py:33 > scanning.py:42
+  ADD(x13, x3, 2496);
+  MOVK(x13, 0x300, 48);
+  AMX(3, x13); //   831 sty y3, [scratch+2496]               ntru.py:33 > scanning.py:42
+  ADD(x7, x3, 1088);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   768 ldy y1, [scratch+1088]               ntru.py:33 > scanning.py:42
+  ADD(x6, x3, 1920);
+  AMX(2, x6); //   768 stx x0, [scratch+1920]               ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //   816 extrh x[256] = z[3]                  ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(8, x8); //   809 extrh y[128] = z[6]                  ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(8, x15); //   810 extrh x[192] = z[2]                  ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0xf800, 0);
+  MOVK(x9, 0x2, 16);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   826 vecint z[0] += x[190] + 0            ntru.py:33 > scanning.py:23
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x440, 16);
+  AMX(8, x16); //   811 extrh x[64] = z[4]                   ntru.py:33 > scanning.py:42
+  ADD(x14, x3, 1216);
+  AMX(0, x14); //   785 ldx x0, [scratch+1216]               ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0xf07a, 0);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   830 vecint z[0] += x[60] + y[122]        ntru.py:33 > scanning.py:26
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x450, 16);
+  AMX(8, x11); //   817 extrh x[128] = z[5]                  ntru.py:33 > scanning.py:42
+  ADD(x10, x3, 256);
+  MOVK(x10, 0x200, 48);
+  AMX(2, x10); //   833 stx x2, [scratch+256]                ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x490, 16);
+  AMX(8, x13); //   818 extrh x[0] = z[9]                    ntru.py:33 > scanning.py:42
+  ADD(x7, x3, 1472);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   794 ldx x6, [scratch+1472]               ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x4a0, 16);
+  AMX(8, x6); //   812 extrh y[384] = z[10]                 ntru.py:33 > scanning.py:42
+  ADD(x5, x3, 640);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   798 ldy y4, [scratch+640]                ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x4b0, 16);
+  AMX(8, x8); //   819 extrh y[448] = z[11]                 ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(8, x15); //   813 extrh x[448] = z[8]                  ntru.py:33 > scanning.py:42
+  ADD(x9, x9, 1114112);
+  AMX(18, x9); //   832 vecint z[1] += x[254] + 0            ntru.py:33 > scanning.py:23
+  ADD(x16, x12, 64);
+  ADD(x16, x16, 1114112);
+  AMX(18, x16); //   836 vecint z[1] += x[124] + y[186]       ntru.py:33 > scanning.py:26
+  ADD(x14, x11, 11534336);
+  AMX(8, x14); //   814 extrh x[128] = z[16]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 1984);
+  MOVK(x12, 0x500, 48);
+  AMX(3, x12); //   811 sty y5, [scratch+1984]               ntru.py:33 > scanning.py:42
+  ADD(x11, x12, -1664);
+  AMX(1, x11); //   812 ldy y5, [scratch+320]                ntru.py:33 > scanning.py:42
+  ADD(x10, x16, -3908);
+  ADD(x10, x10, -720896);
+  AMX(18, x10); //   834 vecint z[0] += x[440] + y[374]       ntru.py:33 > scanning.py:26
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x4e0, 16);
+  AMX(8, x13); //   820 extrh y[320] = z[14]                 ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x4d0, 16);
+  AMX(8, x7); //   821 extrh x[384] = z[13]                 ntru.py:33 > scanning.py:42
+  ADD(x6, x3, 2432);
+  MOVK(x6, 0x600, 48);
+  AMX(2, x6); //   837 stx x6, [scratch+2432]               ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x4c0, 16);
+  AMX(8, x5); //   822 extrh x[320] = z[12]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x16, 252);
+  ADD(x8, x8, 389120);
+  AMX(18, x8); //   840 vecint z[1] += x[504] + y[438]       ntru.py:33 > scanning.py:26
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x4f0, 16);
+  AMX(8, x15); //   823 extrh y[384] = z[15]                 ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x560, 16);
+  AMX(8, x9); //   824 extrh y[0] = z[22]                   ntru.py:33 > scanning.py:42
+  ADD(x16, x3, 2304);
+  MOVK(x16, 0x400, 48);
+  AMX(2, x16); //   832 stx x4, [scratch+2304]               ntru.py:33 > scanning.py:42
+  ADD(x14, x8, -68);
+  ADD(x14, x14, -135168);
+  AMX(18, x14); //   844 vecint z[1] += x[372] + y[370]       ntru.py:33 > scanning.py:26
+  ADD(x12, x3, 512);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   820 ldy y2, [scratch+512]                ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x570, 16);
+  AMX(8, x11); //   825 extrh y[64] = z[23]                  ntru.py:33 > scanning.py:42
+  ADD(x10, x16, -1344);
+  AMX(0, x10); //   821 ldx x4, [scratch+960]                ntru.py:33 > scanning.py:42
+  ADD(x13, x8, -132);
+  ADD(x13, x13, -1249280);
+  AMX(18, x13); //   838 vecint z[0] += x[308] + y[306]       ntru.py:33 > scanning.py:26
+  ADD(x7, x3, 448);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   822 ldy y5, [scratch+448]                ntru.py:33 > scanning.py:42
+  ADD(x6, x6, -576);
+  AMX(3, x6); //   839 sty y6, [scratch+1856]               ntru.py:33 > scanning.py:42
+  ADD(x5, x16, -2240);
+  AMX(1, x5); //   823 ldy y4, [scratch+64]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x3, 192);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //   824 ldx x1, [scratch+192]                ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x540, 16);
+  AMX(8, x15); //   827 extrh x[384] = z[20]                 ntru.py:33 > scanning.py:42
+  ADD(x9, x7, 256);
+  AMX(0, x9); //   825 ldx x5, [scratch+704]                ntru.py:33 > scanning.py:42
+  ADD(x16, x8, 1152);
+  AMX(3, x16); //   841 sty y1, [scratch+1344]               ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x560, 16);
+  AMX(8, x14); //   828 extrh y[384] = z[22]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 2560);
+  AMX(2, x12); //   834 stx x0, [scratch+2560]               ntru.py:33 > scanning.py:42
+  ADD(x11, x3, 896);
+  AMX(0, x11); //   827 ldx x0, [scratch+896]                ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x510, 16);
+  AMX(8, x10); //   829 extrh x[192] = z[17]                 ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x5c0, 16);
+  AMX(8, x13); //   831 extrh x[256] = z[28]                 ntru.py:33 > scanning.py:42
+  ADD(x7, x3, 0);
+  MOVK(x7, 0x300, 48);
+  AMX(2, x7); //   845 stx x3, [scratch]                    ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x550, 16);
+  AMX(8, x6); //   833 extrh x[448] = z[21]                 ntru.py:33 > scanning.py:42
+  ADD(x5, x3, 1600);
+  MOVK(x5, 0x700, 48);
+  AMX(2, x5); //   849 stx x7, [scratch+1600]               ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x520, 16);
+  AMX(8, x8); //   835 extrh y[192] = z[18]                 ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0xc0ae, 0);
+  MOVK(x15, 0x1, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   851 vecint z[0] += x[112] + y[174]       ntru.py:33 > scanning.py:26
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x5f0, 16);
+  AMX(8, x9); //   837 extrh y[128] = z[31]                 ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x580, 16);
+  AMX(8, x16); //   839 extrh x[64] = z[24]                  ntru.py:33 > scanning.py:42
+  ADD(x14, x15, 188);
+  ADD(x14, x14, 258048);
+  AMX(18, x14); //   855 vecint z[0] += x[364] + y[362]       ntru.py:33 > scanning.py:26
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x5a0, 16);
+  AMX(8, x12); //   841 extrh y[320] = z[26]                 ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0xa126, 0);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   859 vecint z[0] += x[40] + y[294]        ntru.py:33 > scanning.py:26
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x530, 16);
+  AMX(8, x10); //   842 extrh y[256] = z[19]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x3, 128);
+  AMX(0, x13); //   835 ldx x0, [scratch+128]                ntru.py:33 > scanning.py:42
+  ADD(x7, x3, 1728);
+  MOVK(x7, 0x400, 48);
+  AMX(3, x7); //   858 sty y4, [scratch+1728]               ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x5b0, 16);
+  AMX(8, x6); //   843 extrh y[384] = z[27]                 ntru.py:33 > scanning.py:42
+  ADD(x5, x3, 1216);
+  MOVK(x5, 0x600, 48);
+  AMX(3, x5); //   859 sty y6, [scratch+1216]               ntru.py:33 > scanning.py:42
+  ADD(x8, x11, 4040);
+  ADD(x8, x8, 1183744);
+  AMX(18, x8); //   858 vecint z[1] += x[176] + y[238]       ntru.py:33 > scanning.py:26
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x590, 16);
+  AMX(8, x15); //   845 extrh x[128] = z[25]                 ntru.py:33 > scanning.py:42
+  ADD(x9, x3, 1152);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   838 ldy y3, [scratch+1152]               ntru.py:33 > scanning.py:42
+  ADD(x16, x3, 832);
+  MOVK(x16, 0x200, 48);
+  AMX(2, x16); //   861 stx x2, [scratch+832]                ntru.py:33 > scanning.py:42
+  ADD(x14, x9, 256);
+  AMX(0, x14); //   839 ldx x3, [scratch+1408]               ntru.py:33 > scanning.py:42
+  ADD(x12, x10, 15728640);
+  AMX(8, x12); //   846 extrh y[256] = z[34]                 ntru.py:33 > scanning.py:42
+  ADD(x11, x11, 3844);
+  ADD(x11, x11, 1441792);
+  AMX(18, x11); //   862 vecint z[1] += x[428] + y[42]        ntru.py:33 > scanning.py:26
+  ADD(x10, x8, -3976);
+  ADD(x10, x10, -69632);
+  AMX(18, x10); //   866 vecint z[1] += x[104] + y[358]       ntru.py:33 > scanning.py:26
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x660, 16);
+  AMX(8, x13); //   847 extrh y[320] = z[38]                 ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x5e0, 16);
+  AMX(8, x7); //   848 extrh y[64] = z[30]                  ntru.py:33 > scanning.py:42
+  ADD(x6, x5, 64);
+  AMX(0, x6); //   843 ldx x6, [scratch+1280]               ntru.py:33 > scanning.py:42
+  ADD(x5, x3, 384);
+  AMX(1, x5); //   844 ldy y0, [scratch+384]                ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x600, 16);
+  AMX(8, x8); //   849 extrh x[64] = z[32]                  ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x5d0, 16);
+  AMX(8, x15); //   850 extrh x[320] = z[29]                 ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x640, 16);
+  AMX(8, x9); //   852 extrh x[448] = z[36]                 ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x610, 16);
+  AMX(8, x16); //   853 extrh x[128] = z[33]                 ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x670, 16);
+  AMX(8, x14); //   854 extrh y[384] = z[39]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x11, -8);
+  ADD(x12, x12, -1253376);
+  AMX(18, x12); //   864 vecint z[0] += x[228] + y[34]        ntru.py:33 > scanning.py:26
+  ADD(x11, x3, 576);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   849 ldx x3, [scratch+576]                ntru.py:33 > scanning.py:42
+  ADD(x10, x3, 768);
+  AMX(1, x10); //   850 ldy y0, [scratch+768]                ntru.py:33 > scanning.py:42
+  ADD(x13, x3, 1088);
+  MOVK(x13, 0x500, 48);
+  AMX(2, x13); //   866 stx x5, [scratch+1088]               ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x80de, 0);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   868 vecint z[0] += x[32] + y[222]        ntru.py:33 > scanning.py:26
+  ADD(x6, x3, 1024);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   851 ldy y4, [scratch+1024]               ntru.py:33 > scanning.py:42
+  ADD(x5, x7, 3972);
+  ADD(x5, x5, 1310720);
+  AMX(18, x5); //   870 vecint z[1] += x[292] + y[98]        ntru.py:33 > scanning.py:26
+  ADD(x8, x3, 1664);
+  AMX(0, x8); //   852 ldx x0, [scratch+1664]               ntru.py:33 > scanning.py:42
+  ADD(x15, x3, 1472);
+  MOVK(x15, 0x200, 48);
+  AMX(3, x15); //   853 sty y2, [scratch+1472]               ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x680, 16);
+  AMX(8, x9); //   856 extrh x[256] = z[40]                 ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x6a0, 16);
+  AMX(8, x16); //   857 extrh y[64] = z[42]                  ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x620, 16);
+  AMX(8, x14); //   860 extrh y[192] = z[34]                 ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x690, 16);
+  AMX(8, x12); //   861 extrh x[320] = z[41]                 ntru.py:33 > scanning.py:42
+  ADD(x11, x15, -1152);
+  AMX(2, x11); //   869 stx x2, [scratch+320]                ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x6b0, 16);
+  AMX(8, x10); //   863 extrh y[128] = z[43]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x3, 512);
+  MOVK(x13, 0x600, 48);
+  AMX(3, x13); //   870 sty y6, [scratch+512]                ntru.py:33 > scanning.py:42
+  ADD(x7, x7, 60);
+  ADD(x7, x7, 389120);
+  AMX(18, x7); //   872 vecint z[0] += x[412] + y[282]       ntru.py:33 > scanning.py:26
+  ADD(x6, x13, 1024);
+  AMX(0, x6); //   857 ldx x6, [scratch+1536]               ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x630, 16);
+  AMX(8, x5); //   865 extrh y[256] = z[35]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x7, -260);
+  ADD(x8, x8, -200704);
+  AMX(18, x8); //   876 vecint z[0] += x[216] + y[22]        ntru.py:33 > scanning.py:26
+  ADD(x15, x7, 4036);
+  ADD(x15, x15, 720896);
+  AMX(18, x15); //   881 vecint z[1] += x[96] + y[222]        ntru.py:33 > scanning.py:26
+  ADD(x9, x3, 2240);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   860 ldx x3, [scratch+2240]               ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x6c0, 16);
+  AMX(8, x16); //   867 extrh x[64] = z[44]                  ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x6d0, 16);
+  AMX(8, x14); //   869 extrh x[128] = z[45]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 2624);
+  MOVK(x12, 0x400, 48);
+  AMX(3, x12); //   881 sty y4, [scratch+2624]               ntru.py:33 > scanning.py:42
+  ADD(x11, x5, 11534336);
+  AMX(8, x11); //   871 extrh y[256] = z[46]                 ntru.py:33 > scanning.py:42
+  ADD(x10, x9, -448);
+  AMX(1, x10); //   863 ldy y3, [scratch+1792]               ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x50d2, 0);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   887 vecint z[0] += x[20] + y[210]        ntru.py:33 > scanning.py:26
+  ADD(x7, x5, 15728640);
+  AMX(8, x7); //   873 extrh y[256] = z[50]                 ntru.py:33 > scanning.py:42
+  ADD(x6, x3, 704);
+  MOVK(x6, 0x500, 48);
+  AMX(2, x6); //   877 stx x5, [scratch+704]                ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x650, 16);
+  AMX(8, x5); //   874 extrh x[0] = z[37]                   ntru.py:33 > scanning.py:42
+  ADD(x8, x13, 136);
+  ADD(x8, x8, 1515520);
+  AMX(18, x8); //   890 vecint z[1] += x[476] + y[346]       ntru.py:33 > scanning.py:26
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x700, 16);
+  AMX(8, x15); //   875 extrh x[448] = z[48]                 ntru.py:33 > scanning.py:42
+  ADD(x9, x13, 3972);
+  ADD(x9, x9, 1310720);
+  AMX(18, x9); //   894 vecint z[1] += x[280] + y[86]        ntru.py:33 > scanning.py:26
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x760, 16);
+  AMX(8, x16); //   877 extrh y[64] = z[54]                  ntru.py:33 > scanning.py:42
+  ADD(x14, x3, 2112);
+  AMX(1, x14); //   870 ldy y0, [scratch+2112]               ntru.py:33 > scanning.py:42
+  ADD(x12, x11, 64);
+  AMX(8, x12); //   878 extrh y[320] = z[46]                 ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x6f0, 16);
+  AMX(8, x11); //   879 extrh y[384] = z[47]                 ntru.py:33 > scanning.py:42
+  ADD(x10, x3, 192);
+  AMX(2, x10); //   890 stx x0, [scratch+192]                ntru.py:33 > scanning.py:42
+  ADD(x13, x3, 448);
+  MOVK(x13, 0x200, 48);
+  AMX(3, x13); //   879 sty y2, [scratch+448]                ntru.py:33 > scanning.py:42
+  ADD(x7, x8, -8);
+  ADD(x7, x7, -401408);
+  AMX(18, x7); //   898 vecint z[1] += x[84] + y[338]        ntru.py:33 > scanning.py:26
+  ADD(x6, x3, 2176);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //   873 ldx x4, [scratch+2176]               ntru.py:33 > scanning.py:42
+  ADD(x5, x3, 1984);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //   874 ldy y3, [scratch+1984]               ntru.py:33 > scanning.py:42
+  ADD(x8, x13, 1920);
+  AMX(1, x8); //   875 ldy y2, [scratch+2368]               ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x740, 16);
+  AMX(8, x15); //   880 extrh x[64] = z[52]                  ntru.py:33 > scanning.py:42
+  ADD(x9, x9, -3976);
+  ADD(x9, x9, -921600);
+  AMX(18, x9); //   891 vecint z[0] += x[400] + y[206]       ntru.py:33 > scanning.py:26
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x7a0, 16);
+  AMX(8, x16); //   882 extrh y[192] = z[58]                 ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x780, 16);
+  AMX(8, x14); //   883 extrh x[320] = z[56]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 1920);
+  AMX(0, x12); //   877 ldx x0, [scratch+1920]               ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x300a, 0);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   896 vecint z[0] += x[12] + y[10]         ntru.py:33 > scanning.py:26
+  ADD(x10, x11, 124);
+  ADD(x10, x10, 258048);
+  AMX(18, x10); //   900 vecint z[0] += x[264] + y[134]       ntru.py:33 > scanning.py:26
+  ADD(x13, x16, 4194304);
+  AMX(8, x13); //   884 extrh y[192] = z[62]                 ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x710, 16);
+  AMX(8, x7); //   885 extrh x[0] = z[49]                   ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x730, 16);
+  AMX(8, x6); //   886 extrh y[320] = z[51]                 ntru.py:33 > scanning.py:42
+  ADD(x5, x11, 260);
+  ADD(x5, x5, 1511424);
+  AMX(18, x5); //   902 vecint z[1] += x[464] + y[270]       ntru.py:33 > scanning.py:26
+  ADD(x8, x8, -320);
+  AMX(1, x8); //   883 ldy y2, [scratch+2048]               ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x7c0, 16);
+  AMX(8, x15); //   888 extrh x[256] = z[60]                 ntru.py:33 > scanning.py:42
+  ADD(x9, x11, 120);
+  ADD(x9, x9, 188416);
+  AMX(18, x9); //   904 vecint z[0] += x[196] + y[130]       ntru.py:33 > scanning.py:26
+  ADD(x16, x0, 640);
+  AMX(5, x16); //   914 stz z0, [c+640]                      ntru.py:33 > scanning.py:37
+  ADD(x14, x8, -1088);
+  AMX(2, x14); //   885 stx x2, [scratch+960]                ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x750, 16);
+  AMX(8, x12); //   889 extrh x[128] = z[53]                 ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x770, 16);
+  AMX(8, x11); //   892 extrh y[128] = z[55]                 ntru.py:33 > scanning.py:42
+  ADD(x10, x5, -196);
+  ADD(x10, x10, -397312);
+  AMX(18, x10); //   908 vecint z[1] += x[76] + y[74]         ntru.py:33 > scanning.py:26
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x790, 16);
+  AMX(8, x13); //   893 extrh x[384] = z[57]                 ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x7b0, 16);
+  AMX(8, x7); //   895 extrh y[64] = z[59]                  ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x7a0, 16);
+  AMX(8, x6); //   897 extrh y[0] = z[58]                   ntru.py:33 > scanning.py:42
+  ADD(x5, x1, 448);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   892 ldx x1, [a+448]                      ntru.py:29
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x7f0, 16);
+  AMX(8, x8); //   899 extrh y[256] = z[63]                 ntru.py:33 > scanning.py:42
+  ADD(x15, x9, 3972);
+  ADD(x15, x15, 1179648);
+  AMX(18, x15); //   913 vecint z[1] += x[328] + y[6]         ntru.py:33 > scanning.py:26
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x7d0, 16);
+  AMX(8, x9); //   901 extrh x[320] = z[61]                 ntru.py:33 > scanning.py:42
+  ADD(x16, x2, 384);
+  AMX(1, x16); //   895 ldy y0, [b+384]                      ntru.py:29
+  ADD(x14, x10, 120);
+  ADD(x14, x14, 188416);
+  AMX(18, x14); //   917 vecint z[1] += x[260] + y[194]       ntru.py:33 > scanning.py:26
+  ADD(x12, x2, 320);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   896 ldy y3, [b+320]                      ntru.py:29
+  MOVZ(x11, 0xc0, 0);
+  MOVK(x11, 0x801, 16);
+  AMX(14, x11); //   919 mac16 z[0::2] = x[64] (*) y[192]     ntru.py:29
+  ADD(x10, x3, 64);
+  MOVK(x10, 0x500, 48);
+  AMX(3, x10); //   902 sty y5, [scratch+64]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x1, 384);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   898 ldx x7, [a+384]                      ntru.py:29
+  MOVZ(x7, 0x7, 16);
+  AMX(14, x7); //   923 mac16 z[0::2] += x[448] (*) y[0]     ntru.py:29
+  ADD(x6, x1, 320);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //   899 ldx x3, [a+320]                      ntru.py:29
+  ADD(x5, x3, 1024);
+  MOVK(x5, 0x200, 48);
+  AMX(2, x5); //   905 stx x2, [scratch+1024]               ntru.py:33 > scanning.py:42
+  ADD(x8, x3, 128);
+  MOVK(x8, 0x600, 48);
+  AMX(2, x8); //   909 stx x6, [scratch+128]                ntru.py:33 > scanning.py:42
+  ADD(x15, x3, 384);
+  MOVK(x15, 0x400, 48);
+  AMX(3, x15); //   915 sty y4, [scratch+384]                ntru.py:33 > scanning.py:42
+  ADD(x9, x3, 896);
+  AMX(2, x9); //   901 stx x0, [scratch+896]                ntru.py:33 > scanning.py:42
+  ADD(x16, x3, 1152);
+  MOVK(x16, 0x100, 48);
+  AMX(3, x16); //   911 sty y1, [scratch+1152]               ntru.py:33 > scanning.py:42
+  ADD(x14, x3, 2496);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   902 ldy y3, [scratch+2496]               ntru.py:33 > scanning.py:42
+  ADD(x12, x10, 1344);
+  AMX(2, x12); //   917 stx x5, [scratch+1408]               ntru.py:33 > scanning.py:42
+  ADD(x11, x10, 192);
+  AMX(0, x11); //   903 ldx x5, [scratch+256]                ntru.py:33 > scanning.py:42
+  ADD(x10, x0, 704);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //   927 stz z1, [c+704]                      ntru.py:33 > scanning.py:37
+  ADD(x13, x2, 448);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   904 ldy y5, [b+448]                      ntru.py:29
+  MOVZ(x7, 0x811, 16);
+  AMX(14, x7); //   932 mac16 z[1::2] = x[64] (*) y[0]       ntru.py:29
+  MOVZ(x6, 0x140, 0);
+  MOVK(x6, 0x3, 16);
+  AMX(14, x6); //   928 mac16 z[0::2] += x[192] (*) y[320]   ntru.py:29
+  ADD(x5, x6, 1310720);
+  AMX(14, x5); //   936 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:29
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x420, 16);
+  AMX(8, x8); //   940 extrh x[128] = z[2]                  ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(8, x15); //   941 extrh x[384] = z[4]                  ntru.py:33 > scanning.py:42
   MOVZ(x9, 0x10c0, 0);
   MOVK(x9, 0x430, 16);
-  AMX(8, x9); //  1020 extrh x[192] = z[3]                          scanning.py:42
-  MOVK(x16, 0xf800, 0);
-  MOVK(x16, 0x3, 16);
+  AMX(8, x9); //   946 extrh x[192] = z[3]                  ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0xf800, 0);
+  MOVK(x16, 0x12, 16);
   MOVK(x16, 0x5, 32);
-  AMX(18, x16); //  1063 vecint z[0] += x[254] + 0                    scanning.py:23
-  ADD(x14, x16, 1114112);
-  AMX(18, x14); //  1064 vecint z[1] += x[318] + 0                    scanning.py:23
-  ADD(x13, x11, 2097152);
-  AMX(8, x13); //  1050 extrh x[256] = z[4]                          ntru.py:36
-  AMX(1, x4); //  1023 ldy y0, [constants]                          scanning.py:32
-  ADD(x11, x9, 2097152);
-  AMX(8, x11); //  1025 extrh x[192] = z[5]                          scanning.py:42
-  ADD(x7, x15, -3656);
-  ADD(x7, x7, -790528);
-  AMX(18, x7); //  1067 vecint z[0] += x[252] + y[442]               scanning.py:26
-  ADD(x6, x10, 4194304);
-  AMX(8, x6); //  1026 extrh y[384] = z[11]                         scanning.py:42
-  ADD(x15, x15, 504);
-  ADD(x15, x15, 319488);
-  AMX(18, x15); //  1068 vecint z[1] += x[316] + y[506]               scanning.py:26
-  ADD(x5, x12, 4194304);
-  AMX(8, x5); //  1051 extrh y[448] = z[10]                         ntru.py:36
-  ADD(x8, x9, 6291456);
-  AMX(8, x8); //  1034 extrh x[192] = z[9]                          scanning.py:42
-  ADD(x12, x13, 4194304);
-  AMX(8, x12); //  1052 extrh x[256] = z[8]                          ntru.py:36
-  MOVK(x7, 0xe1b6, 0);
-  AMX(18, x7); //  1071 vecint z[0] += x[248] + y[438]               scanning.py:26
-  ADD(x10, x9, 10485760);
-  AMX(8, x10); //  1041 extrh x[192] = z[13]                         scanning.py:42
-  ADD(x9, x6, 4194304);
-  AMX(8, x9); //  1042 extrh y[384] = z[15]                         scanning.py:42
-  MOVK(x15, 0xe1f6, 0);
-  AMX(18, x15); //  1072 vecint z[1] += x[312] + y[502]               scanning.py:26
-  ADD(x16, x5, 4194304);
-  AMX(8, x16); //  1053 extrh y[448] = z[14]                         ntru.py:36
-  ADD(x14, x13, 8388608);
-  AMX(8, x14); //  1054 extrh x[256] = z[12]                         ntru.py:36
-  MOVK(x7, 0xd1b2, 0);
-  AMX(18, x7); //  1075 vecint z[0] += x[244] + y[434]               scanning.py:26
-  ADD(x13, x6, 8388608);
-  AMX(8, x13); //  1055 extrh y[384] = z[19]                         scanning.py:42
-  MOVK(x15, 0xd1f2, 0);
-  AMX(18, x15); //  1076 vecint z[1] += x[308] + y[498]               scanning.py:26
-  ADD(x11, x5, 8388608);
-  AMX(8, x11); //  1056 extrh y[448] = z[18]                         ntru.py:36
-  ADD(x6, x12, 8388608);
-  AMX(8, x6); //  1057 extrh x[256] = z[16]                         ntru.py:36
-  MOVK(x15, 0xc1ee, 0);
-  AMX(18, x15); //  1080 vecint z[1] += x[304] + y[494]               scanning.py:26
-  ADD(x5, x8, 8388608);
-  AMX(8, x5); //  1058 extrh x[192] = z[17]                         scanning.py:42
-  MOVK(x7, 0xc1ae, 0);
-  AMX(18, x7); //  1079 vecint z[0] += x[240] + y[430]               scanning.py:26
-  ADD(x8, x12, 12582912);
-  AMX(8, x8); //  1059 extrh x[256] = z[20]                         ntru.py:36
-  ADD(x12, x10, 8388608);
-  AMX(8, x12); //  1060 extrh x[192] = z[21]                         scanning.py:42
-  ADD(x10, x11, 4194304);
-  AMX(8, x10); //  1061 extrh y[448] = z[22]                         ntru.py:36
-  ADD(x9, x9, 8388608);
-  AMX(8, x9); //  1062 extrh y[384] = z[23]                         scanning.py:42
-  MOVK(x7, 0xb1aa, 0);
-  AMX(18, x7); //  1083 vecint z[0] += x[236] + y[426]               scanning.py:26
-  MOVK(x15, 0xb1ea, 0);
-  AMX(18, x15); //  1084 vecint z[1] += x[300] + y[490]               scanning.py:26
-  ADD(x16, x14, 12582912);
-  AMX(8, x16); //  1065 extrh x[256] = z[24]                         ntru.py:36
-  ADD(x14, x11, 8388608);
-  AMX(8, x14); //  1066 extrh y[448] = z[26]                         ntru.py:36
-  MOVK(x15, 0xa1e6, 0);
-  AMX(18, x15); //  1088 vecint z[1] += x[296] + y[486]               scanning.py:26
-  ADD(x13, x5, 8388608);
-  AMX(8, x13); //  1069 extrh x[192] = z[25]                         scanning.py:42
-  ADD(x11, x9, 4194304);
-  AMX(8, x11); //  1070 extrh y[384] = z[27]                         scanning.py:42
-  MOVK(x7, 0xa1a6, 0);
-  AMX(18, x7); //  1087 vecint z[0] += x[232] + y[422]               scanning.py:26
-  ADD(x6, x6, 12582912);
-  AMX(8, x6); //  1073 extrh x[256] = z[28]                         ntru.py:36
-  ADD(x5, x10, 8388608);
-  AMX(8, x5); //  1074 extrh y[448] = z[30]                         ntru.py:36
-  MOVK(x15, 0x91e2, 0);
-  AMX(18, x15); //  1092 vecint z[1] += x[292] + y[482]               scanning.py:26
-  ADD(x8, x9, 8388608);
-  AMX(8, x8); //  1077 extrh y[384] = z[31]                         scanning.py:42
-  ADD(x12, x12, 8388608);
-  AMX(8, x12); //  1078 extrh x[192] = z[29]                         scanning.py:42
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x760, 16);
-  AMX(8, x10); //  1081 extrh y[192] = z[54]                         ntru.py:36
-  AMX(0, x4); //  1075 ldx x0, [constants]                          scanning.py:32
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x6c0, 16);
-  AMX(8, x9); //  1082 extrh x[448] = z[44]                         ntru.py:36
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //  1082 ldy y4, [constants]                          scanning.py:32
-  MOVK(x7, 0x91a2, 0);
-  AMX(18, x7); //  1094 vecint z[0] += x[228] + y[418]               scanning.py:26
-  ADD(x14, x6, 4194304);
-  AMX(8, x14); //  1085 extrh x[256] = z[32]                         ntru.py:36
-  ADD(x13, x5, 4194304);
-  AMX(8, x13); //  1086 extrh y[448] = z[34]                         ntru.py:36
-  MOVK(x15, 0x81de, 0);
-  AMX(18, x15); //  1102 vecint z[1] += x[288] + y[478]               scanning.py:26
-  ADD(x11, x12, 4194304);
-  AMX(8, x11); //  1089 extrh x[192] = z[33]                         scanning.py:42
-  ADD(x6, x8, 4194304);
-  AMX(8, x6); //  1090 extrh y[384] = z[35]                         scanning.py:42
-  MOVK(x7, 0x819e, 0);
-  AMX(18, x7); //  1106 vecint z[0] += x[224] + y[414]               scanning.py:26
-  ADD(x5, x12, 8388608);
-  AMX(8, x5); //  1091 extrh x[192] = z[37]                         scanning.py:42
-  ADD(x8, x8, 8388608);
-  AMX(8, x8); //  1093 extrh y[384] = z[39]                         scanning.py:42
-  ADD(x12, x13, 4194304);
-  AMX(8, x12); //  1095 extrh y[448] = z[38]                         ntru.py:36
-  ADD(x10, x14, 4194304);
-  AMX(8, x10); //  1096 extrh x[256] = z[36]                         ntru.py:36
-  MOVK(x7, 0x719a, 0);
-  AMX(18, x7); //  1112 vecint z[0] += x[220] + y[410]               scanning.py:26
-  ADD(x9, x5, 4194304);
-  AMX(8, x9); //  1097 extrh x[192] = z[41]                         scanning.py:42
-  MOVK(x15, 0x71da, 0);
-  AMX(18, x15); //  1113 vecint z[1] += x[284] + y[474]               scanning.py:26
-  ADD(x14, x13, 8388608);
-  AMX(8, x14); //  1098 extrh y[448] = z[42]                         ntru.py:36
-  ADD(x13, x10, 4194304);
-  AMX(8, x13); //  1099 extrh x[256] = z[40]                         ntru.py:36
-  MOVK(x15, 0x61d6, 0);
-  AMX(18, x15); //  1117 vecint z[1] += x[280] + y[470]               scanning.py:26
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   962 vecint z[1] += x[190] + 0            ntru.py:33 > scanning.py:23
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x460, 16);
+  AMX(8, x14); //   942 extrh y[256] = z[6]                  ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x4a0, 16);
+  AMX(8, x12); //   943 extrh y[0] = z[10]                   ntru.py:33 > scanning.py:42
+  ADD(x11, x9, 5242880);
+  AMX(8, x11); //   944 extrh x[192] = z[8]                  ntru.py:33 > scanning.py:42
+  ADD(x10, x3, 640);
+  MOVK(x10, 0x600, 48);
+  AMX(3, x10); //   918 sty y6, [scratch+640]                ntru.py:33 > scanning.py:42
+  ADD(x13, x3, 1280);
+  MOVK(x13, 0x200, 48);
+  AMX(3, x13); //   919 sty y2, [scratch+1280]               ntru.py:33 > scanning.py:42
+  ADD(x7, x3, 2304);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //   920 ldx x1, [scratch+2304]               ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x450, 16);
+  AMX(8, x6); //   947 extrh x[448] = z[5]                  ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x470, 16);
+  AMX(8, x5); //   948 extrh y[320] = z[7]                  ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0xf13a, 0);
+  MOVK(x8, 0x16, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   966 vecint z[1] += x[444] + y[314]       ntru.py:33 > scanning.py:26
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x490, 16);
+  AMX(8, x15); //   949 extrh x[256] = z[9]                  ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x580, 16);
+  AMX(8, x9); //   945 extrh x[0] = z[24]                   ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x4b0, 16);
+  AMX(8, x16); //   950 extrh y[64] = z[11]                  ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x570, 16);
+  AMX(8, x14); //   951 extrh y[384] = z[23]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x5, 8388608);
+  AMX(8, x12); //   952 extrh y[320] = z[15]                 ntru.py:33 > scanning.py:42
   ADD(x11, x6, 8388608);
-  AMX(8, x11); //  1100 extrh y[384] = z[43]                         scanning.py:42
-  MOVK(x7, 0x6196, 0);
-  AMX(18, x7); //  1116 vecint z[0] += x[216] + y[406]               scanning.py:26
-  ADD(x6, x6, 12582912);
-  AMX(8, x6); //  1101 extrh y[384] = z[47]                         scanning.py:42
-  ADD(x5, x12, 8388608);
-  AMX(8, x5); //  1103 extrh y[448] = z[46]                         ntru.py:36
-  ADD(x8, x7, 4092);
-  ADD(x8, x8, 188416);
-  AMX(18, x8); //  1120 vecint z[0] += x[404] + y[402]               scanning.py:26
-  ADD(x12, x7, 60);
-  ADD(x12, x12, 1306624);
-  AMX(18, x12); //  1121 vecint z[1] += x[468] + y[466]               scanning.py:26
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x700, 16);
-  AMX(8, x10); //  1104 extrh x[448] = z[48]                         ntru.py:36
-  ADD(x9, x14, 8388608);
-  AMX(8, x9); //  1105 extrh y[448] = z[50]                         ntru.py:36
-  ADD(x14, x6, 4194304);
-  AMX(8, x14); //  1107 extrh y[384] = z[51]                         scanning.py:42
-  MOVK(x12, 0x41ce, 0);
-  AMX(18, x12); //  1125 vecint z[1] += x[464] + y[462]               scanning.py:26
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x710, 16);
-  AMX(8, x13); //  1108 extrh x[384] = z[49]                         scanning.py:42
-  MOVK(x8, 0x418e, 0);
-  AMX(18, x8); //  1124 vecint z[0] += x[400] + y[398]               scanning.py:26
-  ADD(x15, x10, 4194304);
-  AMX(8, x15); //  1109 extrh x[448] = z[52]                         ntru.py:36
-  AMX(0, x16); //  1106 ldx x4, [constants]                          scanning.py:32
-  MOVK(x12, 0x30ca, 0);
-  AMX(18, x12); //  1129 vecint z[1] += x[460] + y[202]               scanning.py:26
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1113 ldy y7, [constants]                          scanning.py:32
-  ADD(x11, x13, 4194304);
-  AMX(8, x11); //  1110 extrh x[384] = z[53]                         scanning.py:42
-  MOVK(x8, 0x308a, 0);
-  AMX(18, x8); //  1128 vecint z[0] += x[396] + y[138]               scanning.py:26
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x780, 16);
-  AMX(8, x7); //  1111 extrh x[192] = z[56]                         ntru.py:36
-  ADD(x6, x6, 11534336);
-  AMX(8, x6); //  1114 extrh y[384] = z[58]                         ntru.py:36
-  ADD(x5, x8, 252);
-  ADD(x5, x5, 847872);
-  AMX(18, x5); //  1133 vecint z[1] += x[200] + y[390]               scanning.py:26
-  ADD(x10, x8, -3908);
-  ADD(x10, x10, -262144);
-  AMX(18, x10); //  1132 vecint z[0] += x[136] + y[326]               scanning.py:26
-  ADD(x9, x6, 4194304);
-  AMX(8, x9); //  1115 extrh y[384] = z[62]                         ntru.py:36
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x7c0, 16);
-  AMX(8, x14); //  1118 extrh x[128] = z[60]                         ntru.py:36
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x7f0, 16);
-  AMX(8, x13); //  1119 extrh y[320] = z[63]                         scanning.py:42
-  ADD(x15, x8, -3912);
-  ADD(x15, x15, -331776);
-  AMX(18, x15); //  1136 vecint z[0] += x[68] + y[322]                scanning.py:26
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1120 ldx x3, [constants]                          scanning.py:32
-  ADD(x12, x0, 896);
-  AMX(5, x12); //  1146 stz z0, [c+896]                              ntru.py:37
-  ADD(x11, x8, 248);
-  ADD(x11, x11, 778240);
-  AMX(18, x11); //  1137 vecint z[1] += x[132] + y[386]               scanning.py:26
-  ADD(x8, x0, 960);
+  AMX(8, x11); //   953 extrh x[448] = z[13]                 ntru.py:33 > scanning.py:42
+  MOVK(x8, 0xf800, 0);
+  MOVK(x8, 0x1, 16);
+  MOVK(x8, 0x5, 32);
+  AMX(18, x8); //   956 vecint z[0] += x[126] + 0            ntru.py:33 > scanning.py:23
+  ADD(x10, x13, 1280);
+  AMX(0, x10); //   945 ldx x2, [scratch+2560]               ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0xf0fa, 0);
+  MOVK(x13, 0x5, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   960 vecint z[0] += x[380] + y[250]       ntru.py:33 > scanning.py:26
+  ADD(x7, x13, -3844);
+  ADD(x7, x7, -196608);
+  AMX(18, x7); //   964 vecint z[0] += x[184] + y[502]       ntru.py:33 > scanning.py:26
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x4e0, 16);
+  AMX(8, x6); //   954 extrh y[256] = z[14]                 ntru.py:33 > scanning.py:42
+  ADD(x5, x3, 0);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   948 ldx x1, [scratch]                    ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x500, 16);
+  AMX(8, x15); //   955 extrh x[128] = z[16]                 ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x4c0, 16);
+  AMX(8, x9); //   957 extrh x[384] = z[12]                 ntru.py:33 > scanning.py:42
+  ADD(x16, x3, 2432);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //   950 ldx x5, [scratch+2432]               ntru.py:33 > scanning.py:42
+  ADD(x14, x3, 1856);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   951 ldy y3, [scratch+1856]               ntru.py:33 > scanning.py:42
+  MOVK(x13, 0xd0f2, 0);
+  AMX(18, x13); //   973 vecint z[0] += x[372] + y[242]       ntru.py:33 > scanning.py:26
+  ADD(x12, x13, 3908);
+  ADD(x12, x12, 917504);
+  AMX(18, x12); //   970 vecint z[1] += x[248] + y[54]        ntru.py:33 > scanning.py:26
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x520, 16);
+  AMX(8, x11); //   958 extrh y[0] = z[18]                   ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x510, 16);
+  AMX(8, x8); //   959 extrh x[192] = z[17]                 ntru.py:33 > scanning.py:42
+  ADD(x10, x13, 64);
+  ADD(x10, x10, 1114112);
+  AMX(18, x10); //   974 vecint z[1] += x[436] + y[306]       ntru.py:33 > scanning.py:26
+  ADD(x7, x3, 1728);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   955 ldy y7, [scratch+1728]               ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x5a0, 16);
+  AMX(8, x6); //   961 extrh y[192] = z[26]                 ntru.py:33 > scanning.py:42
+  ADD(x5, x13, -3844);
+  ADD(x5, x5, -262144);
+  AMX(18, x5); //   977 vecint z[0] += x[112] + y[494]       ntru.py:33 > scanning.py:26
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x560, 16);
+  AMX(8, x15); //   963 extrh y[320] = z[22]                 ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x530, 16);
+  AMX(8, x9); //   965 extrh y[64] = z[19]                  ntru.py:33 > scanning.py:42
+  ADD(x16, x13, 3900);
+  ADD(x16, x16, 843776);
+  AMX(18, x16); //   981 vecint z[1] += x[176] + y[46]        ntru.py:33 > scanning.py:26
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x550, 16);
+  AMX(8, x14); //   967 extrh x[256] = z[21]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x8, 3145728);
+  AMX(8, x13); //   968 extrh x[192] = z[20]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 1344);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   962 ldy y4, [scratch+1344]               ntru.py:33 > scanning.py:42
+  ADD(x11, x5, 3964);
+  ADD(x11, x11, 1171456);
+  AMX(18, x11); //   985 vecint z[1] += x[236] + y[362]       ntru.py:33 > scanning.py:26
+  ADD(x8, x3, 1600);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   963 ldx x2, [scratch+1600]               ntru.py:33 > scanning.py:42
+  ADD(x10, x5, 3900);
+  ADD(x10, x10, 57344);
+  AMX(18, x10); //   984 vecint z[0] += x[172] + y[298]       ntru.py:33 > scanning.py:26
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x590, 16);
+  AMX(8, x7); //   969 extrh x[64] = z[25]                  ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x5b0, 16);
+  AMX(8, x6); //   971 extrh y[256] = z[27]                 ntru.py:33 > scanning.py:42
+  ADD(x5, x9, 15728640);
+  AMX(8, x5); //   972 extrh y[64] = z[34]                  ntru.py:33 > scanning.py:42
+  ADD(x15, x8, -384);
+  AMX(1, x15); //   967 ldy y2, [scratch+1216]               ntru.py:33 > scanning.py:42
+  ADD(x9, x3, 832);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   968 ldx x7, [scratch+832]                ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x5c0, 16);
+  AMX(8, x16); //   975 extrh x[128] = z[28]                 ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x5e0, 16);
+  AMX(8, x14); //   976 extrh y[384] = z[30]                 ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x600, 16);
+  AMX(8, x13); //   978 extrh x[256] = z[32]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 1472);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   970 ldy y5, [scratch+1472]               ntru.py:33 > scanning.py:42
+  ADD(x11, x10, 3964);
+  ADD(x11, x11, 319488);
+  AMX(18, x11); //   988 vecint z[0] += x[488] + y[166]       ntru.py:33 > scanning.py:26
+  ADD(x8, x3, 2624);
+  AMX(1, x8); //   971 ldy y0, [scratch+2624]               ntru.py:33 > scanning.py:42
+  ADD(x10, x10, 4028);
+  ADD(x10, x10, 909312);
+  AMX(18, x10); //   989 vecint z[1] += x[40] + y[230]        ntru.py:33 > scanning.py:26
+  ADD(x7, x3, 1088);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //   972 ldx x1, [scratch+1088]               ntru.py:33 > scanning.py:42
+  ADD(x6, x10, -3972);
+  ADD(x6, x6, -983040);
+  AMX(18, x6); //   992 vecint z[0] += x[100] + y[354]       ntru.py:33 > scanning.py:26
+  ADD(x5, x3, 320);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   973 ldx x3, [scratch+320]                ntru.py:33 > scanning.py:42
+  ADD(x15, x10, -200);
+  ADD(x15, x15, -860160);
+  AMX(18, x15); //   996 vecint z[0] += x[224] + y[30]        ntru.py:33 > scanning.py:26
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x5f0, 16);
+  AMX(8, x9); //   979 extrh y[448] = z[31]                 ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x5d0, 16);
+  AMX(8, x16); //   980 extrh x[192] = z[29]                 ntru.py:33 > scanning.py:42
+  ADD(x14, x10, 188);
+  ADD(x14, x14, 126976);
+  AMX(18, x14); //   997 vecint z[1] += x[164] + y[418]       ntru.py:33 > scanning.py:26
+  ADD(x13, x3, 448);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   977 ldy y7, [scratch+448]                ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x660, 16);
+  AMX(8, x12); //   982 extrh y[320] = z[38]                 ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x640, 16);
+  AMX(8, x11); //   983 extrh x[0] = z[36]                   ntru.py:33 > scanning.py:42
+  ADD(x8, x3, 512);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //   979 ldy y4, [scratch+512]                ntru.py:33 > scanning.py:42
+  ADD(x10, x13, -256);
+  AMX(0, x10); //   980 ldx x7, [scratch+192]                ntru.py:33 > scanning.py:42
+  ADD(x7, x6, 4024);
+  ADD(x7, x7, 380928);
+  AMX(18, x7); //  1000 vecint z[0] += x[476] + y[282]       ntru.py:33 > scanning.py:26
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x6e0, 16);
+  AMX(8, x6); //   986 extrh y[256] = z[46]                 ntru.py:33 > scanning.py:42
+  ADD(x5, x3, 64);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   981 ldy y6, [scratch+64]                 ntru.py:33 > scanning.py:42
+  ADD(x15, x5, 896);
+  AMX(0, x15); //   982 ldx x6, [scratch+960]                ntru.py:33 > scanning.py:42
+  ADD(x9, x3, 640);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   983 ldy y3, [scratch+640]                ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x610, 16);
+  AMX(8, x16); //   987 extrh x[320] = z[33]                 ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x6a0, 16);
+  AMX(8, x14); //   990 extrh y[0] = z[42]                   ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x680, 16);
+  AMX(8, x13); //   991 extrh x[192] = z[40]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 704);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   984 ldx x2, [scratch+704]                ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x6c0, 16);
+  AMX(8, x11); //   993 extrh x[448] = z[44]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x3, 896);
   MOVK(x8, 0x100, 48);
-  AMX(5, x8); //  1147 stz z1, [c+960]                              ntru.py:37
+  AMX(0, x8); //   985 ldx x1, [scratch+896]                ntru.py:33 > scanning.py:42
+  ADD(x10, x7, -3908);
+  ADD(x10, x10, -327680);
+  AMX(18, x10); //  1007 vecint z[0] += x[152] + y[470]       ntru.py:33 > scanning.py:26
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x700, 16);
+  AMX(8, x7); //   994 extrh x[128] = z[48]                 ntru.py:33 > scanning.py:42
+  ADD(x6, x10, 3836);
+  ADD(x6, x6, 253952);
+  AMX(18, x6); //  1011 vecint z[0] += x[404] + y[210]       ntru.py:33 > scanning.py:26
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x760, 16);
+  AMX(8, x5); //   995 extrh y[192] = z[54]                 ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x720, 16);
+  AMX(8, x15); //   998 extrh y[448] = z[50]                 ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x630, 16);
+  AMX(8, x9); //   999 extrh y[128] = z[35]                 ntru.py:33 > scanning.py:42
+  ADD(x16, x10, 3720);
+  ADD(x16, x16, 1183744);
+  AMX(18, x16); //  1015 vecint z[1] += x[288] + y[94]        ntru.py:33 > scanning.py:26
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x740, 16);
+  AMX(8, x14); //  1001 extrh x[384] = z[52]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x10, -72);
+  ADD(x13, x13, -73728);
+  AMX(18, x13); //  1016 vecint z[0] += x[80] + y[398]        ntru.py:33 > scanning.py:26
+  ADD(x12, x3, 1024);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   994 ldx x5, [scratch+1024]               ntru.py:33 > scanning.py:42
+  ADD(x11, x3, 1280);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   995 ldy y2, [scratch+1280]               ntru.py:33 > scanning.py:42
+  ADD(x8, x10, 3764);
+  ADD(x8, x8, 180224);
+  AMX(18, x8); //  1020 vecint z[0] += x[332] + y[138]       ntru.py:33 > scanning.py:26
+  ADD(x10, x1, 448);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //   996 ldx x5, [a+448]                      ntru.py:29
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x650, 16);
+  AMX(8, x7); //  1002 extrh x[64] = z[37]                  ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x6b0, 16);
+  AMX(8, x6); //  1003 extrh y[64] = z[43]                  ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x670, 16);
+  AMX(8, x5); //  1004 extrh y[384] = z[39]                 ntru.py:33 > scanning.py:42
+  ADD(x15, x8, 208);
+  ADD(x15, x15, 737280);
+  AMX(18, x15); //  1021 vecint z[1] += x[28] + y[346]        ntru.py:33 > scanning.py:26
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x690, 16);
+  AMX(8, x9); //  1005 extrh x[256] = z[41]                 ntru.py:33 > scanning.py:42
+  ADD(x16, x3, 1408);
+  AMX(0, x16); //  1000 ldx x0, [scratch+1408]               ntru.py:33 > scanning.py:42
+  ADD(x14, x8, 3980);
+  ADD(x14, x14, 925696);
+  AMX(18, x14); //  1025 vecint z[1] += x[216] + y[22]        ntru.py:33 > scanning.py:26
+  ADD(x13, x3, 1152);
+  AMX(1, x13); //  1001 ldy y0, [scratch+1152]               ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 128);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1002 ldx x3, [scratch+128]                ntru.py:33 > scanning.py:42
+  ADD(x11, x6, 15728640);
+  AMX(8, x11); //  1006 extrh y[64] = z[58]                  ntru.py:33 > scanning.py:42
+  ADD(x8, x9, 15728640);
+  AMX(8, x8); //  1008 extrh x[256] = z[56]                 ntru.py:33 > scanning.py:42
+  ADD(x10, x14, -16);
+  ADD(x10, x10, -1064960);
+  AMX(18, x10); //  1024 vecint z[0] += x[200] + y[6]         ntru.py:33 > scanning.py:26
+  MOVK(x5, 0x7e0, 16);
+  AMX(8, x5); //  1009 extrh y[384] = z[62]                 ntru.py:33 > scanning.py:42
+  MOVK(x7, 0x7c0, 16);
+  AMX(8, x7); //  1010 extrh x[64] = z[60]                  ntru.py:33 > scanning.py:42
+  ADD(x6, x3, 384);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  1006 ldy y5, [scratch+384]                ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x1142, 0);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  1028 vecint z[0] += x[4] + y[322]         ntru.py:33 > scanning.py:26
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x6d0, 16);
+  AMX(8, x9); //  1012 extrh x[0] = z[45]                   ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x6f0, 16);
+  AMX(8, x16); //  1013 extrh y[320] = z[47]                 ntru.py:33 > scanning.py:42
+  ADD(x14, x15, 4048);
+  ADD(x14, x14, 1519616);
+  AMX(18, x14); //  1029 vecint z[1] += x[468] + y[274]       ntru.py:33 > scanning.py:26
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x710, 16);
+  AMX(8, x13); //  1014 extrh x[192] = z[49]                 ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x730, 16);
+  AMX(8, x12); //  1017 extrh y[0] = z[51]                   ntru.py:33 > scanning.py:42
+  ADD(x11, x15, 140);
+  ADD(x11, x11, 1191936);
+  AMX(18, x11); //  1033 vecint z[1] += x[144] + y[462]       ntru.py:33 > scanning.py:26
+  ADD(x8, x2, 448);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  1013 ldy y2, [b+448]                      ntru.py:29
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x750, 16);
+  AMX(8, x10); //  1018 extrh x[448] = z[53]                 ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x770, 16);
+  AMX(8, x5); //  1019 extrh y[256] = z[55]                 ntru.py:33 > scanning.py:42
+  ADD(x7, x15, 3976);
+  ADD(x7, x7, 1445888);
+  AMX(18, x7); //  1037 vecint z[1] += x[396] + y[202]       ntru.py:33 > scanning.py:26
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x7d0, 16);
+  AMX(8, x6); //  1022 extrh x[128] = z[61]                 ntru.py:33 > scanning.py:42
+  ADD(x15, x0, 768);
+  AMX(5, x15); //  1038 stz z0, [c+768]                      ntru.py:33 > scanning.py:37
+  ADD(x9, x6, 3469312);
+  AMX(14, x9); //  1043 mac16 z[0::2] = x[320] (*) y[128]    ntru.py:29
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x790, 16);
+  AMX(8, x16); //  1023 extrh x[320] = z[57]                 ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x7b0, 16);
+  AMX(8, x14); //  1026 extrh y[128] = z[59]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x7, -132);
+  ADD(x13, x13, -135168);
+  AMX(18, x13); //  1042 vecint z[1] += x[264] + y[70]        ntru.py:33 > scanning.py:26
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1022 ldy y5, [constants]                  ntru.py:33 > scanning.py:32
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //  1029 ldx x6, [constants]                  ntru.py:33 > scanning.py:32
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1036 ldy y2, [constants]                  ntru.py:33 > scanning.py:32
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x470, 16);
+  AMX(8, x11); //  1027 extrh y[0] = z[7]                    ntru.py:33 > scanning.py:42
+  MOVK(x5, 0x4a0, 16);
+  AMX(8, x5); //  1053 extrh y[256] = z[10]                 ntru.py:36
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(8, x8); //  1054 extrh y[64] = z[6]                   ntru.py:36
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x430, 16);
+  AMX(8, x10); //  1030 extrh x[0] = z[3]                    ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x450, 16);
+  AMX(8, x7); //  1031 extrh x[256] = z[5]                  ntru.py:33 > scanning.py:42
+  MOVK(x16, 0x440, 16);
+  AMX(8, x16); //  1055 extrh x[320] = z[4]                  ntru.py:36
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x4b0, 16);
+  AMX(8, x6); //  1032 extrh y[192] = z[11]                 ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x7f0, 16);
+  AMX(8, x15); //  1034 extrh y[448] = z[63]                 ntru.py:33 > scanning.py:42
+  ADD(x9, x13, -3780);
+  ADD(x9, x9, -196608);
+  AMX(18, x9); //  1050 vecint z[1] += x[68] + y[386]        ntru.py:33 > scanning.py:26
+  ADD(x14, x0, 832);
+  MOVK(x14, 0x100, 48);
+  AMX(5, x14); //  1060 stz z1, [c+832]                      ntru.py:33 > scanning.py:37
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(8, x13); //  1056 extrh x[64] = z[2]                   ntru.py:36
+  MOVZ(x11, 0xf800, 0);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1072 vecint z[0] += x[62] + 0             ntru.py:36 > scanning.py:23
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x100, 48);
+  AMX(4, x5); //  1065 ldz z1, [constants]                  ntru.py:33 > scanning.py:32
+  AMX(0, x12); //  1043 ldx x2, [constants]                  ntru.py:33 > scanning.py:32
+  ADD(x8, x11, 1114112);
+  AMX(18, x8); //  1073 vecint z[1] += x[126] + 0            ntru.py:36 > scanning.py:23
+  ADD(x10, x9, -328);
+  ADD(x10, x10, -794624);
+  AMX(18, x10); //  1076 vecint z[0] += x[316] + y[58]        ntru.py:36 > scanning.py:26
+  ADD(x7, x9, 3832);
+  ADD(x7, x7, 315392);
+  AMX(18, x7); //  1077 vecint z[1] += x[380] + y[122]       ntru.py:36 > scanning.py:26
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x490, 16);
+  AMX(8, x16); //  1047 extrh x[256] = z[9]                  ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x480, 16);
+  AMX(8, x6); //  1057 extrh x[320] = z[8]                  ntru.py:36
+  ADD(x15, x10, -3908);
+  AMX(18, x15); //  1080 vecint z[0] += x[312] + y[246]       ntru.py:36 > scanning.py:26
+  ADD(x9, x16, 4194304);
+  AMX(8, x9); //  1051 extrh x[256] = z[13]                 ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x4f0, 16);
+  AMX(8, x14); //  1052 extrh y[192] = z[15]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x7, -3908);
+  AMX(18, x13); //  1081 vecint z[1] += x[376] + y[310]       ntru.py:36 > scanning.py:26
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x4e0, 16);
+  AMX(8, x11); //  1058 extrh y[256] = z[14]                 ntru.py:36
+  ADD(x5, x6, 4194304);
+  AMX(8, x5); //  1059 extrh x[320] = z[12]                 ntru.py:36
+  MOVK(x10, 0xd0f2, 0);
+  AMX(18, x10); //  1084 vecint z[0] += x[308] + y[242]       ntru.py:36 > scanning.py:26
+  MOVK(x7, 0xd132, 0);
+  AMX(18, x7); //  1085 vecint z[1] += x[372] + y[306]       ntru.py:36 > scanning.py:26
+  ADD(x12, x14, 4194304);
+  AMX(8, x12); //  1061 extrh y[192] = z[19]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x16, 8388608);
+  AMX(8, x8); //  1062 extrh x[256] = z[17]                 ntru.py:33 > scanning.py:42
+  ADD(x16, x11, 4194304);
+  AMX(8, x16); //  1063 extrh y[256] = z[18]                 ntru.py:36
+  ADD(x6, x6, 8388608);
+  AMX(8, x6); //  1064 extrh x[320] = z[16]                 ntru.py:36
+  MOVK(x10, 0xc0ee, 0);
+  AMX(18, x10); //  1088 vecint z[0] += x[304] + y[238]       ntru.py:36 > scanning.py:26
+  ADD(x15, x8, 4194304);
+  AMX(8, x15); //  1066 extrh x[256] = z[21]                 ntru.py:33 > scanning.py:42
+  MOVK(x7, 0xc12e, 0);
+  AMX(18, x7); //  1089 vecint z[1] += x[368] + y[302]       ntru.py:36 > scanning.py:26
+  ADD(x9, x11, 8388608);
+  AMX(8, x9); //  1067 extrh y[256] = z[22]                 ntru.py:36
+  ADD(x14, x5, 8388608);
+  AMX(8, x14); //  1068 extrh x[320] = z[20]                 ntru.py:36
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x740, 16);
+  AMX(8, x13); //  1069 extrh x[0] = z[52]                   ntru.py:36
+  ADD(x11, x12, 4194304);
+  AMX(8, x11); //  1070 extrh y[192] = z[23]                 ntru.py:33 > scanning.py:42
+  MOVK(x10, 0xb0ea, 0);
+  AMX(18, x10); //  1092 vecint z[0] += x[300] + y[234]       ntru.py:36 > scanning.py:26
+  MOVK(x7, 0xb12a, 0);
+  AMX(18, x7); //  1093 vecint z[1] += x[364] + y[298]       ntru.py:36 > scanning.py:26
+  ADD(x5, x9, 4194304);
+  AMX(8, x5); //  1071 extrh y[256] = z[26]                 ntru.py:36
+  ADD(x12, x6, 8388608);
+  AMX(8, x12); //  1074 extrh x[320] = z[24]                 ntru.py:36
+  MOVK(x7, 0xa126, 0);
+  AMX(18, x7); //  1097 vecint z[1] += x[360] + y[294]       ntru.py:36 > scanning.py:26
+  ADD(x8, x11, 4194304);
+  AMX(8, x8); //  1075 extrh y[192] = z[27]                 ntru.py:33 > scanning.py:42
+  ADD(x16, x15, 4194304);
+  AMX(8, x16); //  1078 extrh x[256] = z[25]                 ntru.py:33 > scanning.py:42
+  MOVK(x10, 0xa0e6, 0);
+  AMX(18, x10); //  1096 vecint z[0] += x[296] + y[230]       ntru.py:36 > scanning.py:26
+  ADD(x6, x6, 12582912);
+  AMX(8, x6); //  1079 extrh x[320] = z[28]                 ntru.py:36
+  ADD(x15, x9, 8388608);
+  AMX(8, x15); //  1082 extrh y[256] = z[30]                 ntru.py:36
+  MOVK(x7, 0x9122, 0);
+  AMX(18, x7); //  1101 vecint z[1] += x[356] + y[290]       ntru.py:36 > scanning.py:26
+  ADD(x9, x11, 8388608);
+  AMX(8, x9); //  1083 extrh y[192] = z[31]                 ntru.py:33 > scanning.py:42
+  ADD(x14, x16, 4194304);
+  AMX(8, x14); //  1086 extrh x[256] = z[29]                 ntru.py:33 > scanning.py:42
+  MOVK(x10, 0x90e2, 0);
+  AMX(18, x10); //  1102 vecint z[0] += x[292] + y[226]       ntru.py:36 > scanning.py:26
+  ADD(x13, x11, 12582912);
+  AMX(8, x13); //  1087 extrh y[192] = z[35]                 ntru.py:33 > scanning.py:42
+  ADD(x11, x6, 4194304);
+  AMX(8, x11); //  1090 extrh x[320] = z[32]                 ntru.py:36
+  ADD(x5, x5, 8388608);
+  AMX(8, x5); //  1091 extrh y[256] = z[34]                 ntru.py:36
+  MOVK(x7, 0x811e, 0);
+  AMX(18, x7); //  1107 vecint z[1] += x[352] + y[286]       ntru.py:36 > scanning.py:26
+  ADD(x12, x16, 8388608);
+  AMX(8, x12); //  1094 extrh x[256] = z[33]                 ntru.py:33 > scanning.py:42
+  MOVK(x10, 0x80de, 0);
+  AMX(18, x10); //  1110 vecint z[0] += x[288] + y[222]       ntru.py:36 > scanning.py:26
+  ADD(x8, x15, 8388608);
+  AMX(8, x8); //  1095 extrh y[256] = z[38]                 ntru.py:36
+  ADD(x16, x16, 12582912);
+  AMX(8, x16); //  1098 extrh x[256] = z[37]                 ntru.py:33 > scanning.py:42
+  ADD(x6, x6, 8388608);
+  AMX(8, x6); //  1099 extrh x[320] = z[36]                 ntru.py:36
+  MOVK(x7, 0x711a, 0);
+  AMX(18, x7); //  1115 vecint z[1] += x[348] + y[282]       ntru.py:36 > scanning.py:26
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x7e0, 16);
+  AMX(8, x15); //  1100 extrh y[0] = z[62]                   ntru.py:36
+  ADD(x9, x9, 8388608);
+  AMX(8, x9); //  1103 extrh y[192] = z[39]                 ntru.py:33 > scanning.py:42
+  MOVK(x10, 0x70da, 0);
+  AMX(18, x10); //  1119 vecint z[0] += x[284] + y[218]       ntru.py:36 > scanning.py:26
+  ADD(x14, x13, 8388608);
+  AMX(8, x14); //  1104 extrh y[192] = z[43]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x6, 4194304);
+  AMX(8, x13); //  1105 extrh x[320] = z[40]                 ntru.py:36
+  ADD(x11, x5, 8388608);
+  AMX(8, x11); //  1106 extrh y[256] = z[42]                 ntru.py:36
+  ADD(x5, x12, 8388608);
+  AMX(8, x5); //  1108 extrh x[256] = z[41]                 ntru.py:33 > scanning.py:42
+  MOVK(x7, 0x6116, 0);
+  AMX(18, x7); //  1122 vecint z[1] += x[344] + y[278]       ntru.py:36 > scanning.py:26
+  MOVK(x10, 0x60d6, 0);
+  AMX(18, x10); //  1124 vecint z[0] += x[280] + y[214]       ntru.py:36 > scanning.py:26
+  ADD(x12, x9, 8388608);
+  AMX(8, x12); //  1109 extrh y[192] = z[47]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x8, 8388608);
+  AMX(8, x8); //  1111 extrh y[256] = z[46]                 ntru.py:36
+  ADD(x16, x16, 8388608);
+  AMX(8, x16); //  1112 extrh x[256] = z[45]                 ntru.py:33 > scanning.py:42
+  ADD(x6, x6, 8388608);
+  AMX(8, x6); //  1113 extrh x[320] = z[44]                 ntru.py:36
+  MOVK(x7, 0x5112, 0);
+  AMX(18, x7); //  1129 vecint z[1] += x[340] + y[274]       ntru.py:36 > scanning.py:26
+  MOVK(x10, 0x50d2, 0);
+  AMX(18, x10); //  1130 vecint z[0] += x[276] + y[210]       ntru.py:36 > scanning.py:26
+  ADD(x15, x9, 12582912);
+  AMX(8, x15); //  1114 extrh y[192] = z[51]                 ntru.py:33 > scanning.py:42
+  ADD(x9, x8, 4194304);
+  AMX(8, x9); //  1116 extrh y[256] = z[50]                 ntru.py:36
+  ADD(x14, x6, 4194304);
+  AMX(8, x14); //  1117 extrh x[320] = z[48]                 ntru.py:36
+  ADD(x13, x5, 8388608);
+  AMX(8, x13); //  1118 extrh x[256] = z[49]                 ntru.py:33 > scanning.py:42
+  MOVK(x10, 0x40ce, 0);
+  AMX(18, x10); //  1134 vecint z[0] += x[272] + y[206]       ntru.py:36 > scanning.py:26
+  ADD(x11, x12, 8388608);
+  AMX(8, x11); //  1120 extrh y[192] = z[55]                 ntru.py:33 > scanning.py:42
+  MOVK(x7, 0x410e, 0);
+  AMX(18, x7); //  1133 vecint z[1] += x[336] + y[270]       ntru.py:36 > scanning.py:26
+  ADD(x5, x8, 8388608);
+  AMX(8, x5); //  1121 extrh y[256] = z[54]                 ntru.py:36
+  ADD(x12, x7, -68);
+  ADD(x12, x12, -921600);
+  AMX(18, x12); //  1138 vecint z[0] += x[460] + y[202]       ntru.py:36 > scanning.py:26
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  1117 ldx x1, [constants]                  ntru.py:33 > scanning.py:32
+  ADD(x16, x7, -4);
+  ADD(x16, x16, -331776);
+  AMX(18, x16); //  1137 vecint z[1] += x[12] + y[266]        ntru.py:36 > scanning.py:26
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x780, 16);
+  AMX(8, x6); //  1123 extrh x[0] = z[56]                   ntru.py:36
+  ADD(x15, x5, 4194304);
+  AMX(8, x15); //  1125 extrh y[256] = z[58]                 ntru.py:36
+  ADD(x9, x11, 4194304);
+  AMX(8, x9); //  1126 extrh y[192] = z[59]                 ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x790, 16);
+  AMX(8, x14); //  1127 extrh x[448] = z[57]                 ntru.py:33 > scanning.py:42
+  MOVK(x12, 0x20c6, 0);
+  AMX(18, x12); //  1143 vecint z[0] += x[456] + y[198]       ntru.py:36 > scanning.py:26
+  MOVK(x16, 0x2106, 0);
+  AMX(18, x16); //  1141 vecint z[1] += x[8] + y[262]         ntru.py:36 > scanning.py:26
+  ADD(x13, x6, 4194304);
+  AMX(8, x13); //  1128 extrh x[0] = z[60]                   ntru.py:36
+  AMX(1, x8); //  1125 ldy y1, [constants]                  ntru.py:33 > scanning.py:32
+  MOVK(x16, 0x1002, 0);
+  AMX(18, x16); //  1145 vecint z[1] += x[4] + y[2]           ntru.py:36 > scanning.py:26
+  ADD(x10, x0, 960);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //  1155 stz z1, [c+960]                      ntru.py:37
+  ADD(x11, x14, 4194304);
+  AMX(8, x11); //  1131 extrh x[448] = z[61]                 ntru.py:33 > scanning.py:42
+  ADD(x7, x12, -3844);
+  AMX(18, x7); //  1147 vecint z[0] += x[452] + y[450]       ntru.py:36 > scanning.py:26
+  ADD(x5, x0, 896);
+  AMX(5, x5); //  1157 stz z0, [c+896]                      ntru.py:37
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -3,8 +3,9 @@
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1).
 //
 // Choice: ways = 1
+// Choice: stride = 8
 // Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 661; 683 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 659; 682 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_inner_2.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -63,920 +64,951 @@ __attribute__((noinline)) static void amx_saber_inner_2_m1_body(uint64_t x0, uin
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  MOVZ(x5, 0x1003, 32);
-  MOVK(x5, 0x2, 48);
-  AMX(20, x5); //     2 matint z[0::4].32b = 0                       strides.py:19
+  ADD(x5, x2, 64);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //     0 ldx x1, [s+64]                       saber.py:43 > strides.py:25
   ADD(x6, x2, 128);
-  MOVK(x6, 0x4200, 48);
-  AMX(0, x6); //     0 ldx x2,x3, [s+128]                           strides.py:19
-  MOVZ(x7, 0x8000, 0);
-  MOVK(x7, 0x4142, 16);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //     8 vecint z[20] += x[160].zip4 + 0              strides.py:21
-  ADD(x8, x2, 0);
-  MOVK(x8, 0x4000, 48);
-  AMX(0, x8); //     2 ldx x0,x1, [s]                               strides.py:19
-  ADD(x9, x2, 256);
-  MOVK(x9, 0x4400, 48);
-  AMX(0, x9); //     4 ldx x4,x5, [s+256]                           strides.py:19
-  ADD(x10, x7, 12681216);
-  AMX(18, x10); //    12 vecint z[32] += x[256].zip4 + 0              strides.py:21
-  MOVK(x10, 0x4000, 16);
-  AMX(18, x10); //    10 vecint z[0] += x[0].zip4 + 0                 strides.py:21
-  ADD(x11, x7, -12681216);
-  AMX(18, x11); //    11 vecint z[8] += x[64].zip4 + 0                strides.py:21
-  ADD(x12, x7, 4227072);
-  AMX(18, x12); //     9 vecint z[24] += x[192].zip4 + 0              strides.py:21
-  ADD(x13, x2, 384);
-  MOVK(x13, 0x4600, 48);
-  AMX(0, x13); //     8 ldx x6,x7, [s+384]                           strides.py:19
-  MOVK(x7, 0x4346, 16);
-  AMX(18, x7); //    16 vecint z[52] += x[416].zip4 + 0              strides.py:21
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //     1 ldx x2, [s+128]                      saber.py:43 > strides.py:25
+  ADD(x7, x2, 256);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //     2 ldx x4, [s+256]                      saber.py:43 > strides.py:25
+  MOVZ(x8, 0x1003, 32);
+  MOVK(x8, 0x2, 48);
+  AMX(20, x8); //     5 matint z[0::4].32b = 0               saber.py:43 > strides.py:25
+  MOVZ(x9, 0x4081, 16);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //    14 vecint z[8] += x[64].zip4 + 0        saber.py:43 > strides.py:27
+  ADD(x10, x2, 320);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //     3 ldx x5, [s+320]                      saber.py:43 > strides.py:25
+  MOVK(x9, 0x8000, 0);
+  MOVK(x9, 0x4244, 16);
+  AMX(18, x9); //    15 vecint z[36] += x[288].zip4 + 0      saber.py:43 > strides.py:27
+  ADD(x11, x2, 384);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //     4 ldx x6, [s+384]                      saber.py:43 > strides.py:25
+  ADD(x12, x9, 8454144);
+  AMX(18, x12); //    17 vecint z[44] += x[352].zip4 + 0      saber.py:43 > strides.py:27
+  ADD(x13, x9, 12681216);
+  AMX(18, x13); //    18 vecint z[48] += x[384].zip4 + 0      saber.py:43 > strides.py:27
+  ADD(x14, x2, 192);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //     5 ldx x3, [s+192]                      saber.py:43 > strides.py:25
+  ADD(x15, x9, -12681216);
+  AMX(18, x15); //    19 vecint z[24] += x[192].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(0, x2); //     6 ldx x0, [s]                          saber.py:43 > strides.py:25
+  MOVK(x9, 0x40c1, 16);
+  AMX(18, x9); //    20 vecint z[12] += x[96].zip4 + 0       saber.py:43 > strides.py:27
+  ADD(x16, x2, 448);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //    10 ldx x7, [s+448]                      saber.py:43 > strides.py:25
+  ADD(x5, x12, 12681216);
+  AMX(18, x5); //    21 vecint z[56] += x[448].zip4 + 0      saber.py:43 > strides.py:27
+  ADD(x6, x2, 576);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //    11 ldy y1, [s+576]                      saber.py:43 > strides.py:25
+  MOVK(x9, 0x41c3, 16);
+  AMX(18, x9); //    22 vecint z[28] += x[224].zip4 + 0      saber.py:43 > strides.py:27
+  ADD(x7, x12, 8454144);
+  AMX(18, x7); //    23 vecint z[52] += x[416].zip4 + 0      saber.py:43 > strides.py:27
+  ADD(x8, x2, 512);
+  AMX(1, x8); //    13 ldy y0, [s+512]                      saber.py:43 > strides.py:25
+  MOVK(x12, 0x4142, 16);
+  AMX(18, x12); //    24 vecint z[20] += x[160].zip4 + 0      saber.py:43 > strides.py:27
   MOVK(x7, 0x4040, 16);
-  AMX(18, x7); //    13 vecint z[4] += x[32].zip4 + 0                strides.py:21
-  AMX(0, x4); //    10 ldx x0, [constants]                          strides.py:19
-  ADD(x14, x12, 12681216);
-  AMX(18, x14); //    14 vecint z[36] += x[288].zip4 + 0              strides.py:21
-  ADD(x15, x11, 4227072);
-  AMX(18, x15); //    15 vecint z[12] += x[96].zip4 + 0               strides.py:21
-  ADD(x16, x11, 8454144);
-  AMX(18, x16); //    20 vecint z[16] += x[128].zip4 + 0              strides.py:21
-  MOVK(x11, 0x4285, 16);
-  AMX(18, x11); //    21 vecint z[40] += x[320].zip4 + 0              strides.py:21
-  ADD(x5, x8, 640);
-  AMX(1, x5); //    14 ldy y0,y1, [s+640]                           strides.py:19
-  ADD(x6, x12, 4227072);
-  AMX(18, x6); //    23 vecint z[28] += x[224].zip4 + 0              strides.py:21
-  MOVK(x6, 0x42c5, 16);
-  AMX(18, x6); //    24 vecint z[44] += x[352].zip4 + 0              strides.py:21
-  MOVK(x7, 0x43c7, 16);
-  AMX(18, x7); //    25 vecint z[60] += x[480].zip4 + 0              strides.py:21
-  MOVK(x12, 0x4387, 16);
-  AMX(18, x12); //    26 vecint z[56] += x[448].zip4 + 0              strides.py:21
-  MOVK(x10, 0x4306, 16);
-  AMX(18, x10); //    27 vecint z[48] += x[384].zip4 + 0              strides.py:21
-  MOVZ(x8, 0x4040, 0);
-  MOVK(x8, 0x400, 16);
-  AMX(9, x8); //    37 extrv x[64] = z[0::4, 0].32b                 strides.py:23
-  ADD(x9, x2, 768);
-  MOVK(x9, 0x4200, 48);
-  AMX(1, x9); //    20 ldy y2,y3, [s+768]                           strides.py:19
-  MOVZ(x13, 0x40c0, 0);
-  MOVK(x13, 0x500, 16);
-  AMX(9, x13); //    38 extrv x[192] = z[0::4, 4].32b                strides.py:23
-  MOVZ(x14, 0x20, 16);
-  MOVK(x14, 0x1003, 32);
-  MOVK(x14, 0x2, 48);
-  AMX(20, x14); //    30 matint z[2::4].32b = 0                       strides.py:19
-  MOVZ(x15, 0x4080, 0);
-  MOVK(x15, 0x480, 16);
-  AMX(9, x15); //    39 extrv x[128] = z[0::4, 2].32b                strides.py:23
-  ADD(x16, x3, 64);
-  MOVK(x16, 0x100, 48);
-  AMX(2, x16); //    53 stx x1, [scratch+64]                         saber.py:70
-  MOVK(x11, 0x20, 0);
-  MOVK(x11, 0x1160, 16);
-  MOVK(x11, 0x4, 32);
-  AMX(18, x11); //    35 vecint z[22] += 0 + y[32].zip4               strides.py:21
-  ADD(x5, x11, 64);
+  AMX(18, x7); //    25 vecint z[4] += x[32].zip4 + 0        saber.py:43 > strides.py:27
+  ADD(x10, x16, 512);
+  AMX(1, x10); //    15 ldy y7, [s+960]                      saber.py:43 > strides.py:25
+  MOVK(x13, 0x4000, 16);
+  AMX(18, x13); //    27 vecint z[0] += x[0].zip4 + 0         saber.py:43 > strides.py:27
+  MOVK(x15, 0x4285, 16);
+  AMX(18, x15); //    28 vecint z[40] += x[320].zip4 + 0      saber.py:43 > strides.py:27
+  MOVK(x5, 0x4102, 16);
+  AMX(18, x5); //    29 vecint z[16] += x[128].zip4 + 0      saber.py:43 > strides.py:27
+  ADD(x11, x1, 448);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //    18 ldx x5, [b+448]                      saber.py:43 > series.py:82
+  ADD(x14, x9, 4227072);
+  AMX(18, x14); //    30 vecint z[32] += x[256].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(0, x4); //    19 ldx x0, [constants]                  saber.py:43 > strides.py:25
+  MOVK(x9, 0x43c7, 16);
+  AMX(18, x9); //    31 vecint z[60] += x[480].zip4 + 0      saber.py:43 > strides.py:27
+  MOVZ(x16, 0x20, 16);
+  MOVK(x16, 0x1003, 32);
+  MOVK(x16, 0x2, 48);
+  AMX(20, x16); //    32 matint z[2::4].32b = 0               saber.py:43 > strides.py:25
+  ADD(x6, x2, 704);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //    21 ldy y3, [s+704]                      saber.py:43 > strides.py:25
+  MOVK(x12, 0xc0, 0);
+  MOVK(x12, 0x11a0, 16);
+  MOVK(x12, 0x4, 32);
+  AMX(18, x12); //    36 vecint z[26] += 0 + y[192].zip4      saber.py:43 > strides.py:27
+  ADD(x8, x2, 640);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //    22 ldy y2, [s+640]                      saber.py:43 > strides.py:25
+  ADD(x7, x2, 768);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //    23 ldy y4, [s+768]                      saber.py:43 > strides.py:25
+  ADD(x10, x12, -32);
+  ADD(x10, x10, -4194304);
+  AMX(18, x10); //    37 vecint z[22] += 0 + y[160].zip4      saber.py:43 > strides.py:27
+  MOVK(x12, 0x40, 0);
+  MOVK(x12, 0x10a0, 16);
+  AMX(18, x12); //    38 vecint z[10] += 0 + y[64].zip4       saber.py:43 > strides.py:27
+  MOVZ(x13, 0x4000, 0);
+  MOVK(x13, 0x400, 16);
+  AMX(9, x13); //    41 extrv x[0] = z[0::4, 0].32b          saber.py:43 > strides.py:29
+  MOVZ(x15, 0x4040, 0);
+  MOVK(x15, 0x600, 16);
+  AMX(9, x15); //    42 extrv x[64] = z[0::4, 8].32b         saber.py:43 > strides.py:29
+  ADD(x5, x10, 64);
   ADD(x5, x5, 8388608);
-  AMX(18, x5); //    36 vecint z[30] += 0 + y[96].zip4               strides.py:21
-  ADD(x6, x11, 32);
-  ADD(x6, x6, 4194304);
-  AMX(18, x6); //    40 vecint z[26] += 0 + y[64].zip4               strides.py:21
-  ADD(x7, x4, 64);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //    26 ldy y1, [constants+64]                       saber.py:70
-  MOVZ(x12, 0x40, 0);
-  MOVK(x12, 0x912, 16);
-  MOVK(x12, 0x8000, 48);
-  AMX(14, x12); //    55 mac16 z[17] = x[128] * y[64]                 saber.py:70
-  MOVZ(x10, 0x4180, 0);
-  MOVK(x10, 0x680, 16);
-  AMX(9, x10); //    41 extrv x[384] = z[0::4, 10].32b               strides.py:23
-  ADD(x8, x12, 2359296);
-  AMX(14, x8); //    57 mac16 z[19] = x[384] * y[64]                 saber.py:70
-  ADD(x9, x3, 640);
-  MOVK(x9, 0x1300, 48);
-  AMX(5, x9); //    67 stz z19, [scratch+640]                       saber.py:70
-  MOVZ(x13, 0x4140, 0);
-  MOVK(x13, 0x600, 16);
-  AMX(9, x13); //    42 extrv x[320] = z[0::4, 8].32b                strides.py:23
-  MOVK(x11, 0xc0, 0);
-  MOVK(x11, 0x12a0, 16);
-  AMX(18, x11); //    43 vecint z[42] += 0 + y[192].zip4              strides.py:21
-  MOVZ(x14, 0x4100, 0);
-  MOVK(x14, 0x580, 16);
-  AMX(9, x14); //    44 extrv x[256] = z[0::4, 6].32b                strides.py:23
-  ADD(x15, x5, 64);
-  ADD(x15, x15, 8388608);
-  AMX(18, x15); //    45 vecint z[38] += 0 + y[160].zip4              strides.py:21
-  ADD(x16, x2, 512);
-  MOVK(x16, 0x4600, 48);
-  AMX(1, x16); //    37 ldy y6,y7, [s+512]                           strides.py:19
-  MOVK(x5, 0x180, 0);
-  MOVK(x5, 0x1020, 16);
-  AMX(18, x5); //    46 vecint z[2] += 0 + y[384].zip4               strides.py:21
-  MOVK(x6, 0x1a0, 0);
-  MOVK(x6, 0x1060, 16);
-  AMX(18, x6); //    47 vecint z[6] += 0 + y[416].zip4               strides.py:21
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //    39 ldy y6, [constants]                          strides.py:19
-  MOVK(x11, 0x1c0, 0);
-  MOVK(x11, 0x10a0, 16);
-  AMX(18, x11); //    48 vecint z[10] += 0 + y[448].zip4              strides.py:21
-  MOVZ(x12, 0x4000, 0);
-  MOVK(x12, 0x780, 16);
-  AMX(9, x12); //    49 extrv x[0] = z[0::4, 14].32b                 strides.py:23
-  ADD(x10, x3, 192);
-  MOVK(x10, 0x200, 48);
-  AMX(2, x10); //    55 stx x2, [scratch+192]                        saber.py:70
-  ADD(x8, x3, 448);
-  MOVK(x8, 0x400, 48);
-  AMX(2, x8); //    60 stx x4, [scratch+448]                        saber.py:70
-  MOVZ(x9, 0x41c0, 0);
-  MOVK(x9, 0x700, 16);
-  AMX(9, x9); //    50 extrv x[448] = z[0::4, 12].32b               strides.py:23
-  ADD(x13, x2, 896);
-  MOVK(x13, 0x4400, 48);
-  AMX(1, x13); //    42 ldy y4,y5, [s+896]                           strides.py:19
-  MOVK(x5, 0x140, 0);
-  MOVK(x5, 0x13a0, 16);
-  AMX(18, x5); //    51 vecint z[58] += 0 + y[320].zip4              strides.py:21
-  ADD(x14, x6, 3680);
-  ADD(x14, x14, 12578816);
-  AMX(18, x14); //    52 vecint z[18] += 0 + y[0].zip4                strides.py:21
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x811, 16);
-  MOVK(x15, 0x8000, 48);
-  AMX(14, x15); //    53 mac16 z[1] = x[64] * y[64]                   saber.py:70
-  ADD(x16, x1, 960);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //    45 ldx x2, [b+960]                              saber.py:56
-  MOVK(x15, 0xa82, 16);
-  AMX(14, x15); //    56 mac16 z[40] = x[128] * y[64]                 saber.py:56
-  ADD(x6, x1, 128);
-  MOVK(x6, 0x4100, 48);
-  AMX(0, x6); //    46 ldx x1,x2, [b+128]                           saber.py:56
-  ADD(x7, x3, 576);
-  MOVK(x7, 0x500, 48);
-  AMX(2, x7); //    58 stx x5, [scratch+576]                        saber.py:70
-  MOVK(x11, 0x120, 0);
-  MOVK(x11, 0x1360, 16);
-  AMX(18, x11); //    54 vecint z[54] += 0 + y[288].zip4              strides.py:21
+  AMX(18, x5); //    39 vecint z[30] += 0 + y[224].zip4      saber.py:43 > strides.py:27
+  MOVK(x14, 0x1020, 16);
+  MOVK(x14, 0x4, 32);
+  AMX(18, x14); //    40 vecint z[2] += 0 + y[0].zip4         saber.py:43 > strides.py:27
+  MOVK(x14, 0x80, 0);
+  MOVK(x14, 0x1120, 16);
+  AMX(18, x14); //    43 vecint z[18] += 0 + y[128].zip4      saber.py:43 > strides.py:27
+  ADD(x11, x4, 64);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //    29 ldy y3, [constants+64]               saber.py:43 > series.py:46
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0x810, 16);
+  MOVK(x9, 0x8000, 48);
+  AMX(14, x9); //    57 mac16 z[1] = x[0] * y[192]           saber.py:43 > series.py:46
+  MOVK(x10, 0x20, 0);
+  MOVK(x10, 0x1060, 16);
+  AMX(18, x10); //    44 vecint z[6] += 0 + y[32].zip4        saber.py:43 > strides.py:27
+  MOVK(x12, 0x100, 0);
+  MOVK(x12, 0x1220, 16);
+  AMX(18, x12); //    45 vecint z[34] += 0 + y[256].zip4      saber.py:43 > strides.py:27
+  MOVZ(x16, 0x4100, 0);
+  MOVK(x16, 0x580, 16);
+  AMX(9, x16); //    46 extrv x[256] = z[0::4, 6].32b        saber.py:43 > strides.py:29
+  MOVZ(x6, 0x4180, 0);
+  MOVK(x6, 0x680, 16);
+  AMX(9, x6); //    47 extrv x[384] = z[0::4, 10].32b       saber.py:43 > strides.py:29
+  MOVZ(x8, 0x41c0, 0);
+  MOVK(x8, 0x700, 16);
+  AMX(9, x8); //    48 extrv x[448] = z[0::4, 12].32b       saber.py:43 > strides.py:29
+  ADD(x7, x3, 448);
+  MOVK(x7, 0x400, 48);
+  AMX(2, x7); //    62 stx x4, [scratch+448]                saber.py:43 > tables.py:51
+  MOVZ(x13, 0x4080, 0);
+  MOVK(x13, 0x480, 16);
+  AMX(9, x13); //    49 extrv x[128] = z[0::4, 2].32b        saber.py:43 > strides.py:29
+  ADD(x15, x3, 64);
+  AMX(2, x15); //    57 stx x0, [scratch+64]                 saber.py:43 > tables.py:51
+  ADD(x5, x14, -32);
+  ADD(x5, x5, -4194304);
+  AMX(18, x5); //    50 vecint z[14] += 0 + y[96].zip4       saber.py:43 > strides.py:27
+  MOVK(x9, 0x936, 16);
+  AMX(14, x9); //    63 mac16 z[19] = x[384] * y[192]        saber.py:43 > series.py:46
+  AMX(1, x4); //    41 ldy y0, [constants]                  saber.py:43 > strides.py:25
+  ADD(x14, x2, 832);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //    42 ldy y5, [s+832]                      saber.py:43 > strides.py:25
+  MOVK(x5, 0x120, 0);
+  MOVK(x5, 0x1260, 16);
+  AMX(18, x5); //    51 vecint z[38] += 0 + y[288].zip4      saber.py:43 > strides.py:27
+  ADD(x11, x2, 896);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //    43 ldy y6, [s+896]                      saber.py:43 > strides.py:25
+  MOVK(x10, 0x1a0, 0);
+  MOVK(x10, 0x1360, 16);
+  AMX(18, x10); //    52 vecint z[54] += 0 + y[416].zip4      saber.py:43 > strides.py:27
+  ADD(x12, x12, 64);
+  ADD(x12, x12, 8388608);
+  AMX(18, x12); //    53 vecint z[42] += 0 + y[320].zip4      saber.py:43 > strides.py:27
+  ADD(x16, x5, 64);
+  ADD(x16, x16, 8388608);
+  AMX(18, x16); //    54 vecint z[46] += 0 + y[352].zip4      saber.py:43 > strides.py:27
+  ADD(x6, x5, 96);
+  ADD(x6, x6, 12582912);
+  AMX(18, x6); //    55 vecint z[50] += 0 + y[384].zip4      saber.py:43 > strides.py:27
   MOVK(x5, 0x1e0, 0);
-  MOVK(x5, 0x10e0, 16);
-  AMX(18, x5); //    58 vecint z[14] += 0 + y[480].zip4              strides.py:21
-  MOVK(x11, 0x80, 0);
-  MOVK(x11, 0x1220, 16);
-  AMX(18, x11); //    59 vecint z[34] += 0 + y[128].zip4              strides.py:21
-  ADD(x12, x3, 704);
-  MOVK(x12, 0x600, 48);
-  AMX(2, x12); //    57 stx x6, [scratch+704]                        saber.py:70
-  ADD(x10, x15, 9568256);
-  AMX(14, x10); //    60 mac16 z[49] = x[256] * y[64]                 saber.py:70
-  ADD(x8, x3, 384);
-  MOVK(x8, 0x3100, 48);
-  AMX(5, x8); //    70 stz z49, [scratch+384]                       saber.py:70
-  ADD(x9, x3, 832);
-  MOVK(x9, 0x700, 48);
-  AMX(2, x9); //    66 stx x7, [scratch+832]                        saber.py:70
-  ADD(x13, x3, 0);
-  MOVK(x13, 0x100, 48);
-  AMX(5, x13); //    63 stz z1, [scratch]                            saber.py:70
-  ADD(x14, x3, 960);
-  AMX(2, x14); //    65 stx x0, [scratch+960]                        saber.py:70
-  MOVK(x5, 0xe0, 0);
-  MOVK(x5, 0x12e0, 16);
-  AMX(18, x5); //    61 vecint z[46] += 0 + y[224].zip4              strides.py:21
-  ADD(x16, x1, 448);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //    53 ldx x4, [b+448]                              saber.py:56
-  ADD(x15, x15, -16646144);
-  AMX(14, x15); //    62 mac16 z[24] = x[256] * y[64]                 saber.py:56
-  ADD(x6, x3, 128);
-  MOVK(x6, 0x1100, 48);
-  AMX(5, x6); //    65 stz z17, [scratch+128]                       saber.py:70
-  MOVK(x10, 0x835, 16);
-  AMX(14, x10); //    64 mac16 z[3] = x[320] * y[64]                  saber.py:70
-  ADD(x7, x3, 8);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   109 ldy y2, [scratch+8]                          matrices.py:25
-  MOVK(x11, 0x100, 0);
-  MOVK(x11, 0x1320, 16);
-  AMX(18, x11); //    66 vecint z[50] += 0 + y[256].zip4              strides.py:21
-  MOVK(x5, 0x160, 0);
   MOVK(x5, 0x13e0, 16);
-  AMX(18, x5); //    68 vecint z[62] += 0 + y[352].zip4              strides.py:21
-  ADD(x12, x3, 72);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   111 ldy y3, [scratch+72]                         matrices.py:25
-  ADD(x8, x12, 248);
-  AMX(2, x8); //    59 stx x3, [scratch+320]                        saber.py:70
+  AMX(18, x5); //    56 vecint z[62] += 0 + y[480].zip4      saber.py:43 > strides.py:27
+  ADD(x8, x10, 32);
+  ADD(x8, x8, 4194304);
+  AMX(18, x8); //    58 vecint z[58] += 0 + y[448].zip4      saber.py:43 > strides.py:27
+  MOVZ(x7, 0x40c0, 0);
+  MOVK(x7, 0x500, 16);
+  AMX(9, x7); //    59 extrv x[192] = z[0::4, 4].32b        saber.py:43 > strides.py:29
+  ADD(x13, x3, 320);
+  MOVK(x13, 0x300, 48);
+  AMX(2, x13); //    75 stx x3, [scratch+320]                saber.py:43 > tables.py:51
+  MOVZ(x15, 0x4000, 0);
+  MOVK(x15, 0x4a0, 16);
+  AMX(9, x15); //    68 extrv x[0] = z[2::4, 2].32b          saber.py:43 > strides.py:29
+  ADD(x9, x3, 1216);
+  AMX(2, x9); //    84 stx x0, [scratch+1216]               saber.py:43 > tables.py:51
+  MOVZ(x14, 0xc0, 0);
+  MOVK(x14, 0xb14, 16);
+  MOVK(x14, 0x8000, 48);
+  AMX(14, x14); //    62 mac16 z[49] = x[256] * y[192]        saber.py:43 > series.py:46
+  MOVK(x14, 0x831, 16);
+  AMX(14, x14); //    60 mac16 z[3] = x[64] * y[192]          saber.py:43 > series.py:46
+  MOVZ(x11, 0x4100, 0);
+  MOVK(x11, 0x780, 16);
+  AMX(9, x11); //    61 extrv x[256] = z[0::4, 14].32b       saber.py:43 > strides.py:29
+  MOVK(x14, 0xb34, 16);
+  AMX(14, x14); //    77 mac16 z[51] = x[256] * y[192]        saber.py:43 > series.py:46
+  MOVK(x14, 0x950, 16);
+  AMX(14, x14); //    84 mac16 z[21] = x[0] * y[192]          saber.py:43 > series.py:46
+  ADD(x10, x13, 192);
+  AMX(5, x10); //    70 stz z3, [scratch+512]                saber.py:43 > tables.py:51
+  ADD(x12, x3, 192);
+  MOVK(x12, 0x200, 48);
+  AMX(2, x12); //    65 stx x2, [scratch+192]                saber.py:43 > tables.py:51
+  ADD(x16, x14, 15138816);
+  AMX(14, x16); //    64 mac16 z[35] = x[448] * y[192]        saber.py:43 > series.py:46
+  ADD(x6, x3, 384);
+  MOVK(x6, 0x3100, 48);
+  AMX(5, x6); //    72 stz z49, [scratch+384]               saber.py:43 > tables.py:51
+  ADD(x5, x3, 704);
+  MOVK(x5, 0x600, 48);
+  AMX(2, x5); //    63 stx x6, [scratch+704]                saber.py:43 > tables.py:51
+  ADD(x8, x3, 576);
+  MOVK(x8, 0x100, 48);
+  AMX(2, x8); //    58 stx x1, [scratch+576]                saber.py:43 > tables.py:51
+  ADD(x7, x3, 896);
+  MOVK(x7, 0x3300, 48);
+  AMX(5, x7); //    87 stz z51, [scratch+896]               saber.py:43 > tables.py:51
+  MOVK(x15, 0x6a0, 16);
+  AMX(9, x15); //    69 extrv x[0] = z[2::4, 10].32b         saber.py:43 > strides.py:29
+  ADD(x13, x14, 12779520);
+  AMX(14, x13); //    75 mac16 z[33] = x[192] * y[192]        saber.py:43 > series.py:46
+  ADD(x9, x3, 256);
+  MOVK(x9, 0x2100, 48);
+  AMX(5, x9); //    85 stz z33, [scratch+256]               saber.py:43 > tables.py:51
+  ADD(x11, x5, -448);
+  AMX(1, x11); //   131 ldy y6, [scratch+256]                saber.py:43 > tables.py:39
+  ADD(x14, x3, 384);
+  AMX(1, x14); //   118 ldy y0, [scratch+384]                saber.py:43 > tables.py:39
+  ADD(x10, x13, -10682368);
+  AMX(14, x10); //    86 mac16 z[23] = x[0] * y[192]          saber.py:43 > series.py:46
+  ADD(x12, x8, -576);
+  AMX(5, x12); //    67 stz z1, [scratch]                    saber.py:43 > tables.py:51
+  MOVZ(x16, 0x40c0, 0);
+  MOVK(x16, 0x420, 16);
+  AMX(9, x16); //    71 extrv x[192] = z[2::4, 0].32b        saber.py:43 > strides.py:29
+  ADD(x6, x3, 320);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   121 ldy y7, [scratch+320]                saber.py:43 > tables.py:39
+  MOVZ(x5, 0x4180, 0);
+  MOVK(x5, 0x620, 16);
+  AMX(9, x5); //    73 extrv x[384] = z[2::4, 8].32b        saber.py:43 > strides.py:29
+  ADD(x8, x1, 960);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //    71 ldx x1, [b+960]                      saber.py:43 > series.py:82
+  ADD(x7, x3, 960);
+  MOVK(x7, 0x400, 48);
+  AMX(2, x7); //    77 stx x4, [scratch+960]                saber.py:43 > tables.py:51
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   113 ldy y2, [scratch]                    saber.py:43 > tables.py:39
+  MOVK(x13, 0x912, 16);
+  AMX(14, x13); //    74 mac16 z[17] = x[128] * y[192]        saber.py:43 > series.py:46
+  ADD(x15, x3, 1088);
+  MOVK(x15, 0x300, 48);
+  AMX(2, x15); //    87 stx x3, [scratch+1088]               saber.py:43 > tables.py:51
   MOVZ(x9, 0x4100, 0);
-  MOVK(x9, 0x6a0, 16);
-  AMX(9, x9); //    78 extrv x[256] = z[2::4, 10].32b               strides.py:23
-  MOVZ(x13, 0x4180, 0);
-  MOVK(x13, 0x5a0, 16);
-  AMX(9, x13); //    79 extrv x[384] = z[2::4, 6].32b                strides.py:23
-  MOVK(x15, 0x846, 16);
-  AMX(14, x15); //    95 mac16 z[4] = x[384] * y[64]                  saber.py:70
-  ADD(x14, x3, 1408);
-  MOVK(x14, 0x400, 48);
-  AMX(5, x14); //   105 stz z4, [scratch+1408]                       saber.py:70
-  MOVK(x10, 0xa44, 16);
-  AMX(14, x10); //    94 mac16 z[36] = x[256] * y[64]                 saber.py:70
-  ADD(x16, x14, 320);
-  AMX(2, x16); //    94 stx x4, [scratch+1728]                       saber.py:70
-  MOVK(x9, 0x520, 16);
-  AMX(9, x9); //    80 extrv x[256] = z[2::4, 4].32b                strides.py:23
-  MOVK(x15, 0xa37, 16);
-  AMX(14, x15); //    69 mac16 z[35] = x[448] * y[64]                 saber.py:70
-  ADD(x6, x12, 440);
-  AMX(5, x6); //    74 stz z3, [scratch+512]                        saber.py:70
+  MOVK(x9, 0x7a0, 16);
+  AMX(9, x9); //    76 extrv x[256] = z[2::4, 14].32b       saber.py:43 > strides.py:29
+  ADD(x11, x3, 128);
+  MOVK(x11, 0x1100, 48);
+  AMX(5, x11); //    88 stz z17, [scratch+128]               saber.py:43 > tables.py:51
+  ADD(x14, x7, 1024);
+  AMX(2, x14); //    92 stx x4, [scratch+1984]               saber.py:43 > tables.py:51
+  ADD(x10, x3, 1728);
+  AMX(2, x10); //    85 stx x0, [scratch+1728]               saber.py:43 > tables.py:51
+  ADD(x16, x6, 512);
+  AMX(2, x16); //    76 stx x7, [scratch+832]                saber.py:43 > tables.py:51
+  MOVZ(x6, 0x4000, 0);
+  MOVK(x6, 0x5a0, 16);
+  AMX(9, x6); //    78 extrv x[0] = z[2::4, 6].32b          saber.py:43 > strides.py:29
+  MOVZ(x5, 0x41c0, 0);
+  MOVK(x5, 0x720, 16);
+  AMX(9, x5); //    79 extrv x[448] = z[2::4, 12].32b       saber.py:43 > strides.py:29
+  MOVK(x13, 0xb50, 16);
+  AMX(14, x13); //    94 mac16 z[53] = x[0] * y[192]          saber.py:43 > series.py:46
+  ADD(x8, x3, 640);
+  MOVK(x8, 0x1300, 48);
+  AMX(5, x8); //    80 stz z19, [scratch+640]               saber.py:43 > tables.py:51
+  ADD(x7, x3, 1664);
+  MOVK(x7, 0x1700, 48);
+  AMX(5, x7); //    96 stz z23, [scratch+1664]              saber.py:43 > tables.py:51
+  ADD(x12, x13, 2359296);
+  AMX(14, x12); //    92 mac16 z[55] = x[256] * y[192]        saber.py:43 > series.py:46
+  MOVK(x13, 0x805, 16);
+  AMX(14, x13); //    81 mac16 z[0] = x[320] * y[192]         saber.py:43 > series.py:46
+  MOVZ(x15, 0x4140, 0);
+  MOVK(x15, 0x520, 16);
+  AMX(9, x15); //    82 extrv x[320] = z[2::4, 4].32b        saber.py:43 > strides.py:29
+  MOVK(x12, 0x853, 16);
+  AMX(14, x12); //    89 mac16 z[5] = x[192] * y[192]         saber.py:43 > series.py:46
+  MOVK(x13, 0xa55, 16);
+  AMX(14, x13); //    98 mac16 z[37] = x[320] * y[192]        saber.py:43 > series.py:46
+  ADD(x9, x3, 1024);
+  MOVK(x9, 0x500, 48);
+  AMX(5, x9); //    99 stz z5, [scratch+1024]               saber.py:43 > tables.py:51
+  ADD(x11, x12, 11403264);
+  AMX(14, x11); //    90 mac16 z[16] = x[64] * y[192]         saber.py:43 > series.py:46
+  ADD(x14, x12, 2293760);
+  AMX(14, x14); //    91 mac16 z[7] = x[384] * y[192]         saber.py:43 > series.py:46
+  MOVK(x12, 0xa77, 16);
+  AMX(14, x12); //    95 mac16 z[39] = x[448] * y[192]        saber.py:43 > series.py:46
+  ADD(x10, x3, 1280);
+  MOVK(x10, 0x2500, 48);
+  AMX(5, x10); //   108 stz z37, [scratch+1280]              saber.py:43 > tables.py:51
+  ADD(x16, x3, 1408);
+  MOVK(x16, 0x3500, 48);
+  AMX(5, x16); //   104 stz z53, [scratch+1408]              saber.py:43 > tables.py:51
+  ADD(x6, x3, 1920);
+  MOVK(x6, 0x3700, 48);
+  AMX(5, x6); //   102 stz z55, [scratch+1920]              saber.py:43 > tables.py:51
+  ADD(x5, x1, 0);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //    93 ldx x3, [b]                          saber.py:43 > series.py:42
+  ADD(x8, x3, 1152);
+  MOVK(x8, 0x1500, 48);
+  AMX(5, x8); //    97 stz z21, [scratch+1152]              saber.py:43 > tables.py:51
   ADD(x7, x3, 768);
   MOVK(x7, 0x2300, 48);
-  AMX(5, x7); //    81 stz z35, [scratch+768]                       saber.py:70
-  ADD(x11, x10, 12582912);
-  AMX(14, x11); //    96 mac16 z[48] = x[256] * y[64]                 saber.py:70
-  MOVK(x10, 0x800, 16);
-  AMX(14, x10); //    71 mac16 z[0] = x[0] * y[64]                    saber.py:70
-  ADD(x5, x15, -2359296);
-  AMX(14, x5); //    72 mac16 z[33] = x[192] * y[64]                 saber.py:70
-  ADD(x12, x3, 256);
-  MOVK(x12, 0x2100, 48);
-  AMX(5, x12); //    82 stz z33, [scratch+256]                       saber.py:70
-  MOVZ(x8, 0x40c0, 0);
-  MOVK(x8, 0x620, 16);
-  AMX(9, x8); //    83 extrv x[192] = z[2::4, 8].32b                strides.py:23
-  ADD(x13, x15, -15990784);
-  AMX(14, x13); //    99 mac16 z[20] = x[192] * y[64]                 saber.py:70
-  ADD(x14, x3, 1536);
-  MOVK(x14, 0x1400, 48);
-  AMX(5, x14); //   109 stz z20, [scratch+1536]                      saber.py:70
-  MOVZ(x16, 0x4140, 0);
-  MOVK(x16, 0x4a0, 16);
-  AMX(9, x16); //    84 extrv x[320] = z[2::4, 2].32b                strides.py:23
-  ADD(x9, x6, 1088);
-  AMX(2, x9); //    99 stx x3, [scratch+1600]                       saber.py:70
-  MOVK(x8, 0x7a0, 16);
-  AMX(9, x8); //    85 extrv x[192] = z[2::4, 14].32b               strides.py:23
-  MOVZ(x15, 0x4000, 0);
-  MOVK(x15, 0x420, 16);
-  AMX(9, x15); //    86 extrv x[0] = z[2::4, 0].32b                  strides.py:23
-  MOVZ(x6, 0x41c0, 0);
-  MOVK(x6, 0x720, 16);
-  AMX(9, x6); //    87 extrv x[448] = z[2::4, 12].32b               strides.py:23
-  ADD(x7, x3, 1088);
-  AMX(2, x7); //   102 stx x0, [scratch+1088]                       saber.py:70
-  ADD(x11, x3, 1472);
-  MOVK(x11, 0x600, 48);
-  AMX(2, x11); //    95 stx x6, [scratch+1472]                       saber.py:70
-  ADD(x10, x3, 1216);
-  MOVK(x10, 0x500, 48);
-  AMX(2, x10); //   100 stx x5, [scratch+1216]                       saber.py:70
-  ADD(x5, x3, 1280);
-  MOVK(x5, 0x3000, 48);
-  AMX(5, x5); //   106 stz z48, [scratch+1280]                      saber.py:70
-  ADD(x12, x3, 1856);
-  MOVK(x12, 0x700, 48);
-  AMX(2, x12); //   103 stx x7, [scratch+1856]                       saber.py:70
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x580, 16);
-  AMX(8, x13); //    88 extrh x[384] = z[24]                         saber.py:56
-  ADD(x14, x3, 1344);
-  MOVK(x14, 0x400, 48);
-  AMX(2, x14); //    96 stx x4, [scratch+1344]                       saber.py:70
-  ADD(x16, x14, -824);
-  AMX(1, x16); //   120 ldy y4, [scratch+520]                        matrices.py:25
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0xa05, 16);
-  MOVK(x9, 0x8000, 48);
-  AMX(14, x9); //   100 mac16 z[32] = x[320] * y[64]                 saber.py:70
-  ADD(x8, x11, -1272);
-  AMX(1, x8); //   128 ldy y6, [scratch+200]                        matrices.py:25
-  ADD(x15, x3, 1984);
-  MOVK(x15, 0x300, 48);
-  AMX(2, x15); //   101 stx x3, [scratch+1984]                       saber.py:70
-  ADD(x6, x3, 1152);
-  MOVK(x6, 0x2000, 48);
-  AMX(5, x6); //   110 stz z32, [scratch+1152]                      saber.py:70
-  MOVK(x9, 0x883, 16);
-  AMX(14, x9); //   101 mac16 z[8] = x[192] * y[64]                  saber.py:70
-  ADD(x7, x3, 1920);
-  MOVK(x7, 0x800, 48);
-  AMX(5, x7); //   111 stz z8, [scratch+1920]                       saber.py:70
-  ADD(x11, x1, 256);
-  MOVK(x11, 0x4300, 48);
-  AMX(0, x11); //    97 ldx x3,x4, [b+256]                           saber.py:56
-  ADD(x10, x3, 896);
-  AMX(5, x10); //    98 stz z0, [scratch+896]                        saber.py:70
-  MOVK(x9, 0xb47, 16);
-  AMX(14, x9); //   103 mac16 z[52] = x[448] * y[64]                 saber.py:70
-  MOVK(x9, 0x900, 16);
-  AMX(14, x9); //   102 mac16 z[16] = x[0] * y[64]                   saber.py:70
-  ADD(x5, x1, 0);
-  MOVK(x5, 0x4700, 48);
-  AMX(0, x5); //   101 ldx x7,x0, [b]                               saber.py:56
-  MOVZ(x12, 0xb2, 0);
-  MOVK(x12, 0x817, 16);
-  AMX(14, x12); //   118 mac16 z[1::2] = x[448] (*) y[178]            toeplitz.py:42
-  MOVZ(x13, 0xaa, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(14, x13); //   122 mac16 z[1::2] += x[0] (*) y[170]             toeplitz.py:42
-  ADD(x14, x3, 136);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //   113 ldy y5, [scratch+136]                        matrices.py:25
-  ADD(x16, x3, 1792);
-  MOVK(x16, 0x3400, 48);
-  AMX(5, x16); //   113 stz z52, [scratch+1792]                      saber.py:70
-  ADD(x8, x3, 1664);
-  MOVK(x8, 0x2400, 48);
-  AMX(5, x8); //   107 stz z36, [scratch+1664]                      saber.py:70
-  ADD(x15, x1, 384);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   107 ldx x5, [b+384]                              saber.py:56
-  MOVZ(x6, 0xa2, 0);
-  MOVK(x6, 0x11, 16);
-  AMX(14, x6); //   126 mac16 z[1::2] += x[64] (*) y[162]            toeplitz.py:42
-  MOVZ(x7, 0x9a, 0);
-  MOVK(x7, 0x12, 16);
-  AMX(14, x7); //   130 mac16 z[1::2] += x[128] (*) y[154]           toeplitz.py:42
-  MOVZ(x11, 0x92, 0);
-  MOVK(x11, 0x13, 16);
-  AMX(14, x11); //   134 mac16 z[1::2] += x[192] (*) y[146]           toeplitz.py:42
-  MOVZ(x10, 0x8a, 0);
-  MOVK(x10, 0x14, 16);
-  AMX(14, x10); //   138 mac16 z[1::2] += x[256] (*) y[138]           toeplitz.py:42
-  ADD(x9, x3, 1024);
-  MOVK(x9, 0x1000, 48);
-  AMX(5, x9); //   112 stz z16, [scratch+1024]                      saber.py:70
-  ADD(x5, x3, 264);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   130 ldy y1, [scratch+264]                        matrices.py:25
-  ADD(x12, x3, 968);
-  AMX(1, x12); //   158 ldy y0, [scratch+968]                        matrices.py:25
-  MOVZ(x13, 0x82, 0);
-  MOVK(x13, 0x15, 16);
-  AMX(14, x13); //   142 mac16 z[1::2] += x[320] (*) y[130]           toeplitz.py:42
-  MOVZ(x14, 0xf972, 0);
-  MOVK(x14, 0x16, 16);
-  AMX(14, x14); //   146 mac16 z[1::2] += x[446] (*) y[370]           toeplitz.py:42
-  ADD(x16, x3, 328);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   116 ldy y2, [scratch+328]                        matrices.py:25
-  MOVZ(x8, 0xf96a, 0);
-  MOVK(x8, 0x17, 16);
-  AMX(14, x8); //   150 mac16 z[1::2] += x[510] (*) y[362]           toeplitz.py:42
-  ADD(x15, x6, -1856);
-  AMX(14, x15); //   154 mac16 z[1::2] += x[62] (*) y[354]            toeplitz.py:42
-  MOVK(x6, 0xf95a, 0);
-  AMX(14, x6); //   158 mac16 z[1::2] += x[126] (*) y[346]           toeplitz.py:42
-  MOVK(x7, 0xf952, 0);
-  AMX(14, x7); //   162 mac16 z[1::2] += x[190] (*) y[338]           toeplitz.py:42
-  ADD(x11, x10, -1856);
-  AMX(14, x11); //   166 mac16 z[1::2] += x[254] (*) y[330]           toeplitz.py:42
-  MOVK(x10, 0xf942, 0);
-  AMX(14, x10); //   170 mac16 z[1::2] += x[318] (*) y[322]           toeplitz.py:42
-  ADD(x9, x3, 456);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   132 ldy y7, [scratch+456]                        matrices.py:25
-  ADD(x5, x14, -2304);
-  AMX(14, x5); //   174 mac16 z[1::2] += x[444] (*) y[114]           toeplitz.py:42
-  ADD(x12, x8, -2304);
-  AMX(14, x12); //   178 mac16 z[1::2] += x[508] (*) y[106]           toeplitz.py:42
-  ADD(x13, x15, -2304);
-  AMX(14, x13); //   182 mac16 z[1::2] += x[60] (*) y[98]             toeplitz.py:42
-  ADD(x14, x6, -2304);
-  AMX(14, x14); //   186 mac16 z[1::2] += x[124] (*) y[90]            toeplitz.py:42
-  ADD(x16, x3, 392);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   143 ldy y6, [scratch+392]                        matrices.py:25
-  ADD(x8, x7, -2304);
-  AMX(14, x8); //   190 mac16 z[1::2] += x[188] (*) y[82]            toeplitz.py:42
-  ADD(x15, x11, -2304);
-  AMX(14, x15); //   194 mac16 z[1::2] += x[252] (*) y[74]            toeplitz.py:42
-  ADD(x6, x10, -2304);
-  AMX(14, x6); //   198 mac16 z[1::2] += x[316] (*) y[66]            toeplitz.py:42
-  ADD(x7, x3, 712);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   155 ldy y2, [scratch+712]                        matrices.py:25
-  ADD(x11, x5, -1728);
-  AMX(14, x11); //   202 mac16 z[1::2] += x[442] (*) y[434]           toeplitz.py:42
-  ADD(x10, x3, 584);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   160 ldy y5, [scratch+584]                        matrices.py:25
-  ADD(x9, x3, 776);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   162 ldy y3, [scratch+776]                        matrices.py:25
-  ADD(x5, x12, -1728);
-  AMX(14, x5); //   206 mac16 z[1::2] += x[506] (*) y[426]           toeplitz.py:42
-  ADD(x12, x13, -1728);
-  AMX(14, x12); //   210 mac16 z[1::2] += x[58] (*) y[418]            toeplitz.py:42
-  ADD(x13, x14, -1728);
-  AMX(14, x13); //   214 mac16 z[1::2] += x[122] (*) y[410]           toeplitz.py:42
-  ADD(x14, x8, -1728);
-  AMX(14, x14); //   218 mac16 z[1::2] += x[186] (*) y[402]           toeplitz.py:42
-  ADD(x16, x15, -1728);
-  AMX(14, x16); //   222 mac16 z[1::2] += x[250] (*) y[394]           toeplitz.py:42
-  ADD(x8, x6, -1728);
-  AMX(14, x8); //   226 mac16 z[1::2] += x[314] (*) y[386]           toeplitz.py:42
-  ADD(x15, x11, -2176);
-  AMX(14, x15); //   230 mac16 z[1::2] += x[440] (*) y[306]           toeplitz.py:42
-  ADD(x6, x5, -2176);
-  AMX(14, x6); //   234 mac16 z[1::2] += x[504] (*) y[298]           toeplitz.py:42
-  ADD(x7, x12, -2176);
-  AMX(14, x7); //   238 mac16 z[1::2] += x[56] (*) y[290]            toeplitz.py:42
-  ADD(x11, x13, -2176);
-  AMX(14, x11); //   242 mac16 z[1::2] += x[120] (*) y[282]           toeplitz.py:42
-  ADD(x10, x14, -2176);
-  AMX(14, x10); //   246 mac16 z[1::2] += x[184] (*) y[274]           toeplitz.py:42
-  ADD(x9, x16, -2176);
-  AMX(14, x9); //   250 mac16 z[1::2] += x[248] (*) y[266]           toeplitz.py:42
-  ADD(x5, x8, -2176);
-  AMX(14, x5); //   254 mac16 z[1::2] += x[312] (*) y[258]           toeplitz.py:42
-  ADD(x12, x3, 840);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   207 ldy y4, [scratch+840]                        matrices.py:25
-  ADD(x13, x3, 904);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   209 ldy y7, [scratch+904]                        matrices.py:25
-  ADD(x14, x3, 648);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   211 ldy y1, [scratch+648]                        matrices.py:25
-  ADD(x16, x15, -2240);
-  AMX(14, x16); //   258 mac16 z[1::2] += x[438] (*) y[114]           toeplitz.py:42
-  ADD(x8, x6, -2240);
-  AMX(14, x8); //   262 mac16 z[1::2] += x[502] (*) y[106]           toeplitz.py:42
-  ADD(x15, x7, -2240);
-  AMX(14, x15); //   266 mac16 z[1::2] += x[54] (*) y[98]             toeplitz.py:42
-  ADD(x6, x11, -2240);
-  AMX(14, x6); //   270 mac16 z[1::2] += x[118] (*) y[90]            toeplitz.py:42
-  ADD(x7, x10, -2240);
-  AMX(14, x7); //   274 mac16 z[1::2] += x[182] (*) y[82]            toeplitz.py:42
-  ADD(x11, x9, -2240);
-  AMX(14, x11); //   278 mac16 z[1::2] += x[246] (*) y[74]            toeplitz.py:42
-  ADD(x10, x5, -2240);
-  AMX(14, x10); //   282 mac16 z[1::2] += x[310] (*) y[66]            toeplitz.py:42
-  ADD(x9, x16, -1920);
-  AMX(14, x9); //   286 mac16 z[1::2] += x[436] (*) y[242]           toeplitz.py:42
-  ADD(x5, x8, -1920);
-  AMX(14, x5); //   290 mac16 z[1::2] += x[500] (*) y[234]           toeplitz.py:42
-  ADD(x12, x15, -1920);
-  AMX(14, x12); //   294 mac16 z[1::2] += x[52] (*) y[226]            toeplitz.py:42
-  ADD(x13, x6, -1920);
-  AMX(14, x13); //   298 mac16 z[1::2] += x[116] (*) y[218]           toeplitz.py:42
-  ADD(x14, x7, -1920);
-  AMX(14, x14); //   302 mac16 z[1::2] += x[180] (*) y[210]           toeplitz.py:42
-  ADD(x16, x11, -1920);
-  AMX(14, x16); //   306 mac16 z[1::2] += x[244] (*) y[202]           toeplitz.py:42
-  ADD(x8, x10, -1920);
-  AMX(14, x8); //   310 mac16 z[1::2] += x[308] (*) y[194]           toeplitz.py:42
-  ADD(x15, x9, -1792);
-  AMX(14, x15); //   314 mac16 z[1::2] += x[434] (*) y[498]           toeplitz.py:42
-  ADD(x6, x1, 448);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   267 ldx x6, [b+448]                              saber.py:56
-  ADD(x7, x3, 256);
-  MOVK(x7, 0x4500, 48);
-  AMX(1, x7); //   268 ldy y5,y6, [scratch+256]                     matrices.py:25
-  ADD(x11, x3, 1224);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   270 ldy y3, [scratch+1224]                       matrices.py:25
-  ADD(x10, x3, 0);
-  MOVK(x10, 0x4100, 48);
-  AMX(1, x10); //   272 ldy y1,y2, [scratch]                         matrices.py:25
-  ADD(x9, x5, -1792);
-  AMX(14, x9); //   318 mac16 z[1::2] += x[498] (*) y[490]           toeplitz.py:42
-  ADD(x5, x12, -1792);
-  AMX(14, x5); //   322 mac16 z[1::2] += x[50] (*) y[482]            toeplitz.py:42
-  ADD(x12, x13, -1792);
-  AMX(14, x12); //   326 mac16 z[1::2] += x[114] (*) y[474]           toeplitz.py:42
-  ADD(x13, x14, -1792);
-  AMX(14, x13); //   330 mac16 z[1::2] += x[178] (*) y[466]           toeplitz.py:42
-  ADD(x14, x3, 1032);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   283 ldy y4, [scratch+1032]                       matrices.py:25
-  ADD(x16, x16, -1792);
-  AMX(14, x16); //   334 mac16 z[1::2] += x[242] (*) y[458]           toeplitz.py:42
-  ADD(x8, x8, -1792);
-  AMX(14, x8); //   338 mac16 z[1::2] += x[306] (*) y[450]           toeplitz.py:42
-  MOVK(x15, 0x42, 0);
-  AMX(14, x15); //   342 mac16 z[1::2] += x[384] (*) y[66]            toeplitz.py:42
-  ADD(x6, x3, 128);
-  MOVK(x6, 0x4000, 48);
-  AMX(1, x6); //   295 ldy y0,y1, [scratch+128]                     matrices.py:25
-  ADD(x7, x15, -2112);
-  AMX(14, x7); //   346 mac16 z[1::2] += x[382] (*) y[2]             toeplitz.py:42
-  ADD(x11, x3, 1544);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   299 ldy y7, [scratch+1544]                       matrices.py:25
-  ADD(x10, x15, -3840);
-  AMX(14, x10); //   350 mac16 z[1::2] += x[380] (*) y[322]           toeplitz.py:42
-  ADD(x9, x6, 256);
-  AMX(1, x9); //   303 ldy y0,y1, [scratch+384]                     matrices.py:25
-  ADD(x5, x7, -4096);
-  AMX(14, x5); //   354 mac16 z[1::2] += x[378] (*) y[2]             toeplitz.py:42
-  ADD(x12, x3, 512);
-  MOVK(x12, 0x4500, 48);
-  AMX(1, x12); //   307 ldy y5,y6, [scratch+512]                     matrices.py:25
-  MOVK(x7, 0xe142, 0);
-  AMX(14, x7); //   358 mac16 z[1::2] += x[376] (*) y[322]           toeplitz.py:42
-  ADD(x13, x3, 640);
-  MOVK(x13, 0x4100, 48);
-  AMX(1, x13); //   311 ldy y1,y2, [scratch+640]                     matrices.py:25
-  ADD(x14, x1, 512);
-  MOVK(x14, 0x4000, 48);
-  AMX(0, x14); //   313 ldx x0,x1, [b+512]                           saber.py:56
-  ADD(x16, x12, 256);
-  AMX(1, x16); //   315 ldy y5,y6, [scratch+768]                     matrices.py:25
-  MOVK(x10, 0xd842, 0);
-  AMX(14, x10); //   362 mac16 z[1::2] += x[374] (*) y[66]            toeplitz.py:42
-  MOVK(x5, 0xd142, 0);
-  AMX(14, x5); //   366 mac16 z[1::2] += x[372] (*) y[322]           toeplitz.py:42
-  ADD(x8, x6, 768);
-  AMX(1, x8); //   319 ldy y0,y1, [scratch+896]                     matrices.py:25
-  ADD(x15, x1, 640);
-  MOVK(x15, 0x4200, 48);
-  AMX(0, x15); //   321 ldx x2,x3, [b+640]                           saber.py:56
-  MOVK(x7, 0xc802, 0);
-  AMX(14, x7); //   370 mac16 z[1::2] += x[370] (*) y[2]             toeplitz.py:42
-  ADD(x6, x3, 1096);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   323 ldy y5, [scratch+1096]                       matrices.py:25
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x680, 16);
-  AMX(8, x11); //   374 extrh x[448] = z[40]                         saber.py:56
-  ADD(x9, x1, 768);
-  MOVK(x9, 0x4400, 48);
-  AMX(0, x9); //   327 ldx x4,x5, [b+768]                           saber.py:56
-  ADD(x12, x3, 1160);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   329 ldy y2, [scratch+1160]                       matrices.py:25
-  ADD(x13, x1, 896);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   331 ldx x6, [b+896]                              saber.py:56
-  ADD(x14, x3, 1352);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   332 ldy y1, [scratch+1352]                       matrices.py:25
-  ADD(x16, x3, 1288);
-  AMX(1, x16); //   334 ldy y0, [scratch+1288]                       matrices.py:25
-  MOVZ(x10, 0x132, 0);
-  MOVK(x10, 0x10, 16);
-  AMX(14, x10); //   375 mac16 z[1::2] += x[0] (*) y[306]             toeplitz.py:42
-  MOVZ(x5, 0x12a, 0);
-  MOVK(x5, 0x11, 16);
-  AMX(14, x5); //   379 mac16 z[1::2] += x[64] (*) y[298]            toeplitz.py:42
-  MOVZ(x8, 0x122, 0);
-  MOVK(x8, 0x12, 16);
-  AMX(14, x8); //   383 mac16 z[1::2] += x[128] (*) y[290]           toeplitz.py:42
-  MOVZ(x15, 0x11a, 0);
-  MOVK(x15, 0x13, 16);
-  AMX(14, x15); //   387 mac16 z[1::2] += x[192] (*) y[282]           toeplitz.py:42
-  MOVZ(x7, 0x112, 0);
-  MOVK(x7, 0x14, 16);
-  AMX(14, x7); //   391 mac16 z[1::2] += x[256] (*) y[274]           toeplitz.py:42
-  MOVZ(x6, 0x10a, 0);
-  MOVK(x6, 0x15, 16);
-  AMX(14, x6); //   395 mac16 z[1::2] += x[320] (*) y[266]           toeplitz.py:42
-  MOVZ(x11, 0x102, 0);
-  MOVK(x11, 0x16, 16);
-  AMX(14, x11); //   399 mac16 z[1::2] += x[384] (*) y[258]           toeplitz.py:42
-  MOVZ(x9, 0xf8b2, 0);
-  MOVK(x9, 0x17, 16);
-  AMX(14, x9); //   403 mac16 z[1::2] += x[510] (*) y[178]           toeplitz.py:42
-  ADD(x12, x5, -2176);
-  AMX(14, x12); //   407 mac16 z[1::2] += x[62] (*) y[170]            toeplitz.py:42
-  MOVK(x5, 0xf8a2, 0);
-  AMX(14, x5); //   411 mac16 z[1::2] += x[126] (*) y[162]           toeplitz.py:42
-  MOVK(x8, 0xf89a, 0);
-  AMX(14, x8); //   415 mac16 z[1::2] += x[190] (*) y[154]           toeplitz.py:42
-  ADD(x13, x7, -2176);
-  AMX(14, x13); //   419 mac16 z[1::2] += x[254] (*) y[146]           toeplitz.py:42
-  ADD(x14, x6, -2176);
-  AMX(14, x14); //   423 mac16 z[1::2] += x[318] (*) y[138]           toeplitz.py:42
-  MOVK(x6, 0xf882, 0);
-  AMX(14, x6); //   427 mac16 z[1::2] += x[382] (*) y[130]           toeplitz.py:42
-  ADD(x16, x9, -2176);
-  AMX(14, x16); //   431 mac16 z[1::2] += x[508] (*) y[50]            toeplitz.py:42
-  MOVK(x10, 0xf02a, 0);
-  AMX(14, x10); //   435 mac16 z[1::2] += x[60] (*) y[42]             toeplitz.py:42
-  ADD(x15, x5, -2176);
-  AMX(14, x15); //   439 mac16 z[1::2] += x[124] (*) y[34]            toeplitz.py:42
-  ADD(x7, x8, -2176);
-  AMX(14, x7); //   443 mac16 z[1::2] += x[188] (*) y[26]            toeplitz.py:42
-  ADD(x11, x13, -2176);
-  AMX(14, x11); //   447 mac16 z[1::2] += x[252] (*) y[18]            toeplitz.py:42
-  ADD(x9, x14, -2176);
-  AMX(14, x9); //   451 mac16 z[1::2] += x[316] (*) y[10]            toeplitz.py:42
-  ADD(x12, x6, -2176);
-  AMX(14, x12); //   455 mac16 z[1::2] += x[380] (*) y[2]             toeplitz.py:42
-  ADD(x5, x3, 1480);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   408 ldy y4, [scratch+1480]                       matrices.py:25
-  ADD(x8, x3, 1608);
-  AMX(1, x8); //   410 ldy y0, [scratch+1608]                       matrices.py:25
-  ADD(x13, x3, 1416);
+  AMX(5, x7); //   100 stz z35, [scratch+768]               saber.py:43 > tables.py:51
+  ADD(x15, x3, 1536);
+  MOVK(x15, 0x700, 48);
+  AMX(5, x15); //   101 stz z7, [scratch+1536]               saber.py:43 > tables.py:51
+  ADD(x13, x3, 64);
   MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   412 ldy y3, [scratch+1416]                       matrices.py:25
-  ADD(x14, x16, -1856);
-  AMX(14, x14); //   459 mac16 z[1::2] += x[506] (*) y[242]           toeplitz.py:42
-  ADD(x6, x10, -1856);
-  AMX(14, x6); //   463 mac16 z[1::2] += x[58] (*) y[234]            toeplitz.py:42
-  ADD(x16, x15, -1856);
-  AMX(14, x16); //   467 mac16 z[1::2] += x[122] (*) y[226]           toeplitz.py:42
-  ADD(x10, x7, -1856);
-  AMX(14, x10); //   471 mac16 z[1::2] += x[186] (*) y[218]           toeplitz.py:42
-  ADD(x15, x11, -1856);
-  AMX(14, x15); //   475 mac16 z[1::2] += x[250] (*) y[210]           toeplitz.py:42
-  ADD(x7, x9, -1856);
-  AMX(14, x7); //   479 mac16 z[1::2] += x[314] (*) y[202]           toeplitz.py:42
-  ADD(x11, x12, -1856);
-  AMX(14, x11); //   483 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
-  ADD(x9, x14, -1792);
-  AMX(14, x9); //   487 mac16 z[1::2] += x[504] (*) y[498]           toeplitz.py:42
-  ADD(x12, x6, -1792);
-  AMX(14, x12); //   491 mac16 z[1::2] += x[56] (*) y[490]            toeplitz.py:42
-  ADD(x5, x16, -1792);
-  AMX(14, x5); //   495 mac16 z[1::2] += x[120] (*) y[482]           toeplitz.py:42
-  ADD(x8, x10, -1792);
-  AMX(14, x8); //   499 mac16 z[1::2] += x[184] (*) y[474]           toeplitz.py:42
-  ADD(x13, x15, -1792);
-  AMX(14, x13); //   503 mac16 z[1::2] += x[248] (*) y[466]           toeplitz.py:42
-  ADD(x14, x7, -1792);
-  AMX(14, x14); //   507 mac16 z[1::2] += x[312] (*) y[458]           toeplitz.py:42
-  ADD(x6, x11, -1792);
-  AMX(14, x6); //   511 mac16 z[1::2] += x[376] (*) y[450]           toeplitz.py:42
-  ADD(x16, x3, 1672);
-  AMX(1, x16); //   464 ldy y0, [scratch+1672]                       matrices.py:25
-  ADD(x10, x3, 1736);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   466 ldy y1, [scratch+1736]                       matrices.py:25
-  ADD(x15, x9, -2496);
-  AMX(14, x15); //   515 mac16 z[1::2] += x[502] (*) y[50]            toeplitz.py:42
-  ADD(x7, x12, -2496);
-  AMX(14, x7); //   519 mac16 z[1::2] += x[54] (*) y[42]             toeplitz.py:42
-  ADD(x11, x5, -2496);
-  AMX(14, x11); //   523 mac16 z[1::2] += x[118] (*) y[34]            toeplitz.py:42
-  ADD(x9, x8, -2496);
-  AMX(14, x9); //   527 mac16 z[1::2] += x[182] (*) y[26]            toeplitz.py:42
-  ADD(x12, x3, 1864);
+  AMX(1, x13); //   103 ldy y3, [scratch+64]                 saber.py:43 > tables.py:39
+  ADD(x9, x3, 1792);
+  MOVK(x9, 0x2700, 48);
+  AMX(5, x9); //   105 stz z39, [scratch+1792]              saber.py:43 > tables.py:51
+  MOVZ(x11, 0xba, 0);
+  MOVK(x11, 0x813, 16);
+  AMX(14, x11); //   120 mac16 z[1::2] = x[192] (*) y[186]    saber.py:43 > blocks.py:61
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x400, 16);
+  AMX(8, x14); //   103 extrh x[128] = z[0]                  saber.py:43 > series.py:46
+  ADD(x12, x3, 1344);
   MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   480 ldy y5, [scratch+1864]                       matrices.py:25
-  ADD(x5, x3, 1800);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   482 ldy y4, [scratch+1800]                       matrices.py:25
-  ADD(x8, x13, -2496);
-  AMX(14, x8); //   531 mac16 z[1::2] += x[246] (*) y[18]            toeplitz.py:42
-  ADD(x13, x14, -2496);
-  AMX(14, x13); //   535 mac16 z[1::2] += x[310] (*) y[10]            toeplitz.py:42
-  ADD(x14, x6, -2496);
-  AMX(14, x14); //   539 mac16 z[1::2] += x[374] (*) y[2]             toeplitz.py:42
-  ADD(x6, x15, -1792);
-  AMX(14, x6); //   543 mac16 z[1::2] += x[500] (*) y[306]           toeplitz.py:42
-  ADD(x16, x7, -1792);
-  AMX(14, x16); //   547 mac16 z[1::2] += x[52] (*) y[298]            toeplitz.py:42
-  ADD(x10, x11, -1792);
-  AMX(14, x10); //   551 mac16 z[1::2] += x[116] (*) y[290]           toeplitz.py:42
-  ADD(x15, x9, -1792);
-  AMX(14, x15); //   555 mac16 z[1::2] += x[180] (*) y[282]           toeplitz.py:42
-  ADD(x7, x8, -1792);
-  AMX(14, x7); //   559 mac16 z[1::2] += x[244] (*) y[274]           toeplitz.py:42
-  ADD(x11, x3, 1928);
-  AMX(1, x11); //   512 ldy y0, [scratch+1928]                       matrices.py:25
-  ADD(x9, x3, 1992);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   514 ldy y1, [scratch+1992]                       matrices.py:25
-  ADD(x12, x13, -1792);
-  AMX(14, x12); //   563 mac16 z[1::2] += x[308] (*) y[266]           toeplitz.py:42
-  ADD(x5, x14, -1792);
-  AMX(14, x5); //   567 mac16 z[1::2] += x[372] (*) y[258]           toeplitz.py:42
-  ADD(x8, x6, -2304);
-  AMX(14, x8); //   571 mac16 z[1::2] += x[498] (*) y[50]            toeplitz.py:42
-  ADD(x13, x1, 960);
+  AMX(2, x12); //   100 stx x5, [scratch+1344]               saber.py:43 > tables.py:51
+  ADD(x10, x1, 384);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   101 ldx x1, [b+384]                      saber.py:43 > series.py:42
+  ADD(x16, x15, 320);
+  AMX(2, x16); //   101 stx x7, [scratch+1856]               saber.py:43 > tables.py:51
+  ADD(x6, x1, 128);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   102 ldx x5, [b+128]                      saber.py:43 > series.py:42
+  ADD(x5, x3, 1472);
+  AMX(2, x5); //   102 stx x0, [scratch+1472]               saber.py:43 > tables.py:51
+  ADD(x8, x3, 1600);
+  MOVK(x8, 0x600, 48);
+  AMX(2, x8); //   103 stx x6, [scratch+1600]               saber.py:43 > tables.py:51
+  ADD(x7, x1, 64);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   104 ldx x4, [b+64]                       saber.py:43 > series.py:42
+  ADD(x15, x12, -1152);
+  AMX(1, x15); //   111 ldy y5, [scratch+192]                saber.py:43 > tables.py:39
+  ADD(x13, x1, 320);
+  AMX(0, x13); //   105 ldx x0, [b+320]                      saber.py:43 > series.py:42
+  ADD(x9, x1, 192);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   106 ldx x6, [b+192]                      saber.py:43 > series.py:42
+  ADD(x11, x3, 128);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   134 ldy y4, [scratch+128]                saber.py:43 > tables.py:39
+  MOVZ(x14, 0xb2, 0);
+  MOVK(x14, 0x14, 16);
+  AMX(14, x14); //   124 mac16 z[1::2] += x[256] (*) y[178]   saber.py:43 > blocks.py:61
+  MOVZ(x12, 0xaa, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //   128 mac16 z[1::2] += x[320] (*) y[170]   saber.py:43 > blocks.py:61
+  MOVZ(x10, 0xa2, 0);
+  MOVK(x10, 0x16, 16);
+  AMX(14, x10); //   132 mac16 z[1::2] += x[384] (*) y[162]   saber.py:43 > blocks.py:61
+  ADD(x16, x1, 256);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   107 ldx x7, [b+256]                      saber.py:43 > series.py:42
+  MOVZ(x6, 0x9a, 0);
+  MOVK(x6, 0x17, 16);
+  AMX(14, x6); //   136 mac16 z[1::2] += x[448] (*) y[154]   saber.py:43 > blocks.py:61
+  MOVZ(x5, 0x92, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //   140 mac16 z[1::2] += x[0] (*) y[146]     saber.py:43 > blocks.py:61
+  MOVZ(x8, 0x8a, 0);
+  MOVK(x8, 0x11, 16);
+  AMX(14, x8); //   144 mac16 z[1::2] += x[64] (*) y[138]    saber.py:43 > blocks.py:61
+  MOVZ(x7, 0xf93a, 0);
+  MOVK(x7, 0x12, 16);
+  AMX(14, x7); //   148 mac16 z[1::2] += x[190] (*) y[314]   saber.py:43 > blocks.py:61
+  ADD(x15, x14, -1920);
+  AMX(14, x15); //   152 mac16 z[1::2] += x[254] (*) y[306]   saber.py:43 > blocks.py:61
+  ADD(x13, x12, -1920);
+  AMX(14, x13); //   156 mac16 z[1::2] += x[318] (*) y[298]   saber.py:43 > blocks.py:61
+  ADD(x9, x10, -1920);
+  AMX(14, x9); //   160 mac16 z[1::2] += x[382] (*) y[290]   saber.py:43 > blocks.py:61
+  ADD(x11, x6, -1920);
+  AMX(14, x11); //   164 mac16 z[1::2] += x[446] (*) y[282]   saber.py:43 > blocks.py:61
+  MOVK(x6, 0xf912, 0);
+  AMX(14, x6); //   168 mac16 z[1::2] += x[510] (*) y[274]   saber.py:43 > blocks.py:61
+  MOVK(x5, 0xf90a, 0);
+  AMX(14, x5); //   172 mac16 z[1::2] += x[62] (*) y[266]    saber.py:43 > blocks.py:61
+  ADD(x14, x7, -1920);
+  AMX(14, x14); //   176 mac16 z[1::2] += x[188] (*) y[442]   saber.py:43 > blocks.py:61
+  ADD(x12, x15, -1920);
+  AMX(14, x12); //   180 mac16 z[1::2] += x[252] (*) y[434]   saber.py:43 > blocks.py:61
+  ADD(x10, x13, -1920);
+  AMX(14, x10); //   184 mac16 z[1::2] += x[316] (*) y[426]   saber.py:43 > blocks.py:61
+  ADD(x16, x9, -1920);
+  AMX(14, x16); //   188 mac16 z[1::2] += x[380] (*) y[418]   saber.py:43 > blocks.py:61
+  ADD(x8, x11, -1920);
+  AMX(14, x8); //   192 mac16 z[1::2] += x[444] (*) y[410]   saber.py:43 > blocks.py:61
+  ADD(x7, x6, -1920);
+  AMX(14, x7); //   196 mac16 z[1::2] += x[508] (*) y[402]   saber.py:43 > blocks.py:61
+  ADD(x15, x5, -1920);
+  AMX(14, x15); //   200 mac16 z[1::2] += x[60] (*) y[394]    saber.py:43 > blocks.py:61
+  ADD(x13, x3, 576);
   MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   524 ldx x7, [b+960]                              saber.py:56
-  ADD(x14, x3, 1536);
-  MOVK(x14, 0x4200, 48);
-  AMX(1, x14); //   525 ldy y2,y3, [scratch+1536]                    matrices.py:25
-  ADD(x6, x3, 1152);
-  MOVK(x6, 0x4600, 48);
-  AMX(1, x6); //   527 ldy y6,y7, [scratch+1152]                    matrices.py:25
-  ADD(x16, x16, -2304);
-  AMX(14, x16); //   575 mac16 z[1::2] += x[50] (*) y[42]             toeplitz.py:42
-  ADD(x10, x10, -2304);
-  AMX(14, x10); //   579 mac16 z[1::2] += x[114] (*) y[34]            toeplitz.py:42
-  ADD(x15, x15, -2304);
-  AMX(14, x15); //   583 mac16 z[1::2] += x[178] (*) y[26]            toeplitz.py:42
-  ADD(x7, x7, -2304);
-  AMX(14, x7); //   587 mac16 z[1::2] += x[242] (*) y[18]            toeplitz.py:42
-  ADD(x11, x12, -2304);
-  AMX(14, x11); //   591 mac16 z[1::2] += x[306] (*) y[10]            toeplitz.py:42
-  ADD(x9, x5, -2304);
-  AMX(14, x9); //   595 mac16 z[1::2] += x[370] (*) y[2]             toeplitz.py:42
-  ADD(x12, x3, 1024);
-  MOVK(x12, 0x4400, 48);
-  AMX(1, x12); //   548 ldy y4,y5, [scratch+1024]                    matrices.py:25
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   550 ldy y1, [constants]                          strides.py:19
-  MOVK(x8, 0x102, 0);
-  AMX(14, x8); //   599 mac16 z[1::2] += x[448] (*) y[258]           toeplitz.py:42
-  ADD(x13, x8, -1920);
-  AMX(14, x13); //   603 mac16 z[1::2] += x[446] (*) y[386]           toeplitz.py:42
-  ADD(x14, x12, 256);
-  AMX(1, x14); //   556 ldy y4,y5, [scratch+1280]                    matrices.py:25
-  ADD(x6, x8, -4096);
-  AMX(14, x6); //   607 mac16 z[1::2] += x[444] (*) y[258]           toeplitz.py:42
-  ADD(x16, x12, 384);
-  AMX(1, x16); //   560 ldy y4,y5, [scratch+1408]                    matrices.py:25
-  ADD(x10, x6, -2048);
-  AMX(14, x10); //   611 mac16 z[1::2] += x[442] (*) y[258]           toeplitz.py:42
-  MOVK(x6, 0xe082, 0);
-  AMX(14, x6); //   615 mac16 z[1::2] += x[440] (*) y[130]           toeplitz.py:42
-  ADD(x15, x3, 1792);
-  MOVK(x15, 0x4700, 48);
-  AMX(1, x15); //   568 ldy y7,y0, [scratch+1792]                    matrices.py:25
-  ADD(x7, x3, 1664);
-  MOVK(x7, 0x4500, 48);
-  AMX(1, x7); //   570 ldy y5,y6, [scratch+1664]                    matrices.py:25
-  MOVK(x13, 0xd942, 0);
-  AMX(14, x13); //   619 mac16 z[1::2] += x[438] (*) y[322]           toeplitz.py:42
-  ADD(x11, x6, -3776);
-  AMX(14, x11); //   623 mac16 z[1::2] += x[436] (*) y[450]           toeplitz.py:42
-  ADD(x9, x3, 1920);
-  MOVK(x9, 0x4200, 48);
-  AMX(1, x9); //   576 ldy y2,y3, [scratch+1920]                    matrices.py:25
-  MOVK(x6, 0xc882, 0);
-  AMX(14, x6); //   627 mac16 z[1::2] += x[434] (*) y[130]           toeplitz.py:42
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x630, 16);
-  AMX(8, x12); //   637 extrh y[384] = z[35]                         toeplitz.py:56
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x6b0, 16);
-  AMX(8, x5); //   638 extrh y[448] = z[43]                         toeplitz.py:56
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x610, 16);
-  AMX(8, x8); //   639 extrh x[256] = z[33]                         toeplitz.py:56
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x690, 16);
-  AMX(8, x14); //   640 extrh x[320] = z[41]                         toeplitz.py:56
-  MOVZ(x16, 0xc1a0, 0);
-  MOVK(x16, 0x274, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   656 vecint z[39] += x[304] + y[416]              toeplitz.py:68
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x4b0, 16);
-  AMX(8, x10); //   641 extrh y[192] = z[11]                         toeplitz.py:56
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x730, 16);
-  AMX(8, x15); //   642 extrh y[0] = z[51]                           toeplitz.py:56
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x530, 16);
-  AMX(8, x7); //   643 extrh y[256] = z[19]                         toeplitz.py:56
-  MOVZ(x13, 0x1540, 0);
+  AMX(1, x13); //   153 ldy y7, [scratch+576]                saber.py:43 > tables.py:39
+  ADD(x9, x3, 512);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   154 ldy y6, [scratch+512]                saber.py:43 > tables.py:39
+  ADD(x11, x3, 448);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   155 ldy y1, [scratch+448]                saber.py:43 > tables.py:39
+  ADD(x6, x14, -2432);
+  AMX(14, x6); //   204 mac16 z[1::2] += x[186] (*) y[58]    saber.py:43 > blocks.py:61
+  ADD(x5, x12, -2432);
+  AMX(14, x5); //   208 mac16 z[1::2] += x[250] (*) y[50]    saber.py:43 > blocks.py:61
+  ADD(x14, x10, -2432);
+  AMX(14, x14); //   212 mac16 z[1::2] += x[314] (*) y[42]    saber.py:43 > blocks.py:61
+  ADD(x12, x16, -2432);
+  AMX(14, x12); //   216 mac16 z[1::2] += x[378] (*) y[34]    saber.py:43 > blocks.py:61
+  ADD(x10, x8, -2432);
+  AMX(14, x10); //   220 mac16 z[1::2] += x[442] (*) y[26]    saber.py:43 > blocks.py:61
+  ADD(x16, x7, -2432);
+  AMX(14, x16); //   224 mac16 z[1::2] += x[506] (*) y[18]    saber.py:43 > blocks.py:61
+  ADD(x8, x15, -2432);
+  AMX(14, x8); //   228 mac16 z[1::2] += x[58] (*) y[10]     saber.py:43 > blocks.py:61
+  ADD(x7, x6, -1664);
+  AMX(14, x7); //   232 mac16 z[1::2] += x[184] (*) y[442]   saber.py:43 > blocks.py:61
+  ADD(x15, x3, 704);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   185 ldy y5, [scratch+704]                saber.py:43 > tables.py:39
+  ADD(x13, x3, 640);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //   186 ldy y4, [scratch+640]                saber.py:43 > tables.py:39
+  ADD(x9, x5, -1664);
+  AMX(14, x9); //   236 mac16 z[1::2] += x[248] (*) y[434]   saber.py:43 > blocks.py:61
+  ADD(x11, x14, -1664);
+  AMX(14, x11); //   240 mac16 z[1::2] += x[312] (*) y[426]   saber.py:43 > blocks.py:61
+  ADD(x6, x12, -1664);
+  AMX(14, x6); //   244 mac16 z[1::2] += x[376] (*) y[418]   saber.py:43 > blocks.py:61
+  ADD(x5, x10, -1664);
+  AMX(14, x5); //   248 mac16 z[1::2] += x[440] (*) y[410]   saber.py:43 > blocks.py:61
+  ADD(x14, x16, -1664);
+  AMX(14, x14); //   252 mac16 z[1::2] += x[504] (*) y[402]   saber.py:43 > blocks.py:61
+  ADD(x12, x8, -1664);
+  AMX(14, x12); //   256 mac16 z[1::2] += x[56] (*) y[394]    saber.py:43 > blocks.py:61
+  ADD(x10, x7, -2176);
+  AMX(14, x10); //   260 mac16 z[1::2] += x[182] (*) y[314]   saber.py:43 > blocks.py:61
+  ADD(x16, x9, -2176);
+  AMX(14, x16); //   264 mac16 z[1::2] += x[246] (*) y[306]   saber.py:43 > blocks.py:61
+  ADD(x8, x3, 832);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   217 ldy y3, [scratch+832]                saber.py:43 > tables.py:39
+  ADD(x7, x3, 768);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   218 ldy y2, [scratch+768]                saber.py:43 > tables.py:39
+  ADD(x15, x11, -2176);
+  AMX(14, x15); //   268 mac16 z[1::2] += x[310] (*) y[298]   saber.py:43 > blocks.py:61
+  ADD(x13, x6, -2176);
+  AMX(14, x13); //   272 mac16 z[1::2] += x[374] (*) y[290]   saber.py:43 > blocks.py:61
+  ADD(x9, x5, -2176);
+  AMX(14, x9); //   276 mac16 z[1::2] += x[438] (*) y[282]   saber.py:43 > blocks.py:61
+  ADD(x11, x14, -2176);
+  AMX(14, x11); //   280 mac16 z[1::2] += x[502] (*) y[274]   saber.py:43 > blocks.py:61
+  ADD(x6, x12, -2176);
+  AMX(14, x6); //   284 mac16 z[1::2] += x[54] (*) y[266]    saber.py:43 > blocks.py:61
+  ADD(x5, x10, -2176);
+  AMX(14, x5); //   288 mac16 z[1::2] += x[180] (*) y[186]   saber.py:43 > blocks.py:61
+  ADD(x14, x16, -2176);
+  AMX(14, x14); //   292 mac16 z[1::2] += x[244] (*) y[178]   saber.py:43 > blocks.py:61
+  ADD(x12, x15, -2176);
+  AMX(14, x12); //   296 mac16 z[1::2] += x[308] (*) y[170]   saber.py:43 > blocks.py:61
+  ADD(x10, x13, -2176);
+  AMX(14, x10); //   300 mac16 z[1::2] += x[372] (*) y[162]   saber.py:43 > blocks.py:61
+  ADD(x16, x9, -2176);
+  AMX(14, x16); //   304 mac16 z[1::2] += x[436] (*) y[154]   saber.py:43 > blocks.py:61
+  ADD(x8, x11, -2176);
+  AMX(14, x8); //   308 mac16 z[1::2] += x[500] (*) y[146]   saber.py:43 > blocks.py:61
+  ADD(x7, x6, -2176);
+  AMX(14, x7); //   312 mac16 z[1::2] += x[52] (*) y[138]    saber.py:43 > blocks.py:61
+  ADD(x15, x3, 896);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   265 ldy y2, [scratch+896]                saber.py:43 > tables.py:39
+  ADD(x13, x3, 960);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //   266 ldy y3, [scratch+960]                saber.py:43 > tables.py:39
+  ADD(x9, x5, -2048);
+  AMX(14, x9); //   316 mac16 z[1::2] += x[178] (*) y[186]   saber.py:43 > blocks.py:61
+  ADD(x11, x14, -2048);
+  AMX(14, x11); //   320 mac16 z[1::2] += x[242] (*) y[178]   saber.py:43 > blocks.py:61
+  ADD(x6, x12, -2048);
+  AMX(14, x6); //   324 mac16 z[1::2] += x[306] (*) y[170]   saber.py:43 > blocks.py:61
+  ADD(x5, x10, -2048);
+  AMX(14, x5); //   328 mac16 z[1::2] += x[370] (*) y[162]   saber.py:43 > blocks.py:61
+  ADD(x14, x1, 448);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   281 ldx x2, [b+448]                      saber.py:43 > series.py:82
+  ADD(x12, x16, -2048);
+  AMX(14, x12); //   332 mac16 z[1::2] += x[434] (*) y[154]   saber.py:43 > blocks.py:61
+  ADD(x10, x8, -2048);
+  AMX(14, x10); //   336 mac16 z[1::2] += x[498] (*) y[146]   saber.py:43 > blocks.py:61
+  ADD(x16, x7, -2048);
+  AMX(14, x16); //   340 mac16 z[1::2] += x[50] (*) y[138]    saber.py:43 > blocks.py:61
+  ADD(x8, x13, -896);
+  AMX(1, x8); //   293 ldy y3, [scratch+64]                 saber.py:43 > tables.py:39
+  ADD(x7, x15, -896);
+  AMX(1, x7); //   294 ldy y2, [scratch]                    saber.py:43 > tables.py:39
+  MOVK(x9, 0x82, 0);
+  AMX(14, x9); //   344 mac16 z[1::2] += x[128] (*) y[130]   saber.py:43 > blocks.py:61
+  ADD(x15, x15, -768);
+  AMX(1, x15); //   297 ldy y2, [scratch+128]                saber.py:43 > tables.py:39
+  ADD(x13, x13, -768);
+  AMX(1, x13); //   298 ldy y3, [scratch+192]                saber.py:43 > tables.py:39
+  ADD(x11, x9, -2048);
+  AMX(14, x11); //   348 mac16 z[1::2] += x[126] (*) y[130]   saber.py:43 > blocks.py:61
+  ADD(x6, x7, 256);
+  AMX(1, x6); //   301 ldy y2, [scratch+256]                saber.py:43 > tables.py:39
+  ADD(x5, x8, 256);
+  AMX(1, x5); //   302 ldy y3, [scratch+320]                saber.py:43 > tables.py:39
+  ADD(x14, x9, -4096);
+  AMX(14, x14); //   352 mac16 z[1::2] += x[124] (*) y[130]   saber.py:43 > blocks.py:61
+  MOVK(x11, 0xe802, 0);
+  AMX(14, x11); //   356 mac16 z[1::2] += x[122] (*) y[2]     saber.py:43 > blocks.py:61
+  ADD(x12, x14, -3840);
+  AMX(14, x12); //   360 mac16 z[1::2] += x[120] (*) y[386]   saber.py:43 > blocks.py:61
+  MOVK(x14, 0xd902, 0);
+  AMX(14, x14); //   364 mac16 z[1::2] += x[118] (*) y[258]   saber.py:43 > blocks.py:61
+  ADD(x10, x8, 1152);
+  AMX(1, x10); //   317 ldy y3, [scratch+1216]               saber.py:43 > tables.py:39
+  ADD(x16, x1, 512);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //   318 ldx x3, [b+512]                      saber.py:43 > series.py:42
+  ADD(x8, x1, 640);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   319 ldx x5, [b+640]                      saber.py:43 > series.py:42
+  ADD(x7, x3, 832);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   320 ldy y1, [scratch+832]                saber.py:43 > tables.py:39
+  ADD(x9, x3, 768);
+  AMX(1, x9); //   321 ldy y0, [scratch+768]                saber.py:43 > tables.py:39
+  ADD(x15, x1, 704);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   322 ldx x6, [b+704]                      saber.py:43 > series.py:42
+  ADD(x13, x1, 768);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   323 ldx x7, [b+768]                      saber.py:43 > series.py:42
+  ADD(x6, x1, 832);
+  AMX(0, x6); //   324 ldx x0, [b+832]                      saber.py:43 > series.py:42
+  MOVK(x11, 0xd002, 0);
+  AMX(14, x11); //   368 mac16 z[1::2] += x[116] (*) y[2]     saber.py:43 > blocks.py:61
+  ADD(x5, x1, 576);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   325 ldx x4, [b+576]                      saber.py:43 > series.py:42
+  ADD(x12, x3, 896);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //   326 ldy y6, [scratch+896]                saber.py:43 > tables.py:39
+  ADD(x14, x3, 960);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   327 ldy y7, [scratch+960]                saber.py:43 > tables.py:39
+  ADD(x10, x11, -1664);
+  AMX(14, x10); //   372 mac16 z[1::2] += x[114] (*) y[386]   saber.py:43 > blocks.py:61
+  ADD(x16, x3, 1152);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   328 ldy y2, [scratch+1152]               saber.py:43 > tables.py:39
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x500, 16);
+  AMX(8, x8); //   376 extrh x[128] = z[16]                 saber.py:43 > series.py:46
+  ADD(x7, x1, 896);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //   329 ldx x1, [b+896]                      saber.py:43 > series.py:42
+  ADD(x9, x12, 512);
+  AMX(1, x9); //   330 ldy y6, [scratch+1408]               saber.py:43 > tables.py:39
+  ADD(x15, x3, 1088);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   331 ldy y5, [scratch+1088]               saber.py:43 > tables.py:39
+  ADD(x13, x3, 1024);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //   332 ldy y4, [scratch+1024]               saber.py:43 > tables.py:39
+  MOVZ(x6, 0x13a, 0);
+  MOVK(x6, 0x13, 16);
+  AMX(14, x6); //   377 mac16 z[1::2] += x[192] (*) y[314]   saber.py:43 > blocks.py:61
+  ADD(x11, x14, 512);
+  AMX(1, x11); //   333 ldy y7, [scratch+1472]               saber.py:43 > tables.py:39
+  MOVZ(x5, 0x132, 0);
+  MOVK(x5, 0x14, 16);
+  AMX(14, x5); //   381 mac16 z[1::2] += x[256] (*) y[306]   saber.py:43 > blocks.py:61
+  MOVZ(x12, 0x12a, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //   385 mac16 z[1::2] += x[320] (*) y[298]   saber.py:43 > blocks.py:61
+  MOVZ(x14, 0x122, 0);
+  MOVK(x14, 0x16, 16);
+  AMX(14, x14); //   389 mac16 z[1::2] += x[384] (*) y[290]   saber.py:43 > blocks.py:61
+  MOVZ(x10, 0x11a, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //   393 mac16 z[1::2] += x[448] (*) y[282]   saber.py:43 > blocks.py:61
+  MOVZ(x16, 0x112, 0);
+  MOVK(x16, 0x10, 16);
+  AMX(14, x16); //   397 mac16 z[1::2] += x[0] (*) y[274]     saber.py:43 > blocks.py:61
+  MOVZ(x8, 0x10a, 0);
+  MOVK(x8, 0x11, 16);
+  AMX(14, x8); //   401 mac16 z[1::2] += x[64] (*) y[266]    saber.py:43 > blocks.py:61
+  ADD(x7, x6, -2176);
+  AMX(14, x7); //   405 mac16 z[1::2] += x[190] (*) y[186]   saber.py:43 > blocks.py:61
+  ADD(x9, x5, -2176);
+  AMX(14, x9); //   409 mac16 z[1::2] += x[254] (*) y[178]   saber.py:43 > blocks.py:61
+  MOVK(x5, 0xf8aa, 0);
+  AMX(14, x5); //   413 mac16 z[1::2] += x[318] (*) y[170]   saber.py:43 > blocks.py:61
+  MOVK(x12, 0xf8a2, 0);
+  AMX(14, x12); //   417 mac16 z[1::2] += x[382] (*) y[162]   saber.py:43 > blocks.py:61
+  ADD(x15, x15, 256);
+  AMX(1, x15); //   373 ldy y5, [scratch+1344]               saber.py:43 > tables.py:39
+  ADD(x13, x13, 256);
+  AMX(1, x13); //   374 ldy y4, [scratch+1280]               saber.py:43 > tables.py:39
+  ADD(x6, x10, -2176);
+  AMX(14, x6); //   421 mac16 z[1::2] += x[446] (*) y[154]   saber.py:43 > blocks.py:61
+  MOVK(x10, 0xf892, 0);
+  AMX(14, x10); //   425 mac16 z[1::2] += x[510] (*) y[146]   saber.py:43 > blocks.py:61
+  ADD(x11, x8, -2176);
+  AMX(14, x11); //   429 mac16 z[1::2] += x[62] (*) y[138]    saber.py:43 > blocks.py:61
+  ADD(x14, x7, -1920);
+  AMX(14, x14); //   433 mac16 z[1::2] += x[188] (*) y[314]   saber.py:43 > blocks.py:61
+  ADD(x16, x9, -1920);
+  AMX(14, x16); //   437 mac16 z[1::2] += x[252] (*) y[306]   saber.py:43 > blocks.py:61
+  ADD(x8, x5, -1920);
+  AMX(14, x8); //   441 mac16 z[1::2] += x[316] (*) y[298]   saber.py:43 > blocks.py:61
+  ADD(x7, x12, -1920);
+  AMX(14, x7); //   445 mac16 z[1::2] += x[380] (*) y[290]   saber.py:43 > blocks.py:61
+  ADD(x9, x6, -1920);
+  AMX(14, x9); //   449 mac16 z[1::2] += x[444] (*) y[282]   saber.py:43 > blocks.py:61
+  ADD(x5, x10, -1920);
+  AMX(14, x5); //   453 mac16 z[1::2] += x[508] (*) y[274]   saber.py:43 > blocks.py:61
+  ADD(x12, x11, -1920);
+  AMX(14, x12); //   457 mac16 z[1::2] += x[60] (*) y[266]    saber.py:43 > blocks.py:61
+  ADD(x15, x14, -1920);
+  AMX(14, x15); //   461 mac16 z[1::2] += x[186] (*) y[442]   saber.py:43 > blocks.py:61
+  ADD(x13, x3, 1600);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   414 ldy y1, [scratch+1600]               saber.py:43 > tables.py:39
+  ADD(x6, x3, 1536);
+  AMX(1, x6); //   415 ldy y0, [scratch+1536]               saber.py:43 > tables.py:39
+  ADD(x10, x3, 1664);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   416 ldy y2, [scratch+1664]               saber.py:43 > tables.py:39
+  ADD(x11, x3, 1728);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   417 ldy y3, [scratch+1728]               saber.py:43 > tables.py:39
+  ADD(x14, x16, -1920);
+  AMX(14, x14); //   465 mac16 z[1::2] += x[250] (*) y[434]   saber.py:43 > blocks.py:61
+  ADD(x16, x8, -1920);
+  AMX(14, x16); //   469 mac16 z[1::2] += x[314] (*) y[426]   saber.py:43 > blocks.py:61
+  ADD(x8, x7, -1920);
+  AMX(14, x8); //   473 mac16 z[1::2] += x[378] (*) y[418]   saber.py:43 > blocks.py:61
+  ADD(x7, x9, -1920);
+  AMX(14, x7); //   477 mac16 z[1::2] += x[442] (*) y[410]   saber.py:43 > blocks.py:61
+  ADD(x9, x5, -1920);
+  AMX(14, x9); //   481 mac16 z[1::2] += x[506] (*) y[402]   saber.py:43 > blocks.py:61
+  ADD(x5, x12, -1920);
+  AMX(14, x5); //   485 mac16 z[1::2] += x[58] (*) y[394]    saber.py:43 > blocks.py:61
+  ADD(x12, x15, -2432);
+  AMX(14, x12); //   489 mac16 z[1::2] += x[184] (*) y[58]    saber.py:43 > blocks.py:61
+  ADD(x15, x14, -2432);
+  AMX(14, x15); //   493 mac16 z[1::2] += x[248] (*) y[50]    saber.py:43 > blocks.py:61
+  ADD(x13, x16, -2432);
+  AMX(14, x13); //   497 mac16 z[1::2] += x[312] (*) y[42]    saber.py:43 > blocks.py:61
+  ADD(x6, x8, -2432);
+  AMX(14, x6); //   501 mac16 z[1::2] += x[376] (*) y[34]    saber.py:43 > blocks.py:61
+  ADD(x10, x7, -2432);
+  AMX(14, x10); //   505 mac16 z[1::2] += x[440] (*) y[26]    saber.py:43 > blocks.py:61
+  ADD(x11, x9, -2432);
+  AMX(14, x11); //   509 mac16 z[1::2] += x[504] (*) y[18]    saber.py:43 > blocks.py:61
+  ADD(x14, x5, -2432);
+  AMX(14, x14); //   513 mac16 z[1::2] += x[56] (*) y[10]     saber.py:43 > blocks.py:61
+  ADD(x16, x12, -1920);
+  AMX(14, x16); //   517 mac16 z[1::2] += x[182] (*) y[186]   saber.py:43 > blocks.py:61
+  ADD(x8, x15, -1920);
+  AMX(14, x8); //   521 mac16 z[1::2] += x[246] (*) y[178]   saber.py:43 > blocks.py:61
+  ADD(x7, x13, -1920);
+  AMX(14, x7); //   525 mac16 z[1::2] += x[310] (*) y[170]   saber.py:43 > blocks.py:61
+  ADD(x9, x3, 1792);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //   478 ldy y4, [scratch+1792]               saber.py:43 > tables.py:39
+  ADD(x5, x3, 1856);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   479 ldy y5, [scratch+1856]               saber.py:43 > tables.py:39
+  ADD(x12, x6, -1920);
+  AMX(14, x12); //   529 mac16 z[1::2] += x[374] (*) y[162]   saber.py:43 > blocks.py:61
+  ADD(x15, x10, -1920);
+  AMX(14, x15); //   533 mac16 z[1::2] += x[438] (*) y[154]   saber.py:43 > blocks.py:61
+  ADD(x13, x11, -1920);
+  AMX(14, x13); //   537 mac16 z[1::2] += x[502] (*) y[146]   saber.py:43 > blocks.py:61
+  ADD(x6, x14, -1920);
+  AMX(14, x6); //   541 mac16 z[1::2] += x[54] (*) y[138]    saber.py:43 > blocks.py:61
+  ADD(x10, x16, -1920);
+  AMX(14, x10); //   545 mac16 z[1::2] += x[180] (*) y[314]   saber.py:43 > blocks.py:61
+  ADD(x11, x8, -1920);
+  AMX(14, x11); //   549 mac16 z[1::2] += x[244] (*) y[306]   saber.py:43 > blocks.py:61
+  ADD(x14, x7, -1920);
+  AMX(14, x14); //   553 mac16 z[1::2] += x[308] (*) y[298]   saber.py:43 > blocks.py:61
+  ADD(x16, x12, -1920);
+  AMX(14, x16); //   557 mac16 z[1::2] += x[372] (*) y[290]   saber.py:43 > blocks.py:61
+  ADD(x8, x15, -1920);
+  AMX(14, x8); //   561 mac16 z[1::2] += x[436] (*) y[282]   saber.py:43 > blocks.py:61
+  ADD(x7, x13, -1920);
+  AMX(14, x7); //   565 mac16 z[1::2] += x[500] (*) y[274]   saber.py:43 > blocks.py:61
+  ADD(x9, x6, -1920);
+  AMX(14, x9); //   569 mac16 z[1::2] += x[52] (*) y[266]    saber.py:43 > blocks.py:61
+  ADD(x5, x3, 1920);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   522 ldy y4, [scratch+1920]               saber.py:43 > tables.py:39
+  ADD(x12, x3, 1984);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   523 ldy y5, [scratch+1984]               saber.py:43 > tables.py:39
+  ADD(x15, x10, -2048);
+  AMX(14, x15); //   573 mac16 z[1::2] += x[178] (*) y[314]   saber.py:43 > blocks.py:61
+  ADD(x13, x1, 960);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //   526 ldx x2, [b+960]                      saber.py:43 > series.py:82
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //   577 mac16 z[1::2] += x[242] (*) y[306]   saber.py:43 > blocks.py:61
+  ADD(x10, x14, -2048);
+  AMX(14, x10); //   581 mac16 z[1::2] += x[306] (*) y[298]   saber.py:43 > blocks.py:61
+  ADD(x11, x16, -2048);
+  AMX(14, x11); //   585 mac16 z[1::2] += x[370] (*) y[290]   saber.py:43 > blocks.py:61
+  ADD(x14, x8, -2048);
+  AMX(14, x14); //   589 mac16 z[1::2] += x[434] (*) y[282]   saber.py:43 > blocks.py:61
+  ADD(x16, x7, -2048);
+  AMX(14, x16); //   593 mac16 z[1::2] += x[498] (*) y[274]   saber.py:43 > blocks.py:61
+  ADD(x8, x9, -2048);
+  AMX(14, x8); //   597 mac16 z[1::2] += x[50] (*) y[266]    saber.py:43 > blocks.py:61
+  ADD(x7, x5, -896);
+  AMX(1, x7); //   550 ldy y4, [scratch+1024]               saber.py:43 > tables.py:39
+  ADD(x9, x12, -896);
+  AMX(1, x9); //   551 ldy y5, [scratch+1088]               saber.py:43 > tables.py:39
+  MOVK(x15, 0x102, 0);
+  AMX(14, x15); //   601 mac16 z[1::2] += x[128] (*) y[258]   saber.py:43 > blocks.py:61
+  ADD(x5, x5, -768);
+  AMX(1, x5); //   554 ldy y4, [scratch+1152]               saber.py:43 > tables.py:39
+  ADD(x12, x12, -768);
+  AMX(1, x12); //   555 ldy y5, [scratch+1216]               saber.py:43 > tables.py:39
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //   605 mac16 z[1::2] += x[126] (*) y[258]   saber.py:43 > blocks.py:61
+  ADD(x6, x5, 128);
+  AMX(1, x6); //   558 ldy y4, [scratch+1280]               saber.py:43 > tables.py:39
+  ADD(x10, x9, 256);
+  AMX(1, x10); //   559 ldy y5, [scratch+1344]               saber.py:43 > tables.py:39
+  ADD(x11, x15, -4096);
+  AMX(14, x11); //   609 mac16 z[1::2] += x[124] (*) y[258]   saber.py:43 > blocks.py:61
+  ADD(x14, x11, -1920);
+  AMX(14, x14); //   613 mac16 z[1::2] += x[122] (*) y[386]   saber.py:43 > blocks.py:61
+  ADD(x16, x3, 1792);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   566 ldy y6, [scratch+1792]               saber.py:43 > tables.py:39
+  ADD(x8, x3, 1856);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   567 ldy y7, [scratch+1856]               saber.py:43 > tables.py:39
+  MOVK(x11, 0xe002, 0);
+  AMX(14, x11); //   617 mac16 z[1::2] += x[120] (*) y[2]     saber.py:43 > blocks.py:61
+  ADD(x7, x3, 1920);
+  AMX(1, x7); //   570 ldy y0, [scratch+1920]               saber.py:43 > tables.py:39
+  ADD(x9, x3, 1984);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   571 ldy y1, [scratch+1984]               saber.py:43 > tables.py:39
+  MOVK(x13, 0xd882, 0);
+  AMX(14, x13); //   621 mac16 z[1::2] += x[118] (*) y[130]   saber.py:43 > blocks.py:61
+  ADD(x15, x11, -3712);
+  AMX(14, x15); //   625 mac16 z[1::2] += x[116] (*) y[386]   saber.py:43 > blocks.py:61
+  MOVK(x11, 0xc802, 0);
+  AMX(14, x11); //   629 mac16 z[1::2] += x[114] (*) y[2]     saber.py:43 > blocks.py:61
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x410, 16);
+  AMX(8, x5); //   639 extrh x[192] = z[1]                  saber.py:43 > fold.py:26
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x100, 48);
+  AMX(4, x12); //   644 ldz z1, [constants]                  saber.py:43 > strides.py:25
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x490, 16);
+  AMX(8, x6); //   640 extrh x[256] = z[9]                  saber.py:43 > fold.py:26
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x510, 16);
+  AMX(8, x10); //   641 extrh x[320] = z[17]                 saber.py:43 > fold.py:26
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x4b0, 16);
+  AMX(8, x14); //   642 extrh y[128] = z[11]                 saber.py:43 > fold.py:26
+  ADD(x16, x4, 0);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   602 ldx x2, [constants]                  saber.py:43 > strides.py:25
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x530, 16);
+  AMX(8, x8); //   643 extrh y[192] = z[19]                 saber.py:43 > fold.py:26
+  AMX(1, x4); //   609 ldy y0, [constants]                  saber.py:43 > strides.py:25
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x590, 16);
+  AMX(8, x7); //   645 extrh x[384] = z[25]                 saber.py:43 > fold.py:26
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x610, 16);
+  AMX(8, x9); //   646 extrh x[448] = z[33]                 saber.py:43 > fold.py:26
+  MOVZ(x13, 0x1500, 0);
   MOVK(x13, 0x5b0, 16);
-  AMX(8, x13); //   644 extrh y[320] = z[27]                         toeplitz.py:56
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x510, 16);
-  AMX(8, x11); //   645 extrh x[128] = z[17]                         toeplitz.py:56
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x490, 16);
-  AMX(8, x9); //   646 extrh x[64] = z[9]                           toeplitz.py:56
-  MOVK(x16, 0xc0e0, 0);
-  MOVK(x16, 0xf1, 16);
-  AMX(18, x16); //   662 vecint z[15] += x[112] + y[224]              toeplitz.py:68
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x650, 16);
-  AMX(8, x6); //   647 extrh x[0] = z[37]                           toeplitz.py:56
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x590, 16);
-  AMX(8, x12); //   648 extrh x[192] = z[25]                         toeplitz.py:56
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(8, x5); //   649 extrh y[128] = z[3]                          toeplitz.py:56
-  MOVK(x16, 0xc160, 0);
-  MOVK(x16, 0x1f3, 16);
-  AMX(18, x16); //   664 vecint z[31] += x[240] + y[352]              toeplitz.py:68
-  ADD(x8, x16, -64);
-  ADD(x8, x8, -8454144);
-  AMX(18, x8); //   665 vecint z[23] += x[176] + y[288]              toeplitz.py:68
-  MOVK(x12, 0x790, 16);
-  AMX(8, x12); //   650 extrh x[192] = z[57]                         toeplitz.py:56
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x710, 16);
-  AMX(8, x14); //   651 extrh x[384] = z[49]                         toeplitz.py:56
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x5d0, 16);
-  AMX(8, x10); //   652 extrh x[448] = z[29]                         toeplitz.py:56
-  MOVK(x16, 0x4000, 0);
-  MOVK(x16, 0x1f7, 16);
-  MOVK(x16, 0x5, 32);
-  AMX(18, x16); //   668 vecint z[31] += x[464] + 0                   toeplitz.py:69
-  MOVK(x6, 0x410, 16);
-  AMX(8, x6); //   653 extrh x[0] = z[1]                            toeplitz.py:56
-  MOVK(x8, 0xc1e0, 0);
-  MOVK(x8, 0x2f5, 16);
-  AMX(18, x8); //   667 vecint z[47] += x[368] + y[480]              toeplitz.py:68
-  MOVK(x14, 0x550, 16);
-  AMX(8, x14); //   654 extrh x[384] = z[21]                         toeplitz.py:56
-  ADD(x15, x16, -8454144);
-  AMX(18, x15); //   670 vecint z[23] += x[400] + 0                   toeplitz.py:69
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x4d0, 16);
-  AMX(8, x7); //   655 extrh x[320] = z[13]                         toeplitz.py:56
-  MOVK(x16, 0xf5, 16);
-  AMX(18, x16); //   671 vecint z[15] += x[336] + 0                   toeplitz.py:69
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x450, 16);
-  AMX(8, x13); //   657 extrh x[256] = z[5]                          toeplitz.py:56
-  ADD(x11, x12, 192);
-  AMX(8, x11); //   658 extrh x[384] = z[57]                         toeplitz.py:56
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x7b0, 16);
-  AMX(8, x9); //   659 extrh y[0] = z[59]                           toeplitz.py:56
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   655 ldx x7, [constants]                          strides.py:19
-  MOVK(x8, 0xc020, 0);
-  MOVK(x8, 0x3f6, 16);
-  AMX(18, x8); //   675 vecint z[63] += x[432] + y[32]               toeplitz.py:68
-  MOVK(x14, 0x7d0, 16);
-  AMX(8, x14); //   660 extrh x[384] = z[61]                         toeplitz.py:56
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x730, 16);
-  AMX(8, x12); //   661 extrh y[448] = z[51]                         toeplitz.py:56
-  MOVK(x8, 0xc0a0, 0);
-  MOVK(x8, 0x70, 16);
-  AMX(18, x8); //   669 vecint z[7] += x[48] + y[160]                toeplitz.py:68
-  ADD(x10, x0, 128);
-  MOVK(x10, 0x1700, 48);
-  AMX(5, x10); //   680 stz z23, [out+128]                           saber.py:51
-  MOVK(x15, 0x74, 16);
-  AMX(18, x15); //   673 vecint z[7] += x[272] + 0                    toeplitz.py:69
-  ADD(x6, x0, 192);
-  MOVK(x6, 0x1f00, 48);
-  AMX(5, x6); //   678 stz z31, [out+192]                           saber.py:51
-  MOVK(x7, 0x750, 16);
-  AMX(8, x7); //   663 extrh x[320] = z[53]                         toeplitz.py:56
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x710, 16);
-  AMX(8, x16); //   666 extrh x[128] = z[49]                         toeplitz.py:56
-  MOVK(x8, 0xc1e0, 0);
-  MOVK(x8, 0x372, 16);
-  AMX(18, x8); //   682 vecint z[55] += x[176] + y[480]              toeplitz.py:68
-  ADD(x13, x16, 4194304);
-  AMX(8, x13); //   672 extrh x[128] = z[53]                         toeplitz.py:56
-  MOVK(x5, 0x100, 48);
-  AMX(4, x5); //   674 ldz z1, [constants]                          strides.py:19
-  MOVK(x15, 0x3f6, 16);
-  AMX(18, x15); //   679 vecint z[63] += x[400] + 0                   saber.py:74
-  MOVK(x8, 0xc060, 0);
-  MOVK(x8, 0x17, 16);
-  AMX(18, x8); //   676 vecint z[1] += x[496] + y[96]                toeplitz.py:68
-  ADD(x11, x0, 64);
-  MOVK(x11, 0xf00, 48);
-  AMX(5, x11); //   681 stz z15, [out+64]                            saber.py:51
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //   670 ldx x3, [constants]                          strides.py:19
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x410, 16);
-  AMX(8, x9); //   689 extrh y[320] = z[1]                          toeplitz.py:69
-  MOVK(x15, 0x4140, 0);
-  MOVK(x15, 0x3f3, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(18, x15); //   705 vecint z[63] -= x[208] + y[320]              saber.py:74
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x650, 16);
-  AMX(8, x14); //   677 extrh x[0] = z[37]                           toeplitz.py:56
-  MOVK(x15, 0x4000, 0);
-  MOVK(x15, 0x375, 16);
-  MOVK(x15, 0x5, 32);
-  AMX(18, x15); //   690 vecint z[55] += x[336] + 0                   toeplitz.py:69
-  ADD(x12, x0, 384);
-  MOVK(x12, 0x3700, 48);
-  AMX(5, x12); //   700 stz z55, [out+384]                           saber.py:51
-  ADD(x10, x0, 0);
-  MOVK(x10, 0x700, 48);
-  AMX(5, x10); //   683 stz z7, [out]                                saber.py:51
-  ADD(x6, x0, 448);
-  MOVK(x6, 0x3f00, 48);
-  AMX(5, x6); //   717 stz z63, [out+448]                           saber.py:51
+  AMX(8, x13); //   647 extrh y[256] = z[27]                 saber.py:43 > fold.py:26
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x730, 16);
+  AMX(8, x15); //   648 extrh y[448] = z[51]                 saber.py:43 > fold.py:26
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x690, 16);
+  AMX(8, x11); //   649 extrh x[0] = z[41]                   saber.py:43 > fold.py:26
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x6b0, 16);
+  AMX(8, x5); //   650 extrh y[384] = z[43]                 saber.py:43 > fold.py:26
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //   651 extrh y[64] = z[3]                   saber.py:43 > fold.py:26
+  MOVZ(x10, 0xc0a0, 0);
+  MOVK(x10, 0xf4, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   659 vecint z[15] += x[304] + y[160]      saber.py:43 > fold.py:43
+  ADD(x14, x10, 64);
+  ADD(x14, x14, 8454144);
+  AMX(18, x14); //   663 vecint z[23] += x[368] + y[224]      saber.py:43 > fold.py:43
+  ADD(x8, x8, -6291456);
+  AMX(8, x8); //   652 extrh y[192] = z[13]                 saber.py:43 > fold.py:26
   MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x6d0, 16);
-  AMX(8, x7); //   684 extrh x[64] = z[45]                          toeplitz.py:56
-  ADD(x16, x15, -8650752);
-  AMX(18, x16); //   701 vecint z[47] += x[80] + 0                    toeplitz.py:69
-  MOVK(x15, 0x270, 16);
-  AMX(18, x15); //   702 vecint z[39] += x[16] + 0                    toeplitz.py:69
-  ADD(x13, x0, 256);
-  MOVK(x13, 0x2700, 48);
-  AMX(5, x13); //   712 stz z39, [out+256]                           saber.py:51
-  ADD(x8, x0, 320);
-  MOVK(x8, 0x2f00, 48);
-  AMX(5, x8); //   711 stz z47, [out+320]                           saber.py:51
+  MOVK(x7, 0x710, 16);
+  AMX(8, x7); //   653 extrh x[64] = z[49]                  saber.py:43 > fold.py:26
+  MOVK(x10, 0xc1a0, 0);
+  MOVK(x10, 0x2f0, 16);
+  AMX(18, x10); //   669 vecint z[47] += x[48] + y[416]       saber.py:43 > fold.py:43
+  MOVK(x10, 0xc020, 0);
+  MOVK(x10, 0x12, 16);
+  AMX(18, x10); //   667 vecint z[1] += x[176] + y[32]        saber.py:43 > fold.py:43
+  AMX(0, x16); //   646 ldx x2, [constants]                  saber.py:43 > strides.py:25
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x630, 16);
+  AMX(8, x9); //   654 extrh y[320] = z[35]                 saber.py:43 > fold.py:26
+  ADD(x13, x14, 64);
+  ADD(x13, x13, 8454144);
+  AMX(18, x13); //   670 vecint z[31] += x[432] + y[288]      saber.py:43 > fold.py:43
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x550, 16);
+  AMX(8, x15); //   655 extrh y[256] = z[21]                 saber.py:43 > fold.py:26
+  MOVK(x14, 0xc160, 0);
+  MOVK(x14, 0x277, 16);
+  AMX(18, x14); //   671 vecint z[39] += x[496] + y[352]      saber.py:43 > fold.py:43
+  ADD(x11, x7, 8388608);
+  AMX(8, x11); //   656 extrh x[64] = z[57]                  saber.py:43 > fold.py:26
+  AMX(1, x12); //   653 ldy y1, [constants]                  saber.py:43 > strides.py:25
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x7b0, 16);
+  AMX(8, x5); //   657 extrh y[0] = z[59]                   saber.py:43 > fold.py:26
+  ADD(x8, x9, -6291456);
+  AMX(8, x8); //   658 extrh y[320] = z[29]                 saber.py:43 > fold.py:26
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x650, 16);
+  AMX(8, x7); //   660 extrh y[384] = z[37]                 saber.py:43 > fold.py:26
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x710, 16);
+  AMX(8, x10); //   661 extrh x[0] = z[49]                   saber.py:43 > fold.py:26
+  MOVK(x13, 0xd0, 0);
+  MOVK(x13, 0xf0, 16);
+  MOVK(x13, 0x4, 32);
+  AMX(18, x13); //   672 vecint z[15] += 0 + y[208]           saber.py:43 > fold.py:44
+  MOVK(x14, 0xc020, 0);
+  MOVK(x14, 0x3f1, 16);
+  AMX(18, x14); //   673 vecint z[63] += x[112] + y[32]       saber.py:43 > fold.py:43
+  AMX(8, x6); //   662 extrh y[64] = z[3]                   saber.py:43 > fold.py:26
+  MOVK(x13, 0x150, 0);
+  MOVK(x13, 0x1f0, 16);
+  AMX(18, x13); //   676 vecint z[31] += 0 + y[336]           saber.py:43 > fold.py:44
+  ADD(x16, x14, -3648);
+  ADD(x16, x16, -8450048);
+  AMX(18, x16); //   677 vecint z[55] += x[48] + y[480]       saber.py:43 > fold.py:43
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x6d0, 16);
+  AMX(8, x9); //   664 extrh y[448] = z[45]                 saber.py:43 > fold.py:26
+  ADD(x15, x5, -6291456);
+  AMX(8, x15); //   665 extrh y[0] = z[53]                   saber.py:43 > fold.py:26
+  ADD(x11, x13, -64);
+  ADD(x11, x11, -8388608);
+  AMX(18, x11); //   674 vecint z[23] += 0 + y[272]           saber.py:43 > fold.py:44
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   663 ldy y4, [constants]                  saber.py:43 > strides.py:25
+  ADD(x8, x0, 64);
+  MOVK(x8, 0xf00, 48);
+  AMX(5, x8); //   682 stz z15, [out+64]                    saber.py:43 > coefficients.py:97
+  ADD(x7, x0, 128);
+  MOVK(x7, 0x1700, 48);
+  AMX(5, x7); //   684 stz z23, [out+128]                   saber.py:43 > coefficients.py:97
+  MOVK(x14, 0xc060, 0);
+  MOVK(x14, 0x73, 16);
+  AMX(18, x14); //   678 vecint z[7] += x[240] + y[96]        saber.py:43 > fold.py:43
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x450, 16);
+  AMX(8, x10); //   666 extrh y[128] = z[5]                  saber.py:43 > fold.py:26
+  MOVK(x6, 0x7d0, 16);
+  AMX(8, x6); //   668 extrh y[64] = z[61]                  saber.py:43 > fold.py:26
+  ADD(x13, x13, 64);
+  ADD(x13, x13, 8388608);
+  AMX(18, x13); //   680 vecint z[39] += 0 + y[400]           saber.py:43 > fold.py:44
+  MOVK(x11, 0x1d0, 0);
+  MOVK(x11, 0x2f0, 16);
+  AMX(18, x11); //   681 vecint z[47] += 0 + y[464]           saber.py:43 > fold.py:44
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x410, 16);
+  AMX(8, x16); //   679 extrh x[192] = z[1]                  saber.py:43 > fold.py:44
+  ADD(x9, x0, 256);
+  MOVK(x9, 0x2700, 48);
+  AMX(5, x9); //   691 stz z39, [out+256]                   saber.py:43 > coefficients.py:97
+  ADD(x15, x0, 320);
+  MOVK(x15, 0x2f00, 48);
+  AMX(5, x15); //   692 stz z47, [out+320]                   saber.py:43 > coefficients.py:97
+  MOVK(x13, 0x90, 0);
+  MOVK(x13, 0x70, 16);
+  AMX(18, x13); //   683 vecint z[7] += 0 + y[144]            saber.py:43 > fold.py:44
+  ADD(x5, x6, 128);
+  AMX(8, x5); //   675 extrh y[192] = z[61]                 saber.py:43 > fold.py:26
+  ADD(x8, x11, 3648);
+  ADD(x8, x8, 8384512);
+  AMX(18, x8); //   685 vecint z[55] += 0 + y[16]            saber.py:43 > fold.py:44
+  AMX(1, x12); //   676 ldy y1, [constants]                  saber.py:43 > strides.py:25
+  ADD(x7, x0, 192);
+  MOVK(x7, 0x1f00, 48);
+  AMX(5, x7); //   686 stz z31, [out+192]                   saber.py:43 > coefficients.py:97
+  ADD(x14, x0, 0);
+  MOVK(x14, 0x700, 48);
+  AMX(5, x14); //   693 stz z7, [out]                        saber.py:43 > coefficients.py:97
+  ADD(x10, x0, 384);
+  MOVK(x10, 0x3700, 48);
+  AMX(5, x10); //   695 stz z55, [out+384]                   saber.py:43 > coefficients.py:97
+  ADD(x6, x11, 3840);
+  ADD(x6, x6, 16773120);
+  AMX(18, x6); //   694 vecint z[63] += 0 + y[208]           saber.py:43 > series.py:22
+  MOVK(x11, 0x50, 0);
+  MOVK(x11, 0x3f3, 16);
+  MOVK(x11, 0x8000, 32);
+  AMX(18, x11); //   698 vecint z[63] -= x[192] + y[80]       saber.py:43 > series.py:22
+  ADD(x16, x0, 448);
+  MOVK(x16, 0x3f00, 48);
+  AMX(5, x16); //   708 stz z63, [out+448]                   saber.py:43 > coefficients.py:97
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -3,8 +3,9 @@
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1).
 //
 // Choice: ways = 1
+// Choice: stride = 8
 // Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 661; 683 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 659; 682 cycles a call, modelled and not measured.
 
 #ifndef AMX_SABER_INNER_2_M1_H
 #define AMX_SABER_INNER_2_M1_H

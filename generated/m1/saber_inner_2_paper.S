@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 914; 988 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 922; 996 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = b, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,2009 +59,2023 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x1, #448
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //     0 ldx x2, [b+448]                              scanning.py:58
-  add x6, x1, #0
-  movk x6, #0x4000, lsl #48
-  .inst 0x00201006 //     1 ldx x0,x1, [b]                               scanning.py:56
-  add x7, x2, #0
-  movk x7, #0x4000, lsl #48
-  .inst 0x00201027 //     3 ldy y0,y1, [s]                               scanning.py:56
-  add x8, x1, #384
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //     5 ldx x3, [b+384]                              scanning.py:58
-  add x9, x2, #128
-  movk x9, #0x4200, lsl #48
-  .inst 0x00201029 //     6 ldy y2,y3, [s+128]                           scanning.py:58
-  movz x10, #0x811, lsl #16
-  .inst 0x002011ca //    26 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-  movz x11, #0x40
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //    30 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  movz x12, #0x80
-  movk x12, #0x12, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //    34 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-  add x13, x12, #64
-  add x13, x13, #16, lsl #12
-  .inst 0x0020128d //    38 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  add x14, x1, #256
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //     8 ldx x5, [b+256]                              scanning.py:58
-  movz x15, #0x800, lsl #16
-  .inst 0x002011cf //    42 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  movk x11, #0x2, lsl #16
+  add x5, x1, #0
+  movk x5, #0x4000, lsl #48
+  .inst 0x00201005 //     0 ldx x0,x1, [b]                       saber.py:18 > scanning.py:56
+  add x6, x1, #448
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //     2 ldx x2, [b+448]                      saber.py:18 > scanning.py:58
+  add x7, x2, #128
+  movk x7, #0x4200, lsl #48
+  .inst 0x00201027 //     3 ldy y2,y3, [s+128]                   saber.py:18 > scanning.py:58
+  add x8, x2, #0
+  movk x8, #0x4000, lsl #48
+  .inst 0x00201028 //     5 ldy y0,y1, [s]                       saber.py:18 > scanning.py:56
+  movz x9, #0x811, lsl #16
+  .inst 0x002011c9 //    24 mac16 z[1::2] = x[64] (*) y[0]       saber.py:18 > scanning.py:56
+  movz x10, #0x40
+  movk x10, #0x10, lsl #16
+  .inst 0x002011ca //    29 mac16 z[1::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
+  movz x11, #0x80
+  movk x11, #0x12, lsl #16
   movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //    46 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  .inst 0x0020128b //    33 matint z[1::2] -= x[128] (*) y[128]  saber.py:18 > scanning.py:60
+  add x12, x1, #384
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //     7 ldx x3, [b+384]                      saber.py:18 > scanning.py:58
+  add x13, x11, #64
+  add x13, x13, #16, lsl #12
+  .inst 0x0020128d //    37 matint z[1::2] -= x[192] (*) y[192]  saber.py:18 > scanning.py:60
+  add x14, x2, #256
+  movk x14, #0x4400, lsl #48
+  .inst 0x0020102e //     8 ldy y4,y5, [s+256]                   saber.py:18 > scanning.py:58
+  add x15, x1, #256
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //    10 ldx x5, [b+256]                      saber.py:18 > scanning.py:58
   add x16, x1, #320
   movk x16, #0x400, lsl #48
-  .inst 0x00201010 //     9 ldx x4, [b+320]                              scanning.py:58
-  add x5, x2, #256
-  movk x5, #0x4400, lsl #48
-  .inst 0x00201025 //    10 ldy y4,y5, [s+256]                           scanning.py:58
-  sub x6, x12, #240, lsl #12
-  .inst 0x00201286 //    50 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  sub x7, x13, #240, lsl #12
-  .inst 0x00201287 //    54 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  sub x8, x12, #3968
-  sub x8, x8, #207, lsl #12
-  .inst 0x00201288 //    58 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  add x9, x1, #192
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //    12 ldx x7, [b+192]                              scanning.py:58
-  add x10, x1, #128
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //    13 ldx x6, [b+128]                              scanning.py:58
-  add x12, x2, #384
-  movk x12, #0x4600, lsl #48
-  .inst 0x0020102c //    14 ldy y6,y7, [s+384]                           scanning.py:58
-  add x13, x8, #240, lsl #12
-  .inst 0x0020128d //    62 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-  add x14, x6, #192
-  add x14, x14, #288, lsl #12
-  .inst 0x0020128e //    66 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  add x15, x6, #256
-  add x15, x15, #320, lsl #12
-  .inst 0x0020128f //    70 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  add x11, x6, #320
-  add x11, x11, #304, lsl #12
-  .inst 0x0020128b //    74 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
-  add x16, x2, #640
-  .inst 0x00201030 //    27 ldy y0, [s+640]                              scanning.py:58
-  sub x5, x14, #224, lsl #12
-  .inst 0x00201285 //    78 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-  sub x6, x15, #272, lsl #12
-  .inst 0x00201286 //    82 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-  sub x7, x11, #336, lsl #12
-  .inst 0x00201287 //    86 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  add x8, x2, #512
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //    39 ldy y7, [s+512]                              scanning.py:56
+  .inst 0x00201010 //    11 ldx x4, [b+320]                      saber.py:18 > scanning.py:58
+  add x5, x11, #128
+  add x5, x5, #32, lsl #12
+  .inst 0x00201285 //    41 matint z[1::2] -= x[256] (*) y[256]  saber.py:18 > scanning.py:60
+  add x6, x11, #192
+  add x6, x6, #48, lsl #12
+  .inst 0x00201286 //    45 matint z[1::2] -= x[320] (*) y[320]  saber.py:18 > scanning.py:60
+  movz x7, #0x800, lsl #16
+  .inst 0x002011c7 //    49 mac16 z[0::2] = x[0] (*) y[0]        saber.py:18 > scanning.py:56
+  movk x10, #0x2, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //    53 matint z[0::2] -= x[128] (*) y[64]   saber.py:18 > scanning.py:60
+  add x8, x1, #192
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //    12 ldx x6, [b+192]                      saber.py:18 > scanning.py:58
+  add x9, x2, #384
+  movk x9, #0x4600, lsl #48
+  .inst 0x00201029 //    13 ldy y6,y7, [s+384]                   saber.py:18 > scanning.py:58
+  add x11, x1, #128
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //    15 ldx x7, [b+128]                      saber.py:18 > scanning.py:58
+  add x12, x10, #64
+  add x12, x12, #16, lsl #12
+  .inst 0x0020128c //    57 matint z[0::2] -= x[192] (*) y[128]  saber.py:18 > scanning.py:60
+  sub x13, x13, #240, lsl #12
+  .inst 0x0020128d //    61 matint z[0::2] -= x[256] (*) y[192]  saber.py:18 > scanning.py:60
+  sub x14, x5, #240, lsl #12
+  .inst 0x0020128e //    65 matint z[0::2] -= x[320] (*) y[256]  saber.py:18 > scanning.py:60
+  sub x15, x6, #240, lsl #12
+  .inst 0x0020128f //    69 matint z[0::2] -= x[384] (*) y[320]  saber.py:18 > scanning.py:60
+  add x16, x10, #320
+  add x16, x16, #80, lsl #12
+  .inst 0x00201290 //    73 matint z[0::2] -= x[448] (*) y[384]  saber.py:18 > scanning.py:60
+  add x5, x16, #240, lsl #12
+  .inst 0x00201285 //    77 matint z[1::2] -= x[384] (*) y[384]  saber.py:18 > scanning.py:60
+  add x6, x10, #384
+  add x6, x6, #336, lsl #12
+  .inst 0x00201286 //    81 matint z[1::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  add x7, x2, #512
+  .inst 0x00201027 //    34 ldy y0, [s+512]                      saber.py:18 > scanning.py:56
+  add x10, x1, #576
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //    35 ldx x4, [b+576]                      saber.py:18 > scanning.py:58
+  movz x8, #0x14, lsl #16
+  .inst 0x002011c8 //    85 mac16 z[1::2] += x[256] (*) y[0]     saber.py:18 > scanning.py:56
   add x9, x1, #512
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //    40 ldx x5, [b+512]                              scanning.py:56
-  movz x10, #0x1c0
-  movk x10, #0x5, lsl #16
-  .inst 0x002011ca //    90 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  add x12, x1, #960
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //    43 ldx x3, [b+960]                              scanning.py:58
-  add x13, x1, #576
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //    44 ldx x4, [b+576]                              scanning.py:58
-  add x14, x10, #240, lsl #12
-  .inst 0x002011ce //    94 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  add x15, x8, #192
-  .inst 0x0020102f //    47 ldy y7, [s+704]                              scanning.py:58
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //    38 ldx x3, [b+512]                      saber.py:18 > scanning.py:56
   add x11, x2, #576
   movk x11, #0x600, lsl #48
-  .inst 0x0020102b //    48 ldy y6, [s+576]                              scanning.py:58
-  movz x16, #0x180
-  movk x16, #0x15, lsl #16
-  .inst 0x002011d0 //    98 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  sub x5, x6, #48, lsl #12
-  .inst 0x00201285 //   102 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  add x6, x11, #192
-  .inst 0x00201026 //    55 ldy y6, [s+768]                              scanning.py:58
-  movz x7, #0x13, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //   106 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-  sub x8, x12, #128
-  .inst 0x00201008 //    59 ldx x3, [b+832]                              scanning.py:58
-  add x9, x9, #384
-  .inst 0x00201009 //    60 ldx x5, [b+896]                              scanning.py:58
-  add x10, x7, #448
-  add x10, x10, #32, lsl #12
-  .inst 0x0020128a //   110 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  sub x12, x7, #224, lsl #12
-  .inst 0x0020128c //   114 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  sub x13, x10, #288, lsl #12
-  .inst 0x0020128d //   118 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  add x14, x7, #384
-  .inst 0x0020128e //   122 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  sub x15, x8, #128
-  .inst 0x0020100f //    75 ldx x3, [b+704]                              scanning.py:58
-  sub x11, x9, #128
-  .inst 0x0020100b //    76 ldx x5, [b+768]                              scanning.py:58
-  add x16, x2, #896
-  .inst 0x00201030 //    77 ldy y0, [s+896]                              scanning.py:58
-  add x5, x12, #384
-  .inst 0x00201285 //   126 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-  add x6, x2, #832
+  .inst 0x0020102b //    39 ldy y6, [s+576]                      saber.py:18 > scanning.py:58
+  movz x12, #0x180
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //    89 mac16 z[1::2] += x[192] (*) y[384]   saber.py:18 > scanning.py:56
+  add x13, x1, #960
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //    42 ldx x5, [b+960]                      saber.py:18 > scanning.py:58
+  sub x14, x6, #352, lsl #12
+  .inst 0x0020128e //    93 matint z[0::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  movz x15, #0x3, lsl #16
+  .inst 0x002011cf //    97 mac16 z[0::2] += x[192] (*) y[0]     saber.py:18 > scanning.py:56
+  sub x16, x16, #32, lsl #12
+  .inst 0x00201290 //   101 matint z[0::2] -= x[320] (*) y[384]  saber.py:18 > scanning.py:60
+  add x5, x2, #640
+  .inst 0x00201025 //    54 ldy y0, [s+640]                      saber.py:18 > scanning.py:58
+  add x6, x2, #704
   movk x6, #0x700, lsl #48
-  .inst 0x00201026 //    79 ldy y7, [s+832]                              scanning.py:58
+  .inst 0x00201026 //    55 ldy y7, [s+704]                      saber.py:18 > scanning.py:58
+  add x7, x11, #192
+  .inst 0x00201027 //    56 ldy y6, [s+768]                      saber.py:18 > scanning.py:58
+  movz x10, #0x15, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //   105 matint z[1::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  sub x8, x13, #64
+  .inst 0x00201008 //    58 ldx x5, [b+896]                      saber.py:18 > scanning.py:58
+  sub x9, x10, #256, lsl #12
+  .inst 0x00201289 //   109 matint z[0::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  add x11, x10, #448
+  .inst 0x0020128b //   113 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  add x12, x1, #832
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //    66 ldx x3, [b+832]                      saber.py:18 > scanning.py:58
+  add x13, x16, #224, lsl #12
+  .inst 0x0020128d //   117 matint z[1::2] -= x[192] (*) y[384]  saber.py:18 > scanning.py:60
+  sub x14, x11, #288, lsl #12
+  .inst 0x0020128e //   121 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x15, x12, #128
+  .inst 0x0020100f //    74 ldx x3, [b+704]                      saber.py:18 > scanning.py:58
+  sub x5, x8, #128
+  .inst 0x00201005 //    75 ldx x5, [b+768]                      saber.py:18 > scanning.py:58
+  add x6, x6, #128
+  .inst 0x00201026 //    76 ldy y7, [s+832]                      saber.py:18 > scanning.py:58
+  .inst 0x0020128b //   125 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  .inst 0x00201290 //   129 matint z[0::2] -= x[320] (*) y[384]  saber.py:18 > scanning.py:60
+  .inst 0x0020128e //   133 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  add x7, x6, #64
+  .inst 0x00201027 //    86 ldy y7, [s+896]                      saber.py:18 > scanning.py:58
   add x8, x2, #960
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //    80 ldy y6, [s+960]                              scanning.py:58
-  .inst 0x0020128a //   130 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  sub x9, x9, #256
-  .inst 0x00201009 //    83 ldx x5, [b+640]                              scanning.py:58
-  .inst 0x0020128d //   134 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  .inst 0x0020128c //   138 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  sub x14, x14, #240, lsl #12
-  .inst 0x0020128e //   142 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-  .inst 0x00201287 //   146 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-  add x15, x4, #0
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //    99 ldx x3, [constants]                          scanning.py:32
-  add x11, x5, #256, lsl #12
-  .inst 0x0020128b //   150 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-  movz x16, #0x1100
-  movk x16, #0x420, lsl #16
-  .inst 0x00201110 //   154 extrh x[256] = z[2]                          scanning.py:32
-  sub x5, x14, #2432
-  movk x5, #0x5, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   170 vecint z[0] += x[254] + 0                    scanning.py:23
-  movz x6, #0x15c0
-  movk x6, #0x460, lsl #16
-  .inst 0x00201106 //   155 extrh y[448] = z[6]                          scanning.py:32
-  movz x8, #0x1140
-  movk x8, #0x430, lsl #16
-  .inst 0x00201108 //   160 extrh x[320] = z[3]                          scanning.py:32
-  add x10, x5, #272, lsl #12
-  .inst 0x0020124a //   176 vecint z[1] += x[318] + 0                    scanning.py:23
-  add x9, x16, #512, lsl #12
-  .inst 0x00201109 //   156 extrh x[256] = z[4]                          scanning.py:32
-  movz x13, #0x1400
-  movk x13, #0x470, lsl #16
-  .inst 0x0020110d //   161 extrh y[0] = z[7]                            scanning.py:32
-  add x12, x3, #0
-  movk x12, #0x500, lsl #48
-  .inst 0x0020104c //   176 stx x5, [scratch]                            scanning.py:32
-  add x14, x8, #512, lsl #12
-  .inst 0x0020110e //   162 extrh x[320] = z[5]                          scanning.py:32
-  movk x10, #0xf1fa
-  movk x10, #0x0, lsl #32
-  .inst 0x0020124a //   180 vecint z[1] += x[316] + y[506]               scanning.py:26
-  add x7, x3, #256
-  .inst 0x00201067 //   177 sty y0, [scratch+256]                        scanning.py:32
-  add x15, x12, #128
-  .inst 0x0020104f //   178 stx x5, [scratch+128]                        scanning.py:32
-  add x11, x4, #0
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   139 ldy y6, [constants]                          scanning.py:32
-  add x16, x8, #1536, lsl #12
-  .inst 0x00201110 //   163 extrh x[320] = z[9]                          scanning.py:32
-  add x5, x13, #1024, lsl #12
-  .inst 0x00201105 //   164 extrh y[0] = z[11]                           scanning.py:32
-  sub x6, x10, #64
-  sub x6, x6, #272, lsl #12
-  .inst 0x00201246 //   174 vecint z[0] += x[252] + y[442]               scanning.py:26
-  add x8, x9, #1024, lsl #12
-  .inst 0x00201108 //   157 extrh x[256] = z[8]                          scanning.py:32
-  movz x9, #0x15c0
-  movk x9, #0x4a0, lsl #16
-  .inst 0x00201109 //   158 extrh y[448] = z[10]                         scanning.py:32
-  movk x10, #0xe1f6
-  .inst 0x0020124a //   184 vecint z[1] += x[312] + y[502]               scanning.py:26
-  add x13, x12, #384
-  .inst 0x0020104d //   179 stx x5, [scratch+384]                        scanning.py:32
-  add x12, x14, #2048, lsl #12
-  .inst 0x0020110c //   165 extrh x[320] = z[13]                         scanning.py:32
-  add x14, x13, #256
-  .inst 0x0020104e //   181 stx x5, [scratch+640]                        scanning.py:32
-  add x7, x3, #512
-  .inst 0x00201067 //   180 sty y0, [scratch+512]                        scanning.py:32
-  movk x6, #0xe1b6
-  .inst 0x00201246 //   178 vecint z[0] += x[248] + y[438]               scanning.py:26
-  add x15, x9, #1024, lsl #12
-  .inst 0x0020110f //   159 extrh y[448] = z[14]                         scanning.py:32
-  add x11, x5, #1024, lsl #12
-  .inst 0x0020110b //   166 extrh y[0] = z[15]                           scanning.py:32
-  add x16, x8, #1024, lsl #12
-  .inst 0x00201110 //   167 extrh x[256] = z[12]                         scanning.py:32
-  movk x10, #0xd1f2
-  .inst 0x0020124a //   188 vecint z[1] += x[308] + y[498]               scanning.py:26
-  add x5, x12, #1024, lsl #12
-  .inst 0x00201105 //   168 extrh x[320] = z[17]                         scanning.py:32
-  movk x6, #0xd1b2
-  .inst 0x00201246 //   183 vecint z[0] += x[244] + y[434]               scanning.py:26
-  add x8, x8, #2048, lsl #12
-  .inst 0x00201108 //   169 extrh x[256] = z[16]                         scanning.py:32
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201109 //   171 extrh y[448] = z[18]                         scanning.py:32
-  movk x6, #0xc1ae
-  .inst 0x00201246 //   187 vecint z[0] += x[240] + y[430]               scanning.py:26
-  add x13, x13, #512
-  .inst 0x0020104d //   184 stx x5, [scratch+896]                        scanning.py:32
-  add x12, x3, #768
-  .inst 0x0020106c //   182 sty y0, [scratch+768]                        scanning.py:32
-  add x14, x11, #1024, lsl #12
-  .inst 0x0020110e //   172 extrh y[0] = z[19]                           scanning.py:32
-  movk x10, #0xc1ee
-  .inst 0x0020124a //   192 vecint z[1] += x[304] + y[494]               scanning.py:26
-  add x7, x9, #1024, lsl #12
-  .inst 0x00201107 //   173 extrh y[448] = z[22]                         scanning.py:32
-  add x15, x8, #1024, lsl #12
-  .inst 0x0020110f //   175 extrh x[256] = z[20]                         scanning.py:32
-  add x11, x3, #1024
-  .inst 0x0020106b //   188 sty y0, [scratch+1024]                       scanning.py:32
-  add x16, x14, #1024, lsl #12
-  .inst 0x00201110 //   177 extrh y[0] = z[23]                           scanning.py:32
-  add x5, x5, #1024, lsl #12
-  .inst 0x00201105 //   179 extrh x[320] = z[21]                         scanning.py:32
-  movk x10, #0xb1ea
-  .inst 0x0020124a //   196 vecint z[1] += x[300] + y[490]               scanning.py:26
-  movk x6, #0xb1aa
-  .inst 0x00201246 //   191 vecint z[0] += x[236] + y[426]               scanning.py:26
-  add x8, x9, #2048, lsl #12
-  .inst 0x00201108 //   181 extrh y[448] = z[26]                         scanning.py:32
-  add x9, x15, #1024, lsl #12
-  .inst 0x00201109 //   182 extrh x[256] = z[24]                         scanning.py:32
-  movk x6, #0xa1a6
-  .inst 0x00201246 //   198 vecint z[0] += x[232] + y[422]               scanning.py:26
-  add x13, x3, #1280
-  .inst 0x0020106d //   193 sty y0, [scratch+1280]                       scanning.py:32
-  add x12, x14, #2048, lsl #12
-  .inst 0x0020110c //   185 extrh y[0] = z[27]                           scanning.py:32
-  add x14, x3, #1536
-  .inst 0x0020106e //   201 sty y0, [scratch+1536]                       scanning.py:32
-  add x7, x3, #1152
-  movk x7, #0x500, lsl #48
-  .inst 0x00201047 //   195 stx x5, [scratch+1152]                       scanning.py:32
-  add x15, x5, #1024, lsl #12
-  .inst 0x0020110f //   186 extrh x[320] = z[25]                         scanning.py:32
-  add x11, x7, #256
-  .inst 0x0020104b //   202 stx x5, [scratch+1408]                       scanning.py:32
-  movk x10, #0xa1e6
-  .inst 0x0020124a //   202 vecint z[1] += x[296] + y[486]               scanning.py:26
-  add x16, x5, #2048, lsl #12
-  .inst 0x00201110 //   189 extrh x[320] = z[29]                         scanning.py:32
-  add x5, x7, #512
-  .inst 0x00201045 //   205 stx x5, [scratch+1664]                       scanning.py:32
-  add x8, x9, #1024, lsl #12
-  .inst 0x00201108 //   190 extrh x[256] = z[28]                         scanning.py:32
-  movz x9, #0x15c0
-  movk x9, #0x5e0, lsl #16
-  .inst 0x00201109 //   193 extrh y[448] = z[30]                         scanning.py:32
-  add x6, x12, #1024, lsl #12
-  .inst 0x00201106 //   194 extrh y[0] = z[31]                           scanning.py:32
-  movk x10, #0x91e2
-  .inst 0x0020124a //   210 vecint z[1] += x[292] + y[482]               scanning.py:26
-  sub x13, x10, #64
-  sub x13, x13, #272, lsl #12
-  .inst 0x0020124d //   209 vecint z[0] += x[228] + y[418]               scanning.py:26
-  add x12, x9, #1024, lsl #12
-  .inst 0x0020110c //   195 extrh y[448] = z[34]                         scanning.py:32
-  add x14, x8, #1024, lsl #12
-  .inst 0x0020110e //   197 extrh x[256] = z[32]                         scanning.py:32
-  movk x13, #0x819e
-  .inst 0x0020124d //   213 vecint z[0] += x[224] + y[414]               scanning.py:26
-  add x7, x15, #2048, lsl #12
-  .inst 0x00201107 //   199 extrh x[320] = z[33]                         scanning.py:32
-  add x15, x5, #256
-  .inst 0x0020104f //   215 stx x5, [scratch+1920]                       scanning.py:32
-  add x11, x3, #1792
-  .inst 0x0020106b //   210 sty y0, [scratch+1792]                       scanning.py:32
-  add x16, x6, #1024, lsl #12
-  .inst 0x00201110 //   200 extrh y[0] = z[35]                           scanning.py:32
-  movk x10, #0x81de
-  .inst 0x0020124a //   216 vecint z[1] += x[288] + y[478]               scanning.py:26
-  add x5, x8, #2048, lsl #12
-  .inst 0x00201105 //   201 extrh x[256] = z[36]                         scanning.py:32
-  add x8, x3, #1984
-  .inst 0x00201068 //   216 sty y0, [scratch+1984]                       scanning.py:32
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201109 //   203 extrh y[448] = z[38]                         scanning.py:32
-  add x6, x7, #1024, lsl #12
-  .inst 0x00201106 //   204 extrh x[320] = z[37]                         scanning.py:32
-  add x12, x16, #1024, lsl #12
-  .inst 0x0020110c //   205 extrh y[0] = z[39]                           scanning.py:32
-  movk x10, #0x71da
-  .inst 0x0020124a //   221 vecint z[1] += x[284] + y[474]               scanning.py:26
-  movk x13, #0x719a
-  .inst 0x0020124d //   219 vecint z[0] += x[220] + y[410]               scanning.py:26
-  add x14, x5, #1024, lsl #12
-  .inst 0x0020110e //   206 extrh x[256] = z[40]                         scanning.py:32
-  add x7, x9, #1024, lsl #12
-  .inst 0x00201107 //   207 extrh y[448] = z[42]                         scanning.py:32
-  movk x13, #0x6196
-  .inst 0x0020124d //   223 vecint z[0] += x[216] + y[406]               scanning.py:26
-  add x15, x15, #128
-  .inst 0x0020104f //   220 stx x5, [scratch+2048]                       scanning.py:32
-  add x11, x6, #1024, lsl #12
-  .inst 0x0020110b //   208 extrh x[320] = z[41]                         scanning.py:32
-  add x16, x15, #128
-  .inst 0x00201050 //   224 stx x5, [scratch+2176]                       scanning.py:32
-  add x5, x3, #2112
-  .inst 0x00201065 //   221 sty y0, [scratch+2112]                       scanning.py:32
-  add x8, x12, #1024, lsl #12
-  .inst 0x00201108 //   211 extrh y[0] = z[43]                           scanning.py:32
-  add x9, x3, #2240
-  .inst 0x00201069 //   227 sty y0, [scratch+2240]                       scanning.py:32
-  movk x10, #0x61d6
-  .inst 0x0020124a //   227 vecint z[1] += x[280] + y[470]               scanning.py:26
-  add x6, x14, #1024, lsl #12
-  .inst 0x00201106 //   212 extrh x[256] = z[44]                         scanning.py:32
-  add x12, x12, #2048, lsl #12
-  .inst 0x0020110c //   214 extrh y[0] = z[47]                           scanning.py:32
-  add x14, x7, #1024, lsl #12
-  .inst 0x0020110e //   215 extrh y[448] = z[46]                         scanning.py:32
-  add x7, x3, #2368
-  .inst 0x00201067 //   230 sty y0, [scratch+2368]                       scanning.py:32
-  movk x13, #0x5192
-  .inst 0x0020124d //   231 vecint z[0] += x[212] + y[402]               scanning.py:26
-  add x15, x11, #1024, lsl #12
-  .inst 0x0020110f //   217 extrh x[320] = z[45]                         scanning.py:32
-  add x11, x16, #128
-  .inst 0x0020104b //   233 stx x5, [scratch+2304]                       scanning.py:32
-  movk x10, #0x51d2
-  .inst 0x0020124a //   233 vecint z[1] += x[276] + y[466]               scanning.py:26
-  add x16, x8, #2048, lsl #12
-  .inst 0x00201110 //   218 extrh y[0] = z[51]                           scanning.py:32
-  add x5, x14, #1024, lsl #12
-  .inst 0x00201105 //   220 extrh y[448] = z[50]                         scanning.py:32
-  add x8, x3, #2496
-  .inst 0x00201068 //   234 sty y0, [scratch+2496]                       scanning.py:32
-  add x9, x15, #1024, lsl #12
-  .inst 0x00201109 //   222 extrh x[320] = z[49]                         scanning.py:32
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //   224 extrh x[256] = z[48]                         scanning.py:32
-  movk x10, #0x41ce
-  .inst 0x0020124a //   240 vecint z[1] += x[272] + y[462]               scanning.py:26
-  movk x13, #0x418e
-  .inst 0x0020124d //   241 vecint z[0] += x[208] + y[398]               scanning.py:26
-  add x12, x11, #128
-  .inst 0x0020104c //   238 stx x5, [scratch+2432]                       scanning.py:32
-  add x14, x15, #2048, lsl #12
-  .inst 0x0020110e //   225 extrh x[320] = z[53]                         scanning.py:32
-  add x7, x5, #1024, lsl #12
-  .inst 0x00201107 //   226 extrh y[448] = z[54]                         scanning.py:32
-  add x15, x16, #1024, lsl #12
-  .inst 0x0020110f //   228 extrh y[0] = z[55]                           scanning.py:32
-  add x11, x6, #1024, lsl #12
-  .inst 0x0020110b //   229 extrh x[256] = z[52]                         scanning.py:32
-  movk x10, #0x31ca
-  .inst 0x0020124a //   245 vecint z[1] += x[268] + y[458]               scanning.py:26
-  movk x13, #0x318a
-  .inst 0x0020124d //   246 vecint z[0] += x[204] + y[394]               scanning.py:26
-  add x16, x6, #2048, lsl #12
-  .inst 0x00201110 //   230 extrh x[256] = z[56]                         scanning.py:32
-  add x5, x5, #2048, lsl #12
-  .inst 0x00201105 //   232 extrh y[448] = z[58]                         scanning.py:32
-  movk x13, #0x2186
-  .inst 0x0020124d //   250 vecint z[0] += x[200] + y[390]               scanning.py:26
-  add x8, x12, #128
-  .inst 0x00201048 //   241 stx x5, [scratch+2560]                       scanning.py:32
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201109 //   234 extrh x[320] = z[57]                         scanning.py:32
-  add x6, x12, #256
-  .inst 0x00201046 //   250 stx x5, [scratch+2688]                       scanning.py:32
-  add x12, x3, #2624
-  .inst 0x0020106c //   244 sty y0, [scratch+2624]                       scanning.py:32
-  add x14, x15, #1024, lsl #12
-  .inst 0x0020110e //   235 extrh y[0] = z[59]                           scanning.py:32
-  add x7, x3, #2752
-  .inst 0x00201067 //   251 sty y0, [scratch+2752]                       scanning.py:32
-  movk x10, #0x21c6
-  .inst 0x0020124a //   251 vecint z[1] += x[264] + y[454]               scanning.py:26
-  add x15, x11, #2048, lsl #12
-  .inst 0x0020110f //   236 extrh x[256] = z[60]                         scanning.py:32
-  add x11, x14, #1024, lsl #12
-  .inst 0x0020110b //   237 extrh y[0] = z[63]                           scanning.py:32
-  add x16, x5, #1024, lsl #12
-  .inst 0x00201110 //   238 extrh y[448] = z[62]                         scanning.py:32
-  movk x13, #0x1182
-  .inst 0x0020124d //   254 vecint z[0] += x[196] + y[386]               scanning.py:26
-  add x5, x9, #1024, lsl #12
-  .inst 0x00201105 //   239 extrh x[320] = z[61]                         scanning.py:32
-  add x8, x2, #0
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   235 ldy y6, [s]                                  scanning.py:56
-  add x9, x1, #384
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   236 ldx x3, [b+384]                              scanning.py:58
-  movk x10, #0x11c2
-  .inst 0x0020124a //   255 vecint z[1] += x[260] + y[450]               scanning.py:26
-  add x6, x0, #0
-  movk x6, #0x4000, lsl #48
-  .inst 0x002010a6 //   265 stz z0,z1, [out]                             scanning.py:33
-  movz x12, #0x180
-  movk x12, #0x806, lsl #16
-  .inst 0x002011cc //   270 mac16 z[0::2] = x[384] (*) y[384]            scanning.py:56
-  add x14, x12, #272, lsl #12
-  .inst 0x002011ce //   274 mac16 z[1::2] = x[448] (*) y[384]            scanning.py:56
-  movz x7, #0x40
-  movk x7, #0x16, lsl #16
-  .inst 0x002011c7 //   278 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  movz x15, #0x80
-  movk x15, #0x11, lsl #16
-  .inst 0x002011cf //   282 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  movz x11, #0xc0
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //   286 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  add x16, x1, #576
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   242 ldx x6, [b+576]                              scanning.py:58
-  sub x13, x7, #336, lsl #12
-  .inst 0x002011cd //   290 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  movz x5, #0x80
-  .inst 0x002011c5 //   294 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  add x8, x8, #576
-  .inst 0x00201028 //   247 ldy y6, [s+576]                              scanning.py:58
-  movz x9, #0x100
-  movk x9, #0x12, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //   298 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
-  movk x11, #0x2, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   302 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-  sub x10, x9, #240, lsl #12
-  .inst 0x0020128a //   306 matint z[0::2] -= x[192] (*) y[256]          scanning.py:60
-  add x6, x2, #384
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   255 ldy y2, [s+384]                              scanning.py:58
-  add x12, x2, #448
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   256 ldy y1, [s+448]                              scanning.py:58
-  add x14, x1, #640
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   257 ldx x1, [b+640]                              scanning.py:58
-  add x7, x1, #512
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   258 ldx x2, [b+512]                              scanning.py:56
-  add x15, x1, #256
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   259 ldx x4, [b+256]                              scanning.py:58
-  add x16, x9, #64
-  add x16, x16, #16, lsl #12
-  .inst 0x00201290 //   310 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
-  add x13, x1, #320
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   260 ldx x3, [b+320]                              scanning.py:58
-  sub x5, x16, #192
-  .inst 0x00201285 //   314 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
-  add x8, x9, #3904
-  add x8, x8, #31, lsl #12
-  .inst 0x00201288 //   318 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  add x9, x10, #64
-  .inst 0x00201289 //   322 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-  sub x11, x5, #240, lsl #12
-  .inst 0x0020128b //   326 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-  add x10, x1, #704
-  .inst 0x0020100a //   279 ldx x0, [b+704]                              scanning.py:58
-  sub x6, x8, #208, lsl #12
-  .inst 0x00201286 //   330 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-  add x12, x12, #512
-  .inst 0x0020102c //   283 ldy y1, [s+960]                              scanning.py:58
-  add x14, x2, #512
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //   284 ldy y5, [s+512]                              scanning.py:56
-  movz x7, #0x140
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //   334 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-  sub x15, x7, #240, lsl #12
-  .inst 0x002011cf //   338 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  movz x16, #0x180
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //   342 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-  add x13, x16, #176, lsl #12
-  .inst 0x002011cd //   346 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  add x5, x2, #704
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   299 ldy y7, [s+704]                              scanning.py:58
-  add x8, x2, #640
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   300 ldy y2, [s+640]                              scanning.py:58
-  movz x9, #0x80
-  movk x9, #0x16, lsl #16
-  .inst 0x002011c9 //   350 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  movz x11, #0x1c0
-  movk x11, #0x12, lsl #16
-  .inst 0x002011cb //   354 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  add x10, x1, #960
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   307 ldx x1, [b+960]                              scanning.py:58
-  sub x6, x9, #320, lsl #12
-  .inst 0x002011c6 //   358 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-  add x12, x1, #896
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   311 ldx x7, [b+896]                              scanning.py:58
-  movk x11, #0x1, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   362 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  add x14, x5, #128
-  .inst 0x0020102e //   315 ldy y7, [s+832]                              scanning.py:58
-  add x7, x1, #832
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   316 ldx x2, [b+832]                              scanning.py:58
-  add x15, x1, #768
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   317 ldx x6, [b+768]                              scanning.py:58
-  add x16, x3, #256
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   318 ldy y5, [scratch+256]                        scanning.py:32
-  add x13, x8, #256
-  .inst 0x0020102d //   319 ldy y2, [s+896]                              scanning.py:58
-  add x5, x2, #768
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   320 ldy y6, [s+768]                              scanning.py:58
-  add x8, x11, #4032
-  add x8, x8, #255, lsl #12
-  .inst 0x00201288 //   366 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-  sub x9, x8, #160, lsl #12
-  .inst 0x00201289 //   370 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  add x10, x11, #16, lsl #12
-  .inst 0x0020128a //   374 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
-  add x6, x11, #352, lsl #12
-  .inst 0x00201286 //   378 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-  add x12, x11, #3776
-  add x12, x12, #79, lsl #12
-  .inst 0x0020128c //   382 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-  movz x11, #0x40
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   386 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  add x14, x12, #192, lsl #12
-  .inst 0x0020128e //   390 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-  add x7, x11, #352, lsl #12
-  .inst 0x00201287 //   394 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-  movz x15, #0x1080
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //   404 extrh x[128] = z[3]                          scanning.py:42
-  movz x16, #0x1040
-  movk x16, #0x420, lsl #16
-  .inst 0x00201110 //   398 extrh x[64] = z[2]                           scanning.py:42
-  movk x8, #0xf800
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   420 vecint z[1] += x[126] + 0                    scanning.py:23
-  add x13, x3, #1856
-  movk x13, #0x200, lsl #48
-  .inst 0x0020104d //   420 stx x2, [scratch+1856]                       scanning.py:42
-  movz x5, #0x11c0
-  movk x5, #0x440, lsl #16
-  .inst 0x00201105 //   399 extrh x[448] = z[4]                          scanning.py:42
-  add x9, x15, #1536, lsl #12
-  .inst 0x00201109 //   405 extrh x[128] = z[9]                          scanning.py:42
-  .inst 0x00201003 //   367 ldx x0, [scratch]                            scanning.py:32
-  movz x10, #0x15c0
-  movk x10, #0x470, lsl #16
-  .inst 0x0020110a //   406 extrh y[448] = z[7]                          scanning.py:42
-  movz x6, #0x1580
-  movk x6, #0x460, lsl #16
-  .inst 0x00201106 //   400 extrh y[384] = z[6]                          scanning.py:42
-  add x12, x3, #1600
-  movk x12, #0x700, lsl #48
-  .inst 0x0020106c //   422 sty y7, [scratch+1600]                       scanning.py:42
-  sub x11, x8, #272, lsl #12
-  .inst 0x0020124b //   414 vecint z[0] += x[62] + 0                     scanning.py:23
-  movz x14, #0x1000
-  movk x14, #0x450, lsl #16
-  .inst 0x0020110e //   407 extrh x[0] = z[5]                            scanning.py:42
-  movz x7, #0xf1ba
-  movk x7, #0x17, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   424 vecint z[1] += x[508] + y[442]               scanning.py:26
-  add x15, x10, #1024, lsl #12
-  .inst 0x0020110f //   408 extrh y[448] = z[11]                         scanning.py:42
-  add x16, x3, #1728
-  .inst 0x00201050 //   423 stx x0, [scratch+1728]                       scanning.py:42
-  add x8, x3, #128
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   391 ldx x6, [scratch+128]                        scanning.py:32
-  movz x13, #0x1040
-  movk x13, #0x480, lsl #16
-  .inst 0x0020110d //   401 extrh x[64] = z[8]                           scanning.py:42
-  sub x5, x7, #64
-  sub x5, x5, #272, lsl #12
-  .inst 0x00201245 //   418 vecint z[0] += x[444] + y[378]               scanning.py:26
-  add x9, x6, #1024, lsl #12
-  .inst 0x00201109 //   402 extrh y[384] = z[10]                         scanning.py:42
-  movz x10, #0x11c0
-  movk x10, #0x500, lsl #16
-  .inst 0x0020110a //   403 extrh x[448] = z[16]                         scanning.py:42
-  sub x6, x7, #4
-  sub x6, x6, #97, lsl #12
-  .inst 0x00201246 //   428 vecint z[1] += x[120] + y[438]               scanning.py:26
-  add x12, x3, #1472
-  movk x12, #0x200, lsl #48
-  .inst 0x0020104c //   421 stx x2, [scratch+1472]                       scanning.py:42
-  movz x11, #0x1080
-  movk x11, #0x4d0, lsl #16
-  .inst 0x0020110b //   409 extrh x[128] = z[13]                         scanning.py:42
-  add x14, x3, #1344
-  movk x14, #0x700, lsl #48
-  .inst 0x0020106e //   424 sty y7, [scratch+1344]                       scanning.py:42
-  add x7, x3, #384
-  .inst 0x00201007 //   403 ldx x0, [scratch+384]                        scanning.py:32
-  add x15, x3, #512
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   404 ldy y5, [scratch+512]                        scanning.py:32
-  movz x16, #0xe176
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   422 vecint z[0] += x[56] + y[374]                scanning.py:26
-  add x8, x15, #256
-  .inst 0x00201028 //   405 ldy y5, [scratch+768]                        scanning.py:32
-  add x13, x13, #1024, lsl #12
-  .inst 0x0020110d //   410 extrh x[64] = z[12]                          scanning.py:42
-  add x5, x9, #1024, lsl #12
-  .inst 0x00201105 //   411 extrh y[384] = z[14]                         scanning.py:42
-  add x9, x3, #640
-  .inst 0x00201009 //   406 ldx x0, [scratch+640]                        scanning.py:32
-  movk x16, #0xd172
-  .inst 0x00201250 //   427 vecint z[0] += x[52] + y[370]                scanning.py:26
-  movz x10, #0x15c0
-  movk x10, #0x4f0, lsl #16
-  .inst 0x0020110a //   412 extrh y[448] = z[15]                         scanning.py:42
-  sub x6, x14, #256
-  .inst 0x00201066 //   428 sty y7, [scratch+1088]                       scanning.py:42
-  add x12, x16, #64
-  add x12, x12, #272, lsl #12
-  .inst 0x0020124c //   432 vecint z[1] += x[116] + y[434]               scanning.py:26
-  add x11, x10, #1024, lsl #12
-  .inst 0x0020110b //   413 extrh y[448] = z[19]                         scanning.py:42
-  add x14, x5, #1024, lsl #12
-  .inst 0x0020110e //   415 extrh y[384] = z[18]                         scanning.py:42
-  movz x7, #0x1000
-  movk x7, #0x510, lsl #16
-  .inst 0x00201107 //   416 extrh x[0] = z[17]                           scanning.py:42
-  add x15, x16, #60
-  add x15, x15, #367, lsl #12
-  .inst 0x0020124f //   436 vecint z[1] += x[496] + y[430]               scanning.py:26
-  add x8, x3, #896
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   413 ldx x6, [scratch+896]                        scanning.py:32
-  add x13, x3, #1024
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   414 ldy y5, [scratch+1024]                       scanning.py:32
-  add x5, x16, #4092
-  add x5, x5, #94, lsl #12
-  .inst 0x00201245 //   431 vecint z[0] += x[432] + y[366]               scanning.py:26
-  add x9, x13, #256
-  .inst 0x00201029 //   415 ldy y5, [scratch+1280]                       scanning.py:32
-  movz x16, #0x11c0
-  movk x16, #0x540, lsl #16
-  .inst 0x00201110 //   417 extrh x[448] = z[20]                         scanning.py:42
-  add x10, x14, #1024, lsl #12
-  .inst 0x0020110a //   419 extrh y[384] = z[22]                         scanning.py:42
-  add x6, x8, #256
-  .inst 0x00201006 //   416 ldx x6, [scratch+1152]                       scanning.py:32
-  movk x5, #0xb16a
-  .inst 0x00201245 //   435 vecint z[0] += x[428] + y[362]               scanning.py:26
-  add x12, x3, #832
-  movk x12, #0x700, lsl #48
-  .inst 0x0020106c //   429 sty y7, [scratch+832]                        scanning.py:42
-  add x11, x11, #1024, lsl #12
-  .inst 0x0020110b //   421 extrh y[448] = z[23]                         scanning.py:42
-  sub x14, x12, #256
-  .inst 0x0020106e //   437 sty y7, [scratch+576]                        scanning.py:42
-  add x7, x3, #1216
-  movk x7, #0x200, lsl #48
-  .inst 0x00201047 //   425 stx x2, [scratch+1216]                       scanning.py:42
-  add x15, x3, #960
-  .inst 0x0020104f //   432 stx x0, [scratch+960]                        scanning.py:42
-  movz x8, #0x1000
-  movk x8, #0x550, lsl #16
-  .inst 0x00201108 //   423 extrh x[0] = z[21]                           scanning.py:42
-  add x13, x3, #704
-  .inst 0x0020104d //   439 stx x0, [scratch+704]                        scanning.py:42
-  movz x9, #0x1080
-  movk x9, #0x590, lsl #16
-  .inst 0x00201109 //   425 extrh x[128] = z[25]                         scanning.py:42
-  movz x16, #0x1040
-  movk x16, #0x580, lsl #16
-  .inst 0x00201110 //   426 extrh x[64] = z[24]                          scanning.py:42
-  add x10, x3, #1536
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   422 ldy y5, [scratch+1536]                       scanning.py:32
-  add x6, x5, #64
-  add x6, x6, #272, lsl #12
-  .inst 0x00201246 //   440 vecint z[1] += x[492] + y[426]               scanning.py:26
-  add x5, x11, #1024, lsl #12
-  .inst 0x00201105 //   429 extrh y[448] = z[27]                         scanning.py:42
-  add x12, x3, #1408
-  .inst 0x0020100c //   423 ldx x0, [scratch+1408]                       scanning.py:32
-  sub x11, x14, #256
-  .inst 0x0020106b //   445 sty y7, [scratch+320]                        scanning.py:42
-  movz x14, #0x1580
-  movk x14, #0x5a0, lsl #16
-  .inst 0x0020110e //   430 extrh y[384] = z[26]                         scanning.py:42
-  sub x7, x6, #4
-  sub x7, x7, #97, lsl #12
-  .inst 0x00201247 //   446 vecint z[1] += x[104] + y[422]               scanning.py:26
-  movz x15, #0x11c0
-  movk x15, #0x5c0, lsl #16
-  .inst 0x0020110f //   433 extrh x[448] = z[28]                         scanning.py:42
-  add x8, x5, #1024, lsl #12
-  .inst 0x00201108 //   434 extrh y[448] = z[31]                         scanning.py:42
-  movz x13, #0xa166
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   447 vecint z[0] += x[40] + y[358]                scanning.py:26
-  add x9, x14, #1024, lsl #12
-  .inst 0x00201109 //   437 extrh y[384] = z[30]                         scanning.py:42
-  movz x16, #0x1000
-  movk x16, #0x5d0, lsl #16
-  .inst 0x00201110 //   438 extrh x[0] = z[29]                           scanning.py:42
-  movk x6, #0x91a2
-  .inst 0x00201246 //   454 vecint z[1] += x[484] + y[418]               scanning.py:26
-  add x10, x3, #1664
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   431 ldx x6, [scratch+1664]                       scanning.py:32
-  add x5, x3, #1792
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   432 ldy y5, [scratch+1792]                       scanning.py:32
-  add x12, x13, #4092
-  add x12, x12, #94, lsl #12
-  .inst 0x0020124c //   453 vecint z[0] += x[420] + y[354]               scanning.py:26
-  add x11, x3, #192
-  .inst 0x0020104b //   454 stx x0, [scratch+192]                        scanning.py:42
-  add x14, x16, #768, lsl #12
-  .inst 0x0020110e //   439 extrh x[0] = z[32]                           scanning.py:42
-  add x7, x3, #1920
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   434 ldx x7, [scratch+1920]                       scanning.py:32
-  add x15, x5, #192
-  .inst 0x0020102f //   435 ldy y5, [scratch+1984]                       scanning.py:32
-  sub x8, x7, #1856
-  .inst 0x00201068 //   450 sty y7, [scratch+64]                         scanning.py:42
-  add x13, x9, #1024, lsl #12
-  .inst 0x0020110d //   441 extrh y[384] = z[34]                         scanning.py:42
-  add x9, x12, #4092
-  add x9, x9, #14, lsl #12
-  .inst 0x00201249 //   457 vecint z[0] += x[480] + y[350]               scanning.py:26
-  movz x16, #0x15c0
-  movk x16, #0x630, lsl #16
-  .inst 0x00201110 //   442 extrh y[448] = z[35]                         scanning.py:42
-  add x6, x3, #448
-  movk x6, #0x200, lsl #48
-  .inst 0x00201046 //   441 stx x2, [scratch+448]                        scanning.py:42
-  movz x10, #0x1040
-  movk x10, #0x610, lsl #16
-  .inst 0x0020110a //   443 extrh x[64] = z[33]                          scanning.py:42
-  add x5, x3, #0
-  movk x5, #0x100, lsl #48
-  .inst 0x00201045 //   459 stx x1, [scratch]                            scanning.py:42
-  add x12, x12, #60
-  add x12, x12, #159, lsl #12
-  .inst 0x0020124c //   459 vecint z[1] += x[32] + y[414]                scanning.py:26
-  add x11, x10, #768, lsl #12
-  .inst 0x0020110b //   444 extrh x[64] = z[36]                          scanning.py:42
-  add x14, x3, #2048
-  .inst 0x0020100e //   439 ldx x0, [scratch+2048]                       scanning.py:32
-  add x7, x13, #1024, lsl #12
-  .inst 0x00201107 //   445 extrh y[384] = z[38]                         scanning.py:42
-  add x15, x15, #128
-  .inst 0x0020102f //   440 ldy y5, [scratch+2112]                       scanning.py:32
-  movz x8, #0x715a
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   461 vecint z[0] += x[28] + y[346]                scanning.py:26
-  add x13, x15, #128
-  .inst 0x0020102d //   441 ldy y5, [scratch+2240]                       scanning.py:32
-  movz x9, #0x1080
-  movk x9, #0x650, lsl #16
-  .inst 0x00201109 //   448 extrh x[128] = z[37]                         scanning.py:42
-  add x16, x3, #128
-  movk x16, #0x700, lsl #48
-  .inst 0x00201070 //   458 sty y7, [scratch+128]                        scanning.py:42
-  movz x6, #0x15c0
-  movk x6, #0x670, lsl #16
-  .inst 0x00201106 //   449 extrh y[448] = z[39]                         scanning.py:42
-  add x10, x8, #64
-  add x10, x10, #272, lsl #12
-  .inst 0x0020124a //   465 vecint z[1] += x[92] + y[410]                scanning.py:26
-  add x5, x7, #1024, lsl #12
-  .inst 0x00201105 //   450 extrh y[384] = z[42]                         scanning.py:42
-  add x12, x16, #256
-  .inst 0x0020106c //   465 sty y7, [scratch+384]                        scanning.py:42
-  add x11, x6, #1024, lsl #12
-  .inst 0x0020110b //   451 extrh y[448] = z[43]                         scanning.py:42
-  add x14, x16, #512
-  .inst 0x0020106e //   467 sty y7, [scratch+640]                        scanning.py:42
-  add x7, x3, #2176
-  .inst 0x00201007 //   446 ldx x0, [scratch+2176]                       scanning.py:32
-  movz x15, #0x1040
-  movk x15, #0x680, lsl #16
-  .inst 0x0020110f //   452 extrh x[64] = z[40]                          scanning.py:42
-  movk x8, #0x6156
-  .inst 0x00201248 //   468 vecint z[0] += x[24] + y[342]                scanning.py:26
-  add x13, x13, #128
-  .inst 0x0020102d //   448 ldy y5, [scratch+2368]                       scanning.py:32
-  movz x9, #0x11c0
-  movk x9, #0x7d0, lsl #16
-  .inst 0x00201109 //   455 extrh x[448] = z[61]                         scanning.py:42
-  add x16, x3, #256
-  movk x16, #0x200, lsl #48
-  .inst 0x00201050 //   464 stx x2, [scratch+256]                        scanning.py:42
-  movz x6, #0x1080
-  movk x6, #0x690, lsl #16
-  .inst 0x00201106 //   456 extrh x[128] = z[41]                         scanning.py:42
-  add x10, x3, #2304
-  .inst 0x0020100a //   450 ldx x0, [scratch+2304]                       scanning.py:32
-  add x5, x16, #256
-  .inst 0x00201045 //   472 stx x2, [scratch+512]                        scanning.py:42
-  add x12, x8, #64
-  add x12, x12, #272, lsl #12
-  .inst 0x0020124c //   472 vecint z[1] += x[88] + y[406]                scanning.py:26
-  add x11, x6, #1024, lsl #12
-  .inst 0x0020110b //   458 extrh x[128] = z[45]                         scanning.py:42
-  add x14, x15, #1024, lsl #12
-  .inst 0x0020110e //   460 extrh x[64] = z[44]                          scanning.py:42
-  movz x7, #0x15c0
-  movk x7, #0x6f0, lsl #16
-  .inst 0x00201107 //   462 extrh y[448] = z[47]                         scanning.py:42
-  add x15, x16, #512
-  .inst 0x0020104f //   474 stx x2, [scratch+768]                        scanning.py:42
-  movz x8, #0x1580
-  movk x8, #0x6e0, lsl #16
-  .inst 0x00201108 //   463 extrh y[384] = z[46]                         scanning.py:42
-  movk x12, #0x5192
-  .inst 0x0020124c //   479 vecint z[1] += x[84] + y[402]                scanning.py:26
-  add x13, x3, #896
-  movk x13, #0x700, lsl #48
-  .inst 0x0020106d //   478 sty y7, [scratch+896]                        scanning.py:42
-  add x9, x7, #1024, lsl #12
-  .inst 0x00201109 //   464 extrh y[448] = z[51]                         scanning.py:42
-  add x16, x6, #2048, lsl #12
-  .inst 0x00201110 //   466 extrh x[128] = z[49]                         scanning.py:42
-  add x6, x5, #512
-  .inst 0x00201046 //   482 stx x2, [scratch+1024]                       scanning.py:42
-  movz x10, #0x5152
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   480 vecint z[0] += x[20] + y[338]                scanning.py:26
-  add x5, x3, #2496
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   459 ldy y5, [scratch+2496]                       scanning.py:32
-  add x11, x3, #2432
-  .inst 0x0020100b //   460 ldx x0, [scratch+2432]                       scanning.py:32
-  add x14, x14, #1024, lsl #12
-  .inst 0x0020110e //   467 extrh x[64] = z[48]                          scanning.py:42
-  add x7, x8, #1024, lsl #12
-  .inst 0x00201107 //   469 extrh y[384] = z[50]                         scanning.py:42
-  movk x12, #0x418e
-  .inst 0x0020124c //   485 vecint z[1] += x[80] + y[398]                scanning.py:26
-  movk x10, #0x414e
-  .inst 0x0020124a //   486 vecint z[0] += x[16] + y[334]                scanning.py:26
-  add x15, x14, #1024, lsl #12
-  .inst 0x0020110f //   470 extrh x[64] = z[52]                          scanning.py:42
-  add x8, x13, #256
-  .inst 0x00201068 //   480 sty y7, [scratch+1152]                       scanning.py:42
-  add x13, x3, #2560
-  .inst 0x0020100d //   464 ldx x0, [scratch+2560]                       scanning.py:32
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //   471 extrh y[448] = z[55]                         scanning.py:42
-  add x16, x16, #1024, lsl #12
-  .inst 0x00201110 //   473 extrh x[128] = z[53]                         scanning.py:42
-  add x6, x5, #128
-  .inst 0x00201026 //   466 ldy y5, [scratch+2624]                       scanning.py:32
-  add x5, x7, #1024, lsl #12
-  .inst 0x00201105 //   474 extrh y[384] = z[54]                         scanning.py:42
-  movk x10, #0x314a
-  .inst 0x0020124a //   490 vecint z[0] += x[12] + y[330]                scanning.py:26
-  movk x12, #0x318a
-  .inst 0x0020124c //   491 vecint z[1] += x[76] + y[394]                scanning.py:26
-  add x11, x7, #2048, lsl #12
-  .inst 0x0020110b //   475 extrh y[384] = z[58]                         scanning.py:42
-  add x14, x3, #2688
-  .inst 0x0020100e //   470 ldx x0, [scratch+2688]                       scanning.py:32
-  add x7, x3, #1280
-  movk x7, #0x200, lsl #48
-  .inst 0x00201047 //   489 stx x2, [scratch+1280]                       scanning.py:42
-  add x15, x15, #1024, lsl #12
-  .inst 0x0020110f //   476 extrh x[64] = z[56]                          scanning.py:42
-  add x8, x6, #128
-  .inst 0x00201028 //   471 ldy y5, [scratch+2752]                       scanning.py:32
-  add x13, x3, #1408
-  movk x13, #0x700, lsl #48
-  .inst 0x0020106d //   487 sty y7, [scratch+1408]                       scanning.py:42
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //   477 extrh y[448] = z[59]                         scanning.py:42
-  add x16, x16, #1024, lsl #12
-  .inst 0x00201110 //   478 extrh x[128] = z[57]                         scanning.py:42
-  movz x6, #0x1180
-  movk x6, #0x7c0, lsl #16
-  .inst 0x00201106 //   481 extrh x[384] = z[60]                         scanning.py:42
-  movz x5, #0x1440
-  movk x5, #0x7e0, lsl #16
-  .inst 0x00201105 //   482 extrh y[64] = z[62]                          scanning.py:42
-  movz x10, #0x1480
-  movk x10, #0x7f0, lsl #16
-  .inst 0x0020110a //   483 extrh y[128] = z[63]                         scanning.py:42
-  add x12, x7, #384
-  .inst 0x0020106c //   499 sty y2, [scratch+1664]                       scanning.py:42
-  movz x11, #0x2146
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   494 vecint z[0] += x[8] + y[326]                 scanning.py:26
-  add x14, x11, #3772
-  add x14, x14, #78, lsl #12
-  .inst 0x0020124e //   498 vecint z[0] += x[324] + y[2]                 scanning.py:26
-  add x7, x1, #64
-  .inst 0x00201007 //   478 ldx x0, [b+64]                               scanning.py:58
-  add x15, x1, #192
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   479 ldx x5, [b+192]                              scanning.py:58
-  .inst 0x00201022 //   480 ldy y0, [s]                                  scanning.py:56
-  add x8, x11, #64
-  add x8, x8, #272, lsl #12
-  .inst 0x00201248 //   495 vecint z[1] += x[72] + y[390]                scanning.py:26
-  add x13, x11, #3836
-  add x13, x13, #350, lsl #12
-  .inst 0x0020124d //   499 vecint z[1] += x[388] + y[66]                scanning.py:26
-  add x9, x0, #128
-  movk x9, #0x4000, lsl #48
-  .inst 0x002010a9 //   509 stz z0,z1, [out+128]                         scanning.py:37
-  movz x16, #0x804, lsl #16
-  .inst 0x002011d0 //   514 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
-  add x6, x2, #128
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   482 ldy y6, [s+128]                              scanning.py:58
-  add x5, x1, #128
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   483 ldx x1, [b+128]                              scanning.py:58
-  add x10, x2, #64
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   484 ldy y5, [s+64]                               scanning.py:58
-  movz x12, #0x813, lsl #16
-  .inst 0x002011cc //   518 mac16 z[1::2] = x[192] (*) y[0]              scanning.py:56
-  movz x11, #0x140
-  movk x11, #0x14, lsl #16
-  .inst 0x002011cb //   522 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  movz x14, #0x180
-  movk x14, #0x15, lsl #16
-  .inst 0x002011ce //   526 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  add x7, x1, #0
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   486 ldx x4, [b]                                  scanning.py:56
-  add x15, x2, #320
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   487 ldy y1, [s+320]                              scanning.py:58
-  movz x8, #0xc0
-  movk x8, #0x11, lsl #16
-  .inst 0x002011c8 //   530 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  movz x13, #0x100
-  movk x13, #0x10, lsl #16
-  .inst 0x002011cd //   534 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  sub x9, x11, #256
-  .inst 0x002011c9 //   538 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  add x16, x1, #448
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   492 ldx x6, [b+448]                              scanning.py:58
-  sub x6, x11, #240, lsl #12
-  .inst 0x002011c6 //   542 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  sub x5, x14, #320, lsl #12
-  .inst 0x002011c5 //   546 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  movz x10, #0xc0
-  .inst 0x002011ca //   550 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  sub x12, x13, #192, lsl #12
-  .inst 0x002011cc //   554 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  sub x11, x9, #224, lsl #12
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   558 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-  add x14, x2, #384
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   510 ldy y2, [s+384]                              scanning.py:58
-  add x7, x1, #384
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   511 ldx x1, [b+384]                              scanning.py:58
-  add x15, x2, #512
-  .inst 0x0020102f //   512 ldy y0, [s+512]                              scanning.py:56
-  add x8, x11, #64
-  add x8, x8, #256, lsl #12
-  .inst 0x00201288 //   562 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  sub x13, x8, #336, lsl #12
-  .inst 0x0020128d //   566 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-  add x16, x1, #832
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   519 ldx x5, [b+832]                              scanning.py:58
-  add x6, x2, #448
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   520 ldy y1, [s+448]                              scanning.py:58
-  add x5, x11, #176, lsl #12
-  .inst 0x00201285 //   570 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-  add x10, x1, #640
-  .inst 0x0020100a //   523 ldx x0, [b+640]                              scanning.py:58
-  add x12, x1, #704
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   524 ldx x4, [b+704]                              scanning.py:58
-  add x11, x14, #576
-  .inst 0x0020102b //   525 ldy y2, [s+960]                              scanning.py:58
-  sub x14, x5, #224, lsl #12
-  .inst 0x0020128e //   574 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-  add x7, x1, #768
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   527 ldx x3, [b+768]                              scanning.py:58
-  add x15, x1, #896
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   528 ldx x6, [b+896]                              scanning.py:58
-  add x8, x6, #192
-  .inst 0x00201028 //   529 ldy y1, [s+640]                              scanning.py:58
-  movz x13, #0x15, lsl #16
-  .inst 0x002011cd //   578 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  movz x16, #0x3, lsl #16
-  .inst 0x002011d0 //   582 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  add x6, x2, #576
-  .inst 0x00201026 //   535 ldy y0, [s+576]                              scanning.py:58
-  movz x5, #0x13, lsl #16
-  .inst 0x002011c5 //   586 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  .inst 0x002011c9 //   590 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  movz x10, #0x4, lsl #16
-  .inst 0x002011ca //   594 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  movz x12, #0x40
-  .inst 0x002011cc //   598 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  add x11, x2, #768
-  .inst 0x0020102b //   551 ldy y0, [s+768]                              scanning.py:58
-  add x14, x8, #64
-  .inst 0x0020102e //   552 ldy y1, [s+704]                              scanning.py:58
-  add x7, x12, #256, lsl #12
-  .inst 0x002011c7 //   602 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  add x15, x1, #576
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   555 ldx x4, [b+576]                              scanning.py:58
-  add x8, x10, #64
-  .inst 0x002011c8 //   606 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  movz x13, #0x14, lsl #16
-  .inst 0x002011cd //   610 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  add x16, x3, #1856
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   563 ldx x4, [scratch+1856]                       scanning.py:42
-  add x6, x3, #1728
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   564 ldx x3, [scratch+1728]                       scanning.py:42
-  add x5, x14, #128
-  .inst 0x00201025 //   565 ldy y1, [s+832]                              scanning.py:58
-  add x9, x1, #512
-  .inst 0x00201009 //   566 ldx x0, [b+512]                              scanning.py:56
-  movz x10, #0x0
-  .inst 0x002011ca //   614 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-  add x12, x2, #896
-  .inst 0x0020102c //   567 ldy y0, [s+896]                              scanning.py:58
-  .inst 0x002011c7 //   618 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  add x11, x1, #960
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   571 ldx x1, [b+960]                              scanning.py:58
-  movk x7, #0x1, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //   622 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-  movz x14, #0x6, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //   626 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-  sub x15, x14, #3968
-  sub x15, x15, #15, lsl #12
-  .inst 0x0020128f //   630 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
-  add x8, x14, #176, lsl #12
-  .inst 0x00201288 //   634 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
-  movz x13, #0x1140
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //   642 extrh x[320] = z[2]                          scanning.py:42
-  add x16, x15, #272, lsl #12
-  .inst 0x00201290 //   638 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  movz x6, #0x1440
-  movk x6, #0x460, lsl #16
-  .inst 0x00201106 //   643 extrh y[64] = z[6]                           scanning.py:42
-  add x5, x3, #1600
-  .inst 0x00201025 //   599 ldy y0, [scratch+1600]                       scanning.py:42
-  sub x9, x15, #2176
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   658 vecint z[0] += x[318] + 0                    scanning.py:23
-  movz x10, #0x1100
-  movk x10, #0x440, lsl #16
-  .inst 0x0020110a //   644 extrh x[256] = z[4]                          scanning.py:42
-  movz x12, #0xf03a
-  movk x12, #0x3, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   662 vecint z[0] += x[252] + y[58]                scanning.py:26
-  add x11, x3, #1344
-  .inst 0x0020102b //   611 ldy y0, [scratch+1344]                       scanning.py:42
-  movz x7, #0x1480
-  movk x7, #0x470, lsl #16
-  .inst 0x00201107 //   648 extrh y[128] = z[7]                          scanning.py:42
-  add x14, x3, #1920
-  movk x14, #0x200, lsl #48
-  .inst 0x0020106e //   664 sty y2, [scratch+1920]                       scanning.py:42
-  movz x15, #0x1180
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //   649 extrh x[384] = z[3]                          scanning.py:42
-  add x8, x9, #272, lsl #12
-  .inst 0x00201248 //   665 vecint z[1] += x[382] + 0                    scanning.py:23
-  add x13, x13, #768, lsl #12
-  .inst 0x0020110d //   650 extrh x[320] = z[5]                          scanning.py:42
-  add x16, x3, #1472
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   627 ldx x3, [scratch+1472]                       scanning.py:42
-  add x6, x12, #64
-  add x6, x6, #272, lsl #12
-  .inst 0x00201246 //   669 vecint z[1] += x[316] + y[122]               scanning.py:26
-  add x5, x7, #1024, lsl #12
-  .inst 0x00201105 //   651 extrh y[128] = z[11]                         scanning.py:42
-  add x9, x3, #1536
-  movk x9, #0x600, lsl #48
-  .inst 0x00201049 //   665 stx x6, [scratch+1536]                       scanning.py:42
-  add x10, x15, #2560, lsl #12
-  .inst 0x0020110a //   652 extrh x[384] = z[13]                         scanning.py:42
-  movz x12, #0x1440
-  movk x12, #0x4a0, lsl #16
-  .inst 0x0020110c //   645 extrh y[64] = z[10]                          scanning.py:42
-  add x11, x14, #128
-  .inst 0x0020106b //   667 sty y2, [scratch+2048]                       scanning.py:42
-  movz x7, #0x1100
-  movk x7, #0x480, lsl #16
-  .inst 0x00201107 //   646 extrh x[256] = z[8]                          scanning.py:42
-  add x14, x3, #1792
-  movk x14, #0x500, lsl #48
-  .inst 0x0020104e //   666 stx x5, [scratch+1792]                       scanning.py:42
-  add x15, x13, #1024, lsl #12
-  .inst 0x0020110f //   653 extrh x[320] = z[9]                          scanning.py:42
-  add x8, x14, #192
-  .inst 0x00201048 //   669 stx x5, [scratch+1984]                       scanning.py:42
-  sub x13, x6, #68
-  sub x13, x13, #273, lsl #12
-  .inst 0x0020124d //   666 vecint z[0] += x[248] + y[54]                scanning.py:26
-  movk x6, #0xe076
-  .inst 0x00201246 //   673 vecint z[1] += x[312] + y[118]               scanning.py:26
-  add x16, x15, #768, lsl #12
-  .inst 0x00201110 //   647 extrh x[320] = z[12]                         scanning.py:42
-  add x5, x12, #1024, lsl #12
-  .inst 0x00201105 //   654 extrh y[64] = z[14]                          scanning.py:42
-  movz x9, #0x1480
-  movk x9, #0x4f0, lsl #16
-  .inst 0x00201109 //   655 extrh y[128] = z[15]                         scanning.py:42
-  add x10, x11, #128
-  .inst 0x0020106a //   671 sty y2, [scratch+2176]                       scanning.py:42
-  add x12, x6, #4092
-  add x12, x12, #14, lsl #12
-  .inst 0x0020124c //   677 vecint z[1] += x[372] + y[114]               scanning.py:26
-  add x11, x9, #1024, lsl #12
-  .inst 0x0020110b //   656 extrh y[128] = z[19]                         scanning.py:42
-  add x7, x10, #128
-  .inst 0x00201067 //   672 sty y2, [scratch+2304]                       scanning.py:42
-  add x14, x3, #1216
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   652 ldx x4, [scratch+1216]                       scanning.py:42
-  add x15, x3, #1088
-  .inst 0x0020102f //   653 ldy y0, [scratch+1088]                       scanning.py:42
-  sub x8, x6, #68
-  sub x8, x8, #257, lsl #12
-  .inst 0x00201248 //   670 vecint z[0] += x[308] + y[50]                scanning.py:26
-  sub x13, x14, #256
-  .inst 0x0020100d //   654 ldx x4, [scratch+960]                        scanning.py:42
-  add x6, x3, #2112
-  movk x6, #0x600, lsl #48
-  .inst 0x00201046 //   668 stx x6, [scratch+2112]                       scanning.py:42
-  add x16, x3, #832
-  .inst 0x00201030 //   655 ldy y0, [scratch+832]                        scanning.py:42
-  add x5, x5, #1024, lsl #12
-  .inst 0x00201105 //   657 extrh y[64] = z[18]                          scanning.py:42
-  movz x9, #0x1140
-  movk x9, #0x500, lsl #16
-  .inst 0x00201109 //   659 extrh x[320] = z[16]                         scanning.py:42
-  movz x10, #0x1180
-  movk x10, #0x510, lsl #16
-  .inst 0x0020110a //   660 extrh x[384] = z[17]                         scanning.py:42
-  movk x12, #0xc06e
-  .inst 0x0020124c //   681 vecint z[1] += x[368] + y[110]               scanning.py:26
-  movk x8, #0xc02e
-  .inst 0x00201248 //   675 vecint z[0] += x[304] + y[46]                scanning.py:26
-  add x11, x5, #1024, lsl #12
-  .inst 0x0020110b //   661 extrh y[64] = z[22]                          scanning.py:42
-  add x7, x9, #1024, lsl #12
-  .inst 0x00201107 //   663 extrh x[320] = z[20]                         scanning.py:42
-  add x14, x3, #576
-  .inst 0x0020102e //   660 ldy y0, [scratch+576]                        scanning.py:42
-  sub x15, x13, #256
-  .inst 0x0020100f //   661 ldx x4, [scratch+704]                        scanning.py:42
-  add x13, x6, #128
-  .inst 0x0020104d //   676 stx x6, [scratch+2240]                       scanning.py:42
-  add x6, x10, #1024, lsl #12
-  .inst 0x00201106 //   664 extrh x[384] = z[21]                         scanning.py:42
-  add x16, x13, #128
-  .inst 0x00201050 //   680 stx x6, [scratch+2368]                       scanning.py:42
-  movz x5, #0x1480
-  movk x5, #0x570, lsl #16
-  .inst 0x00201105 //   667 extrh y[128] = z[23]                         scanning.py:42
-  add x9, x3, #2432
-  movk x9, #0x200, lsl #48
-  .inst 0x00201069 //   683 sty y2, [scratch+2432]                       scanning.py:42
-  movk x12, #0xb06a
-  .inst 0x0020124c //   685 vecint z[1] += x[364] + y[106]               scanning.py:26
-  add x10, x5, #1024, lsl #12
-  .inst 0x0020110a //   668 extrh y[128] = z[27]                         scanning.py:42
-  add x8, x6, #1024, lsl #12
-  .inst 0x00201108 //   671 extrh x[384] = z[25]                         scanning.py:42
-  sub x11, x12, #64
-  sub x11, x11, #272, lsl #12
-  .inst 0x0020124b //   679 vecint z[0] += x[300] + y[42]                scanning.py:26
-  movz x7, #0x1440
-  movk x7, #0x5a0, lsl #16
-  .inst 0x00201107 //   672 extrh y[64] = z[26]                          scanning.py:42
-  add x14, x3, #320
-  .inst 0x0020102e //   667 ldy y0, [scratch+320]                        scanning.py:42
-  add x15, x13, #256
-  .inst 0x0020104f //   687 stx x6, [scratch+2496]                       scanning.py:42
-  add x13, x3, #0
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   668 ldx x3, [scratch]                            scanning.py:42
-  movz x6, #0x1140
-  movk x6, #0x580, lsl #16
-  .inst 0x00201106 //   674 extrh x[320] = z[24]                         scanning.py:42
-  movk x12, #0xa066
-  .inst 0x0020124c //   690 vecint z[1] += x[360] + y[102]               scanning.py:26
-  add x16, x3, #448
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   669 ldx x4, [scratch+448]                        scanning.py:42
-  movk x11, #0xa026
-  .inst 0x0020124b //   691 vecint z[0] += x[296] + y[38]                scanning.py:26
-  add x5, x6, #1024, lsl #12
-  .inst 0x00201105 //   676 extrh x[320] = z[28]                         scanning.py:42
-  add x9, x9, #128
-  .inst 0x00201069 //   684 sty y2, [scratch+2560]                       scanning.py:42
-  add x10, x7, #1024, lsl #12
-  .inst 0x0020110a //   678 extrh y[64] = z[30]                          scanning.py:42
-  movz x8, #0x1480
-  movk x8, #0x5f0, lsl #16
-  .inst 0x00201108 //   680 extrh y[128] = z[31]                         scanning.py:42
-  movz x7, #0x1180
-  movk x7, #0x5d0, lsl #16
-  .inst 0x00201107 //   682 extrh x[384] = z[29]                         scanning.py:42
-  movk x12, #0x9062
-  .inst 0x0020124c //   698 vecint z[1] += x[356] + y[98]                scanning.py:26
-  add x14, x9, #128
-  .inst 0x0020106e //   696 sty y2, [scratch+2688]                       scanning.py:42
-  add x15, x8, #1024, lsl #12
-  .inst 0x0020110f //   683 extrh y[128] = z[35]                         scanning.py:42
-  sub x13, x9, #704
-  .inst 0x0020106d //   699 sty y2, [scratch+1856]                       scanning.py:42
-  add x6, x3, #2624
-  movk x6, #0x600, lsl #48
-  .inst 0x00201046 //   698 stx x6, [scratch+2624]                       scanning.py:42
-  add x16, x3, #64
-  .inst 0x00201030 //   676 ldy y0, [scratch+64]                         scanning.py:42
-  add x11, x3, #192
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   677 ldx x4, [scratch+192]                        scanning.py:42
-  sub x5, x12, #64
-  sub x5, x5, #272, lsl #12
-  .inst 0x00201245 //   695 vecint z[0] += x[292] + y[34]                scanning.py:26
-  add x9, x10, #1024, lsl #12
-  .inst 0x00201109 //   684 extrh y[64] = z[34]                          scanning.py:42
-  movz x10, #0x1100
-  movk x10, #0x600, lsl #16
-  .inst 0x0020110a //   686 extrh x[256] = z[32]                         scanning.py:42
-  add x8, x3, #128
-  .inst 0x00201028 //   679 ldy y0, [scratch+128]                        scanning.py:42
-  movz x7, #0x1140
-  movk x7, #0x610, lsl #16
-  .inst 0x00201107 //   687 extrh x[320] = z[33]                         scanning.py:42
-  sub x12, x12, #4
-  sub x12, x12, #17, lsl #12
-  .inst 0x0020124c //   703 vecint z[1] += x[288] + y[94]                scanning.py:26
-  add x14, x3, #2752
-  movk x14, #0x500, lsl #48
-  .inst 0x0020104e //   703 stx x5, [scratch+2752]                       scanning.py:42
-  add x15, x7, #768, lsl #12
-  .inst 0x0020110f //   688 extrh x[320] = z[36]                         scanning.py:42
-  sub x13, x5, #4
-  sub x13, x13, #17, lsl #12
-  .inst 0x0020124d //   702 vecint z[0] += x[224] + y[30]                scanning.py:26
-  add x6, x9, #1024, lsl #12
-  .inst 0x00201106 //   689 extrh y[64] = z[38]                          scanning.py:42
-  add x16, x11, #64
-  .inst 0x00201010 //   684 ldx x4, [scratch+256]                        scanning.py:42
-  add x11, x3, #384
-  .inst 0x0020102b //   685 ldy y0, [scratch+384]                        scanning.py:42
-  movk x5, #0x701a
-  .inst 0x00201245 //   706 vecint z[0] += x[284] + y[26]                scanning.py:26
-  add x9, x3, #640
-  .inst 0x00201029 //   686 ldy y0, [scratch+640]                        scanning.py:42
-  movz x10, #0x1480
-  movk x10, #0x670, lsl #16
-  .inst 0x0020110a //   692 extrh y[128] = z[39]                         scanning.py:42
-  add x8, x3, #1600
-  movk x8, #0x200, lsl #48
-  .inst 0x00201068 //   708 sty y2, [scratch+1600]                       scanning.py:42
-  movz x7, #0x1000
-  movk x7, #0x7c0, lsl #16
-  .inst 0x00201107 //   693 extrh x[0] = z[60]                           scanning.py:42
-  movz x12, #0x1040
-  movk x12, #0x7d0, lsl #16
-  .inst 0x0020110c //   694 extrh x[64] = z[61]                          scanning.py:42
-  add x14, x3, #576
-  movk x14, #0x100, lsl #48
-  .inst 0x0020104e //   710 stx x1, [scratch+576]                        scanning.py:42
-  movz x15, #0x1180
-  movk x15, #0x650, lsl #16
-  .inst 0x0020110f //   696 extrh x[384] = z[37]                         scanning.py:42
-  add x13, x3, #1728
-  movk x13, #0x600, lsl #48
-  .inst 0x0020104d //   712 stx x6, [scratch+1728]                       scanning.py:42
-  movz x6, #0x10c0
-  movk x6, #0x780, lsl #16
-  .inst 0x00201106 //   697 extrh x[192] = z[56]                         scanning.py:42
-  add x16, x5, #64
-  add x16, x16, #272, lsl #12
-  .inst 0x00201250 //   712 vecint z[1] += x[348] + y[90]                scanning.py:26
-  movz x11, #0x1440
-  movk x11, #0x6a0, lsl #16
-  .inst 0x0020110b //   699 extrh y[64] = z[42]                          scanning.py:42
-  add x5, x15, #1024, lsl #12
-  .inst 0x00201105 //   700 extrh x[384] = z[41]                         scanning.py:42
-  sub x9, x13, #256
-  .inst 0x00201049 //   716 stx x6, [scratch+1472]                       scanning.py:42
-  movz x10, #0x1140
-  movk x10, #0x680, lsl #16
-  .inst 0x0020110a //   701 extrh x[320] = z[40]                         scanning.py:42
-  movz x8, #0x1480
-  movk x8, #0x6b0, lsl #16
-  .inst 0x00201108 //   704 extrh y[128] = z[43]                         scanning.py:42
-  add x7, x3, #1344
-  movk x7, #0x200, lsl #48
-  .inst 0x00201067 //   720 sty y2, [scratch+1344]                       scanning.py:42
-  movk x16, #0x6056
-  .inst 0x00201250 //   720 vecint z[1] += x[344] + y[86]                scanning.py:26
-  add x12, x3, #512
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   696 ldx x4, [scratch+512]                        scanning.py:42
-  sub x14, x16, #64
-  sub x14, x14, #272, lsl #12
-  .inst 0x0020124e //   717 vecint z[0] += x[280] + y[22]                scanning.py:26
-  add x15, x3, #896
-  .inst 0x0020102f //   697 ldy y0, [scratch+896]                        scanning.py:42
-  add x13, x12, #256
-  .inst 0x0020100d //   698 ldx x4, [scratch+768]                        scanning.py:42
-  add x6, x5, #1024, lsl #12
-  .inst 0x00201106 //   705 extrh x[384] = z[45]                         scanning.py:42
-  sub x11, x9, #256
-  .inst 0x0020104b //   721 stx x6, [scratch+1216]                       scanning.py:42
-  movz x5, #0x1440
-  movk x5, #0x6e0, lsl #16
-  .inst 0x00201105 //   707 extrh y[64] = z[46]                          scanning.py:42
-  add x9, x8, #1024, lsl #12
-  .inst 0x00201109 //   708 extrh y[128] = z[47]                         scanning.py:42
-  add x10, x10, #1024, lsl #12
-  .inst 0x0020110a //   709 extrh x[320] = z[44]                         scanning.py:42
-  movk x14, #0x5012
-  .inst 0x0020124e //   725 vecint z[0] += x[276] + y[18]                scanning.py:26
-  add x8, x3, #1152
-  .inst 0x00201028 //   702 ldy y0, [scratch+1152]                       scanning.py:42
-  movk x16, #0x5052
-  .inst 0x00201250 //   726 vecint z[1] += x[340] + y[82]                scanning.py:26
-  add x7, x10, #1024, lsl #12
-  .inst 0x00201107 //   710 extrh x[320] = z[48]                         scanning.py:42
-  add x12, x5, #1024, lsl #12
-  .inst 0x0020110c //   711 extrh y[64] = z[50]                          scanning.py:42
-  add x15, x13, #256
-  .inst 0x0020100f //   705 ldx x4, [scratch+1024]                       scanning.py:42
-  movk x14, #0x400e
-  .inst 0x0020124e //   729 vecint z[0] += x[272] + y[14]                scanning.py:26
-  add x13, x3, #1088
-  movk x13, #0x200, lsl #48
-  .inst 0x0020106d //   724 sty y2, [scratch+1088]                       scanning.py:42
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //   713 extrh x[384] = z[49]                         scanning.py:42
-  sub x11, x11, #256
-  .inst 0x0020104b //   729 stx x6, [scratch+960]                        scanning.py:42
-  add x5, x3, #1408
-  .inst 0x00201025 //   708 ldy y0, [scratch+1408]                       scanning.py:42
-  add x9, x15, #256
-  .inst 0x00201009 //   709 ldx x4, [scratch+1280]                       scanning.py:42
-  movz x10, #0x1480
-  movk x10, #0x730, lsl #16
-  .inst 0x0020110a //   714 extrh y[128] = z[51]                         scanning.py:42
-  movk x16, #0x404e
-  .inst 0x00201250 //   730 vecint z[1] += x[336] + y[78]                scanning.py:26
-  sub x8, x13, #256
-  .inst 0x00201068 //   730 sty y2, [scratch+832]                        scanning.py:42
-  add x7, x7, #1024, lsl #12
-  .inst 0x00201107 //   715 extrh x[320] = z[52]                         scanning.py:42
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //   716 extrh y[64] = z[54]                          scanning.py:42
-  movk x14, #0x300a
-  .inst 0x0020124e //   733 vecint z[0] += x[268] + y[10]                scanning.py:26
-  add x15, x6, #1024, lsl #12
-  .inst 0x0020110f //   718 extrh x[384] = z[53]                         scanning.py:42
-  add x13, x10, #1024, lsl #12
-  .inst 0x0020110d //   719 extrh y[128] = z[55]                         scanning.py:42
-  movk x16, #0x304a
-  .inst 0x00201250 //   735 vecint z[1] += x[332] + y[74]                scanning.py:26
-  movz x6, #0x1400
-  movk x6, #0x7a0, lsl #16
-  .inst 0x00201106 //   721 extrh y[0] = z[58]                           scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x790, lsl #16
-  .inst 0x0020110b //   722 extrh x[256] = z[57]                         scanning.py:42
-  add x5, x12, #1280, lsl #12
-  .inst 0x00201105 //   723 extrh y[64] = z[59]                          scanning.py:42
-  sub x9, x16, #68
-  sub x9, x9, #33, lsl #12
-  .inst 0x00201249 //   739 vecint z[1] += x[200] + y[6]                 scanning.py:26
-  sub x10, x16, #3716
-  sub x10, x10, #304, lsl #12
-  .inst 0x0020124a //   737 vecint z[0] += x[136] + y[454]               scanning.py:26
-  add x8, x6, #1024, lsl #12
-  .inst 0x00201108 //   724 extrh y[0] = z[62]                           scanning.py:42
-  add x7, x3, #704
-  movk x7, #0x100, lsl #48
-  .inst 0x00201067 //   739 sty y1, [scratch+704]                        scanning.py:42
-  add x12, x12, #2304, lsl #12
-  .inst 0x0020110c //   727 extrh y[64] = z[63]                          scanning.py:42
-  sub x14, x16, #72
-  sub x14, x14, #82, lsl #12
-  .inst 0x0020124e //   743 vecint z[1] += x[4] + y[2]                   scanning.py:26
-  add x15, x1, #320
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   723 ldx x1, [b+320]                              scanning.py:58
-  add x13, x3, #1664
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   724 ldy y7, [scratch+1664]                       scanning.py:42
-  sub x16, x16, #3720
-  sub x16, x16, #225, lsl #12
-  .inst 0x00201250 //   741 vecint z[0] += x[452] + y[450]               scanning.py:26
-  add x6, x2, #0
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   725 ldy y7, [s]                                  scanning.py:56
-  add x11, x1, #448
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   726 ldx x2, [b+448]                              scanning.py:58
-  add x5, x1, #256
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   727 ldx x7, [b+256]                              scanning.py:58
-  add x9, x0, #256
-  movk x9, #0x4000, lsl #48
-  .inst 0x002010a9 //   753 stz z0,z1, [out+256]                         scanning.py:37
-  movz x10, #0x1c0
-  movk x10, #0x812, lsl #16
-  .inst 0x002011ca //   758 mac16 z[1::2] = x[128] (*) y[448]            scanning.py:56
-  add x8, x1, #384
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   728 ldx x3, [b+384]                              scanning.py:58
-  movz x7, #0x140
-  movk x7, #0x13, lsl #16
-  .inst 0x002011c7 //   762 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-  movz x12, #0x180
-  movk x12, #0x11, lsl #16
-  .inst 0x002011cc //   766 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  movz x14, #0xc0
-  movk x14, #0x17, lsl #16
-  .inst 0x002011ce //   770 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  add x15, x1, #192
-  .inst 0x0020100f //   730 ldx x0, [b+192]                              scanning.py:58
-  sub x13, x10, #240, lsl #12
-  .inst 0x002011cd //   774 mac16 z[0::2] = x[192] (*) y[448]            scanning.py:56
-  sub x16, x7, #288, lsl #12
-  .inst 0x002011d0 //   778 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  sub x6, x12, #160, lsl #12
-  .inst 0x002011c6 //   782 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  movz x11, #0xc0
-  .inst 0x002011cb //   786 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  add x5, x1, #128
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   738 ldx x1, [b+128]                              scanning.py:58
-  movz x9, #0x100
-  movk x9, #0x10, lsl #16
-  .inst 0x002011c9 //   790 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  sub x10, x9, #240, lsl #12
-  .inst 0x002011ca //   794 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-  add x8, x3, #320
-  movk x8, #0x600, lsl #48
-  .inst 0x00201048 //   740 stx x6, [scratch+320]                        scanning.py:42
-  add x7, x3, #448
-  movk x7, #0x400, lsl #48
-  .inst 0x00201047 //   741 stx x4, [scratch+448]                        scanning.py:42
-  add x12, x1, #64
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   742 ldx x4, [b+64]                               scanning.py:58
-  add x15, x2, #320
-  .inst 0x0020102f //   743 ldy y0, [s+320]                              scanning.py:58
-  add x13, x2, #384
-  movk x13, #0x4600, lsl #48
-  .inst 0x0020102d //   744 ldy y6,y7, [s+384]                           scanning.py:58
-  movz x16, #0x11, lsl #16
-  .inst 0x002011d0 //   798 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  add x11, x6, #208, lsl #12
-  .inst 0x002011cb //   802 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  add x5, x2, #576
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   754 ldy y3, [s+576]                              scanning.py:58
-  add x9, x1, #896
-  movk x9, #0x4700, lsl #48
-  .inst 0x00201009 //   755 ldx x7,x0, [b+896]                           scanning.py:58
-  movz x10, #0x4, lsl #16
-  .inst 0x002011ca //   806 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  add x8, x1, #0
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   759 ldx x6, [b]                                  scanning.py:56
-  movz x7, #0x1c0
-  movk x7, #0x16, lsl #16
-  .inst 0x002011c7 //   810 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
-  sub x12, x6, #16, lsl #12
-  .inst 0x002011cc //   814 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-  add x15, x2, #512
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   767 ldy y6, [s+512]                              scanning.py:56
-  movk x7, #0x2, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //   818 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
-  add x13, x6, #144, lsl #12
-  .inst 0x002011cd //   822 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  .inst 0x002011ce //   826 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  .inst 0x002011c6 //   830 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  add x16, x1, #768
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   783 ldx x3, [b+768]                              scanning.py:58
-  add x11, x8, #832
-  .inst 0x0020100b //   784 ldx x6, [b+832]                              scanning.py:58
-  add x5, x2, #768
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   785 ldy y5, [s+768]                              scanning.py:58
-  add x9, x2, #640
-  .inst 0x00201029 //   786 ldy y0, [s+640]                              scanning.py:58
-  add x10, x1, #640
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   787 ldx x4, [b+640]                              scanning.py:58
-  add x8, x1, #704
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   788 ldx x2, [b+704]                              scanning.py:58
-  sub x12, x14, #272, lsl #12
-  .inst 0x002011cc //   834 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-  add x15, x2, #896
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //   789 ldy y3, [s+896]                              scanning.py:58
-  add x7, x2, #960
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   790 ldy y6, [s+960]                              scanning.py:58
-  movz x13, #0x3, lsl #16
-  .inst 0x002011cd //   838 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  add x14, x1, #576
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   791 ldx x1, [b+576]                              scanning.py:58
-  add x6, x2, #832
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   792 ldy y7, [s+832]                              scanning.py:58
-  movz x16, #0x16, lsl #16
-  .inst 0x002011d0 //   842 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  sub x11, x11, #320
-  .inst 0x0020100b //   795 ldx x6, [b+512]                              scanning.py:56
-  add x5, x2, #704
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   796 ldy y4, [s+704]                              scanning.py:58
-  movz x9, #0x100
-  movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //   846 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  movz x10, #0x140
-  movk x10, #0x4, lsl #16
-  .inst 0x002011ca //   850 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  movz x8, #0x1c0
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //   854 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-  .inst 0x002011cc //   858 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-  movz x15, #0x180
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //   862 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-  add x7, x3, #1792
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   815 ldx x7, [scratch+1792]                       scanning.py:42
-  add x13, x4, #0
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   816 ldx x5, [constants]                          scanning.py:32
-  add x14, x9, #272, lsl #12
-  .inst 0x002011ce //   866 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-  add x6, x10, #224, lsl #12
-  .inst 0x002011c6 //   870 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  add x16, x8, #304, lsl #12
-  .inst 0x002011d0 //   874 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  add x11, x12, #176, lsl #12
-  .inst 0x002011cb //   878 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  movz x5, #0x10c0
+  .inst 0x00201028 //    87 ldy y0, [s+960]                      saber.py:18 > scanning.py:58
+  sub x9, x5, #128
+  .inst 0x00201009 //    88 ldx x5, [b+640]                      saber.py:18 > scanning.py:58
+  sub x12, x11, #256, lsl #12
+  .inst 0x0020128c //   137 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x13, x10, #272, lsl #12
+  .inst 0x0020128d //   141 matint z[0::2] -= x[256] (*) y[0]    saber.py:18 > scanning.py:60
+  sub x15, x11, #32, lsl #12
+  .inst 0x0020128f //   145 matint z[1::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  movz x5, #0x1100
   movk x5, #0x420, lsl #16
-  .inst 0x00201105 //   882 extrh x[192] = z[2]                          scanning.py:42
-  movz x9, #0x180
-  movk x9, #0x16, lsl #16
-  .inst 0x002011c9 //   883 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  movz x10, #0x1100
-  movk x10, #0x430, lsl #16
-  .inst 0x0020110a //   893 extrh x[256] = z[3]                          scanning.py:42
-  movk x14, #0xf800
-  movk x14, #0x5, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   909 vecint z[1] += x[254] + 0                    scanning.py:23
-  add x8, x0, #0
-  movk x8, #0x200, lsl #48
-  .inst 0x00201088 //   887 ldz z2, [out]                                scanning.py:69
-  movz x12, #0x15c0
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //   894 extrh y[448] = z[7]                          scanning.py:42
-  .inst 0x00201024 //   855 ldy y0, [constants]                          scanning.py:32
-  movk x15, #0xf9fa
-  movk x15, #0x24, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   910 vecint z[2] -= x[318] + y[506]               scanning.py:69
-  add x7, x10, #1536, lsl #12
-  .inst 0x00201107 //   895 extrh x[256] = z[9]                          scanning.py:42
-  add x13, x3, #1536
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   863 ldx x2, [scratch+1536]                       scanning.py:42
-  sub x6, x14, #272, lsl #12
-  .inst 0x00201246 //   898 vecint z[0] += x[190] + 0                    scanning.py:23
-  add x16, x5, #1536, lsl #12
-  .inst 0x00201110 //   888 extrh x[192] = z[8]                          scanning.py:42
-  movz x11, #0x1040
-  movk x11, #0x450, lsl #16
-  .inst 0x0020110b //   896 extrh x[64] = z[5]                           scanning.py:42
-  add x5, x3, #1920
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   875 ldy y5, [scratch+1920]                       scanning.py:42
-  movz x9, #0x1000
-  movk x9, #0x440, lsl #16
-  .inst 0x00201109 //   889 extrh x[0] = z[4]                            scanning.py:42
-  add x10, x13, #448
-  .inst 0x0020100a //   879 ldx x2, [scratch+1984]                       scanning.py:42
-  add x14, x3, #2112
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   880 ldx x6, [scratch+2112]                       scanning.py:42
-  movz x8, #0x1580
-  movk x8, #0x460, lsl #16
-  .inst 0x00201108 //   890 extrh y[384] = z[6]                          scanning.py:42
-  movz x12, #0xf1ba
-  movk x12, #0x10, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   913 vecint z[1] += x[60] + y[442]                scanning.py:26
-  sub x15, x12, #64
-  sub x15, x15, #144, lsl #12
-  .inst 0x0020124f //   906 vecint z[0] += x[508] + y[378]               scanning.py:26
-  add x7, x8, #1024, lsl #12
-  .inst 0x00201107 //   891 extrh y[384] = z[10]                         scanning.py:42
-  movz x13, #0x15c0
-  movk x13, #0x4b0, lsl #16
-  .inst 0x0020110d //   897 extrh y[448] = z[11]                         scanning.py:42
-  add x6, x5, #128
-  .inst 0x00201026 //   890 ldy y5, [scratch+2048]                       scanning.py:42
-  sub x16, x12, #68
-  sub x16, x16, #225, lsl #12
-  .inst 0x00201250 //   911 vecint z[0] += x[184] + y[374]               scanning.py:26
-  add x11, x5, #256
-  .inst 0x0020102b //   891 ldy y5, [scratch+2176]                       scanning.py:42
-  add x5, x12, #4092
-  add x5, x5, #46, lsl #12
-  .inst 0x00201245 //   917 vecint z[1] += x[248] + y[438]               scanning.py:26
-  movz x9, #0x11c0
-  movk x9, #0x4c0, lsl #16
-  .inst 0x00201109 //   892 extrh x[448] = z[12]                         scanning.py:42
-  add x10, x4, #0
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   893 ldx x2, [constants]                          scanning.py:32
-  movk x12, #0xf1f6
-  movk x12, #0x21, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020124c //   914 vecint z[2] -= x[124] + y[502]               scanning.py:69
-  add x14, x13, #1024, lsl #12
-  .inst 0x0020110e //   899 extrh y[448] = z[15]                         scanning.py:42
-  add x8, x12, #4092
-  add x8, x8, #46, lsl #12
-  .inst 0x00201248 //   918 vecint z[2] -= x[312] + y[498]               scanning.py:69
-  movz x15, #0x1000
-  movk x15, #0x4d0, lsl #16
-  .inst 0x0020110f //   900 extrh x[0] = z[13]                           scanning.py:42
-  movz x7, #0x10c0
-  movk x7, #0x500, lsl #16
-  .inst 0x00201107 //   901 extrh x[192] = z[16]                         scanning.py:42
-  add x13, x3, #2240
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   898 ldx x2, [scratch+2240]                       scanning.py:42
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   900 ldx x1, [constants]                          scanning.py:32
-  movz x6, #0x1100
-  movk x6, #0x510, lsl #16
-  .inst 0x00201106 //   902 extrh x[256] = z[17]                         scanning.py:42
-  movz x16, #0x1580
-  movk x16, #0x4e0, lsl #16
-  .inst 0x00201110 //   903 extrh y[384] = z[14]                         scanning.py:42
-  sub x11, x5, #68
-  sub x11, x11, #209, lsl #12
-  .inst 0x0020124b //   919 vecint z[0] += x[436] + y[370]               scanning.py:26
-  add x5, x5, #4092
-  add x5, x5, #62, lsl #12
-  .inst 0x00201245 //   921 vecint z[1] += x[500] + y[434]               scanning.py:26
-  add x9, x3, #2304
+  .inst 0x00201105 //   153 extrh x[256] = z[2]                  saber.py:18 > scanning.py:32
+  add x6, x4, #0
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //   102 ldx x3, [constants]                  saber.py:18 > scanning.py:32
+  sub x11, x13, #2048
+  movk x11, #0x5, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   169 vecint z[0] += x[254] + 0            saber.py:18 > scanning.py:23
+  .inst 0x0020128a //   149 matint z[1::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  movz x16, #0x15c0
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //   154 extrh y[448] = z[6]                  saber.py:18 > scanning.py:32
+  movz x14, #0x1400
+  movk x14, #0x470, lsl #16
+  .inst 0x0020110e //   159 extrh y[0] = z[7]                    saber.py:18 > scanning.py:32
+  movz x7, #0x1140
+  movk x7, #0x430, lsl #16
+  .inst 0x00201107 //   160 extrh x[320] = z[3]                  saber.py:18 > scanning.py:32
+  add x8, x11, #272, lsl #12
+  .inst 0x00201248 //   176 vecint z[1] += x[318] + 0            saber.py:18 > scanning.py:23
+  add x9, x3, #0
   movk x9, #0x500, lsl #48
-  .inst 0x00201029 //   902 ldy y5, [scratch+2304]                       scanning.py:42
-  add x12, x14, #1024, lsl #12
-  .inst 0x0020110c //   904 extrh y[448] = z[19]                         scanning.py:42
-  add x14, x16, #1024, lsl #12
-  .inst 0x0020110e //   905 extrh y[384] = z[18]                         scanning.py:42
-  sub x8, x5, #4
-  sub x8, x8, #65, lsl #12
-  .inst 0x00201248 //   925 vecint z[1] += x[240] + y[430]               scanning.py:26
-  sub x15, x5, #68
-  sub x15, x15, #337, lsl #12
-  .inst 0x0020124f //   923 vecint z[0] += x[176] + y[366]               scanning.py:26
-  movk x5, #0xd1ee
-  movk x5, #0x20, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201245 //   922 vecint z[2] -= x[52] + y[494]                scanning.py:69
-  movz x7, #0x1000
-  movk x7, #0x550, lsl #16
-  .inst 0x00201107 //   907 extrh x[0] = z[21]                           scanning.py:42
-  movz x13, #0x11c0
-  movk x13, #0x540, lsl #16
-  .inst 0x0020110d //   908 extrh x[448] = z[20]                         scanning.py:42
-  movz x10, #0x10c0
-  movk x10, #0x580, lsl #16
-  .inst 0x0020110a //   912 extrh x[192] = z[24]                         scanning.py:42
-  add x6, x3, #2368
+  .inst 0x00201049 //   176 stx x5, [scratch]                    saber.py:18 > scanning.py:32
+  add x12, x5, #512, lsl #12
+  .inst 0x0020110c //   155 extrh x[256] = z[4]                  saber.py:18 > scanning.py:32
+  add x13, x7, #512, lsl #12
+  .inst 0x0020110d //   161 extrh x[320] = z[5]                  saber.py:18 > scanning.py:32
+  movk x8, #0xf1fa
+  movk x8, #0x0, lsl #32
+  .inst 0x00201248 //   180 vecint z[1] += x[316] + y[506]       saber.py:18 > scanning.py:26
+  add x15, x9, #128
+  .inst 0x0020104f //   177 stx x5, [scratch+128]                saber.py:18 > scanning.py:32
+  add x5, x7, #1536, lsl #12
+  .inst 0x00201105 //   162 extrh x[320] = z[9]                  saber.py:18 > scanning.py:32
   movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   910 ldx x6, [scratch+2368]                       scanning.py:42
-  add x16, x16, #2048, lsl #12
-  .inst 0x00201110 //   915 extrh y[384] = z[22]                         scanning.py:42
-  add x11, x9, #128
-  .inst 0x0020102b //   911 ldy y5, [scratch+2432]                       scanning.py:42
-  add x9, x12, #1024, lsl #12
-  .inst 0x00201109 //   916 extrh y[448] = z[23]                         scanning.py:42
-  add x12, x5, #4092
-  add x12, x12, #62, lsl #12
-  .inst 0x0020124c //   932 vecint z[2] -= x[304] + y[490]               scanning.py:69
-  sub x14, x8, #68
-  sub x14, x14, #209, lsl #12
-  .inst 0x0020124e //   931 vecint z[0] += x[428] + y[362]               scanning.py:26
-  add x8, x11, #128
-  .inst 0x00201028 //   914 ldy y5, [scratch+2560]                       scanning.py:42
-  movz x15, #0x1100
-  movk x15, #0x590, lsl #16
-  .inst 0x0020110f //   920 extrh x[256] = z[25]                         scanning.py:42
-  add x5, x3, #2496
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   915 ldx x2, [scratch+2496]                       scanning.py:42
-  add x7, x6, #256
-  .inst 0x00201007 //   916 ldx x6, [scratch+2624]                       scanning.py:42
-  add x13, x14, #64
-  add x13, x13, #272, lsl #12
-  .inst 0x0020124d //   933 vecint z[1] += x[492] + y[426]               scanning.py:26
-  add x10, x16, #1024, lsl #12
-  .inst 0x0020110a //   924 extrh y[384] = z[26]                         scanning.py:42
-  sub x6, x14, #4
-  sub x6, x6, #65, lsl #12
-  .inst 0x00201246 //   940 vecint z[0] += x[168] + y[358]               scanning.py:26
-  add x16, x9, #1024, lsl #12
-  .inst 0x00201110 //   926 extrh y[448] = z[27]                         scanning.py:42
-  movz x11, #0x11c0
-  movk x11, #0x5c0, lsl #16
-  .inst 0x0020110b //   927 extrh x[448] = z[28]                         scanning.py:42
-  add x9, x14, #60
-  add x9, x9, #207, lsl #12
-  .inst 0x00201249 //   942 vecint z[1] += x[232] + y[422]               scanning.py:26
-  add x12, x10, #1024, lsl #12
-  .inst 0x0020110c //   928 extrh y[384] = z[30]                         scanning.py:42
-  movk x14, #0xb1e6
-  movk x14, #0x20, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020124e //   943 vecint z[2] -= x[44] + y[486]                scanning.py:69
-  add x8, x16, #1024, lsl #12
-  .inst 0x00201108 //   929 extrh y[448] = z[31]                         scanning.py:42
-  movz x15, #0x1000
-  movk x15, #0x5d0, lsl #16
-  .inst 0x0020110f //   930 extrh x[0] = z[29]                           scanning.py:42
-  movk x13, #0x91a2
-  .inst 0x0020124d //   946 vecint z[1] += x[484] + y[418]               scanning.py:26
-  add x5, x3, #2688
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   926 ldy y5, [scratch+2688]                       scanning.py:42
-  add x7, x6, #4092
-  add x7, x7, #62, lsl #12
-  .inst 0x00201247 //   944 vecint z[0] += x[420] + y[354]               scanning.py:26
-  add x10, x14, #4092
-  add x10, x10, #62, lsl #12
-  .inst 0x0020124a //   947 vecint z[2] -= x[296] + y[482]               scanning.py:69
-  movz x6, #0x10c0
-  movk x6, #0x600, lsl #16
-  .inst 0x00201106 //   934 extrh x[192] = z[32]                         scanning.py:42
-  add x16, x11, #2048, lsl #12
-  .inst 0x00201110 //   935 extrh x[448] = z[36]                         scanning.py:42
-  add x11, x12, #1024, lsl #12
-  .inst 0x0020110b //   936 extrh y[384] = z[34]                         scanning.py:42
-  sub x9, x5, #832
-  .inst 0x00201029 //   931 ldy y5, [scratch+1856]                       scanning.py:42
-  add x12, x8, #1024, lsl #12
-  .inst 0x0020110c //   937 extrh y[448] = z[35]                         scanning.py:42
-  movk x14, #0x91de
-  .inst 0x0020124e //   953 vecint z[2] -= x[36] + y[478]                scanning.py:69
-  add x8, x15, #2048, lsl #12
-  .inst 0x00201108 //   938 extrh x[0] = z[37]                           scanning.py:42
-  movz x15, #0x1100
-  movk x15, #0x610, lsl #16
-  .inst 0x0020110f //   939 extrh x[256] = z[33]                         scanning.py:42
-  sub x13, x13, #4
-  sub x13, x13, #65, lsl #12
-  .inst 0x0020124d //   955 vecint z[1] += x[224] + y[414]               scanning.py:26
-  add x5, x3, #2752
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   936 ldx x2, [scratch+2752]                       scanning.py:42
-  sub x7, x7, #4
-  sub x7, x7, #65, lsl #12
-  .inst 0x00201247 //   952 vecint z[0] += x[160] + y[350]               scanning.py:26
-  sub x10, x9, #256
-  .inst 0x0020102a //   937 ldy y5, [scratch+1600]                       scanning.py:42
-  add x6, x3, #1728
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   938 ldx x6, [scratch+1728]                       scanning.py:42
-  add x16, x11, #1024, lsl #12
-  .inst 0x00201110 //   941 extrh y[384] = z[38]                         scanning.py:42
-  sub x11, x13, #68
-  sub x11, x11, #209, lsl #12
-  .inst 0x0020124b //   957 vecint z[0] += x[412] + y[346]               scanning.py:26
-  sub x9, x9, #512
-  .inst 0x00201029 //   939 ldy y5, [scratch+1344]                       scanning.py:42
-  sub x12, x6, #512
-  .inst 0x0020100c //   940 ldx x6, [scratch+1216]                       scanning.py:42
+  .inst 0x00201026 //   142 ldy y6, [constants]                  saber.py:18 > scanning.py:32
+  add x11, x3, #256
+  .inst 0x0020106b //   175 sty y0, [scratch+256]                saber.py:18 > scanning.py:32
+  add x10, x14, #1024, lsl #12
+  .inst 0x0020110a //   163 extrh y[0] = z[11]                   saber.py:18 > scanning.py:32
+  sub x16, x8, #64
+  sub x16, x16, #272, lsl #12
+  .inst 0x00201250 //   173 vecint z[0] += x[252] + y[442]       saber.py:18 > scanning.py:26
   movz x14, #0x15c0
-  movk x14, #0x670, lsl #16
-  .inst 0x0020110e //   945 extrh y[448] = z[39]                         scanning.py:42
-  movk x13, #0x81da
-  movk x13, #0x24, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020124d //   961 vecint z[2] -= x[288] + y[474]               scanning.py:69
-  add x8, x7, #60
-  add x8, x8, #335, lsl #12
-  .inst 0x00201248 //   962 vecint z[1] += x[476] + y[410]               scanning.py:26
-  add x15, x14, #1024, lsl #12
-  .inst 0x0020110f //   948 extrh y[448] = z[43]                         scanning.py:42
-  sub x5, x13, #4
-  sub x5, x5, #65, lsl #12
-  .inst 0x00201245 //   965 vecint z[2] -= x[28] + y[470]                scanning.py:69
-  movz x7, #0x1000
-  movk x7, #0x6d0, lsl #16
-  .inst 0x00201107 //   949 extrh x[0] = z[45]                           scanning.py:42
-  movz x10, #0x1100
-  movk x10, #0x690, lsl #16
-  .inst 0x0020110a //   950 extrh x[256] = z[41]                         scanning.py:42
-  add x6, x16, #1024, lsl #12
-  .inst 0x00201106 //   951 extrh y[384] = z[42]                         scanning.py:42
-  movz x16, #0x10c0
-  movk x16, #0x680, lsl #16
-  .inst 0x00201110 //   954 extrh x[192] = z[40]                         scanning.py:42
-  add x11, x11, #60
-  add x11, x11, #207, lsl #12
-  .inst 0x0020124b //   970 vecint z[1] += x[216] + y[406]               scanning.py:26
-  movz x9, #0x14c0
-  movk x9, #0x760, lsl #16
-  .inst 0x00201109 //   956 extrh y[192] = z[54]                         scanning.py:42
-  add x12, x14, #2048, lsl #12
-  .inst 0x0020110c //   958 extrh y[448] = z[47]                         scanning.py:42
-  movk x13, #0x61d2
-  .inst 0x0020124d //   974 vecint z[2] -= x[280] + y[466]               scanning.py:69
-  movz x14, #0x1500
-  movk x14, #0x770, lsl #16
-  .inst 0x0020110e //   959 extrh y[256] = z[55]                         scanning.py:42
-  add x8, x10, #2048, lsl #12
-  .inst 0x00201108 //   960 extrh x[256] = z[49]                         scanning.py:42
-  movz x15, #0x11c0
-  movk x15, #0x6c0, lsl #16
-  .inst 0x0020110f //   963 extrh x[448] = z[44]                         scanning.py:42
-  add x5, x3, #1472
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   955 ldx x2, [scratch+1472]                       scanning.py:42
-  sub x7, x11, #64
-  sub x7, x7, #272, lsl #12
-  .inst 0x00201247 //   971 vecint z[0] += x[152] + y[342]               scanning.py:26
-  add x10, x16, #2048, lsl #12
-  .inst 0x0020110a //   964 extrh x[192] = z[48]                         scanning.py:42
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //   966 extrh y[384] = z[46]                         scanning.py:42
-  add x16, x3, #1088
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   958 ldy y5, [scratch+1088]                       scanning.py:42
-  add x11, x11, #4092
-  add x11, x11, #62, lsl #12
-  .inst 0x0020124b //   982 vecint z[1] += x[468] + y[402]               scanning.py:26
-  add x9, x7, #4092
-  add x9, x9, #62, lsl #12
-  .inst 0x00201249 //   983 vecint z[0] += x[404] + y[338]               scanning.py:26
+  movk x14, #0x4a0, lsl #16
+  .inst 0x0020110e //   156 extrh y[448] = z[10]                 saber.py:18 > scanning.py:32
+  add x7, x3, #512
+  .inst 0x00201067 //   179 sty y0, [scratch+512]                saber.py:18 > scanning.py:32
+  add x9, x9, #384
+  .inst 0x00201049 //   178 stx x5, [scratch+384]                saber.py:18 > scanning.py:32
   add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //   967 extrh y[448] = z[51]                         scanning.py:42
-  sub x13, x16, #256
-  .inst 0x0020102d //   961 ldy y5, [scratch+832]                        scanning.py:42
-  add x14, x6, #1024, lsl #12
-  .inst 0x0020110e //   968 extrh y[384] = z[50]                         scanning.py:42
-  add x8, x3, #320
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   962 ldx x6, [scratch+320]                        scanning.py:42
-  add x15, x7, #56
-  add x15, x15, #270, lsl #12
-  .inst 0x0020124f //   986 vecint z[1] += x[208] + y[398]               scanning.py:26
-  sub x5, x5, #512
-  .inst 0x00201005 //   963 ldx x2, [scratch+960]                        scanning.py:42
-  movk x7, #0x414e
-  .inst 0x00201247 //   987 vecint z[0] += x[144] + y[334]               scanning.py:26
-  add x10, x4, #0
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   964 ldy y5, [constants]                          scanning.py:32
-  movk x11, #0x51ce
-  movk x11, #0x20, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020124b //   984 vecint z[2] -= x[20] + y[462]                scanning.py:69
-  movz x6, #0x1000
-  movk x6, #0x750, lsl #16
-  .inst 0x00201106 //   969 extrh x[0] = z[53]                           scanning.py:42
+  .inst 0x0020110c //   157 extrh x[256] = z[8]                  saber.py:18 > scanning.py:32
+  movk x16, #0xe1b6
+  .inst 0x00201250 //   177 vecint z[0] += x[248] + y[438]       saber.py:18 > scanning.py:26
+  movk x8, #0xe1f6
+  .inst 0x00201248 //   184 vecint z[1] += x[312] + y[502]       saber.py:18 > scanning.py:26
+  add x13, x14, #1024, lsl #12
+  .inst 0x0020110d //   158 extrh y[448] = z[14]                 saber.py:18 > scanning.py:32
+  add x15, x12, #1024, lsl #12
+  .inst 0x0020110f //   164 extrh x[256] = z[12]                 saber.py:18 > scanning.py:32
+  add x5, x10, #1024, lsl #12
+  .inst 0x00201105 //   165 extrh y[0] = z[15]                   saber.py:18 > scanning.py:32
+  movz x6, #0x1140
+  movk x6, #0x4d0, lsl #16
+  .inst 0x00201106 //   166 extrh x[320] = z[13]                 saber.py:18 > scanning.py:32
+  add x11, x9, #256
+  .inst 0x0020104b //   182 stx x5, [scratch+640]                saber.py:18 > scanning.py:32
+  movk x8, #0xd1f2
+  .inst 0x00201248 //   188 vecint z[1] += x[308] + y[498]       saber.py:18 > scanning.py:26
+  add x10, x6, #1024, lsl #12
+  .inst 0x0020110a //   167 extrh x[320] = z[17]                 saber.py:18 > scanning.py:32
+  add x14, x9, #512
+  .inst 0x0020104e //   183 stx x5, [scratch+896]                saber.py:18 > scanning.py:32
+  add x7, x3, #768
+  .inst 0x00201067 //   181 sty y0, [scratch+768]                saber.py:18 > scanning.py:32
+  movk x16, #0xd1b2
+  .inst 0x00201250 //   181 vecint z[0] += x[244] + y[434]       saber.py:18 > scanning.py:26
+  add x9, x12, #2048, lsl #12
+  .inst 0x00201109 //   168 extrh x[256] = z[16]                 saber.py:18 > scanning.py:32
+  add x12, x5, #1024, lsl #12
+  .inst 0x0020110c //   170 extrh y[0] = z[19]                   saber.py:18 > scanning.py:32
+  add x13, x13, #1024, lsl #12
+  .inst 0x0020110d //   171 extrh y[448] = z[18]                 saber.py:18 > scanning.py:32
+  movk x8, #0xc1ee
+  .inst 0x00201248 //   192 vecint z[1] += x[304] + y[494]       saber.py:18 > scanning.py:26
+  add x15, x3, #1024
+  .inst 0x0020106f //   186 sty y0, [scratch+1024]               saber.py:18 > scanning.py:32
+  movk x16, #0xc1ae
+  .inst 0x00201250 //   187 vecint z[0] += x[240] + y[430]       saber.py:18 > scanning.py:26
+  add x5, x9, #1024, lsl #12
+  .inst 0x00201105 //   172 extrh x[256] = z[20]                 saber.py:18 > scanning.py:32
+  add x6, x13, #1024, lsl #12
+  .inst 0x00201106 //   174 extrh y[448] = z[22]                 saber.py:18 > scanning.py:32
+  add x11, x10, #1024, lsl #12
+  .inst 0x0020110b //   175 extrh x[320] = z[21]                 saber.py:18 > scanning.py:32
+  add x10, x12, #1024, lsl #12
+  .inst 0x0020110a //   178 extrh y[0] = z[23]                   saber.py:18 > scanning.py:32
+  add x14, x14, #256
+  .inst 0x0020104e //   191 stx x5, [scratch+1152]               saber.py:18 > scanning.py:32
+  movk x8, #0xb1ea
+  .inst 0x00201248 //   196 vecint z[1] += x[300] + y[490]       saber.py:18 > scanning.py:26
+  add x7, x11, #1024, lsl #12
+  .inst 0x00201107 //   179 extrh x[320] = z[25]                 saber.py:18 > scanning.py:32
+  movk x16, #0xb1aa
+  .inst 0x00201250 //   191 vecint z[0] += x[236] + y[426]       saber.py:18 > scanning.py:26
+  add x9, x3, #1280
+  .inst 0x00201069 //   194 sty y0, [scratch+1280]               saber.py:18 > scanning.py:32
+  add x12, x5, #1024, lsl #12
+  .inst 0x0020110c //   182 extrh x[256] = z[24]                 saber.py:18 > scanning.py:32
+  add x13, x10, #1024, lsl #12
+  .inst 0x0020110d //   183 extrh y[0] = z[27]                   saber.py:18 > scanning.py:32
+  add x15, x6, #1024, lsl #12
+  .inst 0x0020110f //   185 extrh y[448] = z[26]                 saber.py:18 > scanning.py:32
+  movk x8, #0xa1e6
+  .inst 0x00201248 //   201 vecint z[1] += x[296] + y[486]       saber.py:18 > scanning.py:26
+  movk x16, #0xa1a6
+  .inst 0x00201250 //   202 vecint z[0] += x[232] + y[422]       saber.py:18 > scanning.py:26
+  add x5, x14, #256
+  .inst 0x00201045 //   195 stx x5, [scratch+1408]               saber.py:18 > scanning.py:32
+  add x6, x12, #1024, lsl #12
+  .inst 0x00201106 //   186 extrh x[256] = z[28]                 saber.py:18 > scanning.py:32
+  add x11, x3, #1536
+  .inst 0x0020106b //   199 sty y0, [scratch+1536]               saber.py:18 > scanning.py:32
+  add x10, x7, #1024, lsl #12
+  .inst 0x0020110a //   189 extrh x[320] = z[29]                 saber.py:18 > scanning.py:32
+  add x14, x13, #1024, lsl #12
+  .inst 0x0020110e //   190 extrh y[0] = z[31]                   saber.py:18 > scanning.py:32
+  add x7, x15, #1024, lsl #12
+  .inst 0x00201107 //   193 extrh y[448] = z[30]                 saber.py:18 > scanning.py:32
+  movk x8, #0x91e2
+  .inst 0x00201248 //   209 vecint z[1] += x[292] + y[482]       saber.py:18 > scanning.py:26
+  add x9, x5, #256
+  .inst 0x00201049 //   205 stx x5, [scratch+1664]               saber.py:18 > scanning.py:32
+  add x12, x10, #1024, lsl #12
+  .inst 0x0020110c //   194 extrh x[320] = z[33]                 saber.py:18 > scanning.py:32
+  add x13, x5, #512
+  .inst 0x0020104d //   210 stx x5, [scratch+1920]               saber.py:18 > scanning.py:32
+  movk x16, #0x91a2
+  .inst 0x00201250 //   210 vecint z[0] += x[228] + y[418]       saber.py:18 > scanning.py:26
+  add x15, x15, #2048, lsl #12
+  .inst 0x0020110f //   195 extrh y[448] = z[34]                 saber.py:18 > scanning.py:32
+  add x5, x6, #1024, lsl #12
+  .inst 0x00201105 //   197 extrh x[256] = z[32]                 saber.py:18 > scanning.py:32
+  movk x16, #0x819e
+  .inst 0x00201250 //   214 vecint z[0] += x[224] + y[414]       saber.py:18 > scanning.py:26
+  add x6, x3, #1792
+  .inst 0x00201066 //   206 sty y0, [scratch+1792]               saber.py:18 > scanning.py:32
+  add x11, x14, #1024, lsl #12
+  .inst 0x0020110b //   198 extrh y[0] = z[35]                   saber.py:18 > scanning.py:32
+  add x10, x3, #1984
+  .inst 0x0020106a //   214 sty y0, [scratch+1984]               saber.py:18 > scanning.py:32
+  movk x8, #0x81de
+  .inst 0x00201248 //   215 vecint z[1] += x[288] + y[478]       saber.py:18 > scanning.py:26
+  add x14, x5, #1024, lsl #12
+  .inst 0x0020110e //   199 extrh x[256] = z[36]                 saber.py:18 > scanning.py:32
+  add x7, x7, #2048, lsl #12
+  .inst 0x00201107 //   200 extrh y[448] = z[38]                 saber.py:18 > scanning.py:32
+  movk x16, #0x719a
+  .inst 0x00201250 //   218 vecint z[0] += x[220] + y[410]       saber.py:18 > scanning.py:26
+  add x9, x12, #1024, lsl #12
+  .inst 0x00201109 //   203 extrh x[320] = z[37]                 saber.py:18 > scanning.py:32
+  add x12, x11, #1024, lsl #12
+  .inst 0x0020110c //   204 extrh y[0] = z[39]                   saber.py:18 > scanning.py:32
+  movk x8, #0x71da
+  .inst 0x00201248 //   220 vecint z[1] += x[284] + y[474]       saber.py:18 > scanning.py:26
+  add x13, x15, #2048, lsl #12
+  .inst 0x0020110d //   205 extrh y[448] = z[42]                 saber.py:18 > scanning.py:32
+  add x15, x3, #2048
+  movk x15, #0x500, lsl #48
+  .inst 0x0020104f //   219 stx x5, [scratch+2048]               saber.py:18 > scanning.py:32
+  add x5, x3, #2112
+  .inst 0x00201065 //   220 sty y0, [scratch+2112]               saber.py:18 > scanning.py:32
+  add x6, x14, #1024, lsl #12
+  .inst 0x00201106 //   206 extrh x[256] = z[40]                 saber.py:18 > scanning.py:32
+  add x11, x9, #1024, lsl #12
+  .inst 0x0020110b //   207 extrh x[320] = z[41]                 saber.py:18 > scanning.py:32
+  add x10, x15, #128
+  .inst 0x0020104a //   223 stx x5, [scratch+2176]               saber.py:18 > scanning.py:32
+  add x14, x12, #1024, lsl #12
+  .inst 0x0020110e //   208 extrh y[0] = z[43]                   saber.py:18 > scanning.py:32
+  movk x8, #0x61d6
+  .inst 0x00201248 //   224 vecint z[1] += x[280] + y[470]       saber.py:18 > scanning.py:26
+  add x7, x3, #2240
+  .inst 0x00201067 //   224 sty y0, [scratch+2240]               saber.py:18 > scanning.py:32
+  add x16, x9, #2048, lsl #12
+  .inst 0x00201110 //   211 extrh x[320] = z[45]                 saber.py:18 > scanning.py:32
+  add x9, x12, #2048, lsl #12
+  .inst 0x00201109 //   212 extrh y[0] = z[47]                   saber.py:18 > scanning.py:32
+  sub x12, x8, #64
+  sub x12, x12, #272, lsl #12
+  .inst 0x0020124c //   222 vecint z[0] += x[216] + y[406]       saber.py:18 > scanning.py:26
+  add x13, x6, #1024, lsl #12
+  .inst 0x0020110d //   213 extrh x[256] = z[44]                 saber.py:18 > scanning.py:32
+  movz x15, #0x15c0
+  movk x15, #0x6e0, lsl #16
+  .inst 0x0020110f //   216 extrh y[448] = z[46]                 saber.py:18 > scanning.py:32
+  add x5, x10, #128
+  .inst 0x00201045 //   227 stx x5, [scratch+2304]               saber.py:18 > scanning.py:32
+  movk x8, #0x51d2
+  .inst 0x00201248 //   232 vecint z[1] += x[276] + y[466]       saber.py:18 > scanning.py:26
+  add x6, x11, #2048, lsl #12
+  .inst 0x00201106 //   217 extrh x[320] = z[49]                 saber.py:18 > scanning.py:32
+  add x11, x10, #256
+  .inst 0x0020104b //   233 stx x5, [scratch+2432]               saber.py:18 > scanning.py:32
+  add x10, x3, #2368
+  .inst 0x0020106a //   228 sty y0, [scratch+2368]               saber.py:18 > scanning.py:32
+  movk x12, #0x5192
+  .inst 0x0020124c //   233 vecint z[0] += x[212] + y[402]       saber.py:18 > scanning.py:26
+  add x14, x9, #1024, lsl #12
+  .inst 0x0020110e //   219 extrh y[0] = z[51]                   saber.py:18 > scanning.py:32
+  add x7, x3, #2496
+  .inst 0x00201067 //   235 sty y0, [scratch+2496]               saber.py:18 > scanning.py:32
+  add x16, x13, #1024, lsl #12
+  .inst 0x00201110 //   221 extrh x[256] = z[48]                 saber.py:18 > scanning.py:32
+  add x9, x15, #1024, lsl #12
+  .inst 0x00201109 //   223 extrh y[448] = z[50]                 saber.py:18 > scanning.py:32
+  movk x8, #0x41ce
+  .inst 0x00201248 //   239 vecint z[1] += x[272] + y[462]       saber.py:18 > scanning.py:26
+  add x13, x6, #1024, lsl #12
+  .inst 0x0020110d //   225 extrh x[320] = z[53]                 saber.py:18 > scanning.py:32
+  add x15, x14, #1024, lsl #12
+  .inst 0x0020110f //   226 extrh y[0] = z[55]                   saber.py:18 > scanning.py:32
+  movk x12, #0x418e
+  .inst 0x0020124c //   240 vecint z[0] += x[208] + y[398]       saber.py:18 > scanning.py:26
+  add x5, x16, #1024, lsl #12
+  .inst 0x00201105 //   227 extrh x[256] = z[52]                 saber.py:18 > scanning.py:32
+  add x6, x9, #1024, lsl #12
+  .inst 0x00201106 //   228 extrh y[448] = z[54]                 saber.py:18 > scanning.py:32
+  movk x8, #0x31ca
+  .inst 0x00201248 //   244 vecint z[1] += x[268] + y[458]       saber.py:18 > scanning.py:26
+  add x11, x3, #2624
+  .inst 0x0020106b //   242 sty y0, [scratch+2624]               saber.py:18 > scanning.py:32
+  add x10, x14, #2048, lsl #12
+  .inst 0x0020110a //   229 extrh y[0] = z[59]                   saber.py:18 > scanning.py:32
+  movk x12, #0x318a
+  .inst 0x0020124c //   245 vecint z[0] += x[204] + y[394]       saber.py:18 > scanning.py:26
+  add x14, x9, #2048, lsl #12
+  .inst 0x0020110e //   230 extrh y[448] = z[58]                 saber.py:18 > scanning.py:32
+  add x7, x16, #2048, lsl #12
+  .inst 0x00201107 //   231 extrh x[256] = z[56]                 saber.py:18 > scanning.py:32
+  movk x12, #0x2186
+  .inst 0x0020124c //   249 vecint z[0] += x[200] + y[390]       saber.py:18 > scanning.py:26
+  add x16, x3, #2560
+  movk x16, #0x500, lsl #48
+  .inst 0x00201050 //   241 stx x5, [scratch+2560]               saber.py:18 > scanning.py:32
+  add x9, x13, #1024, lsl #12
+  .inst 0x00201109 //   234 extrh x[320] = z[57]                 saber.py:18 > scanning.py:32
+  add x13, x3, #2752
+  .inst 0x0020106d //   245 sty y0, [scratch+2752]               saber.py:18 > scanning.py:32
+  add x15, x16, #128
+  .inst 0x0020104f //   250 stx x5, [scratch+2688]               saber.py:18 > scanning.py:32
+  movk x8, #0x21c6
+  .inst 0x00201248 //   250 vecint z[1] += x[264] + y[454]       saber.py:18 > scanning.py:26
+  add x5, x5, #2048, lsl #12
+  .inst 0x00201105 //   235 extrh x[256] = z[60]                 saber.py:18 > scanning.py:32
+  add x6, x6, #2048, lsl #12
+  .inst 0x00201106 //   236 extrh y[448] = z[62]                 saber.py:18 > scanning.py:32
+  movk x12, #0x1182
+  .inst 0x0020124c //   253 vecint z[0] += x[196] + y[386]       saber.py:18 > scanning.py:26
+  add x11, x10, #1024, lsl #12
+  .inst 0x0020110b //   237 extrh y[0] = z[63]                   saber.py:18 > scanning.py:32
+  add x10, x1, #384
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   233 ldx x3, [b+384]                      saber.py:18 > scanning.py:58
+  add x14, x9, #1024, lsl #12
+  .inst 0x0020110e //   238 extrh x[320] = z[61]                 saber.py:18 > scanning.py:32
+  movk x8, #0x11c2
+  .inst 0x00201248 //   254 vecint z[1] += x[260] + y[450]       saber.py:18 > scanning.py:26
+  add x7, x0, #0
+  movk x7, #0x4000, lsl #48
+  .inst 0x002010a7 //   264 stz z0,z1, [out]                     saber.py:18 > scanning.py:33
+  add x16, x2, #384
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   236 ldy y7, [s+384]                      saber.py:18 > scanning.py:58
+  add x9, x1, #320
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   237 ldx x4, [b+320]                      saber.py:18 > scanning.py:58
+  add x13, x2, #0
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   238 ldy y6, [s]                          saber.py:18 > scanning.py:56
+  movz x15, #0x180
+  movk x15, #0x807, lsl #16
+  .inst 0x002011cf //   269 mac16 z[0::2] = x[448] (*) y[384]    saber.py:18 > scanning.py:56
+  add x5, x15, #240, lsl #12
+  .inst 0x002011c5 //   273 mac16 z[1::2] = x[384] (*) y[384]    saber.py:18 > scanning.py:56
+  movz x6, #0x40
+  movk x6, #0x1, lsl #16
+  .inst 0x002011c6 //   277 mac16 z[0::2] += x[64] (*) y[64]     saber.py:18 > scanning.py:56
+  add x12, x6, #352, lsl #12
+  .inst 0x002011cc //   281 mac16 z[1::2] += x[448] (*) y[64]    saber.py:18 > scanning.py:56
+  movz x11, #0x80
+  .inst 0x002011cb //   285 mac16 z[0::2] += x[0] (*) y[128]     saber.py:18 > scanning.py:56
+  movz x10, #0xc0
+  movk x10, #0x2, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //   289 matint z[0::2] -= x[128] (*) y[192]  saber.py:18 > scanning.py:60
+  add x14, x10, #64
+  add x14, x14, #16, lsl #12
+  .inst 0x0020128e //   293 matint z[0::2] -= x[192] (*) y[256]  saber.py:18 > scanning.py:60
+  add x8, x11, #272, lsl #12
+  .inst 0x002011c8 //   297 mac16 z[1::2] += x[64] (*) y[128]    saber.py:18 > scanning.py:56
+  movz x7, #0xc0
+  movk x7, #0x10, lsl #16
+  .inst 0x002011c7 //   301 mac16 z[1::2] += x[0] (*) y[192]     saber.py:18 > scanning.py:56
+  add x16, x14, #240, lsl #12
+  .inst 0x00201290 //   305 matint z[1::2] -= x[128] (*) y[256]  saber.py:18 > scanning.py:60
+  add x9, x10, #128
+  add x9, x9, #272, lsl #12
+  .inst 0x00201289 //   309 matint z[1::2] -= x[192] (*) y[320]  saber.py:18 > scanning.py:60
+  add x13, x10, #256
+  add x13, x13, #288, lsl #12
+  .inst 0x0020128d //   313 matint z[1::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x15, x9, #240, lsl #12
+  .inst 0x0020128f //   317 matint z[0::2] -= x[256] (*) y[320]  saber.py:18 > scanning.py:60
+  add x5, x1, #256
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   270 ldx x3, [b+256]                      saber.py:18 > scanning.py:58
+  sub x6, x13, #272, lsl #12
+  .inst 0x00201286 //   321 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  add x12, x2, #448
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   274 ldy y7, [s+448]                      saber.py:18 > scanning.py:58
+  add x11, x9, #128
+  .inst 0x0020128b //   325 matint z[1::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x10, x13, #224, lsl #12
+  .inst 0x0020128a //   329 matint z[0::2] -= x[384] (*) y[448]  saber.py:18 > scanning.py:60
+  add x14, x12, #256
+  .inst 0x0020102e //   282 ldy y7, [s+704]                      saber.py:18 > scanning.py:58
+  add x8, x3, #1728
+  .inst 0x00201068 //   282 sty y0, [scratch+1728]               saber.py:18 > scanning.py:32
+  add x7, x2, #512
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   283 ldy y6, [s+512]                      saber.py:18 > scanning.py:56
+  add x16, x2, #576
+  .inst 0x00201030 //   284 ldy y0, [s+576]                      saber.py:18 > scanning.py:58
+  add x9, x1, #576
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   285 ldx x1, [b+576]                      saber.py:18 > scanning.py:58
+  add x13, x1, #640
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //   286 ldx x2, [b+640]                      saber.py:18 > scanning.py:58
+  movz x15, #0x180
+  movk x15, #0x2, lsl #16
+  .inst 0x002011cf //   333 mac16 z[0::2] += x[128] (*) y[384]   saber.py:18 > scanning.py:56
+  movz x5, #0x1, lsl #16
+  .inst 0x002011c5 //   337 mac16 z[0::2] += x[64] (*) y[0]      saber.py:18 > scanning.py:56
+  add x6, x1, #704
+  .inst 0x00201006 //   290 ldx x0, [b+704]                      saber.py:18 > scanning.py:58
+  add x12, x15, #224, lsl #12
+  .inst 0x002011cc //   341 mac16 z[1::2] += x[0] (*) y[384]     saber.py:18 > scanning.py:56
+  movz x11, #0x12, lsl #16
+  .inst 0x002011cb //   345 mac16 z[1::2] += x[128] (*) y[0]     saber.py:18 > scanning.py:56
+  add x14, x7, #128
+  .inst 0x0020102e //   298 ldy y6, [s+640]                      saber.py:18 > scanning.py:58
+  sub x8, x13, #128
+  .inst 0x00201008 //   299 ldx x2, [b+512]                      saber.py:18 > scanning.py:56
+  add x7, x1, #960
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   300 ldx x6, [b+960]                      saber.py:18 > scanning.py:58
+  .inst 0x002011cf //   349 mac16 z[0::2] += x[128] (*) y[384]   saber.py:18 > scanning.py:56
+  add x16, x15, #240, lsl #12
+  .inst 0x002011d0 //   353 mac16 z[1::2] += x[64] (*) y[384]    saber.py:18 > scanning.py:56
+  add x9, x11, #448
+  .inst 0x002011c9 //   357 mac16 z[1::2] += x[128] (*) y[448]   saber.py:18 > scanning.py:56
+  .inst 0x0020128a //   361 matint z[0::2] -= x[384] (*) y[448]  saber.py:18 > scanning.py:60
+  add x13, x1, #896
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //   314 ldx x7, [b+896]                      saber.py:18 > scanning.py:58
+  add x5, x2, #768
+  .inst 0x00201025 //   315 ldy y0, [s+768]                      saber.py:18 > scanning.py:58
+  add x6, x14, #320
+  .inst 0x00201026 //   316 ldy y6, [s+960]                      saber.py:18 > scanning.py:58
+  movz x12, #0x7, lsl #16
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020128c //   365 matint z[0::2] -= x[448] (*) y[0]    saber.py:18 > scanning.py:60
+  add x11, x8, #320
+  .inst 0x0020100b //   318 ldx x2, [b+832]                      saber.py:18 > scanning.py:58
+  add x14, x12, #240, lsl #12
+  .inst 0x0020128e //   369 matint z[1::2] -= x[384] (*) y[0]    saber.py:18 > scanning.py:60
+  add x8, x1, #768
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //   322 ldx x1, [b+768]                      saber.py:18 > scanning.py:58
+  add x7, x2, #896
+  .inst 0x00201027 //   323 ldy y0, [s+896]                      saber.py:18 > scanning.py:58
+  add x15, x3, #384
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   324 ldx x6, [scratch+384]                saber.py:18 > scanning.py:32
+  add x16, x2, #832
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   325 ldy y7, [s+832]                      saber.py:18 > scanning.py:58
+  sub x9, x10, #64, lsl #12
+  .inst 0x00201289 //   373 matint z[0::2] -= x[128] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x10, x12, #96, lsl #12
+  .inst 0x0020128a //   377 matint z[0::2] -= x[64] (*) y[0]     saber.py:18 > scanning.py:60
+  movz x13, #0x180
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //   381 matint z[0::2] -= x[0] (*) y[384]    saber.py:18 > scanning.py:60
+  .inst 0x00201003 //   334 ldx x0, [scratch]                    saber.py:18 > scanning.py:32
+  add x5, x9, #336, lsl #12
+  .inst 0x00201285 //   385 matint z[1::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  add x6, x12, #176, lsl #12
+  .inst 0x00201286 //   389 matint z[1::2] -= x[128] (*) y[0]    saber.py:18 > scanning.py:60
+  add x12, x13, #272, lsl #12
+  .inst 0x0020128c //   393 matint z[1::2] -= x[64] (*) y[384]   saber.py:18 > scanning.py:60
+  movz x11, #0x11c0
+  movk x11, #0x480, lsl #16
+  .inst 0x0020110b //   397 extrh x[448] = z[8]                  saber.py:18 > scanning.py:42
+  movz x14, #0x1400
+  movk x14, #0x470, lsl #16
+  .inst 0x0020110e //   403 extrh y[0] = z[7]                    saber.py:18 > scanning.py:42
+  sub x8, x15, #128
+  .inst 0x00201028 //   354 ldy y6, [scratch+256]                saber.py:18 > scanning.py:32
+  movz x7, #0x1080
+  movk x7, #0x430, lsl #16
+  .inst 0x00201107 //   404 extrh x[128] = z[3]                  saber.py:18 > scanning.py:42
+  movz x15, #0x1040
+  movk x15, #0x420, lsl #16
+  .inst 0x0020110f //   398 extrh x[64] = z[2]                   saber.py:18 > scanning.py:42
+  sub x16, x6, #2048
+  movk x16, #0x5, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   420 vecint z[1] += x[126] + 0            saber.py:18 > scanning.py:23
+  movz x9, #0x15c0
+  movk x9, #0x460, lsl #16
+  .inst 0x00201109 //   399 extrh y[448] = z[6]                  saber.py:18 > scanning.py:42
+  sub x10, x16, #272, lsl #12
+  .inst 0x0020124a //   414 vecint z[0] += x[62] + 0             saber.py:18 > scanning.py:23
+  add x13, x3, #128
+  .inst 0x0020100d //   374 ldx x0, [scratch+128]                saber.py:18 > scanning.py:32
+  add x5, x15, #512, lsl #12
+  .inst 0x00201105 //   400 extrh x[64] = z[4]                   saber.py:18 > scanning.py:42
+  movz x6, #0xf1ba
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //   418 vecint z[0] += x[60] + y[442]        saber.py:18 > scanning.py:26
+  add x12, x8, #256
+  .inst 0x0020102c //   382 ldy y6, [scratch+512]                saber.py:18 > scanning.py:32
+  add x11, x3, #1856
+  movk x11, #0x200, lsl #48
+  .inst 0x0020104b //   420 stx x2, [scratch+1856]               saber.py:18 > scanning.py:42
+  add x14, x3, #1472
+  .inst 0x0020106e //   419 sty y0, [scratch+1472]               saber.py:18 > scanning.py:42
+  add x8, x7, #512, lsl #12
+  .inst 0x00201108 //   405 extrh x[128] = z[5]                  saber.py:18 > scanning.py:42
+  add x7, x6, #64
+  add x7, x7, #272, lsl #12
+  .inst 0x00201247 //   424 vecint z[1] += x[124] + y[506]       saber.py:18 > scanning.py:26
+  add x15, x9, #1024, lsl #12
+  .inst 0x0020110f //   401 extrh y[448] = z[10]                 saber.py:18 > scanning.py:42
+  add x16, x6, #4092
+  add x16, x16, #94, lsl #12
+  .inst 0x00201250 //   422 vecint z[0] += x[440] + y[438]       saber.py:18 > scanning.py:26
+  movz x9, #0x1000
+  movk x9, #0x490, lsl #16
+  .inst 0x00201109 //   406 extrh x[0] = z[9]                    saber.py:18 > scanning.py:42
+  add x10, x3, #1344
+  .inst 0x0020104a //   422 stx x0, [scratch+1344]               saber.py:18 > scanning.py:42
+  add x13, x12, #128
+  .inst 0x0020100d //   399 ldx x6, [scratch+640]                saber.py:18 > scanning.py:32
+  movk x5, #0x580, lsl #16
+  .inst 0x00201105 //   402 extrh x[64] = z[24]                  saber.py:18 > scanning.py:42
+  add x6, x12, #256
+  .inst 0x00201026 //   400 ldy y6, [scratch+768]                saber.py:18 > scanning.py:32
+  sub x12, x11, #256
+  .inst 0x0020104c //   421 stx x2, [scratch+1600]               saber.py:18 > scanning.py:42
+  movz x11, #0x1400
+  movk x11, #0x4b0, lsl #16
+  .inst 0x0020110b //   407 extrh y[0] = z[11]                   saber.py:18 > scanning.py:42
+  add x14, x7, #4092
+  add x14, x14, #94, lsl #12
+  .inst 0x0020124e //   428 vecint z[1] += x[504] + y[502]       saber.py:18 > scanning.py:26
+  movz x8, #0x11c0
+  movk x8, #0x4c0, lsl #16
+  .inst 0x00201108 //   408 extrh x[448] = z[12]                 saber.py:18 > scanning.py:42
+  movz x7, #0x1080
+  movk x7, #0x590, lsl #16
+  .inst 0x00201107 //   409 extrh x[128] = z[25]                 saber.py:18 > scanning.py:42
+  add x15, x3, #1216
+  .inst 0x0020106f //   423 sty y0, [scratch+1216]               saber.py:18 > scanning.py:42
+  movz x16, #0x15c0
+  movk x16, #0x4e0, lsl #16
+  .inst 0x00201110 //   410 extrh y[448] = z[14]                 saber.py:18 > scanning.py:42
+  sub x9, x14, #68
+  sub x9, x9, #273, lsl #12
+  .inst 0x00201249 //   426 vecint z[0] += x[436] + y[434]       saber.py:18 > scanning.py:26
+  add x10, x6, #128
+  .inst 0x0020100a //   406 ldx x6, [scratch+896]                saber.py:18 > scanning.py:32
+  add x13, x6, #256
+  .inst 0x0020102d //   407 ldy y6, [scratch+1024]               saber.py:18 > scanning.py:32
+  add x5, x11, #1024, lsl #12
+  .inst 0x00201105 //   411 extrh y[0] = z[15]                   saber.py:18 > scanning.py:42
+  add x6, x3, #960
+  .inst 0x00201066 //   427 sty y0, [scratch+960]                saber.py:18 > scanning.py:42
+  movz x12, #0x1000
+  movk x12, #0x4d0, lsl #16
+  .inst 0x0020110c //   412 extrh x[0] = z[13]                   saber.py:18 > scanning.py:42
+  add x11, x3, #1088
+  .inst 0x0020104b //   428 stx x0, [scratch+1088]               saber.py:18 > scanning.py:42
+  movk x14, #0xd1f2
+  .inst 0x0020124e //   432 vecint z[1] += x[500] + y[498]       saber.py:18 > scanning.py:26
+  add x8, x16, #1024, lsl #12
+  .inst 0x00201108 //   413 extrh y[448] = z[18]                 saber.py:18 > scanning.py:42
+  add x7, x5, #1024, lsl #12
+  .inst 0x00201107 //   415 extrh y[0] = z[19]                   saber.py:18 > scanning.py:42
+  add x15, x12, #1024, lsl #12
+  .inst 0x0020110f //   416 extrh x[0] = z[17]                   saber.py:18 > scanning.py:42
   movz x16, #0x11c0
-  movk x16, #0x740, lsl #16
-  .inst 0x00201110 //   972 extrh x[448] = z[52]                         scanning.py:42
-  add x9, x7, #3964
-  add x9, x9, #334, lsl #12
-  .inst 0x00201249 //   990 vecint z[1] += x[460] + y[202]               scanning.py:26
-  add x12, x11, #3900
-  add x12, x12, #62, lsl #12
-  .inst 0x0020124c //   988 vecint z[2] -= x[272] + y[266]               scanning.py:69
-  movz x13, #0x1100
-  movk x13, #0x790, lsl #16
-  .inst 0x0020110d //   973 extrh x[256] = z[57]                         scanning.py:42
-  movz x14, #0x1500
-  movk x14, #0x7b0, lsl #16
-  .inst 0x0020110e //   975 extrh y[256] = z[59]                         scanning.py:42
-  movz x8, #0x10c0
-  movk x8, #0x780, lsl #16
-  .inst 0x00201108 //   976 extrh x[192] = z[56]                         scanning.py:42
-  add x15, x7, #3900
-  add x15, x15, #62, lsl #12
-  .inst 0x0020124f //   991 vecint z[0] += x[396] + y[138]               scanning.py:26
-  movz x5, #0x14c0
-  movk x5, #0x7a0, lsl #16
-  .inst 0x00201105 //   977 extrh y[192] = z[58]                         scanning.py:42
-  add x7, x7, #3960
-  add x7, x7, #269, lsl #12
-  .inst 0x00201247 //   994 vecint z[1] += x[200] + y[198]               scanning.py:26
-  movk x11, #0x3106
-  .inst 0x0020124b //   992 vecint z[2] -= x[12] + y[262]                scanning.py:69
-  add x10, x6, #2048, lsl #12
-  .inst 0x0020110a //   978 extrh x[0] = z[61]                           scanning.py:42
-  add x6, x3, #448
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //   977 ldx x2, [scratch+448]                        scanning.py:42
-  add x16, x4, #0
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   978 ldy y4, [constants]                          scanning.py:32
-  add x9, x3, #576
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   979 ldx x6, [scratch+576]                        scanning.py:42
-  add x12, x6, #256
-  .inst 0x0020102c //   980 ldy y2, [scratch+704]                        scanning.py:42
+  movk x16, #0x500, lsl #16
+  .inst 0x00201110 //   417 extrh x[448] = z[16]                 saber.py:18 > scanning.py:42
+  add x9, x3, #832
+  .inst 0x00201049 //   432 stx x0, [scratch+832]                saber.py:18 > scanning.py:42
+  movk x14, #0xc1ee
+  .inst 0x0020124e //   436 vecint z[1] += x[496] + y[494]       saber.py:18 > scanning.py:26
+  add x10, x12, #2048, lsl #12
+  .inst 0x0020110a //   419 extrh x[0] = z[21]                   saber.py:18 > scanning.py:42
+  add x13, x3, #704
+  .inst 0x0020106d //   431 sty y0, [scratch+704]                saber.py:18 > scanning.py:42
+  add x5, x5, #2048, lsl #12
+  .inst 0x00201105 //   421 extrh y[0] = z[23]                   saber.py:18 > scanning.py:42
+  sub x6, x14, #64
+  sub x6, x6, #272, lsl #12
+  .inst 0x00201246 //   433 vecint z[0] += x[432] + y[430]       saber.py:18 > scanning.py:26
+  add x12, x16, #1024, lsl #12
+  .inst 0x0020110c //   423 extrh x[448] = z[20]                 saber.py:18 > scanning.py:42
+  add x11, x8, #1024, lsl #12
+  .inst 0x0020110b //   425 extrh y[448] = z[22]                 saber.py:18 > scanning.py:42
+  movk x14, #0xb1ea
+  .inst 0x0020124e //   441 vecint z[1] += x[492] + y[490]       saber.py:18 > scanning.py:26
+  add x8, x3, #448
+  .inst 0x00201068 //   437 sty y0, [scratch+448]                saber.py:18 > scanning.py:42
+  add x7, x3, #1280
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   420 ldy y6, [scratch+1280]               saber.py:18 > scanning.py:32
+  sub x15, x7, #128
+  .inst 0x0020100f //   421 ldx x6, [scratch+1152]               saber.py:18 > scanning.py:32
+  movk x6, #0xb1aa
+  .inst 0x00201246 //   442 vecint z[0] += x[428] + y[426]       saber.py:18 > scanning.py:26
+  add x16, x3, #320
+  movk x16, #0x200, lsl #48
+  .inst 0x00201050 //   425 stx x2, [scratch+320]                saber.py:18 > scanning.py:42
+  add x9, x11, #1024, lsl #12
+  .inst 0x00201109 //   427 extrh y[448] = z[26]                 saber.py:18 > scanning.py:42
+  add x10, x5, #1024, lsl #12
+  .inst 0x0020110a //   429 extrh y[0] = z[27]                   saber.py:18 > scanning.py:42
+  sub x13, x14, #4
+  sub x13, x13, #97, lsl #12
+  .inst 0x0020124d //   445 vecint z[1] += x[104] + y[486]       saber.py:18 > scanning.py:26
+  add x5, x3, #192
+  .inst 0x00201065 //   445 sty y0, [scratch+192]                saber.py:18 > scanning.py:42
+  add x12, x10, #1024, lsl #12
+  .inst 0x0020110c //   430 extrh y[0] = z[31]                   saber.py:18 > scanning.py:42
+  movz x11, #0x1080
+  movk x11, #0x5d0, lsl #16
+  .inst 0x0020110b //   431 extrh x[128] = z[29]                 saber.py:18 > scanning.py:42
+  add x14, x7, #256
+  .inst 0x0020102e //   426 ldy y6, [scratch+1536]               saber.py:18 > scanning.py:32
+  add x8, x3, #576
+  .inst 0x00201048 //   435 stx x0, [scratch+576]                saber.py:18 > scanning.py:42
+  add x7, x3, #1408
+  .inst 0x00201007 //   427 ldx x0, [scratch+1408]               saber.py:18 > scanning.py:32
+  movz x15, #0xa1a6
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   446 vecint z[0] += x[40] + y[422]        saber.py:18 > scanning.py:26
+  add x6, x9, #1024, lsl #12
+  .inst 0x00201106 //   434 extrh y[448] = z[30]                 saber.py:18 > scanning.py:42
+  movz x16, #0x1040
+  movk x16, #0x5c0, lsl #16
+  .inst 0x00201110 //   435 extrh x[64] = z[28]                  saber.py:18 > scanning.py:42
+  add x9, x3, #1664
+  .inst 0x00201009 //   429 ldx x0, [scratch+1664]               saber.py:18 > scanning.py:32
+  add x10, x14, #256
+  .inst 0x0020102a //   430 ldy y6, [scratch+1792]               saber.py:18 > scanning.py:32
+  movk x15, #0x91a2
+  .inst 0x0020124f //   451 vecint z[0] += x[36] + y[418]        saber.py:18 > scanning.py:26
+  movk x13, #0x91e2
+  .inst 0x0020124d //   452 vecint z[1] += x[100] + y[482]       saber.py:18 > scanning.py:26
+  add x5, x16, #1024, lsl #12
+  .inst 0x00201105 //   437 extrh x[64] = z[32]                  saber.py:18 > scanning.py:42
+  add x12, x3, #1920
+  .inst 0x0020100c //   432 ldx x0, [scratch+1920]               saber.py:18 > scanning.py:32
+  add x11, x6, #1024, lsl #12
+  .inst 0x0020110b //   438 extrh y[448] = z[34]                 saber.py:18 > scanning.py:42
+  add x14, x3, #64
+  movk x14, #0x200, lsl #48
+  .inst 0x0020104e //   447 stx x2, [scratch+64]                 saber.py:18 > scanning.py:42
+  movz x8, #0x1080
+  movk x8, #0x610, lsl #16
+  .inst 0x00201108 //   439 extrh x[128] = z[33]                 saber.py:18 > scanning.py:42
+  add x7, x10, #192
+  .inst 0x00201027 //   434 ldy y6, [scratch+1984]               saber.py:18 > scanning.py:32
+  movk x15, #0x819e
+  .inst 0x0020124f //   455 vecint z[0] += x[32] + y[414]        saber.py:18 > scanning.py:26
+  movz x6, #0x1000
+  movk x6, #0x650, lsl #16
+  .inst 0x00201106 //   440 extrh x[0] = z[37]                   saber.py:18 > scanning.py:42
+  add x16, x10, #256
+  .inst 0x00201010 //   436 ldx x6, [scratch+2048]               saber.py:18 > scanning.py:32
+  add x9, x3, #384
+  .inst 0x00201049 //   456 stx x0, [scratch+384]                saber.py:18 > scanning.py:42
+  add x10, x10, #320
+  .inst 0x0020102a //   437 ldy y6, [scratch+2112]               saber.py:18 > scanning.py:32
   movz x13, #0x11c0
-  movk x13, #0x7c0, lsl #16
-  .inst 0x0020110d //   979 extrh x[448] = z[60]                         scanning.py:42
-  sub x14, x7, #64
-  sub x14, x14, #272, lsl #12
-  .inst 0x0020124e //   995 vecint z[0] += x[136] + y[134]               scanning.py:26
-  movz x8, #0x1480
-  movk x8, #0x7e0, lsl #16
-  .inst 0x00201108 //   980 extrh y[128] = z[62]                         scanning.py:42
-  movk x15, #0x1042
-  .inst 0x0020124f //   999 vecint z[0] += x[388] + y[66]                scanning.py:26
-  add x5, x5, #1280, lsl #12
-  .inst 0x00201105 //   981 extrh y[192] = z[63]                         scanning.py:42
-  add x7, x11, #4028
-  add x7, x7, #62, lsl #12
-  .inst 0x00201247 //   997 vecint z[2] -= x[264] + y[194]               scanning.py:69
+  movk x13, #0x640, lsl #16
+  .inst 0x0020110d //   443 extrh x[448] = z[36]                 saber.py:18 > scanning.py:42
+  .inst 0x00201063 //   446 sty y0, [scratch]                    saber.py:18 > scanning.py:42
+  movz x5, #0x1400
+  movk x5, #0x630, lsl #16
+  .inst 0x00201105 //   444 extrh y[0] = z[35]                   saber.py:18 > scanning.py:42
+  add x12, x14, #64
+  .inst 0x0020104c //   455 stx x2, [scratch+128]                saber.py:18 > scanning.py:42
   add x11, x15, #64
   add x11, x11, #272, lsl #12
-  .inst 0x0020124b //   998 vecint z[1] += x[452] + y[130]               scanning.py:26
-  add x10, x0, #384
-  movk x10, #0x4000, lsl #48
-  .inst 0x002010aa //  1009 stz z0,z1, [out+384]                         scanning.py:37
-  movk x15, #0x1000
-  movk x15, #0x20, lsl #16
-  movk x15, #0x8005, lsl #32
-  .inst 0x0020124f //  1001 vecint z[2] -= x[4] + 0                      scanning.py:69
-  add x6, x0, #0
+  .inst 0x0020124b //   460 vecint z[1] += x[96] + y[478]        saber.py:18 > scanning.py:26
+  add x14, x3, #256
+  .inst 0x0020106e //   460 sty y0, [scratch+256]                saber.py:18 > scanning.py:42
+  add x8, x5, #1024, lsl #12
+  .inst 0x00201108 //   447 extrh y[0] = z[39]                   saber.py:18 > scanning.py:42
+  movz x7, #0x15c0
+  movk x7, #0x660, lsl #16
+  .inst 0x00201107 //   448 extrh y[448] = z[38]                 saber.py:18 > scanning.py:42
+  add x15, x15, #60
+  add x15, x15, #367, lsl #12
+  .inst 0x0020124f //   464 vecint z[1] += x[476] + y[474]       saber.py:18 > scanning.py:26
+  sub x6, x11, #68
+  sub x6, x6, #177, lsl #12
+  .inst 0x00201246 //   465 vecint z[0] += x[412] + y[410]       saber.py:18 > scanning.py:26
+  movz x16, #0x1040
+  movk x16, #0x680, lsl #16
+  .inst 0x00201110 //   449 extrh x[64] = z[40]                  saber.py:18 > scanning.py:42
+  add x9, x3, #2176
+  .inst 0x00201009 //   444 ldx x0, [scratch+2176]               saber.py:18 > scanning.py:32
+  add x10, x10, #128
+  .inst 0x0020102a //   445 ldy y6, [scratch+2240]               saber.py:18 > scanning.py:32
+  add x13, x7, #1024, lsl #12
+  .inst 0x0020110d //   450 extrh y[448] = z[42]                 saber.py:18 > scanning.py:42
+  movz x5, #0x1080
+  movk x5, #0x690, lsl #16
+  .inst 0x00201105 //   453 extrh x[128] = z[41]                 saber.py:18 > scanning.py:42
+  add x12, x3, #512
+  .inst 0x0020106c //   463 sty y0, [scratch+512]                saber.py:18 > scanning.py:42
+  add x11, x8, #1024, lsl #12
+  .inst 0x0020110b //   454 extrh y[0] = z[43]                   saber.py:18 > scanning.py:42
+  add x14, x3, #768
+  .inst 0x0020106e //   470 sty y0, [scratch+768]                saber.py:18 > scanning.py:42
+  add x8, x3, #640
+  movk x8, #0x200, lsl #48
+  .inst 0x00201048 //   469 stx x2, [scratch+640]                saber.py:18 > scanning.py:42
+  movz x7, #0x6196
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   469 vecint z[0] += x[24] + y[406]        saber.py:18 > scanning.py:26
+  add x15, x7, #64
+  add x15, x15, #272, lsl #12
+  .inst 0x0020124f //   470 vecint z[1] += x[88] + y[470]        saber.py:18 > scanning.py:26
+  add x6, x11, #1024, lsl #12
+  .inst 0x00201106 //   456 extrh y[0] = z[47]                   saber.py:18 > scanning.py:42
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201110 //   457 extrh x[64] = z[44]                  saber.py:18 > scanning.py:42
+  add x9, x3, #2304
+  .inst 0x00201009 //   451 ldx x0, [scratch+2304]               saber.py:18 > scanning.py:32
+  add x10, x13, #1024, lsl #12
+  .inst 0x0020110a //   458 extrh y[448] = z[46]                 saber.py:18 > scanning.py:42
+  add x13, x3, #2368
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   452 ldy y6, [scratch+2368]               saber.py:18 > scanning.py:32
+  movk x7, #0x5192
+  .inst 0x00201247 //   474 vecint z[0] += x[20] + y[402]        saber.py:18 > scanning.py:26
+  add x5, x5, #1024, lsl #12
+  .inst 0x00201105 //   459 extrh x[128] = z[45]                 saber.py:18 > scanning.py:42
+  add x12, x3, #2432
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //   454 ldx x7, [scratch+2432]               saber.py:18 > scanning.py:32
+  add x11, x8, #256
+  .inst 0x0020104b //   475 stx x2, [scratch+896]                saber.py:18 > scanning.py:42
+  movk x15, #0x51d2
+  .inst 0x0020124f //   475 vecint z[1] += x[84] + y[466]        saber.py:18 > scanning.py:26
+  add x14, x3, #1024
+  .inst 0x0020106e //   472 sty y0, [scratch+1024]               saber.py:18 > scanning.py:42
+  add x8, x6, #1024, lsl #12
+  .inst 0x00201108 //   461 extrh y[0] = z[51]                   saber.py:18 > scanning.py:42
+  add x6, x3, #1280
+  .inst 0x00201066 //   477 sty y0, [scratch+1280]               saber.py:18 > scanning.py:42
+  add x16, x5, #2048, lsl #12
+  .inst 0x00201110 //   462 extrh x[128] = z[53]                 saber.py:18 > scanning.py:42
+  add x9, x11, #512
+  .inst 0x00201049 //   478 stx x2, [scratch+1408]               saber.py:18 > scanning.py:42
+  add x10, x13, #128
+  .inst 0x0020102a //   458 ldy y6, [scratch+2496]               saber.py:18 > scanning.py:32
+  movz x13, #0x15c0
+  movk x13, #0x720, lsl #16
+  .inst 0x0020110d //   463 extrh y[448] = z[50]                 saber.py:18 > scanning.py:42
+  movz x7, #0x1040
+  movk x7, #0x710, lsl #16
+  .inst 0x00201107 //   466 extrh x[64] = z[49]                  saber.py:18 > scanning.py:42
+  movz x5, #0x1000
+  movk x5, #0x700, lsl #16
+  .inst 0x00201105 //   467 extrh x[0] = z[48]                   saber.py:18 > scanning.py:42
+  sub x12, x15, #68
+  sub x12, x12, #161, lsl #12
+  .inst 0x0020124c //   483 vecint z[0] += x[464] + y[398]       saber.py:18 > scanning.py:26
+  add x11, x10, #128
+  .inst 0x0020102b //   461 ldy y6, [scratch+2624]               saber.py:18 > scanning.py:32
+  sub x15, x15, #4
+  sub x15, x15, #17, lsl #12
+  .inst 0x0020124f //   484 vecint z[1] += x[16] + y[462]        saber.py:18 > scanning.py:26
+  add x14, x8, #1024, lsl #12
+  .inst 0x0020110e //   468 extrh y[0] = z[55]                   saber.py:18 > scanning.py:42
+  add x8, x3, #1152
+  movk x8, #0x100, lsl #48
+  .inst 0x00201048 //   482 stx x1, [scratch+1152]               saber.py:18 > scanning.py:42
+  add x6, x7, #768, lsl #12
+  .inst 0x00201106 //   471 extrh x[64] = z[52]                  saber.py:18 > scanning.py:42
+  add x16, x3, #2560
+  .inst 0x00201010 //   464 ldx x0, [scratch+2560]               saber.py:18 > scanning.py:32
+  add x9, x13, #1024, lsl #12
+  .inst 0x00201109 //   472 extrh y[448] = z[54]                 saber.py:18 > scanning.py:42
+  movz x10, #0x318a
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   488 vecint z[0] += x[12] + y[394]        saber.py:18 > scanning.py:26
+  add x13, x11, #128
+  .inst 0x0020102d //   466 ldy y6, [scratch+2752]               saber.py:18 > scanning.py:32
+  add x7, x10, #64
+  add x7, x7, #272, lsl #12
+  .inst 0x00201247 //   489 vecint z[1] += x[76] + y[458]        saber.py:18 > scanning.py:26
+  add x5, x3, #2688
+  .inst 0x00201005 //   467 ldx x0, [scratch+2688]               saber.py:18 > scanning.py:32
+  add x12, x9, #1024, lsl #12
+  .inst 0x0020110c //   473 extrh y[448] = z[58]                 saber.py:18 > scanning.py:42
+  add x11, x6, #1024, lsl #12
+  .inst 0x0020110b //   476 extrh x[64] = z[56]                  saber.py:18 > scanning.py:42
+  movk x10, #0x2186
+  .inst 0x0020124a //   492 vecint z[0] += x[8] + y[390]         saber.py:18 > scanning.py:26
+  add x15, x3, #1536
+  .inst 0x0020106f //   484 sty y0, [scratch+1536]               saber.py:18 > scanning.py:42
+  sub x14, x13, #1024
+  .inst 0x0020102e //   470 ldy y6, [scratch+1728]               saber.py:18 > scanning.py:32
+  movz x8, #0x1080
+  movk x8, #0x790, lsl #16
+  .inst 0x00201108 //   477 extrh x[128] = z[57]                 saber.py:18 > scanning.py:42
+  movz x6, #0x1400
+  movk x6, #0x7b0, lsl #16
+  .inst 0x00201106 //   478 extrh y[0] = z[59]                   saber.py:18 > scanning.py:42
+  movk x7, #0x21c6
+  .inst 0x00201247 //   494 vecint z[1] += x[72] + y[454]        saber.py:18 > scanning.py:26
+  add x16, x9, #2048, lsl #12
+  .inst 0x00201110 //   479 extrh y[448] = z[62]                 saber.py:18 > scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x7c0, lsl #16
+  .inst 0x00201109 //   480 extrh x[384] = z[60]                 saber.py:18 > scanning.py:42
+  add x13, x10, #4092
+  add x13, x13, #78, lsl #12
+  .inst 0x0020124d //   496 vecint z[0] += x[324] + y[386]       saber.py:18 > scanning.py:26
+  add x5, x1, #192
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   476 ldx x5, [b+192]                      saber.py:18 > scanning.py:58
+  movz x12, #0x11c0
+  movk x12, #0x7d0, lsl #16
+  .inst 0x0020110c //   481 extrh x[448] = z[61]                 saber.py:18 > scanning.py:42
+  add x11, x3, #1664
+  .inst 0x0020106b //   494 sty y0, [scratch+1664]               saber.py:18 > scanning.py:42
+  add x10, x6, #1024, lsl #12
+  .inst 0x0020110a //   482 extrh y[0] = z[63]                   saber.py:18 > scanning.py:42
+  add x15, x7, #4092
+  add x15, x15, #78, lsl #12
+  .inst 0x0020124f //   498 vecint z[1] += x[388] + y[450]       saber.py:18 > scanning.py:26
+  add x14, x0, #128
+  movk x14, #0x4000, lsl #48
+  .inst 0x002010ae //   508 stz z0,z1, [out+128]                 saber.py:18 > scanning.py:37
+  add x8, x2, #0
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   480 ldy y6, [s]                          saber.py:18 > scanning.py:56
+  add x6, x9, #1343, lsl #12
+  .inst 0x002011c6 //   513 mac16 z[1::2] = x[256] (*) y[384]    saber.py:18 > scanning.py:56
+  add x7, x9, #1071, lsl #12
+  .inst 0x002011c7 //   517 mac16 z[0::2] = x[192] (*) y[384]    saber.py:18 > scanning.py:56
+  movz x16, #0x40
+  movk x16, #0x13, lsl #16
+  .inst 0x002011d0 //   521 mac16 z[1::2] += x[192] (*) y[64]    saber.py:18 > scanning.py:56
+  sub x9, x16, #224, lsl #12
+  .inst 0x002011c9 //   525 mac16 z[0::2] += x[320] (*) y[64]    saber.py:18 > scanning.py:56
+  add x13, x1, #128
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //   484 ldx x3, [b+128]                      saber.py:18 > scanning.py:58
+  movz x5, #0x80
+  movk x5, #0x3, lsl #16
+  .inst 0x002011c5 //   529 mac16 z[0::2] += x[192] (*) y[128]   saber.py:18 > scanning.py:56
+  add x12, x1, #384
+  .inst 0x0020100c //   485 ldx x0, [b+384]                      saber.py:18 > scanning.py:58
+  add x11, x5, #288, lsl #12
+  .inst 0x002011cb //   533 mac16 z[1::2] += x[320] (*) y[128]   saber.py:18 > scanning.py:56
+  add x10, x1, #64
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   489 ldx x1, [b+64]                       saber.py:18 > scanning.py:58
+  add x15, x2, #384
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //   490 ldy y7, [s+384]                      saber.py:18 > scanning.py:58
+  add x14, x16, #128
+  .inst 0x002011ce //   537 mac16 z[1::2] += x[192] (*) y[192]   saber.py:18 > scanning.py:56
+  movz x8, #0x100
+  movk x8, #0x11, lsl #16
+  .inst 0x002011c8 //   541 mac16 z[1::2] += x[64] (*) y[256]    saber.py:18 > scanning.py:56
+  add x6, x1, #448
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   493 ldx x6, [b+448]                      saber.py:18 > scanning.py:58
+  add x7, x1, #0
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   494 ldx x5, [b]                          saber.py:18 > scanning.py:56
+  sub x16, x14, #288, lsl #12
+  .inst 0x002011d0 //   545 mac16 z[0::2] += x[64] (*) y[192]    saber.py:18 > scanning.py:56
+  sub x9, x8, #192, lsl #12
+  .inst 0x002011c9 //   549 mac16 z[0::2] += x[320] (*) y[256]   saber.py:18 > scanning.py:56
+  movz x13, #0x140
+  movk x13, #0x6, lsl #16
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //   553 matint z[0::2] -= x[384] (*) y[320]  saber.py:18 > scanning.py:60
+  movz x5, #0x1c0
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201285 //   557 matint z[0::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  add x12, x11, #192
+  .inst 0x002011cc //   561 mac16 z[1::2] += x[320] (*) y[320]   saber.py:18 > scanning.py:56
+  add x11, x5, #352, lsl #12
+  .inst 0x0020128b //   565 matint z[1::2] -= x[384] (*) y[448]  saber.py:18 > scanning.py:60
+  add x10, x15, #192
+  .inst 0x0020102a //   518 ldy y7, [s+576]                      saber.py:18 > scanning.py:58
+  add x15, x2, #448
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //   519 ldy y3, [s+448]                      saber.py:18 > scanning.py:58
+  add x14, x2, #704
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //   520 ldy y1, [s+704]                      saber.py:18 > scanning.py:58
+  add x6, x1, #640
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //   521 ldx x3, [b+640]                      saber.py:18 > scanning.py:58
+  add x7, x5, #3840
+  add x7, x7, #63, lsl #12
+  .inst 0x00201287 //   569 matint z[0::2] -= x[256] (*) y[192]  saber.py:18 > scanning.py:60
+  add x16, x2, #640
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   522 ldy y4, [s+640]                      saber.py:18 > scanning.py:58
+  add x9, x2, #512
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   523 ldy y2, [s+512]                      saber.py:18 > scanning.py:56
+  add x13, x7, #192, lsl #12
+  .inst 0x0020128d //   573 matint z[1::2] -= x[0] (*) y[192]    saber.py:18 > scanning.py:60
+  add x5, x1, #832
+  .inst 0x00201005 //   526 ldx x0, [b+832]                      saber.py:18 > scanning.py:58
+  add x12, x1, #704
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   527 ldx x1, [b+704]                      saber.py:18 > scanning.py:58
+  add x11, x1, #768
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   528 ldx x4, [b+768]                      saber.py:18 > scanning.py:58
+  movz x10, #0x80
+  movk x10, #0x4, lsl #16
+  .inst 0x002011ca //   577 mac16 z[0::2] += x[256] (*) y[128]   saber.py:18 > scanning.py:56
+  movz x15, #0x1c0
+  movk x15, #0x1, lsl #16
+  .inst 0x002011cf //   581 mac16 z[0::2] += x[64] (*) y[448]    saber.py:18 > scanning.py:56
+  sub x14, x8, #224, lsl #12
+  .inst 0x002011ce //   585 mac16 z[0::2] += x[192] (*) y[256]   saber.py:18 > scanning.py:56
+  add x6, x1, #960
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   538 ldx x6, [b+960]                      saber.py:18 > scanning.py:58
+  add x7, x1, #512
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   539 ldx x5, [b+512]                      saber.py:18 > scanning.py:56
+  add x16, x10, #192, lsl #12
+  .inst 0x002011d0 //   589 mac16 z[1::2] += x[0] (*) y[128]     saber.py:18 > scanning.py:56
+  add x9, x2, #832
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   542 ldy y3, [s+832]                      saber.py:18 > scanning.py:58
+  add x13, x2, #768
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   543 ldy y2, [s+768]                      saber.py:18 > scanning.py:58
+  add x5, x15, #304, lsl #12
+  .inst 0x002011c5 //   593 mac16 z[1::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
+  sub x12, x11, #192
+  .inst 0x0020100c //   546 ldx x4, [b+576]                      saber.py:18 > scanning.py:58
+  .inst 0x002011c8 //   597 mac16 z[1::2] += x[64] (*) y[256]    saber.py:18 > scanning.py:56
+  add x11, x1, #896
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   550 ldx x1, [b+896]                      saber.py:18 > scanning.py:58
+  sub x10, x10, #64
+  .inst 0x002011ca //   601 mac16 z[0::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  sub x15, x16, #176, lsl #12
+  .inst 0x002011cf //   605 mac16 z[0::2] += x[320] (*) y[128]   saber.py:18 > scanning.py:56
+  movz x14, #0xc0
+  movk x14, #0x6, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //   609 matint z[0::2] -= x[384] (*) y[192]  saber.py:18 > scanning.py:60
+  add x6, x10, #240, lsl #12
+  .inst 0x002011c6 //   613 mac16 z[1::2] += x[192] (*) y[64]    saber.py:18 > scanning.py:56
+  sub x7, x5, #320
+  .inst 0x002011c7 //   617 mac16 z[1::2] += x[256] (*) y[128]   saber.py:18 > scanning.py:56
+  movz x16, #0xc0
+  movk x16, #0x15, lsl #16
+  .inst 0x002011d0 //   621 mac16 z[1::2] += x[320] (*) y[192]   saber.py:18 > scanning.py:56
+  add x9, x3, #1856
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   574 ldx x4, [scratch+1856]               saber.py:18 > scanning.py:42
+  add x13, x3, #1472
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   575 ldy y2, [scratch+1472]               saber.py:18 > scanning.py:42
+  add x5, x3, #1600
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   576 ldx x3, [scratch+1600]               saber.py:18 > scanning.py:42
+  add x12, x2, #960
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   577 ldy y7, [s+960]                      saber.py:18 > scanning.py:58
+  add x8, x3, #1216
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   578 ldy y1, [scratch+1216]               saber.py:18 > scanning.py:42
+  add x11, x2, #896
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //   579 ldy y4, [s+896]                      saber.py:18 > scanning.py:58
+  sub x10, x14, #4032
+  sub x10, x10, #79, lsl #12
+  .inst 0x0020128a //   625 matint z[0::2] -= x[64] (*) y[256]   saber.py:18 > scanning.py:60
+  movz x15, #0x1c0
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //   629 matint z[0::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  movz x14, #0x1140
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //   641 extrh x[320] = z[2]                  saber.py:18 > scanning.py:42
+  movz x6, #0xf800
+  movk x6, #0x4, lsl #16
+  movk x6, #0x5, lsl #32
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //   657 vecint z[0] += x[318] + 0            saber.py:18 > scanning.py:23
+  movz x7, #0x14c0
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //   642 extrh y[192] = z[6]                  saber.py:18 > scanning.py:42
+  add x16, x10, #336, lsl #12
+  .inst 0x00201290 //   633 matint z[1::2] -= x[384] (*) y[256]  saber.py:18 > scanning.py:60
+  movz x9, #0x1100
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //   643 extrh x[256] = z[4]                  saber.py:18 > scanning.py:42
+  movz x13, #0xf0ba
+  movk x13, #0x3, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   661 vecint z[0] += x[252] + y[186]       saber.py:18 > scanning.py:26
+  movz x5, #0x1480
+  movk x5, #0x4a0, lsl #16
+  .inst 0x00201105 //   644 extrh y[128] = z[10]                 saber.py:18 > scanning.py:42
+  add x12, x15, #272, lsl #12
+  .inst 0x0020128c //   637 matint z[1::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  movz x8, #0x1500
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //   647 extrh y[256] = z[7]                  saber.py:18 > scanning.py:42
+  movz x11, #0x1180
+  movk x11, #0x430, lsl #16
+  .inst 0x0020110b //   648 extrh x[384] = z[3]                  saber.py:18 > scanning.py:42
+  add x10, x3, #1984
+  movk x10, #0x400, lsl #48
+  .inst 0x0020106a //   663 sty y4, [scratch+1984]               saber.py:18 > scanning.py:42
+  add x15, x6, #272, lsl #12
+  .inst 0x0020124f //   664 vecint z[1] += x[382] + 0            saber.py:18 > scanning.py:23
+  add x14, x14, #768, lsl #12
+  .inst 0x0020110e //   649 extrh x[320] = z[5]                  saber.py:18 > scanning.py:42
+  add x6, x13, #64
+  add x6, x6, #272, lsl #12
+  .inst 0x00201246 //   668 vecint z[1] += x[316] + y[250]       saber.py:18 > scanning.py:26
+  add x7, x9, #1024, lsl #12
+  .inst 0x00201107 //   645 extrh x[256] = z[8]                  saber.py:18 > scanning.py:42
+  add x16, x3, #1920
+  movk x16, #0x500, lsl #48
+  .inst 0x00201050 //   665 stx x5, [scratch+1920]               saber.py:18 > scanning.py:42
+  add x9, x14, #1024, lsl #12
+  .inst 0x00201109 //   650 extrh x[320] = z[9]                  saber.py:18 > scanning.py:42
+  movz x13, #0x14c0
+  movk x13, #0x4b0, lsl #16
+  .inst 0x0020110d //   651 extrh y[192] = z[11]                 saber.py:18 > scanning.py:42
+  movk x6, #0xe0b6
+  .inst 0x00201246 //   672 vecint z[1] += x[312] + y[182]       saber.py:18 > scanning.py:26
+  add x5, x3, #2112
+  movk x5, #0x300, lsl #48
+  .inst 0x00201065 //   667 sty y3, [scratch+2112]               saber.py:18 > scanning.py:42
+  add x12, x16, #128
+  .inst 0x0020104c //   666 stx x5, [scratch+2048]               saber.py:18 > scanning.py:42
+  sub x8, x5, #768
+  .inst 0x00201008 //   644 ldx x3, [scratch+1344]               saber.py:18 > scanning.py:42
+  sub x11, x6, #64
+  sub x11, x11, #272, lsl #12
+  .inst 0x0020124b //   665 vecint z[0] += x[248] + y[118]       saber.py:18 > scanning.py:26
+  add x10, x7, #1024, lsl #12
+  .inst 0x0020110a //   646 extrh x[256] = z[12]                 saber.py:18 > scanning.py:42
+  add x15, x3, #960
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   646 ldy y1, [scratch+960]                saber.py:18 > scanning.py:42
+  add x14, x13, #1024, lsl #12
+  .inst 0x0020110e //   652 extrh y[192] = z[15]                 saber.py:18 > scanning.py:42
+  add x7, x5, #128
+  .inst 0x00201067 //   668 sty y3, [scratch+2240]               saber.py:18 > scanning.py:42
+  sub x16, x5, #1024
+  .inst 0x00201010 //   648 ldx x3, [scratch+1088]               saber.py:18 > scanning.py:42
+  movz x9, #0x1500
+  movk x9, #0x530, lsl #16
+  .inst 0x00201109 //   653 extrh y[256] = z[19]                 saber.py:18 > scanning.py:42
+  add x13, x3, #2368
+  movk x13, #0x400, lsl #48
+  .inst 0x0020106d //   669 sty y4, [scratch+2368]               saber.py:18 > scanning.py:42
+  movz x6, #0x1140
+  movk x6, #0x4d0, lsl #16
+  .inst 0x00201106 //   654 extrh x[320] = z[13]                 saber.py:18 > scanning.py:42
+  add x5, x12, #128
+  .inst 0x00201045 //   670 stx x5, [scratch+2176]               saber.py:18 > scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x4e0, lsl #16
+  .inst 0x0020110c //   655 extrh y[128] = z[14]                 saber.py:18 > scanning.py:42
+  movk x11, #0xd072
+  .inst 0x0020124b //   671 vecint z[0] += x[244] + y[114]       saber.py:18 > scanning.py:26
+  sub x8, x7, #1408
+  .inst 0x00201008 //   651 ldx x3, [scratch+832]                saber.py:18 > scanning.py:42
+  sub x10, x15, #512
+  .inst 0x0020102a //   652 ldy y1, [scratch+448]                saber.py:18 > scanning.py:42
+  add x15, x11, #64
+  add x15, x15, #272, lsl #12
+  .inst 0x0020124f //   676 vecint z[1] += x[308] + y[178]       saber.py:18 > scanning.py:26
+  add x14, x14, #768, lsl #12
+  .inst 0x0020110e //   656 extrh y[192] = z[18]                 saber.py:18 > scanning.py:42
+  add x7, x6, #1024, lsl #12
+  .inst 0x00201107 //   658 extrh x[320] = z[17]                 saber.py:18 > scanning.py:42
+  movz x16, #0x1100
+  movk x16, #0x500, lsl #16
+  .inst 0x00201110 //   659 extrh x[256] = z[16]                 saber.py:18 > scanning.py:42
+  sub x9, x15, #4036
+  .inst 0x00201249 //   680 vecint z[1] += x[304] + y[238]       saber.py:18 > scanning.py:26
+  add x13, x5, #128
+  .inst 0x0020104d //   674 stx x5, [scratch+2304]               saber.py:18 > scanning.py:42
+  add x6, x6, #2048, lsl #12
+  .inst 0x00201106 //   660 extrh x[320] = z[21]                 saber.py:18 > scanning.py:42
+  add x5, x3, #704
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   657 ldy y2, [scratch+704]                saber.py:18 > scanning.py:42
+  sub x12, x11, #4036
+  .inst 0x0020124c //   675 vecint z[0] += x[240] + y[174]       saber.py:18 > scanning.py:26
+  movz x11, #0x1480
+  movk x11, #0x560, lsl #16
+  .inst 0x0020110b //   662 extrh y[128] = z[22]                 saber.py:18 > scanning.py:42
+  add x8, x16, #1024, lsl #12
+  .inst 0x00201108 //   663 extrh x[256] = z[20]                 saber.py:18 > scanning.py:42
+  add x10, x3, #576
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   660 ldx x3, [scratch+576]                saber.py:18 > scanning.py:42
+  add x15, x14, #1280, lsl #12
+  .inst 0x0020110f //   666 extrh y[192] = z[23]                 saber.py:18 > scanning.py:42
+  add x14, x10, #1920
+  .inst 0x0020106e //   682 sty y3, [scratch+2496]               saber.py:18 > scanning.py:42
+  movk x12, #0xb06a
+  .inst 0x0020124c //   679 vecint z[0] += x[236] + y[106]       saber.py:18 > scanning.py:26
+  movk x9, #0xb0aa
+  .inst 0x00201249 //   684 vecint z[1] += x[300] + y[170]       saber.py:18 > scanning.py:26
+  movz x7, #0x1500
+  movk x7, #0x5b0, lsl #16
+  .inst 0x00201107 //   667 extrh y[256] = z[27]                 saber.py:18 > scanning.py:42
+  add x16, x13, #128
+  .inst 0x00201050 //   676 stx x5, [scratch+2432]               saber.py:18 > scanning.py:42
+  add x13, x6, #1024, lsl #12
+  .inst 0x0020110d //   669 extrh x[320] = z[25]                 saber.py:18 > scanning.py:42
+  add x6, x15, #768, lsl #12
+  .inst 0x00201106 //   670 extrh y[192] = z[26]                 saber.py:18 > scanning.py:42
+  add x5, x8, #1024, lsl #12
+  .inst 0x00201105 //   673 extrh x[256] = z[24]                 saber.py:18 > scanning.py:42
+  sub x11, x10, #256
+  .inst 0x0020100b //   667 ldx x3, [scratch+320]                saber.py:18 > scanning.py:42
+  add x8, x3, #192
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   668 ldy y2, [scratch+192]                saber.py:18 > scanning.py:42
+  sub x10, x12, #4036
+  .inst 0x0020124a //   689 vecint z[0] += x[232] + y[166]       saber.py:18 > scanning.py:26
+  sub x15, x9, #4036
+  .inst 0x0020124f //   690 vecint z[1] += x[296] + y[230]       saber.py:18 > scanning.py:26
+  add x14, x6, #1280, lsl #12
+  .inst 0x0020110e //   674 extrh y[192] = z[31]                 saber.py:18 > scanning.py:42
+  add x12, x3, #1792
+  movk x12, #0x600, lsl #48
+  .inst 0x0020104c //   671 stx x6, [scratch+1792]               saber.py:18 > scanning.py:42
+  add x9, x16, #128
+  .inst 0x00201049 //   685 stx x5, [scratch+2560]               saber.py:18 > scanning.py:42
+  add x7, x3, #2624
+  movk x7, #0x400, lsl #48
+  .inst 0x00201067 //   683 sty y4, [scratch+2624]               saber.py:18 > scanning.py:42
+  movz x16, #0x1180
+  movk x16, #0x5d0, lsl #16
+  .inst 0x00201110 //   677 extrh x[384] = z[29]                 saber.py:18 > scanning.py:42
+  add x13, x3, #0
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //   672 ldy y1, [scratch]                    saber.py:18 > scanning.py:42
+  movz x6, #0x1480
+  movk x6, #0x5e0, lsl #16
+  .inst 0x00201106 //   678 extrh y[128] = z[30]                 saber.py:18 > scanning.py:42
+  movz x5, #0x1140
+  movk x5, #0x5c0, lsl #16
+  .inst 0x00201105 //   681 extrh x[320] = z[28]                 saber.py:18 > scanning.py:42
+  sub x11, x7, #2560
+  .inst 0x0020100b //   673 ldx x4, [scratch+64]                 saber.py:18 > scanning.py:42
+  add x8, x10, #4028
+  add x8, x8, #14, lsl #12
+  .inst 0x00201248 //   697 vecint z[0] += x[292] + y[98]        saber.py:18 > scanning.py:26
+  add x10, x10, #4092
+  add x10, x10, #286, lsl #12
+  .inst 0x0020124a //   698 vecint z[1] += x[356] + y[162]       saber.py:18 > scanning.py:26
+  add x15, x5, #1280, lsl #12
+  .inst 0x0020110f //   682 extrh x[320] = z[33]                 saber.py:18 > scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x630, lsl #16
+  .inst 0x0020110e //   683 extrh y[256] = z[35]                 saber.py:18 > scanning.py:42
+  add x12, x3, #2752
+  movk x12, #0x300, lsl #48
+  .inst 0x0020106c //   690 sty y3, [scratch+2752]               saber.py:18 > scanning.py:42
+  movz x9, #0x1100
+  movk x9, #0x600, lsl #16
+  .inst 0x00201109 //   685 extrh x[256] = z[32]                 saber.py:18 > scanning.py:42
+  movz x7, #0x14c0
+  movk x7, #0x620, lsl #16
+  .inst 0x00201107 //   686 extrh y[192] = z[34]                 saber.py:18 > scanning.py:42
+  add x16, x8, #124
+  add x16, x16, #255, lsl #12
+  .inst 0x00201250 //   702 vecint z[1] += x[288] + y[222]       saber.py:18 > scanning.py:26
+  add x13, x11, #1792
+  .inst 0x0020106d //   699 sty y4, [scratch+1856]               saber.py:18 > scanning.py:42
+  add x6, x14, #3072, lsl #12
+  .inst 0x00201106 //   687 extrh y[256] = z[47]                 saber.py:18 > scanning.py:42
+  sub x5, x12, #2624
+  .inst 0x00201005 //   681 ldx x3, [scratch+128]                saber.py:18 > scanning.py:42
+  add x11, x3, #256
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   682 ldy y2, [scratch+256]                saber.py:18 > scanning.py:42
+  movz x8, #0x1040
+  movk x8, #0x7d0, lsl #16
+  .inst 0x00201108 //   688 extrh x[64] = z[61]                  saber.py:18 > scanning.py:42
+  add x10, x3, #1728
+  movk x10, #0x500, lsl #48
+  .inst 0x0020104a //   698 stx x5, [scratch+1728]               saber.py:18 > scanning.py:42
+  add x15, x3, #2688
+  movk x15, #0x600, lsl #48
+  .inst 0x0020104f //   693 stx x6, [scratch+2688]               saber.py:18 > scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x650, lsl #16
+  .inst 0x0020110e //   691 extrh x[320] = z[37]                 saber.py:18 > scanning.py:42
+  sub x12, x10, #128
+  .inst 0x0020104c //   707 stx x5, [scratch+1600]               saber.py:18 > scanning.py:42
+  add x9, x3, #512
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   685 ldy y1, [scratch+512]                saber.py:18 > scanning.py:42
+  movz x7, #0x1000
+  movk x7, #0x7c0, lsl #16
+  .inst 0x00201107 //   692 extrh x[0] = z[60]                   saber.py:18 > scanning.py:42
+  sub x16, x13, #896
+  .inst 0x00201070 //   703 sty y4, [scratch+960]                saber.py:18 > scanning.py:42
+  movz x13, #0x1180
+  movk x13, #0x6d0, lsl #16
+  .inst 0x0020110d //   693 extrh x[384] = z[45]                 saber.py:18 > scanning.py:42
+  sub x6, x15, #1600
+  .inst 0x00201046 //   709 stx x6, [scratch+1088]               saber.py:18 > scanning.py:42
+  movz x5, #0x809e
+  movk x5, #0x3, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   703 vecint z[0] += x[224] + y[158]       saber.py:18 > scanning.py:26
+  movz x11, #0x1100
+  movk x11, #0x640, lsl #16
+  .inst 0x0020110b //   694 extrh x[256] = z[36]                 saber.py:18 > scanning.py:42
+  movz x8, #0x14c0
+  movk x8, #0x670, lsl #16
+  .inst 0x00201108 //   695 extrh y[192] = z[39]                 saber.py:18 > scanning.py:42
+  add x10, x3, #1472
+  movk x10, #0x300, lsl #48
+  .inst 0x0020106a //   711 sty y3, [scratch+1472]               saber.py:18 > scanning.py:42
+  movz x15, #0x1480
+  movk x15, #0x660, lsl #16
+  .inst 0x0020110f //   696 extrh y[128] = z[38]                 saber.py:18 > scanning.py:42
+  sub x14, x10, #1088
+  .inst 0x0020100e //   690 ldx x3, [scratch+384]                saber.py:18 > scanning.py:42
+  movk x5, #0x705a
+  .inst 0x00201245 //   712 vecint z[0] += x[220] + y[90]        saber.py:18 > scanning.py:26
+  sub x12, x10, #832
+  .inst 0x0020100c //   691 ldx x3, [scratch+640]                saber.py:18 > scanning.py:42
+  add x9, x9, #256
+  .inst 0x00201029 //   692 ldy y1, [scratch+768]                saber.py:18 > scanning.py:42
+  add x7, x5, #64
+  add x7, x7, #272, lsl #12
+  .inst 0x00201247 //   713 vecint z[1] += x[284] + y[154]       saber.py:18 > scanning.py:26
+  movz x16, #0x1140
+  movk x16, #0x690, lsl #16
+  .inst 0x00201110 //   699 extrh x[320] = z[41]                 saber.py:18 > scanning.py:42
+  add x13, x8, #1024, lsl #12
+  .inst 0x0020110d //   700 extrh y[192] = z[43]                 saber.py:18 > scanning.py:42
+  add x6, x3, #1344
+  movk x6, #0x500, lsl #48
+  .inst 0x00201046 //   715 stx x5, [scratch+1344]               saber.py:18 > scanning.py:42
+  sub x11, x10, #256
+  .inst 0x0020106b //   716 sty y3, [scratch+1216]               saber.py:18 > scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x680, lsl #16
+  .inst 0x00201108 //   701 extrh x[256] = z[40]                 saber.py:18 > scanning.py:42
+  add x10, x15, #1024, lsl #12
+  .inst 0x0020110a //   704 extrh y[128] = z[42]                 saber.py:18 > scanning.py:42
+  movk x5, #0x6056
+  .inst 0x00201245 //   720 vecint z[0] += x[216] + y[86]        saber.py:18 > scanning.py:26
+  movk x7, #0x6096
+  .inst 0x00201247 //   721 vecint z[1] += x[280] + y[150]       saber.py:18 > scanning.py:26
+  add x15, x13, #768, lsl #12
+  .inst 0x0020110f //   705 extrh y[192] = z[46]                 saber.py:18 > scanning.py:42
+  add x14, x3, #896
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   698 ldx x4, [scratch+896]                saber.py:18 > scanning.py:42
+  add x12, x3, #1024
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   699 ldy y2, [scratch+1024]               saber.py:18 > scanning.py:42
+  add x9, x16, #768, lsl #12
+  .inst 0x00201109 //   706 extrh x[320] = z[44]                 saber.py:18 > scanning.py:42
+  add x16, x5, #60
+  add x16, x16, #15, lsl #12
+  .inst 0x00201250 //   724 vecint z[0] += x[276] + y[146]       saber.py:18 > scanning.py:26
+  add x13, x5, #124
+  add x13, x13, #287, lsl #12
+  .inst 0x0020124d //   725 vecint z[1] += x[340] + y[210]       saber.py:18 > scanning.py:26
+  add x6, x12, #256
+  .inst 0x00201026 //   701 ldy y2, [scratch+1280]               saber.py:18 > scanning.py:42
+  movz x11, #0x1500
+  movk x11, #0x730, lsl #16
+  .inst 0x0020110b //   707 extrh y[256] = z[51]                 saber.py:18 > scanning.py:42
+  sub x8, x14, #192
+  .inst 0x00201068 //   723 sty y4, [scratch+704]                saber.py:18 > scanning.py:42
+  add x10, x3, #1536
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   703 ldy y1, [scratch+1536]               saber.py:18 > scanning.py:42
+  add x5, x3, #1152
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   704 ldx x3, [scratch+1152]               saber.py:18 > scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x700, lsl #16
+  .inst 0x00201107 //   708 extrh x[256] = z[48]                 saber.py:18 > scanning.py:42
+  movz x15, #0x1180
+  movk x15, #0x750, lsl #16
+  .inst 0x0020110f //   709 extrh x[384] = z[53]                 saber.py:18 > scanning.py:42
+  add x14, x9, #1280, lsl #12
+  .inst 0x0020110e //   710 extrh x[320] = z[49]                 saber.py:18 > scanning.py:42
+  add x12, x3, #832
+  movk x12, #0x500, lsl #48
+  .inst 0x0020104c //   726 stx x5, [scratch+832]                saber.py:18 > scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x720, lsl #16
+  .inst 0x00201109 //   711 extrh y[192] = z[50]                 saber.py:18 > scanning.py:42
+  sub x16, x13, #4
+  sub x16, x16, #17, lsl #12
+  .inst 0x00201250 //   729 vecint z[1] += x[272] + y[206]       saber.py:18 > scanning.py:26
+  add x13, x14, #768, lsl #12
+  .inst 0x0020110d //   714 extrh x[320] = z[52]                 saber.py:18 > scanning.py:42
+  add x6, x11, #2048, lsl #12
+  .inst 0x00201106 //   715 extrh y[256] = z[59]                 saber.py:18 > scanning.py:42
+  sub x11, x16, #64
+  sub x11, x11, #272, lsl #12
+  .inst 0x0020124b //   728 vecint z[0] += x[208] + y[142]       saber.py:18 > scanning.py:26
+  movz x8, #0x1480
+  movk x8, #0x760, lsl #16
+  .inst 0x00201108 //   716 extrh y[128] = z[54]                 saber.py:18 > scanning.py:42
+  add x10, x3, #1408
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   711 ldx x4, [scratch+1408]               saber.py:18 > scanning.py:42
+  add x5, x9, #1280, lsl #12
+  .inst 0x00201105 //   717 extrh y[192] = z[55]                 saber.py:18 > scanning.py:42
+  sub x7, x16, #132
+  sub x7, x7, #257, lsl #12
+  .inst 0x00201247 //   732 vecint z[0] += x[268] + y[74]        saber.py:18 > scanning.py:26
+  movz x15, #0x10c0
+  movk x15, #0x780, lsl #16
+  .inst 0x0020110f //   718 extrh x[192] = z[56]                 saber.py:18 > scanning.py:42
+  add x14, x3, #576
+  movk x14, #0x300, lsl #48
+  .inst 0x0020106e //   733 sty y3, [scratch+576]                saber.py:18 > scanning.py:42
+  add x12, x16, #4028
+  add x12, x12, #14, lsl #12
+  .inst 0x0020124c //   733 vecint z[1] += x[332] + y[138]       saber.py:18 > scanning.py:26
+  add x9, x9, #2048, lsl #12
+  .inst 0x00201109 //   719 extrh y[192] = z[58]                 saber.py:18 > scanning.py:42
+  movz x16, #0x1100
+  movk x16, #0x790, lsl #16
+  .inst 0x00201110 //   722 extrh x[256] = z[57]                 saber.py:18 > scanning.py:42
+  add x13, x1, #384
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   717 ldx x5, [b+384]                      saber.py:18 > scanning.py:58
+  movz x6, #0x1440
+  movk x6, #0x7e0, lsl #16
+  .inst 0x00201106 //   723 extrh y[64] = z[62]                  saber.py:18 > scanning.py:42
+  add x11, x7, #124
+  add x11, x11, #239, lsl #12
+  .inst 0x0020124b //   738 vecint z[1] += x[200] + y[198]       saber.py:18 > scanning.py:26
+  add x8, x3, #1664
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   719 ldy y2, [scratch+1664]               saber.py:18 > scanning.py:42
+  sub x10, x7, #4036
+  sub x10, x10, #32, lsl #12
+  .inst 0x0020124a //   736 vecint z[0] += x[136] + y[134]       saber.py:18 > scanning.py:26
+  movz x5, #0x1480
+  movk x5, #0x7f0, lsl #16
+  .inst 0x00201105 //   726 extrh y[128] = z[63]                 saber.py:18 > scanning.py:42
+  add x7, x7, #4024
+  add x7, x7, #45, lsl #12
+  .inst 0x00201247 //   740 vecint z[0] += x[452] + y[2]         saber.py:18 > scanning.py:26
+  sub x15, x12, #72
+  sub x15, x15, #82, lsl #12
+  .inst 0x0020124f //   742 vecint z[1] += x[4] + y[66]          saber.py:18 > scanning.py:26
+  add x14, x2, #64
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   723 ldy y3, [s+64]                       saber.py:18 > scanning.py:58
+  add x12, x2, #192
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   724 ldy y1, [s+192]                      saber.py:18 > scanning.py:58
+  add x9, x0, #256
+  movk x9, #0x4000, lsl #48
+  .inst 0x002010a9 //   752 stz z0,z1, [out+256]                 saber.py:18 > scanning.py:37
+  add x16, x1, #448
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   725 ldx x3, [b+448]                      saber.py:18 > scanning.py:58
+  movz x13, #0x180
+  movk x13, #0x813, lsl #16
+  .inst 0x002011cd //   757 mac16 z[1::2] = x[192] (*) y[384]    saber.py:18 > scanning.py:56
+  sub x6, x13, #224, lsl #12
+  .inst 0x002011c6 //   761 mac16 z[0::2] = x[320] (*) y[384]    saber.py:18 > scanning.py:56
+  add x11, x2, #128
+  .inst 0x0020102b //   726 ldy y0, [s+128]                      saber.py:18 > scanning.py:58
+  add x8, x1, #320
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   727 ldx x7, [b+320]                      saber.py:18 > scanning.py:58
+  add x10, x3, #320
+  movk x10, #0x400, lsl #48
+  .inst 0x0020104a //   738 stx x4, [scratch+320]                saber.py:18 > scanning.py:42
+  movz x5, #0xc0
+  movk x5, #0x7, lsl #16
+  .inst 0x002011c5 //   765 mac16 z[0::2] += x[448] (*) y[192]   saber.py:18 > scanning.py:56
+  add x7, x5, #224, lsl #12
+  .inst 0x002011c7 //   769 mac16 z[1::2] += x[320] (*) y[192]   saber.py:18 > scanning.py:56
+  add x15, x2, #256
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   729 ldy y6, [s+256]                      saber.py:18 > scanning.py:58
+  add x14, x14, #384
+  .inst 0x0020102e //   730 ldy y3, [s+448]                      saber.py:18 > scanning.py:58
+  add x12, x1, #128
+  .inst 0x0020100c //   731 ldx x0, [b+128]                      saber.py:18 > scanning.py:58
+  add x9, x1, #192
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   732 ldx x4, [b+192]                      saber.py:18 > scanning.py:58
+  add x16, x1, #256
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //   733 ldx x5, [b+256]                      saber.py:18 > scanning.py:58
+  movz x13, #0x17, lsl #16
+  .inst 0x002011cd //   773 mac16 z[1::2] += x[448] (*) y[0]     saber.py:18 > scanning.py:56
+  add x6, x1, #0
   movk x6, #0x200, lsl #48
-  .inst 0x002010a6 //  1011 stz z2, [out]                                scanning.py:69
+  .inst 0x00201006 //   734 ldx x2, [b]                          saber.py:18 > scanning.py:56
+  sub x11, x7, #128
+  .inst 0x002011cb //   777 mac16 z[1::2] += x[320] (*) y[64]    saber.py:18 > scanning.py:56
+  movz x8, #0x5, lsl #16
+  .inst 0x002011c8 //   781 mac16 z[0::2] += x[320] (*) y[0]     saber.py:18 > scanning.py:56
+  sub x10, x11, #272, lsl #12
+  .inst 0x002011ca //   785 mac16 z[0::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  movz x5, #0x180
+  .inst 0x002011c5 //   789 mac16 z[0::2] += x[0] (*) y[384]     saber.py:18 > scanning.py:56
+  add x7, x5, #320, lsl #12
+  .inst 0x002011c7 //   793 mac16 z[1::2] += x[256] (*) y[384]   saber.py:18 > scanning.py:56
+  movz x15, #0x140
+  movk x15, #0x10, lsl #16
+  .inst 0x002011cf //   797 mac16 z[1::2] += x[0] (*) y[320]     saber.py:18 > scanning.py:56
+  add x14, x1, #64
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //   743 ldx x7, [b+64]                       saber.py:18 > scanning.py:58
+  sub x12, x15, #144, lsl #12
+  .inst 0x002011cc //   801 mac16 z[0::2] += x[448] (*) y[320]   saber.py:18 > scanning.py:56
+  add x9, x2, #512
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   753 ldy y1, [s+512]                      saber.py:18 > scanning.py:56
+  add x16, x2, #640
+  .inst 0x00201030 //   754 ldy y0, [s+640]                      saber.py:18 > scanning.py:58
+  add x13, x1, #704
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   755 ldx x4, [b+704]                      saber.py:18 > scanning.py:58
+  add x6, x2, #384
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   756 ldy y6, [s+384]                      saber.py:18 > scanning.py:58
+  add x11, x5, #32, lsl #12
+  .inst 0x002011cb //   805 mac16 z[0::2] += x[128] (*) y[384]   saber.py:18 > scanning.py:56
+  add x8, x5, #368, lsl #12
+  .inst 0x002011c8 //   809 mac16 z[1::2] += x[448] (*) y[384]   saber.py:18 > scanning.py:56
+  movz x10, #0xc0
+  movk x10, #0x12, lsl #16
+  .inst 0x002011ca //   813 mac16 z[1::2] += x[128] (*) y[192]   saber.py:18 > scanning.py:56
+  movk x10, #0x3, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //   817 matint z[0::2] -= x[192] (*) y[192]  saber.py:18 > scanning.py:60
+  add x5, x1, #832
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   770 ldx x2, [b+832]                      saber.py:18 > scanning.py:58
+  add x7, x1, #896
+  movk x7, #0x4700, lsl #48
+  .inst 0x00201007 //   771 ldx x7,x0, [b+896]                   saber.py:18 > scanning.py:58
+  sub x15, x15, #256
+  .inst 0x002011cf //   821 mac16 z[1::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
+  add x14, x3, #448
+  movk x14, #0x100, lsl #48
+  .inst 0x0020104e //   772 stx x1, [scratch+448]                saber.py:18 > scanning.py:42
+  add x12, x1, #576
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   774 ldx x1, [b+576]                      saber.py:18 > scanning.py:58
+  sub x9, x15, #144, lsl #12
+  .inst 0x002011c9 //   825 mac16 z[0::2] += x[448] (*) y[64]    saber.py:18 > scanning.py:56
+  add x16, x2, #576
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //   778 ldy y5, [s+576]                      saber.py:18 > scanning.py:58
+  sub x13, x11, #64
+  .inst 0x002011cd //   829 mac16 z[0::2] += x[128] (*) y[320]   saber.py:18 > scanning.py:56
+  sub x6, x8, #64
+  .inst 0x002011c6 //   833 mac16 z[1::2] += x[448] (*) y[320]   saber.py:18 > scanning.py:56
+  movz x11, #0x12, lsl #16
+  .inst 0x002011cb //   837 mac16 z[1::2] += x[128] (*) y[0]     saber.py:18 > scanning.py:56
+  add x8, x1, #768
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   790 ldx x7, [b+768]                      saber.py:18 > scanning.py:58
+  add x10, x2, #768
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //   791 ldy y3, [s+768]                      saber.py:18 > scanning.py:58
+  movz x5, #0x7, lsl #16
+  .inst 0x002011c5 //   841 mac16 z[0::2] += x[448] (*) y[0]     saber.py:18 > scanning.py:56
+  add x7, x2, #704
+  .inst 0x00201027 //   794 ldy y0, [s+704]                      saber.py:18 > scanning.py:58
+  movz x15, #0x4, lsl #16
+  .inst 0x002011cf //   845 mac16 z[0::2] += x[256] (*) y[0]     saber.py:18 > scanning.py:56
+  add x14, x1, #512
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   798 ldx x5, [b+512]                      saber.py:18 > scanning.py:56
+  add x12, x1, #640
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   799 ldx x3, [b+640]                      saber.py:18 > scanning.py:58
+  add x9, x2, #832
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   800 ldy y6, [s+832]                      saber.py:18 > scanning.py:58
+  add x16, x2, #896
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //   801 ldy y1, [s+896]                      saber.py:18 > scanning.py:58
+  add x13, x3, #192
+  movk x13, #0x200, lsl #48
+  .inst 0x0020106d //   801 sty y2, [scratch+192]                saber.py:18 > scanning.py:42
+  add x6, x3, #1984
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   802 ldy y5, [scratch+1984]               saber.py:18 > scanning.py:42
+  movz x11, #0x17, lsl #16
+  .inst 0x002011cb //   849 mac16 z[1::2] += x[448] (*) y[0]     saber.py:18 > scanning.py:56
+  movz x8, #0xc0
+  movk x8, #0x3, lsl #16
+  .inst 0x002011c8 //   853 mac16 z[0::2] += x[192] (*) y[192]   saber.py:18 > scanning.py:56
+  movz x10, #0x180
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //   857 mac16 z[0::2] += x[64] (*) y[384]    saber.py:18 > scanning.py:56
+  movz x5, #0x40
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //   861 mac16 z[0::2] += x[320] (*) y[64]    saber.py:18 > scanning.py:56
+  movz x7, #0x1c0
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //   865 matint z[0::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  movz x15, #0x1000
+  movk x15, #0x420, lsl #16
+  .inst 0x0020110f //   877 extrh x[0] = z[2]                    saber.py:18 > scanning.py:42
+  add x14, x3, #1792
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //   822 ldx x7, [scratch+1792]               saber.py:18 > scanning.py:42
+  movz x12, #0xf800
+  movk x12, #0x7, lsl #16
+  movk x12, #0x5, lsl #32
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   893 vecint z[0] += x[510] + 0            saber.py:18 > scanning.py:23
+  add x9, x8, #272, lsl #12
+  .inst 0x002011c9 //   869 mac16 z[1::2] += x[256] (*) y[192]   saber.py:18 > scanning.py:56
+  add x16, x10, #288, lsl #12
+  .inst 0x002011d0 //   873 mac16 z[1::2] += x[192] (*) y[384]   saber.py:18 > scanning.py:56
+  add x13, x5, #192, lsl #12
+  .inst 0x002011cd //   878 mac16 z[1::2] += x[64] (*) y[64]     saber.py:18 > scanning.py:56
+  movz x6, #0x1c0
+  movk x6, #0x15, lsl #16
+  .inst 0x002011c6 //   882 mac16 z[1::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
+  movz x11, #0x1040
+  movk x11, #0x430, lsl #16
+  .inst 0x0020110b //   892 extrh x[64] = z[3]                   saber.py:18 > scanning.py:42
+  add x8, x12, #144, lsl #12
+  .inst 0x00201248 //   908 vecint z[1] += x[62] + 0             saber.py:18 > scanning.py:23
+  add x10, x3, #1920
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //   850 ldx x2, [scratch+1920]               saber.py:18 > scanning.py:42
+  movz x5, #0x10c0
+  movk x5, #0x440, lsl #16
+  .inst 0x00201105 //   886 extrh x[192] = z[4]                  saber.py:18 > scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //   887 extrh y[384] = z[6]                  saber.py:18 > scanning.py:42
+  movz x15, #0xf17a
+  movk x15, #0x2, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   903 vecint z[0] += x[188] + y[378]       saber.py:18 > scanning.py:26
+  add x14, x4, #0
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   862 ldx x2, [constants]                  saber.py:18 > scanning.py:32
+  .inst 0x00201024 //   869 ldy y0, [constants]                  saber.py:18 > scanning.py:32
+  movz x12, #0x1000
+  movk x12, #0x480, lsl #16
+  .inst 0x0020110c //   888 extrh x[0] = z[8]                    saber.py:18 > scanning.py:42
+  movz x9, #0x15c0
+  movk x9, #0x470, lsl #16
+  .inst 0x00201109 //   894 extrh y[448] = z[7]                  saber.py:18 > scanning.py:42
+  add x16, x0, #0
+  movk x16, #0x200, lsl #48
+  .inst 0x00201090 //   889 ldz z2, [out]                        saber.py:18 > scanning.py:69
+  movk x15, #0xf9fa
+  movk x15, #0x21, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020124f //   910 vecint z[2] -= x[126] + y[506]       saber.py:18 > scanning.py:69
+  movz x13, #0x1100
+  movk x13, #0x450, lsl #16
+  .inst 0x0020110d //   895 extrh x[256] = z[5]                  saber.py:18 > scanning.py:42
+  movz x6, #0xf1ba
+  movk x6, #0x13, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //   912 vecint z[1] += x[252] + y[442]       saber.py:18 > scanning.py:26
+  movz x11, #0x1440
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //   890 extrh y[64] = z[10]                  saber.py:18 > scanning.py:42
+  add x8, x3, #2048
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   887 ldx x7, [scratch+2048]               saber.py:18 > scanning.py:42
+  add x10, x3, #2112
+  .inst 0x0020102a //   888 ldy y0, [scratch+2112]               saber.py:18 > scanning.py:42
+  sub x5, x6, #388
+  sub x5, x5, #193, lsl #12
+  .inst 0x00201245 //   907 vecint z[0] += x[504] + y[54]        saber.py:18 > scanning.py:26
+  movz x7, #0x1040
+  movk x7, #0x490, lsl #16
+  .inst 0x00201107 //   896 extrh x[64] = z[9]                   saber.py:18 > scanning.py:42
+  movz x14, #0x1480
+  movk x14, #0x4b0, lsl #16
+  .inst 0x0020110e //   897 extrh y[128] = z[11]                 saber.py:18 > scanning.py:42
+  add x12, x3, #2240
+  .inst 0x0020102c //   890 ldy y0, [scratch+2240]               saber.py:18 > scanning.py:42
+  sub x9, x6, #324
+  sub x9, x9, #49, lsl #12
+  .inst 0x00201249 //   916 vecint z[1] += x[56] + y[118]        saber.py:18 > scanning.py:26
+  add x16, x11, #1024, lsl #12
+  .inst 0x00201110 //   891 extrh y[64] = z[14]                  saber.py:18 > scanning.py:42
+  add x15, x3, #2176
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   892 ldx x3, [scratch+2176]               saber.py:18 > scanning.py:42
+  add x13, x8, #256
+  .inst 0x0020100d //   893 ldx x7, [scratch+2304]               saber.py:18 > scanning.py:42
+  add x6, x4, #0
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //   894 ldx x5, [constants]                  saber.py:18 > scanning.py:32
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   901 ldy y3, [constants]                  saber.py:18 > scanning.py:32
+  movk x5, #0xf0b6
+  movk x5, #0x24, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201245 //   914 vecint z[2] -= x[316] + y[182]       saber.py:18 > scanning.py:69
+  movz x11, #0x1140
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020110b //   898 extrh x[320] = z[13]                 saber.py:18 > scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x4c0, lsl #16
+  .inst 0x00201108 //   899 extrh x[256] = z[12]                 saber.py:18 > scanning.py:42
+  sub x10, x9, #68
+  sub x10, x10, #209, lsl #12
+  .inst 0x0020124a //   915 vecint z[0] += x[244] + y[50]        saber.py:18 > scanning.py:26
+  add x7, x14, #1024, lsl #12
+  .inst 0x00201107 //   900 extrh y[128] = z[15]                 saber.py:18 > scanning.py:42
+  add x14, x9, #4092
+  add x14, x14, #62, lsl #12
+  .inst 0x0020124e //   920 vecint z[1] += x[308] + y[114]       saber.py:18 > scanning.py:26
+  add x12, x16, #1024, lsl #12
+  .inst 0x0020110c //   901 extrh y[64] = z[18]                  saber.py:18 > scanning.py:42
+  add x9, x3, #2368
+  .inst 0x00201029 //   900 ldy y0, [scratch+2368]               saber.py:18 > scanning.py:42
+  sub x16, x5, #4
+  sub x16, x16, #49, lsl #12
+  .inst 0x00201250 //   918 vecint z[2] -= x[120] + y[178]       saber.py:18 > scanning.py:69
+  movz x15, #0x1040
+  movk x15, #0x510, lsl #16
+  .inst 0x0020110f //   902 extrh x[64] = z[17]                  saber.py:18 > scanning.py:42
+  add x13, x7, #1024, lsl #12
+  .inst 0x0020110d //   904 extrh y[128] = z[19]                 saber.py:18 > scanning.py:42
+  add x6, x8, #2048, lsl #12
+  .inst 0x00201106 //   905 extrh x[256] = z[20]                 saber.py:18 > scanning.py:42
+  add x5, x11, #2048, lsl #12
+  .inst 0x00201105 //   906 extrh x[320] = z[21]                 saber.py:18 > scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x500, lsl #16
+  .inst 0x0020110b //   909 extrh x[0] = z[16]                   saber.py:18 > scanning.py:42
+  add x8, x10, #4092
+  add x8, x8, #62, lsl #12
+  .inst 0x00201248 //   925 vecint z[0] += x[496] + y[46]        saber.py:18 > scanning.py:26
+  add x10, x3, #2496
+  .inst 0x0020102a //   906 ldy y0, [scratch+2496]               saber.py:18 > scanning.py:42
+  sub x7, x14, #4
+  sub x7, x7, #65, lsl #12
+  .inst 0x00201247 //   926 vecint z[1] += x[48] + y[110]        saber.py:18 > scanning.py:26
+  .inst 0x00201004 //   908 ldx x0, [constants]                  saber.py:18 > scanning.py:32
+  movz x14, #0x11c0
+  movk x14, #0x4d0, lsl #16
+  .inst 0x0020110e //   911 extrh x[448] = z[13]                 saber.py:18 > scanning.py:42
+  add x12, x16, #4092
+  add x12, x12, #94, lsl #12
+  .inst 0x0020124c //   927 vecint z[2] -= x[500] + y[174]       saber.py:18 > scanning.py:69
+  movz x9, #0x1580
+  movk x9, #0x7b0, lsl #16
+  .inst 0x00201109 //   913 extrh y[384] = z[59]                 saber.py:18 > scanning.py:42
+  add x16, x13, #1024, lsl #12
+  .inst 0x00201110 //   917 extrh y[128] = z[23]                 saber.py:18 > scanning.py:42
+  movz x15, #0x1440
+  movk x15, #0x560, lsl #16
+  .inst 0x0020110f //   919 extrh y[64] = z[22]                  saber.py:18 > scanning.py:42
+  add x13, x7, #4092
+  add x13, x13, #62, lsl #12
+  .inst 0x0020124d //   935 vecint z[1] += x[300] + y[106]       saber.py:18 > scanning.py:26
+  sub x6, x12, #4
+  sub x6, x6, #97, lsl #12
+  .inst 0x00201246 //   933 vecint z[2] -= x[112] + y[170]       saber.py:18 > scanning.py:69
+  add x5, x16, #1024, lsl #12
+  .inst 0x00201105 //   921 extrh y[128] = z[27]                 saber.py:18 > scanning.py:42
+  movz x11, #0x1540
+  movk x11, #0x7a0, lsl #16
+  .inst 0x0020110b //   922 extrh y[320] = z[58]                 saber.py:18 > scanning.py:42
+  movz x8, #0x1040
+  movk x8, #0x550, lsl #16
+  .inst 0x00201108 //   923 extrh x[64] = z[21]                  saber.py:18 > scanning.py:42
+  movk x6, #0xb0a6
+  .inst 0x00201246 //   939 vecint z[2] -= x[108] + y[166]       saber.py:18 > scanning.py:69
+  add x10, x3, #2432
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   918 ldx x3, [scratch+2432]               saber.py:18 > scanning.py:42
+  sub x7, x7, #68
+  sub x7, x7, #209, lsl #12
+  .inst 0x00201247 //   936 vecint z[0] += x[236] + y[42]        saber.py:18 > scanning.py:26
+  add x14, x3, #2624
+  .inst 0x0020102e //   919 ldy y0, [scratch+2624]               saber.py:18 > scanning.py:42
+  add x12, x10, #128
+  .inst 0x0020100c //   920 ldx x3, [scratch+2560]               saber.py:18 > scanning.py:42
+  movz x9, #0x1100
+  movk x9, #0x580, lsl #16
+  .inst 0x00201109 //   924 extrh x[256] = z[24]                 saber.py:18 > scanning.py:42
+  add x16, x15, #1024, lsl #12
+  .inst 0x00201110 //   928 extrh y[64] = z[26]                  saber.py:18 > scanning.py:42
+  movk x7, #0xa026
+  .inst 0x00201247 //   944 vecint z[0] += x[232] + y[38]        saber.py:18 > scanning.py:26
+  add x15, x3, #2752
+  .inst 0x0020102f //   922 ldy y0, [scratch+2752]               saber.py:18 > scanning.py:42
+  add x13, x10, #256
+  .inst 0x0020100d //   923 ldx x3, [scratch+2688]               saber.py:18 > scanning.py:42
+  movz x5, #0x11c0
+  movk x5, #0x5d0, lsl #16
+  .inst 0x00201105 //   929 extrh x[448] = z[29]                 saber.py:18 > scanning.py:42
+  movz x11, #0x1140
+  movk x11, #0x590, lsl #16
+  .inst 0x0020110b //   930 extrh x[320] = z[25]                 saber.py:18 > scanning.py:42
+  add x8, x7, #64
+  add x8, x8, #272, lsl #12
+  .inst 0x00201248 //   946 vecint z[1] += x[296] + y[102]       saber.py:18 > scanning.py:26
+  add x6, x16, #1024, lsl #12
+  .inst 0x00201106 //   931 extrh y[64] = z[30]                  saber.py:18 > scanning.py:42
+  add x10, x9, #1024, lsl #12
+  .inst 0x0020110a //   932 extrh x[256] = z[28]                 saber.py:18 > scanning.py:42
+  sub x14, x11, #256
+  .inst 0x0020110e //   934 extrh x[64] = z[25]                  saber.py:18 > scanning.py:42
+  movk x7, #0x9022
+  .inst 0x00201247 //   948 vecint z[0] += x[228] + y[34]        saber.py:18 > scanning.py:26
+  sub x12, x12, #832
+  .inst 0x0020100c //   929 ldx x3, [scratch+1728]               saber.py:18 > scanning.py:42
+  sub x9, x5, #128
+  .inst 0x00201109 //   937 extrh x[320] = z[29]                 saber.py:18 > scanning.py:42
+  add x16, x3, #1856
+  .inst 0x00201030 //   930 ldy y0, [scratch+1856]               saber.py:18 > scanning.py:42
+  movz x15, #0x1480
+  movk x15, #0x5f0, lsl #16
+  .inst 0x0020110f //   938 extrh y[128] = z[31]                 saber.py:18 > scanning.py:42
+  movk x8, #0x9062
+  .inst 0x00201248 //   954 vecint z[1] += x[292] + y[98]        saber.py:18 > scanning.py:26
+  add x13, x6, #1024, lsl #12
+  .inst 0x0020110d //   940 extrh y[64] = z[34]                  saber.py:18 > scanning.py:42
+  add x5, x11, #2048, lsl #12
+  .inst 0x00201105 //   941 extrh x[320] = z[33]                 saber.py:18 > scanning.py:42
+  add x11, x10, #1024, lsl #12
+  .inst 0x0020110b //   942 extrh x[256] = z[32]                 saber.py:18 > scanning.py:42
+  movk x7, #0x801e
+  .inst 0x00201247 //   958 vecint z[0] += x[224] + y[30]        saber.py:18 > scanning.py:26
+  movk x7, #0xa0a2
+  movk x7, #0x21, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201247 //   955 vecint z[2] -= x[104] + y[162]       saber.py:18 > scanning.py:69
+  add x6, x3, #1472
+  .inst 0x00201026 //   937 ldy y0, [scratch+1472]               saber.py:18 > scanning.py:42
+  add x10, x15, #1024, lsl #12
+  .inst 0x0020110a //   943 extrh y[128] = z[35]                 saber.py:18 > scanning.py:42
+  add x14, x7, #4092
+  add x14, x14, #94, lsl #12
+  .inst 0x0020124e //   959 vecint z[2] -= x[484] + y[158]       saber.py:18 > scanning.py:69
+  movk x8, #0x805e
+  .inst 0x00201248 //   960 vecint z[1] += x[288] + y[94]        saber.py:18 > scanning.py:26
+  add x12, x13, #1024, lsl #12
+  .inst 0x0020110c //   945 extrh y[64] = z[38]                  saber.py:18 > scanning.py:42
+  add x9, x5, #1024, lsl #12
+  .inst 0x00201109 //   947 extrh x[320] = z[37]                 saber.py:18 > scanning.py:42
+  add x16, x11, #1024, lsl #12
+  .inst 0x00201110 //   949 extrh x[256] = z[36]                 saber.py:18 > scanning.py:42
+  add x15, x3, #1600
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   943 ldx x3, [scratch+1600]               saber.py:18 > scanning.py:42
+  sub x13, x8, #68
+  sub x13, x13, #273, lsl #12
+  .inst 0x0020124d //   965 vecint z[0] += x[220] + y[26]        saber.py:18 > scanning.py:26
+  add x5, x10, #1024, lsl #12
+  .inst 0x00201105 //   950 extrh y[128] = z[39]                 saber.py:18 > scanning.py:42
+  movk x8, #0x705a
+  .inst 0x00201248 //   966 vecint z[1] += x[284] + y[90]        saber.py:18 > scanning.py:26
+  add x11, x11, #2048, lsl #12
+  .inst 0x0020110b //   951 extrh x[256] = z[40]                 saber.py:18 > scanning.py:42
+  movz x7, #0x11c0
+  movk x7, #0x610, lsl #16
+  .inst 0x00201107 //   952 extrh x[448] = z[33]                 saber.py:18 > scanning.py:42
+  add x6, x3, #1216
+  .inst 0x00201026 //   948 ldy y0, [scratch+1216]               saber.py:18 > scanning.py:42
+  sub x10, x15, #256
+  .inst 0x0020100a //   949 ldx x3, [scratch+1344]               saber.py:18 > scanning.py:42
+  movk x14, #0x809a
+  .inst 0x0020124e //   968 vecint z[2] -= x[480] + y[154]       saber.py:18 > scanning.py:69
+  add x12, x5, #1024, lsl #12
+  .inst 0x0020110c //   953 extrh y[128] = z[43]                 saber.py:18 > scanning.py:42
+  add x9, x9, #1024, lsl #12
+  .inst 0x00201109 //   956 extrh x[320] = z[41]                 saber.py:18 > scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x6a0, lsl #16
+  .inst 0x00201110 //   957 extrh y[64] = z[42]                  saber.py:18 > scanning.py:42
+  movk x13, #0x6016
+  .inst 0x0020124d //   973 vecint z[0] += x[216] + y[22]        saber.py:18 > scanning.py:26
+  movk x8, #0x6056
+  .inst 0x00201248 //   974 vecint z[1] += x[280] + y[86]        saber.py:18 > scanning.py:26
+  add x15, x16, #1024, lsl #12
+  .inst 0x0020110f //   961 extrh y[64] = z[46]                  saber.py:18 > scanning.py:42
+  movz x5, #0x1040
+  movk x5, #0x650, lsl #16
+  .inst 0x00201105 //   962 extrh x[64] = z[37]                  saber.py:18 > scanning.py:42
+  add x11, x7, #3072, lsl #12
+  .inst 0x0020110b //   963 extrh x[448] = z[45]                 saber.py:18 > scanning.py:42
+  sub x7, x14, #4
+  sub x7, x7, #97, lsl #12
+  .inst 0x00201247 //   978 vecint z[2] -= x[92] + y[150]        saber.py:18 > scanning.py:69
+  add x6, x3, #960
+  .inst 0x00201026 //   958 ldy y0, [scratch+960]                saber.py:18 > scanning.py:42
+  add x10, x12, #1024, lsl #12
+  .inst 0x0020110a //   964 extrh y[128] = z[47]                 saber.py:18 > scanning.py:42
+  sub x14, x11, #128
+  .inst 0x0020110e //   967 extrh x[320] = z[45]                 saber.py:18 > scanning.py:42
+  movz x12, #0x1100
+  movk x12, #0x6c0, lsl #16
+  .inst 0x0020110c //   969 extrh x[256] = z[44]                 saber.py:18 > scanning.py:42
+  movk x8, #0x5052
+  .inst 0x00201248 //   985 vecint z[1] += x[276] + y[82]        saber.py:18 > scanning.py:26
+  add x9, x3, #1088
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   962 ldx x3, [scratch+1088]               saber.py:18 > scanning.py:42
+  movk x13, #0x5012
+  .inst 0x0020124d //   986 vecint z[0] += x[212] + y[18]        saber.py:18 > scanning.py:26
+  add x16, x16, #2048, lsl #12
+  .inst 0x00201110 //   970 extrh y[64] = z[50]                  saber.py:18 > scanning.py:42
+  add x15, x12, #1024, lsl #12
+  .inst 0x0020110f //   971 extrh x[256] = z[48]                 saber.py:18 > scanning.py:42
+  add x5, x14, #1024, lsl #12
+  .inst 0x00201105 //   972 extrh x[320] = z[49]                 saber.py:18 > scanning.py:42
+  sub x11, x9, #256
+  .inst 0x0020100b //   966 ldx x3, [scratch+832]                saber.py:18 > scanning.py:42
+  movz x7, #0x1040
+  movk x7, #0x690, lsl #16
+  .inst 0x00201107 //   975 extrh x[64] = z[41]                  saber.py:18 > scanning.py:42
+  movk x8, #0x6092
+  movk x8, #0x21, lsl #16
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201248 //   991 vecint z[2] -= x[88] + y[146]        saber.py:18 > scanning.py:69
+  add x6, x10, #1024, lsl #12
+  .inst 0x00201106 //   976 extrh y[128] = z[51]                 saber.py:18 > scanning.py:42
+  add x10, x8, #4092
+  add x10, x10, #94, lsl #12
+  .inst 0x0020124a //   995 vecint z[2] -= x[468] + y[142]       saber.py:18 > scanning.py:69
+  movz x14, #0x1000
+  movk x14, #0x750, lsl #16
+  .inst 0x0020110e //   977 extrh x[0] = z[53]                   saber.py:18 > scanning.py:42
+  add x12, x3, #704
+  .inst 0x0020102c //   971 ldy y0, [scratch+704]                saber.py:18 > scanning.py:42
+  movz x9, #0x11c0
+  movk x9, #0x740, lsl #16
+  .inst 0x00201109 //   979 extrh x[448] = z[52]                 saber.py:18 > scanning.py:42
+  movk x13, #0x400e
+  .inst 0x0020124d //   990 vecint z[0] += x[208] + y[14]        saber.py:18 > scanning.py:26
+  add x16, x13, #64
+  add x16, x16, #272, lsl #12
+  .inst 0x00201250 //   992 vecint z[1] += x[272] + y[78]        saber.py:18 > scanning.py:26
+  movz x15, #0x1440
+  movk x15, #0x760, lsl #16
+  .inst 0x0020110f //   980 extrh y[64] = z[54]                  saber.py:18 > scanning.py:42
+  add x5, x3, #576
+  .inst 0x00201025 //   975 ldy y0, [scratch+576]                saber.py:18 > scanning.py:42
+  add x11, x13, #4092
+  add x11, x11, #46, lsl #12
+  .inst 0x0020124b //   996 vecint z[0] += x[396] + y[10]        saber.py:18 > scanning.py:26
+  add x7, x3, #320
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //   976 ldx x3, [scratch+320]                saber.py:18 > scanning.py:42
+  add x8, x4, #0
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   977 ldx x6, [constants]                  saber.py:18 > scanning.py:32
+  add x6, x6, #1024, lsl #12
+  .inst 0x00201106 //   981 extrh y[128] = z[55]                 saber.py:18 > scanning.py:42
+  sub x10, x10, #4
+  sub x10, x10, #33, lsl #12
+  .inst 0x0020124a //   999 vecint z[2] -= x[336] + y[138]       saber.py:18 > scanning.py:69
+  movz x14, #0x1140
+  movk x14, #0x790, lsl #16
+  .inst 0x0020110e //   982 extrh x[320] = z[57]                 saber.py:18 > scanning.py:42
+  movz x12, #0x1100
+  movk x12, #0x780, lsl #16
+  .inst 0x0020110c //   983 extrh x[256] = z[56]                 saber.py:18 > scanning.py:42
+  movk x13, #0x2106
+  .inst 0x0020124d //  1000 vecint z[0] += x[200] + y[262]       saber.py:18 > scanning.py:26
+  add x9, x13, #3908
+  add x9, x9, #320, lsl #12
+  .inst 0x00201249 //   997 vecint z[1] += x[460] + y[74]        saber.py:18 > scanning.py:26
+  add x16, x3, #192
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   982 ldy y4, [scratch+192]                saber.py:18 > scanning.py:42
+  add x15, x13, #64
+  add x15, x15, #272, lsl #12
+  .inst 0x0020124f //  1001 vecint z[1] += x[264] + y[326]       saber.py:18 > scanning.py:26
+  movz x5, #0x1540
+  movk x5, #0x7e0, lsl #16
+  .inst 0x00201105 //   984 extrh y[320] = z[62]                 saber.py:18 > scanning.py:42
+  add x11, x3, #448
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //   984 ldx x7, [scratch+448]                saber.py:18 > scanning.py:42
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //   985 ldx x1, [constants]                  saber.py:18 > scanning.py:32
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   992 ldy y7, [constants]                  saber.py:18 > scanning.py:32
+  sub x7, x10, #3844
+  sub x7, x7, #80, lsl #12
+  .inst 0x00201247 //  1003 vecint z[2] -= x[12] + y[390]        saber.py:18 > scanning.py:69
+  movz x6, #0x1000
+  movk x6, #0x7c0, lsl #16
+  .inst 0x00201106 //   987 extrh x[0] = z[60]                   saber.py:18 > scanning.py:42
+  add x10, x13, #4092
+  add x10, x10, #62, lsl #12
+  .inst 0x0020124a //  1004 vecint z[0] += x[452] + y[258]       saber.py:18 > scanning.py:26
+  movz x14, #0x1580
+  movk x14, #0x7f0, lsl #16
+  .inst 0x0020110e //   988 extrh y[384] = z[63]                 saber.py:18 > scanning.py:42
+  movz x12, #0x1040
+  movk x12, #0x7d0, lsl #16
+  .inst 0x0020110c //   989 extrh x[64] = z[61]                  saber.py:18 > scanning.py:42
+  add x13, x13, #60
+  add x13, x13, #207, lsl #12
+  .inst 0x0020124d //  1005 vecint z[1] += x[4] + y[322]         saber.py:18 > scanning.py:26
+  add x9, x0, #384
+  movk x9, #0x4000, lsl #48
+  .inst 0x002010a9 //  1015 stz z0,z1, [out+384]                 saber.py:18 > scanning.py:37
+  add x16, x7, #4092
+  add x16, x16, #78, lsl #12
+  .inst 0x00201250 //  1007 vecint z[2] -= x[328] + y[386]       saber.py:18 > scanning.py:69
+  movk x6, #0x21, lsl #16
+  movk x6, #0x8005, lsl #32
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1011 vecint z[2] -= x[68] + 0             saber.py:18 > scanning.py:69
+  add x15, x0, #0
+  movk x15, #0x200, lsl #48
+  .inst 0x002010af //  1024 stz z2, [out]                        saber.py:18 > scanning.py:69
   cbz x17, 1f
   nop
   nop

@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 914; 988 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 922; 996 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_inner_2_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,2009 +57,2023 @@ __attribute__((noinline)) static void amx_saber_inner_2_paper_m1_body(uint64_t x
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x1, 448);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //     0 ldx x2, [b+448]                              scanning.py:58
-  ADD(x6, x1, 0);
-  MOVK(x6, 0x4000, 48);
-  AMX(0, x6); //     1 ldx x0,x1, [b]                               scanning.py:56
-  ADD(x7, x2, 0);
-  MOVK(x7, 0x4000, 48);
-  AMX(1, x7); //     3 ldy y0,y1, [s]                               scanning.py:56
-  ADD(x8, x1, 384);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //     5 ldx x3, [b+384]                              scanning.py:58
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x4200, 48);
-  AMX(1, x9); //     6 ldy y2,y3, [s+128]                           scanning.py:58
-  MOVZ(x10, 0x811, 16);
-  AMX(14, x10); //    26 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(14, x11); //    30 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  MOVZ(x12, 0x80, 0);
-  MOVK(x12, 0x12, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //    34 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x13, x12, 64);
-  ADD(x13, x13, 65536);
-  AMX(20, x13); //    38 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  ADD(x14, x1, 256);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //     8 ldx x5, [b+256]                              scanning.py:58
-  MOVZ(x15, 0x800, 16);
-  AMX(14, x15); //    42 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  MOVK(x11, 0x2, 16);
+  ADD(x5, x1, 0);
+  MOVK(x5, 0x4000, 48);
+  AMX(0, x5); //     0 ldx x0,x1, [b]                       saber.py:18 > scanning.py:56
+  ADD(x6, x1, 448);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //     2 ldx x2, [b+448]                      saber.py:18 > scanning.py:58
+  ADD(x7, x2, 128);
+  MOVK(x7, 0x4200, 48);
+  AMX(1, x7); //     3 ldy y2,y3, [s+128]                   saber.py:18 > scanning.py:58
+  ADD(x8, x2, 0);
+  MOVK(x8, 0x4000, 48);
+  AMX(1, x8); //     5 ldy y0,y1, [s]                       saber.py:18 > scanning.py:56
+  MOVZ(x9, 0x811, 16);
+  AMX(14, x9); //    24 mac16 z[1::2] = x[64] (*) y[0]       saber.py:18 > scanning.py:56
+  MOVZ(x10, 0x40, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(14, x10); //    29 mac16 z[1::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
+  MOVZ(x11, 0x80, 0);
+  MOVK(x11, 0x12, 16);
   MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //    46 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  AMX(20, x11); //    33 matint z[1::2] -= x[128] (*) y[128]  saber.py:18 > scanning.py:60
+  ADD(x12, x1, 384);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //     7 ldx x3, [b+384]                      saber.py:18 > scanning.py:58
+  ADD(x13, x11, 64);
+  ADD(x13, x13, 65536);
+  AMX(20, x13); //    37 matint z[1::2] -= x[192] (*) y[192]  saber.py:18 > scanning.py:60
+  ADD(x14, x2, 256);
+  MOVK(x14, 0x4400, 48);
+  AMX(1, x14); //     8 ldy y4,y5, [s+256]                   saber.py:18 > scanning.py:58
+  ADD(x15, x1, 256);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //    10 ldx x5, [b+256]                      saber.py:18 > scanning.py:58
   ADD(x16, x1, 320);
   MOVK(x16, 0x400, 48);
-  AMX(0, x16); //     9 ldx x4, [b+320]                              scanning.py:58
-  ADD(x5, x2, 256);
-  MOVK(x5, 0x4400, 48);
-  AMX(1, x5); //    10 ldy y4,y5, [s+256]                           scanning.py:58
-  ADD(x6, x12, -983040);
-  AMX(20, x6); //    50 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  ADD(x7, x13, -983040);
-  AMX(20, x7); //    54 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  ADD(x8, x12, -3968);
-  ADD(x8, x8, -847872);
-  AMX(20, x8); //    58 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  ADD(x9, x1, 192);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //    12 ldx x7, [b+192]                              scanning.py:58
-  ADD(x10, x1, 128);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //    13 ldx x6, [b+128]                              scanning.py:58
-  ADD(x12, x2, 384);
-  MOVK(x12, 0x4600, 48);
-  AMX(1, x12); //    14 ldy y6,y7, [s+384]                           scanning.py:58
-  ADD(x13, x8, 983040);
-  AMX(20, x13); //    62 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-  ADD(x14, x6, 192);
-  ADD(x14, x14, 1179648);
-  AMX(20, x14); //    66 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  ADD(x15, x6, 256);
-  ADD(x15, x15, 1310720);
-  AMX(20, x15); //    70 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x11, x6, 320);
-  ADD(x11, x11, 1245184);
-  AMX(20, x11); //    74 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
-  ADD(x16, x2, 640);
-  AMX(1, x16); //    27 ldy y0, [s+640]                              scanning.py:58
-  ADD(x5, x14, -917504);
-  AMX(20, x5); //    78 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-  ADD(x6, x15, -1114112);
-  AMX(20, x6); //    82 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-  ADD(x7, x11, -1376256);
-  AMX(20, x7); //    86 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  ADD(x8, x2, 512);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //    39 ldy y7, [s+512]                              scanning.py:56
+  AMX(0, x16); //    11 ldx x4, [b+320]                      saber.py:18 > scanning.py:58
+  ADD(x5, x11, 128);
+  ADD(x5, x5, 131072);
+  AMX(20, x5); //    41 matint z[1::2] -= x[256] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x6, x11, 192);
+  ADD(x6, x6, 196608);
+  AMX(20, x6); //    45 matint z[1::2] -= x[320] (*) y[320]  saber.py:18 > scanning.py:60
+  MOVZ(x7, 0x800, 16);
+  AMX(14, x7); //    49 mac16 z[0::2] = x[0] (*) y[0]        saber.py:18 > scanning.py:56
+  MOVK(x10, 0x2, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //    53 matint z[0::2] -= x[128] (*) y[64]   saber.py:18 > scanning.py:60
+  ADD(x8, x1, 192);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //    12 ldx x6, [b+192]                      saber.py:18 > scanning.py:58
+  ADD(x9, x2, 384);
+  MOVK(x9, 0x4600, 48);
+  AMX(1, x9); //    13 ldy y6,y7, [s+384]                   saber.py:18 > scanning.py:58
+  ADD(x11, x1, 128);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //    15 ldx x7, [b+128]                      saber.py:18 > scanning.py:58
+  ADD(x12, x10, 64);
+  ADD(x12, x12, 65536);
+  AMX(20, x12); //    57 matint z[0::2] -= x[192] (*) y[128]  saber.py:18 > scanning.py:60
+  ADD(x13, x13, -983040);
+  AMX(20, x13); //    61 matint z[0::2] -= x[256] (*) y[192]  saber.py:18 > scanning.py:60
+  ADD(x14, x5, -983040);
+  AMX(20, x14); //    65 matint z[0::2] -= x[320] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x15, x6, -983040);
+  AMX(20, x15); //    69 matint z[0::2] -= x[384] (*) y[320]  saber.py:18 > scanning.py:60
+  ADD(x16, x10, 320);
+  ADD(x16, x16, 327680);
+  AMX(20, x16); //    73 matint z[0::2] -= x[448] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x5, x16, 983040);
+  AMX(20, x5); //    77 matint z[1::2] -= x[384] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x6, x10, 384);
+  ADD(x6, x6, 1376256);
+  AMX(20, x6); //    81 matint z[1::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x7, x2, 512);
+  AMX(1, x7); //    34 ldy y0, [s+512]                      saber.py:18 > scanning.py:56
+  ADD(x10, x1, 576);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //    35 ldx x4, [b+576]                      saber.py:18 > scanning.py:58
+  MOVZ(x8, 0x14, 16);
+  AMX(14, x8); //    85 mac16 z[1::2] += x[256] (*) y[0]     saber.py:18 > scanning.py:56
   ADD(x9, x1, 512);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //    40 ldx x5, [b+512]                              scanning.py:56
-  MOVZ(x10, 0x1c0, 0);
-  MOVK(x10, 0x5, 16);
-  AMX(14, x10); //    90 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x12, x1, 960);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //    43 ldx x3, [b+960]                              scanning.py:58
-  ADD(x13, x1, 576);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //    44 ldx x4, [b+576]                              scanning.py:58
-  ADD(x14, x10, 983040);
-  AMX(14, x14); //    94 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x15, x8, 192);
-  AMX(1, x15); //    47 ldy y7, [s+704]                              scanning.py:58
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //    38 ldx x3, [b+512]                      saber.py:18 > scanning.py:56
   ADD(x11, x2, 576);
   MOVK(x11, 0x600, 48);
-  AMX(1, x11); //    48 ldy y6, [s+576]                              scanning.py:58
-  MOVZ(x16, 0x180, 0);
-  MOVK(x16, 0x15, 16);
-  AMX(14, x16); //    98 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  ADD(x5, x6, -196608);
-  AMX(20, x5); //   102 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x6, x11, 192);
-  AMX(1, x6); //    55 ldy y6, [s+768]                              scanning.py:58
-  MOVZ(x7, 0x13, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //   106 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-  ADD(x8, x12, -128);
-  AMX(0, x8); //    59 ldx x3, [b+832]                              scanning.py:58
-  ADD(x9, x9, 384);
-  AMX(0, x9); //    60 ldx x5, [b+896]                              scanning.py:58
-  ADD(x10, x7, 448);
-  ADD(x10, x10, 131072);
-  AMX(20, x10); //   110 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x12, x7, -917504);
-  AMX(20, x12); //   114 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  ADD(x13, x10, -1179648);
-  AMX(20, x13); //   118 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x14, x7, 384);
-  AMX(20, x14); //   122 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x15, x8, -128);
-  AMX(0, x15); //    75 ldx x3, [b+704]                              scanning.py:58
-  ADD(x11, x9, -128);
-  AMX(0, x11); //    76 ldx x5, [b+768]                              scanning.py:58
-  ADD(x16, x2, 896);
-  AMX(1, x16); //    77 ldy y0, [s+896]                              scanning.py:58
-  ADD(x5, x12, 384);
-  AMX(20, x5); //   126 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-  ADD(x6, x2, 832);
+  AMX(1, x11); //    39 ldy y6, [s+576]                      saber.py:18 > scanning.py:58
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //    89 mac16 z[1::2] += x[192] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x13, x1, 960);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //    42 ldx x5, [b+960]                      saber.py:18 > scanning.py:58
+  ADD(x14, x6, -1441792);
+  AMX(20, x14); //    93 matint z[0::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  MOVZ(x15, 0x3, 16);
+  AMX(14, x15); //    97 mac16 z[0::2] += x[192] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x16, x16, -131072);
+  AMX(20, x16); //   101 matint z[0::2] -= x[320] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x5, x2, 640);
+  AMX(1, x5); //    54 ldy y0, [s+640]                      saber.py:18 > scanning.py:58
+  ADD(x6, x2, 704);
   MOVK(x6, 0x700, 48);
-  AMX(1, x6); //    79 ldy y7, [s+832]                              scanning.py:58
+  AMX(1, x6); //    55 ldy y7, [s+704]                      saber.py:18 > scanning.py:58
+  ADD(x7, x11, 192);
+  AMX(1, x7); //    56 ldy y6, [s+768]                      saber.py:18 > scanning.py:58
+  MOVZ(x10, 0x15, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //   105 matint z[1::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x8, x13, -64);
+  AMX(0, x8); //    58 ldx x5, [b+896]                      saber.py:18 > scanning.py:58
+  ADD(x9, x10, -1048576);
+  AMX(20, x9); //   109 matint z[0::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x11, x10, 448);
+  AMX(20, x11); //   113 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x12, x1, 832);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //    66 ldx x3, [b+832]                      saber.py:18 > scanning.py:58
+  ADD(x13, x16, 917504);
+  AMX(20, x13); //   117 matint z[1::2] -= x[192] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x14, x11, -1179648);
+  AMX(20, x14); //   121 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x15, x12, -128);
+  AMX(0, x15); //    74 ldx x3, [b+704]                      saber.py:18 > scanning.py:58
+  ADD(x5, x8, -128);
+  AMX(0, x5); //    75 ldx x5, [b+768]                      saber.py:18 > scanning.py:58
+  ADD(x6, x6, 128);
+  AMX(1, x6); //    76 ldy y7, [s+832]                      saber.py:18 > scanning.py:58
+  AMX(20, x11); //   125 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  AMX(20, x16); //   129 matint z[0::2] -= x[320] (*) y[384]  saber.py:18 > scanning.py:60
+  AMX(20, x14); //   133 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x7, x6, 64);
+  AMX(1, x7); //    86 ldy y7, [s+896]                      saber.py:18 > scanning.py:58
   ADD(x8, x2, 960);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //    80 ldy y6, [s+960]                              scanning.py:58
-  AMX(20, x10); //   130 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x9, x9, -256);
-  AMX(0, x9); //    83 ldx x5, [b+640]                              scanning.py:58
-  AMX(20, x13); //   134 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  AMX(20, x12); //   138 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  ADD(x14, x14, -983040);
-  AMX(20, x14); //   142 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-  AMX(20, x7); //   146 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //    99 ldx x3, [constants]                          scanning.py:32
-  ADD(x11, x5, 1048576);
-  AMX(20, x11); //   150 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(8, x16); //   154 extrh x[256] = z[2]                          scanning.py:32
-  ADD(x5, x14, -2432);
-  MOVK(x5, 0x5, 32);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   170 vecint z[0] += x[254] + 0                    scanning.py:23
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x460, 16);
-  AMX(8, x6); //   155 extrh y[448] = z[6]                          scanning.py:32
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x430, 16);
-  AMX(8, x8); //   160 extrh x[320] = z[3]                          scanning.py:32
-  ADD(x10, x5, 1114112);
-  AMX(18, x10); //   176 vecint z[1] += x[318] + 0                    scanning.py:23
-  ADD(x9, x16, 2097152);
-  AMX(8, x9); //   156 extrh x[256] = z[4]                          scanning.py:32
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x470, 16);
-  AMX(8, x13); //   161 extrh y[0] = z[7]                            scanning.py:32
-  ADD(x12, x3, 0);
-  MOVK(x12, 0x500, 48);
-  AMX(2, x12); //   176 stx x5, [scratch]                            scanning.py:32
-  ADD(x14, x8, 2097152);
-  AMX(8, x14); //   162 extrh x[320] = z[5]                          scanning.py:32
-  MOVK(x10, 0xf1fa, 0);
-  MOVK(x10, 0x0, 32);
-  AMX(18, x10); //   180 vecint z[1] += x[316] + y[506]               scanning.py:26
-  ADD(x7, x3, 256);
-  AMX(3, x7); //   177 sty y0, [scratch+256]                        scanning.py:32
-  ADD(x15, x12, 128);
-  AMX(2, x15); //   178 stx x5, [scratch+128]                        scanning.py:32
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   139 ldy y6, [constants]                          scanning.py:32
-  ADD(x16, x8, 6291456);
-  AMX(8, x16); //   163 extrh x[320] = z[9]                          scanning.py:32
-  ADD(x5, x13, 4194304);
-  AMX(8, x5); //   164 extrh y[0] = z[11]                           scanning.py:32
-  ADD(x6, x10, -64);
-  ADD(x6, x6, -1114112);
-  AMX(18, x6); //   174 vecint z[0] += x[252] + y[442]               scanning.py:26
-  ADD(x8, x9, 4194304);
-  AMX(8, x8); //   157 extrh x[256] = z[8]                          scanning.py:32
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x4a0, 16);
-  AMX(8, x9); //   158 extrh y[448] = z[10]                         scanning.py:32
-  MOVK(x10, 0xe1f6, 0);
-  AMX(18, x10); //   184 vecint z[1] += x[312] + y[502]               scanning.py:26
-  ADD(x13, x12, 384);
-  AMX(2, x13); //   179 stx x5, [scratch+384]                        scanning.py:32
-  ADD(x12, x14, 8388608);
-  AMX(8, x12); //   165 extrh x[320] = z[13]                         scanning.py:32
-  ADD(x14, x13, 256);
-  AMX(2, x14); //   181 stx x5, [scratch+640]                        scanning.py:32
-  ADD(x7, x3, 512);
-  AMX(3, x7); //   180 sty y0, [scratch+512]                        scanning.py:32
-  MOVK(x6, 0xe1b6, 0);
-  AMX(18, x6); //   178 vecint z[0] += x[248] + y[438]               scanning.py:26
-  ADD(x15, x9, 4194304);
-  AMX(8, x15); //   159 extrh y[448] = z[14]                         scanning.py:32
-  ADD(x11, x5, 4194304);
-  AMX(8, x11); //   166 extrh y[0] = z[15]                           scanning.py:32
-  ADD(x16, x8, 4194304);
-  AMX(8, x16); //   167 extrh x[256] = z[12]                         scanning.py:32
-  MOVK(x10, 0xd1f2, 0);
-  AMX(18, x10); //   188 vecint z[1] += x[308] + y[498]               scanning.py:26
-  ADD(x5, x12, 4194304);
-  AMX(8, x5); //   168 extrh x[320] = z[17]                         scanning.py:32
-  MOVK(x6, 0xd1b2, 0);
-  AMX(18, x6); //   183 vecint z[0] += x[244] + y[434]               scanning.py:26
-  ADD(x8, x8, 8388608);
-  AMX(8, x8); //   169 extrh x[256] = z[16]                         scanning.py:32
-  ADD(x9, x9, 8388608);
-  AMX(8, x9); //   171 extrh y[448] = z[18]                         scanning.py:32
-  MOVK(x6, 0xc1ae, 0);
-  AMX(18, x6); //   187 vecint z[0] += x[240] + y[430]               scanning.py:26
-  ADD(x13, x13, 512);
-  AMX(2, x13); //   184 stx x5, [scratch+896]                        scanning.py:32
-  ADD(x12, x3, 768);
-  AMX(3, x12); //   182 sty y0, [scratch+768]                        scanning.py:32
-  ADD(x14, x11, 4194304);
-  AMX(8, x14); //   172 extrh y[0] = z[19]                           scanning.py:32
-  MOVK(x10, 0xc1ee, 0);
-  AMX(18, x10); //   192 vecint z[1] += x[304] + y[494]               scanning.py:26
-  ADD(x7, x9, 4194304);
-  AMX(8, x7); //   173 extrh y[448] = z[22]                         scanning.py:32
-  ADD(x15, x8, 4194304);
-  AMX(8, x15); //   175 extrh x[256] = z[20]                         scanning.py:32
-  ADD(x11, x3, 1024);
-  AMX(3, x11); //   188 sty y0, [scratch+1024]                       scanning.py:32
-  ADD(x16, x14, 4194304);
-  AMX(8, x16); //   177 extrh y[0] = z[23]                           scanning.py:32
-  ADD(x5, x5, 4194304);
-  AMX(8, x5); //   179 extrh x[320] = z[21]                         scanning.py:32
-  MOVK(x10, 0xb1ea, 0);
-  AMX(18, x10); //   196 vecint z[1] += x[300] + y[490]               scanning.py:26
-  MOVK(x6, 0xb1aa, 0);
-  AMX(18, x6); //   191 vecint z[0] += x[236] + y[426]               scanning.py:26
-  ADD(x8, x9, 8388608);
-  AMX(8, x8); //   181 extrh y[448] = z[26]                         scanning.py:32
-  ADD(x9, x15, 4194304);
-  AMX(8, x9); //   182 extrh x[256] = z[24]                         scanning.py:32
-  MOVK(x6, 0xa1a6, 0);
-  AMX(18, x6); //   198 vecint z[0] += x[232] + y[422]               scanning.py:26
-  ADD(x13, x3, 1280);
-  AMX(3, x13); //   193 sty y0, [scratch+1280]                       scanning.py:32
-  ADD(x12, x14, 8388608);
-  AMX(8, x12); //   185 extrh y[0] = z[27]                           scanning.py:32
-  ADD(x14, x3, 1536);
-  AMX(3, x14); //   201 sty y0, [scratch+1536]                       scanning.py:32
-  ADD(x7, x3, 1152);
-  MOVK(x7, 0x500, 48);
-  AMX(2, x7); //   195 stx x5, [scratch+1152]                       scanning.py:32
-  ADD(x15, x5, 4194304);
-  AMX(8, x15); //   186 extrh x[320] = z[25]                         scanning.py:32
-  ADD(x11, x7, 256);
-  AMX(2, x11); //   202 stx x5, [scratch+1408]                       scanning.py:32
-  MOVK(x10, 0xa1e6, 0);
-  AMX(18, x10); //   202 vecint z[1] += x[296] + y[486]               scanning.py:26
-  ADD(x16, x5, 8388608);
-  AMX(8, x16); //   189 extrh x[320] = z[29]                         scanning.py:32
-  ADD(x5, x7, 512);
-  AMX(2, x5); //   205 stx x5, [scratch+1664]                       scanning.py:32
-  ADD(x8, x9, 4194304);
-  AMX(8, x8); //   190 extrh x[256] = z[28]                         scanning.py:32
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x5e0, 16);
-  AMX(8, x9); //   193 extrh y[448] = z[30]                         scanning.py:32
-  ADD(x6, x12, 4194304);
-  AMX(8, x6); //   194 extrh y[0] = z[31]                           scanning.py:32
-  MOVK(x10, 0x91e2, 0);
-  AMX(18, x10); //   210 vecint z[1] += x[292] + y[482]               scanning.py:26
-  ADD(x13, x10, -64);
-  ADD(x13, x13, -1114112);
-  AMX(18, x13); //   209 vecint z[0] += x[228] + y[418]               scanning.py:26
-  ADD(x12, x9, 4194304);
-  AMX(8, x12); //   195 extrh y[448] = z[34]                         scanning.py:32
-  ADD(x14, x8, 4194304);
-  AMX(8, x14); //   197 extrh x[256] = z[32]                         scanning.py:32
-  MOVK(x13, 0x819e, 0);
-  AMX(18, x13); //   213 vecint z[0] += x[224] + y[414]               scanning.py:26
-  ADD(x7, x15, 8388608);
-  AMX(8, x7); //   199 extrh x[320] = z[33]                         scanning.py:32
-  ADD(x15, x5, 256);
-  AMX(2, x15); //   215 stx x5, [scratch+1920]                       scanning.py:32
-  ADD(x11, x3, 1792);
-  AMX(3, x11); //   210 sty y0, [scratch+1792]                       scanning.py:32
-  ADD(x16, x6, 4194304);
-  AMX(8, x16); //   200 extrh y[0] = z[35]                           scanning.py:32
-  MOVK(x10, 0x81de, 0);
-  AMX(18, x10); //   216 vecint z[1] += x[288] + y[478]               scanning.py:26
-  ADD(x5, x8, 8388608);
-  AMX(8, x5); //   201 extrh x[256] = z[36]                         scanning.py:32
-  ADD(x8, x3, 1984);
-  AMX(3, x8); //   216 sty y0, [scratch+1984]                       scanning.py:32
-  ADD(x9, x9, 8388608);
-  AMX(8, x9); //   203 extrh y[448] = z[38]                         scanning.py:32
-  ADD(x6, x7, 4194304);
-  AMX(8, x6); //   204 extrh x[320] = z[37]                         scanning.py:32
-  ADD(x12, x16, 4194304);
-  AMX(8, x12); //   205 extrh y[0] = z[39]                           scanning.py:32
-  MOVK(x10, 0x71da, 0);
-  AMX(18, x10); //   221 vecint z[1] += x[284] + y[474]               scanning.py:26
-  MOVK(x13, 0x719a, 0);
-  AMX(18, x13); //   219 vecint z[0] += x[220] + y[410]               scanning.py:26
-  ADD(x14, x5, 4194304);
-  AMX(8, x14); //   206 extrh x[256] = z[40]                         scanning.py:32
-  ADD(x7, x9, 4194304);
-  AMX(8, x7); //   207 extrh y[448] = z[42]                         scanning.py:32
-  MOVK(x13, 0x6196, 0);
-  AMX(18, x13); //   223 vecint z[0] += x[216] + y[406]               scanning.py:26
-  ADD(x15, x15, 128);
-  AMX(2, x15); //   220 stx x5, [scratch+2048]                       scanning.py:32
-  ADD(x11, x6, 4194304);
-  AMX(8, x11); //   208 extrh x[320] = z[41]                         scanning.py:32
-  ADD(x16, x15, 128);
-  AMX(2, x16); //   224 stx x5, [scratch+2176]                       scanning.py:32
-  ADD(x5, x3, 2112);
-  AMX(3, x5); //   221 sty y0, [scratch+2112]                       scanning.py:32
-  ADD(x8, x12, 4194304);
-  AMX(8, x8); //   211 extrh y[0] = z[43]                           scanning.py:32
-  ADD(x9, x3, 2240);
-  AMX(3, x9); //   227 sty y0, [scratch+2240]                       scanning.py:32
-  MOVK(x10, 0x61d6, 0);
-  AMX(18, x10); //   227 vecint z[1] += x[280] + y[470]               scanning.py:26
-  ADD(x6, x14, 4194304);
-  AMX(8, x6); //   212 extrh x[256] = z[44]                         scanning.py:32
-  ADD(x12, x12, 8388608);
-  AMX(8, x12); //   214 extrh y[0] = z[47]                           scanning.py:32
-  ADD(x14, x7, 4194304);
-  AMX(8, x14); //   215 extrh y[448] = z[46]                         scanning.py:32
-  ADD(x7, x3, 2368);
-  AMX(3, x7); //   230 sty y0, [scratch+2368]                       scanning.py:32
-  MOVK(x13, 0x5192, 0);
-  AMX(18, x13); //   231 vecint z[0] += x[212] + y[402]               scanning.py:26
-  ADD(x15, x11, 4194304);
-  AMX(8, x15); //   217 extrh x[320] = z[45]                         scanning.py:32
-  ADD(x11, x16, 128);
-  AMX(2, x11); //   233 stx x5, [scratch+2304]                       scanning.py:32
-  MOVK(x10, 0x51d2, 0);
-  AMX(18, x10); //   233 vecint z[1] += x[276] + y[466]               scanning.py:26
-  ADD(x16, x8, 8388608);
-  AMX(8, x16); //   218 extrh y[0] = z[51]                           scanning.py:32
-  ADD(x5, x14, 4194304);
-  AMX(8, x5); //   220 extrh y[448] = z[50]                         scanning.py:32
-  ADD(x8, x3, 2496);
-  AMX(3, x8); //   234 sty y0, [scratch+2496]                       scanning.py:32
-  ADD(x9, x15, 4194304);
-  AMX(8, x9); //   222 extrh x[320] = z[49]                         scanning.py:32
-  ADD(x6, x6, 4194304);
-  AMX(8, x6); //   224 extrh x[256] = z[48]                         scanning.py:32
-  MOVK(x10, 0x41ce, 0);
-  AMX(18, x10); //   240 vecint z[1] += x[272] + y[462]               scanning.py:26
-  MOVK(x13, 0x418e, 0);
-  AMX(18, x13); //   241 vecint z[0] += x[208] + y[398]               scanning.py:26
-  ADD(x12, x11, 128);
-  AMX(2, x12); //   238 stx x5, [scratch+2432]                       scanning.py:32
-  ADD(x14, x15, 8388608);
-  AMX(8, x14); //   225 extrh x[320] = z[53]                         scanning.py:32
-  ADD(x7, x5, 4194304);
-  AMX(8, x7); //   226 extrh y[448] = z[54]                         scanning.py:32
-  ADD(x15, x16, 4194304);
-  AMX(8, x15); //   228 extrh y[0] = z[55]                           scanning.py:32
-  ADD(x11, x6, 4194304);
-  AMX(8, x11); //   229 extrh x[256] = z[52]                         scanning.py:32
-  MOVK(x10, 0x31ca, 0);
-  AMX(18, x10); //   245 vecint z[1] += x[268] + y[458]               scanning.py:26
-  MOVK(x13, 0x318a, 0);
-  AMX(18, x13); //   246 vecint z[0] += x[204] + y[394]               scanning.py:26
-  ADD(x16, x6, 8388608);
-  AMX(8, x16); //   230 extrh x[256] = z[56]                         scanning.py:32
-  ADD(x5, x5, 8388608);
-  AMX(8, x5); //   232 extrh y[448] = z[58]                         scanning.py:32
-  MOVK(x13, 0x2186, 0);
-  AMX(18, x13); //   250 vecint z[0] += x[200] + y[390]               scanning.py:26
-  ADD(x8, x12, 128);
-  AMX(2, x8); //   241 stx x5, [scratch+2560]                       scanning.py:32
-  ADD(x9, x9, 8388608);
-  AMX(8, x9); //   234 extrh x[320] = z[57]                         scanning.py:32
-  ADD(x6, x12, 256);
-  AMX(2, x6); //   250 stx x5, [scratch+2688]                       scanning.py:32
-  ADD(x12, x3, 2624);
-  AMX(3, x12); //   244 sty y0, [scratch+2624]                       scanning.py:32
-  ADD(x14, x15, 4194304);
-  AMX(8, x14); //   235 extrh y[0] = z[59]                           scanning.py:32
-  ADD(x7, x3, 2752);
-  AMX(3, x7); //   251 sty y0, [scratch+2752]                       scanning.py:32
-  MOVK(x10, 0x21c6, 0);
-  AMX(18, x10); //   251 vecint z[1] += x[264] + y[454]               scanning.py:26
-  ADD(x15, x11, 8388608);
-  AMX(8, x15); //   236 extrh x[256] = z[60]                         scanning.py:32
-  ADD(x11, x14, 4194304);
-  AMX(8, x11); //   237 extrh y[0] = z[63]                           scanning.py:32
-  ADD(x16, x5, 4194304);
-  AMX(8, x16); //   238 extrh y[448] = z[62]                         scanning.py:32
-  MOVK(x13, 0x1182, 0);
-  AMX(18, x13); //   254 vecint z[0] += x[196] + y[386]               scanning.py:26
-  ADD(x5, x9, 4194304);
-  AMX(8, x5); //   239 extrh x[320] = z[61]                         scanning.py:32
-  ADD(x8, x2, 0);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   235 ldy y6, [s]                                  scanning.py:56
-  ADD(x9, x1, 384);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   236 ldx x3, [b+384]                              scanning.py:58
-  MOVK(x10, 0x11c2, 0);
-  AMX(18, x10); //   255 vecint z[1] += x[260] + y[450]               scanning.py:26
-  ADD(x6, x0, 0);
-  MOVK(x6, 0x4000, 48);
-  AMX(5, x6); //   265 stz z0,z1, [out]                             scanning.py:33
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x806, 16);
-  AMX(14, x12); //   270 mac16 z[0::2] = x[384] (*) y[384]            scanning.py:56
-  ADD(x14, x12, 1114112);
-  AMX(14, x14); //   274 mac16 z[1::2] = x[448] (*) y[384]            scanning.py:56
-  MOVZ(x7, 0x40, 0);
-  MOVK(x7, 0x16, 16);
-  AMX(14, x7); //   278 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x11, 16);
-  AMX(14, x15); //   282 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  MOVZ(x11, 0xc0, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(14, x11); //   286 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x16, x1, 576);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //   242 ldx x6, [b+576]                              scanning.py:58
-  ADD(x13, x7, -1376256);
-  AMX(14, x13); //   290 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  MOVZ(x5, 0x80, 0);
-  AMX(14, x5); //   294 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  ADD(x8, x8, 576);
-  AMX(1, x8); //   247 ldy y6, [s+576]                              scanning.py:58
-  MOVZ(x9, 0x100, 0);
-  MOVK(x9, 0x12, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //   298 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
-  MOVK(x11, 0x2, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //   302 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-  ADD(x10, x9, -983040);
-  AMX(20, x10); //   306 matint z[0::2] -= x[192] (*) y[256]          scanning.py:60
-  ADD(x6, x2, 384);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   255 ldy y2, [s+384]                              scanning.py:58
-  ADD(x12, x2, 448);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   256 ldy y1, [s+448]                              scanning.py:58
-  ADD(x14, x1, 640);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   257 ldx x1, [b+640]                              scanning.py:58
-  ADD(x7, x1, 512);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   258 ldx x2, [b+512]                              scanning.py:56
-  ADD(x15, x1, 256);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //   259 ldx x4, [b+256]                              scanning.py:58
-  ADD(x16, x9, 64);
-  ADD(x16, x16, 65536);
-  AMX(20, x16); //   310 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
-  ADD(x13, x1, 320);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   260 ldx x3, [b+320]                              scanning.py:58
-  ADD(x5, x16, -192);
-  AMX(20, x5); //   314 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
-  ADD(x8, x9, 3904);
-  ADD(x8, x8, 126976);
-  AMX(20, x8); //   318 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  ADD(x9, x10, 64);
-  AMX(20, x9); //   322 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-  ADD(x11, x5, -983040);
-  AMX(20, x11); //   326 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-  ADD(x10, x1, 704);
-  AMX(0, x10); //   279 ldx x0, [b+704]                              scanning.py:58
-  ADD(x6, x8, -851968);
-  AMX(20, x6); //   330 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-  ADD(x12, x12, 512);
-  AMX(1, x12); //   283 ldy y1, [s+960]                              scanning.py:58
-  ADD(x14, x2, 512);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //   284 ldy y5, [s+512]                              scanning.py:56
-  MOVZ(x7, 0x140, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //   334 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-  ADD(x15, x7, -983040);
-  AMX(14, x15); //   338 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  MOVZ(x16, 0x180, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //   342 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-  ADD(x13, x16, 720896);
-  AMX(14, x13); //   346 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x5, x2, 704);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   299 ldy y7, [s+704]                              scanning.py:58
-  ADD(x8, x2, 640);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   300 ldy y2, [s+640]                              scanning.py:58
-  MOVZ(x9, 0x80, 0);
-  MOVK(x9, 0x16, 16);
-  AMX(14, x9); //   350 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  MOVZ(x11, 0x1c0, 0);
-  MOVK(x11, 0x12, 16);
-  AMX(14, x11); //   354 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x10, x1, 960);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   307 ldx x1, [b+960]                              scanning.py:58
-  ADD(x6, x9, -1310720);
-  AMX(14, x6); //   358 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-  ADD(x12, x1, 896);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   311 ldx x7, [b+896]                              scanning.py:58
-  MOVK(x11, 0x1, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //   362 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  ADD(x14, x5, 128);
-  AMX(1, x14); //   315 ldy y7, [s+832]                              scanning.py:58
-  ADD(x7, x1, 832);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   316 ldx x2, [b+832]                              scanning.py:58
-  ADD(x15, x1, 768);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   317 ldx x6, [b+768]                              scanning.py:58
-  ADD(x16, x3, 256);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   318 ldy y5, [scratch+256]                        scanning.py:32
-  ADD(x13, x8, 256);
-  AMX(1, x13); //   319 ldy y2, [s+896]                              scanning.py:58
-  ADD(x5, x2, 768);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   320 ldy y6, [s+768]                              scanning.py:58
-  ADD(x8, x11, 4032);
-  ADD(x8, x8, 1044480);
-  AMX(20, x8); //   366 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-  ADD(x9, x8, -655360);
-  AMX(20, x9); //   370 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x10, x11, 65536);
-  AMX(20, x10); //   374 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
-  ADD(x6, x11, 1441792);
-  AMX(20, x6); //   378 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-  ADD(x12, x11, 3776);
-  ADD(x12, x12, 323584);
-  AMX(20, x12); //   382 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //   386 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  ADD(x14, x12, 786432);
-  AMX(20, x14); //   390 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x7, x11, 1441792);
-  AMX(20, x7); //   394 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //   404 extrh x[128] = z[3]                          scanning.py:42
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(8, x16); //   398 extrh x[64] = z[2]                           scanning.py:42
-  MOVK(x8, 0xf800, 0);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   420 vecint z[1] += x[126] + 0                    scanning.py:23
-  ADD(x13, x3, 1856);
-  MOVK(x13, 0x200, 48);
-  AMX(2, x13); //   420 stx x2, [scratch+1856]                       scanning.py:42
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x440, 16);
-  AMX(8, x5); //   399 extrh x[448] = z[4]                          scanning.py:42
-  ADD(x9, x15, 6291456);
-  AMX(8, x9); //   405 extrh x[128] = z[9]                          scanning.py:42
-  AMX(0, x3); //   367 ldx x0, [scratch]                            scanning.py:32
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x470, 16);
-  AMX(8, x10); //   406 extrh y[448] = z[7]                          scanning.py:42
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x460, 16);
-  AMX(8, x6); //   400 extrh y[384] = z[6]                          scanning.py:42
-  ADD(x12, x3, 1600);
-  MOVK(x12, 0x700, 48);
-  AMX(3, x12); //   422 sty y7, [scratch+1600]                       scanning.py:42
-  ADD(x11, x8, -1114112);
-  AMX(18, x11); //   414 vecint z[0] += x[62] + 0                     scanning.py:23
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x450, 16);
-  AMX(8, x14); //   407 extrh x[0] = z[5]                            scanning.py:42
-  MOVZ(x7, 0xf1ba, 0);
-  MOVK(x7, 0x17, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   424 vecint z[1] += x[508] + y[442]               scanning.py:26
-  ADD(x15, x10, 4194304);
-  AMX(8, x15); //   408 extrh y[448] = z[11]                         scanning.py:42
-  ADD(x16, x3, 1728);
-  AMX(2, x16); //   423 stx x0, [scratch+1728]                       scanning.py:42
-  ADD(x8, x3, 128);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   391 ldx x6, [scratch+128]                        scanning.py:32
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x480, 16);
-  AMX(8, x13); //   401 extrh x[64] = z[8]                           scanning.py:42
-  ADD(x5, x7, -64);
-  ADD(x5, x5, -1114112);
-  AMX(18, x5); //   418 vecint z[0] += x[444] + y[378]               scanning.py:26
-  ADD(x9, x6, 4194304);
-  AMX(8, x9); //   402 extrh y[384] = z[10]                         scanning.py:42
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x500, 16);
-  AMX(8, x10); //   403 extrh x[448] = z[16]                         scanning.py:42
-  ADD(x6, x7, -4);
-  ADD(x6, x6, -397312);
-  AMX(18, x6); //   428 vecint z[1] += x[120] + y[438]               scanning.py:26
-  ADD(x12, x3, 1472);
-  MOVK(x12, 0x200, 48);
-  AMX(2, x12); //   421 stx x2, [scratch+1472]                       scanning.py:42
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x4d0, 16);
-  AMX(8, x11); //   409 extrh x[128] = z[13]                         scanning.py:42
-  ADD(x14, x3, 1344);
-  MOVK(x14, 0x700, 48);
-  AMX(3, x14); //   424 sty y7, [scratch+1344]                       scanning.py:42
-  ADD(x7, x3, 384);
-  AMX(0, x7); //   403 ldx x0, [scratch+384]                        scanning.py:32
-  ADD(x15, x3, 512);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   404 ldy y5, [scratch+512]                        scanning.py:32
-  MOVZ(x16, 0xe176, 0);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   422 vecint z[0] += x[56] + y[374]                scanning.py:26
-  ADD(x8, x15, 256);
-  AMX(1, x8); //   405 ldy y5, [scratch+768]                        scanning.py:32
-  ADD(x13, x13, 4194304);
-  AMX(8, x13); //   410 extrh x[64] = z[12]                          scanning.py:42
-  ADD(x5, x9, 4194304);
-  AMX(8, x5); //   411 extrh y[384] = z[14]                         scanning.py:42
-  ADD(x9, x3, 640);
-  AMX(0, x9); //   406 ldx x0, [scratch+640]                        scanning.py:32
-  MOVK(x16, 0xd172, 0);
-  AMX(18, x16); //   427 vecint z[0] += x[52] + y[370]                scanning.py:26
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x4f0, 16);
-  AMX(8, x10); //   412 extrh y[448] = z[15]                         scanning.py:42
-  ADD(x6, x14, -256);
-  AMX(3, x6); //   428 sty y7, [scratch+1088]                       scanning.py:42
-  ADD(x12, x16, 64);
-  ADD(x12, x12, 1114112);
-  AMX(18, x12); //   432 vecint z[1] += x[116] + y[434]               scanning.py:26
-  ADD(x11, x10, 4194304);
-  AMX(8, x11); //   413 extrh y[448] = z[19]                         scanning.py:42
-  ADD(x14, x5, 4194304);
-  AMX(8, x14); //   415 extrh y[384] = z[18]                         scanning.py:42
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x510, 16);
-  AMX(8, x7); //   416 extrh x[0] = z[17]                           scanning.py:42
-  ADD(x15, x16, 60);
-  ADD(x15, x15, 1503232);
-  AMX(18, x15); //   436 vecint z[1] += x[496] + y[430]               scanning.py:26
-  ADD(x8, x3, 896);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   413 ldx x6, [scratch+896]                        scanning.py:32
-  ADD(x13, x3, 1024);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   414 ldy y5, [scratch+1024]                       scanning.py:32
-  ADD(x5, x16, 4092);
-  ADD(x5, x5, 385024);
-  AMX(18, x5); //   431 vecint z[0] += x[432] + y[366]               scanning.py:26
-  ADD(x9, x13, 256);
-  AMX(1, x9); //   415 ldy y5, [scratch+1280]                       scanning.py:32
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x540, 16);
-  AMX(8, x16); //   417 extrh x[448] = z[20]                         scanning.py:42
-  ADD(x10, x14, 4194304);
-  AMX(8, x10); //   419 extrh y[384] = z[22]                         scanning.py:42
-  ADD(x6, x8, 256);
-  AMX(0, x6); //   416 ldx x6, [scratch+1152]                       scanning.py:32
-  MOVK(x5, 0xb16a, 0);
-  AMX(18, x5); //   435 vecint z[0] += x[428] + y[362]               scanning.py:26
-  ADD(x12, x3, 832);
-  MOVK(x12, 0x700, 48);
-  AMX(3, x12); //   429 sty y7, [scratch+832]                        scanning.py:42
-  ADD(x11, x11, 4194304);
-  AMX(8, x11); //   421 extrh y[448] = z[23]                         scanning.py:42
-  ADD(x14, x12, -256);
-  AMX(3, x14); //   437 sty y7, [scratch+576]                        scanning.py:42
-  ADD(x7, x3, 1216);
-  MOVK(x7, 0x200, 48);
-  AMX(2, x7); //   425 stx x2, [scratch+1216]                       scanning.py:42
-  ADD(x15, x3, 960);
-  AMX(2, x15); //   432 stx x0, [scratch+960]                        scanning.py:42
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x550, 16);
-  AMX(8, x8); //   423 extrh x[0] = z[21]                           scanning.py:42
-  ADD(x13, x3, 704);
-  AMX(2, x13); //   439 stx x0, [scratch+704]                        scanning.py:42
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x590, 16);
-  AMX(8, x9); //   425 extrh x[128] = z[25]                         scanning.py:42
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x580, 16);
-  AMX(8, x16); //   426 extrh x[64] = z[24]                          scanning.py:42
-  ADD(x10, x3, 1536);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   422 ldy y5, [scratch+1536]                       scanning.py:32
-  ADD(x6, x5, 64);
-  ADD(x6, x6, 1114112);
-  AMX(18, x6); //   440 vecint z[1] += x[492] + y[426]               scanning.py:26
-  ADD(x5, x11, 4194304);
-  AMX(8, x5); //   429 extrh y[448] = z[27]                         scanning.py:42
-  ADD(x12, x3, 1408);
-  AMX(0, x12); //   423 ldx x0, [scratch+1408]                       scanning.py:32
-  ADD(x11, x14, -256);
-  AMX(3, x11); //   445 sty y7, [scratch+320]                        scanning.py:42
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x5a0, 16);
-  AMX(8, x14); //   430 extrh y[384] = z[26]                         scanning.py:42
-  ADD(x7, x6, -4);
-  ADD(x7, x7, -397312);
-  AMX(18, x7); //   446 vecint z[1] += x[104] + y[422]               scanning.py:26
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x5c0, 16);
-  AMX(8, x15); //   433 extrh x[448] = z[28]                         scanning.py:42
-  ADD(x8, x5, 4194304);
-  AMX(8, x8); //   434 extrh y[448] = z[31]                         scanning.py:42
-  MOVZ(x13, 0xa166, 0);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   447 vecint z[0] += x[40] + y[358]                scanning.py:26
-  ADD(x9, x14, 4194304);
-  AMX(8, x9); //   437 extrh y[384] = z[30]                         scanning.py:42
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x5d0, 16);
-  AMX(8, x16); //   438 extrh x[0] = z[29]                           scanning.py:42
-  MOVK(x6, 0x91a2, 0);
-  AMX(18, x6); //   454 vecint z[1] += x[484] + y[418]               scanning.py:26
-  ADD(x10, x3, 1664);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   431 ldx x6, [scratch+1664]                       scanning.py:32
-  ADD(x5, x3, 1792);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   432 ldy y5, [scratch+1792]                       scanning.py:32
-  ADD(x12, x13, 4092);
-  ADD(x12, x12, 385024);
-  AMX(18, x12); //   453 vecint z[0] += x[420] + y[354]               scanning.py:26
-  ADD(x11, x3, 192);
-  AMX(2, x11); //   454 stx x0, [scratch+192]                        scanning.py:42
-  ADD(x14, x16, 3145728);
-  AMX(8, x14); //   439 extrh x[0] = z[32]                           scanning.py:42
-  ADD(x7, x3, 1920);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   434 ldx x7, [scratch+1920]                       scanning.py:32
-  ADD(x15, x5, 192);
-  AMX(1, x15); //   435 ldy y5, [scratch+1984]                       scanning.py:32
-  ADD(x8, x7, -1856);
-  AMX(3, x8); //   450 sty y7, [scratch+64]                         scanning.py:42
-  ADD(x13, x9, 4194304);
-  AMX(8, x13); //   441 extrh y[384] = z[34]                         scanning.py:42
-  ADD(x9, x12, 4092);
-  ADD(x9, x9, 57344);
-  AMX(18, x9); //   457 vecint z[0] += x[480] + y[350]               scanning.py:26
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x630, 16);
-  AMX(8, x16); //   442 extrh y[448] = z[35]                         scanning.py:42
-  ADD(x6, x3, 448);
-  MOVK(x6, 0x200, 48);
-  AMX(2, x6); //   441 stx x2, [scratch+448]                        scanning.py:42
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x610, 16);
-  AMX(8, x10); //   443 extrh x[64] = z[33]                          scanning.py:42
-  ADD(x5, x3, 0);
-  MOVK(x5, 0x100, 48);
-  AMX(2, x5); //   459 stx x1, [scratch]                            scanning.py:42
-  ADD(x12, x12, 60);
-  ADD(x12, x12, 651264);
-  AMX(18, x12); //   459 vecint z[1] += x[32] + y[414]                scanning.py:26
-  ADD(x11, x10, 3145728);
-  AMX(8, x11); //   444 extrh x[64] = z[36]                          scanning.py:42
-  ADD(x14, x3, 2048);
-  AMX(0, x14); //   439 ldx x0, [scratch+2048]                       scanning.py:32
-  ADD(x7, x13, 4194304);
-  AMX(8, x7); //   445 extrh y[384] = z[38]                         scanning.py:42
-  ADD(x15, x15, 128);
-  AMX(1, x15); //   440 ldy y5, [scratch+2112]                       scanning.py:32
-  MOVZ(x8, 0x715a, 0);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   461 vecint z[0] += x[28] + y[346]                scanning.py:26
-  ADD(x13, x15, 128);
-  AMX(1, x13); //   441 ldy y5, [scratch+2240]                       scanning.py:32
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x650, 16);
-  AMX(8, x9); //   448 extrh x[128] = z[37]                         scanning.py:42
-  ADD(x16, x3, 128);
-  MOVK(x16, 0x700, 48);
-  AMX(3, x16); //   458 sty y7, [scratch+128]                        scanning.py:42
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x670, 16);
-  AMX(8, x6); //   449 extrh y[448] = z[39]                         scanning.py:42
-  ADD(x10, x8, 64);
-  ADD(x10, x10, 1114112);
-  AMX(18, x10); //   465 vecint z[1] += x[92] + y[410]                scanning.py:26
-  ADD(x5, x7, 4194304);
-  AMX(8, x5); //   450 extrh y[384] = z[42]                         scanning.py:42
-  ADD(x12, x16, 256);
-  AMX(3, x12); //   465 sty y7, [scratch+384]                        scanning.py:42
-  ADD(x11, x6, 4194304);
-  AMX(8, x11); //   451 extrh y[448] = z[43]                         scanning.py:42
-  ADD(x14, x16, 512);
-  AMX(3, x14); //   467 sty y7, [scratch+640]                        scanning.py:42
-  ADD(x7, x3, 2176);
-  AMX(0, x7); //   446 ldx x0, [scratch+2176]                       scanning.py:32
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x680, 16);
-  AMX(8, x15); //   452 extrh x[64] = z[40]                          scanning.py:42
-  MOVK(x8, 0x6156, 0);
-  AMX(18, x8); //   468 vecint z[0] += x[24] + y[342]                scanning.py:26
-  ADD(x13, x13, 128);
-  AMX(1, x13); //   448 ldy y5, [scratch+2368]                       scanning.py:32
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x7d0, 16);
-  AMX(8, x9); //   455 extrh x[448] = z[61]                         scanning.py:42
-  ADD(x16, x3, 256);
-  MOVK(x16, 0x200, 48);
-  AMX(2, x16); //   464 stx x2, [scratch+256]                        scanning.py:42
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x690, 16);
-  AMX(8, x6); //   456 extrh x[128] = z[41]                         scanning.py:42
-  ADD(x10, x3, 2304);
-  AMX(0, x10); //   450 ldx x0, [scratch+2304]                       scanning.py:32
-  ADD(x5, x16, 256);
-  AMX(2, x5); //   472 stx x2, [scratch+512]                        scanning.py:42
-  ADD(x12, x8, 64);
-  ADD(x12, x12, 1114112);
-  AMX(18, x12); //   472 vecint z[1] += x[88] + y[406]                scanning.py:26
-  ADD(x11, x6, 4194304);
-  AMX(8, x11); //   458 extrh x[128] = z[45]                         scanning.py:42
-  ADD(x14, x15, 4194304);
-  AMX(8, x14); //   460 extrh x[64] = z[44]                          scanning.py:42
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x6f0, 16);
-  AMX(8, x7); //   462 extrh y[448] = z[47]                         scanning.py:42
-  ADD(x15, x16, 512);
-  AMX(2, x15); //   474 stx x2, [scratch+768]                        scanning.py:42
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x6e0, 16);
-  AMX(8, x8); //   463 extrh y[384] = z[46]                         scanning.py:42
-  MOVK(x12, 0x5192, 0);
-  AMX(18, x12); //   479 vecint z[1] += x[84] + y[402]                scanning.py:26
-  ADD(x13, x3, 896);
-  MOVK(x13, 0x700, 48);
-  AMX(3, x13); //   478 sty y7, [scratch+896]                        scanning.py:42
-  ADD(x9, x7, 4194304);
-  AMX(8, x9); //   464 extrh y[448] = z[51]                         scanning.py:42
-  ADD(x16, x6, 8388608);
-  AMX(8, x16); //   466 extrh x[128] = z[49]                         scanning.py:42
-  ADD(x6, x5, 512);
-  AMX(2, x6); //   482 stx x2, [scratch+1024]                       scanning.py:42
-  MOVZ(x10, 0x5152, 0);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   480 vecint z[0] += x[20] + y[338]                scanning.py:26
-  ADD(x5, x3, 2496);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   459 ldy y5, [scratch+2496]                       scanning.py:32
-  ADD(x11, x3, 2432);
-  AMX(0, x11); //   460 ldx x0, [scratch+2432]                       scanning.py:32
-  ADD(x14, x14, 4194304);
-  AMX(8, x14); //   467 extrh x[64] = z[48]                          scanning.py:42
-  ADD(x7, x8, 4194304);
-  AMX(8, x7); //   469 extrh y[384] = z[50]                         scanning.py:42
-  MOVK(x12, 0x418e, 0);
-  AMX(18, x12); //   485 vecint z[1] += x[80] + y[398]                scanning.py:26
-  MOVK(x10, 0x414e, 0);
-  AMX(18, x10); //   486 vecint z[0] += x[16] + y[334]                scanning.py:26
-  ADD(x15, x14, 4194304);
-  AMX(8, x15); //   470 extrh x[64] = z[52]                          scanning.py:42
-  ADD(x8, x13, 256);
-  AMX(3, x8); //   480 sty y7, [scratch+1152]                       scanning.py:42
-  ADD(x13, x3, 2560);
-  AMX(0, x13); //   464 ldx x0, [scratch+2560]                       scanning.py:32
-  ADD(x9, x9, 4194304);
-  AMX(8, x9); //   471 extrh y[448] = z[55]                         scanning.py:42
-  ADD(x16, x16, 4194304);
-  AMX(8, x16); //   473 extrh x[128] = z[53]                         scanning.py:42
-  ADD(x6, x5, 128);
-  AMX(1, x6); //   466 ldy y5, [scratch+2624]                       scanning.py:32
-  ADD(x5, x7, 4194304);
-  AMX(8, x5); //   474 extrh y[384] = z[54]                         scanning.py:42
-  MOVK(x10, 0x314a, 0);
-  AMX(18, x10); //   490 vecint z[0] += x[12] + y[330]                scanning.py:26
-  MOVK(x12, 0x318a, 0);
-  AMX(18, x12); //   491 vecint z[1] += x[76] + y[394]                scanning.py:26
-  ADD(x11, x7, 8388608);
-  AMX(8, x11); //   475 extrh y[384] = z[58]                         scanning.py:42
-  ADD(x14, x3, 2688);
-  AMX(0, x14); //   470 ldx x0, [scratch+2688]                       scanning.py:32
-  ADD(x7, x3, 1280);
-  MOVK(x7, 0x200, 48);
-  AMX(2, x7); //   489 stx x2, [scratch+1280]                       scanning.py:42
-  ADD(x15, x15, 4194304);
-  AMX(8, x15); //   476 extrh x[64] = z[56]                          scanning.py:42
-  ADD(x8, x6, 128);
-  AMX(1, x8); //   471 ldy y5, [scratch+2752]                       scanning.py:32
-  ADD(x13, x3, 1408);
-  MOVK(x13, 0x700, 48);
-  AMX(3, x13); //   487 sty y7, [scratch+1408]                       scanning.py:42
-  ADD(x9, x9, 4194304);
-  AMX(8, x9); //   477 extrh y[448] = z[59]                         scanning.py:42
-  ADD(x16, x16, 4194304);
-  AMX(8, x16); //   478 extrh x[128] = z[57]                         scanning.py:42
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x7c0, 16);
-  AMX(8, x6); //   481 extrh x[384] = z[60]                         scanning.py:42
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x7e0, 16);
-  AMX(8, x5); //   482 extrh y[64] = z[62]                          scanning.py:42
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x7f0, 16);
-  AMX(8, x10); //   483 extrh y[128] = z[63]                         scanning.py:42
-  ADD(x12, x7, 384);
-  AMX(3, x12); //   499 sty y2, [scratch+1664]                       scanning.py:42
-  MOVZ(x11, 0x2146, 0);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   494 vecint z[0] += x[8] + y[326]                 scanning.py:26
-  ADD(x14, x11, 3772);
-  ADD(x14, x14, 319488);
-  AMX(18, x14); //   498 vecint z[0] += x[324] + y[2]                 scanning.py:26
-  ADD(x7, x1, 64);
-  AMX(0, x7); //   478 ldx x0, [b+64]                               scanning.py:58
-  ADD(x15, x1, 192);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   479 ldx x5, [b+192]                              scanning.py:58
-  AMX(1, x2); //   480 ldy y0, [s]                                  scanning.py:56
-  ADD(x8, x11, 64);
-  ADD(x8, x8, 1114112);
-  AMX(18, x8); //   495 vecint z[1] += x[72] + y[390]                scanning.py:26
-  ADD(x13, x11, 3836);
-  ADD(x13, x13, 1433600);
-  AMX(18, x13); //   499 vecint z[1] += x[388] + y[66]                scanning.py:26
-  ADD(x9, x0, 128);
-  MOVK(x9, 0x4000, 48);
-  AMX(5, x9); //   509 stz z0,z1, [out+128]                         scanning.py:37
-  MOVZ(x16, 0x804, 16);
-  AMX(14, x16); //   514 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
-  ADD(x6, x2, 128);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   482 ldy y6, [s+128]                              scanning.py:58
-  ADD(x5, x1, 128);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   483 ldx x1, [b+128]                              scanning.py:58
-  ADD(x10, x2, 64);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   484 ldy y5, [s+64]                               scanning.py:58
-  MOVZ(x12, 0x813, 16);
-  AMX(14, x12); //   518 mac16 z[1::2] = x[192] (*) y[0]              scanning.py:56
-  MOVZ(x11, 0x140, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //   522 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  MOVZ(x14, 0x180, 0);
-  MOVK(x14, 0x15, 16);
-  AMX(14, x14); //   526 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  ADD(x7, x1, 0);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   486 ldx x4, [b]                                  scanning.py:56
-  ADD(x15, x2, 320);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   487 ldy y1, [s+320]                              scanning.py:58
-  MOVZ(x8, 0xc0, 0);
-  MOVK(x8, 0x11, 16);
-  AMX(14, x8); //   530 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  MOVZ(x13, 0x100, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(14, x13); //   534 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  ADD(x9, x11, -256);
-  AMX(14, x9); //   538 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x16, x1, 448);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //   492 ldx x6, [b+448]                              scanning.py:58
-  ADD(x6, x11, -983040);
-  AMX(14, x6); //   542 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x5, x14, -1310720);
-  AMX(14, x5); //   546 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  MOVZ(x10, 0xc0, 0);
-  AMX(14, x10); //   550 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x12, x13, -786432);
-  AMX(14, x12); //   554 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  ADD(x11, x9, -917504);
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //   558 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-  ADD(x14, x2, 384);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   510 ldy y2, [s+384]                              scanning.py:58
-  ADD(x7, x1, 384);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   511 ldx x1, [b+384]                              scanning.py:58
-  ADD(x15, x2, 512);
-  AMX(1, x15); //   512 ldy y0, [s+512]                              scanning.py:56
-  ADD(x8, x11, 64);
-  ADD(x8, x8, 1048576);
-  AMX(20, x8); //   562 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  ADD(x13, x8, -1376256);
-  AMX(20, x13); //   566 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-  ADD(x16, x1, 832);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   519 ldx x5, [b+832]                              scanning.py:58
-  ADD(x6, x2, 448);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   520 ldy y1, [s+448]                              scanning.py:58
-  ADD(x5, x11, 720896);
-  AMX(20, x5); //   570 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-  ADD(x10, x1, 640);
-  AMX(0, x10); //   523 ldx x0, [b+640]                              scanning.py:58
-  ADD(x12, x1, 704);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   524 ldx x4, [b+704]                              scanning.py:58
-  ADD(x11, x14, 576);
-  AMX(1, x11); //   525 ldy y2, [s+960]                              scanning.py:58
-  ADD(x14, x5, -917504);
-  AMX(20, x14); //   574 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-  ADD(x7, x1, 768);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   527 ldx x3, [b+768]                              scanning.py:58
-  ADD(x15, x1, 896);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   528 ldx x6, [b+896]                              scanning.py:58
-  ADD(x8, x6, 192);
-  AMX(1, x8); //   529 ldy y1, [s+640]                              scanning.py:58
-  MOVZ(x13, 0x15, 16);
-  AMX(14, x13); //   578 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  MOVZ(x16, 0x3, 16);
-  AMX(14, x16); //   582 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  ADD(x6, x2, 576);
-  AMX(1, x6); //   535 ldy y0, [s+576]                              scanning.py:58
-  MOVZ(x5, 0x13, 16);
-  AMX(14, x5); //   586 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  AMX(14, x9); //   590 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  MOVZ(x10, 0x4, 16);
-  AMX(14, x10); //   594 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  MOVZ(x12, 0x40, 0);
-  AMX(14, x12); //   598 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x11, x2, 768);
-  AMX(1, x11); //   551 ldy y0, [s+768]                              scanning.py:58
-  ADD(x14, x8, 64);
-  AMX(1, x14); //   552 ldy y1, [s+704]                              scanning.py:58
-  ADD(x7, x12, 1048576);
-  AMX(14, x7); //   602 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x15, x1, 576);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //   555 ldx x4, [b+576]                              scanning.py:58
-  ADD(x8, x10, 64);
-  AMX(14, x8); //   606 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  MOVZ(x13, 0x14, 16);
-  AMX(14, x13); //   610 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x16, x3, 1856);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   563 ldx x4, [scratch+1856]                       scanning.py:42
-  ADD(x6, x3, 1728);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   564 ldx x3, [scratch+1728]                       scanning.py:42
-  ADD(x5, x14, 128);
-  AMX(1, x5); //   565 ldy y1, [s+832]                              scanning.py:58
-  ADD(x9, x1, 512);
-  AMX(0, x9); //   566 ldx x0, [b+512]                              scanning.py:56
-  MOVZ(x10, 0x0, 0);
-  AMX(14, x10); //   614 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-  ADD(x12, x2, 896);
-  AMX(1, x12); //   567 ldy y0, [s+896]                              scanning.py:58
-  AMX(14, x7); //   618 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x11, x1, 960);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   571 ldx x1, [b+960]                              scanning.py:58
-  MOVK(x7, 0x1, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //   622 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-  MOVZ(x14, 0x6, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //   626 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-  ADD(x15, x14, -3968);
-  ADD(x15, x15, -61440);
-  AMX(20, x15); //   630 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
-  ADD(x8, x14, 720896);
-  AMX(20, x8); //   634 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(8, x13); //   642 extrh x[320] = z[2]                          scanning.py:42
-  ADD(x16, x15, 1114112);
-  AMX(20, x16); //   638 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x460, 16);
-  AMX(8, x6); //   643 extrh y[64] = z[6]                           scanning.py:42
-  ADD(x5, x3, 1600);
-  AMX(1, x5); //   599 ldy y0, [scratch+1600]                       scanning.py:42
-  ADD(x9, x15, -2176);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   658 vecint z[0] += x[318] + 0                    scanning.py:23
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x440, 16);
-  AMX(8, x10); //   644 extrh x[256] = z[4]                          scanning.py:42
-  MOVZ(x12, 0xf03a, 0);
-  MOVK(x12, 0x3, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   662 vecint z[0] += x[252] + y[58]                scanning.py:26
-  ADD(x11, x3, 1344);
-  AMX(1, x11); //   611 ldy y0, [scratch+1344]                       scanning.py:42
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x470, 16);
-  AMX(8, x7); //   648 extrh y[128] = z[7]                          scanning.py:42
-  ADD(x14, x3, 1920);
-  MOVK(x14, 0x200, 48);
-  AMX(3, x14); //   664 sty y2, [scratch+1920]                       scanning.py:42
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //   649 extrh x[384] = z[3]                          scanning.py:42
-  ADD(x8, x9, 1114112);
-  AMX(18, x8); //   665 vecint z[1] += x[382] + 0                    scanning.py:23
-  ADD(x13, x13, 3145728);
-  AMX(8, x13); //   650 extrh x[320] = z[5]                          scanning.py:42
-  ADD(x16, x3, 1472);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   627 ldx x3, [scratch+1472]                       scanning.py:42
-  ADD(x6, x12, 64);
-  ADD(x6, x6, 1114112);
-  AMX(18, x6); //   669 vecint z[1] += x[316] + y[122]               scanning.py:26
-  ADD(x5, x7, 4194304);
-  AMX(8, x5); //   651 extrh y[128] = z[11]                         scanning.py:42
-  ADD(x9, x3, 1536);
-  MOVK(x9, 0x600, 48);
-  AMX(2, x9); //   665 stx x6, [scratch+1536]                       scanning.py:42
-  ADD(x10, x15, 10485760);
-  AMX(8, x10); //   652 extrh x[384] = z[13]                         scanning.py:42
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x4a0, 16);
-  AMX(8, x12); //   645 extrh y[64] = z[10]                          scanning.py:42
-  ADD(x11, x14, 128);
-  AMX(3, x11); //   667 sty y2, [scratch+2048]                       scanning.py:42
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x480, 16);
-  AMX(8, x7); //   646 extrh x[256] = z[8]                          scanning.py:42
-  ADD(x14, x3, 1792);
-  MOVK(x14, 0x500, 48);
-  AMX(2, x14); //   666 stx x5, [scratch+1792]                       scanning.py:42
-  ADD(x15, x13, 4194304);
-  AMX(8, x15); //   653 extrh x[320] = z[9]                          scanning.py:42
-  ADD(x8, x14, 192);
-  AMX(2, x8); //   669 stx x5, [scratch+1984]                       scanning.py:42
-  ADD(x13, x6, -68);
-  ADD(x13, x13, -1118208);
-  AMX(18, x13); //   666 vecint z[0] += x[248] + y[54]                scanning.py:26
-  MOVK(x6, 0xe076, 0);
-  AMX(18, x6); //   673 vecint z[1] += x[312] + y[118]               scanning.py:26
-  ADD(x16, x15, 3145728);
-  AMX(8, x16); //   647 extrh x[320] = z[12]                         scanning.py:42
-  ADD(x5, x12, 4194304);
-  AMX(8, x5); //   654 extrh y[64] = z[14]                          scanning.py:42
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x4f0, 16);
-  AMX(8, x9); //   655 extrh y[128] = z[15]                         scanning.py:42
-  ADD(x10, x11, 128);
-  AMX(3, x10); //   671 sty y2, [scratch+2176]                       scanning.py:42
-  ADD(x12, x6, 4092);
-  ADD(x12, x12, 57344);
-  AMX(18, x12); //   677 vecint z[1] += x[372] + y[114]               scanning.py:26
-  ADD(x11, x9, 4194304);
-  AMX(8, x11); //   656 extrh y[128] = z[19]                         scanning.py:42
-  ADD(x7, x10, 128);
-  AMX(3, x7); //   672 sty y2, [scratch+2304]                       scanning.py:42
-  ADD(x14, x3, 1216);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   652 ldx x4, [scratch+1216]                       scanning.py:42
-  ADD(x15, x3, 1088);
-  AMX(1, x15); //   653 ldy y0, [scratch+1088]                       scanning.py:42
-  ADD(x8, x6, -68);
-  ADD(x8, x8, -1052672);
-  AMX(18, x8); //   670 vecint z[0] += x[308] + y[50]                scanning.py:26
-  ADD(x13, x14, -256);
-  AMX(0, x13); //   654 ldx x4, [scratch+960]                        scanning.py:42
-  ADD(x6, x3, 2112);
-  MOVK(x6, 0x600, 48);
-  AMX(2, x6); //   668 stx x6, [scratch+2112]                       scanning.py:42
-  ADD(x16, x3, 832);
-  AMX(1, x16); //   655 ldy y0, [scratch+832]                        scanning.py:42
-  ADD(x5, x5, 4194304);
-  AMX(8, x5); //   657 extrh y[64] = z[18]                          scanning.py:42
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x500, 16);
-  AMX(8, x9); //   659 extrh x[320] = z[16]                         scanning.py:42
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x510, 16);
-  AMX(8, x10); //   660 extrh x[384] = z[17]                         scanning.py:42
-  MOVK(x12, 0xc06e, 0);
-  AMX(18, x12); //   681 vecint z[1] += x[368] + y[110]               scanning.py:26
-  MOVK(x8, 0xc02e, 0);
-  AMX(18, x8); //   675 vecint z[0] += x[304] + y[46]                scanning.py:26
-  ADD(x11, x5, 4194304);
-  AMX(8, x11); //   661 extrh y[64] = z[22]                          scanning.py:42
-  ADD(x7, x9, 4194304);
-  AMX(8, x7); //   663 extrh x[320] = z[20]                         scanning.py:42
-  ADD(x14, x3, 576);
-  AMX(1, x14); //   660 ldy y0, [scratch+576]                        scanning.py:42
-  ADD(x15, x13, -256);
-  AMX(0, x15); //   661 ldx x4, [scratch+704]                        scanning.py:42
-  ADD(x13, x6, 128);
-  AMX(2, x13); //   676 stx x6, [scratch+2240]                       scanning.py:42
-  ADD(x6, x10, 4194304);
-  AMX(8, x6); //   664 extrh x[384] = z[21]                         scanning.py:42
-  ADD(x16, x13, 128);
-  AMX(2, x16); //   680 stx x6, [scratch+2368]                       scanning.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x570, 16);
-  AMX(8, x5); //   667 extrh y[128] = z[23]                         scanning.py:42
-  ADD(x9, x3, 2432);
-  MOVK(x9, 0x200, 48);
-  AMX(3, x9); //   683 sty y2, [scratch+2432]                       scanning.py:42
-  MOVK(x12, 0xb06a, 0);
-  AMX(18, x12); //   685 vecint z[1] += x[364] + y[106]               scanning.py:26
-  ADD(x10, x5, 4194304);
-  AMX(8, x10); //   668 extrh y[128] = z[27]                         scanning.py:42
-  ADD(x8, x6, 4194304);
-  AMX(8, x8); //   671 extrh x[384] = z[25]                         scanning.py:42
-  ADD(x11, x12, -64);
-  ADD(x11, x11, -1114112);
-  AMX(18, x11); //   679 vecint z[0] += x[300] + y[42]                scanning.py:26
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x5a0, 16);
-  AMX(8, x7); //   672 extrh y[64] = z[26]                          scanning.py:42
-  ADD(x14, x3, 320);
-  AMX(1, x14); //   667 ldy y0, [scratch+320]                        scanning.py:42
-  ADD(x15, x13, 256);
-  AMX(2, x15); //   687 stx x6, [scratch+2496]                       scanning.py:42
-  ADD(x13, x3, 0);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   668 ldx x3, [scratch]                            scanning.py:42
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x580, 16);
-  AMX(8, x6); //   674 extrh x[320] = z[24]                         scanning.py:42
-  MOVK(x12, 0xa066, 0);
-  AMX(18, x12); //   690 vecint z[1] += x[360] + y[102]               scanning.py:26
-  ADD(x16, x3, 448);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   669 ldx x4, [scratch+448]                        scanning.py:42
-  MOVK(x11, 0xa026, 0);
-  AMX(18, x11); //   691 vecint z[0] += x[296] + y[38]                scanning.py:26
-  ADD(x5, x6, 4194304);
-  AMX(8, x5); //   676 extrh x[320] = z[28]                         scanning.py:42
-  ADD(x9, x9, 128);
-  AMX(3, x9); //   684 sty y2, [scratch+2560]                       scanning.py:42
-  ADD(x10, x7, 4194304);
-  AMX(8, x10); //   678 extrh y[64] = z[30]                          scanning.py:42
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x5f0, 16);
-  AMX(8, x8); //   680 extrh y[128] = z[31]                         scanning.py:42
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x5d0, 16);
-  AMX(8, x7); //   682 extrh x[384] = z[29]                         scanning.py:42
-  MOVK(x12, 0x9062, 0);
-  AMX(18, x12); //   698 vecint z[1] += x[356] + y[98]                scanning.py:26
-  ADD(x14, x9, 128);
-  AMX(3, x14); //   696 sty y2, [scratch+2688]                       scanning.py:42
-  ADD(x15, x8, 4194304);
-  AMX(8, x15); //   683 extrh y[128] = z[35]                         scanning.py:42
-  ADD(x13, x9, -704);
-  AMX(3, x13); //   699 sty y2, [scratch+1856]                       scanning.py:42
-  ADD(x6, x3, 2624);
-  MOVK(x6, 0x600, 48);
-  AMX(2, x6); //   698 stx x6, [scratch+2624]                       scanning.py:42
-  ADD(x16, x3, 64);
-  AMX(1, x16); //   676 ldy y0, [scratch+64]                         scanning.py:42
-  ADD(x11, x3, 192);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   677 ldx x4, [scratch+192]                        scanning.py:42
-  ADD(x5, x12, -64);
-  ADD(x5, x5, -1114112);
-  AMX(18, x5); //   695 vecint z[0] += x[292] + y[34]                scanning.py:26
-  ADD(x9, x10, 4194304);
-  AMX(8, x9); //   684 extrh y[64] = z[34]                          scanning.py:42
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x600, 16);
-  AMX(8, x10); //   686 extrh x[256] = z[32]                         scanning.py:42
-  ADD(x8, x3, 128);
-  AMX(1, x8); //   679 ldy y0, [scratch+128]                        scanning.py:42
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x610, 16);
-  AMX(8, x7); //   687 extrh x[320] = z[33]                         scanning.py:42
-  ADD(x12, x12, -4);
-  ADD(x12, x12, -69632);
-  AMX(18, x12); //   703 vecint z[1] += x[288] + y[94]                scanning.py:26
-  ADD(x14, x3, 2752);
-  MOVK(x14, 0x500, 48);
-  AMX(2, x14); //   703 stx x5, [scratch+2752]                       scanning.py:42
-  ADD(x15, x7, 3145728);
-  AMX(8, x15); //   688 extrh x[320] = z[36]                         scanning.py:42
-  ADD(x13, x5, -4);
-  ADD(x13, x13, -69632);
-  AMX(18, x13); //   702 vecint z[0] += x[224] + y[30]                scanning.py:26
-  ADD(x6, x9, 4194304);
-  AMX(8, x6); //   689 extrh y[64] = z[38]                          scanning.py:42
-  ADD(x16, x11, 64);
-  AMX(0, x16); //   684 ldx x4, [scratch+256]                        scanning.py:42
-  ADD(x11, x3, 384);
-  AMX(1, x11); //   685 ldy y0, [scratch+384]                        scanning.py:42
-  MOVK(x5, 0x701a, 0);
-  AMX(18, x5); //   706 vecint z[0] += x[284] + y[26]                scanning.py:26
-  ADD(x9, x3, 640);
-  AMX(1, x9); //   686 ldy y0, [scratch+640]                        scanning.py:42
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x670, 16);
-  AMX(8, x10); //   692 extrh y[128] = z[39]                         scanning.py:42
-  ADD(x8, x3, 1600);
-  MOVK(x8, 0x200, 48);
-  AMX(3, x8); //   708 sty y2, [scratch+1600]                       scanning.py:42
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x7c0, 16);
-  AMX(8, x7); //   693 extrh x[0] = z[60]                           scanning.py:42
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x7d0, 16);
-  AMX(8, x12); //   694 extrh x[64] = z[61]                          scanning.py:42
-  ADD(x14, x3, 576);
-  MOVK(x14, 0x100, 48);
-  AMX(2, x14); //   710 stx x1, [scratch+576]                        scanning.py:42
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x650, 16);
-  AMX(8, x15); //   696 extrh x[384] = z[37]                         scanning.py:42
-  ADD(x13, x3, 1728);
-  MOVK(x13, 0x600, 48);
-  AMX(2, x13); //   712 stx x6, [scratch+1728]                       scanning.py:42
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x780, 16);
-  AMX(8, x6); //   697 extrh x[192] = z[56]                         scanning.py:42
-  ADD(x16, x5, 64);
-  ADD(x16, x16, 1114112);
-  AMX(18, x16); //   712 vecint z[1] += x[348] + y[90]                scanning.py:26
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x6a0, 16);
-  AMX(8, x11); //   699 extrh y[64] = z[42]                          scanning.py:42
-  ADD(x5, x15, 4194304);
-  AMX(8, x5); //   700 extrh x[384] = z[41]                         scanning.py:42
-  ADD(x9, x13, -256);
-  AMX(2, x9); //   716 stx x6, [scratch+1472]                       scanning.py:42
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x680, 16);
-  AMX(8, x10); //   701 extrh x[320] = z[40]                         scanning.py:42
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x6b0, 16);
-  AMX(8, x8); //   704 extrh y[128] = z[43]                         scanning.py:42
-  ADD(x7, x3, 1344);
-  MOVK(x7, 0x200, 48);
-  AMX(3, x7); //   720 sty y2, [scratch+1344]                       scanning.py:42
-  MOVK(x16, 0x6056, 0);
-  AMX(18, x16); //   720 vecint z[1] += x[344] + y[86]                scanning.py:26
-  ADD(x12, x3, 512);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   696 ldx x4, [scratch+512]                        scanning.py:42
-  ADD(x14, x16, -64);
-  ADD(x14, x14, -1114112);
-  AMX(18, x14); //   717 vecint z[0] += x[280] + y[22]                scanning.py:26
-  ADD(x15, x3, 896);
-  AMX(1, x15); //   697 ldy y0, [scratch+896]                        scanning.py:42
-  ADD(x13, x12, 256);
-  AMX(0, x13); //   698 ldx x4, [scratch+768]                        scanning.py:42
-  ADD(x6, x5, 4194304);
-  AMX(8, x6); //   705 extrh x[384] = z[45]                         scanning.py:42
-  ADD(x11, x9, -256);
-  AMX(2, x11); //   721 stx x6, [scratch+1216]                       scanning.py:42
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x6e0, 16);
-  AMX(8, x5); //   707 extrh y[64] = z[46]                          scanning.py:42
-  ADD(x9, x8, 4194304);
-  AMX(8, x9); //   708 extrh y[128] = z[47]                         scanning.py:42
-  ADD(x10, x10, 4194304);
-  AMX(8, x10); //   709 extrh x[320] = z[44]                         scanning.py:42
-  MOVK(x14, 0x5012, 0);
-  AMX(18, x14); //   725 vecint z[0] += x[276] + y[18]                scanning.py:26
-  ADD(x8, x3, 1152);
-  AMX(1, x8); //   702 ldy y0, [scratch+1152]                       scanning.py:42
-  MOVK(x16, 0x5052, 0);
-  AMX(18, x16); //   726 vecint z[1] += x[340] + y[82]                scanning.py:26
-  ADD(x7, x10, 4194304);
-  AMX(8, x7); //   710 extrh x[320] = z[48]                         scanning.py:42
-  ADD(x12, x5, 4194304);
-  AMX(8, x12); //   711 extrh y[64] = z[50]                          scanning.py:42
-  ADD(x15, x13, 256);
-  AMX(0, x15); //   705 ldx x4, [scratch+1024]                       scanning.py:42
-  MOVK(x14, 0x400e, 0);
-  AMX(18, x14); //   729 vecint z[0] += x[272] + y[14]                scanning.py:26
-  ADD(x13, x3, 1088);
-  MOVK(x13, 0x200, 48);
-  AMX(3, x13); //   724 sty y2, [scratch+1088]                       scanning.py:42
-  ADD(x6, x6, 4194304);
-  AMX(8, x6); //   713 extrh x[384] = z[49]                         scanning.py:42
-  ADD(x11, x11, -256);
-  AMX(2, x11); //   729 stx x6, [scratch+960]                        scanning.py:42
-  ADD(x5, x3, 1408);
-  AMX(1, x5); //   708 ldy y0, [scratch+1408]                       scanning.py:42
-  ADD(x9, x15, 256);
-  AMX(0, x9); //   709 ldx x4, [scratch+1280]                       scanning.py:42
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x730, 16);
-  AMX(8, x10); //   714 extrh y[128] = z[51]                         scanning.py:42
-  MOVK(x16, 0x404e, 0);
-  AMX(18, x16); //   730 vecint z[1] += x[336] + y[78]                scanning.py:26
-  ADD(x8, x13, -256);
-  AMX(3, x8); //   730 sty y2, [scratch+832]                        scanning.py:42
-  ADD(x7, x7, 4194304);
-  AMX(8, x7); //   715 extrh x[320] = z[52]                         scanning.py:42
-  ADD(x12, x12, 4194304);
-  AMX(8, x12); //   716 extrh y[64] = z[54]                          scanning.py:42
-  MOVK(x14, 0x300a, 0);
-  AMX(18, x14); //   733 vecint z[0] += x[268] + y[10]                scanning.py:26
-  ADD(x15, x6, 4194304);
-  AMX(8, x15); //   718 extrh x[384] = z[53]                         scanning.py:42
-  ADD(x13, x10, 4194304);
-  AMX(8, x13); //   719 extrh y[128] = z[55]                         scanning.py:42
-  MOVK(x16, 0x304a, 0);
-  AMX(18, x16); //   735 vecint z[1] += x[332] + y[74]                scanning.py:26
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x7a0, 16);
-  AMX(8, x6); //   721 extrh y[0] = z[58]                           scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x790, 16);
-  AMX(8, x11); //   722 extrh x[256] = z[57]                         scanning.py:42
-  ADD(x5, x12, 5242880);
-  AMX(8, x5); //   723 extrh y[64] = z[59]                          scanning.py:42
-  ADD(x9, x16, -68);
-  ADD(x9, x9, -135168);
-  AMX(18, x9); //   739 vecint z[1] += x[200] + y[6]                 scanning.py:26
-  ADD(x10, x16, -3716);
-  ADD(x10, x10, -1245184);
-  AMX(18, x10); //   737 vecint z[0] += x[136] + y[454]               scanning.py:26
-  ADD(x8, x6, 4194304);
-  AMX(8, x8); //   724 extrh y[0] = z[62]                           scanning.py:42
-  ADD(x7, x3, 704);
-  MOVK(x7, 0x100, 48);
-  AMX(3, x7); //   739 sty y1, [scratch+704]                        scanning.py:42
-  ADD(x12, x12, 9437184);
-  AMX(8, x12); //   727 extrh y[64] = z[63]                          scanning.py:42
-  ADD(x14, x16, -72);
-  ADD(x14, x14, -335872);
-  AMX(18, x14); //   743 vecint z[1] += x[4] + y[2]                   scanning.py:26
-  ADD(x15, x1, 320);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   723 ldx x1, [b+320]                              scanning.py:58
-  ADD(x13, x3, 1664);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   724 ldy y7, [scratch+1664]                       scanning.py:42
-  ADD(x16, x16, -3720);
-  ADD(x16, x16, -921600);
-  AMX(18, x16); //   741 vecint z[0] += x[452] + y[450]               scanning.py:26
-  ADD(x6, x2, 0);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   725 ldy y7, [s]                                  scanning.py:56
-  ADD(x11, x1, 448);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   726 ldx x2, [b+448]                              scanning.py:58
-  ADD(x5, x1, 256);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   727 ldx x7, [b+256]                              scanning.py:58
-  ADD(x9, x0, 256);
-  MOVK(x9, 0x4000, 48);
-  AMX(5, x9); //   753 stz z0,z1, [out+256]                         scanning.py:37
-  MOVZ(x10, 0x1c0, 0);
-  MOVK(x10, 0x812, 16);
-  AMX(14, x10); //   758 mac16 z[1::2] = x[128] (*) y[448]            scanning.py:56
-  ADD(x8, x1, 384);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   728 ldx x3, [b+384]                              scanning.py:58
-  MOVZ(x7, 0x140, 0);
-  MOVK(x7, 0x13, 16);
-  AMX(14, x7); //   762 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x11, 16);
-  AMX(14, x12); //   766 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  MOVZ(x14, 0xc0, 0);
-  MOVK(x14, 0x17, 16);
-  AMX(14, x14); //   770 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  ADD(x15, x1, 192);
-  AMX(0, x15); //   730 ldx x0, [b+192]                              scanning.py:58
-  ADD(x13, x10, -983040);
-  AMX(14, x13); //   774 mac16 z[0::2] = x[192] (*) y[448]            scanning.py:56
-  ADD(x16, x7, -1179648);
-  AMX(14, x16); //   778 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x6, x12, -655360);
-  AMX(14, x6); //   782 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  MOVZ(x11, 0xc0, 0);
-  AMX(14, x11); //   786 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x5, x1, 128);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   738 ldx x1, [b+128]                              scanning.py:58
-  MOVZ(x9, 0x100, 0);
-  MOVK(x9, 0x10, 16);
-  AMX(14, x9); //   790 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  ADD(x10, x9, -983040);
-  AMX(14, x10); //   794 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-  ADD(x8, x3, 320);
-  MOVK(x8, 0x600, 48);
-  AMX(2, x8); //   740 stx x6, [scratch+320]                        scanning.py:42
-  ADD(x7, x3, 448);
-  MOVK(x7, 0x400, 48);
-  AMX(2, x7); //   741 stx x4, [scratch+448]                        scanning.py:42
-  ADD(x12, x1, 64);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   742 ldx x4, [b+64]                               scanning.py:58
-  ADD(x15, x2, 320);
-  AMX(1, x15); //   743 ldy y0, [s+320]                              scanning.py:58
-  ADD(x13, x2, 384);
-  MOVK(x13, 0x4600, 48);
-  AMX(1, x13); //   744 ldy y6,y7, [s+384]                           scanning.py:58
-  MOVZ(x16, 0x11, 16);
-  AMX(14, x16); //   798 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  ADD(x11, x6, 851968);
-  AMX(14, x11); //   802 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  ADD(x5, x2, 576);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   754 ldy y3, [s+576]                              scanning.py:58
-  ADD(x9, x1, 896);
-  MOVK(x9, 0x4700, 48);
-  AMX(0, x9); //   755 ldx x7,x0, [b+896]                           scanning.py:58
-  MOVZ(x10, 0x4, 16);
-  AMX(14, x10); //   806 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x8, x1, 0);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   759 ldx x6, [b]                                  scanning.py:56
-  MOVZ(x7, 0x1c0, 0);
-  MOVK(x7, 0x16, 16);
-  AMX(14, x7); //   810 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
-  ADD(x12, x6, -65536);
-  AMX(14, x12); //   814 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-  ADD(x15, x2, 512);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   767 ldy y6, [s+512]                              scanning.py:56
-  MOVK(x7, 0x2, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //   818 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
-  ADD(x13, x6, 589824);
-  AMX(14, x13); //   822 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  AMX(14, x14); //   826 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  AMX(14, x6); //   830 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x16, x1, 768);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   783 ldx x3, [b+768]                              scanning.py:58
-  ADD(x11, x8, 832);
-  AMX(0, x11); //   784 ldx x6, [b+832]                              scanning.py:58
-  ADD(x5, x2, 768);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   785 ldy y5, [s+768]                              scanning.py:58
-  ADD(x9, x2, 640);
-  AMX(1, x9); //   786 ldy y0, [s+640]                              scanning.py:58
-  ADD(x10, x1, 640);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   787 ldx x4, [b+640]                              scanning.py:58
-  ADD(x8, x1, 704);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   788 ldx x2, [b+704]                              scanning.py:58
-  ADD(x12, x14, -1114112);
-  AMX(14, x12); //   834 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-  ADD(x15, x2, 896);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //   789 ldy y3, [s+896]                              scanning.py:58
-  ADD(x7, x2, 960);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   790 ldy y6, [s+960]                              scanning.py:58
-  MOVZ(x13, 0x3, 16);
-  AMX(14, x13); //   838 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  ADD(x14, x1, 576);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   791 ldx x1, [b+576]                              scanning.py:58
-  ADD(x6, x2, 832);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   792 ldy y7, [s+832]                              scanning.py:58
-  MOVZ(x16, 0x16, 16);
-  AMX(14, x16); //   842 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  ADD(x11, x11, -320);
-  AMX(0, x11); //   795 ldx x6, [b+512]                              scanning.py:56
-  ADD(x5, x2, 704);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   796 ldy y4, [s+704]                              scanning.py:58
-  MOVZ(x9, 0x100, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //   846 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  MOVZ(x10, 0x140, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //   850 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  MOVZ(x8, 0x1c0, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //   854 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-  AMX(14, x12); //   858 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-  MOVZ(x15, 0x180, 0);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //   862 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-  ADD(x7, x3, 1792);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   815 ldx x7, [scratch+1792]                       scanning.py:42
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   816 ldx x5, [constants]                          scanning.py:32
-  ADD(x14, x9, 1114112);
-  AMX(14, x14); //   866 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-  ADD(x6, x10, 917504);
-  AMX(14, x6); //   870 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x16, x8, 1245184);
-  AMX(14, x16); //   874 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x11, x12, 720896);
-  AMX(14, x11); //   878 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  MOVZ(x5, 0x10c0, 0);
+  AMX(1, x8); //    87 ldy y0, [s+960]                      saber.py:18 > scanning.py:58
+  ADD(x9, x5, -128);
+  AMX(0, x9); //    88 ldx x5, [b+640]                      saber.py:18 > scanning.py:58
+  ADD(x12, x11, -1048576);
+  AMX(20, x12); //   137 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x13, x10, -1114112);
+  AMX(20, x13); //   141 matint z[0::2] -= x[256] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x15, x11, -131072);
+  AMX(20, x15); //   145 matint z[1::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  MOVZ(x5, 0x1100, 0);
   MOVK(x5, 0x420, 16);
-  AMX(8, x5); //   882 extrh x[192] = z[2]                          scanning.py:42
-  MOVZ(x9, 0x180, 0);
-  MOVK(x9, 0x16, 16);
-  AMX(14, x9); //   883 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x430, 16);
-  AMX(8, x10); //   893 extrh x[256] = z[3]                          scanning.py:42
-  MOVK(x14, 0xf800, 0);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   909 vecint z[1] += x[254] + 0                    scanning.py:23
-  ADD(x8, x0, 0);
-  MOVK(x8, 0x200, 48);
-  AMX(4, x8); //   887 ldz z2, [out]                                scanning.py:69
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //   894 extrh y[448] = z[7]                          scanning.py:42
-  AMX(1, x4); //   855 ldy y0, [constants]                          scanning.py:32
-  MOVK(x15, 0xf9fa, 0);
-  MOVK(x15, 0x24, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   910 vecint z[2] -= x[318] + y[506]               scanning.py:69
-  ADD(x7, x10, 6291456);
-  AMX(8, x7); //   895 extrh x[256] = z[9]                          scanning.py:42
-  ADD(x13, x3, 1536);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   863 ldx x2, [scratch+1536]                       scanning.py:42
-  ADD(x6, x14, -1114112);
-  AMX(18, x6); //   898 vecint z[0] += x[190] + 0                    scanning.py:23
-  ADD(x16, x5, 6291456);
-  AMX(8, x16); //   888 extrh x[192] = z[8]                          scanning.py:42
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x450, 16);
-  AMX(8, x11); //   896 extrh x[64] = z[5]                           scanning.py:42
-  ADD(x5, x3, 1920);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   875 ldy y5, [scratch+1920]                       scanning.py:42
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x440, 16);
-  AMX(8, x9); //   889 extrh x[0] = z[4]                            scanning.py:42
-  ADD(x10, x13, 448);
-  AMX(0, x10); //   879 ldx x2, [scratch+1984]                       scanning.py:42
-  ADD(x14, x3, 2112);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   880 ldx x6, [scratch+2112]                       scanning.py:42
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //   890 extrh y[384] = z[6]                          scanning.py:42
-  MOVZ(x12, 0xf1ba, 0);
-  MOVK(x12, 0x10, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   913 vecint z[1] += x[60] + y[442]                scanning.py:26
-  ADD(x15, x12, -64);
-  ADD(x15, x15, -589824);
-  AMX(18, x15); //   906 vecint z[0] += x[508] + y[378]               scanning.py:26
-  ADD(x7, x8, 4194304);
-  AMX(8, x7); //   891 extrh y[384] = z[10]                         scanning.py:42
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x4b0, 16);
-  AMX(8, x13); //   897 extrh y[448] = z[11]                         scanning.py:42
-  ADD(x6, x5, 128);
-  AMX(1, x6); //   890 ldy y5, [scratch+2048]                       scanning.py:42
-  ADD(x16, x12, -68);
-  ADD(x16, x16, -921600);
-  AMX(18, x16); //   911 vecint z[0] += x[184] + y[374]               scanning.py:26
-  ADD(x11, x5, 256);
-  AMX(1, x11); //   891 ldy y5, [scratch+2176]                       scanning.py:42
-  ADD(x5, x12, 4092);
-  ADD(x5, x5, 188416);
-  AMX(18, x5); //   917 vecint z[1] += x[248] + y[438]               scanning.py:26
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x4c0, 16);
-  AMX(8, x9); //   892 extrh x[448] = z[12]                         scanning.py:42
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   893 ldx x2, [constants]                          scanning.py:32
-  MOVK(x12, 0xf1f6, 0);
-  MOVK(x12, 0x21, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(18, x12); //   914 vecint z[2] -= x[124] + y[502]               scanning.py:69
-  ADD(x14, x13, 4194304);
-  AMX(8, x14); //   899 extrh y[448] = z[15]                         scanning.py:42
-  ADD(x8, x12, 4092);
-  ADD(x8, x8, 188416);
-  AMX(18, x8); //   918 vecint z[2] -= x[312] + y[498]               scanning.py:69
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x4d0, 16);
-  AMX(8, x15); //   900 extrh x[0] = z[13]                           scanning.py:42
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x500, 16);
-  AMX(8, x7); //   901 extrh x[192] = z[16]                         scanning.py:42
-  ADD(x13, x3, 2240);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   898 ldx x2, [scratch+2240]                       scanning.py:42
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   900 ldx x1, [constants]                          scanning.py:32
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x510, 16);
-  AMX(8, x6); //   902 extrh x[256] = z[17]                         scanning.py:42
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x4e0, 16);
-  AMX(8, x16); //   903 extrh y[384] = z[14]                         scanning.py:42
-  ADD(x11, x5, -68);
-  ADD(x11, x11, -856064);
-  AMX(18, x11); //   919 vecint z[0] += x[436] + y[370]               scanning.py:26
-  ADD(x5, x5, 4092);
-  ADD(x5, x5, 253952);
-  AMX(18, x5); //   921 vecint z[1] += x[500] + y[434]               scanning.py:26
-  ADD(x9, x3, 2304);
+  AMX(8, x5); //   153 extrh x[256] = z[2]                  saber.py:18 > scanning.py:32
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //   102 ldx x3, [constants]                  saber.py:18 > scanning.py:32
+  ADD(x11, x13, -2048);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   169 vecint z[0] += x[254] + 0            saber.py:18 > scanning.py:23
+  AMX(20, x10); //   149 matint z[1::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(8, x16); //   154 extrh y[448] = z[6]                  saber.py:18 > scanning.py:32
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x470, 16);
+  AMX(8, x14); //   159 extrh y[0] = z[7]                    saber.py:18 > scanning.py:32
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x430, 16);
+  AMX(8, x7); //   160 extrh x[320] = z[3]                  saber.py:18 > scanning.py:32
+  ADD(x8, x11, 1114112);
+  AMX(18, x8); //   176 vecint z[1] += x[318] + 0            saber.py:18 > scanning.py:23
+  ADD(x9, x3, 0);
   MOVK(x9, 0x500, 48);
-  AMX(1, x9); //   902 ldy y5, [scratch+2304]                       scanning.py:42
-  ADD(x12, x14, 4194304);
-  AMX(8, x12); //   904 extrh y[448] = z[19]                         scanning.py:42
-  ADD(x14, x16, 4194304);
-  AMX(8, x14); //   905 extrh y[384] = z[18]                         scanning.py:42
-  ADD(x8, x5, -4);
-  ADD(x8, x8, -266240);
-  AMX(18, x8); //   925 vecint z[1] += x[240] + y[430]               scanning.py:26
-  ADD(x15, x5, -68);
-  ADD(x15, x15, -1380352);
-  AMX(18, x15); //   923 vecint z[0] += x[176] + y[366]               scanning.py:26
-  MOVK(x5, 0xd1ee, 0);
-  MOVK(x5, 0x20, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(18, x5); //   922 vecint z[2] -= x[52] + y[494]                scanning.py:69
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x550, 16);
-  AMX(8, x7); //   907 extrh x[0] = z[21]                           scanning.py:42
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x540, 16);
-  AMX(8, x13); //   908 extrh x[448] = z[20]                         scanning.py:42
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x580, 16);
-  AMX(8, x10); //   912 extrh x[192] = z[24]                         scanning.py:42
-  ADD(x6, x3, 2368);
+  AMX(2, x9); //   176 stx x5, [scratch]                    saber.py:18 > scanning.py:32
+  ADD(x12, x5, 2097152);
+  AMX(8, x12); //   155 extrh x[256] = z[4]                  saber.py:18 > scanning.py:32
+  ADD(x13, x7, 2097152);
+  AMX(8, x13); //   161 extrh x[320] = z[5]                  saber.py:18 > scanning.py:32
+  MOVK(x8, 0xf1fa, 0);
+  MOVK(x8, 0x0, 32);
+  AMX(18, x8); //   180 vecint z[1] += x[316] + y[506]       saber.py:18 > scanning.py:26
+  ADD(x15, x9, 128);
+  AMX(2, x15); //   177 stx x5, [scratch+128]                saber.py:18 > scanning.py:32
+  ADD(x5, x7, 6291456);
+  AMX(8, x5); //   162 extrh x[320] = z[9]                  saber.py:18 > scanning.py:32
   MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   910 ldx x6, [scratch+2368]                       scanning.py:42
-  ADD(x16, x16, 8388608);
-  AMX(8, x16); //   915 extrh y[384] = z[22]                         scanning.py:42
-  ADD(x11, x9, 128);
-  AMX(1, x11); //   911 ldy y5, [scratch+2432]                       scanning.py:42
-  ADD(x9, x12, 4194304);
-  AMX(8, x9); //   916 extrh y[448] = z[23]                         scanning.py:42
-  ADD(x12, x5, 4092);
-  ADD(x12, x12, 253952);
-  AMX(18, x12); //   932 vecint z[2] -= x[304] + y[490]               scanning.py:69
-  ADD(x14, x8, -68);
-  ADD(x14, x14, -856064);
-  AMX(18, x14); //   931 vecint z[0] += x[428] + y[362]               scanning.py:26
-  ADD(x8, x11, 128);
-  AMX(1, x8); //   914 ldy y5, [scratch+2560]                       scanning.py:42
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x590, 16);
-  AMX(8, x15); //   920 extrh x[256] = z[25]                         scanning.py:42
-  ADD(x5, x3, 2496);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   915 ldx x2, [scratch+2496]                       scanning.py:42
-  ADD(x7, x6, 256);
-  AMX(0, x7); //   916 ldx x6, [scratch+2624]                       scanning.py:42
-  ADD(x13, x14, 64);
-  ADD(x13, x13, 1114112);
-  AMX(18, x13); //   933 vecint z[1] += x[492] + y[426]               scanning.py:26
-  ADD(x10, x16, 4194304);
-  AMX(8, x10); //   924 extrh y[384] = z[26]                         scanning.py:42
-  ADD(x6, x14, -4);
-  ADD(x6, x6, -266240);
-  AMX(18, x6); //   940 vecint z[0] += x[168] + y[358]               scanning.py:26
-  ADD(x16, x9, 4194304);
-  AMX(8, x16); //   926 extrh y[448] = z[27]                         scanning.py:42
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x5c0, 16);
-  AMX(8, x11); //   927 extrh x[448] = z[28]                         scanning.py:42
-  ADD(x9, x14, 60);
-  ADD(x9, x9, 847872);
-  AMX(18, x9); //   942 vecint z[1] += x[232] + y[422]               scanning.py:26
-  ADD(x12, x10, 4194304);
-  AMX(8, x12); //   928 extrh y[384] = z[30]                         scanning.py:42
-  MOVK(x14, 0xb1e6, 0);
-  MOVK(x14, 0x20, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(18, x14); //   943 vecint z[2] -= x[44] + y[486]                scanning.py:69
-  ADD(x8, x16, 4194304);
-  AMX(8, x8); //   929 extrh y[448] = z[31]                         scanning.py:42
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x5d0, 16);
-  AMX(8, x15); //   930 extrh x[0] = z[29]                           scanning.py:42
-  MOVK(x13, 0x91a2, 0);
-  AMX(18, x13); //   946 vecint z[1] += x[484] + y[418]               scanning.py:26
-  ADD(x5, x3, 2688);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   926 ldy y5, [scratch+2688]                       scanning.py:42
-  ADD(x7, x6, 4092);
-  ADD(x7, x7, 253952);
-  AMX(18, x7); //   944 vecint z[0] += x[420] + y[354]               scanning.py:26
-  ADD(x10, x14, 4092);
-  ADD(x10, x10, 253952);
-  AMX(18, x10); //   947 vecint z[2] -= x[296] + y[482]               scanning.py:69
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x600, 16);
-  AMX(8, x6); //   934 extrh x[192] = z[32]                         scanning.py:42
-  ADD(x16, x11, 8388608);
-  AMX(8, x16); //   935 extrh x[448] = z[36]                         scanning.py:42
-  ADD(x11, x12, 4194304);
-  AMX(8, x11); //   936 extrh y[384] = z[34]                         scanning.py:42
-  ADD(x9, x5, -832);
-  AMX(1, x9); //   931 ldy y5, [scratch+1856]                       scanning.py:42
-  ADD(x12, x8, 4194304);
-  AMX(8, x12); //   937 extrh y[448] = z[35]                         scanning.py:42
-  MOVK(x14, 0x91de, 0);
-  AMX(18, x14); //   953 vecint z[2] -= x[36] + y[478]                scanning.py:69
-  ADD(x8, x15, 8388608);
-  AMX(8, x8); //   938 extrh x[0] = z[37]                           scanning.py:42
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x610, 16);
-  AMX(8, x15); //   939 extrh x[256] = z[33]                         scanning.py:42
-  ADD(x13, x13, -4);
-  ADD(x13, x13, -266240);
-  AMX(18, x13); //   955 vecint z[1] += x[224] + y[414]               scanning.py:26
-  ADD(x5, x3, 2752);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   936 ldx x2, [scratch+2752]                       scanning.py:42
-  ADD(x7, x7, -4);
-  ADD(x7, x7, -266240);
-  AMX(18, x7); //   952 vecint z[0] += x[160] + y[350]               scanning.py:26
-  ADD(x10, x9, -256);
-  AMX(1, x10); //   937 ldy y5, [scratch+1600]                       scanning.py:42
-  ADD(x6, x3, 1728);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   938 ldx x6, [scratch+1728]                       scanning.py:42
-  ADD(x16, x11, 4194304);
-  AMX(8, x16); //   941 extrh y[384] = z[38]                         scanning.py:42
-  ADD(x11, x13, -68);
-  ADD(x11, x11, -856064);
-  AMX(18, x11); //   957 vecint z[0] += x[412] + y[346]               scanning.py:26
-  ADD(x9, x9, -512);
-  AMX(1, x9); //   939 ldy y5, [scratch+1344]                       scanning.py:42
-  ADD(x12, x6, -512);
-  AMX(0, x12); //   940 ldx x6, [scratch+1216]                       scanning.py:42
+  AMX(1, x6); //   142 ldy y6, [constants]                  saber.py:18 > scanning.py:32
+  ADD(x11, x3, 256);
+  AMX(3, x11); //   175 sty y0, [scratch+256]                saber.py:18 > scanning.py:32
+  ADD(x10, x14, 4194304);
+  AMX(8, x10); //   163 extrh y[0] = z[11]                   saber.py:18 > scanning.py:32
+  ADD(x16, x8, -64);
+  ADD(x16, x16, -1114112);
+  AMX(18, x16); //   173 vecint z[0] += x[252] + y[442]       saber.py:18 > scanning.py:26
   MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x670, 16);
-  AMX(8, x14); //   945 extrh y[448] = z[39]                         scanning.py:42
-  MOVK(x13, 0x81da, 0);
-  MOVK(x13, 0x24, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(18, x13); //   961 vecint z[2] -= x[288] + y[474]               scanning.py:69
-  ADD(x8, x7, 60);
-  ADD(x8, x8, 1372160);
-  AMX(18, x8); //   962 vecint z[1] += x[476] + y[410]               scanning.py:26
-  ADD(x15, x14, 4194304);
-  AMX(8, x15); //   948 extrh y[448] = z[43]                         scanning.py:42
-  ADD(x5, x13, -4);
-  ADD(x5, x5, -266240);
-  AMX(18, x5); //   965 vecint z[2] -= x[28] + y[470]                scanning.py:69
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x6d0, 16);
-  AMX(8, x7); //   949 extrh x[0] = z[45]                           scanning.py:42
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x690, 16);
-  AMX(8, x10); //   950 extrh x[256] = z[41]                         scanning.py:42
-  ADD(x6, x16, 4194304);
-  AMX(8, x6); //   951 extrh y[384] = z[42]                         scanning.py:42
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x680, 16);
-  AMX(8, x16); //   954 extrh x[192] = z[40]                         scanning.py:42
-  ADD(x11, x11, 60);
-  ADD(x11, x11, 847872);
-  AMX(18, x11); //   970 vecint z[1] += x[216] + y[406]               scanning.py:26
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x760, 16);
-  AMX(8, x9); //   956 extrh y[192] = z[54]                         scanning.py:42
-  ADD(x12, x14, 8388608);
-  AMX(8, x12); //   958 extrh y[448] = z[47]                         scanning.py:42
-  MOVK(x13, 0x61d2, 0);
-  AMX(18, x13); //   974 vecint z[2] -= x[280] + y[466]               scanning.py:69
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x770, 16);
-  AMX(8, x14); //   959 extrh y[256] = z[55]                         scanning.py:42
-  ADD(x8, x10, 8388608);
-  AMX(8, x8); //   960 extrh x[256] = z[49]                         scanning.py:42
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x6c0, 16);
-  AMX(8, x15); //   963 extrh x[448] = z[44]                         scanning.py:42
-  ADD(x5, x3, 1472);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   955 ldx x2, [scratch+1472]                       scanning.py:42
-  ADD(x7, x11, -64);
-  ADD(x7, x7, -1114112);
-  AMX(18, x7); //   971 vecint z[0] += x[152] + y[342]               scanning.py:26
-  ADD(x10, x16, 8388608);
-  AMX(8, x10); //   964 extrh x[192] = z[48]                         scanning.py:42
-  ADD(x6, x6, 4194304);
-  AMX(8, x6); //   966 extrh y[384] = z[46]                         scanning.py:42
-  ADD(x16, x3, 1088);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   958 ldy y5, [scratch+1088]                       scanning.py:42
-  ADD(x11, x11, 4092);
-  ADD(x11, x11, 253952);
-  AMX(18, x11); //   982 vecint z[1] += x[468] + y[402]               scanning.py:26
-  ADD(x9, x7, 4092);
-  ADD(x9, x9, 253952);
-  AMX(18, x9); //   983 vecint z[0] += x[404] + y[338]               scanning.py:26
+  MOVK(x14, 0x4a0, 16);
+  AMX(8, x14); //   156 extrh y[448] = z[10]                 saber.py:18 > scanning.py:32
+  ADD(x7, x3, 512);
+  AMX(3, x7); //   179 sty y0, [scratch+512]                saber.py:18 > scanning.py:32
+  ADD(x9, x9, 384);
+  AMX(2, x9); //   178 stx x5, [scratch+384]                saber.py:18 > scanning.py:32
   ADD(x12, x12, 4194304);
-  AMX(8, x12); //   967 extrh y[448] = z[51]                         scanning.py:42
-  ADD(x13, x16, -256);
-  AMX(1, x13); //   961 ldy y5, [scratch+832]                        scanning.py:42
-  ADD(x14, x6, 4194304);
-  AMX(8, x14); //   968 extrh y[384] = z[50]                         scanning.py:42
-  ADD(x8, x3, 320);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   962 ldx x6, [scratch+320]                        scanning.py:42
-  ADD(x15, x7, 56);
-  ADD(x15, x15, 1105920);
-  AMX(18, x15); //   986 vecint z[1] += x[208] + y[398]               scanning.py:26
-  ADD(x5, x5, -512);
-  AMX(0, x5); //   963 ldx x2, [scratch+960]                        scanning.py:42
-  MOVK(x7, 0x414e, 0);
-  AMX(18, x7); //   987 vecint z[0] += x[144] + y[334]               scanning.py:26
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   964 ldy y5, [constants]                          scanning.py:32
-  MOVK(x11, 0x51ce, 0);
-  MOVK(x11, 0x20, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(18, x11); //   984 vecint z[2] -= x[20] + y[462]                scanning.py:69
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x750, 16);
-  AMX(8, x6); //   969 extrh x[0] = z[53]                           scanning.py:42
+  AMX(8, x12); //   157 extrh x[256] = z[8]                  saber.py:18 > scanning.py:32
+  MOVK(x16, 0xe1b6, 0);
+  AMX(18, x16); //   177 vecint z[0] += x[248] + y[438]       saber.py:18 > scanning.py:26
+  MOVK(x8, 0xe1f6, 0);
+  AMX(18, x8); //   184 vecint z[1] += x[312] + y[502]       saber.py:18 > scanning.py:26
+  ADD(x13, x14, 4194304);
+  AMX(8, x13); //   158 extrh y[448] = z[14]                 saber.py:18 > scanning.py:32
+  ADD(x15, x12, 4194304);
+  AMX(8, x15); //   164 extrh x[256] = z[12]                 saber.py:18 > scanning.py:32
+  ADD(x5, x10, 4194304);
+  AMX(8, x5); //   165 extrh y[0] = z[15]                   saber.py:18 > scanning.py:32
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x4d0, 16);
+  AMX(8, x6); //   166 extrh x[320] = z[13]                 saber.py:18 > scanning.py:32
+  ADD(x11, x9, 256);
+  AMX(2, x11); //   182 stx x5, [scratch+640]                saber.py:18 > scanning.py:32
+  MOVK(x8, 0xd1f2, 0);
+  AMX(18, x8); //   188 vecint z[1] += x[308] + y[498]       saber.py:18 > scanning.py:26
+  ADD(x10, x6, 4194304);
+  AMX(8, x10); //   167 extrh x[320] = z[17]                 saber.py:18 > scanning.py:32
+  ADD(x14, x9, 512);
+  AMX(2, x14); //   183 stx x5, [scratch+896]                saber.py:18 > scanning.py:32
+  ADD(x7, x3, 768);
+  AMX(3, x7); //   181 sty y0, [scratch+768]                saber.py:18 > scanning.py:32
+  MOVK(x16, 0xd1b2, 0);
+  AMX(18, x16); //   181 vecint z[0] += x[244] + y[434]       saber.py:18 > scanning.py:26
+  ADD(x9, x12, 8388608);
+  AMX(8, x9); //   168 extrh x[256] = z[16]                 saber.py:18 > scanning.py:32
+  ADD(x12, x5, 4194304);
+  AMX(8, x12); //   170 extrh y[0] = z[19]                   saber.py:18 > scanning.py:32
+  ADD(x13, x13, 4194304);
+  AMX(8, x13); //   171 extrh y[448] = z[18]                 saber.py:18 > scanning.py:32
+  MOVK(x8, 0xc1ee, 0);
+  AMX(18, x8); //   192 vecint z[1] += x[304] + y[494]       saber.py:18 > scanning.py:26
+  ADD(x15, x3, 1024);
+  AMX(3, x15); //   186 sty y0, [scratch+1024]               saber.py:18 > scanning.py:32
+  MOVK(x16, 0xc1ae, 0);
+  AMX(18, x16); //   187 vecint z[0] += x[240] + y[430]       saber.py:18 > scanning.py:26
+  ADD(x5, x9, 4194304);
+  AMX(8, x5); //   172 extrh x[256] = z[20]                 saber.py:18 > scanning.py:32
+  ADD(x6, x13, 4194304);
+  AMX(8, x6); //   174 extrh y[448] = z[22]                 saber.py:18 > scanning.py:32
+  ADD(x11, x10, 4194304);
+  AMX(8, x11); //   175 extrh x[320] = z[21]                 saber.py:18 > scanning.py:32
+  ADD(x10, x12, 4194304);
+  AMX(8, x10); //   178 extrh y[0] = z[23]                   saber.py:18 > scanning.py:32
+  ADD(x14, x14, 256);
+  AMX(2, x14); //   191 stx x5, [scratch+1152]               saber.py:18 > scanning.py:32
+  MOVK(x8, 0xb1ea, 0);
+  AMX(18, x8); //   196 vecint z[1] += x[300] + y[490]       saber.py:18 > scanning.py:26
+  ADD(x7, x11, 4194304);
+  AMX(8, x7); //   179 extrh x[320] = z[25]                 saber.py:18 > scanning.py:32
+  MOVK(x16, 0xb1aa, 0);
+  AMX(18, x16); //   191 vecint z[0] += x[236] + y[426]       saber.py:18 > scanning.py:26
+  ADD(x9, x3, 1280);
+  AMX(3, x9); //   194 sty y0, [scratch+1280]               saber.py:18 > scanning.py:32
+  ADD(x12, x5, 4194304);
+  AMX(8, x12); //   182 extrh x[256] = z[24]                 saber.py:18 > scanning.py:32
+  ADD(x13, x10, 4194304);
+  AMX(8, x13); //   183 extrh y[0] = z[27]                   saber.py:18 > scanning.py:32
+  ADD(x15, x6, 4194304);
+  AMX(8, x15); //   185 extrh y[448] = z[26]                 saber.py:18 > scanning.py:32
+  MOVK(x8, 0xa1e6, 0);
+  AMX(18, x8); //   201 vecint z[1] += x[296] + y[486]       saber.py:18 > scanning.py:26
+  MOVK(x16, 0xa1a6, 0);
+  AMX(18, x16); //   202 vecint z[0] += x[232] + y[422]       saber.py:18 > scanning.py:26
+  ADD(x5, x14, 256);
+  AMX(2, x5); //   195 stx x5, [scratch+1408]               saber.py:18 > scanning.py:32
+  ADD(x6, x12, 4194304);
+  AMX(8, x6); //   186 extrh x[256] = z[28]                 saber.py:18 > scanning.py:32
+  ADD(x11, x3, 1536);
+  AMX(3, x11); //   199 sty y0, [scratch+1536]               saber.py:18 > scanning.py:32
+  ADD(x10, x7, 4194304);
+  AMX(8, x10); //   189 extrh x[320] = z[29]                 saber.py:18 > scanning.py:32
+  ADD(x14, x13, 4194304);
+  AMX(8, x14); //   190 extrh y[0] = z[31]                   saber.py:18 > scanning.py:32
+  ADD(x7, x15, 4194304);
+  AMX(8, x7); //   193 extrh y[448] = z[30]                 saber.py:18 > scanning.py:32
+  MOVK(x8, 0x91e2, 0);
+  AMX(18, x8); //   209 vecint z[1] += x[292] + y[482]       saber.py:18 > scanning.py:26
+  ADD(x9, x5, 256);
+  AMX(2, x9); //   205 stx x5, [scratch+1664]               saber.py:18 > scanning.py:32
+  ADD(x12, x10, 4194304);
+  AMX(8, x12); //   194 extrh x[320] = z[33]                 saber.py:18 > scanning.py:32
+  ADD(x13, x5, 512);
+  AMX(2, x13); //   210 stx x5, [scratch+1920]               saber.py:18 > scanning.py:32
+  MOVK(x16, 0x91a2, 0);
+  AMX(18, x16); //   210 vecint z[0] += x[228] + y[418]       saber.py:18 > scanning.py:26
+  ADD(x15, x15, 8388608);
+  AMX(8, x15); //   195 extrh y[448] = z[34]                 saber.py:18 > scanning.py:32
+  ADD(x5, x6, 4194304);
+  AMX(8, x5); //   197 extrh x[256] = z[32]                 saber.py:18 > scanning.py:32
+  MOVK(x16, 0x819e, 0);
+  AMX(18, x16); //   214 vecint z[0] += x[224] + y[414]       saber.py:18 > scanning.py:26
+  ADD(x6, x3, 1792);
+  AMX(3, x6); //   206 sty y0, [scratch+1792]               saber.py:18 > scanning.py:32
+  ADD(x11, x14, 4194304);
+  AMX(8, x11); //   198 extrh y[0] = z[35]                   saber.py:18 > scanning.py:32
+  ADD(x10, x3, 1984);
+  AMX(3, x10); //   214 sty y0, [scratch+1984]               saber.py:18 > scanning.py:32
+  MOVK(x8, 0x81de, 0);
+  AMX(18, x8); //   215 vecint z[1] += x[288] + y[478]       saber.py:18 > scanning.py:26
+  ADD(x14, x5, 4194304);
+  AMX(8, x14); //   199 extrh x[256] = z[36]                 saber.py:18 > scanning.py:32
+  ADD(x7, x7, 8388608);
+  AMX(8, x7); //   200 extrh y[448] = z[38]                 saber.py:18 > scanning.py:32
+  MOVK(x16, 0x719a, 0);
+  AMX(18, x16); //   218 vecint z[0] += x[220] + y[410]       saber.py:18 > scanning.py:26
+  ADD(x9, x12, 4194304);
+  AMX(8, x9); //   203 extrh x[320] = z[37]                 saber.py:18 > scanning.py:32
+  ADD(x12, x11, 4194304);
+  AMX(8, x12); //   204 extrh y[0] = z[39]                   saber.py:18 > scanning.py:32
+  MOVK(x8, 0x71da, 0);
+  AMX(18, x8); //   220 vecint z[1] += x[284] + y[474]       saber.py:18 > scanning.py:26
+  ADD(x13, x15, 8388608);
+  AMX(8, x13); //   205 extrh y[448] = z[42]                 saber.py:18 > scanning.py:32
+  ADD(x15, x3, 2048);
+  MOVK(x15, 0x500, 48);
+  AMX(2, x15); //   219 stx x5, [scratch+2048]               saber.py:18 > scanning.py:32
+  ADD(x5, x3, 2112);
+  AMX(3, x5); //   220 sty y0, [scratch+2112]               saber.py:18 > scanning.py:32
+  ADD(x6, x14, 4194304);
+  AMX(8, x6); //   206 extrh x[256] = z[40]                 saber.py:18 > scanning.py:32
+  ADD(x11, x9, 4194304);
+  AMX(8, x11); //   207 extrh x[320] = z[41]                 saber.py:18 > scanning.py:32
+  ADD(x10, x15, 128);
+  AMX(2, x10); //   223 stx x5, [scratch+2176]               saber.py:18 > scanning.py:32
+  ADD(x14, x12, 4194304);
+  AMX(8, x14); //   208 extrh y[0] = z[43]                   saber.py:18 > scanning.py:32
+  MOVK(x8, 0x61d6, 0);
+  AMX(18, x8); //   224 vecint z[1] += x[280] + y[470]       saber.py:18 > scanning.py:26
+  ADD(x7, x3, 2240);
+  AMX(3, x7); //   224 sty y0, [scratch+2240]               saber.py:18 > scanning.py:32
+  ADD(x16, x9, 8388608);
+  AMX(8, x16); //   211 extrh x[320] = z[45]                 saber.py:18 > scanning.py:32
+  ADD(x9, x12, 8388608);
+  AMX(8, x9); //   212 extrh y[0] = z[47]                   saber.py:18 > scanning.py:32
+  ADD(x12, x8, -64);
+  ADD(x12, x12, -1114112);
+  AMX(18, x12); //   222 vecint z[0] += x[216] + y[406]       saber.py:18 > scanning.py:26
+  ADD(x13, x6, 4194304);
+  AMX(8, x13); //   213 extrh x[256] = z[44]                 saber.py:18 > scanning.py:32
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x6e0, 16);
+  AMX(8, x15); //   216 extrh y[448] = z[46]                 saber.py:18 > scanning.py:32
+  ADD(x5, x10, 128);
+  AMX(2, x5); //   227 stx x5, [scratch+2304]               saber.py:18 > scanning.py:32
+  MOVK(x8, 0x51d2, 0);
+  AMX(18, x8); //   232 vecint z[1] += x[276] + y[466]       saber.py:18 > scanning.py:26
+  ADD(x6, x11, 8388608);
+  AMX(8, x6); //   217 extrh x[320] = z[49]                 saber.py:18 > scanning.py:32
+  ADD(x11, x10, 256);
+  AMX(2, x11); //   233 stx x5, [scratch+2432]               saber.py:18 > scanning.py:32
+  ADD(x10, x3, 2368);
+  AMX(3, x10); //   228 sty y0, [scratch+2368]               saber.py:18 > scanning.py:32
+  MOVK(x12, 0x5192, 0);
+  AMX(18, x12); //   233 vecint z[0] += x[212] + y[402]       saber.py:18 > scanning.py:26
+  ADD(x14, x9, 4194304);
+  AMX(8, x14); //   219 extrh y[0] = z[51]                   saber.py:18 > scanning.py:32
+  ADD(x7, x3, 2496);
+  AMX(3, x7); //   235 sty y0, [scratch+2496]               saber.py:18 > scanning.py:32
+  ADD(x16, x13, 4194304);
+  AMX(8, x16); //   221 extrh x[256] = z[48]                 saber.py:18 > scanning.py:32
+  ADD(x9, x15, 4194304);
+  AMX(8, x9); //   223 extrh y[448] = z[50]                 saber.py:18 > scanning.py:32
+  MOVK(x8, 0x41ce, 0);
+  AMX(18, x8); //   239 vecint z[1] += x[272] + y[462]       saber.py:18 > scanning.py:26
+  ADD(x13, x6, 4194304);
+  AMX(8, x13); //   225 extrh x[320] = z[53]                 saber.py:18 > scanning.py:32
+  ADD(x15, x14, 4194304);
+  AMX(8, x15); //   226 extrh y[0] = z[55]                   saber.py:18 > scanning.py:32
+  MOVK(x12, 0x418e, 0);
+  AMX(18, x12); //   240 vecint z[0] += x[208] + y[398]       saber.py:18 > scanning.py:26
+  ADD(x5, x16, 4194304);
+  AMX(8, x5); //   227 extrh x[256] = z[52]                 saber.py:18 > scanning.py:32
+  ADD(x6, x9, 4194304);
+  AMX(8, x6); //   228 extrh y[448] = z[54]                 saber.py:18 > scanning.py:32
+  MOVK(x8, 0x31ca, 0);
+  AMX(18, x8); //   244 vecint z[1] += x[268] + y[458]       saber.py:18 > scanning.py:26
+  ADD(x11, x3, 2624);
+  AMX(3, x11); //   242 sty y0, [scratch+2624]               saber.py:18 > scanning.py:32
+  ADD(x10, x14, 8388608);
+  AMX(8, x10); //   229 extrh y[0] = z[59]                   saber.py:18 > scanning.py:32
+  MOVK(x12, 0x318a, 0);
+  AMX(18, x12); //   245 vecint z[0] += x[204] + y[394]       saber.py:18 > scanning.py:26
+  ADD(x14, x9, 8388608);
+  AMX(8, x14); //   230 extrh y[448] = z[58]                 saber.py:18 > scanning.py:32
+  ADD(x7, x16, 8388608);
+  AMX(8, x7); //   231 extrh x[256] = z[56]                 saber.py:18 > scanning.py:32
+  MOVK(x12, 0x2186, 0);
+  AMX(18, x12); //   249 vecint z[0] += x[200] + y[390]       saber.py:18 > scanning.py:26
+  ADD(x16, x3, 2560);
+  MOVK(x16, 0x500, 48);
+  AMX(2, x16); //   241 stx x5, [scratch+2560]               saber.py:18 > scanning.py:32
+  ADD(x9, x13, 4194304);
+  AMX(8, x9); //   234 extrh x[320] = z[57]                 saber.py:18 > scanning.py:32
+  ADD(x13, x3, 2752);
+  AMX(3, x13); //   245 sty y0, [scratch+2752]               saber.py:18 > scanning.py:32
+  ADD(x15, x16, 128);
+  AMX(2, x15); //   250 stx x5, [scratch+2688]               saber.py:18 > scanning.py:32
+  MOVK(x8, 0x21c6, 0);
+  AMX(18, x8); //   250 vecint z[1] += x[264] + y[454]       saber.py:18 > scanning.py:26
+  ADD(x5, x5, 8388608);
+  AMX(8, x5); //   235 extrh x[256] = z[60]                 saber.py:18 > scanning.py:32
+  ADD(x6, x6, 8388608);
+  AMX(8, x6); //   236 extrh y[448] = z[62]                 saber.py:18 > scanning.py:32
+  MOVK(x12, 0x1182, 0);
+  AMX(18, x12); //   253 vecint z[0] += x[196] + y[386]       saber.py:18 > scanning.py:26
+  ADD(x11, x10, 4194304);
+  AMX(8, x11); //   237 extrh y[0] = z[63]                   saber.py:18 > scanning.py:32
+  ADD(x10, x1, 384);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   233 ldx x3, [b+384]                      saber.py:18 > scanning.py:58
+  ADD(x14, x9, 4194304);
+  AMX(8, x14); //   238 extrh x[320] = z[61]                 saber.py:18 > scanning.py:32
+  MOVK(x8, 0x11c2, 0);
+  AMX(18, x8); //   254 vecint z[1] += x[260] + y[450]       saber.py:18 > scanning.py:26
+  ADD(x7, x0, 0);
+  MOVK(x7, 0x4000, 48);
+  AMX(5, x7); //   264 stz z0,z1, [out]                     saber.py:18 > scanning.py:33
+  ADD(x16, x2, 384);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   236 ldy y7, [s+384]                      saber.py:18 > scanning.py:58
+  ADD(x9, x1, 320);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   237 ldx x4, [b+320]                      saber.py:18 > scanning.py:58
+  ADD(x13, x2, 0);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   238 ldy y6, [s]                          saber.py:18 > scanning.py:56
+  MOVZ(x15, 0x180, 0);
+  MOVK(x15, 0x807, 16);
+  AMX(14, x15); //   269 mac16 z[0::2] = x[448] (*) y[384]    saber.py:18 > scanning.py:56
+  ADD(x5, x15, 983040);
+  AMX(14, x5); //   273 mac16 z[1::2] = x[384] (*) y[384]    saber.py:18 > scanning.py:56
+  MOVZ(x6, 0x40, 0);
+  MOVK(x6, 0x1, 16);
+  AMX(14, x6); //   277 mac16 z[0::2] += x[64] (*) y[64]     saber.py:18 > scanning.py:56
+  ADD(x12, x6, 1441792);
+  AMX(14, x12); //   281 mac16 z[1::2] += x[448] (*) y[64]    saber.py:18 > scanning.py:56
+  MOVZ(x11, 0x80, 0);
+  AMX(14, x11); //   285 mac16 z[0::2] += x[0] (*) y[128]     saber.py:18 > scanning.py:56
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x2, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //   289 matint z[0::2] -= x[128] (*) y[192]  saber.py:18 > scanning.py:60
+  ADD(x14, x10, 64);
+  ADD(x14, x14, 65536);
+  AMX(20, x14); //   293 matint z[0::2] -= x[192] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x8, x11, 1114112);
+  AMX(14, x8); //   297 mac16 z[1::2] += x[64] (*) y[128]    saber.py:18 > scanning.py:56
+  MOVZ(x7, 0xc0, 0);
+  MOVK(x7, 0x10, 16);
+  AMX(14, x7); //   301 mac16 z[1::2] += x[0] (*) y[192]     saber.py:18 > scanning.py:56
+  ADD(x16, x14, 983040);
+  AMX(20, x16); //   305 matint z[1::2] -= x[128] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x9, x10, 128);
+  ADD(x9, x9, 1114112);
+  AMX(20, x9); //   309 matint z[1::2] -= x[192] (*) y[320]  saber.py:18 > scanning.py:60
+  ADD(x13, x10, 256);
+  ADD(x13, x13, 1179648);
+  AMX(20, x13); //   313 matint z[1::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x15, x9, -983040);
+  AMX(20, x15); //   317 matint z[0::2] -= x[256] (*) y[320]  saber.py:18 > scanning.py:60
+  ADD(x5, x1, 256);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   270 ldx x3, [b+256]                      saber.py:18 > scanning.py:58
+  ADD(x6, x13, -1114112);
+  AMX(20, x6); //   321 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x12, x2, 448);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   274 ldy y7, [s+448]                      saber.py:18 > scanning.py:58
+  ADD(x11, x9, 128);
+  AMX(20, x11); //   325 matint z[1::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x10, x13, -917504);
+  AMX(20, x10); //   329 matint z[0::2] -= x[384] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x14, x12, 256);
+  AMX(1, x14); //   282 ldy y7, [s+704]                      saber.py:18 > scanning.py:58
+  ADD(x8, x3, 1728);
+  AMX(3, x8); //   282 sty y0, [scratch+1728]               saber.py:18 > scanning.py:32
+  ADD(x7, x2, 512);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   283 ldy y6, [s+512]                      saber.py:18 > scanning.py:56
+  ADD(x16, x2, 576);
+  AMX(1, x16); //   284 ldy y0, [s+576]                      saber.py:18 > scanning.py:58
+  ADD(x9, x1, 576);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   285 ldx x1, [b+576]                      saber.py:18 > scanning.py:58
+  ADD(x13, x1, 640);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //   286 ldx x2, [b+640]                      saber.py:18 > scanning.py:58
+  MOVZ(x15, 0x180, 0);
+  MOVK(x15, 0x2, 16);
+  AMX(14, x15); //   333 mac16 z[0::2] += x[128] (*) y[384]   saber.py:18 > scanning.py:56
+  MOVZ(x5, 0x1, 16);
+  AMX(14, x5); //   337 mac16 z[0::2] += x[64] (*) y[0]      saber.py:18 > scanning.py:56
+  ADD(x6, x1, 704);
+  AMX(0, x6); //   290 ldx x0, [b+704]                      saber.py:18 > scanning.py:58
+  ADD(x12, x15, 917504);
+  AMX(14, x12); //   341 mac16 z[1::2] += x[0] (*) y[384]     saber.py:18 > scanning.py:56
+  MOVZ(x11, 0x12, 16);
+  AMX(14, x11); //   345 mac16 z[1::2] += x[128] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x14, x7, 128);
+  AMX(1, x14); //   298 ldy y6, [s+640]                      saber.py:18 > scanning.py:58
+  ADD(x8, x13, -128);
+  AMX(0, x8); //   299 ldx x2, [b+512]                      saber.py:18 > scanning.py:56
+  ADD(x7, x1, 960);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   300 ldx x6, [b+960]                      saber.py:18 > scanning.py:58
+  AMX(14, x15); //   349 mac16 z[0::2] += x[128] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x16, x15, 983040);
+  AMX(14, x16); //   353 mac16 z[1::2] += x[64] (*) y[384]    saber.py:18 > scanning.py:56
+  ADD(x9, x11, 448);
+  AMX(14, x9); //   357 mac16 z[1::2] += x[128] (*) y[448]   saber.py:18 > scanning.py:56
+  AMX(20, x10); //   361 matint z[0::2] -= x[384] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x13, x1, 896);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   314 ldx x7, [b+896]                      saber.py:18 > scanning.py:58
+  ADD(x5, x2, 768);
+  AMX(1, x5); //   315 ldy y0, [s+768]                      saber.py:18 > scanning.py:58
+  ADD(x6, x14, 320);
+  AMX(1, x6); //   316 ldy y6, [s+960]                      saber.py:18 > scanning.py:58
+  MOVZ(x12, 0x7, 16);
+  MOVK(x12, 0x8000, 32);
+  AMX(20, x12); //   365 matint z[0::2] -= x[448] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x11, x8, 320);
+  AMX(0, x11); //   318 ldx x2, [b+832]                      saber.py:18 > scanning.py:58
+  ADD(x14, x12, 983040);
+  AMX(20, x14); //   369 matint z[1::2] -= x[384] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x8, x1, 768);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //   322 ldx x1, [b+768]                      saber.py:18 > scanning.py:58
+  ADD(x7, x2, 896);
+  AMX(1, x7); //   323 ldy y0, [s+896]                      saber.py:18 > scanning.py:58
+  ADD(x15, x3, 384);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   324 ldx x6, [scratch+384]                saber.py:18 > scanning.py:32
+  ADD(x16, x2, 832);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   325 ldy y7, [s+832]                      saber.py:18 > scanning.py:58
+  ADD(x9, x10, -262144);
+  AMX(20, x9); //   373 matint z[0::2] -= x[128] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x10, x12, -393216);
+  AMX(20, x10); //   377 matint z[0::2] -= x[64] (*) y[0]     saber.py:18 > scanning.py:60
+  MOVZ(x13, 0x180, 0);
+  MOVK(x13, 0x8000, 32);
+  AMX(20, x13); //   381 matint z[0::2] -= x[0] (*) y[384]    saber.py:18 > scanning.py:60
+  AMX(0, x3); //   334 ldx x0, [scratch]                    saber.py:18 > scanning.py:32
+  ADD(x5, x9, 1376256);
+  AMX(20, x5); //   385 matint z[1::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x6, x12, 720896);
+  AMX(20, x6); //   389 matint z[1::2] -= x[128] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x12, x13, 1114112);
+  AMX(20, x12); //   393 matint z[1::2] -= x[64] (*) y[384]   saber.py:18 > scanning.py:60
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x480, 16);
+  AMX(8, x11); //   397 extrh x[448] = z[8]                  saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x470, 16);
+  AMX(8, x14); //   403 extrh y[0] = z[7]                    saber.py:18 > scanning.py:42
+  ADD(x8, x15, -128);
+  AMX(1, x8); //   354 ldy y6, [scratch+256]                saber.py:18 > scanning.py:32
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x430, 16);
+  AMX(8, x7); //   404 extrh x[128] = z[3]                  saber.py:18 > scanning.py:42
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(8, x15); //   398 extrh x[64] = z[2]                   saber.py:18 > scanning.py:42
+  ADD(x16, x6, -2048);
+  MOVK(x16, 0x5, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   420 vecint z[1] += x[126] + 0            saber.py:18 > scanning.py:23
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x460, 16);
+  AMX(8, x9); //   399 extrh y[448] = z[6]                  saber.py:18 > scanning.py:42
+  ADD(x10, x16, -1114112);
+  AMX(18, x10); //   414 vecint z[0] += x[62] + 0             saber.py:18 > scanning.py:23
+  ADD(x13, x3, 128);
+  AMX(0, x13); //   374 ldx x0, [scratch+128]                saber.py:18 > scanning.py:32
+  ADD(x5, x15, 2097152);
+  AMX(8, x5); //   400 extrh x[64] = z[4]                   saber.py:18 > scanning.py:42
+  MOVZ(x6, 0xf1ba, 0);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   418 vecint z[0] += x[60] + y[442]        saber.py:18 > scanning.py:26
+  ADD(x12, x8, 256);
+  AMX(1, x12); //   382 ldy y6, [scratch+512]                saber.py:18 > scanning.py:32
+  ADD(x11, x3, 1856);
+  MOVK(x11, 0x200, 48);
+  AMX(2, x11); //   420 stx x2, [scratch+1856]               saber.py:18 > scanning.py:42
+  ADD(x14, x3, 1472);
+  AMX(3, x14); //   419 sty y0, [scratch+1472]               saber.py:18 > scanning.py:42
+  ADD(x8, x7, 2097152);
+  AMX(8, x8); //   405 extrh x[128] = z[5]                  saber.py:18 > scanning.py:42
+  ADD(x7, x6, 64);
+  ADD(x7, x7, 1114112);
+  AMX(18, x7); //   424 vecint z[1] += x[124] + y[506]       saber.py:18 > scanning.py:26
+  ADD(x15, x9, 4194304);
+  AMX(8, x15); //   401 extrh y[448] = z[10]                 saber.py:18 > scanning.py:42
+  ADD(x16, x6, 4092);
+  ADD(x16, x16, 385024);
+  AMX(18, x16); //   422 vecint z[0] += x[440] + y[438]       saber.py:18 > scanning.py:26
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x490, 16);
+  AMX(8, x9); //   406 extrh x[0] = z[9]                    saber.py:18 > scanning.py:42
+  ADD(x10, x3, 1344);
+  AMX(2, x10); //   422 stx x0, [scratch+1344]               saber.py:18 > scanning.py:42
+  ADD(x13, x12, 128);
+  AMX(0, x13); //   399 ldx x6, [scratch+640]                saber.py:18 > scanning.py:32
+  MOVK(x5, 0x580, 16);
+  AMX(8, x5); //   402 extrh x[64] = z[24]                  saber.py:18 > scanning.py:42
+  ADD(x6, x12, 256);
+  AMX(1, x6); //   400 ldy y6, [scratch+768]                saber.py:18 > scanning.py:32
+  ADD(x12, x11, -256);
+  AMX(2, x12); //   421 stx x2, [scratch+1600]               saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x4b0, 16);
+  AMX(8, x11); //   407 extrh y[0] = z[11]                   saber.py:18 > scanning.py:42
+  ADD(x14, x7, 4092);
+  ADD(x14, x14, 385024);
+  AMX(18, x14); //   428 vecint z[1] += x[504] + y[502]       saber.py:18 > scanning.py:26
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x4c0, 16);
+  AMX(8, x8); //   408 extrh x[448] = z[12]                 saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x590, 16);
+  AMX(8, x7); //   409 extrh x[128] = z[25]                 saber.py:18 > scanning.py:42
+  ADD(x15, x3, 1216);
+  AMX(3, x15); //   423 sty y0, [scratch+1216]               saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x4e0, 16);
+  AMX(8, x16); //   410 extrh y[448] = z[14]                 saber.py:18 > scanning.py:42
+  ADD(x9, x14, -68);
+  ADD(x9, x9, -1118208);
+  AMX(18, x9); //   426 vecint z[0] += x[436] + y[434]       saber.py:18 > scanning.py:26
+  ADD(x10, x6, 128);
+  AMX(0, x10); //   406 ldx x6, [scratch+896]                saber.py:18 > scanning.py:32
+  ADD(x13, x6, 256);
+  AMX(1, x13); //   407 ldy y6, [scratch+1024]               saber.py:18 > scanning.py:32
+  ADD(x5, x11, 4194304);
+  AMX(8, x5); //   411 extrh y[0] = z[15]                   saber.py:18 > scanning.py:42
+  ADD(x6, x3, 960);
+  AMX(3, x6); //   427 sty y0, [scratch+960]                saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x4d0, 16);
+  AMX(8, x12); //   412 extrh x[0] = z[13]                   saber.py:18 > scanning.py:42
+  ADD(x11, x3, 1088);
+  AMX(2, x11); //   428 stx x0, [scratch+1088]               saber.py:18 > scanning.py:42
+  MOVK(x14, 0xd1f2, 0);
+  AMX(18, x14); //   432 vecint z[1] += x[500] + y[498]       saber.py:18 > scanning.py:26
+  ADD(x8, x16, 4194304);
+  AMX(8, x8); //   413 extrh y[448] = z[18]                 saber.py:18 > scanning.py:42
+  ADD(x7, x5, 4194304);
+  AMX(8, x7); //   415 extrh y[0] = z[19]                   saber.py:18 > scanning.py:42
+  ADD(x15, x12, 4194304);
+  AMX(8, x15); //   416 extrh x[0] = z[17]                   saber.py:18 > scanning.py:42
   MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x740, 16);
-  AMX(8, x16); //   972 extrh x[448] = z[52]                         scanning.py:42
-  ADD(x9, x7, 3964);
-  ADD(x9, x9, 1368064);
-  AMX(18, x9); //   990 vecint z[1] += x[460] + y[202]               scanning.py:26
-  ADD(x12, x11, 3900);
-  ADD(x12, x12, 253952);
-  AMX(18, x12); //   988 vecint z[2] -= x[272] + y[266]               scanning.py:69
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x790, 16);
-  AMX(8, x13); //   973 extrh x[256] = z[57]                         scanning.py:42
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x7b0, 16);
-  AMX(8, x14); //   975 extrh y[256] = z[59]                         scanning.py:42
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x780, 16);
-  AMX(8, x8); //   976 extrh x[192] = z[56]                         scanning.py:42
-  ADD(x15, x7, 3900);
-  ADD(x15, x15, 253952);
-  AMX(18, x15); //   991 vecint z[0] += x[396] + y[138]               scanning.py:26
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x7a0, 16);
-  AMX(8, x5); //   977 extrh y[192] = z[58]                         scanning.py:42
-  ADD(x7, x7, 3960);
-  ADD(x7, x7, 1101824);
-  AMX(18, x7); //   994 vecint z[1] += x[200] + y[198]               scanning.py:26
-  MOVK(x11, 0x3106, 0);
-  AMX(18, x11); //   992 vecint z[2] -= x[12] + y[262]                scanning.py:69
-  ADD(x10, x6, 8388608);
-  AMX(8, x10); //   978 extrh x[0] = z[61]                           scanning.py:42
-  ADD(x6, x3, 448);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //   977 ldx x2, [scratch+448]                        scanning.py:42
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   978 ldy y4, [constants]                          scanning.py:32
-  ADD(x9, x3, 576);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   979 ldx x6, [scratch+576]                        scanning.py:42
-  ADD(x12, x6, 256);
-  AMX(1, x12); //   980 ldy y2, [scratch+704]                        scanning.py:42
+  MOVK(x16, 0x500, 16);
+  AMX(8, x16); //   417 extrh x[448] = z[16]                 saber.py:18 > scanning.py:42
+  ADD(x9, x3, 832);
+  AMX(2, x9); //   432 stx x0, [scratch+832]                saber.py:18 > scanning.py:42
+  MOVK(x14, 0xc1ee, 0);
+  AMX(18, x14); //   436 vecint z[1] += x[496] + y[494]       saber.py:18 > scanning.py:26
+  ADD(x10, x12, 8388608);
+  AMX(8, x10); //   419 extrh x[0] = z[21]                   saber.py:18 > scanning.py:42
+  ADD(x13, x3, 704);
+  AMX(3, x13); //   431 sty y0, [scratch+704]                saber.py:18 > scanning.py:42
+  ADD(x5, x5, 8388608);
+  AMX(8, x5); //   421 extrh y[0] = z[23]                   saber.py:18 > scanning.py:42
+  ADD(x6, x14, -64);
+  ADD(x6, x6, -1114112);
+  AMX(18, x6); //   433 vecint z[0] += x[432] + y[430]       saber.py:18 > scanning.py:26
+  ADD(x12, x16, 4194304);
+  AMX(8, x12); //   423 extrh x[448] = z[20]                 saber.py:18 > scanning.py:42
+  ADD(x11, x8, 4194304);
+  AMX(8, x11); //   425 extrh y[448] = z[22]                 saber.py:18 > scanning.py:42
+  MOVK(x14, 0xb1ea, 0);
+  AMX(18, x14); //   441 vecint z[1] += x[492] + y[490]       saber.py:18 > scanning.py:26
+  ADD(x8, x3, 448);
+  AMX(3, x8); //   437 sty y0, [scratch+448]                saber.py:18 > scanning.py:42
+  ADD(x7, x3, 1280);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   420 ldy y6, [scratch+1280]               saber.py:18 > scanning.py:32
+  ADD(x15, x7, -128);
+  AMX(0, x15); //   421 ldx x6, [scratch+1152]               saber.py:18 > scanning.py:32
+  MOVK(x6, 0xb1aa, 0);
+  AMX(18, x6); //   442 vecint z[0] += x[428] + y[426]       saber.py:18 > scanning.py:26
+  ADD(x16, x3, 320);
+  MOVK(x16, 0x200, 48);
+  AMX(2, x16); //   425 stx x2, [scratch+320]                saber.py:18 > scanning.py:42
+  ADD(x9, x11, 4194304);
+  AMX(8, x9); //   427 extrh y[448] = z[26]                 saber.py:18 > scanning.py:42
+  ADD(x10, x5, 4194304);
+  AMX(8, x10); //   429 extrh y[0] = z[27]                   saber.py:18 > scanning.py:42
+  ADD(x13, x14, -4);
+  ADD(x13, x13, -397312);
+  AMX(18, x13); //   445 vecint z[1] += x[104] + y[486]       saber.py:18 > scanning.py:26
+  ADD(x5, x3, 192);
+  AMX(3, x5); //   445 sty y0, [scratch+192]                saber.py:18 > scanning.py:42
+  ADD(x12, x10, 4194304);
+  AMX(8, x12); //   430 extrh y[0] = z[31]                   saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x5d0, 16);
+  AMX(8, x11); //   431 extrh x[128] = z[29]                 saber.py:18 > scanning.py:42
+  ADD(x14, x7, 256);
+  AMX(1, x14); //   426 ldy y6, [scratch+1536]               saber.py:18 > scanning.py:32
+  ADD(x8, x3, 576);
+  AMX(2, x8); //   435 stx x0, [scratch+576]                saber.py:18 > scanning.py:42
+  ADD(x7, x3, 1408);
+  AMX(0, x7); //   427 ldx x0, [scratch+1408]               saber.py:18 > scanning.py:32
+  MOVZ(x15, 0xa1a6, 0);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   446 vecint z[0] += x[40] + y[422]        saber.py:18 > scanning.py:26
+  ADD(x6, x9, 4194304);
+  AMX(8, x6); //   434 extrh y[448] = z[30]                 saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x5c0, 16);
+  AMX(8, x16); //   435 extrh x[64] = z[28]                  saber.py:18 > scanning.py:42
+  ADD(x9, x3, 1664);
+  AMX(0, x9); //   429 ldx x0, [scratch+1664]               saber.py:18 > scanning.py:32
+  ADD(x10, x14, 256);
+  AMX(1, x10); //   430 ldy y6, [scratch+1792]               saber.py:18 > scanning.py:32
+  MOVK(x15, 0x91a2, 0);
+  AMX(18, x15); //   451 vecint z[0] += x[36] + y[418]        saber.py:18 > scanning.py:26
+  MOVK(x13, 0x91e2, 0);
+  AMX(18, x13); //   452 vecint z[1] += x[100] + y[482]       saber.py:18 > scanning.py:26
+  ADD(x5, x16, 4194304);
+  AMX(8, x5); //   437 extrh x[64] = z[32]                  saber.py:18 > scanning.py:42
+  ADD(x12, x3, 1920);
+  AMX(0, x12); //   432 ldx x0, [scratch+1920]               saber.py:18 > scanning.py:32
+  ADD(x11, x6, 4194304);
+  AMX(8, x11); //   438 extrh y[448] = z[34]                 saber.py:18 > scanning.py:42
+  ADD(x14, x3, 64);
+  MOVK(x14, 0x200, 48);
+  AMX(2, x14); //   447 stx x2, [scratch+64]                 saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x610, 16);
+  AMX(8, x8); //   439 extrh x[128] = z[33]                 saber.py:18 > scanning.py:42
+  ADD(x7, x10, 192);
+  AMX(1, x7); //   434 ldy y6, [scratch+1984]               saber.py:18 > scanning.py:32
+  MOVK(x15, 0x819e, 0);
+  AMX(18, x15); //   455 vecint z[0] += x[32] + y[414]        saber.py:18 > scanning.py:26
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x650, 16);
+  AMX(8, x6); //   440 extrh x[0] = z[37]                   saber.py:18 > scanning.py:42
+  ADD(x16, x10, 256);
+  AMX(0, x16); //   436 ldx x6, [scratch+2048]               saber.py:18 > scanning.py:32
+  ADD(x9, x3, 384);
+  AMX(2, x9); //   456 stx x0, [scratch+384]                saber.py:18 > scanning.py:42
+  ADD(x10, x10, 320);
+  AMX(1, x10); //   437 ldy y6, [scratch+2112]               saber.py:18 > scanning.py:32
   MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x7c0, 16);
-  AMX(8, x13); //   979 extrh x[448] = z[60]                         scanning.py:42
-  ADD(x14, x7, -64);
-  ADD(x14, x14, -1114112);
-  AMX(18, x14); //   995 vecint z[0] += x[136] + y[134]               scanning.py:26
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x7e0, 16);
-  AMX(8, x8); //   980 extrh y[128] = z[62]                         scanning.py:42
-  MOVK(x15, 0x1042, 0);
-  AMX(18, x15); //   999 vecint z[0] += x[388] + y[66]                scanning.py:26
-  ADD(x5, x5, 5242880);
-  AMX(8, x5); //   981 extrh y[192] = z[63]                         scanning.py:42
-  ADD(x7, x11, 4028);
-  ADD(x7, x7, 253952);
-  AMX(18, x7); //   997 vecint z[2] -= x[264] + y[194]               scanning.py:69
+  MOVK(x13, 0x640, 16);
+  AMX(8, x13); //   443 extrh x[448] = z[36]                 saber.py:18 > scanning.py:42
+  AMX(3, x3); //   446 sty y0, [scratch]                    saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x630, 16);
+  AMX(8, x5); //   444 extrh y[0] = z[35]                   saber.py:18 > scanning.py:42
+  ADD(x12, x14, 64);
+  AMX(2, x12); //   455 stx x2, [scratch+128]                saber.py:18 > scanning.py:42
   ADD(x11, x15, 64);
   ADD(x11, x11, 1114112);
-  AMX(18, x11); //   998 vecint z[1] += x[452] + y[130]               scanning.py:26
-  ADD(x10, x0, 384);
-  MOVK(x10, 0x4000, 48);
-  AMX(5, x10); //  1009 stz z0,z1, [out+384]                         scanning.py:37
-  MOVK(x15, 0x1000, 0);
-  MOVK(x15, 0x20, 16);
-  MOVK(x15, 0x8005, 32);
-  AMX(18, x15); //  1001 vecint z[2] -= x[4] + 0                      scanning.py:69
-  ADD(x6, x0, 0);
+  AMX(18, x11); //   460 vecint z[1] += x[96] + y[478]        saber.py:18 > scanning.py:26
+  ADD(x14, x3, 256);
+  AMX(3, x14); //   460 sty y0, [scratch+256]                saber.py:18 > scanning.py:42
+  ADD(x8, x5, 4194304);
+  AMX(8, x8); //   447 extrh y[0] = z[39]                   saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x660, 16);
+  AMX(8, x7); //   448 extrh y[448] = z[38]                 saber.py:18 > scanning.py:42
+  ADD(x15, x15, 60);
+  ADD(x15, x15, 1503232);
+  AMX(18, x15); //   464 vecint z[1] += x[476] + y[474]       saber.py:18 > scanning.py:26
+  ADD(x6, x11, -68);
+  ADD(x6, x6, -724992);
+  AMX(18, x6); //   465 vecint z[0] += x[412] + y[410]       saber.py:18 > scanning.py:26
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x680, 16);
+  AMX(8, x16); //   449 extrh x[64] = z[40]                  saber.py:18 > scanning.py:42
+  ADD(x9, x3, 2176);
+  AMX(0, x9); //   444 ldx x0, [scratch+2176]               saber.py:18 > scanning.py:32
+  ADD(x10, x10, 128);
+  AMX(1, x10); //   445 ldy y6, [scratch+2240]               saber.py:18 > scanning.py:32
+  ADD(x13, x7, 4194304);
+  AMX(8, x13); //   450 extrh y[448] = z[42]                 saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x690, 16);
+  AMX(8, x5); //   453 extrh x[128] = z[41]                 saber.py:18 > scanning.py:42
+  ADD(x12, x3, 512);
+  AMX(3, x12); //   463 sty y0, [scratch+512]                saber.py:18 > scanning.py:42
+  ADD(x11, x8, 4194304);
+  AMX(8, x11); //   454 extrh y[0] = z[43]                   saber.py:18 > scanning.py:42
+  ADD(x14, x3, 768);
+  AMX(3, x14); //   470 sty y0, [scratch+768]                saber.py:18 > scanning.py:42
+  ADD(x8, x3, 640);
+  MOVK(x8, 0x200, 48);
+  AMX(2, x8); //   469 stx x2, [scratch+640]                saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x6196, 0);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   469 vecint z[0] += x[24] + y[406]        saber.py:18 > scanning.py:26
+  ADD(x15, x7, 64);
+  ADD(x15, x15, 1114112);
+  AMX(18, x15); //   470 vecint z[1] += x[88] + y[470]        saber.py:18 > scanning.py:26
+  ADD(x6, x11, 4194304);
+  AMX(8, x6); //   456 extrh y[0] = z[47]                   saber.py:18 > scanning.py:42
+  ADD(x16, x16, 4194304);
+  AMX(8, x16); //   457 extrh x[64] = z[44]                  saber.py:18 > scanning.py:42
+  ADD(x9, x3, 2304);
+  AMX(0, x9); //   451 ldx x0, [scratch+2304]               saber.py:18 > scanning.py:32
+  ADD(x10, x13, 4194304);
+  AMX(8, x10); //   458 extrh y[448] = z[46]                 saber.py:18 > scanning.py:42
+  ADD(x13, x3, 2368);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   452 ldy y6, [scratch+2368]               saber.py:18 > scanning.py:32
+  MOVK(x7, 0x5192, 0);
+  AMX(18, x7); //   474 vecint z[0] += x[20] + y[402]        saber.py:18 > scanning.py:26
+  ADD(x5, x5, 4194304);
+  AMX(8, x5); //   459 extrh x[128] = z[45]                 saber.py:18 > scanning.py:42
+  ADD(x12, x3, 2432);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //   454 ldx x7, [scratch+2432]               saber.py:18 > scanning.py:32
+  ADD(x11, x8, 256);
+  AMX(2, x11); //   475 stx x2, [scratch+896]                saber.py:18 > scanning.py:42
+  MOVK(x15, 0x51d2, 0);
+  AMX(18, x15); //   475 vecint z[1] += x[84] + y[466]        saber.py:18 > scanning.py:26
+  ADD(x14, x3, 1024);
+  AMX(3, x14); //   472 sty y0, [scratch+1024]               saber.py:18 > scanning.py:42
+  ADD(x8, x6, 4194304);
+  AMX(8, x8); //   461 extrh y[0] = z[51]                   saber.py:18 > scanning.py:42
+  ADD(x6, x3, 1280);
+  AMX(3, x6); //   477 sty y0, [scratch+1280]               saber.py:18 > scanning.py:42
+  ADD(x16, x5, 8388608);
+  AMX(8, x16); //   462 extrh x[128] = z[53]                 saber.py:18 > scanning.py:42
+  ADD(x9, x11, 512);
+  AMX(2, x9); //   478 stx x2, [scratch+1408]               saber.py:18 > scanning.py:42
+  ADD(x10, x13, 128);
+  AMX(1, x10); //   458 ldy y6, [scratch+2496]               saber.py:18 > scanning.py:32
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x720, 16);
+  AMX(8, x13); //   463 extrh y[448] = z[50]                 saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x710, 16);
+  AMX(8, x7); //   466 extrh x[64] = z[49]                  saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x700, 16);
+  AMX(8, x5); //   467 extrh x[0] = z[48]                   saber.py:18 > scanning.py:42
+  ADD(x12, x15, -68);
+  ADD(x12, x12, -659456);
+  AMX(18, x12); //   483 vecint z[0] += x[464] + y[398]       saber.py:18 > scanning.py:26
+  ADD(x11, x10, 128);
+  AMX(1, x11); //   461 ldy y6, [scratch+2624]               saber.py:18 > scanning.py:32
+  ADD(x15, x15, -4);
+  ADD(x15, x15, -69632);
+  AMX(18, x15); //   484 vecint z[1] += x[16] + y[462]        saber.py:18 > scanning.py:26
+  ADD(x14, x8, 4194304);
+  AMX(8, x14); //   468 extrh y[0] = z[55]                   saber.py:18 > scanning.py:42
+  ADD(x8, x3, 1152);
+  MOVK(x8, 0x100, 48);
+  AMX(2, x8); //   482 stx x1, [scratch+1152]               saber.py:18 > scanning.py:42
+  ADD(x6, x7, 3145728);
+  AMX(8, x6); //   471 extrh x[64] = z[52]                  saber.py:18 > scanning.py:42
+  ADD(x16, x3, 2560);
+  AMX(0, x16); //   464 ldx x0, [scratch+2560]               saber.py:18 > scanning.py:32
+  ADD(x9, x13, 4194304);
+  AMX(8, x9); //   472 extrh y[448] = z[54]                 saber.py:18 > scanning.py:42
+  MOVZ(x10, 0x318a, 0);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   488 vecint z[0] += x[12] + y[394]        saber.py:18 > scanning.py:26
+  ADD(x13, x11, 128);
+  AMX(1, x13); //   466 ldy y6, [scratch+2752]               saber.py:18 > scanning.py:32
+  ADD(x7, x10, 64);
+  ADD(x7, x7, 1114112);
+  AMX(18, x7); //   489 vecint z[1] += x[76] + y[458]        saber.py:18 > scanning.py:26
+  ADD(x5, x3, 2688);
+  AMX(0, x5); //   467 ldx x0, [scratch+2688]               saber.py:18 > scanning.py:32
+  ADD(x12, x9, 4194304);
+  AMX(8, x12); //   473 extrh y[448] = z[58]                 saber.py:18 > scanning.py:42
+  ADD(x11, x6, 4194304);
+  AMX(8, x11); //   476 extrh x[64] = z[56]                  saber.py:18 > scanning.py:42
+  MOVK(x10, 0x2186, 0);
+  AMX(18, x10); //   492 vecint z[0] += x[8] + y[390]         saber.py:18 > scanning.py:26
+  ADD(x15, x3, 1536);
+  AMX(3, x15); //   484 sty y0, [scratch+1536]               saber.py:18 > scanning.py:42
+  ADD(x14, x13, -1024);
+  AMX(1, x14); //   470 ldy y6, [scratch+1728]               saber.py:18 > scanning.py:32
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x790, 16);
+  AMX(8, x8); //   477 extrh x[128] = z[57]                 saber.py:18 > scanning.py:42
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x7b0, 16);
+  AMX(8, x6); //   478 extrh y[0] = z[59]                   saber.py:18 > scanning.py:42
+  MOVK(x7, 0x21c6, 0);
+  AMX(18, x7); //   494 vecint z[1] += x[72] + y[454]        saber.py:18 > scanning.py:26
+  ADD(x16, x9, 8388608);
+  AMX(8, x16); //   479 extrh y[448] = z[62]                 saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x7c0, 16);
+  AMX(8, x9); //   480 extrh x[384] = z[60]                 saber.py:18 > scanning.py:42
+  ADD(x13, x10, 4092);
+  ADD(x13, x13, 319488);
+  AMX(18, x13); //   496 vecint z[0] += x[324] + y[386]       saber.py:18 > scanning.py:26
+  ADD(x5, x1, 192);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   476 ldx x5, [b+192]                      saber.py:18 > scanning.py:58
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x7d0, 16);
+  AMX(8, x12); //   481 extrh x[448] = z[61]                 saber.py:18 > scanning.py:42
+  ADD(x11, x3, 1664);
+  AMX(3, x11); //   494 sty y0, [scratch+1664]               saber.py:18 > scanning.py:42
+  ADD(x10, x6, 4194304);
+  AMX(8, x10); //   482 extrh y[0] = z[63]                   saber.py:18 > scanning.py:42
+  ADD(x15, x7, 4092);
+  ADD(x15, x15, 319488);
+  AMX(18, x15); //   498 vecint z[1] += x[388] + y[450]       saber.py:18 > scanning.py:26
+  ADD(x14, x0, 128);
+  MOVK(x14, 0x4000, 48);
+  AMX(5, x14); //   508 stz z0,z1, [out+128]                 saber.py:18 > scanning.py:37
+  ADD(x8, x2, 0);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   480 ldy y6, [s]                          saber.py:18 > scanning.py:56
+  ADD(x6, x9, 5500928);
+  AMX(14, x6); //   513 mac16 z[1::2] = x[256] (*) y[384]    saber.py:18 > scanning.py:56
+  ADD(x7, x9, 4386816);
+  AMX(14, x7); //   517 mac16 z[0::2] = x[192] (*) y[384]    saber.py:18 > scanning.py:56
+  MOVZ(x16, 0x40, 0);
+  MOVK(x16, 0x13, 16);
+  AMX(14, x16); //   521 mac16 z[1::2] += x[192] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x9, x16, -917504);
+  AMX(14, x9); //   525 mac16 z[0::2] += x[320] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x13, x1, 128);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //   484 ldx x3, [b+128]                      saber.py:18 > scanning.py:58
+  MOVZ(x5, 0x80, 0);
+  MOVK(x5, 0x3, 16);
+  AMX(14, x5); //   529 mac16 z[0::2] += x[192] (*) y[128]   saber.py:18 > scanning.py:56
+  ADD(x12, x1, 384);
+  AMX(0, x12); //   485 ldx x0, [b+384]                      saber.py:18 > scanning.py:58
+  ADD(x11, x5, 1179648);
+  AMX(14, x11); //   533 mac16 z[1::2] += x[320] (*) y[128]   saber.py:18 > scanning.py:56
+  ADD(x10, x1, 64);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   489 ldx x1, [b+64]                       saber.py:18 > scanning.py:58
+  ADD(x15, x2, 384);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   490 ldy y7, [s+384]                      saber.py:18 > scanning.py:58
+  ADD(x14, x16, 128);
+  AMX(14, x14); //   537 mac16 z[1::2] += x[192] (*) y[192]   saber.py:18 > scanning.py:56
+  MOVZ(x8, 0x100, 0);
+  MOVK(x8, 0x11, 16);
+  AMX(14, x8); //   541 mac16 z[1::2] += x[64] (*) y[256]    saber.py:18 > scanning.py:56
+  ADD(x6, x1, 448);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   493 ldx x6, [b+448]                      saber.py:18 > scanning.py:58
+  ADD(x7, x1, 0);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   494 ldx x5, [b]                          saber.py:18 > scanning.py:56
+  ADD(x16, x14, -1179648);
+  AMX(14, x16); //   545 mac16 z[0::2] += x[64] (*) y[192]    saber.py:18 > scanning.py:56
+  ADD(x9, x8, -786432);
+  AMX(14, x9); //   549 mac16 z[0::2] += x[320] (*) y[256]   saber.py:18 > scanning.py:56
+  MOVZ(x13, 0x140, 0);
+  MOVK(x13, 0x6, 16);
+  MOVK(x13, 0x8000, 32);
+  AMX(20, x13); //   553 matint z[0::2] -= x[384] (*) y[320]  saber.py:18 > scanning.py:60
+  MOVZ(x5, 0x1c0, 0);
+  MOVK(x5, 0x8000, 32);
+  AMX(20, x5); //   557 matint z[0::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  ADD(x12, x11, 192);
+  AMX(14, x12); //   561 mac16 z[1::2] += x[320] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x11, x5, 1441792);
+  AMX(20, x11); //   565 matint z[1::2] -= x[384] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x10, x15, 192);
+  AMX(1, x10); //   518 ldy y7, [s+576]                      saber.py:18 > scanning.py:58
+  ADD(x15, x2, 448);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   519 ldy y3, [s+448]                      saber.py:18 > scanning.py:58
+  ADD(x14, x2, 704);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   520 ldy y1, [s+704]                      saber.py:18 > scanning.py:58
+  ADD(x6, x1, 640);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //   521 ldx x3, [b+640]                      saber.py:18 > scanning.py:58
+  ADD(x7, x5, 3840);
+  ADD(x7, x7, 258048);
+  AMX(20, x7); //   569 matint z[0::2] -= x[256] (*) y[192]  saber.py:18 > scanning.py:60
+  ADD(x16, x2, 640);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   522 ldy y4, [s+640]                      saber.py:18 > scanning.py:58
+  ADD(x9, x2, 512);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   523 ldy y2, [s+512]                      saber.py:18 > scanning.py:56
+  ADD(x13, x7, 786432);
+  AMX(20, x13); //   573 matint z[1::2] -= x[0] (*) y[192]    saber.py:18 > scanning.py:60
+  ADD(x5, x1, 832);
+  AMX(0, x5); //   526 ldx x0, [b+832]                      saber.py:18 > scanning.py:58
+  ADD(x12, x1, 704);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   527 ldx x1, [b+704]                      saber.py:18 > scanning.py:58
+  ADD(x11, x1, 768);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   528 ldx x4, [b+768]                      saber.py:18 > scanning.py:58
+  MOVZ(x10, 0x80, 0);
+  MOVK(x10, 0x4, 16);
+  AMX(14, x10); //   577 mac16 z[0::2] += x[256] (*) y[128]   saber.py:18 > scanning.py:56
+  MOVZ(x15, 0x1c0, 0);
+  MOVK(x15, 0x1, 16);
+  AMX(14, x15); //   581 mac16 z[0::2] += x[64] (*) y[448]    saber.py:18 > scanning.py:56
+  ADD(x14, x8, -917504);
+  AMX(14, x14); //   585 mac16 z[0::2] += x[192] (*) y[256]   saber.py:18 > scanning.py:56
+  ADD(x6, x1, 960);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   538 ldx x6, [b+960]                      saber.py:18 > scanning.py:58
+  ADD(x7, x1, 512);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   539 ldx x5, [b+512]                      saber.py:18 > scanning.py:56
+  ADD(x16, x10, 786432);
+  AMX(14, x16); //   589 mac16 z[1::2] += x[0] (*) y[128]     saber.py:18 > scanning.py:56
+  ADD(x9, x2, 832);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   542 ldy y3, [s+832]                      saber.py:18 > scanning.py:58
+  ADD(x13, x2, 768);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   543 ldy y2, [s+768]                      saber.py:18 > scanning.py:58
+  ADD(x5, x15, 1245184);
+  AMX(14, x5); //   593 mac16 z[1::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x12, x11, -192);
+  AMX(0, x12); //   546 ldx x4, [b+576]                      saber.py:18 > scanning.py:58
+  AMX(14, x8); //   597 mac16 z[1::2] += x[64] (*) y[256]    saber.py:18 > scanning.py:56
+  ADD(x11, x1, 896);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   550 ldx x1, [b+896]                      saber.py:18 > scanning.py:58
+  ADD(x10, x10, -64);
+  AMX(14, x10); //   601 mac16 z[0::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x15, x16, -720896);
+  AMX(14, x15); //   605 mac16 z[0::2] += x[320] (*) y[128]   saber.py:18 > scanning.py:56
+  MOVZ(x14, 0xc0, 0);
+  MOVK(x14, 0x6, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(20, x14); //   609 matint z[0::2] -= x[384] (*) y[192]  saber.py:18 > scanning.py:60
+  ADD(x6, x10, 983040);
+  AMX(14, x6); //   613 mac16 z[1::2] += x[192] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x7, x5, -320);
+  AMX(14, x7); //   617 mac16 z[1::2] += x[256] (*) y[128]   saber.py:18 > scanning.py:56
+  MOVZ(x16, 0xc0, 0);
+  MOVK(x16, 0x15, 16);
+  AMX(14, x16); //   621 mac16 z[1::2] += x[320] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x9, x3, 1856);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   574 ldx x4, [scratch+1856]               saber.py:18 > scanning.py:42
+  ADD(x13, x3, 1472);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   575 ldy y2, [scratch+1472]               saber.py:18 > scanning.py:42
+  ADD(x5, x3, 1600);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   576 ldx x3, [scratch+1600]               saber.py:18 > scanning.py:42
+  ADD(x12, x2, 960);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   577 ldy y7, [s+960]                      saber.py:18 > scanning.py:58
+  ADD(x8, x3, 1216);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   578 ldy y1, [scratch+1216]               saber.py:18 > scanning.py:42
+  ADD(x11, x2, 896);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   579 ldy y4, [s+896]                      saber.py:18 > scanning.py:58
+  ADD(x10, x14, -4032);
+  ADD(x10, x10, -323584);
+  AMX(20, x10); //   625 matint z[0::2] -= x[64] (*) y[256]   saber.py:18 > scanning.py:60
+  MOVZ(x15, 0x1c0, 0);
+  MOVK(x15, 0x8000, 32);
+  AMX(20, x15); //   629 matint z[0::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //   641 extrh x[320] = z[2]                  saber.py:18 > scanning.py:42
+  MOVZ(x6, 0xf800, 0);
+  MOVK(x6, 0x4, 16);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   657 vecint z[0] += x[318] + 0            saber.py:18 > scanning.py:23
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //   642 extrh y[192] = z[6]                  saber.py:18 > scanning.py:42
+  ADD(x16, x10, 1376256);
+  AMX(20, x16); //   633 matint z[1::2] -= x[384] (*) y[256]  saber.py:18 > scanning.py:60
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x440, 16);
+  AMX(8, x9); //   643 extrh x[256] = z[4]                  saber.py:18 > scanning.py:42
+  MOVZ(x13, 0xf0ba, 0);
+  MOVK(x13, 0x3, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   661 vecint z[0] += x[252] + y[186]       saber.py:18 > scanning.py:26
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x4a0, 16);
+  AMX(8, x5); //   644 extrh y[128] = z[10]                 saber.py:18 > scanning.py:42
+  ADD(x12, x15, 1114112);
+  AMX(20, x12); //   637 matint z[1::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //   647 extrh y[256] = z[7]                  saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x430, 16);
+  AMX(8, x11); //   648 extrh x[384] = z[3]                  saber.py:18 > scanning.py:42
+  ADD(x10, x3, 1984);
+  MOVK(x10, 0x400, 48);
+  AMX(3, x10); //   663 sty y4, [scratch+1984]               saber.py:18 > scanning.py:42
+  ADD(x15, x6, 1114112);
+  AMX(18, x15); //   664 vecint z[1] += x[382] + 0            saber.py:18 > scanning.py:23
+  ADD(x14, x14, 3145728);
+  AMX(8, x14); //   649 extrh x[320] = z[5]                  saber.py:18 > scanning.py:42
+  ADD(x6, x13, 64);
+  ADD(x6, x6, 1114112);
+  AMX(18, x6); //   668 vecint z[1] += x[316] + y[250]       saber.py:18 > scanning.py:26
+  ADD(x7, x9, 4194304);
+  AMX(8, x7); //   645 extrh x[256] = z[8]                  saber.py:18 > scanning.py:42
+  ADD(x16, x3, 1920);
+  MOVK(x16, 0x500, 48);
+  AMX(2, x16); //   665 stx x5, [scratch+1920]               saber.py:18 > scanning.py:42
+  ADD(x9, x14, 4194304);
+  AMX(8, x9); //   650 extrh x[320] = z[9]                  saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x4b0, 16);
+  AMX(8, x13); //   651 extrh y[192] = z[11]                 saber.py:18 > scanning.py:42
+  MOVK(x6, 0xe0b6, 0);
+  AMX(18, x6); //   672 vecint z[1] += x[312] + y[182]       saber.py:18 > scanning.py:26
+  ADD(x5, x3, 2112);
+  MOVK(x5, 0x300, 48);
+  AMX(3, x5); //   667 sty y3, [scratch+2112]               saber.py:18 > scanning.py:42
+  ADD(x12, x16, 128);
+  AMX(2, x12); //   666 stx x5, [scratch+2048]               saber.py:18 > scanning.py:42
+  ADD(x8, x5, -768);
+  AMX(0, x8); //   644 ldx x3, [scratch+1344]               saber.py:18 > scanning.py:42
+  ADD(x11, x6, -64);
+  ADD(x11, x11, -1114112);
+  AMX(18, x11); //   665 vecint z[0] += x[248] + y[118]       saber.py:18 > scanning.py:26
+  ADD(x10, x7, 4194304);
+  AMX(8, x10); //   646 extrh x[256] = z[12]                 saber.py:18 > scanning.py:42
+  ADD(x15, x3, 960);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   646 ldy y1, [scratch+960]                saber.py:18 > scanning.py:42
+  ADD(x14, x13, 4194304);
+  AMX(8, x14); //   652 extrh y[192] = z[15]                 saber.py:18 > scanning.py:42
+  ADD(x7, x5, 128);
+  AMX(3, x7); //   668 sty y3, [scratch+2240]               saber.py:18 > scanning.py:42
+  ADD(x16, x5, -1024);
+  AMX(0, x16); //   648 ldx x3, [scratch+1088]               saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x530, 16);
+  AMX(8, x9); //   653 extrh y[256] = z[19]                 saber.py:18 > scanning.py:42
+  ADD(x13, x3, 2368);
+  MOVK(x13, 0x400, 48);
+  AMX(3, x13); //   669 sty y4, [scratch+2368]               saber.py:18 > scanning.py:42
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x4d0, 16);
+  AMX(8, x6); //   654 extrh x[320] = z[13]                 saber.py:18 > scanning.py:42
+  ADD(x5, x12, 128);
+  AMX(2, x5); //   670 stx x5, [scratch+2176]               saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x4e0, 16);
+  AMX(8, x12); //   655 extrh y[128] = z[14]                 saber.py:18 > scanning.py:42
+  MOVK(x11, 0xd072, 0);
+  AMX(18, x11); //   671 vecint z[0] += x[244] + y[114]       saber.py:18 > scanning.py:26
+  ADD(x8, x7, -1408);
+  AMX(0, x8); //   651 ldx x3, [scratch+832]                saber.py:18 > scanning.py:42
+  ADD(x10, x15, -512);
+  AMX(1, x10); //   652 ldy y1, [scratch+448]                saber.py:18 > scanning.py:42
+  ADD(x15, x11, 64);
+  ADD(x15, x15, 1114112);
+  AMX(18, x15); //   676 vecint z[1] += x[308] + y[178]       saber.py:18 > scanning.py:26
+  ADD(x14, x14, 3145728);
+  AMX(8, x14); //   656 extrh y[192] = z[18]                 saber.py:18 > scanning.py:42
+  ADD(x7, x6, 4194304);
+  AMX(8, x7); //   658 extrh x[320] = z[17]                 saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x500, 16);
+  AMX(8, x16); //   659 extrh x[256] = z[16]                 saber.py:18 > scanning.py:42
+  ADD(x9, x15, -4036);
+  AMX(18, x9); //   680 vecint z[1] += x[304] + y[238]       saber.py:18 > scanning.py:26
+  ADD(x13, x5, 128);
+  AMX(2, x13); //   674 stx x5, [scratch+2304]               saber.py:18 > scanning.py:42
+  ADD(x6, x6, 8388608);
+  AMX(8, x6); //   660 extrh x[320] = z[21]                 saber.py:18 > scanning.py:42
+  ADD(x5, x3, 704);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   657 ldy y2, [scratch+704]                saber.py:18 > scanning.py:42
+  ADD(x12, x11, -4036);
+  AMX(18, x12); //   675 vecint z[0] += x[240] + y[174]       saber.py:18 > scanning.py:26
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x560, 16);
+  AMX(8, x11); //   662 extrh y[128] = z[22]                 saber.py:18 > scanning.py:42
+  ADD(x8, x16, 4194304);
+  AMX(8, x8); //   663 extrh x[256] = z[20]                 saber.py:18 > scanning.py:42
+  ADD(x10, x3, 576);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   660 ldx x3, [scratch+576]                saber.py:18 > scanning.py:42
+  ADD(x15, x14, 5242880);
+  AMX(8, x15); //   666 extrh y[192] = z[23]                 saber.py:18 > scanning.py:42
+  ADD(x14, x10, 1920);
+  AMX(3, x14); //   682 sty y3, [scratch+2496]               saber.py:18 > scanning.py:42
+  MOVK(x12, 0xb06a, 0);
+  AMX(18, x12); //   679 vecint z[0] += x[236] + y[106]       saber.py:18 > scanning.py:26
+  MOVK(x9, 0xb0aa, 0);
+  AMX(18, x9); //   684 vecint z[1] += x[300] + y[170]       saber.py:18 > scanning.py:26
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x5b0, 16);
+  AMX(8, x7); //   667 extrh y[256] = z[27]                 saber.py:18 > scanning.py:42
+  ADD(x16, x13, 128);
+  AMX(2, x16); //   676 stx x5, [scratch+2432]               saber.py:18 > scanning.py:42
+  ADD(x13, x6, 4194304);
+  AMX(8, x13); //   669 extrh x[320] = z[25]                 saber.py:18 > scanning.py:42
+  ADD(x6, x15, 3145728);
+  AMX(8, x6); //   670 extrh y[192] = z[26]                 saber.py:18 > scanning.py:42
+  ADD(x5, x8, 4194304);
+  AMX(8, x5); //   673 extrh x[256] = z[24]                 saber.py:18 > scanning.py:42
+  ADD(x11, x10, -256);
+  AMX(0, x11); //   667 ldx x3, [scratch+320]                saber.py:18 > scanning.py:42
+  ADD(x8, x3, 192);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   668 ldy y2, [scratch+192]                saber.py:18 > scanning.py:42
+  ADD(x10, x12, -4036);
+  AMX(18, x10); //   689 vecint z[0] += x[232] + y[166]       saber.py:18 > scanning.py:26
+  ADD(x15, x9, -4036);
+  AMX(18, x15); //   690 vecint z[1] += x[296] + y[230]       saber.py:18 > scanning.py:26
+  ADD(x14, x6, 5242880);
+  AMX(8, x14); //   674 extrh y[192] = z[31]                 saber.py:18 > scanning.py:42
+  ADD(x12, x3, 1792);
+  MOVK(x12, 0x600, 48);
+  AMX(2, x12); //   671 stx x6, [scratch+1792]               saber.py:18 > scanning.py:42
+  ADD(x9, x16, 128);
+  AMX(2, x9); //   685 stx x5, [scratch+2560]               saber.py:18 > scanning.py:42
+  ADD(x7, x3, 2624);
+  MOVK(x7, 0x400, 48);
+  AMX(3, x7); //   683 sty y4, [scratch+2624]               saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x5d0, 16);
+  AMX(8, x16); //   677 extrh x[384] = z[29]                 saber.py:18 > scanning.py:42
+  ADD(x13, x3, 0);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   672 ldy y1, [scratch]                    saber.py:18 > scanning.py:42
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x5e0, 16);
+  AMX(8, x6); //   678 extrh y[128] = z[30]                 saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x5c0, 16);
+  AMX(8, x5); //   681 extrh x[320] = z[28]                 saber.py:18 > scanning.py:42
+  ADD(x11, x7, -2560);
+  AMX(0, x11); //   673 ldx x4, [scratch+64]                 saber.py:18 > scanning.py:42
+  ADD(x8, x10, 4028);
+  ADD(x8, x8, 57344);
+  AMX(18, x8); //   697 vecint z[0] += x[292] + y[98]        saber.py:18 > scanning.py:26
+  ADD(x10, x10, 4092);
+  ADD(x10, x10, 1171456);
+  AMX(18, x10); //   698 vecint z[1] += x[356] + y[162]       saber.py:18 > scanning.py:26
+  ADD(x15, x5, 5242880);
+  AMX(8, x15); //   682 extrh x[320] = z[33]                 saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x630, 16);
+  AMX(8, x14); //   683 extrh y[256] = z[35]                 saber.py:18 > scanning.py:42
+  ADD(x12, x3, 2752);
+  MOVK(x12, 0x300, 48);
+  AMX(3, x12); //   690 sty y3, [scratch+2752]               saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x600, 16);
+  AMX(8, x9); //   685 extrh x[256] = z[32]                 saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x620, 16);
+  AMX(8, x7); //   686 extrh y[192] = z[34]                 saber.py:18 > scanning.py:42
+  ADD(x16, x8, 124);
+  ADD(x16, x16, 1044480);
+  AMX(18, x16); //   702 vecint z[1] += x[288] + y[222]       saber.py:18 > scanning.py:26
+  ADD(x13, x11, 1792);
+  AMX(3, x13); //   699 sty y4, [scratch+1856]               saber.py:18 > scanning.py:42
+  ADD(x6, x14, 12582912);
+  AMX(8, x6); //   687 extrh y[256] = z[47]                 saber.py:18 > scanning.py:42
+  ADD(x5, x12, -2624);
+  AMX(0, x5); //   681 ldx x3, [scratch+128]                saber.py:18 > scanning.py:42
+  ADD(x11, x3, 256);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   682 ldy y2, [scratch+256]                saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x7d0, 16);
+  AMX(8, x8); //   688 extrh x[64] = z[61]                  saber.py:18 > scanning.py:42
+  ADD(x10, x3, 1728);
+  MOVK(x10, 0x500, 48);
+  AMX(2, x10); //   698 stx x5, [scratch+1728]               saber.py:18 > scanning.py:42
+  ADD(x15, x3, 2688);
+  MOVK(x15, 0x600, 48);
+  AMX(2, x15); //   693 stx x6, [scratch+2688]               saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x650, 16);
+  AMX(8, x14); //   691 extrh x[320] = z[37]                 saber.py:18 > scanning.py:42
+  ADD(x12, x10, -128);
+  AMX(2, x12); //   707 stx x5, [scratch+1600]               saber.py:18 > scanning.py:42
+  ADD(x9, x3, 512);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   685 ldy y1, [scratch+512]                saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x7c0, 16);
+  AMX(8, x7); //   692 extrh x[0] = z[60]                   saber.py:18 > scanning.py:42
+  ADD(x16, x13, -896);
+  AMX(3, x16); //   703 sty y4, [scratch+960]                saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x6d0, 16);
+  AMX(8, x13); //   693 extrh x[384] = z[45]                 saber.py:18 > scanning.py:42
+  ADD(x6, x15, -1600);
+  AMX(2, x6); //   709 stx x6, [scratch+1088]               saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x809e, 0);
+  MOVK(x5, 0x3, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   703 vecint z[0] += x[224] + y[158]       saber.py:18 > scanning.py:26
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x640, 16);
+  AMX(8, x11); //   694 extrh x[256] = z[36]                 saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x670, 16);
+  AMX(8, x8); //   695 extrh y[192] = z[39]                 saber.py:18 > scanning.py:42
+  ADD(x10, x3, 1472);
+  MOVK(x10, 0x300, 48);
+  AMX(3, x10); //   711 sty y3, [scratch+1472]               saber.py:18 > scanning.py:42
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x660, 16);
+  AMX(8, x15); //   696 extrh y[128] = z[38]                 saber.py:18 > scanning.py:42
+  ADD(x14, x10, -1088);
+  AMX(0, x14); //   690 ldx x3, [scratch+384]                saber.py:18 > scanning.py:42
+  MOVK(x5, 0x705a, 0);
+  AMX(18, x5); //   712 vecint z[0] += x[220] + y[90]        saber.py:18 > scanning.py:26
+  ADD(x12, x10, -832);
+  AMX(0, x12); //   691 ldx x3, [scratch+640]                saber.py:18 > scanning.py:42
+  ADD(x9, x9, 256);
+  AMX(1, x9); //   692 ldy y1, [scratch+768]                saber.py:18 > scanning.py:42
+  ADD(x7, x5, 64);
+  ADD(x7, x7, 1114112);
+  AMX(18, x7); //   713 vecint z[1] += x[284] + y[154]       saber.py:18 > scanning.py:26
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x690, 16);
+  AMX(8, x16); //   699 extrh x[320] = z[41]                 saber.py:18 > scanning.py:42
+  ADD(x13, x8, 4194304);
+  AMX(8, x13); //   700 extrh y[192] = z[43]                 saber.py:18 > scanning.py:42
+  ADD(x6, x3, 1344);
+  MOVK(x6, 0x500, 48);
+  AMX(2, x6); //   715 stx x5, [scratch+1344]               saber.py:18 > scanning.py:42
+  ADD(x11, x10, -256);
+  AMX(3, x11); //   716 sty y3, [scratch+1216]               saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x680, 16);
+  AMX(8, x8); //   701 extrh x[256] = z[40]                 saber.py:18 > scanning.py:42
+  ADD(x10, x15, 4194304);
+  AMX(8, x10); //   704 extrh y[128] = z[42]                 saber.py:18 > scanning.py:42
+  MOVK(x5, 0x6056, 0);
+  AMX(18, x5); //   720 vecint z[0] += x[216] + y[86]        saber.py:18 > scanning.py:26
+  MOVK(x7, 0x6096, 0);
+  AMX(18, x7); //   721 vecint z[1] += x[280] + y[150]       saber.py:18 > scanning.py:26
+  ADD(x15, x13, 3145728);
+  AMX(8, x15); //   705 extrh y[192] = z[46]                 saber.py:18 > scanning.py:42
+  ADD(x14, x3, 896);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   698 ldx x4, [scratch+896]                saber.py:18 > scanning.py:42
+  ADD(x12, x3, 1024);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   699 ldy y2, [scratch+1024]               saber.py:18 > scanning.py:42
+  ADD(x9, x16, 3145728);
+  AMX(8, x9); //   706 extrh x[320] = z[44]                 saber.py:18 > scanning.py:42
+  ADD(x16, x5, 60);
+  ADD(x16, x16, 61440);
+  AMX(18, x16); //   724 vecint z[0] += x[276] + y[146]       saber.py:18 > scanning.py:26
+  ADD(x13, x5, 124);
+  ADD(x13, x13, 1175552);
+  AMX(18, x13); //   725 vecint z[1] += x[340] + y[210]       saber.py:18 > scanning.py:26
+  ADD(x6, x12, 256);
+  AMX(1, x6); //   701 ldy y2, [scratch+1280]               saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x730, 16);
+  AMX(8, x11); //   707 extrh y[256] = z[51]                 saber.py:18 > scanning.py:42
+  ADD(x8, x14, -192);
+  AMX(3, x8); //   723 sty y4, [scratch+704]                saber.py:18 > scanning.py:42
+  ADD(x10, x3, 1536);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   703 ldy y1, [scratch+1536]               saber.py:18 > scanning.py:42
+  ADD(x5, x3, 1152);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   704 ldx x3, [scratch+1152]               saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x700, 16);
+  AMX(8, x7); //   708 extrh x[256] = z[48]                 saber.py:18 > scanning.py:42
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x750, 16);
+  AMX(8, x15); //   709 extrh x[384] = z[53]                 saber.py:18 > scanning.py:42
+  ADD(x14, x9, 5242880);
+  AMX(8, x14); //   710 extrh x[320] = z[49]                 saber.py:18 > scanning.py:42
+  ADD(x12, x3, 832);
+  MOVK(x12, 0x500, 48);
+  AMX(2, x12); //   726 stx x5, [scratch+832]                saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x720, 16);
+  AMX(8, x9); //   711 extrh y[192] = z[50]                 saber.py:18 > scanning.py:42
+  ADD(x16, x13, -4);
+  ADD(x16, x16, -69632);
+  AMX(18, x16); //   729 vecint z[1] += x[272] + y[206]       saber.py:18 > scanning.py:26
+  ADD(x13, x14, 3145728);
+  AMX(8, x13); //   714 extrh x[320] = z[52]                 saber.py:18 > scanning.py:42
+  ADD(x6, x11, 8388608);
+  AMX(8, x6); //   715 extrh y[256] = z[59]                 saber.py:18 > scanning.py:42
+  ADD(x11, x16, -64);
+  ADD(x11, x11, -1114112);
+  AMX(18, x11); //   728 vecint z[0] += x[208] + y[142]       saber.py:18 > scanning.py:26
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x760, 16);
+  AMX(8, x8); //   716 extrh y[128] = z[54]                 saber.py:18 > scanning.py:42
+  ADD(x10, x3, 1408);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   711 ldx x4, [scratch+1408]               saber.py:18 > scanning.py:42
+  ADD(x5, x9, 5242880);
+  AMX(8, x5); //   717 extrh y[192] = z[55]                 saber.py:18 > scanning.py:42
+  ADD(x7, x16, -132);
+  ADD(x7, x7, -1052672);
+  AMX(18, x7); //   732 vecint z[0] += x[268] + y[74]        saber.py:18 > scanning.py:26
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x780, 16);
+  AMX(8, x15); //   718 extrh x[192] = z[56]                 saber.py:18 > scanning.py:42
+  ADD(x14, x3, 576);
+  MOVK(x14, 0x300, 48);
+  AMX(3, x14); //   733 sty y3, [scratch+576]                saber.py:18 > scanning.py:42
+  ADD(x12, x16, 4028);
+  ADD(x12, x12, 57344);
+  AMX(18, x12); //   733 vecint z[1] += x[332] + y[138]       saber.py:18 > scanning.py:26
+  ADD(x9, x9, 8388608);
+  AMX(8, x9); //   719 extrh y[192] = z[58]                 saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x790, 16);
+  AMX(8, x16); //   722 extrh x[256] = z[57]                 saber.py:18 > scanning.py:42
+  ADD(x13, x1, 384);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //   717 ldx x5, [b+384]                      saber.py:18 > scanning.py:58
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x7e0, 16);
+  AMX(8, x6); //   723 extrh y[64] = z[62]                  saber.py:18 > scanning.py:42
+  ADD(x11, x7, 124);
+  ADD(x11, x11, 978944);
+  AMX(18, x11); //   738 vecint z[1] += x[200] + y[198]       saber.py:18 > scanning.py:26
+  ADD(x8, x3, 1664);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   719 ldy y2, [scratch+1664]               saber.py:18 > scanning.py:42
+  ADD(x10, x7, -4036);
+  ADD(x10, x10, -131072);
+  AMX(18, x10); //   736 vecint z[0] += x[136] + y[134]       saber.py:18 > scanning.py:26
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x7f0, 16);
+  AMX(8, x5); //   726 extrh y[128] = z[63]                 saber.py:18 > scanning.py:42
+  ADD(x7, x7, 4024);
+  ADD(x7, x7, 184320);
+  AMX(18, x7); //   740 vecint z[0] += x[452] + y[2]         saber.py:18 > scanning.py:26
+  ADD(x15, x12, -72);
+  ADD(x15, x15, -335872);
+  AMX(18, x15); //   742 vecint z[1] += x[4] + y[66]          saber.py:18 > scanning.py:26
+  ADD(x14, x2, 64);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   723 ldy y3, [s+64]                       saber.py:18 > scanning.py:58
+  ADD(x12, x2, 192);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   724 ldy y1, [s+192]                      saber.py:18 > scanning.py:58
+  ADD(x9, x0, 256);
+  MOVK(x9, 0x4000, 48);
+  AMX(5, x9); //   752 stz z0,z1, [out+256]                 saber.py:18 > scanning.py:37
+  ADD(x16, x1, 448);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //   725 ldx x3, [b+448]                      saber.py:18 > scanning.py:58
+  MOVZ(x13, 0x180, 0);
+  MOVK(x13, 0x813, 16);
+  AMX(14, x13); //   757 mac16 z[1::2] = x[192] (*) y[384]    saber.py:18 > scanning.py:56
+  ADD(x6, x13, -917504);
+  AMX(14, x6); //   761 mac16 z[0::2] = x[320] (*) y[384]    saber.py:18 > scanning.py:56
+  ADD(x11, x2, 128);
+  AMX(1, x11); //   726 ldy y0, [s+128]                      saber.py:18 > scanning.py:58
+  ADD(x8, x1, 320);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   727 ldx x7, [b+320]                      saber.py:18 > scanning.py:58
+  ADD(x10, x3, 320);
+  MOVK(x10, 0x400, 48);
+  AMX(2, x10); //   738 stx x4, [scratch+320]                saber.py:18 > scanning.py:42
+  MOVZ(x5, 0xc0, 0);
+  MOVK(x5, 0x7, 16);
+  AMX(14, x5); //   765 mac16 z[0::2] += x[448] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x7, x5, 917504);
+  AMX(14, x7); //   769 mac16 z[1::2] += x[320] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x15, x2, 256);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   729 ldy y6, [s+256]                      saber.py:18 > scanning.py:58
+  ADD(x14, x14, 384);
+  AMX(1, x14); //   730 ldy y3, [s+448]                      saber.py:18 > scanning.py:58
+  ADD(x12, x1, 128);
+  AMX(0, x12); //   731 ldx x0, [b+128]                      saber.py:18 > scanning.py:58
+  ADD(x9, x1, 192);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   732 ldx x4, [b+192]                      saber.py:18 > scanning.py:58
+  ADD(x16, x1, 256);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //   733 ldx x5, [b+256]                      saber.py:18 > scanning.py:58
+  MOVZ(x13, 0x17, 16);
+  AMX(14, x13); //   773 mac16 z[1::2] += x[448] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x6, x1, 0);
   MOVK(x6, 0x200, 48);
-  AMX(5, x6); //  1011 stz z2, [out]                                scanning.py:69
+  AMX(0, x6); //   734 ldx x2, [b]                          saber.py:18 > scanning.py:56
+  ADD(x11, x7, -128);
+  AMX(14, x11); //   777 mac16 z[1::2] += x[320] (*) y[64]    saber.py:18 > scanning.py:56
+  MOVZ(x8, 0x5, 16);
+  AMX(14, x8); //   781 mac16 z[0::2] += x[320] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x10, x11, -1114112);
+  AMX(14, x10); //   785 mac16 z[0::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  MOVZ(x5, 0x180, 0);
+  AMX(14, x5); //   789 mac16 z[0::2] += x[0] (*) y[384]     saber.py:18 > scanning.py:56
+  ADD(x7, x5, 1310720);
+  AMX(14, x7); //   793 mac16 z[1::2] += x[256] (*) y[384]   saber.py:18 > scanning.py:56
+  MOVZ(x15, 0x140, 0);
+  MOVK(x15, 0x10, 16);
+  AMX(14, x15); //   797 mac16 z[1::2] += x[0] (*) y[320]     saber.py:18 > scanning.py:56
+  ADD(x14, x1, 64);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   743 ldx x7, [b+64]                       saber.py:18 > scanning.py:58
+  ADD(x12, x15, -589824);
+  AMX(14, x12); //   801 mac16 z[0::2] += x[448] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x9, x2, 512);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   753 ldy y1, [s+512]                      saber.py:18 > scanning.py:56
+  ADD(x16, x2, 640);
+  AMX(1, x16); //   754 ldy y0, [s+640]                      saber.py:18 > scanning.py:58
+  ADD(x13, x1, 704);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   755 ldx x4, [b+704]                      saber.py:18 > scanning.py:58
+  ADD(x6, x2, 384);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   756 ldy y6, [s+384]                      saber.py:18 > scanning.py:58
+  ADD(x11, x5, 131072);
+  AMX(14, x11); //   805 mac16 z[0::2] += x[128] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x8, x5, 1507328);
+  AMX(14, x8); //   809 mac16 z[1::2] += x[448] (*) y[384]   saber.py:18 > scanning.py:56
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x12, 16);
+  AMX(14, x10); //   813 mac16 z[1::2] += x[128] (*) y[192]   saber.py:18 > scanning.py:56
+  MOVK(x10, 0x3, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //   817 matint z[0::2] -= x[192] (*) y[192]  saber.py:18 > scanning.py:60
+  ADD(x5, x1, 832);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   770 ldx x2, [b+832]                      saber.py:18 > scanning.py:58
+  ADD(x7, x1, 896);
+  MOVK(x7, 0x4700, 48);
+  AMX(0, x7); //   771 ldx x7,x0, [b+896]                   saber.py:18 > scanning.py:58
+  ADD(x15, x15, -256);
+  AMX(14, x15); //   821 mac16 z[1::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
+  ADD(x14, x3, 448);
+  MOVK(x14, 0x100, 48);
+  AMX(2, x14); //   772 stx x1, [scratch+448]                saber.py:18 > scanning.py:42
+  ADD(x12, x1, 576);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   774 ldx x1, [b+576]                      saber.py:18 > scanning.py:58
+  ADD(x9, x15, -589824);
+  AMX(14, x9); //   825 mac16 z[0::2] += x[448] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x16, x2, 576);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //   778 ldy y5, [s+576]                      saber.py:18 > scanning.py:58
+  ADD(x13, x11, -64);
+  AMX(14, x13); //   829 mac16 z[0::2] += x[128] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x6, x8, -64);
+  AMX(14, x6); //   833 mac16 z[1::2] += x[448] (*) y[320]   saber.py:18 > scanning.py:56
+  MOVZ(x11, 0x12, 16);
+  AMX(14, x11); //   837 mac16 z[1::2] += x[128] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x8, x1, 768);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   790 ldx x7, [b+768]                      saber.py:18 > scanning.py:58
+  ADD(x10, x2, 768);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //   791 ldy y3, [s+768]                      saber.py:18 > scanning.py:58
+  MOVZ(x5, 0x7, 16);
+  AMX(14, x5); //   841 mac16 z[0::2] += x[448] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x7, x2, 704);
+  AMX(1, x7); //   794 ldy y0, [s+704]                      saber.py:18 > scanning.py:58
+  MOVZ(x15, 0x4, 16);
+  AMX(14, x15); //   845 mac16 z[0::2] += x[256] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x14, x1, 512);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   798 ldx x5, [b+512]                      saber.py:18 > scanning.py:56
+  ADD(x12, x1, 640);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   799 ldx x3, [b+640]                      saber.py:18 > scanning.py:58
+  ADD(x9, x2, 832);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   800 ldy y6, [s+832]                      saber.py:18 > scanning.py:58
+  ADD(x16, x2, 896);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //   801 ldy y1, [s+896]                      saber.py:18 > scanning.py:58
+  ADD(x13, x3, 192);
+  MOVK(x13, 0x200, 48);
+  AMX(3, x13); //   801 sty y2, [scratch+192]                saber.py:18 > scanning.py:42
+  ADD(x6, x3, 1984);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   802 ldy y5, [scratch+1984]               saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x17, 16);
+  AMX(14, x11); //   849 mac16 z[1::2] += x[448] (*) y[0]     saber.py:18 > scanning.py:56
+  MOVZ(x8, 0xc0, 0);
+  MOVK(x8, 0x3, 16);
+  AMX(14, x8); //   853 mac16 z[0::2] += x[192] (*) y[192]   saber.py:18 > scanning.py:56
+  MOVZ(x10, 0x180, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //   857 mac16 z[0::2] += x[64] (*) y[384]    saber.py:18 > scanning.py:56
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //   861 mac16 z[0::2] += x[320] (*) y[64]    saber.py:18 > scanning.py:56
+  MOVZ(x7, 0x1c0, 0);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //   865 matint z[0::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(8, x15); //   877 extrh x[0] = z[2]                    saber.py:18 > scanning.py:42
+  ADD(x14, x3, 1792);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   822 ldx x7, [scratch+1792]               saber.py:18 > scanning.py:42
+  MOVZ(x12, 0xf800, 0);
+  MOVK(x12, 0x7, 16);
+  MOVK(x12, 0x5, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   893 vecint z[0] += x[510] + 0            saber.py:18 > scanning.py:23
+  ADD(x9, x8, 1114112);
+  AMX(14, x9); //   869 mac16 z[1::2] += x[256] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x16, x10, 1179648);
+  AMX(14, x16); //   873 mac16 z[1::2] += x[192] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x13, x5, 786432);
+  AMX(14, x13); //   878 mac16 z[1::2] += x[64] (*) y[64]     saber.py:18 > scanning.py:56
+  MOVZ(x6, 0x1c0, 0);
+  MOVK(x6, 0x15, 16);
+  AMX(14, x6); //   882 mac16 z[1::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x430, 16);
+  AMX(8, x11); //   892 extrh x[64] = z[3]                   saber.py:18 > scanning.py:42
+  ADD(x8, x12, 589824);
+  AMX(18, x8); //   908 vecint z[1] += x[62] + 0             saber.py:18 > scanning.py:23
+  ADD(x10, x3, 1920);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //   850 ldx x2, [scratch+1920]               saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x440, 16);
+  AMX(8, x5); //   886 extrh x[192] = z[4]                  saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //   887 extrh y[384] = z[6]                  saber.py:18 > scanning.py:42
+  MOVZ(x15, 0xf17a, 0);
+  MOVK(x15, 0x2, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   903 vecint z[0] += x[188] + y[378]       saber.py:18 > scanning.py:26
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   862 ldx x2, [constants]                  saber.py:18 > scanning.py:32
+  AMX(1, x4); //   869 ldy y0, [constants]                  saber.py:18 > scanning.py:32
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x480, 16);
+  AMX(8, x12); //   888 extrh x[0] = z[8]                    saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x470, 16);
+  AMX(8, x9); //   894 extrh y[448] = z[7]                  saber.py:18 > scanning.py:42
+  ADD(x16, x0, 0);
+  MOVK(x16, 0x200, 48);
+  AMX(4, x16); //   889 ldz z2, [out]                        saber.py:18 > scanning.py:69
+  MOVK(x15, 0xf9fa, 0);
+  MOVK(x15, 0x21, 16);
+  MOVK(x15, 0x8000, 32);
+  AMX(18, x15); //   910 vecint z[2] -= x[126] + y[506]       saber.py:18 > scanning.py:69
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x450, 16);
+  AMX(8, x13); //   895 extrh x[256] = z[5]                  saber.py:18 > scanning.py:42
+  MOVZ(x6, 0xf1ba, 0);
+  MOVK(x6, 0x13, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   912 vecint z[1] += x[252] + y[442]       saber.py:18 > scanning.py:26
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //   890 extrh y[64] = z[10]                  saber.py:18 > scanning.py:42
+  ADD(x8, x3, 2048);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   887 ldx x7, [scratch+2048]               saber.py:18 > scanning.py:42
+  ADD(x10, x3, 2112);
+  AMX(1, x10); //   888 ldy y0, [scratch+2112]               saber.py:18 > scanning.py:42
+  ADD(x5, x6, -388);
+  ADD(x5, x5, -790528);
+  AMX(18, x5); //   907 vecint z[0] += x[504] + y[54]        saber.py:18 > scanning.py:26
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x490, 16);
+  AMX(8, x7); //   896 extrh x[64] = z[9]                   saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x4b0, 16);
+  AMX(8, x14); //   897 extrh y[128] = z[11]                 saber.py:18 > scanning.py:42
+  ADD(x12, x3, 2240);
+  AMX(1, x12); //   890 ldy y0, [scratch+2240]               saber.py:18 > scanning.py:42
+  ADD(x9, x6, -324);
+  ADD(x9, x9, -200704);
+  AMX(18, x9); //   916 vecint z[1] += x[56] + y[118]        saber.py:18 > scanning.py:26
+  ADD(x16, x11, 4194304);
+  AMX(8, x16); //   891 extrh y[64] = z[14]                  saber.py:18 > scanning.py:42
+  ADD(x15, x3, 2176);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   892 ldx x3, [scratch+2176]               saber.py:18 > scanning.py:42
+  ADD(x13, x8, 256);
+  AMX(0, x13); //   893 ldx x7, [scratch+2304]               saber.py:18 > scanning.py:42
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   894 ldx x5, [constants]                  saber.py:18 > scanning.py:32
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   901 ldy y3, [constants]                  saber.py:18 > scanning.py:32
+  MOVK(x5, 0xf0b6, 0);
+  MOVK(x5, 0x24, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(18, x5); //   914 vecint z[2] -= x[316] + y[182]       saber.py:18 > scanning.py:69
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(8, x11); //   898 extrh x[320] = z[13]                 saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x4c0, 16);
+  AMX(8, x8); //   899 extrh x[256] = z[12]                 saber.py:18 > scanning.py:42
+  ADD(x10, x9, -68);
+  ADD(x10, x10, -856064);
+  AMX(18, x10); //   915 vecint z[0] += x[244] + y[50]        saber.py:18 > scanning.py:26
+  ADD(x7, x14, 4194304);
+  AMX(8, x7); //   900 extrh y[128] = z[15]                 saber.py:18 > scanning.py:42
+  ADD(x14, x9, 4092);
+  ADD(x14, x14, 253952);
+  AMX(18, x14); //   920 vecint z[1] += x[308] + y[114]       saber.py:18 > scanning.py:26
+  ADD(x12, x16, 4194304);
+  AMX(8, x12); //   901 extrh y[64] = z[18]                  saber.py:18 > scanning.py:42
+  ADD(x9, x3, 2368);
+  AMX(1, x9); //   900 ldy y0, [scratch+2368]               saber.py:18 > scanning.py:42
+  ADD(x16, x5, -4);
+  ADD(x16, x16, -200704);
+  AMX(18, x16); //   918 vecint z[2] -= x[120] + y[178]       saber.py:18 > scanning.py:69
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x510, 16);
+  AMX(8, x15); //   902 extrh x[64] = z[17]                  saber.py:18 > scanning.py:42
+  ADD(x13, x7, 4194304);
+  AMX(8, x13); //   904 extrh y[128] = z[19]                 saber.py:18 > scanning.py:42
+  ADD(x6, x8, 8388608);
+  AMX(8, x6); //   905 extrh x[256] = z[20]                 saber.py:18 > scanning.py:42
+  ADD(x5, x11, 8388608);
+  AMX(8, x5); //   906 extrh x[320] = z[21]                 saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x500, 16);
+  AMX(8, x11); //   909 extrh x[0] = z[16]                   saber.py:18 > scanning.py:42
+  ADD(x8, x10, 4092);
+  ADD(x8, x8, 253952);
+  AMX(18, x8); //   925 vecint z[0] += x[496] + y[46]        saber.py:18 > scanning.py:26
+  ADD(x10, x3, 2496);
+  AMX(1, x10); //   906 ldy y0, [scratch+2496]               saber.py:18 > scanning.py:42
+  ADD(x7, x14, -4);
+  ADD(x7, x7, -266240);
+  AMX(18, x7); //   926 vecint z[1] += x[48] + y[110]        saber.py:18 > scanning.py:26
+  AMX(0, x4); //   908 ldx x0, [constants]                  saber.py:18 > scanning.py:32
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x4d0, 16);
+  AMX(8, x14); //   911 extrh x[448] = z[13]                 saber.py:18 > scanning.py:42
+  ADD(x12, x16, 4092);
+  ADD(x12, x12, 385024);
+  AMX(18, x12); //   927 vecint z[2] -= x[500] + y[174]       saber.py:18 > scanning.py:69
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x7b0, 16);
+  AMX(8, x9); //   913 extrh y[384] = z[59]                 saber.py:18 > scanning.py:42
+  ADD(x16, x13, 4194304);
+  AMX(8, x16); //   917 extrh y[128] = z[23]                 saber.py:18 > scanning.py:42
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x560, 16);
+  AMX(8, x15); //   919 extrh y[64] = z[22]                  saber.py:18 > scanning.py:42
+  ADD(x13, x7, 4092);
+  ADD(x13, x13, 253952);
+  AMX(18, x13); //   935 vecint z[1] += x[300] + y[106]       saber.py:18 > scanning.py:26
+  ADD(x6, x12, -4);
+  ADD(x6, x6, -397312);
+  AMX(18, x6); //   933 vecint z[2] -= x[112] + y[170]       saber.py:18 > scanning.py:69
+  ADD(x5, x16, 4194304);
+  AMX(8, x5); //   921 extrh y[128] = z[27]                 saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x7a0, 16);
+  AMX(8, x11); //   922 extrh y[320] = z[58]                 saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x550, 16);
+  AMX(8, x8); //   923 extrh x[64] = z[21]                  saber.py:18 > scanning.py:42
+  MOVK(x6, 0xb0a6, 0);
+  AMX(18, x6); //   939 vecint z[2] -= x[108] + y[166]       saber.py:18 > scanning.py:69
+  ADD(x10, x3, 2432);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   918 ldx x3, [scratch+2432]               saber.py:18 > scanning.py:42
+  ADD(x7, x7, -68);
+  ADD(x7, x7, -856064);
+  AMX(18, x7); //   936 vecint z[0] += x[236] + y[42]        saber.py:18 > scanning.py:26
+  ADD(x14, x3, 2624);
+  AMX(1, x14); //   919 ldy y0, [scratch+2624]               saber.py:18 > scanning.py:42
+  ADD(x12, x10, 128);
+  AMX(0, x12); //   920 ldx x3, [scratch+2560]               saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x580, 16);
+  AMX(8, x9); //   924 extrh x[256] = z[24]                 saber.py:18 > scanning.py:42
+  ADD(x16, x15, 4194304);
+  AMX(8, x16); //   928 extrh y[64] = z[26]                  saber.py:18 > scanning.py:42
+  MOVK(x7, 0xa026, 0);
+  AMX(18, x7); //   944 vecint z[0] += x[232] + y[38]        saber.py:18 > scanning.py:26
+  ADD(x15, x3, 2752);
+  AMX(1, x15); //   922 ldy y0, [scratch+2752]               saber.py:18 > scanning.py:42
+  ADD(x13, x10, 256);
+  AMX(0, x13); //   923 ldx x3, [scratch+2688]               saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x5d0, 16);
+  AMX(8, x5); //   929 extrh x[448] = z[29]                 saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x590, 16);
+  AMX(8, x11); //   930 extrh x[320] = z[25]                 saber.py:18 > scanning.py:42
+  ADD(x8, x7, 64);
+  ADD(x8, x8, 1114112);
+  AMX(18, x8); //   946 vecint z[1] += x[296] + y[102]       saber.py:18 > scanning.py:26
+  ADD(x6, x16, 4194304);
+  AMX(8, x6); //   931 extrh y[64] = z[30]                  saber.py:18 > scanning.py:42
+  ADD(x10, x9, 4194304);
+  AMX(8, x10); //   932 extrh x[256] = z[28]                 saber.py:18 > scanning.py:42
+  ADD(x14, x11, -256);
+  AMX(8, x14); //   934 extrh x[64] = z[25]                  saber.py:18 > scanning.py:42
+  MOVK(x7, 0x9022, 0);
+  AMX(18, x7); //   948 vecint z[0] += x[228] + y[34]        saber.py:18 > scanning.py:26
+  ADD(x12, x12, -832);
+  AMX(0, x12); //   929 ldx x3, [scratch+1728]               saber.py:18 > scanning.py:42
+  ADD(x9, x5, -128);
+  AMX(8, x9); //   937 extrh x[320] = z[29]                 saber.py:18 > scanning.py:42
+  ADD(x16, x3, 1856);
+  AMX(1, x16); //   930 ldy y0, [scratch+1856]               saber.py:18 > scanning.py:42
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x5f0, 16);
+  AMX(8, x15); //   938 extrh y[128] = z[31]                 saber.py:18 > scanning.py:42
+  MOVK(x8, 0x9062, 0);
+  AMX(18, x8); //   954 vecint z[1] += x[292] + y[98]        saber.py:18 > scanning.py:26
+  ADD(x13, x6, 4194304);
+  AMX(8, x13); //   940 extrh y[64] = z[34]                  saber.py:18 > scanning.py:42
+  ADD(x5, x11, 8388608);
+  AMX(8, x5); //   941 extrh x[320] = z[33]                 saber.py:18 > scanning.py:42
+  ADD(x11, x10, 4194304);
+  AMX(8, x11); //   942 extrh x[256] = z[32]                 saber.py:18 > scanning.py:42
+  MOVK(x7, 0x801e, 0);
+  AMX(18, x7); //   958 vecint z[0] += x[224] + y[30]        saber.py:18 > scanning.py:26
+  MOVK(x7, 0xa0a2, 0);
+  MOVK(x7, 0x21, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(18, x7); //   955 vecint z[2] -= x[104] + y[162]       saber.py:18 > scanning.py:69
+  ADD(x6, x3, 1472);
+  AMX(1, x6); //   937 ldy y0, [scratch+1472]               saber.py:18 > scanning.py:42
+  ADD(x10, x15, 4194304);
+  AMX(8, x10); //   943 extrh y[128] = z[35]                 saber.py:18 > scanning.py:42
+  ADD(x14, x7, 4092);
+  ADD(x14, x14, 385024);
+  AMX(18, x14); //   959 vecint z[2] -= x[484] + y[158]       saber.py:18 > scanning.py:69
+  MOVK(x8, 0x805e, 0);
+  AMX(18, x8); //   960 vecint z[1] += x[288] + y[94]        saber.py:18 > scanning.py:26
+  ADD(x12, x13, 4194304);
+  AMX(8, x12); //   945 extrh y[64] = z[38]                  saber.py:18 > scanning.py:42
+  ADD(x9, x5, 4194304);
+  AMX(8, x9); //   947 extrh x[320] = z[37]                 saber.py:18 > scanning.py:42
+  ADD(x16, x11, 4194304);
+  AMX(8, x16); //   949 extrh x[256] = z[36]                 saber.py:18 > scanning.py:42
+  ADD(x15, x3, 1600);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   943 ldx x3, [scratch+1600]               saber.py:18 > scanning.py:42
+  ADD(x13, x8, -68);
+  ADD(x13, x13, -1118208);
+  AMX(18, x13); //   965 vecint z[0] += x[220] + y[26]        saber.py:18 > scanning.py:26
+  ADD(x5, x10, 4194304);
+  AMX(8, x5); //   950 extrh y[128] = z[39]                 saber.py:18 > scanning.py:42
+  MOVK(x8, 0x705a, 0);
+  AMX(18, x8); //   966 vecint z[1] += x[284] + y[90]        saber.py:18 > scanning.py:26
+  ADD(x11, x11, 8388608);
+  AMX(8, x11); //   951 extrh x[256] = z[40]                 saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x610, 16);
+  AMX(8, x7); //   952 extrh x[448] = z[33]                 saber.py:18 > scanning.py:42
+  ADD(x6, x3, 1216);
+  AMX(1, x6); //   948 ldy y0, [scratch+1216]               saber.py:18 > scanning.py:42
+  ADD(x10, x15, -256);
+  AMX(0, x10); //   949 ldx x3, [scratch+1344]               saber.py:18 > scanning.py:42
+  MOVK(x14, 0x809a, 0);
+  AMX(18, x14); //   968 vecint z[2] -= x[480] + y[154]       saber.py:18 > scanning.py:69
+  ADD(x12, x5, 4194304);
+  AMX(8, x12); //   953 extrh y[128] = z[43]                 saber.py:18 > scanning.py:42
+  ADD(x9, x9, 4194304);
+  AMX(8, x9); //   956 extrh x[320] = z[41]                 saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x6a0, 16);
+  AMX(8, x16); //   957 extrh y[64] = z[42]                  saber.py:18 > scanning.py:42
+  MOVK(x13, 0x6016, 0);
+  AMX(18, x13); //   973 vecint z[0] += x[216] + y[22]        saber.py:18 > scanning.py:26
+  MOVK(x8, 0x6056, 0);
+  AMX(18, x8); //   974 vecint z[1] += x[280] + y[86]        saber.py:18 > scanning.py:26
+  ADD(x15, x16, 4194304);
+  AMX(8, x15); //   961 extrh y[64] = z[46]                  saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x650, 16);
+  AMX(8, x5); //   962 extrh x[64] = z[37]                  saber.py:18 > scanning.py:42
+  ADD(x11, x7, 12582912);
+  AMX(8, x11); //   963 extrh x[448] = z[45]                 saber.py:18 > scanning.py:42
+  ADD(x7, x14, -4);
+  ADD(x7, x7, -397312);
+  AMX(18, x7); //   978 vecint z[2] -= x[92] + y[150]        saber.py:18 > scanning.py:69
+  ADD(x6, x3, 960);
+  AMX(1, x6); //   958 ldy y0, [scratch+960]                saber.py:18 > scanning.py:42
+  ADD(x10, x12, 4194304);
+  AMX(8, x10); //   964 extrh y[128] = z[47]                 saber.py:18 > scanning.py:42
+  ADD(x14, x11, -128);
+  AMX(8, x14); //   967 extrh x[320] = z[45]                 saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x6c0, 16);
+  AMX(8, x12); //   969 extrh x[256] = z[44]                 saber.py:18 > scanning.py:42
+  MOVK(x8, 0x5052, 0);
+  AMX(18, x8); //   985 vecint z[1] += x[276] + y[82]        saber.py:18 > scanning.py:26
+  ADD(x9, x3, 1088);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   962 ldx x3, [scratch+1088]               saber.py:18 > scanning.py:42
+  MOVK(x13, 0x5012, 0);
+  AMX(18, x13); //   986 vecint z[0] += x[212] + y[18]        saber.py:18 > scanning.py:26
+  ADD(x16, x16, 8388608);
+  AMX(8, x16); //   970 extrh y[64] = z[50]                  saber.py:18 > scanning.py:42
+  ADD(x15, x12, 4194304);
+  AMX(8, x15); //   971 extrh x[256] = z[48]                 saber.py:18 > scanning.py:42
+  ADD(x5, x14, 4194304);
+  AMX(8, x5); //   972 extrh x[320] = z[49]                 saber.py:18 > scanning.py:42
+  ADD(x11, x9, -256);
+  AMX(0, x11); //   966 ldx x3, [scratch+832]                saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x690, 16);
+  AMX(8, x7); //   975 extrh x[64] = z[41]                  saber.py:18 > scanning.py:42
+  MOVK(x8, 0x6092, 0);
+  MOVK(x8, 0x21, 16);
+  MOVK(x8, 0x8000, 32);
+  AMX(18, x8); //   991 vecint z[2] -= x[88] + y[146]        saber.py:18 > scanning.py:69
+  ADD(x6, x10, 4194304);
+  AMX(8, x6); //   976 extrh y[128] = z[51]                 saber.py:18 > scanning.py:42
+  ADD(x10, x8, 4092);
+  ADD(x10, x10, 385024);
+  AMX(18, x10); //   995 vecint z[2] -= x[468] + y[142]       saber.py:18 > scanning.py:69
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x750, 16);
+  AMX(8, x14); //   977 extrh x[0] = z[53]                   saber.py:18 > scanning.py:42
+  ADD(x12, x3, 704);
+  AMX(1, x12); //   971 ldy y0, [scratch+704]                saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x740, 16);
+  AMX(8, x9); //   979 extrh x[448] = z[52]                 saber.py:18 > scanning.py:42
+  MOVK(x13, 0x400e, 0);
+  AMX(18, x13); //   990 vecint z[0] += x[208] + y[14]        saber.py:18 > scanning.py:26
+  ADD(x16, x13, 64);
+  ADD(x16, x16, 1114112);
+  AMX(18, x16); //   992 vecint z[1] += x[272] + y[78]        saber.py:18 > scanning.py:26
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x760, 16);
+  AMX(8, x15); //   980 extrh y[64] = z[54]                  saber.py:18 > scanning.py:42
+  ADD(x5, x3, 576);
+  AMX(1, x5); //   975 ldy y0, [scratch+576]                saber.py:18 > scanning.py:42
+  ADD(x11, x13, 4092);
+  ADD(x11, x11, 188416);
+  AMX(18, x11); //   996 vecint z[0] += x[396] + y[10]        saber.py:18 > scanning.py:26
+  ADD(x7, x3, 320);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //   976 ldx x3, [scratch+320]                saber.py:18 > scanning.py:42
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   977 ldx x6, [constants]                  saber.py:18 > scanning.py:32
+  ADD(x6, x6, 4194304);
+  AMX(8, x6); //   981 extrh y[128] = z[55]                 saber.py:18 > scanning.py:42
+  ADD(x10, x10, -4);
+  ADD(x10, x10, -135168);
+  AMX(18, x10); //   999 vecint z[2] -= x[336] + y[138]       saber.py:18 > scanning.py:69
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x790, 16);
+  AMX(8, x14); //   982 extrh x[320] = z[57]                 saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x780, 16);
+  AMX(8, x12); //   983 extrh x[256] = z[56]                 saber.py:18 > scanning.py:42
+  MOVK(x13, 0x2106, 0);
+  AMX(18, x13); //  1000 vecint z[0] += x[200] + y[262]       saber.py:18 > scanning.py:26
+  ADD(x9, x13, 3908);
+  ADD(x9, x9, 1310720);
+  AMX(18, x9); //   997 vecint z[1] += x[460] + y[74]        saber.py:18 > scanning.py:26
+  ADD(x16, x3, 192);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   982 ldy y4, [scratch+192]                saber.py:18 > scanning.py:42
+  ADD(x15, x13, 64);
+  ADD(x15, x15, 1114112);
+  AMX(18, x15); //  1001 vecint z[1] += x[264] + y[326]       saber.py:18 > scanning.py:26
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x7e0, 16);
+  AMX(8, x5); //   984 extrh y[320] = z[62]                 saber.py:18 > scanning.py:42
+  ADD(x11, x3, 448);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   984 ldx x7, [scratch+448]                saber.py:18 > scanning.py:42
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //   985 ldx x1, [constants]                  saber.py:18 > scanning.py:32
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   992 ldy y7, [constants]                  saber.py:18 > scanning.py:32
+  ADD(x7, x10, -3844);
+  ADD(x7, x7, -327680);
+  AMX(18, x7); //  1003 vecint z[2] -= x[12] + y[390]        saber.py:18 > scanning.py:69
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x7c0, 16);
+  AMX(8, x6); //   987 extrh x[0] = z[60]                   saber.py:18 > scanning.py:42
+  ADD(x10, x13, 4092);
+  ADD(x10, x10, 253952);
+  AMX(18, x10); //  1004 vecint z[0] += x[452] + y[258]       saber.py:18 > scanning.py:26
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x7f0, 16);
+  AMX(8, x14); //   988 extrh y[384] = z[63]                 saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x7d0, 16);
+  AMX(8, x12); //   989 extrh x[64] = z[61]                  saber.py:18 > scanning.py:42
+  ADD(x13, x13, 60);
+  ADD(x13, x13, 847872);
+  AMX(18, x13); //  1005 vecint z[1] += x[4] + y[322]         saber.py:18 > scanning.py:26
+  ADD(x9, x0, 384);
+  MOVK(x9, 0x4000, 48);
+  AMX(5, x9); //  1015 stz z0,z1, [out+384]                 saber.py:18 > scanning.py:37
+  ADD(x16, x7, 4092);
+  ADD(x16, x16, 319488);
+  AMX(18, x16); //  1007 vecint z[2] -= x[328] + y[386]       saber.py:18 > scanning.py:69
+  MOVK(x6, 0x21, 16);
+  MOVK(x6, 0x8005, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1011 vecint z[2] -= x[68] + 0             saber.py:18 > scanning.py:69
+  ADD(x15, x0, 0);
+  MOVK(x15, 0x200, 48);
+  AMX(5, x15); //  1024 stz z2, [out]                        saber.py:18 > scanning.py:69
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

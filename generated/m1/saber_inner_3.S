@@ -3,6 +3,7 @@
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1).
 //
 // Choice: ways = 1
+// Choice: stride = 8
 // Choice: transposition = pairs
 // Valid on M1, M2, M3, M4. Work 963; 969 cycles a call, modelled and not measured.
 //
@@ -61,1355 +62,1202 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  movz x5, #0x1003, lsl #32
-  movk x5, #0x2, lsl #48
-  .inst 0x00201285 //     0 matint z[0::4].32b = 0                       strides.py:19
-  add x6, x2, #384
-  movk x6, #0x4600, lsl #48
-  .inst 0x00201006 //     0 ldx x6,x7, [s+384]                           strides.py:19
-  movz x7, #0x8000
-  movk x7, #0x4346, lsl #16
-  movk x7, #0x5, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //     9 vecint z[52] += x[416].zip4 + 0              strides.py:21
-  add x8, x2, #128
-  movk x8, #0x4200, lsl #48
-  .inst 0x00201008 //     2 ldx x2,x3, [s+128]                           strides.py:19
-  movk x7, #0x0
-  movk x7, #0x4183, lsl #16
-  .inst 0x00201247 //    11 vecint z[24] += x[192].zip4 + 0              strides.py:21
-  add x9, x2, #0
-  movk x9, #0x4000, lsl #48
-  .inst 0x00201009 //     5 ldx x0,x1, [s]                               strides.py:19
-  movk x7, #0x8000
-  movk x7, #0x4040, lsl #16
-  .inst 0x00201247 //    13 vecint z[4] += x[32].zip4 + 0                strides.py:21
-  movk x7, #0x0
-  movk x7, #0x4387, lsl #16
-  .inst 0x00201247 //    14 vecint z[56] += x[448].zip4 + 0              strides.py:21
-  movk x7, #0x4081, lsl #16
-  .inst 0x00201247 //    15 vecint z[8] += x[64].zip4 + 0                strides.py:21
-  sub x10, x7, #2064, lsl #12
-  .inst 0x0020124a //    18 vecint z[0] += x[0].zip4 + 0                 strides.py:21
-  add x11, x2, #256
-  movk x11, #0x4400, lsl #48
-  .inst 0x0020100b //     9 ldx x4,x5, [s+256]                           strides.py:19
-  movk x7, #0x4204, lsl #16
-  .inst 0x00201247 //    19 vecint z[32] += x[256].zip4 + 0              strides.py:21
-  add x12, x4, #64
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //    11 ldy y5, [constants+64]                       saber.py:70
-  add x13, x10, #3096, lsl #12
-  .inst 0x0020124d //    21 vecint z[12] += x[96].zip4 + 0               strides.py:21
-  sub x14, x7, #3096, lsl #12
-  .inst 0x0020124e //    23 vecint z[20] += x[160].zip4 + 0              strides.py:21
-  sub x15, x7, #1032, lsl #12
-  .inst 0x0020124f //    24 vecint z[28] += x[224].zip4 + 0              strides.py:21
-  add x16, x7, #2064, lsl #12
-  .inst 0x00201250 //    25 vecint z[40] += x[320].zip4 + 0              strides.py:21
-  add x5, x7, #3096, lsl #12
-  .inst 0x00201245 //    26 vecint z[44] += x[352].zip4 + 0              strides.py:21
-  movk x7, #0x4306, lsl #16
-  .inst 0x00201247 //    27 vecint z[48] += x[384].zip4 + 0              strides.py:21
-  .inst 0x00201004 //    16 ldx x0, [constants]                          strides.py:19
-  movk x5, #0x43c7, lsl #16
-  .inst 0x00201245 //    28 vecint z[60] += x[480].zip4 + 0              strides.py:21
-  add x6, x9, #512
-  .inst 0x00201026 //    17 ldy y0,y1, [s+512]                           strides.py:19
-  add x8, x2, #768
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //    19 ldy y4, [s+768]                              strides.py:19
-  add x9, x2, #640
-  movk x9, #0x4200, lsl #48
-  .inst 0x00201029 //    20 ldy y2,y3, [s+640]                           strides.py:19
-  movz x10, #0x20, lsl #16
-  movk x10, #0x1003, lsl #32
-  movk x10, #0x2, lsl #48
-  .inst 0x0020128a //    29 matint z[2::4].32b = 0                       strides.py:19
-  add x11, x2, #896
-  movk x11, #0x4600, lsl #48
-  .inst 0x0020102b //    22 ldy y6,y7, [s+896]                           strides.py:19
-  sub x12, x7, #3096, lsl #12
-  .inst 0x0020124c //    33 vecint z[36] += x[288].zip4 + 0              strides.py:21
-  movk x7, #0x4102, lsl #16
-  .inst 0x00201247 //    34 vecint z[16] += x[128].zip4 + 0              strides.py:21
-  movz x13, #0x4140
-  movk x13, #0x600, lsl #16
-  .inst 0x0020112d //    44 extrv x[320] = z[0::4, 8].32b                strides.py:23
-  movz x14, #0x41c0
-  movk x14, #0x700, lsl #16
-  .inst 0x0020112e //    45 extrv x[448] = z[0::4, 12].32b               strides.py:23
-  movz x15, #0x4100
-  movk x15, #0x580, lsl #16
-  .inst 0x0020112f //    46 extrv x[256] = z[0::4, 6].32b                strides.py:23
-  add x16, x3, #448
-  movk x16, #0x400, lsl #48
-  .inst 0x00201050 //    62 stx x4, [scratch+448]                        saber.py:70
-  movz x5, #0x4040
-  movk x5, #0x400, lsl #16
-  .inst 0x00201125 //    47 extrv x[64] = z[0::4, 0].32b                 strides.py:23
-  movz x6, #0x140
-  movk x6, #0x831, lsl #16
-  movk x6, #0x8000, lsl #48
-  .inst 0x002011c6 //    63 mac16 z[3] = x[64] * y[320]                  saber.py:70
-  movk x7, #0x20
-  movk x7, #0x1060, lsl #16
-  movk x7, #0x4, lsl #32
-  .inst 0x00201247 //    35 vecint z[6] += 0 + y[32].zip4                strides.py:21
-  add x8, x7, #96
-  add x8, x8, #3072, lsl #12
-  .inst 0x00201248 //    36 vecint z[18] += 0 + y[128].zip4              strides.py:21
-  movk x7, #0xe0
-  movk x7, #0x11e0, lsl #16
-  .inst 0x00201247 //    37 vecint z[30] += 0 + y[224].zip4              strides.py:21
-  add x9, x7, #32
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201249 //    38 vecint z[34] += 0 + y[256].zip4              strides.py:21
-  movk x7, #0x0
-  movk x7, #0x1020, lsl #16
-  .inst 0x00201247 //    39 vecint z[2] += 0 + y[0].zip4                 strides.py:21
-  sub x10, x8, #64
-  sub x10, x10, #2048, lsl #12
-  .inst 0x0020124a //    40 vecint z[10] += 0 + y[64].zip4               strides.py:21
-  sub x11, x8, #32
-  sub x11, x11, #1024, lsl #12
-  .inst 0x0020124b //    41 vecint z[14] += 0 + y[96].zip4               strides.py:21
-  movk x6, #0xa77, lsl #16
-  .inst 0x002011c6 //    61 mac16 z[39] = x[448] * y[320]                saber.py:70
-  movz x12, #0x4080
-  movk x12, #0x480, lsl #16
-  .inst 0x0020112c //    48 extrv x[128] = z[0::4, 2].32b                strides.py:23
-  .inst 0x00201024 //    37 ldy y0, [constants]                          strides.py:19
-  movz x13, #0x40c0
-  movk x13, #0x500, lsl #16
-  .inst 0x0020112d //    49 extrv x[192] = z[0::4, 4].32b                strides.py:23
-  movz x14, #0x4180
-  movk x14, #0x680, lsl #16
-  .inst 0x0020112e //    50 extrv x[384] = z[0::4, 10].32b               strides.py:23
-  movz x15, #0x4000
-  movk x15, #0x780, lsl #16
-  .inst 0x0020112f //    51 extrv x[0] = z[0::4, 14].32b                 strides.py:23
-  add x16, x8, #64
-  add x16, x16, #2048, lsl #12
-  .inst 0x00201250 //    42 vecint z[26] += 0 + y[192].zip4              strides.py:21
-  add x5, x8, #32
-  add x5, x5, #1024, lsl #12
-  .inst 0x00201245 //    43 vecint z[22] += 0 + y[160].zip4              strides.py:21
-  movz x8, #0x10, lsl #16
-  movk x8, #0x1003, lsl #32
-  movk x8, #0x2, lsl #48
-  .inst 0x00201288 //    52 matint z[1::4].32b = 0                       strides.py:19
-  movk x5, #0x1a0
-  movk x5, #0x1360, lsl #16
-  .inst 0x00201245 //    56 vecint z[54] += 0 + y[416].zip4              strides.py:21
-  movk x7, #0x1c0
-  movk x7, #0x13a0, lsl #16
-  .inst 0x00201247 //    57 vecint z[58] += 0 + y[448].zip4              strides.py:21
-  movk x6, #0x932, lsl #16
-  .inst 0x002011c6 //    64 mac16 z[19] = x[128] * y[320]                saber.py:70
-  movk x6, #0xb34, lsl #16
-  .inst 0x002011c6 //    62 mac16 z[51] = x[256] * y[320]                saber.py:70
-  add x9, x6, #960, lsl #12
-  .inst 0x002011c9 //    67 mac16 z[55] = x[0] * y[320]                  saber.py:70
-  movk x6, #0xa33, lsl #16
-  .inst 0x002011c6 //    65 mac16 z[35] = x[192] * y[320]                saber.py:70
-  sub x10, x6, #3024, lsl #12
-  .inst 0x002011ca //    66 mac16 z[23] = x[384] * y[320]                saber.py:70
-  movk x6, #0x875, lsl #16
-  .inst 0x002011c6 //    60 mac16 z[7] = x[320] * y[320]                 saber.py:70
-  add x11, x2, #832
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //    51 ldy y5, [s+832]                              strides.py:19
-  movk x16, #0x160
-  movk x16, #0x12e0, lsl #16
-  .inst 0x00201250 //    58 vecint z[46] += 0 + y[352].zip4              strides.py:21
-  add x12, x3, #64
-  movk x12, #0x100, lsl #48
-  .inst 0x0020104c //    63 stx x1, [scratch+64]                         saber.py:70
-  add x13, x3, #832
-  movk x13, #0x700, lsl #48
-  .inst 0x0020104d //    61 stx x7, [scratch+832]                        saber.py:70
-  sub x14, x5, #96
-  sub x14, x14, #3072, lsl #12
-  .inst 0x0020124e //    59 vecint z[42] += 0 + y[320].zip4              strides.py:21
-  sub x15, x5, #32
-  sub x15, x15, #1024, lsl #12
-  .inst 0x0020124f //    68 vecint z[50] += 0 + y[384].zip4              strides.py:21
-  add x8, x3, #192
-  movk x8, #0x200, lsl #48
-  .inst 0x00201048 //    64 stx x2, [scratch+192]                        saber.py:70
-  add x5, x5, #64
-  add x5, x5, #2048, lsl #12
-  .inst 0x00201245 //    69 vecint z[62] += 0 + y[480].zip4              strides.py:21
-  movk x7, #0x120
-  movk x7, #0x1260, lsl #16
-  .inst 0x00201247 //    70 vecint z[38] += 0 + y[288].zip4              strides.py:21
-  add x9, x3, #128
-  movk x9, #0x1300, lsl #48
-  .inst 0x002010a9 //    74 stz z19, [scratch+128]                       saber.py:70
-  add x10, x1, #64
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //    60 ldx x2, [b+64]                               saber.py:56
-  add x6, x3, #960
-  .inst 0x00201046 //    67 stx x0, [scratch+960]                        saber.py:70
-  add x11, x3, #256
-  movk x11, #0x2300, lsl #48
-  .inst 0x002010ab //    75 stz z35, [scratch+256]                       saber.py:70
-  add x16, x2, #1024
-  movk x16, #0x4100, lsl #48
-  .inst 0x00201030 //    61 ldy y1,y2, [s+1024]                          strides.py:19
-  movz x12, #0x4100
-  movk x12, #0x5a0, lsl #16
-  .inst 0x0020112c //    80 extrv x[256] = z[2::4, 6].32b                strides.py:23
-  add x13, x3, #1472
-  movk x13, #0x400, lsl #48
-  .inst 0x0020104d //    96 stx x4, [scratch+1472]                       saber.py:70
-  add x14, x3, #320
-  movk x14, #0x300, lsl #48
-  .inst 0x0020104e //    65 stx x3, [scratch+320]                        saber.py:70
-  add x15, x2, #1152
-  movk x15, #0x4300, lsl #48
-  .inst 0x0020102f //    63 ldy y3,y4, [s+1152]                          strides.py:19
-  add x8, x3, #512
-  movk x8, #0x700, lsl #48
-  .inst 0x002010a8 //    71 stz z7, [scratch+512]                        saber.py:70
-  add x5, x2, #1408
+  add x5, x2, #0
+  movk x5, #0x4000, lsl #48
+  .inst 0x00201005 //     0 ldx x0,x1, [s]                       saber.py:43 > strides.py:25
+  add x6, x2, #128
+  movk x6, #0x4200, lsl #48
+  .inst 0x00201006 //     2 ldx x2,x3, [s+128]                   saber.py:43 > strides.py:25
+  movz x7, #0x1003, lsl #32
+  movk x7, #0x2, lsl #48
+  .inst 0x00201287 //     4 matint z[0::4].32b = 0               saber.py:43 > strides.py:25
+  movz x8, #0x8000
+  movk x8, #0x4040, lsl #16
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //    12 vecint z[4] += x[32].zip4 + 0        saber.py:43 > strides.py:27
+  add x9, x8, #3096, lsl #12
+  .inst 0x00201249 //    13 vecint z[16] += x[128].zip4 + 0      saber.py:43 > strides.py:27
+  add x10, x7, #512, lsl #12
+  .inst 0x0020128a //    31 matint z[2::4].32b = 0               saber.py:43 > strides.py:25
+  sub x11, x8, #1032, lsl #12
+  .inst 0x0020124b //    14 vecint z[0] += x[0].zip4 + 0         saber.py:43 > strides.py:27
+  add x12, x2, #768
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //     5 ldy y3, [s+768]                      saber.py:43 > strides.py:25
+  add x13, x2, #896
+  movk x13, #0x4500, lsl #48
+  .inst 0x0020102d //     6 ldy y5,y6, [s+896]                   saber.py:43 > strides.py:25
+  add x14, x2, #384
+  movk x14, #0x4600, lsl #48
+  .inst 0x0020100e //     8 ldx x6,x7, [s+384]                   saber.py:43 > strides.py:25
+  add x15, x8, #1032, lsl #12
+  .inst 0x0020124f //    17 vecint z[8] += x[64].zip4 + 0        saber.py:43 > strides.py:27
+  add x16, x8, #2064, lsl #12
+  .inst 0x00201250 //    18 vecint z[12] += x[96].zip4 + 0       saber.py:43 > strides.py:27
+  movk x8, #0x4142, lsl #16
+  .inst 0x00201248 //    19 vecint z[20] += x[160].zip4 + 0      saber.py:43 > strides.py:27
+  add x5, x2, #512
   movk x5, #0x4700, lsl #48
-  .inst 0x00201025 //    65 ldy y7,y0, [s+1408]                          strides.py:19
+  .inst 0x00201025 //    11 ldy y7,y0, [s+512]                   saber.py:43 > strides.py:25
+  .inst 0x00201004 //    13 ldx x0, [constants]                  saber.py:43 > strides.py:25
+  add x6, x8, #1032, lsl #12
+  .inst 0x00201246 //    20 vecint z[24] += x[192].zip4 + 0      saber.py:43 > strides.py:27
+  movk x9, #0x4306, lsl #16
+  .inst 0x00201249 //    21 vecint z[48] += x[384].zip4 + 0      saber.py:43 > strides.py:27
+  movk x8, #0x4346, lsl #16
+  .inst 0x00201248 //    22 vecint z[52] += x[416].zip4 + 0      saber.py:43 > strides.py:27
+  movk x11, #0x4387, lsl #16
+  .inst 0x0020124b //    23 vecint z[56] += x[448].zip4 + 0      saber.py:43 > strides.py:27
+  add x7, x2, #256
+  movk x7, #0x4400, lsl #48
+  .inst 0x00201007 //    15 ldx x4,x5, [s+256]                   saber.py:43 > strides.py:25
+  movk x16, #0x41c3, lsl #16
+  .inst 0x00201250 //    24 vecint z[28] += x[224].zip4 + 0      saber.py:43 > strides.py:27
+  add x10, x6, #3096, lsl #12
+  .inst 0x0020124a //    27 vecint z[36] += x[288].zip4 + 0      saber.py:43 > strides.py:27
+  movk x15, #0x4285, lsl #16
+  .inst 0x0020124f //    28 vecint z[40] += x[320].zip4 + 0      saber.py:43 > strides.py:27
+  sub x12, x8, #2064, lsl #12
+  .inst 0x0020124c //    29 vecint z[44] += x[352].zip4 + 0      saber.py:43 > strides.py:27
+  add x13, x8, #2064, lsl #12
+  .inst 0x0020124d //    30 vecint z[60] += x[480].zip4 + 0      saber.py:43 > strides.py:27
+  add x14, x6, #2064, lsl #12
+  .inst 0x0020124e //    35 vecint z[32] += x[256].zip4 + 0      saber.py:43 > strides.py:27
+  movz x5, #0x40c0
+  movk x5, #0x500, lsl #16
+  .inst 0x00201125 //    45 extrv x[192] = z[0::4, 4].32b        saber.py:43 > strides.py:29
+  add x6, x2, #640
+  movk x6, #0x4100, lsl #48
+  .inst 0x00201026 //    22 ldy y1,y2, [s+640]                   saber.py:43 > strides.py:25
+  movk x8, #0x1e0
+  movk x8, #0x1060, lsl #16
+  movk x8, #0x4, lsl #32
+  .inst 0x00201248 //    36 vecint z[6] += 0 + y[480].zip4       saber.py:43 > strides.py:27
+  sub x9, x8, #32
+  sub x9, x9, #1024, lsl #12
+  .inst 0x00201249 //    37 vecint z[2] += 0 + y[448].zip4       saber.py:43 > strides.py:27
+  movk x11, #0x10a0, lsl #16
+  movk x11, #0x4, lsl #32
+  .inst 0x0020124b //    38 vecint z[10] += 0 + y[0].zip4        saber.py:43 > strides.py:27
+  add x7, x11, #32
+  add x7, x7, #1024, lsl #12
+  .inst 0x00201247 //    39 vecint z[14] += 0 + y[32].zip4       saber.py:43 > strides.py:27
+  movz x16, #0x4040
+  movk x16, #0x400, lsl #16
+  .inst 0x00201130 //    46 extrv x[64] = z[0::4, 0].32b         saber.py:43 > strides.py:29
+  add x10, x4, #64
+  .inst 0x0020102a //    27 ldy y0, [constants+64]               saber.py:43 > series.py:46
+  add x15, x11, #64
+  add x15, x15, #2048, lsl #12
+  .inst 0x0020124f //    40 vecint z[18] += 0 + y[64].zip4       saber.py:43 > strides.py:27
+  add x12, x11, #96
+  add x12, x12, #3072, lsl #12
+  .inst 0x0020124c //    41 vecint z[22] += 0 + y[96].zip4       saber.py:43 > strides.py:27
+  movk x11, #0x80
+  movk x11, #0x11a0, lsl #16
+  .inst 0x0020124b //    42 vecint z[26] += 0 + y[128].zip4      saber.py:43 > strides.py:27
+  movz x13, #0x4000
+  movk x13, #0x780, lsl #16
+  .inst 0x0020112d //    47 extrv x[0] = z[0::4, 14].32b         saber.py:43 > strides.py:29
+  movk x8, #0xa0
+  movk x8, #0x11e0, lsl #16
+  .inst 0x00201248 //    43 vecint z[30] += 0 + y[160].zip4      saber.py:43 > strides.py:27
+  add x14, x2, #832
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //    32 ldy y4, [s+832]                      saber.py:43 > strides.py:25
+  movk x7, #0xe0
+  movk x7, #0x1260, lsl #16
+  .inst 0x00201247 //    44 vecint z[38] += 0 + y[224].zip4      saber.py:43 > strides.py:27
+  add x5, x11, #64
+  add x5, x5, #2048, lsl #12
+  .inst 0x00201245 //    48 vecint z[34] += 0 + y[192].zip4      saber.py:43 > strides.py:27
+  movz x6, #0x4080
+  movk x6, #0x480, lsl #16
+  .inst 0x00201126 //    49 extrv x[128] = z[0::4, 2].32b        saber.py:43 > strides.py:29
+  movz x9, #0x4140
+  movk x9, #0x600, lsl #16
+  .inst 0x00201129 //    50 extrv x[320] = z[0::4, 8].32b        saber.py:43 > strides.py:29
+  add x16, x3, #64
+  movk x16, #0x100, lsl #48
+  .inst 0x00201050 //    62 stx x1, [scratch+64]                 saber.py:43 > tables.py:51
+  movz x10, #0x4100
+  movk x10, #0x580, lsl #16
+  .inst 0x0020112a //    51 extrv x[256] = z[0::4, 6].32b        saber.py:43 > strides.py:29
+  movz x15, #0x4180
+  movk x15, #0x680, lsl #16
+  .inst 0x0020112f //    52 extrv x[384] = z[0::4, 10].32b       saber.py:43 > strides.py:29
+  movz x12, #0x41c0
+  movk x12, #0x700, lsl #16
+  .inst 0x0020112c //    53 extrv x[448] = z[0::4, 12].32b       saber.py:43 > strides.py:29
+  add x11, x3, #960
+  .inst 0x0020104b //    63 stx x0, [scratch+960]                saber.py:43 > tables.py:51
+  movz x13, #0x10, lsl #16
+  movk x13, #0x1003, lsl #32
+  movk x13, #0x2, lsl #48
+  .inst 0x0020128d //    54 matint z[1::4].32b = 0               saber.py:43 > strides.py:25
+  movk x8, #0x140
+  movk x8, #0x1320, lsl #16
+  .inst 0x00201248 //    58 vecint z[50] += 0 + y[320].zip4      saber.py:43 > strides.py:27
+  movk x5, #0x160
+  movk x5, #0x1360, lsl #16
+  .inst 0x00201245 //    59 vecint z[54] += 0 + y[352].zip4      saber.py:43 > strides.py:27
+  add x14, x3, #832
+  movk x14, #0x700, lsl #48
+  .inst 0x0020104e //    69 stx x7, [scratch+832]                saber.py:43 > tables.py:51
+  movz x7, #0x831, lsl #16
+  movk x7, #0x8000, lsl #48
+  .inst 0x002011c7 //    62 mac16 z[3] = x[64] * y[0]            saber.py:43 > series.py:46
+  movk x7, #0x932, lsl #16
+  .inst 0x002011c7 //    65 mac16 z[19] = x[128] * y[0]          saber.py:43 > series.py:46
+  add x6, x3, #320
+  movk x6, #0x300, lsl #48
+  .inst 0x00201046 //    61 stx x3, [scratch+320]                saber.py:43 > tables.py:51
+  add x9, x7, #1088, lsl #12
+  .inst 0x002011c9 //    68 mac16 z[23] = x[384] * y[0]          saber.py:43 > series.py:46
+  add x16, x3, #128
+  movk x16, #0x1300, lsl #48
+  .inst 0x002010b0 //    75 stz z19, [scratch+128]               saber.py:43 > tables.py:51
+  movk x7, #0xa33, lsl #16
+  .inst 0x002011c7 //    61 mac16 z[35] = x[192] * y[0]          saber.py:43 > series.py:46
+  add x10, x3, #576
+  movk x10, #0x500, lsl #48
+  .inst 0x0020104a //    66 stx x5, [scratch+576]                saber.py:43 > tables.py:51
+  add x15, x3, #704
+  movk x15, #0x600, lsl #48
+  .inst 0x0020104f //    68 stx x6, [scratch+704]                saber.py:43 > tables.py:51
+  add x12, x3, #448
+  movk x12, #0x400, lsl #48
+  .inst 0x0020104c //    67 stx x4, [scratch+448]                saber.py:43 > tables.py:51
+  movk x7, #0xb70, lsl #16
+  .inst 0x002011c7 //    63 mac16 z[55] = x[0] * y[0]            saber.py:43 > series.py:46
+  add x11, x3, #192
+  movk x11, #0x200, lsl #48
+  .inst 0x0020104b //    65 stx x2, [scratch+192]                saber.py:43 > tables.py:51
+  add x13, x4, #0
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //    52 ldy y7, [constants]                  saber.py:43 > strides.py:25
+  sub x8, x8, #32
+  sub x8, x8, #1024, lsl #12
+  .inst 0x00201248 //    60 vecint z[46] += 0 + y[288].zip4      saber.py:43 > strides.py:27
+  add x5, x5, #32
+  add x5, x5, #1024, lsl #12
+  .inst 0x00201245 //    64 vecint z[58] += 0 + y[384].zip4      saber.py:43 > strides.py:27
+  sub x14, x6, #320
+  .inst 0x002010ae //    72 stz z3, [scratch]                    saber.py:43 > tables.py:51
+  add x6, x3, #256
+  movk x6, #0x2300, lsl #48
+  .inst 0x002010a6 //    71 stz z35, [scratch+256]               saber.py:43 > tables.py:51
+  movk x9, #0xa77, lsl #16
+  .inst 0x002011c9 //    69 mac16 z[39] = x[448] * y[0]          saber.py:43 > series.py:46
+  sub x16, x7, #960, lsl #12
+  .inst 0x002011d0 //    67 mac16 z[51] = x[256] * y[0]          saber.py:43 > series.py:46
+  add x10, x2, #1024
+  movk x10, #0x4100, lsl #48
+  .inst 0x0020102a //    60 ldy y1,y2, [s+1024]                  saber.py:43 > strides.py:25
+  add x15, x3, #384
+  movk x15, #0x3300, lsl #48
+  .inst 0x002010af //    77 stz z51, [scratch+384]               saber.py:43 > tables.py:51
+  movk x7, #0x875, lsl #16
+  .inst 0x002011c7 //    66 mac16 z[7] = x[320] * y[0]           saber.py:43 > series.py:46
+  sub x12, x8, #32
+  sub x12, x12, #1024, lsl #12
+  .inst 0x0020124c //    70 vecint z[42] += 0 + y[256].zip4      saber.py:43 > strides.py:27
+  add x11, x3, #512
+  movk x11, #0x700, lsl #48
+  .inst 0x002010ab //    76 stz z7, [scratch+512]                saber.py:43 > tables.py:51
+  add x13, x2, #1152
+  movk x13, #0x4300, lsl #48
+  .inst 0x0020102d //    64 ldy y3,y4, [s+1152]                  saber.py:43 > strides.py:25
+  movk x8, #0x1a0
+  movk x8, #0x13e0, lsl #16
+  .inst 0x00201248 //    73 vecint z[62] += 0 + y[416].zip4      saber.py:43 > strides.py:27
+  movk x5, #0x80
+  movk x5, #0x1090, lsl #16
+  .inst 0x00201245 //    74 vecint z[9] += 0 + y[128].zip4       saber.py:43 > strides.py:27
+  movz x14, #0x4100
+  movk x14, #0x5a0, lsl #16
+  .inst 0x0020112e //    83 extrv x[256] = z[2::4, 6].32b        saber.py:43 > strides.py:29
+  movk x8, #0x60
+  movk x8, #0x1050, lsl #16
+  .inst 0x00201248 //    78 vecint z[5] += 0 + y[96].zip4        saber.py:43 > strides.py:27
+  movz x6, #0x40c0
+  movk x6, #0x520, lsl #16
+  .inst 0x00201126 //    84 extrv x[192] = z[2::4, 4].32b        saber.py:43 > strides.py:29
+  add x9, x2, #1280
+  movk x9, #0x4500, lsl #48
+  .inst 0x00201029 //    69 ldy y5,y6, [s+1280]                  saber.py:43 > strides.py:25
+  movk x12, #0x40
+  movk x12, #0x1010, lsl #16
+  .inst 0x0020124c //    79 vecint z[1] += 0 + y[64].zip4        saber.py:43 > strides.py:27
+  add x16, x5, #32
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201250 //    80 vecint z[13] += 0 + y[160].zip4      saber.py:43 > strides.py:27
+  add x10, x5, #64
+  add x10, x10, #2048, lsl #12
+  .inst 0x0020124a //    81 vecint z[17] += 0 + y[192].zip4      saber.py:43 > strides.py:27
+  add x15, x5, #96
+  add x15, x15, #3072, lsl #12
+  .inst 0x0020124f //    82 vecint z[21] += 0 + y[224].zip4      saber.py:43 > strides.py:27
+  movk x5, #0x100
+  movk x5, #0x1190, lsl #16
+  .inst 0x00201245 //    85 vecint z[25] += 0 + y[256].zip4      saber.py:43 > strides.py:27
+  add x7, x3, #640
+  movk x7, #0x1700, lsl #48
+  .inst 0x002010a7 //    86 stz z23, [scratch+640]               saber.py:43 > tables.py:51
+  movk x8, #0x140
+  movk x8, #0x1210, lsl #16
+  .inst 0x00201248 //    87 vecint z[33] += 0 + y[320].zip4      saber.py:43 > strides.py:27
+  movk x12, #0x120
+  movk x12, #0x11d0, lsl #16
+  .inst 0x0020124c //    88 vecint z[29] += 0 + y[288].zip4      saber.py:43 > strides.py:27
+  movz x11, #0x4040
+  movk x11, #0x420, lsl #16
+  .inst 0x0020112b //    89 extrv x[64] = z[2::4, 0].32b         saber.py:43 > strides.py:29
+  add x13, x4, #0
+  movk x13, #0x4100, lsl #48
+  .inst 0x0020102d //    78 ldy y1,y2, [constants]               saber.py:43 > strides.py:25
+  movz x14, #0x80
+  movk x14, #0xbb4, lsl #16
+  movk x14, #0x8000, lsl #48
+  .inst 0x002011ce //    99 mac16 z[59] = x[256] * y[128]        saber.py:43 > series.py:46
+  movz x6, #0x4000
+  movk x6, #0x7a0, lsl #16
+  .inst 0x00201126 //    90 extrv x[0] = z[2::4, 14].32b         saber.py:43 > strides.py:29
+  add x9, x14, #960, lsl #12
+  .inst 0x002011c9 //   106 mac16 z[63] = x[0] * y[128]          saber.py:43 > series.py:46
+  add x16, x3, #1984
+  .inst 0x00201050 //   106 stx x0, [scratch+1984]               saber.py:43 > tables.py:51
+  .inst 0x00201001 //    81 ldx x0, [b]                          saber.py:43 > series.py:42
+  movz x10, #0x4080
+  movk x10, #0x4a0, lsl #16
+  .inst 0x0020112a //    91 extrv x[128] = z[2::4, 2].32b        saber.py:43 > strides.py:29
+  movz x15, #0x4180
+  movk x15, #0x6a0, lsl #16
+  .inst 0x0020112f //    92 extrv x[384] = z[2::4, 10].32b       saber.py:43 > strides.py:29
+  movz x5, #0x41c0
+  movk x5, #0x720, lsl #16
+  .inst 0x00201125 //    93 extrv x[448] = z[2::4, 12].32b       saber.py:43 > strides.py:29
+  add x7, x8, #32
+  add x7, x7, #1024, lsl #12
+  .inst 0x00201247 //    94 vecint z[37] += 0 + y[352].zip4      saber.py:43 > strides.py:27
+  add x8, x2, #1408
+  movk x8, #0x4700, lsl #48
+  .inst 0x00201028 //    85 ldy y7,y0, [s+1408]                  saber.py:43 > strides.py:25
+  add x12, x3, #1472
+  movk x12, #0x400, lsl #48
+  .inst 0x0020104c //    99 stx x4, [scratch+1472]               saber.py:43 > tables.py:51
   movk x7, #0x0
   movk x7, #0x1390, lsl #16
-  .inst 0x00201247 //    73 vecint z[57] += 0 + y[0].zip4                strides.py:21
-  sub x9, x14, #320
-  .inst 0x002010a9 //    76 stz z3, [scratch]                            saber.py:70
-  movk x7, #0x40
-  movk x7, #0x1010, lsl #16
-  .inst 0x00201247 //    72 vecint z[1] += 0 + y[64].zip4                strides.py:21
-  add x10, x3, #768
-  movk x10, #0x2700, lsl #48
-  .inst 0x002010aa //    77 stz z39, [scratch+768]                       saber.py:70
-  add x6, x3, #704
-  movk x6, #0x600, lsl #48
-  .inst 0x00201046 //    68 stx x6, [scratch+704]                        saber.py:70
-  add x11, x7, #32
-  add x11, x11, #1024, lsl #12
-  .inst 0x0020124b //    78 vecint z[5] += 0 + y[96].zip4                strides.py:21
-  add x16, x7, #64
-  add x16, x16, #2048, lsl #12
-  .inst 0x00201250 //    79 vecint z[9] += 0 + y[128].zip4               strides.py:21
-  add x12, x7, #96
-  add x12, x12, #3072, lsl #12
-  .inst 0x0020124c //    81 vecint z[13] += 0 + y[160].zip4              strides.py:21
-  add x13, x3, #576
-  movk x13, #0x500, lsl #48
-  .inst 0x0020104d //    69 stx x5, [scratch+576]                        saber.py:70
-  add x14, x3, #384
-  movk x14, #0x3300, lsl #48
-  .inst 0x002010ae //    82 stz z51, [scratch+384]                       saber.py:70
-  add x15, x4, #0
-  movk x15, #0x4100, lsl #48
-  .inst 0x0020102f //    71 ldy y1,y2, [constants]                       strides.py:19
-  movz x8, #0x4040
-  movk x8, #0x420, lsl #16
-  .inst 0x00201128 //    83 extrv x[64] = z[2::4, 0].32b                 strides.py:23
-  movz x5, #0x80
-  movk x5, #0x8b1, lsl #16
-  movk x5, #0x8000, lsl #48
-  .inst 0x002011c5 //    99 mac16 z[11] = x[64] * y[128]                 saber.py:70
-  add x9, x3, #1088
-  movk x9, #0x100, lsl #48
-  .inst 0x00201049 //    99 stx x1, [scratch+1088]                       saber.py:70
-  add x7, x1, #448
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //    73 ldx x1, [b+448]                              saber.py:56
-  movz x10, #0x4140
-  movk x10, #0x620, lsl #16
-  .inst 0x0020112a //    84 extrv x[320] = z[2::4, 8].32b                strides.py:23
-  add x6, x13, #1024
-  .inst 0x00201046 //   100 stx x5, [scratch+1600]                       saber.py:70
-  add x11, x2, #1280
-  movk x11, #0x4500, lsl #48
-  .inst 0x0020102b //    75 ldy y5,y6, [s+1280]                          strides.py:19
-  add x16, x5, #1088, lsl #12
-  .inst 0x002011d0 //   100 mac16 z[15] = x[320] * y[128]                saber.py:70
-  add x12, x10, #2048, lsl #12
-  .inst 0x0020112c //    85 extrv x[320] = z[2::4, 10].32b               strides.py:23
-  movk x5, #0x9f5, lsl #16
-  .inst 0x002011c5 //   101 mac16 z[31] = x[320] * y[128]                saber.py:70
-  add x13, x3, #640
-  movk x13, #0x1700, lsl #48
-  .inst 0x002010ad //    86 stz z23, [scratch+640]                       saber.py:70
-  movz x14, #0x120
-  movk x14, #0x11d0, lsl #16
-  movk x14, #0x4, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //    87 vecint z[29] += 0 + y[288].zip4              strides.py:21
-  sub x15, x14, #64
-  sub x15, x15, #2048, lsl #12
-  .inst 0x0020124f //    88 vecint z[21] += 0 + y[224].zip4              strides.py:21
-  movk x5, #0xbb4, lsl #16
-  .inst 0x002011c5 //    96 mac16 z[59] = x[256] * y[128]                saber.py:70
-  add x8, x1, #0
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //    81 ldx x4, [b]                                  saber.py:56
-  movz x9, #0x4180
-  movk x9, #0x4a0, lsl #16
-  .inst 0x00201129 //    89 extrv x[384] = z[2::4, 2].32b                strides.py:23
-  movz x7, #0x40c0
-  movk x7, #0x520, lsl #16
-  .inst 0x00201127 //    90 extrv x[192] = z[2::4, 4].32b                strides.py:23
-  movk x16, #0xab3, lsl #16
-  .inst 0x002011d0 //   106 mac16 z[43] = x[192] * y[128]                saber.py:70
-  add x10, x3, #1280
-  movk x10, #0x2b00, lsl #48
-  .inst 0x002010aa //   116 stz z43, [scratch+1280]                      saber.py:70
-  add x6, x3, #1344
-  movk x6, #0x300, lsl #48
-  .inst 0x00201046 //   106 stx x3, [scratch+1344]                       saber.py:70
-  sub x11, x14, #32
-  sub x11, x11, #1024, lsl #12
-  .inst 0x0020124b //    91 vecint z[25] += 0 + y[256].zip4              strides.py:21
-  add x12, x14, #32
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020124c //    92 vecint z[33] += 0 + y[320].zip4              strides.py:21
-  add x13, x3, #896
-  movk x13, #0x3700, lsl #48
-  .inst 0x002010ad //    93 stz z55, [scratch+896]                       saber.py:70
-  add x14, x3, #1024
-  movk x14, #0xb00, lsl #48
-  .inst 0x002010ae //   109 stz z11, [scratch+1024]                      saber.py:70
-  movz x15, #0x41c0
-  movk x15, #0x720, lsl #16
-  .inst 0x0020112f //    94 extrv x[448] = z[2::4, 12].32b               strides.py:23
-  sub x5, x5, #3024, lsl #12
-  .inst 0x002011c5 //   110 mac16 z[47] = x[448] * y[128]                saber.py:70
-  sub x8, x16, #4048, lsl #12
-  .inst 0x002011c8 //   105 mac16 z[27] = x[384] * y[128]                saber.py:70
-  add x9, x11, #96
-  add x9, x9, #3072, lsl #12
-  .inst 0x00201249 //    95 vecint z[37] += 0 + y[352].zip4              strides.py:21
-  movz x7, #0x4000
-  movk x7, #0x7a0, lsl #16
-  .inst 0x00201127 //    97 extrv x[0] = z[2::4, 14].32b                 strides.py:23
-  movk x11, #0x180
-  movk x11, #0x1290, lsl #16
-  .inst 0x0020124b //    98 vecint z[41] += 0 + y[384].zip4              strides.py:21
-  movk x12, #0xc0
-  movk x12, #0x1110, lsl #16
-  .inst 0x0020124c //   102 vecint z[17] += 0 + y[192].zip4              strides.py:21
-  movk x16, #0xbf0, lsl #16
-  .inst 0x002011d0 //   113 mac16 z[63] = x[0] * y[128]                  saber.py:70
-  sub x10, x6, #1336
-  .inst 0x0020102a //   122 ldy y3, [scratch+8]                          matrices.py:25
-  add x6, x3, #1216
-  movk x6, #0x600, lsl #48
-  .inst 0x00201046 //   105 stx x6, [scratch+1216]                       saber.py:70
-  add x13, x9, #64
-  add x13, x13, #2048, lsl #12
-  .inst 0x0020124d //   103 vecint z[45] += 0 + y[416].zip4              strides.py:21
-  add x14, x9, #96
-  add x14, x14, #3072, lsl #12
-  .inst 0x0020124e //   104 vecint z[49] += 0 + y[448].zip4              strides.py:21
-  add x15, x3, #72
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   120 ldy y4, [scratch+72]                         matrices.py:25
-  movz x5, #0xf2
-  movk x5, #0x804, lsl #16
-  .inst 0x002011c5 //   129 mac16 z[0::2] = x[256] (*) y[242]            toeplitz.py:42
-  movk x9, #0x1e0
-  movk x9, #0x1350, lsl #16
-  .inst 0x00201249 //   107 vecint z[53] += 0 + y[480].zip4              strides.py:21
-  movk x11, #0x20
-  movk x11, #0x13d0, lsl #16
-  .inst 0x0020124b //   108 vecint z[61] += 0 + y[32].zip4               strides.py:21
-  add x8, x3, #1920
-  movk x8, #0x3f00, lsl #48
-  .inst 0x002010a8 //   123 stz z63, [scratch+1920]                      saber.py:70
-  movz x7, #0xea
-  movk x7, #0x2, lsl #16
-  .inst 0x002011c7 //   133 mac16 z[0::2] += x[128] (*) y[234]           toeplitz.py:42
-  movk x16, #0x8b1, lsl #16
-  .inst 0x002011d0 //   114 mac16 z[11] = x[64] * y[128]                 saber.py:56
-  add x12, x3, #1984
-  .inst 0x0020104c //   113 stx x0, [scratch+1984]                       saber.py:70
-  movz x10, #0x4100
-  movk x10, #0x490, lsl #16
-  .inst 0x0020112a //   118 extrv x[256] = z[1::4, 2].32b                strides.py:23
-  add x6, x3, #1408
-  movk x6, #0x3b00, lsl #48
-  .inst 0x002010a6 //   111 stz z59, [scratch+1408]                      saber.py:70
-  add x13, x1, #960
-  .inst 0x0020100d //   109 ldx x0, [b+960]                              saber.py:56
-  add x14, x3, #1792
-  movk x14, #0x2f00, lsl #48
-  .inst 0x002010ae //   120 stz z47, [scratch+1792]                      saber.py:70
-  add x15, x3, #1536
-  movk x15, #0xf00, lsl #48
-  .inst 0x002010af //   112 stz z15, [scratch+1536]                      saber.py:70
-  movz x5, #0x40c0
-  movk x5, #0x510, lsl #16
-  .inst 0x00201125 //   119 extrv x[192] = z[1::4, 4].32b                strides.py:23
-  movk x16, #0xa33, lsl #16
-  .inst 0x002011d0 //   137 mac16 z[35] = x[192] * y[128]                saber.py:70
-  add x9, x3, #2368
-  movk x9, #0x300, lsl #48
-  .inst 0x00201049 //   135 stx x3, [scratch+2368]                       saber.py:70
-  add x11, x1, #256
-  movk x11, #0x4200, lsl #48
-  .inst 0x0020100b //   113 ldx x2,x3, [b+256]                           saber.py:56
-  add x8, x3, #1664
-  movk x8, #0x1f00, lsl #48
-  .inst 0x002010a8 //   115 stz z31, [scratch+1664]                      saber.py:70
-  add x7, x3, #1152
-  movk x7, #0x1b00, lsl #48
-  .inst 0x002010a7 //   117 stz z27, [scratch+1152]                      saber.py:70
-  movz x12, #0x4040
-  movk x12, #0x690, lsl #16
-  .inst 0x0020112c //   121 extrv x[64] = z[1::4, 10].32b                strides.py:23
-  sub x10, x16, #3104, lsl #12
-  .inst 0x002011ca //   138 mac16 z[23] = x[64] * y[128]                 saber.py:70
-  sub x6, x16, #2096, lsl #12
-  .inst 0x002011c6 //   122 mac16 z[27] = x[0] * y[128]                  saber.py:56
-  add x13, x3, #2752
-  movk x13, #0x100, lsl #48
-  .inst 0x0020104d //   137 stx x1, [scratch+2752]                       saber.py:70
-  add x14, x3, #1856
-  movk x14, #0x700, lsl #48
-  .inst 0x0020104e //   118 stx x7, [scratch+1856]                       saber.py:70
-  movz x15, #0x41c0
-  movk x15, #0x710, lsl #16
-  .inst 0x0020112f //   124 extrv x[448] = z[1::4, 12].32b               strides.py:23
-  add x5, x14, #1024
-  .inst 0x00201045 //   140 stx x7, [scratch+2880]                       saber.py:70
-  add x16, x1, #128
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   119 ldx x1, [b+128]                              saber.py:56
-  add x9, x3, #136
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //   124 ldy y5, [scratch+136]                        matrices.py:25
-  add x11, x3, #2240
-  movk x11, #0x400, lsl #48
-  .inst 0x0020104b //   134 stx x4, [scratch+2240]                       saber.py:70
-  movz x8, #0x4180
-  movk x8, #0x790, lsl #16
-  .inst 0x00201128 //   125 extrv x[384] = z[1::4, 14].32b               strides.py:23
-  movz x7, #0x4000
-  movk x7, #0x410, lsl #16
-  .inst 0x00201127 //   126 extrv x[0] = z[1::4, 0].32b                  strides.py:23
-  movk x6, #0xb76, lsl #16
-  .inst 0x002011c6 //   141 mac16 z[55] = x[384] * y[128]                saber.py:70
-  movz x12, #0x4180
-  movk x12, #0x590, lsl #16
-  .inst 0x0020112c //   127 extrv x[384] = z[1::4, 6].32b                strides.py:23
-  sub x10, x10, #976, lsl #12
-  .inst 0x002011ca //   139 mac16 z[19] = x[256] * y[128]                saber.py:70
-  sub x13, x14, #1464
-  .inst 0x0020102d //   129 ldy y7, [scratch+392]                        matrices.py:25
-  add x14, x9, #1592
-  .inst 0x0020104e //   124 stx x5, [scratch+1728]                       saber.py:70
-  add x15, x3, #2112
-  .inst 0x0020104f //   142 stx x0, [scratch+2112]                       saber.py:70
-  sub x5, x6, #4080, lsl #12
-  .inst 0x002011c5 //   140 mac16 z[39] = x[448] * y[128]                saber.py:70
-  add x16, x1, #384
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   126 ldx x4, [b+384]                              saber.py:56
-  movz x9, #0x11c0
-  movk x9, #0x4b0, lsl #16
-  .inst 0x00201109 //   128 extrh x[448] = z[11]                         saber.py:56
-  add x11, x3, #200
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   127 ldy y6, [scratch+200]                        matrices.py:25
-  add x7, x1, #192
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   131 ldx x5, [b+192]                              saber.py:56
-  add x6, x11, #2296
-  .inst 0x00201046 //   143 stx x6, [scratch+2496]                       saber.py:70
-  movk x10, #0x830, lsl #16
-  .inst 0x002011ca //   142 mac16 z[3] = x[0] * y[128]                   saber.py:70
-  movz x12, #0x4000
-  movk x12, #0x610, lsl #16
-  .inst 0x0020112c //   143 extrv x[0] = z[1::4, 8].32b                  strides.py:23
-  add x13, x3, #2624
-  .inst 0x0020104d //   159 stx x0, [scratch+2624]                       saber.py:70
-  movz x14, #0xe2
-  movk x14, #0x1, lsl #16
-  .inst 0x002011ce //   144 mac16 z[0::2] += x[64] (*) y[226]            toeplitz.py:42
-  add x15, x1, #64
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   132 ldx x1, [b+64]                               saber.py:56
-  movk x5, #0x870, lsl #16
-  .inst 0x002011c5 //   162 mac16 z[7] = x[0] * y[128]                   saber.py:70
-  .inst 0x00201001 //   133 ldx x0, [b]                                  saber.py:56
-  movk x10, #0xb36, lsl #16
-  .inst 0x002011ca //   148 mac16 z[51] = x[384] * y[128]                saber.py:70
-  .inst 0x00201128 //   149 extrv x[384] = z[1::4, 14].32b               strides.py:23
-  add x9, x11, #2808
-  .inst 0x00201049 //   165 stx x6, [scratch+3008]                       saber.py:70
-  add x11, x1, #256
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   134 ldx x6, [b+256]                              saber.py:56
-  movz x7, #0xda
-  movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //   150 mac16 z[0::2] += x[320] (*) y[218]           toeplitz.py:42
-  movz x6, #0xd2
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //   154 mac16 z[0::2] += x[128] (*) y[210]           toeplitz.py:42
-  add x12, x1, #128
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   138 ldx x2, [b+128]                              saber.py:56
-  movz x13, #0xca
-  movk x13, #0x3, lsl #16
-  .inst 0x002011cd //   158 mac16 z[0::2] += x[192] (*) y[202]           toeplitz.py:42
-  movz x14, #0xc2
-  movk x14, #0x4, lsl #16
-  .inst 0x002011ce //   163 mac16 z[0::2] += x[256] (*) y[194]           toeplitz.py:42
-  movz x15, #0xf972
-  movk x15, #0x7, lsl #16
-  .inst 0x002011cf //   167 mac16 z[0::2] += x[510] (*) y[370]           toeplitz.py:42
-  movz x5, #0xf96a
-  .inst 0x002011c5 //   171 mac16 z[0::2] += x[62] (*) y[362]            toeplitz.py:42
-  sub x10, x16, #256
-  .inst 0x0020100a //   145 ldx x4, [b+128]                              saber.py:56
-  sub x8, x6, #1904
-  .inst 0x002011c8 //   175 mac16 z[0::2] += x[126] (*) y[354]           toeplitz.py:42
-  sub x9, x7, #1920
-  .inst 0x002011c9 //   179 mac16 z[0::2] += x[318] (*) y[346]           toeplitz.py:42
-  movk x7, #0xf952
-  .inst 0x002011c7 //   183 mac16 z[0::2] += x[382] (*) y[338]           toeplitz.py:42
-  add x11, x16, #1088
-  .inst 0x0020100b //   146 ldx x4, [b+1472]                             saber.py:56
-  add x6, x3, #264
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   147 ldy y3, [scratch+264]                        matrices.py:25
-  add x13, x3, #328
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   149 ldy y4, [scratch+328]                        matrices.py:25
-  movz x14, #0x80
-  movk x14, #0xab4, lsl #16
-  movk x14, #0x8000, lsl #48
-  .inst 0x002011ce //   187 mac16 z[43] = x[256] * y[128]                saber.py:56
-  .inst 0x00201010 //   151 ldx x4, [b+384]                              saber.py:56
-  add x15, x12, #128
-  .inst 0x0020100f //   152 ldx x2, [b+256]                              saber.py:56
-  movz x5, #0xf94a
-  movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //   188 mac16 z[0::2] += x[190] (*) y[330]           toeplitz.py:42
-  movz x8, #0xf942
-  movk x8, #0x3, lsl #16
-  .inst 0x002011c8 //   192 mac16 z[0::2] += x[254] (*) y[322]           toeplitz.py:42
-  .inst 0x0020100c //   153 ldx x2, [b+128]                              saber.py:56
-  movz x9, #0xf0f2
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //   196 mac16 z[0::2] += x[508] (*) y[242]           toeplitz.py:42
-  add x7, x3, #2304
-  movk x7, #0x2300, lsl #48
-  .inst 0x002010a7 //   200 stz z35, [scratch+2304]                      saber.py:70
-  .inst 0x0020100a //   160 ldx x4, [b+128]                              saber.py:56
-  add x11, x3, #520
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   161 ldy y5, [scratch+520]                        matrices.py:25
-  add x6, x3, #584
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   163 ldy y6, [scratch+584]                        matrices.py:25
-  add x13, x3, #776
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   165 ldy y2, [scratch+776]                        matrices.py:25
-  movz x14, #0xf0ea
-  .inst 0x002011ce //   201 mac16 z[0::2] += x[60] (*) y[234]            toeplitz.py:42
-  movz x5, #0xf0e2
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //   205 mac16 z[0::2] += x[124] (*) y[226]           toeplitz.py:42
-  movz x8, #0xf0da
-  movk x8, #0x4, lsl #16
-  .inst 0x002011c8 //   209 mac16 z[0::2] += x[316] (*) y[218]           toeplitz.py:42
-  movz x9, #0xf0d2
-  movk x9, #0x5, lsl #16
-  .inst 0x002011c9 //   213 mac16 z[0::2] += x[380] (*) y[210]           toeplitz.py:42
-  .inst 0x0020100f //   172 ldx x2, [b+256]                              saber.py:56
-  movz x7, #0xf0ca
-  movk x7, #0x2, lsl #16
-  .inst 0x002011c7 //   217 mac16 z[0::2] += x[188] (*) y[202]           toeplitz.py:42
-  .inst 0x00201010 //   176 ldx x4, [b+384]                              saber.py:56
-  movz x11, #0xf0c2
-  movk x11, #0x3, lsl #16
-  .inst 0x002011cb //   221 mac16 z[0::2] += x[252] (*) y[194]           toeplitz.py:42
-  add x6, x3, #712
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   180 ldy y4, [scratch+712]                        matrices.py:25
-  .inst 0x0020100c //   182 ldx x2, [b+128]                              saber.py:56
-  add x13, x3, #456
-  .inst 0x0020102d //   183 ldy y0, [scratch+456]                        matrices.py:25
-  movz x14, #0xe9f2
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //   225 mac16 z[0::2] += x[506] (*) y[498]           toeplitz.py:42
-  .inst 0x0020100a //   189 ldx x4, [b+128]                              saber.py:56
-  movz x5, #0xe9ea
-  .inst 0x002011c5 //   229 mac16 z[0::2] += x[58] (*) y[490]            toeplitz.py:42
-  movz x8, #0xe9e2
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //   233 mac16 z[0::2] += x[122] (*) y[482]           toeplitz.py:42
-  movz x9, #0xe9da
-  movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //   237 mac16 z[0::2] += x[314] (*) y[474]           toeplitz.py:42
-  movz x7, #0xe9d2
-  movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //   241 mac16 z[0::2] += x[378] (*) y[466]           toeplitz.py:42
-  .inst 0x00201010 //   197 ldx x4, [b+384]                              saber.py:56
-  .inst 0x0020100f //   198 ldx x2, [b+256]                              saber.py:56
-  movz x11, #0xe9ca
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //   245 mac16 z[0::2] += x[186] (*) y[458]           toeplitz.py:42
-  movz x6, #0xe9c2
-  movk x6, #0x3, lsl #16
-  .inst 0x002011c6 //   249 mac16 z[0::2] += x[250] (*) y[450]           toeplitz.py:42
-  sub x13, x14, #2176
-  .inst 0x002011cd //   253 mac16 z[0::2] += x[504] (*) y[370]           toeplitz.py:42
-  movz x14, #0xe16a
-  .inst 0x002011ce //   257 mac16 z[0::2] += x[56] (*) y[362]            toeplitz.py:42
-  .inst 0x0020100c //   210 ldx x2, [b+128]                              saber.py:56
-  sub x5, x8, #2176
-  .inst 0x002011c5 //   261 mac16 z[0::2] += x[120] (*) y[354]           toeplitz.py:42
-  .inst 0x0020100f //   214 ldx x2, [b+256]                              saber.py:56
-  add x8, x3, #648
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   215 ldy y3, [scratch+648]                        matrices.py:25
-  .inst 0x0020100a //   217 ldx x4, [b+128]                              saber.py:56
-  sub x9, x9, #2176
-  .inst 0x002011c9 //   265 mac16 z[0::2] += x[312] (*) y[346]           toeplitz.py:42
-  sub x7, x7, #2176
-  .inst 0x002011c7 //   269 mac16 z[0::2] += x[376] (*) y[338]           toeplitz.py:42
-  sub x11, x11, #2176
-  .inst 0x002011cb //   273 mac16 z[0::2] += x[184] (*) y[330]           toeplitz.py:42
-  .inst 0x00201010 //   226 ldx x4, [b+384]                              saber.py:56
-  sub x6, x6, #2176
-  .inst 0x002011c6 //   277 mac16 z[0::2] += x[248] (*) y[322]           toeplitz.py:42
-  sub x13, x13, #2176
-  .inst 0x002011cd //   281 mac16 z[0::2] += x[502] (*) y[242]           toeplitz.py:42
-  movz x14, #0xd8ea
-  .inst 0x002011ce //   285 mac16 z[0::2] += x[54] (*) y[234]            toeplitz.py:42
-  .inst 0x0020100c //   238 ldx x2, [b+128]                              saber.py:56
-  .inst 0x0020100a //   245 ldx x4, [b+128]                              saber.py:56
-  sub x5, x5, #2176
-  .inst 0x002011c5 //   289 mac16 z[0::2] += x[118] (*) y[226]           toeplitz.py:42
-  sub x8, x9, #2176
-  .inst 0x002011c8 //   293 mac16 z[0::2] += x[310] (*) y[218]           toeplitz.py:42
-  .inst 0x0020100f //   246 ldx x2, [b+256]                              saber.py:56
-  .inst 0x00201010 //   247 ldx x4, [b+384]                              saber.py:56
-  sub x9, x7, #2176
-  .inst 0x002011c9 //   297 mac16 z[0::2] += x[374] (*) y[210]           toeplitz.py:42
-  sub x7, x11, #2176
-  .inst 0x002011c7 //   301 mac16 z[0::2] += x[182] (*) y[202]           toeplitz.py:42
-  sub x11, x6, #2176
-  .inst 0x002011cb //   305 mac16 z[0::2] += x[246] (*) y[194]           toeplitz.py:42
-  add x6, x3, #840
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   258 ldy y3, [scratch+840]                        matrices.py:25
-  sub x13, x13, #2112
-  .inst 0x002011cd //   309 mac16 z[0::2] += x[500] (*) y[178]           toeplitz.py:42
-  movz x14, #0xd0aa
-  .inst 0x002011ce //   313 mac16 z[0::2] += x[52] (*) y[170]            toeplitz.py:42
-  .inst 0x0020100c //   266 ldx x2, [b+128]                              saber.py:56
-  sub x5, x5, #2112
-  .inst 0x002011c5 //   317 mac16 z[0::2] += x[116] (*) y[162]           toeplitz.py:42
-  add x8, x3, #968
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   270 ldy y5, [scratch+968]                        matrices.py:25
-  add x16, x3, #904
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   272 ldy y4, [scratch+904]                        matrices.py:25
-  .inst 0x0020100a //   274 ldx x4, [b+128]                              saber.py:56
-  movz x9, #0xd09a
-  movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //   321 mac16 z[0::2] += x[308] (*) y[154]           toeplitz.py:42
-  movz x7, #0xd092
-  movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //   325 mac16 z[0::2] += x[372] (*) y[146]           toeplitz.py:42
-  add x11, x1, #384
-  movk x11, #0x4400, lsl #48
-  .inst 0x0020100b //   278 ldx x4,x5, [b+384]                           saber.py:56
-  .inst 0x0020100f //   280 ldx x2, [b+256]                              saber.py:56
-  movz x6, #0xd08a
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //   329 mac16 z[0::2] += x[180] (*) y[138]           toeplitz.py:42
-  movz x13, #0xd082
-  movk x13, #0x3, lsl #16
-  .inst 0x002011cd //   333 mac16 z[0::2] += x[244] (*) y[130]           toeplitz.py:42
-  movz x14, #0xc932
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //   337 mac16 z[0::2] += x[498] (*) y[306]           toeplitz.py:42
-  movz x12, #0xc92a
-  .inst 0x002011cc //   341 mac16 z[0::2] += x[50] (*) y[298]            toeplitz.py:42
-  movk x10, #0x4000, lsl #48
-  .inst 0x0020100a //   294 ldx x0,x1, [b+128]                           saber.py:56
-  add x5, x1, #64
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   296 ldx x7, [b+64]                               saber.py:56
-  sub x8, x14, #16
-  .inst 0x002011c8 //   345 mac16 z[0::2] += x[498] (*) y[290]           toeplitz.py:42
-  movz x16, #0xc91a
-  .inst 0x002011d0 //   349 mac16 z[0::2] += x[50] (*) y[282]            toeplitz.py:42
-  movz x9, #0xc912
-  movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //   353 mac16 z[0::2] += x[114] (*) y[274]           toeplitz.py:42
-  add x7, x3, #2432
-  movk x7, #0x3300, lsl #48
-  .inst 0x002010a7 //   357 stz z51, [scratch+2432]                      saber.py:70
-  add x11, x3, #2944
+  .inst 0x00201247 //    95 vecint z[57] += 0 + y[0].zip4        saber.py:43 > strides.py:27
+  add x11, x3, #896
   movk x11, #0x3700, lsl #48
-  .inst 0x002010ab //   358 stz z55, [scratch+2944]                      saber.py:70
-  add x15, x3, #2176
-  movk x15, #0x1300, lsl #48
-  .inst 0x002010af //   359 stz z19, [scratch+2176]                      saber.py:70
-  add x6, x3, #2816
-  movk x6, #0x2700, lsl #48
-  .inst 0x002010a6 //   360 stz z39, [scratch+2816]                      saber.py:70
-  add x13, x3, #2560
-  movk x13, #0x700, lsl #48
-  .inst 0x002010ad //   361 stz z7, [scratch+2560]                       saber.py:70
-  add x14, x3, #2688
-  movk x14, #0x1700, lsl #48
-  .inst 0x002010ae //   362 stz z23, [scratch+2688]                      saber.py:70
-  add x12, x3, #0
-  movk x12, #0x4600, lsl #48
-  .inst 0x0020102c //   330 ldy y6,y7, [scratch]                         matrices.py:25
-  add x10, x3, #128
-  movk x10, #0x4200, lsl #48
-  .inst 0x0020102a //   332 ldy y2,y3, [scratch+128]                     matrices.py:25
-  movz x5, #0xc90a
-  movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //   363 mac16 z[0::2] += x[178] (*) y[266]           toeplitz.py:42
-  movz x8, #0xc902
-  movk x8, #0x3, lsl #16
-  .inst 0x002011c8 //   367 mac16 z[0::2] += x[242] (*) y[258]           toeplitz.py:42
-  add x16, x3, #256
-  movk x16, #0x4400, lsl #48
-  .inst 0x00201030 //   338 ldy y4,y5, [scratch+256]                     matrices.py:25
-  movz x9, #0x182
-  movk x9, #0x5, lsl #16
-  .inst 0x002011c9 //   371 mac16 z[0::2] += x[320] (*) y[386]           toeplitz.py:42
-  sub x7, x9, #2304
-  .inst 0x002011c7 //   375 mac16 z[0::2] += x[318] (*) y[130]           toeplitz.py:42
-  sub x11, x7, #1920
-  .inst 0x002011cb //   379 mac16 z[0::2] += x[316] (*) y[258]           toeplitz.py:42
-  add x15, x3, #2048
-  movk x15, #0x300, lsl #48
-  .inst 0x002010af //   383 stz z3, [scratch+2048]                       saber.py:70
-  add x6, x16, #384
-  .inst 0x00201026 //   354 ldy y4,y5, [scratch+640]                     matrices.py:25
-  add x13, x1, #896
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   356 ldx x1, [b+896]                              saber.py:56
-  add x14, x1, #768
-  movk x14, #0x4700, lsl #48
-  .inst 0x0020100e //   357 ldx x7,x0, [b+768]                           saber.py:56
-  add x12, x12, #384
-  .inst 0x0020102c //   359 ldy y6,y7, [scratch+384]                     matrices.py:25
-  sub x10, x7, #3840
-  .inst 0x002011ca //   384 mac16 z[0::2] += x[314] (*) y[386]           toeplitz.py:42
-  add x5, x12, #128
-  .inst 0x00201025 //   361 ldy y6,y7, [scratch+512]                     matrices.py:25
-  sub x8, x9, #2, lsl #12
-  .inst 0x002011c8 //   388 mac16 z[0::2] += x[312] (*) y[386]           toeplitz.py:42
-  movz x16, #0x1080
-  movk x16, #0x5b0, lsl #16
-  .inst 0x00201110 //   392 extrh x[128] = z[27]                         saber.py:56
-  sub x9, x15, #696
-  .inst 0x00201029 //   363 ldy y3, [scratch+1352]                       matrices.py:25
-  movk x7, #0xd902
-  .inst 0x002011c7 //   393 mac16 z[0::2] += x[310] (*) y[258]           toeplitz.py:42
-  add x11, x3, #768
-  movk x11, #0x4700, lsl #48
-  .inst 0x0020102b //   365 ldy y7,y0, [scratch+768]                     matrices.py:25
-  add x15, x3, #1160
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   367 ldy y6, [scratch+1160]                       matrices.py:25
-  add x6, x6, #256
-  .inst 0x00201026 //   369 ldy y4,y5, [scratch+896]                     matrices.py:25
-  sub x13, x8, #4032
-  .inst 0x002011cd //   397 mac16 z[0::2] += x[308] (*) y[450]           toeplitz.py:42
-  movk x8, #0xc902
-  .inst 0x002011c8 //   401 mac16 z[0::2] += x[306] (*) y[258]           toeplitz.py:42
-  add x14, x3, #1096
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //   371 ldy y5, [scratch+1096]                       matrices.py:25
-  add x12, x3, #1032
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   373 ldy y4, [scratch+1032]                       matrices.py:25
-  add x10, x1, #512
-  movk x10, #0x4300, lsl #48
-  .inst 0x0020100a //   375 ldx x3,x4, [b+512]                           saber.py:56
-  add x5, x1, #640
-  movk x5, #0x4500, lsl #48
-  .inst 0x00201005 //   377 ldx x5,x6, [b+640]                           saber.py:56
-  add x16, x3, #1224
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   379 ldy y7, [scratch+1224]                       matrices.py:25
-  movz x9, #0x132
-  movk x9, #0x3, lsl #16
-  .inst 0x002011c9 //   405 mac16 z[0::2] += x[192] (*) y[306]           toeplitz.py:42
-  movk x7, #0x12a
-  .inst 0x002011c7 //   409 mac16 z[0::2] += x[256] (*) y[298]           toeplitz.py:42
-  movz x11, #0x122
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //   413 mac16 z[0::2] += x[320] (*) y[290]           toeplitz.py:42
-  movz x15, #0x11a
-  movk x15, #0x6, lsl #16
-  .inst 0x002011cf //   417 mac16 z[0::2] += x[384] (*) y[282]           toeplitz.py:42
-  add x6, x3, #1288
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   381 ldy y2, [scratch+1288]                       matrices.py:25
-  movz x13, #0x112
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //   421 mac16 z[0::2] += x[448] (*) y[274]           toeplitz.py:42
-  movz x8, #0x10a
-  .inst 0x002011c8 //   425 mac16 z[0::2] += x[0] (*) y[266]             toeplitz.py:42
-  movz x14, #0x102
-  movk x14, #0x1, lsl #16
-  .inst 0x002011ce //   429 mac16 z[0::2] += x[64] (*) y[258]            toeplitz.py:42
-  add x12, x3, #1480
+  .inst 0x002010ab //    96 stz z55, [scratch+896]               saber.py:43 > tables.py:51
+  movk x14, #0x8b1, lsl #16
+  .inst 0x002011ce //   105 mac16 z[11] = x[64] * y[128]         saber.py:43 > series.py:46
+  add x13, x3, #1408
+  movk x13, #0x3b00, lsl #48
+  .inst 0x002010ad //   109 stz z59, [scratch+1408]              saber.py:43 > tables.py:51
+  add x6, x3, #1024
+  movk x6, #0xb00, lsl #48
+  .inst 0x002010a6 //   115 stz z11, [scratch+1024]              saber.py:43 > tables.py:51
+  sub x9, x7, #3712
+  sub x9, x9, #4095, lsl #12
+  .inst 0x00201249 //    97 vecint z[41] += 0 + y[384].zip4      saber.py:43 > strides.py:27
+  movk x14, #0x9b2, lsl #16
+  .inst 0x002011ce //   107 mac16 z[27] = x[128] * y[128]        saber.py:43 > series.py:46
+  movk x14, #0xab3, lsl #16
+  .inst 0x002011ce //   100 mac16 z[43] = x[192] * y[128]        saber.py:43 > series.py:46
+  sub x16, x7, #3648
+  sub x16, x16, #2047, lsl #12
+  .inst 0x00201250 //    98 vecint z[49] += 0 + y[448].zip4      saber.py:43 > strides.py:27
+  sub x10, x7, #3616
+  sub x10, x10, #1023, lsl #12
+  .inst 0x0020124a //   101 vecint z[53] += 0 + y[480].zip4      saber.py:43 > strides.py:27
+  sub x15, x7, #3680
+  sub x15, x15, #3071, lsl #12
+  .inst 0x0020124f //   102 vecint z[45] += 0 + y[416].zip4      saber.py:43 > strides.py:27
+  add x5, x7, #32
+  add x5, x5, #1024, lsl #12
+  .inst 0x00201245 //   103 vecint z[61] += 0 + y[32].zip4       saber.py:43 > strides.py:27
+  movz x8, #0x4140
+  movk x8, #0x620, lsl #16
+  .inst 0x00201128 //   104 extrv x[320] = z[2::4, 8].32b        saber.py:43 > strides.py:29
+  add x12, x3, #1600
   movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   385 ldy y5, [scratch+1480]                       matrices.py:25
-  sub x10, x9, #1920
-  .inst 0x002011ca //   433 mac16 z[0::2] += x[190] (*) y[434]           toeplitz.py:42
-  movk x9, #0xf9aa
-  .inst 0x002011c9 //   437 mac16 z[0::2] += x[254] (*) y[426]           toeplitz.py:42
-  sub x5, x11, #1920
-  .inst 0x002011c5 //   441 mac16 z[0::2] += x[318] (*) y[418]           toeplitz.py:42
-  movk x11, #0xf99a
-  .inst 0x002011cb //   445 mac16 z[0::2] += x[382] (*) y[410]           toeplitz.py:42
-  sub x16, x13, #1920
-  .inst 0x002011d0 //   449 mac16 z[0::2] += x[446] (*) y[402]           toeplitz.py:42
-  movk x13, #0xf98a
-  .inst 0x002011cd //   453 mac16 z[0::2] += x[510] (*) y[394]           toeplitz.py:42
-  movz x7, #0xf982
-  .inst 0x002011c7 //   457 mac16 z[0::2] += x[62] (*) y[386]            toeplitz.py:42
-  sub x15, x10, #2304
-  .inst 0x002011cf //   461 mac16 z[0::2] += x[188] (*) y[178]           toeplitz.py:42
-  sub x6, x9, #2304
-  .inst 0x002011c6 //   465 mac16 z[0::2] += x[252] (*) y[170]           toeplitz.py:42
-  sub x8, x5, #2304
-  .inst 0x002011c8 //   469 mac16 z[0::2] += x[316] (*) y[162]           toeplitz.py:42
-  sub x14, x11, #2304
-  .inst 0x002011ce //   473 mac16 z[0::2] += x[380] (*) y[154]           toeplitz.py:42
-  sub x12, x16, #2304
-  .inst 0x002011cc //   477 mac16 z[0::2] += x[444] (*) y[146]           toeplitz.py:42
-  sub x10, x13, #2304
-  .inst 0x002011ca //   481 mac16 z[0::2] += x[508] (*) y[138]           toeplitz.py:42
-  movz x9, #0xf082
-  .inst 0x002011c9 //   485 mac16 z[0::2] += x[60] (*) y[130]            toeplitz.py:42
-  add x5, x3, #1416
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   438 ldy y4, [scratch+1416]                       matrices.py:25
-  sub x11, x15, #1920
-  .inst 0x002011cb //   489 mac16 z[0::2] += x[186] (*) y[306]           toeplitz.py:42
-  sub x16, x6, #1920
-  .inst 0x002011d0 //   493 mac16 z[0::2] += x[250] (*) y[298]           toeplitz.py:42
-  add x13, x3, #1544
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   446 ldy y6, [scratch+1544]                       matrices.py:25
-  add x7, x3, #1608
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   448 ldy y7, [scratch+1608]                       matrices.py:25
-  add x15, x3, #1672
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   450 ldy y2, [scratch+1672]                       matrices.py:25
-  add x6, x3, #1736
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   452 ldy y3, [scratch+1736]                       matrices.py:25
-  sub x8, x8, #1920
-  .inst 0x002011c8 //   497 mac16 z[0::2] += x[314] (*) y[290]           toeplitz.py:42
-  sub x14, x14, #1920
-  .inst 0x002011ce //   501 mac16 z[0::2] += x[378] (*) y[282]           toeplitz.py:42
-  sub x12, x12, #1920
-  .inst 0x002011cc //   505 mac16 z[0::2] += x[442] (*) y[274]           toeplitz.py:42
-  sub x10, x10, #1920
-  .inst 0x002011ca //   509 mac16 z[0::2] += x[506] (*) y[266]           toeplitz.py:42
-  add x9, x3, #1864
-  .inst 0x00201029 //   462 ldy y0, [scratch+1864]                       matrices.py:25
-  movz x5, #0xe902
-  .inst 0x002011c5 //   513 mac16 z[0::2] += x[58] (*) y[258]            toeplitz.py:42
-  sub x11, x11, #1920
-  .inst 0x002011cb //   517 mac16 z[0::2] += x[184] (*) y[434]           toeplitz.py:42
-  sub x16, x16, #1920
-  .inst 0x002011d0 //   521 mac16 z[0::2] += x[248] (*) y[426]           toeplitz.py:42
-  sub x13, x8, #1920
-  .inst 0x002011cd //   525 mac16 z[0::2] += x[312] (*) y[418]           toeplitz.py:42
-  sub x7, x14, #1920
-  .inst 0x002011c7 //   529 mac16 z[0::2] += x[376] (*) y[410]           toeplitz.py:42
-  sub x15, x12, #1920
-  .inst 0x002011cf //   533 mac16 z[0::2] += x[440] (*) y[402]           toeplitz.py:42
-  sub x6, x10, #1920
-  .inst 0x002011c6 //   537 mac16 z[0::2] += x[504] (*) y[394]           toeplitz.py:42
-  movz x8, #0xe182
-  .inst 0x002011c8 //   541 mac16 z[0::2] += x[56] (*) y[386]            toeplitz.py:42
-  add x14, x3, #1800
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   494 ldy y7, [scratch+1800]                       matrices.py:25
-  add x12, x3, #1928
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   496 ldy y6, [scratch+1928]                       matrices.py:25
-  add x10, x3, #1152
-  movk x10, #0x4400, lsl #48
-  .inst 0x0020102a //   498 ldy y4,y5, [scratch+1152]                    matrices.py:25
-  sub x9, x11, #2304
-  .inst 0x002011c9 //   545 mac16 z[0::2] += x[182] (*) y[178]           toeplitz.py:42
-  sub x5, x16, #2304
-  .inst 0x002011c5 //   549 mac16 z[0::2] += x[246] (*) y[170]           toeplitz.py:42
-  sub x11, x13, #2304
-  .inst 0x002011cb //   553 mac16 z[0::2] += x[310] (*) y[162]           toeplitz.py:42
-  sub x16, x7, #2304
-  .inst 0x002011d0 //   557 mac16 z[0::2] += x[374] (*) y[154]           toeplitz.py:42
-  sub x13, x15, #2304
-  .inst 0x002011cd //   561 mac16 z[0::2] += x[438] (*) y[146]           toeplitz.py:42
-  sub x7, x6, #2304
-  .inst 0x002011c7 //   565 mac16 z[0::2] += x[502] (*) y[138]           toeplitz.py:42
-  movz x15, #0xd882
-  .inst 0x002011cf //   569 mac16 z[0::2] += x[54] (*) y[130]            toeplitz.py:42
-  sub x6, x9, #1728
-  .inst 0x002011c6 //   573 mac16 z[0::2] += x[180] (*) y[498]           toeplitz.py:42
-  add x8, x3, #1024
-  movk x8, #0x4200, lsl #48
-  .inst 0x00201028 //   526 ldy y2,y3, [scratch+1024]                    matrices.py:25
-  sub x14, x5, #1728
-  .inst 0x002011ce //   577 mac16 z[0::2] += x[244] (*) y[490]           toeplitz.py:42
-  sub x12, x11, #1728
-  .inst 0x002011cc //   581 mac16 z[0::2] += x[308] (*) y[482]           toeplitz.py:42
-  sub x10, x16, #1728
-  .inst 0x002011ca //   585 mac16 z[0::2] += x[372] (*) y[474]           toeplitz.py:42
-  sub x9, x13, #1728
-  .inst 0x002011c9 //   589 mac16 z[0::2] += x[436] (*) y[466]           toeplitz.py:42
-  sub x5, x7, #1728
-  .inst 0x002011c5 //   593 mac16 z[0::2] += x[500] (*) y[458]           toeplitz.py:42
-  movz x11, #0xd1c2
-  .inst 0x002011cb //   597 mac16 z[0::2] += x[52] (*) y[450]            toeplitz.py:42
-  add x16, x3, #1992
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   550 ldy y7, [scratch+1992]                       matrices.py:25
-  sub x13, x6, #2112
-  .inst 0x002011cd //   601 mac16 z[0::2] += x[178] (*) y[434]           toeplitz.py:42
-  sub x7, x14, #2112
-  .inst 0x002011c7 //   605 mac16 z[0::2] += x[242] (*) y[426]           toeplitz.py:42
-  sub x15, x12, #2112
-  .inst 0x002011cf //   609 mac16 z[0::2] += x[306] (*) y[418]           toeplitz.py:42
-  sub x6, x10, #2112
-  .inst 0x002011c6 //   613 mac16 z[0::2] += x[370] (*) y[410]           toeplitz.py:42
-  sub x8, x9, #2112
-  .inst 0x002011c8 //   617 mac16 z[0::2] += x[434] (*) y[402]           toeplitz.py:42
-  sub x14, x5, #2112
-  .inst 0x002011ce //   621 mac16 z[0::2] += x[498] (*) y[394]           toeplitz.py:42
-  add x12, x1, #960
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   574 ldx x2, [b+960]                              saber.py:56
-  movz x10, #0xc982
-  .inst 0x002011ca //   625 mac16 z[0::2] += x[50] (*) y[386]            toeplitz.py:42
-  movk x13, #0x82
-  .inst 0x002011cd //   629 mac16 z[0::2] += x[128] (*) y[130]           toeplitz.py:42
-  add x9, x3, #1280
-  movk x9, #0x4600, lsl #48
-  .inst 0x00201029 //   582 ldy y6,y7, [scratch+1280]                    matrices.py:25
-  add x5, x3, #1408
-  movk x5, #0x4200, lsl #48
-  .inst 0x00201025 //   584 ldy y2,y3, [scratch+1408]                    matrices.py:25
-  sub x11, x13, #1920
-  .inst 0x002011cb //   633 mac16 z[0::2] += x[126] (*) y[258]           toeplitz.py:42
-  sub x16, x13, #3840
-  .inst 0x002011d0 //   637 mac16 z[0::2] += x[124] (*) y[386]           toeplitz.py:42
-  movk x11, #0xe882
-  .inst 0x002011cb //   641 mac16 z[0::2] += x[122] (*) y[130]           toeplitz.py:42
-  add x7, x3, #1536
-  movk x7, #0x4400, lsl #48
-  .inst 0x00201027 //   594 ldy y4,y5, [scratch+1536]                    matrices.py:25
-  movk x16, #0xe102
-  .inst 0x002011d0 //   645 mac16 z[0::2] += x[120] (*) y[258]           toeplitz.py:42
-  add x15, x7, #384
-  .inst 0x0020102f //   598 ldy y4,y5, [scratch+1920]                    matrices.py:25
-  add x6, x5, #384
-  .inst 0x00201026 //   600 ldy y2,y3, [scratch+1792]                    matrices.py:25
-  add x8, x9, #384
-  .inst 0x00201028 //   602 ldy y6,y7, [scratch+1664]                    matrices.py:25
-  add x14, x10, #17, lsl #12
-  .inst 0x002011ce //   649 mac16 z[0::2] += x[118] (*) y[386]           toeplitz.py:42
-  sub x12, x14, #2304
-  .inst 0x002011cc //   653 mac16 z[0::2] += x[116] (*) y[130]           toeplitz.py:42
-  movk x14, #0xc902
-  .inst 0x002011ce //   657 mac16 z[0::2] += x[114] (*) y[258]           toeplitz.py:42
-  add x10, x3, #2376
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   610 ldy y5, [scratch+2376]                       matrices.py:25
-  add x13, x1, #1024
-  movk x13, #0x4300, lsl #48
-  .inst 0x0020100d //   612 ldx x3,x4, [b+1024]                          saber.py:56
-  add x9, x1, #1152
-  movk x9, #0x4500, lsl #48
-  .inst 0x00201009 //   614 ldx x5,x6, [b+1152]                          saber.py:56
-  add x5, x1, #1280
-  movk x5, #0x4700, lsl #48
-  .inst 0x00201005 //   616 ldx x7,x0, [b+1280]                          saber.py:56
-  add x11, x1, #1408
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   618 ldx x1, [b+1408]                             saber.py:56
-  movz x7, #0x1080
-  movk x7, #0x6b0, lsl #16
-  .inst 0x00201107 //   661 extrh x[128] = z[43]                         saber.py:56
-  add x16, x3, #2248
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   619 ldy y3, [scratch+2248]                       matrices.py:25
-  add x15, x3, #2312
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   621 ldy y4, [scratch+2312]                       matrices.py:25
-  add x6, x3, #2056
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   623 ldy y6, [scratch+2056]                       matrices.py:25
-  add x8, x3, #2184
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   625 ldy y2, [scratch+2184]                       matrices.py:25
-  add x12, x3, #2120
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   627 ldy y7, [scratch+2120]                       matrices.py:25
-  movz x14, #0x1b2
-  movk x14, #0x3, lsl #16
-  .inst 0x002011ce //   662 mac16 z[0::2] += x[192] (*) y[434]           toeplitz.py:42
-  movz x10, #0x1aa
-  movk x10, #0x4, lsl #16
-  .inst 0x002011ca //   666 mac16 z[0::2] += x[256] (*) y[426]           toeplitz.py:42
-  movz x13, #0x1a2
-  movk x13, #0x5, lsl #16
-  .inst 0x002011cd //   670 mac16 z[0::2] += x[320] (*) y[418]           toeplitz.py:42
-  movz x9, #0x19a
-  movk x9, #0x6, lsl #16
-  .inst 0x002011c9 //   674 mac16 z[0::2] += x[384] (*) y[410]           toeplitz.py:42
-  movz x5, #0x192
-  movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //   678 mac16 z[0::2] += x[448] (*) y[402]           toeplitz.py:42
-  movz x11, #0x18a
-  .inst 0x002011cb //   682 mac16 z[0::2] += x[0] (*) y[394]             toeplitz.py:42
-  movz x7, #0x182
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //   686 mac16 z[0::2] += x[64] (*) y[386]            toeplitz.py:42
-  sub x16, x14, #2304
-  .inst 0x002011d0 //   690 mac16 z[0::2] += x[190] (*) y[178]           toeplitz.py:42
-  sub x15, x10, #2304
-  .inst 0x002011cf //   694 mac16 z[0::2] += x[254] (*) y[170]           toeplitz.py:42
-  movk x10, #0xf8a2
-  .inst 0x002011ca //   698 mac16 z[0::2] += x[318] (*) y[162]           toeplitz.py:42
-  sub x6, x9, #2304
-  .inst 0x002011c6 //   702 mac16 z[0::2] += x[382] (*) y[154]           toeplitz.py:42
-  sub x8, x5, #2304
-  .inst 0x002011c8 //   706 mac16 z[0::2] += x[446] (*) y[146]           toeplitz.py:42
-  movk x5, #0xf88a
-  .inst 0x002011c5 //   710 mac16 z[0::2] += x[510] (*) y[138]           toeplitz.py:42
-  movz x12, #0xf882
-  .inst 0x002011cc //   714 mac16 z[0::2] += x[62] (*) y[130]            toeplitz.py:42
-  sub x14, x16, #1920
-  .inst 0x002011ce //   718 mac16 z[0::2] += x[188] (*) y[306]           toeplitz.py:42
-  sub x13, x15, #1920
-  .inst 0x002011cd //   722 mac16 z[0::2] += x[252] (*) y[298]           toeplitz.py:42
-  sub x9, x10, #1920
-  .inst 0x002011c9 //   726 mac16 z[0::2] += x[316] (*) y[290]           toeplitz.py:42
-  sub x11, x6, #1920
-  .inst 0x002011cb //   730 mac16 z[0::2] += x[380] (*) y[282]           toeplitz.py:42
-  add x7, x3, #2440
+  .inst 0x0020104c //   120 stx x5, [scratch+1600]               saber.py:43 > tables.py:51
+  movk x14, #0x8f5, lsl #16
+  .inst 0x002011ce //   120 mac16 z[15] = x[320] * y[128]        saber.py:43 > series.py:46
+  add x7, x8, #1792, lsl #12
+  .inst 0x00201127 //   113 extrv x[320] = z[1::4, 10].32b       saber.py:43 > strides.py:29
+  add x11, x12, #1152
+  .inst 0x0020104b //   129 stx x5, [scratch+2752]               saber.py:43 > tables.py:51
+  movk x14, #0x9f6, lsl #16
+  .inst 0x002011ce //   108 mac16 z[31] = x[384] * y[128]        saber.py:43 > series.py:46
+  movk x14, #0xaf7, lsl #16
+  .inst 0x002011ce //   110 mac16 z[47] = x[448] * y[128]        saber.py:43 > series.py:46
+  add x13, x3, #1088
+  movk x13, #0x100, lsl #48
+  .inst 0x0020104d //   105 stx x1, [scratch+1088]               saber.py:43 > tables.py:51
+  movz x6, #0x4100
+  movk x6, #0x510, lsl #16
+  .inst 0x00201126 //   114 extrv x[256] = z[1::4, 4].32b        saber.py:43 > strides.py:29
+  sub x9, x14, #3120, lsl #12
+  .inst 0x002011c9 //   130 mac16 z[35] = x[256] * y[128]        saber.py:43 > series.py:46
+  add x16, x3, #768
+  movk x16, #0x2700, lsl #48
+  .inst 0x002010b0 //   111 stz z39, [scratch+768]               saber.py:43 > tables.py:51
+  add x10, x1, #448
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   105 ldx x1, [b+448]                      saber.py:43 > series.py:82
+  add x15, x3, #2304
+  movk x15, #0x2300, lsl #48
+  .inst 0x002010af //   140 stz z35, [scratch+2304]              saber.py:43 > tables.py:51
+  add x5, x3, #1152
+  movk x5, #0x1b00, lsl #48
+  .inst 0x002010a5 //   117 stz z27, [scratch+1152]              saber.py:43 > tables.py:51
+  add x8, x3, #1344
+  movk x8, #0x300, lsl #48
+  .inst 0x00201048 //   107 stx x3, [scratch+1344]               saber.py:43 > tables.py:51
+  add x12, x3, #1280
+  movk x12, #0x2b00, lsl #48
+  .inst 0x002010ac //   112 stz z43, [scratch+1280]              saber.py:43 > tables.py:51
+  add x7, x3, #1728
   movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   683 ldy y6, [scratch+2440]                       matrices.py:25
-  add x16, x3, #2504
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   685 ldy y7, [scratch+2504]                       matrices.py:25
-  add x15, x3, #2632
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //   687 ldy y3, [scratch+2632]                       matrices.py:25
-  add x10, x3, #2568
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   689 ldy y2, [scratch+2568]                       matrices.py:25
-  sub x6, x8, #1920
-  .inst 0x002011c6 //   734 mac16 z[0::2] += x[444] (*) y[274]           toeplitz.py:42
-  sub x8, x5, #1920
-  .inst 0x002011c8 //   738 mac16 z[0::2] += x[508] (*) y[266]           toeplitz.py:42
-  movz x5, #0xf102
-  .inst 0x002011c5 //   742 mac16 z[0::2] += x[60] (*) y[258]            toeplitz.py:42
-  sub x12, x14, #1920
-  .inst 0x002011cc //   746 mac16 z[0::2] += x[186] (*) y[434]           toeplitz.py:42
-  sub x14, x13, #1920
-  .inst 0x002011ce //   750 mac16 z[0::2] += x[250] (*) y[426]           toeplitz.py:42
-  sub x13, x9, #1920
-  .inst 0x002011cd //   754 mac16 z[0::2] += x[314] (*) y[418]           toeplitz.py:42
-  sub x9, x11, #1920
-  .inst 0x002011c9 //   758 mac16 z[0::2] += x[378] (*) y[410]           toeplitz.py:42
-  sub x11, x6, #1920
-  .inst 0x002011cb //   762 mac16 z[0::2] += x[442] (*) y[402]           toeplitz.py:42
-  add x7, x3, #2696
+  .inst 0x00201047 //   108 stx x6, [scratch+1728]               saber.py:43 > tables.py:51
+  add x11, x3, #1856
+  movk x11, #0x700, lsl #48
+  .inst 0x0020104b //   109 stx x7, [scratch+1856]               saber.py:43 > tables.py:51
+  movk x14, #0x975, lsl #16
+  .inst 0x002011ce //   129 mac16 z[23] = x[320] * y[128]        saber.py:43 > series.py:46
+  movz x13, #0x41c0
+  movk x13, #0x590, lsl #16
+  .inst 0x0020112d //   116 extrv x[448] = z[1::4, 6].32b        saber.py:43 > strides.py:29
+  add x6, x3, #1536
+  movk x6, #0xf00, lsl #48
+  .inst 0x002010a6 //   131 stz z15, [scratch+1536]              saber.py:43 > tables.py:51
+  add x9, x3, #1664
+  movk x9, #0x1f00, lsl #48
+  .inst 0x002010a9 //   118 stz z31, [scratch+1664]              saber.py:43 > tables.py:51
+  movz x16, #0x40c0
+  movk x16, #0x490, lsl #16
+  .inst 0x00201130 //   119 extrv x[192] = z[1::4, 2].32b        saber.py:43 > strides.py:29
+  sub x10, x14, #1056, lsl #12
+  .inst 0x002011ca //   136 mac16 z[19] = x[192] * y[128]        saber.py:43 > series.py:46
+  add x15, x3, #1792
+  movk x15, #0x2f00, lsl #48
+  .inst 0x002010af //   121 stz z47, [scratch+1792]              saber.py:43 > tables.py:51
+  add x5, x3, #1920
+  movk x5, #0x3f00, lsl #48
+  .inst 0x002010a5 //   122 stz z63, [scratch+1920]              saber.py:43 > tables.py:51
+  sub x8, x14, #3136, lsl #12
+  .inst 0x002011c8 //   123 mac16 z[11] = x[64] * y[128]         saber.py:43 > series.py:46
+  add x12, x3, #256
+  movk x12, #0x4700, lsl #48
+  .inst 0x0020102c //   117 ldy y7,y0, [scratch+256]             saber.py:43 > tables.py:39
+  add x7, x3, #2368
   movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   715 ldy y4, [scratch+2696]                       matrices.py:25
-  add x16, x3, #2760
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   717 ldy y5, [scratch+2760]                       matrices.py:25
-  sub x15, x8, #1920
-  .inst 0x002011cf //   766 mac16 z[0::2] += x[506] (*) y[394]           toeplitz.py:42
-  movz x10, #0xe982
-  .inst 0x002011ca //   770 mac16 z[0::2] += x[58] (*) y[386]            toeplitz.py:42
-  sub x6, x12, #2304
-  .inst 0x002011c6 //   774 mac16 z[0::2] += x[184] (*) y[178]           toeplitz.py:42
-  sub x8, x14, #2304
-  .inst 0x002011c8 //   778 mac16 z[0::2] += x[248] (*) y[170]           toeplitz.py:42
-  sub x5, x13, #2304
-  .inst 0x002011c5 //   782 mac16 z[0::2] += x[312] (*) y[162]           toeplitz.py:42
-  sub x12, x9, #2304
-  .inst 0x002011cc //   786 mac16 z[0::2] += x[376] (*) y[154]           toeplitz.py:42
-  sub x14, x11, #2304
-  .inst 0x002011ce //   790 mac16 z[0::2] += x[440] (*) y[146]           toeplitz.py:42
-  add x13, x3, #2888
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   743 ldy y7, [scratch+2888]                       matrices.py:25
-  add x9, x3, #2824
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   745 ldy y6, [scratch+2824]                       matrices.py:25
-  sub x11, x15, #2304
-  .inst 0x002011cb //   794 mac16 z[0::2] += x[504] (*) y[138]           toeplitz.py:42
-  movz x7, #0xe082
-  .inst 0x002011c7 //   798 mac16 z[0::2] += x[56] (*) y[130]            toeplitz.py:42
-  sub x16, x6, #1920
-  .inst 0x002011d0 //   802 mac16 z[0::2] += x[182] (*) y[306]           toeplitz.py:42
-  sub x15, x8, #1920
-  .inst 0x002011cf //   806 mac16 z[0::2] += x[246] (*) y[298]           toeplitz.py:42
-  sub x10, x5, #1920
-  .inst 0x002011ca //   810 mac16 z[0::2] += x[310] (*) y[290]           toeplitz.py:42
-  sub x6, x12, #1920
-  .inst 0x002011c6 //   814 mac16 z[0::2] += x[374] (*) y[282]           toeplitz.py:42
-  sub x8, x14, #1920
-  .inst 0x002011c8 //   818 mac16 z[0::2] += x[438] (*) y[274]           toeplitz.py:42
-  sub x5, x11, #1920
-  .inst 0x002011c5 //   822 mac16 z[0::2] += x[502] (*) y[266]           toeplitz.py:42
-  movz x12, #0xd902
-  .inst 0x002011cc //   826 mac16 z[0::2] += x[54] (*) y[258]            toeplitz.py:42
-  sub x14, x16, #1920
-  .inst 0x002011ce //   830 mac16 z[0::2] += x[180] (*) y[434]           toeplitz.py:42
-  add x13, x3, #3016
+  .inst 0x00201047 //   130 stx x4, [scratch+2368]               saber.py:43 > tables.py:51
+  movz x11, #0x4140
+  movk x11, #0x410, lsl #16
+  .inst 0x0020112b //   124 extrv x[320] = z[1::4, 0].32b        saber.py:43 > strides.py:29
+  movk x14, #0x835, lsl #16
+  .inst 0x002011ce //   141 mac16 z[3] = x[320] * y[128]         saber.py:43 > series.py:46
+  add x13, x3, #2048
   movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   783 ldy y3, [scratch+3016]                       matrices.py:25
-  add x9, x3, #2952
+  .inst 0x002010ad //   151 stz z3, [scratch+2048]               saber.py:43 > tables.py:51
+  movz x6, #0x4180
+  movk x6, #0x610, lsl #16
+  .inst 0x00201126 //   125 extrv x[384] = z[1::4, 8].32b        saber.py:43 > strides.py:29
+  add x9, x3, #1216
   movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   785 ldy y2, [scratch+2952]                       matrices.py:25
-  sub x11, x15, #1920
-  .inst 0x002011cb //   834 mac16 z[0::2] += x[244] (*) y[426]           toeplitz.py:42
-  sub x7, x10, #1920
-  .inst 0x002011c7 //   838 mac16 z[0::2] += x[308] (*) y[418]           toeplitz.py:42
-  sub x16, x6, #1920
-  .inst 0x002011d0 //   842 mac16 z[0::2] += x[372] (*) y[410]           toeplitz.py:42
-  sub x15, x8, #1920
-  .inst 0x002011cf //   846 mac16 z[0::2] += x[436] (*) y[402]           toeplitz.py:42
+  .inst 0x00201049 //   121 stx x2, [scratch+1216]               saber.py:43 > tables.py:51
+  add x16, x3, #2176
+  movk x16, #0x1300, lsl #48
+  .inst 0x002010b0 //   148 stz z19, [scratch+2176]              saber.py:43 > tables.py:51
+  movz x10, #0x4040
+  movk x10, #0x710, lsl #16
+  .inst 0x0020112a //   126 extrv x[64] = z[1::4, 12].32b        saber.py:43 > strides.py:29
+  add x15, x3, #0
+  movk x15, #0x4300, lsl #48
+  .inst 0x0020102f //   123 ldy y3,y4, [scratch]                 saber.py:43 > tables.py:39
+  movz x5, #0x4080
+  movk x5, #0x790, lsl #16
+  .inst 0x00201125 //   127 extrv x[128] = z[1::4, 14].32b       saber.py:43 > strides.py:29
+  movk x8, #0xa71, lsl #16
+  .inst 0x002011c8 //   142 mac16 z[39] = x[64] * y[128]         saber.py:43 > series.py:46
+  movz x12, #0xfa
+  movk x12, #0x800, lsl #16
+  .inst 0x002011cc //   132 mac16 z[0::2] = x[0] (*) y[250]      saber.py:43 > blocks.py:61
+  add x7, x3, #2624
+  movk x7, #0x600, lsl #48
+  .inst 0x00201047 //   141 stx x6, [scratch+2624]               saber.py:43 > tables.py:51
+  add x11, x3, #128
+  movk x11, #0x4500, lsl #48
+  .inst 0x0020102b //   126 ldy y5,y6, [scratch+128]             saber.py:43 > tables.py:39
+  movk x14, #0xb37, lsl #16
+  .inst 0x002011ce //   137 mac16 z[51] = x[448] * y[128]        saber.py:43 > series.py:46
+  add x13, x3, #2880
+  movk x13, #0x100, lsl #48
+  .inst 0x0020104d //   142 stx x1, [scratch+2880]               saber.py:43 > tables.py:51
+  add x6, x3, #2112
+  movk x6, #0x500, lsl #48
+  .inst 0x00201046 //   140 stx x5, [scratch+2112]               saber.py:43 > tables.py:51
+  sub x9, x5, #64
+  .inst 0x00201129 //   128 extrv x[64] = z[1::4, 14].32b        saber.py:43 > strides.py:29
+  add x16, x13, #128
+  .inst 0x00201050 //   144 stx x1, [scratch+3008]               saber.py:43 > tables.py:51
+  add x10, x3, #2496
+  movk x10, #0x700, lsl #48
+  .inst 0x0020104a //   132 stx x7, [scratch+2496]               saber.py:43 > tables.py:51
+  movk x8, #0xb72, lsl #16
+  .inst 0x002011c8 //   143 mac16 z[55] = x[128] * y[128]        saber.py:43 > series.py:46
+  add x15, x3, #2240
+  movk x15, #0x300, lsl #48
+  .inst 0x0020104f //   135 stx x3, [scratch+2240]               saber.py:43 > tables.py:51
+  add x5, x1, #256
+  movk x5, #0x4400, lsl #48
+  .inst 0x00201005 //   131 ldx x4,x5, [b+256]                   saber.py:43 > series.py:42
+  add x12, x3, #2432
+  movk x12, #0x3300, lsl #48
+  .inst 0x002010ac //   149 stz z51, [scratch+2432]              saber.py:43 > tables.py:51
+  add x7, x3, #2688
+  movk x7, #0x1700, lsl #48
+  .inst 0x002010a7 //   139 stz z23, [scratch+2688]              saber.py:43 > tables.py:51
+  add x11, x1, #128
+  movk x11, #0x4200, lsl #48
+  .inst 0x0020100b //   133 ldx x2,x3, [b+128]                   saber.py:43 > series.py:42
+  add x14, x1, #64
+  .inst 0x0020100e //   135 ldx x0, [b+64]                       saber.py:43 > series.py:42
+  movz x13, #0xf2
+  .inst 0x002011cd //   144 mac16 z[0::2] += x[0] (*) y[242]     saber.py:43 > blocks.py:61
+  add x6, x1, #1472
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   136 ldx x1, [b+1472]                     saber.py:43 > series.py:82
+  add x9, x1, #960
+  .inst 0x00201009 //   137 ldx x0, [b+960]                      saber.py:43 > series.py:82
+  movk x8, #0x9b0, lsl #16
+  .inst 0x002011c8 //   150 mac16 z[27] = x[0] * y[128]          saber.py:43 > series.py:46
+  movz x16, #0x11c0
+  movk x16, #0x4b0, lsl #16
+  .inst 0x00201110 //   138 extrh x[448] = z[11]                 saber.py:43 > series.py:46
+  movz x10, #0xea
+  movk x10, #0x2, lsl #16
+  .inst 0x002011ca //   152 mac16 z[0::2] += x[128] (*) y[234]   saber.py:43 > blocks.py:61
+  movk x8, #0xab1, lsl #16
+  .inst 0x002011c8 //   156 mac16 z[43] = x[64] * y[128]         saber.py:43 > series.py:46
+  add x15, x1, #0
+  movk x15, #0x4000, lsl #48
+  .inst 0x0020100f //   139 ldx x0,x1, [b]                       saber.py:43 > series.py:42
+  movk x8, #0x876, lsl #16
+  .inst 0x002011c8 //   157 mac16 z[7] = x[384] * y[128]         saber.py:43 > series.py:46
+  add x5, x1, #384
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   141 ldx x6, [b+384]                      saber.py:43 > series.py:42
+  add x12, x3, #2560
+  movk x12, #0x700, lsl #48
+  .inst 0x002010ac //   170 stz z7, [scratch+2560]               saber.py:43 > tables.py:51
+  add x7, x3, #384
+  movk x7, #0x4100, lsl #48
+  .inst 0x00201027 //   142 ldy y1,y2, [scratch+384]             saber.py:43 > tables.py:39
+  movz x11, #0xe2
+  movk x11, #0x3, lsl #16
+  .inst 0x002011cb //   158 mac16 z[0::2] += x[192] (*) y[226]   saber.py:43 > blocks.py:61
+  movz x14, #0xda
+  movk x14, #0x4, lsl #16
+  .inst 0x002011ce //   162 mac16 z[0::2] += x[256] (*) y[218]   saber.py:43 > blocks.py:61
+  movz x13, #0xd2
+  movk x13, #0x5, lsl #16
+  .inst 0x002011cd //   166 mac16 z[0::2] += x[320] (*) y[210]   saber.py:43 > blocks.py:61
+  movz x6, #0xca
+  movk x6, #0x6, lsl #16
+  .inst 0x002011c6 //   171 mac16 z[0::2] += x[384] (*) y[202]   saber.py:43 > blocks.py:61
+  movz x9, #0xf97a
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //   175 mac16 z[0::2] += x[510] (*) y[378]   saber.py:43 > blocks.py:61
+  movz x16, #0xf972
+  .inst 0x002011d0 //   179 mac16 z[0::2] += x[62] (*) y[370]    saber.py:43 > blocks.py:61
+  sub x10, x10, #1920
+  .inst 0x002011ca //   183 mac16 z[0::2] += x[126] (*) y[362]   saber.py:43 > blocks.py:61
+  sub x15, x11, #1920
+  .inst 0x002011cf //   187 mac16 z[0::2] += x[190] (*) y[354]   saber.py:43 > blocks.py:61
+  movk x11, #0xf95a
+  .inst 0x002011cb //   191 mac16 z[0::2] += x[254] (*) y[346]   saber.py:43 > blocks.py:61
+  sub x8, x13, #1920
+  .inst 0x002011c8 //   195 mac16 z[0::2] += x[318] (*) y[338]   saber.py:43 > blocks.py:61
+  sub x5, x6, #1920
+  .inst 0x002011c5 //   199 mac16 z[0::2] += x[382] (*) y[330]   saber.py:43 > blocks.py:61
+  sub x12, x9, #1920
+  .inst 0x002011cc //   203 mac16 z[0::2] += x[508] (*) y[506]   saber.py:43 > blocks.py:61
+  movz x7, #0xf1f2
+  .inst 0x002011c7 //   207 mac16 z[0::2] += x[60] (*) y[498]    saber.py:43 > blocks.py:61
+  sub x14, x10, #1920
+  .inst 0x002011ce //   211 mac16 z[0::2] += x[124] (*) y[490]   saber.py:43 > blocks.py:61
+  sub x13, x15, #1920
+  .inst 0x002011cd //   215 mac16 z[0::2] += x[188] (*) y[482]   saber.py:43 > blocks.py:61
+  sub x6, x11, #1920
+  .inst 0x002011c6 //   219 mac16 z[0::2] += x[252] (*) y[474]   saber.py:43 > blocks.py:61
+  sub x9, x8, #1920
+  .inst 0x002011c9 //   223 mac16 z[0::2] += x[316] (*) y[466]   saber.py:43 > blocks.py:61
+  sub x16, x5, #1920
+  .inst 0x002011d0 //   227 mac16 z[0::2] += x[380] (*) y[458]   saber.py:43 > blocks.py:61
+  sub x10, x12, #2432
+  .inst 0x002011ca //   231 mac16 z[0::2] += x[506] (*) y[122]   saber.py:43 > blocks.py:61
+  movz x15, #0xe872
+  .inst 0x002011cf //   235 mac16 z[0::2] += x[58] (*) y[114]    saber.py:43 > blocks.py:61
+  sub x11, x14, #2432
+  .inst 0x002011cb //   239 mac16 z[0::2] += x[122] (*) y[106]   saber.py:43 > blocks.py:61
+  sub x8, x13, #2432
+  .inst 0x002011c8 //   243 mac16 z[0::2] += x[186] (*) y[98]    saber.py:43 > blocks.py:61
+  sub x5, x6, #2432
+  .inst 0x002011c5 //   247 mac16 z[0::2] += x[250] (*) y[90]    saber.py:43 > blocks.py:61
+  sub x12, x9, #2432
+  .inst 0x002011cc //   251 mac16 z[0::2] += x[314] (*) y[82]    saber.py:43 > blocks.py:61
+  sub x7, x16, #2432
+  .inst 0x002011c7 //   255 mac16 z[0::2] += x[378] (*) y[74]    saber.py:43 > blocks.py:61
+  add x14, x3, #512
+  movk x14, #0x4300, lsl #48
+  .inst 0x0020102e //   208 ldy y3,y4, [scratch+512]             saber.py:43 > tables.py:39
+  sub x13, x10, #1920
+  .inst 0x002011cd //   259 mac16 z[0::2] += x[504] (*) y[250]   saber.py:43 > blocks.py:61
+  movz x6, #0xe0f2
+  .inst 0x002011c6 //   263 mac16 z[0::2] += x[56] (*) y[242]    saber.py:43 > blocks.py:61
+  sub x9, x11, #1920
+  .inst 0x002011c9 //   267 mac16 z[0::2] += x[120] (*) y[234]   saber.py:43 > blocks.py:61
+  sub x16, x8, #1920
+  .inst 0x002011d0 //   271 mac16 z[0::2] += x[184] (*) y[226]   saber.py:43 > blocks.py:61
   sub x10, x5, #1920
-  .inst 0x002011ca //   850 mac16 z[0::2] += x[500] (*) y[394]           toeplitz.py:42
-  movz x6, #0xd182
-  .inst 0x002011c6 //   854 mac16 z[0::2] += x[52] (*) y[386]            toeplitz.py:42
-  add x8, x3, #2048
-  movk x8, #0x4400, lsl #48
-  .inst 0x00201028 //   807 ldy y4,y5, [scratch+2048]                    matrices.py:25
-  add x5, x3, #2176
+  .inst 0x002011ca //   275 mac16 z[0::2] += x[248] (*) y[218]   saber.py:43 > blocks.py:61
+  sub x15, x12, #1920
+  .inst 0x002011cf //   279 mac16 z[0::2] += x[312] (*) y[210]   saber.py:43 > blocks.py:61
+  add x11, x3, #640
+  movk x11, #0x4500, lsl #48
+  .inst 0x0020102b //   232 ldy y5,y6, [scratch+640]             saber.py:43 > tables.py:39
+  sub x8, x7, #1920
+  .inst 0x002011c8 //   283 mac16 z[0::2] += x[376] (*) y[202]   saber.py:43 > blocks.py:61
+  sub x5, x13, #1920
+  .inst 0x002011c5 //   287 mac16 z[0::2] += x[502] (*) y[378]   saber.py:43 > blocks.py:61
+  add x12, x3, #768
+  movk x12, #0x4700, lsl #48
+  .inst 0x0020102c //   240 ldy y7,y0, [scratch+768]             saber.py:43 > tables.py:39
+  movz x7, #0xd972
+  .inst 0x002011c7 //   291 mac16 z[0::2] += x[54] (*) y[370]    saber.py:43 > blocks.py:61
+  sub x14, x9, #1920
+  .inst 0x002011ce //   295 mac16 z[0::2] += x[118] (*) y[362]   saber.py:43 > blocks.py:61
+  sub x13, x16, #1920
+  .inst 0x002011cd //   299 mac16 z[0::2] += x[182] (*) y[354]   saber.py:43 > blocks.py:61
+  sub x6, x10, #1920
+  .inst 0x002011c6 //   303 mac16 z[0::2] += x[246] (*) y[346]   saber.py:43 > blocks.py:61
+  sub x9, x15, #1920
+  .inst 0x002011c9 //   307 mac16 z[0::2] += x[310] (*) y[338]   saber.py:43 > blocks.py:61
+  sub x16, x8, #1920
+  .inst 0x002011d0 //   311 mac16 z[0::2] += x[374] (*) y[330]   saber.py:43 > blocks.py:61
+  sub x10, x5, #1920
+  .inst 0x002011ca //   315 mac16 z[0::2] += x[500] (*) y[506]   saber.py:43 > blocks.py:61
+  movz x15, #0xd1f2
+  .inst 0x002011cf //   319 mac16 z[0::2] += x[52] (*) y[498]    saber.py:43 > blocks.py:61
+  sub x11, x14, #1920
+  .inst 0x002011cb //   323 mac16 z[0::2] += x[116] (*) y[490]   saber.py:43 > blocks.py:61
+  sub x8, x13, #1920
+  .inst 0x002011c8 //   327 mac16 z[0::2] += x[180] (*) y[482]   saber.py:43 > blocks.py:61
+  sub x5, x6, #1920
+  .inst 0x002011c5 //   331 mac16 z[0::2] += x[244] (*) y[474]   saber.py:43 > blocks.py:61
+  sub x12, x9, #1920
+  .inst 0x002011cc //   335 mac16 z[0::2] += x[308] (*) y[466]   saber.py:43 > blocks.py:61
+  sub x7, x16, #1920
+  .inst 0x002011c7 //   339 mac16 z[0::2] += x[372] (*) y[458]   saber.py:43 > blocks.py:61
+  add x14, x3, #896
+  movk x14, #0x4700, lsl #48
+  .inst 0x0020102e //   292 ldy y7,y0, [scratch+896]             saber.py:43 > tables.py:39
+  sub x13, x10, #2048
+  .inst 0x002011cd //   343 mac16 z[0::2] += x[498] (*) y[506]   saber.py:43 > blocks.py:61
+  movz x6, #0xc9f2
+  .inst 0x002011c6 //   347 mac16 z[0::2] += x[50] (*) y[498]    saber.py:43 > blocks.py:61
+  sub x9, x11, #2048
+  .inst 0x002011c9 //   351 mac16 z[0::2] += x[114] (*) y[490]   saber.py:43 > blocks.py:61
+  sub x16, x8, #2048
+  .inst 0x002011d0 //   355 mac16 z[0::2] += x[178] (*) y[482]   saber.py:43 > blocks.py:61
+  sub x10, x5, #2048
+  .inst 0x002011ca //   359 mac16 z[0::2] += x[242] (*) y[474]   saber.py:43 > blocks.py:61
+  sub x15, x12, #2048
+  .inst 0x002011cf //   363 mac16 z[0::2] += x[306] (*) y[466]   saber.py:43 > blocks.py:61
+  sub x11, x7, #2048
+  .inst 0x002011cb //   367 mac16 z[0::2] += x[370] (*) y[458]   saber.py:43 > blocks.py:61
+  sub x8, x14, #896
+  .inst 0x00201028 //   320 ldy y7,y0, [scratch]                 saber.py:43 > tables.py:39
+  add x5, x1, #448
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   322 ldx x7, [b+448]                      saber.py:43 > series.py:82
+  movk x13, #0x1c2
+  .inst 0x002011cd //   371 mac16 z[0::2] += x[448] (*) y[450]   saber.py:43 > blocks.py:61
+  sub x12, x14, #768
+  .inst 0x0020102c //   324 ldy y7,y0, [scratch+128]             saber.py:43 > tables.py:39
+  sub x7, x13, #2048
+  .inst 0x002011c7 //   375 mac16 z[0::2] += x[446] (*) y[450]   saber.py:43 > blocks.py:61
+  sub x6, x14, #640
+  .inst 0x00201026 //   328 ldy y7,y0, [scratch+256]             saber.py:43 > tables.py:39
+  sub x9, x13, #1, lsl #12
+  .inst 0x002011c9 //   379 mac16 z[0::2] += x[444] (*) y[450]   saber.py:43 > blocks.py:61
+  .inst 0x0020102e //   332 ldy y7,y0, [scratch+896]             saber.py:43 > tables.py:39
+  movk x7, #0xe842
+  .inst 0x002011c7 //   383 mac16 z[0::2] += x[442] (*) y[66]    saber.py:43 > blocks.py:61
+  movk x9, #0xe0c2
+  .inst 0x002011c9 //   387 mac16 z[0::2] += x[440] (*) y[194]   saber.py:43 > blocks.py:61
+  add x16, x1, #512
+  movk x16, #0x4200, lsl #48
+  .inst 0x00201010 //   340 ldx x2,x3, [b+512]                   saber.py:43 > series.py:42
+  add x10, x3, #768
+  movk x10, #0x4100, lsl #48
+  .inst 0x0020102a //   342 ldy y1,y2, [scratch+768]             saber.py:43 > tables.py:39
+  sub x15, x7, #3840
+  .inst 0x002011cf //   391 mac16 z[0::2] += x[438] (*) y[322]   saber.py:43 > blocks.py:61
+  movk x7, #0xd042
+  .inst 0x002011c7 //   395 mac16 z[0::2] += x[436] (*) y[66]    saber.py:43 > blocks.py:61
+  movk x9, #0xc9c2
+  .inst 0x002011c9 //   399 mac16 z[0::2] += x[434] (*) y[450]   saber.py:43 > blocks.py:61
+  add x11, x3, #1024
+  movk x11, #0x4500, lsl #48
+  .inst 0x0020102b //   352 ldy y5,y6, [scratch+1024]            saber.py:43 > tables.py:39
+  movz x8, #0x17a
+  movk x8, #0x2, lsl #16
+  .inst 0x002011c8 //   403 mac16 z[0::2] += x[128] (*) y[378]   saber.py:43 > blocks.py:61
+  add x5, x1, #896
+  .inst 0x00201005 //   356 ldx x0, [b+896]                      saber.py:43 > series.py:42
+  add x13, x1, #640
+  movk x13, #0x4400, lsl #48
+  .inst 0x0020100d //   357 ldx x4,x5, [b+640]                   saber.py:43 > series.py:42
+  movz x12, #0x1040
+  movk x12, #0x5b0, lsl #16
+  .inst 0x0020110c //   407 extrh x[64] = z[27]                  saber.py:43 > series.py:46
+  add x6, x1, #768
+  movk x6, #0x4600, lsl #48
+  .inst 0x00201006 //   360 ldx x6,x7, [b+768]                   saber.py:43 > series.py:42
+  movz x14, #0x172
+  movk x14, #0x3, lsl #16
+  .inst 0x002011ce //   408 mac16 z[0::2] += x[192] (*) y[370]   saber.py:43 > blocks.py:61
+  movz x16, #0x16a
+  movk x16, #0x4, lsl #16
+  .inst 0x002011d0 //   412 mac16 z[0::2] += x[256] (*) y[362]   saber.py:43 > blocks.py:61
+  movz x10, #0x162
+  movk x10, #0x5, lsl #16
+  .inst 0x002011ca //   416 mac16 z[0::2] += x[320] (*) y[354]   saber.py:43 > blocks.py:61
+  movk x7, #0x15a
+  .inst 0x002011c7 //   420 mac16 z[0::2] += x[384] (*) y[346]   saber.py:43 > blocks.py:61
+  add x15, x3, #1152
+  movk x15, #0x4300, lsl #48
+  .inst 0x0020102f //   376 ldy y3,y4, [scratch+1152]            saber.py:43 > tables.py:39
+  movz x9, #0x152
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //   424 mac16 z[0::2] += x[448] (*) y[338]   saber.py:43 > blocks.py:61
+  movz x11, #0x14a
+  .inst 0x002011cb //   428 mac16 z[0::2] += x[0] (*) y[330]     saber.py:43 > blocks.py:61
+  sub x8, x8, #2176
+  .inst 0x002011c8 //   432 mac16 z[0::2] += x[126] (*) y[250]   saber.py:43 > blocks.py:61
+  sub x5, x14, #2176
+  .inst 0x002011c5 //   436 mac16 z[0::2] += x[190] (*) y[242]   saber.py:43 > blocks.py:61
+  movk x14, #0xf8ea
+  .inst 0x002011ce //   440 mac16 z[0::2] += x[254] (*) y[234]   saber.py:43 > blocks.py:61
+  sub x13, x10, #2176
+  .inst 0x002011cd //   444 mac16 z[0::2] += x[318] (*) y[226]   saber.py:43 > blocks.py:61
+  movk x10, #0xf8da
+  .inst 0x002011ca //   448 mac16 z[0::2] += x[382] (*) y[218]   saber.py:43 > blocks.py:61
+  sub x12, x9, #2176
+  .inst 0x002011cc //   452 mac16 z[0::2] += x[446] (*) y[210]   saber.py:43 > blocks.py:61
+  add x6, x3, #1280
+  movk x6, #0x4100, lsl #48
+  .inst 0x00201026 //   408 ldy y1,y2, [scratch+1280]            saber.py:43 > tables.py:39
+  movk x9, #0xf8ca
+  .inst 0x002011c9 //   456 mac16 z[0::2] += x[510] (*) y[202]   saber.py:43 > blocks.py:61
+  sub x16, x8, #2176
+  .inst 0x002011d0 //   460 mac16 z[0::2] += x[124] (*) y[122]   saber.py:43 > blocks.py:61
+  add x7, x3, #1408
+  movk x7, #0x4700, lsl #48
+  .inst 0x00201027 //   413 ldy y7,y0, [scratch+1408]            saber.py:43 > tables.py:39
+  sub x15, x5, #2176
+  .inst 0x002011cf //   464 mac16 z[0::2] += x[188] (*) y[114]   saber.py:43 > blocks.py:61
+  sub x11, x14, #2176
+  .inst 0x002011cb //   468 mac16 z[0::2] += x[252] (*) y[106]   saber.py:43 > blocks.py:61
+  sub x8, x13, #2176
+  .inst 0x002011c8 //   472 mac16 z[0::2] += x[316] (*) y[98]    saber.py:43 > blocks.py:61
+  sub x5, x10, #2176
+  .inst 0x002011c5 //   476 mac16 z[0::2] += x[380] (*) y[90]    saber.py:43 > blocks.py:61
+  sub x14, x12, #2176
+  .inst 0x002011ce //   480 mac16 z[0::2] += x[444] (*) y[82]    saber.py:43 > blocks.py:61
+  sub x13, x9, #2176
+  .inst 0x002011cd //   484 mac16 z[0::2] += x[508] (*) y[74]    saber.py:43 > blocks.py:61
+  sub x10, x16, #1664
+  .inst 0x002011ca //   488 mac16 z[0::2] += x[122] (*) y[506]   saber.py:43 > blocks.py:61
+  sub x12, x15, #1664
+  .inst 0x002011cc //   492 mac16 z[0::2] += x[186] (*) y[498]   saber.py:43 > blocks.py:61
+  sub x6, x11, #1664
+  .inst 0x002011c6 //   496 mac16 z[0::2] += x[250] (*) y[490]   saber.py:43 > blocks.py:61
+  sub x9, x8, #1664
+  .inst 0x002011c9 //   500 mac16 z[0::2] += x[314] (*) y[482]   saber.py:43 > blocks.py:61
+  sub x16, x5, #1664
+  .inst 0x002011d0 //   504 mac16 z[0::2] += x[378] (*) y[474]   saber.py:43 > blocks.py:61
+  add x7, x3, #2944
+  movk x7, #0x3700, lsl #48
+  .inst 0x002010a7 //   508 stz z55, [scratch+2944]              saber.py:43 > tables.py:51
+  add x15, x3, #1536
+  movk x15, #0x4100, lsl #48
+  .inst 0x0020102f //   461 ldy y1,y2, [scratch+1536]            saber.py:43 > tables.py:39
+  add x11, x3, #1664
+  movk x11, #0x4300, lsl #48
+  .inst 0x0020102b //   463 ldy y3,y4, [scratch+1664]            saber.py:43 > tables.py:39
+  add x8, x3, #2816
+  movk x8, #0x2700, lsl #48
+  .inst 0x002010a8 //   509 stz z39, [scratch+2816]              saber.py:43 > tables.py:51
+  sub x5, x14, #1664
+  .inst 0x002011c5 //   510 mac16 z[0::2] += x[442] (*) y[466]   saber.py:43 > blocks.py:61
+  sub x14, x13, #1664
+  .inst 0x002011ce //   514 mac16 z[0::2] += x[506] (*) y[458]   saber.py:43 > blocks.py:61
+  sub x13, x10, #2432
+  .inst 0x002011cd //   518 mac16 z[0::2] += x[120] (*) y[122]   saber.py:43 > blocks.py:61
+  sub x10, x12, #2432
+  .inst 0x002011ca //   522 mac16 z[0::2] += x[184] (*) y[114]   saber.py:43 > blocks.py:61
+  sub x12, x6, #2432
+  .inst 0x002011cc //   526 mac16 z[0::2] += x[248] (*) y[106]   saber.py:43 > blocks.py:61
+  sub x6, x9, #2432
+  .inst 0x002011c6 //   530 mac16 z[0::2] += x[312] (*) y[98]    saber.py:43 > blocks.py:61
+  sub x9, x16, #2432
+  .inst 0x002011c9 //   534 mac16 z[0::2] += x[376] (*) y[90]    saber.py:43 > blocks.py:61
+  sub x16, x5, #2432
+  .inst 0x002011d0 //   538 mac16 z[0::2] += x[440] (*) y[82]    saber.py:43 > blocks.py:61
+  sub x7, x14, #2432
+  .inst 0x002011c7 //   542 mac16 z[0::2] += x[504] (*) y[74]    saber.py:43 > blocks.py:61
+  sub x15, x13, #1920
+  .inst 0x002011cf //   546 mac16 z[0::2] += x[118] (*) y[250]   saber.py:43 > blocks.py:61
+  sub x11, x10, #1920
+  .inst 0x002011cb //   550 mac16 z[0::2] += x[182] (*) y[242]   saber.py:43 > blocks.py:61
+  sub x8, x12, #1920
+  .inst 0x002011c8 //   554 mac16 z[0::2] += x[246] (*) y[234]   saber.py:43 > blocks.py:61
+  add x5, x3, #1792
+  movk x5, #0x4500, lsl #48
+  .inst 0x00201025 //   510 ldy y5,y6, [scratch+1792]            saber.py:43 > tables.py:39
+  sub x14, x6, #1920
+  .inst 0x002011ce //   558 mac16 z[0::2] += x[310] (*) y[226]   saber.py:43 > blocks.py:61
+  sub x13, x9, #1920
+  .inst 0x002011cd //   562 mac16 z[0::2] += x[374] (*) y[218]   saber.py:43 > blocks.py:61
+  sub x10, x16, #1920
+  .inst 0x002011ca //   566 mac16 z[0::2] += x[438] (*) y[210]   saber.py:43 > blocks.py:61
+  sub x12, x7, #1920
+  .inst 0x002011cc //   570 mac16 z[0::2] += x[502] (*) y[202]   saber.py:43 > blocks.py:61
+  sub x6, x15, #1920
+  .inst 0x002011c6 //   574 mac16 z[0::2] += x[116] (*) y[378]   saber.py:43 > blocks.py:61
+  sub x9, x11, #1920
+  .inst 0x002011c9 //   578 mac16 z[0::2] += x[180] (*) y[370]   saber.py:43 > blocks.py:61
+  sub x16, x8, #1920
+  .inst 0x002011d0 //   582 mac16 z[0::2] += x[244] (*) y[362]   saber.py:43 > blocks.py:61
+  sub x7, x14, #1920
+  .inst 0x002011c7 //   586 mac16 z[0::2] += x[308] (*) y[354]   saber.py:43 > blocks.py:61
+  sub x15, x13, #1920
+  .inst 0x002011cf //   590 mac16 z[0::2] += x[372] (*) y[346]   saber.py:43 > blocks.py:61
+  sub x11, x10, #1920
+  .inst 0x002011cb //   594 mac16 z[0::2] += x[436] (*) y[338]   saber.py:43 > blocks.py:61
+  sub x8, x12, #1920
+  .inst 0x002011c8 //   598 mac16 z[0::2] += x[500] (*) y[330]   saber.py:43 > blocks.py:61
+  add x5, x5, #128
+  .inst 0x00201025 //   551 ldy y5,y6, [scratch+1920]            saber.py:43 > tables.py:39
+  sub x14, x6, #2048
+  .inst 0x002011ce //   602 mac16 z[0::2] += x[114] (*) y[378]   saber.py:43 > blocks.py:61
+  sub x13, x9, #2048
+  .inst 0x002011cd //   606 mac16 z[0::2] += x[178] (*) y[370]   saber.py:43 > blocks.py:61
+  sub x10, x16, #2048
+  .inst 0x002011ca //   610 mac16 z[0::2] += x[242] (*) y[362]   saber.py:43 > blocks.py:61
+  sub x12, x7, #2048
+  .inst 0x002011cc //   614 mac16 z[0::2] += x[306] (*) y[354]   saber.py:43 > blocks.py:61
+  sub x6, x15, #2048
+  .inst 0x002011c6 //   618 mac16 z[0::2] += x[370] (*) y[346]   saber.py:43 > blocks.py:61
+  add x9, x1, #960
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   571 ldx x1, [b+960]                      saber.py:43 > series.py:82
+  sub x16, x11, #2048
+  .inst 0x002011d0 //   622 mac16 z[0::2] += x[434] (*) y[338]   saber.py:43 > blocks.py:61
+  sub x7, x8, #2048
+  .inst 0x002011c7 //   626 mac16 z[0::2] += x[498] (*) y[330]   saber.py:43 > blocks.py:61
+  sub x15, x5, #896
+  .inst 0x0020102f //   579 ldy y5,y6, [scratch+1024]            saber.py:43 > tables.py:39
+  movk x14, #0x142
+  .inst 0x002011ce //   630 mac16 z[0::2] += x[64] (*) y[322]    saber.py:43 > blocks.py:61
+  sub x11, x5, #768
+  .inst 0x0020102b //   583 ldy y5,y6, [scratch+1152]            saber.py:43 > tables.py:39
+  movz x8, #0xf942
+  .inst 0x002011c8 //   634 mac16 z[0::2] += x[62] (*) y[322]    saber.py:43 > blocks.py:61
+  sub x5, x5, #640
+  .inst 0x00201025 //   587 ldy y5,y6, [scratch+1280]            saber.py:43 > tables.py:39
+  movz x13, #0xf142
+  .inst 0x002011cd //   638 mac16 z[0::2] += x[60] (*) y[322]    saber.py:43 > blocks.py:61
+  movz x10, #0xe9c2
+  .inst 0x002011ca //   642 mac16 z[0::2] += x[58] (*) y[450]    saber.py:43 > blocks.py:61
+  movz x12, #0xe042
+  .inst 0x002011cc //   646 mac16 z[0::2] += x[56] (*) y[66]     saber.py:43 > blocks.py:61
+  movz x6, #0xd8c2
+  .inst 0x002011c6 //   650 mac16 z[0::2] += x[54] (*) y[194]    saber.py:43 > blocks.py:61
+  add x9, x1, #1024
+  movk x9, #0x4200, lsl #48
+  .inst 0x00201009 //   603 ldx x2,x3, [b+1024]                  saber.py:43 > series.py:42
+  add x16, x3, #1792
+  movk x16, #0x4700, lsl #48
+  .inst 0x00201030 //   605 ldy y7,y0, [scratch+1792]            saber.py:43 > tables.py:39
+  add x7, x3, #2048
+  movk x7, #0x4300, lsl #48
+  .inst 0x00201027 //   607 ldy y3,y4, [scratch+2048]            saber.py:43 > tables.py:39
+  add x15, x3, #1920
+  movk x15, #0x4100, lsl #48
+  .inst 0x0020102f //   609 ldy y1,y2, [scratch+1920]            saber.py:43 > tables.py:39
+  movz x14, #0xd1c2
+  .inst 0x002011ce //   654 mac16 z[0::2] += x[52] (*) y[450]    saber.py:43 > blocks.py:61
+  movz x11, #0xc842
+  .inst 0x002011cb //   658 mac16 z[0::2] += x[50] (*) y[66]     saber.py:43 > blocks.py:61
+  movz x8, #0xfa
+  movk x8, #0x2, lsl #16
+  .inst 0x002011c8 //   662 mac16 z[0::2] += x[128] (*) y[250]   saber.py:43 > blocks.py:61
+  add x5, x3, #2816
   movk x5, #0x4600, lsl #48
-  .inst 0x00201025 //   809 ldy y6,y7, [scratch+2176]                    matrices.py:25
-  sub x12, x14, #2304
-  .inst 0x002011cc //   858 mac16 z[0::2] += x[178] (*) y[178]           toeplitz.py:42
-  sub x14, x11, #2304
-  .inst 0x002011ce //   862 mac16 z[0::2] += x[242] (*) y[170]           toeplitz.py:42
-  sub x13, x7, #2304
-  .inst 0x002011cd //   866 mac16 z[0::2] += x[306] (*) y[162]           toeplitz.py:42
-  sub x9, x16, #2304
-  .inst 0x002011c9 //   870 mac16 z[0::2] += x[370] (*) y[154]           toeplitz.py:42
-  sub x11, x15, #2304
-  .inst 0x002011cb //   874 mac16 z[0::2] += x[434] (*) y[146]           toeplitz.py:42
-  sub x7, x10, #2304
-  .inst 0x002011c7 //   878 mac16 z[0::2] += x[498] (*) y[138]           toeplitz.py:42
-  add x16, x1, #1472
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   831 ldx x2, [b+1472]                             saber.py:56
-  add x15, x4, #0
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   832 ldx x5, [constants]                          strides.py:19
-  movz x10, #0xc882
-  .inst 0x002011ca //   882 mac16 z[0::2] += x[50] (*) y[130]            toeplitz.py:42
-  add x6, x3, #2304
-  movk x6, #0x4200, lsl #48
-  .inst 0x00201026 //   835 ldy y2,y3, [scratch+2304]                    matrices.py:25
-  movk x12, #0x102
-  .inst 0x002011cc //   886 mac16 z[0::2] += x[128] (*) y[258]           toeplitz.py:42
-  add x8, x8, #384
-  .inst 0x00201028 //   839 ldy y4,y5, [scratch+2432]                    matrices.py:25
-  sub x5, x12, #1920
-  .inst 0x002011c5 //   890 mac16 z[0::2] += x[126] (*) y[386]           toeplitz.py:42
-  sub x14, x5, #2304
-  .inst 0x002011ce //   894 mac16 z[0::2] += x[124] (*) y[130]           toeplitz.py:42
-  add x13, x3, #2560
-  movk x13, #0x4600, lsl #48
-  .inst 0x0020102d //   847 ldy y6,y7, [scratch+2560]                    matrices.py:25
-  movk x5, #0xe902
-  .inst 0x002011c5 //   898 mac16 z[0::2] += x[122] (*) y[258]           toeplitz.py:42
-  add x9, x8, #384
-  .inst 0x00201029 //   851 ldy y4,y5, [scratch+2816]                    matrices.py:25
-  sub x11, x5, #1920
-  .inst 0x002011cb //   902 mac16 z[0::2] += x[120] (*) y[386]           toeplitz.py:42
-  add x7, x13, #384
-  .inst 0x00201027 //   855 ldy y6,y7, [scratch+2944]                    matrices.py:25
-  add x16, x6, #384
-  .inst 0x00201030 //   857 ldy y2,y3, [scratch+2688]                    matrices.py:25
-  add x15, x10, #17, lsl #12
-  .inst 0x002011cf //   906 mac16 z[0::2] += x[118] (*) y[130]           toeplitz.py:42
-  sub x10, x15, #1920
-  .inst 0x002011ca //   910 mac16 z[0::2] += x[116] (*) y[258]           toeplitz.py:42
-  sub x6, x15, #3840
-  .inst 0x002011c6 //   914 mac16 z[0::2] += x[114] (*) y[386]           toeplitz.py:42
-  movz x12, #0x1180
-  movk x12, #0x400, lsl #16
-  .inst 0x0020110c //   924 extrh x[384] = z[0]                          toeplitz.py:56
-  movz x8, #0x11c0
-  movk x8, #0x480, lsl #16
-  .inst 0x00201108 //   925 extrh x[448] = z[8]                          toeplitz.py:56
-  movz x14, #0x1000
-  movk x14, #0x500, lsl #16
-  .inst 0x0020110e //   926 extrh x[0] = z[16]                           toeplitz.py:56
-  movz x13, #0x1480
-  movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //   927 extrh y[128] = z[10]                         toeplitz.py:56
-  movz x5, #0x14c0
-  movk x5, #0x520, lsl #16
-  .inst 0x00201105 //   928 extrh y[192] = z[18]                         toeplitz.py:56
-  movz x9, #0xc0a0
-  movk x9, #0xe7, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   944 vecint z[14] += x[496] + y[160]              toeplitz.py:68
-  sub x11, x13, #2048, lsl #12
-  .inst 0x0020110b //   929 extrh y[128] = z[2]                          toeplitz.py:56
-  movz x7, #0x1040
-  movk x7, #0x580, lsl #16
-  .inst 0x00201107 //   930 extrh x[64] = z[24]                          toeplitz.py:56
-  movz x16, #0x1500
-  movk x16, #0x5a0, lsl #16
-  .inst 0x00201110 //   931 extrh y[256] = z[26]                         toeplitz.py:56
-  add x15, x9, #64
-  add x15, x15, #1936, lsl #12
-  .inst 0x0020124f //   947 vecint z[22] += x[48] + y[224]               toeplitz.py:68
-  sub x10, x14, #1024, lsl #12
-  .inst 0x0020110a //   932 extrh x[0] = z[12]                           toeplitz.py:56
-  sub x6, x5, #2048, lsl #12
-  .inst 0x00201106 //   933 extrh y[192] = z[10]                         toeplitz.py:56
-  sub x12, x9, #2064, lsl #12
-  .inst 0x0020124c //   949 vecint z[6] += x[432] + y[160]               toeplitz.py:68
-  sub x8, x8, #1024, lsl #12
-  .inst 0x00201108 //   934 extrh x[448] = z[4]                          toeplitz.py:56
-  movk x9, #0x4000
-  movk x9, #0x67, lsl #16
-  movk x9, #0x5, lsl #32
-  .inst 0x00201249 //   953 vecint z[6] += x[464] + 0                    toeplitz.py:69
-  .inst 0x00201084 //   935 ldz z0, [constants]                          strides.py:19
-  sub x14, x12, #64
-  sub x14, x14, #1552, lsl #12
-  .inst 0x0020124e //   945 vecint z[0] += x[368] + y[96]                toeplitz.py:68
-  movz x13, #0x1080
-  movk x13, #0x600, lsl #16
-  .inst 0x0020110d //   936 extrh x[128] = z[32]                         toeplitz.py:56
-  movz x5, #0x1540
-  movk x5, #0x620, lsl #16
-  .inst 0x00201105 //   937 extrh y[320] = z[34]                         toeplitz.py:56
-  movz x11, #0x10c0
-  movk x11, #0x680, lsl #16
-  .inst 0x0020110b //   938 extrh x[192] = z[40]                         toeplitz.py:56
-  movz x7, #0x1100
-  movk x7, #0x700, lsl #16
-  .inst 0x00201107 //   939 extrh x[256] = z[48]                         toeplitz.py:56
-  movz x16, #0x1580
-  movk x16, #0x6a0, lsl #16
-  .inst 0x00201110 //   940 extrh y[384] = z[42]                         toeplitz.py:56
+  .inst 0x00201025 //   615 ldy y6,y7, [scratch+2816]            saber.py:43 > tables.py:39
+  add x13, x1, #1152
+  movk x13, #0x4400, lsl #48
+  .inst 0x0020100d //   617 ldx x4,x5, [b+1152]                  saber.py:43 > series.py:42
+  add x10, x3, #2176
+  movk x10, #0x4000, lsl #48
+  .inst 0x0020102a //   619 ldy y0,y1, [scratch+2176]            saber.py:43 > tables.py:39
+  add x12, x1, #1280
+  movk x12, #0x4600, lsl #48
+  .inst 0x0020100c //   621 ldx x6,x7, [b+1280]                  saber.py:43 > series.py:42
+  movz x6, #0x1040
+  movk x6, #0x6b0, lsl #16
+  .inst 0x00201106 //   666 extrh x[64] = z[43]                  saber.py:43 > series.py:46
+  add x9, x1, #1408
+  .inst 0x00201009 //   623 ldx x0, [b+1408]                     saber.py:43 > series.py:42
+  movz x16, #0xf2
+  movk x16, #0x3, lsl #16
+  .inst 0x002011d0 //   667 mac16 z[0::2] += x[192] (*) y[242]   saber.py:43 > blocks.py:61
+  movz x7, #0xea
+  movk x7, #0x4, lsl #16
+  .inst 0x002011c7 //   671 mac16 z[0::2] += x[256] (*) y[234]   saber.py:43 > blocks.py:61
+  movz x15, #0xe2
+  movk x15, #0x5, lsl #16
+  .inst 0x002011cf //   675 mac16 z[0::2] += x[320] (*) y[226]   saber.py:43 > blocks.py:61
+  movz x14, #0xda
+  movk x14, #0x6, lsl #16
+  .inst 0x002011ce //   679 mac16 z[0::2] += x[384] (*) y[218]   saber.py:43 > blocks.py:61
+  movz x11, #0xd2
+  movk x11, #0x7, lsl #16
+  .inst 0x002011cb //   683 mac16 z[0::2] += x[448] (*) y[210]   saber.py:43 > blocks.py:61
+  movz x8, #0xca
+  .inst 0x002011c8 //   687 mac16 z[0::2] += x[0] (*) y[202]     saber.py:43 > blocks.py:61
+  movz x5, #0xf83a
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //   691 mac16 z[0::2] += x[126] (*) y[58]    saber.py:43 > blocks.py:61
+  sub x13, x16, #2240
+  .inst 0x002011cd //   695 mac16 z[0::2] += x[190] (*) y[50]    saber.py:43 > blocks.py:61
+  sub x10, x7, #2240
+  .inst 0x002011ca //   699 mac16 z[0::2] += x[254] (*) y[42]    saber.py:43 > blocks.py:61
+  movk x7, #0xf822
+  .inst 0x002011c7 //   703 mac16 z[0::2] += x[318] (*) y[34]    saber.py:43 > blocks.py:61
+  sub x12, x14, #2240
+  .inst 0x002011cc //   707 mac16 z[0::2] += x[382] (*) y[26]    saber.py:43 > blocks.py:61
+  sub x6, x11, #2240
+  .inst 0x002011c6 //   711 mac16 z[0::2] += x[446] (*) y[18]    saber.py:43 > blocks.py:61
+  add x9, x3, #2432
+  movk x9, #0x4400, lsl #48
+  .inst 0x00201029 //   667 ldy y4,y5, [scratch+2432]            saber.py:43 > tables.py:39
+  movk x11, #0xf80a
+  .inst 0x002011cb //   715 mac16 z[0::2] += x[510] (*) y[10]    saber.py:43 > blocks.py:61
+  add x16, x3, #2304
+  movk x16, #0x4000, lsl #48
+  .inst 0x00201030 //   669 ldy y0,y1, [scratch+2304]            saber.py:43 > tables.py:39
+  sub x15, x5, #2048
+  .inst 0x002011cf //   719 mac16 z[0::2] += x[124] (*) y[58]    saber.py:43 > blocks.py:61
+  sub x14, x13, #2048
+  .inst 0x002011ce //   723 mac16 z[0::2] += x[188] (*) y[50]    saber.py:43 > blocks.py:61
+  sub x8, x10, #2048
+  .inst 0x002011c8 //   727 mac16 z[0::2] += x[252] (*) y[42]    saber.py:43 > blocks.py:61
+  sub x5, x7, #2048
+  .inst 0x002011c5 //   731 mac16 z[0::2] += x[316] (*) y[34]    saber.py:43 > blocks.py:61
+  sub x13, x12, #2048
+  .inst 0x002011cd //   735 mac16 z[0::2] += x[380] (*) y[26]    saber.py:43 > blocks.py:61
+  sub x10, x6, #2048
+  .inst 0x002011ca //   739 mac16 z[0::2] += x[444] (*) y[18]    saber.py:43 > blocks.py:61
+  add x7, x3, #2560
+  movk x7, #0x4200, lsl #48
+  .inst 0x00201027 //   692 ldy y2,y3, [scratch+2560]            saber.py:43 > tables.py:39
+  sub x12, x11, #2048
+  .inst 0x002011cc //   743 mac16 z[0::2] += x[508] (*) y[10]    saber.py:43 > blocks.py:61
+  sub x6, x15, #1792
+  .inst 0x002011c6 //   747 mac16 z[0::2] += x[122] (*) y[314]   saber.py:43 > blocks.py:61
+  sub x9, x14, #1792
+  .inst 0x002011c9 //   751 mac16 z[0::2] += x[186] (*) y[306]   saber.py:43 > blocks.py:61
+  sub x11, x8, #1792
+  .inst 0x002011cb //   755 mac16 z[0::2] += x[250] (*) y[298]   saber.py:43 > blocks.py:61
+  sub x16, x5, #1792
+  .inst 0x002011d0 //   759 mac16 z[0::2] += x[314] (*) y[290]   saber.py:43 > blocks.py:61
+  sub x15, x13, #1792
+  .inst 0x002011cf //   763 mac16 z[0::2] += x[378] (*) y[282]   saber.py:43 > blocks.py:61
+  sub x14, x10, #1792
+  .inst 0x002011ce //   767 mac16 z[0::2] += x[442] (*) y[274]   saber.py:43 > blocks.py:61
+  sub x8, x12, #1792
+  .inst 0x002011c8 //   771 mac16 z[0::2] += x[506] (*) y[266]   saber.py:43 > blocks.py:61
+  sub x5, x6, #2176
+  .inst 0x002011c5 //   775 mac16 z[0::2] += x[120] (*) y[186]   saber.py:43 > blocks.py:61
+  sub x13, x9, #2176
+  .inst 0x002011cd //   779 mac16 z[0::2] += x[184] (*) y[178]   saber.py:43 > blocks.py:61
+  sub x10, x11, #2176
+  .inst 0x002011ca //   783 mac16 z[0::2] += x[248] (*) y[170]   saber.py:43 > blocks.py:61
+  sub x7, x16, #2176
+  .inst 0x002011c7 //   787 mac16 z[0::2] += x[312] (*) y[162]   saber.py:43 > blocks.py:61
+  sub x12, x15, #2176
+  .inst 0x002011cc //   791 mac16 z[0::2] += x[376] (*) y[154]   saber.py:43 > blocks.py:61
+  sub x6, x14, #2176
+  .inst 0x002011c6 //   795 mac16 z[0::2] += x[440] (*) y[146]   saber.py:43 > blocks.py:61
+  sub x9, x8, #2176
+  .inst 0x002011c9 //   799 mac16 z[0::2] += x[504] (*) y[138]   saber.py:43 > blocks.py:61
+  add x11, x3, #2688
+  movk x11, #0x4000, lsl #48
+  .inst 0x0020102b //   752 ldy y0,y1, [scratch+2688]            saber.py:43 > tables.py:39
+  sub x16, x5, #2176
+  .inst 0x002011d0 //   803 mac16 z[0::2] += x[118] (*) y[58]    saber.py:43 > blocks.py:61
+  sub x15, x13, #2176
+  .inst 0x002011cf //   807 mac16 z[0::2] += x[182] (*) y[50]    saber.py:43 > blocks.py:61
+  sub x14, x10, #2176
+  .inst 0x002011ce //   811 mac16 z[0::2] += x[246] (*) y[42]    saber.py:43 > blocks.py:61
+  sub x8, x7, #2176
+  .inst 0x002011c8 //   815 mac16 z[0::2] += x[310] (*) y[34]    saber.py:43 > blocks.py:61
+  sub x5, x12, #2176
+  .inst 0x002011c5 //   819 mac16 z[0::2] += x[374] (*) y[26]    saber.py:43 > blocks.py:61
+  sub x13, x6, #2176
+  .inst 0x002011cd //   823 mac16 z[0::2] += x[438] (*) y[18]    saber.py:43 > blocks.py:61
+  sub x10, x9, #2176
+  .inst 0x002011ca //   827 mac16 z[0::2] += x[502] (*) y[10]    saber.py:43 > blocks.py:61
+  sub x7, x16, #1664
+  .inst 0x002011c7 //   831 mac16 z[0::2] += x[116] (*) y[442]   saber.py:43 > blocks.py:61
+  sub x12, x15, #1664
+  .inst 0x002011cc //   835 mac16 z[0::2] += x[180] (*) y[434]   saber.py:43 > blocks.py:61
+  sub x6, x14, #1664
+  .inst 0x002011c6 //   839 mac16 z[0::2] += x[244] (*) y[426]   saber.py:43 > blocks.py:61
+  sub x9, x8, #1664
+  .inst 0x002011c9 //   843 mac16 z[0::2] += x[308] (*) y[418]   saber.py:43 > blocks.py:61
+  sub x11, x5, #1664
+  .inst 0x002011cb //   847 mac16 z[0::2] += x[372] (*) y[410]   saber.py:43 > blocks.py:61
+  sub x16, x13, #1664
+  .inst 0x002011d0 //   851 mac16 z[0::2] += x[436] (*) y[402]   saber.py:43 > blocks.py:61
+  sub x15, x10, #1664
+  .inst 0x002011cf //   855 mac16 z[0::2] += x[500] (*) y[394]   saber.py:43 > blocks.py:61
+  add x14, x3, #2944
+  movk x14, #0x4600, lsl #48
+  .inst 0x0020102e //   808 ldy y6,y7, [scratch+2944]            saber.py:43 > tables.py:39
+  sub x8, x7, #2048
+  .inst 0x002011c8 //   859 mac16 z[0::2] += x[114] (*) y[442]   saber.py:43 > blocks.py:61
+  add x5, x1, #1472
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   812 ldx x1, [b+1472]                     saber.py:43 > series.py:82
+  sub x13, x12, #2048
+  .inst 0x002011cd //   863 mac16 z[0::2] += x[178] (*) y[434]   saber.py:43 > blocks.py:61
+  sub x10, x6, #2048
+  .inst 0x002011ca //   867 mac16 z[0::2] += x[242] (*) y[426]   saber.py:43 > blocks.py:61
+  sub x7, x9, #2048
+  .inst 0x002011c7 //   871 mac16 z[0::2] += x[306] (*) y[418]   saber.py:43 > blocks.py:61
+  sub x12, x11, #2048
+  .inst 0x002011cc //   875 mac16 z[0::2] += x[370] (*) y[410]   saber.py:43 > blocks.py:61
+  sub x6, x16, #2048
+  .inst 0x002011c6 //   879 mac16 z[0::2] += x[434] (*) y[402]   saber.py:43 > blocks.py:61
+  sub x9, x15, #2048
+  .inst 0x002011c9 //   883 mac16 z[0::2] += x[498] (*) y[394]   saber.py:43 > blocks.py:61
+  sub x11, x14, #896
+  .inst 0x0020102b //   836 ldy y6,y7, [scratch+2048]            saber.py:43 > tables.py:39
+  movk x8, #0x182
+  .inst 0x002011c8 //   887 mac16 z[0::2] += x[64] (*) y[386]    saber.py:43 > blocks.py:61
+  sub x16, x14, #768
+  .inst 0x00201030 //   840 ldy y6,y7, [scratch+2176]            saber.py:43 > tables.py:39
+  movz x15, #0xf982
+  .inst 0x002011cf //   891 mac16 z[0::2] += x[62] (*) y[386]    saber.py:43 > blocks.py:61
+  sub x14, x14, #640
+  .inst 0x0020102e //   844 ldy y6,y7, [scratch+2304]            saber.py:43 > tables.py:39
+  movz x5, #0xf182
+  .inst 0x002011c5 //   895 mac16 z[0::2] += x[60] (*) y[386]    saber.py:43 > blocks.py:61
+  movz x13, #0xe902
+  .inst 0x002011cd //   899 mac16 z[0::2] += x[58] (*) y[258]    saber.py:43 > blocks.py:61
+  movz x10, #0xe082
+  .inst 0x002011ca //   903 mac16 z[0::2] += x[56] (*) y[130]    saber.py:43 > blocks.py:61
+  add x7, x11, #768
+  .inst 0x00201027 //   856 ldy y6,y7, [scratch+2816]            saber.py:43 > tables.py:39
+  add x12, x3, #2944
+  movk x12, #0x4300, lsl #48
+  .inst 0x0020102c //   858 ldy y3,y4, [scratch+2944]            saber.py:43 > tables.py:39
+  movz x6, #0xd802
+  .inst 0x002011c6 //   907 mac16 z[0::2] += x[54] (*) y[2]      saber.py:43 > blocks.py:61
+  movz x9, #0xd182
+  .inst 0x002011c9 //   911 mac16 z[0::2] += x[52] (*) y[386]    saber.py:43 > blocks.py:61
+  movz x11, #0xc8c2
+  .inst 0x002011cb //   915 mac16 z[0::2] += x[50] (*) y[194]    saber.py:43 > blocks.py:61
+  movz x8, #0x1180
+  movk x8, #0x600, lsl #16
+  .inst 0x00201108 //   925 extrh x[384] = z[32]                 saber.py:43 > fold.py:26
+  movz x16, #0x1100
+  movk x16, #0x500, lsl #16
+  .inst 0x00201110 //   926 extrh x[256] = z[16]                 saber.py:43 > fold.py:26
   movz x15, #0x15c0
-  movk x15, #0x720, lsl #16
-  .inst 0x0020110f //   941 extrh y[448] = z[50]                         toeplitz.py:56
-  movk x12, #0xc120
-  movk x12, #0x1e1, lsl #16
-  .inst 0x0020124c //   954 vecint z[30] += x[112] + y[288]              toeplitz.py:68
-  movz x10, #0x1040
-  movk x10, #0x540, lsl #16
-  .inst 0x0020110a //   942 extrh x[64] = z[20]                          toeplitz.py:56
-  add x6, x12, #64
-  add x6, x6, #2064, lsl #12
-  .inst 0x00201246 //   956 vecint z[38] += x[176] + y[352]              toeplitz.py:68
-  movk x12, #0xc1a0
-  movk x12, #0x2e3, lsl #16
-  .inst 0x0020124c //   957 vecint z[46] += x[240] + y[416]              toeplitz.py:68
-  movz x8, #0x1400
-  movk x8, #0x7a0, lsl #16
-  .inst 0x00201108 //   943 extrh y[0] = z[58]                           toeplitz.py:56
-  sub x9, x13, #1024, lsl #12
-  .inst 0x00201109 //   946 extrh x[128] = z[28]                         toeplitz.py:56
-  sub x14, x11, #1024, lsl #12
-  .inst 0x0020110e //   948 extrh x[192] = z[36]                         toeplitz.py:56
-  movk x6, #0x4000
-  movk x6, #0xe0, lsl #16
-  movk x6, #0x5, lsl #32
-  .inst 0x00201246 //   958 vecint z[14] += x[16] + 0                    toeplitz.py:69
-  movk x6, #0x1e2, lsl #16
-  .inst 0x00201246 //   964 vecint z[30] += x[144] + 0                   toeplitz.py:69
-  add x13, x7, #2048, lsl #12
-  .inst 0x0020110d //   950 extrh x[256] = z[56]                         toeplitz.py:56
-  movk x12, #0xc020
-  movk x12, #0x3e4, lsl #16
-  .inst 0x0020124c //   966 vecint z[62] += x[304] + y[32]               toeplitz.py:68
-  sub x5, x7, #64
-  .inst 0x00201105 //   951 extrh x[192] = z[48]                         toeplitz.py:56
-  sub x11, x6, #2064, lsl #12
-  .inst 0x0020124b //   962 vecint z[22] += x[80] + 0                    toeplitz.py:69
-  movk x10, #0x6c0, lsl #16
-  .inst 0x0020110a //   952 extrh x[64] = z[44]                          toeplitz.py:56
+  movk x15, #0x5a0, lsl #16
+  .inst 0x0020110f //   927 extrh y[448] = z[26]                 saber.py:43 > fold.py:26
+  add x14, x4, #0
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //   880 ldy y4, [constants]                  saber.py:43 > strides.py:25
+  movz x5, #0x1080
+  movk x5, #0x400, lsl #16
+  .inst 0x00201105 //   928 extrh x[128] = z[0]                  saber.py:43 > fold.py:26
+  .inst 0x00201084 //   933 ldz z0, [constants]                  saber.py:43 > strides.py:25
+  movz x13, #0x10c0
+  movk x13, #0x480, lsl #16
+  .inst 0x0020110d //   929 extrh x[192] = z[8]                  saber.py:43 > fold.py:26
+  movz x10, #0x1480
+  movk x10, #0x720, lsl #16
+  .inst 0x0020110a //   930 extrh y[128] = z[50]                 saber.py:43 > fold.py:26
+  movz x7, #0x1540
+  movk x7, #0x4a0, lsl #16
+  .inst 0x00201107 //   931 extrh y[320] = z[10]                 saber.py:43 > fold.py:26
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   900 ldx x1, [constants]                  saber.py:43 > strides.py:25
+  movz x12, #0x1440
+  movk x12, #0x6a0, lsl #16
+  .inst 0x0020110c //   932 extrh y[64] = z[42]                  saber.py:43 > fold.py:26
+  movz x6, #0x1580
+  movk x6, #0x520, lsl #16
+  .inst 0x00201106 //   934 extrh y[384] = z[18]                 saber.py:43 > fold.py:26
+  movz x9, #0x1140
+  movk x9, #0x580, lsl #16
+  .inst 0x00201109 //   935 extrh x[320] = z[24]                 saber.py:43 > fold.py:26
+  movz x11, #0x1400
+  movk x11, #0x620, lsl #16
+  .inst 0x0020110b //   936 extrh y[0] = z[34]                   saber.py:43 > fold.py:26
+  movz x8, #0x1000
+  movk x8, #0x700, lsl #16
+  .inst 0x00201108 //   937 extrh x[0] = z[48]                   saber.py:43 > fold.py:26
+  movz x16, #0xc160
+  movk x16, #0xe3, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   950 vecint z[14] += x[240] + y[352]      saber.py:43 > fold.py:43
+  movz x15, #0x11c0
+  movk x15, #0x680, lsl #16
+  .inst 0x0020110f //   938 extrh x[448] = z[40]                 saber.py:43 > fold.py:26
+  movk x16, #0xc060
+  movk x16, #0x2e7, lsl #16
+  .inst 0x00201250 //   954 vecint z[46] += x[496] + y[96]       saber.py:43 > fold.py:43
+  add x5, x8, #2048, lsl #12
+  .inst 0x00201105 //   939 extrh x[0] = z[56]                   saber.py:43 > fold.py:26
+  movz x13, #0x14c0
+  movk x13, #0x7a0, lsl #16
+  .inst 0x0020110d //   940 extrh y[192] = z[58]                 saber.py:43 > fold.py:26
+  add x10, x16, #128
+  add x10, x10, #3984, lsl #12
+  .inst 0x0020124a //   956 vecint z[62] += x[48] + y[224]       saber.py:43 > fold.py:43
+  .inst 0x0020100e //   932 ldx x1, [constants]                  saber.py:43 > strides.py:25
+  movk x16, #0xc1a0
+  movk x16, #0x164, lsl #16
+  .inst 0x00201250 //   951 vecint z[22] += x[304] + y[416]      saber.py:43 > fold.py:43
+  movk x10, #0xc020
+  movk x10, #0x266, lsl #16
+  .inst 0x0020124a //   955 vecint z[38] += x[432] + y[32]       saber.py:43 > fold.py:43
+  movz x7, #0x1100
+  movk x7, #0x4c0, lsl #16
+  .inst 0x00201107 //   941 extrh x[256] = z[12]                 saber.py:43 > fold.py:26
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   939 ldy y3, [constants]                  saber.py:43 > strides.py:25
+  movz x12, #0x1500
+  movk x12, #0x420, lsl #16
+  .inst 0x0020110c //   942 extrh y[256] = z[2]                  saber.py:43 > fold.py:26
+  movk x16, #0xc0e0
+  movk x16, #0x1, lsl #16
+  .inst 0x00201250 //   958 vecint z[0] += x[112] + y[224]       saber.py:43 > fold.py:43
+  movk x10, #0xc120
+  movk x10, #0x62, lsl #16
+  .inst 0x0020124a //   959 vecint z[6] += x[176] + y[288]       saber.py:43 > fold.py:43
+  movz x6, #0x1080
+  movk x6, #0x6c0, lsl #16
+  .inst 0x00201106 //   943 extrh x[128] = z[44]                 saber.py:43 > fold.py:26
+  movz x9, #0x10c0
   movk x9, #0x740, lsl #16
-  .inst 0x00201109 //   955 extrh x[128] = z[52]                         toeplitz.py:56
-  sub x7, x12, #3648
-  sub x7, x7, #2063, lsl #12
-  .inst 0x00201247 //   967 vecint z[54] += x[240] + y[480]              toeplitz.py:68
-  add x16, x5, #1024, lsl #12
-  .inst 0x00201110 //   959 extrh x[192] = z[52]                         toeplitz.py:56
-  add x15, x13, #1024, lsl #12
-  .inst 0x0020110f //   960 extrh x[256] = z[60]                         toeplitz.py:56
-  movz x8, #0x1440
-  movk x8, #0x400, lsl #16
-  .inst 0x00201108 //   961 extrh y[64] = z[0]                           toeplitz.py:69
-  movk x6, #0x363, lsl #16
-  .inst 0x00201246 //   976 vecint z[54] += x[208] + 0                   toeplitz.py:69
-  add x14, x0, #384
-  movk x14, #0x3600, lsl #48
-  .inst 0x002010ae //   986 stz z54, [out+384]                           saber.py:51
-  add x13, x0, #64
-  movk x13, #0xe00, lsl #48
-  .inst 0x002010ad //   968 stz z14, [out+64]                            saber.py:51
-  add x12, x0, #128
-  movk x12, #0x1600, lsl #48
-  .inst 0x002010ac //   973 stz z22, [out+128]                           saber.py:51
-  add x5, x0, #192
-  movk x5, #0x1e00, lsl #48
-  .inst 0x002010a5 //   974 stz z30, [out+192]                           saber.py:51
-  add x11, x4, #0
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   959 ldx x6, [constants]                          strides.py:19
-  add x10, x6, #2064, lsl #12
-  .inst 0x0020124a //   977 vecint z[62] += x[272] + 0                   saber.py:74
-  movk x7, #0x4040
-  movk x7, #0x3e6, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201247 //   981 vecint z[62] -= x[400] + y[64]               saber.py:74
-  add x9, x0, #448
-  movk x9, #0x3e00, lsl #48
-  .inst 0x002010a9 //   991 stz z62, [out+448]                           saber.py:51
-  movz x16, #0x1000
-  movk x16, #0x640, lsl #16
-  .inst 0x00201110 //   963 extrh x[0] = z[36]                           toeplitz.py:56
-  add x15, x0, #0
-  movk x15, #0x600, lsl #48
-  .inst 0x002010af //   965 stz z6, [out]                                saber.py:51
-  movk x6, #0x260, lsl #16
-  .inst 0x00201246 //   979 vecint z[38] += x[16] + 0                    toeplitz.py:69
-  add x8, x0, #256
-  movk x8, #0x2600, lsl #48
-  .inst 0x002010a8 //   989 stz z38, [out+256]                           saber.py:51
-  add x14, x6, #2064, lsl #12
-  .inst 0x0020124e //   975 vecint z[46] += x[80] + 0                    toeplitz.py:69
-  add x13, x0, #320
-  movk x13, #0x2e00, lsl #48
-  .inst 0x002010ad //   985 stz z46, [out+320]                           saber.py:51
+  .inst 0x00201109 //   944 extrh x[192] = z[52]                 saber.py:43 > fold.py:26
+  movk x16, #0xc1e0
+  movk x16, #0x1e5, lsl #16
+  .inst 0x00201250 //   952 vecint z[30] += x[368] + y[480]      saber.py:43 > fold.py:43
+  movk x10, #0x4000
+  movk x10, #0x2e2, lsl #16
+  movk x10, #0x5, lsl #32
+  .inst 0x0020124a //   960 vecint z[46] += x[144] + 0           saber.py:43 > fold.py:44
+  movz x11, #0x1140
+  movk x11, #0x540, lsl #16
+  .inst 0x0020110b //   945 extrh x[320] = z[20]                 saber.py:43 > fold.py:26
+  movk x10, #0xe4, lsl #16
+  .inst 0x0020124a //   961 vecint z[14] += x[272] + 0           saber.py:43 > fold.py:44
+  movz x8, #0x1180
+  movk x8, #0x5c0, lsl #16
+  .inst 0x00201108 //   946 extrh x[384] = z[28]                 saber.py:43 > fold.py:26
+  add x15, x10, #2064, lsl #12
+  .inst 0x0020124f //   962 vecint z[22] += x[336] + 0           saber.py:43 > fold.py:44
+  movk x11, #0x7c0, lsl #16
+  .inst 0x0020110b //   947 extrh x[320] = z[60]                 saber.py:43 > fold.py:26
+  add x5, x0, #64
+  movk x5, #0xe00, lsl #48
+  .inst 0x002010a5 //   971 stz z14, [out+64]                    saber.py:43 > coefficients.py:97
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //   948 extrh x[192] = z[4]                  saber.py:43 > fold.py:26
+  movz x7, #0x11c0
+  movk x7, #0x640, lsl #16
+  .inst 0x00201107 //   949 extrh x[448] = z[36]                 saber.py:43 > fold.py:26
+  movk x10, #0x1e6, lsl #16
+  .inst 0x0020124a //   965 vecint z[30] += x[400] + 0           saber.py:43 > fold.py:44
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   951 ldx x6, [constants]                  saber.py:43 > strides.py:25
+  movk x10, #0x3e5, lsl #16
+  .inst 0x0020124a //   963 vecint z[62] += x[336] + 0           saber.py:43 > series.py:22
+  sub x12, x7, #384
+  .inst 0x0020110c //   953 extrh x[64] = z[36]                  saber.py:43 > fold.py:26
+  add x6, x15, #4032, lsl #12
+  .inst 0x00201246 //   969 vecint z[38] += x[80] + 0            saber.py:43 > fold.py:44
+  add x16, x0, #256
+  movk x16, #0x2600, lsl #48
+  .inst 0x002010b0 //   979 stz z38, [out+256]                   saber.py:43 > coefficients.py:97
+  add x8, x0, #192
+  movk x8, #0x1e00, lsl #48
+  .inst 0x002010a8 //   977 stz z30, [out+192]                   saber.py:43 > coefficients.py:97
+  add x15, x0, #320
+  movk x15, #0x2e00, lsl #48
+  .inst 0x002010af //   970 stz z46, [out+320]                   saber.py:43 > coefficients.py:97
+  .inst 0x0020110d //   957 extrh y[192] = z[58]                 saber.py:43 > fold.py:26
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   958 ldx x2, [constants]                  saber.py:43 > strides.py:25
+  add x11, x7, #3072, lsl #12
+  .inst 0x0020110b //   964 extrh x[448] = z[48]                 saber.py:43 > fold.py:26
+  movz x5, #0x1540
+  movk x5, #0x400, lsl #16
+  .inst 0x00201105 //   968 extrh y[320] = z[0]                  saber.py:43 > fold.py:44
+  movz x9, #0xc0a0
+  movk x9, #0x367, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   980 vecint z[54] += x[496] + y[160]      saber.py:43 > fold.py:43
+  add x7, x0, #128
+  movk x7, #0x1600, lsl #48
+  .inst 0x002010a7 //   972 stz z22, [out+128]                   saber.py:43 > coefficients.py:97
+  movk x6, #0x63, lsl #16
+  .inst 0x00201246 //   966 vecint z[6] += x[208] + 0            saber.py:43 > fold.py:44
+  movz x10, #0x1100
+  movk x10, #0x740, lsl #16
+  .inst 0x0020110a //   967 extrh x[256] = z[52]                 saber.py:43 > fold.py:26
+  movk x9, #0x4140
+  movk x9, #0x3e2, lsl #16
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201249 //   984 vecint z[62] -= x[144] + y[320]      saber.py:43 > series.py:22
+  movk x6, #0x364, lsl #16
+  .inst 0x00201246 //   985 vecint z[54] += x[272] + 0           saber.py:43 > fold.py:44
+  add x12, x0, #384
+  movk x12, #0x3600, lsl #48
+  .inst 0x002010ac //   995 stz z54, [out+384]                   saber.py:43 > coefficients.py:97
+  add x16, x0, #0
+  movk x16, #0x600, lsl #48
+  .inst 0x002010b0 //   978 stz z6, [out]                        saber.py:43 > coefficients.py:97
+  add x8, x0, #448
+  movk x8, #0x3e00, lsl #48
+  .inst 0x002010a8 //   994 stz z62, [out+448]                   saber.py:43 > coefficients.py:97
   cbz x17, 1f
   nop
   nop

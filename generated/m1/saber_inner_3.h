@@ -3,6 +3,7 @@
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1).
 //
 // Choice: ways = 1
+// Choice: stride = 8
 // Choice: transposition = pairs
 // Valid on M1, M2, M3, M4. Work 963; 969 cycles a call, modelled and not measured.
 

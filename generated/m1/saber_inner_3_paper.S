@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 1177; 1251 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1170; 1244 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = b, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,2257 +61,2255 @@ RAW_ENTRY:
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   add x5, x1, #0
   movk x5, #0x4000, lsl #48
-  .inst 0x00201005 //     0 ldx x0,x1, [b]                               scanning.py:56
+  .inst 0x00201005 //     0 ldx x0,x1, [b]                       saber.py:18 > scanning.py:56
   add x6, x2, #0
   movk x6, #0x4000, lsl #48
-  .inst 0x00201026 //     2 ldy y0,y1, [s]                               scanning.py:56
+  .inst 0x00201026 //     2 ldy y0,y1, [s]                       saber.py:18 > scanning.py:56
   movz x7, #0x800, lsl #16
-  .inst 0x002011c7 //    30 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c7 //    31 mac16 z[0::2] = x[0] (*) y[0]        saber.py:18 > scanning.py:56
   movz x8, #0x811, lsl #16
-  .inst 0x002011c8 //    26 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
+  .inst 0x002011c8 //    27 mac16 z[1::2] = x[64] (*) y[0]       saber.py:18 > scanning.py:56
   add x9, x1, #448
   movk x9, #0x200, lsl #48
-  .inst 0x00201009 //     4 ldx x2, [b+448]                              scanning.py:58
+  .inst 0x00201009 //     4 ldx x2, [b+448]                      saber.py:18 > scanning.py:58
   movz x10, #0x40
   movk x10, #0x2, lsl #16
   movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //    34 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  .inst 0x0020128a //    35 matint z[0::2] -= x[128] (*) y[64]   saber.py:18 > scanning.py:60
   movz x11, #0x40
   movk x11, #0x10, lsl #16
-  .inst 0x002011cb //    38 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  .inst 0x002011cb //    39 mac16 z[1::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
   add x12, x1, #384
   movk x12, #0x300, lsl #48
-  .inst 0x0020100c //     6 ldx x3, [b+384]                              scanning.py:58
+  .inst 0x0020100c //     6 ldx x3, [b+384]                      saber.py:18 > scanning.py:58
   add x13, x2, #128
   movk x13, #0x4200, lsl #48
-  .inst 0x0020102d //     7 ldy y2,y3, [s+128]                           scanning.py:58
+  .inst 0x0020102d //     7 ldy y2,y3, [s+128]                   saber.py:18 > scanning.py:58
   add x14, x10, #64
   add x14, x14, #16, lsl #12
-  .inst 0x0020128e //    42 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  .inst 0x0020128e //    43 matint z[0::2] -= x[192] (*) y[128]  saber.py:18 > scanning.py:60
   add x15, x14, #240, lsl #12
-  .inst 0x0020128f //    46 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+  .inst 0x0020128f //    47 matint z[1::2] -= x[128] (*) y[128]  saber.py:18 > scanning.py:60
   add x16, x1, #320
   movk x16, #0x400, lsl #48
-  .inst 0x00201010 //     9 ldx x4, [b+320]                              scanning.py:58
+  .inst 0x00201010 //     9 ldx x4, [b+320]                      saber.py:18 > scanning.py:58
   add x5, x10, #128
   add x5, x5, #32, lsl #12
-  .inst 0x00201285 //    50 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
+  .inst 0x00201285 //    51 matint z[0::2] -= x[256] (*) y[192]  saber.py:18 > scanning.py:60
   add x6, x5, #240, lsl #12
-  .inst 0x00201286 //    54 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
+  .inst 0x00201286 //    55 matint z[1::2] -= x[192] (*) y[192]  saber.py:18 > scanning.py:60
   add x7, x1, #256
   movk x7, #0x500, lsl #48
-  .inst 0x00201007 //    11 ldx x5, [b+256]                              scanning.py:58
+  .inst 0x00201007 //    12 ldx x5, [b+256]                      saber.py:18 > scanning.py:58
   add x8, x2, #256
   movk x8, #0x4400, lsl #48
-  .inst 0x00201028 //    12 ldy y4,y5, [s+256]                           scanning.py:58
+  .inst 0x00201028 //    13 ldy y4,y5, [s+256]                   saber.py:18 > scanning.py:58
   add x9, x10, #192
   add x9, x9, #48, lsl #12
-  .inst 0x00201289 //    58 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+  .inst 0x00201289 //    59 matint z[0::2] -= x[320] (*) y[256]  saber.py:18 > scanning.py:60
   add x10, x9, #240, lsl #12
-  .inst 0x0020128a //    62 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-  add x11, x1, #192
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //    16 ldx x6, [b+192]                              scanning.py:58
-  add x12, x2, #384
-  movk x12, #0x4700, lsl #48
-  .inst 0x0020102c //    17 ldy y7,y0, [s+384]                           scanning.py:58
-  add x13, x1, #128
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //    19 ldx x7, [b+128]                              scanning.py:58
-  add x14, x16, #256
-  .inst 0x0020100e //    20 ldx x4, [b+576]                              scanning.py:58
-  add x15, x1, #512
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //    21 ldx x3, [b+512]                              scanning.py:56
-  add x16, x2, #512
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //    22 ldy y6, [s+512]                              scanning.py:56
-  add x5, x5, #128
-  add x5, x5, #32, lsl #12
-  .inst 0x00201285 //    66 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  add x6, x9, #192
-  add x6, x6, #32, lsl #12
-  .inst 0x00201286 //    70 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
-  add x7, x5, #240, lsl #12
-  .inst 0x00201287 //    74 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  add x8, x6, #240, lsl #12
-  .inst 0x00201288 //    78 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
-  add x9, x2, #576
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //    31 ldy y7, [s+576]                              scanning.py:58
-  add x10, x1, #960
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //    32 ldx x5, [b+960]                              scanning.py:58
-  movz x11, #0x17, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //    82 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
-  movz x12, #0x180
-  movk x12, #0x14, lsl #16
-  .inst 0x002011cc //    86 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  sub x13, x11, #352, lsl #12
-  .inst 0x0020128d //    90 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  add x14, x2, #640
-  .inst 0x0020102e //    43 ldy y0, [s+640]                              scanning.py:58
-  movz x15, #0x1c0
-  movk x15, #0x13, lsl #16
-  .inst 0x002011cf //    94 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  sub x16, x11, #32, lsl #12
-  .inst 0x00201290 //    98 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-  sub x5, x12, #272, lsl #12
-  .inst 0x002011c5 //   102 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  sub x6, x6, #32, lsl #12
-  .inst 0x00201286 //   106 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  sub x7, x10, #64
-  .inst 0x00201007 //    59 ldx x5, [b+896]                              scanning.py:58
-  sub x8, x11, #288, lsl #12
-  .inst 0x00201288 //   110 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  add x9, x2, #704
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //    63 ldy y6, [s+704]                              scanning.py:58
-  add x10, x16, #384
-  .inst 0x0020128a //   114 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-  sub x11, x7, #128
-  .inst 0x0020100b //    67 ldx x5, [b+768]                              scanning.py:58
-  add x12, x2, #768
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //    68 ldy y7, [s+768]                              scanning.py:58
-  add x13, x1, #832
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //    69 ldx x3, [b+832]                              scanning.py:58
-  add x14, x2, #832
-  .inst 0x0020102e //    70 ldy y0, [s+832]                              scanning.py:58
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //   118 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  .inst 0x00201290 //   122 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201285 //   126 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  add x7, x9, #192
-  .inst 0x00201027 //    79 ldy y6, [s+896]                              scanning.py:58
-  sub x8, x13, #128
-  .inst 0x00201008 //    80 ldx x3, [b+704]                              scanning.py:58
-  sub x9, x15, #64
-  .inst 0x00201289 //   130 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  .inst 0x00201286 //   134 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  sub x10, x16, #288, lsl #12
-  .inst 0x0020128a //   138 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  add x11, x12, #192
-  .inst 0x0020102b //    91 ldy y7, [s+960]                              scanning.py:58
-  add x12, x1, #640
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //    92 ldx x5, [b+640]                              scanning.py:58
-  add x13, x5, #32, lsl #12
-  .inst 0x0020128d //   142 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-  add x14, x15, #32, lsl #12
-  .inst 0x0020128e //   146 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  sub x15, x15, #240, lsl #12
-  .inst 0x0020128f //   150 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  add x16, x2, #1024
-  .inst 0x00201030 //   103 ldy y0, [s+1024]                             scanning.py:56
-  add x5, x12, #832
-  .inst 0x00201005 //   104 ldx x5, [b+1472]                             scanning.py:58
-  add x7, x11, #128
-  .inst 0x00201027 //   105 ldy y7, [s+1088]                             scanning.py:58
-  add x8, x1, #1024
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   106 ldx x4, [b+1024]                             scanning.py:56
-  movz x9, #0x4, lsl #16
-  .inst 0x002011c9 //   154 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  .inst 0x00201286 //   158 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  add x10, x1, #1088
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   111 ldx x3, [b+1088]                             scanning.py:58
-  add x11, x2, #1344
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   112 ldy y6, [s+1344]                             scanning.py:58
-  movz x12, #0x13, lsl #16
-  .inst 0x002011cc //   162 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  movz x16, #0x1c0
-  movk x16, #0x14, lsl #16
-  .inst 0x002011d0 //   166 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  add x5, x7, #64
-  .inst 0x00201025 //   119 ldy y7, [s+1152]                             scanning.py:58
-  add x7, x8, #384
-  .inst 0x00201007 //   120 ldx x4, [b+1408]                             scanning.py:58
-  .inst 0x0020128f //   170 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  add x8, x2, #1216
-  .inst 0x00201028 //   123 ldy y0, [s+1216]                             scanning.py:58
-  .inst 0x0020128e //   174 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  add x9, x1, #1344
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //   127 ldx x5, [b+1344]                             scanning.py:58
-  sub x10, x13, #384
-  .inst 0x0020128a //   178 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  add x11, x10, #240, lsl #12
-  .inst 0x0020128b //   182 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-  add x12, x5, #128
-  .inst 0x0020102c //   135 ldy y7, [s+1280]                             scanning.py:58
-  .inst 0x0020128e //   186 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  sub x16, x9, #64
-  .inst 0x00201010 //   139 ldx x5, [b+1280]                             scanning.py:58
-  sub x5, x14, #64
-  .inst 0x00201285 //   190 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-  .inst 0x00201286 //   194 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  sub x7, x9, #128
-  .inst 0x00201007 //   147 ldx x5, [b+1216]                             scanning.py:58
-  add x15, x2, #1408
-  .inst 0x0020102f //   148 ldy y0, [s+1408]                             scanning.py:58
-  .inst 0x0020128d //   198 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-  add x8, x1, #1152
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   151 ldx x4, [b+1152]                             scanning.py:58
-  sub x9, x10, #16, lsl #12
-  .inst 0x00201289 //   202 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  add x10, x12, #192
-  .inst 0x0020102a //   155 ldy y7, [s+1472]                             scanning.py:58
-  sub x11, x14, #288, lsl #12
-  .inst 0x0020128b //   206 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  add x12, x4, #0
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   159 ldx x3, [constants]                          scanning.py:32
+  .inst 0x0020128a //    63 matint z[1::2] -= x[256] (*) y[256]  saber.py:18 > scanning.py:60
+  add x11, x2, #384
+  movk x11, #0x4600, lsl #48
+  .inst 0x0020102b //    15 ldy y6,y7, [s+384]                   saber.py:18 > scanning.py:58
+  add x12, x1, #192
   movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   166 ldy y6, [constants]                          scanning.py:32
-  sub x14, x14, #448
-  .inst 0x0020128e //   210 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-  add x16, x11, #272, lsl #12
-  .inst 0x00201290 //   214 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  movz x5, #0x1100
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //   218 extrh x[256] = z[2]                          scanning.py:32
-  movk x11, #0xf800
+  .inst 0x0020100c //    17 ldx x6, [b+192]                      saber.py:18 > scanning.py:58
+  add x13, x5, #128
+  add x13, x13, #272, lsl #12
+  .inst 0x0020128d //    67 matint z[1::2] -= x[320] (*) y[320]  saber.py:18 > scanning.py:60
+  add x14, x5, #192
+  add x14, x14, #288, lsl #12
+  .inst 0x0020128e //    71 matint z[1::2] -= x[384] (*) y[384]  saber.py:18 > scanning.py:60
+  add x15, x7, #256
+  .inst 0x0020100f //    25 ldx x5, [b+512]                      saber.py:18 > scanning.py:56
+  add x16, x1, #128
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //    26 ldx x7, [b+128]                      saber.py:18 > scanning.py:58
+  sub x5, x13, #240, lsl #12
+  .inst 0x00201285 //    75 matint z[0::2] -= x[384] (*) y[320]  saber.py:18 > scanning.py:60
+  sub x6, x14, #240, lsl #12
+  .inst 0x00201286 //    79 matint z[0::2] -= x[448] (*) y[384]  saber.py:18 > scanning.py:60
+  add x7, x2, #512
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //    32 ldy y6, [s+512]                      saber.py:18 > scanning.py:56
+  sub x8, x9, #3904
+  sub x8, x8, #63, lsl #12
+  .inst 0x00201288 //    83 matint z[0::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  movz x9, #0x180
+  movk x9, #0x5, lsl #16
+  .inst 0x002011c9 //    87 mac16 z[0::2] += x[320] (*) y[384]   saber.py:18 > scanning.py:56
+  add x10, x1, #960
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //    40 ldx x3, [b+960]                      saber.py:18 > scanning.py:58
+  add x11, x1, #576
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //    41 ldx x4, [b+576]                      saber.py:18 > scanning.py:58
+  add x12, x2, #640
+  .inst 0x0020102c //    42 ldy y0, [s+640]                      saber.py:18 > scanning.py:58
+  add x13, x8, #352, lsl #12
+  .inst 0x0020128d //    91 matint z[1::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  add x14, x9, #240, lsl #12
+  .inst 0x002011ce //    95 mac16 z[1::2] += x[256] (*) y[384]   saber.py:18 > scanning.py:56
+  add x15, x2, #576
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //    48 ldy y7, [s+576]                      saber.py:18 > scanning.py:58
+  movz x16, #0x1c0
+  movk x16, #0x15, lsl #16
+  .inst 0x002011d0 //    99 mac16 z[1::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
+  movz x5, #0x13, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201285 //   103 matint z[1::2] -= x[192] (*) y[0]    saber.py:18 > scanning.py:60
+  add x6, x8, #32, lsl #12
+  .inst 0x00201286 //   107 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  add x7, x1, #896
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //    60 ldx x5, [b+896]                      saber.py:18 > scanning.py:58
+  sub x8, x5, #224, lsl #12
+  .inst 0x00201288 //   111 matint z[0::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  add x9, x2, #704
+  .inst 0x00201029 //    64 ldy y0, [s+704]                      saber.py:18 > scanning.py:58
+  sub x10, x10, #128
+  .inst 0x0020100a //    65 ldx x3, [b+832]                      saber.py:18 > scanning.py:58
+  add x11, x2, #768
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //    66 ldy y6, [s+768]                      saber.py:18 > scanning.py:58
+  sub x12, x5, #256, lsl #12
+  .inst 0x0020128c //   115 matint z[0::2] -= x[192] (*) y[0]    saber.py:18 > scanning.py:60
+  add x13, x5, #32, lsl #12
+  .inst 0x0020128d //   119 matint z[1::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  add x14, x5, #384
+  .inst 0x0020128e //   123 matint z[1::2] -= x[192] (*) y[384]  saber.py:18 > scanning.py:60
+  sub x15, x10, #128
+  .inst 0x0020100f //    76 ldx x3, [b+704]                      saber.py:18 > scanning.py:58
+  add x16, x2, #832
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //    77 ldy y7, [s+832]                      saber.py:18 > scanning.py:58
+  sub x5, x7, #128
+  .inst 0x00201005 //    78 ldx x5, [b+768]                      saber.py:18 > scanning.py:58
+  add x7, x13, #448
+  .inst 0x00201287 //   127 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  add x9, x8, #384
+  .inst 0x00201289 //   131 matint z[0::2] -= x[320] (*) y[384]  saber.py:18 > scanning.py:60
+  add x10, x11, #128
+  .inst 0x0020102a //    84 ldy y6, [s+896]                      saber.py:18 > scanning.py:58
+  sub x11, x5, #128
+  .inst 0x0020100b //    85 ldx x5, [b+640]                      saber.py:18 > scanning.py:58
+  .inst 0x00201286 //   135 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  .inst 0x00201289 //   139 matint z[0::2] -= x[320] (*) y[384]  saber.py:18 > scanning.py:60
+  add x12, x16, #128
+  .inst 0x0020102c //    92 ldy y7, [s+960]                      saber.py:18 > scanning.py:58
+  sub x15, x7, #272, lsl #12
+  .inst 0x0020128f //   143 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  add x16, x1, #1024
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //    96 ldx x4, [b+1024]                     saber.py:18 > scanning.py:56
+  add x5, x2, #1088
+  .inst 0x00201025 //    97 ldy y0, [s+1088]                     saber.py:18 > scanning.py:58
+  .inst 0x0020128e //   147 matint z[1::2] -= x[192] (*) y[384]  saber.py:18 > scanning.py:60
+  .inst 0x00201287 //   151 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  add x10, x10, #128
+  .inst 0x0020102a //   104 ldy y6, [s+1024]                     saber.py:18 > scanning.py:56
+  movz x11, #0x180
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //   155 mac16 z[0::2] += x[256] (*) y[384]   saber.py:18 > scanning.py:56
+  add x6, x12, #192
+  .inst 0x00201026 //   108 ldy y7, [s+1152]                     saber.py:18 > scanning.py:58
+  add x12, x1, #1088
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   109 ldx x3, [b+1088]                     saber.py:18 > scanning.py:58
+  add x16, x1, #1472
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //   110 ldx x5, [b+1472]                     saber.py:18 > scanning.py:58
+  .inst 0x00201288 //   159 matint z[0::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  add x5, x11, #240, lsl #12
+  .inst 0x002011c5 //   163 mac16 z[1::2] += x[192] (*) y[384]   saber.py:18 > scanning.py:56
+  movz x14, #0x14, lsl #16
+  .inst 0x002011ce //   167 mac16 z[1::2] += x[256] (*) y[0]     saber.py:18 > scanning.py:56
+  add x10, x1, #1408
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   120 ldx x4, [b+1408]                     saber.py:18 > scanning.py:58
+  .inst 0x0020128f //   171 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  add x11, x2, #1216
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //   124 ldy y6, [s+1216]                     saber.py:18 > scanning.py:58
+  .inst 0x00201287 //   175 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  add x6, x2, #1280
+  .inst 0x00201026 //   128 ldy y0, [s+1280]                     saber.py:18 > scanning.py:58
+  add x12, x9, #240, lsl #12
+  .inst 0x0020128c //   179 matint z[1::2] -= x[256] (*) y[384]  saber.py:18 > scanning.py:60
+  sub x16, x10, #128
+  .inst 0x00201010 //   132 ldx x4, [b+1280]                     saber.py:18 > scanning.py:58
+  add x8, x2, #1344
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   133 ldy y7, [s+1344]                     saber.py:18 > scanning.py:58
+  add x5, x1, #1344
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   134 ldx x5, [b+1344]                     saber.py:18 > scanning.py:58
+  .inst 0x00201289 //   183 matint z[0::2] -= x[320] (*) y[384]  saber.py:18 > scanning.py:60
+  .inst 0x0020128d //   187 matint z[1::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  sub x14, x7, #16, lsl #12
+  .inst 0x0020128e //   191 matint z[1::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x10, x13, #272, lsl #12
+  .inst 0x0020128a //   195 matint z[0::2] -= x[256] (*) y[0]    saber.py:18 > scanning.py:60
+  sub x15, x16, #128
+  .inst 0x0020100f //   148 ldx x4, [b+1152]                     saber.py:18 > scanning.py:58
+  add x11, x11, #256
+  .inst 0x0020102b //   149 ldy y6, [s+1472]                     saber.py:18 > scanning.py:58
+  add x7, x2, #1408
+  .inst 0x00201027 //   150 ldy y0, [s+1408]                     saber.py:18 > scanning.py:58
+  sub x6, x5, #128
+  .inst 0x00201006 //   151 ldx x5, [b+1216]                     saber.py:18 > scanning.py:58
+  add x16, x9, #64
+  .inst 0x00201290 //   199 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  .inst 0x0020128a //   203 matint z[0::2] -= x[256] (*) y[0]    saber.py:18 > scanning.py:60
+  sub x8, x9, #32, lsl #12
+  .inst 0x00201288 //   207 matint z[0::2] -= x[192] (*) y[384]  saber.py:18 > scanning.py:60
+  .inst 0x0020128d //   211 matint z[1::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  .inst 0x0020128c //   215 matint z[1::2] -= x[256] (*) y[384]  saber.py:18 > scanning.py:60
+  add x5, x4, #0
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   168 ldx x3, [constants]                  saber.py:18 > scanning.py:32
+  movz x9, #0x15c0
+  movk x9, #0x460, lsl #16
+  .inst 0x00201109 //   219 extrh y[448] = z[6]                  saber.py:18 > scanning.py:32
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   175 ldy y6, [constants]                  saber.py:18 > scanning.py:32
+  movz x14, #0x1140
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //   225 extrh x[320] = z[3]                  saber.py:18 > scanning.py:32
+  movz x15, #0x1100
+  movk x15, #0x420, lsl #16
+  .inst 0x0020110f //   220 extrh x[256] = z[2]                  saber.py:18 > scanning.py:32
+  sub x11, x13, #2048
   movk x11, #0x5, lsl #32
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   234 vecint z[0] += x[254] + 0                    scanning.py:23
-  movz x6, #0x1140
-  movk x6, #0x430, lsl #16
-  .inst 0x00201106 //   224 extrh x[320] = z[3]                          scanning.py:32
-  add x7, x11, #272, lsl #12
-  .inst 0x00201247 //   240 vecint z[1] += x[318] + 0                    scanning.py:23
-  add x15, x5, #512, lsl #12
-  .inst 0x0020110f //   219 extrh x[256] = z[4]                          scanning.py:32
-  movz x13, #0x15c0
-  movk x13, #0x460, lsl #16
-  .inst 0x0020110d //   220 extrh y[448] = z[6]                          scanning.py:32
-  movz x8, #0x1400
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //   225 extrh y[0] = z[7]                            scanning.py:32
-  add x9, x3, #0
-  movk x9, #0x500, lsl #48
-  .inst 0x00201049 //   240 stx x5, [scratch]                            scanning.py:32
-  add x10, x6, #512, lsl #12
-  .inst 0x0020110a //   226 extrh x[320] = z[5]                          scanning.py:32
-  movk x7, #0xf1fa
+  .inst 0x0020124b //   241 vecint z[1] += x[318] + 0            saber.py:18 > scanning.py:23
+  sub x7, x11, #272, lsl #12
+  .inst 0x00201247 //   236 vecint z[0] += x[254] + 0            saber.py:18 > scanning.py:23
+  add x6, x15, #512, lsl #12
+  .inst 0x00201106 //   221 extrh x[256] = z[4]                  saber.py:18 > scanning.py:32
+  movk x7, #0xf1ba
   movk x7, #0x0, lsl #32
-  .inst 0x00201247 //   244 vecint z[1] += x[316] + y[506]               scanning.py:26
-  add x12, x9, #128
-  .inst 0x0020104c //   242 stx x5, [scratch+128]                        scanning.py:32
-  add x14, x6, #1536, lsl #12
-  .inst 0x0020110e //   227 extrh x[320] = z[9]                          scanning.py:32
-  movk x11, #0xf1ba
+  .inst 0x00201247 //   240 vecint z[0] += x[252] + y[442]       saber.py:18 > scanning.py:26
+  movz x16, #0x1400
+  movk x16, #0x470, lsl #16
+  .inst 0x00201110 //   226 extrh y[0] = z[7]                    saber.py:18 > scanning.py:32
+  add x10, x3, #256
+  .inst 0x0020106a //   242 sty y0, [scratch+256]                saber.py:18 > scanning.py:32
+  add x8, x3, #0
+  movk x8, #0x500, lsl #48
+  .inst 0x00201048 //   241 stx x5, [scratch]                    saber.py:18 > scanning.py:32
+  add x13, x14, #512, lsl #12
+  .inst 0x0020110d //   227 extrh x[320] = z[5]                  saber.py:18 > scanning.py:32
+  add x12, x8, #128
+  .inst 0x0020104c //   243 stx x5, [scratch+128]                saber.py:18 > scanning.py:32
+  movk x11, #0xf1fa
   movk x11, #0x0, lsl #32
-  .inst 0x0020124b //   238 vecint z[0] += x[252] + y[442]               scanning.py:26
-  add x16, x5, #1536, lsl #12
-  .inst 0x00201110 //   221 extrh x[256] = z[8]                          scanning.py:32
-  add x5, x3, #256
-  .inst 0x00201065 //   241 sty y0, [scratch+256]                        scanning.py:32
-  add x6, x13, #1024, lsl #12
-  .inst 0x00201106 //   222 extrh y[448] = z[10]                         scanning.py:32
-  add x15, x8, #1024, lsl #12
-  .inst 0x0020110f //   228 extrh y[0] = z[11]                           scanning.py:32
-  movk x7, #0xe1f6
-  .inst 0x00201247 //   248 vecint z[1] += x[312] + y[502]               scanning.py:26
-  add x13, x9, #384
-  .inst 0x0020104d //   243 stx x5, [scratch+384]                        scanning.py:32
-  add x8, x3, #512
-  .inst 0x00201068 //   244 sty y0, [scratch+512]                        scanning.py:32
-  movk x11, #0xe1b6
-  .inst 0x0020124b //   242 vecint z[0] += x[248] + y[438]               scanning.py:26
-  add x9, x6, #1024, lsl #12
-  .inst 0x00201109 //   223 extrh y[448] = z[14]                         scanning.py:32
-  add x10, x15, #1024, lsl #12
-  .inst 0x0020110a //   229 extrh y[0] = z[15]                           scanning.py:32
-  add x12, x3, #768
-  .inst 0x0020106c //   245 sty y0, [scratch+768]                        scanning.py:32
-  add x14, x16, #1024, lsl #12
-  .inst 0x0020110e //   230 extrh x[256] = z[12]                         scanning.py:32
-  movz x16, #0x1140
-  movk x16, #0x4d0, lsl #16
-  .inst 0x00201110 //   231 extrh x[320] = z[13]                         scanning.py:32
-  movk x7, #0xd1f2
-  .inst 0x00201247 //   252 vecint z[1] += x[308] + y[498]               scanning.py:26
-  movk x11, #0xd1b2
-  .inst 0x0020124b //   246 vecint z[0] += x[244] + y[434]               scanning.py:26
-  add x5, x14, #1024, lsl #12
-  .inst 0x00201105 //   232 extrh x[256] = z[16]                         scanning.py:32
-  add x6, x13, #256
-  .inst 0x00201046 //   247 stx x5, [scratch+640]                        scanning.py:32
-  add x15, x16, #1024, lsl #12
-  .inst 0x0020110f //   233 extrh x[320] = z[17]                         scanning.py:32
-  add x13, x13, #512
-  .inst 0x0020104d //   249 stx x5, [scratch+896]                        scanning.py:32
-  add x8, x10, #1024, lsl #12
-  .inst 0x00201108 //   235 extrh y[0] = z[19]                           scanning.py:32
-  add x9, x3, #1024
-  .inst 0x00201069 //   251 sty y0, [scratch+1024]                       scanning.py:32
-  movz x10, #0x15c0
-  movk x10, #0x520, lsl #16
-  .inst 0x0020110a //   236 extrh y[448] = z[18]                         scanning.py:32
-  movk x7, #0xc1ee
-  .inst 0x00201247 //   256 vecint z[1] += x[304] + y[494]               scanning.py:26
-  add x12, x8, #1024, lsl #12
-  .inst 0x0020110c //   237 extrh y[0] = z[23]                           scanning.py:32
-  movk x11, #0xc1ae
-  .inst 0x0020124b //   253 vecint z[0] += x[240] + y[430]               scanning.py:26
-  add x14, x14, #2048, lsl #12
-  .inst 0x0020110e //   239 extrh x[256] = z[20]                         scanning.py:32
-  add x16, x10, #1024, lsl #12
-  .inst 0x00201110 //   241 extrh y[448] = z[22]                         scanning.py:32
-  add x5, x15, #1024, lsl #12
-  .inst 0x00201105 //   243 extrh x[320] = z[21]                         scanning.py:32
-  movk x7, #0xb1ea
-  .inst 0x00201247 //   260 vecint z[1] += x[300] + y[490]               scanning.py:26
-  add x6, x3, #1280
-  .inst 0x00201066 //   253 sty y0, [scratch+1280]                       scanning.py:32
-  movk x11, #0xb1aa
-  .inst 0x0020124b //   257 vecint z[0] += x[236] + y[426]               scanning.py:26
-  add x15, x14, #1024, lsl #12
-  .inst 0x0020110f //   245 extrh x[256] = z[24]                         scanning.py:32
-  add x13, x13, #256
-  .inst 0x0020104d //   259 stx x5, [scratch+1152]                       scanning.py:32
-  add x8, x10, #2048, lsl #12
-  .inst 0x00201108 //   247 extrh y[448] = z[26]                         scanning.py:32
-  movk x11, #0xa1a6
-  .inst 0x0020124b //   263 vecint z[0] += x[232] + y[422]               scanning.py:26
-  add x9, x12, #1024, lsl #12
-  .inst 0x00201109 //   249 extrh y[0] = z[27]                           scanning.py:32
-  add x10, x3, #1536
-  .inst 0x0020106a //   265 sty y0, [scratch+1536]                       scanning.py:32
-  add x12, x5, #1024, lsl #12
-  .inst 0x0020110c //   250 extrh x[320] = z[25]                         scanning.py:32
-  add x14, x13, #256
-  .inst 0x0020104e //   266 stx x5, [scratch+1408]                       scanning.py:32
-  movk x7, #0xa1e6
-  .inst 0x00201247 //   266 vecint z[1] += x[296] + y[486]               scanning.py:26
-  add x16, x5, #2048, lsl #12
-  .inst 0x00201110 //   251 extrh x[320] = z[29]                         scanning.py:32
-  add x5, x9, #1024, lsl #12
-  .inst 0x00201105 //   254 extrh y[0] = z[31]                           scanning.py:32
-  add x6, x3, #1792
-  .inst 0x00201066 //   270 sty y0, [scratch+1792]                       scanning.py:32
-  add x15, x15, #1024, lsl #12
-  .inst 0x0020110f //   255 extrh x[256] = z[28]                         scanning.py:32
-  add x13, x13, #512
-  .inst 0x0020104d //   267 stx x5, [scratch+1664]                       scanning.py:32
-  add x8, x8, #1024, lsl #12
-  .inst 0x00201108 //   258 extrh y[448] = z[30]                         scanning.py:32
-  movk x7, #0x91e2
-  .inst 0x00201247 //   274 vecint z[1] += x[292] + y[482]               scanning.py:26
-  add x11, x9, #2048, lsl #12
-  .inst 0x0020110b //   259 extrh y[0] = z[35]                           scanning.py:32
-  sub x9, x7, #64
-  sub x9, x9, #272, lsl #12
-  .inst 0x00201249 //   275 vecint z[0] += x[228] + y[418]               scanning.py:26
-  add x10, x8, #1024, lsl #12
-  .inst 0x0020110a //   261 extrh y[448] = z[34]                         scanning.py:32
-  add x12, x15, #1024, lsl #12
-  .inst 0x0020110c //   262 extrh x[256] = z[32]                         scanning.py:32
-  movk x9, #0x819e
-  .inst 0x00201249 //   279 vecint z[0] += x[224] + y[414]               scanning.py:26
-  add x14, x3, #1984
-  .inst 0x0020106e //   275 sty y0, [scratch+1984]                       scanning.py:32
-  add x16, x16, #1024, lsl #12
-  .inst 0x00201110 //   264 extrh x[320] = z[33]                         scanning.py:32
-  movk x7, #0x81de
-  .inst 0x00201247 //   280 vecint z[1] += x[288] + y[478]               scanning.py:26
-  add x5, x8, #2048, lsl #12
-  .inst 0x00201105 //   265 extrh y[448] = z[38]                         scanning.py:32
-  add x6, x15, #2048, lsl #12
-  .inst 0x00201106 //   267 extrh x[256] = z[36]                         scanning.py:32
-  add x15, x11, #1024, lsl #12
-  .inst 0x0020110f //   268 extrh y[0] = z[39]                           scanning.py:32
-  add x13, x13, #256
-  .inst 0x0020104d //   280 stx x5, [scratch+1920]                       scanning.py:32
-  add x8, x16, #1024, lsl #12
-  .inst 0x00201108 //   269 extrh x[320] = z[37]                         scanning.py:32
-  movk x7, #0x71da
-  .inst 0x00201247 //   285 vecint z[1] += x[284] + y[474]               scanning.py:26
-  movk x9, #0x719a
-  .inst 0x00201249 //   283 vecint z[0] += x[220] + y[410]               scanning.py:26
-  add x11, x6, #1024, lsl #12
-  .inst 0x0020110b //   270 extrh x[256] = z[40]                         scanning.py:32
-  add x10, x5, #1024, lsl #12
-  .inst 0x0020110a //   271 extrh y[448] = z[42]                         scanning.py:32
-  movk x9, #0x6196
-  .inst 0x00201249 //   287 vecint z[0] += x[216] + y[406]               scanning.py:26
-  add x12, x3, #2112
-  .inst 0x0020106c //   284 sty y0, [scratch+2112]                       scanning.py:32
-  add x14, x15, #1024, lsl #12
-  .inst 0x0020110e //   272 extrh y[0] = z[43]                           scanning.py:32
-  add x16, x13, #128
-  .inst 0x00201050 //   285 stx x5, [scratch+2048]                       scanning.py:32
-  add x5, x8, #1024, lsl #12
-  .inst 0x00201105 //   273 extrh x[320] = z[41]                         scanning.py:32
-  movk x7, #0x61d6
-  .inst 0x00201247 //   289 vecint z[1] += x[280] + y[470]               scanning.py:26
-  add x6, x10, #1024, lsl #12
-  .inst 0x00201106 //   276 extrh y[448] = z[46]                         scanning.py:32
-  add x15, x3, #2240
-  .inst 0x0020106f //   288 sty y0, [scratch+2240]                       scanning.py:32
-  add x13, x14, #1024, lsl #12
-  .inst 0x0020110d //   277 extrh y[0] = z[47]                           scanning.py:32
-  add x8, x11, #1024, lsl #12
-  .inst 0x00201108 //   278 extrh x[256] = z[44]                         scanning.py:32
-  add x11, x3, #2368
-  .inst 0x0020106b //   293 sty y0, [scratch+2368]                       scanning.py:32
-  movk x9, #0x5192
-  .inst 0x00201249 //   294 vecint z[0] += x[212] + y[402]               scanning.py:26
-  add x10, x16, #128
-  .inst 0x0020104a //   289 stx x5, [scratch+2176]                       scanning.py:32
-  add x12, x5, #1024, lsl #12
-  .inst 0x0020110c //   281 extrh x[320] = z[45]                         scanning.py:32
-  add x14, x16, #256
-  .inst 0x0020104e //   297 stx x5, [scratch+2304]                       scanning.py:32
-  movk x7, #0x51d2
-  .inst 0x00201247 //   297 vecint z[1] += x[276] + y[466]               scanning.py:26
-  add x16, x5, #2048, lsl #12
-  .inst 0x00201110 //   282 extrh x[320] = z[49]                         scanning.py:32
-  add x5, x13, #1024, lsl #12
-  .inst 0x00201105 //   284 extrh y[0] = z[51]                           scanning.py:32
-  add x6, x8, #1024, lsl #12
-  .inst 0x00201106 //   286 extrh x[256] = z[48]                         scanning.py:32
-  add x15, x3, #2496
-  .inst 0x0020106f //   300 sty y0, [scratch+2496]                       scanning.py:32
-  movz x13, #0x15c0
-  movk x13, #0x720, lsl #16
-  .inst 0x0020110d //   288 extrh y[448] = z[50]                         scanning.py:32
-  movk x7, #0x41ce
-  .inst 0x00201247 //   304 vecint z[1] += x[272] + y[462]               scanning.py:26
-  add x8, x5, #1024, lsl #12
-  .inst 0x00201108 //   290 extrh y[0] = z[55]                           scanning.py:32
-  add x11, x3, #2624
-  .inst 0x0020106b //   306 sty y0, [scratch+2624]                       scanning.py:32
-  add x9, x10, #256
-  .inst 0x00201049 //   298 stx x5, [scratch+2432]                       scanning.py:32
-  add x10, x12, #2048, lsl #12
-  .inst 0x0020110a //   291 extrh x[320] = z[53]                         scanning.py:32
-  add x12, x14, #256
-  .inst 0x0020104c //   307 stx x5, [scratch+2560]                       scanning.py:32
-  sub x14, x7, #64
-  sub x14, x14, #272, lsl #12
-  .inst 0x0020124e //   305 vecint z[0] += x[208] + y[398]               scanning.py:26
-  add x16, x13, #1024, lsl #12
-  .inst 0x00201110 //   292 extrh y[448] = z[54]                         scanning.py:32
-  add x5, x6, #1024, lsl #12
-  .inst 0x00201105 //   293 extrh x[256] = z[52]                         scanning.py:32
-  movk x14, #0x318a
-  .inst 0x0020124e //   309 vecint z[0] += x[204] + y[394]               scanning.py:26
-  movk x7, #0x31ca
-  .inst 0x00201247 //   310 vecint z[1] += x[268] + y[458]               scanning.py:26
+  .inst 0x0020124b //   245 vecint z[1] += x[316] + y[506]       saber.py:18 > scanning.py:26
+  add x9, x15, #1536, lsl #12
+  .inst 0x00201109 //   222 extrh x[256] = z[8]                  saber.py:18 > scanning.py:32
+  add x5, x16, #1024, lsl #12
+  .inst 0x00201105 //   228 extrh y[0] = z[11]                   saber.py:18 > scanning.py:32
+  movz x14, #0x15c0
+  movk x14, #0x4a0, lsl #16
+  .inst 0x0020110e //   223 extrh y[448] = z[10]                 saber.py:18 > scanning.py:32
+  movk x7, #0xe1b6
+  .inst 0x00201247 //   244 vecint z[0] += x[248] + y[438]       saber.py:18 > scanning.py:26
+  add x15, x13, #1024, lsl #12
+  .inst 0x0020110f //   229 extrh x[320] = z[9]                  saber.py:18 > scanning.py:32
+  movk x11, #0xe1f6
+  .inst 0x0020124b //   249 vecint z[1] += x[312] + y[502]       saber.py:18 > scanning.py:26
   add x6, x6, #2048, lsl #12
-  .inst 0x00201106 //   295 extrh x[256] = z[56]                         scanning.py:32
-  add x15, x13, #2048, lsl #12
-  .inst 0x0020110f //   296 extrh y[448] = z[58]                         scanning.py:32
-  movk x14, #0x2186
-  .inst 0x0020124e //   313 vecint z[0] += x[200] + y[390]               scanning.py:26
-  add x13, x8, #1024, lsl #12
-  .inst 0x0020110d //   298 extrh y[0] = z[59]                           scanning.py:32
-  add x8, x3, #2752
-  .inst 0x00201068 //   314 sty y0, [scratch+2752]                       scanning.py:32
-  add x11, x10, #1024, lsl #12
-  .inst 0x0020110b //   299 extrh x[320] = z[57]                         scanning.py:32
-  movk x7, #0x21c6
-  .inst 0x00201247 //   315 vecint z[1] += x[264] + y[454]               scanning.py:26
+  .inst 0x00201106 //   224 extrh x[256] = z[12]                 saber.py:18 > scanning.py:32
+  add x16, x14, #1024, lsl #12
+  .inst 0x00201110 //   230 extrh y[448] = z[14]                 saber.py:18 > scanning.py:32
+  movk x7, #0xd1b2
+  .inst 0x00201247 //   248 vecint z[0] += x[244] + y[434]       saber.py:18 > scanning.py:26
+  add x10, x3, #512
+  .inst 0x0020106a //   244 sty y0, [scratch+512]                saber.py:18 > scanning.py:32
+  add x8, x8, #384
+  .inst 0x00201048 //   245 stx x5, [scratch+384]                saber.py:18 > scanning.py:32
+  add x13, x5, #1024, lsl #12
+  .inst 0x0020110d //   231 extrh y[0] = z[15]                   saber.py:18 > scanning.py:32
+  add x12, x15, #1024, lsl #12
+  .inst 0x0020110c //   232 extrh x[320] = z[13]                 saber.py:18 > scanning.py:32
+  add x9, x8, #256
+  .inst 0x00201049 //   248 stx x5, [scratch+640]                saber.py:18 > scanning.py:32
+  add x5, x3, #768
+  .inst 0x00201065 //   247 sty y0, [scratch+768]                saber.py:18 > scanning.py:32
+  movk x11, #0xd1f2
+  .inst 0x0020124b //   253 vecint z[1] += x[308] + y[498]       saber.py:18 > scanning.py:26
+  add x14, x15, #2048, lsl #12
+  .inst 0x0020110e //   233 extrh x[320] = z[17]                 saber.py:18 > scanning.py:32
+  add x15, x8, #512
+  .inst 0x0020104f //   249 stx x5, [scratch+896]                saber.py:18 > scanning.py:32
+  add x6, x6, #1024, lsl #12
+  .inst 0x00201106 //   234 extrh x[256] = z[16]                 saber.py:18 > scanning.py:32
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201110 //   235 extrh y[448] = z[18]                 saber.py:18 > scanning.py:32
+  add x7, x13, #1024, lsl #12
+  .inst 0x00201107 //   237 extrh y[0] = z[19]                   saber.py:18 > scanning.py:32
+  movk x11, #0xc1ee
+  .inst 0x0020124b //   257 vecint z[1] += x[304] + y[494]       saber.py:18 > scanning.py:26
+  sub x10, x11, #64
+  sub x10, x10, #272, lsl #12
+  .inst 0x0020124a //   252 vecint z[0] += x[240] + y[430]       saber.py:18 > scanning.py:26
+  add x8, x16, #1024, lsl #12
+  .inst 0x00201108 //   238 extrh y[448] = z[22]                 saber.py:18 > scanning.py:32
+  add x13, x6, #1024, lsl #12
+  .inst 0x0020110d //   239 extrh x[256] = z[20]                 saber.py:18 > scanning.py:32
+  add x12, x3, #1024
+  .inst 0x0020106c //   253 sty y0, [scratch+1024]               saber.py:18 > scanning.py:32
+  add x9, x14, #1024, lsl #12
+  .inst 0x00201109 //   242 extrh x[320] = z[21]                 saber.py:18 > scanning.py:32
+  add x5, x7, #1024, lsl #12
+  .inst 0x00201105 //   243 extrh y[0] = z[23]                   saber.py:18 > scanning.py:32
+  add x14, x15, #256
+  .inst 0x0020104e //   258 stx x5, [scratch+1152]               saber.py:18 > scanning.py:32
+  movk x11, #0xb1ea
+  .inst 0x0020124b //   261 vecint z[1] += x[300] + y[490]       saber.py:18 > scanning.py:26
+  movk x10, #0xb1aa
+  .inst 0x0020124a //   256 vecint z[0] += x[236] + y[426]       saber.py:18 > scanning.py:26
+  add x15, x6, #2048, lsl #12
+  .inst 0x0020110f //   246 extrh x[256] = z[24]                 saber.py:18 > scanning.py:32
+  add x6, x16, #2048, lsl #12
+  .inst 0x00201106 //   247 extrh y[448] = z[26]                 saber.py:18 > scanning.py:32
+  movk x10, #0xa1a6
+  .inst 0x0020124a //   263 vecint z[0] += x[232] + y[422]       saber.py:18 > scanning.py:26
+  add x16, x9, #1024, lsl #12
+  .inst 0x00201110 //   250 extrh x[320] = z[25]                 saber.py:18 > scanning.py:32
+  add x7, x3, #1280
+  .inst 0x00201067 //   259 sty y0, [scratch+1280]               saber.py:18 > scanning.py:32
+  add x8, x5, #1024, lsl #12
+  .inst 0x00201108 //   251 extrh y[0] = z[27]                   saber.py:18 > scanning.py:32
+  movk x11, #0xa1e6
+  .inst 0x0020124b //   267 vecint z[1] += x[296] + y[486]       saber.py:18 > scanning.py:26
+  add x13, x3, #1536
+  .inst 0x0020106d //   267 sty y0, [scratch+1536]               saber.py:18 > scanning.py:32
+  add x12, x5, #2048, lsl #12
+  .inst 0x0020110c //   254 extrh y[0] = z[31]                   saber.py:18 > scanning.py:32
+  add x9, x6, #1024, lsl #12
+  .inst 0x00201109 //   255 extrh y[448] = z[30]                 saber.py:18 > scanning.py:32
+  add x5, x15, #1024, lsl #12
+  .inst 0x00201105 //   258 extrh x[256] = z[28]                 saber.py:18 > scanning.py:32
+  add x14, x14, #256
+  .inst 0x0020104e //   266 stx x5, [scratch+1408]               saber.py:18 > scanning.py:32
+  add x15, x16, #1024, lsl #12
+  .inst 0x0020110f //   259 extrh x[320] = z[29]                 saber.py:18 > scanning.py:32
+  movk x11, #0x91e2
+  .inst 0x0020124b //   275 vecint z[1] += x[292] + y[482]       saber.py:18 > scanning.py:26
+  movk x10, #0x91a2
+  .inst 0x0020124a //   274 vecint z[0] += x[228] + y[418]       saber.py:18 > scanning.py:26
+  add x6, x6, #2048, lsl #12
+  .inst 0x00201106 //   260 extrh y[448] = z[34]                 saber.py:18 > scanning.py:32
+  add x16, x5, #1024, lsl #12
+  .inst 0x00201110 //   262 extrh x[256] = z[32]                 saber.py:18 > scanning.py:32
+  movk x10, #0x819e
+  .inst 0x0020124a //   278 vecint z[0] += x[224] + y[414]       saber.py:18 > scanning.py:26
+  add x7, x3, #1792
+  .inst 0x00201067 //   270 sty y0, [scratch+1792]               saber.py:18 > scanning.py:32
+  add x8, x8, #2048, lsl #12
+  .inst 0x00201108 //   264 extrh y[0] = z[35]                   saber.py:18 > scanning.py:32
+  add x13, x3, #1984
+  .inst 0x0020106d //   280 sty y0, [scratch+1984]               saber.py:18 > scanning.py:32
+  add x12, x14, #256
+  .inst 0x0020104c //   275 stx x5, [scratch+1664]               saber.py:18 > scanning.py:32
   add x9, x15, #1024, lsl #12
-  .inst 0x00201109 //   300 extrh y[448] = z[62]                         scanning.py:32
-  add x10, x5, #2048, lsl #12
-  .inst 0x0020110a //   301 extrh x[256] = z[60]                         scanning.py:32
-  movk x14, #0x1182
-  .inst 0x0020124e //   317 vecint z[0] += x[196] + y[386]               scanning.py:26
-  add x12, x12, #128
-  .inst 0x0020104c //   315 stx x5, [scratch+2688]                       scanning.py:32
+  .inst 0x00201109 //   265 extrh x[320] = z[33]                 saber.py:18 > scanning.py:32
+  add x5, x14, #512
+  .inst 0x00201045 //   281 stx x5, [scratch+1920]               saber.py:18 > scanning.py:32
+  movk x11, #0x81de
+  .inst 0x0020124b //   281 vecint z[1] += x[288] + y[478]       saber.py:18 > scanning.py:26
+  add x14, x6, #1024, lsl #12
+  .inst 0x0020110e //   266 extrh y[448] = z[38]                 saber.py:18 > scanning.py:32
+  add x15, x16, #1024, lsl #12
+  .inst 0x0020110f //   268 extrh x[256] = z[36]                 saber.py:18 > scanning.py:32
+  movk x10, #0x719a
+  .inst 0x0020124a //   284 vecint z[0] += x[220] + y[410]       saber.py:18 > scanning.py:26
+  add x6, x9, #1024, lsl #12
+  .inst 0x00201106 //   269 extrh x[320] = z[37]                 saber.py:18 > scanning.py:32
+  add x16, x5, #128
+  .inst 0x00201050 //   285 stx x5, [scratch+2048]               saber.py:18 > scanning.py:32
+  add x7, x8, #1024, lsl #12
+  .inst 0x00201107 //   270 extrh y[0] = z[39]                   saber.py:18 > scanning.py:32
+  movk x11, #0x71da
+  .inst 0x0020124b //   286 vecint z[1] += x[284] + y[474]       saber.py:18 > scanning.py:26
+  add x8, x15, #1024, lsl #12
+  .inst 0x00201108 //   271 extrh x[256] = z[40]                 saber.py:18 > scanning.py:32
+  add x13, x14, #1024, lsl #12
+  .inst 0x0020110d //   272 extrh y[448] = z[42]                 saber.py:18 > scanning.py:32
+  movk x10, #0x6196
+  .inst 0x0020124a //   288 vecint z[0] += x[216] + y[406]       saber.py:18 > scanning.py:26
+  add x12, x3, #2112
+  .inst 0x0020106c //   286 sty y0, [scratch+2112]               saber.py:18 > scanning.py:32
+  add x9, x7, #1024, lsl #12
+  .inst 0x00201109 //   273 extrh y[0] = z[43]                   saber.py:18 > scanning.py:32
+  add x5, x6, #1024, lsl #12
+  .inst 0x00201105 //   276 extrh x[320] = z[41]                 saber.py:18 > scanning.py:32
+  add x14, x16, #128
+  .inst 0x0020104e //   292 stx x5, [scratch+2176]               saber.py:18 > scanning.py:32
+  add x15, x3, #2240
+  .inst 0x0020106f //   289 sty y0, [scratch+2240]               saber.py:18 > scanning.py:32
+  movk x11, #0x61d6
+  .inst 0x0020124b //   292 vecint z[1] += x[280] + y[470]       saber.py:18 > scanning.py:26
+  add x6, x13, #1024, lsl #12
+  .inst 0x00201106 //   277 extrh y[448] = z[46]                 saber.py:18 > scanning.py:32
+  add x16, x8, #1024, lsl #12
+  .inst 0x00201110 //   279 extrh x[256] = z[44]                 saber.py:18 > scanning.py:32
+  add x7, x5, #1024, lsl #12
+  .inst 0x00201107 //   280 extrh x[320] = z[45]                 saber.py:18 > scanning.py:32
+  movk x10, #0x5192
+  .inst 0x0020124a //   295 vecint z[0] += x[212] + y[402]       saber.py:18 > scanning.py:26
+  add x8, x9, #1024, lsl #12
+  .inst 0x00201108 //   282 extrh y[0] = z[47]                   saber.py:18 > scanning.py:32
+  add x13, x3, #2368
+  .inst 0x0020106d //   298 sty y0, [scratch+2368]               saber.py:18 > scanning.py:32
+  add x12, x14, #128
+  .inst 0x0020104c //   296 stx x5, [scratch+2304]               saber.py:18 > scanning.py:32
+  movk x11, #0x51d2
+  .inst 0x0020124b //   298 vecint z[1] += x[276] + y[466]       saber.py:18 > scanning.py:26
+  add x9, x16, #1024, lsl #12
+  .inst 0x00201109 //   283 extrh x[256] = z[48]                 saber.py:18 > scanning.py:32
+  add x5, x5, #2048, lsl #12
+  .inst 0x00201105 //   285 extrh x[320] = z[49]                 saber.py:18 > scanning.py:32
+  add x14, x8, #1024, lsl #12
+  .inst 0x0020110e //   287 extrh y[0] = z[51]                   saber.py:18 > scanning.py:32
+  add x15, x6, #1024, lsl #12
+  .inst 0x0020110f //   289 extrh y[448] = z[50]                 saber.py:18 > scanning.py:32
+  movk x11, #0x41ce
+  .inst 0x0020124b //   305 vecint z[1] += x[272] + y[462]       saber.py:18 > scanning.py:26
+  add x6, x12, #128
+  .inst 0x00201046 //   301 stx x5, [scratch+2432]               saber.py:18 > scanning.py:32
+  add x16, x3, #2496
+  .inst 0x00201070 //   303 sty y0, [scratch+2496]               saber.py:18 > scanning.py:32
+  movk x10, #0x418e
+  .inst 0x0020124a //   306 vecint z[0] += x[208] + y[398]       saber.py:18 > scanning.py:26
+  add x7, x9, #1024, lsl #12
+  .inst 0x00201107 //   290 extrh x[256] = z[52]                 saber.py:18 > scanning.py:32
+  add x8, x5, #1024, lsl #12
+  .inst 0x00201108 //   291 extrh x[320] = z[53]                 saber.py:18 > scanning.py:32
+  add x13, x15, #1024, lsl #12
+  .inst 0x0020110d //   293 extrh y[448] = z[54]                 saber.py:18 > scanning.py:32
+  add x12, x14, #1024, lsl #12
+  .inst 0x0020110c //   294 extrh y[0] = z[55]                   saber.py:18 > scanning.py:32
+  movk x11, #0x31ca
+  .inst 0x0020124b //   310 vecint z[1] += x[268] + y[458]       saber.py:18 > scanning.py:26
+  add x9, x3, #2624
+  .inst 0x00201069 //   310 sty y0, [scratch+2624]               saber.py:18 > scanning.py:32
+  add x5, x14, #2048, lsl #12
+  .inst 0x00201105 //   296 extrh y[0] = z[59]                   saber.py:18 > scanning.py:32
+  add x14, x3, #2752
+  .inst 0x0020106e //   312 sty y0, [scratch+2752]               saber.py:18 > scanning.py:32
+  movk x10, #0x318a
+  .inst 0x0020124a //   311 vecint z[0] += x[204] + y[394]       saber.py:18 > scanning.py:26
+  add x15, x6, #128
+  .inst 0x0020104f //   307 stx x5, [scratch+2560]               saber.py:18 > scanning.py:32
+  add x6, x7, #1024, lsl #12
+  .inst 0x00201106 //   297 extrh x[256] = z[56]                 saber.py:18 > scanning.py:32
   add x16, x13, #1024, lsl #12
-  .inst 0x00201110 //   302 extrh y[0] = z[63]                           scanning.py:32
-  add x5, x11, #1024, lsl #12
-  .inst 0x00201105 //   303 extrh x[320] = z[61]                         scanning.py:32
-  movk x7, #0x11c2
-  .inst 0x00201247 //   319 vecint z[1] += x[260] + y[450]               scanning.py:26
-  add x6, x0, #0
-  movk x6, #0x4000, lsl #48
-  .inst 0x002010a6 //   329 stz z0,z1, [out]                             scanning.py:33
-  add x15, x1, #320
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   301 ldx x3, [b+320]                              scanning.py:58
-  add x13, x2, #0
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   302 ldy y6, [s]                                  scanning.py:56
-  movz x8, #0x180
-  movk x8, #0x807, lsl #16
-  .inst 0x002011c8 //   334 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
-  movz x11, #0x40
-  movk x11, #0x1, lsl #16
-  .inst 0x002011cb //   338 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  movz x9, #0x80
-  .inst 0x002011c9 //   342 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+  .inst 0x00201110 //   299 extrh y[448] = z[58]                 saber.py:18 > scanning.py:32
+  add x7, x8, #1024, lsl #12
+  .inst 0x00201107 //   300 extrh x[320] = z[57]                 saber.py:18 > scanning.py:32
+  add x8, x15, #128
+  .inst 0x00201048 //   316 stx x5, [scratch+2688]               saber.py:18 > scanning.py:32
+  movk x10, #0x2186
+  .inst 0x0020124a //   315 vecint z[0] += x[200] + y[390]       saber.py:18 > scanning.py:26
+  movk x11, #0x21c6
+  .inst 0x0020124b //   316 vecint z[1] += x[264] + y[454]       saber.py:18 > scanning.py:26
+  add x13, x5, #1024, lsl #12
+  .inst 0x0020110d //   301 extrh y[0] = z[63]                   saber.py:18 > scanning.py:32
+  add x12, x16, #1024, lsl #12
+  .inst 0x0020110c //   302 extrh y[448] = z[62]                 saber.py:18 > scanning.py:32
+  add x9, x6, #1024, lsl #12
+  .inst 0x00201109 //   303 extrh x[256] = z[60]                 saber.py:18 > scanning.py:32
+  movk x10, #0x1182
+  .inst 0x0020124a //   319 vecint z[0] += x[196] + y[386]       saber.py:18 > scanning.py:26
+  add x5, x7, #1024, lsl #12
+  .inst 0x00201105 //   304 extrh x[320] = z[61]                 saber.py:18 > scanning.py:32
+  movk x11, #0x11c2
+  .inst 0x0020124b //   320 vecint z[1] += x[260] + y[450]       saber.py:18 > scanning.py:26
+  add x14, x0, #0
+  movk x14, #0x4000, lsl #48
+  .inst 0x002010ae //   330 stz z0,z1, [out]                     saber.py:18 > scanning.py:33
+  add x15, x2, #0
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   302 ldy y6, [s]                          saber.py:18 > scanning.py:56
+  movz x6, #0x180
+  movk x6, #0x807, lsl #16
+  .inst 0x002011c6 //   335 mac16 z[0::2] = x[448] (*) y[384]    saber.py:18 > scanning.py:56
+  add x16, x6, #240, lsl #12
+  .inst 0x002011d0 //   339 mac16 z[1::2] = x[384] (*) y[384]    saber.py:18 > scanning.py:56
+  add x7, x15, #384
+  .inst 0x00201027 //   304 ldy y6, [s+384]                      saber.py:18 > scanning.py:58
+  add x8, x1, #384
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   305 ldx x3, [b+384]                      saber.py:18 > scanning.py:58
+  movz x13, #0x40
+  movk x13, #0x17, lsl #16
+  .inst 0x002011cd //   343 mac16 z[1::2] += x[448] (*) y[64]    saber.py:18 > scanning.py:56
+  movz x12, #0x80
+  movk x12, #0x11, lsl #16
+  .inst 0x002011cc //   347 mac16 z[1::2] += x[64] (*) y[128]    saber.py:18 > scanning.py:56
+  add x9, x1, #320
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   306 ldx x4, [b+320]                      saber.py:18 > scanning.py:58
   movz x10, #0xc0
+  movk x10, #0x10, lsl #16
+  .inst 0x002011ca //   351 mac16 z[1::2] += x[0] (*) y[192]     saber.py:18 > scanning.py:56
+  movz x5, #0x100
+  movk x5, #0x12, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201285 //   355 matint z[1::2] -= x[128] (*) y[256]  saber.py:18 > scanning.py:60
+  add x11, x3, #1728
+  .inst 0x0020106b //   317 sty y0, [scratch+1728]               saber.py:18 > scanning.py:32
+  add x14, x2, #448
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //   311 ldy y7, [s+448]                      saber.py:18 > scanning.py:58
+  add x15, x2, #512
+  .inst 0x0020102f //   312 ldy y0, [s+512]                      saber.py:18 > scanning.py:56
+  add x6, x1, #256
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   313 ldx x7, [b+256]                      saber.py:18 > scanning.py:58
+  sub x16, x13, #352, lsl #12
+  .inst 0x002011d0 //   359 mac16 z[0::2] += x[64] (*) y[64]     saber.py:18 > scanning.py:56
+  movz x7, #0x80
+  .inst 0x002011c7 //   363 mac16 z[0::2] += x[0] (*) y[128]     saber.py:18 > scanning.py:56
+  add x8, x5, #64
+  add x8, x8, #16, lsl #12
+  .inst 0x00201288 //   367 matint z[1::2] -= x[192] (*) y[320]  saber.py:18 > scanning.py:60
   movk x10, #0x2, lsl #16
   movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //   346 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-  add x14, x8, #240, lsl #12
-  .inst 0x002011ce //   350 mac16 z[1::2] = x[384] (*) y[384]            scanning.py:56
-  add x12, x11, #352, lsl #12
-  .inst 0x002011cc //   354 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  add x16, x9, #272, lsl #12
-  .inst 0x002011d0 //   358 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  movz x5, #0xc0
-  movk x5, #0x10, lsl #16
-  .inst 0x002011c5 //   362 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  add x7, x10, #64
-  add x7, x7, #256, lsl #12
-  .inst 0x00201287 //   366 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
-  add x6, x2, #448
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   316 ldy y2, [s+448]                              scanning.py:58
-  add x15, x2, #384
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   317 ldy y7, [s+384]                              scanning.py:58
-  add x13, x1, #640
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   318 ldx x1, [b+640]                              scanning.py:58
-  add x8, x1, #384
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   319 ldx x4, [b+384]                              scanning.py:58
-  sub x11, x7, #224, lsl #12
-  .inst 0x0020128b //   370 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-  add x9, x10, #128
-  add x9, x9, #16, lsl #12
-  .inst 0x00201289 //   374 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-  add x10, x9, #272, lsl #12
-  .inst 0x0020128a //   378 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
-  sub x14, x8, #128
-  .inst 0x0020100e //   330 ldx x4, [b+256]                              scanning.py:58
-  add x12, x2, #512
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   331 ldy y5, [s+512]                              scanning.py:56
-  add x16, x11, #192
-  .inst 0x00201290 //   382 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  sub x5, x7, #128
-  sub x5, x5, #192, lsl #12
-  .inst 0x00201285 //   386 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-  movz x7, #0x140
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //   390 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  add x6, x2, #640
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   343 ldy y1, [s+640]                              scanning.py:58
-  add x15, x1, #704
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   344 ldx x7, [b+704]                              scanning.py:58
-  add x13, x16, #240, lsl #12
-  .inst 0x0020128d //   394 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  sub x8, x10, #192
-  .inst 0x00201288 //   398 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-  add x11, x7, #352, lsl #12
-  .inst 0x002011cb //   402 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  add x9, x2, #576
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   355 ldy y6, [s+576]                              scanning.py:58
-  add x10, x1, #896
-  .inst 0x0020100a //   356 ldx x0, [b+896]                              scanning.py:58
-  add x14, x1, #576
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   357 ldx x2, [b+576]                              scanning.py:58
-  add x12, x2, #704
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   358 ldy y7, [s+704]                              scanning.py:58
-  add x16, x1, #960
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   359 ldx x6, [b+960]                              scanning.py:58
-  movz x5, #0x180
-  movk x5, #0x11, lsl #16
-  .inst 0x002011c5 //   406 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  add x7, x2, #768
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   360 ldy y2, [s+768]                              scanning.py:58
-  movz x6, #0x40
-  movk x6, #0x12, lsl #16
-  .inst 0x002011c6 //   410 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  sub x15, x5, #240, lsl #12
-  .inst 0x002011cf //   414 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-  add x13, x14, #256
-  .inst 0x0020100d //   367 ldx x2, [b+832]                              scanning.py:58
-  add x8, x9, #576
-  .inst 0x00201028 //   368 ldy y6, [s+1152]                             scanning.py:58
-  add x11, x2, #896
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   369 ldy y5, [s+896]                              scanning.py:58
-  add x9, x1, #1088
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   370 ldx x1, [b+1088]                             scanning.py:58
-  add x10, x1, #512
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   371 ldx x3, [b+512]                              scanning.py:56
-  movz x14, #0x1c0
-  movk x14, #0x13, lsl #16
-  .inst 0x002011ce //   418 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  sub x12, x6, #240, lsl #12
-  .inst 0x002011cc //   422 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  movz x16, #0x80
-  movk x16, #0x16, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //   426 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  add x5, x2, #832
+  .inst 0x0020128a //   371 matint z[0::2] -= x[128] (*) y[192]  saber.py:18 > scanning.py:60
+  sub x13, x5, #240, lsl #12
+  .inst 0x0020128d //   375 matint z[0::2] -= x[192] (*) y[256]  saber.py:18 > scanning.py:60
+  sub x12, x8, #240, lsl #12
+  .inst 0x0020128c //   379 matint z[0::2] -= x[256] (*) y[320]  saber.py:18 > scanning.py:60
+  sub x9, x5, #3968
+  sub x9, x9, #175, lsl #12
+  .inst 0x00201289 //   383 matint z[0::2] -= x[448] (*) y[384]  saber.py:18 > scanning.py:60
+  add x5, x1, #704
   movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   379 ldy y1, [s+832]                              scanning.py:58
-  sub x7, x14, #208, lsl #12
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //   430 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-  add x15, x10, #256
-  .inst 0x0020100f //   383 ldx x3, [b+768]                              scanning.py:58
-  add x13, x2, #1024
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   384 ldy y7, [s+1024]                             scanning.py:56
-  add x8, x1, #1472
+  .inst 0x00201005 //   336 ldx x1, [b+704]                      saber.py:18 > scanning.py:58
+  add x11, x1, #640
+  .inst 0x0020100b //   337 ldx x0, [b+640]                      saber.py:18 > scanning.py:58
+  add x14, x10, #256
+  add x14, x14, #64, lsl #12
+  .inst 0x0020128e //   387 matint z[0::2] -= x[384] (*) y[448]  saber.py:18 > scanning.py:60
+  add x15, x1, #576
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   340 ldx x6, [b+576]                      saber.py:18 > scanning.py:58
+  add x6, x9, #208, lsl #12
+  .inst 0x00201286 //   391 matint z[1::2] -= x[256] (*) y[384]  saber.py:18 > scanning.py:60
+  add x16, x14, #272, lsl #12
+  .inst 0x00201290 //   395 matint z[1::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  movz x7, #0x11, lsl #16
+  .inst 0x002011c7 //   399 mac16 z[1::2] += x[64] (*) y[0]      saber.py:18 > scanning.py:56
+  add x8, x2, #576
   movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   385 ldx x6, [b+1472]                             scanning.py:58
-  sub x11, x16, #352, lsl #12
-  .inst 0x0020128b //   434 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
-  sub x9, x6, #256, lsl #12
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //   438 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  movk x12, #0x140
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //   442 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-  add x10, x2, #960
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   395 ldy y2, [s+960]                              scanning.py:58
-  sub x16, x16, #240, lsl #12
-  .inst 0x00201290 //   446 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  add x5, x1, #1024
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   399 ldx x7, [b+1024]                             scanning.py:56
-  add x7, x9, #224, lsl #12
-  .inst 0x00201287 //   450 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-  add x15, x12, #240, lsl #12
-  .inst 0x0020128f //   454 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-  add x13, x11, #304, lsl #12
-  .inst 0x0020128d //   458 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
-  add x8, x2, #1088
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   411 ldy y1, [s+1088]                             scanning.py:58
-  add x11, x2, #1216
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   412 ldy y5, [s+1216]                             scanning.py:58
-  add x9, x1, #1280
-  .inst 0x00201009 //   413 ldx x0, [b+1280]                             scanning.py:58
-  add x10, x10, #320
-  .inst 0x0020102a //   414 ldy y2, [s+1280]                             scanning.py:58
-  add x16, x1, #1152
-  movk x16, #0x4200, lsl #48
-  .inst 0x00201010 //   415 ldx x2,x3, [b+1152]                          scanning.py:58
-  sub x5, x14, #272, lsl #12
-  .inst 0x002011c5 //   462 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-  sub x7, x6, #272, lsl #12
-  .inst 0x002011c7 //   466 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  .inst 0x002011ce //   470 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  add x15, x2, #1344
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   423 ldy y7, [s+1344]                             scanning.py:58
-  movz x13, #0x180
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //   474 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  add x8, x12, #48, lsl #12
-  .inst 0x00201288 //   478 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  .inst 0x002011c6 //   482 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  add x11, x1, #1408
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   435 ldx x2, [b+1408]                             scanning.py:58
-  add x9, x13, #160, lsl #12
-  .inst 0x002011c9 //   486 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  add x10, x2, #1408
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   439 ldy y1, [s+1408]                             scanning.py:58
-  movz x16, #0x140
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //   490 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  movk x5, #0x80
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201285 //   494 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  add x7, x1, #1344
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   447 ldx x7, [b+1344]                             scanning.py:58
-  movk x13, #0x1c0
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   498 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
-  movz x14, #0x40
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //   502 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  add x15, x2, #1472
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   455 ldy y5, [s+1472]                             scanning.py:58
-  .inst 0x0020128c //   506 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-  add x8, x5, #320, lsl #12
-  .inst 0x00201288 //   510 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  add x6, x13, #176, lsl #12
-  .inst 0x00201286 //   514 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-  movz x11, #0x1580
-  movk x11, #0x460, lsl #16
-  .inst 0x0020110b //   518 extrh y[384] = z[6]                          scanning.py:42
-  add x9, x14, #368, lsl #12
-  .inst 0x00201289 //   519 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
-  add x10, x12, #208, lsl #12
-  .inst 0x0020128a //   523 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-  add x16, x3, #256
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   479 ldy y5, [scratch+256]                        scanning.py:32
-  movz x5, #0x15c0
-  movk x5, #0x470, lsl #16
-  .inst 0x00201105 //   533 extrh y[448] = z[7]                          scanning.py:42
-  add x7, x3, #1600
-  movk x7, #0x700, lsl #48
-  .inst 0x00201067 //   549 sty y7, [scratch+1600]                       scanning.py:42
-  add x13, x3, #0
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   483 ldx x1, [scratch]                            scanning.py:32
-  movz x14, #0x10c0
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //   534 extrh x[192] = z[3]                          scanning.py:42
-  add x15, x3, #1856
-  movk x15, #0x300, lsl #48
-  .inst 0x0020104f //   550 stx x3, [scratch+1856]                       scanning.py:42
-  movz x12, #0x1080
-  movk x12, #0x420, lsl #16
-  .inst 0x0020110c //   527 extrh x[128] = z[2]                          scanning.py:42
-  movz x8, #0xf800
-  movk x8, #0x1, lsl #16
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   543 vecint z[0] += x[126] + 0                    scanning.py:23
-  add x6, x8, #272, lsl #12
-  .inst 0x00201246 //   550 vecint z[1] += x[190] + 0                    scanning.py:23
-  add x11, x13, #128
-  .inst 0x0020100b //   499 ldx x1, [scratch+128]                        scanning.py:32
-  add x9, x12, #512, lsl #12
-  .inst 0x00201109 //   528 extrh x[128] = z[4]                          scanning.py:42
-  movk x8, #0xf17a
-  movk x8, #0x0, lsl #32
-  .inst 0x00201248 //   547 vecint z[0] += x[124] + y[378]               scanning.py:26
-  add x10, x16, #256
-  .inst 0x0020102a //   507 ldy y5, [scratch+512]                        scanning.py:32
-  add x16, x13, #384
-  .inst 0x00201010 //   508 ldx x1, [scratch+384]                        scanning.py:32
-  movz x5, #0x1180
-  movk x5, #0x7c0, lsl #16
-  .inst 0x00201105 //   529 extrh x[384] = z[60]                         scanning.py:42
-  add x7, x14, #512, lsl #12
-  .inst 0x00201107 //   535 extrh x[192] = z[5]                          scanning.py:42
-  movk x6, #0xf1ba
-  movk x6, #0x0, lsl #32
-  .inst 0x00201246 //   554 vecint z[1] += x[188] + y[442]               scanning.py:26
-  movz x13, #0x1580
-  movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //   530 extrh y[384] = z[10]                         scanning.py:42
-  add x14, x12, #1536, lsl #12
-  .inst 0x0020110e //   531 extrh x[128] = z[8]                          scanning.py:42
-  movk x8, #0xe176
-  .inst 0x00201248 //   551 vecint z[0] += x[120] + y[374]               scanning.py:26
-  add x15, x11, #512
-  .inst 0x0020100f //   528 ldx x1, [scratch+640]                        scanning.py:32
-  add x12, x3, #1728
-  movk x12, #0x300, lsl #48
-  .inst 0x0020104c //   551 stx x3, [scratch+1728]                       scanning.py:42
-  add x11, x7, #1024, lsl #12
-  .inst 0x0020110b //   536 extrh x[192] = z[9]                          scanning.py:42
-  add x9, x10, #256
-  .inst 0x00201029 //   529 ldy y5, [scratch+768]                        scanning.py:32
-  movz x10, #0x15c0
-  movk x10, #0x4b0, lsl #16
-  .inst 0x0020110a //   537 extrh y[448] = z[11]                         scanning.py:42
-  movk x6, #0xe1b6
-  .inst 0x00201246 //   558 vecint z[1] += x[184] + y[438]               scanning.py:26
-  sub x16, x12, #256
-  .inst 0x00201050 //   552 stx x3, [scratch+1472]                       scanning.py:42
-  add x5, x14, #1024, lsl #12
-  .inst 0x00201105 //   532 extrh x[128] = z[12]                         scanning.py:42
-  add x7, x13, #1024, lsl #12
-  .inst 0x00201107 //   538 extrh y[384] = z[14]                         scanning.py:42
-  add x13, x3, #1344
+  .inst 0x00201028 //   352 ldy y6, [s+576]                      saber.py:18 > scanning.py:58
+  movz x10, #0x180
+  movk x10, #0x10, lsl #16
+  .inst 0x002011ca //   403 mac16 z[1::2] += x[0] (*) y[384]     saber.py:18 > scanning.py:56
+  add x13, x2, #640
   movk x13, #0x700, lsl #48
-  .inst 0x0020106d //   553 sty y7, [scratch+1344]                       scanning.py:42
-  add x14, x10, #1024, lsl #12
-  .inst 0x0020110e //   539 extrh y[448] = z[15]                         scanning.py:42
-  add x8, x11, #1024, lsl #12
-  .inst 0x00201108 //   540 extrh x[192] = z[13]                         scanning.py:42
-  movk x6, #0xd1b2
-  .inst 0x00201246 //   562 vecint z[1] += x[180] + y[434]               scanning.py:26
-  sub x15, x12, #512
-  .inst 0x0020104f //   556 stx x3, [scratch+1216]                       scanning.py:42
-  sub x12, x13, #256
-  .inst 0x0020106c //   555 sty y7, [scratch+1088]                       scanning.py:42
-  add x11, x11, #2048, lsl #12
-  .inst 0x0020110b //   541 extrh x[192] = z[17]                         scanning.py:42
-  add x9, x10, #2048, lsl #12
-  .inst 0x00201109 //   542 extrh y[448] = z[19]                         scanning.py:42
-  sub x10, x15, #256
-  .inst 0x0020104a //   557 stx x3, [scratch+960]                        scanning.py:42
-  sub x16, x13, #512
-  .inst 0x00201070 //   558 sty y7, [scratch+832]                        scanning.py:42
-  sub x5, x6, #64
-  sub x5, x5, #272, lsl #12
-  .inst 0x00201245 //   555 vecint z[0] += x[116] + y[370]               scanning.py:26
-  add x7, x3, #896
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   539 ldx x1, [scratch+896]                        scanning.py:32
-  add x13, x3, #1024
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   540 ldy y5, [scratch+1024]                       scanning.py:32
-  movz x14, #0x1080
-  movk x14, #0x500, lsl #16
-  .inst 0x0020110e //   544 extrh x[128] = z[16]                         scanning.py:42
-  movz x8, #0x1580
-  movk x8, #0x520, lsl #16
-  .inst 0x00201108 //   545 extrh y[384] = z[18]                         scanning.py:42
-  movk x5, #0xc16e
-  .inst 0x00201245 //   561 vecint z[0] += x[112] + y[366]               scanning.py:26
-  add x6, x13, #256
-  .inst 0x00201026 //   542 ldy y5, [scratch+1280]                       scanning.py:32
-  add x15, x7, #256
-  .inst 0x0020100f //   543 ldx x1, [scratch+1152]                       scanning.py:32
-  add x12, x5, #64
-  add x12, x12, #272, lsl #12
-  .inst 0x0020124c //   566 vecint z[1] += x[176] + y[430]               scanning.py:26
-  add x11, x14, #1024, lsl #12
-  .inst 0x0020110b //   546 extrh x[128] = z[20]                         scanning.py:42
-  movz x9, #0x10c0
-  movk x9, #0x550, lsl #16
-  .inst 0x00201109 //   548 extrh x[192] = z[21]                         scanning.py:42
-  add x10, x8, #1024, lsl #12
-  .inst 0x0020110a //   549 extrh y[384] = z[22]                         scanning.py:42
-  add x16, x3, #704
-  movk x16, #0x300, lsl #48
-  .inst 0x00201050 //   564 stx x3, [scratch+704]                        scanning.py:42
-  movz x7, #0x15c0
-  movk x7, #0x570, lsl #16
-  .inst 0x00201107 //   552 extrh y[448] = z[23]                         scanning.py:42
-  movk x12, #0xb1aa
-  .inst 0x0020124c //   570 vecint z[1] += x[172] + y[426]               scanning.py:26
-  add x13, x3, #576
-  movk x13, #0x700, lsl #48
-  .inst 0x0020106d //   568 sty y7, [scratch+576]                        scanning.py:42
-  add x14, x7, #1024, lsl #12
-  .inst 0x0020110e //   553 extrh y[448] = z[27]                         scanning.py:42
-  add x8, x9, #1024, lsl #12
-  .inst 0x00201108 //   556 extrh x[192] = z[25]                         scanning.py:42
-  sub x5, x16, #256
-  .inst 0x00201045 //   572 stx x3, [scratch+448]                        scanning.py:42
-  sub x6, x12, #64
-  sub x6, x6, #272, lsl #12
-  .inst 0x00201246 //   565 vecint z[0] += x[108] + y[362]               scanning.py:26
-  add x15, x10, #1024, lsl #12
-  .inst 0x0020110f //   557 extrh y[384] = z[26]                         scanning.py:42
-  add x11, x11, #1024, lsl #12
-  .inst 0x0020110b //   559 extrh x[128] = z[24]                         scanning.py:42
-  movk x12, #0xa1a6
-  .inst 0x0020124c //   575 vecint z[1] += x[168] + y[422]               scanning.py:26
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201109 //   560 extrh x[192] = z[29]                         scanning.py:42
-  sub x10, x16, #512
-  .inst 0x0020104a //   576 stx x3, [scratch+192]                        scanning.py:42
-  add x16, x3, #1408
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   555 ldx x1, [scratch+1408]                       scanning.py:32
-  add x7, x3, #1536
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   556 ldy y5, [scratch+1536]                       scanning.py:32
-  movk x6, #0xa166
-  .inst 0x00201246 //   576 vecint z[0] += x[104] + y[358]               scanning.py:26
-  add x13, x16, #256
-  .inst 0x0020100d //   557 ldx x1, [scratch+1664]                       scanning.py:32
-  add x14, x7, #256
-  .inst 0x0020102e //   558 ldy y5, [scratch+1792]                       scanning.py:32
-  add x8, x3, #320
-  movk x8, #0x700, lsl #48
-  .inst 0x00201068 //   569 sty y7, [scratch+320]                        scanning.py:42
-  add x5, x11, #1024, lsl #12
-  .inst 0x00201105 //   563 extrh x[128] = z[28]                         scanning.py:42
-  add x15, x15, #1024, lsl #12
-  .inst 0x0020110f //   564 extrh y[384] = z[30]                         scanning.py:42
-  movk x6, #0x9162
-  .inst 0x00201246 //   580 vecint z[0] += x[100] + y[354]               scanning.py:26
-  add x11, x16, #512
-  .inst 0x0020100b //   560 ldx x1, [scratch+1920]                       scanning.py:32
-  movz x12, #0x15c0
-  movk x12, #0x5f0, lsl #16
-  .inst 0x0020110c //   567 extrh y[448] = z[31]                         scanning.py:42
-  add x9, x6, #64
-  add x9, x9, #272, lsl #12
-  .inst 0x00201249 //   583 vecint z[1] += x[164] + y[418]               scanning.py:26
-  add x10, x15, #1024, lsl #12
-  .inst 0x0020110a //   568 extrh y[384] = z[34]                         scanning.py:42
-  add x16, x7, #448
-  .inst 0x00201030 //   562 ldy y5, [scratch+1984]                       scanning.py:32
-  add x7, x5, #1024, lsl #12
-  .inst 0x00201107 //   569 extrh x[128] = z[32]                         scanning.py:42
-  movk x6, #0x815e
-  .inst 0x00201246 //   585 vecint z[0] += x[96] + y[350]                scanning.py:26
-  add x13, x14, #320
-  .inst 0x0020102d //   564 ldy y5, [scratch+2112]                       scanning.py:32
-  movz x14, #0x10c0
-  movk x14, #0x610, lsl #16
-  .inst 0x0020110e //   571 extrh x[192] = z[33]                         scanning.py:42
-  sub x8, x8, #256
-  .inst 0x00201068 //   583 sty y7, [scratch+64]                         scanning.py:42
-  add x5, x12, #1024, lsl #12
-  .inst 0x00201105 //   572 extrh y[448] = z[35]                         scanning.py:42
-  movk x9, #0x819e
-  .inst 0x00201249 //   588 vecint z[1] += x[160] + y[414]               scanning.py:26
-  add x15, x7, #1024, lsl #12
-  .inst 0x0020110f //   573 extrh x[128] = z[36]                         scanning.py:42
-  add x11, x10, #1024, lsl #12
-  .inst 0x0020110b //   574 extrh y[384] = z[38]                         scanning.py:42
-  add x12, x3, #0
-  movk x12, #0x300, lsl #48
-  .inst 0x0020104c //   587 stx x3, [scratch]                            scanning.py:42
-  add x10, x8, #64
-  .inst 0x0020106a //   588 sty y7, [scratch+128]                        scanning.py:42
-  add x16, x5, #1024, lsl #12
-  .inst 0x00201110 //   577 extrh y[448] = z[39]                         scanning.py:42
-  add x7, x14, #1024, lsl #12
-  .inst 0x00201107 //   578 extrh x[192] = z[37]                         scanning.py:42
-  movk x9, #0x719a
-  .inst 0x00201249 //   594 vecint z[1] += x[156] + y[410]               scanning.py:26
-  add x6, x12, #256
-  .inst 0x00201046 //   594 stx x3, [scratch+256]                        scanning.py:42
-  add x13, x14, #2048, lsl #12
-  .inst 0x0020110d //   579 extrh x[192] = z[41]                         scanning.py:42
-  add x14, x3, #2048
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   573 ldx x1, [scratch+2048]                       scanning.py:32
-  sub x8, x9, #64
-  sub x8, x8, #272, lsl #12
-  .inst 0x00201248 //   590 vecint z[0] += x[92] + y[346]                scanning.py:26
-  add x5, x3, #2240
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   574 ldy y5, [scratch+2240]                       scanning.py:32
-  add x15, x10, #256
-  .inst 0x0020106f //   593 sty y7, [scratch+384]                        scanning.py:42
-  add x11, x16, #1024, lsl #12
-  .inst 0x0020110b //   581 extrh y[448] = z[43]                         scanning.py:42
-  add x12, x14, #128
-  .inst 0x0020100c //   576 ldx x1, [scratch+2176]                       scanning.py:32
-  movz x10, #0x1580
-  movk x10, #0x6a0, lsl #16
-  .inst 0x0020110a //   582 extrh y[384] = z[42]                         scanning.py:42
-  movz x16, #0x1080
-  movk x16, #0x680, lsl #16
-  .inst 0x00201110 //   584 extrh x[128] = z[40]                         scanning.py:42
-  movk x8, #0x6156
-  .inst 0x00201248 //   600 vecint z[0] += x[88] + y[342]                scanning.py:26
-  movk x9, #0x6196
-  .inst 0x00201249 //   601 vecint z[1] += x[152] + y[406]               scanning.py:26
-  add x7, x16, #1024, lsl #12
-  .inst 0x00201107 //   586 extrh x[128] = z[44]                         scanning.py:42
-  add x6, x15, #256
-  .inst 0x00201066 //   597 sty y7, [scratch+640]                        scanning.py:42
-  add x13, x3, #512
-  movk x13, #0x300, lsl #48
-  .inst 0x0020104d //   595 stx x3, [scratch+512]                        scanning.py:42
-  add x14, x5, #128
-  .inst 0x0020102e //   580 ldy y5, [scratch+2368]                       scanning.py:32
-  add x5, x12, #128
-  .inst 0x00201005 //   581 ldx x1, [scratch+2304]                       scanning.py:32
-  add x15, x11, #1024, lsl #12
-  .inst 0x0020110f //   587 extrh y[448] = z[47]                         scanning.py:42
-  movz x11, #0x10c0
-  movk x11, #0x6d0, lsl #16
-  .inst 0x0020110b //   589 extrh x[192] = z[45]                         scanning.py:42
-  add x12, x6, #256
-  .inst 0x0020106c //   603 sty y7, [scratch+896]                        scanning.py:42
-  add x10, x13, #256
-  .inst 0x0020104a //   605 stx x3, [scratch+768]                        scanning.py:42
-  movz x16, #0x1580
-  movk x16, #0x6e0, lsl #16
-  .inst 0x00201110 //   591 extrh y[384] = z[46]                         scanning.py:42
-  movk x8, #0x5152
-  .inst 0x00201248 //   607 vecint z[0] += x[84] + y[338]                scanning.py:26
-  movk x9, #0x5192
-  .inst 0x00201249 //   608 vecint z[1] += x[148] + y[402]               scanning.py:26
-  add x7, x15, #1024, lsl #12
-  .inst 0x00201107 //   592 extrh y[448] = z[51]                         scanning.py:42
-  add x6, x11, #1024, lsl #12
-  .inst 0x00201106 //   593 extrh x[192] = z[49]                         scanning.py:42
-  movz x13, #0x1080
-  movk x13, #0x700, lsl #16
-  .inst 0x0020110d //   595 extrh x[128] = z[48]                         scanning.py:42
-  add x14, x16, #1024, lsl #12
-  .inst 0x0020110e //   596 extrh y[384] = z[50]                         scanning.py:42
-  add x5, x10, #256
-  .inst 0x00201045 //   609 stx x3, [scratch+1024]                       scanning.py:42
-  movk x9, #0x418e
-  .inst 0x00201249 //   612 vecint z[1] += x[144] + y[398]               scanning.py:26
-  add x15, x3, #2496
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   590 ldy y5, [scratch+2496]                       scanning.py:32
-  add x11, x3, #2432
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   591 ldx x1, [scratch+2432]                       scanning.py:32
-  movk x8, #0x414e
-  .inst 0x00201248 //   613 vecint z[0] += x[80] + y[334]                scanning.py:26
-  add x12, x13, #1024, lsl #12
-  .inst 0x0020110c //   597 extrh x[128] = z[52]                         scanning.py:42
-  add x10, x6, #1024, lsl #12
-  .inst 0x0020110a //   598 extrh x[192] = z[53]                         scanning.py:42
-  add x16, x3, #1152
-  movk x16, #0x700, lsl #48
-  .inst 0x00201070 //   608 sty y7, [scratch+1152]                       scanning.py:42
-  add x7, x7, #1024, lsl #12
-  .inst 0x00201107 //   599 extrh y[448] = z[55]                         scanning.py:42
-  add x6, x14, #1024, lsl #12
-  .inst 0x00201106 //   602 extrh y[384] = z[54]                         scanning.py:42
-  add x13, x15, #128
-  .inst 0x0020102d //   595 ldy y5, [scratch+2624]                       scanning.py:32
-  add x14, x11, #128
-  .inst 0x0020100e //   596 ldx x1, [scratch+2560]                       scanning.py:32
-  movk x8, #0x314a
-  .inst 0x00201248 //   618 vecint z[0] += x[76] + y[330]                scanning.py:26
-  add x5, x15, #256
-  .inst 0x00201025 //   597 ldy y5, [scratch+2752]                       scanning.py:32
-  add x9, x3, #1280
-  movk x9, #0x300, lsl #48
-  .inst 0x00201049 //   614 stx x3, [scratch+1280]                       scanning.py:42
-  add x15, x8, #64
-  add x15, x15, #272, lsl #12
-  .inst 0x0020124f //   619 vecint z[1] += x[140] + y[394]               scanning.py:26
-  add x11, x11, #256
-  .inst 0x0020100b //   598 ldx x1, [scratch+2688]                       scanning.py:32
-  add x12, x6, #1024, lsl #12
-  .inst 0x0020110c //   603 extrh y[384] = z[58]                         scanning.py:42
-  add x10, x16, #256
-  .inst 0x0020106a //   615 sty y7, [scratch+1408]                       scanning.py:42
-  add x16, x7, #1024, lsl #12
-  .inst 0x00201110 //   604 extrh y[448] = z[59]                         scanning.py:42
-  movz x7, #0x1080
-  movk x7, #0x780, lsl #16
-  .inst 0x00201107 //   605 extrh x[128] = z[56]                         scanning.py:42
-  movz x6, #0x10c0
-  movk x6, #0x790, lsl #16
-  .inst 0x00201106 //   606 extrh x[192] = z[57]                         scanning.py:42
-  movk x15, #0x2186
-  .inst 0x0020124f //   623 vecint z[1] += x[136] + y[390]               scanning.py:26
-  movk x8, #0x2146
-  .inst 0x00201248 //   622 vecint z[0] += x[72] + y[326]                scanning.py:26
-  movz x13, #0x1440
-  movk x13, #0x7e0, lsl #16
-  .inst 0x0020110d //   609 extrh y[64] = z[62]                          scanning.py:42
-  add x14, x8, #3772
-  add x14, x14, #62, lsl #12
-  .inst 0x0020124e //   626 vecint z[0] += x[324] + y[2]                 scanning.py:26
-  add x5, x2, #128
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   605 ldy y6, [s+128]                              scanning.py:58
-  add x9, x2, #64
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //   606 ldy y5, [s+64]                               scanning.py:58
-  movz x11, #0x11c0
-  movk x11, #0x7d0, lsl #16
-  .inst 0x0020110b //   610 extrh x[448] = z[61]                         scanning.py:42
-  movz x12, #0x1480
-  movk x12, #0x7f0, lsl #16
-  .inst 0x0020110c //   611 extrh y[128] = z[63]                         scanning.py:42
-  add x10, x1, #192
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   607 ldx x1, [b+192]                              scanning.py:58
-  .inst 0x00201022 //   608 ldy y0, [s]                                  scanning.py:56
-  add x16, x1, #128
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   609 ldx x2, [b+128]                              scanning.py:58
-  add x7, x1, #320
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   610 ldx x5, [b+320]                              scanning.py:58
-  add x6, x8, #3836
-  add x6, x6, #334, lsl #12
-  .inst 0x00201246 //   627 vecint z[1] += x[388] + y[66]                scanning.py:26
-  add x15, x1, #64
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   611 ldx x6, [b+64]                               scanning.py:58
-  add x8, x0, #128
-  movk x8, #0x4000, lsl #48
-  .inst 0x002010a8 //   637 stz z0,z1, [out+128]                         scanning.py:37
-  movz x13, #0x804, lsl #16
-  .inst 0x002011cd //   642 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
-  movz x14, #0x815, lsl #16
-  .inst 0x002011ce //   646 mac16 z[1::2] = x[320] (*) y[0]              scanning.py:56
-  movz x5, #0x140
-  movk x5, #0x14, lsl #16
-  .inst 0x002011c5 //   650 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  add x9, x2, #320
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   612 ldy y1, [s+320]                              scanning.py:58
-  movz x11, #0x180
-  movk x11, #0x11, lsl #16
-  .inst 0x002011cb //   654 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  sub x12, x5, #304, lsl #12
-  .inst 0x002011cc //   658 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  sub x10, x11, #240, lsl #12
-  .inst 0x002011ca //   662 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-  add x16, x1, #0
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   619 ldx x4, [b]                                  scanning.py:56
-  movz x7, #0xc0
-  movk x7, #0x6, lsl #16
-  .inst 0x002011c7 //   666 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-  add x6, x1, #768
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //   620 ldx x1, [b+768]                              scanning.py:58
-  movz x15, #0x100
-  movk x15, #0x4, lsl #16
-  .inst 0x002011cf //   670 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  add x8, x2, #704
-  .inst 0x00201028 //   623 ldy y0, [s+704]                              scanning.py:58
-  add x13, x7, #192, lsl #12
-  .inst 0x002011cd //   674 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  add x14, x15, #288, lsl #12
-  .inst 0x002011ce //   678 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  sub x5, x5, #256
-  .inst 0x002011c5 //   682 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  add x9, x1, #448
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   628 ldx x6, [b+448]                              scanning.py:58
-  movk x7, #0x40
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //   686 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-  add x11, x2, #384
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   638 ldy y1, [s+384]                              scanning.py:58
-  add x12, x7, #256, lsl #12
-  .inst 0x0020128c //   690 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-  add x10, x16, #832
-  .inst 0x0020100a //   643 ldx x4, [b+832]                              scanning.py:58
-  add x16, x9, #128
-  .inst 0x00201010 //   644 ldx x6, [b+576]                              scanning.py:58
-  add x6, x1, #384
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //   645 ldx x2, [b+384]                              scanning.py:58
-  sub x15, x7, #64, lsl #12
-  .inst 0x0020128f //   694 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  add x8, x11, #64
-  .inst 0x00201028 //   647 ldy y1, [s+448]                              scanning.py:58
-  sub x13, x7, #16, lsl #12
-  .inst 0x0020128d //   698 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  add x14, x1, #704
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   651 ldx x5, [b+704]                              scanning.py:58
-  add x9, x7, #192, lsl #12
-  .inst 0x00201289 //   702 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-  add x7, x11, #128
-  .inst 0x00201027 //   655 ldy y1, [s+512]                              scanning.py:56
-  sub x11, x5, #304, lsl #12
-  .inst 0x002011cb //   706 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  .inst 0x002011c5 //   710 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  add x12, x7, #64
-  .inst 0x0020102c //   663 ldy y1, [s+576]                              scanning.py:58
-  sub x10, x5, #48, lsl #12
-  .inst 0x002011ca //   714 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  add x16, x1, #640
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   667 ldx x1, [b+640]                              scanning.py:58
-  sub x6, x5, #240, lsl #12
-  .inst 0x002011c6 //   718 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  add x15, x3, #1664
-  movk x15, #0x200, lsl #48
-  .inst 0x0020106f //   668 sty y2, [scratch+1664]                       scanning.py:42
-  add x8, x2, #832
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   671 ldy y2, [s+832]                              scanning.py:58
-  add x13, x7, #128
-  .inst 0x0020102d //   672 ldy y1, [s+640]                              scanning.py:58
-  add x14, x5, #16, lsl #12
-  .inst 0x002011ce //   722 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  movz x9, #0x11, lsl #16
-  .inst 0x002011c9 //   726 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  .inst 0x002011cb //   730 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  movz x7, #0x6, lsl #16
-  .inst 0x002011c7 //   734 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  add x5, x12, #192
-  .inst 0x00201025 //   687 ldy y1, [s+768]                              scanning.py:58
-  add x12, x1, #512
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //   688 ldx x5, [b+512]                              scanning.py:56
-  .inst 0x002011c6 //   738 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  add x10, x6, #272, lsl #12
-  .inst 0x002011ca //   742 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  add x16, x13, #256
-  .inst 0x00201030 //   695 ldy y1, [s+896]                              scanning.py:58
-  add x15, x2, #960
-  .inst 0x0020102f //   696 ldy y0, [s+960]                              scanning.py:58
-  add x8, x14, #64
-  .inst 0x002011c8 //   746 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  add x13, x12, #448
-  .inst 0x0020100d //   699 ldx x5, [b+960]                              scanning.py:58
-  movk x6, #0x80
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //   750 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
-  movk x11, #0x15, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   754 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
-  add x9, x1, #896
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   707 ldx x6, [b+896]                              scanning.py:58
-  sub x7, x11, #240, lsl #12
-  .inst 0x00201287 //   758 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-  movz x5, #0x16, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201285 //   762 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-  add x12, x9, #256
-  .inst 0x0020100c //   715 ldx x6, [b+1152]                             scanning.py:58
-  sub x16, x5, #288, lsl #12
-  .inst 0x00201290 //   766 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  add x15, x2, #1152
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   719 ldy y2, [s+1152]                             scanning.py:58
-  add x8, x1, #1216
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //   720 ldx x1, [b+1216]                             scanning.py:58
-  add x13, x13, #384
-  .inst 0x0020100d //   721 ldx x5, [b+1344]                             scanning.py:58
-  add x6, x2, #1024
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   722 ldy y1, [s+1024]                             scanning.py:56
-  movz x11, #0x40
-  .inst 0x002011cb //   770 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  add x9, x2, #1088
-  .inst 0x00201029 //   723 ldy y0, [s+1088]                             scanning.py:58
-  movz x7, #0x1, lsl #16
-  .inst 0x002011c7 //   774 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-  movz x5, #0x80
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //   778 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  .inst 0x002011ce //   782 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  movz x12, #0x10, lsl #16
-  .inst 0x002011cc //   786 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-  add x16, x5, #176, lsl #12
-  .inst 0x002011d0 //   790 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  add x15, x15, #192
-  .inst 0x0020102f //   743 ldy y2, [s+1344]                             scanning.py:58
-  add x8, x1, #1088
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   744 ldx x4, [b+1088]                             scanning.py:58
-  add x13, x6, #192
-  .inst 0x0020102d //   745 ldy y1, [s+1216]                             scanning.py:58
-  add x6, x2, #1280
-  .inst 0x00201026 //   746 ldy y0, [s+1280]                             scanning.py:58
-  add x11, x1, #1024
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   747 ldx x1, [b+1024]                             scanning.py:56
-  .inst 0x002011ca //   794 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  movz x9, #0x14, lsl #16
-  .inst 0x002011c9 //   798 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  .inst 0x002011d0 //   802 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  add x5, x1, #1408
-  .inst 0x00201005 //   755 ldx x0, [b+1408]                             scanning.py:58
-  add x14, x1, #1472
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   756 ldx x6, [b+1472]                             scanning.py:58
-  sub x12, x10, #288, lsl #12
-  .inst 0x002011cc //   806 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  .inst 0x002011c7 //   810 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-  add x15, x13, #192
-  .inst 0x0020102f //   763 ldy y1, [s+1408]                             scanning.py:58
-  movk x16, #0x6, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //   814 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-  add x8, x2, #1472
-  .inst 0x00201028 //   767 ldy y0, [s+1472]                             scanning.py:58
-  movz x13, #0x40
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   818 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  movz x6, #0x5, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //   822 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  add x11, x13, #352, lsl #12
-  .inst 0x0020128b //   826 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-  add x10, x6, #176, lsl #12
-  .inst 0x0020128a //   830 matint z[1::2] -= x[0] (*) y[0]              scanning.py:60
-  add x9, x3, #1600
-  .inst 0x00201029 //   783 ldy y0, [scratch+1600]                       scanning.py:42
-  add x5, x3, #1856
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   784 ldx x4, [scratch+1856]                       scanning.py:42
-  movz x14, #0x1140
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //   834 extrh x[320] = z[2]                          scanning.py:42
-  sub x12, x6, #2048
-  movk x12, #0x5, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   850 vecint z[0] += x[318] + 0                    scanning.py:23
-  sub x7, x5, #128
-  .inst 0x00201007 //   791 ldx x4, [scratch+1728]                       scanning.py:42
-  movz x15, #0x1180
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //   840 extrh x[384] = z[3]                          scanning.py:42
-  movz x16, #0x1440
-  movk x16, #0x460, lsl #16
-  .inst 0x00201110 //   835 extrh y[64] = z[6]                           scanning.py:42
-  movz x8, #0x1480
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //   841 extrh y[128] = z[7]                          scanning.py:42
-  add x13, x3, #1920
-  movk x13, #0x200, lsl #48
-  .inst 0x0020106d //   857 sty y2, [scratch+1920]                       scanning.py:42
-  add x6, x3, #1536
-  movk x6, #0x600, lsl #48
-  .inst 0x00201046 //   856 stx x6, [scratch+1536]                       scanning.py:42
-  add x11, x12, #272, lsl #12
-  .inst 0x0020124b //   856 vecint z[1] += x[382] + 0                    scanning.py:23
-  add x10, x14, #512, lsl #12
-  .inst 0x0020110a //   836 extrh x[320] = z[4]                          scanning.py:42
-  movk x12, #0xf03a
-  movk x12, #0x0, lsl #32
-  .inst 0x0020124c //   854 vecint z[0] += x[316] + y[58]                scanning.py:26
-  add x9, x15, #512, lsl #12
-  .inst 0x00201109 //   842 extrh x[384] = z[5]                          scanning.py:42
-  add x5, x6, #256
-  .inst 0x00201045 //   858 stx x6, [scratch+1792]                       scanning.py:42
-  movk x11, #0xf07a
-  movk x11, #0x0, lsl #32
-  .inst 0x0020124b //   860 vecint z[1] += x[380] + y[122]               scanning.py:26
-  add x14, x15, #1536, lsl #12
-  .inst 0x0020110e //   843 extrh x[384] = z[9]                          scanning.py:42
-  add x7, x8, #1024, lsl #12
-  .inst 0x00201107 //   844 extrh y[128] = z[11]                         scanning.py:42
-  add x15, x13, #128
-  .inst 0x0020106f //   860 sty y2, [scratch+2048]                       scanning.py:42
-  add x16, x6, #448
-  .inst 0x00201050 //   859 stx x6, [scratch+1984]                       scanning.py:42
-  movz x8, #0x1440
-  movk x8, #0x4a0, lsl #16
-  .inst 0x00201108 //   837 extrh y[64] = z[10]                          scanning.py:42
-  add x13, x10, #1024, lsl #12
-  .inst 0x0020110d //   838 extrh x[320] = z[8]                          scanning.py:42
-  add x6, x3, #1344
-  .inst 0x00201026 //   836 ldy y0, [scratch+1344]                       scanning.py:42
-  add x10, x3, #1472
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   837 ldx x4, [scratch+1472]                       scanning.py:42
-  movk x12, #0xe036
-  .inst 0x0020124c //   858 vecint z[0] += x[312] + y[54]                scanning.py:26
-  sub x9, x10, #256
-  .inst 0x00201009 //   838 ldx x4, [scratch+1216]                       scanning.py:42
-  movk x11, #0xe076
-  .inst 0x0020124b //   864 vecint z[1] += x[376] + y[118]               scanning.py:26
-  add x5, x13, #1024, lsl #12
-  .inst 0x00201105 //   839 extrh x[320] = z[12]                         scanning.py:42
-  add x14, x8, #1024, lsl #12
-  .inst 0x0020110e //   845 extrh y[64] = z[14]                          scanning.py:42
-  add x7, x3, #1088
-  .inst 0x00201027 //   840 ldy y0, [scratch+1088]                       scanning.py:42
-  movk x12, #0xd032
-  .inst 0x0020124c //   862 vecint z[0] += x[308] + y[50]                scanning.py:26
-  movz x15, #0x1480
-  movk x15, #0x4f0, lsl #16
-  .inst 0x0020110f //   846 extrh y[128] = z[15]                         scanning.py:42
-  movz x16, #0x1180
-  movk x16, #0x4d0, lsl #16
-  .inst 0x00201110 //   847 extrh x[384] = z[13]                         scanning.py:42
-  movk x11, #0xd072
-  .inst 0x0020124b //   868 vecint z[1] += x[372] + y[114]               scanning.py:26
-  add x8, x13, #2048, lsl #12
-  .inst 0x00201108 //   848 extrh x[320] = z[16]                         scanning.py:42
-  add x13, x14, #1024, lsl #12
-  .inst 0x0020110d //   849 extrh y[64] = z[18]                          scanning.py:42
-  add x6, x3, #2112
-  movk x6, #0x600, lsl #48
-  .inst 0x00201046 //   863 stx x6, [scratch+2112]                       scanning.py:42
-  add x10, x16, #1024, lsl #12
-  .inst 0x0020110a //   851 extrh x[384] = z[17]                         scanning.py:42
-  add x9, x3, #2176
-  movk x9, #0x200, lsl #48
-  .inst 0x00201069 //   862 sty y2, [scratch+2176]                       scanning.py:42
-  add x5, x15, #1024, lsl #12
-  .inst 0x00201105 //   852 extrh y[128] = z[19]                         scanning.py:42
-  movk x11, #0xc06e
-  .inst 0x0020124b //   872 vecint z[1] += x[368] + y[110]               scanning.py:26
-  add x14, x3, #960
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   849 ldx x4, [scratch+960]                        scanning.py:42
-  add x7, x3, #832
-  .inst 0x00201027 //   850 ldy y0, [scratch+832]                        scanning.py:42
-  movk x12, #0xc02e
-  .inst 0x0020124c //   866 vecint z[0] += x[304] + y[46]                scanning.py:26
-  add x15, x8, #1024, lsl #12
-  .inst 0x0020110f //   853 extrh x[320] = z[20]                         scanning.py:42
-  add x16, x13, #1024, lsl #12
-  .inst 0x00201110 //   855 extrh y[64] = z[22]                          scanning.py:42
-  sub x8, x14, #256
-  .inst 0x00201008 //   852 ldx x4, [scratch+704]                        scanning.py:42
-  add x13, x3, #576
-  .inst 0x0020102d //   853 ldy y0, [scratch+576]                        scanning.py:42
-  movk x12, #0xb02a
-  .inst 0x0020124c //   871 vecint z[0] += x[300] + y[42]                scanning.py:26
-  add x6, x3, #320
-  .inst 0x00201026 //   854 ldy y0, [scratch+320]                        scanning.py:42
-  add x10, x3, #2240
-  movk x10, #0x600, lsl #48
-  .inst 0x0020104a //   867 stx x6, [scratch+2240]                       scanning.py:42
-  movz x9, #0x1180
-  movk x9, #0x550, lsl #16
-  .inst 0x00201109 //   857 extrh x[384] = z[21]                         scanning.py:42
-  add x5, x3, #2304
-  movk x5, #0x200, lsl #48
-  .inst 0x00201065 //   868 sty y2, [scratch+2304]                       scanning.py:42
-  movz x11, #0x1480
-  movk x11, #0x570, lsl #16
-  .inst 0x0020110b //   859 extrh y[128] = z[23]                         scanning.py:42
-  add x14, x12, #64
-  add x14, x14, #272, lsl #12
-  .inst 0x0020124e //   876 vecint z[1] += x[364] + y[106]               scanning.py:26
-  add x7, x15, #1024, lsl #12
-  .inst 0x00201107 //   861 extrh x[320] = z[24]                         scanning.py:42
-  sub x15, x8, #256
-  .inst 0x0020100f //   857 ldx x4, [scratch+448]                        scanning.py:42
-  add x16, x10, #128
-  .inst 0x00201050 //   873 stx x6, [scratch+2368]                       scanning.py:42
-  add x8, x5, #128
-  .inst 0x00201068 //   875 sty y2, [scratch+2432]                       scanning.py:42
-  add x13, x9, #1024, lsl #12
-  .inst 0x0020110d //   863 extrh x[384] = z[25]                         scanning.py:42
-  add x12, x11, #1024, lsl #12
-  .inst 0x0020110c //   865 extrh y[128] = z[27]                         scanning.py:42
-  add x6, x5, #256
-  .inst 0x00201066 //   881 sty y2, [scratch+2560]                       scanning.py:42
-  add x10, x10, #256
-  .inst 0x0020104a //   879 stx x6, [scratch+2496]                       scanning.py:42
-  movz x9, #0x1440
-  movk x9, #0x5a0, lsl #16
-  .inst 0x00201109 //   867 extrh y[64] = z[26]                          scanning.py:42
-  sub x5, x14, #68
-  sub x5, x5, #273, lsl #12
-  .inst 0x00201245 //   883 vecint z[0] += x[296] + y[38]                scanning.py:26
-  movk x14, #0xa066
-  .inst 0x0020124e //   884 vecint z[1] += x[360] + y[102]               scanning.py:26
-  add x11, x11, #2048, lsl #12
-  .inst 0x0020110b //   869 extrh y[128] = z[31]                         scanning.py:42
-  add x7, x13, #1024, lsl #12
-  .inst 0x00201107 //   870 extrh x[384] = z[29]                         scanning.py:42
-  movz x15, #0x1140
-  movk x15, #0x5c0, lsl #16
-  .inst 0x0020110f //   873 extrh x[320] = z[28]                         scanning.py:42
-  add x16, x9, #1024, lsl #12
-  .inst 0x00201110 //   874 extrh y[64] = z[30]                          scanning.py:42
-  movk x14, #0x9062
-  .inst 0x0020124e //   890 vecint z[1] += x[356] + y[98]                scanning.py:26
-  add x8, x3, #192
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   867 ldx x4, [scratch+192]                        scanning.py:42
-  add x13, x3, #64
-  .inst 0x0020102d //   868 ldy y0, [scratch+64]                         scanning.py:42
-  movk x5, #0x9022
-  .inst 0x00201245 //   891 vecint z[0] += x[292] + y[34]                scanning.py:26
-  add x12, x9, #2048, lsl #12
-  .inst 0x0020110c //   875 extrh y[64] = z[34]                          scanning.py:42
-  add x6, x3, #128
-  .inst 0x00201026 //   869 ldy y0, [scratch+128]                        scanning.py:42
-  add x10, x15, #1024, lsl #12
-  .inst 0x0020110a //   877 extrh x[320] = z[32]                         scanning.py:42
-  sub x9, x8, #192
-  .inst 0x00201009 //   870 ldx x4, [scratch]                            scanning.py:42
-  movk x5, #0x801e
-  .inst 0x00201245 //   895 vecint z[0] += x[288] + y[30]                scanning.py:26
-  add x11, x3, #2624
-  movk x11, #0x600, lsl #48
-  .inst 0x0020104b //   886 stx x6, [scratch+2624]                       scanning.py:42
-  add x7, x7, #1024, lsl #12
-  .inst 0x00201107 //   878 extrh x[384] = z[33]                         scanning.py:42
-  add x15, x3, #2688
-  movk x15, #0x200, lsl #48
-  .inst 0x0020106f //   885 sty y2, [scratch+2688]                       scanning.py:42
-  movz x16, #0x1480
-  movk x16, #0x630, lsl #16
-  .inst 0x00201110 //   879 extrh y[128] = z[35]                         scanning.py:42
-  movk x14, #0x805e
-  .inst 0x0020124e //   896 vecint z[1] += x[352] + y[94]                scanning.py:26
-  add x8, x12, #1024, lsl #12
-  .inst 0x00201108 //   880 extrh y[64] = z[38]                          scanning.py:42
-  add x13, x9, #256
-  .inst 0x0020100d //   875 ldx x4, [scratch+256]                        scanning.py:42
-  add x12, x10, #1024, lsl #12
-  .inst 0x0020110c //   881 extrh x[320] = z[36]                         scanning.py:42
-  add x6, x3, #384
-  .inst 0x00201026 //   876 ldy y0, [scratch+384]                        scanning.py:42
-  movk x5, #0x701a
-  .inst 0x00201245 //   899 vecint z[0] += x[284] + y[26]                scanning.py:26
-  add x10, x11, #128
-  .inst 0x0020104a //   894 stx x6, [scratch+2752]                       scanning.py:42
-  add x9, x7, #1024, lsl #12
-  .inst 0x00201109 //   882 extrh x[384] = z[37]                         scanning.py:42
-  add x11, x13, #256
-  .inst 0x0020100b //   878 ldx x4, [scratch+512]                        scanning.py:42
-  add x7, x3, #640
-  .inst 0x00201027 //   879 ldy y0, [scratch+640]                        scanning.py:42
-  sub x15, x10, #1024
-  .inst 0x0020104f //   898 stx x6, [scratch+1728]                       scanning.py:42
-  add x16, x3, #1856
-  movk x16, #0x200, lsl #48
-  .inst 0x00201070 //   895 sty y2, [scratch+1856]                       scanning.py:42
-  movz x14, #0x1480
-  movk x14, #0x670, lsl #16
-  .inst 0x0020110e //   885 extrh y[128] = z[39]                         scanning.py:42
-  add x8, x5, #64
-  add x8, x8, #272, lsl #12
-  .inst 0x00201248 //   901 vecint z[1] += x[348] + y[90]                scanning.py:26
-  add x13, x12, #1024, lsl #12
-  .inst 0x0020110d //   886 extrh x[320] = z[40]                         scanning.py:42
-  movz x12, #0x1440
-  movk x12, #0x6a0, lsl #16
-  .inst 0x0020110c //   887 extrh y[64] = z[42]                          scanning.py:42
-  sub x6, x16, #256
-  .inst 0x00201066 //   901 sty y2, [scratch+1600]                       scanning.py:42
-  add x5, x14, #1024, lsl #12
-  .inst 0x00201105 //   888 extrh y[128] = z[43]                         scanning.py:42
-  add x10, x9, #1024, lsl #12
-  .inst 0x0020110a //   889 extrh x[384] = z[41]                         scanning.py:42
-  movk x8, #0x6056
-  .inst 0x00201248 //   905 vecint z[1] += x[344] + y[86]                scanning.py:26
-  sub x9, x16, #512
-  .inst 0x00201069 //   904 sty y2, [scratch+1344]                       scanning.py:42
-  add x11, x14, #2048, lsl #12
-  .inst 0x0020110b //   892 extrh y[128] = z[47]                         scanning.py:42
-  sub x7, x15, #256
-  .inst 0x00201047 //   905 stx x6, [scratch+1472]                       scanning.py:42
-  add x15, x10, #1024, lsl #12
-  .inst 0x0020110f //   893 extrh x[384] = z[45]                         scanning.py:42
-  sub x16, x7, #256
-  .inst 0x00201050 //   909 stx x6, [scratch+1216]                       scanning.py:42
-  sub x14, x8, #64
-  sub x14, x14, #272, lsl #12
-  .inst 0x0020124e //   903 vecint z[0] += x[280] + y[22]                scanning.py:26
-  add x13, x3, #896
-  .inst 0x0020102d //   888 ldy y0, [scratch+896]                        scanning.py:42
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //   894 extrh y[64] = z[46]                          scanning.py:42
-  sub x6, x6, #512
-  .inst 0x00201066 //   908 sty y2, [scratch+1088]                       scanning.py:42
-  add x5, x3, #768
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   890 ldx x4, [scratch+768]                        scanning.py:42
-  movz x10, #0x1140
-  movk x10, #0x6c0, lsl #16
-  .inst 0x0020110a //   897 extrh x[320] = z[44]                         scanning.py:42
-  movk x14, #0x5012
-  .inst 0x0020124e //   913 vecint z[0] += x[276] + y[18]                scanning.py:26
-  movk x8, #0x5052
-  .inst 0x00201248 //   914 vecint z[1] += x[340] + y[82]                scanning.py:26
-  add x9, x3, #1152
-  .inst 0x00201029 //   892 ldy y0, [scratch+1152]                       scanning.py:42
-  add x11, x15, #1024, lsl #12
-  .inst 0x0020110b //   898 extrh x[384] = z[49]                         scanning.py:42
-  movz x7, #0x1480
-  movk x7, #0x730, lsl #16
-  .inst 0x00201107 //   900 extrh y[128] = z[51]                         scanning.py:42
-  add x15, x10, #1024, lsl #12
-  .inst 0x0020110f //   902 extrh x[320] = z[48]                         scanning.py:42
-  add x16, x12, #1024, lsl #12
-  .inst 0x00201110 //   904 extrh y[64] = z[50]                          scanning.py:42
-  add x13, x5, #256
-  .inst 0x0020100d //   896 ldx x4, [scratch+1024]                       scanning.py:42
-  movk x14, #0x400e
-  .inst 0x0020124e //   920 vecint z[0] += x[272] + y[14]                scanning.py:26
-  add x12, x3, #960
-  movk x12, #0x600, lsl #48
-  .inst 0x0020104c //   914 stx x6, [scratch+960]                        scanning.py:42
-  sub x6, x6, #256
-  .inst 0x00201066 //   916 sty y2, [scratch+832]                        scanning.py:42
-  movk x8, #0x404e
-  .inst 0x00201248 //   921 vecint z[1] += x[336] + y[78]                scanning.py:26
-  add x5, x16, #1024, lsl #12
-  .inst 0x00201105 //   906 extrh y[64] = z[54]                          scanning.py:42
-  add x10, x10, #2048, lsl #12
-  .inst 0x0020110a //   907 extrh x[320] = z[52]                         scanning.py:42
-  add x9, x11, #1024, lsl #12
-  .inst 0x00201109 //   908 extrh x[384] = z[53]                         scanning.py:42
-  add x11, x7, #1024, lsl #12
-  .inst 0x0020110b //   909 extrh y[128] = z[55]                         scanning.py:42
-  movk x8, #0x304a
-  .inst 0x00201248 //   925 vecint z[1] += x[332] + y[74]                scanning.py:26
-  add x7, x13, #256
-  .inst 0x00201007 //   903 ldx x4, [scratch+1280]                       scanning.py:42
-  add x15, x3, #1408
-  .inst 0x0020102f //   904 ldy y0, [scratch+1408]                       scanning.py:42
-  movk x14, #0x300a
-  .inst 0x0020124e //   924 vecint z[0] += x[268] + y[10]                scanning.py:26
-  movz x16, #0x1400
-  movk x16, #0x7a0, lsl #16
-  .inst 0x00201110 //   910 extrh y[0] = z[58]                           scanning.py:42
-  movz x13, #0x1100
-  movk x13, #0x780, lsl #16
-  .inst 0x0020110d //   911 extrh x[256] = z[56]                         scanning.py:42
-  sub x12, x8, #3716
-  sub x12, x12, #288, lsl #12
-  .inst 0x0020124c //   928 vecint z[0] += x[200] + y[454]               scanning.py:26
-  add x6, x10, #1280, lsl #12
-  .inst 0x00201106 //   912 extrh x[320] = z[57]                         scanning.py:42
-  add x5, x5, #1280, lsl #12
-  .inst 0x00201105 //   915 extrh y[64] = z[59]                          scanning.py:42
-  sub x10, x8, #68
-  sub x10, x10, #17, lsl #12
-  .inst 0x0020124a //   931 vecint z[1] += x[264] + y[6]                 scanning.py:26
-  add x9, x16, #1024, lsl #12
-  .inst 0x00201109 //   916 extrh y[0] = z[62]                           scanning.py:42
-  movz x11, #0x1000
-  movk x11, #0x7c0, lsl #16
-  .inst 0x0020110b //   917 extrh x[0] = z[60]                           scanning.py:42
-  movz x8, #0x1040
-  movk x8, #0x7d0, lsl #16
-  .inst 0x00201108 //   918 extrh x[64] = z[61]                          scanning.py:42
-  add x7, x3, #704
-  movk x7, #0x100, lsl #48
-  .inst 0x00201067 //   931 sty y1, [scratch+704]                        scanning.py:42
-  add x15, x5, #1024, lsl #12
-  .inst 0x0020110f //   919 extrh y[64] = z[63]                          scanning.py:42
-  sub x14, x10, #4
-  sub x14, x14, #65, lsl #12
-  .inst 0x0020124e //   935 vecint z[1] += x[4] + y[2]                   scanning.py:26
-  add x16, x1, #192
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   915 ldx x4, [b+192]                              scanning.py:58
-  sub x13, x7, #128
-  .inst 0x0020104d //   934 stx x1, [scratch+576]                        scanning.py:42
-  add x12, x1, #448
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   916 ldx x3, [b+448]                              scanning.py:58
-  add x6, x3, #1664
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   917 ldy y7, [scratch+1664]                       scanning.py:42
-  sub x5, x10, #3652
-  sub x5, x5, #208, lsl #12
-  .inst 0x00201245 //   933 vecint z[0] += x[452] + y[450]               scanning.py:26
-  add x10, x1, #320
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   918 ldx x7, [b+320]                              scanning.py:58
-  add x9, x1, #256
-  .inst 0x00201009 //   919 ldx x0, [b+256]                              scanning.py:58
-  add x11, x0, #256
-  movk x11, #0x4000, lsl #48
-  .inst 0x002010ab //   945 stz z0,z1, [out+256]                         scanning.py:37
-  add x8, x2, #0
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   920 ldy y7, [s]                                  scanning.py:56
-  movz x7, #0x1c0
-  movk x7, #0x802, lsl #16
-  .inst 0x002011c7 //   950 mac16 z[0::2] = x[128] (*) y[448]            scanning.py:56
-  movz x15, #0x140
-  movk x15, #0x7, lsl #16
-  .inst 0x002011cf //   954 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  movz x14, #0x180
-  .inst 0x002011ce //   958 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-  add x16, x7, #272, lsl #12
-  .inst 0x002011d0 //   962 mac16 z[1::2] = x[192] (*) y[448]            scanning.py:56
-  add x13, x15, #176, lsl #12
-  .inst 0x002011cd //   966 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  add x12, x1, #64
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   922 ldx x2, [b+64]                               scanning.py:58
-  add x6, x1, #128
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //   923 ldx x1, [b+128]                              scanning.py:58
-  movz x5, #0xc0
-  movk x5, #0x4, lsl #16
-  .inst 0x002011c5 //   970 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-  movz x10, #0x100
-  movk x10, #0x1, lsl #16
-  .inst 0x002011ca //   974 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-  add x9, x8, #512
-  .inst 0x00201029 //   926 ldy y7, [s+512]                              scanning.py:56
-  add x11, x14, #368, lsl #12
-  .inst 0x002011cb //   978 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-  add x8, x2, #384
-  movk x8, #0x4500, lsl #48
-  .inst 0x00201028 //   929 ldy y5,y6, [s+384]                           scanning.py:58
-  add x7, x5, #192, lsl #12
-  .inst 0x002011c7 //   982 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  add x15, x10, #304, lsl #12
-  .inst 0x002011cf //   986 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  add x14, x1, #768
-  movk x14, #0x4700, lsl #48
-  .inst 0x0020100e //   934 ldx x7,x0, [b+768]                           scanning.py:58
-  add x16, x3, #448
-  movk x16, #0x500, lsl #48
-  .inst 0x00201050 //   935 stx x5, [scratch+448]                        scanning.py:42
-  add x12, x2, #640
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   936 ldy y4, [s+640]                              scanning.py:58
-  add x6, x2, #320
-  .inst 0x00201026 //   937 ldy y0, [s+320]                              scanning.py:58
-  movz x5, #0x2, lsl #16
-  .inst 0x002011c5 //   990 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  movz x10, #0x11, lsl #16
-  .inst 0x002011ca //   994 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  add x9, x1, #0
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   946 ldx x1, [b]                                  scanning.py:56
-  .inst 0x002011cd //   998 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  sub x8, x13, #272, lsl #12
-  .inst 0x002011c8 //  1002 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  sub x7, x11, #320, lsl #12
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //  1006 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  add x15, x1, #896
-  movk x15, #0x4300, lsl #48
-  .inst 0x0020100f //   959 ldx x3,x4, [b+896]                           scanning.py:58
-  add x14, x2, #576
-  .inst 0x0020102e //   961 ldy y0, [s+576]                              scanning.py:58
-  add x16, x10, #384
-  .inst 0x002011d0 //  1010 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  .inst 0x0020102d //   356 ldy y7, [s+640]                      saber.py:18 > scanning.py:58
   movz x12, #0x1c0
-  movk x12, #0x14, lsl #16
-  .inst 0x002011cc //  1014 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  movz x6, #0x13, lsl #16
-  .inst 0x002011c6 //  1018 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  add x5, x2, #704
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   971 ldy y6, [s+704]                              scanning.py:58
-  sub x10, x12, #272, lsl #12
-  .inst 0x002011ca //  1022 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  movz x9, #0x0
-  .inst 0x002011c9 //  1026 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-  movz x13, #0x100
-  movk x13, #0x10, lsl #16
-  .inst 0x002011cd //  1030 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  .inst 0x002011cb //  1034 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-  sub x8, x13, #144, lsl #12
-  .inst 0x002011c8 //  1038 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
-  add x7, x1, #512
-  movk x7, #0x4700, lsl #48
-  .inst 0x00201007 //   991 ldx x7,x0, [b+512]                           scanning.py:56
-  add x15, x1, #704
+  movk x12, #0x16, lsl #16
+  .inst 0x002011cc //   407 mac16 z[1::2] += x[384] (*) y[448]   saber.py:18 > scanning.py:56
+  add x5, x1, #960
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   360 ldx x2, [b+960]                      saber.py:18 > scanning.py:58
+  movz x11, #0x0
+  .inst 0x002011cb //   411 mac16 z[0::2] += x[0] (*) y[0]       saber.py:18 > scanning.py:56
+  sub x14, x10, #160, lsl #12
+  .inst 0x002011ce //   415 mac16 z[0::2] += x[384] (*) y[384]   saber.py:18 > scanning.py:56
+  add x15, x1, #896
   movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   993 ldx x3, [b+704]                              scanning.py:58
-  add x14, x1, #1408
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   994 ldx x2, [b+1408]                             scanning.py:58
-  add x16, x2, #768
-  .inst 0x00201030 //   995 ldy y0, [s+768]                              scanning.py:58
-  .inst 0x002011c6 //  1042 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  add x12, x2, #960
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   996 ldy y5, [s+960]                              scanning.py:58
-  add x5, x1, #640
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   997 ldx x1, [b+640]                              scanning.py:58
-  add x10, x2, #832
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   998 ldy y7, [s+832]                              scanning.py:58
-  movz x9, #0x1c0
-  movk x9, #0x11, lsl #16
-  .inst 0x002011c9 //  1046 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  add x13, x2, #896
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   999 ldy y3, [s+896]                              scanning.py:58
-  sub x11, x11, #320, lsl #12
-  .inst 0x002011cb //  1050 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  movz x8, #0x1, lsl #16
-  .inst 0x002011c8 //  1054 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-  movz x7, #0x1c0
-  .inst 0x002011c7 //  1058 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
-  movz x15, #0xc0
-  movk x15, #0x7, lsl #16
-  .inst 0x002011cf //  1062 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+  .inst 0x0020100f //   368 ldx x3, [b+896]                      saber.py:18 > scanning.py:58
+  add x6, x8, #192
+  .inst 0x00201026 //   369 ldy y6, [s+768]                      saber.py:18 > scanning.py:58
+  add x7, x1, #512
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //   370 ldx x7, [b+512]                      saber.py:18 > scanning.py:56
+  add x8, x2, #704
+  .inst 0x00201028 //   371 ldy y0, [s+704]                      saber.py:18 > scanning.py:58
+  sub x10, x12, #240, lsl #12
+  .inst 0x002011ca //   419 mac16 z[0::2] += x[448] (*) y[448]   saber.py:18 > scanning.py:56
+  movz x13, #0x2, lsl #16
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //   423 matint z[0::2] -= x[128] (*) y[0]    saber.py:18 > scanning.py:60
+  movz x12, #0x17, lsl #16
+  .inst 0x002011cc //   427 mac16 z[1::2] += x[448] (*) y[0]     saber.py:18 > scanning.py:56
+  add x5, x1, #832
+  .inst 0x00201005 //   380 ldx x0, [b+832]                      saber.py:18 > scanning.py:58
+  add x11, x9, #176, lsl #12
+  .inst 0x0020128b //   431 matint z[1::2] -= x[128] (*) y[384]  saber.py:18 > scanning.py:60
+  add x14, x7, #256
+  .inst 0x0020100e //   384 ldx x7, [b+768]                      saber.py:18 > scanning.py:58
+  sub x15, x9, #64, lsl #12
+  .inst 0x0020128f //   435 matint z[0::2] -= x[192] (*) y[384]  saber.py:18 > scanning.py:60
+  add x6, x6, #128
+  .inst 0x00201026 //   388 ldy y6, [s+896]                      saber.py:18 > scanning.py:58
+  add x7, x2, #832
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   389 ldy y7, [s+832]                      saber.py:18 > scanning.py:58
+  sub x8, x16, #368, lsl #12
+  .inst 0x00201288 //   439 matint z[0::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  sub x10, x16, #64, lsl #12
+  .inst 0x0020128a //   443 matint z[1::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  add x13, x9, #144, lsl #12
+  .inst 0x0020128d //   447 matint z[1::2] -= x[0] (*) y[384]    saber.py:18 > scanning.py:60
+  add x5, x7, #128
+  .inst 0x00201025 //   400 ldy y7, [s+960]                      saber.py:18 > scanning.py:58
+  .inst 0x00201290 //   451 matint z[1::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  add x11, x1, #1344
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   404 ldx x6, [b+1344]                     saber.py:18 > scanning.py:58
   add x14, x2, #1024
-  movk x14, #0x4700, lsl #48
-  .inst 0x0020102e //  1015 ldy y7,y0, [s+1024]                          scanning.py:56
-  movz x16, #0x140
-  movk x16, #0x4, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //  1066 matint z[0::2] -= x[256] (*) y[320]          scanning.py:60
-  add x6, x7, #32, lsl #12
-  .inst 0x002011c6 //  1070 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-  add x12, x1, #1344
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1023 ldx x3, [b+1344]                             scanning.py:58
-  movz x5, #0x3, lsl #16
-  .inst 0x002011c5 //  1074 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  add x10, x1, #1216
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  1027 ldx x5, [b+1216]                             scanning.py:58
-  add x9, x2, #1216
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  1028 ldy y4, [s+1216]                             scanning.py:58
-  add x13, x15, #144, lsl #12
-  .inst 0x002011cd //  1078 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  movz x8, #0x140
-  movk x8, #0x17, lsl #16
-  .inst 0x002011c8 //  1082 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  add x7, x1, #1472
-  .inst 0x00201007 //  1035 ldx x0, [b+1472]                             scanning.py:58
-  add x15, x2, #1280
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //  1036 ldy y6, [s+1280]                             scanning.py:58
-  add x14, x1, #1088
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  1037 ldx x7, [b+1088]                             scanning.py:58
-  add x16, x1, #1280
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  1038 ldx x1, [b+1280]                             scanning.py:58
-  add x6, x6, #224, lsl #12
-  .inst 0x002011c6 //  1086 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-  movz x12, #0x12, lsl #16
-  .inst 0x002011cc //  1090 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  add x5, x2, #1152
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  1043 ldy y3, [s+1152]                             scanning.py:58
-  sub x10, x13, #240, lsl #12
-  .inst 0x002011ca //  1094 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-  movz x9, #0x100
-  movk x9, #0x5, lsl #16
-  .inst 0x002011c9 //  1098 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
-  add x13, x1, #1024
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  1051 ldx x4, [b+1024]                             scanning.py:56
-  add x8, x2, #1344
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  1052 ldy y5, [s+1344]                             scanning.py:58
-  add x7, x2, #1408
-  .inst 0x00201027 //  1053 ldy y0, [s+1408]                             scanning.py:58
-  add x15, x2, #1472
+  .inst 0x0020102e //   405 ldy y0, [s+1024]                     saber.py:18 > scanning.py:56
+  .inst 0x00201289 //   455 matint z[0::2] -= x[448] (*) y[384]  saber.py:18 > scanning.py:60
+  add x15, x1, #1024
   movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  1054 ldy y7, [s+1472]                             scanning.py:58
-  add x14, x10, #288, lsl #12
-  .inst 0x002011ce //  1102 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  add x16, x9, #192, lsl #12
-  .inst 0x002011d0 //  1106 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  add x6, x11, #288, lsl #12
-  .inst 0x002011c6 //  1110 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  add x12, x1, #1152
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1063 ldx x3, [b+1152]                             scanning.py:58
-  .inst 0x002011cb //  1114 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  movz x5, #0x140
-  movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //  1118 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  movz x10, #0x4, lsl #16
-  .inst 0x002011ca //  1122 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  movz x9, #0x1c0
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //  1126 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-  add x13, x5, #192, lsl #12
-  .inst 0x002011cd //  1130 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-  movz x8, #0x17, lsl #16
-  .inst 0x002011c8 //  1134 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  movz x7, #0x1c0
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //  1138 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  movz x15, #0x15c0
-  movk x15, #0x470, lsl #16
-  .inst 0x0020110f //  1148 extrh y[448] = z[7]                          scanning.py:42
-  add x14, x3, #1536
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  1095 ldx x2, [scratch+1536]                       scanning.py:42
-  movz x16, #0x1000
-  movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  1142 extrh x[0] = z[4]                            scanning.py:42
-  movz x6, #0x1580
-  movk x6, #0x460, lsl #16
-  .inst 0x00201106 //  1143 extrh y[384] = z[6]                          scanning.py:42
-  add x12, x3, #1792
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  1103 ldx x7, [scratch+1792]                       scanning.py:42
-  movz x11, #0x1040
-  movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  1149 extrh x[64] = z[5]                           scanning.py:42
-  movz x5, #0x10c0
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //  1144 extrh x[192] = z[2]                          scanning.py:42
-  movz x10, #0x1100
-  movk x10, #0x430, lsl #16
-  .inst 0x0020110a //  1150 extrh x[256] = z[3]                          scanning.py:42
-  add x9, x4, #0
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1115 ldx x5, [constants]                          scanning.py:32
-  .inst 0x00201024 //  1122 ldy y0, [constants]                          scanning.py:32
-  add x13, x0, #0
-  movk x13, #0x200, lsl #48
-  .inst 0x0020108d //  1151 ldz z2, [out]                                scanning.py:69
-  movz x8, #0xf9fa
-  movk x8, #0x24, lsl #16
-  movk x8, #0x8000, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1166 vecint z[2] -= x[318] + y[506]               scanning.py:69
-  sub x7, x7, #2496
+  .inst 0x0020100f //   408 ldx x7, [b+1024]                     saber.py:18 > scanning.py:56
+  add x6, x1, #1152
+  movk x6, #0x4200, lsl #48
+  .inst 0x00201006 //   409 ldx x2,x3, [b+1152]                  saber.py:18 > scanning.py:58
+  movz x7, #0x13, lsl #16
+  .inst 0x002011c7 //   459 mac16 z[1::2] += x[192] (*) y[0]     saber.py:18 > scanning.py:56
+  add x8, x2, #1152
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   412 ldy y6, [s+1152]                     saber.py:18 > scanning.py:58
+  add x10, x1, #1088
+  .inst 0x0020100a //   413 ldx x0, [b+1088]                     saber.py:18 > scanning.py:58
+  sub x13, x16, #352, lsl #12
+  .inst 0x0020128d //   463 matint z[0::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  add x5, x5, #128
+  .inst 0x00201025 //   416 ldy y7, [s+1088]                     saber.py:18 > scanning.py:58
+  movz x16, #0x2, lsl #16
+  .inst 0x002011d0 //   467 mac16 z[0::2] += x[128] (*) y[0]     saber.py:18 > scanning.py:56
+  add x11, x2, #1216
+  .inst 0x0020102b //   420 ldy y0, [s+1216]                     saber.py:18 > scanning.py:58
+  movz x14, #0x1c0
+  .inst 0x002011ce //   471 mac16 z[0::2] += x[0] (*) y[448]     saber.py:18 > scanning.py:56
+  movk x9, #0x0, lsl #32
+  .inst 0x002011c9 //   475 mac16 z[0::2] += x[448] (*) y[384]   saber.py:18 > scanning.py:56
+  add x15, x1, #1472
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   428 ldx x1, [b+1472]                     saber.py:18 > scanning.py:58
+  sub x6, x13, #448
+  .inst 0x00201286 //   479 matint z[0::2] -= x[64] (*) y[0]     saber.py:18 > scanning.py:60
+  add x7, x14, #288, lsl #12
+  .inst 0x002011c7 //   483 mac16 z[1::2] += x[128] (*) y[448]   saber.py:18 > scanning.py:56
+  add x8, x9, #144, lsl #12
+  .inst 0x002011c8 //   487 mac16 z[1::2] += x[0] (*) y[384]     saber.py:18 > scanning.py:56
+  .inst 0x002011cc //   491 mac16 z[1::2] += x[448] (*) y[0]     saber.py:18 > scanning.py:56
+  add x10, x1, #1408
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //   444 ldx x2, [b+1408]                     saber.py:18 > scanning.py:58
+  add x13, x2, #1408
+  .inst 0x0020102d //   445 ldy y0, [s+1408]                     saber.py:18 > scanning.py:58
+  add x5, x1, #1280
+  .inst 0x00201005 //   446 ldx x0, [b+1280]                     saber.py:18 > scanning.py:58
+  add x16, x2, #1344
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   447 ldy y6, [s+1344]                     saber.py:18 > scanning.py:58
+  add x11, x2, #1280
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //   448 ldy y7, [s+1280]                     saber.py:18 > scanning.py:58
+  movk x14, #0x2, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //   495 matint z[0::2] -= x[128] (*) y[448]  saber.py:18 > scanning.py:60
+  add x9, x14, #240, lsl #12
+  .inst 0x00201289 //   499 matint z[1::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  movk x7, #0x180
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //   503 matint z[1::2] -= x[128] (*) y[384]  saber.py:18 > scanning.py:60
+  sub x15, x7, #192, lsl #12
+  .inst 0x0020128f //   507 matint z[0::2] -= x[384] (*) y[384]  saber.py:18 > scanning.py:60
+  movz x6, #0x8000, lsl #32
+  .inst 0x00201286 //   511 matint z[0::2] -= x[0] (*) y[0]      saber.py:18 > scanning.py:60
+  add x8, x11, #192
+  .inst 0x00201028 //   464 ldy y7, [s+1472]                     saber.py:18 > scanning.py:58
+  add x12, x14, #16, lsl #12
+  .inst 0x0020128c //   515 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  add x10, x3, #256
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   468 ldy y6, [scratch+256]                saber.py:18 > scanning.py:32
+  add x13, x6, #352, lsl #12
+  .inst 0x0020128d //   519 matint z[1::2] -= x[384] (*) y[0]    saber.py:18 > scanning.py:60
+  add x5, x14, #224, lsl #12
+  .inst 0x00201285 //   523 matint z[1::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  movz x16, #0x1080
+  movk x16, #0x420, lsl #16
+  .inst 0x00201110 //   527 extrh x[128] = z[2]                  saber.py:18 > scanning.py:42
+  movz x11, #0x10c0
+  movk x11, #0x430, lsl #16
+  .inst 0x0020110b //   533 extrh x[192] = z[3]                  saber.py:18 > scanning.py:42
+  add x14, x3, #0
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   484 ldx x1, [scratch]                    saber.py:18 > scanning.py:32
+  movk x7, #0xf800
   movk x7, #0x5, lsl #32
   movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1167 vecint z[1] += x[254] + 0                    scanning.py:23
-  sub x15, x7, #272, lsl #12
-  .inst 0x0020124f //  1160 vecint z[0] += x[190] + 0                    scanning.py:23
-  add x14, x3, #1920
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1131 ldy y5, [scratch+1920]                       scanning.py:42
-  movz x16, #0xf17a
-  movk x16, #0x7, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1164 vecint z[0] += x[508] + y[378]               scanning.py:26
-  add x6, x16, #64
-  add x6, x6, #144, lsl #12
-  .inst 0x00201246 //  1171 vecint z[1] += x[60] + y[442]                scanning.py:26
-  movz x12, #0x1580
-  movk x12, #0x4a0, lsl #16
-  .inst 0x0020110c //  1145 extrh y[384] = z[10]                         scanning.py:42
-  movz x11, #0x14c0
-  movk x11, #0x760, lsl #16
-  .inst 0x0020110b //  1146 extrh y[192] = z[54]                         scanning.py:42
-  movz x5, #0x15c0
-  movk x5, #0x4b0, lsl #16
-  .inst 0x00201105 //  1152 extrh y[448] = z[11]                         scanning.py:42
-  add x10, x10, #1536, lsl #12
-  .inst 0x0020110a //  1153 extrh x[256] = z[9]                          scanning.py:42
-  add x9, x3, #2112
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1146 ldx x7, [scratch+2112]                       scanning.py:42
-  movz x13, #0x10c0
-  movk x13, #0x480, lsl #16
-  .inst 0x0020110d //  1147 extrh x[192] = z[8]                          scanning.py:42
-  add x8, x3, #1984
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1147 ldx x2, [scratch+1984]                       scanning.py:42
-  add x7, x14, #128
-  .inst 0x00201027 //  1148 ldy y5, [scratch+2048]                       scanning.py:42
-  movz x15, #0x1000
-  movk x15, #0x4c0, lsl #16
-  .inst 0x0020110f //  1154 extrh x[0] = z[12]                           scanning.py:42
-  sub x14, x16, #4
-  sub x14, x14, #81, lsl #12
-  .inst 0x0020124e //  1168 vecint z[0] += x[184] + y[374]               scanning.py:26
-  add x16, x7, #128
-  .inst 0x00201030 //  1149 ldy y5, [scratch+2176]                       scanning.py:42
-  add x6, x6, #4092
-  add x6, x6, #46, lsl #12
-  .inst 0x00201246 //  1175 vecint z[1] += x[248] + y[438]               scanning.py:26
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //  1155 extrh y[384] = z[14]                         scanning.py:42
-  add x11, x14, #4092
-  add x11, x11, #78, lsl #12
-  .inst 0x0020124b //  1172 vecint z[0] += x[500] + y[370]               scanning.py:26
-  add x5, x4, #0
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  1152 ldx x2, [constants]                          scanning.py:32
-  movk x14, #0xf1f6
-  movk x14, #0x21, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020124e //  1170 vecint z[2] -= x[124] + y[502]               scanning.py:69
-  movz x10, #0x1040
-  movk x10, #0x4d0, lsl #16
-  .inst 0x0020110a //  1156 extrh x[64] = z[13]                          scanning.py:42
-  add x9, x3, #2240
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1154 ldx x3, [scratch+2240]                       scanning.py:42
-  movz x13, #0x15c0
-  movk x13, #0x4f0, lsl #16
-  .inst 0x0020110d //  1157 extrh y[448] = z[15]                         scanning.py:42
-  add x8, x14, #4092
-  add x8, x8, #46, lsl #12
-  .inst 0x00201248 //  1174 vecint z[2] -= x[312] + y[498]               scanning.py:69
-  movz x7, #0x1140
-  movk x7, #0x510, lsl #16
-  .inst 0x00201107 //  1158 extrh x[320] = z[17]                         scanning.py:42
-  movz x15, #0x1100
-  movk x15, #0x500, lsl #16
-  .inst 0x0020110f //  1159 extrh x[256] = z[16]                         scanning.py:42
-  add x16, x3, #2368
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //  1158 ldx x7, [scratch+2368]                       scanning.py:42
-  sub x6, x6, #4
-  sub x6, x6, #49, lsl #12
-  .inst 0x00201246 //  1179 vecint z[1] += x[52] + y[434]                scanning.py:26
-  add x12, x3, #2304
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1159 ldy y5, [scratch+2304]                       scanning.py:42
-  movz x11, #0x1580
-  movk x11, #0x520, lsl #16
-  .inst 0x0020110b //  1161 extrh y[384] = z[18]                         scanning.py:42
-  sub x5, x6, #68
-  sub x5, x5, #209, lsl #12
-  .inst 0x00201245 //  1177 vecint z[0] += x[240] + y[366]               scanning.py:26
-  add x14, x13, #1024, lsl #12
-  .inst 0x0020110e //  1162 extrh y[448] = z[19]                         scanning.py:42
-  add x10, x6, #4092
-  add x10, x10, #62, lsl #12
-  .inst 0x0020124a //  1183 vecint z[1] += x[304] + y[430]               scanning.py:26
-  add x9, x11, #1024, lsl #12
-  .inst 0x00201109 //  1163 extrh y[384] = z[22]                         scanning.py:42
-  sub x13, x8, #4
-  sub x13, x13, #49, lsl #12
-  .inst 0x0020124d //  1178 vecint z[2] -= x[116] + y[494]               scanning.py:69
-  add x8, x15, #2048, lsl #12
-  .inst 0x00201108 //  1165 extrh x[256] = z[24]                         scanning.py:42
-  add x7, x14, #1024, lsl #12
-  .inst 0x00201107 //  1169 extrh y[448] = z[23]                         scanning.py:42
-  add x15, x12, #128
-  .inst 0x0020102f //  1167 ldy y5, [scratch+2432]                       scanning.py:42
-  movz x16, #0x1000
-  movk x16, #0x540, lsl #16
-  .inst 0x00201110 //  1173 extrh x[0] = z[20]                           scanning.py:42
-  sub x6, x6, #72
-  sub x6, x6, #146, lsl #12
-  .inst 0x00201246 //  1189 vecint z[0] += x[492] + y[362]               scanning.py:26
-  add x12, x3, #2496
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1169 ldx x3, [scratch+2496]                       scanning.py:42
-  movz x11, #0x1040
-  movk x11, #0x550, lsl #16
-  .inst 0x0020110b //  1176 extrh x[64] = z[21]                          scanning.py:42
-  add x5, x5, #60
-  add x5, x5, #207, lsl #12
-  .inst 0x00201245 //  1192 vecint z[1] += x[44] + y[426]                scanning.py:26
-  add x14, x9, #1024, lsl #12
-  .inst 0x0020110e //  1180 extrh y[384] = z[26]                         scanning.py:42
-  movz x10, #0x1140
-  movk x10, #0x590, lsl #16
-  .inst 0x0020110a //  1181 extrh x[320] = z[25]                         scanning.py:42
-  .inst 0x00201004 //  1173 ldx x0, [constants]                          scanning.py:32
-  movz x9, #0x11c0
-  movk x9, #0x510, lsl #16
-  .inst 0x00201109 //  1182 extrh x[448] = z[17]                         scanning.py:42
-  add x13, x13, #4092
-  add x13, x13, #94, lsl #12
-  .inst 0x0020124d //  1198 vecint z[2] -= x[496] + y[490]               scanning.py:69
-  add x8, x7, #1024, lsl #12
-  .inst 0x00201108 //  1184 extrh y[448] = z[27]                         scanning.py:42
-  add x7, x6, #60
-  add x7, x7, #207, lsl #12
-  .inst 0x00201247 //  1200 vecint z[1] += x[296] + y[422]               scanning.py:26
-  sub x15, x13, #4
-  sub x15, x15, #97, lsl #12
-  .inst 0x0020124f //  1202 vecint z[2] -= x[108] + y[486]               scanning.py:69
-  add x16, x3, #2560
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1178 ldy y5, [scratch+2560]                       scanning.py:42
-  add x6, x10, #1024, lsl #12
-  .inst 0x00201106 //  1185 extrh x[320] = z[29]                         scanning.py:42
-  add x12, x8, #1024, lsl #12
-  .inst 0x0020110c //  1186 extrh y[448] = z[31]                         scanning.py:42
-  sub x11, x5, #68
-  sub x11, x11, #209, lsl #12
-  .inst 0x0020124b //  1196 vecint z[0] += x[232] + y[358]               scanning.py:26
-  add x5, x16, #128
-  .inst 0x00201025 //  1181 ldy y5, [scratch+2688]                       scanning.py:42
-  add x14, x3, #2624
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  1182 ldx x3, [scratch+2624]                       scanning.py:42
-  movz x10, #0x1100
-  movk x10, #0x5c0, lsl #16
-  .inst 0x0020110a //  1187 extrh x[256] = z[28]                         scanning.py:42
-  movz x9, #0x1040
-  movk x9, #0x590, lsl #16
-  .inst 0x00201109 //  1188 extrh x[64] = z[25]                          scanning.py:42
-  movk x15, #0xa1e2
-  .inst 0x0020124f //  1206 vecint z[2] -= x[104] + y[482]               scanning.py:69
-  add x13, x9, #1024, lsl #12
-  .inst 0x0020110d //  1190 extrh x[64] = z[29]                          scanning.py:42
-  movz x8, #0x11c0
-  movk x8, #0x610, lsl #16
-  .inst 0x00201108 //  1191 extrh x[448] = z[33]                         scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x5e0, lsl #16
-  .inst 0x00201107 //  1193 extrh y[384] = z[30]                         scanning.py:42
-  add x16, x11, #60
-  add x16, x16, #271, lsl #12
-  .inst 0x00201250 //  1209 vecint z[1] += x[292] + y[418]               scanning.py:26
-  movk x11, #0x9162
-  .inst 0x0020124b //  1210 vecint z[0] += x[228] + y[354]               scanning.py:26
-  add x6, x7, #1024, lsl #12
-  .inst 0x00201106 //  1194 extrh y[384] = z[34]                         scanning.py:42
-  add x12, x10, #1024, lsl #12
-  .inst 0x0020110c //  1195 extrh x[256] = z[32]                         scanning.py:42
-  add x5, x14, #128
-  .inst 0x00201005 //  1191 ldx x3, [scratch+2752]                       scanning.py:42
-  movz x14, #0x15c0
-  movk x14, #0x630, lsl #16
-  .inst 0x0020110e //  1197 extrh y[448] = z[35]                         scanning.py:42
-  sub x10, x8, #128
-  .inst 0x0020110a //  1199 extrh x[320] = z[33]                         scanning.py:42
-  movk x16, #0x819e
-  .inst 0x00201250 //  1215 vecint z[1] += x[288] + y[414]               scanning.py:26
-  add x9, x10, #1024, lsl #12
-  .inst 0x00201109 //  1201 extrh x[320] = z[37]                         scanning.py:42
-  add x15, x3, #1856
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  1195 ldy y5, [scratch+1856]                       scanning.py:42
-  movk x11, #0x815e
-  .inst 0x0020124b //  1214 vecint z[0] += x[224] + y[350]               scanning.py:26
-  add x13, x7, #2048, lsl #12
-  .inst 0x0020110d //  1203 extrh y[384] = z[38]                         scanning.py:42
-  add x8, x12, #1024, lsl #12
-  .inst 0x00201108 //  1204 extrh x[256] = z[36]                         scanning.py:42
-  movk x11, #0x91de
-  movk x11, #0x21, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020124b //  1213 vecint z[2] -= x[100] + y[478]               scanning.py:69
-  add x7, x14, #1024, lsl #12
-  .inst 0x00201107 //  1205 extrh y[448] = z[39]                         scanning.py:42
-  add x6, x11, #4092
-  add x6, x6, #94, lsl #12
-  .inst 0x00201246 //  1221 vecint z[2] -= x[480] + y[474]               scanning.py:69
-  movk x16, #0x719a
-  .inst 0x00201250 //  1222 vecint z[1] += x[284] + y[410]               scanning.py:26
-  add x12, x14, #2048, lsl #12
-  .inst 0x0020110c //  1207 extrh y[448] = z[43]                         scanning.py:42
-  add x5, x9, #128
-  .inst 0x00201105 //  1208 extrh x[448] = z[37]                         scanning.py:42
-  movk x6, #0x71d6
-  .inst 0x00201246 //  1225 vecint z[2] -= x[476] + y[470]               scanning.py:69
-  sub x14, x15, #256
-  .inst 0x0020102e //  1205 ldy y5, [scratch+1600]                       scanning.py:42
-  add x10, x3, #1728
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1206 ldx x3, [scratch+1728]                       scanning.py:42
-  sub x9, x16, #64
-  sub x9, x9, #272, lsl #12
-  .inst 0x00201249 //  1220 vecint z[0] += x[220] + y[346]               scanning.py:26
-  movz x15, #0x1000
-  movk x15, #0x750, lsl #16
-  .inst 0x0020110f //  1211 extrh x[0] = z[53]                           scanning.py:42
-  add x13, x5, #3840, lsl #12
-  .inst 0x0020110d //  1212 extrh x[448] = z[52]                         scanning.py:42
-  movz x8, #0x1580
-  movk x8, #0x6a0, lsl #16
-  .inst 0x00201108 //  1216 extrh y[384] = z[42]                         scanning.py:42
-  movz x11, #0x1140
-  movk x11, #0x690, lsl #16
-  .inst 0x0020110b //  1217 extrh x[320] = z[41]                         scanning.py:42
-  movz x7, #0x1100
-  movk x7, #0x680, lsl #16
-  .inst 0x00201107 //  1218 extrh x[256] = z[40]                         scanning.py:42
-  movk x16, #0x6196
-  .inst 0x00201250 //  1234 vecint z[1] += x[280] + y[406]               scanning.py:26
-  sub x12, x10, #256
-  .inst 0x0020100c //  1212 ldx x3, [scratch+1472]                       scanning.py:42
-  add x5, x11, #1024, lsl #12
-  .inst 0x00201105 //  1219 extrh x[320] = z[45]                         scanning.py:42
+  .inst 0x00201247 //   549 vecint z[1] += x[190] + 0            saber.py:18 > scanning.py:23
+  sub x9, x7, #272, lsl #12
+  .inst 0x00201249 //   543 vecint z[0] += x[126] + 0            saber.py:18 > scanning.py:23
+  add x15, x16, #512, lsl #12
+  .inst 0x0020110f //   528 extrh x[128] = z[4]                  saber.py:18 > scanning.py:42
   movz x6, #0x15c0
-  movk x6, #0x6f0, lsl #16
-  .inst 0x00201106 //  1223 extrh y[448] = z[47]                         scanning.py:42
-  sub x14, x14, #256
-  .inst 0x0020102e //  1214 ldy y5, [scratch+1344]                       scanning.py:42
-  movk x9, #0x6156
-  .inst 0x00201249 //  1235 vecint z[0] += x[216] + y[342]               scanning.py:26
-  sub x10, x10, #512
-  .inst 0x0020100a //  1215 ldx x3, [scratch+1216]                       scanning.py:42
-  sub x15, x14, #256
-  .inst 0x0020102f //  1216 ldy y5, [scratch+1088]                       scanning.py:42
-  add x13, x8, #1024, lsl #12
-  .inst 0x0020110d //  1224 extrh y[384] = z[46]                         scanning.py:42
-  add x8, x7, #1024, lsl #12
-  .inst 0x00201108 //  1226 extrh x[256] = z[44]                         scanning.py:42
-  movk x16, #0x5192
-  .inst 0x00201250 //  1242 vecint z[1] += x[276] + y[402]               scanning.py:26
-  movk x9, #0x5152
-  .inst 0x00201249 //  1243 vecint z[0] += x[212] + y[338]               scanning.py:26
-  sub x11, x10, #256
-  .inst 0x0020100b //  1219 ldx x3, [scratch+960]                        scanning.py:42
+  movk x6, #0x460, lsl #16
+  .inst 0x00201106 //   529 extrh y[448] = z[6]                  saber.py:18 > scanning.py:42
+  movz x8, #0x1400
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //   534 extrh y[0] = z[7]                    saber.py:18 > scanning.py:42
+  add x12, x3, #1472
+  .inst 0x0020106c //   550 sty y0, [scratch+1472]               saber.py:18 > scanning.py:42
+  add x10, x3, #1856
+  movk x10, #0x300, lsl #48
+  .inst 0x0020104a //   549 stx x3, [scratch+1856]               saber.py:18 > scanning.py:42
+  add x13, x11, #512, lsl #12
+  .inst 0x0020110d //   535 extrh x[192] = z[5]                  saber.py:18 > scanning.py:42
+  movk x7, #0xf1fa
+  movk x7, #0x0, lsl #32
+  .inst 0x00201247 //   553 vecint z[1] += x[188] + y[506]       saber.py:18 > scanning.py:26
+  add x5, x8, #1024, lsl #12
+  .inst 0x00201105 //   536 extrh y[0] = z[11]                   saber.py:18 > scanning.py:42
+  add x16, x14, #128
+  .inst 0x00201010 //   516 ldx x1, [scratch+128]                saber.py:18 > scanning.py:32
+  add x11, x3, #1216
+  .inst 0x0020106b //   552 sty y0, [scratch+1216]               saber.py:18 > scanning.py:42
+  movk x9, #0xf1ba
+  movk x9, #0x0, lsl #32
+  .inst 0x00201249 //   547 vecint z[0] += x[124] + y[442]       saber.py:18 > scanning.py:26
+  add x14, x14, #384
+  .inst 0x0020100e //   520 ldx x1, [scratch+384]                saber.py:18 > scanning.py:32
+  add x15, x3, #512
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   521 ldy y6, [scratch+512]                saber.py:18 > scanning.py:32
+  movz x6, #0x1080
+  movk x6, #0x480, lsl #16
+  .inst 0x00201106 //   530 extrh x[128] = z[8]                  saber.py:18 > scanning.py:42
+  movz x8, #0x15c0
+  movk x8, #0x4a0, lsl #16
+  .inst 0x00201108 //   531 extrh y[448] = z[10]                 saber.py:18 > scanning.py:42
+  movk x9, #0xe1b6
+  .inst 0x00201249 //   551 vecint z[0] += x[120] + y[438]       saber.py:18 > scanning.py:26
+  sub x12, x10, #256
+  .inst 0x0020104c //   551 stx x3, [scratch+1600]               saber.py:18 > scanning.py:42
+  add x10, x13, #1024, lsl #12
+  .inst 0x0020110a //   537 extrh x[192] = z[9]                  saber.py:18 > scanning.py:42
+  movk x7, #0xe1f6
+  .inst 0x00201247 //   557 vecint z[1] += x[184] + y[502]       saber.py:18 > scanning.py:26
+  add x13, x6, #1024, lsl #12
+  .inst 0x0020110d //   532 extrh x[128] = z[12]                 saber.py:18 > scanning.py:42
+  sub x5, x12, #256
+  .inst 0x00201045 //   553 stx x3, [scratch+1344]               saber.py:18 > scanning.py:42
+  add x16, x8, #1024, lsl #12
+  .inst 0x00201110 //   538 extrh y[448] = z[14]                 saber.py:18 > scanning.py:42
+  add x11, x10, #1024, lsl #12
+  .inst 0x0020110b //   539 extrh x[192] = z[13]                 saber.py:18 > scanning.py:42
+  movz x14, #0x1400
+  movk x14, #0x4f0, lsl #16
+  .inst 0x0020110e //   540 extrh y[0] = z[15]                   saber.py:18 > scanning.py:42
+  add x15, x15, #256
+  .inst 0x0020102f //   535 ldy y6, [scratch+768]                saber.py:18 > scanning.py:32
+  add x6, x3, #640
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   536 ldx x1, [scratch+640]                saber.py:18 > scanning.py:32
+  movk x9, #0xd1b2
+  .inst 0x00201249 //   555 vecint z[0] += x[116] + y[434]       saber.py:18 > scanning.py:26
+  movk x7, #0xd1f2
+  .inst 0x00201247 //   561 vecint z[1] += x[180] + y[498]       saber.py:18 > scanning.py:26
+  add x8, x8, #2048, lsl #12
+  .inst 0x00201108 //   541 extrh y[448] = z[18]                 saber.py:18 > scanning.py:42
+  add x12, x3, #960
+  .inst 0x0020106c //   556 sty y0, [scratch+960]                saber.py:18 > scanning.py:42
+  sub x10, x5, #256
+  .inst 0x0020104a //   555 stx x3, [scratch+1088]               saber.py:18 > scanning.py:42
+  add x13, x6, #256
+  .inst 0x0020100d //   539 ldx x1, [scratch+896]                saber.py:18 > scanning.py:32
+  movz x5, #0x1080
+  movk x5, #0x500, lsl #16
+  .inst 0x00201105 //   542 extrh x[128] = z[16]                 saber.py:18 > scanning.py:42
+  add x16, x15, #256
+  .inst 0x00201030 //   540 ldy y6, [scratch+1024]               saber.py:18 > scanning.py:32
+  add x11, x14, #1024, lsl #12
+  .inst 0x0020110b //   544 extrh y[0] = z[19]                   saber.py:18 > scanning.py:42
+  movk x9, #0xc1ae
+  .inst 0x00201249 //   559 vecint z[0] += x[112] + y[430]       saber.py:18 > scanning.py:26
+  add x14, x6, #512
+  .inst 0x0020100e //   541 ldx x1, [scratch+1152]               saber.py:18 > scanning.py:32
+  add x15, x15, #512
+  .inst 0x0020102f //   542 ldy y6, [scratch+1280]               saber.py:18 > scanning.py:32
+  add x6, x3, #704
+  .inst 0x00201066 //   560 sty y0, [scratch+704]                saber.py:18 > scanning.py:42
+  movz x7, #0x11c0
+  movk x7, #0x7d0, lsl #16
+  .inst 0x00201107 //   545 extrh x[448] = z[61]                 saber.py:18 > scanning.py:42
+  movz x8, #0x10c0
+  movk x8, #0x510, lsl #16
+  .inst 0x00201108 //   546 extrh x[192] = z[17]                 saber.py:18 > scanning.py:42
+  sub x12, x10, #256
+  .inst 0x0020104c //   562 stx x3, [scratch+832]                saber.py:18 > scanning.py:42
+  add x10, x9, #64
+  add x10, x10, #272, lsl #12
+  .inst 0x0020124a //   565 vecint z[1] += x[176] + y[494]       saber.py:18 > scanning.py:26
+  add x13, x5, #1024, lsl #12
+  .inst 0x0020110d //   548 extrh x[128] = z[20]                 saber.py:18 > scanning.py:42
+  movz x5, #0x15c0
+  movk x5, #0x560, lsl #16
+  .inst 0x00201105 //   550 extrh y[448] = z[22]                 saber.py:18 > scanning.py:42
+  add x16, x8, #1024, lsl #12
+  .inst 0x00201110 //   552 extrh x[192] = z[21]                 saber.py:18 > scanning.py:42
+  movk x9, #0xb1aa
+  .inst 0x00201249 //   566 vecint z[0] += x[108] + y[426]       saber.py:18 > scanning.py:26
+  add x11, x11, #1024, lsl #12
+  .inst 0x0020110b //   554 extrh y[0] = z[23]                   saber.py:18 > scanning.py:42
+  sub x14, x12, #256
+  .inst 0x0020104e //   568 stx x3, [scratch+576]                saber.py:18 > scanning.py:42
+  movk x10, #0xb1ea
+  .inst 0x0020124a //   570 vecint z[1] += x[172] + y[490]       saber.py:18 > scanning.py:26
+  add x15, x8, #2048, lsl #12
+  .inst 0x0020110f //   556 extrh x[192] = z[25]                 saber.py:18 > scanning.py:42
+  add x6, x5, #1024, lsl #12
+  .inst 0x00201106 //   558 extrh y[448] = z[26]                 saber.py:18 > scanning.py:42
+  add x7, x3, #448
+  .inst 0x00201067 //   570 sty y0, [scratch+448]                saber.py:18 > scanning.py:42
+  add x8, x13, #1024, lsl #12
+  .inst 0x00201108 //   560 extrh x[128] = z[24]                 saber.py:18 > scanning.py:42
+  add x12, x3, #1536
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //   553 ldy y6, [scratch+1536]               saber.py:18 > scanning.py:32
+  add x13, x11, #1024, lsl #12
+  .inst 0x0020110d //   562 extrh y[0] = z[27]                   saber.py:18 > scanning.py:42
+  add x5, x3, #192
+  .inst 0x00201065 //   578 sty y0, [scratch+192]                saber.py:18 > scanning.py:42
+  add x16, x3, #1408
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //   555 ldx x1, [scratch+1408]               saber.py:18 > scanning.py:32
+  movk x9, #0xa1a6
+  .inst 0x00201249 //   576 vecint z[0] += x[104] + y[422]       saber.py:18 > scanning.py:26
+  add x11, x12, #256
+  .inst 0x0020102b //   556 ldy y6, [scratch+1792]               saber.py:18 > scanning.py:32
+  add x14, x16, #256
+  .inst 0x0020100e //   557 ldx x1, [scratch+1664]               saber.py:18 > scanning.py:32
+  add x10, x3, #320
+  movk x10, #0x300, lsl #48
+  .inst 0x0020104a //   572 stx x3, [scratch+320]                saber.py:18 > scanning.py:42
+  add x15, x9, #64
+  add x15, x15, #272, lsl #12
+  .inst 0x0020124f //   578 vecint z[1] += x[168] + y[486]       saber.py:18 > scanning.py:26
+  add x6, x13, #1024, lsl #12
+  .inst 0x00201106 //   563 extrh y[0] = z[31]                   saber.py:18 > scanning.py:42
+  .inst 0x00201063 //   579 sty y0, [scratch]                    saber.py:18 > scanning.py:42
+  add x7, x8, #1024, lsl #12
+  .inst 0x00201107 //   564 extrh x[128] = z[28]                 saber.py:18 > scanning.py:42
+  movz x8, #0x15c0
+  movk x8, #0x5e0, lsl #16
+  .inst 0x00201108 //   567 extrh y[448] = z[30]                 saber.py:18 > scanning.py:42
+  movk x9, #0x91a2
+  .inst 0x00201249 //   583 vecint z[0] += x[100] + y[418]       saber.py:18 > scanning.py:26
+  add x12, x16, #512
+  .inst 0x0020100c //   560 ldx x1, [scratch+1920]               saber.py:18 > scanning.py:32
+  add x13, x11, #192
+  .inst 0x0020102d //   561 ldy y6, [scratch+1984]               saber.py:18 > scanning.py:32
+  movz x5, #0x10c0
+  movk x5, #0x5d0, lsl #16
+  .inst 0x00201105 //   568 extrh x[192] = z[29]                 saber.py:18 > scanning.py:42
+  movk x15, #0x91e2
+  .inst 0x0020124f //   584 vecint z[1] += x[164] + y[482]       saber.py:18 > scanning.py:26
+  add x16, x8, #1024, lsl #12
+  .inst 0x00201110 //   569 extrh y[448] = z[34]                 saber.py:18 > scanning.py:42
+  add x11, x7, #1024, lsl #12
+  .inst 0x0020110b //   571 extrh x[128] = z[32]                 saber.py:18 > scanning.py:42
+  add x14, x6, #1024, lsl #12
+  .inst 0x0020110e //   572 extrh y[0] = z[35]                   saber.py:18 > scanning.py:42
+  movk x9, #0x819e
+  .inst 0x00201249 //   587 vecint z[0] += x[96] + y[414]        saber.py:18 > scanning.py:26
+  sub x10, x10, #256
+  .inst 0x0020104a //   584 stx x3, [scratch+64]                 saber.py:18 > scanning.py:42
+  add x6, x5, #1024, lsl #12
+  .inst 0x00201106 //   573 extrh x[192] = z[33]                 saber.py:18 > scanning.py:42
+  movk x15, #0x81de
+  .inst 0x0020124f //   589 vecint z[1] += x[160] + y[478]       saber.py:18 > scanning.py:26
   add x7, x7, #2048, lsl #12
-  .inst 0x00201107 //  1227 extrh x[256] = z[48]                         scanning.py:42
-  add x12, x13, #1024, lsl #12
-  .inst 0x0020110c //  1228 extrh y[384] = z[50]                         scanning.py:42
-  sub x5, x14, #512
-  .inst 0x00201025 //  1221 ldy y5, [scratch+832]                        scanning.py:42
-  movk x9, #0x414e
-  .inst 0x00201249 //  1247 vecint z[0] += x[208] + y[334]               scanning.py:26
-  sub x6, x16, #264
-  sub x6, x6, #226, lsl #12
-  .inst 0x00201246 //  1251 vecint z[0] += x[396] + y[138]               scanning.py:26
-  add x14, x4, #0
+  .inst 0x00201107 //   574 extrh x[128] = z[36]                 saber.py:18 > scanning.py:42
+  add x8, x12, #128
+  .inst 0x00201008 //   569 ldx x1, [scratch+2048]               saber.py:18 > scanning.py:32
+  add x12, x13, #128
+  .inst 0x0020102c //   570 ldy y6, [scratch+2112]               saber.py:18 > scanning.py:32
+  add x13, x16, #1024, lsl #12
+  .inst 0x0020110d //   575 extrh y[448] = z[38]                 saber.py:18 > scanning.py:42
+  movk x9, #0x719a
+  .inst 0x00201249 //   591 vecint z[0] += x[92] + y[410]        saber.py:18 > scanning.py:26
+  add x5, x12, #128
+  .inst 0x00201025 //   571 ldy y6, [scratch+2240]               saber.py:18 > scanning.py:32
+  add x16, x3, #256
+  .inst 0x00201070 //   588 sty y0, [scratch+256]                saber.py:18 > scanning.py:42
+  add x11, x10, #64
+  .inst 0x0020104b //   589 stx x3, [scratch+128]                saber.py:18 > scanning.py:42
+  add x14, x6, #1024, lsl #12
+  .inst 0x0020110e //   577 extrh x[192] = z[37]                 saber.py:18 > scanning.py:42
+  add x10, x8, #128
+  .inst 0x0020100a //   573 ldx x1, [scratch+2176]               saber.py:18 > scanning.py:32
+  movz x6, #0x1400
+  movk x6, #0x670, lsl #16
+  .inst 0x00201106 //   579 extrh y[0] = z[39]                   saber.py:18 > scanning.py:42
+  add x15, x3, #512
+  .inst 0x0020106f //   595 sty y0, [scratch+512]                saber.py:18 > scanning.py:42
+  add x7, x11, #256
+  .inst 0x00201047 //   593 stx x3, [scratch+384]                saber.py:18 > scanning.py:42
+  add x8, x9, #64
+  add x8, x8, #272, lsl #12
+  .inst 0x00201248 //   595 vecint z[1] += x[156] + y[474]       saber.py:18 > scanning.py:26
+  movz x12, #0x1080
+  movk x12, #0x680, lsl #16
+  .inst 0x0020110c //   580 extrh x[128] = z[40]                 saber.py:18 > scanning.py:42
+  add x13, x6, #1024, lsl #12
+  .inst 0x0020110d //   581 extrh y[0] = z[43]                   saber.py:18 > scanning.py:42
+  movz x9, #0x15c0
+  movk x9, #0x6a0, lsl #16
+  .inst 0x00201109 //   582 extrh y[448] = z[42]                 saber.py:18 > scanning.py:42
+  sub x5, x8, #68
+  sub x5, x5, #273, lsl #12
+  .inst 0x00201245 //   598 vecint z[0] += x[88] + y[406]        saber.py:18 > scanning.py:26
+  add x16, x14, #1024, lsl #12
+  .inst 0x00201110 //   585 extrh x[192] = z[41]                 saber.py:18 > scanning.py:42
+  movk x8, #0x61d6
+  .inst 0x00201248 //   601 vecint z[1] += x[152] + y[470]       saber.py:18 > scanning.py:26
+  add x11, x3, #768
+  .inst 0x0020106b //   597 sty y0, [scratch+768]                saber.py:18 > scanning.py:42
+  add x14, x12, #1024, lsl #12
+  .inst 0x0020110e //   586 extrh x[128] = z[44]                 saber.py:18 > scanning.py:42
+  add x10, x6, #2048, lsl #12
+  .inst 0x0020110a //   588 extrh y[0] = z[47]                   saber.py:18 > scanning.py:42
+  add x6, x3, #2304
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   582 ldx x1, [scratch+2304]               saber.py:18 > scanning.py:32
+  add x15, x7, #256
+  .inst 0x0020104f //   601 stx x3, [scratch+640]                saber.py:18 > scanning.py:42
+  add x7, x3, #1024
+  .inst 0x00201067 //   604 sty y0, [scratch+1024]               saber.py:18 > scanning.py:42
+  add x12, x16, #1024, lsl #12
+  .inst 0x0020110c //   590 extrh x[192] = z[45]                 saber.py:18 > scanning.py:42
+  add x13, x15, #256
+  .inst 0x0020104d //   606 stx x3, [scratch+896]                saber.py:18 > scanning.py:42
+  add x9, x3, #2368
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   584 ldy y6, [scratch+2368]               saber.py:18 > scanning.py:32
+  movz x5, #0x15c0
+  movk x5, #0x6e0, lsl #16
+  .inst 0x00201105 //   592 extrh y[448] = z[46]                 saber.py:18 > scanning.py:42
+  movk x8, #0x51d2
+  .inst 0x00201248 //   608 vecint z[1] += x[148] + y[466]       saber.py:18 > scanning.py:26
+  add x16, x16, #2048, lsl #12
+  .inst 0x00201110 //   593 extrh x[192] = z[49]                 saber.py:18 > scanning.py:42
+  add x11, x15, #512
+  .inst 0x0020104b //   609 stx x3, [scratch+1152]               saber.py:18 > scanning.py:42
+  add x14, x10, #1024, lsl #12
+  .inst 0x0020110e //   594 extrh y[0] = z[51]                   saber.py:18 > scanning.py:42
+  add x10, x3, #1280
+  .inst 0x0020106a //   610 sty y0, [scratch+1280]               saber.py:18 > scanning.py:42
+  sub x6, x8, #64
+  sub x6, x6, #272, lsl #12
+  .inst 0x00201246 //   609 vecint z[0] += x[84] + y[402]        saber.py:18 > scanning.py:26
+  add x15, x3, #2432
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   588 ldx x1, [scratch+2432]               saber.py:18 > scanning.py:32
+  add x7, x5, #1024, lsl #12
+  .inst 0x00201107 //   596 extrh y[448] = z[50]                 saber.py:18 > scanning.py:42
+  add x12, x9, #128
+  .inst 0x0020102c //   589 ldy y6, [scratch+2496]               saber.py:18 > scanning.py:32
+  movz x13, #0x1080
+  movk x13, #0x700, lsl #16
+  .inst 0x0020110d //   597 extrh x[128] = z[48]                 saber.py:18 > scanning.py:42
+  movk x8, #0x41ce
+  .inst 0x00201248 //   613 vecint z[1] += x[144] + y[462]       saber.py:18 > scanning.py:26
+  add x9, x16, #1024, lsl #12
+  .inst 0x00201109 //   599 extrh x[192] = z[53]                 saber.py:18 > scanning.py:42
+  add x5, x11, #256
+  .inst 0x00201045 //   615 stx x3, [scratch+1408]               saber.py:18 > scanning.py:42
+  movk x6, #0x418e
+  .inst 0x00201246 //   614 vecint z[0] += x[80] + y[398]        saber.py:18 > scanning.py:26
+  add x16, x12, #128
+  .inst 0x00201030 //   593 ldy y6, [scratch+2624]               saber.py:18 > scanning.py:32
+  add x11, x15, #128
+  .inst 0x0020100b //   594 ldx x1, [scratch+2560]               saber.py:18 > scanning.py:32
+  add x14, x13, #1024, lsl #12
+  .inst 0x0020110e //   600 extrh x[128] = z[52]                 saber.py:18 > scanning.py:42
+  add x10, x7, #1024, lsl #12
+  .inst 0x0020110a //   602 extrh y[448] = z[54]                 saber.py:18 > scanning.py:42
+  movk x6, #0x318a
+  .inst 0x00201246 //   618 vecint z[0] += x[76] + y[394]        saber.py:18 > scanning.py:26
+  add x15, x12, #256
+  .inst 0x0020102f //   596 ldy y6, [scratch+2752]               saber.py:18 > scanning.py:32
+  add x7, x11, #128
+  .inst 0x00201007 //   597 ldx x1, [scratch+2688]               saber.py:18 > scanning.py:32
+  movz x12, #0x1400
+  movk x12, #0x770, lsl #16
+  .inst 0x0020110c //   603 extrh y[0] = z[55]                   saber.py:18 > scanning.py:42
+  movk x8, #0x31ca
+  .inst 0x00201248 //   619 vecint z[1] += x[140] + y[458]       saber.py:18 > scanning.py:26
+  add x13, x9, #1024, lsl #12
+  .inst 0x0020110d //   604 extrh x[192] = z[57]                 saber.py:18 > scanning.py:42
+  add x9, x3, #1536
+  .inst 0x00201069 //   619 sty y0, [scratch+1536]               saber.py:18 > scanning.py:42
+  add x5, x14, #1024, lsl #12
+  .inst 0x00201105 //   605 extrh x[128] = z[56]                 saber.py:18 > scanning.py:42
+  add x16, x10, #1024, lsl #12
+  .inst 0x00201110 //   606 extrh y[448] = z[58]                 saber.py:18 > scanning.py:42
+  movk x6, #0x2186
+  .inst 0x00201246 //   622 vecint z[0] += x[72] + y[390]        saber.py:18 > scanning.py:26
+  add x11, x12, #1024, lsl #12
+  .inst 0x0020110b //   607 extrh y[0] = z[59]                   saber.py:18 > scanning.py:42
+  movk x8, #0x21c6
+  .inst 0x00201248 //   623 vecint z[1] += x[136] + y[454]       saber.py:18 > scanning.py:26
+  add x14, x1, #256
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   604 ldx x2, [b+256]                      saber.py:18 > scanning.py:58
+  movz x10, #0x1180
+  movk x10, #0x7c0, lsl #16
+  .inst 0x0020110a //   610 extrh x[384] = z[60]                 saber.py:18 > scanning.py:42
+  add x15, x16, #1024, lsl #12
+  .inst 0x0020110f //   611 extrh y[448] = z[62]                 saber.py:18 > scanning.py:42
+  add x7, x3, #1664
+  .inst 0x00201067 //   623 sty y0, [scratch+1664]               saber.py:18 > scanning.py:42
+  add x12, x12, #2048, lsl #12
+  .inst 0x0020110c //   612 extrh y[0] = z[63]                   saber.py:18 > scanning.py:42
+  add x13, x8, #4092
+  add x13, x13, #62, lsl #12
+  .inst 0x0020124d //   628 vecint z[1] += x[388] + y[450]       saber.py:18 > scanning.py:26
+  add x9, x3, #1728
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   608 ldy y6, [scratch+1728]               saber.py:18 > scanning.py:32
+  sub x5, x8, #68
+  sub x5, x5, #209, lsl #12
+  .inst 0x00201245 //   627 vecint z[0] += x[324] + y[386]       saber.py:18 > scanning.py:26
+  add x16, x0, #128
+  movk x16, #0x4000, lsl #48
+  .inst 0x002010b0 //   638 stz z0,z1, [out+128]                 saber.py:18 > scanning.py:37
+  add x6, x1, #192
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   610 ldx x1, [b+192]                      saber.py:18 > scanning.py:58
+  add x11, x1, #128
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   611 ldx x5, [b+128]                      saber.py:18 > scanning.py:58
+  add x8, x1, #64
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   612 ldx x6, [b+64]                       saber.py:18 > scanning.py:58
+  add x14, x2, #0
   movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1223 ldx x6, [constants]                          scanning.py:32
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1230 ldy y5, [constants]                          scanning.py:32
-  movz x10, #0x1500
-  movk x10, #0x770, lsl #16
-  .inst 0x0020110a //  1229 extrh y[256] = z[55]                         scanning.py:42
-  movz x15, #0x1040
-  movk x15, #0x690, lsl #16
-  .inst 0x0020110f //  1230 extrh x[64] = z[41]                          scanning.py:42
-  movz x13, #0x1140
-  movk x13, #0x710, lsl #16
-  .inst 0x0020110d //  1231 extrh x[320] = z[49]                         scanning.py:42
-  movk x16, #0x61d2
-  movk x16, #0x21, lsl #16
+  .inst 0x0020102e //   613 ldy y6, [s]                          saber.py:18 > scanning.py:56
+  add x10, x10, #1055, lsl #12
+  .inst 0x002011ca //   643 mac16 z[0::2] = x[128] (*) y[384]    saber.py:18 > scanning.py:56
+  movz x15, #0x40
+  movk x15, #0x1, lsl #16
+  .inst 0x002011cf //   647 mac16 z[0::2] += x[64] (*) y[64]     saber.py:18 > scanning.py:56
+  movz x7, #0x80
+  movk x7, #0x5, lsl #16
+  .inst 0x002011c7 //   651 mac16 z[0::2] += x[320] (*) y[128]   saber.py:18 > scanning.py:56
+  movz x12, #0xc0
+  movk x12, #0x6, lsl #16
+  .inst 0x002011cc //   655 mac16 z[0::2] += x[384] (*) y[192]   saber.py:18 > scanning.py:56
+  add x13, x2, #384
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   614 ldy y7, [s+384]                      saber.py:18 > scanning.py:58
+  add x9, x10, #288, lsl #12
+  .inst 0x002011c9 //   659 mac16 z[1::2] = x[256] (*) y[384]    saber.py:18 > scanning.py:56
+  add x5, x15, #272, lsl #12
+  .inst 0x002011c5 //   663 mac16 z[1::2] += x[128] (*) y[64]    saber.py:18 > scanning.py:56
+  add x16, x7, #192, lsl #12
+  .inst 0x002011d0 //   667 mac16 z[1::2] += x[64] (*) y[128]    saber.py:18 > scanning.py:56
+  add x6, x12, #240, lsl #12
+  .inst 0x002011c6 //   671 mac16 z[1::2] += x[320] (*) y[192]   saber.py:18 > scanning.py:56
+  movz x11, #0x100
+  movk x11, #0x16, lsl #16
+  .inst 0x002011cb //   675 mac16 z[1::2] += x[384] (*) y[256]   saber.py:18 > scanning.py:56
+  add x8, x1, #0
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   624 ldx x2, [b]                          saber.py:18 > scanning.py:56
+  add x14, x5, #256
+  .inst 0x002011ce //   679 mac16 z[1::2] += x[128] (*) y[320]   saber.py:18 > scanning.py:56
+  add x10, x1, #448
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   628 ldx x1, [b+448]                      saber.py:18 > scanning.py:58
+  movk x16, #0x1c0
   movk x16, #0x8000, lsl #32
-  .inst 0x00201250 //  1246 vecint z[2] -= x[88] + y[466]                scanning.py:69
-  add x8, x15, #1024, lsl #12
-  .inst 0x00201108 //  1232 extrh x[64] = z[45]                          scanning.py:42
-  movz x11, #0x15c0
-  movk x11, #0x730, lsl #16
-  .inst 0x0020110b //  1233 extrh y[448] = z[51]                         scanning.py:42
-  movk x16, #0x51ce
-  .inst 0x00201250 //  1250 vecint z[2] -= x[84] + y[462]                scanning.py:69
-  add x7, x16, #3900
-  add x7, x7, #62, lsl #12
-  .inst 0x00201247 //  1254 vecint z[2] -= x[336] + y[266]               scanning.py:69
-  add x12, x3, #704
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1231 ldy y2, [scratch+704]                        scanning.py:42
+  .inst 0x00201290 //   683 matint z[1::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  add x15, x2, #512
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   629 ldy y2, [s+512]                      saber.py:18 > scanning.py:56
+  sub x7, x11, #320, lsl #12
+  .inst 0x002011c7 //   687 mac16 z[0::2] += x[128] (*) y[256]   saber.py:18 > scanning.py:56
+  add x12, x2, #448
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   639 ldy y1, [s+448]                      saber.py:18 > scanning.py:58
+  movk x14, #0x1, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //   691 matint z[0::2] -= x[64] (*) y[320]   saber.py:18 > scanning.py:60
+  add x13, x8, #384
+  .inst 0x0020100d //   644 ldx x2, [b+384]                      saber.py:18 > scanning.py:58
+  sub x9, x16, #240, lsl #12
+  .inst 0x00201289 //   695 matint z[0::2] -= x[128] (*) y[448]  saber.py:18 > scanning.py:60
+  add x5, x10, #320
+  .inst 0x00201005 //   648 ldx x1, [b+768]                      saber.py:18 > scanning.py:58
+  sub x6, x16, #384
+  sub x6, x6, #208, lsl #12
+  .inst 0x00201286 //   699 matint z[0::2] -= x[256] (*) y[64]   saber.py:18 > scanning.py:60
+  movz x11, #0x80
+  movk x11, #0x1, lsl #16
+  .inst 0x002011cb //   703 mac16 z[0::2] += x[64] (*) y[128]    saber.py:18 > scanning.py:56
+  add x8, x2, #576
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //   656 ldy y4, [s+576]                      saber.py:18 > scanning.py:58
+  add x10, x1, #832
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   657 ldx x5, [b+832]                      saber.py:18 > scanning.py:58
+  add x16, x1, #704
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   658 ldx x4, [b+704]                      saber.py:18 > scanning.py:58
+  add x15, x6, #224, lsl #12
+  .inst 0x0020128f //   707 matint z[1::2] -= x[128] (*) y[64]   saber.py:18 > scanning.py:60
+  add x7, x2, #704
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //   660 ldy y3, [s+704]                      saber.py:18 > scanning.py:58
+  add x12, x2, #640
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   661 ldy y7, [s+640]                      saber.py:18 > scanning.py:58
+  add x14, x1, #640
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   662 ldx x6, [b+640]                      saber.py:18 > scanning.py:58
+  movz x13, #0x100
+  movk x13, #0x4, lsl #16
+  .inst 0x002011cd //   711 mac16 z[0::2] += x[256] (*) y[256]   saber.py:18 > scanning.py:56
+  add x9, x2, #832
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   664 ldy y1, [s+832]                      saber.py:18 > scanning.py:58
+  add x5, x11, #320, lsl #12
+  .inst 0x002011c5 //   715 mac16 z[1::2] += x[320] (*) y[128]   saber.py:18 > scanning.py:56
+  add x8, x13, #208, lsl #12
+  .inst 0x002011c8 //   719 mac16 z[1::2] += x[64] (*) y[256]    saber.py:18 > scanning.py:56
+  movz x10, #0x1c0
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //   723 mac16 z[1::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
+  sub x16, x16, #128
+  .inst 0x00201010 //   676 ldx x4, [b+576]                      saber.py:18 > scanning.py:58
+  movz x15, #0xc0
+  movk x15, #0x16, lsl #16
+  .inst 0x002011cf //   727 mac16 z[1::2] += x[384] (*) y[192]   saber.py:18 > scanning.py:56
+  add x7, x2, #768
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //   680 ldy y2, [s+768]                      saber.py:18 > scanning.py:58
+  sub x12, x10, #320
+  .inst 0x002011cc //   731 mac16 z[1::2] += x[256] (*) y[128]   saber.py:18 > scanning.py:56
+  add x14, x1, #512
   movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  1237 ldx x1, [constants]                          scanning.py:32
-  add x5, x6, #260
-  add x5, x5, #225, lsl #12
-  .inst 0x00201245 //  1249 vecint z[1] += x[272] + y[398]               scanning.py:26
-  add x9, x6, #64
-  add x9, x9, #272, lsl #12
-  .inst 0x00201249 //  1253 vecint z[1] += x[460] + y[202]               scanning.py:26
-  add x6, x10, #1024, lsl #12
-  .inst 0x00201106 //  1236 extrh y[256] = z[59]                         scanning.py:42
-  sub x10, x16, #200
-  sub x10, x10, #18, lsl #12
-  .inst 0x0020124a //  1258 vecint z[2] -= x[12] + y[262]                scanning.py:69
-  movz x15, #0x1000
-  movk x15, #0x7c0, lsl #16
-  .inst 0x0020110f //  1237 extrh x[0] = z[60]                           scanning.py:42
-  add x13, x13, #2048, lsl #12
-  .inst 0x0020110d //  1238 extrh x[320] = z[57]                         scanning.py:42
-  movz x8, #0x1100
-  movk x8, #0x780, lsl #16
-  .inst 0x00201108 //  1239 extrh x[256] = z[56]                         scanning.py:42
-  movz x11, #0x14c0
-  movk x11, #0x7a0, lsl #16
-  .inst 0x0020110b //  1240 extrh y[192] = z[58]                         scanning.py:42
-  movk x5, #0x20c6
-  .inst 0x00201245 //  1257 vecint z[1] += x[264] + y[198]               scanning.py:26
-  movz x16, #0x1040
-  movk x16, #0x7d0, lsl #16
-  .inst 0x00201110 //  1241 extrh x[64] = z[61]                          scanning.py:42
+  .inst 0x0020100e //   684 ldx x1, [b+512]                      saber.py:18 > scanning.py:56
+  sub x13, x8, #192
+  .inst 0x002011cd //   735 mac16 z[1::2] += x[64] (*) y[64]     saber.py:18 > scanning.py:56
+  sub x9, x10, #224, lsl #12
+  .inst 0x002011c9 //   739 mac16 z[0::2] += x[384] (*) y[448]   saber.py:18 > scanning.py:56
+  sub x5, x15, #288, lsl #12
+  .inst 0x002011c5 //   743 mac16 z[0::2] += x[256] (*) y[192]   saber.py:18 > scanning.py:56
+  add x8, x2, #896
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   696 ldy y7, [s+896]                      saber.py:18 > scanning.py:58
+  add x10, x2, #960
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //   697 ldy y3, [s+960]                      saber.py:18 > scanning.py:58
+  add x16, x16, #384
+  .inst 0x00201010 //   698 ldx x4, [b+960]                      saber.py:18 > scanning.py:58
+  .inst 0x002011cb //   747 mac16 z[0::2] += x[64] (*) y[128]    saber.py:18 > scanning.py:56
+  add x15, x1, #896
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   700 ldx x6, [b+896]                      saber.py:18 > scanning.py:58
+  movk x9, #0x14, lsl #16
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //   751 matint z[1::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  movk x5, #0x16, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201285 //   755 matint z[1::2] -= x[384] (*) y[192]  saber.py:18 > scanning.py:60
+  add x7, x14, #640
+  .inst 0x00201007 //   708 ldx x1, [b+1152]                     saber.py:18 > scanning.py:58
+  add x12, x2, #1216
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   709 ldy y2, [s+1216]                     saber.py:18 > scanning.py:58
+  add x14, x2, #1408
   movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  1244 ldy y4, [constants]                          scanning.py:32
-  add x7, x3, #576
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  1242 ldx x7, [scratch+576]                        scanning.py:42
+  .inst 0x0020102e //   710 ldy y4, [s+1408]                     saber.py:18 > scanning.py:58
+  .inst 0x00201286 //   759 matint z[0::2] -= x[256] (*) y[64]   saber.py:18 > scanning.py:60
+  sub x13, x9, #224, lsl #12
+  .inst 0x0020128d //   763 matint z[0::2] -= x[384] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x8, x5, #272, lsl #12
+  .inst 0x00201288 //   767 matint z[0::2] -= x[320] (*) y[192]  saber.py:18 > scanning.py:60
+  add x10, x2, #1088
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   720 ldy y1, [s+1088]                     saber.py:18 > scanning.py:58
+  add x16, x16, #256
+  .inst 0x00201010 //   721 ldx x4, [b+1216]                     saber.py:18 > scanning.py:58
+  add x11, x2, #1024
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //   722 ldy y7, [s+1024]                     saber.py:18 > scanning.py:56
+  movz x15, #0x1c0
+  .inst 0x002011cf //   771 mac16 z[0::2] += x[0] (*) y[448]     saber.py:18 > scanning.py:56
+  movk x6, #0x0, lsl #32
+  .inst 0x002011c6 //   775 mac16 z[0::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  add x9, x1, #1088
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   728 ldx x6, [b+1088]                     saber.py:18 > scanning.py:58
+  add x5, x1, #1344
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   729 ldx x5, [b+1344]                     saber.py:18 > scanning.py:58
+  add x7, x15, #336, lsl #12
+  .inst 0x002011c7 //   779 mac16 z[1::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
+  add x12, x6, #192, lsl #12
+  .inst 0x002011cc //   783 mac16 z[1::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
+  add x14, x1, #1024
+  .inst 0x0020100e //   736 ldx x0, [b+1024]                     saber.py:18 > scanning.py:56
+  add x13, x11, #448
+  .inst 0x0020102d //   737 ldy y7, [s+1472]                     saber.py:18 > scanning.py:58
+  add x8, x2, #1152
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   738 ldy y3, [s+1152]                     saber.py:18 > scanning.py:58
+  movz x10, #0xc0
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //   787 mac16 z[0::2] += x[64] (*) y[192]    saber.py:18 > scanning.py:56
+  movz x16, #0x80
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //   791 mac16 z[0::2] += x[384] (*) y[128]   saber.py:18 > scanning.py:56
+  add x11, x10, #304, lsl #12
+  .inst 0x002011cb //   795 mac16 z[1::2] += x[256] (*) y[192]   saber.py:18 > scanning.py:56
+  add x15, x16, #176, lsl #12
+  .inst 0x002011cf //   799 mac16 z[1::2] += x[64] (*) y[128]    saber.py:18 > scanning.py:56
+  add x6, x8, #128
+  .inst 0x00201026 //   752 ldy y3, [s+1280]                     saber.py:18 > scanning.py:58
+  add x9, x10, #336, lsl #12
+  .inst 0x002011c9 //   803 mac16 z[1::2] += x[384] (*) y[192]   saber.py:18 > scanning.py:56
+  add x5, x1, #1408
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   756 ldx x4, [b+1408]                     saber.py:18 > scanning.py:58
+  movz x7, #0xc0
+  .inst 0x002011c7 //   807 mac16 z[0::2] += x[0] (*) y[192]     saber.py:18 > scanning.py:56
+  add x12, x8, #192
+  .inst 0x0020102c //   760 ldy y3, [s+1344]                     saber.py:18 > scanning.py:58
+  add x14, x1, #1472
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   761 ldx x1, [b+1472]                     saber.py:18 > scanning.py:58
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //   811 matint z[0::2] -= x[64] (*) y[192]   saber.py:18 > scanning.py:60
+  add x13, x10, #64
+  add x13, x13, #48, lsl #12
+  .inst 0x0020128d //   815 matint z[0::2] -= x[256] (*) y[256]  saber.py:18 > scanning.py:60
+  add x8, x10, #256
+  add x8, x8, #64, lsl #12
+  .inst 0x00201288 //   819 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  movz x16, #0x1140
+  movk x16, #0x420, lsl #16
+  .inst 0x00201110 //   831 extrh x[320] = z[2]                  saber.py:18 > scanning.py:42
+  add x11, x7, #256, lsl #12
+  .inst 0x002011cb //   823 mac16 z[1::2] += x[0] (*) y[192]     saber.py:18 > scanning.py:56
+  add x15, x13, #208, lsl #12
+  .inst 0x0020128f //   827 matint z[1::2] -= x[64] (*) y[256]   saber.py:18 > scanning.py:60
+  add x6, x3, #1472
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //   784 ldy y2, [scratch+1472]               saber.py:18 > scanning.py:42
+  add x9, x8, #240, lsl #12
+  .inst 0x00201289 //   832 matint z[1::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  movz x5, #0x1180
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //   842 extrh x[384] = z[3]                  saber.py:18 > scanning.py:42
+  add x7, x3, #1216
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   792 ldy y1, [scratch+1216]               saber.py:18 > scanning.py:42
+  movz x12, #0x1500
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //   843 extrh y[256] = z[7]                  saber.py:18 > scanning.py:42
+  add x14, x3, #1792
+  movk x14, #0x600, lsl #48
+  .inst 0x0020104e //   858 stx x6, [scratch+1792]               saber.py:18 > scanning.py:42
+  movz x10, #0x14c0
+  movk x10, #0x460, lsl #16
+  .inst 0x0020110a //   836 extrh y[192] = z[6]                  saber.py:18 > scanning.py:42
+  add x13, x3, #1856
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   800 ldx x4, [scratch+1856]               saber.py:18 > scanning.py:42
+  sub x8, x8, #2496
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   847 vecint z[0] += x[318] + 0            saber.py:18 > scanning.py:23
+  sub x16, x13, #256
+  .inst 0x00201010 //   804 ldx x4, [scratch+1600]               saber.py:18 > scanning.py:42
+  add x11, x13, #128
+  .inst 0x0020106b //   859 sty y4, [scratch+1984]               saber.py:18 > scanning.py:42
+  add x15, x8, #272, lsl #12
+  .inst 0x0020124f //   858 vecint z[1] += x[382] + 0            saber.py:18 > scanning.py:23
+  add x6, x5, #512, lsl #12
+  .inst 0x00201106 //   844 extrh x[384] = z[5]                  saber.py:18 > scanning.py:42
+  movz x9, #0x1140
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //   837 extrh x[320] = z[4]                  saber.py:18 > scanning.py:42
+  movk x15, #0xf0fa
+  movk x15, #0x0, lsl #32
+  .inst 0x0020124f //   862 vecint z[1] += x[380] + y[250]       saber.py:18 > scanning.py:26
+  movk x8, #0xf0ba
+  movk x8, #0x0, lsl #32
+  .inst 0x00201248 //   853 vecint z[0] += x[316] + y[186]       saber.py:18 > scanning.py:26
+  add x5, x9, #1024, lsl #12
+  .inst 0x00201105 //   838 extrh x[320] = z[8]                  saber.py:18 > scanning.py:42
+  sub x7, x13, #512
+  .inst 0x00201007 //   828 ldx x4, [scratch+1344]               saber.py:18 > scanning.py:42
+  add x12, x14, #128
+  .inst 0x0020104c //   860 stx x6, [scratch+1920]               saber.py:18 > scanning.py:42
+  add x14, x10, #1280, lsl #12
+  .inst 0x0020110e //   845 extrh y[192] = z[11]                 saber.py:18 > scanning.py:42
+  add x10, x6, #1024, lsl #12
+  .inst 0x0020110a //   846 extrh x[384] = z[9]                  saber.py:18 > scanning.py:42
+  add x13, x12, #128
+  .inst 0x0020104d //   862 stx x6, [scratch+2048]               saber.py:18 > scanning.py:42
+  movz x16, #0x1500
+  movk x16, #0x4f0, lsl #16
+  .inst 0x00201110 //   848 extrh y[256] = z[15]                 saber.py:18 > scanning.py:42
+  add x11, x7, #896
+  .inst 0x0020106b //   864 sty y4, [scratch+2240]               saber.py:18 > scanning.py:42
+  add x6, x3, #2112
+  movk x6, #0x300, lsl #48
+  .inst 0x00201066 //   861 sty y3, [scratch+2112]               saber.py:18 > scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x4a0, lsl #16
+  .inst 0x00201109 //   839 extrh y[128] = z[10]                 saber.py:18 > scanning.py:42
+  movk x8, #0xe076
+  .inst 0x00201248 //   857 vecint z[0] += x[312] + y[118]       saber.py:18 > scanning.py:26
+  sub x15, x7, #256
+  .inst 0x0020100f //   839 ldx x4, [scratch+1088]               saber.py:18 > scanning.py:42
+  add x5, x8, #64
+  add x5, x5, #272, lsl #12
+  .inst 0x00201245 //   866 vecint z[1] += x[376] + y[182]       saber.py:18 > scanning.py:26
+  add x7, x14, #768, lsl #12
+  .inst 0x00201107 //   840 extrh y[192] = z[14]                 saber.py:18 > scanning.py:42
+  movz x12, #0x1140
+  movk x12, #0x4c0, lsl #16
+  .inst 0x0020110c //   841 extrh x[320] = z[12]                 saber.py:18 > scanning.py:42
+  add x14, x3, #960
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //   842 ldy y2, [scratch+960]                saber.py:18 > scanning.py:42
+  sub x10, x8, #4036
+  .inst 0x0020124a //   861 vecint z[0] += x[308] + y[178]       saber.py:18 > scanning.py:26
+  add x13, x9, #2048, lsl #12
+  .inst 0x0020110d //   849 extrh y[128] = z[18]                 saber.py:18 > scanning.py:42
+  movz x16, #0x1180
+  movk x16, #0x4d0, lsl #16
+  .inst 0x00201110 //   850 extrh x[384] = z[13]                 saber.py:18 > scanning.py:42
+  sub x11, x5, #4036
+  .inst 0x0020124b //   870 vecint z[1] += x[372] + y[242]       saber.py:18 > scanning.py:26
+  add x6, x3, #2176
+  movk x6, #0x600, lsl #48
+  .inst 0x00201046 //   866 stx x6, [scratch+2176]               saber.py:18 > scanning.py:42
+  add x9, x7, #1280, lsl #12
+  .inst 0x00201109 //   851 extrh y[192] = z[19]                 saber.py:18 > scanning.py:42
+  add x8, x16, #1024, lsl #12
+  .inst 0x00201108 //   852 extrh x[384] = z[17]                 saber.py:18 > scanning.py:42
+  add x15, x6, #128
+  .inst 0x0020104f //   868 stx x6, [scratch+2304]               saber.py:18 > scanning.py:42
+  add x5, x12, #1024, lsl #12
+  .inst 0x00201105 //   854 extrh x[320] = z[16]                 saber.py:18 > scanning.py:42
+  add x7, x3, #704
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   849 ldy y1, [scratch+704]                saber.py:18 > scanning.py:42
+  movz x12, #0x1500
+  movk x12, #0x570, lsl #16
+  .inst 0x0020110c //   855 extrh y[256] = z[23]                 saber.py:18 > scanning.py:42
+  add x14, x3, #832
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   850 ldx x4, [scratch+832]                saber.py:18 > scanning.py:42
+  movk x10, #0xc06e
+  .inst 0x0020124a //   871 vecint z[0] += x[304] + y[110]       saber.py:18 > scanning.py:26
+  sub x13, x14, #256
+  .inst 0x0020100d //   851 ldx x4, [scratch+576]                saber.py:18 > scanning.py:42
+  add x16, x14, #1664
+  .inst 0x00201070 //   871 sty y4, [scratch+2496]               saber.py:18 > scanning.py:42
+  sub x11, x7, #704
+  .inst 0x0020102b //   852 ldy y1, [scratch]                    saber.py:18 > scanning.py:42
+  movz x6, #0x1040
+  movk x6, #0x7d0, lsl #16
+  .inst 0x00201106 //   856 extrh x[64] = z[61]                  saber.py:18 > scanning.py:42
+  add x9, x3, #2368
+  movk x9, #0x300, lsl #48
+  .inst 0x00201069 //   867 sty y3, [scratch+2368]               saber.py:18 > scanning.py:42
+  add x8, x10, #64
+  add x8, x8, #272, lsl #12
+  .inst 0x00201248 //   874 vecint z[1] += x[368] + y[174]       saber.py:18 > scanning.py:26
+  movz x15, #0x1180
+  movk x15, #0x550, lsl #16
+  .inst 0x0020110f //   859 extrh x[384] = z[21]                 saber.py:18 > scanning.py:42
+  add x5, x3, #2432
+  movk x5, #0x600, lsl #48
+  .inst 0x00201045 //   875 stx x6, [scratch+2432]               saber.py:18 > scanning.py:42
+  movz x7, #0x14c0
+  movk x7, #0x560, lsl #16
+  .inst 0x00201107 //   860 extrh y[192] = z[22]                 saber.py:18 > scanning.py:42
   add x12, x3, #448
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1243 ldx x3, [scratch+448]                        scanning.py:42
-  sub x9, x9, #68
-  sub x9, x9, #321, lsl #12
-  .inst 0x00201249 //  1256 vecint z[0] += x[200] + y[134]               scanning.py:26
-  movz x6, #0x1480
-  movk x6, #0x7e0, lsl #16
-  .inst 0x00201106 //  1244 extrh y[128] = z[62]                         scanning.py:42
-  add x10, x11, #1280, lsl #12
-  .inst 0x0020110a //  1245 extrh y[192] = z[63]                         scanning.py:42
-  sub x15, x5, #68
-  sub x15, x15, #65, lsl #12
-  .inst 0x0020124f //  1261 vecint z[1] += x[4] + y[130]                 scanning.py:26
-  movk x5, #0x20c2
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   856 ldy y2, [scratch+448]                saber.py:18 > scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x540, lsl #16
+  .inst 0x0020110e //   863 extrh x[320] = z[20]                 saber.py:18 > scanning.py:42
+  sub x10, x8, #4036
+  .inst 0x0020124a //   879 vecint z[1] += x[364] + y[234]       saber.py:18 > scanning.py:26
+  sub x13, x8, #4
+  sub x13, x13, #273, lsl #12
+  .inst 0x0020124d //   880 vecint z[0] += x[300] + y[170]       saber.py:18 > scanning.py:26
+  add x16, x7, #1024, lsl #12
+  .inst 0x00201110 //   864 extrh y[192] = z[26]                 saber.py:18 > scanning.py:42
+  add x11, x14, #1024, lsl #12
+  .inst 0x0020110b //   865 extrh x[320] = z[24]                 saber.py:18 > scanning.py:42
+  sub x6, x12, #256
+  .inst 0x00201026 //   860 ldy y2, [scratch+192]                saber.py:18 > scanning.py:42
+  add x9, x15, #1024, lsl #12
+  .inst 0x00201109 //   867 extrh x[384] = z[25]                 saber.py:18 > scanning.py:42
+  movz x8, #0x1500
+  movk x8, #0x5b0, lsl #16
+  .inst 0x00201108 //   868 extrh y[256] = z[27]                 saber.py:18 > scanning.py:42
+  movk x10, #0xa0e6
+  .inst 0x0020124a //   884 vecint z[1] += x[360] + y[230]       saber.py:18 > scanning.py:26
+  add x15, x3, #320
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //   863 ldx x4, [scratch+320]                saber.py:18 > scanning.py:42
+  movk x13, #0xa0a6
+  .inst 0x0020124d //   885 vecint z[0] += x[296] + y[166]       saber.py:18 > scanning.py:26
+  add x5, x5, #128
+  .inst 0x00201045 //   883 stx x6, [scratch+2560]               saber.py:18 > scanning.py:42
+  movz x7, #0x1480
+  movk x7, #0x5e0, lsl #16
+  .inst 0x00201107 //   869 extrh y[128] = z[30]                 saber.py:18 > scanning.py:42
+  sub x12, x15, #256
+  .inst 0x0020100c //   865 ldx x4, [scratch+64]                 saber.py:18 > scanning.py:42
+  add x14, x15, #2304
+  .inst 0x0020106e //   884 sty y4, [scratch+2624]               saber.py:18 > scanning.py:42
+  add x16, x16, #1280, lsl #12
+  .inst 0x00201110 //   872 extrh y[192] = z[31]                 saber.py:18 > scanning.py:42
+  add x11, x9, #1024, lsl #12
+  .inst 0x0020110b //   873 extrh x[384] = z[29]                 saber.py:18 > scanning.py:42
+  movz x6, #0x1140
+  movk x6, #0x5c0, lsl #16
+  .inst 0x00201106 //   875 extrh x[320] = z[28]                 saber.py:18 > scanning.py:42
+  movk x10, #0x90a2
+  .inst 0x0020124a //   891 vecint z[1] += x[356] + y[162]       saber.py:18 > scanning.py:26
+  add x9, x3, #2752
+  movk x9, #0x300, lsl #48
+  .inst 0x00201069 //   888 sty y3, [scratch+2752]               saber.py:18 > scanning.py:42
+  add x8, x16, #1024, lsl #12
+  .inst 0x00201108 //   876 extrh y[192] = z[35]                 saber.py:18 > scanning.py:42
+  sub x15, x9, #896
+  .inst 0x0020106f //   892 sty y3, [scratch+1856]               saber.py:18 > scanning.py:42
+  movk x13, #0x9062
+  .inst 0x0020124d //   892 vecint z[0] += x[292] + y[98]        saber.py:18 > scanning.py:26
+  add x5, x7, #1024, lsl #12
+  .inst 0x00201105 //   877 extrh y[128] = z[34]                 saber.py:18 > scanning.py:42
+  add x7, x6, #1024, lsl #12
+  .inst 0x00201107 //   878 extrh x[320] = z[32]                 saber.py:18 > scanning.py:42
+  add x12, x3, #2688
+  movk x12, #0x600, lsl #48
+  .inst 0x0020104c //   889 stx x6, [scratch+2688]               saber.py:18 > scanning.py:42
+  add x14, x11, #1024, lsl #12
+  .inst 0x0020110e //   881 extrh x[384] = z[33]                 saber.py:18 > scanning.py:42
+  add x16, x3, #256
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //   874 ldy y1, [scratch+256]                saber.py:18 > scanning.py:42
+  movk x10, #0x809e
+  .inst 0x0020124a //   897 vecint z[1] += x[352] + y[158]       saber.py:18 > scanning.py:26
+  add x11, x3, #128
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   875 ldx x4, [scratch+128]                saber.py:18 > scanning.py:42
+  movk x13, #0x805e
+  .inst 0x0020124d //   896 vecint z[0] += x[288] + y[94]        saber.py:18 > scanning.py:26
+  sub x6, x12, #960
+  .inst 0x00201046 //   897 stx x6, [scratch+1728]               saber.py:18 > scanning.py:42
+  add x9, x7, #1024, lsl #12
+  .inst 0x00201109 //   882 extrh x[320] = z[36]                 saber.py:18 > scanning.py:42
+  add x8, x8, #768, lsl #12
+  .inst 0x00201108 //   883 extrh y[192] = z[38]                 saber.py:18 > scanning.py:42
+  movz x15, #0x1500
+  movk x15, #0x670, lsl #16
+  .inst 0x0020110f //   886 extrh y[256] = z[39]                 saber.py:18 > scanning.py:42
+  add x5, x14, #1024, lsl #12
+  .inst 0x00201105 //   887 extrh x[384] = z[37]                 saber.py:18 > scanning.py:42
+  sub x7, x10, #4036
+  .inst 0x00201247 //   903 vecint z[1] += x[348] + y[218]       saber.py:18 > scanning.py:26
+  sub x12, x12, #1088
+  .inst 0x0020104c //   903 stx x6, [scratch+1600]               saber.py:18 > scanning.py:42
+  add x14, x11, #256
+  .inst 0x0020100e //   881 ldx x4, [scratch+384]                saber.py:18 > scanning.py:42
+  add x16, x3, #512
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   882 ldy y2, [scratch+512]                saber.py:18 > scanning.py:42
+  add x10, x5, #1024, lsl #12
+  .inst 0x0020110a //   888 extrh x[384] = z[41]                 saber.py:18 > scanning.py:42
+  add x11, x11, #1344
+  .inst 0x0020106b //   902 sty y4, [scratch+1472]               saber.py:18 > scanning.py:42
+  sub x13, x13, #4036
+  .inst 0x0020124d //   900 vecint z[0] += x[284] + y[154]       saber.py:18 > scanning.py:26
+  add x6, x9, #1024, lsl #12
+  .inst 0x00201106 //   889 extrh x[320] = z[40]                 saber.py:18 > scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x6a0, lsl #16
+  .inst 0x00201109 //   890 extrh y[128] = z[42]                 saber.py:18 > scanning.py:42
+  add x8, x8, #1280, lsl #12
+  .inst 0x00201108 //   893 extrh y[192] = z[43]                 saber.py:18 > scanning.py:42
+  movk x7, #0x6096
+  .inst 0x00201247 //   909 vecint z[1] += x[344] + y[150]       saber.py:18 > scanning.py:26
+  sub x15, x12, #256
+  .inst 0x0020104f //   904 stx x6, [scratch+1344]               saber.py:18 > scanning.py:42
+  add x5, x3, #768
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   887 ldy y1, [scratch+768]                saber.py:18 > scanning.py:42
+  sub x12, x11, #832
+  .inst 0x0020100c //   888 ldx x4, [scratch+640]                saber.py:18 > scanning.py:42
+  movk x13, #0x6056
+  .inst 0x0020124d //   906 vecint z[0] += x[280] + y[86]        saber.py:18 > scanning.py:26
+  movz x14, #0x1500
+  movk x14, #0x6f0, lsl #16
+  .inst 0x0020110e //   894 extrh y[256] = z[47]                 saber.py:18 > scanning.py:42
+  sub x16, x11, #512
+  .inst 0x00201070 //   910 sty y4, [scratch+960]                saber.py:18 > scanning.py:42
+  add x10, x3, #1216
+  movk x10, #0x300, lsl #48
+  .inst 0x0020106a //   909 sty y3, [scratch+1216]               saber.py:18 > scanning.py:42
+  movz x11, #0x1180
+  movk x11, #0x6d0, lsl #16
+  .inst 0x0020110b //   895 extrh x[384] = z[45]                 saber.py:18 > scanning.py:42
+  add x6, x3, #1024
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //   891 ldy y2, [scratch+1024]               saber.py:18 > scanning.py:42
+  sub x9, x15, #256
+  .inst 0x00201049 //   911 stx x6, [scratch+1088]               saber.py:18 > scanning.py:42
+  add x8, x8, #768, lsl #12
+  .inst 0x00201108 //   898 extrh y[192] = z[46]                 saber.py:18 > scanning.py:42
+  movz x7, #0x1440
+  movk x7, #0x7e0, lsl #16
+  .inst 0x00201107 //   899 extrh y[64] = z[62]                  saber.py:18 > scanning.py:42
+  add x15, x12, #256
+  .inst 0x0020100f //   893 ldx x4, [scratch+896]                saber.py:18 > scanning.py:42
+  movz x5, #0x1140
+  movk x5, #0x6c0, lsl #16
+  .inst 0x00201105 //   901 extrh x[320] = z[44]                 saber.py:18 > scanning.py:42
+  add x12, x13, #124
+  add x12, x12, #271, lsl #12
+  .inst 0x0020124c //   917 vecint z[1] += x[340] + y[210]       saber.py:18 > scanning.py:26
+  add x13, x11, #1024, lsl #12
+  .inst 0x0020110d //   902 extrh x[384] = z[49]                 saber.py:18 > scanning.py:42
+  sub x14, x12, #64
+  sub x14, x14, #272, lsl #12
+  .inst 0x0020124e //   918 vecint z[0] += x[276] + y[146]       saber.py:18 > scanning.py:26
+  add x16, x6, #256
+  .inst 0x00201030 //   896 ldy y2, [scratch+1280]               saber.py:18 > scanning.py:42
+  add x10, x8, #1024, lsl #12
+  .inst 0x0020110a //   904 extrh y[192] = z[50]                 saber.py:18 > scanning.py:42
+  add x11, x15, #256
+  .inst 0x0020100b //   897 ldx x4, [scratch+1152]               saber.py:18 > scanning.py:42
+  add x6, x5, #1024, lsl #12
+  .inst 0x00201106 //   905 extrh x[320] = z[48]                 saber.py:18 > scanning.py:42
+  movk x14, #0x408e
+  .inst 0x0020124e //   922 vecint z[0] += x[272] + y[142]       saber.py:18 > scanning.py:26
+  movz x9, #0x1500
+  movk x9, #0x730, lsl #16
+  .inst 0x00201109 //   907 extrh y[256] = z[51]                 saber.py:18 > scanning.py:42
+  sub x8, x15, #192
+  .inst 0x00201068 //   923 sty y4, [scratch+704]                saber.py:18 > scanning.py:42
+  movk x12, #0x40ce
+  .inst 0x0020124c //   923 vecint z[1] += x[336] + y[206]       saber.py:18 > scanning.py:26
+  add x7, x3, #832
+  movk x7, #0x600, lsl #48
+  .inst 0x00201047 //   918 stx x6, [scratch+832]                saber.py:18 > scanning.py:42
+  add x15, x5, #2048, lsl #12
+  .inst 0x0020110f //   908 extrh x[320] = z[52]                 saber.py:18 > scanning.py:42
+  add x5, x16, #256
+  .inst 0x00201025 //   902 ldy y2, [scratch+1536]               saber.py:18 > scanning.py:42
+  add x13, x13, #1024, lsl #12
+  .inst 0x0020110d //   910 extrh x[384] = z[53]                 saber.py:18 > scanning.py:42
+  add x16, x10, #1024, lsl #12
+  .inst 0x00201110 //   911 extrh y[192] = z[54]                 saber.py:18 > scanning.py:42
+  add x10, x9, #1024, lsl #12
+  .inst 0x0020110a //   912 extrh y[256] = z[55]                 saber.py:18 > scanning.py:42
+  movk x12, #0x30ca
+  .inst 0x0020124c //   928 vecint z[1] += x[332] + y[202]       saber.py:18 > scanning.py:26
+  add x11, x8, #704
+  .inst 0x0020100b //   906 ldx x4, [scratch+1408]               saber.py:18 > scanning.py:42
+  sub x6, x8, #128
+  .inst 0x00201066 //   928 sty y4, [scratch+576]                saber.py:18 > scanning.py:42
+  add x14, x9, #2048, lsl #12
+  .inst 0x0020110e //   913 extrh y[256] = z[59]                 saber.py:18 > scanning.py:42
+  sub x9, x12, #64
+  sub x9, x9, #272, lsl #12
+  .inst 0x00201249 //   927 vecint z[0] += x[268] + y[138]       saber.py:18 > scanning.py:26
+  add x8, x16, #1024, lsl #12
+  .inst 0x00201108 //   914 extrh y[192] = z[58]                 saber.py:18 > scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x780, lsl #16
+  .inst 0x00201107 //   915 extrh x[256] = z[56]                 saber.py:18 > scanning.py:42
+  add x15, x15, #1280, lsl #12
+  .inst 0x0020110f //   916 extrh x[320] = z[57]                 saber.py:18 > scanning.py:42
+  sub x5, x12, #4
+  sub x5, x5, #17, lsl #12
+  .inst 0x00201245 //   932 vecint z[1] += x[264] + y[198]       saber.py:18 > scanning.py:26
+  movz x13, #0x1000
+  movk x13, #0x7c0, lsl #16
+  .inst 0x0020110d //   919 extrh x[0] = z[60]                   saber.py:18 > scanning.py:42
+  add x16, x3, #1664
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   913 ldy y2, [scratch+1664]               saber.py:18 > scanning.py:42
+  sub x10, x12, #68
+  sub x10, x10, #289, lsl #12
+  .inst 0x0020124a //   931 vecint z[0] += x[200] + y[134]       saber.py:18 > scanning.py:26
+  movz x12, #0x1480
+  movk x12, #0x7f0, lsl #16
+  .inst 0x0020110c //   920 extrh y[128] = z[63]                 saber.py:18 > scanning.py:42
+  add x11, x2, #128
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   915 ldy y3, [s+128]                      saber.py:18 > scanning.py:58
+  sub x6, x5, #132
+  sub x6, x6, #65, lsl #12
+  .inst 0x00201246 //   936 vecint z[1] += x[4] + y[66]          saber.py:18 > scanning.py:26
+  add x14, x1, #448
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //   916 ldx x3, [b+448]                      saber.py:18 > scanning.py:58
+  sub x9, x5, #196
+  sub x9, x9, #209, lsl #12
+  .inst 0x00201249 //   935 vecint z[0] += x[452] + y[2]         saber.py:18 > scanning.py:26
+  add x8, x1, #320
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   917 ldx x7, [b+320]                      saber.py:18 > scanning.py:58
+  add x7, x0, #256
+  movk x7, #0x4000, lsl #48
+  .inst 0x002010a7 //   946 stz z0,z1, [out+256]                 saber.py:18 > scanning.py:37
+  movz x15, #0x180
+  movk x15, #0x813, lsl #16
+  .inst 0x002011cf //   951 mac16 z[1::2] = x[192] (*) y[384]    saber.py:18 > scanning.py:56
+  add x5, x2, #64
+  .inst 0x00201025 //   919 ldy y0, [s+64]                       saber.py:18 > scanning.py:58
+  add x13, x1, #256
+  .inst 0x0020100d //   920 ldx x0, [b+256]                      saber.py:18 > scanning.py:58
+  movz x16, #0x12, lsl #16
+  .inst 0x002011d0 //   955 mac16 z[1::2] += x[128] (*) y[0]     saber.py:18 > scanning.py:56
+  movz x10, #0xc0
+  movk x10, #0x17, lsl #16
+  .inst 0x002011ca //   959 mac16 z[1::2] += x[448] (*) y[192]   saber.py:18 > scanning.py:56
+  add x12, x2, #192
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   921 ldy y1, [s+192]                      saber.py:18 > scanning.py:58
+  movz x11, #0x40
+  movk x11, #0x10, lsl #16
+  .inst 0x002011cb //   963 mac16 z[1::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
+  add x6, x1, #192
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //   923 ldx x4, [b+192]                      saber.py:18 > scanning.py:58
+  sub x14, x15, #272, lsl #12
+  .inst 0x002011ce //   967 mac16 z[0::2] = x[128] (*) y[384]    saber.py:18 > scanning.py:56
+  add x9, x2, #256
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   924 ldy y6, [s+256]                      saber.py:18 > scanning.py:58
+  add x8, x3, #320
+  movk x8, #0x500, lsl #48
+  .inst 0x00201048 //   932 stx x5, [scratch+320]                saber.py:18 > scanning.py:42
+  movk x15, #0x14, lsl #16
+  .inst 0x002011cf //   971 mac16 z[1::2] += x[256] (*) y[384]   saber.py:18 > scanning.py:56
+  add x7, x3, #448
+  movk x7, #0x100, lsl #48
+  .inst 0x00201047 //   926 stx x1, [scratch+448]                saber.py:18 > scanning.py:42
+  add x5, x1, #640
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   928 ldx x1, [b+640]                      saber.py:18 > scanning.py:58
+  add x13, x1, #1152
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //   929 ldx x2, [b+1152]                     saber.py:18 > scanning.py:58
+  movz x16, #0x7, lsl #16
+  .inst 0x002011d0 //   975 mac16 z[0::2] += x[448] (*) y[0]     saber.py:18 > scanning.py:56
+  add x10, x1, #128
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   930 ldx x5, [b+128]                      saber.py:18 > scanning.py:58
+  movz x12, #0x140
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //   979 mac16 z[1::2] += x[320] (*) y[320]   saber.py:18 > scanning.py:56
+  add x11, x3, #64
+  movk x11, #0x600, lsl #48
+  .inst 0x0020104b //   931 stx x6, [scratch+64]                 saber.py:18 > scanning.py:42
+  add x6, x1, #64
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   932 ldx x7, [b+64]                       saber.py:18 > scanning.py:58
+  add x14, x2, #384
+  .inst 0x0020102e //   933 ldy y0, [s+384]                      saber.py:18 > scanning.py:58
+  movz x9, #0x17, lsl #16
+  .inst 0x002011c9 //   983 mac16 z[1::2] += x[448] (*) y[0]     saber.py:18 > scanning.py:56
+  add x8, x3, #192
+  movk x8, #0x200, lsl #48
+  .inst 0x00201068 //   936 sty y2, [scratch+192]                saber.py:18 > scanning.py:42
+  movz x15, #0xc0
+  .inst 0x002011cf //   987 mac16 z[0::2] += x[0] (*) y[192]     saber.py:18 > scanning.py:56
+  movz x7, #0x40
+  movk x7, #0x4, lsl #16
+  .inst 0x002011c7 //   991 mac16 z[0::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  movz x5, #0x180
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //   995 mac16 z[0::2] += x[320] (*) y[384]   saber.py:18 > scanning.py:56
+  add x13, x1, #0
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   947 ldx x4, [b]                          saber.py:18 > scanning.py:56
+  add x16, x16, #320
+  .inst 0x002011d0 //   999 mac16 z[0::2] += x[448] (*) y[320]   saber.py:18 > scanning.py:56
+  movz x10, #0x4, lsl #16
+  .inst 0x002011ca //  1003 mac16 z[0::2] += x[256] (*) y[0]     saber.py:18 > scanning.py:56
+  add x12, x2, #576
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   956 ldy y1, [s+576]                      saber.py:18 > scanning.py:58
+  add x11, x2, #448
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   957 ldy y3, [s+448]                      saber.py:18 > scanning.py:58
+  add x6, x2, #512
+  .inst 0x00201026 //   958 ldy y0, [s+512]                      saber.py:18 > scanning.py:56
+  add x14, x15, #320, lsl #12
+  .inst 0x002011ce //  1007 mac16 z[1::2] += x[256] (*) y[192]   saber.py:18 > scanning.py:56
+  movk x15, #0x3, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //  1011 matint z[0::2] -= x[192] (*) y[192]  saber.py:18 > scanning.py:60
+  add x9, x1, #896
+  movk x9, #0x4400, lsl #48
+  .inst 0x00201009 //   964 ldx x4,x5, [b+896]                   saber.py:18 > scanning.py:58
+  movz x8, #0x15, lsl #16
+  .inst 0x002011c8 //  1015 mac16 z[1::2] += x[320] (*) y[0]     saber.py:18 > scanning.py:56
+  .inst 0x002011ca //  1019 mac16 z[0::2] += x[256] (*) y[0]     saber.py:18 > scanning.py:56
+  add x7, x7, #256, lsl #12
+  .inst 0x002011c7 //  1023 mac16 z[1::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  add x5, x2, #640
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   976 ldy y5, [s+640]                      saber.py:18 > scanning.py:58
+  add x13, x11, #256
+  .inst 0x0020102d //   977 ldy y3, [s+704]                      saber.py:18 > scanning.py:58
+  add x12, x1, #768
+  movk x12, #0x4700, lsl #48
+  .inst 0x0020100c //   978 ldx x7,x0, [b+768]                   saber.py:18 > scanning.py:58
+  add x11, x2, #832
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   980 ldy y2, [s+832]                      saber.py:18 > scanning.py:58
+  add x6, x1, #704
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //   981 ldx x3, [b+704]                      saber.py:18 > scanning.py:58
+  add x15, x2, #768
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   982 ldy y6, [s+768]                      saber.py:18 > scanning.py:58
+  movz x9, #0x40
+  .inst 0x002011c9 //  1027 mac16 z[0::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
+  .inst 0x002011d0 //  1031 mac16 z[0::2] += x[448] (*) y[320]   saber.py:18 > scanning.py:56
+  sub x8, x14, #272, lsl #12
+  .inst 0x002011c8 //  1035 mac16 z[0::2] += x[192] (*) y[192]   saber.py:18 > scanning.py:56
+  movz x10, #0x180
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //  1039 mac16 z[0::2] += x[64] (*) y[384]    saber.py:18 > scanning.py:56
+  add x7, x16, #144, lsl #12
+  .inst 0x002011c7 //  1043 mac16 z[1::2] += x[0] (*) y[320]     saber.py:18 > scanning.py:56
+  add x5, x14, #48, lsl #12
+  .inst 0x002011c5 //  1047 mac16 z[1::2] += x[448] (*) y[192]   saber.py:18 > scanning.py:56
+  add x13, x10, #288, lsl #12
+  .inst 0x002011cd //  1051 mac16 z[1::2] += x[192] (*) y[384]   saber.py:18 > scanning.py:56
+  movz x12, #0x80
+  movk x12, #0x11, lsl #16
+  .inst 0x002011cc //  1055 mac16 z[1::2] += x[64] (*) y[128]    saber.py:18 > scanning.py:56
+  add x11, x2, #896
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1008 ldy y3, [s+896]                      saber.py:18 > scanning.py:58
+  add x6, x1, #512
+  movk x6, #0x4300, lsl #48
+  .inst 0x00201006 //  1009 ldx x3,x4, [b+512]                   saber.py:18 > scanning.py:56
+  sub x15, x12, #208, lsl #12
+  .inst 0x002011cf //  1059 mac16 z[0::2] += x[256] (*) y[128]   saber.py:18 > scanning.py:56
+  .inst 0x002011c8 //  1063 mac16 z[0::2] += x[192] (*) y[192]   saber.py:18 > scanning.py:56
+  .inst 0x002011ce //  1067 mac16 z[1::2] += x[256] (*) y[192]   saber.py:18 > scanning.py:56
+  add x9, x11, #256
+  .inst 0x00201029 //  1020 ldy y3, [s+1152]                     saber.py:18 > scanning.py:58
+  add x16, x2, #960
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  1021 ldy y1, [s+960]                      saber.py:18 > scanning.py:58
+  movz x7, #0x40
+  movk x7, #0x5, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //  1071 matint z[0::2] -= x[320] (*) y[64]   saber.py:18 > scanning.py:60
+  sub x5, x13, #320
+  .inst 0x002011c5 //  1075 mac16 z[1::2] += x[192] (*) y[64]    saber.py:18 > scanning.py:56
+  add x13, x3, #1792
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  1028 ldx x7, [scratch+1792]               saber.py:18 > scanning.py:42
+  add x12, x2, #1088
+  .inst 0x0020102c //  1029 ldy y0, [s+1088]                     saber.py:18 > scanning.py:58
+  add x11, x2, #1216
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //  1030 ldy y5, [s+1216]                     saber.py:18 > scanning.py:58
+  add x6, x1, #1344
+  .inst 0x00201006 //  1031 ldx x0, [b+1344]                     saber.py:18 > scanning.py:58
+  add x8, x1, #1472
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //  1032 ldx x6, [b+1472]                     saber.py:18 > scanning.py:58
+  add x14, x1, #1408
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  1033 ldx x1, [b+1408]                     saber.py:18 > scanning.py:58
+  add x9, x2, #1024
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1034 ldy y6, [s+1024]                     saber.py:18 > scanning.py:56
+  add x16, x1, #1024
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  1035 ldx x5, [b+1024]                     saber.py:18 > scanning.py:56
+  add x7, x2, #1280
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  1036 ldy y1, [s+1280]                     saber.py:18 > scanning.py:58
+  add x13, x1, #1088
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  1037 ldx x4, [b+1088]                     saber.py:18 > scanning.py:58
+  .inst 0x002011ca //  1079 mac16 z[0::2] += x[64] (*) y[384]    saber.py:18 > scanning.py:56
+  add x12, x10, #336, lsl #12
+  .inst 0x002011cc //  1083 mac16 z[1::2] += x[384] (*) y[384]   saber.py:18 > scanning.py:56
+  movz x11, #0x11, lsl #16
+  .inst 0x002011cb //  1087 mac16 z[1::2] += x[64] (*) y[0]      saber.py:18 > scanning.py:56
+  add x6, x2, #1344
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  1040 ldy y2, [s+1344]                     saber.py:18 > scanning.py:58
+  movz x8, #0x0
+  .inst 0x002011c8 //  1091 mac16 z[0::2] += x[0] (*) y[0]       saber.py:18 > scanning.py:56
+  sub x14, x14, #128
+  .inst 0x0020100e //  1044 ldx x1, [b+1280]                     saber.py:18 > scanning.py:58
+  sub x9, x10, #192
+  .inst 0x002011c9 //  1095 mac16 z[0::2] += x[64] (*) y[192]    saber.py:18 > scanning.py:56
+  add x16, x9, #240, lsl #12
+  .inst 0x002011d0 //  1099 mac16 z[1::2] += x[0] (*) y[192]     saber.py:18 > scanning.py:56
+  add x7, x2, #1408
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  1052 ldy y6, [s+1408]                     saber.py:18 > scanning.py:58
+  add x13, x11, #320
+  .inst 0x002011cd //  1103 mac16 z[1::2] += x[64] (*) y[320]    saber.py:18 > scanning.py:56
+  add x10, x1, #1216
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //  1056 ldx x3, [b+1216]                     saber.py:18 > scanning.py:58
+  sub x12, x13, #224, lsl #12
+  .inst 0x002011cc //  1107 mac16 z[0::2] += x[192] (*) y[320]   saber.py:18 > scanning.py:56
+  sub x11, x5, #272, lsl #12
+  .inst 0x002011cb //  1111 mac16 z[0::2] += x[128] (*) y[64]    saber.py:18 > scanning.py:56
+  .inst 0x002011cf //  1115 mac16 z[0::2] += x[256] (*) y[128]   saber.py:18 > scanning.py:56
+  movz x6, #0x180
+  movk x6, #0x5, lsl #16
+  .inst 0x002011c6 //  1119 mac16 z[0::2] += x[320] (*) y[384]   saber.py:18 > scanning.py:56
+  movz x8, #0x1c0
+  movk x8, #0x6, lsl #16
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201288 //  1123 matint z[0::2] -= x[384] (*) y[448]  saber.py:18 > scanning.py:60
+  .inst 0x002011c5 //  1127 mac16 z[1::2] += x[192] (*) y[64]    saber.py:18 > scanning.py:56
+  movz x14, #0x1000
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //  1135 extrh x[0] = z[2]                    saber.py:18 > scanning.py:42
+  add x9, x0, #0
+  movk x9, #0x200, lsl #48
+  .inst 0x00201089 //  1140 ldz z2, [out]                        saber.py:18 > scanning.py:69
+  add x16, x15, #224, lsl #12
+  .inst 0x002011d0 //  1131 mac16 z[1::2] += x[128] (*) y[128]   saber.py:18 > scanning.py:56
+  add x7, x6, #240, lsl #12
+  .inst 0x002011c7 //  1136 mac16 z[1::2] += x[256] (*) y[384]   saber.py:18 > scanning.py:56
+  add x13, x4, #0
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  1096 ldx x2, [constants]                  saber.py:18 > scanning.py:32
+  .inst 0x00201024 //  1103 ldy y0, [constants]                  saber.py:18 > scanning.py:32
+  movz x10, #0x1c0
+  movk x10, #0x15, lsl #16
+  .inst 0x002011ca //  1141 mac16 z[1::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
+  movz x12, #0x1040
+  movk x12, #0x430, lsl #16
+  .inst 0x0020110c //  1151 extrh x[64] = z[3]                   saber.py:18 > scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x470, lsl #16
+  .inst 0x0020110b //  1152 extrh y[448] = z[7]                  saber.py:18 > scanning.py:42
+  movz x15, #0xf800
+  movk x15, #0x10, lsl #16
+  movk x15, #0x5, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1167 vecint z[1] += x[62] + 0             saber.py:18 > scanning.py:23
+  movz x6, #0x1580
+  movk x6, #0x460, lsl #16
+  .inst 0x00201106 //  1145 extrh y[384] = z[6]                  saber.py:18 > scanning.py:42
+  movk x8, #0xf9fa
+  movk x8, #0x21, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1168 vecint z[2] -= x[126] + y[506]       saber.py:18 > scanning.py:69
+  movz x5, #0x1100
+  movk x5, #0x440, lsl #16
+  .inst 0x00201105 //  1146 extrh x[256] = z[4]                  saber.py:18 > scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x450, lsl #16
+  .inst 0x0020110e //  1153 extrh x[320] = z[5]                  saber.py:18 > scanning.py:42
+  movk x7, #0xf1ba
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1171 vecint z[1] += x[316] + y[442]       saber.py:18 > scanning.py:26
+  add x9, x3, #2240
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //  1132 ldy y7, [scratch+2240]               saber.py:18 > scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x4a0, lsl #16
+  .inst 0x00201110 //  1147 extrh y[64] = z[10]                  saber.py:18 > scanning.py:42
+  sub x10, x15, #144, lsl #12
+  .inst 0x0020124a //  1154 vecint z[0] += x[510] + 0            saber.py:18 > scanning.py:23
+  add x12, x12, #1536, lsl #12
+  .inst 0x0020110c //  1155 extrh x[64] = z[9]                   saber.py:18 > scanning.py:42
+  sub x11, x9, #192
+  .inst 0x0020100b //  1141 ldx x7, [scratch+2048]               saber.py:18 > scanning.py:42
+  add x15, x3, #1984
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //  1142 ldy y5, [scratch+1984]               saber.py:18 > scanning.py:42
+  add x6, x3, #1920
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1143 ldx x3, [scratch+1920]               saber.py:18 > scanning.py:42
+  movz x8, #0x1000
+  movk x8, #0x480, lsl #16
+  .inst 0x00201108 //  1148 extrh x[0] = z[8]                    saber.py:18 > scanning.py:42
+  sub x5, x7, #64
+  sub x5, x5, #272, lsl #12
+  .inst 0x00201245 //  1162 vecint z[0] += x[252] + y[378]       saber.py:18 > scanning.py:26
+  add x14, x6, #256
+  .inst 0x0020100e //  1146 ldx x3, [scratch+2176]               saber.py:18 > scanning.py:42
+  add x7, x3, #2112
+  .inst 0x00201027 //  1147 ldy y0, [scratch+2112]               saber.py:18 > scanning.py:42
+  movk x10, #0xe036
+  movk x10, #0x0, lsl #32
+  .inst 0x0020124a //  1166 vecint z[0] += x[504] + y[54]        saber.py:18 > scanning.py:26
+  add x9, x4, #0
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1148 ldx x6, [constants]                  saber.py:18 > scanning.py:32
+  movz x16, #0x1400
+  movk x16, #0x4e0, lsl #16
+  .inst 0x00201110 //  1149 extrh y[0] = z[14]                   saber.py:18 > scanning.py:42
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  1155 ldy y3, [constants]                  saber.py:18 > scanning.py:32
+  movz x12, #0x1100
+  movk x12, #0x4c0, lsl #16
+  .inst 0x0020110c //  1150 extrh x[256] = z[12]                 saber.py:18 > scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x4b0, lsl #16
+  .inst 0x0020110b //  1156 extrh y[128] = z[11]                 saber.py:18 > scanning.py:42
+  movk x5, #0xf0b6
   movk x5, #0x25, lsl #16
   movk x5, #0x8000, lsl #32
-  .inst 0x00201245 //  1262 vecint z[2] -= x[328] + y[194]               scanning.py:69
-  movk x9, #0x1000
-  movk x9, #0x21, lsl #16
-  movk x9, #0x8005, lsl #32
-  .inst 0x00201249 //  1266 vecint z[2] -= x[68] + 0                     scanning.py:69
-  add x13, x0, #0
-  movk x13, #0x200, lsl #48
-  .inst 0x002010ad //  1276 stz z2, [out]                                scanning.py:69
-  sub x8, x15, #64
-  sub x8, x8, #144, lsl #12
-  .inst 0x00201248 //  1260 vecint z[0] += x[452] + y[66]                scanning.py:26
-  add x11, x0, #384
-  movk x11, #0x4000, lsl #48
-  .inst 0x002010ab //  1271 stz z0,z1, [out+384]                         scanning.py:37
+  .inst 0x00201245 //  1172 vecint z[2] -= x[380] + y[182]       saber.py:18 > scanning.py:69
+  add x15, x10, #64
+  add x15, x15, #144, lsl #12
+  .inst 0x0020124f //  1175 vecint z[1] += x[56] + y[118]        saber.py:18 > scanning.py:26
+  .inst 0x0020102d //  1162 ldy y2, [constants]                  saber.py:18 > scanning.py:32
+  sub x6, x10, #3652
+  sub x6, x6, #64, lsl #12
+  .inst 0x00201246 //  1170 vecint z[0] += x[244] + y[498]       saber.py:18 > scanning.py:26
+  add x8, x3, #2368
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1156 ldy y7, [scratch+2368]               saber.py:18 > scanning.py:42
+  add x14, x14, #256
+  .inst 0x0020100e //  1157 ldx x3, [scratch+2432]               saber.py:18 > scanning.py:42
+  sub x7, x8, #64
+  .inst 0x00201007 //  1158 ldx x7, [scratch+2304]               saber.py:18 > scanning.py:42
+  movz x10, #0x1440
+  movk x10, #0x4f0, lsl #16
+  .inst 0x0020110a //  1157 extrh y[64] = z[15]                  saber.py:18 > scanning.py:42
+  sub x16, x5, #68
+  sub x16, x16, #65, lsl #12
+  .inst 0x00201250 //  1176 vecint z[2] -= x[120] + y[114]       saber.py:18 > scanning.py:69
+  movz x9, #0x1040
+  movk x9, #0x510, lsl #16
+  .inst 0x00201109 //  1158 extrh x[64] = z[17]                  saber.py:18 > scanning.py:42
+  movz x12, #0x1000
+  movk x12, #0x500, lsl #16
+  .inst 0x0020110c //  1159 extrh x[0] = z[16]                   saber.py:18 > scanning.py:42
+  movz x11, #0x1140
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020110b //  1160 extrh x[320] = z[13]                 saber.py:18 > scanning.py:42
+  add x5, x6, #3648
+  add x5, x5, #271, lsl #12
+  .inst 0x00201245 //  1179 vecint z[1] += x[308] + y[50]        saber.py:18 > scanning.py:26
+  movz x15, #0x1100
+  movk x15, #0x540, lsl #16
+  .inst 0x0020110f //  1161 extrh x[256] = z[20]                 saber.py:18 > scanning.py:42
+  movz x6, #0x1400
+  movk x6, #0x520, lsl #16
+  .inst 0x00201106 //  1163 extrh y[0] = z[18]                   saber.py:18 > scanning.py:42
+  add x8, x10, #1024, lsl #12
+  .inst 0x00201108 //  1164 extrh y[64] = z[19]                  saber.py:18 > scanning.py:42
+  sub x14, x5, #4
+  sub x14, x14, #65, lsl #12
+  .inst 0x0020124e //  1183 vecint z[1] += x[48] + y[46]         saber.py:18 > scanning.py:26
+  sub x7, x5, #3652
+  sub x7, x7, #208, lsl #12
+  .inst 0x00201247 //  1180 vecint z[0] += x[496] + y[494]       saber.py:18 > scanning.py:26
+  add x10, x6, #1024, lsl #12
+  .inst 0x0020110a //  1165 extrh y[0] = z[22]                   saber.py:18 > scanning.py:42
+  add x16, x3, #2496
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //  1165 ldy y7, [scratch+2496]               saber.py:18 > scanning.py:42
+  sub x9, x5, #3656
+  sub x9, x9, #273, lsl #12
+  .inst 0x00201249 //  1184 vecint z[0] += x[236] + y[490]       saber.py:18 > scanning.py:26
+  add x12, x3, #2688
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1166 ldx x3, [scratch+2688]               saber.py:18 > scanning.py:42
+  .inst 0x0020100d //  1169 ldx x2, [constants]                  saber.py:18 > scanning.py:32
+  movz x11, #0x1000
+  movk x11, #0x580, lsl #16
+  .inst 0x0020110b //  1169 extrh x[0] = z[24]                   saber.py:18 > scanning.py:42
+  add x5, x16, #128
+  .inst 0x00201025 //  1168 ldy y7, [scratch+2624]               saber.py:18 > scanning.py:42
+  add x15, x16, #64
+  .inst 0x0020100f //  1170 ldx x7, [scratch+2560]               saber.py:18 > scanning.py:42
+  movk x7, #0xd06e
+  movk x7, #0x25, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201247 //  1181 vecint z[2] -= x[372] + y[110]       saber.py:18 > scanning.py:69
+  movz x6, #0x1140
+  movk x6, #0x550, lsl #16
+  .inst 0x00201106 //  1173 extrh x[320] = z[21]                 saber.py:18 > scanning.py:42
+  add x8, x8, #1024, lsl #12
+  .inst 0x00201108 //  1174 extrh y[64] = z[23]                  saber.py:18 > scanning.py:42
+  sub x14, x7, #4
+  sub x14, x14, #65, lsl #12
+  .inst 0x0020124e //  1190 vecint z[2] -= x[112] + y[106]       saber.py:18 > scanning.py:69
+  movz x10, #0x1040
+  movk x10, #0x590, lsl #16
+  .inst 0x0020110a //  1177 extrh x[64] = z[25]                  saber.py:18 > scanning.py:42
+  add x16, x9, #3648
+  add x16, x16, #271, lsl #12
+  .inst 0x00201250 //  1191 vecint z[1] += x[300] + y[42]        saber.py:18 > scanning.py:26
+  movz x9, #0x1100
+  movk x9, #0x5c0, lsl #16
+  .inst 0x00201109 //  1178 extrh x[256] = z[28]                 saber.py:18 > scanning.py:42
+  add x12, x8, #1024, lsl #12
+  .inst 0x0020110c //  1182 extrh y[64] = z[27]                  saber.py:18 > scanning.py:42
+  movk x7, #0xb066
+  .inst 0x00201247 //  1198 vecint z[2] -= x[364] + y[102]       saber.py:18 > scanning.py:69
+  add x13, x6, #2048, lsl #12
+  .inst 0x0020110d //  1185 extrh x[320] = z[29]                 saber.py:18 > scanning.py:42
+  movz x11, #0x1400
+  movk x11, #0x5a0, lsl #16
+  .inst 0x0020110b //  1186 extrh y[0] = z[26]                   saber.py:18 > scanning.py:42
+  sub x5, x16, #4
+  sub x5, x5, #65, lsl #12
+  .inst 0x00201245 //  1202 vecint z[1] += x[40] + y[38]         saber.py:18 > scanning.py:26
+  add x15, x8, #2048, lsl #12
+  .inst 0x0020110f //  1187 extrh y[64] = z[31]                  saber.py:18 > scanning.py:42
+  sub x6, x16, #3652
+  sub x6, x6, #208, lsl #12
+  .inst 0x00201246 //  1203 vecint z[0] += x[488] + y[486]       saber.py:18 > scanning.py:26
+  add x8, x3, #2752
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1181 ldy y7, [scratch+2752]               saber.py:18 > scanning.py:42
+  sub x14, x8, #1024
+  .inst 0x0020100e //  1182 ldx x7, [scratch+1728]               saber.py:18 > scanning.py:42
+  movz x10, #0x1000
+  movk x10, #0x600, lsl #16
+  .inst 0x0020110a //  1188 extrh x[0] = z[32]                   saber.py:18 > scanning.py:42
+  add x16, x11, #1024, lsl #12
+  .inst 0x00201110 //  1189 extrh y[0] = z[30]                   saber.py:18 > scanning.py:42
+  sub x9, x5, #3652
+  sub x9, x9, #208, lsl #12
+  .inst 0x00201249 //  1207 vecint z[0] += x[228] + y[482]       saber.py:18 > scanning.py:26
+  sub x12, x8, #896
+  .inst 0x0020102c //  1184 ldy y7, [scratch+1856]               saber.py:18 > scanning.py:42
+  add x7, x3, #1600
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //  1185 ldx x3, [scratch+1600]               saber.py:18 > scanning.py:42
+  add x13, x5, #4092
+  add x13, x13, #62, lsl #12
+  .inst 0x0020124d //  1206 vecint z[1] += x[292] + y[34]        saber.py:18 > scanning.py:26
+  add x11, x11, #2048, lsl #12
+  .inst 0x0020110b //  1192 extrh y[0] = z[34]                   saber.py:18 > scanning.py:42
+  movk x6, #0x81de
+  .inst 0x00201246 //  1211 vecint z[0] += x[480] + y[478]       saber.py:18 > scanning.py:26
+  sub x5, x8, #1280
+  .inst 0x00201025 //  1187 ldy y7, [scratch+1472]               saber.py:18 > scanning.py:42
+  sub x15, x8, #1408
+  .inst 0x0020100f //  1188 ldx x7, [scratch+1344]               saber.py:18 > scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x640, lsl #16
+  .inst 0x00201108 //  1193 extrh x[256] = z[36]                 saber.py:18 > scanning.py:42
+  movk x6, #0xa062
+  movk x6, #0x21, lsl #16
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201246 //  1204 vecint z[2] -= x[104] + y[98]        saber.py:18 > scanning.py:69
+  movz x14, #0x1440
+  movk x14, #0x630, lsl #16
+  .inst 0x0020110e //  1194 extrh y[64] = z[35]                  saber.py:18 > scanning.py:42
+  add x10, x6, #4092
+  add x10, x10, #62, lsl #12
+  .inst 0x0020124a //  1210 vecint z[2] -= x[356] + y[94]        saber.py:18 > scanning.py:69
+  movz x16, #0x1040
+  movk x16, #0x610, lsl #16
+  .inst 0x00201110 //  1195 extrh x[64] = z[33]                  saber.py:18 > scanning.py:42
+  add x9, x9, #3644
+  add x9, x9, #206, lsl #12
+  .inst 0x00201249 //  1212 vecint z[1] += x[32] + y[30]         saber.py:18 > scanning.py:26
+  add x12, x11, #1024, lsl #12
+  .inst 0x0020110c //  1196 extrh y[0] = z[38]                   saber.py:18 > scanning.py:42
+  sub x7, x13, #3656
+  sub x7, x7, #273, lsl #12
+  .inst 0x00201247 //  1215 vecint z[0] += x[220] + y[474]       saber.py:18 > scanning.py:26
+  movz x13, #0x1140
+  movk x13, #0x650, lsl #16
+  .inst 0x0020110d //  1197 extrh x[320] = z[37]                 saber.py:18 > scanning.py:42
+  add x11, x14, #1024, lsl #12
+  .inst 0x0020110b //  1199 extrh y[64] = z[39]                  saber.py:18 > scanning.py:42
+  add x5, x7, #3648
+  add x5, x5, #271, lsl #12
+  .inst 0x00201245 //  1216 vecint z[1] += x[284] + y[26]        saber.py:18 > scanning.py:26
+  add x15, x12, #1024, lsl #12
+  .inst 0x0020110f //  1200 extrh y[0] = z[42]                   saber.py:18 > scanning.py:42
+  movz x8, #0x1580
+  movk x8, #0x7b0, lsl #16
+  .inst 0x00201108 //  1201 extrh y[384] = z[59]                 saber.py:18 > scanning.py:42
+  movz x6, #0x1540
+  movk x6, #0x7a0, lsl #16
+  .inst 0x00201106 //  1205 extrh y[320] = z[58]                 saber.py:18 > scanning.py:42
+  sub x14, x10, #4
+  sub x14, x14, #65, lsl #12
+  .inst 0x0020124e //  1217 vecint z[2] -= x[96] + y[90]         saber.py:18 > scanning.py:69
+  add x10, x3, #1216
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1202 ldy y7, [scratch+1216]               saber.py:18 > scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x680, lsl #16
+  .inst 0x00201110 //  1208 extrh x[0] = z[40]                   saber.py:18 > scanning.py:42
+  add x9, x3, #1088
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1203 ldx x3, [scratch+1088]               saber.py:18 > scanning.py:42
+  movz x12, #0x1040
+  movk x12, #0x690, lsl #16
+  .inst 0x0020110c //  1209 extrh x[64] = z[41]                  saber.py:18 > scanning.py:42
+  add x7, x7, #4092
+  add x7, x7, #62, lsl #12
+  .inst 0x00201247 //  1224 vecint z[0] += x[472] + y[470]       saber.py:18 > scanning.py:26
+  movz x13, #0x1100
+  movk x13, #0x6c0, lsl #16
+  .inst 0x0020110d //  1213 extrh x[256] = z[44]                 saber.py:18 > scanning.py:42
+  add x11, x11, #1024, lsl #12
+  .inst 0x0020110b //  1214 extrh y[64] = z[43]                  saber.py:18 > scanning.py:42
+  add x5, x14, #4092
+  add x5, x5, #62, lsl #12
+  .inst 0x00201245 //  1230 vecint z[2] -= x[348] + y[86]        saber.py:18 > scanning.py:69
+  sub x15, x10, #384
+  .inst 0x0020100f //  1208 ldx x7, [scratch+832]                saber.py:18 > scanning.py:42
+  add x8, x7, #3648
+  add x8, x8, #143, lsl #12
+  .inst 0x00201248 //  1231 vecint z[1] += x[24] + y[22]         saber.py:18 > scanning.py:26
+  sub x6, x10, #256
+  .inst 0x00201026 //  1209 ldy y7, [scratch+960]                saber.py:18 > scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x6d0, lsl #16
+  .inst 0x0020110e //  1218 extrh x[320] = z[45]                 saber.py:18 > scanning.py:42
+  movz x10, #0x1400
+  movk x10, #0x6e0, lsl #16
+  .inst 0x0020110a //  1219 extrh y[0] = z[46]                   saber.py:18 > scanning.py:42
+  add x16, x11, #1024, lsl #12
+  .inst 0x00201110 //  1220 extrh y[64] = z[47]                  saber.py:18 > scanning.py:42
+  add x9, x7, #3644
+  add x9, x9, #206, lsl #12
+  .inst 0x00201249 //  1236 vecint z[1] += x[276] + y[18]        saber.py:18 > scanning.py:26
+  sub x12, x5, #4
+  sub x12, x12, #65, lsl #12
+  .inst 0x0020124c //  1237 vecint z[2] -= x[88] + y[82]         saber.py:18 > scanning.py:69
+  add x7, x11, #2048, lsl #12
+  .inst 0x00201107 //  1221 extrh y[64] = z[51]                  saber.py:18 > scanning.py:42
+  movk x5, #0x504e
+  .inst 0x00201245 //  1241 vecint z[2] -= x[340] + y[78]        saber.py:18 > scanning.py:69
+  add x13, x14, #2048, lsl #12
+  .inst 0x0020110d //  1222 extrh x[320] = z[53]                 saber.py:18 > scanning.py:42
+  sub x11, x8, #3652
+  sub x11, x11, #208, lsl #12
+  .inst 0x0020124b //  1235 vecint z[0] += x[212] + y[466]       saber.py:18 > scanning.py:26
+  movz x15, #0x1100
+  movk x15, #0x740, lsl #16
+  .inst 0x0020110f //  1223 extrh x[256] = z[52]                 saber.py:18 > scanning.py:42
+  movz x8, #0x1000
+  movk x8, #0x700, lsl #16
+  .inst 0x00201108 //  1225 extrh x[0] = z[48]                   saber.py:18 > scanning.py:42
+  sub x6, x6, #256
+  .inst 0x00201026 //  1220 ldy y7, [scratch+704]                saber.py:18 > scanning.py:42
+  add x14, x3, #64
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //  1221 ldx x3, [scratch+64]                 saber.py:18 > scanning.py:42
+  add x10, x10, #1024, lsl #12
+  .inst 0x0020110a //  1226 extrh y[0] = z[50]                   saber.py:18 > scanning.py:42
+  sub x16, x9, #3652
+  sub x16, x16, #208, lsl #12
+  .inst 0x00201250 //  1242 vecint z[0] += x[464] + y[462]       saber.py:18 > scanning.py:26
+  movz x9, #0x1040
+  movk x9, #0x710, lsl #16
+  .inst 0x00201109 //  1227 extrh x[64] = z[49]                  saber.py:18 > scanning.py:42
+  sub x12, x6, #128
+  .inst 0x0020102c //  1223 ldy y7, [scratch+576]                saber.py:18 > scanning.py:42
+  add x7, x11, #3644
+  add x7, x7, #206, lsl #12
+  .inst 0x00201247 //  1243 vecint z[1] += x[16] + y[14]         saber.py:18 > scanning.py:26
+  movz x5, #0x1440
+  movk x5, #0x770, lsl #16
+  .inst 0x00201105 //  1228 extrh y[64] = z[55]                  saber.py:18 > scanning.py:42
+  add x13, x10, #1024, lsl #12
+  .inst 0x0020110d //  1229 extrh y[0] = z[54]                   saber.py:18 > scanning.py:42
+  add x11, x11, #3640
+  add x11, x11, #269, lsl #12
+  .inst 0x0020124b //  1247 vecint z[1] += x[268] + y[10]        saber.py:18 > scanning.py:26
+  add x15, x8, #2048, lsl #12
+  .inst 0x0020110f //  1232 extrh x[0] = z[56]                   saber.py:18 > scanning.py:42
+  sub x8, x6, #384
+  .inst 0x00201008 //  1228 ldx x7, [scratch+320]                saber.py:18 > scanning.py:42
+  sub x6, x16, #4
+  sub x6, x6, #65, lsl #12
+  .inst 0x00201246 //  1246 vecint z[0] += x[204] + y[458]       saber.py:18 > scanning.py:26
+  movk x16, #0x404a
+  movk x16, #0x21, lsl #16
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201250 //  1245 vecint z[2] -= x[80] + y[74]         saber.py:18 > scanning.py:69
+  add x14, x6, #3900
+  add x14, x14, #62, lsl #12
+  .inst 0x0020124e //  1250 vecint z[0] += x[456] + y[262]       saber.py:18 > scanning.py:26
+  add x10, x3, #192
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  1231 ldy y4, [scratch+192]                saber.py:18 > scanning.py:42
+  add x9, x9, #2048, lsl #12
+  .inst 0x00201109 //  1233 extrh x[64] = z[57]                  saber.py:18 > scanning.py:42
+  add x12, x3, #448
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1232 ldx x3, [scratch+448]                saber.py:18 > scanning.py:42
+  movk x7, #0x2146
+  .inst 0x00201247 //  1251 vecint z[1] += x[8] + y[326]         saber.py:18 > scanning.py:26
+  add x5, x4, #0
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1233 ldy y7, [constants]                  saber.py:18 > scanning.py:32
+  add x13, x16, #316
+  add x13, x13, #63, lsl #12
+  .inst 0x0020124d //  1249 vecint z[2] -= x[332] + y[390]       saber.py:18 > scanning.py:69
+  movz x11, #0x1100
+  movk x11, #0x7c0, lsl #16
+  .inst 0x0020110b //  1234 extrh x[256] = z[60]                 saber.py:18 > scanning.py:42
+  movz x15, #0x1580
+  movk x15, #0x7f0, lsl #16
+  .inst 0x0020110f //  1238 extrh y[384] = z[63]                 saber.py:18 > scanning.py:42
+  movz x8, #0x1540
+  movk x8, #0x7e0, lsl #16
+  .inst 0x00201108 //  1239 extrh y[320] = z[62]                 saber.py:18 > scanning.py:42
+  movk x16, #0x2182
+  .inst 0x00201250 //  1254 vecint z[2] -= x[72] + y[386]        saber.py:18 > scanning.py:69
+  movk x6, #0x1102
+  .inst 0x00201246 //  1255 vecint z[0] += x[196] + y[258]       saber.py:18 > scanning.py:26
+  movz x14, #0x1140
+  movk x14, #0x7d0, lsl #16
+  .inst 0x0020110e //  1240 extrh x[320] = z[61]                 saber.py:18 > scanning.py:42
+  add x10, x6, #64
+  add x10, x10, #272, lsl #12
+  .inst 0x0020124a //  1256 vecint z[1] += x[260] + y[322]       saber.py:18 > scanning.py:26
+  movk x13, #0x1000
+  movk x13, #0x8005, lsl #32
+  .inst 0x0020124d //  1258 vecint z[2] -= x[324] + 0            saber.py:18 > scanning.py:69
+  add x9, x0, #0
+  movk x9, #0x200, lsl #48
+  .inst 0x002010a9 //  1268 stz z2, [out]                        saber.py:18 > scanning.py:69
+  add x12, x0, #384
+  movk x12, #0x4000, lsl #48
+  .inst 0x002010ac //  1266 stz z0,z1, [out+384]                 saber.py:18 > scanning.py:37
   cbz x17, 1f
   nop
   nop

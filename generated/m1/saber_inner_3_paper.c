@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 1177; 1251 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1170; 1244 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_inner_3_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,2257 +59,2255 @@ __attribute__((noinline)) static void amx_saber_inner_3_paper_m1_body(uint64_t x
   x4 = (uintptr_t)constants;
   ADD(x5, x1, 0);
   MOVK(x5, 0x4000, 48);
-  AMX(0, x5); //     0 ldx x0,x1, [b]                               scanning.py:56
+  AMX(0, x5); //     0 ldx x0,x1, [b]                       saber.py:18 > scanning.py:56
   ADD(x6, x2, 0);
   MOVK(x6, 0x4000, 48);
-  AMX(1, x6); //     2 ldy y0,y1, [s]                               scanning.py:56
+  AMX(1, x6); //     2 ldy y0,y1, [s]                       saber.py:18 > scanning.py:56
   MOVZ(x7, 0x800, 16);
-  AMX(14, x7); //    30 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x7); //    31 mac16 z[0::2] = x[0] (*) y[0]        saber.py:18 > scanning.py:56
   MOVZ(x8, 0x811, 16);
-  AMX(14, x8); //    26 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
+  AMX(14, x8); //    27 mac16 z[1::2] = x[64] (*) y[0]       saber.py:18 > scanning.py:56
   ADD(x9, x1, 448);
   MOVK(x9, 0x200, 48);
-  AMX(0, x9); //     4 ldx x2, [b+448]                              scanning.py:58
+  AMX(0, x9); //     4 ldx x2, [b+448]                      saber.py:18 > scanning.py:58
   MOVZ(x10, 0x40, 0);
   MOVK(x10, 0x2, 16);
   MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //    34 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  AMX(20, x10); //    35 matint z[0::2] -= x[128] (*) y[64]   saber.py:18 > scanning.py:60
   MOVZ(x11, 0x40, 0);
   MOVK(x11, 0x10, 16);
-  AMX(14, x11); //    38 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  AMX(14, x11); //    39 mac16 z[1::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
   ADD(x12, x1, 384);
   MOVK(x12, 0x300, 48);
-  AMX(0, x12); //     6 ldx x3, [b+384]                              scanning.py:58
+  AMX(0, x12); //     6 ldx x3, [b+384]                      saber.py:18 > scanning.py:58
   ADD(x13, x2, 128);
   MOVK(x13, 0x4200, 48);
-  AMX(1, x13); //     7 ldy y2,y3, [s+128]                           scanning.py:58
+  AMX(1, x13); //     7 ldy y2,y3, [s+128]                   saber.py:18 > scanning.py:58
   ADD(x14, x10, 64);
   ADD(x14, x14, 65536);
-  AMX(20, x14); //    42 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  AMX(20, x14); //    43 matint z[0::2] -= x[192] (*) y[128]  saber.py:18 > scanning.py:60
   ADD(x15, x14, 983040);
-  AMX(20, x15); //    46 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+  AMX(20, x15); //    47 matint z[1::2] -= x[128] (*) y[128]  saber.py:18 > scanning.py:60
   ADD(x16, x1, 320);
   MOVK(x16, 0x400, 48);
-  AMX(0, x16); //     9 ldx x4, [b+320]                              scanning.py:58
+  AMX(0, x16); //     9 ldx x4, [b+320]                      saber.py:18 > scanning.py:58
   ADD(x5, x10, 128);
   ADD(x5, x5, 131072);
-  AMX(20, x5); //    50 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
+  AMX(20, x5); //    51 matint z[0::2] -= x[256] (*) y[192]  saber.py:18 > scanning.py:60
   ADD(x6, x5, 983040);
-  AMX(20, x6); //    54 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
+  AMX(20, x6); //    55 matint z[1::2] -= x[192] (*) y[192]  saber.py:18 > scanning.py:60
   ADD(x7, x1, 256);
   MOVK(x7, 0x500, 48);
-  AMX(0, x7); //    11 ldx x5, [b+256]                              scanning.py:58
+  AMX(0, x7); //    12 ldx x5, [b+256]                      saber.py:18 > scanning.py:58
   ADD(x8, x2, 256);
   MOVK(x8, 0x4400, 48);
-  AMX(1, x8); //    12 ldy y4,y5, [s+256]                           scanning.py:58
+  AMX(1, x8); //    13 ldy y4,y5, [s+256]                   saber.py:18 > scanning.py:58
   ADD(x9, x10, 192);
   ADD(x9, x9, 196608);
-  AMX(20, x9); //    58 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+  AMX(20, x9); //    59 matint z[0::2] -= x[320] (*) y[256]  saber.py:18 > scanning.py:60
   ADD(x10, x9, 983040);
-  AMX(20, x10); //    62 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-  ADD(x11, x1, 192);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //    16 ldx x6, [b+192]                              scanning.py:58
-  ADD(x12, x2, 384);
-  MOVK(x12, 0x4700, 48);
-  AMX(1, x12); //    17 ldy y7,y0, [s+384]                           scanning.py:58
-  ADD(x13, x1, 128);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //    19 ldx x7, [b+128]                              scanning.py:58
-  ADD(x14, x16, 256);
-  AMX(0, x14); //    20 ldx x4, [b+576]                              scanning.py:58
-  ADD(x15, x1, 512);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //    21 ldx x3, [b+512]                              scanning.py:56
-  ADD(x16, x2, 512);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //    22 ldy y6, [s+512]                              scanning.py:56
-  ADD(x5, x5, 128);
-  ADD(x5, x5, 131072);
-  AMX(20, x5); //    66 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x6, x9, 192);
-  ADD(x6, x6, 131072);
-  AMX(20, x6); //    70 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
-  ADD(x7, x5, 983040);
-  AMX(20, x7); //    74 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  ADD(x8, x6, 983040);
-  AMX(20, x8); //    78 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
-  ADD(x9, x2, 576);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //    31 ldy y7, [s+576]                              scanning.py:58
-  ADD(x10, x1, 960);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //    32 ldx x5, [b+960]                              scanning.py:58
-  MOVZ(x11, 0x17, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //    82 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x14, 16);
-  AMX(14, x12); //    86 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  ADD(x13, x11, -1441792);
-  AMX(20, x13); //    90 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  ADD(x14, x2, 640);
-  AMX(1, x14); //    43 ldy y0, [s+640]                              scanning.py:58
-  MOVZ(x15, 0x1c0, 0);
-  MOVK(x15, 0x13, 16);
-  AMX(14, x15); //    94 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  ADD(x16, x11, -131072);
-  AMX(20, x16); //    98 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-  ADD(x5, x12, -1114112);
-  AMX(14, x5); //   102 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  ADD(x6, x6, -131072);
-  AMX(20, x6); //   106 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x7, x10, -64);
-  AMX(0, x7); //    59 ldx x5, [b+896]                              scanning.py:58
-  ADD(x8, x11, -1179648);
-  AMX(20, x8); //   110 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  ADD(x9, x2, 704);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //    63 ldy y6, [s+704]                              scanning.py:58
-  ADD(x10, x16, 384);
-  AMX(20, x10); //   114 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-  ADD(x11, x7, -128);
-  AMX(0, x11); //    67 ldx x5, [b+768]                              scanning.py:58
-  ADD(x12, x2, 768);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //    68 ldy y7, [s+768]                              scanning.py:58
-  ADD(x13, x1, 832);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //    69 ldx x3, [b+832]                              scanning.py:58
-  ADD(x14, x2, 832);
-  AMX(1, x14); //    70 ldy y0, [s+832]                              scanning.py:58
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //   118 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  AMX(20, x16); //   122 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-  MOVK(x5, 0x8000, 32);
-  AMX(20, x5); //   126 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x7, x9, 192);
-  AMX(1, x7); //    79 ldy y6, [s+896]                              scanning.py:58
-  ADD(x8, x13, -128);
-  AMX(0, x8); //    80 ldx x3, [b+704]                              scanning.py:58
-  ADD(x9, x15, -64);
-  AMX(20, x9); //   130 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  AMX(20, x6); //   134 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x10, x16, -1179648);
-  AMX(20, x10); //   138 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  ADD(x11, x12, 192);
-  AMX(1, x11); //    91 ldy y7, [s+960]                              scanning.py:58
-  ADD(x12, x1, 640);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //    92 ldx x5, [b+640]                              scanning.py:58
-  ADD(x13, x5, 131072);
-  AMX(20, x13); //   142 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-  ADD(x14, x15, 131072);
-  AMX(20, x14); //   146 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x15, x15, -983040);
-  AMX(20, x15); //   150 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x16, x2, 1024);
-  AMX(1, x16); //   103 ldy y0, [s+1024]                             scanning.py:56
-  ADD(x5, x12, 832);
-  AMX(0, x5); //   104 ldx x5, [b+1472]                             scanning.py:58
-  ADD(x7, x11, 128);
-  AMX(1, x7); //   105 ldy y7, [s+1088]                             scanning.py:58
-  ADD(x8, x1, 1024);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   106 ldx x4, [b+1024]                             scanning.py:56
-  MOVZ(x9, 0x4, 16);
-  AMX(14, x9); //   154 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  AMX(20, x6); //   158 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x10, x1, 1088);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   111 ldx x3, [b+1088]                             scanning.py:58
-  ADD(x11, x2, 1344);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   112 ldy y6, [s+1344]                             scanning.py:58
-  MOVZ(x12, 0x13, 16);
-  AMX(14, x12); //   162 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  MOVZ(x16, 0x1c0, 0);
-  MOVK(x16, 0x14, 16);
-  AMX(14, x16); //   166 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x5, x7, 64);
-  AMX(1, x5); //   119 ldy y7, [s+1152]                             scanning.py:58
-  ADD(x7, x8, 384);
-  AMX(0, x7); //   120 ldx x4, [b+1408]                             scanning.py:58
-  AMX(20, x15); //   170 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x8, x2, 1216);
-  AMX(1, x8); //   123 ldy y0, [s+1216]                             scanning.py:58
-  AMX(20, x14); //   174 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x9, x1, 1344);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //   127 ldx x5, [b+1344]                             scanning.py:58
-  ADD(x10, x13, -384);
-  AMX(20, x10); //   178 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  ADD(x11, x10, 983040);
-  AMX(20, x11); //   182 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-  ADD(x12, x5, 128);
-  AMX(1, x12); //   135 ldy y7, [s+1280]                             scanning.py:58
-  AMX(20, x14); //   186 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x16, x9, -64);
-  AMX(0, x16); //   139 ldx x5, [b+1280]                             scanning.py:58
-  ADD(x5, x14, -64);
-  AMX(20, x5); //   190 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-  AMX(20, x6); //   194 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x7, x9, -128);
-  AMX(0, x7); //   147 ldx x5, [b+1216]                             scanning.py:58
-  ADD(x15, x2, 1408);
-  AMX(1, x15); //   148 ldy y0, [s+1408]                             scanning.py:58
-  AMX(20, x13); //   198 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-  ADD(x8, x1, 1152);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   151 ldx x4, [b+1152]                             scanning.py:58
-  ADD(x9, x10, -65536);
-  AMX(20, x9); //   202 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  ADD(x10, x12, 192);
-  AMX(1, x10); //   155 ldy y7, [s+1472]                             scanning.py:58
-  ADD(x11, x14, -1179648);
-  AMX(20, x11); //   206 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   159 ldx x3, [constants]                          scanning.py:32
+  AMX(20, x10); //    63 matint z[1::2] -= x[256] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x11, x2, 384);
+  MOVK(x11, 0x4600, 48);
+  AMX(1, x11); //    15 ldy y6,y7, [s+384]                   saber.py:18 > scanning.py:58
+  ADD(x12, x1, 192);
   MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   166 ldy y6, [constants]                          scanning.py:32
-  ADD(x14, x14, -448);
-  AMX(20, x14); //   210 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-  ADD(x16, x11, 1114112);
-  AMX(20, x16); //   214 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //   218 extrh x[256] = z[2]                          scanning.py:32
-  MOVK(x11, 0xf800, 0);
+  AMX(0, x12); //    17 ldx x6, [b+192]                      saber.py:18 > scanning.py:58
+  ADD(x13, x5, 128);
+  ADD(x13, x13, 1114112);
+  AMX(20, x13); //    67 matint z[1::2] -= x[320] (*) y[320]  saber.py:18 > scanning.py:60
+  ADD(x14, x5, 192);
+  ADD(x14, x14, 1179648);
+  AMX(20, x14); //    71 matint z[1::2] -= x[384] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x15, x7, 256);
+  AMX(0, x15); //    25 ldx x5, [b+512]                      saber.py:18 > scanning.py:56
+  ADD(x16, x1, 128);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //    26 ldx x7, [b+128]                      saber.py:18 > scanning.py:58
+  ADD(x5, x13, -983040);
+  AMX(20, x5); //    75 matint z[0::2] -= x[384] (*) y[320]  saber.py:18 > scanning.py:60
+  ADD(x6, x14, -983040);
+  AMX(20, x6); //    79 matint z[0::2] -= x[448] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x7, x2, 512);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //    32 ldy y6, [s+512]                      saber.py:18 > scanning.py:56
+  ADD(x8, x9, -3904);
+  ADD(x8, x8, -258048);
+  AMX(20, x8); //    83 matint z[0::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  MOVZ(x9, 0x180, 0);
+  MOVK(x9, 0x5, 16);
+  AMX(14, x9); //    87 mac16 z[0::2] += x[320] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x10, x1, 960);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //    40 ldx x3, [b+960]                      saber.py:18 > scanning.py:58
+  ADD(x11, x1, 576);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //    41 ldx x4, [b+576]                      saber.py:18 > scanning.py:58
+  ADD(x12, x2, 640);
+  AMX(1, x12); //    42 ldy y0, [s+640]                      saber.py:18 > scanning.py:58
+  ADD(x13, x8, 1441792);
+  AMX(20, x13); //    91 matint z[1::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x14, x9, 983040);
+  AMX(14, x14); //    95 mac16 z[1::2] += x[256] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x15, x2, 576);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //    48 ldy y7, [s+576]                      saber.py:18 > scanning.py:58
+  MOVZ(x16, 0x1c0, 0);
+  MOVK(x16, 0x15, 16);
+  AMX(14, x16); //    99 mac16 z[1::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
+  MOVZ(x5, 0x13, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(20, x5); //   103 matint z[1::2] -= x[192] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x6, x8, 131072);
+  AMX(20, x6); //   107 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x7, x1, 896);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //    60 ldx x5, [b+896]                      saber.py:18 > scanning.py:58
+  ADD(x8, x5, -917504);
+  AMX(20, x8); //   111 matint z[0::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x9, x2, 704);
+  AMX(1, x9); //    64 ldy y0, [s+704]                      saber.py:18 > scanning.py:58
+  ADD(x10, x10, -128);
+  AMX(0, x10); //    65 ldx x3, [b+832]                      saber.py:18 > scanning.py:58
+  ADD(x11, x2, 768);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //    66 ldy y6, [s+768]                      saber.py:18 > scanning.py:58
+  ADD(x12, x5, -1048576);
+  AMX(20, x12); //   115 matint z[0::2] -= x[192] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x13, x5, 131072);
+  AMX(20, x13); //   119 matint z[1::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x14, x5, 384);
+  AMX(20, x14); //   123 matint z[1::2] -= x[192] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x15, x10, -128);
+  AMX(0, x15); //    76 ldx x3, [b+704]                      saber.py:18 > scanning.py:58
+  ADD(x16, x2, 832);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //    77 ldy y7, [s+832]                      saber.py:18 > scanning.py:58
+  ADD(x5, x7, -128);
+  AMX(0, x5); //    78 ldx x5, [b+768]                      saber.py:18 > scanning.py:58
+  ADD(x7, x13, 448);
+  AMX(20, x7); //   127 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x9, x8, 384);
+  AMX(20, x9); //   131 matint z[0::2] -= x[320] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x10, x11, 128);
+  AMX(1, x10); //    84 ldy y6, [s+896]                      saber.py:18 > scanning.py:58
+  ADD(x11, x5, -128);
+  AMX(0, x11); //    85 ldx x5, [b+640]                      saber.py:18 > scanning.py:58
+  AMX(20, x6); //   135 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  AMX(20, x9); //   139 matint z[0::2] -= x[320] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x12, x16, 128);
+  AMX(1, x12); //    92 ldy y7, [s+960]                      saber.py:18 > scanning.py:58
+  ADD(x15, x7, -1114112);
+  AMX(20, x15); //   143 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x16, x1, 1024);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //    96 ldx x4, [b+1024]                     saber.py:18 > scanning.py:56
+  ADD(x5, x2, 1088);
+  AMX(1, x5); //    97 ldy y0, [s+1088]                     saber.py:18 > scanning.py:58
+  AMX(20, x14); //   147 matint z[1::2] -= x[192] (*) y[384]  saber.py:18 > scanning.py:60
+  AMX(20, x7); //   151 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x10, x10, 128);
+  AMX(1, x10); //   104 ldy y6, [s+1024]                     saber.py:18 > scanning.py:56
+  MOVZ(x11, 0x180, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //   155 mac16 z[0::2] += x[256] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x6, x12, 192);
+  AMX(1, x6); //   108 ldy y7, [s+1152]                     saber.py:18 > scanning.py:58
+  ADD(x12, x1, 1088);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   109 ldx x3, [b+1088]                     saber.py:18 > scanning.py:58
+  ADD(x16, x1, 1472);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //   110 ldx x5, [b+1472]                     saber.py:18 > scanning.py:58
+  AMX(20, x8); //   159 matint z[0::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x5, x11, 983040);
+  AMX(14, x5); //   163 mac16 z[1::2] += x[192] (*) y[384]   saber.py:18 > scanning.py:56
+  MOVZ(x14, 0x14, 16);
+  AMX(14, x14); //   167 mac16 z[1::2] += x[256] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x10, x1, 1408);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   120 ldx x4, [b+1408]                     saber.py:18 > scanning.py:58
+  AMX(20, x15); //   171 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x11, x2, 1216);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //   124 ldy y6, [s+1216]                     saber.py:18 > scanning.py:58
+  AMX(20, x7); //   175 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x6, x2, 1280);
+  AMX(1, x6); //   128 ldy y0, [s+1280]                     saber.py:18 > scanning.py:58
+  ADD(x12, x9, 983040);
+  AMX(20, x12); //   179 matint z[1::2] -= x[256] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x16, x10, -128);
+  AMX(0, x16); //   132 ldx x4, [b+1280]                     saber.py:18 > scanning.py:58
+  ADD(x8, x2, 1344);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   133 ldy y7, [s+1344]                     saber.py:18 > scanning.py:58
+  ADD(x5, x1, 1344);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   134 ldx x5, [b+1344]                     saber.py:18 > scanning.py:58
+  AMX(20, x9); //   183 matint z[0::2] -= x[320] (*) y[384]  saber.py:18 > scanning.py:60
+  AMX(20, x13); //   187 matint z[1::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x14, x7, -65536);
+  AMX(20, x14); //   191 matint z[1::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x10, x13, -1114112);
+  AMX(20, x10); //   195 matint z[0::2] -= x[256] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x15, x16, -128);
+  AMX(0, x15); //   148 ldx x4, [b+1152]                     saber.py:18 > scanning.py:58
+  ADD(x11, x11, 256);
+  AMX(1, x11); //   149 ldy y6, [s+1472]                     saber.py:18 > scanning.py:58
+  ADD(x7, x2, 1408);
+  AMX(1, x7); //   150 ldy y0, [s+1408]                     saber.py:18 > scanning.py:58
+  ADD(x6, x5, -128);
+  AMX(0, x6); //   151 ldx x5, [b+1216]                     saber.py:18 > scanning.py:58
+  ADD(x16, x9, 64);
+  AMX(20, x16); //   199 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  AMX(20, x10); //   203 matint z[0::2] -= x[256] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x8, x9, -131072);
+  AMX(20, x8); //   207 matint z[0::2] -= x[192] (*) y[384]  saber.py:18 > scanning.py:60
+  AMX(20, x13); //   211 matint z[1::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  AMX(20, x12); //   215 matint z[1::2] -= x[256] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   168 ldx x3, [constants]                  saber.py:18 > scanning.py:32
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x460, 16);
+  AMX(8, x9); //   219 extrh y[448] = z[6]                  saber.py:18 > scanning.py:32
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   175 ldy y6, [constants]                  saber.py:18 > scanning.py:32
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(8, x14); //   225 extrh x[320] = z[3]                  saber.py:18 > scanning.py:32
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(8, x15); //   220 extrh x[256] = z[2]                  saber.py:18 > scanning.py:32
+  ADD(x11, x13, -2048);
   MOVK(x11, 0x5, 32);
   MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   234 vecint z[0] += x[254] + 0                    scanning.py:23
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x430, 16);
-  AMX(8, x6); //   224 extrh x[320] = z[3]                          scanning.py:32
-  ADD(x7, x11, 1114112);
-  AMX(18, x7); //   240 vecint z[1] += x[318] + 0                    scanning.py:23
-  ADD(x15, x5, 2097152);
-  AMX(8, x15); //   219 extrh x[256] = z[4]                          scanning.py:32
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x460, 16);
-  AMX(8, x13); //   220 extrh y[448] = z[6]                          scanning.py:32
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x470, 16);
-  AMX(8, x8); //   225 extrh y[0] = z[7]                            scanning.py:32
-  ADD(x9, x3, 0);
-  MOVK(x9, 0x500, 48);
-  AMX(2, x9); //   240 stx x5, [scratch]                            scanning.py:32
-  ADD(x10, x6, 2097152);
-  AMX(8, x10); //   226 extrh x[320] = z[5]                          scanning.py:32
-  MOVK(x7, 0xf1fa, 0);
+  AMX(18, x11); //   241 vecint z[1] += x[318] + 0            saber.py:18 > scanning.py:23
+  ADD(x7, x11, -1114112);
+  AMX(18, x7); //   236 vecint z[0] += x[254] + 0            saber.py:18 > scanning.py:23
+  ADD(x6, x15, 2097152);
+  AMX(8, x6); //   221 extrh x[256] = z[4]                  saber.py:18 > scanning.py:32
+  MOVK(x7, 0xf1ba, 0);
   MOVK(x7, 0x0, 32);
-  AMX(18, x7); //   244 vecint z[1] += x[316] + y[506]               scanning.py:26
-  ADD(x12, x9, 128);
-  AMX(2, x12); //   242 stx x5, [scratch+128]                        scanning.py:32
-  ADD(x14, x6, 6291456);
-  AMX(8, x14); //   227 extrh x[320] = z[9]                          scanning.py:32
-  MOVK(x11, 0xf1ba, 0);
+  AMX(18, x7); //   240 vecint z[0] += x[252] + y[442]       saber.py:18 > scanning.py:26
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x470, 16);
+  AMX(8, x16); //   226 extrh y[0] = z[7]                    saber.py:18 > scanning.py:32
+  ADD(x10, x3, 256);
+  AMX(3, x10); //   242 sty y0, [scratch+256]                saber.py:18 > scanning.py:32
+  ADD(x8, x3, 0);
+  MOVK(x8, 0x500, 48);
+  AMX(2, x8); //   241 stx x5, [scratch]                    saber.py:18 > scanning.py:32
+  ADD(x13, x14, 2097152);
+  AMX(8, x13); //   227 extrh x[320] = z[5]                  saber.py:18 > scanning.py:32
+  ADD(x12, x8, 128);
+  AMX(2, x12); //   243 stx x5, [scratch+128]                saber.py:18 > scanning.py:32
+  MOVK(x11, 0xf1fa, 0);
   MOVK(x11, 0x0, 32);
-  AMX(18, x11); //   238 vecint z[0] += x[252] + y[442]               scanning.py:26
-  ADD(x16, x5, 6291456);
-  AMX(8, x16); //   221 extrh x[256] = z[8]                          scanning.py:32
-  ADD(x5, x3, 256);
-  AMX(3, x5); //   241 sty y0, [scratch+256]                        scanning.py:32
-  ADD(x6, x13, 4194304);
-  AMX(8, x6); //   222 extrh y[448] = z[10]                         scanning.py:32
-  ADD(x15, x8, 4194304);
-  AMX(8, x15); //   228 extrh y[0] = z[11]                           scanning.py:32
-  MOVK(x7, 0xe1f6, 0);
-  AMX(18, x7); //   248 vecint z[1] += x[312] + y[502]               scanning.py:26
-  ADD(x13, x9, 384);
-  AMX(2, x13); //   243 stx x5, [scratch+384]                        scanning.py:32
-  ADD(x8, x3, 512);
-  AMX(3, x8); //   244 sty y0, [scratch+512]                        scanning.py:32
-  MOVK(x11, 0xe1b6, 0);
-  AMX(18, x11); //   242 vecint z[0] += x[248] + y[438]               scanning.py:26
-  ADD(x9, x6, 4194304);
-  AMX(8, x9); //   223 extrh y[448] = z[14]                         scanning.py:32
-  ADD(x10, x15, 4194304);
-  AMX(8, x10); //   229 extrh y[0] = z[15]                           scanning.py:32
-  ADD(x12, x3, 768);
-  AMX(3, x12); //   245 sty y0, [scratch+768]                        scanning.py:32
-  ADD(x14, x16, 4194304);
-  AMX(8, x14); //   230 extrh x[256] = z[12]                         scanning.py:32
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x4d0, 16);
-  AMX(8, x16); //   231 extrh x[320] = z[13]                         scanning.py:32
-  MOVK(x7, 0xd1f2, 0);
-  AMX(18, x7); //   252 vecint z[1] += x[308] + y[498]               scanning.py:26
-  MOVK(x11, 0xd1b2, 0);
-  AMX(18, x11); //   246 vecint z[0] += x[244] + y[434]               scanning.py:26
-  ADD(x5, x14, 4194304);
-  AMX(8, x5); //   232 extrh x[256] = z[16]                         scanning.py:32
-  ADD(x6, x13, 256);
-  AMX(2, x6); //   247 stx x5, [scratch+640]                        scanning.py:32
-  ADD(x15, x16, 4194304);
-  AMX(8, x15); //   233 extrh x[320] = z[17]                         scanning.py:32
-  ADD(x13, x13, 512);
-  AMX(2, x13); //   249 stx x5, [scratch+896]                        scanning.py:32
-  ADD(x8, x10, 4194304);
-  AMX(8, x8); //   235 extrh y[0] = z[19]                           scanning.py:32
-  ADD(x9, x3, 1024);
-  AMX(3, x9); //   251 sty y0, [scratch+1024]                       scanning.py:32
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x520, 16);
-  AMX(8, x10); //   236 extrh y[448] = z[18]                         scanning.py:32
-  MOVK(x7, 0xc1ee, 0);
-  AMX(18, x7); //   256 vecint z[1] += x[304] + y[494]               scanning.py:26
-  ADD(x12, x8, 4194304);
-  AMX(8, x12); //   237 extrh y[0] = z[23]                           scanning.py:32
-  MOVK(x11, 0xc1ae, 0);
-  AMX(18, x11); //   253 vecint z[0] += x[240] + y[430]               scanning.py:26
-  ADD(x14, x14, 8388608);
-  AMX(8, x14); //   239 extrh x[256] = z[20]                         scanning.py:32
-  ADD(x16, x10, 4194304);
-  AMX(8, x16); //   241 extrh y[448] = z[22]                         scanning.py:32
-  ADD(x5, x15, 4194304);
-  AMX(8, x5); //   243 extrh x[320] = z[21]                         scanning.py:32
-  MOVK(x7, 0xb1ea, 0);
-  AMX(18, x7); //   260 vecint z[1] += x[300] + y[490]               scanning.py:26
-  ADD(x6, x3, 1280);
-  AMX(3, x6); //   253 sty y0, [scratch+1280]                       scanning.py:32
-  MOVK(x11, 0xb1aa, 0);
-  AMX(18, x11); //   257 vecint z[0] += x[236] + y[426]               scanning.py:26
-  ADD(x15, x14, 4194304);
-  AMX(8, x15); //   245 extrh x[256] = z[24]                         scanning.py:32
-  ADD(x13, x13, 256);
-  AMX(2, x13); //   259 stx x5, [scratch+1152]                       scanning.py:32
-  ADD(x8, x10, 8388608);
-  AMX(8, x8); //   247 extrh y[448] = z[26]                         scanning.py:32
-  MOVK(x11, 0xa1a6, 0);
-  AMX(18, x11); //   263 vecint z[0] += x[232] + y[422]               scanning.py:26
-  ADD(x9, x12, 4194304);
-  AMX(8, x9); //   249 extrh y[0] = z[27]                           scanning.py:32
-  ADD(x10, x3, 1536);
-  AMX(3, x10); //   265 sty y0, [scratch+1536]                       scanning.py:32
-  ADD(x12, x5, 4194304);
-  AMX(8, x12); //   250 extrh x[320] = z[25]                         scanning.py:32
-  ADD(x14, x13, 256);
-  AMX(2, x14); //   266 stx x5, [scratch+1408]                       scanning.py:32
-  MOVK(x7, 0xa1e6, 0);
-  AMX(18, x7); //   266 vecint z[1] += x[296] + y[486]               scanning.py:26
-  ADD(x16, x5, 8388608);
-  AMX(8, x16); //   251 extrh x[320] = z[29]                         scanning.py:32
-  ADD(x5, x9, 4194304);
-  AMX(8, x5); //   254 extrh y[0] = z[31]                           scanning.py:32
-  ADD(x6, x3, 1792);
-  AMX(3, x6); //   270 sty y0, [scratch+1792]                       scanning.py:32
-  ADD(x15, x15, 4194304);
-  AMX(8, x15); //   255 extrh x[256] = z[28]                         scanning.py:32
-  ADD(x13, x13, 512);
-  AMX(2, x13); //   267 stx x5, [scratch+1664]                       scanning.py:32
-  ADD(x8, x8, 4194304);
-  AMX(8, x8); //   258 extrh y[448] = z[30]                         scanning.py:32
-  MOVK(x7, 0x91e2, 0);
-  AMX(18, x7); //   274 vecint z[1] += x[292] + y[482]               scanning.py:26
-  ADD(x11, x9, 8388608);
-  AMX(8, x11); //   259 extrh y[0] = z[35]                           scanning.py:32
-  ADD(x9, x7, -64);
-  ADD(x9, x9, -1114112);
-  AMX(18, x9); //   275 vecint z[0] += x[228] + y[418]               scanning.py:26
-  ADD(x10, x8, 4194304);
-  AMX(8, x10); //   261 extrh y[448] = z[34]                         scanning.py:32
-  ADD(x12, x15, 4194304);
-  AMX(8, x12); //   262 extrh x[256] = z[32]                         scanning.py:32
-  MOVK(x9, 0x819e, 0);
-  AMX(18, x9); //   279 vecint z[0] += x[224] + y[414]               scanning.py:26
-  ADD(x14, x3, 1984);
-  AMX(3, x14); //   275 sty y0, [scratch+1984]                       scanning.py:32
-  ADD(x16, x16, 4194304);
-  AMX(8, x16); //   264 extrh x[320] = z[33]                         scanning.py:32
-  MOVK(x7, 0x81de, 0);
-  AMX(18, x7); //   280 vecint z[1] += x[288] + y[478]               scanning.py:26
-  ADD(x5, x8, 8388608);
-  AMX(8, x5); //   265 extrh y[448] = z[38]                         scanning.py:32
-  ADD(x6, x15, 8388608);
-  AMX(8, x6); //   267 extrh x[256] = z[36]                         scanning.py:32
-  ADD(x15, x11, 4194304);
-  AMX(8, x15); //   268 extrh y[0] = z[39]                           scanning.py:32
-  ADD(x13, x13, 256);
-  AMX(2, x13); //   280 stx x5, [scratch+1920]                       scanning.py:32
-  ADD(x8, x16, 4194304);
-  AMX(8, x8); //   269 extrh x[320] = z[37]                         scanning.py:32
-  MOVK(x7, 0x71da, 0);
-  AMX(18, x7); //   285 vecint z[1] += x[284] + y[474]               scanning.py:26
-  MOVK(x9, 0x719a, 0);
-  AMX(18, x9); //   283 vecint z[0] += x[220] + y[410]               scanning.py:26
-  ADD(x11, x6, 4194304);
-  AMX(8, x11); //   270 extrh x[256] = z[40]                         scanning.py:32
-  ADD(x10, x5, 4194304);
-  AMX(8, x10); //   271 extrh y[448] = z[42]                         scanning.py:32
-  MOVK(x9, 0x6196, 0);
-  AMX(18, x9); //   287 vecint z[0] += x[216] + y[406]               scanning.py:26
-  ADD(x12, x3, 2112);
-  AMX(3, x12); //   284 sty y0, [scratch+2112]                       scanning.py:32
-  ADD(x14, x15, 4194304);
-  AMX(8, x14); //   272 extrh y[0] = z[43]                           scanning.py:32
-  ADD(x16, x13, 128);
-  AMX(2, x16); //   285 stx x5, [scratch+2048]                       scanning.py:32
-  ADD(x5, x8, 4194304);
-  AMX(8, x5); //   273 extrh x[320] = z[41]                         scanning.py:32
-  MOVK(x7, 0x61d6, 0);
-  AMX(18, x7); //   289 vecint z[1] += x[280] + y[470]               scanning.py:26
-  ADD(x6, x10, 4194304);
-  AMX(8, x6); //   276 extrh y[448] = z[46]                         scanning.py:32
-  ADD(x15, x3, 2240);
-  AMX(3, x15); //   288 sty y0, [scratch+2240]                       scanning.py:32
-  ADD(x13, x14, 4194304);
-  AMX(8, x13); //   277 extrh y[0] = z[47]                           scanning.py:32
-  ADD(x8, x11, 4194304);
-  AMX(8, x8); //   278 extrh x[256] = z[44]                         scanning.py:32
-  ADD(x11, x3, 2368);
-  AMX(3, x11); //   293 sty y0, [scratch+2368]                       scanning.py:32
-  MOVK(x9, 0x5192, 0);
-  AMX(18, x9); //   294 vecint z[0] += x[212] + y[402]               scanning.py:26
-  ADD(x10, x16, 128);
-  AMX(2, x10); //   289 stx x5, [scratch+2176]                       scanning.py:32
-  ADD(x12, x5, 4194304);
-  AMX(8, x12); //   281 extrh x[320] = z[45]                         scanning.py:32
-  ADD(x14, x16, 256);
-  AMX(2, x14); //   297 stx x5, [scratch+2304]                       scanning.py:32
-  MOVK(x7, 0x51d2, 0);
-  AMX(18, x7); //   297 vecint z[1] += x[276] + y[466]               scanning.py:26
-  ADD(x16, x5, 8388608);
-  AMX(8, x16); //   282 extrh x[320] = z[49]                         scanning.py:32
-  ADD(x5, x13, 4194304);
-  AMX(8, x5); //   284 extrh y[0] = z[51]                           scanning.py:32
-  ADD(x6, x8, 4194304);
-  AMX(8, x6); //   286 extrh x[256] = z[48]                         scanning.py:32
-  ADD(x15, x3, 2496);
-  AMX(3, x15); //   300 sty y0, [scratch+2496]                       scanning.py:32
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x720, 16);
-  AMX(8, x13); //   288 extrh y[448] = z[50]                         scanning.py:32
-  MOVK(x7, 0x41ce, 0);
-  AMX(18, x7); //   304 vecint z[1] += x[272] + y[462]               scanning.py:26
-  ADD(x8, x5, 4194304);
-  AMX(8, x8); //   290 extrh y[0] = z[55]                           scanning.py:32
-  ADD(x11, x3, 2624);
-  AMX(3, x11); //   306 sty y0, [scratch+2624]                       scanning.py:32
-  ADD(x9, x10, 256);
-  AMX(2, x9); //   298 stx x5, [scratch+2432]                       scanning.py:32
-  ADD(x10, x12, 8388608);
-  AMX(8, x10); //   291 extrh x[320] = z[53]                         scanning.py:32
-  ADD(x12, x14, 256);
-  AMX(2, x12); //   307 stx x5, [scratch+2560]                       scanning.py:32
-  ADD(x14, x7, -64);
-  ADD(x14, x14, -1114112);
-  AMX(18, x14); //   305 vecint z[0] += x[208] + y[398]               scanning.py:26
-  ADD(x16, x13, 4194304);
-  AMX(8, x16); //   292 extrh y[448] = z[54]                         scanning.py:32
-  ADD(x5, x6, 4194304);
-  AMX(8, x5); //   293 extrh x[256] = z[52]                         scanning.py:32
-  MOVK(x14, 0x318a, 0);
-  AMX(18, x14); //   309 vecint z[0] += x[204] + y[394]               scanning.py:26
-  MOVK(x7, 0x31ca, 0);
-  AMX(18, x7); //   310 vecint z[1] += x[268] + y[458]               scanning.py:26
+  AMX(18, x11); //   245 vecint z[1] += x[316] + y[506]       saber.py:18 > scanning.py:26
+  ADD(x9, x15, 6291456);
+  AMX(8, x9); //   222 extrh x[256] = z[8]                  saber.py:18 > scanning.py:32
+  ADD(x5, x16, 4194304);
+  AMX(8, x5); //   228 extrh y[0] = z[11]                   saber.py:18 > scanning.py:32
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x4a0, 16);
+  AMX(8, x14); //   223 extrh y[448] = z[10]                 saber.py:18 > scanning.py:32
+  MOVK(x7, 0xe1b6, 0);
+  AMX(18, x7); //   244 vecint z[0] += x[248] + y[438]       saber.py:18 > scanning.py:26
+  ADD(x15, x13, 4194304);
+  AMX(8, x15); //   229 extrh x[320] = z[9]                  saber.py:18 > scanning.py:32
+  MOVK(x11, 0xe1f6, 0);
+  AMX(18, x11); //   249 vecint z[1] += x[312] + y[502]       saber.py:18 > scanning.py:26
   ADD(x6, x6, 8388608);
-  AMX(8, x6); //   295 extrh x[256] = z[56]                         scanning.py:32
-  ADD(x15, x13, 8388608);
-  AMX(8, x15); //   296 extrh y[448] = z[58]                         scanning.py:32
-  MOVK(x14, 0x2186, 0);
-  AMX(18, x14); //   313 vecint z[0] += x[200] + y[390]               scanning.py:26
-  ADD(x13, x8, 4194304);
-  AMX(8, x13); //   298 extrh y[0] = z[59]                           scanning.py:32
-  ADD(x8, x3, 2752);
-  AMX(3, x8); //   314 sty y0, [scratch+2752]                       scanning.py:32
-  ADD(x11, x10, 4194304);
-  AMX(8, x11); //   299 extrh x[320] = z[57]                         scanning.py:32
-  MOVK(x7, 0x21c6, 0);
-  AMX(18, x7); //   315 vecint z[1] += x[264] + y[454]               scanning.py:26
+  AMX(8, x6); //   224 extrh x[256] = z[12]                 saber.py:18 > scanning.py:32
+  ADD(x16, x14, 4194304);
+  AMX(8, x16); //   230 extrh y[448] = z[14]                 saber.py:18 > scanning.py:32
+  MOVK(x7, 0xd1b2, 0);
+  AMX(18, x7); //   248 vecint z[0] += x[244] + y[434]       saber.py:18 > scanning.py:26
+  ADD(x10, x3, 512);
+  AMX(3, x10); //   244 sty y0, [scratch+512]                saber.py:18 > scanning.py:32
+  ADD(x8, x8, 384);
+  AMX(2, x8); //   245 stx x5, [scratch+384]                saber.py:18 > scanning.py:32
+  ADD(x13, x5, 4194304);
+  AMX(8, x13); //   231 extrh y[0] = z[15]                   saber.py:18 > scanning.py:32
+  ADD(x12, x15, 4194304);
+  AMX(8, x12); //   232 extrh x[320] = z[13]                 saber.py:18 > scanning.py:32
+  ADD(x9, x8, 256);
+  AMX(2, x9); //   248 stx x5, [scratch+640]                saber.py:18 > scanning.py:32
+  ADD(x5, x3, 768);
+  AMX(3, x5); //   247 sty y0, [scratch+768]                saber.py:18 > scanning.py:32
+  MOVK(x11, 0xd1f2, 0);
+  AMX(18, x11); //   253 vecint z[1] += x[308] + y[498]       saber.py:18 > scanning.py:26
+  ADD(x14, x15, 8388608);
+  AMX(8, x14); //   233 extrh x[320] = z[17]                 saber.py:18 > scanning.py:32
+  ADD(x15, x8, 512);
+  AMX(2, x15); //   249 stx x5, [scratch+896]                saber.py:18 > scanning.py:32
+  ADD(x6, x6, 4194304);
+  AMX(8, x6); //   234 extrh x[256] = z[16]                 saber.py:18 > scanning.py:32
+  ADD(x16, x16, 4194304);
+  AMX(8, x16); //   235 extrh y[448] = z[18]                 saber.py:18 > scanning.py:32
+  ADD(x7, x13, 4194304);
+  AMX(8, x7); //   237 extrh y[0] = z[19]                   saber.py:18 > scanning.py:32
+  MOVK(x11, 0xc1ee, 0);
+  AMX(18, x11); //   257 vecint z[1] += x[304] + y[494]       saber.py:18 > scanning.py:26
+  ADD(x10, x11, -64);
+  ADD(x10, x10, -1114112);
+  AMX(18, x10); //   252 vecint z[0] += x[240] + y[430]       saber.py:18 > scanning.py:26
+  ADD(x8, x16, 4194304);
+  AMX(8, x8); //   238 extrh y[448] = z[22]                 saber.py:18 > scanning.py:32
+  ADD(x13, x6, 4194304);
+  AMX(8, x13); //   239 extrh x[256] = z[20]                 saber.py:18 > scanning.py:32
+  ADD(x12, x3, 1024);
+  AMX(3, x12); //   253 sty y0, [scratch+1024]               saber.py:18 > scanning.py:32
+  ADD(x9, x14, 4194304);
+  AMX(8, x9); //   242 extrh x[320] = z[21]                 saber.py:18 > scanning.py:32
+  ADD(x5, x7, 4194304);
+  AMX(8, x5); //   243 extrh y[0] = z[23]                   saber.py:18 > scanning.py:32
+  ADD(x14, x15, 256);
+  AMX(2, x14); //   258 stx x5, [scratch+1152]               saber.py:18 > scanning.py:32
+  MOVK(x11, 0xb1ea, 0);
+  AMX(18, x11); //   261 vecint z[1] += x[300] + y[490]       saber.py:18 > scanning.py:26
+  MOVK(x10, 0xb1aa, 0);
+  AMX(18, x10); //   256 vecint z[0] += x[236] + y[426]       saber.py:18 > scanning.py:26
+  ADD(x15, x6, 8388608);
+  AMX(8, x15); //   246 extrh x[256] = z[24]                 saber.py:18 > scanning.py:32
+  ADD(x6, x16, 8388608);
+  AMX(8, x6); //   247 extrh y[448] = z[26]                 saber.py:18 > scanning.py:32
+  MOVK(x10, 0xa1a6, 0);
+  AMX(18, x10); //   263 vecint z[0] += x[232] + y[422]       saber.py:18 > scanning.py:26
+  ADD(x16, x9, 4194304);
+  AMX(8, x16); //   250 extrh x[320] = z[25]                 saber.py:18 > scanning.py:32
+  ADD(x7, x3, 1280);
+  AMX(3, x7); //   259 sty y0, [scratch+1280]               saber.py:18 > scanning.py:32
+  ADD(x8, x5, 4194304);
+  AMX(8, x8); //   251 extrh y[0] = z[27]                   saber.py:18 > scanning.py:32
+  MOVK(x11, 0xa1e6, 0);
+  AMX(18, x11); //   267 vecint z[1] += x[296] + y[486]       saber.py:18 > scanning.py:26
+  ADD(x13, x3, 1536);
+  AMX(3, x13); //   267 sty y0, [scratch+1536]               saber.py:18 > scanning.py:32
+  ADD(x12, x5, 8388608);
+  AMX(8, x12); //   254 extrh y[0] = z[31]                   saber.py:18 > scanning.py:32
+  ADD(x9, x6, 4194304);
+  AMX(8, x9); //   255 extrh y[448] = z[30]                 saber.py:18 > scanning.py:32
+  ADD(x5, x15, 4194304);
+  AMX(8, x5); //   258 extrh x[256] = z[28]                 saber.py:18 > scanning.py:32
+  ADD(x14, x14, 256);
+  AMX(2, x14); //   266 stx x5, [scratch+1408]               saber.py:18 > scanning.py:32
+  ADD(x15, x16, 4194304);
+  AMX(8, x15); //   259 extrh x[320] = z[29]                 saber.py:18 > scanning.py:32
+  MOVK(x11, 0x91e2, 0);
+  AMX(18, x11); //   275 vecint z[1] += x[292] + y[482]       saber.py:18 > scanning.py:26
+  MOVK(x10, 0x91a2, 0);
+  AMX(18, x10); //   274 vecint z[0] += x[228] + y[418]       saber.py:18 > scanning.py:26
+  ADD(x6, x6, 8388608);
+  AMX(8, x6); //   260 extrh y[448] = z[34]                 saber.py:18 > scanning.py:32
+  ADD(x16, x5, 4194304);
+  AMX(8, x16); //   262 extrh x[256] = z[32]                 saber.py:18 > scanning.py:32
+  MOVK(x10, 0x819e, 0);
+  AMX(18, x10); //   278 vecint z[0] += x[224] + y[414]       saber.py:18 > scanning.py:26
+  ADD(x7, x3, 1792);
+  AMX(3, x7); //   270 sty y0, [scratch+1792]               saber.py:18 > scanning.py:32
+  ADD(x8, x8, 8388608);
+  AMX(8, x8); //   264 extrh y[0] = z[35]                   saber.py:18 > scanning.py:32
+  ADD(x13, x3, 1984);
+  AMX(3, x13); //   280 sty y0, [scratch+1984]               saber.py:18 > scanning.py:32
+  ADD(x12, x14, 256);
+  AMX(2, x12); //   275 stx x5, [scratch+1664]               saber.py:18 > scanning.py:32
   ADD(x9, x15, 4194304);
-  AMX(8, x9); //   300 extrh y[448] = z[62]                         scanning.py:32
-  ADD(x10, x5, 8388608);
-  AMX(8, x10); //   301 extrh x[256] = z[60]                         scanning.py:32
-  MOVK(x14, 0x1182, 0);
-  AMX(18, x14); //   317 vecint z[0] += x[196] + y[386]               scanning.py:26
-  ADD(x12, x12, 128);
-  AMX(2, x12); //   315 stx x5, [scratch+2688]                       scanning.py:32
+  AMX(8, x9); //   265 extrh x[320] = z[33]                 saber.py:18 > scanning.py:32
+  ADD(x5, x14, 512);
+  AMX(2, x5); //   281 stx x5, [scratch+1920]               saber.py:18 > scanning.py:32
+  MOVK(x11, 0x81de, 0);
+  AMX(18, x11); //   281 vecint z[1] += x[288] + y[478]       saber.py:18 > scanning.py:26
+  ADD(x14, x6, 4194304);
+  AMX(8, x14); //   266 extrh y[448] = z[38]                 saber.py:18 > scanning.py:32
+  ADD(x15, x16, 4194304);
+  AMX(8, x15); //   268 extrh x[256] = z[36]                 saber.py:18 > scanning.py:32
+  MOVK(x10, 0x719a, 0);
+  AMX(18, x10); //   284 vecint z[0] += x[220] + y[410]       saber.py:18 > scanning.py:26
+  ADD(x6, x9, 4194304);
+  AMX(8, x6); //   269 extrh x[320] = z[37]                 saber.py:18 > scanning.py:32
+  ADD(x16, x5, 128);
+  AMX(2, x16); //   285 stx x5, [scratch+2048]               saber.py:18 > scanning.py:32
+  ADD(x7, x8, 4194304);
+  AMX(8, x7); //   270 extrh y[0] = z[39]                   saber.py:18 > scanning.py:32
+  MOVK(x11, 0x71da, 0);
+  AMX(18, x11); //   286 vecint z[1] += x[284] + y[474]       saber.py:18 > scanning.py:26
+  ADD(x8, x15, 4194304);
+  AMX(8, x8); //   271 extrh x[256] = z[40]                 saber.py:18 > scanning.py:32
+  ADD(x13, x14, 4194304);
+  AMX(8, x13); //   272 extrh y[448] = z[42]                 saber.py:18 > scanning.py:32
+  MOVK(x10, 0x6196, 0);
+  AMX(18, x10); //   288 vecint z[0] += x[216] + y[406]       saber.py:18 > scanning.py:26
+  ADD(x12, x3, 2112);
+  AMX(3, x12); //   286 sty y0, [scratch+2112]               saber.py:18 > scanning.py:32
+  ADD(x9, x7, 4194304);
+  AMX(8, x9); //   273 extrh y[0] = z[43]                   saber.py:18 > scanning.py:32
+  ADD(x5, x6, 4194304);
+  AMX(8, x5); //   276 extrh x[320] = z[41]                 saber.py:18 > scanning.py:32
+  ADD(x14, x16, 128);
+  AMX(2, x14); //   292 stx x5, [scratch+2176]               saber.py:18 > scanning.py:32
+  ADD(x15, x3, 2240);
+  AMX(3, x15); //   289 sty y0, [scratch+2240]               saber.py:18 > scanning.py:32
+  MOVK(x11, 0x61d6, 0);
+  AMX(18, x11); //   292 vecint z[1] += x[280] + y[470]       saber.py:18 > scanning.py:26
+  ADD(x6, x13, 4194304);
+  AMX(8, x6); //   277 extrh y[448] = z[46]                 saber.py:18 > scanning.py:32
+  ADD(x16, x8, 4194304);
+  AMX(8, x16); //   279 extrh x[256] = z[44]                 saber.py:18 > scanning.py:32
+  ADD(x7, x5, 4194304);
+  AMX(8, x7); //   280 extrh x[320] = z[45]                 saber.py:18 > scanning.py:32
+  MOVK(x10, 0x5192, 0);
+  AMX(18, x10); //   295 vecint z[0] += x[212] + y[402]       saber.py:18 > scanning.py:26
+  ADD(x8, x9, 4194304);
+  AMX(8, x8); //   282 extrh y[0] = z[47]                   saber.py:18 > scanning.py:32
+  ADD(x13, x3, 2368);
+  AMX(3, x13); //   298 sty y0, [scratch+2368]               saber.py:18 > scanning.py:32
+  ADD(x12, x14, 128);
+  AMX(2, x12); //   296 stx x5, [scratch+2304]               saber.py:18 > scanning.py:32
+  MOVK(x11, 0x51d2, 0);
+  AMX(18, x11); //   298 vecint z[1] += x[276] + y[466]       saber.py:18 > scanning.py:26
+  ADD(x9, x16, 4194304);
+  AMX(8, x9); //   283 extrh x[256] = z[48]                 saber.py:18 > scanning.py:32
+  ADD(x5, x5, 8388608);
+  AMX(8, x5); //   285 extrh x[320] = z[49]                 saber.py:18 > scanning.py:32
+  ADD(x14, x8, 4194304);
+  AMX(8, x14); //   287 extrh y[0] = z[51]                   saber.py:18 > scanning.py:32
+  ADD(x15, x6, 4194304);
+  AMX(8, x15); //   289 extrh y[448] = z[50]                 saber.py:18 > scanning.py:32
+  MOVK(x11, 0x41ce, 0);
+  AMX(18, x11); //   305 vecint z[1] += x[272] + y[462]       saber.py:18 > scanning.py:26
+  ADD(x6, x12, 128);
+  AMX(2, x6); //   301 stx x5, [scratch+2432]               saber.py:18 > scanning.py:32
+  ADD(x16, x3, 2496);
+  AMX(3, x16); //   303 sty y0, [scratch+2496]               saber.py:18 > scanning.py:32
+  MOVK(x10, 0x418e, 0);
+  AMX(18, x10); //   306 vecint z[0] += x[208] + y[398]       saber.py:18 > scanning.py:26
+  ADD(x7, x9, 4194304);
+  AMX(8, x7); //   290 extrh x[256] = z[52]                 saber.py:18 > scanning.py:32
+  ADD(x8, x5, 4194304);
+  AMX(8, x8); //   291 extrh x[320] = z[53]                 saber.py:18 > scanning.py:32
+  ADD(x13, x15, 4194304);
+  AMX(8, x13); //   293 extrh y[448] = z[54]                 saber.py:18 > scanning.py:32
+  ADD(x12, x14, 4194304);
+  AMX(8, x12); //   294 extrh y[0] = z[55]                   saber.py:18 > scanning.py:32
+  MOVK(x11, 0x31ca, 0);
+  AMX(18, x11); //   310 vecint z[1] += x[268] + y[458]       saber.py:18 > scanning.py:26
+  ADD(x9, x3, 2624);
+  AMX(3, x9); //   310 sty y0, [scratch+2624]               saber.py:18 > scanning.py:32
+  ADD(x5, x14, 8388608);
+  AMX(8, x5); //   296 extrh y[0] = z[59]                   saber.py:18 > scanning.py:32
+  ADD(x14, x3, 2752);
+  AMX(3, x14); //   312 sty y0, [scratch+2752]               saber.py:18 > scanning.py:32
+  MOVK(x10, 0x318a, 0);
+  AMX(18, x10); //   311 vecint z[0] += x[204] + y[394]       saber.py:18 > scanning.py:26
+  ADD(x15, x6, 128);
+  AMX(2, x15); //   307 stx x5, [scratch+2560]               saber.py:18 > scanning.py:32
+  ADD(x6, x7, 4194304);
+  AMX(8, x6); //   297 extrh x[256] = z[56]                 saber.py:18 > scanning.py:32
   ADD(x16, x13, 4194304);
-  AMX(8, x16); //   302 extrh y[0] = z[63]                           scanning.py:32
-  ADD(x5, x11, 4194304);
-  AMX(8, x5); //   303 extrh x[320] = z[61]                         scanning.py:32
-  MOVK(x7, 0x11c2, 0);
-  AMX(18, x7); //   319 vecint z[1] += x[260] + y[450]               scanning.py:26
-  ADD(x6, x0, 0);
-  MOVK(x6, 0x4000, 48);
-  AMX(5, x6); //   329 stz z0,z1, [out]                             scanning.py:33
-  ADD(x15, x1, 320);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   301 ldx x3, [b+320]                              scanning.py:58
-  ADD(x13, x2, 0);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   302 ldy y6, [s]                                  scanning.py:56
-  MOVZ(x8, 0x180, 0);
-  MOVK(x8, 0x807, 16);
-  AMX(14, x8); //   334 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //   338 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  MOVZ(x9, 0x80, 0);
-  AMX(14, x9); //   342 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+  AMX(8, x16); //   299 extrh y[448] = z[58]                 saber.py:18 > scanning.py:32
+  ADD(x7, x8, 4194304);
+  AMX(8, x7); //   300 extrh x[320] = z[57]                 saber.py:18 > scanning.py:32
+  ADD(x8, x15, 128);
+  AMX(2, x8); //   316 stx x5, [scratch+2688]               saber.py:18 > scanning.py:32
+  MOVK(x10, 0x2186, 0);
+  AMX(18, x10); //   315 vecint z[0] += x[200] + y[390]       saber.py:18 > scanning.py:26
+  MOVK(x11, 0x21c6, 0);
+  AMX(18, x11); //   316 vecint z[1] += x[264] + y[454]       saber.py:18 > scanning.py:26
+  ADD(x13, x5, 4194304);
+  AMX(8, x13); //   301 extrh y[0] = z[63]                   saber.py:18 > scanning.py:32
+  ADD(x12, x16, 4194304);
+  AMX(8, x12); //   302 extrh y[448] = z[62]                 saber.py:18 > scanning.py:32
+  ADD(x9, x6, 4194304);
+  AMX(8, x9); //   303 extrh x[256] = z[60]                 saber.py:18 > scanning.py:32
+  MOVK(x10, 0x1182, 0);
+  AMX(18, x10); //   319 vecint z[0] += x[196] + y[386]       saber.py:18 > scanning.py:26
+  ADD(x5, x7, 4194304);
+  AMX(8, x5); //   304 extrh x[320] = z[61]                 saber.py:18 > scanning.py:32
+  MOVK(x11, 0x11c2, 0);
+  AMX(18, x11); //   320 vecint z[1] += x[260] + y[450]       saber.py:18 > scanning.py:26
+  ADD(x14, x0, 0);
+  MOVK(x14, 0x4000, 48);
+  AMX(5, x14); //   330 stz z0,z1, [out]                     saber.py:18 > scanning.py:33
+  ADD(x15, x2, 0);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   302 ldy y6, [s]                          saber.py:18 > scanning.py:56
+  MOVZ(x6, 0x180, 0);
+  MOVK(x6, 0x807, 16);
+  AMX(14, x6); //   335 mac16 z[0::2] = x[448] (*) y[384]    saber.py:18 > scanning.py:56
+  ADD(x16, x6, 983040);
+  AMX(14, x16); //   339 mac16 z[1::2] = x[384] (*) y[384]    saber.py:18 > scanning.py:56
+  ADD(x7, x15, 384);
+  AMX(1, x7); //   304 ldy y6, [s+384]                      saber.py:18 > scanning.py:58
+  ADD(x8, x1, 384);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   305 ldx x3, [b+384]                      saber.py:18 > scanning.py:58
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0x17, 16);
+  AMX(14, x13); //   343 mac16 z[1::2] += x[448] (*) y[64]    saber.py:18 > scanning.py:56
+  MOVZ(x12, 0x80, 0);
+  MOVK(x12, 0x11, 16);
+  AMX(14, x12); //   347 mac16 z[1::2] += x[64] (*) y[128]    saber.py:18 > scanning.py:56
+  ADD(x9, x1, 320);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   306 ldx x4, [b+320]                      saber.py:18 > scanning.py:58
   MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(14, x10); //   351 mac16 z[1::2] += x[0] (*) y[192]     saber.py:18 > scanning.py:56
+  MOVZ(x5, 0x100, 0);
+  MOVK(x5, 0x12, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(20, x5); //   355 matint z[1::2] -= x[128] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x11, x3, 1728);
+  AMX(3, x11); //   317 sty y0, [scratch+1728]               saber.py:18 > scanning.py:32
+  ADD(x14, x2, 448);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   311 ldy y7, [s+448]                      saber.py:18 > scanning.py:58
+  ADD(x15, x2, 512);
+  AMX(1, x15); //   312 ldy y0, [s+512]                      saber.py:18 > scanning.py:56
+  ADD(x6, x1, 256);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   313 ldx x7, [b+256]                      saber.py:18 > scanning.py:58
+  ADD(x16, x13, -1441792);
+  AMX(14, x16); //   359 mac16 z[0::2] += x[64] (*) y[64]     saber.py:18 > scanning.py:56
+  MOVZ(x7, 0x80, 0);
+  AMX(14, x7); //   363 mac16 z[0::2] += x[0] (*) y[128]     saber.py:18 > scanning.py:56
+  ADD(x8, x5, 64);
+  ADD(x8, x8, 65536);
+  AMX(20, x8); //   367 matint z[1::2] -= x[192] (*) y[320]  saber.py:18 > scanning.py:60
   MOVK(x10, 0x2, 16);
   MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //   346 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-  ADD(x14, x8, 983040);
-  AMX(14, x14); //   350 mac16 z[1::2] = x[384] (*) y[384]            scanning.py:56
-  ADD(x12, x11, 1441792);
-  AMX(14, x12); //   354 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  ADD(x16, x9, 1114112);
-  AMX(14, x16); //   358 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(14, x5); //   362 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x7, x10, 64);
-  ADD(x7, x7, 1048576);
-  AMX(20, x7); //   366 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
-  ADD(x6, x2, 448);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   316 ldy y2, [s+448]                              scanning.py:58
-  ADD(x15, x2, 384);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   317 ldy y7, [s+384]                              scanning.py:58
-  ADD(x13, x1, 640);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   318 ldx x1, [b+640]                              scanning.py:58
-  ADD(x8, x1, 384);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   319 ldx x4, [b+384]                              scanning.py:58
-  ADD(x11, x7, -917504);
-  AMX(20, x11); //   370 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-  ADD(x9, x10, 128);
-  ADD(x9, x9, 65536);
-  AMX(20, x9); //   374 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-  ADD(x10, x9, 1114112);
-  AMX(20, x10); //   378 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
-  ADD(x14, x8, -128);
-  AMX(0, x14); //   330 ldx x4, [b+256]                              scanning.py:58
-  ADD(x12, x2, 512);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   331 ldy y5, [s+512]                              scanning.py:56
-  ADD(x16, x11, 192);
-  AMX(20, x16); //   382 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x5, x7, -128);
-  ADD(x5, x5, -786432);
-  AMX(20, x5); //   386 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-  MOVZ(x7, 0x140, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //   390 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x6, x2, 640);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   343 ldy y1, [s+640]                              scanning.py:58
-  ADD(x15, x1, 704);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   344 ldx x7, [b+704]                              scanning.py:58
-  ADD(x13, x16, 983040);
-  AMX(20, x13); //   394 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x8, x10, -192);
-  AMX(20, x8); //   398 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-  ADD(x11, x7, 1441792);
-  AMX(14, x11); //   402 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x9, x2, 576);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   355 ldy y6, [s+576]                              scanning.py:58
-  ADD(x10, x1, 896);
-  AMX(0, x10); //   356 ldx x0, [b+896]                              scanning.py:58
-  ADD(x14, x1, 576);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   357 ldx x2, [b+576]                              scanning.py:58
-  ADD(x12, x2, 704);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   358 ldy y7, [s+704]                              scanning.py:58
-  ADD(x16, x1, 960);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //   359 ldx x6, [b+960]                              scanning.py:58
-  MOVZ(x5, 0x180, 0);
-  MOVK(x5, 0x11, 16);
-  AMX(14, x5); //   406 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x7, x2, 768);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   360 ldy y2, [s+768]                              scanning.py:58
-  MOVZ(x6, 0x40, 0);
-  MOVK(x6, 0x12, 16);
-  AMX(14, x6); //   410 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  ADD(x15, x5, -983040);
-  AMX(14, x15); //   414 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x13, x14, 256);
-  AMX(0, x13); //   367 ldx x2, [b+832]                              scanning.py:58
-  ADD(x8, x9, 576);
-  AMX(1, x8); //   368 ldy y6, [s+1152]                             scanning.py:58
-  ADD(x11, x2, 896);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   369 ldy y5, [s+896]                              scanning.py:58
-  ADD(x9, x1, 1088);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   370 ldx x1, [b+1088]                             scanning.py:58
-  ADD(x10, x1, 512);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   371 ldx x3, [b+512]                              scanning.py:56
-  MOVZ(x14, 0x1c0, 0);
-  MOVK(x14, 0x13, 16);
-  AMX(14, x14); //   418 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  ADD(x12, x6, -983040);
-  AMX(14, x12); //   422 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x16, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //   426 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  ADD(x5, x2, 832);
+  AMX(20, x10); //   371 matint z[0::2] -= x[128] (*) y[192]  saber.py:18 > scanning.py:60
+  ADD(x13, x5, -983040);
+  AMX(20, x13); //   375 matint z[0::2] -= x[192] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x12, x8, -983040);
+  AMX(20, x12); //   379 matint z[0::2] -= x[256] (*) y[320]  saber.py:18 > scanning.py:60
+  ADD(x9, x5, -3968);
+  ADD(x9, x9, -716800);
+  AMX(20, x9); //   383 matint z[0::2] -= x[448] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x5, x1, 704);
   MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   379 ldy y1, [s+832]                              scanning.py:58
-  ADD(x7, x14, -851968);
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //   430 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-  ADD(x15, x10, 256);
-  AMX(0, x15); //   383 ldx x3, [b+768]                              scanning.py:58
-  ADD(x13, x2, 1024);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   384 ldy y7, [s+1024]                             scanning.py:56
-  ADD(x8, x1, 1472);
+  AMX(0, x5); //   336 ldx x1, [b+704]                      saber.py:18 > scanning.py:58
+  ADD(x11, x1, 640);
+  AMX(0, x11); //   337 ldx x0, [b+640]                      saber.py:18 > scanning.py:58
+  ADD(x14, x10, 256);
+  ADD(x14, x14, 262144);
+  AMX(20, x14); //   387 matint z[0::2] -= x[384] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x15, x1, 576);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   340 ldx x6, [b+576]                      saber.py:18 > scanning.py:58
+  ADD(x6, x9, 851968);
+  AMX(20, x6); //   391 matint z[1::2] -= x[256] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x16, x14, 1114112);
+  AMX(20, x16); //   395 matint z[1::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  MOVZ(x7, 0x11, 16);
+  AMX(14, x7); //   399 mac16 z[1::2] += x[64] (*) y[0]      saber.py:18 > scanning.py:56
+  ADD(x8, x2, 576);
   MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   385 ldx x6, [b+1472]                             scanning.py:58
-  ADD(x11, x16, -1441792);
-  AMX(20, x11); //   434 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
-  ADD(x9, x6, -1048576);
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //   438 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  MOVK(x12, 0x140, 0);
-  MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //   442 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-  ADD(x10, x2, 960);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   395 ldy y2, [s+960]                              scanning.py:58
-  ADD(x16, x16, -983040);
-  AMX(20, x16); //   446 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  ADD(x5, x1, 1024);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   399 ldx x7, [b+1024]                             scanning.py:56
-  ADD(x7, x9, 917504);
-  AMX(20, x7); //   450 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-  ADD(x15, x12, 983040);
-  AMX(20, x15); //   454 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-  ADD(x13, x11, 1245184);
-  AMX(20, x13); //   458 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
-  ADD(x8, x2, 1088);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   411 ldy y1, [s+1088]                             scanning.py:58
-  ADD(x11, x2, 1216);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   412 ldy y5, [s+1216]                             scanning.py:58
-  ADD(x9, x1, 1280);
-  AMX(0, x9); //   413 ldx x0, [b+1280]                             scanning.py:58
-  ADD(x10, x10, 320);
-  AMX(1, x10); //   414 ldy y2, [s+1280]                             scanning.py:58
-  ADD(x16, x1, 1152);
-  MOVK(x16, 0x4200, 48);
-  AMX(0, x16); //   415 ldx x2,x3, [b+1152]                          scanning.py:58
-  ADD(x5, x14, -1114112);
-  AMX(14, x5); //   462 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x7, x6, -1114112);
-  AMX(14, x7); //   466 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  AMX(14, x14); //   470 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  ADD(x15, x2, 1344);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   423 ldy y7, [s+1344]                             scanning.py:58
-  MOVZ(x13, 0x180, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //   474 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x8, x12, 196608);
-  AMX(20, x8); //   478 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  AMX(14, x6); //   482 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  ADD(x11, x1, 1408);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   435 ldx x2, [b+1408]                             scanning.py:58
-  ADD(x9, x13, 655360);
-  AMX(14, x9); //   486 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x10, x2, 1408);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   439 ldy y1, [s+1408]                             scanning.py:58
-  MOVZ(x16, 0x140, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //   490 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  MOVK(x5, 0x80, 0);
-  MOVK(x5, 0x8000, 32);
-  AMX(20, x5); //   494 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x7, x1, 1344);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   447 ldx x7, [b+1344]                             scanning.py:58
-  MOVK(x13, 0x1c0, 0);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //   498 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //   502 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  ADD(x15, x2, 1472);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   455 ldy y5, [s+1472]                             scanning.py:58
-  AMX(20, x12); //   506 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-  ADD(x8, x5, 1310720);
-  AMX(20, x8); //   510 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  ADD(x6, x13, 720896);
-  AMX(20, x6); //   514 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x460, 16);
-  AMX(8, x11); //   518 extrh y[384] = z[6]                          scanning.py:42
-  ADD(x9, x14, 1507328);
-  AMX(20, x9); //   519 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
-  ADD(x10, x12, 851968);
-  AMX(20, x10); //   523 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-  ADD(x16, x3, 256);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   479 ldy y5, [scratch+256]                        scanning.py:32
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x470, 16);
-  AMX(8, x5); //   533 extrh y[448] = z[7]                          scanning.py:42
-  ADD(x7, x3, 1600);
-  MOVK(x7, 0x700, 48);
-  AMX(3, x7); //   549 sty y7, [scratch+1600]                       scanning.py:42
-  ADD(x13, x3, 0);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   483 ldx x1, [scratch]                            scanning.py:32
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //   534 extrh x[192] = z[3]                          scanning.py:42
-  ADD(x15, x3, 1856);
-  MOVK(x15, 0x300, 48);
-  AMX(2, x15); //   550 stx x3, [scratch+1856]                       scanning.py:42
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(8, x12); //   527 extrh x[128] = z[2]                          scanning.py:42
-  MOVZ(x8, 0xf800, 0);
-  MOVK(x8, 0x1, 16);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   543 vecint z[0] += x[126] + 0                    scanning.py:23
-  ADD(x6, x8, 1114112);
-  AMX(18, x6); //   550 vecint z[1] += x[190] + 0                    scanning.py:23
-  ADD(x11, x13, 128);
-  AMX(0, x11); //   499 ldx x1, [scratch+128]                        scanning.py:32
-  ADD(x9, x12, 2097152);
-  AMX(8, x9); //   528 extrh x[128] = z[4]                          scanning.py:42
-  MOVK(x8, 0xf17a, 0);
-  MOVK(x8, 0x0, 32);
-  AMX(18, x8); //   547 vecint z[0] += x[124] + y[378]               scanning.py:26
-  ADD(x10, x16, 256);
-  AMX(1, x10); //   507 ldy y5, [scratch+512]                        scanning.py:32
-  ADD(x16, x13, 384);
-  AMX(0, x16); //   508 ldx x1, [scratch+384]                        scanning.py:32
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x7c0, 16);
-  AMX(8, x5); //   529 extrh x[384] = z[60]                         scanning.py:42
-  ADD(x7, x14, 2097152);
-  AMX(8, x7); //   535 extrh x[192] = z[5]                          scanning.py:42
-  MOVK(x6, 0xf1ba, 0);
-  MOVK(x6, 0x0, 32);
-  AMX(18, x6); //   554 vecint z[1] += x[188] + y[442]               scanning.py:26
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x4a0, 16);
-  AMX(8, x13); //   530 extrh y[384] = z[10]                         scanning.py:42
-  ADD(x14, x12, 6291456);
-  AMX(8, x14); //   531 extrh x[128] = z[8]                          scanning.py:42
-  MOVK(x8, 0xe176, 0);
-  AMX(18, x8); //   551 vecint z[0] += x[120] + y[374]               scanning.py:26
-  ADD(x15, x11, 512);
-  AMX(0, x15); //   528 ldx x1, [scratch+640]                        scanning.py:32
-  ADD(x12, x3, 1728);
-  MOVK(x12, 0x300, 48);
-  AMX(2, x12); //   551 stx x3, [scratch+1728]                       scanning.py:42
-  ADD(x11, x7, 4194304);
-  AMX(8, x11); //   536 extrh x[192] = z[9]                          scanning.py:42
-  ADD(x9, x10, 256);
-  AMX(1, x9); //   529 ldy y5, [scratch+768]                        scanning.py:32
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x4b0, 16);
-  AMX(8, x10); //   537 extrh y[448] = z[11]                         scanning.py:42
-  MOVK(x6, 0xe1b6, 0);
-  AMX(18, x6); //   558 vecint z[1] += x[184] + y[438]               scanning.py:26
-  ADD(x16, x12, -256);
-  AMX(2, x16); //   552 stx x3, [scratch+1472]                       scanning.py:42
-  ADD(x5, x14, 4194304);
-  AMX(8, x5); //   532 extrh x[128] = z[12]                         scanning.py:42
-  ADD(x7, x13, 4194304);
-  AMX(8, x7); //   538 extrh y[384] = z[14]                         scanning.py:42
-  ADD(x13, x3, 1344);
+  AMX(1, x8); //   352 ldy y6, [s+576]                      saber.py:18 > scanning.py:58
+  MOVZ(x10, 0x180, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(14, x10); //   403 mac16 z[1::2] += x[0] (*) y[384]     saber.py:18 > scanning.py:56
+  ADD(x13, x2, 640);
   MOVK(x13, 0x700, 48);
-  AMX(3, x13); //   553 sty y7, [scratch+1344]                       scanning.py:42
-  ADD(x14, x10, 4194304);
-  AMX(8, x14); //   539 extrh y[448] = z[15]                         scanning.py:42
-  ADD(x8, x11, 4194304);
-  AMX(8, x8); //   540 extrh x[192] = z[13]                         scanning.py:42
-  MOVK(x6, 0xd1b2, 0);
-  AMX(18, x6); //   562 vecint z[1] += x[180] + y[434]               scanning.py:26
-  ADD(x15, x12, -512);
-  AMX(2, x15); //   556 stx x3, [scratch+1216]                       scanning.py:42
-  ADD(x12, x13, -256);
-  AMX(3, x12); //   555 sty y7, [scratch+1088]                       scanning.py:42
-  ADD(x11, x11, 8388608);
-  AMX(8, x11); //   541 extrh x[192] = z[17]                         scanning.py:42
-  ADD(x9, x10, 8388608);
-  AMX(8, x9); //   542 extrh y[448] = z[19]                         scanning.py:42
-  ADD(x10, x15, -256);
-  AMX(2, x10); //   557 stx x3, [scratch+960]                        scanning.py:42
-  ADD(x16, x13, -512);
-  AMX(3, x16); //   558 sty y7, [scratch+832]                        scanning.py:42
-  ADD(x5, x6, -64);
-  ADD(x5, x5, -1114112);
-  AMX(18, x5); //   555 vecint z[0] += x[116] + y[370]               scanning.py:26
-  ADD(x7, x3, 896);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   539 ldx x1, [scratch+896]                        scanning.py:32
-  ADD(x13, x3, 1024);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   540 ldy y5, [scratch+1024]                       scanning.py:32
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x500, 16);
-  AMX(8, x14); //   544 extrh x[128] = z[16]                         scanning.py:42
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x520, 16);
-  AMX(8, x8); //   545 extrh y[384] = z[18]                         scanning.py:42
-  MOVK(x5, 0xc16e, 0);
-  AMX(18, x5); //   561 vecint z[0] += x[112] + y[366]               scanning.py:26
-  ADD(x6, x13, 256);
-  AMX(1, x6); //   542 ldy y5, [scratch+1280]                       scanning.py:32
-  ADD(x15, x7, 256);
-  AMX(0, x15); //   543 ldx x1, [scratch+1152]                       scanning.py:32
-  ADD(x12, x5, 64);
-  ADD(x12, x12, 1114112);
-  AMX(18, x12); //   566 vecint z[1] += x[176] + y[430]               scanning.py:26
-  ADD(x11, x14, 4194304);
-  AMX(8, x11); //   546 extrh x[128] = z[20]                         scanning.py:42
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x550, 16);
-  AMX(8, x9); //   548 extrh x[192] = z[21]                         scanning.py:42
-  ADD(x10, x8, 4194304);
-  AMX(8, x10); //   549 extrh y[384] = z[22]                         scanning.py:42
-  ADD(x16, x3, 704);
-  MOVK(x16, 0x300, 48);
-  AMX(2, x16); //   564 stx x3, [scratch+704]                        scanning.py:42
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x570, 16);
-  AMX(8, x7); //   552 extrh y[448] = z[23]                         scanning.py:42
-  MOVK(x12, 0xb1aa, 0);
-  AMX(18, x12); //   570 vecint z[1] += x[172] + y[426]               scanning.py:26
-  ADD(x13, x3, 576);
-  MOVK(x13, 0x700, 48);
-  AMX(3, x13); //   568 sty y7, [scratch+576]                        scanning.py:42
-  ADD(x14, x7, 4194304);
-  AMX(8, x14); //   553 extrh y[448] = z[27]                         scanning.py:42
-  ADD(x8, x9, 4194304);
-  AMX(8, x8); //   556 extrh x[192] = z[25]                         scanning.py:42
-  ADD(x5, x16, -256);
-  AMX(2, x5); //   572 stx x3, [scratch+448]                        scanning.py:42
-  ADD(x6, x12, -64);
-  ADD(x6, x6, -1114112);
-  AMX(18, x6); //   565 vecint z[0] += x[108] + y[362]               scanning.py:26
-  ADD(x15, x10, 4194304);
-  AMX(8, x15); //   557 extrh y[384] = z[26]                         scanning.py:42
-  ADD(x11, x11, 4194304);
-  AMX(8, x11); //   559 extrh x[128] = z[24]                         scanning.py:42
-  MOVK(x12, 0xa1a6, 0);
-  AMX(18, x12); //   575 vecint z[1] += x[168] + y[422]               scanning.py:26
-  ADD(x9, x9, 8388608);
-  AMX(8, x9); //   560 extrh x[192] = z[29]                         scanning.py:42
-  ADD(x10, x16, -512);
-  AMX(2, x10); //   576 stx x3, [scratch+192]                        scanning.py:42
-  ADD(x16, x3, 1408);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   555 ldx x1, [scratch+1408]                       scanning.py:32
-  ADD(x7, x3, 1536);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   556 ldy y5, [scratch+1536]                       scanning.py:32
-  MOVK(x6, 0xa166, 0);
-  AMX(18, x6); //   576 vecint z[0] += x[104] + y[358]               scanning.py:26
-  ADD(x13, x16, 256);
-  AMX(0, x13); //   557 ldx x1, [scratch+1664]                       scanning.py:32
-  ADD(x14, x7, 256);
-  AMX(1, x14); //   558 ldy y5, [scratch+1792]                       scanning.py:32
-  ADD(x8, x3, 320);
-  MOVK(x8, 0x700, 48);
-  AMX(3, x8); //   569 sty y7, [scratch+320]                        scanning.py:42
-  ADD(x5, x11, 4194304);
-  AMX(8, x5); //   563 extrh x[128] = z[28]                         scanning.py:42
-  ADD(x15, x15, 4194304);
-  AMX(8, x15); //   564 extrh y[384] = z[30]                         scanning.py:42
-  MOVK(x6, 0x9162, 0);
-  AMX(18, x6); //   580 vecint z[0] += x[100] + y[354]               scanning.py:26
-  ADD(x11, x16, 512);
-  AMX(0, x11); //   560 ldx x1, [scratch+1920]                       scanning.py:32
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x5f0, 16);
-  AMX(8, x12); //   567 extrh y[448] = z[31]                         scanning.py:42
-  ADD(x9, x6, 64);
-  ADD(x9, x9, 1114112);
-  AMX(18, x9); //   583 vecint z[1] += x[164] + y[418]               scanning.py:26
-  ADD(x10, x15, 4194304);
-  AMX(8, x10); //   568 extrh y[384] = z[34]                         scanning.py:42
-  ADD(x16, x7, 448);
-  AMX(1, x16); //   562 ldy y5, [scratch+1984]                       scanning.py:32
-  ADD(x7, x5, 4194304);
-  AMX(8, x7); //   569 extrh x[128] = z[32]                         scanning.py:42
-  MOVK(x6, 0x815e, 0);
-  AMX(18, x6); //   585 vecint z[0] += x[96] + y[350]                scanning.py:26
-  ADD(x13, x14, 320);
-  AMX(1, x13); //   564 ldy y5, [scratch+2112]                       scanning.py:32
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x610, 16);
-  AMX(8, x14); //   571 extrh x[192] = z[33]                         scanning.py:42
-  ADD(x8, x8, -256);
-  AMX(3, x8); //   583 sty y7, [scratch+64]                         scanning.py:42
-  ADD(x5, x12, 4194304);
-  AMX(8, x5); //   572 extrh y[448] = z[35]                         scanning.py:42
-  MOVK(x9, 0x819e, 0);
-  AMX(18, x9); //   588 vecint z[1] += x[160] + y[414]               scanning.py:26
-  ADD(x15, x7, 4194304);
-  AMX(8, x15); //   573 extrh x[128] = z[36]                         scanning.py:42
-  ADD(x11, x10, 4194304);
-  AMX(8, x11); //   574 extrh y[384] = z[38]                         scanning.py:42
-  ADD(x12, x3, 0);
-  MOVK(x12, 0x300, 48);
-  AMX(2, x12); //   587 stx x3, [scratch]                            scanning.py:42
-  ADD(x10, x8, 64);
-  AMX(3, x10); //   588 sty y7, [scratch+128]                        scanning.py:42
-  ADD(x16, x5, 4194304);
-  AMX(8, x16); //   577 extrh y[448] = z[39]                         scanning.py:42
-  ADD(x7, x14, 4194304);
-  AMX(8, x7); //   578 extrh x[192] = z[37]                         scanning.py:42
-  MOVK(x9, 0x719a, 0);
-  AMX(18, x9); //   594 vecint z[1] += x[156] + y[410]               scanning.py:26
-  ADD(x6, x12, 256);
-  AMX(2, x6); //   594 stx x3, [scratch+256]                        scanning.py:42
-  ADD(x13, x14, 8388608);
-  AMX(8, x13); //   579 extrh x[192] = z[41]                         scanning.py:42
-  ADD(x14, x3, 2048);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   573 ldx x1, [scratch+2048]                       scanning.py:32
-  ADD(x8, x9, -64);
-  ADD(x8, x8, -1114112);
-  AMX(18, x8); //   590 vecint z[0] += x[92] + y[346]                scanning.py:26
-  ADD(x5, x3, 2240);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   574 ldy y5, [scratch+2240]                       scanning.py:32
-  ADD(x15, x10, 256);
-  AMX(3, x15); //   593 sty y7, [scratch+384]                        scanning.py:42
-  ADD(x11, x16, 4194304);
-  AMX(8, x11); //   581 extrh y[448] = z[43]                         scanning.py:42
-  ADD(x12, x14, 128);
-  AMX(0, x12); //   576 ldx x1, [scratch+2176]                       scanning.py:32
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x6a0, 16);
-  AMX(8, x10); //   582 extrh y[384] = z[42]                         scanning.py:42
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x680, 16);
-  AMX(8, x16); //   584 extrh x[128] = z[40]                         scanning.py:42
-  MOVK(x8, 0x6156, 0);
-  AMX(18, x8); //   600 vecint z[0] += x[88] + y[342]                scanning.py:26
-  MOVK(x9, 0x6196, 0);
-  AMX(18, x9); //   601 vecint z[1] += x[152] + y[406]               scanning.py:26
-  ADD(x7, x16, 4194304);
-  AMX(8, x7); //   586 extrh x[128] = z[44]                         scanning.py:42
-  ADD(x6, x15, 256);
-  AMX(3, x6); //   597 sty y7, [scratch+640]                        scanning.py:42
-  ADD(x13, x3, 512);
-  MOVK(x13, 0x300, 48);
-  AMX(2, x13); //   595 stx x3, [scratch+512]                        scanning.py:42
-  ADD(x14, x5, 128);
-  AMX(1, x14); //   580 ldy y5, [scratch+2368]                       scanning.py:32
-  ADD(x5, x12, 128);
-  AMX(0, x5); //   581 ldx x1, [scratch+2304]                       scanning.py:32
-  ADD(x15, x11, 4194304);
-  AMX(8, x15); //   587 extrh y[448] = z[47]                         scanning.py:42
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x6d0, 16);
-  AMX(8, x11); //   589 extrh x[192] = z[45]                         scanning.py:42
-  ADD(x12, x6, 256);
-  AMX(3, x12); //   603 sty y7, [scratch+896]                        scanning.py:42
-  ADD(x10, x13, 256);
-  AMX(2, x10); //   605 stx x3, [scratch+768]                        scanning.py:42
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x6e0, 16);
-  AMX(8, x16); //   591 extrh y[384] = z[46]                         scanning.py:42
-  MOVK(x8, 0x5152, 0);
-  AMX(18, x8); //   607 vecint z[0] += x[84] + y[338]                scanning.py:26
-  MOVK(x9, 0x5192, 0);
-  AMX(18, x9); //   608 vecint z[1] += x[148] + y[402]               scanning.py:26
-  ADD(x7, x15, 4194304);
-  AMX(8, x7); //   592 extrh y[448] = z[51]                         scanning.py:42
-  ADD(x6, x11, 4194304);
-  AMX(8, x6); //   593 extrh x[192] = z[49]                         scanning.py:42
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x700, 16);
-  AMX(8, x13); //   595 extrh x[128] = z[48]                         scanning.py:42
-  ADD(x14, x16, 4194304);
-  AMX(8, x14); //   596 extrh y[384] = z[50]                         scanning.py:42
-  ADD(x5, x10, 256);
-  AMX(2, x5); //   609 stx x3, [scratch+1024]                       scanning.py:42
-  MOVK(x9, 0x418e, 0);
-  AMX(18, x9); //   612 vecint z[1] += x[144] + y[398]               scanning.py:26
-  ADD(x15, x3, 2496);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   590 ldy y5, [scratch+2496]                       scanning.py:32
-  ADD(x11, x3, 2432);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   591 ldx x1, [scratch+2432]                       scanning.py:32
-  MOVK(x8, 0x414e, 0);
-  AMX(18, x8); //   613 vecint z[0] += x[80] + y[334]                scanning.py:26
-  ADD(x12, x13, 4194304);
-  AMX(8, x12); //   597 extrh x[128] = z[52]                         scanning.py:42
-  ADD(x10, x6, 4194304);
-  AMX(8, x10); //   598 extrh x[192] = z[53]                         scanning.py:42
-  ADD(x16, x3, 1152);
-  MOVK(x16, 0x700, 48);
-  AMX(3, x16); //   608 sty y7, [scratch+1152]                       scanning.py:42
-  ADD(x7, x7, 4194304);
-  AMX(8, x7); //   599 extrh y[448] = z[55]                         scanning.py:42
-  ADD(x6, x14, 4194304);
-  AMX(8, x6); //   602 extrh y[384] = z[54]                         scanning.py:42
-  ADD(x13, x15, 128);
-  AMX(1, x13); //   595 ldy y5, [scratch+2624]                       scanning.py:32
-  ADD(x14, x11, 128);
-  AMX(0, x14); //   596 ldx x1, [scratch+2560]                       scanning.py:32
-  MOVK(x8, 0x314a, 0);
-  AMX(18, x8); //   618 vecint z[0] += x[76] + y[330]                scanning.py:26
-  ADD(x5, x15, 256);
-  AMX(1, x5); //   597 ldy y5, [scratch+2752]                       scanning.py:32
-  ADD(x9, x3, 1280);
-  MOVK(x9, 0x300, 48);
-  AMX(2, x9); //   614 stx x3, [scratch+1280]                       scanning.py:42
-  ADD(x15, x8, 64);
-  ADD(x15, x15, 1114112);
-  AMX(18, x15); //   619 vecint z[1] += x[140] + y[394]               scanning.py:26
-  ADD(x11, x11, 256);
-  AMX(0, x11); //   598 ldx x1, [scratch+2688]                       scanning.py:32
-  ADD(x12, x6, 4194304);
-  AMX(8, x12); //   603 extrh y[384] = z[58]                         scanning.py:42
-  ADD(x10, x16, 256);
-  AMX(3, x10); //   615 sty y7, [scratch+1408]                       scanning.py:42
-  ADD(x16, x7, 4194304);
-  AMX(8, x16); //   604 extrh y[448] = z[59]                         scanning.py:42
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x780, 16);
-  AMX(8, x7); //   605 extrh x[128] = z[56]                         scanning.py:42
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x790, 16);
-  AMX(8, x6); //   606 extrh x[192] = z[57]                         scanning.py:42
-  MOVK(x15, 0x2186, 0);
-  AMX(18, x15); //   623 vecint z[1] += x[136] + y[390]               scanning.py:26
-  MOVK(x8, 0x2146, 0);
-  AMX(18, x8); //   622 vecint z[0] += x[72] + y[326]                scanning.py:26
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x7e0, 16);
-  AMX(8, x13); //   609 extrh y[64] = z[62]                          scanning.py:42
-  ADD(x14, x8, 3772);
-  ADD(x14, x14, 253952);
-  AMX(18, x14); //   626 vecint z[0] += x[324] + y[2]                 scanning.py:26
-  ADD(x5, x2, 128);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   605 ldy y6, [s+128]                              scanning.py:58
-  ADD(x9, x2, 64);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //   606 ldy y5, [s+64]                               scanning.py:58
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x7d0, 16);
-  AMX(8, x11); //   610 extrh x[448] = z[61]                         scanning.py:42
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x7f0, 16);
-  AMX(8, x12); //   611 extrh y[128] = z[63]                         scanning.py:42
-  ADD(x10, x1, 192);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   607 ldx x1, [b+192]                              scanning.py:58
-  AMX(1, x2); //   608 ldy y0, [s]                                  scanning.py:56
-  ADD(x16, x1, 128);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   609 ldx x2, [b+128]                              scanning.py:58
-  ADD(x7, x1, 320);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   610 ldx x5, [b+320]                              scanning.py:58
-  ADD(x6, x8, 3836);
-  ADD(x6, x6, 1368064);
-  AMX(18, x6); //   627 vecint z[1] += x[388] + y[66]                scanning.py:26
-  ADD(x15, x1, 64);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   611 ldx x6, [b+64]                               scanning.py:58
-  ADD(x8, x0, 128);
-  MOVK(x8, 0x4000, 48);
-  AMX(5, x8); //   637 stz z0,z1, [out+128]                         scanning.py:37
-  MOVZ(x13, 0x804, 16);
-  AMX(14, x13); //   642 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
-  MOVZ(x14, 0x815, 16);
-  AMX(14, x14); //   646 mac16 z[1::2] = x[320] (*) y[0]              scanning.py:56
-  MOVZ(x5, 0x140, 0);
-  MOVK(x5, 0x14, 16);
-  AMX(14, x5); //   650 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  ADD(x9, x2, 320);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   612 ldy y1, [s+320]                              scanning.py:58
-  MOVZ(x11, 0x180, 0);
-  MOVK(x11, 0x11, 16);
-  AMX(14, x11); //   654 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x12, x5, -1245184);
-  AMX(14, x12); //   658 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x10, x11, -983040);
-  AMX(14, x10); //   662 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x16, x1, 0);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   619 ldx x4, [b]                                  scanning.py:56
-  MOVZ(x7, 0xc0, 0);
-  MOVK(x7, 0x6, 16);
-  AMX(14, x7); //   666 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-  ADD(x6, x1, 768);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //   620 ldx x1, [b+768]                              scanning.py:58
-  MOVZ(x15, 0x100, 0);
-  MOVK(x15, 0x4, 16);
-  AMX(14, x15); //   670 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  ADD(x8, x2, 704);
-  AMX(1, x8); //   623 ldy y0, [s+704]                              scanning.py:58
-  ADD(x13, x7, 786432);
-  AMX(14, x13); //   674 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x14, x15, 1179648);
-  AMX(14, x14); //   678 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  ADD(x5, x5, -256);
-  AMX(14, x5); //   682 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x9, x1, 448);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   628 ldx x6, [b+448]                              scanning.py:58
-  MOVK(x7, 0x40, 0);
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //   686 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-  ADD(x11, x2, 384);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   638 ldy y1, [s+384]                              scanning.py:58
-  ADD(x12, x7, 1048576);
-  AMX(20, x12); //   690 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-  ADD(x10, x16, 832);
-  AMX(0, x10); //   643 ldx x4, [b+832]                              scanning.py:58
-  ADD(x16, x9, 128);
-  AMX(0, x16); //   644 ldx x6, [b+576]                              scanning.py:58
-  ADD(x6, x1, 384);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //   645 ldx x2, [b+384]                              scanning.py:58
-  ADD(x15, x7, -262144);
-  AMX(20, x15); //   694 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  ADD(x8, x11, 64);
-  AMX(1, x8); //   647 ldy y1, [s+448]                              scanning.py:58
-  ADD(x13, x7, -65536);
-  AMX(20, x13); //   698 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  ADD(x14, x1, 704);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   651 ldx x5, [b+704]                              scanning.py:58
-  ADD(x9, x7, 786432);
-  AMX(20, x9); //   702 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-  ADD(x7, x11, 128);
-  AMX(1, x7); //   655 ldy y1, [s+512]                              scanning.py:56
-  ADD(x11, x5, -1245184);
-  AMX(14, x11); //   706 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  AMX(14, x5); //   710 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x12, x7, 64);
-  AMX(1, x12); //   663 ldy y1, [s+576]                              scanning.py:58
-  ADD(x10, x5, -196608);
-  AMX(14, x10); //   714 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x16, x1, 640);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   667 ldx x1, [b+640]                              scanning.py:58
-  ADD(x6, x5, -983040);
-  AMX(14, x6); //   718 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x15, x3, 1664);
-  MOVK(x15, 0x200, 48);
-  AMX(3, x15); //   668 sty y2, [scratch+1664]                       scanning.py:42
-  ADD(x8, x2, 832);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   671 ldy y2, [s+832]                              scanning.py:58
-  ADD(x13, x7, 128);
-  AMX(1, x13); //   672 ldy y1, [s+640]                              scanning.py:58
-  ADD(x14, x5, 65536);
-  AMX(14, x14); //   722 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  MOVZ(x9, 0x11, 16);
-  AMX(14, x9); //   726 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  AMX(14, x11); //   730 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  MOVZ(x7, 0x6, 16);
-  AMX(14, x7); //   734 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  ADD(x5, x12, 192);
-  AMX(1, x5); //   687 ldy y1, [s+768]                              scanning.py:58
-  ADD(x12, x1, 512);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //   688 ldx x5, [b+512]                              scanning.py:56
-  AMX(14, x6); //   738 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x10, x6, 1114112);
-  AMX(14, x10); //   742 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  ADD(x16, x13, 256);
-  AMX(1, x16); //   695 ldy y1, [s+896]                              scanning.py:58
-  ADD(x15, x2, 960);
-  AMX(1, x15); //   696 ldy y0, [s+960]                              scanning.py:58
-  ADD(x8, x14, 64);
-  AMX(14, x8); //   746 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  ADD(x13, x12, 448);
-  AMX(0, x13); //   699 ldx x5, [b+960]                              scanning.py:58
-  MOVK(x6, 0x80, 0);
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //   750 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
-  MOVK(x11, 0x15, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //   754 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
-  ADD(x9, x1, 896);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   707 ldx x6, [b+896]                              scanning.py:58
-  ADD(x7, x11, -983040);
-  AMX(20, x7); //   758 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-  MOVZ(x5, 0x16, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(20, x5); //   762 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-  ADD(x12, x9, 256);
-  AMX(0, x12); //   715 ldx x6, [b+1152]                             scanning.py:58
-  ADD(x16, x5, -1179648);
-  AMX(20, x16); //   766 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  ADD(x15, x2, 1152);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   719 ldy y2, [s+1152]                             scanning.py:58
-  ADD(x8, x1, 1216);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //   720 ldx x1, [b+1216]                             scanning.py:58
-  ADD(x13, x13, 384);
-  AMX(0, x13); //   721 ldx x5, [b+1344]                             scanning.py:58
-  ADD(x6, x2, 1024);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   722 ldy y1, [s+1024]                             scanning.py:56
-  MOVZ(x11, 0x40, 0);
-  AMX(14, x11); //   770 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x9, x2, 1088);
-  AMX(1, x9); //   723 ldy y0, [s+1088]                             scanning.py:58
-  MOVZ(x7, 0x1, 16);
-  AMX(14, x7); //   774 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-  MOVZ(x5, 0x80, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //   778 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  AMX(14, x14); //   782 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  MOVZ(x12, 0x10, 16);
-  AMX(14, x12); //   786 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-  ADD(x16, x5, 720896);
-  AMX(14, x16); //   790 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  ADD(x15, x15, 192);
-  AMX(1, x15); //   743 ldy y2, [s+1344]                             scanning.py:58
-  ADD(x8, x1, 1088);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   744 ldx x4, [b+1088]                             scanning.py:58
-  ADD(x13, x6, 192);
-  AMX(1, x13); //   745 ldy y1, [s+1216]                             scanning.py:58
-  ADD(x6, x2, 1280);
-  AMX(1, x6); //   746 ldy y0, [s+1280]                             scanning.py:58
-  ADD(x11, x1, 1024);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   747 ldx x1, [b+1024]                             scanning.py:56
-  AMX(14, x10); //   794 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  MOVZ(x9, 0x14, 16);
-  AMX(14, x9); //   798 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  AMX(14, x16); //   802 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  ADD(x5, x1, 1408);
-  AMX(0, x5); //   755 ldx x0, [b+1408]                             scanning.py:58
-  ADD(x14, x1, 1472);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   756 ldx x6, [b+1472]                             scanning.py:58
-  ADD(x12, x10, -1179648);
-  AMX(14, x12); //   806 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  AMX(14, x7); //   810 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-  ADD(x15, x13, 192);
-  AMX(1, x15); //   763 ldy y1, [s+1408]                             scanning.py:58
-  MOVK(x16, 0x6, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //   814 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-  ADD(x8, x2, 1472);
-  AMX(1, x8); //   767 ldy y0, [s+1472]                             scanning.py:58
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //   818 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  MOVZ(x6, 0x5, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //   822 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  ADD(x11, x13, 1441792);
-  AMX(20, x11); //   826 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-  ADD(x10, x6, 720896);
-  AMX(20, x10); //   830 matint z[1::2] -= x[0] (*) y[0]              scanning.py:60
-  ADD(x9, x3, 1600);
-  AMX(1, x9); //   783 ldy y0, [scratch+1600]                       scanning.py:42
-  ADD(x5, x3, 1856);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   784 ldx x4, [scratch+1856]                       scanning.py:42
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //   834 extrh x[320] = z[2]                          scanning.py:42
-  ADD(x12, x6, -2048);
-  MOVK(x12, 0x5, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   850 vecint z[0] += x[318] + 0                    scanning.py:23
-  ADD(x7, x5, -128);
-  AMX(0, x7); //   791 ldx x4, [scratch+1728]                       scanning.py:42
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //   840 extrh x[384] = z[3]                          scanning.py:42
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x460, 16);
-  AMX(8, x16); //   835 extrh y[64] = z[6]                           scanning.py:42
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x470, 16);
-  AMX(8, x8); //   841 extrh y[128] = z[7]                          scanning.py:42
-  ADD(x13, x3, 1920);
-  MOVK(x13, 0x200, 48);
-  AMX(3, x13); //   857 sty y2, [scratch+1920]                       scanning.py:42
-  ADD(x6, x3, 1536);
-  MOVK(x6, 0x600, 48);
-  AMX(2, x6); //   856 stx x6, [scratch+1536]                       scanning.py:42
-  ADD(x11, x12, 1114112);
-  AMX(18, x11); //   856 vecint z[1] += x[382] + 0                    scanning.py:23
-  ADD(x10, x14, 2097152);
-  AMX(8, x10); //   836 extrh x[320] = z[4]                          scanning.py:42
-  MOVK(x12, 0xf03a, 0);
-  MOVK(x12, 0x0, 32);
-  AMX(18, x12); //   854 vecint z[0] += x[316] + y[58]                scanning.py:26
-  ADD(x9, x15, 2097152);
-  AMX(8, x9); //   842 extrh x[384] = z[5]                          scanning.py:42
-  ADD(x5, x6, 256);
-  AMX(2, x5); //   858 stx x6, [scratch+1792]                       scanning.py:42
-  MOVK(x11, 0xf07a, 0);
-  MOVK(x11, 0x0, 32);
-  AMX(18, x11); //   860 vecint z[1] += x[380] + y[122]               scanning.py:26
-  ADD(x14, x15, 6291456);
-  AMX(8, x14); //   843 extrh x[384] = z[9]                          scanning.py:42
-  ADD(x7, x8, 4194304);
-  AMX(8, x7); //   844 extrh y[128] = z[11]                         scanning.py:42
-  ADD(x15, x13, 128);
-  AMX(3, x15); //   860 sty y2, [scratch+2048]                       scanning.py:42
-  ADD(x16, x6, 448);
-  AMX(2, x16); //   859 stx x6, [scratch+1984]                       scanning.py:42
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x4a0, 16);
-  AMX(8, x8); //   837 extrh y[64] = z[10]                          scanning.py:42
-  ADD(x13, x10, 4194304);
-  AMX(8, x13); //   838 extrh x[320] = z[8]                          scanning.py:42
-  ADD(x6, x3, 1344);
-  AMX(1, x6); //   836 ldy y0, [scratch+1344]                       scanning.py:42
-  ADD(x10, x3, 1472);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   837 ldx x4, [scratch+1472]                       scanning.py:42
-  MOVK(x12, 0xe036, 0);
-  AMX(18, x12); //   858 vecint z[0] += x[312] + y[54]                scanning.py:26
-  ADD(x9, x10, -256);
-  AMX(0, x9); //   838 ldx x4, [scratch+1216]                       scanning.py:42
-  MOVK(x11, 0xe076, 0);
-  AMX(18, x11); //   864 vecint z[1] += x[376] + y[118]               scanning.py:26
-  ADD(x5, x13, 4194304);
-  AMX(8, x5); //   839 extrh x[320] = z[12]                         scanning.py:42
-  ADD(x14, x8, 4194304);
-  AMX(8, x14); //   845 extrh y[64] = z[14]                          scanning.py:42
-  ADD(x7, x3, 1088);
-  AMX(1, x7); //   840 ldy y0, [scratch+1088]                       scanning.py:42
-  MOVK(x12, 0xd032, 0);
-  AMX(18, x12); //   862 vecint z[0] += x[308] + y[50]                scanning.py:26
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x4f0, 16);
-  AMX(8, x15); //   846 extrh y[128] = z[15]                         scanning.py:42
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x4d0, 16);
-  AMX(8, x16); //   847 extrh x[384] = z[13]                         scanning.py:42
-  MOVK(x11, 0xd072, 0);
-  AMX(18, x11); //   868 vecint z[1] += x[372] + y[114]               scanning.py:26
-  ADD(x8, x13, 8388608);
-  AMX(8, x8); //   848 extrh x[320] = z[16]                         scanning.py:42
-  ADD(x13, x14, 4194304);
-  AMX(8, x13); //   849 extrh y[64] = z[18]                          scanning.py:42
-  ADD(x6, x3, 2112);
-  MOVK(x6, 0x600, 48);
-  AMX(2, x6); //   863 stx x6, [scratch+2112]                       scanning.py:42
-  ADD(x10, x16, 4194304);
-  AMX(8, x10); //   851 extrh x[384] = z[17]                         scanning.py:42
-  ADD(x9, x3, 2176);
-  MOVK(x9, 0x200, 48);
-  AMX(3, x9); //   862 sty y2, [scratch+2176]                       scanning.py:42
-  ADD(x5, x15, 4194304);
-  AMX(8, x5); //   852 extrh y[128] = z[19]                         scanning.py:42
-  MOVK(x11, 0xc06e, 0);
-  AMX(18, x11); //   872 vecint z[1] += x[368] + y[110]               scanning.py:26
-  ADD(x14, x3, 960);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   849 ldx x4, [scratch+960]                        scanning.py:42
-  ADD(x7, x3, 832);
-  AMX(1, x7); //   850 ldy y0, [scratch+832]                        scanning.py:42
-  MOVK(x12, 0xc02e, 0);
-  AMX(18, x12); //   866 vecint z[0] += x[304] + y[46]                scanning.py:26
-  ADD(x15, x8, 4194304);
-  AMX(8, x15); //   853 extrh x[320] = z[20]                         scanning.py:42
-  ADD(x16, x13, 4194304);
-  AMX(8, x16); //   855 extrh y[64] = z[22]                          scanning.py:42
-  ADD(x8, x14, -256);
-  AMX(0, x8); //   852 ldx x4, [scratch+704]                        scanning.py:42
-  ADD(x13, x3, 576);
-  AMX(1, x13); //   853 ldy y0, [scratch+576]                        scanning.py:42
-  MOVK(x12, 0xb02a, 0);
-  AMX(18, x12); //   871 vecint z[0] += x[300] + y[42]                scanning.py:26
-  ADD(x6, x3, 320);
-  AMX(1, x6); //   854 ldy y0, [scratch+320]                        scanning.py:42
-  ADD(x10, x3, 2240);
-  MOVK(x10, 0x600, 48);
-  AMX(2, x10); //   867 stx x6, [scratch+2240]                       scanning.py:42
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x550, 16);
-  AMX(8, x9); //   857 extrh x[384] = z[21]                         scanning.py:42
-  ADD(x5, x3, 2304);
-  MOVK(x5, 0x200, 48);
-  AMX(3, x5); //   868 sty y2, [scratch+2304]                       scanning.py:42
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x570, 16);
-  AMX(8, x11); //   859 extrh y[128] = z[23]                         scanning.py:42
-  ADD(x14, x12, 64);
-  ADD(x14, x14, 1114112);
-  AMX(18, x14); //   876 vecint z[1] += x[364] + y[106]               scanning.py:26
-  ADD(x7, x15, 4194304);
-  AMX(8, x7); //   861 extrh x[320] = z[24]                         scanning.py:42
-  ADD(x15, x8, -256);
-  AMX(0, x15); //   857 ldx x4, [scratch+448]                        scanning.py:42
-  ADD(x16, x10, 128);
-  AMX(2, x16); //   873 stx x6, [scratch+2368]                       scanning.py:42
-  ADD(x8, x5, 128);
-  AMX(3, x8); //   875 sty y2, [scratch+2432]                       scanning.py:42
-  ADD(x13, x9, 4194304);
-  AMX(8, x13); //   863 extrh x[384] = z[25]                         scanning.py:42
-  ADD(x12, x11, 4194304);
-  AMX(8, x12); //   865 extrh y[128] = z[27]                         scanning.py:42
-  ADD(x6, x5, 256);
-  AMX(3, x6); //   881 sty y2, [scratch+2560]                       scanning.py:42
-  ADD(x10, x10, 256);
-  AMX(2, x10); //   879 stx x6, [scratch+2496]                       scanning.py:42
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x5a0, 16);
-  AMX(8, x9); //   867 extrh y[64] = z[26]                          scanning.py:42
-  ADD(x5, x14, -68);
-  ADD(x5, x5, -1118208);
-  AMX(18, x5); //   883 vecint z[0] += x[296] + y[38]                scanning.py:26
-  MOVK(x14, 0xa066, 0);
-  AMX(18, x14); //   884 vecint z[1] += x[360] + y[102]               scanning.py:26
-  ADD(x11, x11, 8388608);
-  AMX(8, x11); //   869 extrh y[128] = z[31]                         scanning.py:42
-  ADD(x7, x13, 4194304);
-  AMX(8, x7); //   870 extrh x[384] = z[29]                         scanning.py:42
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x5c0, 16);
-  AMX(8, x15); //   873 extrh x[320] = z[28]                         scanning.py:42
-  ADD(x16, x9, 4194304);
-  AMX(8, x16); //   874 extrh y[64] = z[30]                          scanning.py:42
-  MOVK(x14, 0x9062, 0);
-  AMX(18, x14); //   890 vecint z[1] += x[356] + y[98]                scanning.py:26
-  ADD(x8, x3, 192);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   867 ldx x4, [scratch+192]                        scanning.py:42
-  ADD(x13, x3, 64);
-  AMX(1, x13); //   868 ldy y0, [scratch+64]                         scanning.py:42
-  MOVK(x5, 0x9022, 0);
-  AMX(18, x5); //   891 vecint z[0] += x[292] + y[34]                scanning.py:26
-  ADD(x12, x9, 8388608);
-  AMX(8, x12); //   875 extrh y[64] = z[34]                          scanning.py:42
-  ADD(x6, x3, 128);
-  AMX(1, x6); //   869 ldy y0, [scratch+128]                        scanning.py:42
-  ADD(x10, x15, 4194304);
-  AMX(8, x10); //   877 extrh x[320] = z[32]                         scanning.py:42
-  ADD(x9, x8, -192);
-  AMX(0, x9); //   870 ldx x4, [scratch]                            scanning.py:42
-  MOVK(x5, 0x801e, 0);
-  AMX(18, x5); //   895 vecint z[0] += x[288] + y[30]                scanning.py:26
-  ADD(x11, x3, 2624);
-  MOVK(x11, 0x600, 48);
-  AMX(2, x11); //   886 stx x6, [scratch+2624]                       scanning.py:42
-  ADD(x7, x7, 4194304);
-  AMX(8, x7); //   878 extrh x[384] = z[33]                         scanning.py:42
-  ADD(x15, x3, 2688);
-  MOVK(x15, 0x200, 48);
-  AMX(3, x15); //   885 sty y2, [scratch+2688]                       scanning.py:42
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x630, 16);
-  AMX(8, x16); //   879 extrh y[128] = z[35]                         scanning.py:42
-  MOVK(x14, 0x805e, 0);
-  AMX(18, x14); //   896 vecint z[1] += x[352] + y[94]                scanning.py:26
-  ADD(x8, x12, 4194304);
-  AMX(8, x8); //   880 extrh y[64] = z[38]                          scanning.py:42
-  ADD(x13, x9, 256);
-  AMX(0, x13); //   875 ldx x4, [scratch+256]                        scanning.py:42
-  ADD(x12, x10, 4194304);
-  AMX(8, x12); //   881 extrh x[320] = z[36]                         scanning.py:42
-  ADD(x6, x3, 384);
-  AMX(1, x6); //   876 ldy y0, [scratch+384]                        scanning.py:42
-  MOVK(x5, 0x701a, 0);
-  AMX(18, x5); //   899 vecint z[0] += x[284] + y[26]                scanning.py:26
-  ADD(x10, x11, 128);
-  AMX(2, x10); //   894 stx x6, [scratch+2752]                       scanning.py:42
-  ADD(x9, x7, 4194304);
-  AMX(8, x9); //   882 extrh x[384] = z[37]                         scanning.py:42
-  ADD(x11, x13, 256);
-  AMX(0, x11); //   878 ldx x4, [scratch+512]                        scanning.py:42
-  ADD(x7, x3, 640);
-  AMX(1, x7); //   879 ldy y0, [scratch+640]                        scanning.py:42
-  ADD(x15, x10, -1024);
-  AMX(2, x15); //   898 stx x6, [scratch+1728]                       scanning.py:42
-  ADD(x16, x3, 1856);
-  MOVK(x16, 0x200, 48);
-  AMX(3, x16); //   895 sty y2, [scratch+1856]                       scanning.py:42
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x670, 16);
-  AMX(8, x14); //   885 extrh y[128] = z[39]                         scanning.py:42
-  ADD(x8, x5, 64);
-  ADD(x8, x8, 1114112);
-  AMX(18, x8); //   901 vecint z[1] += x[348] + y[90]                scanning.py:26
-  ADD(x13, x12, 4194304);
-  AMX(8, x13); //   886 extrh x[320] = z[40]                         scanning.py:42
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x6a0, 16);
-  AMX(8, x12); //   887 extrh y[64] = z[42]                          scanning.py:42
-  ADD(x6, x16, -256);
-  AMX(3, x6); //   901 sty y2, [scratch+1600]                       scanning.py:42
-  ADD(x5, x14, 4194304);
-  AMX(8, x5); //   888 extrh y[128] = z[43]                         scanning.py:42
-  ADD(x10, x9, 4194304);
-  AMX(8, x10); //   889 extrh x[384] = z[41]                         scanning.py:42
-  MOVK(x8, 0x6056, 0);
-  AMX(18, x8); //   905 vecint z[1] += x[344] + y[86]                scanning.py:26
-  ADD(x9, x16, -512);
-  AMX(3, x9); //   904 sty y2, [scratch+1344]                       scanning.py:42
-  ADD(x11, x14, 8388608);
-  AMX(8, x11); //   892 extrh y[128] = z[47]                         scanning.py:42
-  ADD(x7, x15, -256);
-  AMX(2, x7); //   905 stx x6, [scratch+1472]                       scanning.py:42
-  ADD(x15, x10, 4194304);
-  AMX(8, x15); //   893 extrh x[384] = z[45]                         scanning.py:42
-  ADD(x16, x7, -256);
-  AMX(2, x16); //   909 stx x6, [scratch+1216]                       scanning.py:42
-  ADD(x14, x8, -64);
-  ADD(x14, x14, -1114112);
-  AMX(18, x14); //   903 vecint z[0] += x[280] + y[22]                scanning.py:26
-  ADD(x13, x3, 896);
-  AMX(1, x13); //   888 ldy y0, [scratch+896]                        scanning.py:42
-  ADD(x12, x12, 4194304);
-  AMX(8, x12); //   894 extrh y[64] = z[46]                          scanning.py:42
-  ADD(x6, x6, -512);
-  AMX(3, x6); //   908 sty y2, [scratch+1088]                       scanning.py:42
-  ADD(x5, x3, 768);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   890 ldx x4, [scratch+768]                        scanning.py:42
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x6c0, 16);
-  AMX(8, x10); //   897 extrh x[320] = z[44]                         scanning.py:42
-  MOVK(x14, 0x5012, 0);
-  AMX(18, x14); //   913 vecint z[0] += x[276] + y[18]                scanning.py:26
-  MOVK(x8, 0x5052, 0);
-  AMX(18, x8); //   914 vecint z[1] += x[340] + y[82]                scanning.py:26
-  ADD(x9, x3, 1152);
-  AMX(1, x9); //   892 ldy y0, [scratch+1152]                       scanning.py:42
-  ADD(x11, x15, 4194304);
-  AMX(8, x11); //   898 extrh x[384] = z[49]                         scanning.py:42
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x730, 16);
-  AMX(8, x7); //   900 extrh y[128] = z[51]                         scanning.py:42
-  ADD(x15, x10, 4194304);
-  AMX(8, x15); //   902 extrh x[320] = z[48]                         scanning.py:42
-  ADD(x16, x12, 4194304);
-  AMX(8, x16); //   904 extrh y[64] = z[50]                          scanning.py:42
-  ADD(x13, x5, 256);
-  AMX(0, x13); //   896 ldx x4, [scratch+1024]                       scanning.py:42
-  MOVK(x14, 0x400e, 0);
-  AMX(18, x14); //   920 vecint z[0] += x[272] + y[14]                scanning.py:26
-  ADD(x12, x3, 960);
-  MOVK(x12, 0x600, 48);
-  AMX(2, x12); //   914 stx x6, [scratch+960]                        scanning.py:42
-  ADD(x6, x6, -256);
-  AMX(3, x6); //   916 sty y2, [scratch+832]                        scanning.py:42
-  MOVK(x8, 0x404e, 0);
-  AMX(18, x8); //   921 vecint z[1] += x[336] + y[78]                scanning.py:26
-  ADD(x5, x16, 4194304);
-  AMX(8, x5); //   906 extrh y[64] = z[54]                          scanning.py:42
-  ADD(x10, x10, 8388608);
-  AMX(8, x10); //   907 extrh x[320] = z[52]                         scanning.py:42
-  ADD(x9, x11, 4194304);
-  AMX(8, x9); //   908 extrh x[384] = z[53]                         scanning.py:42
-  ADD(x11, x7, 4194304);
-  AMX(8, x11); //   909 extrh y[128] = z[55]                         scanning.py:42
-  MOVK(x8, 0x304a, 0);
-  AMX(18, x8); //   925 vecint z[1] += x[332] + y[74]                scanning.py:26
-  ADD(x7, x13, 256);
-  AMX(0, x7); //   903 ldx x4, [scratch+1280]                       scanning.py:42
-  ADD(x15, x3, 1408);
-  AMX(1, x15); //   904 ldy y0, [scratch+1408]                       scanning.py:42
-  MOVK(x14, 0x300a, 0);
-  AMX(18, x14); //   924 vecint z[0] += x[268] + y[10]                scanning.py:26
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x7a0, 16);
-  AMX(8, x16); //   910 extrh y[0] = z[58]                           scanning.py:42
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x780, 16);
-  AMX(8, x13); //   911 extrh x[256] = z[56]                         scanning.py:42
-  ADD(x12, x8, -3716);
-  ADD(x12, x12, -1179648);
-  AMX(18, x12); //   928 vecint z[0] += x[200] + y[454]               scanning.py:26
-  ADD(x6, x10, 5242880);
-  AMX(8, x6); //   912 extrh x[320] = z[57]                         scanning.py:42
-  ADD(x5, x5, 5242880);
-  AMX(8, x5); //   915 extrh y[64] = z[59]                          scanning.py:42
-  ADD(x10, x8, -68);
-  ADD(x10, x10, -69632);
-  AMX(18, x10); //   931 vecint z[1] += x[264] + y[6]                 scanning.py:26
-  ADD(x9, x16, 4194304);
-  AMX(8, x9); //   916 extrh y[0] = z[62]                           scanning.py:42
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x7c0, 16);
-  AMX(8, x11); //   917 extrh x[0] = z[60]                           scanning.py:42
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x7d0, 16);
-  AMX(8, x8); //   918 extrh x[64] = z[61]                          scanning.py:42
-  ADD(x7, x3, 704);
-  MOVK(x7, 0x100, 48);
-  AMX(3, x7); //   931 sty y1, [scratch+704]                        scanning.py:42
-  ADD(x15, x5, 4194304);
-  AMX(8, x15); //   919 extrh y[64] = z[63]                          scanning.py:42
-  ADD(x14, x10, -4);
-  ADD(x14, x14, -266240);
-  AMX(18, x14); //   935 vecint z[1] += x[4] + y[2]                   scanning.py:26
-  ADD(x16, x1, 192);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   915 ldx x4, [b+192]                              scanning.py:58
-  ADD(x13, x7, -128);
-  AMX(2, x13); //   934 stx x1, [scratch+576]                        scanning.py:42
-  ADD(x12, x1, 448);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   916 ldx x3, [b+448]                              scanning.py:58
-  ADD(x6, x3, 1664);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   917 ldy y7, [scratch+1664]                       scanning.py:42
-  ADD(x5, x10, -3652);
-  ADD(x5, x5, -851968);
-  AMX(18, x5); //   933 vecint z[0] += x[452] + y[450]               scanning.py:26
-  ADD(x10, x1, 320);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //   918 ldx x7, [b+320]                              scanning.py:58
-  ADD(x9, x1, 256);
-  AMX(0, x9); //   919 ldx x0, [b+256]                              scanning.py:58
-  ADD(x11, x0, 256);
-  MOVK(x11, 0x4000, 48);
-  AMX(5, x11); //   945 stz z0,z1, [out+256]                         scanning.py:37
-  ADD(x8, x2, 0);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   920 ldy y7, [s]                                  scanning.py:56
-  MOVZ(x7, 0x1c0, 0);
-  MOVK(x7, 0x802, 16);
-  AMX(14, x7); //   950 mac16 z[0::2] = x[128] (*) y[448]            scanning.py:56
-  MOVZ(x15, 0x140, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //   954 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  MOVZ(x14, 0x180, 0);
-  AMX(14, x14); //   958 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-  ADD(x16, x7, 1114112);
-  AMX(14, x16); //   962 mac16 z[1::2] = x[192] (*) y[448]            scanning.py:56
-  ADD(x13, x15, 720896);
-  AMX(14, x13); //   966 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x12, x1, 64);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   922 ldx x2, [b+64]                               scanning.py:58
-  ADD(x6, x1, 128);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //   923 ldx x1, [b+128]                              scanning.py:58
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x4, 16);
-  AMX(14, x5); //   970 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-  MOVZ(x10, 0x100, 0);
-  MOVK(x10, 0x1, 16);
-  AMX(14, x10); //   974 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-  ADD(x9, x8, 512);
-  AMX(1, x9); //   926 ldy y7, [s+512]                              scanning.py:56
-  ADD(x11, x14, 1507328);
-  AMX(14, x11); //   978 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x8, x2, 384);
-  MOVK(x8, 0x4500, 48);
-  AMX(1, x8); //   929 ldy y5,y6, [s+384]                           scanning.py:58
-  ADD(x7, x5, 786432);
-  AMX(14, x7); //   982 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x15, x10, 1245184);
-  AMX(14, x15); //   986 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  ADD(x14, x1, 768);
-  MOVK(x14, 0x4700, 48);
-  AMX(0, x14); //   934 ldx x7,x0, [b+768]                           scanning.py:58
-  ADD(x16, x3, 448);
-  MOVK(x16, 0x500, 48);
-  AMX(2, x16); //   935 stx x5, [scratch+448]                        scanning.py:42
-  ADD(x12, x2, 640);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   936 ldy y4, [s+640]                              scanning.py:58
-  ADD(x6, x2, 320);
-  AMX(1, x6); //   937 ldy y0, [s+320]                              scanning.py:58
-  MOVZ(x5, 0x2, 16);
-  AMX(14, x5); //   990 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  MOVZ(x10, 0x11, 16);
-  AMX(14, x10); //   994 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  ADD(x9, x1, 0);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   946 ldx x1, [b]                                  scanning.py:56
-  AMX(14, x13); //   998 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x8, x13, -1114112);
-  AMX(14, x8); //  1002 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x7, x11, -1310720);
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //  1006 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x15, x1, 896);
-  MOVK(x15, 0x4300, 48);
-  AMX(0, x15); //   959 ldx x3,x4, [b+896]                           scanning.py:58
-  ADD(x14, x2, 576);
-  AMX(1, x14); //   961 ldy y0, [s+576]                              scanning.py:58
-  ADD(x16, x10, 384);
-  AMX(14, x16); //  1010 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  AMX(1, x13); //   356 ldy y7, [s+640]                      saber.py:18 > scanning.py:58
   MOVZ(x12, 0x1c0, 0);
-  MOVK(x12, 0x14, 16);
-  AMX(14, x12); //  1014 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  MOVZ(x6, 0x13, 16);
-  AMX(14, x6); //  1018 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  ADD(x5, x2, 704);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   971 ldy y6, [s+704]                              scanning.py:58
-  ADD(x10, x12, -1114112);
-  AMX(14, x10); //  1022 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  MOVZ(x9, 0x0, 0);
-  AMX(14, x9); //  1026 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-  MOVZ(x13, 0x100, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(14, x13); //  1030 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  AMX(14, x11); //  1034 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x8, x13, -589824);
-  AMX(14, x8); //  1038 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
-  ADD(x7, x1, 512);
-  MOVK(x7, 0x4700, 48);
-  AMX(0, x7); //   991 ldx x7,x0, [b+512]                           scanning.py:56
-  ADD(x15, x1, 704);
+  MOVK(x12, 0x16, 16);
+  AMX(14, x12); //   407 mac16 z[1::2] += x[384] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x5, x1, 960);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   360 ldx x2, [b+960]                      saber.py:18 > scanning.py:58
+  MOVZ(x11, 0x0, 0);
+  AMX(14, x11); //   411 mac16 z[0::2] += x[0] (*) y[0]       saber.py:18 > scanning.py:56
+  ADD(x14, x10, -655360);
+  AMX(14, x14); //   415 mac16 z[0::2] += x[384] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x15, x1, 896);
   MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   993 ldx x3, [b+704]                              scanning.py:58
-  ADD(x14, x1, 1408);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   994 ldx x2, [b+1408]                             scanning.py:58
-  ADD(x16, x2, 768);
-  AMX(1, x16); //   995 ldy y0, [s+768]                              scanning.py:58
-  AMX(14, x6); //  1042 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  ADD(x12, x2, 960);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   996 ldy y5, [s+960]                              scanning.py:58
-  ADD(x5, x1, 640);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   997 ldx x1, [b+640]                              scanning.py:58
-  ADD(x10, x2, 832);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   998 ldy y7, [s+832]                              scanning.py:58
-  MOVZ(x9, 0x1c0, 0);
-  MOVK(x9, 0x11, 16);
-  AMX(14, x9); //  1046 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  ADD(x13, x2, 896);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   999 ldy y3, [s+896]                              scanning.py:58
-  ADD(x11, x11, -1310720);
-  AMX(14, x11); //  1050 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  MOVZ(x8, 0x1, 16);
-  AMX(14, x8); //  1054 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-  MOVZ(x7, 0x1c0, 0);
-  AMX(14, x7); //  1058 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
-  MOVZ(x15, 0xc0, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //  1062 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+  AMX(0, x15); //   368 ldx x3, [b+896]                      saber.py:18 > scanning.py:58
+  ADD(x6, x8, 192);
+  AMX(1, x6); //   369 ldy y6, [s+768]                      saber.py:18 > scanning.py:58
+  ADD(x7, x1, 512);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //   370 ldx x7, [b+512]                      saber.py:18 > scanning.py:56
+  ADD(x8, x2, 704);
+  AMX(1, x8); //   371 ldy y0, [s+704]                      saber.py:18 > scanning.py:58
+  ADD(x10, x12, -983040);
+  AMX(14, x10); //   419 mac16 z[0::2] += x[448] (*) y[448]   saber.py:18 > scanning.py:56
+  MOVZ(x13, 0x2, 16);
+  MOVK(x13, 0x8000, 32);
+  AMX(20, x13); //   423 matint z[0::2] -= x[128] (*) y[0]    saber.py:18 > scanning.py:60
+  MOVZ(x12, 0x17, 16);
+  AMX(14, x12); //   427 mac16 z[1::2] += x[448] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x5, x1, 832);
+  AMX(0, x5); //   380 ldx x0, [b+832]                      saber.py:18 > scanning.py:58
+  ADD(x11, x9, 720896);
+  AMX(20, x11); //   431 matint z[1::2] -= x[128] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x14, x7, 256);
+  AMX(0, x14); //   384 ldx x7, [b+768]                      saber.py:18 > scanning.py:58
+  ADD(x15, x9, -262144);
+  AMX(20, x15); //   435 matint z[0::2] -= x[192] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x6, x6, 128);
+  AMX(1, x6); //   388 ldy y6, [s+896]                      saber.py:18 > scanning.py:58
+  ADD(x7, x2, 832);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   389 ldy y7, [s+832]                      saber.py:18 > scanning.py:58
+  ADD(x8, x16, -1507328);
+  AMX(20, x8); //   439 matint z[0::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  ADD(x10, x16, -262144);
+  AMX(20, x10); //   443 matint z[1::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x13, x9, 589824);
+  AMX(20, x13); //   447 matint z[1::2] -= x[0] (*) y[384]    saber.py:18 > scanning.py:60
+  ADD(x5, x7, 128);
+  AMX(1, x5); //   400 ldy y7, [s+960]                      saber.py:18 > scanning.py:58
+  AMX(20, x16); //   451 matint z[1::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x11, x1, 1344);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   404 ldx x6, [b+1344]                     saber.py:18 > scanning.py:58
   ADD(x14, x2, 1024);
-  MOVK(x14, 0x4700, 48);
-  AMX(1, x14); //  1015 ldy y7,y0, [s+1024]                          scanning.py:56
-  MOVZ(x16, 0x140, 0);
-  MOVK(x16, 0x4, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //  1066 matint z[0::2] -= x[256] (*) y[320]          scanning.py:60
-  ADD(x6, x7, 131072);
-  AMX(14, x6); //  1070 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x12, x1, 1344);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1023 ldx x3, [b+1344]                             scanning.py:58
-  MOVZ(x5, 0x3, 16);
-  AMX(14, x5); //  1074 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  ADD(x10, x1, 1216);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //  1027 ldx x5, [b+1216]                             scanning.py:58
-  ADD(x9, x2, 1216);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  1028 ldy y4, [s+1216]                             scanning.py:58
-  ADD(x13, x15, 589824);
-  AMX(14, x13); //  1078 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  MOVZ(x8, 0x140, 0);
-  MOVK(x8, 0x17, 16);
-  AMX(14, x8); //  1082 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x7, x1, 1472);
-  AMX(0, x7); //  1035 ldx x0, [b+1472]                             scanning.py:58
-  ADD(x15, x2, 1280);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //  1036 ldy y6, [s+1280]                             scanning.py:58
-  ADD(x14, x1, 1088);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  1037 ldx x7, [b+1088]                             scanning.py:58
-  ADD(x16, x1, 1280);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  1038 ldx x1, [b+1280]                             scanning.py:58
-  ADD(x6, x6, 917504);
-  AMX(14, x6); //  1086 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-  MOVZ(x12, 0x12, 16);
-  AMX(14, x12); //  1090 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  ADD(x5, x2, 1152);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  1043 ldy y3, [s+1152]                             scanning.py:58
-  ADD(x10, x13, -983040);
-  AMX(14, x10); //  1094 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-  MOVZ(x9, 0x100, 0);
-  MOVK(x9, 0x5, 16);
-  AMX(14, x9); //  1098 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
-  ADD(x13, x1, 1024);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  1051 ldx x4, [b+1024]                             scanning.py:56
-  ADD(x8, x2, 1344);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //  1052 ldy y5, [s+1344]                             scanning.py:58
-  ADD(x7, x2, 1408);
-  AMX(1, x7); //  1053 ldy y0, [s+1408]                             scanning.py:58
-  ADD(x15, x2, 1472);
+  AMX(1, x14); //   405 ldy y0, [s+1024]                     saber.py:18 > scanning.py:56
+  AMX(20, x9); //   455 matint z[0::2] -= x[448] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x15, x1, 1024);
   MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  1054 ldy y7, [s+1472]                             scanning.py:58
-  ADD(x14, x10, 1179648);
-  AMX(14, x14); //  1102 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x16, x9, 786432);
-  AMX(14, x16); //  1106 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  ADD(x6, x11, 1179648);
-  AMX(14, x6); //  1110 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  ADD(x12, x1, 1152);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1063 ldx x3, [b+1152]                             scanning.py:58
-  AMX(14, x11); //  1114 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  MOVZ(x5, 0x140, 0);
-  MOVK(x5, 0x7, 16);
-  AMX(14, x5); //  1118 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  MOVZ(x10, 0x4, 16);
-  AMX(14, x10); //  1122 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  MOVZ(x9, 0x1c0, 0);
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //  1126 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-  ADD(x13, x5, 786432);
-  AMX(14, x13); //  1130 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-  MOVZ(x8, 0x17, 16);
-  AMX(14, x8); //  1134 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  MOVZ(x7, 0x1c0, 0);
-  MOVK(x7, 0x14, 16);
-  AMX(14, x7); //  1138 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x470, 16);
-  AMX(8, x15); //  1148 extrh y[448] = z[7]                          scanning.py:42
-  ADD(x14, x3, 1536);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  1095 ldx x2, [scratch+1536]                       scanning.py:42
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(8, x16); //  1142 extrh x[0] = z[4]                            scanning.py:42
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x460, 16);
-  AMX(8, x6); //  1143 extrh y[384] = z[6]                          scanning.py:42
-  ADD(x12, x3, 1792);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  1103 ldx x7, [scratch+1792]                       scanning.py:42
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x450, 16);
-  AMX(8, x11); //  1149 extrh x[64] = z[5]                           scanning.py:42
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //  1144 extrh x[192] = z[2]                          scanning.py:42
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x430, 16);
-  AMX(8, x10); //  1150 extrh x[256] = z[3]                          scanning.py:42
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  1115 ldx x5, [constants]                          scanning.py:32
-  AMX(1, x4); //  1122 ldy y0, [constants]                          scanning.py:32
-  ADD(x13, x0, 0);
-  MOVK(x13, 0x200, 48);
-  AMX(4, x13); //  1151 ldz z2, [out]                                scanning.py:69
-  MOVZ(x8, 0xf9fa, 0);
-  MOVK(x8, 0x24, 16);
-  MOVK(x8, 0x8000, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1166 vecint z[2] -= x[318] + y[506]               scanning.py:69
-  ADD(x7, x7, -2496);
+  AMX(0, x15); //   408 ldx x7, [b+1024]                     saber.py:18 > scanning.py:56
+  ADD(x6, x1, 1152);
+  MOVK(x6, 0x4200, 48);
+  AMX(0, x6); //   409 ldx x2,x3, [b+1152]                  saber.py:18 > scanning.py:58
+  MOVZ(x7, 0x13, 16);
+  AMX(14, x7); //   459 mac16 z[1::2] += x[192] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x8, x2, 1152);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   412 ldy y6, [s+1152]                     saber.py:18 > scanning.py:58
+  ADD(x10, x1, 1088);
+  AMX(0, x10); //   413 ldx x0, [b+1088]                     saber.py:18 > scanning.py:58
+  ADD(x13, x16, -1441792);
+  AMX(20, x13); //   463 matint z[0::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  ADD(x5, x5, 128);
+  AMX(1, x5); //   416 ldy y7, [s+1088]                     saber.py:18 > scanning.py:58
+  MOVZ(x16, 0x2, 16);
+  AMX(14, x16); //   467 mac16 z[0::2] += x[128] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x11, x2, 1216);
+  AMX(1, x11); //   420 ldy y0, [s+1216]                     saber.py:18 > scanning.py:58
+  MOVZ(x14, 0x1c0, 0);
+  AMX(14, x14); //   471 mac16 z[0::2] += x[0] (*) y[448]     saber.py:18 > scanning.py:56
+  MOVK(x9, 0x0, 32);
+  AMX(14, x9); //   475 mac16 z[0::2] += x[448] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x15, x1, 1472);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   428 ldx x1, [b+1472]                     saber.py:18 > scanning.py:58
+  ADD(x6, x13, -448);
+  AMX(20, x6); //   479 matint z[0::2] -= x[64] (*) y[0]     saber.py:18 > scanning.py:60
+  ADD(x7, x14, 1179648);
+  AMX(14, x7); //   483 mac16 z[1::2] += x[128] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x8, x9, 589824);
+  AMX(14, x8); //   487 mac16 z[1::2] += x[0] (*) y[384]     saber.py:18 > scanning.py:56
+  AMX(14, x12); //   491 mac16 z[1::2] += x[448] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x10, x1, 1408);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //   444 ldx x2, [b+1408]                     saber.py:18 > scanning.py:58
+  ADD(x13, x2, 1408);
+  AMX(1, x13); //   445 ldy y0, [s+1408]                     saber.py:18 > scanning.py:58
+  ADD(x5, x1, 1280);
+  AMX(0, x5); //   446 ldx x0, [b+1280]                     saber.py:18 > scanning.py:58
+  ADD(x16, x2, 1344);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   447 ldy y6, [s+1344]                     saber.py:18 > scanning.py:58
+  ADD(x11, x2, 1280);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   448 ldy y7, [s+1280]                     saber.py:18 > scanning.py:58
+  MOVK(x14, 0x2, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(20, x14); //   495 matint z[0::2] -= x[128] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x9, x14, 983040);
+  AMX(20, x9); //   499 matint z[1::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  MOVK(x7, 0x180, 0);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //   503 matint z[1::2] -= x[128] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x15, x7, -786432);
+  AMX(20, x15); //   507 matint z[0::2] -= x[384] (*) y[384]  saber.py:18 > scanning.py:60
+  MOVZ(x6, 0x8000, 32);
+  AMX(20, x6); //   511 matint z[0::2] -= x[0] (*) y[0]      saber.py:18 > scanning.py:60
+  ADD(x8, x11, 192);
+  AMX(1, x8); //   464 ldy y7, [s+1472]                     saber.py:18 > scanning.py:58
+  ADD(x12, x14, 65536);
+  AMX(20, x12); //   515 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x10, x3, 256);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   468 ldy y6, [scratch+256]                saber.py:18 > scanning.py:32
+  ADD(x13, x6, 1441792);
+  AMX(20, x13); //   519 matint z[1::2] -= x[384] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x5, x14, 917504);
+  AMX(20, x5); //   523 matint z[1::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x420, 16);
+  AMX(8, x16); //   527 extrh x[128] = z[2]                  saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x430, 16);
+  AMX(8, x11); //   533 extrh x[192] = z[3]                  saber.py:18 > scanning.py:42
+  ADD(x14, x3, 0);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   484 ldx x1, [scratch]                    saber.py:18 > scanning.py:32
+  MOVK(x7, 0xf800, 0);
   MOVK(x7, 0x5, 32);
   MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1167 vecint z[1] += x[254] + 0                    scanning.py:23
-  ADD(x15, x7, -1114112);
-  AMX(18, x15); //  1160 vecint z[0] += x[190] + 0                    scanning.py:23
-  ADD(x14, x3, 1920);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1131 ldy y5, [scratch+1920]                       scanning.py:42
-  MOVZ(x16, 0xf17a, 0);
-  MOVK(x16, 0x7, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1164 vecint z[0] += x[508] + y[378]               scanning.py:26
-  ADD(x6, x16, 64);
-  ADD(x6, x6, 589824);
-  AMX(18, x6); //  1171 vecint z[1] += x[60] + y[442]                scanning.py:26
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x4a0, 16);
-  AMX(8, x12); //  1145 extrh y[384] = z[10]                         scanning.py:42
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x760, 16);
-  AMX(8, x11); //  1146 extrh y[192] = z[54]                         scanning.py:42
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x4b0, 16);
-  AMX(8, x5); //  1152 extrh y[448] = z[11]                         scanning.py:42
-  ADD(x10, x10, 6291456);
-  AMX(8, x10); //  1153 extrh x[256] = z[9]                          scanning.py:42
-  ADD(x9, x3, 2112);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //  1146 ldx x7, [scratch+2112]                       scanning.py:42
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x480, 16);
-  AMX(8, x13); //  1147 extrh x[192] = z[8]                          scanning.py:42
-  ADD(x8, x3, 1984);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1147 ldx x2, [scratch+1984]                       scanning.py:42
-  ADD(x7, x14, 128);
-  AMX(1, x7); //  1148 ldy y5, [scratch+2048]                       scanning.py:42
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x4c0, 16);
-  AMX(8, x15); //  1154 extrh x[0] = z[12]                           scanning.py:42
-  ADD(x14, x16, -4);
-  ADD(x14, x14, -331776);
-  AMX(18, x14); //  1168 vecint z[0] += x[184] + y[374]               scanning.py:26
-  ADD(x16, x7, 128);
-  AMX(1, x16); //  1149 ldy y5, [scratch+2176]                       scanning.py:42
-  ADD(x6, x6, 4092);
-  ADD(x6, x6, 188416);
-  AMX(18, x6); //  1175 vecint z[1] += x[248] + y[438]               scanning.py:26
-  ADD(x12, x12, 4194304);
-  AMX(8, x12); //  1155 extrh y[384] = z[14]                         scanning.py:42
-  ADD(x11, x14, 4092);
-  ADD(x11, x11, 319488);
-  AMX(18, x11); //  1172 vecint z[0] += x[500] + y[370]               scanning.py:26
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  1152 ldx x2, [constants]                          scanning.py:32
-  MOVK(x14, 0xf1f6, 0);
-  MOVK(x14, 0x21, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(18, x14); //  1170 vecint z[2] -= x[124] + y[502]               scanning.py:69
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x4d0, 16);
-  AMX(8, x10); //  1156 extrh x[64] = z[13]                          scanning.py:42
-  ADD(x9, x3, 2240);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1154 ldx x3, [scratch+2240]                       scanning.py:42
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x4f0, 16);
-  AMX(8, x13); //  1157 extrh y[448] = z[15]                         scanning.py:42
-  ADD(x8, x14, 4092);
-  ADD(x8, x8, 188416);
-  AMX(18, x8); //  1174 vecint z[2] -= x[312] + y[498]               scanning.py:69
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x510, 16);
-  AMX(8, x7); //  1158 extrh x[320] = z[17]                         scanning.py:42
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x500, 16);
-  AMX(8, x15); //  1159 extrh x[256] = z[16]                         scanning.py:42
-  ADD(x16, x3, 2368);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //  1158 ldx x7, [scratch+2368]                       scanning.py:42
-  ADD(x6, x6, -4);
-  ADD(x6, x6, -200704);
-  AMX(18, x6); //  1179 vecint z[1] += x[52] + y[434]                scanning.py:26
-  ADD(x12, x3, 2304);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1159 ldy y5, [scratch+2304]                       scanning.py:42
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x520, 16);
-  AMX(8, x11); //  1161 extrh y[384] = z[18]                         scanning.py:42
-  ADD(x5, x6, -68);
-  ADD(x5, x5, -856064);
-  AMX(18, x5); //  1177 vecint z[0] += x[240] + y[366]               scanning.py:26
-  ADD(x14, x13, 4194304);
-  AMX(8, x14); //  1162 extrh y[448] = z[19]                         scanning.py:42
-  ADD(x10, x6, 4092);
-  ADD(x10, x10, 253952);
-  AMX(18, x10); //  1183 vecint z[1] += x[304] + y[430]               scanning.py:26
-  ADD(x9, x11, 4194304);
-  AMX(8, x9); //  1163 extrh y[384] = z[22]                         scanning.py:42
-  ADD(x13, x8, -4);
-  ADD(x13, x13, -200704);
-  AMX(18, x13); //  1178 vecint z[2] -= x[116] + y[494]               scanning.py:69
-  ADD(x8, x15, 8388608);
-  AMX(8, x8); //  1165 extrh x[256] = z[24]                         scanning.py:42
-  ADD(x7, x14, 4194304);
-  AMX(8, x7); //  1169 extrh y[448] = z[23]                         scanning.py:42
-  ADD(x15, x12, 128);
-  AMX(1, x15); //  1167 ldy y5, [scratch+2432]                       scanning.py:42
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x540, 16);
-  AMX(8, x16); //  1173 extrh x[0] = z[20]                           scanning.py:42
-  ADD(x6, x6, -72);
-  ADD(x6, x6, -598016);
-  AMX(18, x6); //  1189 vecint z[0] += x[492] + y[362]               scanning.py:26
-  ADD(x12, x3, 2496);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1169 ldx x3, [scratch+2496]                       scanning.py:42
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x550, 16);
-  AMX(8, x11); //  1176 extrh x[64] = z[21]                          scanning.py:42
-  ADD(x5, x5, 60);
-  ADD(x5, x5, 847872);
-  AMX(18, x5); //  1192 vecint z[1] += x[44] + y[426]                scanning.py:26
-  ADD(x14, x9, 4194304);
-  AMX(8, x14); //  1180 extrh y[384] = z[26]                         scanning.py:42
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x590, 16);
-  AMX(8, x10); //  1181 extrh x[320] = z[25]                         scanning.py:42
-  AMX(0, x4); //  1173 ldx x0, [constants]                          scanning.py:32
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x510, 16);
-  AMX(8, x9); //  1182 extrh x[448] = z[17]                         scanning.py:42
-  ADD(x13, x13, 4092);
-  ADD(x13, x13, 385024);
-  AMX(18, x13); //  1198 vecint z[2] -= x[496] + y[490]               scanning.py:69
-  ADD(x8, x7, 4194304);
-  AMX(8, x8); //  1184 extrh y[448] = z[27]                         scanning.py:42
-  ADD(x7, x6, 60);
-  ADD(x7, x7, 847872);
-  AMX(18, x7); //  1200 vecint z[1] += x[296] + y[422]               scanning.py:26
-  ADD(x15, x13, -4);
-  ADD(x15, x15, -397312);
-  AMX(18, x15); //  1202 vecint z[2] -= x[108] + y[486]               scanning.py:69
-  ADD(x16, x3, 2560);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1178 ldy y5, [scratch+2560]                       scanning.py:42
-  ADD(x6, x10, 4194304);
-  AMX(8, x6); //  1185 extrh x[320] = z[29]                         scanning.py:42
-  ADD(x12, x8, 4194304);
-  AMX(8, x12); //  1186 extrh y[448] = z[31]                         scanning.py:42
-  ADD(x11, x5, -68);
-  ADD(x11, x11, -856064);
-  AMX(18, x11); //  1196 vecint z[0] += x[232] + y[358]               scanning.py:26
-  ADD(x5, x16, 128);
-  AMX(1, x5); //  1181 ldy y5, [scratch+2688]                       scanning.py:42
-  ADD(x14, x3, 2624);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //  1182 ldx x3, [scratch+2624]                       scanning.py:42
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x5c0, 16);
-  AMX(8, x10); //  1187 extrh x[256] = z[28]                         scanning.py:42
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x590, 16);
-  AMX(8, x9); //  1188 extrh x[64] = z[25]                          scanning.py:42
-  MOVK(x15, 0xa1e2, 0);
-  AMX(18, x15); //  1206 vecint z[2] -= x[104] + y[482]               scanning.py:69
-  ADD(x13, x9, 4194304);
-  AMX(8, x13); //  1190 extrh x[64] = z[29]                          scanning.py:42
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x610, 16);
-  AMX(8, x8); //  1191 extrh x[448] = z[33]                         scanning.py:42
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x5e0, 16);
-  AMX(8, x7); //  1193 extrh y[384] = z[30]                         scanning.py:42
-  ADD(x16, x11, 60);
-  ADD(x16, x16, 1110016);
-  AMX(18, x16); //  1209 vecint z[1] += x[292] + y[418]               scanning.py:26
-  MOVK(x11, 0x9162, 0);
-  AMX(18, x11); //  1210 vecint z[0] += x[228] + y[354]               scanning.py:26
-  ADD(x6, x7, 4194304);
-  AMX(8, x6); //  1194 extrh y[384] = z[34]                         scanning.py:42
-  ADD(x12, x10, 4194304);
-  AMX(8, x12); //  1195 extrh x[256] = z[32]                         scanning.py:42
-  ADD(x5, x14, 128);
-  AMX(0, x5); //  1191 ldx x3, [scratch+2752]                       scanning.py:42
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x630, 16);
-  AMX(8, x14); //  1197 extrh y[448] = z[35]                         scanning.py:42
-  ADD(x10, x8, -128);
-  AMX(8, x10); //  1199 extrh x[320] = z[33]                         scanning.py:42
-  MOVK(x16, 0x819e, 0);
-  AMX(18, x16); //  1215 vecint z[1] += x[288] + y[414]               scanning.py:26
-  ADD(x9, x10, 4194304);
-  AMX(8, x9); //  1201 extrh x[320] = z[37]                         scanning.py:42
-  ADD(x15, x3, 1856);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //  1195 ldy y5, [scratch+1856]                       scanning.py:42
-  MOVK(x11, 0x815e, 0);
-  AMX(18, x11); //  1214 vecint z[0] += x[224] + y[350]               scanning.py:26
-  ADD(x13, x7, 8388608);
-  AMX(8, x13); //  1203 extrh y[384] = z[38]                         scanning.py:42
-  ADD(x8, x12, 4194304);
-  AMX(8, x8); //  1204 extrh x[256] = z[36]                         scanning.py:42
-  MOVK(x11, 0x91de, 0);
-  MOVK(x11, 0x21, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(18, x11); //  1213 vecint z[2] -= x[100] + y[478]               scanning.py:69
-  ADD(x7, x14, 4194304);
-  AMX(8, x7); //  1205 extrh y[448] = z[39]                         scanning.py:42
-  ADD(x6, x11, 4092);
-  ADD(x6, x6, 385024);
-  AMX(18, x6); //  1221 vecint z[2] -= x[480] + y[474]               scanning.py:69
-  MOVK(x16, 0x719a, 0);
-  AMX(18, x16); //  1222 vecint z[1] += x[284] + y[410]               scanning.py:26
-  ADD(x12, x14, 8388608);
-  AMX(8, x12); //  1207 extrh y[448] = z[43]                         scanning.py:42
-  ADD(x5, x9, 128);
-  AMX(8, x5); //  1208 extrh x[448] = z[37]                         scanning.py:42
-  MOVK(x6, 0x71d6, 0);
-  AMX(18, x6); //  1225 vecint z[2] -= x[476] + y[470]               scanning.py:69
-  ADD(x14, x15, -256);
-  AMX(1, x14); //  1205 ldy y5, [scratch+1600]                       scanning.py:42
-  ADD(x10, x3, 1728);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1206 ldx x3, [scratch+1728]                       scanning.py:42
-  ADD(x9, x16, -64);
-  ADD(x9, x9, -1114112);
-  AMX(18, x9); //  1220 vecint z[0] += x[220] + y[346]               scanning.py:26
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x750, 16);
-  AMX(8, x15); //  1211 extrh x[0] = z[53]                           scanning.py:42
-  ADD(x13, x5, 15728640);
-  AMX(8, x13); //  1212 extrh x[448] = z[52]                         scanning.py:42
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x6a0, 16);
-  AMX(8, x8); //  1216 extrh y[384] = z[42]                         scanning.py:42
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x690, 16);
-  AMX(8, x11); //  1217 extrh x[320] = z[41]                         scanning.py:42
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x680, 16);
-  AMX(8, x7); //  1218 extrh x[256] = z[40]                         scanning.py:42
-  MOVK(x16, 0x6196, 0);
-  AMX(18, x16); //  1234 vecint z[1] += x[280] + y[406]               scanning.py:26
-  ADD(x12, x10, -256);
-  AMX(0, x12); //  1212 ldx x3, [scratch+1472]                       scanning.py:42
-  ADD(x5, x11, 4194304);
-  AMX(8, x5); //  1219 extrh x[320] = z[45]                         scanning.py:42
+  AMX(18, x7); //   549 vecint z[1] += x[190] + 0            saber.py:18 > scanning.py:23
+  ADD(x9, x7, -1114112);
+  AMX(18, x9); //   543 vecint z[0] += x[126] + 0            saber.py:18 > scanning.py:23
+  ADD(x15, x16, 2097152);
+  AMX(8, x15); //   528 extrh x[128] = z[4]                  saber.py:18 > scanning.py:42
   MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x6f0, 16);
-  AMX(8, x6); //  1223 extrh y[448] = z[47]                         scanning.py:42
-  ADD(x14, x14, -256);
-  AMX(1, x14); //  1214 ldy y5, [scratch+1344]                       scanning.py:42
-  MOVK(x9, 0x6156, 0);
-  AMX(18, x9); //  1235 vecint z[0] += x[216] + y[342]               scanning.py:26
-  ADD(x10, x10, -512);
-  AMX(0, x10); //  1215 ldx x3, [scratch+1216]                       scanning.py:42
-  ADD(x15, x14, -256);
-  AMX(1, x15); //  1216 ldy y5, [scratch+1088]                       scanning.py:42
-  ADD(x13, x8, 4194304);
-  AMX(8, x13); //  1224 extrh y[384] = z[46]                         scanning.py:42
-  ADD(x8, x7, 4194304);
-  AMX(8, x8); //  1226 extrh x[256] = z[44]                         scanning.py:42
-  MOVK(x16, 0x5192, 0);
-  AMX(18, x16); //  1242 vecint z[1] += x[276] + y[402]               scanning.py:26
-  MOVK(x9, 0x5152, 0);
-  AMX(18, x9); //  1243 vecint z[0] += x[212] + y[338]               scanning.py:26
-  ADD(x11, x10, -256);
-  AMX(0, x11); //  1219 ldx x3, [scratch+960]                        scanning.py:42
+  MOVK(x6, 0x460, 16);
+  AMX(8, x6); //   529 extrh y[448] = z[6]                  saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //   534 extrh y[0] = z[7]                    saber.py:18 > scanning.py:42
+  ADD(x12, x3, 1472);
+  AMX(3, x12); //   550 sty y0, [scratch+1472]               saber.py:18 > scanning.py:42
+  ADD(x10, x3, 1856);
+  MOVK(x10, 0x300, 48);
+  AMX(2, x10); //   549 stx x3, [scratch+1856]               saber.py:18 > scanning.py:42
+  ADD(x13, x11, 2097152);
+  AMX(8, x13); //   535 extrh x[192] = z[5]                  saber.py:18 > scanning.py:42
+  MOVK(x7, 0xf1fa, 0);
+  MOVK(x7, 0x0, 32);
+  AMX(18, x7); //   553 vecint z[1] += x[188] + y[506]       saber.py:18 > scanning.py:26
+  ADD(x5, x8, 4194304);
+  AMX(8, x5); //   536 extrh y[0] = z[11]                   saber.py:18 > scanning.py:42
+  ADD(x16, x14, 128);
+  AMX(0, x16); //   516 ldx x1, [scratch+128]                saber.py:18 > scanning.py:32
+  ADD(x11, x3, 1216);
+  AMX(3, x11); //   552 sty y0, [scratch+1216]               saber.py:18 > scanning.py:42
+  MOVK(x9, 0xf1ba, 0);
+  MOVK(x9, 0x0, 32);
+  AMX(18, x9); //   547 vecint z[0] += x[124] + y[442]       saber.py:18 > scanning.py:26
+  ADD(x14, x14, 384);
+  AMX(0, x14); //   520 ldx x1, [scratch+384]                saber.py:18 > scanning.py:32
+  ADD(x15, x3, 512);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   521 ldy y6, [scratch+512]                saber.py:18 > scanning.py:32
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x480, 16);
+  AMX(8, x6); //   530 extrh x[128] = z[8]                  saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x4a0, 16);
+  AMX(8, x8); //   531 extrh y[448] = z[10]                 saber.py:18 > scanning.py:42
+  MOVK(x9, 0xe1b6, 0);
+  AMX(18, x9); //   551 vecint z[0] += x[120] + y[438]       saber.py:18 > scanning.py:26
+  ADD(x12, x10, -256);
+  AMX(2, x12); //   551 stx x3, [scratch+1600]               saber.py:18 > scanning.py:42
+  ADD(x10, x13, 4194304);
+  AMX(8, x10); //   537 extrh x[192] = z[9]                  saber.py:18 > scanning.py:42
+  MOVK(x7, 0xe1f6, 0);
+  AMX(18, x7); //   557 vecint z[1] += x[184] + y[502]       saber.py:18 > scanning.py:26
+  ADD(x13, x6, 4194304);
+  AMX(8, x13); //   532 extrh x[128] = z[12]                 saber.py:18 > scanning.py:42
+  ADD(x5, x12, -256);
+  AMX(2, x5); //   553 stx x3, [scratch+1344]               saber.py:18 > scanning.py:42
+  ADD(x16, x8, 4194304);
+  AMX(8, x16); //   538 extrh y[448] = z[14]                 saber.py:18 > scanning.py:42
+  ADD(x11, x10, 4194304);
+  AMX(8, x11); //   539 extrh x[192] = z[13]                 saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x4f0, 16);
+  AMX(8, x14); //   540 extrh y[0] = z[15]                   saber.py:18 > scanning.py:42
+  ADD(x15, x15, 256);
+  AMX(1, x15); //   535 ldy y6, [scratch+768]                saber.py:18 > scanning.py:32
+  ADD(x6, x3, 640);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   536 ldx x1, [scratch+640]                saber.py:18 > scanning.py:32
+  MOVK(x9, 0xd1b2, 0);
+  AMX(18, x9); //   555 vecint z[0] += x[116] + y[434]       saber.py:18 > scanning.py:26
+  MOVK(x7, 0xd1f2, 0);
+  AMX(18, x7); //   561 vecint z[1] += x[180] + y[498]       saber.py:18 > scanning.py:26
+  ADD(x8, x8, 8388608);
+  AMX(8, x8); //   541 extrh y[448] = z[18]                 saber.py:18 > scanning.py:42
+  ADD(x12, x3, 960);
+  AMX(3, x12); //   556 sty y0, [scratch+960]                saber.py:18 > scanning.py:42
+  ADD(x10, x5, -256);
+  AMX(2, x10); //   555 stx x3, [scratch+1088]               saber.py:18 > scanning.py:42
+  ADD(x13, x6, 256);
+  AMX(0, x13); //   539 ldx x1, [scratch+896]                saber.py:18 > scanning.py:32
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x500, 16);
+  AMX(8, x5); //   542 extrh x[128] = z[16]                 saber.py:18 > scanning.py:42
+  ADD(x16, x15, 256);
+  AMX(1, x16); //   540 ldy y6, [scratch+1024]               saber.py:18 > scanning.py:32
+  ADD(x11, x14, 4194304);
+  AMX(8, x11); //   544 extrh y[0] = z[19]                   saber.py:18 > scanning.py:42
+  MOVK(x9, 0xc1ae, 0);
+  AMX(18, x9); //   559 vecint z[0] += x[112] + y[430]       saber.py:18 > scanning.py:26
+  ADD(x14, x6, 512);
+  AMX(0, x14); //   541 ldx x1, [scratch+1152]               saber.py:18 > scanning.py:32
+  ADD(x15, x15, 512);
+  AMX(1, x15); //   542 ldy y6, [scratch+1280]               saber.py:18 > scanning.py:32
+  ADD(x6, x3, 704);
+  AMX(3, x6); //   560 sty y0, [scratch+704]                saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x7d0, 16);
+  AMX(8, x7); //   545 extrh x[448] = z[61]                 saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x510, 16);
+  AMX(8, x8); //   546 extrh x[192] = z[17]                 saber.py:18 > scanning.py:42
+  ADD(x12, x10, -256);
+  AMX(2, x12); //   562 stx x3, [scratch+832]                saber.py:18 > scanning.py:42
+  ADD(x10, x9, 64);
+  ADD(x10, x10, 1114112);
+  AMX(18, x10); //   565 vecint z[1] += x[176] + y[494]       saber.py:18 > scanning.py:26
+  ADD(x13, x5, 4194304);
+  AMX(8, x13); //   548 extrh x[128] = z[20]                 saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x560, 16);
+  AMX(8, x5); //   550 extrh y[448] = z[22]                 saber.py:18 > scanning.py:42
+  ADD(x16, x8, 4194304);
+  AMX(8, x16); //   552 extrh x[192] = z[21]                 saber.py:18 > scanning.py:42
+  MOVK(x9, 0xb1aa, 0);
+  AMX(18, x9); //   566 vecint z[0] += x[108] + y[426]       saber.py:18 > scanning.py:26
+  ADD(x11, x11, 4194304);
+  AMX(8, x11); //   554 extrh y[0] = z[23]                   saber.py:18 > scanning.py:42
+  ADD(x14, x12, -256);
+  AMX(2, x14); //   568 stx x3, [scratch+576]                saber.py:18 > scanning.py:42
+  MOVK(x10, 0xb1ea, 0);
+  AMX(18, x10); //   570 vecint z[1] += x[172] + y[490]       saber.py:18 > scanning.py:26
+  ADD(x15, x8, 8388608);
+  AMX(8, x15); //   556 extrh x[192] = z[25]                 saber.py:18 > scanning.py:42
+  ADD(x6, x5, 4194304);
+  AMX(8, x6); //   558 extrh y[448] = z[26]                 saber.py:18 > scanning.py:42
+  ADD(x7, x3, 448);
+  AMX(3, x7); //   570 sty y0, [scratch+448]                saber.py:18 > scanning.py:42
+  ADD(x8, x13, 4194304);
+  AMX(8, x8); //   560 extrh x[128] = z[24]                 saber.py:18 > scanning.py:42
+  ADD(x12, x3, 1536);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //   553 ldy y6, [scratch+1536]               saber.py:18 > scanning.py:32
+  ADD(x13, x11, 4194304);
+  AMX(8, x13); //   562 extrh y[0] = z[27]                   saber.py:18 > scanning.py:42
+  ADD(x5, x3, 192);
+  AMX(3, x5); //   578 sty y0, [scratch+192]                saber.py:18 > scanning.py:42
+  ADD(x16, x3, 1408);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //   555 ldx x1, [scratch+1408]               saber.py:18 > scanning.py:32
+  MOVK(x9, 0xa1a6, 0);
+  AMX(18, x9); //   576 vecint z[0] += x[104] + y[422]       saber.py:18 > scanning.py:26
+  ADD(x11, x12, 256);
+  AMX(1, x11); //   556 ldy y6, [scratch+1792]               saber.py:18 > scanning.py:32
+  ADD(x14, x16, 256);
+  AMX(0, x14); //   557 ldx x1, [scratch+1664]               saber.py:18 > scanning.py:32
+  ADD(x10, x3, 320);
+  MOVK(x10, 0x300, 48);
+  AMX(2, x10); //   572 stx x3, [scratch+320]                saber.py:18 > scanning.py:42
+  ADD(x15, x9, 64);
+  ADD(x15, x15, 1114112);
+  AMX(18, x15); //   578 vecint z[1] += x[168] + y[486]       saber.py:18 > scanning.py:26
+  ADD(x6, x13, 4194304);
+  AMX(8, x6); //   563 extrh y[0] = z[31]                   saber.py:18 > scanning.py:42
+  AMX(3, x3); //   579 sty y0, [scratch]                    saber.py:18 > scanning.py:42
+  ADD(x7, x8, 4194304);
+  AMX(8, x7); //   564 extrh x[128] = z[28]                 saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x5e0, 16);
+  AMX(8, x8); //   567 extrh y[448] = z[30]                 saber.py:18 > scanning.py:42
+  MOVK(x9, 0x91a2, 0);
+  AMX(18, x9); //   583 vecint z[0] += x[100] + y[418]       saber.py:18 > scanning.py:26
+  ADD(x12, x16, 512);
+  AMX(0, x12); //   560 ldx x1, [scratch+1920]               saber.py:18 > scanning.py:32
+  ADD(x13, x11, 192);
+  AMX(1, x13); //   561 ldy y6, [scratch+1984]               saber.py:18 > scanning.py:32
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x5d0, 16);
+  AMX(8, x5); //   568 extrh x[192] = z[29]                 saber.py:18 > scanning.py:42
+  MOVK(x15, 0x91e2, 0);
+  AMX(18, x15); //   584 vecint z[1] += x[164] + y[482]       saber.py:18 > scanning.py:26
+  ADD(x16, x8, 4194304);
+  AMX(8, x16); //   569 extrh y[448] = z[34]                 saber.py:18 > scanning.py:42
+  ADD(x11, x7, 4194304);
+  AMX(8, x11); //   571 extrh x[128] = z[32]                 saber.py:18 > scanning.py:42
+  ADD(x14, x6, 4194304);
+  AMX(8, x14); //   572 extrh y[0] = z[35]                   saber.py:18 > scanning.py:42
+  MOVK(x9, 0x819e, 0);
+  AMX(18, x9); //   587 vecint z[0] += x[96] + y[414]        saber.py:18 > scanning.py:26
+  ADD(x10, x10, -256);
+  AMX(2, x10); //   584 stx x3, [scratch+64]                 saber.py:18 > scanning.py:42
+  ADD(x6, x5, 4194304);
+  AMX(8, x6); //   573 extrh x[192] = z[33]                 saber.py:18 > scanning.py:42
+  MOVK(x15, 0x81de, 0);
+  AMX(18, x15); //   589 vecint z[1] += x[160] + y[478]       saber.py:18 > scanning.py:26
   ADD(x7, x7, 8388608);
-  AMX(8, x7); //  1227 extrh x[256] = z[48]                         scanning.py:42
-  ADD(x12, x13, 4194304);
-  AMX(8, x12); //  1228 extrh y[384] = z[50]                         scanning.py:42
-  ADD(x5, x14, -512);
-  AMX(1, x5); //  1221 ldy y5, [scratch+832]                        scanning.py:42
-  MOVK(x9, 0x414e, 0);
-  AMX(18, x9); //  1247 vecint z[0] += x[208] + y[334]               scanning.py:26
-  ADD(x6, x16, -264);
-  ADD(x6, x6, -925696);
-  AMX(18, x6); //  1251 vecint z[0] += x[396] + y[138]               scanning.py:26
-  ADD(x14, x4, 0);
+  AMX(8, x7); //   574 extrh x[128] = z[36]                 saber.py:18 > scanning.py:42
+  ADD(x8, x12, 128);
+  AMX(0, x8); //   569 ldx x1, [scratch+2048]               saber.py:18 > scanning.py:32
+  ADD(x12, x13, 128);
+  AMX(1, x12); //   570 ldy y6, [scratch+2112]               saber.py:18 > scanning.py:32
+  ADD(x13, x16, 4194304);
+  AMX(8, x13); //   575 extrh y[448] = z[38]                 saber.py:18 > scanning.py:42
+  MOVK(x9, 0x719a, 0);
+  AMX(18, x9); //   591 vecint z[0] += x[92] + y[410]        saber.py:18 > scanning.py:26
+  ADD(x5, x12, 128);
+  AMX(1, x5); //   571 ldy y6, [scratch+2240]               saber.py:18 > scanning.py:32
+  ADD(x16, x3, 256);
+  AMX(3, x16); //   588 sty y0, [scratch+256]                saber.py:18 > scanning.py:42
+  ADD(x11, x10, 64);
+  AMX(2, x11); //   589 stx x3, [scratch+128]                saber.py:18 > scanning.py:42
+  ADD(x14, x6, 4194304);
+  AMX(8, x14); //   577 extrh x[192] = z[37]                 saber.py:18 > scanning.py:42
+  ADD(x10, x8, 128);
+  AMX(0, x10); //   573 ldx x1, [scratch+2176]               saber.py:18 > scanning.py:32
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x670, 16);
+  AMX(8, x6); //   579 extrh y[0] = z[39]                   saber.py:18 > scanning.py:42
+  ADD(x15, x3, 512);
+  AMX(3, x15); //   595 sty y0, [scratch+512]                saber.py:18 > scanning.py:42
+  ADD(x7, x11, 256);
+  AMX(2, x7); //   593 stx x3, [scratch+384]                saber.py:18 > scanning.py:42
+  ADD(x8, x9, 64);
+  ADD(x8, x8, 1114112);
+  AMX(18, x8); //   595 vecint z[1] += x[156] + y[474]       saber.py:18 > scanning.py:26
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x680, 16);
+  AMX(8, x12); //   580 extrh x[128] = z[40]                 saber.py:18 > scanning.py:42
+  ADD(x13, x6, 4194304);
+  AMX(8, x13); //   581 extrh y[0] = z[43]                   saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x6a0, 16);
+  AMX(8, x9); //   582 extrh y[448] = z[42]                 saber.py:18 > scanning.py:42
+  ADD(x5, x8, -68);
+  ADD(x5, x5, -1118208);
+  AMX(18, x5); //   598 vecint z[0] += x[88] + y[406]        saber.py:18 > scanning.py:26
+  ADD(x16, x14, 4194304);
+  AMX(8, x16); //   585 extrh x[192] = z[41]                 saber.py:18 > scanning.py:42
+  MOVK(x8, 0x61d6, 0);
+  AMX(18, x8); //   601 vecint z[1] += x[152] + y[470]       saber.py:18 > scanning.py:26
+  ADD(x11, x3, 768);
+  AMX(3, x11); //   597 sty y0, [scratch+768]                saber.py:18 > scanning.py:42
+  ADD(x14, x12, 4194304);
+  AMX(8, x14); //   586 extrh x[128] = z[44]                 saber.py:18 > scanning.py:42
+  ADD(x10, x6, 8388608);
+  AMX(8, x10); //   588 extrh y[0] = z[47]                   saber.py:18 > scanning.py:42
+  ADD(x6, x3, 2304);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   582 ldx x1, [scratch+2304]               saber.py:18 > scanning.py:32
+  ADD(x15, x7, 256);
+  AMX(2, x15); //   601 stx x3, [scratch+640]                saber.py:18 > scanning.py:42
+  ADD(x7, x3, 1024);
+  AMX(3, x7); //   604 sty y0, [scratch+1024]               saber.py:18 > scanning.py:42
+  ADD(x12, x16, 4194304);
+  AMX(8, x12); //   590 extrh x[192] = z[45]                 saber.py:18 > scanning.py:42
+  ADD(x13, x15, 256);
+  AMX(2, x13); //   606 stx x3, [scratch+896]                saber.py:18 > scanning.py:42
+  ADD(x9, x3, 2368);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   584 ldy y6, [scratch+2368]               saber.py:18 > scanning.py:32
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x6e0, 16);
+  AMX(8, x5); //   592 extrh y[448] = z[46]                 saber.py:18 > scanning.py:42
+  MOVK(x8, 0x51d2, 0);
+  AMX(18, x8); //   608 vecint z[1] += x[148] + y[466]       saber.py:18 > scanning.py:26
+  ADD(x16, x16, 8388608);
+  AMX(8, x16); //   593 extrh x[192] = z[49]                 saber.py:18 > scanning.py:42
+  ADD(x11, x15, 512);
+  AMX(2, x11); //   609 stx x3, [scratch+1152]               saber.py:18 > scanning.py:42
+  ADD(x14, x10, 4194304);
+  AMX(8, x14); //   594 extrh y[0] = z[51]                   saber.py:18 > scanning.py:42
+  ADD(x10, x3, 1280);
+  AMX(3, x10); //   610 sty y0, [scratch+1280]               saber.py:18 > scanning.py:42
+  ADD(x6, x8, -64);
+  ADD(x6, x6, -1114112);
+  AMX(18, x6); //   609 vecint z[0] += x[84] + y[402]        saber.py:18 > scanning.py:26
+  ADD(x15, x3, 2432);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   588 ldx x1, [scratch+2432]               saber.py:18 > scanning.py:32
+  ADD(x7, x5, 4194304);
+  AMX(8, x7); //   596 extrh y[448] = z[50]                 saber.py:18 > scanning.py:42
+  ADD(x12, x9, 128);
+  AMX(1, x12); //   589 ldy y6, [scratch+2496]               saber.py:18 > scanning.py:32
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x700, 16);
+  AMX(8, x13); //   597 extrh x[128] = z[48]                 saber.py:18 > scanning.py:42
+  MOVK(x8, 0x41ce, 0);
+  AMX(18, x8); //   613 vecint z[1] += x[144] + y[462]       saber.py:18 > scanning.py:26
+  ADD(x9, x16, 4194304);
+  AMX(8, x9); //   599 extrh x[192] = z[53]                 saber.py:18 > scanning.py:42
+  ADD(x5, x11, 256);
+  AMX(2, x5); //   615 stx x3, [scratch+1408]               saber.py:18 > scanning.py:42
+  MOVK(x6, 0x418e, 0);
+  AMX(18, x6); //   614 vecint z[0] += x[80] + y[398]        saber.py:18 > scanning.py:26
+  ADD(x16, x12, 128);
+  AMX(1, x16); //   593 ldy y6, [scratch+2624]               saber.py:18 > scanning.py:32
+  ADD(x11, x15, 128);
+  AMX(0, x11); //   594 ldx x1, [scratch+2560]               saber.py:18 > scanning.py:32
+  ADD(x14, x13, 4194304);
+  AMX(8, x14); //   600 extrh x[128] = z[52]                 saber.py:18 > scanning.py:42
+  ADD(x10, x7, 4194304);
+  AMX(8, x10); //   602 extrh y[448] = z[54]                 saber.py:18 > scanning.py:42
+  MOVK(x6, 0x318a, 0);
+  AMX(18, x6); //   618 vecint z[0] += x[76] + y[394]        saber.py:18 > scanning.py:26
+  ADD(x15, x12, 256);
+  AMX(1, x15); //   596 ldy y6, [scratch+2752]               saber.py:18 > scanning.py:32
+  ADD(x7, x11, 128);
+  AMX(0, x7); //   597 ldx x1, [scratch+2688]               saber.py:18 > scanning.py:32
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x770, 16);
+  AMX(8, x12); //   603 extrh y[0] = z[55]                   saber.py:18 > scanning.py:42
+  MOVK(x8, 0x31ca, 0);
+  AMX(18, x8); //   619 vecint z[1] += x[140] + y[458]       saber.py:18 > scanning.py:26
+  ADD(x13, x9, 4194304);
+  AMX(8, x13); //   604 extrh x[192] = z[57]                 saber.py:18 > scanning.py:42
+  ADD(x9, x3, 1536);
+  AMX(3, x9); //   619 sty y0, [scratch+1536]               saber.py:18 > scanning.py:42
+  ADD(x5, x14, 4194304);
+  AMX(8, x5); //   605 extrh x[128] = z[56]                 saber.py:18 > scanning.py:42
+  ADD(x16, x10, 4194304);
+  AMX(8, x16); //   606 extrh y[448] = z[58]                 saber.py:18 > scanning.py:42
+  MOVK(x6, 0x2186, 0);
+  AMX(18, x6); //   622 vecint z[0] += x[72] + y[390]        saber.py:18 > scanning.py:26
+  ADD(x11, x12, 4194304);
+  AMX(8, x11); //   607 extrh y[0] = z[59]                   saber.py:18 > scanning.py:42
+  MOVK(x8, 0x21c6, 0);
+  AMX(18, x8); //   623 vecint z[1] += x[136] + y[454]       saber.py:18 > scanning.py:26
+  ADD(x14, x1, 256);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   604 ldx x2, [b+256]                      saber.py:18 > scanning.py:58
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x7c0, 16);
+  AMX(8, x10); //   610 extrh x[384] = z[60]                 saber.py:18 > scanning.py:42
+  ADD(x15, x16, 4194304);
+  AMX(8, x15); //   611 extrh y[448] = z[62]                 saber.py:18 > scanning.py:42
+  ADD(x7, x3, 1664);
+  AMX(3, x7); //   623 sty y0, [scratch+1664]               saber.py:18 > scanning.py:42
+  ADD(x12, x12, 8388608);
+  AMX(8, x12); //   612 extrh y[0] = z[63]                   saber.py:18 > scanning.py:42
+  ADD(x13, x8, 4092);
+  ADD(x13, x13, 253952);
+  AMX(18, x13); //   628 vecint z[1] += x[388] + y[450]       saber.py:18 > scanning.py:26
+  ADD(x9, x3, 1728);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   608 ldy y6, [scratch+1728]               saber.py:18 > scanning.py:32
+  ADD(x5, x8, -68);
+  ADD(x5, x5, -856064);
+  AMX(18, x5); //   627 vecint z[0] += x[324] + y[386]       saber.py:18 > scanning.py:26
+  ADD(x16, x0, 128);
+  MOVK(x16, 0x4000, 48);
+  AMX(5, x16); //   638 stz z0,z1, [out+128]                 saber.py:18 > scanning.py:37
+  ADD(x6, x1, 192);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   610 ldx x1, [b+192]                      saber.py:18 > scanning.py:58
+  ADD(x11, x1, 128);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   611 ldx x5, [b+128]                      saber.py:18 > scanning.py:58
+  ADD(x8, x1, 64);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   612 ldx x6, [b+64]                       saber.py:18 > scanning.py:58
+  ADD(x14, x2, 0);
   MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  1223 ldx x6, [constants]                          scanning.py:32
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1230 ldy y5, [constants]                          scanning.py:32
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x770, 16);
-  AMX(8, x10); //  1229 extrh y[256] = z[55]                         scanning.py:42
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x690, 16);
-  AMX(8, x15); //  1230 extrh x[64] = z[41]                          scanning.py:42
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x710, 16);
-  AMX(8, x13); //  1231 extrh x[320] = z[49]                         scanning.py:42
-  MOVK(x16, 0x61d2, 0);
-  MOVK(x16, 0x21, 16);
+  AMX(1, x14); //   613 ldy y6, [s]                          saber.py:18 > scanning.py:56
+  ADD(x10, x10, 4321280);
+  AMX(14, x10); //   643 mac16 z[0::2] = x[128] (*) y[384]    saber.py:18 > scanning.py:56
+  MOVZ(x15, 0x40, 0);
+  MOVK(x15, 0x1, 16);
+  AMX(14, x15); //   647 mac16 z[0::2] += x[64] (*) y[64]     saber.py:18 > scanning.py:56
+  MOVZ(x7, 0x80, 0);
+  MOVK(x7, 0x5, 16);
+  AMX(14, x7); //   651 mac16 z[0::2] += x[320] (*) y[128]   saber.py:18 > scanning.py:56
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //   655 mac16 z[0::2] += x[384] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x13, x2, 384);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   614 ldy y7, [s+384]                      saber.py:18 > scanning.py:58
+  ADD(x9, x10, 1179648);
+  AMX(14, x9); //   659 mac16 z[1::2] = x[256] (*) y[384]    saber.py:18 > scanning.py:56
+  ADD(x5, x15, 1114112);
+  AMX(14, x5); //   663 mac16 z[1::2] += x[128] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x16, x7, 786432);
+  AMX(14, x16); //   667 mac16 z[1::2] += x[64] (*) y[128]    saber.py:18 > scanning.py:56
+  ADD(x6, x12, 983040);
+  AMX(14, x6); //   671 mac16 z[1::2] += x[320] (*) y[192]   saber.py:18 > scanning.py:56
+  MOVZ(x11, 0x100, 0);
+  MOVK(x11, 0x16, 16);
+  AMX(14, x11); //   675 mac16 z[1::2] += x[384] (*) y[256]   saber.py:18 > scanning.py:56
+  ADD(x8, x1, 0);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   624 ldx x2, [b]                          saber.py:18 > scanning.py:56
+  ADD(x14, x5, 256);
+  AMX(14, x14); //   679 mac16 z[1::2] += x[128] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x10, x1, 448);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   628 ldx x1, [b+448]                      saber.py:18 > scanning.py:58
+  MOVK(x16, 0x1c0, 0);
   MOVK(x16, 0x8000, 32);
-  AMX(18, x16); //  1246 vecint z[2] -= x[88] + y[466]                scanning.py:69
-  ADD(x8, x15, 4194304);
-  AMX(8, x8); //  1232 extrh x[64] = z[45]                          scanning.py:42
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x730, 16);
-  AMX(8, x11); //  1233 extrh y[448] = z[51]                         scanning.py:42
-  MOVK(x16, 0x51ce, 0);
-  AMX(18, x16); //  1250 vecint z[2] -= x[84] + y[462]                scanning.py:69
-  ADD(x7, x16, 3900);
-  ADD(x7, x7, 253952);
-  AMX(18, x7); //  1254 vecint z[2] -= x[336] + y[266]               scanning.py:69
-  ADD(x12, x3, 704);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1231 ldy y2, [scratch+704]                        scanning.py:42
+  AMX(20, x16); //   683 matint z[1::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  ADD(x15, x2, 512);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   629 ldy y2, [s+512]                      saber.py:18 > scanning.py:56
+  ADD(x7, x11, -1310720);
+  AMX(14, x7); //   687 mac16 z[0::2] += x[128] (*) y[256]   saber.py:18 > scanning.py:56
+  ADD(x12, x2, 448);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   639 ldy y1, [s+448]                      saber.py:18 > scanning.py:58
+  MOVK(x14, 0x1, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(20, x14); //   691 matint z[0::2] -= x[64] (*) y[320]   saber.py:18 > scanning.py:60
+  ADD(x13, x8, 384);
+  AMX(0, x13); //   644 ldx x2, [b+384]                      saber.py:18 > scanning.py:58
+  ADD(x9, x16, -983040);
+  AMX(20, x9); //   695 matint z[0::2] -= x[128] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x5, x10, 320);
+  AMX(0, x5); //   648 ldx x1, [b+768]                      saber.py:18 > scanning.py:58
+  ADD(x6, x16, -384);
+  ADD(x6, x6, -851968);
+  AMX(20, x6); //   699 matint z[0::2] -= x[256] (*) y[64]   saber.py:18 > scanning.py:60
+  MOVZ(x11, 0x80, 0);
+  MOVK(x11, 0x1, 16);
+  AMX(14, x11); //   703 mac16 z[0::2] += x[64] (*) y[128]    saber.py:18 > scanning.py:56
+  ADD(x8, x2, 576);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //   656 ldy y4, [s+576]                      saber.py:18 > scanning.py:58
+  ADD(x10, x1, 832);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //   657 ldx x5, [b+832]                      saber.py:18 > scanning.py:58
+  ADD(x16, x1, 704);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   658 ldx x4, [b+704]                      saber.py:18 > scanning.py:58
+  ADD(x15, x6, 917504);
+  AMX(20, x15); //   707 matint z[1::2] -= x[128] (*) y[64]   saber.py:18 > scanning.py:60
+  ADD(x7, x2, 704);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //   660 ldy y3, [s+704]                      saber.py:18 > scanning.py:58
+  ADD(x12, x2, 640);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   661 ldy y7, [s+640]                      saber.py:18 > scanning.py:58
+  ADD(x14, x1, 640);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   662 ldx x6, [b+640]                      saber.py:18 > scanning.py:58
+  MOVZ(x13, 0x100, 0);
+  MOVK(x13, 0x4, 16);
+  AMX(14, x13); //   711 mac16 z[0::2] += x[256] (*) y[256]   saber.py:18 > scanning.py:56
+  ADD(x9, x2, 832);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   664 ldy y1, [s+832]                      saber.py:18 > scanning.py:58
+  ADD(x5, x11, 1310720);
+  AMX(14, x5); //   715 mac16 z[1::2] += x[320] (*) y[128]   saber.py:18 > scanning.py:56
+  ADD(x8, x13, 851968);
+  AMX(14, x8); //   719 mac16 z[1::2] += x[64] (*) y[256]    saber.py:18 > scanning.py:56
+  MOVZ(x10, 0x1c0, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //   723 mac16 z[1::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x16, x16, -128);
+  AMX(0, x16); //   676 ldx x4, [b+576]                      saber.py:18 > scanning.py:58
+  MOVZ(x15, 0xc0, 0);
+  MOVK(x15, 0x16, 16);
+  AMX(14, x15); //   727 mac16 z[1::2] += x[384] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x7, x2, 768);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   680 ldy y2, [s+768]                      saber.py:18 > scanning.py:58
+  ADD(x12, x10, -320);
+  AMX(14, x12); //   731 mac16 z[1::2] += x[256] (*) y[128]   saber.py:18 > scanning.py:56
+  ADD(x14, x1, 512);
   MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  1237 ldx x1, [constants]                          scanning.py:32
-  ADD(x5, x6, 260);
-  ADD(x5, x5, 921600);
-  AMX(18, x5); //  1249 vecint z[1] += x[272] + y[398]               scanning.py:26
-  ADD(x9, x6, 64);
-  ADD(x9, x9, 1114112);
-  AMX(18, x9); //  1253 vecint z[1] += x[460] + y[202]               scanning.py:26
-  ADD(x6, x10, 4194304);
-  AMX(8, x6); //  1236 extrh y[256] = z[59]                         scanning.py:42
-  ADD(x10, x16, -200);
-  ADD(x10, x10, -73728);
-  AMX(18, x10); //  1258 vecint z[2] -= x[12] + y[262]                scanning.py:69
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x7c0, 16);
-  AMX(8, x15); //  1237 extrh x[0] = z[60]                           scanning.py:42
-  ADD(x13, x13, 8388608);
-  AMX(8, x13); //  1238 extrh x[320] = z[57]                         scanning.py:42
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x780, 16);
-  AMX(8, x8); //  1239 extrh x[256] = z[56]                         scanning.py:42
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x7a0, 16);
-  AMX(8, x11); //  1240 extrh y[192] = z[58]                         scanning.py:42
-  MOVK(x5, 0x20c6, 0);
-  AMX(18, x5); //  1257 vecint z[1] += x[264] + y[198]               scanning.py:26
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x7d0, 16);
-  AMX(8, x16); //  1241 extrh x[64] = z[61]                          scanning.py:42
+  AMX(0, x14); //   684 ldx x1, [b+512]                      saber.py:18 > scanning.py:56
+  ADD(x13, x8, -192);
+  AMX(14, x13); //   735 mac16 z[1::2] += x[64] (*) y[64]     saber.py:18 > scanning.py:56
+  ADD(x9, x10, -917504);
+  AMX(14, x9); //   739 mac16 z[0::2] += x[384] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x5, x15, -1179648);
+  AMX(14, x5); //   743 mac16 z[0::2] += x[256] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x8, x2, 896);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   696 ldy y7, [s+896]                      saber.py:18 > scanning.py:58
+  ADD(x10, x2, 960);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //   697 ldy y3, [s+960]                      saber.py:18 > scanning.py:58
+  ADD(x16, x16, 384);
+  AMX(0, x16); //   698 ldx x4, [b+960]                      saber.py:18 > scanning.py:58
+  AMX(14, x11); //   747 mac16 z[0::2] += x[64] (*) y[128]    saber.py:18 > scanning.py:56
+  ADD(x15, x1, 896);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   700 ldx x6, [b+896]                      saber.py:18 > scanning.py:58
+  MOVK(x9, 0x14, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //   751 matint z[1::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  MOVK(x5, 0x16, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(20, x5); //   755 matint z[1::2] -= x[384] (*) y[192]  saber.py:18 > scanning.py:60
+  ADD(x7, x14, 640);
+  AMX(0, x7); //   708 ldx x1, [b+1152]                     saber.py:18 > scanning.py:58
+  ADD(x12, x2, 1216);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   709 ldy y2, [s+1216]                     saber.py:18 > scanning.py:58
+  ADD(x14, x2, 1408);
   MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  1244 ldy y4, [constants]                          scanning.py:32
-  ADD(x7, x3, 576);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  1242 ldx x7, [scratch+576]                        scanning.py:42
+  AMX(1, x14); //   710 ldy y4, [s+1408]                     saber.py:18 > scanning.py:58
+  AMX(20, x6); //   759 matint z[0::2] -= x[256] (*) y[64]   saber.py:18 > scanning.py:60
+  ADD(x13, x9, -917504);
+  AMX(20, x13); //   763 matint z[0::2] -= x[384] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x8, x5, -1114112);
+  AMX(20, x8); //   767 matint z[0::2] -= x[320] (*) y[192]  saber.py:18 > scanning.py:60
+  ADD(x10, x2, 1088);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   720 ldy y1, [s+1088]                     saber.py:18 > scanning.py:58
+  ADD(x16, x16, 256);
+  AMX(0, x16); //   721 ldx x4, [b+1216]                     saber.py:18 > scanning.py:58
+  ADD(x11, x2, 1024);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   722 ldy y7, [s+1024]                     saber.py:18 > scanning.py:56
+  MOVZ(x15, 0x1c0, 0);
+  AMX(14, x15); //   771 mac16 z[0::2] += x[0] (*) y[448]     saber.py:18 > scanning.py:56
+  MOVK(x6, 0x0, 32);
+  AMX(14, x6); //   775 mac16 z[0::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x9, x1, 1088);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   728 ldx x6, [b+1088]                     saber.py:18 > scanning.py:58
+  ADD(x5, x1, 1344);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   729 ldx x5, [b+1344]                     saber.py:18 > scanning.py:58
+  ADD(x7, x15, 1376256);
+  AMX(14, x7); //   779 mac16 z[1::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x12, x6, 786432);
+  AMX(14, x12); //   783 mac16 z[1::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
+  ADD(x14, x1, 1024);
+  AMX(0, x14); //   736 ldx x0, [b+1024]                     saber.py:18 > scanning.py:56
+  ADD(x13, x11, 448);
+  AMX(1, x13); //   737 ldy y7, [s+1472]                     saber.py:18 > scanning.py:58
+  ADD(x8, x2, 1152);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   738 ldy y3, [s+1152]                     saber.py:18 > scanning.py:58
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //   787 mac16 z[0::2] += x[64] (*) y[192]    saber.py:18 > scanning.py:56
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //   791 mac16 z[0::2] += x[384] (*) y[128]   saber.py:18 > scanning.py:56
+  ADD(x11, x10, 1245184);
+  AMX(14, x11); //   795 mac16 z[1::2] += x[256] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x15, x16, 720896);
+  AMX(14, x15); //   799 mac16 z[1::2] += x[64] (*) y[128]    saber.py:18 > scanning.py:56
+  ADD(x6, x8, 128);
+  AMX(1, x6); //   752 ldy y3, [s+1280]                     saber.py:18 > scanning.py:58
+  ADD(x9, x10, 1376256);
+  AMX(14, x9); //   803 mac16 z[1::2] += x[384] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x5, x1, 1408);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   756 ldx x4, [b+1408]                     saber.py:18 > scanning.py:58
+  MOVZ(x7, 0xc0, 0);
+  AMX(14, x7); //   807 mac16 z[0::2] += x[0] (*) y[192]     saber.py:18 > scanning.py:56
+  ADD(x12, x8, 192);
+  AMX(1, x12); //   760 ldy y3, [s+1344]                     saber.py:18 > scanning.py:58
+  ADD(x14, x1, 1472);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   761 ldx x1, [b+1472]                     saber.py:18 > scanning.py:58
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //   811 matint z[0::2] -= x[64] (*) y[192]   saber.py:18 > scanning.py:60
+  ADD(x13, x10, 64);
+  ADD(x13, x13, 196608);
+  AMX(20, x13); //   815 matint z[0::2] -= x[256] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x8, x10, 256);
+  ADD(x8, x8, 262144);
+  AMX(20, x8); //   819 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x420, 16);
+  AMX(8, x16); //   831 extrh x[320] = z[2]                  saber.py:18 > scanning.py:42
+  ADD(x11, x7, 1048576);
+  AMX(14, x11); //   823 mac16 z[1::2] += x[0] (*) y[192]     saber.py:18 > scanning.py:56
+  ADD(x15, x13, 851968);
+  AMX(20, x15); //   827 matint z[1::2] -= x[64] (*) y[256]   saber.py:18 > scanning.py:60
+  ADD(x6, x3, 1472);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //   784 ldy y2, [scratch+1472]               saber.py:18 > scanning.py:42
+  ADD(x9, x8, 983040);
+  AMX(20, x9); //   832 matint z[1::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //   842 extrh x[384] = z[3]                  saber.py:18 > scanning.py:42
+  ADD(x7, x3, 1216);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   792 ldy y1, [scratch+1216]               saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //   843 extrh y[256] = z[7]                  saber.py:18 > scanning.py:42
+  ADD(x14, x3, 1792);
+  MOVK(x14, 0x600, 48);
+  AMX(2, x14); //   858 stx x6, [scratch+1792]               saber.py:18 > scanning.py:42
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(8, x10); //   836 extrh y[192] = z[6]                  saber.py:18 > scanning.py:42
+  ADD(x13, x3, 1856);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   800 ldx x4, [scratch+1856]               saber.py:18 > scanning.py:42
+  ADD(x8, x8, -2496);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   847 vecint z[0] += x[318] + 0            saber.py:18 > scanning.py:23
+  ADD(x16, x13, -256);
+  AMX(0, x16); //   804 ldx x4, [scratch+1600]               saber.py:18 > scanning.py:42
+  ADD(x11, x13, 128);
+  AMX(3, x11); //   859 sty y4, [scratch+1984]               saber.py:18 > scanning.py:42
+  ADD(x15, x8, 1114112);
+  AMX(18, x15); //   858 vecint z[1] += x[382] + 0            saber.py:18 > scanning.py:23
+  ADD(x6, x5, 2097152);
+  AMX(8, x6); //   844 extrh x[384] = z[5]                  saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x440, 16);
+  AMX(8, x9); //   837 extrh x[320] = z[4]                  saber.py:18 > scanning.py:42
+  MOVK(x15, 0xf0fa, 0);
+  MOVK(x15, 0x0, 32);
+  AMX(18, x15); //   862 vecint z[1] += x[380] + y[250]       saber.py:18 > scanning.py:26
+  MOVK(x8, 0xf0ba, 0);
+  MOVK(x8, 0x0, 32);
+  AMX(18, x8); //   853 vecint z[0] += x[316] + y[186]       saber.py:18 > scanning.py:26
+  ADD(x5, x9, 4194304);
+  AMX(8, x5); //   838 extrh x[320] = z[8]                  saber.py:18 > scanning.py:42
+  ADD(x7, x13, -512);
+  AMX(0, x7); //   828 ldx x4, [scratch+1344]               saber.py:18 > scanning.py:42
+  ADD(x12, x14, 128);
+  AMX(2, x12); //   860 stx x6, [scratch+1920]               saber.py:18 > scanning.py:42
+  ADD(x14, x10, 5242880);
+  AMX(8, x14); //   845 extrh y[192] = z[11]                 saber.py:18 > scanning.py:42
+  ADD(x10, x6, 4194304);
+  AMX(8, x10); //   846 extrh x[384] = z[9]                  saber.py:18 > scanning.py:42
+  ADD(x13, x12, 128);
+  AMX(2, x13); //   862 stx x6, [scratch+2048]               saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x4f0, 16);
+  AMX(8, x16); //   848 extrh y[256] = z[15]                 saber.py:18 > scanning.py:42
+  ADD(x11, x7, 896);
+  AMX(3, x11); //   864 sty y4, [scratch+2240]               saber.py:18 > scanning.py:42
+  ADD(x6, x3, 2112);
+  MOVK(x6, 0x300, 48);
+  AMX(3, x6); //   861 sty y3, [scratch+2112]               saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x4a0, 16);
+  AMX(8, x9); //   839 extrh y[128] = z[10]                 saber.py:18 > scanning.py:42
+  MOVK(x8, 0xe076, 0);
+  AMX(18, x8); //   857 vecint z[0] += x[312] + y[118]       saber.py:18 > scanning.py:26
+  ADD(x15, x7, -256);
+  AMX(0, x15); //   839 ldx x4, [scratch+1088]               saber.py:18 > scanning.py:42
+  ADD(x5, x8, 64);
+  ADD(x5, x5, 1114112);
+  AMX(18, x5); //   866 vecint z[1] += x[376] + y[182]       saber.py:18 > scanning.py:26
+  ADD(x7, x14, 3145728);
+  AMX(8, x7); //   840 extrh y[192] = z[14]                 saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x4c0, 16);
+  AMX(8, x12); //   841 extrh x[320] = z[12]                 saber.py:18 > scanning.py:42
+  ADD(x14, x3, 960);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //   842 ldy y2, [scratch+960]                saber.py:18 > scanning.py:42
+  ADD(x10, x8, -4036);
+  AMX(18, x10); //   861 vecint z[0] += x[308] + y[178]       saber.py:18 > scanning.py:26
+  ADD(x13, x9, 8388608);
+  AMX(8, x13); //   849 extrh y[128] = z[18]                 saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x4d0, 16);
+  AMX(8, x16); //   850 extrh x[384] = z[13]                 saber.py:18 > scanning.py:42
+  ADD(x11, x5, -4036);
+  AMX(18, x11); //   870 vecint z[1] += x[372] + y[242]       saber.py:18 > scanning.py:26
+  ADD(x6, x3, 2176);
+  MOVK(x6, 0x600, 48);
+  AMX(2, x6); //   866 stx x6, [scratch+2176]               saber.py:18 > scanning.py:42
+  ADD(x9, x7, 5242880);
+  AMX(8, x9); //   851 extrh y[192] = z[19]                 saber.py:18 > scanning.py:42
+  ADD(x8, x16, 4194304);
+  AMX(8, x8); //   852 extrh x[384] = z[17]                 saber.py:18 > scanning.py:42
+  ADD(x15, x6, 128);
+  AMX(2, x15); //   868 stx x6, [scratch+2304]               saber.py:18 > scanning.py:42
+  ADD(x5, x12, 4194304);
+  AMX(8, x5); //   854 extrh x[320] = z[16]                 saber.py:18 > scanning.py:42
+  ADD(x7, x3, 704);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   849 ldy y1, [scratch+704]                saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x570, 16);
+  AMX(8, x12); //   855 extrh y[256] = z[23]                 saber.py:18 > scanning.py:42
+  ADD(x14, x3, 832);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   850 ldx x4, [scratch+832]                saber.py:18 > scanning.py:42
+  MOVK(x10, 0xc06e, 0);
+  AMX(18, x10); //   871 vecint z[0] += x[304] + y[110]       saber.py:18 > scanning.py:26
+  ADD(x13, x14, -256);
+  AMX(0, x13); //   851 ldx x4, [scratch+576]                saber.py:18 > scanning.py:42
+  ADD(x16, x14, 1664);
+  AMX(3, x16); //   871 sty y4, [scratch+2496]               saber.py:18 > scanning.py:42
+  ADD(x11, x7, -704);
+  AMX(1, x11); //   852 ldy y1, [scratch]                    saber.py:18 > scanning.py:42
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x7d0, 16);
+  AMX(8, x6); //   856 extrh x[64] = z[61]                  saber.py:18 > scanning.py:42
+  ADD(x9, x3, 2368);
+  MOVK(x9, 0x300, 48);
+  AMX(3, x9); //   867 sty y3, [scratch+2368]               saber.py:18 > scanning.py:42
+  ADD(x8, x10, 64);
+  ADD(x8, x8, 1114112);
+  AMX(18, x8); //   874 vecint z[1] += x[368] + y[174]       saber.py:18 > scanning.py:26
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x550, 16);
+  AMX(8, x15); //   859 extrh x[384] = z[21]                 saber.py:18 > scanning.py:42
+  ADD(x5, x3, 2432);
+  MOVK(x5, 0x600, 48);
+  AMX(2, x5); //   875 stx x6, [scratch+2432]               saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x560, 16);
+  AMX(8, x7); //   860 extrh y[192] = z[22]                 saber.py:18 > scanning.py:42
   ADD(x12, x3, 448);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1243 ldx x3, [scratch+448]                        scanning.py:42
-  ADD(x9, x9, -68);
-  ADD(x9, x9, -1314816);
-  AMX(18, x9); //  1256 vecint z[0] += x[200] + y[134]               scanning.py:26
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x7e0, 16);
-  AMX(8, x6); //  1244 extrh y[128] = z[62]                         scanning.py:42
-  ADD(x10, x11, 5242880);
-  AMX(8, x10); //  1245 extrh y[192] = z[63]                         scanning.py:42
-  ADD(x15, x5, -68);
-  ADD(x15, x15, -266240);
-  AMX(18, x15); //  1261 vecint z[1] += x[4] + y[130]                 scanning.py:26
-  MOVK(x5, 0x20c2, 0);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   856 ldy y2, [scratch+448]                saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x540, 16);
+  AMX(8, x14); //   863 extrh x[320] = z[20]                 saber.py:18 > scanning.py:42
+  ADD(x10, x8, -4036);
+  AMX(18, x10); //   879 vecint z[1] += x[364] + y[234]       saber.py:18 > scanning.py:26
+  ADD(x13, x8, -4);
+  ADD(x13, x13, -1118208);
+  AMX(18, x13); //   880 vecint z[0] += x[300] + y[170]       saber.py:18 > scanning.py:26
+  ADD(x16, x7, 4194304);
+  AMX(8, x16); //   864 extrh y[192] = z[26]                 saber.py:18 > scanning.py:42
+  ADD(x11, x14, 4194304);
+  AMX(8, x11); //   865 extrh x[320] = z[24]                 saber.py:18 > scanning.py:42
+  ADD(x6, x12, -256);
+  AMX(1, x6); //   860 ldy y2, [scratch+192]                saber.py:18 > scanning.py:42
+  ADD(x9, x15, 4194304);
+  AMX(8, x9); //   867 extrh x[384] = z[25]                 saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x5b0, 16);
+  AMX(8, x8); //   868 extrh y[256] = z[27]                 saber.py:18 > scanning.py:42
+  MOVK(x10, 0xa0e6, 0);
+  AMX(18, x10); //   884 vecint z[1] += x[360] + y[230]       saber.py:18 > scanning.py:26
+  ADD(x15, x3, 320);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   863 ldx x4, [scratch+320]                saber.py:18 > scanning.py:42
+  MOVK(x13, 0xa0a6, 0);
+  AMX(18, x13); //   885 vecint z[0] += x[296] + y[166]       saber.py:18 > scanning.py:26
+  ADD(x5, x5, 128);
+  AMX(2, x5); //   883 stx x6, [scratch+2560]               saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x5e0, 16);
+  AMX(8, x7); //   869 extrh y[128] = z[30]                 saber.py:18 > scanning.py:42
+  ADD(x12, x15, -256);
+  AMX(0, x12); //   865 ldx x4, [scratch+64]                 saber.py:18 > scanning.py:42
+  ADD(x14, x15, 2304);
+  AMX(3, x14); //   884 sty y4, [scratch+2624]               saber.py:18 > scanning.py:42
+  ADD(x16, x16, 5242880);
+  AMX(8, x16); //   872 extrh y[192] = z[31]                 saber.py:18 > scanning.py:42
+  ADD(x11, x9, 4194304);
+  AMX(8, x11); //   873 extrh x[384] = z[29]                 saber.py:18 > scanning.py:42
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x5c0, 16);
+  AMX(8, x6); //   875 extrh x[320] = z[28]                 saber.py:18 > scanning.py:42
+  MOVK(x10, 0x90a2, 0);
+  AMX(18, x10); //   891 vecint z[1] += x[356] + y[162]       saber.py:18 > scanning.py:26
+  ADD(x9, x3, 2752);
+  MOVK(x9, 0x300, 48);
+  AMX(3, x9); //   888 sty y3, [scratch+2752]               saber.py:18 > scanning.py:42
+  ADD(x8, x16, 4194304);
+  AMX(8, x8); //   876 extrh y[192] = z[35]                 saber.py:18 > scanning.py:42
+  ADD(x15, x9, -896);
+  AMX(3, x15); //   892 sty y3, [scratch+1856]               saber.py:18 > scanning.py:42
+  MOVK(x13, 0x9062, 0);
+  AMX(18, x13); //   892 vecint z[0] += x[292] + y[98]        saber.py:18 > scanning.py:26
+  ADD(x5, x7, 4194304);
+  AMX(8, x5); //   877 extrh y[128] = z[34]                 saber.py:18 > scanning.py:42
+  ADD(x7, x6, 4194304);
+  AMX(8, x7); //   878 extrh x[320] = z[32]                 saber.py:18 > scanning.py:42
+  ADD(x12, x3, 2688);
+  MOVK(x12, 0x600, 48);
+  AMX(2, x12); //   889 stx x6, [scratch+2688]               saber.py:18 > scanning.py:42
+  ADD(x14, x11, 4194304);
+  AMX(8, x14); //   881 extrh x[384] = z[33]                 saber.py:18 > scanning.py:42
+  ADD(x16, x3, 256);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //   874 ldy y1, [scratch+256]                saber.py:18 > scanning.py:42
+  MOVK(x10, 0x809e, 0);
+  AMX(18, x10); //   897 vecint z[1] += x[352] + y[158]       saber.py:18 > scanning.py:26
+  ADD(x11, x3, 128);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   875 ldx x4, [scratch+128]                saber.py:18 > scanning.py:42
+  MOVK(x13, 0x805e, 0);
+  AMX(18, x13); //   896 vecint z[0] += x[288] + y[94]        saber.py:18 > scanning.py:26
+  ADD(x6, x12, -960);
+  AMX(2, x6); //   897 stx x6, [scratch+1728]               saber.py:18 > scanning.py:42
+  ADD(x9, x7, 4194304);
+  AMX(8, x9); //   882 extrh x[320] = z[36]                 saber.py:18 > scanning.py:42
+  ADD(x8, x8, 3145728);
+  AMX(8, x8); //   883 extrh y[192] = z[38]                 saber.py:18 > scanning.py:42
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x670, 16);
+  AMX(8, x15); //   886 extrh y[256] = z[39]                 saber.py:18 > scanning.py:42
+  ADD(x5, x14, 4194304);
+  AMX(8, x5); //   887 extrh x[384] = z[37]                 saber.py:18 > scanning.py:42
+  ADD(x7, x10, -4036);
+  AMX(18, x7); //   903 vecint z[1] += x[348] + y[218]       saber.py:18 > scanning.py:26
+  ADD(x12, x12, -1088);
+  AMX(2, x12); //   903 stx x6, [scratch+1600]               saber.py:18 > scanning.py:42
+  ADD(x14, x11, 256);
+  AMX(0, x14); //   881 ldx x4, [scratch+384]                saber.py:18 > scanning.py:42
+  ADD(x16, x3, 512);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   882 ldy y2, [scratch+512]                saber.py:18 > scanning.py:42
+  ADD(x10, x5, 4194304);
+  AMX(8, x10); //   888 extrh x[384] = z[41]                 saber.py:18 > scanning.py:42
+  ADD(x11, x11, 1344);
+  AMX(3, x11); //   902 sty y4, [scratch+1472]               saber.py:18 > scanning.py:42
+  ADD(x13, x13, -4036);
+  AMX(18, x13); //   900 vecint z[0] += x[284] + y[154]       saber.py:18 > scanning.py:26
+  ADD(x6, x9, 4194304);
+  AMX(8, x6); //   889 extrh x[320] = z[40]                 saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x6a0, 16);
+  AMX(8, x9); //   890 extrh y[128] = z[42]                 saber.py:18 > scanning.py:42
+  ADD(x8, x8, 5242880);
+  AMX(8, x8); //   893 extrh y[192] = z[43]                 saber.py:18 > scanning.py:42
+  MOVK(x7, 0x6096, 0);
+  AMX(18, x7); //   909 vecint z[1] += x[344] + y[150]       saber.py:18 > scanning.py:26
+  ADD(x15, x12, -256);
+  AMX(2, x15); //   904 stx x6, [scratch+1344]               saber.py:18 > scanning.py:42
+  ADD(x5, x3, 768);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   887 ldy y1, [scratch+768]                saber.py:18 > scanning.py:42
+  ADD(x12, x11, -832);
+  AMX(0, x12); //   888 ldx x4, [scratch+640]                saber.py:18 > scanning.py:42
+  MOVK(x13, 0x6056, 0);
+  AMX(18, x13); //   906 vecint z[0] += x[280] + y[86]        saber.py:18 > scanning.py:26
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x6f0, 16);
+  AMX(8, x14); //   894 extrh y[256] = z[47]                 saber.py:18 > scanning.py:42
+  ADD(x16, x11, -512);
+  AMX(3, x16); //   910 sty y4, [scratch+960]                saber.py:18 > scanning.py:42
+  ADD(x10, x3, 1216);
+  MOVK(x10, 0x300, 48);
+  AMX(3, x10); //   909 sty y3, [scratch+1216]               saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x6d0, 16);
+  AMX(8, x11); //   895 extrh x[384] = z[45]                 saber.py:18 > scanning.py:42
+  ADD(x6, x3, 1024);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //   891 ldy y2, [scratch+1024]               saber.py:18 > scanning.py:42
+  ADD(x9, x15, -256);
+  AMX(2, x9); //   911 stx x6, [scratch+1088]               saber.py:18 > scanning.py:42
+  ADD(x8, x8, 3145728);
+  AMX(8, x8); //   898 extrh y[192] = z[46]                 saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x7e0, 16);
+  AMX(8, x7); //   899 extrh y[64] = z[62]                  saber.py:18 > scanning.py:42
+  ADD(x15, x12, 256);
+  AMX(0, x15); //   893 ldx x4, [scratch+896]                saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x6c0, 16);
+  AMX(8, x5); //   901 extrh x[320] = z[44]                 saber.py:18 > scanning.py:42
+  ADD(x12, x13, 124);
+  ADD(x12, x12, 1110016);
+  AMX(18, x12); //   917 vecint z[1] += x[340] + y[210]       saber.py:18 > scanning.py:26
+  ADD(x13, x11, 4194304);
+  AMX(8, x13); //   902 extrh x[384] = z[49]                 saber.py:18 > scanning.py:42
+  ADD(x14, x12, -64);
+  ADD(x14, x14, -1114112);
+  AMX(18, x14); //   918 vecint z[0] += x[276] + y[146]       saber.py:18 > scanning.py:26
+  ADD(x16, x6, 256);
+  AMX(1, x16); //   896 ldy y2, [scratch+1280]               saber.py:18 > scanning.py:42
+  ADD(x10, x8, 4194304);
+  AMX(8, x10); //   904 extrh y[192] = z[50]                 saber.py:18 > scanning.py:42
+  ADD(x11, x15, 256);
+  AMX(0, x11); //   897 ldx x4, [scratch+1152]               saber.py:18 > scanning.py:42
+  ADD(x6, x5, 4194304);
+  AMX(8, x6); //   905 extrh x[320] = z[48]                 saber.py:18 > scanning.py:42
+  MOVK(x14, 0x408e, 0);
+  AMX(18, x14); //   922 vecint z[0] += x[272] + y[142]       saber.py:18 > scanning.py:26
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x730, 16);
+  AMX(8, x9); //   907 extrh y[256] = z[51]                 saber.py:18 > scanning.py:42
+  ADD(x8, x15, -192);
+  AMX(3, x8); //   923 sty y4, [scratch+704]                saber.py:18 > scanning.py:42
+  MOVK(x12, 0x40ce, 0);
+  AMX(18, x12); //   923 vecint z[1] += x[336] + y[206]       saber.py:18 > scanning.py:26
+  ADD(x7, x3, 832);
+  MOVK(x7, 0x600, 48);
+  AMX(2, x7); //   918 stx x6, [scratch+832]                saber.py:18 > scanning.py:42
+  ADD(x15, x5, 8388608);
+  AMX(8, x15); //   908 extrh x[320] = z[52]                 saber.py:18 > scanning.py:42
+  ADD(x5, x16, 256);
+  AMX(1, x5); //   902 ldy y2, [scratch+1536]               saber.py:18 > scanning.py:42
+  ADD(x13, x13, 4194304);
+  AMX(8, x13); //   910 extrh x[384] = z[53]                 saber.py:18 > scanning.py:42
+  ADD(x16, x10, 4194304);
+  AMX(8, x16); //   911 extrh y[192] = z[54]                 saber.py:18 > scanning.py:42
+  ADD(x10, x9, 4194304);
+  AMX(8, x10); //   912 extrh y[256] = z[55]                 saber.py:18 > scanning.py:42
+  MOVK(x12, 0x30ca, 0);
+  AMX(18, x12); //   928 vecint z[1] += x[332] + y[202]       saber.py:18 > scanning.py:26
+  ADD(x11, x8, 704);
+  AMX(0, x11); //   906 ldx x4, [scratch+1408]               saber.py:18 > scanning.py:42
+  ADD(x6, x8, -128);
+  AMX(3, x6); //   928 sty y4, [scratch+576]                saber.py:18 > scanning.py:42
+  ADD(x14, x9, 8388608);
+  AMX(8, x14); //   913 extrh y[256] = z[59]                 saber.py:18 > scanning.py:42
+  ADD(x9, x12, -64);
+  ADD(x9, x9, -1114112);
+  AMX(18, x9); //   927 vecint z[0] += x[268] + y[138]       saber.py:18 > scanning.py:26
+  ADD(x8, x16, 4194304);
+  AMX(8, x8); //   914 extrh y[192] = z[58]                 saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x780, 16);
+  AMX(8, x7); //   915 extrh x[256] = z[56]                 saber.py:18 > scanning.py:42
+  ADD(x15, x15, 5242880);
+  AMX(8, x15); //   916 extrh x[320] = z[57]                 saber.py:18 > scanning.py:42
+  ADD(x5, x12, -4);
+  ADD(x5, x5, -69632);
+  AMX(18, x5); //   932 vecint z[1] += x[264] + y[198]       saber.py:18 > scanning.py:26
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x7c0, 16);
+  AMX(8, x13); //   919 extrh x[0] = z[60]                   saber.py:18 > scanning.py:42
+  ADD(x16, x3, 1664);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   913 ldy y2, [scratch+1664]               saber.py:18 > scanning.py:42
+  ADD(x10, x12, -68);
+  ADD(x10, x10, -1183744);
+  AMX(18, x10); //   931 vecint z[0] += x[200] + y[134]       saber.py:18 > scanning.py:26
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x7f0, 16);
+  AMX(8, x12); //   920 extrh y[128] = z[63]                 saber.py:18 > scanning.py:42
+  ADD(x11, x2, 128);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   915 ldy y3, [s+128]                      saber.py:18 > scanning.py:58
+  ADD(x6, x5, -132);
+  ADD(x6, x6, -266240);
+  AMX(18, x6); //   936 vecint z[1] += x[4] + y[66]          saber.py:18 > scanning.py:26
+  ADD(x14, x1, 448);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //   916 ldx x3, [b+448]                      saber.py:18 > scanning.py:58
+  ADD(x9, x5, -196);
+  ADD(x9, x9, -856064);
+  AMX(18, x9); //   935 vecint z[0] += x[452] + y[2]         saber.py:18 > scanning.py:26
+  ADD(x8, x1, 320);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   917 ldx x7, [b+320]                      saber.py:18 > scanning.py:58
+  ADD(x7, x0, 256);
+  MOVK(x7, 0x4000, 48);
+  AMX(5, x7); //   946 stz z0,z1, [out+256]                 saber.py:18 > scanning.py:37
+  MOVZ(x15, 0x180, 0);
+  MOVK(x15, 0x813, 16);
+  AMX(14, x15); //   951 mac16 z[1::2] = x[192] (*) y[384]    saber.py:18 > scanning.py:56
+  ADD(x5, x2, 64);
+  AMX(1, x5); //   919 ldy y0, [s+64]                       saber.py:18 > scanning.py:58
+  ADD(x13, x1, 256);
+  AMX(0, x13); //   920 ldx x0, [b+256]                      saber.py:18 > scanning.py:58
+  MOVZ(x16, 0x12, 16);
+  AMX(14, x16); //   955 mac16 z[1::2] += x[128] (*) y[0]     saber.py:18 > scanning.py:56
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //   959 mac16 z[1::2] += x[448] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x12, x2, 192);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   921 ldy y1, [s+192]                      saber.py:18 > scanning.py:58
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x10, 16);
+  AMX(14, x11); //   963 mac16 z[1::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
+  ADD(x6, x1, 192);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //   923 ldx x4, [b+192]                      saber.py:18 > scanning.py:58
+  ADD(x14, x15, -1114112);
+  AMX(14, x14); //   967 mac16 z[0::2] = x[128] (*) y[384]    saber.py:18 > scanning.py:56
+  ADD(x9, x2, 256);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   924 ldy y6, [s+256]                      saber.py:18 > scanning.py:58
+  ADD(x8, x3, 320);
+  MOVK(x8, 0x500, 48);
+  AMX(2, x8); //   932 stx x5, [scratch+320]                saber.py:18 > scanning.py:42
+  MOVK(x15, 0x14, 16);
+  AMX(14, x15); //   971 mac16 z[1::2] += x[256] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x7, x3, 448);
+  MOVK(x7, 0x100, 48);
+  AMX(2, x7); //   926 stx x1, [scratch+448]                saber.py:18 > scanning.py:42
+  ADD(x5, x1, 640);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   928 ldx x1, [b+640]                      saber.py:18 > scanning.py:58
+  ADD(x13, x1, 1152);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //   929 ldx x2, [b+1152]                     saber.py:18 > scanning.py:58
+  MOVZ(x16, 0x7, 16);
+  AMX(14, x16); //   975 mac16 z[0::2] += x[448] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x10, x1, 128);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //   930 ldx x5, [b+128]                      saber.py:18 > scanning.py:58
+  MOVZ(x12, 0x140, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //   979 mac16 z[1::2] += x[320] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x11, x3, 64);
+  MOVK(x11, 0x600, 48);
+  AMX(2, x11); //   931 stx x6, [scratch+64]                 saber.py:18 > scanning.py:42
+  ADD(x6, x1, 64);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   932 ldx x7, [b+64]                       saber.py:18 > scanning.py:58
+  ADD(x14, x2, 384);
+  AMX(1, x14); //   933 ldy y0, [s+384]                      saber.py:18 > scanning.py:58
+  MOVZ(x9, 0x17, 16);
+  AMX(14, x9); //   983 mac16 z[1::2] += x[448] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x8, x3, 192);
+  MOVK(x8, 0x200, 48);
+  AMX(3, x8); //   936 sty y2, [scratch+192]                saber.py:18 > scanning.py:42
+  MOVZ(x15, 0xc0, 0);
+  AMX(14, x15); //   987 mac16 z[0::2] += x[0] (*) y[192]     saber.py:18 > scanning.py:56
+  MOVZ(x7, 0x40, 0);
+  MOVK(x7, 0x4, 16);
+  AMX(14, x7); //   991 mac16 z[0::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //   995 mac16 z[0::2] += x[320] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x13, x1, 0);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   947 ldx x4, [b]                          saber.py:18 > scanning.py:56
+  ADD(x16, x16, 320);
+  AMX(14, x16); //   999 mac16 z[0::2] += x[448] (*) y[320]   saber.py:18 > scanning.py:56
+  MOVZ(x10, 0x4, 16);
+  AMX(14, x10); //  1003 mac16 z[0::2] += x[256] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x12, x2, 576);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   956 ldy y1, [s+576]                      saber.py:18 > scanning.py:58
+  ADD(x11, x2, 448);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   957 ldy y3, [s+448]                      saber.py:18 > scanning.py:58
+  ADD(x6, x2, 512);
+  AMX(1, x6); //   958 ldy y0, [s+512]                      saber.py:18 > scanning.py:56
+  ADD(x14, x15, 1310720);
+  AMX(14, x14); //  1007 mac16 z[1::2] += x[256] (*) y[192]   saber.py:18 > scanning.py:56
+  MOVK(x15, 0x3, 16);
+  MOVK(x15, 0x8000, 32);
+  AMX(20, x15); //  1011 matint z[0::2] -= x[192] (*) y[192]  saber.py:18 > scanning.py:60
+  ADD(x9, x1, 896);
+  MOVK(x9, 0x4400, 48);
+  AMX(0, x9); //   964 ldx x4,x5, [b+896]                   saber.py:18 > scanning.py:58
+  MOVZ(x8, 0x15, 16);
+  AMX(14, x8); //  1015 mac16 z[1::2] += x[320] (*) y[0]     saber.py:18 > scanning.py:56
+  AMX(14, x10); //  1019 mac16 z[0::2] += x[256] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x7, x7, 1048576);
+  AMX(14, x7); //  1023 mac16 z[1::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x5, x2, 640);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   976 ldy y5, [s+640]                      saber.py:18 > scanning.py:58
+  ADD(x13, x11, 256);
+  AMX(1, x13); //   977 ldy y3, [s+704]                      saber.py:18 > scanning.py:58
+  ADD(x12, x1, 768);
+  MOVK(x12, 0x4700, 48);
+  AMX(0, x12); //   978 ldx x7,x0, [b+768]                   saber.py:18 > scanning.py:58
+  ADD(x11, x2, 832);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   980 ldy y2, [s+832]                      saber.py:18 > scanning.py:58
+  ADD(x6, x1, 704);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //   981 ldx x3, [b+704]                      saber.py:18 > scanning.py:58
+  ADD(x15, x2, 768);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   982 ldy y6, [s+768]                      saber.py:18 > scanning.py:58
+  MOVZ(x9, 0x40, 0);
+  AMX(14, x9); //  1027 mac16 z[0::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
+  AMX(14, x16); //  1031 mac16 z[0::2] += x[448] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x8, x14, -1114112);
+  AMX(14, x8); //  1035 mac16 z[0::2] += x[192] (*) y[192]   saber.py:18 > scanning.py:56
+  MOVZ(x10, 0x180, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //  1039 mac16 z[0::2] += x[64] (*) y[384]    saber.py:18 > scanning.py:56
+  ADD(x7, x16, 589824);
+  AMX(14, x7); //  1043 mac16 z[1::2] += x[0] (*) y[320]     saber.py:18 > scanning.py:56
+  ADD(x5, x14, 196608);
+  AMX(14, x5); //  1047 mac16 z[1::2] += x[448] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x13, x10, 1179648);
+  AMX(14, x13); //  1051 mac16 z[1::2] += x[192] (*) y[384]   saber.py:18 > scanning.py:56
+  MOVZ(x12, 0x80, 0);
+  MOVK(x12, 0x11, 16);
+  AMX(14, x12); //  1055 mac16 z[1::2] += x[64] (*) y[128]    saber.py:18 > scanning.py:56
+  ADD(x11, x2, 896);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  1008 ldy y3, [s+896]                      saber.py:18 > scanning.py:58
+  ADD(x6, x1, 512);
+  MOVK(x6, 0x4300, 48);
+  AMX(0, x6); //  1009 ldx x3,x4, [b+512]                   saber.py:18 > scanning.py:56
+  ADD(x15, x12, -851968);
+  AMX(14, x15); //  1059 mac16 z[0::2] += x[256] (*) y[128]   saber.py:18 > scanning.py:56
+  AMX(14, x8); //  1063 mac16 z[0::2] += x[192] (*) y[192]   saber.py:18 > scanning.py:56
+  AMX(14, x14); //  1067 mac16 z[1::2] += x[256] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x9, x11, 256);
+  AMX(1, x9); //  1020 ldy y3, [s+1152]                     saber.py:18 > scanning.py:58
+  ADD(x16, x2, 960);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  1021 ldy y1, [s+960]                      saber.py:18 > scanning.py:58
+  MOVZ(x7, 0x40, 0);
+  MOVK(x7, 0x5, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //  1071 matint z[0::2] -= x[320] (*) y[64]   saber.py:18 > scanning.py:60
+  ADD(x5, x13, -320);
+  AMX(14, x5); //  1075 mac16 z[1::2] += x[192] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x13, x3, 1792);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  1028 ldx x7, [scratch+1792]               saber.py:18 > scanning.py:42
+  ADD(x12, x2, 1088);
+  AMX(1, x12); //  1029 ldy y0, [s+1088]                     saber.py:18 > scanning.py:58
+  ADD(x11, x2, 1216);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  1030 ldy y5, [s+1216]                     saber.py:18 > scanning.py:58
+  ADD(x6, x1, 1344);
+  AMX(0, x6); //  1031 ldx x0, [b+1344]                     saber.py:18 > scanning.py:58
+  ADD(x8, x1, 1472);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //  1032 ldx x6, [b+1472]                     saber.py:18 > scanning.py:58
+  ADD(x14, x1, 1408);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  1033 ldx x1, [b+1408]                     saber.py:18 > scanning.py:58
+  ADD(x9, x2, 1024);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1034 ldy y6, [s+1024]                     saber.py:18 > scanning.py:56
+  ADD(x16, x1, 1024);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  1035 ldx x5, [b+1024]                     saber.py:18 > scanning.py:56
+  ADD(x7, x2, 1280);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //  1036 ldy y1, [s+1280]                     saber.py:18 > scanning.py:58
+  ADD(x13, x1, 1088);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  1037 ldx x4, [b+1088]                     saber.py:18 > scanning.py:58
+  AMX(14, x10); //  1079 mac16 z[0::2] += x[64] (*) y[384]    saber.py:18 > scanning.py:56
+  ADD(x12, x10, 1376256);
+  AMX(14, x12); //  1083 mac16 z[1::2] += x[384] (*) y[384]   saber.py:18 > scanning.py:56
+  MOVZ(x11, 0x11, 16);
+  AMX(14, x11); //  1087 mac16 z[1::2] += x[64] (*) y[0]      saber.py:18 > scanning.py:56
+  ADD(x6, x2, 1344);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  1040 ldy y2, [s+1344]                     saber.py:18 > scanning.py:58
+  MOVZ(x8, 0x0, 0);
+  AMX(14, x8); //  1091 mac16 z[0::2] += x[0] (*) y[0]       saber.py:18 > scanning.py:56
+  ADD(x14, x14, -128);
+  AMX(0, x14); //  1044 ldx x1, [b+1280]                     saber.py:18 > scanning.py:58
+  ADD(x9, x10, -192);
+  AMX(14, x9); //  1095 mac16 z[0::2] += x[64] (*) y[192]    saber.py:18 > scanning.py:56
+  ADD(x16, x9, 983040);
+  AMX(14, x16); //  1099 mac16 z[1::2] += x[0] (*) y[192]     saber.py:18 > scanning.py:56
+  ADD(x7, x2, 1408);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  1052 ldy y6, [s+1408]                     saber.py:18 > scanning.py:58
+  ADD(x13, x11, 320);
+  AMX(14, x13); //  1103 mac16 z[1::2] += x[64] (*) y[320]    saber.py:18 > scanning.py:56
+  ADD(x10, x1, 1216);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //  1056 ldx x3, [b+1216]                     saber.py:18 > scanning.py:58
+  ADD(x12, x13, -917504);
+  AMX(14, x12); //  1107 mac16 z[0::2] += x[192] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x11, x5, -1114112);
+  AMX(14, x11); //  1111 mac16 z[0::2] += x[128] (*) y[64]    saber.py:18 > scanning.py:56
+  AMX(14, x15); //  1115 mac16 z[0::2] += x[256] (*) y[128]   saber.py:18 > scanning.py:56
+  MOVZ(x6, 0x180, 0);
+  MOVK(x6, 0x5, 16);
+  AMX(14, x6); //  1119 mac16 z[0::2] += x[320] (*) y[384]   saber.py:18 > scanning.py:56
+  MOVZ(x8, 0x1c0, 0);
+  MOVK(x8, 0x6, 16);
+  MOVK(x8, 0x8000, 32);
+  AMX(20, x8); //  1123 matint z[0::2] -= x[384] (*) y[448]  saber.py:18 > scanning.py:60
+  AMX(14, x5); //  1127 mac16 z[1::2] += x[192] (*) y[64]    saber.py:18 > scanning.py:56
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //  1135 extrh x[0] = z[2]                    saber.py:18 > scanning.py:42
+  ADD(x9, x0, 0);
+  MOVK(x9, 0x200, 48);
+  AMX(4, x9); //  1140 ldz z2, [out]                        saber.py:18 > scanning.py:69
+  ADD(x16, x15, 917504);
+  AMX(14, x16); //  1131 mac16 z[1::2] += x[128] (*) y[128]   saber.py:18 > scanning.py:56
+  ADD(x7, x6, 983040);
+  AMX(14, x7); //  1136 mac16 z[1::2] += x[256] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x13, x4, 0);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  1096 ldx x2, [constants]                  saber.py:18 > scanning.py:32
+  AMX(1, x4); //  1103 ldy y0, [constants]                  saber.py:18 > scanning.py:32
+  MOVZ(x10, 0x1c0, 0);
+  MOVK(x10, 0x15, 16);
+  AMX(14, x10); //  1141 mac16 z[1::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x430, 16);
+  AMX(8, x12); //  1151 extrh x[64] = z[3]                   saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x470, 16);
+  AMX(8, x11); //  1152 extrh y[448] = z[7]                  saber.py:18 > scanning.py:42
+  MOVZ(x15, 0xf800, 0);
+  MOVK(x15, 0x10, 16);
+  MOVK(x15, 0x5, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  1167 vecint z[1] += x[62] + 0             saber.py:18 > scanning.py:23
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x460, 16);
+  AMX(8, x6); //  1145 extrh y[384] = z[6]                  saber.py:18 > scanning.py:42
+  MOVK(x8, 0xf9fa, 0);
+  MOVK(x8, 0x21, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1168 vecint z[2] -= x[126] + y[506]       saber.py:18 > scanning.py:69
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x440, 16);
+  AMX(8, x5); //  1146 extrh x[256] = z[4]                  saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(8, x14); //  1153 extrh x[320] = z[5]                  saber.py:18 > scanning.py:42
+  MOVK(x7, 0xf1ba, 0);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1171 vecint z[1] += x[316] + y[442]       saber.py:18 > scanning.py:26
+  ADD(x9, x3, 2240);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //  1132 ldy y7, [scratch+2240]               saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x4a0, 16);
+  AMX(8, x16); //  1147 extrh y[64] = z[10]                  saber.py:18 > scanning.py:42
+  ADD(x10, x15, -589824);
+  AMX(18, x10); //  1154 vecint z[0] += x[510] + 0            saber.py:18 > scanning.py:23
+  ADD(x12, x12, 6291456);
+  AMX(8, x12); //  1155 extrh x[64] = z[9]                   saber.py:18 > scanning.py:42
+  ADD(x11, x9, -192);
+  AMX(0, x11); //  1141 ldx x7, [scratch+2048]               saber.py:18 > scanning.py:42
+  ADD(x15, x3, 1984);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //  1142 ldy y5, [scratch+1984]               saber.py:18 > scanning.py:42
+  ADD(x6, x3, 1920);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1143 ldx x3, [scratch+1920]               saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x480, 16);
+  AMX(8, x8); //  1148 extrh x[0] = z[8]                    saber.py:18 > scanning.py:42
+  ADD(x5, x7, -64);
+  ADD(x5, x5, -1114112);
+  AMX(18, x5); //  1162 vecint z[0] += x[252] + y[378]       saber.py:18 > scanning.py:26
+  ADD(x14, x6, 256);
+  AMX(0, x14); //  1146 ldx x3, [scratch+2176]               saber.py:18 > scanning.py:42
+  ADD(x7, x3, 2112);
+  AMX(1, x7); //  1147 ldy y0, [scratch+2112]               saber.py:18 > scanning.py:42
+  MOVK(x10, 0xe036, 0);
+  MOVK(x10, 0x0, 32);
+  AMX(18, x10); //  1166 vecint z[0] += x[504] + y[54]        saber.py:18 > scanning.py:26
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  1148 ldx x6, [constants]                  saber.py:18 > scanning.py:32
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x4e0, 16);
+  AMX(8, x16); //  1149 extrh y[0] = z[14]                   saber.py:18 > scanning.py:42
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  1155 ldy y3, [constants]                  saber.py:18 > scanning.py:32
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x4c0, 16);
+  AMX(8, x12); //  1150 extrh x[256] = z[12]                 saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x4b0, 16);
+  AMX(8, x11); //  1156 extrh y[128] = z[11]                 saber.py:18 > scanning.py:42
+  MOVK(x5, 0xf0b6, 0);
   MOVK(x5, 0x25, 16);
   MOVK(x5, 0x8000, 32);
-  AMX(18, x5); //  1262 vecint z[2] -= x[328] + y[194]               scanning.py:69
-  MOVK(x9, 0x1000, 0);
-  MOVK(x9, 0x21, 16);
-  MOVK(x9, 0x8005, 32);
-  AMX(18, x9); //  1266 vecint z[2] -= x[68] + 0                     scanning.py:69
-  ADD(x13, x0, 0);
-  MOVK(x13, 0x200, 48);
-  AMX(5, x13); //  1276 stz z2, [out]                                scanning.py:69
-  ADD(x8, x15, -64);
-  ADD(x8, x8, -589824);
-  AMX(18, x8); //  1260 vecint z[0] += x[452] + y[66]                scanning.py:26
-  ADD(x11, x0, 384);
-  MOVK(x11, 0x4000, 48);
-  AMX(5, x11); //  1271 stz z0,z1, [out+384]                         scanning.py:37
+  AMX(18, x5); //  1172 vecint z[2] -= x[380] + y[182]       saber.py:18 > scanning.py:69
+  ADD(x15, x10, 64);
+  ADD(x15, x15, 589824);
+  AMX(18, x15); //  1175 vecint z[1] += x[56] + y[118]        saber.py:18 > scanning.py:26
+  AMX(1, x13); //  1162 ldy y2, [constants]                  saber.py:18 > scanning.py:32
+  ADD(x6, x10, -3652);
+  ADD(x6, x6, -262144);
+  AMX(18, x6); //  1170 vecint z[0] += x[244] + y[498]       saber.py:18 > scanning.py:26
+  ADD(x8, x3, 2368);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1156 ldy y7, [scratch+2368]               saber.py:18 > scanning.py:42
+  ADD(x14, x14, 256);
+  AMX(0, x14); //  1157 ldx x3, [scratch+2432]               saber.py:18 > scanning.py:42
+  ADD(x7, x8, -64);
+  AMX(0, x7); //  1158 ldx x7, [scratch+2304]               saber.py:18 > scanning.py:42
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x4f0, 16);
+  AMX(8, x10); //  1157 extrh y[64] = z[15]                  saber.py:18 > scanning.py:42
+  ADD(x16, x5, -68);
+  ADD(x16, x16, -266240);
+  AMX(18, x16); //  1176 vecint z[2] -= x[120] + y[114]       saber.py:18 > scanning.py:69
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x510, 16);
+  AMX(8, x9); //  1158 extrh x[64] = z[17]                  saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x500, 16);
+  AMX(8, x12); //  1159 extrh x[0] = z[16]                   saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(8, x11); //  1160 extrh x[320] = z[13]                 saber.py:18 > scanning.py:42
+  ADD(x5, x6, 3648);
+  ADD(x5, x5, 1110016);
+  AMX(18, x5); //  1179 vecint z[1] += x[308] + y[50]        saber.py:18 > scanning.py:26
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x540, 16);
+  AMX(8, x15); //  1161 extrh x[256] = z[20]                 saber.py:18 > scanning.py:42
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x520, 16);
+  AMX(8, x6); //  1163 extrh y[0] = z[18]                   saber.py:18 > scanning.py:42
+  ADD(x8, x10, 4194304);
+  AMX(8, x8); //  1164 extrh y[64] = z[19]                  saber.py:18 > scanning.py:42
+  ADD(x14, x5, -4);
+  ADD(x14, x14, -266240);
+  AMX(18, x14); //  1183 vecint z[1] += x[48] + y[46]         saber.py:18 > scanning.py:26
+  ADD(x7, x5, -3652);
+  ADD(x7, x7, -851968);
+  AMX(18, x7); //  1180 vecint z[0] += x[496] + y[494]       saber.py:18 > scanning.py:26
+  ADD(x10, x6, 4194304);
+  AMX(8, x10); //  1165 extrh y[0] = z[22]                   saber.py:18 > scanning.py:42
+  ADD(x16, x3, 2496);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //  1165 ldy y7, [scratch+2496]               saber.py:18 > scanning.py:42
+  ADD(x9, x5, -3656);
+  ADD(x9, x9, -1118208);
+  AMX(18, x9); //  1184 vecint z[0] += x[236] + y[490]       saber.py:18 > scanning.py:26
+  ADD(x12, x3, 2688);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1166 ldx x3, [scratch+2688]               saber.py:18 > scanning.py:42
+  AMX(0, x13); //  1169 ldx x2, [constants]                  saber.py:18 > scanning.py:32
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x580, 16);
+  AMX(8, x11); //  1169 extrh x[0] = z[24]                   saber.py:18 > scanning.py:42
+  ADD(x5, x16, 128);
+  AMX(1, x5); //  1168 ldy y7, [scratch+2624]               saber.py:18 > scanning.py:42
+  ADD(x15, x16, 64);
+  AMX(0, x15); //  1170 ldx x7, [scratch+2560]               saber.py:18 > scanning.py:42
+  MOVK(x7, 0xd06e, 0);
+  MOVK(x7, 0x25, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(18, x7); //  1181 vecint z[2] -= x[372] + y[110]       saber.py:18 > scanning.py:69
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x550, 16);
+  AMX(8, x6); //  1173 extrh x[320] = z[21]                 saber.py:18 > scanning.py:42
+  ADD(x8, x8, 4194304);
+  AMX(8, x8); //  1174 extrh y[64] = z[23]                  saber.py:18 > scanning.py:42
+  ADD(x14, x7, -4);
+  ADD(x14, x14, -266240);
+  AMX(18, x14); //  1190 vecint z[2] -= x[112] + y[106]       saber.py:18 > scanning.py:69
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x590, 16);
+  AMX(8, x10); //  1177 extrh x[64] = z[25]                  saber.py:18 > scanning.py:42
+  ADD(x16, x9, 3648);
+  ADD(x16, x16, 1110016);
+  AMX(18, x16); //  1191 vecint z[1] += x[300] + y[42]        saber.py:18 > scanning.py:26
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x5c0, 16);
+  AMX(8, x9); //  1178 extrh x[256] = z[28]                 saber.py:18 > scanning.py:42
+  ADD(x12, x8, 4194304);
+  AMX(8, x12); //  1182 extrh y[64] = z[27]                  saber.py:18 > scanning.py:42
+  MOVK(x7, 0xb066, 0);
+  AMX(18, x7); //  1198 vecint z[2] -= x[364] + y[102]       saber.py:18 > scanning.py:69
+  ADD(x13, x6, 8388608);
+  AMX(8, x13); //  1185 extrh x[320] = z[29]                 saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x5a0, 16);
+  AMX(8, x11); //  1186 extrh y[0] = z[26]                   saber.py:18 > scanning.py:42
+  ADD(x5, x16, -4);
+  ADD(x5, x5, -266240);
+  AMX(18, x5); //  1202 vecint z[1] += x[40] + y[38]         saber.py:18 > scanning.py:26
+  ADD(x15, x8, 8388608);
+  AMX(8, x15); //  1187 extrh y[64] = z[31]                  saber.py:18 > scanning.py:42
+  ADD(x6, x16, -3652);
+  ADD(x6, x6, -851968);
+  AMX(18, x6); //  1203 vecint z[0] += x[488] + y[486]       saber.py:18 > scanning.py:26
+  ADD(x8, x3, 2752);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1181 ldy y7, [scratch+2752]               saber.py:18 > scanning.py:42
+  ADD(x14, x8, -1024);
+  AMX(0, x14); //  1182 ldx x7, [scratch+1728]               saber.py:18 > scanning.py:42
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x600, 16);
+  AMX(8, x10); //  1188 extrh x[0] = z[32]                   saber.py:18 > scanning.py:42
+  ADD(x16, x11, 4194304);
+  AMX(8, x16); //  1189 extrh y[0] = z[30]                   saber.py:18 > scanning.py:42
+  ADD(x9, x5, -3652);
+  ADD(x9, x9, -851968);
+  AMX(18, x9); //  1207 vecint z[0] += x[228] + y[482]       saber.py:18 > scanning.py:26
+  ADD(x12, x8, -896);
+  AMX(1, x12); //  1184 ldy y7, [scratch+1856]               saber.py:18 > scanning.py:42
+  ADD(x7, x3, 1600);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //  1185 ldx x3, [scratch+1600]               saber.py:18 > scanning.py:42
+  ADD(x13, x5, 4092);
+  ADD(x13, x13, 253952);
+  AMX(18, x13); //  1206 vecint z[1] += x[292] + y[34]        saber.py:18 > scanning.py:26
+  ADD(x11, x11, 8388608);
+  AMX(8, x11); //  1192 extrh y[0] = z[34]                   saber.py:18 > scanning.py:42
+  MOVK(x6, 0x81de, 0);
+  AMX(18, x6); //  1211 vecint z[0] += x[480] + y[478]       saber.py:18 > scanning.py:26
+  ADD(x5, x8, -1280);
+  AMX(1, x5); //  1187 ldy y7, [scratch+1472]               saber.py:18 > scanning.py:42
+  ADD(x15, x8, -1408);
+  AMX(0, x15); //  1188 ldx x7, [scratch+1344]               saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x640, 16);
+  AMX(8, x8); //  1193 extrh x[256] = z[36]                 saber.py:18 > scanning.py:42
+  MOVK(x6, 0xa062, 0);
+  MOVK(x6, 0x21, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(18, x6); //  1204 vecint z[2] -= x[104] + y[98]        saber.py:18 > scanning.py:69
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x630, 16);
+  AMX(8, x14); //  1194 extrh y[64] = z[35]                  saber.py:18 > scanning.py:42
+  ADD(x10, x6, 4092);
+  ADD(x10, x10, 253952);
+  AMX(18, x10); //  1210 vecint z[2] -= x[356] + y[94]        saber.py:18 > scanning.py:69
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x610, 16);
+  AMX(8, x16); //  1195 extrh x[64] = z[33]                  saber.py:18 > scanning.py:42
+  ADD(x9, x9, 3644);
+  ADD(x9, x9, 843776);
+  AMX(18, x9); //  1212 vecint z[1] += x[32] + y[30]         saber.py:18 > scanning.py:26
+  ADD(x12, x11, 4194304);
+  AMX(8, x12); //  1196 extrh y[0] = z[38]                   saber.py:18 > scanning.py:42
+  ADD(x7, x13, -3656);
+  ADD(x7, x7, -1118208);
+  AMX(18, x7); //  1215 vecint z[0] += x[220] + y[474]       saber.py:18 > scanning.py:26
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x650, 16);
+  AMX(8, x13); //  1197 extrh x[320] = z[37]                 saber.py:18 > scanning.py:42
+  ADD(x11, x14, 4194304);
+  AMX(8, x11); //  1199 extrh y[64] = z[39]                  saber.py:18 > scanning.py:42
+  ADD(x5, x7, 3648);
+  ADD(x5, x5, 1110016);
+  AMX(18, x5); //  1216 vecint z[1] += x[284] + y[26]        saber.py:18 > scanning.py:26
+  ADD(x15, x12, 4194304);
+  AMX(8, x15); //  1200 extrh y[0] = z[42]                   saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x7b0, 16);
+  AMX(8, x8); //  1201 extrh y[384] = z[59]                 saber.py:18 > scanning.py:42
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x7a0, 16);
+  AMX(8, x6); //  1205 extrh y[320] = z[58]                 saber.py:18 > scanning.py:42
+  ADD(x14, x10, -4);
+  ADD(x14, x14, -266240);
+  AMX(18, x14); //  1217 vecint z[2] -= x[96] + y[90]         saber.py:18 > scanning.py:69
+  ADD(x10, x3, 1216);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //  1202 ldy y7, [scratch+1216]               saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x680, 16);
+  AMX(8, x16); //  1208 extrh x[0] = z[40]                   saber.py:18 > scanning.py:42
+  ADD(x9, x3, 1088);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1203 ldx x3, [scratch+1088]               saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x690, 16);
+  AMX(8, x12); //  1209 extrh x[64] = z[41]                  saber.py:18 > scanning.py:42
+  ADD(x7, x7, 4092);
+  ADD(x7, x7, 253952);
+  AMX(18, x7); //  1224 vecint z[0] += x[472] + y[470]       saber.py:18 > scanning.py:26
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x6c0, 16);
+  AMX(8, x13); //  1213 extrh x[256] = z[44]                 saber.py:18 > scanning.py:42
+  ADD(x11, x11, 4194304);
+  AMX(8, x11); //  1214 extrh y[64] = z[43]                  saber.py:18 > scanning.py:42
+  ADD(x5, x14, 4092);
+  ADD(x5, x5, 253952);
+  AMX(18, x5); //  1230 vecint z[2] -= x[348] + y[86]        saber.py:18 > scanning.py:69
+  ADD(x15, x10, -384);
+  AMX(0, x15); //  1208 ldx x7, [scratch+832]                saber.py:18 > scanning.py:42
+  ADD(x8, x7, 3648);
+  ADD(x8, x8, 585728);
+  AMX(18, x8); //  1231 vecint z[1] += x[24] + y[22]         saber.py:18 > scanning.py:26
+  ADD(x6, x10, -256);
+  AMX(1, x6); //  1209 ldy y7, [scratch+960]                saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x6d0, 16);
+  AMX(8, x14); //  1218 extrh x[320] = z[45]                 saber.py:18 > scanning.py:42
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x6e0, 16);
+  AMX(8, x10); //  1219 extrh y[0] = z[46]                   saber.py:18 > scanning.py:42
+  ADD(x16, x11, 4194304);
+  AMX(8, x16); //  1220 extrh y[64] = z[47]                  saber.py:18 > scanning.py:42
+  ADD(x9, x7, 3644);
+  ADD(x9, x9, 843776);
+  AMX(18, x9); //  1236 vecint z[1] += x[276] + y[18]        saber.py:18 > scanning.py:26
+  ADD(x12, x5, -4);
+  ADD(x12, x12, -266240);
+  AMX(18, x12); //  1237 vecint z[2] -= x[88] + y[82]         saber.py:18 > scanning.py:69
+  ADD(x7, x11, 8388608);
+  AMX(8, x7); //  1221 extrh y[64] = z[51]                  saber.py:18 > scanning.py:42
+  MOVK(x5, 0x504e, 0);
+  AMX(18, x5); //  1241 vecint z[2] -= x[340] + y[78]        saber.py:18 > scanning.py:69
+  ADD(x13, x14, 8388608);
+  AMX(8, x13); //  1222 extrh x[320] = z[53]                 saber.py:18 > scanning.py:42
+  ADD(x11, x8, -3652);
+  ADD(x11, x11, -851968);
+  AMX(18, x11); //  1235 vecint z[0] += x[212] + y[466]       saber.py:18 > scanning.py:26
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x740, 16);
+  AMX(8, x15); //  1223 extrh x[256] = z[52]                 saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x700, 16);
+  AMX(8, x8); //  1225 extrh x[0] = z[48]                   saber.py:18 > scanning.py:42
+  ADD(x6, x6, -256);
+  AMX(1, x6); //  1220 ldy y7, [scratch+704]                saber.py:18 > scanning.py:42
+  ADD(x14, x3, 64);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //  1221 ldx x3, [scratch+64]                 saber.py:18 > scanning.py:42
+  ADD(x10, x10, 4194304);
+  AMX(8, x10); //  1226 extrh y[0] = z[50]                   saber.py:18 > scanning.py:42
+  ADD(x16, x9, -3652);
+  ADD(x16, x16, -851968);
+  AMX(18, x16); //  1242 vecint z[0] += x[464] + y[462]       saber.py:18 > scanning.py:26
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x710, 16);
+  AMX(8, x9); //  1227 extrh x[64] = z[49]                  saber.py:18 > scanning.py:42
+  ADD(x12, x6, -128);
+  AMX(1, x12); //  1223 ldy y7, [scratch+576]                saber.py:18 > scanning.py:42
+  ADD(x7, x11, 3644);
+  ADD(x7, x7, 843776);
+  AMX(18, x7); //  1243 vecint z[1] += x[16] + y[14]         saber.py:18 > scanning.py:26
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x770, 16);
+  AMX(8, x5); //  1228 extrh y[64] = z[55]                  saber.py:18 > scanning.py:42
+  ADD(x13, x10, 4194304);
+  AMX(8, x13); //  1229 extrh y[0] = z[54]                   saber.py:18 > scanning.py:42
+  ADD(x11, x11, 3640);
+  ADD(x11, x11, 1101824);
+  AMX(18, x11); //  1247 vecint z[1] += x[268] + y[10]        saber.py:18 > scanning.py:26
+  ADD(x15, x8, 8388608);
+  AMX(8, x15); //  1232 extrh x[0] = z[56]                   saber.py:18 > scanning.py:42
+  ADD(x8, x6, -384);
+  AMX(0, x8); //  1228 ldx x7, [scratch+320]                saber.py:18 > scanning.py:42
+  ADD(x6, x16, -4);
+  ADD(x6, x6, -266240);
+  AMX(18, x6); //  1246 vecint z[0] += x[204] + y[458]       saber.py:18 > scanning.py:26
+  MOVK(x16, 0x404a, 0);
+  MOVK(x16, 0x21, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(18, x16); //  1245 vecint z[2] -= x[80] + y[74]         saber.py:18 > scanning.py:69
+  ADD(x14, x6, 3900);
+  ADD(x14, x14, 253952);
+  AMX(18, x14); //  1250 vecint z[0] += x[456] + y[262]       saber.py:18 > scanning.py:26
+  ADD(x10, x3, 192);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  1231 ldy y4, [scratch+192]                saber.py:18 > scanning.py:42
+  ADD(x9, x9, 8388608);
+  AMX(8, x9); //  1233 extrh x[64] = z[57]                  saber.py:18 > scanning.py:42
+  ADD(x12, x3, 448);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1232 ldx x3, [scratch+448]                saber.py:18 > scanning.py:42
+  MOVK(x7, 0x2146, 0);
+  AMX(18, x7); //  1251 vecint z[1] += x[8] + y[326]         saber.py:18 > scanning.py:26
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  1233 ldy y7, [constants]                  saber.py:18 > scanning.py:32
+  ADD(x13, x16, 316);
+  ADD(x13, x13, 258048);
+  AMX(18, x13); //  1249 vecint z[2] -= x[332] + y[390]       saber.py:18 > scanning.py:69
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x7c0, 16);
+  AMX(8, x11); //  1234 extrh x[256] = z[60]                 saber.py:18 > scanning.py:42
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x7f0, 16);
+  AMX(8, x15); //  1238 extrh y[384] = z[63]                 saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x7e0, 16);
+  AMX(8, x8); //  1239 extrh y[320] = z[62]                 saber.py:18 > scanning.py:42
+  MOVK(x16, 0x2182, 0);
+  AMX(18, x16); //  1254 vecint z[2] -= x[72] + y[386]        saber.py:18 > scanning.py:69
+  MOVK(x6, 0x1102, 0);
+  AMX(18, x6); //  1255 vecint z[0] += x[196] + y[258]       saber.py:18 > scanning.py:26
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x7d0, 16);
+  AMX(8, x14); //  1240 extrh x[320] = z[61]                 saber.py:18 > scanning.py:42
+  ADD(x10, x6, 64);
+  ADD(x10, x10, 1114112);
+  AMX(18, x10); //  1256 vecint z[1] += x[260] + y[322]       saber.py:18 > scanning.py:26
+  MOVK(x13, 0x1000, 0);
+  MOVK(x13, 0x8005, 32);
+  AMX(18, x13); //  1258 vecint z[2] -= x[324] + 0            saber.py:18 > scanning.py:69
+  ADD(x9, x0, 0);
+  MOVK(x9, 0x200, 48);
+  AMX(5, x9); //  1268 stz z2, [out]                        saber.py:18 > scanning.py:69
+  ADD(x12, x0, 384);
+  MOVK(x12, 0x4000, 48);
+  AMX(5, x12); //  1266 stz z0,z1, [out+384]                 saber.py:18 > scanning.py:37
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

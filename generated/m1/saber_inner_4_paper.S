@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 1437; 1509 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1437; 1511 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = b, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,2485 +61,2468 @@ RAW_ENTRY:
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   add x5, x1, #0
   movk x5, #0x4000, lsl #48
-  .inst 0x00201005 //     0 ldx x0,x1, [b]                               scanning.py:56
+  .inst 0x00201005 //     0 ldx x0,x1, [b]                       saber.py:18 > scanning.py:56
   add x6, x2, #0
   movk x6, #0x4000, lsl #48
-  .inst 0x00201026 //     3 ldy y0,y1, [s]                               scanning.py:56
+  .inst 0x00201026 //     2 ldy y0,y1, [s]                       saber.py:18 > scanning.py:56
   add x7, x1, #448
   movk x7, #0x200, lsl #48
-  .inst 0x00201007 //     5 ldx x2, [b+448]                              scanning.py:58
+  .inst 0x00201007 //     4 ldx x2, [b+448]                      saber.py:18 > scanning.py:58
   add x8, x1, #384
   movk x8, #0x300, lsl #48
-  .inst 0x00201008 //     6 ldx x3, [b+384]                              scanning.py:58
+  .inst 0x00201008 //     5 ldx x3, [b+384]                      saber.py:18 > scanning.py:58
   add x9, x2, #128
   movk x9, #0x4200, lsl #48
-  .inst 0x00201029 //     7 ldy y2,y3, [s+128]                           scanning.py:58
+  .inst 0x00201029 //     6 ldy y2,y3, [s+128]                   saber.py:18 > scanning.py:58
   add x10, x1, #320
   movk x10, #0x400, lsl #48
-  .inst 0x0020100a //     9 ldx x4, [b+320]                              scanning.py:58
+  .inst 0x0020100a //     8 ldx x4, [b+320]                      saber.py:18 > scanning.py:58
   add x11, x1, #256
   movk x11, #0x500, lsl #48
-  .inst 0x0020100b //    10 ldx x5, [b+256]                              scanning.py:58
+  .inst 0x0020100b //     9 ldx x5, [b+256]                      saber.py:18 > scanning.py:58
   movz x12, #0x800, lsl #16
-  .inst 0x002011cc //    36 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cc //    31 mac16 z[0::2] = x[0] (*) y[0]        saber.py:18 > scanning.py:56
   add x13, x2, #256
   movk x13, #0x4400, lsl #48
-  .inst 0x0020102d //    11 ldy y4,y5, [s+256]                           scanning.py:58
+  .inst 0x0020102d //    10 ldy y4,y5, [s+256]                   saber.py:18 > scanning.py:58
   add x14, x1, #192
   movk x14, #0x600, lsl #48
-  .inst 0x0020100e //    13 ldx x6, [b+192]                              scanning.py:58
+  .inst 0x0020100e //    12 ldx x6, [b+192]                      saber.py:18 > scanning.py:58
   add x15, x1, #128
   movk x15, #0x700, lsl #48
-  .inst 0x0020100f //    14 ldx x7, [b+128]                              scanning.py:58
+  .inst 0x0020100f //    13 ldx x7, [b+128]                      saber.py:18 > scanning.py:58
   movz x16, #0x811, lsl #16
-  .inst 0x002011d0 //    23 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
+  .inst 0x002011d0 //    27 mac16 z[1::2] = x[64] (*) y[0]       saber.py:18 > scanning.py:56
   add x5, x2, #384
   movk x5, #0x4600, lsl #48
-  .inst 0x00201025 //    15 ldy y6,y7, [s+384]                           scanning.py:58
+  .inst 0x00201025 //    14 ldy y6,y7, [s+384]                   saber.py:18 > scanning.py:58
   movz x6, #0x40
   movk x6, #0x2, lsl #16
   movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //    40 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  .inst 0x00201286 //    35 matint z[0::2] -= x[128] (*) y[64]   saber.py:18 > scanning.py:60
   movz x7, #0x40
   movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //    27 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  .inst 0x002011c7 //    39 mac16 z[1::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
   add x8, x6, #64
   add x8, x8, #16, lsl #12
-  .inst 0x00201288 //    44 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  .inst 0x00201288 //    43 matint z[0::2] -= x[192] (*) y[128]  saber.py:18 > scanning.py:60
   add x9, x8, #240, lsl #12
-  .inst 0x00201289 //    32 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+  .inst 0x00201289 //    47 matint z[1::2] -= x[128] (*) y[128]  saber.py:18 > scanning.py:60
   add x10, x6, #128
   add x10, x10, #32, lsl #12
-  .inst 0x0020128a //    48 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
+  .inst 0x0020128a //    51 matint z[0::2] -= x[256] (*) y[192]  saber.py:18 > scanning.py:60
   add x11, x10, #240, lsl #12
-  .inst 0x0020128b //    52 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
+  .inst 0x0020128b //    55 matint z[1::2] -= x[192] (*) y[192]  saber.py:18 > scanning.py:60
   add x12, x1, #960
   movk x12, #0x300, lsl #48
-  .inst 0x0020100c //    17 ldx x3, [b+960]                              scanning.py:58
+  .inst 0x0020100c //    16 ldx x3, [b+960]                      saber.py:18 > scanning.py:58
   add x13, x6, #192
   add x13, x13, #48, lsl #12
-  .inst 0x0020128d //    56 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+  .inst 0x0020128d //    59 matint z[0::2] -= x[320] (*) y[256]  saber.py:18 > scanning.py:60
   add x14, x13, #240, lsl #12
-  .inst 0x0020128e //    60 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
+  .inst 0x0020128e //    63 matint z[1::2] -= x[256] (*) y[256]  saber.py:18 > scanning.py:60
   add x15, x1, #576
   movk x15, #0x400, lsl #48
-  .inst 0x0020100f //    19 ldx x4, [b+576]                              scanning.py:58
+  .inst 0x0020100f //    17 ldx x4, [b+576]                      saber.py:18 > scanning.py:58
   add x16, x6, #256
   add x16, x16, #64, lsl #12
-  .inst 0x00201290 //    64 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
+  .inst 0x00201290 //    67 matint z[0::2] -= x[384] (*) y[320]  saber.py:18 > scanning.py:60
   add x5, x16, #240, lsl #12
-  .inst 0x00201285 //    68 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+  .inst 0x00201285 //    71 matint z[1::2] -= x[320] (*) y[320]  saber.py:18 > scanning.py:60
   add x6, x1, #512
   movk x6, #0x500, lsl #48
-  .inst 0x00201006 //    24 ldx x5, [b+512]                              scanning.py:56
+  .inst 0x00201006 //    25 ldx x5, [b+512]                      saber.py:18 > scanning.py:56
   add x7, x8, #256
   add x7, x7, #64, lsl #12
-  .inst 0x00201287 //    72 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  .inst 0x00201287 //    75 matint z[0::2] -= x[448] (*) y[384]  saber.py:18 > scanning.py:60
   add x8, x7, #240, lsl #12
-  .inst 0x00201288 //    76 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+  .inst 0x00201288 //    79 matint z[1::2] -= x[384] (*) y[384]  saber.py:18 > scanning.py:60
   sub x9, x10, #3840
   sub x9, x9, #47, lsl #12
-  .inst 0x00201289 //    80 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+  .inst 0x00201289 //    83 matint z[0::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
   add x10, x9, #352, lsl #12
-  .inst 0x0020128a //    84 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
+  .inst 0x0020128a //    87 matint z[1::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
   add x11, x2, #512
   movk x11, #0x700, lsl #48
-  .inst 0x0020102b //    37 ldy y7, [s+512]                              scanning.py:56
+  .inst 0x0020102b //    40 ldy y7, [s+512]                      saber.py:18 > scanning.py:56
   movz x12, #0x1c0
   movk x12, #0x5, lsl #16
-  .inst 0x002011cc //    88 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
+  .inst 0x002011cc //    91 mac16 z[0::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
   add x13, x12, #240, lsl #12
-  .inst 0x002011cd //    92 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  .inst 0x002011cd //    95 mac16 z[1::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
   add x14, x11, #64
-  .inst 0x0020102e //    45 ldy y7, [s+576]                              scanning.py:58
+  .inst 0x0020102e //    48 ldy y7, [s+576]                      saber.py:18 > scanning.py:58
   add x15, x4, #0
   movk x15, #0x600, lsl #48
-  .inst 0x0020102f //    46 ldy y6, [constants]                          scanning.py:32
+  .inst 0x0020102f //    49 ldy y6, [constants]                  saber.py:18 > scanning.py:32
   add x16, x9, #32, lsl #12
-  .inst 0x00201290 //    96 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+  .inst 0x00201290 //    99 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
   add x5, x12, #256, lsl #12
-  .inst 0x002011c5 //   100 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  .inst 0x002011c5 //   103 mac16 z[1::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
   add x6, x6, #384
-  .inst 0x00201006 //    53 ldx x5, [b+896]                              scanning.py:58
+  .inst 0x00201006 //    56 ldx x5, [b+896]                      saber.py:18 > scanning.py:58
   add x7, x11, #128
-  .inst 0x00201027 //    54 ldy y7, [s+640]                              scanning.py:58
+  .inst 0x00201027 //    57 ldy y7, [s+640]                      saber.py:18 > scanning.py:58
   movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //   104 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
+  .inst 0x0020128c //   107 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
   add x8, x12, #224, lsl #12
-  .inst 0x00201288 //   108 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+  .inst 0x00201288 //   111 matint z[1::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
   add x9, x1, #832
   movk x9, #0x300, lsl #48
-  .inst 0x00201009 //    61 ldx x3, [b+832]                              scanning.py:58
+  .inst 0x00201009 //    64 ldx x3, [b+832]                      saber.py:18 > scanning.py:58
   add x10, x11, #192
-  .inst 0x0020102a //    62 ldy y7, [s+704]                              scanning.py:58
-  .inst 0x00201290 //   112 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+  .inst 0x0020102a //    65 ldy y7, [s+704]                      saber.py:18 > scanning.py:58
+  .inst 0x00201290 //   115 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
   movk x5, #0x8000, lsl #32
-  .inst 0x00201285 //   116 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+  .inst 0x00201285 //   119 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
   sub x11, x6, #128
-  .inst 0x0020100b //    69 ldx x5, [b+768]                              scanning.py:58
-  add x14, x7, #128
-  .inst 0x0020102e //    70 ldy y7, [s+768]                              scanning.py:58
-  .inst 0x0020128c //   120 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  .inst 0x00201288 //   124 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  sub x15, x9, #128
-  .inst 0x0020100f //    77 ldx x3, [b+704]                              scanning.py:58
-  add x6, x7, #192
-  .inst 0x00201026 //    78 ldy y7, [s+832]                              scanning.py:58
-  .inst 0x00201290 //   128 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  add x7, x1, #1472
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //    81 ldx x6, [b+1472]                             scanning.py:58
-  .inst 0x00201285 //   132 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  add x9, x10, #192
-  .inst 0x00201029 //    85 ldy y7, [s+896]                              scanning.py:58
-  .inst 0x00201288 //   136 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+  .inst 0x0020100b //    72 ldx x5, [b+768]                      saber.py:18 > scanning.py:58
+  add x13, x7, #128
+  .inst 0x0020102d //    73 ldy y7, [s+768]                      saber.py:18 > scanning.py:58
+  .inst 0x0020128c //   123 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  .inst 0x00201288 //   127 matint z[1::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x14, x9, #128
+  .inst 0x0020100e //    80 ldx x3, [b+704]                      saber.py:18 > scanning.py:58
+  add x15, x7, #192
+  .inst 0x0020102f //    81 ldy y7, [s+832]                      saber.py:18 > scanning.py:58
+  .inst 0x00201290 //   131 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  .inst 0x00201285 //   135 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  add x6, x7, #256
+  .inst 0x00201026 //    88 ldy y7, [s+896]                      saber.py:18 > scanning.py:58
+  .inst 0x00201288 //   139 matint z[1::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  add x7, x9, #256
+  .inst 0x00201007 //    92 ldx x3, [b+1088]                     saber.py:18 > scanning.py:58
+  sub x9, x11, #128
+  .inst 0x00201009 //    93 ldx x5, [b+640]                      saber.py:18 > scanning.py:58
   add x10, x2, #960
-  .inst 0x0020102a //    89 ldy y0, [s+960]                              scanning.py:58
-  sub x11, x11, #128
-  .inst 0x0020100b //    90 ldx x5, [b+640]                              scanning.py:58
-  .inst 0x0020128c //   140 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  movz x14, #0x4, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //   144 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+  .inst 0x0020102a //    94 ldy y0, [s+960]                      saber.py:18 > scanning.py:58
+  sub x11, x5, #448
+  .inst 0x0020128b //   143 matint z[1::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  .inst 0x0020128c //   147 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x13, x11, #272, lsl #12
+  .inst 0x0020128d //   151 matint z[0::2] -= x[256] (*) y[0]    saber.py:18 > scanning.py:60
+  add x14, x9, #832
+  .inst 0x0020100e //   104 ldx x5, [b+1472]                     saber.py:18 > scanning.py:58
   add x15, x1, #1024
   movk x15, #0x400, lsl #48
-  .inst 0x0020100f //    97 ldx x4, [b+1024]                             scanning.py:56
-  add x6, x14, #272, lsl #12
-  .inst 0x00201286 //   148 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-  add x16, x1, #1088
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   101 ldx x3, [b+1088]                             scanning.py:58
-  add x7, x9, #128
-  .inst 0x00201027 //   102 ldy y7, [s+1024]                             scanning.py:56
-  sub x9, x13, #16, lsl #12
-  .inst 0x002011c9 //   152 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  sub x8, x13, #256, lsl #12
-  .inst 0x002011c8 //   156 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  add x10, x7, #64
-  .inst 0x0020102a //   109 ldy y7, [s+1088]                             scanning.py:58
-  .inst 0x002011cd //   160 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  add x11, x15, #384
-  .inst 0x0020100b //   113 ldx x4, [b+1408]                             scanning.py:58
-  add x12, x12, #16, lsl #12
-  .inst 0x0020128c //   164 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-  add x14, x7, #128
-  .inst 0x0020102e //   117 ldy y7, [s+1152]                             scanning.py:58
-  sub x15, x5, #272, lsl #12
-  .inst 0x0020128f //   168 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  add x6, x2, #1216
-  .inst 0x00201026 //   121 ldy y0, [s+1216]                             scanning.py:58
-  add x16, x5, #16, lsl #12
-  .inst 0x00201290 //   172 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
-  movz x7, #0x14, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //   176 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-  sub x9, x11, #128
-  .inst 0x00201009 //   129 ldx x4, [b+1280]                             scanning.py:58
-  add x8, x1, #1344
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   130 ldx x5, [b+1344]                             scanning.py:58
-  sub x10, x7, #240, lsl #12
-  .inst 0x0020128a //   180 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  add x13, x14, #128
-  .inst 0x0020102d //   133 ldy y7, [s+1280]                             scanning.py:58
-  .inst 0x0020128f //   184 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  .inst 0x00201285 //   188 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  add x11, x2, #1344
-  .inst 0x0020102b //   141 ldy y0, [s+1344]                             scanning.py:58
-  .inst 0x00201287 //   192 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-  sub x12, x9, #128
-  .inst 0x0020100c //   145 ldx x4, [b+1152]                             scanning.py:58
-  add x14, x1, #1216
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   146 ldx x6, [b+1216]                             scanning.py:58
-  add x6, x13, #128
-  .inst 0x00201026 //   147 ldy y7, [s+1408]                             scanning.py:58
-  add x9, x8, #256
-  .inst 0x00201009 //   148 ldx x5, [b+1600]                             scanning.py:58
-  sub x8, x7, #224, lsl #12
-  .inst 0x00201288 //   196 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-  add x10, x2, #1472
-  .inst 0x0020102a //   149 ldy y0, [s+1472]                             scanning.py:58
-  .inst 0x00201290 //   200 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
-  add x13, x14, #320
-  .inst 0x0020100d //   153 ldx x6, [b+1536]                             scanning.py:56
-  .inst 0x0020128f //   204 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  .inst 0x00201287 //   208 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-  sub x5, x7, #272, lsl #12
-  .inst 0x00201285 //   212 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  add x11, x12, #832
-  .inst 0x0020100b //   165 ldx x4, [b+1984]                             scanning.py:58
-  add x12, x6, #256
-  .inst 0x0020102c //   166 ldy y7, [s+1664]                             scanning.py:58
-  add x14, x1, #1920
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   167 ldx x3, [b+1920]                             scanning.py:58
-  add x6, x2, #1536
-  .inst 0x00201026 //   168 ldy y0, [s+1536]                             scanning.py:56
-  movz x9, #0x6, lsl #16
-  .inst 0x002011c9 //   216 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  movz x10, #0x15, lsl #16
-  .inst 0x002011ca //   220 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  add x13, x2, #1600
-  .inst 0x0020102d //   173 ldy y0, [s+1600]                             scanning.py:58
-  movz x15, #0x16, lsl #16
-  .inst 0x002011cf //   224 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  add x7, x7, #448
-  .inst 0x00201287 //   228 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  add x5, x5, #16, lsl #12
-  .inst 0x00201285 //   232 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  add x11, x2, #1728
-  .inst 0x0020102b //   185 ldy y0, [s+1728]                             scanning.py:58
-  add x12, x8, #208, lsl #12
-  .inst 0x0020128c //   236 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-  add x14, x1, #1856
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   189 ldx x6, [b+1856]                             scanning.py:58
-  sub x6, x7, #272, lsl #12
-  .inst 0x00201286 //   240 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  add x9, x2, #1792
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   193 ldy y7, [s+1792]                             scanning.py:58
-  .inst 0x00201290 //   244 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
-  .inst 0x00201288 //   248 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-  add x10, x1, #1792
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   201 ldx x3, [b+1792]                             scanning.py:58
-  .inst 0x00201286 //   252 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  sub x13, x14, #128
-  .inst 0x0020100d //   205 ldx x6, [b+1728]                             scanning.py:58
-  add x15, x2, #1984
-  .inst 0x0020102f //   206 ldy y0, [s+1984]                             scanning.py:58
-  add x7, x9, #64
-  .inst 0x00201027 //   207 ldy y7, [s+1856]                             scanning.py:58
-  add x5, x6, #256, lsl #12
-  .inst 0x00201285 //   256 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  add x11, x8, #448
-  .inst 0x0020128b //   260 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-  sub x14, x10, #128
-  .inst 0x0020100e //   213 ldx x3, [b+1664]                             scanning.py:58
-  add x9, x4, #0
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   214 ldx x4, [constants]                          scanning.py:32
-  add x8, x7, #64
-  .inst 0x00201028 //   215 ldy y7, [s+1920]                             scanning.py:58
-  .inst 0x00201286 //   264 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  sub x10, x12, #224, lsl #12
-  .inst 0x0020128a //   268 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  movz x13, #0x1140
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //   280 extrh x[320] = z[2]                          scanning.py:32
-  .inst 0x00201290 //   272 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
-  .inst 0x0020128c //   276 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-  movz x15, #0x1180
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //   286 extrh x[384] = z[3]                          scanning.py:32
-  add x7, x3, #0
-  movk x7, #0x600, lsl #48
-  .inst 0x00201047 //   302 stx x6, [scratch]                            scanning.py:32
-  sub x5, x16, #2496
-  movk x5, #0x5, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   302 vecint z[1] += x[382] + 0                    scanning.py:23
-  add x11, x15, #512, lsl #12
-  .inst 0x0020110b //   287 extrh x[384] = z[5]                          scanning.py:32
-  movz x14, #0x1400
-  movk x14, #0x470, lsl #16
-  .inst 0x0020110e //   288 extrh y[0] = z[7]                            scanning.py:32
-  movz x9, #0x15c0
-  movk x9, #0x460, lsl #16
-  .inst 0x00201109 //   281 extrh y[448] = z[6]                          scanning.py:32
-  sub x8, x5, #272, lsl #12
-  .inst 0x00201248 //   296 vecint z[0] += x[318] + 0                    scanning.py:23
-  add x6, x13, #512, lsl #12
-  .inst 0x00201106 //   282 extrh x[320] = z[4]                          scanning.py:32
-  movk x5, #0xf1fa
-  movk x5, #0x0, lsl #32
-  .inst 0x00201245 //   306 vecint z[1] += x[380] + y[506]               scanning.py:26
-  movk x8, #0xf1ba
-  movk x8, #0x0, lsl #32
-  .inst 0x00201248 //   300 vecint z[0] += x[316] + y[442]               scanning.py:26
-  add x10, x9, #1024, lsl #12
-  .inst 0x0020110a //   283 extrh y[448] = z[10]                         scanning.py:32
-  add x13, x13, #1536, lsl #12
-  .inst 0x0020110d //   284 extrh x[320] = z[8]                          scanning.py:32
-  movk x8, #0xe1b6
-  .inst 0x00201248 //   304 vecint z[0] += x[312] + y[438]               scanning.py:26
-  add x16, x7, #128
-  .inst 0x00201050 //   303 stx x6, [scratch+128]                        scanning.py:32
-  add x12, x3, #256
-  .inst 0x0020106c //   304 sty y0, [scratch+256]                        scanning.py:32
-  add x15, x14, #1024, lsl #12
-  .inst 0x0020110f //   289 extrh y[0] = z[11]                           scanning.py:32
-  add x7, x3, #512
-  .inst 0x00201067 //   305 sty y0, [scratch+512]                        scanning.py:32
-  add x11, x11, #1024, lsl #12
-  .inst 0x0020110b //   290 extrh x[384] = z[9]                          scanning.py:32
-  add x14, x16, #256
-  .inst 0x0020104e //   306 stx x6, [scratch+384]                        scanning.py:32
-  movk x5, #0xe1f6
-  .inst 0x00201245 //   310 vecint z[1] += x[376] + y[502]               scanning.py:26
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201109 //   285 extrh y[448] = z[14]                         scanning.py:32
-  add x6, x15, #1024, lsl #12
-  .inst 0x00201106 //   291 extrh y[0] = z[15]                           scanning.py:32
-  add x10, x13, #1024, lsl #12
-  .inst 0x0020110a //   292 extrh x[320] = z[12]                         scanning.py:32
-  add x13, x3, #768
-  .inst 0x0020106d //   307 sty y0, [scratch+768]                        scanning.py:32
-  add x8, x11, #1024, lsl #12
-  .inst 0x00201108 //   293 extrh x[384] = z[13]                         scanning.py:32
-  movk x5, #0xd1f2
-  .inst 0x00201245 //   314 vecint z[1] += x[372] + y[498]               scanning.py:26
-  add x16, x15, #2048, lsl #12
-  .inst 0x00201110 //   294 extrh y[0] = z[19]                           scanning.py:32
-  sub x12, x5, #64
-  sub x12, x12, #272, lsl #12
-  .inst 0x0020124c //   308 vecint z[0] += x[308] + y[434]               scanning.py:26
-  add x15, x9, #1024, lsl #12
-  .inst 0x0020110f //   295 extrh y[448] = z[18]                         scanning.py:32
-  add x7, x10, #1024, lsl #12
-  .inst 0x00201107 //   297 extrh x[320] = z[16]                         scanning.py:32
-  add x11, x14, #256
-  .inst 0x0020104b //   309 stx x6, [scratch+640]                        scanning.py:32
-  add x14, x8, #1024, lsl #12
-  .inst 0x0020110e //   298 extrh x[384] = z[17]                         scanning.py:32
-  movk x5, #0xc1ee
-  .inst 0x00201245 //   318 vecint z[1] += x[368] + y[494]               scanning.py:26
-  movk x12, #0xc1ae
-  .inst 0x0020124c //   313 vecint z[0] += x[304] + y[430]               scanning.py:26
-  add x9, x10, #2048, lsl #12
-  .inst 0x00201109 //   299 extrh x[320] = z[20]                         scanning.py:32
-  add x6, x15, #1024, lsl #12
-  .inst 0x00201106 //   301 extrh y[448] = z[22]                         scanning.py:32
-  movk x12, #0xb1aa
-  .inst 0x0020124c //   317 vecint z[0] += x[300] + y[426]               scanning.py:26
-  add x10, x3, #1024
-  .inst 0x0020106a //   310 sty y0, [scratch+1024]                       scanning.py:32
-  add x13, x11, #256
-  .inst 0x0020104d //   314 stx x6, [scratch+896]                        scanning.py:32
-  add x8, x8, #2048, lsl #12
-  .inst 0x00201108 //   303 extrh x[384] = z[21]                         scanning.py:32
-  add x16, x11, #512
-  .inst 0x00201050 //   319 stx x6, [scratch+1152]                       scanning.py:32
-  movz x15, #0x1400
-  movk x15, #0x570, lsl #16
-  .inst 0x0020110f //   305 extrh y[0] = z[23]                           scanning.py:32
-  add x7, x3, #1280
-  .inst 0x00201067 //   321 sty y0, [scratch+1280]                       scanning.py:32
-  movk x5, #0xb1ea
-  .inst 0x00201245 //   322 vecint z[1] += x[364] + y[490]               scanning.py:26
-  add x11, x6, #1024, lsl #12
-  .inst 0x0020110b //   307 extrh y[448] = z[26]                         scanning.py:32
-  add x14, x8, #1024, lsl #12
-  .inst 0x0020110e //   309 extrh x[384] = z[25]                         scanning.py:32
-  add x9, x13, #512
-  .inst 0x00201049 //   325 stx x6, [scratch+1408]                       scanning.py:32
-  add x6, x15, #1024, lsl #12
-  .inst 0x00201106 //   311 extrh y[0] = z[27]                           scanning.py:32
-  add x12, x3, #1536
-  .inst 0x0020106c //   327 sty y0, [scratch+1536]                       scanning.py:32
-  movz x10, #0x1140
-  movk x10, #0x580, lsl #16
-  .inst 0x0020110a //   312 extrh x[320] = z[24]                         scanning.py:32
-  movk x5, #0xa1e6
-  .inst 0x00201245 //   328 vecint z[1] += x[360] + y[486]               scanning.py:26
-  add x13, x8, #2048, lsl #12
-  .inst 0x0020110d //   315 extrh x[384] = z[29]                         scanning.py:32
-  add x8, x15, #2048, lsl #12
-  .inst 0x00201108 //   316 extrh y[0] = z[31]                           scanning.py:32
-  add x16, x3, #1792
-  .inst 0x00201070 //   332 sty y0, [scratch+1792]                       scanning.py:32
-  add x15, x9, #256
-  .inst 0x0020104f //   331 stx x6, [scratch+1664]                       scanning.py:32
-  sub x7, x5, #64
-  sub x7, x7, #272, lsl #12
-  .inst 0x00201247 //   329 vecint z[0] += x[296] + y[422]               scanning.py:26
-  add x11, x10, #1024, lsl #12
-  .inst 0x0020110b //   319 extrh x[320] = z[28]                         scanning.py:32
-  movz x14, #0x15c0
-  movk x14, #0x5e0, lsl #16
-  .inst 0x0020110e //   320 extrh y[448] = z[30]                         scanning.py:32
-  movk x5, #0x91e2
-  .inst 0x00201245 //   336 vecint z[1] += x[356] + y[482]               scanning.py:26
-  movk x7, #0x91a2
-  .inst 0x00201247 //   337 vecint z[0] += x[292] + y[418]               scanning.py:26
-  add x9, x10, #2048, lsl #12
-  .inst 0x00201109 //   321 extrh x[320] = z[32]                         scanning.py:32
-  add x6, x14, #1024, lsl #12
-  .inst 0x00201106 //   323 extrh y[448] = z[34]                         scanning.py:32
-  movk x7, #0x819e
-  .inst 0x00201247 //   341 vecint z[0] += x[288] + y[414]               scanning.py:26
-  add x12, x8, #1024, lsl #12
-  .inst 0x0020110c //   324 extrh y[0] = z[35]                           scanning.py:32
-  add x10, x3, #1984
-  .inst 0x0020106a //   340 sty y0, [scratch+1984]                       scanning.py:32
-  add x13, x13, #1024, lsl #12
-  .inst 0x0020110d //   325 extrh x[384] = z[33]                         scanning.py:32
-  movk x5, #0x81de
-  .inst 0x00201245 //   342 vecint z[1] += x[352] + y[478]               scanning.py:26
-  add x8, x9, #1024, lsl #12
-  .inst 0x00201108 //   326 extrh x[320] = z[36]                         scanning.py:32
-  add x16, x14, #2048, lsl #12
-  .inst 0x00201110 //   327 extrh y[448] = z[38]                         scanning.py:32
-  movk x7, #0x719a
-  .inst 0x00201247 //   345 vecint z[0] += x[284] + y[410]               scanning.py:26
-  add x15, x12, #1024, lsl #12
-  .inst 0x0020110f //   330 extrh y[0] = z[39]                           scanning.py:32
-  add x11, x3, #1920
-  movk x11, #0x600, lsl #48
-  .inst 0x0020104b //   341 stx x6, [scratch+1920]                       scanning.py:32
-  add x14, x13, #1024, lsl #12
-  .inst 0x0020110e //   331 extrh x[384] = z[37]                         scanning.py:32
-  movk x5, #0x71da
-  .inst 0x00201245 //   347 vecint z[1] += x[348] + y[474]               scanning.py:26
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201109 //   332 extrh x[320] = z[40]                         scanning.py:32
-  add x6, x6, #2048, lsl #12
-  .inst 0x00201106 //   333 extrh y[448] = z[42]                         scanning.py:32
-  add x12, x3, #2112
-  .inst 0x0020106c //   346 sty y0, [scratch+2112]                       scanning.py:32
-  add x10, x15, #1024, lsl #12
-  .inst 0x0020110a //   334 extrh y[0] = z[43]                           scanning.py:32
-  add x13, x11, #128
-  .inst 0x0020104d //   347 stx x6, [scratch+2048]                       scanning.py:32
-  add x8, x14, #1024, lsl #12
-  .inst 0x00201108 //   335 extrh x[384] = z[41]                         scanning.py:32
-  movk x5, #0x61d6
-  .inst 0x00201245 //   351 vecint z[1] += x[344] + y[470]               scanning.py:26
-  add x16, x11, #256
-  .inst 0x00201050 //   351 stx x6, [scratch+2176]                       scanning.py:32
-  add x7, x14, #2048, lsl #12
-  .inst 0x00201107 //   338 extrh x[384] = z[45]                         scanning.py:32
-  sub x15, x5, #64
-  sub x15, x15, #272, lsl #12
-  .inst 0x0020124f //   349 vecint z[0] += x[280] + y[406]               scanning.py:26
-  add x11, x6, #1024, lsl #12
-  .inst 0x0020110b //   339 extrh y[448] = z[46]                         scanning.py:32
-  add x14, x3, #2240
-  .inst 0x0020106e //   350 sty y0, [scratch+2240]                       scanning.py:32
-  add x9, x10, #1024, lsl #12
-  .inst 0x00201109 //   340 extrh y[0] = z[47]                           scanning.py:32
-  movz x6, #0x1140
-  movk x6, #0x6c0, lsl #16
-  .inst 0x00201106 //   343 extrh x[320] = z[44]                         scanning.py:32
-  movk x5, #0x51d2
-  .inst 0x00201245 //   359 vecint z[1] += x[340] + y[466]               scanning.py:26
-  add x12, x3, #2368
-  .inst 0x0020106c //   356 sty y0, [scratch+2368]                       scanning.py:32
-  add x10, x13, #256
-  .inst 0x0020104a //   354 stx x6, [scratch+2304]                       scanning.py:32
-  add x13, x7, #1024, lsl #12
-  .inst 0x0020110d //   344 extrh x[384] = z[49]                         scanning.py:32
-  add x8, x9, #1024, lsl #12
-  .inst 0x00201108 //   346 extrh y[0] = z[51]                           scanning.py:32
-  movk x15, #0x5192
-  .inst 0x0020124f //   360 vecint z[0] += x[276] + y[402]               scanning.py:26
-  add x16, x16, #256
-  .inst 0x00201050 //   360 stx x6, [scratch+2432]                       scanning.py:32
-  add x7, x11, #1024, lsl #12
-  .inst 0x00201107 //   348 extrh y[448] = z[50]                         scanning.py:32
-  add x11, x6, #1024, lsl #12
-  .inst 0x0020110b //   350 extrh x[320] = z[48]                         scanning.py:32
-  movk x5, #0x41ce
-  .inst 0x00201245 //   366 vecint z[1] += x[336] + y[462]               scanning.py:26
-  add x14, x13, #1024, lsl #12
-  .inst 0x0020110e //   352 extrh x[384] = z[53]                         scanning.py:32
-  add x9, x3, #2496
-  .inst 0x00201069 //   362 sty y0, [scratch+2496]                       scanning.py:32
-  add x6, x8, #1024, lsl #12
-  .inst 0x00201106 //   353 extrh y[0] = z[55]                           scanning.py:32
-  add x12, x10, #256
-  .inst 0x0020104c //   368 stx x6, [scratch+2560]                       scanning.py:32
-  add x10, x3, #2624
-  .inst 0x0020106a //   369 sty y0, [scratch+2624]                       scanning.py:32
-  movk x15, #0x418e
-  .inst 0x0020124f //   367 vecint z[0] += x[272] + y[398]               scanning.py:26
-  add x13, x11, #1024, lsl #12
-  .inst 0x0020110d //   354 extrh x[320] = z[52]                         scanning.py:32
-  add x8, x7, #1024, lsl #12
-  .inst 0x00201108 //   355 extrh y[448] = z[54]                         scanning.py:32
-  movk x5, #0x31ca
-  .inst 0x00201245 //   371 vecint z[1] += x[332] + y[458]               scanning.py:26
-  movk x15, #0x318a
-  .inst 0x0020124f //   372 vecint z[0] += x[268] + y[394]               scanning.py:26
-  add x16, x7, #2048, lsl #12
-  .inst 0x00201110 //   356 extrh y[448] = z[58]                         scanning.py:32
-  add x7, x6, #1024, lsl #12
-  .inst 0x00201107 //   357 extrh y[0] = z[59]                           scanning.py:32
-  add x11, x3, #2752
-  .inst 0x0020106b //   373 sty y0, [scratch+2752]                       scanning.py:32
-  add x14, x13, #1024, lsl #12
-  .inst 0x0020110e //   358 extrh x[320] = z[56]                         scanning.py:32
-  movk x15, #0x2186
-  .inst 0x0020124f //   376 vecint z[0] += x[264] + y[390]               scanning.py:26
-  movz x9, #0x1180
-  movk x9, #0x790, lsl #16
-  .inst 0x00201109 //   361 extrh x[384] = z[57]                         scanning.py:32
-  movk x5, #0x21c6
-  .inst 0x00201245 //   377 vecint z[1] += x[328] + y[454]               scanning.py:26
-  add x6, x8, #2048, lsl #12
-  .inst 0x00201106 //   362 extrh y[448] = z[62]                         scanning.py:32
-  add x12, x13, #2048, lsl #12
-  .inst 0x0020110c //   363 extrh x[320] = z[60]                         scanning.py:32
-  movk x15, #0x1182
-  .inst 0x0020124f //   380 vecint z[0] += x[260] + y[386]               scanning.py:26
-  add x10, x2, #0
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   359 ldy y6, [s]                                  scanning.py:56
-  add x13, x3, #2688
-  movk x13, #0x600, lsl #48
-  .inst 0x0020104d //   377 stx x6, [scratch+2688]                       scanning.py:32
-  add x8, x9, #1024, lsl #12
-  .inst 0x00201108 //   364 extrh x[384] = z[61]                         scanning.py:32
-  add x16, x7, #1024, lsl #12
-  .inst 0x00201110 //   365 extrh y[0] = z[63]                           scanning.py:32
-  movk x5, #0x11c2
-  .inst 0x00201245 //   381 vecint z[1] += x[324] + y[450]               scanning.py:26
-  add x7, x0, #0
-  movk x7, #0x4000, lsl #48
-  .inst 0x002010a7 //   391 stz z0,z1, [out]                             scanning.py:33
-  add x11, x1, #192
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   363 ldx x5, [b+192]                              scanning.py:58
-  add x14, x9, #2127, lsl #12
-  .inst 0x002011ce //   396 mac16 z[1::2] = x[320] (*) y[384]            scanning.py:56
-  movz x9, #0x40
-  movk x9, #0x17, lsl #16
-  .inst 0x002011c9 //   400 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  add x6, x8, #879, lsl #12
-  .inst 0x002011c6 //   404 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
-  sub x12, x9, #352, lsl #12
-  .inst 0x002011cc //   408 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  movz x15, #0x80
-  .inst 0x002011cf //   412 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  movz x10, #0xc0
-  movk x10, #0x2, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //   416 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-  add x13, x1, #384
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   372 ldx x4, [b+384]                              scanning.py:58
-  add x8, x2, #448
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   373 ldy y7, [s+448]                              scanning.py:58
-  add x16, x2, #384
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   374 ldy y6, [s+384]                              scanning.py:58
-  add x5, x10, #64
-  add x5, x5, #32, lsl #12
-  .inst 0x00201285 //   420 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-  add x7, x2, #512
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   375 ldy y1, [s+512]                              scanning.py:56
-  add x11, x1, #576
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //   376 ldx x7, [b+576]                              scanning.py:58
-  add x14, x15, #272, lsl #12
-  .inst 0x002011ce //   424 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  movz x9, #0xc0
-  movk x9, #0x10, lsl #16
-  .inst 0x002011c9 //   428 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  add x6, x5, #224, lsl #12
-  .inst 0x00201286 //   432 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
-  add x12, x1, #320
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   381 ldx x2, [b+320]                              scanning.py:58
-  add x15, x10, #128
-  add x15, x15, #288, lsl #12
-  .inst 0x0020128f //   436 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
-  add x10, x10, #128
-  .inst 0x0020128a //   440 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-  sub x13, x13, #128
-  .inst 0x0020100d //   392 ldx x4, [b+256]                              scanning.py:58
-  add x8, x5, #128
-  .inst 0x00201288 //   444 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+  .inst 0x0020100f //   105 ldx x4, [b+1024]                     saber.py:18 > scanning.py:56
   add x16, x6, #128
-  .inst 0x00201290 //   448 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  add x5, x10, #128
-  add x5, x5, #48, lsl #12
-  .inst 0x00201285 //   452 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  add x7, x1, #640
-  movk x7, #0x4000, lsl #48
-  .inst 0x00201007 //   405 ldx x0,x1, [b+640]                           scanning.py:58
-  add x11, x2, #576
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   407 ldy y2, [s+576]                              scanning.py:58
-  movz x14, #0x40
-  .inst 0x002011ce //   456 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  movz x9, #0x80
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //   460 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  add x6, x15, #128
-  .inst 0x00201286 //   464 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  add x12, x14, #272, lsl #12
-  .inst 0x002011cc //   468 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  add x15, x9, #144, lsl #12
-  .inst 0x002011cf //   472 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
-  add x10, x11, #384
-  .inst 0x0020102a //   425 ldy y2, [s+960]                              scanning.py:58
-  add x13, x2, #640
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   426 ldy y6, [s+640]                              scanning.py:58
-  add x8, x2, #832
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   427 ldy y7, [s+832]                              scanning.py:58
-  movz x16, #0x180
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //   476 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-  add x5, x1, #512
-  .inst 0x00201005 //   429 ldx x0, [b+512]                              scanning.py:56
-  add x7, x2, #704
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   430 ldy y1, [s+704]                              scanning.py:58
-  add x11, x1, #960
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //   431 ldx x7, [b+960]                              scanning.py:58
-  movz x14, #0x180
-  .inst 0x002011ce //   480 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-  sub x9, x12, #16, lsl #12
-  .inst 0x002011c9 //   484 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  add x6, x1, #896
-  .inst 0x00201006 //   437 ldx x0, [b+896]                              scanning.py:58
-  add x15, x13, #128
-  .inst 0x0020102f //   438 ldy y6, [s+768]                              scanning.py:58
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //   488 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  movk x9, #0x1c0
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //   492 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
-  sub x10, x12, #160, lsl #12
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //   496 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-  sub x13, x11, #128
-  .inst 0x0020100d //   449 ldx x7, [b+832]                              scanning.py:58
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //   500 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-  add x8, x15, #128
-  .inst 0x00201028 //   453 ldy y6, [s+896]                              scanning.py:58
-  add x5, x2, #1024
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   454 ldy y5, [s+1024]                             scanning.py:56
-  add x7, x1, #768
-  .inst 0x00201007 //   455 ldx x0, [b+768]                              scanning.py:58
-  add x11, x10, #384
-  .inst 0x0020128b //   504 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
-  .inst 0x0020128e //   508 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-  add x6, x2, #1088
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   461 ldy y1, [s+1088]                             scanning.py:58
-  .inst 0x00201290 //   512 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  add x15, x15, #384
-  .inst 0x0020102f //   465 ldy y6, [s+1152]                             scanning.py:58
-  add x9, x13, #384
-  .inst 0x00201009 //   466 ldx x7, [b+1216]                             scanning.py:58
-  add x10, x14, #3840
-  add x10, x10, #255, lsl #12
-  .inst 0x0020128a //   516 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
-  add x13, x1, #1088
-  .inst 0x0020100d //   469 ldx x0, [b+1088]                             scanning.py:58
-  movz x8, #0x140
-  movk x8, #0x17, lsl #16
-  .inst 0x002011c8 //   520 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  sub x5, x10, #240, lsl #12
-  .inst 0x00201285 //   524 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-  add x7, x1, #1152
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   477 ldx x1, [b+1152]                             scanning.py:58
-  sub x11, x8, #352, lsl #12
-  .inst 0x002011cb //   528 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  movz x14, #0x40
-  .inst 0x002011ce //   532 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  .inst 0x002011cc //   536 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  sub x6, x7, #128
-  .inst 0x00201006 //   489 ldx x1, [b+1024]                             scanning.py:56
-  add x16, x11, #64
-  .inst 0x002011d0 //   540 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  add x15, x16, #240, lsl #12
-  .inst 0x002011cf //   544 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  add x9, x1, #1472
-  .inst 0x00201009 //   497 ldx x0, [b+1472]                             scanning.py:58
-  add x13, x2, #1344
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   498 ldy y5, [s+1344]                             scanning.py:58
-  add x8, x2, #1280
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   499 ldy y2, [s+1280]                             scanning.py:58
-  add x7, x2, #1472
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   500 ldy y6, [s+1472]                             scanning.py:58
-  add x11, x2, #1216
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   501 ldy y1, [s+1216]                             scanning.py:58
-  .inst 0x002011cc //   548 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  .inst 0x0020128a //   552 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
-  add x14, x6, #384
-  .inst 0x0020100e //   505 ldx x1, [b+1408]                             scanning.py:58
-  movz x6, #0x40
+  .inst 0x00201030 //   106 ldy y7, [s+1024]                     saber.py:18 > scanning.py:56
+  movz x6, #0x1c0
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //   155 mac16 z[0::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
+  add x8, x6, #240, lsl #12
+  .inst 0x002011c8 //   159 mac16 z[1::2] += x[192] (*) y[448]   saber.py:18 > scanning.py:56
+  add x7, x16, #128
+  .inst 0x00201027 //   112 ldy y7, [s+1152]                     saber.py:18 > scanning.py:58
+  add x9, x2, #1088
+  .inst 0x00201029 //   113 ldy y0, [s+1088]                     saber.py:18 > scanning.py:58
+  movz x10, #0x14, lsl #16
+  .inst 0x002011ca //   163 mac16 z[1::2] += x[256] (*) y[0]     saber.py:18 > scanning.py:56
+  .inst 0x00201285 //   167 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x13, x12, #448
+  .inst 0x0020128d //   171 matint z[0::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  sub x14, x14, #128
+  .inst 0x0020100e //   124 ldx x5, [b+1344]                     saber.py:18 > scanning.py:58
+  add x15, x1, #1280
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   125 ldx x6, [b+1280]                     saber.py:18 > scanning.py:58
+  add x16, x1, #1408
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   126 ldx x4, [b+1408]                     saber.py:18 > scanning.py:58
   movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //   556 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  .inst 0x00201285 //   560 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-  add x16, x1, #1344
-  .inst 0x00201010 //   513 ldx x0, [b+1344]                             scanning.py:58
-  add x15, x6, #256
-  add x15, x15, #272, lsl #12
-  .inst 0x0020128f //   564 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
-  add x9, x2, #1408
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   517 ldy y7, [s+1408]                             scanning.py:58
-  add x13, x11, #320
-  .inst 0x0020102d //   518 ldy y1, [s+1536]                             scanning.py:56
-  add x8, x10, #320
-  .inst 0x00201288 //   568 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
-  add x7, x6, #256
-  .inst 0x00201287 //   572 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
-  add x11, x2, #1984
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   525 ldy y5, [s+1984]                             scanning.py:58
-  sub x12, x14, #128
-  .inst 0x0020100c //   526 ldx x1, [b+1280]                             scanning.py:58
-  add x10, x2, #1600
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   527 ldy y2, [s+1600]                             scanning.py:58
-  add x14, x5, #320
-  .inst 0x0020128e //   576 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  add x6, x6, #320
-  add x6, x6, #112, lsl #12
-  .inst 0x00201286 //   580 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  add x5, x1, #1728
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   533 ldx x7, [b+1728]                             scanning.py:58
-  movz x16, #0x40
-  movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //   584 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  add x15, x6, #160, lsl #12
-  .inst 0x0020128f //   588 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-  add x9, x1, #1600
-  .inst 0x00201009 //   541 ldx x0, [b+1600]                             scanning.py:58
-  add x13, x16, #320, lsl #12
-  .inst 0x002011cd //   592 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  movz x8, #0x80
-  movk x8, #0x13, lsl #16
-  .inst 0x002011c8 //   596 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-  movz x7, #0x80
-  .inst 0x002011c7 //   600 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  add x11, x10, #320
-  .inst 0x0020102b //   553 ldy y2, [s+1920]                             scanning.py:58
-  add x12, x12, #256
-  .inst 0x0020100c //   554 ldx x1, [b+1536]                             scanning.py:56
-  add x10, x2, #1664
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   555 ldy y1, [s+1664]                             scanning.py:58
-  add x14, x16, #208, lsl #12
-  .inst 0x002011ce //   604 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  add x6, x2, #1728
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   557 ldy y7, [s+1728]                             scanning.py:58
-  add x5, x2, #1792
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   558 ldy y6, [s+1792]                             scanning.py:58
-  sub x16, x16, #32, lsl #12
-  .inst 0x002011d0 //   608 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  add x15, x1, #1984
-  .inst 0x0020100f //   561 ldx x0, [b+1984]                             scanning.py:58
-  movz x9, #0x1c0
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //   612 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-  add x13, x1, #1920
+  .inst 0x00201286 //   175 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  add x8, x7, #64
+  .inst 0x00201028 //   128 ldy y7, [s+1216]                     saber.py:18 > scanning.py:58
+  add x7, x6, #256, lsl #12
+  .inst 0x00201287 //   179 matint z[1::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  .inst 0x0020128c //   183 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  add x9, x2, #1280
+  .inst 0x00201029 //   136 ldy y0, [s+1280]                     saber.py:18 > scanning.py:58
+  .inst 0x0020128b //   187 matint z[1::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  add x10, x8, #128
+  .inst 0x0020102a //   140 ldy y7, [s+1344]                     saber.py:18 > scanning.py:58
+  add x13, x6, #288, lsl #12
+  .inst 0x0020128d //   191 matint z[1::2] -= x[384] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x14, x11, #240, lsl #12
+  .inst 0x0020128e //   195 matint z[0::2] -= x[384] (*) y[0]    saber.py:18 > scanning.py:60
+  add x15, x1, #1216
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //   148 ldx x5, [b+1216]                     saber.py:18 > scanning.py:58
+  .inst 0x0020128c //   199 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  add x16, x8, #192
+  .inst 0x00201030 //   152 ldy y7, [s+1408]                     saber.py:18 > scanning.py:58
+  add x8, x1, #1152
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //   153 ldx x4, [b+1152]                     saber.py:18 > scanning.py:58
+  add x9, x2, #1472
+  .inst 0x00201029 //   154 ldy y0, [s+1472]                     saber.py:18 > scanning.py:58
+  .inst 0x00201285 //   203 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  add x11, x1, #1728
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   156 ldx x6, [b+1728]                     saber.py:18 > scanning.py:58
+  .inst 0x00201286 //   207 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x10, x14, #48, lsl #12
+  .inst 0x0020128a //   211 matint z[0::2] -= x[192] (*) y[0]    saber.py:18 > scanning.py:60
+  add x13, x1, #1536
   movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   565 ldx x3, [b+1920]                             scanning.py:58
-  add x8, x9, #4032
-  add x8, x8, #47, lsl #12
-  .inst 0x00201288 //   616 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  movz x7, #0x1c0
-  movk x7, #0x11, lsl #16
-  .inst 0x002011c7 //   620 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  add x11, x8, #208, lsl #12
-  .inst 0x0020128b //   624 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-  add x12, x1, #1856
-  .inst 0x0020100c //   577 ldx x0, [b+1856]                             scanning.py:58
-  add x10, x5, #64
-  .inst 0x0020102a //   578 ldy y6, [s+1856]                             scanning.py:58
-  add x14, x8, #256, lsl #12
-  .inst 0x0020128e //   628 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  sub x6, x13, #128
-  .inst 0x00201006 //   581 ldx x3, [b+1792]                             scanning.py:58
-  sub x5, x9, #64
-  .inst 0x00201285 //   632 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-  sub x16, x8, #256
-  .inst 0x00201290 //   636 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  add x15, x9, #3968
-  add x15, x15, #111, lsl #12
-  .inst 0x0020128f //   640 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-  sub x9, x11, #256
-  .inst 0x00201289 //   644 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
-  movz x13, #0x1000
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //   652 extrh x[0] = z[2]                            scanning.py:42
-  add x8, x15, #192, lsl #12
-  .inst 0x00201288 //   648 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
-  movz x7, #0x1040
-  movk x7, #0x430, lsl #16
-  .inst 0x00201107 //   658 extrh x[64] = z[3]                           scanning.py:42
-  movk x11, #0xf800
+  .inst 0x0020100d //   164 ldx x3, [b+1536]                     saber.py:18 > scanning.py:56
+  add x15, x16, #128
+  .inst 0x0020102f //   165 ldy y7, [s+1536]                     saber.py:18 > scanning.py:56
+  movz x12, #0x1c0
+  movk x12, #0x3, lsl #16
+  .inst 0x002011cc //   215 mac16 z[0::2] += x[192] (*) y[448]   saber.py:18 > scanning.py:56
+  add x16, x1, #1600
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //   168 ldx x5, [b+1600]                     saber.py:18 > scanning.py:58
+  sub x8, x7, #448
+  .inst 0x00201288 //   219 matint z[1::2] -= x[256] (*) y[0]    saber.py:18 > scanning.py:60
+  add x9, x1, #1984
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   172 ldx x4, [b+1984]                     saber.py:18 > scanning.py:58
+  add x5, x12, #288, lsl #12
+  .inst 0x002011c5 //   223 mac16 z[1::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
+  add x11, x15, #64
+  .inst 0x0020102b //   176 ldy y7, [s+1600]                     saber.py:18 > scanning.py:58
+  .inst 0x00201286 //   227 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  add x10, x12, #256, lsl #12
+  .inst 0x002011ca //   231 mac16 z[1::2] += x[192] (*) y[448]   saber.py:18 > scanning.py:56
+  add x13, x13, #384
+  .inst 0x0020100d //   184 ldx x3, [b+1920]                     saber.py:18 > scanning.py:58
+  add x15, x15, #128
+  .inst 0x0020102f //   185 ldy y7, [s+1664]                     saber.py:18 > scanning.py:58
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020128c //   235 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  add x16, x2, #1856
+  .inst 0x00201030 //   188 ldy y0, [s+1856]                     saber.py:18 > scanning.py:58
+  .inst 0x00201287 //   239 matint z[1::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x8, x9, #128
+  .inst 0x00201008 //   192 ldx x4, [b+1856]                     saber.py:18 > scanning.py:58
+  add x9, x11, #128
+  .inst 0x00201029 //   193 ldy y7, [s+1728]                     saber.py:18 > scanning.py:58
+  add x5, x6, #240, lsl #12
+  .inst 0x00201285 //   243 matint z[1::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  .inst 0x00201286 //   247 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x11, x13, #128
+  .inst 0x0020100b //   200 ldx x3, [b+1792]                     saber.py:18 > scanning.py:58
+  add x10, x15, #128
+  .inst 0x0020102a //   201 ldy y7, [s+1792]                     saber.py:18 > scanning.py:58
+  .inst 0x0020128c //   251 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  .inst 0x0020128e //   255 matint z[0::2] -= x[384] (*) y[0]    saber.py:18 > scanning.py:60
+  .inst 0x00201287 //   259 matint z[1::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x13, x5, #448
+  .inst 0x0020128d //   263 matint z[1::2] -= x[192] (*) y[0]    saber.py:18 > scanning.py:60
+  sub x15, x11, #128
+  .inst 0x0020100f //   216 ldx x3, [b+1664]                     saber.py:18 > scanning.py:58
+  add x16, x2, #1984
+  .inst 0x00201030 //   217 ldy y0, [s+1984]                     saber.py:18 > scanning.py:58
+  add x8, x4, #0
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //   218 ldx x4, [constants]                  saber.py:18 > scanning.py:32
+  add x9, x9, #192
+  .inst 0x00201029 //   219 ldy y7, [s+1920]                     saber.py:18 > scanning.py:58
+  .inst 0x0020128c //   267 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x5, x13, #224, lsl #12
+  .inst 0x00201285 //   271 matint z[0::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  movz x6, #0x1140
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //   283 extrh x[320] = z[2]                  saber.py:18 > scanning.py:32
+  sub x11, x5, #2048
   movk x11, #0x5, lsl #32
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   674 vecint z[1] += x[62] + 0                     scanning.py:23
-  add x12, x3, #1856
-  movk x12, #0x100, lsl #48
-  .inst 0x0020104c //   674 stx x1, [scratch+1856]                       scanning.py:42
-  movz x10, #0x1580
-  movk x10, #0x460, lsl #16
-  .inst 0x0020110a //   653 extrh y[384] = z[6]                          scanning.py:42
-  add x14, x3, #0
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //   617 ldx x7, [scratch]                            scanning.py:32
-  add x6, x3, #256
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   618 ldy y5, [scratch+256]                        scanning.py:32
-  sub x5, x11, #144, lsl #12
-  .inst 0x00201245 //   668 vecint z[0] += x[510] + 0                    scanning.py:23
-  add x16, x13, #512, lsl #12
-  .inst 0x00201110 //   654 extrh x[0] = z[4]                            scanning.py:42
-  add x15, x14, #128
-  .inst 0x0020100f //   625 ldx x7, [scratch+128]                        scanning.py:32
-  add x9, x7, #512, lsl #12
-  .inst 0x00201109 //   659 extrh x[64] = z[5]                           scanning.py:42
-  sub x13, x12, #128
-  .inst 0x0020104d //   675 stx x1, [scratch+1728]                       scanning.py:42
-  movk x5, #0xf17a
-  movk x5, #0x0, lsl #32
-  .inst 0x00201245 //   672 vecint z[0] += x[508] + y[378]               scanning.py:26
-  add x8, x6, #256
-  .inst 0x00201028 //   633 ldy y5, [scratch+512]                        scanning.py:32
-  add x7, x14, #384
-  .inst 0x00201007 //   634 ldx x7, [scratch+384]                        scanning.py:32
-  movz x11, #0x15c0
-  movk x11, #0x470, lsl #16
-  .inst 0x0020110b //   660 extrh y[448] = z[7]                          scanning.py:42
-  add x12, x14, #1600
-  .inst 0x0020106c //   676 sty y7, [scratch+1600]                       scanning.py:42
-  add x10, x5, #64
-  add x10, x10, #144, lsl #12
-  .inst 0x0020124a //   678 vecint z[1] += x[60] + y[442]                scanning.py:26
-  add x14, x11, #1024, lsl #12
-  .inst 0x0020110e //   661 extrh y[448] = z[11]                         scanning.py:42
-  add x6, x9, #1024, lsl #12
-  .inst 0x00201106 //   662 extrh x[64] = z[9]                           scanning.py:42
-  add x16, x16, #1024, lsl #12
-  .inst 0x00201110 //   655 extrh x[0] = z[8]                            scanning.py:42
-  movz x15, #0x1580
-  movk x15, #0x4a0, lsl #16
-  .inst 0x0020110f //   656 extrh y[384] = z[10]                         scanning.py:42
-  movk x10, #0xe1b6
-  .inst 0x0020124a //   682 vecint z[1] += x[56] + y[438]                scanning.py:26
-  movk x5, #0xe176
-  .inst 0x00201245 //   676 vecint z[0] += x[504] + y[374]               scanning.py:26
-  add x9, x16, #1024, lsl #12
-  .inst 0x00201109 //   657 extrh x[0] = z[12]                           scanning.py:42
-  add x13, x15, #1024, lsl #12
-  .inst 0x0020110d //   663 extrh y[384] = z[14]                         scanning.py:42
-  add x8, x7, #960
-  .inst 0x00201068 //   677 sty y7, [scratch+1344]                       scanning.py:42
-  add x7, x11, #2048, lsl #12
-  .inst 0x00201107 //   664 extrh y[448] = z[15]                         scanning.py:42
-  add x11, x3, #1472
-  movk x11, #0x100, lsl #48
-  .inst 0x0020104b //   678 stx x1, [scratch+1472]                       scanning.py:42
-  add x12, x6, #1024, lsl #12
-  .inst 0x0020110c //   665 extrh x[64] = z[13]                          scanning.py:42
-  movk x10, #0xd1b2
-  .inst 0x0020124a //   686 vecint z[1] += x[52] + y[434]                scanning.py:26
-  sub x14, x11, #256
-  .inst 0x0020104e //   681 stx x1, [scratch+1216]                       scanning.py:42
-  add x6, x6, #2048, lsl #12
-  .inst 0x00201106 //   666 extrh x[64] = z[17]                          scanning.py:42
-  sub x16, x8, #704
-  .inst 0x00201010 //   662 ldx x7, [scratch+640]                        scanning.py:32
-  add x15, x3, #768
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   663 ldy y5, [scratch+768]                        scanning.py:32
-  movk x5, #0xd172
-  .inst 0x00201245 //   680 vecint z[0] += x[500] + y[370]               scanning.py:26
-  sub x9, x8, #448
-  .inst 0x00201009 //   664 ldx x7, [scratch+896]                        scanning.py:32
-  sub x13, x8, #256
-  .inst 0x0020106d //   680 sty y7, [scratch+1088]                       scanning.py:42
-  add x8, x15, #256
-  .inst 0x00201028 //   665 ldy y5, [scratch+1024]                       scanning.py:32
-  add x7, x7, #1024, lsl #12
-  .inst 0x00201107 //   667 extrh y[448] = z[19]                         scanning.py:42
-  movz x11, #0x1000
-  movk x11, #0x500, lsl #16
-  .inst 0x0020110b //   669 extrh x[0] = z[16]                           scanning.py:42
-  movz x12, #0x1580
-  movk x12, #0x520, lsl #16
-  .inst 0x0020110c //   670 extrh y[384] = z[18]                         scanning.py:42
-  movk x5, #0xc16e
-  .inst 0x00201245 //   687 vecint z[0] += x[496] + y[366]               scanning.py:26
-  movk x10, #0xc1ae
-  .inst 0x0020124a //   690 vecint z[1] += x[48] + y[430]                scanning.py:26
-  add x14, x12, #1024, lsl #12
-  .inst 0x0020110e //   671 extrh y[384] = z[22]                         scanning.py:42
-  sub x6, x9, #64
-  .inst 0x00201066 //   683 sty y7, [scratch+832]                        scanning.py:42
-  add x16, x3, #960
-  movk x16, #0x100, lsl #48
-  .inst 0x00201050 //   682 stx x1, [scratch+960]                        scanning.py:42
-  add x15, x15, #512
-  .inst 0x0020102f //   669 ldy y5, [scratch+1280]                       scanning.py:32
-  add x9, x11, #1024, lsl #12
-  .inst 0x00201109 //   673 extrh x[0] = z[20]                           scanning.py:42
-  add x13, x13, #64
-  .inst 0x0020100d //   670 ldx x7, [scratch+1152]                       scanning.py:32
-  movz x8, #0x1040
-  movk x8, #0x550, lsl #16
-  .inst 0x00201108 //   675 extrh x[64] = z[21]                          scanning.py:42
-  sub x7, x16, #256
-  .inst 0x00201047 //   691 stx x1, [scratch+704]                        scanning.py:42
-  movz x11, #0x15c0
-  movk x11, #0x570, lsl #16
-  .inst 0x0020110b //   677 extrh y[448] = z[23]                         scanning.py:42
-  movk x10, #0xb1aa
-  .inst 0x0020124a //   694 vecint z[1] += x[44] + y[426]                scanning.py:26
-  add x12, x8, #1024, lsl #12
-  .inst 0x0020110c //   679 extrh x[64] = z[25]                          scanning.py:42
-  movk x5, #0xb16a
-  .inst 0x00201245 //   691 vecint z[0] += x[492] + y[362]               scanning.py:26
-  add x14, x14, #1024, lsl #12
-  .inst 0x0020110e //   681 extrh y[384] = z[26]                         scanning.py:42
-  add x6, x9, #1024, lsl #12
-  .inst 0x00201106 //   683 extrh x[0] = z[24]                           scanning.py:42
-  sub x16, x13, #576
-  .inst 0x00201070 //   693 sty y7, [scratch+576]                        scanning.py:42
-  add x15, x11, #1024, lsl #12
-  .inst 0x0020110f //   684 extrh y[448] = z[27]                         scanning.py:42
-  movk x10, #0xa1a6
-  .inst 0x0020124a //   700 vecint z[1] += x[40] + y[422]                scanning.py:26
-  add x9, x13, #256
-  .inst 0x00201009 //   679 ldx x7, [scratch+1408]                       scanning.py:32
-  add x13, x3, #1536
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   680 ldy y5, [scratch+1536]                       scanning.py:32
-  movk x5, #0xa166
-  .inst 0x00201245 //   699 vecint z[0] += x[488] + y[358]               scanning.py:26
-  add x8, x6, #1024, lsl #12
-  .inst 0x00201108 //   685 extrh x[0] = z[28]                           scanning.py:42
-  sub x7, x7, #256
-  .inst 0x00201047 //   695 stx x1, [scratch+448]                        scanning.py:42
-  sub x11, x9, #1088
-  .inst 0x0020106b //   700 sty y7, [scratch+320]                        scanning.py:42
-  add x12, x15, #1024, lsl #12
-  .inst 0x0020110c //   688 extrh y[448] = z[31]                         scanning.py:42
-  sub x14, x9, #1344
-  .inst 0x0020106e //   704 sty y7, [scratch+64]                         scanning.py:42
-  add x6, x9, #256
-  .inst 0x00201006 //   683 ldx x7, [scratch+1664]                       scanning.py:32
-  add x16, x13, #256
-  .inst 0x00201030 //   684 ldy y5, [scratch+1792]                       scanning.py:32
-  movz x15, #0x1580
-  movk x15, #0x5e0, lsl #16
-  .inst 0x0020110f //   689 extrh y[384] = z[30]                         scanning.py:42
-  movk x5, #0x9162
-  .inst 0x00201245 //   705 vecint z[0] += x[484] + y[354]               scanning.py:26
-  add x10, x9, #512
-  .inst 0x0020100a //   685 ldx x7, [scratch+1920]                       scanning.py:32
-  add x9, x13, #448
-  .inst 0x00201029 //   686 ldy y5, [scratch+1984]                       scanning.py:32
-  movz x13, #0x1040
-  movk x13, #0x5d0, lsl #16
-  .inst 0x0020110d //   692 extrh x[64] = z[29]                          scanning.py:42
-  sub x8, x7, #256
-  .inst 0x00201048 //   708 stx x1, [scratch+192]                        scanning.py:42
-  add x7, x5, #64
-  add x7, x7, #144, lsl #12
-  .inst 0x00201247 //   708 vecint z[1] += x[36] + y[418]                scanning.py:26
-  movz x11, #0x1000
-  movk x11, #0x600, lsl #16
-  .inst 0x0020110b //   693 extrh x[0] = z[32]                           scanning.py:42
-  add x12, x13, #1024, lsl #12
-  .inst 0x0020110c //   695 extrh x[64] = z[33]                          scanning.py:42
-  sub x14, x8, #192
-  .inst 0x0020104e //   711 stx x1, [scratch]                            scanning.py:42
-  add x6, x15, #1024, lsl #12
-  .inst 0x00201106 //   696 extrh y[384] = z[34]                         scanning.py:42
-  movz x16, #0x15c0
-  movk x16, #0x630, lsl #16
-  .inst 0x00201110 //   697 extrh y[448] = z[35]                         scanning.py:42
-  sub x15, x10, #1792
-  .inst 0x0020106f //   713 sty y7, [scratch+128]                        scanning.py:42
-  movk x5, #0x815e
-  .inst 0x00201245 //   712 vecint z[0] += x[480] + y[350]               scanning.py:26
-  add x10, x9, #128
-  .inst 0x0020102a //   691 ldy y5, [scratch+2112]                       scanning.py:32
-  add x9, x15, #1920
-  .inst 0x00201009 //   692 ldx x7, [scratch+2048]                       scanning.py:32
-  movk x7, #0x819e
-  .inst 0x00201247 //   713 vecint z[1] += x[32] + y[414]                scanning.py:26
-  add x13, x11, #1024, lsl #12
-  .inst 0x0020110d //   698 extrh x[0] = z[36]                           scanning.py:42
-  add x8, x6, #1024, lsl #12
-  .inst 0x00201108 //   701 extrh y[384] = z[38]                         scanning.py:42
-  movk x5, #0x715a
-  .inst 0x00201245 //   717 vecint z[0] += x[476] + y[346]               scanning.py:26
-  add x11, x10, #128
-  .inst 0x0020102b //   695 ldy y5, [scratch+2240]                       scanning.py:32
-  add x12, x16, #1024, lsl #12
-  .inst 0x0020110c //   702 extrh y[448] = z[39]                         scanning.py:42
-  movz x14, #0x1040
-  movk x14, #0x650, lsl #16
-  .inst 0x0020110e //   703 extrh x[64] = z[37]                          scanning.py:42
-  movk x7, #0x719a
-  .inst 0x00201247 //   719 vecint z[1] += x[28] + y[410]                scanning.py:26
-  add x6, x13, #1024, lsl #12
-  .inst 0x00201106 //   704 extrh x[0] = z[40]                           scanning.py:42
-  add x16, x8, #1024, lsl #12
-  .inst 0x00201110 //   706 extrh y[384] = z[42]                         scanning.py:42
-  add x15, x3, #256
-  movk x15, #0x100, lsl #48
-  .inst 0x0020104f //   719 stx x1, [scratch+256]                        scanning.py:42
-  add x10, x14, #1024, lsl #12
-  .inst 0x0020110a //   707 extrh x[64] = z[41]                          scanning.py:42
-  sub x9, x9, #1664
-  .inst 0x00201069 //   718 sty y7, [scratch+384]                        scanning.py:42
-  add x13, x12, #1024, lsl #12
-  .inst 0x0020110d //   709 extrh y[448] = z[43]                         scanning.py:42
-  movk x7, #0x6196
-  .inst 0x00201247 //   725 vecint z[1] += x[24] + y[406]                scanning.py:26
-  add x8, x9, #256
-  .inst 0x00201068 //   725 sty y7, [scratch+640]                        scanning.py:42
-  add x5, x12, #2048, lsl #12
-  .inst 0x00201105 //   710 extrh y[448] = z[47]                         scanning.py:42
-  add x11, x15, #256
-  .inst 0x0020104b //   723 stx x1, [scratch+512]                        scanning.py:42
-  add x12, x14, #2048, lsl #12
-  .inst 0x0020110c //   711 extrh x[64] = z[45]                          scanning.py:42
-  add x14, x15, #512
-  .inst 0x0020104e //   727 stx x1, [scratch+768]                        scanning.py:42
-  add x6, x9, #512
-  .inst 0x00201066 //   726 sty y7, [scratch+896]                        scanning.py:42
-  movz x16, #0x1440
-  movk x16, #0x7e0, lsl #16
-  .inst 0x00201110 //   714 extrh y[64] = z[62]                          scanning.py:42
-  movz x15, #0x1480
-  movk x15, #0x7f0, lsl #16
-  .inst 0x0020110f //   715 extrh y[128] = z[63]                         scanning.py:42
-  add x10, x9, #1792
-  .inst 0x0020100a //   707 ldx x7, [scratch+2176]                       scanning.py:32
-  sub x9, x7, #64
-  sub x9, x9, #144, lsl #12
-  .inst 0x00201249 //   722 vecint z[0] += x[472] + y[342]               scanning.py:26
-  movz x13, #0x1000
-  movk x13, #0x6c0, lsl #16
-  .inst 0x0020110d //   716 extrh x[0] = z[44]                           scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x6e0, lsl #16
-  .inst 0x00201107 //   718 extrh y[384] = z[46]                         scanning.py:42
-  add x8, x3, #2368
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   710 ldy y5, [scratch+2368]                       scanning.py:32
-  add x5, x6, #1408
-  .inst 0x00201005 //   711 ldx x7, [scratch+2304]                       scanning.py:32
-  movk x9, #0x5152
-  .inst 0x00201249 //   734 vecint z[0] += x[468] + y[338]               scanning.py:26
-  add x11, x9, #64
-  add x11, x11, #144, lsl #12
-  .inst 0x0020124b //   735 vecint z[1] += x[20] + y[402]                scanning.py:26
-  add x12, x13, #1024, lsl #12
-  .inst 0x0020110c //   720 extrh x[0] = z[48]                           scanning.py:42
-  add x14, x8, #128
-  .inst 0x0020102e //   713 ldy y5, [scratch+2496]                       scanning.py:32
-  movz x6, #0x1040
-  movk x6, #0x710, lsl #16
-  .inst 0x00201106 //   721 extrh x[64] = z[49]                          scanning.py:42
-  add x16, x7, #1024, lsl #12
-  .inst 0x00201110 //   723 extrh y[384] = z[50]                         scanning.py:42
-  movz x15, #0x15c0
-  movk x15, #0x730, lsl #16
-  .inst 0x0020110f //   724 extrh y[448] = z[51]                         scanning.py:42
-  movk x11, #0x418e
-  .inst 0x0020124b //   740 vecint z[1] += x[16] + y[398]                scanning.py:26
-  add x10, x3, #1024
-  movk x10, #0x100, lsl #48
-  .inst 0x0020104a //   737 stx x1, [scratch+1024]                       scanning.py:42
-  add x13, x5, #128
-  .inst 0x0020100d //   717 ldx x7, [scratch+2432]                       scanning.py:32
-  movk x9, #0x414e
-  .inst 0x00201249 //   739 vecint z[0] += x[464] + y[334]               scanning.py:26
-  add x7, x12, #1024, lsl #12
-  .inst 0x00201107 //   726 extrh x[0] = z[52]                           scanning.py:42
-  add x8, x8, #256
-  .inst 0x00201028 //   719 ldy y5, [scratch+2624]                       scanning.py:32
-  add x5, x5, #256
-  .inst 0x00201005 //   720 ldx x7, [scratch+2560]                       scanning.py:32
-  add x12, x16, #1024, lsl #12
-  .inst 0x0020110c //   727 extrh y[384] = z[54]                         scanning.py:42
-  movk x9, #0x314a
-  .inst 0x00201249 //   743 vecint z[0] += x[460] + y[330]               scanning.py:26
-  add x14, x5, #128
-  .inst 0x0020100e //   721 ldx x7, [scratch+2688]                       scanning.py:32
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //   728 extrh x[64] = z[53]                          scanning.py:42
-  sub x16, x5, #1408
-  .inst 0x00201070 //   740 sty y7, [scratch+1152]                       scanning.py:42
-  add x15, x15, #1024, lsl #12
-  .inst 0x0020110f //   729 extrh y[448] = z[55]                         scanning.py:42
-  movk x11, #0x318a
-  .inst 0x0020124b //   745 vecint z[1] += x[12] + y[394]                scanning.py:26
-  add x10, x12, #1024, lsl #12
-  .inst 0x0020110a //   730 extrh y[384] = z[58]                         scanning.py:42
-  add x13, x8, #128
-  .inst 0x0020102d //   725 ldy y5, [scratch+2752]                       scanning.py:32
-  add x7, x3, #1280
-  movk x7, #0x100, lsl #48
-  .inst 0x00201047 //   744 stx x1, [scratch+1280]                       scanning.py:42
-  sub x8, x5, #1152
-  .inst 0x00201068 //   745 sty y7, [scratch+1408]                       scanning.py:42
-  movz x5, #0x1000
-  movk x5, #0x780, lsl #16
-  .inst 0x00201105 //   731 extrh x[0] = z[56]                           scanning.py:42
-  add x12, x6, #1024, lsl #12
-  .inst 0x0020110c //   732 extrh x[64] = z[57]                          scanning.py:42
-  movk x9, #0x2146
-  .inst 0x00201249 //   747 vecint z[0] += x[456] + y[326]               scanning.py:26
-  add x14, x15, #1024, lsl #12
-  .inst 0x0020110e //   733 extrh y[448] = z[59]                         scanning.py:42
-  movz x6, #0x11c0
-  movk x6, #0x7c0, lsl #16
-  .inst 0x00201106 //   736 extrh x[448] = z[60]                         scanning.py:42
-  movk x11, #0x2186
-  .inst 0x0020124b //   749 vecint z[1] += x[8] + y[390]                 scanning.py:26
-  add x16, x5, #1280, lsl #12
-  .inst 0x00201110 //   737 extrh x[0] = z[61]                           scanning.py:42
-  add x15, x9, #3836
-  add x15, x15, #254, lsl #12
-  .inst 0x0020124f //   753 vecint z[1] += x[452] + y[66]                scanning.py:26
-  add x10, x3, #1664
-  movk x10, #0x200, lsl #48
-  .inst 0x0020106a //   732 sty y2, [scratch+1664]                       scanning.py:42
-  sub x13, x9, #324
-  sub x13, x13, #17, lsl #12
-  .inst 0x0020124d //   752 vecint z[0] += x[388] + y[2]                 scanning.py:26
-  add x7, x0, #128
-  movk x7, #0x4000, lsl #48
-  .inst 0x002010a7 //   763 stz z0,z1, [out+128]                         scanning.py:37
-  add x8, x2, #64
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   735 ldy y5, [s+64]                               scanning.py:58
-  add x5, x2, #128
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   736 ldy y6, [s+128]                              scanning.py:58
-  .inst 0x00201022 //   737 ldy y0, [s]                                  scanning.py:56
-  movz x12, #0x812, lsl #16
-  .inst 0x002011cc //   768 mac16 z[1::2] = x[128] (*) y[0]              scanning.py:56
-  movz x9, #0x140
-  movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //   772 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  movz x14, #0x180
-  movk x14, #0x15, lsl #16
-  .inst 0x002011ce //   776 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  add x6, x1, #64
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   738 ldx x6, [b+64]                               scanning.py:58
-  add x11, x1, #128
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //   739 ldx x7, [b+128]                              scanning.py:58
-  add x16, x2, #320
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   740 ldy y1, [s+320]                              scanning.py:58
-  add x15, x2, #448
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   741 ldy y2, [s+448]                              scanning.py:58
-  movz x10, #0x804, lsl #16
-  .inst 0x002011ca //   780 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
-  add x13, x1, #0
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   742 ldx x4, [b]                                  scanning.py:56
-  add x7, x2, #384
-  .inst 0x00201027 //   743 ldy y0, [s+384]                              scanning.py:58
-  movz x8, #0xc0
-  movk x8, #0x17, lsl #16
-  .inst 0x002011c8 //   784 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  sub x5, x9, #240, lsl #12
-  .inst 0x002011c5 //   788 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  sub x12, x14, #224, lsl #12
-  .inst 0x002011cc //   792 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  sub x9, x8, #272, lsl #12
-  .inst 0x002011c9 //   796 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-  add x14, x11, #320
-  .inst 0x0020100e //   748 ldx x7, [b+448]                              scanning.py:58
-  movz x6, #0x100
-  movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //   800 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  movk x12, #0x40
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //   804 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-  add x11, x1, #768
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   753 ldx x5, [b+768]                              scanning.py:58
-  add x16, x6, #288, lsl #12
-  .inst 0x002011d0 //   808 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  add x15, x1, #384
+  .inst 0x0020124b //   299 vecint z[0] += x[318] + 0            saber.py:18 > scanning.py:23
+  add x10, x12, #304, lsl #12
+  .inst 0x0020128a //   275 matint z[1::2] -= x[384] (*) y[448]  saber.py:18 > scanning.py:60
+  movz x14, #0x15c0
+  movk x14, #0x460, lsl #16
+  .inst 0x0020110e //   284 extrh y[448] = z[6]                  saber.py:18 > scanning.py:32
+  .inst 0x0020128d //   279 matint z[1::2] -= x[192] (*) y[0]    saber.py:18 > scanning.py:60
+  movz x7, #0x1180
+  movk x7, #0x430, lsl #16
+  .inst 0x00201107 //   289 extrh x[384] = z[3]                  saber.py:18 > scanning.py:32
+  add x15, x3, #0
   movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   754 ldx x6, [b+384]                              scanning.py:58
-  movz x10, #0x40
-  movk x10, #0x14, lsl #16
-  .inst 0x002011ca //   812 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  movz x13, #0x17, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   816 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
-  add x7, x1, #832
+  .inst 0x0020104f //   305 stx x6, [scratch]                    saber.py:18 > scanning.py:32
+  add x16, x11, #272, lsl #12
+  .inst 0x00201250 //   305 vecint z[1] += x[382] + 0            saber.py:18 > scanning.py:23
+  add x8, x6, #512, lsl #12
+  .inst 0x00201108 //   285 extrh x[320] = z[4]                  saber.py:18 > scanning.py:32
+  add x9, x7, #512, lsl #12
+  .inst 0x00201109 //   290 extrh x[384] = z[5]                  saber.py:18 > scanning.py:32
+  movz x12, #0x1400
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //   291 extrh y[0] = z[7]                    saber.py:18 > scanning.py:32
+  movk x16, #0xf1fa
+  movk x16, #0x0, lsl #32
+  .inst 0x00201250 //   309 vecint z[1] += x[380] + y[506]       saber.py:18 > scanning.py:26
+  add x5, x15, #128
+  .inst 0x00201045 //   306 stx x6, [scratch+128]                saber.py:18 > scanning.py:32
+  add x6, x7, #1536, lsl #12
+  .inst 0x00201106 //   292 extrh x[384] = z[9]                  saber.py:18 > scanning.py:32
+  add x11, x3, #256
+  .inst 0x0020106b //   307 sty y0, [scratch+256]                saber.py:18 > scanning.py:32
+  sub x10, x16, #64
+  sub x10, x10, #272, lsl #12
+  .inst 0x0020124a //   303 vecint z[0] += x[316] + y[442]       saber.py:18 > scanning.py:26
+  add x14, x14, #1024, lsl #12
+  .inst 0x0020110e //   286 extrh y[448] = z[10]                 saber.py:18 > scanning.py:32
+  add x13, x8, #1024, lsl #12
+  .inst 0x0020110d //   287 extrh x[320] = z[8]                  saber.py:18 > scanning.py:32
+  movk x10, #0xe1b6
+  .inst 0x0020124a //   307 vecint z[0] += x[312] + y[438]       saber.py:18 > scanning.py:26
+  add x7, x12, #1024, lsl #12
+  .inst 0x00201107 //   293 extrh y[0] = z[11]                   saber.py:18 > scanning.py:32
+  movk x16, #0xe1f6
+  .inst 0x00201250 //   313 vecint z[1] += x[376] + y[502]       saber.py:18 > scanning.py:26
+  add x15, x8, #2048, lsl #12
+  .inst 0x0020110f //   288 extrh x[320] = z[12]                 saber.py:18 > scanning.py:32
+  add x8, x14, #1024, lsl #12
+  .inst 0x00201108 //   294 extrh y[448] = z[14]                 saber.py:18 > scanning.py:32
+  add x9, x3, #512
+  .inst 0x00201069 //   309 sty y0, [scratch+512]                saber.py:18 > scanning.py:32
+  add x12, x5, #256
+  .inst 0x0020104c //   308 stx x6, [scratch+384]                saber.py:18 > scanning.py:32
+  movk x10, #0xd1b2
+  .inst 0x0020124a //   311 vecint z[0] += x[308] + y[434]       saber.py:18 > scanning.py:26
+  add x5, x7, #1024, lsl #12
+  .inst 0x00201105 //   295 extrh y[0] = z[15]                   saber.py:18 > scanning.py:32
+  add x6, x6, #1024, lsl #12
+  .inst 0x00201106 //   296 extrh x[384] = z[13]                 saber.py:18 > scanning.py:32
+  movk x16, #0xd1f2
+  .inst 0x00201250 //   317 vecint z[1] += x[372] + y[498]       saber.py:18 > scanning.py:26
+  add x11, x14, #2048, lsl #12
+  .inst 0x0020110b //   297 extrh y[448] = z[18]                 saber.py:18 > scanning.py:32
+  add x14, x3, #768
+  .inst 0x0020106e //   311 sty y0, [scratch+768]                saber.py:18 > scanning.py:32
+  add x13, x7, #2048, lsl #12
+  .inst 0x0020110d //   298 extrh y[0] = z[19]                   saber.py:18 > scanning.py:32
+  add x7, x3, #1024
+  .inst 0x00201067 //   314 sty y0, [scratch+1024]               saber.py:18 > scanning.py:32
+  add x15, x12, #256
+  .inst 0x0020104f //   312 stx x6, [scratch+640]                saber.py:18 > scanning.py:32
+  movz x8, #0x1140
+  movk x8, #0x500, lsl #16
+  .inst 0x00201108 //   300 extrh x[320] = z[16]                 saber.py:18 > scanning.py:32
+  movk x10, #0xc1ae
+  .inst 0x0020124a //   316 vecint z[0] += x[304] + y[430]       saber.py:18 > scanning.py:26
+  add x9, x6, #1024, lsl #12
+  .inst 0x00201109 //   301 extrh x[384] = z[17]                 saber.py:18 > scanning.py:32
+  movk x16, #0xc1ee
+  .inst 0x00201250 //   321 vecint z[1] += x[368] + y[494]       saber.py:18 > scanning.py:26
+  add x12, x11, #1024, lsl #12
+  .inst 0x0020110c //   302 extrh y[448] = z[22]                 saber.py:18 > scanning.py:32
+  add x5, x5, #2048, lsl #12
+  .inst 0x00201105 //   304 extrh y[0] = z[23]                   saber.py:18 > scanning.py:32
+  add x6, x8, #1024, lsl #12
+  .inst 0x00201106 //   306 extrh x[320] = z[20]                 saber.py:18 > scanning.py:32
+  add x11, x15, #256
+  .inst 0x0020104b //   317 stx x6, [scratch+896]                saber.py:18 > scanning.py:32
+  add x14, x9, #1024, lsl #12
+  .inst 0x0020110e //   308 extrh x[384] = z[21]                 saber.py:18 > scanning.py:32
+  movk x16, #0xb1ea
+  .inst 0x00201250 //   325 vecint z[1] += x[364] + y[490]       saber.py:18 > scanning.py:26
+  movk x10, #0xb1aa
+  .inst 0x0020124a //   322 vecint z[0] += x[300] + y[426]       saber.py:18 > scanning.py:26
+  add x13, x15, #512
+  .inst 0x0020104d //   324 stx x6, [scratch+1152]               saber.py:18 > scanning.py:32
+  add x7, x8, #2048, lsl #12
+  .inst 0x00201107 //   310 extrh x[320] = z[24]                 saber.py:18 > scanning.py:32
+  add x15, x12, #1024, lsl #12
+  .inst 0x0020110f //   312 extrh y[448] = z[26]                 saber.py:18 > scanning.py:32
+  add x8, x3, #1280
+  .inst 0x00201068 //   320 sty y0, [scratch+1280]               saber.py:18 > scanning.py:32
+  add x9, x5, #1024, lsl #12
+  .inst 0x00201109 //   314 extrh y[0] = z[27]                   saber.py:18 > scanning.py:32
+  add x12, x14, #1024, lsl #12
+  .inst 0x0020110c //   315 extrh x[384] = z[25]                 saber.py:18 > scanning.py:32
+  movk x16, #0xa1e6
+  .inst 0x00201250 //   331 vecint z[1] += x[360] + y[486]       saber.py:18 > scanning.py:26
+  add x5, x11, #512
+  .inst 0x00201045 //   331 stx x6, [scratch+1408]               saber.py:18 > scanning.py:32
+  add x6, x14, #2048, lsl #12
+  .inst 0x00201106 //   318 extrh x[384] = z[29]                 saber.py:18 > scanning.py:32
+  add x11, x3, #1536
+  .inst 0x0020106b //   330 sty y0, [scratch+1536]               saber.py:18 > scanning.py:32
+  add x14, x9, #1024, lsl #12
+  .inst 0x0020110e //   319 extrh y[0] = z[31]                   saber.py:18 > scanning.py:32
+  movk x10, #0xa1a6
+  .inst 0x0020124a //   328 vecint z[0] += x[296] + y[422]       saber.py:18 > scanning.py:26
+  add x13, x7, #1024, lsl #12
+  .inst 0x0020110d //   320 extrh x[320] = z[28]                 saber.py:18 > scanning.py:32
+  add x7, x15, #1024, lsl #12
+  .inst 0x00201107 //   323 extrh y[448] = z[30]                 saber.py:18 > scanning.py:32
+  movk x16, #0x91e2
+  .inst 0x00201250 //   339 vecint z[1] += x[356] + y[482]       saber.py:18 > scanning.py:26
+  movk x10, #0x91a2
+  .inst 0x0020124a //   340 vecint z[0] += x[292] + y[418]       saber.py:18 > scanning.py:26
+  add x15, x15, #2048, lsl #12
+  .inst 0x0020110f //   324 extrh y[448] = z[34]                 saber.py:18 > scanning.py:32
+  add x8, x13, #1024, lsl #12
+  .inst 0x00201108 //   326 extrh x[320] = z[32]                 saber.py:18 > scanning.py:32
+  movk x10, #0x819e
+  .inst 0x0020124a //   344 vecint z[0] += x[288] + y[414]       saber.py:18 > scanning.py:26
+  add x9, x5, #256
+  .inst 0x00201049 //   334 stx x6, [scratch+1664]               saber.py:18 > scanning.py:32
+  add x12, x3, #1792
+  .inst 0x0020106c //   335 sty y0, [scratch+1792]               saber.py:18 > scanning.py:32
+  add x5, x6, #1024, lsl #12
+  .inst 0x00201105 //   327 extrh x[384] = z[33]                 saber.py:18 > scanning.py:32
+  add x6, x9, #256
+  .inst 0x00201046 //   343 stx x6, [scratch+1920]               saber.py:18 > scanning.py:32
+  add x11, x14, #1024, lsl #12
+  .inst 0x0020110b //   329 extrh y[0] = z[35]                   saber.py:18 > scanning.py:32
+  movk x16, #0x81de
+  .inst 0x00201250 //   345 vecint z[1] += x[352] + y[478]       saber.py:18 > scanning.py:26
+  add x14, x13, #2048, lsl #12
+  .inst 0x0020110e //   330 extrh x[320] = z[36]                 saber.py:18 > scanning.py:32
+  add x13, x7, #2048, lsl #12
+  .inst 0x0020110d //   332 extrh y[448] = z[38]                 saber.py:18 > scanning.py:32
+  movk x10, #0x719a
+  .inst 0x0020124a //   348 vecint z[0] += x[284] + y[410]       saber.py:18 > scanning.py:26
+  add x7, x5, #1024, lsl #12
+  .inst 0x00201107 //   333 extrh x[384] = z[37]                 saber.py:18 > scanning.py:32
+  add x15, x9, #384
+  .inst 0x0020104f //   349 stx x6, [scratch+2048]               saber.py:18 > scanning.py:32
+  add x8, x3, #1984
+  .inst 0x00201068 //   345 sty y0, [scratch+1984]               saber.py:18 > scanning.py:32
+  add x9, x11, #1024, lsl #12
+  .inst 0x00201109 //   334 extrh y[0] = z[39]                   saber.py:18 > scanning.py:32
+  movk x16, #0x71da
+  .inst 0x00201250 //   350 vecint z[1] += x[348] + y[474]       saber.py:18 > scanning.py:26
+  add x12, x13, #1024, lsl #12
+  .inst 0x0020110c //   335 extrh y[448] = z[42]                 saber.py:18 > scanning.py:32
+  add x5, x3, #2112
+  .inst 0x00201065 //   350 sty y0, [scratch+2112]               saber.py:18 > scanning.py:32
+  add x6, x14, #1024, lsl #12
+  .inst 0x00201106 //   336 extrh x[320] = z[40]                 saber.py:18 > scanning.py:32
+  add x11, x7, #1024, lsl #12
+  .inst 0x0020110b //   337 extrh x[384] = z[41]                 saber.py:18 > scanning.py:32
+  add x14, x15, #128
+  .inst 0x0020104e //   353 stx x6, [scratch+2176]               saber.py:18 > scanning.py:32
+  add x13, x9, #1024, lsl #12
+  .inst 0x0020110d //   338 extrh y[0] = z[43]                   saber.py:18 > scanning.py:32
+  add x10, x3, #2240
+  .inst 0x0020106a //   354 sty y0, [scratch+2240]               saber.py:18 > scanning.py:32
+  movk x16, #0x61d6
+  .inst 0x00201250 //   354 vecint z[1] += x[344] + y[470]       saber.py:18 > scanning.py:26
+  add x7, x9, #2048, lsl #12
+  .inst 0x00201107 //   341 extrh y[0] = z[47]                   saber.py:18 > scanning.py:32
+  add x15, x11, #1024, lsl #12
+  .inst 0x0020110f //   342 extrh x[384] = z[45]                 saber.py:18 > scanning.py:32
+  sub x8, x16, #64
+  sub x8, x8, #272, lsl #12
+  .inst 0x00201248 //   352 vecint z[0] += x[280] + y[406]       saber.py:18 > scanning.py:26
+  add x9, x12, #1024, lsl #12
+  .inst 0x00201109 //   343 extrh y[448] = z[46]                 saber.py:18 > scanning.py:32
+  add x12, x6, #1024, lsl #12
+  .inst 0x0020110c //   346 extrh x[320] = z[44]                 saber.py:18 > scanning.py:32
+  add x5, x14, #128
+  .inst 0x00201045 //   358 stx x6, [scratch+2304]               saber.py:18 > scanning.py:32
+  movk x16, #0x51d2
+  .inst 0x00201250 //   362 vecint z[1] += x[340] + y[466]       saber.py:18 > scanning.py:26
+  add x6, x11, #2048, lsl #12
+  .inst 0x00201106 //   347 extrh x[384] = z[49]                 saber.py:18 > scanning.py:32
+  add x11, x3, #2368
+  .inst 0x0020106b //   357 sty y0, [scratch+2368]               saber.py:18 > scanning.py:32
+  movk x8, #0x5192
+  .inst 0x00201248 //   363 vecint z[0] += x[276] + y[402]       saber.py:18 > scanning.py:26
+  add x14, x9, #1024, lsl #12
+  .inst 0x0020110e //   349 extrh y[448] = z[50]                 saber.py:18 > scanning.py:32
+  add x13, x7, #1024, lsl #12
+  .inst 0x0020110d //   351 extrh y[0] = z[51]                   saber.py:18 > scanning.py:32
+  add x10, x12, #1024, lsl #12
+  .inst 0x0020110a //   353 extrh x[320] = z[48]                 saber.py:18 > scanning.py:32
+  movk x16, #0x41ce
+  .inst 0x00201250 //   369 vecint z[1] += x[336] + y[462]       saber.py:18 > scanning.py:26
+  add x7, x3, #2496
+  .inst 0x00201067 //   367 sty y0, [scratch+2496]               saber.py:18 > scanning.py:32
+  add x15, x13, #1024, lsl #12
+  .inst 0x0020110f //   355 extrh y[0] = z[55]                   saber.py:18 > scanning.py:32
+  add x9, x3, #2624
+  .inst 0x00201069 //   371 sty y0, [scratch+2624]               saber.py:18 > scanning.py:32
+  add x12, x5, #128
+  .inst 0x0020104c //   363 stx x6, [scratch+2432]               saber.py:18 > scanning.py:32
+  add x5, x6, #1024, lsl #12
+  .inst 0x00201105 //   356 extrh x[384] = z[53]                 saber.py:18 > scanning.py:32
+  movk x8, #0x418e
+  .inst 0x00201248 //   370 vecint z[0] += x[272] + y[398]       saber.py:18 > scanning.py:26
+  add x6, x14, #1024, lsl #12
+  .inst 0x00201106 //   357 extrh y[448] = z[54]                 saber.py:18 > scanning.py:32
+  add x11, x10, #1024, lsl #12
+  .inst 0x0020110b //   358 extrh x[320] = z[52]                 saber.py:18 > scanning.py:32
+  movk x16, #0x31ca
+  .inst 0x00201250 //   374 vecint z[1] += x[332] + y[458]       saber.py:18 > scanning.py:26
+  movk x8, #0x318a
+  .inst 0x00201248 //   375 vecint z[0] += x[268] + y[394]       saber.py:18 > scanning.py:26
+  add x14, x14, #2048, lsl #12
+  .inst 0x0020110e //   359 extrh y[448] = z[58]                 saber.py:18 > scanning.py:32
+  add x13, x10, #2048, lsl #12
+  .inst 0x0020110d //   360 extrh x[320] = z[56]                 saber.py:18 > scanning.py:32
+  add x10, x15, #1024, lsl #12
+  .inst 0x0020110a //   361 extrh y[0] = z[59]                   saber.py:18 > scanning.py:32
+  add x7, x3, #2752
+  .inst 0x00201067 //   377 sty y0, [scratch+2752]               saber.py:18 > scanning.py:32
+  add x15, x12, #128
+  .inst 0x0020104f //   372 stx x6, [scratch+2560]               saber.py:18 > scanning.py:32
+  add x9, x5, #1024, lsl #12
+  .inst 0x00201109 //   364 extrh x[384] = z[57]                 saber.py:18 > scanning.py:32
+  movk x8, #0x2186
+  .inst 0x00201248 //   379 vecint z[0] += x[264] + y[390]       saber.py:18 > scanning.py:26
+  movk x16, #0x21c6
+  .inst 0x00201250 //   380 vecint z[1] += x[328] + y[454]       saber.py:18 > scanning.py:26
+  add x12, x11, #2048, lsl #12
+  .inst 0x0020110c //   365 extrh x[320] = z[60]                 saber.py:18 > scanning.py:32
+  add x5, x15, #128
+  .inst 0x00201045 //   380 stx x6, [scratch+2688]               saber.py:18 > scanning.py:32
+  add x6, x6, #2048, lsl #12
+  .inst 0x00201106 //   366 extrh y[448] = z[62]                 saber.py:18 > scanning.py:32
+  movk x8, #0x1182
+  .inst 0x00201248 //   383 vecint z[0] += x[260] + y[386]       saber.py:18 > scanning.py:26
+  add x11, x10, #1024, lsl #12
+  .inst 0x0020110b //   367 extrh y[0] = z[63]                   saber.py:18 > scanning.py:32
+  add x14, x9, #1024, lsl #12
+  .inst 0x0020110e //   368 extrh x[384] = z[61]                 saber.py:18 > scanning.py:32
+  movk x16, #0x11c2
+  .inst 0x00201250 //   384 vecint z[1] += x[324] + y[450]       saber.py:18 > scanning.py:26
+  add x13, x2, #0
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   365 ldy y6, [s]                          saber.py:18 > scanning.py:56
+  add x10, x0, #0
+  movk x10, #0x4000, lsl #48
+  .inst 0x002010aa //   394 stz z0,z1, [out]                     saber.py:18 > scanning.py:33
+  add x7, x1, #192
   movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   769 ldx x4, [b+832]                              scanning.py:58
-  add x8, x2, #512
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   770 ldy y1, [s+512]                              scanning.py:56
-  sub x5, x13, #272, lsl #12
-  .inst 0x00201285 //   820 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-  sub x9, x13, #3968
-  sub x9, x9, #335, lsl #12
-  .inst 0x00201289 //   824 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  sub x14, x10, #240, lsl #12
-  .inst 0x002011ce //   828 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  add x6, x2, #640
-  .inst 0x00201026 //   781 ldy y0, [s+640]                              scanning.py:58
-  add x12, x1, #704
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   782 ldx x2, [b+704]                              scanning.py:58
-  add x11, x9, #320, lsl #12
-  .inst 0x0020128b //   832 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  .inst 0x002011ca //   836 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  add x16, x8, #320
-  .inst 0x00201030 //   789 ldy y1, [s+832]                              scanning.py:58
-  add x15, x2, #576
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   790 ldy y2, [s+576]                              scanning.py:58
-  movz x13, #0x80
-  movk x13, #0x15, lsl #16
-  .inst 0x002011cd //   840 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  sub x7, x13, #304, lsl #12
-  .inst 0x002011c7 //   844 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-  add x8, x15, #192
-  .inst 0x00201028 //   797 ldy y2, [s+768]                              scanning.py:58
-  add x5, x1, #640
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   798 ldx x5, [b+640]                              scanning.py:58
-  movz x9, #0x5, lsl #16
-  .inst 0x002011c9 //   848 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-  movz x14, #0x12, lsl #16
-  .inst 0x002011ce //   852 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  sub x6, x12, #128
-  .inst 0x00201006 //   805 ldx x2, [b+576]                              scanning.py:58
-  add x12, x2, #704
-  .inst 0x0020102c //   806 ldy y0, [s+704]                              scanning.py:58
-  movz x11, #0x15, lsl #16
-  .inst 0x002011cb //   856 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  sub x10, x5, #128
-  .inst 0x0020100a //   809 ldx x5, [b+512]                              scanning.py:56
-  movz x16, #0x2, lsl #16
-  .inst 0x002011d0 //   860 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  add x15, x14, #128
-  .inst 0x002011cf //   864 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  add x13, x9, #128
-  .inst 0x002011cd //   868 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  add x7, x6, #384
-  .inst 0x00201007 //   821 ldx x2, [b+960]                              scanning.py:58
-  add x8, x2, #1024
-  .inst 0x00201028 //   822 ldy y0, [s+1024]                             scanning.py:56
-  add x5, x2, #896
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   823 ldy y2, [s+896]                              scanning.py:58
-  add x9, x11, #64
-  .inst 0x002011c9 //   872 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  add x6, x10, #384
-  .inst 0x00201006 //   825 ldx x5, [b+896]                              scanning.py:58
-  movk x16, #0x40
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //   876 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  add x12, x2, #960
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   829 ldy y1, [s+960]                              scanning.py:58
-  add x11, x13, #0
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   880 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
-  add x10, x16, #32, lsl #12
-  .inst 0x0020128a //   884 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
-  add x15, x1, #1280
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   837 ldx x4, [b+1280]                             scanning.py:58
-  add x7, x11, #208, lsl #12
-  .inst 0x00201287 //   888 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-  add x8, x16, #304, lsl #12
-  .inst 0x00201288 //   892 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
-  add x5, x6, #320
-  .inst 0x00201005 //   845 ldx x5, [b+1216]                             scanning.py:58
-  add x6, x2, #1088
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   846 ldy y2, [s+1088]                             scanning.py:58
-  add x16, x12, #192
-  .inst 0x00201030 //   847 ldy y1, [s+1152]                             scanning.py:58
-  movz x12, #0x4, lsl #16
-  .inst 0x002011cc //   896 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  .inst 0x002011cd //   900 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  add x11, x1, #1344
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   853 ldx x2, [b+1344]                             scanning.py:58
-  .inst 0x002011ce //   904 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  add x10, x13, #240, lsl #12
-  .inst 0x002011ca //   908 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-  .inst 0x002011c9 //   912 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  add x15, x3, #1600
-  .inst 0x0020102f //   865 ldy y0, [scratch+1600]                       scanning.py:42
-  add x7, x1, #1152
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   866 ldx x4, [b+1152]                             scanning.py:58
-  add x8, x12, #64
-  .inst 0x002011c8 //   916 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  add x5, x6, #128
-  .inst 0x00201025 //   869 ldy y2, [s+1216]                             scanning.py:58
-  add x6, x1, #1088
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   870 ldx x5, [b+1088]                             scanning.py:58
-  .inst 0x002011cd //   920 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  add x16, x16, #128
-  .inst 0x00201030 //   873 ldy y1, [s+1280]                             scanning.py:58
-  .inst 0x002011ca //   924 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-  .inst 0x002011c9 //   928 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  sub x12, x7, #128
-  .inst 0x0020100c //   881 ldx x4, [b+1024]                             scanning.py:56
-  .inst 0x002011c8 //   932 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  add x11, x16, #64
-  .inst 0x0020102b //   885 ldy y1, [s+1344]                             scanning.py:58
-  add x14, x5, #192
-  .inst 0x0020102e //   886 ldy y2, [s+1408]                             scanning.py:58
-  add x15, x6, #384
-  .inst 0x0020100f //   887 ldx x5, [b+1472]                             scanning.py:58
-  add x7, x8, #256, lsl #12
-  .inst 0x002011c7 //   936 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  add x5, x12, #384
-  .inst 0x00201005 //   889 ldx x4, [b+1408]                             scanning.py:58
-  add x6, x8, #16, lsl #12
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //   940 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  add x13, x16, #192
-  .inst 0x0020102d //   893 ldy y1, [s+1472]                             scanning.py:58
-  add x16, x8, #64
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //   944 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-  sub x9, x6, #48, lsl #12
-  .inst 0x00201289 //   948 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  add x12, x16, #272, lsl #12
-  .inst 0x0020128c //   952 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
-  add x11, x14, #128
-  .inst 0x0020102b //   905 ldy y2, [s+1536]                             scanning.py:56
-  sub x14, x10, #272, lsl #12
-  .inst 0x002011ce //   956 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  add x15, x1, #1856
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   909 ldx x2, [b+1856]                             scanning.py:58
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //   960 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  add x5, x13, #128
-  .inst 0x00201025 //   913 ldy y1, [s+1600]                             scanning.py:58
-  sub x13, x10, #32, lsl #12
-  .inst 0x002011cd //   964 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  add x12, x8, #240, lsl #12
-  .inst 0x002011cc //   968 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  add x11, x11, #128
-  .inst 0x0020102b //   921 ldy y2, [s+1664]                             scanning.py:58
-  add x15, x1, #1600
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   922 ldx x5, [b+1600]                             scanning.py:58
-  add x5, x1, #1664
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //   923 ldx x3, [b+1664]                             scanning.py:58
-  add x13, x1, #1728
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   924 ldx x4, [b+1728]                             scanning.py:58
-  .inst 0x002011ca //   972 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-  .inst 0x002011c8 //   976 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  add x11, x2, #1728
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   929 ldy y1, [s+1728]                             scanning.py:58
-  .inst 0x002011ce //   980 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  add x15, x8, #16, lsl #12
-  .inst 0x002011cf //   984 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  .inst 0x002011cc //   988 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  add x5, x2, #1792
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   941 ldy y2, [s+1792]                             scanning.py:58
-  add x13, x10, #16, lsl #12
-  .inst 0x002011cd //   992 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  add x10, x1, #1536
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   945 ldx x3, [b+1536]                             scanning.py:56
-  add x8, x11, #128
-  .inst 0x00201028 //   946 ldy y1, [s+1856]                             scanning.py:58
-  .inst 0x002011cc //   996 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  add x11, x1, #1984
+  .inst 0x00201007 //   366 ldx x4, [b+192]                      saber.py:18 > scanning.py:58
+  add x15, x9, #2111, lsl #12
+  .inst 0x002011cf //   399 mac16 z[1::2] = x[256] (*) y[384]    saber.py:18 > scanning.py:56
+  add x9, x9, #1903, lsl #12
+  .inst 0x002011c9 //   403 mac16 z[0::2] = x[448] (*) y[384]    saber.py:18 > scanning.py:56
+  add x12, x13, #576
+  .inst 0x0020102c //   368 ldy y6, [s+576]                      saber.py:18 > scanning.py:58
+  movz x5, #0x40
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //   407 mac16 z[0::2] += x[64] (*) y[64]     saber.py:18 > scanning.py:56
+  movz x6, #0x80
+  .inst 0x002011c6 //   411 mac16 z[0::2] += x[0] (*) y[128]     saber.py:18 > scanning.py:56
+  movz x8, #0xc0
+  movk x8, #0x2, lsl #16
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201288 //   415 matint z[0::2] -= x[128] (*) y[192]  saber.py:18 > scanning.py:60
+  add x11, x1, #256
   movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   949 ldx x5, [b+1984]                             scanning.py:58
-  add x15, x1, #1920
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   950 ldx x4, [b+1920]                             scanning.py:58
-  .inst 0x002011ce //  1000 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  .inst 0x00201286 //  1004 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  add x5, x5, #128
-  .inst 0x00201025 //   957 ldy y2, [s+1920]                             scanning.py:58
-  .inst 0x00201290 //  1008 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-  add x13, x8, #128
-  .inst 0x0020102d //   961 ldy y1, [s+1984]                             scanning.py:58
-  .inst 0x00201289 //  1012 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  movz x10, #0x10c0
-  movk x10, #0x420, lsl #16
-  .inst 0x0020110a //  1024 extrh x[192] = z[2]                          scanning.py:42
-  add x8, x16, #272, lsl #12
-  .inst 0x00201288 //  1016 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
-  .inst 0x00201287 //  1020 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  movz x12, #0x1440
-  movk x12, #0x460, lsl #16
-  .inst 0x0020110c //  1025 extrh y[64] = z[6]                           scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //  1030 extrh x[256] = z[3]                          scanning.py:42
-  add x15, x3, #1536
-  movk x15, #0x400, lsl #48
-  .inst 0x0020104f //  1046 stx x4, [scratch+1536]                       scanning.py:42
-  sub x14, x7, #2112
+  .inst 0x0020100b //   371 ldx x5, [b+256]                      saber.py:18 > scanning.py:58
+  add x14, x2, #384
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //   372 ldy y7, [s+384]                      saber.py:18 > scanning.py:58
+  add x16, x3, #1728
+  .inst 0x00201070 //   383 sty y0, [scratch+1728]               saber.py:18 > scanning.py:32
+  add x13, x2, #704
+  .inst 0x0020102d //   373 ldy y0, [s+704]                      saber.py:18 > scanning.py:58
+  add x10, x5, #352, lsl #12
+  .inst 0x002011ca //   419 mac16 z[1::2] += x[448] (*) y[64]    saber.py:18 > scanning.py:56
+  add x7, x6, #272, lsl #12
+  .inst 0x002011c7 //   423 mac16 z[1::2] += x[64] (*) y[128]    saber.py:18 > scanning.py:56
+  movz x15, #0xc0
+  movk x15, #0x10, lsl #16
+  .inst 0x002011cf //   427 mac16 z[1::2] += x[0] (*) y[192]     saber.py:18 > scanning.py:56
+  add x9, x8, #64
+  add x9, x9, #256, lsl #12
+  .inst 0x00201289 //   431 matint z[1::2] -= x[128] (*) y[256]  saber.py:18 > scanning.py:60
+  add x12, x1, #320
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //   381 ldx x2, [b+320]                      saber.py:18 > scanning.py:58
+  add x5, x1, #384
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   382 ldx x7, [b+384]                      saber.py:18 > scanning.py:58
+  sub x6, x9, #176, lsl #12
+  .inst 0x00201286 //   435 matint z[0::2] -= x[448] (*) y[256]  saber.py:18 > scanning.py:60
+  add x8, x8, #128
+  .inst 0x00201288 //   439 matint z[0::2] -= x[128] (*) y[320]  saber.py:18 > scanning.py:60
+  add x11, x1, #640
+  movk x11, #0x4000, lsl #48
+  .inst 0x0020100b //   385 ldx x0,x1, [b+640]                   saber.py:18 > scanning.py:58
+  add x14, x8, #336, lsl #12
+  .inst 0x0020128e //   443 matint z[1::2] -= x[448] (*) y[320]  saber.py:18 > scanning.py:60
+  add x16, x9, #192
+  .inst 0x00201290 //   447 matint z[1::2] -= x[128] (*) y[448]  saber.py:18 > scanning.py:60
+  add x13, x5, #192
+  .inst 0x0020100d //   400 ldx x7, [b+576]                      saber.py:18 > scanning.py:58
+  sub x10, x16, #208, lsl #12
+  .inst 0x0020128a //   451 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  add x7, x2, #448
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   404 ldy y7, [s+448]                      saber.py:18 > scanning.py:58
+  add x15, x16, #48, lsl #12
+  .inst 0x0020128f //   455 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x9, x16, #224, lsl #12
+  .inst 0x00201289 //   459 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  add x12, x7, #64
+  .inst 0x0020102c //   412 ldy y7, [s+512]                      saber.py:18 > scanning.py:56
+  movz x5, #0x1c0
+  .inst 0x002011c5 //   463 mac16 z[0::2] += x[0] (*) y[448]     saber.py:18 > scanning.py:56
+  movz x6, #0x180
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //   467 mac16 z[0::2] += x[448] (*) y[384]   saber.py:18 > scanning.py:56
+  add x8, x5, #272, lsl #12
+  .inst 0x002011c8 //   471 mac16 z[1::2] += x[64] (*) y[448]    saber.py:18 > scanning.py:56
+  add x11, x6, #144, lsl #12
+  .inst 0x002011cb //   475 mac16 z[1::2] += x[0] (*) y[384]     saber.py:18 > scanning.py:56
+  add x14, x2, #1088
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //   428 ldy y6, [s+1088]                     saber.py:18 > scanning.py:58
+  add x16, x1, #512
+  .inst 0x00201010 //   429 ldx x0, [b+512]                      saber.py:18 > scanning.py:56
+  add x13, x7, #192
+  .inst 0x0020102d //   430 ldy y7, [s+640]                      saber.py:18 > scanning.py:58
+  add x10, x5, #368, lsl #12
+  .inst 0x002011ca //   479 mac16 z[1::2] += x[448] (*) y[448]   saber.py:18 > scanning.py:56
+  .inst 0x002011c5 //   483 mac16 z[0::2] += x[0] (*) y[448]     saber.py:18 > scanning.py:56
+  add x7, x7, #320
+  .inst 0x00201027 //   436 ldy y7, [s+768]                      saber.py:18 > scanning.py:58
+  add x15, x1, #960
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //   437 ldx x7, [b+960]                      saber.py:18 > scanning.py:58
+  movz x9, #0x10, lsl #16
+  .inst 0x002011c9 //   487 mac16 z[1::2] += x[0] (*) y[0]       saber.py:18 > scanning.py:56
+  add x12, x1, #896
+  .inst 0x0020100c //   440 ldx x0, [b+896]                      saber.py:18 > scanning.py:58
+  movz x6, #0x7, lsl #16
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201286 //   491 matint z[0::2] -= x[448] (*) y[0]    saber.py:18 > scanning.py:60
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201285 //   495 matint z[0::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  add x8, x5, #368, lsl #12
+  .inst 0x00201288 //   499 matint z[1::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  add x11, x7, #64
+  .inst 0x0020102b //   452 ldy y7, [s+832]                      saber.py:18 > scanning.py:58
+  sub x14, x15, #128
+  .inst 0x0020100e //   453 ldx x7, [b+832]                      saber.py:18 > scanning.py:58
+  add x16, x5, #112, lsl #12
+  .inst 0x00201290 //   503 matint z[0::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  add x13, x5, #256, lsl #12
+  .inst 0x0020128d //   507 matint z[1::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  add x7, x7, #128
+  .inst 0x00201027 //   460 ldy y7, [s+896]                      saber.py:18 > scanning.py:58
+  .inst 0x00201288 //   511 matint z[1::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  add x15, x15, #256
+  .inst 0x0020100f //   464 ldx x7, [b+1216]                     saber.py:18 > scanning.py:58
+  add x9, x1, #768
+  .inst 0x00201009 //   465 ldx x0, [b+768]                      saber.py:18 > scanning.py:58
+  .inst 0x00201285 //   515 matint z[0::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  add x12, x7, #64
+  .inst 0x0020102c //   468 ldy y7, [s+960]                      saber.py:18 > scanning.py:58
+  .inst 0x0020128d //   519 matint z[1::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  add x6, x5, #16, lsl #12
+  .inst 0x00201286 //   523 matint z[0::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  add x11, x7, #128
+  .inst 0x0020102b //   476 ldy y7, [s+1024]                     saber.py:18 > scanning.py:56
+  add x14, x1, #1152
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   477 ldx x1, [b+1152]                     saber.py:18 > scanning.py:58
+  sub x16, x10, #352, lsl #12
+  .inst 0x002011d0 //   527 mac16 z[0::2] += x[64] (*) y[448]    saber.py:18 > scanning.py:56
+  .inst 0x002011ca //   531 mac16 z[1::2] += x[448] (*) y[448]   saber.py:18 > scanning.py:56
+  movz x7, #0x180
+  movk x7, #0x11, lsl #16
+  .inst 0x002011c7 //   535 mac16 z[1::2] += x[64] (*) y[384]    saber.py:18 > scanning.py:56
+  sub x8, x14, #128
+  .inst 0x00201008 //   488 ldx x1, [b+1024]                     saber.py:18 > scanning.py:56
+  add x15, x1, #1088
+  .inst 0x0020100f //   489 ldx x0, [b+1088]                     saber.py:18 > scanning.py:58
+  movz x9, #0x180
+  .inst 0x002011c9 //   539 mac16 z[0::2] += x[0] (*) y[384]     saber.py:18 > scanning.py:56
+  add x12, x11, #128
+  .inst 0x0020102c //   492 ldy y7, [s+1152]                     saber.py:18 > scanning.py:58
+  sub x11, x10, #112, lsl #12
+  .inst 0x002011cb //   543 mac16 z[1::2] += x[0] (*) y[448]     saber.py:18 > scanning.py:56
+  add x14, x1, #1472
+  .inst 0x0020100e //   496 ldx x0, [b+1472]                     saber.py:18 > scanning.py:58
+  add x10, x2, #1600
+  .inst 0x0020102a //   497 ldy y0, [s+1600]                     saber.py:18 > scanning.py:58
+  add x7, x3, #256
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   498 ldy y6, [scratch+256]                saber.py:18 > scanning.py:32
+  .inst 0x002011d0 //   547 mac16 z[0::2] += x[64] (*) y[448]    saber.py:18 > scanning.py:56
+  add x8, x12, #64
+  .inst 0x00201028 //   500 ldy y7, [s+1216]                     saber.py:18 > scanning.py:58
+  .inst 0x00201285 //   551 matint z[0::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  add x15, x11, #16, lsl #12
+  .inst 0x002011cf //   555 mac16 z[1::2] += x[64] (*) y[448]    saber.py:18 > scanning.py:56
+  add x9, x12, #128
+  .inst 0x00201029 //   508 ldy y7, [s+1280]                     saber.py:18 > scanning.py:58
+  add x12, x1, #1408
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   509 ldx x1, [b+1408]                     saber.py:18 > scanning.py:58
+  .inst 0x00201286 //   559 matint z[0::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  .inst 0x0020128d //   563 matint z[1::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  add x11, x8, #128
+  .inst 0x0020102b //   516 ldy y7, [s+1344]                     saber.py:18 > scanning.py:58
+  add x14, x5, #272, lsl #12
+  .inst 0x0020128e //   567 matint z[1::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  add x10, x1, #1280
+  .inst 0x0020100a //   520 ldx x0, [b+1280]                     saber.py:18 > scanning.py:58
+  sub x7, x12, #64
+  .inst 0x00201007 //   521 ldx x1, [b+1344]                     saber.py:18 > scanning.py:58
+  .inst 0x00201286 //   571 matint z[0::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  add x16, x8, #192
+  .inst 0x00201030 //   524 ldy y7, [s+1408]                     saber.py:18 > scanning.py:58
+  .inst 0x00201285 //   575 matint z[0::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  .inst 0x0020128e //   579 matint z[1::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  add x8, x8, #256
+  .inst 0x00201028 //   532 ldy y7, [s+1472]                     saber.py:18 > scanning.py:58
+  .inst 0x0020128d //   583 matint z[1::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  add x15, x5, #112, lsl #12
+  .inst 0x0020128f //   587 matint z[0::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  add x9, x1, #1728
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //   540 ldx x7, [b+1728]                     saber.py:18 > scanning.py:58
+  add x12, x8, #64
+  .inst 0x0020102c //   541 ldy y7, [s+1536]                     saber.py:18 > scanning.py:56
+  movz x11, #0x1c0
+  movk x11, #0x3, lsl #16
+  .inst 0x002011cb //   591 mac16 z[0::2] += x[192] (*) y[448]   saber.py:18 > scanning.py:56
+  add x10, x11, #320, lsl #12
+  .inst 0x002011ca //   595 mac16 z[1::2] += x[448] (*) y[448]   saber.py:18 > scanning.py:56
+  movz x7, #0x13, lsl #16
+  .inst 0x002011c7 //   599 mac16 z[1::2] += x[192] (*) y[0]     saber.py:18 > scanning.py:56
+  add x16, x8, #256
+  .inst 0x00201030 //   552 ldy y7, [s+1728]                     saber.py:18 > scanning.py:58
+  add x14, x1, #1536
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //   553 ldx x3, [b+1536]                     saber.py:18 > scanning.py:56
+  add x8, x1, #1984
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //   554 ldx x1, [b+1984]                     saber.py:18 > scanning.py:58
+  add x15, x1, #1600
+  .inst 0x0020100f //   555 ldx x0, [b+1600]                     saber.py:18 > scanning.py:58
+  movz x9, #0x0
+  .inst 0x002011c9 //   603 mac16 z[0::2] += x[0] (*) y[0]       saber.py:18 > scanning.py:56
+  add x12, x2, #1664
+  .inst 0x0020102c //   556 ldy y0, [s+1664]                     saber.py:18 > scanning.py:58
+  movz x11, #0x3, lsl #16
+  .inst 0x002011cb //   607 mac16 z[0::2] += x[192] (*) y[0]     saber.py:18 > scanning.py:56
+  .inst 0x00201286 //   611 matint z[0::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  movz x10, #0x10, lsl #16
+  .inst 0x002011ca //   615 mac16 z[1::2] += x[0] (*) y[0]       saber.py:18 > scanning.py:56
+  add x7, x2, #1792
+  .inst 0x00201027 //   568 ldy y0, [s+1792]                     saber.py:18 > scanning.py:58
+  movz x16, #0x1c0
+  movk x16, #0x13, lsl #16
+  .inst 0x002011d0 //   619 mac16 z[1::2] += x[192] (*) y[448]   saber.py:18 > scanning.py:56
+  add x14, x1, #1856
+  .inst 0x0020100e //   572 ldx x0, [b+1856]                     saber.py:18 > scanning.py:58
+  add x8, x2, #1856
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   573 ldy y7, [s+1856]                     saber.py:18 > scanning.py:58
+  movz x15, #0x11, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //   623 matint z[1::2] -= x[64] (*) y[0]     saber.py:18 > scanning.py:60
+  add x9, x1, #1920
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   576 ldx x3, [b+1920]                     saber.py:18 > scanning.py:58
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //   627 matint z[0::2] -= x[192] (*) y[0]    saber.py:18 > scanning.py:60
+  .inst 0x00201285 //   631 matint z[0::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  add x12, x5, #304, lsl #12
+  .inst 0x0020128c //   635 matint z[1::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x6, x9, #128
+  .inst 0x00201006 //   588 ldx x3, [b+1792]                     saber.py:18 > scanning.py:58
+  add x10, x8, #64
+  .inst 0x0020102a //   589 ldy y7, [s+1920]                     saber.py:18 > scanning.py:58
+  add x7, x2, #1984
+  .inst 0x00201027 //   590 ldy y0, [s+1984]                     saber.py:18 > scanning.py:58
+  add x16, x5, #48, lsl #12
+  .inst 0x00201290 //   639 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  add x14, x11, #64, lsl #12
+  .inst 0x0020128e //   643 matint z[0::2] -= x[448] (*) y[0]    saber.py:18 > scanning.py:60
+  add x8, x3, #0
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   596 ldx x7, [scratch]                    saber.py:18 > scanning.py:32
+  .inst 0x0020128d //   647 matint z[1::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  movz x15, #0x1000
+  movk x15, #0x420, lsl #16
+  .inst 0x0020110f //   655 extrh x[0] = z[2]                    saber.py:18 > scanning.py:42
+  movk x14, #0xf800
   movk x14, #0x5, lsl #32
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1046 vecint z[1] += x[254] + 0                    scanning.py:23
-  movz x6, #0x1480
-  movk x6, #0x470, lsl #16
-  .inst 0x00201106 //  1031 extrh y[128] = z[7]                          scanning.py:42
-  add x5, x3, #1856
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   993 ldx x2, [scratch+1856]                       scanning.py:42
-  sub x16, x14, #272, lsl #12
-  .inst 0x00201250 //  1040 vecint z[0] += x[190] + 0                    scanning.py:23
-  add x13, x11, #512, lsl #12
-  .inst 0x0020110d //  1032 extrh x[256] = z[5]                          scanning.py:42
-  add x9, x15, #256
-  .inst 0x00201049 //  1048 stx x4, [scratch+1792]                       scanning.py:42
-  add x10, x10, #512, lsl #12
-  .inst 0x0020110a //  1026 extrh x[192] = z[4]                          scanning.py:42
-  movk x14, #0xf07a
+  .inst 0x0020124e //   671 vecint z[0] += x[510] + 0            saber.py:18 > scanning.py:23
+  movz x9, #0x15c0
+  movk x9, #0x460, lsl #16
+  .inst 0x00201109 //   656 extrh y[448] = z[6]                  saber.py:18 > scanning.py:42
+  add x11, x11, #256, lsl #12
+  .inst 0x0020128b //   651 matint z[1::2] -= x[192] (*) y[0]    saber.py:18 > scanning.py:60
+  movz x5, #0x1040
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //   661 extrh x[64] = z[3]                   saber.py:18 > scanning.py:42
+  add x12, x14, #144, lsl #12
+  .inst 0x0020124c //   677 vecint z[1] += x[62] + 0             saber.py:18 > scanning.py:23
+  add x6, x15, #512, lsl #12
+  .inst 0x00201106 //   657 extrh x[0] = z[4]                    saber.py:18 > scanning.py:42
+  movz x10, #0x1400
+  movk x10, #0x470, lsl #16
+  .inst 0x0020110a //   662 extrh y[0] = z[7]                    saber.py:18 > scanning.py:42
+  add x7, x3, #1856
+  movk x7, #0x100, lsl #48
+  .inst 0x00201047 //   677 stx x1, [scratch+1856]               saber.py:18 > scanning.py:42
+  add x16, x5, #512, lsl #12
+  .inst 0x00201110 //   663 extrh x[64] = z[5]                   saber.py:18 > scanning.py:42
+  movk x12, #0xf1fa
+  movk x12, #0x0, lsl #32
+  .inst 0x0020124c //   681 vecint z[1] += x[60] + y[506]        saber.py:18 > scanning.py:26
+  sub x8, x7, #256
+  .inst 0x00201048 //   679 stx x1, [scratch+1600]               saber.py:18 > scanning.py:42
+  add x13, x5, #1536, lsl #12
+  .inst 0x0020110d //   664 extrh x[64] = z[9]                   saber.py:18 > scanning.py:42
+  add x15, x3, #128
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //   644 ldx x7, [scratch+128]                saber.py:18 > scanning.py:32
+  movk x14, #0xf1ba
   movk x14, #0x0, lsl #32
-  .inst 0x0020124e //  1050 vecint z[1] += x[252] + y[122]               scanning.py:26
-  add x8, x11, #1536, lsl #12
-  .inst 0x00201108 //  1033 extrh x[256] = z[9]                          scanning.py:42
-  sub x7, x5, #128
-  .inst 0x00201007 //  1013 ldx x2, [scratch+1728]                       scanning.py:42
-  movk x16, #0xf03a
-  movk x16, #0x0, lsl #32
-  .inst 0x00201250 //  1044 vecint z[0] += x[188] + y[58]                scanning.py:26
-  add x12, x3, #1344
-  .inst 0x0020102c //  1017 ldy y0, [scratch+1344]                       scanning.py:42
-  add x11, x15, #448
-  .inst 0x0020104b //  1049 stx x4, [scratch+1984]                       scanning.py:42
-  add x15, x5, #64
-  .inst 0x0020106f //  1047 sty y2, [scratch+1920]                       scanning.py:42
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //  1034 extrh y[128] = z[11]                         scanning.py:42
-  add x5, x10, #1024, lsl #12
-  .inst 0x00201105 //  1027 extrh x[192] = z[8]                          scanning.py:42
-  movz x13, #0x1440
-  movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //  1028 extrh y[64] = z[10]                          scanning.py:42
-  movk x14, #0xe076
-  .inst 0x0020124e //  1054 vecint z[1] += x[248] + y[118]               scanning.py:26
-  sub x9, x7, #256
-  .inst 0x00201009 //  1027 ldx x2, [scratch+1472]                       scanning.py:42
-  movk x16, #0xe036
-  .inst 0x00201250 //  1048 vecint z[0] += x[184] + y[54]                scanning.py:26
-  add x10, x3, #1088
-  .inst 0x0020102a //  1028 ldy y0, [scratch+1088]                       scanning.py:42
-  add x8, x8, #1024, lsl #12
-  .inst 0x00201108 //  1035 extrh x[256] = z[13]                         scanning.py:42
-  add x7, x13, #1024, lsl #12
-  .inst 0x00201107 //  1029 extrh y[64] = z[14]                          scanning.py:42
-  add x12, x5, #1024, lsl #12
-  .inst 0x0020110c //  1036 extrh x[192] = z[12]                         scanning.py:42
-  add x11, x11, #128
-  .inst 0x0020104b //  1051 stx x4, [scratch+2112]                       scanning.py:42
-  sub x15, x15, #704
-  .inst 0x0020100f //  1031 ldx x2, [scratch+1216]                       scanning.py:42
-  movk x16, #0xd032
-  .inst 0x00201250 //  1052 vecint z[0] += x[180] + y[50]                scanning.py:26
-  sub x6, x9, #512
-  .inst 0x00201006 //  1032 ldx x2, [scratch+960]                        scanning.py:42
-  add x5, x9, #576
-  .inst 0x00201065 //  1050 sty y2, [scratch+2048]                       scanning.py:42
-  movz x13, #0x1480
-  movk x13, #0x4f0, lsl #16
-  .inst 0x0020110d //  1037 extrh y[128] = z[15]                         scanning.py:42
-  add x14, x3, #832
-  .inst 0x0020102e //  1034 ldy y0, [scratch+832]                        scanning.py:42
-  add x9, x16, #64
-  add x9, x9, #272, lsl #12
-  .inst 0x00201249 //  1058 vecint z[1] += x[244] + y[114]               scanning.py:26
-  add x10, x7, #1024, lsl #12
-  .inst 0x0020110a //  1038 extrh y[64] = z[18]                          scanning.py:42
-  add x8, x12, #1024, lsl #12
-  .inst 0x00201108 //  1039 extrh x[192] = z[16]                         scanning.py:42
-  movk x16, #0xc02e
-  .inst 0x00201250 //  1056 vecint z[0] += x[176] + y[46]                scanning.py:26
-  movz x7, #0x1100
-  movk x7, #0x510, lsl #16
-  .inst 0x00201107 //  1041 extrh x[256] = z[17]                         scanning.py:42
-  add x12, x11, #128
-  .inst 0x0020104c //  1057 stx x4, [scratch+2240]                       scanning.py:42
-  add x11, x15, #960
-  .inst 0x0020106b //  1053 sty y2, [scratch+2176]                       scanning.py:42
-  add x15, x13, #1024, lsl #12
-  .inst 0x0020110f //  1042 extrh y[128] = z[19]                         scanning.py:42
-  movk x9, #0xc06e
-  .inst 0x00201249 //  1062 vecint z[1] += x[240] + y[110]               scanning.py:26
-  add x6, x8, #1024, lsl #12
-  .inst 0x00201106 //  1043 extrh x[192] = z[20]                         scanning.py:42
-  add x5, x5, #256
-  .inst 0x00201065 //  1058 sty y2, [scratch+2304]                       scanning.py:42
-  add x13, x13, #2048, lsl #12
-  .inst 0x0020110d //  1045 extrh y[128] = z[23]                         scanning.py:42
-  add x14, x10, #1024, lsl #12
-  .inst 0x0020110e //  1047 extrh y[64] = z[22]                          scanning.py:42
-  add x10, x7, #1024, lsl #12
-  .inst 0x0020110a //  1049 extrh x[256] = z[21]                         scanning.py:42
-  movk x9, #0xb06a
-  .inst 0x00201249 //  1066 vecint z[1] += x[236] + y[106]               scanning.py:26
-  add x8, x11, #256
-  .inst 0x00201068 //  1061 sty y2, [scratch+2432]                       scanning.py:42
-  add x16, x3, #576
-  .inst 0x00201030 //  1045 ldy y0, [scratch+576]                        scanning.py:42
-  add x7, x12, #128
-  .inst 0x00201047 //  1065 stx x4, [scratch+2368]                       scanning.py:42
-  add x12, x10, #1024, lsl #12
-  .inst 0x0020110c //  1051 extrh x[256] = z[25]                         scanning.py:42
-  add x11, x13, #1024, lsl #12
-  .inst 0x0020110b //  1053 extrh y[128] = z[27]                         scanning.py:42
-  add x15, x5, #256
-  .inst 0x0020106f //  1069 sty y2, [scratch+2560]                       scanning.py:42
-  add x6, x7, #128
-  .inst 0x00201046 //  1067 stx x4, [scratch+2496]                       scanning.py:42
-  sub x5, x5, #1600
-  .inst 0x00201005 //  1048 ldx x2, [scratch+704]                        scanning.py:42
-  sub x13, x9, #64
-  sub x13, x13, #272, lsl #12
-  .inst 0x0020124d //  1063 vecint z[0] += x[172] + y[42]                scanning.py:26
-  add x14, x14, #1024, lsl #12
-  .inst 0x0020110e //  1055 extrh y[64] = z[26]                          scanning.py:42
-  add x10, x3, #320
-  .inst 0x0020102a //  1049 ldy y0, [scratch+320]                        scanning.py:42
-  sub x9, x8, #1984
-  .inst 0x00201009 //  1050 ldx x2, [scratch+448]                        scanning.py:42
-  movz x8, #0x10c0
-  movk x8, #0x580, lsl #16
-  .inst 0x00201108 //  1057 extrh x[192] = z[24]                         scanning.py:42
-  add x16, x13, #60
-  add x16, x16, #271, lsl #12
-  .inst 0x00201250 //  1073 vecint z[1] += x[232] + y[102]               scanning.py:26
+  .inst 0x0020124e //   675 vecint z[0] += x[508] + y[442]       saber.py:18 > scanning.py:26
+  add x9, x9, #1024, lsl #12
+  .inst 0x00201109 //   658 extrh y[448] = z[10]                 saber.py:18 > scanning.py:42
+  add x11, x3, #1472
+  .inst 0x0020106b //   678 sty y0, [scratch+1472]               saber.py:18 > scanning.py:42
+  add x5, x15, #256
+  .inst 0x00201005 //   652 ldx x7, [scratch+384]                saber.py:18 > scanning.py:32
+  add x6, x3, #512
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   653 ldy y6, [scratch+512]                saber.py:18 > scanning.py:32
+  add x10, x10, #1024, lsl #12
+  .inst 0x0020110a //   665 extrh y[0] = z[11]                   saber.py:18 > scanning.py:42
+  movz x7, #0x1000
+  movk x7, #0x480, lsl #16
+  .inst 0x00201107 //   659 extrh x[0] = z[8]                    saber.py:18 > scanning.py:42
+  add x16, x3, #1216
+  .inst 0x00201070 //   681 sty y0, [scratch+1216]               saber.py:18 > scanning.py:42
+  sub x12, x8, #256
+  .inst 0x0020104c //   680 stx x1, [scratch+1344]               saber.py:18 > scanning.py:42
+  movk x14, #0xe1b6
+  .inst 0x0020124e //   679 vecint z[0] += x[504] + y[438]       saber.py:18 > scanning.py:26
+  add x8, x14, #64
+  add x8, x8, #144, lsl #12
+  .inst 0x00201248 //   685 vecint z[1] += x[56] + y[502]        saber.py:18 > scanning.py:26
+  add x13, x6, #256
+  .inst 0x0020102d //   659 ldy y6, [scratch+768]                saber.py:18 > scanning.py:32
+  add x15, x7, #1024, lsl #12
+  .inst 0x0020110f //   660 extrh x[0] = z[12]                   saber.py:18 > scanning.py:42
+  add x9, x9, #1024, lsl #12
+  .inst 0x00201109 //   666 extrh y[448] = z[14]                 saber.py:18 > scanning.py:42
+  add x11, x10, #1024, lsl #12
+  .inst 0x0020110b //   667 extrh y[0] = z[15]                   saber.py:18 > scanning.py:42
+  add x5, x3, #960
+  .inst 0x00201065 //   683 sty y0, [scratch+960]                saber.py:18 > scanning.py:42
+  add x6, x3, #640
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   662 ldx x7, [scratch+640]                saber.py:18 > scanning.py:32
+  movk x14, #0xd1b2
+  .inst 0x0020124e //   683 vecint z[0] += x[500] + y[434]       saber.py:18 > scanning.py:26
+  add x10, x6, #256
+  .inst 0x0020100a //   663 ldx x7, [scratch+896]                saber.py:18 > scanning.py:32
+  add x7, x13, #256
+  .inst 0x00201027 //   664 ldy y6, [scratch+1024]               saber.py:18 > scanning.py:32
+  movz x16, #0x1040
+  movk x16, #0x4d0, lsl #16
+  .inst 0x00201110 //   668 extrh x[64] = z[13]                  saber.py:18 > scanning.py:42
+  movk x8, #0xd1f2
+  .inst 0x00201248 //   689 vecint z[1] += x[52] + y[498]        saber.py:18 > scanning.py:26
+  add x12, x11, #1024, lsl #12
+  .inst 0x0020110c //   669 extrh y[0] = z[19]                   saber.py:18 > scanning.py:42
+  add x13, x3, #704
+  .inst 0x0020106d //   685 sty y0, [scratch+704]                saber.py:18 > scanning.py:42
+  add x15, x3, #1088
+  movk x15, #0x100, lsl #48
+  .inst 0x0020104f //   684 stx x1, [scratch+1088]               saber.py:18 > scanning.py:42
+  movz x9, #0x1000
+  movk x9, #0x500, lsl #16
+  .inst 0x00201109 //   670 extrh x[0] = z[16]                   saber.py:18 > scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x520, lsl #16
+  .inst 0x0020110b //   672 extrh y[448] = z[18]                 saber.py:18 > scanning.py:42
+  add x5, x16, #1024, lsl #12
+  .inst 0x00201105 //   673 extrh x[64] = z[17]                  saber.py:18 > scanning.py:42
+  sub x6, x15, #256
+  .inst 0x00201046 //   689 stx x1, [scratch+832]                saber.py:18 > scanning.py:42
+  movk x8, #0xc1ee
+  .inst 0x00201248 //   693 vecint z[1] += x[48] + y[494]        saber.py:18 > scanning.py:26
+  add x14, x16, #2048, lsl #12
+  .inst 0x0020110e //   674 extrh x[64] = z[21]                  saber.py:18 > scanning.py:42
+  sub x10, x8, #64
+  sub x10, x10, #144, lsl #12
+  .inst 0x0020124a //   688 vecint z[0] += x[496] + y[430]       saber.py:18 > scanning.py:26
   add x7, x11, #1024, lsl #12
-  .inst 0x00201107 //  1059 extrh y[128] = z[31]                         scanning.py:42
+  .inst 0x00201107 //   676 extrh y[448] = z[22]                 saber.py:18 > scanning.py:42
+  add x16, x9, #1024, lsl #12
+  .inst 0x00201110 //   678 extrh x[0] = z[20]                   saber.py:18 > scanning.py:42
   add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //  1060 extrh x[256] = z[29]                         scanning.py:42
-  add x11, x6, #128
-  .inst 0x0020104b //  1076 stx x4, [scratch+2624]                       scanning.py:42
-  movk x13, #0xa026
-  .inst 0x0020124d //  1074 vecint z[0] += x[168] + y[38]                scanning.py:26
-  add x15, x8, #1024, lsl #12
-  .inst 0x0020110f //  1061 extrh x[192] = z[28]                         scanning.py:42
-  add x6, x3, #64
-  .inst 0x00201026 //  1055 ldy y0, [scratch+64]                         scanning.py:42
-  sub x5, x5, #512
-  .inst 0x00201005 //  1056 ldx x2, [scratch+192]                        scanning.py:42
-  add x14, x9, #2240
-  .inst 0x0020106e //  1075 sty y2, [scratch+2688]                       scanning.py:42
-  movz x10, #0x1440
-  movk x10, #0x5e0, lsl #16
-  .inst 0x0020110a //  1064 extrh y[64] = z[30]                          scanning.py:42
-  movk x16, #0x9062
-  .inst 0x00201250 //  1080 vecint z[1] += x[228] + y[98]                scanning.py:26
-  movk x13, #0x9022
-  .inst 0x0020124d //  1081 vecint z[0] += x[164] + y[34]                scanning.py:26
-  add x9, x8, #2048, lsl #12
-  .inst 0x00201109 //  1065 extrh x[192] = z[32]                         scanning.py:42
-  add x8, x12, #1024, lsl #12
-  .inst 0x00201108 //  1067 extrh x[256] = z[33]                         scanning.py:42
-  add x7, x11, #128
-  .inst 0x00201047 //  1083 stx x4, [scratch+2752]                       scanning.py:42
-  add x12, x3, #128
-  .inst 0x0020102c //  1060 ldy y0, [scratch+128]                        scanning.py:42
-  sub x11, x5, #192
-  .inst 0x0020100b //  1061 ldx x2, [scratch]                            scanning.py:42
-  add x15, x10, #1024, lsl #12
-  .inst 0x0020110f //  1068 extrh y[64] = z[34]                          scanning.py:42
-  movz x6, #0x1480
-  movk x6, #0x630, lsl #16
-  .inst 0x00201106 //  1069 extrh y[128] = z[35]                         scanning.py:42
-  add x5, x5, #1664
-  .inst 0x00201065 //  1085 sty y2, [scratch+1856]                       scanning.py:42
-  movk x13, #0x801e
-  .inst 0x0020124d //  1085 vecint z[0] += x[160] + y[30]                scanning.py:26
-  movk x16, #0x805e
-  .inst 0x00201250 //  1086 vecint z[1] += x[224] + y[94]                scanning.py:26
-  add x14, x9, #1024, lsl #12
-  .inst 0x0020110e //  1070 extrh x[192] = z[36]                         scanning.py:42
-  sub x10, x5, #1600
-  .inst 0x0020100a //  1065 ldx x2, [scratch+256]                        scanning.py:42
-  add x9, x3, #384
-  .inst 0x00201029 //  1066 ldy y0, [scratch+384]                        scanning.py:42
-  add x8, x15, #1024, lsl #12
-  .inst 0x00201108 //  1071 extrh y[64] = z[38]                          scanning.py:42
-  movk x13, #0x701a
-  .inst 0x0020124d //  1089 vecint z[0] += x[156] + y[26]                scanning.py:26
-  add x7, x6, #1024, lsl #12
-  .inst 0x00201107 //  1072 extrh y[128] = z[39]                         scanning.py:42
+  .inst 0x0020110c //   680 extrh y[0] = z[23]                   saber.py:18 > scanning.py:42
+  movk x8, #0xb1ea
+  .inst 0x00201248 //   697 vecint z[1] += x[44] + y[490]        saber.py:18 > scanning.py:26
+  add x13, x3, #448
+  .inst 0x0020106d //   696 sty y0, [scratch+448]                saber.py:18 > scanning.py:42
+  add x15, x12, #1024, lsl #12
+  .inst 0x0020110f //   682 extrh y[0] = z[27]                   saber.py:18 > scanning.py:42
+  add x9, x3, #192
+  .inst 0x00201069 //   698 sty y0, [scratch+192]                saber.py:18 > scanning.py:42
+  sub x11, x6, #256
+  .inst 0x0020104b //   690 stx x1, [scratch+576]                saber.py:18 > scanning.py:42
+  add x5, x3, #1280
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   677 ldy y6, [scratch+1280]               saber.py:18 > scanning.py:32
+  add x6, x3, #1152
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   678 ldx x7, [scratch+1152]               saber.py:18 > scanning.py:32
+  add x14, x14, #1024, lsl #12
+  .inst 0x0020110e //   684 extrh x[64] = z[25]                  saber.py:18 > scanning.py:42
+  movk x10, #0xb1aa
+  .inst 0x0020124a //   694 vecint z[0] += x[492] + y[426]       saber.py:18 > scanning.py:26
+  add x7, x16, #1024, lsl #12
+  .inst 0x00201107 //   686 extrh x[0] = z[24]                   saber.py:18 > scanning.py:42
+  movz x16, #0x15c0
+  movk x16, #0x5a0, lsl #16
+  .inst 0x00201110 //   687 extrh y[448] = z[26]                 saber.py:18 > scanning.py:42
+  movk x8, #0xa1e6
+  .inst 0x00201248 //   703 vecint z[1] += x[40] + y[486]        saber.py:18 > scanning.py:26
+  add x12, x12, #2048, lsl #12
+  .inst 0x0020110c //   690 extrh y[0] = z[31]                   saber.py:18 > scanning.py:42
+  sub x13, x11, #256
+  .inst 0x0020104d //   700 stx x1, [scratch+320]                saber.py:18 > scanning.py:42
+  add x15, x6, #256
+  .inst 0x0020100f //   683 ldx x7, [scratch+1408]               saber.py:18 > scanning.py:32
+  add x9, x5, #256
+  .inst 0x00201029 //   684 ldy y6, [scratch+1536]               saber.py:18 > scanning.py:32
+  movk x10, #0xa1a6
+  .inst 0x0020124a //   704 vecint z[0] += x[488] + y[422]       saber.py:18 > scanning.py:26
+  add x11, x6, #512
+  .inst 0x0020100b //   685 ldx x7, [scratch+1664]               saber.py:18 > scanning.py:32
+  add x5, x14, #1024, lsl #12
+  .inst 0x00201105 //   691 extrh x[64] = z[29]                  saber.py:18 > scanning.py:42
+  .inst 0x00201063 //   706 sty y0, [scratch]                    saber.py:18 > scanning.py:42
+  sub x6, x13, #256
+  .inst 0x00201046 //   707 stx x1, [scratch+64]                 saber.py:18 > scanning.py:42
+  add x14, x9, #256
+  .inst 0x0020102e //   687 ldy y6, [scratch+1792]               saber.py:18 > scanning.py:32
+  add x7, x7, #1024, lsl #12
+  .inst 0x00201107 //   692 extrh x[0] = z[28]                   saber.py:18 > scanning.py:42
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201110 //   695 extrh y[448] = z[30]                 saber.py:18 > scanning.py:42
+  movk x10, #0x91a2
+  .inst 0x0020124a //   711 vecint z[0] += x[484] + y[418]       saber.py:18 > scanning.py:26
+  movk x8, #0x91e2
+  .inst 0x00201248 //   712 vecint z[1] += x[36] + y[482]        saber.py:18 > scanning.py:26
+  add x12, x16, #1024, lsl #12
+  .inst 0x0020110c //   696 extrh y[448] = z[34]                 saber.py:18 > scanning.py:42
+  movz x13, #0x1400
+  movk x13, #0x630, lsl #16
+  .inst 0x0020110d //   698 extrh y[0] = z[35]                   saber.py:18 > scanning.py:42
+  add x15, x3, #256
+  .inst 0x0020106f //   714 sty y0, [scratch+256]                saber.py:18 > scanning.py:42
+  add x9, x7, #1024, lsl #12
+  .inst 0x00201109 //   699 extrh x[0] = z[32]                   saber.py:18 > scanning.py:42
+  add x11, x5, #1024, lsl #12
+  .inst 0x0020110b //   700 extrh x[64] = z[33]                  saber.py:18 > scanning.py:42
+  movk x8, #0x81de
+  .inst 0x00201248 //   716 vecint z[1] += x[32] + y[478]        saber.py:18 > scanning.py:26
+  add x5, x14, #192
+  .inst 0x00201025 //   694 ldy y6, [scratch+1984]               saber.py:18 > scanning.py:32
+  add x6, x3, #1920
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   695 ldx x7, [scratch+1920]               saber.py:18 > scanning.py:32
+  movk x10, #0x819e
+  .inst 0x0020124a //   715 vecint z[0] += x[480] + y[414]       saber.py:18 > scanning.py:26
+  add x14, x7, #2048, lsl #12
+  .inst 0x0020110e //   701 extrh x[0] = z[36]                   saber.py:18 > scanning.py:42
+  add x7, x16, #2048, lsl #12
+  .inst 0x00201107 //   702 extrh y[448] = z[38]                 saber.py:18 > scanning.py:42
+  add x16, x5, #128
+  .inst 0x00201030 //   697 ldy y6, [scratch+2112]               saber.py:18 > scanning.py:32
+  add x12, x6, #128
+  .inst 0x0020100c //   698 ldx x7, [scratch+2048]               saber.py:18 > scanning.py:32
+  movk x10, #0x719a
+  .inst 0x0020124a //   719 vecint z[0] += x[476] + y[410]       saber.py:18 > scanning.py:26
+  add x13, x6, #256
+  .inst 0x0020100d //   699 ldx x7, [scratch+2176]               saber.py:18 > scanning.py:32
+  add x15, x3, #128
+  movk x15, #0x100, lsl #48
+  .inst 0x0020104f //   716 stx x1, [scratch+128]                saber.py:18 > scanning.py:42
+  movz x9, #0x1400
+  movk x9, #0x670, lsl #16
+  .inst 0x00201109 //   705 extrh y[0] = z[39]                   saber.py:18 > scanning.py:42
+  add x11, x3, #512
+  .inst 0x0020106b //   721 sty y0, [scratch+512]                saber.py:18 > scanning.py:42
+  add x8, x5, #256
+  .inst 0x00201028 //   701 ldy y6, [scratch+2240]               saber.py:18 > scanning.py:32
+  movz x5, #0x1040
+  movk x5, #0x650, lsl #16
+  .inst 0x00201105 //   706 extrh x[64] = z[37]                  saber.py:18 > scanning.py:42
+  add x6, x10, #64
+  add x6, x6, #144, lsl #12
+  .inst 0x00201246 //   722 vecint z[1] += x[28] + y[474]        saber.py:18 > scanning.py:26
+  add x14, x14, #1024, lsl #12
+  .inst 0x0020110e //   707 extrh x[0] = z[40]                   saber.py:18 > scanning.py:42
+  add x7, x7, #1024, lsl #12
+  .inst 0x00201107 //   708 extrh y[448] = z[42]                 saber.py:18 > scanning.py:42
+  add x16, x9, #1024, lsl #12
+  .inst 0x00201110 //   709 extrh y[0] = z[43]                   saber.py:18 > scanning.py:42
+  add x12, x3, #768
+  .inst 0x0020106c //   725 sty y0, [scratch+768]                saber.py:18 > scanning.py:42
+  movk x10, #0x6196
+  .inst 0x0020124a //   724 vecint z[0] += x[472] + y[406]       saber.py:18 > scanning.py:26
+  add x13, x15, #256
+  .inst 0x0020104d //   722 stx x1, [scratch+384]                saber.py:18 > scanning.py:42
+  add x15, x5, #1024, lsl #12
+  .inst 0x0020110f //   710 extrh x[64] = z[41]                  saber.py:18 > scanning.py:42
+  add x9, x13, #256
+  .inst 0x00201049 //   726 stx x1, [scratch+640]                saber.py:18 > scanning.py:42
+  movk x6, #0x61d6
+  .inst 0x00201246 //   726 vecint z[1] += x[24] + y[470]        saber.py:18 > scanning.py:26
+  add x11, x7, #1024, lsl #12
+  .inst 0x0020110b //   713 extrh y[448] = z[46]                 saber.py:18 > scanning.py:42
+  add x8, x14, #1024, lsl #12
+  .inst 0x00201108 //   714 extrh x[0] = z[44]                   saber.py:18 > scanning.py:42
+  add x5, x5, #2048, lsl #12
+  .inst 0x00201105 //   717 extrh x[64] = z[45]                  saber.py:18 > scanning.py:42
+  add x14, x13, #512
+  .inst 0x0020104e //   733 stx x1, [scratch+896]                saber.py:18 > scanning.py:42
+  add x7, x3, #2304
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //   710 ldx x7, [scratch+2304]               saber.py:18 > scanning.py:32
+  add x16, x3, #2368
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   711 ldy y6, [scratch+2368]               saber.py:18 > scanning.py:32
+  movk x10, #0x5192
+  .inst 0x0020124a //   730 vecint z[0] += x[468] + y[402]       saber.py:18 > scanning.py:26
+  add x12, x16, #128
+  .inst 0x0020102c //   712 ldy y6, [scratch+2496]               saber.py:18 > scanning.py:32
+  add x13, x7, #128
+  .inst 0x0020100d //   713 ldx x7, [scratch+2432]               saber.py:18 > scanning.py:32
+  movz x15, #0x1400
+  movk x15, #0x6f0, lsl #16
+  .inst 0x0020110f //   718 extrh y[0] = z[47]                   saber.py:18 > scanning.py:42
+  movk x6, #0x51d2
+  .inst 0x00201246 //   734 vecint z[1] += x[20] + y[466]        saber.py:18 > scanning.py:26
+  add x9, x11, #1024, lsl #12
+  .inst 0x00201109 //   720 extrh y[448] = z[50]                 saber.py:18 > scanning.py:42
+  add x11, x3, #1024
+  .inst 0x0020106b //   734 sty y0, [scratch+1024]               saber.py:18 > scanning.py:42
+  add x8, x5, #1024, lsl #12
+  .inst 0x00201108 //   721 extrh x[64] = z[49]                  saber.py:18 > scanning.py:42
+  add x5, x15, #1024, lsl #12
+  .inst 0x00201105 //   723 extrh y[0] = z[51]                   saber.py:18 > scanning.py:42
+  add x14, x3, #1280
+  .inst 0x0020106e //   739 sty y0, [scratch+1280]               saber.py:18 > scanning.py:42
+  add x7, x3, #1152
+  movk x7, #0x100, lsl #48
+  .inst 0x00201047 //   737 stx x1, [scratch+1152]               saber.py:18 > scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x700, lsl #16
+  .inst 0x00201110 //   725 extrh x[0] = z[48]                   saber.py:18 > scanning.py:42
+  movk x10, #0x418e
+  .inst 0x0020124a //   741 vecint z[0] += x[464] + y[398]       saber.py:18 > scanning.py:26
+  add x12, x13, #128
+  .inst 0x0020100c //   718 ldx x7, [scratch+2560]               saber.py:18 > scanning.py:32
+  movk x6, #0x41ce
+  .inst 0x00201246 //   742 vecint z[1] += x[16] + y[462]        saber.py:18 > scanning.py:26
+  add x13, x15, #2048, lsl #12
+  .inst 0x0020110d //   727 extrh y[0] = z[55]                   saber.py:18 > scanning.py:42
+  add x15, x16, #1024, lsl #12
+  .inst 0x0020110f //   728 extrh x[0] = z[52]                   saber.py:18 > scanning.py:42
+  add x9, x3, #2624
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   721 ldy y6, [scratch+2624]               saber.py:18 > scanning.py:32
+  movz x11, #0x15c0
+  movk x11, #0x760, lsl #16
+  .inst 0x0020110b //   729 extrh y[448] = z[54]                 saber.py:18 > scanning.py:42
+  add x8, x8, #1024, lsl #12
+  .inst 0x00201108 //   731 extrh x[64] = z[53]                  saber.py:18 > scanning.py:42
+  movk x6, #0x31ca
+  .inst 0x00201246 //   747 vecint z[1] += x[12] + y[458]        saber.py:18 > scanning.py:26
+  movk x10, #0x318a
+  .inst 0x0020124a //   745 vecint z[0] += x[460] + y[394]       saber.py:18 > scanning.py:26
+  add x5, x16, #2048, lsl #12
+  .inst 0x00201105 //   732 extrh x[0] = z[56]                   saber.py:18 > scanning.py:42
+  add x14, x9, #128
+  .inst 0x0020102e //   726 ldy y6, [scratch+2752]               saber.py:18 > scanning.py:32
+  add x7, x12, #128
+  .inst 0x00201007 //   727 ldx x7, [scratch+2688]               saber.py:18 > scanning.py:32
+  add x16, x11, #1024, lsl #12
+  .inst 0x00201110 //   733 extrh y[448] = z[58]                 saber.py:18 > scanning.py:42
+  movk x10, #0x2186
+  .inst 0x0020124a //   749 vecint z[0] += x[456] + y[390]       saber.py:18 > scanning.py:26
+  add x12, x3, #1536
+  .inst 0x0020106c //   743 sty y0, [scratch+1536]               saber.py:18 > scanning.py:42
+  add x13, x3, #1408
+  movk x13, #0x100, lsl #48
+  .inst 0x0020104d //   747 stx x1, [scratch+1408]               saber.py:18 > scanning.py:42
+  movz x15, #0x1400
+  movk x15, #0x7b0, lsl #16
+  .inst 0x0020110f //   735 extrh y[0] = z[59]                   saber.py:18 > scanning.py:42
+  add x9, x8, #1024, lsl #12
+  .inst 0x00201109 //   736 extrh x[64] = z[57]                  saber.py:18 > scanning.py:42
+  movk x6, #0x21c6
+  .inst 0x00201246 //   752 vecint z[1] += x[8] + y[454]         saber.py:18 > scanning.py:26
+  add x11, x3, #1664
+  .inst 0x0020106b //   751 sty y0, [scratch+1664]               saber.py:18 > scanning.py:42
+  add x8, x16, #1024, lsl #12
+  .inst 0x00201108 //   737 extrh y[448] = z[62]                 saber.py:18 > scanning.py:42
+  add x5, x15, #1024, lsl #12
+  .inst 0x00201105 //   738 extrh y[0] = z[63]                   saber.py:18 > scanning.py:42
+  movz x14, #0x11c0
+  movk x14, #0x7c0, lsl #16
+  .inst 0x0020110e //   739 extrh x[448] = z[60]                 saber.py:18 > scanning.py:42
+  movz x7, #0x1000
+  movk x7, #0x7d0, lsl #16
+  .inst 0x00201107 //   740 extrh x[0] = z[61]                   saber.py:18 > scanning.py:42
+  add x16, x10, #60
+  add x16, x16, #255, lsl #12
+  .inst 0x00201250 //   756 vecint z[1] += x[452] + y[450]       saber.py:18 > scanning.py:26
+  add x10, x3, #1728
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   736 ldy y6, [scratch+1728]               saber.py:18 > scanning.py:32
+  sub x12, x6, #68
+  sub x12, x12, #161, lsl #12
+  .inst 0x0020124c //   755 vecint z[0] += x[388] + y[386]       saber.py:18 > scanning.py:26
+  add x13, x2, #0
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   737 ldy y6, [s]                          saber.py:18 > scanning.py:56
+  add x15, x0, #128
+  movk x15, #0x4000, lsl #48
+  .inst 0x002010af //   766 stz z0,z1, [out+128]                 saber.py:18 > scanning.py:37
+  movz x9, #0x180
+  movk x9, #0x812, lsl #16
+  .inst 0x002011c9 //   771 mac16 z[1::2] = x[128] (*) y[384]    saber.py:18 > scanning.py:56
+  movz x6, #0x40
+  movk x6, #0x15, lsl #16
+  .inst 0x002011c6 //   775 mac16 z[1::2] += x[320] (*) y[64]    saber.py:18 > scanning.py:56
+  sub x11, x9, #208, lsl #12
+  .inst 0x002011cb //   779 mac16 z[0::2] = x[320] (*) y[384]    saber.py:18 > scanning.py:56
+  add x8, x1, #64
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   741 ldx x5, [b+64]                       saber.py:18 > scanning.py:58
+  add x5, x1, #448
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   742 ldx x7, [b+448]                      saber.py:18 > scanning.py:58
+  sub x14, x6, #272, lsl #12
+  .inst 0x002011ce //   783 mac16 z[0::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  add x7, x2, #384
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   743 ldy y7, [s+384]                      saber.py:18 > scanning.py:58
+  movz x16, #0x80
+  movk x16, #0x14, lsl #16
+  .inst 0x002011d0 //   787 mac16 z[1::2] += x[256] (*) y[128]   saber.py:18 > scanning.py:56
+  add x10, x2, #448
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   744 ldy y1, [s+448]                      saber.py:18 > scanning.py:58
+  add x12, x1, #0
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   745 ldx x4, [b]                          saber.py:18 > scanning.py:56
+  add x13, x1, #128
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //   746 ldx x6, [b+128]                      saber.py:18 > scanning.py:58
+  sub x15, x16, #224, lsl #12
+  .inst 0x002011cf //   791 mac16 z[0::2] += x[384] (*) y[128]   saber.py:18 > scanning.py:56
+  movz x9, #0xc0
+  movk x9, #0x16, lsl #16
+  .inst 0x002011c9 //   795 mac16 z[1::2] += x[384] (*) y[192]   saber.py:18 > scanning.py:56
+  sub x6, x9, #272, lsl #12
+  .inst 0x002011c6 //   799 mac16 z[0::2] += x[320] (*) y[192]   saber.py:18 > scanning.py:56
+  movz x11, #0x100
+  movk x11, #0x15, lsl #16
+  .inst 0x002011cb //   803 mac16 z[1::2] += x[320] (*) y[256]   saber.py:18 > scanning.py:56
+  sub x8, x11, #272, lsl #12
+  .inst 0x002011c8 //   807 mac16 z[0::2] += x[256] (*) y[256]   saber.py:18 > scanning.py:56
+  movz x5, #0x140
+  movk x5, #0x7, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201285 //   811 matint z[0::2] -= x[448] (*) y[320]  saber.py:18 > scanning.py:60
+  add x14, x13, #256
+  .inst 0x0020100e //   757 ldx x6, [b+384]                      saber.py:18 > scanning.py:58
+  sub x7, x5, #3968
+  sub x7, x7, #15, lsl #12
+  .inst 0x00201287 //   815 matint z[0::2] -= x[384] (*) y[448]  saber.py:18 > scanning.py:60
+  add x16, x16, #192
+  .inst 0x002011d0 //   819 mac16 z[1::2] += x[256] (*) y[320]   saber.py:18 > scanning.py:56
+  add x10, x2, #576
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   772 ldy y4, [s+576]                      saber.py:18 > scanning.py:58
+  add x12, x7, #272, lsl #12
+  .inst 0x0020128c //   823 matint z[1::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  movk x9, #0x40
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //   827 matint z[1::2] -= x[384] (*) y[64]   saber.py:18 > scanning.py:60
+  add x13, x1, #768
+  movk x13, #0x4400, lsl #48
+  .inst 0x0020100d //   780 ldx x4,x5, [b+768]                   saber.py:18 > scanning.py:58
+  add x15, x2, #512
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   782 ldy y2, [s+512]                      saber.py:18 > scanning.py:56
+  sub x6, x11, #128
+  .inst 0x002011c6 //   831 mac16 z[1::2] += x[320] (*) y[128]   saber.py:18 > scanning.py:56
+  sub x11, x9, #320, lsl #12
+  .inst 0x0020128b //   835 matint z[0::2] -= x[128] (*) y[64]   saber.py:18 > scanning.py:60
+  add x8, x1, #704
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   788 ldx x2, [b+704]                      saber.py:18 > scanning.py:58
+  sub x5, x6, #272, lsl #12
+  .inst 0x002011c5 //   839 mac16 z[0::2] += x[256] (*) y[128]   saber.py:18 > scanning.py:56
+  movz x14, #0x100
+  movk x14, #0x2, lsl #16
+  .inst 0x002011ce //   843 mac16 z[0::2] += x[128] (*) y[256]   saber.py:18 > scanning.py:56
+  add x7, x14, #288, lsl #12
+  .inst 0x002011c7 //   847 mac16 z[1::2] += x[256] (*) y[256]   saber.py:18 > scanning.py:56
+  add x16, x1, #640
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   800 ldx x4, [b+640]                      saber.py:18 > scanning.py:58
+  add x10, x2, #640
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   801 ldy y7, [s+640]                      saber.py:18 > scanning.py:58
+  add x12, x5, #320
+  .inst 0x002011cc //   851 mac16 z[0::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
+  add x9, x2, #832
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //   804 ldy y4, [s+832]                      saber.py:18 > scanning.py:58
+  add x13, x15, #384
+  .inst 0x0020102d //   805 ldy y2, [s+896]                      saber.py:18 > scanning.py:58
+  add x15, x2, #768
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   806 ldy y1, [s+768]                      saber.py:18 > scanning.py:58
+  add x6, x12, #224, lsl #12
+  .inst 0x002011c6 //   855 mac16 z[1::2] += x[128] (*) y[448]   saber.py:18 > scanning.py:56
+  add x11, x10, #320
+  .inst 0x0020102b //   808 ldy y7, [s+960]                      saber.py:18 > scanning.py:58
+  add x8, x2, #704
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   809 ldy y3, [s+704]                      saber.py:18 > scanning.py:58
+  sub x5, x7, #64
+  .inst 0x002011c5 //   859 mac16 z[1::2] += x[256] (*) y[192]   saber.py:18 > scanning.py:56
+  sub x14, x16, #128
+  .inst 0x0020100e //   812 ldx x4, [b+512]                      saber.py:18 > scanning.py:56
+  add x16, x1, #576
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //   813 ldx x2, [b+576]                      saber.py:18 > scanning.py:58
+  sub x10, x5, #288, lsl #12
+  .inst 0x002011ca //   863 mac16 z[0::2] += x[128] (*) y[192]   saber.py:18 > scanning.py:56
+  sub x12, x6, #384
+  .inst 0x002011cc //   867 mac16 z[1::2] += x[128] (*) y[64]    saber.py:18 > scanning.py:56
+  sub x9, x12, #224, lsl #12
+  .inst 0x002011c9 //   871 mac16 z[0::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  add x13, x8, #320
+  .inst 0x0020102d //   824 ldy y3, [s+1024]                     saber.py:18 > scanning.py:56
+  add x15, x16, #384
+  .inst 0x0020100f //   825 ldx x2, [b+960]                      saber.py:18 > scanning.py:58
+  .inst 0x002011c7 //   875 mac16 z[1::2] += x[256] (*) y[256]   saber.py:18 > scanning.py:56
+  movk x6, #0x80
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201286 //   879 matint z[1::2] -= x[128] (*) y[128]  saber.py:18 > scanning.py:60
+  add x11, x14, #384
+  .inst 0x0020100b //   832 ldx x4, [b+896]                      saber.py:18 > scanning.py:58
+  movk x7, #0x1c0
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //   883 matint z[1::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  add x8, x2, #1088
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   836 ldy y1, [s+1088]                     saber.py:18 > scanning.py:58
+  sub x5, x7, #192
+  sub x5, x5, #288, lsl #12
+  .inst 0x00201285 //   887 matint z[0::2] -= x[128] (*) y[256]  saber.py:18 > scanning.py:60
+  add x14, x2, #1536
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //   840 ldy y4, [s+1536]                     saber.py:18 > scanning.py:56
+  sub x16, x6, #224, lsl #12
+  .inst 0x00201290 //   891 matint z[0::2] -= x[256] (*) y[128]  saber.py:18 > scanning.py:60
+  sub x10, x7, #240, lsl #12
+  .inst 0x0020128a //   895 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  add x12, x1, #1280
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   848 ldx x5, [b+1280]                     saber.py:18 > scanning.py:58
+  movz x13, #0xc0
+  movk x13, #0x5, lsl #16
+  .inst 0x002011cd //   899 mac16 z[0::2] += x[320] (*) y[192]   saber.py:18 > scanning.py:56
+  add x15, x15, #384
+  .inst 0x0020100f //   852 ldx x2, [b+1344]                     saber.py:18 > scanning.py:58
+  add x6, x11, #320
+  .inst 0x00201006 //   853 ldx x4, [b+1216]                     saber.py:18 > scanning.py:58
+  add x11, x13, #208, lsl #12
+  .inst 0x002011cb //   903 mac16 z[1::2] += x[128] (*) y[192]   saber.py:18 > scanning.py:56
+  add x7, x9, #272, lsl #12
+  .inst 0x002011c7 //   907 mac16 z[1::2] += x[320] (*) y[64]    saber.py:18 > scanning.py:56
+  add x8, x2, #1152
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   860 ldy y7, [s+1152]                     saber.py:18 > scanning.py:58
+  movz x5, #0x1c0
+  movk x5, #0x14, lsl #16
+  .inst 0x002011c5 //   911 mac16 z[1::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
+  sub x14, x12, #128
+  .inst 0x0020100e //   864 ldx x5, [b+1152]                     saber.py:18 > scanning.py:58
+  add x16, x2, #1216
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   865 ldy y3, [s+1216]                     saber.py:18 > scanning.py:58
+  add x10, x13, #256, lsl #12
+  .inst 0x002011ca //   915 mac16 z[1::2] += x[320] (*) y[192]   saber.py:18 > scanning.py:56
+  add x12, x2, #1280
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   868 ldy y2, [s+1280]                     saber.py:18 > scanning.py:58
+  .inst 0x002011c9 //   919 mac16 z[0::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  sub x13, x5, #240, lsl #12
+  .inst 0x002011cd //   923 mac16 z[0::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
+  sub x15, x6, #128
+  .inst 0x0020100f //   876 ldx x4, [b+1088]                     saber.py:18 > scanning.py:58
+  sub x6, x10, #272, lsl #12
+  .inst 0x002011c6 //   927 mac16 z[0::2] += x[256] (*) y[192]   saber.py:18 > scanning.py:56
+  add x11, x8, #192
+  .inst 0x0020102b //   880 ldy y7, [s+1344]                     saber.py:18 > scanning.py:58
+  sub x7, x5, #320
+  .inst 0x002011c7 //   931 mac16 z[1::2] += x[256] (*) y[128]   saber.py:18 > scanning.py:56
+  sub x8, x14, #128
+  .inst 0x00201008 //   884 ldx x5, [b+1024]                     saber.py:18 > scanning.py:56
+  add x5, x16, #192
+  .inst 0x00201025 //   885 ldy y3, [s+1408]                     saber.py:18 > scanning.py:58
+  add x14, x10, #256
+  .inst 0x002011ce //   935 mac16 z[1::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
+  add x16, x15, #384
+  .inst 0x00201010 //   888 ldx x4, [b+1472]                     saber.py:18 > scanning.py:58
+  movk x7, #0xc0
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //   939 matint z[1::2] -= x[256] (*) y[192]  saber.py:18 > scanning.py:60
+  sub x10, x13, #320
+  .inst 0x002011ca //   943 mac16 z[0::2] += x[320] (*) y[128]   saber.py:18 > scanning.py:56
+  add x12, x12, #192
+  .inst 0x0020102c //   896 ldy y2, [s+1472]                     saber.py:18 > scanning.py:58
+  add x9, x8, #384
+  .inst 0x00201009 //   897 ldx x5, [b+1408]                     saber.py:18 > scanning.py:58
+  movk x10, #0x15, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //   947 matint z[1::2] -= x[320] (*) y[128]  saber.py:18 > scanning.py:60
+  movk x13, #0x4, lsl #16
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //   951 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  add x15, x15, #768
+  .inst 0x0020100f //   904 ldx x4, [b+1856]                     saber.py:18 > scanning.py:58
+  movz x6, #0x100
+  movk x6, #0x14, lsl #16
+  .inst 0x002011c6 //   955 mac16 z[1::2] += x[256] (*) y[256]   saber.py:18 > scanning.py:56
+  add x11, x2, #1728
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   908 ldy y1, [s+1728]                     saber.py:18 > scanning.py:58
+  sub x8, x7, #240, lsl #12
+  .inst 0x00201288 //   959 matint z[0::2] -= x[320] (*) y[192]  saber.py:18 > scanning.py:60
+  add x5, x2, #1600
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   912 ldy y7, [s+1600]                     saber.py:18 > scanning.py:58
+  sub x14, x10, #304, lsl #12
+  .inst 0x0020128e //   963 matint z[0::2] -= x[128] (*) y[128]  saber.py:18 > scanning.py:60
+  sub x16, x6, #272, lsl #12
+  .inst 0x002011d0 //   967 mac16 z[0::2] += x[192] (*) y[256]   saber.py:18 > scanning.py:56
+  movz x7, #0x1c0
+  movk x7, #0x13, lsl #16
+  .inst 0x002011c7 //   971 mac16 z[1::2] += x[192] (*) y[448]   saber.py:18 > scanning.py:56
+  add x12, x1, #1664
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   924 ldx x3, [b+1664]                     saber.py:18 > scanning.py:58
+  add x9, x1, #1728
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //   925 ldx x2, [b+1728]                     saber.py:18 > scanning.py:58
+  add x10, x2, #1920
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   926 ldy y4, [s+1920]                     saber.py:18 > scanning.py:58
+  sub x15, x7, #272, lsl #12
+  .inst 0x002011cf //   975 mac16 z[0::2] += x[128] (*) y[448]   saber.py:18 > scanning.py:56
+  add x6, x5, #64
+  .inst 0x00201026 //   928 ldy y7, [s+1664]                     saber.py:18 > scanning.py:58
+  sub x11, x7, #16, lsl #12
+  .inst 0x002011cb //   979 mac16 z[1::2] += x[128] (*) y[448]   saber.py:18 > scanning.py:56
+  sub x8, x9, #128
+  .inst 0x00201008 //   932 ldx x2, [b+1600]                     saber.py:18 > scanning.py:58
+  sub x5, x7, #384
+  .inst 0x002011c5 //   983 mac16 z[1::2] += x[192] (*) y[64]    saber.py:18 > scanning.py:56
+  add x16, x2, #1856
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   936 ldy y2, [s+1856]                     saber.py:18 > scanning.py:58
+  add x7, x2, #1792
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //   937 ldy y3, [s+1792]                     saber.py:18 > scanning.py:58
+  sub x12, x11, #256
+  .inst 0x002011cc //   987 mac16 z[1::2] += x[128] (*) y[192]   saber.py:18 > scanning.py:56
+  sub x9, x11, #240, lsl #12
+  .inst 0x002011c9 //   991 mac16 z[0::2] += x[192] (*) y[448]   saber.py:18 > scanning.py:56
+  add x10, x1, #1536
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   944 ldx x3, [b+1536]                     saber.py:18 > scanning.py:56
+  sub x15, x5, #272, lsl #12
+  .inst 0x002011cf //   995 mac16 z[0::2] += x[128] (*) y[64]    saber.py:18 > scanning.py:56
+  add x6, x5, #64
+  .inst 0x002011c6 //   999 mac16 z[1::2] += x[192] (*) y[128]   saber.py:18 > scanning.py:56
+  add x11, x2, #1984
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //   952 ldy y7, [s+1984]                     saber.py:18 > scanning.py:58
+  sub x8, x9, #256
+  .inst 0x002011c8 //  1003 mac16 z[0::2] += x[192] (*) y[192]   saber.py:18 > scanning.py:56
+  add x5, x1, #1984
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   956 ldx x2, [b+1984]                     saber.py:18 > scanning.py:58
+  .inst 0x0020128e //  1007 matint z[0::2] -= x[128] (*) y[128]  saber.py:18 > scanning.py:60
+  add x16, x10, #384
+  .inst 0x00201010 //   960 ldx x3, [b+1920]                     saber.py:18 > scanning.py:58
+  movk x9, #0x100
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //  1011 matint z[0::2] -= x[192] (*) y[256]  saber.py:18 > scanning.py:60
+  .inst 0x0020128d //  1015 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  add x7, x9, #240, lsl #12
+  .inst 0x00201287 //  1019 matint z[1::2] -= x[128] (*) y[256]  saber.py:18 > scanning.py:60
+  add x12, x13, #240, lsl #12
+  .inst 0x0020128c //  1023 matint z[1::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  movz x10, #0x1100
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //  1033 extrh x[256] = z[3]                  saber.py:18 > scanning.py:42
+  movz x15, #0x10c0
+  movk x15, #0x420, lsl #16
+  .inst 0x0020110f //  1027 extrh x[192] = z[2]                  saber.py:18 > scanning.py:42
+  add x6, x3, #1856
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //   984 ldx x2, [scratch+1856]               saber.py:18 > scanning.py:42
+  sub x11, x8, #2240
+  movk x11, #0x5, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1043 vecint z[0] += x[190] + 0            saber.py:18 > scanning.py:23
+  add x8, x11, #272, lsl #12
+  .inst 0x00201248 //  1049 vecint z[1] += x[254] + 0            saber.py:18 > scanning.py:23
+  add x5, x3, #1792
+  movk x5, #0x400, lsl #48
+  .inst 0x00201045 //  1049 stx x4, [scratch+1792]               saber.py:18 > scanning.py:42
+  add x14, x10, #512, lsl #12
+  .inst 0x0020110e //  1034 extrh x[256] = z[5]                  saber.py:18 > scanning.py:42
+  movz x16, #0x1480
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //  1028 extrh y[128] = z[6]                  saber.py:18 > scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x470, lsl #16
+  .inst 0x00201109 //  1035 extrh y[192] = z[7]                  saber.py:18 > scanning.py:42
+  add x13, x15, #512, lsl #12
+  .inst 0x0020110d //  1029 extrh x[192] = z[4]                  saber.py:18 > scanning.py:42
+  movk x8, #0xf0ba
+  movk x8, #0x0, lsl #32
+  .inst 0x00201248 //  1053 vecint z[1] += x[252] + y[186]       saber.py:18 > scanning.py:26
+  add x7, x3, #1472
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  1012 ldy y1, [scratch+1472]               saber.py:18 > scanning.py:42
+  sub x12, x6, #256
+  .inst 0x0020100c //  1013 ldx x2, [scratch+1600]               saber.py:18 > scanning.py:42
+  movk x11, #0xf07a
+  movk x11, #0x0, lsl #32
+  .inst 0x0020124b //  1047 vecint z[0] += x[188] + y[122]       saber.py:18 > scanning.py:26
+  add x10, x15, #1536, lsl #12
+  .inst 0x0020110a //  1030 extrh x[192] = z[8]                  saber.py:18 > scanning.py:42
+  sub x15, x6, #640
+  .inst 0x0020102f //  1020 ldy y2, [scratch+1216]               saber.py:18 > scanning.py:42
+  add x6, x5, #128
+  .inst 0x00201046 //  1050 stx x4, [scratch+1920]               saber.py:18 > scanning.py:42
+  add x5, x14, #1024, lsl #12
+  .inst 0x00201105 //  1036 extrh x[256] = z[9]                  saber.py:18 > scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x4b0, lsl #16
+  .inst 0x0020110e //  1037 extrh y[256] = z[11]                 saber.py:18 > scanning.py:42
+  add x16, x3, #1984
+  movk x16, #0x300, lsl #48
+  .inst 0x00201070 //  1051 sty y3, [scratch+1984]               saber.py:18 > scanning.py:42
+  add x9, x9, #768, lsl #12
+  .inst 0x00201109 //  1031 extrh y[192] = z[10]                 saber.py:18 > scanning.py:42
+  sub x13, x8, #4036
+  .inst 0x0020124d //  1057 vecint z[1] += x[248] + y[246]       saber.py:18 > scanning.py:26
+  add x8, x6, #128
+  .inst 0x00201048 //  1052 stx x4, [scratch+2048]               saber.py:18 > scanning.py:42
+  sub x7, x12, #256
+  .inst 0x00201007 //  1030 ldx x2, [scratch+1344]               saber.py:18 > scanning.py:42
+  sub x12, x11, #4036
+  .inst 0x0020124c //  1051 vecint z[0] += x[184] + y[182]       saber.py:18 > scanning.py:26
+  movz x11, #0x1480
+  movk x11, #0x4e0, lsl #16
+  .inst 0x0020110b //  1032 extrh y[128] = z[14]                 saber.py:18 > scanning.py:42
+  add x10, x6, #192
+  .inst 0x0020106a //  1053 sty y4, [scratch+2112]               saber.py:18 > scanning.py:42
+  sub x15, x15, #128
+  .inst 0x0020100f //  1032 ldx x2, [scratch+1088]               saber.py:18 > scanning.py:42
+  add x6, x3, #960
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1033 ldy y1, [scratch+960]                saber.py:18 > scanning.py:42
+  movz x5, #0x10c0
+  movk x5, #0x4c0, lsl #16
+  .inst 0x00201105 //  1038 extrh x[192] = z[12]                 saber.py:18 > scanning.py:42
+  movz x14, #0x1100
+  movk x14, #0x4d0, lsl #16
+  .inst 0x0020110e //  1039 extrh x[256] = z[13]                 saber.py:18 > scanning.py:42
+  add x16, x8, #128
+  .inst 0x00201050 //  1055 stx x4, [scratch+2176]               saber.py:18 > scanning.py:42
+  movk x12, #0xd072
+  .inst 0x0020124c //  1055 vecint z[0] += x[180] + y[114]       saber.py:18 > scanning.py:26
+  add x9, x9, #1280, lsl #12
+  .inst 0x00201109 //  1040 extrh y[192] = z[15]                 saber.py:18 > scanning.py:42
+  add x13, x3, #2240
+  movk x13, #0x300, lsl #48
+  .inst 0x0020106d //  1056 sty y3, [scratch+2240]               saber.py:18 > scanning.py:42
+  sub x8, x7, #512
+  .inst 0x00201008 //  1036 ldx x2, [scratch+832]                saber.py:18 > scanning.py:42
+  sub x7, x6, #256
+  .inst 0x00201027 //  1037 ldy y1, [scratch+704]                saber.py:18 > scanning.py:42
+  add x11, x12, #64
+  add x11, x11, #272, lsl #12
+  .inst 0x0020124b //  1061 vecint z[1] += x[244] + y[178]       saber.py:18 > scanning.py:26
+  add x10, x9, #1024, lsl #12
+  .inst 0x0020110a //  1041 extrh y[192] = z[19]                 saber.py:18 > scanning.py:42
+  add x15, x5, #1024, lsl #12
+  .inst 0x0020110f //  1042 extrh x[192] = z[16]                 saber.py:18 > scanning.py:42
+  add x6, x14, #1024, lsl #12
+  .inst 0x00201106 //  1044 extrh x[256] = z[17]                 saber.py:18 > scanning.py:42
+  add x5, x13, #128
+  .inst 0x00201065 //  1057 sty y3, [scratch+2368]               saber.py:18 > scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x570, lsl #16
+  .inst 0x0020110e //  1045 extrh y[256] = z[23]                 saber.py:18 > scanning.py:42
+  add x16, x16, #320
+  .inst 0x00201070 //  1061 sty y4, [scratch+2496]               saber.py:18 > scanning.py:42
+  sub x12, x16, #192
+  .inst 0x0020104c //  1060 stx x4, [scratch+2304]               saber.py:18 > scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x520, lsl #16
+  .inst 0x00201109 //  1046 extrh y[128] = z[18]                 saber.py:18 > scanning.py:42
+  movk x11, #0xc0ae
+  .inst 0x0020124b //  1065 vecint z[1] += x[240] + y[174]       saber.py:18 > scanning.py:26
+  add x13, x10, #768, lsl #12
+  .inst 0x0020110d //  1048 extrh y[192] = z[22]                 saber.py:18 > scanning.py:42
+  add x8, x6, #1024, lsl #12
+  .inst 0x00201108 //  1050 extrh x[256] = z[21]                 saber.py:18 > scanning.py:42
+  sub x7, x11, #64
+  sub x7, x7, #272, lsl #12
+  .inst 0x00201247 //  1062 vecint z[0] += x[176] + y[110]       saber.py:18 > scanning.py:26
+  add x10, x3, #576
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  1046 ldx x2, [scratch+576]                saber.py:18 > scanning.py:42
+  sub x15, x10, #128
+  .inst 0x0020102f //  1047 ldy y2, [scratch+448]                saber.py:18 > scanning.py:42
+  movz x6, #0x10c0
+  movk x6, #0x540, lsl #16
+  .inst 0x00201106 //  1052 extrh x[192] = z[20]                 saber.py:18 > scanning.py:42
+  sub x5, x7, #4036
+  .inst 0x00201245 //  1068 vecint z[0] += x[172] + y[170]       saber.py:18 > scanning.py:26
+  add x14, x9, #2048, lsl #12
+  .inst 0x0020110e //  1054 extrh y[128] = z[26]                 saber.py:18 > scanning.py:42
+  sub x16, x11, #4036
+  .inst 0x00201250 //  1069 vecint z[1] += x[236] + y[234]       saber.py:18 > scanning.py:26
+  movz x12, #0x1500
+  movk x12, #0x5f0, lsl #16
+  .inst 0x0020110c //  1056 extrh y[256] = z[31]                 saber.py:18 > scanning.py:42
+  add x9, x13, #1280, lsl #12
+  .inst 0x00201109 //  1058 extrh y[192] = z[27]                 saber.py:18 > scanning.py:42
+  add x11, x3, #2624
+  movk x11, #0x300, lsl #48
+  .inst 0x0020106b //  1074 sty y3, [scratch+2624]               saber.py:18 > scanning.py:42
+  add x13, x6, #1024, lsl #12
+  .inst 0x0020110d //  1059 extrh x[192] = z[24]                 saber.py:18 > scanning.py:42
+  add x8, x3, #192
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  1053 ldy y1, [scratch+192]                saber.py:18 > scanning.py:42
+  sub x7, x10, #256
+  .inst 0x00201007 //  1054 ldx x2, [scratch+320]                saber.py:18 > scanning.py:42
+  movk x5, #0xa066
+  .inst 0x00201245 //  1075 vecint z[0] += x[168] + y[102]       saber.py:18 > scanning.py:26
+  sub x10, x10, #512
+  .inst 0x0020100a //  1055 ldx x2, [scratch+64]                 saber.py:18 > scanning.py:42
+  add x15, x8, #64
+  .inst 0x0020102f //  1056 ldy y1, [scratch+256]                saber.py:18 > scanning.py:42
+  add x6, x3, #2432
+  movk x6, #0x400, lsl #48
+  .inst 0x00201046 //  1066 stx x4, [scratch+2432]               saber.py:18 > scanning.py:42
+  movz x14, #0x1100
+  movk x14, #0x590, lsl #16
+  .inst 0x0020110e //  1060 extrh x[256] = z[25]                 saber.py:18 > scanning.py:42
+  movk x16, #0xa0a6
+  .inst 0x00201250 //  1076 vecint z[1] += x[232] + y[166]       saber.py:18 > scanning.py:26
+  add x12, x9, #768, lsl #12
+  .inst 0x0020110c //  1063 extrh y[192] = z[30]                 saber.py:18 > scanning.py:42
+  add x9, x6, #128
+  .inst 0x00201049 //  1076 stx x4, [scratch+2560]               saber.py:18 > scanning.py:42
+  add x11, x13, #1024, lsl #12
+  .inst 0x0020110b //  1064 extrh x[192] = z[28]                 saber.py:18 > scanning.py:42
+  add x13, x14, #1024, lsl #12
+  .inst 0x0020110d //  1066 extrh x[256] = z[29]                 saber.py:18 > scanning.py:42
+  sub x8, x16, #4036
+  .inst 0x00201248 //  1082 vecint z[1] += x[228] + y[226]       saber.py:18 > scanning.py:26
+  sub x7, x7, #320
+  .inst 0x00201027 //  1060 ldy y2, [scratch]                    saber.py:18 > scanning.py:42
+  sub x5, x5, #4036
+  .inst 0x00201245 //  1080 vecint z[0] += x[164] + y[162]       saber.py:18 > scanning.py:26
+  movz x10, #0x1480
+  movk x10, #0x620, lsl #16
+  .inst 0x0020110a //  1067 extrh y[128] = z[34]                 saber.py:18 > scanning.py:42
+  add x15, x11, #1024, lsl #12
+  .inst 0x0020110f //  1070 extrh x[192] = z[32]                 saber.py:18 > scanning.py:42
+  add x6, x7, #128
+  .inst 0x00201006 //  1063 ldx x2, [scratch+128]                saber.py:18 > scanning.py:42
+  movk x5, #0x805e
+  .inst 0x00201245 //  1086 vecint z[0] += x[160] + y[94]        saber.py:18 > scanning.py:26
+  add x14, x9, #128
+  .inst 0x0020104e //  1082 stx x4, [scratch+2688]               saber.py:18 > scanning.py:42
+  add x16, x13, #1024, lsl #12
+  .inst 0x00201110 //  1071 extrh x[256] = z[33]                 saber.py:18 > scanning.py:42
+  add x12, x12, #1280, lsl #12
+  .inst 0x0020110c //  1072 extrh y[192] = z[35]                 saber.py:18 > scanning.py:42
+  movk x8, #0x809e
+  .inst 0x00201248 //  1088 vecint z[1] += x[224] + y[158]       saber.py:18 > scanning.py:26
+  add x9, x3, #1856
+  movk x9, #0x300, lsl #48
+  .inst 0x00201069 //  1088 sty y3, [scratch+1856]               saber.py:18 > scanning.py:42
+  add x11, x12, #768, lsl #12
+  .inst 0x0020110b //  1073 extrh y[192] = z[38]                 saber.py:18 > scanning.py:42
+  add x13, x15, #1024, lsl #12
+  .inst 0x0020110d //  1074 extrh x[192] = z[36]                 saber.py:18 > scanning.py:42
+  add x7, x7, #384
+  .inst 0x00201007 //  1069 ldx x2, [scratch+384]                saber.py:18 > scanning.py:42
+  add x10, x6, #384
+  .inst 0x0020102a //  1070 ldy y2, [scratch+512]                saber.py:18 > scanning.py:42
+  sub x15, x5, #4036
+  .inst 0x0020124f //  1090 vecint z[0] += x[156] + y[154]       saber.py:18 > scanning.py:26
+  add x6, x6, #512
+  .inst 0x00201006 //  1071 ldx x2, [scratch+640]                saber.py:18 > scanning.py:42
+  add x5, x14, #64
+  .inst 0x00201065 //  1072 sty y4, [scratch+2752]               saber.py:18 > scanning.py:42
+  sub x14, x14, #960
+  .inst 0x0020104e //  1087 stx x4, [scratch+1728]               saber.py:18 > scanning.py:42
+  movz x16, #0x1500
+  movk x16, #0x670, lsl #16
+  .inst 0x00201110 //  1077 extrh y[256] = z[39]                 saber.py:18 > scanning.py:42
   movz x12, #0x1100
   movk x12, #0x650, lsl #16
-  .inst 0x0020110c //  1075 extrh x[256] = z[37]                         scanning.py:42
-  movk x16, #0x705a
-  .inst 0x00201250 //  1091 vecint z[1] += x[220] + y[90]                scanning.py:26
-  add x11, x15, #2048, lsl #12
-  .inst 0x0020110b //  1076 extrh y[64] = z[42]                          scanning.py:42
-  add x15, x14, #1024, lsl #12
-  .inst 0x0020110f //  1077 extrh x[192] = z[40]                         scanning.py:42
-  sub x6, x5, #1344
-  .inst 0x00201006 //  1072 ldx x2, [scratch+512]                        scanning.py:42
-  add x5, x3, #640
-  .inst 0x00201025 //  1073 ldy y0, [scratch+640]                        scanning.py:42
-  movk x13, #0x6016
-  .inst 0x0020124d //  1093 vecint z[0] += x[152] + y[22]                scanning.py:26
-  add x14, x3, #1728
-  movk x14, #0x400, lsl #48
-  .inst 0x0020104e //  1091 stx x4, [scratch+1728]                       scanning.py:42
-  add x10, x6, #1088
-  .inst 0x0020106a //  1088 sty y2, [scratch+1600]                       scanning.py:42
-  add x9, x7, #1024, lsl #12
-  .inst 0x00201109 //  1078 extrh y[128] = z[43]                         scanning.py:42
-  add x8, x6, #832
-  .inst 0x00201068 //  1094 sty y2, [scratch+1344]                       scanning.py:42
-  add x7, x12, #1024, lsl #12
-  .inst 0x00201107 //  1079 extrh x[256] = z[41]                         scanning.py:42
-  movk x16, #0x6056
-  .inst 0x00201250 //  1095 vecint z[1] += x[216] + y[86]                scanning.py:26
-  add x12, x9, #1024, lsl #12
-  .inst 0x0020110c //  1082 extrh y[128] = z[47]                         scanning.py:42
-  add x11, x6, #576
-  .inst 0x0020106b //  1098 sty y2, [scratch+1088]                       scanning.py:42
-  sub x15, x14, #256
-  .inst 0x0020104f //  1095 stx x4, [scratch+1472]                       scanning.py:42
-  add x6, x7, #1024, lsl #12
-  .inst 0x00201106 //  1083 extrh x[256] = z[45]                         scanning.py:42
-  movz x5, #0x10c0
-  movk x5, #0x6c0, lsl #16
-  .inst 0x00201105 //  1084 extrh x[192] = z[44]                         scanning.py:42
-  movz x13, #0x1440
-  movk x13, #0x6e0, lsl #16
-  .inst 0x0020110d //  1087 extrh y[64] = z[46]                          scanning.py:42
-  movk x16, #0x5052
-  .inst 0x00201250 //  1103 vecint z[1] += x[212] + y[82]                scanning.py:26
-  add x14, x9, #2048, lsl #12
-  .inst 0x0020110e //  1088 extrh y[128] = z[51]                         scanning.py:42
-  sub x10, x8, #576
-  .inst 0x0020100a //  1082 ldx x2, [scratch+768]                        scanning.py:42
-  add x9, x3, #896
-  .inst 0x00201029 //  1083 ldy y0, [scratch+896]                        scanning.py:42
-  sub x8, x15, #256
-  .inst 0x00201048 //  1099 stx x4, [scratch+1216]                       scanning.py:42
-  sub x7, x16, #64
-  sub x7, x7, #272, lsl #12
-  .inst 0x00201247 //  1104 vecint z[0] += x[148] + y[18]                scanning.py:26
-  add x12, x3, #1152
-  .inst 0x0020102c //  1084 ldy y0, [scratch+1152]                       scanning.py:42
-  sub x11, x11, #256
-  .inst 0x0020106b //  1104 sty y2, [scratch+832]                        scanning.py:42
-  add x15, x10, #256
-  .inst 0x0020100f //  1085 ldx x2, [scratch+1024]                       scanning.py:42
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //  1090 extrh x[256] = z[49]                         scanning.py:42
-  add x5, x13, #1024, lsl #12
-  .inst 0x00201105 //  1092 extrh y[64] = z[50]                          scanning.py:42
+  .inst 0x0020110c //  1078 extrh x[256] = z[37]                 saber.py:18 > scanning.py:42
+  sub x8, x8, #4036
+  .inst 0x00201248 //  1094 vecint z[1] += x[220] + y[218]       saber.py:18 > scanning.py:26
+  sub x9, x5, #1280
+  .inst 0x00201069 //  1093 sty y4, [scratch+1472]               saber.py:18 > scanning.py:42
+  add x11, x16, #2048, lsl #12
+  .inst 0x0020110b //  1079 extrh y[256] = z[47]                 saber.py:18 > scanning.py:42
+  movz x13, #0x1480
+  movk x13, #0x6a0, lsl #16
+  .inst 0x0020110d //  1081 extrh y[128] = z[42]                 saber.py:18 > scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x680, lsl #16
+  .inst 0x00201107 //  1083 extrh x[192] = z[40]                 saber.py:18 > scanning.py:42
+  add x10, x3, #768
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1076 ldy y1, [scratch+768]                saber.py:18 > scanning.py:42
+  movk x15, #0x6056
+  .inst 0x0020124f //  1099 vecint z[0] += x[152] + y[86]        saber.py:18 > scanning.py:26
+  sub x6, x5, #1152
+  .inst 0x00201046 //  1094 stx x4, [scratch+1600]               saber.py:18 > scanning.py:42
+  add x5, x12, #1024, lsl #12
+  .inst 0x00201105 //  1084 extrh x[256] = z[41]                 saber.py:18 > scanning.py:42
+  movz x14, #0x14c0
+  movk x14, #0x6b0, lsl #16
+  .inst 0x0020110e //  1085 extrh y[192] = z[43]                 saber.py:18 > scanning.py:42
+  movk x8, #0x6096
+  .inst 0x00201248 //  1101 vecint z[1] += x[216] + y[150]       saber.py:18 > scanning.py:26
+  sub x16, x6, #256
+  .inst 0x00201050 //  1100 stx x4, [scratch+1344]               saber.py:18 > scanning.py:42
+  add x12, x7, #1024, lsl #12
+  .inst 0x0020110c //  1087 extrh x[192] = z[44]                 saber.py:18 > scanning.py:42
+  add x9, x5, #1024, lsl #12
+  .inst 0x00201109 //  1089 extrh x[256] = z[45]                 saber.py:18 > scanning.py:42
+  add x11, x3, #896
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  1082 ldx x2, [scratch+896]                saber.py:18 > scanning.py:42
+  sub x13, x6, #640
+  .inst 0x0020106d //  1095 sty y4, [scratch+960]                saber.py:18 > scanning.py:42
+  movz x7, #0x1440
+  movk x7, #0x7e0, lsl #16
+  .inst 0x00201107 //  1091 extrh y[64] = z[62]                  saber.py:18 > scanning.py:42
+  sub x10, x6, #512
+  .inst 0x0020104a //  1105 stx x4, [scratch+1088]               saber.py:18 > scanning.py:42
+  add x15, x11, #128
+  .inst 0x0020102f //  1084 ldy y2, [scratch+1024]               saber.py:18 > scanning.py:42
+  add x6, x3, #1216
+  movk x6, #0x300, lsl #48
+  .inst 0x00201066 //  1101 sty y3, [scratch+1216]               saber.py:18 > scanning.py:42
+  add x5, x14, #768, lsl #12
+  .inst 0x00201105 //  1092 extrh y[192] = z[46]                 saber.py:18 > scanning.py:42
+  sub x14, x8, #4036
+  .inst 0x0020124e //  1108 vecint z[1] += x[212] + y[210]       saber.py:18 > scanning.py:26
+  add x8, x9, #1024, lsl #12
+  .inst 0x00201108 //  1093 extrh x[256] = z[49]                 saber.py:18 > scanning.py:42
+  sub x16, x10, #256
+  .inst 0x00201050 //  1109 stx x4, [scratch+832]                saber.py:18 > scanning.py:42
+  movz x12, #0x1500
+  movk x12, #0x730, lsl #16
+  .inst 0x0020110c //  1095 extrh y[256] = z[51]                 saber.py:18 > scanning.py:42
+  sub x9, x10, #384
+  .inst 0x00201069 //  1111 sty y4, [scratch+704]                saber.py:18 > scanning.py:42
+  sub x11, x14, #64
+  sub x11, x11, #272, lsl #12
+  .inst 0x0020124b //  1109 vecint z[0] += x[148] + y[146]       saber.py:18 > scanning.py:26
   movz x13, #0x10c0
   movk x13, #0x700, lsl #16
-  .inst 0x0020110d //  1094 extrh x[192] = z[48]                         scanning.py:42
-  sub x16, x8, #256
-  .inst 0x00201050 //  1106 stx x4, [scratch+960]                        scanning.py:42
-  add x14, x7, #60
-  add x14, x14, #271, lsl #12
-  .inst 0x0020124e //  1110 vecint z[1] += x[208] + y[78]                scanning.py:26
-  movk x7, #0x400e
-  .inst 0x00201247 //  1111 vecint z[0] += x[144] + y[14]                scanning.py:26
-  add x10, x5, #1024, lsl #12
-  .inst 0x0020110a //  1096 extrh y[64] = z[54]                          scanning.py:42
-  add x9, x3, #1408
-  .inst 0x00201029 //  1089 ldy y0, [scratch+1408]                       scanning.py:42
-  add x8, x13, #1024, lsl #12
-  .inst 0x00201108 //  1097 extrh x[192] = z[52]                         scanning.py:42
-  add x12, x6, #1024, lsl #12
-  .inst 0x0020110c //  1098 extrh x[256] = z[53]                         scanning.py:42
-  movz x11, #0x1480
-  movk x11, #0x770, lsl #16
-  .inst 0x0020110b //  1099 extrh y[128] = z[55]                         scanning.py:42
-  movk x14, #0x304a
-  .inst 0x0020124e //  1115 vecint z[1] += x[204] + y[74]                scanning.py:26
-  add x15, x15, #256
-  .inst 0x0020100f //  1093 ldx x2, [scratch+1280]                       scanning.py:42
-  movk x7, #0x300a
-  .inst 0x00201247 //  1116 vecint z[0] += x[140] + y[10]                scanning.py:26
-  movz x6, #0x1400
-  movk x6, #0x7a0, lsl #16
-  .inst 0x00201106 //  1100 extrh y[0] = z[58]                           scanning.py:42
-  movz x5, #0x1080
-  movk x5, #0x780, lsl #16
-  .inst 0x00201105 //  1101 extrh x[128] = z[56]                         scanning.py:42
-  sub x13, x7, #3652
-  sub x13, x13, #16, lsl #12
-  .inst 0x0020124d //  1120 vecint z[0] += x[72] + y[454]                scanning.py:26
-  add x16, x3, #1664
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1097 ldy y7, [scratch+1664]                       scanning.py:42
-  add x10, x3, #320
-  movk x10, #0x400, lsl #48
-  .inst 0x0020104a //  1114 stx x4, [scratch+320]                        scanning.py:42
-  movz x9, #0x1440
-  movk x9, #0x7b0, lsl #16
-  .inst 0x00201109 //  1102 extrh y[64] = z[59]                          scanning.py:42
-  add x8, x1, #320
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1098 ldx x4, [b+320]                              scanning.py:58
-  movz x12, #0x10c0
-  movk x12, #0x790, lsl #16
-  .inst 0x0020110c //  1105 extrh x[192] = z[57]                         scanning.py:42
-  add x11, x7, #4092
-  add x11, x11, #254, lsl #12
-  .inst 0x0020124b //  1121 vecint z[1] += x[136] + y[6]                 scanning.py:26
-  movz x14, #0x1040
-  movk x14, #0x7c0, lsl #16
-  .inst 0x0020110e //  1106 extrh x[64] = z[60]                          scanning.py:42
-  add x15, x5, #1280, lsl #12
-  .inst 0x0020110f //  1107 extrh x[128] = z[61]                         scanning.py:42
-  add x7, x3, #576
-  movk x7, #0x200, lsl #48
-  .inst 0x00201047 //  1123 stx x2, [scratch+576]                        scanning.py:42
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //  1108 extrh y[0] = z[62]                           scanning.py:42
-  movz x5, #0x11c2
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1124 vecint z[0] += x[4] + y[450]                 scanning.py:26
-  add x13, x1, #256
-  .inst 0x0020100d //  1104 ldx x0, [b+256]                              scanning.py:58
-  add x16, x2, #0
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1105 ldy y7, [s]                                  scanning.py:56
-  add x10, x3, #704
-  movk x10, #0x100, lsl #48
-  .inst 0x0020106a //  1118 sty y1, [scratch+704]                        scanning.py:42
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //  1109 extrh y[64] = z[63]                          scanning.py:42
-  add x8, x5, #3648
-  add x8, x8, #271, lsl #12
-  .inst 0x00201248 //  1125 vecint z[1] += x[68] + y[2]                  scanning.py:26
-  add x12, x0, #256
-  movk x12, #0x4000, lsl #48
-  .inst 0x002010ac //  1135 stz z0,z1, [out+256]                         scanning.py:37
-  movz x11, #0x1c0
-  movk x11, #0x806, lsl #16
-  .inst 0x002011cb //  1140 mac16 z[0::2] = x[384] (*) y[448]            scanning.py:56
-  movz x14, #0x140
-  movk x14, #0x4, lsl #16
-  .inst 0x002011ce //  1144 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  movz x15, #0x180
-  .inst 0x002011cf //  1148 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-  add x7, x1, #128
-  movk x7, #0x4100, lsl #48
-  .inst 0x00201007 //  1110 ldx x1,x2, [b+128]                           scanning.py:58
-  add x6, x11, #272, lsl #12
-  .inst 0x002011c6 //  1152 mac16 z[1::2] = x[448] (*) y[448]            scanning.py:56
-  add x5, x14, #288, lsl #12
-  .inst 0x002011c5 //  1156 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  add x13, x15, #320, lsl #12
-  .inst 0x002011cd //  1160 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  movz x16, #0xc0
-  movk x16, #0x10, lsl #16
-  .inst 0x002011d0 //  1164 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  sub x10, x16, #224, lsl #12
-  .inst 0x002011ca //  1168 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  add x9, x2, #512
+  .inst 0x0020110d //  1096 extrh x[192] = z[48]                 saber.py:18 > scanning.py:42
+  add x7, x15, #256
+  .inst 0x00201027 //  1089 ldy y2, [scratch+1280]               saber.py:18 > scanning.py:42
+  add x10, x15, #128
+  .inst 0x0020100a //  1090 ldx x2, [scratch+1152]               saber.py:18 > scanning.py:42
+  add x15, x5, #1024, lsl #12
+  .inst 0x0020110f //  1097 extrh y[192] = z[50]                 saber.py:18 > scanning.py:42
+  movk x14, #0x40ce
+  .inst 0x0020124e //  1113 vecint z[1] += x[208] + y[206]       saber.py:18 > scanning.py:26
+  movk x11, #0x408e
+  .inst 0x0020124b //  1114 vecint z[0] += x[144] + y[142]       saber.py:18 > scanning.py:26
+  add x6, x13, #1024, lsl #12
+  .inst 0x00201106 //  1098 extrh x[192] = z[52]                 saber.py:18 > scanning.py:42
+  add x5, x5, #2048, lsl #12
+  .inst 0x00201105 //  1100 extrh y[192] = z[54]                 saber.py:18 > scanning.py:42
+  add x8, x8, #1024, lsl #12
+  .inst 0x00201108 //  1102 extrh x[256] = z[53]                 saber.py:18 > scanning.py:42
+  add x16, x12, #1024, lsl #12
+  .inst 0x00201110 //  1103 extrh y[256] = z[55]                 saber.py:18 > scanning.py:42
+  movk x14, #0x30ca
+  .inst 0x0020124e //  1119 vecint z[1] += x[204] + y[202]       saber.py:18 > scanning.py:26
+  sub x12, x9, #128
+  .inst 0x0020106c //  1119 sty y4, [scratch+576]                saber.py:18 > scanning.py:42
+  add x9, x16, #1024, lsl #12
+  .inst 0x00201109 //  1104 extrh y[256] = z[59]                 saber.py:18 > scanning.py:42
+  add x13, x7, #128
+  .inst 0x0020100d //  1098 ldx x2, [scratch+1408]               saber.py:18 > scanning.py:42
+  add x7, x7, #256
+  .inst 0x00201027 //  1099 ldy y2, [scratch+1536]               saber.py:18 > scanning.py:42
+  movk x11, #0x308a
+  .inst 0x0020124b //  1118 vecint z[0] += x[140] + y[138]       saber.py:18 > scanning.py:26
+  movz x10, #0x1080
+  movk x10, #0x780, lsl #16
+  .inst 0x0020110a //  1105 extrh x[128] = z[56]                 saber.py:18 > scanning.py:42
+  add x15, x5, #1024, lsl #12
+  .inst 0x0020110f //  1106 extrh y[192] = z[58]                 saber.py:18 > scanning.py:42
+  add x6, x6, #1280, lsl #12
+  .inst 0x00201106 //  1107 extrh x[192] = z[57]                 saber.py:18 > scanning.py:42
+  sub x5, x14, #4
+  sub x5, x5, #17, lsl #12
+  .inst 0x00201245 //  1123 vecint z[1] += x[136] + y[198]       saber.py:18 > scanning.py:26
+  add x8, x7, #128
+  .inst 0x00201028 //  1103 ldy y2, [scratch+1664]               saber.py:18 > scanning.py:42
+  sub x16, x14, #68
+  sub x16, x16, #289, lsl #12
+  .inst 0x00201250 //  1122 vecint z[0] += x[72] + y[134]        saber.py:18 > scanning.py:26
+  add x14, x10, #1280, lsl #12
+  .inst 0x0020110e //  1110 extrh x[128] = z[61]                 saber.py:18 > scanning.py:42
+  movz x12, #0x1040
+  movk x12, #0x7c0, lsl #16
+  .inst 0x0020110c //  1111 extrh x[64] = z[60]                  saber.py:18 > scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x7f0, lsl #16
+  .inst 0x00201109 //  1112 extrh y[128] = z[63]                 saber.py:18 > scanning.py:42
+  movz x13, #0x1002
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1127 vecint z[0] += x[4] + y[2]           saber.py:18 > scanning.py:26
+  add x7, x13, #64
+  add x7, x7, #272, lsl #12
+  .inst 0x00201247 //  1128 vecint z[1] += x[68] + y[66]         saber.py:18 > scanning.py:26
+  add x11, x2, #128
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  1109 ldy y1, [s+128]                      saber.py:18 > scanning.py:58
+  sub x10, x8, #1344
+  .inst 0x0020106a //  1128 sty y2, [scratch+320]                saber.py:18 > scanning.py:42
+  add x15, x0, #256
+  movk x15, #0x4000, lsl #48
+  .inst 0x002010af //  1138 stz z0,z1, [out+256]                 saber.py:18 > scanning.py:37
+  movz x6, #0x180
+  movk x6, #0x806, lsl #16
+  .inst 0x002011c6 //  1143 mac16 z[0::2] = x[384] (*) y[384]    saber.py:18 > scanning.py:56
+  add x5, x2, #64
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1111 ldy y3, [s+64]                       saber.py:18 > scanning.py:58
+  add x8, x6, #272, lsl #12
+  .inst 0x002011c8 //  1147 mac16 z[1::2] = x[448] (*) y[384]    saber.py:18 > scanning.py:56
+  add x16, x10, #128
+  .inst 0x00201050 //  1126 stx x2, [scratch+448]                saber.py:18 > scanning.py:42
+  add x14, x3, #192
+  movk x14, #0x300, lsl #48
+  .inst 0x0020104e //  1123 stx x3, [scratch+192]                saber.py:18 > scanning.py:42
+  add x12, x2, #192
+  .inst 0x0020102c //  1113 ldy y0, [s+192]                      saber.py:18 > scanning.py:58
+  add x9, x1, #0
   movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  1121 ldy y3, [s+512]                              scanning.py:56
-  movz x8, #0x100
-  movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //  1172 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-  add x12, x2, #320
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1122 ldy y7, [s+320]                              scanning.py:58
-  movk x11, #0x11, lsl #16
-  .inst 0x002011cb //  1176 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  sub x15, x8, #272, lsl #12
-  .inst 0x002011cf //  1180 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-  add x7, x1, #64
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  1126 ldx x6, [b+64]                               scanning.py:58
-  add x6, x1, #0
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  1127 ldx x4, [b]                                  scanning.py:56
-  sub x16, x11, #176, lsl #12
-  .inst 0x002011d0 //  1184 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-  add x10, x2, #384
-  movk x10, #0x4500, lsl #48
-  .inst 0x0020102a //  1136 ldy y5,y6, [s+384]                           scanning.py:58
-  .inst 0x002011ce //  1188 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  .inst 0x002011c5 //  1192 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  add x9, x2, #576
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  1145 ldy y4, [s+576]                              scanning.py:58
-  .inst 0x002011cd //  1196 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  add x8, x1, #896
-  movk x8, #0x4100, lsl #48
-  .inst 0x00201008 //  1149 ldx x1,x2, [b+896]                           scanning.py:58
-  add x12, x6, #832
-  .inst 0x0020100c //  1151 ldx x4, [b+832]                              scanning.py:58
-  add x11, x2, #640
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  1152 ldy y5, [s+640]                              scanning.py:58
-  movz x15, #0xc0
-  movk x15, #0x12, lsl #16
-  .inst 0x002011cf //  1200 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  movz x7, #0x100
-  movk x7, #0x11, lsl #16
-  .inst 0x002011c7 //  1204 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  sub x6, x13, #64
-  .inst 0x002011c6 //  1208 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  add x16, x2, #960
-  .inst 0x00201030 //  1161 ldy y0, [s+960]                              scanning.py:58
-  movk x13, #0x7, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //  1212 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  add x10, x1, #768
-  .inst 0x0020100a //  1165 ldx x0, [b+768]                              scanning.py:58
-  add x14, x2, #704
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  1166 ldy y7, [s+704]                              scanning.py:58
-  sub x5, x15, #272, lsl #12
-  .inst 0x002011c5 //  1216 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-  movz x9, #0x1c0
-  movk x9, #0x10, lsl #16
-  .inst 0x002011c9 //  1220 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-  sub x8, x7, #208, lsl #12
-  .inst 0x002011c8 //  1224 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  add x12, x2, #768
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //  1177 ldy y4, [s+768]                              scanning.py:58
-  movz x11, #0x140
-  .inst 0x002011cb //  1228 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  add x15, x3, #448
-  movk x15, #0x300, lsl #48
-  .inst 0x0020104f //  1178 stx x3, [scratch+448]                        scanning.py:42
-  add x7, x1, #512
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  1181 ldx x3, [b+512]                              scanning.py:56
-  add x6, x2, #832
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1182 ldy y6, [s+832]                              scanning.py:58
-  add x16, x1, #576
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //  1183 ldx x4, [b+576]                              scanning.py:58
-  add x13, x2, #1152
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1184 ldy y3, [s+1152]                             scanning.py:58
-  add x10, x1, #1408
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  1185 ldx x1, [b+1408]                             scanning.py:58
-  add x14, x1, #1920
-  .inst 0x0020100e //  1186 ldx x0, [b+1920]                             scanning.py:58
-  add x5, x1, #640
-  movk x5, #0x4600, lsl #48
-  .inst 0x00201005 //  1187 ldx x6,x7, [b+640]                           scanning.py:58
-  add x9, x8, #304, lsl #12
-  .inst 0x002011c9 //  1232 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-  movz x8, #0x1c0
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //  1236 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  sub x12, x9, #272, lsl #12
-  .inst 0x002011cc //  1240 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
-  movz x11, #0x180
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //  1244 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
-  add x15, x11, #288, lsl #12
-  .inst 0x002011cf //  1248 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  add x7, x2, #896
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1201 ldy y7, [s+896]                              scanning.py:58
-  sub x6, x8, #64, lsl #12
-  .inst 0x002011c6 //  1252 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  add x16, x8, #208, lsl #12
-  .inst 0x002011d0 //  1256 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  movz x13, #0x13, lsl #16
-  .inst 0x002011cd //  1260 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  add x10, x1, #1024
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1213 ldx x3, [b+1024]                             scanning.py:56
-  movz x14, #0x2, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //  1264 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
-  add x5, x2, #1216
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  1217 ldy y6, [s+1216]                             scanning.py:58
-  add x9, x1, #1344
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1218 ldx x7, [b+1344]                             scanning.py:58
-  add x8, x1, #1472
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //  1219 ldx x6, [b+1472]                             scanning.py:58
-  add x12, x1, #1280
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //  1220 ldx x4, [b+1280]                             scanning.py:58
-  add x11, x7, #512
-  .inst 0x0020102b //  1221 ldy y7, [s+1408]                             scanning.py:58
-  add x15, x2, #1280
-  .inst 0x0020102f //  1222 ldy y0, [s+1280]                             scanning.py:58
-  add x7, x1, #1152
+  .inst 0x00201009 //  1114 ldx x3, [b]                          saber.py:18 > scanning.py:56
+  add x13, x2, #384
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //  1115 ldy y6, [s+384]                      saber.py:18 > scanning.py:58
+  add x7, x1, #256
   movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1223 ldx x2, [b+1152]                             scanning.py:58
-  add x16, x2, #1024
-  movk x16, #0x4400, lsl #48
-  .inst 0x00201030 //  1224 ldy y4,y5, [s+1024]                          scanning.py:56
-  movz x10, #0x100
+  .inst 0x00201007 //  1116 ldx x2, [b+256]                      saber.py:18 > scanning.py:58
+  add x11, x1, #128
+  movk x11, #0x4000, lsl #48
+  .inst 0x0020100b //  1117 ldx x0,x1, [b+128]                   saber.py:18 > scanning.py:58
+  movz x10, #0xc0
   movk x10, #0x16, lsl #16
-  .inst 0x002011ca //  1268 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  movz x14, #0x140
-  movk x14, #0x11, lsl #16
-  .inst 0x002011ce //  1272 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  movz x5, #0xc0
-  movk x5, #0x17, lsl #16
-  .inst 0x002011c5 //  1276 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  movz x9, #0x180
-  movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //  1280 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  sub x8, x10, #336, lsl #12
-  .inst 0x002011c8 //  1284 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-  sub x12, x14, #160, lsl #12
-  .inst 0x002011cc //  1288 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  add x11, x1, #1088
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1241 ldx x7, [b+1088]                             scanning.py:58
-  add x15, x2, #1344
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1242 ldy y4, [s+1344]                             scanning.py:58
-  add x7, x1, #1216
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1243 ldx x1, [b+1216]                             scanning.py:58
-  movz x16, #0x11, lsl #16
-  .inst 0x002011d0 //  1292 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  sub x10, x5, #304, lsl #12
-  .inst 0x002011ca //  1296 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-  add x14, x8, #272, lsl #12
-  .inst 0x002011ce //  1300 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-  add x5, x5, #256
-  .inst 0x002011c5 //  1304 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  sub x9, x9, #304, lsl #12
-  .inst 0x002011c9 //  1308 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  movz x8, #0x2, lsl #16
-  .inst 0x002011c8 //  1312 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  sub x12, x12, #64
-  .inst 0x002011cc //  1316 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
-  .inst 0x002011c6 //  1320 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  add x11, x7, #384
-  .inst 0x0020100b //  1273 ldx x1, [b+1600]                             scanning.py:58
-  add x15, x1, #1856
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //  1274 ldx x7, [b+1856]                             scanning.py:58
-  add x7, x2, #1984
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  1275 ldy y4, [s+1984]                             scanning.py:58
-  add x16, x2, #1792
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1276 ldy y3, [s+1792]                             scanning.py:58
-  add x10, x2, #1472
-  .inst 0x0020102a //  1277 ldy y0, [s+1472]                             scanning.py:58
-  .inst 0x002011cd //  1324 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  add x14, x1, #1536
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  1278 ldx x4, [b+1536]                             scanning.py:56
-  movz x8, #0x6, lsl #16
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //  1328 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-  add x12, x2, #1536
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1281 ldy y5, [s+1536]                             scanning.py:56
-  movz x6, #0x140
-  movk x6, #0x15, lsl #16
-  .inst 0x002011c6 //  1332 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  add x11, x2, #1600
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  1285 ldy y6, [s+1600]                             scanning.py:58
-  add x15, x2, #1664
-  movk x15, #0x4700, lsl #48
-  .inst 0x0020102f //  1286 ldy y7,y0, [s+1664]                          scanning.py:58
-  add x7, x1, #1728
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  1288 ldx x3, [b+1728]                             scanning.py:58
-  add x16, x1, #1792
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  1289 ldx x6, [b+1792]                             scanning.py:58
-  add x10, x1, #1664
+  .inst 0x002011ca //  1151 mac16 z[1::2] += x[384] (*) y[192]   saber.py:18 > scanning.py:56
+  add x15, x1, #320
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //  1119 ldx x6, [b+320]                      saber.py:18 > scanning.py:58
+  sub x6, x10, #256, lsl #12
+  .inst 0x002011c6 //  1155 mac16 z[0::2] += x[384] (*) y[192]   saber.py:18 > scanning.py:56
+  sub x5, x10, #128
+  .inst 0x002011c5 //  1159 mac16 z[1::2] += x[384] (*) y[64]    saber.py:18 > scanning.py:56
+  add x8, x2, #256
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  1120 ldy y3, [s+256]                      saber.py:18 > scanning.py:58
+  sub x16, x15, #256
+  .inst 0x00201010 //  1121 ldx x6, [b+64]                       saber.py:18 > scanning.py:58
+  movz x14, #0x12, lsl #16
+  .inst 0x002011ce //  1163 mac16 z[1::2] += x[128] (*) y[0]     saber.py:18 > scanning.py:56
+  sub x12, x10, #80, lsl #12
+  .inst 0x002011cc //  1167 mac16 z[1::2] += x[64] (*) y[192]    saber.py:18 > scanning.py:56
+  movz x9, #0x140
+  movk x9, #0x10, lsl #16
+  .inst 0x002011c9 //  1171 mac16 z[1::2] += x[0] (*) y[320]     saber.py:18 > scanning.py:56
+  add x13, x10, #192
+  .inst 0x002011cd //  1175 mac16 z[1::2] += x[384] (*) y[384]   saber.py:18 > scanning.py:56
+  sub x7, x5, #320, lsl #12
+  .inst 0x002011c7 //  1179 mac16 z[0::2] += x[128] (*) y[64]    saber.py:18 > scanning.py:56
+  movz x11, #0x1, lsl #16
+  .inst 0x002011cb //  1183 mac16 z[0::2] += x[64] (*) y[0]      saber.py:18 > scanning.py:56
+  add x10, x2, #512
   movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1290 ldx x2, [b+1664]                             scanning.py:58
-  movz x13, #0x140
-  .inst 0x002011cd //  1336 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  add x14, x9, #240, lsl #12
-  .inst 0x002011ce //  1340 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  .inst 0x002011c5 //  1344 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  add x8, x9, #96, lsl #12
-  .inst 0x002011c8 //  1348 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  sub x12, x5, #272, lsl #12
-  .inst 0x002011cc //  1352 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-  movz x6, #0x3, lsl #16
-  .inst 0x002011c6 //  1356 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  add x11, x11, #256
-  .inst 0x0020102b //  1309 ldy y6, [s+1856]                             scanning.py:58
-  movz x15, #0xc0
-  movk x15, #0x2, lsl #16
-  .inst 0x002011cf //  1360 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  add x7, x2, #1920
+  .inst 0x0020102a //  1129 ldy y2, [s+512]                      saber.py:18 > scanning.py:56
+  add x15, x2, #448
+  .inst 0x0020102f //  1130 ldy y0, [s+448]                      saber.py:18 > scanning.py:58
+  movz x6, #0x13, lsl #16
+  .inst 0x002011c6 //  1187 mac16 z[1::2] += x[192] (*) y[0]     saber.py:18 > scanning.py:56
+  movz x5, #0xc0
+  .inst 0x002011c5 //  1191 mac16 z[0::2] += x[0] (*) y[192]     saber.py:18 > scanning.py:56
+  sub x8, x9, #160, lsl #12
+  .inst 0x002011c8 //  1195 mac16 z[0::2] += x[384] (*) y[320]   saber.py:18 > scanning.py:56
+  add x16, x1, #896
+  movk x16, #0x4100, lsl #48
+  .inst 0x00201010 //  1148 ldx x1,x2, [b+896]                   saber.py:18 > scanning.py:58
+  add x14, x14, #128
+  .inst 0x002011ce //  1199 mac16 z[1::2] += x[128] (*) y[128]   saber.py:18 > scanning.py:56
+  add x12, x2, #576
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1152 ldy y5, [s+576]                      saber.py:18 > scanning.py:58
+  add x9, x1, #832
+  .inst 0x00201009 //  1153 ldx x0, [b+832]                      saber.py:18 > scanning.py:58
+  add x13, x8, #176, lsl #12
+  .inst 0x002011cd //  1203 mac16 z[1::2] += x[64] (*) y[320]    saber.py:18 > scanning.py:56
+  add x7, x2, #640
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  1156 ldy y1, [s+640]                      saber.py:18 > scanning.py:58
+  movz x10, #0x40
+  movk x10, #0x10, lsl #16
+  .inst 0x002011ca //  1207 mac16 z[1::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
+  add x15, x2, #832
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  1160 ldy y3, [s+832]                      saber.py:18 > scanning.py:58
+  add x6, x1, #576
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  1161 ldx x6, [b+576]                      saber.py:18 > scanning.py:58
+  movz x5, #0x180
+  movk x5, #0x3, lsl #16
+  .inst 0x002011c5 //  1211 mac16 z[0::2] += x[192] (*) y[384]   saber.py:18 > scanning.py:56
+  movz x8, #0x7, lsl #16
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201288 //  1215 matint z[0::2] -= x[448] (*) y[0]    saber.py:18 > scanning.py:60
+  add x16, x11, #128
+  .inst 0x002011d0 //  1219 mac16 z[0::2] += x[64] (*) y[128]    saber.py:18 > scanning.py:56
+  add x14, x2, #960
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1172 ldy y6, [s+960]                      saber.py:18 > scanning.py:58
+  movz x12, #0x140
+  .inst 0x002011cc //  1223 mac16 z[0::2] += x[0] (*) y[320]     saber.py:18 > scanning.py:56
+  add x9, x2, #704
+  .inst 0x00201029 //  1176 ldy y0, [s+704]                      saber.py:18 > scanning.py:58
+  add x13, x1, #768
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  1177 ldx x7, [b+768]                      saber.py:18 > scanning.py:58
+  movz x7, #0x17, lsl #16
+  .inst 0x002011c7 //  1227 mac16 z[1::2] += x[448] (*) y[0]     saber.py:18 > scanning.py:56
+  add x10, x2, #768
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1180 ldy y2, [s+768]                      saber.py:18 > scanning.py:58
+  add x15, x1, #640
+  movk x15, #0x4000, lsl #48
+  .inst 0x0020100f //  1181 ldx x0,x1, [b+640]                   saber.py:18 > scanning.py:58
+  add x6, x1, #512
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1183 ldx x3, [b+512]                      saber.py:18 > scanning.py:56
+  add x5, x16, #256, lsl #12
+  .inst 0x002011c5 //  1231 mac16 z[1::2] += x[64] (*) y[128]    saber.py:18 > scanning.py:56
+  movz x8, #0xc0
+  movk x8, #0x10, lsl #16
+  .inst 0x002011c8 //  1235 mac16 z[1::2] += x[0] (*) y[192]     saber.py:18 > scanning.py:56
+  add x16, x2, #896
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1188 ldy y5, [s+896]                      saber.py:18 > scanning.py:58
+  add x14, x12, #352, lsl #12
+  .inst 0x002011ce //  1239 mac16 z[1::2] += x[384] (*) y[320]   saber.py:18 > scanning.py:56
+  movz x12, #0x180
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //  1243 mac16 z[1::2] += x[192] (*) y[384]   saber.py:18 > scanning.py:56
+  movz x9, #0x40
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //  1247 mac16 z[0::2] += x[448] (*) y[64]    saber.py:18 > scanning.py:56
+  add x13, x13, #512
+  .inst 0x0020100d //  1200 ldx x7, [b+1280]                     saber.py:18 > scanning.py:58
+  .inst 0x002011cb //  1251 mac16 z[0::2] += x[64] (*) y[0]      saber.py:18 > scanning.py:56
+  add x7, x2, #1152
+  .inst 0x00201027 //  1204 ldy y0, [s+1152]                     saber.py:18 > scanning.py:58
+  add x10, x2, #1024
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1205 ldy y1, [s+1024]                     saber.py:18 > scanning.py:56
+  movz x15, #0x80
+  .inst 0x002011cf //  1255 mac16 z[0::2] += x[0] (*) y[128]     saber.py:18 > scanning.py:56
+  sub x6, x8, #160, lsl #12
+  .inst 0x002011c6 //  1259 mac16 z[0::2] += x[384] (*) y[192]   saber.py:18 > scanning.py:56
+  sub x5, x14, #304, lsl #12
+  .inst 0x002011c5 //  1263 mac16 z[0::2] += x[192] (*) y[320]   saber.py:18 > scanning.py:56
+  movk x12, #0x2, lsl #16
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020128c //  1267 matint z[0::2] -= x[128] (*) y[384]  saber.py:18 > scanning.py:60
+  sub x8, x9, #32, lsl #12
+  .inst 0x002011c8 //  1271 mac16 z[0::2] += x[320] (*) y[64]    saber.py:18 > scanning.py:56
+  add x16, x2, #1088
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //  1224 ldy y2, [s+1088]                     saber.py:18 > scanning.py:58
+  add x14, x1, #1472
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  1225 ldx x1, [b+1472]                     saber.py:18 > scanning.py:58
+  add x9, x1, #1344
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1226 ldx x2, [b+1344]                     saber.py:18 > scanning.py:58
+  add x13, x15, #32, lsl #12
+  .inst 0x002011cd //  1275 mac16 z[0::2] += x[128] (*) y[128]   saber.py:18 > scanning.py:56
+  add x11, x2, #1216
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1228 ldy y3, [s+1216]                     saber.py:18 > scanning.py:58
+  movz x7, #0x7, lsl #16
+  .inst 0x002011c7 //  1279 mac16 z[0::2] += x[448] (*) y[0]     saber.py:18 > scanning.py:56
+  add x10, x2, #1280
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1232 ldy y5, [s+1280]                     saber.py:18 > scanning.py:58
+  add x15, x8, #192, lsl #12
+  .inst 0x002011cf //  1283 mac16 z[1::2] += x[64] (*) y[64]     saber.py:18 > scanning.py:56
+  add x6, x13, #304, lsl #12
+  .inst 0x002011c6 //  1287 mac16 z[1::2] += x[320] (*) y[128]   saber.py:18 > scanning.py:56
+  add x5, x2, #1408
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  1240 ldy y1, [s+1408]                     saber.py:18 > scanning.py:58
+  add x12, x1, #1728
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1241 ldx x3, [b+1728]                     saber.py:18 > scanning.py:58
+  movz x16, #0x12, lsl #16
+  .inst 0x002011d0 //  1291 mac16 z[1::2] += x[128] (*) y[0]     saber.py:18 > scanning.py:56
+  sub x14, x9, #192
+  .inst 0x0020100e //  1244 ldx x2, [b+1152]                     saber.py:18 > scanning.py:58
+  add x9, x2, #1920
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1245 ldy y6, [s+1920]                     saber.py:18 > scanning.py:58
+  add x13, x1, #1024
+  movk x13, #0x4500, lsl #48
+  .inst 0x0020100d //  1246 ldx x5,x6, [b+1024]                  saber.py:18 > scanning.py:56
+  movz x11, #0xc0
+  movk x11, #0x17, lsl #16
+  .inst 0x002011cb //  1295 mac16 z[1::2] += x[448] (*) y[192]   saber.py:18 > scanning.py:56
+  add x7, x1, #1216
   movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1313 ldy y7, [s+1920]                             scanning.py:58
-  .inst 0x002011c9 //  1364 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  sub x16, x5, #304, lsl #12
-  .inst 0x002011d0 //  1368 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  movz x10, #0x100
-  movk x10, #0x5, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //  1372 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  add x13, x3, #1920
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1325 ldy y5, [scratch+1920]                       scanning.py:42
-  movz x14, #0x16, lsl #16
-  .inst 0x002011ce //  1376 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  movz x5, #0x1180
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //  1384 extrh x[384] = z[2]                          scanning.py:42
-  sub x8, x13, #384
-  .inst 0x00201008 //  1333 ldx x5, [scratch+1536]                       scanning.py:42
-  add x12, x15, #272, lsl #12
-  .inst 0x002011cc //  1380 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  add x6, x9, #272, lsl #12
-  .inst 0x002011c6 //  1385 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  add x11, x16, #208, lsl #12
-  .inst 0x002011cb //  1389 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  movz x15, #0x100
-  movk x15, #0x14, lsl #16
-  .inst 0x002011cf //  1393 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x00201007 //  1248 ldx x7, [b+1216]                     saber.py:18 > scanning.py:58
+  sub x10, x11, #256, lsl #12
+  .inst 0x002011ca //  1299 mac16 z[0::2] += x[448] (*) y[192]   saber.py:18 > scanning.py:56
+  movz x15, #0x140
+  movk x15, #0x2, lsl #16
+  .inst 0x002011cf //  1303 mac16 z[0::2] += x[128] (*) y[320]   saber.py:18 > scanning.py:56
+  add x6, x2, #1472
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1256 ldy y3, [s+1472]                     saber.py:18 > scanning.py:58
+  add x5, x11, #128
+  .inst 0x002011c5 //  1307 mac16 z[1::2] += x[448] (*) y[320]   saber.py:18 > scanning.py:56
+  add x12, x1, #1920
+  movk x12, #0x4700, lsl #48
+  .inst 0x0020100c //  1260 ldx x7,x0, [b+1920]                  saber.py:18 > scanning.py:58
+  add x14, x2, #1664
+  .inst 0x0020102e //  1262 ldy y0, [s+1664]                     saber.py:18 > scanning.py:58
+  add x9, x2, #1600
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  1263 ldy y5, [s+1600]                     saber.py:18 > scanning.py:58
+  add x13, x2, #1344
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  1264 ldy y2, [s+1344]                     saber.py:18 > scanning.py:58
+  movz x11, #0x80
+  movk x11, #0x6, lsl #16
+  .inst 0x002011cb //  1311 mac16 z[0::2] += x[384] (*) y[128]   saber.py:18 > scanning.py:56
+  .inst 0x002011c8 //  1315 mac16 z[0::2] += x[320] (*) y[64]    saber.py:18 > scanning.py:56
+  add x7, x16, #128
+  .inst 0x002011c7 //  1319 mac16 z[1::2] += x[128] (*) y[128]   saber.py:18 > scanning.py:56
+  add x10, x13, #512
+  .inst 0x0020102a //  1272 ldy y2, [s+1856]                     saber.py:18 > scanning.py:58
+  movz x6, #0xc0
+  movk x6, #0x1, lsl #16
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201286 //  1323 matint z[0::2] -= x[64] (*) y[192]   saber.py:18 > scanning.py:60
+  add x12, x8, #272, lsl #12
+  .inst 0x002011cc //  1327 mac16 z[1::2] += x[384] (*) y[64]    saber.py:18 > scanning.py:56
+  add x14, x2, #1536
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  1280 ldy y1, [s+1536]                     saber.py:18 > scanning.py:56
+  add x9, x8, #32, lsl #12
+  .inst 0x002011c9 //  1331 mac16 z[0::2] += x[448] (*) y[64]    saber.py:18 > scanning.py:56
+  movz x13, #0xc0
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //  1335 mac16 z[1::2] += x[320] (*) y[192]   saber.py:18 > scanning.py:56
+  add x11, x2, #1728
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1288 ldy y3, [s+1728]                     saber.py:18 > scanning.py:58
+  add x8, x8, #176, lsl #12
+  .inst 0x002011c8 //  1339 mac16 z[1::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
   add x7, x4, #0
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  1349 ldx x3, [constants]                          scanning.py:32
-  movz x9, #0x1040
-  movk x9, #0x440, lsl #16
-  .inst 0x00201109 //  1397 extrh x[64] = z[4]                           scanning.py:42
-  movk x10, #0xf800
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  1292 ldy y1, [constants]                  saber.py:18 > scanning.py:32
+  .inst 0x002011c5 //  1343 mac16 z[1::2] += x[448] (*) y[320]   saber.py:18 > scanning.py:56
+  add x10, x1, #1664
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  1296 ldx x7, [b+1664]                     saber.py:18 > scanning.py:58
+  add x6, x1, #1792
+  movk x6, #0x4100, lsl #48
+  .inst 0x00201006 //  1297 ldx x1,x2, [b+1792]                  saber.py:18 > scanning.py:58
+  .inst 0x002011cf //  1347 mac16 z[0::2] += x[128] (*) y[320]   saber.py:18 > scanning.py:56
+  movz x12, #0x1, lsl #16
+  .inst 0x002011cc //  1351 mac16 z[0::2] += x[64] (*) y[0]      saber.py:18 > scanning.py:56
+  add x14, x2, #1792
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1304 ldy y5, [s+1792]                     saber.py:18 > scanning.py:58
+  .inst 0x002011d0 //  1355 mac16 z[1::2] += x[128] (*) y[0]     saber.py:18 > scanning.py:56
+  sub x9, x13, #64, lsl #12
+  .inst 0x002011c9 //  1359 mac16 z[1::2] += x[64] (*) y[192]    saber.py:18 > scanning.py:56
+  sub x13, x13, #288, lsl #12
+  .inst 0x002011cd //  1363 mac16 z[0::2] += x[192] (*) y[192]   saber.py:18 > scanning.py:56
+  sub x11, x6, #256
+  .inst 0x0020100b //  1316 ldx x1,x2, [b+1536]                  saber.py:18 > scanning.py:56
+  add x8, x15, #80, lsl #12
+  .inst 0x002011c8 //  1367 mac16 z[0::2] += x[448] (*) y[320]   saber.py:18 > scanning.py:56
+  sub x7, x15, #192
+  .inst 0x002011c7 //  1371 mac16 z[0::2] += x[128] (*) y[128]   saber.py:18 > scanning.py:56
+  add x5, x15, #272, lsl #12
+  .inst 0x002011c5 //  1375 mac16 z[1::2] += x[192] (*) y[320]   saber.py:18 > scanning.py:56
+  add x10, x7, #336, lsl #12
+  .inst 0x002011ca //  1379 mac16 z[1::2] += x[448] (*) y[128]   saber.py:18 > scanning.py:56
+  add x6, x16, #384
+  .inst 0x002011c6 //  1383 mac16 z[1::2] += x[128] (*) y[384]   saber.py:18 > scanning.py:56
+  add x15, x9, #256
+  .inst 0x002011cf //  1387 mac16 z[1::2] += x[64] (*) y[448]    saber.py:18 > scanning.py:56
+  movz x12, #0x11c0
+  movk x12, #0x430, lsl #16
+  .inst 0x0020110c //  1399 extrh x[448] = z[3]                  saber.py:18 > scanning.py:42
+  sub x14, x6, #272, lsl #12
+  .inst 0x002011ce //  1391 mac16 z[0::2] += x[64] (*) y[384]    saber.py:18 > scanning.py:56
+  movz x16, #0x1c0
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201290 //  1395 matint z[0::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  movz x9, #0x1180
+  movk x9, #0x420, lsl #16
+  .inst 0x00201109 //  1405 extrh x[384] = z[2]                  saber.py:18 > scanning.py:42
+  movz x13, #0x1080
+  movk x13, #0x440, lsl #16
+  .inst 0x0020110d //  1406 extrh x[128] = z[4]                  saber.py:18 > scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x460, lsl #16
+  .inst 0x0020110b //  1407 extrh y[448] = z[6]                  saber.py:18 > scanning.py:42
+  add x8, x3, #1792
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  1364 ldx x5, [scratch+1792]               saber.py:18 > scanning.py:42
+  add x7, x3, #1920
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1365 ldx x1, [scratch+1920]               saber.py:18 > scanning.py:42
+  add x5, x3, #1984
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  1366 ldy y6, [scratch+1984]               saber.py:18 > scanning.py:42
+  movz x10, #0xf800
+  movk x10, #0x5, lsl #16
   movk x10, #0x5, lsl #32
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1400 vecint z[0] += x[382] + 0                    scanning.py:23
-  movz x16, #0x1580
-  movk x16, #0x460, lsl #16
-  .inst 0x00201110 //  1398 extrh y[384] = z[6]                          scanning.py:42
-  .inst 0x00201024 //  1361 ldy y0, [constants]                          scanning.py:32
-  movz x13, #0x15c0
-  movk x13, #0x470, lsl #16
-  .inst 0x0020110d //  1403 extrh y[448] = z[7]                          scanning.py:42
-  movz x14, #0x11c0
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  1404 extrh x[448] = z[3]                          scanning.py:42
-  add x5, x0, #0
-  movk x5, #0x200, lsl #48
-  .inst 0x00201085 //  1399 ldz z2, [out]                                scanning.py:69
-  add x8, x3, #1792
-  .inst 0x00201008 //  1373 ldx x0, [scratch+1792]                       scanning.py:42
-  add x12, x10, #272, lsl #12
-  .inst 0x0020124c //  1420 vecint z[1] += x[446] + 0                    scanning.py:23
-  movz x6, #0xf17a
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1414 vecint z[0] += x[60] + y[378]                scanning.py:26
-  .inst 0x00201004 //  1381 ldx x0, [constants]                          scanning.py:32
-  movk x6, #0xf9fa
-  movk x6, #0x27, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201246 //  1421 vecint z[2] -= x[510] + y[506]               scanning.py:69
-  add x11, x14, #1536, lsl #12
-  .inst 0x0020110b //  1405 extrh x[448] = z[9]                          scanning.py:42
-  movz x15, #0x1180
-  movk x15, #0x480, lsl #16
-  .inst 0x0020110f //  1401 extrh x[384] = z[8]                          scanning.py:42
-  movz x7, #0x1100
-  movk x7, #0x4d0, lsl #16
-  .inst 0x00201107 //  1406 extrh x[256] = z[13]                         scanning.py:42
-  add x9, x3, #2048
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  1394 ldy y5, [scratch+2048]                       scanning.py:42
-  sub x10, x9, #64
-  .inst 0x0020100a //  1395 ldx x5, [scratch+1984]                       scanning.py:42
-  movz x16, #0x1080
-  movk x16, #0x450, lsl #16
-  .inst 0x00201110 //  1407 extrh x[128] = z[5]                          scanning.py:42
-  movz x13, #0xf1ba
-  movk x13, #0x11, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1424 vecint z[1] += x[124] + y[442]               scanning.py:26
-  movz x14, #0x15c0
-  movk x14, #0x4b0, lsl #16
-  .inst 0x0020110e //  1408 extrh y[448] = z[11]                         scanning.py:42
-  sub x5, x6, #2052
-  sub x5, x5, #80, lsl #12
-  .inst 0x00201245 //  1425 vecint z[2] -= x[188] + y[502]               scanning.py:69
+  .inst 0x0020124a //  1421 vecint z[0] += x[382] + 0            saber.py:18 > scanning.py:23
+  .inst 0x00201004 //  1368 ldx x0, [constants]                  saber.py:18 > scanning.py:32
+  add x6, x10, #272, lsl #12
+  .inst 0x00201246 //  1422 vecint z[1] += x[446] + 0            saber.py:18 > scanning.py:23
+  movz x15, #0x10c0
+  movk x15, #0x450, lsl #16
+  .inst 0x0020110f //  1400 extrh x[192] = z[5]                  saber.py:18 > scanning.py:42
+  movz x12, #0x1400
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //  1401 extrh y[0] = z[7]                    saber.py:18 > scanning.py:42
+  movz x14, #0xf1fa
+  movk x14, #0x12, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1426 vecint z[1] += x[188] + y[506]       saber.py:18 > scanning.py:26
+  sub x16, x14, #64
+  sub x16, x16, #272, lsl #12
+  .inst 0x00201250 //  1425 vecint z[0] += x[124] + y[442]       saber.py:18 > scanning.py:26
+  movz x9, #0x1480
+  movk x9, #0x4b0, lsl #16
+  .inst 0x00201109 //  1402 extrh y[128] = z[11]                 saber.py:18 > scanning.py:42
+  add x13, x15, #128
+  .inst 0x0020110d //  1403 extrh x[320] = z[5]                  saber.py:18 > scanning.py:42
+  movz x11, #0x1080
+  movk x11, #0x540, lsl #16
+  .inst 0x0020110b //  1408 extrh x[128] = z[20]                 saber.py:18 > scanning.py:42
   movz x8, #0x1580
-  movk x8, #0x4a0, lsl #16
-  .inst 0x00201108 //  1402 extrh y[384] = z[10]                         scanning.py:42
-  sub x12, x13, #68
-  sub x12, x12, #193, lsl #12
-  .inst 0x0020124c //  1418 vecint z[0] += x[376] + y[374]               scanning.py:26
-  add x6, x9, #128
-  .inst 0x00201026 //  1403 ldy y5, [scratch+2176]                       scanning.py:42
-  add x11, x3, #2112
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  1404 ldx x2, [scratch+2112]                       scanning.py:42
-  movz x15, #0x10c0
-  movk x15, #0x4c0, lsl #16
-  .inst 0x0020110f //  1409 extrh x[192] = z[12]                         scanning.py:42
-  add x7, x13, #4092
-  add x7, x7, #78, lsl #12
-  .inst 0x00201247 //  1428 vecint z[1] += x[440] + y[438]               scanning.py:26
-  add x9, x14, #1024, lsl #12
-  .inst 0x00201109 //  1410 extrh y[448] = z[15]                         scanning.py:42
-  add x10, x8, #1024, lsl #12
-  .inst 0x0020110a //  1411 extrh y[384] = z[14]                         scanning.py:42
-  add x16, x13, #4088
-  add x16, x16, #29, lsl #12
-  .inst 0x00201250 //  1432 vecint z[1] += x[244] + y[434]               scanning.py:26
-  sub x13, x13, #72
-  sub x13, x13, #242, lsl #12
-  .inst 0x0020124d //  1427 vecint z[0] += x[180] + y[370]               scanning.py:26
-  add x14, x15, #2048, lsl #12
-  .inst 0x0020110e //  1412 extrh x[192] = z[20]                         scanning.py:42
-  movz x5, #0x14c0
-  movk x5, #0x760, lsl #16
-  .inst 0x00201105 //  1413 extrh y[192] = z[54]                         scanning.py:42
-  add x8, x6, #64
-  .inst 0x00201008 //  1411 ldx x5, [scratch+2240]                       scanning.py:42
-  movz x12, #0x1500
-  movk x12, #0x770, lsl #16
-  .inst 0x0020110c //  1415 extrh y[256] = z[55]                         scanning.py:42
-  add x6, x3, #2496
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  1412 ldx x1, [scratch+2496]                       scanning.py:42
-  movk x7, #0xe1f2
-  movk x7, #0x27, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201247 //  1429 vecint z[2] -= x[504] + y[498]               scanning.py:69
-  movz x11, #0x11c0
-  movk x11, #0x510, lsl #16
-  .inst 0x0020110b //  1416 extrh x[448] = z[17]                         scanning.py:42
-  movz x15, #0x1180
-  movk x15, #0x500, lsl #16
-  .inst 0x0020110f //  1417 extrh x[384] = z[16]                         scanning.py:42
-  add x9, x10, #1024, lsl #12
-  .inst 0x00201109 //  1419 extrh y[384] = z[18]                         scanning.py:42
-  add x10, x3, #2368
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1416 ldx x2, [scratch+2368]                       scanning.py:42
-  movz x16, #0x1100
-  movk x16, #0x550, lsl #16
-  .inst 0x00201110 //  1422 extrh x[256] = z[21]                         scanning.py:42
-  movz x13, #0x15c0
-  movk x13, #0x530, lsl #16
-  .inst 0x0020110d //  1423 extrh y[448] = z[19]                         scanning.py:42
-  add x14, x8, #64
-  .inst 0x0020102e //  1418 ldy y5, [scratch+2304]                       scanning.py:42
-  movz x5, #0xc1ae
-  movk x5, #0x16, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1439 vecint z[1] += x[432] + y[430]               scanning.py:26
-  sub x8, x5, #64
-  sub x8, x8, #272, lsl #12
-  .inst 0x00201248 //  1435 vecint z[0] += x[368] + y[366]               scanning.py:26
-  movz x12, #0x1140
-  movk x12, #0x4d0, lsl #16
-  .inst 0x0020110c //  1426 extrh x[320] = z[13]                         scanning.py:42
-  add x6, x4, #0
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  1421 ldx x6, [constants]                          scanning.py:32
-  sub x7, x7, #4
-  sub x7, x7, #33, lsl #12
-  .inst 0x00201247 //  1442 vecint z[2] -= x[372] + y[494]               scanning.py:69
-  add x11, x13, #1024, lsl #12
-  .inst 0x0020110b //  1430 extrh y[448] = z[23]                         scanning.py:42
-  add x15, x9, #1024, lsl #12
-  .inst 0x0020110f //  1431 extrh y[384] = z[22]                         scanning.py:42
-  sub x9, x5, #4
-  sub x9, x9, #49, lsl #12
-  .inst 0x00201249 //  1447 vecint z[1] += x[236] + y[426]               scanning.py:26
-  .inst 0x00201110 //  1433 extrh x[256] = z[21]                         scanning.py:42
-  add x10, x7, #4092
-  add x10, x10, #30, lsl #12
-  .inst 0x0020124a //  1446 vecint z[2] -= x[496] + y[490]               scanning.py:69
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1428 ldx x5, [constants]                          scanning.py:32
-  add x13, x13, #2048, lsl #12
-  .inst 0x0020110d //  1434 extrh y[448] = z[27]                         scanning.py:42
-  sub x14, x7, #8
-  sub x14, x14, #18, lsl #12
-  .inst 0x0020124e //  1450 vecint z[2] -= x[300] + y[486]               scanning.py:69
-  add x5, x3, #2432
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  1429 ldy y5, [scratch+2432]                       scanning.py:42
-  add x8, x16, #3072, lsl #12
-  .inst 0x00201108 //  1436 extrh x[256] = z[33]                         scanning.py:42
-  movz x12, #0x11c0
-  movk x12, #0x590, lsl #16
-  .inst 0x0020110c //  1437 extrh x[448] = z[25]                         scanning.py:42
-  sub x7, x9, #64
-  sub x7, x7, #272, lsl #12
-  .inst 0x00201247 //  1448 vecint z[0] += x[172] + y[362]               scanning.py:26
-  add x11, x15, #1024, lsl #12
-  .inst 0x0020110b //  1438 extrh y[384] = z[26]                         scanning.py:42
-  sub x15, x12, #256
-  .inst 0x0020110f //  1440 extrh x[192] = z[25]                         scanning.py:42
-  add x9, x5, #128
-  .inst 0x00201029 //  1434 ldy y5, [scratch+2560]                       scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x5d0, lsl #16
-  .inst 0x00201110 //  1441 extrh x[320] = z[29]                         scanning.py:42
-  movz x10, #0x1080
-  movk x10, #0x580, lsl #16
-  .inst 0x0020110a //  1443 extrh x[128] = z[24]                         scanning.py:42
-  add x6, x7, #60
-  add x6, x6, #255, lsl #12
-  .inst 0x00201246 //  1459 vecint z[1] += x[168] + y[422]               scanning.py:26
-  add x13, x13, #1024, lsl #12
-  .inst 0x0020110d //  1444 extrh y[448] = z[31]                         scanning.py:42
-  add x14, x14, #4092
-  add x14, x14, #46, lsl #12
-  .inst 0x0020124e //  1460 vecint z[2] -= x[488] + y[482]               scanning.py:69
-  add x5, x12, #3072, lsl #12
-  .inst 0x00201105 //  1445 extrh x[448] = z[37]                         scanning.py:42
-  sub x8, x16, #128
-  .inst 0x00201108 //  1449 extrh x[192] = z[29]                         scanning.py:42
-  sub x12, x7, #4
-  sub x12, x12, #17, lsl #12
-  .inst 0x0020124c //  1461 vecint z[0] += x[104] + y[358]               scanning.py:26
-  add x7, x10, #1024, lsl #12
-  .inst 0x00201107 //  1451 extrh x[128] = z[28]                         scanning.py:42
-  add x11, x9, #128
-  .inst 0x0020102b //  1443 ldy y5, [scratch+2688]                       scanning.py:42
-  add x15, x3, #2624
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1444 ldx x1, [scratch+2624]                       scanning.py:42
-  movz x9, #0x1580
-  movk x9, #0x5e0, lsl #16
-  .inst 0x00201109 //  1452 extrh y[384] = z[30]                         scanning.py:42
-  movk x6, #0x91a2
-  .inst 0x00201246 //  1468 vecint z[1] += x[164] + y[418]               scanning.py:26
-  add x16, x13, #1024, lsl #12
-  .inst 0x00201110 //  1453 extrh y[448] = z[35]                         scanning.py:42
-  sub x10, x14, #4
-  sub x10, x10, #33, lsl #12
-  .inst 0x0020124a //  1469 vecint z[2] -= x[356] + y[478]               scanning.py:69
-  add x13, x8, #768, lsl #12
-  .inst 0x0020110d //  1454 extrh x[192] = z[32]                         scanning.py:42
-  movz x14, #0x1140
-  movk x14, #0x610, lsl #16
-  .inst 0x0020110e //  1455 extrh x[320] = z[33]                         scanning.py:42
-  movk x12, #0x9162
-  .inst 0x0020124c //  1470 vecint z[0] += x[100] + y[354]               scanning.py:26
-  sub x5, x11, #832
-  .inst 0x00201025 //  1450 ldy y5, [scratch+1856]                       scanning.py:42
-  add x8, x3, #2752
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1451 ldx x2, [scratch+2752]                       scanning.py:42
-  add x7, x9, #1024, lsl #12
-  .inst 0x00201107 //  1456 extrh y[384] = z[34]                         scanning.py:42
-  sub x11, x6, #68
-  sub x11, x11, #257, lsl #12
-  .inst 0x0020124b //  1474 vecint z[0] += x[160] + y[350]               scanning.py:26
-  sub x15, x8, #1024
-  .inst 0x0020100f //  1452 ldx x2, [scratch+1728]                       scanning.py:42
-  sub x9, x5, #256
-  .inst 0x00201029 //  1453 ldy y5, [scratch+1600]                       scanning.py:42
-  add x6, x6, #4092
-  add x6, x6, #14, lsl #12
-  .inst 0x00201246 //  1472 vecint z[1] += x[224] + y[414]               scanning.py:26
-  add x16, x13, #1024, lsl #12
-  .inst 0x00201110 //  1457 extrh x[192] = z[36]                         scanning.py:42
-  add x10, x7, #1024, lsl #12
-  .inst 0x0020110a //  1458 extrh y[384] = z[38]                         scanning.py:42
-  movk x11, #0x715a
-  .inst 0x0020124b //  1478 vecint z[0] += x[156] + y[346]               scanning.py:26
-  movz x13, #0x1080
-  movk x13, #0x680, lsl #16
-  .inst 0x0020110d //  1462 extrh x[128] = z[40]                         scanning.py:42
-  add x14, x3, #1472
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  1457 ldx x1, [scratch+1472]                       scanning.py:42
-  movz x12, #0x15c0
-  movk x12, #0x670, lsl #16
-  .inst 0x0020110c //  1463 extrh y[448] = z[39]                         scanning.py:42
-  movz x5, #0x1100
-  movk x5, #0x650, lsl #16
-  .inst 0x00201105 //  1464 extrh x[256] = z[37]                         scanning.py:42
-  movk x6, #0x719a
-  .inst 0x00201246 //  1480 vecint z[1] += x[220] + y[410]               scanning.py:26
-  movk x6, #0x81da
-  movk x6, #0x25, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201246 //  1479 vecint z[2] -= x[352] + y[474]               scanning.py:69
-  sub x8, x9, #256
-  .inst 0x00201028 //  1461 ldy y5, [scratch+1344]                       scanning.py:42
-  add x7, x16, #1280, lsl #12
-  .inst 0x00201107 //  1465 extrh x[192] = z[41]                         scanning.py:42
-  add x15, x10, #1024, lsl #12
-  .inst 0x0020110f //  1466 extrh y[384] = z[42]                         scanning.py:42
-  add x9, x12, #1024, lsl #12
-  .inst 0x00201109 //  1467 extrh y[448] = z[43]                         scanning.py:42
-  add x16, x11, #60
-  add x16, x16, #255, lsl #12
-  .inst 0x00201250 //  1484 vecint z[1] += x[152] + y[406]               scanning.py:26
-  sub x10, x11, #4
-  sub x10, x10, #17, lsl #12
-  .inst 0x0020124a //  1482 vecint z[0] += x[88] + y[342]                scanning.py:26
-  add x11, x15, #1024, lsl #12
-  .inst 0x0020110b //  1471 extrh y[384] = z[46]                         scanning.py:42
-  sub x13, x14, #256
-  .inst 0x0020100d //  1467 ldx x1, [scratch+1216]                       scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x6c0, lsl #16
-  .inst 0x0020110e //  1473 extrh x[128] = z[44]                         scanning.py:42
-  add x12, x6, #4092
-  add x12, x12, #30, lsl #12
-  .inst 0x0020124c //  1483 vecint z[2] -= x[476] + y[470]               scanning.py:69
-  add x5, x7, #1024, lsl #12
-  .inst 0x00201105 //  1475 extrh x[192] = z[45]                         scanning.py:42
-  add x6, x9, #1024, lsl #12
-  .inst 0x00201106 //  1476 extrh y[448] = z[47]                         scanning.py:42
-  movk x16, #0x5192
-  .inst 0x00201250 //  1492 vecint z[1] += x[148] + y[402]               scanning.py:26
-  add x8, x7, #2048, lsl #12
-  .inst 0x00201108 //  1477 extrh x[192] = z[49]                         scanning.py:42
-  add x7, x3, #1088
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  1473 ldy y5, [scratch+1088]                       scanning.py:42
-  movk x10, #0x5152
-  .inst 0x0020124a //  1489 vecint z[0] += x[84] + y[338]                scanning.py:26
-  sub x15, x13, #256
-  .inst 0x0020100f //  1474 ldx x1, [scratch+960]                        scanning.py:42
-  add x9, x5, #128
-  .inst 0x00201109 //  1481 extrh x[320] = z[45]                         scanning.py:42
-  add x11, x14, #1024, lsl #12
-  .inst 0x0020110b //  1485 extrh x[128] = z[48]                         scanning.py:42
-  movz x13, #0x11c0
-  movk x13, #0x690, lsl #16
-  .inst 0x0020110d //  1486 extrh x[448] = z[41]                         scanning.py:42
-  sub x14, x7, #256
-  .inst 0x0020102e //  1477 ldy y5, [scratch+832]                        scanning.py:42
-  movk x12, #0x61d2
-  .inst 0x0020124c //  1502 vecint z[2] -= x[472] + y[466]               scanning.py:69
-  movz x5, #0x1580
-  movk x5, #0x720, lsl #16
-  .inst 0x00201105 //  1487 extrh y[384] = z[50]                         scanning.py:42
-  movk x10, #0x414e
-  .inst 0x0020124a //  1503 vecint z[0] += x[80] + y[334]                scanning.py:26
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //  1488 extrh y[448] = z[51]                         scanning.py:42
-  movk x16, #0x418e
-  .inst 0x00201250 //  1504 vecint z[1] += x[144] + y[398]               scanning.py:26
-  add x8, x8, #768, lsl #12
-  .inst 0x00201108 //  1490 extrh x[192] = z[52]                         scanning.py:42
-  add x7, x3, #320
+  movk x8, #0x7b0, lsl #16
+  .inst 0x00201108 //  1404 extrh y[384] = z[59]                 saber.py:18 > scanning.py:42
+  add x7, x0, #0
   movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1483 ldx x2, [scratch+320]                        scanning.py:42
-  add x15, x10, #3900
-  add x15, x15, #14, lsl #12
-  .inst 0x0020124f //  1507 vecint z[0] += x[140] + y[138]               scanning.py:26
-  add x9, x11, #2048, lsl #12
-  .inst 0x00201109 //  1491 extrh x[128] = z[56]                         scanning.py:42
-  sub x11, x12, #4
-  sub x11, x11, #33, lsl #12
-  .inst 0x0020124b //  1506 vecint z[2] -= x[340] + y[462]               scanning.py:69
-  add x13, x3, #448
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1486 ldx x1, [scratch+448]                        scanning.py:42
-  add x14, x7, #384
-  .inst 0x0020102e //  1487 ldy y2, [scratch+704]                        scanning.py:42
-  movz x12, #0x1100
-  movk x12, #0x750, lsl #16
-  .inst 0x0020110c //  1493 extrh x[256] = z[53]                         scanning.py:42
-  add x5, x10, #3964
-  add x5, x5, #286, lsl #12
-  .inst 0x00201245 //  1509 vecint z[1] += x[204] + y[202]               scanning.py:26
-  movz x10, #0x14c0
-  movk x10, #0x7a0, lsl #16
-  .inst 0x0020110a //  1494 extrh y[192] = z[58]                         scanning.py:42
-  sub x6, x16, #264
-  sub x6, x6, #274, lsl #12
-  .inst 0x00201246 //  1511 vecint z[0] += x[72] + y[134]                scanning.py:26
+  .inst 0x00201087 //  1410 ldz z2, [out]                        saber.py:18 > scanning.py:69
+  movk x14, #0xf83a
+  movk x14, #0x27, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020124e //  1417 vecint z[2] -= x[510] + y[58]        saber.py:18 > scanning.py:69
+  add x5, x3, #2112
+  .inst 0x00201025 //  1403 ldy y0, [scratch+2112]               saber.py:18 > scanning.py:42
+  movz x10, #0x1440
+  movk x10, #0x4a0, lsl #16
+  .inst 0x0020110a //  1409 extrh y[64] = z[10]                  saber.py:18 > scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x480, lsl #16
+  .inst 0x00201106 //  1411 extrh x[448] = z[8]                  saber.py:18 > scanning.py:42
+  movz x15, #0x1000
+  movk x15, #0x490, lsl #16
+  .inst 0x0020110f //  1412 extrh x[0] = z[9]                    saber.py:18 > scanning.py:42
+  add x12, x16, #3772
+  add x12, x12, #350, lsl #12
+  .inst 0x0020124c //  1430 vecint z[1] += x[504] + y[118]       saber.py:18 > scanning.py:26
   add x16, x4, #0
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1490 ldy y5, [constants]                          scanning.py:32
-  movz x8, #0x1140
-  movk x8, #0x710, lsl #16
-  .inst 0x00201108 //  1495 extrh x[320] = z[49]                         scanning.py:42
-  movk x11, #0x410a
-  .inst 0x0020124b //  1512 vecint z[2] -= x[336] + y[266]               scanning.py:69
-  movz x7, #0x1500
-  movk x7, #0x7b0, lsl #16
-  .inst 0x00201107 //  1496 extrh y[256] = z[59]                         scanning.py:42
-  movz x15, #0x10c0
-  movk x15, #0x790, lsl #16
-  .inst 0x0020110f //  1497 extrh x[192] = z[57]                         scanning.py:42
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //  1407 ldx x6, [constants]                  saber.py:18 > scanning.py:32
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1414 ldy y3, [constants]                  saber.py:18 > scanning.py:32
+  add x9, x3, #2432
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  1408 ldx x1, [scratch+2432]               saber.py:18 > scanning.py:42
+  sub x13, x14, #1924
+  sub x13, x13, #32, lsl #12
+  .inst 0x0020124d //  1423 vecint z[2] -= x[380] + y[182]       saber.py:18 > scanning.py:69
+  add x11, x15, #320
+  .inst 0x0020110b //  1413 extrh x[320] = z[9]                  saber.py:18 > scanning.py:42
+  movz x8, #0x1480
+  movk x8, #0x4f0, lsl #16
+  .inst 0x00201108 //  1414 extrh y[128] = z[15]                 saber.py:18 > scanning.py:42
+  movk x13, #0xe0b2
+  .inst 0x0020124d //  1431 vecint z[2] -= x[376] + y[178]       saber.py:18 > scanning.py:69
+  add x7, x3, #2048
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //  1412 ldx x6, [scratch+2048]               saber.py:18 > scanning.py:42
+  add x14, x3, #2176
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //  1413 ldx x5, [scratch+2176]               saber.py:18 > scanning.py:42
+  sub x5, x12, #64
+  sub x5, x5, #272, lsl #12
+  .inst 0x00201245 //  1429 vecint z[0] += x[440] + y[54]        saber.py:18 > scanning.py:26
+  movz x10, #0x1180
+  movk x10, #0x4c0, lsl #16
+  .inst 0x0020110a //  1415 extrh x[384] = z[12]                 saber.py:18 > scanning.py:42
+  add x6, x6, #1280, lsl #12
+  .inst 0x00201106 //  1416 extrh x[448] = z[13]                 saber.py:18 > scanning.py:42
+  movz x15, #0x1440
+  movk x15, #0x4e0, lsl #16
+  .inst 0x0020110f //  1418 extrh y[64] = z[14]                  saber.py:18 > scanning.py:42
+  add x12, x3, #2240
+  .inst 0x0020102c //  1415 ldy y0, [scratch+2240]               saber.py:18 > scanning.py:42
+  movz x16, #0x10c0
+  movk x16, #0x550, lsl #16
+  .inst 0x00201110 //  1419 extrh x[192] = z[21]                 saber.py:18 > scanning.py:42
   sub x9, x5, #4
   sub x9, x9, #17, lsl #12
-  .inst 0x00201249 //  1513 vecint z[1] += x[136] + y[198]               scanning.py:26
-  add x13, x12, #1792, lsl #12
-  .inst 0x0020110d //  1498 extrh x[256] = z[60]                         scanning.py:42
-  movz x14, #0x1480
-  movk x14, #0x7e0, lsl #16
-  .inst 0x0020110e //  1499 extrh y[128] = z[62]                         scanning.py:42
-  add x12, x10, #1280, lsl #12
-  .inst 0x0020110c //  1500 extrh y[192] = z[63]                         scanning.py:42
-  add x5, x8, #3072, lsl #12
-  .inst 0x00201105 //  1501 extrh x[320] = z[61]                         scanning.py:42
-  add x10, x6, #4092
-  add x10, x10, #302, lsl #12
-  .inst 0x0020124a //  1517 vecint z[1] += x[260] + y[130]               scanning.py:26
-  movz x6, #0x11c0
-  movk x6, #0x750, lsl #16
-  .inst 0x00201106 //  1505 extrh x[448] = z[53]                         scanning.py:42
-  add x16, x11, #4092
-  add x16, x16, #30, lsl #12
-  .inst 0x00201250 //  1521 vecint z[2] -= x[460] + y[262]               scanning.py:69
-  add x8, x6, #1024, lsl #12
-  .inst 0x00201108 //  1508 extrh x[448] = z[57]                         scanning.py:42
-  add x11, x3, #576
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  1503 ldx x3, [scratch+576]                        scanning.py:42
-  add x7, x4, #0
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  1504 ldx x6, [constants]                          scanning.py:32
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  1511 ldy y4, [constants]                          scanning.py:32
-  movk x16, #0x20c2
-  .inst 0x00201250 //  1525 vecint z[2] -= x[456] + y[194]               scanning.py:69
-  movk x9, #0x1000
+  .inst 0x00201249 //  1434 vecint z[0] += x[372] + y[50]        saber.py:18 > scanning.py:26
+  add x11, x14, #128
+  .inst 0x0020100b //  1417 ldx x5, [scratch+2304]               saber.py:18 > scanning.py:42
+  add x8, x3, #2368
+  .inst 0x00201028 //  1418 ldy y0, [scratch+2368]               saber.py:18 > scanning.py:42
+  .inst 0x00201004 //  1421 ldx x0, [constants]                  saber.py:18 > scanning.py:32
+  add x13, x5, #60
+  add x13, x13, #255, lsl #12
+  .inst 0x0020124d //  1435 vecint z[1] += x[436] + y[114]       saber.py:18 > scanning.py:26
+  movz x7, #0x1480
+  movk x7, #0x530, lsl #16
+  .inst 0x00201107 //  1420 extrh y[128] = z[19]                 saber.py:18 > scanning.py:42
+  add x14, x6, #1024, lsl #12
+  .inst 0x0020110e //  1424 extrh x[448] = z[17]                 saber.py:18 > scanning.py:42
+  add x5, x15, #1024, lsl #12
+  .inst 0x00201105 //  1427 extrh y[64] = z[18]                  saber.py:18 > scanning.py:42
+  add x10, x10, #1024, lsl #12
+  .inst 0x0020110a //  1428 extrh x[384] = z[16]                 saber.py:18 > scanning.py:42
+  movk x9, #0xc02e
+  .inst 0x00201249 //  1444 vecint z[0] += x[368] + y[46]        saber.py:18 > scanning.py:26
+  movk x13, #0xc06e
+  .inst 0x0020124d //  1445 vecint z[1] += x[432] + y[110]       saber.py:18 > scanning.py:26
+  sub x6, x6, #128
+  .inst 0x00201106 //  1432 extrh x[320] = z[13]                 saber.py:18 > scanning.py:42
+  add x15, x4, #0
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //  1428 ldx x6, [constants]                  saber.py:18 > scanning.py:32
+  movk x9, #0xd0ae
   movk x9, #0x25, lsl #16
-  movk x9, #0x8005, lsl #32
-  .inst 0x00201249 //  1529 vecint z[2] -= x[324] + 0                    scanning.py:69
-  sub x15, x10, #64
-  sub x15, x15, #272, lsl #12
-  .inst 0x0020124f //  1515 vecint z[0] += x[196] + y[66]                scanning.py:26
-  add x13, x0, #384
-  movk x13, #0x4000, lsl #48
-  .inst 0x002010ad //  1527 stz z0,z1, [out+384]                         scanning.py:37
-  add x14, x0, #0
-  movk x14, #0x200, lsl #48
-  .inst 0x002010ae //  1540 stz z2, [out]                                scanning.py:69
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201249 //  1448 vecint z[2] -= x[372] + y[174]       saber.py:18 > scanning.py:69
+  add x12, x5, #1024, lsl #12
+  .inst 0x0020110c //  1433 extrh y[64] = z[22]                  saber.py:18 > scanning.py:42
+  add x16, x7, #1024, lsl #12
+  .inst 0x00201110 //  1436 extrh y[128] = z[23]                 saber.py:18 > scanning.py:42
+  add x11, x9, #4092
+  add x11, x11, #30, lsl #12
+  .inst 0x0020124b //  1452 vecint z[2] -= x[496] + y[170]       saber.py:18 > scanning.py:69
+  sub x8, x13, #4
+  sub x8, x8, #65, lsl #12
+  .inst 0x00201248 //  1453 vecint z[1] += x[172] + y[106]       saber.py:18 > scanning.py:26
+  add x7, x7, #2048, lsl #12
+  .inst 0x00201107 //  1437 extrh y[128] = z[27]                 saber.py:18 > scanning.py:42
+  add x14, x3, #2496
+  .inst 0x0020102e //  1431 ldy y0, [scratch+2496]               saber.py:18 > scanning.py:42
+  sub x5, x13, #68
+  sub x5, x5, #337, lsl #12
+  .inst 0x00201245 //  1449 vecint z[0] += x[108] + y[42]        saber.py:18 > scanning.py:26
+  movz x10, #0x10c0
+  movk x10, #0x590, lsl #16
+  .inst 0x0020110a //  1438 extrh x[192] = z[25]                 saber.py:18 > scanning.py:42
+  movz x13, #0x1080
+  movk x13, #0x580, lsl #16
+  .inst 0x0020110d //  1439 extrh x[128] = z[24]                 saber.py:18 > scanning.py:42
+  add x6, x12, #1024, lsl #12
+  .inst 0x00201106 //  1440 extrh y[64] = z[26]                  saber.py:18 > scanning.py:42
+  add x15, x3, #2560
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  1435 ldx x1, [scratch+2560]               saber.py:18 > scanning.py:42
+  movk x8, #0xa066
+  .inst 0x00201248 //  1457 vecint z[1] += x[168] + y[102]       saber.py:18 > scanning.py:26
+  add x9, x10, #1024, lsl #12
+  .inst 0x00201109 //  1441 extrh x[192] = z[29]                 saber.py:18 > scanning.py:42
+  add x12, x3, #2624
+  .inst 0x0020102c //  1437 ldy y0, [scratch+2624]               saber.py:18 > scanning.py:42
+  add x16, x9, #128
+  .inst 0x00201110 //  1442 extrh x[320] = z[29]                 saber.py:18 > scanning.py:42
+  movk x5, #0xa026
+  .inst 0x00201245 //  1456 vecint z[0] += x[104] + y[38]        saber.py:18 > scanning.py:26
+  add x11, x6, #1024, lsl #12
+  .inst 0x0020110b //  1443 extrh y[64] = z[30]                  saber.py:18 > scanning.py:42
+  add x7, x3, #2752
+  .inst 0x00201027 //  1440 ldy y0, [scratch+2752]               saber.py:18 > scanning.py:42
+  movz x14, #0x11c0
+  movk x14, #0x550, lsl #16
+  .inst 0x0020110e //  1446 extrh x[448] = z[21]                 saber.py:18 > scanning.py:42
+  movk x5, #0xb0a6
+  movk x5, #0x27, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201245 //  1462 vecint z[2] -= x[492] + y[166]       saber.py:18 > scanning.py:69
+  add x10, x15, #128
+  .inst 0x0020100a //  1442 ldx x1, [scratch+2688]               saber.py:18 > scanning.py:42
+  add x13, x13, #1024, lsl #12
+  .inst 0x0020110d //  1447 extrh x[128] = z[28]                 saber.py:18 > scanning.py:42
+  sub x6, x8, #68
+  sub x6, x6, #273, lsl #12
+  .inst 0x00201246 //  1463 vecint z[0] += x[100] + y[34]        saber.py:18 > scanning.py:26
+  movz x15, #0x1480
+  movk x15, #0x5f0, lsl #16
+  .inst 0x0020110f //  1450 extrh y[128] = z[31]                 saber.py:18 > scanning.py:42
+  movk x8, #0x9062
+  .inst 0x00201248 //  1466 vecint z[1] += x[164] + y[98]        saber.py:18 > scanning.py:26
+  add x9, x9, #1024, lsl #12
+  .inst 0x00201109 //  1451 extrh x[192] = z[33]                 saber.py:18 > scanning.py:42
+  add x12, x3, #1856
+  .inst 0x0020102c //  1447 ldy y0, [scratch+1856]               saber.py:18 > scanning.py:42
+  sub x16, x10, #960
+  .inst 0x00201010 //  1448 ldx x1, [scratch+1728]               saber.py:18 > scanning.py:42
+  add x11, x11, #1024, lsl #12
+  .inst 0x0020110b //  1454 extrh y[64] = z[34]                  saber.py:18 > scanning.py:42
+  add x7, x13, #1024, lsl #12
+  .inst 0x00201107 //  1455 extrh x[128] = z[32]                 saber.py:18 > scanning.py:42
+  add x14, x14, #1024, lsl #12
+  .inst 0x0020110e //  1458 extrh x[448] = z[25]                 saber.py:18 > scanning.py:42
+  movk x5, #0xa0a2
+  .inst 0x00201245 //  1474 vecint z[2] -= x[488] + y[162]       saber.py:18 > scanning.py:69
+  add x10, x15, #1024, lsl #12
+  .inst 0x0020110a //  1459 extrh y[128] = z[35]                 saber.py:18 > scanning.py:42
+  movk x8, #0x805e
+  .inst 0x00201248 //  1475 vecint z[1] += x[160] + y[94]        saber.py:18 > scanning.py:26
+  sub x13, x5, #4
+  sub x13, x13, #33, lsl #12
+  .inst 0x0020124d //  1478 vecint z[2] -= x[356] + y[158]       saber.py:18 > scanning.py:69
+  movk x6, #0x801e
+  .inst 0x00201246 //  1471 vecint z[0] += x[96] + y[30]         saber.py:18 > scanning.py:26
+  add x15, x3, #1472
+  .inst 0x0020102f //  1455 ldy y0, [scratch+1472]               saber.py:18 > scanning.py:42
+  add x9, x10, #1024, lsl #12
+  .inst 0x00201109 //  1460 extrh y[128] = z[39]                 saber.py:18 > scanning.py:42
+  sub x12, x16, #128
+  .inst 0x0020100c //  1456 ldx x1, [scratch+1600]               saber.py:18 > scanning.py:42
+  add x16, x7, #1024, lsl #12
+  .inst 0x00201110 //  1461 extrh x[128] = z[36]                 saber.py:18 > scanning.py:42
+  add x11, x11, #1024, lsl #12
+  .inst 0x0020110b //  1464 extrh y[64] = z[38]                  saber.py:18 > scanning.py:42
+  movk x6, #0x701a
+  .inst 0x00201246 //  1480 vecint z[0] += x[92] + y[26]         saber.py:18 > scanning.py:26
+  movz x7, #0x10c0
+  movk x7, #0x650, lsl #16
+  .inst 0x00201107 //  1465 extrh x[192] = z[37]                 saber.py:18 > scanning.py:42
+  movk x8, #0x705a
+  .inst 0x00201248 //  1481 vecint z[1] += x[156] + y[90]        saber.py:18 > scanning.py:26
+  movz x14, #0x1140
+  movk x14, #0x610, lsl #16
+  .inst 0x0020110e //  1467 extrh x[320] = z[33]                 saber.py:18 > scanning.py:42
+  movk x13, #0x809a
+  .inst 0x0020124d //  1483 vecint z[2] -= x[352] + y[154]       saber.py:18 > scanning.py:69
+  add x5, x10, #2048, lsl #12
+  .inst 0x00201105 //  1468 extrh y[128] = z[43]                 saber.py:18 > scanning.py:42
+  add x10, x7, #1024, lsl #12
+  .inst 0x0020110a //  1469 extrh x[192] = z[41]                 saber.py:18 > scanning.py:42
+  add x15, x7, #256
+  .inst 0x0020110f //  1470 extrh x[448] = z[37]                 saber.py:18 > scanning.py:42
+  add x9, x11, #1024, lsl #12
+  .inst 0x00201109 //  1472 extrh y[64] = z[42]                  saber.py:18 > scanning.py:42
+  add x12, x16, #1024, lsl #12
+  .inst 0x0020110c //  1473 extrh x[128] = z[40]                 saber.py:18 > scanning.py:42
+  movk x8, #0x6056
+  .inst 0x00201248 //  1489 vecint z[1] += x[152] + y[86]        saber.py:18 > scanning.py:26
+  add x16, x3, #1216
+  .inst 0x00201030 //  1469 ldy y0, [scratch+1216]               saber.py:18 > scanning.py:42
+  add x11, x3, #1344
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //  1470 ldx x1, [scratch+1344]               saber.py:18 > scanning.py:42
+  movk x6, #0x6016
+  .inst 0x00201246 //  1490 vecint z[0] += x[88] + y[22]         saber.py:18 > scanning.py:26
+  movz x7, #0x1040
+  movk x7, #0x6c0, lsl #16
+  .inst 0x00201107 //  1476 extrh x[64] = z[44]                  saber.py:18 > scanning.py:42
+  add x14, x3, #960
+  .inst 0x0020102e //  1471 ldy y0, [scratch+960]                saber.py:18 > scanning.py:42
+  movz x13, #0x1140
+  movk x13, #0x6d0, lsl #16
+  .inst 0x0020110d //  1477 extrh x[320] = z[45]                 saber.py:18 > scanning.py:42
+  movk x8, #0x7096
+  movk x8, #0x27, lsl #16
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201248 //  1487 vecint z[2] -= x[476] + y[150]       saber.py:18 > scanning.py:69
+  add x5, x10, #256
+  .inst 0x00201105 //  1479 extrh x[448] = z[41]                 saber.py:18 > scanning.py:42
+  movz x10, #0x1480
+  movk x10, #0x6f0, lsl #16
+  .inst 0x0020110a //  1482 extrh y[128] = z[47]                 saber.py:18 > scanning.py:42
+  sub x15, x13, #192
+  .inst 0x0020110f //  1484 extrh x[128] = z[45]                 saber.py:18 > scanning.py:42
+  movk x8, #0x6092
+  .inst 0x00201248 //  1498 vecint z[2] -= x[472] + y[146]       saber.py:18 > scanning.py:69
+  add x9, x3, #1088
+  .inst 0x00201009 //  1477 ldx x0, [scratch+1088]               saber.py:18 > scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x7a0, lsl #16
+  .inst 0x0020110c //  1485 extrh y[320] = z[58]                 saber.py:18 > scanning.py:42
+  add x16, x4, #0
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //  1478 ldx x7, [constants]                  saber.py:18 > scanning.py:32
+  add x11, x4, #0
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  1485 ldx x3, [constants]                  saber.py:18 > scanning.py:32
+  .inst 0x00201030 //  1492 ldy y7, [constants]                  saber.py:18 > scanning.py:32
+  movz x6, #0x1440
+  movk x6, #0x6e0, lsl #16
+  .inst 0x00201106 //  1486 extrh y[64] = z[46]                  saber.py:18 > scanning.py:42
+  movz x7, #0x5012
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1502 vecint z[0] += x[20] + y[18]         saber.py:18 > scanning.py:26
+  add x14, x3, #704
+  .inst 0x0020102e //  1482 ldy y0, [scratch+704]                saber.py:18 > scanning.py:42
+  add x13, x7, #64
+  add x13, x13, #272, lsl #12
+  .inst 0x0020124d //  1503 vecint z[1] += x[84] + y[82]         saber.py:18 > scanning.py:26
+  movz x5, #0x1040
+  movk x5, #0x700, lsl #16
+  .inst 0x00201105 //  1488 extrh x[64] = z[48]                  saber.py:18 > scanning.py:42
+  add x10, x15, #1024, lsl #12
+  .inst 0x0020110a //  1491 extrh x[128] = z[49]                 saber.py:18 > scanning.py:42
+  movz x15, #0x1480
+  movk x15, #0x730, lsl #16
+  .inst 0x0020110f //  1492 extrh y[128] = z[51]                 saber.py:18 > scanning.py:42
+  add x8, x6, #1024, lsl #12
+  .inst 0x00201108 //  1493 extrh y[64] = z[50]                  saber.py:18 > scanning.py:42
+  add x9, x3, #832
+  .inst 0x00201009 //  1486 ldx x0, [scratch+832]                saber.py:18 > scanning.py:42
+  movk x7, #0x400e
+  .inst 0x00201247 //  1509 vecint z[0] += x[16] + y[14]         saber.py:18 > scanning.py:26
+  movk x7, #0x508e
+  movk x7, #0x25, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201247 //  1508 vecint z[2] -= x[340] + y[142]       saber.py:18 > scanning.py:69
+  movz x12, #0x1140
+  movk x12, #0x740, lsl #16
+  .inst 0x0020110c //  1494 extrh x[320] = z[52]                 saber.py:18 > scanning.py:42
+  movk x13, #0x404e
+  .inst 0x0020124d //  1510 vecint z[1] += x[80] + y[78]         saber.py:18 > scanning.py:26
+  add x16, x15, #1024, lsl #12
+  .inst 0x00201110 //  1495 extrh y[128] = z[55]                 saber.py:18 > scanning.py:42
+  add x6, x6, #2048, lsl #12
+  .inst 0x00201106 //  1496 extrh y[64] = z[54]                  saber.py:18 > scanning.py:42
+  movz x14, #0x1180
+  movk x14, #0x750, lsl #16
+  .inst 0x0020110e //  1497 extrh x[384] = z[53]                 saber.py:18 > scanning.py:42
+  sub x5, x7, #4
+  sub x5, x5, #49, lsl #12
+  .inst 0x00201245 //  1512 vecint z[2] -= x[144] + y[138]       saber.py:18 > scanning.py:69
+  movz x10, #0x1040
+  movk x10, #0x780, lsl #16
+  .inst 0x0020110a //  1499 extrh x[64] = z[56]                  saber.py:18 > scanning.py:42
+  add x15, x13, #4092
+  add x15, x15, #62, lsl #12
+  .inst 0x0020124f //  1514 vecint z[1] += x[332] + y[74]        saber.py:18 > scanning.py:26
+  movz x8, #0x1080
+  movk x8, #0x790, lsl #16
+  .inst 0x00201108 //  1500 extrh x[128] = z[57]                 saber.py:18 > scanning.py:42
+  movk x13, #0x2146
+  .inst 0x0020124d //  1518 vecint z[1] += x[72] + y[326]        saber.py:18 > scanning.py:26
+  add x9, x3, #576
+  .inst 0x00201029 //  1497 ldy y0, [scratch+576]                saber.py:18 > scanning.py:42
+  add x7, x7, #248
+  add x7, x7, #14, lsl #12
+  .inst 0x00201247 //  1516 vecint z[2] -= x[396] + y[390]       saber.py:18 > scanning.py:69
+  sub x12, x13, #316
+  sub x12, x12, #207, lsl #12
+  .inst 0x0020124c //  1513 vecint z[0] += x[268] + y[10]        saber.py:18 > scanning.py:26
+  add x16, x3, #192
+  .inst 0x00201010 //  1499 ldx x0, [scratch+192]                saber.py:18 > scanning.py:42
+  movz x6, #0x2106
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1517 vecint z[0] += x[8] + y[262]         saber.py:18 > scanning.py:26
+  movz x14, #0x1580
+  movk x14, #0x7f0, lsl #16
+  .inst 0x0020110e //  1501 extrh y[384] = z[63]                 saber.py:18 > scanning.py:42
+  .inst 0x0020100b //  1501 ldx x3, [constants]                  saber.py:18 > scanning.py:32
+  movz x5, #0x1140
+  movk x5, #0x7c0, lsl #16
+  .inst 0x00201105 //  1504 extrh x[320] = z[60]                 saber.py:18 > scanning.py:42
+  movz x10, #0x1540
+  movk x10, #0x7e0, lsl #16
+  .inst 0x0020110a //  1505 extrh y[320] = z[62]                 saber.py:18 > scanning.py:42
+  add x15, x3, #320
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  1503 ldy y4, [scratch+320]                saber.py:18 > scanning.py:42
+  movz x8, #0x1180
+  movk x8, #0x7d0, lsl #16
+  .inst 0x00201108 //  1506 extrh x[384] = z[61]                 saber.py:18 > scanning.py:42
+  sub x13, x7, #4
+  sub x13, x13, #65, lsl #12
+  .inst 0x0020124d //  1520 vecint z[2] -= x[136] + y[386]       saber.py:18 > scanning.py:69
+  movk x7, #0x1000
+  movk x7, #0x8005, lsl #32
+  .inst 0x00201247 //  1524 vecint z[2] -= x[388] + 0            saber.py:18 > scanning.py:69
+  sub x9, x5, #256
+  .inst 0x00201109 //  1507 extrh x[64] = z[60]                  saber.py:18 > scanning.py:42
+  add x12, x6, #60
+  add x12, x12, #335, lsl #12
+  .inst 0x0020124c //  1522 vecint z[1] += x[324] + y[322]       saber.py:18 > scanning.py:26
+  add x16, x0, #0
+  movk x16, #0x200, lsl #48
+  .inst 0x002010b0 //  1535 stz z2, [out]                        saber.py:18 > scanning.py:69
+  add x6, x3, #448
+  .inst 0x00201006 //  1509 ldx x0, [scratch+448]                saber.py:18 > scanning.py:42
+  movz x14, #0x1102
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1523 vecint z[0] += x[4] + y[258]         saber.py:18 > scanning.py:26
+  add x11, x0, #384
+  movk x11, #0x4000, lsl #48
+  .inst 0x002010ab //  1533 stz z0,z1, [out+384]                 saber.py:18 > scanning.py:37
   cbz x17, 1f
   nop
   nop

@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 1437; 1509 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1437; 1511 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_inner_4_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,2485 +59,2468 @@ __attribute__((noinline)) static void amx_saber_inner_4_paper_m1_body(uint64_t x
   x4 = (uintptr_t)constants;
   ADD(x5, x1, 0);
   MOVK(x5, 0x4000, 48);
-  AMX(0, x5); //     0 ldx x0,x1, [b]                               scanning.py:56
+  AMX(0, x5); //     0 ldx x0,x1, [b]                       saber.py:18 > scanning.py:56
   ADD(x6, x2, 0);
   MOVK(x6, 0x4000, 48);
-  AMX(1, x6); //     3 ldy y0,y1, [s]                               scanning.py:56
+  AMX(1, x6); //     2 ldy y0,y1, [s]                       saber.py:18 > scanning.py:56
   ADD(x7, x1, 448);
   MOVK(x7, 0x200, 48);
-  AMX(0, x7); //     5 ldx x2, [b+448]                              scanning.py:58
+  AMX(0, x7); //     4 ldx x2, [b+448]                      saber.py:18 > scanning.py:58
   ADD(x8, x1, 384);
   MOVK(x8, 0x300, 48);
-  AMX(0, x8); //     6 ldx x3, [b+384]                              scanning.py:58
+  AMX(0, x8); //     5 ldx x3, [b+384]                      saber.py:18 > scanning.py:58
   ADD(x9, x2, 128);
   MOVK(x9, 0x4200, 48);
-  AMX(1, x9); //     7 ldy y2,y3, [s+128]                           scanning.py:58
+  AMX(1, x9); //     6 ldy y2,y3, [s+128]                   saber.py:18 > scanning.py:58
   ADD(x10, x1, 320);
   MOVK(x10, 0x400, 48);
-  AMX(0, x10); //     9 ldx x4, [b+320]                              scanning.py:58
+  AMX(0, x10); //     8 ldx x4, [b+320]                      saber.py:18 > scanning.py:58
   ADD(x11, x1, 256);
   MOVK(x11, 0x500, 48);
-  AMX(0, x11); //    10 ldx x5, [b+256]                              scanning.py:58
+  AMX(0, x11); //     9 ldx x5, [b+256]                      saber.py:18 > scanning.py:58
   MOVZ(x12, 0x800, 16);
-  AMX(14, x12); //    36 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x12); //    31 mac16 z[0::2] = x[0] (*) y[0]        saber.py:18 > scanning.py:56
   ADD(x13, x2, 256);
   MOVK(x13, 0x4400, 48);
-  AMX(1, x13); //    11 ldy y4,y5, [s+256]                           scanning.py:58
+  AMX(1, x13); //    10 ldy y4,y5, [s+256]                   saber.py:18 > scanning.py:58
   ADD(x14, x1, 192);
   MOVK(x14, 0x600, 48);
-  AMX(0, x14); //    13 ldx x6, [b+192]                              scanning.py:58
+  AMX(0, x14); //    12 ldx x6, [b+192]                      saber.py:18 > scanning.py:58
   ADD(x15, x1, 128);
   MOVK(x15, 0x700, 48);
-  AMX(0, x15); //    14 ldx x7, [b+128]                              scanning.py:58
+  AMX(0, x15); //    13 ldx x7, [b+128]                      saber.py:18 > scanning.py:58
   MOVZ(x16, 0x811, 16);
-  AMX(14, x16); //    23 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
+  AMX(14, x16); //    27 mac16 z[1::2] = x[64] (*) y[0]       saber.py:18 > scanning.py:56
   ADD(x5, x2, 384);
   MOVK(x5, 0x4600, 48);
-  AMX(1, x5); //    15 ldy y6,y7, [s+384]                           scanning.py:58
+  AMX(1, x5); //    14 ldy y6,y7, [s+384]                   saber.py:18 > scanning.py:58
   MOVZ(x6, 0x40, 0);
   MOVK(x6, 0x2, 16);
   MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //    40 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  AMX(20, x6); //    35 matint z[0::2] -= x[128] (*) y[64]   saber.py:18 > scanning.py:60
   MOVZ(x7, 0x40, 0);
   MOVK(x7, 0x10, 16);
-  AMX(14, x7); //    27 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  AMX(14, x7); //    39 mac16 z[1::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
   ADD(x8, x6, 64);
   ADD(x8, x8, 65536);
-  AMX(20, x8); //    44 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  AMX(20, x8); //    43 matint z[0::2] -= x[192] (*) y[128]  saber.py:18 > scanning.py:60
   ADD(x9, x8, 983040);
-  AMX(20, x9); //    32 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+  AMX(20, x9); //    47 matint z[1::2] -= x[128] (*) y[128]  saber.py:18 > scanning.py:60
   ADD(x10, x6, 128);
   ADD(x10, x10, 131072);
-  AMX(20, x10); //    48 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
+  AMX(20, x10); //    51 matint z[0::2] -= x[256] (*) y[192]  saber.py:18 > scanning.py:60
   ADD(x11, x10, 983040);
-  AMX(20, x11); //    52 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
+  AMX(20, x11); //    55 matint z[1::2] -= x[192] (*) y[192]  saber.py:18 > scanning.py:60
   ADD(x12, x1, 960);
   MOVK(x12, 0x300, 48);
-  AMX(0, x12); //    17 ldx x3, [b+960]                              scanning.py:58
+  AMX(0, x12); //    16 ldx x3, [b+960]                      saber.py:18 > scanning.py:58
   ADD(x13, x6, 192);
   ADD(x13, x13, 196608);
-  AMX(20, x13); //    56 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+  AMX(20, x13); //    59 matint z[0::2] -= x[320] (*) y[256]  saber.py:18 > scanning.py:60
   ADD(x14, x13, 983040);
-  AMX(20, x14); //    60 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
+  AMX(20, x14); //    63 matint z[1::2] -= x[256] (*) y[256]  saber.py:18 > scanning.py:60
   ADD(x15, x1, 576);
   MOVK(x15, 0x400, 48);
-  AMX(0, x15); //    19 ldx x4, [b+576]                              scanning.py:58
+  AMX(0, x15); //    17 ldx x4, [b+576]                      saber.py:18 > scanning.py:58
   ADD(x16, x6, 256);
   ADD(x16, x16, 262144);
-  AMX(20, x16); //    64 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
+  AMX(20, x16); //    67 matint z[0::2] -= x[384] (*) y[320]  saber.py:18 > scanning.py:60
   ADD(x5, x16, 983040);
-  AMX(20, x5); //    68 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+  AMX(20, x5); //    71 matint z[1::2] -= x[320] (*) y[320]  saber.py:18 > scanning.py:60
   ADD(x6, x1, 512);
   MOVK(x6, 0x500, 48);
-  AMX(0, x6); //    24 ldx x5, [b+512]                              scanning.py:56
+  AMX(0, x6); //    25 ldx x5, [b+512]                      saber.py:18 > scanning.py:56
   ADD(x7, x8, 256);
   ADD(x7, x7, 262144);
-  AMX(20, x7); //    72 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  AMX(20, x7); //    75 matint z[0::2] -= x[448] (*) y[384]  saber.py:18 > scanning.py:60
   ADD(x8, x7, 983040);
-  AMX(20, x8); //    76 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+  AMX(20, x8); //    79 matint z[1::2] -= x[384] (*) y[384]  saber.py:18 > scanning.py:60
   ADD(x9, x10, -3840);
   ADD(x9, x9, -192512);
-  AMX(20, x9); //    80 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+  AMX(20, x9); //    83 matint z[0::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
   ADD(x10, x9, 1441792);
-  AMX(20, x10); //    84 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
+  AMX(20, x10); //    87 matint z[1::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
   ADD(x11, x2, 512);
   MOVK(x11, 0x700, 48);
-  AMX(1, x11); //    37 ldy y7, [s+512]                              scanning.py:56
+  AMX(1, x11); //    40 ldy y7, [s+512]                      saber.py:18 > scanning.py:56
   MOVZ(x12, 0x1c0, 0);
   MOVK(x12, 0x5, 16);
-  AMX(14, x12); //    88 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
+  AMX(14, x12); //    91 mac16 z[0::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
   ADD(x13, x12, 983040);
-  AMX(14, x13); //    92 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  AMX(14, x13); //    95 mac16 z[1::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
   ADD(x14, x11, 64);
-  AMX(1, x14); //    45 ldy y7, [s+576]                              scanning.py:58
+  AMX(1, x14); //    48 ldy y7, [s+576]                      saber.py:18 > scanning.py:58
   ADD(x15, x4, 0);
   MOVK(x15, 0x600, 48);
-  AMX(1, x15); //    46 ldy y6, [constants]                          scanning.py:32
+  AMX(1, x15); //    49 ldy y6, [constants]                  saber.py:18 > scanning.py:32
   ADD(x16, x9, 131072);
-  AMX(20, x16); //    96 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+  AMX(20, x16); //    99 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
   ADD(x5, x12, 1048576);
-  AMX(14, x5); //   100 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  AMX(14, x5); //   103 mac16 z[1::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
   ADD(x6, x6, 384);
-  AMX(0, x6); //    53 ldx x5, [b+896]                              scanning.py:58
+  AMX(0, x6); //    56 ldx x5, [b+896]                      saber.py:18 > scanning.py:58
   ADD(x7, x11, 128);
-  AMX(1, x7); //    54 ldy y7, [s+640]                              scanning.py:58
+  AMX(1, x7); //    57 ldy y7, [s+640]                      saber.py:18 > scanning.py:58
   MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //   104 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
+  AMX(20, x12); //   107 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
   ADD(x8, x12, 917504);
-  AMX(20, x8); //   108 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+  AMX(20, x8); //   111 matint z[1::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
   ADD(x9, x1, 832);
   MOVK(x9, 0x300, 48);
-  AMX(0, x9); //    61 ldx x3, [b+832]                              scanning.py:58
+  AMX(0, x9); //    64 ldx x3, [b+832]                      saber.py:18 > scanning.py:58
   ADD(x10, x11, 192);
-  AMX(1, x10); //    62 ldy y7, [s+704]                              scanning.py:58
-  AMX(20, x16); //   112 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+  AMX(1, x10); //    65 ldy y7, [s+704]                      saber.py:18 > scanning.py:58
+  AMX(20, x16); //   115 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
   MOVK(x5, 0x8000, 32);
-  AMX(20, x5); //   116 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+  AMX(20, x5); //   119 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
   ADD(x11, x6, -128);
-  AMX(0, x11); //    69 ldx x5, [b+768]                              scanning.py:58
-  ADD(x14, x7, 128);
-  AMX(1, x14); //    70 ldy y7, [s+768]                              scanning.py:58
-  AMX(20, x12); //   120 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  AMX(20, x8); //   124 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x15, x9, -128);
-  AMX(0, x15); //    77 ldx x3, [b+704]                              scanning.py:58
-  ADD(x6, x7, 192);
-  AMX(1, x6); //    78 ldy y7, [s+832]                              scanning.py:58
-  AMX(20, x16); //   128 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x7, x1, 1472);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //    81 ldx x6, [b+1472]                             scanning.py:58
-  AMX(20, x5); //   132 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x9, x10, 192);
-  AMX(1, x9); //    85 ldy y7, [s+896]                              scanning.py:58
-  AMX(20, x8); //   136 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+  AMX(0, x11); //    72 ldx x5, [b+768]                      saber.py:18 > scanning.py:58
+  ADD(x13, x7, 128);
+  AMX(1, x13); //    73 ldy y7, [s+768]                      saber.py:18 > scanning.py:58
+  AMX(20, x12); //   123 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  AMX(20, x8); //   127 matint z[1::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x14, x9, -128);
+  AMX(0, x14); //    80 ldx x3, [b+704]                      saber.py:18 > scanning.py:58
+  ADD(x15, x7, 192);
+  AMX(1, x15); //    81 ldy y7, [s+832]                      saber.py:18 > scanning.py:58
+  AMX(20, x16); //   131 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  AMX(20, x5); //   135 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x6, x7, 256);
+  AMX(1, x6); //    88 ldy y7, [s+896]                      saber.py:18 > scanning.py:58
+  AMX(20, x8); //   139 matint z[1::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x7, x9, 256);
+  AMX(0, x7); //    92 ldx x3, [b+1088]                     saber.py:18 > scanning.py:58
+  ADD(x9, x11, -128);
+  AMX(0, x9); //    93 ldx x5, [b+640]                      saber.py:18 > scanning.py:58
   ADD(x10, x2, 960);
-  AMX(1, x10); //    89 ldy y0, [s+960]                              scanning.py:58
-  ADD(x11, x11, -128);
-  AMX(0, x11); //    90 ldx x5, [b+640]                              scanning.py:58
-  AMX(20, x12); //   140 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  MOVZ(x14, 0x4, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //   144 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+  AMX(1, x10); //    94 ldy y0, [s+960]                      saber.py:18 > scanning.py:58
+  ADD(x11, x5, -448);
+  AMX(20, x11); //   143 matint z[1::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  AMX(20, x12); //   147 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x13, x11, -1114112);
+  AMX(20, x13); //   151 matint z[0::2] -= x[256] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x14, x9, 832);
+  AMX(0, x14); //   104 ldx x5, [b+1472]                     saber.py:18 > scanning.py:58
   ADD(x15, x1, 1024);
   MOVK(x15, 0x400, 48);
-  AMX(0, x15); //    97 ldx x4, [b+1024]                             scanning.py:56
-  ADD(x6, x14, 1114112);
-  AMX(20, x6); //   148 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-  ADD(x16, x1, 1088);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   101 ldx x3, [b+1088]                             scanning.py:58
-  ADD(x7, x9, 128);
-  AMX(1, x7); //   102 ldy y7, [s+1024]                             scanning.py:56
-  ADD(x9, x13, -65536);
-  AMX(14, x9); //   152 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  ADD(x8, x13, -1048576);
-  AMX(14, x8); //   156 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x10, x7, 64);
-  AMX(1, x10); //   109 ldy y7, [s+1088]                             scanning.py:58
-  AMX(14, x13); //   160 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x11, x15, 384);
-  AMX(0, x11); //   113 ldx x4, [b+1408]                             scanning.py:58
-  ADD(x12, x12, 65536);
-  AMX(20, x12); //   164 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-  ADD(x14, x7, 128);
-  AMX(1, x14); //   117 ldy y7, [s+1152]                             scanning.py:58
-  ADD(x15, x5, -1114112);
-  AMX(20, x15); //   168 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x6, x2, 1216);
-  AMX(1, x6); //   121 ldy y0, [s+1216]                             scanning.py:58
-  ADD(x16, x5, 65536);
-  AMX(20, x16); //   172 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
-  MOVZ(x7, 0x14, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //   176 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-  ADD(x9, x11, -128);
-  AMX(0, x9); //   129 ldx x4, [b+1280]                             scanning.py:58
-  ADD(x8, x1, 1344);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   130 ldx x5, [b+1344]                             scanning.py:58
-  ADD(x10, x7, -983040);
-  AMX(20, x10); //   180 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  ADD(x13, x14, 128);
-  AMX(1, x13); //   133 ldy y7, [s+1280]                             scanning.py:58
-  AMX(20, x15); //   184 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  AMX(20, x5); //   188 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x11, x2, 1344);
-  AMX(1, x11); //   141 ldy y0, [s+1344]                             scanning.py:58
-  AMX(20, x7); //   192 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-  ADD(x12, x9, -128);
-  AMX(0, x12); //   145 ldx x4, [b+1152]                             scanning.py:58
-  ADD(x14, x1, 1216);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   146 ldx x6, [b+1216]                             scanning.py:58
-  ADD(x6, x13, 128);
-  AMX(1, x6); //   147 ldy y7, [s+1408]                             scanning.py:58
-  ADD(x9, x8, 256);
-  AMX(0, x9); //   148 ldx x5, [b+1600]                             scanning.py:58
-  ADD(x8, x7, -917504);
-  AMX(20, x8); //   196 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-  ADD(x10, x2, 1472);
-  AMX(1, x10); //   149 ldy y0, [s+1472]                             scanning.py:58
-  AMX(20, x16); //   200 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
-  ADD(x13, x14, 320);
-  AMX(0, x13); //   153 ldx x6, [b+1536]                             scanning.py:56
-  AMX(20, x15); //   204 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  AMX(20, x7); //   208 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-  ADD(x5, x7, -1114112);
-  AMX(20, x5); //   212 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  ADD(x11, x12, 832);
-  AMX(0, x11); //   165 ldx x4, [b+1984]                             scanning.py:58
-  ADD(x12, x6, 256);
-  AMX(1, x12); //   166 ldy y7, [s+1664]                             scanning.py:58
-  ADD(x14, x1, 1920);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   167 ldx x3, [b+1920]                             scanning.py:58
-  ADD(x6, x2, 1536);
-  AMX(1, x6); //   168 ldy y0, [s+1536]                             scanning.py:56
-  MOVZ(x9, 0x6, 16);
-  AMX(14, x9); //   216 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  MOVZ(x10, 0x15, 16);
-  AMX(14, x10); //   220 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  ADD(x13, x2, 1600);
-  AMX(1, x13); //   173 ldy y0, [s+1600]                             scanning.py:58
-  MOVZ(x15, 0x16, 16);
-  AMX(14, x15); //   224 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  ADD(x7, x7, 448);
-  AMX(20, x7); //   228 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x5, x5, 65536);
-  AMX(20, x5); //   232 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  ADD(x11, x2, 1728);
-  AMX(1, x11); //   185 ldy y0, [s+1728]                             scanning.py:58
-  ADD(x12, x8, 851968);
-  AMX(20, x12); //   236 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-  ADD(x14, x1, 1856);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   189 ldx x6, [b+1856]                             scanning.py:58
-  ADD(x6, x7, -1114112);
-  AMX(20, x6); //   240 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x9, x2, 1792);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   193 ldy y7, [s+1792]                             scanning.py:58
-  AMX(20, x16); //   244 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
-  AMX(20, x8); //   248 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-  ADD(x10, x1, 1792);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   201 ldx x3, [b+1792]                             scanning.py:58
-  AMX(20, x6); //   252 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x13, x14, -128);
-  AMX(0, x13); //   205 ldx x6, [b+1728]                             scanning.py:58
-  ADD(x15, x2, 1984);
-  AMX(1, x15); //   206 ldy y0, [s+1984]                             scanning.py:58
-  ADD(x7, x9, 64);
-  AMX(1, x7); //   207 ldy y7, [s+1856]                             scanning.py:58
-  ADD(x5, x6, 1048576);
-  AMX(20, x5); //   256 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x11, x8, 448);
-  AMX(20, x11); //   260 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-  ADD(x14, x10, -128);
-  AMX(0, x14); //   213 ldx x3, [b+1664]                             scanning.py:58
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   214 ldx x4, [constants]                          scanning.py:32
-  ADD(x8, x7, 64);
-  AMX(1, x8); //   215 ldy y7, [s+1920]                             scanning.py:58
-  AMX(20, x6); //   264 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x10, x12, -917504);
-  AMX(20, x10); //   268 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(8, x13); //   280 extrh x[320] = z[2]                          scanning.py:32
-  AMX(20, x16); //   272 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
-  AMX(20, x12); //   276 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //   286 extrh x[384] = z[3]                          scanning.py:32
-  ADD(x7, x3, 0);
-  MOVK(x7, 0x600, 48);
-  AMX(2, x7); //   302 stx x6, [scratch]                            scanning.py:32
-  ADD(x5, x16, -2496);
-  MOVK(x5, 0x5, 32);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   302 vecint z[1] += x[382] + 0                    scanning.py:23
-  ADD(x11, x15, 2097152);
-  AMX(8, x11); //   287 extrh x[384] = z[5]                          scanning.py:32
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x470, 16);
-  AMX(8, x14); //   288 extrh y[0] = z[7]                            scanning.py:32
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x460, 16);
-  AMX(8, x9); //   281 extrh y[448] = z[6]                          scanning.py:32
-  ADD(x8, x5, -1114112);
-  AMX(18, x8); //   296 vecint z[0] += x[318] + 0                    scanning.py:23
-  ADD(x6, x13, 2097152);
-  AMX(8, x6); //   282 extrh x[320] = z[4]                          scanning.py:32
-  MOVK(x5, 0xf1fa, 0);
-  MOVK(x5, 0x0, 32);
-  AMX(18, x5); //   306 vecint z[1] += x[380] + y[506]               scanning.py:26
-  MOVK(x8, 0xf1ba, 0);
-  MOVK(x8, 0x0, 32);
-  AMX(18, x8); //   300 vecint z[0] += x[316] + y[442]               scanning.py:26
-  ADD(x10, x9, 4194304);
-  AMX(8, x10); //   283 extrh y[448] = z[10]                         scanning.py:32
-  ADD(x13, x13, 6291456);
-  AMX(8, x13); //   284 extrh x[320] = z[8]                          scanning.py:32
-  MOVK(x8, 0xe1b6, 0);
-  AMX(18, x8); //   304 vecint z[0] += x[312] + y[438]               scanning.py:26
-  ADD(x16, x7, 128);
-  AMX(2, x16); //   303 stx x6, [scratch+128]                        scanning.py:32
-  ADD(x12, x3, 256);
-  AMX(3, x12); //   304 sty y0, [scratch+256]                        scanning.py:32
-  ADD(x15, x14, 4194304);
-  AMX(8, x15); //   289 extrh y[0] = z[11]                           scanning.py:32
-  ADD(x7, x3, 512);
-  AMX(3, x7); //   305 sty y0, [scratch+512]                        scanning.py:32
-  ADD(x11, x11, 4194304);
-  AMX(8, x11); //   290 extrh x[384] = z[9]                          scanning.py:32
-  ADD(x14, x16, 256);
-  AMX(2, x14); //   306 stx x6, [scratch+384]                        scanning.py:32
-  MOVK(x5, 0xe1f6, 0);
-  AMX(18, x5); //   310 vecint z[1] += x[376] + y[502]               scanning.py:26
-  ADD(x9, x9, 8388608);
-  AMX(8, x9); //   285 extrh y[448] = z[14]                         scanning.py:32
-  ADD(x6, x15, 4194304);
-  AMX(8, x6); //   291 extrh y[0] = z[15]                           scanning.py:32
-  ADD(x10, x13, 4194304);
-  AMX(8, x10); //   292 extrh x[320] = z[12]                         scanning.py:32
-  ADD(x13, x3, 768);
-  AMX(3, x13); //   307 sty y0, [scratch+768]                        scanning.py:32
-  ADD(x8, x11, 4194304);
-  AMX(8, x8); //   293 extrh x[384] = z[13]                         scanning.py:32
-  MOVK(x5, 0xd1f2, 0);
-  AMX(18, x5); //   314 vecint z[1] += x[372] + y[498]               scanning.py:26
-  ADD(x16, x15, 8388608);
-  AMX(8, x16); //   294 extrh y[0] = z[19]                           scanning.py:32
-  ADD(x12, x5, -64);
-  ADD(x12, x12, -1114112);
-  AMX(18, x12); //   308 vecint z[0] += x[308] + y[434]               scanning.py:26
-  ADD(x15, x9, 4194304);
-  AMX(8, x15); //   295 extrh y[448] = z[18]                         scanning.py:32
-  ADD(x7, x10, 4194304);
-  AMX(8, x7); //   297 extrh x[320] = z[16]                         scanning.py:32
-  ADD(x11, x14, 256);
-  AMX(2, x11); //   309 stx x6, [scratch+640]                        scanning.py:32
-  ADD(x14, x8, 4194304);
-  AMX(8, x14); //   298 extrh x[384] = z[17]                         scanning.py:32
-  MOVK(x5, 0xc1ee, 0);
-  AMX(18, x5); //   318 vecint z[1] += x[368] + y[494]               scanning.py:26
-  MOVK(x12, 0xc1ae, 0);
-  AMX(18, x12); //   313 vecint z[0] += x[304] + y[430]               scanning.py:26
-  ADD(x9, x10, 8388608);
-  AMX(8, x9); //   299 extrh x[320] = z[20]                         scanning.py:32
-  ADD(x6, x15, 4194304);
-  AMX(8, x6); //   301 extrh y[448] = z[22]                         scanning.py:32
-  MOVK(x12, 0xb1aa, 0);
-  AMX(18, x12); //   317 vecint z[0] += x[300] + y[426]               scanning.py:26
-  ADD(x10, x3, 1024);
-  AMX(3, x10); //   310 sty y0, [scratch+1024]                       scanning.py:32
-  ADD(x13, x11, 256);
-  AMX(2, x13); //   314 stx x6, [scratch+896]                        scanning.py:32
-  ADD(x8, x8, 8388608);
-  AMX(8, x8); //   303 extrh x[384] = z[21]                         scanning.py:32
-  ADD(x16, x11, 512);
-  AMX(2, x16); //   319 stx x6, [scratch+1152]                       scanning.py:32
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x570, 16);
-  AMX(8, x15); //   305 extrh y[0] = z[23]                           scanning.py:32
-  ADD(x7, x3, 1280);
-  AMX(3, x7); //   321 sty y0, [scratch+1280]                       scanning.py:32
-  MOVK(x5, 0xb1ea, 0);
-  AMX(18, x5); //   322 vecint z[1] += x[364] + y[490]               scanning.py:26
-  ADD(x11, x6, 4194304);
-  AMX(8, x11); //   307 extrh y[448] = z[26]                         scanning.py:32
-  ADD(x14, x8, 4194304);
-  AMX(8, x14); //   309 extrh x[384] = z[25]                         scanning.py:32
-  ADD(x9, x13, 512);
-  AMX(2, x9); //   325 stx x6, [scratch+1408]                       scanning.py:32
-  ADD(x6, x15, 4194304);
-  AMX(8, x6); //   311 extrh y[0] = z[27]                           scanning.py:32
-  ADD(x12, x3, 1536);
-  AMX(3, x12); //   327 sty y0, [scratch+1536]                       scanning.py:32
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x580, 16);
-  AMX(8, x10); //   312 extrh x[320] = z[24]                         scanning.py:32
-  MOVK(x5, 0xa1e6, 0);
-  AMX(18, x5); //   328 vecint z[1] += x[360] + y[486]               scanning.py:26
-  ADD(x13, x8, 8388608);
-  AMX(8, x13); //   315 extrh x[384] = z[29]                         scanning.py:32
-  ADD(x8, x15, 8388608);
-  AMX(8, x8); //   316 extrh y[0] = z[31]                           scanning.py:32
-  ADD(x16, x3, 1792);
-  AMX(3, x16); //   332 sty y0, [scratch+1792]                       scanning.py:32
-  ADD(x15, x9, 256);
-  AMX(2, x15); //   331 stx x6, [scratch+1664]                       scanning.py:32
-  ADD(x7, x5, -64);
-  ADD(x7, x7, -1114112);
-  AMX(18, x7); //   329 vecint z[0] += x[296] + y[422]               scanning.py:26
-  ADD(x11, x10, 4194304);
-  AMX(8, x11); //   319 extrh x[320] = z[28]                         scanning.py:32
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x5e0, 16);
-  AMX(8, x14); //   320 extrh y[448] = z[30]                         scanning.py:32
-  MOVK(x5, 0x91e2, 0);
-  AMX(18, x5); //   336 vecint z[1] += x[356] + y[482]               scanning.py:26
-  MOVK(x7, 0x91a2, 0);
-  AMX(18, x7); //   337 vecint z[0] += x[292] + y[418]               scanning.py:26
-  ADD(x9, x10, 8388608);
-  AMX(8, x9); //   321 extrh x[320] = z[32]                         scanning.py:32
-  ADD(x6, x14, 4194304);
-  AMX(8, x6); //   323 extrh y[448] = z[34]                         scanning.py:32
-  MOVK(x7, 0x819e, 0);
-  AMX(18, x7); //   341 vecint z[0] += x[288] + y[414]               scanning.py:26
-  ADD(x12, x8, 4194304);
-  AMX(8, x12); //   324 extrh y[0] = z[35]                           scanning.py:32
-  ADD(x10, x3, 1984);
-  AMX(3, x10); //   340 sty y0, [scratch+1984]                       scanning.py:32
-  ADD(x13, x13, 4194304);
-  AMX(8, x13); //   325 extrh x[384] = z[33]                         scanning.py:32
-  MOVK(x5, 0x81de, 0);
-  AMX(18, x5); //   342 vecint z[1] += x[352] + y[478]               scanning.py:26
-  ADD(x8, x9, 4194304);
-  AMX(8, x8); //   326 extrh x[320] = z[36]                         scanning.py:32
-  ADD(x16, x14, 8388608);
-  AMX(8, x16); //   327 extrh y[448] = z[38]                         scanning.py:32
-  MOVK(x7, 0x719a, 0);
-  AMX(18, x7); //   345 vecint z[0] += x[284] + y[410]               scanning.py:26
-  ADD(x15, x12, 4194304);
-  AMX(8, x15); //   330 extrh y[0] = z[39]                           scanning.py:32
-  ADD(x11, x3, 1920);
-  MOVK(x11, 0x600, 48);
-  AMX(2, x11); //   341 stx x6, [scratch+1920]                       scanning.py:32
-  ADD(x14, x13, 4194304);
-  AMX(8, x14); //   331 extrh x[384] = z[37]                         scanning.py:32
-  MOVK(x5, 0x71da, 0);
-  AMX(18, x5); //   347 vecint z[1] += x[348] + y[474]               scanning.py:26
-  ADD(x9, x9, 8388608);
-  AMX(8, x9); //   332 extrh x[320] = z[40]                         scanning.py:32
-  ADD(x6, x6, 8388608);
-  AMX(8, x6); //   333 extrh y[448] = z[42]                         scanning.py:32
-  ADD(x12, x3, 2112);
-  AMX(3, x12); //   346 sty y0, [scratch+2112]                       scanning.py:32
-  ADD(x10, x15, 4194304);
-  AMX(8, x10); //   334 extrh y[0] = z[43]                           scanning.py:32
-  ADD(x13, x11, 128);
-  AMX(2, x13); //   347 stx x6, [scratch+2048]                       scanning.py:32
-  ADD(x8, x14, 4194304);
-  AMX(8, x8); //   335 extrh x[384] = z[41]                         scanning.py:32
-  MOVK(x5, 0x61d6, 0);
-  AMX(18, x5); //   351 vecint z[1] += x[344] + y[470]               scanning.py:26
-  ADD(x16, x11, 256);
-  AMX(2, x16); //   351 stx x6, [scratch+2176]                       scanning.py:32
-  ADD(x7, x14, 8388608);
-  AMX(8, x7); //   338 extrh x[384] = z[45]                         scanning.py:32
-  ADD(x15, x5, -64);
-  ADD(x15, x15, -1114112);
-  AMX(18, x15); //   349 vecint z[0] += x[280] + y[406]               scanning.py:26
-  ADD(x11, x6, 4194304);
-  AMX(8, x11); //   339 extrh y[448] = z[46]                         scanning.py:32
-  ADD(x14, x3, 2240);
-  AMX(3, x14); //   350 sty y0, [scratch+2240]                       scanning.py:32
-  ADD(x9, x10, 4194304);
-  AMX(8, x9); //   340 extrh y[0] = z[47]                           scanning.py:32
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x6c0, 16);
-  AMX(8, x6); //   343 extrh x[320] = z[44]                         scanning.py:32
-  MOVK(x5, 0x51d2, 0);
-  AMX(18, x5); //   359 vecint z[1] += x[340] + y[466]               scanning.py:26
-  ADD(x12, x3, 2368);
-  AMX(3, x12); //   356 sty y0, [scratch+2368]                       scanning.py:32
-  ADD(x10, x13, 256);
-  AMX(2, x10); //   354 stx x6, [scratch+2304]                       scanning.py:32
-  ADD(x13, x7, 4194304);
-  AMX(8, x13); //   344 extrh x[384] = z[49]                         scanning.py:32
-  ADD(x8, x9, 4194304);
-  AMX(8, x8); //   346 extrh y[0] = z[51]                           scanning.py:32
-  MOVK(x15, 0x5192, 0);
-  AMX(18, x15); //   360 vecint z[0] += x[276] + y[402]               scanning.py:26
-  ADD(x16, x16, 256);
-  AMX(2, x16); //   360 stx x6, [scratch+2432]                       scanning.py:32
-  ADD(x7, x11, 4194304);
-  AMX(8, x7); //   348 extrh y[448] = z[50]                         scanning.py:32
-  ADD(x11, x6, 4194304);
-  AMX(8, x11); //   350 extrh x[320] = z[48]                         scanning.py:32
-  MOVK(x5, 0x41ce, 0);
-  AMX(18, x5); //   366 vecint z[1] += x[336] + y[462]               scanning.py:26
-  ADD(x14, x13, 4194304);
-  AMX(8, x14); //   352 extrh x[384] = z[53]                         scanning.py:32
-  ADD(x9, x3, 2496);
-  AMX(3, x9); //   362 sty y0, [scratch+2496]                       scanning.py:32
-  ADD(x6, x8, 4194304);
-  AMX(8, x6); //   353 extrh y[0] = z[55]                           scanning.py:32
-  ADD(x12, x10, 256);
-  AMX(2, x12); //   368 stx x6, [scratch+2560]                       scanning.py:32
-  ADD(x10, x3, 2624);
-  AMX(3, x10); //   369 sty y0, [scratch+2624]                       scanning.py:32
-  MOVK(x15, 0x418e, 0);
-  AMX(18, x15); //   367 vecint z[0] += x[272] + y[398]               scanning.py:26
-  ADD(x13, x11, 4194304);
-  AMX(8, x13); //   354 extrh x[320] = z[52]                         scanning.py:32
-  ADD(x8, x7, 4194304);
-  AMX(8, x8); //   355 extrh y[448] = z[54]                         scanning.py:32
-  MOVK(x5, 0x31ca, 0);
-  AMX(18, x5); //   371 vecint z[1] += x[332] + y[458]               scanning.py:26
-  MOVK(x15, 0x318a, 0);
-  AMX(18, x15); //   372 vecint z[0] += x[268] + y[394]               scanning.py:26
-  ADD(x16, x7, 8388608);
-  AMX(8, x16); //   356 extrh y[448] = z[58]                         scanning.py:32
-  ADD(x7, x6, 4194304);
-  AMX(8, x7); //   357 extrh y[0] = z[59]                           scanning.py:32
-  ADD(x11, x3, 2752);
-  AMX(3, x11); //   373 sty y0, [scratch+2752]                       scanning.py:32
-  ADD(x14, x13, 4194304);
-  AMX(8, x14); //   358 extrh x[320] = z[56]                         scanning.py:32
-  MOVK(x15, 0x2186, 0);
-  AMX(18, x15); //   376 vecint z[0] += x[264] + y[390]               scanning.py:26
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x790, 16);
-  AMX(8, x9); //   361 extrh x[384] = z[57]                         scanning.py:32
-  MOVK(x5, 0x21c6, 0);
-  AMX(18, x5); //   377 vecint z[1] += x[328] + y[454]               scanning.py:26
-  ADD(x6, x8, 8388608);
-  AMX(8, x6); //   362 extrh y[448] = z[62]                         scanning.py:32
-  ADD(x12, x13, 8388608);
-  AMX(8, x12); //   363 extrh x[320] = z[60]                         scanning.py:32
-  MOVK(x15, 0x1182, 0);
-  AMX(18, x15); //   380 vecint z[0] += x[260] + y[386]               scanning.py:26
-  ADD(x10, x2, 0);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   359 ldy y6, [s]                                  scanning.py:56
-  ADD(x13, x3, 2688);
-  MOVK(x13, 0x600, 48);
-  AMX(2, x13); //   377 stx x6, [scratch+2688]                       scanning.py:32
-  ADD(x8, x9, 4194304);
-  AMX(8, x8); //   364 extrh x[384] = z[61]                         scanning.py:32
-  ADD(x16, x7, 4194304);
-  AMX(8, x16); //   365 extrh y[0] = z[63]                           scanning.py:32
-  MOVK(x5, 0x11c2, 0);
-  AMX(18, x5); //   381 vecint z[1] += x[324] + y[450]               scanning.py:26
-  ADD(x7, x0, 0);
-  MOVK(x7, 0x4000, 48);
-  AMX(5, x7); //   391 stz z0,z1, [out]                             scanning.py:33
-  ADD(x11, x1, 192);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   363 ldx x5, [b+192]                              scanning.py:58
-  ADD(x14, x9, 8712192);
-  AMX(14, x14); //   396 mac16 z[1::2] = x[320] (*) y[384]            scanning.py:56
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0x17, 16);
-  AMX(14, x9); //   400 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  ADD(x6, x8, 3600384);
-  AMX(14, x6); //   404 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
-  ADD(x12, x9, -1441792);
-  AMX(14, x12); //   408 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  MOVZ(x15, 0x80, 0);
-  AMX(14, x15); //   412 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  MOVZ(x10, 0xc0, 0);
-  MOVK(x10, 0x2, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //   416 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-  ADD(x13, x1, 384);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   372 ldx x4, [b+384]                              scanning.py:58
-  ADD(x8, x2, 448);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   373 ldy y7, [s+448]                              scanning.py:58
-  ADD(x16, x2, 384);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   374 ldy y6, [s+384]                              scanning.py:58
-  ADD(x5, x10, 64);
-  ADD(x5, x5, 131072);
-  AMX(20, x5); //   420 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-  ADD(x7, x2, 512);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   375 ldy y1, [s+512]                              scanning.py:56
-  ADD(x11, x1, 576);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //   376 ldx x7, [b+576]                              scanning.py:58
-  ADD(x14, x15, 1114112);
-  AMX(14, x14); //   424 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  MOVZ(x9, 0xc0, 0);
-  MOVK(x9, 0x10, 16);
-  AMX(14, x9); //   428 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x6, x5, 917504);
-  AMX(20, x6); //   432 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
-  ADD(x12, x1, 320);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   381 ldx x2, [b+320]                              scanning.py:58
-  ADD(x15, x10, 128);
-  ADD(x15, x15, 1179648);
-  AMX(20, x15); //   436 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
-  ADD(x10, x10, 128);
-  AMX(20, x10); //   440 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-  ADD(x13, x13, -128);
-  AMX(0, x13); //   392 ldx x4, [b+256]                              scanning.py:58
-  ADD(x8, x5, 128);
-  AMX(20, x8); //   444 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+  AMX(0, x15); //   105 ldx x4, [b+1024]                     saber.py:18 > scanning.py:56
   ADD(x16, x6, 128);
-  AMX(20, x16); //   448 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  ADD(x5, x10, 128);
-  ADD(x5, x5, 196608);
-  AMX(20, x5); //   452 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x7, x1, 640);
-  MOVK(x7, 0x4000, 48);
-  AMX(0, x7); //   405 ldx x0,x1, [b+640]                           scanning.py:58
-  ADD(x11, x2, 576);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   407 ldy y2, [s+576]                              scanning.py:58
-  MOVZ(x14, 0x40, 0);
-  AMX(14, x14); //   456 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  MOVZ(x9, 0x80, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //   460 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  ADD(x6, x15, 128);
-  AMX(20, x6); //   464 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x12, x14, 1114112);
-  AMX(14, x12); //   468 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x15, x9, 589824);
-  AMX(14, x15); //   472 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
-  ADD(x10, x11, 384);
-  AMX(1, x10); //   425 ldy y2, [s+960]                              scanning.py:58
-  ADD(x13, x2, 640);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   426 ldy y6, [s+640]                              scanning.py:58
-  ADD(x8, x2, 832);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   427 ldy y7, [s+832]                              scanning.py:58
-  MOVZ(x16, 0x180, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //   476 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x5, x1, 512);
-  AMX(0, x5); //   429 ldx x0, [b+512]                              scanning.py:56
-  ADD(x7, x2, 704);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   430 ldy y1, [s+704]                              scanning.py:58
-  ADD(x11, x1, 960);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //   431 ldx x7, [b+960]                              scanning.py:58
-  MOVZ(x14, 0x180, 0);
-  AMX(14, x14); //   480 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-  ADD(x9, x12, -65536);
-  AMX(14, x9); //   484 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x6, x1, 896);
-  AMX(0, x6); //   437 ldx x0, [b+896]                              scanning.py:58
-  ADD(x15, x13, 128);
-  AMX(1, x15); //   438 ldy y6, [s+768]                              scanning.py:58
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //   488 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  MOVK(x9, 0x1c0, 0);
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //   492 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
-  ADD(x10, x12, -655360);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //   496 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-  ADD(x13, x11, -128);
-  AMX(0, x13); //   449 ldx x7, [b+832]                              scanning.py:58
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //   500 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-  ADD(x8, x15, 128);
-  AMX(1, x8); //   453 ldy y6, [s+896]                              scanning.py:58
-  ADD(x5, x2, 1024);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   454 ldy y5, [s+1024]                             scanning.py:56
-  ADD(x7, x1, 768);
-  AMX(0, x7); //   455 ldx x0, [b+768]                              scanning.py:58
-  ADD(x11, x10, 384);
-  AMX(20, x11); //   504 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
-  AMX(20, x14); //   508 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-  ADD(x6, x2, 1088);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   461 ldy y1, [s+1088]                             scanning.py:58
-  AMX(20, x16); //   512 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x15, x15, 384);
-  AMX(1, x15); //   465 ldy y6, [s+1152]                             scanning.py:58
-  ADD(x9, x13, 384);
-  AMX(0, x9); //   466 ldx x7, [b+1216]                             scanning.py:58
-  ADD(x10, x14, 3840);
-  ADD(x10, x10, 1044480);
-  AMX(20, x10); //   516 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
-  ADD(x13, x1, 1088);
-  AMX(0, x13); //   469 ldx x0, [b+1088]                             scanning.py:58
-  MOVZ(x8, 0x140, 0);
-  MOVK(x8, 0x17, 16);
-  AMX(14, x8); //   520 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x5, x10, -983040);
-  AMX(20, x5); //   524 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-  ADD(x7, x1, 1152);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   477 ldx x1, [b+1152]                             scanning.py:58
-  ADD(x11, x8, -1441792);
-  AMX(14, x11); //   528 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  MOVZ(x14, 0x40, 0);
-  AMX(14, x14); //   532 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  AMX(14, x12); //   536 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x6, x7, -128);
-  AMX(0, x6); //   489 ldx x1, [b+1024]                             scanning.py:56
-  ADD(x16, x11, 64);
-  AMX(14, x16); //   540 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x15, x16, 983040);
-  AMX(14, x15); //   544 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  ADD(x9, x1, 1472);
-  AMX(0, x9); //   497 ldx x0, [b+1472]                             scanning.py:58
-  ADD(x13, x2, 1344);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   498 ldy y5, [s+1344]                             scanning.py:58
-  ADD(x8, x2, 1280);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   499 ldy y2, [s+1280]                             scanning.py:58
-  ADD(x7, x2, 1472);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   500 ldy y6, [s+1472]                             scanning.py:58
-  ADD(x11, x2, 1216);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   501 ldy y1, [s+1216]                             scanning.py:58
-  AMX(14, x12); //   548 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  AMX(20, x10); //   552 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
-  ADD(x14, x6, 384);
-  AMX(0, x14); //   505 ldx x1, [b+1408]                             scanning.py:58
-  MOVZ(x6, 0x40, 0);
+  AMX(1, x16); //   106 ldy y7, [s+1024]                     saber.py:18 > scanning.py:56
+  MOVZ(x6, 0x1c0, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //   155 mac16 z[0::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x8, x6, 983040);
+  AMX(14, x8); //   159 mac16 z[1::2] += x[192] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x7, x16, 128);
+  AMX(1, x7); //   112 ldy y7, [s+1152]                     saber.py:18 > scanning.py:58
+  ADD(x9, x2, 1088);
+  AMX(1, x9); //   113 ldy y0, [s+1088]                     saber.py:18 > scanning.py:58
+  MOVZ(x10, 0x14, 16);
+  AMX(14, x10); //   163 mac16 z[1::2] += x[256] (*) y[0]     saber.py:18 > scanning.py:56
+  AMX(20, x5); //   167 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x13, x12, -448);
+  AMX(20, x13); //   171 matint z[0::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x14, x14, -128);
+  AMX(0, x14); //   124 ldx x5, [b+1344]                     saber.py:18 > scanning.py:58
+  ADD(x15, x1, 1280);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   125 ldx x6, [b+1280]                     saber.py:18 > scanning.py:58
+  ADD(x16, x1, 1408);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   126 ldx x4, [b+1408]                     saber.py:18 > scanning.py:58
   MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //   556 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  AMX(20, x5); //   560 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-  ADD(x16, x1, 1344);
-  AMX(0, x16); //   513 ldx x0, [b+1344]                             scanning.py:58
-  ADD(x15, x6, 256);
-  ADD(x15, x15, 1114112);
-  AMX(20, x15); //   564 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
-  ADD(x9, x2, 1408);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   517 ldy y7, [s+1408]                             scanning.py:58
-  ADD(x13, x11, 320);
-  AMX(1, x13); //   518 ldy y1, [s+1536]                             scanning.py:56
-  ADD(x8, x10, 320);
-  AMX(20, x8); //   568 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
-  ADD(x7, x6, 256);
-  AMX(20, x7); //   572 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
-  ADD(x11, x2, 1984);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   525 ldy y5, [s+1984]                             scanning.py:58
-  ADD(x12, x14, -128);
-  AMX(0, x12); //   526 ldx x1, [b+1280]                             scanning.py:58
-  ADD(x10, x2, 1600);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   527 ldy y2, [s+1600]                             scanning.py:58
-  ADD(x14, x5, 320);
-  AMX(20, x14); //   576 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  ADD(x6, x6, 320);
-  ADD(x6, x6, 458752);
-  AMX(20, x6); //   580 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x5, x1, 1728);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   533 ldx x7, [b+1728]                             scanning.py:58
-  MOVZ(x16, 0x40, 0);
-  MOVK(x16, 0x3, 16);
-  AMX(14, x16); //   584 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  ADD(x15, x6, 655360);
-  AMX(20, x15); //   588 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-  ADD(x9, x1, 1600);
-  AMX(0, x9); //   541 ldx x0, [b+1600]                             scanning.py:58
-  ADD(x13, x16, 1310720);
-  AMX(14, x13); //   592 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  MOVZ(x8, 0x80, 0);
-  MOVK(x8, 0x13, 16);
-  AMX(14, x8); //   596 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-  MOVZ(x7, 0x80, 0);
-  AMX(14, x7); //   600 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  ADD(x11, x10, 320);
-  AMX(1, x11); //   553 ldy y2, [s+1920]                             scanning.py:58
-  ADD(x12, x12, 256);
-  AMX(0, x12); //   554 ldx x1, [b+1536]                             scanning.py:56
-  ADD(x10, x2, 1664);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   555 ldy y1, [s+1664]                             scanning.py:58
-  ADD(x14, x16, 851968);
-  AMX(14, x14); //   604 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x6, x2, 1728);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   557 ldy y7, [s+1728]                             scanning.py:58
-  ADD(x5, x2, 1792);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   558 ldy y6, [s+1792]                             scanning.py:58
-  ADD(x16, x16, -131072);
-  AMX(14, x16); //   608 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x15, x1, 1984);
-  AMX(0, x15); //   561 ldx x0, [b+1984]                             scanning.py:58
-  MOVZ(x9, 0x1c0, 0);
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //   612 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-  ADD(x13, x1, 1920);
+  AMX(20, x6); //   175 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x8, x7, 64);
+  AMX(1, x8); //   128 ldy y7, [s+1216]                     saber.py:18 > scanning.py:58
+  ADD(x7, x6, 1048576);
+  AMX(20, x7); //   179 matint z[1::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  AMX(20, x12); //   183 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x9, x2, 1280);
+  AMX(1, x9); //   136 ldy y0, [s+1280]                     saber.py:18 > scanning.py:58
+  AMX(20, x11); //   187 matint z[1::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x10, x8, 128);
+  AMX(1, x10); //   140 ldy y7, [s+1344]                     saber.py:18 > scanning.py:58
+  ADD(x13, x6, 1179648);
+  AMX(20, x13); //   191 matint z[1::2] -= x[384] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x14, x11, -983040);
+  AMX(20, x14); //   195 matint z[0::2] -= x[384] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x15, x1, 1216);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   148 ldx x5, [b+1216]                     saber.py:18 > scanning.py:58
+  AMX(20, x12); //   199 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x16, x8, 192);
+  AMX(1, x16); //   152 ldy y7, [s+1408]                     saber.py:18 > scanning.py:58
+  ADD(x8, x1, 1152);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //   153 ldx x4, [b+1152]                     saber.py:18 > scanning.py:58
+  ADD(x9, x2, 1472);
+  AMX(1, x9); //   154 ldy y0, [s+1472]                     saber.py:18 > scanning.py:58
+  AMX(20, x5); //   203 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x11, x1, 1728);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   156 ldx x6, [b+1728]                     saber.py:18 > scanning.py:58
+  AMX(20, x6); //   207 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x10, x14, -196608);
+  AMX(20, x10); //   211 matint z[0::2] -= x[192] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x13, x1, 1536);
   MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   565 ldx x3, [b+1920]                             scanning.py:58
-  ADD(x8, x9, 4032);
-  ADD(x8, x8, 192512);
-  AMX(20, x8); //   616 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  MOVZ(x7, 0x1c0, 0);
-  MOVK(x7, 0x11, 16);
-  AMX(14, x7); //   620 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  ADD(x11, x8, 851968);
-  AMX(20, x11); //   624 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-  ADD(x12, x1, 1856);
-  AMX(0, x12); //   577 ldx x0, [b+1856]                             scanning.py:58
-  ADD(x10, x5, 64);
-  AMX(1, x10); //   578 ldy y6, [s+1856]                             scanning.py:58
-  ADD(x14, x8, 1048576);
-  AMX(20, x14); //   628 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x6, x13, -128);
-  AMX(0, x6); //   581 ldx x3, [b+1792]                             scanning.py:58
-  ADD(x5, x9, -64);
-  AMX(20, x5); //   632 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-  ADD(x16, x8, -256);
-  AMX(20, x16); //   636 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  ADD(x15, x9, 3968);
-  ADD(x15, x15, 454656);
-  AMX(20, x15); //   640 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-  ADD(x9, x11, -256);
-  AMX(20, x9); //   644 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(8, x13); //   652 extrh x[0] = z[2]                            scanning.py:42
-  ADD(x8, x15, 786432);
-  AMX(20, x8); //   648 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x430, 16);
-  AMX(8, x7); //   658 extrh x[64] = z[3]                           scanning.py:42
-  MOVK(x11, 0xf800, 0);
+  AMX(0, x13); //   164 ldx x3, [b+1536]                     saber.py:18 > scanning.py:56
+  ADD(x15, x16, 128);
+  AMX(1, x15); //   165 ldy y7, [s+1536]                     saber.py:18 > scanning.py:56
+  MOVZ(x12, 0x1c0, 0);
+  MOVK(x12, 0x3, 16);
+  AMX(14, x12); //   215 mac16 z[0::2] += x[192] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x16, x1, 1600);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //   168 ldx x5, [b+1600]                     saber.py:18 > scanning.py:58
+  ADD(x8, x7, -448);
+  AMX(20, x8); //   219 matint z[1::2] -= x[256] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x9, x1, 1984);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   172 ldx x4, [b+1984]                     saber.py:18 > scanning.py:58
+  ADD(x5, x12, 1179648);
+  AMX(14, x5); //   223 mac16 z[1::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x11, x15, 64);
+  AMX(1, x11); //   176 ldy y7, [s+1600]                     saber.py:18 > scanning.py:58
+  AMX(20, x6); //   227 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x10, x12, 1048576);
+  AMX(14, x10); //   231 mac16 z[1::2] += x[192] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x13, x13, 384);
+  AMX(0, x13); //   184 ldx x3, [b+1920]                     saber.py:18 > scanning.py:58
+  ADD(x15, x15, 128);
+  AMX(1, x15); //   185 ldy y7, [s+1664]                     saber.py:18 > scanning.py:58
+  MOVK(x12, 0x8000, 32);
+  AMX(20, x12); //   235 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x16, x2, 1856);
+  AMX(1, x16); //   188 ldy y0, [s+1856]                     saber.py:18 > scanning.py:58
+  AMX(20, x7); //   239 matint z[1::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x8, x9, -128);
+  AMX(0, x8); //   192 ldx x4, [b+1856]                     saber.py:18 > scanning.py:58
+  ADD(x9, x11, 128);
+  AMX(1, x9); //   193 ldy y7, [s+1728]                     saber.py:18 > scanning.py:58
+  ADD(x5, x6, 983040);
+  AMX(20, x5); //   243 matint z[1::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  AMX(20, x6); //   247 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x11, x13, -128);
+  AMX(0, x11); //   200 ldx x3, [b+1792]                     saber.py:18 > scanning.py:58
+  ADD(x10, x15, 128);
+  AMX(1, x10); //   201 ldy y7, [s+1792]                     saber.py:18 > scanning.py:58
+  AMX(20, x12); //   251 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  AMX(20, x14); //   255 matint z[0::2] -= x[384] (*) y[0]    saber.py:18 > scanning.py:60
+  AMX(20, x7); //   259 matint z[1::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x13, x5, -448);
+  AMX(20, x13); //   263 matint z[1::2] -= x[192] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x15, x11, -128);
+  AMX(0, x15); //   216 ldx x3, [b+1664]                     saber.py:18 > scanning.py:58
+  ADD(x16, x2, 1984);
+  AMX(1, x16); //   217 ldy y0, [s+1984]                     saber.py:18 > scanning.py:58
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //   218 ldx x4, [constants]                  saber.py:18 > scanning.py:32
+  ADD(x9, x9, 192);
+  AMX(1, x9); //   219 ldy y7, [s+1920]                     saber.py:18 > scanning.py:58
+  AMX(20, x12); //   267 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x5, x13, -917504);
+  AMX(20, x5); //   271 matint z[0::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //   283 extrh x[320] = z[2]                  saber.py:18 > scanning.py:32
+  ADD(x11, x5, -2048);
   MOVK(x11, 0x5, 32);
   MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   674 vecint z[1] += x[62] + 0                     scanning.py:23
-  ADD(x12, x3, 1856);
-  MOVK(x12, 0x100, 48);
-  AMX(2, x12); //   674 stx x1, [scratch+1856]                       scanning.py:42
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x460, 16);
-  AMX(8, x10); //   653 extrh y[384] = z[6]                          scanning.py:42
-  ADD(x14, x3, 0);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //   617 ldx x7, [scratch]                            scanning.py:32
-  ADD(x6, x3, 256);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   618 ldy y5, [scratch+256]                        scanning.py:32
-  ADD(x5, x11, -589824);
-  AMX(18, x5); //   668 vecint z[0] += x[510] + 0                    scanning.py:23
-  ADD(x16, x13, 2097152);
-  AMX(8, x16); //   654 extrh x[0] = z[4]                            scanning.py:42
-  ADD(x15, x14, 128);
-  AMX(0, x15); //   625 ldx x7, [scratch+128]                        scanning.py:32
-  ADD(x9, x7, 2097152);
-  AMX(8, x9); //   659 extrh x[64] = z[5]                           scanning.py:42
-  ADD(x13, x12, -128);
-  AMX(2, x13); //   675 stx x1, [scratch+1728]                       scanning.py:42
-  MOVK(x5, 0xf17a, 0);
-  MOVK(x5, 0x0, 32);
-  AMX(18, x5); //   672 vecint z[0] += x[508] + y[378]               scanning.py:26
-  ADD(x8, x6, 256);
-  AMX(1, x8); //   633 ldy y5, [scratch+512]                        scanning.py:32
-  ADD(x7, x14, 384);
-  AMX(0, x7); //   634 ldx x7, [scratch+384]                        scanning.py:32
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x470, 16);
-  AMX(8, x11); //   660 extrh y[448] = z[7]                          scanning.py:42
-  ADD(x12, x14, 1600);
-  AMX(3, x12); //   676 sty y7, [scratch+1600]                       scanning.py:42
-  ADD(x10, x5, 64);
-  ADD(x10, x10, 589824);
-  AMX(18, x10); //   678 vecint z[1] += x[60] + y[442]                scanning.py:26
-  ADD(x14, x11, 4194304);
-  AMX(8, x14); //   661 extrh y[448] = z[11]                         scanning.py:42
-  ADD(x6, x9, 4194304);
-  AMX(8, x6); //   662 extrh x[64] = z[9]                           scanning.py:42
-  ADD(x16, x16, 4194304);
-  AMX(8, x16); //   655 extrh x[0] = z[8]                            scanning.py:42
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x4a0, 16);
-  AMX(8, x15); //   656 extrh y[384] = z[10]                         scanning.py:42
-  MOVK(x10, 0xe1b6, 0);
-  AMX(18, x10); //   682 vecint z[1] += x[56] + y[438]                scanning.py:26
-  MOVK(x5, 0xe176, 0);
-  AMX(18, x5); //   676 vecint z[0] += x[504] + y[374]               scanning.py:26
-  ADD(x9, x16, 4194304);
-  AMX(8, x9); //   657 extrh x[0] = z[12]                           scanning.py:42
-  ADD(x13, x15, 4194304);
-  AMX(8, x13); //   663 extrh y[384] = z[14]                         scanning.py:42
-  ADD(x8, x7, 960);
-  AMX(3, x8); //   677 sty y7, [scratch+1344]                       scanning.py:42
-  ADD(x7, x11, 8388608);
-  AMX(8, x7); //   664 extrh y[448] = z[15]                         scanning.py:42
-  ADD(x11, x3, 1472);
-  MOVK(x11, 0x100, 48);
-  AMX(2, x11); //   678 stx x1, [scratch+1472]                       scanning.py:42
-  ADD(x12, x6, 4194304);
-  AMX(8, x12); //   665 extrh x[64] = z[13]                          scanning.py:42
-  MOVK(x10, 0xd1b2, 0);
-  AMX(18, x10); //   686 vecint z[1] += x[52] + y[434]                scanning.py:26
-  ADD(x14, x11, -256);
-  AMX(2, x14); //   681 stx x1, [scratch+1216]                       scanning.py:42
-  ADD(x6, x6, 8388608);
-  AMX(8, x6); //   666 extrh x[64] = z[17]                          scanning.py:42
-  ADD(x16, x8, -704);
-  AMX(0, x16); //   662 ldx x7, [scratch+640]                        scanning.py:32
-  ADD(x15, x3, 768);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   663 ldy y5, [scratch+768]                        scanning.py:32
-  MOVK(x5, 0xd172, 0);
-  AMX(18, x5); //   680 vecint z[0] += x[500] + y[370]               scanning.py:26
-  ADD(x9, x8, -448);
-  AMX(0, x9); //   664 ldx x7, [scratch+896]                        scanning.py:32
-  ADD(x13, x8, -256);
-  AMX(3, x13); //   680 sty y7, [scratch+1088]                       scanning.py:42
-  ADD(x8, x15, 256);
-  AMX(1, x8); //   665 ldy y5, [scratch+1024]                       scanning.py:32
-  ADD(x7, x7, 4194304);
-  AMX(8, x7); //   667 extrh y[448] = z[19]                         scanning.py:42
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x500, 16);
-  AMX(8, x11); //   669 extrh x[0] = z[16]                           scanning.py:42
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x520, 16);
-  AMX(8, x12); //   670 extrh y[384] = z[18]                         scanning.py:42
-  MOVK(x5, 0xc16e, 0);
-  AMX(18, x5); //   687 vecint z[0] += x[496] + y[366]               scanning.py:26
-  MOVK(x10, 0xc1ae, 0);
-  AMX(18, x10); //   690 vecint z[1] += x[48] + y[430]                scanning.py:26
-  ADD(x14, x12, 4194304);
-  AMX(8, x14); //   671 extrh y[384] = z[22]                         scanning.py:42
-  ADD(x6, x9, -64);
-  AMX(3, x6); //   683 sty y7, [scratch+832]                        scanning.py:42
-  ADD(x16, x3, 960);
-  MOVK(x16, 0x100, 48);
-  AMX(2, x16); //   682 stx x1, [scratch+960]                        scanning.py:42
-  ADD(x15, x15, 512);
-  AMX(1, x15); //   669 ldy y5, [scratch+1280]                       scanning.py:32
-  ADD(x9, x11, 4194304);
-  AMX(8, x9); //   673 extrh x[0] = z[20]                           scanning.py:42
-  ADD(x13, x13, 64);
-  AMX(0, x13); //   670 ldx x7, [scratch+1152]                       scanning.py:32
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x550, 16);
-  AMX(8, x8); //   675 extrh x[64] = z[21]                          scanning.py:42
-  ADD(x7, x16, -256);
-  AMX(2, x7); //   691 stx x1, [scratch+704]                        scanning.py:42
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x570, 16);
-  AMX(8, x11); //   677 extrh y[448] = z[23]                         scanning.py:42
-  MOVK(x10, 0xb1aa, 0);
-  AMX(18, x10); //   694 vecint z[1] += x[44] + y[426]                scanning.py:26
-  ADD(x12, x8, 4194304);
-  AMX(8, x12); //   679 extrh x[64] = z[25]                          scanning.py:42
-  MOVK(x5, 0xb16a, 0);
-  AMX(18, x5); //   691 vecint z[0] += x[492] + y[362]               scanning.py:26
-  ADD(x14, x14, 4194304);
-  AMX(8, x14); //   681 extrh y[384] = z[26]                         scanning.py:42
-  ADD(x6, x9, 4194304);
-  AMX(8, x6); //   683 extrh x[0] = z[24]                           scanning.py:42
-  ADD(x16, x13, -576);
-  AMX(3, x16); //   693 sty y7, [scratch+576]                        scanning.py:42
-  ADD(x15, x11, 4194304);
-  AMX(8, x15); //   684 extrh y[448] = z[27]                         scanning.py:42
-  MOVK(x10, 0xa1a6, 0);
-  AMX(18, x10); //   700 vecint z[1] += x[40] + y[422]                scanning.py:26
-  ADD(x9, x13, 256);
-  AMX(0, x9); //   679 ldx x7, [scratch+1408]                       scanning.py:32
-  ADD(x13, x3, 1536);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   680 ldy y5, [scratch+1536]                       scanning.py:32
-  MOVK(x5, 0xa166, 0);
-  AMX(18, x5); //   699 vecint z[0] += x[488] + y[358]               scanning.py:26
-  ADD(x8, x6, 4194304);
-  AMX(8, x8); //   685 extrh x[0] = z[28]                           scanning.py:42
-  ADD(x7, x7, -256);
-  AMX(2, x7); //   695 stx x1, [scratch+448]                        scanning.py:42
-  ADD(x11, x9, -1088);
-  AMX(3, x11); //   700 sty y7, [scratch+320]                        scanning.py:42
-  ADD(x12, x15, 4194304);
-  AMX(8, x12); //   688 extrh y[448] = z[31]                         scanning.py:42
-  ADD(x14, x9, -1344);
-  AMX(3, x14); //   704 sty y7, [scratch+64]                         scanning.py:42
-  ADD(x6, x9, 256);
-  AMX(0, x6); //   683 ldx x7, [scratch+1664]                       scanning.py:32
-  ADD(x16, x13, 256);
-  AMX(1, x16); //   684 ldy y5, [scratch+1792]                       scanning.py:32
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x5e0, 16);
-  AMX(8, x15); //   689 extrh y[384] = z[30]                         scanning.py:42
-  MOVK(x5, 0x9162, 0);
-  AMX(18, x5); //   705 vecint z[0] += x[484] + y[354]               scanning.py:26
-  ADD(x10, x9, 512);
-  AMX(0, x10); //   685 ldx x7, [scratch+1920]                       scanning.py:32
-  ADD(x9, x13, 448);
-  AMX(1, x9); //   686 ldy y5, [scratch+1984]                       scanning.py:32
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x5d0, 16);
-  AMX(8, x13); //   692 extrh x[64] = z[29]                          scanning.py:42
-  ADD(x8, x7, -256);
-  AMX(2, x8); //   708 stx x1, [scratch+192]                        scanning.py:42
-  ADD(x7, x5, 64);
-  ADD(x7, x7, 589824);
-  AMX(18, x7); //   708 vecint z[1] += x[36] + y[418]                scanning.py:26
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x600, 16);
-  AMX(8, x11); //   693 extrh x[0] = z[32]                           scanning.py:42
-  ADD(x12, x13, 4194304);
-  AMX(8, x12); //   695 extrh x[64] = z[33]                          scanning.py:42
-  ADD(x14, x8, -192);
-  AMX(2, x14); //   711 stx x1, [scratch]                            scanning.py:42
-  ADD(x6, x15, 4194304);
-  AMX(8, x6); //   696 extrh y[384] = z[34]                         scanning.py:42
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x630, 16);
-  AMX(8, x16); //   697 extrh y[448] = z[35]                         scanning.py:42
-  ADD(x15, x10, -1792);
-  AMX(3, x15); //   713 sty y7, [scratch+128]                        scanning.py:42
-  MOVK(x5, 0x815e, 0);
-  AMX(18, x5); //   712 vecint z[0] += x[480] + y[350]               scanning.py:26
-  ADD(x10, x9, 128);
-  AMX(1, x10); //   691 ldy y5, [scratch+2112]                       scanning.py:32
-  ADD(x9, x15, 1920);
-  AMX(0, x9); //   692 ldx x7, [scratch+2048]                       scanning.py:32
-  MOVK(x7, 0x819e, 0);
-  AMX(18, x7); //   713 vecint z[1] += x[32] + y[414]                scanning.py:26
-  ADD(x13, x11, 4194304);
-  AMX(8, x13); //   698 extrh x[0] = z[36]                           scanning.py:42
-  ADD(x8, x6, 4194304);
-  AMX(8, x8); //   701 extrh y[384] = z[38]                         scanning.py:42
-  MOVK(x5, 0x715a, 0);
-  AMX(18, x5); //   717 vecint z[0] += x[476] + y[346]               scanning.py:26
-  ADD(x11, x10, 128);
-  AMX(1, x11); //   695 ldy y5, [scratch+2240]                       scanning.py:32
-  ADD(x12, x16, 4194304);
-  AMX(8, x12); //   702 extrh y[448] = z[39]                         scanning.py:42
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x650, 16);
-  AMX(8, x14); //   703 extrh x[64] = z[37]                          scanning.py:42
-  MOVK(x7, 0x719a, 0);
-  AMX(18, x7); //   719 vecint z[1] += x[28] + y[410]                scanning.py:26
-  ADD(x6, x13, 4194304);
-  AMX(8, x6); //   704 extrh x[0] = z[40]                           scanning.py:42
-  ADD(x16, x8, 4194304);
-  AMX(8, x16); //   706 extrh y[384] = z[42]                         scanning.py:42
-  ADD(x15, x3, 256);
-  MOVK(x15, 0x100, 48);
-  AMX(2, x15); //   719 stx x1, [scratch+256]                        scanning.py:42
-  ADD(x10, x14, 4194304);
-  AMX(8, x10); //   707 extrh x[64] = z[41]                          scanning.py:42
-  ADD(x9, x9, -1664);
-  AMX(3, x9); //   718 sty y7, [scratch+384]                        scanning.py:42
-  ADD(x13, x12, 4194304);
-  AMX(8, x13); //   709 extrh y[448] = z[43]                         scanning.py:42
-  MOVK(x7, 0x6196, 0);
-  AMX(18, x7); //   725 vecint z[1] += x[24] + y[406]                scanning.py:26
-  ADD(x8, x9, 256);
-  AMX(3, x8); //   725 sty y7, [scratch+640]                        scanning.py:42
-  ADD(x5, x12, 8388608);
-  AMX(8, x5); //   710 extrh y[448] = z[47]                         scanning.py:42
-  ADD(x11, x15, 256);
-  AMX(2, x11); //   723 stx x1, [scratch+512]                        scanning.py:42
-  ADD(x12, x14, 8388608);
-  AMX(8, x12); //   711 extrh x[64] = z[45]                          scanning.py:42
-  ADD(x14, x15, 512);
-  AMX(2, x14); //   727 stx x1, [scratch+768]                        scanning.py:42
-  ADD(x6, x9, 512);
-  AMX(3, x6); //   726 sty y7, [scratch+896]                        scanning.py:42
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x7e0, 16);
-  AMX(8, x16); //   714 extrh y[64] = z[62]                          scanning.py:42
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x7f0, 16);
-  AMX(8, x15); //   715 extrh y[128] = z[63]                         scanning.py:42
-  ADD(x10, x9, 1792);
-  AMX(0, x10); //   707 ldx x7, [scratch+2176]                       scanning.py:32
-  ADD(x9, x7, -64);
-  ADD(x9, x9, -589824);
-  AMX(18, x9); //   722 vecint z[0] += x[472] + y[342]               scanning.py:26
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x6c0, 16);
-  AMX(8, x13); //   716 extrh x[0] = z[44]                           scanning.py:42
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x6e0, 16);
-  AMX(8, x7); //   718 extrh y[384] = z[46]                         scanning.py:42
-  ADD(x8, x3, 2368);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   710 ldy y5, [scratch+2368]                       scanning.py:32
-  ADD(x5, x6, 1408);
-  AMX(0, x5); //   711 ldx x7, [scratch+2304]                       scanning.py:32
-  MOVK(x9, 0x5152, 0);
-  AMX(18, x9); //   734 vecint z[0] += x[468] + y[338]               scanning.py:26
-  ADD(x11, x9, 64);
-  ADD(x11, x11, 589824);
-  AMX(18, x11); //   735 vecint z[1] += x[20] + y[402]                scanning.py:26
-  ADD(x12, x13, 4194304);
-  AMX(8, x12); //   720 extrh x[0] = z[48]                           scanning.py:42
-  ADD(x14, x8, 128);
-  AMX(1, x14); //   713 ldy y5, [scratch+2496]                       scanning.py:32
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x710, 16);
-  AMX(8, x6); //   721 extrh x[64] = z[49]                          scanning.py:42
-  ADD(x16, x7, 4194304);
-  AMX(8, x16); //   723 extrh y[384] = z[50]                         scanning.py:42
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x730, 16);
-  AMX(8, x15); //   724 extrh y[448] = z[51]                         scanning.py:42
-  MOVK(x11, 0x418e, 0);
-  AMX(18, x11); //   740 vecint z[1] += x[16] + y[398]                scanning.py:26
-  ADD(x10, x3, 1024);
-  MOVK(x10, 0x100, 48);
-  AMX(2, x10); //   737 stx x1, [scratch+1024]                       scanning.py:42
-  ADD(x13, x5, 128);
-  AMX(0, x13); //   717 ldx x7, [scratch+2432]                       scanning.py:32
-  MOVK(x9, 0x414e, 0);
-  AMX(18, x9); //   739 vecint z[0] += x[464] + y[334]               scanning.py:26
-  ADD(x7, x12, 4194304);
-  AMX(8, x7); //   726 extrh x[0] = z[52]                           scanning.py:42
-  ADD(x8, x8, 256);
-  AMX(1, x8); //   719 ldy y5, [scratch+2624]                       scanning.py:32
-  ADD(x5, x5, 256);
-  AMX(0, x5); //   720 ldx x7, [scratch+2560]                       scanning.py:32
-  ADD(x12, x16, 4194304);
-  AMX(8, x12); //   727 extrh y[384] = z[54]                         scanning.py:42
-  MOVK(x9, 0x314a, 0);
-  AMX(18, x9); //   743 vecint z[0] += x[460] + y[330]               scanning.py:26
-  ADD(x14, x5, 128);
-  AMX(0, x14); //   721 ldx x7, [scratch+2688]                       scanning.py:32
-  ADD(x6, x6, 4194304);
-  AMX(8, x6); //   728 extrh x[64] = z[53]                          scanning.py:42
-  ADD(x16, x5, -1408);
-  AMX(3, x16); //   740 sty y7, [scratch+1152]                       scanning.py:42
-  ADD(x15, x15, 4194304);
-  AMX(8, x15); //   729 extrh y[448] = z[55]                         scanning.py:42
-  MOVK(x11, 0x318a, 0);
-  AMX(18, x11); //   745 vecint z[1] += x[12] + y[394]                scanning.py:26
-  ADD(x10, x12, 4194304);
-  AMX(8, x10); //   730 extrh y[384] = z[58]                         scanning.py:42
-  ADD(x13, x8, 128);
-  AMX(1, x13); //   725 ldy y5, [scratch+2752]                       scanning.py:32
-  ADD(x7, x3, 1280);
-  MOVK(x7, 0x100, 48);
-  AMX(2, x7); //   744 stx x1, [scratch+1280]                       scanning.py:42
-  ADD(x8, x5, -1152);
-  AMX(3, x8); //   745 sty y7, [scratch+1408]                       scanning.py:42
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x780, 16);
-  AMX(8, x5); //   731 extrh x[0] = z[56]                           scanning.py:42
-  ADD(x12, x6, 4194304);
-  AMX(8, x12); //   732 extrh x[64] = z[57]                          scanning.py:42
-  MOVK(x9, 0x2146, 0);
-  AMX(18, x9); //   747 vecint z[0] += x[456] + y[326]               scanning.py:26
-  ADD(x14, x15, 4194304);
-  AMX(8, x14); //   733 extrh y[448] = z[59]                         scanning.py:42
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x7c0, 16);
-  AMX(8, x6); //   736 extrh x[448] = z[60]                         scanning.py:42
-  MOVK(x11, 0x2186, 0);
-  AMX(18, x11); //   749 vecint z[1] += x[8] + y[390]                 scanning.py:26
-  ADD(x16, x5, 5242880);
-  AMX(8, x16); //   737 extrh x[0] = z[61]                           scanning.py:42
-  ADD(x15, x9, 3836);
-  ADD(x15, x15, 1040384);
-  AMX(18, x15); //   753 vecint z[1] += x[452] + y[66]                scanning.py:26
-  ADD(x10, x3, 1664);
-  MOVK(x10, 0x200, 48);
-  AMX(3, x10); //   732 sty y2, [scratch+1664]                       scanning.py:42
-  ADD(x13, x9, -324);
-  ADD(x13, x13, -69632);
-  AMX(18, x13); //   752 vecint z[0] += x[388] + y[2]                 scanning.py:26
-  ADD(x7, x0, 128);
-  MOVK(x7, 0x4000, 48);
-  AMX(5, x7); //   763 stz z0,z1, [out+128]                         scanning.py:37
-  ADD(x8, x2, 64);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   735 ldy y5, [s+64]                               scanning.py:58
-  ADD(x5, x2, 128);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   736 ldy y6, [s+128]                              scanning.py:58
-  AMX(1, x2); //   737 ldy y0, [s]                                  scanning.py:56
-  MOVZ(x12, 0x812, 16);
-  AMX(14, x12); //   768 mac16 z[1::2] = x[128] (*) y[0]              scanning.py:56
-  MOVZ(x9, 0x140, 0);
-  MOVK(x9, 0x14, 16);
-  AMX(14, x9); //   772 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  MOVZ(x14, 0x180, 0);
-  MOVK(x14, 0x15, 16);
-  AMX(14, x14); //   776 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  ADD(x6, x1, 64);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   738 ldx x6, [b+64]                               scanning.py:58
-  ADD(x11, x1, 128);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //   739 ldx x7, [b+128]                              scanning.py:58
-  ADD(x16, x2, 320);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   740 ldy y1, [s+320]                              scanning.py:58
-  ADD(x15, x2, 448);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   741 ldy y2, [s+448]                              scanning.py:58
-  MOVZ(x10, 0x804, 16);
-  AMX(14, x10); //   780 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
-  ADD(x13, x1, 0);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   742 ldx x4, [b]                                  scanning.py:56
-  ADD(x7, x2, 384);
-  AMX(1, x7); //   743 ldy y0, [s+384]                              scanning.py:58
-  MOVZ(x8, 0xc0, 0);
-  MOVK(x8, 0x17, 16);
-  AMX(14, x8); //   784 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  ADD(x5, x9, -983040);
-  AMX(14, x5); //   788 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x12, x14, -917504);
-  AMX(14, x12); //   792 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x9, x8, -1114112);
-  AMX(14, x9); //   796 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-  ADD(x14, x11, 320);
-  AMX(0, x14); //   748 ldx x7, [b+448]                              scanning.py:58
-  MOVZ(x6, 0x100, 0);
-  MOVK(x6, 0x4, 16);
-  AMX(14, x6); //   800 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  MOVK(x12, 0x40, 0);
-  MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //   804 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-  ADD(x11, x1, 768);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   753 ldx x5, [b+768]                              scanning.py:58
-  ADD(x16, x6, 1179648);
-  AMX(14, x16); //   808 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  ADD(x15, x1, 384);
+  AMX(18, x11); //   299 vecint z[0] += x[318] + 0            saber.py:18 > scanning.py:23
+  ADD(x10, x12, 1245184);
+  AMX(20, x10); //   275 matint z[1::2] -= x[384] (*) y[448]  saber.py:18 > scanning.py:60
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x460, 16);
+  AMX(8, x14); //   284 extrh y[448] = z[6]                  saber.py:18 > scanning.py:32
+  AMX(20, x13); //   279 matint z[1::2] -= x[192] (*) y[0]    saber.py:18 > scanning.py:60
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x430, 16);
+  AMX(8, x7); //   289 extrh x[384] = z[3]                  saber.py:18 > scanning.py:32
+  ADD(x15, x3, 0);
   MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   754 ldx x6, [b+384]                              scanning.py:58
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x14, 16);
-  AMX(14, x10); //   812 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  MOVZ(x13, 0x17, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //   816 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
-  ADD(x7, x1, 832);
+  AMX(2, x15); //   305 stx x6, [scratch]                    saber.py:18 > scanning.py:32
+  ADD(x16, x11, 1114112);
+  AMX(18, x16); //   305 vecint z[1] += x[382] + 0            saber.py:18 > scanning.py:23
+  ADD(x8, x6, 2097152);
+  AMX(8, x8); //   285 extrh x[320] = z[4]                  saber.py:18 > scanning.py:32
+  ADD(x9, x7, 2097152);
+  AMX(8, x9); //   290 extrh x[384] = z[5]                  saber.py:18 > scanning.py:32
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //   291 extrh y[0] = z[7]                    saber.py:18 > scanning.py:32
+  MOVK(x16, 0xf1fa, 0);
+  MOVK(x16, 0x0, 32);
+  AMX(18, x16); //   309 vecint z[1] += x[380] + y[506]       saber.py:18 > scanning.py:26
+  ADD(x5, x15, 128);
+  AMX(2, x5); //   306 stx x6, [scratch+128]                saber.py:18 > scanning.py:32
+  ADD(x6, x7, 6291456);
+  AMX(8, x6); //   292 extrh x[384] = z[9]                  saber.py:18 > scanning.py:32
+  ADD(x11, x3, 256);
+  AMX(3, x11); //   307 sty y0, [scratch+256]                saber.py:18 > scanning.py:32
+  ADD(x10, x16, -64);
+  ADD(x10, x10, -1114112);
+  AMX(18, x10); //   303 vecint z[0] += x[316] + y[442]       saber.py:18 > scanning.py:26
+  ADD(x14, x14, 4194304);
+  AMX(8, x14); //   286 extrh y[448] = z[10]                 saber.py:18 > scanning.py:32
+  ADD(x13, x8, 4194304);
+  AMX(8, x13); //   287 extrh x[320] = z[8]                  saber.py:18 > scanning.py:32
+  MOVK(x10, 0xe1b6, 0);
+  AMX(18, x10); //   307 vecint z[0] += x[312] + y[438]       saber.py:18 > scanning.py:26
+  ADD(x7, x12, 4194304);
+  AMX(8, x7); //   293 extrh y[0] = z[11]                   saber.py:18 > scanning.py:32
+  MOVK(x16, 0xe1f6, 0);
+  AMX(18, x16); //   313 vecint z[1] += x[376] + y[502]       saber.py:18 > scanning.py:26
+  ADD(x15, x8, 8388608);
+  AMX(8, x15); //   288 extrh x[320] = z[12]                 saber.py:18 > scanning.py:32
+  ADD(x8, x14, 4194304);
+  AMX(8, x8); //   294 extrh y[448] = z[14]                 saber.py:18 > scanning.py:32
+  ADD(x9, x3, 512);
+  AMX(3, x9); //   309 sty y0, [scratch+512]                saber.py:18 > scanning.py:32
+  ADD(x12, x5, 256);
+  AMX(2, x12); //   308 stx x6, [scratch+384]                saber.py:18 > scanning.py:32
+  MOVK(x10, 0xd1b2, 0);
+  AMX(18, x10); //   311 vecint z[0] += x[308] + y[434]       saber.py:18 > scanning.py:26
+  ADD(x5, x7, 4194304);
+  AMX(8, x5); //   295 extrh y[0] = z[15]                   saber.py:18 > scanning.py:32
+  ADD(x6, x6, 4194304);
+  AMX(8, x6); //   296 extrh x[384] = z[13]                 saber.py:18 > scanning.py:32
+  MOVK(x16, 0xd1f2, 0);
+  AMX(18, x16); //   317 vecint z[1] += x[372] + y[498]       saber.py:18 > scanning.py:26
+  ADD(x11, x14, 8388608);
+  AMX(8, x11); //   297 extrh y[448] = z[18]                 saber.py:18 > scanning.py:32
+  ADD(x14, x3, 768);
+  AMX(3, x14); //   311 sty y0, [scratch+768]                saber.py:18 > scanning.py:32
+  ADD(x13, x7, 8388608);
+  AMX(8, x13); //   298 extrh y[0] = z[19]                   saber.py:18 > scanning.py:32
+  ADD(x7, x3, 1024);
+  AMX(3, x7); //   314 sty y0, [scratch+1024]               saber.py:18 > scanning.py:32
+  ADD(x15, x12, 256);
+  AMX(2, x15); //   312 stx x6, [scratch+640]                saber.py:18 > scanning.py:32
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x500, 16);
+  AMX(8, x8); //   300 extrh x[320] = z[16]                 saber.py:18 > scanning.py:32
+  MOVK(x10, 0xc1ae, 0);
+  AMX(18, x10); //   316 vecint z[0] += x[304] + y[430]       saber.py:18 > scanning.py:26
+  ADD(x9, x6, 4194304);
+  AMX(8, x9); //   301 extrh x[384] = z[17]                 saber.py:18 > scanning.py:32
+  MOVK(x16, 0xc1ee, 0);
+  AMX(18, x16); //   321 vecint z[1] += x[368] + y[494]       saber.py:18 > scanning.py:26
+  ADD(x12, x11, 4194304);
+  AMX(8, x12); //   302 extrh y[448] = z[22]                 saber.py:18 > scanning.py:32
+  ADD(x5, x5, 8388608);
+  AMX(8, x5); //   304 extrh y[0] = z[23]                   saber.py:18 > scanning.py:32
+  ADD(x6, x8, 4194304);
+  AMX(8, x6); //   306 extrh x[320] = z[20]                 saber.py:18 > scanning.py:32
+  ADD(x11, x15, 256);
+  AMX(2, x11); //   317 stx x6, [scratch+896]                saber.py:18 > scanning.py:32
+  ADD(x14, x9, 4194304);
+  AMX(8, x14); //   308 extrh x[384] = z[21]                 saber.py:18 > scanning.py:32
+  MOVK(x16, 0xb1ea, 0);
+  AMX(18, x16); //   325 vecint z[1] += x[364] + y[490]       saber.py:18 > scanning.py:26
+  MOVK(x10, 0xb1aa, 0);
+  AMX(18, x10); //   322 vecint z[0] += x[300] + y[426]       saber.py:18 > scanning.py:26
+  ADD(x13, x15, 512);
+  AMX(2, x13); //   324 stx x6, [scratch+1152]               saber.py:18 > scanning.py:32
+  ADD(x7, x8, 8388608);
+  AMX(8, x7); //   310 extrh x[320] = z[24]                 saber.py:18 > scanning.py:32
+  ADD(x15, x12, 4194304);
+  AMX(8, x15); //   312 extrh y[448] = z[26]                 saber.py:18 > scanning.py:32
+  ADD(x8, x3, 1280);
+  AMX(3, x8); //   320 sty y0, [scratch+1280]               saber.py:18 > scanning.py:32
+  ADD(x9, x5, 4194304);
+  AMX(8, x9); //   314 extrh y[0] = z[27]                   saber.py:18 > scanning.py:32
+  ADD(x12, x14, 4194304);
+  AMX(8, x12); //   315 extrh x[384] = z[25]                 saber.py:18 > scanning.py:32
+  MOVK(x16, 0xa1e6, 0);
+  AMX(18, x16); //   331 vecint z[1] += x[360] + y[486]       saber.py:18 > scanning.py:26
+  ADD(x5, x11, 512);
+  AMX(2, x5); //   331 stx x6, [scratch+1408]               saber.py:18 > scanning.py:32
+  ADD(x6, x14, 8388608);
+  AMX(8, x6); //   318 extrh x[384] = z[29]                 saber.py:18 > scanning.py:32
+  ADD(x11, x3, 1536);
+  AMX(3, x11); //   330 sty y0, [scratch+1536]               saber.py:18 > scanning.py:32
+  ADD(x14, x9, 4194304);
+  AMX(8, x14); //   319 extrh y[0] = z[31]                   saber.py:18 > scanning.py:32
+  MOVK(x10, 0xa1a6, 0);
+  AMX(18, x10); //   328 vecint z[0] += x[296] + y[422]       saber.py:18 > scanning.py:26
+  ADD(x13, x7, 4194304);
+  AMX(8, x13); //   320 extrh x[320] = z[28]                 saber.py:18 > scanning.py:32
+  ADD(x7, x15, 4194304);
+  AMX(8, x7); //   323 extrh y[448] = z[30]                 saber.py:18 > scanning.py:32
+  MOVK(x16, 0x91e2, 0);
+  AMX(18, x16); //   339 vecint z[1] += x[356] + y[482]       saber.py:18 > scanning.py:26
+  MOVK(x10, 0x91a2, 0);
+  AMX(18, x10); //   340 vecint z[0] += x[292] + y[418]       saber.py:18 > scanning.py:26
+  ADD(x15, x15, 8388608);
+  AMX(8, x15); //   324 extrh y[448] = z[34]                 saber.py:18 > scanning.py:32
+  ADD(x8, x13, 4194304);
+  AMX(8, x8); //   326 extrh x[320] = z[32]                 saber.py:18 > scanning.py:32
+  MOVK(x10, 0x819e, 0);
+  AMX(18, x10); //   344 vecint z[0] += x[288] + y[414]       saber.py:18 > scanning.py:26
+  ADD(x9, x5, 256);
+  AMX(2, x9); //   334 stx x6, [scratch+1664]               saber.py:18 > scanning.py:32
+  ADD(x12, x3, 1792);
+  AMX(3, x12); //   335 sty y0, [scratch+1792]               saber.py:18 > scanning.py:32
+  ADD(x5, x6, 4194304);
+  AMX(8, x5); //   327 extrh x[384] = z[33]                 saber.py:18 > scanning.py:32
+  ADD(x6, x9, 256);
+  AMX(2, x6); //   343 stx x6, [scratch+1920]               saber.py:18 > scanning.py:32
+  ADD(x11, x14, 4194304);
+  AMX(8, x11); //   329 extrh y[0] = z[35]                   saber.py:18 > scanning.py:32
+  MOVK(x16, 0x81de, 0);
+  AMX(18, x16); //   345 vecint z[1] += x[352] + y[478]       saber.py:18 > scanning.py:26
+  ADD(x14, x13, 8388608);
+  AMX(8, x14); //   330 extrh x[320] = z[36]                 saber.py:18 > scanning.py:32
+  ADD(x13, x7, 8388608);
+  AMX(8, x13); //   332 extrh y[448] = z[38]                 saber.py:18 > scanning.py:32
+  MOVK(x10, 0x719a, 0);
+  AMX(18, x10); //   348 vecint z[0] += x[284] + y[410]       saber.py:18 > scanning.py:26
+  ADD(x7, x5, 4194304);
+  AMX(8, x7); //   333 extrh x[384] = z[37]                 saber.py:18 > scanning.py:32
+  ADD(x15, x9, 384);
+  AMX(2, x15); //   349 stx x6, [scratch+2048]               saber.py:18 > scanning.py:32
+  ADD(x8, x3, 1984);
+  AMX(3, x8); //   345 sty y0, [scratch+1984]               saber.py:18 > scanning.py:32
+  ADD(x9, x11, 4194304);
+  AMX(8, x9); //   334 extrh y[0] = z[39]                   saber.py:18 > scanning.py:32
+  MOVK(x16, 0x71da, 0);
+  AMX(18, x16); //   350 vecint z[1] += x[348] + y[474]       saber.py:18 > scanning.py:26
+  ADD(x12, x13, 4194304);
+  AMX(8, x12); //   335 extrh y[448] = z[42]                 saber.py:18 > scanning.py:32
+  ADD(x5, x3, 2112);
+  AMX(3, x5); //   350 sty y0, [scratch+2112]               saber.py:18 > scanning.py:32
+  ADD(x6, x14, 4194304);
+  AMX(8, x6); //   336 extrh x[320] = z[40]                 saber.py:18 > scanning.py:32
+  ADD(x11, x7, 4194304);
+  AMX(8, x11); //   337 extrh x[384] = z[41]                 saber.py:18 > scanning.py:32
+  ADD(x14, x15, 128);
+  AMX(2, x14); //   353 stx x6, [scratch+2176]               saber.py:18 > scanning.py:32
+  ADD(x13, x9, 4194304);
+  AMX(8, x13); //   338 extrh y[0] = z[43]                   saber.py:18 > scanning.py:32
+  ADD(x10, x3, 2240);
+  AMX(3, x10); //   354 sty y0, [scratch+2240]               saber.py:18 > scanning.py:32
+  MOVK(x16, 0x61d6, 0);
+  AMX(18, x16); //   354 vecint z[1] += x[344] + y[470]       saber.py:18 > scanning.py:26
+  ADD(x7, x9, 8388608);
+  AMX(8, x7); //   341 extrh y[0] = z[47]                   saber.py:18 > scanning.py:32
+  ADD(x15, x11, 4194304);
+  AMX(8, x15); //   342 extrh x[384] = z[45]                 saber.py:18 > scanning.py:32
+  ADD(x8, x16, -64);
+  ADD(x8, x8, -1114112);
+  AMX(18, x8); //   352 vecint z[0] += x[280] + y[406]       saber.py:18 > scanning.py:26
+  ADD(x9, x12, 4194304);
+  AMX(8, x9); //   343 extrh y[448] = z[46]                 saber.py:18 > scanning.py:32
+  ADD(x12, x6, 4194304);
+  AMX(8, x12); //   346 extrh x[320] = z[44]                 saber.py:18 > scanning.py:32
+  ADD(x5, x14, 128);
+  AMX(2, x5); //   358 stx x6, [scratch+2304]               saber.py:18 > scanning.py:32
+  MOVK(x16, 0x51d2, 0);
+  AMX(18, x16); //   362 vecint z[1] += x[340] + y[466]       saber.py:18 > scanning.py:26
+  ADD(x6, x11, 8388608);
+  AMX(8, x6); //   347 extrh x[384] = z[49]                 saber.py:18 > scanning.py:32
+  ADD(x11, x3, 2368);
+  AMX(3, x11); //   357 sty y0, [scratch+2368]               saber.py:18 > scanning.py:32
+  MOVK(x8, 0x5192, 0);
+  AMX(18, x8); //   363 vecint z[0] += x[276] + y[402]       saber.py:18 > scanning.py:26
+  ADD(x14, x9, 4194304);
+  AMX(8, x14); //   349 extrh y[448] = z[50]                 saber.py:18 > scanning.py:32
+  ADD(x13, x7, 4194304);
+  AMX(8, x13); //   351 extrh y[0] = z[51]                   saber.py:18 > scanning.py:32
+  ADD(x10, x12, 4194304);
+  AMX(8, x10); //   353 extrh x[320] = z[48]                 saber.py:18 > scanning.py:32
+  MOVK(x16, 0x41ce, 0);
+  AMX(18, x16); //   369 vecint z[1] += x[336] + y[462]       saber.py:18 > scanning.py:26
+  ADD(x7, x3, 2496);
+  AMX(3, x7); //   367 sty y0, [scratch+2496]               saber.py:18 > scanning.py:32
+  ADD(x15, x13, 4194304);
+  AMX(8, x15); //   355 extrh y[0] = z[55]                   saber.py:18 > scanning.py:32
+  ADD(x9, x3, 2624);
+  AMX(3, x9); //   371 sty y0, [scratch+2624]               saber.py:18 > scanning.py:32
+  ADD(x12, x5, 128);
+  AMX(2, x12); //   363 stx x6, [scratch+2432]               saber.py:18 > scanning.py:32
+  ADD(x5, x6, 4194304);
+  AMX(8, x5); //   356 extrh x[384] = z[53]                 saber.py:18 > scanning.py:32
+  MOVK(x8, 0x418e, 0);
+  AMX(18, x8); //   370 vecint z[0] += x[272] + y[398]       saber.py:18 > scanning.py:26
+  ADD(x6, x14, 4194304);
+  AMX(8, x6); //   357 extrh y[448] = z[54]                 saber.py:18 > scanning.py:32
+  ADD(x11, x10, 4194304);
+  AMX(8, x11); //   358 extrh x[320] = z[52]                 saber.py:18 > scanning.py:32
+  MOVK(x16, 0x31ca, 0);
+  AMX(18, x16); //   374 vecint z[1] += x[332] + y[458]       saber.py:18 > scanning.py:26
+  MOVK(x8, 0x318a, 0);
+  AMX(18, x8); //   375 vecint z[0] += x[268] + y[394]       saber.py:18 > scanning.py:26
+  ADD(x14, x14, 8388608);
+  AMX(8, x14); //   359 extrh y[448] = z[58]                 saber.py:18 > scanning.py:32
+  ADD(x13, x10, 8388608);
+  AMX(8, x13); //   360 extrh x[320] = z[56]                 saber.py:18 > scanning.py:32
+  ADD(x10, x15, 4194304);
+  AMX(8, x10); //   361 extrh y[0] = z[59]                   saber.py:18 > scanning.py:32
+  ADD(x7, x3, 2752);
+  AMX(3, x7); //   377 sty y0, [scratch+2752]               saber.py:18 > scanning.py:32
+  ADD(x15, x12, 128);
+  AMX(2, x15); //   372 stx x6, [scratch+2560]               saber.py:18 > scanning.py:32
+  ADD(x9, x5, 4194304);
+  AMX(8, x9); //   364 extrh x[384] = z[57]                 saber.py:18 > scanning.py:32
+  MOVK(x8, 0x2186, 0);
+  AMX(18, x8); //   379 vecint z[0] += x[264] + y[390]       saber.py:18 > scanning.py:26
+  MOVK(x16, 0x21c6, 0);
+  AMX(18, x16); //   380 vecint z[1] += x[328] + y[454]       saber.py:18 > scanning.py:26
+  ADD(x12, x11, 8388608);
+  AMX(8, x12); //   365 extrh x[320] = z[60]                 saber.py:18 > scanning.py:32
+  ADD(x5, x15, 128);
+  AMX(2, x5); //   380 stx x6, [scratch+2688]               saber.py:18 > scanning.py:32
+  ADD(x6, x6, 8388608);
+  AMX(8, x6); //   366 extrh y[448] = z[62]                 saber.py:18 > scanning.py:32
+  MOVK(x8, 0x1182, 0);
+  AMX(18, x8); //   383 vecint z[0] += x[260] + y[386]       saber.py:18 > scanning.py:26
+  ADD(x11, x10, 4194304);
+  AMX(8, x11); //   367 extrh y[0] = z[63]                   saber.py:18 > scanning.py:32
+  ADD(x14, x9, 4194304);
+  AMX(8, x14); //   368 extrh x[384] = z[61]                 saber.py:18 > scanning.py:32
+  MOVK(x16, 0x11c2, 0);
+  AMX(18, x16); //   384 vecint z[1] += x[324] + y[450]       saber.py:18 > scanning.py:26
+  ADD(x13, x2, 0);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   365 ldy y6, [s]                          saber.py:18 > scanning.py:56
+  ADD(x10, x0, 0);
+  MOVK(x10, 0x4000, 48);
+  AMX(5, x10); //   394 stz z0,z1, [out]                     saber.py:18 > scanning.py:33
+  ADD(x7, x1, 192);
   MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   769 ldx x4, [b+832]                              scanning.py:58
-  ADD(x8, x2, 512);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   770 ldy y1, [s+512]                              scanning.py:56
-  ADD(x5, x13, -1114112);
-  AMX(20, x5); //   820 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-  ADD(x9, x13, -3968);
-  ADD(x9, x9, -1372160);
-  AMX(20, x9); //   824 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x14, x10, -983040);
-  AMX(14, x14); //   828 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x6, x2, 640);
-  AMX(1, x6); //   781 ldy y0, [s+640]                              scanning.py:58
-  ADD(x12, x1, 704);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   782 ldx x2, [b+704]                              scanning.py:58
-  ADD(x11, x9, 1310720);
-  AMX(20, x11); //   832 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  AMX(14, x10); //   836 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x16, x8, 320);
-  AMX(1, x16); //   789 ldy y1, [s+832]                              scanning.py:58
-  ADD(x15, x2, 576);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   790 ldy y2, [s+576]                              scanning.py:58
-  MOVZ(x13, 0x80, 0);
-  MOVK(x13, 0x15, 16);
-  AMX(14, x13); //   840 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  ADD(x7, x13, -1245184);
-  AMX(14, x7); //   844 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-  ADD(x8, x15, 192);
-  AMX(1, x8); //   797 ldy y2, [s+768]                              scanning.py:58
-  ADD(x5, x1, 640);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   798 ldx x5, [b+640]                              scanning.py:58
-  MOVZ(x9, 0x5, 16);
-  AMX(14, x9); //   848 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-  MOVZ(x14, 0x12, 16);
-  AMX(14, x14); //   852 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  ADD(x6, x12, -128);
-  AMX(0, x6); //   805 ldx x2, [b+576]                              scanning.py:58
-  ADD(x12, x2, 704);
-  AMX(1, x12); //   806 ldy y0, [s+704]                              scanning.py:58
-  MOVZ(x11, 0x15, 16);
-  AMX(14, x11); //   856 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  ADD(x10, x5, -128);
-  AMX(0, x10); //   809 ldx x5, [b+512]                              scanning.py:56
-  MOVZ(x16, 0x2, 16);
-  AMX(14, x16); //   860 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  ADD(x15, x14, 128);
-  AMX(14, x15); //   864 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  ADD(x13, x9, 128);
-  AMX(14, x13); //   868 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  ADD(x7, x6, 384);
-  AMX(0, x7); //   821 ldx x2, [b+960]                              scanning.py:58
-  ADD(x8, x2, 1024);
-  AMX(1, x8); //   822 ldy y0, [s+1024]                             scanning.py:56
-  ADD(x5, x2, 896);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   823 ldy y2, [s+896]                              scanning.py:58
-  ADD(x9, x11, 64);
-  AMX(14, x9); //   872 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x6, x10, 384);
-  AMX(0, x6); //   825 ldx x5, [b+896]                              scanning.py:58
-  MOVK(x16, 0x40, 0);
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //   876 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  ADD(x12, x2, 960);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   829 ldy y1, [s+960]                              scanning.py:58
-  ADD(x11, x13, 0);
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //   880 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
-  ADD(x10, x16, 131072);
-  AMX(20, x10); //   884 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
-  ADD(x15, x1, 1280);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //   837 ldx x4, [b+1280]                             scanning.py:58
-  ADD(x7, x11, 851968);
-  AMX(20, x7); //   888 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x8, x16, 1245184);
-  AMX(20, x8); //   892 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
-  ADD(x5, x6, 320);
-  AMX(0, x5); //   845 ldx x5, [b+1216]                             scanning.py:58
-  ADD(x6, x2, 1088);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   846 ldy y2, [s+1088]                             scanning.py:58
-  ADD(x16, x12, 192);
-  AMX(1, x16); //   847 ldy y1, [s+1152]                             scanning.py:58
-  MOVZ(x12, 0x4, 16);
-  AMX(14, x12); //   896 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  AMX(14, x13); //   900 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  ADD(x11, x1, 1344);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   853 ldx x2, [b+1344]                             scanning.py:58
-  AMX(14, x14); //   904 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  ADD(x10, x13, 983040);
-  AMX(14, x10); //   908 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-  AMX(14, x9); //   912 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x15, x3, 1600);
-  AMX(1, x15); //   865 ldy y0, [scratch+1600]                       scanning.py:42
-  ADD(x7, x1, 1152);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   866 ldx x4, [b+1152]                             scanning.py:58
-  ADD(x8, x12, 64);
-  AMX(14, x8); //   916 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x5, x6, 128);
-  AMX(1, x5); //   869 ldy y2, [s+1216]                             scanning.py:58
-  ADD(x6, x1, 1088);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   870 ldx x5, [b+1088]                             scanning.py:58
-  AMX(14, x13); //   920 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  ADD(x16, x16, 128);
-  AMX(1, x16); //   873 ldy y1, [s+1280]                             scanning.py:58
-  AMX(14, x10); //   924 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-  AMX(14, x9); //   928 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x12, x7, -128);
-  AMX(0, x12); //   881 ldx x4, [b+1024]                             scanning.py:56
-  AMX(14, x8); //   932 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x11, x16, 64);
-  AMX(1, x11); //   885 ldy y1, [s+1344]                             scanning.py:58
-  ADD(x14, x5, 192);
-  AMX(1, x14); //   886 ldy y2, [s+1408]                             scanning.py:58
-  ADD(x15, x6, 384);
-  AMX(0, x15); //   887 ldx x5, [b+1472]                             scanning.py:58
-  ADD(x7, x8, 1048576);
-  AMX(14, x7); //   936 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x5, x12, 384);
-  AMX(0, x5); //   889 ldx x4, [b+1408]                             scanning.py:58
-  ADD(x6, x8, 65536);
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //   940 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  ADD(x13, x16, 192);
-  AMX(1, x13); //   893 ldy y1, [s+1472]                             scanning.py:58
-  ADD(x16, x8, 64);
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //   944 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-  ADD(x9, x6, -196608);
-  AMX(20, x9); //   948 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  ADD(x12, x16, 1114112);
-  AMX(20, x12); //   952 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
-  ADD(x11, x14, 128);
-  AMX(1, x11); //   905 ldy y2, [s+1536]                             scanning.py:56
-  ADD(x14, x10, -1114112);
-  AMX(14, x14); //   956 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  ADD(x15, x1, 1856);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   909 ldx x2, [b+1856]                             scanning.py:58
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //   960 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  ADD(x5, x13, 128);
-  AMX(1, x5); //   913 ldy y1, [s+1600]                             scanning.py:58
-  ADD(x13, x10, -131072);
-  AMX(14, x13); //   964 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  ADD(x12, x8, 983040);
-  AMX(14, x12); //   968 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  ADD(x11, x11, 128);
-  AMX(1, x11); //   921 ldy y2, [s+1664]                             scanning.py:58
-  ADD(x15, x1, 1600);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   922 ldx x5, [b+1600]                             scanning.py:58
-  ADD(x5, x1, 1664);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //   923 ldx x3, [b+1664]                             scanning.py:58
-  ADD(x13, x1, 1728);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   924 ldx x4, [b+1728]                             scanning.py:58
-  AMX(14, x10); //   972 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-  AMX(14, x8); //   976 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x11, x2, 1728);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   929 ldy y1, [s+1728]                             scanning.py:58
-  AMX(14, x14); //   980 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  ADD(x15, x8, 65536);
-  AMX(14, x15); //   984 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  AMX(14, x12); //   988 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  ADD(x5, x2, 1792);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   941 ldy y2, [s+1792]                             scanning.py:58
-  ADD(x13, x10, 65536);
-  AMX(14, x13); //   992 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  ADD(x10, x1, 1536);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   945 ldx x3, [b+1536]                             scanning.py:56
-  ADD(x8, x11, 128);
-  AMX(1, x8); //   946 ldy y1, [s+1856]                             scanning.py:58
-  AMX(14, x12); //   996 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  ADD(x11, x1, 1984);
+  AMX(0, x7); //   366 ldx x4, [b+192]                      saber.py:18 > scanning.py:58
+  ADD(x15, x9, 8646656);
+  AMX(14, x15); //   399 mac16 z[1::2] = x[256] (*) y[384]    saber.py:18 > scanning.py:56
+  ADD(x9, x9, 7794688);
+  AMX(14, x9); //   403 mac16 z[0::2] = x[448] (*) y[384]    saber.py:18 > scanning.py:56
+  ADD(x12, x13, 576);
+  AMX(1, x12); //   368 ldy y6, [s+576]                      saber.py:18 > scanning.py:58
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //   407 mac16 z[0::2] += x[64] (*) y[64]     saber.py:18 > scanning.py:56
+  MOVZ(x6, 0x80, 0);
+  AMX(14, x6); //   411 mac16 z[0::2] += x[0] (*) y[128]     saber.py:18 > scanning.py:56
+  MOVZ(x8, 0xc0, 0);
+  MOVK(x8, 0x2, 16);
+  MOVK(x8, 0x8000, 32);
+  AMX(20, x8); //   415 matint z[0::2] -= x[128] (*) y[192]  saber.py:18 > scanning.py:60
+  ADD(x11, x1, 256);
   MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   949 ldx x5, [b+1984]                             scanning.py:58
-  ADD(x15, x1, 1920);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //   950 ldx x4, [b+1920]                             scanning.py:58
-  AMX(14, x14); //  1000 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  AMX(20, x6); //  1004 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  ADD(x5, x5, 128);
-  AMX(1, x5); //   957 ldy y2, [s+1920]                             scanning.py:58
-  AMX(20, x16); //  1008 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-  ADD(x13, x8, 128);
-  AMX(1, x13); //   961 ldy y1, [s+1984]                             scanning.py:58
-  AMX(20, x9); //  1012 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x420, 16);
-  AMX(8, x10); //  1024 extrh x[192] = z[2]                          scanning.py:42
-  ADD(x8, x16, 1114112);
-  AMX(20, x8); //  1016 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
-  AMX(20, x7); //  1020 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x460, 16);
-  AMX(8, x12); //  1025 extrh y[64] = z[6]                           scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //  1030 extrh x[256] = z[3]                          scanning.py:42
-  ADD(x15, x3, 1536);
-  MOVK(x15, 0x400, 48);
-  AMX(2, x15); //  1046 stx x4, [scratch+1536]                       scanning.py:42
-  ADD(x14, x7, -2112);
+  AMX(0, x11); //   371 ldx x5, [b+256]                      saber.py:18 > scanning.py:58
+  ADD(x14, x2, 384);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   372 ldy y7, [s+384]                      saber.py:18 > scanning.py:58
+  ADD(x16, x3, 1728);
+  AMX(3, x16); //   383 sty y0, [scratch+1728]               saber.py:18 > scanning.py:32
+  ADD(x13, x2, 704);
+  AMX(1, x13); //   373 ldy y0, [s+704]                      saber.py:18 > scanning.py:58
+  ADD(x10, x5, 1441792);
+  AMX(14, x10); //   419 mac16 z[1::2] += x[448] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x7, x6, 1114112);
+  AMX(14, x7); //   423 mac16 z[1::2] += x[64] (*) y[128]    saber.py:18 > scanning.py:56
+  MOVZ(x15, 0xc0, 0);
+  MOVK(x15, 0x10, 16);
+  AMX(14, x15); //   427 mac16 z[1::2] += x[0] (*) y[192]     saber.py:18 > scanning.py:56
+  ADD(x9, x8, 64);
+  ADD(x9, x9, 1048576);
+  AMX(20, x9); //   431 matint z[1::2] -= x[128] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x12, x1, 320);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   381 ldx x2, [b+320]                      saber.py:18 > scanning.py:58
+  ADD(x5, x1, 384);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   382 ldx x7, [b+384]                      saber.py:18 > scanning.py:58
+  ADD(x6, x9, -720896);
+  AMX(20, x6); //   435 matint z[0::2] -= x[448] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x8, x8, 128);
+  AMX(20, x8); //   439 matint z[0::2] -= x[128] (*) y[320]  saber.py:18 > scanning.py:60
+  ADD(x11, x1, 640);
+  MOVK(x11, 0x4000, 48);
+  AMX(0, x11); //   385 ldx x0,x1, [b+640]                   saber.py:18 > scanning.py:58
+  ADD(x14, x8, 1376256);
+  AMX(20, x14); //   443 matint z[1::2] -= x[448] (*) y[320]  saber.py:18 > scanning.py:60
+  ADD(x16, x9, 192);
+  AMX(20, x16); //   447 matint z[1::2] -= x[128] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x13, x5, 192);
+  AMX(0, x13); //   400 ldx x7, [b+576]                      saber.py:18 > scanning.py:58
+  ADD(x10, x16, -851968);
+  AMX(20, x10); //   451 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x7, x2, 448);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   404 ldy y7, [s+448]                      saber.py:18 > scanning.py:58
+  ADD(x15, x16, 196608);
+  AMX(20, x15); //   455 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x9, x16, -917504);
+  AMX(20, x9); //   459 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x12, x7, 64);
+  AMX(1, x12); //   412 ldy y7, [s+512]                      saber.py:18 > scanning.py:56
+  MOVZ(x5, 0x1c0, 0);
+  AMX(14, x5); //   463 mac16 z[0::2] += x[0] (*) y[448]     saber.py:18 > scanning.py:56
+  MOVZ(x6, 0x180, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //   467 mac16 z[0::2] += x[448] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x8, x5, 1114112);
+  AMX(14, x8); //   471 mac16 z[1::2] += x[64] (*) y[448]    saber.py:18 > scanning.py:56
+  ADD(x11, x6, 589824);
+  AMX(14, x11); //   475 mac16 z[1::2] += x[0] (*) y[384]     saber.py:18 > scanning.py:56
+  ADD(x14, x2, 1088);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //   428 ldy y6, [s+1088]                     saber.py:18 > scanning.py:58
+  ADD(x16, x1, 512);
+  AMX(0, x16); //   429 ldx x0, [b+512]                      saber.py:18 > scanning.py:56
+  ADD(x13, x7, 192);
+  AMX(1, x13); //   430 ldy y7, [s+640]                      saber.py:18 > scanning.py:58
+  ADD(x10, x5, 1507328);
+  AMX(14, x10); //   479 mac16 z[1::2] += x[448] (*) y[448]   saber.py:18 > scanning.py:56
+  AMX(14, x5); //   483 mac16 z[0::2] += x[0] (*) y[448]     saber.py:18 > scanning.py:56
+  ADD(x7, x7, 320);
+  AMX(1, x7); //   436 ldy y7, [s+768]                      saber.py:18 > scanning.py:58
+  ADD(x15, x1, 960);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   437 ldx x7, [b+960]                      saber.py:18 > scanning.py:58
+  MOVZ(x9, 0x10, 16);
+  AMX(14, x9); //   487 mac16 z[1::2] += x[0] (*) y[0]       saber.py:18 > scanning.py:56
+  ADD(x12, x1, 896);
+  AMX(0, x12); //   440 ldx x0, [b+896]                      saber.py:18 > scanning.py:58
+  MOVZ(x6, 0x7, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //   491 matint z[0::2] -= x[448] (*) y[0]    saber.py:18 > scanning.py:60
+  MOVK(x5, 0x8000, 32);
+  AMX(20, x5); //   495 matint z[0::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  ADD(x8, x5, 1507328);
+  AMX(20, x8); //   499 matint z[1::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x11, x7, 64);
+  AMX(1, x11); //   452 ldy y7, [s+832]                      saber.py:18 > scanning.py:58
+  ADD(x14, x15, -128);
+  AMX(0, x14); //   453 ldx x7, [b+832]                      saber.py:18 > scanning.py:58
+  ADD(x16, x5, 458752);
+  AMX(20, x16); //   503 matint z[0::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x13, x5, 1048576);
+  AMX(20, x13); //   507 matint z[1::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  ADD(x7, x7, 128);
+  AMX(1, x7); //   460 ldy y7, [s+896]                      saber.py:18 > scanning.py:58
+  AMX(20, x8); //   511 matint z[1::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x15, x15, 256);
+  AMX(0, x15); //   464 ldx x7, [b+1216]                     saber.py:18 > scanning.py:58
+  ADD(x9, x1, 768);
+  AMX(0, x9); //   465 ldx x0, [b+768]                      saber.py:18 > scanning.py:58
+  AMX(20, x5); //   515 matint z[0::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  ADD(x12, x7, 64);
+  AMX(1, x12); //   468 ldy y7, [s+960]                      saber.py:18 > scanning.py:58
+  AMX(20, x13); //   519 matint z[1::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  ADD(x6, x5, 65536);
+  AMX(20, x6); //   523 matint z[0::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  ADD(x11, x7, 128);
+  AMX(1, x11); //   476 ldy y7, [s+1024]                     saber.py:18 > scanning.py:56
+  ADD(x14, x1, 1152);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   477 ldx x1, [b+1152]                     saber.py:18 > scanning.py:58
+  ADD(x16, x10, -1441792);
+  AMX(14, x16); //   527 mac16 z[0::2] += x[64] (*) y[448]    saber.py:18 > scanning.py:56
+  AMX(14, x10); //   531 mac16 z[1::2] += x[448] (*) y[448]   saber.py:18 > scanning.py:56
+  MOVZ(x7, 0x180, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(14, x7); //   535 mac16 z[1::2] += x[64] (*) y[384]    saber.py:18 > scanning.py:56
+  ADD(x8, x14, -128);
+  AMX(0, x8); //   488 ldx x1, [b+1024]                     saber.py:18 > scanning.py:56
+  ADD(x15, x1, 1088);
+  AMX(0, x15); //   489 ldx x0, [b+1088]                     saber.py:18 > scanning.py:58
+  MOVZ(x9, 0x180, 0);
+  AMX(14, x9); //   539 mac16 z[0::2] += x[0] (*) y[384]     saber.py:18 > scanning.py:56
+  ADD(x12, x11, 128);
+  AMX(1, x12); //   492 ldy y7, [s+1152]                     saber.py:18 > scanning.py:58
+  ADD(x11, x10, -458752);
+  AMX(14, x11); //   543 mac16 z[1::2] += x[0] (*) y[448]     saber.py:18 > scanning.py:56
+  ADD(x14, x1, 1472);
+  AMX(0, x14); //   496 ldx x0, [b+1472]                     saber.py:18 > scanning.py:58
+  ADD(x10, x2, 1600);
+  AMX(1, x10); //   497 ldy y0, [s+1600]                     saber.py:18 > scanning.py:58
+  ADD(x7, x3, 256);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   498 ldy y6, [scratch+256]                saber.py:18 > scanning.py:32
+  AMX(14, x16); //   547 mac16 z[0::2] += x[64] (*) y[448]    saber.py:18 > scanning.py:56
+  ADD(x8, x12, 64);
+  AMX(1, x8); //   500 ldy y7, [s+1216]                     saber.py:18 > scanning.py:58
+  AMX(20, x5); //   551 matint z[0::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  ADD(x15, x11, 65536);
+  AMX(14, x15); //   555 mac16 z[1::2] += x[64] (*) y[448]    saber.py:18 > scanning.py:56
+  ADD(x9, x12, 128);
+  AMX(1, x9); //   508 ldy y7, [s+1280]                     saber.py:18 > scanning.py:58
+  ADD(x12, x1, 1408);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   509 ldx x1, [b+1408]                     saber.py:18 > scanning.py:58
+  AMX(20, x6); //   559 matint z[0::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  AMX(20, x13); //   563 matint z[1::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  ADD(x11, x8, 128);
+  AMX(1, x11); //   516 ldy y7, [s+1344]                     saber.py:18 > scanning.py:58
+  ADD(x14, x5, 1114112);
+  AMX(20, x14); //   567 matint z[1::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  ADD(x10, x1, 1280);
+  AMX(0, x10); //   520 ldx x0, [b+1280]                     saber.py:18 > scanning.py:58
+  ADD(x7, x12, -64);
+  AMX(0, x7); //   521 ldx x1, [b+1344]                     saber.py:18 > scanning.py:58
+  AMX(20, x6); //   571 matint z[0::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  ADD(x16, x8, 192);
+  AMX(1, x16); //   524 ldy y7, [s+1408]                     saber.py:18 > scanning.py:58
+  AMX(20, x5); //   575 matint z[0::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  AMX(20, x14); //   579 matint z[1::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  ADD(x8, x8, 256);
+  AMX(1, x8); //   532 ldy y7, [s+1472]                     saber.py:18 > scanning.py:58
+  AMX(20, x13); //   583 matint z[1::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  ADD(x15, x5, 458752);
+  AMX(20, x15); //   587 matint z[0::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x9, x1, 1728);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   540 ldx x7, [b+1728]                     saber.py:18 > scanning.py:58
+  ADD(x12, x8, 64);
+  AMX(1, x12); //   541 ldy y7, [s+1536]                     saber.py:18 > scanning.py:56
+  MOVZ(x11, 0x1c0, 0);
+  MOVK(x11, 0x3, 16);
+  AMX(14, x11); //   591 mac16 z[0::2] += x[192] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x10, x11, 1310720);
+  AMX(14, x10); //   595 mac16 z[1::2] += x[448] (*) y[448]   saber.py:18 > scanning.py:56
+  MOVZ(x7, 0x13, 16);
+  AMX(14, x7); //   599 mac16 z[1::2] += x[192] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x16, x8, 256);
+  AMX(1, x16); //   552 ldy y7, [s+1728]                     saber.py:18 > scanning.py:58
+  ADD(x14, x1, 1536);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //   553 ldx x3, [b+1536]                     saber.py:18 > scanning.py:56
+  ADD(x8, x1, 1984);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //   554 ldx x1, [b+1984]                     saber.py:18 > scanning.py:58
+  ADD(x15, x1, 1600);
+  AMX(0, x15); //   555 ldx x0, [b+1600]                     saber.py:18 > scanning.py:58
+  MOVZ(x9, 0x0, 0);
+  AMX(14, x9); //   603 mac16 z[0::2] += x[0] (*) y[0]       saber.py:18 > scanning.py:56
+  ADD(x12, x2, 1664);
+  AMX(1, x12); //   556 ldy y0, [s+1664]                     saber.py:18 > scanning.py:58
+  MOVZ(x11, 0x3, 16);
+  AMX(14, x11); //   607 mac16 z[0::2] += x[192] (*) y[0]     saber.py:18 > scanning.py:56
+  AMX(20, x6); //   611 matint z[0::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  MOVZ(x10, 0x10, 16);
+  AMX(14, x10); //   615 mac16 z[1::2] += x[0] (*) y[0]       saber.py:18 > scanning.py:56
+  ADD(x7, x2, 1792);
+  AMX(1, x7); //   568 ldy y0, [s+1792]                     saber.py:18 > scanning.py:58
+  MOVZ(x16, 0x1c0, 0);
+  MOVK(x16, 0x13, 16);
+  AMX(14, x16); //   619 mac16 z[1::2] += x[192] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x14, x1, 1856);
+  AMX(0, x14); //   572 ldx x0, [b+1856]                     saber.py:18 > scanning.py:58
+  ADD(x8, x2, 1856);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   573 ldy y7, [s+1856]                     saber.py:18 > scanning.py:58
+  MOVZ(x15, 0x11, 16);
+  MOVK(x15, 0x8000, 32);
+  AMX(20, x15); //   623 matint z[1::2] -= x[64] (*) y[0]     saber.py:18 > scanning.py:60
+  ADD(x9, x1, 1920);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   576 ldx x3, [b+1920]                     saber.py:18 > scanning.py:58
+  MOVK(x11, 0x8000, 32);
+  AMX(20, x11); //   627 matint z[0::2] -= x[192] (*) y[0]    saber.py:18 > scanning.py:60
+  AMX(20, x5); //   631 matint z[0::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  ADD(x12, x5, 1245184);
+  AMX(20, x12); //   635 matint z[1::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x6, x9, -128);
+  AMX(0, x6); //   588 ldx x3, [b+1792]                     saber.py:18 > scanning.py:58
+  ADD(x10, x8, 64);
+  AMX(1, x10); //   589 ldy y7, [s+1920]                     saber.py:18 > scanning.py:58
+  ADD(x7, x2, 1984);
+  AMX(1, x7); //   590 ldy y0, [s+1984]                     saber.py:18 > scanning.py:58
+  ADD(x16, x5, 196608);
+  AMX(20, x16); //   639 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x14, x11, 262144);
+  AMX(20, x14); //   643 matint z[0::2] -= x[448] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x8, x3, 0);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   596 ldx x7, [scratch]                    saber.py:18 > scanning.py:32
+  AMX(20, x13); //   647 matint z[1::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(8, x15); //   655 extrh x[0] = z[2]                    saber.py:18 > scanning.py:42
+  MOVK(x14, 0xf800, 0);
   MOVK(x14, 0x5, 32);
   MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1046 vecint z[1] += x[254] + 0                    scanning.py:23
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x470, 16);
-  AMX(8, x6); //  1031 extrh y[128] = z[7]                          scanning.py:42
-  ADD(x5, x3, 1856);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   993 ldx x2, [scratch+1856]                       scanning.py:42
-  ADD(x16, x14, -1114112);
-  AMX(18, x16); //  1040 vecint z[0] += x[190] + 0                    scanning.py:23
-  ADD(x13, x11, 2097152);
-  AMX(8, x13); //  1032 extrh x[256] = z[5]                          scanning.py:42
-  ADD(x9, x15, 256);
-  AMX(2, x9); //  1048 stx x4, [scratch+1792]                       scanning.py:42
-  ADD(x10, x10, 2097152);
-  AMX(8, x10); //  1026 extrh x[192] = z[4]                          scanning.py:42
-  MOVK(x14, 0xf07a, 0);
+  AMX(18, x14); //   671 vecint z[0] += x[510] + 0            saber.py:18 > scanning.py:23
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x460, 16);
+  AMX(8, x9); //   656 extrh y[448] = z[6]                  saber.py:18 > scanning.py:42
+  ADD(x11, x11, 1048576);
+  AMX(20, x11); //   651 matint z[1::2] -= x[192] (*) y[0]    saber.py:18 > scanning.py:60
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //   661 extrh x[64] = z[3]                   saber.py:18 > scanning.py:42
+  ADD(x12, x14, 589824);
+  AMX(18, x12); //   677 vecint z[1] += x[62] + 0             saber.py:18 > scanning.py:23
+  ADD(x6, x15, 2097152);
+  AMX(8, x6); //   657 extrh x[0] = z[4]                    saber.py:18 > scanning.py:42
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x470, 16);
+  AMX(8, x10); //   662 extrh y[0] = z[7]                    saber.py:18 > scanning.py:42
+  ADD(x7, x3, 1856);
+  MOVK(x7, 0x100, 48);
+  AMX(2, x7); //   677 stx x1, [scratch+1856]               saber.py:18 > scanning.py:42
+  ADD(x16, x5, 2097152);
+  AMX(8, x16); //   663 extrh x[64] = z[5]                   saber.py:18 > scanning.py:42
+  MOVK(x12, 0xf1fa, 0);
+  MOVK(x12, 0x0, 32);
+  AMX(18, x12); //   681 vecint z[1] += x[60] + y[506]        saber.py:18 > scanning.py:26
+  ADD(x8, x7, -256);
+  AMX(2, x8); //   679 stx x1, [scratch+1600]               saber.py:18 > scanning.py:42
+  ADD(x13, x5, 6291456);
+  AMX(8, x13); //   664 extrh x[64] = z[9]                   saber.py:18 > scanning.py:42
+  ADD(x15, x3, 128);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   644 ldx x7, [scratch+128]                saber.py:18 > scanning.py:32
+  MOVK(x14, 0xf1ba, 0);
   MOVK(x14, 0x0, 32);
-  AMX(18, x14); //  1050 vecint z[1] += x[252] + y[122]               scanning.py:26
-  ADD(x8, x11, 6291456);
-  AMX(8, x8); //  1033 extrh x[256] = z[9]                          scanning.py:42
-  ADD(x7, x5, -128);
-  AMX(0, x7); //  1013 ldx x2, [scratch+1728]                       scanning.py:42
-  MOVK(x16, 0xf03a, 0);
-  MOVK(x16, 0x0, 32);
-  AMX(18, x16); //  1044 vecint z[0] += x[188] + y[58]                scanning.py:26
-  ADD(x12, x3, 1344);
-  AMX(1, x12); //  1017 ldy y0, [scratch+1344]                       scanning.py:42
-  ADD(x11, x15, 448);
-  AMX(2, x11); //  1049 stx x4, [scratch+1984]                       scanning.py:42
-  ADD(x15, x5, 64);
-  AMX(3, x15); //  1047 sty y2, [scratch+1920]                       scanning.py:42
-  ADD(x6, x6, 4194304);
-  AMX(8, x6); //  1034 extrh y[128] = z[11]                         scanning.py:42
-  ADD(x5, x10, 4194304);
-  AMX(8, x5); //  1027 extrh x[192] = z[8]                          scanning.py:42
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x4a0, 16);
-  AMX(8, x13); //  1028 extrh y[64] = z[10]                          scanning.py:42
-  MOVK(x14, 0xe076, 0);
-  AMX(18, x14); //  1054 vecint z[1] += x[248] + y[118]               scanning.py:26
-  ADD(x9, x7, -256);
-  AMX(0, x9); //  1027 ldx x2, [scratch+1472]                       scanning.py:42
-  MOVK(x16, 0xe036, 0);
-  AMX(18, x16); //  1048 vecint z[0] += x[184] + y[54]                scanning.py:26
-  ADD(x10, x3, 1088);
-  AMX(1, x10); //  1028 ldy y0, [scratch+1088]                       scanning.py:42
-  ADD(x8, x8, 4194304);
-  AMX(8, x8); //  1035 extrh x[256] = z[13]                         scanning.py:42
-  ADD(x7, x13, 4194304);
-  AMX(8, x7); //  1029 extrh y[64] = z[14]                          scanning.py:42
-  ADD(x12, x5, 4194304);
-  AMX(8, x12); //  1036 extrh x[192] = z[12]                         scanning.py:42
-  ADD(x11, x11, 128);
-  AMX(2, x11); //  1051 stx x4, [scratch+2112]                       scanning.py:42
-  ADD(x15, x15, -704);
-  AMX(0, x15); //  1031 ldx x2, [scratch+1216]                       scanning.py:42
-  MOVK(x16, 0xd032, 0);
-  AMX(18, x16); //  1052 vecint z[0] += x[180] + y[50]                scanning.py:26
-  ADD(x6, x9, -512);
-  AMX(0, x6); //  1032 ldx x2, [scratch+960]                        scanning.py:42
-  ADD(x5, x9, 576);
-  AMX(3, x5); //  1050 sty y2, [scratch+2048]                       scanning.py:42
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x4f0, 16);
-  AMX(8, x13); //  1037 extrh y[128] = z[15]                         scanning.py:42
-  ADD(x14, x3, 832);
-  AMX(1, x14); //  1034 ldy y0, [scratch+832]                        scanning.py:42
-  ADD(x9, x16, 64);
-  ADD(x9, x9, 1114112);
-  AMX(18, x9); //  1058 vecint z[1] += x[244] + y[114]               scanning.py:26
-  ADD(x10, x7, 4194304);
-  AMX(8, x10); //  1038 extrh y[64] = z[18]                          scanning.py:42
-  ADD(x8, x12, 4194304);
-  AMX(8, x8); //  1039 extrh x[192] = z[16]                         scanning.py:42
-  MOVK(x16, 0xc02e, 0);
-  AMX(18, x16); //  1056 vecint z[0] += x[176] + y[46]                scanning.py:26
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x510, 16);
-  AMX(8, x7); //  1041 extrh x[256] = z[17]                         scanning.py:42
-  ADD(x12, x11, 128);
-  AMX(2, x12); //  1057 stx x4, [scratch+2240]                       scanning.py:42
-  ADD(x11, x15, 960);
-  AMX(3, x11); //  1053 sty y2, [scratch+2176]                       scanning.py:42
-  ADD(x15, x13, 4194304);
-  AMX(8, x15); //  1042 extrh y[128] = z[19]                         scanning.py:42
-  MOVK(x9, 0xc06e, 0);
-  AMX(18, x9); //  1062 vecint z[1] += x[240] + y[110]               scanning.py:26
-  ADD(x6, x8, 4194304);
-  AMX(8, x6); //  1043 extrh x[192] = z[20]                         scanning.py:42
-  ADD(x5, x5, 256);
-  AMX(3, x5); //  1058 sty y2, [scratch+2304]                       scanning.py:42
-  ADD(x13, x13, 8388608);
-  AMX(8, x13); //  1045 extrh y[128] = z[23]                         scanning.py:42
-  ADD(x14, x10, 4194304);
-  AMX(8, x14); //  1047 extrh y[64] = z[22]                          scanning.py:42
-  ADD(x10, x7, 4194304);
-  AMX(8, x10); //  1049 extrh x[256] = z[21]                         scanning.py:42
-  MOVK(x9, 0xb06a, 0);
-  AMX(18, x9); //  1066 vecint z[1] += x[236] + y[106]               scanning.py:26
-  ADD(x8, x11, 256);
-  AMX(3, x8); //  1061 sty y2, [scratch+2432]                       scanning.py:42
-  ADD(x16, x3, 576);
-  AMX(1, x16); //  1045 ldy y0, [scratch+576]                        scanning.py:42
-  ADD(x7, x12, 128);
-  AMX(2, x7); //  1065 stx x4, [scratch+2368]                       scanning.py:42
-  ADD(x12, x10, 4194304);
-  AMX(8, x12); //  1051 extrh x[256] = z[25]                         scanning.py:42
-  ADD(x11, x13, 4194304);
-  AMX(8, x11); //  1053 extrh y[128] = z[27]                         scanning.py:42
-  ADD(x15, x5, 256);
-  AMX(3, x15); //  1069 sty y2, [scratch+2560]                       scanning.py:42
-  ADD(x6, x7, 128);
-  AMX(2, x6); //  1067 stx x4, [scratch+2496]                       scanning.py:42
-  ADD(x5, x5, -1600);
-  AMX(0, x5); //  1048 ldx x2, [scratch+704]                        scanning.py:42
-  ADD(x13, x9, -64);
-  ADD(x13, x13, -1114112);
-  AMX(18, x13); //  1063 vecint z[0] += x[172] + y[42]                scanning.py:26
-  ADD(x14, x14, 4194304);
-  AMX(8, x14); //  1055 extrh y[64] = z[26]                          scanning.py:42
-  ADD(x10, x3, 320);
-  AMX(1, x10); //  1049 ldy y0, [scratch+320]                        scanning.py:42
-  ADD(x9, x8, -1984);
-  AMX(0, x9); //  1050 ldx x2, [scratch+448]                        scanning.py:42
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x580, 16);
-  AMX(8, x8); //  1057 extrh x[192] = z[24]                         scanning.py:42
-  ADD(x16, x13, 60);
-  ADD(x16, x16, 1110016);
-  AMX(18, x16); //  1073 vecint z[1] += x[232] + y[102]               scanning.py:26
+  AMX(18, x14); //   675 vecint z[0] += x[508] + y[442]       saber.py:18 > scanning.py:26
+  ADD(x9, x9, 4194304);
+  AMX(8, x9); //   658 extrh y[448] = z[10]                 saber.py:18 > scanning.py:42
+  ADD(x11, x3, 1472);
+  AMX(3, x11); //   678 sty y0, [scratch+1472]               saber.py:18 > scanning.py:42
+  ADD(x5, x15, 256);
+  AMX(0, x5); //   652 ldx x7, [scratch+384]                saber.py:18 > scanning.py:32
+  ADD(x6, x3, 512);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   653 ldy y6, [scratch+512]                saber.py:18 > scanning.py:32
+  ADD(x10, x10, 4194304);
+  AMX(8, x10); //   665 extrh y[0] = z[11]                   saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x480, 16);
+  AMX(8, x7); //   659 extrh x[0] = z[8]                    saber.py:18 > scanning.py:42
+  ADD(x16, x3, 1216);
+  AMX(3, x16); //   681 sty y0, [scratch+1216]               saber.py:18 > scanning.py:42
+  ADD(x12, x8, -256);
+  AMX(2, x12); //   680 stx x1, [scratch+1344]               saber.py:18 > scanning.py:42
+  MOVK(x14, 0xe1b6, 0);
+  AMX(18, x14); //   679 vecint z[0] += x[504] + y[438]       saber.py:18 > scanning.py:26
+  ADD(x8, x14, 64);
+  ADD(x8, x8, 589824);
+  AMX(18, x8); //   685 vecint z[1] += x[56] + y[502]        saber.py:18 > scanning.py:26
+  ADD(x13, x6, 256);
+  AMX(1, x13); //   659 ldy y6, [scratch+768]                saber.py:18 > scanning.py:32
+  ADD(x15, x7, 4194304);
+  AMX(8, x15); //   660 extrh x[0] = z[12]                   saber.py:18 > scanning.py:42
+  ADD(x9, x9, 4194304);
+  AMX(8, x9); //   666 extrh y[448] = z[14]                 saber.py:18 > scanning.py:42
+  ADD(x11, x10, 4194304);
+  AMX(8, x11); //   667 extrh y[0] = z[15]                   saber.py:18 > scanning.py:42
+  ADD(x5, x3, 960);
+  AMX(3, x5); //   683 sty y0, [scratch+960]                saber.py:18 > scanning.py:42
+  ADD(x6, x3, 640);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   662 ldx x7, [scratch+640]                saber.py:18 > scanning.py:32
+  MOVK(x14, 0xd1b2, 0);
+  AMX(18, x14); //   683 vecint z[0] += x[500] + y[434]       saber.py:18 > scanning.py:26
+  ADD(x10, x6, 256);
+  AMX(0, x10); //   663 ldx x7, [scratch+896]                saber.py:18 > scanning.py:32
+  ADD(x7, x13, 256);
+  AMX(1, x7); //   664 ldy y6, [scratch+1024]               saber.py:18 > scanning.py:32
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x4d0, 16);
+  AMX(8, x16); //   668 extrh x[64] = z[13]                  saber.py:18 > scanning.py:42
+  MOVK(x8, 0xd1f2, 0);
+  AMX(18, x8); //   689 vecint z[1] += x[52] + y[498]        saber.py:18 > scanning.py:26
+  ADD(x12, x11, 4194304);
+  AMX(8, x12); //   669 extrh y[0] = z[19]                   saber.py:18 > scanning.py:42
+  ADD(x13, x3, 704);
+  AMX(3, x13); //   685 sty y0, [scratch+704]                saber.py:18 > scanning.py:42
+  ADD(x15, x3, 1088);
+  MOVK(x15, 0x100, 48);
+  AMX(2, x15); //   684 stx x1, [scratch+1088]               saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x500, 16);
+  AMX(8, x9); //   670 extrh x[0] = z[16]                   saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x520, 16);
+  AMX(8, x11); //   672 extrh y[448] = z[18]                 saber.py:18 > scanning.py:42
+  ADD(x5, x16, 4194304);
+  AMX(8, x5); //   673 extrh x[64] = z[17]                  saber.py:18 > scanning.py:42
+  ADD(x6, x15, -256);
+  AMX(2, x6); //   689 stx x1, [scratch+832]                saber.py:18 > scanning.py:42
+  MOVK(x8, 0xc1ee, 0);
+  AMX(18, x8); //   693 vecint z[1] += x[48] + y[494]        saber.py:18 > scanning.py:26
+  ADD(x14, x16, 8388608);
+  AMX(8, x14); //   674 extrh x[64] = z[21]                  saber.py:18 > scanning.py:42
+  ADD(x10, x8, -64);
+  ADD(x10, x10, -589824);
+  AMX(18, x10); //   688 vecint z[0] += x[496] + y[430]       saber.py:18 > scanning.py:26
   ADD(x7, x11, 4194304);
-  AMX(8, x7); //  1059 extrh y[128] = z[31]                         scanning.py:42
+  AMX(8, x7); //   676 extrh y[448] = z[22]                 saber.py:18 > scanning.py:42
+  ADD(x16, x9, 4194304);
+  AMX(8, x16); //   678 extrh x[0] = z[20]                   saber.py:18 > scanning.py:42
   ADD(x12, x12, 4194304);
-  AMX(8, x12); //  1060 extrh x[256] = z[29]                         scanning.py:42
-  ADD(x11, x6, 128);
-  AMX(2, x11); //  1076 stx x4, [scratch+2624]                       scanning.py:42
-  MOVK(x13, 0xa026, 0);
-  AMX(18, x13); //  1074 vecint z[0] += x[168] + y[38]                scanning.py:26
-  ADD(x15, x8, 4194304);
-  AMX(8, x15); //  1061 extrh x[192] = z[28]                         scanning.py:42
-  ADD(x6, x3, 64);
-  AMX(1, x6); //  1055 ldy y0, [scratch+64]                         scanning.py:42
-  ADD(x5, x5, -512);
-  AMX(0, x5); //  1056 ldx x2, [scratch+192]                        scanning.py:42
-  ADD(x14, x9, 2240);
-  AMX(3, x14); //  1075 sty y2, [scratch+2688]                       scanning.py:42
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x5e0, 16);
-  AMX(8, x10); //  1064 extrh y[64] = z[30]                          scanning.py:42
-  MOVK(x16, 0x9062, 0);
-  AMX(18, x16); //  1080 vecint z[1] += x[228] + y[98]                scanning.py:26
-  MOVK(x13, 0x9022, 0);
-  AMX(18, x13); //  1081 vecint z[0] += x[164] + y[34]                scanning.py:26
-  ADD(x9, x8, 8388608);
-  AMX(8, x9); //  1065 extrh x[192] = z[32]                         scanning.py:42
-  ADD(x8, x12, 4194304);
-  AMX(8, x8); //  1067 extrh x[256] = z[33]                         scanning.py:42
-  ADD(x7, x11, 128);
-  AMX(2, x7); //  1083 stx x4, [scratch+2752]                       scanning.py:42
-  ADD(x12, x3, 128);
-  AMX(1, x12); //  1060 ldy y0, [scratch+128]                        scanning.py:42
-  ADD(x11, x5, -192);
-  AMX(0, x11); //  1061 ldx x2, [scratch]                            scanning.py:42
-  ADD(x15, x10, 4194304);
-  AMX(8, x15); //  1068 extrh y[64] = z[34]                          scanning.py:42
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x630, 16);
-  AMX(8, x6); //  1069 extrh y[128] = z[35]                         scanning.py:42
-  ADD(x5, x5, 1664);
-  AMX(3, x5); //  1085 sty y2, [scratch+1856]                       scanning.py:42
-  MOVK(x13, 0x801e, 0);
-  AMX(18, x13); //  1085 vecint z[0] += x[160] + y[30]                scanning.py:26
-  MOVK(x16, 0x805e, 0);
-  AMX(18, x16); //  1086 vecint z[1] += x[224] + y[94]                scanning.py:26
-  ADD(x14, x9, 4194304);
-  AMX(8, x14); //  1070 extrh x[192] = z[36]                         scanning.py:42
-  ADD(x10, x5, -1600);
-  AMX(0, x10); //  1065 ldx x2, [scratch+256]                        scanning.py:42
-  ADD(x9, x3, 384);
-  AMX(1, x9); //  1066 ldy y0, [scratch+384]                        scanning.py:42
-  ADD(x8, x15, 4194304);
-  AMX(8, x8); //  1071 extrh y[64] = z[38]                          scanning.py:42
-  MOVK(x13, 0x701a, 0);
-  AMX(18, x13); //  1089 vecint z[0] += x[156] + y[26]                scanning.py:26
-  ADD(x7, x6, 4194304);
-  AMX(8, x7); //  1072 extrh y[128] = z[39]                         scanning.py:42
+  AMX(8, x12); //   680 extrh y[0] = z[23]                   saber.py:18 > scanning.py:42
+  MOVK(x8, 0xb1ea, 0);
+  AMX(18, x8); //   697 vecint z[1] += x[44] + y[490]        saber.py:18 > scanning.py:26
+  ADD(x13, x3, 448);
+  AMX(3, x13); //   696 sty y0, [scratch+448]                saber.py:18 > scanning.py:42
+  ADD(x15, x12, 4194304);
+  AMX(8, x15); //   682 extrh y[0] = z[27]                   saber.py:18 > scanning.py:42
+  ADD(x9, x3, 192);
+  AMX(3, x9); //   698 sty y0, [scratch+192]                saber.py:18 > scanning.py:42
+  ADD(x11, x6, -256);
+  AMX(2, x11); //   690 stx x1, [scratch+576]                saber.py:18 > scanning.py:42
+  ADD(x5, x3, 1280);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   677 ldy y6, [scratch+1280]               saber.py:18 > scanning.py:32
+  ADD(x6, x3, 1152);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   678 ldx x7, [scratch+1152]               saber.py:18 > scanning.py:32
+  ADD(x14, x14, 4194304);
+  AMX(8, x14); //   684 extrh x[64] = z[25]                  saber.py:18 > scanning.py:42
+  MOVK(x10, 0xb1aa, 0);
+  AMX(18, x10); //   694 vecint z[0] += x[492] + y[426]       saber.py:18 > scanning.py:26
+  ADD(x7, x16, 4194304);
+  AMX(8, x7); //   686 extrh x[0] = z[24]                   saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x5a0, 16);
+  AMX(8, x16); //   687 extrh y[448] = z[26]                 saber.py:18 > scanning.py:42
+  MOVK(x8, 0xa1e6, 0);
+  AMX(18, x8); //   703 vecint z[1] += x[40] + y[486]        saber.py:18 > scanning.py:26
+  ADD(x12, x12, 8388608);
+  AMX(8, x12); //   690 extrh y[0] = z[31]                   saber.py:18 > scanning.py:42
+  ADD(x13, x11, -256);
+  AMX(2, x13); //   700 stx x1, [scratch+320]                saber.py:18 > scanning.py:42
+  ADD(x15, x6, 256);
+  AMX(0, x15); //   683 ldx x7, [scratch+1408]               saber.py:18 > scanning.py:32
+  ADD(x9, x5, 256);
+  AMX(1, x9); //   684 ldy y6, [scratch+1536]               saber.py:18 > scanning.py:32
+  MOVK(x10, 0xa1a6, 0);
+  AMX(18, x10); //   704 vecint z[0] += x[488] + y[422]       saber.py:18 > scanning.py:26
+  ADD(x11, x6, 512);
+  AMX(0, x11); //   685 ldx x7, [scratch+1664]               saber.py:18 > scanning.py:32
+  ADD(x5, x14, 4194304);
+  AMX(8, x5); //   691 extrh x[64] = z[29]                  saber.py:18 > scanning.py:42
+  AMX(3, x3); //   706 sty y0, [scratch]                    saber.py:18 > scanning.py:42
+  ADD(x6, x13, -256);
+  AMX(2, x6); //   707 stx x1, [scratch+64]                 saber.py:18 > scanning.py:42
+  ADD(x14, x9, 256);
+  AMX(1, x14); //   687 ldy y6, [scratch+1792]               saber.py:18 > scanning.py:32
+  ADD(x7, x7, 4194304);
+  AMX(8, x7); //   692 extrh x[0] = z[28]                   saber.py:18 > scanning.py:42
+  ADD(x16, x16, 4194304);
+  AMX(8, x16); //   695 extrh y[448] = z[30]                 saber.py:18 > scanning.py:42
+  MOVK(x10, 0x91a2, 0);
+  AMX(18, x10); //   711 vecint z[0] += x[484] + y[418]       saber.py:18 > scanning.py:26
+  MOVK(x8, 0x91e2, 0);
+  AMX(18, x8); //   712 vecint z[1] += x[36] + y[482]        saber.py:18 > scanning.py:26
+  ADD(x12, x16, 4194304);
+  AMX(8, x12); //   696 extrh y[448] = z[34]                 saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x630, 16);
+  AMX(8, x13); //   698 extrh y[0] = z[35]                   saber.py:18 > scanning.py:42
+  ADD(x15, x3, 256);
+  AMX(3, x15); //   714 sty y0, [scratch+256]                saber.py:18 > scanning.py:42
+  ADD(x9, x7, 4194304);
+  AMX(8, x9); //   699 extrh x[0] = z[32]                   saber.py:18 > scanning.py:42
+  ADD(x11, x5, 4194304);
+  AMX(8, x11); //   700 extrh x[64] = z[33]                  saber.py:18 > scanning.py:42
+  MOVK(x8, 0x81de, 0);
+  AMX(18, x8); //   716 vecint z[1] += x[32] + y[478]        saber.py:18 > scanning.py:26
+  ADD(x5, x14, 192);
+  AMX(1, x5); //   694 ldy y6, [scratch+1984]               saber.py:18 > scanning.py:32
+  ADD(x6, x3, 1920);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   695 ldx x7, [scratch+1920]               saber.py:18 > scanning.py:32
+  MOVK(x10, 0x819e, 0);
+  AMX(18, x10); //   715 vecint z[0] += x[480] + y[414]       saber.py:18 > scanning.py:26
+  ADD(x14, x7, 8388608);
+  AMX(8, x14); //   701 extrh x[0] = z[36]                   saber.py:18 > scanning.py:42
+  ADD(x7, x16, 8388608);
+  AMX(8, x7); //   702 extrh y[448] = z[38]                 saber.py:18 > scanning.py:42
+  ADD(x16, x5, 128);
+  AMX(1, x16); //   697 ldy y6, [scratch+2112]               saber.py:18 > scanning.py:32
+  ADD(x12, x6, 128);
+  AMX(0, x12); //   698 ldx x7, [scratch+2048]               saber.py:18 > scanning.py:32
+  MOVK(x10, 0x719a, 0);
+  AMX(18, x10); //   719 vecint z[0] += x[476] + y[410]       saber.py:18 > scanning.py:26
+  ADD(x13, x6, 256);
+  AMX(0, x13); //   699 ldx x7, [scratch+2176]               saber.py:18 > scanning.py:32
+  ADD(x15, x3, 128);
+  MOVK(x15, 0x100, 48);
+  AMX(2, x15); //   716 stx x1, [scratch+128]                saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x670, 16);
+  AMX(8, x9); //   705 extrh y[0] = z[39]                   saber.py:18 > scanning.py:42
+  ADD(x11, x3, 512);
+  AMX(3, x11); //   721 sty y0, [scratch+512]                saber.py:18 > scanning.py:42
+  ADD(x8, x5, 256);
+  AMX(1, x8); //   701 ldy y6, [scratch+2240]               saber.py:18 > scanning.py:32
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x650, 16);
+  AMX(8, x5); //   706 extrh x[64] = z[37]                  saber.py:18 > scanning.py:42
+  ADD(x6, x10, 64);
+  ADD(x6, x6, 589824);
+  AMX(18, x6); //   722 vecint z[1] += x[28] + y[474]        saber.py:18 > scanning.py:26
+  ADD(x14, x14, 4194304);
+  AMX(8, x14); //   707 extrh x[0] = z[40]                   saber.py:18 > scanning.py:42
+  ADD(x7, x7, 4194304);
+  AMX(8, x7); //   708 extrh y[448] = z[42]                 saber.py:18 > scanning.py:42
+  ADD(x16, x9, 4194304);
+  AMX(8, x16); //   709 extrh y[0] = z[43]                   saber.py:18 > scanning.py:42
+  ADD(x12, x3, 768);
+  AMX(3, x12); //   725 sty y0, [scratch+768]                saber.py:18 > scanning.py:42
+  MOVK(x10, 0x6196, 0);
+  AMX(18, x10); //   724 vecint z[0] += x[472] + y[406]       saber.py:18 > scanning.py:26
+  ADD(x13, x15, 256);
+  AMX(2, x13); //   722 stx x1, [scratch+384]                saber.py:18 > scanning.py:42
+  ADD(x15, x5, 4194304);
+  AMX(8, x15); //   710 extrh x[64] = z[41]                  saber.py:18 > scanning.py:42
+  ADD(x9, x13, 256);
+  AMX(2, x9); //   726 stx x1, [scratch+640]                saber.py:18 > scanning.py:42
+  MOVK(x6, 0x61d6, 0);
+  AMX(18, x6); //   726 vecint z[1] += x[24] + y[470]        saber.py:18 > scanning.py:26
+  ADD(x11, x7, 4194304);
+  AMX(8, x11); //   713 extrh y[448] = z[46]                 saber.py:18 > scanning.py:42
+  ADD(x8, x14, 4194304);
+  AMX(8, x8); //   714 extrh x[0] = z[44]                   saber.py:18 > scanning.py:42
+  ADD(x5, x5, 8388608);
+  AMX(8, x5); //   717 extrh x[64] = z[45]                  saber.py:18 > scanning.py:42
+  ADD(x14, x13, 512);
+  AMX(2, x14); //   733 stx x1, [scratch+896]                saber.py:18 > scanning.py:42
+  ADD(x7, x3, 2304);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //   710 ldx x7, [scratch+2304]               saber.py:18 > scanning.py:32
+  ADD(x16, x3, 2368);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   711 ldy y6, [scratch+2368]               saber.py:18 > scanning.py:32
+  MOVK(x10, 0x5192, 0);
+  AMX(18, x10); //   730 vecint z[0] += x[468] + y[402]       saber.py:18 > scanning.py:26
+  ADD(x12, x16, 128);
+  AMX(1, x12); //   712 ldy y6, [scratch+2496]               saber.py:18 > scanning.py:32
+  ADD(x13, x7, 128);
+  AMX(0, x13); //   713 ldx x7, [scratch+2432]               saber.py:18 > scanning.py:32
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x6f0, 16);
+  AMX(8, x15); //   718 extrh y[0] = z[47]                   saber.py:18 > scanning.py:42
+  MOVK(x6, 0x51d2, 0);
+  AMX(18, x6); //   734 vecint z[1] += x[20] + y[466]        saber.py:18 > scanning.py:26
+  ADD(x9, x11, 4194304);
+  AMX(8, x9); //   720 extrh y[448] = z[50]                 saber.py:18 > scanning.py:42
+  ADD(x11, x3, 1024);
+  AMX(3, x11); //   734 sty y0, [scratch+1024]               saber.py:18 > scanning.py:42
+  ADD(x8, x5, 4194304);
+  AMX(8, x8); //   721 extrh x[64] = z[49]                  saber.py:18 > scanning.py:42
+  ADD(x5, x15, 4194304);
+  AMX(8, x5); //   723 extrh y[0] = z[51]                   saber.py:18 > scanning.py:42
+  ADD(x14, x3, 1280);
+  AMX(3, x14); //   739 sty y0, [scratch+1280]               saber.py:18 > scanning.py:42
+  ADD(x7, x3, 1152);
+  MOVK(x7, 0x100, 48);
+  AMX(2, x7); //   737 stx x1, [scratch+1152]               saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x700, 16);
+  AMX(8, x16); //   725 extrh x[0] = z[48]                   saber.py:18 > scanning.py:42
+  MOVK(x10, 0x418e, 0);
+  AMX(18, x10); //   741 vecint z[0] += x[464] + y[398]       saber.py:18 > scanning.py:26
+  ADD(x12, x13, 128);
+  AMX(0, x12); //   718 ldx x7, [scratch+2560]               saber.py:18 > scanning.py:32
+  MOVK(x6, 0x41ce, 0);
+  AMX(18, x6); //   742 vecint z[1] += x[16] + y[462]        saber.py:18 > scanning.py:26
+  ADD(x13, x15, 8388608);
+  AMX(8, x13); //   727 extrh y[0] = z[55]                   saber.py:18 > scanning.py:42
+  ADD(x15, x16, 4194304);
+  AMX(8, x15); //   728 extrh x[0] = z[52]                   saber.py:18 > scanning.py:42
+  ADD(x9, x3, 2624);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   721 ldy y6, [scratch+2624]               saber.py:18 > scanning.py:32
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x760, 16);
+  AMX(8, x11); //   729 extrh y[448] = z[54]                 saber.py:18 > scanning.py:42
+  ADD(x8, x8, 4194304);
+  AMX(8, x8); //   731 extrh x[64] = z[53]                  saber.py:18 > scanning.py:42
+  MOVK(x6, 0x31ca, 0);
+  AMX(18, x6); //   747 vecint z[1] += x[12] + y[458]        saber.py:18 > scanning.py:26
+  MOVK(x10, 0x318a, 0);
+  AMX(18, x10); //   745 vecint z[0] += x[460] + y[394]       saber.py:18 > scanning.py:26
+  ADD(x5, x16, 8388608);
+  AMX(8, x5); //   732 extrh x[0] = z[56]                   saber.py:18 > scanning.py:42
+  ADD(x14, x9, 128);
+  AMX(1, x14); //   726 ldy y6, [scratch+2752]               saber.py:18 > scanning.py:32
+  ADD(x7, x12, 128);
+  AMX(0, x7); //   727 ldx x7, [scratch+2688]               saber.py:18 > scanning.py:32
+  ADD(x16, x11, 4194304);
+  AMX(8, x16); //   733 extrh y[448] = z[58]                 saber.py:18 > scanning.py:42
+  MOVK(x10, 0x2186, 0);
+  AMX(18, x10); //   749 vecint z[0] += x[456] + y[390]       saber.py:18 > scanning.py:26
+  ADD(x12, x3, 1536);
+  AMX(3, x12); //   743 sty y0, [scratch+1536]               saber.py:18 > scanning.py:42
+  ADD(x13, x3, 1408);
+  MOVK(x13, 0x100, 48);
+  AMX(2, x13); //   747 stx x1, [scratch+1408]               saber.py:18 > scanning.py:42
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x7b0, 16);
+  AMX(8, x15); //   735 extrh y[0] = z[59]                   saber.py:18 > scanning.py:42
+  ADD(x9, x8, 4194304);
+  AMX(8, x9); //   736 extrh x[64] = z[57]                  saber.py:18 > scanning.py:42
+  MOVK(x6, 0x21c6, 0);
+  AMX(18, x6); //   752 vecint z[1] += x[8] + y[454]         saber.py:18 > scanning.py:26
+  ADD(x11, x3, 1664);
+  AMX(3, x11); //   751 sty y0, [scratch+1664]               saber.py:18 > scanning.py:42
+  ADD(x8, x16, 4194304);
+  AMX(8, x8); //   737 extrh y[448] = z[62]                 saber.py:18 > scanning.py:42
+  ADD(x5, x15, 4194304);
+  AMX(8, x5); //   738 extrh y[0] = z[63]                   saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x7c0, 16);
+  AMX(8, x14); //   739 extrh x[448] = z[60]                 saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x7d0, 16);
+  AMX(8, x7); //   740 extrh x[0] = z[61]                   saber.py:18 > scanning.py:42
+  ADD(x16, x10, 60);
+  ADD(x16, x16, 1044480);
+  AMX(18, x16); //   756 vecint z[1] += x[452] + y[450]       saber.py:18 > scanning.py:26
+  ADD(x10, x3, 1728);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   736 ldy y6, [scratch+1728]               saber.py:18 > scanning.py:32
+  ADD(x12, x6, -68);
+  ADD(x12, x12, -659456);
+  AMX(18, x12); //   755 vecint z[0] += x[388] + y[386]       saber.py:18 > scanning.py:26
+  ADD(x13, x2, 0);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   737 ldy y6, [s]                          saber.py:18 > scanning.py:56
+  ADD(x15, x0, 128);
+  MOVK(x15, 0x4000, 48);
+  AMX(5, x15); //   766 stz z0,z1, [out+128]                 saber.py:18 > scanning.py:37
+  MOVZ(x9, 0x180, 0);
+  MOVK(x9, 0x812, 16);
+  AMX(14, x9); //   771 mac16 z[1::2] = x[128] (*) y[384]    saber.py:18 > scanning.py:56
+  MOVZ(x6, 0x40, 0);
+  MOVK(x6, 0x15, 16);
+  AMX(14, x6); //   775 mac16 z[1::2] += x[320] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x11, x9, -851968);
+  AMX(14, x11); //   779 mac16 z[0::2] = x[320] (*) y[384]    saber.py:18 > scanning.py:56
+  ADD(x8, x1, 64);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   741 ldx x5, [b+64]                       saber.py:18 > scanning.py:58
+  ADD(x5, x1, 448);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   742 ldx x7, [b+448]                      saber.py:18 > scanning.py:58
+  ADD(x14, x6, -1114112);
+  AMX(14, x14); //   783 mac16 z[0::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x7, x2, 384);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   743 ldy y7, [s+384]                      saber.py:18 > scanning.py:58
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x14, 16);
+  AMX(14, x16); //   787 mac16 z[1::2] += x[256] (*) y[128]   saber.py:18 > scanning.py:56
+  ADD(x10, x2, 448);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   744 ldy y1, [s+448]                      saber.py:18 > scanning.py:58
+  ADD(x12, x1, 0);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   745 ldx x4, [b]                          saber.py:18 > scanning.py:56
+  ADD(x13, x1, 128);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //   746 ldx x6, [b+128]                      saber.py:18 > scanning.py:58
+  ADD(x15, x16, -917504);
+  AMX(14, x15); //   791 mac16 z[0::2] += x[384] (*) y[128]   saber.py:18 > scanning.py:56
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0x16, 16);
+  AMX(14, x9); //   795 mac16 z[1::2] += x[384] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x6, x9, -1114112);
+  AMX(14, x6); //   799 mac16 z[0::2] += x[320] (*) y[192]   saber.py:18 > scanning.py:56
+  MOVZ(x11, 0x100, 0);
+  MOVK(x11, 0x15, 16);
+  AMX(14, x11); //   803 mac16 z[1::2] += x[320] (*) y[256]   saber.py:18 > scanning.py:56
+  ADD(x8, x11, -1114112);
+  AMX(14, x8); //   807 mac16 z[0::2] += x[256] (*) y[256]   saber.py:18 > scanning.py:56
+  MOVZ(x5, 0x140, 0);
+  MOVK(x5, 0x7, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(20, x5); //   811 matint z[0::2] -= x[448] (*) y[320]  saber.py:18 > scanning.py:60
+  ADD(x14, x13, 256);
+  AMX(0, x14); //   757 ldx x6, [b+384]                      saber.py:18 > scanning.py:58
+  ADD(x7, x5, -3968);
+  ADD(x7, x7, -61440);
+  AMX(20, x7); //   815 matint z[0::2] -= x[384] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x16, x16, 192);
+  AMX(14, x16); //   819 mac16 z[1::2] += x[256] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x10, x2, 576);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   772 ldy y4, [s+576]                      saber.py:18 > scanning.py:58
+  ADD(x12, x7, 1114112);
+  AMX(20, x12); //   823 matint z[1::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  MOVK(x9, 0x40, 0);
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //   827 matint z[1::2] -= x[384] (*) y[64]   saber.py:18 > scanning.py:60
+  ADD(x13, x1, 768);
+  MOVK(x13, 0x4400, 48);
+  AMX(0, x13); //   780 ldx x4,x5, [b+768]                   saber.py:18 > scanning.py:58
+  ADD(x15, x2, 512);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   782 ldy y2, [s+512]                      saber.py:18 > scanning.py:56
+  ADD(x6, x11, -128);
+  AMX(14, x6); //   831 mac16 z[1::2] += x[320] (*) y[128]   saber.py:18 > scanning.py:56
+  ADD(x11, x9, -1310720);
+  AMX(20, x11); //   835 matint z[0::2] -= x[128] (*) y[64]   saber.py:18 > scanning.py:60
+  ADD(x8, x1, 704);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   788 ldx x2, [b+704]                      saber.py:18 > scanning.py:58
+  ADD(x5, x6, -1114112);
+  AMX(14, x5); //   839 mac16 z[0::2] += x[256] (*) y[128]   saber.py:18 > scanning.py:56
+  MOVZ(x14, 0x100, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //   843 mac16 z[0::2] += x[128] (*) y[256]   saber.py:18 > scanning.py:56
+  ADD(x7, x14, 1179648);
+  AMX(14, x7); //   847 mac16 z[1::2] += x[256] (*) y[256]   saber.py:18 > scanning.py:56
+  ADD(x16, x1, 640);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   800 ldx x4, [b+640]                      saber.py:18 > scanning.py:58
+  ADD(x10, x2, 640);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   801 ldy y7, [s+640]                      saber.py:18 > scanning.py:58
+  ADD(x12, x5, 320);
+  AMX(14, x12); //   851 mac16 z[0::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x9, x2, 832);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //   804 ldy y4, [s+832]                      saber.py:18 > scanning.py:58
+  ADD(x13, x15, 384);
+  AMX(1, x13); //   805 ldy y2, [s+896]                      saber.py:18 > scanning.py:58
+  ADD(x15, x2, 768);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   806 ldy y1, [s+768]                      saber.py:18 > scanning.py:58
+  ADD(x6, x12, 917504);
+  AMX(14, x6); //   855 mac16 z[1::2] += x[128] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x11, x10, 320);
+  AMX(1, x11); //   808 ldy y7, [s+960]                      saber.py:18 > scanning.py:58
+  ADD(x8, x2, 704);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   809 ldy y3, [s+704]                      saber.py:18 > scanning.py:58
+  ADD(x5, x7, -64);
+  AMX(14, x5); //   859 mac16 z[1::2] += x[256] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x14, x16, -128);
+  AMX(0, x14); //   812 ldx x4, [b+512]                      saber.py:18 > scanning.py:56
+  ADD(x16, x1, 576);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   813 ldx x2, [b+576]                      saber.py:18 > scanning.py:58
+  ADD(x10, x5, -1179648);
+  AMX(14, x10); //   863 mac16 z[0::2] += x[128] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x12, x6, -384);
+  AMX(14, x12); //   867 mac16 z[1::2] += x[128] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x9, x12, -917504);
+  AMX(14, x9); //   871 mac16 z[0::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x13, x8, 320);
+  AMX(1, x13); //   824 ldy y3, [s+1024]                     saber.py:18 > scanning.py:56
+  ADD(x15, x16, 384);
+  AMX(0, x15); //   825 ldx x2, [b+960]                      saber.py:18 > scanning.py:58
+  AMX(14, x7); //   875 mac16 z[1::2] += x[256] (*) y[256]   saber.py:18 > scanning.py:56
+  MOVK(x6, 0x80, 0);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //   879 matint z[1::2] -= x[128] (*) y[128]  saber.py:18 > scanning.py:60
+  ADD(x11, x14, 384);
+  AMX(0, x11); //   832 ldx x4, [b+896]                      saber.py:18 > scanning.py:58
+  MOVK(x7, 0x1c0, 0);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //   883 matint z[1::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x8, x2, 1088);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   836 ldy y1, [s+1088]                     saber.py:18 > scanning.py:58
+  ADD(x5, x7, -192);
+  ADD(x5, x5, -1179648);
+  AMX(20, x5); //   887 matint z[0::2] -= x[128] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x14, x2, 1536);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //   840 ldy y4, [s+1536]                     saber.py:18 > scanning.py:56
+  ADD(x16, x6, -917504);
+  AMX(20, x16); //   891 matint z[0::2] -= x[256] (*) y[128]  saber.py:18 > scanning.py:60
+  ADD(x10, x7, -983040);
+  AMX(20, x10); //   895 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x12, x1, 1280);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   848 ldx x5, [b+1280]                     saber.py:18 > scanning.py:58
+  MOVZ(x13, 0xc0, 0);
+  MOVK(x13, 0x5, 16);
+  AMX(14, x13); //   899 mac16 z[0::2] += x[320] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x15, x15, 384);
+  AMX(0, x15); //   852 ldx x2, [b+1344]                     saber.py:18 > scanning.py:58
+  ADD(x6, x11, 320);
+  AMX(0, x6); //   853 ldx x4, [b+1216]                     saber.py:18 > scanning.py:58
+  ADD(x11, x13, 851968);
+  AMX(14, x11); //   903 mac16 z[1::2] += x[128] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x7, x9, 1114112);
+  AMX(14, x7); //   907 mac16 z[1::2] += x[320] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x8, x2, 1152);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   860 ldy y7, [s+1152]                     saber.py:18 > scanning.py:58
+  MOVZ(x5, 0x1c0, 0);
+  MOVK(x5, 0x14, 16);
+  AMX(14, x5); //   911 mac16 z[1::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x14, x12, -128);
+  AMX(0, x14); //   864 ldx x5, [b+1152]                     saber.py:18 > scanning.py:58
+  ADD(x16, x2, 1216);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   865 ldy y3, [s+1216]                     saber.py:18 > scanning.py:58
+  ADD(x10, x13, 1048576);
+  AMX(14, x10); //   915 mac16 z[1::2] += x[320] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x12, x2, 1280);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   868 ldy y2, [s+1280]                     saber.py:18 > scanning.py:58
+  AMX(14, x9); //   919 mac16 z[0::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x13, x5, -983040);
+  AMX(14, x13); //   923 mac16 z[0::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x15, x6, -128);
+  AMX(0, x15); //   876 ldx x4, [b+1088]                     saber.py:18 > scanning.py:58
+  ADD(x6, x10, -1114112);
+  AMX(14, x6); //   927 mac16 z[0::2] += x[256] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x11, x8, 192);
+  AMX(1, x11); //   880 ldy y7, [s+1344]                     saber.py:18 > scanning.py:58
+  ADD(x7, x5, -320);
+  AMX(14, x7); //   931 mac16 z[1::2] += x[256] (*) y[128]   saber.py:18 > scanning.py:56
+  ADD(x8, x14, -128);
+  AMX(0, x8); //   884 ldx x5, [b+1024]                     saber.py:18 > scanning.py:56
+  ADD(x5, x16, 192);
+  AMX(1, x5); //   885 ldy y3, [s+1408]                     saber.py:18 > scanning.py:58
+  ADD(x14, x10, 256);
+  AMX(14, x14); //   935 mac16 z[1::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x16, x15, 384);
+  AMX(0, x16); //   888 ldx x4, [b+1472]                     saber.py:18 > scanning.py:58
+  MOVK(x7, 0xc0, 0);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //   939 matint z[1::2] -= x[256] (*) y[192]  saber.py:18 > scanning.py:60
+  ADD(x10, x13, -320);
+  AMX(14, x10); //   943 mac16 z[0::2] += x[320] (*) y[128]   saber.py:18 > scanning.py:56
+  ADD(x12, x12, 192);
+  AMX(1, x12); //   896 ldy y2, [s+1472]                     saber.py:18 > scanning.py:58
+  ADD(x9, x8, 384);
+  AMX(0, x9); //   897 ldx x5, [b+1408]                     saber.py:18 > scanning.py:58
+  MOVK(x10, 0x15, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //   947 matint z[1::2] -= x[320] (*) y[128]  saber.py:18 > scanning.py:60
+  MOVK(x13, 0x4, 16);
+  MOVK(x13, 0x8000, 32);
+  AMX(20, x13); //   951 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x15, x15, 768);
+  AMX(0, x15); //   904 ldx x4, [b+1856]                     saber.py:18 > scanning.py:58
+  MOVZ(x6, 0x100, 0);
+  MOVK(x6, 0x14, 16);
+  AMX(14, x6); //   955 mac16 z[1::2] += x[256] (*) y[256]   saber.py:18 > scanning.py:56
+  ADD(x11, x2, 1728);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   908 ldy y1, [s+1728]                     saber.py:18 > scanning.py:58
+  ADD(x8, x7, -983040);
+  AMX(20, x8); //   959 matint z[0::2] -= x[320] (*) y[192]  saber.py:18 > scanning.py:60
+  ADD(x5, x2, 1600);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   912 ldy y7, [s+1600]                     saber.py:18 > scanning.py:58
+  ADD(x14, x10, -1245184);
+  AMX(20, x14); //   963 matint z[0::2] -= x[128] (*) y[128]  saber.py:18 > scanning.py:60
+  ADD(x16, x6, -1114112);
+  AMX(14, x16); //   967 mac16 z[0::2] += x[192] (*) y[256]   saber.py:18 > scanning.py:56
+  MOVZ(x7, 0x1c0, 0);
+  MOVK(x7, 0x13, 16);
+  AMX(14, x7); //   971 mac16 z[1::2] += x[192] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x12, x1, 1664);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   924 ldx x3, [b+1664]                     saber.py:18 > scanning.py:58
+  ADD(x9, x1, 1728);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //   925 ldx x2, [b+1728]                     saber.py:18 > scanning.py:58
+  ADD(x10, x2, 1920);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   926 ldy y4, [s+1920]                     saber.py:18 > scanning.py:58
+  ADD(x15, x7, -1114112);
+  AMX(14, x15); //   975 mac16 z[0::2] += x[128] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x6, x5, 64);
+  AMX(1, x6); //   928 ldy y7, [s+1664]                     saber.py:18 > scanning.py:58
+  ADD(x11, x7, -65536);
+  AMX(14, x11); //   979 mac16 z[1::2] += x[128] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x8, x9, -128);
+  AMX(0, x8); //   932 ldx x2, [b+1600]                     saber.py:18 > scanning.py:58
+  ADD(x5, x7, -384);
+  AMX(14, x5); //   983 mac16 z[1::2] += x[192] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x16, x2, 1856);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   936 ldy y2, [s+1856]                     saber.py:18 > scanning.py:58
+  ADD(x7, x2, 1792);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //   937 ldy y3, [s+1792]                     saber.py:18 > scanning.py:58
+  ADD(x12, x11, -256);
+  AMX(14, x12); //   987 mac16 z[1::2] += x[128] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x9, x11, -983040);
+  AMX(14, x9); //   991 mac16 z[0::2] += x[192] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x10, x1, 1536);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   944 ldx x3, [b+1536]                     saber.py:18 > scanning.py:56
+  ADD(x15, x5, -1114112);
+  AMX(14, x15); //   995 mac16 z[0::2] += x[128] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x6, x5, 64);
+  AMX(14, x6); //   999 mac16 z[1::2] += x[192] (*) y[128]   saber.py:18 > scanning.py:56
+  ADD(x11, x2, 1984);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   952 ldy y7, [s+1984]                     saber.py:18 > scanning.py:58
+  ADD(x8, x9, -256);
+  AMX(14, x8); //  1003 mac16 z[0::2] += x[192] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x5, x1, 1984);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   956 ldx x2, [b+1984]                     saber.py:18 > scanning.py:58
+  AMX(20, x14); //  1007 matint z[0::2] -= x[128] (*) y[128]  saber.py:18 > scanning.py:60
+  ADD(x16, x10, 384);
+  AMX(0, x16); //   960 ldx x3, [b+1920]                     saber.py:18 > scanning.py:58
+  MOVK(x9, 0x100, 0);
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //  1011 matint z[0::2] -= x[192] (*) y[256]  saber.py:18 > scanning.py:60
+  AMX(20, x13); //  1015 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x7, x9, 983040);
+  AMX(20, x7); //  1019 matint z[1::2] -= x[128] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x12, x13, 983040);
+  AMX(20, x12); //  1023 matint z[1::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x430, 16);
+  AMX(8, x10); //  1033 extrh x[256] = z[3]                  saber.py:18 > scanning.py:42
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(8, x15); //  1027 extrh x[192] = z[2]                  saber.py:18 > scanning.py:42
+  ADD(x6, x3, 1856);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //   984 ldx x2, [scratch+1856]               saber.py:18 > scanning.py:42
+  ADD(x11, x8, -2240);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1043 vecint z[0] += x[190] + 0            saber.py:18 > scanning.py:23
+  ADD(x8, x11, 1114112);
+  AMX(18, x8); //  1049 vecint z[1] += x[254] + 0            saber.py:18 > scanning.py:23
+  ADD(x5, x3, 1792);
+  MOVK(x5, 0x400, 48);
+  AMX(2, x5); //  1049 stx x4, [scratch+1792]               saber.py:18 > scanning.py:42
+  ADD(x14, x10, 2097152);
+  AMX(8, x14); //  1034 extrh x[256] = z[5]                  saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(8, x16); //  1028 extrh y[128] = z[6]                  saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x470, 16);
+  AMX(8, x9); //  1035 extrh y[192] = z[7]                  saber.py:18 > scanning.py:42
+  ADD(x13, x15, 2097152);
+  AMX(8, x13); //  1029 extrh x[192] = z[4]                  saber.py:18 > scanning.py:42
+  MOVK(x8, 0xf0ba, 0);
+  MOVK(x8, 0x0, 32);
+  AMX(18, x8); //  1053 vecint z[1] += x[252] + y[186]       saber.py:18 > scanning.py:26
+  ADD(x7, x3, 1472);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //  1012 ldy y1, [scratch+1472]               saber.py:18 > scanning.py:42
+  ADD(x12, x6, -256);
+  AMX(0, x12); //  1013 ldx x2, [scratch+1600]               saber.py:18 > scanning.py:42
+  MOVK(x11, 0xf07a, 0);
+  MOVK(x11, 0x0, 32);
+  AMX(18, x11); //  1047 vecint z[0] += x[188] + y[122]       saber.py:18 > scanning.py:26
+  ADD(x10, x15, 6291456);
+  AMX(8, x10); //  1030 extrh x[192] = z[8]                  saber.py:18 > scanning.py:42
+  ADD(x15, x6, -640);
+  AMX(1, x15); //  1020 ldy y2, [scratch+1216]               saber.py:18 > scanning.py:42
+  ADD(x6, x5, 128);
+  AMX(2, x6); //  1050 stx x4, [scratch+1920]               saber.py:18 > scanning.py:42
+  ADD(x5, x14, 4194304);
+  AMX(8, x5); //  1036 extrh x[256] = z[9]                  saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x4b0, 16);
+  AMX(8, x14); //  1037 extrh y[256] = z[11]                 saber.py:18 > scanning.py:42
+  ADD(x16, x3, 1984);
+  MOVK(x16, 0x300, 48);
+  AMX(3, x16); //  1051 sty y3, [scratch+1984]               saber.py:18 > scanning.py:42
+  ADD(x9, x9, 3145728);
+  AMX(8, x9); //  1031 extrh y[192] = z[10]                 saber.py:18 > scanning.py:42
+  ADD(x13, x8, -4036);
+  AMX(18, x13); //  1057 vecint z[1] += x[248] + y[246]       saber.py:18 > scanning.py:26
+  ADD(x8, x6, 128);
+  AMX(2, x8); //  1052 stx x4, [scratch+2048]               saber.py:18 > scanning.py:42
+  ADD(x7, x12, -256);
+  AMX(0, x7); //  1030 ldx x2, [scratch+1344]               saber.py:18 > scanning.py:42
+  ADD(x12, x11, -4036);
+  AMX(18, x12); //  1051 vecint z[0] += x[184] + y[182]       saber.py:18 > scanning.py:26
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x4e0, 16);
+  AMX(8, x11); //  1032 extrh y[128] = z[14]                 saber.py:18 > scanning.py:42
+  ADD(x10, x6, 192);
+  AMX(3, x10); //  1053 sty y4, [scratch+2112]               saber.py:18 > scanning.py:42
+  ADD(x15, x15, -128);
+  AMX(0, x15); //  1032 ldx x2, [scratch+1088]               saber.py:18 > scanning.py:42
+  ADD(x6, x3, 960);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  1033 ldy y1, [scratch+960]                saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x4c0, 16);
+  AMX(8, x5); //  1038 extrh x[192] = z[12]                 saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x4d0, 16);
+  AMX(8, x14); //  1039 extrh x[256] = z[13]                 saber.py:18 > scanning.py:42
+  ADD(x16, x8, 128);
+  AMX(2, x16); //  1055 stx x4, [scratch+2176]               saber.py:18 > scanning.py:42
+  MOVK(x12, 0xd072, 0);
+  AMX(18, x12); //  1055 vecint z[0] += x[180] + y[114]       saber.py:18 > scanning.py:26
+  ADD(x9, x9, 5242880);
+  AMX(8, x9); //  1040 extrh y[192] = z[15]                 saber.py:18 > scanning.py:42
+  ADD(x13, x3, 2240);
+  MOVK(x13, 0x300, 48);
+  AMX(3, x13); //  1056 sty y3, [scratch+2240]               saber.py:18 > scanning.py:42
+  ADD(x8, x7, -512);
+  AMX(0, x8); //  1036 ldx x2, [scratch+832]                saber.py:18 > scanning.py:42
+  ADD(x7, x6, -256);
+  AMX(1, x7); //  1037 ldy y1, [scratch+704]                saber.py:18 > scanning.py:42
+  ADD(x11, x12, 64);
+  ADD(x11, x11, 1114112);
+  AMX(18, x11); //  1061 vecint z[1] += x[244] + y[178]       saber.py:18 > scanning.py:26
+  ADD(x10, x9, 4194304);
+  AMX(8, x10); //  1041 extrh y[192] = z[19]                 saber.py:18 > scanning.py:42
+  ADD(x15, x5, 4194304);
+  AMX(8, x15); //  1042 extrh x[192] = z[16]                 saber.py:18 > scanning.py:42
+  ADD(x6, x14, 4194304);
+  AMX(8, x6); //  1044 extrh x[256] = z[17]                 saber.py:18 > scanning.py:42
+  ADD(x5, x13, 128);
+  AMX(3, x5); //  1057 sty y3, [scratch+2368]               saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x570, 16);
+  AMX(8, x14); //  1045 extrh y[256] = z[23]                 saber.py:18 > scanning.py:42
+  ADD(x16, x16, 320);
+  AMX(3, x16); //  1061 sty y4, [scratch+2496]               saber.py:18 > scanning.py:42
+  ADD(x12, x16, -192);
+  AMX(2, x12); //  1060 stx x4, [scratch+2304]               saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x520, 16);
+  AMX(8, x9); //  1046 extrh y[128] = z[18]                 saber.py:18 > scanning.py:42
+  MOVK(x11, 0xc0ae, 0);
+  AMX(18, x11); //  1065 vecint z[1] += x[240] + y[174]       saber.py:18 > scanning.py:26
+  ADD(x13, x10, 3145728);
+  AMX(8, x13); //  1048 extrh y[192] = z[22]                 saber.py:18 > scanning.py:42
+  ADD(x8, x6, 4194304);
+  AMX(8, x8); //  1050 extrh x[256] = z[21]                 saber.py:18 > scanning.py:42
+  ADD(x7, x11, -64);
+  ADD(x7, x7, -1114112);
+  AMX(18, x7); //  1062 vecint z[0] += x[176] + y[110]       saber.py:18 > scanning.py:26
+  ADD(x10, x3, 576);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  1046 ldx x2, [scratch+576]                saber.py:18 > scanning.py:42
+  ADD(x15, x10, -128);
+  AMX(1, x15); //  1047 ldy y2, [scratch+448]                saber.py:18 > scanning.py:42
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x540, 16);
+  AMX(8, x6); //  1052 extrh x[192] = z[20]                 saber.py:18 > scanning.py:42
+  ADD(x5, x7, -4036);
+  AMX(18, x5); //  1068 vecint z[0] += x[172] + y[170]       saber.py:18 > scanning.py:26
+  ADD(x14, x9, 8388608);
+  AMX(8, x14); //  1054 extrh y[128] = z[26]                 saber.py:18 > scanning.py:42
+  ADD(x16, x11, -4036);
+  AMX(18, x16); //  1069 vecint z[1] += x[236] + y[234]       saber.py:18 > scanning.py:26
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x5f0, 16);
+  AMX(8, x12); //  1056 extrh y[256] = z[31]                 saber.py:18 > scanning.py:42
+  ADD(x9, x13, 5242880);
+  AMX(8, x9); //  1058 extrh y[192] = z[27]                 saber.py:18 > scanning.py:42
+  ADD(x11, x3, 2624);
+  MOVK(x11, 0x300, 48);
+  AMX(3, x11); //  1074 sty y3, [scratch+2624]               saber.py:18 > scanning.py:42
+  ADD(x13, x6, 4194304);
+  AMX(8, x13); //  1059 extrh x[192] = z[24]                 saber.py:18 > scanning.py:42
+  ADD(x8, x3, 192);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  1053 ldy y1, [scratch+192]                saber.py:18 > scanning.py:42
+  ADD(x7, x10, -256);
+  AMX(0, x7); //  1054 ldx x2, [scratch+320]                saber.py:18 > scanning.py:42
+  MOVK(x5, 0xa066, 0);
+  AMX(18, x5); //  1075 vecint z[0] += x[168] + y[102]       saber.py:18 > scanning.py:26
+  ADD(x10, x10, -512);
+  AMX(0, x10); //  1055 ldx x2, [scratch+64]                 saber.py:18 > scanning.py:42
+  ADD(x15, x8, 64);
+  AMX(1, x15); //  1056 ldy y1, [scratch+256]                saber.py:18 > scanning.py:42
+  ADD(x6, x3, 2432);
+  MOVK(x6, 0x400, 48);
+  AMX(2, x6); //  1066 stx x4, [scratch+2432]               saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x590, 16);
+  AMX(8, x14); //  1060 extrh x[256] = z[25]                 saber.py:18 > scanning.py:42
+  MOVK(x16, 0xa0a6, 0);
+  AMX(18, x16); //  1076 vecint z[1] += x[232] + y[166]       saber.py:18 > scanning.py:26
+  ADD(x12, x9, 3145728);
+  AMX(8, x12); //  1063 extrh y[192] = z[30]                 saber.py:18 > scanning.py:42
+  ADD(x9, x6, 128);
+  AMX(2, x9); //  1076 stx x4, [scratch+2560]               saber.py:18 > scanning.py:42
+  ADD(x11, x13, 4194304);
+  AMX(8, x11); //  1064 extrh x[192] = z[28]                 saber.py:18 > scanning.py:42
+  ADD(x13, x14, 4194304);
+  AMX(8, x13); //  1066 extrh x[256] = z[29]                 saber.py:18 > scanning.py:42
+  ADD(x8, x16, -4036);
+  AMX(18, x8); //  1082 vecint z[1] += x[228] + y[226]       saber.py:18 > scanning.py:26
+  ADD(x7, x7, -320);
+  AMX(1, x7); //  1060 ldy y2, [scratch]                    saber.py:18 > scanning.py:42
+  ADD(x5, x5, -4036);
+  AMX(18, x5); //  1080 vecint z[0] += x[164] + y[162]       saber.py:18 > scanning.py:26
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x620, 16);
+  AMX(8, x10); //  1067 extrh y[128] = z[34]                 saber.py:18 > scanning.py:42
+  ADD(x15, x11, 4194304);
+  AMX(8, x15); //  1070 extrh x[192] = z[32]                 saber.py:18 > scanning.py:42
+  ADD(x6, x7, 128);
+  AMX(0, x6); //  1063 ldx x2, [scratch+128]                saber.py:18 > scanning.py:42
+  MOVK(x5, 0x805e, 0);
+  AMX(18, x5); //  1086 vecint z[0] += x[160] + y[94]        saber.py:18 > scanning.py:26
+  ADD(x14, x9, 128);
+  AMX(2, x14); //  1082 stx x4, [scratch+2688]               saber.py:18 > scanning.py:42
+  ADD(x16, x13, 4194304);
+  AMX(8, x16); //  1071 extrh x[256] = z[33]                 saber.py:18 > scanning.py:42
+  ADD(x12, x12, 5242880);
+  AMX(8, x12); //  1072 extrh y[192] = z[35]                 saber.py:18 > scanning.py:42
+  MOVK(x8, 0x809e, 0);
+  AMX(18, x8); //  1088 vecint z[1] += x[224] + y[158]       saber.py:18 > scanning.py:26
+  ADD(x9, x3, 1856);
+  MOVK(x9, 0x300, 48);
+  AMX(3, x9); //  1088 sty y3, [scratch+1856]               saber.py:18 > scanning.py:42
+  ADD(x11, x12, 3145728);
+  AMX(8, x11); //  1073 extrh y[192] = z[38]                 saber.py:18 > scanning.py:42
+  ADD(x13, x15, 4194304);
+  AMX(8, x13); //  1074 extrh x[192] = z[36]                 saber.py:18 > scanning.py:42
+  ADD(x7, x7, 384);
+  AMX(0, x7); //  1069 ldx x2, [scratch+384]                saber.py:18 > scanning.py:42
+  ADD(x10, x6, 384);
+  AMX(1, x10); //  1070 ldy y2, [scratch+512]                saber.py:18 > scanning.py:42
+  ADD(x15, x5, -4036);
+  AMX(18, x15); //  1090 vecint z[0] += x[156] + y[154]       saber.py:18 > scanning.py:26
+  ADD(x6, x6, 512);
+  AMX(0, x6); //  1071 ldx x2, [scratch+640]                saber.py:18 > scanning.py:42
+  ADD(x5, x14, 64);
+  AMX(3, x5); //  1072 sty y4, [scratch+2752]               saber.py:18 > scanning.py:42
+  ADD(x14, x14, -960);
+  AMX(2, x14); //  1087 stx x4, [scratch+1728]               saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x670, 16);
+  AMX(8, x16); //  1077 extrh y[256] = z[39]                 saber.py:18 > scanning.py:42
   MOVZ(x12, 0x1100, 0);
   MOVK(x12, 0x650, 16);
-  AMX(8, x12); //  1075 extrh x[256] = z[37]                         scanning.py:42
-  MOVK(x16, 0x705a, 0);
-  AMX(18, x16); //  1091 vecint z[1] += x[220] + y[90]                scanning.py:26
-  ADD(x11, x15, 8388608);
-  AMX(8, x11); //  1076 extrh y[64] = z[42]                          scanning.py:42
-  ADD(x15, x14, 4194304);
-  AMX(8, x15); //  1077 extrh x[192] = z[40]                         scanning.py:42
-  ADD(x6, x5, -1344);
-  AMX(0, x6); //  1072 ldx x2, [scratch+512]                        scanning.py:42
-  ADD(x5, x3, 640);
-  AMX(1, x5); //  1073 ldy y0, [scratch+640]                        scanning.py:42
-  MOVK(x13, 0x6016, 0);
-  AMX(18, x13); //  1093 vecint z[0] += x[152] + y[22]                scanning.py:26
-  ADD(x14, x3, 1728);
-  MOVK(x14, 0x400, 48);
-  AMX(2, x14); //  1091 stx x4, [scratch+1728]                       scanning.py:42
-  ADD(x10, x6, 1088);
-  AMX(3, x10); //  1088 sty y2, [scratch+1600]                       scanning.py:42
-  ADD(x9, x7, 4194304);
-  AMX(8, x9); //  1078 extrh y[128] = z[43]                         scanning.py:42
-  ADD(x8, x6, 832);
-  AMX(3, x8); //  1094 sty y2, [scratch+1344]                       scanning.py:42
-  ADD(x7, x12, 4194304);
-  AMX(8, x7); //  1079 extrh x[256] = z[41]                         scanning.py:42
-  MOVK(x16, 0x6056, 0);
-  AMX(18, x16); //  1095 vecint z[1] += x[216] + y[86]                scanning.py:26
-  ADD(x12, x9, 4194304);
-  AMX(8, x12); //  1082 extrh y[128] = z[47]                         scanning.py:42
-  ADD(x11, x6, 576);
-  AMX(3, x11); //  1098 sty y2, [scratch+1088]                       scanning.py:42
-  ADD(x15, x14, -256);
-  AMX(2, x15); //  1095 stx x4, [scratch+1472]                       scanning.py:42
-  ADD(x6, x7, 4194304);
-  AMX(8, x6); //  1083 extrh x[256] = z[45]                         scanning.py:42
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x6c0, 16);
-  AMX(8, x5); //  1084 extrh x[192] = z[44]                         scanning.py:42
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x6e0, 16);
-  AMX(8, x13); //  1087 extrh y[64] = z[46]                          scanning.py:42
-  MOVK(x16, 0x5052, 0);
-  AMX(18, x16); //  1103 vecint z[1] += x[212] + y[82]                scanning.py:26
-  ADD(x14, x9, 8388608);
-  AMX(8, x14); //  1088 extrh y[128] = z[51]                         scanning.py:42
-  ADD(x10, x8, -576);
-  AMX(0, x10); //  1082 ldx x2, [scratch+768]                        scanning.py:42
-  ADD(x9, x3, 896);
-  AMX(1, x9); //  1083 ldy y0, [scratch+896]                        scanning.py:42
-  ADD(x8, x15, -256);
-  AMX(2, x8); //  1099 stx x4, [scratch+1216]                       scanning.py:42
-  ADD(x7, x16, -64);
-  ADD(x7, x7, -1114112);
-  AMX(18, x7); //  1104 vecint z[0] += x[148] + y[18]                scanning.py:26
-  ADD(x12, x3, 1152);
-  AMX(1, x12); //  1084 ldy y0, [scratch+1152]                       scanning.py:42
-  ADD(x11, x11, -256);
-  AMX(3, x11); //  1104 sty y2, [scratch+832]                        scanning.py:42
-  ADD(x15, x10, 256);
-  AMX(0, x15); //  1085 ldx x2, [scratch+1024]                       scanning.py:42
-  ADD(x6, x6, 4194304);
-  AMX(8, x6); //  1090 extrh x[256] = z[49]                         scanning.py:42
-  ADD(x5, x13, 4194304);
-  AMX(8, x5); //  1092 extrh y[64] = z[50]                          scanning.py:42
+  AMX(8, x12); //  1078 extrh x[256] = z[37]                 saber.py:18 > scanning.py:42
+  ADD(x8, x8, -4036);
+  AMX(18, x8); //  1094 vecint z[1] += x[220] + y[218]       saber.py:18 > scanning.py:26
+  ADD(x9, x5, -1280);
+  AMX(3, x9); //  1093 sty y4, [scratch+1472]               saber.py:18 > scanning.py:42
+  ADD(x11, x16, 8388608);
+  AMX(8, x11); //  1079 extrh y[256] = z[47]                 saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x6a0, 16);
+  AMX(8, x13); //  1081 extrh y[128] = z[42]                 saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x680, 16);
+  AMX(8, x7); //  1083 extrh x[192] = z[40]                 saber.py:18 > scanning.py:42
+  ADD(x10, x3, 768);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1076 ldy y1, [scratch+768]                saber.py:18 > scanning.py:42
+  MOVK(x15, 0x6056, 0);
+  AMX(18, x15); //  1099 vecint z[0] += x[152] + y[86]        saber.py:18 > scanning.py:26
+  ADD(x6, x5, -1152);
+  AMX(2, x6); //  1094 stx x4, [scratch+1600]               saber.py:18 > scanning.py:42
+  ADD(x5, x12, 4194304);
+  AMX(8, x5); //  1084 extrh x[256] = z[41]                 saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x6b0, 16);
+  AMX(8, x14); //  1085 extrh y[192] = z[43]                 saber.py:18 > scanning.py:42
+  MOVK(x8, 0x6096, 0);
+  AMX(18, x8); //  1101 vecint z[1] += x[216] + y[150]       saber.py:18 > scanning.py:26
+  ADD(x16, x6, -256);
+  AMX(2, x16); //  1100 stx x4, [scratch+1344]               saber.py:18 > scanning.py:42
+  ADD(x12, x7, 4194304);
+  AMX(8, x12); //  1087 extrh x[192] = z[44]                 saber.py:18 > scanning.py:42
+  ADD(x9, x5, 4194304);
+  AMX(8, x9); //  1089 extrh x[256] = z[45]                 saber.py:18 > scanning.py:42
+  ADD(x11, x3, 896);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  1082 ldx x2, [scratch+896]                saber.py:18 > scanning.py:42
+  ADD(x13, x6, -640);
+  AMX(3, x13); //  1095 sty y4, [scratch+960]                saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x7e0, 16);
+  AMX(8, x7); //  1091 extrh y[64] = z[62]                  saber.py:18 > scanning.py:42
+  ADD(x10, x6, -512);
+  AMX(2, x10); //  1105 stx x4, [scratch+1088]               saber.py:18 > scanning.py:42
+  ADD(x15, x11, 128);
+  AMX(1, x15); //  1084 ldy y2, [scratch+1024]               saber.py:18 > scanning.py:42
+  ADD(x6, x3, 1216);
+  MOVK(x6, 0x300, 48);
+  AMX(3, x6); //  1101 sty y3, [scratch+1216]               saber.py:18 > scanning.py:42
+  ADD(x5, x14, 3145728);
+  AMX(8, x5); //  1092 extrh y[192] = z[46]                 saber.py:18 > scanning.py:42
+  ADD(x14, x8, -4036);
+  AMX(18, x14); //  1108 vecint z[1] += x[212] + y[210]       saber.py:18 > scanning.py:26
+  ADD(x8, x9, 4194304);
+  AMX(8, x8); //  1093 extrh x[256] = z[49]                 saber.py:18 > scanning.py:42
+  ADD(x16, x10, -256);
+  AMX(2, x16); //  1109 stx x4, [scratch+832]                saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x730, 16);
+  AMX(8, x12); //  1095 extrh y[256] = z[51]                 saber.py:18 > scanning.py:42
+  ADD(x9, x10, -384);
+  AMX(3, x9); //  1111 sty y4, [scratch+704]                saber.py:18 > scanning.py:42
+  ADD(x11, x14, -64);
+  ADD(x11, x11, -1114112);
+  AMX(18, x11); //  1109 vecint z[0] += x[148] + y[146]       saber.py:18 > scanning.py:26
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x700, 16);
-  AMX(8, x13); //  1094 extrh x[192] = z[48]                         scanning.py:42
-  ADD(x16, x8, -256);
-  AMX(2, x16); //  1106 stx x4, [scratch+960]                        scanning.py:42
-  ADD(x14, x7, 60);
-  ADD(x14, x14, 1110016);
-  AMX(18, x14); //  1110 vecint z[1] += x[208] + y[78]                scanning.py:26
-  MOVK(x7, 0x400e, 0);
-  AMX(18, x7); //  1111 vecint z[0] += x[144] + y[14]                scanning.py:26
-  ADD(x10, x5, 4194304);
-  AMX(8, x10); //  1096 extrh y[64] = z[54]                          scanning.py:42
-  ADD(x9, x3, 1408);
-  AMX(1, x9); //  1089 ldy y0, [scratch+1408]                       scanning.py:42
-  ADD(x8, x13, 4194304);
-  AMX(8, x8); //  1097 extrh x[192] = z[52]                         scanning.py:42
-  ADD(x12, x6, 4194304);
-  AMX(8, x12); //  1098 extrh x[256] = z[53]                         scanning.py:42
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x770, 16);
-  AMX(8, x11); //  1099 extrh y[128] = z[55]                         scanning.py:42
-  MOVK(x14, 0x304a, 0);
-  AMX(18, x14); //  1115 vecint z[1] += x[204] + y[74]                scanning.py:26
-  ADD(x15, x15, 256);
-  AMX(0, x15); //  1093 ldx x2, [scratch+1280]                       scanning.py:42
-  MOVK(x7, 0x300a, 0);
-  AMX(18, x7); //  1116 vecint z[0] += x[140] + y[10]                scanning.py:26
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x7a0, 16);
-  AMX(8, x6); //  1100 extrh y[0] = z[58]                           scanning.py:42
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x780, 16);
-  AMX(8, x5); //  1101 extrh x[128] = z[56]                         scanning.py:42
-  ADD(x13, x7, -3652);
-  ADD(x13, x13, -65536);
-  AMX(18, x13); //  1120 vecint z[0] += x[72] + y[454]                scanning.py:26
-  ADD(x16, x3, 1664);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1097 ldy y7, [scratch+1664]                       scanning.py:42
-  ADD(x10, x3, 320);
-  MOVK(x10, 0x400, 48);
-  AMX(2, x10); //  1114 stx x4, [scratch+320]                        scanning.py:42
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x7b0, 16);
-  AMX(8, x9); //  1102 extrh y[64] = z[59]                          scanning.py:42
-  ADD(x8, x1, 320);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  1098 ldx x4, [b+320]                              scanning.py:58
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x790, 16);
-  AMX(8, x12); //  1105 extrh x[192] = z[57]                         scanning.py:42
-  ADD(x11, x7, 4092);
-  ADD(x11, x11, 1040384);
-  AMX(18, x11); //  1121 vecint z[1] += x[136] + y[6]                 scanning.py:26
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x7c0, 16);
-  AMX(8, x14); //  1106 extrh x[64] = z[60]                          scanning.py:42
-  ADD(x15, x5, 5242880);
-  AMX(8, x15); //  1107 extrh x[128] = z[61]                         scanning.py:42
-  ADD(x7, x3, 576);
-  MOVK(x7, 0x200, 48);
-  AMX(2, x7); //  1123 stx x2, [scratch+576]                        scanning.py:42
-  ADD(x6, x6, 4194304);
-  AMX(8, x6); //  1108 extrh y[0] = z[62]                           scanning.py:42
-  MOVZ(x5, 0x11c2, 0);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1124 vecint z[0] += x[4] + y[450]                 scanning.py:26
-  ADD(x13, x1, 256);
-  AMX(0, x13); //  1104 ldx x0, [b+256]                              scanning.py:58
-  ADD(x16, x2, 0);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1105 ldy y7, [s]                                  scanning.py:56
-  ADD(x10, x3, 704);
-  MOVK(x10, 0x100, 48);
-  AMX(3, x10); //  1118 sty y1, [scratch+704]                        scanning.py:42
-  ADD(x9, x9, 4194304);
-  AMX(8, x9); //  1109 extrh y[64] = z[63]                          scanning.py:42
-  ADD(x8, x5, 3648);
-  ADD(x8, x8, 1110016);
-  AMX(18, x8); //  1125 vecint z[1] += x[68] + y[2]                  scanning.py:26
-  ADD(x12, x0, 256);
-  MOVK(x12, 0x4000, 48);
-  AMX(5, x12); //  1135 stz z0,z1, [out+256]                         scanning.py:37
-  MOVZ(x11, 0x1c0, 0);
-  MOVK(x11, 0x806, 16);
-  AMX(14, x11); //  1140 mac16 z[0::2] = x[384] (*) y[448]            scanning.py:56
-  MOVZ(x14, 0x140, 0);
-  MOVK(x14, 0x4, 16);
-  AMX(14, x14); //  1144 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  MOVZ(x15, 0x180, 0);
-  AMX(14, x15); //  1148 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-  ADD(x7, x1, 128);
-  MOVK(x7, 0x4100, 48);
-  AMX(0, x7); //  1110 ldx x1,x2, [b+128]                           scanning.py:58
-  ADD(x6, x11, 1114112);
-  AMX(14, x6); //  1152 mac16 z[1::2] = x[448] (*) y[448]            scanning.py:56
-  ADD(x5, x14, 1179648);
-  AMX(14, x5); //  1156 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  ADD(x13, x15, 1310720);
-  AMX(14, x13); //  1160 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x10, 16);
-  AMX(14, x16); //  1164 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x10, x16, -917504);
-  AMX(14, x10); //  1168 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x9, x2, 512);
+  AMX(8, x13); //  1096 extrh x[192] = z[48]                 saber.py:18 > scanning.py:42
+  ADD(x7, x15, 256);
+  AMX(1, x7); //  1089 ldy y2, [scratch+1280]               saber.py:18 > scanning.py:42
+  ADD(x10, x15, 128);
+  AMX(0, x10); //  1090 ldx x2, [scratch+1152]               saber.py:18 > scanning.py:42
+  ADD(x15, x5, 4194304);
+  AMX(8, x15); //  1097 extrh y[192] = z[50]                 saber.py:18 > scanning.py:42
+  MOVK(x14, 0x40ce, 0);
+  AMX(18, x14); //  1113 vecint z[1] += x[208] + y[206]       saber.py:18 > scanning.py:26
+  MOVK(x11, 0x408e, 0);
+  AMX(18, x11); //  1114 vecint z[0] += x[144] + y[142]       saber.py:18 > scanning.py:26
+  ADD(x6, x13, 4194304);
+  AMX(8, x6); //  1098 extrh x[192] = z[52]                 saber.py:18 > scanning.py:42
+  ADD(x5, x5, 8388608);
+  AMX(8, x5); //  1100 extrh y[192] = z[54]                 saber.py:18 > scanning.py:42
+  ADD(x8, x8, 4194304);
+  AMX(8, x8); //  1102 extrh x[256] = z[53]                 saber.py:18 > scanning.py:42
+  ADD(x16, x12, 4194304);
+  AMX(8, x16); //  1103 extrh y[256] = z[55]                 saber.py:18 > scanning.py:42
+  MOVK(x14, 0x30ca, 0);
+  AMX(18, x14); //  1119 vecint z[1] += x[204] + y[202]       saber.py:18 > scanning.py:26
+  ADD(x12, x9, -128);
+  AMX(3, x12); //  1119 sty y4, [scratch+576]                saber.py:18 > scanning.py:42
+  ADD(x9, x16, 4194304);
+  AMX(8, x9); //  1104 extrh y[256] = z[59]                 saber.py:18 > scanning.py:42
+  ADD(x13, x7, 128);
+  AMX(0, x13); //  1098 ldx x2, [scratch+1408]               saber.py:18 > scanning.py:42
+  ADD(x7, x7, 256);
+  AMX(1, x7); //  1099 ldy y2, [scratch+1536]               saber.py:18 > scanning.py:42
+  MOVK(x11, 0x308a, 0);
+  AMX(18, x11); //  1118 vecint z[0] += x[140] + y[138]       saber.py:18 > scanning.py:26
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x780, 16);
+  AMX(8, x10); //  1105 extrh x[128] = z[56]                 saber.py:18 > scanning.py:42
+  ADD(x15, x5, 4194304);
+  AMX(8, x15); //  1106 extrh y[192] = z[58]                 saber.py:18 > scanning.py:42
+  ADD(x6, x6, 5242880);
+  AMX(8, x6); //  1107 extrh x[192] = z[57]                 saber.py:18 > scanning.py:42
+  ADD(x5, x14, -4);
+  ADD(x5, x5, -69632);
+  AMX(18, x5); //  1123 vecint z[1] += x[136] + y[198]       saber.py:18 > scanning.py:26
+  ADD(x8, x7, 128);
+  AMX(1, x8); //  1103 ldy y2, [scratch+1664]               saber.py:18 > scanning.py:42
+  ADD(x16, x14, -68);
+  ADD(x16, x16, -1183744);
+  AMX(18, x16); //  1122 vecint z[0] += x[72] + y[134]        saber.py:18 > scanning.py:26
+  ADD(x14, x10, 5242880);
+  AMX(8, x14); //  1110 extrh x[128] = z[61]                 saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x7c0, 16);
+  AMX(8, x12); //  1111 extrh x[64] = z[60]                  saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x7f0, 16);
+  AMX(8, x9); //  1112 extrh y[128] = z[63]                 saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x1002, 0);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1127 vecint z[0] += x[4] + y[2]           saber.py:18 > scanning.py:26
+  ADD(x7, x13, 64);
+  ADD(x7, x7, 1114112);
+  AMX(18, x7); //  1128 vecint z[1] += x[68] + y[66]         saber.py:18 > scanning.py:26
+  ADD(x11, x2, 128);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  1109 ldy y1, [s+128]                      saber.py:18 > scanning.py:58
+  ADD(x10, x8, -1344);
+  AMX(3, x10); //  1128 sty y2, [scratch+320]                saber.py:18 > scanning.py:42
+  ADD(x15, x0, 256);
+  MOVK(x15, 0x4000, 48);
+  AMX(5, x15); //  1138 stz z0,z1, [out+256]                 saber.py:18 > scanning.py:37
+  MOVZ(x6, 0x180, 0);
+  MOVK(x6, 0x806, 16);
+  AMX(14, x6); //  1143 mac16 z[0::2] = x[384] (*) y[384]    saber.py:18 > scanning.py:56
+  ADD(x5, x2, 64);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  1111 ldy y3, [s+64]                       saber.py:18 > scanning.py:58
+  ADD(x8, x6, 1114112);
+  AMX(14, x8); //  1147 mac16 z[1::2] = x[448] (*) y[384]    saber.py:18 > scanning.py:56
+  ADD(x16, x10, 128);
+  AMX(2, x16); //  1126 stx x2, [scratch+448]                saber.py:18 > scanning.py:42
+  ADD(x14, x3, 192);
+  MOVK(x14, 0x300, 48);
+  AMX(2, x14); //  1123 stx x3, [scratch+192]                saber.py:18 > scanning.py:42
+  ADD(x12, x2, 192);
+  AMX(1, x12); //  1113 ldy y0, [s+192]                      saber.py:18 > scanning.py:58
+  ADD(x9, x1, 0);
   MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  1121 ldy y3, [s+512]                              scanning.py:56
-  MOVZ(x8, 0x100, 0);
-  MOVK(x8, 0x12, 16);
-  AMX(14, x8); //  1172 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-  ADD(x12, x2, 320);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  1122 ldy y7, [s+320]                              scanning.py:58
-  MOVK(x11, 0x11, 16);
-  AMX(14, x11); //  1176 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  ADD(x15, x8, -1114112);
-  AMX(14, x15); //  1180 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-  ADD(x7, x1, 64);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //  1126 ldx x6, [b+64]                               scanning.py:58
-  ADD(x6, x1, 0);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //  1127 ldx x4, [b]                                  scanning.py:56
-  ADD(x16, x11, -720896);
-  AMX(14, x16); //  1184 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-  ADD(x10, x2, 384);
-  MOVK(x10, 0x4500, 48);
-  AMX(1, x10); //  1136 ldy y5,y6, [s+384]                           scanning.py:58
-  AMX(14, x14); //  1188 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  AMX(14, x5); //  1192 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  ADD(x9, x2, 576);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  1145 ldy y4, [s+576]                              scanning.py:58
-  AMX(14, x13); //  1196 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  ADD(x8, x1, 896);
-  MOVK(x8, 0x4100, 48);
-  AMX(0, x8); //  1149 ldx x1,x2, [b+896]                           scanning.py:58
-  ADD(x12, x6, 832);
-  AMX(0, x12); //  1151 ldx x4, [b+832]                              scanning.py:58
-  ADD(x11, x2, 640);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //  1152 ldy y5, [s+640]                              scanning.py:58
-  MOVZ(x15, 0xc0, 0);
-  MOVK(x15, 0x12, 16);
-  AMX(14, x15); //  1200 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  MOVZ(x7, 0x100, 0);
-  MOVK(x7, 0x11, 16);
-  AMX(14, x7); //  1204 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  ADD(x6, x13, -64);
-  AMX(14, x6); //  1208 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  ADD(x16, x2, 960);
-  AMX(1, x16); //  1161 ldy y0, [s+960]                              scanning.py:58
-  MOVK(x13, 0x7, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //  1212 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x10, x1, 768);
-  AMX(0, x10); //  1165 ldx x0, [b+768]                              scanning.py:58
-  ADD(x14, x2, 704);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  1166 ldy y7, [s+704]                              scanning.py:58
-  ADD(x5, x15, -1114112);
-  AMX(14, x5); //  1216 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-  MOVZ(x9, 0x1c0, 0);
-  MOVK(x9, 0x10, 16);
-  AMX(14, x9); //  1220 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-  ADD(x8, x7, -851968);
-  AMX(14, x8); //  1224 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  ADD(x12, x2, 768);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //  1177 ldy y4, [s+768]                              scanning.py:58
-  MOVZ(x11, 0x140, 0);
-  AMX(14, x11); //  1228 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  ADD(x15, x3, 448);
-  MOVK(x15, 0x300, 48);
-  AMX(2, x15); //  1178 stx x3, [scratch+448]                        scanning.py:42
-  ADD(x7, x1, 512);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  1181 ldx x3, [b+512]                              scanning.py:56
-  ADD(x6, x2, 832);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  1182 ldy y6, [s+832]                              scanning.py:58
-  ADD(x16, x1, 576);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //  1183 ldx x4, [b+576]                              scanning.py:58
-  ADD(x13, x2, 1152);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1184 ldy y3, [s+1152]                             scanning.py:58
-  ADD(x10, x1, 1408);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  1185 ldx x1, [b+1408]                             scanning.py:58
-  ADD(x14, x1, 1920);
-  AMX(0, x14); //  1186 ldx x0, [b+1920]                             scanning.py:58
-  ADD(x5, x1, 640);
-  MOVK(x5, 0x4600, 48);
-  AMX(0, x5); //  1187 ldx x6,x7, [b+640]                           scanning.py:58
-  ADD(x9, x8, 1245184);
-  AMX(14, x9); //  1232 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-  MOVZ(x8, 0x1c0, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(14, x8); //  1236 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x12, x9, -1114112);
-  AMX(14, x12); //  1240 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
-  MOVZ(x11, 0x180, 0);
-  MOVK(x11, 0x4, 16);
-  AMX(14, x11); //  1244 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
-  ADD(x15, x11, 1179648);
-  AMX(14, x15); //  1248 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  ADD(x7, x2, 896);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1201 ldy y7, [s+896]                              scanning.py:58
-  ADD(x6, x8, -262144);
-  AMX(14, x6); //  1252 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  ADD(x16, x8, 851968);
-  AMX(14, x16); //  1256 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  MOVZ(x13, 0x13, 16);
-  AMX(14, x13); //  1260 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  ADD(x10, x1, 1024);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1213 ldx x3, [b+1024]                             scanning.py:56
-  MOVZ(x14, 0x2, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //  1264 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
-  ADD(x5, x2, 1216);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  1217 ldy y6, [s+1216]                             scanning.py:58
-  ADD(x9, x1, 1344);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //  1218 ldx x7, [b+1344]                             scanning.py:58
-  ADD(x8, x1, 1472);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //  1219 ldx x6, [b+1472]                             scanning.py:58
-  ADD(x12, x1, 1280);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //  1220 ldx x4, [b+1280]                             scanning.py:58
-  ADD(x11, x7, 512);
-  AMX(1, x11); //  1221 ldy y7, [s+1408]                             scanning.py:58
-  ADD(x15, x2, 1280);
-  AMX(1, x15); //  1222 ldy y0, [s+1280]                             scanning.py:58
-  ADD(x7, x1, 1152);
+  AMX(0, x9); //  1114 ldx x3, [b]                          saber.py:18 > scanning.py:56
+  ADD(x13, x2, 384);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //  1115 ldy y6, [s+384]                      saber.py:18 > scanning.py:58
+  ADD(x7, x1, 256);
   MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  1223 ldx x2, [b+1152]                             scanning.py:58
-  ADD(x16, x2, 1024);
-  MOVK(x16, 0x4400, 48);
-  AMX(1, x16); //  1224 ldy y4,y5, [s+1024]                          scanning.py:56
-  MOVZ(x10, 0x100, 0);
+  AMX(0, x7); //  1116 ldx x2, [b+256]                      saber.py:18 > scanning.py:58
+  ADD(x11, x1, 128);
+  MOVK(x11, 0x4000, 48);
+  AMX(0, x11); //  1117 ldx x0,x1, [b+128]                   saber.py:18 > scanning.py:58
+  MOVZ(x10, 0xc0, 0);
   MOVK(x10, 0x16, 16);
-  AMX(14, x10); //  1268 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  MOVZ(x14, 0x140, 0);
-  MOVK(x14, 0x11, 16);
-  AMX(14, x14); //  1272 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x17, 16);
-  AMX(14, x5); //  1276 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  MOVZ(x9, 0x180, 0);
-  MOVK(x9, 0x14, 16);
-  AMX(14, x9); //  1280 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  ADD(x8, x10, -1376256);
-  AMX(14, x8); //  1284 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-  ADD(x12, x14, -655360);
-  AMX(14, x12); //  1288 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x11, x1, 1088);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1241 ldx x7, [b+1088]                             scanning.py:58
-  ADD(x15, x2, 1344);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1242 ldy y4, [s+1344]                             scanning.py:58
-  ADD(x7, x1, 1216);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1243 ldx x1, [b+1216]                             scanning.py:58
-  MOVZ(x16, 0x11, 16);
-  AMX(14, x16); //  1292 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  ADD(x10, x5, -1245184);
-  AMX(14, x10); //  1296 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-  ADD(x14, x8, 1114112);
-  AMX(14, x14); //  1300 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-  ADD(x5, x5, 256);
-  AMX(14, x5); //  1304 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x9, x9, -1245184);
-  AMX(14, x9); //  1308 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  MOVZ(x8, 0x2, 16);
-  AMX(14, x8); //  1312 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  ADD(x12, x12, -64);
-  AMX(14, x12); //  1316 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
-  AMX(14, x6); //  1320 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  ADD(x11, x7, 384);
-  AMX(0, x11); //  1273 ldx x1, [b+1600]                             scanning.py:58
-  ADD(x15, x1, 1856);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //  1274 ldx x7, [b+1856]                             scanning.py:58
-  ADD(x7, x2, 1984);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  1275 ldy y4, [s+1984]                             scanning.py:58
-  ADD(x16, x2, 1792);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1276 ldy y3, [s+1792]                             scanning.py:58
-  ADD(x10, x2, 1472);
-  AMX(1, x10); //  1277 ldy y0, [s+1472]                             scanning.py:58
-  AMX(14, x13); //  1324 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  ADD(x14, x1, 1536);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  1278 ldx x4, [b+1536]                             scanning.py:56
-  MOVZ(x8, 0x6, 16);
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //  1328 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-  ADD(x12, x2, 1536);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1281 ldy y5, [s+1536]                             scanning.py:56
-  MOVZ(x6, 0x140, 0);
-  MOVK(x6, 0x15, 16);
-  AMX(14, x6); //  1332 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x11, x2, 1600);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  1285 ldy y6, [s+1600]                             scanning.py:58
-  ADD(x15, x2, 1664);
-  MOVK(x15, 0x4700, 48);
-  AMX(1, x15); //  1286 ldy y7,y0, [s+1664]                          scanning.py:58
-  ADD(x7, x1, 1728);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  1288 ldx x3, [b+1728]                             scanning.py:58
-  ADD(x16, x1, 1792);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //  1289 ldx x6, [b+1792]                             scanning.py:58
-  ADD(x10, x1, 1664);
+  AMX(14, x10); //  1151 mac16 z[1::2] += x[384] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x15, x1, 320);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  1119 ldx x6, [b+320]                      saber.py:18 > scanning.py:58
+  ADD(x6, x10, -1048576);
+  AMX(14, x6); //  1155 mac16 z[0::2] += x[384] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x5, x10, -128);
+  AMX(14, x5); //  1159 mac16 z[1::2] += x[384] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x8, x2, 256);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  1120 ldy y3, [s+256]                      saber.py:18 > scanning.py:58
+  ADD(x16, x15, -256);
+  AMX(0, x16); //  1121 ldx x6, [b+64]                       saber.py:18 > scanning.py:58
+  MOVZ(x14, 0x12, 16);
+  AMX(14, x14); //  1163 mac16 z[1::2] += x[128] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x12, x10, -327680);
+  AMX(14, x12); //  1167 mac16 z[1::2] += x[64] (*) y[192]    saber.py:18 > scanning.py:56
+  MOVZ(x9, 0x140, 0);
+  MOVK(x9, 0x10, 16);
+  AMX(14, x9); //  1171 mac16 z[1::2] += x[0] (*) y[320]     saber.py:18 > scanning.py:56
+  ADD(x13, x10, 192);
+  AMX(14, x13); //  1175 mac16 z[1::2] += x[384] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x7, x5, -1310720);
+  AMX(14, x7); //  1179 mac16 z[0::2] += x[128] (*) y[64]    saber.py:18 > scanning.py:56
+  MOVZ(x11, 0x1, 16);
+  AMX(14, x11); //  1183 mac16 z[0::2] += x[64] (*) y[0]      saber.py:18 > scanning.py:56
+  ADD(x10, x2, 512);
   MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1290 ldx x2, [b+1664]                             scanning.py:58
-  MOVZ(x13, 0x140, 0);
-  AMX(14, x13); //  1336 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  ADD(x14, x9, 983040);
-  AMX(14, x14); //  1340 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  AMX(14, x5); //  1344 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x8, x9, 393216);
-  AMX(14, x8); //  1348 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x12, x5, -1114112);
-  AMX(14, x12); //  1352 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-  MOVZ(x6, 0x3, 16);
-  AMX(14, x6); //  1356 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  ADD(x11, x11, 256);
-  AMX(1, x11); //  1309 ldy y6, [s+1856]                             scanning.py:58
-  MOVZ(x15, 0xc0, 0);
-  MOVK(x15, 0x2, 16);
-  AMX(14, x15); //  1360 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x7, x2, 1920);
+  AMX(1, x10); //  1129 ldy y2, [s+512]                      saber.py:18 > scanning.py:56
+  ADD(x15, x2, 448);
+  AMX(1, x15); //  1130 ldy y0, [s+448]                      saber.py:18 > scanning.py:58
+  MOVZ(x6, 0x13, 16);
+  AMX(14, x6); //  1187 mac16 z[1::2] += x[192] (*) y[0]     saber.py:18 > scanning.py:56
+  MOVZ(x5, 0xc0, 0);
+  AMX(14, x5); //  1191 mac16 z[0::2] += x[0] (*) y[192]     saber.py:18 > scanning.py:56
+  ADD(x8, x9, -655360);
+  AMX(14, x8); //  1195 mac16 z[0::2] += x[384] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x16, x1, 896);
+  MOVK(x16, 0x4100, 48);
+  AMX(0, x16); //  1148 ldx x1,x2, [b+896]                   saber.py:18 > scanning.py:58
+  ADD(x14, x14, 128);
+  AMX(14, x14); //  1199 mac16 z[1::2] += x[128] (*) y[128]   saber.py:18 > scanning.py:56
+  ADD(x12, x2, 576);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1152 ldy y5, [s+576]                      saber.py:18 > scanning.py:58
+  ADD(x9, x1, 832);
+  AMX(0, x9); //  1153 ldx x0, [b+832]                      saber.py:18 > scanning.py:58
+  ADD(x13, x8, 720896);
+  AMX(14, x13); //  1203 mac16 z[1::2] += x[64] (*) y[320]    saber.py:18 > scanning.py:56
+  ADD(x7, x2, 640);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //  1156 ldy y1, [s+640]                      saber.py:18 > scanning.py:58
+  MOVZ(x10, 0x40, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(14, x10); //  1207 mac16 z[1::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
+  ADD(x15, x2, 832);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  1160 ldy y3, [s+832]                      saber.py:18 > scanning.py:58
+  ADD(x6, x1, 576);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //  1161 ldx x6, [b+576]                      saber.py:18 > scanning.py:58
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x3, 16);
+  AMX(14, x5); //  1211 mac16 z[0::2] += x[192] (*) y[384]   saber.py:18 > scanning.py:56
+  MOVZ(x8, 0x7, 16);
+  MOVK(x8, 0x8000, 32);
+  AMX(20, x8); //  1215 matint z[0::2] -= x[448] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x16, x11, 128);
+  AMX(14, x16); //  1219 mac16 z[0::2] += x[64] (*) y[128]    saber.py:18 > scanning.py:56
+  ADD(x14, x2, 960);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1172 ldy y6, [s+960]                      saber.py:18 > scanning.py:58
+  MOVZ(x12, 0x140, 0);
+  AMX(14, x12); //  1223 mac16 z[0::2] += x[0] (*) y[320]     saber.py:18 > scanning.py:56
+  ADD(x9, x2, 704);
+  AMX(1, x9); //  1176 ldy y0, [s+704]                      saber.py:18 > scanning.py:58
+  ADD(x13, x1, 768);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  1177 ldx x7, [b+768]                      saber.py:18 > scanning.py:58
+  MOVZ(x7, 0x17, 16);
+  AMX(14, x7); //  1227 mac16 z[1::2] += x[448] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x10, x2, 768);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  1180 ldy y2, [s+768]                      saber.py:18 > scanning.py:58
+  ADD(x15, x1, 640);
+  MOVK(x15, 0x4000, 48);
+  AMX(0, x15); //  1181 ldx x0,x1, [b+640]                   saber.py:18 > scanning.py:58
+  ADD(x6, x1, 512);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1183 ldx x3, [b+512]                      saber.py:18 > scanning.py:56
+  ADD(x5, x16, 1048576);
+  AMX(14, x5); //  1231 mac16 z[1::2] += x[64] (*) y[128]    saber.py:18 > scanning.py:56
+  MOVZ(x8, 0xc0, 0);
+  MOVK(x8, 0x10, 16);
+  AMX(14, x8); //  1235 mac16 z[1::2] += x[0] (*) y[192]     saber.py:18 > scanning.py:56
+  ADD(x16, x2, 896);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1188 ldy y5, [s+896]                      saber.py:18 > scanning.py:58
+  ADD(x14, x12, 1441792);
+  AMX(14, x14); //  1239 mac16 z[1::2] += x[384] (*) y[320]   saber.py:18 > scanning.py:56
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //  1243 mac16 z[1::2] += x[192] (*) y[384]   saber.py:18 > scanning.py:56
+  MOVZ(x9, 0x40, 0);
+  MOVK(x9, 0x7, 16);
+  AMX(14, x9); //  1247 mac16 z[0::2] += x[448] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x13, x13, 512);
+  AMX(0, x13); //  1200 ldx x7, [b+1280]                     saber.py:18 > scanning.py:58
+  AMX(14, x11); //  1251 mac16 z[0::2] += x[64] (*) y[0]      saber.py:18 > scanning.py:56
+  ADD(x7, x2, 1152);
+  AMX(1, x7); //  1204 ldy y0, [s+1152]                     saber.py:18 > scanning.py:58
+  ADD(x10, x2, 1024);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1205 ldy y1, [s+1024]                     saber.py:18 > scanning.py:56
+  MOVZ(x15, 0x80, 0);
+  AMX(14, x15); //  1255 mac16 z[0::2] += x[0] (*) y[128]     saber.py:18 > scanning.py:56
+  ADD(x6, x8, -655360);
+  AMX(14, x6); //  1259 mac16 z[0::2] += x[384] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x5, x14, -1245184);
+  AMX(14, x5); //  1263 mac16 z[0::2] += x[192] (*) y[320]   saber.py:18 > scanning.py:56
+  MOVK(x12, 0x2, 16);
+  MOVK(x12, 0x8000, 32);
+  AMX(20, x12); //  1267 matint z[0::2] -= x[128] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x8, x9, -131072);
+  AMX(14, x8); //  1271 mac16 z[0::2] += x[320] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x16, x2, 1088);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //  1224 ldy y2, [s+1088]                     saber.py:18 > scanning.py:58
+  ADD(x14, x1, 1472);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  1225 ldx x1, [b+1472]                     saber.py:18 > scanning.py:58
+  ADD(x9, x1, 1344);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1226 ldx x2, [b+1344]                     saber.py:18 > scanning.py:58
+  ADD(x13, x15, 131072);
+  AMX(14, x13); //  1275 mac16 z[0::2] += x[128] (*) y[128]   saber.py:18 > scanning.py:56
+  ADD(x11, x2, 1216);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  1228 ldy y3, [s+1216]                     saber.py:18 > scanning.py:58
+  MOVZ(x7, 0x7, 16);
+  AMX(14, x7); //  1279 mac16 z[0::2] += x[448] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x10, x2, 1280);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1232 ldy y5, [s+1280]                     saber.py:18 > scanning.py:58
+  ADD(x15, x8, 786432);
+  AMX(14, x15); //  1283 mac16 z[1::2] += x[64] (*) y[64]     saber.py:18 > scanning.py:56
+  ADD(x6, x13, 1245184);
+  AMX(14, x6); //  1287 mac16 z[1::2] += x[320] (*) y[128]   saber.py:18 > scanning.py:56
+  ADD(x5, x2, 1408);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  1240 ldy y1, [s+1408]                     saber.py:18 > scanning.py:58
+  ADD(x12, x1, 1728);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1241 ldx x3, [b+1728]                     saber.py:18 > scanning.py:58
+  MOVZ(x16, 0x12, 16);
+  AMX(14, x16); //  1291 mac16 z[1::2] += x[128] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x14, x9, -192);
+  AMX(0, x14); //  1244 ldx x2, [b+1152]                     saber.py:18 > scanning.py:58
+  ADD(x9, x2, 1920);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1245 ldy y6, [s+1920]                     saber.py:18 > scanning.py:58
+  ADD(x13, x1, 1024);
+  MOVK(x13, 0x4500, 48);
+  AMX(0, x13); //  1246 ldx x5,x6, [b+1024]                  saber.py:18 > scanning.py:56
+  MOVZ(x11, 0xc0, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //  1295 mac16 z[1::2] += x[448] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x7, x1, 1216);
   MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1313 ldy y7, [s+1920]                             scanning.py:58
-  AMX(14, x9); //  1364 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x16, x5, -1245184);
-  AMX(14, x16); //  1368 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  MOVZ(x10, 0x100, 0);
-  MOVK(x10, 0x5, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //  1372 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  ADD(x13, x3, 1920);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  1325 ldy y5, [scratch+1920]                       scanning.py:42
-  MOVZ(x14, 0x16, 16);
-  AMX(14, x14); //  1376 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //  1384 extrh x[384] = z[2]                          scanning.py:42
-  ADD(x8, x13, -384);
-  AMX(0, x8); //  1333 ldx x5, [scratch+1536]                       scanning.py:42
-  ADD(x12, x15, 1114112);
-  AMX(14, x12); //  1380 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x6, x9, 1114112);
-  AMX(14, x6); //  1385 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x11, x16, 851968);
-  AMX(14, x11); //  1389 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  MOVZ(x15, 0x100, 0);
-  MOVK(x15, 0x14, 16);
-  AMX(14, x15); //  1393 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  AMX(0, x7); //  1248 ldx x7, [b+1216]                     saber.py:18 > scanning.py:58
+  ADD(x10, x11, -1048576);
+  AMX(14, x10); //  1299 mac16 z[0::2] += x[448] (*) y[192]   saber.py:18 > scanning.py:56
+  MOVZ(x15, 0x140, 0);
+  MOVK(x15, 0x2, 16);
+  AMX(14, x15); //  1303 mac16 z[0::2] += x[128] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x6, x2, 1472);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  1256 ldy y3, [s+1472]                     saber.py:18 > scanning.py:58
+  ADD(x5, x11, 128);
+  AMX(14, x5); //  1307 mac16 z[1::2] += x[448] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x12, x1, 1920);
+  MOVK(x12, 0x4700, 48);
+  AMX(0, x12); //  1260 ldx x7,x0, [b+1920]                  saber.py:18 > scanning.py:58
+  ADD(x14, x2, 1664);
+  AMX(1, x14); //  1262 ldy y0, [s+1664]                     saber.py:18 > scanning.py:58
+  ADD(x9, x2, 1600);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  1263 ldy y5, [s+1600]                     saber.py:18 > scanning.py:58
+  ADD(x13, x2, 1344);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  1264 ldy y2, [s+1344]                     saber.py:18 > scanning.py:58
+  MOVZ(x11, 0x80, 0);
+  MOVK(x11, 0x6, 16);
+  AMX(14, x11); //  1311 mac16 z[0::2] += x[384] (*) y[128]   saber.py:18 > scanning.py:56
+  AMX(14, x8); //  1315 mac16 z[0::2] += x[320] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x7, x16, 128);
+  AMX(14, x7); //  1319 mac16 z[1::2] += x[128] (*) y[128]   saber.py:18 > scanning.py:56
+  ADD(x10, x13, 512);
+  AMX(1, x10); //  1272 ldy y2, [s+1856]                     saber.py:18 > scanning.py:58
+  MOVZ(x6, 0xc0, 0);
+  MOVK(x6, 0x1, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //  1323 matint z[0::2] -= x[64] (*) y[192]   saber.py:18 > scanning.py:60
+  ADD(x12, x8, 1114112);
+  AMX(14, x12); //  1327 mac16 z[1::2] += x[384] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x14, x2, 1536);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  1280 ldy y1, [s+1536]                     saber.py:18 > scanning.py:56
+  ADD(x9, x8, 131072);
+  AMX(14, x9); //  1331 mac16 z[0::2] += x[448] (*) y[64]    saber.py:18 > scanning.py:56
+  MOVZ(x13, 0xc0, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //  1335 mac16 z[1::2] += x[320] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x11, x2, 1728);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  1288 ldy y3, [s+1728]                     saber.py:18 > scanning.py:58
+  ADD(x8, x8, 720896);
+  AMX(14, x8); //  1339 mac16 z[1::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
   ADD(x7, x4, 0);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  1349 ldx x3, [constants]                          scanning.py:32
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x440, 16);
-  AMX(8, x9); //  1397 extrh x[64] = z[4]                           scanning.py:42
-  MOVK(x10, 0xf800, 0);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //  1292 ldy y1, [constants]                  saber.py:18 > scanning.py:32
+  AMX(14, x5); //  1343 mac16 z[1::2] += x[448] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x10, x1, 1664);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //  1296 ldx x7, [b+1664]                     saber.py:18 > scanning.py:58
+  ADD(x6, x1, 1792);
+  MOVK(x6, 0x4100, 48);
+  AMX(0, x6); //  1297 ldx x1,x2, [b+1792]                  saber.py:18 > scanning.py:58
+  AMX(14, x15); //  1347 mac16 z[0::2] += x[128] (*) y[320]   saber.py:18 > scanning.py:56
+  MOVZ(x12, 0x1, 16);
+  AMX(14, x12); //  1351 mac16 z[0::2] += x[64] (*) y[0]      saber.py:18 > scanning.py:56
+  ADD(x14, x2, 1792);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1304 ldy y5, [s+1792]                     saber.py:18 > scanning.py:58
+  AMX(14, x16); //  1355 mac16 z[1::2] += x[128] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x9, x13, -262144);
+  AMX(14, x9); //  1359 mac16 z[1::2] += x[64] (*) y[192]    saber.py:18 > scanning.py:56
+  ADD(x13, x13, -1179648);
+  AMX(14, x13); //  1363 mac16 z[0::2] += x[192] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x11, x6, -256);
+  AMX(0, x11); //  1316 ldx x1,x2, [b+1536]                  saber.py:18 > scanning.py:56
+  ADD(x8, x15, 327680);
+  AMX(14, x8); //  1367 mac16 z[0::2] += x[448] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x7, x15, -192);
+  AMX(14, x7); //  1371 mac16 z[0::2] += x[128] (*) y[128]   saber.py:18 > scanning.py:56
+  ADD(x5, x15, 1114112);
+  AMX(14, x5); //  1375 mac16 z[1::2] += x[192] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x10, x7, 1376256);
+  AMX(14, x10); //  1379 mac16 z[1::2] += x[448] (*) y[128]   saber.py:18 > scanning.py:56
+  ADD(x6, x16, 384);
+  AMX(14, x6); //  1383 mac16 z[1::2] += x[128] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x15, x9, 256);
+  AMX(14, x15); //  1387 mac16 z[1::2] += x[64] (*) y[448]    saber.py:18 > scanning.py:56
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x430, 16);
+  AMX(8, x12); //  1399 extrh x[448] = z[3]                  saber.py:18 > scanning.py:42
+  ADD(x14, x6, -1114112);
+  AMX(14, x14); //  1391 mac16 z[0::2] += x[64] (*) y[384]    saber.py:18 > scanning.py:56
+  MOVZ(x16, 0x1c0, 0);
+  MOVK(x16, 0x8000, 32);
+  AMX(20, x16); //  1395 matint z[0::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(8, x9); //  1405 extrh x[384] = z[2]                  saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(8, x13); //  1406 extrh x[128] = z[4]                  saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(8, x11); //  1407 extrh y[448] = z[6]                  saber.py:18 > scanning.py:42
+  ADD(x8, x3, 1792);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  1364 ldx x5, [scratch+1792]               saber.py:18 > scanning.py:42
+  ADD(x7, x3, 1920);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1365 ldx x1, [scratch+1920]               saber.py:18 > scanning.py:42
+  ADD(x5, x3, 1984);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  1366 ldy y6, [scratch+1984]               saber.py:18 > scanning.py:42
+  MOVZ(x10, 0xf800, 0);
+  MOVK(x10, 0x5, 16);
   MOVK(x10, 0x5, 32);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1400 vecint z[0] += x[382] + 0                    scanning.py:23
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x460, 16);
-  AMX(8, x16); //  1398 extrh y[384] = z[6]                          scanning.py:42
-  AMX(1, x4); //  1361 ldy y0, [constants]                          scanning.py:32
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x470, 16);
-  AMX(8, x13); //  1403 extrh y[448] = z[7]                          scanning.py:42
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //  1404 extrh x[448] = z[3]                          scanning.py:42
-  ADD(x5, x0, 0);
-  MOVK(x5, 0x200, 48);
-  AMX(4, x5); //  1399 ldz z2, [out]                                scanning.py:69
-  ADD(x8, x3, 1792);
-  AMX(0, x8); //  1373 ldx x0, [scratch+1792]                       scanning.py:42
-  ADD(x12, x10, 1114112);
-  AMX(18, x12); //  1420 vecint z[1] += x[446] + 0                    scanning.py:23
-  MOVZ(x6, 0xf17a, 0);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1414 vecint z[0] += x[60] + y[378]                scanning.py:26
-  AMX(0, x4); //  1381 ldx x0, [constants]                          scanning.py:32
-  MOVK(x6, 0xf9fa, 0);
-  MOVK(x6, 0x27, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(18, x6); //  1421 vecint z[2] -= x[510] + y[506]               scanning.py:69
-  ADD(x11, x14, 6291456);
-  AMX(8, x11); //  1405 extrh x[448] = z[9]                          scanning.py:42
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x480, 16);
-  AMX(8, x15); //  1401 extrh x[384] = z[8]                          scanning.py:42
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x4d0, 16);
-  AMX(8, x7); //  1406 extrh x[256] = z[13]                         scanning.py:42
-  ADD(x9, x3, 2048);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  1394 ldy y5, [scratch+2048]                       scanning.py:42
-  ADD(x10, x9, -64);
-  AMX(0, x10); //  1395 ldx x5, [scratch+1984]                       scanning.py:42
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x450, 16);
-  AMX(8, x16); //  1407 extrh x[128] = z[5]                          scanning.py:42
-  MOVZ(x13, 0xf1ba, 0);
-  MOVK(x13, 0x11, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1424 vecint z[1] += x[124] + y[442]               scanning.py:26
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x4b0, 16);
-  AMX(8, x14); //  1408 extrh y[448] = z[11]                         scanning.py:42
-  ADD(x5, x6, -2052);
-  ADD(x5, x5, -327680);
-  AMX(18, x5); //  1425 vecint z[2] -= x[188] + y[502]               scanning.py:69
+  AMX(18, x10); //  1421 vecint z[0] += x[382] + 0            saber.py:18 > scanning.py:23
+  AMX(0, x4); //  1368 ldx x0, [constants]                  saber.py:18 > scanning.py:32
+  ADD(x6, x10, 1114112);
+  AMX(18, x6); //  1422 vecint z[1] += x[446] + 0            saber.py:18 > scanning.py:23
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x450, 16);
+  AMX(8, x15); //  1400 extrh x[192] = z[5]                  saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //  1401 extrh y[0] = z[7]                    saber.py:18 > scanning.py:42
+  MOVZ(x14, 0xf1fa, 0);
+  MOVK(x14, 0x12, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1426 vecint z[1] += x[188] + y[506]       saber.py:18 > scanning.py:26
+  ADD(x16, x14, -64);
+  ADD(x16, x16, -1114112);
+  AMX(18, x16); //  1425 vecint z[0] += x[124] + y[442]       saber.py:18 > scanning.py:26
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x4b0, 16);
+  AMX(8, x9); //  1402 extrh y[128] = z[11]                 saber.py:18 > scanning.py:42
+  ADD(x13, x15, 128);
+  AMX(8, x13); //  1403 extrh x[320] = z[5]                  saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x540, 16);
+  AMX(8, x11); //  1408 extrh x[128] = z[20]                 saber.py:18 > scanning.py:42
   MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x4a0, 16);
-  AMX(8, x8); //  1402 extrh y[384] = z[10]                         scanning.py:42
-  ADD(x12, x13, -68);
-  ADD(x12, x12, -790528);
-  AMX(18, x12); //  1418 vecint z[0] += x[376] + y[374]               scanning.py:26
-  ADD(x6, x9, 128);
-  AMX(1, x6); //  1403 ldy y5, [scratch+2176]                       scanning.py:42
-  ADD(x11, x3, 2112);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  1404 ldx x2, [scratch+2112]                       scanning.py:42
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x4c0, 16);
-  AMX(8, x15); //  1409 extrh x[192] = z[12]                         scanning.py:42
-  ADD(x7, x13, 4092);
-  ADD(x7, x7, 319488);
-  AMX(18, x7); //  1428 vecint z[1] += x[440] + y[438]               scanning.py:26
-  ADD(x9, x14, 4194304);
-  AMX(8, x9); //  1410 extrh y[448] = z[15]                         scanning.py:42
-  ADD(x10, x8, 4194304);
-  AMX(8, x10); //  1411 extrh y[384] = z[14]                         scanning.py:42
-  ADD(x16, x13, 4088);
-  ADD(x16, x16, 118784);
-  AMX(18, x16); //  1432 vecint z[1] += x[244] + y[434]               scanning.py:26
-  ADD(x13, x13, -72);
-  ADD(x13, x13, -991232);
-  AMX(18, x13); //  1427 vecint z[0] += x[180] + y[370]               scanning.py:26
-  ADD(x14, x15, 8388608);
-  AMX(8, x14); //  1412 extrh x[192] = z[20]                         scanning.py:42
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x760, 16);
-  AMX(8, x5); //  1413 extrh y[192] = z[54]                         scanning.py:42
-  ADD(x8, x6, 64);
-  AMX(0, x8); //  1411 ldx x5, [scratch+2240]                       scanning.py:42
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x770, 16);
-  AMX(8, x12); //  1415 extrh y[256] = z[55]                         scanning.py:42
-  ADD(x6, x3, 2496);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  1412 ldx x1, [scratch+2496]                       scanning.py:42
-  MOVK(x7, 0xe1f2, 0);
-  MOVK(x7, 0x27, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(18, x7); //  1429 vecint z[2] -= x[504] + y[498]               scanning.py:69
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x510, 16);
-  AMX(8, x11); //  1416 extrh x[448] = z[17]                         scanning.py:42
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x500, 16);
-  AMX(8, x15); //  1417 extrh x[384] = z[16]                         scanning.py:42
-  ADD(x9, x10, 4194304);
-  AMX(8, x9); //  1419 extrh y[384] = z[18]                         scanning.py:42
-  ADD(x10, x3, 2368);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1416 ldx x2, [scratch+2368]                       scanning.py:42
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x550, 16);
-  AMX(8, x16); //  1422 extrh x[256] = z[21]                         scanning.py:42
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x530, 16);
-  AMX(8, x13); //  1423 extrh y[448] = z[19]                         scanning.py:42
-  ADD(x14, x8, 64);
-  AMX(1, x14); //  1418 ldy y5, [scratch+2304]                       scanning.py:42
-  MOVZ(x5, 0xc1ae, 0);
-  MOVK(x5, 0x16, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1439 vecint z[1] += x[432] + y[430]               scanning.py:26
-  ADD(x8, x5, -64);
-  ADD(x8, x8, -1114112);
-  AMX(18, x8); //  1435 vecint z[0] += x[368] + y[366]               scanning.py:26
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x4d0, 16);
-  AMX(8, x12); //  1426 extrh x[320] = z[13]                         scanning.py:42
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  1421 ldx x6, [constants]                          scanning.py:32
-  ADD(x7, x7, -4);
-  ADD(x7, x7, -135168);
-  AMX(18, x7); //  1442 vecint z[2] -= x[372] + y[494]               scanning.py:69
-  ADD(x11, x13, 4194304);
-  AMX(8, x11); //  1430 extrh y[448] = z[23]                         scanning.py:42
-  ADD(x15, x9, 4194304);
-  AMX(8, x15); //  1431 extrh y[384] = z[22]                         scanning.py:42
-  ADD(x9, x5, -4);
-  ADD(x9, x9, -200704);
-  AMX(18, x9); //  1447 vecint z[1] += x[236] + y[426]               scanning.py:26
-  AMX(8, x16); //  1433 extrh x[256] = z[21]                         scanning.py:42
-  ADD(x10, x7, 4092);
-  ADD(x10, x10, 122880);
-  AMX(18, x10); //  1446 vecint z[2] -= x[496] + y[490]               scanning.py:69
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  1428 ldx x5, [constants]                          scanning.py:32
-  ADD(x13, x13, 8388608);
-  AMX(8, x13); //  1434 extrh y[448] = z[27]                         scanning.py:42
-  ADD(x14, x7, -8);
-  ADD(x14, x14, -73728);
-  AMX(18, x14); //  1450 vecint z[2] -= x[300] + y[486]               scanning.py:69
-  ADD(x5, x3, 2432);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  1429 ldy y5, [scratch+2432]                       scanning.py:42
-  ADD(x8, x16, 12582912);
-  AMX(8, x8); //  1436 extrh x[256] = z[33]                         scanning.py:42
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x590, 16);
-  AMX(8, x12); //  1437 extrh x[448] = z[25]                         scanning.py:42
-  ADD(x7, x9, -64);
-  ADD(x7, x7, -1114112);
-  AMX(18, x7); //  1448 vecint z[0] += x[172] + y[362]               scanning.py:26
-  ADD(x11, x15, 4194304);
-  AMX(8, x11); //  1438 extrh y[384] = z[26]                         scanning.py:42
-  ADD(x15, x12, -256);
-  AMX(8, x15); //  1440 extrh x[192] = z[25]                         scanning.py:42
-  ADD(x9, x5, 128);
-  AMX(1, x9); //  1434 ldy y5, [scratch+2560]                       scanning.py:42
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x5d0, 16);
-  AMX(8, x16); //  1441 extrh x[320] = z[29]                         scanning.py:42
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x580, 16);
-  AMX(8, x10); //  1443 extrh x[128] = z[24]                         scanning.py:42
-  ADD(x6, x7, 60);
-  ADD(x6, x6, 1044480);
-  AMX(18, x6); //  1459 vecint z[1] += x[168] + y[422]               scanning.py:26
-  ADD(x13, x13, 4194304);
-  AMX(8, x13); //  1444 extrh y[448] = z[31]                         scanning.py:42
-  ADD(x14, x14, 4092);
-  ADD(x14, x14, 188416);
-  AMX(18, x14); //  1460 vecint z[2] -= x[488] + y[482]               scanning.py:69
-  ADD(x5, x12, 12582912);
-  AMX(8, x5); //  1445 extrh x[448] = z[37]                         scanning.py:42
-  ADD(x8, x16, -128);
-  AMX(8, x8); //  1449 extrh x[192] = z[29]                         scanning.py:42
-  ADD(x12, x7, -4);
-  ADD(x12, x12, -69632);
-  AMX(18, x12); //  1461 vecint z[0] += x[104] + y[358]               scanning.py:26
-  ADD(x7, x10, 4194304);
-  AMX(8, x7); //  1451 extrh x[128] = z[28]                         scanning.py:42
-  ADD(x11, x9, 128);
-  AMX(1, x11); //  1443 ldy y5, [scratch+2688]                       scanning.py:42
-  ADD(x15, x3, 2624);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1444 ldx x1, [scratch+2624]                       scanning.py:42
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x5e0, 16);
-  AMX(8, x9); //  1452 extrh y[384] = z[30]                         scanning.py:42
-  MOVK(x6, 0x91a2, 0);
-  AMX(18, x6); //  1468 vecint z[1] += x[164] + y[418]               scanning.py:26
-  ADD(x16, x13, 4194304);
-  AMX(8, x16); //  1453 extrh y[448] = z[35]                         scanning.py:42
-  ADD(x10, x14, -4);
-  ADD(x10, x10, -135168);
-  AMX(18, x10); //  1469 vecint z[2] -= x[356] + y[478]               scanning.py:69
-  ADD(x13, x8, 3145728);
-  AMX(8, x13); //  1454 extrh x[192] = z[32]                         scanning.py:42
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x610, 16);
-  AMX(8, x14); //  1455 extrh x[320] = z[33]                         scanning.py:42
-  MOVK(x12, 0x9162, 0);
-  AMX(18, x12); //  1470 vecint z[0] += x[100] + y[354]               scanning.py:26
-  ADD(x5, x11, -832);
-  AMX(1, x5); //  1450 ldy y5, [scratch+1856]                       scanning.py:42
-  ADD(x8, x3, 2752);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1451 ldx x2, [scratch+2752]                       scanning.py:42
-  ADD(x7, x9, 4194304);
-  AMX(8, x7); //  1456 extrh y[384] = z[34]                         scanning.py:42
-  ADD(x11, x6, -68);
-  ADD(x11, x11, -1052672);
-  AMX(18, x11); //  1474 vecint z[0] += x[160] + y[350]               scanning.py:26
-  ADD(x15, x8, -1024);
-  AMX(0, x15); //  1452 ldx x2, [scratch+1728]                       scanning.py:42
-  ADD(x9, x5, -256);
-  AMX(1, x9); //  1453 ldy y5, [scratch+1600]                       scanning.py:42
-  ADD(x6, x6, 4092);
-  ADD(x6, x6, 57344);
-  AMX(18, x6); //  1472 vecint z[1] += x[224] + y[414]               scanning.py:26
-  ADD(x16, x13, 4194304);
-  AMX(8, x16); //  1457 extrh x[192] = z[36]                         scanning.py:42
-  ADD(x10, x7, 4194304);
-  AMX(8, x10); //  1458 extrh y[384] = z[38]                         scanning.py:42
-  MOVK(x11, 0x715a, 0);
-  AMX(18, x11); //  1478 vecint z[0] += x[156] + y[346]               scanning.py:26
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x680, 16);
-  AMX(8, x13); //  1462 extrh x[128] = z[40]                         scanning.py:42
-  ADD(x14, x3, 1472);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  1457 ldx x1, [scratch+1472]                       scanning.py:42
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x670, 16);
-  AMX(8, x12); //  1463 extrh y[448] = z[39]                         scanning.py:42
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x650, 16);
-  AMX(8, x5); //  1464 extrh x[256] = z[37]                         scanning.py:42
-  MOVK(x6, 0x719a, 0);
-  AMX(18, x6); //  1480 vecint z[1] += x[220] + y[410]               scanning.py:26
-  MOVK(x6, 0x81da, 0);
-  MOVK(x6, 0x25, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(18, x6); //  1479 vecint z[2] -= x[352] + y[474]               scanning.py:69
-  ADD(x8, x9, -256);
-  AMX(1, x8); //  1461 ldy y5, [scratch+1344]                       scanning.py:42
-  ADD(x7, x16, 5242880);
-  AMX(8, x7); //  1465 extrh x[192] = z[41]                         scanning.py:42
-  ADD(x15, x10, 4194304);
-  AMX(8, x15); //  1466 extrh y[384] = z[42]                         scanning.py:42
-  ADD(x9, x12, 4194304);
-  AMX(8, x9); //  1467 extrh y[448] = z[43]                         scanning.py:42
-  ADD(x16, x11, 60);
-  ADD(x16, x16, 1044480);
-  AMX(18, x16); //  1484 vecint z[1] += x[152] + y[406]               scanning.py:26
-  ADD(x10, x11, -4);
-  ADD(x10, x10, -69632);
-  AMX(18, x10); //  1482 vecint z[0] += x[88] + y[342]                scanning.py:26
-  ADD(x11, x15, 4194304);
-  AMX(8, x11); //  1471 extrh y[384] = z[46]                         scanning.py:42
-  ADD(x13, x14, -256);
-  AMX(0, x13); //  1467 ldx x1, [scratch+1216]                       scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x6c0, 16);
-  AMX(8, x14); //  1473 extrh x[128] = z[44]                         scanning.py:42
-  ADD(x12, x6, 4092);
-  ADD(x12, x12, 122880);
-  AMX(18, x12); //  1483 vecint z[2] -= x[476] + y[470]               scanning.py:69
-  ADD(x5, x7, 4194304);
-  AMX(8, x5); //  1475 extrh x[192] = z[45]                         scanning.py:42
-  ADD(x6, x9, 4194304);
-  AMX(8, x6); //  1476 extrh y[448] = z[47]                         scanning.py:42
-  MOVK(x16, 0x5192, 0);
-  AMX(18, x16); //  1492 vecint z[1] += x[148] + y[402]               scanning.py:26
-  ADD(x8, x7, 8388608);
-  AMX(8, x8); //  1477 extrh x[192] = z[49]                         scanning.py:42
-  ADD(x7, x3, 1088);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  1473 ldy y5, [scratch+1088]                       scanning.py:42
-  MOVK(x10, 0x5152, 0);
-  AMX(18, x10); //  1489 vecint z[0] += x[84] + y[338]                scanning.py:26
-  ADD(x15, x13, -256);
-  AMX(0, x15); //  1474 ldx x1, [scratch+960]                        scanning.py:42
-  ADD(x9, x5, 128);
-  AMX(8, x9); //  1481 extrh x[320] = z[45]                         scanning.py:42
-  ADD(x11, x14, 4194304);
-  AMX(8, x11); //  1485 extrh x[128] = z[48]                         scanning.py:42
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x690, 16);
-  AMX(8, x13); //  1486 extrh x[448] = z[41]                         scanning.py:42
-  ADD(x14, x7, -256);
-  AMX(1, x14); //  1477 ldy y5, [scratch+832]                        scanning.py:42
-  MOVK(x12, 0x61d2, 0);
-  AMX(18, x12); //  1502 vecint z[2] -= x[472] + y[466]               scanning.py:69
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x720, 16);
-  AMX(8, x5); //  1487 extrh y[384] = z[50]                         scanning.py:42
-  MOVK(x10, 0x414e, 0);
-  AMX(18, x10); //  1503 vecint z[0] += x[80] + y[334]                scanning.py:26
-  ADD(x6, x6, 4194304);
-  AMX(8, x6); //  1488 extrh y[448] = z[51]                         scanning.py:42
-  MOVK(x16, 0x418e, 0);
-  AMX(18, x16); //  1504 vecint z[1] += x[144] + y[398]               scanning.py:26
-  ADD(x8, x8, 3145728);
-  AMX(8, x8); //  1490 extrh x[192] = z[52]                         scanning.py:42
-  ADD(x7, x3, 320);
+  MOVK(x8, 0x7b0, 16);
+  AMX(8, x8); //  1404 extrh y[384] = z[59]                 saber.py:18 > scanning.py:42
+  ADD(x7, x0, 0);
   MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  1483 ldx x2, [scratch+320]                        scanning.py:42
-  ADD(x15, x10, 3900);
-  ADD(x15, x15, 57344);
-  AMX(18, x15); //  1507 vecint z[0] += x[140] + y[138]               scanning.py:26
-  ADD(x9, x11, 8388608);
-  AMX(8, x9); //  1491 extrh x[128] = z[56]                         scanning.py:42
-  ADD(x11, x12, -4);
-  ADD(x11, x11, -135168);
-  AMX(18, x11); //  1506 vecint z[2] -= x[340] + y[462]               scanning.py:69
-  ADD(x13, x3, 448);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1486 ldx x1, [scratch+448]                        scanning.py:42
-  ADD(x14, x7, 384);
-  AMX(1, x14); //  1487 ldy y2, [scratch+704]                        scanning.py:42
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x750, 16);
-  AMX(8, x12); //  1493 extrh x[256] = z[53]                         scanning.py:42
-  ADD(x5, x10, 3964);
-  ADD(x5, x5, 1171456);
-  AMX(18, x5); //  1509 vecint z[1] += x[204] + y[202]               scanning.py:26
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x7a0, 16);
-  AMX(8, x10); //  1494 extrh y[192] = z[58]                         scanning.py:42
-  ADD(x6, x16, -264);
-  ADD(x6, x6, -1122304);
-  AMX(18, x6); //  1511 vecint z[0] += x[72] + y[134]                scanning.py:26
+  AMX(4, x7); //  1410 ldz z2, [out]                        saber.py:18 > scanning.py:69
+  MOVK(x14, 0xf83a, 0);
+  MOVK(x14, 0x27, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(18, x14); //  1417 vecint z[2] -= x[510] + y[58]        saber.py:18 > scanning.py:69
+  ADD(x5, x3, 2112);
+  AMX(1, x5); //  1403 ldy y0, [scratch+2112]               saber.py:18 > scanning.py:42
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x4a0, 16);
+  AMX(8, x10); //  1409 extrh y[64] = z[10]                  saber.py:18 > scanning.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x480, 16);
+  AMX(8, x6); //  1411 extrh x[448] = z[8]                  saber.py:18 > scanning.py:42
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x490, 16);
+  AMX(8, x15); //  1412 extrh x[0] = z[9]                    saber.py:18 > scanning.py:42
+  ADD(x12, x16, 3772);
+  ADD(x12, x12, 1433600);
+  AMX(18, x12); //  1430 vecint z[1] += x[504] + y[118]       saber.py:18 > scanning.py:26
   ADD(x16, x4, 0);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1490 ldy y5, [constants]                          scanning.py:32
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x710, 16);
-  AMX(8, x8); //  1495 extrh x[320] = z[49]                         scanning.py:42
-  MOVK(x11, 0x410a, 0);
-  AMX(18, x11); //  1512 vecint z[2] -= x[336] + y[266]               scanning.py:69
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x7b0, 16);
-  AMX(8, x7); //  1496 extrh y[256] = z[59]                         scanning.py:42
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x790, 16);
-  AMX(8, x15); //  1497 extrh x[192] = z[57]                         scanning.py:42
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  1407 ldx x6, [constants]                  saber.py:18 > scanning.py:32
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1414 ldy y3, [constants]                  saber.py:18 > scanning.py:32
+  ADD(x9, x3, 2432);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  1408 ldx x1, [scratch+2432]               saber.py:18 > scanning.py:42
+  ADD(x13, x14, -1924);
+  ADD(x13, x13, -131072);
+  AMX(18, x13); //  1423 vecint z[2] -= x[380] + y[182]       saber.py:18 > scanning.py:69
+  ADD(x11, x15, 320);
+  AMX(8, x11); //  1413 extrh x[320] = z[9]                  saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x4f0, 16);
+  AMX(8, x8); //  1414 extrh y[128] = z[15]                 saber.py:18 > scanning.py:42
+  MOVK(x13, 0xe0b2, 0);
+  AMX(18, x13); //  1431 vecint z[2] -= x[376] + y[178]       saber.py:18 > scanning.py:69
+  ADD(x7, x3, 2048);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //  1412 ldx x6, [scratch+2048]               saber.py:18 > scanning.py:42
+  ADD(x14, x3, 2176);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //  1413 ldx x5, [scratch+2176]               saber.py:18 > scanning.py:42
+  ADD(x5, x12, -64);
+  ADD(x5, x5, -1114112);
+  AMX(18, x5); //  1429 vecint z[0] += x[440] + y[54]        saber.py:18 > scanning.py:26
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x4c0, 16);
+  AMX(8, x10); //  1415 extrh x[384] = z[12]                 saber.py:18 > scanning.py:42
+  ADD(x6, x6, 5242880);
+  AMX(8, x6); //  1416 extrh x[448] = z[13]                 saber.py:18 > scanning.py:42
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x4e0, 16);
+  AMX(8, x15); //  1418 extrh y[64] = z[14]                  saber.py:18 > scanning.py:42
+  ADD(x12, x3, 2240);
+  AMX(1, x12); //  1415 ldy y0, [scratch+2240]               saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x550, 16);
+  AMX(8, x16); //  1419 extrh x[192] = z[21]                 saber.py:18 > scanning.py:42
   ADD(x9, x5, -4);
   ADD(x9, x9, -69632);
-  AMX(18, x9); //  1513 vecint z[1] += x[136] + y[198]               scanning.py:26
-  ADD(x13, x12, 7340032);
-  AMX(8, x13); //  1498 extrh x[256] = z[60]                         scanning.py:42
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x7e0, 16);
-  AMX(8, x14); //  1499 extrh y[128] = z[62]                         scanning.py:42
-  ADD(x12, x10, 5242880);
-  AMX(8, x12); //  1500 extrh y[192] = z[63]                         scanning.py:42
-  ADD(x5, x8, 12582912);
-  AMX(8, x5); //  1501 extrh x[320] = z[61]                         scanning.py:42
-  ADD(x10, x6, 4092);
-  ADD(x10, x10, 1236992);
-  AMX(18, x10); //  1517 vecint z[1] += x[260] + y[130]               scanning.py:26
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x750, 16);
-  AMX(8, x6); //  1505 extrh x[448] = z[53]                         scanning.py:42
-  ADD(x16, x11, 4092);
-  ADD(x16, x16, 122880);
-  AMX(18, x16); //  1521 vecint z[2] -= x[460] + y[262]               scanning.py:69
-  ADD(x8, x6, 4194304);
-  AMX(8, x8); //  1508 extrh x[448] = z[57]                         scanning.py:42
-  ADD(x11, x3, 576);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  1503 ldx x3, [scratch+576]                        scanning.py:42
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //  1504 ldx x6, [constants]                          scanning.py:32
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  1511 ldy y4, [constants]                          scanning.py:32
-  MOVK(x16, 0x20c2, 0);
-  AMX(18, x16); //  1525 vecint z[2] -= x[456] + y[194]               scanning.py:69
-  MOVK(x9, 0x1000, 0);
+  AMX(18, x9); //  1434 vecint z[0] += x[372] + y[50]        saber.py:18 > scanning.py:26
+  ADD(x11, x14, 128);
+  AMX(0, x11); //  1417 ldx x5, [scratch+2304]               saber.py:18 > scanning.py:42
+  ADD(x8, x3, 2368);
+  AMX(1, x8); //  1418 ldy y0, [scratch+2368]               saber.py:18 > scanning.py:42
+  AMX(0, x4); //  1421 ldx x0, [constants]                  saber.py:18 > scanning.py:32
+  ADD(x13, x5, 60);
+  ADD(x13, x13, 1044480);
+  AMX(18, x13); //  1435 vecint z[1] += x[436] + y[114]       saber.py:18 > scanning.py:26
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x530, 16);
+  AMX(8, x7); //  1420 extrh y[128] = z[19]                 saber.py:18 > scanning.py:42
+  ADD(x14, x6, 4194304);
+  AMX(8, x14); //  1424 extrh x[448] = z[17]                 saber.py:18 > scanning.py:42
+  ADD(x5, x15, 4194304);
+  AMX(8, x5); //  1427 extrh y[64] = z[18]                  saber.py:18 > scanning.py:42
+  ADD(x10, x10, 4194304);
+  AMX(8, x10); //  1428 extrh x[384] = z[16]                 saber.py:18 > scanning.py:42
+  MOVK(x9, 0xc02e, 0);
+  AMX(18, x9); //  1444 vecint z[0] += x[368] + y[46]        saber.py:18 > scanning.py:26
+  MOVK(x13, 0xc06e, 0);
+  AMX(18, x13); //  1445 vecint z[1] += x[432] + y[110]       saber.py:18 > scanning.py:26
+  ADD(x6, x6, -128);
+  AMX(8, x6); //  1432 extrh x[320] = z[13]                 saber.py:18 > scanning.py:42
+  ADD(x15, x4, 0);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  1428 ldx x6, [constants]                  saber.py:18 > scanning.py:32
+  MOVK(x9, 0xd0ae, 0);
   MOVK(x9, 0x25, 16);
-  MOVK(x9, 0x8005, 32);
-  AMX(18, x9); //  1529 vecint z[2] -= x[324] + 0                    scanning.py:69
-  ADD(x15, x10, -64);
-  ADD(x15, x15, -1114112);
-  AMX(18, x15); //  1515 vecint z[0] += x[196] + y[66]                scanning.py:26
-  ADD(x13, x0, 384);
-  MOVK(x13, 0x4000, 48);
-  AMX(5, x13); //  1527 stz z0,z1, [out+384]                         scanning.py:37
-  ADD(x14, x0, 0);
-  MOVK(x14, 0x200, 48);
-  AMX(5, x14); //  1540 stz z2, [out]                                scanning.py:69
+  MOVK(x9, 0x8000, 32);
+  AMX(18, x9); //  1448 vecint z[2] -= x[372] + y[174]       saber.py:18 > scanning.py:69
+  ADD(x12, x5, 4194304);
+  AMX(8, x12); //  1433 extrh y[64] = z[22]                  saber.py:18 > scanning.py:42
+  ADD(x16, x7, 4194304);
+  AMX(8, x16); //  1436 extrh y[128] = z[23]                 saber.py:18 > scanning.py:42
+  ADD(x11, x9, 4092);
+  ADD(x11, x11, 122880);
+  AMX(18, x11); //  1452 vecint z[2] -= x[496] + y[170]       saber.py:18 > scanning.py:69
+  ADD(x8, x13, -4);
+  ADD(x8, x8, -266240);
+  AMX(18, x8); //  1453 vecint z[1] += x[172] + y[106]       saber.py:18 > scanning.py:26
+  ADD(x7, x7, 8388608);
+  AMX(8, x7); //  1437 extrh y[128] = z[27]                 saber.py:18 > scanning.py:42
+  ADD(x14, x3, 2496);
+  AMX(1, x14); //  1431 ldy y0, [scratch+2496]               saber.py:18 > scanning.py:42
+  ADD(x5, x13, -68);
+  ADD(x5, x5, -1380352);
+  AMX(18, x5); //  1449 vecint z[0] += x[108] + y[42]        saber.py:18 > scanning.py:26
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x590, 16);
+  AMX(8, x10); //  1438 extrh x[192] = z[25]                 saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x580, 16);
+  AMX(8, x13); //  1439 extrh x[128] = z[24]                 saber.py:18 > scanning.py:42
+  ADD(x6, x12, 4194304);
+  AMX(8, x6); //  1440 extrh y[64] = z[26]                  saber.py:18 > scanning.py:42
+  ADD(x15, x3, 2560);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  1435 ldx x1, [scratch+2560]               saber.py:18 > scanning.py:42
+  MOVK(x8, 0xa066, 0);
+  AMX(18, x8); //  1457 vecint z[1] += x[168] + y[102]       saber.py:18 > scanning.py:26
+  ADD(x9, x10, 4194304);
+  AMX(8, x9); //  1441 extrh x[192] = z[29]                 saber.py:18 > scanning.py:42
+  ADD(x12, x3, 2624);
+  AMX(1, x12); //  1437 ldy y0, [scratch+2624]               saber.py:18 > scanning.py:42
+  ADD(x16, x9, 128);
+  AMX(8, x16); //  1442 extrh x[320] = z[29]                 saber.py:18 > scanning.py:42
+  MOVK(x5, 0xa026, 0);
+  AMX(18, x5); //  1456 vecint z[0] += x[104] + y[38]        saber.py:18 > scanning.py:26
+  ADD(x11, x6, 4194304);
+  AMX(8, x11); //  1443 extrh y[64] = z[30]                  saber.py:18 > scanning.py:42
+  ADD(x7, x3, 2752);
+  AMX(1, x7); //  1440 ldy y0, [scratch+2752]               saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x550, 16);
+  AMX(8, x14); //  1446 extrh x[448] = z[21]                 saber.py:18 > scanning.py:42
+  MOVK(x5, 0xb0a6, 0);
+  MOVK(x5, 0x27, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(18, x5); //  1462 vecint z[2] -= x[492] + y[166]       saber.py:18 > scanning.py:69
+  ADD(x10, x15, 128);
+  AMX(0, x10); //  1442 ldx x1, [scratch+2688]               saber.py:18 > scanning.py:42
+  ADD(x13, x13, 4194304);
+  AMX(8, x13); //  1447 extrh x[128] = z[28]                 saber.py:18 > scanning.py:42
+  ADD(x6, x8, -68);
+  ADD(x6, x6, -1118208);
+  AMX(18, x6); //  1463 vecint z[0] += x[100] + y[34]        saber.py:18 > scanning.py:26
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x5f0, 16);
+  AMX(8, x15); //  1450 extrh y[128] = z[31]                 saber.py:18 > scanning.py:42
+  MOVK(x8, 0x9062, 0);
+  AMX(18, x8); //  1466 vecint z[1] += x[164] + y[98]        saber.py:18 > scanning.py:26
+  ADD(x9, x9, 4194304);
+  AMX(8, x9); //  1451 extrh x[192] = z[33]                 saber.py:18 > scanning.py:42
+  ADD(x12, x3, 1856);
+  AMX(1, x12); //  1447 ldy y0, [scratch+1856]               saber.py:18 > scanning.py:42
+  ADD(x16, x10, -960);
+  AMX(0, x16); //  1448 ldx x1, [scratch+1728]               saber.py:18 > scanning.py:42
+  ADD(x11, x11, 4194304);
+  AMX(8, x11); //  1454 extrh y[64] = z[34]                  saber.py:18 > scanning.py:42
+  ADD(x7, x13, 4194304);
+  AMX(8, x7); //  1455 extrh x[128] = z[32]                 saber.py:18 > scanning.py:42
+  ADD(x14, x14, 4194304);
+  AMX(8, x14); //  1458 extrh x[448] = z[25]                 saber.py:18 > scanning.py:42
+  MOVK(x5, 0xa0a2, 0);
+  AMX(18, x5); //  1474 vecint z[2] -= x[488] + y[162]       saber.py:18 > scanning.py:69
+  ADD(x10, x15, 4194304);
+  AMX(8, x10); //  1459 extrh y[128] = z[35]                 saber.py:18 > scanning.py:42
+  MOVK(x8, 0x805e, 0);
+  AMX(18, x8); //  1475 vecint z[1] += x[160] + y[94]        saber.py:18 > scanning.py:26
+  ADD(x13, x5, -4);
+  ADD(x13, x13, -135168);
+  AMX(18, x13); //  1478 vecint z[2] -= x[356] + y[158]       saber.py:18 > scanning.py:69
+  MOVK(x6, 0x801e, 0);
+  AMX(18, x6); //  1471 vecint z[0] += x[96] + y[30]         saber.py:18 > scanning.py:26
+  ADD(x15, x3, 1472);
+  AMX(1, x15); //  1455 ldy y0, [scratch+1472]               saber.py:18 > scanning.py:42
+  ADD(x9, x10, 4194304);
+  AMX(8, x9); //  1460 extrh y[128] = z[39]                 saber.py:18 > scanning.py:42
+  ADD(x12, x16, -128);
+  AMX(0, x12); //  1456 ldx x1, [scratch+1600]               saber.py:18 > scanning.py:42
+  ADD(x16, x7, 4194304);
+  AMX(8, x16); //  1461 extrh x[128] = z[36]                 saber.py:18 > scanning.py:42
+  ADD(x11, x11, 4194304);
+  AMX(8, x11); //  1464 extrh y[64] = z[38]                  saber.py:18 > scanning.py:42
+  MOVK(x6, 0x701a, 0);
+  AMX(18, x6); //  1480 vecint z[0] += x[92] + y[26]         saber.py:18 > scanning.py:26
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x650, 16);
+  AMX(8, x7); //  1465 extrh x[192] = z[37]                 saber.py:18 > scanning.py:42
+  MOVK(x8, 0x705a, 0);
+  AMX(18, x8); //  1481 vecint z[1] += x[156] + y[90]        saber.py:18 > scanning.py:26
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x610, 16);
+  AMX(8, x14); //  1467 extrh x[320] = z[33]                 saber.py:18 > scanning.py:42
+  MOVK(x13, 0x809a, 0);
+  AMX(18, x13); //  1483 vecint z[2] -= x[352] + y[154]       saber.py:18 > scanning.py:69
+  ADD(x5, x10, 8388608);
+  AMX(8, x5); //  1468 extrh y[128] = z[43]                 saber.py:18 > scanning.py:42
+  ADD(x10, x7, 4194304);
+  AMX(8, x10); //  1469 extrh x[192] = z[41]                 saber.py:18 > scanning.py:42
+  ADD(x15, x7, 256);
+  AMX(8, x15); //  1470 extrh x[448] = z[37]                 saber.py:18 > scanning.py:42
+  ADD(x9, x11, 4194304);
+  AMX(8, x9); //  1472 extrh y[64] = z[42]                  saber.py:18 > scanning.py:42
+  ADD(x12, x16, 4194304);
+  AMX(8, x12); //  1473 extrh x[128] = z[40]                 saber.py:18 > scanning.py:42
+  MOVK(x8, 0x6056, 0);
+  AMX(18, x8); //  1489 vecint z[1] += x[152] + y[86]        saber.py:18 > scanning.py:26
+  ADD(x16, x3, 1216);
+  AMX(1, x16); //  1469 ldy y0, [scratch+1216]               saber.py:18 > scanning.py:42
+  ADD(x11, x3, 1344);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //  1470 ldx x1, [scratch+1344]               saber.py:18 > scanning.py:42
+  MOVK(x6, 0x6016, 0);
+  AMX(18, x6); //  1490 vecint z[0] += x[88] + y[22]         saber.py:18 > scanning.py:26
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x6c0, 16);
+  AMX(8, x7); //  1476 extrh x[64] = z[44]                  saber.py:18 > scanning.py:42
+  ADD(x14, x3, 960);
+  AMX(1, x14); //  1471 ldy y0, [scratch+960]                saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x6d0, 16);
+  AMX(8, x13); //  1477 extrh x[320] = z[45]                 saber.py:18 > scanning.py:42
+  MOVK(x8, 0x7096, 0);
+  MOVK(x8, 0x27, 16);
+  MOVK(x8, 0x8000, 32);
+  AMX(18, x8); //  1487 vecint z[2] -= x[476] + y[150]       saber.py:18 > scanning.py:69
+  ADD(x5, x10, 256);
+  AMX(8, x5); //  1479 extrh x[448] = z[41]                 saber.py:18 > scanning.py:42
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x6f0, 16);
+  AMX(8, x10); //  1482 extrh y[128] = z[47]                 saber.py:18 > scanning.py:42
+  ADD(x15, x13, -192);
+  AMX(8, x15); //  1484 extrh x[128] = z[45]                 saber.py:18 > scanning.py:42
+  MOVK(x8, 0x6092, 0);
+  AMX(18, x8); //  1498 vecint z[2] -= x[472] + y[146]       saber.py:18 > scanning.py:69
+  ADD(x9, x3, 1088);
+  AMX(0, x9); //  1477 ldx x0, [scratch+1088]               saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x7a0, 16);
+  AMX(8, x12); //  1485 extrh y[320] = z[58]                 saber.py:18 > scanning.py:42
+  ADD(x16, x4, 0);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //  1478 ldx x7, [constants]                  saber.py:18 > scanning.py:32
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  1485 ldx x3, [constants]                  saber.py:18 > scanning.py:32
+  AMX(1, x16); //  1492 ldy y7, [constants]                  saber.py:18 > scanning.py:32
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x6e0, 16);
+  AMX(8, x6); //  1486 extrh y[64] = z[46]                  saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x5012, 0);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1502 vecint z[0] += x[20] + y[18]         saber.py:18 > scanning.py:26
+  ADD(x14, x3, 704);
+  AMX(1, x14); //  1482 ldy y0, [scratch+704]                saber.py:18 > scanning.py:42
+  ADD(x13, x7, 64);
+  ADD(x13, x13, 1114112);
+  AMX(18, x13); //  1503 vecint z[1] += x[84] + y[82]         saber.py:18 > scanning.py:26
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x700, 16);
+  AMX(8, x5); //  1488 extrh x[64] = z[48]                  saber.py:18 > scanning.py:42
+  ADD(x10, x15, 4194304);
+  AMX(8, x10); //  1491 extrh x[128] = z[49]                 saber.py:18 > scanning.py:42
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x730, 16);
+  AMX(8, x15); //  1492 extrh y[128] = z[51]                 saber.py:18 > scanning.py:42
+  ADD(x8, x6, 4194304);
+  AMX(8, x8); //  1493 extrh y[64] = z[50]                  saber.py:18 > scanning.py:42
+  ADD(x9, x3, 832);
+  AMX(0, x9); //  1486 ldx x0, [scratch+832]                saber.py:18 > scanning.py:42
+  MOVK(x7, 0x400e, 0);
+  AMX(18, x7); //  1509 vecint z[0] += x[16] + y[14]         saber.py:18 > scanning.py:26
+  MOVK(x7, 0x508e, 0);
+  MOVK(x7, 0x25, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(18, x7); //  1508 vecint z[2] -= x[340] + y[142]       saber.py:18 > scanning.py:69
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x740, 16);
+  AMX(8, x12); //  1494 extrh x[320] = z[52]                 saber.py:18 > scanning.py:42
+  MOVK(x13, 0x404e, 0);
+  AMX(18, x13); //  1510 vecint z[1] += x[80] + y[78]         saber.py:18 > scanning.py:26
+  ADD(x16, x15, 4194304);
+  AMX(8, x16); //  1495 extrh y[128] = z[55]                 saber.py:18 > scanning.py:42
+  ADD(x6, x6, 8388608);
+  AMX(8, x6); //  1496 extrh y[64] = z[54]                  saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x750, 16);
+  AMX(8, x14); //  1497 extrh x[384] = z[53]                 saber.py:18 > scanning.py:42
+  ADD(x5, x7, -4);
+  ADD(x5, x5, -200704);
+  AMX(18, x5); //  1512 vecint z[2] -= x[144] + y[138]       saber.py:18 > scanning.py:69
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x780, 16);
+  AMX(8, x10); //  1499 extrh x[64] = z[56]                  saber.py:18 > scanning.py:42
+  ADD(x15, x13, 4092);
+  ADD(x15, x15, 253952);
+  AMX(18, x15); //  1514 vecint z[1] += x[332] + y[74]        saber.py:18 > scanning.py:26
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x790, 16);
+  AMX(8, x8); //  1500 extrh x[128] = z[57]                 saber.py:18 > scanning.py:42
+  MOVK(x13, 0x2146, 0);
+  AMX(18, x13); //  1518 vecint z[1] += x[72] + y[326]        saber.py:18 > scanning.py:26
+  ADD(x9, x3, 576);
+  AMX(1, x9); //  1497 ldy y0, [scratch+576]                saber.py:18 > scanning.py:42
+  ADD(x7, x7, 248);
+  ADD(x7, x7, 57344);
+  AMX(18, x7); //  1516 vecint z[2] -= x[396] + y[390]       saber.py:18 > scanning.py:69
+  ADD(x12, x13, -316);
+  ADD(x12, x12, -847872);
+  AMX(18, x12); //  1513 vecint z[0] += x[268] + y[10]        saber.py:18 > scanning.py:26
+  ADD(x16, x3, 192);
+  AMX(0, x16); //  1499 ldx x0, [scratch+192]                saber.py:18 > scanning.py:42
+  MOVZ(x6, 0x2106, 0);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1517 vecint z[0] += x[8] + y[262]         saber.py:18 > scanning.py:26
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x7f0, 16);
+  AMX(8, x14); //  1501 extrh y[384] = z[63]                 saber.py:18 > scanning.py:42
+  AMX(0, x11); //  1501 ldx x3, [constants]                  saber.py:18 > scanning.py:32
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x7c0, 16);
+  AMX(8, x5); //  1504 extrh x[320] = z[60]                 saber.py:18 > scanning.py:42
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x7e0, 16);
+  AMX(8, x10); //  1505 extrh y[320] = z[62]                 saber.py:18 > scanning.py:42
+  ADD(x15, x3, 320);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  1503 ldy y4, [scratch+320]                saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x7d0, 16);
+  AMX(8, x8); //  1506 extrh x[384] = z[61]                 saber.py:18 > scanning.py:42
+  ADD(x13, x7, -4);
+  ADD(x13, x13, -266240);
+  AMX(18, x13); //  1520 vecint z[2] -= x[136] + y[386]       saber.py:18 > scanning.py:69
+  MOVK(x7, 0x1000, 0);
+  MOVK(x7, 0x8005, 32);
+  AMX(18, x7); //  1524 vecint z[2] -= x[388] + 0            saber.py:18 > scanning.py:69
+  ADD(x9, x5, -256);
+  AMX(8, x9); //  1507 extrh x[64] = z[60]                  saber.py:18 > scanning.py:42
+  ADD(x12, x6, 60);
+  ADD(x12, x12, 1372160);
+  AMX(18, x12); //  1522 vecint z[1] += x[324] + y[322]       saber.py:18 > scanning.py:26
+  ADD(x16, x0, 0);
+  MOVK(x16, 0x200, 48);
+  AMX(5, x16); //  1535 stz z2, [out]                        saber.py:18 > scanning.py:69
+  ADD(x6, x3, 448);
+  AMX(0, x6); //  1509 ldx x0, [scratch+448]                saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1102, 0);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1523 vecint z[0] += x[4] + y[258]         saber.py:18 > scanning.py:26
+  ADD(x11, x0, 384);
+  MOVK(x11, 0x4000, 48);
+  AMX(5, x11); //  1533 stz z0,z1, [out+384]                 saber.py:18 > scanning.py:37
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

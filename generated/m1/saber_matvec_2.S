@@ -3,8 +3,9 @@
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1).
 //
 // Choice: ways = 1
+// Choice: stride = 8
 // Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 1248; 1283 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1247; 1264 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,1704 +62,1523 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x2, #128
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //     0 ldx x2, [s+128]                              strides.py:19
-  movz x6, #0x1003, lsl #32
-  movk x6, #0x2, lsl #48
-  .inst 0x00201286 //     4 matint z[0::4].32b = 0                       strides.py:19
-  .inst 0x00201002 //     1 ldx x0, [s]                                  strides.py:19
-  add x7, x2, #64
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //     2 ldx x1, [s+64]                               strides.py:19
-  add x8, x2, #192
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //     3 ldx x3, [s+192]                              strides.py:19
-  add x9, x2, #256
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //     4 ldx x4, [s+256]                              strides.py:19
-  add x10, x2, #320
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //     5 ldx x5, [s+320]                              strides.py:19
-  movz x11, #0x8000
-  movk x11, #0x4244, lsl #16
-  movk x11, #0x5, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //    13 vecint z[36] += x[288].zip4 + 0              strides.py:21
-  movk x11, #0x0
-  movk x11, #0x4000, lsl #16
-  .inst 0x0020124b //    14 vecint z[0] += x[0].zip4 + 0                 strides.py:21
-  add x12, x11, #1032, lsl #12
-  .inst 0x0020124c //    15 vecint z[4] += x[32].zip4 + 0                strides.py:21
-  add x13, x2, #384
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //     6 ldx x6, [s+384]                              strides.py:19
-  add x14, x11, #2064, lsl #12
-  .inst 0x0020124e //    16 vecint z[8] += x[64].zip4 + 0                strides.py:21
-  add x15, x11, #3096, lsl #12
-  .inst 0x0020124f //    18 vecint z[12] += x[96].zip4 + 0               strides.py:21
-  add x16, x2, #448
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //     9 ldx x7, [s+448]                              strides.py:19
-  movk x11, #0x4102, lsl #16
-  .inst 0x0020124b //    19 vecint z[16] += x[128].zip4 + 0              strides.py:21
-  add x5, x11, #1032, lsl #12
-  .inst 0x00201245 //    20 vecint z[20] += x[160].zip4 + 0              strides.py:21
-  .inst 0x00201004 //    11 ldx x0, [constants]                          strides.py:19
-  movk x11, #0x4306, lsl #16
-  .inst 0x0020124b //    22 vecint z[48] += x[384].zip4 + 0              strides.py:21
-  movk x14, #0x4183, lsl #16
-  .inst 0x0020124e //    23 vecint z[24] += x[192].zip4 + 0              strides.py:21
-  movk x12, #0x41c3, lsl #16
-  .inst 0x0020124c //    24 vecint z[28] += x[224].zip4 + 0              strides.py:21
-  add x6, x5, #3096, lsl #12
-  .inst 0x00201246 //    25 vecint z[32] += x[256].zip4 + 0              strides.py:21
-  sub x7, x11, #2064, lsl #12
-  .inst 0x00201247 //    26 vecint z[40] += x[320].zip4 + 0              strides.py:21
-  movk x15, #0x42c5, lsl #16
-  .inst 0x0020124f //    27 vecint z[44] += x[352].zip4 + 0              strides.py:21
-  add x8, x11, #2064, lsl #12
-  .inst 0x00201248 //    28 vecint z[56] += x[448].zip4 + 0              strides.py:21
-  add x9, x2, #576
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //    18 ldy y2, [s+576]                              strides.py:19
-  movk x5, #0x4346, lsl #16
-  .inst 0x00201245 //    29 vecint z[52] += x[416].zip4 + 0              strides.py:21
-  add x10, x11, #3096, lsl #12
-  .inst 0x0020124a //    30 vecint z[60] += x[480].zip4 + 0              strides.py:21
-  movz x13, #0x4080
-  movk x13, #0x480, lsl #16
-  .inst 0x0020112d //    40 extrv x[128] = z[0::4, 2].32b                strides.py:23
-  add x16, x2, #640
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //    21 ldy y3, [s+640]                              strides.py:19
-  add x11, x2, #704
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //    22 ldy y4, [s+704]                              strides.py:19
-  add x14, x2, #832
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //    23 ldy y6, [s+832]                              strides.py:19
-  movz x12, #0x20, lsl #16
-  movk x12, #0x1003, lsl #32
-  movk x12, #0x2, lsl #48
-  .inst 0x0020128c //    32 matint z[2::4].32b = 0                       strides.py:19
-  add x6, x2, #512
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //    24 ldy y1, [s+512]                              strides.py:19
-  movk x15, #0x40
-  movk x15, #0x1020, lsl #16
-  movk x15, #0x4, lsl #32
-  .inst 0x0020124f //    36 vecint z[2] += 0 + y[64].zip4                strides.py:21
-  add x7, x2, #896
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //    25 ldy y7, [s+896]                              strides.py:19
-  add x8, x15, #64
-  add x8, x8, #2048, lsl #12
-  .inst 0x00201248 //    37 vecint z[10] += 0 + y[128].zip4              strides.py:21
-  add x9, x2, #768
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //    26 ldy y5, [s+768]                              strides.py:19
-  add x5, x15, #96
-  add x5, x5, #3072, lsl #12
-  .inst 0x00201245 //    38 vecint z[14] += 0 + y[160].zip4              strides.py:21
-  movk x15, #0xc0
-  movk x15, #0x1120, lsl #16
-  .inst 0x0020124f //    39 vecint z[18] += 0 + y[192].zip4              strides.py:21
-  movz x10, #0x4040
-  movk x10, #0x400, lsl #16
-  .inst 0x0020112a //    41 extrv x[64] = z[0::4, 0].32b                 strides.py:23
-  movz x13, #0x40c0
-  movk x13, #0x500, lsl #16
-  .inst 0x0020112d //    42 extrv x[192] = z[0::4, 4].32b                strides.py:23
-  movz x16, #0x4140
-  movk x16, #0x600, lsl #16
-  .inst 0x00201130 //    43 extrv x[320] = z[0::4, 8].32b                strides.py:23
-  sub x11, x5, #64
-  sub x11, x11, #2048, lsl #12
-  .inst 0x0020124b //    44 vecint z[6] += 0 + y[96].zip4                strides.py:21
-  add x14, x3, #64
-  movk x14, #0x100, lsl #48
-  .inst 0x0020104e //    57 stx x1, [scratch+64]                         saber.py:70
-  movk x5, #0x180
-  movk x5, #0x12a0, lsl #16
-  .inst 0x00201245 //    45 vecint z[42] += 0 + y[384].zip4              strides.py:21
-  movz x12, #0x41c0
-  movk x12, #0x700, lsl #16
-  .inst 0x0020112c //    46 extrv x[448] = z[0::4, 12].32b               strides.py:23
-  movz x6, #0x4180
-  movk x6, #0x680, lsl #16
-  .inst 0x00201126 //    47 extrv x[384] = z[0::4, 10].32b               strides.py:23
-  add x7, x8, #96
-  add x7, x7, #3072, lsl #12
-  .inst 0x00201247 //    48 vecint z[22] += 0 + y[224].zip4              strides.py:21
-  movk x8, #0x100
-  movk x8, #0x11a0, lsl #16
-  .inst 0x00201248 //    49 vecint z[26] += 0 + y[256].zip4              strides.py:21
-  movk x15, #0x1a0
-  movk x15, #0x12e0, lsl #16
-  .inst 0x0020124f //    50 vecint z[46] += 0 + y[416].zip4              strides.py:21
-  movz x9, #0x4000
-  movk x9, #0x780, lsl #16
-  .inst 0x00201129 //    51 extrv x[0] = z[0::4, 14].32b                 strides.py:23
-  sub x10, x5, #96
-  sub x10, x10, #3072, lsl #12
-  .inst 0x0020124a //    52 vecint z[30] += 0 + y[288].zip4              strides.py:21
-  sub x13, x5, #64
-  sub x13, x13, #2048, lsl #12
-  .inst 0x0020124d //    53 vecint z[34] += 0 + y[320].zip4              strides.py:21
-  sub x16, x5, #32
-  sub x16, x16, #1024, lsl #12
-  .inst 0x00201250 //    54 vecint z[38] += 0 + y[352].zip4              strides.py:21
-  add x11, x4, #0
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //    43 ldy y1, [constants]                          strides.py:19
-  add x14, x4, #64
-  .inst 0x0020102e //    44 ldy y0, [constants+64]                       saber.py:70
-  movz x5, #0x811, lsl #16
-  movk x5, #0x8000, lsl #48
-  .inst 0x002011c5 //    57 mac16 z[1] = x[64] * y[0]                    saber.py:70
-  movk x5, #0x912, lsl #16
-  .inst 0x002011c5 //    56 mac16 z[17] = x[128] * y[0]                  saber.py:70
-  movk x5, #0xa13, lsl #16
-  .inst 0x002011c5 //    58 mac16 z[33] = x[192] * y[0]                  saber.py:70
-  movk x5, #0x835, lsl #16
-  .inst 0x002011c5 //    59 mac16 z[3] = x[320] * y[0]                   saber.py:70
-  movk x5, #0x936, lsl #16
-  .inst 0x002011c5 //    63 mac16 z[19] = x[384] * y[0]                  saber.py:70
-  movk x5, #0xa37, lsl #16
-  .inst 0x002011c5 //    62 mac16 z[35] = x[448] * y[0]                  saber.py:70
-  movk x7, #0x1c0
-  movk x7, #0x1320, lsl #16
-  .inst 0x00201247 //    55 vecint z[50] += 0 + y[448].zip4              strides.py:21
-  add x12, x3, #576
-  movk x12, #0x500, lsl #48
-  .inst 0x0020104c //    59 stx x5, [scratch+576]                        saber.py:70
-  add x6, x3, #320
-  movk x6, #0x300, lsl #48
-  .inst 0x00201046 //    58 stx x3, [scratch+320]                        saber.py:70
-  add x8, x3, #192
-  movk x8, #0x200, lsl #48
-  .inst 0x00201048 //    56 stx x2, [scratch+192]                        saber.py:70
-  add x15, x6, #192
-  .inst 0x002010af //    69 stz z3, [scratch+512]                        saber.py:70
-  add x9, x3, #0
-  movk x9, #0x100, lsl #48
-  .inst 0x002010a9 //    67 stz z1, [scratch]                            saber.py:70
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //    52 ldy y2, [constants+64]                       saber.py:70
-  add x10, x3, #768
-  movk x10, #0x2300, lsl #48
-  .inst 0x002010aa //    72 stz z35, [scratch+768]                       saber.py:70
-  add x13, x3, #832
-  movk x13, #0x700, lsl #48
-  .inst 0x0020104d //    62 stx x7, [scratch+832]                        saber.py:70
-  add x16, x3, #704
-  movk x16, #0x600, lsl #48
-  .inst 0x00201050 //    63 stx x6, [scratch+704]                        saber.py:70
-  add x11, x3, #128
-  movk x11, #0x1100, lsl #48
-  .inst 0x002010ab //    66 stz z17, [scratch+128]                       saber.py:70
-  movz x5, #0x4100
-  movk x5, #0x580, lsl #16
-  .inst 0x00201125 //    60 extrv x[256] = z[0::4, 6].32b                strides.py:23
-  movz x7, #0xb14, lsl #16
-  movk x7, #0x8000, lsl #48
-  .inst 0x002011c7 //    76 mac16 z[49] = x[256] * y[0]                  saber.py:70
-  movk x7, #0x800, lsl #16
-  .inst 0x002011c7 //    68 mac16 z[0] = x[0] * y[0]                     saber.py:70
-  add x12, x2, #960
-  .inst 0x0020102c //    57 ldy y0, [s+960]                              strides.py:19
-  movz x6, #0x1e0
-  movk x6, #0x1360, lsl #16
-  movk x6, #0x4, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //    64 vecint z[54] += 0 + y[480].zip4              strides.py:21
-  add x8, x6, #3648
-  add x8, x8, #2047, lsl #12
-  .inst 0x00201248 //    65 vecint z[62] += 0 + y[32].zip4               strides.py:21
-  add x15, x6, #3616
-  add x15, x15, #1023, lsl #12
-  .inst 0x0020124f //    70 vecint z[58] += 0 + y[0].zip4                strides.py:21
-  movz x9, #0x4040
-  movk x9, #0x420, lsl #16
-  .inst 0x00201129 //    80 extrv x[64] = z[2::4, 0].32b                 strides.py:23
-  add x14, x3, #1088
-  movk x14, #0x100, lsl #48
-  .inst 0x0020104e //    96 stx x1, [scratch+1088]                       saber.py:70
-  add x10, x3, #448
-  movk x10, #0x400, lsl #48
-  .inst 0x0020104a //    76 stx x4, [scratch+448]                        saber.py:70
-  add x13, x3, #384
-  movk x13, #0x3100, lsl #48
-  .inst 0x002010ad //    86 stz z49, [scratch+384]                       saber.py:70
-  movz x16, #0x41c0
-  movk x16, #0x720, lsl #16
-  .inst 0x00201130 //    81 extrv x[448] = z[2::4, 12].32b               strides.py:23
-  movk x7, #0x80
-  movk x7, #0xb47, lsl #16
-  .inst 0x002011c7 //    97 mac16 z[52] = x[448] * y[128]                saber.py:70
-  add x11, x3, #256
-  movk x11, #0x2100, lsl #48
-  .inst 0x002010ab //    71 stz z33, [scratch+256]                       saber.py:70
-  add x5, x3, #960
-  .inst 0x00201045 //    67 stx x0, [scratch+960]                        saber.py:70
-  add x12, x3, #896
-  .inst 0x002010ac //    78 stz z0, [scratch+896]                        saber.py:70
-  movz x6, #0x4000
-  movk x6, #0x7a0, lsl #16
-  .inst 0x00201126 //    82 extrv x[0] = z[2::4, 14].32b                 strides.py:23
-  movz x8, #0x40c0
-  movk x8, #0x520, lsl #16
-  .inst 0x00201128 //    83 extrv x[192] = z[2::4, 4].32b                strides.py:23
-  movz x15, #0x4100
-  movk x15, #0x5a0, lsl #16
-  .inst 0x0020112f //    84 extrv x[256] = z[2::4, 6].32b                strides.py:23
-  add x9, x3, #8
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   114 ldy y6, [scratch+8]                          matrices.py:25
-  add x14, x3, #640
-  movk x14, #0x1300, lsl #48
-  .inst 0x002010ae //    73 stz z19, [scratch+640]                       saber.py:70
-  movk x7, #0x901, lsl #16
-  .inst 0x002011c7 //    96 mac16 z[16] = x[64] * y[128]                 saber.py:70
-  movk x7, #0xb03, lsl #16
-  .inst 0x002011c7 //    99 mac16 z[48] = x[192] * y[128]                saber.py:70
-  movz x10, #0x4080
-  movk x10, #0x4a0, lsl #16
-  .inst 0x0020112a //    85 extrv x[128] = z[2::4, 2].32b                strides.py:23
-  add x13, x3, #1216
-  movk x13, #0x200, lsl #48
-  .inst 0x0020104d //   101 stx x2, [scratch+1216]                       saber.py:70
-  movk x7, #0xa02, lsl #16
-  .inst 0x002011c7 //   101 mac16 z[32] = x[128] * y[128]                saber.py:70
-  movz x16, #0x4140
-  movk x16, #0x620, lsl #16
-  .inst 0x00201130 //    87 extrv x[320] = z[2::4, 8].32b                strides.py:23
-  movk x7, #0x844, lsl #16
-  .inst 0x002011c7 //   100 mac16 z[4] = x[256] * y[128]                 saber.py:70
-  add x11, x3, #1472
-  movk x11, #0x400, lsl #48
-  .inst 0x0020104b //   100 stx x4, [scratch+1472]                       saber.py:70
-  movk x7, #0x945, lsl #16
-  .inst 0x002011c7 //   103 mac16 z[20] = x[320] * y[128]                saber.py:70
-  add x5, x3, #1600
-  movk x5, #0x500, lsl #48
-  .inst 0x00201045 //   103 stx x5, [scratch+1600]                       saber.py:70
-  movz x12, #0x4180
-  movk x12, #0x6a0, lsl #16
-  .inst 0x0020112c //    88 extrv x[384] = z[2::4, 10].32b               strides.py:23
-  add x6, x3, #72
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   112 ldy y7, [scratch+72]                         matrices.py:25
-  sub x8, x11, #1336
-  .inst 0x00201028 //   116 ldy y4, [scratch+136]                        matrices.py:25
-  sub x15, x5, #1400
-  .inst 0x0020102f //   118 ldy y5, [scratch+200]                        matrices.py:25
-  add x9, x3, #1536
-  movk x9, #0x1400, lsl #48
-  .inst 0x002010a9 //   113 stz z20, [scratch+1536]                      saber.py:70
-  add x14, x1, #64
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //    88 ldx x1, [a+64]                               saber.py:56
-  add x10, x3, #1280
-  movk x10, #0x3000, lsl #48
-  .inst 0x002010aa //   109 stz z48, [scratch+1280]                      saber.py:70
-  add x13, x3, #1152
-  movk x13, #0x2000, lsl #48
-  .inst 0x002010ad //   111 stz z32, [scratch+1152]                      saber.py:70
-  movk x7, #0xa46, lsl #16
-  .inst 0x002011c7 //   104 mac16 z[36] = x[384] * y[128]                saber.py:70
-  add x16, x4, #64
-  .inst 0x00201030 //    98 ldy y0, [constants+64]                       saber.py:56
-  add x11, x1, #128
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //    99 ldx x2, [a+128]                              saber.py:56
-  add x5, x1, #256
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   100 ldx x4, [a+256]                              saber.py:56
-  add x12, x3, #264
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   120 ldy y1, [scratch+264]                        matrices.py:25
-  movk x7, #0x880, lsl #16
-  .inst 0x002011c7 //   102 mac16 z[8] = x[0] * y[128]                   saber.py:70
-  add x6, x3, #328
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   132 ldy y2, [scratch+328]                        matrices.py:25
-  add x8, x3, #1856
-  movk x8, #0x700, lsl #48
-  .inst 0x00201048 //   102 stx x7, [scratch+1856]                       saber.py:70
-  add x15, x1, #448
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   102 ldx x7, [a+448]                              saber.py:56
-  add x9, x3, #1984
-  .inst 0x00201049 //   104 stx x0, [scratch+1984]                       saber.py:70
-  .inst 0x00201001 //   103 ldx x0, [a]                                  saber.py:56
-  movz x14, #0x987, lsl #16
-  movk x14, #0x8000, lsl #48
-  .inst 0x002011ce //   110 mac16 z[24] = x[448] * y[0]                  saber.py:56
-  movz x10, #0x1b2
-  movk x10, #0x810, lsl #16
-  .inst 0x002011ca //   121 mac16 z[1::2] = x[0] (*) y[434]              toeplitz.py:42
-  add x13, x3, #1408
-  movk x13, #0x400, lsl #48
-  .inst 0x002010ad //   112 stz z4, [scratch+1408]                       saber.py:70
-  add x16, x3, #1664
-  movk x16, #0x2400, lsl #48
-  .inst 0x002010b0 //   114 stz z36, [scratch+1664]                      saber.py:70
-  add x11, x3, #1792
-  movk x11, #0x3400, lsl #48
-  .inst 0x002010ab //   115 stz z52, [scratch+1792]                      saber.py:70
-  add x5, x3, #1024
-  movk x5, #0x1000, lsl #48
-  .inst 0x002010a5 //   116 stz z16, [scratch+1024]                      saber.py:70
-  movz x12, #0x1aa
-  movk x12, #0x11, lsl #16
-  .inst 0x002011cc //   125 mac16 z[1::2] += x[64] (*) y[426]            toeplitz.py:42
-  movz x7, #0x1a2
-  movk x7, #0x12, lsl #16
-  .inst 0x002011c7 //   129 mac16 z[1::2] += x[128] (*) y[418]           toeplitz.py:42
-  movz x6, #0x11c0
-  movk x6, #0x580, lsl #16
-  .inst 0x00201106 //   120 extrh x[448] = z[24]                         saber.py:56
-  add x8, x3, #1728
-  movk x8, #0x600, lsl #48
-  .inst 0x00201048 //   114 stx x6, [scratch+1728]                       saber.py:70
-  add x15, x1, #320
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   122 ldx x5, [a+320]                              saber.py:56
-  add x9, x1, #384
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   123 ldx x6, [a+384]                              saber.py:56
-  add x14, x3, #1344
-  movk x14, #0x300, lsl #48
-  .inst 0x0020104e //   115 stx x3, [scratch+1344]                       saber.py:70
-  add x10, x3, #1920
-  movk x10, #0x800, lsl #48
-  .inst 0x002010aa //   117 stz z8, [scratch+1920]                       saber.py:70
-  add x13, x1, #192
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   124 ldx x3, [a+192]                              saber.py:56
-  movz x16, #0x19a
-  movk x16, #0x13, lsl #16
-  .inst 0x002011d0 //   133 mac16 z[1::2] += x[192] (*) y[410]           toeplitz.py:42
-  movz x11, #0x192
-  movk x11, #0x14, lsl #16
-  .inst 0x002011cb //   137 mac16 z[1::2] += x[256] (*) y[402]           toeplitz.py:42
-  movz x5, #0x18a
-  movk x5, #0x15, lsl #16
-  .inst 0x002011c5 //   141 mac16 z[1::2] += x[320] (*) y[394]           toeplitz.py:42
-  movz x12, #0x182
-  movk x12, #0x16, lsl #16
-  .inst 0x002011cc //   145 mac16 z[1::2] += x[384] (*) y[386]           toeplitz.py:42
-  movz x7, #0xf932
-  movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //   149 mac16 z[1::2] += x[510] (*) y[306]           toeplitz.py:42
-  movz x6, #0xf92a
-  movk x6, #0x10, lsl #16
-  .inst 0x002011c6 //   153 mac16 z[1::2] += x[62] (*) y[298]            toeplitz.py:42
-  movz x8, #0xf922
-  movk x8, #0x11, lsl #16
-  .inst 0x002011c8 //   157 mac16 z[1::2] += x[126] (*) y[290]           toeplitz.py:42
-  sub x15, x16, #2176
-  .inst 0x002011cf //   161 mac16 z[1::2] += x[190] (*) y[282]           toeplitz.py:42
-  sub x9, x11, #2176
-  .inst 0x002011c9 //   165 mac16 z[1::2] += x[254] (*) y[274]           toeplitz.py:42
-  sub x14, x5, #2176
-  .inst 0x002011ce //   169 mac16 z[1::2] += x[318] (*) y[266]           toeplitz.py:42
-  movk x5, #0xf902
-  .inst 0x002011c5 //   173 mac16 z[1::2] += x[382] (*) y[258]           toeplitz.py:42
-  sub x10, x7, #2240
-  .inst 0x002011ca //   177 mac16 z[1::2] += x[508] (*) y[114]           toeplitz.py:42
-  sub x13, x6, #2240
-  .inst 0x002011cd //   181 mac16 z[1::2] += x[60] (*) y[106]            toeplitz.py:42
-  sub x16, x8, #2240
-  .inst 0x002011d0 //   185 mac16 z[1::2] += x[124] (*) y[98]            toeplitz.py:42
-  sub x11, x15, #2240
-  .inst 0x002011cb //   189 mac16 z[1::2] += x[188] (*) y[90]            toeplitz.py:42
-  sub x12, x9, #2240
-  .inst 0x002011cc //   193 mac16 z[1::2] += x[252] (*) y[82]            toeplitz.py:42
-  sub x7, x14, #2240
-  .inst 0x002011c7 //   197 mac16 z[1::2] += x[316] (*) y[74]            toeplitz.py:42
-  sub x6, x5, #2240
-  .inst 0x002011c6 //   201 mac16 z[1::2] += x[380] (*) y[66]            toeplitz.py:42
-  add x8, x3, #456
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   154 ldy y3, [scratch+456]                        matrices.py:25
-  add x15, x3, #392
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   156 ldy y2, [scratch+392]                        matrices.py:25
-  sub x9, x10, #1984
-  .inst 0x002011c9 //   205 mac16 z[1::2] += x[506] (*) y[178]           toeplitz.py:42
-  sub x14, x13, #1984
-  .inst 0x002011ce //   209 mac16 z[1::2] += x[58] (*) y[170]            toeplitz.py:42
-  add x5, x3, #520
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   162 ldy y1, [scratch+520]                        matrices.py:25
-  sub x10, x16, #1984
-  .inst 0x002011ca //   213 mac16 z[1::2] += x[122] (*) y[162]           toeplitz.py:42
-  sub x13, x11, #1984
-  .inst 0x002011cd //   217 mac16 z[1::2] += x[186] (*) y[154]           toeplitz.py:42
-  sub x16, x12, #1984
-  .inst 0x002011d0 //   221 mac16 z[1::2] += x[250] (*) y[146]           toeplitz.py:42
-  sub x11, x7, #1984
-  .inst 0x002011cb //   225 mac16 z[1::2] += x[314] (*) y[138]           toeplitz.py:42
-  sub x12, x6, #1984
-  .inst 0x002011cc //   229 mac16 z[1::2] += x[378] (*) y[130]           toeplitz.py:42
-  add x7, x15, #192
-  .inst 0x00201027 //   182 ldy y2, [scratch+584]                        matrices.py:25
-  sub x6, x9, #2112
-  .inst 0x002011c6 //   233 mac16 z[1::2] += x[504] (*) y[114]           toeplitz.py:42
-  sub x8, x14, #2112
-  .inst 0x002011c8 //   237 mac16 z[1::2] += x[56] (*) y[106]            toeplitz.py:42
-  sub x15, x10, #2112
-  .inst 0x002011cf //   241 mac16 z[1::2] += x[120] (*) y[98]            toeplitz.py:42
-  sub x9, x13, #2112
-  .inst 0x002011c9 //   245 mac16 z[1::2] += x[184] (*) y[90]            toeplitz.py:42
-  sub x14, x16, #2112
-  .inst 0x002011ce //   249 mac16 z[1::2] += x[248] (*) y[82]            toeplitz.py:42
-  sub x5, x11, #2112
-  .inst 0x002011c5 //   253 mac16 z[1::2] += x[312] (*) y[74]            toeplitz.py:42
-  sub x10, x12, #2112
-  .inst 0x002011ca //   257 mac16 z[1::2] += x[376] (*) y[66]            toeplitz.py:42
-  add x13, x3, #648
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   210 ldy y1, [scratch+648]                        matrices.py:25
-  add x16, x7, #128
-  .inst 0x00201030 //   212 ldy y2, [scratch+712]                        matrices.py:25
-  sub x11, x6, #2048
-  .inst 0x002011cb //   261 mac16 z[1::2] += x[502] (*) y[114]           toeplitz.py:42
-  sub x12, x8, #2048
-  .inst 0x002011cc //   265 mac16 z[1::2] += x[54] (*) y[106]            toeplitz.py:42
-  sub x7, x15, #2048
-  .inst 0x002011c7 //   269 mac16 z[1::2] += x[118] (*) y[98]            toeplitz.py:42
-  sub x6, x9, #2048
-  .inst 0x002011c6 //   273 mac16 z[1::2] += x[182] (*) y[90]            toeplitz.py:42
-  sub x8, x14, #2048
-  .inst 0x002011c8 //   277 mac16 z[1::2] += x[246] (*) y[82]            toeplitz.py:42
-  sub x15, x5, #2048
-  .inst 0x002011cf //   281 mac16 z[1::2] += x[310] (*) y[74]            toeplitz.py:42
-  sub x9, x10, #2048
-  .inst 0x002011c9 //   285 mac16 z[1::2] += x[374] (*) y[66]            toeplitz.py:42
-  add x14, x16, #64
-  .inst 0x0020102e //   238 ldy y2, [scratch+776]                        matrices.py:25
-  add x5, x13, #256
-  .inst 0x00201025 //   240 ldy y1, [scratch+904]                        matrices.py:25
-  add x10, x3, #840
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   242 ldy y3, [scratch+840]                        matrices.py:25
-  sub x13, x11, #1984
-  .inst 0x002011cd //   289 mac16 z[1::2] += x[500] (*) y[178]           toeplitz.py:42
-  sub x16, x12, #1984
-  .inst 0x002011d0 //   293 mac16 z[1::2] += x[52] (*) y[170]            toeplitz.py:42
-  sub x11, x7, #1984
-  .inst 0x002011cb //   297 mac16 z[1::2] += x[116] (*) y[162]           toeplitz.py:42
-  sub x12, x6, #1984
-  .inst 0x002011cc //   301 mac16 z[1::2] += x[180] (*) y[154]           toeplitz.py:42
-  sub x7, x8, #1984
-  .inst 0x002011c7 //   305 mac16 z[1::2] += x[244] (*) y[146]           toeplitz.py:42
-  sub x6, x15, #1984
-  .inst 0x002011c6 //   309 mac16 z[1::2] += x[308] (*) y[138]           toeplitz.py:42
-  sub x8, x9, #1984
-  .inst 0x002011c8 //   313 mac16 z[1::2] += x[372] (*) y[130]           toeplitz.py:42
-  add x15, x14, #192
-  .inst 0x0020102f //   266 ldy y2, [scratch+968]                        matrices.py:25
-  sub x9, x13, #2112
-  .inst 0x002011c9 //   317 mac16 z[1::2] += x[498] (*) y[114]           toeplitz.py:42
-  sub x14, x16, #2112
-  .inst 0x002011ce //   321 mac16 z[1::2] += x[50] (*) y[106]            toeplitz.py:42
-  sub x5, x11, #2112
-  .inst 0x002011c5 //   325 mac16 z[1::2] += x[114] (*) y[98]            toeplitz.py:42
-  sub x10, x12, #2112
-  .inst 0x002011ca //   329 mac16 z[1::2] += x[178] (*) y[90]            toeplitz.py:42
-  sub x13, x7, #2112
-  .inst 0x002011cd //   333 mac16 z[1::2] += x[242] (*) y[82]            toeplitz.py:42
-  sub x16, x6, #2112
-  .inst 0x002011d0 //   337 mac16 z[1::2] += x[306] (*) y[74]            toeplitz.py:42
-  sub x11, x8, #2112
-  .inst 0x002011cb //   341 mac16 z[1::2] += x[370] (*) y[66]            toeplitz.py:42
-  add x12, x1, #576
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   294 ldx x6, [a+576]                              saber.py:56
-  sub x7, x15, #968
-  .inst 0x00201027 //   295 ldy y2, [scratch]                            matrices.py:25
-  add x6, x1, #384
-  .inst 0x00201006 //   296 ldx x0, [a+384]                              saber.py:56
-  add x8, x3, #128
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   297 ldy y1, [scratch+128]                        matrices.py:25
-  add x15, x1, #960
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   298 ldx x3, [a+960]                              saber.py:56
-  add x9, x1, #512
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //   299 ldx x5, [a+512]                              saber.py:56
-  movz x14, #0xa83, lsl #16
-  movk x14, #0x8000, lsl #48
-  .inst 0x002011ce //   345 mac16 z[40] = x[192] * y[0]                  saber.py:56
-  sub x5, x15, #64
-  .inst 0x00201005 //   300 ldx x3, [a+896]                              saber.py:56
-  add x10, x1, #832
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   301 ldx x2, [a+832]                              saber.py:56
-  add x13, x1, #640
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   302 ldx x7, [a+640]                              saber.py:56
-  movz x16, #0x1100
-  movk x16, #0x680, lsl #16
-  .inst 0x00201110 //   358 extrh x[256] = z[40]                         saber.py:56
-  add x11, x3, #64
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   303 ldy y3, [scratch+64]                         matrices.py:25
-  add x12, x1, #448
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   304 ldx x1, [a+448]                              saber.py:56
-  movz x7, #0x82
-  movk x7, #0x11, lsl #16
-  .inst 0x002011c7 //   346 mac16 z[1::2] += x[64] (*) y[130]            toeplitz.py:42
-  add x6, x3, #192
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   306 ldy y2, [scratch+192]                        matrices.py:25
-  sub x8, x7, #2112
-  .inst 0x002011c8 //   350 mac16 z[1::2] += x[62] (*) y[66]             toeplitz.py:42
-  add x15, x11, #512
-  .inst 0x0020102f //   310 ldy y3, [scratch+576]                        matrices.py:25
-  add x9, x3, #1032
-  .inst 0x00201029 //   311 ldy y0, [scratch+1032]                       matrices.py:25
-  add x14, x6, #128
-  .inst 0x0020102e //   313 ldy y2, [scratch+320]                        matrices.py:25
-  add x5, x3, #256
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   314 ldy y1, [scratch+256]                        matrices.py:25
-  sub x10, x8, #2048
-  .inst 0x002011ca //   354 mac16 z[1::2] += x[60] (*) y[66]             toeplitz.py:42
-  add x13, x6, #256
-  .inst 0x0020102d //   315 ldy y2, [scratch+448]                        matrices.py:25
-  add x16, x5, #128
-  .inst 0x00201030 //   316 ldy y1, [scratch+384]                        matrices.py:25
-  sub x11, x8, #1, lsl #12
-  .inst 0x002011cb //   359 mac16 z[1::2] += x[58] (*) y[66]             toeplitz.py:42
-  add x12, x5, #384
-  .inst 0x0020102c //   318 ldy y1, [scratch+640]                        matrices.py:25
-  add x7, x6, #320
-  .inst 0x00201027 //   319 ldy y2, [scratch+512]                        matrices.py:25
-  movk x8, #0xe082
-  .inst 0x002011c8 //   363 mac16 z[1::2] += x[56] (*) y[130]            toeplitz.py:42
-  add x6, x6, #512
-  .inst 0x00201026 //   322 ldy y2, [scratch+704]                        matrices.py:25
-  sub x15, x8, #2112
-  .inst 0x002011cf //   367 mac16 z[1::2] += x[54] (*) y[66]             toeplitz.py:42
-  add x9, x3, #832
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   326 ldy y3, [scratch+832]                        matrices.py:25
-  add x14, x6, #64
-  .inst 0x0020102e //   327 ldy y2, [scratch+768]                        matrices.py:25
-  sub x5, x8, #1, lsl #12
-  .inst 0x002011c5 //   371 mac16 z[1::2] += x[52] (*) y[130]            toeplitz.py:42
-  add x10, x9, #128
-  .inst 0x0020102a //   330 ldy y3, [scratch+960]                        matrices.py:25
-  add x13, x6, #192
-  .inst 0x0020102d //   331 ldy y2, [scratch+896]                        matrices.py:25
-  movk x8, #0xc882
-  .inst 0x002011c8 //   375 mac16 z[1::2] += x[50] (*) y[130]            toeplitz.py:42
-  add x16, x12, #456
-  .inst 0x00201030 //   334 ldy y1, [scratch+1096]                       matrices.py:25
-  movz x11, #0x32
-  movk x11, #0x15, lsl #16
-  .inst 0x002011cb //   379 mac16 z[1::2] += x[320] (*) y[50]            toeplitz.py:42
-  add x12, x1, #768
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   338 ldx x1, [a+768]                              saber.py:56
-  add x7, x1, #704
-  .inst 0x00201007 //   339 ldx x0, [a+704]                              saber.py:56
-  add x6, x9, #520
-  .inst 0x00201026 //   340 ldy y3, [scratch+1352]                       matrices.py:25
-  add x15, x13, #392
-  .inst 0x0020102f //   342 ldy y2, [scratch+1288]                       matrices.py:25
-  movz x9, #0x2a
-  movk x9, #0x16, lsl #16
-  .inst 0x002011c9 //   383 mac16 z[1::2] += x[384] (*) y[42]            toeplitz.py:42
-  movz x14, #0x22
-  movk x14, #0x17, lsl #16
-  .inst 0x002011ce //   387 mac16 z[1::2] += x[448] (*) y[34]            toeplitz.py:42
-  movk x5, #0x1a
-  .inst 0x002011c5 //   391 mac16 z[1::2] += x[0] (*) y[26]              toeplitz.py:42
-  movz x10, #0x12
-  movk x10, #0x11, lsl #16
-  .inst 0x002011ca //   395 mac16 z[1::2] += x[64] (*) y[18]             toeplitz.py:42
-  movz x13, #0xa
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //   399 mac16 z[1::2] += x[128] (*) y[10]            toeplitz.py:42
-  movz x8, #0x2
-  movk x8, #0x13, lsl #16
-  .inst 0x002011c8 //   403 mac16 z[1::2] += x[192] (*) y[2]             toeplitz.py:42
-  add x16, x3, #1160
-  .inst 0x00201030 //   359 ldy y0, [scratch+1160]                       matrices.py:25
-  add x11, x3, #1224
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   361 ldy y1, [scratch+1224]                       matrices.py:25
-  movz x12, #0xf832
-  movk x12, #0x14, lsl #16
-  .inst 0x002011cc //   407 mac16 z[1::2] += x[318] (*) y[50]            toeplitz.py:42
-  sub x7, x9, #2048
-  .inst 0x002011c7 //   411 mac16 z[1::2] += x[382] (*) y[42]            toeplitz.py:42
-  movk x9, #0xf822
-  .inst 0x002011c9 //   415 mac16 z[1::2] += x[446] (*) y[34]            toeplitz.py:42
-  movk x14, #0xf81a
-  .inst 0x002011ce //   419 mac16 z[1::2] += x[510] (*) y[26]            toeplitz.py:42
-  sub x6, x10, #2048
-  .inst 0x002011c6 //   423 mac16 z[1::2] += x[62] (*) y[18]             toeplitz.py:42
-  movk x10, #0xf80a
-  .inst 0x002011ca //   427 mac16 z[1::2] += x[126] (*) y[10]            toeplitz.py:42
-  sub x15, x8, #2048
-  .inst 0x002011cf //   431 mac16 z[1::2] += x[190] (*) y[2]             toeplitz.py:42
-  sub x5, x12, #1920
-  .inst 0x002011c5 //   435 mac16 z[1::2] += x[316] (*) y[178]           toeplitz.py:42
-  sub x13, x7, #1920
-  .inst 0x002011cd //   439 mac16 z[1::2] += x[380] (*) y[170]           toeplitz.py:42
-  sub x8, x9, #1920
-  .inst 0x002011c8 //   443 mac16 z[1::2] += x[444] (*) y[162]           toeplitz.py:42
-  sub x16, x14, #1920
-  .inst 0x002011d0 //   447 mac16 z[1::2] += x[508] (*) y[154]           toeplitz.py:42
-  sub x11, x6, #1920
-  .inst 0x002011cb //   451 mac16 z[1::2] += x[60] (*) y[146]            toeplitz.py:42
-  sub x12, x10, #1920
-  .inst 0x002011cc //   455 mac16 z[1::2] += x[124] (*) y[138]           toeplitz.py:42
-  add x7, x3, #1480
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   408 ldy y1, [scratch+1480]                       matrices.py:25
-  add x9, x3, #1416
-  .inst 0x00201029 //   410 ldy y0, [scratch+1416]                       matrices.py:25
-  sub x14, x15, #1920
-  .inst 0x002011ce //   459 mac16 z[1::2] += x[188] (*) y[130]           toeplitz.py:42
-  sub x6, x5, #2176
-  .inst 0x002011c6 //   463 mac16 z[1::2] += x[314] (*) y[50]            toeplitz.py:42
-  sub x10, x13, #2176
-  .inst 0x002011ca //   467 mac16 z[1::2] += x[378] (*) y[42]            toeplitz.py:42
-  sub x15, x8, #2176
-  .inst 0x002011cf //   471 mac16 z[1::2] += x[442] (*) y[34]            toeplitz.py:42
-  sub x5, x16, #2176
-  .inst 0x002011c5 //   475 mac16 z[1::2] += x[506] (*) y[26]            toeplitz.py:42
-  sub x13, x11, #2176
-  .inst 0x002011cd //   479 mac16 z[1::2] += x[58] (*) y[18]             toeplitz.py:42
-  add x8, x3, #1544
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   432 ldy y2, [scratch+1544]                       matrices.py:25
-  add x16, x3, #1608
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   434 ldy y3, [scratch+1608]                       matrices.py:25
-  sub x11, x12, #2176
-  .inst 0x002011cb //   483 mac16 z[1::2] += x[122] (*) y[10]            toeplitz.py:42
-  sub x12, x14, #2176
-  .inst 0x002011cc //   487 mac16 z[1::2] += x[186] (*) y[2]             toeplitz.py:42
-  sub x7, x6, #1920
-  .inst 0x002011c7 //   491 mac16 z[1::2] += x[312] (*) y[178]           toeplitz.py:42
-  add x9, x3, #1736
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   444 ldy y1, [scratch+1736]                       matrices.py:25
-  sub x14, x10, #1920
-  .inst 0x002011ce //   495 mac16 z[1::2] += x[376] (*) y[170]           toeplitz.py:42
-  sub x6, x15, #1920
-  .inst 0x002011c6 //   499 mac16 z[1::2] += x[440] (*) y[162]           toeplitz.py:42
-  sub x10, x5, #1920
-  .inst 0x002011ca //   503 mac16 z[1::2] += x[504] (*) y[154]           toeplitz.py:42
-  sub x15, x13, #1920
-  .inst 0x002011cf //   507 mac16 z[1::2] += x[56] (*) y[146]            toeplitz.py:42
-  sub x5, x11, #1920
-  .inst 0x002011c5 //   511 mac16 z[1::2] += x[120] (*) y[138]           toeplitz.py:42
-  sub x13, x12, #1920
-  .inst 0x002011cd //   515 mac16 z[1::2] += x[184] (*) y[130]           toeplitz.py:42
-  add x8, x8, #256
-  .inst 0x00201028 //   468 ldy y2, [scratch+1800]                       matrices.py:25
-  add x16, x16, #256
-  .inst 0x00201030 //   470 ldy y3, [scratch+1864]                       matrices.py:25
-  add x11, x3, #1672
-  .inst 0x0020102b //   472 ldy y0, [scratch+1672]                       matrices.py:25
-  sub x12, x7, #2176
-  .inst 0x002011cc //   519 mac16 z[1::2] += x[310] (*) y[50]            toeplitz.py:42
-  sub x7, x14, #2176
-  .inst 0x002011c7 //   523 mac16 z[1::2] += x[374] (*) y[42]            toeplitz.py:42
-  sub x9, x6, #2176
-  .inst 0x002011c9 //   527 mac16 z[1::2] += x[438] (*) y[34]            toeplitz.py:42
-  sub x14, x10, #2176
-  .inst 0x002011ce //   531 mac16 z[1::2] += x[502] (*) y[26]            toeplitz.py:42
-  sub x6, x15, #2176
-  .inst 0x002011c6 //   535 mac16 z[1::2] += x[54] (*) y[18]             toeplitz.py:42
-  sub x10, x5, #2176
-  .inst 0x002011ca //   539 mac16 z[1::2] += x[118] (*) y[10]            toeplitz.py:42
-  sub x15, x13, #2176
-  .inst 0x002011cf //   543 mac16 z[1::2] += x[182] (*) y[2]             toeplitz.py:42
-  add x5, x3, #1928
-  .inst 0x00201025 //   496 ldy y0, [scratch+1928]                       matrices.py:25
-  add x13, x3, #1992
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   498 ldy y1, [scratch+1992]                       matrices.py:25
-  sub x8, x12, #1920
-  .inst 0x002011c8 //   547 mac16 z[1::2] += x[308] (*) y[178]           toeplitz.py:42
-  sub x16, x7, #1920
-  .inst 0x002011d0 //   551 mac16 z[1::2] += x[372] (*) y[170]           toeplitz.py:42
-  sub x11, x9, #1920
-  .inst 0x002011cb //   555 mac16 z[1::2] += x[436] (*) y[162]           toeplitz.py:42
-  sub x12, x14, #1920
-  .inst 0x002011cc //   559 mac16 z[1::2] += x[500] (*) y[154]           toeplitz.py:42
-  sub x7, x6, #1920
-  .inst 0x002011c7 //   563 mac16 z[1::2] += x[52] (*) y[146]            toeplitz.py:42
-  sub x9, x10, #1920
-  .inst 0x002011c9 //   567 mac16 z[1::2] += x[116] (*) y[138]           toeplitz.py:42
-  sub x14, x15, #1920
-  .inst 0x002011ce //   571 mac16 z[1::2] += x[180] (*) y[130]           toeplitz.py:42
-  sub x6, x8, #2176
-  .inst 0x002011c6 //   575 mac16 z[1::2] += x[306] (*) y[50]            toeplitz.py:42
-  sub x10, x16, #2176
-  .inst 0x002011ca //   579 mac16 z[1::2] += x[370] (*) y[42]            toeplitz.py:42
-  sub x15, x11, #2176
-  .inst 0x002011cf //   583 mac16 z[1::2] += x[434] (*) y[34]            toeplitz.py:42
-  sub x5, x12, #2176
-  .inst 0x002011c5 //   587 mac16 z[1::2] += x[498] (*) y[26]            toeplitz.py:42
-  sub x13, x7, #2176
-  .inst 0x002011cd //   591 mac16 z[1::2] += x[50] (*) y[18]             toeplitz.py:42
-  sub x8, x9, #2176
-  .inst 0x002011c8 //   595 mac16 z[1::2] += x[114] (*) y[10]            toeplitz.py:42
-  add x16, x1, #960
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   548 ldx x4, [a+960]                              saber.py:56
-  add x11, x3, #1088
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   549 ldy y3, [scratch+1088]                       matrices.py:25
-  sub x12, x14, #2176
-  .inst 0x002011cc //   599 mac16 z[1::2] += x[178] (*) y[2]             toeplitz.py:42
-  add x7, x3, #1024
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   552 ldy y2, [scratch+1024]                       matrices.py:25
-  movk x6, #0x82
-  .inst 0x002011c6 //   603 mac16 z[1::2] += x[256] (*) y[130]           toeplitz.py:42
-  add x9, x7, #256
-  .inst 0x00201029 //   556 ldy y2, [scratch+1280]                       matrices.py:25
-  add x14, x3, #1216
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   557 ldy y1, [scratch+1216]                       matrices.py:25
-  add x10, x1, #896
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   558 ldx x3, [a+896]                              saber.py:56
-  add x15, x3, #1152
-  .inst 0x0020102f //   559 ldy y0, [scratch+1152]                       matrices.py:25
-  sub x5, x6, #2176
-  .inst 0x002011c5 //   607 mac16 z[1::2] += x[254] (*) y[2]             toeplitz.py:42
-  add x13, x11, #256
-  .inst 0x0020102d //   560 ldy y3, [scratch+1344]                       matrices.py:25
-  add x8, x3, #1408
-  .inst 0x00201028 //   561 ldy y0, [scratch+1408]                       matrices.py:25
-  add x16, x14, #256
-  .inst 0x00201030 //   562 ldy y1, [scratch+1472]                       matrices.py:25
-  sub x11, x6, #1, lsl #12
-  .inst 0x002011cb //   611 mac16 z[1::2] += x[252] (*) y[130]           toeplitz.py:42
-  add x12, x12, #18, lsl #12
-  .inst 0x002011cc //   615 mac16 z[1::2] += x[250] (*) y[2]             toeplitz.py:42
-  add x7, x7, #512
-  .inst 0x00201027 //   568 ldy y2, [scratch+1536]                       matrices.py:25
-  add x6, x13, #256
-  .inst 0x00201026 //   569 ldy y3, [scratch+1600]                       matrices.py:25
-  add x9, x3, #1664
-  .inst 0x00201029 //   570 ldy y0, [scratch+1664]                       matrices.py:25
-  add x14, x14, #512
-  .inst 0x0020102e //   571 ldy y1, [scratch+1728]                       matrices.py:25
-  movk x5, #0xe082
-  .inst 0x002011c5 //   619 mac16 z[1::2] += x[248] (*) y[130]           toeplitz.py:42
-  add x10, x7, #256
-  .inst 0x0020102a //   572 ldy y2, [scratch+1792]                       matrices.py:25
-  add x15, x13, #512
-  .inst 0x0020102f //   573 ldy y3, [scratch+1856]                       matrices.py:25
-  movk x11, #0xd802
-  .inst 0x002011cb //   623 mac16 z[1::2] += x[246] (*) y[2]             toeplitz.py:42
-  movk x12, #0xd082
-  .inst 0x002011cc //   627 mac16 z[1::2] += x[244] (*) y[130]           toeplitz.py:42
-  add x13, x3, #1920
-  .inst 0x0020102d //   580 ldy y0, [scratch+1920]                       matrices.py:25
-  add x8, x14, #256
-  .inst 0x00201028 //   581 ldy y1, [scratch+1984]                       matrices.py:25
-  movk x5, #0xc802
-  .inst 0x002011c5 //   631 mac16 z[1::2] += x[242] (*) y[2]             toeplitz.py:42
-  movz x16, #0x1080
-  movk x16, #0x690, lsl #16
-  .inst 0x00201110 //   641 extrh x[128] = z[41]                         toeplitz.py:56
-  movz x7, #0x1140
-  movk x7, #0x410, lsl #16
-  .inst 0x00201107 //   642 extrh x[320] = z[1]                          toeplitz.py:56
-  add x6, x4, #0
-  movk x6, #0x100, lsl #48
-  .inst 0x00201086 //   647 ldz z1, [constants]                          toeplitz.py:55
-  movz x9, #0x1440
-  movk x9, #0x430, lsl #16
-  .inst 0x00201109 //   643 extrh y[64] = z[3]                           toeplitz.py:56
-  movz x14, #0x10c0
-  movk x14, #0x710, lsl #16
-  .inst 0x0020110e //   644 extrh x[192] = z[49]                         toeplitz.py:56
-  .inst 0x00201024 //   604 ldy y0, [constants]                          toeplitz.py:55
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   611 ldx x4, [constants]                          toeplitz.py:55
-  movz x10, #0xc020
-  movk x10, #0x14, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   659 vecint z[1] += x[304] + y[32]                toeplitz.py:68
-  movz x15, #0x1000
-  movk x15, #0x590, lsl #16
-  .inst 0x0020110f //   645 extrh x[0] = z[25]                           toeplitz.py:56
-  add x11, x9, #2048, lsl #12
-  .inst 0x0020110b //   646 extrh y[64] = z[11]                          toeplitz.py:56
-  movz x12, #0x1480
-  movk x12, #0x530, lsl #16
-  .inst 0x0020110c //   648 extrh y[128] = z[19]                         toeplitz.py:56
-  movz x13, #0x1180
-  movk x13, #0x490, lsl #16
-  .inst 0x0020110d //   649 extrh x[384] = z[9]                          toeplitz.py:56
-  sub x8, x9, #64
-  .inst 0x00201108 //   650 extrh y[0] = z[3]                            toeplitz.py:56
-  add x5, x10, #1552, lsl #12
-  .inst 0x00201245 //   666 vecint z[7] += x[368] + y[32]                toeplitz.py:68
-  movk x8, #0x5b0, lsl #16
-  .inst 0x00201108 //   651 extrh y[0] = z[27]                           toeplitz.py:56
-  movz x16, #0x1100
-  movk x16, #0x790, lsl #16
-  .inst 0x00201110 //   652 extrh x[256] = z[57]                         toeplitz.py:56
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   643 ldx x5, [constants]                          toeplitz.py:55
-  movz x7, #0x1040
-  movk x7, #0x610, lsl #16
-  .inst 0x00201107 //   653 extrh x[64] = z[33]                          toeplitz.py:56
-  add x9, x8, #192
-  .inst 0x00201109 //   654 extrh y[192] = z[27]                         toeplitz.py:56
-  movz x14, #0x11c0
-  movk x14, #0x510, lsl #16
-  .inst 0x0020110e //   655 extrh x[448] = z[17]                         toeplitz.py:56
-  add x10, x10, #64
-  add x10, x10, #3616, lsl #12
-  .inst 0x0020124a //   671 vecint z[15] += x[432] + y[96]               toeplitz.py:68
-  movk x5, #0xc0a0
-  movk x5, #0x177, lsl #16
-  .inst 0x00201245 //   672 vecint z[23] += x[496] + y[160]              toeplitz.py:68
-  sub x15, x14, #1024, lsl #12
-  .inst 0x0020110f //   656 extrh x[448] = z[13]                         toeplitz.py:56
-  movk x11, #0x630, lsl #16
-  .inst 0x0020110b //   657 extrh y[64] = z[35]                          toeplitz.py:56
-  add x12, x10, #4032
-  add x12, x12, #3999, lsl #12
-  .inst 0x0020124c //   673 vecint z[31] += x[48] + y[32]                toeplitz.py:68
-  movk x8, #0x730, lsl #16
-  .inst 0x00201108 //   658 extrh y[0] = z[51]                           toeplitz.py:56
-  sub x13, x13, #1024, lsl #12
-  .inst 0x0020110d //   660 extrh x[384] = z[5]                          toeplitz.py:56
-  movz x16, #0x1480
-  movk x16, #0x6b0, lsl #16
-  .inst 0x00201110 //   661 extrh y[128] = z[43]                         toeplitz.py:56
-  add x6, x8, #192
-  .inst 0x00201106 //   662 extrh y[192] = z[51]                         toeplitz.py:56
-  movk x5, #0x2f2, lsl #16
-  .inst 0x00201245 //   678 vecint z[47] += x[176] + y[160]              toeplitz.py:68
-  movk x10, #0x271, lsl #16
-  .inst 0x0020124a //   677 vecint z[39] += x[112] + y[96]               toeplitz.py:68
-  add x7, x4, #0
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   657 ldy y2, [constants]                          toeplitz.py:55
-  movk x10, #0x4000
-  movk x10, #0x76, lsl #16
+  add x5, x2, #0
+  movk x5, #0x4000, lsl #48
+  .inst 0x00201005 //     0 ldx x0,x1, [s]                       saber.py:23 > strides.py:25
+  add x6, x5, #512
+  .inst 0x00201026 //     2 ldy y0,y1, [s+512]                   saber.py:23 > strides.py:25
+  movz x7, #0x1003, lsl #32
+  movk x7, #0x2, lsl #48
+  .inst 0x00201287 //     7 matint z[0::4].32b = 0               saber.py:23 > strides.py:25
+  add x8, x2, #256
+  movk x8, #0x4400, lsl #48
+  .inst 0x00201008 //     4 ldx x4,x5, [s+256]                   saber.py:23 > strides.py:25
+  add x9, x2, #384
+  movk x9, #0x4600, lsl #48
+  .inst 0x00201009 //     6 ldx x6,x7, [s+384]                   saber.py:23 > strides.py:25
+  movz x10, #0x8000
+  movk x10, #0x42c5, lsl #16
   movk x10, #0x5, lsl #32
-  .inst 0x0020124a //   676 vecint z[7] += x[400] + 0                    toeplitz.py:69
-  movk x11, #0x7b0, lsl #16
-  .inst 0x0020110b //   663 extrh y[64] = z[59]                          toeplitz.py:56
-  movk x12, #0x373, lsl #16
-  .inst 0x0020124c //   679 vecint z[55] += x[240] + y[32]               toeplitz.py:68
-  movk x8, #0x410, lsl #16
-  .inst 0x00201108 //   669 extrh y[0] = z[1]                            toeplitz.py:69
-  movk x5, #0xc060
-  movk x5, #0x3f4, lsl #16
-  .inst 0x00201245 //   680 vecint z[63] += x[304] + y[96]               toeplitz.py:68
-  movz x9, #0x1000
-  movk x9, #0x550, lsl #16
-  .inst 0x00201109 //   664 extrh x[0] = z[21]                           toeplitz.py:56
-  movz x14, #0x1040
-  movk x14, #0x5d0, lsl #16
-  .inst 0x0020110e //   665 extrh x[64] = z[29]                          toeplitz.py:56
-  movz x15, #0x1140
-  movk x15, #0x7d0, lsl #16
-  .inst 0x0020110f //   667 extrh x[320] = z[61]                         toeplitz.py:56
-  add x13, x10, #2064, lsl #12
-  .inst 0x0020124d //   681 vecint z[15] += x[464] + 0                   toeplitz.py:69
-  movz x16, #0x1080
-  movk x16, #0x650, lsl #16
-  .inst 0x00201110 //   668 extrh x[128] = z[37]                         toeplitz.py:56
-  movz x6, #0x10c0
-  movk x6, #0x6d0, lsl #16
-  .inst 0x00201106 //   670 extrh x[192] = z[45]                         toeplitz.py:56
-  movk x10, #0x1f1, lsl #16
-  .inst 0x0020124a //   684 vecint z[31] += x[80] + 0                    toeplitz.py:69
-  movz x7, #0x11c0
-  movk x7, #0x450, lsl #16
-  .inst 0x00201107 //   674 extrh x[448] = z[5]                          toeplitz.py:56
-  movz x11, #0x21f0, lsl #16
-  movk x11, #0xc02, lsl #48
-  .inst 0x0020124b //   688 vecint z[31] = z.u16 >> 3 round              saber.py:31
-  add x12, x4, #0
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   671 ldx x6, [constants]                          toeplitz.py:55
-  movk x10, #0x3f5, lsl #16
-  .inst 0x0020124a //   685 vecint z[63] += x[336] + 0                   saber.py:74
-  movk x13, #0x3f6, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020124d //   690 vecint z[63] -= x[400] + y[0]                saber.py:74
-  movz x8, #0x1100
-  movk x8, #0x750, lsl #16
-  .inst 0x00201108 //   675 extrh x[256] = z[53]                         toeplitz.py:56
-  add x5, x1, #1408
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   674 ldx x6, [a+1408]                             saber.py:56
-  add x9, x4, #64
-  .inst 0x00201029 //   675 ldy y0, [constants+64]                       saber.py:56
-  movk x10, #0x2f3, lsl #16
-  .inst 0x0020124a //   691 vecint z[47] += x[208] + 0                   toeplitz.py:69
-  add x14, x10, #2064, lsl #12
-  .inst 0x0020124e //   692 vecint z[55] += x[272] + 0                   toeplitz.py:69
-  add x15, x1, #1280
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   676 ldx x4, [a+1280]                             saber.py:56
-  movk x11, #0x23f0, lsl #16
-  .inst 0x0020124b //   694 vecint z[63] = z.u16 >> 3 round              saber.py:31
-  movk x10, #0x170, lsl #16
-  .inst 0x0020124a //   682 vecint z[23] += x[16] + 0                    toeplitz.py:69
-  add x16, x1, #1024
-  .inst 0x00201010 //   678 ldx x0, [a+1024]                             saber.py:56
-  movk x11, #0x22f0, lsl #16
-  .inst 0x0020124b //   695 vecint z[47] = z.u16 >> 3 round              saber.py:31
-  add x6, x0, #320
-  movk x6, #0x2f00, lsl #48
-  .inst 0x002010a6 //   705 stz z47, [out+320]                           saber.py:31
-  movk x11, #0x2170, lsl #16
-  .inst 0x0020124b //   686 vecint z[23] = z.u16 >> 3 round              saber.py:31
-  movk x10, #0x272, lsl #16
-  .inst 0x0020124a //   687 vecint z[39] += x[144] + 0                   toeplitz.py:69
-  add x7, x1, #1216
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   682 ldx x3, [a+1216]                             saber.py:56
-  sub x12, x11, #2048, lsl #12
-  .inst 0x0020124c //   689 vecint z[15] = z.u16 >> 3 round              saber.py:31
-  movk x11, #0x2070, lsl #16
-  .inst 0x0020124b //   683 vecint z[7] = z.u16 >> 3 round               saber.py:31
-  movk x11, #0x2270, lsl #16
-  .inst 0x0020124b //   693 vecint z[39] = z.u16 >> 3 round              saber.py:31
-  movk x12, #0x2370, lsl #16
-  .inst 0x0020124c //   696 vecint z[55] = z.u16 >> 3 round              saber.py:31
-  add x13, x0, #384
-  movk x13, #0x3700, lsl #48
-  .inst 0x002010ad //   706 stz z55, [out+384]                           saber.py:31
-  add x8, x1, #1472
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //    14 vecint z[44] += x[352].zip4 + 0      saber.py:23 > strides.py:27
+  add x11, x7, #512, lsl #12
+  .inst 0x0020128b //    32 matint z[2::4].32b = 0               saber.py:23 > strides.py:25
+  add x12, x2, #128
+  movk x12, #0x4200, lsl #48
+  .inst 0x0020100c //     8 ldx x2,x3, [s+128]                   saber.py:23 > strides.py:25
+  add x13, x10, #3096, lsl #12
+  .inst 0x0020124d //    15 vecint z[56] += x[448].zip4 + 0      saber.py:23 > strides.py:27
+  sub x14, x10, #2064, lsl #12
+  .inst 0x0020124e //    16 vecint z[36] += x[288].zip4 + 0      saber.py:23 > strides.py:27
+  movk x10, #0x4040, lsl #16
+  .inst 0x0020124a //    18 vecint z[4] += x[32].zip4 + 0        saber.py:23 > strides.py:27
+  movk x10, #0x20
+  movk x10, #0x1060, lsl #16
+  movk x10, #0x4, lsl #32
+  .inst 0x0020124a //    36 vecint z[6] += 0 + y[32].zip4        saber.py:23 > strides.py:27
+  movk x13, #0x4000, lsl #16
+  .inst 0x0020124d //    19 vecint z[0] += x[0].zip4 + 0         saber.py:23 > strides.py:27
+  sub x15, x14, #1032, lsl #12
+  .inst 0x0020124f //    20 vecint z[32] += x[256].zip4 + 0      saber.py:23 > strides.py:27
+  add x16, x13, #2064, lsl #12
+  .inst 0x00201250 //    21 vecint z[8] += x[64].zip4 + 0        saber.py:23 > strides.py:27
+  movk x13, #0x4102, lsl #16
+  .inst 0x0020124d //    22 vecint z[16] += x[128].zip4 + 0      saber.py:23 > strides.py:27
+  sub x5, x14, #2064, lsl #12
+  .inst 0x00201245 //    23 vecint z[28] += x[224].zip4 + 0      saber.py:23 > strides.py:27
+  .inst 0x00201004 //    15 ldx x0, [constants]                  saber.py:23 > strides.py:25
+  movk x14, #0x43c7, lsl #16
+  .inst 0x0020124e //    24 vecint z[60] += x[480].zip4 + 0      saber.py:23 > strides.py:27
+  add x6, x10, #32
+  add x6, x6, #1024, lsl #12
+  .inst 0x00201246 //    37 vecint z[10] += 0 + y[64].zip4       saber.py:23 > strides.py:27
+  sub x7, x5, #2064, lsl #12
+  .inst 0x00201247 //    25 vecint z[20] += x[160].zip4 + 0      saber.py:23 > strides.py:27
+  sub x8, x5, #1032, lsl #12
+  .inst 0x00201248 //    26 vecint z[24] += x[192].zip4 + 0      saber.py:23 > strides.py:27
+  movk x5, #0x4346, lsl #16
+  .inst 0x00201245 //    28 vecint z[52] += x[416].zip4 + 0      saber.py:23 > strides.py:27
+  add x9, x1, #448
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //    20 ldx x3, [a+448]                      saber.py:23 > series.py:82
+  sub x11, x14, #3096, lsl #12
+  .inst 0x0020124b //    29 vecint z[48] += x[384].zip4 + 0      saber.py:23 > strides.py:27
+  movk x14, #0x40c1, lsl #16
+  .inst 0x0020124e //    30 vecint z[12] += x[96].zip4 + 0       saber.py:23 > strides.py:27
+  add x12, x15, #2064, lsl #12
+  .inst 0x0020124c //    31 vecint z[40] += x[320].zip4 + 0      saber.py:23 > strides.py:27
+  movz x10, #0x4180
+  movk x10, #0x400, lsl #16
+  .inst 0x0020112a //    41 extrv x[384] = z[0::4, 0].32b        saber.py:23 > strides.py:29
+  movz x15, #0x4000
+  movk x15, #0x680, lsl #16
+  .inst 0x0020112f //    42 extrv x[0] = z[0::4, 10].32b         saber.py:23 > strides.py:29
+  movz x16, #0x4140
+  movk x16, #0x480, lsl #16
+  .inst 0x00201130 //    43 extrv x[320] = z[0::4, 2].32b        saber.py:23 > strides.py:29
+  add x13, x2, #640
+  movk x13, #0x4200, lsl #48
+  .inst 0x0020102d //    26 ldy y2,y3, [s+640]                   saber.py:23 > strides.py:25
+  add x6, x6, #32
+  add x6, x6, #1024, lsl #12
+  .inst 0x00201246 //    38 vecint z[14] += 0 + y[96].zip4       saber.py:23 > strides.py:27
+  add x7, x4, #64
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //    28 ldy y1, [constants+64]               saber.py:23 > series.py:46
+  movz x8, #0x41c0
+  movk x8, #0x600, lsl #16
+  .inst 0x00201128 //    44 extrv x[448] = z[0::4, 8].32b        saber.py:23 > strides.py:29
+  movz x5, #0x4040
+  movk x5, #0x700, lsl #16
+  .inst 0x00201125 //    45 extrv x[64] = z[0::4, 12].32b        saber.py:23 > strides.py:29
+  movz x9, #0x40
+  movk x9, #0x837, lsl #16
+  movk x9, #0x8000, lsl #48
+  .inst 0x002011c9 //    60 mac16 z[3] = x[448] * y[64]          saber.py:23 > series.py:46
+  add x11, x2, #768
+  movk x11, #0x4400, lsl #48
+  .inst 0x0020102b //    30 ldy y4,y5, [s+768]                   saber.py:23 > strides.py:25
+  add x14, x6, #64
+  add x14, x14, #2048, lsl #12
+  .inst 0x0020124e //    39 vecint z[22] += 0 + y[160].zip4      saber.py:23 > strides.py:27
+  add x12, x6, #32
+  add x12, x12, #1024, lsl #12
+  .inst 0x0020124c //    40 vecint z[18] += 0 + y[128].zip4      saber.py:23 > strides.py:27
+  movk x6, #0xe0
+  movk x6, #0x11e0, lsl #16
+  .inst 0x00201246 //    46 vecint z[30] += 0 + y[224].zip4      saber.py:23 > strides.py:27
+  sub x10, x9, #528, lsl #12
+  .inst 0x002011ca //    57 mac16 z[1] = x[384] * y[64]          saber.py:23 > series.py:46
+  add x15, x3, #0
+  movk x15, #0x100, lsl #48
+  .inst 0x002010af //    67 stz z1, [scratch]                    saber.py:23 > tables.py:51
+  add x16, x6, #32
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201250 //    47 vecint z[34] += 0 + y[256].zip4      saber.py:23 > strides.py:27
+  add x13, x6, #64
+  add x13, x13, #2048, lsl #12
+  .inst 0x0020124d //    48 vecint z[38] += 0 + y[288].zip4      saber.py:23 > strides.py:27
+  add x7, x9, #3984, lsl #12
+  .inst 0x002011c7 //    58 mac16 z[19] = x[0] * y[64]           saber.py:23 > series.py:46
+  movz x8, #0x4100
+  movk x8, #0x580, lsl #16
+  .inst 0x00201128 //    49 extrv x[256] = z[0::4, 6].32b        saber.py:23 > strides.py:29
+  add x5, x3, #448
+  movk x5, #0x400, lsl #48
+  .inst 0x00201045 //    65 stx x4, [scratch+448]                saber.py:23 > tables.py:51
+  movz x9, #0x4080
+  movk x9, #0x780, lsl #16
+  .inst 0x00201129 //    50 extrv x[128] = z[0::4, 14].32b       saber.py:23 > strides.py:29
+  movk x6, #0x0
+  movk x6, #0x1020, lsl #16
+  .inst 0x00201246 //    51 vecint z[2] += 0 + y[0].zip4         saber.py:23 > strides.py:27
+  .inst 0x00201024 //    44 ldy y0, [constants]                  saber.py:23 > strides.py:25
+  add x11, x3, #640
+  movk x11, #0x1300, lsl #48
+  .inst 0x002010ab //    68 stz z19, [scratch+640]               saber.py:23 > tables.py:51
+  add x14, x12, #64
+  add x14, x14, #2048, lsl #12
+  .inst 0x0020124e //    52 vecint z[26] += 0 + y[192].zip4      saber.py:23 > strides.py:27
+  add x12, x3, #704
+  .inst 0x0020104c //    58 stx x0, [scratch+704]                saber.py:23 > tables.py:51
+  add x10, x3, #64
+  movk x10, #0x600, lsl #48
+  .inst 0x0020104a //    57 stx x6, [scratch+64]                 saber.py:23 > tables.py:51
+  add x15, x2, #896
+  movk x15, #0x4600, lsl #48
+  .inst 0x0020102f //    47 ldy y6,y7, [s+896]                   saber.py:23 > strides.py:25
+  movk x6, #0x140
+  movk x6, #0x12a0, lsl #16
+  .inst 0x00201246 //    53 vecint z[42] += 0 + y[320].zip4      saber.py:23 > strides.py:27
+  add x16, x13, #64
+  add x16, x16, #2048, lsl #12
+  .inst 0x00201250 //    55 vecint z[46] += 0 + y[352].zip4      saber.py:23 > strides.py:27
+  movk x13, #0x1a0
+  movk x13, #0x1360, lsl #16
+  .inst 0x0020124d //    56 vecint z[54] += 0 + y[416].zip4      saber.py:23 > strides.py:27
+  movk x14, #0x1e0
+  movk x14, #0x13e0, lsl #16
+  .inst 0x0020124e //    59 vecint z[62] += 0 + y[480].zip4      saber.py:23 > strides.py:27
+  movk x7, #0xb14, lsl #16
+  .inst 0x002011c7 //    65 mac16 z[49] = x[256] * y[64]         saber.py:23 > series.py:46
+  add x8, x6, #64
+  add x8, x8, #2048, lsl #12
+  .inst 0x00201248 //    61 vecint z[50] += 0 + y[384].zip4      saber.py:23 > strides.py:27
+  movk x6, #0x1c0
+  movk x6, #0x13a0, lsl #16
+  .inst 0x00201246 //    62 vecint z[58] += 0 + y[448].zip4      saber.py:23 > strides.py:27
+  movz x5, #0x4100
+  movk x5, #0x500, lsl #16
+  .inst 0x00201125 //    54 extrv x[256] = z[0::4, 4].32b        saber.py:23 > strides.py:29
+  movk x7, #0x803, lsl #16
+  .inst 0x002011c7 //    63 mac16 z[0] = x[192] * y[64]          saber.py:23 > series.py:46
+  movz x9, #0x4180
+  movk x9, #0x620, lsl #16
+  .inst 0x00201129 //    72 extrv x[384] = z[2::4, 8].32b        saber.py:23 > strides.py:29
+  movz x11, #0x4000
+  movk x11, #0x720, lsl #16
+  .inst 0x0020112b //    73 extrv x[0] = z[2::4, 12].32b         saber.py:23 > strides.py:29
+  add x12, x7, #1840, lsl #12
+  .inst 0x002011cc //    88 mac16 z[7] = x[384] * y[64]          saber.py:23 > series.py:46
+  add x10, x3, #1536
+  movk x10, #0x700, lsl #48
+  .inst 0x002010aa //    98 stz z7, [scratch+1536]               saber.py:23 > tables.py:51
+  movk x7, #0xa31, lsl #16
+  .inst 0x002011c7 //    64 mac16 z[35] = x[64] * y[64]          saber.py:23 > series.py:46
+  add x15, x3, #192
+  movk x15, #0x500, lsl #48
+  .inst 0x0020104f //    59 stx x5, [scratch+192]                saber.py:23 > tables.py:51
+  movk x7, #0x915, lsl #16
+  .inst 0x002011c7 //    66 mac16 z[17] = x[320] * y[64]         saber.py:23 > series.py:46
+  movz x16, #0x4140
+  movk x16, #0x520, lsl #16
+  .inst 0x00201130 //    74 extrv x[320] = z[2::4, 4].32b        saber.py:23 > strides.py:29
+  movk x12, #0xa55, lsl #16
+  .inst 0x002011cc //    90 mac16 z[37] = x[320] * y[64]         saber.py:23 > series.py:46
+  add x13, x15, #1152
+  .inst 0x0020104d //    90 stx x5, [scratch+1344]               saber.py:23 > tables.py:51
+  sub x14, x10, #960
+  .inst 0x0020104e //    63 stx x7, [scratch+576]                saber.py:23 > tables.py:51
+  add x8, x1, #960
   movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   687 ldx x7, [a+1472]                             saber.py:56
+  .inst 0x00201008 //    63 ldx x7, [a+960]                      saber.py:23 > series.py:82
+  sub x6, x7, #224, lsl #12
+  .inst 0x002011c6 //    70 mac16 z[16] = x[448] * y[64]         saber.py:23 > series.py:46
+  add x5, x1, #128
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //    64 ldx x5, [a+128]                      saber.py:23 > series.py:42
+  add x9, x3, #832
+  movk x9, #0x100, lsl #48
+  .inst 0x00201049 //    66 stx x1, [scratch+832]                saber.py:23 > tables.py:51
+  add x11, x3, #320
+  movk x11, #0x400, lsl #48
+  .inst 0x0020104b //    70 stx x4, [scratch+320]                saber.py:23 > tables.py:51
+  add x10, x7, #4080, lsl #12
+  .inst 0x002011ca //    71 mac16 z[33] = x[256] * y[64]         saber.py:23 > series.py:46
+  movz x15, #0x40c0
+  movk x15, #0x420, lsl #16
+  .inst 0x0020112f //    75 extrv x[192] = z[2::4, 0].32b        saber.py:23 > strides.py:29
+  movz x7, #0x41c0
+  movk x7, #0x4a0, lsl #16
+  .inst 0x00201127 //    76 extrv x[448] = z[2::4, 2].32b        saber.py:23 > strides.py:29
+  add x16, x12, #432, lsl #12
+  .inst 0x002011d0 //    89 mac16 z[39] = x[0] * y[64]           saber.py:23 > series.py:46
+  sub x12, x12, #4064, lsl #12
+  .inst 0x002011cc //    92 mac16 z[21] = x[448] * y[64]         saber.py:23 > series.py:46
+  add x13, x3, #1152
+  movk x13, #0x1500, lsl #48
+  .inst 0x002010ad //   102 stz z21, [scratch+1152]              saber.py:23 > tables.py:51
+  add x14, x3, #128
+  movk x14, #0x1100, lsl #48
+  .inst 0x002010ae //    77 stz z17, [scratch+128]               saber.py:23 > tables.py:51
+  add x8, x3, #960
+  movk x8, #0x200, lsl #48
+  .inst 0x00201048 //    71 stx x2, [scratch+960]                saber.py:23 > tables.py:51
+  add x6, x3, #1792
+  movk x6, #0x2700, lsl #48
+  .inst 0x002010a6 //    99 stz z39, [scratch+1792]              saber.py:23 > tables.py:51
+  movz x5, #0x4100
+  movk x5, #0x5a0, lsl #16
+  .inst 0x00201125 //    78 extrv x[256] = z[2::4, 6].32b        saber.py:23 > strides.py:29
+  movk x10, #0xb32, lsl #16
+  .inst 0x002011ca //    79 mac16 z[51] = x[128] * y[64]         saber.py:23 > series.py:46
+  add x9, x3, #256
+  movk x9, #0x2100, lsl #48
+  .inst 0x002010a9 //    81 stz z33, [scratch+256]               saber.py:23 > tables.py:51
+  movk x9, #0x4600, lsl #48
+  .inst 0x00201029 //   127 ldy y6,y7, [scratch+256]             saber.py:23 > tables.py:39
+  movk x12, #0xb54, lsl #16
+  .inst 0x002011cc //    94 mac16 z[53] = x[256] * y[64]         saber.py:23 > series.py:46
+  movz x11, #0x4040
+  movk x11, #0x6a0, lsl #16
+  .inst 0x0020112b //    80 extrv x[64] = z[2::4, 10].32b        saber.py:23 > strides.py:29
+  add x15, x3, #512
+  movk x15, #0x300, lsl #48
+  .inst 0x002010af //    82 stz z3, [scratch+512]                saber.py:23 > tables.py:51
+  sub x7, x16, #4080, lsl #12
+  .inst 0x002011c7 //    96 mac16 z[23] = x[64] * y[64]          saber.py:23 > series.py:46
+  add x16, x3, #1728
+  movk x16, #0x100, lsl #48
+  .inst 0x00201050 //    96 stx x1, [scratch+1728]               saber.py:23 > tables.py:51
+  add x13, x3, #896
+  movk x13, #0x3300, lsl #48
+  .inst 0x002010ad //    91 stz z51, [scratch+896]               saber.py:23 > tables.py:51
+  movk x7, #0x853, lsl #16
+  .inst 0x002011c7 //    93 mac16 z[5] = x[192] * y[64]          saber.py:23 > series.py:46
+  movk x11, #0x7a0, lsl #16
+  .inst 0x0020112b //    83 extrv x[64] = z[2::4, 14].32b        saber.py:23 > strides.py:29
+  add x14, x3, #1024
+  movk x14, #0x500, lsl #48
+  .inst 0x002010ae //   103 stz z5, [scratch+1024]               saber.py:23 > tables.py:51
+  add x8, x3, #0
+  movk x8, #0x4200, lsl #48
+  .inst 0x00201028 //   113 ldy y2,y3, [scratch]                 saber.py:23 > tables.py:39
+  add x6, x3, #1664
+  movk x6, #0x1700, lsl #48
+  .inst 0x002010a6 //   106 stz z23, [scratch+1664]              saber.py:23 > tables.py:51
+  add x5, x3, #1280
+  movk x5, #0x2500, lsl #48
+  .inst 0x002010a5 //   100 stz z37, [scratch+1280]              saber.py:23 > tables.py:51
+  add x10, x10, #1008, lsl #12
+  .inst 0x002011ca //   101 mac16 z[55] = x[64] * y[64]          saber.py:23 > series.py:46
+  add x9, x3, #1920
+  movk x9, #0x3700, lsl #48
+  .inst 0x002010a9 //   111 stz z55, [scratch+1920]              saber.py:23 > tables.py:51
+  add x12, x3, #1600
+  movk x12, #0x600, lsl #48
+  .inst 0x0020104c //    93 stx x6, [scratch+1600]               saber.py:23 > tables.py:51
+  add x15, x1, #64
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //    94 ldx x6, [a+64]                       saber.py:23 > series.py:42
+  add x16, x3, #1408
+  movk x16, #0x3500, lsl #48
+  .inst 0x002010b0 //   104 stz z53, [scratch+1408]              saber.py:23 > tables.py:51
+  add x13, x3, #1088
+  movk x13, #0x300, lsl #48
+  .inst 0x0020104d //    95 stx x3, [scratch+1088]               saber.py:23 > tables.py:51
+  add x7, x3, #768
+  movk x7, #0x2300, lsl #48
+  .inst 0x002010a7 //    97 stz z35, [scratch+768]               saber.py:23 > tables.py:51
+  add x11, x1, #0
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //    97 ldx x3, [a]                          saber.py:23 > series.py:42
+  add x14, x3, #1472
+  movk x14, #0x400, lsl #48
+  .inst 0x0020104e //    97 stx x4, [scratch+1472]               saber.py:23 > tables.py:51
+  add x8, x3, #1856
+  .inst 0x00201048 //    98 stx x0, [scratch+1856]               saber.py:23 > tables.py:51
+  add x6, x3, #384
+  movk x6, #0x3100, lsl #48
+  .inst 0x002010a6 //   105 stz z49, [scratch+384]               saber.py:23 > tables.py:51
+  movz x5, #0xba
+  movk x5, #0x813, lsl #16
+  .inst 0x002011c5 //   121 mac16 z[1::2] = x[192] (*) y[186]    saber.py:23 > blocks.py:61
+  movz x10, #0xb2
+  movk x10, #0x16, lsl #16
+  .inst 0x002011ca //   125 mac16 z[1::2] += x[384] (*) y[178]   saber.py:23 > blocks.py:61
+  movz x9, #0x1080
+  movk x9, #0x400, lsl #16
+  .inst 0x00201109 //   107 extrh x[128] = z[0]                  saber.py:23 > series.py:46
+  add x12, x3, #1216
+  movk x12, #0x700, lsl #48
+  .inst 0x0020104c //   100 stx x7, [scratch+1216]               saber.py:23 > tables.py:51
+  add x15, x3, #1984
+  movk x15, #0x100, lsl #48
+  .inst 0x0020104f //   101 stx x1, [scratch+1984]               saber.py:23 > tables.py:51
+  add x16, x1, #256
+  movk x16, #0x4000, lsl #48
+  .inst 0x00201010 //   101 ldx x0,x1, [a+256]                   saber.py:23 > series.py:42
+  add x13, x1, #192
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //   103 ldx x7, [a+192]                      saber.py:23 > series.py:42
+  movz x7, #0xaa
+  movk x7, #0x15, lsl #16
+  .inst 0x002011c7 //   129 mac16 z[1::2] += x[320] (*) y[170]   saber.py:23 > blocks.py:61
+  movz x11, #0xa2
+  movk x11, #0x17, lsl #16
+  .inst 0x002011cb //   133 mac16 z[1::2] += x[448] (*) y[162]   saber.py:23 > blocks.py:61
+  movz x14, #0x9a
+  movk x14, #0x10, lsl #16
+  .inst 0x002011ce //   137 mac16 z[1::2] += x[0] (*) y[154]     saber.py:23 > blocks.py:61
+  movz x8, #0x92
+  movk x8, #0x11, lsl #16
+  .inst 0x002011c8 //   141 mac16 z[1::2] += x[64] (*) y[146]    saber.py:23 > blocks.py:61
+  movk x6, #0x4000, lsl #48
+  .inst 0x00201026 //   152 ldy y0,y1, [scratch+384]             saber.py:23 > tables.py:39
+  movz x5, #0x1100
+  movk x5, #0x500, lsl #16
+  .inst 0x00201105 //   108 extrh x[256] = z[16]                 saber.py:23 > series.py:46
+  add x10, x1, #384
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   107 ldx x5, [a+384]                      saber.py:23 > series.py:42
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //   108 ldx x1, [a+256]                      saber.py:23 > series.py:42
+  add x9, x3, #128
+  movk x9, #0x4400, lsl #48
+  .inst 0x00201029 //   123 ldy y4,y5, [scratch+128]             saber.py:23 > tables.py:39
+  add x12, x1, #128
+  movk x12, #0x4700, lsl #48
+  .inst 0x0020100c //   109 ldx x7,x0, [a+128]                   saber.py:23 > series.py:42
+  sub x15, x7, #32
+  .inst 0x002011cf //   145 mac16 z[1::2] += x[320] (*) y[138]   saber.py:23 > blocks.py:61
+  sub x13, x10, #384
+  .inst 0x0020100d //   111 ldx x5, [a]                          saber.py:23 > series.py:42
+  movz x7, #0xf93a
+  movk x7, #0x12, lsl #16
+  .inst 0x002011c7 //   149 mac16 z[1::2] += x[190] (*) y[314]   saber.py:23 > blocks.py:61
+  movk x15, #0xf932
+  .inst 0x002011cf //   153 mac16 z[1::2] += x[382] (*) y[306]   saber.py:23 > blocks.py:61
+  sub x11, x11, #1912
+  .inst 0x002011cb //   157 mac16 z[1::2] += x[446] (*) y[298]   saber.py:23 > blocks.py:61
+  movz x14, #0xf922
+  movk x14, #0x17, lsl #16
+  .inst 0x002011ce //   161 mac16 z[1::2] += x[510] (*) y[290]   saber.py:23 > blocks.py:61
+  sub x8, x8, #1912
+  .inst 0x002011c8 //   165 mac16 z[1::2] += x[62] (*) y[282]    saber.py:23 > blocks.py:61
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   126 ldx x1, [a+384]                      saber.py:23 > series.py:42
+  add x6, x12, #128
+  .inst 0x00201006 //   129 ldx x7,x0, [a+256]                   saber.py:23 > series.py:42
+  sub x5, x14, #16
+  .inst 0x002011c5 //   169 mac16 z[1::2] += x[510] (*) y[274]   saber.py:23 > blocks.py:61
+  sub x9, x8, #16
+  .inst 0x002011c9 //   173 mac16 z[1::2] += x[62] (*) y[266]    saber.py:23 > blocks.py:61
+  sub x13, x7, #1920
+  .inst 0x002011cd //   177 mac16 z[1::2] += x[188] (*) y[442]   saber.py:23 > blocks.py:61
+  sub x7, x15, #1920
+  .inst 0x002011c7 //   181 mac16 z[1::2] += x[380] (*) y[434]   saber.py:23 > blocks.py:61
+  .inst 0x0020100c //   138 ldx x7,x0, [a+128]                   saber.py:23 > series.py:42
+  .inst 0x00201010 //   140 ldx x1, [a+256]                      saber.py:23 > series.py:42
+  sub x15, x11, #1920
+  .inst 0x002011cf //   185 mac16 z[1::2] += x[444] (*) y[426]   saber.py:23 > blocks.py:61
+  sub x11, x14, #1920
+  .inst 0x002011cb //   189 mac16 z[1::2] += x[508] (*) y[418]   saber.py:23 > blocks.py:61
+  sub x14, x8, #1920
+  .inst 0x002011ce //   193 mac16 z[1::2] += x[60] (*) y[410]    saber.py:23 > blocks.py:61
+  .inst 0x00201006 //   150 ldx x7,x0, [a+256]                   saber.py:23 > series.py:42
+  sub x8, x5, #1920
+  .inst 0x002011c8 //   197 mac16 z[1::2] += x[508] (*) y[402]   saber.py:23 > blocks.py:61
+  .inst 0x0020100a //   154 ldx x1, [a+384]                      saber.py:23 > series.py:42
+  sub x5, x9, #1920
+  .inst 0x002011c5 //   201 mac16 z[1::2] += x[60] (*) y[394]    saber.py:23 > blocks.py:61
+  add x9, x3, #640
+  movk x9, #0x4400, lsl #48
+  .inst 0x00201029 //   155 ldy y4,y5, [scratch+640]             saber.py:23 > tables.py:39
+  sub x13, x13, #2432
+  .inst 0x002011cd //   205 mac16 z[1::2] += x[186] (*) y[58]    saber.py:23 > blocks.py:61
+  sub x7, x7, #2432
+  .inst 0x002011c7 //   209 mac16 z[1::2] += x[378] (*) y[50]    saber.py:23 > blocks.py:61
+  .inst 0x00201010 //   162 ldx x1, [a+256]                      saber.py:23 > series.py:42
+  add x15, x3, #512
+  movk x15, #0x4600, lsl #48
+  .inst 0x0020102f //   163 ldy y6,y7, [scratch+512]             saber.py:23 > tables.py:39
+  .inst 0x0020100c //   165 ldx x7,x0, [a+128]                   saber.py:23 > series.py:42
+  movz x11, #0xe82a
+  movk x11, #0x16, lsl #16
+  .inst 0x002011cb //   213 mac16 z[1::2] += x[442] (*) y[42]    saber.py:23 > blocks.py:61
+  sub x14, x8, #2416
+  .inst 0x002011ce //   217 mac16 z[1::2] += x[506] (*) y[34]    saber.py:23 > blocks.py:61
+  sub x8, x5, #2416
+  .inst 0x002011c8 //   221 mac16 z[1::2] += x[58] (*) y[26]     saber.py:23 > blocks.py:61
+  .inst 0x00201006 //   174 ldx x7,x0, [a+256]                   saber.py:23 > series.py:42
+  sub x5, x14, #16
+  .inst 0x002011c5 //   225 mac16 z[1::2] += x[506] (*) y[18]    saber.py:23 > blocks.py:61
+  .inst 0x0020100a //   178 ldx x1, [a+384]                      saber.py:23 > series.py:42
+  sub x9, x8, #16
+  .inst 0x002011c9 //   229 mac16 z[1::2] += x[58] (*) y[10]     saber.py:23 > blocks.py:61
+  .inst 0x0020100c //   182 ldx x7,x0, [a+128]                   saber.py:23 > series.py:42
+  .inst 0x00201010 //   184 ldx x1, [a+256]                      saber.py:23 > series.py:42
+  sub x13, x13, #1664
+  .inst 0x002011cd //   233 mac16 z[1::2] += x[184] (*) y[442]   saber.py:23 > blocks.py:61
+  sub x7, x7, #1664
+  .inst 0x002011c7 //   237 mac16 z[1::2] += x[376] (*) y[434]   saber.py:23 > blocks.py:61
+  sub x15, x11, #1664
+  .inst 0x002011cf //   241 mac16 z[1::2] += x[440] (*) y[426]   saber.py:23 > blocks.py:61
+  sub x11, x14, #1664
+  .inst 0x002011cb //   245 mac16 z[1::2] += x[504] (*) y[418]   saber.py:23 > blocks.py:61
+  sub x14, x8, #1664
+  .inst 0x002011ce //   249 mac16 z[1::2] += x[56] (*) y[410]    saber.py:23 > blocks.py:61
+  .inst 0x0020100a //   202 ldx x1, [a+384]                      saber.py:23 > series.py:42
+  .inst 0x00201006 //   203 ldx x7,x0, [a+256]                   saber.py:23 > series.py:42
+  sub x8, x5, #1664
+  .inst 0x002011c8 //   253 mac16 z[1::2] += x[504] (*) y[402]   saber.py:23 > blocks.py:61
+  sub x5, x9, #1664
+  .inst 0x002011c5 //   257 mac16 z[1::2] += x[56] (*) y[394]    saber.py:23 > blocks.py:61
+  sub x9, x13, #2176
+  .inst 0x002011c9 //   261 mac16 z[1::2] += x[182] (*) y[314]   saber.py:23 > blocks.py:61
+  .inst 0x0020100c //   214 ldx x7,x0, [a+128]                   saber.py:23 > series.py:42
+  sub x13, x7, #2176
+  .inst 0x002011cd //   265 mac16 z[1::2] += x[374] (*) y[306]   saber.py:23 > blocks.py:61
+  .inst 0x00201010 //   218 ldx x1, [a+256]                      saber.py:23 > series.py:42
+  sub x7, x15, #2176
+  .inst 0x002011c7 //   269 mac16 z[1::2] += x[438] (*) y[298]   saber.py:23 > blocks.py:61
+  sub x15, x11, #2176
+  .inst 0x002011cf //   273 mac16 z[1::2] += x[502] (*) y[290]   saber.py:23 > blocks.py:61
+  sub x11, x14, #2176
+  .inst 0x002011cb //   277 mac16 z[1::2] += x[54] (*) y[282]    saber.py:23 > blocks.py:61
+  .inst 0x0020100a //   230 ldx x1, [a+384]                      saber.py:23 > series.py:42
+  .inst 0x00201006 //   231 ldx x7,x0, [a+256]                   saber.py:23 > series.py:42
+  sub x14, x8, #2176
+  .inst 0x002011ce //   281 mac16 z[1::2] += x[502] (*) y[274]   saber.py:23 > blocks.py:61
+  sub x8, x5, #2176
+  .inst 0x002011c8 //   285 mac16 z[1::2] += x[54] (*) y[266]    saber.py:23 > blocks.py:61
+  .inst 0x0020100c //   238 ldx x7,x0, [a+128]                   saber.py:23 > series.py:42
+  add x5, x10, #640
+  .inst 0x00201005 //   240 ldx x1, [a+1024]                     saber.py:23 > series.py:42
+  movz x9, #0xba
+  movk x9, #0x801, lsl #16
+  .inst 0x002011c9 //   289 mac16 z[0::2] = x[64] (*) y[186]     saber.py:23 > blocks.py:61
+  add x13, x3, #768
+  movk x13, #0x4200, lsl #48
+  .inst 0x0020102d //   242 ldy y2,y3, [scratch+768]             saber.py:23 > tables.py:39
+  movz x7, #0xd0ba
+  movk x7, #0x12, lsl #16
+  .inst 0x002011c7 //   293 mac16 z[1::2] += x[180] (*) y[186]   saber.py:23 > blocks.py:61
+  movz x15, #0xd0b2
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //   297 mac16 z[1::2] += x[372] (*) y[178]   saber.py:23 > blocks.py:61
+  movz x11, #0xd0aa
+  movk x11, #0x16, lsl #16
+  .inst 0x002011cb //   301 mac16 z[1::2] += x[436] (*) y[170]   saber.py:23 > blocks.py:61
+  .inst 0x00201010 //   254 ldx x1, [a+256]                      saber.py:23 > series.py:42
+  sub x14, x14, #2160
+  .inst 0x002011ce //   305 mac16 z[1::2] += x[500] (*) y[162]   saber.py:23 > blocks.py:61
+  sub x8, x8, #2160
+  .inst 0x002011c8 //   309 mac16 z[1::2] += x[52] (*) y[154]    saber.py:23 > blocks.py:61
+  .inst 0x00201006 //   262 ldx x7,x0, [a+256]                   saber.py:23 > series.py:42
+  .inst 0x0020100a //   264 ldx x1, [a+384]                      saber.py:23 > series.py:42
+  sub x12, x14, #16
+  .inst 0x002011cc //   313 mac16 z[1::2] += x[500] (*) y[146]   saber.py:23 > blocks.py:61
+  sub x5, x8, #16
+  .inst 0x002011c5 //   317 mac16 z[1::2] += x[52] (*) y[138]    saber.py:23 > blocks.py:61
+  add x9, x13, #128
+  .inst 0x00201029 //   270 ldy y2,y3, [scratch+896]             saber.py:23 > tables.py:39
+  sub x13, x7, #2048
+  .inst 0x002011cd //   321 mac16 z[1::2] += x[178] (*) y[186]   saber.py:23 > blocks.py:61
+  sub x7, x15, #2048
+  .inst 0x002011c7 //   325 mac16 z[1::2] += x[370] (*) y[178]   saber.py:23 > blocks.py:61
+  add x15, x1, #64
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   278 ldx x2, [a+64]                       saber.py:23 > series.py:42
+  add x11, x1, #128
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   279 ldx x3, [a+128]                      saber.py:23 > series.py:42
+  sub x16, x13, #16
+  .inst 0x002011d0 //   329 mac16 z[1::2] += x[178] (*) y[170]   saber.py:23 > blocks.py:61
+  movk x11, #0x4500, lsl #48
+  .inst 0x0020100b //   286 ldx x5,x6, [a+128]                   saber.py:23 > series.py:42
+  sub x14, x7, #16
+  .inst 0x002011ce //   333 mac16 z[1::2] += x[370] (*) y[162]   saber.py:23 > blocks.py:61
+  movz x8, #0xc89a
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //   337 mac16 z[1::2] += x[434] (*) y[154]   saber.py:23 > blocks.py:61
+  movk x10, #0x4200, lsl #48
+  .inst 0x0020100a //   290 ldx x2,x3, [a+384]                   saber.py:23 > series.py:42
+  sub x6, x12, #2048
+  .inst 0x002011c6 //   341 mac16 z[1::2] += x[498] (*) y[146]   saber.py:23 > blocks.py:61
+  sub x12, x5, #2048
+  .inst 0x002011cc //   345 mac16 z[1::2] += x[50] (*) y[138]    saber.py:23 > blocks.py:61
+  sub x5, x9, #896
+  .inst 0x00201025 //   298 ldy y2,y3, [scratch]                 saber.py:23 > tables.py:39
+  movz x13, #0x82
+  movk x13, #0x13, lsl #16
+  .inst 0x002011cd //   349 mac16 z[1::2] += x[192] (*) y[130]   saber.py:23 > blocks.py:61
+  sub x7, x9, #768
+  .inst 0x00201027 //   302 ldy y2,y3, [scratch+128]             saber.py:23 > tables.py:39
+  sub x15, x13, #2048
+  .inst 0x002011cf //   353 mac16 z[1::2] += x[190] (*) y[130]   saber.py:23 > blocks.py:61
+  sub x16, x9, #640
+  .inst 0x00201030 //   306 ldy y2,y3, [scratch+256]             saber.py:23 > tables.py:39
+  sub x11, x13, #1, lsl #12
+  .inst 0x002011cb //   357 mac16 z[1::2] += x[188] (*) y[130]   saber.py:23 > blocks.py:61
+  sub x14, x11, #2176
+  .inst 0x002011ce //   361 mac16 z[1::2] += x[186] (*) y[2]     saber.py:23 > blocks.py:61
+  sub x8, x11, #3840
+  .inst 0x002011c8 //   365 mac16 z[1::2] += x[184] (*) y[386]   saber.py:23 > blocks.py:61
+  add x10, x1, #512
+  movk x10, #0x4500, lsl #48
+  .inst 0x0020100a //   318 ldx x5,x6, [a+512]                   saber.py:23 > series.py:42
+  add x6, x3, #768
+  movk x6, #0x4000, lsl #48
+  .inst 0x00201026 //   320 ldy y0,y1, [scratch+768]             saber.py:23 > tables.py:39
+  .inst 0x00201029 //   322 ldy y2,y3, [scratch+896]             saber.py:23 > tables.py:39
+  add x12, x3, #1024
+  movk x12, #0x4600, lsl #48
+  .inst 0x0020102c //   324 ldy y6,y7, [scratch+1024]            saber.py:23 > tables.py:39
+  movk x11, #0xd902
+  .inst 0x002011cb //   369 mac16 z[1::2] += x[182] (*) y[258]   saber.py:23 > blocks.py:61
+  movk x15, #0xd002
+  .inst 0x002011cf //   373 mac16 z[1::2] += x[180] (*) y[2]     saber.py:23 > blocks.py:61
+  movk x8, #0xc882
+  .inst 0x002011c8 //   377 mac16 z[1::2] += x[178] (*) y[130]   saber.py:23 > blocks.py:61
+  movz x5, #0x1ba
+  movk x5, #0x15, lsl #16
+  .inst 0x002011c5 //   381 mac16 z[1::2] += x[320] (*) y[442]   saber.py:23 > blocks.py:61
+  add x13, x1, #640
+  movk x13, #0x4700, lsl #48
+  .inst 0x0020100d //   334 ldx x7,x0, [a+640]                   saber.py:23 > series.py:42
+  add x7, x3, #1152
+  movk x7, #0x4400, lsl #48
+  .inst 0x00201027 //   336 ldy y4,y5, [scratch+1152]            saber.py:23 > tables.py:39
+  add x16, x1, #896
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   338 ldx x3, [a+896]                      saber.py:23 > series.py:42
+  add x14, x9, #512
+  .inst 0x0020102e //   339 ldy y2,y3, [scratch+1408]            saber.py:23 > tables.py:39
+  add x10, x1, #768
+  movk x10, #0x4100, lsl #48
+  .inst 0x0020100a //   341 ldx x1,x2, [a+768]                   saber.py:23 > series.py:42
+  movz x6, #0x1b2
+  movk x6, #0x16, lsl #16
+  .inst 0x002011c6 //   385 mac16 z[1::2] += x[384] (*) y[434]   saber.py:23 > blocks.py:61
+  movz x9, #0x1aa
+  movk x9, #0x17, lsl #16
+  .inst 0x002011c9 //   389 mac16 z[1::2] += x[448] (*) y[426]   saber.py:23 > blocks.py:61
+  movz x12, #0x1a2
+  movk x12, #0x10, lsl #16
+  .inst 0x002011cc //   393 mac16 z[1::2] += x[0] (*) y[418]     saber.py:23 > blocks.py:61
+  movz x11, #0x19a
+  movk x11, #0x11, lsl #16
+  .inst 0x002011cb //   397 mac16 z[1::2] += x[64] (*) y[410]    saber.py:23 > blocks.py:61
+  movk x15, #0x192
+  .inst 0x002011cf //   401 mac16 z[1::2] += x[128] (*) y[402]   saber.py:23 > blocks.py:61
+  movz x8, #0x18a
+  movk x8, #0x13, lsl #16
+  .inst 0x002011c8 //   405 mac16 z[1::2] += x[192] (*) y[394]   saber.py:23 > blocks.py:61
+  sub x5, x5, #2176
+  .inst 0x002011c5 //   409 mac16 z[1::2] += x[318] (*) y[314]   saber.py:23 > blocks.py:61
+  sub x13, x6, #2176
+  .inst 0x002011cd //   413 mac16 z[1::2] += x[382] (*) y[306]   saber.py:23 > blocks.py:61
+  movk x6, #0xf92a
+  .inst 0x002011c6 //   417 mac16 z[1::2] += x[446] (*) y[298]   saber.py:23 > blocks.py:61
+  movk x9, #0xf922
+  .inst 0x002011c9 //   421 mac16 z[1::2] += x[510] (*) y[290]   saber.py:23 > blocks.py:61
+  sub x7, x11, #2176
+  .inst 0x002011c7 //   425 mac16 z[1::2] += x[62] (*) y[282]    saber.py:23 > blocks.py:61
+  movk x11, #0xf912
+  .inst 0x002011cb //   429 mac16 z[1::2] += x[126] (*) y[274]   saber.py:23 > blocks.py:61
+  sub x16, x8, #2176
+  .inst 0x002011d0 //   433 mac16 z[1::2] += x[190] (*) y[266]   saber.py:23 > blocks.py:61
+  add x14, x3, #1792
+  movk x14, #0x4400, lsl #48
+  .inst 0x0020102e //   386 ldy y4,y5, [scratch+1792]            saber.py:23 > tables.py:39
+  add x10, x3, #1664
+  movk x10, #0x4000, lsl #48
+  .inst 0x0020102a //   388 ldy y0,y1, [scratch+1664]            saber.py:23 > tables.py:39
+  add x12, x3, #1280
+  movk x12, #0x4600, lsl #48
+  .inst 0x0020102c //   390 ldy y6,y7, [scratch+1280]            saber.py:23 > tables.py:39
+  sub x15, x5, #1920
+  .inst 0x002011cf //   437 mac16 z[1::2] += x[316] (*) y[442]   saber.py:23 > blocks.py:61
+  sub x8, x13, #1920
+  .inst 0x002011c8 //   441 mac16 z[1::2] += x[380] (*) y[434]   saber.py:23 > blocks.py:61
+  sub x5, x6, #1920
+  .inst 0x002011c5 //   445 mac16 z[1::2] += x[444] (*) y[426]   saber.py:23 > blocks.py:61
+  sub x13, x9, #1920
+  .inst 0x002011cd //   449 mac16 z[1::2] += x[508] (*) y[418]   saber.py:23 > blocks.py:61
+  sub x6, x7, #1920
+  .inst 0x002011c6 //   453 mac16 z[1::2] += x[60] (*) y[410]    saber.py:23 > blocks.py:61
+  sub x9, x11, #1920
+  .inst 0x002011c9 //   457 mac16 z[1::2] += x[124] (*) y[402]   saber.py:23 > blocks.py:61
+  sub x7, x16, #1920
+  .inst 0x002011c7 //   461 mac16 z[1::2] += x[188] (*) y[394]   saber.py:23 > blocks.py:61
+  sub x11, x15, #2304
+  .inst 0x002011cb //   465 mac16 z[1::2] += x[314] (*) y[186]   saber.py:23 > blocks.py:61
+  sub x16, x8, #2304
+  .inst 0x002011d0 //   469 mac16 z[1::2] += x[378] (*) y[178]   saber.py:23 > blocks.py:61
+  sub x14, x5, #2304
+  .inst 0x002011ce //   473 mac16 z[1::2] += x[442] (*) y[170]   saber.py:23 > blocks.py:61
+  sub x10, x13, #2304
+  .inst 0x002011ca //   477 mac16 z[1::2] += x[506] (*) y[162]   saber.py:23 > blocks.py:61
+  sub x12, x6, #2304
+  .inst 0x002011cc //   481 mac16 z[1::2] += x[58] (*) y[154]    saber.py:23 > blocks.py:61
+  sub x15, x9, #2304
+  .inst 0x002011cf //   485 mac16 z[1::2] += x[122] (*) y[146]   saber.py:23 > blocks.py:61
+  sub x8, x7, #2304
+  .inst 0x002011c8 //   489 mac16 z[1::2] += x[186] (*) y[138]   saber.py:23 > blocks.py:61
+  add x5, x3, #1536
+  movk x5, #0x4600, lsl #48
+  .inst 0x00201025 //   442 ldy y6,y7, [scratch+1536]            saber.py:23 > tables.py:39
+  sub x13, x11, #1792
+  .inst 0x002011cd //   493 mac16 z[1::2] += x[312] (*) y[442]   saber.py:23 > blocks.py:61
+  sub x6, x16, #1792
+  .inst 0x002011c6 //   497 mac16 z[1::2] += x[376] (*) y[434]   saber.py:23 > blocks.py:61
+  sub x9, x14, #1792
+  .inst 0x002011c9 //   501 mac16 z[1::2] += x[440] (*) y[426]   saber.py:23 > blocks.py:61
+  sub x7, x10, #1792
+  .inst 0x002011c7 //   505 mac16 z[1::2] += x[504] (*) y[418]   saber.py:23 > blocks.py:61
+  sub x11, x12, #1792
+  .inst 0x002011cb //   509 mac16 z[1::2] += x[56] (*) y[410]    saber.py:23 > blocks.py:61
+  sub x16, x15, #1792
+  .inst 0x002011d0 //   513 mac16 z[1::2] += x[120] (*) y[402]   saber.py:23 > blocks.py:61
+  sub x14, x8, #1792
+  .inst 0x002011ce //   517 mac16 z[1::2] += x[184] (*) y[394]   saber.py:23 > blocks.py:61
+  sub x10, x13, #2432
+  .inst 0x002011ca //   521 mac16 z[1::2] += x[310] (*) y[58]    saber.py:23 > blocks.py:61
+  sub x12, x6, #2432
+  .inst 0x002011cc //   525 mac16 z[1::2] += x[374] (*) y[50]    saber.py:23 > blocks.py:61
+  sub x15, x9, #2432
+  .inst 0x002011cf //   529 mac16 z[1::2] += x[438] (*) y[42]    saber.py:23 > blocks.py:61
+  sub x8, x7, #2432
+  .inst 0x002011c8 //   533 mac16 z[1::2] += x[502] (*) y[34]    saber.py:23 > blocks.py:61
+  sub x5, x11, #2432
+  .inst 0x002011c5 //   537 mac16 z[1::2] += x[54] (*) y[26]     saber.py:23 > blocks.py:61
+  sub x13, x16, #2432
+  .inst 0x002011cd //   541 mac16 z[1::2] += x[118] (*) y[18]    saber.py:23 > blocks.py:61
+  sub x6, x14, #2432
+  .inst 0x002011c6 //   545 mac16 z[1::2] += x[182] (*) y[10]    saber.py:23 > blocks.py:61
+  sub x9, x10, #1792
+  .inst 0x002011c9 //   549 mac16 z[1::2] += x[308] (*) y[314]   saber.py:23 > blocks.py:61
+  sub x7, x12, #1792
+  .inst 0x002011c7 //   553 mac16 z[1::2] += x[372] (*) y[306]   saber.py:23 > blocks.py:61
+  sub x11, x15, #1792
+  .inst 0x002011cb //   557 mac16 z[1::2] += x[436] (*) y[298]   saber.py:23 > blocks.py:61
+  sub x16, x8, #1792
+  .inst 0x002011d0 //   561 mac16 z[1::2] += x[500] (*) y[290]   saber.py:23 > blocks.py:61
+  sub x14, x5, #1792
+  .inst 0x002011ce //   565 mac16 z[1::2] += x[52] (*) y[282]    saber.py:23 > blocks.py:61
+  sub x10, x13, #1792
+  .inst 0x002011ca //   569 mac16 z[1::2] += x[116] (*) y[274]   saber.py:23 > blocks.py:61
+  sub x12, x6, #1792
+  .inst 0x002011cc //   573 mac16 z[1::2] += x[180] (*) y[266]   saber.py:23 > blocks.py:61
+  add x15, x3, #1920
+  movk x15, #0x4400, lsl #48
+  .inst 0x0020102f //   526 ldy y4,y5, [scratch+1920]            saber.py:23 > tables.py:39
+  sub x8, x9, #2048
+  .inst 0x002011c8 //   577 mac16 z[1::2] += x[306] (*) y[314]   saber.py:23 > blocks.py:61
+  add x5, x1, #960
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   530 ldx x4, [a+960]                      saber.py:23 > series.py:82
+  sub x13, x7, #2048
+  .inst 0x002011cd //   581 mac16 z[1::2] += x[370] (*) y[306]   saber.py:23 > blocks.py:61
+  add x6, x4, #0
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //   534 ldx x5, [constants]                  saber.py:23 > strides.py:25
+  sub x9, x11, #2048
+  .inst 0x002011c9 //   585 mac16 z[1::2] += x[434] (*) y[298]   saber.py:23 > blocks.py:61
+  sub x7, x16, #2048
+  .inst 0x002011c7 //   589 mac16 z[1::2] += x[498] (*) y[290]   saber.py:23 > blocks.py:61
+  sub x11, x14, #2048
+  .inst 0x002011cb //   593 mac16 z[1::2] += x[50] (*) y[282]    saber.py:23 > blocks.py:61
+  sub x16, x10, #2048
+  .inst 0x002011d0 //   597 mac16 z[1::2] += x[114] (*) y[274]   saber.py:23 > blocks.py:61
+  sub x14, x12, #2048
+  .inst 0x002011ce //   601 mac16 z[1::2] += x[178] (*) y[266]   saber.py:23 > blocks.py:61
+  sub x10, x15, #896
+  .inst 0x0020102a //   554 ldy y4,y5, [scratch+1024]            saber.py:23 > tables.py:39
+  movk x8, #0x102
+  .inst 0x002011c8 //   605 mac16 z[1::2] += x[256] (*) y[258]   saber.py:23 > blocks.py:61
+  sub x12, x15, #768
+  .inst 0x0020102c //   558 ldy y4,y5, [scratch+1152]            saber.py:23 > tables.py:39
+  sub x15, x8, #2048
+  .inst 0x002011cf //   609 mac16 z[1::2] += x[254] (*) y[258]   saber.py:23 > blocks.py:61
+  add x5, x10, #256
+  .inst 0x00201025 //   562 ldy y4,y5, [scratch+1280]            saber.py:23 > tables.py:39
+  sub x13, x8, #1, lsl #12
+  .inst 0x002011cd //   613 mac16 z[1::2] += x[252] (*) y[258]   saber.py:23 > blocks.py:61
+  sub x6, x13, #2176
+  .inst 0x002011c6 //   617 mac16 z[1::2] += x[250] (*) y[130]   saber.py:23 > blocks.py:61
+  sub x9, x13, #3968
+  .inst 0x002011c9 //   621 mac16 z[1::2] += x[248] (*) y[386]   saber.py:23 > blocks.py:61
+  movk x13, #0xd802
+  .inst 0x002011cd //   625 mac16 z[1::2] += x[246] (*) y[2]     saber.py:23 > blocks.py:61
+  add x7, x3, #1920
+  movk x7, #0x4200, lsl #48
+  .inst 0x00201027 //   578 ldy y2,y3, [scratch+1920]            saber.py:23 > tables.py:39
+  add x11, x3, #1792
+  movk x11, #0x4000, lsl #48
+  .inst 0x0020102b //   580 ldy y0,y1, [scratch+1792]            saber.py:23 > tables.py:39
+  movk x15, #0xd002
+  .inst 0x002011cf //   629 mac16 z[1::2] += x[244] (*) y[2]     saber.py:23 > blocks.py:61
+  sub x16, x6, #2, lsl #12
+  .inst 0x002011d0 //   633 mac16 z[1::2] += x[242] (*) y[130]   saber.py:23 > blocks.py:61
+  movz x14, #0x14c0
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //   645 extrh y[192] = z[3]                  saber.py:23 > fold.py:26
+  movz x10, #0x1180
+  movk x10, #0x410, lsl #16
+  .inst 0x0020110a //   646 extrh x[384] = z[1]                  saber.py:23 > fold.py:26
+  add x8, x4, #0
+  movk x8, #0x100, lsl #48
+  .inst 0x00201088 //   651 ldz z1, [constants]                  saber.py:23 > strides.py:25
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   598 ldy y2, [constants]                  saber.py:23 > strides.py:25
+  movz x12, #0xc0a0
+  movk x12, #0x15, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   662 vecint z[1] += x[368] + y[160]       saber.py:23 > fold.py:43
+  add x5, x1, #1088
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   602 ldx x2, [a+1088]                     saber.py:23 > series.py:42
+  movz x6, #0x11c0
+  movk x6, #0x490, lsl #16
+  .inst 0x00201106 //   647 extrh x[448] = z[9]                  saber.py:23 > fold.py:26
+  add x9, x14, #192
+  .inst 0x00201109 //   648 extrh y[384] = z[3]                  saber.py:23 > fold.py:26
+  movz x13, #0x15c0
+  movk x13, #0x4b0, lsl #16
+  .inst 0x0020110d //   649 extrh y[448] = z[11]                 saber.py:23 > fold.py:26
+  add x7, x3, #0
+  movk x7, #0x4400, lsl #48
+  .inst 0x00201027 //   614 ldy y4,y5, [scratch]                 saber.py:23 > tables.py:39
+  movz x11, #0x132
+  movk x11, #0x2, lsl #16
+  .inst 0x002011cb //   637 mac16 z[0::2] += x[128] (*) y[306]   saber.py:23 > blocks.py:61
+  add x15, x12, #256
+  add x15, x15, #1552, lsl #12
+  .inst 0x0020124f //   665 vecint z[7] += x[432] + y[416]       saber.py:23 > fold.py:43
+  movk x7, #0x4500, lsl #48
+  .inst 0x00201027 //   622 ldy y5,y6, [scratch]                 saber.py:23 > tables.py:39
+  add x16, x1, #1152
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //   624 ldx x5, [a+1152]                     saber.py:23 > series.py:42
+  movz x14, #0x16a
+  movk x14, #0x5, lsl #16
+  .inst 0x002011ce //   641 mac16 z[0::2] += x[320] (*) y[362]   saber.py:23 > blocks.py:61
+  movz x10, #0x1000
+  movk x10, #0x510, lsl #16
+  .inst 0x0020110a //   650 extrh x[0] = z[17]                   saber.py:23 > fold.py:26
+  movz x8, #0x1080
+  movk x8, #0x610, lsl #16
+  .inst 0x00201108 //   652 extrh x[128] = z[33]                 saber.py:23 > fold.py:26
+  movz x12, #0x10c0
+  movk x12, #0x690, lsl #16
+  .inst 0x0020110c //   653 extrh x[192] = z[41]                 saber.py:23 > fold.py:26
+  movz x5, #0x1400
+  movk x5, #0x530, lsl #16
+  .inst 0x00201105 //   654 extrh y[0] = z[19]                   saber.py:23 > fold.py:26
+  movz x6, #0x1480
+  movk x6, #0x630, lsl #16
+  .inst 0x00201106 //   655 extrh y[128] = z[35]                 saber.py:23 > fold.py:26
+  movz x9, #0x1440
+  movk x9, #0x5b0, lsl #16
+  .inst 0x00201109 //   656 extrh y[64] = z[27]                  saber.py:23 > fold.py:26
+  movz x13, #0x1040
+  movk x13, #0x590, lsl #16
+  .inst 0x0020110d //   657 extrh x[64] = z[25]                  saber.py:23 > fold.py:26
+  add x11, x15, #3712
+  add x11, x11, #3999, lsl #12
+  .inst 0x0020124b //   673 vecint z[23] += x[48] + y[32]        saber.py:23 > fold.py:43
+  movk x15, #0xc060
+  movk x15, #0x1f1, lsl #16
+  .inst 0x0020124f //   674 vecint z[31] += x[112] + y[96]       saber.py:23 > fold.py:43
+  movz x7, #0x1500
+  movk x7, #0x730, lsl #16
+  .inst 0x00201107 //   658 extrh y[256] = z[51]                 saber.py:23 > fold.py:26
+  movz x16, #0x1100
+  movk x16, #0x710, lsl #16
+  .inst 0x00201110 //   659 extrh x[256] = z[49]                 saber.py:23 > fold.py:26
+  movz x14, #0x14c0
+  movk x14, #0x6b0, lsl #16
+  .inst 0x0020110e //   660 extrh y[192] = z[43]                 saber.py:23 > fold.py:26
+  movk x11, #0xc0a0
+  movk x11, #0x272, lsl #16
+  .inst 0x0020124b //   676 vecint z[39] += x[176] + y[160]      saber.py:23 > fold.py:43
+  movk x9, #0x450, lsl #16
+  .inst 0x00201109 //   661 extrh y[64] = z[5]                   saber.py:23 > fold.py:26
+  movk x6, #0x4d0, lsl #16
+  .inst 0x00201106 //   663 extrh y[128] = z[13]                 saber.py:23 > fold.py:26
+  movk x15, #0xc0e0
+  movk x15, #0x2f3, lsl #16
+  .inst 0x0020124f //   677 vecint z[47] += x[240] + y[224]      saber.py:23 > fold.py:43
+  movk x11, #0xc1e0
+  movk x11, #0xf7, lsl #16
+  .inst 0x0020124b //   670 vecint z[15] += x[496] + y[480]      saber.py:23 > fold.py:43
+  movk x14, #0x550, lsl #16
+  .inst 0x0020110e //   664 extrh y[192] = z[21]                 saber.py:23 > fold.py:26
+  movk x15, #0x90
+  movk x15, #0xf0, lsl #16
+  movk x15, #0x4, lsl #32
+  .inst 0x0020124f //   680 vecint z[15] += 0 + y[144]           saber.py:23 > fold.py:44
+  movz x10, #0x20f0, lsl #16
+  movk x10, #0xc02, lsl #48
+  .inst 0x0020124a //   684 vecint z[15] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x8, x0, #64
+  movk x8, #0xf00, lsl #48
+  .inst 0x002010a8 //   697 stz z15, [out+64]                    saber.py:23 > coefficients.py:97
+  sub x12, x15, #64
+  sub x12, x12, #2048, lsl #12
+  .inst 0x0020124c //   679 vecint z[7] += 0 + y[80]             saber.py:23 > fold.py:44
+  movz x5, #0x10c0
+  movk x5, #0x790, lsl #16
+  .inst 0x00201105 //   666 extrh x[192] = z[57]                 saber.py:23 > fold.py:26
+  movz x13, #0x1540
+  movk x13, #0x7b0, lsl #16
+  .inst 0x0020110d //   667 extrh y[320] = z[59]                 saber.py:23 > fold.py:26
+  add x7, x4, #0
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   665 ldx x4, [constants]                  saber.py:23 > strides.py:25
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   672 ldy y6, [constants]                  saber.py:23 > strides.py:25
+  movz x16, #0x15c0
+  movk x16, #0x750, lsl #16
+  .inst 0x00201110 //   668 extrh y[448] = z[53]                 saber.py:23 > fold.py:26
+  add x9, x1, #1984
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //   667 ldx x7, [a+1984]                     saber.py:23 > series.py:82
+  add x6, x4, #64
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //   668 ldy y2, [constants+64]               saber.py:23 > series.py:46
+  movz x11, #0x80
+  movk x11, #0x857, lsl #16
+  movk x11, #0x8000, lsl #48
+  .inst 0x002011cb //   675 mac16 z[5] = x[448] * y[128]         saber.py:23 > series.py:46
+  movz x14, #0xc160
+  movk x14, #0x3f3, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   683 vecint z[63] += x[240] + y[352]      saber.py:23 > fold.py:43
+  movz x15, #0x1080
+  movk x15, #0x710, lsl #16
+  .inst 0x0020110f //   669 extrh x[128] = z[49]                 saber.py:23 > fold.py:26
+  .inst 0x0020110d //   671 extrh y[320] = z[59]                 saber.py:23 > fold.py:26
+  add x10, x1, #1216
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //   671 ldx x6, [a+1216]                     saber.py:23 > series.py:42
+  sub x8, x14, #64
+  sub x8, x8, #2064, lsl #12
+  .inst 0x00201248 //   687 vecint z[55] += x[176] + y[288]      saber.py:23 > fold.py:43
+  movz x12, #0x1500
+  movk x12, #0x5d0, lsl #16
+  .inst 0x0020110c //   672 extrh y[256] = z[29]                 saber.py:23 > fold.py:26
+  movk x13, #0x650, lsl #16
+  .inst 0x0020110d //   678 extrh y[320] = z[37]                 saber.py:23 > fold.py:26
+  add x5, x1, #1408
+  movk x5, #0x4100, lsl #48
+  .inst 0x00201005 //   673 ldx x1,x2, [a+1408]                  saber.py:23 > series.py:42
+  sub x7, x11, #592, lsl #12
+  .inst 0x002011c7 //   681 mac16 z[3] = x[128] * y[128]         saber.py:23 > series.py:46
+  movz x16, #0x1580
+  movk x16, #0x6d0, lsl #16
+  .inst 0x00201110 //   682 extrh y[384] = z[45]                 saber.py:23 > fold.py:26
+  movk x14, #0x150
+  movk x14, #0x270, lsl #16
+  movk x14, #0x4, lsl #32
+  .inst 0x0020124e //   698 vecint z[39] += 0 + y[336]           saber.py:23 > fold.py:44
+  movz x9, #0x1000
+  movk x9, #0x410, lsl #16
+  .inst 0x00201109 //   685 extrh x[0] = z[1]                    saber.py:23 > fold.py:44
+  movk x14, #0xd0
+  movk x14, #0x170, lsl #16
+  .inst 0x0020124e //   688 vecint z[23] += 0 + y[208]           saber.py:23 > fold.py:44
+  add x6, x3, #0
+  movk x6, #0x4200, lsl #48
+  .inst 0x00201026 //   678 ldy y2,y3, [scratch]                 saber.py:23 > tables.py:39
+  movk x14, #0x190
+  movk x14, #0x2f0, lsl #16
+  .inst 0x0020124e //   699 vecint z[47] += 0 + y[400]           saber.py:23 > fold.py:44
+  add x11, x16, #2048, lsl #12
+  .inst 0x0020110b //   686 extrh y[384] = z[53]                 saber.py:23 > fold.py:26
+  movz x15, #0x15c0
+  movk x15, #0x7d0, lsl #16
+  .inst 0x0020110f //   689 extrh y[448] = z[61]                 saber.py:23 > fold.py:26
+  movz x10, #0x1080
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //   691 extrh x[128] = z[3]                  saber.py:23 > series.py:46
+  add x8, x1, #1280
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   682 ldx x7, [a+1280]                     saber.py:23 > series.py:42
+  movz x12, #0x2070, lsl #16
+  movk x12, #0xc02, lsl #48
+  .inst 0x0020124c //   690 vecint z[7] = z.u16 >> 3 round       saber.py:23 > coefficients.py:49
+  .inst 0x00201024 //   683 ldy y0, [constants]                  saber.py:23 > strides.py:25
+  movk x14, #0x1d0
+  movk x14, #0x3f0, lsl #16
+  .inst 0x0020124e //   705 vecint z[63] += 0 + y[464]           saber.py:23 > series.py:22
+  movk x12, #0x2170, lsl #16
+  .inst 0x0020124c //   692 vecint z[23] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x13, x1, #1024
+  movk x13, #0x4300, lsl #48
+  .inst 0x0020100d //   685 ldx x3,x4, [a+1024]                  saber.py:23 > series.py:42
   add x5, x0, #128
   movk x5, #0x1700, lsl #48
-  .inst 0x002010a5 //   697 stz z23, [out+128]                           saber.py:31
-  add x9, x0, #192
-  movk x9, #0x1f00, lsl #48
-  .inst 0x002010a9 //   698 stz z31, [out+192]                           saber.py:31
-  add x14, x0, #0
-  movk x14, #0x700, lsl #48
-  .inst 0x002010ae //   699 stz z7, [out]                                saber.py:31
-  movz x15, #0x987, lsl #16
-  movk x15, #0x8000, lsl #48
-  .inst 0x002011cf //   700 mac16 z[24] = x[448] * y[0]                  saber.py:56
-  movz x16, #0x11c0
-  movk x16, #0x580, lsl #16
-  .inst 0x00201110 //   710 extrh x[448] = z[24]                         saber.py:56
-  add x6, x0, #64
-  movk x6, #0xf00, lsl #48
-  .inst 0x002010a6 //   701 stz z15, [out+64]                            saber.py:31
-  add x10, x1, #1088
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   693 ldx x1, [a+1088]                             saber.py:56
-  add x7, x1, #1344
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   694 ldx x5, [a+1344]                             saber.py:56
-  add x11, x3, #328
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   695 ldy y2, [scratch+328]                        matrices.py:25
-  add x12, x3, #264
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   697 ldy y1, [scratch+264]                        matrices.py:25
-  add x13, x0, #448
-  movk x13, #0x3f00, lsl #48
-  .inst 0x002010ad //   704 stz z63, [out+448]                           saber.py:31
-  add x8, x1, #1152
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   699 ldx x2, [a+1152]                             saber.py:56
-  add x5, x0, #256
-  movk x5, #0x2700, lsl #48
-  .inst 0x002010a5 //   703 stz z39, [out+256]                           saber.py:31
-  movz x9, #0x1b2
-  movk x9, #0x810, lsl #16
-  .inst 0x002011c9 //   711 mac16 z[1::2] = x[0] (*) y[434]              toeplitz.py:42
-  movz x14, #0x1aa
-  movk x14, #0x11, lsl #16
-  .inst 0x002011ce //   715 mac16 z[1::2] += x[64] (*) y[426]            toeplitz.py:42
-  movz x15, #0x1a2
-  movk x15, #0x12, lsl #16
-  .inst 0x002011cf //   719 mac16 z[1::2] += x[128] (*) y[418]           toeplitz.py:42
-  movz x16, #0x19a
-  movk x16, #0x13, lsl #16
-  .inst 0x002011d0 //   723 mac16 z[1::2] += x[192] (*) y[410]           toeplitz.py:42
-  movz x6, #0x192
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //   727 mac16 z[1::2] += x[256] (*) y[402]           toeplitz.py:42
-  movz x10, #0x18a
-  movk x10, #0x15, lsl #16
-  .inst 0x002011ca //   731 mac16 z[1::2] += x[320] (*) y[394]           toeplitz.py:42
-  movz x7, #0x182
-  movk x7, #0x16, lsl #16
-  .inst 0x002011c7 //   735 mac16 z[1::2] += x[384] (*) y[386]           toeplitz.py:42
-  movz x11, #0xf932
-  movk x11, #0x17, lsl #16
-  .inst 0x002011cb //   739 mac16 z[1::2] += x[510] (*) y[306]           toeplitz.py:42
-  sub x12, x14, #2176
-  .inst 0x002011cc //   743 mac16 z[1::2] += x[62] (*) y[298]            toeplitz.py:42
-  movk x14, #0xf922
-  .inst 0x002011ce //   747 mac16 z[1::2] += x[126] (*) y[290]           toeplitz.py:42
-  movk x15, #0xf91a
-  .inst 0x002011cf //   751 mac16 z[1::2] += x[190] (*) y[282]           toeplitz.py:42
-  sub x13, x6, #2176
-  .inst 0x002011cd //   755 mac16 z[1::2] += x[254] (*) y[274]           toeplitz.py:42
-  movk x6, #0xf90a
-  .inst 0x002011c6 //   759 mac16 z[1::2] += x[318] (*) y[266]           toeplitz.py:42
-  add x8, x3, #392
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   712 ldy y3, [scratch+392]                        matrices.py:25
-  sub x5, x7, #2176
-  .inst 0x002011c5 //   763 mac16 z[1::2] += x[382] (*) y[258]           toeplitz.py:42
-  sub x9, x11, #2240
-  .inst 0x002011c9 //   767 mac16 z[1::2] += x[508] (*) y[114]           toeplitz.py:42
-  add x16, x3, #456
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   720 ldy y4, [scratch+456]                        matrices.py:25
-  sub x10, x12, #2240
-  .inst 0x002011ca //   771 mac16 z[1::2] += x[60] (*) y[106]            toeplitz.py:42
-  sub x7, x14, #2240
-  .inst 0x002011c7 //   775 mac16 z[1::2] += x[124] (*) y[98]            toeplitz.py:42
-  sub x11, x15, #2240
-  .inst 0x002011cb //   779 mac16 z[1::2] += x[188] (*) y[90]            toeplitz.py:42
-  sub x12, x13, #2240
-  .inst 0x002011cc //   783 mac16 z[1::2] += x[252] (*) y[82]            toeplitz.py:42
-  sub x14, x6, #2240
-  .inst 0x002011ce //   787 mac16 z[1::2] += x[316] (*) y[74]            toeplitz.py:42
-  sub x15, x5, #2240
-  .inst 0x002011cf //   791 mac16 z[1::2] += x[380] (*) y[66]            toeplitz.py:42
-  sub x13, x9, #1920
-  .inst 0x002011cd //   795 mac16 z[1::2] += x[506] (*) y[242]           toeplitz.py:42
-  sub x6, x10, #1920
-  .inst 0x002011c6 //   799 mac16 z[1::2] += x[58] (*) y[234]            toeplitz.py:42
-  sub x8, x7, #1920
-  .inst 0x002011c8 //   803 mac16 z[1::2] += x[122] (*) y[226]           toeplitz.py:42
-  sub x5, x11, #1920
-  .inst 0x002011c5 //   807 mac16 z[1::2] += x[186] (*) y[218]           toeplitz.py:42
-  sub x9, x12, #1920
-  .inst 0x002011c9 //   811 mac16 z[1::2] += x[250] (*) y[210]           toeplitz.py:42
-  sub x16, x14, #1920
-  .inst 0x002011d0 //   815 mac16 z[1::2] += x[314] (*) y[202]           toeplitz.py:42
-  sub x10, x15, #1920
-  .inst 0x002011ca //   819 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
-  add x7, x3, #520
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   772 ldy y6, [scratch+520]                        matrices.py:25
-  add x11, x3, #584
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //   774 ldy y7, [scratch+584]                        matrices.py:25
-  sub x12, x13, #1856
-  .inst 0x002011cc //   823 mac16 z[1::2] += x[504] (*) y[434]           toeplitz.py:42
-  sub x14, x6, #1856
-  .inst 0x002011ce //   827 mac16 z[1::2] += x[56] (*) y[426]            toeplitz.py:42
-  add x15, x3, #648
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   780 ldy y2, [scratch+648]                        matrices.py:25
-  add x13, x3, #712
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   782 ldy y3, [scratch+712]                        matrices.py:25
-  sub x6, x8, #1856
-  .inst 0x002011c6 //   831 mac16 z[1::2] += x[120] (*) y[418]           toeplitz.py:42
-  sub x8, x5, #1856
-  .inst 0x002011c8 //   835 mac16 z[1::2] += x[184] (*) y[410]           toeplitz.py:42
-  sub x5, x9, #1856
-  .inst 0x002011c5 //   839 mac16 z[1::2] += x[248] (*) y[402]           toeplitz.py:42
-  sub x9, x16, #1856
-  .inst 0x002011c9 //   843 mac16 z[1::2] += x[312] (*) y[394]           toeplitz.py:42
+  .inst 0x002010a5 //   706 stz z23, [out+128]                   saber.py:23 > coefficients.py:97
+  movk x14, #0x110
+  movk x14, #0x1f0, lsl #16
+  .inst 0x0020124e //   700 vecint z[31] += 0 + y[272]           saber.py:23 > fold.py:44
+  add x7, x3, #640
+  movk x7, #0x4400, lsl #48
+  .inst 0x00201027 //   687 ldy y4,y5, [scratch+640]             saber.py:23 > tables.py:39
+  .inst 0x00201024 //   690 ldy y0, [constants]                  saber.py:23 > strides.py:25
+  movk x14, #0x10
+  movk x14, #0x3f0, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020124e //   711 vecint z[63] -= x[0] + y[16]         saber.py:23 > series.py:22
+  movz x16, #0xa2
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //   693 mac16 z[0::2] += x[384] (*) y[162]   saber.py:23 > blocks.py:61
+  movz x9, #0x9a
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //   701 mac16 z[0::2] += x[448] (*) y[154]   saber.py:23 > blocks.py:61
+  add x6, x1, #1344
+  .inst 0x00201006 //   691 ldx x0, [a+1344]                     saber.py:23 > series.py:42
+  movz x11, #0x92
+  .inst 0x002011cb //   707 mac16 z[0::2] += x[0] (*) y[146]     saber.py:23 > blocks.py:61
+  add x15, x3, #256
+  movk x15, #0x4000, lsl #48
+  .inst 0x0020102f //   692 ldy y0,y1, [scratch+256]             saber.py:23 > tables.py:39
+  movz x10, #0x8a
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //   712 mac16 z[0::2] += x[64] (*) y[138]    saber.py:23 > blocks.py:61
+  add x8, x3, #384
+  movk x8, #0x4200, lsl #48
+  .inst 0x00201028 //   694 ldy y2,y3, [scratch+384]             saber.py:23 > tables.py:39
+  movk x14, #0x190
+  movk x14, #0x370, lsl #16
+  movk x14, #0x4, lsl #32
+  .inst 0x0020124e //   716 vecint z[55] += 0 + y[400]           saber.py:23 > fold.py:44
+  add x12, x3, #128
+  movk x12, #0x4600, lsl #48
+  .inst 0x0020102c //   696 ldy y6,y7, [scratch+128]             saber.py:23 > tables.py:39
+  movz x13, #0xf9ba
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //   717 mac16 z[0::2] += x[190] (*) y[442]   saber.py:23 > blocks.py:61
+  movz x5, #0xf9b2
+  movk x5, #0x3, lsl #16
+  .inst 0x002011c5 //   721 mac16 z[0::2] += x[254] (*) y[434]   saber.py:23 > blocks.py:61
+  movz x7, #0xf9aa
+  movk x7, #0x4, lsl #16
+  .inst 0x002011c7 //   725 mac16 z[0::2] += x[318] (*) y[426]   saber.py:23 > blocks.py:61
+  sub x16, x16, #1792
+  .inst 0x002011d0 //   729 mac16 z[0::2] += x[382] (*) y[418]   saber.py:23 > blocks.py:61
+  sub x9, x9, #1792
+  .inst 0x002011c9 //   733 mac16 z[0::2] += x[446] (*) y[410]   saber.py:23 > blocks.py:61
+  movz x6, #0xf992
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //   737 mac16 z[0::2] += x[510] (*) y[402]   saber.py:23 > blocks.py:61
+  movz x11, #0xf98a
+  .inst 0x002011cb //   741 mac16 z[0::2] += x[62] (*) y[394]    saber.py:23 > blocks.py:61
+  sub x15, x13, #2432
+  .inst 0x002011cf //   745 mac16 z[0::2] += x[188] (*) y[58]    saber.py:23 > blocks.py:61
+  sub x10, x5, #2432
+  .inst 0x002011ca //   749 mac16 z[0::2] += x[252] (*) y[50]    saber.py:23 > blocks.py:61
+  sub x8, x7, #2432
+  .inst 0x002011c8 //   753 mac16 z[0::2] += x[316] (*) y[42]    saber.py:23 > blocks.py:61
+  sub x14, x16, #2432
+  .inst 0x002011ce //   757 mac16 z[0::2] += x[380] (*) y[34]    saber.py:23 > blocks.py:61
+  sub x12, x9, #2432
+  .inst 0x002011cc //   761 mac16 z[0::2] += x[444] (*) y[26]    saber.py:23 > blocks.py:61
+  add x13, x3, #512
+  movk x13, #0x4600, lsl #48
+  .inst 0x0020102d //   717 ldy y6,y7, [scratch+512]             saber.py:23 > tables.py:39
+  sub x5, x6, #2432
+  .inst 0x002011c5 //   765 mac16 z[0::2] += x[508] (*) y[18]    saber.py:23 > blocks.py:61
+  movz x7, #0xf00a
+  .inst 0x002011c7 //   769 mac16 z[0::2] += x[60] (*) y[10]     saber.py:23 > blocks.py:61
+  sub x16, x15, #1920
+  .inst 0x002011d0 //   773 mac16 z[0::2] += x[186] (*) y[186]   saber.py:23 > blocks.py:61
+  sub x9, x10, #1920
+  .inst 0x002011c9 //   777 mac16 z[0::2] += x[250] (*) y[178]   saber.py:23 > blocks.py:61
+  sub x6, x8, #1920
+  .inst 0x002011c6 //   781 mac16 z[0::2] += x[314] (*) y[170]   saber.py:23 > blocks.py:61
+  sub x11, x14, #1920
+  .inst 0x002011cb //   785 mac16 z[0::2] += x[378] (*) y[162]   saber.py:23 > blocks.py:61
+  sub x15, x12, #1920
+  .inst 0x002011cf //   789 mac16 z[0::2] += x[442] (*) y[154]   saber.py:23 > blocks.py:61
+  sub x10, x5, #1920
+  .inst 0x002011ca //   793 mac16 z[0::2] += x[506] (*) y[146]   saber.py:23 > blocks.py:61
+  movz x8, #0xe88a
+  .inst 0x002011c8 //   797 mac16 z[0::2] += x[58] (*) y[138]    saber.py:23 > blocks.py:61
+  sub x14, x16, #1792
+  .inst 0x002011ce //   801 mac16 z[0::2] += x[184] (*) y[442]   saber.py:23 > blocks.py:61
+  sub x12, x9, #1792
+  .inst 0x002011cc //   805 mac16 z[0::2] += x[248] (*) y[434]   saber.py:23 > blocks.py:61
+  sub x13, x6, #1792
+  .inst 0x002011cd //   809 mac16 z[0::2] += x[312] (*) y[426]   saber.py:23 > blocks.py:61
+  sub x5, x11, #1792
+  .inst 0x002011c5 //   813 mac16 z[0::2] += x[376] (*) y[418]   saber.py:23 > blocks.py:61
+  sub x7, x15, #1792
+  .inst 0x002011c7 //   817 mac16 z[0::2] += x[440] (*) y[410]   saber.py:23 > blocks.py:61
+  sub x16, x10, #1792
+  .inst 0x002011d0 //   821 mac16 z[0::2] += x[504] (*) y[402]   saber.py:23 > blocks.py:61
+  movz x9, #0xe18a
+  .inst 0x002011c9 //   825 mac16 z[0::2] += x[56] (*) y[394]    saber.py:23 > blocks.py:61
+  sub x6, x14, #2176
+  .inst 0x002011c6 //   829 mac16 z[0::2] += x[182] (*) y[314]   saber.py:23 > blocks.py:61
+  add x11, x3, #768
+  movk x11, #0x4700, lsl #48
+  .inst 0x0020102b //   782 ldy y7,y0, [scratch+768]             saber.py:23 > tables.py:39
+  sub x15, x12, #2176
+  .inst 0x002011cf //   833 mac16 z[0::2] += x[246] (*) y[306]   saber.py:23 > blocks.py:61
+  sub x10, x13, #2176
+  .inst 0x002011ca //   837 mac16 z[0::2] += x[310] (*) y[298]   saber.py:23 > blocks.py:61
+  sub x8, x5, #2176
+  .inst 0x002011c8 //   841 mac16 z[0::2] += x[374] (*) y[290]   saber.py:23 > blocks.py:61
+  sub x14, x7, #2176
+  .inst 0x002011ce //   845 mac16 z[0::2] += x[438] (*) y[282]   saber.py:23 > blocks.py:61
+  sub x12, x16, #2176
+  .inst 0x002011cc //   849 mac16 z[0::2] += x[502] (*) y[274]   saber.py:23 > blocks.py:61
+  movz x13, #0xd90a
+  .inst 0x002011cd //   853 mac16 z[0::2] += x[54] (*) y[266]    saber.py:23 > blocks.py:61
+  sub x5, x6, #1856
+  .inst 0x002011c5 //   857 mac16 z[0::2] += x[180] (*) y[506]   saber.py:23 > blocks.py:61
+  sub x7, x15, #1856
+  .inst 0x002011c7 //   861 mac16 z[0::2] += x[244] (*) y[498]   saber.py:23 > blocks.py:61
   sub x16, x10, #1856
-  .inst 0x002011d0 //   847 mac16 z[1::2] += x[376] (*) y[386]           toeplitz.py:42
-  sub x10, x12, #2304
-  .inst 0x002011ca //   851 mac16 z[1::2] += x[502] (*) y[178]           toeplitz.py:42
-  sub x7, x14, #2304
-  .inst 0x002011c7 //   855 mac16 z[1::2] += x[54] (*) y[170]            toeplitz.py:42
-  sub x11, x6, #2304
-  .inst 0x002011cb //   859 mac16 z[1::2] += x[118] (*) y[162]           toeplitz.py:42
-  sub x12, x8, #2304
-  .inst 0x002011cc //   863 mac16 z[1::2] += x[182] (*) y[154]           toeplitz.py:42
-  sub x14, x5, #2304
-  .inst 0x002011ce //   867 mac16 z[1::2] += x[246] (*) y[146]           toeplitz.py:42
-  sub x15, x9, #2304
-  .inst 0x002011cf //   871 mac16 z[1::2] += x[310] (*) y[138]           toeplitz.py:42
-  sub x13, x16, #2304
-  .inst 0x002011cd //   875 mac16 z[1::2] += x[374] (*) y[130]           toeplitz.py:42
-  add x6, x3, #904
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   828 ldy y3, [scratch+904]                        matrices.py:25
-  add x8, x3, #776
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   830 ldy y5, [scratch+776]                        matrices.py:25
-  add x5, x3, #968
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   832 ldy y4, [scratch+968]                        matrices.py:25
-  add x9, x3, #840
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   834 ldy y6, [scratch+840]                        matrices.py:25
-  sub x16, x10, #1856
-  .inst 0x002011d0 //   879 mac16 z[1::2] += x[500] (*) y[370]           toeplitz.py:42
-  sub x10, x7, #1856
-  .inst 0x002011ca //   883 mac16 z[1::2] += x[52] (*) y[362]            toeplitz.py:42
-  sub x7, x11, #1856
-  .inst 0x002011c7 //   887 mac16 z[1::2] += x[116] (*) y[354]           toeplitz.py:42
+  .inst 0x002011d0 //   865 mac16 z[0::2] += x[308] (*) y[490]   saber.py:23 > blocks.py:61
+  sub x9, x8, #1856
+  .inst 0x002011c9 //   869 mac16 z[0::2] += x[372] (*) y[482]   saber.py:23 > blocks.py:61
+  sub x6, x14, #1856
+  .inst 0x002011c6 //   873 mac16 z[0::2] += x[436] (*) y[474]   saber.py:23 > blocks.py:61
   sub x11, x12, #1856
-  .inst 0x002011cb //   891 mac16 z[1::2] += x[180] (*) y[346]           toeplitz.py:42
-  sub x12, x14, #1856
-  .inst 0x002011cc //   895 mac16 z[1::2] += x[244] (*) y[338]           toeplitz.py:42
-  sub x14, x15, #1856
-  .inst 0x002011ce //   899 mac16 z[1::2] += x[308] (*) y[330]           toeplitz.py:42
-  sub x15, x13, #1856
-  .inst 0x002011cf //   903 mac16 z[1::2] += x[372] (*) y[322]           toeplitz.py:42
+  .inst 0x002011cb //   877 mac16 z[0::2] += x[500] (*) y[466]   saber.py:23 > blocks.py:61
+  movz x15, #0xd1ca
+  .inst 0x002011cf //   881 mac16 z[0::2] += x[52] (*) y[458]    saber.py:23 > blocks.py:61
+  add x10, x3, #0
+  movk x10, #0x4700, lsl #48
+  .inst 0x0020102a //   834 ldy y7,y0, [scratch]                 saber.py:23 > tables.py:39
+  add x8, x3, #896
+  movk x8, #0x4500, lsl #48
+  .inst 0x00201028 //   836 ldy y5,y6, [scratch+896]             saber.py:23 > tables.py:39
+  sub x14, x5, #2176
+  .inst 0x002011ce //   885 mac16 z[0::2] += x[178] (*) y[378]   saber.py:23 > blocks.py:61
+  sub x12, x7, #2176
+  .inst 0x002011cc //   889 mac16 z[0::2] += x[242] (*) y[370]   saber.py:23 > blocks.py:61
   sub x13, x16, #2176
-  .inst 0x002011cd //   907 mac16 z[1::2] += x[498] (*) y[242]           toeplitz.py:42
-  add x6, x1, #1984
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   860 ldx x7, [a+1984]                             saber.py:56
-  add x8, x3, #128
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   861 ldy y1, [scratch+128]                        matrices.py:25
-  add x5, x3, #192
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   862 ldy y2, [scratch+192]                        matrices.py:25
-  sub x9, x10, #2176
-  .inst 0x002011c9 //   911 mac16 z[1::2] += x[50] (*) y[234]            toeplitz.py:42
-  sub x16, x7, #2176
-  .inst 0x002011d0 //   915 mac16 z[1::2] += x[114] (*) y[226]           toeplitz.py:42
-  sub x10, x11, #2176
-  .inst 0x002011ca //   919 mac16 z[1::2] += x[178] (*) y[218]           toeplitz.py:42
-  sub x7, x12, #2176
-  .inst 0x002011c7 //   923 mac16 z[1::2] += x[242] (*) y[210]           toeplitz.py:42
-  sub x11, x14, #2176
-  .inst 0x002011cb //   927 mac16 z[1::2] += x[306] (*) y[202]           toeplitz.py:42
-  sub x12, x15, #2176
-  .inst 0x002011cc //   931 mac16 z[1::2] += x[370] (*) y[194]           toeplitz.py:42
-  add x14, x3, #64
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //   884 ldy y5, [scratch+64]                         matrices.py:25
-  add x15, x1, #1408
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   885 ldx x1, [a+1408]                             saber.py:56
-  add x13, x3, #256
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   886 ldy y6, [scratch+256]                        matrices.py:25
-  add x6, x3, #320
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   887 ldy y7, [scratch+320]                        matrices.py:25
-  add x8, x1, #1728
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   888 ldx x5, [a+1728]                             saber.py:56
-  movz x5, #0xa87, lsl #16
-  movk x5, #0x8000, lsl #48
-  .inst 0x002011c5 //   935 mac16 z[40] = x[448] * y[0]                  saber.py:56
-  add x9, x3, #704
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   889 ldy y3, [scratch+704]                        matrices.py:25
-  add x16, x3, #960
-  .inst 0x00201030 //   890 ldy y0, [scratch+960]                        matrices.py:25
-  add x10, x1, #1600
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   891 ldx x3, [a+1600]                             saber.py:56
-  add x7, x1, #1856
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   892 ldx x7, [a+1856]                             saber.py:56
+  .inst 0x002011cd //   893 mac16 z[0::2] += x[306] (*) y[362]   saber.py:23 > blocks.py:61
+  sub x5, x9, #2176
+  .inst 0x002011c5 //   897 mac16 z[0::2] += x[370] (*) y[354]   saber.py:23 > blocks.py:61
+  sub x7, x6, #2176
+  .inst 0x002011c7 //   901 mac16 z[0::2] += x[434] (*) y[346]   saber.py:23 > blocks.py:61
+  sub x16, x11, #2176
+  .inst 0x002011d0 //   905 mac16 z[0::2] += x[498] (*) y[338]   saber.py:23 > blocks.py:61
+  movz x9, #0xc94a
+  .inst 0x002011c9 //   909 mac16 z[0::2] += x[50] (*) y[330]    saber.py:23 > blocks.py:61
+  add x6, x3, #512
+  movk x6, #0x4400, lsl #48
+  .inst 0x00201026 //   862 ldy y4,y5, [scratch+512]             saber.py:23 > tables.py:39
   add x11, x1, #1472
   movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   893 ldx x2, [a+1472]                             saber.py:56
-  add x12, x1, #1792
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   894 ldx x6, [a+1792]                             saber.py:56
-  add x14, x3, #0
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   895 ldy y4, [scratch]                            matrices.py:25
-  movz x15, #0x102
-  movk x15, #0x12, lsl #16
-  .inst 0x002011cf //   936 mac16 z[1::2] += x[128] (*) y[258]           toeplitz.py:42
-  add x13, x1, #1664
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   896 ldx x4, [a+1664]                             saber.py:56
-  add x6, x3, #448
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   897 ldy y5, [scratch+448]                        matrices.py:25
-  add x8, x14, #384
-  .inst 0x00201028 //   898 ldy y4, [scratch+384]                        matrices.py:25
-  sub x5, x15, #2240
-  .inst 0x002011c5 //   940 mac16 z[1::2] += x[126] (*) y[66]            toeplitz.py:42
-  sub x9, x15, #3968
-  .inst 0x002011c9 //   944 mac16 z[1::2] += x[124] (*) y[386]           toeplitz.py:42
-  sub x16, x5, #3904
-  .inst 0x002011d0 //   948 mac16 z[1::2] += x[122] (*) y[258]           toeplitz.py:42
-  add x10, x3, #576
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   904 ldy y6, [scratch+576]                        matrices.py:25
-  add x7, x6, #64
-  .inst 0x00201027 //   905 ldy y5, [scratch+512]                        matrices.py:25
-  movk x5, #0xe142
-  .inst 0x002011c5 //   952 mac16 z[1::2] += x[120] (*) y[322]           toeplitz.py:42
-  add x11, x3, #1160
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   908 ldy y1, [scratch+1160]                       matrices.py:25
-  add x12, x10, #256
-  .inst 0x0020102c //   910 ldy y6, [scratch+832]                        matrices.py:25
-  add x14, x3, #640
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   911 ldy y2, [scratch+640]                        matrices.py:25
-  movk x9, #0xd882
-  .inst 0x002011c9 //   956 mac16 z[1::2] += x[118] (*) y[130]           toeplitz.py:42
-  add x15, x3, #896
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   912 ldy y7, [scratch+896]                        matrices.py:25
-  add x13, x1, #1920
-  .inst 0x0020100d //   913 ldx x0, [a+1920]                             saber.py:56
-  add x6, x6, #320
-  .inst 0x00201026 //   914 ldy y5, [scratch+768]                        matrices.py:25
-  sub x8, x5, #1, lsl #12
-  .inst 0x002011c8 //   960 mac16 z[1::2] += x[116] (*) y[322]           toeplitz.py:42
-  add x16, x10, #520
-  .inst 0x00201030 //   916 ldy y6, [scratch+1096]                       matrices.py:25
-  add x10, x14, #584
-  .inst 0x0020102a //   918 ldy y2, [scratch+1224]                       matrices.py:25
-  movk x5, #0xc9c2
-  .inst 0x002011c5 //   964 mac16 z[1::2] += x[114] (*) y[450]           toeplitz.py:42
-  add x7, x1, #1536
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   920 ldx x2, [a+1536]                             saber.py:56
-  movz x11, #0x1040
-  movk x11, #0x680, lsl #16
-  .inst 0x0020110b //   968 extrh x[64] = z[40]                          saber.py:56
-  add x12, x6, #264
-  .inst 0x0020102c //   924 ldy y5, [scratch+1032]                       matrices.py:25
-  movz x14, #0x172
-  movk x14, #0x12, lsl #16
-  .inst 0x002011ce //   969 mac16 z[1::2] += x[128] (*) y[370]           toeplitz.py:42
-  movz x9, #0x16a
-  movk x9, #0x13, lsl #16
-  .inst 0x002011c9 //   973 mac16 z[1::2] += x[192] (*) y[362]           toeplitz.py:42
-  movz x15, #0x162
-  movk x15, #0x14, lsl #16
-  .inst 0x002011cf //   977 mac16 z[1::2] += x[256] (*) y[354]           toeplitz.py:42
-  movz x13, #0x15a
-  movk x13, #0x15, lsl #16
-  .inst 0x002011cd //   981 mac16 z[1::2] += x[320] (*) y[346]           toeplitz.py:42
-  movz x6, #0x152
-  movk x6, #0x16, lsl #16
-  .inst 0x002011c6 //   985 mac16 z[1::2] += x[384] (*) y[338]           toeplitz.py:42
-  movz x8, #0x14a
-  movk x8, #0x17, lsl #16
-  .inst 0x002011c8 //   989 mac16 z[1::2] += x[448] (*) y[330]           toeplitz.py:42
-  movz x16, #0x142
-  movk x16, #0x10, lsl #16
-  .inst 0x002011d0 //   993 mac16 z[1::2] += x[0] (*) y[322]             toeplitz.py:42
-  sub x10, x14, #2304
-  .inst 0x002011ca //   997 mac16 z[1::2] += x[126] (*) y[114]           toeplitz.py:42
-  sub x5, x9, #2304
-  .inst 0x002011c5 //  1001 mac16 z[1::2] += x[190] (*) y[106]           toeplitz.py:42
-  movk x9, #0xf862
-  .inst 0x002011c9 //  1005 mac16 z[1::2] += x[254] (*) y[98]            toeplitz.py:42
-  add x7, x3, #1352
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   961 ldy y4, [scratch+1352]                       matrices.py:25
-  add x11, x3, #1288
+  .inst 0x0020100b //   864 ldx x2, [a+1472]                     saber.py:23 > series.py:82
   movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   963 ldy y3, [scratch+1288]                       matrices.py:25
-  add x12, x3, #1088
-  .inst 0x0020102c //   965 ldy y0, [scratch+1088]                       matrices.py:25
-  add x14, x3, #1480
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   966 ldy y7, [scratch+1480]                       matrices.py:25
-  add x15, x3, #1416
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   968 ldy y6, [scratch+1416]                       matrices.py:25
-  add x13, x3, #1736
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   970 ldy y5, [scratch+1736]                       matrices.py:25
-  movz x6, #0xf85a
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //  1009 mac16 z[1::2] += x[318] (*) y[90]            toeplitz.py:42
-  movz x8, #0xf852
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //  1013 mac16 z[1::2] += x[382] (*) y[82]            toeplitz.py:42
-  movz x16, #0xf84a
-  movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //  1017 mac16 z[1::2] += x[446] (*) y[74]            toeplitz.py:42
-  movz x10, #0xf842
-  movk x10, #0x17, lsl #16
-  .inst 0x002011ca //  1021 mac16 z[1::2] += x[510] (*) y[66]            toeplitz.py:42
-  movz x5, #0xf0f2
-  movk x5, #0x11, lsl #16
-  .inst 0x002011c5 //  1025 mac16 z[1::2] += x[124] (*) y[242]           toeplitz.py:42
-  movz x9, #0xf0ea
-  movk x9, #0x12, lsl #16
-  .inst 0x002011c9 //  1029 mac16 z[1::2] += x[188] (*) y[234]           toeplitz.py:42
-  movz x7, #0xf0e2
-  movk x7, #0x13, lsl #16
-  .inst 0x002011c7 //  1033 mac16 z[1::2] += x[252] (*) y[226]           toeplitz.py:42
-  sub x11, x6, #1920
-  .inst 0x002011cb //  1037 mac16 z[1::2] += x[316] (*) y[218]           toeplitz.py:42
-  sub x12, x8, #1920
-  .inst 0x002011cc //  1041 mac16 z[1::2] += x[380] (*) y[210]           toeplitz.py:42
-  sub x14, x16, #1920
-  .inst 0x002011ce //  1045 mac16 z[1::2] += x[444] (*) y[202]           toeplitz.py:42
-  sub x15, x10, #1920
-  .inst 0x002011cf //  1049 mac16 z[1::2] += x[508] (*) y[194]           toeplitz.py:42
-  add x13, x3, #1608
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1002 ldy y2, [scratch+1608]                       matrices.py:25
-  add x6, x3, #1544
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1004 ldy y1, [scratch+1544]                       matrices.py:25
-  sub x8, x5, #1856
-  .inst 0x002011c8 //  1053 mac16 z[1::2] += x[122] (*) y[434]           toeplitz.py:42
-  sub x16, x9, #1856
-  .inst 0x002011d0 //  1057 mac16 z[1::2] += x[186] (*) y[426]           toeplitz.py:42
-  sub x10, x7, #1856
-  .inst 0x002011ca //  1061 mac16 z[1::2] += x[250] (*) y[418]           toeplitz.py:42
-  sub x5, x11, #1856
-  .inst 0x002011c5 //  1065 mac16 z[1::2] += x[314] (*) y[410]           toeplitz.py:42
-  sub x9, x12, #1856
-  .inst 0x002011c9 //  1069 mac16 z[1::2] += x[378] (*) y[402]           toeplitz.py:42
-  sub x7, x14, #1856
-  .inst 0x002011c7 //  1073 mac16 z[1::2] += x[442] (*) y[394]           toeplitz.py:42
-  sub x11, x15, #1856
-  .inst 0x002011cb //  1077 mac16 z[1::2] += x[506] (*) y[386]           toeplitz.py:42
-  sub x12, x8, #2368
-  .inst 0x002011cc //  1081 mac16 z[1::2] += x[120] (*) y[114]           toeplitz.py:42
-  add x14, x3, #1672
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  1034 ldy y4, [scratch+1672]                       matrices.py:25
-  sub x15, x16, #2368
-  .inst 0x002011cf //  1085 mac16 z[1::2] += x[184] (*) y[106]           toeplitz.py:42
-  sub x13, x10, #2368
-  .inst 0x002011cd //  1089 mac16 z[1::2] += x[248] (*) y[98]            toeplitz.py:42
-  sub x6, x5, #2368
-  .inst 0x002011c6 //  1093 mac16 z[1::2] += x[312] (*) y[90]            toeplitz.py:42
-  sub x8, x9, #2368
-  .inst 0x002011c8 //  1097 mac16 z[1::2] += x[376] (*) y[82]            toeplitz.py:42
-  sub x16, x7, #2368
-  .inst 0x002011d0 //  1101 mac16 z[1::2] += x[440] (*) y[74]            toeplitz.py:42
-  sub x10, x11, #2368
-  .inst 0x002011ca //  1105 mac16 z[1::2] += x[504] (*) y[66]            toeplitz.py:42
-  sub x5, x12, #1856
-  .inst 0x002011c5 //  1109 mac16 z[1::2] += x[118] (*) y[306]           toeplitz.py:42
-  sub x9, x15, #1856
-  .inst 0x002011c9 //  1113 mac16 z[1::2] += x[182] (*) y[298]           toeplitz.py:42
-  sub x7, x13, #1856
-  .inst 0x002011c7 //  1117 mac16 z[1::2] += x[246] (*) y[290]           toeplitz.py:42
-  add x11, x3, #1800
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  1070 ldy y6, [scratch+1800]                       matrices.py:25
-  add x12, x3, #1864
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1072 ldy y7, [scratch+1864]                       matrices.py:25
-  sub x14, x6, #1856
-  .inst 0x002011ce //  1121 mac16 z[1::2] += x[310] (*) y[282]           toeplitz.py:42
-  sub x15, x8, #1856
-  .inst 0x002011cf //  1125 mac16 z[1::2] += x[374] (*) y[274]           toeplitz.py:42
-  sub x13, x16, #1856
-  .inst 0x002011cd //  1129 mac16 z[1::2] += x[438] (*) y[266]           toeplitz.py:42
-  sub x6, x10, #1856
-  .inst 0x002011c6 //  1133 mac16 z[1::2] += x[502] (*) y[258]           toeplitz.py:42
-  sub x8, x5, #1920
-  .inst 0x002011c8 //  1137 mac16 z[1::2] += x[116] (*) y[434]           toeplitz.py:42
-  sub x16, x9, #1920
-  .inst 0x002011d0 //  1141 mac16 z[1::2] += x[180] (*) y[426]           toeplitz.py:42
-  sub x10, x7, #1920
-  .inst 0x002011ca //  1145 mac16 z[1::2] += x[244] (*) y[418]           toeplitz.py:42
-  sub x5, x14, #1920
-  .inst 0x002011c5 //  1149 mac16 z[1::2] += x[308] (*) y[410]           toeplitz.py:42
-  sub x9, x15, #1920
-  .inst 0x002011c9 //  1153 mac16 z[1::2] += x[372] (*) y[402]           toeplitz.py:42
-  sub x7, x13, #1920
-  .inst 0x002011c7 //  1157 mac16 z[1::2] += x[436] (*) y[394]           toeplitz.py:42
-  add x11, x3, #1928
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  1110 ldy y4, [scratch+1928]                       matrices.py:25
-  add x12, x3, #1984
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1112 ldy y2, [scratch+1984]                       matrices.py:25
-  add x14, x3, #1992
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1113 ldy y5, [scratch+1992]                       matrices.py:25
-  add x15, x3, #1216
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1115 ldy y1, [scratch+1216]                       matrices.py:25
-  add x13, x3, #1408
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1116 ldy y3, [scratch+1408]                       matrices.py:25
-  sub x6, x6, #1920
-  .inst 0x002011c6 //  1161 mac16 z[1::2] += x[500] (*) y[386]           toeplitz.py:42
-  add x8, x3, #1024
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1117 ldy y7, [scratch+1024]                       matrices.py:25
-  movz x16, #0xc932
-  movk x16, #0x11, lsl #16
-  .inst 0x002011d0 //  1165 mac16 z[1::2] += x[114] (*) y[306]           toeplitz.py:42
-  movz x10, #0xc92a
-  movk x10, #0x12, lsl #16
-  .inst 0x002011ca //  1169 mac16 z[1::2] += x[178] (*) y[298]           toeplitz.py:42
-  movz x5, #0xc922
-  movk x5, #0x13, lsl #16
-  .inst 0x002011c5 //  1173 mac16 z[1::2] += x[242] (*) y[290]           toeplitz.py:42
-  add x9, x1, #1984
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1126 ldx x3, [a+1984]                             saber.py:56
-  movz x7, #0xc91a
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //  1177 mac16 z[1::2] += x[306] (*) y[282]           toeplitz.py:42
-  movz x11, #0xc912
-  movk x11, #0x15, lsl #16
-  .inst 0x002011cb //  1181 mac16 z[1::2] += x[370] (*) y[274]           toeplitz.py:42
-  movz x12, #0xc90a
-  movk x12, #0x16, lsl #16
-  .inst 0x002011cc //  1185 mac16 z[1::2] += x[434] (*) y[266]           toeplitz.py:42
-  sub x14, x6, #2176
-  .inst 0x002011ce //  1189 mac16 z[1::2] += x[498] (*) y[258]           toeplitz.py:42
-  movk x5, #0x1c2
-  .inst 0x002011c5 //  1193 mac16 z[1::2] += x[192] (*) y[450]           toeplitz.py:42
-  add x15, x3, #1280
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //  1146 ldy y6, [scratch+1280]                       matrices.py:25
-  add x13, x3, #1472
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  1147 ldy y4, [scratch+1472]                       matrices.py:25
-  add x6, x1, #1920
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1148 ldx x2, [a+1920]                             saber.py:56
-  add x8, x3, #1152
-  .inst 0x00201028 //  1149 ldy y0, [scratch+1152]                       matrices.py:25
-  add x16, x3, #1344
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1150 ldy y7, [scratch+1344]                       matrices.py:25
-  movk x10, #0xf802
-  .inst 0x002011ca //  1197 mac16 z[1::2] += x[190] (*) y[2]             toeplitz.py:42
-  sub x9, x10, #1664
-  .inst 0x002011c9 //  1201 mac16 z[1::2] += x[188] (*) y[386]           toeplitz.py:42
-  sub x7, x10, #3904
-  .inst 0x002011c7 //  1205 mac16 z[1::2] += x[186] (*) y[194]           toeplitz.py:42
-  add x11, x13, #192
-  .inst 0x0020102b //  1158 ldy y4, [scratch+1664]                       matrices.py:25
-  add x12, x3, #1600
-  .inst 0x0020102c //  1159 ldy y0, [scratch+1600]                       matrices.py:25
-  add x14, x16, #192
-  .inst 0x0020102e //  1160 ldy y7, [scratch+1536]                       matrices.py:25
-  sub x5, x5, #2, lsl #12
-  .inst 0x002011c5 //  1209 mac16 z[1::2] += x[184] (*) y[450]           toeplitz.py:42
-  add x15, x16, #512
-  .inst 0x0020102f //  1162 ldy y7, [scratch+1856]                       matrices.py:25
-  add x13, x3, #1728
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1163 ldy y5, [scratch+1728]                       matrices.py:25
-  movk x10, #0xd902
-  .inst 0x002011ca //  1213 mac16 z[1::2] += x[182] (*) y[258]           toeplitz.py:42
-  add x6, x3, #1920
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1166 ldy y1, [scratch+1920]                       matrices.py:25
-  .inst 0x00201024 //  1167 ldy y0, [constants]                          toeplitz.py:55
-  add x8, x4, #0
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1174 ldx x5, [constants]                          toeplitz.py:55
-  add x16, x3, #1792
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  1170 ldy y6, [scratch+1792]                       matrices.py:25
-  movk x5, #0xd182
-  .inst 0x002011c5 //  1217 mac16 z[1::2] += x[180] (*) y[386]           toeplitz.py:42
-  movk x7, #0xc842
-  .inst 0x002011c7 //  1221 mac16 z[1::2] += x[178] (*) y[66]            toeplitz.py:42
-  movz x9, #0x1000
-  movk x9, #0x510, lsl #16
-  .inst 0x00201109 //  1231 extrh x[0] = z[17]                           toeplitz.py:56
-  movz x11, #0x1180
-  movk x11, #0x410, lsl #16
-  .inst 0x0020110b //  1232 extrh x[384] = z[1]                          toeplitz.py:56
-  movz x12, #0x1440
-  movk x12, #0x430, lsl #16
-  .inst 0x0020110c //  1233 extrh y[64] = z[3]                           toeplitz.py:56
-  add x14, x4, #0
-  movk x14, #0x100, lsl #48
-  .inst 0x0020108e //  1237 ldz z1, [constants]                          toeplitz.py:55
-  movz x15, #0xc020
-  movk x15, #0x15, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1249 vecint z[1] += x[368] + y[32]                toeplitz.py:68
-  movz x13, #0x10c0
-  movk x13, #0x690, lsl #16
-  .inst 0x0020110d //  1234 extrh x[192] = z[41]                         toeplitz.py:56
-  movz x10, #0x1040
-  movk x10, #0x590, lsl #16
-  .inst 0x0020110a //  1235 extrh x[64] = z[25]                          toeplitz.py:56
-  movz x6, #0x1580
-  movk x6, #0x530, lsl #16
-  .inst 0x00201106 //  1236 extrh y[384] = z[19]                         toeplitz.py:56
-  movz x16, #0x1480
-  movk x16, #0x630, lsl #16
-  .inst 0x00201110 //  1238 extrh y[128] = z[35]                         toeplitz.py:56
-  movz x5, #0x1540
-  movk x5, #0x4b0, lsl #16
-  .inst 0x00201105 //  1239 extrh y[320] = z[11]                         toeplitz.py:56
-  movk x12, #0x5b0, lsl #16
-  .inst 0x0020110c //  1240 extrh y[64] = z[27]                          toeplitz.py:56
-  movz x7, #0x1500
-  movk x7, #0x430, lsl #16
-  .inst 0x00201107 //  1241 extrh y[256] = z[3]                          toeplitz.py:56
-  movz x9, #0x1140
-  movk x9, #0x790, lsl #16
-  .inst 0x00201109 //  1242 extrh x[320] = z[57]                         toeplitz.py:56
-  movz x11, #0x11c0
-  movk x11, #0x490, lsl #16
-  .inst 0x0020110b //  1243 extrh x[448] = z[9]                          toeplitz.py:56
-  add x14, x15, #256
-  add x14, x14, #1552, lsl #12
-  .inst 0x0020124e //  1259 vecint z[7] += x[432] + y[288]               toeplitz.py:68
-  movz x15, #0x1180
-  movk x15, #0x450, lsl #16
-  .inst 0x0020110f //  1244 extrh x[384] = z[5]                          toeplitz.py:56
-  add x13, x14, #64
-  add x13, x13, #2064, lsl #12
-  .inst 0x0020124d //  1260 vecint z[15] += x[496] + y[352]              toeplitz.py:68
-  add x10, x11, #1024, lsl #12
-  .inst 0x0020110a //  1245 extrh x[448] = z[13]                         toeplitz.py:56
-  movk x14, #0x4000
-  movk x14, #0x5, lsl #32
-  .inst 0x0020124e //  1263 vecint z[7] += x[400] + 0                    toeplitz.py:69
-  movk x7, #0x7b0, lsl #16
-  .inst 0x00201107 //  1246 extrh y[256] = z[59]                         toeplitz.py:56
-  add x6, x4, #0
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  1239 ldx x6, [constants]                          toeplitz.py:55
-  add x16, x12, #384
-  .inst 0x00201110 //  1247 extrh y[448] = z[27]                         toeplitz.py:56
+  .inst 0x0020100b //   872 ldx x3, [a+1472]                     saber.py:23 > series.py:82
+  movk x12, #0x1c2
+  .inst 0x002011cc //   913 mac16 z[0::2] += x[192] (*) y[450]   saber.py:23 > blocks.py:61
+  add x15, x3, #128
+  movk x15, #0x4600, lsl #48
+  .inst 0x0020102f //   870 ldy y6,y7, [scratch+128]             saber.py:23 > tables.py:39
+  movz x10, #0xf982
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //   917 mac16 z[0::2] += x[126] (*) y[386]   saber.py:23 > blocks.py:61
+  add x8, x3, #256
+  .inst 0x00201028 //   873 ldy y0, [scratch+256]                saber.py:23 > tables.py:39
+  sub x14, x10, #2432
+  .inst 0x002011ce //   921 mac16 z[0::2] += x[124] (*) y[2]     saber.py:23 > blocks.py:61
+  movk x10, #0xe882
+  .inst 0x002011ca //   925 mac16 z[0::2] += x[122] (*) y[130]   saber.py:23 > blocks.py:61
+  sub x13, x10, #1920
+  .inst 0x002011cd //   929 mac16 z[0::2] += x[120] (*) y[258]   saber.py:23 > blocks.py:61
+  add x5, x15, #512
+  .inst 0x00201025 //   882 ldy y6,y7, [scratch+640]             saber.py:23 > tables.py:39
+  sub x7, x10, #3840
+  .inst 0x002011c7 //   933 mac16 z[0::2] += x[118] (*) y[386]   saber.py:23 > blocks.py:61
+  add x16, x3, #768
+  movk x16, #0x4200, lsl #48
+  .inst 0x00201030 //   886 ldy y2,y3, [scratch+768]             saber.py:23 > tables.py:39
+  movk x10, #0xd082
+  .inst 0x002011ca //   937 mac16 z[0::2] += x[116] (*) y[130]   saber.py:23 > blocks.py:61
+  add x9, x3, #896
+  movk x9, #0x4000, lsl #48
+  .inst 0x00201029 //   890 ldy y0,y1, [scratch+896]             saber.py:23 > tables.py:39
+  add x6, x1, #1664
+  movk x6, #0x4700, lsl #48
+  .inst 0x00201006 //   892 ldx x7,x0, [a+1664]                  saber.py:23 > series.py:42
+  add x11, x15, #896
+  .inst 0x0020102b //   894 ldy y6,y7, [scratch+1024]            saber.py:23 > tables.py:39
+  add x12, x1, #1536
+  movk x12, #0x4500, lsl #48
+  .inst 0x0020100c //   896 ldx x5,x6, [a+1536]                  saber.py:23 > series.py:42
+  movk x14, #0xc802
+  .inst 0x002011ce //   941 mac16 z[0::2] += x[114] (*) y[2]     saber.py:23 > blocks.py:61
+  movz x15, #0x1ba
+  movk x15, #0x5, lsl #16
+  .inst 0x002011cf //   945 mac16 z[0::2] += x[320] (*) y[442]   saber.py:23 > blocks.py:61
+  movz x8, #0x1b2
+  movk x8, #0x6, lsl #16
+  .inst 0x002011c8 //   949 mac16 z[0::2] += x[384] (*) y[434]   saber.py:23 > blocks.py:61
+  movz x13, #0x1aa
+  movk x13, #0x7, lsl #16
+  .inst 0x002011cd //   953 mac16 z[0::2] += x[448] (*) y[426]   saber.py:23 > blocks.py:61
   movz x5, #0x1100
-  movk x5, #0x710, lsl #16
-  .inst 0x00201105 //  1248 extrh x[256] = z[49]                         toeplitz.py:56
-  movz x12, #0x14c0
-  movk x12, #0x730, lsl #16
-  .inst 0x0020110c //  1250 extrh y[192] = z[51]                         toeplitz.py:56
-  movk x13, #0xc0e0
-  movk x13, #0x374, lsl #16
-  .inst 0x0020124d //  1266 vecint z[55] += x[304] + y[224]              toeplitz.py:68
-  .inst 0x00201028 //  1246 ldy y5, [constants]                          toeplitz.py:55
-  add x9, x13, #64
-  add x9, x9, #2064, lsl #12
-  .inst 0x00201249 //  1262 vecint z[63] += x[368] + y[288]              toeplitz.py:68
-  movz x11, #0x1080
-  movk x11, #0x610, lsl #16
-  .inst 0x0020110b //  1251 extrh x[128] = z[33]                         toeplitz.py:56
-  add x15, x12, #64
-  .inst 0x0020110f //  1252 extrh y[256] = z[51]                         toeplitz.py:56
-  sub x10, x12, #2048, lsl #12
-  .inst 0x0020110a //  1253 extrh y[192] = z[43]                         toeplitz.py:56
-  sub x14, x13, #2064, lsl #12
-  .inst 0x0020124e //  1269 vecint z[47] += x[240] + y[224]              toeplitz.py:68
-  add x7, x5, #1024, lsl #12
-  .inst 0x00201107 //  1254 extrh x[256] = z[53]                         toeplitz.py:56
-  movk x13, #0xc060
-  movk x13, #0x1f1, lsl #16
-  .inst 0x0020124d //  1267 vecint z[31] += x[112] + y[96]               toeplitz.py:68
-  sub x16, x14, #64
-  sub x16, x16, #2064, lsl #12
-  .inst 0x00201250 //  1270 vecint z[39] += x[176] + y[160]              toeplitz.py:68
-  movk x14, #0xc1a0
-  movk x14, #0x170, lsl #16
-  .inst 0x0020124e //  1264 vecint z[23] += x[48] + y[416]               toeplitz.py:68
-  movz x5, #0x1000
-  movk x5, #0x550, lsl #16
-  .inst 0x00201105 //  1255 extrh x[0] = z[21]                           toeplitz.py:56
-  movk x9, #0x4000
-  movk x9, #0xf7, lsl #16
-  movk x9, #0x5, lsl #32
-  .inst 0x00201249 //  1271 vecint z[15] += x[464] + 0                   toeplitz.py:69
-  movz x12, #0x1040
-  movk x12, #0x5d0, lsl #16
-  .inst 0x0020110c //  1256 extrh x[64] = z[29]                          toeplitz.py:56
-  add x8, x9, #1936, lsl #12
-  .inst 0x00201248 //  1272 vecint z[23] += x[16] + 0                    toeplitz.py:69
-  movz x11, #0x10c0
-  movk x11, #0x6d0, lsl #16
-  .inst 0x0020110b //  1257 extrh x[192] = z[45]                         toeplitz.py:56
-  movz x15, #0x1080
-  movk x15, #0x650, lsl #16
-  .inst 0x0020110f //  1258 extrh x[128] = z[37]                         toeplitz.py:56
-  movk x9, #0x2f3, lsl #16
-  .inst 0x00201249 //  1273 vecint z[47] += x[208] + 0                   toeplitz.py:69
-  movz x10, #0x1140
-  movk x10, #0x7d0, lsl #16
-  .inst 0x0020110a //  1261 extrh x[320] = z[61]                         toeplitz.py:56
-  movz x7, #0x20f0, lsl #16
+  movk x5, #0x450, lsl #16
+  .inst 0x00201105 //   957 extrh x[256] = z[5]                  saber.py:23 > series.py:46
+  add x7, x1, #1920
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //   910 ldx x3, [a+1920]                     saber.py:23 > series.py:42
+  add x16, x16, #512
+  .inst 0x00201030 //   911 ldy y2,y3, [scratch+1280]            saber.py:23 > tables.py:39
+  add x10, x1, #1792
+  movk x10, #0x4100, lsl #48
+  .inst 0x0020100a //   913 ldx x1,x2, [a+1792]                  saber.py:23 > series.py:42
+  add x9, x9, #256
+  .inst 0x00201029 //   915 ldy y0,y1, [scratch+1152]            saber.py:23 > tables.py:39
+  movz x6, #0x1a2
+  .inst 0x002011c6 //   958 mac16 z[0::2] += x[0] (*) y[418]     saber.py:23 > blocks.py:61
+  movk x14, #0x19a
+  .inst 0x002011ce //   962 mac16 z[0::2] += x[64] (*) y[410]    saber.py:23 > blocks.py:61
+  movz x11, #0x192
+  movk x11, #0x2, lsl #16
+  .inst 0x002011cb //   966 mac16 z[0::2] += x[128] (*) y[402]   saber.py:23 > blocks.py:61
+  movz x12, #0x18a
+  movk x12, #0x3, lsl #16
+  .inst 0x002011cc //   970 mac16 z[0::2] += x[192] (*) y[394]   saber.py:23 > blocks.py:61
+  sub x15, x15, #2432
+  .inst 0x002011cf //   974 mac16 z[0::2] += x[318] (*) y[58]    saber.py:23 > blocks.py:61
+  sub x8, x8, #2432
+  .inst 0x002011c8 //   978 mac16 z[0::2] += x[382] (*) y[50]    saber.py:23 > blocks.py:61
+  sub x13, x13, #2432
+  .inst 0x002011cd //   982 mac16 z[0::2] += x[446] (*) y[42]    saber.py:23 > blocks.py:61
+  movz x5, #0xf822
+  movk x5, #0x7, lsl #16
+  .inst 0x002011c5 //   986 mac16 z[0::2] += x[510] (*) y[34]    saber.py:23 > blocks.py:61
+  movz x7, #0xf81a
+  .inst 0x002011c7 //   990 mac16 z[0::2] += x[62] (*) y[26]     saber.py:23 > blocks.py:61
+  sub x16, x11, #2432
+  .inst 0x002011d0 //   994 mac16 z[0::2] += x[126] (*) y[18]    saber.py:23 > blocks.py:61
+  movk x11, #0xf80a
+  .inst 0x002011cb //   998 mac16 z[0::2] += x[190] (*) y[10]    saber.py:23 > blocks.py:61
+  sub x10, x15, #1920
+  .inst 0x002011ca //  1002 mac16 z[0::2] += x[316] (*) y[186]   saber.py:23 > blocks.py:61
+  sub x9, x8, #1920
+  .inst 0x002011c9 //  1006 mac16 z[0::2] += x[380] (*) y[178]   saber.py:23 > blocks.py:61
+  sub x6, x13, #1920
+  .inst 0x002011c6 //  1010 mac16 z[0::2] += x[444] (*) y[170]   saber.py:23 > blocks.py:61
+  sub x14, x5, #1920
+  .inst 0x002011ce //  1014 mac16 z[0::2] += x[508] (*) y[162]   saber.py:23 > blocks.py:61
+  movz x12, #0xf09a
+  .inst 0x002011cc //  1018 mac16 z[0::2] += x[60] (*) y[154]    saber.py:23 > blocks.py:61
+  sub x15, x16, #1920
+  .inst 0x002011cf //  1022 mac16 z[0::2] += x[124] (*) y[146]   saber.py:23 > blocks.py:61
+  sub x8, x11, #1920
+  .inst 0x002011c8 //  1026 mac16 z[0::2] += x[188] (*) y[138]   saber.py:23 > blocks.py:61
+  add x13, x3, #1408
+  movk x13, #0x4400, lsl #48
+  .inst 0x0020102d //   979 ldy y4,y5, [scratch+1408]            saber.py:23 > tables.py:39
+  sub x5, x10, #1920
+  .inst 0x002011c5 //  1030 mac16 z[0::2] += x[314] (*) y[314]   saber.py:23 > blocks.py:61
+  sub x7, x9, #1920
+  .inst 0x002011c7 //  1034 mac16 z[0::2] += x[378] (*) y[306]   saber.py:23 > blocks.py:61
+  sub x16, x6, #1920
+  .inst 0x002011d0 //  1038 mac16 z[0::2] += x[442] (*) y[298]   saber.py:23 > blocks.py:61
+  sub x11, x14, #1920
+  .inst 0x002011cb //  1042 mac16 z[0::2] += x[506] (*) y[290]   saber.py:23 > blocks.py:61
+  movz x10, #0xe91a
+  .inst 0x002011ca //  1046 mac16 z[0::2] += x[58] (*) y[282]    saber.py:23 > blocks.py:61
+  sub x9, x15, #1920
+  .inst 0x002011c9 //  1050 mac16 z[0::2] += x[122] (*) y[274]   saber.py:23 > blocks.py:61
+  add x6, x3, #1536
+  movk x6, #0x4600, lsl #48
+  .inst 0x00201026 //  1003 ldy y6,y7, [scratch+1536]            saber.py:23 > tables.py:39
+  sub x14, x8, #1920
+  .inst 0x002011ce //  1054 mac16 z[0::2] += x[186] (*) y[266]   saber.py:23 > blocks.py:61
+  sub x12, x5, #1920
+  .inst 0x002011cc //  1058 mac16 z[0::2] += x[312] (*) y[442]   saber.py:23 > blocks.py:61
+  add x15, x3, #1664
+  movk x15, #0x4000, lsl #48
+  .inst 0x0020102f //  1011 ldy y0,y1, [scratch+1664]            saber.py:23 > tables.py:39
+  sub x8, x7, #1920
+  .inst 0x002011c8 //  1062 mac16 z[0::2] += x[376] (*) y[434]   saber.py:23 > blocks.py:61
+  sub x13, x16, #1920
+  .inst 0x002011cd //  1066 mac16 z[0::2] += x[440] (*) y[426]   saber.py:23 > blocks.py:61
+  sub x5, x11, #1920
+  .inst 0x002011c5 //  1070 mac16 z[0::2] += x[504] (*) y[418]   saber.py:23 > blocks.py:61
+  movz x7, #0xe19a
+  .inst 0x002011c7 //  1074 mac16 z[0::2] += x[56] (*) y[410]    saber.py:23 > blocks.py:61
+  sub x16, x9, #1920
+  .inst 0x002011d0 //  1078 mac16 z[0::2] += x[120] (*) y[402]   saber.py:23 > blocks.py:61
+  sub x11, x14, #1920
+  .inst 0x002011cb //  1082 mac16 z[0::2] += x[184] (*) y[394]   saber.py:23 > blocks.py:61
+  sub x10, x12, #2432
+  .inst 0x002011ca //  1086 mac16 z[0::2] += x[310] (*) y[58]    saber.py:23 > blocks.py:61
+  sub x9, x8, #2432
+  .inst 0x002011c9 //  1090 mac16 z[0::2] += x[374] (*) y[50]    saber.py:23 > blocks.py:61
+  sub x6, x13, #2432
+  .inst 0x002011c6 //  1094 mac16 z[0::2] += x[438] (*) y[42]    saber.py:23 > blocks.py:61
+  sub x14, x5, #2432
+  .inst 0x002011ce //  1098 mac16 z[0::2] += x[502] (*) y[34]    saber.py:23 > blocks.py:61
+  movz x12, #0xd81a
+  .inst 0x002011cc //  1102 mac16 z[0::2] += x[54] (*) y[26]     saber.py:23 > blocks.py:61
+  sub x15, x16, #2432
+  .inst 0x002011cf //  1106 mac16 z[0::2] += x[118] (*) y[18]    saber.py:23 > blocks.py:61
+  sub x8, x11, #2432
+  .inst 0x002011c8 //  1110 mac16 z[0::2] += x[182] (*) y[10]    saber.py:23 > blocks.py:61
+  add x13, x3, #1792
+  movk x13, #0x4000, lsl #48
+  .inst 0x0020102d //  1063 ldy y0,y1, [scratch+1792]            saber.py:23 > tables.py:39
+  sub x5, x10, #2048
+  .inst 0x002011c5 //  1114 mac16 z[0::2] += x[308] (*) y[58]    saber.py:23 > blocks.py:61
+  sub x7, x9, #2048
+  .inst 0x002011c7 //  1118 mac16 z[0::2] += x[372] (*) y[50]    saber.py:23 > blocks.py:61
+  sub x16, x6, #2048
+  .inst 0x002011d0 //  1122 mac16 z[0::2] += x[436] (*) y[42]    saber.py:23 > blocks.py:61
+  sub x11, x14, #2048
+  .inst 0x002011cb //  1126 mac16 z[0::2] += x[500] (*) y[34]    saber.py:23 > blocks.py:61
+  movz x10, #0xd01a
+  .inst 0x002011ca //  1130 mac16 z[0::2] += x[52] (*) y[26]     saber.py:23 > blocks.py:61
+  sub x9, x15, #2048
+  .inst 0x002011c9 //  1134 mac16 z[0::2] += x[116] (*) y[18]    saber.py:23 > blocks.py:61
+  sub x6, x8, #2048
+  .inst 0x002011c6 //  1138 mac16 z[0::2] += x[180] (*) y[10]    saber.py:23 > blocks.py:61
+  add x14, x13, #128
+  .inst 0x0020102e //  1091 ldy y0,y1, [scratch+1920]            saber.py:23 > tables.py:39
+  sub x12, x5, #2048
+  .inst 0x002011cc //  1142 mac16 z[0::2] += x[306] (*) y[58]    saber.py:23 > blocks.py:61
+  sub x15, x7, #2048
+  .inst 0x002011cf //  1146 mac16 z[0::2] += x[370] (*) y[50]    saber.py:23 > blocks.py:61
+  sub x8, x16, #2048
+  .inst 0x002011c8 //  1150 mac16 z[0::2] += x[434] (*) y[42]    saber.py:23 > blocks.py:61
+  sub x13, x11, #2048
+  .inst 0x002011cd //  1154 mac16 z[0::2] += x[498] (*) y[34]    saber.py:23 > blocks.py:61
+  movz x5, #0xc81a
+  .inst 0x002011c5 //  1158 mac16 z[0::2] += x[50] (*) y[26]     saber.py:23 > blocks.py:61
+  sub x7, x9, #2048
+  .inst 0x002011c7 //  1162 mac16 z[0::2] += x[114] (*) y[18]    saber.py:23 > blocks.py:61
+  add x16, x1, #1984
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //  1115 ldx x4, [a+1984]                     saber.py:23 > series.py:82
+  sub x11, x6, #2048
+  .inst 0x002011cb //  1166 mac16 z[0::2] += x[178] (*) y[10]    saber.py:23 > blocks.py:61
+  sub x10, x14, #896
+  .inst 0x0020102a //  1119 ldy y0,y1, [scratch+1024]            saber.py:23 > tables.py:39
+  movk x12, #0x2
+  .inst 0x002011cc //  1170 mac16 z[0::2] += x[256] (*) y[2]     saber.py:23 > blocks.py:61
+  sub x9, x14, #768
+  .inst 0x00201029 //  1123 ldy y0,y1, [scratch+1152]            saber.py:23 > tables.py:39
+  sub x6, x12, #2048
+  .inst 0x002011c6 //  1174 mac16 z[0::2] += x[254] (*) y[2]     saber.py:23 > blocks.py:61
+  .inst 0x0020102e //  1127 ldy y0,y1, [scratch+1920]            saber.py:23 > tables.py:39
+  sub x15, x12, #3968
+  .inst 0x002011cf //  1178 mac16 z[0::2] += x[252] (*) y[130]   saber.py:23 > blocks.py:61
+  sub x8, x6, #3840
+  .inst 0x002011c8 //  1182 mac16 z[0::2] += x[250] (*) y[258]   saber.py:23 > blocks.py:61
+  movk x6, #0xe182
+  .inst 0x002011c6 //  1186 mac16 z[0::2] += x[248] (*) y[386]   saber.py:23 > blocks.py:61
+  add x13, x3, #1664
+  movk x13, #0x4200, lsl #48
+  .inst 0x0020102d //  1139 ldy y2,y3, [scratch+1664]            saber.py:23 > tables.py:39
+  add x5, x3, #1792
+  movk x5, #0x4400, lsl #48
+  .inst 0x00201025 //  1141 ldy y4,y5, [scratch+1792]            saber.py:23 > tables.py:39
+  movk x15, #0xd882
+  .inst 0x002011cf //  1190 mac16 z[0::2] += x[246] (*) y[130]   saber.py:23 > blocks.py:61
+  movk x6, #0xd102
+  .inst 0x002011c6 //  1194 mac16 z[0::2] += x[244] (*) y[258]   saber.py:23 > blocks.py:61
+  movk x8, #0xc802
+  .inst 0x002011c8 //  1198 mac16 z[0::2] += x[242] (*) y[2]     saber.py:23 > blocks.py:61
+  movz x7, #0x21f0, lsl #16
   movk x7, #0xc02, lsl #48
-  .inst 0x00201247 //  1275 vecint z[15] = z.u16 >> 3 round              saber.py:31
-  movz x13, #0x11c0
-  movk x13, #0x450, lsl #16
-  .inst 0x0020110d //  1265 extrh x[448] = z[5]                          toeplitz.py:56
-  movk x8, #0x374, lsl #16
-  .inst 0x00201248 //  1277 vecint z[55] += x[272] + 0                   toeplitz.py:69
-  movk x7, #0x2370, lsl #16
-  .inst 0x00201247 //  1281 vecint z[55] = z.u16 >> 3 round              saber.py:31
-  .inst 0x00201006 //  1264 ldx x6, [constants]                          toeplitz.py:55
-  sub x16, x7, #2048, lsl #12
-  .inst 0x00201250 //  1278 vecint z[47] = z.u16 >> 3 round              saber.py:31
-  movk x9, #0x1f1, lsl #16
-  .inst 0x00201249 //  1274 vecint z[31] += x[80] + 0                    toeplitz.py:69
-  movk x7, #0x2070, lsl #16
-  .inst 0x00201247 //  1268 vecint z[7] = z.u16 >> 3 round               saber.py:31
-  movk x8, #0x272, lsl #16
-  .inst 0x00201248 //  1276 vecint z[39] += x[144] + 0                   toeplitz.py:69
+  .inst 0x00201247 //  1202 vecint z[31] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x16, x0, #192
+  movk x16, #0x1f00, lsl #48
+  .inst 0x002010b0 //  1212 stz z31, [out+192]                   saber.py:23 > coefficients.py:97
+  movk x7, #0x22f0, lsl #16
+  .inst 0x00201247 //  1203 vecint z[47] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x11, x0, #320
+  movk x11, #0x2f00, lsl #48
+  .inst 0x002010ab //  1213 stz z47, [out+320]                   saber.py:23 > coefficients.py:97
+  add x10, x7, #2048, lsl #12
+  .inst 0x0020124a //  1204 vecint z[55] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x12, x0, #384
+  movk x12, #0x3700, lsl #48
+  .inst 0x002010ac //  1214 stz z55, [out+384]                   saber.py:23 > coefficients.py:97
+  add x9, x0, #0
+  movk x9, #0x700, lsl #48
+  .inst 0x002010a9 //  1205 stz z7, [out]                        saber.py:23 > coefficients.py:97
+  movk x7, #0x23f0, lsl #16
+  .inst 0x00201247 //  1206 vecint z[63] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
   movk x7, #0x2270, lsl #16
-  .inst 0x00201247 //  1280 vecint z[39] = z.u16 >> 3 round              saber.py:31
-  add x14, x0, #512
-  movk x14, #0x700, lsl #48
-  .inst 0x002010ae //  1279 stz z7, [out+512]                            saber.py:31
-  movk x16, #0x21f0, lsl #16
-  .inst 0x00201250 //  1282 vecint z[31] = z.u16 >> 3 round              saber.py:31
-  movk x7, #0x2170, lsl #16
-  .inst 0x00201247 //  1283 vecint z[23] = z.u16 >> 3 round              saber.py:31
-  add x5, x0, #896
-  movk x5, #0x3700, lsl #48
-  .inst 0x002010a5 //  1291 stz z55, [out+896]                           saber.py:31
-  add x12, x0, #704
-  movk x12, #0x1f00, lsl #48
-  .inst 0x002010ac //  1292 stz z31, [out+704]                           saber.py:31
-  add x11, x0, #576
-  movk x11, #0xf00, lsl #48
-  .inst 0x002010ab //  1285 stz z15, [out+576]                           saber.py:31
+  .inst 0x00201247 //  1207 vecint z[39] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x14, x0, #256
+  movk x14, #0x2700, lsl #48
+  .inst 0x002010ae //  1217 stz z39, [out+256]                   saber.py:23 > coefficients.py:97
+  movz x13, #0x1540
+  movk x13, #0x4a0, lsl #16
+  .inst 0x0020110d //  1208 extrh y[320] = z[10]                 saber.py:23 > fold.py:26
+  add x5, x4, #0
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //  1195 ldx x6, [constants]                  saber.py:23 > strides.py:25
+  .inst 0x00201025 //  1202 ldy y6, [constants]                  saber.py:23 > strides.py:25
+  movz x15, #0x1000
+  movk x15, #0x480, lsl #16
+  .inst 0x0020110f //  1209 extrh x[0] = z[8]                    saber.py:23 > fold.py:26
+  movz x6, #0x11c0
+  movk x6, #0x400, lsl #16
+  .inst 0x00201106 //  1210 extrh x[448] = z[0]                  saber.py:23 > fold.py:26
+  .inst 0x00201084 //  1215 ldz z0, [constants]                  saber.py:23 > strides.py:25
+  movz x8, #0x1140
+  movk x8, #0x700, lsl #16
+  .inst 0x00201108 //  1211 extrh x[320] = z[48]                 saber.py:23 > fold.py:26
+  movz x16, #0x10c0
+  movk x16, #0x600, lsl #16
+  .inst 0x00201110 //  1216 extrh x[192] = z[32]                 saber.py:23 > fold.py:26
+  movz x11, #0x1400
+  movk x11, #0x620, lsl #16
+  .inst 0x0020110b //  1218 extrh y[0] = z[34]                   saber.py:23 > fold.py:26
+  movz x10, #0x1100
+  movk x10, #0x680, lsl #16
+  .inst 0x0020110a //  1219 extrh x[256] = z[40]                 saber.py:23 > fold.py:26
+  add x12, x0, #448
+  movk x12, #0x3f00, lsl #48
+  .inst 0x002010ac //  1220 stz z63, [out+448]                   saber.py:23 > coefficients.py:97
+  movz x9, #0x1440
+  movk x9, #0x6a0, lsl #16
+  .inst 0x00201109 //  1221 extrh y[64] = z[42]                  saber.py:23 > fold.py:26
+  movz x7, #0x1040
+  movk x7, #0x500, lsl #16
+  .inst 0x00201107 //  1222 extrh x[64] = z[16]                  saber.py:23 > fold.py:26
+  movz x14, #0x1080
+  movk x14, #0x580, lsl #16
+  .inst 0x0020110e //  1223 extrh x[128] = z[24]                 saber.py:23 > fold.py:26
+  movz x13, #0x15c0
+  movk x13, #0x420, lsl #16
+  .inst 0x0020110d //  1224 extrh y[448] = z[2]                  saber.py:23 > fold.py:26
+  movz x5, #0xc1a0
+  movk x5, #0x6, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  1240 vecint z[0] += x[432] + y[416]       saber.py:23 > fold.py:43
+  movz x15, #0x1580
+  movk x15, #0x520, lsl #16
+  .inst 0x0020110f //  1225 extrh y[384] = z[18]                 saber.py:23 > fold.py:26
+  add x6, x5, #4032
+  add x6, x6, #3487, lsl #12
+  .inst 0x00201246 //  1241 vecint z[14] += x[48] + y[352]       saber.py:23 > fold.py:43
+  movk x13, #0x5a0, lsl #16
+  .inst 0x0020110d //  1226 extrh y[448] = z[26]                 saber.py:23 > fold.py:26
+  movk x5, #0x161, lsl #16
+  .inst 0x00201245 //  1242 vecint z[22] += x[112] + y[416]      saber.py:23 > fold.py:43
+  movk x7, #0x700, lsl #16
+  .inst 0x00201107 //  1227 extrh x[64] = z[48]                  saber.py:23 > fold.py:26
+  movz x8, #0x1480
+  movk x8, #0x720, lsl #16
+  .inst 0x00201108 //  1228 extrh y[128] = z[50]                 saber.py:23 > fold.py:26
+  movk x5, #0xc020
+  movk x5, #0x263, lsl #16
+  .inst 0x00201245 //  1237 vecint z[38] += x[240] + y[32]       saber.py:23 > fold.py:43
+  movz x16, #0x14c0
+  movk x16, #0x7a0, lsl #16
+  .inst 0x00201110 //  1229 extrh y[192] = z[58]                 saber.py:23 > fold.py:26
+  movk x6, #0xc1e0
+  movk x6, #0x1e2, lsl #16
+  .inst 0x00201246 //  1243 vecint z[30] += x[176] + y[480]      saber.py:23 > fold.py:43
+  sub x11, x13, #1536, lsl #12
+  .inst 0x0020110b //  1230 extrh y[448] = z[20]                 saber.py:23 > fold.py:26
+  sub x10, x15, #1536, lsl #12
+  .inst 0x0020110a //  1231 extrh y[384] = z[12]                 saber.py:23 > fold.py:26
+  movk x14, #0x780, lsl #16
+  .inst 0x0020110e //  1232 extrh x[128] = z[56]                 saber.py:23 > fold.py:26
+  add x12, x4, #0
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1226 ldx x3, [constants]                  saber.py:23 > strides.py:25
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //  1233 ldy y4, [constants]                  saber.py:23 > strides.py:25
+  movk x5, #0xc0e0
+  movk x5, #0x3e2, lsl #16
+  .inst 0x00201245 //  1248 vecint z[62] += x[176] + y[224]      saber.py:23 > fold.py:43
+  movz x9, #0x1500
+  movk x9, #0x420, lsl #16
+  .inst 0x00201109 //  1233 extrh y[256] = z[2]                  saber.py:23 > fold.py:26
+  movk x6, #0xc120
+  movk x6, #0x67, lsl #16
+  .inst 0x00201246 //  1249 vecint z[6] += x[496] + y[288]       saber.py:23 > fold.py:43
+  movz x15, #0x1540
+  movk x15, #0x440, lsl #16
+  .inst 0x0020110f //  1234 extrh y[320] = z[4]                  saber.py:23 > fold.py:26
+  sub x13, x5, #64
+  sub x13, x13, #2064, lsl #12
+  .inst 0x0020124d //  1250 vecint z[54] += x[112] + y[160]      saber.py:23 > fold.py:43
+  movz x7, #0x1400
+  movk x7, #0x5c0, lsl #16
+  .inst 0x00201107 //  1235 extrh y[0] = z[28]                   saber.py:23 > fold.py:26
+  movk x5, #0x190
+  movk x5, #0xe0, lsl #16
+  movk x5, #0x4, lsl #32
+  .inst 0x00201245 //  1247 vecint z[14] += 0 + y[400]           saber.py:23 > fold.py:44
+  movz x8, #0x20e0, lsl #16
+  movk x8, #0xc02, lsl #48
+  .inst 0x00201248 //  1251 vecint z[14] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  movk x6, #0xc060
+  movk x6, #0x2e4, lsl #16
+  .inst 0x00201246 //  1244 vecint z[46] += x[304] + y[96]       saber.py:23 > fold.py:43
+  movz x16, #0x1440
+  movk x16, #0x640, lsl #16
+  .inst 0x00201110 //  1236 extrh y[64] = z[36]                  saber.py:23 > fold.py:26
+  movk x9, #0x7c0, lsl #16
+  .inst 0x00201109 //  1238 extrh y[256] = z[60]                 saber.py:23 > fold.py:26
+  add x11, x5, #64
+  add x11, x11, #2048, lsl #12
+  .inst 0x0020124b //  1252 vecint z[22] += 0 + y[464]           saber.py:23 > fold.py:44
+  movz x10, #0x1480
+  movk x10, #0x6c0, lsl #16
+  .inst 0x0020110a //  1239 extrh y[128] = z[44]                 saber.py:23 > fold.py:26
+  add x14, x8, #2048, lsl #12
+  .inst 0x0020124e //  1256 vecint z[22] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x15, x5, #3712
+  add x15, x15, #4095, lsl #12
+  .inst 0x0020124f //  1253 vecint z[30] += 0 + y[16]            saber.py:23 > fold.py:44
+  movz x13, #0x14c0
+  movk x13, #0x740, lsl #16
+  .inst 0x0020110d //  1245 extrh y[192] = z[52]                 saber.py:23 > fold.py:26
+  movk x5, #0xd0
+  movk x5, #0x360, lsl #16
+  .inst 0x00201245 //  1261 vecint z[54] += 0 + y[208]           saber.py:23 > fold.py:44
+  add x7, x9, #192
+  .inst 0x00201107 //  1246 extrh y[448] = z[60]                 saber.py:23 > fold.py:26
+  .inst 0x00201024 //  1244 ldy y0, [constants]                  saber.py:23 > strides.py:25
+  sub x8, x5, #64
+  sub x8, x8, #2048, lsl #12
+  .inst 0x00201248 //  1262 vecint z[46] += 0 + y[144]           saber.py:23 > fold.py:44
+  movk x5, #0x150
+  movk x5, #0x60, lsl #16
+  .inst 0x00201245 //  1254 vecint z[6] += 0 + y[336]            saber.py:23 > fold.py:44
+  add x6, x11, #3712
+  add x6, x6, #4095, lsl #12
+  .inst 0x00201246 //  1255 vecint z[38] += 0 + y[80]            saber.py:23 > fold.py:44
+  movk x14, #0x2360, lsl #16
+  .inst 0x0020124e //  1265 vecint z[54] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x16, x0, #896
+  movk x16, #0x3600, lsl #48
+  .inst 0x002010b0 //  1275 stz z54, [out+896]                   saber.py:23 > coefficients.py:97
+  movk x14, #0x2260, lsl #16
+  .inst 0x0020124e //  1259 vecint z[38] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x9, x14, #2048, lsl #12
+  .inst 0x00201249 //  1266 vecint z[46] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x11, x0, #640
+  movk x11, #0x1600, lsl #48
+  .inst 0x002010ab //  1267 stz z22, [out+640]                   saber.py:23 > coefficients.py:97
+  movk x14, #0x2060, lsl #16
+  .inst 0x0020124e //  1258 vecint z[6] = z.u16 >> 3 round       saber.py:23 > coefficients.py:49
+  add x10, x0, #832
+  movk x10, #0x2e00, lsl #48
+  .inst 0x002010aa //  1276 stz z46, [out+832]                   saber.py:23 > coefficients.py:97
   add x15, x0, #768
-  movk x15, #0x2700, lsl #48
-  .inst 0x002010af //  1293 stz z39, [out+768]                           saber.py:31
-  movz x10, #0x14c0
-  movk x10, #0x410, lsl #16
-  .inst 0x0020110a //  1284 extrh y[192] = z[1]                          toeplitz.py:69
-  add x13, x0, #832
-  movk x13, #0x2f00, lsl #48
-  .inst 0x002010ad //  1294 stz z47, [out+832]                           saber.py:31
-  add x6, x0, #640
-  movk x6, #0x1700, lsl #48
-  .inst 0x002010a6 //  1295 stz z23, [out+640]                           saber.py:31
-  movk x9, #0x3f5, lsl #16
-  .inst 0x00201249 //  1286 vecint z[63] += x[336] + 0                   saber.py:74
-  movk x8, #0x40c0
-  movk x8, #0x3f6, lsl #16
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201248 //  1300 vecint z[63] -= x[400] + y[192]              saber.py:74
-  movk x16, #0x23f0, lsl #16
-  .inst 0x00201250 //  1304 vecint z[63] = z.u16 >> 3 round              saber.py:31
-  add x14, x0, #960
-  movk x14, #0x3f00, lsl #48
-  .inst 0x002010ae //  1314 stz z63, [out+960]                           saber.py:31
+  movk x15, #0x2600, lsl #48
+  .inst 0x002010af //  1269 stz z38, [out+768]                   saber.py:23 > coefficients.py:97
+  movz x13, #0x1180
+  movk x13, #0x400, lsl #16
+  .inst 0x0020110d //  1257 extrh x[384] = z[0]                  saber.py:23 > fold.py:44
+  movk x9, #0x21e0, lsl #16
+  .inst 0x00201249 //  1260 vecint z[30] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x7, x0, #576
+  movk x7, #0xe00, lsl #48
+  .inst 0x002010a7 //  1263 stz z14, [out+576]                   saber.py:23 > coefficients.py:97
+  add x8, x0, #704
+  movk x8, #0x1e00, lsl #48
+  .inst 0x002010a8 //  1270 stz z30, [out+704]                   saber.py:23 > coefficients.py:97
+  add x5, x0, #512
+  movk x5, #0x600, lsl #48
+  .inst 0x002010a5 //  1268 stz z6, [out+512]                    saber.py:23 > coefficients.py:97
+  movk x6, #0x1d0
+  movk x6, #0x3e0, lsl #16
+  .inst 0x00201246 //  1264 vecint z[62] += 0 + y[464]           saber.py:23 > series.py:22
+  .inst 0x0020102c //  1261 ldy y4, [constants]                  saber.py:23 > strides.py:25
+  movk x6, #0x110
+  movk x6, #0x3e6, lsl #16
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201246 //  1277 vecint z[62] -= x[384] + y[272]      saber.py:23 > series.py:22
+  movk x14, #0x23e0, lsl #16
+  .inst 0x0020124e //  1281 vecint z[62] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x16, x0, #960
+  movk x16, #0x3e00, lsl #48
+  .inst 0x002010b0 //  1291 stz z62, [out+960]                   saber.py:23 > coefficients.py:97
   cbz x17, 1f
   nop
   nop

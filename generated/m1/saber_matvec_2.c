@@ -3,8 +3,9 @@
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1).
 //
 // Choice: ways = 1
+// Choice: stride = 8
 // Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 1248; 1283 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1247; 1264 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_2.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -63,1704 +64,1523 @@ __attribute__((noinline)) static void amx_saber_matvec_2_m1_body(uint64_t x0, ui
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x2, 128);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //     0 ldx x2, [s+128]                              strides.py:19
-  MOVZ(x6, 0x1003, 32);
-  MOVK(x6, 0x2, 48);
-  AMX(20, x6); //     4 matint z[0::4].32b = 0                       strides.py:19
-  AMX(0, x2); //     1 ldx x0, [s]                                  strides.py:19
-  ADD(x7, x2, 64);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //     2 ldx x1, [s+64]                               strides.py:19
-  ADD(x8, x2, 192);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //     3 ldx x3, [s+192]                              strides.py:19
-  ADD(x9, x2, 256);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //     4 ldx x4, [s+256]                              strides.py:19
-  ADD(x10, x2, 320);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //     5 ldx x5, [s+320]                              strides.py:19
-  MOVZ(x11, 0x8000, 0);
-  MOVK(x11, 0x4244, 16);
-  MOVK(x11, 0x5, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //    13 vecint z[36] += x[288].zip4 + 0              strides.py:21
-  MOVK(x11, 0x0, 0);
-  MOVK(x11, 0x4000, 16);
-  AMX(18, x11); //    14 vecint z[0] += x[0].zip4 + 0                 strides.py:21
-  ADD(x12, x11, 4227072);
-  AMX(18, x12); //    15 vecint z[4] += x[32].zip4 + 0                strides.py:21
-  ADD(x13, x2, 384);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //     6 ldx x6, [s+384]                              strides.py:19
-  ADD(x14, x11, 8454144);
-  AMX(18, x14); //    16 vecint z[8] += x[64].zip4 + 0                strides.py:21
-  ADD(x15, x11, 12681216);
-  AMX(18, x15); //    18 vecint z[12] += x[96].zip4 + 0               strides.py:21
-  ADD(x16, x2, 448);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //     9 ldx x7, [s+448]                              strides.py:19
-  MOVK(x11, 0x4102, 16);
-  AMX(18, x11); //    19 vecint z[16] += x[128].zip4 + 0              strides.py:21
-  ADD(x5, x11, 4227072);
-  AMX(18, x5); //    20 vecint z[20] += x[160].zip4 + 0              strides.py:21
-  AMX(0, x4); //    11 ldx x0, [constants]                          strides.py:19
-  MOVK(x11, 0x4306, 16);
-  AMX(18, x11); //    22 vecint z[48] += x[384].zip4 + 0              strides.py:21
-  MOVK(x14, 0x4183, 16);
-  AMX(18, x14); //    23 vecint z[24] += x[192].zip4 + 0              strides.py:21
-  MOVK(x12, 0x41c3, 16);
-  AMX(18, x12); //    24 vecint z[28] += x[224].zip4 + 0              strides.py:21
-  ADD(x6, x5, 12681216);
-  AMX(18, x6); //    25 vecint z[32] += x[256].zip4 + 0              strides.py:21
-  ADD(x7, x11, -8454144);
-  AMX(18, x7); //    26 vecint z[40] += x[320].zip4 + 0              strides.py:21
-  MOVK(x15, 0x42c5, 16);
-  AMX(18, x15); //    27 vecint z[44] += x[352].zip4 + 0              strides.py:21
-  ADD(x8, x11, 8454144);
-  AMX(18, x8); //    28 vecint z[56] += x[448].zip4 + 0              strides.py:21
-  ADD(x9, x2, 576);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //    18 ldy y2, [s+576]                              strides.py:19
-  MOVK(x5, 0x4346, 16);
-  AMX(18, x5); //    29 vecint z[52] += x[416].zip4 + 0              strides.py:21
-  ADD(x10, x11, 12681216);
-  AMX(18, x10); //    30 vecint z[60] += x[480].zip4 + 0              strides.py:21
-  MOVZ(x13, 0x4080, 0);
-  MOVK(x13, 0x480, 16);
-  AMX(9, x13); //    40 extrv x[128] = z[0::4, 2].32b                strides.py:23
-  ADD(x16, x2, 640);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //    21 ldy y3, [s+640]                              strides.py:19
-  ADD(x11, x2, 704);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //    22 ldy y4, [s+704]                              strides.py:19
-  ADD(x14, x2, 832);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //    23 ldy y6, [s+832]                              strides.py:19
-  MOVZ(x12, 0x20, 16);
-  MOVK(x12, 0x1003, 32);
-  MOVK(x12, 0x2, 48);
-  AMX(20, x12); //    32 matint z[2::4].32b = 0                       strides.py:19
-  ADD(x6, x2, 512);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //    24 ldy y1, [s+512]                              strides.py:19
-  MOVK(x15, 0x40, 0);
-  MOVK(x15, 0x1020, 16);
-  MOVK(x15, 0x4, 32);
-  AMX(18, x15); //    36 vecint z[2] += 0 + y[64].zip4                strides.py:21
-  ADD(x7, x2, 896);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //    25 ldy y7, [s+896]                              strides.py:19
-  ADD(x8, x15, 64);
-  ADD(x8, x8, 8388608);
-  AMX(18, x8); //    37 vecint z[10] += 0 + y[128].zip4              strides.py:21
-  ADD(x9, x2, 768);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //    26 ldy y5, [s+768]                              strides.py:19
-  ADD(x5, x15, 96);
-  ADD(x5, x5, 12582912);
-  AMX(18, x5); //    38 vecint z[14] += 0 + y[160].zip4              strides.py:21
-  MOVK(x15, 0xc0, 0);
-  MOVK(x15, 0x1120, 16);
-  AMX(18, x15); //    39 vecint z[18] += 0 + y[192].zip4              strides.py:21
-  MOVZ(x10, 0x4040, 0);
-  MOVK(x10, 0x400, 16);
-  AMX(9, x10); //    41 extrv x[64] = z[0::4, 0].32b                 strides.py:23
-  MOVZ(x13, 0x40c0, 0);
-  MOVK(x13, 0x500, 16);
-  AMX(9, x13); //    42 extrv x[192] = z[0::4, 4].32b                strides.py:23
-  MOVZ(x16, 0x4140, 0);
-  MOVK(x16, 0x600, 16);
-  AMX(9, x16); //    43 extrv x[320] = z[0::4, 8].32b                strides.py:23
-  ADD(x11, x5, -64);
-  ADD(x11, x11, -8388608);
-  AMX(18, x11); //    44 vecint z[6] += 0 + y[96].zip4                strides.py:21
-  ADD(x14, x3, 64);
-  MOVK(x14, 0x100, 48);
-  AMX(2, x14); //    57 stx x1, [scratch+64]                         saber.py:70
-  MOVK(x5, 0x180, 0);
-  MOVK(x5, 0x12a0, 16);
-  AMX(18, x5); //    45 vecint z[42] += 0 + y[384].zip4              strides.py:21
-  MOVZ(x12, 0x41c0, 0);
-  MOVK(x12, 0x700, 16);
-  AMX(9, x12); //    46 extrv x[448] = z[0::4, 12].32b               strides.py:23
-  MOVZ(x6, 0x4180, 0);
-  MOVK(x6, 0x680, 16);
-  AMX(9, x6); //    47 extrv x[384] = z[0::4, 10].32b               strides.py:23
-  ADD(x7, x8, 96);
-  ADD(x7, x7, 12582912);
-  AMX(18, x7); //    48 vecint z[22] += 0 + y[224].zip4              strides.py:21
-  MOVK(x8, 0x100, 0);
-  MOVK(x8, 0x11a0, 16);
-  AMX(18, x8); //    49 vecint z[26] += 0 + y[256].zip4              strides.py:21
-  MOVK(x15, 0x1a0, 0);
-  MOVK(x15, 0x12e0, 16);
-  AMX(18, x15); //    50 vecint z[46] += 0 + y[416].zip4              strides.py:21
-  MOVZ(x9, 0x4000, 0);
-  MOVK(x9, 0x780, 16);
-  AMX(9, x9); //    51 extrv x[0] = z[0::4, 14].32b                 strides.py:23
-  ADD(x10, x5, -96);
-  ADD(x10, x10, -12582912);
-  AMX(18, x10); //    52 vecint z[30] += 0 + y[288].zip4              strides.py:21
-  ADD(x13, x5, -64);
-  ADD(x13, x13, -8388608);
-  AMX(18, x13); //    53 vecint z[34] += 0 + y[320].zip4              strides.py:21
-  ADD(x16, x5, -32);
-  ADD(x16, x16, -4194304);
-  AMX(18, x16); //    54 vecint z[38] += 0 + y[352].zip4              strides.py:21
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //    43 ldy y1, [constants]                          strides.py:19
-  ADD(x14, x4, 64);
-  AMX(1, x14); //    44 ldy y0, [constants+64]                       saber.py:70
-  MOVZ(x5, 0x811, 16);
-  MOVK(x5, 0x8000, 48);
-  AMX(14, x5); //    57 mac16 z[1] = x[64] * y[0]                    saber.py:70
-  MOVK(x5, 0x912, 16);
-  AMX(14, x5); //    56 mac16 z[17] = x[128] * y[0]                  saber.py:70
-  MOVK(x5, 0xa13, 16);
-  AMX(14, x5); //    58 mac16 z[33] = x[192] * y[0]                  saber.py:70
-  MOVK(x5, 0x835, 16);
-  AMX(14, x5); //    59 mac16 z[3] = x[320] * y[0]                   saber.py:70
-  MOVK(x5, 0x936, 16);
-  AMX(14, x5); //    63 mac16 z[19] = x[384] * y[0]                  saber.py:70
-  MOVK(x5, 0xa37, 16);
-  AMX(14, x5); //    62 mac16 z[35] = x[448] * y[0]                  saber.py:70
-  MOVK(x7, 0x1c0, 0);
-  MOVK(x7, 0x1320, 16);
-  AMX(18, x7); //    55 vecint z[50] += 0 + y[448].zip4              strides.py:21
-  ADD(x12, x3, 576);
-  MOVK(x12, 0x500, 48);
-  AMX(2, x12); //    59 stx x5, [scratch+576]                        saber.py:70
-  ADD(x6, x3, 320);
-  MOVK(x6, 0x300, 48);
-  AMX(2, x6); //    58 stx x3, [scratch+320]                        saber.py:70
-  ADD(x8, x3, 192);
-  MOVK(x8, 0x200, 48);
-  AMX(2, x8); //    56 stx x2, [scratch+192]                        saber.py:70
-  ADD(x15, x6, 192);
-  AMX(5, x15); //    69 stz z3, [scratch+512]                        saber.py:70
-  ADD(x9, x3, 0);
-  MOVK(x9, 0x100, 48);
-  AMX(5, x9); //    67 stz z1, [scratch]                            saber.py:70
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //    52 ldy y2, [constants+64]                       saber.py:70
-  ADD(x10, x3, 768);
-  MOVK(x10, 0x2300, 48);
-  AMX(5, x10); //    72 stz z35, [scratch+768]                       saber.py:70
-  ADD(x13, x3, 832);
-  MOVK(x13, 0x700, 48);
-  AMX(2, x13); //    62 stx x7, [scratch+832]                        saber.py:70
-  ADD(x16, x3, 704);
-  MOVK(x16, 0x600, 48);
-  AMX(2, x16); //    63 stx x6, [scratch+704]                        saber.py:70
-  ADD(x11, x3, 128);
-  MOVK(x11, 0x1100, 48);
-  AMX(5, x11); //    66 stz z17, [scratch+128]                       saber.py:70
-  MOVZ(x5, 0x4100, 0);
-  MOVK(x5, 0x580, 16);
-  AMX(9, x5); //    60 extrv x[256] = z[0::4, 6].32b                strides.py:23
-  MOVZ(x7, 0xb14, 16);
-  MOVK(x7, 0x8000, 48);
-  AMX(14, x7); //    76 mac16 z[49] = x[256] * y[0]                  saber.py:70
-  MOVK(x7, 0x800, 16);
-  AMX(14, x7); //    68 mac16 z[0] = x[0] * y[0]                     saber.py:70
-  ADD(x12, x2, 960);
-  AMX(1, x12); //    57 ldy y0, [s+960]                              strides.py:19
-  MOVZ(x6, 0x1e0, 0);
-  MOVK(x6, 0x1360, 16);
-  MOVK(x6, 0x4, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //    64 vecint z[54] += 0 + y[480].zip4              strides.py:21
-  ADD(x8, x6, 3648);
-  ADD(x8, x8, 8384512);
-  AMX(18, x8); //    65 vecint z[62] += 0 + y[32].zip4               strides.py:21
-  ADD(x15, x6, 3616);
-  ADD(x15, x15, 4190208);
-  AMX(18, x15); //    70 vecint z[58] += 0 + y[0].zip4                strides.py:21
-  MOVZ(x9, 0x4040, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(9, x9); //    80 extrv x[64] = z[2::4, 0].32b                 strides.py:23
-  ADD(x14, x3, 1088);
-  MOVK(x14, 0x100, 48);
-  AMX(2, x14); //    96 stx x1, [scratch+1088]                       saber.py:70
-  ADD(x10, x3, 448);
-  MOVK(x10, 0x400, 48);
-  AMX(2, x10); //    76 stx x4, [scratch+448]                        saber.py:70
-  ADD(x13, x3, 384);
-  MOVK(x13, 0x3100, 48);
-  AMX(5, x13); //    86 stz z49, [scratch+384]                       saber.py:70
-  MOVZ(x16, 0x41c0, 0);
-  MOVK(x16, 0x720, 16);
-  AMX(9, x16); //    81 extrv x[448] = z[2::4, 12].32b               strides.py:23
-  MOVK(x7, 0x80, 0);
-  MOVK(x7, 0xb47, 16);
-  AMX(14, x7); //    97 mac16 z[52] = x[448] * y[128]                saber.py:70
-  ADD(x11, x3, 256);
-  MOVK(x11, 0x2100, 48);
-  AMX(5, x11); //    71 stz z33, [scratch+256]                       saber.py:70
-  ADD(x5, x3, 960);
-  AMX(2, x5); //    67 stx x0, [scratch+960]                        saber.py:70
-  ADD(x12, x3, 896);
-  AMX(5, x12); //    78 stz z0, [scratch+896]                        saber.py:70
-  MOVZ(x6, 0x4000, 0);
-  MOVK(x6, 0x7a0, 16);
-  AMX(9, x6); //    82 extrv x[0] = z[2::4, 14].32b                 strides.py:23
-  MOVZ(x8, 0x40c0, 0);
-  MOVK(x8, 0x520, 16);
-  AMX(9, x8); //    83 extrv x[192] = z[2::4, 4].32b                strides.py:23
-  MOVZ(x15, 0x4100, 0);
-  MOVK(x15, 0x5a0, 16);
-  AMX(9, x15); //    84 extrv x[256] = z[2::4, 6].32b                strides.py:23
-  ADD(x9, x3, 8);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   114 ldy y6, [scratch+8]                          matrices.py:25
-  ADD(x14, x3, 640);
-  MOVK(x14, 0x1300, 48);
-  AMX(5, x14); //    73 stz z19, [scratch+640]                       saber.py:70
-  MOVK(x7, 0x901, 16);
-  AMX(14, x7); //    96 mac16 z[16] = x[64] * y[128]                 saber.py:70
-  MOVK(x7, 0xb03, 16);
-  AMX(14, x7); //    99 mac16 z[48] = x[192] * y[128]                saber.py:70
-  MOVZ(x10, 0x4080, 0);
-  MOVK(x10, 0x4a0, 16);
-  AMX(9, x10); //    85 extrv x[128] = z[2::4, 2].32b                strides.py:23
-  ADD(x13, x3, 1216);
-  MOVK(x13, 0x200, 48);
-  AMX(2, x13); //   101 stx x2, [scratch+1216]                       saber.py:70
-  MOVK(x7, 0xa02, 16);
-  AMX(14, x7); //   101 mac16 z[32] = x[128] * y[128]                saber.py:70
-  MOVZ(x16, 0x4140, 0);
-  MOVK(x16, 0x620, 16);
-  AMX(9, x16); //    87 extrv x[320] = z[2::4, 8].32b                strides.py:23
-  MOVK(x7, 0x844, 16);
-  AMX(14, x7); //   100 mac16 z[4] = x[256] * y[128]                 saber.py:70
-  ADD(x11, x3, 1472);
-  MOVK(x11, 0x400, 48);
-  AMX(2, x11); //   100 stx x4, [scratch+1472]                       saber.py:70
-  MOVK(x7, 0x945, 16);
-  AMX(14, x7); //   103 mac16 z[20] = x[320] * y[128]                saber.py:70
-  ADD(x5, x3, 1600);
-  MOVK(x5, 0x500, 48);
-  AMX(2, x5); //   103 stx x5, [scratch+1600]                       saber.py:70
-  MOVZ(x12, 0x4180, 0);
-  MOVK(x12, 0x6a0, 16);
-  AMX(9, x12); //    88 extrv x[384] = z[2::4, 10].32b               strides.py:23
-  ADD(x6, x3, 72);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   112 ldy y7, [scratch+72]                         matrices.py:25
-  ADD(x8, x11, -1336);
-  AMX(1, x8); //   116 ldy y4, [scratch+136]                        matrices.py:25
-  ADD(x15, x5, -1400);
-  AMX(1, x15); //   118 ldy y5, [scratch+200]                        matrices.py:25
-  ADD(x9, x3, 1536);
-  MOVK(x9, 0x1400, 48);
-  AMX(5, x9); //   113 stz z20, [scratch+1536]                      saber.py:70
-  ADD(x14, x1, 64);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //    88 ldx x1, [a+64]                               saber.py:56
-  ADD(x10, x3, 1280);
-  MOVK(x10, 0x3000, 48);
-  AMX(5, x10); //   109 stz z48, [scratch+1280]                      saber.py:70
-  ADD(x13, x3, 1152);
-  MOVK(x13, 0x2000, 48);
-  AMX(5, x13); //   111 stz z32, [scratch+1152]                      saber.py:70
-  MOVK(x7, 0xa46, 16);
-  AMX(14, x7); //   104 mac16 z[36] = x[384] * y[128]                saber.py:70
-  ADD(x16, x4, 64);
-  AMX(1, x16); //    98 ldy y0, [constants+64]                       saber.py:56
-  ADD(x11, x1, 128);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //    99 ldx x2, [a+128]                              saber.py:56
-  ADD(x5, x1, 256);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   100 ldx x4, [a+256]                              saber.py:56
-  ADD(x12, x3, 264);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   120 ldy y1, [scratch+264]                        matrices.py:25
-  MOVK(x7, 0x880, 16);
-  AMX(14, x7); //   102 mac16 z[8] = x[0] * y[128]                   saber.py:70
-  ADD(x6, x3, 328);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   132 ldy y2, [scratch+328]                        matrices.py:25
-  ADD(x8, x3, 1856);
-  MOVK(x8, 0x700, 48);
-  AMX(2, x8); //   102 stx x7, [scratch+1856]                       saber.py:70
-  ADD(x15, x1, 448);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   102 ldx x7, [a+448]                              saber.py:56
-  ADD(x9, x3, 1984);
-  AMX(2, x9); //   104 stx x0, [scratch+1984]                       saber.py:70
-  AMX(0, x1); //   103 ldx x0, [a]                                  saber.py:56
-  MOVZ(x14, 0x987, 16);
-  MOVK(x14, 0x8000, 48);
-  AMX(14, x14); //   110 mac16 z[24] = x[448] * y[0]                  saber.py:56
-  MOVZ(x10, 0x1b2, 0);
-  MOVK(x10, 0x810, 16);
-  AMX(14, x10); //   121 mac16 z[1::2] = x[0] (*) y[434]              toeplitz.py:42
-  ADD(x13, x3, 1408);
-  MOVK(x13, 0x400, 48);
-  AMX(5, x13); //   112 stz z4, [scratch+1408]                       saber.py:70
-  ADD(x16, x3, 1664);
-  MOVK(x16, 0x2400, 48);
-  AMX(5, x16); //   114 stz z36, [scratch+1664]                      saber.py:70
-  ADD(x11, x3, 1792);
-  MOVK(x11, 0x3400, 48);
-  AMX(5, x11); //   115 stz z52, [scratch+1792]                      saber.py:70
-  ADD(x5, x3, 1024);
-  MOVK(x5, 0x1000, 48);
-  AMX(5, x5); //   116 stz z16, [scratch+1024]                      saber.py:70
-  MOVZ(x12, 0x1aa, 0);
-  MOVK(x12, 0x11, 16);
-  AMX(14, x12); //   125 mac16 z[1::2] += x[64] (*) y[426]            toeplitz.py:42
-  MOVZ(x7, 0x1a2, 0);
-  MOVK(x7, 0x12, 16);
-  AMX(14, x7); //   129 mac16 z[1::2] += x[128] (*) y[418]           toeplitz.py:42
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x580, 16);
-  AMX(8, x6); //   120 extrh x[448] = z[24]                         saber.py:56
-  ADD(x8, x3, 1728);
-  MOVK(x8, 0x600, 48);
-  AMX(2, x8); //   114 stx x6, [scratch+1728]                       saber.py:70
-  ADD(x15, x1, 320);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   122 ldx x5, [a+320]                              saber.py:56
-  ADD(x9, x1, 384);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   123 ldx x6, [a+384]                              saber.py:56
-  ADD(x14, x3, 1344);
-  MOVK(x14, 0x300, 48);
-  AMX(2, x14); //   115 stx x3, [scratch+1344]                       saber.py:70
-  ADD(x10, x3, 1920);
-  MOVK(x10, 0x800, 48);
-  AMX(5, x10); //   117 stz z8, [scratch+1920]                       saber.py:70
-  ADD(x13, x1, 192);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   124 ldx x3, [a+192]                              saber.py:56
-  MOVZ(x16, 0x19a, 0);
-  MOVK(x16, 0x13, 16);
-  AMX(14, x16); //   133 mac16 z[1::2] += x[192] (*) y[410]           toeplitz.py:42
-  MOVZ(x11, 0x192, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //   137 mac16 z[1::2] += x[256] (*) y[402]           toeplitz.py:42
-  MOVZ(x5, 0x18a, 0);
-  MOVK(x5, 0x15, 16);
-  AMX(14, x5); //   141 mac16 z[1::2] += x[320] (*) y[394]           toeplitz.py:42
-  MOVZ(x12, 0x182, 0);
-  MOVK(x12, 0x16, 16);
-  AMX(14, x12); //   145 mac16 z[1::2] += x[384] (*) y[386]           toeplitz.py:42
-  MOVZ(x7, 0xf932, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //   149 mac16 z[1::2] += x[510] (*) y[306]           toeplitz.py:42
-  MOVZ(x6, 0xf92a, 0);
-  MOVK(x6, 0x10, 16);
-  AMX(14, x6); //   153 mac16 z[1::2] += x[62] (*) y[298]            toeplitz.py:42
-  MOVZ(x8, 0xf922, 0);
-  MOVK(x8, 0x11, 16);
-  AMX(14, x8); //   157 mac16 z[1::2] += x[126] (*) y[290]           toeplitz.py:42
-  ADD(x15, x16, -2176);
-  AMX(14, x15); //   161 mac16 z[1::2] += x[190] (*) y[282]           toeplitz.py:42
-  ADD(x9, x11, -2176);
-  AMX(14, x9); //   165 mac16 z[1::2] += x[254] (*) y[274]           toeplitz.py:42
-  ADD(x14, x5, -2176);
-  AMX(14, x14); //   169 mac16 z[1::2] += x[318] (*) y[266]           toeplitz.py:42
-  MOVK(x5, 0xf902, 0);
-  AMX(14, x5); //   173 mac16 z[1::2] += x[382] (*) y[258]           toeplitz.py:42
-  ADD(x10, x7, -2240);
-  AMX(14, x10); //   177 mac16 z[1::2] += x[508] (*) y[114]           toeplitz.py:42
-  ADD(x13, x6, -2240);
-  AMX(14, x13); //   181 mac16 z[1::2] += x[60] (*) y[106]            toeplitz.py:42
-  ADD(x16, x8, -2240);
-  AMX(14, x16); //   185 mac16 z[1::2] += x[124] (*) y[98]            toeplitz.py:42
-  ADD(x11, x15, -2240);
-  AMX(14, x11); //   189 mac16 z[1::2] += x[188] (*) y[90]            toeplitz.py:42
-  ADD(x12, x9, -2240);
-  AMX(14, x12); //   193 mac16 z[1::2] += x[252] (*) y[82]            toeplitz.py:42
-  ADD(x7, x14, -2240);
-  AMX(14, x7); //   197 mac16 z[1::2] += x[316] (*) y[74]            toeplitz.py:42
-  ADD(x6, x5, -2240);
-  AMX(14, x6); //   201 mac16 z[1::2] += x[380] (*) y[66]            toeplitz.py:42
-  ADD(x8, x3, 456);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   154 ldy y3, [scratch+456]                        matrices.py:25
-  ADD(x15, x3, 392);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   156 ldy y2, [scratch+392]                        matrices.py:25
-  ADD(x9, x10, -1984);
-  AMX(14, x9); //   205 mac16 z[1::2] += x[506] (*) y[178]           toeplitz.py:42
-  ADD(x14, x13, -1984);
-  AMX(14, x14); //   209 mac16 z[1::2] += x[58] (*) y[170]            toeplitz.py:42
-  ADD(x5, x3, 520);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   162 ldy y1, [scratch+520]                        matrices.py:25
-  ADD(x10, x16, -1984);
-  AMX(14, x10); //   213 mac16 z[1::2] += x[122] (*) y[162]           toeplitz.py:42
-  ADD(x13, x11, -1984);
-  AMX(14, x13); //   217 mac16 z[1::2] += x[186] (*) y[154]           toeplitz.py:42
-  ADD(x16, x12, -1984);
-  AMX(14, x16); //   221 mac16 z[1::2] += x[250] (*) y[146]           toeplitz.py:42
-  ADD(x11, x7, -1984);
-  AMX(14, x11); //   225 mac16 z[1::2] += x[314] (*) y[138]           toeplitz.py:42
-  ADD(x12, x6, -1984);
-  AMX(14, x12); //   229 mac16 z[1::2] += x[378] (*) y[130]           toeplitz.py:42
-  ADD(x7, x15, 192);
-  AMX(1, x7); //   182 ldy y2, [scratch+584]                        matrices.py:25
-  ADD(x6, x9, -2112);
-  AMX(14, x6); //   233 mac16 z[1::2] += x[504] (*) y[114]           toeplitz.py:42
-  ADD(x8, x14, -2112);
-  AMX(14, x8); //   237 mac16 z[1::2] += x[56] (*) y[106]            toeplitz.py:42
-  ADD(x15, x10, -2112);
-  AMX(14, x15); //   241 mac16 z[1::2] += x[120] (*) y[98]            toeplitz.py:42
-  ADD(x9, x13, -2112);
-  AMX(14, x9); //   245 mac16 z[1::2] += x[184] (*) y[90]            toeplitz.py:42
-  ADD(x14, x16, -2112);
-  AMX(14, x14); //   249 mac16 z[1::2] += x[248] (*) y[82]            toeplitz.py:42
-  ADD(x5, x11, -2112);
-  AMX(14, x5); //   253 mac16 z[1::2] += x[312] (*) y[74]            toeplitz.py:42
-  ADD(x10, x12, -2112);
-  AMX(14, x10); //   257 mac16 z[1::2] += x[376] (*) y[66]            toeplitz.py:42
-  ADD(x13, x3, 648);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   210 ldy y1, [scratch+648]                        matrices.py:25
-  ADD(x16, x7, 128);
-  AMX(1, x16); //   212 ldy y2, [scratch+712]                        matrices.py:25
-  ADD(x11, x6, -2048);
-  AMX(14, x11); //   261 mac16 z[1::2] += x[502] (*) y[114]           toeplitz.py:42
-  ADD(x12, x8, -2048);
-  AMX(14, x12); //   265 mac16 z[1::2] += x[54] (*) y[106]            toeplitz.py:42
-  ADD(x7, x15, -2048);
-  AMX(14, x7); //   269 mac16 z[1::2] += x[118] (*) y[98]            toeplitz.py:42
-  ADD(x6, x9, -2048);
-  AMX(14, x6); //   273 mac16 z[1::2] += x[182] (*) y[90]            toeplitz.py:42
-  ADD(x8, x14, -2048);
-  AMX(14, x8); //   277 mac16 z[1::2] += x[246] (*) y[82]            toeplitz.py:42
-  ADD(x15, x5, -2048);
-  AMX(14, x15); //   281 mac16 z[1::2] += x[310] (*) y[74]            toeplitz.py:42
-  ADD(x9, x10, -2048);
-  AMX(14, x9); //   285 mac16 z[1::2] += x[374] (*) y[66]            toeplitz.py:42
-  ADD(x14, x16, 64);
-  AMX(1, x14); //   238 ldy y2, [scratch+776]                        matrices.py:25
-  ADD(x5, x13, 256);
-  AMX(1, x5); //   240 ldy y1, [scratch+904]                        matrices.py:25
-  ADD(x10, x3, 840);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   242 ldy y3, [scratch+840]                        matrices.py:25
-  ADD(x13, x11, -1984);
-  AMX(14, x13); //   289 mac16 z[1::2] += x[500] (*) y[178]           toeplitz.py:42
-  ADD(x16, x12, -1984);
-  AMX(14, x16); //   293 mac16 z[1::2] += x[52] (*) y[170]            toeplitz.py:42
-  ADD(x11, x7, -1984);
-  AMX(14, x11); //   297 mac16 z[1::2] += x[116] (*) y[162]           toeplitz.py:42
-  ADD(x12, x6, -1984);
-  AMX(14, x12); //   301 mac16 z[1::2] += x[180] (*) y[154]           toeplitz.py:42
-  ADD(x7, x8, -1984);
-  AMX(14, x7); //   305 mac16 z[1::2] += x[244] (*) y[146]           toeplitz.py:42
-  ADD(x6, x15, -1984);
-  AMX(14, x6); //   309 mac16 z[1::2] += x[308] (*) y[138]           toeplitz.py:42
-  ADD(x8, x9, -1984);
-  AMX(14, x8); //   313 mac16 z[1::2] += x[372] (*) y[130]           toeplitz.py:42
-  ADD(x15, x14, 192);
-  AMX(1, x15); //   266 ldy y2, [scratch+968]                        matrices.py:25
-  ADD(x9, x13, -2112);
-  AMX(14, x9); //   317 mac16 z[1::2] += x[498] (*) y[114]           toeplitz.py:42
-  ADD(x14, x16, -2112);
-  AMX(14, x14); //   321 mac16 z[1::2] += x[50] (*) y[106]            toeplitz.py:42
-  ADD(x5, x11, -2112);
-  AMX(14, x5); //   325 mac16 z[1::2] += x[114] (*) y[98]            toeplitz.py:42
-  ADD(x10, x12, -2112);
-  AMX(14, x10); //   329 mac16 z[1::2] += x[178] (*) y[90]            toeplitz.py:42
-  ADD(x13, x7, -2112);
-  AMX(14, x13); //   333 mac16 z[1::2] += x[242] (*) y[82]            toeplitz.py:42
-  ADD(x16, x6, -2112);
-  AMX(14, x16); //   337 mac16 z[1::2] += x[306] (*) y[74]            toeplitz.py:42
-  ADD(x11, x8, -2112);
-  AMX(14, x11); //   341 mac16 z[1::2] += x[370] (*) y[66]            toeplitz.py:42
-  ADD(x12, x1, 576);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   294 ldx x6, [a+576]                              saber.py:56
-  ADD(x7, x15, -968);
-  AMX(1, x7); //   295 ldy y2, [scratch]                            matrices.py:25
-  ADD(x6, x1, 384);
-  AMX(0, x6); //   296 ldx x0, [a+384]                              saber.py:56
-  ADD(x8, x3, 128);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   297 ldy y1, [scratch+128]                        matrices.py:25
-  ADD(x15, x1, 960);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   298 ldx x3, [a+960]                              saber.py:56
-  ADD(x9, x1, 512);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //   299 ldx x5, [a+512]                              saber.py:56
-  MOVZ(x14, 0xa83, 16);
-  MOVK(x14, 0x8000, 48);
-  AMX(14, x14); //   345 mac16 z[40] = x[192] * y[0]                  saber.py:56
-  ADD(x5, x15, -64);
-  AMX(0, x5); //   300 ldx x3, [a+896]                              saber.py:56
-  ADD(x10, x1, 832);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   301 ldx x2, [a+832]                              saber.py:56
-  ADD(x13, x1, 640);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   302 ldx x7, [a+640]                              saber.py:56
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x680, 16);
-  AMX(8, x16); //   358 extrh x[256] = z[40]                         saber.py:56
-  ADD(x11, x3, 64);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   303 ldy y3, [scratch+64]                         matrices.py:25
-  ADD(x12, x1, 448);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   304 ldx x1, [a+448]                              saber.py:56
-  MOVZ(x7, 0x82, 0);
-  MOVK(x7, 0x11, 16);
-  AMX(14, x7); //   346 mac16 z[1::2] += x[64] (*) y[130]            toeplitz.py:42
-  ADD(x6, x3, 192);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   306 ldy y2, [scratch+192]                        matrices.py:25
-  ADD(x8, x7, -2112);
-  AMX(14, x8); //   350 mac16 z[1::2] += x[62] (*) y[66]             toeplitz.py:42
-  ADD(x15, x11, 512);
-  AMX(1, x15); //   310 ldy y3, [scratch+576]                        matrices.py:25
-  ADD(x9, x3, 1032);
-  AMX(1, x9); //   311 ldy y0, [scratch+1032]                       matrices.py:25
-  ADD(x14, x6, 128);
-  AMX(1, x14); //   313 ldy y2, [scratch+320]                        matrices.py:25
-  ADD(x5, x3, 256);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   314 ldy y1, [scratch+256]                        matrices.py:25
-  ADD(x10, x8, -2048);
-  AMX(14, x10); //   354 mac16 z[1::2] += x[60] (*) y[66]             toeplitz.py:42
-  ADD(x13, x6, 256);
-  AMX(1, x13); //   315 ldy y2, [scratch+448]                        matrices.py:25
-  ADD(x16, x5, 128);
-  AMX(1, x16); //   316 ldy y1, [scratch+384]                        matrices.py:25
-  ADD(x11, x8, -4096);
-  AMX(14, x11); //   359 mac16 z[1::2] += x[58] (*) y[66]             toeplitz.py:42
-  ADD(x12, x5, 384);
-  AMX(1, x12); //   318 ldy y1, [scratch+640]                        matrices.py:25
-  ADD(x7, x6, 320);
-  AMX(1, x7); //   319 ldy y2, [scratch+512]                        matrices.py:25
-  MOVK(x8, 0xe082, 0);
-  AMX(14, x8); //   363 mac16 z[1::2] += x[56] (*) y[130]            toeplitz.py:42
-  ADD(x6, x6, 512);
-  AMX(1, x6); //   322 ldy y2, [scratch+704]                        matrices.py:25
-  ADD(x15, x8, -2112);
-  AMX(14, x15); //   367 mac16 z[1::2] += x[54] (*) y[66]             toeplitz.py:42
-  ADD(x9, x3, 832);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   326 ldy y3, [scratch+832]                        matrices.py:25
-  ADD(x14, x6, 64);
-  AMX(1, x14); //   327 ldy y2, [scratch+768]                        matrices.py:25
-  ADD(x5, x8, -4096);
-  AMX(14, x5); //   371 mac16 z[1::2] += x[52] (*) y[130]            toeplitz.py:42
-  ADD(x10, x9, 128);
-  AMX(1, x10); //   330 ldy y3, [scratch+960]                        matrices.py:25
-  ADD(x13, x6, 192);
-  AMX(1, x13); //   331 ldy y2, [scratch+896]                        matrices.py:25
-  MOVK(x8, 0xc882, 0);
-  AMX(14, x8); //   375 mac16 z[1::2] += x[50] (*) y[130]            toeplitz.py:42
-  ADD(x16, x12, 456);
-  AMX(1, x16); //   334 ldy y1, [scratch+1096]                       matrices.py:25
-  MOVZ(x11, 0x32, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(14, x11); //   379 mac16 z[1::2] += x[320] (*) y[50]            toeplitz.py:42
-  ADD(x12, x1, 768);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   338 ldx x1, [a+768]                              saber.py:56
-  ADD(x7, x1, 704);
-  AMX(0, x7); //   339 ldx x0, [a+704]                              saber.py:56
-  ADD(x6, x9, 520);
-  AMX(1, x6); //   340 ldy y3, [scratch+1352]                       matrices.py:25
-  ADD(x15, x13, 392);
-  AMX(1, x15); //   342 ldy y2, [scratch+1288]                       matrices.py:25
-  MOVZ(x9, 0x2a, 0);
-  MOVK(x9, 0x16, 16);
-  AMX(14, x9); //   383 mac16 z[1::2] += x[384] (*) y[42]            toeplitz.py:42
-  MOVZ(x14, 0x22, 0);
-  MOVK(x14, 0x17, 16);
-  AMX(14, x14); //   387 mac16 z[1::2] += x[448] (*) y[34]            toeplitz.py:42
-  MOVK(x5, 0x1a, 0);
-  AMX(14, x5); //   391 mac16 z[1::2] += x[0] (*) y[26]              toeplitz.py:42
-  MOVZ(x10, 0x12, 0);
-  MOVK(x10, 0x11, 16);
-  AMX(14, x10); //   395 mac16 z[1::2] += x[64] (*) y[18]             toeplitz.py:42
-  MOVZ(x13, 0xa, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //   399 mac16 z[1::2] += x[128] (*) y[10]            toeplitz.py:42
-  MOVZ(x8, 0x2, 0);
-  MOVK(x8, 0x13, 16);
-  AMX(14, x8); //   403 mac16 z[1::2] += x[192] (*) y[2]             toeplitz.py:42
-  ADD(x16, x3, 1160);
-  AMX(1, x16); //   359 ldy y0, [scratch+1160]                       matrices.py:25
-  ADD(x11, x3, 1224);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   361 ldy y1, [scratch+1224]                       matrices.py:25
-  MOVZ(x12, 0xf832, 0);
-  MOVK(x12, 0x14, 16);
-  AMX(14, x12); //   407 mac16 z[1::2] += x[318] (*) y[50]            toeplitz.py:42
-  ADD(x7, x9, -2048);
-  AMX(14, x7); //   411 mac16 z[1::2] += x[382] (*) y[42]            toeplitz.py:42
-  MOVK(x9, 0xf822, 0);
-  AMX(14, x9); //   415 mac16 z[1::2] += x[446] (*) y[34]            toeplitz.py:42
-  MOVK(x14, 0xf81a, 0);
-  AMX(14, x14); //   419 mac16 z[1::2] += x[510] (*) y[26]            toeplitz.py:42
-  ADD(x6, x10, -2048);
-  AMX(14, x6); //   423 mac16 z[1::2] += x[62] (*) y[18]             toeplitz.py:42
-  MOVK(x10, 0xf80a, 0);
-  AMX(14, x10); //   427 mac16 z[1::2] += x[126] (*) y[10]            toeplitz.py:42
-  ADD(x15, x8, -2048);
-  AMX(14, x15); //   431 mac16 z[1::2] += x[190] (*) y[2]             toeplitz.py:42
-  ADD(x5, x12, -1920);
-  AMX(14, x5); //   435 mac16 z[1::2] += x[316] (*) y[178]           toeplitz.py:42
-  ADD(x13, x7, -1920);
-  AMX(14, x13); //   439 mac16 z[1::2] += x[380] (*) y[170]           toeplitz.py:42
-  ADD(x8, x9, -1920);
-  AMX(14, x8); //   443 mac16 z[1::2] += x[444] (*) y[162]           toeplitz.py:42
-  ADD(x16, x14, -1920);
-  AMX(14, x16); //   447 mac16 z[1::2] += x[508] (*) y[154]           toeplitz.py:42
-  ADD(x11, x6, -1920);
-  AMX(14, x11); //   451 mac16 z[1::2] += x[60] (*) y[146]            toeplitz.py:42
-  ADD(x12, x10, -1920);
-  AMX(14, x12); //   455 mac16 z[1::2] += x[124] (*) y[138]           toeplitz.py:42
-  ADD(x7, x3, 1480);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   408 ldy y1, [scratch+1480]                       matrices.py:25
-  ADD(x9, x3, 1416);
-  AMX(1, x9); //   410 ldy y0, [scratch+1416]                       matrices.py:25
-  ADD(x14, x15, -1920);
-  AMX(14, x14); //   459 mac16 z[1::2] += x[188] (*) y[130]           toeplitz.py:42
-  ADD(x6, x5, -2176);
-  AMX(14, x6); //   463 mac16 z[1::2] += x[314] (*) y[50]            toeplitz.py:42
-  ADD(x10, x13, -2176);
-  AMX(14, x10); //   467 mac16 z[1::2] += x[378] (*) y[42]            toeplitz.py:42
-  ADD(x15, x8, -2176);
-  AMX(14, x15); //   471 mac16 z[1::2] += x[442] (*) y[34]            toeplitz.py:42
-  ADD(x5, x16, -2176);
-  AMX(14, x5); //   475 mac16 z[1::2] += x[506] (*) y[26]            toeplitz.py:42
-  ADD(x13, x11, -2176);
-  AMX(14, x13); //   479 mac16 z[1::2] += x[58] (*) y[18]             toeplitz.py:42
-  ADD(x8, x3, 1544);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   432 ldy y2, [scratch+1544]                       matrices.py:25
-  ADD(x16, x3, 1608);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   434 ldy y3, [scratch+1608]                       matrices.py:25
-  ADD(x11, x12, -2176);
-  AMX(14, x11); //   483 mac16 z[1::2] += x[122] (*) y[10]            toeplitz.py:42
-  ADD(x12, x14, -2176);
-  AMX(14, x12); //   487 mac16 z[1::2] += x[186] (*) y[2]             toeplitz.py:42
-  ADD(x7, x6, -1920);
-  AMX(14, x7); //   491 mac16 z[1::2] += x[312] (*) y[178]           toeplitz.py:42
-  ADD(x9, x3, 1736);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   444 ldy y1, [scratch+1736]                       matrices.py:25
-  ADD(x14, x10, -1920);
-  AMX(14, x14); //   495 mac16 z[1::2] += x[376] (*) y[170]           toeplitz.py:42
-  ADD(x6, x15, -1920);
-  AMX(14, x6); //   499 mac16 z[1::2] += x[440] (*) y[162]           toeplitz.py:42
-  ADD(x10, x5, -1920);
-  AMX(14, x10); //   503 mac16 z[1::2] += x[504] (*) y[154]           toeplitz.py:42
-  ADD(x15, x13, -1920);
-  AMX(14, x15); //   507 mac16 z[1::2] += x[56] (*) y[146]            toeplitz.py:42
-  ADD(x5, x11, -1920);
-  AMX(14, x5); //   511 mac16 z[1::2] += x[120] (*) y[138]           toeplitz.py:42
-  ADD(x13, x12, -1920);
-  AMX(14, x13); //   515 mac16 z[1::2] += x[184] (*) y[130]           toeplitz.py:42
-  ADD(x8, x8, 256);
-  AMX(1, x8); //   468 ldy y2, [scratch+1800]                       matrices.py:25
-  ADD(x16, x16, 256);
-  AMX(1, x16); //   470 ldy y3, [scratch+1864]                       matrices.py:25
-  ADD(x11, x3, 1672);
-  AMX(1, x11); //   472 ldy y0, [scratch+1672]                       matrices.py:25
-  ADD(x12, x7, -2176);
-  AMX(14, x12); //   519 mac16 z[1::2] += x[310] (*) y[50]            toeplitz.py:42
-  ADD(x7, x14, -2176);
-  AMX(14, x7); //   523 mac16 z[1::2] += x[374] (*) y[42]            toeplitz.py:42
-  ADD(x9, x6, -2176);
-  AMX(14, x9); //   527 mac16 z[1::2] += x[438] (*) y[34]            toeplitz.py:42
-  ADD(x14, x10, -2176);
-  AMX(14, x14); //   531 mac16 z[1::2] += x[502] (*) y[26]            toeplitz.py:42
-  ADD(x6, x15, -2176);
-  AMX(14, x6); //   535 mac16 z[1::2] += x[54] (*) y[18]             toeplitz.py:42
-  ADD(x10, x5, -2176);
-  AMX(14, x10); //   539 mac16 z[1::2] += x[118] (*) y[10]            toeplitz.py:42
-  ADD(x15, x13, -2176);
-  AMX(14, x15); //   543 mac16 z[1::2] += x[182] (*) y[2]             toeplitz.py:42
-  ADD(x5, x3, 1928);
-  AMX(1, x5); //   496 ldy y0, [scratch+1928]                       matrices.py:25
-  ADD(x13, x3, 1992);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   498 ldy y1, [scratch+1992]                       matrices.py:25
-  ADD(x8, x12, -1920);
-  AMX(14, x8); //   547 mac16 z[1::2] += x[308] (*) y[178]           toeplitz.py:42
-  ADD(x16, x7, -1920);
-  AMX(14, x16); //   551 mac16 z[1::2] += x[372] (*) y[170]           toeplitz.py:42
-  ADD(x11, x9, -1920);
-  AMX(14, x11); //   555 mac16 z[1::2] += x[436] (*) y[162]           toeplitz.py:42
-  ADD(x12, x14, -1920);
-  AMX(14, x12); //   559 mac16 z[1::2] += x[500] (*) y[154]           toeplitz.py:42
-  ADD(x7, x6, -1920);
-  AMX(14, x7); //   563 mac16 z[1::2] += x[52] (*) y[146]            toeplitz.py:42
-  ADD(x9, x10, -1920);
-  AMX(14, x9); //   567 mac16 z[1::2] += x[116] (*) y[138]           toeplitz.py:42
-  ADD(x14, x15, -1920);
-  AMX(14, x14); //   571 mac16 z[1::2] += x[180] (*) y[130]           toeplitz.py:42
-  ADD(x6, x8, -2176);
-  AMX(14, x6); //   575 mac16 z[1::2] += x[306] (*) y[50]            toeplitz.py:42
-  ADD(x10, x16, -2176);
-  AMX(14, x10); //   579 mac16 z[1::2] += x[370] (*) y[42]            toeplitz.py:42
-  ADD(x15, x11, -2176);
-  AMX(14, x15); //   583 mac16 z[1::2] += x[434] (*) y[34]            toeplitz.py:42
-  ADD(x5, x12, -2176);
-  AMX(14, x5); //   587 mac16 z[1::2] += x[498] (*) y[26]            toeplitz.py:42
-  ADD(x13, x7, -2176);
-  AMX(14, x13); //   591 mac16 z[1::2] += x[50] (*) y[18]             toeplitz.py:42
-  ADD(x8, x9, -2176);
-  AMX(14, x8); //   595 mac16 z[1::2] += x[114] (*) y[10]            toeplitz.py:42
-  ADD(x16, x1, 960);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   548 ldx x4, [a+960]                              saber.py:56
-  ADD(x11, x3, 1088);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   549 ldy y3, [scratch+1088]                       matrices.py:25
-  ADD(x12, x14, -2176);
-  AMX(14, x12); //   599 mac16 z[1::2] += x[178] (*) y[2]             toeplitz.py:42
-  ADD(x7, x3, 1024);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   552 ldy y2, [scratch+1024]                       matrices.py:25
-  MOVK(x6, 0x82, 0);
-  AMX(14, x6); //   603 mac16 z[1::2] += x[256] (*) y[130]           toeplitz.py:42
-  ADD(x9, x7, 256);
-  AMX(1, x9); //   556 ldy y2, [scratch+1280]                       matrices.py:25
-  ADD(x14, x3, 1216);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   557 ldy y1, [scratch+1216]                       matrices.py:25
-  ADD(x10, x1, 896);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   558 ldx x3, [a+896]                              saber.py:56
-  ADD(x15, x3, 1152);
-  AMX(1, x15); //   559 ldy y0, [scratch+1152]                       matrices.py:25
-  ADD(x5, x6, -2176);
-  AMX(14, x5); //   607 mac16 z[1::2] += x[254] (*) y[2]             toeplitz.py:42
-  ADD(x13, x11, 256);
-  AMX(1, x13); //   560 ldy y3, [scratch+1344]                       matrices.py:25
-  ADD(x8, x3, 1408);
-  AMX(1, x8); //   561 ldy y0, [scratch+1408]                       matrices.py:25
-  ADD(x16, x14, 256);
-  AMX(1, x16); //   562 ldy y1, [scratch+1472]                       matrices.py:25
-  ADD(x11, x6, -4096);
-  AMX(14, x11); //   611 mac16 z[1::2] += x[252] (*) y[130]           toeplitz.py:42
-  ADD(x12, x12, 73728);
-  AMX(14, x12); //   615 mac16 z[1::2] += x[250] (*) y[2]             toeplitz.py:42
-  ADD(x7, x7, 512);
-  AMX(1, x7); //   568 ldy y2, [scratch+1536]                       matrices.py:25
-  ADD(x6, x13, 256);
-  AMX(1, x6); //   569 ldy y3, [scratch+1600]                       matrices.py:25
-  ADD(x9, x3, 1664);
-  AMX(1, x9); //   570 ldy y0, [scratch+1664]                       matrices.py:25
-  ADD(x14, x14, 512);
-  AMX(1, x14); //   571 ldy y1, [scratch+1728]                       matrices.py:25
-  MOVK(x5, 0xe082, 0);
-  AMX(14, x5); //   619 mac16 z[1::2] += x[248] (*) y[130]           toeplitz.py:42
-  ADD(x10, x7, 256);
-  AMX(1, x10); //   572 ldy y2, [scratch+1792]                       matrices.py:25
-  ADD(x15, x13, 512);
-  AMX(1, x15); //   573 ldy y3, [scratch+1856]                       matrices.py:25
-  MOVK(x11, 0xd802, 0);
-  AMX(14, x11); //   623 mac16 z[1::2] += x[246] (*) y[2]             toeplitz.py:42
-  MOVK(x12, 0xd082, 0);
-  AMX(14, x12); //   627 mac16 z[1::2] += x[244] (*) y[130]           toeplitz.py:42
-  ADD(x13, x3, 1920);
-  AMX(1, x13); //   580 ldy y0, [scratch+1920]                       matrices.py:25
-  ADD(x8, x14, 256);
-  AMX(1, x8); //   581 ldy y1, [scratch+1984]                       matrices.py:25
-  MOVK(x5, 0xc802, 0);
-  AMX(14, x5); //   631 mac16 z[1::2] += x[242] (*) y[2]             toeplitz.py:42
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x690, 16);
-  AMX(8, x16); //   641 extrh x[128] = z[41]                         toeplitz.py:56
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x410, 16);
-  AMX(8, x7); //   642 extrh x[320] = z[1]                          toeplitz.py:56
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x100, 48);
-  AMX(4, x6); //   647 ldz z1, [constants]                          toeplitz.py:55
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x430, 16);
-  AMX(8, x9); //   643 extrh y[64] = z[3]                           toeplitz.py:56
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x710, 16);
-  AMX(8, x14); //   644 extrh x[192] = z[49]                         toeplitz.py:56
-  AMX(1, x4); //   604 ldy y0, [constants]                          toeplitz.py:55
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   611 ldx x4, [constants]                          toeplitz.py:55
-  MOVZ(x10, 0xc020, 0);
-  MOVK(x10, 0x14, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   659 vecint z[1] += x[304] + y[32]                toeplitz.py:68
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x590, 16);
-  AMX(8, x15); //   645 extrh x[0] = z[25]                           toeplitz.py:56
-  ADD(x11, x9, 8388608);
-  AMX(8, x11); //   646 extrh y[64] = z[11]                          toeplitz.py:56
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x530, 16);
-  AMX(8, x12); //   648 extrh y[128] = z[19]                         toeplitz.py:56
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x490, 16);
-  AMX(8, x13); //   649 extrh x[384] = z[9]                          toeplitz.py:56
-  ADD(x8, x9, -64);
-  AMX(8, x8); //   650 extrh y[0] = z[3]                            toeplitz.py:56
-  ADD(x5, x10, 6356992);
-  AMX(18, x5); //   666 vecint z[7] += x[368] + y[32]                toeplitz.py:68
-  MOVK(x8, 0x5b0, 16);
-  AMX(8, x8); //   651 extrh y[0] = z[27]                           toeplitz.py:56
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x790, 16);
-  AMX(8, x16); //   652 extrh x[256] = z[57]                         toeplitz.py:56
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   643 ldx x5, [constants]                          toeplitz.py:55
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x610, 16);
-  AMX(8, x7); //   653 extrh x[64] = z[33]                          toeplitz.py:56
-  ADD(x9, x8, 192);
-  AMX(8, x9); //   654 extrh y[192] = z[27]                         toeplitz.py:56
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x510, 16);
-  AMX(8, x14); //   655 extrh x[448] = z[17]                         toeplitz.py:56
-  ADD(x10, x10, 64);
-  ADD(x10, x10, 14811136);
-  AMX(18, x10); //   671 vecint z[15] += x[432] + y[96]               toeplitz.py:68
-  MOVK(x5, 0xc0a0, 0);
-  MOVK(x5, 0x177, 16);
-  AMX(18, x5); //   672 vecint z[23] += x[496] + y[160]              toeplitz.py:68
-  ADD(x15, x14, -4194304);
-  AMX(8, x15); //   656 extrh x[448] = z[13]                         toeplitz.py:56
-  MOVK(x11, 0x630, 16);
-  AMX(8, x11); //   657 extrh y[64] = z[35]                          toeplitz.py:56
-  ADD(x12, x10, 4032);
-  ADD(x12, x12, 16379904);
-  AMX(18, x12); //   673 vecint z[31] += x[48] + y[32]                toeplitz.py:68
-  MOVK(x8, 0x730, 16);
-  AMX(8, x8); //   658 extrh y[0] = z[51]                           toeplitz.py:56
-  ADD(x13, x13, -4194304);
-  AMX(8, x13); //   660 extrh x[384] = z[5]                          toeplitz.py:56
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x6b0, 16);
-  AMX(8, x16); //   661 extrh y[128] = z[43]                         toeplitz.py:56
-  ADD(x6, x8, 192);
-  AMX(8, x6); //   662 extrh y[192] = z[51]                         toeplitz.py:56
-  MOVK(x5, 0x2f2, 16);
-  AMX(18, x5); //   678 vecint z[47] += x[176] + y[160]              toeplitz.py:68
-  MOVK(x10, 0x271, 16);
-  AMX(18, x10); //   677 vecint z[39] += x[112] + y[96]               toeplitz.py:68
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   657 ldy y2, [constants]                          toeplitz.py:55
-  MOVK(x10, 0x4000, 0);
-  MOVK(x10, 0x76, 16);
+  ADD(x5, x2, 0);
+  MOVK(x5, 0x4000, 48);
+  AMX(0, x5); //     0 ldx x0,x1, [s]                       saber.py:23 > strides.py:25
+  ADD(x6, x5, 512);
+  AMX(1, x6); //     2 ldy y0,y1, [s+512]                   saber.py:23 > strides.py:25
+  MOVZ(x7, 0x1003, 32);
+  MOVK(x7, 0x2, 48);
+  AMX(20, x7); //     7 matint z[0::4].32b = 0               saber.py:23 > strides.py:25
+  ADD(x8, x2, 256);
+  MOVK(x8, 0x4400, 48);
+  AMX(0, x8); //     4 ldx x4,x5, [s+256]                   saber.py:23 > strides.py:25
+  ADD(x9, x2, 384);
+  MOVK(x9, 0x4600, 48);
+  AMX(0, x9); //     6 ldx x6,x7, [s+384]                   saber.py:23 > strides.py:25
+  MOVZ(x10, 0x8000, 0);
+  MOVK(x10, 0x42c5, 16);
   MOVK(x10, 0x5, 32);
-  AMX(18, x10); //   676 vecint z[7] += x[400] + 0                    toeplitz.py:69
-  MOVK(x11, 0x7b0, 16);
-  AMX(8, x11); //   663 extrh y[64] = z[59]                          toeplitz.py:56
-  MOVK(x12, 0x373, 16);
-  AMX(18, x12); //   679 vecint z[55] += x[240] + y[32]               toeplitz.py:68
-  MOVK(x8, 0x410, 16);
-  AMX(8, x8); //   669 extrh y[0] = z[1]                            toeplitz.py:69
-  MOVK(x5, 0xc060, 0);
-  MOVK(x5, 0x3f4, 16);
-  AMX(18, x5); //   680 vecint z[63] += x[304] + y[96]               toeplitz.py:68
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x550, 16);
-  AMX(8, x9); //   664 extrh x[0] = z[21]                           toeplitz.py:56
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x5d0, 16);
-  AMX(8, x14); //   665 extrh x[64] = z[29]                          toeplitz.py:56
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x7d0, 16);
-  AMX(8, x15); //   667 extrh x[320] = z[61]                         toeplitz.py:56
-  ADD(x13, x10, 8454144);
-  AMX(18, x13); //   681 vecint z[15] += x[464] + 0                   toeplitz.py:69
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x650, 16);
-  AMX(8, x16); //   668 extrh x[128] = z[37]                         toeplitz.py:56
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x6d0, 16);
-  AMX(8, x6); //   670 extrh x[192] = z[45]                         toeplitz.py:56
-  MOVK(x10, 0x1f1, 16);
-  AMX(18, x10); //   684 vecint z[31] += x[80] + 0                    toeplitz.py:69
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x450, 16);
-  AMX(8, x7); //   674 extrh x[448] = z[5]                          toeplitz.py:56
-  MOVZ(x11, 0x21f0, 16);
-  MOVK(x11, 0xc02, 48);
-  AMX(18, x11); //   688 vecint z[31] = z.u16 >> 3 round              saber.py:31
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   671 ldx x6, [constants]                          toeplitz.py:55
-  MOVK(x10, 0x3f5, 16);
-  AMX(18, x10); //   685 vecint z[63] += x[336] + 0                   saber.py:74
-  MOVK(x13, 0x3f6, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(18, x13); //   690 vecint z[63] -= x[400] + y[0]                saber.py:74
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x750, 16);
-  AMX(8, x8); //   675 extrh x[256] = z[53]                         toeplitz.py:56
-  ADD(x5, x1, 1408);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   674 ldx x6, [a+1408]                             saber.py:56
-  ADD(x9, x4, 64);
-  AMX(1, x9); //   675 ldy y0, [constants+64]                       saber.py:56
-  MOVK(x10, 0x2f3, 16);
-  AMX(18, x10); //   691 vecint z[47] += x[208] + 0                   toeplitz.py:69
-  ADD(x14, x10, 8454144);
-  AMX(18, x14); //   692 vecint z[55] += x[272] + 0                   toeplitz.py:69
-  ADD(x15, x1, 1280);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //   676 ldx x4, [a+1280]                             saber.py:56
-  MOVK(x11, 0x23f0, 16);
-  AMX(18, x11); //   694 vecint z[63] = z.u16 >> 3 round              saber.py:31
-  MOVK(x10, 0x170, 16);
-  AMX(18, x10); //   682 vecint z[23] += x[16] + 0                    toeplitz.py:69
-  ADD(x16, x1, 1024);
-  AMX(0, x16); //   678 ldx x0, [a+1024]                             saber.py:56
-  MOVK(x11, 0x22f0, 16);
-  AMX(18, x11); //   695 vecint z[47] = z.u16 >> 3 round              saber.py:31
-  ADD(x6, x0, 320);
-  MOVK(x6, 0x2f00, 48);
-  AMX(5, x6); //   705 stz z47, [out+320]                           saber.py:31
-  MOVK(x11, 0x2170, 16);
-  AMX(18, x11); //   686 vecint z[23] = z.u16 >> 3 round              saber.py:31
-  MOVK(x10, 0x272, 16);
-  AMX(18, x10); //   687 vecint z[39] += x[144] + 0                   toeplitz.py:69
-  ADD(x7, x1, 1216);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   682 ldx x3, [a+1216]                             saber.py:56
-  ADD(x12, x11, -8388608);
-  AMX(18, x12); //   689 vecint z[15] = z.u16 >> 3 round              saber.py:31
-  MOVK(x11, 0x2070, 16);
-  AMX(18, x11); //   683 vecint z[7] = z.u16 >> 3 round               saber.py:31
-  MOVK(x11, 0x2270, 16);
-  AMX(18, x11); //   693 vecint z[39] = z.u16 >> 3 round              saber.py:31
-  MOVK(x12, 0x2370, 16);
-  AMX(18, x12); //   696 vecint z[55] = z.u16 >> 3 round              saber.py:31
-  ADD(x13, x0, 384);
-  MOVK(x13, 0x3700, 48);
-  AMX(5, x13); //   706 stz z55, [out+384]                           saber.py:31
-  ADD(x8, x1, 1472);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //    14 vecint z[44] += x[352].zip4 + 0      saber.py:23 > strides.py:27
+  ADD(x11, x7, 2097152);
+  AMX(20, x11); //    32 matint z[2::4].32b = 0               saber.py:23 > strides.py:25
+  ADD(x12, x2, 128);
+  MOVK(x12, 0x4200, 48);
+  AMX(0, x12); //     8 ldx x2,x3, [s+128]                   saber.py:23 > strides.py:25
+  ADD(x13, x10, 12681216);
+  AMX(18, x13); //    15 vecint z[56] += x[448].zip4 + 0      saber.py:23 > strides.py:27
+  ADD(x14, x10, -8454144);
+  AMX(18, x14); //    16 vecint z[36] += x[288].zip4 + 0      saber.py:23 > strides.py:27
+  MOVK(x10, 0x4040, 16);
+  AMX(18, x10); //    18 vecint z[4] += x[32].zip4 + 0        saber.py:23 > strides.py:27
+  MOVK(x10, 0x20, 0);
+  MOVK(x10, 0x1060, 16);
+  MOVK(x10, 0x4, 32);
+  AMX(18, x10); //    36 vecint z[6] += 0 + y[32].zip4        saber.py:23 > strides.py:27
+  MOVK(x13, 0x4000, 16);
+  AMX(18, x13); //    19 vecint z[0] += x[0].zip4 + 0         saber.py:23 > strides.py:27
+  ADD(x15, x14, -4227072);
+  AMX(18, x15); //    20 vecint z[32] += x[256].zip4 + 0      saber.py:23 > strides.py:27
+  ADD(x16, x13, 8454144);
+  AMX(18, x16); //    21 vecint z[8] += x[64].zip4 + 0        saber.py:23 > strides.py:27
+  MOVK(x13, 0x4102, 16);
+  AMX(18, x13); //    22 vecint z[16] += x[128].zip4 + 0      saber.py:23 > strides.py:27
+  ADD(x5, x14, -8454144);
+  AMX(18, x5); //    23 vecint z[28] += x[224].zip4 + 0      saber.py:23 > strides.py:27
+  AMX(0, x4); //    15 ldx x0, [constants]                  saber.py:23 > strides.py:25
+  MOVK(x14, 0x43c7, 16);
+  AMX(18, x14); //    24 vecint z[60] += x[480].zip4 + 0      saber.py:23 > strides.py:27
+  ADD(x6, x10, 32);
+  ADD(x6, x6, 4194304);
+  AMX(18, x6); //    37 vecint z[10] += 0 + y[64].zip4       saber.py:23 > strides.py:27
+  ADD(x7, x5, -8454144);
+  AMX(18, x7); //    25 vecint z[20] += x[160].zip4 + 0      saber.py:23 > strides.py:27
+  ADD(x8, x5, -4227072);
+  AMX(18, x8); //    26 vecint z[24] += x[192].zip4 + 0      saber.py:23 > strides.py:27
+  MOVK(x5, 0x4346, 16);
+  AMX(18, x5); //    28 vecint z[52] += x[416].zip4 + 0      saber.py:23 > strides.py:27
+  ADD(x9, x1, 448);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //    20 ldx x3, [a+448]                      saber.py:23 > series.py:82
+  ADD(x11, x14, -12681216);
+  AMX(18, x11); //    29 vecint z[48] += x[384].zip4 + 0      saber.py:23 > strides.py:27
+  MOVK(x14, 0x40c1, 16);
+  AMX(18, x14); //    30 vecint z[12] += x[96].zip4 + 0       saber.py:23 > strides.py:27
+  ADD(x12, x15, 8454144);
+  AMX(18, x12); //    31 vecint z[40] += x[320].zip4 + 0      saber.py:23 > strides.py:27
+  MOVZ(x10, 0x4180, 0);
+  MOVK(x10, 0x400, 16);
+  AMX(9, x10); //    41 extrv x[384] = z[0::4, 0].32b        saber.py:23 > strides.py:29
+  MOVZ(x15, 0x4000, 0);
+  MOVK(x15, 0x680, 16);
+  AMX(9, x15); //    42 extrv x[0] = z[0::4, 10].32b         saber.py:23 > strides.py:29
+  MOVZ(x16, 0x4140, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(9, x16); //    43 extrv x[320] = z[0::4, 2].32b        saber.py:23 > strides.py:29
+  ADD(x13, x2, 640);
+  MOVK(x13, 0x4200, 48);
+  AMX(1, x13); //    26 ldy y2,y3, [s+640]                   saber.py:23 > strides.py:25
+  ADD(x6, x6, 32);
+  ADD(x6, x6, 4194304);
+  AMX(18, x6); //    38 vecint z[14] += 0 + y[96].zip4       saber.py:23 > strides.py:27
+  ADD(x7, x4, 64);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //    28 ldy y1, [constants+64]               saber.py:23 > series.py:46
+  MOVZ(x8, 0x41c0, 0);
+  MOVK(x8, 0x600, 16);
+  AMX(9, x8); //    44 extrv x[448] = z[0::4, 8].32b        saber.py:23 > strides.py:29
+  MOVZ(x5, 0x4040, 0);
+  MOVK(x5, 0x700, 16);
+  AMX(9, x5); //    45 extrv x[64] = z[0::4, 12].32b        saber.py:23 > strides.py:29
+  MOVZ(x9, 0x40, 0);
+  MOVK(x9, 0x837, 16);
+  MOVK(x9, 0x8000, 48);
+  AMX(14, x9); //    60 mac16 z[3] = x[448] * y[64]          saber.py:23 > series.py:46
+  ADD(x11, x2, 768);
+  MOVK(x11, 0x4400, 48);
+  AMX(1, x11); //    30 ldy y4,y5, [s+768]                   saber.py:23 > strides.py:25
+  ADD(x14, x6, 64);
+  ADD(x14, x14, 8388608);
+  AMX(18, x14); //    39 vecint z[22] += 0 + y[160].zip4      saber.py:23 > strides.py:27
+  ADD(x12, x6, 32);
+  ADD(x12, x12, 4194304);
+  AMX(18, x12); //    40 vecint z[18] += 0 + y[128].zip4      saber.py:23 > strides.py:27
+  MOVK(x6, 0xe0, 0);
+  MOVK(x6, 0x11e0, 16);
+  AMX(18, x6); //    46 vecint z[30] += 0 + y[224].zip4      saber.py:23 > strides.py:27
+  ADD(x10, x9, -2162688);
+  AMX(14, x10); //    57 mac16 z[1] = x[384] * y[64]          saber.py:23 > series.py:46
+  ADD(x15, x3, 0);
+  MOVK(x15, 0x100, 48);
+  AMX(5, x15); //    67 stz z1, [scratch]                    saber.py:23 > tables.py:51
+  ADD(x16, x6, 32);
+  ADD(x16, x16, 4194304);
+  AMX(18, x16); //    47 vecint z[34] += 0 + y[256].zip4      saber.py:23 > strides.py:27
+  ADD(x13, x6, 64);
+  ADD(x13, x13, 8388608);
+  AMX(18, x13); //    48 vecint z[38] += 0 + y[288].zip4      saber.py:23 > strides.py:27
+  ADD(x7, x9, 16318464);
+  AMX(14, x7); //    58 mac16 z[19] = x[0] * y[64]           saber.py:23 > series.py:46
+  MOVZ(x8, 0x4100, 0);
+  MOVK(x8, 0x580, 16);
+  AMX(9, x8); //    49 extrv x[256] = z[0::4, 6].32b        saber.py:23 > strides.py:29
+  ADD(x5, x3, 448);
+  MOVK(x5, 0x400, 48);
+  AMX(2, x5); //    65 stx x4, [scratch+448]                saber.py:23 > tables.py:51
+  MOVZ(x9, 0x4080, 0);
+  MOVK(x9, 0x780, 16);
+  AMX(9, x9); //    50 extrv x[128] = z[0::4, 14].32b       saber.py:23 > strides.py:29
+  MOVK(x6, 0x0, 0);
+  MOVK(x6, 0x1020, 16);
+  AMX(18, x6); //    51 vecint z[2] += 0 + y[0].zip4         saber.py:23 > strides.py:27
+  AMX(1, x4); //    44 ldy y0, [constants]                  saber.py:23 > strides.py:25
+  ADD(x11, x3, 640);
+  MOVK(x11, 0x1300, 48);
+  AMX(5, x11); //    68 stz z19, [scratch+640]               saber.py:23 > tables.py:51
+  ADD(x14, x12, 64);
+  ADD(x14, x14, 8388608);
+  AMX(18, x14); //    52 vecint z[26] += 0 + y[192].zip4      saber.py:23 > strides.py:27
+  ADD(x12, x3, 704);
+  AMX(2, x12); //    58 stx x0, [scratch+704]                saber.py:23 > tables.py:51
+  ADD(x10, x3, 64);
+  MOVK(x10, 0x600, 48);
+  AMX(2, x10); //    57 stx x6, [scratch+64]                 saber.py:23 > tables.py:51
+  ADD(x15, x2, 896);
+  MOVK(x15, 0x4600, 48);
+  AMX(1, x15); //    47 ldy y6,y7, [s+896]                   saber.py:23 > strides.py:25
+  MOVK(x6, 0x140, 0);
+  MOVK(x6, 0x12a0, 16);
+  AMX(18, x6); //    53 vecint z[42] += 0 + y[320].zip4      saber.py:23 > strides.py:27
+  ADD(x16, x13, 64);
+  ADD(x16, x16, 8388608);
+  AMX(18, x16); //    55 vecint z[46] += 0 + y[352].zip4      saber.py:23 > strides.py:27
+  MOVK(x13, 0x1a0, 0);
+  MOVK(x13, 0x1360, 16);
+  AMX(18, x13); //    56 vecint z[54] += 0 + y[416].zip4      saber.py:23 > strides.py:27
+  MOVK(x14, 0x1e0, 0);
+  MOVK(x14, 0x13e0, 16);
+  AMX(18, x14); //    59 vecint z[62] += 0 + y[480].zip4      saber.py:23 > strides.py:27
+  MOVK(x7, 0xb14, 16);
+  AMX(14, x7); //    65 mac16 z[49] = x[256] * y[64]         saber.py:23 > series.py:46
+  ADD(x8, x6, 64);
+  ADD(x8, x8, 8388608);
+  AMX(18, x8); //    61 vecint z[50] += 0 + y[384].zip4      saber.py:23 > strides.py:27
+  MOVK(x6, 0x1c0, 0);
+  MOVK(x6, 0x13a0, 16);
+  AMX(18, x6); //    62 vecint z[58] += 0 + y[448].zip4      saber.py:23 > strides.py:27
+  MOVZ(x5, 0x4100, 0);
+  MOVK(x5, 0x500, 16);
+  AMX(9, x5); //    54 extrv x[256] = z[0::4, 4].32b        saber.py:23 > strides.py:29
+  MOVK(x7, 0x803, 16);
+  AMX(14, x7); //    63 mac16 z[0] = x[192] * y[64]          saber.py:23 > series.py:46
+  MOVZ(x9, 0x4180, 0);
+  MOVK(x9, 0x620, 16);
+  AMX(9, x9); //    72 extrv x[384] = z[2::4, 8].32b        saber.py:23 > strides.py:29
+  MOVZ(x11, 0x4000, 0);
+  MOVK(x11, 0x720, 16);
+  AMX(9, x11); //    73 extrv x[0] = z[2::4, 12].32b         saber.py:23 > strides.py:29
+  ADD(x12, x7, 7536640);
+  AMX(14, x12); //    88 mac16 z[7] = x[384] * y[64]          saber.py:23 > series.py:46
+  ADD(x10, x3, 1536);
+  MOVK(x10, 0x700, 48);
+  AMX(5, x10); //    98 stz z7, [scratch+1536]               saber.py:23 > tables.py:51
+  MOVK(x7, 0xa31, 16);
+  AMX(14, x7); //    64 mac16 z[35] = x[64] * y[64]          saber.py:23 > series.py:46
+  ADD(x15, x3, 192);
+  MOVK(x15, 0x500, 48);
+  AMX(2, x15); //    59 stx x5, [scratch+192]                saber.py:23 > tables.py:51
+  MOVK(x7, 0x915, 16);
+  AMX(14, x7); //    66 mac16 z[17] = x[320] * y[64]         saber.py:23 > series.py:46
+  MOVZ(x16, 0x4140, 0);
+  MOVK(x16, 0x520, 16);
+  AMX(9, x16); //    74 extrv x[320] = z[2::4, 4].32b        saber.py:23 > strides.py:29
+  MOVK(x12, 0xa55, 16);
+  AMX(14, x12); //    90 mac16 z[37] = x[320] * y[64]         saber.py:23 > series.py:46
+  ADD(x13, x15, 1152);
+  AMX(2, x13); //    90 stx x5, [scratch+1344]               saber.py:23 > tables.py:51
+  ADD(x14, x10, -960);
+  AMX(2, x14); //    63 stx x7, [scratch+576]                saber.py:23 > tables.py:51
+  ADD(x8, x1, 960);
   MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   687 ldx x7, [a+1472]                             saber.py:56
+  AMX(0, x8); //    63 ldx x7, [a+960]                      saber.py:23 > series.py:82
+  ADD(x6, x7, -917504);
+  AMX(14, x6); //    70 mac16 z[16] = x[448] * y[64]         saber.py:23 > series.py:46
+  ADD(x5, x1, 128);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //    64 ldx x5, [a+128]                      saber.py:23 > series.py:42
+  ADD(x9, x3, 832);
+  MOVK(x9, 0x100, 48);
+  AMX(2, x9); //    66 stx x1, [scratch+832]                saber.py:23 > tables.py:51
+  ADD(x11, x3, 320);
+  MOVK(x11, 0x400, 48);
+  AMX(2, x11); //    70 stx x4, [scratch+320]                saber.py:23 > tables.py:51
+  ADD(x10, x7, 16711680);
+  AMX(14, x10); //    71 mac16 z[33] = x[256] * y[64]         saber.py:23 > series.py:46
+  MOVZ(x15, 0x40c0, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(9, x15); //    75 extrv x[192] = z[2::4, 0].32b        saber.py:23 > strides.py:29
+  MOVZ(x7, 0x41c0, 0);
+  MOVK(x7, 0x4a0, 16);
+  AMX(9, x7); //    76 extrv x[448] = z[2::4, 2].32b        saber.py:23 > strides.py:29
+  ADD(x16, x12, 1769472);
+  AMX(14, x16); //    89 mac16 z[39] = x[0] * y[64]           saber.py:23 > series.py:46
+  ADD(x12, x12, -16646144);
+  AMX(14, x12); //    92 mac16 z[21] = x[448] * y[64]         saber.py:23 > series.py:46
+  ADD(x13, x3, 1152);
+  MOVK(x13, 0x1500, 48);
+  AMX(5, x13); //   102 stz z21, [scratch+1152]              saber.py:23 > tables.py:51
+  ADD(x14, x3, 128);
+  MOVK(x14, 0x1100, 48);
+  AMX(5, x14); //    77 stz z17, [scratch+128]               saber.py:23 > tables.py:51
+  ADD(x8, x3, 960);
+  MOVK(x8, 0x200, 48);
+  AMX(2, x8); //    71 stx x2, [scratch+960]                saber.py:23 > tables.py:51
+  ADD(x6, x3, 1792);
+  MOVK(x6, 0x2700, 48);
+  AMX(5, x6); //    99 stz z39, [scratch+1792]              saber.py:23 > tables.py:51
+  MOVZ(x5, 0x4100, 0);
+  MOVK(x5, 0x5a0, 16);
+  AMX(9, x5); //    78 extrv x[256] = z[2::4, 6].32b        saber.py:23 > strides.py:29
+  MOVK(x10, 0xb32, 16);
+  AMX(14, x10); //    79 mac16 z[51] = x[128] * y[64]         saber.py:23 > series.py:46
+  ADD(x9, x3, 256);
+  MOVK(x9, 0x2100, 48);
+  AMX(5, x9); //    81 stz z33, [scratch+256]               saber.py:23 > tables.py:51
+  MOVK(x9, 0x4600, 48);
+  AMX(1, x9); //   127 ldy y6,y7, [scratch+256]             saber.py:23 > tables.py:39
+  MOVK(x12, 0xb54, 16);
+  AMX(14, x12); //    94 mac16 z[53] = x[256] * y[64]         saber.py:23 > series.py:46
+  MOVZ(x11, 0x4040, 0);
+  MOVK(x11, 0x6a0, 16);
+  AMX(9, x11); //    80 extrv x[64] = z[2::4, 10].32b        saber.py:23 > strides.py:29
+  ADD(x15, x3, 512);
+  MOVK(x15, 0x300, 48);
+  AMX(5, x15); //    82 stz z3, [scratch+512]                saber.py:23 > tables.py:51
+  ADD(x7, x16, -16711680);
+  AMX(14, x7); //    96 mac16 z[23] = x[64] * y[64]          saber.py:23 > series.py:46
+  ADD(x16, x3, 1728);
+  MOVK(x16, 0x100, 48);
+  AMX(2, x16); //    96 stx x1, [scratch+1728]               saber.py:23 > tables.py:51
+  ADD(x13, x3, 896);
+  MOVK(x13, 0x3300, 48);
+  AMX(5, x13); //    91 stz z51, [scratch+896]               saber.py:23 > tables.py:51
+  MOVK(x7, 0x853, 16);
+  AMX(14, x7); //    93 mac16 z[5] = x[192] * y[64]          saber.py:23 > series.py:46
+  MOVK(x11, 0x7a0, 16);
+  AMX(9, x11); //    83 extrv x[64] = z[2::4, 14].32b        saber.py:23 > strides.py:29
+  ADD(x14, x3, 1024);
+  MOVK(x14, 0x500, 48);
+  AMX(5, x14); //   103 stz z5, [scratch+1024]               saber.py:23 > tables.py:51
+  ADD(x8, x3, 0);
+  MOVK(x8, 0x4200, 48);
+  AMX(1, x8); //   113 ldy y2,y3, [scratch]                 saber.py:23 > tables.py:39
+  ADD(x6, x3, 1664);
+  MOVK(x6, 0x1700, 48);
+  AMX(5, x6); //   106 stz z23, [scratch+1664]              saber.py:23 > tables.py:51
+  ADD(x5, x3, 1280);
+  MOVK(x5, 0x2500, 48);
+  AMX(5, x5); //   100 stz z37, [scratch+1280]              saber.py:23 > tables.py:51
+  ADD(x10, x10, 4128768);
+  AMX(14, x10); //   101 mac16 z[55] = x[64] * y[64]          saber.py:23 > series.py:46
+  ADD(x9, x3, 1920);
+  MOVK(x9, 0x3700, 48);
+  AMX(5, x9); //   111 stz z55, [scratch+1920]              saber.py:23 > tables.py:51
+  ADD(x12, x3, 1600);
+  MOVK(x12, 0x600, 48);
+  AMX(2, x12); //    93 stx x6, [scratch+1600]               saber.py:23 > tables.py:51
+  ADD(x15, x1, 64);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //    94 ldx x6, [a+64]                       saber.py:23 > series.py:42
+  ADD(x16, x3, 1408);
+  MOVK(x16, 0x3500, 48);
+  AMX(5, x16); //   104 stz z53, [scratch+1408]              saber.py:23 > tables.py:51
+  ADD(x13, x3, 1088);
+  MOVK(x13, 0x300, 48);
+  AMX(2, x13); //    95 stx x3, [scratch+1088]               saber.py:23 > tables.py:51
+  ADD(x7, x3, 768);
+  MOVK(x7, 0x2300, 48);
+  AMX(5, x7); //    97 stz z35, [scratch+768]               saber.py:23 > tables.py:51
+  ADD(x11, x1, 0);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //    97 ldx x3, [a]                          saber.py:23 > series.py:42
+  ADD(x14, x3, 1472);
+  MOVK(x14, 0x400, 48);
+  AMX(2, x14); //    97 stx x4, [scratch+1472]               saber.py:23 > tables.py:51
+  ADD(x8, x3, 1856);
+  AMX(2, x8); //    98 stx x0, [scratch+1856]               saber.py:23 > tables.py:51
+  ADD(x6, x3, 384);
+  MOVK(x6, 0x3100, 48);
+  AMX(5, x6); //   105 stz z49, [scratch+384]               saber.py:23 > tables.py:51
+  MOVZ(x5, 0xba, 0);
+  MOVK(x5, 0x813, 16);
+  AMX(14, x5); //   121 mac16 z[1::2] = x[192] (*) y[186]    saber.py:23 > blocks.py:61
+  MOVZ(x10, 0xb2, 0);
+  MOVK(x10, 0x16, 16);
+  AMX(14, x10); //   125 mac16 z[1::2] += x[384] (*) y[178]   saber.py:23 > blocks.py:61
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x400, 16);
+  AMX(8, x9); //   107 extrh x[128] = z[0]                  saber.py:23 > series.py:46
+  ADD(x12, x3, 1216);
+  MOVK(x12, 0x700, 48);
+  AMX(2, x12); //   100 stx x7, [scratch+1216]               saber.py:23 > tables.py:51
+  ADD(x15, x3, 1984);
+  MOVK(x15, 0x100, 48);
+  AMX(2, x15); //   101 stx x1, [scratch+1984]               saber.py:23 > tables.py:51
+  ADD(x16, x1, 256);
+  MOVK(x16, 0x4000, 48);
+  AMX(0, x16); //   101 ldx x0,x1, [a+256]                   saber.py:23 > series.py:42
+  ADD(x13, x1, 192);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   103 ldx x7, [a+192]                      saber.py:23 > series.py:42
+  MOVZ(x7, 0xaa, 0);
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //   129 mac16 z[1::2] += x[320] (*) y[170]   saber.py:23 > blocks.py:61
+  MOVZ(x11, 0xa2, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //   133 mac16 z[1::2] += x[448] (*) y[162]   saber.py:23 > blocks.py:61
+  MOVZ(x14, 0x9a, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(14, x14); //   137 mac16 z[1::2] += x[0] (*) y[154]     saber.py:23 > blocks.py:61
+  MOVZ(x8, 0x92, 0);
+  MOVK(x8, 0x11, 16);
+  AMX(14, x8); //   141 mac16 z[1::2] += x[64] (*) y[146]    saber.py:23 > blocks.py:61
+  MOVK(x6, 0x4000, 48);
+  AMX(1, x6); //   152 ldy y0,y1, [scratch+384]             saber.py:23 > tables.py:39
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x500, 16);
+  AMX(8, x5); //   108 extrh x[256] = z[16]                 saber.py:23 > series.py:46
+  ADD(x10, x1, 384);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //   107 ldx x5, [a+384]                      saber.py:23 > series.py:42
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //   108 ldx x1, [a+256]                      saber.py:23 > series.py:42
+  ADD(x9, x3, 128);
+  MOVK(x9, 0x4400, 48);
+  AMX(1, x9); //   123 ldy y4,y5, [scratch+128]             saber.py:23 > tables.py:39
+  ADD(x12, x1, 128);
+  MOVK(x12, 0x4700, 48);
+  AMX(0, x12); //   109 ldx x7,x0, [a+128]                   saber.py:23 > series.py:42
+  ADD(x15, x7, -32);
+  AMX(14, x15); //   145 mac16 z[1::2] += x[320] (*) y[138]   saber.py:23 > blocks.py:61
+  ADD(x13, x10, -384);
+  AMX(0, x13); //   111 ldx x5, [a]                          saber.py:23 > series.py:42
+  MOVZ(x7, 0xf93a, 0);
+  MOVK(x7, 0x12, 16);
+  AMX(14, x7); //   149 mac16 z[1::2] += x[190] (*) y[314]   saber.py:23 > blocks.py:61
+  MOVK(x15, 0xf932, 0);
+  AMX(14, x15); //   153 mac16 z[1::2] += x[382] (*) y[306]   saber.py:23 > blocks.py:61
+  ADD(x11, x11, -1912);
+  AMX(14, x11); //   157 mac16 z[1::2] += x[446] (*) y[298]   saber.py:23 > blocks.py:61
+  MOVZ(x14, 0xf922, 0);
+  MOVK(x14, 0x17, 16);
+  AMX(14, x14); //   161 mac16 z[1::2] += x[510] (*) y[290]   saber.py:23 > blocks.py:61
+  ADD(x8, x8, -1912);
+  AMX(14, x8); //   165 mac16 z[1::2] += x[62] (*) y[282]    saber.py:23 > blocks.py:61
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   126 ldx x1, [a+384]                      saber.py:23 > series.py:42
+  ADD(x6, x12, 128);
+  AMX(0, x6); //   129 ldx x7,x0, [a+256]                   saber.py:23 > series.py:42
+  ADD(x5, x14, -16);
+  AMX(14, x5); //   169 mac16 z[1::2] += x[510] (*) y[274]   saber.py:23 > blocks.py:61
+  ADD(x9, x8, -16);
+  AMX(14, x9); //   173 mac16 z[1::2] += x[62] (*) y[266]    saber.py:23 > blocks.py:61
+  ADD(x13, x7, -1920);
+  AMX(14, x13); //   177 mac16 z[1::2] += x[188] (*) y[442]   saber.py:23 > blocks.py:61
+  ADD(x7, x15, -1920);
+  AMX(14, x7); //   181 mac16 z[1::2] += x[380] (*) y[434]   saber.py:23 > blocks.py:61
+  AMX(0, x12); //   138 ldx x7,x0, [a+128]                   saber.py:23 > series.py:42
+  AMX(0, x16); //   140 ldx x1, [a+256]                      saber.py:23 > series.py:42
+  ADD(x15, x11, -1920);
+  AMX(14, x15); //   185 mac16 z[1::2] += x[444] (*) y[426]   saber.py:23 > blocks.py:61
+  ADD(x11, x14, -1920);
+  AMX(14, x11); //   189 mac16 z[1::2] += x[508] (*) y[418]   saber.py:23 > blocks.py:61
+  ADD(x14, x8, -1920);
+  AMX(14, x14); //   193 mac16 z[1::2] += x[60] (*) y[410]    saber.py:23 > blocks.py:61
+  AMX(0, x6); //   150 ldx x7,x0, [a+256]                   saber.py:23 > series.py:42
+  ADD(x8, x5, -1920);
+  AMX(14, x8); //   197 mac16 z[1::2] += x[508] (*) y[402]   saber.py:23 > blocks.py:61
+  AMX(0, x10); //   154 ldx x1, [a+384]                      saber.py:23 > series.py:42
+  ADD(x5, x9, -1920);
+  AMX(14, x5); //   201 mac16 z[1::2] += x[60] (*) y[394]    saber.py:23 > blocks.py:61
+  ADD(x9, x3, 640);
+  MOVK(x9, 0x4400, 48);
+  AMX(1, x9); //   155 ldy y4,y5, [scratch+640]             saber.py:23 > tables.py:39
+  ADD(x13, x13, -2432);
+  AMX(14, x13); //   205 mac16 z[1::2] += x[186] (*) y[58]    saber.py:23 > blocks.py:61
+  ADD(x7, x7, -2432);
+  AMX(14, x7); //   209 mac16 z[1::2] += x[378] (*) y[50]    saber.py:23 > blocks.py:61
+  AMX(0, x16); //   162 ldx x1, [a+256]                      saber.py:23 > series.py:42
+  ADD(x15, x3, 512);
+  MOVK(x15, 0x4600, 48);
+  AMX(1, x15); //   163 ldy y6,y7, [scratch+512]             saber.py:23 > tables.py:39
+  AMX(0, x12); //   165 ldx x7,x0, [a+128]                   saber.py:23 > series.py:42
+  MOVZ(x11, 0xe82a, 0);
+  MOVK(x11, 0x16, 16);
+  AMX(14, x11); //   213 mac16 z[1::2] += x[442] (*) y[42]    saber.py:23 > blocks.py:61
+  ADD(x14, x8, -2416);
+  AMX(14, x14); //   217 mac16 z[1::2] += x[506] (*) y[34]    saber.py:23 > blocks.py:61
+  ADD(x8, x5, -2416);
+  AMX(14, x8); //   221 mac16 z[1::2] += x[58] (*) y[26]     saber.py:23 > blocks.py:61
+  AMX(0, x6); //   174 ldx x7,x0, [a+256]                   saber.py:23 > series.py:42
+  ADD(x5, x14, -16);
+  AMX(14, x5); //   225 mac16 z[1::2] += x[506] (*) y[18]    saber.py:23 > blocks.py:61
+  AMX(0, x10); //   178 ldx x1, [a+384]                      saber.py:23 > series.py:42
+  ADD(x9, x8, -16);
+  AMX(14, x9); //   229 mac16 z[1::2] += x[58] (*) y[10]     saber.py:23 > blocks.py:61
+  AMX(0, x12); //   182 ldx x7,x0, [a+128]                   saber.py:23 > series.py:42
+  AMX(0, x16); //   184 ldx x1, [a+256]                      saber.py:23 > series.py:42
+  ADD(x13, x13, -1664);
+  AMX(14, x13); //   233 mac16 z[1::2] += x[184] (*) y[442]   saber.py:23 > blocks.py:61
+  ADD(x7, x7, -1664);
+  AMX(14, x7); //   237 mac16 z[1::2] += x[376] (*) y[434]   saber.py:23 > blocks.py:61
+  ADD(x15, x11, -1664);
+  AMX(14, x15); //   241 mac16 z[1::2] += x[440] (*) y[426]   saber.py:23 > blocks.py:61
+  ADD(x11, x14, -1664);
+  AMX(14, x11); //   245 mac16 z[1::2] += x[504] (*) y[418]   saber.py:23 > blocks.py:61
+  ADD(x14, x8, -1664);
+  AMX(14, x14); //   249 mac16 z[1::2] += x[56] (*) y[410]    saber.py:23 > blocks.py:61
+  AMX(0, x10); //   202 ldx x1, [a+384]                      saber.py:23 > series.py:42
+  AMX(0, x6); //   203 ldx x7,x0, [a+256]                   saber.py:23 > series.py:42
+  ADD(x8, x5, -1664);
+  AMX(14, x8); //   253 mac16 z[1::2] += x[504] (*) y[402]   saber.py:23 > blocks.py:61
+  ADD(x5, x9, -1664);
+  AMX(14, x5); //   257 mac16 z[1::2] += x[56] (*) y[394]    saber.py:23 > blocks.py:61
+  ADD(x9, x13, -2176);
+  AMX(14, x9); //   261 mac16 z[1::2] += x[182] (*) y[314]   saber.py:23 > blocks.py:61
+  AMX(0, x12); //   214 ldx x7,x0, [a+128]                   saber.py:23 > series.py:42
+  ADD(x13, x7, -2176);
+  AMX(14, x13); //   265 mac16 z[1::2] += x[374] (*) y[306]   saber.py:23 > blocks.py:61
+  AMX(0, x16); //   218 ldx x1, [a+256]                      saber.py:23 > series.py:42
+  ADD(x7, x15, -2176);
+  AMX(14, x7); //   269 mac16 z[1::2] += x[438] (*) y[298]   saber.py:23 > blocks.py:61
+  ADD(x15, x11, -2176);
+  AMX(14, x15); //   273 mac16 z[1::2] += x[502] (*) y[290]   saber.py:23 > blocks.py:61
+  ADD(x11, x14, -2176);
+  AMX(14, x11); //   277 mac16 z[1::2] += x[54] (*) y[282]    saber.py:23 > blocks.py:61
+  AMX(0, x10); //   230 ldx x1, [a+384]                      saber.py:23 > series.py:42
+  AMX(0, x6); //   231 ldx x7,x0, [a+256]                   saber.py:23 > series.py:42
+  ADD(x14, x8, -2176);
+  AMX(14, x14); //   281 mac16 z[1::2] += x[502] (*) y[274]   saber.py:23 > blocks.py:61
+  ADD(x8, x5, -2176);
+  AMX(14, x8); //   285 mac16 z[1::2] += x[54] (*) y[266]    saber.py:23 > blocks.py:61
+  AMX(0, x12); //   238 ldx x7,x0, [a+128]                   saber.py:23 > series.py:42
+  ADD(x5, x10, 640);
+  AMX(0, x5); //   240 ldx x1, [a+1024]                     saber.py:23 > series.py:42
+  MOVZ(x9, 0xba, 0);
+  MOVK(x9, 0x801, 16);
+  AMX(14, x9); //   289 mac16 z[0::2] = x[64] (*) y[186]     saber.py:23 > blocks.py:61
+  ADD(x13, x3, 768);
+  MOVK(x13, 0x4200, 48);
+  AMX(1, x13); //   242 ldy y2,y3, [scratch+768]             saber.py:23 > tables.py:39
+  MOVZ(x7, 0xd0ba, 0);
+  MOVK(x7, 0x12, 16);
+  AMX(14, x7); //   293 mac16 z[1::2] += x[180] (*) y[186]   saber.py:23 > blocks.py:61
+  MOVZ(x15, 0xd0b2, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(14, x15); //   297 mac16 z[1::2] += x[372] (*) y[178]   saber.py:23 > blocks.py:61
+  MOVZ(x11, 0xd0aa, 0);
+  MOVK(x11, 0x16, 16);
+  AMX(14, x11); //   301 mac16 z[1::2] += x[436] (*) y[170]   saber.py:23 > blocks.py:61
+  AMX(0, x16); //   254 ldx x1, [a+256]                      saber.py:23 > series.py:42
+  ADD(x14, x14, -2160);
+  AMX(14, x14); //   305 mac16 z[1::2] += x[500] (*) y[162]   saber.py:23 > blocks.py:61
+  ADD(x8, x8, -2160);
+  AMX(14, x8); //   309 mac16 z[1::2] += x[52] (*) y[154]    saber.py:23 > blocks.py:61
+  AMX(0, x6); //   262 ldx x7,x0, [a+256]                   saber.py:23 > series.py:42
+  AMX(0, x10); //   264 ldx x1, [a+384]                      saber.py:23 > series.py:42
+  ADD(x12, x14, -16);
+  AMX(14, x12); //   313 mac16 z[1::2] += x[500] (*) y[146]   saber.py:23 > blocks.py:61
+  ADD(x5, x8, -16);
+  AMX(14, x5); //   317 mac16 z[1::2] += x[52] (*) y[138]    saber.py:23 > blocks.py:61
+  ADD(x9, x13, 128);
+  AMX(1, x9); //   270 ldy y2,y3, [scratch+896]             saber.py:23 > tables.py:39
+  ADD(x13, x7, -2048);
+  AMX(14, x13); //   321 mac16 z[1::2] += x[178] (*) y[186]   saber.py:23 > blocks.py:61
+  ADD(x7, x15, -2048);
+  AMX(14, x7); //   325 mac16 z[1::2] += x[370] (*) y[178]   saber.py:23 > blocks.py:61
+  ADD(x15, x1, 64);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   278 ldx x2, [a+64]                       saber.py:23 > series.py:42
+  ADD(x11, x1, 128);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   279 ldx x3, [a+128]                      saber.py:23 > series.py:42
+  ADD(x16, x13, -16);
+  AMX(14, x16); //   329 mac16 z[1::2] += x[178] (*) y[170]   saber.py:23 > blocks.py:61
+  MOVK(x11, 0x4500, 48);
+  AMX(0, x11); //   286 ldx x5,x6, [a+128]                   saber.py:23 > series.py:42
+  ADD(x14, x7, -16);
+  AMX(14, x14); //   333 mac16 z[1::2] += x[370] (*) y[162]   saber.py:23 > blocks.py:61
+  MOVZ(x8, 0xc89a, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //   337 mac16 z[1::2] += x[434] (*) y[154]   saber.py:23 > blocks.py:61
+  MOVK(x10, 0x4200, 48);
+  AMX(0, x10); //   290 ldx x2,x3, [a+384]                   saber.py:23 > series.py:42
+  ADD(x6, x12, -2048);
+  AMX(14, x6); //   341 mac16 z[1::2] += x[498] (*) y[146]   saber.py:23 > blocks.py:61
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //   345 mac16 z[1::2] += x[50] (*) y[138]    saber.py:23 > blocks.py:61
+  ADD(x5, x9, -896);
+  AMX(1, x5); //   298 ldy y2,y3, [scratch]                 saber.py:23 > tables.py:39
+  MOVZ(x13, 0x82, 0);
+  MOVK(x13, 0x13, 16);
+  AMX(14, x13); //   349 mac16 z[1::2] += x[192] (*) y[130]   saber.py:23 > blocks.py:61
+  ADD(x7, x9, -768);
+  AMX(1, x7); //   302 ldy y2,y3, [scratch+128]             saber.py:23 > tables.py:39
+  ADD(x15, x13, -2048);
+  AMX(14, x15); //   353 mac16 z[1::2] += x[190] (*) y[130]   saber.py:23 > blocks.py:61
+  ADD(x16, x9, -640);
+  AMX(1, x16); //   306 ldy y2,y3, [scratch+256]             saber.py:23 > tables.py:39
+  ADD(x11, x13, -4096);
+  AMX(14, x11); //   357 mac16 z[1::2] += x[188] (*) y[130]   saber.py:23 > blocks.py:61
+  ADD(x14, x11, -2176);
+  AMX(14, x14); //   361 mac16 z[1::2] += x[186] (*) y[2]     saber.py:23 > blocks.py:61
+  ADD(x8, x11, -3840);
+  AMX(14, x8); //   365 mac16 z[1::2] += x[184] (*) y[386]   saber.py:23 > blocks.py:61
+  ADD(x10, x1, 512);
+  MOVK(x10, 0x4500, 48);
+  AMX(0, x10); //   318 ldx x5,x6, [a+512]                   saber.py:23 > series.py:42
+  ADD(x6, x3, 768);
+  MOVK(x6, 0x4000, 48);
+  AMX(1, x6); //   320 ldy y0,y1, [scratch+768]             saber.py:23 > tables.py:39
+  AMX(1, x9); //   322 ldy y2,y3, [scratch+896]             saber.py:23 > tables.py:39
+  ADD(x12, x3, 1024);
+  MOVK(x12, 0x4600, 48);
+  AMX(1, x12); //   324 ldy y6,y7, [scratch+1024]            saber.py:23 > tables.py:39
+  MOVK(x11, 0xd902, 0);
+  AMX(14, x11); //   369 mac16 z[1::2] += x[182] (*) y[258]   saber.py:23 > blocks.py:61
+  MOVK(x15, 0xd002, 0);
+  AMX(14, x15); //   373 mac16 z[1::2] += x[180] (*) y[2]     saber.py:23 > blocks.py:61
+  MOVK(x8, 0xc882, 0);
+  AMX(14, x8); //   377 mac16 z[1::2] += x[178] (*) y[130]   saber.py:23 > blocks.py:61
+  MOVZ(x5, 0x1ba, 0);
+  MOVK(x5, 0x15, 16);
+  AMX(14, x5); //   381 mac16 z[1::2] += x[320] (*) y[442]   saber.py:23 > blocks.py:61
+  ADD(x13, x1, 640);
+  MOVK(x13, 0x4700, 48);
+  AMX(0, x13); //   334 ldx x7,x0, [a+640]                   saber.py:23 > series.py:42
+  ADD(x7, x3, 1152);
+  MOVK(x7, 0x4400, 48);
+  AMX(1, x7); //   336 ldy y4,y5, [scratch+1152]            saber.py:23 > tables.py:39
+  ADD(x16, x1, 896);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //   338 ldx x3, [a+896]                      saber.py:23 > series.py:42
+  ADD(x14, x9, 512);
+  AMX(1, x14); //   339 ldy y2,y3, [scratch+1408]            saber.py:23 > tables.py:39
+  ADD(x10, x1, 768);
+  MOVK(x10, 0x4100, 48);
+  AMX(0, x10); //   341 ldx x1,x2, [a+768]                   saber.py:23 > series.py:42
+  MOVZ(x6, 0x1b2, 0);
+  MOVK(x6, 0x16, 16);
+  AMX(14, x6); //   385 mac16 z[1::2] += x[384] (*) y[434]   saber.py:23 > blocks.py:61
+  MOVZ(x9, 0x1aa, 0);
+  MOVK(x9, 0x17, 16);
+  AMX(14, x9); //   389 mac16 z[1::2] += x[448] (*) y[426]   saber.py:23 > blocks.py:61
+  MOVZ(x12, 0x1a2, 0);
+  MOVK(x12, 0x10, 16);
+  AMX(14, x12); //   393 mac16 z[1::2] += x[0] (*) y[418]     saber.py:23 > blocks.py:61
+  MOVZ(x11, 0x19a, 0);
+  MOVK(x11, 0x11, 16);
+  AMX(14, x11); //   397 mac16 z[1::2] += x[64] (*) y[410]    saber.py:23 > blocks.py:61
+  MOVK(x15, 0x192, 0);
+  AMX(14, x15); //   401 mac16 z[1::2] += x[128] (*) y[402]   saber.py:23 > blocks.py:61
+  MOVZ(x8, 0x18a, 0);
+  MOVK(x8, 0x13, 16);
+  AMX(14, x8); //   405 mac16 z[1::2] += x[192] (*) y[394]   saber.py:23 > blocks.py:61
+  ADD(x5, x5, -2176);
+  AMX(14, x5); //   409 mac16 z[1::2] += x[318] (*) y[314]   saber.py:23 > blocks.py:61
+  ADD(x13, x6, -2176);
+  AMX(14, x13); //   413 mac16 z[1::2] += x[382] (*) y[306]   saber.py:23 > blocks.py:61
+  MOVK(x6, 0xf92a, 0);
+  AMX(14, x6); //   417 mac16 z[1::2] += x[446] (*) y[298]   saber.py:23 > blocks.py:61
+  MOVK(x9, 0xf922, 0);
+  AMX(14, x9); //   421 mac16 z[1::2] += x[510] (*) y[290]   saber.py:23 > blocks.py:61
+  ADD(x7, x11, -2176);
+  AMX(14, x7); //   425 mac16 z[1::2] += x[62] (*) y[282]    saber.py:23 > blocks.py:61
+  MOVK(x11, 0xf912, 0);
+  AMX(14, x11); //   429 mac16 z[1::2] += x[126] (*) y[274]   saber.py:23 > blocks.py:61
+  ADD(x16, x8, -2176);
+  AMX(14, x16); //   433 mac16 z[1::2] += x[190] (*) y[266]   saber.py:23 > blocks.py:61
+  ADD(x14, x3, 1792);
+  MOVK(x14, 0x4400, 48);
+  AMX(1, x14); //   386 ldy y4,y5, [scratch+1792]            saber.py:23 > tables.py:39
+  ADD(x10, x3, 1664);
+  MOVK(x10, 0x4000, 48);
+  AMX(1, x10); //   388 ldy y0,y1, [scratch+1664]            saber.py:23 > tables.py:39
+  ADD(x12, x3, 1280);
+  MOVK(x12, 0x4600, 48);
+  AMX(1, x12); //   390 ldy y6,y7, [scratch+1280]            saber.py:23 > tables.py:39
+  ADD(x15, x5, -1920);
+  AMX(14, x15); //   437 mac16 z[1::2] += x[316] (*) y[442]   saber.py:23 > blocks.py:61
+  ADD(x8, x13, -1920);
+  AMX(14, x8); //   441 mac16 z[1::2] += x[380] (*) y[434]   saber.py:23 > blocks.py:61
+  ADD(x5, x6, -1920);
+  AMX(14, x5); //   445 mac16 z[1::2] += x[444] (*) y[426]   saber.py:23 > blocks.py:61
+  ADD(x13, x9, -1920);
+  AMX(14, x13); //   449 mac16 z[1::2] += x[508] (*) y[418]   saber.py:23 > blocks.py:61
+  ADD(x6, x7, -1920);
+  AMX(14, x6); //   453 mac16 z[1::2] += x[60] (*) y[410]    saber.py:23 > blocks.py:61
+  ADD(x9, x11, -1920);
+  AMX(14, x9); //   457 mac16 z[1::2] += x[124] (*) y[402]   saber.py:23 > blocks.py:61
+  ADD(x7, x16, -1920);
+  AMX(14, x7); //   461 mac16 z[1::2] += x[188] (*) y[394]   saber.py:23 > blocks.py:61
+  ADD(x11, x15, -2304);
+  AMX(14, x11); //   465 mac16 z[1::2] += x[314] (*) y[186]   saber.py:23 > blocks.py:61
+  ADD(x16, x8, -2304);
+  AMX(14, x16); //   469 mac16 z[1::2] += x[378] (*) y[178]   saber.py:23 > blocks.py:61
+  ADD(x14, x5, -2304);
+  AMX(14, x14); //   473 mac16 z[1::2] += x[442] (*) y[170]   saber.py:23 > blocks.py:61
+  ADD(x10, x13, -2304);
+  AMX(14, x10); //   477 mac16 z[1::2] += x[506] (*) y[162]   saber.py:23 > blocks.py:61
+  ADD(x12, x6, -2304);
+  AMX(14, x12); //   481 mac16 z[1::2] += x[58] (*) y[154]    saber.py:23 > blocks.py:61
+  ADD(x15, x9, -2304);
+  AMX(14, x15); //   485 mac16 z[1::2] += x[122] (*) y[146]   saber.py:23 > blocks.py:61
+  ADD(x8, x7, -2304);
+  AMX(14, x8); //   489 mac16 z[1::2] += x[186] (*) y[138]   saber.py:23 > blocks.py:61
+  ADD(x5, x3, 1536);
+  MOVK(x5, 0x4600, 48);
+  AMX(1, x5); //   442 ldy y6,y7, [scratch+1536]            saber.py:23 > tables.py:39
+  ADD(x13, x11, -1792);
+  AMX(14, x13); //   493 mac16 z[1::2] += x[312] (*) y[442]   saber.py:23 > blocks.py:61
+  ADD(x6, x16, -1792);
+  AMX(14, x6); //   497 mac16 z[1::2] += x[376] (*) y[434]   saber.py:23 > blocks.py:61
+  ADD(x9, x14, -1792);
+  AMX(14, x9); //   501 mac16 z[1::2] += x[440] (*) y[426]   saber.py:23 > blocks.py:61
+  ADD(x7, x10, -1792);
+  AMX(14, x7); //   505 mac16 z[1::2] += x[504] (*) y[418]   saber.py:23 > blocks.py:61
+  ADD(x11, x12, -1792);
+  AMX(14, x11); //   509 mac16 z[1::2] += x[56] (*) y[410]    saber.py:23 > blocks.py:61
+  ADD(x16, x15, -1792);
+  AMX(14, x16); //   513 mac16 z[1::2] += x[120] (*) y[402]   saber.py:23 > blocks.py:61
+  ADD(x14, x8, -1792);
+  AMX(14, x14); //   517 mac16 z[1::2] += x[184] (*) y[394]   saber.py:23 > blocks.py:61
+  ADD(x10, x13, -2432);
+  AMX(14, x10); //   521 mac16 z[1::2] += x[310] (*) y[58]    saber.py:23 > blocks.py:61
+  ADD(x12, x6, -2432);
+  AMX(14, x12); //   525 mac16 z[1::2] += x[374] (*) y[50]    saber.py:23 > blocks.py:61
+  ADD(x15, x9, -2432);
+  AMX(14, x15); //   529 mac16 z[1::2] += x[438] (*) y[42]    saber.py:23 > blocks.py:61
+  ADD(x8, x7, -2432);
+  AMX(14, x8); //   533 mac16 z[1::2] += x[502] (*) y[34]    saber.py:23 > blocks.py:61
+  ADD(x5, x11, -2432);
+  AMX(14, x5); //   537 mac16 z[1::2] += x[54] (*) y[26]     saber.py:23 > blocks.py:61
+  ADD(x13, x16, -2432);
+  AMX(14, x13); //   541 mac16 z[1::2] += x[118] (*) y[18]    saber.py:23 > blocks.py:61
+  ADD(x6, x14, -2432);
+  AMX(14, x6); //   545 mac16 z[1::2] += x[182] (*) y[10]    saber.py:23 > blocks.py:61
+  ADD(x9, x10, -1792);
+  AMX(14, x9); //   549 mac16 z[1::2] += x[308] (*) y[314]   saber.py:23 > blocks.py:61
+  ADD(x7, x12, -1792);
+  AMX(14, x7); //   553 mac16 z[1::2] += x[372] (*) y[306]   saber.py:23 > blocks.py:61
+  ADD(x11, x15, -1792);
+  AMX(14, x11); //   557 mac16 z[1::2] += x[436] (*) y[298]   saber.py:23 > blocks.py:61
+  ADD(x16, x8, -1792);
+  AMX(14, x16); //   561 mac16 z[1::2] += x[500] (*) y[290]   saber.py:23 > blocks.py:61
+  ADD(x14, x5, -1792);
+  AMX(14, x14); //   565 mac16 z[1::2] += x[52] (*) y[282]    saber.py:23 > blocks.py:61
+  ADD(x10, x13, -1792);
+  AMX(14, x10); //   569 mac16 z[1::2] += x[116] (*) y[274]   saber.py:23 > blocks.py:61
+  ADD(x12, x6, -1792);
+  AMX(14, x12); //   573 mac16 z[1::2] += x[180] (*) y[266]   saber.py:23 > blocks.py:61
+  ADD(x15, x3, 1920);
+  MOVK(x15, 0x4400, 48);
+  AMX(1, x15); //   526 ldy y4,y5, [scratch+1920]            saber.py:23 > tables.py:39
+  ADD(x8, x9, -2048);
+  AMX(14, x8); //   577 mac16 z[1::2] += x[306] (*) y[314]   saber.py:23 > blocks.py:61
+  ADD(x5, x1, 960);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   530 ldx x4, [a+960]                      saber.py:23 > series.py:82
+  ADD(x13, x7, -2048);
+  AMX(14, x13); //   581 mac16 z[1::2] += x[370] (*) y[306]   saber.py:23 > blocks.py:61
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   534 ldx x5, [constants]                  saber.py:23 > strides.py:25
+  ADD(x9, x11, -2048);
+  AMX(14, x9); //   585 mac16 z[1::2] += x[434] (*) y[298]   saber.py:23 > blocks.py:61
+  ADD(x7, x16, -2048);
+  AMX(14, x7); //   589 mac16 z[1::2] += x[498] (*) y[290]   saber.py:23 > blocks.py:61
+  ADD(x11, x14, -2048);
+  AMX(14, x11); //   593 mac16 z[1::2] += x[50] (*) y[282]    saber.py:23 > blocks.py:61
+  ADD(x16, x10, -2048);
+  AMX(14, x16); //   597 mac16 z[1::2] += x[114] (*) y[274]   saber.py:23 > blocks.py:61
+  ADD(x14, x12, -2048);
+  AMX(14, x14); //   601 mac16 z[1::2] += x[178] (*) y[266]   saber.py:23 > blocks.py:61
+  ADD(x10, x15, -896);
+  AMX(1, x10); //   554 ldy y4,y5, [scratch+1024]            saber.py:23 > tables.py:39
+  MOVK(x8, 0x102, 0);
+  AMX(14, x8); //   605 mac16 z[1::2] += x[256] (*) y[258]   saber.py:23 > blocks.py:61
+  ADD(x12, x15, -768);
+  AMX(1, x12); //   558 ldy y4,y5, [scratch+1152]            saber.py:23 > tables.py:39
+  ADD(x15, x8, -2048);
+  AMX(14, x15); //   609 mac16 z[1::2] += x[254] (*) y[258]   saber.py:23 > blocks.py:61
+  ADD(x5, x10, 256);
+  AMX(1, x5); //   562 ldy y4,y5, [scratch+1280]            saber.py:23 > tables.py:39
+  ADD(x13, x8, -4096);
+  AMX(14, x13); //   613 mac16 z[1::2] += x[252] (*) y[258]   saber.py:23 > blocks.py:61
+  ADD(x6, x13, -2176);
+  AMX(14, x6); //   617 mac16 z[1::2] += x[250] (*) y[130]   saber.py:23 > blocks.py:61
+  ADD(x9, x13, -3968);
+  AMX(14, x9); //   621 mac16 z[1::2] += x[248] (*) y[386]   saber.py:23 > blocks.py:61
+  MOVK(x13, 0xd802, 0);
+  AMX(14, x13); //   625 mac16 z[1::2] += x[246] (*) y[2]     saber.py:23 > blocks.py:61
+  ADD(x7, x3, 1920);
+  MOVK(x7, 0x4200, 48);
+  AMX(1, x7); //   578 ldy y2,y3, [scratch+1920]            saber.py:23 > tables.py:39
+  ADD(x11, x3, 1792);
+  MOVK(x11, 0x4000, 48);
+  AMX(1, x11); //   580 ldy y0,y1, [scratch+1792]            saber.py:23 > tables.py:39
+  MOVK(x15, 0xd002, 0);
+  AMX(14, x15); //   629 mac16 z[1::2] += x[244] (*) y[2]     saber.py:23 > blocks.py:61
+  ADD(x16, x6, -8192);
+  AMX(14, x16); //   633 mac16 z[1::2] += x[242] (*) y[130]   saber.py:23 > blocks.py:61
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(8, x14); //   645 extrh y[192] = z[3]                  saber.py:23 > fold.py:26
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x410, 16);
+  AMX(8, x10); //   646 extrh x[384] = z[1]                  saber.py:23 > fold.py:26
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x100, 48);
+  AMX(4, x8); //   651 ldz z1, [constants]                  saber.py:23 > strides.py:25
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   598 ldy y2, [constants]                  saber.py:23 > strides.py:25
+  MOVZ(x12, 0xc0a0, 0);
+  MOVK(x12, 0x15, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   662 vecint z[1] += x[368] + y[160]       saber.py:23 > fold.py:43
+  ADD(x5, x1, 1088);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   602 ldx x2, [a+1088]                     saber.py:23 > series.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x490, 16);
+  AMX(8, x6); //   647 extrh x[448] = z[9]                  saber.py:23 > fold.py:26
+  ADD(x9, x14, 192);
+  AMX(8, x9); //   648 extrh y[384] = z[3]                  saber.py:23 > fold.py:26
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x4b0, 16);
+  AMX(8, x13); //   649 extrh y[448] = z[11]                 saber.py:23 > fold.py:26
+  ADD(x7, x3, 0);
+  MOVK(x7, 0x4400, 48);
+  AMX(1, x7); //   614 ldy y4,y5, [scratch]                 saber.py:23 > tables.py:39
+  MOVZ(x11, 0x132, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //   637 mac16 z[0::2] += x[128] (*) y[306]   saber.py:23 > blocks.py:61
+  ADD(x15, x12, 256);
+  ADD(x15, x15, 6356992);
+  AMX(18, x15); //   665 vecint z[7] += x[432] + y[416]       saber.py:23 > fold.py:43
+  MOVK(x7, 0x4500, 48);
+  AMX(1, x7); //   622 ldy y5,y6, [scratch]                 saber.py:23 > tables.py:39
+  ADD(x16, x1, 1152);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //   624 ldx x5, [a+1152]                     saber.py:23 > series.py:42
+  MOVZ(x14, 0x16a, 0);
+  MOVK(x14, 0x5, 16);
+  AMX(14, x14); //   641 mac16 z[0::2] += x[320] (*) y[362]   saber.py:23 > blocks.py:61
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x510, 16);
+  AMX(8, x10); //   650 extrh x[0] = z[17]                   saber.py:23 > fold.py:26
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x610, 16);
+  AMX(8, x8); //   652 extrh x[128] = z[33]                 saber.py:23 > fold.py:26
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x690, 16);
+  AMX(8, x12); //   653 extrh x[192] = z[41]                 saber.py:23 > fold.py:26
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x530, 16);
+  AMX(8, x5); //   654 extrh y[0] = z[19]                   saber.py:23 > fold.py:26
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x630, 16);
+  AMX(8, x6); //   655 extrh y[128] = z[35]                 saber.py:23 > fold.py:26
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x5b0, 16);
+  AMX(8, x9); //   656 extrh y[64] = z[27]                  saber.py:23 > fold.py:26
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x590, 16);
+  AMX(8, x13); //   657 extrh x[64] = z[25]                  saber.py:23 > fold.py:26
+  ADD(x11, x15, 3712);
+  ADD(x11, x11, 16379904);
+  AMX(18, x11); //   673 vecint z[23] += x[48] + y[32]        saber.py:23 > fold.py:43
+  MOVK(x15, 0xc060, 0);
+  MOVK(x15, 0x1f1, 16);
+  AMX(18, x15); //   674 vecint z[31] += x[112] + y[96]       saber.py:23 > fold.py:43
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x730, 16);
+  AMX(8, x7); //   658 extrh y[256] = z[51]                 saber.py:23 > fold.py:26
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x710, 16);
+  AMX(8, x16); //   659 extrh x[256] = z[49]                 saber.py:23 > fold.py:26
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x6b0, 16);
+  AMX(8, x14); //   660 extrh y[192] = z[43]                 saber.py:23 > fold.py:26
+  MOVK(x11, 0xc0a0, 0);
+  MOVK(x11, 0x272, 16);
+  AMX(18, x11); //   676 vecint z[39] += x[176] + y[160]      saber.py:23 > fold.py:43
+  MOVK(x9, 0x450, 16);
+  AMX(8, x9); //   661 extrh y[64] = z[5]                   saber.py:23 > fold.py:26
+  MOVK(x6, 0x4d0, 16);
+  AMX(8, x6); //   663 extrh y[128] = z[13]                 saber.py:23 > fold.py:26
+  MOVK(x15, 0xc0e0, 0);
+  MOVK(x15, 0x2f3, 16);
+  AMX(18, x15); //   677 vecint z[47] += x[240] + y[224]      saber.py:23 > fold.py:43
+  MOVK(x11, 0xc1e0, 0);
+  MOVK(x11, 0xf7, 16);
+  AMX(18, x11); //   670 vecint z[15] += x[496] + y[480]      saber.py:23 > fold.py:43
+  MOVK(x14, 0x550, 16);
+  AMX(8, x14); //   664 extrh y[192] = z[21]                 saber.py:23 > fold.py:26
+  MOVK(x15, 0x90, 0);
+  MOVK(x15, 0xf0, 16);
+  MOVK(x15, 0x4, 32);
+  AMX(18, x15); //   680 vecint z[15] += 0 + y[144]           saber.py:23 > fold.py:44
+  MOVZ(x10, 0x20f0, 16);
+  MOVK(x10, 0xc02, 48);
+  AMX(18, x10); //   684 vecint z[15] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x8, x0, 64);
+  MOVK(x8, 0xf00, 48);
+  AMX(5, x8); //   697 stz z15, [out+64]                    saber.py:23 > coefficients.py:97
+  ADD(x12, x15, -64);
+  ADD(x12, x12, -8388608);
+  AMX(18, x12); //   679 vecint z[7] += 0 + y[80]             saber.py:23 > fold.py:44
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x790, 16);
+  AMX(8, x5); //   666 extrh x[192] = z[57]                 saber.py:23 > fold.py:26
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x7b0, 16);
+  AMX(8, x13); //   667 extrh y[320] = z[59]                 saber.py:23 > fold.py:26
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   665 ldx x4, [constants]                  saber.py:23 > strides.py:25
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   672 ldy y6, [constants]                  saber.py:23 > strides.py:25
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x750, 16);
+  AMX(8, x16); //   668 extrh y[448] = z[53]                 saber.py:23 > fold.py:26
+  ADD(x9, x1, 1984);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   667 ldx x7, [a+1984]                     saber.py:23 > series.py:82
+  ADD(x6, x4, 64);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //   668 ldy y2, [constants+64]               saber.py:23 > series.py:46
+  MOVZ(x11, 0x80, 0);
+  MOVK(x11, 0x857, 16);
+  MOVK(x11, 0x8000, 48);
+  AMX(14, x11); //   675 mac16 z[5] = x[448] * y[128]         saber.py:23 > series.py:46
+  MOVZ(x14, 0xc160, 0);
+  MOVK(x14, 0x3f3, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   683 vecint z[63] += x[240] + y[352]      saber.py:23 > fold.py:43
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x710, 16);
+  AMX(8, x15); //   669 extrh x[128] = z[49]                 saber.py:23 > fold.py:26
+  AMX(8, x13); //   671 extrh y[320] = z[59]                 saber.py:23 > fold.py:26
+  ADD(x10, x1, 1216);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //   671 ldx x6, [a+1216]                     saber.py:23 > series.py:42
+  ADD(x8, x14, -64);
+  ADD(x8, x8, -8454144);
+  AMX(18, x8); //   687 vecint z[55] += x[176] + y[288]      saber.py:23 > fold.py:43
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x5d0, 16);
+  AMX(8, x12); //   672 extrh y[256] = z[29]                 saber.py:23 > fold.py:26
+  MOVK(x13, 0x650, 16);
+  AMX(8, x13); //   678 extrh y[320] = z[37]                 saber.py:23 > fold.py:26
+  ADD(x5, x1, 1408);
+  MOVK(x5, 0x4100, 48);
+  AMX(0, x5); //   673 ldx x1,x2, [a+1408]                  saber.py:23 > series.py:42
+  ADD(x7, x11, -2424832);
+  AMX(14, x7); //   681 mac16 z[3] = x[128] * y[128]         saber.py:23 > series.py:46
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x6d0, 16);
+  AMX(8, x16); //   682 extrh y[384] = z[45]                 saber.py:23 > fold.py:26
+  MOVK(x14, 0x150, 0);
+  MOVK(x14, 0x270, 16);
+  MOVK(x14, 0x4, 32);
+  AMX(18, x14); //   698 vecint z[39] += 0 + y[336]           saber.py:23 > fold.py:44
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x410, 16);
+  AMX(8, x9); //   685 extrh x[0] = z[1]                    saber.py:23 > fold.py:44
+  MOVK(x14, 0xd0, 0);
+  MOVK(x14, 0x170, 16);
+  AMX(18, x14); //   688 vecint z[23] += 0 + y[208]           saber.py:23 > fold.py:44
+  ADD(x6, x3, 0);
+  MOVK(x6, 0x4200, 48);
+  AMX(1, x6); //   678 ldy y2,y3, [scratch]                 saber.py:23 > tables.py:39
+  MOVK(x14, 0x190, 0);
+  MOVK(x14, 0x2f0, 16);
+  AMX(18, x14); //   699 vecint z[47] += 0 + y[400]           saber.py:23 > fold.py:44
+  ADD(x11, x16, 8388608);
+  AMX(8, x11); //   686 extrh y[384] = z[53]                 saber.py:23 > fold.py:26
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x7d0, 16);
+  AMX(8, x15); //   689 extrh y[448] = z[61]                 saber.py:23 > fold.py:26
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x430, 16);
+  AMX(8, x10); //   691 extrh x[128] = z[3]                  saber.py:23 > series.py:46
+  ADD(x8, x1, 1280);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   682 ldx x7, [a+1280]                     saber.py:23 > series.py:42
+  MOVZ(x12, 0x2070, 16);
+  MOVK(x12, 0xc02, 48);
+  AMX(18, x12); //   690 vecint z[7] = z.u16 >> 3 round       saber.py:23 > coefficients.py:49
+  AMX(1, x4); //   683 ldy y0, [constants]                  saber.py:23 > strides.py:25
+  MOVK(x14, 0x1d0, 0);
+  MOVK(x14, 0x3f0, 16);
+  AMX(18, x14); //   705 vecint z[63] += 0 + y[464]           saber.py:23 > series.py:22
+  MOVK(x12, 0x2170, 16);
+  AMX(18, x12); //   692 vecint z[23] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x13, x1, 1024);
+  MOVK(x13, 0x4300, 48);
+  AMX(0, x13); //   685 ldx x3,x4, [a+1024]                  saber.py:23 > series.py:42
   ADD(x5, x0, 128);
   MOVK(x5, 0x1700, 48);
-  AMX(5, x5); //   697 stz z23, [out+128]                           saber.py:31
-  ADD(x9, x0, 192);
-  MOVK(x9, 0x1f00, 48);
-  AMX(5, x9); //   698 stz z31, [out+192]                           saber.py:31
-  ADD(x14, x0, 0);
-  MOVK(x14, 0x700, 48);
-  AMX(5, x14); //   699 stz z7, [out]                                saber.py:31
-  MOVZ(x15, 0x987, 16);
-  MOVK(x15, 0x8000, 48);
-  AMX(14, x15); //   700 mac16 z[24] = x[448] * y[0]                  saber.py:56
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x580, 16);
-  AMX(8, x16); //   710 extrh x[448] = z[24]                         saber.py:56
-  ADD(x6, x0, 64);
-  MOVK(x6, 0xf00, 48);
-  AMX(5, x6); //   701 stz z15, [out+64]                            saber.py:31
-  ADD(x10, x1, 1088);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   693 ldx x1, [a+1088]                             saber.py:56
-  ADD(x7, x1, 1344);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   694 ldx x5, [a+1344]                             saber.py:56
-  ADD(x11, x3, 328);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   695 ldy y2, [scratch+328]                        matrices.py:25
-  ADD(x12, x3, 264);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   697 ldy y1, [scratch+264]                        matrices.py:25
-  ADD(x13, x0, 448);
-  MOVK(x13, 0x3f00, 48);
-  AMX(5, x13); //   704 stz z63, [out+448]                           saber.py:31
-  ADD(x8, x1, 1152);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   699 ldx x2, [a+1152]                             saber.py:56
-  ADD(x5, x0, 256);
-  MOVK(x5, 0x2700, 48);
-  AMX(5, x5); //   703 stz z39, [out+256]                           saber.py:31
-  MOVZ(x9, 0x1b2, 0);
-  MOVK(x9, 0x810, 16);
-  AMX(14, x9); //   711 mac16 z[1::2] = x[0] (*) y[434]              toeplitz.py:42
-  MOVZ(x14, 0x1aa, 0);
-  MOVK(x14, 0x11, 16);
-  AMX(14, x14); //   715 mac16 z[1::2] += x[64] (*) y[426]            toeplitz.py:42
-  MOVZ(x15, 0x1a2, 0);
-  MOVK(x15, 0x12, 16);
-  AMX(14, x15); //   719 mac16 z[1::2] += x[128] (*) y[418]           toeplitz.py:42
-  MOVZ(x16, 0x19a, 0);
-  MOVK(x16, 0x13, 16);
-  AMX(14, x16); //   723 mac16 z[1::2] += x[192] (*) y[410]           toeplitz.py:42
-  MOVZ(x6, 0x192, 0);
-  MOVK(x6, 0x14, 16);
-  AMX(14, x6); //   727 mac16 z[1::2] += x[256] (*) y[402]           toeplitz.py:42
-  MOVZ(x10, 0x18a, 0);
-  MOVK(x10, 0x15, 16);
-  AMX(14, x10); //   731 mac16 z[1::2] += x[320] (*) y[394]           toeplitz.py:42
-  MOVZ(x7, 0x182, 0);
-  MOVK(x7, 0x16, 16);
-  AMX(14, x7); //   735 mac16 z[1::2] += x[384] (*) y[386]           toeplitz.py:42
-  MOVZ(x11, 0xf932, 0);
-  MOVK(x11, 0x17, 16);
-  AMX(14, x11); //   739 mac16 z[1::2] += x[510] (*) y[306]           toeplitz.py:42
-  ADD(x12, x14, -2176);
-  AMX(14, x12); //   743 mac16 z[1::2] += x[62] (*) y[298]            toeplitz.py:42
-  MOVK(x14, 0xf922, 0);
-  AMX(14, x14); //   747 mac16 z[1::2] += x[126] (*) y[290]           toeplitz.py:42
-  MOVK(x15, 0xf91a, 0);
-  AMX(14, x15); //   751 mac16 z[1::2] += x[190] (*) y[282]           toeplitz.py:42
-  ADD(x13, x6, -2176);
-  AMX(14, x13); //   755 mac16 z[1::2] += x[254] (*) y[274]           toeplitz.py:42
-  MOVK(x6, 0xf90a, 0);
-  AMX(14, x6); //   759 mac16 z[1::2] += x[318] (*) y[266]           toeplitz.py:42
-  ADD(x8, x3, 392);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   712 ldy y3, [scratch+392]                        matrices.py:25
-  ADD(x5, x7, -2176);
-  AMX(14, x5); //   763 mac16 z[1::2] += x[382] (*) y[258]           toeplitz.py:42
-  ADD(x9, x11, -2240);
-  AMX(14, x9); //   767 mac16 z[1::2] += x[508] (*) y[114]           toeplitz.py:42
-  ADD(x16, x3, 456);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   720 ldy y4, [scratch+456]                        matrices.py:25
-  ADD(x10, x12, -2240);
-  AMX(14, x10); //   771 mac16 z[1::2] += x[60] (*) y[106]            toeplitz.py:42
-  ADD(x7, x14, -2240);
-  AMX(14, x7); //   775 mac16 z[1::2] += x[124] (*) y[98]            toeplitz.py:42
-  ADD(x11, x15, -2240);
-  AMX(14, x11); //   779 mac16 z[1::2] += x[188] (*) y[90]            toeplitz.py:42
-  ADD(x12, x13, -2240);
-  AMX(14, x12); //   783 mac16 z[1::2] += x[252] (*) y[82]            toeplitz.py:42
-  ADD(x14, x6, -2240);
-  AMX(14, x14); //   787 mac16 z[1::2] += x[316] (*) y[74]            toeplitz.py:42
-  ADD(x15, x5, -2240);
-  AMX(14, x15); //   791 mac16 z[1::2] += x[380] (*) y[66]            toeplitz.py:42
-  ADD(x13, x9, -1920);
-  AMX(14, x13); //   795 mac16 z[1::2] += x[506] (*) y[242]           toeplitz.py:42
-  ADD(x6, x10, -1920);
-  AMX(14, x6); //   799 mac16 z[1::2] += x[58] (*) y[234]            toeplitz.py:42
-  ADD(x8, x7, -1920);
-  AMX(14, x8); //   803 mac16 z[1::2] += x[122] (*) y[226]           toeplitz.py:42
-  ADD(x5, x11, -1920);
-  AMX(14, x5); //   807 mac16 z[1::2] += x[186] (*) y[218]           toeplitz.py:42
-  ADD(x9, x12, -1920);
-  AMX(14, x9); //   811 mac16 z[1::2] += x[250] (*) y[210]           toeplitz.py:42
-  ADD(x16, x14, -1920);
-  AMX(14, x16); //   815 mac16 z[1::2] += x[314] (*) y[202]           toeplitz.py:42
-  ADD(x10, x15, -1920);
-  AMX(14, x10); //   819 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
-  ADD(x7, x3, 520);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   772 ldy y6, [scratch+520]                        matrices.py:25
-  ADD(x11, x3, 584);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   774 ldy y7, [scratch+584]                        matrices.py:25
-  ADD(x12, x13, -1856);
-  AMX(14, x12); //   823 mac16 z[1::2] += x[504] (*) y[434]           toeplitz.py:42
-  ADD(x14, x6, -1856);
-  AMX(14, x14); //   827 mac16 z[1::2] += x[56] (*) y[426]            toeplitz.py:42
-  ADD(x15, x3, 648);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   780 ldy y2, [scratch+648]                        matrices.py:25
-  ADD(x13, x3, 712);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   782 ldy y3, [scratch+712]                        matrices.py:25
-  ADD(x6, x8, -1856);
-  AMX(14, x6); //   831 mac16 z[1::2] += x[120] (*) y[418]           toeplitz.py:42
-  ADD(x8, x5, -1856);
-  AMX(14, x8); //   835 mac16 z[1::2] += x[184] (*) y[410]           toeplitz.py:42
-  ADD(x5, x9, -1856);
-  AMX(14, x5); //   839 mac16 z[1::2] += x[248] (*) y[402]           toeplitz.py:42
-  ADD(x9, x16, -1856);
-  AMX(14, x9); //   843 mac16 z[1::2] += x[312] (*) y[394]           toeplitz.py:42
+  AMX(5, x5); //   706 stz z23, [out+128]                   saber.py:23 > coefficients.py:97
+  MOVK(x14, 0x110, 0);
+  MOVK(x14, 0x1f0, 16);
+  AMX(18, x14); //   700 vecint z[31] += 0 + y[272]           saber.py:23 > fold.py:44
+  ADD(x7, x3, 640);
+  MOVK(x7, 0x4400, 48);
+  AMX(1, x7); //   687 ldy y4,y5, [scratch+640]             saber.py:23 > tables.py:39
+  AMX(1, x4); //   690 ldy y0, [constants]                  saber.py:23 > strides.py:25
+  MOVK(x14, 0x10, 0);
+  MOVK(x14, 0x3f0, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(18, x14); //   711 vecint z[63] -= x[0] + y[16]         saber.py:23 > series.py:22
+  MOVZ(x16, 0xa2, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //   693 mac16 z[0::2] += x[384] (*) y[162]   saber.py:23 > blocks.py:61
+  MOVZ(x9, 0x9a, 0);
+  MOVK(x9, 0x7, 16);
+  AMX(14, x9); //   701 mac16 z[0::2] += x[448] (*) y[154]   saber.py:23 > blocks.py:61
+  ADD(x6, x1, 1344);
+  AMX(0, x6); //   691 ldx x0, [a+1344]                     saber.py:23 > series.py:42
+  MOVZ(x11, 0x92, 0);
+  AMX(14, x11); //   707 mac16 z[0::2] += x[0] (*) y[146]     saber.py:23 > blocks.py:61
+  ADD(x15, x3, 256);
+  MOVK(x15, 0x4000, 48);
+  AMX(1, x15); //   692 ldy y0,y1, [scratch+256]             saber.py:23 > tables.py:39
+  MOVZ(x10, 0x8a, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //   712 mac16 z[0::2] += x[64] (*) y[138]    saber.py:23 > blocks.py:61
+  ADD(x8, x3, 384);
+  MOVK(x8, 0x4200, 48);
+  AMX(1, x8); //   694 ldy y2,y3, [scratch+384]             saber.py:23 > tables.py:39
+  MOVK(x14, 0x190, 0);
+  MOVK(x14, 0x370, 16);
+  MOVK(x14, 0x4, 32);
+  AMX(18, x14); //   716 vecint z[55] += 0 + y[400]           saber.py:23 > fold.py:44
+  ADD(x12, x3, 128);
+  MOVK(x12, 0x4600, 48);
+  AMX(1, x12); //   696 ldy y6,y7, [scratch+128]             saber.py:23 > tables.py:39
+  MOVZ(x13, 0xf9ba, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //   717 mac16 z[0::2] += x[190] (*) y[442]   saber.py:23 > blocks.py:61
+  MOVZ(x5, 0xf9b2, 0);
+  MOVK(x5, 0x3, 16);
+  AMX(14, x5); //   721 mac16 z[0::2] += x[254] (*) y[434]   saber.py:23 > blocks.py:61
+  MOVZ(x7, 0xf9aa, 0);
+  MOVK(x7, 0x4, 16);
+  AMX(14, x7); //   725 mac16 z[0::2] += x[318] (*) y[426]   saber.py:23 > blocks.py:61
+  ADD(x16, x16, -1792);
+  AMX(14, x16); //   729 mac16 z[0::2] += x[382] (*) y[418]   saber.py:23 > blocks.py:61
+  ADD(x9, x9, -1792);
+  AMX(14, x9); //   733 mac16 z[0::2] += x[446] (*) y[410]   saber.py:23 > blocks.py:61
+  MOVZ(x6, 0xf992, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //   737 mac16 z[0::2] += x[510] (*) y[402]   saber.py:23 > blocks.py:61
+  MOVZ(x11, 0xf98a, 0);
+  AMX(14, x11); //   741 mac16 z[0::2] += x[62] (*) y[394]    saber.py:23 > blocks.py:61
+  ADD(x15, x13, -2432);
+  AMX(14, x15); //   745 mac16 z[0::2] += x[188] (*) y[58]    saber.py:23 > blocks.py:61
+  ADD(x10, x5, -2432);
+  AMX(14, x10); //   749 mac16 z[0::2] += x[252] (*) y[50]    saber.py:23 > blocks.py:61
+  ADD(x8, x7, -2432);
+  AMX(14, x8); //   753 mac16 z[0::2] += x[316] (*) y[42]    saber.py:23 > blocks.py:61
+  ADD(x14, x16, -2432);
+  AMX(14, x14); //   757 mac16 z[0::2] += x[380] (*) y[34]    saber.py:23 > blocks.py:61
+  ADD(x12, x9, -2432);
+  AMX(14, x12); //   761 mac16 z[0::2] += x[444] (*) y[26]    saber.py:23 > blocks.py:61
+  ADD(x13, x3, 512);
+  MOVK(x13, 0x4600, 48);
+  AMX(1, x13); //   717 ldy y6,y7, [scratch+512]             saber.py:23 > tables.py:39
+  ADD(x5, x6, -2432);
+  AMX(14, x5); //   765 mac16 z[0::2] += x[508] (*) y[18]    saber.py:23 > blocks.py:61
+  MOVZ(x7, 0xf00a, 0);
+  AMX(14, x7); //   769 mac16 z[0::2] += x[60] (*) y[10]     saber.py:23 > blocks.py:61
+  ADD(x16, x15, -1920);
+  AMX(14, x16); //   773 mac16 z[0::2] += x[186] (*) y[186]   saber.py:23 > blocks.py:61
+  ADD(x9, x10, -1920);
+  AMX(14, x9); //   777 mac16 z[0::2] += x[250] (*) y[178]   saber.py:23 > blocks.py:61
+  ADD(x6, x8, -1920);
+  AMX(14, x6); //   781 mac16 z[0::2] += x[314] (*) y[170]   saber.py:23 > blocks.py:61
+  ADD(x11, x14, -1920);
+  AMX(14, x11); //   785 mac16 z[0::2] += x[378] (*) y[162]   saber.py:23 > blocks.py:61
+  ADD(x15, x12, -1920);
+  AMX(14, x15); //   789 mac16 z[0::2] += x[442] (*) y[154]   saber.py:23 > blocks.py:61
+  ADD(x10, x5, -1920);
+  AMX(14, x10); //   793 mac16 z[0::2] += x[506] (*) y[146]   saber.py:23 > blocks.py:61
+  MOVZ(x8, 0xe88a, 0);
+  AMX(14, x8); //   797 mac16 z[0::2] += x[58] (*) y[138]    saber.py:23 > blocks.py:61
+  ADD(x14, x16, -1792);
+  AMX(14, x14); //   801 mac16 z[0::2] += x[184] (*) y[442]   saber.py:23 > blocks.py:61
+  ADD(x12, x9, -1792);
+  AMX(14, x12); //   805 mac16 z[0::2] += x[248] (*) y[434]   saber.py:23 > blocks.py:61
+  ADD(x13, x6, -1792);
+  AMX(14, x13); //   809 mac16 z[0::2] += x[312] (*) y[426]   saber.py:23 > blocks.py:61
+  ADD(x5, x11, -1792);
+  AMX(14, x5); //   813 mac16 z[0::2] += x[376] (*) y[418]   saber.py:23 > blocks.py:61
+  ADD(x7, x15, -1792);
+  AMX(14, x7); //   817 mac16 z[0::2] += x[440] (*) y[410]   saber.py:23 > blocks.py:61
+  ADD(x16, x10, -1792);
+  AMX(14, x16); //   821 mac16 z[0::2] += x[504] (*) y[402]   saber.py:23 > blocks.py:61
+  MOVZ(x9, 0xe18a, 0);
+  AMX(14, x9); //   825 mac16 z[0::2] += x[56] (*) y[394]    saber.py:23 > blocks.py:61
+  ADD(x6, x14, -2176);
+  AMX(14, x6); //   829 mac16 z[0::2] += x[182] (*) y[314]   saber.py:23 > blocks.py:61
+  ADD(x11, x3, 768);
+  MOVK(x11, 0x4700, 48);
+  AMX(1, x11); //   782 ldy y7,y0, [scratch+768]             saber.py:23 > tables.py:39
+  ADD(x15, x12, -2176);
+  AMX(14, x15); //   833 mac16 z[0::2] += x[246] (*) y[306]   saber.py:23 > blocks.py:61
+  ADD(x10, x13, -2176);
+  AMX(14, x10); //   837 mac16 z[0::2] += x[310] (*) y[298]   saber.py:23 > blocks.py:61
+  ADD(x8, x5, -2176);
+  AMX(14, x8); //   841 mac16 z[0::2] += x[374] (*) y[290]   saber.py:23 > blocks.py:61
+  ADD(x14, x7, -2176);
+  AMX(14, x14); //   845 mac16 z[0::2] += x[438] (*) y[282]   saber.py:23 > blocks.py:61
+  ADD(x12, x16, -2176);
+  AMX(14, x12); //   849 mac16 z[0::2] += x[502] (*) y[274]   saber.py:23 > blocks.py:61
+  MOVZ(x13, 0xd90a, 0);
+  AMX(14, x13); //   853 mac16 z[0::2] += x[54] (*) y[266]    saber.py:23 > blocks.py:61
+  ADD(x5, x6, -1856);
+  AMX(14, x5); //   857 mac16 z[0::2] += x[180] (*) y[506]   saber.py:23 > blocks.py:61
+  ADD(x7, x15, -1856);
+  AMX(14, x7); //   861 mac16 z[0::2] += x[244] (*) y[498]   saber.py:23 > blocks.py:61
   ADD(x16, x10, -1856);
-  AMX(14, x16); //   847 mac16 z[1::2] += x[376] (*) y[386]           toeplitz.py:42
-  ADD(x10, x12, -2304);
-  AMX(14, x10); //   851 mac16 z[1::2] += x[502] (*) y[178]           toeplitz.py:42
-  ADD(x7, x14, -2304);
-  AMX(14, x7); //   855 mac16 z[1::2] += x[54] (*) y[170]            toeplitz.py:42
-  ADD(x11, x6, -2304);
-  AMX(14, x11); //   859 mac16 z[1::2] += x[118] (*) y[162]           toeplitz.py:42
-  ADD(x12, x8, -2304);
-  AMX(14, x12); //   863 mac16 z[1::2] += x[182] (*) y[154]           toeplitz.py:42
-  ADD(x14, x5, -2304);
-  AMX(14, x14); //   867 mac16 z[1::2] += x[246] (*) y[146]           toeplitz.py:42
-  ADD(x15, x9, -2304);
-  AMX(14, x15); //   871 mac16 z[1::2] += x[310] (*) y[138]           toeplitz.py:42
-  ADD(x13, x16, -2304);
-  AMX(14, x13); //   875 mac16 z[1::2] += x[374] (*) y[130]           toeplitz.py:42
-  ADD(x6, x3, 904);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   828 ldy y3, [scratch+904]                        matrices.py:25
-  ADD(x8, x3, 776);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   830 ldy y5, [scratch+776]                        matrices.py:25
-  ADD(x5, x3, 968);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   832 ldy y4, [scratch+968]                        matrices.py:25
-  ADD(x9, x3, 840);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   834 ldy y6, [scratch+840]                        matrices.py:25
-  ADD(x16, x10, -1856);
-  AMX(14, x16); //   879 mac16 z[1::2] += x[500] (*) y[370]           toeplitz.py:42
-  ADD(x10, x7, -1856);
-  AMX(14, x10); //   883 mac16 z[1::2] += x[52] (*) y[362]            toeplitz.py:42
-  ADD(x7, x11, -1856);
-  AMX(14, x7); //   887 mac16 z[1::2] += x[116] (*) y[354]           toeplitz.py:42
+  AMX(14, x16); //   865 mac16 z[0::2] += x[308] (*) y[490]   saber.py:23 > blocks.py:61
+  ADD(x9, x8, -1856);
+  AMX(14, x9); //   869 mac16 z[0::2] += x[372] (*) y[482]   saber.py:23 > blocks.py:61
+  ADD(x6, x14, -1856);
+  AMX(14, x6); //   873 mac16 z[0::2] += x[436] (*) y[474]   saber.py:23 > blocks.py:61
   ADD(x11, x12, -1856);
-  AMX(14, x11); //   891 mac16 z[1::2] += x[180] (*) y[346]           toeplitz.py:42
-  ADD(x12, x14, -1856);
-  AMX(14, x12); //   895 mac16 z[1::2] += x[244] (*) y[338]           toeplitz.py:42
-  ADD(x14, x15, -1856);
-  AMX(14, x14); //   899 mac16 z[1::2] += x[308] (*) y[330]           toeplitz.py:42
-  ADD(x15, x13, -1856);
-  AMX(14, x15); //   903 mac16 z[1::2] += x[372] (*) y[322]           toeplitz.py:42
+  AMX(14, x11); //   877 mac16 z[0::2] += x[500] (*) y[466]   saber.py:23 > blocks.py:61
+  MOVZ(x15, 0xd1ca, 0);
+  AMX(14, x15); //   881 mac16 z[0::2] += x[52] (*) y[458]    saber.py:23 > blocks.py:61
+  ADD(x10, x3, 0);
+  MOVK(x10, 0x4700, 48);
+  AMX(1, x10); //   834 ldy y7,y0, [scratch]                 saber.py:23 > tables.py:39
+  ADD(x8, x3, 896);
+  MOVK(x8, 0x4500, 48);
+  AMX(1, x8); //   836 ldy y5,y6, [scratch+896]             saber.py:23 > tables.py:39
+  ADD(x14, x5, -2176);
+  AMX(14, x14); //   885 mac16 z[0::2] += x[178] (*) y[378]   saber.py:23 > blocks.py:61
+  ADD(x12, x7, -2176);
+  AMX(14, x12); //   889 mac16 z[0::2] += x[242] (*) y[370]   saber.py:23 > blocks.py:61
   ADD(x13, x16, -2176);
-  AMX(14, x13); //   907 mac16 z[1::2] += x[498] (*) y[242]           toeplitz.py:42
-  ADD(x6, x1, 1984);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   860 ldx x7, [a+1984]                             saber.py:56
-  ADD(x8, x3, 128);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   861 ldy y1, [scratch+128]                        matrices.py:25
-  ADD(x5, x3, 192);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   862 ldy y2, [scratch+192]                        matrices.py:25
-  ADD(x9, x10, -2176);
-  AMX(14, x9); //   911 mac16 z[1::2] += x[50] (*) y[234]            toeplitz.py:42
-  ADD(x16, x7, -2176);
-  AMX(14, x16); //   915 mac16 z[1::2] += x[114] (*) y[226]           toeplitz.py:42
-  ADD(x10, x11, -2176);
-  AMX(14, x10); //   919 mac16 z[1::2] += x[178] (*) y[218]           toeplitz.py:42
-  ADD(x7, x12, -2176);
-  AMX(14, x7); //   923 mac16 z[1::2] += x[242] (*) y[210]           toeplitz.py:42
-  ADD(x11, x14, -2176);
-  AMX(14, x11); //   927 mac16 z[1::2] += x[306] (*) y[202]           toeplitz.py:42
-  ADD(x12, x15, -2176);
-  AMX(14, x12); //   931 mac16 z[1::2] += x[370] (*) y[194]           toeplitz.py:42
-  ADD(x14, x3, 64);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //   884 ldy y5, [scratch+64]                         matrices.py:25
-  ADD(x15, x1, 1408);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   885 ldx x1, [a+1408]                             saber.py:56
-  ADD(x13, x3, 256);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   886 ldy y6, [scratch+256]                        matrices.py:25
-  ADD(x6, x3, 320);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   887 ldy y7, [scratch+320]                        matrices.py:25
-  ADD(x8, x1, 1728);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   888 ldx x5, [a+1728]                             saber.py:56
-  MOVZ(x5, 0xa87, 16);
-  MOVK(x5, 0x8000, 48);
-  AMX(14, x5); //   935 mac16 z[40] = x[448] * y[0]                  saber.py:56
-  ADD(x9, x3, 704);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   889 ldy y3, [scratch+704]                        matrices.py:25
-  ADD(x16, x3, 960);
-  AMX(1, x16); //   890 ldy y0, [scratch+960]                        matrices.py:25
-  ADD(x10, x1, 1600);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   891 ldx x3, [a+1600]                             saber.py:56
-  ADD(x7, x1, 1856);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   892 ldx x7, [a+1856]                             saber.py:56
+  AMX(14, x13); //   893 mac16 z[0::2] += x[306] (*) y[362]   saber.py:23 > blocks.py:61
+  ADD(x5, x9, -2176);
+  AMX(14, x5); //   897 mac16 z[0::2] += x[370] (*) y[354]   saber.py:23 > blocks.py:61
+  ADD(x7, x6, -2176);
+  AMX(14, x7); //   901 mac16 z[0::2] += x[434] (*) y[346]   saber.py:23 > blocks.py:61
+  ADD(x16, x11, -2176);
+  AMX(14, x16); //   905 mac16 z[0::2] += x[498] (*) y[338]   saber.py:23 > blocks.py:61
+  MOVZ(x9, 0xc94a, 0);
+  AMX(14, x9); //   909 mac16 z[0::2] += x[50] (*) y[330]    saber.py:23 > blocks.py:61
+  ADD(x6, x3, 512);
+  MOVK(x6, 0x4400, 48);
+  AMX(1, x6); //   862 ldy y4,y5, [scratch+512]             saber.py:23 > tables.py:39
   ADD(x11, x1, 1472);
   MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   893 ldx x2, [a+1472]                             saber.py:56
-  ADD(x12, x1, 1792);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   894 ldx x6, [a+1792]                             saber.py:56
-  ADD(x14, x3, 0);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   895 ldy y4, [scratch]                            matrices.py:25
-  MOVZ(x15, 0x102, 0);
-  MOVK(x15, 0x12, 16);
-  AMX(14, x15); //   936 mac16 z[1::2] += x[128] (*) y[258]           toeplitz.py:42
-  ADD(x13, x1, 1664);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   896 ldx x4, [a+1664]                             saber.py:56
-  ADD(x6, x3, 448);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   897 ldy y5, [scratch+448]                        matrices.py:25
-  ADD(x8, x14, 384);
-  AMX(1, x8); //   898 ldy y4, [scratch+384]                        matrices.py:25
-  ADD(x5, x15, -2240);
-  AMX(14, x5); //   940 mac16 z[1::2] += x[126] (*) y[66]            toeplitz.py:42
-  ADD(x9, x15, -3968);
-  AMX(14, x9); //   944 mac16 z[1::2] += x[124] (*) y[386]           toeplitz.py:42
-  ADD(x16, x5, -3904);
-  AMX(14, x16); //   948 mac16 z[1::2] += x[122] (*) y[258]           toeplitz.py:42
-  ADD(x10, x3, 576);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   904 ldy y6, [scratch+576]                        matrices.py:25
-  ADD(x7, x6, 64);
-  AMX(1, x7); //   905 ldy y5, [scratch+512]                        matrices.py:25
-  MOVK(x5, 0xe142, 0);
-  AMX(14, x5); //   952 mac16 z[1::2] += x[120] (*) y[322]           toeplitz.py:42
-  ADD(x11, x3, 1160);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   908 ldy y1, [scratch+1160]                       matrices.py:25
-  ADD(x12, x10, 256);
-  AMX(1, x12); //   910 ldy y6, [scratch+832]                        matrices.py:25
-  ADD(x14, x3, 640);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   911 ldy y2, [scratch+640]                        matrices.py:25
-  MOVK(x9, 0xd882, 0);
-  AMX(14, x9); //   956 mac16 z[1::2] += x[118] (*) y[130]           toeplitz.py:42
-  ADD(x15, x3, 896);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   912 ldy y7, [scratch+896]                        matrices.py:25
-  ADD(x13, x1, 1920);
-  AMX(0, x13); //   913 ldx x0, [a+1920]                             saber.py:56
-  ADD(x6, x6, 320);
-  AMX(1, x6); //   914 ldy y5, [scratch+768]                        matrices.py:25
-  ADD(x8, x5, -4096);
-  AMX(14, x8); //   960 mac16 z[1::2] += x[116] (*) y[322]           toeplitz.py:42
-  ADD(x16, x10, 520);
-  AMX(1, x16); //   916 ldy y6, [scratch+1096]                       matrices.py:25
-  ADD(x10, x14, 584);
-  AMX(1, x10); //   918 ldy y2, [scratch+1224]                       matrices.py:25
-  MOVK(x5, 0xc9c2, 0);
-  AMX(14, x5); //   964 mac16 z[1::2] += x[114] (*) y[450]           toeplitz.py:42
-  ADD(x7, x1, 1536);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   920 ldx x2, [a+1536]                             saber.py:56
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x680, 16);
-  AMX(8, x11); //   968 extrh x[64] = z[40]                          saber.py:56
-  ADD(x12, x6, 264);
-  AMX(1, x12); //   924 ldy y5, [scratch+1032]                       matrices.py:25
-  MOVZ(x14, 0x172, 0);
-  MOVK(x14, 0x12, 16);
-  AMX(14, x14); //   969 mac16 z[1::2] += x[128] (*) y[370]           toeplitz.py:42
-  MOVZ(x9, 0x16a, 0);
-  MOVK(x9, 0x13, 16);
-  AMX(14, x9); //   973 mac16 z[1::2] += x[192] (*) y[362]           toeplitz.py:42
-  MOVZ(x15, 0x162, 0);
-  MOVK(x15, 0x14, 16);
-  AMX(14, x15); //   977 mac16 z[1::2] += x[256] (*) y[354]           toeplitz.py:42
-  MOVZ(x13, 0x15a, 0);
-  MOVK(x13, 0x15, 16);
-  AMX(14, x13); //   981 mac16 z[1::2] += x[320] (*) y[346]           toeplitz.py:42
-  MOVZ(x6, 0x152, 0);
-  MOVK(x6, 0x16, 16);
-  AMX(14, x6); //   985 mac16 z[1::2] += x[384] (*) y[338]           toeplitz.py:42
-  MOVZ(x8, 0x14a, 0);
-  MOVK(x8, 0x17, 16);
-  AMX(14, x8); //   989 mac16 z[1::2] += x[448] (*) y[330]           toeplitz.py:42
-  MOVZ(x16, 0x142, 0);
-  MOVK(x16, 0x10, 16);
-  AMX(14, x16); //   993 mac16 z[1::2] += x[0] (*) y[322]             toeplitz.py:42
-  ADD(x10, x14, -2304);
-  AMX(14, x10); //   997 mac16 z[1::2] += x[126] (*) y[114]           toeplitz.py:42
-  ADD(x5, x9, -2304);
-  AMX(14, x5); //  1001 mac16 z[1::2] += x[190] (*) y[106]           toeplitz.py:42
-  MOVK(x9, 0xf862, 0);
-  AMX(14, x9); //  1005 mac16 z[1::2] += x[254] (*) y[98]            toeplitz.py:42
-  ADD(x7, x3, 1352);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   961 ldy y4, [scratch+1352]                       matrices.py:25
-  ADD(x11, x3, 1288);
+  AMX(0, x11); //   864 ldx x2, [a+1472]                     saber.py:23 > series.py:82
   MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   963 ldy y3, [scratch+1288]                       matrices.py:25
-  ADD(x12, x3, 1088);
-  AMX(1, x12); //   965 ldy y0, [scratch+1088]                       matrices.py:25
-  ADD(x14, x3, 1480);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   966 ldy y7, [scratch+1480]                       matrices.py:25
-  ADD(x15, x3, 1416);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   968 ldy y6, [scratch+1416]                       matrices.py:25
-  ADD(x13, x3, 1736);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   970 ldy y5, [scratch+1736]                       matrices.py:25
-  MOVZ(x6, 0xf85a, 0);
-  MOVK(x6, 0x14, 16);
-  AMX(14, x6); //  1009 mac16 z[1::2] += x[318] (*) y[90]            toeplitz.py:42
-  MOVZ(x8, 0xf852, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //  1013 mac16 z[1::2] += x[382] (*) y[82]            toeplitz.py:42
-  MOVZ(x16, 0xf84a, 0);
-  MOVK(x16, 0x16, 16);
-  AMX(14, x16); //  1017 mac16 z[1::2] += x[446] (*) y[74]            toeplitz.py:42
-  MOVZ(x10, 0xf842, 0);
-  MOVK(x10, 0x17, 16);
-  AMX(14, x10); //  1021 mac16 z[1::2] += x[510] (*) y[66]            toeplitz.py:42
-  MOVZ(x5, 0xf0f2, 0);
-  MOVK(x5, 0x11, 16);
-  AMX(14, x5); //  1025 mac16 z[1::2] += x[124] (*) y[242]           toeplitz.py:42
-  MOVZ(x9, 0xf0ea, 0);
-  MOVK(x9, 0x12, 16);
-  AMX(14, x9); //  1029 mac16 z[1::2] += x[188] (*) y[234]           toeplitz.py:42
-  MOVZ(x7, 0xf0e2, 0);
-  MOVK(x7, 0x13, 16);
-  AMX(14, x7); //  1033 mac16 z[1::2] += x[252] (*) y[226]           toeplitz.py:42
-  ADD(x11, x6, -1920);
-  AMX(14, x11); //  1037 mac16 z[1::2] += x[316] (*) y[218]           toeplitz.py:42
-  ADD(x12, x8, -1920);
-  AMX(14, x12); //  1041 mac16 z[1::2] += x[380] (*) y[210]           toeplitz.py:42
-  ADD(x14, x16, -1920);
-  AMX(14, x14); //  1045 mac16 z[1::2] += x[444] (*) y[202]           toeplitz.py:42
-  ADD(x15, x10, -1920);
-  AMX(14, x15); //  1049 mac16 z[1::2] += x[508] (*) y[194]           toeplitz.py:42
-  ADD(x13, x3, 1608);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1002 ldy y2, [scratch+1608]                       matrices.py:25
-  ADD(x6, x3, 1544);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1004 ldy y1, [scratch+1544]                       matrices.py:25
-  ADD(x8, x5, -1856);
-  AMX(14, x8); //  1053 mac16 z[1::2] += x[122] (*) y[434]           toeplitz.py:42
-  ADD(x16, x9, -1856);
-  AMX(14, x16); //  1057 mac16 z[1::2] += x[186] (*) y[426]           toeplitz.py:42
-  ADD(x10, x7, -1856);
-  AMX(14, x10); //  1061 mac16 z[1::2] += x[250] (*) y[418]           toeplitz.py:42
-  ADD(x5, x11, -1856);
-  AMX(14, x5); //  1065 mac16 z[1::2] += x[314] (*) y[410]           toeplitz.py:42
-  ADD(x9, x12, -1856);
-  AMX(14, x9); //  1069 mac16 z[1::2] += x[378] (*) y[402]           toeplitz.py:42
-  ADD(x7, x14, -1856);
-  AMX(14, x7); //  1073 mac16 z[1::2] += x[442] (*) y[394]           toeplitz.py:42
-  ADD(x11, x15, -1856);
-  AMX(14, x11); //  1077 mac16 z[1::2] += x[506] (*) y[386]           toeplitz.py:42
-  ADD(x12, x8, -2368);
-  AMX(14, x12); //  1081 mac16 z[1::2] += x[120] (*) y[114]           toeplitz.py:42
-  ADD(x14, x3, 1672);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  1034 ldy y4, [scratch+1672]                       matrices.py:25
-  ADD(x15, x16, -2368);
-  AMX(14, x15); //  1085 mac16 z[1::2] += x[184] (*) y[106]           toeplitz.py:42
-  ADD(x13, x10, -2368);
-  AMX(14, x13); //  1089 mac16 z[1::2] += x[248] (*) y[98]            toeplitz.py:42
-  ADD(x6, x5, -2368);
-  AMX(14, x6); //  1093 mac16 z[1::2] += x[312] (*) y[90]            toeplitz.py:42
-  ADD(x8, x9, -2368);
-  AMX(14, x8); //  1097 mac16 z[1::2] += x[376] (*) y[82]            toeplitz.py:42
-  ADD(x16, x7, -2368);
-  AMX(14, x16); //  1101 mac16 z[1::2] += x[440] (*) y[74]            toeplitz.py:42
-  ADD(x10, x11, -2368);
-  AMX(14, x10); //  1105 mac16 z[1::2] += x[504] (*) y[66]            toeplitz.py:42
-  ADD(x5, x12, -1856);
-  AMX(14, x5); //  1109 mac16 z[1::2] += x[118] (*) y[306]           toeplitz.py:42
-  ADD(x9, x15, -1856);
-  AMX(14, x9); //  1113 mac16 z[1::2] += x[182] (*) y[298]           toeplitz.py:42
-  ADD(x7, x13, -1856);
-  AMX(14, x7); //  1117 mac16 z[1::2] += x[246] (*) y[290]           toeplitz.py:42
-  ADD(x11, x3, 1800);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  1070 ldy y6, [scratch+1800]                       matrices.py:25
-  ADD(x12, x3, 1864);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  1072 ldy y7, [scratch+1864]                       matrices.py:25
-  ADD(x14, x6, -1856);
-  AMX(14, x14); //  1121 mac16 z[1::2] += x[310] (*) y[282]           toeplitz.py:42
-  ADD(x15, x8, -1856);
-  AMX(14, x15); //  1125 mac16 z[1::2] += x[374] (*) y[274]           toeplitz.py:42
-  ADD(x13, x16, -1856);
-  AMX(14, x13); //  1129 mac16 z[1::2] += x[438] (*) y[266]           toeplitz.py:42
-  ADD(x6, x10, -1856);
-  AMX(14, x6); //  1133 mac16 z[1::2] += x[502] (*) y[258]           toeplitz.py:42
-  ADD(x8, x5, -1920);
-  AMX(14, x8); //  1137 mac16 z[1::2] += x[116] (*) y[434]           toeplitz.py:42
-  ADD(x16, x9, -1920);
-  AMX(14, x16); //  1141 mac16 z[1::2] += x[180] (*) y[426]           toeplitz.py:42
-  ADD(x10, x7, -1920);
-  AMX(14, x10); //  1145 mac16 z[1::2] += x[244] (*) y[418]           toeplitz.py:42
-  ADD(x5, x14, -1920);
-  AMX(14, x5); //  1149 mac16 z[1::2] += x[308] (*) y[410]           toeplitz.py:42
-  ADD(x9, x15, -1920);
-  AMX(14, x9); //  1153 mac16 z[1::2] += x[372] (*) y[402]           toeplitz.py:42
-  ADD(x7, x13, -1920);
-  AMX(14, x7); //  1157 mac16 z[1::2] += x[436] (*) y[394]           toeplitz.py:42
-  ADD(x11, x3, 1928);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  1110 ldy y4, [scratch+1928]                       matrices.py:25
-  ADD(x12, x3, 1984);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1112 ldy y2, [scratch+1984]                       matrices.py:25
-  ADD(x14, x3, 1992);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1113 ldy y5, [scratch+1992]                       matrices.py:25
-  ADD(x15, x3, 1216);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1115 ldy y1, [scratch+1216]                       matrices.py:25
-  ADD(x13, x3, 1408);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1116 ldy y3, [scratch+1408]                       matrices.py:25
-  ADD(x6, x6, -1920);
-  AMX(14, x6); //  1161 mac16 z[1::2] += x[500] (*) y[386]           toeplitz.py:42
-  ADD(x8, x3, 1024);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1117 ldy y7, [scratch+1024]                       matrices.py:25
-  MOVZ(x16, 0xc932, 0);
-  MOVK(x16, 0x11, 16);
-  AMX(14, x16); //  1165 mac16 z[1::2] += x[114] (*) y[306]           toeplitz.py:42
-  MOVZ(x10, 0xc92a, 0);
-  MOVK(x10, 0x12, 16);
-  AMX(14, x10); //  1169 mac16 z[1::2] += x[178] (*) y[298]           toeplitz.py:42
-  MOVZ(x5, 0xc922, 0);
-  MOVK(x5, 0x13, 16);
-  AMX(14, x5); //  1173 mac16 z[1::2] += x[242] (*) y[290]           toeplitz.py:42
-  ADD(x9, x1, 1984);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1126 ldx x3, [a+1984]                             saber.py:56
-  MOVZ(x7, 0xc91a, 0);
-  MOVK(x7, 0x14, 16);
-  AMX(14, x7); //  1177 mac16 z[1::2] += x[306] (*) y[282]           toeplitz.py:42
-  MOVZ(x11, 0xc912, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(14, x11); //  1181 mac16 z[1::2] += x[370] (*) y[274]           toeplitz.py:42
-  MOVZ(x12, 0xc90a, 0);
-  MOVK(x12, 0x16, 16);
-  AMX(14, x12); //  1185 mac16 z[1::2] += x[434] (*) y[266]           toeplitz.py:42
-  ADD(x14, x6, -2176);
-  AMX(14, x14); //  1189 mac16 z[1::2] += x[498] (*) y[258]           toeplitz.py:42
-  MOVK(x5, 0x1c2, 0);
-  AMX(14, x5); //  1193 mac16 z[1::2] += x[192] (*) y[450]           toeplitz.py:42
-  ADD(x15, x3, 1280);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //  1146 ldy y6, [scratch+1280]                       matrices.py:25
-  ADD(x13, x3, 1472);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  1147 ldy y4, [scratch+1472]                       matrices.py:25
-  ADD(x6, x1, 1920);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1148 ldx x2, [a+1920]                             saber.py:56
-  ADD(x8, x3, 1152);
-  AMX(1, x8); //  1149 ldy y0, [scratch+1152]                       matrices.py:25
-  ADD(x16, x3, 1344);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1150 ldy y7, [scratch+1344]                       matrices.py:25
-  MOVK(x10, 0xf802, 0);
-  AMX(14, x10); //  1197 mac16 z[1::2] += x[190] (*) y[2]             toeplitz.py:42
-  ADD(x9, x10, -1664);
-  AMX(14, x9); //  1201 mac16 z[1::2] += x[188] (*) y[386]           toeplitz.py:42
-  ADD(x7, x10, -3904);
-  AMX(14, x7); //  1205 mac16 z[1::2] += x[186] (*) y[194]           toeplitz.py:42
-  ADD(x11, x13, 192);
-  AMX(1, x11); //  1158 ldy y4, [scratch+1664]                       matrices.py:25
-  ADD(x12, x3, 1600);
-  AMX(1, x12); //  1159 ldy y0, [scratch+1600]                       matrices.py:25
-  ADD(x14, x16, 192);
-  AMX(1, x14); //  1160 ldy y7, [scratch+1536]                       matrices.py:25
-  ADD(x5, x5, -8192);
-  AMX(14, x5); //  1209 mac16 z[1::2] += x[184] (*) y[450]           toeplitz.py:42
-  ADD(x15, x16, 512);
-  AMX(1, x15); //  1162 ldy y7, [scratch+1856]                       matrices.py:25
-  ADD(x13, x3, 1728);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  1163 ldy y5, [scratch+1728]                       matrices.py:25
-  MOVK(x10, 0xd902, 0);
-  AMX(14, x10); //  1213 mac16 z[1::2] += x[182] (*) y[258]           toeplitz.py:42
-  ADD(x6, x3, 1920);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1166 ldy y1, [scratch+1920]                       matrices.py:25
-  AMX(1, x4); //  1167 ldy y0, [constants]                          toeplitz.py:55
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  1174 ldx x5, [constants]                          toeplitz.py:55
-  ADD(x16, x3, 1792);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  1170 ldy y6, [scratch+1792]                       matrices.py:25
-  MOVK(x5, 0xd182, 0);
-  AMX(14, x5); //  1217 mac16 z[1::2] += x[180] (*) y[386]           toeplitz.py:42
-  MOVK(x7, 0xc842, 0);
-  AMX(14, x7); //  1221 mac16 z[1::2] += x[178] (*) y[66]            toeplitz.py:42
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x510, 16);
-  AMX(8, x9); //  1231 extrh x[0] = z[17]                           toeplitz.py:56
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x410, 16);
-  AMX(8, x11); //  1232 extrh x[384] = z[1]                          toeplitz.py:56
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x430, 16);
-  AMX(8, x12); //  1233 extrh y[64] = z[3]                           toeplitz.py:56
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x100, 48);
-  AMX(4, x14); //  1237 ldz z1, [constants]                          toeplitz.py:55
-  MOVZ(x15, 0xc020, 0);
-  MOVK(x15, 0x15, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1249 vecint z[1] += x[368] + y[32]                toeplitz.py:68
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x690, 16);
-  AMX(8, x13); //  1234 extrh x[192] = z[41]                         toeplitz.py:56
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x590, 16);
-  AMX(8, x10); //  1235 extrh x[64] = z[25]                          toeplitz.py:56
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x530, 16);
-  AMX(8, x6); //  1236 extrh y[384] = z[19]                         toeplitz.py:56
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x630, 16);
-  AMX(8, x16); //  1238 extrh y[128] = z[35]                         toeplitz.py:56
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x4b0, 16);
-  AMX(8, x5); //  1239 extrh y[320] = z[11]                         toeplitz.py:56
-  MOVK(x12, 0x5b0, 16);
-  AMX(8, x12); //  1240 extrh y[64] = z[27]                          toeplitz.py:56
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x430, 16);
-  AMX(8, x7); //  1241 extrh y[256] = z[3]                          toeplitz.py:56
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x790, 16);
-  AMX(8, x9); //  1242 extrh x[320] = z[57]                         toeplitz.py:56
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x490, 16);
-  AMX(8, x11); //  1243 extrh x[448] = z[9]                          toeplitz.py:56
-  ADD(x14, x15, 256);
-  ADD(x14, x14, 6356992);
-  AMX(18, x14); //  1259 vecint z[7] += x[432] + y[288]               toeplitz.py:68
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x450, 16);
-  AMX(8, x15); //  1244 extrh x[384] = z[5]                          toeplitz.py:56
-  ADD(x13, x14, 64);
-  ADD(x13, x13, 8454144);
-  AMX(18, x13); //  1260 vecint z[15] += x[496] + y[352]              toeplitz.py:68
-  ADD(x10, x11, 4194304);
-  AMX(8, x10); //  1245 extrh x[448] = z[13]                         toeplitz.py:56
-  MOVK(x14, 0x4000, 0);
-  MOVK(x14, 0x5, 32);
-  AMX(18, x14); //  1263 vecint z[7] += x[400] + 0                    toeplitz.py:69
-  MOVK(x7, 0x7b0, 16);
-  AMX(8, x7); //  1246 extrh y[256] = z[59]                         toeplitz.py:56
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  1239 ldx x6, [constants]                          toeplitz.py:55
-  ADD(x16, x12, 384);
-  AMX(8, x16); //  1247 extrh y[448] = z[27]                         toeplitz.py:56
+  AMX(0, x11); //   872 ldx x3, [a+1472]                     saber.py:23 > series.py:82
+  MOVK(x12, 0x1c2, 0);
+  AMX(14, x12); //   913 mac16 z[0::2] += x[192] (*) y[450]   saber.py:23 > blocks.py:61
+  ADD(x15, x3, 128);
+  MOVK(x15, 0x4600, 48);
+  AMX(1, x15); //   870 ldy y6,y7, [scratch+128]             saber.py:23 > tables.py:39
+  MOVZ(x10, 0xf982, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //   917 mac16 z[0::2] += x[126] (*) y[386]   saber.py:23 > blocks.py:61
+  ADD(x8, x3, 256);
+  AMX(1, x8); //   873 ldy y0, [scratch+256]                saber.py:23 > tables.py:39
+  ADD(x14, x10, -2432);
+  AMX(14, x14); //   921 mac16 z[0::2] += x[124] (*) y[2]     saber.py:23 > blocks.py:61
+  MOVK(x10, 0xe882, 0);
+  AMX(14, x10); //   925 mac16 z[0::2] += x[122] (*) y[130]   saber.py:23 > blocks.py:61
+  ADD(x13, x10, -1920);
+  AMX(14, x13); //   929 mac16 z[0::2] += x[120] (*) y[258]   saber.py:23 > blocks.py:61
+  ADD(x5, x15, 512);
+  AMX(1, x5); //   882 ldy y6,y7, [scratch+640]             saber.py:23 > tables.py:39
+  ADD(x7, x10, -3840);
+  AMX(14, x7); //   933 mac16 z[0::2] += x[118] (*) y[386]   saber.py:23 > blocks.py:61
+  ADD(x16, x3, 768);
+  MOVK(x16, 0x4200, 48);
+  AMX(1, x16); //   886 ldy y2,y3, [scratch+768]             saber.py:23 > tables.py:39
+  MOVK(x10, 0xd082, 0);
+  AMX(14, x10); //   937 mac16 z[0::2] += x[116] (*) y[130]   saber.py:23 > blocks.py:61
+  ADD(x9, x3, 896);
+  MOVK(x9, 0x4000, 48);
+  AMX(1, x9); //   890 ldy y0,y1, [scratch+896]             saber.py:23 > tables.py:39
+  ADD(x6, x1, 1664);
+  MOVK(x6, 0x4700, 48);
+  AMX(0, x6); //   892 ldx x7,x0, [a+1664]                  saber.py:23 > series.py:42
+  ADD(x11, x15, 896);
+  AMX(1, x11); //   894 ldy y6,y7, [scratch+1024]            saber.py:23 > tables.py:39
+  ADD(x12, x1, 1536);
+  MOVK(x12, 0x4500, 48);
+  AMX(0, x12); //   896 ldx x5,x6, [a+1536]                  saber.py:23 > series.py:42
+  MOVK(x14, 0xc802, 0);
+  AMX(14, x14); //   941 mac16 z[0::2] += x[114] (*) y[2]     saber.py:23 > blocks.py:61
+  MOVZ(x15, 0x1ba, 0);
+  MOVK(x15, 0x5, 16);
+  AMX(14, x15); //   945 mac16 z[0::2] += x[320] (*) y[442]   saber.py:23 > blocks.py:61
+  MOVZ(x8, 0x1b2, 0);
+  MOVK(x8, 0x6, 16);
+  AMX(14, x8); //   949 mac16 z[0::2] += x[384] (*) y[434]   saber.py:23 > blocks.py:61
+  MOVZ(x13, 0x1aa, 0);
+  MOVK(x13, 0x7, 16);
+  AMX(14, x13); //   953 mac16 z[0::2] += x[448] (*) y[426]   saber.py:23 > blocks.py:61
   MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x710, 16);
-  AMX(8, x5); //  1248 extrh x[256] = z[49]                         toeplitz.py:56
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x730, 16);
-  AMX(8, x12); //  1250 extrh y[192] = z[51]                         toeplitz.py:56
-  MOVK(x13, 0xc0e0, 0);
-  MOVK(x13, 0x374, 16);
-  AMX(18, x13); //  1266 vecint z[55] += x[304] + y[224]              toeplitz.py:68
-  AMX(1, x8); //  1246 ldy y5, [constants]                          toeplitz.py:55
-  ADD(x9, x13, 64);
-  ADD(x9, x9, 8454144);
-  AMX(18, x9); //  1262 vecint z[63] += x[368] + y[288]              toeplitz.py:68
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x610, 16);
-  AMX(8, x11); //  1251 extrh x[128] = z[33]                         toeplitz.py:56
-  ADD(x15, x12, 64);
-  AMX(8, x15); //  1252 extrh y[256] = z[51]                         toeplitz.py:56
-  ADD(x10, x12, -8388608);
-  AMX(8, x10); //  1253 extrh y[192] = z[43]                         toeplitz.py:56
-  ADD(x14, x13, -8454144);
-  AMX(18, x14); //  1269 vecint z[47] += x[240] + y[224]              toeplitz.py:68
-  ADD(x7, x5, 4194304);
-  AMX(8, x7); //  1254 extrh x[256] = z[53]                         toeplitz.py:56
-  MOVK(x13, 0xc060, 0);
-  MOVK(x13, 0x1f1, 16);
-  AMX(18, x13); //  1267 vecint z[31] += x[112] + y[96]               toeplitz.py:68
-  ADD(x16, x14, -64);
-  ADD(x16, x16, -8454144);
-  AMX(18, x16); //  1270 vecint z[39] += x[176] + y[160]              toeplitz.py:68
-  MOVK(x14, 0xc1a0, 0);
-  MOVK(x14, 0x170, 16);
-  AMX(18, x14); //  1264 vecint z[23] += x[48] + y[416]               toeplitz.py:68
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x550, 16);
-  AMX(8, x5); //  1255 extrh x[0] = z[21]                           toeplitz.py:56
-  MOVK(x9, 0x4000, 0);
-  MOVK(x9, 0xf7, 16);
-  MOVK(x9, 0x5, 32);
-  AMX(18, x9); //  1271 vecint z[15] += x[464] + 0                   toeplitz.py:69
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x5d0, 16);
-  AMX(8, x12); //  1256 extrh x[64] = z[29]                          toeplitz.py:56
-  ADD(x8, x9, 7929856);
-  AMX(18, x8); //  1272 vecint z[23] += x[16] + 0                    toeplitz.py:69
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x6d0, 16);
-  AMX(8, x11); //  1257 extrh x[192] = z[45]                         toeplitz.py:56
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x650, 16);
-  AMX(8, x15); //  1258 extrh x[128] = z[37]                         toeplitz.py:56
-  MOVK(x9, 0x2f3, 16);
-  AMX(18, x9); //  1273 vecint z[47] += x[208] + 0                   toeplitz.py:69
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x7d0, 16);
-  AMX(8, x10); //  1261 extrh x[320] = z[61]                         toeplitz.py:56
-  MOVZ(x7, 0x20f0, 16);
+  MOVK(x5, 0x450, 16);
+  AMX(8, x5); //   957 extrh x[256] = z[5]                  saber.py:23 > series.py:46
+  ADD(x7, x1, 1920);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //   910 ldx x3, [a+1920]                     saber.py:23 > series.py:42
+  ADD(x16, x16, 512);
+  AMX(1, x16); //   911 ldy y2,y3, [scratch+1280]            saber.py:23 > tables.py:39
+  ADD(x10, x1, 1792);
+  MOVK(x10, 0x4100, 48);
+  AMX(0, x10); //   913 ldx x1,x2, [a+1792]                  saber.py:23 > series.py:42
+  ADD(x9, x9, 256);
+  AMX(1, x9); //   915 ldy y0,y1, [scratch+1152]            saber.py:23 > tables.py:39
+  MOVZ(x6, 0x1a2, 0);
+  AMX(14, x6); //   958 mac16 z[0::2] += x[0] (*) y[418]     saber.py:23 > blocks.py:61
+  MOVK(x14, 0x19a, 0);
+  AMX(14, x14); //   962 mac16 z[0::2] += x[64] (*) y[410]    saber.py:23 > blocks.py:61
+  MOVZ(x11, 0x192, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //   966 mac16 z[0::2] += x[128] (*) y[402]   saber.py:23 > blocks.py:61
+  MOVZ(x12, 0x18a, 0);
+  MOVK(x12, 0x3, 16);
+  AMX(14, x12); //   970 mac16 z[0::2] += x[192] (*) y[394]   saber.py:23 > blocks.py:61
+  ADD(x15, x15, -2432);
+  AMX(14, x15); //   974 mac16 z[0::2] += x[318] (*) y[58]    saber.py:23 > blocks.py:61
+  ADD(x8, x8, -2432);
+  AMX(14, x8); //   978 mac16 z[0::2] += x[382] (*) y[50]    saber.py:23 > blocks.py:61
+  ADD(x13, x13, -2432);
+  AMX(14, x13); //   982 mac16 z[0::2] += x[446] (*) y[42]    saber.py:23 > blocks.py:61
+  MOVZ(x5, 0xf822, 0);
+  MOVK(x5, 0x7, 16);
+  AMX(14, x5); //   986 mac16 z[0::2] += x[510] (*) y[34]    saber.py:23 > blocks.py:61
+  MOVZ(x7, 0xf81a, 0);
+  AMX(14, x7); //   990 mac16 z[0::2] += x[62] (*) y[26]     saber.py:23 > blocks.py:61
+  ADD(x16, x11, -2432);
+  AMX(14, x16); //   994 mac16 z[0::2] += x[126] (*) y[18]    saber.py:23 > blocks.py:61
+  MOVK(x11, 0xf80a, 0);
+  AMX(14, x11); //   998 mac16 z[0::2] += x[190] (*) y[10]    saber.py:23 > blocks.py:61
+  ADD(x10, x15, -1920);
+  AMX(14, x10); //  1002 mac16 z[0::2] += x[316] (*) y[186]   saber.py:23 > blocks.py:61
+  ADD(x9, x8, -1920);
+  AMX(14, x9); //  1006 mac16 z[0::2] += x[380] (*) y[178]   saber.py:23 > blocks.py:61
+  ADD(x6, x13, -1920);
+  AMX(14, x6); //  1010 mac16 z[0::2] += x[444] (*) y[170]   saber.py:23 > blocks.py:61
+  ADD(x14, x5, -1920);
+  AMX(14, x14); //  1014 mac16 z[0::2] += x[508] (*) y[162]   saber.py:23 > blocks.py:61
+  MOVZ(x12, 0xf09a, 0);
+  AMX(14, x12); //  1018 mac16 z[0::2] += x[60] (*) y[154]    saber.py:23 > blocks.py:61
+  ADD(x15, x16, -1920);
+  AMX(14, x15); //  1022 mac16 z[0::2] += x[124] (*) y[146]   saber.py:23 > blocks.py:61
+  ADD(x8, x11, -1920);
+  AMX(14, x8); //  1026 mac16 z[0::2] += x[188] (*) y[138]   saber.py:23 > blocks.py:61
+  ADD(x13, x3, 1408);
+  MOVK(x13, 0x4400, 48);
+  AMX(1, x13); //   979 ldy y4,y5, [scratch+1408]            saber.py:23 > tables.py:39
+  ADD(x5, x10, -1920);
+  AMX(14, x5); //  1030 mac16 z[0::2] += x[314] (*) y[314]   saber.py:23 > blocks.py:61
+  ADD(x7, x9, -1920);
+  AMX(14, x7); //  1034 mac16 z[0::2] += x[378] (*) y[306]   saber.py:23 > blocks.py:61
+  ADD(x16, x6, -1920);
+  AMX(14, x16); //  1038 mac16 z[0::2] += x[442] (*) y[298]   saber.py:23 > blocks.py:61
+  ADD(x11, x14, -1920);
+  AMX(14, x11); //  1042 mac16 z[0::2] += x[506] (*) y[290]   saber.py:23 > blocks.py:61
+  MOVZ(x10, 0xe91a, 0);
+  AMX(14, x10); //  1046 mac16 z[0::2] += x[58] (*) y[282]    saber.py:23 > blocks.py:61
+  ADD(x9, x15, -1920);
+  AMX(14, x9); //  1050 mac16 z[0::2] += x[122] (*) y[274]   saber.py:23 > blocks.py:61
+  ADD(x6, x3, 1536);
+  MOVK(x6, 0x4600, 48);
+  AMX(1, x6); //  1003 ldy y6,y7, [scratch+1536]            saber.py:23 > tables.py:39
+  ADD(x14, x8, -1920);
+  AMX(14, x14); //  1054 mac16 z[0::2] += x[186] (*) y[266]   saber.py:23 > blocks.py:61
+  ADD(x12, x5, -1920);
+  AMX(14, x12); //  1058 mac16 z[0::2] += x[312] (*) y[442]   saber.py:23 > blocks.py:61
+  ADD(x15, x3, 1664);
+  MOVK(x15, 0x4000, 48);
+  AMX(1, x15); //  1011 ldy y0,y1, [scratch+1664]            saber.py:23 > tables.py:39
+  ADD(x8, x7, -1920);
+  AMX(14, x8); //  1062 mac16 z[0::2] += x[376] (*) y[434]   saber.py:23 > blocks.py:61
+  ADD(x13, x16, -1920);
+  AMX(14, x13); //  1066 mac16 z[0::2] += x[440] (*) y[426]   saber.py:23 > blocks.py:61
+  ADD(x5, x11, -1920);
+  AMX(14, x5); //  1070 mac16 z[0::2] += x[504] (*) y[418]   saber.py:23 > blocks.py:61
+  MOVZ(x7, 0xe19a, 0);
+  AMX(14, x7); //  1074 mac16 z[0::2] += x[56] (*) y[410]    saber.py:23 > blocks.py:61
+  ADD(x16, x9, -1920);
+  AMX(14, x16); //  1078 mac16 z[0::2] += x[120] (*) y[402]   saber.py:23 > blocks.py:61
+  ADD(x11, x14, -1920);
+  AMX(14, x11); //  1082 mac16 z[0::2] += x[184] (*) y[394]   saber.py:23 > blocks.py:61
+  ADD(x10, x12, -2432);
+  AMX(14, x10); //  1086 mac16 z[0::2] += x[310] (*) y[58]    saber.py:23 > blocks.py:61
+  ADD(x9, x8, -2432);
+  AMX(14, x9); //  1090 mac16 z[0::2] += x[374] (*) y[50]    saber.py:23 > blocks.py:61
+  ADD(x6, x13, -2432);
+  AMX(14, x6); //  1094 mac16 z[0::2] += x[438] (*) y[42]    saber.py:23 > blocks.py:61
+  ADD(x14, x5, -2432);
+  AMX(14, x14); //  1098 mac16 z[0::2] += x[502] (*) y[34]    saber.py:23 > blocks.py:61
+  MOVZ(x12, 0xd81a, 0);
+  AMX(14, x12); //  1102 mac16 z[0::2] += x[54] (*) y[26]     saber.py:23 > blocks.py:61
+  ADD(x15, x16, -2432);
+  AMX(14, x15); //  1106 mac16 z[0::2] += x[118] (*) y[18]    saber.py:23 > blocks.py:61
+  ADD(x8, x11, -2432);
+  AMX(14, x8); //  1110 mac16 z[0::2] += x[182] (*) y[10]    saber.py:23 > blocks.py:61
+  ADD(x13, x3, 1792);
+  MOVK(x13, 0x4000, 48);
+  AMX(1, x13); //  1063 ldy y0,y1, [scratch+1792]            saber.py:23 > tables.py:39
+  ADD(x5, x10, -2048);
+  AMX(14, x5); //  1114 mac16 z[0::2] += x[308] (*) y[58]    saber.py:23 > blocks.py:61
+  ADD(x7, x9, -2048);
+  AMX(14, x7); //  1118 mac16 z[0::2] += x[372] (*) y[50]    saber.py:23 > blocks.py:61
+  ADD(x16, x6, -2048);
+  AMX(14, x16); //  1122 mac16 z[0::2] += x[436] (*) y[42]    saber.py:23 > blocks.py:61
+  ADD(x11, x14, -2048);
+  AMX(14, x11); //  1126 mac16 z[0::2] += x[500] (*) y[34]    saber.py:23 > blocks.py:61
+  MOVZ(x10, 0xd01a, 0);
+  AMX(14, x10); //  1130 mac16 z[0::2] += x[52] (*) y[26]     saber.py:23 > blocks.py:61
+  ADD(x9, x15, -2048);
+  AMX(14, x9); //  1134 mac16 z[0::2] += x[116] (*) y[18]    saber.py:23 > blocks.py:61
+  ADD(x6, x8, -2048);
+  AMX(14, x6); //  1138 mac16 z[0::2] += x[180] (*) y[10]    saber.py:23 > blocks.py:61
+  ADD(x14, x13, 128);
+  AMX(1, x14); //  1091 ldy y0,y1, [scratch+1920]            saber.py:23 > tables.py:39
+  ADD(x12, x5, -2048);
+  AMX(14, x12); //  1142 mac16 z[0::2] += x[306] (*) y[58]    saber.py:23 > blocks.py:61
+  ADD(x15, x7, -2048);
+  AMX(14, x15); //  1146 mac16 z[0::2] += x[370] (*) y[50]    saber.py:23 > blocks.py:61
+  ADD(x8, x16, -2048);
+  AMX(14, x8); //  1150 mac16 z[0::2] += x[434] (*) y[42]    saber.py:23 > blocks.py:61
+  ADD(x13, x11, -2048);
+  AMX(14, x13); //  1154 mac16 z[0::2] += x[498] (*) y[34]    saber.py:23 > blocks.py:61
+  MOVZ(x5, 0xc81a, 0);
+  AMX(14, x5); //  1158 mac16 z[0::2] += x[50] (*) y[26]     saber.py:23 > blocks.py:61
+  ADD(x7, x9, -2048);
+  AMX(14, x7); //  1162 mac16 z[0::2] += x[114] (*) y[18]    saber.py:23 > blocks.py:61
+  ADD(x16, x1, 1984);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //  1115 ldx x4, [a+1984]                     saber.py:23 > series.py:82
+  ADD(x11, x6, -2048);
+  AMX(14, x11); //  1166 mac16 z[0::2] += x[178] (*) y[10]    saber.py:23 > blocks.py:61
+  ADD(x10, x14, -896);
+  AMX(1, x10); //  1119 ldy y0,y1, [scratch+1024]            saber.py:23 > tables.py:39
+  MOVK(x12, 0x2, 0);
+  AMX(14, x12); //  1170 mac16 z[0::2] += x[256] (*) y[2]     saber.py:23 > blocks.py:61
+  ADD(x9, x14, -768);
+  AMX(1, x9); //  1123 ldy y0,y1, [scratch+1152]            saber.py:23 > tables.py:39
+  ADD(x6, x12, -2048);
+  AMX(14, x6); //  1174 mac16 z[0::2] += x[254] (*) y[2]     saber.py:23 > blocks.py:61
+  AMX(1, x14); //  1127 ldy y0,y1, [scratch+1920]            saber.py:23 > tables.py:39
+  ADD(x15, x12, -3968);
+  AMX(14, x15); //  1178 mac16 z[0::2] += x[252] (*) y[130]   saber.py:23 > blocks.py:61
+  ADD(x8, x6, -3840);
+  AMX(14, x8); //  1182 mac16 z[0::2] += x[250] (*) y[258]   saber.py:23 > blocks.py:61
+  MOVK(x6, 0xe182, 0);
+  AMX(14, x6); //  1186 mac16 z[0::2] += x[248] (*) y[386]   saber.py:23 > blocks.py:61
+  ADD(x13, x3, 1664);
+  MOVK(x13, 0x4200, 48);
+  AMX(1, x13); //  1139 ldy y2,y3, [scratch+1664]            saber.py:23 > tables.py:39
+  ADD(x5, x3, 1792);
+  MOVK(x5, 0x4400, 48);
+  AMX(1, x5); //  1141 ldy y4,y5, [scratch+1792]            saber.py:23 > tables.py:39
+  MOVK(x15, 0xd882, 0);
+  AMX(14, x15); //  1190 mac16 z[0::2] += x[246] (*) y[130]   saber.py:23 > blocks.py:61
+  MOVK(x6, 0xd102, 0);
+  AMX(14, x6); //  1194 mac16 z[0::2] += x[244] (*) y[258]   saber.py:23 > blocks.py:61
+  MOVK(x8, 0xc802, 0);
+  AMX(14, x8); //  1198 mac16 z[0::2] += x[242] (*) y[2]     saber.py:23 > blocks.py:61
+  MOVZ(x7, 0x21f0, 16);
   MOVK(x7, 0xc02, 48);
-  AMX(18, x7); //  1275 vecint z[15] = z.u16 >> 3 round              saber.py:31
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x450, 16);
-  AMX(8, x13); //  1265 extrh x[448] = z[5]                          toeplitz.py:56
-  MOVK(x8, 0x374, 16);
-  AMX(18, x8); //  1277 vecint z[55] += x[272] + 0                   toeplitz.py:69
-  MOVK(x7, 0x2370, 16);
-  AMX(18, x7); //  1281 vecint z[55] = z.u16 >> 3 round              saber.py:31
-  AMX(0, x6); //  1264 ldx x6, [constants]                          toeplitz.py:55
-  ADD(x16, x7, -8388608);
-  AMX(18, x16); //  1278 vecint z[47] = z.u16 >> 3 round              saber.py:31
-  MOVK(x9, 0x1f1, 16);
-  AMX(18, x9); //  1274 vecint z[31] += x[80] + 0                    toeplitz.py:69
-  MOVK(x7, 0x2070, 16);
-  AMX(18, x7); //  1268 vecint z[7] = z.u16 >> 3 round               saber.py:31
-  MOVK(x8, 0x272, 16);
-  AMX(18, x8); //  1276 vecint z[39] += x[144] + 0                   toeplitz.py:69
+  AMX(18, x7); //  1202 vecint z[31] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x16, x0, 192);
+  MOVK(x16, 0x1f00, 48);
+  AMX(5, x16); //  1212 stz z31, [out+192]                   saber.py:23 > coefficients.py:97
+  MOVK(x7, 0x22f0, 16);
+  AMX(18, x7); //  1203 vecint z[47] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x11, x0, 320);
+  MOVK(x11, 0x2f00, 48);
+  AMX(5, x11); //  1213 stz z47, [out+320]                   saber.py:23 > coefficients.py:97
+  ADD(x10, x7, 8388608);
+  AMX(18, x10); //  1204 vecint z[55] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x12, x0, 384);
+  MOVK(x12, 0x3700, 48);
+  AMX(5, x12); //  1214 stz z55, [out+384]                   saber.py:23 > coefficients.py:97
+  ADD(x9, x0, 0);
+  MOVK(x9, 0x700, 48);
+  AMX(5, x9); //  1205 stz z7, [out]                        saber.py:23 > coefficients.py:97
+  MOVK(x7, 0x23f0, 16);
+  AMX(18, x7); //  1206 vecint z[63] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
   MOVK(x7, 0x2270, 16);
-  AMX(18, x7); //  1280 vecint z[39] = z.u16 >> 3 round              saber.py:31
-  ADD(x14, x0, 512);
-  MOVK(x14, 0x700, 48);
-  AMX(5, x14); //  1279 stz z7, [out+512]                            saber.py:31
-  MOVK(x16, 0x21f0, 16);
-  AMX(18, x16); //  1282 vecint z[31] = z.u16 >> 3 round              saber.py:31
-  MOVK(x7, 0x2170, 16);
-  AMX(18, x7); //  1283 vecint z[23] = z.u16 >> 3 round              saber.py:31
-  ADD(x5, x0, 896);
-  MOVK(x5, 0x3700, 48);
-  AMX(5, x5); //  1291 stz z55, [out+896]                           saber.py:31
-  ADD(x12, x0, 704);
-  MOVK(x12, 0x1f00, 48);
-  AMX(5, x12); //  1292 stz z31, [out+704]                           saber.py:31
-  ADD(x11, x0, 576);
-  MOVK(x11, 0xf00, 48);
-  AMX(5, x11); //  1285 stz z15, [out+576]                           saber.py:31
+  AMX(18, x7); //  1207 vecint z[39] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x14, x0, 256);
+  MOVK(x14, 0x2700, 48);
+  AMX(5, x14); //  1217 stz z39, [out+256]                   saber.py:23 > coefficients.py:97
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x4a0, 16);
+  AMX(8, x13); //  1208 extrh y[320] = z[10]                 saber.py:23 > fold.py:26
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //  1195 ldx x6, [constants]                  saber.py:23 > strides.py:25
+  AMX(1, x5); //  1202 ldy y6, [constants]                  saber.py:23 > strides.py:25
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(8, x15); //  1209 extrh x[0] = z[8]                    saber.py:23 > fold.py:26
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x400, 16);
+  AMX(8, x6); //  1210 extrh x[448] = z[0]                  saber.py:23 > fold.py:26
+  AMX(4, x4); //  1215 ldz z0, [constants]                  saber.py:23 > strides.py:25
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x700, 16);
+  AMX(8, x8); //  1211 extrh x[320] = z[48]                 saber.py:23 > fold.py:26
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x600, 16);
+  AMX(8, x16); //  1216 extrh x[192] = z[32]                 saber.py:23 > fold.py:26
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x620, 16);
+  AMX(8, x11); //  1218 extrh y[0] = z[34]                   saber.py:23 > fold.py:26
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x680, 16);
+  AMX(8, x10); //  1219 extrh x[256] = z[40]                 saber.py:23 > fold.py:26
+  ADD(x12, x0, 448);
+  MOVK(x12, 0x3f00, 48);
+  AMX(5, x12); //  1220 stz z63, [out+448]                   saber.py:23 > coefficients.py:97
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x6a0, 16);
+  AMX(8, x9); //  1221 extrh y[64] = z[42]                  saber.py:23 > fold.py:26
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x500, 16);
+  AMX(8, x7); //  1222 extrh x[64] = z[16]                  saber.py:23 > fold.py:26
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x580, 16);
+  AMX(8, x14); //  1223 extrh x[128] = z[24]                 saber.py:23 > fold.py:26
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(8, x13); //  1224 extrh y[448] = z[2]                  saber.py:23 > fold.py:26
+  MOVZ(x5, 0xc1a0, 0);
+  MOVK(x5, 0x6, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  1240 vecint z[0] += x[432] + y[416]       saber.py:23 > fold.py:43
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x520, 16);
+  AMX(8, x15); //  1225 extrh y[384] = z[18]                 saber.py:23 > fold.py:26
+  ADD(x6, x5, 4032);
+  ADD(x6, x6, 14282752);
+  AMX(18, x6); //  1241 vecint z[14] += x[48] + y[352]       saber.py:23 > fold.py:43
+  MOVK(x13, 0x5a0, 16);
+  AMX(8, x13); //  1226 extrh y[448] = z[26]                 saber.py:23 > fold.py:26
+  MOVK(x5, 0x161, 16);
+  AMX(18, x5); //  1242 vecint z[22] += x[112] + y[416]      saber.py:23 > fold.py:43
+  MOVK(x7, 0x700, 16);
+  AMX(8, x7); //  1227 extrh x[64] = z[48]                  saber.py:23 > fold.py:26
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x720, 16);
+  AMX(8, x8); //  1228 extrh y[128] = z[50]                 saber.py:23 > fold.py:26
+  MOVK(x5, 0xc020, 0);
+  MOVK(x5, 0x263, 16);
+  AMX(18, x5); //  1237 vecint z[38] += x[240] + y[32]       saber.py:23 > fold.py:43
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x7a0, 16);
+  AMX(8, x16); //  1229 extrh y[192] = z[58]                 saber.py:23 > fold.py:26
+  MOVK(x6, 0xc1e0, 0);
+  MOVK(x6, 0x1e2, 16);
+  AMX(18, x6); //  1243 vecint z[30] += x[176] + y[480]      saber.py:23 > fold.py:43
+  ADD(x11, x13, -6291456);
+  AMX(8, x11); //  1230 extrh y[448] = z[20]                 saber.py:23 > fold.py:26
+  ADD(x10, x15, -6291456);
+  AMX(8, x10); //  1231 extrh y[384] = z[12]                 saber.py:23 > fold.py:26
+  MOVK(x14, 0x780, 16);
+  AMX(8, x14); //  1232 extrh x[128] = z[56]                 saber.py:23 > fold.py:26
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1226 ldx x3, [constants]                  saber.py:23 > strides.py:25
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //  1233 ldy y4, [constants]                  saber.py:23 > strides.py:25
+  MOVK(x5, 0xc0e0, 0);
+  MOVK(x5, 0x3e2, 16);
+  AMX(18, x5); //  1248 vecint z[62] += x[176] + y[224]      saber.py:23 > fold.py:43
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(8, x9); //  1233 extrh y[256] = z[2]                  saber.py:23 > fold.py:26
+  MOVK(x6, 0xc120, 0);
+  MOVK(x6, 0x67, 16);
+  AMX(18, x6); //  1249 vecint z[6] += x[496] + y[288]       saber.py:23 > fold.py:43
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(8, x15); //  1234 extrh y[320] = z[4]                  saber.py:23 > fold.py:26
+  ADD(x13, x5, -64);
+  ADD(x13, x13, -8454144);
+  AMX(18, x13); //  1250 vecint z[54] += x[112] + y[160]      saber.py:23 > fold.py:43
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x5c0, 16);
+  AMX(8, x7); //  1235 extrh y[0] = z[28]                   saber.py:23 > fold.py:26
+  MOVK(x5, 0x190, 0);
+  MOVK(x5, 0xe0, 16);
+  MOVK(x5, 0x4, 32);
+  AMX(18, x5); //  1247 vecint z[14] += 0 + y[400]           saber.py:23 > fold.py:44
+  MOVZ(x8, 0x20e0, 16);
+  MOVK(x8, 0xc02, 48);
+  AMX(18, x8); //  1251 vecint z[14] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  MOVK(x6, 0xc060, 0);
+  MOVK(x6, 0x2e4, 16);
+  AMX(18, x6); //  1244 vecint z[46] += x[304] + y[96]       saber.py:23 > fold.py:43
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x640, 16);
+  AMX(8, x16); //  1236 extrh y[64] = z[36]                  saber.py:23 > fold.py:26
+  MOVK(x9, 0x7c0, 16);
+  AMX(8, x9); //  1238 extrh y[256] = z[60]                 saber.py:23 > fold.py:26
+  ADD(x11, x5, 64);
+  ADD(x11, x11, 8388608);
+  AMX(18, x11); //  1252 vecint z[22] += 0 + y[464]           saber.py:23 > fold.py:44
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x6c0, 16);
+  AMX(8, x10); //  1239 extrh y[128] = z[44]                 saber.py:23 > fold.py:26
+  ADD(x14, x8, 8388608);
+  AMX(18, x14); //  1256 vecint z[22] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x15, x5, 3712);
+  ADD(x15, x15, 16773120);
+  AMX(18, x15); //  1253 vecint z[30] += 0 + y[16]            saber.py:23 > fold.py:44
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x740, 16);
+  AMX(8, x13); //  1245 extrh y[192] = z[52]                 saber.py:23 > fold.py:26
+  MOVK(x5, 0xd0, 0);
+  MOVK(x5, 0x360, 16);
+  AMX(18, x5); //  1261 vecint z[54] += 0 + y[208]           saber.py:23 > fold.py:44
+  ADD(x7, x9, 192);
+  AMX(8, x7); //  1246 extrh y[448] = z[60]                 saber.py:23 > fold.py:26
+  AMX(1, x4); //  1244 ldy y0, [constants]                  saber.py:23 > strides.py:25
+  ADD(x8, x5, -64);
+  ADD(x8, x8, -8388608);
+  AMX(18, x8); //  1262 vecint z[46] += 0 + y[144]           saber.py:23 > fold.py:44
+  MOVK(x5, 0x150, 0);
+  MOVK(x5, 0x60, 16);
+  AMX(18, x5); //  1254 vecint z[6] += 0 + y[336]            saber.py:23 > fold.py:44
+  ADD(x6, x11, 3712);
+  ADD(x6, x6, 16773120);
+  AMX(18, x6); //  1255 vecint z[38] += 0 + y[80]            saber.py:23 > fold.py:44
+  MOVK(x14, 0x2360, 16);
+  AMX(18, x14); //  1265 vecint z[54] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x16, x0, 896);
+  MOVK(x16, 0x3600, 48);
+  AMX(5, x16); //  1275 stz z54, [out+896]                   saber.py:23 > coefficients.py:97
+  MOVK(x14, 0x2260, 16);
+  AMX(18, x14); //  1259 vecint z[38] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x9, x14, 8388608);
+  AMX(18, x9); //  1266 vecint z[46] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x11, x0, 640);
+  MOVK(x11, 0x1600, 48);
+  AMX(5, x11); //  1267 stz z22, [out+640]                   saber.py:23 > coefficients.py:97
+  MOVK(x14, 0x2060, 16);
+  AMX(18, x14); //  1258 vecint z[6] = z.u16 >> 3 round       saber.py:23 > coefficients.py:49
+  ADD(x10, x0, 832);
+  MOVK(x10, 0x2e00, 48);
+  AMX(5, x10); //  1276 stz z46, [out+832]                   saber.py:23 > coefficients.py:97
   ADD(x15, x0, 768);
-  MOVK(x15, 0x2700, 48);
-  AMX(5, x15); //  1293 stz z39, [out+768]                           saber.py:31
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x410, 16);
-  AMX(8, x10); //  1284 extrh y[192] = z[1]                          toeplitz.py:69
-  ADD(x13, x0, 832);
-  MOVK(x13, 0x2f00, 48);
-  AMX(5, x13); //  1294 stz z47, [out+832]                           saber.py:31
-  ADD(x6, x0, 640);
-  MOVK(x6, 0x1700, 48);
-  AMX(5, x6); //  1295 stz z23, [out+640]                           saber.py:31
-  MOVK(x9, 0x3f5, 16);
-  AMX(18, x9); //  1286 vecint z[63] += x[336] + 0                   saber.py:74
-  MOVK(x8, 0x40c0, 0);
-  MOVK(x8, 0x3f6, 16);
-  MOVK(x8, 0x8000, 32);
-  AMX(18, x8); //  1300 vecint z[63] -= x[400] + y[192]              saber.py:74
-  MOVK(x16, 0x23f0, 16);
-  AMX(18, x16); //  1304 vecint z[63] = z.u16 >> 3 round              saber.py:31
-  ADD(x14, x0, 960);
-  MOVK(x14, 0x3f00, 48);
-  AMX(5, x14); //  1314 stz z63, [out+960]                           saber.py:31
+  MOVK(x15, 0x2600, 48);
+  AMX(5, x15); //  1269 stz z38, [out+768]                   saber.py:23 > coefficients.py:97
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x400, 16);
+  AMX(8, x13); //  1257 extrh x[384] = z[0]                  saber.py:23 > fold.py:44
+  MOVK(x9, 0x21e0, 16);
+  AMX(18, x9); //  1260 vecint z[30] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x7, x0, 576);
+  MOVK(x7, 0xe00, 48);
+  AMX(5, x7); //  1263 stz z14, [out+576]                   saber.py:23 > coefficients.py:97
+  ADD(x8, x0, 704);
+  MOVK(x8, 0x1e00, 48);
+  AMX(5, x8); //  1270 stz z30, [out+704]                   saber.py:23 > coefficients.py:97
+  ADD(x5, x0, 512);
+  MOVK(x5, 0x600, 48);
+  AMX(5, x5); //  1268 stz z6, [out+512]                    saber.py:23 > coefficients.py:97
+  MOVK(x6, 0x1d0, 0);
+  MOVK(x6, 0x3e0, 16);
+  AMX(18, x6); //  1264 vecint z[62] += 0 + y[464]           saber.py:23 > series.py:22
+  AMX(1, x12); //  1261 ldy y4, [constants]                  saber.py:23 > strides.py:25
+  MOVK(x6, 0x110, 0);
+  MOVK(x6, 0x3e6, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(18, x6); //  1277 vecint z[62] -= x[384] + y[272]      saber.py:23 > series.py:22
+  MOVK(x14, 0x23e0, 16);
+  AMX(18, x14); //  1281 vecint z[62] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x16, x0, 960);
+  MOVK(x16, 0x3e00, 48);
+  AMX(5, x16); //  1291 stz z62, [out+960]                   saber.py:23 > coefficients.py:97
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 1973; 2134 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1973; 2135 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,5294 +59,5260 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x1, #384
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //     0 ldx x2, [a+384]                              scanning.py:58
-  add x6, x2, #640
-  .inst 0x00201026 //     1 ldy y0, [s+640]                              scanning.py:58
+  add x5, x1, #128
+  .inst 0x00201005 //     0 ldx x0, [a+128]                      saber.py:29 > scanning.py:58
+  add x6, x2, #192
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //     1 ldy y7, [s+192]                      saber.py:29 > scanning.py:58
   add x7, x2, #128
   movk x7, #0x600, lsl #48
-  .inst 0x00201027 //     2 ldy y6, [s+128]                              scanning.py:58
-  add x8, x2, #0
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //     3 ldy y1, [s]                                  scanning.py:56
-  add x9, x1, #64
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //     4 ldx x3, [a+64]                               scanning.py:58
-  add x10, x1, #0
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //     5 ldx x7, [a]                                  scanning.py:56
-  movz x11, #0x40
-  movk x11, #0x813, lsl #16
-  .inst 0x002011cb //    13 mac16 z[1::2] = x[192] (*) y[64]             scanning.py:56
-  add x12, x2, #64
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //     6 ldy y7, [s+64]                               scanning.py:58
-  movz x13, #0x1c0
-  movk x13, #0x17, lsl #16
-  .inst 0x002011cd //    17 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  add x14, x1, #448
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //     9 ldx x4, [a+448]                              scanning.py:58
-  movz x15, #0x180
-  movk x15, #0x14, lsl #16
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //    21 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-  add x16, x1, #896
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //    10 ldx x5, [a+896]                              scanning.py:58
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //    17 ldx x6, [a+896]                              scanning.py:58
-  add x5, x2, #192
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //    14 ldy y3, [s+192]                              scanning.py:58
-  sub x6, x15, #192
-  sub x6, x6, #32, lsl #12
-  .inst 0x00201286 //    27 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
-  sub x7, x11, #192, lsl #12
-  .inst 0x002011c7 //   150 mac16 z[0::2] = x[448] (*) y[64]             scanning.py:56
-  add x8, x1, #320
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //    18 ldx x1, [a+320]                              scanning.py:58
-  movk x13, #0x4, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   154 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  sub x9, x15, #288, lsl #12
-  .inst 0x00201289 //   158 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-  sub x10, x6, #272, lsl #12
-  .inst 0x0020128a //   162 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-  add x11, x2, #320
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //    27 ldy y4, [s+320]                              scanning.py:58
-  add x12, x2, #448
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //    28 ldy y2, [s+448]                              scanning.py:58
-  add x14, x1, #256
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //    29 ldx x7, [a+256]                              scanning.py:58
-  add x16, x2, #256
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //    30 ldy y7, [s+256]                              scanning.py:58
-  add x5, x1, #128
-  .inst 0x00201005 //    31 ldx x0, [a+128]                              scanning.py:58
-  add x6, x1, #192
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //    32 ldx x4, [a+192]                              scanning.py:58
-  add x7, x13, #208, lsl #12
-  .inst 0x00201287 //    37 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-  add x8, x15, #3968
-  add x8, x8, #47, lsl #12
-  .inst 0x00201288 //    41 matint z[1::2] -= x[448] (*) y[256]          scanning.py:60
-  add x13, x13, #48, lsl #12
-  .inst 0x0020128d //   166 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
-  add x9, x14, #704
-  .inst 0x00201009 //    38 ldx x7, [a+960]                              scanning.py:58
-  add x10, x2, #576
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //    39 ldy y5, [s+576]                              scanning.py:58
-  add x11, x16, #448
-  .inst 0x0020102b //    40 ldy y7, [s+704]                              scanning.py:58
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //    47 ldy y3, [s+704]                              scanning.py:58
-  add x12, x2, #384
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //    42 ldy y6, [s+384]                              scanning.py:58
-  .inst 0x0020128f //    49 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-  add x14, x2, #640
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //    48 ldy y1, [s+640]                              scanning.py:58
-  sub x16, x15, #256
-  sub x16, x16, #64, lsl #12
-  .inst 0x00201290 //    53 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
-  sub x5, x8, #304, lsl #12
-  .inst 0x00201285 //   170 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-  add x6, x1, #512
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //    54 ldx x1, [a+512]                              scanning.py:56
-  add x7, x2, #512
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //    55 ldy y4, [s+512]                              scanning.py:56
-  add x8, x1, #576
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //    56 ldx x4, [a+576]                              scanning.py:58
-  movz x13, #0x100
-  movk x13, #0x14, lsl #16
-  .inst 0x002011cd //    63 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  movz x9, #0x140
-  movk x9, #0x11, lsl #16
-  .inst 0x002011c9 //    67 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  add x10, x15, #3776
-  add x10, x10, #47, lsl #12
-  .inst 0x0020128a //    71 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
-  add x11, x15, #3904
-  add x11, x11, #31, lsl #12
-  .inst 0x0020128b //    75 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
-  add x12, x2, #768
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //    76 ldy y3, [s+768]                              scanning.py:58
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //    83 ldy y1, [s+768]                              scanning.py:58
-  add x15, x1, #832
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //    84 ldx x2, [a+832]                              scanning.py:58
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //    91 ldx x6, [a+832]                              scanning.py:58
-  sub x14, x10, #16, lsl #12
-  .inst 0x0020128e //    98 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-  add x16, x12, #64
-  .inst 0x00201030 //    99 ldy y1, [s+832]                              scanning.py:58
-  sub x5, x15, #64
-  .inst 0x00201005 //   100 ldx x6, [a+768]                              scanning.py:58
-  movz x6, #0x180
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //   174 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   133 ldy y6, [s+832]                              scanning.py:58
-  add x7, x6, #3840
-  add x7, x7, #47, lsl #12
-  .inst 0x00201287 //   178 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  sub x8, x13, #304, lsl #12
-  .inst 0x002011c8 //   182 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   135 ldx x1, [a+768]                              scanning.py:58
-  add x13, x6, #4032
-  add x13, x13, #111, lsl #12
-  .inst 0x0020128d //   186 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-  movz x9, #0x5, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //   190 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  add x10, x6, #272, lsl #12
-  .inst 0x0020128a //   146 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-  add x11, x6, #64
-  add x11, x11, #32, lsl #12
-  .inst 0x0020128b //   194 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
-  add x12, x6, #3904
-  add x12, x12, #95, lsl #12
-  .inst 0x0020128c //   198 matint z[0::2] -= x[384] (*) y[192]          scanning.py:60
-  add x15, x2, #960
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   151 ldy y2, [s+960]                              scanning.py:58
-  add x6, x1, #704
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   152 ldx x3, [a+704]                              scanning.py:58
-  add x16, x1, #640
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   153 ldx x2, [a+640]                              scanning.py:58
-  sub x7, x7, #64
-  .inst 0x00201287 //   202 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   159 ldx x6, [a+704]                              scanning.py:58
-  add x8, x4, #0
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //   160 ldx x1, [constants]                          scanning.py:32
-  add x5, x4, #0
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   167 ldy y6, [constants]                          scanning.py:32
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   161 ldx x7, [a+640]                              scanning.py:58
-  add x13, x2, #896
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   162 ldy y5, [s+896]                              scanning.py:58
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   169 ldy y1, [s+896]                              scanning.py:58
-  sub x9, x11, #128
-  .inst 0x00201289 //   206 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-  sub x10, x10, #256
-  sub x10, x10, #208, lsl #12
-  .inst 0x0020128a //   210 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-  .inst 0x0020128e //   214 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-  movz x11, #0x1080
-  movk x11, #0x420, lsl #16
-  .inst 0x0020110b //   222 extrh x[128] = z[2]                          scanning.py:32
-  add x12, x10, #304, lsl #12
-  .inst 0x0020128c //   218 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
-  movz x15, #0x1480
-  movk x15, #0x4a0, lsl #16
-  .inst 0x0020110f //   223 extrh y[128] = z[10]                         scanning.py:32
-  movz x7, #0x10c0
-  movk x7, #0x430, lsl #16
-  .inst 0x00201107 //   228 extrh x[192] = z[3]                          scanning.py:32
-  movz x6, #0x1400
-  movk x6, #0x470, lsl #16
-  .inst 0x00201106 //   229 extrh y[0] = z[7]                            scanning.py:32
-  movz x5, #0xf800
-  movk x5, #0x12, lsl #16
-  movk x5, #0x5, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   244 vecint z[1] += x[190] + 0                    scanning.py:23
-  sub x16, x5, #272, lsl #12
-  .inst 0x00201250 //   238 vecint z[0] += x[126] + 0                    scanning.py:23
-  movz x13, #0x1140
-  movk x13, #0x480, lsl #16
-  .inst 0x0020110d //   224 extrh x[320] = z[8]                          scanning.py:32
-  movz x9, #0x1540
-  movk x9, #0x560, lsl #16
-  .inst 0x00201109 //   225 extrh y[320] = z[22]                         scanning.py:32
-  add x10, x3, #256
-  .inst 0x0020106a //   245 sty y0, [scratch+256]                        scanning.py:32
-  add x14, x11, #512, lsl #12
-  .inst 0x0020110e //   226 extrh x[128] = z[4]                          scanning.py:32
-  movz x11, #0x1180
-  movk x11, #0x490, lsl #16
-  .inst 0x0020110b //   230 extrh x[384] = z[9]                          scanning.py:32
-  add x12, x4, #0
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   211 ldx x4, [constants]                          scanning.py:32
-  .inst 0x00201028 //   218 ldy y1, [constants]                          scanning.py:32
-  movz x15, #0x14c0
-  movk x15, #0x4b0, lsl #16
-  .inst 0x0020110f //   231 extrh y[192] = z[11]                         scanning.py:32
-  add x7, x3, #384
-  movk x7, #0x600, lsl #48
-  .inst 0x00201047 //   246 stx x6, [scratch+384]                        scanning.py:32
-  movz x6, #0x15c0
-  movk x6, #0x460, lsl #16
-  .inst 0x00201106 //   227 extrh y[448] = z[6]                          scanning.py:32
-  movk x16, #0xf1ba
-  movk x16, #0x0, lsl #32
-  .inst 0x00201250 //   243 vecint z[0] += x[124] + y[442]               scanning.py:26
-  add x5, x16, #3772
-  add x5, x5, #46, lsl #12
-  .inst 0x00201245 //   247 vecint z[0] += x[312] + y[118]               scanning.py:26
-  add x13, x3, #0
-  movk x13, #0x300, lsl #48
-  .inst 0x0020104d //   244 stx x3, [scratch]                            scanning.py:32
-  movz x9, #0x10c0
-  movk x9, #0x450, lsl #16
-  .inst 0x00201109 //   232 extrh x[192] = z[5]                          scanning.py:32
-  add x10, x16, #64
-  add x10, x10, #272, lsl #12
-  .inst 0x0020124a //   248 vecint z[1] += x[188] + y[506]               scanning.py:26
-  add x14, x14, #2048, lsl #12
-  .inst 0x0020110e //   233 extrh x[128] = z[12]                         scanning.py:32
-  add x11, x13, #128
-  .inst 0x0020104b //   248 stx x3, [scratch+128]                        scanning.py:32
-  add x8, x9, #2048, lsl #12
-  .inst 0x00201108 //   234 extrh x[192] = z[13]                         scanning.py:32
-  add x15, x16, #3836
-  add x15, x15, #318, lsl #12
-  .inst 0x0020124f //   252 vecint z[1] += x[376] + y[182]               scanning.py:26
-  add x7, x6, #2048, lsl #12
-  .inst 0x00201107 //   235 extrh y[448] = z[14]                         scanning.py:32
-  movz x6, #0x1400
-  movk x6, #0x4f0, lsl #16
-  .inst 0x00201106 //   236 extrh y[0] = z[15]                           scanning.py:32
-  movk x10, #0xd1f2
-  .inst 0x0020124a //   256 vecint z[1] += x[180] + y[498]               scanning.py:26
-  movz x16, #0x1140
-  movk x16, #0x500, lsl #16
-  .inst 0x00201110 //   237 extrh x[320] = z[16]                         scanning.py:32
-  movz x5, #0x1180
-  movk x5, #0x510, lsl #16
-  .inst 0x00201105 //   239 extrh x[384] = z[17]                         scanning.py:32
-  add x13, x13, #640
-  .inst 0x0020104d //   250 stx x3, [scratch+640]                        scanning.py:32
-  sub x9, x15, #3844
-  sub x9, x9, #320, lsl #12
-  .inst 0x00201249 //   251 vecint z[0] += x[116] + y[434]               scanning.py:26
-  movz x14, #0x1580
-  movk x14, #0x570, lsl #16
-  .inst 0x0020110e //   240 extrh y[384] = z[23]                         scanning.py:32
-  add x11, x11, #384
-  .inst 0x0020106b //   247 sty y3, [scratch+512]                        scanning.py:32
-  movz x8, #0x14c0
-  movk x8, #0x530, lsl #16
-  .inst 0x00201108 //   241 extrh y[192] = z[19]                         scanning.py:32
-  add x15, x13, #256
-  .inst 0x0020106f //   257 sty y3, [scratch+896]                        scanning.py:32
-  add x7, x3, #768
-  movk x7, #0x600, lsl #48
-  .inst 0x00201047 //   255 stx x6, [scratch+768]                        scanning.py:32
-  movz x6, #0x1080
-  movk x6, #0x540, lsl #16
-  .inst 0x00201106 //   242 extrh x[128] = z[20]                         scanning.py:32
-  movz x10, #0x10c0
-  movk x10, #0x550, lsl #16
-  .inst 0x0020110a //   245 extrh x[192] = z[21]                         scanning.py:32
-  movz x16, #0x1480
-  movk x16, #0x520, lsl #16
-  .inst 0x00201110 //   246 extrh y[128] = z[18]                         scanning.py:32
-  add x5, x9, #3836
-  add x5, x5, #318, lsl #12
-  .inst 0x00201245 //   262 vecint z[1] += x[368] + y[174]               scanning.py:26
-  add x13, x2, #64
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   241 ldy y7, [s+64]                               scanning.py:58
-  add x9, x9, #4024
-  add x9, x9, #269, lsl #12
-  .inst 0x00201249 //   266 vecint z[1] += x[172] + y[362]               scanning.py:26
-  add x14, x11, #512
-  .inst 0x0020104e //   261 stx x3, [scratch+1024]                       scanning.py:32
-  sub x11, x5, #64
-  sub x11, x11, #272, lsl #12
-  .inst 0x0020124b //   263 vecint z[0] += x[304] + y[110]               scanning.py:26
-  movz x8, #0x1180
-  movk x8, #0x590, lsl #16
-  .inst 0x00201108 //   249 extrh x[384] = z[25]                         scanning.py:32
-  .inst 0x0020102c //   244 ldy y4, [constants]                          scanning.py:32
-  sub x15, x5, #3972
-  sub x15, x15, #320, lsl #12
-  .inst 0x0020124f //   267 vecint z[0] += x[108] + y[298]               scanning.py:26
-  add x7, x6, #2048, lsl #12
-  .inst 0x00201107 //   250 extrh x[128] = z[28]                         scanning.py:32
-  movz x6, #0x1140
-  movk x6, #0x580, lsl #16
-  .inst 0x00201106 //   253 extrh x[320] = z[24]                         scanning.py:32
-  movz x10, #0x1540
-  movk x10, #0x5e0, lsl #16
-  .inst 0x0020110a //   254 extrh y[320] = z[30]                         scanning.py:32
-  add x16, x16, #2048, lsl #12
-  .inst 0x00201110 //   255 extrh y[128] = z[26]                         scanning.py:32
-  movz x5, #0x14c0
-  movk x5, #0x5b0, lsl #16
-  .inst 0x00201105 //   257 extrh y[192] = z[27]                         scanning.py:32
-  add x13, x9, #3900
-  add x13, x13, #46, lsl #12
-  .inst 0x0020124d //   273 vecint z[1] += x[360] + y[166]               scanning.py:26
-  add x9, x3, #1664
-  .inst 0x00201069 //   252 sty y0, [scratch+1664]                       scanning.py:32
-  movk x11, #0xa066
-  .inst 0x0020124b //   271 vecint z[0] += x[296] + y[102]               scanning.py:26
-  movz x14, #0x1440
-  movk x14, #0x660, lsl #16
-  .inst 0x0020110e //   258 extrh y[64] = z[38]                          scanning.py:32
-  add x8, x3, #1280
+  .inst 0x00201027 //     2 ldy y6, [s+128]                      saber.py:29 > scanning.py:58
+  add x8, x1, #0
   movk x8, #0x300, lsl #48
-  .inst 0x00201068 //   273 sty y3, [scratch+1280]                       scanning.py:32
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   253 ldy y3, [constants]                          scanning.py:32
-  add x15, x3, #1152
-  movk x15, #0x600, lsl #48
-  .inst 0x0020106f //   256 sty y6, [scratch+1152]                       scanning.py:32
-  sub x7, x13, #3972
-  sub x7, x7, #320, lsl #12
-  .inst 0x00201247 //   275 vecint z[0] += x[100] + y[290]               scanning.py:26
-  add x6, x6, #2048, lsl #12
-  .inst 0x00201106 //   259 extrh x[320] = z[32]                         scanning.py:32
-  add x10, x15, #256
-  .inst 0x0020104a //   265 stx x6, [scratch+1408]                       scanning.py:32
-  movz x16, #0x10c0
-  movk x16, #0x5d0, lsl #16
-  .inst 0x00201110 //   260 extrh x[192] = z[29]                         scanning.py:32
-  add x5, x8, #256
-  .inst 0x00201045 //   276 stx x3, [scratch+1536]                       scanning.py:32
-  movz x13, #0x1500
-  movk x13, #0x620, lsl #16
-  .inst 0x0020110d //   261 extrh y[256] = z[34]                         scanning.py:32
-  movz x9, #0x1580
-  movk x9, #0x5f0, lsl #16
-  .inst 0x00201109 //   264 extrh y[384] = z[31]                         scanning.py:32
-  .inst 0x00201024 //   260 ldy y0, [constants]                          scanning.py:32
-  add x11, x11, #252
-  add x11, x11, #223, lsl #12
-  .inst 0x0020124b //   280 vecint z[1] += x[164] + y[354]               scanning.py:26
-  add x14, x7, #4028
-  add x14, x14, #46, lsl #12
-  .inst 0x0020124e //   279 vecint z[0] += x[288] + y[222]               scanning.py:26
-  movz x8, #0x1080
-  movk x8, #0x640, lsl #16
-  .inst 0x00201108 //   265 extrh x[128] = z[36]                         scanning.py:32
-  movk x7, #0x701a
-  .inst 0x00201247 //   283 vecint z[0] += x[92] + y[26]                 scanning.py:26
-  movz x12, #0x1540
-  movk x12, #0x630, lsl #16
-  .inst 0x0020110c //   268 extrh y[320] = z[35]                         scanning.py:32
-  movz x15, #0x1180
-  movk x15, #0x610, lsl #16
-  .inst 0x0020110f //   269 extrh x[384] = z[33]                         scanning.py:32
-  add x6, x7, #260
-  add x6, x6, #321, lsl #12
-  .inst 0x00201246 //   285 vecint z[1] += x[352] + y[286]               scanning.py:26
-  add x10, x13, #2048, lsl #12
-  .inst 0x0020110a //   270 extrh y[256] = z[42]                         scanning.py:32
-  add x16, x16, #2048, lsl #12
-  .inst 0x00201110 //   272 extrh x[192] = z[37]                         scanning.py:32
-  movz x5, #0x1480
-  movk x5, #0x670, lsl #16
-  .inst 0x00201105 //   274 extrh y[128] = z[39]                         scanning.py:32
-  add x13, x3, #2048
-  movk x13, #0x200, lsl #48
-  .inst 0x0020106d //   290 sty y2, [scratch+2048]                       scanning.py:32
-  add x9, x3, #1920
-  movk x9, #0x500, lsl #48
-  .inst 0x00201069 //   284 sty y5, [scratch+1920]                       scanning.py:32
-  add x11, x12, #2048, lsl #12
-  .inst 0x0020110b //   276 extrh y[320] = z[43]                         scanning.py:32
-  add x14, x7, #64
-  add x14, x14, #272, lsl #12
-  .inst 0x0020124e //   290 vecint z[1] += x[156] + y[90]                scanning.py:26
-  add x8, x8, #2048, lsl #12
-  .inst 0x00201108 //   277 extrh x[128] = z[44]                         scanning.py:32
-  add x7, x3, #1984
-  movk x7, #0x300, lsl #48
-  .inst 0x00201047 //   288 stx x3, [scratch+1984]                       scanning.py:32
-  add x12, x16, #2048, lsl #12
-  .inst 0x0020110c //   278 extrh x[192] = z[45]                         scanning.py:32
-  movz x15, #0x1140
-  movk x15, #0x680, lsl #16
-  .inst 0x0020110f //   281 extrh x[320] = z[40]                         scanning.py:32
-  sub x6, x6, #72
-  sub x6, x6, #274, lsl #12
-  .inst 0x00201246 //   297 vecint z[0] += x[280] + y[214]               scanning.py:26
-  movz x10, #0x1440
-  movk x10, #0x6e0, lsl #16
-  .inst 0x0020110a //   282 extrh y[64] = z[46]                          scanning.py:32
-  add x16, x5, #2048, lsl #12
-  .inst 0x00201110 //   284 extrh y[128] = z[47]                         scanning.py:32
-  add x5, x3, #1792
-  movk x5, #0x600, lsl #48
-  .inst 0x00201045 //   285 stx x6, [scratch+1792]                       scanning.py:32
-  movz x13, #0x1180
-  movk x13, #0x690, lsl #16
-  .inst 0x0020110d //   286 extrh x[384] = z[41]                         scanning.py:32
-  add x9, x14, #188
-  add x9, x9, #47, lsl #12
-  .inst 0x00201249 //   302 vecint z[1] += x[344] + y[278]               scanning.py:26
-  movk x14, #0x5052
-  .inst 0x0020124e //   306 vecint z[1] += x[148] + y[82]                scanning.py:26
-  sub x11, x14, #64
-  sub x11, x11, #272, lsl #12
-  .inst 0x0020124b //   301 vecint z[0] += x[84] + y[18]                 scanning.py:26
-  add x8, x10, #2048, lsl #12
-  .inst 0x00201108 //   287 extrh y[64] = z[54]                          scanning.py:32
-  add x7, x3, #2176
-  movk x7, #0x500, lsl #48
-  .inst 0x00201067 //   292 sty y5, [scratch+2176]                       scanning.py:32
-  add x12, x15, #2048, lsl #12
-  .inst 0x0020110c //   288 extrh x[320] = z[48]                         scanning.py:32
-  movz x15, #0x1500
-  movk x15, #0x720, lsl #16
-  .inst 0x0020110f //   289 extrh y[256] = z[50]                         scanning.py:32
-  add x6, x5, #320
-  .inst 0x00201046 //   302 stx x6, [scratch+2112]                       scanning.py:32
-  movz x10, #0x1540
-  movk x10, #0x730, lsl #16
-  .inst 0x0020110a //   291 extrh y[320] = z[51]                         scanning.py:32
-  add x16, x13, #2048, lsl #12
-  .inst 0x00201110 //   292 extrh x[384] = z[49]                         scanning.py:32
-  movk x9, #0x410e
-  .inst 0x00201249 //   310 vecint z[1] += x[336] + y[270]               scanning.py:26
-  sub x5, x14, #3972
-  sub x5, x5, #224, lsl #12
-  .inst 0x00201245 //   305 vecint z[0] += x[272] + y[206]               scanning.py:26
-  add x13, x3, #2304
-  movk x13, #0x200, lsl #48
-  .inst 0x0020106d //   300 sty y2, [scratch+2304]                       scanning.py:32
-  movz x14, #0x1080
-  movk x14, #0x740, lsl #16
-  .inst 0x0020110e //   293 extrh x[128] = z[52]                         scanning.py:32
-  movk x11, #0x300a
-  .inst 0x0020124b //   309 vecint z[0] += x[76] + y[10]                 scanning.py:26
-  movz x8, #0x1480
-  movk x8, #0x770, lsl #16
-  .inst 0x00201108 //   294 extrh y[128] = z[55]                         scanning.py:32
-  add x7, x15, #2048, lsl #12
-  .inst 0x00201107 //   295 extrh y[256] = z[58]                         scanning.py:32
-  add x12, x3, #2240
-  movk x12, #0x300, lsl #48
-  .inst 0x0020104c //   294 stx x3, [scratch+2240]                       scanning.py:32
-  movz x15, #0x1140
-  movk x15, #0x780, lsl #16
-  .inst 0x0020110f //   296 extrh x[320] = z[56]                         scanning.py:32
-  add x6, x3, #2432
-  movk x6, #0x500, lsl #48
-  .inst 0x00201066 //   307 sty y5, [scratch+2432]                       scanning.py:32
-  movz x10, #0x10c0
-  movk x10, #0x750, lsl #16
-  .inst 0x0020110a //   298 extrh x[192] = z[53]                         scanning.py:32
-  add x16, x5, #3964
-  add x16, x16, #222, lsl #12
-  .inst 0x00201250 //   314 vecint z[1] += x[140] + y[74]                scanning.py:26
-  add x9, x14, #2048, lsl #12
-  .inst 0x00201109 //   299 extrh x[128] = z[60]                         scanning.py:32
-  movz x5, #0x1440
-  movk x5, #0x7e0, lsl #16
-  .inst 0x00201105 //   300 extrh y[64] = z[62]                          scanning.py:32
-  add x13, x11, #188
-  add x13, x13, #47, lsl #12
-  .inst 0x0020124d //   313 vecint z[0] += x[264] + y[198]               scanning.py:26
-  movk x11, #0x1002
-  .inst 0x0020124b //   317 vecint z[0] += x[68] + y[2]                  scanning.py:26
-  add x14, x3, #2560
-  movk x14, #0x200, lsl #48
-  .inst 0x0020106e //   310 sty y2, [scratch+2560]                       scanning.py:32
-  add x8, x3, #2368
-  movk x8, #0x600, lsl #48
-  .inst 0x00201048 //   308 stx x6, [scratch+2368]                       scanning.py:32
-  movz x7, #0x1540
-  movk x7, #0x7b0, lsl #16
-  .inst 0x00201107 //   303 extrh y[320] = z[59]                         scanning.py:32
-  movz x12, #0x1180
-  movk x12, #0x790, lsl #16
-  .inst 0x0020110c //   304 extrh x[384] = z[57]                         scanning.py:32
-  movz x15, #0x1480
-  movk x15, #0x7f0, lsl #16
-  .inst 0x0020110f //   307 extrh y[128] = z[63]                         scanning.py:32
-  add x6, x3, #2496
-  movk x6, #0x300, lsl #48
-  .inst 0x00201046 //   314 stx x3, [scratch+2496]                       scanning.py:32
-  add x10, x11, #260
-  add x10, x10, #321, lsl #12
-  .inst 0x0020124a //   320 vecint z[1] += x[328] + y[262]               scanning.py:26
-  .inst 0x00201022 //   302 ldy y0, [s]                                  scanning.py:56
-  movz x16, #0x10c0
-  movk x16, #0x7d0, lsl #16
-  .inst 0x00201110 //   308 extrh x[192] = z[61]                         scanning.py:32
-  add x9, x2, #128
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   303 ldy y4, [s+128]                              scanning.py:58
-  add x5, x11, #64
-  add x5, x5, #272, lsl #12
-  .inst 0x00201245 //   324 vecint z[1] += x[132] + y[66]                scanning.py:26
-  add x13, x1, #64
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   304 ldx x5, [a+64]                               scanning.py:58
-  add x11, x1, #192
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   305 ldx x4, [a+192]                              scanning.py:58
-  sub x14, x8, #512
-  .inst 0x0020104e //   320 stx x6, [scratch+1856]                       scanning.py:32
-  add x8, x0, #64
-  movk x8, #0x100, lsl #48
-  .inst 0x002010a8 //   336 stz z1, [out+64]                             scanning.py:33
-  add x7, x3, #2624
-  movk x7, #0x200, lsl #48
-  .inst 0x00201067 //   323 sty y2, [scratch+2624]                       scanning.py:32
-  add x12, x2, #192
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   307 ldy y3, [s+192]                              scanning.py:58
-  add x15, x2, #256
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   308 ldy y2, [s+256]                              scanning.py:58
-  .inst 0x002010a0 //   327 stz z0, [out]                                scanning.py:33
-  movz x6, #0x800, lsl #16
-  .inst 0x002011c6 //   332 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  add x10, x1, #0
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   309 ldx x2, [a]                                  scanning.py:56
-  movz x16, #0x1c0
-  movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //   337 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  movz x9, #0x100
-  movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //   341 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  movz x5, #0x814, lsl #16
-  .inst 0x002011c5 //   345 mac16 z[1::2] = x[256] (*) y[0]              scanning.py:56
-  add x13, x16, #176, lsl #12
-  .inst 0x002011cd //   349 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-  add x11, x9, #304, lsl #12
-  .inst 0x002011cb //   353 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-  add x14, x1, #448
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   314 ldx x1, [a+448]                              scanning.py:58
-  movz x8, #0xc0
-  movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //   357 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  movz x7, #0x80
-  movk x7, #0x11, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //   361 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-  add x12, x2, #320
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   318 ldy y1, [s+320]                              scanning.py:58
-  add x15, x1, #384
-  .inst 0x0020100f //   319 ldx x0, [a+384]                              scanning.py:58
-  add x6, x1, #768
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   320 ldx x6, [a+768]                              scanning.py:58
-  movk x8, #0x1, lsl #16
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //   365 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-  add x10, x2, #448
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   321 ldy y4, [s+448]                              scanning.py:58
-  add x16, x2, #896
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   322 ldy y7, [s+896]                              scanning.py:58
-  sub x9, x14, #192
-  .inst 0x00201009 //   323 ldx x1, [a+256]                              scanning.py:58
-  add x5, x1, #320
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   324 ldx x2, [a+320]                              scanning.py:58
-  add x13, x2, #576
-  .inst 0x0020102d //   325 ldy y0, [s+576]                              scanning.py:58
-  add x11, x3, #1600
-  movk x11, #0x300, lsl #48
-  .inst 0x0020104b //   325 stx x3, [scratch+1600]                       scanning.py:32
-  sub x14, x7, #272, lsl #12
-  .inst 0x0020128e //   369 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
-  add x7, x2, #384
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   326 ldy y2, [s+384]                              scanning.py:58
-  add x12, x1, #512
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   327 ldx x3, [a+512]                              scanning.py:56
-  add x15, x8, #3968
-  add x15, x15, #15, lsl #12
-  .inst 0x0020128f //   373 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  sub x6, x8, #64
-  .inst 0x00201286 //   377 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-  add x8, x8, #64
-  add x8, x8, #48, lsl #12
-  .inst 0x00201288 //   381 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-  add x10, x15, #224, lsl #12
-  .inst 0x0020128a //   385 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-  add x16, x14, #288, lsl #12
-  .inst 0x00201290 //   389 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-  add x9, x2, #512
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   342 ldy y1, [s+512]                              scanning.py:56
-  add x5, x2, #704
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   343 ldy y3, [s+704]                              scanning.py:58
-  movz x11, #0x40
-  movk x11, #0x7, lsl #16
-  .inst 0x002011cb //   393 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-  add x14, x8, #208, lsl #12
-  .inst 0x0020128e //   397 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
-  add x7, x1, #704
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   350 ldx x1, [a+704]                              scanning.py:58
-  add x12, x11, #160, lsl #12
-  .inst 0x002011cc //   401 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  add x15, x9, #448
-  .inst 0x0020102f //   354 ldy y1, [s+960]                              scanning.py:58
-  add x6, x2, #640
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   355 ldy y2, [s+640]                              scanning.py:58
-  add x8, x1, #576
-  .inst 0x00201008 //   356 ldx x0, [a+576]                              scanning.py:58
-  add x10, x1, #960
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   357 ldx x2, [a+960]                              scanning.py:58
-  add x16, x1, #896
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   358 ldx x4, [a+896]                              scanning.py:58
-  add x9, x2, #832
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   359 ldy y4, [s+832]                              scanning.py:58
-  add x5, x1, #640
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   360 ldx x7, [a+640]                              scanning.py:58
-  add x11, x3, #1728
-  movk x11, #0x500, lsl #48
-  .inst 0x0020106b //   359 sty y5, [scratch+1728]                       scanning.py:32
-  movz x14, #0x0
-  .inst 0x002011ce //   405 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-  add x7, x2, #768
-  .inst 0x00201027 //   361 ldy y0, [s+768]                              scanning.py:58
-  movz x12, #0x80
-  movk x12, #0x3, lsl #16
-  .inst 0x002011cc //   409 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  movz x15, #0xc0
-  movk x15, #0x2, lsl #16
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //   413 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-  movz x6, #0x4, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //   417 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  .inst 0x0020102d //   370 ldy y0, [s+576]                              scanning.py:58
-  movz x8, #0x17, lsl #16
-  .inst 0x002011c8 //   421 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  add x10, x1, #832
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   374 ldx x5, [a+832]                              scanning.py:58
-  add x16, x6, #256
-  add x16, x16, #16, lsl #12
-  .inst 0x00201290 //   425 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  add x9, x1, #768
+  .inst 0x00201008 //     3 ldx x3, [a]                          saber.py:29 > scanning.py:56
+  add x9, x2, #320
   movk x9, #0x200, lsl #48
-  .inst 0x00201009 //   378 ldx x2, [a+768]                              scanning.py:58
-  add x5, x6, #448
-  add x5, x5, #32, lsl #12
-  .inst 0x00201285 //   429 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-  sub x11, x6, #4032
-  sub x11, x11, #47, lsl #12
-  .inst 0x0020128b //   433 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-  add x14, x1, #896
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   386 ldx x1, [a+896]                              scanning.py:58
-  movz x7, #0x1480
-  movk x7, #0x520, lsl #16
-  .inst 0x00201107 //   445 extrh y[128] = z[18]                         scanning.py:42
-  add x12, x1, #960
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   390 ldx x4, [a+960]                              scanning.py:58
-  add x15, x2, #640
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   391 ldy y4, [s+640]                              scanning.py:58
-  movz x6, #0x1140
-  movk x6, #0x420, lsl #16
-  .inst 0x00201106 //   446 extrh x[320] = z[2]                          scanning.py:42
-  add x13, x2, #768
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   394 ldy y7, [s+768]                              scanning.py:58
-  add x8, x2, #704
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   395 ldy y5, [s+704]                              scanning.py:58
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   396 ldx x3, [a+832]                              scanning.py:58
-  add x16, x2, #832
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   397 ldy y3, [s+832]                              scanning.py:58
-  add x9, x1, #512
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   398 ldx x6, [a+512]                              scanning.py:56
-  movz x5, #0x100
-  movk x5, #0x10, lsl #16
-  .inst 0x002011c5 //   437 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  movz x11, #0x140
-  movk x11, #0x16, lsl #16
-  .inst 0x002011cb //   441 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  movz x14, #0x1c0
-  movk x14, #0x14, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //   447 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  sub x7, x14, #256
-  sub x7, x7, #48, lsl #12
-  .inst 0x00201287 //   451 matint z[1::2] -= x[64] (*) y[192]           scanning.py:60
-  add x12, x2, #896
-  .inst 0x0020102c //   410 ldy y0, [s+896]                              scanning.py:58
-  movz x15, #0x13, lsl #16
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //   455 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-  sub x6, x15, #4032
-  sub x6, x6, #15, lsl #12
-  .inst 0x00201286 //   459 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-  movz x13, #0x1500
-  movk x13, #0x460, lsl #16
-  .inst 0x0020110d //   463 extrh y[256] = z[6]                          scanning.py:42
-  movz x8, #0x1040
-  movk x8, #0x440, lsl #16
-  .inst 0x00201108 //   464 extrh x[64] = z[4]                           scanning.py:42
-  add x10, x3, #0
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   426 ldx x4, [scratch]                            scanning.py:32
-  add x16, x3, #1664
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   427 ldy y7, [scratch+1664]                       scanning.py:32
-  movz x9, #0xf800
-  movk x9, #0x4, lsl #16
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   465 vecint z[0] += x[318] + 0                    scanning.py:23
-  movz x5, #0x1080
-  movk x5, #0x450, lsl #16
-  .inst 0x00201105 //   469 extrh x[128] = z[5]                          scanning.py:42
-  movz x11, #0x1540
-  movk x11, #0x470, lsl #16
-  .inst 0x0020110b //   470 extrh y[320] = z[7]                          scanning.py:42
-  movz x14, #0x1180
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //   471 extrh x[384] = z[3]                          scanning.py:42
-  add x7, x9, #272, lsl #12
-  .inst 0x00201247 //   487 vecint z[1] += x[382] + 0                    scanning.py:23
-  movz x12, #0xf13a
-  movk x12, #0x11, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   491 vecint z[1] += x[124] + y[314]               scanning.py:26
-  add x15, x3, #256
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //   447 ldy y3, [scratch+256]                        scanning.py:32
-  movz x6, #0x1440
-  movk x6, #0x4f0, lsl #16
-  .inst 0x00201106 //   472 extrh y[64] = z[15]                          scanning.py:42
-  movz x13, #0x10c0
-  movk x13, #0x480, lsl #16
-  .inst 0x0020110d //   466 extrh x[192] = z[8]                          scanning.py:42
-  add x8, x3, #576
-  movk x8, #0x500, lsl #48
-  .inst 0x00201068 //   486 sty y5, [scratch+576]                        scanning.py:42
-  add x10, x3, #1216
-  movk x10, #0x100, lsl #48
-  .inst 0x0020106a //   488 sty y1, [scratch+1216]                       scanning.py:42
-  add x16, x3, #1344
-  movk x16, #0x600, lsl #48
-  .inst 0x00201050 //   487 stx x6, [scratch+1344]                       scanning.py:42
-  add x9, x11, #1024, lsl #12
-  .inst 0x00201109 //   473 extrh y[320] = z[11]                         scanning.py:42
-  add x5, x3, #1088
-  movk x5, #0x200, lsl #48
-  .inst 0x00201045 //   485 stx x2, [scratch+1088]                       scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x490, lsl #16
-  .inst 0x0020110b //   474 extrh x[256] = z[9]                          scanning.py:42
-  sub x14, x5, #704
-  .inst 0x0020100e //   460 ldx x2, [scratch+384]                        scanning.py:32
-  movz x7, #0x1400
-  movk x7, #0x4e0, lsl #16
-  .inst 0x00201107 //   467 extrh y[0] = z[14]                           scanning.py:42
-  add x12, x3, #128
-  .inst 0x0020100c //   464 ldx x0, [scratch+128]                        scanning.py:32
-  movz x15, #0xf0fa
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   480 vecint z[0] += x[60] + y[250]                scanning.py:26
-  sub x6, x10, #448
-  .inst 0x00201006 //   465 ldx x1, [scratch+768]                        scanning.py:32
-  movz x13, #0x1000
-  movk x13, #0x4d0, lsl #16
-  .inst 0x0020110d //   475 extrh x[0] = z[13]                           scanning.py:42
-  add x8, x3, #512
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   466 ldy y3, [scratch+512]                        scanning.py:32
-  movz x10, #0x1500
-  movk x10, #0x4a0, lsl #16
-  .inst 0x0020110a //   468 extrh y[256] = z[10]                         scanning.py:42
-  add x16, x15, #4092
-  add x16, x16, #30, lsl #12
-  .inst 0x00201250 //   484 vecint z[0] += x[184] + y[246]               scanning.py:26
-  add x9, x8, #768
-  .inst 0x00201029 //   468 ldy y3, [scratch+1280]                       scanning.py:32
-  movz x5, #0x11c0
-  movk x5, #0x4c0, lsl #16
-  .inst 0x00201105 //   476 extrh x[448] = z[12]                         scanning.py:42
-  movz x11, #0x1080
-  movk x11, #0x500, lsl #16
-  .inst 0x0020110b //   477 extrh x[128] = z[16]                         scanning.py:42
-  add x14, x3, #640
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   470 ldx x6, [scratch+640]                        scanning.py:32
-  add x7, x15, #248
-  add x7, x7, #94, lsl #12
-  .inst 0x00201247 //   492 vecint z[0] += x[436] + y[498]               scanning.py:26
-  add x12, x3, #1472
-  movk x12, #0x400, lsl #48
-  .inst 0x0020104c //   490 stx x4, [scratch+1472]                       scanning.py:42
-  add x15, x3, #1152
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   472 ldy y7, [scratch+1152]                       scanning.py:32
-  add x6, x14, #768
-  .inst 0x00201006 //   473 ldx x6, [scratch+1408]                       scanning.py:32
-  add x13, x3, #960
-  movk x13, #0x500, lsl #48
-  .inst 0x0020106d //   489 sty y5, [scratch+960]                        scanning.py:42
-  movz x8, #0x1140
-  movk x8, #0x550, lsl #16
-  .inst 0x00201108 //   478 extrh x[320] = z[21]                         scanning.py:42
-  sub x10, x13, #128
-  .inst 0x0020104a //   494 stx x5, [scratch+832]                        scanning.py:42
-  add x16, x7, #3908
-  add x16, x16, #208, lsl #12
-  .inst 0x00201250 //   495 vecint z[1] += x[248] + y[310]               scanning.py:26
-  add x9, x7, #3648
-  add x9, x9, #271, lsl #12
-  .inst 0x00201249 //   499 vecint z[1] += x[500] + y[50]                scanning.py:26
-  add x5, x3, #896
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   475 ldy y1, [scratch+896]                        scanning.py:32
-  sub x11, x7, #388
-  sub x11, x11, #81, lsl #12
-  .inst 0x0020124b //   496 vecint z[0] += x[112] + y[110]               scanning.py:26
-  movz x14, #0x1500
-  movk x14, #0x5a0, lsl #16
-  .inst 0x0020110e //   479 extrh y[256] = z[26]                         scanning.py:42
-  movz x7, #0x1100
-  movk x7, #0x540, lsl #16
-  .inst 0x00201107 //   481 extrh x[256] = z[20]                         scanning.py:42
-  add x12, x3, #1024
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   477 ldx x3, [scratch+1024]                       scanning.py:32
-  movz x15, #0x1400
-  movk x15, #0x560, lsl #16
-  .inst 0x0020110f //   482 extrh y[0] = z[22]                           scanning.py:42
-  sub x6, x9, #3656
-  sub x6, x6, #321, lsl #12
-  .inst 0x00201246 //   500 vecint z[0] += x[236] + y[490]               scanning.py:26
-  movz x13, #0x11c0
-  movk x13, #0x580, lsl #16
-  .inst 0x0020110d //   483 extrh x[448] = z[24]                         scanning.py:42
-  sub x8, x9, #3916
-  sub x8, x8, #274, lsl #12
-  .inst 0x00201248 //   504 vecint z[0] += x[424] + y[230]               scanning.py:26
-  movz x10, #0x1040
-  movk x10, #0x5c0, lsl #16
-  .inst 0x0020110a //   485 extrh x[64] = z[28]                          scanning.py:42
-  movz x16, #0x15c0
-  movk x16, #0x5e0, lsl #16
-  .inst 0x00201110 //   486 extrh y[448] = z[30]                         scanning.py:42
-  add x9, x3, #320
-  .inst 0x00201049 //   491 stx x0, [scratch+320]                        scanning.py:42
-  add x11, x3, #1536
-  .inst 0x0020100b //   483 ldx x0, [scratch+1536]                       scanning.py:32
-  movz x14, #0x91a2
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   508 vecint z[0] += x[36] + y[418]                scanning.py:26
-  movz x7, #0x1540
-  movk x7, #0x5b0, lsl #16
-  .inst 0x00201107 //   488 extrh y[320] = z[27]                         scanning.py:42
-  add x12, x3, #448
-  movk x12, #0x500, lsl #48
-  .inst 0x0020106c //   504 sty y5, [scratch+448]                        scanning.py:42
-  movz x15, #0x1440
-  movk x15, #0x570, lsl #16
-  .inst 0x0020110f //   489 extrh y[64] = z[23]                          scanning.py:42
-  movz x6, #0x14c0
-  movk x6, #0x530, lsl #16
-  .inst 0x00201106 //   490 extrh y[192] = z[19]                         scanning.py:42
-  movz x13, #0x10c0
-  movk x13, #0x510, lsl #16
-  .inst 0x0020110d //   493 extrh x[192] = z[17]                         scanning.py:42
-  add x8, x14, #3852
-  add x8, x8, #290, lsl #12
-  .inst 0x00201248 //   509 vecint z[1] += x[176] + y[174]               scanning.py:26
-  add x10, x14, #3720
-  add x10, x10, #321, lsl #12
-  .inst 0x0020124a //   513 vecint z[1] += x[300] + y[42]                scanning.py:26
-  .inst 0x00201065 //   505 sty y1, [scratch+896]                        scanning.py:42
-  movz x16, #0x1000
-  movk x16, #0x590, lsl #16
-  .inst 0x00201110 //   494 extrh x[0] = z[25]                           scanning.py:42
-  add x9, x14, #3972
-  add x9, x9, #368, lsl #12
-  .inst 0x00201249 //   517 vecint z[1] += x[488] + y[294]               scanning.py:26
-  add x11, x3, #192
-  movk x11, #0x300, lsl #48
-  .inst 0x0020104b //   509 stx x3, [scratch+192]                        scanning.py:42
-  add x14, x12, #1600
-  .inst 0x0020102e //   492 ldy y5, [scratch+2048]                       scanning.py:32
-  add x7, x5, #1024
-  .inst 0x00201027 //   493 ldy y1, [scratch+1920]                       scanning.py:32
-  movz x12, #0x1500
-  movk x12, #0x6e0, lsl #16
-  .inst 0x0020110c //   497 extrh y[256] = z[46]                         scanning.py:42
-  movz x15, #0x1180
-  movk x15, #0x600, lsl #16
-  .inst 0x0020110f //   498 extrh x[384] = z[32]                         scanning.py:42
-  sub x6, x14, #256
-  .inst 0x00201006 //   494 ldx x5, [scratch+1792]                       scanning.py:32
-  .inst 0x00201043 //   510 stx x0, [scratch]                            scanning.py:42
-  movz x13, #0x1480
-  movk x13, #0x620, lsl #16
-  .inst 0x0020110d //   501 extrh y[128] = z[34]                         scanning.py:42
-  sub x8, x8, #80
-  sub x8, x8, #212, lsl #12
-  .inst 0x00201248 //   518 vecint z[0] += x[352] + y[94]                scanning.py:26
-  add x10, x3, #2112
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   496 ldx x7, [scratch+2112]                       scanning.py:32
-  movz x5, #0x1440
-  movk x5, #0x6b0, lsl #16
-  .inst 0x00201105 //   502 extrh y[64] = z[43]                          scanning.py:42
-  sub x16, x7, #1408
-  .inst 0x00201070 //   518 sty y1, [scratch+512]                        scanning.py:42
-  movz x9, #0x1100
-  movk x9, #0x650, lsl #16
-  .inst 0x00201109 //   503 extrh x[256] = z[37]                         scanning.py:42
-  add x11, x3, #1984
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   498 ldx x2, [scratch+1984]                       scanning.py:32
-  add x14, x3, #1664
-  movk x14, #0x400, lsl #48
-  .inst 0x0020104e //   519 stx x4, [scratch+1664]                       scanning.py:42
-  movz x7, #0x1000
-  movk x7, #0x680, lsl #16
-  .inst 0x00201107 //   505 extrh x[0] = z[40]                           scanning.py:42
-  movz x12, #0x1400
-  movk x12, #0x5f0, lsl #16
-  .inst 0x0020110c //   506 extrh y[0] = z[31]                           scanning.py:42
-  add x15, x3, #384
-  .inst 0x0020106f //   522 sty y0, [scratch+384]                        scanning.py:42
-  movz x6, #0x1580
-  movk x6, #0x660, lsl #16
-  .inst 0x00201106 //   507 extrh y[384] = z[38]                         scanning.py:42
-  movz x13, #0x10c0
-  movk x13, #0x640, lsl #16
-  .inst 0x0020110d //   510 extrh x[192] = z[36]                         scanning.py:42
-  add x8, x3, #2368
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   502 ldx x5, [scratch+2368]                       scanning.py:32
-  movz x10, #0x715a
-  movk x10, #0x2, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   526 vecint z[0] += x[156] + y[346]               scanning.py:26
-  movz x5, #0x1080
-  movk x5, #0x5d0, lsl #16
-  .inst 0x00201105 //   511 extrh x[128] = z[29]                         scanning.py:42
-  sub x16, x11, #1728
-  .inst 0x00201050 //   527 stx x2, [scratch+256]                        scanning.py:42
-  add x9, x10, #136
-  add x9, x9, #242, lsl #12
-  .inst 0x00201249 //   527 vecint z[1] += x[100] + y[482]               scanning.py:26
-  add x11, x5, #3840, lsl #12
-  .inst 0x0020110b //   512 extrh x[128] = z[44]                         scanning.py:42
-  add x14, x3, #704
-  movk x14, #0x300, lsl #48
-  .inst 0x0020106e //   506 sty y3, [scratch+704]                        scanning.py:42
-  add x7, x3, #2176
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   506 ldy y7, [scratch+2176]                       scanning.py:32
-  add x12, x12, #2816, lsl #12
-  .inst 0x0020110c //   514 extrh y[0] = z[42]                           scanning.py:42
-  movz x15, #0x1040
-  movk x15, #0x690, lsl #16
-  .inst 0x0020110f //   515 extrh x[64] = z[41]                          scanning.py:42
-  add x6, x8, #64
-  .inst 0x00201026 //   508 ldy y5, [scratch+2432]                       scanning.py:32
-  add x13, x3, #768
-  movk x13, #0x100, lsl #48
-  .inst 0x0020104d //   531 stx x1, [scratch+768]                        scanning.py:42
-  add x8, x10, #124
-  add x8, x8, #79, lsl #12
-  .inst 0x00201248 //   530 vecint z[0] += x[472] + y[470]               scanning.py:26
-  movz x10, #0x11c0
-  movk x10, #0x610, lsl #16
-  .inst 0x0020110a //   516 extrh x[448] = z[33]                         scanning.py:42
-  movz x5, #0x14c0
-  movk x5, #0x630, lsl #16
-  .inst 0x00201105 //   519 extrh y[192] = z[35]                         scanning.py:42
-  sub x16, x14, #64
-  .inst 0x00201070 //   535 sty y3, [scratch+640]                        scanning.py:42
-  movz x9, #0x15c0
-  movk x9, #0x670, lsl #16
-  .inst 0x00201109 //   520 extrh y[448] = z[39]                         scanning.py:42
-  sub x11, x7, #2112
-  .inst 0x0020104b //   532 stx x7, [scratch+64]                         scanning.py:42
-  sub x14, x7, #2048
-  .inst 0x0020106e //   536 sty y7, [scratch+128]                        scanning.py:42
-  add x7, x8, #3784
-  add x7, x7, #241, lsl #12
-  .inst 0x00201247 //   535 vecint z[1] += x[416] + y[158]               scanning.py:26
-  add x12, x16, #1664
-  .inst 0x0020102c //   513 ldy y3, [scratch+2304]                       scanning.py:32
-  add x15, x8, #4036
-  add x15, x15, #192, lsl #12
-  .inst 0x0020124f //   539 vecint z[1] += x[220] + y[410]               scanning.py:26
-  add x6, x8, #3648
-  add x6, x6, #143, lsl #12
-  .inst 0x00201246 //   543 vecint z[1] += x[24] + y[22]                 scanning.py:26
-  add x13, x13, #1472
-  .inst 0x0020100d //   515 ldx x1, [scratch+2240]                       scanning.py:32
-  movz x8, #0x1180
-  movk x8, #0x700, lsl #16
-  .inst 0x00201108 //   521 extrh x[384] = z[48]                         scanning.py:42
-  movz x10, #0x1580
-  movk x10, #0x720, lsl #16
-  .inst 0x0020110a //   522 extrh y[384] = z[50]                         scanning.py:42
-  sub x5, x6, #3908
-  sub x5, x5, #240, lsl #12
-  .inst 0x00201245 //   534 vecint z[0] += x[84] + y[210]                scanning.py:26
-  sub x16, x6, #3784
-  sub x16, x16, #177, lsl #12
-  .inst 0x00201250 //   538 vecint z[0] += x[336] + y[334]               scanning.py:26
-  movz x9, #0x1000
-  movk x9, #0x740, lsl #16
-  .inst 0x00201109 //   523 extrh x[0] = z[52]                           scanning.py:42
-  movz x11, #0x1400
-  movk x11, #0x760, lsl #16
-  .inst 0x0020110b //   524 extrh y[0] = z[54]                           scanning.py:42
-  add x14, x14, #2368
-  .inst 0x0020100e //   521 ldx x7, [scratch+2496]                       scanning.py:32
-  add x7, x14, #64
-  .inst 0x00201027 //   522 ldy y7, [scratch+2560]                       scanning.py:32
-  sub x12, x6, #3660
-  sub x12, x12, #146, lsl #12
-  .inst 0x0020124c //   542 vecint z[0] += x[460] + y[458]               scanning.py:26
-  sub x15, x13, #512
-  .inst 0x0020102f //   523 ldy y1, [scratch+1728]                       scanning.py:32
-  movz x6, #0x1480
-  movk x6, #0x7a0, lsl #16
-  .inst 0x00201106 //   525 extrh y[128] = z[58]                         scanning.py:42
-  movz x13, #0x1140
-  movk x13, #0x780, lsl #16
-  .inst 0x0020110d //   528 extrh x[320] = z[56]                         scanning.py:42
-  movz x8, #0x10c0
-  movk x8, #0x6d0, lsl #16
-  .inst 0x00201108 //   529 extrh x[192] = z[45]                         scanning.py:42
-  movz x10, #0x1540
-  movk x10, #0x6f0, lsl #16
-  .inst 0x0020110a //   531 extrh y[320] = z[47]                         scanning.py:42
-  add x5, x5, #64
-  add x5, x5, #272, lsl #12
-  .inst 0x00201245 //   547 vecint z[1] += x[148] + y[274]               scanning.py:26
-  movz x16, #0x1080
-  movk x16, #0x7c0, lsl #16
-  .inst 0x00201110 //   532 extrh x[128] = z[60]                         scanning.py:42
-  movz x9, #0x1500
-  movk x9, #0x7e0, lsl #16
-  .inst 0x00201109 //   533 extrh y[256] = z[62]                         scanning.py:42
-  add x11, x3, #2624
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   529 ldy y3, [scratch+2624]                       scanning.py:32
-  movz x14, #0x11c0
-  movk x14, #0x710, lsl #16
-  .inst 0x0020110e //   536 extrh x[448] = z[49]                         scanning.py:42
-  movz x7, #0x15c0
-  movk x7, #0x730, lsl #16
-  .inst 0x00201107 //   537 extrh y[448] = z[51]                         scanning.py:42
-  sub x12, x15, #128
-  .inst 0x0020100c //   531 ldx x1, [scratch+1600]                       scanning.py:32
-  add x15, x3, #1152
-  movk x15, #0x500, lsl #48
-  .inst 0x0020106f //   547 sty y5, [scratch+1152]                       scanning.py:42
-  add x6, x3, #1408
-  movk x6, #0x700, lsl #48
-  .inst 0x00201046 //   552 stx x7, [scratch+1408]                       scanning.py:42
-  add x13, x3, #1856
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   532 ldx x4, [scratch+1856]                       scanning.py:32
-  sub x8, x5, #204
-  sub x8, x8, #227, lsl #12
-  .inst 0x00201248 //   546 vecint z[0] += x[264] + y[70]                scanning.py:26
-  sub x10, x5, #80
-  sub x10, x10, #276, lsl #12
-  .inst 0x0020124a //   550 vecint z[0] += x[68] + y[194]                scanning.py:26
-  add x5, x5, #124
-  add x5, x5, #63, lsl #12
-  .inst 0x00201245 //   553 vecint z[1] += x[400] + y[398]               scanning.py:26
-  sub x16, x11, #1600
-  .inst 0x00201050 //   545 stx x3, [scratch+1024]                       scanning.py:42
-  movz x9, #0x1440
-  movk x9, #0x770, lsl #16
-  .inst 0x00201109 //   540 extrh y[64] = z[55]                          scanning.py:42
-  movz x11, #0x1040
-  movk x11, #0x750, lsl #16
-  .inst 0x0020110b //   541 extrh x[64] = z[53]                          scanning.py:42
-  movz x14, #0x14c0
-  movk x14, #0x7b0, lsl #16
-  .inst 0x0020110e //   544 extrh y[192] = z[59]                         scanning.py:42
-  movz x7, #0x1540
-  movk x7, #0x7f0, lsl #16
-  .inst 0x00201107 //   545 extrh y[320] = z[63]                         scanning.py:42
-  sub x12, x5, #388
-  sub x12, x12, #97, lsl #12
-  .inst 0x0020124c //   557 vecint z[1] += x[12] + y[10]                 scanning.py:26
-  movz x15, #0x1180
-  movk x15, #0x790, lsl #16
-  .inst 0x0020110f //   548 extrh x[384] = z[57]                         scanning.py:42
-  sub x6, x5, #264
-  sub x6, x6, #18, lsl #12
-  .inst 0x00201246 //   564 vecint z[1] += x[328] + y[134]               scanning.py:26
-  add x13, x2, #0
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   541 ldy y6, [s]                                  scanning.py:56
-  add x8, x1, #256
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   542 ldx x7, [a+256]                              scanning.py:58
-  add x10, x2, #64
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   543 ldy y2, [s+64]                               scanning.py:58
-  add x5, x1, #192
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   544 ldx x4, [a+192]                              scanning.py:58
-  movz x16, #0x10c0
-  movk x16, #0x7d0, lsl #16
-  .inst 0x00201110 //   549 extrh x[192] = z[61]                         scanning.py:42
-  sub x9, x6, #3972
-  sub x9, x9, #48, lsl #12
-  .inst 0x00201249 //   569 vecint z[1] += x[132] + y[258]               scanning.py:26
-  add x11, x0, #192
-  movk x11, #0x100, lsl #48
-  .inst 0x002010ab //   582 stz z1, [out+192]                            scanning.py:37
-  add x14, x2, #128
-  .inst 0x0020102e //   545 ldy y0, [s+128]                              scanning.py:58
-  add x7, x1, #320
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   546 ldx x5, [a+320]                              scanning.py:58
-  add x12, x15, #2127, lsl #12
-  .inst 0x002011cc //   587 mac16 z[1::2] = x[320] (*) y[384]            scanning.py:56
-  movz x15, #0x80
-  movk x15, #0x17, lsl #16
-  .inst 0x002011cf //   591 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  add x6, x0, #128
-  .inst 0x002010a6 //   560 stz z0, [out+128]                            scanning.py:37
-  add x13, x3, #1792
-  movk x13, #0x600, lsl #48
-  .inst 0x0020104d //   564 stx x6, [scratch+1792]                       scanning.py:42
-  sub x8, x12, #224, lsl #12
-  .inst 0x002011c8 //   565 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
-  sub x10, x15, #304, lsl #12
-  .inst 0x002011ca //   570 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  add x5, x3, #1280
-  movk x5, #0x700, lsl #48
-  .inst 0x00201065 //   553 sty y7, [scratch+1280]                       scanning.py:42
-  add x16, x2, #192
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   549 ldy y4, [s+192]                              scanning.py:58
-  add x9, x3, #1536
-  movk x9, #0x300, lsl #48
-  .inst 0x00201049 //   565 stx x3, [scratch+1536]                       scanning.py:42
-  add x11, x1, #64
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   550 ldx x2, [a+64]                               scanning.py:58
-  add x14, x1, #448
-  .inst 0x0020100e //   551 ldx x0, [a+448]                              scanning.py:58
-  add x7, x1, #128
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   552 ldx x3, [a+128]                              scanning.py:58
-  add x12, x9, #384
-  .inst 0x0020106c //   560 sty y3, [scratch+1920]                       scanning.py:42
-  add x15, x3, #1984
-  movk x15, #0x500, lsl #48
-  .inst 0x0020106f //   561 sty y5, [scratch+1984]                       scanning.py:42
-  add x6, x1, #384
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   553 ldx x7, [a+384]                              scanning.py:58
-  add x13, x2, #256
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   554 ldy y7, [s+256]                              scanning.py:58
-  movz x8, #0x3, lsl #16
-  .inst 0x002011c8 //   574 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  movz x10, #0x100
-  movk x10, #0x2, lsl #16
-  .inst 0x002011ca //   578 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  add x5, x2, #320
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   555 ldy y5, [s+320]                              scanning.py:58
-  add x16, x2, #384
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   556 ldy y6, [s+384]                              scanning.py:58
-  add x9, x1, #0
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   557 ldx x6, [a]                                  scanning.py:56
-  add x11, x2, #448
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   558 ldy y3, [s+448]                              scanning.py:58
-  movz x14, #0x1c0
-  movk x14, #0x6, lsl #16
-  .inst 0x002011ce //   583 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-  movz x7, #0x140
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //   595 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
-  movz x12, #0x14, lsl #16
-  .inst 0x002011cc //   599 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  add x15, x7, #64
-  add x15, x15, #112, lsl #12
-  .inst 0x0020128f //   603 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  add x6, x7, #3968
-  add x6, x6, #79, lsl #12
-  .inst 0x00201286 //   607 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
-  add x13, x2, #576
-  .inst 0x0020102d //   566 ldy y0, [s+576]                              scanning.py:58
-  add x8, x10, #272, lsl #12
-  .inst 0x002011c8 //   611 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-  add x5, x1, #64
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   570 ldx x4, [a+64]                               scanning.py:58
-  add x16, x2, #512
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   571 ldy y4, [s+512]                              scanning.py:56
-  add x11, x1, #704
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   572 ldx x2, [a+704]                              scanning.py:58
-  add x14, x12, #448
-  .inst 0x002011ce //   615 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  add x7, x5, #704
-  .inst 0x00201007 //   573 ldx x4, [a+768]                              scanning.py:58
-  add x12, x10, #32, lsl #12
-  .inst 0x002011cc //   619 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  movz x15, #0x2, lsl #16
-  .inst 0x002011cf //   623 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  add x6, x2, #768
-  .inst 0x00201026 //   579 ldy y0, [s+768]                              scanning.py:58
-  .inst 0x00201009 //   580 ldx x6, [a]                                  scanning.py:56
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   581 ldy y3, [s+576]                              scanning.py:58
-  add x8, x1, #576
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   582 ldx x5, [a+576]                              scanning.py:58
-  movz x5, #0x140
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //   627 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  movz x16, #0x180
-  movk x16, #0x10, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //   631 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-  add x14, x2, #640
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   584 ldy y4, [s+640]                              scanning.py:58
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //   591 ldy y5, [s+640]                              scanning.py:58
-  sub x7, x11, #64
-  .inst 0x00201007 //   588 ldx x2, [a+640]                              scanning.py:58
-  add x12, x2, #704
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   589 ldy y7, [s+704]                              scanning.py:58
-  .inst 0x002011ca //   635 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  add x6, x9, #384
-  .inst 0x00201006 //   592 ldx x6, [a+384]                              scanning.py:58
-  movz x9, #0x1c0
-  movk x9, #0x5, lsl #16
-  .inst 0x002011c9 //   639 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  sub x13, x11, #192
-  .inst 0x0020100d //   593 ldx x2, [a+512]                              scanning.py:56
-  .inst 0x002011cf //   643 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  add x8, x1, #832
-  .inst 0x00201008 //   596 ldx x0, [a+832]                              scanning.py:58
-  add x5, x11, #64
-  .inst 0x00201005 //   597 ldx x2, [a+768]                              scanning.py:58
-  add x16, x1, #960
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   598 ldx x4, [a+960]                              scanning.py:58
-  add x14, x2, #832
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   599 ldy y4, [s+832]                              scanning.py:58
-  movk x10, #0x4, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //   647 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   600 ldx x3, [a+640]                              scanning.py:58
-  add x12, x2, #448
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   601 ldy y2, [s+448]                              scanning.py:58
-  add x6, x10, #3968
-  add x6, x6, #287, lsl #12
-  .inst 0x00201286 //   651 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  add x9, x12, #64
-  .inst 0x00201029 //   604 ldy y2, [s+512]                              scanning.py:56
-  movz x13, #0x80
-  movk x13, #0x10, lsl #16
-  .inst 0x002011cd //   655 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
-  movz x15, #0xc0
-  movk x15, #0x12, lsl #16
-  .inst 0x002011cf //   659 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  .inst 0x0020100b //   612 ldx x2, [a+704]                              scanning.py:58
-  add x8, x15, #128
-  .inst 0x002011c8 //   663 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  add x5, x2, #704
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   616 ldy y5, [s+704]                              scanning.py:58
-  add x16, x8, #16, lsl #12
-  .inst 0x002011d0 //   667 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-  add x14, x1, #576
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   620 ldx x6, [a+576]                              scanning.py:58
-  add x10, x12, #320
-  .inst 0x0020102a //   621 ldy y2, [s+768]                              scanning.py:58
-  add x7, x13, #96, lsl #12
-  .inst 0x002011c7 //   671 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  add x12, x1, #896
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   624 ldx x3, [a+896]                              scanning.py:58
-  add x6, x9, #384
-  .inst 0x00201026 //   625 ldy y2, [s+896]                              scanning.py:58
-  movk x13, #0x3, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   675 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  add x9, x2, #960
-  .inst 0x00201029 //   628 ldy y0, [s+960]                              scanning.py:58
-  movz x15, #0x8000, lsl #32
-  .inst 0x0020128f //   679 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-  add x11, x1, #960
-  .inst 0x0020100b //   632 ldx x0, [a+960]                              scanning.py:58
-  add x8, x3, #576
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   633 ldy y6, [scratch+576]                        scanning.py:42
-  add x5, x3, #1472
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   634 ldx x7, [scratch+1472]                       scanning.py:42
-  add x16, x2, #832
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   635 ldy y7, [s+832]                              scanning.py:58
-  add x14, x1, #512
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   636 ldx x5, [a+512]                              scanning.py:56
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   637 ldx x4, [a+896]                              scanning.py:58
-  add x10, x3, #1344
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   638 ldx x2, [scratch+1344]                       scanning.py:42
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   639 ldy y4, [s+896]                              scanning.py:58
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   640 ldy y3, [s+960]                              scanning.py:58
-  movz x7, #0x10c0
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //   691 extrh x[192] = z[2]                          scanning.py:42
-  sub x13, x13, #2176
-  movk x13, #0x5, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   707 vecint z[0] += x[190] + 0                    scanning.py:23
-  movz x15, #0x1c0
-  movk x15, #0x15, lsl #16
-  .inst 0x002011cf //   683 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  movz x11, #0x100
-  movk x11, #0x10, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   687 matint z[1::2] -= x[0] (*) y[256]            scanning.py:60
-  add x8, x11, #4032
-  add x8, x8, #63, lsl #12
-  .inst 0x00201288 //   692 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
-  movz x5, #0x1100
-  movk x5, #0x430, lsl #16
-  .inst 0x00201105 //   702 extrh x[256] = z[3]                          scanning.py:42
-  add x16, x3, #2112
-  movk x16, #0x400, lsl #48
-  .inst 0x00201050 //   718 stx x4, [scratch+2112]                       scanning.py:42
-  add x14, x13, #272, lsl #12
-  .inst 0x0020124e //   718 vecint z[1] += x[254] + 0                    scanning.py:23
-  movz x12, #0x15c0
-  movk x12, #0x460, lsl #16
-  .inst 0x0020110c //   696 extrh y[448] = z[6]                          scanning.py:42
-  add x10, x7, #512, lsl #12
-  .inst 0x0020110a //   697 extrh x[192] = z[4]                          scanning.py:42
-  movz x6, #0x1540
-  movk x6, #0x4e0, lsl #16
-  .inst 0x00201106 //   698 extrh y[320] = z[14]                         scanning.py:42
-  movz x9, #0x14c0
-  movk x9, #0x4a0, lsl #16
-  .inst 0x00201109 //   699 extrh y[192] = z[10]                         scanning.py:42
-  sub x7, x16, #896
-  .inst 0x00201027 //   676 ldy y4, [scratch+1216]                       scanning.py:42
-  movz x13, #0x1400
-  movk x13, #0x470, lsl #16
-  .inst 0x0020110d //   703 extrh y[0] = z[7]                            scanning.py:42
-  add x15, x3, #320
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   680 ldx x5, [scratch+320]                        scanning.py:42
-  movz x11, #0x1180
-  movk x11, #0x4c0, lsl #16
-  .inst 0x0020110b //   700 extrh x[384] = z[12]                         scanning.py:42
-  sub x8, x16, #1280
-  .inst 0x00201008 //   684 ldx x4, [scratch+832]                        scanning.py:42
-  add x5, x3, #1088
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   685 ldx x2, [scratch+1088]                       scanning.py:42
-  movz x16, #0xf1ba
-  movk x16, #0x2, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   713 vecint z[0] += x[188] + y[442]               scanning.py:26
-  movz x14, #0x1580
-  movk x14, #0x520, lsl #16
-  .inst 0x0020110e //   701 extrh y[384] = z[18]                         scanning.py:42
-  movz x12, #0x1000
-  movk x12, #0x480, lsl #16
-  .inst 0x0020110c //   704 extrh x[0] = z[8]                            scanning.py:42
-  add x10, x3, #576
-  .inst 0x0020106a //   719 sty y0, [scratch+576]                        scanning.py:42
-  add x6, x12, #128
-  .inst 0x00201106 //   705 extrh x[128] = z[8]                          scanning.py:42
-  sub x9, x5, #128
-  .inst 0x00201029 //   697 ldy y2, [scratch+960]                        scanning.py:42
-  add x7, x16, #3836
-  add x7, x7, #78, lsl #12
-  .inst 0x00201247 //   720 vecint z[0] += x[504] + y[182]               scanning.py:26
-  add x13, x12, #2048, lsl #12
-  .inst 0x0020110d //   706 extrh x[0] = z[16]                           scanning.py:42
-  add x15, x16, #3960
-  add x15, x15, #45, lsl #12
-  .inst 0x0020124f //   724 vecint z[0] += x[372] + y[306]               scanning.py:26
-  add x11, x3, #704
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   700 ldy y5, [scratch+704]                        scanning.py:42
-  movz x8, #0x1140
-  movk x8, #0x540, lsl #16
-  .inst 0x00201108 //   708 extrh x[320] = z[20]                         scanning.py:42
-  add x5, x3, #896
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   701 ldy y4, [scratch+896]                        scanning.py:42
-  add x16, x3, #192
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   702 ldx x7, [scratch+192]                        scanning.py:42
-  movk x7, #0xc16e
-  .inst 0x00201247 //   728 vecint z[0] += x[496] + y[366]               scanning.py:26
-  movz x14, #0x1540
-  movk x14, #0x560, lsl #16
-  .inst 0x0020110e //   709 extrh y[320] = z[22]                         scanning.py:42
-  sub x12, x9, #576
-  .inst 0x0020102c //   703 ldy y2, [scratch+384]                        scanning.py:42
-  sub x10, x15, #8
-  sub x10, x10, #18, lsl #12
-  .inst 0x0020124a //   732 vecint z[0] += x[300] + y[298]               scanning.py:26
-  sub x6, x16, #192
-  .inst 0x00201006 //   704 ldx x7, [scratch]                            scanning.py:42
-  add x9, x13, #2048, lsl #12
-  .inst 0x00201109 //   710 extrh x[0] = z[24]                           scanning.py:42
-  movz x13, #0x1100
-  movk x13, #0x450, lsl #16
-  .inst 0x0020110d //   711 extrh x[256] = z[5]                          scanning.py:42
-  add x15, x15, #200
-  add x15, x15, #226, lsl #12
-  .inst 0x0020124f //   727 vecint z[1] += x[252] + y[506]               scanning.py:26
-  movz x11, #0x15c0
-  movk x11, #0x4f0, lsl #16
-  .inst 0x0020110b //   712 extrh y[448] = z[15]                         scanning.py:42
-  sub x8, x5, #448
-  .inst 0x00201028 //   708 ldy y4, [scratch+448]                        scanning.py:42
-  add x5, x14, #1024, lsl #12
-  .inst 0x00201105 //   714 extrh y[320] = z[26]                         scanning.py:42
-  add x16, x8, #1152
-  .inst 0x00201050 //   727 stx x4, [scratch+1600]                       scanning.py:42
-  movk x7, #0xa126
-  .inst 0x00201247 //   736 vecint z[0] += x[488] + y[294]               scanning.py:26
-  movz x14, #0x1500
-  movk x14, #0x4b0, lsl #16
-  .inst 0x0020110e //   715 extrh y[256] = z[11]                         scanning.py:42
-  add x12, x9, #1024, lsl #12
-  .inst 0x0020110c //   716 extrh x[0] = z[28]                           scanning.py:42
-  movz x10, #0x1580
-  movk x10, #0x4e0, lsl #16
-  .inst 0x0020110a //   717 extrh y[384] = z[14]                         scanning.py:42
-  movz x6, #0x10c0
-  movk x6, #0x490, lsl #16
-  .inst 0x00201106 //   719 extrh x[192] = z[9]                          scanning.py:42
-  movz x9, #0x11c0
-  movk x9, #0x4d0, lsl #16
-  .inst 0x00201109 //   721 extrh x[448] = z[13]                         scanning.py:42
-  add x13, x3, #2240
-  movk x13, #0x700, lsl #48
-  .inst 0x0020104d //   737 stx x7, [scratch+2240]                       scanning.py:42
-  movz x15, #0x1100
-  movk x15, #0x510, lsl #16
-  .inst 0x0020110f //   722 extrh x[256] = z[17]                         scanning.py:42
-  add x11, x3, #2048
-  movk x11, #0x300, lsl #48
-  .inst 0x0020104b //   735 stx x3, [scratch+2048]                       scanning.py:42
-  sub x8, x13, #1920
-  .inst 0x00201068 //   728 sty y7, [scratch+320]                        scanning.py:42
-  add x5, x7, #4048
-  add x5, x5, #179, lsl #12
-  .inst 0x00201245 //   735 vecint z[1] += x[184] + y[246]               scanning.py:26
-  movz x16, #0x14c0
-  movk x16, #0x5e0, lsl #16
-  .inst 0x00201110 //   723 extrh y[192] = z[30]                         scanning.py:42
-  add x7, x7, #140
-  add x7, x7, #243, lsl #12
-  .inst 0x00201247 //   739 vecint z[1] += x[436] + y[434]               scanning.py:26
-  sub x14, x13, #1984
-  .inst 0x0020100e //   719 ldx x7, [scratch+256]                        scanning.py:42
-  movz x12, #0x1400
-  movk x12, #0x530, lsl #16
-  .inst 0x0020110c //   725 extrh y[0] = z[19]                           scanning.py:42
-  sub x10, x5, #84
-  sub x10, x10, #181, lsl #12
-  .inst 0x0020124a //   740 vecint z[0] += x[484] + y[162]               scanning.py:26
-  add x6, x6, #1792, lsl #12
-  .inst 0x00201106 //   726 extrh x[192] = z[16]                         scanning.py:42
-  movz x9, #0x1580
-  movk x9, #0x560, lsl #16
-  .inst 0x00201109 //   729 extrh y[384] = z[22]                         scanning.py:42
-  movz x13, #0x1180
-  movk x13, #0x550, lsl #16
-  .inst 0x0020110d //   730 extrh x[384] = z[21]                         scanning.py:42
-  add x15, x3, #2432
-  movk x15, #0x600, lsl #48
-  .inst 0x0020104f //   746 stx x6, [scratch+2432]                       scanning.py:42
-  movz x11, #0x15c0
-  movk x11, #0x520, lsl #16
-  .inst 0x0020110b //   731 extrh y[448] = z[18]                         scanning.py:42
-  add x8, x3, #640
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   725 ldy y5, [scratch+640]                        scanning.py:42
-  movz x5, #0x11c0
-  movk x5, #0x600, lsl #16
-  .inst 0x00201105 //   733 extrh x[448] = z[32]                         scanning.py:42
-  sub x16, x7, #4036
-  sub x16, x16, #48, lsl #12
-  .inst 0x00201250 //   747 vecint z[1] += x[240] + y[494]               scanning.py:26
-  add x7, x3, #1664
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   727 ldx x2, [scratch+1664]                       scanning.py:42
-  add x14, x3, #2176
-  movk x14, #0x400, lsl #48
-  .inst 0x0020106e //   731 sty y4, [scratch+2176]                       scanning.py:42
-  add x12, x3, #2368
-  .inst 0x0020106c //   741 sty y0, [scratch+2368]                       scanning.py:42
-  add x10, x14, #128
-  .inst 0x0020104a //   738 stx x4, [scratch+2304]                       scanning.py:42
-  add x6, x11, #1280, lsl #12
-  .inst 0x00201106 //   734 extrh y[448] = z[23]                         scanning.py:42
-  sub x9, x14, #1664
-  .inst 0x00201029 //   729 ldy y4, [scratch+512]                        scanning.py:42
-  add x13, x16, #4028
-  add x13, x13, #30, lsl #12
-  .inst 0x0020124d //   751 vecint z[1] += x[364] + y[426]               scanning.py:26
-  movz x15, #0x1580
-  movk x15, #0x620, lsl #16
-  .inst 0x0020110f //   737 extrh y[384] = z[34]                         scanning.py:42
-  add x11, x3, #64
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   731 ldx x6, [scratch+64]                         scanning.py:42
-  sub x8, x16, #144
-  sub x8, x8, #212, lsl #12
-  .inst 0x00201248 //   753 vecint z[0] += x[416] + y[350]               scanning.py:26
-  add x5, x3, #2496
-  movk x5, #0x700, lsl #48
-  .inst 0x00201065 //   750 sty y7, [scratch+2496]                       scanning.py:42
-  movz x16, #0x10c0
-  movk x16, #0x640, lsl #16
-  .inst 0x00201110 //   738 extrh x[192] = z[36]                         scanning.py:42
-  add x7, x6, #3840, lsl #12
-  .inst 0x00201107 //   741 extrh y[448] = z[38]                         scanning.py:42
-  add x14, x11, #64
-  .inst 0x0020102e //   733 ldy y6, [scratch+128]                        scanning.py:42
-  movz x12, #0x1140
-  movk x12, #0x680, lsl #16
-  .inst 0x0020110c //   742 extrh x[320] = z[40]                         scanning.py:42
-  sub x10, x8, #4036
-  sub x10, x10, #64, lsl #12
-  .inst 0x0020124a //   757 vecint z[0] += x[156] + y[410]               scanning.py:26
-  add x6, x9, #256
-  .inst 0x00201006 //   735 ldx x4, [scratch+768]                        scanning.py:42
-  movz x9, #0x1540
-  movk x9, #0x6a0, lsl #16
-  .inst 0x00201109 //   743 extrh y[320] = z[42]                         scanning.py:42
-  movz x13, #0x1400
-  movk x13, #0x5b0, lsl #16
-  .inst 0x0020110d //   744 extrh y[0] = z[27]                           scanning.py:42
-  movz x15, #0x1000
-  movk x15, #0x610, lsl #16
-  .inst 0x0020110f //   745 extrh x[0] = z[33]                           scanning.py:42
-  movz x11, #0x1180
-  movk x11, #0x590, lsl #16
-  .inst 0x0020110b //   746 extrh x[384] = z[25]                         scanning.py:42
-  movz x8, #0x1480
-  movk x8, #0x760, lsl #16
-  .inst 0x00201108 //   748 extrh y[128] = z[54]                         scanning.py:42
-  movz x5, #0x1080
-  movk x5, #0x740, lsl #16
-  .inst 0x00201105 //   749 extrh x[128] = z[52]                         scanning.py:42
-  add x16, x10, #3964
-  add x16, x16, #30, lsl #12
-  .inst 0x00201250 //   761 vecint z[0] += x[280] + y[278]               scanning.py:26
-  add x7, x9, #1024, lsl #12
-  .inst 0x00201107 //   750 extrh y[320] = z[46]                         scanning.py:42
-  add x14, x3, #1856
-  .inst 0x0020106e //   760 sty y0, [scratch+1856]                       scanning.py:42
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //   752 extrh x[320] = z[44]                         scanning.py:42
-  add x10, x3, #1280
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   744 ldy y6, [scratch+1280]                       scanning.py:42
-  add x6, x3, #1088
-  .inst 0x00201046 //   761 stx x0, [scratch+1088]                       scanning.py:42
-  add x9, x3, #1152
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   745 ldy y4, [scratch+1152]                       scanning.py:42
-  movz x13, #0x15c0
-  movk x13, #0x720, lsl #16
-  .inst 0x0020110d //   754 extrh y[448] = z[50]                         scanning.py:42
-  sub x15, x9, #128
-  .inst 0x0020100f //   746 ldx x4, [scratch+1024]                       scanning.py:42
-  movk x16, #0x5112
-  .inst 0x00201250 //   768 vecint z[0] += x[276] + y[274]               scanning.py:26
-  add x11, x12, #1024, lsl #12
-  .inst 0x0020110b //   755 extrh x[320] = z[48]                         scanning.py:42
-  add x8, x9, #256
-  .inst 0x00201008 //   747 ldx x4, [scratch+1408]                       scanning.py:42
-  movz x5, #0x1500
-  movk x5, #0x5f0, lsl #16
-  .inst 0x00201105 //   756 extrh y[256] = z[31]                         scanning.py:42
-  sub x7, x16, #3972
-  .inst 0x00201247 //   772 vecint z[0] += x[272] + y[398]               scanning.py:26
-  movk x12, #0x580, lsl #16
-  .inst 0x0020110c //   758 extrh x[320] = z[24]                         scanning.py:42
-  sub x14, x16, #200
-  sub x14, x14, #50, lsl #12
-  .inst 0x0020124e //   776 vecint z[0] += x[76] + y[74]                 scanning.py:26
-  movz x10, #0x1440
-  movk x10, #0x630, lsl #16
-  .inst 0x0020110a //   759 extrh y[64] = z[35]                          scanning.py:42
-  movk x13, #0x5a0, lsl #16
-  .inst 0x0020110d //   760 extrh y[448] = z[26]                         scanning.py:42
-  add x6, x16, #212
-  add x6, x6, #277, lsl #12
-  .inst 0x00201246 //   777 vecint z[1] += x[360] + y[486]               scanning.py:26
-  movz x9, #0x1400
-  movk x9, #0x620, lsl #16
-  .inst 0x00201109 //   762 extrh y[0] = z[34]                           scanning.py:42
-  movk x11, #0x5c0, lsl #16
-  .inst 0x0020110b //   763 extrh x[320] = z[28]                         scanning.py:42
-  add x15, x3, #2560
-  movk x15, #0x600, lsl #48
-  .inst 0x0020104f //   762 stx x6, [scratch+2560]                       scanning.py:42
-  movz x16, #0x1180
-  movk x16, #0x5d0, lsl #16
-  .inst 0x00201110 //   764 extrh x[384] = z[29]                         scanning.py:42
-  movk x6, #0x90e2
-  .inst 0x00201246 //   781 vecint z[1] += x[356] + y[226]               scanning.py:26
-  add x8, x7, #3728
-  add x8, x8, #307, lsl #12
-  .inst 0x00201248 //   785 vecint z[1] += x[480] + y[30]                scanning.py:26
-  add x5, x3, #1536
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   759 ldx x7, [scratch+1536]                       scanning.py:42
-  add x7, x3, #1792
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   760 ldx x4, [scratch+1792]                       scanning.py:42
-  add x12, x5, #448
-  .inst 0x0020102c //   761 ldy y7, [scratch+1984]                       scanning.py:42
-  add x14, x3, #192
-  movk x14, #0x100, lsl #48
-  .inst 0x0020106e //   775 sty y1, [scratch+192]                        scanning.py:42
-  movk x10, #0x7a0, lsl #16
-  .inst 0x0020110a //   765 extrh y[64] = z[58]                          scanning.py:42
-  movk x11, #0x780, lsl #16
-  .inst 0x0020110b //   766 extrh x[320] = z[56]                         scanning.py:42
-  add x13, x3, #1920
-  .inst 0x0020102d //   762 ldy y0, [scratch+1920]                       scanning.py:42
-  sub x9, x6, #220
-  sub x9, x9, #279, lsl #12
-  .inst 0x00201249 //   782 vecint z[0] += x[264] + y[6]                 scanning.py:26
-  movz x15, #0x1000
-  movk x15, #0x7c0, lsl #16
-  .inst 0x0020110f //   767 extrh x[0] = z[60]                           scanning.py:42
-  movz x16, #0x1400
-  movk x16, #0x7e0, lsl #16
-  .inst 0x00201110 //   769 extrh y[0] = z[62]                           scanning.py:42
-  sub x6, x6, #3872
-  sub x6, x6, #231, lsl #12
-  .inst 0x00201246 //   786 vecint z[0] += x[452] + y[450]               scanning.py:26
-  movz x8, #0x11c0
-  movk x8, #0x690, lsl #16
-  .inst 0x00201108 //   770 extrh x[448] = z[41]                         scanning.py:42
-  sub x5, x5, #64
-  .inst 0x00201045 //   786 stx x7, [scratch+1472]                       scanning.py:42
-  add x7, x2, #64
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   766 ldy y3, [s+64]                               scanning.py:58
-  add x12, x3, #64
-  movk x12, #0x400, lsl #48
-  .inst 0x0020106c //   772 sty y4, [scratch+64]                         scanning.py:42
-  movz x14, #0x1580
-  movk x14, #0x660, lsl #16
-  .inst 0x0020110e //   771 extrh y[384] = z[38]                         scanning.py:42
-  add x10, x0, #256
-  .inst 0x002010aa //   796 stz z0, [out+256]                            scanning.py:37
-  movz x11, #0x15c0
-  movk x11, #0x670, lsl #16
-  .inst 0x0020110b //   773 extrh y[448] = z[39]                         scanning.py:42
-  movz x13, #0x1100
-  movk x13, #0x650, lsl #16
-  .inst 0x0020110d //   774 extrh x[256] = z[37]                         scanning.py:42
-  add x9, x6, #4056
-  add x9, x9, #197, lsl #12
-  .inst 0x00201249 //   790 vecint z[1] += x[220] + y[410]               scanning.py:26
-  sub x15, x5, #128
-  .inst 0x0020106f //   789 sty y7, [scratch+1344]                       scanning.py:42
-  add x16, x12, #2560
-  .inst 0x00201050 //   790 stx x4, [scratch+2624]                       scanning.py:42
-  add x6, x2, #0
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   771 ldy y4, [s]                                  scanning.py:56
-  add x8, x14, #1024, lsl #12
-  .inst 0x00201108 //   775 extrh y[384] = z[42]                         scanning.py:42
-  add x5, x3, #1728
-  movk x5, #0x600, lsl #48
-  .inst 0x00201045 //   780 stx x6, [scratch+1728]                       scanning.py:42
-  movz x7, #0x1180
-  movk x7, #0x680, lsl #16
-  .inst 0x00201107 //   778 extrh x[384] = z[40]                         scanning.py:42
-  add x12, x11, #1024, lsl #12
-  .inst 0x0020110c //   779 extrh y[448] = z[43]                         scanning.py:42
-  add x14, x9, #4092
-  add x14, x14, #46, lsl #12
-  .inst 0x0020124e //   795 vecint z[1] += x[408] + y[406]               scanning.py:26
-  movz x10, #0x10c0
-  movk x10, #0x6c0, lsl #16
-  .inst 0x0020110a //   780 extrh x[192] = z[44]                         scanning.py:42
-  add x11, x8, #1280, lsl #12
-  .inst 0x0020110b //   783 extrh y[384] = z[47]                         scanning.py:42
-  add x13, x1, #384
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //   777 ldx x6, [a+384]                              scanning.py:58
-  add x9, x1, #320
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //   778 ldx x7, [a+320]                              scanning.py:58
-  sub x15, x5, #512
-  .inst 0x0020106f //   799 sty y6, [scratch+1216]                       scanning.py:42
-  movz x16, #0x1100
-  movk x16, #0x6d0, lsl #16
-  .inst 0x00201110 //   784 extrh x[256] = z[45]                         scanning.py:42
-  add x6, x1, #256
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //   779 ldx x1, [a+256]                              scanning.py:58
-  add x8, x3, #832
-  movk x8, #0x400, lsl #48
-  .inst 0x00201048 //   800 stx x4, [scratch+832]                        scanning.py:42
-  sub x5, x14, #68
-  sub x5, x5, #49, lsl #12
-  .inst 0x00201245 //   800 vecint z[1] += x[212] + y[338]               scanning.py:26
-  add x7, x10, #1024, lsl #12
-  .inst 0x00201107 //   787 extrh x[192] = z[48]                         scanning.py:42
-  movz x12, #0x1540
-  movk x12, #0x720, lsl #16
-  .inst 0x0020110c //   788 extrh y[320] = z[50]                         scanning.py:42
-  add x14, x11, #1024, lsl #12
-  .inst 0x0020110e //   789 extrh y[384] = z[51]                         scanning.py:42
-  movz x10, #0x100
-  movk x10, #0x806, lsl #16
-  .inst 0x002011ca //   801 mac16 z[0::2] = x[384] (*) y[256]            scanning.py:56
-  movz x11, #0xc0
-  movk x11, #0x7, lsl #16
-  .inst 0x002011cb //   805 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-  sub x13, x10, #3935, lsl #12
-  .inst 0x0020110d //   791 extrh x[256] = z[49]                         scanning.py:42
-  movk x5, #0x414e
-  .inst 0x00201245 //   809 vecint z[1] += x[208] + y[334]               scanning.py:26
-  add x9, x2, #128
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //   786 ldy y5, [s+128]                              scanning.py:58
-  movz x15, #0x140
-  movk x15, #0x1, lsl #16
-  .inst 0x002011cf //   810 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  sub x16, x6, #64
-  .inst 0x00201010 //   787 ldx x1, [a+192]                              scanning.py:58
-  movz x6, #0x1180
-  movk x6, #0x790, lsl #16
-  .inst 0x00201106 //   792 extrh x[384] = z[57]                         scanning.py:42
-  add x8, x3, #960
-  movk x8, #0x700, lsl #48
-  .inst 0x00201068 //   795 sty y7, [scratch+960]                        scanning.py:42
-  add x7, x2, #320
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   789 ldy y7, [s+320]                              scanning.py:58
-  add x12, x3, #256
-  movk x12, #0x600, lsl #48
-  .inst 0x0020104c //   808 stx x6, [scratch+256]                        scanning.py:42
-  add x14, x3, #896
-  movk x14, #0x400, lsl #48
-  .inst 0x0020104e //   807 stx x4, [scratch+896]                        scanning.py:42
-  movz x10, #0x10c0
-  movk x10, #0x750, lsl #16
-  .inst 0x0020110a //   793 extrh x[192] = z[53]                         scanning.py:42
-  add x11, x3, #384
-  movk x11, #0x300, lsl #48
-  .inst 0x0020104b //   809 stx x3, [scratch+384]                        scanning.py:42
-  add x13, x9, #64
-  .inst 0x0020102d //   791 ldy y5, [s+192]                              scanning.py:58
-  .inst 0x002011cf //   814 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  movz x5, #0x14c0
-  movk x5, #0x770, lsl #16
-  .inst 0x00201105 //   794 extrh y[192] = z[55]                         scanning.py:42
-  add x9, x11, #384
-  .inst 0x00201069 //   810 sty y3, [scratch+768]                        scanning.py:42
-  movz x16, #0x1040
-  movk x16, #0x7d0, lsl #16
-  .inst 0x00201110 //   797 extrh x[64] = z[61]                          scanning.py:42
-  add x6, x1, #0
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   794 ldx x4, [a]                                  scanning.py:56
-  add x8, x12, #192
-  .inst 0x00201068 //   805 sty y6, [scratch+448]                        scanning.py:42
-  movz x7, #0x308a
-  movk x7, #0x12, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   818 vecint z[1] += x[140] + y[138]               scanning.py:26
-  add x12, x2, #384
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   795 ldy y3, [s+384]                              scanning.py:58
-  add x14, x1, #256
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   796 ldx x3, [a+256]                              scanning.py:58
-  movz x10, #0x1480
-  movk x10, #0x7b0, lsl #16
-  .inst 0x0020110a //   798 extrh y[128] = z[59]                         scanning.py:42
-  add x11, x3, #128
-  movk x11, #0x200, lsl #48
-  .inst 0x0020106b //   814 sty y2, [scratch+128]                        scanning.py:42
-  add x13, x7, #4028
-  add x13, x13, #46, lsl #12
-  .inst 0x0020124d //   823 vecint z[1] += x[328] + y[70]                scanning.py:26
-  movz x15, #0x1440
-  movk x15, #0x7f0, lsl #16
-  .inst 0x0020110f //   799 extrh y[64] = z[63]                          scanning.py:42
-  add x5, x1, #128
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   798 ldx x5, [a+128]                              scanning.py:58
-  add x9, x1, #64
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   799 ldx x6, [a+64]                               scanning.py:58
-  sub x16, x7, #136
-  sub x16, x16, #34, lsl #12
-  .inst 0x00201250 //   828 vecint z[1] += x[4] + y[2]                   scanning.py:26
-  add x6, x2, #256
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   800 ldy y2, [s+256]                              scanning.py:58
-  add x8, x3, #0
-  movk x8, #0x100, lsl #48
-  .inst 0x00201068 //   815 sty y1, [scratch]                            scanning.py:42
-  add x7, x0, #320
-  movk x7, #0x100, lsl #48
-  .inst 0x002010a7 //   841 stz z1, [out+320]                            scanning.py:37
-  movz x12, #0x80
-  movk x12, #0x5, lsl #16
-  .inst 0x002011cc //   819 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  add x14, x2, #64
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   802 ldy y6, [s+64]                               scanning.py:58
-  add x10, x1, #768
-  .inst 0x0020100a //   803 ldx x0, [a+768]                              scanning.py:58
-  movz x11, #0x1c0
-  movk x11, #0x6, lsl #16
-  .inst 0x002011cb //   824 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-  add x13, x9, #320
-  .inst 0x0020100d //   804 ldx x6, [a+384]                              scanning.py:58
-  add x15, x1, #896
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   805 ldx x2, [a+896]                              scanning.py:58
-  movz x5, #0xc0
-  movk x5, #0x4, lsl #16
-  .inst 0x002011c5 //   829 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-  add x9, x2, #128
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   806 ldy y7, [s+128]                              scanning.py:58
-  add x16, x1, #448
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   807 ldx x4, [a+448]                              scanning.py:58
-  movz x6, #0x100
-  movk x6, #0x814, lsl #16
-  .inst 0x002011c6 //   846 mac16 z[1::2] = x[256] (*) y[256]            scanning.py:56
-  movz x8, #0x180
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //   850 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  add x7, x11, #272, lsl #12
-  .inst 0x002011c7 //   854 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  movz x12, #0x140
-  movk x12, #0x13, lsl #16
-  .inst 0x002011cc //   858 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-  add x14, x2, #512
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   811 ldy y3, [s+512]                              scanning.py:56
-  add x10, x13, #448
-  .inst 0x0020100a //   812 ldx x6, [a+832]                              scanning.py:58
-  add x11, x2, #576
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   813 ldy y2, [s+576]                              scanning.py:58
-  add x13, x2, #256
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   814 ldy y4, [s+256]                              scanning.py:58
-  add x15, x1, #192
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   815 ldx x7, [a+192]                              scanning.py:58
-  movk x6, #0x17, lsl #16
-  .inst 0x002011c6 //   862 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-  sub x5, x15, #128
-  .inst 0x00201005 //   816 ldx x7, [a+64]                               scanning.py:58
-  add x9, x9, #512
-  .inst 0x00201029 //   817 ldy y7, [s+640]                              scanning.py:58
-  add x16, x1, #0
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   818 ldx x3, [a]                                  scanning.py:56
-  add x8, x13, #64
-  .inst 0x00201028 //   819 ldy y4, [s+320]                              scanning.py:58
-  add x7, x2, #384
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   820 ldy y6, [s+384]                              scanning.py:58
-  sub x12, x6, #32, lsl #12
-  .inst 0x002011cc //   866 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-  add x14, x6, #128
-  .inst 0x002011ce //   870 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-  add x11, x2, #448
-  .inst 0x0020102b //   821 ldy y0, [s+448]                              scanning.py:58
-  movz x13, #0x4, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   833 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  movz x15, #0xc0
-  movk x15, #0x2, lsl #16
-  .inst 0x002011cf //   837 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  movz x6, #0x80
-  movk x6, #0x6, lsl #16
-  .inst 0x002011c6 //   842 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  movz x5, #0x1c0
-  .inst 0x002011c5 //   874 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
-  movz x9, #0x13, lsl #16
-  .inst 0x002011c9 //   878 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  add x16, x2, #512
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   834 ldy y7, [s+512]                              scanning.py:56
-  add x8, x1, #960
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   835 ldx x2, [a+960]                              scanning.py:58
-  add x7, x2, #576
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   836 ldy y4, [s+576]                              scanning.py:58
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   842 ldx x5, [a+960]                              scanning.py:58
-  add x12, x5, #336, lsl #12
-  .inst 0x002011cc //   882 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  add x14, x3, #704
-  movk x14, #0x100, lsl #48
-  .inst 0x0020104e //   838 stx x1, [scratch+704]                        scanning.py:42
-  add x11, x1, #896
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   843 ldx x1, [a+896]                              scanning.py:58
-  movz x13, #0x100
-  movk x13, #0x11, lsl #16
-  .inst 0x002011cd //   886 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  add x15, x2, #704
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //   844 ldy y3, [s+704]                              scanning.py:58
-  add x6, x2, #768
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   845 ldy y5, [s+768]                              scanning.py:58
-  add x5, x1, #704
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   846 ldx x7, [a+704]                              scanning.py:58
-  movz x9, #0xc0
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //   890 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-  .inst 0x0020100a //   847 ldx x6, [a+832]                              scanning.py:58
-  add x16, x1, #640
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   848 ldx x3, [a+640]                              scanning.py:58
-  movz x7, #0x140
-  movk x7, #0x3, lsl #16
-  .inst 0x002011c7 //   894 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-  add x8, x2, #960
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   849 ldy y6, [s+960]                              scanning.py:58
-  add x12, x6, #192
-  .inst 0x0020102c //   856 ldy y5, [s+960]                              scanning.py:58
-  add x14, x1, #576
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   851 ldx x4, [a+576]                              scanning.py:58
-  add x11, x2, #832
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   852 ldy y2, [s+832]                              scanning.py:58
-  add x13, x1, #512
-  .inst 0x0020100d //   853 ldx x0, [a+512]                              scanning.py:56
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   854 ldy y1, [s+704]                              scanning.py:58
-  add x6, x2, #640
-  .inst 0x00201026 //   855 ldy y0, [s+640]                              scanning.py:58
-  sub x5, x5, #64
-  .inst 0x00201005 //   857 ldx x7, [a+640]                              scanning.py:58
-  add x9, x16, #128
-  .inst 0x00201009 //   858 ldx x3, [a+768]                              scanning.py:58
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   859 ldy y3, [s+832]                              scanning.py:58
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   860 ldx x5, [a+512]                              scanning.py:56
-  add x10, x2, #768
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   861 ldy y7, [s+768]                              scanning.py:58
-  movz x16, #0x16, lsl #16
-  .inst 0x002011d0 //   898 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  movz x7, #0x40
-  movk x7, #0x13, lsl #16
-  .inst 0x002011c7 //   902 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  add x8, x2, #896
-  .inst 0x00201028 //   862 ldy y0, [s+896]                              scanning.py:58
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   869 ldy y1, [s+896]                              scanning.py:58
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   863 ldx x3, [a+576]                              scanning.py:58
-  add x12, x1, #704
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   864 ldx x1, [a+704]                              scanning.py:58
-  movz x15, #0x1c0
-  movk x15, #0x11, lsl #16
-  .inst 0x002011cf //   906 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  movz x6, #0xc0
-  movk x6, #0x17, lsl #16
-  .inst 0x002011c6 //   910 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  .inst 0x002011c7 //   914 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  movz x5, #0x140
-  movk x5, #0x15, lsl #16
-  .inst 0x002011c5 //   918 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  movz x9, #0x1440
-  movk x9, #0x4b0, lsl #16
-  .inst 0x00201109 //   930 extrh y[64] = z[11]                          scanning.py:42
-  add x11, x4, #0
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   875 ldx x6, [constants]                          scanning.py:32
-  add x13, x3, #1600
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   876 ldx x7, [scratch+1600]                       scanning.py:42
-  movz x10, #0x15c0
-  movk x10, #0x4f0, lsl #16
-  .inst 0x0020110a //   931 extrh y[448] = z[15]                         scanning.py:42
-  add x16, x0, #320
-  movk x16, #0xf00, lsl #48
-  .inst 0x00201090 //   965 ldz z15, [out+320]                           saber.py:30
-  movz x8, #0x1040
-  movk x8, #0x490, lsl #16
-  .inst 0x00201108 //   932 extrh x[64] = z[9]                           scanning.py:42
-  movz x14, #0x1140
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //   933 extrh x[320] = z[3]                          scanning.py:42
-  movz x12, #0x20f0, lsl #16
-  movk x12, #0xc02, lsl #48
-  .inst 0x0020124c //   966 vecint z[15] = z.u16 >> 3 round              saber.py:30
-  movz x15, #0x1500
-  movk x15, #0x470, lsl #16
-  .inst 0x0020110f //   934 extrh y[256] = z[7]                          scanning.py:42
-  movz x6, #0x80
-  movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //   922 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  movz x7, #0x0
-  .inst 0x002011c7 //   926 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-  add x5, x3, #2112
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //   907 ldx x3, [scratch+2112]                       scanning.py:42
-  add x9, x0, #0
-  movk x9, #0x300, lsl #48
-  .inst 0x00201089 //   940 ldz z3, [out]                                scanning.py:69
-  add x11, x3, #2176
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   911 ldy y2, [scratch+2176]                       scanning.py:42
-  add x13, x0, #64
-  movk x13, #0x700, lsl #48
-  .inst 0x0020108d //   941 ldz z7, [out+64]                             saber.py:30
-  sub x10, x12, #2048, lsl #12
-  .inst 0x0020124a //   942 vecint z[7] = z.u16 >> 3 round               saber.py:30
-  add x16, x3, #1664
-  movk x16, #0x700, lsl #48
-  .inst 0x00201070 //   947 sty y7, [scratch+1664]                       scanning.py:42
-  .inst 0x00201030 //   993 ldy y7, [scratch+1664]                       scanning.py:42
-  add x8, x0, #128
-  movk x8, #0x900, lsl #48
-  .inst 0x00201088 //   943 ldz z9, [out+128]                            saber.py:30
-  add x14, x3, #576
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //   927 ldy y5, [scratch+576]                        scanning.py:42
-  add x12, x0, #192
-  movk x12, #0xb00, lsl #48
-  .inst 0x0020108c //   935 ldz z11, [out+192]                           saber.py:30
-  movz x15, #0x180
-  movk x15, #0x2, lsl #16
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //   936 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-  movz x6, #0x1100
-  movk x6, #0x420, lsl #16
-  .inst 0x00201106 //   946 extrh x[256] = z[2]                          scanning.py:42
-  movz x7, #0xf800
-  movk x7, #0x3, lsl #16
-  movk x7, #0x5, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   962 vecint z[0] += x[254] + 0                    scanning.py:23
-  movz x5, #0x1580
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //   947 extrh y[384] = z[6]                          scanning.py:42
-  movz x9, #0x1000
-  movk x9, #0x440, lsl #16
-  .inst 0x00201109 //   948 extrh x[0] = z[4]                            scanning.py:42
-  movz x11, #0xf17a
-  movk x11, #0x7, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   967 vecint z[0] += x[508] + y[378]               scanning.py:26
-  add x13, x4, #0
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   937 ldy y5, [constants]                          scanning.py:32
-  movk x11, #0xf93a
-  movk x11, #0x35, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020124b //   950 vecint z[3] -= x[382] + y[314]               scanning.py:69
-  add x10, x5, #2048, lsl #12
-  .inst 0x0020110a //   949 extrh y[384] = z[14]                         scanning.py:42
-  movz x16, #0x1180
-  movk x16, #0x450, lsl #16
-  .inst 0x00201110 //   944 extrh x[384] = z[5]                          scanning.py:42
-  movz x8, #0x20b0, lsl #16
-  movk x8, #0xc02, lsl #48
-  .inst 0x00201248 //   945 vecint z[11] = z.u16 >> 3 round              saber.py:30
-  .inst 0x002010ac //   955 stz z11, [out+192]                           saber.py:30
-  add x14, x7, #272, lsl #12
-  .inst 0x0020124e //   963 vecint z[1] += x[318] + 0                    scanning.py:23
-  add x15, x3, #2048
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   946 ldx x2, [scratch+2048]                       scanning.py:42
-  movz x6, #0x14c0
-  movk x6, #0x4a0, lsl #16
-  .inst 0x00201106 //   951 extrh y[192] = z[10]                         scanning.py:42
-  add x7, x3, #640
-  movk x7, #0x100, lsl #48
-  .inst 0x00201047 //   948 stx x1, [scratch+640]                        scanning.py:42
-  movz x5, #0x10c0
-  movk x5, #0x480, lsl #16
-  .inst 0x00201105 //   952 extrh x[192] = z[8]                          scanning.py:42
-  add x9, x9, #320
-  .inst 0x00201109 //   953 extrh x[320] = z[4]                          scanning.py:42
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   949 ldx x4, [constants]                          scanning.py:32
-  sub x11, x5, #192
-  .inst 0x0020110b //   954 extrh x[0] = z[8]                            scanning.py:42
-  add x10, x3, #320
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   950 ldy y5, [scratch+320]                        scanning.py:42
-  add x16, x3, #2432
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   951 ldx x7, [scratch+2432]                       scanning.py:42
-  movz x8, #0xe0b6
-  movk x8, #0x2, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   971 vecint z[0] += x[184] + y[182]               scanning.py:26
-  sub x12, x5, #768, lsl #12
-  .inst 0x0020110c //   956 extrh x[192] = z[5]                          scanning.py:42
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   956 ldy y2, [constants]                          scanning.py:32
-  sub x14, x6, #1024, lsl #12
-  .inst 0x0020110e //   957 extrh y[192] = z[6]                          scanning.py:42
-  sub x15, x6, #192
-  .inst 0x0020110f //   958 extrh y[0] = z[10]                           scanning.py:42
-  movk x8, #0xf076
-  movk x8, #0x33, lsl #16
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201248 //   972 vecint z[3] -= x[252] + y[118]               scanning.py:69
-  movz x6, #0xf0fa
-  movk x6, #0x15, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   973 vecint z[1] += x[380] + y[250]               scanning.py:26
-  add x7, x5, #1024, lsl #12
-  .inst 0x00201107 //   959 extrh x[192] = z[12]                         scanning.py:42
-  add x5, x3, #2368
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   957 ldy y2, [scratch+2368]                       scanning.py:42
-  movz x9, #0x1180
-  movk x9, #0x4d0, lsl #16
-  .inst 0x00201109 //   960 extrh x[384] = z[13]                         scanning.py:42
-  add x11, x0, #256
-  movk x11, #0xd00, lsl #48
-  .inst 0x0020108b //   968 ldz z13, [out+256]                           saber.py:30
-  sub x10, x5, #128
-  .inst 0x0020100a //   959 ldx x2, [scratch+2240]                       scanning.py:42
-  sub x16, x6, #3976
-  sub x16, x16, #305, lsl #12
-  .inst 0x00201250 //   975 vecint z[0] += x[180] + y[370]               scanning.py:26
-  add x12, x14, #3072, lsl #12
-  .inst 0x0020110c //   961 extrh y[192] = z[18]                         scanning.py:42
-  sub x14, x6, #196
-  sub x14, x14, #81, lsl #12
-  .inst 0x0020124e //   977 vecint z[1] += x[56] + y[54]                 scanning.py:26
-  add x15, x3, #2304
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   962 ldx x1, [scratch+2304]                       scanning.py:42
-  movz x8, #0x1080
-  movk x8, #0x500, lsl #16
-  .inst 0x00201108 //   964 extrh x[128] = z[16]                         scanning.py:42
-  sub x6, x6, #76
-  sub x6, x6, #323, lsl #12
-  .inst 0x00201246 //   980 vecint z[0] += x[112] + y[174]               scanning.py:26
-  movz x7, #0x1000
-  movk x7, #0x540, lsl #16
-  .inst 0x00201107 //   969 extrh x[0] = z[20]                           scanning.py:42
-  add x5, x3, #2496
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   965 ldy y5, [scratch+2496]                       scanning.py:42
-  movz x9, #0x1580
-  movk x9, #0x560, lsl #16
-  .inst 0x00201109 //   970 extrh y[384] = z[22]                         scanning.py:42
-  .inst 0x00201024 //   966 ldy y0, [constants]                          scanning.py:32
-  movz x11, #0x1040
-  movk x11, #0x580, lsl #16
-  .inst 0x0020110b //   974 extrh x[64] = z[24]                          scanning.py:42
-  add x10, x6, #188
-  add x10, x10, #95, lsl #12
-  .inst 0x0020124a //   986 vecint z[0] += x[492] + y[362]               scanning.py:26
-  movz x16, #0x1440
-  movk x16, #0x530, lsl #16
-  .inst 0x00201110 //   976 extrh y[64] = z[19]                          scanning.py:42
-  add x12, x4, #0
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   973 ldx x7, [constants]                          scanning.py:32
-  .inst 0x0020102d //   980 ldy y2, [constants]                          scanning.py:32
-  movz x14, #0x1140
-  movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //   978 extrh x[320] = z[12]                         scanning.py:42
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   987 ldy y5, [constants]                          scanning.py:32
-  movz x15, #0x1500
-  movk x15, #0x570, lsl #16
-  .inst 0x0020110f //   979 extrh y[256] = z[23]                         scanning.py:42
-  add x8, x3, #640
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   994 ldx x3, [scratch+640]                        scanning.py:42
-  movk x6, #0xe1f2
-  movk x6, #0x33, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201246 //  1001 vecint z[3] -= x[248] + y[498]               scanning.py:69
-  movz x7, #0x1400
-  movk x7, #0x4e0, lsl #16
-  .inst 0x00201107 //   981 extrh y[0] = z[14]                           scanning.py:42
-  add x5, x6, #3708
-  add x5, x5, #46, lsl #12
-  .inst 0x00201245 //  1005 vecint z[3] -= x[436] + y[110]               scanning.py:69
-  add x9, x3, #1664
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1000 ldy y1, [scratch+1664]                       scanning.py:42
-  add x11, x10, #3784
-  add x11, x11, #225, lsl #12
-  .inst 0x0020124b //  1007 vecint z[1] += x[372] + y[50]                scanning.py:26
-  add x10, x9, #192
-  .inst 0x0020102a //   979 ldy y1, [scratch+1856]                       scanning.py:42
-  movz x16, #0x1480
-  movk x16, #0x5a0, lsl #16
-  .inst 0x00201110 //   982 extrh y[128] = z[26]                         scanning.py:42
-  add x13, x3, #2560
-  .inst 0x0020100d //   981 ldx x0, [scratch+2560]                       scanning.py:42
-  movz x14, #0xa066
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   998 vecint z[0] += x[40] + y[102]                scanning.py:26
-  add x12, x9, #64
-  .inst 0x0020100c //   982 ldx x1, [scratch+1728]                       scanning.py:42
-  movz x15, #0x10c0
-  movk x15, #0x510, lsl #16
-  .inst 0x0020110f //   983 extrh x[192] = z[17]                         scanning.py:42
-  movk x6, #0xc12a
-  .inst 0x00201246 //  1009 vecint z[3] -= x[240] + y[298]               scanning.py:69
-  movz x8, #0x1500
-  movk x8, #0x530, lsl #16
-  .inst 0x00201108 //   984 extrh y[256] = z[19]                         scanning.py:42
-  add x7, x14, #136
-  add x7, x7, #290, lsl #12
-  .inst 0x00201247 //  1011 vecint z[1] += x[176] + y[238]               scanning.py:26
-  add x5, x8, #2048, lsl #12
-  .inst 0x00201105 //   985 extrh y[256] = z[27]                         scanning.py:42
-  movz x9, #0x11c0
-  movk x9, #0x550, lsl #16
-  .inst 0x00201109 //   987 extrh x[448] = z[21]                         scanning.py:42
-  .inst 0x00201004 //   995 ldx x0, [constants]                          scanning.py:32
-  add x11, x6, #4092
-  add x11, x11, #62, lsl #12
-  .inst 0x0020124b //  1013 vecint z[3] -= x[492] + y[294]               scanning.py:69
-  add x10, x9, #1024, lsl #12
-  .inst 0x0020110a //   988 extrh x[448] = z[25]                         scanning.py:42
-  movz x16, #0x2090, lsl #16
-  movk x16, #0xc02, lsl #48
-  .inst 0x00201250 //   989 vecint z[9] = z.u16 >> 3 round               saber.py:30
-  movz x13, #0x15c0
-  movk x13, #0x570, lsl #16
-  .inst 0x0020110d //   990 extrh y[448] = z[23]                         scanning.py:42
-  movz x14, #0x1140
-  movk x14, #0x540, lsl #16
-  .inst 0x0020110e //   991 extrh x[320] = z[20]                         scanning.py:42
-  movz x12, #0x1080
-  movk x12, #0x5c0, lsl #16
-  .inst 0x0020110c //   992 extrh x[128] = z[28]                         scanning.py:42
-  sub x15, x9, #64
-  .inst 0x0020110f //   993 extrh x[384] = z[21]                         scanning.py:42
-  add x6, x7, #188
-  add x6, x6, #47, lsl #12
-  .inst 0x00201246 //  1015 vecint z[1] += x[364] + y[426]               scanning.py:26
-  add x8, x3, #64
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   996 ldy y6, [scratch+64]                         scanning.py:42
-  movz x7, #0x1400
-  movk x7, #0x5f0, lsl #16
-  .inst 0x00201107 //   994 extrh y[0] = z[31]                           scanning.py:42
-  add x5, x13, #1792, lsl #12
-  .inst 0x00201105 //   995 extrh y[448] = z[30]                         scanning.py:42
-  movz x9, #0x10c0
-  movk x9, #0x5d0, lsl #16
-  .inst 0x00201109 //   996 extrh x[192] = z[29]                         scanning.py:42
-  sub x11, x6, #8
-  sub x11, x11, #322, lsl #12
-  .inst 0x0020124b //  1012 vecint z[0] += x[100] + y[418]               scanning.py:26
-  movz x10, #0x14c0
-  movk x10, #0x5b0, lsl #16
-  .inst 0x0020110a //   997 extrh y[192] = z[27]                         scanning.py:42
-  add x16, x7, #256
-  .inst 0x00201110 //   999 extrh y[256] = z[31]                         scanning.py:42
-  add x13, x3, #896
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   997 ldx x1, [scratch+896]                        scanning.py:42
-  movk x6, #0xa122
-  movk x6, #0x37, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201246 //  1017 vecint z[3] -= x[488] + y[290]               scanning.py:69
-  add x14, x16, #1024, lsl #12
-  .inst 0x0020110e //  1000 extrh y[256] = z[35]                         scanning.py:42
-  movz x12, #0x1440
-  movk x12, #0x620, lsl #16
-  .inst 0x0020110c //  1002 extrh y[64] = z[34]                          scanning.py:42
-  movz x15, #0x1000
-  movk x15, #0x690, lsl #16
-  .inst 0x0020110f //  1003 extrh x[0] = z[41]                           scanning.py:42
-  add x8, x8, #1280
-  .inst 0x00201028 //  1001 ldy y6, [scratch+1344]                       scanning.py:42
-  movz x7, #0x1180
-  movk x7, #0x580, lsl #16
-  .inst 0x00201107 //  1004 extrh x[384] = z[24]                         scanning.py:42
-  add x5, x11, #3844
-  add x5, x5, #336, lsl #12
-  .inst 0x00201245 //  1020 vecint z[1] += x[424] + y[166]               scanning.py:26
-  add x9, x11, #64
-  add x9, x9, #272, lsl #12
-  .inst 0x00201249 //  1024 vecint z[1] += x[164] + y[482]               scanning.py:26
-  sub x11, x14, #128
-  .inst 0x0020110b //  1006 extrh y[128] = z[35]                         scanning.py:42
-  movz x10, #0x15c0
-  movk x10, #0x660, lsl #16
-  .inst 0x0020110a //  1008 extrh y[448] = z[38]                         scanning.py:42
-  movz x16, #0x14c0
-  movk x16, #0x6a0, lsl #16
-  .inst 0x00201110 //  1010 extrh y[192] = z[42]                         scanning.py:42
-  add x13, x7, #2048, lsl #12
-  .inst 0x0020110d //  1014 extrh x[384] = z[32]                         scanning.py:42
-  add x6, x4, #0
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1007 ldx x3, [constants]                          scanning.py:32
-  movz x14, #0x11c0
-  movk x14, #0x610, lsl #16
-  .inst 0x0020110e //  1016 extrh x[448] = z[33]                         scanning.py:42
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  1014 ldx x4, [constants]                          scanning.py:32
-  movz x12, #0x1080
-  movk x12, #0x5d0, lsl #16
-  .inst 0x0020110c //  1018 extrh x[128] = z[29]                         scanning.py:42
-  add x15, x3, #1088
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1010 ldx x5, [scratch+1088]                       scanning.py:42
-  movz x8, #0x1400
-  movk x8, #0x670, lsl #16
-  .inst 0x00201108 //  1019 extrh y[0] = z[39]                           scanning.py:42
-  movz x7, #0x20d0, lsl #16
-  movk x7, #0xc02, lsl #48
-  .inst 0x00201247 //  1021 vecint z[13] = z.u16 >> 3 round              saber.py:30
-  movk x5, #0x805e
-  .inst 0x00201245 //  1032 vecint z[1] += x[416] + y[94]                scanning.py:26
-  movk x9, #0x911e
-  movk x9, #0x32, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201249 //  1034 vecint z[3] -= x[164] + y[286]               scanning.py:69
-  add x11, x14, #1792, lsl #12
-  .inst 0x0020110b //  1022 extrh x[448] = z[40]                         scanning.py:42
-  sub x10, x14, #256
-  .inst 0x0020110a //  1023 extrh x[192] = z[33]                         scanning.py:42
-  add x16, x3, #2624
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  1015 ldx x2, [scratch+2624]                       scanning.py:42
-  add x13, x8, #256
-  .inst 0x0020110d //  1025 extrh y[256] = z[39]                         scanning.py:42
-  add x14, x9, #4092
-  add x14, x14, #14, lsl #12
-  .inst 0x0020124e //  1041 vecint z[3] -= x[224] + y[282]               scanning.py:69
-  add x6, x10, #768, lsl #12
-  .inst 0x00201106 //  1026 extrh x[192] = z[36]                         scanning.py:42
-  sub x12, x16, #1664
-  .inst 0x0020102c //  1018 ldy y2, [scratch+960]                        scanning.py:42
-  movz x15, #0x1100
-  movk x15, #0x650, lsl #16
-  .inst 0x0020110f //  1027 extrh x[256] = z[37]                         scanning.py:42
-  sub x8, x5, #3716
-  sub x8, x8, #48, lsl #12
-  .inst 0x00201248 //  1043 vecint z[1] += x[220] + y[474]               scanning.py:26
-  add x7, x3, #192
-  .inst 0x00201027 //  1020 ldy y0, [scratch+192]                        scanning.py:42
-  add x5, x13, #1024, lsl #12
-  .inst 0x00201105 //  1028 extrh y[256] = z[43]                         scanning.py:42
-  add x9, x8, #3836
-  add x9, x9, #62, lsl #12
-  .inst 0x00201249 //  1047 vecint z[1] += x[472] + y[214]               scanning.py:26
-  movz x11, #0x1000
-  movk x11, #0x740, lsl #16
-  .inst 0x0020110b //  1029 extrh x[0] = z[52]                           scanning.py:42
-  sub x10, x8, #444
-  sub x10, x10, #223, lsl #12
-  .inst 0x0020124a //  1030 vecint z[0] += x[352] + y[30]                scanning.py:26
-  add x16, x4, #0
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1024 ldx x5, [constants]                          scanning.py:32
-  add x13, x14, #4092
-  add x13, x13, #14, lsl #12
-  .inst 0x0020124d //  1045 vecint z[3] -= x[284] + y[278]               scanning.py:69
-  add x14, x5, #1024, lsl #12
-  .inst 0x0020110e //  1031 extrh y[256] = z[47]                         scanning.py:42
-  add x6, x3, #1472
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  1026 ldx x6, [scratch+1472]                       scanning.py:42
-  add x12, x15, #1024, lsl #12
-  .inst 0x0020110c //  1033 extrh x[256] = z[41]                         scanning.py:42
-  movk x13, #0x6112
-  .inst 0x0020124d //  1049 vecint z[3] -= x[280] + y[274]               scanning.py:69
-  movz x15, #0x1400
-  movk x15, #0x6e0, lsl #16
-  .inst 0x0020110f //  1035 extrh y[0] = z[46]                           scanning.py:42
-  add x8, x5, #2048, lsl #12
-  .inst 0x00201108 //  1036 extrh y[256] = z[51]                         scanning.py:42
-  add x7, x12, #768, lsl #12
-  .inst 0x00201107 //  1037 extrh x[256] = z[44]                         scanning.py:42
-  sub x5, x14, #192
-  .inst 0x00201105 //  1038 extrh y[64] = z[47]                          scanning.py:42
-  sub x9, x9, #3900
-  sub x9, x9, #334, lsl #12
-  .inst 0x00201249 //  1042 vecint z[0] += x[156] + y[410]               scanning.py:26
-  add x11, x3, #832
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  1033 ldx x3, [scratch+832]                        scanning.py:42
-  movz x10, #0x1080
-  movk x10, #0x700, lsl #16
-  .inst 0x0020110a //  1039 extrh x[128] = z[48]                         scanning.py:42
-  add x16, x9, #3836
-  add x16, x16, #62, lsl #12
-  .inst 0x00201250 //  1046 vecint z[0] += x[408] + y[150]               scanning.py:26
-  add x14, x4, #0
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1035 ldx x6, [constants]                          scanning.py:32
-  add x6, x3, #1216
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1036 ldy y7, [scratch+1216]                       scanning.py:42
-  add x12, x9, #56
-  add x12, x12, #14, lsl #12
-  .inst 0x0020124c //  1053 vecint z[0] += x[212] + y[466]               scanning.py:26
-  movz x13, #0x14c0
-  movk x13, #0x760, lsl #16
-  .inst 0x0020110d //  1040 extrh y[192] = z[54]                         scanning.py:42
-  movz x15, #0x10c0
-  movk x15, #0x710, lsl #16
-  .inst 0x0020110f //  1044 extrh x[192] = z[49]                         scanning.py:42
-  movz x8, #0x1140
-  movk x8, #0x6d0, lsl #16
-  .inst 0x00201108 //  1048 extrh x[320] = z[45]                         scanning.py:42
-  sub x7, x6, #768
-  .inst 0x00201027 //  1039 ldy y7, [scratch+448]                        scanning.py:42
-  add x5, x9, #3704
-  add x5, x5, #285, lsl #12
-  .inst 0x00201245 //  1064 vecint z[1] += x[276] + y[18]                scanning.py:26
-  movk x9, #0x510e
-  movk x9, #0x35, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201249 //  1065 vecint z[3] -= x[340] + y[270]               scanning.py:69
-  movz x11, #0x1500
-  movk x11, #0x770, lsl #16
-  .inst 0x0020110b //  1050 extrh y[256] = z[55]                         scanning.py:42
-  movz x10, #0x1400
-  movk x10, #0x720, lsl #16
-  .inst 0x0020110a //  1051 extrh y[0] = z[50]                           scanning.py:42
-  sub x16, x5, #3652
-  sub x16, x16, #304, lsl #12
-  .inst 0x00201250 //  1067 vecint z[0] += x[80] + y[462]                scanning.py:26
-  movz x14, #0x1040
-  movk x14, #0x750, lsl #16
-  .inst 0x0020110e //  1052 extrh x[64] = z[53]                          scanning.py:42
-  movz x6, #0x15c0
-  movk x6, #0x7a0, lsl #16
-  .inst 0x00201106 //  1054 extrh y[448] = z[58]                         scanning.py:42
-  movz x12, #0x1440
-  movk x12, #0x730, lsl #16
-  .inst 0x0020110c //  1055 extrh y[64] = z[51]                          scanning.py:42
-  sub x13, x5, #4
-  sub x13, x13, #33, lsl #12
-  .inst 0x0020124d //  1071 vecint z[1] += x[144] + y[14]                scanning.py:26
-  sub x15, x5, #3912
-  sub x15, x15, #65, lsl #12
-  .inst 0x0020124f //  1075 vecint z[1] += x[12] + y[202]                scanning.py:26
-  add x8, x4, #0
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1049 ldx x4, [constants]                          scanning.py:32
-  sub x7, x9, #4
-  sub x7, x7, #33, lsl #12
-  .inst 0x00201247 //  1069 vecint z[3] -= x[208] + y[266]               scanning.py:69
-  add x5, x11, #1024, lsl #12
-  .inst 0x00201105 //  1056 extrh y[256] = z[59]                         scanning.py:42
-  add x9, x3, #384
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1051 ldx x7, [scratch+384]                        scanning.py:42
-  add x11, x3, #768
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  1052 ldy y2, [scratch+768]                        scanning.py:42
-  sub x10, x13, #3972
-  sub x10, x10, #176, lsl #12
-  .inst 0x0020124a //  1072 vecint z[0] += x[460] + y[138]               scanning.py:26
-  add x16, x3, #256
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  1053 ldx x6, [scratch+256]                        scanning.py:42
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1056 ldx x2, [constants]                          scanning.py:32
-  add x14, x2, #64
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1054 ldy y1, [s+64]                               scanning.py:58
-  sub x6, x16, #128
-  .inst 0x00201026 //  1055 ldy y6, [scratch+128]                        scanning.py:42
-  movz x12, #0x1000
-  movk x12, #0x780, lsl #16
-  .inst 0x0020110c //  1057 extrh x[0] = z[56]                           scanning.py:42
-  add x13, x12, #448
-  .inst 0x0020110d //  1058 extrh x[448] = z[56]                         scanning.py:42
-  sub x15, x15, #3908
-  sub x15, x15, #160, lsl #12
-  .inst 0x0020124f //  1076 vecint z[0] += x[392] + y[390]               scanning.py:26
-  sub x7, x5, #256
-  .inst 0x00201107 //  1059 extrh y[0] = z[59]                           scanning.py:42
-  add x5, x2, #256
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  1057 ldy y3, [s+256]                              scanning.py:58
-  add x9, x2, #128
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  1058 ldy y2, [s+128]                              scanning.py:58
-  movz x11, #0x1180
-  movk x11, #0x7c0, lsl #16
-  .inst 0x0020110b //  1060 extrh x[384] = z[60]                         scanning.py:42
-  movk x10, #0x3106
-  movk x10, #0x31, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020124a //  1073 vecint z[3] -= x[76] + y[262]                scanning.py:69
-  movz x16, #0x1040
-  movk x16, #0x790, lsl #16
-  .inst 0x00201110 //  1061 extrh x[64] = z[57]                          scanning.py:42
-  movz x8, #0x1500
-  movk x8, #0x7f0, lsl #16
-  .inst 0x00201108 //  1062 extrh y[256] = z[63]                         scanning.py:42
-  sub x14, x6, #128
-  .inst 0x0020102e //  1060 ldy y6, [scratch]                            scanning.py:42
-  add x6, x15, #64
-  add x6, x6, #160, lsl #12
-  .inst 0x00201246 //  1079 vecint z[1] += x[8] + y[454]                 scanning.py:26
-  movz x12, #0x15c0
-  movk x12, #0x7e0, lsl #16
-  .inst 0x0020110c //  1063 extrh y[448] = z[62]                         scanning.py:42
-  add x13, x13, #1280, lsl #12
-  .inst 0x0020110d //  1066 extrh x[448] = z[61]                         scanning.py:42
-  sub x15, x8, #256
-  .inst 0x0020110f //  1068 extrh y[0] = z[63]                           scanning.py:42
-  add x7, x6, #4092
-  add x7, x7, #94, lsl #12
-  .inst 0x00201247 //  1084 vecint z[1] += x[388] + y[450]               scanning.py:26
-  add x5, x3, #704
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  1065 ldx x5, [scratch+704]                        scanning.py:42
-  sub x9, x6, #68
-  sub x9, x9, #177, lsl #12
-  .inst 0x00201249 //  1080 vecint z[0] += x[324] + y[386]               scanning.py:26
-  add x11, x0, #384
-  .inst 0x002010ab //  1090 stz z0, [out+384]                            scanning.py:37
+  .inst 0x00201029 //     4 ldy y2, [s+320]                      saber.py:29 > scanning.py:58
   add x10, x2, #0
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //  1067 ldy y6, [s]                                  scanning.py:56
-  movk x6, #0x2102
-  movk x6, #0x31, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201246 //  1078 vecint z[3] -= x[72] + y[258]                scanning.py:69
-  .inst 0x00201004 //  1068 ldx x0, [constants]                          scanning.py:32
-  add x16, x1, #1024
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1069 ldx x3, [a+1024]                             scanning.py:56
-  add x8, x4, #0
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1075 ldy y7, [constants]                          scanning.py:32
-  movz x14, #0x180
-  movk x14, #0x803, lsl #16
-  .inst 0x002011ce //  1095 mac16 z[0::2] = x[192] (*) y[384]            scanning.py:56
-  movk x7, #0x1000
-  movk x7, #0x37, lsl #16
-  movk x7, #0x8005, lsl #32
-  .inst 0x00201247 //  1082 vecint z[3] -= x[452] + 0                    scanning.py:69
-  add x12, x1, #1472
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  1072 ldx x1, [a+1472]                             scanning.py:58
-  add x13, x1, #1280
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1073 ldx x7, [a+1280]                             scanning.py:58
-  movz x15, #0x40
-  movk x15, #0x1, lsl #16
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //  1099 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-  add x5, x2, #192
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  1074 ldy y4, [s+192]                              scanning.py:58
-  add x9, x1, #1344
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  1076 ldx x6, [a+1344]                             scanning.py:58
-  add x11, x16, #384
-  .inst 0x0020100b //  1077 ldx x3, [a+1408]                             scanning.py:58
-  add x10, x15, #64
-  add x10, x10, #32, lsl #12
-  .inst 0x0020128a //  1103 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  add x6, x15, #192
-  add x6, x6, #80, lsl #12
-  .inst 0x00201286 //  1107 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-  add x16, x15, #128
-  add x16, x16, #96, lsl #12
-  .inst 0x00201290 //  1111 matint z[0::2] -= x[448] (*) y[192]          scanning.py:60
-  add x8, x1, #1216
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1078 ldx x5, [a+1216]                             scanning.py:58
-  add x14, x2, #320
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1079 ldy y1, [s+320]                              scanning.py:58
-  add x7, x15, #64, lsl #12
-  .inst 0x00201287 //  1115 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  add x12, x2, #384
-  .inst 0x0020102c //  1080 ldy y0, [s+384]                              scanning.py:58
-  add x13, x1, #1152
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1081 ldx x1, [a+1152]                             scanning.py:58
-  sub x15, x9, #256
-  .inst 0x0020100f //  1082 ldx x6, [a+1088]                             scanning.py:58
-  movz x5, #0x1, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201285 //  1119 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  add x9, x2, #448
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  1083 ldy y4, [s+448]                              scanning.py:58
-  .inst 0x00201286 //  1123 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-  add x11, x15, #832
-  .inst 0x0020100b //  1084 ldx x6, [a+1920]                             scanning.py:58
-  add x10, x2, #576
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  1085 ldy y3, [s+576]                              scanning.py:58
-  add x16, x14, #320
-  .inst 0x00201030 //  1086 ldy y1, [s+640]                              scanning.py:58
-  add x8, x0, #0
-  movk x8, #0x300, lsl #48
-  .inst 0x002010a8 //  1092 stz z3, [out]                                scanning.py:69
-  add x14, x1, #1792
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  1087 ldx x7, [a+1792]                             scanning.py:58
-  add x12, x0, #448
-  movk x12, #0x100, lsl #48
-  .inst 0x002010ac //  1094 stz z1, [out+448]                            scanning.py:37
-  add x13, x1, #1664
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  1088 ldx x5, [a+1664]                             scanning.py:58
-  add x15, x0, #64
-  movk x15, #0x700, lsl #48
-  .inst 0x002010af //  1088 stz z7, [out+64]                             saber.py:30
-  add x5, x1, #1536
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1089 ldx x3, [a+1536]                             scanning.py:56
-  add x9, x1, #1984
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  1090 ldx x1, [a+1984]                             scanning.py:58
-  add x6, x2, #512
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  1091 ldy y2, [s+512]                              scanning.py:56
-  movz x11, #0x80
-  movk x11, #0x3, lsl #16
-  .inst 0x002011cb //  1127 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  add x10, x2, #768
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //  1092 ldy y6, [s+768]                              scanning.py:58
-  add x16, x2, #704
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  1093 ldy y4, [s+704]                              scanning.py:58
-  sub x8, x7, #3968
-  sub x8, x8, #63, lsl #12
-  .inst 0x00201288 //  1131 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-  add x14, x5, #320
-  .inst 0x0020100e //  1094 ldx x3, [a+1856]                             scanning.py:58
-  add x12, x2, #960
-  .inst 0x0020102c //  1095 ldy y0, [s+960]                              scanning.py:58
-  sub x13, x9, #256
-  .inst 0x0020100d //  1096 ldx x1, [a+1728]                             scanning.py:58
-  add x15, x6, #320
-  .inst 0x0020102f //  1097 ldy y2, [s+832]                              scanning.py:58
-  add x5, x4, #0
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  1098 ldy y3, [constants]                          scanning.py:32
-  add x9, x7, #16, lsl #12
-  .inst 0x00201289 //  1135 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-  movk x11, #0x100
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //  1139 matint z[0::2] -= x[192] (*) y[256]          scanning.py:60
-  add x6, x7, #320
-  add x6, x6, #32, lsl #12
-  .inst 0x00201286 //  1143 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  add x10, x2, #896
   movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1099 ldy y1, [s+896]                              scanning.py:58
-  sub x16, x8, #64
-  .inst 0x00201290 //  1147 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-  .inst 0x00201287 //  1151 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  sub x8, x14, #256
-  .inst 0x00201008 //  1104 ldx x3, [a+1600]                             scanning.py:58
-  sub x14, x11, #256
-  .inst 0x0020128e //  1155 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  movz x12, #0x1580
-  movk x12, #0x420, lsl #16
-  .inst 0x0020110c //  1165 extrh y[384] = z[2]                          scanning.py:32
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1112 ldy y1, [constants]                          scanning.py:32
-  movz x13, #0x1140
-  movk x13, #0x480, lsl #16
-  .inst 0x0020110d //  1166 extrh x[320] = z[8]                          scanning.py:32
-  movz x15, #0x17e
-  movk x15, #0x4, lsl #32
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1181 vecint z[0] += 0 + y[382]                    scanning.py:23
-  movz x9, #0x1400
-  movk x9, #0x460, lsl #16
-  .inst 0x00201109 //  1167 extrh y[0] = z[6]                            scanning.py:32
-  movz x11, #0x1040
-  movk x11, #0x440, lsl #16
-  .inst 0x0020110b //  1168 extrh x[64] = z[4]                           scanning.py:32
-  movz x6, #0xf1fa
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1185 vecint z[0] += x[60] + y[506]                scanning.py:26
-  add x10, x0, #0
-  movk x10, #0x500, lsl #48
-  .inst 0x0020108a //  1216 ldz z5, [out]                                saber.py:30
-  movz x16, #0x11c0
-  movk x16, #0x500, lsl #16
-  .inst 0x00201110 //  1169 extrh x[448] = z[16]                         scanning.py:32
-  add x7, x3, #1024
-  movk x7, #0x100, lsl #48
-  .inst 0x00201047 //  1184 stx x1, [scratch+1024]                       scanning.py:32
-  movk x11, #0x540, lsl #16
-  .inst 0x0020110b //  1170 extrh x[64] = z[20]                          scanning.py:32
-  add x8, x7, #384
-  .inst 0x00201048 //  1186 stx x1, [scratch+1408]                       scanning.py:32
-  movz x14, #0x1480
-  movk x14, #0x4e0, lsl #16
-  .inst 0x0020110e //  1171 extrh y[128] = z[14]                         scanning.py:32
-  movz x12, #0x1500
-  movk x12, #0x4a0, lsl #16
-  .inst 0x0020110c //  1172 extrh y[256] = z[10]                         scanning.py:32
-  movz x5, #0x10c0
-  movk x5, #0x4c0, lsl #16
-  .inst 0x00201105 //  1173 extrh x[192] = z[12]                         scanning.py:32
-  add x13, x4, #0
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  1156 ldx x6, [constants]                          scanning.py:32
-  add x15, x3, #512
-  movk x15, #0x600, lsl #48
-  .inst 0x0020106f //  1181 sty y6, [scratch+512]                        scanning.py:32
-  add x9, x6, #3836
-  add x9, x9, #62, lsl #12
-  .inst 0x00201249 //  1189 vecint z[0] += x[312] + y[246]               scanning.py:26
-  add x6, x6, #3704
-  add x6, x6, #29, lsl #12
-  .inst 0x00201246 //  1193 vecint z[0] += x[180] + y[114]               scanning.py:26
-  add x10, x0, #384
-  movk x10, #0x1100, lsl #48
-  .inst 0x0020108a //  1214 ldz z17, [out+384]                           saber.py:30
-  movz x16, #0x1580
-  movk x16, #0x520, lsl #16
-  .inst 0x00201110 //  1174 extrh y[384] = z[18]                         scanning.py:32
-  add x7, x6, #252
-  add x7, x7, #63, lsl #12
-  .inst 0x00201247 //  1197 vecint z[0] += x[432] + y[366]               scanning.py:26
-  add x11, x0, #448
-  movk x11, #0x1300, lsl #48
-  .inst 0x0020108b //  1218 ldz z19, [out+448]                           saber.py:30
-  movz x8, #0x2130, lsl #16
-  movk x8, #0xc02, lsl #48
-  .inst 0x00201248 //  1219 vecint z[19] = z.u16 >> 3 round              saber.py:30
-  add x14, x0, #128
-  movk x14, #0x900, lsl #48
-  .inst 0x002010ae //  1175 stz z9, [out+128]                            saber.py:30
-  add x12, x0, #256
-  movk x12, #0xd00, lsl #48
-  .inst 0x002010ac //  1176 stz z13, [out+256]                           saber.py:30
-  .inst 0x002010ab //  1229 stz z19, [out+448]                           saber.py:30
-  sub x5, x8, #512, lsl #12
-  .inst 0x00201245 //  1215 vecint z[17] = z.u16 >> 3 round              saber.py:30
-  add x13, x2, #128
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1176 ldy y3, [s+128]                              scanning.py:58
-  add x15, x1, #1344
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  1177 ldx x4, [a+1344]                             scanning.py:58
-  sub x9, x8, #3584, lsl #12
-  .inst 0x00201249 //  1217 vecint z[5] = z.u16 >> 3 round               saber.py:30
-  add x6, x1, #1152
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  1178 ldx x6, [a+1152]                             scanning.py:58
-  add x10, x0, #320
-  movk x10, #0xf00, lsl #48
-  .inst 0x002010aa //  1179 stz z15, [out+320]                           saber.py:30
-  add x16, x1, #1024
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  1180 ldx x2, [a+1024]                             scanning.py:56
-  add x7, x3, #1152
-  movk x7, #0x600, lsl #48
-  .inst 0x00201067 //  1190 sty y6, [scratch+1152]                       scanning.py:32
-  movz x8, #0x1580
-  movk x8, #0x560, lsl #16
-  .inst 0x00201108 //  1182 extrh y[384] = z[22]                         scanning.py:32
-  movz x14, #0xb16a
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1201 vecint z[0] += x[44] + y[362]                scanning.py:26
-  movz x12, #0x1040
-  movk x12, #0x580, lsl #16
-  .inst 0x0020110c //  1183 extrh x[64] = z[24]                          scanning.py:32
-  add x11, x3, #1792
-  movk x11, #0x100, lsl #48
-  .inst 0x0020104b //  1199 stx x1, [scratch+1792]                       scanning.py:32
-  add x5, x7, #128
-  .inst 0x00201065 //  1198 sty y6, [scratch+1280]                       scanning.py:32
-  add x13, x8, #1024, lsl #12
-  .inst 0x0020110d //  1184 extrh y[384] = z[26]                         scanning.py:32
-  movk x14, #0xa166
-  .inst 0x0020124e //  1205 vecint z[0] += x[40] + y[358]                scanning.py:26
-  add x15, x12, #1024, lsl #12
-  .inst 0x0020110f //  1186 extrh x[64] = z[28]                          scanning.py:32
-  add x9, x7, #768
-  .inst 0x00201069 //  1200 sty y6, [scratch+1920]                       scanning.py:32
-  add x6, x8, #2048, lsl #12
-  .inst 0x00201106 //  1187 extrh y[384] = z[30]                         scanning.py:32
-  movk x14, #0x9162
-  .inst 0x0020124e //  1209 vecint z[0] += x[36] + y[354]                scanning.py:26
-  add x10, x7, #832
-  .inst 0x0020106a //  1203 sty y6, [scratch+1984]                       scanning.py:32
-  add x16, x8, #3072, lsl #12
-  .inst 0x00201110 //  1190 extrh y[384] = z[34]                         scanning.py:32
-  add x7, x7, #448
-  .inst 0x00201067 //  1206 sty y6, [scratch+1600]                       scanning.py:32
-  sub x8, x11, #256
-  .inst 0x00201048 //  1202 stx x1, [scratch+1536]                       scanning.py:32
-  add x12, x12, #2048, lsl #12
-  .inst 0x0020110c //  1191 extrh x[64] = z[32]                          scanning.py:32
-  add x11, x11, #320
-  .inst 0x0020104b //  1207 stx x1, [scratch+2112]                       scanning.py:32
-  movk x14, #0x815e
-  .inst 0x0020124e //  1213 vecint z[0] += x[32] + y[350]                scanning.py:26
-  add x5, x6, #2048, lsl #12
-  .inst 0x00201105 //  1194 extrh y[384] = z[38]                         scanning.py:32
-  add x13, x12, #1024, lsl #12
-  .inst 0x0020110d //  1195 extrh x[64] = z[36]                          scanning.py:32
-  movk x14, #0x715a
-  .inst 0x0020124e //  1220 vecint z[0] += x[28] + y[346]                scanning.py:26
-  sub x15, x8, #960
-  .inst 0x0020104f //  1211 stx x1, [scratch+576]                        scanning.py:32
-  add x9, x12, #2048, lsl #12
-  .inst 0x00201109 //  1198 extrh x[64] = z[40]                          scanning.py:32
-  add x6, x8, #640
-  .inst 0x00201046 //  1214 stx x1, [scratch+2176]                       scanning.py:32
-  add x10, x7, #448
-  .inst 0x0020106a //  1210 sty y6, [scratch+2048]                       scanning.py:32
-  add x16, x16, #2048, lsl #12
-  .inst 0x00201110 //  1199 extrh y[384] = z[42]                         scanning.py:32
-  add x7, x7, #640
-  .inst 0x00201067 //  1215 sty y6, [scratch+2240]                       scanning.py:32
-  movk x14, #0x6156
-  .inst 0x0020124e //  1224 vecint z[0] += x[24] + y[342]                scanning.py:26
-  add x8, x12, #3072, lsl #12
-  .inst 0x00201108 //  1202 extrh x[64] = z[44]                          scanning.py:32
-  add x12, x5, #2048, lsl #12
-  .inst 0x0020110c //  1203 extrh y[384] = z[46]                         scanning.py:32
-  add x11, x7, #64
-  .inst 0x0020106b //  1219 sty y6, [scratch+2304]                       scanning.py:32
-  movk x14, #0x5152
-  .inst 0x0020124e //  1228 vecint z[0] += x[20] + y[338]                scanning.py:26
-  add x5, x5, #3072, lsl #12
-  .inst 0x00201105 //  1206 extrh y[384] = z[50]                         scanning.py:32
-  add x13, x7, #192
-  .inst 0x0020106d //  1222 sty y6, [scratch+2432]                       scanning.py:32
-  sub x15, x6, #1856
-  .inst 0x0020104f //  1218 stx x1, [scratch+320]                        scanning.py:32
-  add x9, x8, #1024, lsl #12
-  .inst 0x00201109 //  1207 extrh x[64] = z[48]                          scanning.py:32
-  movk x14, #0x414e
-  .inst 0x0020124e //  1232 vecint z[0] += x[16] + y[334]                scanning.py:26
-  add x6, x6, #192
-  .inst 0x00201046 //  1223 stx x1, [scratch+2368]                       scanning.py:32
-  add x10, x8, #2048, lsl #12
-  .inst 0x0020110a //  1210 extrh x[64] = z[52]                          scanning.py:32
-  add x16, x16, #3072, lsl #12
-  .inst 0x00201110 //  1211 extrh y[384] = z[54]                         scanning.py:32
-  movk x14, #0x314a
-  .inst 0x0020124e //  1238 vecint z[0] += x[12] + y[330]                scanning.py:26
-  add x7, x6, #128
-  .inst 0x00201047 //  1226 stx x1, [scratch+2496]                       scanning.py:32
-  add x8, x8, #3072, lsl #12
-  .inst 0x00201108 //  1221 extrh x[64] = z[56]                          scanning.py:32
-  sub x12, x6, #704
-  .inst 0x0020104c //  1237 stx x1, [scratch+1664]                       scanning.py:32
-  sub x11, x11, #1664
-  .inst 0x0020106b //  1227 sty y6, [scratch+640]                        scanning.py:32
-  add x5, x5, #2048, lsl #12
-  .inst 0x00201105 //  1222 extrh y[384] = z[58]                         scanning.py:32
-  add x13, x13, #128
-  .inst 0x0020106d //  1238 sty y6, [scratch+2560]                       scanning.py:32
-  movk x14, #0x2146
-  .inst 0x0020124e //  1243 vecint z[0] += x[8] + y[326]                 scanning.py:26
-  add x15, x8, #1024, lsl #12
-  .inst 0x0020110f //  1223 extrh x[64] = z[60]                          scanning.py:32
-  add x9, x16, #2048, lsl #12
-  .inst 0x00201109 //  1225 extrh y[384] = z[62]                         scanning.py:32
-  movk x14, #0x1142
-  .inst 0x0020124e //  1248 vecint z[0] += x[4] + y[322]                 scanning.py:26
-  add x6, x0, #512
-  .inst 0x002010a6 //  1261 stz z0, [out+512]                            scanning.py:33
-  add x10, x0, #384
-  movk x10, #0x1100, lsl #48
-  .inst 0x002010aa //  1226 stz z17, [out+384]                           saber.py:30
-  add x16, x2, #0
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1222 ldy y1, [s]                                  scanning.py:56
-  add x7, x8, #2143, lsl #12
-  .inst 0x002011c7 //  1266 mac16 z[0::2] = x[384] (*) y[64]             scanning.py:56
-  add x8, x1, #1472
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //  1223 ldx x6, [a+1472]                             scanning.py:58
-  add x12, x2, #64
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1224 ldy y7, [s+64]                               scanning.py:58
-  add x11, x1, #1088
-  .inst 0x0020100b //  1225 ldx x0, [a+1088]                             scanning.py:58
-  movz x5, #0x1c0
-  .inst 0x002011c5 //  1270 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
-  add x13, x0, #0
-  movk x13, #0x500, lsl #48
-  .inst 0x002010ad //  1227 stz z5, [out]                                saber.py:30
-  add x15, x2, #192
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  1226 ldy y5, [s+192]                              scanning.py:58
-  add x9, x7, #160, lsl #12
-  .inst 0x002011c9 //  1234 mac16 z[1::2] = x[0] (*) y[64]               scanning.py:56
-  add x14, x5, #288, lsl #12
-  .inst 0x002011ce //  1239 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  movz x6, #0xc0
-  movk x6, #0x16, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //  1244 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
-  add x10, x1, #1408
-  .inst 0x0020100a //  1228 ldx x0, [a+1408]                             scanning.py:58
-  sub x16, x6, #3968
-  sub x16, x16, #95, lsl #12
-  .inst 0x00201290 //  1249 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-  add x7, x12, #192
-  .inst 0x00201027 //  1229 ldy y7, [s+256]                              scanning.py:58
-  movk x5, #0x14, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201285 //  1253 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  movz x8, #0xc0
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //  1274 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  add x12, x1, #1280
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1233 ldx x2, [a+1280]                             scanning.py:58
-  add x11, x2, #320
+  .inst 0x0020102a //     5 ldy y1, [s]                          saber.py:29 > scanning.py:56
+  movz x11, #0x40
+  movk x11, #0x803, lsl #16
+  .inst 0x002011cb //   151 mac16 z[0::2] = x[192] (*) y[64]     saber.py:29 > scanning.py:56
+  add x12, x1, #448
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //     6 ldx x5, [a+448]                      saber.py:29 > scanning.py:58
+  add x13, x1, #384
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //     7 ldx x1, [a+384]                      saber.py:29 > scanning.py:58
+  add x14, x2, #64
+  .inst 0x0020102e //     8 ldy y0, [s+64]                       saber.py:29 > scanning.py:58
+  movz x15, #0x5, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //   155 matint z[0::2] -= x[320] (*) y[0]    saber.py:29 > scanning.py:60
+  sub x16, x15, #3712
+  sub x16, x16, #63, lsl #12
+  .inst 0x00201290 //   159 matint z[0::2] -= x[64] (*) y[384]   saber.py:29 > scanning.py:60
+  add x5, x1, #320
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //    12 ldx x4, [a+320]                      saber.py:29 > scanning.py:58
+  add x6, x1, #256
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //    13 ldx x7, [a+256]                      saber.py:29 > scanning.py:58
+  sub x7, x15, #3648
+  sub x7, x7, #15, lsl #12
+  .inst 0x00201287 //   163 matint z[0::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+  add x8, x2, #256
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //    27 ldy y4, [s+256]                      saber.py:29 > scanning.py:58
+  add x9, x15, #256
+  add x9, x9, #32, lsl #12
+  .inst 0x00201289 //   167 matint z[0::2] -= x[448] (*) y[256]  saber.py:29 > scanning.py:60
+  add x10, x1, #512
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //    28 ldx x6, [a+512]                      saber.py:29 > scanning.py:56
+  add x11, x2, #448
   movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1234 ldy y3, [s+320]                              scanning.py:58
-  sub x13, x16, #160, lsl #12
-  .inst 0x0020128d //  1278 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  sub x15, x5, #320, lsl #12
-  .inst 0x0020128f //  1282 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-  sub x9, x6, #288, lsl #12
-  .inst 0x00201289 //  1286 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  add x14, x7, #192
-  .inst 0x0020102e //  1240 ldy y7, [s+448]                              scanning.py:58
+  .inst 0x0020102b //    29 ldy y3, [s+448]                      saber.py:29 > scanning.py:58
+  add x12, x1, #64
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //    30 ldx x2, [a+64]                       saber.py:29 > scanning.py:58
+  movz x13, #0x40
+  movk x13, #0x812, lsl #16
+  .inst 0x002011cd //    38 mac16 z[1::2] = x[128] (*) y[64]     saber.py:29 > scanning.py:56
+  movz x14, #0x13, lsl #16
+  .inst 0x002011ce //    42 mac16 z[1::2] += x[192] (*) y[0]     saber.py:29 > scanning.py:56
+  add x15, x16, #320, lsl #12
+  .inst 0x0020128f //    46 matint z[1::2] -= x[320] (*) y[384]  saber.py:29 > scanning.py:60
+  add x16, x2, #640
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //    43 ldy y5, [s+640]                      saber.py:29 > scanning.py:58
+  add x5, x7, #208, lsl #12
+  .inst 0x00201285 //    50 matint z[1::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+  add x6, x9, #208, lsl #12
+  .inst 0x00201286 //    54 matint z[1::2] -= x[256] (*) y[256]  saber.py:29 > scanning.py:60
+  add x7, x7, #3776
+  add x7, x7, #303, lsl #12
+  .inst 0x00201287 //    58 matint z[1::2] -= x[448] (*) y[128]  saber.py:29 > scanning.py:60
+  add x8, x1, #896
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //    55 ldx x7, [a+896]                      saber.py:29 > scanning.py:58
+  add x9, x2, #512
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //    56 ldy y6, [s+512]                      saber.py:29 > scanning.py:56
+  add x10, x1, #192
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //    57 ldx x1, [a+192]                      saber.py:29 > scanning.py:58
+  add x11, x1, #960
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //    58 ldx x5, [a+960]                      saber.py:29 > scanning.py:58
+  add x12, x1, #576
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //    59 ldx x4, [a+576]                      saber.py:29 > scanning.py:58
+  add x13, x2, #704
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //    60 ldy y4, [s+704]                      saber.py:29 > scanning.py:58
+  add x14, x2, #576
+  .inst 0x0020102e //    61 ldy y0, [s+576]                      saber.py:29 > scanning.py:58
+  sub x15, x7, #352, lsl #12
+  .inst 0x0020128f //   171 matint z[0::2] -= x[64] (*) y[128]   saber.py:29 > scanning.py:60
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //    62 ldy y2, [s+640]                      saber.py:29 > scanning.py:58
+  add x5, x1, #832
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //    63 ldx x3, [a+832]                      saber.py:29 > scanning.py:58
   add x6, x2, #384
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1241 ldy y1, [s+384]                              scanning.py:58
-  movk x8, #0x40
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //  1290 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  add x10, x9, #224, lsl #12
-  .inst 0x0020128a //  1257 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
-  add x16, x3, #1728
-  movk x16, #0x100, lsl #48
-  .inst 0x00201050 //  1244 stx x1, [scratch+1728]                       scanning.py:32
-  add x7, x1, #1152
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  1245 ldx x4, [a+1152]                             scanning.py:58
-  add x12, x1, #1600
-  .inst 0x0020100c //  1246 ldx x0, [a+1600]                             scanning.py:58
-  add x11, x11, #192
-  .inst 0x0020102b //  1247 ldy y3, [s+512]                              scanning.py:56
-  add x13, x3, #1856
-  movk x13, #0x600, lsl #48
-  .inst 0x0020106d //  1247 sty y6, [scratch+1856]                       scanning.py:32
-  add x15, x2, #832
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //  1248 ldy y6, [s+832]                              scanning.py:58
-  add x9, x1, #1216
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  1249 ldx x6, [a+1216]                             scanning.py:58
-  add x14, x8, #320, lsl #12
-  .inst 0x0020128e //  1262 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-  add x6, x2, #576
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1250 ldy y5, [s+576]                              scanning.py:58
-  .inst 0x00201285 //  1294 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  .inst 0x00201009 //  1256 ldx x6, [a+1216]                             scanning.py:58
-  sub x8, x5, #224, lsl #12
-  .inst 0x00201288 //  1298 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-  add x16, x9, #320
-  .inst 0x00201010 //  1257 ldx x6, [a+1536]                             scanning.py:56
-  add x7, x2, #704
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1258 ldy y1, [s+704]                              scanning.py:58
-  movz x12, #0xc0
-  movk x12, #0x10, lsl #16
-  .inst 0x002011cc //  1302 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  movz x11, #0x140
-  movk x11, #0x16, lsl #16
-  .inst 0x002011cb //  1306 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  add x13, x2, #640
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1262 ldy y3, [s+640]                              scanning.py:58
-  add x15, x1, #1984
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  1263 ldx x2, [a+1984]                             scanning.py:58
-  .inst 0x0020128a //  1310 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
-  sub x14, x15, #64
-  .inst 0x0020100e //  1264 ldx x2, [a+1920]                             scanning.py:58
-  sub x6, x10, #128
-  .inst 0x00201286 //  1314 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-  sub x9, x15, #256
-  .inst 0x00201009 //  1267 ldx x2, [a+1728]                             scanning.py:58
-  add x8, x1, #1856
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1268 ldx x4, [a+1856]                             scanning.py:58
-  add x16, x2, #768
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1269 ldy y7, [s+768]                              scanning.py:58
-  add x7, x1, #1792
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1270 ldx x1, [a+1792]                             scanning.py:58
-  add x12, x2, #896
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1271 ldy y5, [s+896]                              scanning.py:58
-  .inst 0x00201285 //  1318 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  sub x11, x5, #64
-  sub x11, x11, #48, lsl #12
-  .inst 0x0020128b //  1322 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-  add x13, x10, #128
-  .inst 0x0020128d //  1326 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-  add x15, x2, #512
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1279 ldy y1, [s+512]                              scanning.py:56
-  add x10, x2, #576
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  1280 ldy y3, [s+576]                              scanning.py:58
-  sub x14, x7, #256
-  .inst 0x0020100e //  1281 ldx x1, [a+1536]                             scanning.py:56
-  add x6, x1, #1664
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  1282 ldx x6, [a+1664]                             scanning.py:58
-  add x9, x2, #960
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  1283 ldy y6, [s+960]                              scanning.py:58
-  add x8, x11, #80, lsl #12
-  .inst 0x00201288 //  1330 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-  sub x7, x9, #256
-  .inst 0x00201027 //  1284 ldy y6, [s+704]                              scanning.py:58
-  add x12, x1, #1920
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //  1285 ldx x4, [a+1920]                             scanning.py:58
-  .inst 0x00201030 //  1286 ldy y7, [s+768]                              scanning.py:58
-  add x5, x2, #640
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  1287 ldy y5, [s+640]                              scanning.py:58
-  movz x11, #0x40
+  .inst 0x00201026 //    64 ldy y1, [s+384]                      saber.py:29 > scanning.py:58
+  sub x7, x7, #64
+  sub x7, x7, #96, lsl #12
+  .inst 0x00201287 //    71 matint z[1::2] -= x[64] (*) y[64]    saber.py:29 > scanning.py:60
+  add x8, x15, #64
+  add x8, x8, #240, lsl #12
+  .inst 0x00201288 //    75 matint z[1::2] -= x[0] (*) y[192]    saber.py:29 > scanning.py:60
+  movz x9, #0x180
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //    79 mac16 z[1::2] += x[256] (*) y[384]   saber.py:29 > scanning.py:56
+  add x10, x2, #768
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //    80 ldy y7, [s+768]                      saber.py:29 > scanning.py:58
+  add x11, x1, #896
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //    81 ldx x1, [a+896]                      saber.py:29 > scanning.py:58
+  movz x12, #0x16, lsl #16
+  .inst 0x002011cc //    83 mac16 z[1::2] += x[384] (*) y[0]     saber.py:29 > scanning.py:56
+  add x13, x15, #320, lsl #12
+  .inst 0x0020128d //    87 matint z[1::2] -= x[320] (*) y[128]  saber.py:29 > scanning.py:60
+  add x14, x16, #64
+  .inst 0x0020102e //    88 ldy y2, [s+704]                      saber.py:29 > scanning.py:58
+  add x15, x15, #256, lsl #12
+  .inst 0x0020128f //    95 matint z[1::2] -= x[64] (*) y[128]   saber.py:29 > scanning.py:60
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //    96 ldx x1, [a+832]                      saber.py:29 > scanning.py:58
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //    97 ldy y2, [s+768]                      saber.py:29 > scanning.py:58
+  .inst 0x0020128f //   104 matint z[1::2] -= x[64] (*) y[128]   saber.py:29 > scanning.py:60
+  add x16, x10, #64
+  .inst 0x00201030 //   105 ldy y2, [s+832]                      saber.py:29 > scanning.py:58
+  sub x6, x11, #128
+  .inst 0x00201006 //   106 ldx x1, [a+768]                      saber.py:29 > scanning.py:58
+  sub x7, x7, #272, lsl #12
+  .inst 0x00201287 //   175 matint z[0::2] -= x[0] (*) y[64]     saber.py:29 > scanning.py:60
+  add x8, x2, #896
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   134 ldy y1, [s+896]                      saber.py:29 > scanning.py:58
+  sub x9, x13, #4032
+  sub x9, x9, #303, lsl #12
+  .inst 0x00201289 //   179 matint z[0::2] -= x[128] (*) y[192]  saber.py:29 > scanning.py:60
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //   135 ldx x2, [a+768]                      saber.py:29 > scanning.py:58
+  movz x11, #0x180
   movk x11, #0x6, lsl #16
-  .inst 0x002011cb //  1334 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  movz x13, #0xc0
-  .inst 0x002011cd //  1338 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  add x15, x6, #128
-  .inst 0x0020100f //  1291 ldx x6, [a+1792]                             scanning.py:58
-  add x10, x2, #832
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1292 ldy y1, [s+832]                              scanning.py:58
-  add x14, x1, #1856
-  .inst 0x0020100e //  1293 ldx x0, [a+1856]                             scanning.py:58
-  movz x6, #0x1080
-  movk x6, #0x450, lsl #16
-  .inst 0x00201106 //  1342 extrh x[128] = z[5]                          scanning.py:32
-  add x9, x2, #896
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  1295 ldy y3, [s+896]                              scanning.py:58
-  movz x8, #0x140
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //  1343 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  add x7, x1, #1984
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1299 ldx x1, [a+1984]                             scanning.py:58
-  movk x8, #0x180
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //  1347 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-  add x12, x8, #64
-  add x12, x12, #48, lsl #12
-  .inst 0x0020128c //  1351 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  add x16, x16, #192
-  .inst 0x00201030 //  1307 ldy y7, [s+960]                              scanning.py:58
-  movz x5, #0x40
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201285 //  1355 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  movz x11, #0x1580
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //  1359 extrh y[384] = z[3]                          scanning.py:32
-  add x13, x3, #512
+  .inst 0x002011cb //   183 mac16 z[0::2] += x[384] (*) y[384]   saber.py:29 > scanning.py:56
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   136 ldy y3, [s+832]                      saber.py:29 > scanning.py:58
+  movz x12, #0x5, lsl #16
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020128c //   187 matint z[0::2] -= x[320] (*) y[0]    saber.py:29 > scanning.py:60
+  add x13, x1, #640
   movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1315 ldy y5, [scratch+512]                        scanning.py:32
-  movz x15, #0x17e
-  movk x15, #0x10, lsl #16
-  movk x15, #0x4, lsl #32
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1375 vecint z[1] += 0 + y[382]                    scanning.py:23
-  add x10, x3, #1024
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  1319 ldx x1, [scratch+1024]                       scanning.py:32
-  movz x14, #0x1440
-  movk x14, #0x470, lsl #16
-  .inst 0x0020110e //  1360 extrh y[64] = z[7]                           scanning.py:32
-  movz x6, #0xf03a
-  movk x6, #0x11, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1379 vecint z[1] += x[124] + y[58]                scanning.py:26
-  movz x9, #0x1400
-  movk x9, #0x530, lsl #16
-  .inst 0x00201109 //  1361 extrh y[0] = z[19]                           scanning.py:32
-  add x7, x1, #1728
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  1331 ldx x4, [a+1728]                             scanning.py:58
-  add x8, x5, #128
-  add x8, x8, #96, lsl #12
-  .inst 0x00201288 //  1362 matint z[0::2] -= x[384] (*) y[192]          scanning.py:60
-  .inst 0x0020128c //  1366 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  movz x16, #0x1540
-  movk x16, #0x4b0, lsl #16
-  .inst 0x00201110 //  1370 extrh y[320] = z[11]                         scanning.py:32
-  movz x5, #0x1100
-  movk x5, #0x4d0, lsl #16
-  .inst 0x00201105 //  1371 extrh x[256] = z[13]                         scanning.py:32
-  movz x11, #0x1180
-  movk x11, #0x490, lsl #16
-  .inst 0x0020110b //  1372 extrh x[384] = z[9]                          scanning.py:32
-  add x13, x6, #252
-  add x13, x13, #63, lsl #12
-  .inst 0x0020124d //  1388 vecint z[1] += x[376] + y[310]               scanning.py:26
-  movz x15, #0x1500
-  movk x15, #0x4e0, lsl #16
-  .inst 0x0020110f //  1376 extrh y[256] = z[14]                         scanning.py:42
+  .inst 0x0020100d //   137 ldx x5, [a+640]                      saber.py:29 > scanning.py:58
+  add x14, x12, #320
+  add x14, x14, #32, lsl #12
+  .inst 0x0020128e //   191 matint z[0::2] -= x[448] (*) y[320]  saber.py:29 > scanning.py:60
+  sub x5, x12, #3840
+  sub x5, x5, #31, lsl #12
+  .inst 0x00201285 //   195 matint z[0::2] -= x[192] (*) y[256]  saber.py:29 > scanning.py:60
+  add x10, x9, #256, lsl #12
+  .inst 0x0020128a //   147 matint z[1::2] -= x[128] (*) y[192]  saber.py:29 > scanning.py:60
+  add x15, x1, #704
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   148 ldx x6, [a+704]                      saber.py:29 > scanning.py:58
+  sub x7, x12, #3648
+  sub x7, x7, #63, lsl #12
+  .inst 0x00201287 //   199 matint z[0::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+  add x8, x2, #960
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   152 ldy y6, [s+960]                      saber.py:29 > scanning.py:58
+  movk x11, #0x80
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //   203 matint z[0::2] -= x[384] (*) y[128]  saber.py:29 > scanning.py:60
+  add x9, x12, #64
+  .inst 0x00201289 //   207 matint z[0::2] -= x[320] (*) y[64]   saber.py:29 > scanning.py:60
+  add x6, x4, #0
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   160 ldx x1, [constants]                  saber.py:29 > scanning.py:32
+  .inst 0x00201026 //   167 ldy y1, [constants]                  saber.py:29 > scanning.py:32
+  sub x16, x12, #3712
+  sub x16, x16, #15, lsl #12
+  .inst 0x00201290 //   211 matint z[0::2] -= x[256] (*) y[384]  saber.py:29 > scanning.py:60
+  movz x12, #0x1080
+  movk x12, #0x420, lsl #16
+  .inst 0x0020110c //   223 extrh x[128] = z[2]                  saber.py:29 > scanning.py:32
+  add x13, x2, #896
+  .inst 0x0020102d //   168 ldy y0, [s+896]                      saber.py:29 > scanning.py:58
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   169 ldx x3, [a+704]                      saber.py:29 > scanning.py:58
+  add x14, x1, #640
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //   170 ldx x7, [a+640]                      saber.py:29 > scanning.py:58
+  movz x5, #0x13, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201285 //   215 matint z[1::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+  add x10, x16, #304, lsl #12
+  .inst 0x0020128a //   219 matint z[1::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+  movz x7, #0x10c0
+  movk x7, #0x430, lsl #16
+  .inst 0x00201107 //   229 extrh x[192] = z[3]                  saber.py:29 > scanning.py:32
+  movz x8, #0x1480
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //   224 extrh y[128] = z[6]                  saber.py:29 > scanning.py:32
+  movz x11, #0x1140
+  movk x11, #0x480, lsl #16
+  .inst 0x0020110b //   225 extrh x[320] = z[8]                  saber.py:29 > scanning.py:32
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //   188 ldx x4, [constants]                  saber.py:29 > scanning.py:32
+  sub x9, x5, #2048
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   245 vecint z[1] += x[190] + 0            saber.py:29 > scanning.py:23
+  sub x16, x9, #272, lsl #12
+  .inst 0x00201250 //   239 vecint z[0] += x[126] + 0            saber.py:29 > scanning.py:23
+  add x12, x12, #512, lsl #12
+  .inst 0x0020110c //   226 extrh x[128] = z[4]                  saber.py:29 > scanning.py:32
+  movz x13, #0x15c0
+  movk x13, #0x4a0, lsl #16
+  .inst 0x0020110d //   227 extrh y[448] = z[10]                 saber.py:29 > scanning.py:32
+  movz x15, #0x1540
+  movk x15, #0x560, lsl #16
+  .inst 0x0020110f //   228 extrh y[320] = z[22]                 saber.py:29 > scanning.py:32
+  add x14, x3, #0
+  movk x14, #0x300, lsl #48
+  .inst 0x0020104e //   245 stx x3, [scratch]                    saber.py:29 > scanning.py:32
+  movz x5, #0x14c0
+  movk x5, #0x470, lsl #16
+  .inst 0x00201105 //   230 extrh y[192] = z[7]                  saber.py:29 > scanning.py:32
+  add x10, x7, #512, lsl #12
+  .inst 0x0020110a //   231 extrh x[192] = z[5]                  saber.py:29 > scanning.py:32
+  movk x9, #0xf0ba
+  movk x9, #0x0, lsl #32
+  .inst 0x00201249 //   249 vecint z[1] += x[188] + y[186]       saber.py:29 > scanning.py:26
+  add x7, x14, #128
+  .inst 0x00201047 //   247 stx x3, [scratch+128]                saber.py:29 > scanning.py:32
+  add x8, x10, #2048, lsl #12
+  .inst 0x00201108 //   232 extrh x[192] = z[13]                 saber.py:29 > scanning.py:32
+  add x11, x14, #640
+  .inst 0x0020104b //   248 stx x3, [scratch+640]                saber.py:29 > scanning.py:32
+  add x16, x4, #0
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   224 ldy y6, [constants]                  saber.py:29 > scanning.py:32
+  .inst 0x00201026 //   231 ldy y4, [constants]                  saber.py:29 > scanning.py:32
+  sub x12, x9, #64
+  sub x12, x12, #272, lsl #12
+  .inst 0x0020124c //   243 vecint z[0] += x[124] + y[122]       saber.py:29 > scanning.py:26
+  sub x13, x9, #3844
+  sub x13, x13, #224, lsl #12
+  .inst 0x0020124d //   247 vecint z[0] += x[312] + y[438]       saber.py:29 > scanning.py:26
+  add x15, x14, #256
+  .inst 0x0020106f //   246 sty y3, [scratch+256]                saber.py:29 > scanning.py:32
+  movz x14, #0x1180
+  movk x14, #0x490, lsl #16
+  .inst 0x0020110e //   233 extrh x[384] = z[9]                  saber.py:29 > scanning.py:32
+  movz x5, #0x1480
+  movk x5, #0x4e0, lsl #16
+  .inst 0x00201105 //   234 extrh y[128] = z[14]                 saber.py:29 > scanning.py:32
   movz x10, #0x14c0
   movk x10, #0x4f0, lsl #16
-  .inst 0x0020110a //  1373 extrh y[192] = z[15]                         scanning.py:32
-  add x14, x6, #120
-  add x14, x14, #30, lsl #12
-  .inst 0x0020124e //  1392 vecint z[1] += x[244] + y[178]               scanning.py:26
-  movz x6, #0x1000
-  movk x6, #0x510, lsl #16
-  .inst 0x00201106 //  1374 extrh x[0] = z[17]                           scanning.py:32
-  add x9, x3, #1152
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1362 ldy y7, [scratch+1152]                       scanning.py:32
-  movz x7, #0x1140
-  movk x7, #0x4c0, lsl #16
-  .inst 0x00201107 //  1377 extrh x[320] = z[12]                         scanning.py:42
-  add x8, x3, #1088
-  movk x8, #0x400, lsl #48
-  .inst 0x00201068 //  1392 sty y4, [scratch+1088]                       scanning.py:42
-  add x12, x3, #64
-  movk x12, #0x500, lsl #48
-  .inst 0x0020104c //  1393 stx x5, [scratch+64]                         scanning.py:42
-  movz x16, #0x10c0
-  movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  1378 extrh x[192] = z[4]                          scanning.py:42
-  add x5, x3, #1472
-  movk x5, #0x300, lsl #48
-  .inst 0x00201045 //  1394 stx x3, [scratch+1472]                       scanning.py:42
-  movz x11, #0x1480
-  movk x11, #0x460, lsl #16
-  .inst 0x0020110b //  1380 extrh y[128] = z[6]                          scanning.py:42
-  movz x13, #0x1040
-  movk x13, #0x500, lsl #16
-  .inst 0x0020110d //  1381 extrh x[64] = z[16]                          scanning.py:42
-  add x15, x3, #2624
-  movk x15, #0x100, lsl #48
-  .inst 0x0020104f //  1397 stx x1, [scratch+2624]                       scanning.py:42
-  add x10, x14, #316
-  add x10, x10, #63, lsl #12
-  .inst 0x0020124a //  1396 vecint z[1] += x[496] + y[494]               scanning.py:26
-  movz x14, #0x15c0
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  1382 extrh y[448] = z[2]                          scanning.py:42
-  movz x6, #0x11c0
-  movk x6, #0x480, lsl #16
-  .inst 0x00201106 //  1383 extrh x[448] = z[8]                          scanning.py:42
-  movz x9, #0x1be
-  movk x9, #0x4, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1398 vecint z[0] += 0 + y[446]                    scanning.py:23
-  add x7, x3, #192
-  movk x7, #0x700, lsl #48
-  .inst 0x00201067 //  1398 sty y7, [scratch+192]                        scanning.py:42
-  movz x8, #0x1580
-  movk x8, #0x4a0, lsl #16
-  .inst 0x00201108 //  1384 extrh y[384] = z[10]                         scanning.py:42
-  add x12, x3, #1344
-  movk x12, #0x600, lsl #48
-  .inst 0x0020106c //  1400 sty y6, [scratch+1344]                       scanning.py:42
-  sub x16, x10, #372
-  sub x16, x16, #333, lsl #12
-  .inst 0x00201250 //  1402 vecint z[0] += x[188] + y[122]               scanning.py:26
-  movz x5, #0x1440
-  movk x5, #0x520, lsl #16
-  .inst 0x00201105 //  1385 extrh y[64] = z[18]                          scanning.py:42
-  sub x11, x10, #120
-  sub x11, x11, #270, lsl #12
-  .inst 0x0020124b //  1406 vecint z[0] += x[440] + y[374]               scanning.py:26
-  sub x13, x12, #64
-  .inst 0x0020102d //  1380 ldy y6, [scratch+1280]                       scanning.py:32
-  sub x15, x15, #1408
-  .inst 0x0020106f //  1401 sty y1, [scratch+1216]                       scanning.py:42
-  sub x10, x10, #252
-  sub x10, x10, #303, lsl #12
-  .inst 0x0020124a //  1410 vecint z[0] += x[308] + y[242]               scanning.py:26
-  movk x13, #0x200, lsl #48
-  .inst 0x0020106d //  1396 sty y2, [scratch+1280]                       scanning.py:42
-  movz x14, #0xc02e
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1414 vecint z[0] += x[48] + y[46]                 scanning.py:26
-  add x6, x3, #1536
-  .inst 0x00201006 //  1382 ldx x0, [scratch+1536]                       scanning.py:32
-  movz x9, #0x10c0
-  movk x9, #0x550, lsl #16
-  .inst 0x00201109 //  1386 extrh x[192] = z[21]                         scanning.py:32
-  movz x7, #0x15c0
-  movk x7, #0x570, lsl #16
-  .inst 0x00201107 //  1387 extrh y[448] = z[23]                         scanning.py:32
-  add x8, x13, #128
-  .inst 0x00201008 //  1384 ldx x2, [scratch+1408]                       scanning.py:32
-  add x12, x14, #380
-  add x12, x12, #287, lsl #12
-  .inst 0x0020124c //  1403 vecint z[1] += x[172] + y[426]               scanning.py:26
-  add x16, x13, #640
-  .inst 0x00201030 //  1385 ldy y2, [scratch+1920]                       scanning.py:32
-  movz x5, #0x1040
-  movk x5, #0x5d0, lsl #16
-  .inst 0x00201105 //  1389 extrh x[64] = z[29]                          scanning.py:32
-  movz x11, #0x1100
-  movk x11, #0x540, lsl #16
-  .inst 0x0020110b //  1390 extrh x[256] = z[20]                         scanning.py:42
-  movz x15, #0x1180
-  movk x15, #0x590, lsl #16
-  .inst 0x0020110f //  1391 extrh x[384] = z[25]                         scanning.py:32
-  add x10, x3, #1984
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //  1388 ldy y6, [scratch+1984]                       scanning.py:32
-  movz x13, #0x14c0
-  movk x13, #0x5b0, lsl #16
-  .inst 0x0020110d //  1393 extrh y[192] = z[27]                         scanning.py:32
-  add x14, x3, #2048
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1389 ldy y5, [scratch+2048]                       scanning.py:32
-  add x6, x3, #960
-  movk x6, #0x400, lsl #48
-  .inst 0x00201046 //  1406 stx x4, [scratch+960]                        scanning.py:42
-  movz x9, #0x1500
-  movk x9, #0x5a0, lsl #16
-  .inst 0x00201109 //  1394 extrh y[256] = z[26]                         scanning.py:42
-  movz x7, #0x1400
-  movk x7, #0x560, lsl #16
-  .inst 0x00201107 //  1395 extrh y[0] = z[22]                           scanning.py:42
-  sub x8, x12, #4032
-  sub x8, x8, #239, lsl #12
-  .inst 0x00201248 //  1418 vecint z[0] += x[236] + y[490]               scanning.py:26
-  movz x12, #0x15c0
-  movk x12, #0x5f0, lsl #16
-  .inst 0x0020110c //  1397 extrh y[448] = z[31]                         scanning.py:32
-  add x16, x3, #832
-  .inst 0x00201070 //  1411 sty y0, [scratch+832]                        scanning.py:42
-  add x5, x7, #2048, lsl #12
-  .inst 0x00201105 //  1399 extrh y[0] = z[30]                           scanning.py:42
-  sub x11, x14, #256
-  .inst 0x0020100b //  1394 ldx x5, [scratch+1792]                       scanning.py:32
-  add x15, x3, #512
-  movk x15, #0x700, lsl #48
-  .inst 0x0020104f //  1399 stx x7, [scratch+512]                        scanning.py:42
-  sub x10, x6, #384
-  .inst 0x0020100a //  1395 ldx x4, [scratch+576]                        scanning.py:32
-  add x13, x8, #3772
-  add x13, x13, #286, lsl #12
-  .inst 0x0020124d //  1409 vecint z[1] += x[360] + y[166]               scanning.py:26
-  movz x14, #0x10c0
-  movk x14, #0x610, lsl #16
-  .inst 0x0020110e //  1400 extrh x[192] = z[33]                         scanning.py:32
-  movz x6, #0x11c0
-  movk x6, #0x580, lsl #16
-  .inst 0x00201106 //  1401 extrh x[448] = z[24]                         scanning.py:42
-  movz x9, #0x1480
-  movk x9, #0x6b0, lsl #16
-  .inst 0x00201109 //  1404 extrh y[128] = z[43]                         scanning.py:32
-  sub x7, x10, #320
-  .inst 0x00201067 //  1410 sty y4, [scratch+256]                        scanning.py:42
-  movz x8, #0x1140
-  movk x8, #0x650, lsl #16
-  .inst 0x00201108 //  1405 extrh x[320] = z[37]                         scanning.py:32
-  add x12, x3, #896
-  .inst 0x0020106c //  1415 sty y0, [scratch+896]                        scanning.py:42
-  sub x16, x13, #3844
-  sub x16, x16, #80, lsl #12
-  .inst 0x00201250 //  1413 vecint z[1] += x[36] + y[418]                scanning.py:26
-  movz x5, #0x1000
-  movk x5, #0x690, lsl #16
-  .inst 0x00201105 //  1407 extrh x[0] = z[41]                           scanning.py:32
-  movz x11, #0x1580
-  movk x11, #0x670, lsl #16
-  .inst 0x0020110b //  1408 extrh y[384] = z[39]                         scanning.py:32
-  sub x15, x13, #4032
-  sub x15, x15, #239, lsl #12
-  .inst 0x0020124f //  1422 vecint z[0] += x[424] + y[230]               scanning.py:26
-  add x10, x3, #1600
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  1403 ldy y3, [scratch+1600]                       scanning.py:32
-  movz x13, #0x1500
-  movk x13, #0x630, lsl #16
-  .inst 0x0020110d //  1411 extrh y[256] = z[35]                         scanning.py:32
-  add x14, x3, #768
-  movk x14, #0x700, lsl #48
-  .inst 0x0020104e //  1417 stx x7, [scratch+768]                        scanning.py:42
-  movz x6, #0x1180
-  movk x6, #0x640, lsl #16
-  .inst 0x00201106 //  1412 extrh x[384] = z[36]                         scanning.py:42
-  add x9, x3, #2240
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1405 ldy y1, [scratch+2240]                       scanning.py:32
-  add x7, x3, #128
+  .inst 0x0020110a //   235 extrh y[192] = z[15]                 saber.py:29 > scanning.py:32
+  movz x9, #0x1400
+  movk x9, #0x4b0, lsl #16
+  .inst 0x00201109 //   236 extrh y[0] = z[11]                   saber.py:29 > scanning.py:32
+  add x7, x3, #384
   movk x7, #0x600, lsl #48
-  .inst 0x00201047 //  1428 stx x6, [scratch+128]                        scanning.py:42
-  add x8, x3, #2112
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1406 ldx x2, [scratch+2112]                       scanning.py:32
-  add x12, x15, #4088
-  add x12, x12, #189, lsl #12
-  .inst 0x0020124c //  1427 vecint z[1] += x[160] + y[222]               scanning.py:26
-  add x16, x15, #116
-  add x16, x16, #221, lsl #12
-  .inst 0x00201250 //  1431 vecint z[1] += x[284] + y[346]               scanning.py:26
-  movz x5, #0x1540
-  movk x5, #0x620, lsl #16
-  .inst 0x00201105 //  1415 extrh y[320] = z[34]                         scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x600, lsl #16
-  .inst 0x0020110b //  1416 extrh x[256] = z[32]                         scanning.py:42
-  add x15, x14, #1408
-  .inst 0x0020100f //  1409 ldx x7, [scratch+2176]                       scanning.py:32
-  add x10, x3, #384
-  movk x10, #0x500, lsl #48
-  .inst 0x0020106a //  1431 sty y5, [scratch+384]                        scanning.py:42
-  movz x13, #0x14c0
-  movk x13, #0x6a0, lsl #16
-  .inst 0x0020110d //  1417 extrh y[192] = z[42]                         scanning.py:42
-  add x14, x12, #3960
-  add x14, x14, #77, lsl #12
-  .inst 0x0020124e //  1435 vecint z[1] += x[472] + y[86]                scanning.py:26
-  add x6, x3, #448
-  movk x6, #0x400, lsl #48
-  .inst 0x00201046 //  1432 stx x4, [scratch+448]                        scanning.py:42
-  movz x9, #0x1080
-  movk x9, #0x5c0, lsl #16
-  .inst 0x00201109 //  1419 extrh x[128] = z[28]                         scanning.py:42
-  sub x7, x12, #3836
-  sub x7, x7, #270, lsl #12
-  .inst 0x00201247 //  1436 vecint z[0] += x[100] + y[482]               scanning.py:26
-  sub x8, x12, #4032
-  sub x8, x8, #239, lsl #12
-  .inst 0x00201248 //  1440 vecint z[0] += x[224] + y[286]               scanning.py:26
-  movz x12, #0x15c0
-  movk x12, #0x660, lsl #16
-  .inst 0x0020110c //  1420 extrh y[448] = z[38]                         scanning.py:42
-  sub x16, x16, #4032
-  sub x16, x16, #239, lsl #12
-  .inst 0x00201250 //  1444 vecint z[0] += x[348] + y[410]               scanning.py:26
-  movz x5, #0x1580
-  movk x5, #0x6f0, lsl #16
-  .inst 0x00201105 //  1421 extrh y[384] = z[47]                         scanning.py:32
-  sub x11, x15, #1152
-  .inst 0x0020106b //  1436 sty y7, [scratch+1024]                       scanning.py:42
-  add x15, x10, #1984
-  .inst 0x0020100f //  1417 ldx x5, [scratch+2368]                       scanning.py:32
-  movz x10, #0x1100
-  movk x10, #0x6d0, lsl #16
-  .inst 0x0020110a //  1423 extrh x[256] = z[45]                         scanning.py:32
-  movz x13, #0x1180
-  movk x13, #0x710, lsl #16
-  .inst 0x0020110d //  1424 extrh x[384] = z[49]                         scanning.py:32
-  add x14, x3, #320
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  1419 ldx x3, [scratch+320]                        scanning.py:32
-  sub x6, x15, #64
-  .inst 0x00201026 //  1420 ldy y5, [scratch+2304]                       scanning.py:32
-  movz x9, #0x1040
-  movk x9, #0x680, lsl #16
-  .inst 0x00201109 //  1425 extrh x[64] = z[40]                          scanning.py:42
-  add x7, x3, #1408
-  movk x7, #0x100, lsl #48
-  .inst 0x00201047 //  1441 stx x1, [scratch+1408]                       scanning.py:42
-  movz x8, #0x6096
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1448 vecint z[0] += x[24] + y[150]                scanning.py:26
-  add x12, x3, #2560
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1422 ldy y2, [scratch+2560]                       scanning.py:32
-  movz x16, #0x1500
-  movk x16, #0x730, lsl #16
-  .inst 0x00201110 //  1426 extrh y[256] = z[51]                         scanning.py:32
-  add x5, x9, #3328, lsl #12
-  .inst 0x00201105 //  1428 extrh x[64] = z[53]                          scanning.py:32
-  movz x11, #0x15c0
-  movk x11, #0x6e0, lsl #16
-  .inst 0x0020110b //  1429 extrh y[448] = z[46]                         scanning.py:42
-  add x15, x8, #188
-  add x15, x15, #303, lsl #12
-  .inst 0x0020124f //  1439 vecint z[1] += x[212] + y[338]               scanning.py:26
-  movz x10, #0x1440
-  movk x10, #0x770, lsl #16
-  .inst 0x0020110a //  1430 extrh y[64] = z[55]                          scanning.py:32
-  sub x13, x6, #448
-  .inst 0x0020102d //  1426 ldy y5, [scratch+1856]                       scanning.py:32
-  add x14, x14, #1344
-  .inst 0x0020100e //  1427 ldx x3, [scratch+1664]                       scanning.py:32
-  add x6, x3, #1728
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  1428 ldx x7, [scratch+1728]                       scanning.py:32
-  add x9, x3, #2496
-  .inst 0x00201009 //  1429 ldx x0, [scratch+2496]                       scanning.py:32
-  sub x7, x12, #1856
-  .inst 0x00201047 //  1435 stx x2, [scratch+704]                        scanning.py:42
-  sub x8, x14, #1664
-  .inst 0x00201068 //  1433 sty y3, [scratch]                            scanning.py:42
-  add x12, x14, #768
-  .inst 0x0020102c //  1430 ldy y3, [scratch+2432]                       scanning.py:32
-  add x16, x15, #3964
-  add x16, x16, #30, lsl #12
-  .inst 0x00201250 //  1443 vecint z[1] += x[336] + y[206]               scanning.py:26
-  movz x5, #0x1140
-  movk x5, #0x6c0, lsl #16
-  .inst 0x00201105 //  1432 extrh x[320] = z[44]                         scanning.py:42
-  movz x11, #0x14c0
-  movk x11, #0x7b0, lsl #16
-  .inst 0x0020110b //  1433 extrh y[192] = z[59]                         scanning.py:32
-  sub x15, x15, #4032
-  sub x15, x15, #239, lsl #12
-  .inst 0x0020124f //  1452 vecint z[0] += x[276] + y[402]               scanning.py:26
-  movz x10, #0x1100
-  movk x10, #0x790, lsl #16
-  .inst 0x0020110a //  1434 extrh x[256] = z[57]                         scanning.py:32
-  movz x13, #0x1580
-  movk x13, #0x7f0, lsl #16
-  .inst 0x0020110d //  1437 extrh y[384] = z[63]                         scanning.py:32
-  add x14, x3, #640
-  .inst 0x0020102e //  1433 ldy y0, [scratch+640]                        scanning.py:32
-  add x6, x15, #3704
-  add x6, x6, #189, lsl #12
-  .inst 0x00201246 //  1447 vecint z[1] += x[12] + y[10]                 scanning.py:26
-  add x9, x15, #3828
-  add x9, x9, #236, lsl #12
-  .inst 0x00201249 //  1451 vecint z[1] += x[200] + y[134]               scanning.py:26
-  movz x7, #0x1000
-  movk x7, #0x7d0, lsl #16
-  .inst 0x00201107 //  1438 extrh x[0] = z[61]                           scanning.py:32
-  add x8, x15, #4016
-  add x8, x8, #299, lsl #12
-  .inst 0x00201248 //  1455 vecint z[1] += x[452] + y[322]               scanning.py:26
-  .inst 0x00201022 //  1436 ldy y0, [s]                                  scanning.py:56
-  movz x12, #0x1540
-  movk x12, #0x720, lsl #16
-  .inst 0x0020110c //  1441 extrh y[320] = z[50]                         scanning.py:42
-  add x16, x3, #1792
-  movk x16, #0x500, lsl #48
-  .inst 0x00201050 //  1448 stx x5, [scratch+1792]                       scanning.py:42
-  movz x5, #0x11c0
-  movk x5, #0x700, lsl #16
-  .inst 0x00201105 //  1442 extrh x[448] = z[48]                         scanning.py:42
-  movz x11, #0x1480
-  movk x11, #0x760, lsl #16
-  .inst 0x0020110b //  1445 extrh y[128] = z[54]                         scanning.py:42
-  movz x15, #0x1080
-  movk x15, #0x740, lsl #16
-  .inst 0x0020110f //  1446 extrh x[128] = z[52]                         scanning.py:42
-  sub x10, x6, #3836
-  sub x10, x10, #158, lsl #12
-  .inst 0x0020124a //  1458 vecint z[0] += x[400] + y[270]               scanning.py:26
-  add x13, x3, #1920
-  movk x13, #0x700, lsl #48
-  .inst 0x0020106d //  1445 sty y7, [scratch+1920]                       scanning.py:42
-  add x14, x0, #576
-  movk x14, #0x100, lsl #48
-  .inst 0x002010ae //  1465 stz z1, [out+576]                            scanning.py:33
-  add x6, x1, #1216
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1442 ldx x3, [a+1216]                             scanning.py:58
-  movz x9, #0x1500
-  movk x9, #0x7a0, lsl #16
-  .inst 0x00201109 //  1449 extrh y[256] = z[58]                         scanning.py:42
-  movz x7, #0x1140
-  movk x7, #0x780, lsl #16
-  .inst 0x00201107 //  1450 extrh x[320] = z[56]                         scanning.py:42
-  movz x8, #0x813, lsl #16
-  .inst 0x002011c8 //  1470 mac16 z[1::2] = x[192] (*) y[0]              scanning.py:56
-  add x12, x1, #1280
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  1445 ldx x6, [a+1280]                             scanning.py:58
-  sub x16, x13, #768
-  .inst 0x00201050 //  1458 stx x7, [scratch+1152]                       scanning.py:42
-  add x5, x1, #1408
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1446 ldx x7, [a+1408]                             scanning.py:58
-  sub x11, x10, #196
-  sub x11, x11, #81, lsl #12
-  .inst 0x0020124b //  1462 vecint z[0] += x[76] + y[74]                 scanning.py:26
-  add x15, x3, #1536
-  movk x15, #0x500, lsl #48
-  .inst 0x0020106f //  1457 sty y5, [scratch+1536]                       scanning.py:42
-  add x10, x2, #384
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1447 ldy y5, [s+384]                              scanning.py:58
-  movz x13, #0x15c0
-  movk x13, #0x7e0, lsl #16
-  .inst 0x0020110d //  1453 extrh y[448] = z[62]                         scanning.py:42
-  add x14, x16, #832
-  .inst 0x0020106e //  1469 sty y7, [scratch+1984]                       scanning.py:42
-  add x6, x2, #64
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1449 ldy y1, [s+64]                               scanning.py:58
-  movz x9, #0x1040
-  movk x9, #0x7c0, lsl #16
-  .inst 0x00201109 //  1454 extrh x[64] = z[60]                          scanning.py:42
-  add x7, x1, #1152
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  1450 ldx x3, [a+1152]                             scanning.py:58
-  add x8, x11, #124
-  add x8, x8, #47, lsl #12
-  .inst 0x00201248 //  1466 vecint z[0] += x[264] + y[198]               scanning.py:26
-  movz x12, #0x40
-  movk x12, #0x13, lsl #16
-  .inst 0x002011cc //  1474 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  movz x16, #0x1182
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1478 vecint z[0] += x[4] + y[386]                 scanning.py:26
-  add x5, x1, #1216
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1452 ldx x4, [a+1216]                             scanning.py:58
-  add x11, x0, #640
-  .inst 0x002010ab //  1491 stz z0, [out+640]                            scanning.py:37
-  add x15, x1, #1024
-  .inst 0x0020100f //  1453 ldx x0, [a+1024]                             scanning.py:56
-  movz x10, #0x806, lsl #16
-  .inst 0x002011ca //  1496 mac16 z[0::2] = x[384] (*) y[0]              scanning.py:56
-  add x13, x2, #128
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1454 ldy y3, [s+128]                              scanning.py:58
-  add x14, x2, #192
-  .inst 0x0020102e //  1455 ldy y0, [s+192]                              scanning.py:58
-  add x6, x3, #576
-  movk x6, #0x100, lsl #48
-  .inst 0x00201046 //  1470 stx x1, [scratch+576]                        scanning.py:42
-  sub x9, x12, #240, lsl #12
-  .inst 0x002011c9 //  1500 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  add x7, x2, #256
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1456 ldy y1, [s+256]                              scanning.py:58
-  sub x8, x5, #128
-  .inst 0x00201008 //  1457 ldx x4, [a+1088]                             scanning.py:58
-  movz x12, #0xc0
-  movk x12, #0x3, lsl #16
-  .inst 0x002011cc //  1504 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  movz x16, #0x4, lsl #16
-  .inst 0x002011d0 //  1508 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  add x5, x12, #272, lsl #12
-  .inst 0x002011c5 //  1479 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  movz x11, #0x10, lsl #16
-  .inst 0x002011cb //  1483 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-  movz x15, #0x40
-  .inst 0x002011cf //  1512 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  add x10, x1, #1344
-  .inst 0x0020100a //  1466 ldx x0, [a+1344]                             scanning.py:58
-  add x13, x2, #448
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //  1467 ldy y6, [s+448]                              scanning.py:58
-  add x14, x2, #320
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  1468 ldy y7, [s+320]                              scanning.py:58
-  add x6, x3, #2048
-  movk x6, #0x400, lsl #48
-  .inst 0x00201066 //  1468 sty y4, [scratch+2048]                       scanning.py:42
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  1474 ldy y4, [s+448]                              scanning.py:58
-  add x9, x1, #1472
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1469 ldx x3, [a+1472]                             scanning.py:58
-  movk x15, #0x13, lsl #16
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //  1487 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  1476 ldx x4, [a+1472]                             scanning.py:58
-  add x7, x15, #384
-  add x7, x7, #64, lsl #12
-  .inst 0x00201287 //  1492 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-  sub x8, x7, #304, lsl #12
-  .inst 0x00201288 //  1516 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  movk x11, #0x140
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //  1520 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-  add x12, x1, #1408
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1479 ldx x3, [a+1408]                             scanning.py:58
-  sub x16, x11, #208, lsl #12
-  .inst 0x00201290 //  1524 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-  add x10, x1, #1792
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  1480 ldx x1, [a+1792]                             scanning.py:58
-  movz x14, #0x100
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //  1528 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
-  add x6, x2, #576
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1484 ldy y1, [s+576]                              scanning.py:58
-  add x13, x2, #640
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1485 ldy y3, [s+640]                              scanning.py:58
-  add x15, x14, #128
-  add x15, x15, #352, lsl #12
-  .inst 0x0020128f //  1532 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-  add x9, x9, #128
-  .inst 0x00201009 //  1488 ldx x4, [a+1600]                             scanning.py:58
-  add x7, x12, #256
-  .inst 0x00201007 //  1489 ldx x3, [a+1664]                             scanning.py:58
-  add x8, x2, #768
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //  1490 ldy y6, [s+768]                              scanning.py:58
-  add x11, x1, #1536
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  1491 ldx x6, [a+1536]                             scanning.py:56
-  add x12, x2, #832
-  .inst 0x0020102c //  1492 ldy y0, [s+832]                              scanning.py:58
-  add x16, x1, #1856
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //  1493 ldx x7, [a+1856]                             scanning.py:58
-  add x10, x2, #512
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  1494 ldy y4, [s+512]                              scanning.py:56
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1501 ldy y5, [s+512]                              scanning.py:56
-  add x14, x2, #704
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  1495 ldy y7, [s+704]                              scanning.py:58
-  add x6, x1, #1728
-  .inst 0x00201006 //  1496 ldx x0, [a+1728]                             scanning.py:58
-  movz x13, #0x100
-  movk x13, #0x10, lsl #16
-  .inst 0x002011cd //  1536 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  movz x15, #0x40
-  movk x15, #0x13, lsl #16
-  .inst 0x002011cf //  1540 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  .inst 0x002011c5 //  1544 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  movz x9, #0x1c0
-  movk x9, #0x16, lsl #16
-  .inst 0x002011c9 //  1548 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
-  add x7, x7, #256
-  .inst 0x00201007 //  1502 ldx x3, [a+1920]                             scanning.py:58
-  add x8, x2, #896
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1503 ldy y3, [s+896]                              scanning.py:58
-  add x11, x2, #960
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1504 ldy y1, [s+960]                              scanning.py:58
-  add x12, x1, #1984
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //  1505 ldx x4, [a+1984]                             scanning.py:58
-  movk x5, #0x180
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201285 //  1552 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-  movz x16, #0x13, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //  1556 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-  add x10, x16, #192
-  add x10, x10, #64, lsl #12
-  .inst 0x0020128a //  1560 matint z[1::2] -= x[448] (*) y[192]          scanning.py:60
-  movk x15, #0x11, lsl #16
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //  1564 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-  movz x6, #0x11c0
-  movk x6, #0x490, lsl #16
-  .inst 0x00201106 //  1576 extrh x[448] = z[9]                          scanning.py:42
-  movz x13, #0x140
-  movk x13, #0x1, lsl #16
-  .inst 0x002011cd //  1568 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  add x9, x3, #192
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  1525 ldy y4, [scratch+192]                        scanning.py:42
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  1526 ldx x6, [a+1984]                             scanning.py:58
-  add x7, x3, #1472
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  1527 ldx x3, [scratch+1472]                       scanning.py:42
-  add x8, x2, #576
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //  1528 ldy y6, [s+576]                              scanning.py:58
-  movz x11, #0x180
-  .inst 0x002011cb //  1572 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-  add x5, x8, #64
-  .inst 0x00201025 //  1529 ldy y6, [s+640]                              scanning.py:58
-  add x16, x2, #768
-  .inst 0x00201030 //  1530 ldy y0, [s+768]                              scanning.py:58
-  movz x10, #0x1540
-  movk x10, #0x430, lsl #16
-  .inst 0x0020110a //  1577 extrh y[320] = z[3]                          scanning.py:42
-  movz x15, #0x13e
-  movk x15, #0x10, lsl #16
-  movk x15, #0x4, lsl #32
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1594 vecint z[1] += 0 + y[318]                    scanning.py:23
-  movz x6, #0x1100
-  movk x6, #0x450, lsl #16
-  .inst 0x00201106 //  1578 extrh x[256] = z[5]                          scanning.py:42
-  add x13, x1, #1664
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1541 ldx x1, [a+1664]                             scanning.py:58
-  sub x9, x7, #192
-  .inst 0x00201029 //  1542 ldy y3, [scratch+1280]                       scanning.py:42
-  movz x12, #0x1500
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //  1579 extrh y[256] = z[7]                          scanning.py:42
-  movz x7, #0xf0fa
-  movk x7, #0x13, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1599 vecint z[1] += x[252] + y[250]               scanning.py:26
-  .inst 0x0020102e //  1549 ldy y7, [s+704]                              scanning.py:58
-  add x8, x2, #960
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1550 ldy y3, [s+960]                              scanning.py:58
-  .inst 0x0020110c //  1580 extrh y[256] = z[7]                          scanning.py:42
-  add x11, x1, #1600
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1553 ldx x4, [a+1600]                             scanning.py:58
-  movz x5, #0x180
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //  1581 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  add x16, x3, #1344
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  1557 ldy y6, [scratch+1344]                       scanning.py:42
-  sub x10, x13, #128
-  .inst 0x0020100a //  1558 ldx x1, [a+1536]                             scanning.py:56
-  add x15, x1, #1856
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  1559 ldx x3, [a+1856]                             scanning.py:58
-  sub x6, x6, #256
-  .inst 0x00201106 //  1585 extrh x[0] = z[5]                            scanning.py:42
-  movz x13, #0x1c0
-  movk x13, #0x4, lsl #16
-  .inst 0x002011cd //  1586 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  movz x9, #0x1, lsl #16
-  .inst 0x002011c9 //  1590 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-  add x7, x2, #832
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1569 ldy y1, [s+832]                              scanning.py:58
-  movz x14, #0x40
-  movk x14, #0x6, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //  1595 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-  add x8, x11, #320
-  .inst 0x00201008 //  1573 ldx x4, [a+1920]                             scanning.py:58
-  sub x12, x16, #832
-  .inst 0x0020100c //  1574 ldx x6, [scratch+512]                        scanning.py:42
-  add x11, x3, #1088
-  .inst 0x0020102b //  1575 ldy y0, [scratch+1088]                       scanning.py:42
-  add x5, x7, #64
-  .inst 0x00201025 //  1576 ldy y1, [s+896]                              scanning.py:58
-  sub x16, x14, #32, lsl #12
-  .inst 0x00201290 //  1600 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
-  sub x10, x14, #3968
-  sub x10, x10, #47, lsl #12
-  .inst 0x0020128a //  1604 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-  movz x15, #0x1100
-  movk x15, #0x4d0, lsl #16
-  .inst 0x0020110f //  1608 extrh x[256] = z[13]                         scanning.py:42
-  add x6, x3, #64
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1579 ldx x3, [scratch+64]                         scanning.py:42
-  movz x13, #0x1440
-  movk x13, #0x4f0, lsl #16
-  .inst 0x0020110d //  1609 extrh y[64] = z[15]                          scanning.py:42
-  movz x9, #0x1040
-  movk x9, #0x440, lsl #16
-  .inst 0x00201109 //  1614 extrh x[64] = z[4]                           scanning.py:42
-  add x7, x3, #2112
-  movk x7, #0x100, lsl #48
-  .inst 0x00201047 //  1630 stx x1, [scratch+2112]                       scanning.py:42
-  movz x14, #0x15c0
-  movk x14, #0x4b0, lsl #16
-  .inst 0x0020110e //  1610 extrh y[448] = z[11]                         scanning.py:42
-  movz x8, #0xe1b6
-  movk x8, #0x16, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1626 vecint z[1] += x[440] + y[438]               scanning.py:26
-  movz x12, #0x1580
-  movk x12, #0x420, lsl #16
-  .inst 0x0020110c //  1615 extrh y[384] = z[2]                          scanning.py:42
-  movz x11, #0x17e
-  movk x11, #0x4, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1631 vecint z[0] += 0 + y[382]                    scanning.py:23
-  movz x5, #0x1540
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //  1616 extrh y[320] = z[6]                          scanning.py:42
-  add x16, x6, #768
-  .inst 0x00201030 //  1595 ldy y3, [scratch+832]                        scanning.py:42
-  movz x10, #0xf13a
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1635 vecint z[0] += x[60] + y[314]                scanning.py:26
-  add x15, x9, #3328, lsl #12
-  .inst 0x0020110f //  1611 extrh x[64] = z[17]                          scanning.py:42
-  add x6, x10, #3832
-  add x6, x6, #301, lsl #12
-  .inst 0x00201246 //  1630 vecint z[1] += x[244] + y[50]                scanning.py:26
-  add x13, x13, #1024, lsl #12
-  .inst 0x0020110d //  1612 extrh y[64] = z[19]                          scanning.py:42
-  add x9, x3, #1216
-  .inst 0x00201029 //  1605 ldy y0, [scratch+1216]                       scanning.py:42
-  add x7, x3, #2624
-  .inst 0x00201007 //  1606 ldx x0, [scratch+2624]                       scanning.py:42
-  add x14, x10, #3828
-  add x14, x14, #252, lsl #12
-  .inst 0x0020124e //  1634 vecint z[1] += x[48] + y[46]                 scanning.py:26
-  add x8, x16, #128
-  .inst 0x00201008 //  1609 ldx x3, [scratch+960]                        scanning.py:42
-  movz x12, #0x1500
-  movk x12, #0x570, lsl #16
-  .inst 0x0020110c //  1613 extrh y[256] = z[23]                         scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x550, lsl #16
-  .inst 0x0020110b //  1617 extrh x[256] = z[21]                         scanning.py:42
-  movk x6, #0xb0ea
-  .inst 0x00201246 //  1638 vecint z[1] += x[236] + y[234]               scanning.py:26
-  add x5, x3, #2432
-  movk x5, #0x600, lsl #48
-  .inst 0x00201065 //  1631 sty y6, [scratch+2432]                       scanning.py:42
-  movz x16, #0x1400
-  movk x16, #0x4a0, lsl #16
-  .inst 0x00201110 //  1618 extrh y[0] = z[10]                           scanning.py:42
-  movz x10, #0x1000
-  movk x10, #0x480, lsl #16
-  .inst 0x0020110a //  1619 extrh x[0] = z[8]                            scanning.py:42
-  sub x15, x14, #3640
-  sub x15, x15, #141, lsl #12
-  .inst 0x0020124f //  1639 vecint z[0] += x[504] + y[502]               scanning.py:26
-  sub x13, x5, #1728
-  .inst 0x0020100d //  1615 ldx x6, [scratch+704]                        scanning.py:42
-  sub x9, x5, #1536
-  .inst 0x00201029 //  1616 ldy y6, [scratch+896]                        scanning.py:42
-  add x7, x12, #1024, lsl #12
-  .inst 0x00201107 //  1620 extrh y[256] = z[27]                         scanning.py:42
-  add x14, x11, #1024, lsl #12
-  .inst 0x0020110e //  1621 extrh x[256] = z[25]                         scanning.py:42
-  sub x8, x8, #704
-  .inst 0x00201028 //  1617 ldy y3, [scratch+256]                        scanning.py:42
-  add x12, x8, #512
-  .inst 0x0020100c //  1618 ldx x3, [scratch+768]                        scanning.py:42
-  movk x6, #0xa0e6
-  .inst 0x00201246 //  1642 vecint z[1] += x[232] + y[230]               scanning.py:26
-  movz x11, #0x15c0
-  movk x11, #0x5f0, lsl #16
-  .inst 0x0020110b //  1622 extrh y[448] = z[31]                         scanning.py:42
-  movz x5, #0x11c0
-  movk x5, #0x5d0, lsl #16
-  .inst 0x00201105 //  1623 extrh x[448] = z[29]                         scanning.py:42
-  add x16, x14, #2048, lsl #12
-  .inst 0x00201110 //  1624 extrh x[256] = z[33]                         scanning.py:42
-  add x10, x6, #188
-  add x10, x10, #47, lsl #12
-  .inst 0x0020124a //  1646 vecint z[1] += x[420] + y[418]               scanning.py:26
-  add x15, x8, #192
-  .inst 0x0020100f //  1622 ldx x3, [scratch+448]                        scanning.py:42
-  add x13, x3, #1600
-  movk x13, #0x500, lsl #48
-  .inst 0x0020106d //  1632 sty y5, [scratch+1600]                       scanning.py:42
-  sub x9, x13, #1216
-  .inst 0x00201029 //  1623 ldy y5, [scratch+384]                        scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x630, lsl #16
-  .inst 0x00201107 //  1625 extrh y[384] = z[35]                         scanning.py:42
-  movk x6, #0x815e
-  .inst 0x00201246 //  1650 vecint z[1] += x[224] + y[350]               scanning.py:26
-  sub x14, x8, #128
-  .inst 0x0020100e //  1624 ldx x3, [scratch+128]                        scanning.py:42
-  add x8, x13, #320
-  .inst 0x00201028 //  1625 ldy y5, [scratch+1920]                       scanning.py:42
-  add x12, x3, #1856
-  .inst 0x0020106c //  1634 sty y0, [scratch+1856]                       scanning.py:42
-  movz x11, #0x1440
-  movk x11, #0x4e0, lsl #16
-  .inst 0x0020110b //  1627 extrh y[64] = z[14]                          scanning.py:42
-  movz x5, #0x15c0
-  movk x5, #0x670, lsl #16
-  .inst 0x00201105 //  1628 extrh y[448] = z[39]                         scanning.py:42
-  add x16, x3, #1024
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  1627 ldy y6, [scratch+1024]                       scanning.py:42
-  movz x10, #0x1400
-  movk x10, #0x4f0, lsl #16
-  .inst 0x0020110a //  1629 extrh y[0] = z[15]                           scanning.py:42
-  movz x15, #0x1100
-  movk x15, #0x650, lsl #16
-  .inst 0x0020110f //  1632 extrh x[256] = z[37]                         scanning.py:42
-  sub x13, x6, #4036
-  .inst 0x0020124d //  1654 vecint z[1] += x[220] + y[410]               scanning.py:26
-  add x9, x15, #1024, lsl #12
-  .inst 0x00201109 //  1633 extrh x[256] = z[41]                         scanning.py:42
-  add x7, x3, #2176
-  movk x7, #0x100, lsl #48
-  .inst 0x00201067 //  1643 sty y1, [scratch+2176]                       scanning.py:42
-  add x6, x16, #768
-  .inst 0x00201006 //  1630 ldx x6, [scratch+1792]                       scanning.py:42
-  add x14, x5, #1024, lsl #12
-  .inst 0x0020110e //  1636 extrh y[448] = z[43]                         scanning.py:42
-  add x8, x3, #1408
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  1631 ldx x3, [scratch+1408]                       scanning.py:42
-  sub x12, x16, #1024
-  .inst 0x0020102c //  1632 ldy y6, [scratch]                            scanning.py:42
-  movz x11, #0x11c0
-  movk x11, #0x6d0, lsl #16
-  .inst 0x0020110b //  1637 extrh x[448] = z[45]                         scanning.py:42
-  movk x13, #0x6196
-  .inst 0x0020124d //  1658 vecint z[1] += x[216] + y[406]               scanning.py:26
-  movz x5, #0x1580
-  movk x5, #0x6f0, lsl #16
-  .inst 0x00201105 //  1640 extrh y[384] = z[47]                         scanning.py:42
-  movk x15, #0x500, lsl #16
-  .inst 0x0020110f //  1641 extrh x[256] = z[16]                         scanning.py:42
-  add x16, x13, #4028
-  add x16, x16, #46, lsl #12
-  .inst 0x00201250 //  1662 vecint z[1] += x[404] + y[338]               scanning.py:26
-  movz x10, #0x1180
-  movk x10, #0x4d0, lsl #16
-  .inst 0x0020110a //  1643 extrh x[384] = z[13]                         scanning.py:42
-  movz x9, #0x10c0
-  movk x9, #0x510, lsl #16
-  .inst 0x00201109 //  1644 extrh x[192] = z[17]                         scanning.py:42
-  movk x11, #0x4c0, lsl #16
-  .inst 0x0020110b //  1645 extrh x[448] = z[12]                         scanning.py:42
-  sub x7, x13, #356
-  sub x7, x7, #201, lsl #12
-  .inst 0x00201247 //  1661 vecint z[0] += x[436] + y[50]                scanning.py:26
-  movz x6, #0x1440
-  movk x6, #0x520, lsl #16
-  .inst 0x00201106 //  1647 extrh y[64] = z[18]                          scanning.py:42
-  movz x14, #0x1400
-  movk x14, #0x530, lsl #16
-  .inst 0x0020110e //  1648 extrh y[0] = z[19]                           scanning.py:42
-  sub x8, x13, #360
-  sub x8, x8, #250, lsl #12
-  .inst 0x00201248 //  1665 vecint z[0] += x[240] + y[46]                scanning.py:26
-  add x12, x3, #320
-  movk x12, #0x100, lsl #48
-  .inst 0x0020106c //  1663 sty y1, [scratch+320]                        scanning.py:42
-  movk x6, #0x670, lsl #16
-  .inst 0x00201106 //  1649 extrh y[64] = z[39]                          scanning.py:42
-  movk x5, #0x560, lsl #16
-  .inst 0x00201105 //  1651 extrh y[384] = z[22]                         scanning.py:42
-  add x13, x10, #2048, lsl #12
-  .inst 0x0020110d //  1652 extrh x[384] = z[21]                         scanning.py:42
-  movz x15, #0x1540
-  movk x15, #0x570, lsl #16
-  .inst 0x0020110f //  1653 extrh y[320] = z[23]                         scanning.py:42
-  movz x16, #0x14c0
-  movk x16, #0x5f0, lsl #16
-  .inst 0x00201110 //  1655 extrh y[192] = z[31]                         scanning.py:42
-  add x10, x3, #2240
-  movk x10, #0x400, lsl #48
-  .inst 0x0020104a //  1657 stx x4, [scratch+2240]                       scanning.py:42
-  movz x9, #0x1040
-  movk x9, #0x650, lsl #16
-  .inst 0x00201109 //  1656 extrh x[64] = z[37]                          scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x580, lsl #16
-  .inst 0x0020110b //  1657 extrh x[256] = z[24]                         scanning.py:42
-  movz x7, #0x10c0
-  movk x7, #0x590, lsl #16
-  .inst 0x00201107 //  1659 extrh x[192] = z[25]                         scanning.py:42
-  add x14, x10, #256
-  .inst 0x0020104e //  1673 stx x4, [scratch+2496]                       scanning.py:42
-  movz x8, #0x1400
-  movk x8, #0x6a0, lsl #16
-  .inst 0x00201108 //  1660 extrh y[0] = z[42]                           scanning.py:42
-  add x12, x3, #1280
-  .inst 0x0020106c //  1676 sty y0, [scratch+1280]                       scanning.py:42
-  add x6, x3, #2368
-  movk x6, #0x600, lsl #48
-  .inst 0x00201066 //  1667 sty y6, [scratch+2368]                       scanning.py:42
-  add x5, x3, #1088
-  movk x5, #0x700, lsl #48
-  .inst 0x00201045 //  1661 stx x7, [scratch+1088]                       scanning.py:42
-  movz x13, #0x11c0
-  movk x13, #0x540, lsl #16
-  .inst 0x0020110d //  1663 extrh x[448] = z[20]                         scanning.py:42
-  movz x15, #0xb16a
-  movk x15, #0x6, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1679 vecint z[0] += x[428] + y[362]               scanning.py:26
-  movz x16, #0x1540
-  movk x16, #0x5a0, lsl #16
-  .inst 0x00201110 //  1664 extrh y[320] = z[26]                         scanning.py:42
-  movz x10, #0x1180
-  movk x10, #0x790, lsl #16
-  .inst 0x0020110a //  1666 extrh x[384] = z[57]                         scanning.py:42
-  sub x9, x15, #68
-  sub x9, x9, #49, lsl #12
-  .inst 0x00201249 //  1683 vecint z[0] += x[232] + y[294]               scanning.py:26
-  add x11, x7, #1024, lsl #12
-  .inst 0x0020110b //  1667 extrh x[192] = z[29]                         scanning.py:42
-  movz x7, #0x1100
-  movk x7, #0x5c0, lsl #16
-  .inst 0x00201107 //  1668 extrh x[256] = z[28]                         scanning.py:42
-  sub x14, x14, #1856
-  .inst 0x0020104e //  1684 stx x4, [scratch+640]                        scanning.py:42
-  add x8, x5, #1216
-  .inst 0x00201048 //  1679 stx x7, [scratch+2304]                       scanning.py:42
-  add x12, x1, #1344
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  1659 ldx x7, [a+1344]                             scanning.py:58
-  sub x6, x6, #384
-  .inst 0x00201026 //  1660 ldy y6, [scratch+1984]                       scanning.py:42
-  movz x5, #0x1500
-  movk x5, #0x5e0, lsl #16
-  .inst 0x00201105 //  1669 extrh y[256] = z[30]                         scanning.py:42
-  movk x9, #0x90e2
-  .inst 0x00201249 //  1687 vecint z[0] += x[228] + y[226]               scanning.py:26
-  movk x7, #0x710, lsl #16
-  .inst 0x00201107 //  1670 extrh x[256] = z[49]                         scanning.py:42
-  add x13, x3, #1536
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1662 ldy y3, [scratch+1536]                       scanning.py:42
-  sub x15, x13, #384
-  .inst 0x0020100f //  1663 ldx x3, [scratch+1152]                       scanning.py:42
-  add x16, x14, #1024
-  .inst 0x00201070 //  1685 sty y4, [scratch+1664]                       scanning.py:42
-  movk x5, #0x730, lsl #16
-  .inst 0x00201105 //  1671 extrh y[256] = z[51]                         scanning.py:42
-  add x10, x9, #4076
-  add x10, x10, #250, lsl #12
-  .inst 0x0020124a //  1688 vecint z[1] += x[208] + y[206]               scanning.py:26
-  movk x7, #0x600, lsl #16
-  .inst 0x00201107 //  1672 extrh x[256] = z[32]                         scanning.py:42
-  movz x11, #0x14c0
-  movk x11, #0x630, lsl #16
-  .inst 0x0020110b //  1673 extrh y[192] = z[35]                         scanning.py:42
-  add x14, x14, #1088
-  .inst 0x0020104e //  1688 stx x4, [scratch+1728]                       scanning.py:42
-  movk x5, #0x620, lsl #16
-  .inst 0x00201105 //  1674 extrh y[256] = z[34]                         scanning.py:42
-  movz x8, #0x10c0
-  movk x8, #0x610, lsl #16
-  .inst 0x00201108 //  1675 extrh x[192] = z[33]                         scanning.py:42
-  movk x9, #0x80de
-  .inst 0x00201249 //  1691 vecint z[0] += x[224] + y[222]               scanning.py:26
-  movk x8, #0x750, lsl #16
-  .inst 0x00201108 //  1676 extrh x[192] = z[53]                         scanning.py:42
-  movk x11, #0x770, lsl #16
-  .inst 0x0020110b //  1677 extrh y[192] = z[55]                         scanning.py:42
-  add x12, x9, #4012
-  add x12, x12, #234, lsl #12
-  .inst 0x0020124c //  1693 vecint z[1] += x[140] + y[138]               scanning.py:26
-  movz x6, #0x1480
-  movk x6, #0x660, lsl #16
-  .inst 0x00201106 //  1678 extrh y[128] = z[38]                         scanning.py:42
-  add x13, x3, #2560
-  movk x13, #0x200, lsl #48
-  .inst 0x0020106d //  1694 sty y2, [scratch+2560]                       scanning.py:42
-  add x15, x7, #2304, lsl #12
-  .inst 0x0020110f //  1680 extrh x[256] = z[41]                         scanning.py:42
-  movz x16, #0x1080
-  movk x16, #0x640, lsl #16
-  .inst 0x00201110 //  1681 extrh x[128] = z[36]                         scanning.py:42
-  sub x10, x9, #132
-  sub x10, x10, #33, lsl #12
-  .inst 0x0020124a //  1697 vecint z[0] += x[92] + y[90]                 scanning.py:26
-  add x7, x3, #2048
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1676 ldy y1, [scratch+2048]                       scanning.py:42
-  movk x6, #0x7b0, lsl #16
-  .inst 0x00201106 //  1682 extrh y[128] = z[59]                         scanning.py:42
-  add x14, x9, #3944
-  add x14, x14, #281, lsl #12
-  .inst 0x0020124e //  1698 vecint z[1] += x[328] + y[70]                scanning.py:26
-  movz x5, #0x1140
-  movk x5, #0x680, lsl #16
-  .inst 0x00201105 //  1684 extrh x[320] = z[40]                         scanning.py:42
-  add x9, x3, #192
-  movk x9, #0x500, lsl #48
-  .inst 0x00201049 //  1700 stx x5, [scratch+192]                        scanning.py:42
-  add x8, x10, #380
-  add x8, x8, #47, lsl #12
-  .inst 0x00201248 //  1701 vecint z[0] += x[280] + y[470]               scanning.py:26
-  movk x5, #0x7d0, lsl #16
-  .inst 0x00201105 //  1685 extrh x[320] = z[61]                         scanning.py:42
-  movz x11, #0x15c0
-  movk x11, #0x7f0, lsl #16
-  .inst 0x0020110b //  1686 extrh y[448] = z[63]                         scanning.py:42
-  add x12, x3, #576
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //  1682 ldx x4, [scratch+576]                        scanning.py:42
-  movz x13, #0x1440
-  movk x13, #0x6e0, lsl #16
-  .inst 0x0020110d //  1689 extrh y[64] = z[46]                          scanning.py:42
-  movz x15, #0x1400
-  movk x15, #0x6f0, lsl #16
-  .inst 0x0020110f //  1690 extrh y[0] = z[47]                           scanning.py:42
-  movz x16, #0x1040
-  movk x16, #0x6d0, lsl #16
-  .inst 0x00201110 //  1692 extrh x[64] = z[45]                          scanning.py:42
-  add x10, x3, #1472
-  movk x10, #0x200, lsl #48
-  .inst 0x0020104a //  1697 stx x2, [scratch+1472]                       scanning.py:42
-  movz x7, #0x1080
-  movk x7, #0x6c0, lsl #16
-  .inst 0x00201107 //  1694 extrh x[128] = z[44]                         scanning.py:42
-  sub x6, x14, #52
-  sub x6, x6, #317, lsl #12
-  .inst 0x00201246 //  1710 vecint z[0] += x[84] + y[18]                 scanning.py:26
-  add x14, x16, #1024, lsl #12
-  .inst 0x0020110e //  1695 extrh x[64] = z[49]                          scanning.py:42
-  add x9, x15, #1024, lsl #12
-  .inst 0x00201109 //  1696 extrh y[0] = z[51]                           scanning.py:42
-  add x8, x3, #1344
-  movk x8, #0x100, lsl #48
-  .inst 0x00201068 //  1705 sty y1, [scratch+1344]                       scanning.py:42
-  sub x5, x10, #960
-  .inst 0x00201045 //  1710 stx x2, [scratch+512]                        scanning.py:42
-  add x11, x7, #1024, lsl #12
-  .inst 0x0020110b //  1699 extrh x[128] = z[48]                         scanning.py:42
-  add x12, x13, #1024, lsl #12
-  .inst 0x0020110c //  1700 extrh y[64] = z[50]                          scanning.py:42
-  movk x6, #0x400e
-  .inst 0x00201246 //  1716 vecint z[0] += x[80] + y[14]                 scanning.py:26
-  add x13, x6, #372
-  add x13, x13, #301, lsl #12
-  .inst 0x0020124d //  1702 vecint z[1] += x[260] + y[386]               scanning.py:26
-  movz x15, #0x1100
-  movk x15, #0x740, lsl #16
-  .inst 0x0020110f //  1703 extrh x[256] = z[52]                         scanning.py:42
-  add x16, x2, #0
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  1694 ldy y6, [s]                                  scanning.py:56
-  add x10, x0, #704
-  movk x10, #0x100, lsl #48
-  .inst 0x002010aa //  1712 stz z1, [out+704]                            scanning.py:37
-  movz x7, #0x180
-  movk x7, #0x817, lsl #16
-  .inst 0x002011c7 //  1717 mac16 z[1::2] = x[448] (*) y[384]            scanning.py:56
-  add x14, x9, #2816, lsl #12
-  .inst 0x0020110e //  1704 extrh y[0] = z[62]                           scanning.py:42
-  movz x9, #0x11c0
-  movk x9, #0x780, lsl #16
-  .inst 0x00201109 //  1705 extrh x[448] = z[56]                         scanning.py:42
-  add x8, x3, #64
-  movk x8, #0x400, lsl #48
-  .inst 0x00201068 //  1698 sty y4, [scratch+64]                         scanning.py:42
-  movz x5, #0x1500
-  movk x5, #0x760, lsl #16
-  .inst 0x00201105 //  1706 extrh y[256] = z[54]                         scanning.py:42
-  add x11, x6, #188
-  add x11, x11, #31, lsl #12
-  .inst 0x0020124b //  1725 vecint z[0] += x[204] + y[202]               scanning.py:26
-  add x12, x1, #1280
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1700 ldx x3, [a+1280]                             scanning.py:58
-  movz x6, #0x14c0
-  movk x6, #0x7a0, lsl #16
-  .inst 0x00201106 //  1707 extrh y[192] = z[58]                         scanning.py:42
-  add x13, x11, #4028
-  add x13, x13, #46, lsl #12
-  .inst 0x0020124d //  1730 vecint z[0] += x[392] + y[134]               scanning.py:26
-  add x15, x1, #1216
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1702 ldx x1, [a+1216]                             scanning.py:58
-  sub x16, x7, #1391, lsl #12
-  .inst 0x00201110 //  1708 extrh x[384] = z[60]                         scanning.py:42
-  add x10, x11, #248
-  add x10, x10, #30, lsl #12
-  .inst 0x0020124a //  1735 vecint z[0] += x[324] + y[450]               scanning.py:26
-  add x7, x2, #64
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  1704 ldy y2, [s+64]                               scanning.py:58
-  movz x14, #0x80
-  movk x14, #0x13, lsl #16
-  .inst 0x002011ce //  1721 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-  add x9, x0, #768
-  .inst 0x002010a9 //  1748 stz z0, [out+768]                            scanning.py:37
-  add x8, x7, #64
-  .inst 0x00201028 //  1706 ldy y2, [s+128]                              scanning.py:58
-  add x5, x3, #2624
-  movk x5, #0x600, lsl #48
-  .inst 0x00201045 //  1724 stx x6, [scratch+2624]                       scanning.py:42
-  sub x11, x14, #32, lsl #12
-  .inst 0x002011cb //  1726 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  .inst 0x00201027 //  1711 ldy y2, [s+64]                               scanning.py:58
-  add x12, x15, #128
-  .inst 0x0020100c //  1708 ldx x1, [a+1344]                             scanning.py:58
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1713 ldy y7, [s+128]                              scanning.py:58
-  add x6, x1, #1152
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  1709 ldx x6, [a+1152]                             scanning.py:58
-  add x13, x1, #1408
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  1710 ldx x5, [a+1408]                             scanning.py:58
-  add x16, x16, #1103, lsl #12
-  .inst 0x002011d0 //  1753 mac16 z[0::2] = x[320] (*) y[384]            scanning.py:56
-  sub x10, x14, #288, lsl #12
-  .inst 0x002011ca //  1757 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
-  movz x14, #0x1c0
-  movk x14, #0x3, lsl #16
-  .inst 0x002011ce //  1761 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  .inst 0x0020100f //  1714 ldx x1, [a+1216]                             scanning.py:58
-  add x9, x1, #1024
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1715 ldx x3, [a+1024]                             scanning.py:56
-  add x5, x8, #64
-  .inst 0x00201025 //  1716 ldy y7, [s+192]                              scanning.py:58
-  add x7, x14, #304, lsl #12
-  .inst 0x002011c7 //  1731 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  1723 ldy y2, [s+192]                              scanning.py:58
-  add x12, x2, #320
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //  1717 ldy y6, [s+320]                              scanning.py:58
-  .inst 0x002011ca //  1765 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
-  sub x8, x15, #128
-  .inst 0x00201008 //  1718 ldx x1, [a+1088]                             scanning.py:58
-  add x6, x5, #64
-  .inst 0x00201026 //  1719 ldy y2, [s+256]                              scanning.py:58
-  .inst 0x002011cb //  1736 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  movk x16, #0x13, lsl #16
-  .inst 0x002011d0 //  1740 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  add x13, x3, #1216
-  movk x13, #0x300, lsl #48
-  .inst 0x0020106d //  1723 sty y3, [scratch+1216]                       scanning.py:42
-  add x14, x2, #448
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  1724 ldy y3, [s+448]                              scanning.py:58
-  add x15, x15, #256
-  .inst 0x0020100f //  1725 ldx x1, [a+1472]                             scanning.py:58
-  add x9, x10, #80, lsl #12
-  .inst 0x002011c9 //  1769 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  add x5, x5, #768
-  .inst 0x00201025 //  1726 ldy y2, [s+960]                              scanning.py:58
-  add x12, x2, #384
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1727 ldy y7, [s+384]                              scanning.py:58
-  add x10, x1, #1728
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  1728 ldx x6, [a+1728]                             scanning.py:58
-  sub x8, x7, #80, lsl #12
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //  1744 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-  add x6, x12, #192
-  .inst 0x00201026 //  1729 ldy y7, [s+576]                              scanning.py:58
-  add x11, x2, #512
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  1730 ldy y6, [s+512]                              scanning.py:56
-  add x13, x8, #3840
-  add x13, x13, #63, lsl #12
-  .inst 0x0020128d //  1749 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
-  add x14, x14, #192
-  .inst 0x0020102e //  1731 ldy y3, [s+640]                              scanning.py:58
-  add x15, x1, #1856
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  1732 ldx x3, [a+1856]                             scanning.py:58
-  .inst 0x002011d0 //  1773 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  add x9, x1, #1792
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  1733 ldx x1, [a+1792]                             scanning.py:58
-  sub x5, x7, #80, lsl #12
-  .inst 0x002011c5 //  1777 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  sub x12, x7, #256
-  .inst 0x002011cc //  1781 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-  add x10, x11, #192
-  .inst 0x0020102a //  1737 ldy y6, [s+704]                              scanning.py:58
-  sub x8, x15, #192
-  .inst 0x00201008 //  1738 ldx x3, [a+1664]                             scanning.py:58
-  .inst 0x002011d0 //  1785 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  add x6, x11, #320
-  .inst 0x00201026 //  1741 ldy y6, [s+832]                              scanning.py:58
-  add x11, x1, #1600
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  1742 ldx x6, [a+1600]                             scanning.py:58
-  add x13, x14, #256
-  .inst 0x0020102d //  1743 ldy y3, [s+896]                              scanning.py:58
-  add x14, x15, #128
-  .inst 0x0020100e //  1744 ldx x3, [a+1984]                             scanning.py:58
-  sub x9, x9, #256
-  .inst 0x00201009 //  1745 ldx x1, [a+1536]                             scanning.py:56
-  add x5, x2, #768
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1746 ldy y7, [s+768]                              scanning.py:58
-  add x12, x1, #1920
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1747 ldx x5, [a+1920]                             scanning.py:58
-  .inst 0x002011c7 //  1789 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
-  sub x10, x16, #32, lsl #12
-  .inst 0x002011ca //  1793 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  movk x16, #0xc0
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //  1797 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  add x8, x16, #4032
-  add x8, x8, #31, lsl #12
-  .inst 0x00201288 //  1801 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
-  add x6, x3, #2432
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1754 ldy y6, [scratch+2432]                       scanning.py:42
-  movz x11, #0x15c0
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //  1813 extrh y[448] = z[3]                          scanning.py:42
-  movz x13, #0x1be
-  movk x13, #0x10, lsl #16
-  movk x13, #0x4, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1832 vecint z[1] += 0 + y[446]                    scanning.py:23
-  sub x14, x15, #768
-  .inst 0x0020100e //  1762 ldx x3, [a+1088]                             scanning.py:58
-  add x9, x2, #320
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  1763 ldy y6, [s+320]                              scanning.py:58
-  sub x5, x10, #224, lsl #12
-  .inst 0x002011c5 //  1805 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  add x12, x3, #1600
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1766 ldy y2, [scratch+1600]                       scanning.py:42
-  add x7, x1, #1024
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1767 ldx x1, [a+1024]                             scanning.py:56
-  add x10, x2, #384
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  1768 ldy y3, [s+384]                              scanning.py:58
-  movz x16, #0xc0
-  movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //  1809 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-  movz x8, #0x14c0
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  1814 extrh y[192] = z[7]                          scanning.py:42
-  .inst 0x0020100f //  1774 ldx x3, [a+1856]                             scanning.py:58
-  add x6, x3, #2112
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1775 ldx x5, [scratch+2112]                       scanning.py:42
-  add x11, x9, #128
-  .inst 0x0020102b //  1776 ldy y6, [s+448]                              scanning.py:58
-  movz x13, #0x1180
-  movk x13, #0x450, lsl #16
-  .inst 0x0020110d //  1815 extrh x[384] = z[5]                          scanning.py:42
-  movz x14, #0xf0ba
-  movk x14, #0x15, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1837 vecint z[1] += x[380] + y[186]               scanning.py:26
-  add x9, x1, #1472
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1782 ldx x5, [a+1472]                             scanning.py:58
-  add x5, x2, #512
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  1783 ldy y2, [s+512]                              scanning.py:56
-  movz x12, #0x180
-  movk x12, #0x5, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //  1816 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-  add x7, x9, #256
-  .inst 0x00201007 //  1786 ldx x5, [a+1728]                             scanning.py:58
-  add x10, x1, #1920
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  1787 ldx x1, [a+1920]                             scanning.py:58
-  sub x16, x16, #64
-  .inst 0x002011d0 //  1820 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
-  sub x8, x10, #128
-  .inst 0x00201008 //  1790 ldx x1, [a+1792]                             scanning.py:58
-  add x15, x5, #64
-  .inst 0x0020102f //  1791 ldy y2, [s+576]                              scanning.py:58
-  add x6, x16, #32, lsl #12
-  .inst 0x002011c6 //  1824 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  add x11, x11, #192
-  .inst 0x0020102b //  1794 ldy y6, [s+640]                              scanning.py:58
-  add x13, x16, #256
-  .inst 0x002011cd //  1828 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  add x14, x5, #192
-  .inst 0x0020102e //  1798 ldy y2, [s+704]                              scanning.py:58
-  add x9, x16, #64, lsl #12
-  .inst 0x002011c9 //  1833 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  sub x5, x7, #64
-  .inst 0x00201005 //  1802 ldx x5, [a+1664]                             scanning.py:58
-  add x12, x14, #64
-  .inst 0x0020102c //  1803 ldy y2, [s+768]                              scanning.py:58
-  .inst 0x002011c9 //  1838 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  movz x7, #0x1040
-  movk x7, #0x490, lsl #16
-  .inst 0x00201107 //  1842 extrh x[64] = z[9]                           scanning.py:42
-  add x10, x3, #1856
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1810 ldy y2, [scratch+1856]                       scanning.py:42
-  movz x16, #0x14c0
-  movk x16, #0x4b0, lsl #16
-  .inst 0x00201110 //  1843 extrh y[192] = z[11]                         scanning.py:42
-  movz x8, #0xe0b6
-  movk x8, #0x10, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1859 vecint z[1] += x[56] + y[182]                scanning.py:26
-  add x15, x1, #1600
-  .inst 0x0020100f //  1815 ldx x0, [a+1600]                             scanning.py:58
-  add x6, x14, #128
-  .inst 0x00201026 //  1816 ldy y2, [s+832]                              scanning.py:58
-  movz x11, #0x80
-  .inst 0x002011cb //  1844 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  add x13, x1, #1536
-  .inst 0x0020100d //  1817 ldx x0, [a+1536]                             scanning.py:56
-  add x14, x14, #192
-  .inst 0x0020102e //  1818 ldy y2, [s+896]                              scanning.py:58
-  .inst 0x002011cb //  1848 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  add x5, x1, #1984
-  .inst 0x00201005 //  1819 ldx x0, [a+1984]                             scanning.py:58
-  add x12, x6, #128
-  .inst 0x0020102c //  1820 ldy y2, [s+960]                              scanning.py:58
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //  1852 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
-  add x9, x3, #960
-  .inst 0x00201069 //  1821 sty y0, [scratch+960]                        scanning.py:42
-  movz x7, #0x1400
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //  1862 extrh y[0] = z[2]                            scanning.py:42
-  movz x10, #0x1fe
-  movk x10, #0x4, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1878 vecint z[0] += 0 + y[510]                    scanning.py:23
-  add x16, x0, #512
-  movk x16, #0x200, lsl #48
-  .inst 0x00201090 //  1867 ldz z2, [out+512]                            scanning.py:69
-  movz x8, #0x15c0
-  movk x8, #0x460, lsl #16
-  .inst 0x00201108 //  1863 extrh y[448] = z[6]                          scanning.py:42
-  add x15, x0, #576
-  movk x15, #0x600, lsl #48
-  .inst 0x0020108f //  1868 ldz z6, [out+576]                            saber.py:30
+  .inst 0x00201047 //   249 stx x6, [scratch+384]                saber.py:29 > scanning.py:32
+  movz x8, #0x1080
+  movk x8, #0x4c0, lsl #16
+  .inst 0x00201108 //   237 extrh x[128] = z[12]                 saber.py:29 > scanning.py:32
+  movk x12, #0xd072
+  .inst 0x0020124c //   253 vecint z[0] += x[116] + y[114]       saber.py:29 > scanning.py:26
+  add x11, x3, #512
+  .inst 0x0020106b //   252 sty y0, [scratch+512]                saber.py:29 > scanning.py:32
+  add x16, x13, #64
+  add x16, x16, #272, lsl #12
+  .inst 0x00201250 //   254 vecint z[1] += x[376] + y[502]       saber.py:29 > scanning.py:26
   movz x6, #0x1140
-  movk x6, #0x480, lsl #16
-  .inst 0x00201106 //  1864 extrh x[320] = z[8]                          scanning.py:42
-  add x13, x0, #640
-  movk x13, #0x800, lsl #48
-  .inst 0x0020108d //  1869 ldz z8, [out+640]                            saber.py:30
-  add x14, x3, #768
-  movk x14, #0x400, lsl #48
-  .inst 0x0020104e //  1839 stx x4, [scratch+768]                        scanning.py:42
-  add x5, x3, #832
-  movk x5, #0x500, lsl #48
-  .inst 0x00201065 //  1840 sty y5, [scratch+832]                        scanning.py:42
-  movz x12, #0x1040
-  movk x12, #0x4c0, lsl #16
-  .inst 0x0020110c //  1865 extrh x[64] = z[12]                          scanning.py:42
-  add x11, x3, #1024
-  movk x11, #0x100, lsl #48
-  .inst 0x0020104b //  1881 stx x1, [scratch+1024]                       scanning.py:42
-  movz x9, #0x10c0
-  movk x9, #0x550, lsl #16
-  .inst 0x00201109 //  1856 extrh x[192] = z[21]                         scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x470, lsl #16
-  .inst 0x00201107 //  1857 extrh y[384] = z[7]                          scanning.py:42
-  add x10, x3, #256
-  movk x10, #0x700, lsl #48
-  .inst 0x0020104a //  1845 stx x7, [scratch+256]                        scanning.py:42
-  movz x16, #0x11c0
-  movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  1866 extrh x[448] = z[4]                          scanning.py:42
-  movz x8, #0xf1ba
-  movk x8, #0x6, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1882 vecint z[0] += x[444] + y[442]               scanning.py:26
-  movz x15, #0x14c0
-  movk x15, #0x4a0, lsl #16
-  .inst 0x0020110f //  1870 extrh y[192] = z[10]                         scanning.py:42
-  add x6, x3, #896
-  movk x6, #0x300, lsl #48
-  .inst 0x00201066 //  1886 sty y3, [scratch+896]                        scanning.py:42
-  movz x13, #0x1180
-  movk x13, #0x510, lsl #16
-  .inst 0x0020110d //  1858 extrh x[384] = z[17]                         scanning.py:42
-  movz x14, #0x1540
-  movk x14, #0x520, lsl #16
-  .inst 0x0020110e //  1871 extrh y[320] = z[18]                         scanning.py:42
-  movz x5, #0x1480
-  movk x5, #0x4b0, lsl #16
-  .inst 0x00201105 //  1860 extrh y[128] = z[11]                         scanning.py:42
-  movz x12, #0x1100
-  movk x12, #0x490, lsl #16
-  .inst 0x0020110c //  1861 extrh x[256] = z[9]                          scanning.py:42
-  add x11, x10, #192
-  .inst 0x0020106b //  1879 sty y7, [scratch+448]                        scanning.py:42
-  add x9, x16, #3072, lsl #12
-  .inst 0x00201109 //  1872 extrh x[448] = z[16]                         scanning.py:42
-  sub x7, x8, #260
-  sub x7, x7, #33, lsl #12
-  .inst 0x00201247 //  1886 vecint z[0] += x[312] + y[182]               scanning.py:26
-  movz x10, #0x1000
-  movk x10, #0x4d0, lsl #16
-  .inst 0x0020110a //  1873 extrh x[0] = z[13]                           scanning.py:42
-  add x16, x5, #768, lsl #12
-  .inst 0x00201110 //  1874 extrh y[128] = z[14]                         scanning.py:42
-  add x8, x3, #128
-  movk x8, #0x400, lsl #48
-  .inst 0x00201068 //  1865 sty y4, [scratch+128]                        scanning.py:42
-  add x15, x3, #704
-  movk x15, #0x100, lsl #48
-  .inst 0x0020106f //  1866 sty y1, [scratch+704]                        scanning.py:42
-  movz x6, #0x1500
-  movk x6, #0x530, lsl #16
-  .inst 0x00201106 //  1875 extrh y[256] = z[19]                         scanning.py:42
-  add x13, x3, #384
-  movk x13, #0x500, lsl #48
-  .inst 0x0020104d //  1880 stx x5, [scratch+384]                        scanning.py:42
-  add x14, x12, #2816, lsl #12
-  .inst 0x0020110e //  1876 extrh x[256] = z[20]                         scanning.py:42
-  movz x5, #0x14c0
-  movk x5, #0x4f0, lsl #16
-  .inst 0x00201105 //  1877 extrh y[192] = z[15]                         scanning.py:42
-  movz x12, #0x1140
-  movk x12, #0x590, lsl #16
-  .inst 0x0020110c //  1879 extrh x[320] = z[25]                         scanning.py:42
-  movz x11, #0x15c0
-  movk x11, #0x5a0, lsl #16
-  .inst 0x0020110b //  1880 extrh y[448] = z[26]                         scanning.py:42
-  movz x9, #0x1580
+  movk x6, #0x500, lsl #16
+  .inst 0x00201106 //   238 extrh x[320] = z[16]                 saber.py:29 > scanning.py:32
+  movz x13, #0x15c0
+  movk x13, #0x520, lsl #16
+  .inst 0x0020110d //   240 extrh y[448] = z[18]                 saber.py:29 > scanning.py:32
+  add x15, x9, #2048, lsl #12
+  .inst 0x0020110f //   241 extrh y[0] = z[19]                   saber.py:29 > scanning.py:32
+  add x14, x14, #2048, lsl #12
+  .inst 0x0020110e //   242 extrh x[384] = z[17]                 saber.py:29 > scanning.py:32
+  add x5, x12, #64
+  add x5, x5, #272, lsl #12
+  .inst 0x00201245 //   258 vecint z[1] += x[180] + y[178]       saber.py:29 > scanning.py:26
+  add x10, x3, #896
+  .inst 0x0020106a //   257 sty y0, [scratch+896]                saber.py:29 > scanning.py:32
+  movk x16, #0xc1ee
+  .inst 0x00201250 //   262 vecint z[1] += x[368] + y[494]       saber.py:29 > scanning.py:26
   movk x9, #0x5b0, lsl #16
-  .inst 0x00201109 //  1881 extrh y[384] = z[27]                         scanning.py:42
-  sub x7, x5, #128
-  .inst 0x00201107 //  1883 extrh y[64] = z[15]                          scanning.py:42
-  movz x10, #0xd072
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1899 vecint z[0] += x[52] + y[114]                scanning.py:26
-  add x16, x10, #188
-  add x16, x16, #95, lsl #12
-  .inst 0x00201250 //  1903 vecint z[0] += x[432] + y[302]               scanning.py:26
-  add x8, x3, #1088
-  .inst 0x00201008 //  1875 ldx x0, [scratch+1088]                       scanning.py:42
-  movz x15, #0x1040
-  movk x15, #0x4d0, lsl #16
-  .inst 0x0020110f //  1884 extrh x[64] = z[13]                          scanning.py:42
-  add x6, x3, #2176
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  1876 ldy y2, [scratch+2176]                       scanning.py:42
-  add x13, x10, #64
-  add x13, x13, #256, lsl #12
-  .inst 0x0020124d //  1900 vecint z[1] += x[52] + y[178]                scanning.py:26
-  add x14, x3, #320
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1877 ldy y1, [scratch+320]                        scanning.py:42
-  movz x5, #0x1540
-  movk x5, #0x560, lsl #16
-  .inst 0x00201105 //  1885 extrh y[320] = z[22]                         scanning.py:42
-  movz x12, #0x1500
-  movk x12, #0x570, lsl #16
-  .inst 0x0020110c //  1887 extrh y[256] = z[23]                         scanning.py:42
-  add x11, x10, #184
-  add x11, x11, #46, lsl #12
-  .inst 0x0020124b //  1907 vecint z[0] += x[236] + y[298]               scanning.py:26
-  movz x9, #0x1100
-  movk x9, #0x510, lsl #16
-  .inst 0x00201109 //  1888 extrh x[256] = z[17]                         scanning.py:42
-  add x7, x3, #2240
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  1881 ldx x3, [scratch+2240]                       scanning.py:42
-  add x10, x7, #128
-  .inst 0x0020102a //  1882 ldy y3, [scratch+2368]                       scanning.py:42
-  add x16, x15, #2048, lsl #12
-  .inst 0x00201110 //  1889 extrh x[64] = z[21]                          scanning.py:42
-  add x8, x3, #2304
-  .inst 0x00201008 //  1883 ldx x0, [scratch+2304]                       scanning.py:42
-  add x15, x3, #832
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  1886 ldy y5, [scratch+832]                        scanning.py:42
-  movz x6, #0x1480
-  movk x6, #0x530, lsl #16
-  .inst 0x00201106 //  1890 extrh y[128] = z[19]                         scanning.py:42
-  add x13, x11, #3908
-  add x13, x13, #256, lsl #12
-  .inst 0x0020124d //  1906 vecint z[1] += x[240] + y[110]               scanning.py:26
-  movz x14, #0x1180
-  movk x14, #0x580, lsl #16
-  .inst 0x0020110e //  1891 extrh x[384] = z[24]                         scanning.py:42
-  add x5, x3, #2496
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1887 ldx x4, [scratch+2496]                       scanning.py:42
-  add x12, x6, #3072, lsl #12
-  .inst 0x0020110c //  1892 extrh y[128] = z[31]                         scanning.py:42
-  add x11, x3, #1664
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1888 ldy y1, [scratch+1664]                       scanning.py:42
-  sub x9, x7, #1600
-  .inst 0x00201009 //  1889 ldx x3, [scratch+640]                        scanning.py:42
-  sub x7, x13, #3972
-  sub x7, x7, #48, lsl #12
-  .inst 0x00201247 //  1910 vecint z[1] += x[44] + y[234]                scanning.py:26
-  add x10, x13, #248
-  add x10, x10, #14, lsl #12
-  .inst 0x0020124a //  1914 vecint z[1] += x[296] + y[358]               scanning.py:26
-  movz x16, #0x1100
-  movk x16, #0x5d0, lsl #16
-  .inst 0x00201110 //  1893 extrh x[256] = z[29]                         scanning.py:42
-  movk x13, #0x9062
-  .inst 0x0020124d //  1918 vecint z[1] += x[228] + y[98]                scanning.py:26
-  add x8, x16, #768, lsl #12
-  .inst 0x00201108 //  1894 extrh x[256] = z[32]                         scanning.py:42
-  sub x15, x13, #3772
-  sub x15, x15, #222, lsl #12
-  .inst 0x0020124f //  1911 vecint z[0] += x[360] + y[422]               scanning.py:26
-  movk x14, #0x6d0, lsl #16
-  .inst 0x0020110e //  1895 extrh x[384] = z[45]                         scanning.py:42
-  add x6, x16, #192
-  .inst 0x00201106 //  1896 extrh x[448] = z[29]                         scanning.py:42
-  movz x5, #0x1500
-  movk x5, #0x630, lsl #16
-  .inst 0x00201105 //  1897 extrh y[256] = z[35]                         scanning.py:42
-  add x11, x3, #1728
-  .inst 0x0020100b //  1895 ldx x0, [scratch+1728]                       scanning.py:42
-  movz x9, #0x1580
-  movk x9, #0x670, lsl #16
-  .inst 0x00201109 //  1898 extrh y[384] = z[39]                         scanning.py:42
-  movz x7, #0x1540
-  movk x7, #0x620, lsl #16
-  .inst 0x00201107 //  1901 extrh y[320] = z[34]                         scanning.py:42
-  movz x10, #0x15c0
-  movk x10, #0x660, lsl #16
-  .inst 0x0020110a //  1902 extrh y[448] = z[38]                         scanning.py:42
-  add x16, x3, #64
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1898 ldy y3, [scratch+64]                         scanning.py:42
-  movz x13, #0x1040
-  movk x13, #0x610, lsl #16
-  .inst 0x0020110d //  1904 extrh x[64] = z[33]                          scanning.py:42
-  add x8, x3, #1280
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  1899 ldy y1, [scratch+1280]                       scanning.py:42
-  add x15, x13, #128
-  .inst 0x0020110f //  1905 extrh x[192] = z[33]                         scanning.py:42
-  .inst 0x0020110c //  1908 extrh y[128] = z[31]                         scanning.py:42
-  movz x14, #0x80de
-  movk x14, #0x10, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1922 vecint z[1] += x[32] + y[222]                scanning.py:26
-  movz x6, #0x1000
-  movk x6, #0x5c0, lsl #16
-  .inst 0x00201106 //  1909 extrh x[0] = z[28]                           scanning.py:42
-  movz x5, #0x14c0
-  movk x5, #0x5e0, lsl #16
-  .inst 0x00201105 //  1912 extrh y[192] = z[30]                         scanning.py:42
-  sub x11, x14, #60
-  sub x11, x11, #143, lsl #12
-  .inst 0x0020124b //  1928 vecint z[0] += x[484] + y[162]               scanning.py:26
-  sub x9, x14, #4032
-  sub x9, x9, #207, lsl #12
-  .inst 0x00201249 //  1932 vecint z[0] += x[224] + y[286]               scanning.py:26
-  movz x7, #0x1100
-  movk x7, #0x650, lsl #16
-  .inst 0x00201107 //  1913 extrh x[256] = z[37]                         scanning.py:42
-  add x10, x16, #1408
-  .inst 0x0020100a //  1907 ldx x3, [scratch+1472]                       scanning.py:42
-  add x16, x16, #1280
-  .inst 0x00201030 //  1908 ldy y3, [scratch+1344]                       scanning.py:42
-  add x13, x3, #2560
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1909 ldy y5, [scratch+2560]                       scanning.py:42
-  add x8, x14, #124
+  .inst 0x00201109 //   244 extrh y[0] = z[27]                   saber.py:29 > scanning.py:32
+  add x7, x8, #2048, lsl #12
+  .inst 0x00201107 //   246 extrh x[128] = z[20]                 saber.py:29 > scanning.py:32
+  add x8, x12, #316
   add x8, x8, #47, lsl #12
-  .inst 0x00201248 //  1929 vecint z[1] += x[220] + y[346]               scanning.py:26
+  .inst 0x00201248 //   257 vecint z[0] += x[304] + y[430]       saber.py:29 > scanning.py:26
+  add x12, x6, #2048, lsl #12
+  .inst 0x0020110c //   248 extrh x[320] = z[24]                 saber.py:29 > scanning.py:32
+  add x11, x3, #1664
+  movk x11, #0x300, lsl #48
+  .inst 0x0020106b //   251 sty y3, [scratch+1664]               saber.py:29 > scanning.py:32
+  add x6, x13, #2048, lsl #12
+  .inst 0x00201106 //   250 extrh y[448] = z[26]                 saber.py:29 > scanning.py:32
+  sub x13, x5, #3976
+  sub x13, x13, #273, lsl #12
+  .inst 0x0020124d //   263 vecint z[0] += x[108] + y[298]       saber.py:29 > scanning.py:26
+  movk x8, #0xa1a6
+  .inst 0x00201248 //   267 vecint z[0] += x[296] + y[422]       saber.py:29 > scanning.py:26
   add x15, x3, #768
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1910 ldx x1, [scratch+768]                        scanning.py:42
-  add x12, x6, #3328, lsl #12
-  .inst 0x0020110c //  1915 extrh x[0] = z[41]                           scanning.py:42
-  add x14, x3, #192
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  1911 ldx x7, [scratch+192]                        scanning.py:42
-  movz x6, #0x10c0
-  movk x6, #0x710, lsl #16
-  .inst 0x00201106 //  1916 extrh x[192] = z[49]                         scanning.py:42
-  movz x5, #0x1480
-  movk x5, #0x6b0, lsl #16
-  .inst 0x00201105 //  1917 extrh y[128] = z[43]                         scanning.py:42
-  movz x11, #0x1500
-  movk x11, #0x6f0, lsl #16
-  .inst 0x0020110b //  1919 extrh y[256] = z[47]                         scanning.py:42
-  add x9, x5, #192
-  .inst 0x00201109 //  1920 extrh y[320] = z[43]                         scanning.py:42
-  sub x7, x13, #2048
-  .inst 0x00201007 //  1913 ldx x5, [scratch+512]                        scanning.py:42
-  add x10, x8, #3836
-  add x10, x10, #62, lsl #12
-  .inst 0x0020124a //  1933 vecint z[1] += x[472] + y[86]                scanning.py:26
-  add x16, x5, #2048, lsl #12
-  .inst 0x00201110 //  1921 extrh y[128] = z[51]                         scanning.py:42
-  add x13, x8, #3960
-  add x13, x13, #29, lsl #12
-  .inst 0x0020124d //  1937 vecint z[1] += x[340] + y[210]               scanning.py:26
-  movz x8, #0x11c0
-  movk x8, #0x6c0, lsl #16
-  .inst 0x00201108 //  1923 extrh x[448] = z[44]                         scanning.py:42
-  sub x15, x15, #64
-  .inst 0x0020102f //  1917 ldy y1, [scratch+704]                        scanning.py:42
-  sub x12, x10, #8
-  sub x12, x12, #82, lsl #12
-  .inst 0x0020124c //  1941 vecint z[1] += x[144] + y[78]                scanning.py:26
-  movz x14, #0x1140
-  movk x14, #0x640, lsl #16
-  .inst 0x0020110e //  1924 extrh x[320] = z[36]                         scanning.py:42
-  sub x6, x10, #3772
-  sub x6, x6, #302, lsl #12
-  .inst 0x00201246 //  1940 vecint z[0] += x[284] + y[410]               scanning.py:26
-  movz x5, #0x15c0
-  movk x5, #0x770, lsl #16
-  .inst 0x00201105 //  1925 extrh y[448] = z[55]                         scanning.py:42
-  add x11, x3, #128
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  1921 ldy y6, [scratch+128]                        scanning.py:42
-  movk x14, #0x790, lsl #16
-  .inst 0x0020110e //  1926 extrh x[320] = z[57]                         scanning.py:42
-  movz x9, #0x1180
-  movk x9, #0x6d0, lsl #16
-  .inst 0x00201109 //  1927 extrh x[384] = z[45]                         scanning.py:42
-  add x7, x3, #256
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  1923 ldx x4, [scratch+256]                        scanning.py:42
-  movz x10, #0x1080
-  movk x10, #0x750, lsl #16
-  .inst 0x0020110a //  1930 extrh x[128] = z[53]                         scanning.py:42
-  sub x16, x13, #3912
-  sub x16, x16, #65, lsl #12
-  .inst 0x00201250 //  1946 vecint z[1] += x[76] + y[394]                scanning.py:26
-  movz x13, #0x1040
-  movk x13, #0x680, lsl #16
-  .inst 0x0020110d //  1931 extrh x[64] = z[40]                          scanning.py:42
-  movz x8, #0x1580
-  movk x8, #0x6a0, lsl #16
-  .inst 0x00201108 //  1934 extrh y[384] = z[42]                         scanning.py:42
-  movz x15, #0x6156
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1950 vecint z[0] += x[24] + y[342]                scanning.py:26
-  movk x8, #0x7b0, lsl #16
-  .inst 0x00201108 //  1935 extrh y[384] = z[59]                         scanning.py:42
+  movk x15, #0x600, lsl #48
+  .inst 0x0020104f //   258 stx x6, [scratch+768]                saber.py:29 > scanning.py:32
+  add x14, x14, #2048, lsl #12
+  .inst 0x0020110e //   251 extrh x[384] = z[25]                 saber.py:29 > scanning.py:32
+  add x5, x15, #640
+  .inst 0x00201045 //   267 stx x6, [scratch+1408]               saber.py:29 > scanning.py:32
+  movz x10, #0x10c0
+  movk x10, #0x550, lsl #16
+  .inst 0x0020110a //   252 extrh x[192] = z[21]                 saber.py:29 > scanning.py:32
+  movz x16, #0x1580
+  movk x16, #0x570, lsl #16
+  .inst 0x00201110 //   255 extrh y[384] = z[23]                 saber.py:29 > scanning.py:32
+  add x9, x15, #384
+  .inst 0x00201069 //   271 sty y6, [scratch+1152]               saber.py:29 > scanning.py:32
+  add x7, x8, #4036
+  add x7, x7, #224, lsl #12
+  .inst 0x00201247 //   271 vecint z[1] += x[172] + y[362]       saber.py:29 > scanning.py:26
   movz x12, #0x1540
-  movk x12, #0x6e0, lsl #16
-  .inst 0x0020110c //  1936 extrh y[320] = z[46]                         scanning.py:42
-  add x6, x15, #4028
-  add x6, x6, #94, lsl #12
-  .inst 0x00201246 //  1954 vecint z[0] += x[404] + y[274]               scanning.py:26
-  add x5, x3, #1216
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  1931 ldy y5, [scratch+1216]                       scanning.py:42
-  add x11, x15, #4080
-  add x11, x11, #315, lsl #12
-  .inst 0x0020124b //  1951 vecint z[1] += x[264] + y[326]               scanning.py:26
-  movk x12, #0x7f0, lsl #16
-  .inst 0x0020110c //  1938 extrh y[320] = z[63]                         scanning.py:42
-  add x14, x2, #0
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  1933 ldy y7, [s]                                  scanning.py:56
-  movz x9, #0x11c0
-  movk x9, #0x7d0, lsl #16
-  .inst 0x00201109 //  1939 extrh x[448] = z[61]                         scanning.py:42
-  add x7, x7, #704
-  .inst 0x00201027 //  1934 ldy y4, [scratch+960]                        scanning.py:42
-  add x10, x1, #1472
-  .inst 0x0020100a //  1935 ldx x0, [a+1472]                             scanning.py:58
-  movz x16, #0x1440
-  movk x16, #0x770, lsl #16
-  .inst 0x00201110 //  1942 extrh y[64] = z[55]                          scanning.py:42
-  add x13, x3, #2624
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  1936 ldx x6, [scratch+2624]                       scanning.py:42
-  add x15, x15, #4012
-  add x15, x15, #346, lsl #12
-  .inst 0x0020124f //  1955 vecint z[1] += x[388] + y[258]               scanning.py:26
-  add x8, x0, #832
-  movk x8, #0x100, lsl #48
-  .inst 0x002010a8 //  1965 stz z1, [out+832]                            scanning.py:37
-  add x6, x9, #1023, lsl #12
-  .inst 0x002011c6 //  1970 mac16 z[1::2] = x[0] (*) y[448]              scanning.py:56
-  add x5, x1, #1344
-  .inst 0x00201005 //  1938 ldx x0, [a+1344]                             scanning.py:58
-  add x11, x14, #64
-  .inst 0x0020102b //  1939 ldy y7, [s+64]                               scanning.py:58
-  add x12, x1, #1408
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  1940 ldx x6, [a+1408]                             scanning.py:58
-  movk x6, #0x16, lsl #16
-  .inst 0x002011c6 //  1974 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
-  add x14, x14, #128
-  .inst 0x0020102e //  1941 ldy y7, [s+128]                              scanning.py:58
+  movk x12, #0x5e0, lsl #16
+  .inst 0x0020110c //   256 extrh y[320] = z[30]                 saber.py:29 > scanning.py:32
+  add x11, x4, #0
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   251 ldy y2, [constants]                  saber.py:29 > scanning.py:32
+  add x6, x3, #1280
+  .inst 0x00201066 //   260 sty y0, [scratch+1280]               saber.py:29 > scanning.py:32
+  add x13, x16, #2048, lsl #12
+  .inst 0x0020110d //   259 extrh y[384] = z[31]                 saber.py:29 > scanning.py:32
+  movz x8, #0x1080
+  movk x8, #0x5c0, lsl #16
+  .inst 0x00201108 //   260 extrh x[128] = z[28]                 saber.py:29 > scanning.py:32
+  add x15, x7, #124
+  add x15, x15, #47, lsl #12
+  .inst 0x0020124f //   275 vecint z[1] += x[360] + y[486]       saber.py:29 > scanning.py:26
+  add x14, x14, #2048, lsl #12
+  .inst 0x0020110e //   261 extrh x[384] = z[33]                 saber.py:29 > scanning.py:32
+  add x5, x5, #384
+  .inst 0x00201045 //   277 stx x6, [scratch+1792]               saber.py:29 > scanning.py:32
+  sub x10, x7, #72
+  sub x10, x10, #274, lsl #12
+  .inst 0x0020124a //   276 vecint z[0] += x[100] + y[290]       saber.py:29 > scanning.py:26
+  add x16, x3, #1024
+  movk x16, #0x300, lsl #48
+  .inst 0x00201050 //   268 stx x3, [scratch+1024]               saber.py:29 > scanning.py:32
+  movz x9, #0x10c0
+  movk x9, #0x5d0, lsl #16
+  .inst 0x00201109 //   264 extrh x[192] = z[29]                 saber.py:29 > scanning.py:32
+  movz x7, #0x1500
+  movk x7, #0x630, lsl #16
+  .inst 0x00201107 //   265 extrh y[256] = z[35]                 saber.py:29 > scanning.py:32
+  movz x12, #0x1140
+  movk x12, #0x600, lsl #16
+  .inst 0x0020110c //   266 extrh x[320] = z[32]                 saber.py:29 > scanning.py:32
+  add x11, x10, #64
+  add x11, x11, #272, lsl #12
+  .inst 0x0020124b //   280 vecint z[1] += x[164] + y[354]       saber.py:29 > scanning.py:26
+  add x6, x3, #1920
+  movk x6, #0x400, lsl #48
+  .inst 0x00201066 //   281 sty y4, [scratch+1920]               saber.py:29 > scanning.py:32
+  movz x13, #0x14c0
+  movk x13, #0x620, lsl #16
+  .inst 0x0020110d //   268 extrh y[192] = z[34]                 saber.py:29 > scanning.py:32
+  add x8, x10, #3964
+  add x8, x8, #46, lsl #12
+  .inst 0x00201248 //   284 vecint z[0] += x[288] + y[158]       saber.py:29 > scanning.py:26
+  movz x15, #0x1440
+  movk x15, #0x670, lsl #16
+  .inst 0x0020110f //   269 extrh y[64] = z[39]                  saber.py:29 > scanning.py:32
+  add x14, x3, #2048
+  movk x14, #0x100, lsl #48
+  .inst 0x0020106e //   285 sty y1, [scratch+2048]               saber.py:29 > scanning.py:32
+  add x5, x16, #512
+  .inst 0x00201045 //   280 stx x3, [scratch+1536]               saber.py:29 > scanning.py:32
+  add x10, x10, #4028
+  add x10, x10, #318, lsl #12
+  .inst 0x0020124a //   285 vecint z[1] += x[352] + y[222]       saber.py:29 > scanning.py:26
+  add x16, x13, #2048, lsl #12
+  .inst 0x00201110 //   270 extrh y[192] = z[42]                 saber.py:29 > scanning.py:32
+  add x9, x12, #2048, lsl #12
+  .inst 0x00201109 //   272 extrh x[320] = z[40]                 saber.py:29 > scanning.py:32
+  movz x7, #0x1080
+  movk x7, #0x640, lsl #16
+  .inst 0x00201107 //   273 extrh x[128] = z[36]                 saber.py:29 > scanning.py:32
+  movz x12, #0x10c0
+  movk x12, #0x650, lsl #16
+  .inst 0x0020110c //   274 extrh x[192] = z[37]                 saber.py:29 > scanning.py:32
+  add x11, x5, #448
+  .inst 0x0020104b //   290 stx x3, [scratch+1984]               saber.py:29 > scanning.py:32
+  add x6, x4, #0
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   268 ldy y7, [constants]                  saber.py:29 > scanning.py:32
+  movz x13, #0x1400
+  movk x13, #0x660, lsl #16
+  .inst 0x0020110d //   277 extrh y[0] = z[38]                   saber.py:29 > scanning.py:32
+  add x8, x8, #3964
+  add x8, x8, #222, lsl #12
+  .inst 0x00201248 //   293 vecint z[1] += x[156] + y[26]        saber.py:29 > scanning.py:26
+  add x15, x12, #2048, lsl #12
+  .inst 0x0020110f //   278 extrh x[192] = z[45]                 saber.py:29 > scanning.py:32
+  add x14, x5, #704
+  .inst 0x0020104e //   294 stx x3, [scratch+2240]               saber.py:29 > scanning.py:32
+  movz x5, #0x1440
+  movk x5, #0x6f0, lsl #16
+  .inst 0x00201105 //   279 extrh y[64] = z[47]                  saber.py:29 > scanning.py:32
+  sub x10, x10, #3844
+  sub x10, x10, #320, lsl #12
+  .inst 0x0020124a //   294 vecint z[0] += x[92] + y[474]        saber.py:29 > scanning.py:26
+  sub x16, x8, #3972
+  sub x16, x16, #224, lsl #12
+  .inst 0x00201250 //   298 vecint z[0] += x[280] + y[150]       saber.py:29 > scanning.py:26
+  add x9, x13, #2048, lsl #12
+  .inst 0x00201109 //   281 extrh y[0] = z[46]                   saber.py:29 > scanning.py:32
+  add x7, x7, #2048, lsl #12
+  .inst 0x00201107 //   282 extrh x[128] = z[44]                 saber.py:29 > scanning.py:32
+  movz x12, #0x1500
+  movk x12, #0x6b0, lsl #16
+  .inst 0x0020110c //   283 extrh y[256] = z[43]                 saber.py:29 > scanning.py:32
+  add x11, x3, #2176
+  movk x11, #0x400, lsl #48
+  .inst 0x0020106b //   299 sty y4, [scratch+2176]               saber.py:29 > scanning.py:32
+  add x6, x3, #2304
+  movk x6, #0x100, lsl #48
+  .inst 0x00201066 //   295 sty y1, [scratch+2304]               saber.py:29 > scanning.py:32
+  movk x10, #0x51d2
+  .inst 0x0020124a //   302 vecint z[0] += x[84] + y[466]        saber.py:29 > scanning.py:26
+  movz x13, #0x1180
+  movk x13, #0x690, lsl #16
+  .inst 0x0020110d //   286 extrh x[384] = z[41]                 saber.py:29 > scanning.py:32
+  add x8, x3, #2112
+  movk x8, #0x600, lsl #48
+  .inst 0x00201048 //   302 stx x6, [scratch+2112]               saber.py:29 > scanning.py:32
+  add x15, x10, #3844
+  add x15, x15, #320, lsl #12
+  .inst 0x0020124f //   303 vecint z[1] += x[344] + y[214]       saber.py:29 > scanning.py:26
+  add x14, x13, #2048, lsl #12
+  .inst 0x0020110e //   287 extrh x[384] = z[49]                 saber.py:29 > scanning.py:32
+  add x5, x12, #2048, lsl #12
+  .inst 0x00201105 //   288 extrh y[256] = z[51]                 saber.py:29 > scanning.py:32
+  movz x16, #0x1140
+  movk x16, #0x700, lsl #16
+  .inst 0x00201110 //   289 extrh x[320] = z[48]                 saber.py:29 > scanning.py:32
   movz x9, #0x14c0
   movk x9, #0x720, lsl #16
-  .inst 0x00201109 //  1943 extrh y[192] = z[50]                         scanning.py:42
-  movz x7, #0x1100
-  movk x7, #0x700, lsl #16
-  .inst 0x00201107 //  1944 extrh x[256] = z[48]                         scanning.py:42
-  sub x10, x15, #116
-  sub x10, x10, #301, lsl #12
-  .inst 0x0020124a //  1960 vecint z[0] += x[208] + y[142]               scanning.py:26
-  movz x16, #0x10c0
-  movk x16, #0x740, lsl #16
-  .inst 0x00201110 //  1945 extrh x[192] = z[52]                         scanning.py:42
-  add x13, x2, #192
+  .inst 0x00201109 //   290 extrh y[192] = z[50]                 saber.py:29 > scanning.py:32
+  add x7, x10, #3772
+  add x7, x7, #46, lsl #12
+  .inst 0x00201247 //   306 vecint z[0] += x[272] + y[142]       saber.py:29 > scanning.py:26
+  add x12, x10, #3648
+  add x12, x12, #271, lsl #12
+  .inst 0x0020124c //   307 vecint z[1] += x[148] + y[18]        saber.py:29 > scanning.py:26
+  add x11, x8, #256
+  .inst 0x0020104b //   303 stx x6, [scratch+2368]               saber.py:29 > scanning.py:32
+  movz x6, #0x1400
+  movk x6, #0x760, lsl #16
+  .inst 0x00201106 //   291 extrh y[0] = z[54]                   saber.py:29 > scanning.py:32
+  movz x10, #0x1080
+  movk x10, #0x740, lsl #16
+  .inst 0x0020110a //   292 extrh x[128] = z[52]                 saber.py:29 > scanning.py:32
+  movz x13, #0x1440
+  movk x13, #0x770, lsl #16
+  .inst 0x0020110d //   295 extrh y[64] = z[55]                  saber.py:29 > scanning.py:32
+  movk x15, #0x40ce
+  .inst 0x0020124f //   311 vecint z[1] += x[336] + y[206]       saber.py:29 > scanning.py:26
+  add x8, x3, #2560
+  movk x8, #0x100, lsl #48
+  .inst 0x00201068 //   311 sty y1, [scratch+2560]               saber.py:29 > scanning.py:32
+  add x14, x9, #2048, lsl #12
+  .inst 0x0020110e //   296 extrh y[192] = z[58]                 saber.py:29 > scanning.py:32
+  add x5, x16, #2048, lsl #12
+  .inst 0x00201105 //   297 extrh x[320] = z[56]                 saber.py:29 > scanning.py:32
+  sub x16, x7, #3780
+  sub x16, x16, #48, lsl #12
+  .inst 0x00201250 //   310 vecint z[0] += x[76] + y[458]        saber.py:29 > scanning.py:26
+  movk x7, #0x2086
+  .inst 0x00201247 //   314 vecint z[0] += x[264] + y[134]       saber.py:29 > scanning.py:26
+  add x9, x2, #640
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   294 ldy y2, [s+640]                      saber.py:29 > scanning.py:58
+  movz x12, #0x10c0
+  movk x12, #0x750, lsl #16
+  .inst 0x0020110c //   299 extrh x[192] = z[53]                 saber.py:29 > scanning.py:32
+  add x11, x7, #3972
+  add x11, x11, #224, lsl #12
+  .inst 0x0020124b //   315 vecint z[1] += x[140] + y[10]        saber.py:29 > scanning.py:26
+  add x6, x10, #2048, lsl #12
+  .inst 0x00201106 //   300 extrh x[128] = z[60]                 saber.py:29 > scanning.py:32
+  movz x10, #0x1400
+  movk x10, #0x7e0, lsl #16
+  .inst 0x0020110a //   301 extrh y[0] = z[62]                   saber.py:29 > scanning.py:32
+  movk x16, #0x11c2
+  .inst 0x00201250 //   318 vecint z[0] += x[68] + y[450]        saber.py:29 > scanning.py:26
+  add x13, x1, #448
   movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  1943 ldy y4, [s+192]                              scanning.py:58
-  movz x15, #0x1480
-  movk x15, #0x760, lsl #16
-  .inst 0x0020110f //  1947 extrh y[128] = z[54]                         scanning.py:42
-  sub x8, x12, #128
-  .inst 0x00201008 //  1944 ldx x6, [a+1280]                             scanning.py:58
-  sub x5, x10, #68
-  sub x5, x5, #17, lsl #12
-  .inst 0x00201245 //  1964 vecint z[0] += x[140] + y[74]                scanning.py:26
-  sub x11, x6, #96, lsl #12
-  .inst 0x002011cb //  1978 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-  sub x12, x6, #192
-  .inst 0x002011cc //  1982 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  movz x6, #0x15c0
-  movk x6, #0x7a0, lsl #16
-  .inst 0x00201106 //  1948 extrh y[448] = z[58]                         scanning.py:42
-  movz x14, #0x1180
-  movk x14, #0x780, lsl #16
-  .inst 0x0020110e //  1949 extrh x[384] = z[56]                         scanning.py:42
-  add x9, x10, #248
-  add x9, x9, #30, lsl #12
-  .inst 0x00201249 //  1968 vecint z[0] += x[328] + y[390]               scanning.py:26
-  add x7, x2, #320
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  1950 ldy y2, [s+320]                              scanning.py:58
-  add x10, x1, #1216
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  1951 ldx x1, [a+1216]                             scanning.py:58
-  movz x16, #0x2080, lsl #16
-  movk x16, #0xc02, lsl #48
-  .inst 0x00201250 //  1952 vecint z[8] = z.u16 >> 3 round               saber.py:30
-  add x13, x0, #704
-  movk x13, #0xa00, lsl #48
-  .inst 0x0020108d //  1953 ldz z10, [out+704]                           saber.py:30
-  add x15, x2, #256
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1952 ldy y4, [s+256]                              scanning.py:58
-  add x8, x2, #384
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  1953 ldy y1, [s+384]                              scanning.py:58
-  add x5, x16, #512, lsl #12
-  .inst 0x00201245 //  1956 vecint z[10] = z.u16 >> 3 round              saber.py:30
-  add x11, x0, #768
-  movk x11, #0xc00, lsl #48
-  .inst 0x0020108b //  1957 ldz z12, [out+768]                           saber.py:30
-  sub x12, x16, #512, lsl #12
-  .inst 0x0020124c //  1958 vecint z[6] = z.u16 >> 3 round               saber.py:30
-  add x6, x0, #640
-  movk x6, #0x800, lsl #48
-  .inst 0x002010a6 //  1962 stz z8, [out+640]                            saber.py:30
-  add x14, x0, #576
-  movk x14, #0x600, lsl #48
-  .inst 0x002010ae //  1969 stz z6, [out+576]                            saber.py:30
-  add x9, x1, #1664
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1957 ldx x5, [a+1664]                             scanning.py:58
-  add x7, x1, #1152
-  .inst 0x00201007 //  1958 ldx x0, [a+1152]                             scanning.py:58
-  movz x10, #0x100
-  movk x10, #0x11, lsl #16
-  .inst 0x002011ca //  1986 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  movz x16, #0x80
-  movk x16, #0x10, lsl #16
-  .inst 0x002011d0 //  1990 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
-  movz x13, #0x1580
-  movk x13, #0x7e0, lsl #16
-  .inst 0x0020110d //  1959 extrh y[384] = z[62]                         scanning.py:42
-  add x15, x5, #512, lsl #12
-  .inst 0x0020124f //  1961 vecint z[12] = z.u16 >> 3 round              saber.py:30
-  add x8, x1, #1088
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1961 ldx x1, [a+1088]                             scanning.py:58
-  add x5, x2, #768
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  1962 ldy y2, [s+768]                              scanning.py:58
-  add x11, x2, #448
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  1963 ldy y4, [s+448]                              scanning.py:58
-  sub x12, x10, #192
-  .inst 0x002011cc //  1994 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  add x6, x2, #512
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1964 ldy y1, [s+512]                              scanning.py:56
-  add x14, x1, #1024
-  .inst 0x0020100e //  1965 ldx x0, [a+1024]                             scanning.py:56
-  add x9, x8, #448
-  .inst 0x00201009 //  1966 ldx x1, [a+1536]                             scanning.py:56
-  add x7, x1, #1984
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1967 ldx x2, [a+1984]                             scanning.py:58
-  sub x16, x10, #16, lsl #12
-  .inst 0x002011d0 //  1998 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  movz x13, #0x1000
-  movk x13, #0x7c0, lsl #16
-  .inst 0x0020110d //  1966 extrh x[0] = z[60]                           scanning.py:42
-  add x15, x12, #16, lsl #12
-  .inst 0x002011cf //  2002 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  sub x8, x7, #64
-  .inst 0x00201008 //  1968 ldx x2, [a+1920]                             scanning.py:58
-  add x5, x6, #64
-  .inst 0x00201025 //  1969 ldy y1, [s+576]                              scanning.py:58
-  .inst 0x002011cf //  2006 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  add x11, x6, #320
-  .inst 0x0020102b //  1970 ldy y1, [s+832]                              scanning.py:58
-  movz x12, #0x1142
-  movk x12, #0x7, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  2010 vecint z[0] += x[452] + y[322]               scanning.py:26
-  add x6, x1, #1856
-  .inst 0x00201006 //  1971 ldx x0, [a+1856]                             scanning.py:58
-  add x14, x2, #640
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1972 ldy y5, [s+640]                              scanning.py:58
-  add x9, x16, #64
-  .inst 0x002011c9 //  2011 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-  add x7, x1, #1600
-  .inst 0x00201007 //  1973 ldx x0, [a+1600]                             scanning.py:58
-  add x16, x2, #704
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  1974 ldy y6, [s+704]                              scanning.py:58
-  add x13, x14, #256
-  .inst 0x0020102d //  1975 ldy y5, [s+896]                              scanning.py:58
-  add x8, x1, #1792
+  .inst 0x0020100d //   299 ldx x4, [a+448]                      saber.py:29 > scanning.py:58
+  add x15, x2, #384
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //   300 ldy y5, [s+384]                      saber.py:29 > scanning.py:58
+  add x8, x2, #64
   movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1976 ldx x7, [a+1792]                             scanning.py:58
-  add x5, x1, #1728
+  .inst 0x00201028 //   301 ldy y7, [s+64]                       saber.py:29 > scanning.py:58
+  movz x14, #0x1180
+  movk x14, #0x790, lsl #16
+  .inst 0x0020110e //   304 extrh x[384] = z[57]                 saber.py:29 > scanning.py:32
+  add x5, x3, #2432
+  movk x5, #0x400, lsl #48
+  .inst 0x00201065 //   304 sty y4, [scratch+2432]               saber.py:29 > scanning.py:32
+  add x7, x1, #768
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //   302 ldx x1, [a+768]                      saber.py:29 > scanning.py:58
+  add x9, x3, #1856
+  movk x9, #0x600, lsl #48
+  .inst 0x00201049 //   320 stx x6, [scratch+1856]               saber.py:29 > scanning.py:32
+  add x12, x3, #2496
+  movk x12, #0x300, lsl #48
+  .inst 0x0020104c //   315 stx x3, [scratch+2496]               saber.py:29 > scanning.py:32
+  movz x11, #0x10c0
+  movk x11, #0x7d0, lsl #16
+  .inst 0x0020110b //   305 extrh x[192] = z[61]                 saber.py:29 > scanning.py:32
+  sub x6, x12, #896
+  .inst 0x00201046 //   321 stx x3, [scratch+1600]               saber.py:29 > scanning.py:32
+  movz x10, #0x1500
+  movk x10, #0x7b0, lsl #16
+  .inst 0x0020110a //   308 extrh y[256] = z[59]                 saber.py:29 > scanning.py:32
+  add x16, x16, #3844
+  add x16, x16, #320, lsl #12
+  .inst 0x00201250 //   324 vecint z[1] += x[328] + y[198]       saber.py:29 > scanning.py:26
+  add x13, x1, #64
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   305 ldx x5, [a+64]                       saber.py:29 > scanning.py:58
+  sub x15, x5, #704
+  .inst 0x0020106f //   324 sty y4, [scratch+1728]               saber.py:29 > scanning.py:32
+  .inst 0x002010a0 //   328 stz z0, [out]                        saber.py:29 > scanning.py:33
+  movz x8, #0x1440
+  movk x8, #0x7f0, lsl #16
+  .inst 0x00201108 //   309 extrh y[64] = z[63]                  saber.py:29 > scanning.py:32
+  add x14, x3, #2624
+  movk x14, #0x100, lsl #48
+  .inst 0x0020106e //   325 sty y1, [scratch+2624]               saber.py:29 > scanning.py:32
+  add x5, x2, #128
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   308 ldy y4, [s+128]                      saber.py:29 > scanning.py:58
+  add x7, x1, #0
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   309 ldx x6, [a]                          saber.py:29 > scanning.py:56
+  add x9, x2, #192
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   310 ldy y3, [s+192]                      saber.py:29 > scanning.py:58
+  sub x12, x16, #196
+  sub x12, x12, #49, lsl #12
+  .inst 0x0020124c //   329 vecint z[1] += x[132] + y[2]         saber.py:29 > scanning.py:26
+  .inst 0x00201022 //   311 ldy y0, [s]                          saber.py:29 > scanning.py:56
+  add x11, x1, #192
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   312 ldx x2, [a+192]                      saber.py:29 > scanning.py:58
+  add x6, x2, #256
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //   313 ldy y1, [s+256]                      saber.py:29 > scanning.py:58
+  add x10, x0, #64
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //   341 stz z1, [out+64]                     saber.py:29 > scanning.py:33
+  movz x16, #0x812, lsl #16
+  .inst 0x002011d0 //   346 mac16 z[1::2] = x[128] (*) y[0]      saber.py:29 > scanning.py:56
+  movz x13, #0x1c0
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //   350 mac16 z[1::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+  movz x15, #0x100
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //   354 mac16 z[1::2] += x[320] (*) y[256]   saber.py:29 > scanning.py:56
+  movz x8, #0xc0
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //   358 mac16 z[1::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+  movz x14, #0x40
+  movk x14, #0x14, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //   362 matint z[1::2] -= x[256] (*) y[64]   saber.py:29 > scanning.py:60
+  add x5, x1, #256
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   314 ldx x3, [a+256]                      saber.py:29 > scanning.py:58
+  movz x7, #0x800, lsl #16
+  .inst 0x002011c7 //   333 mac16 z[0::2] = x[0] (*) y[0]        saber.py:29 > scanning.py:56
+  sub x9, x13, #176, lsl #12
+  .inst 0x002011c9 //   337 mac16 z[0::2] += x[320] (*) y[448]   saber.py:29 > scanning.py:56
+  sub x12, x15, #240, lsl #12
+  .inst 0x002011cc //   342 mac16 z[0::2] += x[384] (*) y[256]   saber.py:29 > scanning.py:56
+  movk x8, #0x4, lsl #16
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201288 //   366 matint z[0::2] -= x[256] (*) y[192]  saber.py:29 > scanning.py:60
+  add x11, x1, #384
+  .inst 0x0020100b //   325 ldx x0, [a+384]                      saber.py:29 > scanning.py:58
+  sub x6, x14, #320, lsl #12
+  .inst 0x00201286 //   370 matint z[0::2] -= x[0] (*) y[64]     saber.py:29 > scanning.py:60
+  add x10, x2, #512
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   329 ldy y7, [s+512]                      saber.py:29 > scanning.py:56
+  add x16, x2, #576
+  .inst 0x00201030 //   330 ldy y0, [s+576]                      saber.py:29 > scanning.py:58
+  add x13, x1, #320
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   331 ldx x5, [a+320]                      saber.py:29 > scanning.py:58
+  add x15, x2, #320
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   332 ldy y4, [s+320]                      saber.py:29 > scanning.py:58
+  movk x9, #0x100
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //   374 matint z[0::2] -= x[320] (*) y[256]  saber.py:29 > scanning.py:60
+  add x14, x2, #448
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //   333 ldy y1, [s+448]                      saber.py:29 > scanning.py:58
+  add x5, x6, #256
+  add x5, x5, #48, lsl #12
+  .inst 0x00201285 //   378 matint z[0::2] -= x[192] (*) y[320]  saber.py:29 > scanning.py:60
+  add x7, x6, #32, lsl #12
+  .inst 0x00201287 //   382 matint z[0::2] -= x[128] (*) y[64]   saber.py:29 > scanning.py:60
+  add x12, x1, #576
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   338 ldx x4, [a+576]                      saber.py:29 > scanning.py:58
+  add x8, x1, #960
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   339 ldx x6, [a+960]                      saber.py:29 > scanning.py:58
+  add x11, x9, #176, lsl #12
+  .inst 0x0020128b //   386 matint z[1::2] -= x[0] (*) y[256]    saber.py:29 > scanning.py:60
+  add x6, x2, #896
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   342 ldy y3, [s+896]                      saber.py:29 > scanning.py:58
+  movz x10, #0x1c0
+  movk x10, #0x7, lsl #16
+  .inst 0x002011ca //   390 mac16 z[0::2] += x[448] (*) y[448]   saber.py:29 > scanning.py:56
+  movz x16, #0x4, lsl #16
+  .inst 0x002011d0 //   394 mac16 z[0::2] += x[256] (*) y[0]     saber.py:29 > scanning.py:56
+  add x13, x2, #704
+  .inst 0x0020102d //   347 ldy y0, [s+704]                      saber.py:29 > scanning.py:58
+  add x15, x1, #512
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //   348 ldx x7, [a+512]                      saber.py:29 > scanning.py:56
+  sub x9, x10, #320
+  .inst 0x002011c9 //   398 mac16 z[0::2] += x[448] (*) y[128]   saber.py:29 > scanning.py:56
+  movz x14, #0x6, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //   402 matint z[0::2] -= x[384] (*) y[0]    saber.py:29 > scanning.py:60
+  sub x5, x8, #64
+  .inst 0x00201005 //   355 ldx x6, [a+896]                      saber.py:29 > scanning.py:58
+  add x7, x2, #768
+  .inst 0x00201027 //   356 ldy y0, [s+768]                      saber.py:29 > scanning.py:58
+  .inst 0x0020128e //   406 matint z[0::2] -= x[384] (*) y[0]    saber.py:29 > scanning.py:60
+  add x12, x2, #832
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   359 ldy y4, [s+832]                      saber.py:29 > scanning.py:58
+  add x8, x15, #320
+  .inst 0x00201008 //   360 ldx x7, [a+832]                      saber.py:29 > scanning.py:58
+  sub x11, x11, #144, lsl #12
+  .inst 0x0020128b //   410 matint z[0::2] -= x[448] (*) y[256]  saber.py:29 > scanning.py:60
+  sub x6, x14, #3904
+  sub x6, x6, #79, lsl #12
+  .inst 0x00201286 //   414 matint z[0::2] -= x[64] (*) y[192]   saber.py:29 > scanning.py:60
+  add x10, x14, #320
+  add x10, x10, #240, lsl #12
+  .inst 0x0020128a //   418 matint z[1::2] -= x[320] (*) y[320]  saber.py:29 > scanning.py:60
+  add x16, x1, #704
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //   371 ldx x5, [a+704]                      saber.py:29 > scanning.py:58
+  add x13, x14, #64
+  add x13, x13, #208, lsl #12
+  .inst 0x0020128d //   422 matint z[1::2] -= x[192] (*) y[64]   saber.py:29 > scanning.py:60
+  movz x15, #0x1c0
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //   426 mac16 z[1::2] += x[320] (*) y[448]   saber.py:29 > scanning.py:56
+  add x9, x2, #704
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   379 ldy y5, [s+704]                      saber.py:29 > scanning.py:58
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   380 ldy y7, [s+832]                      saber.py:29 > scanning.py:58
+  add x5, x1, #512
   movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  1977 ldx x2, [a+1728]                             scanning.py:58
-  movz x15, #0x180
-  movk x15, #0x17, lsl #16
-  .inst 0x002011cf //  2015 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+  .inst 0x00201005 //   381 ldx x2, [a+512]                      saber.py:29 > scanning.py:56
+  add x7, x3, #1664
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   382 ldy y1, [scratch+1664]               saber.py:29 > scanning.py:32
+  add x14, x1, #640
+  .inst 0x0020100e //   383 ldx x0, [a+640]                      saber.py:29 > scanning.py:58
+  add x11, x1, #896
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   384 ldx x3, [a+896]                      saber.py:29 > scanning.py:58
+  add x6, x2, #960
+  .inst 0x00201026 //   385 ldy y0, [s+960]                      saber.py:29 > scanning.py:58
+  movz x10, #0x5, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //   430 matint z[0::2] -= x[320] (*) y[0]    saber.py:29 > scanning.py:60
+  .inst 0x00201008 //   386 ldx x7, [a+832]                      saber.py:29 > scanning.py:58
+  add x16, x2, #576
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   387 ldy y3, [s+576]                      saber.py:29 > scanning.py:58
+  movz x13, #0xc0
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //   434 mac16 z[1::2] += x[0] (*) y[192]     saber.py:29 > scanning.py:56
+  movz x15, #0x1040
+  movk x15, #0x480, lsl #16
+  .inst 0x0020110f //   442 extrh x[64] = z[8]                   saber.py:29 > scanning.py:42
+  add x9, x1, #960
+  .inst 0x00201009 //   391 ldx x0, [a+960]                      saber.py:29 > scanning.py:58
+  add x12, x3, #0
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //   392 ldx x6, [scratch]                    saber.py:29 > scanning.py:32
+  add x5, x2, #640
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   393 ldy y2, [s+640]                      saber.py:29 > scanning.py:58
+  add x7, x2, #768
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   394 ldy y4, [s+768]                      saber.py:29 > scanning.py:58
+  movz x14, #0x80
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //   438 mac16 z[1::2] += x[256] (*) y[128]   saber.py:29 > scanning.py:56
+  add x11, x5, #256
+  .inst 0x0020102b //   395 ldy y2, [s+896]                      saber.py:29 > scanning.py:58
+  movz x6, #0x140
+  movk x6, #0x12, lsl #16
+  .inst 0x002011c6 //   443 mac16 z[1::2] += x[128] (*) y[320]   saber.py:29 > scanning.py:56
+  add x10, x10, #256
+  add x10, x10, #176, lsl #12
+  .inst 0x0020128a //   447 matint z[1::2] -= x[0] (*) y[256]    saber.py:29 > scanning.py:60
+  add x8, x1, #768
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   403 ldx x2, [a+768]                      saber.py:29 > scanning.py:58
+  add x16, x10, #192
+  add x16, x16, #48, lsl #12
+  .inst 0x00201290 //   451 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+  movk x14, #0x17, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //   455 matint z[1::2] -= x[448] (*) y[128]  saber.py:29 > scanning.py:60
+  movz x13, #0x12, lsl #16
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //   459 matint z[1::2] -= x[128] (*) y[0]    saber.py:29 > scanning.py:60
+  movz x15, #0x1500
+  movk x15, #0x4a0, lsl #16
+  .inst 0x0020110f //   463 extrh y[256] = z[10]                 saber.py:29 > scanning.py:42
+  add x9, x3, #384
+  .inst 0x00201009 //   419 ldx x0, [scratch+384]                saber.py:29 > scanning.py:32
+  add x12, x3, #256
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   420 ldy y7, [scratch+256]                saber.py:29 > scanning.py:32
+  add x5, x3, #128
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   421 ldx x2, [scratch+128]                saber.py:29 > scanning.py:32
+  movz x7, #0x10c0
+  movk x7, #0x440, lsl #16
+  .inst 0x00201107 //   464 extrh x[192] = z[4]                  saber.py:29 > scanning.py:42
+  movz x11, #0x1400
+  movk x11, #0x460, lsl #16
+  .inst 0x0020110b //   465 extrh y[0] = z[6]                    saber.py:29 > scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //   466 extrh x[448] = z[2]                  saber.py:29 > scanning.py:42
+  movz x10, #0xf800
+  movk x10, #0x6, lsl #16
+  movk x10, #0x5, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   482 vecint z[0] += x[446] + 0            saber.py:29 > scanning.py:23
+  movz x8, #0xf1fa
+  movk x8, #0x2, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   486 vecint z[0] += x[188] + y[506]       saber.py:29 > scanning.py:26
+  add x16, x3, #640
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   439 ldx x4, [scratch+640]                saber.py:29 > scanning.py:32
+  movz x14, #0x1480
+  movk x14, #0x4e0, lsl #16
+  .inst 0x0020110e //   467 extrh y[128] = z[14]                 saber.py:29 > scanning.py:42
+  movz x13, #0x1140
+  movk x13, #0x4c0, lsl #16
+  .inst 0x0020110d //   468 extrh x[320] = z[12]                 saber.py:29 > scanning.py:42
+  add x15, x3, #512
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //   444 ldy y3, [scratch+512]                saber.py:29 > scanning.py:32
+  movz x9, #0xe0f6
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   490 vecint z[0] += x[56] + y[246]        saber.py:29 > scanning.py:26
+  add x12, x9, #3964
+  add x12, x12, #62, lsl #12
+  .inst 0x0020124c //   494 vecint z[0] += x[308] + y[114]       saber.py:29 > scanning.py:26
+  movz x5, #0x1080
+  movk x5, #0x490, lsl #16
+  .inst 0x00201105 //   469 extrh x[128] = z[9]                  saber.py:29 > scanning.py:42
+  add x7, x3, #1472
+  movk x7, #0x200, lsl #48
+  .inst 0x00201047 //   485 stx x2, [scratch+1472]               saber.py:29 > scanning.py:42
+  movz x11, #0x1440
+  movk x11, #0x470, lsl #16
+  .inst 0x0020110b //   470 extrh y[64] = z[7]                   saber.py:29 > scanning.py:42
+  movz x6, #0x1000
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //   471 extrh x[0] = z[3]                    saber.py:29 > scanning.py:42
+  add x10, x10, #272, lsl #12
+  .inst 0x0020124a //   487 vecint z[1] += x[510] + 0            saber.py:29 > scanning.py:23
+  movz x8, #0x1100
+  movk x8, #0x450, lsl #16
+  .inst 0x00201108 //   472 extrh x[256] = z[5]                  saber.py:29 > scanning.py:42
+  add x16, x9, #3908
+  add x16, x16, #304, lsl #12
+  .inst 0x00201250 //   491 vecint z[1] += x[252] + y[58]        saber.py:29 > scanning.py:26
+  movz x14, #0x14c0
+  movk x14, #0x4f0, lsl #16
+  .inst 0x0020110e //   473 extrh y[192] = z[15]                 saber.py:29 > scanning.py:42
+  movz x13, #0x1180
+  movk x13, #0x4d0, lsl #16
+  .inst 0x0020110d //   474 extrh x[384] = z[13]                 saber.py:29 > scanning.py:42
+  movz x15, #0x11c0
+  movk x15, #0x550, lsl #16
+  .inst 0x0020110f //   475 extrh x[448] = z[21]                 saber.py:29 > scanning.py:42
+  add x9, x3, #832
+  movk x9, #0x700, lsl #48
+  .inst 0x00201049 //   491 stx x7, [scratch+832]                saber.py:29 > scanning.py:42
+  movz x12, #0x1400
+  movk x12, #0x520, lsl #16
+  .inst 0x0020110c //   476 extrh y[0] = z[18]                   saber.py:29 > scanning.py:42
+  add x5, x3, #320
+  movk x5, #0x600, lsl #48
+  .inst 0x00201045 //   490 stx x6, [scratch+320]                saber.py:29 > scanning.py:42
+  movz x7, #0x1540
+  movk x7, #0x4b0, lsl #16
+  .inst 0x00201107 //   477 extrh y[320] = z[11]                 saber.py:29 > scanning.py:42
+  sub x11, x16, #3844
+  sub x11, x11, #32, lsl #12
+  .inst 0x0020124b //   495 vecint z[1] += x[120] + y[310]       saber.py:29 > scanning.py:26
+  add x6, x16, #120
+  add x6, x6, #30, lsl #12
+  .inst 0x00201246 //   499 vecint z[1] += x[372] + y[178]       saber.py:29 > scanning.py:26
+  movz x10, #0x10c0
+  movk x10, #0x510, lsl #16
+  .inst 0x0020110a //   478 extrh x[192] = z[17]                 saber.py:29 > scanning.py:42
+  add x8, x3, #192
+  movk x8, #0x300, lsl #48
+  .inst 0x00201048 //   494 stx x3, [scratch+192]                saber.py:29 > scanning.py:42
+  add x16, x13, #1792, lsl #12
+  .inst 0x00201110 //   479 extrh x[384] = z[20]                 saber.py:29 > scanning.py:42
+  add x14, x3, #1088
+  movk x14, #0x400, lsl #48
+  .inst 0x0020104e //   488 stx x4, [scratch+1088]               saber.py:29 > scanning.py:42
+  add x13, x8, #1024
+  .inst 0x0020106d //   489 sty y3, [scratch+1216]               saber.py:29 > scanning.py:42
+  add x15, x3, #576
+  movk x15, #0x100, lsl #48
+  .inst 0x0020106f //   486 sty y1, [scratch+576]                saber.py:29 > scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x500, lsl #16
+  .inst 0x00201109 //   480 extrh x[128] = z[16]                 saber.py:29 > scanning.py:42
+  add x12, x3, #1344
+  .inst 0x0020104c //   487 stx x0, [scratch+1344]               saber.py:29 > scanning.py:42
+  add x5, x15, #192
+  .inst 0x00201005 //   478 ldx x1, [scratch+768]                saber.py:29 > scanning.py:32
+  movz x7, #0x1480
+  movk x7, #0x570, lsl #16
+  .inst 0x00201107 //   481 extrh y[128] = z[23]                 saber.py:29 > scanning.py:42
+  add x11, x3, #1024
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   479 ldx x5, [scratch+1024]               saber.py:29 > scanning.py:32
+  movz x6, #0x1500
+  movk x6, #0x5a0, lsl #16
+  .inst 0x00201106 //   483 extrh y[256] = z[26]                 saber.py:29 > scanning.py:42
+  add x10, x3, #896
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   480 ldy y7, [scratch+896]                saber.py:29 > scanning.py:32
+  add x8, x8, #1088
+  .inst 0x00201028 //   481 ldy y3, [scratch+1280]               saber.py:29 > scanning.py:32
+  sub x16, x11, #64
+  .inst 0x00201070 //   493 sty y5, [scratch+960]                saber.py:29 > scanning.py:42
+  movz x14, #0x1540
+  movk x14, #0x5b0, lsl #16
+  .inst 0x0020110e //   484 extrh y[320] = z[27]                 saber.py:29 > scanning.py:42
+  add x13, x3, #1408
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   482 ldx x4, [scratch+1408]               saber.py:29 > scanning.py:32
+  movk x10, #0x200, lsl #48
+  .inst 0x0020106a //   497 sty y2, [scratch+896]                saber.py:29 > scanning.py:42
+  movz x15, #0xc1ee
+  movk x15, #0x1, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   498 vecint z[0] += x[112] + y[494]       saber.py:29 > scanning.py:26
+  movz x9, #0x15c0
+  movk x9, #0x5e0, lsl #16
+  .inst 0x00201109 //   485 extrh y[448] = z[30]                 saber.py:29 > scanning.py:42
+  movz x12, #0x1040
+  movk x12, #0x600, lsl #16
+  .inst 0x0020110c //   488 extrh x[64] = z[32]                  saber.py:29 > scanning.py:42
+  sub x5, x11, #576
+  .inst 0x00201065 //   500 sty y5, [scratch+448]                saber.py:29 > scanning.py:42
+  add x7, x3, #1792
+  .inst 0x00201007 //   485 ldx x0, [scratch+1792]               saber.py:29 > scanning.py:32
+  movz x11, #0x1440
+  movk x11, #0x530, lsl #16
+  .inst 0x0020110b //   489 extrh y[64] = z[19]                  saber.py:29 > scanning.py:42
+  add x6, x3, #704
+  movk x6, #0x100, lsl #48
+  .inst 0x00201066 //   505 sty y1, [scratch+704]                saber.py:29 > scanning.py:42
+  add x8, x15, #3648
+  add x8, x8, #271, lsl #12
+  .inst 0x00201248 //   505 vecint z[1] += x[176] + y[46]        saber.py:29 > scanning.py:26
+  add x16, x11, #768, lsl #12
+  .inst 0x00201110 //   492 extrh y[64] = z[22]                  saber.py:29 > scanning.py:42
+  add x14, x3, #1152
+  .inst 0x0020102e //   487 ldy y0, [scratch+1152]               saber.py:29 > scanning.py:32
+  add x13, x15, #3644
+  add x13, x13, #62, lsl #12
+  .inst 0x0020124d //   508 vecint z[0] += x[364] + y[42]        saber.py:29 > scanning.py:26
+  movz x10, #0x1140
+  movk x10, #0x580, lsl #16
+  .inst 0x0020110a //   493 extrh x[320] = z[24]                 saber.py:29 > scanning.py:42
+  add x15, x15, #3832
+  add x15, x15, #45, lsl #12
+  .inst 0x0020124f //   512 vecint z[0] += x[296] + y[230]       saber.py:29 > scanning.py:26
+  movz x9, #0x1100
+  movk x9, #0x650, lsl #16
+  .inst 0x00201109 //   496 extrh x[256] = z[37]                 saber.py:29 > scanning.py:42
+  movz x12, #0x1080
+  movk x12, #0x610, lsl #16
+  .inst 0x0020110c //   497 extrh x[128] = z[33]                 saber.py:29 > scanning.py:42
+  add x5, x8, #60
+  add x5, x5, #63, lsl #12
+  .inst 0x00201245 //   509 vecint z[1] += x[428] + y[106]       saber.py:29 > scanning.py:26
+  add x7, x3, #1536
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   492 ldx x6, [scratch+1536]               saber.py:29 > scanning.py:32
+  movz x11, #0x11c0
+  movk x11, #0x5c0, lsl #16
+  .inst 0x0020110b //   500 extrh x[448] = z[28]                 saber.py:29 > scanning.py:42
+  sub x6, x8, #3724
+  sub x6, x6, #194, lsl #12
+  .inst 0x00201246 //   516 vecint z[0] += x[420] + y[418]       saber.py:29 > scanning.py:26
+  add x8, x16, #3072, lsl #12
+  .inst 0x00201108 //   501 extrh y[64] = z[34]                  saber.py:29 > scanning.py:42
+  add x16, x3, #1920
+  .inst 0x00201030 //   495 ldy y0, [scratch+1920]               saber.py:29 > scanning.py:32
+  movz x14, #0x801e
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   520 vecint z[0] += x[32] + y[30]         saber.py:29 > scanning.py:26
+  movz x13, #0x1000
+  movk x13, #0x5d0, lsl #16
+  .inst 0x0020110d //   502 extrh x[0] = z[29]                   saber.py:29 > scanning.py:42
+  add x10, x3, #256
+  .inst 0x0020104a //   518 stx x0, [scratch+256]                saber.py:29 > scanning.py:42
+  movz x15, #0x1580
+  movk x15, #0x670, lsl #16
+  .inst 0x0020110f //   503 extrh y[384] = z[39]                 saber.py:29 > scanning.py:42
+  movz x9, #0x10c0
+  movk x9, #0x640, lsl #16
+  .inst 0x00201109 //   504 extrh x[192] = z[36]                 saber.py:29 > scanning.py:42
+  movz x12, #0x1180
+  movk x12, #0x590, lsl #16
+  .inst 0x0020110c //   506 extrh x[384] = z[25]                 saber.py:29 > scanning.py:42
+  add x5, x14, #264
+  add x5, x5, #338, lsl #12
+  .inst 0x00201245 //   522 vecint z[1] += x[360] + y[294]       saber.py:29 > scanning.py:26
+  add x7, x3, #2048
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   501 ldy y4, [scratch+2048]               saber.py:29 > scanning.py:32
+  movz x11, #0x1540
+  movk x11, #0x660, lsl #16
+  .inst 0x0020110b //   507 extrh y[320] = z[38]                 saber.py:29 > scanning.py:42
+  movz x6, #0x14c0
+  movk x6, #0x6a0, lsl #16
+  .inst 0x00201106 //   510 extrh y[192] = z[42]                 saber.py:29 > scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x680, lsl #16
+  .inst 0x00201108 //   511 extrh x[320] = z[40]                 saber.py:29 > scanning.py:42
+  sub x16, x7, #384
+  .inst 0x00201050 //   512 stx x4, [scratch+1664]               saber.py:29 > scanning.py:42
+  movz x14, #0x1480
+  movk x14, #0x630, lsl #16
+  .inst 0x0020110e //   513 extrh y[128] = z[35]                 saber.py:29 > scanning.py:42
+  movz x13, #0x1400
+  movk x13, #0x5f0, lsl #16
+  .inst 0x0020110d //   514 extrh y[0] = z[31]                   saber.py:29 > scanning.py:42
+  add x10, x5, #188
+  add x10, x10, #31, lsl #12
+  .inst 0x0020124a //   530 vecint z[1] += x[484] + y[482]       saber.py:29 > scanning.py:26
+  add x15, x3, #640
+  movk x15, #0x200, lsl #48
+  .inst 0x0020106f //   529 sty y2, [scratch+640]                saber.py:29 > scanning.py:42
+  sub x9, x15, #576
+  .inst 0x00201049 //   513 stx x2, [scratch+64]                 saber.py:29 > scanning.py:42
+  add x12, x3, #2240
+  .inst 0x0020100c //   507 ldx x0, [scratch+2240]               saber.py:29 > scanning.py:32
+  add x5, x3, #384
+  .inst 0x00201065 //   530 sty y0, [scratch+384]                saber.py:29 > scanning.py:42
+  add x7, x3, #2432
+  .inst 0x00201027 //   508 ldy y0, [scratch+2432]               saber.py:29 > scanning.py:32
+  sub x11, x10, #388
+  sub x11, x11, #97, lsl #12
+  .inst 0x0020124b //   534 vecint z[1] += x[96] + y[94]         saber.py:29 > scanning.py:26
+  sub x6, x10, #136
+  sub x6, x6, #66, lsl #12
+  .inst 0x00201246 //   538 vecint z[1] += x[220] + y[346]       saber.py:29 > scanning.py:26
+  add x8, x16, #448
+  .inst 0x00201008 //   510 ldx x4, [scratch+2112]               saber.py:29 > scanning.py:32
+  add x16, x3, #2304
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //   511 ldy y1, [scratch+2304]               saber.py:29 > scanning.py:32
+  add x14, x15, #1344
+  .inst 0x0020100e //   512 ldx x2, [scratch+1984]               saber.py:29 > scanning.py:32
+  sub x13, x10, #200
+  sub x13, x13, #338, lsl #12
+  .inst 0x0020124d //   524 vecint z[0] += x[156] + y[282]       saber.py:29 > scanning.py:26
+  add x10, x3, #2368
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   513 ldx x3, [scratch+2368]               saber.py:29 > scanning.py:32
+  add x15, x15, #1536
+  .inst 0x0020102f //   514 ldy y2, [scratch+2176]               saber.py:29 > scanning.py:32
+  sub x9, x6, #196
+  sub x9, x9, #241, lsl #12
+  .inst 0x00201249 //   528 vecint z[0] += x[280] + y[150]       saber.py:29 > scanning.py:26
+  movz x12, #0x1480
+  movk x12, #0x6e0, lsl #16
+  .inst 0x0020110c //   515 extrh y[128] = z[46]                 saber.py:29 > scanning.py:42
+  movz x5, #0x1040
+  movk x5, #0x6c0, lsl #16
+  .inst 0x00201105 //   517 extrh x[64] = z[44]                  saber.py:29 > scanning.py:42
+  movz x7, #0x5052
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   533 vecint z[0] += x[20] + y[82]         saber.py:29 > scanning.py:26
+  movz x11, #0x1440
+  movk x11, #0x720, lsl #16
+  .inst 0x0020110b //   518 extrh y[64] = z[50]                  saber.py:29 > scanning.py:42
+  movz x6, #0x1100
+  movk x6, #0x700, lsl #16
+  .inst 0x00201106 //   519 extrh x[256] = z[48]                 saber.py:29 > scanning.py:42
+  add x8, x7, #4028
+  add x8, x8, #46, lsl #12
+  .inst 0x00201248 //   537 vecint z[0] += x[208] + y[14]        saber.py:29 > scanning.py:26
+  movz x16, #0x1400
+  movk x16, #0x760, lsl #16
+  .inst 0x00201110 //   521 extrh y[0] = z[54]                   saber.py:29 > scanning.py:42
+  add x14, x3, #2496
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //   518 ldx x7, [scratch+2496]               saber.py:29 > scanning.py:32
+  add x13, x14, #64
+  .inst 0x0020102d //   519 ldy y7, [scratch+2560]               saber.py:29 > scanning.py:32
+  movz x10, #0x1000
+  movk x10, #0x740, lsl #16
+  .inst 0x0020110a //   523 extrh x[0] = z[52]                   saber.py:29 > scanning.py:42
+  add x15, x7, #376
+  add x15, x15, #110, lsl #12
+  .inst 0x0020124f //   541 vecint z[0] += x[460] + y[458]       saber.py:29 > scanning.py:26
+  movz x9, #0x15c0
+  movk x9, #0x7e0, lsl #16
+  .inst 0x00201109 //   525 extrh y[448] = z[62]                 saber.py:29 > scanning.py:42
+  add x12, x3, #1856
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //   521 ldx x2, [scratch+1856]               saber.py:29 > scanning.py:32
+  movz x5, #0x1540
+  movk x5, #0x7a0, lsl #16
+  .inst 0x00201105 //   526 extrh y[320] = z[58]                 saber.py:29 > scanning.py:42
+  add x7, x3, #1728
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   522 ldy y4, [scratch+1728]               saber.py:29 > scanning.py:32
+  movz x11, #0x10c0
+  movk x11, #0x780, lsl #16
+  .inst 0x0020110b //   527 extrh x[192] = z[56]                 saber.py:29 > scanning.py:42
+  sub x6, x8, #3848
+  sub x6, x6, #17, lsl #12
+  .inst 0x00201246 //   545 vecint z[0] += x[136] + y[262]       saber.py:29 > scanning.py:26
+  add x8, x3, #128
+  movk x8, #0x600, lsl #48
+  .inst 0x00201068 //   524 sty y6, [scratch+128]                saber.py:29 > scanning.py:42
+  sub x16, x8, #128
+  .inst 0x00201050 //   525 stx x6, [scratch]                    saber.py:29 > scanning.py:42
+  movz x14, #0x1180
+  movk x14, #0x690, lsl #16
+  .inst 0x0020110e //   529 extrh x[384] = z[41]                 saber.py:29 > scanning.py:42
+  movz x13, #0x1500
+  movk x13, #0x6b0, lsl #16
+  .inst 0x0020110d //   531 extrh y[256] = z[43]                 saber.py:29 > scanning.py:42
+  add x10, x15, #3852
+  add x10, x10, #226, lsl #12
+  .inst 0x0020124a //   547 vecint z[1] += x[344] + y[214]       saber.py:29 > scanning.py:26
+  add x15, x8, #640
+  .inst 0x0020104f //   545 stx x6, [scratch+768]                saber.py:29 > scanning.py:42
+  movz x9, #0x11c0
+  movk x9, #0x7c0, lsl #16
+  .inst 0x00201109 //   532 extrh x[448] = z[60]                 saber.py:29 > scanning.py:42
+  add x12, x8, #1472
+  .inst 0x0020100c //   528 ldx x6, [scratch+1600]               saber.py:29 > scanning.py:32
+  add x5, x8, #2496
+  .inst 0x00201025 //   529 ldy y6, [scratch+2624]               saber.py:29 > scanning.py:32
+  add x7, x6, #124
+  add x7, x7, #63, lsl #12
+  .inst 0x00201247 //   549 vecint z[0] += x[388] + y[386]       saber.py:29 > scanning.py:26
+  movz x11, #0x1080
+  movk x11, #0x6d0, lsl #16
+  .inst 0x0020110b //   535 extrh x[128] = z[45]                 saber.py:29 > scanning.py:42
+  movz x6, #0x14c0
+  movk x6, #0x6f0, lsl #16
+  .inst 0x00201106 //   536 extrh y[192] = z[47]                 saber.py:29 > scanning.py:42
+  sub x8, x10, #68
+  sub x8, x8, #65, lsl #12
+  .inst 0x00201248 //   552 vecint z[1] += x[84] + y[146]        saber.py:29 > scanning.py:26
+  movz x16, #0x1480
+  movk x16, #0x730, lsl #16
+  .inst 0x00201110 //   539 extrh y[128] = z[51]                 saber.py:29 > scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x710, lsl #16
+  .inst 0x0020110e //   540 extrh x[320] = z[49]                 saber.py:29 > scanning.py:42
+  sub x13, x10, #136
+  sub x13, x13, #18, lsl #12
+  .inst 0x0020124d //   556 vecint z[1] += x[272] + y[78]        saber.py:29 > scanning.py:26
+  movz x10, #0x1040
+  movk x10, #0x750, lsl #16
+  .inst 0x0020110a //   542 extrh x[64] = z[53]                  saber.py:29 > scanning.py:42
+  movz x15, #0x1440
+  movk x15, #0x770, lsl #16
+  .inst 0x0020110f //   543 extrh y[64] = z[55]                  saber.py:29 > scanning.py:42
+  add x9, x7, #3720
+  add x9, x9, #161, lsl #12
+  .inst 0x00201249 //   560 vecint z[1] += x[12] + y[10]         saber.py:29 > scanning.py:26
+  movz x12, #0x1400
+  movk x12, #0x7f0, lsl #16
+  .inst 0x0020110c //   544 extrh y[0] = z[63]                   saber.py:29 > scanning.py:42
+  movz x5, #0x1580
+  movk x5, #0x7b0, lsl #16
+  .inst 0x00201105 //   546 extrh y[384] = z[59]                 saber.py:29 > scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x790, lsl #16
+  .inst 0x00201107 //   548 extrh x[256] = z[57]                 saber.py:29 > scanning.py:42
+  add x11, x8, #180
+  add x11, x11, #29, lsl #12
+  .inst 0x0020124b //   564 vecint z[1] += x[200] + y[326]       saber.py:29 > scanning.py:26
+  movz x6, #0x1000
+  movk x6, #0x7d0, lsl #16
+  .inst 0x00201106 //   550 extrh x[0] = z[61]                   saber.py:29 > scanning.py:42
+  add x8, x8, #304
+  add x8, x8, #92, lsl #12
+  .inst 0x00201248 //   569 vecint z[1] += x[452] + y[450]       saber.py:29 > scanning.py:26
+  add x16, x0, #192
+  movk x16, #0x100, lsl #48
+  .inst 0x002010b0 //   582 stz z1, [out+192]                    saber.py:29 > scanning.py:37
+  add x14, x0, #128
+  .inst 0x002010ae //   559 stz z0, [out+128]                    saber.py:29 > scanning.py:37
+  add x13, x1, #256
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //   546 ldx x6, [a+256]                      saber.py:29 > scanning.py:58
+  add x10, x3, #512
+  movk x10, #0x400, lsl #48
+  .inst 0x0020106a //   547 sty y4, [scratch+512]                saber.py:29 > scanning.py:42
+  add x15, x2, #0
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //   547 ldy y7, [s]                          saber.py:29 > scanning.py:56
+  add x9, x1, #320
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   548 ldx x3, [a+320]                      saber.py:29 > scanning.py:58
+  movz x12, #0x1c0
+  movk x12, #0x813, lsl #16
+  .inst 0x002011cc //   587 mac16 z[1::2] = x[192] (*) y[448]    saber.py:29 > scanning.py:56
+  sub x5, x12, #208, lsl #12
+  .inst 0x002011c5 //   565 mac16 z[0::2] = x[384] (*) y[448]    saber.py:29 > scanning.py:56
+  add x7, x15, #128
+  .inst 0x00201027 //   549 ldy y7, [s+128]                      saber.py:29 > scanning.py:58
+  add x11, x2, #192
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   550 ldy y5, [s+192]                      saber.py:29 > scanning.py:58
+  add x6, x1, #128
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   551 ldx x7, [a+128]                      saber.py:29 > scanning.py:58
+  add x8, x3, #1984
+  .inst 0x00201068 //   560 sty y0, [scratch+1984]               saber.py:29 > scanning.py:42
+  add x16, x2, #64
+  .inst 0x00201030 //   552 ldy y0, [s+64]                       saber.py:29 > scanning.py:58
+  add x14, x3, #1024
+  movk x14, #0x200, lsl #48
+  .inst 0x0020104e //   551 stx x2, [scratch+1024]               saber.py:29 > scanning.py:42
+  add x13, x1, #192
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //   553 ldx x2, [a+192]                      saber.py:29 > scanning.py:58
+  add x10, x3, #1152
+  movk x10, #0x300, lsl #48
+  .inst 0x0020106a //   552 sty y3, [scratch+1152]               saber.py:29 > scanning.py:42
+  movz x15, #0x2, lsl #16
+  .inst 0x002011cf //   570 mac16 z[0::2] += x[128] (*) y[0]     saber.py:29 > scanning.py:56
+  add x9, x2, #576
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   554 ldy y3, [s+576]                      saber.py:29 > scanning.py:58
+  add x12, x3, #1792
+  movk x12, #0x400, lsl #48
+  .inst 0x0020104c //   564 stx x4, [scratch+1792]               saber.py:29 > scanning.py:42
+  add x5, x14, #256
+  .inst 0x00201065 //   555 sty y2, [scratch+1280]               saber.py:29 > scanning.py:42
+  add x7, x2, #384
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   555 ldy y4, [s+384]                      saber.py:29 > scanning.py:58
+  add x11, x2, #256
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   556 ldy y2, [s+256]                      saber.py:29 > scanning.py:58
+  movz x6, #0x16, lsl #16
+  .inst 0x002011c6 //   591 mac16 z[1::2] += x[384] (*) y[0]     saber.py:29 > scanning.py:56
+  add x8, x1, #448
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   557 ldx x6, [a+448]                      saber.py:29 > scanning.py:58
+  movz x16, #0x1c0
+  movk x16, #0x7, lsl #16
+  .inst 0x002011d0 //   574 mac16 z[0::2] += x[448] (*) y[448]   saber.py:29 > scanning.py:56
+  add x14, x2, #320
+  .inst 0x0020102e //   558 ldy y0, [s+320]                      saber.py:29 > scanning.py:58
+  add x13, x1, #64
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   559 ldx x4, [a+64]                       saber.py:29 > scanning.py:58
+  movz x10, #0x140
+  movk x10, #0x4, lsl #16
+  .inst 0x002011ca //   578 mac16 z[0::2] += x[256] (*) y[320]   saber.py:29 > scanning.py:56
+  add x15, x13, #320
+  .inst 0x0020100f //   560 ldx x4, [a+384]                      saber.py:29 > scanning.py:58
+  add x9, x16, #176, lsl #12
+  .inst 0x002011c9 //   595 mac16 z[1::2] += x[128] (*) y[448]   saber.py:29 > scanning.py:56
+  add x12, x10, #304, lsl #12
+  .inst 0x002011cc //   599 mac16 z[1::2] += x[448] (*) y[320]   saber.py:29 > scanning.py:56
+  add x5, x1, #0
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   561 ldx x2, [a]                          saber.py:29 > scanning.py:56
+  add x7, x2, #512
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   562 ldy y7, [s+512]                      saber.py:29 > scanning.py:56
+  add x11, x1, #704
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //   563 ldx x7, [a+704]                      saber.py:29 > scanning.py:58
+  movz x6, #0x80
+  movk x6, #0x2, lsl #16
+  .inst 0x002011c6 //   583 mac16 z[0::2] += x[128] (*) y[128]   saber.py:29 > scanning.py:56
+  movz x8, #0x6, lsl #16
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201288 //   603 matint z[0::2] -= x[384] (*) y[0]    saber.py:29 > scanning.py:60
+  sub x14, x8, #3840
+  sub x14, x14, #31, lsl #12
+  .inst 0x0020128e //   607 matint z[0::2] -= x[256] (*) y[256]  saber.py:29 > scanning.py:60
+  add x13, x2, #448
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   566 ldy y5, [s+448]                      saber.py:29 > scanning.py:58
+  sub x10, x8, #3776
+  sub x10, x10, #47, lsl #12
+  .inst 0x0020128a //   611 matint z[0::2] -= x[192] (*) y[320]  saber.py:29 > scanning.py:60
+  add x15, x1, #768
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   570 ldx x3, [a+768]                      saber.py:29 > scanning.py:58
+  sub x9, x16, #64, lsl #12
+  .inst 0x002011c9 //   615 mac16 z[0::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+  sub x12, x16, #256
+  .inst 0x002011cc //   619 mac16 z[0::2] += x[448] (*) y[192]   saber.py:29 > scanning.py:56
+  add x5, x3, #1920
+  movk x5, #0x600, lsl #48
+  .inst 0x00201065 //   572 sty y6, [scratch+1920]               saber.py:29 > scanning.py:42
+  sub x7, x15, #704
+  .inst 0x00201007 //   575 ldx x3, [a+64]                       saber.py:29 > scanning.py:58
+  sub x11, x11, #64
+  .inst 0x0020100b //   576 ldx x7, [a+640]                      saber.py:29 > scanning.py:58
+  add x6, x2, #832
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   577 ldy y3, [s+832]                      saber.py:29 > scanning.py:58
+  add x8, x2, #640
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   578 ldy y6, [s+640]                      saber.py:29 > scanning.py:58
+  add x14, x1, #384
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   579 ldx x2, [a+384]                      saber.py:29 > scanning.py:58
+  add x10, x1, #512
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   580 ldx x4, [a+512]                      saber.py:29 > scanning.py:56
+  sub x15, x16, #64
+  .inst 0x002011cf //   623 mac16 z[0::2] += x[448] (*) y[384]   saber.py:29 > scanning.py:56
+  sub x9, x11, #640
+  .inst 0x00201009 //   581 ldx x7, [a]                          saber.py:29 > scanning.py:56
+  movz x12, #0x80
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //   627 mac16 z[1::2] += x[192] (*) y[128]   saber.py:29 > scanning.py:56
+  .inst 0x0020102d //   583 ldy y5, [s+448]                      saber.py:29 > scanning.py:58
+  add x5, x7, #768
+  .inst 0x00201005 //   584 ldx x3, [a+832]                      saber.py:29 > scanning.py:58
+  movz x7, #0x17, lsl #16
+  .inst 0x002011c7 //   631 mac16 z[1::2] += x[448] (*) y[0]     saber.py:29 > scanning.py:56
+  movz x11, #0x100
+  movk x11, #0x16, lsl #16
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //   635 matint z[1::2] -= x[384] (*) y[256]  saber.py:29 > scanning.py:60
+  sub x6, x11, #4032
+  sub x6, x6, #63, lsl #12
+  .inst 0x00201286 //   639 matint z[1::2] -= x[128] (*) y[320]  saber.py:29 > scanning.py:60
+  add x8, x2, #704
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   592 ldy y7, [s+704]                      saber.py:29 > scanning.py:58
+  add x14, x9, #576
+  .inst 0x0020100e //   593 ldx x7, [a+576]                      saber.py:29 > scanning.py:58
+  .inst 0x002011d0 //   643 mac16 z[0::2] += x[448] (*) y[448]   saber.py:29 > scanning.py:56
+  add x10, x3, #1408
+  movk x10, #0x500, lsl #48
+  .inst 0x0020104a //   594 stx x5, [scratch+1408]               saber.py:29 > scanning.py:42
+  add x15, x2, #768
+  .inst 0x0020102f //   596 ldy y0, [s+768]                      saber.py:29 > scanning.py:58
+  movz x9, #0x4, lsl #16
+  .inst 0x002011c9 //   647 mac16 z[0::2] += x[256] (*) y[0]     saber.py:29 > scanning.py:56
+  add x12, x2, #512
+  .inst 0x0020102c //   600 ldy y0, [s+512]                      saber.py:29 > scanning.py:56
+  movz x13, #0x13, lsl #16
+  .inst 0x002011cd //   651 mac16 z[1::2] += x[192] (*) y[0]     saber.py:29 > scanning.py:56
+  add x5, x2, #576
+  .inst 0x00201025 //   604 ldy y0, [s+576]                      saber.py:29 > scanning.py:58
+  add x7, x3, #1216
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   605 ldy y4, [scratch+1216]               saber.py:29 > scanning.py:42
+  add x11, x3, #1088
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   606 ldx x2, [scratch+1088]               saber.py:29 > scanning.py:42
+  add x6, x8, #256
+  .inst 0x00201026 //   607 ldy y7, [s+960]                      saber.py:29 > scanning.py:58
+  add x8, x14, #320
+  .inst 0x00201008 //   608 ldx x7, [a+896]                      saber.py:29 > scanning.py:58
+  add x14, x3, #576
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //   609 ldy y6, [scratch+576]                saber.py:29 > scanning.py:42
+  add x16, x2, #896
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   610 ldy y2, [s+896]                      saber.py:29 > scanning.py:58
+  add x10, x1, #640
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   611 ldx x4, [a+640]                      saber.py:29 > scanning.py:58
+  add x9, x3, #1536
+  .inst 0x00201049 //   610 stx x0, [scratch+1536]               saber.py:29 > scanning.py:42
+  add x12, x1, #768
+  .inst 0x0020100c //   612 ldx x0, [a+768]                      saber.py:29 > scanning.py:58
+  movz x13, #0x10, lsl #16
+  .inst 0x002011cd //   655 mac16 z[1::2] += x[0] (*) y[0]       saber.py:29 > scanning.py:56
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   614 ldy y5, [s+960]                      saber.py:29 > scanning.py:58
+  add x5, x1, #960
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   613 ldx x5, [a+960]                      saber.py:29 > scanning.py:58
+  movz x7, #0xc0
+  movk x7, #0x5, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //   659 matint z[0::2] -= x[320] (*) y[192]  saber.py:29 > scanning.py:60
+  add x11, x3, #1344
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   615 ldx x5, [scratch+1344]               saber.py:29 > scanning.py:42
+  add x14, x7, #4032
+  add x14, x14, #31, lsl #12
+  .inst 0x0020128e //   663 matint z[0::2] -= x[448] (*) y[128]  saber.py:29 > scanning.py:60
+  sub x16, x7, #3840
+  sub x16, x16, #31, lsl #12
+  .inst 0x00201290 //   667 matint z[0::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+  movz x10, #0x15c0
+  movk x10, #0x460, lsl #16
+  .inst 0x0020110a //   679 extrh y[448] = z[6]                  saber.py:29 > scanning.py:42
+  movz x9, #0x10c0
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //   680 extrh x[192] = z[4]                  saber.py:29 > scanning.py:42
+  movz x12, #0x1180
+  movk x12, #0x420, lsl #16
+  .inst 0x0020110c //   681 extrh x[384] = z[2]                  saber.py:29 > scanning.py:42
+  movk x7, #0xf800
+  movk x7, #0x5, lsl #32
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   699 vecint z[0] += x[382] + 0            saber.py:29 > scanning.py:23
+  add x13, x2, #640
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   636 ldy y2, [s+640]                      saber.py:29 > scanning.py:58
+  sub x6, x8, #384
+  .inst 0x00201006 //   637 ldx x7, [a+512]                      saber.py:29 > scanning.py:56
+  sub x5, x5, #256
+  .inst 0x00201005 //   638 ldx x5, [a+704]                      saber.py:29 > scanning.py:58
   movz x11, #0x80
-  movk x11, #0x12, lsl #16
-  .inst 0x002011cb //  2019 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  movz x12, #0x40
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //  2023 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+  movk x11, #0x15, lsl #16
+  .inst 0x002011cb //   671 mac16 z[1::2] += x[320] (*) y[128]   saber.py:29 > scanning.py:56
+  add x14, x1, #960
+  .inst 0x0020100e //   640 ldx x0, [a+960]                      saber.py:29 > scanning.py:58
+  add x16, x2, #704
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   641 ldy y3, [s+704]                      saber.py:29 > scanning.py:58
+  sub x10, x5, #128
+  .inst 0x0020100a //   642 ldx x5, [a+576]                      saber.py:29 > scanning.py:58
+  movz x9, #0xf1ba
+  movk x9, #0x2, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   703 vecint z[0] += x[188] + y[442]       saber.py:29 > scanning.py:26
+  movz x12, #0x1580
+  movk x12, #0x520, lsl #16
+  .inst 0x0020110c //   682 extrh y[384] = z[18]                 saber.py:29 > scanning.py:42
+  add x7, x13, #192
+  .inst 0x00201027 //   648 ldy y2, [s+832]                      saber.py:29 > scanning.py:58
+  .inst 0x0020102f //   649 ldy y0, [s+768]                      saber.py:29 > scanning.py:58
+  movz x13, #0xc0
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //   675 mac16 z[1::2] += x[256] (*) y[192]   saber.py:29 > scanning.py:56
+  movz x6, #0x15, lsl #16
+  .inst 0x002011c6 //   683 mac16 z[1::2] += x[320] (*) y[0]     saber.py:29 > scanning.py:56
+  add x5, x11, #32, lsl #12
+  .inst 0x002011c5 //   687 mac16 z[1::2] += x[448] (*) y[128]   saber.py:29 > scanning.py:56
+  add x11, x3, #1472
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   660 ldx x4, [scratch+1472]               saber.py:29 > scanning.py:42
+  .inst 0x00201008 //   661 ldx x7, [a+896]                      saber.py:29 > scanning.py:58
+  add x14, x2, #896
+  .inst 0x0020102e //   662 ldy y0, [s+896]                      saber.py:29 > scanning.py:58
+  movz x16, #0x10, lsl #16
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201290 //   691 matint z[1::2] -= x[0] (*) y[0]      saber.py:29 > scanning.py:60
+  add x10, x16, #320
+  add x10, x10, #112, lsl #12
+  .inst 0x0020128a //   695 matint z[1::2] -= x[448] (*) y[320]  saber.py:29 > scanning.py:60
+  movz x9, #0x1540
+  movk x9, #0x4e0, lsl #16
+  .inst 0x00201109 //   700 extrh y[320] = z[14]                 saber.py:29 > scanning.py:42
+  add x12, x3, #0
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //   672 ldx x2, [scratch]                    saber.py:29 > scanning.py:42
+  movz x7, #0x11c0
+  movk x7, #0x430, lsl #16
+  .inst 0x00201107 //   705 extrh x[448] = z[3]                  saber.py:29 > scanning.py:42
+  sub x15, x5, #2176
+  movk x15, #0x5, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   721 vecint z[1] += x[446] + 0            saber.py:29 > scanning.py:23
+  movz x13, #0x1000
+  movk x13, #0x500, lsl #16
+  .inst 0x0020110d //   701 extrh x[0] = z[16]                   saber.py:29 > scanning.py:42
+  movz x6, #0x1140
+  movk x6, #0x480, lsl #16
+  .inst 0x00201106 //   702 extrh x[320] = z[8]                  saber.py:29 > scanning.py:42
+  add x5, x12, #960
+  .inst 0x00201025 //   682 ldy y2, [scratch+960]                saber.py:29 > scanning.py:42
+  movz x11, #0x1180
+  movk x11, #0x4c0, lsl #16
+  .inst 0x0020110b //   704 extrh x[384] = z[12]                 saber.py:29 > scanning.py:42
+  movz x8, #0x14c0
+  movk x8, #0x4a0, lsl #16
+  .inst 0x00201108 //   706 extrh y[192] = z[10]                 saber.py:29 > scanning.py:42
+  movz x14, #0xe0b6
+  movk x14, #0x4, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   722 vecint z[0] += x[312] + y[182]       saber.py:29 > scanning.py:26
+  add x16, x3, #832
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   688 ldx x4, [scratch+832]                saber.py:29 > scanning.py:42
+  add x10, x12, #384
+  .inst 0x0020102a //   689 ldy y2, [scratch+384]                saber.py:29 > scanning.py:42
+  add x9, x3, #320
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //   690 ldx x5, [scratch+320]                saber.py:29 > scanning.py:42
+  add x12, x14, #124
+  add x12, x12, #15, lsl #12
+  .inst 0x0020124c //   726 vecint z[0] += x[372] + y[306]       saber.py:29 > scanning.py:26
+  add x7, x9, #384
+  .inst 0x00201027 //   692 ldy y5, [scratch+704]                saber.py:29 > scanning.py:42
+  movz x15, #0x1400
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //   707 extrh y[0] = z[7]                    saber.py:29 > scanning.py:42
+  add x13, x6, #3072, lsl #12
+  .inst 0x0020110d //   708 extrh x[320] = z[20]                 saber.py:29 > scanning.py:42
+  add x6, x3, #2112
+  movk x6, #0x700, lsl #48
+  .inst 0x00201046 //   721 stx x7, [scratch+2112]               saber.py:29 > scanning.py:42
+  sub x5, x6, #1920
+  .inst 0x00201005 //   700 ldx x7, [scratch+192]                saber.py:29 > scanning.py:42
+  add x11, x14, #184
+  add x11, x11, #46, lsl #12
+  .inst 0x0020124b //   730 vecint z[0] += x[496] + y[366]       saber.py:29 > scanning.py:26
+  movz x8, #0x1540
+  movk x8, #0x560, lsl #16
+  .inst 0x00201108 //   709 extrh y[320] = z[22]                 saber.py:29 > scanning.py:42
+  add x14, x16, #64
+  .inst 0x0020102e //   702 ldy y4, [scratch+896]                saber.py:29 > scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x490, lsl #16
+  .inst 0x00201110 //   710 extrh x[0] = z[9]                    saber.py:29 > scanning.py:42
+  movz x10, #0x11c0
+  movk x10, #0x480, lsl #16
+  .inst 0x0020110a //   711 extrh x[448] = z[8]                  saber.py:29 > scanning.py:42
+  add x9, x3, #2048
+  .inst 0x00201049 //   726 stx x0, [scratch+2048]               saber.py:29 > scanning.py:42
+  sub x12, x11, #68
+  sub x12, x12, #49, lsl #12
+  .inst 0x0020124c //   734 vecint z[0] += x[300] + y[298]       saber.py:29 > scanning.py:26
+  movz x7, #0x1100
+  movk x7, #0x450, lsl #16
+  .inst 0x00201107 //   712 extrh x[256] = z[5]                  saber.py:29 > scanning.py:42
+  add x15, x11, #140
+  add x15, x15, #195, lsl #12
+  .inst 0x0020124f //   728 vecint z[1] += x[252] + y[506]       saber.py:29 > scanning.py:26
+  sub x13, x6, #1472
+  .inst 0x0020102d //   707 ldy y7, [scratch+640]                saber.py:29 > scanning.py:42
+  add x6, x8, #1024, lsl #12
+  .inst 0x00201106 //   713 extrh y[320] = z[26]                 saber.py:29 > scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x4b0, lsl #16
+  .inst 0x00201105 //   714 extrh y[256] = z[11]                 saber.py:29 > scanning.py:42
+  add x11, x14, #1280
+  .inst 0x0020106b //   730 sty y4, [scratch+2176]               saber.py:29 > scanning.py:42
+  movz x8, #0x10c0
+  movk x8, #0x580, lsl #16
+  .inst 0x00201108 //   715 extrh x[192] = z[24]                 saber.py:29 > scanning.py:42
+  add x14, x12, #4044
+  add x14, x14, #306, lsl #12
+  .inst 0x0020124e //   732 vecint z[1] += x[504] + y[246]       saber.py:29 > scanning.py:26
+  sub x16, x11, #1728
+  .inst 0x00201030 //   711 ldy y4, [scratch+448]                saber.py:29 > scanning.py:42
+  movz x10, #0x14c0
+  movk x10, #0x5e0, lsl #16
+  .inst 0x0020110a //   716 extrh y[192] = z[30]                 saber.py:29 > scanning.py:42
+  movz x9, #0x11c0
+  movk x9, #0x4d0, lsl #16
+  .inst 0x00201109 //   717 extrh x[448] = z[13]                 saber.py:29 > scanning.py:42
+  add x12, x13, #1600
+  .inst 0x0020104c //   733 stx x7, [scratch+2240]               saber.py:29 > scanning.py:42
+  sub x7, x15, #212
+  sub x7, x7, #277, lsl #12
+  .inst 0x00201247 //   738 vecint z[0] += x[168] + y[294]       saber.py:29 > scanning.py:26
+  sub x15, x6, #3072, lsl #12
+  .inst 0x0020110f //   718 extrh y[320] = z[14]                 saber.py:29 > scanning.py:42
+  add x13, x3, #256
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //   715 ldx x2, [scratch+256]                saber.py:29 > scanning.py:42
+  add x6, x8, #1024, lsl #12
+  .inst 0x00201106 //   719 extrh x[192] = z[28]                 saber.py:29 > scanning.py:42
+  movk x7, #0x90a2
+  .inst 0x00201247 //   742 vecint z[0] += x[164] + y[162]       saber.py:29 > scanning.py:26
+  sub x5, x13, #192
+  .inst 0x00201005 //   717 ldx x2, [scratch+64]                 saber.py:29 > scanning.py:42
+  add x11, x8, #2048, lsl #12
+  .inst 0x0020110b //   720 extrh x[192] = z[32]                 saber.py:29 > scanning.py:42
+  movz x8, #0x1580
+  movk x8, #0x4f0, lsl #16
+  .inst 0x00201108 //   723 extrh y[384] = z[15]                 saber.py:29 > scanning.py:42
+  sub x14, x14, #3972
+  sub x14, x14, #16, lsl #12
+  .inst 0x0020124e //   739 vecint z[1] += x[436] + y[370]       saber.py:29 > scanning.py:26
+  add x16, x15, #1280, lsl #12
+  .inst 0x00201110 //   724 extrh y[320] = z[19]                 saber.py:29 > scanning.py:42
+  add x10, x3, #2368
+  movk x10, #0x500, lsl #48
+  .inst 0x0020106a //   740 sty y5, [scratch+2368]               saber.py:29 > scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x500, lsl #16
+  .inst 0x00201109 //   725 extrh x[384] = z[16]                 saber.py:29 > scanning.py:42
+  add x12, x3, #576
+  .inst 0x0020106c //   723 sty y0, [scratch+576]                saber.py:29 > scanning.py:42
+  movz x15, #0x1400
+  movk x15, #0x620, lsl #16
+  .inst 0x0020110f //   727 extrh y[0] = z[34]                   saber.py:29 > scanning.py:42
+  sub x13, x7, #3780
+  .inst 0x0020124d //   746 vecint z[0] += x[160] + y[478]       saber.py:29 > scanning.py:26
+  sub x6, x15, #2816, lsl #12
+  .inst 0x00201106 //   729 extrh y[0] = z[23]                   saber.py:29 > scanning.py:42
+  movz x7, #0x11c0
+  movk x7, #0x510, lsl #16
+  .inst 0x00201107 //   731 extrh x[448] = z[17]                 saber.py:29 > scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x520, lsl #16
+  .inst 0x00201105 //   733 extrh y[256] = z[18]                 saber.py:29 > scanning.py:42
+  movk x14, #0xc12e
+  .inst 0x0020124e //   749 vecint z[1] += x[432] + y[302]       saber.py:29 > scanning.py:26
+  add x11, x3, #2304
+  movk x11, #0x700, lsl #48
+  .inst 0x0020104b //   747 stx x7, [scratch+2304]               saber.py:29 > scanning.py:42
+  sub x8, x11, #640
+  .inst 0x00201008 //   728 ldx x7, [scratch+1664]               saber.py:29 > scanning.py:42
+  add x16, x3, #2496
+  .inst 0x00201070 //   745 sty y0, [scratch+2496]               saber.py:29 > scanning.py:42
+  movz x10, #0x1000
+  movk x10, #0x640, lsl #16
+  .inst 0x0020110a //   735 extrh x[0] = z[36]                   saber.py:29 > scanning.py:42
+  add x9, x3, #768
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   729 ldx x6, [scratch+768]                saber.py:29 > scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x760, lsl #16
+  .inst 0x0020110c //   736 extrh y[128] = z[54]                 saber.py:29 > scanning.py:42
+  add x15, x3, #128
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   730 ldy y4, [scratch+128]                saber.py:29 > scanning.py:42
+  movz x13, #0x1540
+  movk x13, #0x660, lsl #16
+  .inst 0x0020110d //   737 extrh y[320] = z[38]                 saber.py:29 > scanning.py:42
+  sub x6, x14, #20
+  sub x6, x6, #245, lsl #12
+  .inst 0x00201246 //   753 vecint z[0] += x[476] + y[282]       saber.py:29 > scanning.py:26
+  add x7, x15, #384
+  .inst 0x00201027 //   732 ldy y4, [scratch+512]                saber.py:29 > scanning.py:42
+  movz x5, #0x15c0
+  movk x5, #0x560, lsl #16
+  .inst 0x00201105 //   740 extrh y[448] = z[22]                 saber.py:29 > scanning.py:42
+  movz x14, #0x11c0
+  movk x14, #0x680, lsl #16
+  .inst 0x0020110e //   741 extrh x[448] = z[40]                 saber.py:29 > scanning.py:42
+  add x11, x13, #1024, lsl #12
+  .inst 0x0020110b //   743 extrh y[320] = z[42]                 saber.py:29 > scanning.py:42
+  add x8, x15, #1472
+  .inst 0x00201048 //   734 stx x4, [scratch+1600]               saber.py:29 > scanning.py:42
+  movz x16, #0x1100
+  movk x16, #0x580, lsl #16
+  .inst 0x00201110 //   744 extrh x[256] = z[24]                 saber.py:29 > scanning.py:42
+  sub x10, x6, #4
+  sub x10, x10, #17, lsl #12
+  .inst 0x0020124a //   759 vecint z[0] += x[408] + y[278]       saber.py:29 > scanning.py:26
+  movz x9, #0x1180
+  movk x9, #0x550, lsl #16
+  .inst 0x00201109 //   745 extrh x[384] = z[21]                 saber.py:29 > scanning.py:42
+  add x12, x6, #208
+  add x12, x12, #228, lsl #12
+  .inst 0x0020124c //   761 vecint z[1] += x[364] + y[490]       saber.py:29 > scanning.py:26
+  movz x15, #0x1140
+  movk x15, #0x590, lsl #16
+  .inst 0x0020110f //   747 extrh x[320] = z[25]                 saber.py:29 > scanning.py:42
+  movz x13, #0x1500
+  movk x13, #0x5a0, lsl #16
+  .inst 0x0020110d //   748 extrh y[256] = z[26]                 saber.py:29 > scanning.py:42
+  sub x6, x11, #3840, lsl #12
+  .inst 0x00201106 //   750 extrh y[320] = z[27]                 saber.py:29 > scanning.py:42
+  add x7, x10, #16
+  add x7, x7, #228, lsl #12
+  .inst 0x00201247 //   766 vecint z[1] += x[296] + y[294]       saber.py:29 > scanning.py:26
+  add x5, x3, #2560
+  movk x5, #0x500, lsl #48
+  .inst 0x00201045 //   763 stx x5, [scratch+2560]               saber.py:29 > scanning.py:42
+  movk x15, #0x6c0, lsl #16
+  .inst 0x0020110f //   751 extrh x[320] = z[44]                 saber.py:29 > scanning.py:42
+  sub x14, x5, #704
+  .inst 0x0020106e //   766 sty y5, [scratch+1856]               saber.py:29 > scanning.py:42
+  add x11, x11, #1024, lsl #12
+  .inst 0x0020110b //   752 extrh y[320] = z[46]                 saber.py:29 > scanning.py:42
+  sub x8, x8, #576
+  .inst 0x00201008 //   745 ldx x4, [scratch+1024]               saber.py:29 > scanning.py:42
+  movz x16, #0x11c0
+  movk x16, #0x700, lsl #16
+  .inst 0x00201110 //   754 extrh x[448] = z[48]                 saber.py:29 > scanning.py:42
+  add x10, x8, #128
+  .inst 0x0020102a //   746 ldy y4, [scratch+1152]               saber.py:29 > scanning.py:42
+  movz x9, #0x1400
+  movk x9, #0x720, lsl #16
+  .inst 0x00201109 //   755 extrh y[0] = z[50]                   saber.py:29 > scanning.py:42
+  add x12, x3, #1280
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   747 ldy y7, [scratch+1280]               saber.py:29 > scanning.py:42
+  add x13, x3, #2432
+  movk x13, #0x600, lsl #48
+  .inst 0x0020104d //   761 stx x6, [scratch+2432]               saber.py:29 > scanning.py:42
+  sub x6, x13, #1024
+  .inst 0x00201006 //   748 ldx x6, [scratch+1408]               saber.py:29 > scanning.py:42
+  sub x7, x7, #20
+  sub x7, x7, #261, lsl #12
+  .inst 0x00201247 //   768 vecint z[0] += x[276] + y[274]       saber.py:29 > scanning.py:26
+  add x5, x7, #188
+  add x5, x5, #31, lsl #12
+  .inst 0x00201245 //   772 vecint z[0] += x[400] + y[462]       saber.py:29 > scanning.py:26
+  add x15, x3, #1920
+  .inst 0x0020102f //   750 ldy y0, [scratch+1920]               saber.py:29 > scanning.py:42
+  movz x14, #0x1080
+  movk x14, #0x740, lsl #16
+  .inst 0x0020110e //   756 extrh x[128] = z[52]                 saber.py:29 > scanning.py:42
+  sub x11, x13, #2112
+  .inst 0x0020106b //   751 sty y6, [scratch+320]                saber.py:29 > scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x780, lsl #16
+  .inst 0x00201108 //   757 extrh x[320] = z[56]                 saber.py:29 > scanning.py:42
+  add x16, x10, #640
+  .inst 0x00201010 //   752 ldx x4, [scratch+1792]               saber.py:29 > scanning.py:42
+  sub x10, x7, #200
+  sub x10, x10, #50, lsl #12
+  .inst 0x0020124a //   776 vecint z[0] += x[76] + y[74]         saber.py:29 > scanning.py:26
+  movz x9, #0x1440
+  movk x9, #0x7a0, lsl #16
+  .inst 0x00201109 //   758 extrh y[64] = z[58]                  saber.py:29 > scanning.py:42
+  movk x7, #0x2006
+  .inst 0x00201247 //   780 vecint z[0] += x[264] + y[6]         saber.py:29 > scanning.py:26
+  movz x12, #0x1100
+  movk x12, #0x610, lsl #16
+  .inst 0x0020110c //   760 extrh x[256] = z[33]                 saber.py:29 > scanning.py:42
+  movz x13, #0x1180
+  movk x13, #0x5c0, lsl #16
+  .inst 0x0020110d //   762 extrh x[384] = z[28]                 saber.py:29 > scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x5d0, lsl #16
+  .inst 0x00201106 //   763 extrh x[448] = z[29]                 saber.py:29 > scanning.py:42
+  add x5, x3, #1728
+  movk x5, #0x700, lsl #48
+  .inst 0x00201045 //   779 stx x7, [scratch+1728]               saber.py:29 > scanning.py:42
+  movz x15, #0x1400
+  movk x15, #0x630, lsl #16
+  .inst 0x0020110f //   764 extrh y[0] = z[35]                   saber.py:29 > scanning.py:42
+  add x14, x3, #192
+  .inst 0x0020106e //   780 sty y0, [scratch+192]                saber.py:29 > scanning.py:42
+  movz x11, #0x1500
+  movk x11, #0x5f0, lsl #16
+  .inst 0x0020110b //   765 extrh y[256] = z[31]                 saber.py:29 > scanning.py:42
+  add x8, x7, #220
+  add x8, x8, #295, lsl #12
+  .inst 0x00201248 //   781 vecint z[1] += x[420] + y[226]       saber.py:29 > scanning.py:26
+  sub x16, x16, #704
+  .inst 0x00201050 //   776 stx x4, [scratch+1088]               saber.py:29 > scanning.py:42
+  movz x10, #0x15c0
+  movk x10, #0x620, lsl #16
+  .inst 0x0020110a //   767 extrh y[448] = z[34]                 saber.py:29 > scanning.py:42
+  add x9, x7, #472
+  add x9, x9, #246, lsl #12
+  .inst 0x00201249 //   785 vecint z[1] += x[224] + y[478]       saber.py:29 > scanning.py:26
+  add x7, x5, #256
+  .inst 0x00201027 //   762 ldy y7, [scratch+1984]               saber.py:29 > scanning.py:42
+  movk x15, #0x7e0, lsl #16
+  .inst 0x0020110f //   769 extrh y[0] = z[62]                   saber.py:29 > scanning.py:42
+  add x12, x3, #1536
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   763 ldx x3, [scratch+1536]               saber.py:29 > scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x7c0, lsl #16
+  .inst 0x0020110d //   770 extrh x[256] = z[60]                 saber.py:29 > scanning.py:42
+  movz x6, #0x1040
+  movk x6, #0x650, lsl #16
+  .inst 0x00201106 //   771 extrh x[64] = z[37]                  saber.py:29 > scanning.py:42
+  sub x5, x8, #3872
+  sub x5, x5, #311, lsl #12
+  .inst 0x00201245 //   786 vecint z[0] += x[196] + y[450]       saber.py:29 > scanning.py:26
+  movz x14, #0x1580
+  movk x14, #0x660, lsl #16
+  .inst 0x0020110e //   773 extrh y[384] = z[38]                 saber.py:29 > scanning.py:42
+  add x11, x10, #1280, lsl #12
+  .inst 0x0020110b //   774 extrh y[448] = z[39]                 saber.py:29 > scanning.py:42
+  sub x8, x8, #3912
+  sub x8, x8, #97, lsl #12
+  .inst 0x00201248 //   790 vecint z[1] += x[28] + y[410]        saber.py:29 > scanning.py:26
+  movz x16, #0x11c0
+  movk x16, #0x690, lsl #16
+  .inst 0x00201110 //   775 extrh x[448] = z[41]                 saber.py:29 > scanning.py:42
+  movz x10, #0x1180
+  movk x10, #0x680, lsl #16
+  .inst 0x0020110a //   777 extrh x[384] = z[40]                 saber.py:29 > scanning.py:42
+  sub x9, x7, #640
+  .inst 0x00201069 //   790 sty y7, [scratch+1344]               saber.py:29 > scanning.py:42
+  add x7, x3, #2624
+  movk x7, #0x100, lsl #48
+  .inst 0x00201047 //   787 stx x1, [scratch+2624]               saber.py:29 > scanning.py:42
+  add x15, x14, #1024, lsl #12
+  .inst 0x0020110f //   778 extrh y[384] = z[42]                 saber.py:29 > scanning.py:42
+  add x12, x11, #1024, lsl #12
+  .inst 0x0020110c //   779 extrh y[448] = z[43]                 saber.py:29 > scanning.py:42
+  movz x13, #0x1000
+  movk x13, #0x6c0, lsl #16
+  .inst 0x0020110d //   782 extrh x[0] = z[44]                   saber.py:29 > scanning.py:42
+  add x6, x5, #4052
+  add x6, x6, #308, lsl #12
+  .inst 0x00201246 //   795 vecint z[1] += x[408] + y[406]       saber.py:29 > scanning.py:26
+  add x5, x14, #2304, lsl #12
+  .inst 0x00201105 //   783 extrh y[384] = z[47]                 saber.py:29 > scanning.py:42
+  movz x14, #0x1040
+  movk x14, #0x6d0, lsl #16
+  .inst 0x0020110e //   784 extrh x[64] = z[45]                  saber.py:29 > scanning.py:42
+  add x11, x3, #1216
+  movk x11, #0x600, lsl #48
+  .inst 0x0020106b //   799 sty y6, [scratch+1216]               saber.py:29 > scanning.py:42
+  movk x8, #0x5152
+  .inst 0x00201248 //   800 vecint z[1] += x[20] + y[338]        saber.py:29 > scanning.py:26
+  add x16, x10, #2048, lsl #12
+  .inst 0x00201110 //   787 extrh x[384] = z[48]                 saber.py:29 > scanning.py:42
+  add x10, x5, #1024, lsl #12
+  .inst 0x0020110a //   788 extrh y[384] = z[51]                 saber.py:29 > scanning.py:42
+  movz x9, #0x1540
+  movk x9, #0x720, lsl #16
+  .inst 0x00201109 //   789 extrh y[320] = z[50]                 saber.py:29 > scanning.py:42
+  add x7, x0, #256
+  .inst 0x002010a7 //   796 stz z0, [out+256]                    saber.py:29 > scanning.py:37
+  sub x15, x11, #768
+  .inst 0x0020106f //   804 sty y6, [scratch+448]                saber.py:29 > scanning.py:42
+  add x12, x1, #384
+  .inst 0x0020100c //   782 ldx x0, [a+384]                      saber.py:29 > scanning.py:58
+  movz x13, #0x10c0
+  movk x13, #0x750, lsl #16
+  .inst 0x0020110d //   791 extrh x[192] = z[53]                 saber.py:29 > scanning.py:42
+  movz x6, #0x14c0
+  movk x6, #0x770, lsl #16
+  .inst 0x00201106 //   792 extrh y[192] = z[55]                 saber.py:29 > scanning.py:42
+  add x5, x3, #832
+  movk x5, #0x100, lsl #48
+  .inst 0x00201045 //   800 stx x1, [scratch+832]                saber.py:29 > scanning.py:42
+  add x14, x3, #1472
+  movk x14, #0x700, lsl #48
+  .inst 0x0020104e //   791 stx x7, [scratch+1472]               saber.py:29 > scanning.py:42
+  movz x11, #0x11c0
+  movk x11, #0x710, lsl #16
+  .inst 0x0020110b //   793 extrh x[448] = z[49]                 saber.py:29 > scanning.py:42
+  add x8, x8, #4092
+  add x8, x8, #94, lsl #12
+  .inst 0x00201248 //   809 vecint z[1] += x[400] + y[334]       saber.py:29 > scanning.py:26
+  add x16, x16, #2304, lsl #12
+  .inst 0x00201110 //   794 extrh x[384] = z[57]                 saber.py:29 > scanning.py:42
+  add x10, x2, #0
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   787 ldy y5, [s]                          saber.py:29 > scanning.py:56
+  movz x9, #0x140
+  movk x9, #0x800, lsl #16
+  .inst 0x002011c9 //   801 mac16 z[0::2] = x[0] (*) y[320]      saber.py:29 > scanning.py:56
+  add x7, x1, #320
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //   788 ldx x1, [a+320]                      saber.py:29 > scanning.py:58
+  sub x15, x8, #196
+  sub x15, x15, #65, lsl #12
+  .inst 0x0020124f //   814 vecint z[1] += x[140] + y[138]       saber.py:29 > scanning.py:26
+  movz x12, #0x1480
+  movk x12, #0x7b0, lsl #16
+  .inst 0x0020110c //   797 extrh y[128] = z[59]                 saber.py:29 > scanning.py:42
+  sub x13, x8, #264
+  sub x13, x13, #18, lsl #12
+  .inst 0x0020124d //   819 vecint z[1] += x[328] + y[70]        saber.py:29 > scanning.py:26
+  sub x6, x14, #512
+  .inst 0x00201066 //   795 sty y7, [scratch+960]                saber.py:29 > scanning.py:42
+  add x5, x2, #64
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   791 ldy y7, [s+64]                       saber.py:29 > scanning.py:58
+  movz x14, #0x1c0
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //   805 mac16 z[0::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+  sub x11, x9, #767, lsl #12
+  .inst 0x0020110b //   798 extrh x[320] = z[61]                 saber.py:29 > scanning.py:42
+  sub x8, x6, #64
+  .inst 0x00201048 //   809 stx x7, [scratch+896]                saber.py:29 > scanning.py:42
+  add x16, x2, #128
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   793 ldy y6, [s+128]                      saber.py:29 > scanning.py:58
+  add x10, x3, #704
+  movk x10, #0x500, lsl #48
+  .inst 0x0020104a //   814 stx x5, [scratch+704]                saber.py:29 > scanning.py:42
+  movz x9, #0x1440
+  movk x9, #0x7f0, lsl #16
+  .inst 0x00201109 //   799 extrh y[64] = z[63]                  saber.py:29 > scanning.py:42
+  sub x7, x13, #68
+  sub x7, x7, #17, lsl #12
+  .inst 0x00201247 //   824 vecint z[1] += x[260] + y[2]         saber.py:29 > scanning.py:26
+  add x15, x0, #320
+  movk x15, #0x100, lsl #48
+  .inst 0x002010af //   837 stz z1, [out+320]                    saber.py:29 > scanning.py:37
+  add x12, x1, #448
+  .inst 0x0020100c //   796 ldx x0, [a+448]                      saber.py:29 > scanning.py:58
+  add x13, x1, #256
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   797 ldx x5, [a+256]                      saber.py:29 > scanning.py:58
+  add x6, x11, #1023, lsl #12
+  .inst 0x002011c6 //   842 mac16 z[1::2] = x[0] (*) y[320]      saber.py:29 > scanning.py:56
+  add x5, x1, #192
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   798 ldx x7, [a+192]                      saber.py:29 > scanning.py:58
+  add x14, x2, #192
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //   799 ldy y5, [s+192]                      saber.py:29 > scanning.py:58
+  movz x11, #0x180
+  movk x11, #0x5, lsl #16
+  .inst 0x002011cb //   810 mac16 z[0::2] += x[320] (*) y[384]   saber.py:29 > scanning.py:56
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //   815 mac16 z[0::2] += x[448] (*) y[320]   saber.py:29 > scanning.py:56
+  sub x8, x5, #128
+  .inst 0x00201008 //   800 ldx x7, [a+64]                       saber.py:29 > scanning.py:58
+  add x10, x1, #768
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   801 ldx x4, [a+768]                      saber.py:29 > scanning.py:58
+  add x9, x3, #64
+  movk x9, #0x400, lsl #48
+  .inst 0x00201069 //   801 sty y4, [scratch+64]                 saber.py:29 > scanning.py:42
+  add x7, x2, #384
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   802 ldy y4, [s+384]                      saber.py:29 > scanning.py:58
+  add x15, x1, #128
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   803 ldx x2, [a+128]                      saber.py:29 > scanning.py:58
+  add x12, x2, #320
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   804 ldy y7, [s+320]                      saber.py:29 > scanning.py:58
+  add x13, x16, #128
+  .inst 0x0020102d //   805 ldy y6, [s+256]                      saber.py:29 > scanning.py:58
+  sub x5, x11, #48, lsl #12
+  .inst 0x002011c5 //   820 mac16 z[0::2] += x[128] (*) y[384]   saber.py:29 > scanning.py:56
+  add x14, x6, #128
+  .inst 0x002011ce //   825 mac16 z[0::2] += x[448] (*) y[448]   saber.py:29 > scanning.py:56
+  .inst 0x00201030 //   806 ldy y6, [s+128]                      saber.py:29 > scanning.py:58
+  add x11, x2, #64
+  .inst 0x0020102b //   807 ldy y0, [s+64]                       saber.py:29 > scanning.py:58
+  add x6, x1, #384
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //   808 ldx x5, [a+384]                      saber.py:29 > scanning.py:58
+  movz x8, #0x15, lsl #16
+  .inst 0x002011c8 //   846 mac16 z[1::2] += x[320] (*) y[0]     saber.py:29 > scanning.py:56
+  add x10, x5, #240, lsl #12
+  .inst 0x002011ca //   850 mac16 z[1::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+  add x9, x1, #256
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //   809 ldx x7, [a+256]                      saber.py:29 > scanning.py:58
+  movz x7, #0x140
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //   854 mac16 z[1::2] += x[448] (*) y[320]   saber.py:29 > scanning.py:56
+  sub x15, x9, #256
+  .inst 0x0020100f //   810 ldx x7, [a]                          saber.py:29 > scanning.py:56
+  add x12, x2, #256
+  .inst 0x0020102c //   812 ldy y0, [s+256]                      saber.py:29 > scanning.py:58
+  add x13, x3, #0
+  movk x13, #0x100, lsl #48
+  .inst 0x0020106d //   815 sty y1, [scratch]                    saber.py:29 > scanning.py:42
+  add x5, x2, #512
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   813 ldy y7, [s+512]                      saber.py:29 > scanning.py:56
+  add x14, x16, #192
+  .inst 0x0020102e //   814 ldy y6, [s+320]                      saber.py:29 > scanning.py:58
+  add x16, x2, #384
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //   815 ldy y5, [s+384]                      saber.py:29 > scanning.py:58
+  movz x11, #0x100
+  movk x11, #0x7, lsl #16
+  .inst 0x002011cb //   829 mac16 z[0::2] += x[448] (*) y[256]   saber.py:29 > scanning.py:56
+  add x6, x3, #384
+  movk x6, #0x300, lsl #48
+  .inst 0x00201046 //   816 stx x3, [scratch+384]                saber.py:29 > scanning.py:42
+  add x10, x3, #1600
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   816 ldx x7, [scratch+1600]               saber.py:29 > scanning.py:42
+  add x9, x1, #832
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   817 ldx x1, [a+832]                      saber.py:29 > scanning.py:58
+  add x7, x3, #256
+  movk x7, #0x600, lsl #48
+  .inst 0x00201047 //   817 stx x6, [scratch+256]                saber.py:29 > scanning.py:42
+  add x15, x1, #576
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   818 ldx x3, [a+576]                      saber.py:29 > scanning.py:58
+  add x12, x1, #192
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   819 ldx x5, [a+192]                      saber.py:29 > scanning.py:58
+  .inst 0x002011c8 //   858 mac16 z[1::2] += x[320] (*) y[0]     saber.py:29 > scanning.py:56
+  add x13, x2, #448
+  .inst 0x0020102d //   820 ldy y0, [s+448]                      saber.py:29 > scanning.py:58
+  movz x5, #0x180
+  movk x5, #0x12, lsl #16
+  .inst 0x002011c5 //   862 mac16 z[1::2] += x[128] (*) y[384]   saber.py:29 > scanning.py:56
+  add x14, x14, #384
+  .inst 0x0020102e //   821 ldy y6, [s+704]                      saber.py:29 > scanning.py:58
+  sub x16, x12, #128
+  .inst 0x00201010 //   822 ldx x5, [a+64]                       saber.py:29 > scanning.py:58
+  add x11, x8, #320
+  .inst 0x002011cb //   866 mac16 z[1::2] += x[320] (*) y[320]   saber.py:29 > scanning.py:56
+  movz x6, #0x8000, lsl #32
+  .inst 0x00201286 //   833 matint z[0::2] -= x[0] (*) y[0]      saber.py:29 > scanning.py:60
+  add x10, x12, #704
+  .inst 0x0020100a //   823 ldx x5, [a+896]                      saber.py:29 > scanning.py:58
+  movz x9, #0x1c0
+  movk x9, #0x5, lsl #16
+  .inst 0x002011c9 //   838 mac16 z[0::2] += x[320] (*) y[448]   saber.py:29 > scanning.py:56
+  add x7, x1, #640
+  .inst 0x00201007 //   825 ldx x0, [a+640]                      saber.py:29 > scanning.py:58
+  add x15, x1, #0
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   826 ldx x2, [a]                          saber.py:29 > scanning.py:56
+  add x12, x12, #512
+  .inst 0x0020100c //   827 ldx x5, [a+704]                      saber.py:29 > scanning.py:58
+  add x8, x2, #576
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   828 ldy y5, [s+576]                      saber.py:29 > scanning.py:58
+  add x13, x2, #640
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   829 ldy y7, [s+640]                      saber.py:29 > scanning.py:58
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //   830 ldy y1, [s+704]                      saber.py:29 > scanning.py:58
+  sub x5, x11, #320, lsl #12
+  .inst 0x002011c5 //   870 mac16 z[0::2] += x[64] (*) y[320]    saber.py:29 > scanning.py:56
+  sub x16, x9, #16, lsl #12
+  .inst 0x002011d0 //   874 mac16 z[0::2] += x[256] (*) y[448]   saber.py:29 > scanning.py:56
+  sub x11, x9, #64
+  .inst 0x002011cb //   878 mac16 z[0::2] += x[320] (*) y[384]   saber.py:29 > scanning.py:56
+  add x6, x8, #192
+  .inst 0x00201026 //   834 ldy y5, [s+768]                      saber.py:29 > scanning.py:58
+  movz x10, #0x140
+  .inst 0x002011ca //   882 mac16 z[0::2] += x[0] (*) y[320]     saber.py:29 > scanning.py:56
+  add x9, x1, #960
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   838 ldx x1, [a+960]                      saber.py:29 > scanning.py:58
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   845 ldx x6, [a+960]                      saber.py:29 > scanning.py:58
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   839 ldy y6, [s+576]                      saber.py:29 > scanning.py:58
+  add x7, x13, #192
+  .inst 0x00201027 //   840 ldy y7, [s+832]                      saber.py:29 > scanning.py:58
+  sub x15, x16, #16, lsl #12
+  .inst 0x002011cf //   886 mac16 z[0::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+  add x12, x1, #896
+  .inst 0x0020100c //   843 ldx x0, [a+896]                      saber.py:29 > scanning.py:58
+  sub x13, x13, #128
+  .inst 0x0020102d //   844 ldy y7, [s+512]                      saber.py:29 > scanning.py:56
+  add x14, x1, #640
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   846 ldx x5, [a+640]                      saber.py:29 > scanning.py:58
+  add x5, x6, #192
+  .inst 0x00201025 //   847 ldy y5, [s+960]                      saber.py:29 > scanning.py:58
+  add x16, x1, #704
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   848 ldx x3, [a+704]                      saber.py:29 > scanning.py:58
+  movz x11, #0x12, lsl #16
+  .inst 0x002011cb //   890 mac16 z[1::2] += x[128] (*) y[0]     saber.py:29 > scanning.py:56
+  add x6, x1, #768
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //   849 ldx x2, [a+768]                      saber.py:29 > scanning.py:58
+  add x10, x2, #640
+  .inst 0x0020102a //   850 ldy y0, [s+640]                      saber.py:29 > scanning.py:58
+  add x9, x15, #304, lsl #12
+  .inst 0x002011c9 //   894 mac16 z[1::2] += x[384] (*) y[448]   saber.py:29 > scanning.py:56
+  movz x8, #0x180
+  movk x8, #0x10, lsl #16
+  .inst 0x002011c8 //   898 mac16 z[1::2] += x[0] (*) y[384]     saber.py:29 > scanning.py:56
+  add x15, x1, #832
+  .inst 0x0020100f //   851 ldx x0, [a+832]                      saber.py:29 > scanning.py:58
+  movz x12, #0x10, lsl #16
+  .inst 0x002011cc //   902 mac16 z[1::2] += x[0] (*) y[0]       saber.py:29 > scanning.py:56
+  add x13, x1, #576
+  .inst 0x0020100d //   855 ldx x0, [a+576]                      saber.py:29 > scanning.py:58
+  add x14, x2, #768
+  .inst 0x0020102e //   856 ldy y0, [s+768]                      saber.py:29 > scanning.py:58
+  add x5, x2, #896
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   857 ldy y6, [s+896]                      saber.py:29 > scanning.py:58
+  .inst 0x00201027 //   858 ldy y7, [s+832]                      saber.py:29 > scanning.py:58
+  add x16, x11, #64
+  .inst 0x002011d0 //   906 mac16 z[1::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+  add x11, x3, #2112
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   859 ldx x4, [scratch+2112]               saber.py:29 > scanning.py:42
   add x6, x2, #960
   movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  1979 ldy y4, [s+960]                              scanning.py:58
-  .inst 0x002011c9 //  2027 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-  .inst 0x002011ca //  2031 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  movz x14, #0x1440
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  2041 extrh y[64] = z[3]                           scanning.py:42
-  add x7, x0, #896
-  .inst 0x002010a7 //  2035 stz z0, [out+896]                            scanning.py:37
-  movk x9, #0x3e
+  .inst 0x00201026 //   860 ldy y4, [s+960]                      saber.py:29 > scanning.py:58
+  add x10, x1, #512
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //   861 ldx x2, [a+512]                      saber.py:29 > scanning.py:56
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //   868 ldx x6, [a+512]                      saber.py:29 > scanning.py:56
+  movz x9, #0x13, lsl #16
+  .inst 0x002011c9 //   910 mac16 z[1::2] += x[192] (*) y[0]     saber.py:29 > scanning.py:56
+  movz x8, #0x1c0
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //   914 mac16 z[1::2] += x[320] (*) y[448]   saber.py:29 > scanning.py:56
+  movz x15, #0x180
+  movk x15, #0x2, lsl #16
+  .inst 0x002011cf //   918 mac16 z[0::2] += x[128] (*) y[384]   saber.py:29 > scanning.py:56
+  movz x12, #0x140
+  movk x12, #0x1, lsl #16
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020128c //   922 matint z[0::2] -= x[64] (*) y[320]   saber.py:29 > scanning.py:60
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   875 ldy y5, [s+896]                      saber.py:29 > scanning.py:58
+  movz x13, #0x140
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //   926 mac16 z[1::2] += x[0] (*) y[320]     saber.py:29 > scanning.py:56
+  movz x14, #0x100
+  movk x14, #0x16, lsl #16
+  .inst 0x002011ce //   930 mac16 z[1::2] += x[384] (*) y[256]   saber.py:29 > scanning.py:56
+  movz x7, #0x1400
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //   934 extrh y[0] = z[6]                    saber.py:29 > scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x440, lsl #16
+  .inst 0x00201110 //   935 extrh x[0] = z[4]                    saber.py:29 > scanning.py:42
+  movz x11, #0x1140
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //   936 extrh x[320] = z[2]                  saber.py:29 > scanning.py:42
+  movz x6, #0xf800
+  movk x6, #0x4, lsl #16
+  movk x6, #0x5, lsl #32
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //   952 vecint z[0] += x[318] + 0            saber.py:29 > scanning.py:23
+  add x10, x3, #576
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   899 ldy y7, [scratch+576]                saber.py:29 > scanning.py:42
+  movz x9, #0xf1fa
+  movk x9, #0x7, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   956 vecint z[0] += x[508] + y[506]       saber.py:29 > scanning.py:26
+  add x8, x16, #256, lsl #12
+  .inst 0x00201108 //   940 extrh x[0] = z[5]                    saber.py:29 > scanning.py:42
+  add x15, x3, #2048
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   907 ldx x3, [scratch+2048]               saber.py:29 > scanning.py:42
+  add x12, x4, #0
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //   908 ldx x7, [constants]                  saber.py:29 > scanning.py:32
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   915 ldy y1, [constants]                  saber.py:29 > scanning.py:32
+  movz x5, #0x1080
+  movk x5, #0x4c0, lsl #16
+  .inst 0x00201105 //   937 extrh x[128] = z[12]                 saber.py:29 > scanning.py:42
+  movz x13, #0x1580
+  movk x13, #0x4e0, lsl #16
+  .inst 0x0020110d //   938 extrh y[384] = z[14]                 saber.py:29 > scanning.py:42
+  add x14, x3, #2240
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   916 ldx x1, [scratch+2240]               saber.py:29 > scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x480, lsl #16
+  .inst 0x00201107 //   939 extrh x[256] = z[8]                  saber.py:29 > scanning.py:42
+  add x16, x3, #2176
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   919 ldy y4, [scratch+2176]               saber.py:29 > scanning.py:42
+  movz x11, #0x1540
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //   941 extrh y[320] = z[10]                 saber.py:29 > scanning.py:42
+  sub x6, x9, #196
+  sub x6, x6, #65, lsl #12
+  .inst 0x00201246 //   960 vecint z[0] += x[248] + y[310]       saber.py:29 > scanning.py:26
+  movz x10, #0x15c0
+  movk x10, #0x460, lsl #16
+  .inst 0x0020110a //   942 extrh y[448] = z[6]                  saber.py:29 > scanning.py:42
+  add x9, x3, #320
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   931 ldy y5, [scratch+320]                saber.py:29 > scanning.py:42
+  sub x8, x6, #4036
+  sub x8, x8, #32, lsl #12
+  .inst 0x00201248 //   964 vecint z[0] += x[116] + y[370]       saber.py:29 > scanning.py:26
+  add x15, x7, #256, lsl #12
+  .inst 0x0020110f //   943 extrh x[256] = z[9]                  saber.py:29 > scanning.py:42
+  sub x12, x16, #1536
+  .inst 0x0020104c //   959 stx x4, [scratch+640]                saber.py:29 > scanning.py:42
+  sub x5, x11, #64
+  .inst 0x00201105 //   944 extrh y[256] = z[10]                 saber.py:29 > scanning.py:42
+  add x13, x3, #2304
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //   937 ldx x2, [scratch+2304]               saber.py:29 > scanning.py:42
+  add x14, x9, #2048
+  .inst 0x0020102e //   938 ldy y5, [scratch+2368]               saber.py:29 > scanning.py:42
+  movz x7, #0x1180
+  movk x7, #0x430, lsl #16
+  .inst 0x00201107 //   945 extrh x[384] = z[3]                  saber.py:29 > scanning.py:42
+  add x16, x0, #0
+  movk x16, #0x300, lsl #48
+  .inst 0x00201090 //   950 ldz z3, [out]                        saber.py:29 > scanning.py:69
+  movk x6, #0xf800
+  movk x6, #0x15, lsl #16
+  movk x6, #0x5, lsl #32
+  .inst 0x00201246 //   961 vecint z[1] += x[382] + 0            saber.py:29 > scanning.py:23
+  movz x11, #0x1140
+  movk x11, #0x4c0, lsl #16
+  .inst 0x0020110b //   946 extrh x[320] = z[12]                 saber.py:29 > scanning.py:42
+  add x10, x3, #2432
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   941 ldx x1, [scratch+2432]               saber.py:29 > scanning.py:42
+  movz x9, #0x1580
+  movk x9, #0x520, lsl #16
+  .inst 0x00201109 //   947 extrh y[384] = z[18]                 saber.py:29 > scanning.py:42
+  movz x8, #0x10c0
+  movk x8, #0x500, lsl #16
+  .inst 0x00201108 //   948 extrh x[192] = z[16]                 saber.py:29 > scanning.py:42
+  movz x15, #0xc16e
+  movk x15, #0x2, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   968 vecint z[0] += x[176] + y[366]       saber.py:29 > scanning.py:26
+  sub x12, x8, #2048, lsl #12
+  .inst 0x0020110c //   949 extrh x[192] = z[8]                  saber.py:29 > scanning.py:42
+  movz x5, #0x1540
+  movk x5, #0x4b0, lsl #16
+  .inst 0x00201105 //   951 extrh y[320] = z[11]                 saber.py:29 > scanning.py:42
+  add x13, x0, #192
+  movk x13, #0xb00, lsl #48
+  .inst 0x0020108d //   957 ldz z11, [out+192]                   saber.py:30
+  movz x14, #0x20b0, lsl #16
+  movk x14, #0xc02, lsl #48
+  .inst 0x0020124e //   958 vecint z[11] = z.u16 >> 3 round      saber.py:30
+  movz x7, #0x1400
+  movk x7, #0x470, lsl #16
+  .inst 0x00201107 //   953 extrh y[0] = z[7]                    saber.py:29 > scanning.py:42
+  add x16, x0, #64
+  movk x16, #0x700, lsl #48
+  .inst 0x00201090 //   959 ldz z7, [out+64]                     saber.py:30
+  sub x6, x14, #1024, lsl #12
+  .inst 0x00201246 //   962 vecint z[7] = z.u16 >> 3 round       saber.py:30
+  .inst 0x002010ad //   969 stz z11, [out+192]                   saber.py:30
+  .inst 0x002010b0 //   972 stz z7, [out+64]                     saber.py:30
+  movz x11, #0x1080
+  movk x11, #0x540, lsl #16
+  .inst 0x0020110b //   954 extrh x[128] = z[20]                 saber.py:29 > scanning.py:42
+  add x10, x3, #2496
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   954 ldy y6, [scratch+2496]               saber.py:29 > scanning.py:42
+  movk x15, #0xf83a
+  movk x15, #0x36, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020124f //   970 vecint z[3] -= x[446] + y[58]        saber.py:29 > scanning.py:69
+  movz x9, #0x11c0
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //   955 extrh x[448] = z[4]                  saber.py:29 > scanning.py:42
+  movz x8, #0x1180
+  movk x8, #0x4d0, lsl #16
+  .inst 0x00201108 //   963 extrh x[384] = z[13]                 saber.py:29 > scanning.py:42
+  movz x12, #0xf1fa
+  movk x12, #0x17, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   971 vecint z[1] += x[508] + y[506]       saber.py:29 > scanning.py:26
+  add x5, x7, #2048, lsl #12
+  .inst 0x00201105 //   965 extrh y[0] = z[15]                   saber.py:29 > scanning.py:42
+  movz x14, #0x15c0
+  movk x14, #0x4e0, lsl #16
+  .inst 0x0020110e //   966 extrh y[448] = z[14]                 saber.py:29 > scanning.py:42
+  sub x7, x12, #196
+  sub x7, x7, #65, lsl #12
+  .inst 0x00201247 //   975 vecint z[1] += x[248] + y[310]       saber.py:29 > scanning.py:26
+  sub x6, x12, #8
+  sub x6, x6, #34, lsl #12
+  .inst 0x00201246 //   982 vecint z[1] += x[372] + y[498]       saber.py:29 > scanning.py:26
+  add x13, x14, #2048, lsl #12
+  .inst 0x0020110d //   967 extrh y[448] = z[22]                 saber.py:29 > scanning.py:42
+  sub x16, x12, #80
+  sub x16, x16, #356, lsl #12
+  .inst 0x00201250 //   983 vecint z[0] += x[108] + y[426]       saber.py:29 > scanning.py:26
+  add x11, x4, #0
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   964 ldx x1, [constants]                  saber.py:29 > scanning.py:32
+  add x10, x4, #0
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   971 ldy y6, [constants]                  saber.py:29 > scanning.py:32
+  .inst 0x0020102b //   978 ldy y1, [constants]                  saber.py:29 > scanning.py:32
+  sub x15, x15, #1732
+  sub x15, x15, #96, lsl #12
+  .inst 0x0020124f //   978 vecint z[3] -= x[60] + y[374]        saber.py:29 > scanning.py:69
+  add x9, x3, #640
+  .inst 0x00201009 //  1005 ldx x0, [scratch+640]                saber.py:29 > scanning.py:42
+  movk x15, #0xe032
+  .inst 0x0020124f //  1012 vecint z[3] -= x[56] + y[50]         saber.py:29 > scanning.py:69
+  add x8, x0, #256
+  movk x8, #0xd00, lsl #48
+  .inst 0x00201088 //   973 ldz z13, [out+256]                   saber.py:30
+  add x12, x5, #1024, lsl #12
+  .inst 0x0020110c //   974 extrh y[0] = z[19]                   saber.py:29 > scanning.py:42
+  add x5, x0, #128
+  movk x5, #0x900, lsl #48
+  .inst 0x00201085 //   976 ldz z9, [out+128]                    saber.py:30
+  movz x14, #0x2090, lsl #16
+  movk x14, #0xc02, lsl #48
+  .inst 0x0020124e //   977 vecint z[9] = z.u16 >> 3 round       saber.py:30
+  .inst 0x002010a5 //   987 stz z9, [out+128]                    saber.py:30
+  add x7, x14, #1024, lsl #12
+  .inst 0x00201247 //   979 vecint z[13] = z.u16 >> 3 round      saber.py:30
+  .inst 0x002010a8 //   989 stz z13, [out+256]                   saber.py:30
+  add x6, x3, #1856
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   975 ldy y4, [scratch+1856]               saber.py:29 > scanning.py:42
+  movz x16, #0x1100
+  movk x16, #0x580, lsl #16
+  .inst 0x00201110 //   980 extrh x[256] = z[24]                 saber.py:29 > scanning.py:42
+  movz x10, #0x1140
+  movk x10, #0x680, lsl #16
+  .inst 0x0020110a //   981 extrh x[320] = z[40]                 saber.py:29 > scanning.py:42
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //   985 ldx x7, [constants]                  saber.py:29 > scanning.py:32
+  sub x9, x13, #1024, lsl #12
+  .inst 0x00201109 //   984 extrh y[448] = z[18]                 saber.py:29 > scanning.py:42
+  add x15, x3, #2560
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   979 ldx x3, [scratch+2560]               saber.py:29 > scanning.py:42
+  movz x12, #0xd02e
+  movk x12, #0x36, lsl #16
+  movk x12, #0x8000, lsl #32
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  1016 vecint z[3] -= x[436] + y[46]        saber.py:29 > scanning.py:69
+  movz x14, #0x11c0
+  movk x14, #0x500, lsl #16
+  .inst 0x0020110e //   985 extrh x[448] = z[16]                 saber.py:29 > scanning.py:42
+  add x5, x3, #64
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   980 ldy y6, [scratch+64]                 saber.py:29 > scanning.py:42
+  movz x7, #0x1000
+  movk x7, #0x510, lsl #16
+  .inst 0x00201107 //   986 extrh x[0] = z[17]                   saber.py:29 > scanning.py:42
+  movz x8, #0x1540
+  movk x8, #0x5a0, lsl #16
+  .inst 0x00201108 //   988 extrh y[320] = z[26]                 saber.py:29 > scanning.py:42
+  movz x6, #0xa126
+  movk x6, #0x3, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1004 vecint z[0] += x[232] + y[294]       saber.py:29 > scanning.py:26
+  movz x16, #0x10c0
+  movk x16, #0x550, lsl #16
+  .inst 0x00201110 //   990 extrh x[192] = z[21]                 saber.py:29 > scanning.py:42
+  add x10, x3, #192
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   984 ldy y4, [scratch+192]                saber.py:29 > scanning.py:42
+  movz x11, #0x1180
+  movk x11, #0x580, lsl #16
+  .inst 0x0020110b //   991 extrh x[384] = z[24]                 saber.py:29 > scanning.py:42
+  add x9, x6, #200
+  add x9, x9, #322, lsl #12
+  .inst 0x00201249 //  1002 vecint z[1] += x[496] + y[494]       saber.py:29 > scanning.py:26
+  movz x15, #0x1400
+  movk x15, #0x570, lsl #16
+  .inst 0x0020110f //   992 extrh y[0] = z[23]                   saber.py:29 > scanning.py:42
+  sub x12, x12, #4
+  sub x12, x12, #97, lsl #12
+  .inst 0x0020124c //  1020 vecint z[3] -= x[48] + y[42]         saber.py:29 > scanning.py:69
+  add x14, x13, #2048, lsl #12
+  .inst 0x0020110e //   993 extrh y[448] = z[30]                 saber.py:29 > scanning.py:42
+  add x5, x7, #2816, lsl #12
+  .inst 0x00201105 //   994 extrh x[0] = z[28]                   saber.py:29 > scanning.py:42
+  add x7, x3, #1728
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //   989 ldx x7, [scratch+1728]               saber.py:29 > scanning.py:42
+  add x8, x6, #124
+  add x8, x8, #63, lsl #12
+  .inst 0x00201248 //  1010 vecint z[0] += x[484] + y[418]       saber.py:29 > scanning.py:26
+  movz x6, #0x11c0
+  movk x6, #0x590, lsl #16
+  .inst 0x00201106 //   995 extrh x[448] = z[25]                 saber.py:29 > scanning.py:42
+  movz x16, #0x1580
+  movk x16, #0x5b0, lsl #16
+  .inst 0x00201110 //   996 extrh y[384] = z[27]                 saber.py:29 > scanning.py:42
+  .inst 0x0020110d //   997 extrh y[448] = z[22]                 saber.py:29 > scanning.py:42
+  add x10, x8, #72
+  add x10, x10, #178, lsl #12
+  .inst 0x0020124a //  1013 vecint z[1] += x[172] + y[490]       saber.py:29 > scanning.py:26
+  add x11, x8, #4036
+  add x11, x11, #240, lsl #12
+  .inst 0x0020124b //  1017 vecint z[1] += x[424] + y[358]       saber.py:29 > scanning.py:26
+  add x9, x4, #0
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   995 ldx x4, [constants]                  saber.py:29 > scanning.py:32
+  add x15, x15, #1024, lsl #12
+  .inst 0x0020110f //   998 extrh y[0] = z[27]                   saber.py:29 > scanning.py:42
+  movz x12, #0x1080
+  movk x12, #0x600, lsl #16
+  .inst 0x0020110c //   999 extrh x[128] = z[32]                 saber.py:29 > scanning.py:42
+  .inst 0x0020110e //  1000 extrh y[448] = z[30]                 saber.py:29 > scanning.py:42
+  movz x5, #0x1540
+  movk x5, #0x620, lsl #16
+  .inst 0x00201105 //  1001 extrh y[320] = z[34]                 saber.py:29 > scanning.py:42
+  movz x7, #0x1040
+  movk x7, #0x5d0, lsl #16
+  .inst 0x00201107 //  1003 extrh x[64] = z[29]                  saber.py:29 > scanning.py:42
+  movk x8, #0xb026
+  movk x8, #0x33, lsl #16
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201248 //  1024 vecint z[3] -= x[236] + y[38]        saber.py:29 > scanning.py:69
+  add x6, x15, #1024, lsl #12
+  .inst 0x00201106 //  1005 extrh y[0] = z[31]                   saber.py:29 > scanning.py:42
+  sub x16, x10, #8
+  sub x16, x16, #34, lsl #12
+  .inst 0x00201250 //  1021 vecint z[1] += x[36] + y[482]        saber.py:29 > scanning.py:26
+  add x13, x3, #1088
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1003 ldx x1, [scratch+1088]               saber.py:29 > scanning.py:42
+  add x10, x0, #320
+  movk x10, #0xf00, lsl #48
+  .inst 0x0020108a //  1006 ldz z15, [out+320]                   saber.py:30
+  movz x11, #0x20f0, lsl #16
+  movk x11, #0xc02, lsl #48
+  .inst 0x0020124b //  1007 vecint z[15] = z.u16 >> 3 round      saber.py:30
+  sub x9, x16, #196
+  sub x9, x9, #241, lsl #12
+  .inst 0x00201249 //  1018 vecint z[0] += x[96] + y[286]        saber.py:29 > scanning.py:26
+  movz x15, #0x10c0
+  movk x15, #0x610, lsl #16
+  .inst 0x0020110f //  1008 extrh x[192] = z[33]                 saber.py:29 > scanning.py:42
+  .inst 0x00201004 //  1006 ldx x0, [constants]                  saber.py:29 > scanning.py:32
+  add x12, x8, #4092
+  add x12, x12, #62, lsl #12
+  .inst 0x0020124c //  1028 vecint z[3] -= x[488] + y[34]        saber.py:29 > scanning.py:69
+  add x14, x5, #128
+  .inst 0x0020110e //  1009 extrh y[448] = z[34]                 saber.py:29 > scanning.py:42
+  movz x5, #0x11c0
+  movk x5, #0x640, lsl #16
+  .inst 0x00201105 //  1011 extrh x[448] = z[36]                 saber.py:29 > scanning.py:42
+  add x7, x3, #1344
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1009 ldy y4, [scratch+1344]               saber.py:29 > scanning.py:42
+  movz x8, #0x1540
+  movk x8, #0x660, lsl #16
+  .inst 0x00201108 //  1014 extrh y[320] = z[38]                 saber.py:29 > scanning.py:42
+  add x6, x3, #2624
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  1010 ldx x6, [scratch+2624]               saber.py:29 > scanning.py:42
+  sub x16, x16, #200
+  sub x16, x16, #162, lsl #12
+  .inst 0x00201250 //  1030 vecint z[0] += x[412] + y[282]       saber.py:29 > scanning.py:26
+  movz x13, #0x1400
+  movk x13, #0x630, lsl #16
+  .inst 0x0020110d //  1015 extrh y[0] = z[35]                   saber.py:29 > scanning.py:42
+  add x10, x9, #192
+  add x10, x10, #272, lsl #12
+  .inst 0x0020124a //  1031 vecint z[1] += x[160] + y[478]       saber.py:29 > scanning.py:26
+  add x11, x7, #128
+  .inst 0x0020100b //  1013 ldx x4, [scratch+1472]               saber.py:29 > scanning.py:42
+  add x9, x14, #2048, lsl #12
+  .inst 0x00201109 //  1019 extrh y[448] = z[42]                 saber.py:29 > scanning.py:42
+  add x15, x4, #0
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  1014 ldx x1, [constants]                  saber.py:29 > scanning.py:32
+  movz x12, #0x1000
+  movk x12, #0x5d0, lsl #16
+  .inst 0x0020110c //  1022 extrh x[0] = z[29]                   saber.py:29 > scanning.py:42
+  movz x14, #0x1080
+  movk x14, #0x6c0, lsl #16
+  .inst 0x0020110e //  1023 extrh x[128] = z[44]                 saber.py:29 > scanning.py:42
+  movk x16, #0x901e
+  movk x16, #0x30, lsl #16
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201250 //  1038 vecint z[3] -= x[36] + y[30]         saber.py:29 > scanning.py:69
+  add x5, x12, #2048, lsl #12
+  .inst 0x00201105 //  1025 extrh x[0] = z[37]                   saber.py:29 > scanning.py:42
+  add x7, x13, #1024, lsl #12
+  .inst 0x00201107 //  1026 extrh y[0] = z[39]                   saber.py:29 > scanning.py:42
+  sub x8, x6, #1664
+  .inst 0x00201028 //  1019 ldy y6, [scratch+960]                saber.py:29 > scanning.py:42
+  sub x6, x10, #72
+  sub x6, x6, #226, lsl #12
+  .inst 0x00201246 //  1035 vecint z[0] += x[280] + y[406]       saber.py:29 > scanning.py:26
+  add x13, x7, #384
+  .inst 0x0020110d //  1027 extrh y[384] = z[39]                 saber.py:29 > scanning.py:42
+  add x10, x9, #1024, lsl #12
+  .inst 0x0020110a //  1029 extrh y[448] = z[46]                 saber.py:29 > scanning.py:42
+  add x11, x4, #0
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //  1022 ldx x4, [constants]                  saber.py:29 > scanning.py:32
+  add x12, x16, #4092
+  add x12, x12, #46, lsl #12
+  .inst 0x0020124c //  1042 vecint z[3] -= x[224] + y[26]        saber.py:29 > scanning.py:69
+  add x14, x3, #384
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //  1023 ldx x3, [scratch+384]                saber.py:29 > scanning.py:42
+  add x16, x6, #4036
+  add x16, x16, #304, lsl #12
+  .inst 0x00201250 //  1043 vecint z[1] += x[476] + y[346]       saber.py:29 > scanning.py:26
+  movz x5, #0x1540
+  movk x5, #0x720, lsl #16
+  .inst 0x00201105 //  1032 extrh y[320] = z[50]                 saber.py:29 > scanning.py:42
+  add x7, x8, #256
+  .inst 0x00201027 //  1025 ldy y6, [scratch+1216]               saber.py:29 > scanning.py:42
+  movz x8, #0x11c0
+  movk x8, #0x700, lsl #16
+  .inst 0x00201108 //  1033 extrh x[448] = z[48]                 saber.py:29 > scanning.py:42
+  add x6, x3, #832
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  1026 ldx x1, [scratch+832]                saber.py:29 > scanning.py:42
+  sub x13, x7, #320
+  .inst 0x0020100d //  1027 ldx x6, [scratch+896]                saber.py:29 > scanning.py:42
+  movz x12, #0x1140
+  movk x12, #0x690, lsl #16
+  .inst 0x0020110c //  1034 extrh x[320] = z[41]                 saber.py:29 > scanning.py:42
+  sub x14, x16, #4040
+  sub x14, x14, #353, lsl #12
+  .inst 0x0020124e //  1045 vecint z[0] += x[84] + y[402]        saber.py:29 > scanning.py:26
+  movz x16, #0x1580
+  movk x16, #0x730, lsl #16
+  .inst 0x00201110 //  1036 extrh y[384] = z[51]                 saber.py:29 > scanning.py:42
+  movz x5, #0x1100
+  movk x5, #0x740, lsl #16
+  .inst 0x00201105 //  1037 extrh x[256] = z[52]                 saber.py:29 > scanning.py:42
+  movz x7, #0x1400
+  movk x7, #0x6b0, lsl #16
+  .inst 0x00201107 //  1039 extrh y[0] = z[43]                   saber.py:29 > scanning.py:42
+  add x8, x3, #448
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //  1031 ldy y4, [scratch+448]                saber.py:29 > scanning.py:42
+  .inst 0x00201109 //  1040 extrh y[448] = z[42]                 saber.py:29 > scanning.py:42
+  .inst 0x0020100f //  1032 ldx x1, [constants]                  saber.py:29 > scanning.py:32
+  movk x14, #0x7016
+  movk x14, #0x30, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020124e //  1055 vecint z[3] -= x[28] + y[22]         saber.py:29 > scanning.py:69
+  movz x6, #0x410e
+  movk x6, #0x6, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1049 vecint z[0] += x[400] + y[270]       saber.py:29 > scanning.py:26
+  movz x13, #0x1500
+  movk x13, #0x760, lsl #16
+  .inst 0x0020110d //  1041 extrh y[256] = z[54]                 saber.py:29 > scanning.py:42
+  sub x12, x6, #68
+  sub x12, x12, #49, lsl #12
+  .inst 0x0020124c //  1057 vecint z[0] += x[204] + y[202]       saber.py:29 > scanning.py:26
+  add x16, x4, #0
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //  1039 ldx x6, [constants]                  saber.py:29 > scanning.py:32
+  sub x5, x5, #3072, lsl #12
+  .inst 0x00201105 //  1044 extrh x[256] = z[40]                 saber.py:29 > scanning.py:42
+  add x7, x6, #200
+  add x7, x7, #226, lsl #12
+  .inst 0x00201247 //  1060 vecint z[1] += x[280] + y[470]       saber.py:29 > scanning.py:26
+  .inst 0x0020100b //  1046 ldx x4, [constants]                  saber.py:29 > scanning.py:32
+  .inst 0x0020100f //  1053 ldx x1, [constants]                  saber.py:29 > scanning.py:32
+  movz x8, #0x1000
+  movk x8, #0x710, lsl #16
+  .inst 0x00201108 //  1046 extrh x[0] = z[49]                   saber.py:29 > scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x7a0, lsl #16
+  .inst 0x00201109 //  1047 extrh y[192] = z[58]                 saber.py:29 > scanning.py:42
+  movz x14, #0x10c0
+  movk x14, #0x6d0, lsl #16
+  .inst 0x0020110e //  1048 extrh x[192] = z[45]                 saber.py:29 > scanning.py:42
+  .inst 0x0020110a //  1050 extrh y[448] = z[46]                 saber.py:29 > scanning.py:42
+  movz x6, #0x1400
+  movk x6, #0x6f0, lsl #16
+  .inst 0x00201106 //  1051 extrh y[0] = z[47]                   saber.py:29 > scanning.py:42
+  movk x7, #0x6012
+  movk x7, #0x35, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201247 //  1067 vecint z[3] -= x[344] + y[18]        saber.py:29 > scanning.py:69
+  movz x13, #0x1180
+  movk x13, #0x780, lsl #16
+  .inst 0x0020110d //  1052 extrh x[384] = z[56]                 saber.py:29 > scanning.py:42
+  add x12, x3, #256
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //  1047 ldx x5, [scratch+256]                saber.py:29 > scanning.py:42
+  movz x16, #0x2086
+  movk x16, #0x5, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1068 vecint z[0] += x[328] + y[134]       saber.py:29 > scanning.py:26
+  movz x5, #0x1140
+  movk x5, #0x7c0, lsl #16
+  .inst 0x00201105 //  1053 extrh x[320] = z[60]                 saber.py:29 > scanning.py:42
+  add x11, x16, #332
+  add x11, x11, #211, lsl #12
+  .inst 0x0020124b //  1069 vecint z[1] += x[148] + y[466]       saber.py:29 > scanning.py:26
+  add x15, x6, #1024, lsl #12
+  .inst 0x0020110f //  1054 extrh y[0] = z[51]                   saber.py:29 > scanning.py:42
+  sub x8, x7, #4
+  sub x8, x8, #33, lsl #12
+  .inst 0x00201248 //  1071 vecint z[3] -= x[212] + y[14]        saber.py:29 > scanning.py:69
+  movk x10, #0x7e0, lsl #16
+  .inst 0x0020110a //  1056 extrh y[448] = z[62]                 saber.py:29 > scanning.py:42
+  add x9, x6, #2048, lsl #12
+  .inst 0x00201109 //  1058 extrh y[0] = z[55]                   saber.py:29 > scanning.py:42
+  sub x14, x7, #8
+  sub x14, x14, #82, lsl #12
+  .inst 0x0020124e //  1075 vecint z[3] -= x[16] + y[10]         saber.py:29 > scanning.py:69
+  add x6, x16, #200
+  add x6, x6, #290, lsl #12
+  .inst 0x00201246 //  1073 vecint z[1] += x[464] + y[334]       saber.py:29 > scanning.py:26
+  add x7, x9, #1024, lsl #12
+  .inst 0x00201107 //  1059 extrh y[0] = z[59]                   saber.py:29 > scanning.py:42
+  add x13, x1, #1856
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  1055 ldx x2, [a+1856]                     saber.py:29 > scanning.py:58
+  movz x12, #0x1000
+  movk x12, #0x750, lsl #16
+  .inst 0x0020110c //  1061 extrh x[0] = z[53]                   saber.py:29 > scanning.py:42
+  add x16, x2, #0
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //  1056 ldy y2, [s]                          saber.py:29 > scanning.py:56
+  movk x14, #0x3006
+  .inst 0x0020124e //  1079 vecint z[3] -= x[12] + y[6]          saber.py:29 > scanning.py:69
+  add x5, x3, #704
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1057 ldx x4, [scratch+704]                saber.py:29 > scanning.py:42
+  add x11, x9, #2048, lsl #12
+  .inst 0x0020110b //  1062 extrh y[0] = z[63]                   saber.py:29 > scanning.py:42
+  add x15, x3, #0
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //  1058 ldy y6, [scratch]                    saber.py:29 > scanning.py:42
+  movz x8, #0x11c0
+  movk x8, #0x740, lsl #16
+  .inst 0x00201108 //  1063 extrh x[448] = z[52]                 saber.py:29 > scanning.py:42
+  sub x10, x6, #4044
+  sub x10, x10, #306, lsl #12
+  .inst 0x0020124a //  1072 vecint z[0] += x[260] + y[386]       saber.py:29 > scanning.py:26
+  add x9, x0, #384
+  .inst 0x002010a9 //  1082 stz z0, [out+384]                    saber.py:29 > scanning.py:37
+  add x6, x2, #704
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1061 ldy y6, [s+704]                      saber.py:29 > scanning.py:58
+  movz x7, #0x1540
+  movk x7, #0x770, lsl #16
+  .inst 0x00201107 //  1064 extrh y[320] = z[55]                 saber.py:29 > scanning.py:42
+  add x13, x10, #3976
+  add x13, x13, #305, lsl #12
+  .inst 0x0020124d //  1080 vecint z[1] += x[460] + y[266]       saber.py:29 > scanning.py:26
+  movz x12, #0x1500
+  movk x12, #0x7b0, lsl #16
+  .inst 0x0020110c //  1065 extrh y[256] = z[59]                 saber.py:29 > scanning.py:42
+  .inst 0x00201004 //  1064 ldx x0, [constants]                  saber.py:29 > scanning.py:32
+  add x16, x2, #320
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1065 ldy y5, [s+320]                      saber.py:29 > scanning.py:58
+  add x14, x1, #1152
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //  1066 ldx x3, [a+1152]                     saber.py:29 > scanning.py:58
+  add x5, x8, #1280, lsl #12
+  .inst 0x00201105 //  1066 extrh x[448] = z[57]                 saber.py:29 > scanning.py:42
+  add x11, x10, #3908
+  add x11, x11, #288, lsl #12
+  .inst 0x0020124b //  1084 vecint z[1] += x[392] + y[198]       saber.py:29 > scanning.py:26
+  add x15, x2, #64
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  1067 ldy y3, [s+64]                       saber.py:29 > scanning.py:58
+  movz x8, #0x1180
+  movk x8, #0x7d0, lsl #16
+  .inst 0x00201108 //  1070 extrh x[384] = z[61]                 saber.py:29 > scanning.py:42
+  add x10, x10, #64
+  add x10, x10, #272, lsl #12
+  .inst 0x0020124a //  1088 vecint z[1] += x[324] + y[450]       saber.py:29 > scanning.py:26
+  add x9, x1, #1472
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1068 ldx x5, [a+1472]                     saber.py:29 > scanning.py:58
+  add x6, x1, #1920
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //  1069 ldx x4, [a+1920]                     saber.py:29 > scanning.py:58
+  movk x10, #0x2002
+  movk x10, #0x37, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020124a //  1083 vecint z[3] -= x[456] + y[2]         saber.py:29 > scanning.py:69
+  add x7, x4, #0
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  1071 ldx x7, [constants]                  saber.py:29 > scanning.py:32
+  add x13, x1, #1408
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1070 ldx x1, [a+1408]                     saber.py:29 > scanning.py:58
+  movk x11, #0x1000
+  movk x11, #0x36, lsl #16
+  movk x11, #0x8005, lsl #32
+  .inst 0x0020124b //  1087 vecint z[3] -= x[388] + 0            saber.py:29 > scanning.py:69
+  add x12, x1, #1280
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1072 ldx x7, [a+1280]                     saber.py:29 > scanning.py:58
+  add x16, x0, #0
+  movk x16, #0x300, lsl #48
+  .inst 0x002010b0 //  1097 stz z3, [out]                        saber.py:29 > scanning.py:69
+  add x14, x1, #1024
+  .inst 0x0020100e //  1073 ldx x0, [a+1024]                     saber.py:29 > scanning.py:56
+  movz x5, #0x80
+  movk x5, #0x800, lsl #16
+  .inst 0x002011c5 //  1089 mac16 z[0::2] = x[0] (*) y[128]      saber.py:29 > scanning.py:56
+  add x15, x2, #448
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  1074 ldy y2, [s+448]                      saber.py:29 > scanning.py:58
+  movz x8, #0xc0
+  movk x8, #0x5, lsl #16
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201288 //  1093 matint z[0::2] -= x[320] (*) y[192]  saber.py:29 > scanning.py:60
+  add x9, x2, #128
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  1075 ldy y4, [s+128]                      saber.py:29 > scanning.py:58
+  add x6, x2, #256
+  .inst 0x00201026 //  1076 ldy y0, [s+256]                      saber.py:29 > scanning.py:58
+  add x10, x0, #448
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //  1098 stz z1, [out+448]                    saber.py:29 > scanning.py:37
+  add x7, x1, #1088
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //  1077 ldx x5, [a+1088]                     saber.py:29 > scanning.py:58
+  sub x13, x8, #4032
+  sub x13, x13, #63, lsl #12
+  .inst 0x0020128d //  1099 matint z[0::2] -= x[64] (*) y[256]   saber.py:29 > scanning.py:60
+  add x11, x1, #1344
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //  1078 ldx x1, [a+1344]                     saber.py:29 > scanning.py:58
+  add x12, x2, #192
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  1079 ldy y7, [s+192]                      saber.py:29 > scanning.py:58
+  add x16, x1, #1728
+  .inst 0x00201010 //  1080 ldx x0, [a+1728]                     saber.py:29 > scanning.py:58
+  add x14, x2, #576
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  1081 ldy y1, [s+576]                      saber.py:29 > scanning.py:58
+  add x5, x13, #192
+  .inst 0x00201285 //  1103 matint z[0::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+  movz x15, #0x7, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //  1107 matint z[0::2] -= x[448] (*) y[0]    saber.py:29 > scanning.py:60
+  add x9, x1, #1216
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1082 ldx x7, [a+1216]                     saber.py:29 > scanning.py:58
+  add x6, x11, #192
+  .inst 0x00201006 //  1083 ldx x1, [a+1536]                     saber.py:29 > scanning.py:56
+  add x10, x15, #320
+  .inst 0x0020128a //  1111 matint z[0::2] -= x[448] (*) y[320]  saber.py:29 > scanning.py:60
+  add x7, x12, #192
+  .inst 0x00201027 //  1084 ldy y7, [s+384]                      saber.py:29 > scanning.py:58
+  add x13, x2, #512
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1085 ldy y5, [s+512]                      saber.py:29 > scanning.py:56
+  add x11, x5, #32, lsl #12
+  .inst 0x0020128b //  1115 matint z[0::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+  add x12, x1, #1984
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //  1086 ldx x6, [a+1984]                     saber.py:29 > scanning.py:58
+  sub x16, x8, #64
+  .inst 0x00201290 //  1119 matint z[0::2] -= x[320] (*) y[128]  saber.py:29 > scanning.py:60
+  movz x14, #0x140
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //  1123 mac16 z[0::2] += x[64] (*) y[320]    saber.py:29 > scanning.py:56
+  sub x5, x15, #4032
+  sub x5, x5, #15, lsl #12
+  .inst 0x00201285 //  1127 matint z[0::2] -= x[384] (*) y[64]   saber.py:29 > scanning.py:60
+  add x15, x7, #448
+  .inst 0x0020102f //  1089 ldy y7, [s+832]                      saber.py:29 > scanning.py:58
+  .inst 0x00201024 //  1090 ldy y0, [constants]                  saber.py:29 > scanning.py:32
+  add x9, x1, #1792
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1091 ldx x5, [a+1792]                     saber.py:29 > scanning.py:58
+  add x6, x2, #640
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1092 ldy y1, [s+640]                      saber.py:29 > scanning.py:58
+  sub x10, x5, #32, lsl #12
+  .inst 0x0020128a //  1131 matint z[0::2] -= x[256] (*) y[64]   saber.py:29 > scanning.py:60
+  add x7, x13, #448
+  .inst 0x00201027 //  1093 ldy y5, [s+960]                      saber.py:29 > scanning.py:58
+  add x13, x1, #1664
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  1094 ldx x3, [a+1664]                     saber.py:29 > scanning.py:58
+  sub x11, x8, #3904
+  sub x11, x11, #47, lsl #12
+  .inst 0x0020128b //  1135 matint z[0::2] -= x[128] (*) y[384]  saber.py:29 > scanning.py:60
+  add x12, x2, #768
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1095 ldy y3, [s+768]                      saber.py:29 > scanning.py:58
+  .inst 0x00201288 //  1139 matint z[0::2] -= x[320] (*) y[192]  saber.py:29 > scanning.py:60
+  movz x16, #0x1c0
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201290 //  1143 matint z[0::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+  sub x14, x9, #192
+  .inst 0x0020100e //  1099 ldx x5, [a+1600]                     saber.py:29 > scanning.py:58
+  add x5, x6, #256
+  .inst 0x00201025 //  1100 ldy y1, [s+896]                      saber.py:29 > scanning.py:58
+  sub x15, x10, #16, lsl #12
+  .inst 0x0020128f //  1147 matint z[0::2] -= x[192] (*) y[64]   saber.py:29 > scanning.py:60
+  add x9, x8, #128
+  .inst 0x00201289 //  1151 matint z[0::2] -= x[320] (*) y[320]  saber.py:29 > scanning.py:60
+  movz x6, #0x1440
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //  1161 extrh y[64] = z[2]                   saber.py:29 > scanning.py:32
+  add x10, x4, #0
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  1108 ldx x1, [constants]                  saber.py:29 > scanning.py:32
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  1115 ldy y4, [constants]                  saber.py:29 > scanning.py:32
+  .inst 0x0020100a //  1122 ldx x4, [constants]                  saber.py:29 > scanning.py:32
+  movz x7, #0x3e
+  movk x7, #0x4, lsl #32
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1177 vecint z[0] += 0 + y[62]             saber.py:29 > scanning.py:23
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //  1129 ldy y6, [constants]                  saber.py:29 > scanning.py:32
+  movz x13, #0x1140
+  movk x13, #0x480, lsl #16
+  .inst 0x0020110d //  1162 extrh x[320] = z[8]                  saber.py:29 > scanning.py:32
+  movz x11, #0x15c0
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //  1163 extrh y[448] = z[10]                 saber.py:29 > scanning.py:32
+  movz x12, #0x1540
+  movk x12, #0x460, lsl #16
+  .inst 0x0020110c //  1164 extrh y[320] = z[6]                  saber.py:29 > scanning.py:32
+  movz x8, #0x1080
+  movk x8, #0x440, lsl #16
+  .inst 0x00201108 //  1165 extrh x[128] = z[4]                  saber.py:29 > scanning.py:32
+  movz x16, #0xf13a
+  movk x16, #0x1, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1181 vecint z[0] += x[124] + y[314]       saber.py:29 > scanning.py:26
+  add x14, x16, #124
+  add x14, x14, #47, lsl #12
+  .inst 0x0020124e //  1185 vecint z[0] += x[312] + y[438]       saber.py:29 > scanning.py:26
+  add x5, x4, #0
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1136 ldx x7, [constants]                  saber.py:29 > scanning.py:32
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  1143 ldy y2, [constants]                  saber.py:29 > scanning.py:32
+  movz x15, #0x1000
+  movk x15, #0x4c0, lsl #16
+  .inst 0x0020110f //  1166 extrh x[0] = z[12]                   saber.py:29 > scanning.py:32
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  1150 ldx x3, [constants]                  saber.py:29 > scanning.py:32
+  .inst 0x0020100a //  1157 ldx x6, [constants]                  saber.py:29 > scanning.py:32
+  movz x9, #0x14c0
+  movk x9, #0x4e0, lsl #16
+  .inst 0x00201109 //  1167 extrh y[192] = z[14]                 saber.py:29 > scanning.py:32
+  add x6, x16, #3960
+  add x6, x6, #93, lsl #12
+  .inst 0x00201246 //  1189 vecint z[0] += x[500] + y[178]       saber.py:29 > scanning.py:26
+  add x7, x3, #1664
+  movk x7, #0x100, lsl #48
+  .inst 0x00201067 //  1177 sty y1, [scratch+1664]               saber.py:29 > scanning.py:32
+  movz x13, #0x1100
+  movk x13, #0x500, lsl #16
+  .inst 0x0020110d //  1168 extrh x[256] = z[16]                 saber.py:29 > scanning.py:32
+  movz x11, #0x1440
+  movk x11, #0x520, lsl #16
+  .inst 0x0020110b //  1169 extrh y[64] = z[18]                  saber.py:29 > scanning.py:32
+  add x12, x16, #3828
+  add x12, x12, #28, lsl #12
+  .inst 0x0020124c //  1193 vecint z[0] += x[240] + y[46]        saber.py:29 > scanning.py:26
+  add x8, x3, #768
+  movk x8, #0x200, lsl #48
+  .inst 0x00201048 //  1181 stx x2, [scratch+768]                saber.py:29 > scanning.py:32
+  movz x16, #0x11c0
+  movk x16, #0x540, lsl #16
+  .inst 0x00201110 //  1170 extrh x[448] = z[20]                 saber.py:29 > scanning.py:32
+  movz x14, #0x1080
+  movk x14, #0x580, lsl #16
+  .inst 0x0020110e //  1171 extrh x[128] = z[24]                 saber.py:29 > scanning.py:32
+  sub x15, x7, #1536
+  .inst 0x0020106f //  1185 sty y1, [scratch+128]                saber.py:29 > scanning.py:32
+  add x5, x11, #1024, lsl #12
+  .inst 0x00201105 //  1172 extrh y[64] = z[22]                  saber.py:29 > scanning.py:32
+  sub x10, x6, #136
+  sub x10, x10, #18, lsl #12
+  .inst 0x0020124a //  1197 vecint z[0] += x[428] + y[42]        saber.py:29 > scanning.py:26
+  sub x9, x7, #1152
+  .inst 0x00201069 //  1188 sty y1, [scratch+512]                saber.py:29 > scanning.py:32
+  add x6, x8, #256
+  .inst 0x00201046 //  1187 stx x2, [scratch+1024]               saber.py:29 > scanning.py:32
+  add x7, x11, #2048, lsl #12
+  .inst 0x00201107 //  1173 extrh y[64] = z[26]                  saber.py:29 > scanning.py:32
+  sub x13, x12, #8
+  sub x13, x13, #34, lsl #12
+  .inst 0x0020124d //  1201 vecint z[0] += x[104] + y[38]        saber.py:29 > scanning.py:26
+  add x11, x9, #640
+  .inst 0x0020106b //  1189 sty y1, [scratch+1152]               saber.py:29 > scanning.py:32
+  add x12, x14, #1024, lsl #12
+  .inst 0x0020110c //  1174 extrh x[128] = z[28]                 saber.py:29 > scanning.py:32
+  add x8, x8, #640
+  .inst 0x00201048 //  1190 stx x2, [scratch+1408]               saber.py:29 > scanning.py:32
+  add x16, x5, #2048, lsl #12
+  .inst 0x00201110 //  1175 extrh y[64] = z[30]                  saber.py:29 > scanning.py:32
+  movk x13, #0x9022
+  .inst 0x0020124d //  1205 vecint z[0] += x[100] + y[34]        saber.py:29 > scanning.py:26
+  add x14, x14, #2048, lsl #12
+  .inst 0x0020110e //  1176 extrh x[128] = z[32]                 saber.py:29 > scanning.py:32
+  add x15, x9, #768
+  .inst 0x0020106f //  1191 sty y1, [scratch+1280]               saber.py:29 > scanning.py:32
+  add x5, x5, #3072, lsl #12
+  .inst 0x00201105 //  1178 extrh y[64] = z[34]                  saber.py:29 > scanning.py:32
+  add x10, x9, #1408
+  .inst 0x0020106a //  1194 sty y1, [scratch+1920]               saber.py:29 > scanning.py:32
+  add x9, x6, #768
+  .inst 0x00201049 //  1192 stx x2, [scratch+1792]               saber.py:29 > scanning.py:32
+  movk x13, #0x801e
+  .inst 0x0020124d //  1209 vecint z[0] += x[96] + y[30]         saber.py:29 > scanning.py:26
+  add x6, x7, #3072, lsl #12
+  .inst 0x00201106 //  1179 extrh y[64] = z[38]                  saber.py:29 > scanning.py:32
+  add x7, x12, #2048, lsl #12
+  .inst 0x00201107 //  1180 extrh x[128] = z[36]                 saber.py:29 > scanning.py:32
+  movk x13, #0x701a
+  .inst 0x0020124d //  1213 vecint z[0] += x[92] + y[26]         saber.py:29 > scanning.py:26
+  add x11, x10, #64
+  .inst 0x0020106b //  1195 sty y1, [scratch+1984]               saber.py:29 > scanning.py:32
+  add x12, x5, #2048, lsl #12
+  .inst 0x0020110c //  1182 extrh y[64] = z[42]                  saber.py:29 > scanning.py:32
+  add x8, x2, #192
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  1179 ldy y2, [s+192]                      saber.py:29 > scanning.py:58
+  add x16, x2, #64
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1180 ldy y4, [s+64]                       saber.py:29 > scanning.py:58
+  add x14, x0, #0
+  movk x14, #0x500, lsl #48
+  .inst 0x0020108e //  1221 ldz z5, [out]                        saber.py:30
+  movz x15, #0x2050, lsl #16
+  movk x15, #0xc02, lsl #48
+  .inst 0x0020124f //  1222 vecint z[5] = z.u16 >> 3 round       saber.py:30
+  add x5, x0, #320
+  movk x5, #0xf00, lsl #48
+  .inst 0x002010a5 //  1183 stz z15, [out+320]                   saber.py:30
+  add x10, x2, #0
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //  1182 ldy y6, [s]                          saber.py:29 > scanning.py:56
+  .inst 0x002010ae //  1232 stz z5, [out]                        saber.py:30
+  add x9, x0, #448
+  movk x9, #0x1300, lsl #48
+  .inst 0x00201089 //  1223 ldz z19, [out+448]                   saber.py:30
+  add x6, x1, #1024
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1184 ldx x3, [a+1024]                     saber.py:29 > scanning.py:56
+  add x7, x3, #1536
+  movk x7, #0x200, lsl #48
+  .inst 0x00201047 //  1196 stx x2, [scratch+1536]               saber.py:29 > scanning.py:32
+  movz x13, #0x1080
+  movk x13, #0x680, lsl #16
+  .inst 0x0020110d //  1186 extrh x[128] = z[40]                 saber.py:29 > scanning.py:32
+  sub x11, x11, #384
+  .inst 0x0020106b //  1198 sty y1, [scratch+1600]               saber.py:29 > scanning.py:32
+  movz x12, #0x6016
+  movk x12, #0x1, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  1217 vecint z[0] += x[88] + y[22]         saber.py:29 > scanning.py:26
+  movz x8, #0x1440
+  movk x8, #0x6e0, lsl #16
+  .inst 0x00201108 //  1187 extrh y[64] = z[46]                  saber.py:29 > scanning.py:32
+  add x16, x0, #384
+  movk x16, #0x1100, lsl #48
+  .inst 0x00201090 //  1206 ldz z17, [out+384]                   saber.py:30
+  add x15, x15, #3072, lsl #12
+  .inst 0x0020124f //  1207 vecint z[17] = z.u16 >> 3 round      saber.py:30
+  .inst 0x002010b0 //  1218 stz z17, [out+384]                   saber.py:30
+  add x5, x15, #512, lsl #12
+  .inst 0x00201245 //  1224 vecint z[19] = z.u16 >> 3 round      saber.py:30
+  .inst 0x002010a9 //  1234 stz z19, [out+448]                   saber.py:30
+  add x10, x11, #448
+  .inst 0x0020106a //  1203 sty y1, [scratch+2048]               saber.py:29 > scanning.py:32
+  add x14, x1, #1472
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  1206 ldx x6, [a+1472]                     saber.py:29 > scanning.py:58
+  add x6, x7, #576
+  .inst 0x00201046 //  1206 stx x2, [scratch+2112]               saber.py:29 > scanning.py:32
+  add x7, x13, #1024, lsl #12
+  .inst 0x00201107 //  1208 extrh x[128] = z[44]                 saber.py:29 > scanning.py:32
+  sub x13, x6, #1536
+  .inst 0x0020104d //  1224 stx x2, [scratch+576]                saber.py:29 > scanning.py:32
+  movk x12, #0x5012
+  .inst 0x0020124c //  1225 vecint z[0] += x[84] + y[18]         saber.py:29 > scanning.py:26
+  add x11, x7, #1024, lsl #12
+  .inst 0x0020110b //  1210 extrh x[128] = z[48]                 saber.py:29 > scanning.py:32
+  add x8, x6, #64
+  .inst 0x00201048 //  1226 stx x2, [scratch+2176]               saber.py:29 > scanning.py:32
+  movz x15, #0x1440
+  movk x15, #0x720, lsl #16
+  .inst 0x0020110f //  1211 extrh y[64] = z[50]                  saber.py:29 > scanning.py:32
+  add x16, x10, #192
+  .inst 0x00201070 //  1227 sty y1, [scratch+2240]               saber.py:29 > scanning.py:32
+  movk x12, #0x400e
+  .inst 0x0020124c //  1229 vecint z[0] += x[80] + y[14]         saber.py:29 > scanning.py:26
+  add x5, x15, #1024, lsl #12
+  .inst 0x00201105 //  1212 extrh y[64] = z[54]                  saber.py:29 > scanning.py:32
+  add x9, x7, #2048, lsl #12
+  .inst 0x00201109 //  1214 extrh x[128] = z[52]                 saber.py:29 > scanning.py:32
+  movk x12, #0x300a
+  .inst 0x0020124c //  1233 vecint z[0] += x[76] + y[10]         saber.py:29 > scanning.py:26
+  add x10, x10, #256
+  .inst 0x0020106a //  1228 sty y1, [scratch+2304]               saber.py:29 > scanning.py:32
+  sub x14, x6, #1792
+  .inst 0x0020104e //  1230 stx x2, [scratch+320]                saber.py:29 > scanning.py:32
+  add x6, x7, #3072, lsl #12
+  .inst 0x00201106 //  1215 extrh x[128] = z[56]                 saber.py:29 > scanning.py:32
+  add x7, x15, #2048, lsl #12
+  .inst 0x00201107 //  1216 extrh y[64] = z[58]                  saber.py:29 > scanning.py:32
+  movk x12, #0x2006
+  .inst 0x0020124c //  1237 vecint z[0] += x[72] + y[6]          saber.py:29 > scanning.py:26
+  add x13, x8, #192
+  .inst 0x0020104d //  1231 stx x2, [scratch+2368]               saber.py:29 > scanning.py:32
+  add x11, x6, #1024, lsl #12
+  .inst 0x0020110b //  1219 extrh x[128] = z[60]                 saber.py:29 > scanning.py:32
+  add x8, x10, #128
+  .inst 0x00201068 //  1232 sty y1, [scratch+2432]               saber.py:29 > scanning.py:32
+  add x15, x15, #3072, lsl #12
+  .inst 0x0020110f //  1220 extrh y[64] = z[62]                  saber.py:29 > scanning.py:32
+  movk x12, #0x1002
+  .inst 0x0020124c //  1243 vecint z[0] += x[68] + y[2]          saber.py:29 > scanning.py:26
+  add x16, x1, #1152
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  1220 ldx x1, [a+1152]                     saber.py:29 > scanning.py:58
+  add x5, x0, #512
+  .inst 0x002010a5 //  1256 stz z0, [out+512]                    saber.py:29 > scanning.py:33
+  movz x9, #0x180
+  movk x9, #0x801, lsl #16
+  .inst 0x002011c9 //  1261 mac16 z[0::2] = x[64] (*) y[384]     saber.py:29 > scanning.py:56
+  sub x10, x16, #64
+  .inst 0x0020100a //  1222 ldx x1, [a+1088]                     saber.py:29 > scanning.py:58
+  add x14, x9, #256, lsl #12
+  .inst 0x002011ce //  1239 mac16 z[1::2] = x[64] (*) y[384]     saber.py:29 > scanning.py:56
+  movz x6, #0x100
+  movk x6, #0x13, lsl #16
+  .inst 0x002011c6 //  1244 mac16 z[1::2] += x[192] (*) y[256]   saber.py:29 > scanning.py:56
+  add x7, x2, #128
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  1224 ldy y6, [s+128]                      saber.py:29 > scanning.py:58
+  movk x9, #0x16, lsl #16
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //  1248 matint z[1::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+  add x13, x1, #1408
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1225 ldx x6, [a+1408]                     saber.py:29 > scanning.py:58
+  sub x11, x9, #256
+  .inst 0x0020128b //  1252 matint z[1::2] -= x[384] (*) y[128]  saber.py:29 > scanning.py:60
+  sub x8, x6, #288, lsl #12
+  .inst 0x002011c8 //  1265 mac16 z[0::2] += x[64] (*) y[256]    saber.py:29 > scanning.py:56
+  add x15, x16, #192
+  .inst 0x0020100f //  1230 ldx x1, [a+1344]                     saber.py:29 > scanning.py:58
+  add x12, x2, #256
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //  1231 ldy y4, [s+256]                      saber.py:29 > scanning.py:58
+  movk x6, #0x11, lsl #16
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201286 //  1257 matint z[1::2] -= x[64] (*) y[256]   saber.py:29 > scanning.py:60
+  movk x14, #0x3, lsl #16
+  .inst 0x002011ce //  1269 mac16 z[0::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+  add x5, x1, #1280
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  1234 ldx x3, [a+1280]                     saber.py:29 > scanning.py:58
+  add x10, x7, #192
+  .inst 0x0020102a //  1235 ldy y6, [s+320]                      saber.py:29 > scanning.py:58
+  sub x7, x9, #48, lsl #12
+  .inst 0x00201287 //  1273 matint z[1::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+  add x9, x5, #192
+  .inst 0x00201009 //  1236 ldx x3, [a+1472]                     saber.py:29 > scanning.py:58
+  sub x13, x11, #304, lsl #12
+  .inst 0x0020128d //  1277 matint z[0::2] -= x[192] (*) y[128]  saber.py:29 > scanning.py:60
+  sub x11, x5, #64
+  .inst 0x0020100b //  1238 ldx x3, [a+1216]                     saber.py:29 > scanning.py:58
+  add x8, x2, #384
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  1239 ldy y2, [s+384]                      saber.py:29 > scanning.py:58
+  sub x15, x7, #256
+  .inst 0x0020128f //  1281 matint z[1::2] -= x[192] (*) y[128]  saber.py:29 > scanning.py:60
+  add x12, x3, #2496
+  movk x12, #0x100, lsl #48
+  .inst 0x0020106c //  1240 sty y1, [scratch+2496]               saber.py:29 > scanning.py:32
+  add x6, x2, #448
+  .inst 0x00201026 //  1241 ldy y0, [s+448]                      saber.py:29 > scanning.py:58
+  add x5, x2, #512
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  1242 ldy y1, [s+512]                      saber.py:29 > scanning.py:56
+  sub x10, x7, #128
+  sub x10, x10, #208, lsl #12
+  .inst 0x0020128a //  1285 matint z[0::2] -= x[384] (*) y[256]  saber.py:29 > scanning.py:60
+  sub x7, x7, #288, lsl #12
+  .inst 0x00201287 //  1289 matint z[0::2] -= x[64] (*) y[384]   saber.py:29 > scanning.py:60
+  add x9, x1, #1280
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1245 ldx x6, [a+1280]                     saber.py:29 > scanning.py:58
+  add x13, x13, #48, lsl #12
+  .inst 0x0020128d //  1293 matint z[0::2] -= x[384] (*) y[128]  saber.py:29 > scanning.py:60
+  add x11, x9, #320
+  .inst 0x0020100b //  1249 ldx x6, [a+1600]                     saber.py:29 > scanning.py:58
+  .inst 0x00201010 //  1250 ldx x1, [a+1152]                     saber.py:29 > scanning.py:58
+  movz x8, #0x11, lsl #16
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201288 //  1297 matint z[1::2] -= x[64] (*) y[0]     saber.py:29 > scanning.py:60
+  add x15, x2, #576
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //  1253 ldy y6, [s+576]                      saber.py:29 > scanning.py:58
+  movz x12, #0x40
+  movk x12, #0x16, lsl #16
+  .inst 0x002011cc //  1301 mac16 z[1::2] += x[384] (*) y[64]    saber.py:29 > scanning.py:56
+  add x6, x3, #1856
+  movk x6, #0x700, lsl #48
+  .inst 0x00201046 //  1254 stx x7, [scratch+1856]               saber.py:29 > scanning.py:32
+  add x5, x3, #640
+  movk x5, #0x200, lsl #48
+  .inst 0x00201045 //  1255 stx x2, [scratch+640]                saber.py:29 > scanning.py:32
+  sub x10, x8, #224, lsl #12
+  .inst 0x0020128a //  1305 matint z[0::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+  add x7, x1, #1536
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  1258 ldx x7, [a+1536]                     saber.py:29 > scanning.py:56
+  add x9, x1, #1664
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1259 ldx x3, [a+1664]                     saber.py:29 > scanning.py:58
+  add x13, x2, #896
+  .inst 0x0020102d //  1260 ldy y0, [s+896]                      saber.py:29 > scanning.py:58
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1265 ldx x1, [a+1536]                     saber.py:29 > scanning.py:56
+  add x11, x2, #768
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  1262 ldy y4, [s+768]                      saber.py:29 > scanning.py:58
+  add x16, x2, #832
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //  1263 ldy y2, [s+832]                      saber.py:29 > scanning.py:58
+  add x8, x1, #1856
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1264 ldx x2, [a+1856]                     saber.py:29 > scanning.py:58
+  add x15, x14, #320, lsl #12
+  .inst 0x002011cf //  1309 mac16 z[1::2] += x[448] (*) y[384]   saber.py:29 > scanning.py:56
+  add x12, x2, #512
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  1266 ldy y6, [s+512]                      saber.py:29 > scanning.py:56
+  .inst 0x002011ce //  1313 mac16 z[0::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+  add x6, x12, #128
+  .inst 0x00201026 //  1267 ldy y6, [s+640]                      saber.py:29 > scanning.py:58
+  add x5, x1, #1984
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1268 ldx x7, [a+1984]                     saber.py:29 > scanning.py:58
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //  1317 matint z[1::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+  .inst 0x00201026 //  1274 ldy y6, [s+640]                      saber.py:29 > scanning.py:58
+  sub x10, x5, #384
+  .inst 0x0020100a //  1275 ldx x7, [a+1600]                     saber.py:29 > scanning.py:58
+  add x9, x1, #1920
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1276 ldx x6, [a+1920]                     saber.py:29 > scanning.py:58
+  add x13, x2, #576
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  1277 ldy y1, [s+576]                      saber.py:29 > scanning.py:58
+  movz x7, #0x40
+  movk x7, #0x7, lsl #16
+  .inst 0x002011c7 //  1321 mac16 z[0::2] += x[448] (*) y[64]    saber.py:29 > scanning.py:56
+  sub x11, x14, #32, lsl #12
+  .inst 0x002011cb //  1325 mac16 z[0::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+  add x16, x12, #256
+  .inst 0x00201030 //  1278 ldy y6, [s+768]                      saber.py:29 > scanning.py:58
+  add x8, x13, #128
+  .inst 0x00201028 //  1279 ldy y1, [s+704]                      saber.py:29 > scanning.py:58
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  1280 ldx x1, [a+1984]                     saber.py:29 > scanning.py:58
+  movk x7, #0x16, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //  1329 matint z[1::2] -= x[384] (*) y[64]   saber.py:29 > scanning.py:60
+  add x12, x10, #192
+  .inst 0x0020100c //  1282 ldx x7, [a+1792]                     saber.py:29 > scanning.py:58
+  sub x14, x7, #3904
+  sub x14, x14, #63, lsl #12
+  .inst 0x0020128e //  1333 matint z[1::2] -= x[128] (*) y[256]  saber.py:29 > scanning.py:60
+  sub x15, x15, #256
+  .inst 0x0020128f //  1337 matint z[1::2] -= x[448] (*) y[128]  saber.py:29 > scanning.py:60
+  add x6, x2, #960
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  1290 ldy y2, [s+960]                      saber.py:29 > scanning.py:58
+  add x10, x13, #320
+  .inst 0x0020102a //  1291 ldy y1, [s+896]                      saber.py:29 > scanning.py:58
+  add x9, x3, #2560
+  movk x9, #0x400, lsl #48
+  .inst 0x00201049 //  1291 stx x4, [scratch+2560]               saber.py:29 > scanning.py:32
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //  1292 ldy y4, [s+704]                      saber.py:29 > scanning.py:58
+  sub x13, x14, #272, lsl #12
+  .inst 0x0020128d //  1341 matint z[0::2] -= x[64] (*) y[256]   saber.py:29 > scanning.py:60
+  sub x11, x5, #64
+  .inst 0x0020100b //  1294 ldx x1, [a+1920]                     saber.py:29 > scanning.py:58
+  add x16, x1, #1728
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //  1295 ldx x6, [a+1728]                     saber.py:29 > scanning.py:58
+  sub x5, x7, #64
+  .inst 0x00201285 //  1345 matint z[1::2] -= x[384] (*) y[0]    saber.py:29 > scanning.py:60
+  sub x7, x15, #64, lsl #12
+  .inst 0x00201287 //  1349 matint z[1::2] -= x[192] (*) y[128]  saber.py:29 > scanning.py:60
+  .inst 0x0020100c //  1302 ldx x7, [a+1792]                     saber.py:29 > scanning.py:58
+  add x14, x13, #128
+  .inst 0x0020128e //  1353 matint z[0::2] -= x[64] (*) y[384]   saber.py:29 > scanning.py:60
+  sub x15, x11, #64
+  .inst 0x0020100f //  1306 ldx x1, [a+1856]                     saber.py:29 > scanning.py:58
+  add x6, x3, #768
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1307 ldx x2, [scratch+768]                saber.py:29 > scanning.py:32
+  .inst 0x00201010 //  1308 ldx x6, [a+1728]                     saber.py:29 > scanning.py:58
+  add x10, x8, #128
+  .inst 0x0020102a //  1309 ldy y4, [s+832]                      saber.py:29 > scanning.py:58
+  .inst 0x0020128d //  1357 matint z[0::2] -= x[64] (*) y[256]   saber.py:29 > scanning.py:60
+  sub x9, x5, #4032
+  sub x9, x9, #239, lsl #12
+  .inst 0x00201289 //  1361 matint z[0::2] -= x[448] (*) y[64]   saber.py:29 > scanning.py:60
+  sub x8, x7, #208, lsl #12
+  .inst 0x00201288 //  1365 matint z[0::2] -= x[384] (*) y[128]  saber.py:29 > scanning.py:60
+  add x11, x3, #1664
+  .inst 0x0020102b //  1318 ldy y0, [scratch+1664]               saber.py:29 > scanning.py:32
+  movz x5, #0x1580
+  movk x5, #0x470, lsl #16
+  .inst 0x00201105 //  1369 extrh y[384] = z[7]                  saber.py:29 > scanning.py:32
+  movz x7, #0x10c0
+  movk x7, #0x450, lsl #16
+  .inst 0x00201107 //  1370 extrh x[192] = z[5]                  saber.py:29 > scanning.py:32
+  movz x12, #0x1180
+  movk x12, #0x490, lsl #16
+  .inst 0x0020110c //  1371 extrh x[384] = z[9]                  saber.py:29 > scanning.py:32
+  movz x14, #0x1500
+  movk x14, #0x4f0, lsl #16
+  .inst 0x0020110e //  1372 extrh y[256] = z[15]                 saber.py:29 > scanning.py:32
+  movz x15, #0x1040
+  movk x15, #0x4d0, lsl #16
+  .inst 0x0020110f //  1373 extrh x[64] = z[13]                  saber.py:29 > scanning.py:32
+  movz x6, #0x1100
+  movk x6, #0x440, lsl #16
+  .inst 0x00201106 //  1375 extrh x[256] = z[4]                  saber.py:29 > scanning.py:42
+  add x16, x3, #2560
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //  1342 ldx x7, [scratch+2560]               saber.py:29 > scanning.py:32
+  add x10, x3, #128
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1343 ldy y2, [scratch+128]                saber.py:29 > scanning.py:32
+  movz x13, #0x1440
+  movk x13, #0x430, lsl #16
+  .inst 0x0020110d //  1374 extrh y[64] = z[3]                   saber.py:29 > scanning.py:32
+  movz x9, #0x3e
+  movk x9, #0x10, lsl #16
   movk x9, #0x4, lsl #32
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  2057 vecint z[1] += 0 + y[62]                     scanning.py:23
-  movz x16, #0x1040
-  movk x16, #0x450, lsl #16
-  .inst 0x00201110 //  2042 extrh x[64] = z[5]                           scanning.py:42
-  movz x13, #0x1540
-  movk x13, #0x4b0, lsl #16
-  .inst 0x0020110d //  2043 extrh y[320] = z[11]                         scanning.py:42
-  add x8, x0, #704
-  movk x8, #0xa00, lsl #48
-  .inst 0x002010a8 //  2036 stz z10, [out+704]                           saber.py:30
-  movz x5, #0x1140
-  movk x5, #0x710, lsl #16
-  .inst 0x00201105 //  2044 extrh x[320] = z[49]                         scanning.py:42
-  add x15, x3, #896
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  2012 ldy y4, [scratch+896]                        scanning.py:42
-  add x11, x0, #768
-  movk x11, #0xc00, lsl #48
-  .inst 0x002010ab //  2037 stz z12, [out+768]                           saber.py:30
-  movz x12, #0x11c0
-  movk x12, #0x790, lsl #16
-  .inst 0x0020110c //  2045 extrh x[448] = z[57]                         scanning.py:42
-  add x6, x4, #0
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  2020 ldy y2, [constants]                          scanning.py:32
-  .inst 0x00201006 //  2027 ldx x2, [constants]                          scanning.py:32
-  movk x9, #0xf07e
-  movk x9, #0x21, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201249 //  2058 vecint z[2] -= x[124] + y[126]               scanning.py:69
-  add x10, x14, #1024, lsl #12
-  .inst 0x0020110a //  2046 extrh y[64] = z[7]                           scanning.py:42
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  2034 ldy y6, [constants]                          scanning.py:32
-  movz x14, #0x1000
-  movk x14, #0x440, lsl #16
-  .inst 0x0020110e //  2038 extrh x[0] = z[4]                            scanning.py:42
-  add x7, x3, #448
-  .inst 0x00201027 //  2035 ldy y0, [scratch+448]                        scanning.py:42
-  movz x16, #0xf03a
-  movk x16, #0x10, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  2062 vecint z[1] += x[60] + y[58]                 scanning.py:26
-  add x13, x3, #384
-  .inst 0x0020100d //  2036 ldx x0, [scratch+384]                        scanning.py:42
+  .inst 0x00201249 //  1390 vecint z[1] += 0 + y[62]             saber.py:29 > scanning.py:23
   movz x8, #0x1400
-  movk x8, #0x7b0, lsl #16
-  .inst 0x00201108 //  2047 extrh y[0] = z[59]                           scanning.py:42
-  movz x5, #0x1040
-  movk x5, #0x490, lsl #16
-  .inst 0x00201105 //  2048 extrh x[64] = z[9]                           scanning.py:42
-  sub x15, x16, #3844
-  .inst 0x0020124f //  2066 vecint z[1] += x[56] + y[310]                scanning.py:26
-  add x11, x3, #1024
-  .inst 0x0020100b //  2039 ldx x0, [scratch+1024]                       scanning.py:42
-  movz x12, #0x1500
+  movk x8, #0x4b0, lsl #16
+  .inst 0x00201108 //  1376 extrh y[0] = z[11]                   saber.py:29 > scanning.py:32
+  movz x11, #0xf17a
+  movk x11, #0x12, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1394 vecint z[1] += x[188] + y[378]       saber.py:29 > scanning.py:26
+  add x5, x11, #124
+  add x5, x5, #47, lsl #12
+  .inst 0x00201245 //  1398 vecint z[1] += x[376] + y[502]       saber.py:29 > scanning.py:26
+  movz x7, #0x15c0
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //  1377 extrh y[448] = z[6]                  saber.py:29 > scanning.py:42
+  .inst 0x0020110d //  1378 extrh y[64] = z[3]                   saber.py:29 > scanning.py:32
+  movz x12, #0x1540
   movk x12, #0x4e0, lsl #16
-  .inst 0x0020110c //  2040 extrh y[256] = z[14]                         scanning.py:42
-  movk x9, #0xe07a
-  .inst 0x00201249 //  2064 vecint z[2] -= x[120] + y[122]               scanning.py:69
-  add x10, x5, #1024, lsl #12
-  .inst 0x0020110a //  2049 extrh x[64] = z[13]                          scanning.py:42
-  sub x6, x9, #3844
-  .inst 0x00201246 //  2068 vecint z[2] -= x[116] + y[374]               scanning.py:69
-  movz x14, #0x1540
-  movk x14, #0x4f0, lsl #16
-  .inst 0x0020110e //  2050 extrh y[320] = z[15]                         scanning.py:42
-  movk x16, #0xd132
-  .inst 0x00201250 //  2070 vecint z[1] += x[52] + y[306]                scanning.py:26
-  add x7, x12, #1024, lsl #12
-  .inst 0x00201107 //  2051 extrh y[256] = z[18]                         scanning.py:42
-  add x13, x5, #2048, lsl #12
-  .inst 0x0020110d //  2052 extrh x[64] = z[17]                          scanning.py:42
-  movz x8, #0x1000
-  movk x8, #0x500, lsl #16
-  .inst 0x00201108 //  2053 extrh x[0] = z[16]                           scanning.py:42
-  movk x9, #0xc172
-  .inst 0x00201249 //  2072 vecint z[2] -= x[112] + y[370]               scanning.py:69
-  add x5, x14, #1024, lsl #12
-  .inst 0x00201105 //  2054 extrh y[320] = z[19]                         scanning.py:42
-  movk x15, #0xc12e
-  .inst 0x0020124f //  2074 vecint z[1] += x[48] + y[302]                scanning.py:26
-  add x11, x12, #2048, lsl #12
-  .inst 0x0020110b //  2055 extrh y[256] = z[22]                         scanning.py:42
-  add x12, x8, #1024, lsl #12
-  .inst 0x0020110c //  2056 extrh x[0] = z[20]                           scanning.py:42
-  add x10, x10, #2048, lsl #12
-  .inst 0x0020110a //  2059 extrh x[64] = z[21]                          scanning.py:42
-  movk x6, #0xb16e
-  .inst 0x00201246 //  2076 vecint z[2] -= x[108] + y[366]               scanning.py:69
-  add x14, x14, #2048, lsl #12
-  .inst 0x0020110e //  2060 extrh y[320] = z[23]                         scanning.py:42
-  movk x16, #0xb12a
-  .inst 0x00201250 //  2078 vecint z[1] += x[44] + y[298]                scanning.py:26
-  add x7, x13, #2048, lsl #12
-  .inst 0x00201107 //  2061 extrh x[64] = z[25]                          scanning.py:42
-  movk x9, #0xa16a
-  .inst 0x00201249 //  2080 vecint z[2] -= x[104] + y[362]               scanning.py:69
-  add x13, x11, #1024, lsl #12
-  .inst 0x0020110d //  2063 extrh y[256] = z[26]                         scanning.py:42
-  add x8, x5, #2048, lsl #12
-  .inst 0x00201108 //  2065 extrh y[320] = z[27]                         scanning.py:42
-  add x5, x12, #1024, lsl #12
-  .inst 0x00201105 //  2067 extrh x[0] = z[24]                           scanning.py:42
-  movk x15, #0xa126
-  .inst 0x0020124f //  2083 vecint z[1] += x[40] + y[294]                scanning.py:26
-  add x11, x12, #2048, lsl #12
-  .inst 0x0020110b //  2069 extrh x[0] = z[28]                           scanning.py:42
-  add x12, x7, #1024, lsl #12
-  .inst 0x0020110c //  2071 extrh x[64] = z[29]                          scanning.py:42
-  movk x6, #0x9166
-  .inst 0x00201246 //  2087 vecint z[2] -= x[100] + y[358]               scanning.py:69
-  add x10, x14, #2048, lsl #12
-  .inst 0x0020110a //  2073 extrh y[320] = z[31]                         scanning.py:42
-  add x14, x13, #1024, lsl #12
-  .inst 0x0020110e //  2075 extrh y[256] = z[30]                         scanning.py:42
-  movk x16, #0x9122
-  .inst 0x00201250 //  2091 vecint z[1] += x[36] + y[290]                scanning.py:26
-  add x7, x7, #2048, lsl #12
-  .inst 0x00201107 //  2077 extrh x[64] = z[33]                          scanning.py:42
-  movk x9, #0x8162
-  .inst 0x00201249 //  2093 vecint z[2] -= x[96] + y[354]                scanning.py:69
-  add x13, x8, #2048, lsl #12
-  .inst 0x0020110d //  2079 extrh y[320] = z[35]                         scanning.py:42
-  add x8, x5, #2048, lsl #12
-  .inst 0x00201108 //  2081 extrh x[0] = z[32]                           scanning.py:42
-  add x5, x14, #1024, lsl #12
-  .inst 0x00201105 //  2082 extrh y[256] = z[34]                         scanning.py:42
-  movk x15, #0x811e
-  .inst 0x0020124f //  2098 vecint z[1] += x[32] + y[286]                scanning.py:26
-  add x11, x7, #1024, lsl #12
-  .inst 0x0020110b //  2084 extrh x[64] = z[37]                          scanning.py:42
-  movk x6, #0x715e
-  .inst 0x00201246 //  2100 vecint z[2] -= x[92] + y[350]                scanning.py:69
-  add x12, x8, #1024, lsl #12
-  .inst 0x0020110c //  2085 extrh x[0] = z[36]                           scanning.py:42
-  add x10, x10, #2048, lsl #12
-  .inst 0x0020110a //  2086 extrh y[320] = z[39]                         scanning.py:42
-  add x14, x14, #2048, lsl #12
-  .inst 0x0020110e //  2088 extrh y[256] = z[38]                         scanning.py:42
-  movk x16, #0x711a
-  .inst 0x00201250 //  2104 vecint z[1] += x[28] + y[282]                scanning.py:26
-  add x7, x7, #2048, lsl #12
-  .inst 0x00201107 //  2089 extrh x[64] = z[41]                          scanning.py:42
-  movk x9, #0x615a
-  .inst 0x00201249 //  2105 vecint z[2] -= x[88] + y[346]                scanning.py:69
-  add x13, x10, #1024, lsl #12
-  .inst 0x0020110d //  2090 extrh y[320] = z[43]                         scanning.py:42
-  add x8, x5, #2048, lsl #12
-  .inst 0x00201108 //  2092 extrh y[256] = z[42]                         scanning.py:42
-  add x5, x12, #1024, lsl #12
-  .inst 0x00201105 //  2094 extrh x[0] = z[40]                           scanning.py:42
-  movk x15, #0x6116
-  .inst 0x0020124f //  2110 vecint z[1] += x[24] + y[278]                scanning.py:26
-  add x11, x14, #2048, lsl #12
-  .inst 0x0020110b //  2095 extrh y[256] = z[46]                         scanning.py:42
-  add x6, x12, #2048, lsl #12
-  .inst 0x00201106 //  2096 extrh x[0] = z[44]                           scanning.py:42
-  add x12, x7, #1024, lsl #12
-  .inst 0x0020110c //  2097 extrh x[64] = z[45]                          scanning.py:42
-  movk x9, #0x5156
-  .inst 0x00201249 //  2113 vecint z[2] -= x[84] + y[342]                scanning.py:69
-  add x10, x10, #2048, lsl #12
-  .inst 0x0020110a //  2099 extrh y[320] = z[47]                         scanning.py:42
-  movk x16, #0x5112
-  .inst 0x00201250 //  2115 vecint z[1] += x[20] + y[274]                scanning.py:26
-  add x14, x7, #2048, lsl #12
-  .inst 0x0020110e //  2101 extrh x[64] = z[49]                          scanning.py:42
-  movk x9, #0x4152
-  .inst 0x00201249 //  2117 vecint z[2] -= x[80] + y[338]                scanning.py:69
-  add x7, x8, #2304, lsl #12
-  .inst 0x00201107 //  2102 extrh y[256] = z[51]                         scanning.py:42
-  add x13, x12, #2048, lsl #12
-  .inst 0x0020110d //  2103 extrh x[64] = z[53]                          scanning.py:42
-  add x8, x15, #4024
-  add x8, x8, #61, lsl #12
-  .inst 0x00201248 //  2119 vecint z[1] += x[272] + y[206]               scanning.py:26
-  add x5, x13, #192
-  .inst 0x00201105 //  2106 extrh x[256] = z[53]                         scanning.py:42
-  add x15, x4, #0
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  2100 ldy y5, [constants]                          scanning.py:32
-  movk x9, #0x310e
-  .inst 0x00201249 //  2121 vecint z[2] -= x[76] + y[270]                scanning.py:69
-  movz x11, #0x14c0
-  movk x11, #0x760, lsl #16
-  .inst 0x0020110b //  2107 extrh y[192] = z[54]                         scanning.py:42
-  add x6, x7, #1024, lsl #12
-  .inst 0x00201106 //  2108 extrh y[256] = z[55]                         scanning.py:42
-  add x12, x12, #3072, lsl #12
-  .inst 0x0020110c //  2109 extrh x[64] = z[57]                          scanning.py:42
-  add x10, x16, #4024
-  add x10, x10, #45, lsl #12
-  .inst 0x0020124a //  2124 vecint z[1] += x[204] + y[202]               scanning.py:26
-  movz x16, #0x1000
-  movk x16, #0x7c0, lsl #16
-  .inst 0x00201110 //  2111 extrh x[0] = z[60]                           scanning.py:42
-  add x14, x8, #248
-  add x14, x14, #30, lsl #12
-  .inst 0x0020124e //  2128 vecint z[1] += x[392] + y[454]               scanning.py:26
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  2107 ldy y1, [constants]                          scanning.py:32
-  movk x9, #0x210a
-  .inst 0x00201249 //  2125 vecint z[2] -= x[72] + y[266]                scanning.py:69
-  add x7, x12, #1024, lsl #12
-  .inst 0x00201107 //  2112 extrh x[64] = z[61]                          scanning.py:42
-  movk x9, #0x1006
-  .inst 0x00201249 //  2129 vecint z[2] -= x[68] + y[6]                  scanning.py:69
-  movz x13, #0x1400
-  movk x13, #0x7f0, lsl #16
-  .inst 0x0020110d //  2114 extrh y[0] = z[63]                           scanning.py:42
-  movz x8, #0x15c0
+  .inst 0x0020110c //  1379 extrh y[320] = z[14]                 saber.py:29 > scanning.py:42
+  .inst 0x00201070 //  1393 sty y7, [scratch+2560]               saber.py:29 > scanning.py:42
+  sub x14, x11, #136
+  sub x14, x14, #34, lsl #12
+  .inst 0x0020124e //  1402 vecint z[1] += x[52] + y[242]        saber.py:29 > scanning.py:26
+  movz x15, #0x1000
+  movk x15, #0x510, lsl #16
+  .inst 0x0020110f //  1380 extrh x[0] = z[17]                   saber.py:29 > scanning.py:32
+  movz x6, #0x14c0
+  movk x6, #0x530, lsl #16
+  .inst 0x00201106 //  1381 extrh y[192] = z[19]                 saber.py:29 > scanning.py:32
+  add x10, x11, #3892
+  add x10, x10, #76, lsl #12
+  .inst 0x0020124a //  1406 vecint z[1] += x[496] + y[174]       saber.py:29 > scanning.py:26
+  movz x9, #0x1480
+  movk x9, #0x420, lsl #16
+  .inst 0x00201109 //  1382 extrh y[128] = z[2]                  saber.py:29 > scanning.py:42
+  movz x8, #0x7e
+  movk x8, #0x4, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1399 vecint z[0] += 0 + y[126]            saber.py:29 > scanning.py:23
+  sub x11, x11, #4032
+  sub x11, x11, #239, lsl #12
+  .inst 0x0020124b //  1403 vecint z[0] += x[252] + y[442]       saber.py:29 > scanning.py:26
+  add x5, x13, #1792, lsl #12
+  .inst 0x00201105 //  1383 extrh y[64] = z[10]                  saber.py:29 > scanning.py:42
+  movz x7, #0x1080
+  movk x7, #0x4c0, lsl #16
+  .inst 0x00201107 //  1384 extrh x[128] = z[12]                 saber.py:29 > scanning.py:42
+  add x13, x3, #1856
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //  1380 ldx x5, [scratch+1856]               saber.py:29 > scanning.py:32
+  movz x12, #0x15c0
+  movk x12, #0x570, lsl #16
+  .inst 0x0020110c //  1385 extrh y[448] = z[23]                 saber.py:29 > scanning.py:32
+  add x16, x3, #512
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1381 ldy y6, [scratch+512]                saber.py:29 > scanning.py:32
+  movz x14, #0x11c0
+  movk x14, #0x480, lsl #16
+  .inst 0x0020110e //  1386 extrh x[448] = z[8]                  saber.py:29 > scanning.py:42
+  sub x15, x10, #120
+  sub x15, x15, #270, lsl #12
+  .inst 0x0020124f //  1407 vecint z[0] += x[440] + y[54]        saber.py:29 > scanning.py:26
+  sub x6, x10, #3964
+  sub x6, x6, #350, lsl #12
+  .inst 0x00201246 //  1411 vecint z[0] += x[116] + y[306]       saber.py:29 > scanning.py:26
+  movz x10, #0x1180
+  movk x10, #0x550, lsl #16
+  .inst 0x0020110a //  1387 extrh x[384] = z[21]                 saber.py:29 > scanning.py:32
+  add x9, x11, #4080
+  add x9, x9, #283, lsl #12
+  .inst 0x00201249 //  1410 vecint z[1] += x[364] + y[426]       saber.py:29 > scanning.py:26
+  movz x8, #0x1140
+  movk x8, #0x580, lsl #16
+  .inst 0x00201108 //  1388 extrh x[320] = z[24]                 saber.py:29 > scanning.py:42
+  movz x11, #0x1580
+  movk x11, #0x5b0, lsl #16
+  .inst 0x0020110b //  1389 extrh y[384] = z[27]                 saber.py:29 > scanning.py:32
+  add x5, x3, #1088
+  movk x5, #0x400, lsl #48
+  .inst 0x00201045 //  1391 stx x4, [scratch+1088]               saber.py:29 > scanning.py:42
+  sub x7, x13, #384
+  .inst 0x00201067 //  1395 sty y5, [scratch+1472]               saber.py:29 > scanning.py:42
+  add x13, x3, #192
+  movk x13, #0x200, lsl #48
+  .inst 0x0020104d //  1400 stx x2, [scratch+192]                saber.py:29 > scanning.py:42
+  movz x12, #0x1100
+  movk x12, #0x590, lsl #16
+  .inst 0x0020110c //  1391 extrh x[256] = z[25]                 saber.py:29 > scanning.py:32
+  add x16, x3, #1728
+  movk x16, #0x100, lsl #48
+  .inst 0x00201070 //  1399 sty y1, [scratch+1728]               saber.py:29 > scanning.py:42
+  sub x14, x13, #128
+  .inst 0x0020106e //  1398 sty y2, [scratch+64]                 saber.py:29 > scanning.py:42
+  add x15, x3, #1024
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  1390 ldx x3, [scratch+1024]               saber.py:29 > scanning.py:32
+  movz x6, #0x1400
+  movk x6, #0x560, lsl #16
+  .inst 0x00201106 //  1392 extrh y[0] = z[22]                   saber.py:29 > scanning.py:42
+  movz x10, #0x1500
+  movk x10, #0x520, lsl #16
+  .inst 0x0020110a //  1393 extrh y[256] = z[18]                 saber.py:29 > scanning.py:42
+  movz x9, #0x1040
+  movk x9, #0x500, lsl #16
+  .inst 0x00201109 //  1395 extrh x[64] = z[16]                  saber.py:29 > scanning.py:42
+  add x8, x3, #1344
+  movk x8, #0x700, lsl #48
+  .inst 0x00201048 //  1402 stx x7, [scratch+1344]               saber.py:29 > scanning.py:42
+  movz x11, #0x11c0
+  movk x11, #0x540, lsl #16
+  .inst 0x0020110b //  1396 extrh x[448] = z[20]                 saber.py:29 > scanning.py:42
+  sub x5, x16, #896
+  .inst 0x00201045 //  1411 stx x1, [scratch+832]                saber.py:29 > scanning.py:42
+  sub x7, x7, #320
+  .inst 0x00201027 //  1394 ldy y5, [scratch+1152]               saber.py:29 > scanning.py:32
+  movz x13, #0x1080
+  movk x13, #0x5d0, lsl #16
+  .inst 0x0020110d //  1397 extrh x[128] = z[29]                 saber.py:29 > scanning.py:32
+  movz x12, #0xa166
+  movk x12, #0x13, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  1414 vecint z[1] += x[232] + y[358]       saber.py:29 > scanning.py:26
+  movz x16, #0x1440
+  movk x16, #0x620, lsl #16
+  .inst 0x00201110 //  1400 extrh y[64] = z[34]                  saber.py:29 > scanning.py:42
+  sub x14, x5, #64
+  .inst 0x0020106e //  1416 sty y1, [scratch+768]                saber.py:29 > scanning.py:42
+  add x15, x3, #384
+  .inst 0x0020106f //  1408 sty y0, [scratch+384]                saber.py:29 > scanning.py:42
+  add x6, x3, #1280
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  1397 ldy y2, [scratch+1280]               saber.py:29 > scanning.py:32
+  movz x10, #0x10c0
+  movk x10, #0x5c0, lsl #16
+  .inst 0x0020110a //  1401 extrh x[192] = z[28]                 saber.py:29 > scanning.py:42
+  sub x9, x8, #896
+  .inst 0x00201049 //  1412 stx x7, [scratch+448]                saber.py:29 > scanning.py:42
+  add x8, x7, #832
+  .inst 0x00201028 //  1398 ldy y5, [scratch+1984]               saber.py:29 > scanning.py:32
+  add x11, x3, #2624
+  movk x11, #0x400, lsl #48
+  .inst 0x0020106b //  1409 sty y4, [scratch+2624]               saber.py:29 > scanning.py:42
+  add x5, x3, #704
+  movk x5, #0x300, lsl #48
+  .inst 0x00201045 //  1417 stx x3, [scratch+704]                saber.py:29 > scanning.py:42
+  movz x7, #0xc0ee
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1415 vecint z[0] += x[48] + y[238]        saber.py:29 > scanning.py:26
+  add x13, x7, #252
+  add x13, x13, #95, lsl #12
+  .inst 0x0020124d //  1419 vecint z[0] += x[428] + y[490]       saber.py:29 > scanning.py:26
+  movz x12, #0x1180
+  movk x12, #0x610, lsl #16
+  .inst 0x0020110c //  1404 extrh x[384] = z[33]                 saber.py:29 > scanning.py:32
+  movz x16, #0x14c0
+  movk x16, #0x5f0, lsl #16
+  .inst 0x00201110 //  1405 extrh y[192] = z[31]                 saber.py:29 > scanning.py:32
+  add x14, x14, #640
+  .inst 0x0020100e //  1402 ldx x1, [scratch+1408]               saber.py:29 > scanning.py:32
+  sub x15, x8, #768
+  .inst 0x0020104f //  1404 stx x5, [scratch+1216]               saber.py:29 > scanning.py:42
+  add x6, x3, #1536
+  .inst 0x00201006 //  1403 ldx x0, [scratch+1536]               saber.py:29 > scanning.py:32
+  movz x10, #0x1400
+  movk x10, #0x630, lsl #16
+  .inst 0x0020110a //  1408 extrh y[0] = z[35]                   saber.py:29 > scanning.py:32
+  add x9, x7, #4020
+  add x9, x9, #268, lsl #12
+  .inst 0x00201249 //  1421 vecint z[1] += x[100] + y[162]       saber.py:29 > scanning.py:26
+  movz x8, #0x1040
+  movk x8, #0x650, lsl #16
+  .inst 0x00201108 //  1409 extrh x[64] = z[37]                  saber.py:29 > scanning.py:32
+  movz x11, #0x1480
+  movk x11, #0x6e0, lsl #16
+  .inst 0x0020110b //  1412 extrh y[128] = z[46]                 saber.py:29 > scanning.py:42
+  movz x5, #0x11c0
+  movk x5, #0x600, lsl #16
+  .inst 0x00201105 //  1413 extrh x[448] = z[32]                 saber.py:29 > scanning.py:42
+  add x7, x3, #1664
+  movk x7, #0x700, lsl #48
+  .inst 0x00201047 //  1429 stx x7, [scratch+1664]               saber.py:29 > scanning.py:42
+  movz x13, #0x15c0
+  movk x13, #0x5a0, lsl #16
+  .inst 0x0020110d //  1416 extrh y[448] = z[26]                 saber.py:29 > scanning.py:42
+  sub x12, x7, #704
+  .inst 0x0020106c //  1432 sty y7, [scratch+960]                saber.py:29 > scanning.py:42
+  sub x16, x9, #3836
+  sub x16, x16, #206, lsl #12
+  .inst 0x00201250 //  1432 vecint z[0] += x[296] + y[422]       saber.py:29 > scanning.py:26
+  add x14, x15, #576
+  .inst 0x0020100e //  1408 ldx x5, [scratch+1792]               saber.py:29 > scanning.py:32
+  add x15, x7, #256
+  .inst 0x0020102f //  1409 ldy y7, [scratch+1920]               saber.py:29 > scanning.py:32
+  add x6, x9, #316
+  add x6, x6, #63, lsl #12
+  .inst 0x00201246 //  1425 vecint z[1] += x[352] + y[478]       saber.py:29 > scanning.py:26
+  movz x10, #0x1100
+  movk x10, #0x690, lsl #16
+  .inst 0x0020110a //  1417 extrh x[256] = z[41]                 saber.py:29 > scanning.py:32
+  movz x9, #0x1580
+  movk x9, #0x670, lsl #16
+  .inst 0x00201109 //  1418 extrh y[384] = z[39]                 saber.py:29 > scanning.py:32
+  add x8, x13, #3072, lsl #12
+  .inst 0x00201108 //  1420 extrh y[448] = z[38]                 saber.py:29 > scanning.py:42
+  movz x11, #0x1140
+  movk x11, #0x680, lsl #16
+  .inst 0x0020110b //  1422 extrh x[320] = z[40]                 saber.py:29 > scanning.py:42
+  sub x5, x7, #1408
+  .inst 0x00201065 //  1436 sty y7, [scratch+256]                saber.py:29 > scanning.py:42
+  sub x7, x6, #132
+  sub x7, x7, #81, lsl #12
+  .inst 0x00201247 //  1434 vecint z[1] += x[28] + y[346]        saber.py:29 > scanning.py:26
+  movz x13, #0x1540
+  movk x13, #0x6b0, lsl #16
+  .inst 0x0020110d //  1423 extrh y[320] = z[43]                 saber.py:29 > scanning.py:32
+  movz x12, #0x1000
+  movk x12, #0x6d0, lsl #16
+  .inst 0x0020110c //  1424 extrh x[0] = z[45]                   saber.py:29 > scanning.py:32
+  add x16, x14, #64
+  .inst 0x00201050 //  1438 stx x5, [scratch+1856]               saber.py:29 > scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x5e0, lsl #16
+  .inst 0x0020110e //  1426 extrh y[256] = z[30]                 saber.py:29 > scanning.py:42
+  sub x15, x6, #252
+  sub x15, x15, #303, lsl #12
+  .inst 0x0020124f //  1442 vecint z[0] += x[164] + y[226]       saber.py:29 > scanning.py:26
+  add x6, x3, #2304
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1418 ldy y3, [scratch+2304]               saber.py:29 > scanning.py:32
+  movz x10, #0x1080
+  movk x10, #0x640, lsl #16
+  .inst 0x0020110a //  1427 extrh x[128] = z[36]                 saber.py:29 > scanning.py:42
+  add x9, x3, #0
+  movk x9, #0x200, lsl #48
+  .inst 0x00201049 //  1443 stx x2, [scratch]                    saber.py:29 > scanning.py:42
+  add x8, x3, #896
+  movk x8, #0x400, lsl #48
+  .inst 0x00201068 //  1442 sty y4, [scratch+896]                saber.py:29 > scanning.py:42
+  add x11, x8, #704
+  .inst 0x0020102b //  1420 ldy y4, [scratch+1600]               saber.py:29 > scanning.py:32
+  sub x5, x7, #316
+  sub x5, x5, #159, lsl #12
+  .inst 0x00201245 //  1446 vecint z[0] += x[416] + y[30]        saber.py:29 > scanning.py:26
+  add x7, x3, #2048
+  .inst 0x00201027 //  1421 ldy y0, [scratch+2048]               saber.py:29 > scanning.py:32
+  movz x13, #0x1440
+  movk x13, #0x6f0, lsl #16
+  .inst 0x0020110d //  1428 extrh y[64] = z[47]                  saber.py:29 > scanning.py:32
+  add x12, x3, #576
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1422 ldx x7, [scratch+576]                saber.py:29 > scanning.py:32
+  sub x16, x15, #3912
+  sub x16, x16, #17, lsl #12
+  .inst 0x00201250 //  1450 vecint z[0] += x[92] + y[410]        saber.py:29 > scanning.py:26
+  movz x14, #0x1580
+  movk x14, #0x6a0, lsl #16
+  .inst 0x0020110e //  1429 extrh y[384] = z[42]                 saber.py:29 > scanning.py:42
+  movz x15, #0x1180
+  movk x15, #0x710, lsl #16
+  .inst 0x0020110f //  1430 extrh x[384] = z[49]                 saber.py:29 > scanning.py:32
+  movz x6, #0x15c0
+  movk x6, #0x730, lsl #16
+  .inst 0x00201106 //  1431 extrh y[448] = z[51]                 saber.py:29 > scanning.py:32
+  add x10, x3, #512
+  movk x10, #0x600, lsl #48
+  .inst 0x0020106a //  1445 sty y6, [scratch+512]                saber.py:29 > scanning.py:42
+  movz x9, #0x1040
+  movk x9, #0x6c0, lsl #16
+  .inst 0x00201109 //  1433 extrh x[64] = z[44]                  saber.py:29 > scanning.py:42
+  add x8, x3, #2112
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  1426 ldx x3, [scratch+2112]               saber.py:29 > scanning.py:32
+  add x11, x5, #248
+  add x11, x11, #206, lsl #12
+  .inst 0x0020124b //  1439 vecint z[1] += x[216] + y[278]       saber.py:29 > scanning.py:26
+  add x5, x5, #4084
+  add x5, x5, #268, lsl #12
+  .inst 0x00201245 //  1444 vecint z[1] += x[468] + y[18]        saber.py:29 > scanning.py:26
+  movz x7, #0x1500
+  movk x7, #0x770, lsl #16
+  .inst 0x00201107 //  1435 extrh y[256] = z[55]                 saber.py:29 > scanning.py:32
+  movz x13, #0x10c0
+  movk x13, #0x750, lsl #16
+  .inst 0x0020110d //  1436 extrh x[192] = z[53]                 saber.py:29 > scanning.py:32
+  movz x12, #0x11c0
+  movk x12, #0x700, lsl #16
+  .inst 0x0020110c //  1437 extrh x[448] = z[48]                 saber.py:29 > scanning.py:42
+  add x16, x16, #4028
+  add x16, x16, #46, lsl #12
+  .inst 0x00201250 //  1454 vecint z[0] += x[280] + y[342]       saber.py:29 > scanning.py:26
+  add x14, x3, #320
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //  1432 ldx x2, [scratch+320]                saber.py:29 > scanning.py:32
+  movz x15, #0x1400
+  movk x15, #0x720, lsl #16
+  .inst 0x0020110f //  1438 extrh y[0] = z[50]                   saber.py:29 > scanning.py:42
+  add x6, x3, #128
+  .inst 0x00201066 //  1454 sty y0, [scratch+128]                saber.py:29 > scanning.py:42
+  add x10, x3, #2176
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //  1434 ldx x5, [scratch+2176]               saber.py:29 > scanning.py:32
+  add x9, x3, #2240
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1435 ldy y6, [scratch+2240]               saber.py:29 > scanning.py:32
+  movz x8, #0x5052
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1458 vecint z[0] += x[20] + y[82]         saber.py:29 > scanning.py:26
+  add x11, x8, #380
+  add x11, x11, #95, lsl #12
+  .inst 0x0020124b //  1462 vecint z[0] += x[400] + y[462]       saber.py:29 > scanning.py:26
+  add x5, x3, #2432
+  .inst 0x00201025 //  1436 ldy y0, [scratch+2432]               saber.py:29 > scanning.py:32
+  add x7, x8, #316
+  add x7, x7, #335, lsl #12
+  .inst 0x00201247 //  1448 vecint z[1] += x[336] + y[398]       saber.py:29 > scanning.py:26
+  movz x13, #0x1440
+  movk x13, #0x7b0, lsl #16
+  .inst 0x0020110d //  1440 extrh y[64] = z[59]                  saber.py:29 > scanning.py:32
+  movz x12, #0x1180
+  movk x12, #0x790, lsl #16
+  .inst 0x0020110c //  1441 extrh x[384] = z[57]                 saber.py:29 > scanning.py:32
+  add x16, x3, #1024
+  movk x16, #0x100, lsl #48
+  .inst 0x00201050 //  1449 stx x1, [scratch+1024]               saber.py:29 > scanning.py:42
+  add x14, x14, #832
+  .inst 0x0020106e //  1439 sty y2, [scratch+1152]               saber.py:29 > scanning.py:42
+  add x15, x3, #640
+  .inst 0x0020100f //  1439 ldx x0, [scratch+640]                saber.py:29 > scanning.py:32
+  movz x6, #0x1040
+  movk x6, #0x7d0, lsl #16
+  .inst 0x00201106 //  1443 extrh x[64] = z[61]                  saber.py:29 > scanning.py:32
+  movz x10, #0x15c0
+  movk x10, #0x7f0, lsl #16
+  .inst 0x0020110a //  1445 extrh y[448] = z[63]                 saber.py:29 > scanning.py:32
+  movz x9, #0x1100
+  movk x9, #0x740, lsl #16
+  .inst 0x00201109 //  1447 extrh x[256] = z[52]                 saber.py:29 > scanning.py:42
+  movz x8, #0x1540
+  movk x8, #0x760, lsl #16
+  .inst 0x00201108 //  1449 extrh y[320] = z[54]                 saber.py:29 > scanning.py:42
+  sub x11, x7, #132
+  sub x11, x11, #289, lsl #12
+  .inst 0x0020124b //  1466 vecint z[0] += x[204] + y[266]       saber.py:29 > scanning.py:26
+  add x5, x3, #2368
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //  1443 ldx x5, [scratch+2368]               saber.py:29 > scanning.py:32
+  add x7, x3, #1408
+  movk x7, #0x700, lsl #48
+  .inst 0x00201047 //  1453 stx x7, [scratch+1408]               saber.py:29 > scanning.py:42
+  movz x13, #0x11c0
+  movk x13, #0x780, lsl #16
+  .inst 0x0020110d //  1451 extrh x[448] = z[56]                 saber.py:29 > scanning.py:42
+  add x12, x3, #2496
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  1444 ldy y6, [scratch+2496]               saber.py:29 > scanning.py:32
+  add x16, x11, #4032
+  add x16, x16, #239, lsl #12
+  .inst 0x00201250 //  1452 vecint z[1] += x[140] + y[202]       saber.py:29 > scanning.py:26
+  add x14, x11, #3836
+  add x14, x14, #286, lsl #12
+  .inst 0x0020124e //  1457 vecint z[1] += x[328] + y[6]         saber.py:29 > scanning.py:26
+  add x15, x11, #120
+  add x15, x15, #206, lsl #12
+  .inst 0x0020124f //  1461 vecint z[1] += x[4] + y[386]         saber.py:29 > scanning.py:26
+  add x6, x2, #0
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  1447 ldy y4, [s]                          saber.py:29 > scanning.py:56
+  movz x10, #0x1480
+  movk x10, #0x7a0, lsl #16
+  .inst 0x0020110a //  1453 extrh y[128] = z[58]                 saber.py:29 > scanning.py:42
+  add x9, x11, #3900
+  add x9, x9, #46, lsl #12
+  .inst 0x00201249 //  1470 vecint z[0] += x[392] + y[70]        saber.py:29 > scanning.py:26
+  movz x8, #0x1400
   movk x8, #0x7e0, lsl #16
-  .inst 0x00201108 //  2116 extrh y[448] = z[62]                         scanning.py:42
+  .inst 0x00201108 //  1455 extrh y[0] = z[62]                   saber.py:29 > scanning.py:42
+  movz x11, #0x1080
+  movk x11, #0x7c0, lsl #16
+  .inst 0x0020110b //  1456 extrh x[128] = z[60]                 saber.py:29 > scanning.py:42
+  sub x5, x9, #3716
+  sub x5, x5, #80, lsl #12
+  .inst 0x00201245 //  1474 vecint z[0] += x[68] + y[450]        saber.py:29 > scanning.py:26
+  add x7, x2, #128
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //  1452 ldy y3, [s+128]                      saber.py:29 > scanning.py:58
+  add x13, x0, #576
+  movk x13, #0x100, lsl #48
+  .inst 0x002010ad //  1471 stz z1, [out+576]                    saber.py:29 > scanning.py:33
+  add x12, x1, #1280
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //  1453 ldx x5, [a+1280]                     saber.py:29 > scanning.py:58
+  add x16, x2, #64
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1454 ldy y6, [s+64]                       saber.py:29 > scanning.py:58
+  add x14, x1, #1216
+  .inst 0x0020100e //  1455 ldx x0, [a+1216]                     saber.py:29 > scanning.py:58
+  add x15, x0, #640
+  .inst 0x002010af //  1484 stz z0, [out+640]                    saber.py:29 > scanning.py:37
+  movz x6, #0x100
+  movk x6, #0x805, lsl #16
+  .inst 0x002011c6 //  1489 mac16 z[0::2] = x[320] (*) y[256]    saber.py:29 > scanning.py:56
+  movz x10, #0x180
+  .inst 0x002011ca //  1493 mac16 z[0::2] += x[0] (*) y[384]     saber.py:29 > scanning.py:56
+  add x9, x2, #192
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1456 ldy y1, [s+192]                      saber.py:29 > scanning.py:58
+  add x8, x1, #1088
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  1457 ldx x1, [a+1088]                     saber.py:29 > scanning.py:58
+  add x11, x1, #1024
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //  1458 ldx x6, [a+1024]                     saber.py:29 > scanning.py:56
+  add x5, x6, #176, lsl #12
+  .inst 0x002011c5 //  1476 mac16 z[1::2] = x[0] (*) y[256]      saber.py:29 > scanning.py:56
+  add x7, x2, #448
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  1459 ldy y7, [s+448]                      saber.py:29 > scanning.py:58
+  add x13, x1, #1472
+  .inst 0x0020100d //  1460 ldx x0, [a+1472]                     saber.py:29 > scanning.py:58
+  add x12, x1, #1152
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1461 ldx x3, [a+1152]                     saber.py:29 > scanning.py:58
+  movz x16, #0xc0
+  movk x16, #0x3, lsl #16
+  .inst 0x002011d0 //  1497 mac16 z[0::2] += x[192] (*) y[192]   saber.py:29 > scanning.py:56
+  movz x14, #0x40
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //  1501 mac16 z[0::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+  add x15, x10, #304, lsl #12
+  .inst 0x002011cf //  1480 mac16 z[1::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+  add x6, x2, #256
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1462 ldy y6, [s+256]                      saber.py:29 > scanning.py:58
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  1465 ldx x3, [a+1024]                     saber.py:29 > scanning.py:56
+  add x10, x10, #48, lsl #12
+  .inst 0x002011ca //  1505 mac16 z[0::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+  add x9, x16, #224, lsl #12
+  .inst 0x002011c9 //  1485 mac16 z[1::2] += x[64] (*) y[192]    saber.py:29 > scanning.py:56
+  add x8, x2, #320
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  1467 ldy y3, [s+320]                      saber.py:29 > scanning.py:58
+  add x5, x1, #1728
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  1468 ldx x1, [a+1728]                     saber.py:29 > scanning.py:58
+  add x7, x12, #448
+  .inst 0x00201007 //  1469 ldx x3, [a+1600]                     saber.py:29 > scanning.py:58
+  add x13, x14, #336, lsl #12
+  .inst 0x002011cd //  1509 mac16 z[1::2] += x[384] (*) y[64]    saber.py:29 > scanning.py:56
+  movk x10, #0x10, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //  1513 matint z[1::2] -= x[0] (*) y[384]    saber.py:29 > scanning.py:60
+  add x12, x1, #1408
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //  1472 ldx x6, [a+1408]                     saber.py:29 > scanning.py:58
+  movk x16, #0x16, lsl #16
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201290 //  1517 matint z[1::2] -= x[384] (*) y[192]  saber.py:29 > scanning.py:60
+  add x14, x2, #384
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  1475 ldy y1, [s+384]                      saber.py:29 > scanning.py:58
+  add x15, x8, #192
+  .inst 0x0020102f //  1476 ldy y3, [s+512]                      saber.py:29 > scanning.py:56
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  1483 ldy y4, [s+512]                      saber.py:29 > scanning.py:56
+  add x6, x6, #320
+  .inst 0x00201026 //  1477 ldy y6, [s+576]                      saber.py:29 > scanning.py:58
+  add x11, x1, #1344
+  .inst 0x0020100b //  1478 ldx x0, [a+1344]                     saber.py:29 > scanning.py:58
+  sub x8, x10, #320
+  .inst 0x00201288 //  1521 matint z[1::2] -= x[0] (*) y[64]     saber.py:29 > scanning.py:60
+  add x5, x10, #64
+  add x5, x5, #80, lsl #12
+  .inst 0x00201285 //  1525 matint z[1::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+  .inst 0x002011c9 //  1529 mac16 z[1::2] += x[64] (*) y[192]    saber.py:29 > scanning.py:56
+  add x13, x1, #1664
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //  1485 ldx x5, [a+1664]                     saber.py:29 > scanning.py:58
+  movz x10, #0x180
+  movk x10, #0x15, lsl #16
+  .inst 0x002011ca //  1533 mac16 z[1::2] += x[320] (*) y[384]   saber.py:29 > scanning.py:56
+  add x12, x2, #640
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1486 ldy y3, [s+640]                      saber.py:29 > scanning.py:58
+  add x16, x9, #32, lsl #12
+  .inst 0x002011d0 //  1537 mac16 z[1::2] += x[192] (*) y[192]   saber.py:29 > scanning.py:56
+  add x14, x12, #64
+  .inst 0x0020102e //  1490 ldy y3, [s+704]                      saber.py:29 > scanning.py:58
+  sub x15, x13, #128
+  .inst 0x0020100f //  1491 ldx x5, [a+1536]                     saber.py:29 > scanning.py:56
+  sub x6, x10, #192
+  .inst 0x002011c6 //  1541 mac16 z[1::2] += x[320] (*) y[192]   saber.py:29 > scanning.py:56
+  sub x11, x7, #128
+  .inst 0x0020100b //  1494 ldx x3, [a+1472]                     saber.py:29 > scanning.py:58
+  add x8, x2, #320
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1495 ldy y6, [s+320]                      saber.py:29 > scanning.py:58
+  movk x10, #0x3, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //  1545 matint z[0::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+  add x9, x3, #1536
+  .inst 0x00201069 //  1496 sty y0, [scratch+1536]               saber.py:29 > scanning.py:42
+  add x12, x10, #3776
+  add x12, x12, #47, lsl #12
+  .inst 0x0020128c //  1549 matint z[0::2] -= x[384] (*) y[64]   saber.py:29 > scanning.py:60
+  add x16, x3, #1792
+  movk x16, #0x200, lsl #48
+  .inst 0x00201050 //  1498 stx x2, [scratch+1792]               saber.py:29 > scanning.py:42
+  add x14, x2, #832
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  1502 ldy y7, [s+832]                      saber.py:29 > scanning.py:58
+  add x15, x7, #384
+  .inst 0x0020100f //  1503 ldx x3, [a+1984]                     saber.py:29 > scanning.py:58
+  add x6, x8, #448
+  .inst 0x00201026 //  1504 ldy y6, [s+768]                      saber.py:29 > scanning.py:58
+  add x11, x2, #576
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1505 ldy y3, [s+576]                      saber.py:29 > scanning.py:58
+  add x8, x13, #256
+  .inst 0x00201008 //  1506 ldx x5, [a+1920]                     saber.py:29 > scanning.py:58
+  add x10, x10, #256, lsl #12
+  .inst 0x0020128a //  1553 matint z[1::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+  .inst 0x00201007 //  1507 ldx x3, [a+1600]                     saber.py:29 > scanning.py:58
+  sub x9, x6, #320
+  .inst 0x00201029 //  1508 ldy y6, [s+448]                      saber.py:29 > scanning.py:58
+  add x12, x1, #1792
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  1509 ldx x2, [a+1792]                     saber.py:29 > scanning.py:58
+  .inst 0x00201285 //  1557 matint z[1::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+  .inst 0x0020100d //  1510 ldx x5, [a+1664]                     saber.py:29 > scanning.py:58
+  sub x16, x10, #304, lsl #12
+  .inst 0x00201290 //  1561 matint z[0::2] -= x[0] (*) y[384]    saber.py:29 > scanning.py:60
+  movz x14, #0x100
+  movk x14, #0x2, lsl #16
+  .inst 0x002011ce //  1565 mac16 z[0::2] += x[128] (*) y[256]   saber.py:29 > scanning.py:56
+  movz x15, #0xc0
+  movk x15, #0x1, lsl #16
+  .inst 0x002011cf //  1569 mac16 z[0::2] += x[64] (*) y[192]    saber.py:29 > scanning.py:56
+  add x6, x2, #640
+  .inst 0x00201026 //  1522 ldy y0, [s+640]                      saber.py:29 > scanning.py:58
+  movz x11, #0x5, lsl #16
+  .inst 0x002011cb //  1573 mac16 z[0::2] += x[320] (*) y[0]     saber.py:29 > scanning.py:56
+  add x8, x2, #704
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1526 ldy y7, [s+704]                      saber.py:29 > scanning.py:58
+  movz x10, #0x1c0
+  movk x10, #0x3, lsl #16
+  .inst 0x002011ca //  1577 mac16 z[0::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+  add x7, x3, #64
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //  1530 ldy y3, [scratch+64]                 saber.py:29 > scanning.py:42
+  add x9, x3, #1088
+  .inst 0x00201009 //  1531 ldx x0, [scratch+1088]               saber.py:29 > scanning.py:42
+  add x12, x1, #1856
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  1532 ldx x1, [a+1856]                     saber.py:29 > scanning.py:58
+  add x5, x2, #896
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  1533 ldy y1, [s+896]                      saber.py:29 > scanning.py:58
+  add x13, x16, #3776
+  add x13, x13, #271, lsl #12
+  .inst 0x0020128d //  1581 matint z[1::2] -= x[64] (*) y[64]    saber.py:29 > scanning.py:60
+  add x16, x8, #256
+  .inst 0x00201030 //  1534 ldy y7, [s+960]                      saber.py:29 > scanning.py:58
+  movk x10, #0x12, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //  1585 matint z[1::2] -= x[128] (*) y[448]  saber.py:29 > scanning.py:60
+  movz x14, #0x15c0
+  movk x14, #0x470, lsl #16
+  .inst 0x0020110e //  1597 extrh y[448] = z[7]                  saber.py:29 > scanning.py:42
+  movz x15, #0x1040
+  movk x15, #0x450, lsl #16
+  .inst 0x0020110f //  1598 extrh x[64] = z[5]                   saber.py:29 > scanning.py:42
+  movz x6, #0x1180
+  movk x6, #0x490, lsl #16
+  .inst 0x00201106 //  1599 extrh x[384] = z[9]                  saber.py:29 > scanning.py:42
+  add x11, x3, #1344
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1550 ldx x5, [scratch+1344]               saber.py:29 > scanning.py:42
+  add x8, x3, #2560
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1551 ldy y6, [scratch+2560]               saber.py:29 > scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x430, lsl #16
+  .inst 0x00201107 //  1600 extrh y[256] = z[3]                  saber.py:29 > scanning.py:42
+  movz x9, #0xfe
+  movk x9, #0x10, lsl #16
+  movk x9, #0x4, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1616 vecint z[1] += 0 + y[254]            saber.py:29 > scanning.py:23
+  movk x9, #0xf1ba
+  movk x9, #0x0, lsl #32
+  .inst 0x00201249 //  1620 vecint z[1] += x[60] + y[442]        saber.py:29 > scanning.py:26
+  add x12, x14, #1024, lsl #12
+  .inst 0x0020110c //  1601 extrh y[448] = z[11]                 saber.py:29 > scanning.py:42
+  sub x5, x8, #832
+  .inst 0x00201025 //  1566 ldy y6, [scratch+1728]               saber.py:29 > scanning.py:42
+  add x13, x9, #4092
+  add x13, x13, #78, lsl #12
+  .inst 0x0020124d //  1624 vecint z[1] += x[376] + y[438]       saber.py:29 > scanning.py:26
+  add x16, x2, #768
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  1570 ldy y1, [s+768]                      saber.py:29 > scanning.py:58
+  add x10, x1, #1536
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //  1571 ldx x6, [a+1536]                     saber.py:29 > scanning.py:56
+  add x14, x2, #832
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1572 ldy y6, [s+832]                      saber.py:29 > scanning.py:58
+  sub x15, x11, #64
+  .inst 0x0020106f //  1572 sty y5, [scratch+1280]               saber.py:29 > scanning.py:42
+  add x6, x11, #128
+  .inst 0x00201026 //  1573 ldy y5, [scratch+1472]               saber.py:29 > scanning.py:42
+  movz x11, #0x40
+  movk x11, #0x6, lsl #16
+  .inst 0x002011cb //  1589 mac16 z[0::2] += x[384] (*) y[64]    saber.py:29 > scanning.py:56
+  add x8, x10, #448
+  .inst 0x00201008 //  1574 ldx x6, [a+1984]                     saber.py:29 > scanning.py:58
+  movk x11, #0x180
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //  1593 matint z[0::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+  add x7, x2, #960
+  .inst 0x00201027 //  1578 ldy y0, [s+960]                      saber.py:29 > scanning.py:58
+  add x9, x1, #1856
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1579 ldx x2, [a+1856]                     saber.py:29 > scanning.py:58
+  add x12, x1, #1920
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1580 ldx x3, [a+1920]                     saber.py:29 > scanning.py:58
+  movz x5, #0x1580
+  movk x5, #0x4f0, lsl #16
+  .inst 0x00201105 //  1602 extrh y[384] = z[15]                 saber.py:29 > scanning.py:42
+  movz x13, #0x1180
+  movk x13, #0x4d0, lsl #16
+  .inst 0x0020110d //  1603 extrh x[384] = z[13]                 saber.py:29 > scanning.py:42
+  sub x16, x6, #1280
+  .inst 0x00201010 //  1586 ldx x5, [scratch+192]                saber.py:29 > scanning.py:42
+  movz x10, #0xd172
+  movk x10, #0x15, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1628 vecint z[1] += x[372] + y[370]       saber.py:29 > scanning.py:26
+  add x14, x14, #64
+  .inst 0x0020102e //  1590 ldy y6, [s+896]                      saber.py:29 > scanning.py:58
+  sub x15, x11, #48, lsl #12
+  .inst 0x0020128f //  1604 matint z[0::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+  movz x6, #0x2, lsl #16
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201286 //  1608 matint z[0::2] -= x[128] (*) y[0]    saber.py:29 > scanning.py:60
+  add x8, x3, #2624
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  1598 ldy y3, [scratch+2624]               saber.py:29 > scanning.py:42
+  add x11, x3, #1216
+  .inst 0x0020100b //  1599 ldx x0, [scratch+1216]               saber.py:29 > scanning.py:42
+  movz x7, #0x1540
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //  1618 extrh y[320] = z[2]                  saber.py:29 > scanning.py:42
+  movz x9, #0x13e
+  movk x9, #0x4, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1634 vecint z[0] += 0 + y[318]            saber.py:29 > scanning.py:23
+  movz x12, #0x1500
+  movk x12, #0x530, lsl #16
+  .inst 0x0020110c //  1612 extrh y[256] = z[19]                 saber.py:29 > scanning.py:42
+  add x13, x13, #1024, lsl #12
+  .inst 0x0020110d //  1613 extrh x[384] = z[17]                 saber.py:29 > scanning.py:42
+  add x16, x16, #640
+  .inst 0x00201010 //  1602 ldx x5, [scratch+832]                saber.py:29 > scanning.py:42
+  movk x10, #0xc0ee
+  .inst 0x0020124a //  1632 vecint z[1] += x[368] + y[238]       saber.py:29 > scanning.py:26
+  add x14, x12, #2048, lsl #12
+  .inst 0x0020110e //  1614 extrh y[256] = z[27]                 saber.py:29 > scanning.py:42
+  .inst 0x00201105 //  1615 extrh y[384] = z[15]                 saber.py:29 > scanning.py:42
+  movz x15, #0x1440
+  movk x15, #0x570, lsl #16
+  .inst 0x0020110f //  1617 extrh y[64] = z[23]                  saber.py:29 > scanning.py:42
+  add x6, x3, #384
+  .inst 0x00201026 //  1609 ldy y0, [scratch+384]                saber.py:29 > scanning.py:42
+  sub x8, x16, #384
+  .inst 0x00201008 //  1610 ldx x5, [scratch+448]                saber.py:29 > scanning.py:42
+  add x11, x13, #1024, lsl #12
+  .inst 0x0020110b //  1619 extrh x[384] = z[21]                 saber.py:29 > scanning.py:42
+  movk x10, #0xb02a
+  .inst 0x0020124a //  1636 vecint z[1] += x[364] + y[42]        saber.py:29 > scanning.py:26
+  movz x7, #0x1080
+  movk x7, #0x440, lsl #16
+  .inst 0x00201107 //  1621 extrh x[128] = z[4]                  saber.py:29 > scanning.py:42
+  movk x15, #0x460, lsl #16
+  .inst 0x0020110f //  1622 extrh y[64] = z[6]                   saber.py:29 > scanning.py:42
+  movz x9, #0x1400
+  movk x9, #0x470, lsl #16
+  .inst 0x00201109 //  1623 extrh y[0] = z[7]                    saber.py:29 > scanning.py:42
+  sub x12, x10, #4080
+  sub x12, x12, #315, lsl #12
+  .inst 0x0020124c //  1639 vecint z[0] += x[124] + y[58]        saber.py:29 > scanning.py:26
+  sub x13, x13, #2304, lsl #12
+  .inst 0x0020110d //  1625 extrh x[384] = z[8]                  saber.py:29 > scanning.py:42
+  add x16, x3, #960
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1619 ldy y3, [scratch+960]                saber.py:29 > scanning.py:42
+  movz x14, #0x1040
+  movk x14, #0x590, lsl #16
+  .inst 0x0020110e //  1626 extrh x[64] = z[25]                  saber.py:29 > scanning.py:42
+  add x5, x3, #2432
+  movk x5, #0x200, lsl #48
+  .inst 0x00201045 //  1637 stx x2, [scratch+2432]               saber.py:29 > scanning.py:42
+  sub x6, x10, #3908
+  sub x6, x6, #80, lsl #12
+  .inst 0x00201246 //  1642 vecint z[1] += x[40] + y[230]        saber.py:29 > scanning.py:26
+  movz x8, #0x1500
+  movk x8, #0x5f0, lsl #16
+  .inst 0x00201108 //  1627 extrh y[256] = z[31]                 saber.py:29 > scanning.py:42
+  add x11, x3, #704
+  .inst 0x0020100b //  1622 ldx x0, [scratch+704]                saber.py:29 > scanning.py:42
+  add x10, x14, #1024, lsl #12
+  .inst 0x0020110a //  1629 extrh x[64] = z[29]                  saber.py:29 > scanning.py:42
+  add x7, x3, #1984
+  movk x7, #0x600, lsl #48
+  .inst 0x00201047 //  1641 stx x6, [scratch+1984]               saber.py:29 > scanning.py:42
+  add x15, x9, #768, lsl #12
+  .inst 0x0020110f //  1630 extrh y[0] = z[10]                   saber.py:29 > scanning.py:42
+  movz x9, #0x1140
+  movk x9, #0x490, lsl #16
+  .inst 0x00201109 //  1631 extrh x[320] = z[9]                  saber.py:29 > scanning.py:42
+  sub x12, x6, #3824
+  sub x12, x12, #171, lsl #12
+  .inst 0x0020124c //  1647 vecint z[0] += x[376] + y[502]       saber.py:29 > scanning.py:26
+  movz x13, #0x15c0
+  movk x13, #0x4e0, lsl #16
+  .inst 0x0020110d //  1633 extrh y[448] = z[14]                 saber.py:29 > scanning.py:42
+  add x16, x9, #1024, lsl #12
+  .inst 0x00201110 //  1635 extrh x[320] = z[13]                 saber.py:29 > scanning.py:42
+  movz x14, #0x1180
+  movk x14, #0x4c0, lsl #16
+  .inst 0x0020110e //  1637 extrh x[384] = z[12]                 saber.py:29 > scanning.py:42
+  add x5, x7, #128
+  .inst 0x00201045 //  1653 stx x6, [scratch+2112]               saber.py:29 > scanning.py:42
+  movk x12, #0xd1b2
+  .inst 0x0020124c //  1653 vecint z[0] += x[372] + y[434]       saber.py:29 > scanning.py:26
+  add x6, x14, #1024, lsl #12
+  .inst 0x00201106 //  1638 extrh x[384] = z[16]                 saber.py:29 > scanning.py:42
+  add x8, x9, #2048, lsl #12
+  .inst 0x00201108 //  1640 extrh x[320] = z[17]                 saber.py:29 > scanning.py:42
+  sub x11, x7, #384
+  .inst 0x0020104b //  1654 stx x6, [scratch+1600]               saber.py:29 > scanning.py:42
+  add x10, x3, #896
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1632 ldy y3, [scratch+896]                saber.py:29 > scanning.py:42
+  add x7, x12, #3888
+  add x7, x7, #171, lsl #12
+  .inst 0x00201247 //  1646 vecint z[1] += x[36] + y[226]        saber.py:29 > scanning.py:26
+  movz x15, #0x1500
+  movk x15, #0x630, lsl #16
+  .inst 0x0020110f //  1641 extrh y[256] = z[35]                 saber.py:29 > scanning.py:42
+  movz x9, #0x1040
+  movk x9, #0x610, lsl #16
+  .inst 0x00201109 //  1643 extrh x[64] = z[33]                  saber.py:29 > scanning.py:42
+  sub x13, x10, #128
+  .inst 0x0020102d //  1635 ldy y3, [scratch+768]                saber.py:29 > scanning.py:42
+  add x16, x3, #1664
+  .inst 0x00201010 //  1636 ldx x0, [scratch+1664]               saber.py:29 > scanning.py:42
+  movk x7, #0x80de
+  .inst 0x00201247 //  1659 vecint z[1] += x[32] + y[222]        saber.py:29 > scanning.py:26
+  movz x14, #0x14c0
+  movk x14, #0x530, lsl #16
+  .inst 0x0020110e //  1644 extrh y[192] = z[19]                 saber.py:29 > scanning.py:42
+  movk x15, #0x520, lsl #16
+  .inst 0x0020110f //  1645 extrh y[256] = z[18]                 saber.py:29 > scanning.py:42
+  add x5, x3, #576
+  movk x5, #0x400, lsl #48
+  .inst 0x00201065 //  1661 sty y4, [scratch+576]                saber.py:29 > scanning.py:42
+  movk x12, #0xc0ee
+  .inst 0x0020124c //  1661 vecint z[0] += x[368] + y[238]       saber.py:29 > scanning.py:26
+  add x6, x3, #0
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  1639 ldx x5, [scratch]                    saber.py:29 > scanning.py:42
+  movz x8, #0x1180
+  movk x8, #0x650, lsl #16
+  .inst 0x00201108 //  1648 extrh x[384] = z[37]                 saber.py:29 > scanning.py:42
+  movk x15, #0x670, lsl #16
+  .inst 0x0020110f //  1649 extrh y[256] = z[39]                 saber.py:29 > scanning.py:42
+  sub x11, x10, #640
+  .inst 0x0020102b //  1641 ldy y3, [scratch+256]                saber.py:29 > scanning.py:42
+  add x10, x12, #4076
+  add x10, x10, #250, lsl #12
+  .inst 0x0020124a //  1665 vecint z[1] += x[348] + y[218]       saber.py:29 > scanning.py:26
+  add x9, x11, #256
+  .inst 0x00201029 //  1642 ldy y3, [scratch+512]                saber.py:29 > scanning.py:42
+  add x13, x3, #1856
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  1643 ldx x2, [scratch+1856]               saber.py:29 > scanning.py:42
+  add x16, x15, #1024, lsl #12
+  .inst 0x00201110 //  1650 extrh y[256] = z[43]                 saber.py:29 > scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x690, lsl #16
+  .inst 0x00201107 //  1651 extrh x[192] = z[41]                 saber.py:29 > scanning.py:42
+  add x14, x12, #4072
+  add x14, x14, #201, lsl #12
+  .inst 0x0020124e //  1669 vecint z[1] += x[152] + y[214]       saber.py:29 > scanning.py:26
+  add x5, x7, #1024, lsl #12
+  .inst 0x00201105 //  1652 extrh x[192] = z[45]                 saber.py:29 > scanning.py:42
+  add x12, x15, #2048, lsl #12
+  .inst 0x0020110c //  1654 extrh y[256] = z[47]                 saber.py:29 > scanning.py:42
+  add x6, x11, #896
+  .inst 0x00201026 //  1647 ldy y3, [scratch+1152]               saber.py:29 > scanning.py:42
+  sub x8, x13, #832
+  .inst 0x00201008 //  1648 ldx x2, [scratch+1024]               saber.py:29 > scanning.py:42
+  movk x14, #0x50d2
+  .inst 0x0020124e //  1673 vecint z[1] += x[148] + y[210]       saber.py:29 > scanning.py:26
+  movz x15, #0x1580
+  movk x15, #0x560, lsl #16
+  .inst 0x0020110f //  1655 extrh y[384] = z[22]                 saber.py:29 > scanning.py:42
+  add x11, x3, #192
+  movk x11, #0x500, lsl #48
+  .inst 0x0020106b //  1649 sty y5, [scratch+192]                saber.py:29 > scanning.py:42
+  movz x10, #0x1540
+  movk x10, #0x570, lsl #16
+  .inst 0x0020110a //  1656 extrh y[320] = z[23]                 saber.py:29 > scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x540, lsl #16
+  .inst 0x00201109 //  1657 extrh x[384] = z[20]                 saber.py:29 > scanning.py:42
+  add x13, x3, #2496
+  movk x13, #0x700, lsl #48
+  .inst 0x0020106d //  1651 sty y7, [scratch+2496]               saber.py:29 > scanning.py:42
+  movz x16, #0x15c0
+  movk x16, #0x5a0, lsl #16
+  .inst 0x00201110 //  1658 extrh y[448] = z[26]                 saber.py:29 > scanning.py:42
+  add x7, x3, #2176
+  movk x7, #0x600, lsl #48
+  .inst 0x00201067 //  1671 sty y6, [scratch+2176]               saber.py:29 > scanning.py:42
+  add x5, x3, #1920
+  movk x5, #0x100, lsl #48
+  .inst 0x00201065 //  1652 sty y1, [scratch+1920]               saber.py:29 > scanning.py:42
+  movz x12, #0x14c0
+  movk x12, #0x5f0, lsl #16
+  .inst 0x0020110c //  1660 extrh y[192] = z[31]                 saber.py:29 > scanning.py:42
+  movz x6, #0x10c0
+  movk x6, #0x5c0, lsl #16
+  .inst 0x00201106 //  1662 extrh x[192] = z[28]                 saber.py:29 > scanning.py:42
+  movz x8, #0x1080
+  movk x8, #0x5d0, lsl #16
+  .inst 0x00201108 //  1663 extrh x[128] = z[29]                 saber.py:29 > scanning.py:42
+  movz x14, #0x1000
+  movk x14, #0x650, lsl #16
+  .inst 0x0020110e //  1664 extrh x[0] = z[37]                   saber.py:29 > scanning.py:42
+  add x15, x3, #2304
+  movk x15, #0x300, lsl #48
+  .inst 0x0020104f //  1678 stx x3, [scratch+2304]               saber.py:29 > scanning.py:42
+  sub x11, x7, #128
+  .inst 0x0020104b //  1673 stx x6, [scratch+2048]               saber.py:29 > scanning.py:42
+  movz x10, #0x1140
+  movk x10, #0x550, lsl #16
+  .inst 0x0020110a //  1666 extrh x[320] = z[21]                 saber.py:29 > scanning.py:42
+  movz x9, #0xb16a
+  movk x9, #0x5, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1682 vecint z[0] += x[364] + y[362]       saber.py:29 > scanning.py:26
+  movz x13, #0x1540
+  movk x13, #0x620, lsl #16
+  .inst 0x0020110d //  1667 extrh y[320] = z[34]                 saber.py:29 > scanning.py:42
+  add x16, x3, #640
+  movk x16, #0x500, lsl #48
+  .inst 0x00201070 //  1683 sty y5, [scratch+640]                saber.py:29 > scanning.py:42
+  add x7, x10, #1024, lsl #12
+  .inst 0x00201107 //  1668 extrh x[320] = z[25]                 saber.py:29 > scanning.py:42
+  movz x5, #0x1580
+  movk x5, #0x5b0, lsl #16
+  .inst 0x00201105 //  1670 extrh y[384] = z[27]                 saber.py:29 > scanning.py:42
+  movz x12, #0x1180
+  movk x12, #0x580, lsl #16
+  .inst 0x0020110c //  1671 extrh x[384] = z[24]                 saber.py:29 > scanning.py:42
+  sub x6, x9, #4036
+  .inst 0x00201246 //  1687 vecint z[0] += x[360] + y[422]       saber.py:29 > scanning.py:26
+  add x8, x11, #192
+  .inst 0x00201048 //  1687 stx x6, [scratch+2240]               saber.py:29 > scanning.py:42
+  movk x5, #0x730, lsl #16
+  .inst 0x00201105 //  1672 extrh y[384] = z[51]                 saber.py:29 > scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x5e0, lsl #16
+  .inst 0x0020110e //  1674 extrh y[256] = z[30]                 saber.py:29 > scanning.py:42
+  add x15, x3, #2368
+  movk x15, #0x400, lsl #48
+  .inst 0x0020106f //  1690 sty y4, [scratch+2368]               saber.py:29 > scanning.py:42
+  sub x11, x9, #136
+  sub x11, x11, #50, lsl #12
+  .inst 0x0020124b //  1691 vecint z[0] += x[164] + y[226]       saber.py:29 > scanning.py:26
+  add x10, x14, #1280, lsl #12
+  .inst 0x0020110a //  1675 extrh y[256] = z[35]                 saber.py:29 > scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x600, lsl #16
+  .inst 0x00201109 //  1676 extrh x[128] = z[32]                 saber.py:29 > scanning.py:42
+  sub x13, x6, #136
+  sub x13, x13, #66, lsl #12
+  .inst 0x0020124d //  1695 vecint z[0] += x[96] + y[286]        saber.py:29 > scanning.py:26
+  sub x16, x16, #512
+  .inst 0x00201030 //  1669 ldy y5, [scratch+128]                saber.py:29 > scanning.py:42
+  movk x12, #0x710, lsl #16
+  .inst 0x0020110c //  1677 extrh x[384] = z[49]                 saber.py:29 > scanning.py:42
+  add x7, x16, #1280
+  .inst 0x00201007 //  1670 ldx x5, [scratch+1408]               saber.py:29 > scanning.py:42
+  add x6, x6, #4008
+  add x6, x6, #249, lsl #12
+  .inst 0x00201246 //  1693 vecint z[1] += x[336] + y[334]       saber.py:29 > scanning.py:26
+  add x8, x3, #1280
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  1671 ldy y3, [scratch+1280]               saber.py:29 > scanning.py:42
+  movk x14, #0x770, lsl #16
+  .inst 0x0020110e //  1678 extrh y[256] = z[55]                 saber.py:29 > scanning.py:42
+  movz x5, #0x1140
+  movk x5, #0x750, lsl #16
+  .inst 0x00201105 //  1679 extrh x[320] = z[53]                 saber.py:29 > scanning.py:42
+  add x15, x11, #4072
+  add x15, x15, #281, lsl #12
+  .inst 0x0020124f //  1697 vecint z[1] += x[268] + y[202]       saber.py:29 > scanning.py:26
+  movz x11, #0x1040
+  movk x11, #0x640, lsl #16
+  .inst 0x0020110b //  1680 extrh x[64] = z[36]                  saber.py:29 > scanning.py:42
+  add x10, x3, #1472
+  movk x10, #0x100, lsl #48
+  .inst 0x0020104a //  1696 stx x1, [scratch+1472]               saber.py:29 > scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x7b0, lsl #16
+  .inst 0x00201109 //  1681 extrh y[192] = z[59]                 saber.py:29 > scanning.py:42
+  add x13, x3, #2560
+  movk x13, #0x200, lsl #48
+  .inst 0x0020104d //  1692 stx x2, [scratch+2560]               saber.py:29 > scanning.py:42
+  movz x16, #0x1580
+  movk x16, #0x660, lsl #16
+  .inst 0x00201110 //  1683 extrh y[384] = z[38]                 saber.py:29 > scanning.py:42
+  add x12, x3, #1344
+  movk x12, #0x600, lsl #48
+  .inst 0x0020106c //  1699 sty y6, [scratch+1344]               saber.py:29 > scanning.py:42
+  movz x7, #0x1540
+  movk x7, #0x670, lsl #16
+  .inst 0x00201107 //  1684 extrh y[320] = z[39]                 saber.py:29 > scanning.py:42
+  movz x6, #0x715a
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1700 vecint z[0] += x[28] + y[346]        saber.py:29 > scanning.py:26
+  movz x8, #0x1000
+  movk x8, #0x790, lsl #16
+  .inst 0x00201108 //  1685 extrh x[0] = z[57]                   saber.py:29 > scanning.py:42
+  add x14, x16, #1024, lsl #12
+  .inst 0x0020110e //  1686 extrh y[384] = z[42]                 saber.py:29 > scanning.py:42
+  add x5, x10, #64
+  .inst 0x00201025 //  1681 ldy y1, [scratch+1536]               saber.py:29 > scanning.py:42
+  add x15, x6, #3884
+  add x15, x15, #362, lsl #12
+  .inst 0x0020124f //  1701 vecint z[1] += x[456] + y[134]       saber.py:29 > scanning.py:26
+  movz x11, #0x1480
+  movk x11, #0x7f0, lsl #16
+  .inst 0x0020110b //  1688 extrh y[128] = z[63]                 saber.py:29 > scanning.py:42
+  movz x10, #0x1100
+  movk x10, #0x7d0, lsl #16
+  .inst 0x0020110a //  1689 extrh x[256] = z[61]                 saber.py:29 > scanning.py:42
+  add x9, x7, #1024, lsl #12
+  .inst 0x00201109 //  1690 extrh y[320] = z[43]                 saber.py:29 > scanning.py:42
+  movz x13, #0x1080
+  movk x13, #0x690, lsl #16
+  .inst 0x0020110d //  1692 extrh x[128] = z[41]                 saber.py:29 > scanning.py:42
+  sub x16, x12, #256
+  .inst 0x00201070 //  1702 sty y6, [scratch+1088]               saber.py:29 > scanning.py:42
+  add x12, x3, #320
+  movk x12, #0x700, lsl #48
+  .inst 0x0020106c //  1686 sty y7, [scratch+320]                saber.py:29 > scanning.py:42
+  movz x7, #0x15c0
+  movk x7, #0x6e0, lsl #16
+  .inst 0x00201107 //  1694 extrh y[448] = z[46]                 saber.py:29 > scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x700, lsl #16
+  .inst 0x00201106 //  1696 extrh x[448] = z[48]                 saber.py:29 > scanning.py:42
+  movz x8, #0x10c0
+  movk x8, #0x680, lsl #16
+  .inst 0x00201108 //  1698 extrh x[192] = z[40]                 saber.py:29 > scanning.py:42
+  add x14, x3, #64
+  movk x14, #0x300, lsl #48
+  .inst 0x0020104e //  1714 stx x3, [scratch+64]                 saber.py:29 > scanning.py:42
+  sub x5, x15, #3888
+  sub x5, x5, #331, lsl #12
+  .inst 0x00201245 //  1714 vecint z[0] += x[152] + y[342]       saber.py:29 > scanning.py:26
+  add x15, x14, #1728
+  .inst 0x0020100f //  1690 ldx x3, [scratch+1792]               saber.py:29 > scanning.py:42
+  movz x11, #0x1040
+  movk x11, #0x6d0, lsl #16
+  .inst 0x0020110b //  1699 extrh x[64] = z[45]                  saber.py:29 > scanning.py:42
+  add x10, x5, #3820
+  add x10, x10, #266, lsl #12
+  .inst 0x0020124a //  1705 vecint z[1] += x[196] + y[66]        saber.py:29 > scanning.py:26
+  add x9, x2, #0
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1692 ldy y1, [s]                          saber.py:29 > scanning.py:56
+  add x13, x13, #768, lsl #12
+  .inst 0x0020110d //  1702 extrh x[128] = z[44]                 saber.py:29 > scanning.py:42
+  movz x16, #0x1580
+  movk x16, #0x6f0, lsl #16
+  .inst 0x00201110 //  1703 extrh y[384] = z[47]                 saber.py:29 > scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x730, lsl #16
+  .inst 0x0020110c //  1704 extrh y[320] = z[51]                 saber.py:29 > scanning.py:42
+  add x7, x1, #1280
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //  1695 ldx x3, [a+1280]                     saber.py:29 > scanning.py:58
+  add x6, x0, #704
+  movk x6, #0x100, lsl #48
+  .inst 0x002010a6 //  1715 stz z1, [out+704]                    saber.py:29 > scanning.py:37
+  add x8, x3, #960
+  movk x8, #0x200, lsl #48
+  .inst 0x00201048 //  1718 stx x2, [scratch+960]                saber.py:29 > scanning.py:42
+  add x14, x3, #1728
+  movk x14, #0x700, lsl #48
+  .inst 0x0020106e //  1710 sty y7, [scratch+1728]               saber.py:29 > scanning.py:42
+  sub x5, x5, #4036
+  sub x5, x5, #16, lsl #12
+  .inst 0x00201245 //  1719 vecint z[0] += x[84] + y[402]        saber.py:29 > scanning.py:26
+  add x15, x11, #2816, lsl #12
+  .inst 0x0020110f //  1706 extrh x[64] = z[56]                  saber.py:29 > scanning.py:42
+  add x11, x16, #768, lsl #12
+  .inst 0x0020110b //  1707 extrh y[384] = z[50]                 saber.py:29 > scanning.py:42
+  add x10, x5, #4028
+  add x10, x10, #78, lsl #12
+  .inst 0x0020124a //  1724 vecint z[0] += x[400] + y[334]       saber.py:29 > scanning.py:26
+  add x9, x12, #768, lsl #12
+  .inst 0x00201109 //  1708 extrh y[320] = z[54]                 saber.py:29 > scanning.py:42
+  add x13, x3, #2624
+  movk x13, #0x500, lsl #48
+  .inst 0x0020106d //  1724 sty y5, [scratch+2624]               saber.py:29 > scanning.py:42
+  movz x16, #0x1180
+  movk x16, #0x740, lsl #16
+  .inst 0x00201110 //  1709 extrh x[384] = z[52]                 saber.py:29 > scanning.py:42
+  add x12, x1, #1344
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  1702 ldx x2, [a+1344]                     saber.py:29 > scanning.py:58
+  add x7, x3, #1216
+  movk x7, #0x600, lsl #48
+  .inst 0x00201047 //  1725 stx x6, [scratch+1216]               saber.py:29 > scanning.py:42
+  add x6, x5, #3960
+  add x6, x6, #61, lsl #12
+  .inst 0x00201246 //  1729 vecint z[0] += x[332] + y[266]       saber.py:29 > scanning.py:26
+  add x8, x2, #128
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  1703 ldy y5, [s+128]                      saber.py:29 > scanning.py:58
+  add x14, x2, #64
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  1704 ldy y7, [s+64]                       saber.py:29 > scanning.py:58
+  add x5, x15, #2335, lsl #12
+  .inst 0x002011c5 //  1720 mac16 z[1::2] = x[128] (*) y[64]     saber.py:29 > scanning.py:56
+  add x15, x1, #1152
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  1705 ldx x5, [a+1152]                     saber.py:29 > scanning.py:58
+  movz x11, #0x1500
+  movk x11, #0x7a0, lsl #16
+  .inst 0x0020110b //  1710 extrh y[256] = z[58]                 saber.py:29 > scanning.py:42
+  movz x10, #0x20c6
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1734 vecint z[0] += x[8] + y[198]         saber.py:29 > scanning.py:26
+  add x9, x1, #1216
+  .inst 0x00201009 //  1706 ldx x0, [a+1216]                     saber.py:29 > scanning.py:58
+  movz x13, #0x1c0
+  movk x13, #0x13, lsl #16
+  .inst 0x002011cd //  1725 mac16 z[1::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+  movz x16, #0x140
+  movk x16, #0x10, lsl #16
+  .inst 0x002011d0 //  1730 mac16 z[1::2] += x[0] (*) y[320]     saber.py:29 > scanning.py:56
+  add x12, x8, #64
+  .inst 0x0020102c //  1708 ldy y5, [s+192]                      saber.py:29 > scanning.py:58
+  add x7, x16, #80, lsl #12
+  .inst 0x002011c7 //  1735 mac16 z[1::2] += x[320] (*) y[320]   saber.py:29 > scanning.py:56
+  movz x6, #0x14c0
+  movk x6, #0x7e0, lsl #16
+  .inst 0x00201106 //  1711 extrh y[192] = z[62]                 saber.py:29 > scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x7c0, lsl #16
+  .inst 0x00201108 //  1712 extrh x[320] = z[60]                 saber.py:29 > scanning.py:42
+  add x14, x1, #1088
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //  1711 ldx x3, [a+1088]                     saber.py:29 > scanning.py:58
+  add x5, x12, #64
+  .inst 0x00201025 //  1712 ldy y5, [s+256]                      saber.py:29 > scanning.py:58
+  sub x15, x13, #128
+  .inst 0x002011cf //  1739 mac16 z[1::2] += x[192] (*) y[320]   saber.py:29 > scanning.py:56
+  sub x11, x14, #64
+  .inst 0x0020100b //  1713 ldx x3, [a+1024]                     saber.py:29 > scanning.py:56
+  add x10, x12, #128
+  .inst 0x0020102a //  1714 ldy y5, [s+320]                      saber.py:29 > scanning.py:58
+  movz x9, #0x1082
+  movk x9, #0x4, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1743 vecint z[0] += x[260] + y[130]       saber.py:29 > scanning.py:26
+  .inst 0x002011cf //  1744 mac16 z[1::2] += x[192] (*) y[320]   saber.py:29 > scanning.py:56
+  add x13, x3, #832
+  movk x13, #0x100, lsl #48
+  .inst 0x0020104d //  1722 stx x1, [scratch+832]                saber.py:29 > scanning.py:42
+  add x16, x3, #1664
+  movk x16, #0x700, lsl #48
+  .inst 0x00201050 //  1716 stx x7, [scratch+1664]               saber.py:29 > scanning.py:42
+  add x12, x1, #1280
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1716 ldx x7, [a+1280]                     saber.py:29 > scanning.py:58
+  add x7, x0, #768
+  .inst 0x002010a7 //  1756 stz z0, [out+768]                    saber.py:29 > scanning.py:37
+  add x6, x1, #1408
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //  1717 ldx x4, [a+1408]                     saber.py:29 > scanning.py:58
+  movz x8, #0x40
+  movk x8, #0x804, lsl #16
+  .inst 0x002011c8 //  1761 mac16 z[0::2] = x[256] (*) y[64]     saber.py:29 > scanning.py:56
+  movz x14, #0x1c0
+  movk x14, #0x2, lsl #16
+  .inst 0x002011ce //  1765 mac16 z[0::2] += x[128] (*) y[448]   saber.py:29 > scanning.py:56
+  add x5, x2, #128
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1721 ldy y7, [s+128]                      saber.py:29 > scanning.py:58
+  add x11, x14, #80, lsl #12
+  .inst 0x002011cb //  1769 mac16 z[0::2] += x[448] (*) y[448]   saber.py:29 > scanning.py:56
+  add x10, x5, #64
+  .inst 0x0020102a //  1725 ldy y7, [s+192]                      saber.py:29 > scanning.py:58
+  movz x9, #0x1c0
+  .inst 0x002011c9 //  1773 mac16 z[0::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+  add x15, x1, #1472
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  1726 ldx x3, [a+1472]                     saber.py:29 > scanning.py:58
+  add x13, x2, #384
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  1727 ldy y2, [s+384]                      saber.py:29 > scanning.py:58
+  movz x16, #0x80
+  movk x16, #0x13, lsl #16
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201290 //  1748 matint z[1::2] -= x[192] (*) y[128]  saber.py:29 > scanning.py:60
+  add x12, x3, #384
+  movk x12, #0x500, lsl #48
+  .inst 0x0020104c //  1728 stx x5, [scratch+384]                saber.py:29 > scanning.py:42
+  add x7, x1, #1792
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  1730 ldx x7, [a+1792]                     saber.py:29 > scanning.py:58
+  add x6, x1, #1856
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  1731 ldx x6, [a+1856]                     saber.py:29 > scanning.py:58
+  add x8, x2, #448
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  1732 ldy y5, [s+448]                      saber.py:29 > scanning.py:58
+  add x14, x16, #192
+  add x14, x14, #16, lsl #12
+  .inst 0x0020128e //  1752 matint z[1::2] -= x[256] (*) y[320]  saber.py:29 > scanning.py:60
+  add x5, x8, #64
+  .inst 0x00201025 //  1733 ldy y5, [s+512]                      saber.py:29 > scanning.py:56
+  movz x11, #0x140
+  movk x11, #0x16, lsl #16
+  .inst 0x002011cb //  1757 mac16 z[1::2] += x[384] (*) y[320]   saber.py:29 > scanning.py:56
+  add x10, x8, #128
+  .inst 0x0020102a //  1735 ldy y5, [s+576]                      saber.py:29 > scanning.py:58
+  add x9, x2, #256
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //  1736 ldy y7, [s+256]                      saber.py:29 > scanning.py:58
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  1737 ldy y1, [s+384]                      saber.py:29 > scanning.py:58
+  add x15, x11, #16, lsl #12
+  .inst 0x002011cf //  1777 mac16 z[1::2] += x[448] (*) y[320]   saber.py:29 > scanning.py:56
+  add x16, x2, #640
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //  1738 ldy y2, [s+640]                      saber.py:29 > scanning.py:58
+  sub x12, x7, #64
+  .inst 0x0020100c //  1739 ldx x7, [a+1728]                     saber.py:29 > scanning.py:58
+  add x7, x3, #896
+  movk x7, #0x600, lsl #48
+  .inst 0x00201067 //  1739 sty y6, [scratch+896]                saber.py:29 > scanning.py:42
+  add x6, x1, #1152
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1740 ldx x3, [a+1152]                     saber.py:29 > scanning.py:58
+  add x14, x1, #1088
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  1741 ldx x1, [a+1088]                     saber.py:29 > scanning.py:58
+  add x5, x3, #448
+  movk x5, #0x300, lsl #48
+  .inst 0x00201065 //  1741 sty y3, [scratch+448]                saber.py:29 > scanning.py:42
+  add x11, x2, #320
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1742 ldy y3, [s+320]                      saber.py:29 > scanning.py:58
+  add x10, x2, #768
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //  1743 ldy y6, [s+768]                      saber.py:29 > scanning.py:58
+  add x9, x1, #1856
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  1744 ldx x4, [a+1856]                     saber.py:29 > scanning.py:58
+  add x13, x1, #1600
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  1745 ldx x2, [a+1600]                     saber.py:29 > scanning.py:58
+  sub x16, x15, #192
+  .inst 0x002011d0 //  1781 mac16 z[1::2] += x[448] (*) y[128]   saber.py:29 > scanning.py:56
+  sub x12, x12, #704
+  .inst 0x0020100c //  1746 ldx x7, [a+1024]                     saber.py:29 > scanning.py:56
+  add x7, x1, #1472
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //  1747 ldx x5, [a+1472]                     saber.py:29 > scanning.py:58
+  add x6, x1, #1920
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  1748 ldx x6, [a+1920]                     saber.py:29 > scanning.py:58
+  .inst 0x00201028 //  1749 ldy y5, [s+448]                      saber.py:29 > scanning.py:58
+  add x14, x1, #1664
+  .inst 0x0020100e //  1750 ldx x0, [a+1664]                     saber.py:29 > scanning.py:58
+  movz x5, #0x1c0
+  movk x5, #0x3, lsl #16
+  .inst 0x002011c5 //  1785 mac16 z[0::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+  movz x11, #0xc0
+  movk x11, #0x1, lsl #16
+  .inst 0x002011cb //  1789 mac16 z[0::2] += x[64] (*) y[192]    saber.py:29 > scanning.py:56
+  add x10, x2, #512
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1751 ldy y3, [s+512]                      saber.py:29 > scanning.py:56
+  add x9, x2, #704
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //  1752 ldy y7, [s+704]                      saber.py:29 > scanning.py:58
+  add x13, x5, #208, lsl #12
+  .inst 0x002011cd //  1793 mac16 z[1::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+  movz x16, #0x180
+  movk x16, #0x12, lsl #16
+  .inst 0x002011d0 //  1797 mac16 z[1::2] += x[128] (*) y[384]   saber.py:29 > scanning.py:56
+  add x12, x2, #896
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  1753 ldy y6, [s+896]                      saber.py:29 > scanning.py:58
+  add x7, x3, #1984
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //  1754 ldx x3, [scratch+1984]               saber.py:29 > scanning.py:42
+  add x6, x2, #576
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  1755 ldy y2, [s+576]                      saber.py:29 > scanning.py:58
+  add x8, x1, #1728
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  1756 ldx x1, [a+1728]                     saber.py:29 > scanning.py:58
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //  1757 ldx x2, [a+1664]                     saber.py:29 > scanning.py:58
+  movz x5, #0x40
+  movk x5, #0x7, lsl #16
+  .inst 0x002011c5 //  1801 mac16 z[0::2] += x[448] (*) y[64]    saber.py:29 > scanning.py:56
+  sub x11, x15, #288, lsl #12
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //  1805 matint z[0::2] -= x[320] (*) y[320]  saber.py:29 > scanning.py:60
+  add x10, x2, #832
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1758 ldy y5, [s+832]                      saber.py:29 > scanning.py:58
+  add x9, x1, #1536
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1759 ldx x7, [a+1536]                     saber.py:29 > scanning.py:56
+  add x13, x1, #1984
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //  1760 ldx x5, [a+1984]                     saber.py:29 > scanning.py:58
+  .inst 0x002011cf //  1809 mac16 z[1::2] += x[448] (*) y[320]   saber.py:29 > scanning.py:56
+  movz x16, #0xc0
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //  1813 mac16 z[0::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+  add x12, x2, #960
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1766 ldy y3, [s+960]                      saber.py:29 > scanning.py:58
+  add x7, x11, #64
+  add x7, x7, #256, lsl #12
+  .inst 0x00201287 //  1817 matint z[1::2] -= x[320] (*) y[384]  saber.py:29 > scanning.py:60
+  movk x16, #0x16, lsl #16
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201290 //  1821 matint z[1::2] -= x[384] (*) y[192]  saber.py:29 > scanning.py:60
+  movz x6, #0x1180
+  movk x6, #0x4d0, lsl #16
+  .inst 0x00201106 //  1833 extrh x[384] = z[13]                 saber.py:29 > scanning.py:42
+  add x8, x2, #640
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  1778 ldy y1, [s+640]                      saber.py:29 > scanning.py:58
+  movz x14, #0x80
+  movk x14, #0x4, lsl #16
+  .inst 0x002011ce //  1825 mac16 z[0::2] += x[256] (*) y[128]   saber.py:29 > scanning.py:56
+  add x5, x9, #64
+  .inst 0x00201005 //  1782 ldx x7, [a+1600]                     saber.py:29 > scanning.py:58
+  .inst 0x0020102a //  1783 ldy y5, [s+832]                      saber.py:29 > scanning.py:58
+  add x11, x1, #1984
+  .inst 0x0020100b //  1784 ldx x0, [a+1984]                     saber.py:29 > scanning.py:58
+  add x9, x2, #704
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  1785 ldy y2, [s+704]                      saber.py:29 > scanning.py:58
+  add x13, x2, #768
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  1786 ldy y7, [s+768]                      saber.py:29 > scanning.py:58
+  add x15, x1, #1792
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  1787 ldx x4, [a+1792]                     saber.py:29 > scanning.py:58
+  sub x12, x14, #64
+  .inst 0x002011cc //  1829 mac16 z[0::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+  sub x7, x14, #48, lsl #12
+  .inst 0x002011c7 //  1834 mac16 z[0::2] += x[64] (*) y[128]    saber.py:29 > scanning.py:56
+  movz x16, #0x1c0
+  movk x16, #0x2, lsl #16
+  .inst 0x002011d0 //  1838 mac16 z[0::2] += x[128] (*) y[448]   saber.py:29 > scanning.py:56
+  add x6, x1, #1536
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  1794 ldx x1, [a+1536]                     saber.py:29 > scanning.py:56
+  movz x8, #0x140
+  movk x8, #0x7, lsl #16
+  .inst 0x002011c8 //  1842 mac16 z[0::2] += x[448] (*) y[320]   saber.py:29 > scanning.py:56
+  add x14, x9, #256
+  .inst 0x0020102e //  1798 ldy y2, [s+960]                      saber.py:29 > scanning.py:58
+  add x5, x3, #192
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  1799 ldy y1, [scratch+192]                saber.py:29 > scanning.py:42
+  add x10, x3, #1920
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1800 ldy y5, [scratch+1920]               saber.py:29 > scanning.py:42
+  add x11, x3, #2496
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //  1801 ldy y7, [scratch+2496]               saber.py:29 > scanning.py:42
+  add x9, x2, #896
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  1802 ldy y3, [s+896]                      saber.py:29 > scanning.py:58
+  sub x13, x11, #64
+  .inst 0x0020100d //  1803 ldx x7, [scratch+2432]               saber.py:29 > scanning.py:42
+  movz x15, #0x1580
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //  1846 extrh y[384] = z[7]                  saber.py:29 > scanning.py:42
+  add x12, x7, #64
+  .inst 0x002011cc //  1847 mac16 z[0::2] += x[64] (*) y[192]    saber.py:29 > scanning.py:56
+  movz x7, #0x80
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //  1851 matint z[0::2] -= x[0] (*) y[128]    saber.py:29 > scanning.py:60
+  movz x16, #0x1040
+  movk x16, #0x440, lsl #16
+  .inst 0x00201110 //  1861 extrh x[64] = z[4]                   saber.py:29 > scanning.py:42
+  movz x6, #0x14c0
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //  1862 extrh y[192] = z[2]                  saber.py:29 > scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x480, lsl #16
+  .inst 0x00201108 //  1863 extrh x[256] = z[8]                  saber.py:29 > scanning.py:42
+  add x14, x3, #704
+  movk x14, #0x400, lsl #48
+  .inst 0x0020104e //  1879 stx x4, [scratch+704]                saber.py:29 > scanning.py:42
+  movz x5, #0x1480
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //  1855 extrh y[128] = z[3]                  saber.py:29 > scanning.py:42
+  movz x10, #0x7e
+  movk x10, #0x10, lsl #16
+  movk x10, #0x4, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1871 vecint z[1] += 0 + y[126]            saber.py:29 > scanning.py:23
+  movz x11, #0x1000
+  movk x11, #0x450, lsl #16
+  .inst 0x0020110b //  1856 extrh x[0] = z[5]                    saber.py:29 > scanning.py:42
+  movz x9, #0xf17a
+  movk x9, #0x17, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1875 vecint z[1] += x[508] + y[378]       saber.py:29 > scanning.py:26
+  sub x13, x10, #4032
+  sub x13, x13, #255, lsl #12
+  .inst 0x0020124d //  1878 vecint z[0] += 0 + y[190]            saber.py:29 > scanning.py:23
+  add x15, x5, #768, lsl #12
+  .inst 0x0020110f //  1864 extrh y[128] = z[6]                  saber.py:29 > scanning.py:42
+  movz x12, #0x1440
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //  1857 extrh y[64] = z[7]                   saber.py:29 > scanning.py:42
+  movz x7, #0xf07a
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1882 vecint z[0] += x[60] + y[122]        saber.py:29 > scanning.py:26
+  movk x11, #0x550, lsl #16
+  .inst 0x0020110b //  1858 extrh x[0] = z[21]                   saber.py:29 > scanning.py:42
+  add x16, x8, #256, lsl #12
+  .inst 0x00201110 //  1859 extrh x[256] = z[9]                  saber.py:29 > scanning.py:42
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //  1925 ldx x5, [scratch+704]                saber.py:29 > scanning.py:42
+  movz x6, #0x1580
+  movk x6, #0x4a0, lsl #16
+  .inst 0x00201106 //  1865 extrh y[384] = z[10]                 saber.py:29 > scanning.py:42
+  add x8, x3, #0
+  movk x8, #0x600, lsl #48
+  .inst 0x00201068 //  1881 sty y6, [scratch]                    saber.py:29 > scanning.py:42
+  add x5, x12, #1024, lsl #12
+  .inst 0x00201105 //  1860 extrh y[64] = z[11]                  saber.py:29 > scanning.py:42
+  add x10, x7, #4028
+  add x10, x10, #302, lsl #12
+  .inst 0x0020124a //  1879 vecint z[1] += x[248] + y[54]        saber.py:29 > scanning.py:26
+  add x9, x0, #512
+  movk x9, #0x200, lsl #48
+  .inst 0x00201089 //  1867 ldz z2, [out+512]                    saber.py:29 > scanning.py:69
+  add x13, x5, #256
+  .inst 0x0020110d //  1866 extrh y[320] = z[11]                 saber.py:29 > scanning.py:42
+  add x15, x7, #252
+  add x15, x15, #63, lsl #12
+  .inst 0x0020124f //  1932 vecint z[0] += x[312] + y[374]       saber.py:29 > scanning.py:26
+  add x12, x12, #1792, lsl #12
+  .inst 0x0020110c //  1868 extrh y[64] = z[14]                  saber.py:29 > scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x4c0, lsl #16
+  .inst 0x00201107 //  1869 extrh x[192] = z[12]                 saber.py:29 > scanning.py:42
+  movz x11, #0x1080
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020110b //  1870 extrh x[128] = z[13]                 saber.py:29 > scanning.py:42
+  movz x16, #0x1400
+  movk x16, #0x4f0, lsl #16
+  .inst 0x00201110 //  1872 extrh y[0] = z[15]                   saber.py:29 > scanning.py:42
+  sub x14, x10, #4
+  sub x14, x14, #273, lsl #12
+  .inst 0x0020124e //  1936 vecint z[0] += x[180] + y[50]        saber.py:29 > scanning.py:26
+  movz x6, #0x1100
+  movk x6, #0x510, lsl #16
+  .inst 0x00201106 //  1873 extrh x[256] = z[17]                 saber.py:29 > scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x500, lsl #16
+  .inst 0x00201108 //  1874 extrh x[320] = z[16]                 saber.py:29 > scanning.py:42
+  add x5, x0, #640
+  movk x5, #0x800, lsl #48
+  .inst 0x00201085 //  1876 ldz z8, [out+640]                    saber.py:30
+  add x10, x12, #1024, lsl #12
+  .inst 0x0020110a //  1877 extrh y[64] = z[18]                  saber.py:29 > scanning.py:42
+  add x9, x0, #704
+  movk x9, #0xa00, lsl #48
+  .inst 0x00201089 //  1880 ldz z10, [out+704]                   saber.py:30
+  add x13, x3, #2240
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1873 ldx x1, [scratch+2240]               saber.py:29 > scanning.py:42
+  add x15, x3, #320
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //  1874 ldy y5, [scratch+320]                saber.py:29 > scanning.py:42
+  add x12, x11, #3072, lsl #12
+  .inst 0x0020110c //  1881 extrh x[128] = z[25]                 saber.py:29 > scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x5b0, lsl #16
+  .inst 0x00201107 //  1883 extrh y[384] = z[27]                 saber.py:29 > scanning.py:42
+  add x11, x3, #2048
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  1875 ldx x7, [scratch+2048]               saber.py:29 > scanning.py:42
+  add x14, x16, #1024, lsl #12
+  .inst 0x0020110e //  1884 extrh y[0] = z[19]                   saber.py:29 > scanning.py:42
+  movz x6, #0xc02e
+  movk x6, #0x4, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1940 vecint z[0] += x[304] + y[46]        saber.py:29 > scanning.py:26
+  add x8, x15, #1792
+  .inst 0x00201008 //  1877 ldx x5, [scratch+2112]               saber.py:29 > scanning.py:42
+  add x5, x10, #1024, lsl #12
+  .inst 0x00201105 //  1885 extrh y[64] = z[22]                  saber.py:29 > scanning.py:42
+  .inst 0x00201110 //  1886 extrh y[0] = z[15]                   saber.py:29 > scanning.py:42
+  add x10, x6, #452
+  add x10, x10, #273, lsl #12
+  .inst 0x0020124a //  1902 vecint z[1] += x[372] + y[498]       saber.py:29 > scanning.py:26
+  .inst 0x0020110e //  1887 extrh y[0] = z[19]                   saber.py:29 > scanning.py:42
+  sub x9, x11, #1472
+  .inst 0x00201029 //  1881 ldy y7, [scratch+576]                saber.py:29 > scanning.py:42
+  add x13, x15, #1152
+  .inst 0x0020100d //  1882 ldx x5, [scratch+1472]               saber.py:29 > scanning.py:42
+  add x15, x0, #576
+  movk x15, #0x600, lsl #48
+  .inst 0x0020108f //  1888 ldz z6, [out+576]                    saber.py:30
+  add x12, x3, #2304
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //  1883 ldx x6, [scratch+2304]               saber.py:29 > scanning.py:42
+  add x7, x3, #768
+  movk x7, #0x300, lsl #48
+  .inst 0x00201047 //  1885 stx x3, [scratch+768]                saber.py:29 > scanning.py:42
+  add x11, x7, #832
+  .inst 0x0020100b //  1884 ldx x3, [scratch+1600]               saber.py:29 > scanning.py:42
+  add x6, x6, #448
+  add x6, x6, #240, lsl #12
+  .inst 0x00201246 //  1906 vecint z[1] += x[240] + y[494]       saber.py:29 > scanning.py:26
+  movz x8, #0x10c0
+  movk x8, #0x580, lsl #16
+  .inst 0x00201108 //  1889 extrh x[192] = z[24]                 saber.py:29 > scanning.py:42
+  add x5, x9, #1600
+  .inst 0x00201025 //  1885 ldy y7, [scratch+2176]               saber.py:29 > scanning.py:42
+  movz x16, #0x1100
+  movk x16, #0x690, lsl #16
+  .inst 0x00201110 //  1890 extrh x[256] = z[41]                 saber.py:29 > scanning.py:42
+  add x10, x14, #1024, lsl #12
+  .inst 0x0020110a //  1891 extrh y[0] = z[23]                   saber.py:29 > scanning.py:42
+  add x14, x6, #4092
+  add x14, x14, #62, lsl #12
+  .inst 0x0020124e //  1910 vecint z[1] += x[492] + y[490]       saber.py:29 > scanning.py:26
+  movz x9, #0x1000
+  movk x9, #0x550, lsl #16
+  .inst 0x00201109 //  1892 extrh x[0] = z[21]                   saber.py:29 > scanning.py:42
+  sub x13, x6, #136
+  sub x13, x13, #34, lsl #12
+  .inst 0x0020124d //  1914 vecint z[1] += x[104] + y[358]       saber.py:29 > scanning.py:26
+  movz x15, #0x1040
+  movk x15, #0x540, lsl #16
+  .inst 0x0020110f //  1893 extrh x[64] = z[20]                  saber.py:29 > scanning.py:42
+  .inst 0x0020110a //  1894 extrh y[0] = z[23]                   saber.py:29 > scanning.py:42
+  movz x12, #0xb02a
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  1944 vecint z[0] += x[44] + y[42]         saber.py:29 > scanning.py:26
+  add x7, x9, #1792, lsl #12
+  .inst 0x00201107 //  1895 extrh x[0] = z[28]                   saber.py:29 > scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x5f0, lsl #16
+  .inst 0x0020110b //  1896 extrh y[448] = z[31]                 saber.py:29 > scanning.py:42
+  add x6, x3, #640
+  .inst 0x00201026 //  1894 ldy y0, [scratch+640]                saber.py:29 > scanning.py:42
+  add x8, x15, #3328, lsl #12
+  .inst 0x00201108 //  1897 extrh x[64] = z[33]                  saber.py:29 > scanning.py:42
+  add x5, x3, #2368
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  1895 ldy y6, [scratch+2368]               saber.py:29 > scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x630, lsl #16
+  .inst 0x00201110 //  1898 extrh y[64] = z[35]                  saber.py:29 > scanning.py:42
+  movz x14, #0x1540
+  movk x14, #0x5b0, lsl #16
+  .inst 0x0020110e //  1899 extrh y[320] = z[27]                 saber.py:29 > scanning.py:42
+  movz x9, #0x11c0
+  movk x9, #0x5d0, lsl #16
+  .inst 0x00201109 //  1900 extrh x[448] = z[29]                 saber.py:29 > scanning.py:42
+  add x13, x12, #376
+  add x13, x13, #350, lsl #12
+  .inst 0x0020124d //  1918 vecint z[1] += x[420] + y[418]       saber.py:29 > scanning.py:26
+  movz x15, #0x1180
+  movk x15, #0x650, lsl #16
+  .inst 0x0020110f //  1901 extrh x[384] = z[37]                 saber.py:29 > scanning.py:42
+  movz x10, #0x1580
+  movk x10, #0x5a0, lsl #16
+  .inst 0x0020110a //  1903 extrh y[384] = z[26]                 saber.py:29 > scanning.py:42
+  add x12, x11, #3072, lsl #12
+  .inst 0x0020110c //  1904 extrh y[448] = z[43]                 saber.py:29 > scanning.py:42
+  sub x7, x13, #60
+  sub x7, x7, #319, lsl #12
+  .inst 0x00201247 //  1948 vecint z[0] += x[168] + y[358]       saber.py:29 > scanning.py:26
+  movz x11, #0x1080
+  movk x11, #0x600, lsl #16
+  .inst 0x0020110b //  1905 extrh x[128] = z[32]                 saber.py:29 > scanning.py:42
+  add x6, x10, #1024, lsl #12
+  .inst 0x00201106 //  1907 extrh y[384] = z[30]                 saber.py:29 > scanning.py:42
+  add x8, x14, #1024, lsl #12
+  .inst 0x00201108 //  1908 extrh y[320] = z[31]                 saber.py:29 > scanning.py:42
+  sub x5, x13, #64
+  sub x5, x5, #240, lsl #12
+  .inst 0x00201245 //  1952 vecint z[0] += x[484] + y[354]       saber.py:29 > scanning.py:26
+  add x16, x3, #1088
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1907 ldy y6, [scratch+1088]               saber.py:29 > scanning.py:42
+  add x14, x14, #2048, lsl #12
+  .inst 0x0020110e //  1909 extrh y[320] = z[35]                 saber.py:29 > scanning.py:42
+  add x9, x3, #2560
+  .inst 0x00201009 //  1908 ldx x0, [scratch+2560]               saber.py:29 > scanning.py:42
+  sub x13, x13, #388
+  sub x13, x13, #97, lsl #12
+  .inst 0x0020124d //  1922 vecint z[1] += x[32] + y[30]         saber.py:29 > scanning.py:26
+  movz x15, #0x1440
+  movk x15, #0x670, lsl #16
+  .inst 0x0020110f //  1911 extrh y[64] = z[39]                  saber.py:29 > scanning.py:42
+  add x10, x3, #1344
+  .inst 0x0020102a //  1910 ldy y0, [scratch+1344]               saber.py:29 > scanning.py:42
+  add x12, x5, #3768
+  add x12, x12, #221, lsl #12
+  .inst 0x0020124c //  1927 vecint z[1] += x[348] + y[26]        saber.py:29 > scanning.py:26
+  movz x7, #0x11c0
+  movk x7, #0x640, lsl #16
+  .inst 0x00201107 //  1912 extrh x[448] = z[36]                 saber.py:29 > scanning.py:42
+  add x11, x3, #64
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  1912 ldx x3, [scratch+64]                 saber.py:29 > scanning.py:42
+  add x6, x5, #52
+  add x6, x6, #189, lsl #12
+  .inst 0x00201246 //  1931 vecint z[1] += x[216] + y[406]       saber.py:29 > scanning.py:26
+  movz x8, #0x15c0
+  movk x8, #0x730, lsl #16
+  .inst 0x00201108 //  1913 extrh y[448] = z[51]                 saber.py:29 > scanning.py:42
+  movz x5, #0x1000
+  movk x5, #0x6d0, lsl #16
+  .inst 0x00201105 //  1915 extrh x[0] = z[45]                   saber.py:29 > scanning.py:42
+  movz x16, #0x1140
+  movk x16, #0x680, lsl #16
+  .inst 0x00201110 //  1916 extrh x[320] = z[40]                 saber.py:29 > scanning.py:42
+  sub x14, x15, #64
+  .inst 0x0020110e //  1917 extrh y[0] = z[39]                   saber.py:29 > scanning.py:42
+  movz x9, #0x1580
+  movk x9, #0x620, lsl #16
+  .inst 0x00201109 //  1919 extrh y[384] = z[34]                 saber.py:29 > scanning.py:42
+  sub x13, x15, #256, lsl #12
+  .inst 0x0020110d //  1920 extrh y[64] = z[38]                  saber.py:29 > scanning.py:42
+  sub x15, x6, #56
+  sub x15, x15, #286, lsl #12
+  .inst 0x0020124f //  1956 vecint z[0] += x[96] + y[350]        saber.py:29 > scanning.py:26
+  add x10, x11, #768
+  .inst 0x0020100a //  1920 ldx x3, [scratch+832]                saber.py:29 > scanning.py:42
+  add x12, x9, #3328, lsl #12
+  .inst 0x0020110c //  1921 extrh y[384] = z[47]                 saber.py:29 > scanning.py:42
+  sub x7, x6, #380
+  sub x7, x7, #207, lsl #12
+  .inst 0x00201247 //  1960 vecint z[0] += x[412] + y[26]        saber.py:29 > scanning.py:26
+  add x11, x3, #960
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  1922 ldx x7, [scratch+960]                saber.py:29 > scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x750, lsl #16
+  .inst 0x00201106 //  1923 extrh x[128] = z[53]                 saber.py:29 > scanning.py:42
+  add x8, x3, #1728
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  1923 ldy y5, [scratch+1728]               saber.py:29 > scanning.py:42
+  add x5, x7, #312
+  add x5, x5, #270, lsl #12
+  .inst 0x00201245 //  1937 vecint z[1] += x[468] + y[338]       saber.py:29 > scanning.py:26
+  movz x16, #0x11c0
+  movk x16, #0x710, lsl #16
+  .inst 0x00201110 //  1924 extrh x[448] = z[49]                 saber.py:29 > scanning.py:42
+  add x14, x13, #1024, lsl #12
+  .inst 0x0020110e //  1925 extrh y[64] = z[42]                  saber.py:29 > scanning.py:42
+  movz x9, #0x1400
+  movk x9, #0x6b0, lsl #16
+  .inst 0x00201109 //  1926 extrh y[0] = z[43]                   saber.py:29 > scanning.py:42
+  add x13, x3, #1664
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1926 ldx x6, [scratch+1664]               saber.py:29 > scanning.py:42
+  sub x15, x7, #4
+  sub x15, x15, #33, lsl #12
+  .inst 0x0020124f //  1964 vecint z[0] += x[280] + y[22]        saber.py:29 > scanning.py:26
+  add x10, x14, #3328, lsl #12
+  .inst 0x0020110a //  1928 extrh y[64] = z[55]                  saber.py:29 > scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x7b0, lsl #16
+  .inst 0x0020110c //  1929 extrh y[320] = z[59]                 saber.py:29 > scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x790, lsl #16
+  .inst 0x00201107 //  1930 extrh x[256] = z[57]                 saber.py:29 > scanning.py:42
+  sub x11, x13, #768
+  .inst 0x0020102b //  1930 ldy y6, [scratch+896]                saber.py:29 > scanning.py:42
+  sub x6, x5, #4036
+  sub x6, x6, #16, lsl #12
+  .inst 0x00201246 //  1941 vecint z[1] += x[400] + y[398]       saber.py:29 > scanning.py:26
+  movz x8, #0x1180
+  movk x8, #0x7d0, lsl #16
+  .inst 0x00201108 //  1933 extrh x[384] = z[61]                 saber.py:29 > scanning.py:42
+  add x5, x3, #1216
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  1932 ldx x1, [scratch+1216]               saber.py:29 > scanning.py:42
+  add x16, x3, #2624
+  .inst 0x00201030 //  1933 ldy y0, [scratch+2624]               saber.py:29 > scanning.py:42
+  movz x14, #0x20a0, lsl #16
+  movk x14, #0xc02, lsl #48
+  .inst 0x0020124e //  1934 vecint z[10] = z.u16 >> 3 round      saber.py:30
+  movz x9, #0x15c0
+  movk x9, #0x7f0, lsl #16
+  .inst 0x00201109 //  1935 extrh y[448] = z[63]                 saber.py:29 > scanning.py:42
+  add x13, x3, #384
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //  1934 ldx x5, [scratch+384]                saber.py:29 > scanning.py:42
+  sub x15, x14, #512, lsl #12
+  .inst 0x0020124f //  1938 vecint z[8] = z.u16 >> 3 round       saber.py:30
+  sub x10, x6, #388
+  sub x10, x10, #81, lsl #12
+  .inst 0x0020124a //  1945 vecint z[1] += x[76] + y[10]         saber.py:29 > scanning.py:26
+  sub x12, x11, #448
+  .inst 0x0020102c //  1936 ldy y6, [scratch+448]                saber.py:29 > scanning.py:42
+  movz x7, #0x1040
+  movk x7, #0x6c0, lsl #16
+  .inst 0x00201107 //  1939 extrh x[64] = z[44]                  saber.py:29 > scanning.py:42
+  movz x11, #0x1400
+  movk x11, #0x6f0, lsl #16
+  .inst 0x0020110b //  1942 extrh y[0] = z[47]                   saber.py:29 > scanning.py:42
+  add x6, x0, #768
+  movk x6, #0xc00, lsl #48
+  .inst 0x00201086 //  1943 ldz z12, [out+768]                   saber.py:30
+  add x8, x10, #252
+  add x8, x8, #31, lsl #12
+  .inst 0x00201248 //  1949 vecint z[1] += x[200] + y[262]       saber.py:29 > scanning.py:26
+  add x5, x10, #376
+  add x5, x5, #62, lsl #12
+  .inst 0x00201245 //  1953 vecint z[1] += x[324] + y[386]       saber.py:29 > scanning.py:26
+  sub x16, x14, #1024, lsl #12
+  .inst 0x00201250 //  1946 vecint z[6] = z.u16 >> 3 round       saber.py:30
+  add x14, x2, #0
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1942 ldy y4, [s]                          saber.py:29 > scanning.py:56
+  add x9, x15, #1024, lsl #12
+  .inst 0x00201249 //  1947 vecint z[12] = z.u16 >> 3 round      saber.py:30
+  add x13, x0, #576
+  movk x13, #0x600, lsl #48
+  .inst 0x002010ad //  1957 stz z6, [out+576]                    saber.py:30
+  movz x15, #0x1140
+  movk x15, #0x780, lsl #16
+  .inst 0x0020110f //  1950 extrh x[320] = z[56]                 saber.py:29 > scanning.py:42
+  movz x10, #0x10c0
+  movk x10, #0x740, lsl #16
+  .inst 0x0020110a //  1951 extrh x[192] = z[52]                 saber.py:29 > scanning.py:42
+  movz x12, #0x1440
+  movk x12, #0x6e0, lsl #16
+  .inst 0x0020110c //  1954 extrh y[64] = z[46]                  saber.py:29 > scanning.py:42
+  movz x7, #0x5012
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1972 vecint z[0] += x[20] + y[18]         saber.py:29 > scanning.py:26
+  add x11, x11, #1024, lsl #12
+  .inst 0x0020110b //  1955 extrh y[0] = z[51]                   saber.py:29 > scanning.py:42
+  add x6, x1, #1280
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  1949 ldx x1, [a+1280]                     saber.py:29 > scanning.py:58
+  add x8, x0, #832
+  movk x8, #0x100, lsl #48
+  .inst 0x002010a8 //  1963 stz z1, [out+832]                    saber.py:29 > scanning.py:37
+  add x5, x2, #64
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  1950 ldy y6, [s+64]                       saber.py:29 > scanning.py:58
+  add x16, x12, #1024, lsl #12
+  .inst 0x00201110 //  1958 extrh y[64] = z[50]                  saber.py:29 > scanning.py:42
+  movz x14, #0x1000
+  movk x14, #0x700, lsl #16
+  .inst 0x0020110e //  1959 extrh x[0] = z[48]                   saber.py:29 > scanning.py:42
+  add x9, x7, #4092
+  add x9, x9, #110, lsl #12
+  .inst 0x00201249 //  1977 vecint z[0] += x[464] + y[14]        saber.py:29 > scanning.py:26
+  add x13, x1, #1472
+  .inst 0x0020100d //  1953 ldx x0, [a+1472]                     saber.py:29 > scanning.py:58
+  add x15, x11, #1024, lsl #12
+  .inst 0x0020110f //  1961 extrh y[0] = z[55]                   saber.py:29 > scanning.py:42
+  movz x10, #0x100
+  movk x10, #0x810, lsl #16
+  .inst 0x002011ca //  1968 mac16 z[1::2] = x[0] (*) y[256]      saber.py:29 > scanning.py:56
+  add x12, x1, #1408
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1955 ldx x7, [a+1408]                     saber.py:29 > scanning.py:58
+  movz x7, #0x180
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //  1973 mac16 z[1::2] += x[448] (*) y[384]   saber.py:29 > scanning.py:56
+  add x11, x2, #128
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  1956 ldy y4, [s+128]                      saber.py:29 > scanning.py:58
+  movz x6, #0x1580
+  movk x6, #0x7a0, lsl #16
+  .inst 0x00201106 //  1962 extrh y[384] = z[58]                 saber.py:29 > scanning.py:42
+  movz x8, #0x11c0
+  movk x8, #0x7c0, lsl #16
+  .inst 0x00201108 //  1965 extrh x[448] = z[60]                 saber.py:29 > scanning.py:42
+  add x5, x1, #1216
+  .inst 0x00201005 //  1958 ldx x0, [a+1216]                     saber.py:29 > scanning.py:58
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201110 //  1966 extrh y[64] = z[54]                  saber.py:29 > scanning.py:42
+  sub x14, x9, #4
+  sub x14, x14, #81, lsl #12
+  .inst 0x0020124e //  1982 vecint z[0] += x[140] + y[10]        saber.py:29 > scanning.py:26
+  add x9, x1, #1344
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1960 ldx x2, [a+1344]                     saber.py:29 > scanning.py:58
+  add x13, x15, #1792, lsl #12
+  .inst 0x0020110d //  1967 extrh y[0] = z[62]                   saber.py:29 > scanning.py:42
+  add x15, x14, #316
+  add x15, x15, #31, lsl #12
+  .inst 0x0020124f //  1987 vecint z[0] += x[264] + y[326]       saber.py:29 > scanning.py:26
+  add x10, x1, #1152
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //  1962 ldx x4, [a+1152]                     saber.py:29 > scanning.py:58
+  add x12, x2, #320
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1963 ldy y5, [s+320]                      saber.py:29 > scanning.py:58
+  add x7, x14, #440
+  add x7, x7, #62, lsl #12
+  .inst 0x00201247 //  1992 vecint z[0] += x[388] + y[450]       saber.py:29 > scanning.py:26
+  add x11, x1, #1088
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //  1964 ldx x6, [a+1088]                     saber.py:29 > scanning.py:58
+  movz x6, #0x100
+  movk x6, #0x12, lsl #16
+  .inst 0x002011c6 //  1978 mac16 z[1::2] += x[128] (*) y[256]   saber.py:29 > scanning.py:56
+  add x8, x2, #192
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //  1965 ldy y4, [s+192]                      saber.py:29 > scanning.py:58
+  sub x5, x6, #16, lsl #12
+  .inst 0x002011c5 //  1983 mac16 z[1::2] += x[64] (*) y[256]    saber.py:29 > scanning.py:56
+  add x16, x8, #64
+  .inst 0x00201030 //  1966 ldy y4, [s+256]                      saber.py:29 > scanning.py:58
+  sub x14, x6, #32, lsl #12
+  .inst 0x002011ce //  1988 mac16 z[1::2] += x[0] (*) y[256]     saber.py:29 > scanning.py:56
+  movz x9, #0x140
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //  1993 mac16 z[1::2] += x[256] (*) y[320]   saber.py:29 > scanning.py:56
+  add x13, x1, #1024
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1967 ldx x1, [a+1024]                     saber.py:29 > scanning.py:56
+  add x15, x12, #128
+  .inst 0x0020102f //  1968 ldy y5, [s+448]                      saber.py:29 > scanning.py:58
+  add x10, x8, #192
+  .inst 0x0020102a //  1969 ldy y4, [s+384]                      saber.py:29 > scanning.py:58
+  add x12, x6, #64, lsl #12
+  .inst 0x002011cc //  1997 mac16 z[1::2] += x[384] (*) y[256]   saber.py:29 > scanning.py:56
+  sub x7, x9, #48, lsl #12
+  .inst 0x002011c7 //  2001 mac16 z[1::2] += x[64] (*) y[320]    saber.py:29 > scanning.py:56
+  add x11, x15, #128
+  .inst 0x0020102b //  1970 ldy y5, [s+576]                      saber.py:29 > scanning.py:58
+  add x6, x2, #640
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  1971 ldy y7, [s+640]                      saber.py:29 > scanning.py:58
+  add x8, x1, #1664
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1972 ldx x2, [a+1664]                     saber.py:29 > scanning.py:58
+  add x5, x1, #1984
+  .inst 0x00201005 //  1973 ldx x0, [a+1984]                     saber.py:29 > scanning.py:58
+  add x16, x10, #128
+  .inst 0x00201030 //  1974 ldy y4, [s+512]                      saber.py:29 > scanning.py:56
+  .inst 0x002011ce //  2005 mac16 z[1::2] += x[0] (*) y[256]     saber.py:29 > scanning.py:56
+  add x13, x1, #1856
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1975 ldx x6, [a+1856]                     saber.py:29 > scanning.py:58
+  add x15, x1, #1792
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  1976 ldx x1, [a+1792]                     saber.py:29 > scanning.py:58
+  add x10, x1, #1600
+  .inst 0x0020100a //  1977 ldx x0, [a+1600]                     saber.py:29 > scanning.py:58
+  add x11, x1, #1920
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //  1978 ldx x4, [a+1920]                     saber.py:29 > scanning.py:58
+  .inst 0x002011c9 //  2009 mac16 z[1::2] += x[256] (*) y[320]   saber.py:29 > scanning.py:56
+  add x6, x12, #192
+  .inst 0x002011c6 //  2013 mac16 z[1::2] += x[384] (*) y[448]   saber.py:29 > scanning.py:56
+  sub x8, x13, #128
+  .inst 0x00201008 //  1979 ldx x6, [a+1728]                     saber.py:29 > scanning.py:58
+  add x5, x2, #896
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1980 ldy y7, [s+896]                      saber.py:29 > scanning.py:58
+  add x16, x16, #256
+  .inst 0x00201030 //  1981 ldy y4, [s+768]                      saber.py:29 > scanning.py:58
+  add x14, x2, #704
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1982 ldy y5, [s+704]                      saber.py:29 > scanning.py:58
+  .inst 0x002011c7 //  2017 mac16 z[1::2] += x[64] (*) y[320]    saber.py:29 > scanning.py:56
+  add x13, x14, #128
+  .inst 0x0020102d //  1983 ldy y5, [s+832]                      saber.py:29 > scanning.py:58
+  .inst 0x002011cc //  2021 mac16 z[1::2] += x[384] (*) y[256]   saber.py:29 > scanning.py:56
+  sub x15, x9, #32, lsl #12
+  .inst 0x002011cf //  2025 mac16 z[1::2] += x[128] (*) y[320]   saber.py:29 > scanning.py:56
+  add x10, x4, #0
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1984 ldy y5, [constants]                  saber.py:29 > scanning.py:32
+  sub x11, x6, #96, lsl #12
+  .inst 0x002011cb //  2029 mac16 z[1::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+  add x9, x5, #64
+  .inst 0x00201029 //  1988 ldy y7, [s+960]                      saber.py:29 > scanning.py:58
+  add x6, x1, #1536
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //  1989 ldx x4, [a+1536]                     saber.py:29 > scanning.py:56
+  add x8, x11, #64, lsl #12
+  .inst 0x002011c8 //  2033 mac16 z[1::2] += x[256] (*) y[448]   saber.py:29 > scanning.py:56
+  movz x5, #0x1040
+  movk x5, #0x450, lsl #16
+  .inst 0x00201105 //  2043 extrh x[64] = z[5]                   saber.py:29 > scanning.py:42
+  movz x16, #0x1500
+  movk x16, #0x430, lsl #16
+  .inst 0x00201110 //  2044 extrh y[256] = z[3]                  saber.py:29 > scanning.py:42
+  add x14, x0, #896
+  .inst 0x002010ae //  2037 stz z0, [out+896]                    saber.py:29 > scanning.py:37
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  1998 ldx x2, [constants]                  saber.py:29 > scanning.py:32
+  movk x11, #0xfe
+  movk x11, #0x4, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  2060 vecint z[1] += 0 + y[254]            saber.py:29 > scanning.py:23
+  movk x11, #0xf13e
+  movk x11, #0x21, lsl #16
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020124b //  2061 vecint z[2] -= x[124] + y[318]       saber.py:29 > scanning.py:69
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  2006 ldy y4, [constants]                  saber.py:29 > scanning.py:32
+  movz x7, #0x14c0
+  movk x7, #0x470, lsl #16
+  .inst 0x00201107 //  2045 extrh y[192] = z[7]                  saber.py:29 > scanning.py:42
+  movz x13, #0x1000
+  movk x13, #0x440, lsl #16
+  .inst 0x0020110d //  2038 extrh x[0] = z[4]                    saber.py:29 > scanning.py:42
+  movz x12, #0xf0ba
+  movk x12, #0x10, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  2064 vecint z[1] += x[60] + y[186]        saber.py:29 > scanning.py:26
+  add x15, x5, #1024, lsl #12
+  .inst 0x0020110f //  2046 extrh x[64] = z[9]                   saber.py:29 > scanning.py:42
+  movk x11, #0xe0fa
+  .inst 0x0020124b //  2065 vecint z[2] -= x[120] + y[250]       saber.py:29 > scanning.py:69
+  add x9, x7, #1024, lsl #12
+  .inst 0x00201109 //  2047 extrh y[192] = z[11]                 saber.py:29 > scanning.py:42
+  add x6, x3, #0
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  2030 ldy y2, [scratch]                    saber.py:29 > scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x750, lsl #16
+  .inst 0x00201108 //  2048 extrh x[256] = z[53]                 saber.py:29 > scanning.py:42
+  add x5, x0, #704
+  movk x5, #0xa00, lsl #48
+  .inst 0x002010a5 //  2039 stz z10, [out+704]                   saber.py:30
+  add x16, x0, #768
+  movk x16, #0xc00, lsl #48
+  .inst 0x002010b0 //  2040 stz z12, [out+768]                   saber.py:30
+  add x14, x3, #704
+  .inst 0x0020100e //  2039 ldx x0, [scratch+704]                saber.py:29 > scanning.py:42
+  add x10, x0, #640
+  movk x10, #0x800, lsl #48
+  .inst 0x002010aa //  2041 stz z8, [out+640]                    saber.py:30
+  movk x12, #0xe0b6
+  .inst 0x0020124c //  2068 vecint z[1] += x[56] + y[182]        saber.py:29 > scanning.py:26
+  movz x7, #0x1480
+  movk x7, #0x4e0, lsl #16
+  .inst 0x00201107 //  2042 extrh y[128] = z[14]                 saber.py:29 > scanning.py:42
+  add x13, x15, #1024, lsl #12
+  .inst 0x0020110d //  2049 extrh x[64] = z[13]                  saber.py:29 > scanning.py:42
+  movk x11, #0xd0f6
+  .inst 0x0020124b //  2069 vecint z[2] -= x[116] + y[246]       saber.py:29 > scanning.py:69
+  add x15, x9, #1024, lsl #12
+  .inst 0x0020110f //  2050 extrh y[192] = z[15]                 saber.py:29 > scanning.py:42
+  add x9, x3, #768
+  .inst 0x00201009 //  2045 ldx x0, [scratch+768]                saber.py:29 > scanning.py:42
+  movk x12, #0xd0b2
+  .inst 0x0020124c //  2072 vecint z[1] += x[52] + y[178]        saber.py:29 > scanning.py:26
+  add x6, x13, #1024, lsl #12
+  .inst 0x00201106 //  2051 extrh x[64] = z[17]                  saber.py:29 > scanning.py:42
+  movk x11, #0xc0f2
+  .inst 0x0020124b //  2073 vecint z[2] -= x[112] + y[242]       saber.py:29 > scanning.py:69
+  add x8, x15, #1024, lsl #12
+  .inst 0x00201108 //  2052 extrh y[192] = z[19]                 saber.py:29 > scanning.py:42
+  movz x5, #0x1000
+  movk x5, #0x500, lsl #16
+  .inst 0x00201105 //  2053 extrh x[0] = z[16]                   saber.py:29 > scanning.py:42
+  add x16, x7, #1024, lsl #12
+  .inst 0x00201110 //  2054 extrh y[128] = z[18]                 saber.py:29 > scanning.py:42
+  movk x12, #0xc0ae
+  .inst 0x0020124c //  2076 vecint z[1] += x[48] + y[174]        saber.py:29 > scanning.py:26
+  add x14, x7, #2048, lsl #12
+  .inst 0x0020110e //  2055 extrh y[128] = z[22]                 saber.py:29 > scanning.py:42
+  add x10, x13, #2048, lsl #12
+  .inst 0x0020110a //  2056 extrh x[64] = z[21]                  saber.py:29 > scanning.py:42
+  movk x11, #0xb0ee
+  .inst 0x0020124b //  2077 vecint z[2] -= x[108] + y[238]       saber.py:29 > scanning.py:69
+  add x7, x15, #2048, lsl #12
+  .inst 0x00201107 //  2057 extrh y[192] = z[23]                 saber.py:29 > scanning.py:42
+  add x13, x5, #1024, lsl #12
+  .inst 0x0020110d //  2058 extrh x[0] = z[20]                   saber.py:29 > scanning.py:42
+  movk x12, #0xb0aa
+  .inst 0x0020124c //  2080 vecint z[1] += x[44] + y[170]        saber.py:29 > scanning.py:26
+  add x15, x5, #2048, lsl #12
+  .inst 0x0020110f //  2059 extrh x[0] = z[24]                   saber.py:29 > scanning.py:42
+  add x9, x14, #1024, lsl #12
+  .inst 0x00201109 //  2062 extrh y[128] = z[26]                 saber.py:29 > scanning.py:42
+  add x6, x6, #2048, lsl #12
+  .inst 0x00201106 //  2063 extrh x[64] = z[25]                  saber.py:29 > scanning.py:42
+  movk x11, #0xa0ea
+  .inst 0x0020124b //  2081 vecint z[2] -= x[104] + y[234]       saber.py:29 > scanning.py:69
+  add x8, x7, #1024, lsl #12
+  .inst 0x00201108 //  2066 extrh y[192] = z[27]                 saber.py:29 > scanning.py:42
+  movk x12, #0xa0a6
+  .inst 0x0020124c //  2084 vecint z[1] += x[40] + y[166]        saber.py:29 > scanning.py:26
+  add x5, x14, #2048, lsl #12
+  .inst 0x00201105 //  2067 extrh y[128] = z[30]                 saber.py:29 > scanning.py:42
+  add x16, x10, #2048, lsl #12
+  .inst 0x00201110 //  2070 extrh x[64] = z[29]                  saber.py:29 > scanning.py:42
+  add x14, x13, #2048, lsl #12
+  .inst 0x0020110e //  2071 extrh x[0] = z[28]                   saber.py:29 > scanning.py:42
+  movk x11, #0x90e6
+  .inst 0x0020124b //  2086 vecint z[2] -= x[100] + y[230]       saber.py:29 > scanning.py:69
+  add x10, x7, #2048, lsl #12
+  .inst 0x0020110a //  2074 extrh y[192] = z[31]                 saber.py:29 > scanning.py:42
+  movk x12, #0x90a2
+  .inst 0x0020124c //  2090 vecint z[1] += x[36] + y[162]        saber.py:29 > scanning.py:26
+  add x7, x6, #2048, lsl #12
+  .inst 0x00201107 //  2075 extrh x[64] = z[33]                  saber.py:29 > scanning.py:42
+  movk x11, #0x80e2
+  .inst 0x0020124b //  2091 vecint z[2] -= x[96] + y[226]        saber.py:29 > scanning.py:69
+  add x13, x8, #2048, lsl #12
+  .inst 0x0020110d //  2078 extrh y[192] = z[35]                 saber.py:29 > scanning.py:42
+  add x15, x15, #2048, lsl #12
+  .inst 0x0020110f //  2079 extrh x[0] = z[32]                   saber.py:29 > scanning.py:42
+  add x9, x5, #1024, lsl #12
+  .inst 0x00201109 //  2082 extrh y[128] = z[34]                 saber.py:29 > scanning.py:42
+  movk x12, #0x809e
+  .inst 0x0020124c //  2098 vecint z[1] += x[32] + y[158]        saber.py:29 > scanning.py:26
+  add x6, x5, #2048, lsl #12
+  .inst 0x00201106 //  2083 extrh y[128] = z[38]                 saber.py:29 > scanning.py:42
+  movz x8, #0x15c0
+  movk x8, #0x7b0, lsl #16
+  .inst 0x00201108 //  2085 extrh y[448] = z[59]                 saber.py:29 > scanning.py:42
   add x5, x0, #896
   movk x5, #0x1000, lsl #48
-  .inst 0x00201085 //  2159 ldz z16, [out+896]                           saber.py:30
-  movz x11, #0x2100, lsl #16
-  movk x11, #0xc02, lsl #48
-  .inst 0x0020124b //  2160 vecint z[16] = z.u16 >> 3 round              saber.py:30
-  .inst 0x002010a5 //  2170 stz z16, [out+896]                           saber.py:30
-  movk x10, #0x2
-  movk x10, #0x20, lsl #16
-  movk x10, #0x8004, lsl #32
-  .inst 0x0020124a //  2133 vecint z[2] -= 0 + y[2]                      scanning.py:69
-  add x6, x0, #512
+  .inst 0x00201085 //  2161 ldz z16, [out+896]                   saber.py:30
+  add x16, x16, #2048, lsl #12
+  .inst 0x00201110 //  2087 extrh x[64] = z[37]                  saber.py:29 > scanning.py:42
+  movk x11, #0x70de
+  .inst 0x0020124b //  2103 vecint z[2] -= x[92] + y[222]        saber.py:29 > scanning.py:69
+  add x14, x10, #2048, lsl #12
+  .inst 0x0020110e //  2088 extrh y[192] = z[39]                 saber.py:29 > scanning.py:42
+  add x10, x15, #1024, lsl #12
+  .inst 0x0020110a //  2089 extrh x[0] = z[36]                   saber.py:29 > scanning.py:42
+  movk x12, #0x709a
+  .inst 0x0020124c //  2105 vecint z[1] += x[28] + y[154]        saber.py:29 > scanning.py:26
+  add x7, x15, #2048, lsl #12
+  .inst 0x00201107 //  2092 extrh x[0] = z[40]                   saber.py:29 > scanning.py:42
+  add x13, x6, #1024, lsl #12
+  .inst 0x0020110d //  2093 extrh y[128] = z[42]                 saber.py:29 > scanning.py:42
+  add x15, x16, #1024, lsl #12
+  .inst 0x0020110f //  2094 extrh x[64] = z[41]                  saber.py:29 > scanning.py:42
+  movk x11, #0x60da
+  .inst 0x0020124b //  2110 vecint z[2] -= x[88] + y[218]        saber.py:29 > scanning.py:69
+  add x9, x14, #1024, lsl #12
+  .inst 0x00201109 //  2095 extrh y[192] = z[43]                 saber.py:29 > scanning.py:42
+  movk x12, #0x6096
+  .inst 0x0020124c //  2111 vecint z[1] += x[24] + y[150]        saber.py:29 > scanning.py:26
+  add x6, x7, #1024, lsl #12
+  .inst 0x00201106 //  2096 extrh x[0] = z[44]                   saber.py:29 > scanning.py:42
+  add x8, x16, #2048, lsl #12
+  .inst 0x00201108 //  2097 extrh x[64] = z[45]                  saber.py:29 > scanning.py:42
+  add x5, x13, #1024, lsl #12
+  .inst 0x00201105 //  2099 extrh y[128] = z[46]                 saber.py:29 > scanning.py:42
+  movk x11, #0x50d6
+  .inst 0x0020124b //  2114 vecint z[2] -= x[84] + y[214]        saber.py:29 > scanning.py:69
+  add x16, x14, #2048, lsl #12
+  .inst 0x00201110 //  2100 extrh y[192] = z[47]                 saber.py:29 > scanning.py:42
+  movk x12, #0x5092
+  .inst 0x0020124c //  2116 vecint z[1] += x[20] + y[146]        saber.py:29 > scanning.py:26
+  add x14, x7, #2048, lsl #12
+  .inst 0x0020110e //  2101 extrh x[0] = z[48]                   saber.py:29 > scanning.py:42
+  add x10, x13, #2048, lsl #12
+  .inst 0x0020110a //  2102 extrh y[128] = z[50]                 saber.py:29 > scanning.py:42
+  add x7, x8, #1024, lsl #12
+  .inst 0x00201107 //  2104 extrh x[64] = z[49]                  saber.py:29 > scanning.py:42
+  movk x11, #0x40d2
+  .inst 0x0020124b //  2120 vecint z[2] -= x[80] + y[210]        saber.py:29 > scanning.py:69
+  add x13, x9, #2048, lsl #12
+  .inst 0x0020110d //  2106 extrh y[192] = z[51]                 saber.py:29 > scanning.py:42
+  movk x12, #0x408e
+  .inst 0x0020124c //  2122 vecint z[1] += x[16] + y[142]        saber.py:29 > scanning.py:26
+  add x15, x8, #2048, lsl #12
+  .inst 0x0020110f //  2107 extrh x[64] = z[53]                  saber.py:29 > scanning.py:42
+  movk x11, #0x30ce
+  .inst 0x0020124b //  2124 vecint z[2] -= x[76] + y[206]        saber.py:29 > scanning.py:69
+  add x9, x5, #2304, lsl #12
+  .inst 0x00201109 //  2108 extrh y[128] = z[55]                 saber.py:29 > scanning.py:42
+  add x6, x4, #0
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  2105 ldy y3, [constants]                  saber.py:29 > scanning.py:32
+  add x8, x8, #3072, lsl #12
+  .inst 0x00201108 //  2109 extrh x[64] = z[57]                  saber.py:29 > scanning.py:42
+  movk x11, #0x208a
+  .inst 0x0020124b //  2128 vecint z[2] -= x[72] + y[138]        saber.py:29 > scanning.py:69
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  2112 ldy y5, [constants]                  saber.py:29 > scanning.py:32
+  add x5, x8, #320
+  .inst 0x00201105 //  2112 extrh x[384] = z[57]                 saber.py:29 > scanning.py:42
+  add x16, x7, #3072, lsl #12
+  .inst 0x00201110 //  2113 extrh x[64] = z[61]                  saber.py:29 > scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x7b0, lsl #16
+  .inst 0x0020110e //  2115 extrh y[256] = z[59]                 saber.py:29 > scanning.py:42
+  movz x10, #0x2100, lsl #16
+  movk x10, #0xc02, lsl #48
+  .inst 0x0020124a //  2162 vecint z[16] = z.u16 >> 3 round      saber.py:30
+  add x7, x12, #4028
+  add x7, x7, #46, lsl #12
+  .inst 0x00201247 //  2126 vecint z[1] += x[204] + y[74]        saber.py:29 > scanning.py:26
+  movz x13, #0x1440
+  movk x13, #0x7f0, lsl #16
+  .inst 0x0020110d //  2117 extrh y[64] = z[63]                  saber.py:29 > scanning.py:42
   movk x6, #0x200, lsl #48
-  .inst 0x002010a6 //  2143 stz z2, [out+512]                            scanning.py:69
-  movk x6, #0x400, lsl #48
-  .inst 0x00201086 //  2267 ldz z4, [out+512]                            saber.py:30
-  sub x12, x11, #3072, lsl #12
-  .inst 0x0020124c //  2268 vecint z[4] = z.u16 >> 3 round               saber.py:30
-  .inst 0x002010a6 //  2278 stz z4, [out+512]                            saber.py:30
+  .inst 0x00201026 //  2119 ldy y2, [constants]                  saber.py:29 > scanning.py:32
+  sub x12, x11, #3972
+  .inst 0x0020124c //  2132 vecint z[2] -= x[68] + y[262]        saber.py:29 > scanning.py:69
+  sub x15, x16, #64
+  .inst 0x0020110f //  2118 extrh x[0] = z[61]                   saber.py:29 > scanning.py:42
+  movk x7, #0x42
+  movk x7, #0x20, lsl #16
+  movk x7, #0x8004, lsl #32
+  .inst 0x00201247 //  2136 vecint z[2] -= 0 + y[66]             saber.py:29 > scanning.py:69
+  add x9, x0, #512
+  movk x9, #0x200, lsl #48
+  .inst 0x002010a9 //  2146 stz z2, [out+512]                    saber.py:29 > scanning.py:69
+  movz x8, #0x2186
+  movk x8, #0x15, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  2130 vecint z[1] += x[328] + y[390]       saber.py:29 > scanning.py:26
+  add x11, x8, #3708
+  add x11, x11, #30, lsl #12
+  .inst 0x0020124b //  2134 vecint z[1] += x[452] + y[2]         saber.py:29 > scanning.py:26
+  add x5, x0, #896
+  movk x5, #0x1000, lsl #48
+  .inst 0x002010a5 //  2172 stz z16, [out+896]                   saber.py:30
   add x16, x0, #832
   movk x16, #0xe00, lsl #48
-  .inst 0x00201090 //  2122 ldz z14, [out+832]                           saber.py:30
-  sub x14, x11, #512, lsl #12
-  .inst 0x0020124e //  2123 vecint z[14] = z.u16 >> 3 round              saber.py:30
-  .inst 0x002010b0 //  2134 stz z14, [out+832]                           saber.py:30
-  movz x15, #0x11c2
-  movk x15, #0x10, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  2132 vecint z[1] += x[4] + y[450]                 scanning.py:26
-  add x7, x0, #960
-  movk x7, #0x100, lsl #48
-  .inst 0x002010a7 //  2142 stz z1, [out+960]                            scanning.py:37
-  movk x7, #0x1200, lsl #48
-  .inst 0x00201087 //  2266 ldz z18, [out+960]                           saber.py:30
-  add x9, x11, #512, lsl #12
-  .inst 0x00201249 //  2269 vecint z[18] = z.u16 >> 3 round              saber.py:30
-  .inst 0x002010a7 //  2279 stz z18, [out+960]                           saber.py:30
+  .inst 0x00201090 //  2121 ldz z14, [out+832]                   saber.py:30
+  sub x14, x10, #512, lsl #12
+  .inst 0x0020124e //  2123 vecint z[14] = z.u16 >> 3 round      saber.py:30
+  movk x9, #0x400, lsl #48
+  .inst 0x00201089 //  2270 ldz z4, [out+512]                    saber.py:30
+  sub x10, x10, #3072, lsl #12
+  .inst 0x0020124a //  2271 vecint z[4] = z.u16 >> 3 round       saber.py:30
+  .inst 0x002010a9 //  2281 stz z4, [out+512]                    saber.py:30
+  .inst 0x002010b0 //  2133 stz z14, [out+832]                   saber.py:30
+  add x13, x0, #960
+  movk x13, #0x100, lsl #48
+  .inst 0x002010ad //  2144 stz z1, [out+960]                    saber.py:29 > scanning.py:37
+  movk x13, #0x1200, lsl #48
+  .inst 0x0020108d //  2268 ldz z18, [out+960]                   saber.py:30
+  add x6, x10, #3584, lsl #12
+  .inst 0x00201246 //  2269 vecint z[18] = z.u16 >> 3 round      saber.py:30
+  .inst 0x002010ad //  2279 stz z18, [out+960]                   saber.py:30
   cbz x17, 1f
   nop
   nop

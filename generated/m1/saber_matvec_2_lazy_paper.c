@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 1973; 2134 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1973; 2135 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_2_lazy_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,5294 +57,5260 @@ __attribute__((noinline)) static void amx_saber_matvec_2_lazy_paper_m1_body(uint
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x1, 384);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //     0 ldx x2, [a+384]                              scanning.py:58
-  ADD(x6, x2, 640);
-  AMX(1, x6); //     1 ldy y0, [s+640]                              scanning.py:58
+  ADD(x5, x1, 128);
+  AMX(0, x5); //     0 ldx x0, [a+128]                      saber.py:29 > scanning.py:58
+  ADD(x6, x2, 192);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //     1 ldy y7, [s+192]                      saber.py:29 > scanning.py:58
   ADD(x7, x2, 128);
   MOVK(x7, 0x600, 48);
-  AMX(1, x7); //     2 ldy y6, [s+128]                              scanning.py:58
-  ADD(x8, x2, 0);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //     3 ldy y1, [s]                                  scanning.py:56
-  ADD(x9, x1, 64);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //     4 ldx x3, [a+64]                               scanning.py:58
-  ADD(x10, x1, 0);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //     5 ldx x7, [a]                                  scanning.py:56
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x813, 16);
-  AMX(14, x11); //    13 mac16 z[1::2] = x[192] (*) y[64]             scanning.py:56
-  ADD(x12, x2, 64);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //     6 ldy y7, [s+64]                               scanning.py:58
-  MOVZ(x13, 0x1c0, 0);
-  MOVK(x13, 0x17, 16);
-  AMX(14, x13); //    17 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x14, x1, 448);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //     9 ldx x4, [a+448]                              scanning.py:58
-  MOVZ(x15, 0x180, 0);
-  MOVK(x15, 0x14, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //    21 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-  ADD(x16, x1, 896);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //    10 ldx x5, [a+896]                              scanning.py:58
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //    17 ldx x6, [a+896]                              scanning.py:58
-  ADD(x5, x2, 192);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //    14 ldy y3, [s+192]                              scanning.py:58
-  ADD(x6, x15, -192);
-  ADD(x6, x6, -131072);
-  AMX(20, x6); //    27 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
-  ADD(x7, x11, -786432);
-  AMX(14, x7); //   150 mac16 z[0::2] = x[448] (*) y[64]             scanning.py:56
-  ADD(x8, x1, 320);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //    18 ldx x1, [a+320]                              scanning.py:58
-  MOVK(x13, 0x4, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //   154 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x9, x15, -1179648);
-  AMX(20, x9); //   158 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-  ADD(x10, x6, -1114112);
-  AMX(20, x10); //   162 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-  ADD(x11, x2, 320);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //    27 ldy y4, [s+320]                              scanning.py:58
-  ADD(x12, x2, 448);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //    28 ldy y2, [s+448]                              scanning.py:58
-  ADD(x14, x1, 256);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //    29 ldx x7, [a+256]                              scanning.py:58
-  ADD(x16, x2, 256);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //    30 ldy y7, [s+256]                              scanning.py:58
-  ADD(x5, x1, 128);
-  AMX(0, x5); //    31 ldx x0, [a+128]                              scanning.py:58
-  ADD(x6, x1, 192);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //    32 ldx x4, [a+192]                              scanning.py:58
-  ADD(x7, x13, 851968);
-  AMX(20, x7); //    37 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-  ADD(x8, x15, 3968);
-  ADD(x8, x8, 192512);
-  AMX(20, x8); //    41 matint z[1::2] -= x[448] (*) y[256]          scanning.py:60
-  ADD(x13, x13, 196608);
-  AMX(20, x13); //   166 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
-  ADD(x9, x14, 704);
-  AMX(0, x9); //    38 ldx x7, [a+960]                              scanning.py:58
-  ADD(x10, x2, 576);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //    39 ldy y5, [s+576]                              scanning.py:58
-  ADD(x11, x16, 448);
-  AMX(1, x11); //    40 ldy y7, [s+704]                              scanning.py:58
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //    47 ldy y3, [s+704]                              scanning.py:58
-  ADD(x12, x2, 384);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //    42 ldy y6, [s+384]                              scanning.py:58
-  AMX(20, x15); //    49 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-  ADD(x14, x2, 640);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //    48 ldy y1, [s+640]                              scanning.py:58
-  ADD(x16, x15, -256);
-  ADD(x16, x16, -262144);
-  AMX(20, x16); //    53 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
-  ADD(x5, x8, -1245184);
-  AMX(20, x5); //   170 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-  ADD(x6, x1, 512);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //    54 ldx x1, [a+512]                              scanning.py:56
-  ADD(x7, x2, 512);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //    55 ldy y4, [s+512]                              scanning.py:56
-  ADD(x8, x1, 576);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //    56 ldx x4, [a+576]                              scanning.py:58
-  MOVZ(x13, 0x100, 0);
-  MOVK(x13, 0x14, 16);
-  AMX(14, x13); //    63 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  MOVZ(x9, 0x140, 0);
-  MOVK(x9, 0x11, 16);
-  AMX(14, x9); //    67 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x10, x15, 3776);
-  ADD(x10, x10, 192512);
-  AMX(20, x10); //    71 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
-  ADD(x11, x15, 3904);
-  ADD(x11, x11, 126976);
-  AMX(20, x11); //    75 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
-  ADD(x12, x2, 768);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //    76 ldy y3, [s+768]                              scanning.py:58
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //    83 ldy y1, [s+768]                              scanning.py:58
-  ADD(x15, x1, 832);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //    84 ldx x2, [a+832]                              scanning.py:58
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //    91 ldx x6, [a+832]                              scanning.py:58
-  ADD(x14, x10, -65536);
-  AMX(20, x14); //    98 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-  ADD(x16, x12, 64);
-  AMX(1, x16); //    99 ldy y1, [s+832]                              scanning.py:58
-  ADD(x5, x15, -64);
-  AMX(0, x5); //   100 ldx x6, [a+768]                              scanning.py:58
-  MOVZ(x6, 0x180, 0);
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //   174 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   133 ldy y6, [s+832]                              scanning.py:58
-  ADD(x7, x6, 3840);
-  ADD(x7, x7, 192512);
-  AMX(20, x7); //   178 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  ADD(x8, x13, -1245184);
-  AMX(14, x8); //   182 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   135 ldx x1, [a+768]                              scanning.py:58
-  ADD(x13, x6, 4032);
-  ADD(x13, x13, 454656);
-  AMX(20, x13); //   186 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-  MOVZ(x9, 0x5, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //   190 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  ADD(x10, x6, 1114112);
-  AMX(20, x10); //   146 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-  ADD(x11, x6, 64);
-  ADD(x11, x11, 131072);
-  AMX(20, x11); //   194 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
-  ADD(x12, x6, 3904);
-  ADD(x12, x12, 389120);
-  AMX(20, x12); //   198 matint z[0::2] -= x[384] (*) y[192]          scanning.py:60
-  ADD(x15, x2, 960);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   151 ldy y2, [s+960]                              scanning.py:58
-  ADD(x6, x1, 704);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   152 ldx x3, [a+704]                              scanning.py:58
-  ADD(x16, x1, 640);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   153 ldx x2, [a+640]                              scanning.py:58
-  ADD(x7, x7, -64);
-  AMX(20, x7); //   202 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   159 ldx x6, [a+704]                              scanning.py:58
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //   160 ldx x1, [constants]                          scanning.py:32
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   167 ldy y6, [constants]                          scanning.py:32
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   161 ldx x7, [a+640]                              scanning.py:58
-  ADD(x13, x2, 896);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   162 ldy y5, [s+896]                              scanning.py:58
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   169 ldy y1, [s+896]                              scanning.py:58
-  ADD(x9, x11, -128);
-  AMX(20, x9); //   206 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-  ADD(x10, x10, -256);
-  ADD(x10, x10, -851968);
-  AMX(20, x10); //   210 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-  AMX(20, x14); //   214 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x420, 16);
-  AMX(8, x11); //   222 extrh x[128] = z[2]                          scanning.py:32
-  ADD(x12, x10, 1245184);
-  AMX(20, x12); //   218 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x4a0, 16);
-  AMX(8, x15); //   223 extrh y[128] = z[10]                         scanning.py:32
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x430, 16);
-  AMX(8, x7); //   228 extrh x[192] = z[3]                          scanning.py:32
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x470, 16);
-  AMX(8, x6); //   229 extrh y[0] = z[7]                            scanning.py:32
-  MOVZ(x5, 0xf800, 0);
-  MOVK(x5, 0x12, 16);
-  MOVK(x5, 0x5, 32);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   244 vecint z[1] += x[190] + 0                    scanning.py:23
-  ADD(x16, x5, -1114112);
-  AMX(18, x16); //   238 vecint z[0] += x[126] + 0                    scanning.py:23
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x480, 16);
-  AMX(8, x13); //   224 extrh x[320] = z[8]                          scanning.py:32
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x560, 16);
-  AMX(8, x9); //   225 extrh y[320] = z[22]                         scanning.py:32
-  ADD(x10, x3, 256);
-  AMX(3, x10); //   245 sty y0, [scratch+256]                        scanning.py:32
-  ADD(x14, x11, 2097152);
-  AMX(8, x14); //   226 extrh x[128] = z[4]                          scanning.py:32
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x490, 16);
-  AMX(8, x11); //   230 extrh x[384] = z[9]                          scanning.py:32
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   211 ldx x4, [constants]                          scanning.py:32
-  AMX(1, x8); //   218 ldy y1, [constants]                          scanning.py:32
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x4b0, 16);
-  AMX(8, x15); //   231 extrh y[192] = z[11]                         scanning.py:32
-  ADD(x7, x3, 384);
-  MOVK(x7, 0x600, 48);
-  AMX(2, x7); //   246 stx x6, [scratch+384]                        scanning.py:32
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x460, 16);
-  AMX(8, x6); //   227 extrh y[448] = z[6]                          scanning.py:32
-  MOVK(x16, 0xf1ba, 0);
-  MOVK(x16, 0x0, 32);
-  AMX(18, x16); //   243 vecint z[0] += x[124] + y[442]               scanning.py:26
-  ADD(x5, x16, 3772);
-  ADD(x5, x5, 188416);
-  AMX(18, x5); //   247 vecint z[0] += x[312] + y[118]               scanning.py:26
-  ADD(x13, x3, 0);
-  MOVK(x13, 0x300, 48);
-  AMX(2, x13); //   244 stx x3, [scratch]                            scanning.py:32
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x450, 16);
-  AMX(8, x9); //   232 extrh x[192] = z[5]                          scanning.py:32
-  ADD(x10, x16, 64);
-  ADD(x10, x10, 1114112);
-  AMX(18, x10); //   248 vecint z[1] += x[188] + y[506]               scanning.py:26
-  ADD(x14, x14, 8388608);
-  AMX(8, x14); //   233 extrh x[128] = z[12]                         scanning.py:32
-  ADD(x11, x13, 128);
-  AMX(2, x11); //   248 stx x3, [scratch+128]                        scanning.py:32
-  ADD(x8, x9, 8388608);
-  AMX(8, x8); //   234 extrh x[192] = z[13]                         scanning.py:32
-  ADD(x15, x16, 3836);
-  ADD(x15, x15, 1302528);
-  AMX(18, x15); //   252 vecint z[1] += x[376] + y[182]               scanning.py:26
-  ADD(x7, x6, 8388608);
-  AMX(8, x7); //   235 extrh y[448] = z[14]                         scanning.py:32
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x4f0, 16);
-  AMX(8, x6); //   236 extrh y[0] = z[15]                           scanning.py:32
-  MOVK(x10, 0xd1f2, 0);
-  AMX(18, x10); //   256 vecint z[1] += x[180] + y[498]               scanning.py:26
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x500, 16);
-  AMX(8, x16); //   237 extrh x[320] = z[16]                         scanning.py:32
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x510, 16);
-  AMX(8, x5); //   239 extrh x[384] = z[17]                         scanning.py:32
-  ADD(x13, x13, 640);
-  AMX(2, x13); //   250 stx x3, [scratch+640]                        scanning.py:32
-  ADD(x9, x15, -3844);
-  ADD(x9, x9, -1310720);
-  AMX(18, x9); //   251 vecint z[0] += x[116] + y[434]               scanning.py:26
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x570, 16);
-  AMX(8, x14); //   240 extrh y[384] = z[23]                         scanning.py:32
-  ADD(x11, x11, 384);
-  AMX(3, x11); //   247 sty y3, [scratch+512]                        scanning.py:32
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x530, 16);
-  AMX(8, x8); //   241 extrh y[192] = z[19]                         scanning.py:32
-  ADD(x15, x13, 256);
-  AMX(3, x15); //   257 sty y3, [scratch+896]                        scanning.py:32
-  ADD(x7, x3, 768);
-  MOVK(x7, 0x600, 48);
-  AMX(2, x7); //   255 stx x6, [scratch+768]                        scanning.py:32
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x540, 16);
-  AMX(8, x6); //   242 extrh x[128] = z[20]                         scanning.py:32
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x550, 16);
-  AMX(8, x10); //   245 extrh x[192] = z[21]                         scanning.py:32
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x520, 16);
-  AMX(8, x16); //   246 extrh y[128] = z[18]                         scanning.py:32
-  ADD(x5, x9, 3836);
-  ADD(x5, x5, 1302528);
-  AMX(18, x5); //   262 vecint z[1] += x[368] + y[174]               scanning.py:26
-  ADD(x13, x2, 64);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   241 ldy y7, [s+64]                               scanning.py:58
-  ADD(x9, x9, 4024);
-  ADD(x9, x9, 1101824);
-  AMX(18, x9); //   266 vecint z[1] += x[172] + y[362]               scanning.py:26
-  ADD(x14, x11, 512);
-  AMX(2, x14); //   261 stx x3, [scratch+1024]                       scanning.py:32
-  ADD(x11, x5, -64);
-  ADD(x11, x11, -1114112);
-  AMX(18, x11); //   263 vecint z[0] += x[304] + y[110]               scanning.py:26
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x590, 16);
-  AMX(8, x8); //   249 extrh x[384] = z[25]                         scanning.py:32
-  AMX(1, x12); //   244 ldy y4, [constants]                          scanning.py:32
-  ADD(x15, x5, -3972);
-  ADD(x15, x15, -1310720);
-  AMX(18, x15); //   267 vecint z[0] += x[108] + y[298]               scanning.py:26
-  ADD(x7, x6, 8388608);
-  AMX(8, x7); //   250 extrh x[128] = z[28]                         scanning.py:32
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x580, 16);
-  AMX(8, x6); //   253 extrh x[320] = z[24]                         scanning.py:32
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x5e0, 16);
-  AMX(8, x10); //   254 extrh y[320] = z[30]                         scanning.py:32
-  ADD(x16, x16, 8388608);
-  AMX(8, x16); //   255 extrh y[128] = z[26]                         scanning.py:32
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x5b0, 16);
-  AMX(8, x5); //   257 extrh y[192] = z[27]                         scanning.py:32
-  ADD(x13, x9, 3900);
-  ADD(x13, x13, 188416);
-  AMX(18, x13); //   273 vecint z[1] += x[360] + y[166]               scanning.py:26
-  ADD(x9, x3, 1664);
-  AMX(3, x9); //   252 sty y0, [scratch+1664]                       scanning.py:32
-  MOVK(x11, 0xa066, 0);
-  AMX(18, x11); //   271 vecint z[0] += x[296] + y[102]               scanning.py:26
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x660, 16);
-  AMX(8, x14); //   258 extrh y[64] = z[38]                          scanning.py:32
-  ADD(x8, x3, 1280);
+  AMX(1, x7); //     2 ldy y6, [s+128]                      saber.py:29 > scanning.py:58
+  ADD(x8, x1, 0);
   MOVK(x8, 0x300, 48);
-  AMX(3, x8); //   273 sty y3, [scratch+1280]                       scanning.py:32
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   253 ldy y3, [constants]                          scanning.py:32
-  ADD(x15, x3, 1152);
-  MOVK(x15, 0x600, 48);
-  AMX(3, x15); //   256 sty y6, [scratch+1152]                       scanning.py:32
-  ADD(x7, x13, -3972);
-  ADD(x7, x7, -1310720);
-  AMX(18, x7); //   275 vecint z[0] += x[100] + y[290]               scanning.py:26
-  ADD(x6, x6, 8388608);
-  AMX(8, x6); //   259 extrh x[320] = z[32]                         scanning.py:32
-  ADD(x10, x15, 256);
-  AMX(2, x10); //   265 stx x6, [scratch+1408]                       scanning.py:32
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x5d0, 16);
-  AMX(8, x16); //   260 extrh x[192] = z[29]                         scanning.py:32
-  ADD(x5, x8, 256);
-  AMX(2, x5); //   276 stx x3, [scratch+1536]                       scanning.py:32
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x620, 16);
-  AMX(8, x13); //   261 extrh y[256] = z[34]                         scanning.py:32
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x5f0, 16);
-  AMX(8, x9); //   264 extrh y[384] = z[31]                         scanning.py:32
-  AMX(1, x4); //   260 ldy y0, [constants]                          scanning.py:32
-  ADD(x11, x11, 252);
-  ADD(x11, x11, 913408);
-  AMX(18, x11); //   280 vecint z[1] += x[164] + y[354]               scanning.py:26
-  ADD(x14, x7, 4028);
-  ADD(x14, x14, 188416);
-  AMX(18, x14); //   279 vecint z[0] += x[288] + y[222]               scanning.py:26
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x640, 16);
-  AMX(8, x8); //   265 extrh x[128] = z[36]                         scanning.py:32
-  MOVK(x7, 0x701a, 0);
-  AMX(18, x7); //   283 vecint z[0] += x[92] + y[26]                 scanning.py:26
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x630, 16);
-  AMX(8, x12); //   268 extrh y[320] = z[35]                         scanning.py:32
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x610, 16);
-  AMX(8, x15); //   269 extrh x[384] = z[33]                         scanning.py:32
-  ADD(x6, x7, 260);
-  ADD(x6, x6, 1314816);
-  AMX(18, x6); //   285 vecint z[1] += x[352] + y[286]               scanning.py:26
-  ADD(x10, x13, 8388608);
-  AMX(8, x10); //   270 extrh y[256] = z[42]                         scanning.py:32
-  ADD(x16, x16, 8388608);
-  AMX(8, x16); //   272 extrh x[192] = z[37]                         scanning.py:32
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x670, 16);
-  AMX(8, x5); //   274 extrh y[128] = z[39]                         scanning.py:32
-  ADD(x13, x3, 2048);
-  MOVK(x13, 0x200, 48);
-  AMX(3, x13); //   290 sty y2, [scratch+2048]                       scanning.py:32
-  ADD(x9, x3, 1920);
-  MOVK(x9, 0x500, 48);
-  AMX(3, x9); //   284 sty y5, [scratch+1920]                       scanning.py:32
-  ADD(x11, x12, 8388608);
-  AMX(8, x11); //   276 extrh y[320] = z[43]                         scanning.py:32
-  ADD(x14, x7, 64);
-  ADD(x14, x14, 1114112);
-  AMX(18, x14); //   290 vecint z[1] += x[156] + y[90]                scanning.py:26
-  ADD(x8, x8, 8388608);
-  AMX(8, x8); //   277 extrh x[128] = z[44]                         scanning.py:32
-  ADD(x7, x3, 1984);
-  MOVK(x7, 0x300, 48);
-  AMX(2, x7); //   288 stx x3, [scratch+1984]                       scanning.py:32
-  ADD(x12, x16, 8388608);
-  AMX(8, x12); //   278 extrh x[192] = z[45]                         scanning.py:32
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x680, 16);
-  AMX(8, x15); //   281 extrh x[320] = z[40]                         scanning.py:32
-  ADD(x6, x6, -72);
-  ADD(x6, x6, -1122304);
-  AMX(18, x6); //   297 vecint z[0] += x[280] + y[214]               scanning.py:26
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x6e0, 16);
-  AMX(8, x10); //   282 extrh y[64] = z[46]                          scanning.py:32
-  ADD(x16, x5, 8388608);
-  AMX(8, x16); //   284 extrh y[128] = z[47]                         scanning.py:32
-  ADD(x5, x3, 1792);
-  MOVK(x5, 0x600, 48);
-  AMX(2, x5); //   285 stx x6, [scratch+1792]                       scanning.py:32
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x690, 16);
-  AMX(8, x13); //   286 extrh x[384] = z[41]                         scanning.py:32
-  ADD(x9, x14, 188);
-  ADD(x9, x9, 192512);
-  AMX(18, x9); //   302 vecint z[1] += x[344] + y[278]               scanning.py:26
-  MOVK(x14, 0x5052, 0);
-  AMX(18, x14); //   306 vecint z[1] += x[148] + y[82]                scanning.py:26
-  ADD(x11, x14, -64);
-  ADD(x11, x11, -1114112);
-  AMX(18, x11); //   301 vecint z[0] += x[84] + y[18]                 scanning.py:26
-  ADD(x8, x10, 8388608);
-  AMX(8, x8); //   287 extrh y[64] = z[54]                          scanning.py:32
-  ADD(x7, x3, 2176);
-  MOVK(x7, 0x500, 48);
-  AMX(3, x7); //   292 sty y5, [scratch+2176]                       scanning.py:32
-  ADD(x12, x15, 8388608);
-  AMX(8, x12); //   288 extrh x[320] = z[48]                         scanning.py:32
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x720, 16);
-  AMX(8, x15); //   289 extrh y[256] = z[50]                         scanning.py:32
-  ADD(x6, x5, 320);
-  AMX(2, x6); //   302 stx x6, [scratch+2112]                       scanning.py:32
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x730, 16);
-  AMX(8, x10); //   291 extrh y[320] = z[51]                         scanning.py:32
-  ADD(x16, x13, 8388608);
-  AMX(8, x16); //   292 extrh x[384] = z[49]                         scanning.py:32
-  MOVK(x9, 0x410e, 0);
-  AMX(18, x9); //   310 vecint z[1] += x[336] + y[270]               scanning.py:26
-  ADD(x5, x14, -3972);
-  ADD(x5, x5, -917504);
-  AMX(18, x5); //   305 vecint z[0] += x[272] + y[206]               scanning.py:26
-  ADD(x13, x3, 2304);
-  MOVK(x13, 0x200, 48);
-  AMX(3, x13); //   300 sty y2, [scratch+2304]                       scanning.py:32
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x740, 16);
-  AMX(8, x14); //   293 extrh x[128] = z[52]                         scanning.py:32
-  MOVK(x11, 0x300a, 0);
-  AMX(18, x11); //   309 vecint z[0] += x[76] + y[10]                 scanning.py:26
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x770, 16);
-  AMX(8, x8); //   294 extrh y[128] = z[55]                         scanning.py:32
-  ADD(x7, x15, 8388608);
-  AMX(8, x7); //   295 extrh y[256] = z[58]                         scanning.py:32
-  ADD(x12, x3, 2240);
-  MOVK(x12, 0x300, 48);
-  AMX(2, x12); //   294 stx x3, [scratch+2240]                       scanning.py:32
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x780, 16);
-  AMX(8, x15); //   296 extrh x[320] = z[56]                         scanning.py:32
-  ADD(x6, x3, 2432);
-  MOVK(x6, 0x500, 48);
-  AMX(3, x6); //   307 sty y5, [scratch+2432]                       scanning.py:32
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x750, 16);
-  AMX(8, x10); //   298 extrh x[192] = z[53]                         scanning.py:32
-  ADD(x16, x5, 3964);
-  ADD(x16, x16, 909312);
-  AMX(18, x16); //   314 vecint z[1] += x[140] + y[74]                scanning.py:26
-  ADD(x9, x14, 8388608);
-  AMX(8, x9); //   299 extrh x[128] = z[60]                         scanning.py:32
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x7e0, 16);
-  AMX(8, x5); //   300 extrh y[64] = z[62]                          scanning.py:32
-  ADD(x13, x11, 188);
-  ADD(x13, x13, 192512);
-  AMX(18, x13); //   313 vecint z[0] += x[264] + y[198]               scanning.py:26
-  MOVK(x11, 0x1002, 0);
-  AMX(18, x11); //   317 vecint z[0] += x[68] + y[2]                  scanning.py:26
-  ADD(x14, x3, 2560);
-  MOVK(x14, 0x200, 48);
-  AMX(3, x14); //   310 sty y2, [scratch+2560]                       scanning.py:32
-  ADD(x8, x3, 2368);
-  MOVK(x8, 0x600, 48);
-  AMX(2, x8); //   308 stx x6, [scratch+2368]                       scanning.py:32
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x7b0, 16);
-  AMX(8, x7); //   303 extrh y[320] = z[59]                         scanning.py:32
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x790, 16);
-  AMX(8, x12); //   304 extrh x[384] = z[57]                         scanning.py:32
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x7f0, 16);
-  AMX(8, x15); //   307 extrh y[128] = z[63]                         scanning.py:32
-  ADD(x6, x3, 2496);
-  MOVK(x6, 0x300, 48);
-  AMX(2, x6); //   314 stx x3, [scratch+2496]                       scanning.py:32
-  ADD(x10, x11, 260);
-  ADD(x10, x10, 1314816);
-  AMX(18, x10); //   320 vecint z[1] += x[328] + y[262]               scanning.py:26
-  AMX(1, x2); //   302 ldy y0, [s]                                  scanning.py:56
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x7d0, 16);
-  AMX(8, x16); //   308 extrh x[192] = z[61]                         scanning.py:32
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   303 ldy y4, [s+128]                              scanning.py:58
-  ADD(x5, x11, 64);
-  ADD(x5, x5, 1114112);
-  AMX(18, x5); //   324 vecint z[1] += x[132] + y[66]                scanning.py:26
-  ADD(x13, x1, 64);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   304 ldx x5, [a+64]                               scanning.py:58
-  ADD(x11, x1, 192);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   305 ldx x4, [a+192]                              scanning.py:58
-  ADD(x14, x8, -512);
-  AMX(2, x14); //   320 stx x6, [scratch+1856]                       scanning.py:32
-  ADD(x8, x0, 64);
-  MOVK(x8, 0x100, 48);
-  AMX(5, x8); //   336 stz z1, [out+64]                             scanning.py:33
-  ADD(x7, x3, 2624);
-  MOVK(x7, 0x200, 48);
-  AMX(3, x7); //   323 sty y2, [scratch+2624]                       scanning.py:32
-  ADD(x12, x2, 192);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   307 ldy y3, [s+192]                              scanning.py:58
-  ADD(x15, x2, 256);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   308 ldy y2, [s+256]                              scanning.py:58
-  AMX(5, x0); //   327 stz z0, [out]                                scanning.py:33
-  MOVZ(x6, 0x800, 16);
-  AMX(14, x6); //   332 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  ADD(x10, x1, 0);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   309 ldx x2, [a]                                  scanning.py:56
-  MOVZ(x16, 0x1c0, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //   337 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  MOVZ(x9, 0x100, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //   341 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  MOVZ(x5, 0x814, 16);
-  AMX(14, x5); //   345 mac16 z[1::2] = x[256] (*) y[0]              scanning.py:56
-  ADD(x13, x16, 720896);
-  AMX(14, x13); //   349 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-  ADD(x11, x9, 1245184);
-  AMX(14, x11); //   353 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-  ADD(x14, x1, 448);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   314 ldx x1, [a+448]                              scanning.py:58
-  MOVZ(x8, 0xc0, 0);
-  MOVK(x8, 0x12, 16);
-  AMX(14, x8); //   357 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  MOVZ(x7, 0x80, 0);
-  MOVK(x7, 0x11, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //   361 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-  ADD(x12, x2, 320);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   318 ldy y1, [s+320]                              scanning.py:58
-  ADD(x15, x1, 384);
-  AMX(0, x15); //   319 ldx x0, [a+384]                              scanning.py:58
-  ADD(x6, x1, 768);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   320 ldx x6, [a+768]                              scanning.py:58
-  MOVK(x8, 0x1, 16);
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //   365 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-  ADD(x10, x2, 448);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   321 ldy y4, [s+448]                              scanning.py:58
-  ADD(x16, x2, 896);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   322 ldy y7, [s+896]                              scanning.py:58
-  ADD(x9, x14, -192);
-  AMX(0, x9); //   323 ldx x1, [a+256]                              scanning.py:58
-  ADD(x5, x1, 320);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   324 ldx x2, [a+320]                              scanning.py:58
-  ADD(x13, x2, 576);
-  AMX(1, x13); //   325 ldy y0, [s+576]                              scanning.py:58
-  ADD(x11, x3, 1600);
-  MOVK(x11, 0x300, 48);
-  AMX(2, x11); //   325 stx x3, [scratch+1600]                       scanning.py:32
-  ADD(x14, x7, -1114112);
-  AMX(20, x14); //   369 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
-  ADD(x7, x2, 384);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   326 ldy y2, [s+384]                              scanning.py:58
-  ADD(x12, x1, 512);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   327 ldx x3, [a+512]                              scanning.py:56
-  ADD(x15, x8, 3968);
-  ADD(x15, x15, 61440);
-  AMX(20, x15); //   373 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  ADD(x6, x8, -64);
-  AMX(20, x6); //   377 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-  ADD(x8, x8, 64);
-  ADD(x8, x8, 196608);
-  AMX(20, x8); //   381 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-  ADD(x10, x15, 917504);
-  AMX(20, x10); //   385 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-  ADD(x16, x14, 1179648);
-  AMX(20, x16); //   389 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x9, x2, 512);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   342 ldy y1, [s+512]                              scanning.py:56
-  ADD(x5, x2, 704);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   343 ldy y3, [s+704]                              scanning.py:58
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x7, 16);
-  AMX(14, x11); //   393 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-  ADD(x14, x8, 851968);
-  AMX(20, x14); //   397 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
-  ADD(x7, x1, 704);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   350 ldx x1, [a+704]                              scanning.py:58
-  ADD(x12, x11, 655360);
-  AMX(14, x12); //   401 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x15, x9, 448);
-  AMX(1, x15); //   354 ldy y1, [s+960]                              scanning.py:58
-  ADD(x6, x2, 640);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   355 ldy y2, [s+640]                              scanning.py:58
-  ADD(x8, x1, 576);
-  AMX(0, x8); //   356 ldx x0, [a+576]                              scanning.py:58
-  ADD(x10, x1, 960);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   357 ldx x2, [a+960]                              scanning.py:58
-  ADD(x16, x1, 896);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   358 ldx x4, [a+896]                              scanning.py:58
-  ADD(x9, x2, 832);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   359 ldy y4, [s+832]                              scanning.py:58
-  ADD(x5, x1, 640);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   360 ldx x7, [a+640]                              scanning.py:58
-  ADD(x11, x3, 1728);
-  MOVK(x11, 0x500, 48);
-  AMX(3, x11); //   359 sty y5, [scratch+1728]                       scanning.py:32
-  MOVZ(x14, 0x0, 0);
-  AMX(14, x14); //   405 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-  ADD(x7, x2, 768);
-  AMX(1, x7); //   361 ldy y0, [s+768]                              scanning.py:58
-  MOVZ(x12, 0x80, 0);
-  MOVK(x12, 0x3, 16);
-  AMX(14, x12); //   409 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  MOVZ(x15, 0xc0, 0);
-  MOVK(x15, 0x2, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //   413 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-  MOVZ(x6, 0x4, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //   417 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  AMX(1, x13); //   370 ldy y0, [s+576]                              scanning.py:58
-  MOVZ(x8, 0x17, 16);
-  AMX(14, x8); //   421 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  ADD(x10, x1, 832);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //   374 ldx x5, [a+832]                              scanning.py:58
-  ADD(x16, x6, 256);
-  ADD(x16, x16, 65536);
-  AMX(20, x16); //   425 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  ADD(x9, x1, 768);
+  AMX(0, x8); //     3 ldx x3, [a]                          saber.py:29 > scanning.py:56
+  ADD(x9, x2, 320);
   MOVK(x9, 0x200, 48);
-  AMX(0, x9); //   378 ldx x2, [a+768]                              scanning.py:58
-  ADD(x5, x6, 448);
-  ADD(x5, x5, 131072);
-  AMX(20, x5); //   429 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-  ADD(x11, x6, -4032);
-  ADD(x11, x11, -192512);
-  AMX(20, x11); //   433 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-  ADD(x14, x1, 896);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   386 ldx x1, [a+896]                              scanning.py:58
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x520, 16);
-  AMX(8, x7); //   445 extrh y[128] = z[18]                         scanning.py:42
-  ADD(x12, x1, 960);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   390 ldx x4, [a+960]                              scanning.py:58
-  ADD(x15, x2, 640);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   391 ldy y4, [s+640]                              scanning.py:58
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(8, x6); //   446 extrh x[320] = z[2]                          scanning.py:42
-  ADD(x13, x2, 768);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   394 ldy y7, [s+768]                              scanning.py:58
-  ADD(x8, x2, 704);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   395 ldy y5, [s+704]                              scanning.py:58
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   396 ldx x3, [a+832]                              scanning.py:58
-  ADD(x16, x2, 832);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   397 ldy y3, [s+832]                              scanning.py:58
-  ADD(x9, x1, 512);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   398 ldx x6, [a+512]                              scanning.py:56
-  MOVZ(x5, 0x100, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(14, x5); //   437 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  MOVZ(x11, 0x140, 0);
-  MOVK(x11, 0x16, 16);
-  AMX(14, x11); //   441 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  MOVZ(x14, 0x1c0, 0);
-  MOVK(x14, 0x14, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //   447 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x7, x14, -256);
-  ADD(x7, x7, -196608);
-  AMX(20, x7); //   451 matint z[1::2] -= x[64] (*) y[192]           scanning.py:60
-  ADD(x12, x2, 896);
-  AMX(1, x12); //   410 ldy y0, [s+896]                              scanning.py:58
-  MOVZ(x15, 0x13, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //   455 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-  ADD(x6, x15, -4032);
-  ADD(x6, x6, -61440);
-  AMX(20, x6); //   459 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x460, 16);
-  AMX(8, x13); //   463 extrh y[256] = z[6]                          scanning.py:42
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x440, 16);
-  AMX(8, x8); //   464 extrh x[64] = z[4]                           scanning.py:42
-  ADD(x10, x3, 0);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   426 ldx x4, [scratch]                            scanning.py:32
-  ADD(x16, x3, 1664);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   427 ldy y7, [scratch+1664]                       scanning.py:32
-  MOVZ(x9, 0xf800, 0);
-  MOVK(x9, 0x4, 16);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   465 vecint z[0] += x[318] + 0                    scanning.py:23
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x450, 16);
-  AMX(8, x5); //   469 extrh x[128] = z[5]                          scanning.py:42
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x470, 16);
-  AMX(8, x11); //   470 extrh y[320] = z[7]                          scanning.py:42
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //   471 extrh x[384] = z[3]                          scanning.py:42
-  ADD(x7, x9, 1114112);
-  AMX(18, x7); //   487 vecint z[1] += x[382] + 0                    scanning.py:23
-  MOVZ(x12, 0xf13a, 0);
-  MOVK(x12, 0x11, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   491 vecint z[1] += x[124] + y[314]               scanning.py:26
-  ADD(x15, x3, 256);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //   447 ldy y3, [scratch+256]                        scanning.py:32
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x4f0, 16);
-  AMX(8, x6); //   472 extrh y[64] = z[15]                          scanning.py:42
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x480, 16);
-  AMX(8, x13); //   466 extrh x[192] = z[8]                          scanning.py:42
-  ADD(x8, x3, 576);
-  MOVK(x8, 0x500, 48);
-  AMX(3, x8); //   486 sty y5, [scratch+576]                        scanning.py:42
-  ADD(x10, x3, 1216);
-  MOVK(x10, 0x100, 48);
-  AMX(3, x10); //   488 sty y1, [scratch+1216]                       scanning.py:42
-  ADD(x16, x3, 1344);
-  MOVK(x16, 0x600, 48);
-  AMX(2, x16); //   487 stx x6, [scratch+1344]                       scanning.py:42
-  ADD(x9, x11, 4194304);
-  AMX(8, x9); //   473 extrh y[320] = z[11]                         scanning.py:42
-  ADD(x5, x3, 1088);
-  MOVK(x5, 0x200, 48);
-  AMX(2, x5); //   485 stx x2, [scratch+1088]                       scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x490, 16);
-  AMX(8, x11); //   474 extrh x[256] = z[9]                          scanning.py:42
-  ADD(x14, x5, -704);
-  AMX(0, x14); //   460 ldx x2, [scratch+384]                        scanning.py:32
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x4e0, 16);
-  AMX(8, x7); //   467 extrh y[0] = z[14]                           scanning.py:42
-  ADD(x12, x3, 128);
-  AMX(0, x12); //   464 ldx x0, [scratch+128]                        scanning.py:32
-  MOVZ(x15, 0xf0fa, 0);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   480 vecint z[0] += x[60] + y[250]                scanning.py:26
-  ADD(x6, x10, -448);
-  AMX(0, x6); //   465 ldx x1, [scratch+768]                        scanning.py:32
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x4d0, 16);
-  AMX(8, x13); //   475 extrh x[0] = z[13]                           scanning.py:42
-  ADD(x8, x3, 512);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   466 ldy y3, [scratch+512]                        scanning.py:32
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x4a0, 16);
-  AMX(8, x10); //   468 extrh y[256] = z[10]                         scanning.py:42
-  ADD(x16, x15, 4092);
-  ADD(x16, x16, 122880);
-  AMX(18, x16); //   484 vecint z[0] += x[184] + y[246]               scanning.py:26
-  ADD(x9, x8, 768);
-  AMX(1, x9); //   468 ldy y3, [scratch+1280]                       scanning.py:32
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x4c0, 16);
-  AMX(8, x5); //   476 extrh x[448] = z[12]                         scanning.py:42
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x500, 16);
-  AMX(8, x11); //   477 extrh x[128] = z[16]                         scanning.py:42
-  ADD(x14, x3, 640);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   470 ldx x6, [scratch+640]                        scanning.py:32
-  ADD(x7, x15, 248);
-  ADD(x7, x7, 385024);
-  AMX(18, x7); //   492 vecint z[0] += x[436] + y[498]               scanning.py:26
-  ADD(x12, x3, 1472);
-  MOVK(x12, 0x400, 48);
-  AMX(2, x12); //   490 stx x4, [scratch+1472]                       scanning.py:42
-  ADD(x15, x3, 1152);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   472 ldy y7, [scratch+1152]                       scanning.py:32
-  ADD(x6, x14, 768);
-  AMX(0, x6); //   473 ldx x6, [scratch+1408]                       scanning.py:32
-  ADD(x13, x3, 960);
-  MOVK(x13, 0x500, 48);
-  AMX(3, x13); //   489 sty y5, [scratch+960]                        scanning.py:42
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x550, 16);
-  AMX(8, x8); //   478 extrh x[320] = z[21]                         scanning.py:42
-  ADD(x10, x13, -128);
-  AMX(2, x10); //   494 stx x5, [scratch+832]                        scanning.py:42
-  ADD(x16, x7, 3908);
-  ADD(x16, x16, 851968);
-  AMX(18, x16); //   495 vecint z[1] += x[248] + y[310]               scanning.py:26
-  ADD(x9, x7, 3648);
-  ADD(x9, x9, 1110016);
-  AMX(18, x9); //   499 vecint z[1] += x[500] + y[50]                scanning.py:26
-  ADD(x5, x3, 896);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   475 ldy y1, [scratch+896]                        scanning.py:32
-  ADD(x11, x7, -388);
-  ADD(x11, x11, -331776);
-  AMX(18, x11); //   496 vecint z[0] += x[112] + y[110]               scanning.py:26
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x5a0, 16);
-  AMX(8, x14); //   479 extrh y[256] = z[26]                         scanning.py:42
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x540, 16);
-  AMX(8, x7); //   481 extrh x[256] = z[20]                         scanning.py:42
-  ADD(x12, x3, 1024);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   477 ldx x3, [scratch+1024]                       scanning.py:32
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x560, 16);
-  AMX(8, x15); //   482 extrh y[0] = z[22]                           scanning.py:42
-  ADD(x6, x9, -3656);
-  ADD(x6, x6, -1314816);
-  AMX(18, x6); //   500 vecint z[0] += x[236] + y[490]               scanning.py:26
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x580, 16);
-  AMX(8, x13); //   483 extrh x[448] = z[24]                         scanning.py:42
-  ADD(x8, x9, -3916);
-  ADD(x8, x8, -1122304);
-  AMX(18, x8); //   504 vecint z[0] += x[424] + y[230]               scanning.py:26
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x5c0, 16);
-  AMX(8, x10); //   485 extrh x[64] = z[28]                          scanning.py:42
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x5e0, 16);
-  AMX(8, x16); //   486 extrh y[448] = z[30]                         scanning.py:42
-  ADD(x9, x3, 320);
-  AMX(2, x9); //   491 stx x0, [scratch+320]                        scanning.py:42
-  ADD(x11, x3, 1536);
-  AMX(0, x11); //   483 ldx x0, [scratch+1536]                       scanning.py:32
-  MOVZ(x14, 0x91a2, 0);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   508 vecint z[0] += x[36] + y[418]                scanning.py:26
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x5b0, 16);
-  AMX(8, x7); //   488 extrh y[320] = z[27]                         scanning.py:42
-  ADD(x12, x3, 448);
-  MOVK(x12, 0x500, 48);
-  AMX(3, x12); //   504 sty y5, [scratch+448]                        scanning.py:42
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x570, 16);
-  AMX(8, x15); //   489 extrh y[64] = z[23]                          scanning.py:42
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x530, 16);
-  AMX(8, x6); //   490 extrh y[192] = z[19]                         scanning.py:42
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x510, 16);
-  AMX(8, x13); //   493 extrh x[192] = z[17]                         scanning.py:42
-  ADD(x8, x14, 3852);
-  ADD(x8, x8, 1187840);
-  AMX(18, x8); //   509 vecint z[1] += x[176] + y[174]               scanning.py:26
-  ADD(x10, x14, 3720);
-  ADD(x10, x10, 1314816);
-  AMX(18, x10); //   513 vecint z[1] += x[300] + y[42]                scanning.py:26
-  AMX(3, x5); //   505 sty y1, [scratch+896]                        scanning.py:42
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x590, 16);
-  AMX(8, x16); //   494 extrh x[0] = z[25]                           scanning.py:42
-  ADD(x9, x14, 3972);
-  ADD(x9, x9, 1507328);
-  AMX(18, x9); //   517 vecint z[1] += x[488] + y[294]               scanning.py:26
-  ADD(x11, x3, 192);
-  MOVK(x11, 0x300, 48);
-  AMX(2, x11); //   509 stx x3, [scratch+192]                        scanning.py:42
-  ADD(x14, x12, 1600);
-  AMX(1, x14); //   492 ldy y5, [scratch+2048]                       scanning.py:32
-  ADD(x7, x5, 1024);
-  AMX(1, x7); //   493 ldy y1, [scratch+1920]                       scanning.py:32
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x6e0, 16);
-  AMX(8, x12); //   497 extrh y[256] = z[46]                         scanning.py:42
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x600, 16);
-  AMX(8, x15); //   498 extrh x[384] = z[32]                         scanning.py:42
-  ADD(x6, x14, -256);
-  AMX(0, x6); //   494 ldx x5, [scratch+1792]                       scanning.py:32
-  AMX(2, x3); //   510 stx x0, [scratch]                            scanning.py:42
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x620, 16);
-  AMX(8, x13); //   501 extrh y[128] = z[34]                         scanning.py:42
-  ADD(x8, x8, -80);
-  ADD(x8, x8, -868352);
-  AMX(18, x8); //   518 vecint z[0] += x[352] + y[94]                scanning.py:26
-  ADD(x10, x3, 2112);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //   496 ldx x7, [scratch+2112]                       scanning.py:32
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x6b0, 16);
-  AMX(8, x5); //   502 extrh y[64] = z[43]                          scanning.py:42
-  ADD(x16, x7, -1408);
-  AMX(3, x16); //   518 sty y1, [scratch+512]                        scanning.py:42
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x650, 16);
-  AMX(8, x9); //   503 extrh x[256] = z[37]                         scanning.py:42
-  ADD(x11, x3, 1984);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   498 ldx x2, [scratch+1984]                       scanning.py:32
-  ADD(x14, x3, 1664);
-  MOVK(x14, 0x400, 48);
-  AMX(2, x14); //   519 stx x4, [scratch+1664]                       scanning.py:42
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x680, 16);
-  AMX(8, x7); //   505 extrh x[0] = z[40]                           scanning.py:42
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x5f0, 16);
-  AMX(8, x12); //   506 extrh y[0] = z[31]                           scanning.py:42
-  ADD(x15, x3, 384);
-  AMX(3, x15); //   522 sty y0, [scratch+384]                        scanning.py:42
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x660, 16);
-  AMX(8, x6); //   507 extrh y[384] = z[38]                         scanning.py:42
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x640, 16);
-  AMX(8, x13); //   510 extrh x[192] = z[36]                         scanning.py:42
-  ADD(x8, x3, 2368);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   502 ldx x5, [scratch+2368]                       scanning.py:32
-  MOVZ(x10, 0x715a, 0);
-  MOVK(x10, 0x2, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   526 vecint z[0] += x[156] + y[346]               scanning.py:26
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x5d0, 16);
-  AMX(8, x5); //   511 extrh x[128] = z[29]                         scanning.py:42
-  ADD(x16, x11, -1728);
-  AMX(2, x16); //   527 stx x2, [scratch+256]                        scanning.py:42
-  ADD(x9, x10, 136);
-  ADD(x9, x9, 991232);
-  AMX(18, x9); //   527 vecint z[1] += x[100] + y[482]               scanning.py:26
-  ADD(x11, x5, 15728640);
-  AMX(8, x11); //   512 extrh x[128] = z[44]                         scanning.py:42
-  ADD(x14, x3, 704);
-  MOVK(x14, 0x300, 48);
-  AMX(3, x14); //   506 sty y3, [scratch+704]                        scanning.py:42
-  ADD(x7, x3, 2176);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   506 ldy y7, [scratch+2176]                       scanning.py:32
-  ADD(x12, x12, 11534336);
-  AMX(8, x12); //   514 extrh y[0] = z[42]                           scanning.py:42
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x690, 16);
-  AMX(8, x15); //   515 extrh x[64] = z[41]                          scanning.py:42
-  ADD(x6, x8, 64);
-  AMX(1, x6); //   508 ldy y5, [scratch+2432]                       scanning.py:32
-  ADD(x13, x3, 768);
-  MOVK(x13, 0x100, 48);
-  AMX(2, x13); //   531 stx x1, [scratch+768]                        scanning.py:42
-  ADD(x8, x10, 124);
-  ADD(x8, x8, 323584);
-  AMX(18, x8); //   530 vecint z[0] += x[472] + y[470]               scanning.py:26
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x610, 16);
-  AMX(8, x10); //   516 extrh x[448] = z[33]                         scanning.py:42
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x630, 16);
-  AMX(8, x5); //   519 extrh y[192] = z[35]                         scanning.py:42
-  ADD(x16, x14, -64);
-  AMX(3, x16); //   535 sty y3, [scratch+640]                        scanning.py:42
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x670, 16);
-  AMX(8, x9); //   520 extrh y[448] = z[39]                         scanning.py:42
-  ADD(x11, x7, -2112);
-  AMX(2, x11); //   532 stx x7, [scratch+64]                         scanning.py:42
-  ADD(x14, x7, -2048);
-  AMX(3, x14); //   536 sty y7, [scratch+128]                        scanning.py:42
-  ADD(x7, x8, 3784);
-  ADD(x7, x7, 987136);
-  AMX(18, x7); //   535 vecint z[1] += x[416] + y[158]               scanning.py:26
-  ADD(x12, x16, 1664);
-  AMX(1, x12); //   513 ldy y3, [scratch+2304]                       scanning.py:32
-  ADD(x15, x8, 4036);
-  ADD(x15, x15, 786432);
-  AMX(18, x15); //   539 vecint z[1] += x[220] + y[410]               scanning.py:26
-  ADD(x6, x8, 3648);
-  ADD(x6, x6, 585728);
-  AMX(18, x6); //   543 vecint z[1] += x[24] + y[22]                 scanning.py:26
-  ADD(x13, x13, 1472);
-  AMX(0, x13); //   515 ldx x1, [scratch+2240]                       scanning.py:32
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x700, 16);
-  AMX(8, x8); //   521 extrh x[384] = z[48]                         scanning.py:42
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x720, 16);
-  AMX(8, x10); //   522 extrh y[384] = z[50]                         scanning.py:42
-  ADD(x5, x6, -3908);
-  ADD(x5, x5, -983040);
-  AMX(18, x5); //   534 vecint z[0] += x[84] + y[210]                scanning.py:26
-  ADD(x16, x6, -3784);
-  ADD(x16, x16, -724992);
-  AMX(18, x16); //   538 vecint z[0] += x[336] + y[334]               scanning.py:26
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x740, 16);
-  AMX(8, x9); //   523 extrh x[0] = z[52]                           scanning.py:42
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x760, 16);
-  AMX(8, x11); //   524 extrh y[0] = z[54]                           scanning.py:42
-  ADD(x14, x14, 2368);
-  AMX(0, x14); //   521 ldx x7, [scratch+2496]                       scanning.py:32
-  ADD(x7, x14, 64);
-  AMX(1, x7); //   522 ldy y7, [scratch+2560]                       scanning.py:32
-  ADD(x12, x6, -3660);
-  ADD(x12, x12, -598016);
-  AMX(18, x12); //   542 vecint z[0] += x[460] + y[458]               scanning.py:26
-  ADD(x15, x13, -512);
-  AMX(1, x15); //   523 ldy y1, [scratch+1728]                       scanning.py:32
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x7a0, 16);
-  AMX(8, x6); //   525 extrh y[128] = z[58]                         scanning.py:42
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x780, 16);
-  AMX(8, x13); //   528 extrh x[320] = z[56]                         scanning.py:42
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x6d0, 16);
-  AMX(8, x8); //   529 extrh x[192] = z[45]                         scanning.py:42
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x6f0, 16);
-  AMX(8, x10); //   531 extrh y[320] = z[47]                         scanning.py:42
-  ADD(x5, x5, 64);
-  ADD(x5, x5, 1114112);
-  AMX(18, x5); //   547 vecint z[1] += x[148] + y[274]               scanning.py:26
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x7c0, 16);
-  AMX(8, x16); //   532 extrh x[128] = z[60]                         scanning.py:42
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x7e0, 16);
-  AMX(8, x9); //   533 extrh y[256] = z[62]                         scanning.py:42
-  ADD(x11, x3, 2624);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   529 ldy y3, [scratch+2624]                       scanning.py:32
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x710, 16);
-  AMX(8, x14); //   536 extrh x[448] = z[49]                         scanning.py:42
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x730, 16);
-  AMX(8, x7); //   537 extrh y[448] = z[51]                         scanning.py:42
-  ADD(x12, x15, -128);
-  AMX(0, x12); //   531 ldx x1, [scratch+1600]                       scanning.py:32
-  ADD(x15, x3, 1152);
-  MOVK(x15, 0x500, 48);
-  AMX(3, x15); //   547 sty y5, [scratch+1152]                       scanning.py:42
-  ADD(x6, x3, 1408);
-  MOVK(x6, 0x700, 48);
-  AMX(2, x6); //   552 stx x7, [scratch+1408]                       scanning.py:42
-  ADD(x13, x3, 1856);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   532 ldx x4, [scratch+1856]                       scanning.py:32
-  ADD(x8, x5, -204);
-  ADD(x8, x8, -929792);
-  AMX(18, x8); //   546 vecint z[0] += x[264] + y[70]                scanning.py:26
-  ADD(x10, x5, -80);
-  ADD(x10, x10, -1130496);
-  AMX(18, x10); //   550 vecint z[0] += x[68] + y[194]                scanning.py:26
-  ADD(x5, x5, 124);
-  ADD(x5, x5, 258048);
-  AMX(18, x5); //   553 vecint z[1] += x[400] + y[398]               scanning.py:26
-  ADD(x16, x11, -1600);
-  AMX(2, x16); //   545 stx x3, [scratch+1024]                       scanning.py:42
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x770, 16);
-  AMX(8, x9); //   540 extrh y[64] = z[55]                          scanning.py:42
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x750, 16);
-  AMX(8, x11); //   541 extrh x[64] = z[53]                          scanning.py:42
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x7b0, 16);
-  AMX(8, x14); //   544 extrh y[192] = z[59]                         scanning.py:42
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x7f0, 16);
-  AMX(8, x7); //   545 extrh y[320] = z[63]                         scanning.py:42
-  ADD(x12, x5, -388);
-  ADD(x12, x12, -397312);
-  AMX(18, x12); //   557 vecint z[1] += x[12] + y[10]                 scanning.py:26
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x790, 16);
-  AMX(8, x15); //   548 extrh x[384] = z[57]                         scanning.py:42
-  ADD(x6, x5, -264);
-  ADD(x6, x6, -73728);
-  AMX(18, x6); //   564 vecint z[1] += x[328] + y[134]               scanning.py:26
-  ADD(x13, x2, 0);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   541 ldy y6, [s]                                  scanning.py:56
-  ADD(x8, x1, 256);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   542 ldx x7, [a+256]                              scanning.py:58
-  ADD(x10, x2, 64);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   543 ldy y2, [s+64]                               scanning.py:58
-  ADD(x5, x1, 192);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   544 ldx x4, [a+192]                              scanning.py:58
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x7d0, 16);
-  AMX(8, x16); //   549 extrh x[192] = z[61]                         scanning.py:42
-  ADD(x9, x6, -3972);
-  ADD(x9, x9, -196608);
-  AMX(18, x9); //   569 vecint z[1] += x[132] + y[258]               scanning.py:26
-  ADD(x11, x0, 192);
-  MOVK(x11, 0x100, 48);
-  AMX(5, x11); //   582 stz z1, [out+192]                            scanning.py:37
-  ADD(x14, x2, 128);
-  AMX(1, x14); //   545 ldy y0, [s+128]                              scanning.py:58
-  ADD(x7, x1, 320);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   546 ldx x5, [a+320]                              scanning.py:58
-  ADD(x12, x15, 8712192);
-  AMX(14, x12); //   587 mac16 z[1::2] = x[320] (*) y[384]            scanning.py:56
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x17, 16);
-  AMX(14, x15); //   591 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  ADD(x6, x0, 128);
-  AMX(5, x6); //   560 stz z0, [out+128]                            scanning.py:37
-  ADD(x13, x3, 1792);
-  MOVK(x13, 0x600, 48);
-  AMX(2, x13); //   564 stx x6, [scratch+1792]                       scanning.py:42
-  ADD(x8, x12, -917504);
-  AMX(14, x8); //   565 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
-  ADD(x10, x15, -1245184);
-  AMX(14, x10); //   570 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  ADD(x5, x3, 1280);
-  MOVK(x5, 0x700, 48);
-  AMX(3, x5); //   553 sty y7, [scratch+1280]                       scanning.py:42
-  ADD(x16, x2, 192);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   549 ldy y4, [s+192]                              scanning.py:58
-  ADD(x9, x3, 1536);
-  MOVK(x9, 0x300, 48);
-  AMX(2, x9); //   565 stx x3, [scratch+1536]                       scanning.py:42
-  ADD(x11, x1, 64);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   550 ldx x2, [a+64]                               scanning.py:58
-  ADD(x14, x1, 448);
-  AMX(0, x14); //   551 ldx x0, [a+448]                              scanning.py:58
-  ADD(x7, x1, 128);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   552 ldx x3, [a+128]                              scanning.py:58
-  ADD(x12, x9, 384);
-  AMX(3, x12); //   560 sty y3, [scratch+1920]                       scanning.py:42
-  ADD(x15, x3, 1984);
-  MOVK(x15, 0x500, 48);
-  AMX(3, x15); //   561 sty y5, [scratch+1984]                       scanning.py:42
-  ADD(x6, x1, 384);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   553 ldx x7, [a+384]                              scanning.py:58
-  ADD(x13, x2, 256);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   554 ldy y7, [s+256]                              scanning.py:58
-  MOVZ(x8, 0x3, 16);
-  AMX(14, x8); //   574 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  MOVZ(x10, 0x100, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //   578 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  ADD(x5, x2, 320);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   555 ldy y5, [s+320]                              scanning.py:58
-  ADD(x16, x2, 384);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   556 ldy y6, [s+384]                              scanning.py:58
-  ADD(x9, x1, 0);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   557 ldx x6, [a]                                  scanning.py:56
-  ADD(x11, x2, 448);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   558 ldy y3, [s+448]                              scanning.py:58
-  MOVZ(x14, 0x1c0, 0);
-  MOVK(x14, 0x6, 16);
-  AMX(14, x14); //   583 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-  MOVZ(x7, 0x140, 0);
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //   595 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
-  MOVZ(x12, 0x14, 16);
-  AMX(14, x12); //   599 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x15, x7, 64);
-  ADD(x15, x15, 458752);
-  AMX(20, x15); //   603 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x6, x7, 3968);
-  ADD(x6, x6, 323584);
-  AMX(20, x6); //   607 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
-  ADD(x13, x2, 576);
-  AMX(1, x13); //   566 ldy y0, [s+576]                              scanning.py:58
-  ADD(x8, x10, 1114112);
-  AMX(14, x8); //   611 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-  ADD(x5, x1, 64);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   570 ldx x4, [a+64]                               scanning.py:58
-  ADD(x16, x2, 512);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   571 ldy y4, [s+512]                              scanning.py:56
-  ADD(x11, x1, 704);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   572 ldx x2, [a+704]                              scanning.py:58
-  ADD(x14, x12, 448);
-  AMX(14, x14); //   615 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x7, x5, 704);
-  AMX(0, x7); //   573 ldx x4, [a+768]                              scanning.py:58
-  ADD(x12, x10, 131072);
-  AMX(14, x12); //   619 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  MOVZ(x15, 0x2, 16);
-  AMX(14, x15); //   623 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  ADD(x6, x2, 768);
-  AMX(1, x6); //   579 ldy y0, [s+768]                              scanning.py:58
-  AMX(0, x9); //   580 ldx x6, [a]                                  scanning.py:56
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   581 ldy y3, [s+576]                              scanning.py:58
-  ADD(x8, x1, 576);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   582 ldx x5, [a+576]                              scanning.py:58
-  MOVZ(x5, 0x140, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //   627 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  MOVZ(x16, 0x180, 0);
-  MOVK(x16, 0x10, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //   631 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-  ADD(x14, x2, 640);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   584 ldy y4, [s+640]                              scanning.py:58
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //   591 ldy y5, [s+640]                              scanning.py:58
-  ADD(x7, x11, -64);
-  AMX(0, x7); //   588 ldx x2, [a+640]                              scanning.py:58
-  ADD(x12, x2, 704);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   589 ldy y7, [s+704]                              scanning.py:58
-  AMX(14, x10); //   635 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  ADD(x6, x9, 384);
-  AMX(0, x6); //   592 ldx x6, [a+384]                              scanning.py:58
-  MOVZ(x9, 0x1c0, 0);
-  MOVK(x9, 0x5, 16);
-  AMX(14, x9); //   639 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x13, x11, -192);
-  AMX(0, x13); //   593 ldx x2, [a+512]                              scanning.py:56
-  AMX(14, x15); //   643 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  ADD(x8, x1, 832);
-  AMX(0, x8); //   596 ldx x0, [a+832]                              scanning.py:58
-  ADD(x5, x11, 64);
-  AMX(0, x5); //   597 ldx x2, [a+768]                              scanning.py:58
-  ADD(x16, x1, 960);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   598 ldx x4, [a+960]                              scanning.py:58
-  ADD(x14, x2, 832);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   599 ldy y4, [s+832]                              scanning.py:58
-  MOVK(x10, 0x4, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //   647 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   600 ldx x3, [a+640]                              scanning.py:58
-  ADD(x12, x2, 448);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   601 ldy y2, [s+448]                              scanning.py:58
-  ADD(x6, x10, 3968);
-  ADD(x6, x6, 1175552);
-  AMX(20, x6); //   651 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  ADD(x9, x12, 64);
-  AMX(1, x9); //   604 ldy y2, [s+512]                              scanning.py:56
-  MOVZ(x13, 0x80, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(14, x13); //   655 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
-  MOVZ(x15, 0xc0, 0);
-  MOVK(x15, 0x12, 16);
-  AMX(14, x15); //   659 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  AMX(0, x11); //   612 ldx x2, [a+704]                              scanning.py:58
-  ADD(x8, x15, 128);
-  AMX(14, x8); //   663 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x5, x2, 704);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   616 ldy y5, [s+704]                              scanning.py:58
-  ADD(x16, x8, 65536);
-  AMX(14, x16); //   667 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-  ADD(x14, x1, 576);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   620 ldx x6, [a+576]                              scanning.py:58
-  ADD(x10, x12, 320);
-  AMX(1, x10); //   621 ldy y2, [s+768]                              scanning.py:58
-  ADD(x7, x13, 393216);
-  AMX(14, x7); //   671 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  ADD(x12, x1, 896);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   624 ldx x3, [a+896]                              scanning.py:58
-  ADD(x6, x9, 384);
-  AMX(1, x6); //   625 ldy y2, [s+896]                              scanning.py:58
-  MOVK(x13, 0x3, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //   675 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  ADD(x9, x2, 960);
-  AMX(1, x9); //   628 ldy y0, [s+960]                              scanning.py:58
-  MOVZ(x15, 0x8000, 32);
-  AMX(20, x15); //   679 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-  ADD(x11, x1, 960);
-  AMX(0, x11); //   632 ldx x0, [a+960]                              scanning.py:58
-  ADD(x8, x3, 576);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   633 ldy y6, [scratch+576]                        scanning.py:42
-  ADD(x5, x3, 1472);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   634 ldx x7, [scratch+1472]                       scanning.py:42
-  ADD(x16, x2, 832);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   635 ldy y7, [s+832]                              scanning.py:58
-  ADD(x14, x1, 512);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   636 ldx x5, [a+512]                              scanning.py:56
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   637 ldx x4, [a+896]                              scanning.py:58
-  ADD(x10, x3, 1344);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   638 ldx x2, [scratch+1344]                       scanning.py:42
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   639 ldy y4, [s+896]                              scanning.py:58
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   640 ldy y3, [s+960]                              scanning.py:58
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(8, x7); //   691 extrh x[192] = z[2]                          scanning.py:42
-  ADD(x13, x13, -2176);
-  MOVK(x13, 0x5, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   707 vecint z[0] += x[190] + 0                    scanning.py:23
-  MOVZ(x15, 0x1c0, 0);
-  MOVK(x15, 0x15, 16);
-  AMX(14, x15); //   683 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  MOVZ(x11, 0x100, 0);
-  MOVK(x11, 0x10, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //   687 matint z[1::2] -= x[0] (*) y[256]            scanning.py:60
-  ADD(x8, x11, 4032);
-  ADD(x8, x8, 258048);
-  AMX(20, x8); //   692 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(8, x5); //   702 extrh x[256] = z[3]                          scanning.py:42
-  ADD(x16, x3, 2112);
-  MOVK(x16, 0x400, 48);
-  AMX(2, x16); //   718 stx x4, [scratch+2112]                       scanning.py:42
-  ADD(x14, x13, 1114112);
-  AMX(18, x14); //   718 vecint z[1] += x[254] + 0                    scanning.py:23
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x460, 16);
-  AMX(8, x12); //   696 extrh y[448] = z[6]                          scanning.py:42
-  ADD(x10, x7, 2097152);
-  AMX(8, x10); //   697 extrh x[192] = z[4]                          scanning.py:42
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x4e0, 16);
-  AMX(8, x6); //   698 extrh y[320] = z[14]                         scanning.py:42
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x4a0, 16);
-  AMX(8, x9); //   699 extrh y[192] = z[10]                         scanning.py:42
-  ADD(x7, x16, -896);
-  AMX(1, x7); //   676 ldy y4, [scratch+1216]                       scanning.py:42
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x470, 16);
-  AMX(8, x13); //   703 extrh y[0] = z[7]                            scanning.py:42
-  ADD(x15, x3, 320);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   680 ldx x5, [scratch+320]                        scanning.py:42
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x4c0, 16);
-  AMX(8, x11); //   700 extrh x[384] = z[12]                         scanning.py:42
-  ADD(x8, x16, -1280);
-  AMX(0, x8); //   684 ldx x4, [scratch+832]                        scanning.py:42
-  ADD(x5, x3, 1088);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   685 ldx x2, [scratch+1088]                       scanning.py:42
-  MOVZ(x16, 0xf1ba, 0);
-  MOVK(x16, 0x2, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   713 vecint z[0] += x[188] + y[442]               scanning.py:26
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x520, 16);
-  AMX(8, x14); //   701 extrh y[384] = z[18]                         scanning.py:42
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x480, 16);
-  AMX(8, x12); //   704 extrh x[0] = z[8]                            scanning.py:42
-  ADD(x10, x3, 576);
-  AMX(3, x10); //   719 sty y0, [scratch+576]                        scanning.py:42
-  ADD(x6, x12, 128);
-  AMX(8, x6); //   705 extrh x[128] = z[8]                          scanning.py:42
-  ADD(x9, x5, -128);
-  AMX(1, x9); //   697 ldy y2, [scratch+960]                        scanning.py:42
-  ADD(x7, x16, 3836);
-  ADD(x7, x7, 319488);
-  AMX(18, x7); //   720 vecint z[0] += x[504] + y[182]               scanning.py:26
-  ADD(x13, x12, 8388608);
-  AMX(8, x13); //   706 extrh x[0] = z[16]                           scanning.py:42
-  ADD(x15, x16, 3960);
-  ADD(x15, x15, 184320);
-  AMX(18, x15); //   724 vecint z[0] += x[372] + y[306]               scanning.py:26
-  ADD(x11, x3, 704);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   700 ldy y5, [scratch+704]                        scanning.py:42
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x540, 16);
-  AMX(8, x8); //   708 extrh x[320] = z[20]                         scanning.py:42
-  ADD(x5, x3, 896);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   701 ldy y4, [scratch+896]                        scanning.py:42
-  ADD(x16, x3, 192);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   702 ldx x7, [scratch+192]                        scanning.py:42
-  MOVK(x7, 0xc16e, 0);
-  AMX(18, x7); //   728 vecint z[0] += x[496] + y[366]               scanning.py:26
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x560, 16);
-  AMX(8, x14); //   709 extrh y[320] = z[22]                         scanning.py:42
-  ADD(x12, x9, -576);
-  AMX(1, x12); //   703 ldy y2, [scratch+384]                        scanning.py:42
-  ADD(x10, x15, -8);
-  ADD(x10, x10, -73728);
-  AMX(18, x10); //   732 vecint z[0] += x[300] + y[298]               scanning.py:26
-  ADD(x6, x16, -192);
-  AMX(0, x6); //   704 ldx x7, [scratch]                            scanning.py:42
-  ADD(x9, x13, 8388608);
-  AMX(8, x9); //   710 extrh x[0] = z[24]                           scanning.py:42
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x450, 16);
-  AMX(8, x13); //   711 extrh x[256] = z[5]                          scanning.py:42
-  ADD(x15, x15, 200);
-  ADD(x15, x15, 925696);
-  AMX(18, x15); //   727 vecint z[1] += x[252] + y[506]               scanning.py:26
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x4f0, 16);
-  AMX(8, x11); //   712 extrh y[448] = z[15]                         scanning.py:42
-  ADD(x8, x5, -448);
-  AMX(1, x8); //   708 ldy y4, [scratch+448]                        scanning.py:42
-  ADD(x5, x14, 4194304);
-  AMX(8, x5); //   714 extrh y[320] = z[26]                         scanning.py:42
-  ADD(x16, x8, 1152);
-  AMX(2, x16); //   727 stx x4, [scratch+1600]                       scanning.py:42
-  MOVK(x7, 0xa126, 0);
-  AMX(18, x7); //   736 vecint z[0] += x[488] + y[294]               scanning.py:26
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x4b0, 16);
-  AMX(8, x14); //   715 extrh y[256] = z[11]                         scanning.py:42
-  ADD(x12, x9, 4194304);
-  AMX(8, x12); //   716 extrh x[0] = z[28]                           scanning.py:42
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x4e0, 16);
-  AMX(8, x10); //   717 extrh y[384] = z[14]                         scanning.py:42
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x490, 16);
-  AMX(8, x6); //   719 extrh x[192] = z[9]                          scanning.py:42
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x4d0, 16);
-  AMX(8, x9); //   721 extrh x[448] = z[13]                         scanning.py:42
-  ADD(x13, x3, 2240);
-  MOVK(x13, 0x700, 48);
-  AMX(2, x13); //   737 stx x7, [scratch+2240]                       scanning.py:42
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x510, 16);
-  AMX(8, x15); //   722 extrh x[256] = z[17]                         scanning.py:42
-  ADD(x11, x3, 2048);
-  MOVK(x11, 0x300, 48);
-  AMX(2, x11); //   735 stx x3, [scratch+2048]                       scanning.py:42
-  ADD(x8, x13, -1920);
-  AMX(3, x8); //   728 sty y7, [scratch+320]                        scanning.py:42
-  ADD(x5, x7, 4048);
-  ADD(x5, x5, 733184);
-  AMX(18, x5); //   735 vecint z[1] += x[184] + y[246]               scanning.py:26
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x5e0, 16);
-  AMX(8, x16); //   723 extrh y[192] = z[30]                         scanning.py:42
-  ADD(x7, x7, 140);
-  ADD(x7, x7, 995328);
-  AMX(18, x7); //   739 vecint z[1] += x[436] + y[434]               scanning.py:26
-  ADD(x14, x13, -1984);
-  AMX(0, x14); //   719 ldx x7, [scratch+256]                        scanning.py:42
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x530, 16);
-  AMX(8, x12); //   725 extrh y[0] = z[19]                           scanning.py:42
-  ADD(x10, x5, -84);
-  ADD(x10, x10, -741376);
-  AMX(18, x10); //   740 vecint z[0] += x[484] + y[162]               scanning.py:26
-  ADD(x6, x6, 7340032);
-  AMX(8, x6); //   726 extrh x[192] = z[16]                         scanning.py:42
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x560, 16);
-  AMX(8, x9); //   729 extrh y[384] = z[22]                         scanning.py:42
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x550, 16);
-  AMX(8, x13); //   730 extrh x[384] = z[21]                         scanning.py:42
-  ADD(x15, x3, 2432);
-  MOVK(x15, 0x600, 48);
-  AMX(2, x15); //   746 stx x6, [scratch+2432]                       scanning.py:42
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x520, 16);
-  AMX(8, x11); //   731 extrh y[448] = z[18]                         scanning.py:42
-  ADD(x8, x3, 640);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   725 ldy y5, [scratch+640]                        scanning.py:42
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x600, 16);
-  AMX(8, x5); //   733 extrh x[448] = z[32]                         scanning.py:42
-  ADD(x16, x7, -4036);
-  ADD(x16, x16, -196608);
-  AMX(18, x16); //   747 vecint z[1] += x[240] + y[494]               scanning.py:26
-  ADD(x7, x3, 1664);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   727 ldx x2, [scratch+1664]                       scanning.py:42
-  ADD(x14, x3, 2176);
-  MOVK(x14, 0x400, 48);
-  AMX(3, x14); //   731 sty y4, [scratch+2176]                       scanning.py:42
-  ADD(x12, x3, 2368);
-  AMX(3, x12); //   741 sty y0, [scratch+2368]                       scanning.py:42
-  ADD(x10, x14, 128);
-  AMX(2, x10); //   738 stx x4, [scratch+2304]                       scanning.py:42
-  ADD(x6, x11, 5242880);
-  AMX(8, x6); //   734 extrh y[448] = z[23]                         scanning.py:42
-  ADD(x9, x14, -1664);
-  AMX(1, x9); //   729 ldy y4, [scratch+512]                        scanning.py:42
-  ADD(x13, x16, 4028);
-  ADD(x13, x13, 122880);
-  AMX(18, x13); //   751 vecint z[1] += x[364] + y[426]               scanning.py:26
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x620, 16);
-  AMX(8, x15); //   737 extrh y[384] = z[34]                         scanning.py:42
-  ADD(x11, x3, 64);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //   731 ldx x6, [scratch+64]                         scanning.py:42
-  ADD(x8, x16, -144);
-  ADD(x8, x8, -868352);
-  AMX(18, x8); //   753 vecint z[0] += x[416] + y[350]               scanning.py:26
-  ADD(x5, x3, 2496);
-  MOVK(x5, 0x700, 48);
-  AMX(3, x5); //   750 sty y7, [scratch+2496]                       scanning.py:42
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x640, 16);
-  AMX(8, x16); //   738 extrh x[192] = z[36]                         scanning.py:42
-  ADD(x7, x6, 15728640);
-  AMX(8, x7); //   741 extrh y[448] = z[38]                         scanning.py:42
-  ADD(x14, x11, 64);
-  AMX(1, x14); //   733 ldy y6, [scratch+128]                        scanning.py:42
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x680, 16);
-  AMX(8, x12); //   742 extrh x[320] = z[40]                         scanning.py:42
-  ADD(x10, x8, -4036);
-  ADD(x10, x10, -262144);
-  AMX(18, x10); //   757 vecint z[0] += x[156] + y[410]               scanning.py:26
-  ADD(x6, x9, 256);
-  AMX(0, x6); //   735 ldx x4, [scratch+768]                        scanning.py:42
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x6a0, 16);
-  AMX(8, x9); //   743 extrh y[320] = z[42]                         scanning.py:42
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x5b0, 16);
-  AMX(8, x13); //   744 extrh y[0] = z[27]                           scanning.py:42
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x610, 16);
-  AMX(8, x15); //   745 extrh x[0] = z[33]                           scanning.py:42
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x590, 16);
-  AMX(8, x11); //   746 extrh x[384] = z[25]                         scanning.py:42
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x760, 16);
-  AMX(8, x8); //   748 extrh y[128] = z[54]                         scanning.py:42
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x740, 16);
-  AMX(8, x5); //   749 extrh x[128] = z[52]                         scanning.py:42
-  ADD(x16, x10, 3964);
-  ADD(x16, x16, 122880);
-  AMX(18, x16); //   761 vecint z[0] += x[280] + y[278]               scanning.py:26
-  ADD(x7, x9, 4194304);
-  AMX(8, x7); //   750 extrh y[320] = z[46]                         scanning.py:42
-  ADD(x14, x3, 1856);
-  AMX(3, x14); //   760 sty y0, [scratch+1856]                       scanning.py:42
-  ADD(x12, x12, 4194304);
-  AMX(8, x12); //   752 extrh x[320] = z[44]                         scanning.py:42
-  ADD(x10, x3, 1280);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   744 ldy y6, [scratch+1280]                       scanning.py:42
-  ADD(x6, x3, 1088);
-  AMX(2, x6); //   761 stx x0, [scratch+1088]                       scanning.py:42
-  ADD(x9, x3, 1152);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   745 ldy y4, [scratch+1152]                       scanning.py:42
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x720, 16);
-  AMX(8, x13); //   754 extrh y[448] = z[50]                         scanning.py:42
-  ADD(x15, x9, -128);
-  AMX(0, x15); //   746 ldx x4, [scratch+1024]                       scanning.py:42
-  MOVK(x16, 0x5112, 0);
-  AMX(18, x16); //   768 vecint z[0] += x[276] + y[274]               scanning.py:26
-  ADD(x11, x12, 4194304);
-  AMX(8, x11); //   755 extrh x[320] = z[48]                         scanning.py:42
-  ADD(x8, x9, 256);
-  AMX(0, x8); //   747 ldx x4, [scratch+1408]                       scanning.py:42
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x5f0, 16);
-  AMX(8, x5); //   756 extrh y[256] = z[31]                         scanning.py:42
-  ADD(x7, x16, -3972);
-  AMX(18, x7); //   772 vecint z[0] += x[272] + y[398]               scanning.py:26
-  MOVK(x12, 0x580, 16);
-  AMX(8, x12); //   758 extrh x[320] = z[24]                         scanning.py:42
-  ADD(x14, x16, -200);
-  ADD(x14, x14, -204800);
-  AMX(18, x14); //   776 vecint z[0] += x[76] + y[74]                 scanning.py:26
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x630, 16);
-  AMX(8, x10); //   759 extrh y[64] = z[35]                          scanning.py:42
-  MOVK(x13, 0x5a0, 16);
-  AMX(8, x13); //   760 extrh y[448] = z[26]                         scanning.py:42
-  ADD(x6, x16, 212);
-  ADD(x6, x6, 1134592);
-  AMX(18, x6); //   777 vecint z[1] += x[360] + y[486]               scanning.py:26
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x620, 16);
-  AMX(8, x9); //   762 extrh y[0] = z[34]                           scanning.py:42
-  MOVK(x11, 0x5c0, 16);
-  AMX(8, x11); //   763 extrh x[320] = z[28]                         scanning.py:42
-  ADD(x15, x3, 2560);
-  MOVK(x15, 0x600, 48);
-  AMX(2, x15); //   762 stx x6, [scratch+2560]                       scanning.py:42
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x5d0, 16);
-  AMX(8, x16); //   764 extrh x[384] = z[29]                         scanning.py:42
-  MOVK(x6, 0x90e2, 0);
-  AMX(18, x6); //   781 vecint z[1] += x[356] + y[226]               scanning.py:26
-  ADD(x8, x7, 3728);
-  ADD(x8, x8, 1257472);
-  AMX(18, x8); //   785 vecint z[1] += x[480] + y[30]                scanning.py:26
-  ADD(x5, x3, 1536);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   759 ldx x7, [scratch+1536]                       scanning.py:42
-  ADD(x7, x3, 1792);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   760 ldx x4, [scratch+1792]                       scanning.py:42
-  ADD(x12, x5, 448);
-  AMX(1, x12); //   761 ldy y7, [scratch+1984]                       scanning.py:42
-  ADD(x14, x3, 192);
-  MOVK(x14, 0x100, 48);
-  AMX(3, x14); //   775 sty y1, [scratch+192]                        scanning.py:42
-  MOVK(x10, 0x7a0, 16);
-  AMX(8, x10); //   765 extrh y[64] = z[58]                          scanning.py:42
-  MOVK(x11, 0x780, 16);
-  AMX(8, x11); //   766 extrh x[320] = z[56]                         scanning.py:42
-  ADD(x13, x3, 1920);
-  AMX(1, x13); //   762 ldy y0, [scratch+1920]                       scanning.py:42
-  ADD(x9, x6, -220);
-  ADD(x9, x9, -1142784);
-  AMX(18, x9); //   782 vecint z[0] += x[264] + y[6]                 scanning.py:26
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x7c0, 16);
-  AMX(8, x15); //   767 extrh x[0] = z[60]                           scanning.py:42
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x7e0, 16);
-  AMX(8, x16); //   769 extrh y[0] = z[62]                           scanning.py:42
-  ADD(x6, x6, -3872);
-  ADD(x6, x6, -946176);
-  AMX(18, x6); //   786 vecint z[0] += x[452] + y[450]               scanning.py:26
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x690, 16);
-  AMX(8, x8); //   770 extrh x[448] = z[41]                         scanning.py:42
-  ADD(x5, x5, -64);
-  AMX(2, x5); //   786 stx x7, [scratch+1472]                       scanning.py:42
-  ADD(x7, x2, 64);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   766 ldy y3, [s+64]                               scanning.py:58
-  ADD(x12, x3, 64);
-  MOVK(x12, 0x400, 48);
-  AMX(3, x12); //   772 sty y4, [scratch+64]                         scanning.py:42
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x660, 16);
-  AMX(8, x14); //   771 extrh y[384] = z[38]                         scanning.py:42
-  ADD(x10, x0, 256);
-  AMX(5, x10); //   796 stz z0, [out+256]                            scanning.py:37
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x670, 16);
-  AMX(8, x11); //   773 extrh y[448] = z[39]                         scanning.py:42
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x650, 16);
-  AMX(8, x13); //   774 extrh x[256] = z[37]                         scanning.py:42
-  ADD(x9, x6, 4056);
-  ADD(x9, x9, 806912);
-  AMX(18, x9); //   790 vecint z[1] += x[220] + y[410]               scanning.py:26
-  ADD(x15, x5, -128);
-  AMX(3, x15); //   789 sty y7, [scratch+1344]                       scanning.py:42
-  ADD(x16, x12, 2560);
-  AMX(2, x16); //   790 stx x4, [scratch+2624]                       scanning.py:42
-  ADD(x6, x2, 0);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   771 ldy y4, [s]                                  scanning.py:56
-  ADD(x8, x14, 4194304);
-  AMX(8, x8); //   775 extrh y[384] = z[42]                         scanning.py:42
-  ADD(x5, x3, 1728);
-  MOVK(x5, 0x600, 48);
-  AMX(2, x5); //   780 stx x6, [scratch+1728]                       scanning.py:42
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x680, 16);
-  AMX(8, x7); //   778 extrh x[384] = z[40]                         scanning.py:42
-  ADD(x12, x11, 4194304);
-  AMX(8, x12); //   779 extrh y[448] = z[43]                         scanning.py:42
-  ADD(x14, x9, 4092);
-  ADD(x14, x14, 188416);
-  AMX(18, x14); //   795 vecint z[1] += x[408] + y[406]               scanning.py:26
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x6c0, 16);
-  AMX(8, x10); //   780 extrh x[192] = z[44]                         scanning.py:42
-  ADD(x11, x8, 5242880);
-  AMX(8, x11); //   783 extrh y[384] = z[47]                         scanning.py:42
-  ADD(x13, x1, 384);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   777 ldx x6, [a+384]                              scanning.py:58
-  ADD(x9, x1, 320);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //   778 ldx x7, [a+320]                              scanning.py:58
-  ADD(x15, x5, -512);
-  AMX(3, x15); //   799 sty y6, [scratch+1216]                       scanning.py:42
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x6d0, 16);
-  AMX(8, x16); //   784 extrh x[256] = z[45]                         scanning.py:42
-  ADD(x6, x1, 256);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //   779 ldx x1, [a+256]                              scanning.py:58
-  ADD(x8, x3, 832);
-  MOVK(x8, 0x400, 48);
-  AMX(2, x8); //   800 stx x4, [scratch+832]                        scanning.py:42
-  ADD(x5, x14, -68);
-  ADD(x5, x5, -200704);
-  AMX(18, x5); //   800 vecint z[1] += x[212] + y[338]               scanning.py:26
-  ADD(x7, x10, 4194304);
-  AMX(8, x7); //   787 extrh x[192] = z[48]                         scanning.py:42
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x720, 16);
-  AMX(8, x12); //   788 extrh y[320] = z[50]                         scanning.py:42
-  ADD(x14, x11, 4194304);
-  AMX(8, x14); //   789 extrh y[384] = z[51]                         scanning.py:42
-  MOVZ(x10, 0x100, 0);
-  MOVK(x10, 0x806, 16);
-  AMX(14, x10); //   801 mac16 z[0::2] = x[384] (*) y[256]            scanning.py:56
-  MOVZ(x11, 0xc0, 0);
-  MOVK(x11, 0x7, 16);
-  AMX(14, x11); //   805 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-  ADD(x13, x10, -16117760);
-  AMX(8, x13); //   791 extrh x[256] = z[49]                         scanning.py:42
-  MOVK(x5, 0x414e, 0);
-  AMX(18, x5); //   809 vecint z[1] += x[208] + y[334]               scanning.py:26
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //   786 ldy y5, [s+128]                              scanning.py:58
-  MOVZ(x15, 0x140, 0);
-  MOVK(x15, 0x1, 16);
-  AMX(14, x15); //   810 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x16, x6, -64);
-  AMX(0, x16); //   787 ldx x1, [a+192]                              scanning.py:58
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x790, 16);
-  AMX(8, x6); //   792 extrh x[384] = z[57]                         scanning.py:42
-  ADD(x8, x3, 960);
-  MOVK(x8, 0x700, 48);
-  AMX(3, x8); //   795 sty y7, [scratch+960]                        scanning.py:42
-  ADD(x7, x2, 320);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   789 ldy y7, [s+320]                              scanning.py:58
-  ADD(x12, x3, 256);
-  MOVK(x12, 0x600, 48);
-  AMX(2, x12); //   808 stx x6, [scratch+256]                        scanning.py:42
-  ADD(x14, x3, 896);
-  MOVK(x14, 0x400, 48);
-  AMX(2, x14); //   807 stx x4, [scratch+896]                        scanning.py:42
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x750, 16);
-  AMX(8, x10); //   793 extrh x[192] = z[53]                         scanning.py:42
-  ADD(x11, x3, 384);
-  MOVK(x11, 0x300, 48);
-  AMX(2, x11); //   809 stx x3, [scratch+384]                        scanning.py:42
-  ADD(x13, x9, 64);
-  AMX(1, x13); //   791 ldy y5, [s+192]                              scanning.py:58
-  AMX(14, x15); //   814 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x770, 16);
-  AMX(8, x5); //   794 extrh y[192] = z[55]                         scanning.py:42
-  ADD(x9, x11, 384);
-  AMX(3, x9); //   810 sty y3, [scratch+768]                        scanning.py:42
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x7d0, 16);
-  AMX(8, x16); //   797 extrh x[64] = z[61]                          scanning.py:42
-  ADD(x6, x1, 0);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   794 ldx x4, [a]                                  scanning.py:56
-  ADD(x8, x12, 192);
-  AMX(3, x8); //   805 sty y6, [scratch+448]                        scanning.py:42
-  MOVZ(x7, 0x308a, 0);
-  MOVK(x7, 0x12, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   818 vecint z[1] += x[140] + y[138]               scanning.py:26
-  ADD(x12, x2, 384);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   795 ldy y3, [s+384]                              scanning.py:58
-  ADD(x14, x1, 256);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   796 ldx x3, [a+256]                              scanning.py:58
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x7b0, 16);
-  AMX(8, x10); //   798 extrh y[128] = z[59]                         scanning.py:42
-  ADD(x11, x3, 128);
-  MOVK(x11, 0x200, 48);
-  AMX(3, x11); //   814 sty y2, [scratch+128]                        scanning.py:42
-  ADD(x13, x7, 4028);
-  ADD(x13, x13, 188416);
-  AMX(18, x13); //   823 vecint z[1] += x[328] + y[70]                scanning.py:26
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x7f0, 16);
-  AMX(8, x15); //   799 extrh y[64] = z[63]                          scanning.py:42
-  ADD(x5, x1, 128);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   798 ldx x5, [a+128]                              scanning.py:58
-  ADD(x9, x1, 64);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   799 ldx x6, [a+64]                               scanning.py:58
-  ADD(x16, x7, -136);
-  ADD(x16, x16, -139264);
-  AMX(18, x16); //   828 vecint z[1] += x[4] + y[2]                   scanning.py:26
-  ADD(x6, x2, 256);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   800 ldy y2, [s+256]                              scanning.py:58
-  ADD(x8, x3, 0);
-  MOVK(x8, 0x100, 48);
-  AMX(3, x8); //   815 sty y1, [scratch]                            scanning.py:42
-  ADD(x7, x0, 320);
-  MOVK(x7, 0x100, 48);
-  AMX(5, x7); //   841 stz z1, [out+320]                            scanning.py:37
-  MOVZ(x12, 0x80, 0);
-  MOVK(x12, 0x5, 16);
-  AMX(14, x12); //   819 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  ADD(x14, x2, 64);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   802 ldy y6, [s+64]                               scanning.py:58
-  ADD(x10, x1, 768);
-  AMX(0, x10); //   803 ldx x0, [a+768]                              scanning.py:58
-  MOVZ(x11, 0x1c0, 0);
-  MOVK(x11, 0x6, 16);
-  AMX(14, x11); //   824 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-  ADD(x13, x9, 320);
-  AMX(0, x13); //   804 ldx x6, [a+384]                              scanning.py:58
-  ADD(x15, x1, 896);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   805 ldx x2, [a+896]                              scanning.py:58
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x4, 16);
-  AMX(14, x5); //   829 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   806 ldy y7, [s+128]                              scanning.py:58
-  ADD(x16, x1, 448);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   807 ldx x4, [a+448]                              scanning.py:58
-  MOVZ(x6, 0x100, 0);
-  MOVK(x6, 0x814, 16);
-  AMX(14, x6); //   846 mac16 z[1::2] = x[256] (*) y[256]            scanning.py:56
-  MOVZ(x8, 0x180, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //   850 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  ADD(x7, x11, 1114112);
-  AMX(14, x7); //   854 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  MOVZ(x12, 0x140, 0);
-  MOVK(x12, 0x13, 16);
-  AMX(14, x12); //   858 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-  ADD(x14, x2, 512);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   811 ldy y3, [s+512]                              scanning.py:56
-  ADD(x10, x13, 448);
-  AMX(0, x10); //   812 ldx x6, [a+832]                              scanning.py:58
-  ADD(x11, x2, 576);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   813 ldy y2, [s+576]                              scanning.py:58
-  ADD(x13, x2, 256);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   814 ldy y4, [s+256]                              scanning.py:58
-  ADD(x15, x1, 192);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   815 ldx x7, [a+192]                              scanning.py:58
-  MOVK(x6, 0x17, 16);
-  AMX(14, x6); //   862 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-  ADD(x5, x15, -128);
-  AMX(0, x5); //   816 ldx x7, [a+64]                               scanning.py:58
-  ADD(x9, x9, 512);
-  AMX(1, x9); //   817 ldy y7, [s+640]                              scanning.py:58
-  ADD(x16, x1, 0);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   818 ldx x3, [a]                                  scanning.py:56
-  ADD(x8, x13, 64);
-  AMX(1, x8); //   819 ldy y4, [s+320]                              scanning.py:58
-  ADD(x7, x2, 384);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   820 ldy y6, [s+384]                              scanning.py:58
-  ADD(x12, x6, -131072);
-  AMX(14, x12); //   866 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-  ADD(x14, x6, 128);
-  AMX(14, x14); //   870 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x11, x2, 448);
-  AMX(1, x11); //   821 ldy y0, [s+448]                              scanning.py:58
-  MOVZ(x13, 0x4, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //   833 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  MOVZ(x15, 0xc0, 0);
-  MOVK(x15, 0x2, 16);
-  AMX(14, x15); //   837 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  MOVZ(x6, 0x80, 0);
-  MOVK(x6, 0x6, 16);
-  AMX(14, x6); //   842 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  MOVZ(x5, 0x1c0, 0);
-  AMX(14, x5); //   874 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
-  MOVZ(x9, 0x13, 16);
-  AMX(14, x9); //   878 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  ADD(x16, x2, 512);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   834 ldy y7, [s+512]                              scanning.py:56
-  ADD(x8, x1, 960);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   835 ldx x2, [a+960]                              scanning.py:58
-  ADD(x7, x2, 576);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   836 ldy y4, [s+576]                              scanning.py:58
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   842 ldx x5, [a+960]                              scanning.py:58
-  ADD(x12, x5, 1376256);
-  AMX(14, x12); //   882 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x14, x3, 704);
-  MOVK(x14, 0x100, 48);
-  AMX(2, x14); //   838 stx x1, [scratch+704]                        scanning.py:42
-  ADD(x11, x1, 896);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   843 ldx x1, [a+896]                              scanning.py:58
-  MOVZ(x13, 0x100, 0);
-  MOVK(x13, 0x11, 16);
-  AMX(14, x13); //   886 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  ADD(x15, x2, 704);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //   844 ldy y3, [s+704]                              scanning.py:58
-  ADD(x6, x2, 768);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   845 ldy y5, [s+768]                              scanning.py:58
-  ADD(x5, x1, 704);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   846 ldx x7, [a+704]                              scanning.py:58
-  MOVZ(x9, 0xc0, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //   890 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-  AMX(0, x10); //   847 ldx x6, [a+832]                              scanning.py:58
-  ADD(x16, x1, 640);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   848 ldx x3, [a+640]                              scanning.py:58
-  MOVZ(x7, 0x140, 0);
-  MOVK(x7, 0x3, 16);
-  AMX(14, x7); //   894 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-  ADD(x8, x2, 960);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   849 ldy y6, [s+960]                              scanning.py:58
-  ADD(x12, x6, 192);
-  AMX(1, x12); //   856 ldy y5, [s+960]                              scanning.py:58
-  ADD(x14, x1, 576);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   851 ldx x4, [a+576]                              scanning.py:58
-  ADD(x11, x2, 832);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   852 ldy y2, [s+832]                              scanning.py:58
-  ADD(x13, x1, 512);
-  AMX(0, x13); //   853 ldx x0, [a+512]                              scanning.py:56
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   854 ldy y1, [s+704]                              scanning.py:58
-  ADD(x6, x2, 640);
-  AMX(1, x6); //   855 ldy y0, [s+640]                              scanning.py:58
-  ADD(x5, x5, -64);
-  AMX(0, x5); //   857 ldx x7, [a+640]                              scanning.py:58
-  ADD(x9, x16, 128);
-  AMX(0, x9); //   858 ldx x3, [a+768]                              scanning.py:58
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   859 ldy y3, [s+832]                              scanning.py:58
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   860 ldx x5, [a+512]                              scanning.py:56
-  ADD(x10, x2, 768);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   861 ldy y7, [s+768]                              scanning.py:58
-  MOVZ(x16, 0x16, 16);
-  AMX(14, x16); //   898 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  MOVZ(x7, 0x40, 0);
-  MOVK(x7, 0x13, 16);
-  AMX(14, x7); //   902 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  ADD(x8, x2, 896);
-  AMX(1, x8); //   862 ldy y0, [s+896]                              scanning.py:58
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   869 ldy y1, [s+896]                              scanning.py:58
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   863 ldx x3, [a+576]                              scanning.py:58
-  ADD(x12, x1, 704);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   864 ldx x1, [a+704]                              scanning.py:58
-  MOVZ(x15, 0x1c0, 0);
-  MOVK(x15, 0x11, 16);
-  AMX(14, x15); //   906 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  MOVZ(x6, 0xc0, 0);
-  MOVK(x6, 0x17, 16);
-  AMX(14, x6); //   910 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  AMX(14, x7); //   914 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  MOVZ(x5, 0x140, 0);
-  MOVK(x5, 0x15, 16);
-  AMX(14, x5); //   918 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x4b0, 16);
-  AMX(8, x9); //   930 extrh y[64] = z[11]                          scanning.py:42
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //   875 ldx x6, [constants]                          scanning.py:32
-  ADD(x13, x3, 1600);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   876 ldx x7, [scratch+1600]                       scanning.py:42
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x4f0, 16);
-  AMX(8, x10); //   931 extrh y[448] = z[15]                         scanning.py:42
-  ADD(x16, x0, 320);
-  MOVK(x16, 0xf00, 48);
-  AMX(4, x16); //   965 ldz z15, [out+320]                           saber.py:30
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x490, 16);
-  AMX(8, x8); //   932 extrh x[64] = z[9]                           scanning.py:42
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //   933 extrh x[320] = z[3]                          scanning.py:42
-  MOVZ(x12, 0x20f0, 16);
-  MOVK(x12, 0xc02, 48);
-  AMX(18, x12); //   966 vecint z[15] = z.u16 >> 3 round              saber.py:30
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x470, 16);
-  AMX(8, x15); //   934 extrh y[256] = z[7]                          scanning.py:42
-  MOVZ(x6, 0x80, 0);
-  MOVK(x6, 0x4, 16);
-  AMX(14, x6); //   922 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  MOVZ(x7, 0x0, 0);
-  AMX(14, x7); //   926 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-  ADD(x5, x3, 2112);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //   907 ldx x3, [scratch+2112]                       scanning.py:42
-  ADD(x9, x0, 0);
-  MOVK(x9, 0x300, 48);
-  AMX(4, x9); //   940 ldz z3, [out]                                scanning.py:69
-  ADD(x11, x3, 2176);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   911 ldy y2, [scratch+2176]                       scanning.py:42
-  ADD(x13, x0, 64);
-  MOVK(x13, 0x700, 48);
-  AMX(4, x13); //   941 ldz z7, [out+64]                             saber.py:30
-  ADD(x10, x12, -8388608);
-  AMX(18, x10); //   942 vecint z[7] = z.u16 >> 3 round               saber.py:30
-  ADD(x16, x3, 1664);
-  MOVK(x16, 0x700, 48);
-  AMX(3, x16); //   947 sty y7, [scratch+1664]                       scanning.py:42
-  AMX(1, x16); //   993 ldy y7, [scratch+1664]                       scanning.py:42
-  ADD(x8, x0, 128);
-  MOVK(x8, 0x900, 48);
-  AMX(4, x8); //   943 ldz z9, [out+128]                            saber.py:30
-  ADD(x14, x3, 576);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //   927 ldy y5, [scratch+576]                        scanning.py:42
-  ADD(x12, x0, 192);
-  MOVK(x12, 0xb00, 48);
-  AMX(4, x12); //   935 ldz z11, [out+192]                           saber.py:30
-  MOVZ(x15, 0x180, 0);
-  MOVK(x15, 0x2, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //   936 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(8, x6); //   946 extrh x[256] = z[2]                          scanning.py:42
-  MOVZ(x7, 0xf800, 0);
-  MOVK(x7, 0x3, 16);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   962 vecint z[0] += x[254] + 0                    scanning.py:23
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //   947 extrh y[384] = z[6]                          scanning.py:42
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x440, 16);
-  AMX(8, x9); //   948 extrh x[0] = z[4]                            scanning.py:42
-  MOVZ(x11, 0xf17a, 0);
-  MOVK(x11, 0x7, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   967 vecint z[0] += x[508] + y[378]               scanning.py:26
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   937 ldy y5, [constants]                          scanning.py:32
-  MOVK(x11, 0xf93a, 0);
-  MOVK(x11, 0x35, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(18, x11); //   950 vecint z[3] -= x[382] + y[314]               scanning.py:69
-  ADD(x10, x5, 8388608);
-  AMX(8, x10); //   949 extrh y[384] = z[14]                         scanning.py:42
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x450, 16);
-  AMX(8, x16); //   944 extrh x[384] = z[5]                          scanning.py:42
-  MOVZ(x8, 0x20b0, 16);
-  MOVK(x8, 0xc02, 48);
-  AMX(18, x8); //   945 vecint z[11] = z.u16 >> 3 round              saber.py:30
-  AMX(5, x12); //   955 stz z11, [out+192]                           saber.py:30
-  ADD(x14, x7, 1114112);
-  AMX(18, x14); //   963 vecint z[1] += x[318] + 0                    scanning.py:23
-  ADD(x15, x3, 2048);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   946 ldx x2, [scratch+2048]                       scanning.py:42
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x4a0, 16);
-  AMX(8, x6); //   951 extrh y[192] = z[10]                         scanning.py:42
-  ADD(x7, x3, 640);
-  MOVK(x7, 0x100, 48);
-  AMX(2, x7); //   948 stx x1, [scratch+640]                        scanning.py:42
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x480, 16);
-  AMX(8, x5); //   952 extrh x[192] = z[8]                          scanning.py:42
-  ADD(x9, x9, 320);
-  AMX(8, x9); //   953 extrh x[320] = z[4]                          scanning.py:42
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   949 ldx x4, [constants]                          scanning.py:32
-  ADD(x11, x5, -192);
-  AMX(8, x11); //   954 extrh x[0] = z[8]                            scanning.py:42
-  ADD(x10, x3, 320);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   950 ldy y5, [scratch+320]                        scanning.py:42
-  ADD(x16, x3, 2432);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   951 ldx x7, [scratch+2432]                       scanning.py:42
-  MOVZ(x8, 0xe0b6, 0);
-  MOVK(x8, 0x2, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   971 vecint z[0] += x[184] + y[182]               scanning.py:26
-  ADD(x12, x5, -3145728);
-  AMX(8, x12); //   956 extrh x[192] = z[5]                          scanning.py:42
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   956 ldy y2, [constants]                          scanning.py:32
-  ADD(x14, x6, -4194304);
-  AMX(8, x14); //   957 extrh y[192] = z[6]                          scanning.py:42
-  ADD(x15, x6, -192);
-  AMX(8, x15); //   958 extrh y[0] = z[10]                           scanning.py:42
-  MOVK(x8, 0xf076, 0);
-  MOVK(x8, 0x33, 16);
-  MOVK(x8, 0x8000, 32);
-  AMX(18, x8); //   972 vecint z[3] -= x[252] + y[118]               scanning.py:69
-  MOVZ(x6, 0xf0fa, 0);
-  MOVK(x6, 0x15, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   973 vecint z[1] += x[380] + y[250]               scanning.py:26
-  ADD(x7, x5, 4194304);
-  AMX(8, x7); //   959 extrh x[192] = z[12]                         scanning.py:42
-  ADD(x5, x3, 2368);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   957 ldy y2, [scratch+2368]                       scanning.py:42
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x4d0, 16);
-  AMX(8, x9); //   960 extrh x[384] = z[13]                         scanning.py:42
-  ADD(x11, x0, 256);
-  MOVK(x11, 0xd00, 48);
-  AMX(4, x11); //   968 ldz z13, [out+256]                           saber.py:30
-  ADD(x10, x5, -128);
-  AMX(0, x10); //   959 ldx x2, [scratch+2240]                       scanning.py:42
-  ADD(x16, x6, -3976);
-  ADD(x16, x16, -1249280);
-  AMX(18, x16); //   975 vecint z[0] += x[180] + y[370]               scanning.py:26
-  ADD(x12, x14, 12582912);
-  AMX(8, x12); //   961 extrh y[192] = z[18]                         scanning.py:42
-  ADD(x14, x6, -196);
-  ADD(x14, x14, -331776);
-  AMX(18, x14); //   977 vecint z[1] += x[56] + y[54]                 scanning.py:26
-  ADD(x15, x3, 2304);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   962 ldx x1, [scratch+2304]                       scanning.py:42
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x500, 16);
-  AMX(8, x8); //   964 extrh x[128] = z[16]                         scanning.py:42
-  ADD(x6, x6, -76);
-  ADD(x6, x6, -1323008);
-  AMX(18, x6); //   980 vecint z[0] += x[112] + y[174]               scanning.py:26
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x540, 16);
-  AMX(8, x7); //   969 extrh x[0] = z[20]                           scanning.py:42
-  ADD(x5, x3, 2496);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   965 ldy y5, [scratch+2496]                       scanning.py:42
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x560, 16);
-  AMX(8, x9); //   970 extrh y[384] = z[22]                         scanning.py:42
-  AMX(1, x4); //   966 ldy y0, [constants]                          scanning.py:32
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x580, 16);
-  AMX(8, x11); //   974 extrh x[64] = z[24]                          scanning.py:42
-  ADD(x10, x6, 188);
-  ADD(x10, x10, 389120);
-  AMX(18, x10); //   986 vecint z[0] += x[492] + y[362]               scanning.py:26
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x530, 16);
-  AMX(8, x16); //   976 extrh y[64] = z[19]                          scanning.py:42
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   973 ldx x7, [constants]                          scanning.py:32
-  AMX(1, x13); //   980 ldy y2, [constants]                          scanning.py:32
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x4c0, 16);
-  AMX(8, x14); //   978 extrh x[320] = z[12]                         scanning.py:42
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   987 ldy y5, [constants]                          scanning.py:32
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x570, 16);
-  AMX(8, x15); //   979 extrh y[256] = z[23]                         scanning.py:42
-  ADD(x8, x3, 640);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   994 ldx x3, [scratch+640]                        scanning.py:42
-  MOVK(x6, 0xe1f2, 0);
-  MOVK(x6, 0x33, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(18, x6); //  1001 vecint z[3] -= x[248] + y[498]               scanning.py:69
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x4e0, 16);
-  AMX(8, x7); //   981 extrh y[0] = z[14]                           scanning.py:42
-  ADD(x5, x6, 3708);
-  ADD(x5, x5, 188416);
-  AMX(18, x5); //  1005 vecint z[3] -= x[436] + y[110]               scanning.py:69
-  ADD(x9, x3, 1664);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1000 ldy y1, [scratch+1664]                       scanning.py:42
-  ADD(x11, x10, 3784);
-  ADD(x11, x11, 921600);
-  AMX(18, x11); //  1007 vecint z[1] += x[372] + y[50]                scanning.py:26
-  ADD(x10, x9, 192);
-  AMX(1, x10); //   979 ldy y1, [scratch+1856]                       scanning.py:42
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x5a0, 16);
-  AMX(8, x16); //   982 extrh y[128] = z[26]                         scanning.py:42
-  ADD(x13, x3, 2560);
-  AMX(0, x13); //   981 ldx x0, [scratch+2560]                       scanning.py:42
-  MOVZ(x14, 0xa066, 0);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   998 vecint z[0] += x[40] + y[102]                scanning.py:26
-  ADD(x12, x9, 64);
-  AMX(0, x12); //   982 ldx x1, [scratch+1728]                       scanning.py:42
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x510, 16);
-  AMX(8, x15); //   983 extrh x[192] = z[17]                         scanning.py:42
-  MOVK(x6, 0xc12a, 0);
-  AMX(18, x6); //  1009 vecint z[3] -= x[240] + y[298]               scanning.py:69
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x530, 16);
-  AMX(8, x8); //   984 extrh y[256] = z[19]                         scanning.py:42
-  ADD(x7, x14, 136);
-  ADD(x7, x7, 1187840);
-  AMX(18, x7); //  1011 vecint z[1] += x[176] + y[238]               scanning.py:26
-  ADD(x5, x8, 8388608);
-  AMX(8, x5); //   985 extrh y[256] = z[27]                         scanning.py:42
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x550, 16);
-  AMX(8, x9); //   987 extrh x[448] = z[21]                         scanning.py:42
-  AMX(0, x4); //   995 ldx x0, [constants]                          scanning.py:32
-  ADD(x11, x6, 4092);
-  ADD(x11, x11, 253952);
-  AMX(18, x11); //  1013 vecint z[3] -= x[492] + y[294]               scanning.py:69
-  ADD(x10, x9, 4194304);
-  AMX(8, x10); //   988 extrh x[448] = z[25]                         scanning.py:42
-  MOVZ(x16, 0x2090, 16);
-  MOVK(x16, 0xc02, 48);
-  AMX(18, x16); //   989 vecint z[9] = z.u16 >> 3 round               saber.py:30
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x570, 16);
-  AMX(8, x13); //   990 extrh y[448] = z[23]                         scanning.py:42
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x540, 16);
-  AMX(8, x14); //   991 extrh x[320] = z[20]                         scanning.py:42
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x5c0, 16);
-  AMX(8, x12); //   992 extrh x[128] = z[28]                         scanning.py:42
-  ADD(x15, x9, -64);
-  AMX(8, x15); //   993 extrh x[384] = z[21]                         scanning.py:42
-  ADD(x6, x7, 188);
-  ADD(x6, x6, 192512);
-  AMX(18, x6); //  1015 vecint z[1] += x[364] + y[426]               scanning.py:26
-  ADD(x8, x3, 64);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   996 ldy y6, [scratch+64]                         scanning.py:42
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x5f0, 16);
-  AMX(8, x7); //   994 extrh y[0] = z[31]                           scanning.py:42
-  ADD(x5, x13, 7340032);
-  AMX(8, x5); //   995 extrh y[448] = z[30]                         scanning.py:42
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x5d0, 16);
-  AMX(8, x9); //   996 extrh x[192] = z[29]                         scanning.py:42
-  ADD(x11, x6, -8);
-  ADD(x11, x11, -1318912);
-  AMX(18, x11); //  1012 vecint z[0] += x[100] + y[418]               scanning.py:26
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x5b0, 16);
-  AMX(8, x10); //   997 extrh y[192] = z[27]                         scanning.py:42
-  ADD(x16, x7, 256);
-  AMX(8, x16); //   999 extrh y[256] = z[31]                         scanning.py:42
-  ADD(x13, x3, 896);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   997 ldx x1, [scratch+896]                        scanning.py:42
-  MOVK(x6, 0xa122, 0);
-  MOVK(x6, 0x37, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(18, x6); //  1017 vecint z[3] -= x[488] + y[290]               scanning.py:69
-  ADD(x14, x16, 4194304);
-  AMX(8, x14); //  1000 extrh y[256] = z[35]                         scanning.py:42
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x620, 16);
-  AMX(8, x12); //  1002 extrh y[64] = z[34]                          scanning.py:42
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x690, 16);
-  AMX(8, x15); //  1003 extrh x[0] = z[41]                           scanning.py:42
-  ADD(x8, x8, 1280);
-  AMX(1, x8); //  1001 ldy y6, [scratch+1344]                       scanning.py:42
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x580, 16);
-  AMX(8, x7); //  1004 extrh x[384] = z[24]                         scanning.py:42
-  ADD(x5, x11, 3844);
-  ADD(x5, x5, 1376256);
-  AMX(18, x5); //  1020 vecint z[1] += x[424] + y[166]               scanning.py:26
-  ADD(x9, x11, 64);
-  ADD(x9, x9, 1114112);
-  AMX(18, x9); //  1024 vecint z[1] += x[164] + y[482]               scanning.py:26
-  ADD(x11, x14, -128);
-  AMX(8, x11); //  1006 extrh y[128] = z[35]                         scanning.py:42
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x660, 16);
-  AMX(8, x10); //  1008 extrh y[448] = z[38]                         scanning.py:42
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x6a0, 16);
-  AMX(8, x16); //  1010 extrh y[192] = z[42]                         scanning.py:42
-  ADD(x13, x7, 8388608);
-  AMX(8, x13); //  1014 extrh x[384] = z[32]                         scanning.py:42
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1007 ldx x3, [constants]                          scanning.py:32
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x610, 16);
-  AMX(8, x14); //  1016 extrh x[448] = z[33]                         scanning.py:42
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //  1014 ldx x4, [constants]                          scanning.py:32
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x5d0, 16);
-  AMX(8, x12); //  1018 extrh x[128] = z[29]                         scanning.py:42
-  ADD(x15, x3, 1088);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  1010 ldx x5, [scratch+1088]                       scanning.py:42
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x670, 16);
-  AMX(8, x8); //  1019 extrh y[0] = z[39]                           scanning.py:42
-  MOVZ(x7, 0x20d0, 16);
-  MOVK(x7, 0xc02, 48);
-  AMX(18, x7); //  1021 vecint z[13] = z.u16 >> 3 round              saber.py:30
-  MOVK(x5, 0x805e, 0);
-  AMX(18, x5); //  1032 vecint z[1] += x[416] + y[94]                scanning.py:26
-  MOVK(x9, 0x911e, 0);
-  MOVK(x9, 0x32, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(18, x9); //  1034 vecint z[3] -= x[164] + y[286]               scanning.py:69
-  ADD(x11, x14, 7340032);
-  AMX(8, x11); //  1022 extrh x[448] = z[40]                         scanning.py:42
-  ADD(x10, x14, -256);
-  AMX(8, x10); //  1023 extrh x[192] = z[33]                         scanning.py:42
-  ADD(x16, x3, 2624);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  1015 ldx x2, [scratch+2624]                       scanning.py:42
-  ADD(x13, x8, 256);
-  AMX(8, x13); //  1025 extrh y[256] = z[39]                         scanning.py:42
-  ADD(x14, x9, 4092);
-  ADD(x14, x14, 57344);
-  AMX(18, x14); //  1041 vecint z[3] -= x[224] + y[282]               scanning.py:69
-  ADD(x6, x10, 3145728);
-  AMX(8, x6); //  1026 extrh x[192] = z[36]                         scanning.py:42
-  ADD(x12, x16, -1664);
-  AMX(1, x12); //  1018 ldy y2, [scratch+960]                        scanning.py:42
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x650, 16);
-  AMX(8, x15); //  1027 extrh x[256] = z[37]                         scanning.py:42
-  ADD(x8, x5, -3716);
-  ADD(x8, x8, -196608);
-  AMX(18, x8); //  1043 vecint z[1] += x[220] + y[474]               scanning.py:26
-  ADD(x7, x3, 192);
-  AMX(1, x7); //  1020 ldy y0, [scratch+192]                        scanning.py:42
-  ADD(x5, x13, 4194304);
-  AMX(8, x5); //  1028 extrh y[256] = z[43]                         scanning.py:42
-  ADD(x9, x8, 3836);
-  ADD(x9, x9, 253952);
-  AMX(18, x9); //  1047 vecint z[1] += x[472] + y[214]               scanning.py:26
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x740, 16);
-  AMX(8, x11); //  1029 extrh x[0] = z[52]                           scanning.py:42
-  ADD(x10, x8, -444);
-  ADD(x10, x10, -913408);
-  AMX(18, x10); //  1030 vecint z[0] += x[352] + y[30]                scanning.py:26
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1024 ldx x5, [constants]                          scanning.py:32
-  ADD(x13, x14, 4092);
-  ADD(x13, x13, 57344);
-  AMX(18, x13); //  1045 vecint z[3] -= x[284] + y[278]               scanning.py:69
-  ADD(x14, x5, 4194304);
-  AMX(8, x14); //  1031 extrh y[256] = z[47]                         scanning.py:42
-  ADD(x6, x3, 1472);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  1026 ldx x6, [scratch+1472]                       scanning.py:42
-  ADD(x12, x15, 4194304);
-  AMX(8, x12); //  1033 extrh x[256] = z[41]                         scanning.py:42
-  MOVK(x13, 0x6112, 0);
-  AMX(18, x13); //  1049 vecint z[3] -= x[280] + y[274]               scanning.py:69
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x6e0, 16);
-  AMX(8, x15); //  1035 extrh y[0] = z[46]                           scanning.py:42
-  ADD(x8, x5, 8388608);
-  AMX(8, x8); //  1036 extrh y[256] = z[51]                         scanning.py:42
-  ADD(x7, x12, 3145728);
-  AMX(8, x7); //  1037 extrh x[256] = z[44]                         scanning.py:42
-  ADD(x5, x14, -192);
-  AMX(8, x5); //  1038 extrh y[64] = z[47]                          scanning.py:42
-  ADD(x9, x9, -3900);
-  ADD(x9, x9, -1368064);
-  AMX(18, x9); //  1042 vecint z[0] += x[156] + y[410]               scanning.py:26
-  ADD(x11, x3, 832);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  1033 ldx x3, [scratch+832]                        scanning.py:42
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x700, 16);
-  AMX(8, x10); //  1039 extrh x[128] = z[48]                         scanning.py:42
-  ADD(x16, x9, 3836);
-  ADD(x16, x16, 253952);
-  AMX(18, x16); //  1046 vecint z[0] += x[408] + y[150]               scanning.py:26
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  1035 ldx x6, [constants]                          scanning.py:32
-  ADD(x6, x3, 1216);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  1036 ldy y7, [scratch+1216]                       scanning.py:42
-  ADD(x12, x9, 56);
-  ADD(x12, x12, 57344);
-  AMX(18, x12); //  1053 vecint z[0] += x[212] + y[466]               scanning.py:26
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x760, 16);
-  AMX(8, x13); //  1040 extrh y[192] = z[54]                         scanning.py:42
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x710, 16);
-  AMX(8, x15); //  1044 extrh x[192] = z[49]                         scanning.py:42
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x6d0, 16);
-  AMX(8, x8); //  1048 extrh x[320] = z[45]                         scanning.py:42
-  ADD(x7, x6, -768);
-  AMX(1, x7); //  1039 ldy y7, [scratch+448]                        scanning.py:42
-  ADD(x5, x9, 3704);
-  ADD(x5, x5, 1167360);
-  AMX(18, x5); //  1064 vecint z[1] += x[276] + y[18]                scanning.py:26
-  MOVK(x9, 0x510e, 0);
-  MOVK(x9, 0x35, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(18, x9); //  1065 vecint z[3] -= x[340] + y[270]               scanning.py:69
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x770, 16);
-  AMX(8, x11); //  1050 extrh y[256] = z[55]                         scanning.py:42
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x720, 16);
-  AMX(8, x10); //  1051 extrh y[0] = z[50]                           scanning.py:42
-  ADD(x16, x5, -3652);
-  ADD(x16, x16, -1245184);
-  AMX(18, x16); //  1067 vecint z[0] += x[80] + y[462]                scanning.py:26
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x750, 16);
-  AMX(8, x14); //  1052 extrh x[64] = z[53]                          scanning.py:42
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x7a0, 16);
-  AMX(8, x6); //  1054 extrh y[448] = z[58]                         scanning.py:42
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x730, 16);
-  AMX(8, x12); //  1055 extrh y[64] = z[51]                          scanning.py:42
-  ADD(x13, x5, -4);
-  ADD(x13, x13, -135168);
-  AMX(18, x13); //  1071 vecint z[1] += x[144] + y[14]                scanning.py:26
-  ADD(x15, x5, -3912);
-  ADD(x15, x15, -266240);
-  AMX(18, x15); //  1075 vecint z[1] += x[12] + y[202]                scanning.py:26
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  1049 ldx x4, [constants]                          scanning.py:32
-  ADD(x7, x9, -4);
-  ADD(x7, x7, -135168);
-  AMX(18, x7); //  1069 vecint z[3] -= x[208] + y[266]               scanning.py:69
-  ADD(x5, x11, 4194304);
-  AMX(8, x5); //  1056 extrh y[256] = z[59]                         scanning.py:42
-  ADD(x9, x3, 384);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //  1051 ldx x7, [scratch+384]                        scanning.py:42
-  ADD(x11, x3, 768);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  1052 ldy y2, [scratch+768]                        scanning.py:42
-  ADD(x10, x13, -3972);
-  ADD(x10, x10, -720896);
-  AMX(18, x10); //  1072 vecint z[0] += x[460] + y[138]               scanning.py:26
-  ADD(x16, x3, 256);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //  1053 ldx x6, [scratch+256]                        scanning.py:42
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1056 ldx x2, [constants]                          scanning.py:32
-  ADD(x14, x2, 64);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  1054 ldy y1, [s+64]                               scanning.py:58
-  ADD(x6, x16, -128);
-  AMX(1, x6); //  1055 ldy y6, [scratch+128]                        scanning.py:42
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x780, 16);
-  AMX(8, x12); //  1057 extrh x[0] = z[56]                           scanning.py:42
-  ADD(x13, x12, 448);
-  AMX(8, x13); //  1058 extrh x[448] = z[56]                         scanning.py:42
-  ADD(x15, x15, -3908);
-  ADD(x15, x15, -655360);
-  AMX(18, x15); //  1076 vecint z[0] += x[392] + y[390]               scanning.py:26
-  ADD(x7, x5, -256);
-  AMX(8, x7); //  1059 extrh y[0] = z[59]                           scanning.py:42
-  ADD(x5, x2, 256);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  1057 ldy y3, [s+256]                              scanning.py:58
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  1058 ldy y2, [s+128]                              scanning.py:58
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x7c0, 16);
-  AMX(8, x11); //  1060 extrh x[384] = z[60]                         scanning.py:42
-  MOVK(x10, 0x3106, 0);
-  MOVK(x10, 0x31, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(18, x10); //  1073 vecint z[3] -= x[76] + y[262]                scanning.py:69
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x790, 16);
-  AMX(8, x16); //  1061 extrh x[64] = z[57]                          scanning.py:42
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x7f0, 16);
-  AMX(8, x8); //  1062 extrh y[256] = z[63]                         scanning.py:42
-  ADD(x14, x6, -128);
-  AMX(1, x14); //  1060 ldy y6, [scratch]                            scanning.py:42
-  ADD(x6, x15, 64);
-  ADD(x6, x6, 655360);
-  AMX(18, x6); //  1079 vecint z[1] += x[8] + y[454]                 scanning.py:26
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x7e0, 16);
-  AMX(8, x12); //  1063 extrh y[448] = z[62]                         scanning.py:42
-  ADD(x13, x13, 5242880);
-  AMX(8, x13); //  1066 extrh x[448] = z[61]                         scanning.py:42
-  ADD(x15, x8, -256);
-  AMX(8, x15); //  1068 extrh y[0] = z[63]                           scanning.py:42
-  ADD(x7, x6, 4092);
-  ADD(x7, x7, 385024);
-  AMX(18, x7); //  1084 vecint z[1] += x[388] + y[450]               scanning.py:26
-  ADD(x5, x3, 704);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  1065 ldx x5, [scratch+704]                        scanning.py:42
-  ADD(x9, x6, -68);
-  ADD(x9, x9, -724992);
-  AMX(18, x9); //  1080 vecint z[0] += x[324] + y[386]               scanning.py:26
-  ADD(x11, x0, 384);
-  AMX(5, x11); //  1090 stz z0, [out+384]                            scanning.py:37
+  AMX(1, x9); //     4 ldy y2, [s+320]                      saber.py:29 > scanning.py:58
   ADD(x10, x2, 0);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //  1067 ldy y6, [s]                                  scanning.py:56
-  MOVK(x6, 0x2102, 0);
-  MOVK(x6, 0x31, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(18, x6); //  1078 vecint z[3] -= x[72] + y[258]                scanning.py:69
-  AMX(0, x4); //  1068 ldx x0, [constants]                          scanning.py:32
-  ADD(x16, x1, 1024);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1069 ldx x3, [a+1024]                             scanning.py:56
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1075 ldy y7, [constants]                          scanning.py:32
-  MOVZ(x14, 0x180, 0);
-  MOVK(x14, 0x803, 16);
-  AMX(14, x14); //  1095 mac16 z[0::2] = x[192] (*) y[384]            scanning.py:56
-  MOVK(x7, 0x1000, 0);
-  MOVK(x7, 0x37, 16);
-  MOVK(x7, 0x8005, 32);
-  AMX(18, x7); //  1082 vecint z[3] -= x[452] + 0                    scanning.py:69
-  ADD(x12, x1, 1472);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  1072 ldx x1, [a+1472]                             scanning.py:58
-  ADD(x13, x1, 1280);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  1073 ldx x7, [a+1280]                             scanning.py:58
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x1, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //  1099 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-  ADD(x5, x2, 192);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  1074 ldy y4, [s+192]                              scanning.py:58
-  ADD(x9, x1, 1344);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //  1076 ldx x6, [a+1344]                             scanning.py:58
-  ADD(x11, x16, 384);
-  AMX(0, x11); //  1077 ldx x3, [a+1408]                             scanning.py:58
-  ADD(x10, x15, 64);
-  ADD(x10, x10, 131072);
-  AMX(20, x10); //  1103 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  ADD(x6, x15, 192);
-  ADD(x6, x6, 327680);
-  AMX(20, x6); //  1107 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-  ADD(x16, x15, 128);
-  ADD(x16, x16, 393216);
-  AMX(20, x16); //  1111 matint z[0::2] -= x[448] (*) y[192]          scanning.py:60
-  ADD(x8, x1, 1216);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  1078 ldx x5, [a+1216]                             scanning.py:58
-  ADD(x14, x2, 320);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  1079 ldy y1, [s+320]                              scanning.py:58
-  ADD(x7, x15, 262144);
-  AMX(20, x7); //  1115 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  ADD(x12, x2, 384);
-  AMX(1, x12); //  1080 ldy y0, [s+384]                              scanning.py:58
-  ADD(x13, x1, 1152);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1081 ldx x1, [a+1152]                             scanning.py:58
-  ADD(x15, x9, -256);
-  AMX(0, x15); //  1082 ldx x6, [a+1088]                             scanning.py:58
-  MOVZ(x5, 0x1, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(20, x5); //  1119 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  ADD(x9, x2, 448);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  1083 ldy y4, [s+448]                              scanning.py:58
-  AMX(20, x6); //  1123 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-  ADD(x11, x15, 832);
-  AMX(0, x11); //  1084 ldx x6, [a+1920]                             scanning.py:58
-  ADD(x10, x2, 576);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  1085 ldy y3, [s+576]                              scanning.py:58
-  ADD(x16, x14, 320);
-  AMX(1, x16); //  1086 ldy y1, [s+640]                              scanning.py:58
-  ADD(x8, x0, 0);
-  MOVK(x8, 0x300, 48);
-  AMX(5, x8); //  1092 stz z3, [out]                                scanning.py:69
-  ADD(x14, x1, 1792);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  1087 ldx x7, [a+1792]                             scanning.py:58
-  ADD(x12, x0, 448);
-  MOVK(x12, 0x100, 48);
-  AMX(5, x12); //  1094 stz z1, [out+448]                            scanning.py:37
-  ADD(x13, x1, 1664);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  1088 ldx x5, [a+1664]                             scanning.py:58
-  ADD(x15, x0, 64);
-  MOVK(x15, 0x700, 48);
-  AMX(5, x15); //  1088 stz z7, [out+64]                             saber.py:30
-  ADD(x5, x1, 1536);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  1089 ldx x3, [a+1536]                             scanning.py:56
-  ADD(x9, x1, 1984);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  1090 ldx x1, [a+1984]                             scanning.py:58
-  ADD(x6, x2, 512);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  1091 ldy y2, [s+512]                              scanning.py:56
-  MOVZ(x11, 0x80, 0);
-  MOVK(x11, 0x3, 16);
-  AMX(14, x11); //  1127 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  ADD(x10, x2, 768);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //  1092 ldy y6, [s+768]                              scanning.py:58
-  ADD(x16, x2, 704);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //  1093 ldy y4, [s+704]                              scanning.py:58
-  ADD(x8, x7, -3968);
-  ADD(x8, x8, -258048);
-  AMX(20, x8); //  1131 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-  ADD(x14, x5, 320);
-  AMX(0, x14); //  1094 ldx x3, [a+1856]                             scanning.py:58
-  ADD(x12, x2, 960);
-  AMX(1, x12); //  1095 ldy y0, [s+960]                              scanning.py:58
-  ADD(x13, x9, -256);
-  AMX(0, x13); //  1096 ldx x1, [a+1728]                             scanning.py:58
-  ADD(x15, x6, 320);
-  AMX(1, x15); //  1097 ldy y2, [s+832]                              scanning.py:58
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  1098 ldy y3, [constants]                          scanning.py:32
-  ADD(x9, x7, 65536);
-  AMX(20, x9); //  1135 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-  MOVK(x11, 0x100, 0);
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //  1139 matint z[0::2] -= x[192] (*) y[256]          scanning.py:60
-  ADD(x6, x7, 320);
-  ADD(x6, x6, 131072);
-  AMX(20, x6); //  1143 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x10, x2, 896);
   MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1099 ldy y1, [s+896]                              scanning.py:58
-  ADD(x16, x8, -64);
-  AMX(20, x16); //  1147 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-  AMX(20, x7); //  1151 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  ADD(x8, x14, -256);
-  AMX(0, x8); //  1104 ldx x3, [a+1600]                             scanning.py:58
-  ADD(x14, x11, -256);
-  AMX(20, x14); //  1155 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(8, x12); //  1165 extrh y[384] = z[2]                          scanning.py:32
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  1112 ldy y1, [constants]                          scanning.py:32
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x480, 16);
-  AMX(8, x13); //  1166 extrh x[320] = z[8]                          scanning.py:32
-  MOVZ(x15, 0x17e, 0);
-  MOVK(x15, 0x4, 32);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1181 vecint z[0] += 0 + y[382]                    scanning.py:23
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x460, 16);
-  AMX(8, x9); //  1167 extrh y[0] = z[6]                            scanning.py:32
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x440, 16);
-  AMX(8, x11); //  1168 extrh x[64] = z[4]                           scanning.py:32
-  MOVZ(x6, 0xf1fa, 0);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1185 vecint z[0] += x[60] + y[506]                scanning.py:26
-  ADD(x10, x0, 0);
-  MOVK(x10, 0x500, 48);
-  AMX(4, x10); //  1216 ldz z5, [out]                                saber.py:30
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x500, 16);
-  AMX(8, x16); //  1169 extrh x[448] = z[16]                         scanning.py:32
-  ADD(x7, x3, 1024);
-  MOVK(x7, 0x100, 48);
-  AMX(2, x7); //  1184 stx x1, [scratch+1024]                       scanning.py:32
-  MOVK(x11, 0x540, 16);
-  AMX(8, x11); //  1170 extrh x[64] = z[20]                          scanning.py:32
-  ADD(x8, x7, 384);
-  AMX(2, x8); //  1186 stx x1, [scratch+1408]                       scanning.py:32
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x4e0, 16);
-  AMX(8, x14); //  1171 extrh y[128] = z[14]                         scanning.py:32
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x4a0, 16);
-  AMX(8, x12); //  1172 extrh y[256] = z[10]                         scanning.py:32
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x4c0, 16);
-  AMX(8, x5); //  1173 extrh x[192] = z[12]                         scanning.py:32
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  1156 ldx x6, [constants]                          scanning.py:32
-  ADD(x15, x3, 512);
-  MOVK(x15, 0x600, 48);
-  AMX(3, x15); //  1181 sty y6, [scratch+512]                        scanning.py:32
-  ADD(x9, x6, 3836);
-  ADD(x9, x9, 253952);
-  AMX(18, x9); //  1189 vecint z[0] += x[312] + y[246]               scanning.py:26
-  ADD(x6, x6, 3704);
-  ADD(x6, x6, 118784);
-  AMX(18, x6); //  1193 vecint z[0] += x[180] + y[114]               scanning.py:26
-  ADD(x10, x0, 384);
-  MOVK(x10, 0x1100, 48);
-  AMX(4, x10); //  1214 ldz z17, [out+384]                           saber.py:30
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x520, 16);
-  AMX(8, x16); //  1174 extrh y[384] = z[18]                         scanning.py:32
-  ADD(x7, x6, 252);
-  ADD(x7, x7, 258048);
-  AMX(18, x7); //  1197 vecint z[0] += x[432] + y[366]               scanning.py:26
-  ADD(x11, x0, 448);
-  MOVK(x11, 0x1300, 48);
-  AMX(4, x11); //  1218 ldz z19, [out+448]                           saber.py:30
-  MOVZ(x8, 0x2130, 16);
-  MOVK(x8, 0xc02, 48);
-  AMX(18, x8); //  1219 vecint z[19] = z.u16 >> 3 round              saber.py:30
-  ADD(x14, x0, 128);
-  MOVK(x14, 0x900, 48);
-  AMX(5, x14); //  1175 stz z9, [out+128]                            saber.py:30
-  ADD(x12, x0, 256);
-  MOVK(x12, 0xd00, 48);
-  AMX(5, x12); //  1176 stz z13, [out+256]                           saber.py:30
-  AMX(5, x11); //  1229 stz z19, [out+448]                           saber.py:30
-  ADD(x5, x8, -2097152);
-  AMX(18, x5); //  1215 vecint z[17] = z.u16 >> 3 round              saber.py:30
-  ADD(x13, x2, 128);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1176 ldy y3, [s+128]                              scanning.py:58
-  ADD(x15, x1, 1344);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  1177 ldx x4, [a+1344]                             scanning.py:58
-  ADD(x9, x8, -14680064);
-  AMX(18, x9); //  1217 vecint z[5] = z.u16 >> 3 round               saber.py:30
-  ADD(x6, x1, 1152);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  1178 ldx x6, [a+1152]                             scanning.py:58
-  ADD(x10, x0, 320);
-  MOVK(x10, 0xf00, 48);
-  AMX(5, x10); //  1179 stz z15, [out+320]                           saber.py:30
-  ADD(x16, x1, 1024);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  1180 ldx x2, [a+1024]                             scanning.py:56
-  ADD(x7, x3, 1152);
-  MOVK(x7, 0x600, 48);
-  AMX(3, x7); //  1190 sty y6, [scratch+1152]                       scanning.py:32
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x560, 16);
-  AMX(8, x8); //  1182 extrh y[384] = z[22]                         scanning.py:32
-  MOVZ(x14, 0xb16a, 0);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1201 vecint z[0] += x[44] + y[362]                scanning.py:26
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x580, 16);
-  AMX(8, x12); //  1183 extrh x[64] = z[24]                          scanning.py:32
-  ADD(x11, x3, 1792);
-  MOVK(x11, 0x100, 48);
-  AMX(2, x11); //  1199 stx x1, [scratch+1792]                       scanning.py:32
-  ADD(x5, x7, 128);
-  AMX(3, x5); //  1198 sty y6, [scratch+1280]                       scanning.py:32
-  ADD(x13, x8, 4194304);
-  AMX(8, x13); //  1184 extrh y[384] = z[26]                         scanning.py:32
-  MOVK(x14, 0xa166, 0);
-  AMX(18, x14); //  1205 vecint z[0] += x[40] + y[358]                scanning.py:26
-  ADD(x15, x12, 4194304);
-  AMX(8, x15); //  1186 extrh x[64] = z[28]                          scanning.py:32
-  ADD(x9, x7, 768);
-  AMX(3, x9); //  1200 sty y6, [scratch+1920]                       scanning.py:32
-  ADD(x6, x8, 8388608);
-  AMX(8, x6); //  1187 extrh y[384] = z[30]                         scanning.py:32
-  MOVK(x14, 0x9162, 0);
-  AMX(18, x14); //  1209 vecint z[0] += x[36] + y[354]                scanning.py:26
-  ADD(x10, x7, 832);
-  AMX(3, x10); //  1203 sty y6, [scratch+1984]                       scanning.py:32
-  ADD(x16, x8, 12582912);
-  AMX(8, x16); //  1190 extrh y[384] = z[34]                         scanning.py:32
-  ADD(x7, x7, 448);
-  AMX(3, x7); //  1206 sty y6, [scratch+1600]                       scanning.py:32
-  ADD(x8, x11, -256);
-  AMX(2, x8); //  1202 stx x1, [scratch+1536]                       scanning.py:32
-  ADD(x12, x12, 8388608);
-  AMX(8, x12); //  1191 extrh x[64] = z[32]                          scanning.py:32
-  ADD(x11, x11, 320);
-  AMX(2, x11); //  1207 stx x1, [scratch+2112]                       scanning.py:32
-  MOVK(x14, 0x815e, 0);
-  AMX(18, x14); //  1213 vecint z[0] += x[32] + y[350]                scanning.py:26
-  ADD(x5, x6, 8388608);
-  AMX(8, x5); //  1194 extrh y[384] = z[38]                         scanning.py:32
-  ADD(x13, x12, 4194304);
-  AMX(8, x13); //  1195 extrh x[64] = z[36]                          scanning.py:32
-  MOVK(x14, 0x715a, 0);
-  AMX(18, x14); //  1220 vecint z[0] += x[28] + y[346]                scanning.py:26
-  ADD(x15, x8, -960);
-  AMX(2, x15); //  1211 stx x1, [scratch+576]                        scanning.py:32
-  ADD(x9, x12, 8388608);
-  AMX(8, x9); //  1198 extrh x[64] = z[40]                          scanning.py:32
-  ADD(x6, x8, 640);
-  AMX(2, x6); //  1214 stx x1, [scratch+2176]                       scanning.py:32
-  ADD(x10, x7, 448);
-  AMX(3, x10); //  1210 sty y6, [scratch+2048]                       scanning.py:32
-  ADD(x16, x16, 8388608);
-  AMX(8, x16); //  1199 extrh y[384] = z[42]                         scanning.py:32
-  ADD(x7, x7, 640);
-  AMX(3, x7); //  1215 sty y6, [scratch+2240]                       scanning.py:32
-  MOVK(x14, 0x6156, 0);
-  AMX(18, x14); //  1224 vecint z[0] += x[24] + y[342]                scanning.py:26
-  ADD(x8, x12, 12582912);
-  AMX(8, x8); //  1202 extrh x[64] = z[44]                          scanning.py:32
-  ADD(x12, x5, 8388608);
-  AMX(8, x12); //  1203 extrh y[384] = z[46]                         scanning.py:32
-  ADD(x11, x7, 64);
-  AMX(3, x11); //  1219 sty y6, [scratch+2304]                       scanning.py:32
-  MOVK(x14, 0x5152, 0);
-  AMX(18, x14); //  1228 vecint z[0] += x[20] + y[338]                scanning.py:26
-  ADD(x5, x5, 12582912);
-  AMX(8, x5); //  1206 extrh y[384] = z[50]                         scanning.py:32
-  ADD(x13, x7, 192);
-  AMX(3, x13); //  1222 sty y6, [scratch+2432]                       scanning.py:32
-  ADD(x15, x6, -1856);
-  AMX(2, x15); //  1218 stx x1, [scratch+320]                        scanning.py:32
-  ADD(x9, x8, 4194304);
-  AMX(8, x9); //  1207 extrh x[64] = z[48]                          scanning.py:32
-  MOVK(x14, 0x414e, 0);
-  AMX(18, x14); //  1232 vecint z[0] += x[16] + y[334]                scanning.py:26
-  ADD(x6, x6, 192);
-  AMX(2, x6); //  1223 stx x1, [scratch+2368]                       scanning.py:32
-  ADD(x10, x8, 8388608);
-  AMX(8, x10); //  1210 extrh x[64] = z[52]                          scanning.py:32
-  ADD(x16, x16, 12582912);
-  AMX(8, x16); //  1211 extrh y[384] = z[54]                         scanning.py:32
-  MOVK(x14, 0x314a, 0);
-  AMX(18, x14); //  1238 vecint z[0] += x[12] + y[330]                scanning.py:26
-  ADD(x7, x6, 128);
-  AMX(2, x7); //  1226 stx x1, [scratch+2496]                       scanning.py:32
-  ADD(x8, x8, 12582912);
-  AMX(8, x8); //  1221 extrh x[64] = z[56]                          scanning.py:32
-  ADD(x12, x6, -704);
-  AMX(2, x12); //  1237 stx x1, [scratch+1664]                       scanning.py:32
-  ADD(x11, x11, -1664);
-  AMX(3, x11); //  1227 sty y6, [scratch+640]                        scanning.py:32
-  ADD(x5, x5, 8388608);
-  AMX(8, x5); //  1222 extrh y[384] = z[58]                         scanning.py:32
-  ADD(x13, x13, 128);
-  AMX(3, x13); //  1238 sty y6, [scratch+2560]                       scanning.py:32
-  MOVK(x14, 0x2146, 0);
-  AMX(18, x14); //  1243 vecint z[0] += x[8] + y[326]                 scanning.py:26
-  ADD(x15, x8, 4194304);
-  AMX(8, x15); //  1223 extrh x[64] = z[60]                          scanning.py:32
-  ADD(x9, x16, 8388608);
-  AMX(8, x9); //  1225 extrh y[384] = z[62]                         scanning.py:32
-  MOVK(x14, 0x1142, 0);
-  AMX(18, x14); //  1248 vecint z[0] += x[4] + y[322]                 scanning.py:26
-  ADD(x6, x0, 512);
-  AMX(5, x6); //  1261 stz z0, [out+512]                            scanning.py:33
-  ADD(x10, x0, 384);
-  MOVK(x10, 0x1100, 48);
-  AMX(5, x10); //  1226 stz z17, [out+384]                           saber.py:30
-  ADD(x16, x2, 0);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1222 ldy y1, [s]                                  scanning.py:56
-  ADD(x7, x8, 8777728);
-  AMX(14, x7); //  1266 mac16 z[0::2] = x[384] (*) y[64]             scanning.py:56
-  ADD(x8, x1, 1472);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //  1223 ldx x6, [a+1472]                             scanning.py:58
-  ADD(x12, x2, 64);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  1224 ldy y7, [s+64]                               scanning.py:58
-  ADD(x11, x1, 1088);
-  AMX(0, x11); //  1225 ldx x0, [a+1088]                             scanning.py:58
-  MOVZ(x5, 0x1c0, 0);
-  AMX(14, x5); //  1270 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
-  ADD(x13, x0, 0);
-  MOVK(x13, 0x500, 48);
-  AMX(5, x13); //  1227 stz z5, [out]                                saber.py:30
-  ADD(x15, x2, 192);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //  1226 ldy y5, [s+192]                              scanning.py:58
-  ADD(x9, x7, 655360);
-  AMX(14, x9); //  1234 mac16 z[1::2] = x[0] (*) y[64]               scanning.py:56
-  ADD(x14, x5, 1179648);
-  AMX(14, x14); //  1239 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  MOVZ(x6, 0xc0, 0);
-  MOVK(x6, 0x16, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //  1244 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
-  ADD(x10, x1, 1408);
-  AMX(0, x10); //  1228 ldx x0, [a+1408]                             scanning.py:58
-  ADD(x16, x6, -3968);
-  ADD(x16, x16, -389120);
-  AMX(20, x16); //  1249 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-  ADD(x7, x12, 192);
-  AMX(1, x7); //  1229 ldy y7, [s+256]                              scanning.py:58
-  MOVK(x5, 0x14, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(20, x5); //  1253 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  MOVZ(x8, 0xc0, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //  1274 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x12, x1, 1280);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1233 ldx x2, [a+1280]                             scanning.py:58
-  ADD(x11, x2, 320);
+  AMX(1, x10); //     5 ldy y1, [s]                          saber.py:29 > scanning.py:56
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x803, 16);
+  AMX(14, x11); //   151 mac16 z[0::2] = x[192] (*) y[64]     saber.py:29 > scanning.py:56
+  ADD(x12, x1, 448);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //     6 ldx x5, [a+448]                      saber.py:29 > scanning.py:58
+  ADD(x13, x1, 384);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //     7 ldx x1, [a+384]                      saber.py:29 > scanning.py:58
+  ADD(x14, x2, 64);
+  AMX(1, x14); //     8 ldy y0, [s+64]                       saber.py:29 > scanning.py:58
+  MOVZ(x15, 0x5, 16);
+  MOVK(x15, 0x8000, 32);
+  AMX(20, x15); //   155 matint z[0::2] -= x[320] (*) y[0]    saber.py:29 > scanning.py:60
+  ADD(x16, x15, -3712);
+  ADD(x16, x16, -258048);
+  AMX(20, x16); //   159 matint z[0::2] -= x[64] (*) y[384]   saber.py:29 > scanning.py:60
+  ADD(x5, x1, 320);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //    12 ldx x4, [a+320]                      saber.py:29 > scanning.py:58
+  ADD(x6, x1, 256);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //    13 ldx x7, [a+256]                      saber.py:29 > scanning.py:58
+  ADD(x7, x15, -3648);
+  ADD(x7, x7, -61440);
+  AMX(20, x7); //   163 matint z[0::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+  ADD(x8, x2, 256);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //    27 ldy y4, [s+256]                      saber.py:29 > scanning.py:58
+  ADD(x9, x15, 256);
+  ADD(x9, x9, 131072);
+  AMX(20, x9); //   167 matint z[0::2] -= x[448] (*) y[256]  saber.py:29 > scanning.py:60
+  ADD(x10, x1, 512);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //    28 ldx x6, [a+512]                      saber.py:29 > scanning.py:56
+  ADD(x11, x2, 448);
   MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  1234 ldy y3, [s+320]                              scanning.py:58
-  ADD(x13, x16, -655360);
-  AMX(20, x13); //  1278 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x15, x5, -1310720);
-  AMX(20, x15); //  1282 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-  ADD(x9, x6, -1179648);
-  AMX(20, x9); //  1286 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  ADD(x14, x7, 192);
-  AMX(1, x14); //  1240 ldy y7, [s+448]                              scanning.py:58
+  AMX(1, x11); //    29 ldy y3, [s+448]                      saber.py:29 > scanning.py:58
+  ADD(x12, x1, 64);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //    30 ldx x2, [a+64]                       saber.py:29 > scanning.py:58
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0x812, 16);
+  AMX(14, x13); //    38 mac16 z[1::2] = x[128] (*) y[64]     saber.py:29 > scanning.py:56
+  MOVZ(x14, 0x13, 16);
+  AMX(14, x14); //    42 mac16 z[1::2] += x[192] (*) y[0]     saber.py:29 > scanning.py:56
+  ADD(x15, x16, 1310720);
+  AMX(20, x15); //    46 matint z[1::2] -= x[320] (*) y[384]  saber.py:29 > scanning.py:60
+  ADD(x16, x2, 640);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //    43 ldy y5, [s+640]                      saber.py:29 > scanning.py:58
+  ADD(x5, x7, 851968);
+  AMX(20, x5); //    50 matint z[1::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+  ADD(x6, x9, 851968);
+  AMX(20, x6); //    54 matint z[1::2] -= x[256] (*) y[256]  saber.py:29 > scanning.py:60
+  ADD(x7, x7, 3776);
+  ADD(x7, x7, 1241088);
+  AMX(20, x7); //    58 matint z[1::2] -= x[448] (*) y[128]  saber.py:29 > scanning.py:60
+  ADD(x8, x1, 896);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //    55 ldx x7, [a+896]                      saber.py:29 > scanning.py:58
+  ADD(x9, x2, 512);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //    56 ldy y6, [s+512]                      saber.py:29 > scanning.py:56
+  ADD(x10, x1, 192);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //    57 ldx x1, [a+192]                      saber.py:29 > scanning.py:58
+  ADD(x11, x1, 960);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //    58 ldx x5, [a+960]                      saber.py:29 > scanning.py:58
+  ADD(x12, x1, 576);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //    59 ldx x4, [a+576]                      saber.py:29 > scanning.py:58
+  ADD(x13, x2, 704);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //    60 ldy y4, [s+704]                      saber.py:29 > scanning.py:58
+  ADD(x14, x2, 576);
+  AMX(1, x14); //    61 ldy y0, [s+576]                      saber.py:29 > scanning.py:58
+  ADD(x15, x7, -1441792);
+  AMX(20, x15); //   171 matint z[0::2] -= x[64] (*) y[128]   saber.py:29 > scanning.py:60
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //    62 ldy y2, [s+640]                      saber.py:29 > scanning.py:58
+  ADD(x5, x1, 832);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //    63 ldx x3, [a+832]                      saber.py:29 > scanning.py:58
   ADD(x6, x2, 384);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1241 ldy y1, [s+384]                              scanning.py:58
-  MOVK(x8, 0x40, 0);
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //  1290 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  ADD(x10, x9, 917504);
-  AMX(20, x10); //  1257 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
-  ADD(x16, x3, 1728);
-  MOVK(x16, 0x100, 48);
-  AMX(2, x16); //  1244 stx x1, [scratch+1728]                       scanning.py:32
-  ADD(x7, x1, 1152);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  1245 ldx x4, [a+1152]                             scanning.py:58
-  ADD(x12, x1, 1600);
-  AMX(0, x12); //  1246 ldx x0, [a+1600]                             scanning.py:58
-  ADD(x11, x11, 192);
-  AMX(1, x11); //  1247 ldy y3, [s+512]                              scanning.py:56
-  ADD(x13, x3, 1856);
-  MOVK(x13, 0x600, 48);
-  AMX(3, x13); //  1247 sty y6, [scratch+1856]                       scanning.py:32
-  ADD(x15, x2, 832);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //  1248 ldy y6, [s+832]                              scanning.py:58
-  ADD(x9, x1, 1216);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //  1249 ldx x6, [a+1216]                             scanning.py:58
-  ADD(x14, x8, 1310720);
-  AMX(20, x14); //  1262 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-  ADD(x6, x2, 576);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  1250 ldy y5, [s+576]                              scanning.py:58
-  AMX(20, x5); //  1294 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  AMX(0, x9); //  1256 ldx x6, [a+1216]                             scanning.py:58
-  ADD(x8, x5, -917504);
-  AMX(20, x8); //  1298 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-  ADD(x16, x9, 320);
-  AMX(0, x16); //  1257 ldx x6, [a+1536]                             scanning.py:56
-  ADD(x7, x2, 704);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1258 ldy y1, [s+704]                              scanning.py:58
-  MOVZ(x12, 0xc0, 0);
-  MOVK(x12, 0x10, 16);
-  AMX(14, x12); //  1302 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  MOVZ(x11, 0x140, 0);
-  MOVK(x11, 0x16, 16);
-  AMX(14, x11); //  1306 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  ADD(x13, x2, 640);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1262 ldy y3, [s+640]                              scanning.py:58
-  ADD(x15, x1, 1984);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  1263 ldx x2, [a+1984]                             scanning.py:58
-  AMX(20, x10); //  1310 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
-  ADD(x14, x15, -64);
-  AMX(0, x14); //  1264 ldx x2, [a+1920]                             scanning.py:58
-  ADD(x6, x10, -128);
-  AMX(20, x6); //  1314 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-  ADD(x9, x15, -256);
-  AMX(0, x9); //  1267 ldx x2, [a+1728]                             scanning.py:58
-  ADD(x8, x1, 1856);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  1268 ldx x4, [a+1856]                             scanning.py:58
-  ADD(x16, x2, 768);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1269 ldy y7, [s+768]                              scanning.py:58
-  ADD(x7, x1, 1792);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1270 ldx x1, [a+1792]                             scanning.py:58
-  ADD(x12, x2, 896);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1271 ldy y5, [s+896]                              scanning.py:58
-  AMX(20, x5); //  1318 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x11, x5, -64);
-  ADD(x11, x11, -196608);
-  AMX(20, x11); //  1322 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-  ADD(x13, x10, 128);
-  AMX(20, x13); //  1326 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-  ADD(x15, x2, 512);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1279 ldy y1, [s+512]                              scanning.py:56
-  ADD(x10, x2, 576);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  1280 ldy y3, [s+576]                              scanning.py:58
-  ADD(x14, x7, -256);
-  AMX(0, x14); //  1281 ldx x1, [a+1536]                             scanning.py:56
-  ADD(x6, x1, 1664);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  1282 ldx x6, [a+1664]                             scanning.py:58
-  ADD(x9, x2, 960);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  1283 ldy y6, [s+960]                              scanning.py:58
-  ADD(x8, x11, 327680);
-  AMX(20, x8); //  1330 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-  ADD(x7, x9, -256);
-  AMX(1, x7); //  1284 ldy y6, [s+704]                              scanning.py:58
-  ADD(x12, x1, 1920);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //  1285 ldx x4, [a+1920]                             scanning.py:58
-  AMX(1, x16); //  1286 ldy y7, [s+768]                              scanning.py:58
-  ADD(x5, x2, 640);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  1287 ldy y5, [s+640]                              scanning.py:58
-  MOVZ(x11, 0x40, 0);
+  AMX(1, x6); //    64 ldy y1, [s+384]                      saber.py:29 > scanning.py:58
+  ADD(x7, x7, -64);
+  ADD(x7, x7, -393216);
+  AMX(20, x7); //    71 matint z[1::2] -= x[64] (*) y[64]    saber.py:29 > scanning.py:60
+  ADD(x8, x15, 64);
+  ADD(x8, x8, 983040);
+  AMX(20, x8); //    75 matint z[1::2] -= x[0] (*) y[192]    saber.py:29 > scanning.py:60
+  MOVZ(x9, 0x180, 0);
+  MOVK(x9, 0x14, 16);
+  AMX(14, x9); //    79 mac16 z[1::2] += x[256] (*) y[384]   saber.py:29 > scanning.py:56
+  ADD(x10, x2, 768);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //    80 ldy y7, [s+768]                      saber.py:29 > scanning.py:58
+  ADD(x11, x1, 896);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //    81 ldx x1, [a+896]                      saber.py:29 > scanning.py:58
+  MOVZ(x12, 0x16, 16);
+  AMX(14, x12); //    83 mac16 z[1::2] += x[384] (*) y[0]     saber.py:29 > scanning.py:56
+  ADD(x13, x15, 1310720);
+  AMX(20, x13); //    87 matint z[1::2] -= x[320] (*) y[128]  saber.py:29 > scanning.py:60
+  ADD(x14, x16, 64);
+  AMX(1, x14); //    88 ldy y2, [s+704]                      saber.py:29 > scanning.py:58
+  ADD(x15, x15, 1048576);
+  AMX(20, x15); //    95 matint z[1::2] -= x[64] (*) y[128]   saber.py:29 > scanning.py:60
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //    96 ldx x1, [a+832]                      saber.py:29 > scanning.py:58
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //    97 ldy y2, [s+768]                      saber.py:29 > scanning.py:58
+  AMX(20, x15); //   104 matint z[1::2] -= x[64] (*) y[128]   saber.py:29 > scanning.py:60
+  ADD(x16, x10, 64);
+  AMX(1, x16); //   105 ldy y2, [s+832]                      saber.py:29 > scanning.py:58
+  ADD(x6, x11, -128);
+  AMX(0, x6); //   106 ldx x1, [a+768]                      saber.py:29 > scanning.py:58
+  ADD(x7, x7, -1114112);
+  AMX(20, x7); //   175 matint z[0::2] -= x[0] (*) y[64]     saber.py:29 > scanning.py:60
+  ADD(x8, x2, 896);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   134 ldy y1, [s+896]                      saber.py:29 > scanning.py:58
+  ADD(x9, x13, -4032);
+  ADD(x9, x9, -1241088);
+  AMX(20, x9); //   179 matint z[0::2] -= x[128] (*) y[192]  saber.py:29 > scanning.py:60
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //   135 ldx x2, [a+768]                      saber.py:29 > scanning.py:58
+  MOVZ(x11, 0x180, 0);
   MOVK(x11, 0x6, 16);
-  AMX(14, x11); //  1334 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  MOVZ(x13, 0xc0, 0);
-  AMX(14, x13); //  1338 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x15, x6, 128);
-  AMX(0, x15); //  1291 ldx x6, [a+1792]                             scanning.py:58
-  ADD(x10, x2, 832);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1292 ldy y1, [s+832]                              scanning.py:58
-  ADD(x14, x1, 1856);
-  AMX(0, x14); //  1293 ldx x0, [a+1856]                             scanning.py:58
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x450, 16);
-  AMX(8, x6); //  1342 extrh x[128] = z[5]                          scanning.py:32
-  ADD(x9, x2, 896);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  1295 ldy y3, [s+896]                              scanning.py:58
-  MOVZ(x8, 0x140, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //  1343 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x7, x1, 1984);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1299 ldx x1, [a+1984]                             scanning.py:58
-  MOVK(x8, 0x180, 0);
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //  1347 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-  ADD(x12, x8, 64);
-  ADD(x12, x12, 196608);
-  AMX(20, x12); //  1351 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x16, x16, 192);
-  AMX(1, x16); //  1307 ldy y7, [s+960]                              scanning.py:58
-  MOVZ(x5, 0x40, 0);
-  MOVK(x5, 0x8000, 32);
-  AMX(20, x5); //  1355 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //  1359 extrh y[384] = z[3]                          scanning.py:32
-  ADD(x13, x3, 512);
+  AMX(14, x11); //   183 mac16 z[0::2] += x[384] (*) y[384]   saber.py:29 > scanning.py:56
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   136 ldy y3, [s+832]                      saber.py:29 > scanning.py:58
+  MOVZ(x12, 0x5, 16);
+  MOVK(x12, 0x8000, 32);
+  AMX(20, x12); //   187 matint z[0::2] -= x[320] (*) y[0]    saber.py:29 > scanning.py:60
+  ADD(x13, x1, 640);
   MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  1315 ldy y5, [scratch+512]                        scanning.py:32
-  MOVZ(x15, 0x17e, 0);
-  MOVK(x15, 0x10, 16);
-  MOVK(x15, 0x4, 32);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1375 vecint z[1] += 0 + y[382]                    scanning.py:23
-  ADD(x10, x3, 1024);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  1319 ldx x1, [scratch+1024]                       scanning.py:32
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x470, 16);
-  AMX(8, x14); //  1360 extrh y[64] = z[7]                           scanning.py:32
-  MOVZ(x6, 0xf03a, 0);
-  MOVK(x6, 0x11, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1379 vecint z[1] += x[124] + y[58]                scanning.py:26
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x530, 16);
-  AMX(8, x9); //  1361 extrh y[0] = z[19]                           scanning.py:32
-  ADD(x7, x1, 1728);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  1331 ldx x4, [a+1728]                             scanning.py:58
-  ADD(x8, x5, 128);
-  ADD(x8, x8, 393216);
-  AMX(20, x8); //  1362 matint z[0::2] -= x[384] (*) y[192]          scanning.py:60
-  AMX(20, x12); //  1366 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x4b0, 16);
-  AMX(8, x16); //  1370 extrh y[320] = z[11]                         scanning.py:32
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x4d0, 16);
-  AMX(8, x5); //  1371 extrh x[256] = z[13]                         scanning.py:32
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x490, 16);
-  AMX(8, x11); //  1372 extrh x[384] = z[9]                          scanning.py:32
-  ADD(x13, x6, 252);
-  ADD(x13, x13, 258048);
-  AMX(18, x13); //  1388 vecint z[1] += x[376] + y[310]               scanning.py:26
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x4e0, 16);
-  AMX(8, x15); //  1376 extrh y[256] = z[14]                         scanning.py:42
+  AMX(0, x13); //   137 ldx x5, [a+640]                      saber.py:29 > scanning.py:58
+  ADD(x14, x12, 320);
+  ADD(x14, x14, 131072);
+  AMX(20, x14); //   191 matint z[0::2] -= x[448] (*) y[320]  saber.py:29 > scanning.py:60
+  ADD(x5, x12, -3840);
+  ADD(x5, x5, -126976);
+  AMX(20, x5); //   195 matint z[0::2] -= x[192] (*) y[256]  saber.py:29 > scanning.py:60
+  ADD(x10, x9, 1048576);
+  AMX(20, x10); //   147 matint z[1::2] -= x[128] (*) y[192]  saber.py:29 > scanning.py:60
+  ADD(x15, x1, 704);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   148 ldx x6, [a+704]                      saber.py:29 > scanning.py:58
+  ADD(x7, x12, -3648);
+  ADD(x7, x7, -258048);
+  AMX(20, x7); //   199 matint z[0::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+  ADD(x8, x2, 960);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   152 ldy y6, [s+960]                      saber.py:29 > scanning.py:58
+  MOVK(x11, 0x80, 0);
+  MOVK(x11, 0x8000, 32);
+  AMX(20, x11); //   203 matint z[0::2] -= x[384] (*) y[128]  saber.py:29 > scanning.py:60
+  ADD(x9, x12, 64);
+  AMX(20, x9); //   207 matint z[0::2] -= x[320] (*) y[64]   saber.py:29 > scanning.py:60
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   160 ldx x1, [constants]                  saber.py:29 > scanning.py:32
+  AMX(1, x6); //   167 ldy y1, [constants]                  saber.py:29 > scanning.py:32
+  ADD(x16, x12, -3712);
+  ADD(x16, x16, -61440);
+  AMX(20, x16); //   211 matint z[0::2] -= x[256] (*) y[384]  saber.py:29 > scanning.py:60
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x420, 16);
+  AMX(8, x12); //   223 extrh x[128] = z[2]                  saber.py:29 > scanning.py:32
+  ADD(x13, x2, 896);
+  AMX(1, x13); //   168 ldy y0, [s+896]                      saber.py:29 > scanning.py:58
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   169 ldx x3, [a+704]                      saber.py:29 > scanning.py:58
+  ADD(x14, x1, 640);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   170 ldx x7, [a+640]                      saber.py:29 > scanning.py:58
+  MOVZ(x5, 0x13, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(20, x5); //   215 matint z[1::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+  ADD(x10, x16, 1245184);
+  AMX(20, x10); //   219 matint z[1::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x430, 16);
+  AMX(8, x7); //   229 extrh x[192] = z[3]                  saber.py:29 > scanning.py:32
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(8, x8); //   224 extrh y[128] = z[6]                  saber.py:29 > scanning.py:32
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x480, 16);
+  AMX(8, x11); //   225 extrh x[320] = z[8]                  saber.py:29 > scanning.py:32
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //   188 ldx x4, [constants]                  saber.py:29 > scanning.py:32
+  ADD(x9, x5, -2048);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   245 vecint z[1] += x[190] + 0            saber.py:29 > scanning.py:23
+  ADD(x16, x9, -1114112);
+  AMX(18, x16); //   239 vecint z[0] += x[126] + 0            saber.py:29 > scanning.py:23
+  ADD(x12, x12, 2097152);
+  AMX(8, x12); //   226 extrh x[128] = z[4]                  saber.py:29 > scanning.py:32
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x4a0, 16);
+  AMX(8, x13); //   227 extrh y[448] = z[10]                 saber.py:29 > scanning.py:32
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x560, 16);
+  AMX(8, x15); //   228 extrh y[320] = z[22]                 saber.py:29 > scanning.py:32
+  ADD(x14, x3, 0);
+  MOVK(x14, 0x300, 48);
+  AMX(2, x14); //   245 stx x3, [scratch]                    saber.py:29 > scanning.py:32
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x470, 16);
+  AMX(8, x5); //   230 extrh y[192] = z[7]                  saber.py:29 > scanning.py:32
+  ADD(x10, x7, 2097152);
+  AMX(8, x10); //   231 extrh x[192] = z[5]                  saber.py:29 > scanning.py:32
+  MOVK(x9, 0xf0ba, 0);
+  MOVK(x9, 0x0, 32);
+  AMX(18, x9); //   249 vecint z[1] += x[188] + y[186]       saber.py:29 > scanning.py:26
+  ADD(x7, x14, 128);
+  AMX(2, x7); //   247 stx x3, [scratch+128]                saber.py:29 > scanning.py:32
+  ADD(x8, x10, 8388608);
+  AMX(8, x8); //   232 extrh x[192] = z[13]                 saber.py:29 > scanning.py:32
+  ADD(x11, x14, 640);
+  AMX(2, x11); //   248 stx x3, [scratch+640]                saber.py:29 > scanning.py:32
+  ADD(x16, x4, 0);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   224 ldy y6, [constants]                  saber.py:29 > scanning.py:32
+  AMX(1, x6); //   231 ldy y4, [constants]                  saber.py:29 > scanning.py:32
+  ADD(x12, x9, -64);
+  ADD(x12, x12, -1114112);
+  AMX(18, x12); //   243 vecint z[0] += x[124] + y[122]       saber.py:29 > scanning.py:26
+  ADD(x13, x9, -3844);
+  ADD(x13, x13, -917504);
+  AMX(18, x13); //   247 vecint z[0] += x[312] + y[438]       saber.py:29 > scanning.py:26
+  ADD(x15, x14, 256);
+  AMX(3, x15); //   246 sty y3, [scratch+256]                saber.py:29 > scanning.py:32
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x490, 16);
+  AMX(8, x14); //   233 extrh x[384] = z[9]                  saber.py:29 > scanning.py:32
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x4e0, 16);
+  AMX(8, x5); //   234 extrh y[128] = z[14]                 saber.py:29 > scanning.py:32
   MOVZ(x10, 0x14c0, 0);
   MOVK(x10, 0x4f0, 16);
-  AMX(8, x10); //  1373 extrh y[192] = z[15]                         scanning.py:32
-  ADD(x14, x6, 120);
-  ADD(x14, x14, 122880);
-  AMX(18, x14); //  1392 vecint z[1] += x[244] + y[178]               scanning.py:26
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x510, 16);
-  AMX(8, x6); //  1374 extrh x[0] = z[17]                           scanning.py:32
-  ADD(x9, x3, 1152);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1362 ldy y7, [scratch+1152]                       scanning.py:32
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x4c0, 16);
-  AMX(8, x7); //  1377 extrh x[320] = z[12]                         scanning.py:42
-  ADD(x8, x3, 1088);
-  MOVK(x8, 0x400, 48);
-  AMX(3, x8); //  1392 sty y4, [scratch+1088]                       scanning.py:42
-  ADD(x12, x3, 64);
-  MOVK(x12, 0x500, 48);
-  AMX(2, x12); //  1393 stx x5, [scratch+64]                         scanning.py:42
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(8, x16); //  1378 extrh x[192] = z[4]                          scanning.py:42
-  ADD(x5, x3, 1472);
-  MOVK(x5, 0x300, 48);
-  AMX(2, x5); //  1394 stx x3, [scratch+1472]                       scanning.py:42
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x460, 16);
-  AMX(8, x11); //  1380 extrh y[128] = z[6]                          scanning.py:42
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x500, 16);
-  AMX(8, x13); //  1381 extrh x[64] = z[16]                          scanning.py:42
-  ADD(x15, x3, 2624);
-  MOVK(x15, 0x100, 48);
-  AMX(2, x15); //  1397 stx x1, [scratch+2624]                       scanning.py:42
-  ADD(x10, x14, 316);
-  ADD(x10, x10, 258048);
-  AMX(18, x10); //  1396 vecint z[1] += x[496] + y[494]               scanning.py:26
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  1382 extrh y[448] = z[2]                          scanning.py:42
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x480, 16);
-  AMX(8, x6); //  1383 extrh x[448] = z[8]                          scanning.py:42
-  MOVZ(x9, 0x1be, 0);
-  MOVK(x9, 0x4, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1398 vecint z[0] += 0 + y[446]                    scanning.py:23
-  ADD(x7, x3, 192);
-  MOVK(x7, 0x700, 48);
-  AMX(3, x7); //  1398 sty y7, [scratch+192]                        scanning.py:42
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x4a0, 16);
-  AMX(8, x8); //  1384 extrh y[384] = z[10]                         scanning.py:42
-  ADD(x12, x3, 1344);
-  MOVK(x12, 0x600, 48);
-  AMX(3, x12); //  1400 sty y6, [scratch+1344]                       scanning.py:42
-  ADD(x16, x10, -372);
-  ADD(x16, x16, -1363968);
-  AMX(18, x16); //  1402 vecint z[0] += x[188] + y[122]               scanning.py:26
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x520, 16);
-  AMX(8, x5); //  1385 extrh y[64] = z[18]                          scanning.py:42
-  ADD(x11, x10, -120);
-  ADD(x11, x11, -1105920);
-  AMX(18, x11); //  1406 vecint z[0] += x[440] + y[374]               scanning.py:26
-  ADD(x13, x12, -64);
-  AMX(1, x13); //  1380 ldy y6, [scratch+1280]                       scanning.py:32
-  ADD(x15, x15, -1408);
-  AMX(3, x15); //  1401 sty y1, [scratch+1216]                       scanning.py:42
-  ADD(x10, x10, -252);
-  ADD(x10, x10, -1241088);
-  AMX(18, x10); //  1410 vecint z[0] += x[308] + y[242]               scanning.py:26
-  MOVK(x13, 0x200, 48);
-  AMX(3, x13); //  1396 sty y2, [scratch+1280]                       scanning.py:42
-  MOVZ(x14, 0xc02e, 0);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1414 vecint z[0] += x[48] + y[46]                 scanning.py:26
-  ADD(x6, x3, 1536);
-  AMX(0, x6); //  1382 ldx x0, [scratch+1536]                       scanning.py:32
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x550, 16);
-  AMX(8, x9); //  1386 extrh x[192] = z[21]                         scanning.py:32
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x570, 16);
-  AMX(8, x7); //  1387 extrh y[448] = z[23]                         scanning.py:32
-  ADD(x8, x13, 128);
-  AMX(0, x8); //  1384 ldx x2, [scratch+1408]                       scanning.py:32
-  ADD(x12, x14, 380);
-  ADD(x12, x12, 1175552);
-  AMX(18, x12); //  1403 vecint z[1] += x[172] + y[426]               scanning.py:26
-  ADD(x16, x13, 640);
-  AMX(1, x16); //  1385 ldy y2, [scratch+1920]                       scanning.py:32
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x5d0, 16);
-  AMX(8, x5); //  1389 extrh x[64] = z[29]                          scanning.py:32
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x540, 16);
-  AMX(8, x11); //  1390 extrh x[256] = z[20]                         scanning.py:42
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x590, 16);
-  AMX(8, x15); //  1391 extrh x[384] = z[25]                         scanning.py:32
-  ADD(x10, x3, 1984);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //  1388 ldy y6, [scratch+1984]                       scanning.py:32
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x5b0, 16);
-  AMX(8, x13); //  1393 extrh y[192] = z[27]                         scanning.py:32
-  ADD(x14, x3, 2048);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1389 ldy y5, [scratch+2048]                       scanning.py:32
-  ADD(x6, x3, 960);
-  MOVK(x6, 0x400, 48);
-  AMX(2, x6); //  1406 stx x4, [scratch+960]                        scanning.py:42
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x5a0, 16);
-  AMX(8, x9); //  1394 extrh y[256] = z[26]                         scanning.py:42
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x560, 16);
-  AMX(8, x7); //  1395 extrh y[0] = z[22]                           scanning.py:42
-  ADD(x8, x12, -4032);
-  ADD(x8, x8, -978944);
-  AMX(18, x8); //  1418 vecint z[0] += x[236] + y[490]               scanning.py:26
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x5f0, 16);
-  AMX(8, x12); //  1397 extrh y[448] = z[31]                         scanning.py:32
-  ADD(x16, x3, 832);
-  AMX(3, x16); //  1411 sty y0, [scratch+832]                        scanning.py:42
-  ADD(x5, x7, 8388608);
-  AMX(8, x5); //  1399 extrh y[0] = z[30]                           scanning.py:42
-  ADD(x11, x14, -256);
-  AMX(0, x11); //  1394 ldx x5, [scratch+1792]                       scanning.py:32
-  ADD(x15, x3, 512);
-  MOVK(x15, 0x700, 48);
-  AMX(2, x15); //  1399 stx x7, [scratch+512]                        scanning.py:42
-  ADD(x10, x6, -384);
-  AMX(0, x10); //  1395 ldx x4, [scratch+576]                        scanning.py:32
-  ADD(x13, x8, 3772);
-  ADD(x13, x13, 1171456);
-  AMX(18, x13); //  1409 vecint z[1] += x[360] + y[166]               scanning.py:26
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x610, 16);
-  AMX(8, x14); //  1400 extrh x[192] = z[33]                         scanning.py:32
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x580, 16);
-  AMX(8, x6); //  1401 extrh x[448] = z[24]                         scanning.py:42
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x6b0, 16);
-  AMX(8, x9); //  1404 extrh y[128] = z[43]                         scanning.py:32
-  ADD(x7, x10, -320);
-  AMX(3, x7); //  1410 sty y4, [scratch+256]                        scanning.py:42
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x650, 16);
-  AMX(8, x8); //  1405 extrh x[320] = z[37]                         scanning.py:32
-  ADD(x12, x3, 896);
-  AMX(3, x12); //  1415 sty y0, [scratch+896]                        scanning.py:42
-  ADD(x16, x13, -3844);
-  ADD(x16, x16, -327680);
-  AMX(18, x16); //  1413 vecint z[1] += x[36] + y[418]                scanning.py:26
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x690, 16);
-  AMX(8, x5); //  1407 extrh x[0] = z[41]                           scanning.py:32
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x670, 16);
-  AMX(8, x11); //  1408 extrh y[384] = z[39]                         scanning.py:32
-  ADD(x15, x13, -4032);
-  ADD(x15, x15, -978944);
-  AMX(18, x15); //  1422 vecint z[0] += x[424] + y[230]               scanning.py:26
-  ADD(x10, x3, 1600);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  1403 ldy y3, [scratch+1600]                       scanning.py:32
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x630, 16);
-  AMX(8, x13); //  1411 extrh y[256] = z[35]                         scanning.py:32
-  ADD(x14, x3, 768);
-  MOVK(x14, 0x700, 48);
-  AMX(2, x14); //  1417 stx x7, [scratch+768]                        scanning.py:42
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x640, 16);
-  AMX(8, x6); //  1412 extrh x[384] = z[36]                         scanning.py:42
-  ADD(x9, x3, 2240);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1405 ldy y1, [scratch+2240]                       scanning.py:32
-  ADD(x7, x3, 128);
+  AMX(8, x10); //   235 extrh y[192] = z[15]                 saber.py:29 > scanning.py:32
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x4b0, 16);
+  AMX(8, x9); //   236 extrh y[0] = z[11]                   saber.py:29 > scanning.py:32
+  ADD(x7, x3, 384);
   MOVK(x7, 0x600, 48);
-  AMX(2, x7); //  1428 stx x6, [scratch+128]                        scanning.py:42
-  ADD(x8, x3, 2112);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1406 ldx x2, [scratch+2112]                       scanning.py:32
-  ADD(x12, x15, 4088);
-  ADD(x12, x12, 774144);
-  AMX(18, x12); //  1427 vecint z[1] += x[160] + y[222]               scanning.py:26
-  ADD(x16, x15, 116);
-  ADD(x16, x16, 905216);
-  AMX(18, x16); //  1431 vecint z[1] += x[284] + y[346]               scanning.py:26
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x620, 16);
-  AMX(8, x5); //  1415 extrh y[320] = z[34]                         scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x600, 16);
-  AMX(8, x11); //  1416 extrh x[256] = z[32]                         scanning.py:42
-  ADD(x15, x14, 1408);
-  AMX(0, x15); //  1409 ldx x7, [scratch+2176]                       scanning.py:32
-  ADD(x10, x3, 384);
-  MOVK(x10, 0x500, 48);
-  AMX(3, x10); //  1431 sty y5, [scratch+384]                        scanning.py:42
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x6a0, 16);
-  AMX(8, x13); //  1417 extrh y[192] = z[42]                         scanning.py:42
-  ADD(x14, x12, 3960);
-  ADD(x14, x14, 315392);
-  AMX(18, x14); //  1435 vecint z[1] += x[472] + y[86]                scanning.py:26
-  ADD(x6, x3, 448);
-  MOVK(x6, 0x400, 48);
-  AMX(2, x6); //  1432 stx x4, [scratch+448]                        scanning.py:42
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x5c0, 16);
-  AMX(8, x9); //  1419 extrh x[128] = z[28]                         scanning.py:42
-  ADD(x7, x12, -3836);
-  ADD(x7, x7, -1105920);
-  AMX(18, x7); //  1436 vecint z[0] += x[100] + y[482]               scanning.py:26
-  ADD(x8, x12, -4032);
-  ADD(x8, x8, -978944);
-  AMX(18, x8); //  1440 vecint z[0] += x[224] + y[286]               scanning.py:26
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x660, 16);
-  AMX(8, x12); //  1420 extrh y[448] = z[38]                         scanning.py:42
-  ADD(x16, x16, -4032);
-  ADD(x16, x16, -978944);
-  AMX(18, x16); //  1444 vecint z[0] += x[348] + y[410]               scanning.py:26
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x6f0, 16);
-  AMX(8, x5); //  1421 extrh y[384] = z[47]                         scanning.py:32
-  ADD(x11, x15, -1152);
-  AMX(3, x11); //  1436 sty y7, [scratch+1024]                       scanning.py:42
-  ADD(x15, x10, 1984);
-  AMX(0, x15); //  1417 ldx x5, [scratch+2368]                       scanning.py:32
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x6d0, 16);
-  AMX(8, x10); //  1423 extrh x[256] = z[45]                         scanning.py:32
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x710, 16);
-  AMX(8, x13); //  1424 extrh x[384] = z[49]                         scanning.py:32
-  ADD(x14, x3, 320);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //  1419 ldx x3, [scratch+320]                        scanning.py:32
-  ADD(x6, x15, -64);
-  AMX(1, x6); //  1420 ldy y5, [scratch+2304]                       scanning.py:32
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x680, 16);
-  AMX(8, x9); //  1425 extrh x[64] = z[40]                          scanning.py:42
-  ADD(x7, x3, 1408);
-  MOVK(x7, 0x100, 48);
-  AMX(2, x7); //  1441 stx x1, [scratch+1408]                       scanning.py:42
-  MOVZ(x8, 0x6096, 0);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1448 vecint z[0] += x[24] + y[150]                scanning.py:26
-  ADD(x12, x3, 2560);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1422 ldy y2, [scratch+2560]                       scanning.py:32
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x730, 16);
-  AMX(8, x16); //  1426 extrh y[256] = z[51]                         scanning.py:32
-  ADD(x5, x9, 13631488);
-  AMX(8, x5); //  1428 extrh x[64] = z[53]                          scanning.py:32
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x6e0, 16);
-  AMX(8, x11); //  1429 extrh y[448] = z[46]                         scanning.py:42
-  ADD(x15, x8, 188);
-  ADD(x15, x15, 1241088);
-  AMX(18, x15); //  1439 vecint z[1] += x[212] + y[338]               scanning.py:26
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x770, 16);
-  AMX(8, x10); //  1430 extrh y[64] = z[55]                          scanning.py:32
-  ADD(x13, x6, -448);
-  AMX(1, x13); //  1426 ldy y5, [scratch+1856]                       scanning.py:32
-  ADD(x14, x14, 1344);
-  AMX(0, x14); //  1427 ldx x3, [scratch+1664]                       scanning.py:32
-  ADD(x6, x3, 1728);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  1428 ldx x7, [scratch+1728]                       scanning.py:32
-  ADD(x9, x3, 2496);
-  AMX(0, x9); //  1429 ldx x0, [scratch+2496]                       scanning.py:32
-  ADD(x7, x12, -1856);
-  AMX(2, x7); //  1435 stx x2, [scratch+704]                        scanning.py:42
-  ADD(x8, x14, -1664);
-  AMX(3, x8); //  1433 sty y3, [scratch]                            scanning.py:42
-  ADD(x12, x14, 768);
-  AMX(1, x12); //  1430 ldy y3, [scratch+2432]                       scanning.py:32
-  ADD(x16, x15, 3964);
-  ADD(x16, x16, 122880);
-  AMX(18, x16); //  1443 vecint z[1] += x[336] + y[206]               scanning.py:26
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x6c0, 16);
-  AMX(8, x5); //  1432 extrh x[320] = z[44]                         scanning.py:42
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x7b0, 16);
-  AMX(8, x11); //  1433 extrh y[192] = z[59]                         scanning.py:32
-  ADD(x15, x15, -4032);
-  ADD(x15, x15, -978944);
-  AMX(18, x15); //  1452 vecint z[0] += x[276] + y[402]               scanning.py:26
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x790, 16);
-  AMX(8, x10); //  1434 extrh x[256] = z[57]                         scanning.py:32
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x7f0, 16);
-  AMX(8, x13); //  1437 extrh y[384] = z[63]                         scanning.py:32
-  ADD(x14, x3, 640);
-  AMX(1, x14); //  1433 ldy y0, [scratch+640]                        scanning.py:32
-  ADD(x6, x15, 3704);
-  ADD(x6, x6, 774144);
-  AMX(18, x6); //  1447 vecint z[1] += x[12] + y[10]                 scanning.py:26
-  ADD(x9, x15, 3828);
-  ADD(x9, x9, 966656);
-  AMX(18, x9); //  1451 vecint z[1] += x[200] + y[134]               scanning.py:26
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x7d0, 16);
-  AMX(8, x7); //  1438 extrh x[0] = z[61]                           scanning.py:32
-  ADD(x8, x15, 4016);
-  ADD(x8, x8, 1224704);
-  AMX(18, x8); //  1455 vecint z[1] += x[452] + y[322]               scanning.py:26
-  AMX(1, x2); //  1436 ldy y0, [s]                                  scanning.py:56
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x720, 16);
-  AMX(8, x12); //  1441 extrh y[320] = z[50]                         scanning.py:42
-  ADD(x16, x3, 1792);
-  MOVK(x16, 0x500, 48);
-  AMX(2, x16); //  1448 stx x5, [scratch+1792]                       scanning.py:42
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x700, 16);
-  AMX(8, x5); //  1442 extrh x[448] = z[48]                         scanning.py:42
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x760, 16);
-  AMX(8, x11); //  1445 extrh y[128] = z[54]                         scanning.py:42
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x740, 16);
-  AMX(8, x15); //  1446 extrh x[128] = z[52]                         scanning.py:42
-  ADD(x10, x6, -3836);
-  ADD(x10, x10, -647168);
-  AMX(18, x10); //  1458 vecint z[0] += x[400] + y[270]               scanning.py:26
-  ADD(x13, x3, 1920);
-  MOVK(x13, 0x700, 48);
-  AMX(3, x13); //  1445 sty y7, [scratch+1920]                       scanning.py:42
-  ADD(x14, x0, 576);
-  MOVK(x14, 0x100, 48);
-  AMX(5, x14); //  1465 stz z1, [out+576]                            scanning.py:33
-  ADD(x6, x1, 1216);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1442 ldx x3, [a+1216]                             scanning.py:58
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x7a0, 16);
-  AMX(8, x9); //  1449 extrh y[256] = z[58]                         scanning.py:42
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x780, 16);
-  AMX(8, x7); //  1450 extrh x[320] = z[56]                         scanning.py:42
-  MOVZ(x8, 0x813, 16);
-  AMX(14, x8); //  1470 mac16 z[1::2] = x[192] (*) y[0]              scanning.py:56
-  ADD(x12, x1, 1280);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //  1445 ldx x6, [a+1280]                             scanning.py:58
-  ADD(x16, x13, -768);
-  AMX(2, x16); //  1458 stx x7, [scratch+1152]                       scanning.py:42
-  ADD(x5, x1, 1408);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1446 ldx x7, [a+1408]                             scanning.py:58
-  ADD(x11, x10, -196);
-  ADD(x11, x11, -331776);
-  AMX(18, x11); //  1462 vecint z[0] += x[76] + y[74]                 scanning.py:26
-  ADD(x15, x3, 1536);
-  MOVK(x15, 0x500, 48);
-  AMX(3, x15); //  1457 sty y5, [scratch+1536]                       scanning.py:42
-  ADD(x10, x2, 384);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1447 ldy y5, [s+384]                              scanning.py:58
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x7e0, 16);
-  AMX(8, x13); //  1453 extrh y[448] = z[62]                         scanning.py:42
-  ADD(x14, x16, 832);
-  AMX(3, x14); //  1469 sty y7, [scratch+1984]                       scanning.py:42
-  ADD(x6, x2, 64);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1449 ldy y1, [s+64]                               scanning.py:58
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x7c0, 16);
-  AMX(8, x9); //  1454 extrh x[64] = z[60]                          scanning.py:42
-  ADD(x7, x1, 1152);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  1450 ldx x3, [a+1152]                             scanning.py:58
-  ADD(x8, x11, 124);
-  ADD(x8, x8, 192512);
-  AMX(18, x8); //  1466 vecint z[0] += x[264] + y[198]               scanning.py:26
-  MOVZ(x12, 0x40, 0);
-  MOVK(x12, 0x13, 16);
-  AMX(14, x12); //  1474 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  MOVZ(x16, 0x1182, 0);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1478 vecint z[0] += x[4] + y[386]                 scanning.py:26
-  ADD(x5, x1, 1216);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1452 ldx x4, [a+1216]                             scanning.py:58
-  ADD(x11, x0, 640);
-  AMX(5, x11); //  1491 stz z0, [out+640]                            scanning.py:37
-  ADD(x15, x1, 1024);
-  AMX(0, x15); //  1453 ldx x0, [a+1024]                             scanning.py:56
-  MOVZ(x10, 0x806, 16);
-  AMX(14, x10); //  1496 mac16 z[0::2] = x[384] (*) y[0]              scanning.py:56
-  ADD(x13, x2, 128);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1454 ldy y3, [s+128]                              scanning.py:58
-  ADD(x14, x2, 192);
-  AMX(1, x14); //  1455 ldy y0, [s+192]                              scanning.py:58
-  ADD(x6, x3, 576);
-  MOVK(x6, 0x100, 48);
-  AMX(2, x6); //  1470 stx x1, [scratch+576]                        scanning.py:42
-  ADD(x9, x12, -983040);
-  AMX(14, x9); //  1500 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x7, x2, 256);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1456 ldy y1, [s+256]                              scanning.py:58
-  ADD(x8, x5, -128);
-  AMX(0, x8); //  1457 ldx x4, [a+1088]                             scanning.py:58
-  MOVZ(x12, 0xc0, 0);
-  MOVK(x12, 0x3, 16);
-  AMX(14, x12); //  1504 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  MOVZ(x16, 0x4, 16);
-  AMX(14, x16); //  1508 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x5, x12, 1114112);
-  AMX(14, x5); //  1479 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  MOVZ(x11, 0x10, 16);
-  AMX(14, x11); //  1483 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-  MOVZ(x15, 0x40, 0);
-  AMX(14, x15); //  1512 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x10, x1, 1344);
-  AMX(0, x10); //  1466 ldx x0, [a+1344]                             scanning.py:58
-  ADD(x13, x2, 448);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //  1467 ldy y6, [s+448]                              scanning.py:58
-  ADD(x14, x2, 320);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  1468 ldy y7, [s+320]                              scanning.py:58
-  ADD(x6, x3, 2048);
-  MOVK(x6, 0x400, 48);
-  AMX(3, x6); //  1468 sty y4, [scratch+2048]                       scanning.py:42
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  1474 ldy y4, [s+448]                              scanning.py:58
-  ADD(x9, x1, 1472);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1469 ldx x3, [a+1472]                             scanning.py:58
-  MOVK(x15, 0x13, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //  1487 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //  1476 ldx x4, [a+1472]                             scanning.py:58
-  ADD(x7, x15, 384);
-  ADD(x7, x7, 262144);
-  AMX(20, x7); //  1492 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-  ADD(x8, x7, -1245184);
-  AMX(20, x8); //  1516 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  MOVK(x11, 0x140, 0);
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //  1520 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-  ADD(x12, x1, 1408);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1479 ldx x3, [a+1408]                             scanning.py:58
-  ADD(x16, x11, -851968);
-  AMX(20, x16); //  1524 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-  ADD(x10, x1, 1792);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  1480 ldx x1, [a+1792]                             scanning.py:58
-  MOVZ(x14, 0x100, 0);
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //  1528 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
-  ADD(x6, x2, 576);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1484 ldy y1, [s+576]                              scanning.py:58
-  ADD(x13, x2, 640);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1485 ldy y3, [s+640]                              scanning.py:58
-  ADD(x15, x14, 128);
-  ADD(x15, x15, 1441792);
-  AMX(20, x15); //  1532 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-  ADD(x9, x9, 128);
-  AMX(0, x9); //  1488 ldx x4, [a+1600]                             scanning.py:58
-  ADD(x7, x12, 256);
-  AMX(0, x7); //  1489 ldx x3, [a+1664]                             scanning.py:58
-  ADD(x8, x2, 768);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //  1490 ldy y6, [s+768]                              scanning.py:58
-  ADD(x11, x1, 1536);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  1491 ldx x6, [a+1536]                             scanning.py:56
-  ADD(x12, x2, 832);
-  AMX(1, x12); //  1492 ldy y0, [s+832]                              scanning.py:58
-  ADD(x16, x1, 1856);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //  1493 ldx x7, [a+1856]                             scanning.py:58
-  ADD(x10, x2, 512);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  1494 ldy y4, [s+512]                              scanning.py:56
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1501 ldy y5, [s+512]                              scanning.py:56
-  ADD(x14, x2, 704);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  1495 ldy y7, [s+704]                              scanning.py:58
-  ADD(x6, x1, 1728);
-  AMX(0, x6); //  1496 ldx x0, [a+1728]                             scanning.py:58
-  MOVZ(x13, 0x100, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(14, x13); //  1536 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x13, 16);
-  AMX(14, x15); //  1540 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  AMX(14, x5); //  1544 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  MOVZ(x9, 0x1c0, 0);
-  MOVK(x9, 0x16, 16);
-  AMX(14, x9); //  1548 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
-  ADD(x7, x7, 256);
-  AMX(0, x7); //  1502 ldx x3, [a+1920]                             scanning.py:58
-  ADD(x8, x2, 896);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  1503 ldy y3, [s+896]                              scanning.py:58
-  ADD(x11, x2, 960);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  1504 ldy y1, [s+960]                              scanning.py:58
-  ADD(x12, x1, 1984);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //  1505 ldx x4, [a+1984]                             scanning.py:58
-  MOVK(x5, 0x180, 0);
-  MOVK(x5, 0x8000, 32);
-  AMX(20, x5); //  1552 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-  MOVZ(x16, 0x13, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //  1556 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-  ADD(x10, x16, 192);
-  ADD(x10, x10, 262144);
-  AMX(20, x10); //  1560 matint z[1::2] -= x[448] (*) y[192]          scanning.py:60
-  MOVK(x15, 0x11, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //  1564 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x490, 16);
-  AMX(8, x6); //  1576 extrh x[448] = z[9]                          scanning.py:42
-  MOVZ(x13, 0x140, 0);
-  MOVK(x13, 0x1, 16);
-  AMX(14, x13); //  1568 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x9, x3, 192);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  1525 ldy y4, [scratch+192]                        scanning.py:42
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //  1526 ldx x6, [a+1984]                             scanning.py:58
-  ADD(x7, x3, 1472);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  1527 ldx x3, [scratch+1472]                       scanning.py:42
-  ADD(x8, x2, 576);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //  1528 ldy y6, [s+576]                              scanning.py:58
-  MOVZ(x11, 0x180, 0);
-  AMX(14, x11); //  1572 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-  ADD(x5, x8, 64);
-  AMX(1, x5); //  1529 ldy y6, [s+640]                              scanning.py:58
-  ADD(x16, x2, 768);
-  AMX(1, x16); //  1530 ldy y0, [s+768]                              scanning.py:58
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x430, 16);
-  AMX(8, x10); //  1577 extrh y[320] = z[3]                          scanning.py:42
-  MOVZ(x15, 0x13e, 0);
-  MOVK(x15, 0x10, 16);
-  MOVK(x15, 0x4, 32);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1594 vecint z[1] += 0 + y[318]                    scanning.py:23
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x450, 16);
-  AMX(8, x6); //  1578 extrh x[256] = z[5]                          scanning.py:42
-  ADD(x13, x1, 1664);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1541 ldx x1, [a+1664]                             scanning.py:58
-  ADD(x9, x7, -192);
-  AMX(1, x9); //  1542 ldy y3, [scratch+1280]                       scanning.py:42
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //  1579 extrh y[256] = z[7]                          scanning.py:42
-  MOVZ(x7, 0xf0fa, 0);
-  MOVK(x7, 0x13, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1599 vecint z[1] += x[252] + y[250]               scanning.py:26
-  AMX(1, x14); //  1549 ldy y7, [s+704]                              scanning.py:58
-  ADD(x8, x2, 960);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  1550 ldy y3, [s+960]                              scanning.py:58
-  AMX(8, x12); //  1580 extrh y[256] = z[7]                          scanning.py:42
-  ADD(x11, x1, 1600);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1553 ldx x4, [a+1600]                             scanning.py:58
-  MOVZ(x5, 0x180, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //  1581 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x16, x3, 1344);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  1557 ldy y6, [scratch+1344]                       scanning.py:42
-  ADD(x10, x13, -128);
-  AMX(0, x10); //  1558 ldx x1, [a+1536]                             scanning.py:56
-  ADD(x15, x1, 1856);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  1559 ldx x3, [a+1856]                             scanning.py:58
-  ADD(x6, x6, -256);
-  AMX(8, x6); //  1585 extrh x[0] = z[5]                            scanning.py:42
-  MOVZ(x13, 0x1c0, 0);
-  MOVK(x13, 0x4, 16);
-  AMX(14, x13); //  1586 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  MOVZ(x9, 0x1, 16);
-  AMX(14, x9); //  1590 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-  ADD(x7, x2, 832);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1569 ldy y1, [s+832]                              scanning.py:58
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x6, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //  1595 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-  ADD(x8, x11, 320);
-  AMX(0, x8); //  1573 ldx x4, [a+1920]                             scanning.py:58
-  ADD(x12, x16, -832);
-  AMX(0, x12); //  1574 ldx x6, [scratch+512]                        scanning.py:42
-  ADD(x11, x3, 1088);
-  AMX(1, x11); //  1575 ldy y0, [scratch+1088]                       scanning.py:42
-  ADD(x5, x7, 64);
-  AMX(1, x5); //  1576 ldy y1, [s+896]                              scanning.py:58
-  ADD(x16, x14, -131072);
-  AMX(20, x16); //  1600 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
-  ADD(x10, x14, -3968);
-  ADD(x10, x10, -192512);
-  AMX(20, x10); //  1604 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x4d0, 16);
-  AMX(8, x15); //  1608 extrh x[256] = z[13]                         scanning.py:42
-  ADD(x6, x3, 64);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1579 ldx x3, [scratch+64]                         scanning.py:42
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x4f0, 16);
-  AMX(8, x13); //  1609 extrh y[64] = z[15]                          scanning.py:42
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x440, 16);
-  AMX(8, x9); //  1614 extrh x[64] = z[4]                           scanning.py:42
-  ADD(x7, x3, 2112);
-  MOVK(x7, 0x100, 48);
-  AMX(2, x7); //  1630 stx x1, [scratch+2112]                       scanning.py:42
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x4b0, 16);
-  AMX(8, x14); //  1610 extrh y[448] = z[11]                         scanning.py:42
-  MOVZ(x8, 0xe1b6, 0);
-  MOVK(x8, 0x16, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1626 vecint z[1] += x[440] + y[438]               scanning.py:26
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(8, x12); //  1615 extrh y[384] = z[2]                          scanning.py:42
-  MOVZ(x11, 0x17e, 0);
-  MOVK(x11, 0x4, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1631 vecint z[0] += 0 + y[382]                    scanning.py:23
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //  1616 extrh y[320] = z[6]                          scanning.py:42
-  ADD(x16, x6, 768);
-  AMX(1, x16); //  1595 ldy y3, [scratch+832]                        scanning.py:42
-  MOVZ(x10, 0xf13a, 0);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1635 vecint z[0] += x[60] + y[314]                scanning.py:26
-  ADD(x15, x9, 13631488);
-  AMX(8, x15); //  1611 extrh x[64] = z[17]                          scanning.py:42
-  ADD(x6, x10, 3832);
-  ADD(x6, x6, 1232896);
-  AMX(18, x6); //  1630 vecint z[1] += x[244] + y[50]                scanning.py:26
-  ADD(x13, x13, 4194304);
-  AMX(8, x13); //  1612 extrh y[64] = z[19]                          scanning.py:42
-  ADD(x9, x3, 1216);
-  AMX(1, x9); //  1605 ldy y0, [scratch+1216]                       scanning.py:42
-  ADD(x7, x3, 2624);
-  AMX(0, x7); //  1606 ldx x0, [scratch+2624]                       scanning.py:42
-  ADD(x14, x10, 3828);
-  ADD(x14, x14, 1032192);
-  AMX(18, x14); //  1634 vecint z[1] += x[48] + y[46]                 scanning.py:26
-  ADD(x8, x16, 128);
-  AMX(0, x8); //  1609 ldx x3, [scratch+960]                        scanning.py:42
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x570, 16);
-  AMX(8, x12); //  1613 extrh y[256] = z[23]                         scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x550, 16);
-  AMX(8, x11); //  1617 extrh x[256] = z[21]                         scanning.py:42
-  MOVK(x6, 0xb0ea, 0);
-  AMX(18, x6); //  1638 vecint z[1] += x[236] + y[234]               scanning.py:26
-  ADD(x5, x3, 2432);
-  MOVK(x5, 0x600, 48);
-  AMX(3, x5); //  1631 sty y6, [scratch+2432]                       scanning.py:42
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x4a0, 16);
-  AMX(8, x16); //  1618 extrh y[0] = z[10]                           scanning.py:42
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x480, 16);
-  AMX(8, x10); //  1619 extrh x[0] = z[8]                            scanning.py:42
-  ADD(x15, x14, -3640);
-  ADD(x15, x15, -577536);
-  AMX(18, x15); //  1639 vecint z[0] += x[504] + y[502]               scanning.py:26
-  ADD(x13, x5, -1728);
-  AMX(0, x13); //  1615 ldx x6, [scratch+704]                        scanning.py:42
-  ADD(x9, x5, -1536);
-  AMX(1, x9); //  1616 ldy y6, [scratch+896]                        scanning.py:42
-  ADD(x7, x12, 4194304);
-  AMX(8, x7); //  1620 extrh y[256] = z[27]                         scanning.py:42
-  ADD(x14, x11, 4194304);
-  AMX(8, x14); //  1621 extrh x[256] = z[25]                         scanning.py:42
-  ADD(x8, x8, -704);
-  AMX(1, x8); //  1617 ldy y3, [scratch+256]                        scanning.py:42
-  ADD(x12, x8, 512);
-  AMX(0, x12); //  1618 ldx x3, [scratch+768]                        scanning.py:42
-  MOVK(x6, 0xa0e6, 0);
-  AMX(18, x6); //  1642 vecint z[1] += x[232] + y[230]               scanning.py:26
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x5f0, 16);
-  AMX(8, x11); //  1622 extrh y[448] = z[31]                         scanning.py:42
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x5d0, 16);
-  AMX(8, x5); //  1623 extrh x[448] = z[29]                         scanning.py:42
-  ADD(x16, x14, 8388608);
-  AMX(8, x16); //  1624 extrh x[256] = z[33]                         scanning.py:42
-  ADD(x10, x6, 188);
-  ADD(x10, x10, 192512);
-  AMX(18, x10); //  1646 vecint z[1] += x[420] + y[418]               scanning.py:26
-  ADD(x15, x8, 192);
-  AMX(0, x15); //  1622 ldx x3, [scratch+448]                        scanning.py:42
-  ADD(x13, x3, 1600);
-  MOVK(x13, 0x500, 48);
-  AMX(3, x13); //  1632 sty y5, [scratch+1600]                       scanning.py:42
-  ADD(x9, x13, -1216);
-  AMX(1, x9); //  1623 ldy y5, [scratch+384]                        scanning.py:42
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x630, 16);
-  AMX(8, x7); //  1625 extrh y[384] = z[35]                         scanning.py:42
-  MOVK(x6, 0x815e, 0);
-  AMX(18, x6); //  1650 vecint z[1] += x[224] + y[350]               scanning.py:26
-  ADD(x14, x8, -128);
-  AMX(0, x14); //  1624 ldx x3, [scratch+128]                        scanning.py:42
-  ADD(x8, x13, 320);
-  AMX(1, x8); //  1625 ldy y5, [scratch+1920]                       scanning.py:42
-  ADD(x12, x3, 1856);
-  AMX(3, x12); //  1634 sty y0, [scratch+1856]                       scanning.py:42
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x4e0, 16);
-  AMX(8, x11); //  1627 extrh y[64] = z[14]                          scanning.py:42
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x670, 16);
-  AMX(8, x5); //  1628 extrh y[448] = z[39]                         scanning.py:42
-  ADD(x16, x3, 1024);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  1627 ldy y6, [scratch+1024]                       scanning.py:42
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x4f0, 16);
-  AMX(8, x10); //  1629 extrh y[0] = z[15]                           scanning.py:42
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x650, 16);
-  AMX(8, x15); //  1632 extrh x[256] = z[37]                         scanning.py:42
-  ADD(x13, x6, -4036);
-  AMX(18, x13); //  1654 vecint z[1] += x[220] + y[410]               scanning.py:26
-  ADD(x9, x15, 4194304);
-  AMX(8, x9); //  1633 extrh x[256] = z[41]                         scanning.py:42
-  ADD(x7, x3, 2176);
-  MOVK(x7, 0x100, 48);
-  AMX(3, x7); //  1643 sty y1, [scratch+2176]                       scanning.py:42
-  ADD(x6, x16, 768);
-  AMX(0, x6); //  1630 ldx x6, [scratch+1792]                       scanning.py:42
-  ADD(x14, x5, 4194304);
-  AMX(8, x14); //  1636 extrh y[448] = z[43]                         scanning.py:42
-  ADD(x8, x3, 1408);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //  1631 ldx x3, [scratch+1408]                       scanning.py:42
-  ADD(x12, x16, -1024);
-  AMX(1, x12); //  1632 ldy y6, [scratch]                            scanning.py:42
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x6d0, 16);
-  AMX(8, x11); //  1637 extrh x[448] = z[45]                         scanning.py:42
-  MOVK(x13, 0x6196, 0);
-  AMX(18, x13); //  1658 vecint z[1] += x[216] + y[406]               scanning.py:26
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x6f0, 16);
-  AMX(8, x5); //  1640 extrh y[384] = z[47]                         scanning.py:42
-  MOVK(x15, 0x500, 16);
-  AMX(8, x15); //  1641 extrh x[256] = z[16]                         scanning.py:42
-  ADD(x16, x13, 4028);
-  ADD(x16, x16, 188416);
-  AMX(18, x16); //  1662 vecint z[1] += x[404] + y[338]               scanning.py:26
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x4d0, 16);
-  AMX(8, x10); //  1643 extrh x[384] = z[13]                         scanning.py:42
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x510, 16);
-  AMX(8, x9); //  1644 extrh x[192] = z[17]                         scanning.py:42
-  MOVK(x11, 0x4c0, 16);
-  AMX(8, x11); //  1645 extrh x[448] = z[12]                         scanning.py:42
-  ADD(x7, x13, -356);
-  ADD(x7, x7, -823296);
-  AMX(18, x7); //  1661 vecint z[0] += x[436] + y[50]                scanning.py:26
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x520, 16);
-  AMX(8, x6); //  1647 extrh y[64] = z[18]                          scanning.py:42
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x530, 16);
-  AMX(8, x14); //  1648 extrh y[0] = z[19]                           scanning.py:42
-  ADD(x8, x13, -360);
-  ADD(x8, x8, -1024000);
-  AMX(18, x8); //  1665 vecint z[0] += x[240] + y[46]                scanning.py:26
-  ADD(x12, x3, 320);
-  MOVK(x12, 0x100, 48);
-  AMX(3, x12); //  1663 sty y1, [scratch+320]                        scanning.py:42
-  MOVK(x6, 0x670, 16);
-  AMX(8, x6); //  1649 extrh y[64] = z[39]                          scanning.py:42
-  MOVK(x5, 0x560, 16);
-  AMX(8, x5); //  1651 extrh y[384] = z[22]                         scanning.py:42
-  ADD(x13, x10, 8388608);
-  AMX(8, x13); //  1652 extrh x[384] = z[21]                         scanning.py:42
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x570, 16);
-  AMX(8, x15); //  1653 extrh y[320] = z[23]                         scanning.py:42
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x5f0, 16);
-  AMX(8, x16); //  1655 extrh y[192] = z[31]                         scanning.py:42
-  ADD(x10, x3, 2240);
-  MOVK(x10, 0x400, 48);
-  AMX(2, x10); //  1657 stx x4, [scratch+2240]                       scanning.py:42
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x650, 16);
-  AMX(8, x9); //  1656 extrh x[64] = z[37]                          scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x580, 16);
-  AMX(8, x11); //  1657 extrh x[256] = z[24]                         scanning.py:42
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x590, 16);
-  AMX(8, x7); //  1659 extrh x[192] = z[25]                         scanning.py:42
-  ADD(x14, x10, 256);
-  AMX(2, x14); //  1673 stx x4, [scratch+2496]                       scanning.py:42
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x6a0, 16);
-  AMX(8, x8); //  1660 extrh y[0] = z[42]                           scanning.py:42
-  ADD(x12, x3, 1280);
-  AMX(3, x12); //  1676 sty y0, [scratch+1280]                       scanning.py:42
-  ADD(x6, x3, 2368);
-  MOVK(x6, 0x600, 48);
-  AMX(3, x6); //  1667 sty y6, [scratch+2368]                       scanning.py:42
-  ADD(x5, x3, 1088);
-  MOVK(x5, 0x700, 48);
-  AMX(2, x5); //  1661 stx x7, [scratch+1088]                       scanning.py:42
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x540, 16);
-  AMX(8, x13); //  1663 extrh x[448] = z[20]                         scanning.py:42
-  MOVZ(x15, 0xb16a, 0);
-  MOVK(x15, 0x6, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1679 vecint z[0] += x[428] + y[362]               scanning.py:26
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x5a0, 16);
-  AMX(8, x16); //  1664 extrh y[320] = z[26]                         scanning.py:42
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x790, 16);
-  AMX(8, x10); //  1666 extrh x[384] = z[57]                         scanning.py:42
-  ADD(x9, x15, -68);
-  ADD(x9, x9, -200704);
-  AMX(18, x9); //  1683 vecint z[0] += x[232] + y[294]               scanning.py:26
-  ADD(x11, x7, 4194304);
-  AMX(8, x11); //  1667 extrh x[192] = z[29]                         scanning.py:42
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x5c0, 16);
-  AMX(8, x7); //  1668 extrh x[256] = z[28]                         scanning.py:42
-  ADD(x14, x14, -1856);
-  AMX(2, x14); //  1684 stx x4, [scratch+640]                        scanning.py:42
-  ADD(x8, x5, 1216);
-  AMX(2, x8); //  1679 stx x7, [scratch+2304]                       scanning.py:42
-  ADD(x12, x1, 1344);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  1659 ldx x7, [a+1344]                             scanning.py:58
-  ADD(x6, x6, -384);
-  AMX(1, x6); //  1660 ldy y6, [scratch+1984]                       scanning.py:42
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x5e0, 16);
-  AMX(8, x5); //  1669 extrh y[256] = z[30]                         scanning.py:42
-  MOVK(x9, 0x90e2, 0);
-  AMX(18, x9); //  1687 vecint z[0] += x[228] + y[226]               scanning.py:26
-  MOVK(x7, 0x710, 16);
-  AMX(8, x7); //  1670 extrh x[256] = z[49]                         scanning.py:42
-  ADD(x13, x3, 1536);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1662 ldy y3, [scratch+1536]                       scanning.py:42
-  ADD(x15, x13, -384);
-  AMX(0, x15); //  1663 ldx x3, [scratch+1152]                       scanning.py:42
-  ADD(x16, x14, 1024);
-  AMX(3, x16); //  1685 sty y4, [scratch+1664]                       scanning.py:42
-  MOVK(x5, 0x730, 16);
-  AMX(8, x5); //  1671 extrh y[256] = z[51]                         scanning.py:42
-  ADD(x10, x9, 4076);
-  ADD(x10, x10, 1024000);
-  AMX(18, x10); //  1688 vecint z[1] += x[208] + y[206]               scanning.py:26
-  MOVK(x7, 0x600, 16);
-  AMX(8, x7); //  1672 extrh x[256] = z[32]                         scanning.py:42
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x630, 16);
-  AMX(8, x11); //  1673 extrh y[192] = z[35]                         scanning.py:42
-  ADD(x14, x14, 1088);
-  AMX(2, x14); //  1688 stx x4, [scratch+1728]                       scanning.py:42
-  MOVK(x5, 0x620, 16);
-  AMX(8, x5); //  1674 extrh y[256] = z[34]                         scanning.py:42
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x610, 16);
-  AMX(8, x8); //  1675 extrh x[192] = z[33]                         scanning.py:42
-  MOVK(x9, 0x80de, 0);
-  AMX(18, x9); //  1691 vecint z[0] += x[224] + y[222]               scanning.py:26
-  MOVK(x8, 0x750, 16);
-  AMX(8, x8); //  1676 extrh x[192] = z[53]                         scanning.py:42
-  MOVK(x11, 0x770, 16);
-  AMX(8, x11); //  1677 extrh y[192] = z[55]                         scanning.py:42
-  ADD(x12, x9, 4012);
-  ADD(x12, x12, 958464);
-  AMX(18, x12); //  1693 vecint z[1] += x[140] + y[138]               scanning.py:26
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x660, 16);
-  AMX(8, x6); //  1678 extrh y[128] = z[38]                         scanning.py:42
-  ADD(x13, x3, 2560);
-  MOVK(x13, 0x200, 48);
-  AMX(3, x13); //  1694 sty y2, [scratch+2560]                       scanning.py:42
-  ADD(x15, x7, 9437184);
-  AMX(8, x15); //  1680 extrh x[256] = z[41]                         scanning.py:42
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x640, 16);
-  AMX(8, x16); //  1681 extrh x[128] = z[36]                         scanning.py:42
-  ADD(x10, x9, -132);
-  ADD(x10, x10, -135168);
-  AMX(18, x10); //  1697 vecint z[0] += x[92] + y[90]                 scanning.py:26
-  ADD(x7, x3, 2048);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1676 ldy y1, [scratch+2048]                       scanning.py:42
-  MOVK(x6, 0x7b0, 16);
-  AMX(8, x6); //  1682 extrh y[128] = z[59]                         scanning.py:42
-  ADD(x14, x9, 3944);
-  ADD(x14, x14, 1150976);
-  AMX(18, x14); //  1698 vecint z[1] += x[328] + y[70]                scanning.py:26
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x680, 16);
-  AMX(8, x5); //  1684 extrh x[320] = z[40]                         scanning.py:42
-  ADD(x9, x3, 192);
-  MOVK(x9, 0x500, 48);
-  AMX(2, x9); //  1700 stx x5, [scratch+192]                        scanning.py:42
-  ADD(x8, x10, 380);
-  ADD(x8, x8, 192512);
-  AMX(18, x8); //  1701 vecint z[0] += x[280] + y[470]               scanning.py:26
-  MOVK(x5, 0x7d0, 16);
-  AMX(8, x5); //  1685 extrh x[320] = z[61]                         scanning.py:42
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x7f0, 16);
-  AMX(8, x11); //  1686 extrh y[448] = z[63]                         scanning.py:42
-  ADD(x12, x3, 576);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //  1682 ldx x4, [scratch+576]                        scanning.py:42
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x6e0, 16);
-  AMX(8, x13); //  1689 extrh y[64] = z[46]                          scanning.py:42
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x6f0, 16);
-  AMX(8, x15); //  1690 extrh y[0] = z[47]                           scanning.py:42
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x6d0, 16);
-  AMX(8, x16); //  1692 extrh x[64] = z[45]                          scanning.py:42
-  ADD(x10, x3, 1472);
-  MOVK(x10, 0x200, 48);
-  AMX(2, x10); //  1697 stx x2, [scratch+1472]                       scanning.py:42
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x6c0, 16);
-  AMX(8, x7); //  1694 extrh x[128] = z[44]                         scanning.py:42
-  ADD(x6, x14, -52);
-  ADD(x6, x6, -1298432);
-  AMX(18, x6); //  1710 vecint z[0] += x[84] + y[18]                 scanning.py:26
-  ADD(x14, x16, 4194304);
-  AMX(8, x14); //  1695 extrh x[64] = z[49]                          scanning.py:42
-  ADD(x9, x15, 4194304);
-  AMX(8, x9); //  1696 extrh y[0] = z[51]                           scanning.py:42
-  ADD(x8, x3, 1344);
-  MOVK(x8, 0x100, 48);
-  AMX(3, x8); //  1705 sty y1, [scratch+1344]                       scanning.py:42
-  ADD(x5, x10, -960);
-  AMX(2, x5); //  1710 stx x2, [scratch+512]                        scanning.py:42
-  ADD(x11, x7, 4194304);
-  AMX(8, x11); //  1699 extrh x[128] = z[48]                         scanning.py:42
-  ADD(x12, x13, 4194304);
-  AMX(8, x12); //  1700 extrh y[64] = z[50]                          scanning.py:42
-  MOVK(x6, 0x400e, 0);
-  AMX(18, x6); //  1716 vecint z[0] += x[80] + y[14]                 scanning.py:26
-  ADD(x13, x6, 372);
-  ADD(x13, x13, 1232896);
-  AMX(18, x13); //  1702 vecint z[1] += x[260] + y[386]               scanning.py:26
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x740, 16);
-  AMX(8, x15); //  1703 extrh x[256] = z[52]                         scanning.py:42
-  ADD(x16, x2, 0);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  1694 ldy y6, [s]                                  scanning.py:56
-  ADD(x10, x0, 704);
-  MOVK(x10, 0x100, 48);
-  AMX(5, x10); //  1712 stz z1, [out+704]                            scanning.py:37
-  MOVZ(x7, 0x180, 0);
-  MOVK(x7, 0x817, 16);
-  AMX(14, x7); //  1717 mac16 z[1::2] = x[448] (*) y[384]            scanning.py:56
-  ADD(x14, x9, 11534336);
-  AMX(8, x14); //  1704 extrh y[0] = z[62]                           scanning.py:42
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x780, 16);
-  AMX(8, x9); //  1705 extrh x[448] = z[56]                         scanning.py:42
-  ADD(x8, x3, 64);
-  MOVK(x8, 0x400, 48);
-  AMX(3, x8); //  1698 sty y4, [scratch+64]                         scanning.py:42
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x760, 16);
-  AMX(8, x5); //  1706 extrh y[256] = z[54]                         scanning.py:42
-  ADD(x11, x6, 188);
-  ADD(x11, x11, 126976);
-  AMX(18, x11); //  1725 vecint z[0] += x[204] + y[202]               scanning.py:26
-  ADD(x12, x1, 1280);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1700 ldx x3, [a+1280]                             scanning.py:58
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x7a0, 16);
-  AMX(8, x6); //  1707 extrh y[192] = z[58]                         scanning.py:42
-  ADD(x13, x11, 4028);
-  ADD(x13, x13, 188416);
-  AMX(18, x13); //  1730 vecint z[0] += x[392] + y[134]               scanning.py:26
-  ADD(x15, x1, 1216);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1702 ldx x1, [a+1216]                             scanning.py:58
-  ADD(x16, x7, -5697536);
-  AMX(8, x16); //  1708 extrh x[384] = z[60]                         scanning.py:42
-  ADD(x10, x11, 248);
-  ADD(x10, x10, 122880);
-  AMX(18, x10); //  1735 vecint z[0] += x[324] + y[450]               scanning.py:26
-  ADD(x7, x2, 64);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  1704 ldy y2, [s+64]                               scanning.py:58
-  MOVZ(x14, 0x80, 0);
-  MOVK(x14, 0x13, 16);
-  AMX(14, x14); //  1721 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-  ADD(x9, x0, 768);
-  AMX(5, x9); //  1748 stz z0, [out+768]                            scanning.py:37
-  ADD(x8, x7, 64);
-  AMX(1, x8); //  1706 ldy y2, [s+128]                              scanning.py:58
-  ADD(x5, x3, 2624);
-  MOVK(x5, 0x600, 48);
-  AMX(2, x5); //  1724 stx x6, [scratch+2624]                       scanning.py:42
-  ADD(x11, x14, -131072);
-  AMX(14, x11); //  1726 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  AMX(1, x7); //  1711 ldy y2, [s+64]                               scanning.py:58
-  ADD(x12, x15, 128);
-  AMX(0, x12); //  1708 ldx x1, [a+1344]                             scanning.py:58
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1713 ldy y7, [s+128]                              scanning.py:58
-  ADD(x6, x1, 1152);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  1709 ldx x6, [a+1152]                             scanning.py:58
-  ADD(x13, x1, 1408);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  1710 ldx x5, [a+1408]                             scanning.py:58
-  ADD(x16, x16, 4517888);
-  AMX(14, x16); //  1753 mac16 z[0::2] = x[320] (*) y[384]            scanning.py:56
-  ADD(x10, x14, -1179648);
-  AMX(14, x10); //  1757 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
-  MOVZ(x14, 0x1c0, 0);
-  MOVK(x14, 0x3, 16);
-  AMX(14, x14); //  1761 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  AMX(0, x15); //  1714 ldx x1, [a+1216]                             scanning.py:58
-  ADD(x9, x1, 1024);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1715 ldx x3, [a+1024]                             scanning.py:56
-  ADD(x5, x8, 64);
-  AMX(1, x5); //  1716 ldy y7, [s+192]                              scanning.py:58
-  ADD(x7, x14, 1245184);
-  AMX(14, x7); //  1731 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  1723 ldy y2, [s+192]                              scanning.py:58
-  ADD(x12, x2, 320);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //  1717 ldy y6, [s+320]                              scanning.py:58
-  AMX(14, x10); //  1765 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
-  ADD(x8, x15, -128);
-  AMX(0, x8); //  1718 ldx x1, [a+1088]                             scanning.py:58
-  ADD(x6, x5, 64);
-  AMX(1, x6); //  1719 ldy y2, [s+256]                              scanning.py:58
-  AMX(14, x11); //  1736 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  MOVK(x16, 0x13, 16);
-  AMX(14, x16); //  1740 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  ADD(x13, x3, 1216);
-  MOVK(x13, 0x300, 48);
-  AMX(3, x13); //  1723 sty y3, [scratch+1216]                       scanning.py:42
-  ADD(x14, x2, 448);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  1724 ldy y3, [s+448]                              scanning.py:58
-  ADD(x15, x15, 256);
-  AMX(0, x15); //  1725 ldx x1, [a+1472]                             scanning.py:58
-  ADD(x9, x10, 327680);
-  AMX(14, x9); //  1769 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  ADD(x5, x5, 768);
-  AMX(1, x5); //  1726 ldy y2, [s+960]                              scanning.py:58
-  ADD(x12, x2, 384);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  1727 ldy y7, [s+384]                              scanning.py:58
-  ADD(x10, x1, 1728);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  1728 ldx x6, [a+1728]                             scanning.py:58
-  ADD(x8, x7, -327680);
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //  1744 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-  ADD(x6, x12, 192);
-  AMX(1, x6); //  1729 ldy y7, [s+576]                              scanning.py:58
-  ADD(x11, x2, 512);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  1730 ldy y6, [s+512]                              scanning.py:56
-  ADD(x13, x8, 3840);
-  ADD(x13, x13, 258048);
-  AMX(20, x13); //  1749 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
-  ADD(x14, x14, 192);
-  AMX(1, x14); //  1731 ldy y3, [s+640]                              scanning.py:58
-  ADD(x15, x1, 1856);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  1732 ldx x3, [a+1856]                             scanning.py:58
-  AMX(14, x16); //  1773 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  ADD(x9, x1, 1792);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  1733 ldx x1, [a+1792]                             scanning.py:58
-  ADD(x5, x7, -327680);
-  AMX(14, x5); //  1777 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  ADD(x12, x7, -256);
-  AMX(14, x12); //  1781 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-  ADD(x10, x11, 192);
-  AMX(1, x10); //  1737 ldy y6, [s+704]                              scanning.py:58
-  ADD(x8, x15, -192);
-  AMX(0, x8); //  1738 ldx x3, [a+1664]                             scanning.py:58
-  AMX(14, x16); //  1785 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  ADD(x6, x11, 320);
-  AMX(1, x6); //  1741 ldy y6, [s+832]                              scanning.py:58
-  ADD(x11, x1, 1600);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  1742 ldx x6, [a+1600]                             scanning.py:58
-  ADD(x13, x14, 256);
-  AMX(1, x13); //  1743 ldy y3, [s+896]                              scanning.py:58
-  ADD(x14, x15, 128);
-  AMX(0, x14); //  1744 ldx x3, [a+1984]                             scanning.py:58
-  ADD(x9, x9, -256);
-  AMX(0, x9); //  1745 ldx x1, [a+1536]                             scanning.py:56
-  ADD(x5, x2, 768);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1746 ldy y7, [s+768]                              scanning.py:58
-  ADD(x12, x1, 1920);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1747 ldx x5, [a+1920]                             scanning.py:58
-  AMX(14, x7); //  1789 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
-  ADD(x10, x16, -131072);
-  AMX(14, x10); //  1793 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  MOVK(x16, 0xc0, 0);
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //  1797 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  ADD(x8, x16, 4032);
-  ADD(x8, x8, 126976);
-  AMX(20, x8); //  1801 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
-  ADD(x6, x3, 2432);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  1754 ldy y6, [scratch+2432]                       scanning.py:42
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //  1813 extrh y[448] = z[3]                          scanning.py:42
-  MOVZ(x13, 0x1be, 0);
-  MOVK(x13, 0x10, 16);
-  MOVK(x13, 0x4, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1832 vecint z[1] += 0 + y[446]                    scanning.py:23
-  ADD(x14, x15, -768);
-  AMX(0, x14); //  1762 ldx x3, [a+1088]                             scanning.py:58
-  ADD(x9, x2, 320);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  1763 ldy y6, [s+320]                              scanning.py:58
-  ADD(x5, x10, -917504);
-  AMX(14, x5); //  1805 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  ADD(x12, x3, 1600);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1766 ldy y2, [scratch+1600]                       scanning.py:42
-  ADD(x7, x1, 1024);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1767 ldx x1, [a+1024]                             scanning.py:56
-  ADD(x10, x2, 384);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  1768 ldy y3, [s+384]                              scanning.py:58
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //  1809 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x470, 16);
-  AMX(8, x8); //  1814 extrh y[192] = z[7]                          scanning.py:42
-  AMX(0, x15); //  1774 ldx x3, [a+1856]                             scanning.py:58
-  ADD(x6, x3, 2112);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  1775 ldx x5, [scratch+2112]                       scanning.py:42
-  ADD(x11, x9, 128);
-  AMX(1, x11); //  1776 ldy y6, [s+448]                              scanning.py:58
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x450, 16);
-  AMX(8, x13); //  1815 extrh x[384] = z[5]                          scanning.py:42
-  MOVZ(x14, 0xf0ba, 0);
-  MOVK(x14, 0x15, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1837 vecint z[1] += x[380] + y[186]               scanning.py:26
-  ADD(x9, x1, 1472);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  1782 ldx x5, [a+1472]                             scanning.py:58
-  ADD(x5, x2, 512);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  1783 ldy y2, [s+512]                              scanning.py:56
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x5, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //  1816 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-  ADD(x7, x9, 256);
-  AMX(0, x7); //  1786 ldx x5, [a+1728]                             scanning.py:58
-  ADD(x10, x1, 1920);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  1787 ldx x1, [a+1920]                             scanning.py:58
-  ADD(x16, x16, -64);
-  AMX(14, x16); //  1820 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
-  ADD(x8, x10, -128);
-  AMX(0, x8); //  1790 ldx x1, [a+1792]                             scanning.py:58
-  ADD(x15, x5, 64);
-  AMX(1, x15); //  1791 ldy y2, [s+576]                              scanning.py:58
-  ADD(x6, x16, 131072);
-  AMX(14, x6); //  1824 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  ADD(x11, x11, 192);
-  AMX(1, x11); //  1794 ldy y6, [s+640]                              scanning.py:58
-  ADD(x13, x16, 256);
-  AMX(14, x13); //  1828 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x14, x5, 192);
-  AMX(1, x14); //  1798 ldy y2, [s+704]                              scanning.py:58
-  ADD(x9, x16, 262144);
-  AMX(14, x9); //  1833 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  ADD(x5, x7, -64);
-  AMX(0, x5); //  1802 ldx x5, [a+1664]                             scanning.py:58
-  ADD(x12, x14, 64);
-  AMX(1, x12); //  1803 ldy y2, [s+768]                              scanning.py:58
-  AMX(14, x9); //  1838 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x490, 16);
-  AMX(8, x7); //  1842 extrh x[64] = z[9]                           scanning.py:42
-  ADD(x10, x3, 1856);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  1810 ldy y2, [scratch+1856]                       scanning.py:42
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x4b0, 16);
-  AMX(8, x16); //  1843 extrh y[192] = z[11]                         scanning.py:42
-  MOVZ(x8, 0xe0b6, 0);
-  MOVK(x8, 0x10, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1859 vecint z[1] += x[56] + y[182]                scanning.py:26
-  ADD(x15, x1, 1600);
-  AMX(0, x15); //  1815 ldx x0, [a+1600]                             scanning.py:58
-  ADD(x6, x14, 128);
-  AMX(1, x6); //  1816 ldy y2, [s+832]                              scanning.py:58
-  MOVZ(x11, 0x80, 0);
-  AMX(14, x11); //  1844 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  ADD(x13, x1, 1536);
-  AMX(0, x13); //  1817 ldx x0, [a+1536]                             scanning.py:56
-  ADD(x14, x14, 192);
-  AMX(1, x14); //  1818 ldy y2, [s+896]                              scanning.py:58
-  AMX(14, x11); //  1848 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  ADD(x5, x1, 1984);
-  AMX(0, x5); //  1819 ldx x0, [a+1984]                             scanning.py:58
-  ADD(x12, x6, 128);
-  AMX(1, x12); //  1820 ldy y2, [s+960]                              scanning.py:58
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //  1852 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
-  ADD(x9, x3, 960);
-  AMX(3, x9); //  1821 sty y0, [scratch+960]                        scanning.py:42
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(8, x7); //  1862 extrh y[0] = z[2]                            scanning.py:42
-  MOVZ(x10, 0x1fe, 0);
-  MOVK(x10, 0x4, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1878 vecint z[0] += 0 + y[510]                    scanning.py:23
-  ADD(x16, x0, 512);
-  MOVK(x16, 0x200, 48);
-  AMX(4, x16); //  1867 ldz z2, [out+512]                            scanning.py:69
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //  1863 extrh y[448] = z[6]                          scanning.py:42
-  ADD(x15, x0, 576);
-  MOVK(x15, 0x600, 48);
-  AMX(4, x15); //  1868 ldz z6, [out+576]                            saber.py:30
+  AMX(2, x7); //   249 stx x6, [scratch+384]                saber.py:29 > scanning.py:32
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x4c0, 16);
+  AMX(8, x8); //   237 extrh x[128] = z[12]                 saber.py:29 > scanning.py:32
+  MOVK(x12, 0xd072, 0);
+  AMX(18, x12); //   253 vecint z[0] += x[116] + y[114]       saber.py:29 > scanning.py:26
+  ADD(x11, x3, 512);
+  AMX(3, x11); //   252 sty y0, [scratch+512]                saber.py:29 > scanning.py:32
+  ADD(x16, x13, 64);
+  ADD(x16, x16, 1114112);
+  AMX(18, x16); //   254 vecint z[1] += x[376] + y[502]       saber.py:29 > scanning.py:26
   MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x480, 16);
-  AMX(8, x6); //  1864 extrh x[320] = z[8]                          scanning.py:42
-  ADD(x13, x0, 640);
-  MOVK(x13, 0x800, 48);
-  AMX(4, x13); //  1869 ldz z8, [out+640]                            saber.py:30
-  ADD(x14, x3, 768);
-  MOVK(x14, 0x400, 48);
-  AMX(2, x14); //  1839 stx x4, [scratch+768]                        scanning.py:42
-  ADD(x5, x3, 832);
-  MOVK(x5, 0x500, 48);
-  AMX(3, x5); //  1840 sty y5, [scratch+832]                        scanning.py:42
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x4c0, 16);
-  AMX(8, x12); //  1865 extrh x[64] = z[12]                          scanning.py:42
-  ADD(x11, x3, 1024);
-  MOVK(x11, 0x100, 48);
-  AMX(2, x11); //  1881 stx x1, [scratch+1024]                       scanning.py:42
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x550, 16);
-  AMX(8, x9); //  1856 extrh x[192] = z[21]                         scanning.py:42
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x470, 16);
-  AMX(8, x7); //  1857 extrh y[384] = z[7]                          scanning.py:42
-  ADD(x10, x3, 256);
-  MOVK(x10, 0x700, 48);
-  AMX(2, x10); //  1845 stx x7, [scratch+256]                        scanning.py:42
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(8, x16); //  1866 extrh x[448] = z[4]                          scanning.py:42
-  MOVZ(x8, 0xf1ba, 0);
-  MOVK(x8, 0x6, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1882 vecint z[0] += x[444] + y[442]               scanning.py:26
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x4a0, 16);
-  AMX(8, x15); //  1870 extrh y[192] = z[10]                         scanning.py:42
-  ADD(x6, x3, 896);
-  MOVK(x6, 0x300, 48);
-  AMX(3, x6); //  1886 sty y3, [scratch+896]                        scanning.py:42
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x510, 16);
-  AMX(8, x13); //  1858 extrh x[384] = z[17]                         scanning.py:42
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x520, 16);
-  AMX(8, x14); //  1871 extrh y[320] = z[18]                         scanning.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x4b0, 16);
-  AMX(8, x5); //  1860 extrh y[128] = z[11]                         scanning.py:42
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x490, 16);
-  AMX(8, x12); //  1861 extrh x[256] = z[9]                          scanning.py:42
-  ADD(x11, x10, 192);
-  AMX(3, x11); //  1879 sty y7, [scratch+448]                        scanning.py:42
-  ADD(x9, x16, 12582912);
-  AMX(8, x9); //  1872 extrh x[448] = z[16]                         scanning.py:42
-  ADD(x7, x8, -260);
-  ADD(x7, x7, -135168);
-  AMX(18, x7); //  1886 vecint z[0] += x[312] + y[182]               scanning.py:26
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x4d0, 16);
-  AMX(8, x10); //  1873 extrh x[0] = z[13]                           scanning.py:42
-  ADD(x16, x5, 3145728);
-  AMX(8, x16); //  1874 extrh y[128] = z[14]                         scanning.py:42
-  ADD(x8, x3, 128);
-  MOVK(x8, 0x400, 48);
-  AMX(3, x8); //  1865 sty y4, [scratch+128]                        scanning.py:42
-  ADD(x15, x3, 704);
-  MOVK(x15, 0x100, 48);
-  AMX(3, x15); //  1866 sty y1, [scratch+704]                        scanning.py:42
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x530, 16);
-  AMX(8, x6); //  1875 extrh y[256] = z[19]                         scanning.py:42
-  ADD(x13, x3, 384);
-  MOVK(x13, 0x500, 48);
-  AMX(2, x13); //  1880 stx x5, [scratch+384]                        scanning.py:42
-  ADD(x14, x12, 11534336);
-  AMX(8, x14); //  1876 extrh x[256] = z[20]                         scanning.py:42
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x4f0, 16);
-  AMX(8, x5); //  1877 extrh y[192] = z[15]                         scanning.py:42
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x590, 16);
-  AMX(8, x12); //  1879 extrh x[320] = z[25]                         scanning.py:42
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x5a0, 16);
-  AMX(8, x11); //  1880 extrh y[448] = z[26]                         scanning.py:42
-  MOVZ(x9, 0x1580, 0);
+  MOVK(x6, 0x500, 16);
+  AMX(8, x6); //   238 extrh x[320] = z[16]                 saber.py:29 > scanning.py:32
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x520, 16);
+  AMX(8, x13); //   240 extrh y[448] = z[18]                 saber.py:29 > scanning.py:32
+  ADD(x15, x9, 8388608);
+  AMX(8, x15); //   241 extrh y[0] = z[19]                   saber.py:29 > scanning.py:32
+  ADD(x14, x14, 8388608);
+  AMX(8, x14); //   242 extrh x[384] = z[17]                 saber.py:29 > scanning.py:32
+  ADD(x5, x12, 64);
+  ADD(x5, x5, 1114112);
+  AMX(18, x5); //   258 vecint z[1] += x[180] + y[178]       saber.py:29 > scanning.py:26
+  ADD(x10, x3, 896);
+  AMX(3, x10); //   257 sty y0, [scratch+896]                saber.py:29 > scanning.py:32
+  MOVK(x16, 0xc1ee, 0);
+  AMX(18, x16); //   262 vecint z[1] += x[368] + y[494]       saber.py:29 > scanning.py:26
   MOVK(x9, 0x5b0, 16);
-  AMX(8, x9); //  1881 extrh y[384] = z[27]                         scanning.py:42
-  ADD(x7, x5, -128);
-  AMX(8, x7); //  1883 extrh y[64] = z[15]                          scanning.py:42
-  MOVZ(x10, 0xd072, 0);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1899 vecint z[0] += x[52] + y[114]                scanning.py:26
-  ADD(x16, x10, 188);
-  ADD(x16, x16, 389120);
-  AMX(18, x16); //  1903 vecint z[0] += x[432] + y[302]               scanning.py:26
-  ADD(x8, x3, 1088);
-  AMX(0, x8); //  1875 ldx x0, [scratch+1088]                       scanning.py:42
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x4d0, 16);
-  AMX(8, x15); //  1884 extrh x[64] = z[13]                          scanning.py:42
-  ADD(x6, x3, 2176);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  1876 ldy y2, [scratch+2176]                       scanning.py:42
-  ADD(x13, x10, 64);
-  ADD(x13, x13, 1048576);
-  AMX(18, x13); //  1900 vecint z[1] += x[52] + y[178]                scanning.py:26
-  ADD(x14, x3, 320);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  1877 ldy y1, [scratch+320]                        scanning.py:42
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x560, 16);
-  AMX(8, x5); //  1885 extrh y[320] = z[22]                         scanning.py:42
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x570, 16);
-  AMX(8, x12); //  1887 extrh y[256] = z[23]                         scanning.py:42
-  ADD(x11, x10, 184);
-  ADD(x11, x11, 188416);
-  AMX(18, x11); //  1907 vecint z[0] += x[236] + y[298]               scanning.py:26
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x510, 16);
-  AMX(8, x9); //  1888 extrh x[256] = z[17]                         scanning.py:42
-  ADD(x7, x3, 2240);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  1881 ldx x3, [scratch+2240]                       scanning.py:42
-  ADD(x10, x7, 128);
-  AMX(1, x10); //  1882 ldy y3, [scratch+2368]                       scanning.py:42
-  ADD(x16, x15, 8388608);
-  AMX(8, x16); //  1889 extrh x[64] = z[21]                          scanning.py:42
-  ADD(x8, x3, 2304);
-  AMX(0, x8); //  1883 ldx x0, [scratch+2304]                       scanning.py:42
-  ADD(x15, x3, 832);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //  1886 ldy y5, [scratch+832]                        scanning.py:42
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x530, 16);
-  AMX(8, x6); //  1890 extrh y[128] = z[19]                         scanning.py:42
-  ADD(x13, x11, 3908);
-  ADD(x13, x13, 1048576);
-  AMX(18, x13); //  1906 vecint z[1] += x[240] + y[110]               scanning.py:26
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x580, 16);
-  AMX(8, x14); //  1891 extrh x[384] = z[24]                         scanning.py:42
-  ADD(x5, x3, 2496);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1887 ldx x4, [scratch+2496]                       scanning.py:42
-  ADD(x12, x6, 12582912);
-  AMX(8, x12); //  1892 extrh y[128] = z[31]                         scanning.py:42
-  ADD(x11, x3, 1664);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  1888 ldy y1, [scratch+1664]                       scanning.py:42
-  ADD(x9, x7, -1600);
-  AMX(0, x9); //  1889 ldx x3, [scratch+640]                        scanning.py:42
-  ADD(x7, x13, -3972);
-  ADD(x7, x7, -196608);
-  AMX(18, x7); //  1910 vecint z[1] += x[44] + y[234]                scanning.py:26
-  ADD(x10, x13, 248);
-  ADD(x10, x10, 57344);
-  AMX(18, x10); //  1914 vecint z[1] += x[296] + y[358]               scanning.py:26
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x5d0, 16);
-  AMX(8, x16); //  1893 extrh x[256] = z[29]                         scanning.py:42
-  MOVK(x13, 0x9062, 0);
-  AMX(18, x13); //  1918 vecint z[1] += x[228] + y[98]                scanning.py:26
-  ADD(x8, x16, 3145728);
-  AMX(8, x8); //  1894 extrh x[256] = z[32]                         scanning.py:42
-  ADD(x15, x13, -3772);
-  ADD(x15, x15, -909312);
-  AMX(18, x15); //  1911 vecint z[0] += x[360] + y[422]               scanning.py:26
-  MOVK(x14, 0x6d0, 16);
-  AMX(8, x14); //  1895 extrh x[384] = z[45]                         scanning.py:42
-  ADD(x6, x16, 192);
-  AMX(8, x6); //  1896 extrh x[448] = z[29]                         scanning.py:42
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x630, 16);
-  AMX(8, x5); //  1897 extrh y[256] = z[35]                         scanning.py:42
-  ADD(x11, x3, 1728);
-  AMX(0, x11); //  1895 ldx x0, [scratch+1728]                       scanning.py:42
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x670, 16);
-  AMX(8, x9); //  1898 extrh y[384] = z[39]                         scanning.py:42
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x620, 16);
-  AMX(8, x7); //  1901 extrh y[320] = z[34]                         scanning.py:42
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x660, 16);
-  AMX(8, x10); //  1902 extrh y[448] = z[38]                         scanning.py:42
-  ADD(x16, x3, 64);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1898 ldy y3, [scratch+64]                         scanning.py:42
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x610, 16);
-  AMX(8, x13); //  1904 extrh x[64] = z[33]                          scanning.py:42
-  ADD(x8, x3, 1280);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  1899 ldy y1, [scratch+1280]                       scanning.py:42
-  ADD(x15, x13, 128);
-  AMX(8, x15); //  1905 extrh x[192] = z[33]                         scanning.py:42
-  AMX(8, x12); //  1908 extrh y[128] = z[31]                         scanning.py:42
-  MOVZ(x14, 0x80de, 0);
-  MOVK(x14, 0x10, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1922 vecint z[1] += x[32] + y[222]                scanning.py:26
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x5c0, 16);
-  AMX(8, x6); //  1909 extrh x[0] = z[28]                           scanning.py:42
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x5e0, 16);
-  AMX(8, x5); //  1912 extrh y[192] = z[30]                         scanning.py:42
-  ADD(x11, x14, -60);
-  ADD(x11, x11, -585728);
-  AMX(18, x11); //  1928 vecint z[0] += x[484] + y[162]               scanning.py:26
-  ADD(x9, x14, -4032);
-  ADD(x9, x9, -847872);
-  AMX(18, x9); //  1932 vecint z[0] += x[224] + y[286]               scanning.py:26
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x650, 16);
-  AMX(8, x7); //  1913 extrh x[256] = z[37]                         scanning.py:42
-  ADD(x10, x16, 1408);
-  AMX(0, x10); //  1907 ldx x3, [scratch+1472]                       scanning.py:42
-  ADD(x16, x16, 1280);
-  AMX(1, x16); //  1908 ldy y3, [scratch+1344]                       scanning.py:42
-  ADD(x13, x3, 2560);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  1909 ldy y5, [scratch+2560]                       scanning.py:42
-  ADD(x8, x14, 124);
+  AMX(8, x9); //   244 extrh y[0] = z[27]                   saber.py:29 > scanning.py:32
+  ADD(x7, x8, 8388608);
+  AMX(8, x7); //   246 extrh x[128] = z[20]                 saber.py:29 > scanning.py:32
+  ADD(x8, x12, 316);
   ADD(x8, x8, 192512);
-  AMX(18, x8); //  1929 vecint z[1] += x[220] + y[346]               scanning.py:26
+  AMX(18, x8); //   257 vecint z[0] += x[304] + y[430]       saber.py:29 > scanning.py:26
+  ADD(x12, x6, 8388608);
+  AMX(8, x12); //   248 extrh x[320] = z[24]                 saber.py:29 > scanning.py:32
+  ADD(x11, x3, 1664);
+  MOVK(x11, 0x300, 48);
+  AMX(3, x11); //   251 sty y3, [scratch+1664]               saber.py:29 > scanning.py:32
+  ADD(x6, x13, 8388608);
+  AMX(8, x6); //   250 extrh y[448] = z[26]                 saber.py:29 > scanning.py:32
+  ADD(x13, x5, -3976);
+  ADD(x13, x13, -1118208);
+  AMX(18, x13); //   263 vecint z[0] += x[108] + y[298]       saber.py:29 > scanning.py:26
+  MOVK(x8, 0xa1a6, 0);
+  AMX(18, x8); //   267 vecint z[0] += x[296] + y[422]       saber.py:29 > scanning.py:26
   ADD(x15, x3, 768);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1910 ldx x1, [scratch+768]                        scanning.py:42
-  ADD(x12, x6, 13631488);
-  AMX(8, x12); //  1915 extrh x[0] = z[41]                           scanning.py:42
-  ADD(x14, x3, 192);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  1911 ldx x7, [scratch+192]                        scanning.py:42
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x710, 16);
-  AMX(8, x6); //  1916 extrh x[192] = z[49]                         scanning.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x6b0, 16);
-  AMX(8, x5); //  1917 extrh y[128] = z[43]                         scanning.py:42
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x6f0, 16);
-  AMX(8, x11); //  1919 extrh y[256] = z[47]                         scanning.py:42
-  ADD(x9, x5, 192);
-  AMX(8, x9); //  1920 extrh y[320] = z[43]                         scanning.py:42
-  ADD(x7, x13, -2048);
-  AMX(0, x7); //  1913 ldx x5, [scratch+512]                        scanning.py:42
-  ADD(x10, x8, 3836);
-  ADD(x10, x10, 253952);
-  AMX(18, x10); //  1933 vecint z[1] += x[472] + y[86]                scanning.py:26
-  ADD(x16, x5, 8388608);
-  AMX(8, x16); //  1921 extrh y[128] = z[51]                         scanning.py:42
-  ADD(x13, x8, 3960);
-  ADD(x13, x13, 118784);
-  AMX(18, x13); //  1937 vecint z[1] += x[340] + y[210]               scanning.py:26
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x6c0, 16);
-  AMX(8, x8); //  1923 extrh x[448] = z[44]                         scanning.py:42
-  ADD(x15, x15, -64);
-  AMX(1, x15); //  1917 ldy y1, [scratch+704]                        scanning.py:42
-  ADD(x12, x10, -8);
-  ADD(x12, x12, -335872);
-  AMX(18, x12); //  1941 vecint z[1] += x[144] + y[78]                scanning.py:26
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x640, 16);
-  AMX(8, x14); //  1924 extrh x[320] = z[36]                         scanning.py:42
-  ADD(x6, x10, -3772);
-  ADD(x6, x6, -1236992);
-  AMX(18, x6); //  1940 vecint z[0] += x[284] + y[410]               scanning.py:26
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x770, 16);
-  AMX(8, x5); //  1925 extrh y[448] = z[55]                         scanning.py:42
-  ADD(x11, x3, 128);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  1921 ldy y6, [scratch+128]                        scanning.py:42
-  MOVK(x14, 0x790, 16);
-  AMX(8, x14); //  1926 extrh x[320] = z[57]                         scanning.py:42
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x6d0, 16);
-  AMX(8, x9); //  1927 extrh x[384] = z[45]                         scanning.py:42
-  ADD(x7, x3, 256);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  1923 ldx x4, [scratch+256]                        scanning.py:42
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x750, 16);
-  AMX(8, x10); //  1930 extrh x[128] = z[53]                         scanning.py:42
-  ADD(x16, x13, -3912);
-  ADD(x16, x16, -266240);
-  AMX(18, x16); //  1946 vecint z[1] += x[76] + y[394]                scanning.py:26
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x680, 16);
-  AMX(8, x13); //  1931 extrh x[64] = z[40]                          scanning.py:42
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x6a0, 16);
-  AMX(8, x8); //  1934 extrh y[384] = z[42]                         scanning.py:42
-  MOVZ(x15, 0x6156, 0);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1950 vecint z[0] += x[24] + y[342]                scanning.py:26
-  MOVK(x8, 0x7b0, 16);
-  AMX(8, x8); //  1935 extrh y[384] = z[59]                         scanning.py:42
+  MOVK(x15, 0x600, 48);
+  AMX(2, x15); //   258 stx x6, [scratch+768]                saber.py:29 > scanning.py:32
+  ADD(x14, x14, 8388608);
+  AMX(8, x14); //   251 extrh x[384] = z[25]                 saber.py:29 > scanning.py:32
+  ADD(x5, x15, 640);
+  AMX(2, x5); //   267 stx x6, [scratch+1408]               saber.py:29 > scanning.py:32
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x550, 16);
+  AMX(8, x10); //   252 extrh x[192] = z[21]                 saber.py:29 > scanning.py:32
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x570, 16);
+  AMX(8, x16); //   255 extrh y[384] = z[23]                 saber.py:29 > scanning.py:32
+  ADD(x9, x15, 384);
+  AMX(3, x9); //   271 sty y6, [scratch+1152]               saber.py:29 > scanning.py:32
+  ADD(x7, x8, 4036);
+  ADD(x7, x7, 917504);
+  AMX(18, x7); //   271 vecint z[1] += x[172] + y[362]       saber.py:29 > scanning.py:26
   MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x6e0, 16);
-  AMX(8, x12); //  1936 extrh y[320] = z[46]                         scanning.py:42
-  ADD(x6, x15, 4028);
-  ADD(x6, x6, 385024);
-  AMX(18, x6); //  1954 vecint z[0] += x[404] + y[274]               scanning.py:26
-  ADD(x5, x3, 1216);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  1931 ldy y5, [scratch+1216]                       scanning.py:42
-  ADD(x11, x15, 4080);
-  ADD(x11, x11, 1290240);
-  AMX(18, x11); //  1951 vecint z[1] += x[264] + y[326]               scanning.py:26
-  MOVK(x12, 0x7f0, 16);
-  AMX(8, x12); //  1938 extrh y[320] = z[63]                         scanning.py:42
-  ADD(x14, x2, 0);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  1933 ldy y7, [s]                                  scanning.py:56
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x7d0, 16);
-  AMX(8, x9); //  1939 extrh x[448] = z[61]                         scanning.py:42
-  ADD(x7, x7, 704);
-  AMX(1, x7); //  1934 ldy y4, [scratch+960]                        scanning.py:42
-  ADD(x10, x1, 1472);
-  AMX(0, x10); //  1935 ldx x0, [a+1472]                             scanning.py:58
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x770, 16);
-  AMX(8, x16); //  1942 extrh y[64] = z[55]                          scanning.py:42
-  ADD(x13, x3, 2624);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  1936 ldx x6, [scratch+2624]                       scanning.py:42
-  ADD(x15, x15, 4012);
-  ADD(x15, x15, 1417216);
-  AMX(18, x15); //  1955 vecint z[1] += x[388] + y[258]               scanning.py:26
-  ADD(x8, x0, 832);
-  MOVK(x8, 0x100, 48);
-  AMX(5, x8); //  1965 stz z1, [out+832]                            scanning.py:37
-  ADD(x6, x9, 4190208);
-  AMX(14, x6); //  1970 mac16 z[1::2] = x[0] (*) y[448]              scanning.py:56
-  ADD(x5, x1, 1344);
-  AMX(0, x5); //  1938 ldx x0, [a+1344]                             scanning.py:58
-  ADD(x11, x14, 64);
-  AMX(1, x11); //  1939 ldy y7, [s+64]                               scanning.py:58
-  ADD(x12, x1, 1408);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //  1940 ldx x6, [a+1408]                             scanning.py:58
-  MOVK(x6, 0x16, 16);
-  AMX(14, x6); //  1974 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
-  ADD(x14, x14, 128);
-  AMX(1, x14); //  1941 ldy y7, [s+128]                              scanning.py:58
+  MOVK(x12, 0x5e0, 16);
+  AMX(8, x12); //   256 extrh y[320] = z[30]                 saber.py:29 > scanning.py:32
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   251 ldy y2, [constants]                  saber.py:29 > scanning.py:32
+  ADD(x6, x3, 1280);
+  AMX(3, x6); //   260 sty y0, [scratch+1280]               saber.py:29 > scanning.py:32
+  ADD(x13, x16, 8388608);
+  AMX(8, x13); //   259 extrh y[384] = z[31]                 saber.py:29 > scanning.py:32
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x5c0, 16);
+  AMX(8, x8); //   260 extrh x[128] = z[28]                 saber.py:29 > scanning.py:32
+  ADD(x15, x7, 124);
+  ADD(x15, x15, 192512);
+  AMX(18, x15); //   275 vecint z[1] += x[360] + y[486]       saber.py:29 > scanning.py:26
+  ADD(x14, x14, 8388608);
+  AMX(8, x14); //   261 extrh x[384] = z[33]                 saber.py:29 > scanning.py:32
+  ADD(x5, x5, 384);
+  AMX(2, x5); //   277 stx x6, [scratch+1792]               saber.py:29 > scanning.py:32
+  ADD(x10, x7, -72);
+  ADD(x10, x10, -1122304);
+  AMX(18, x10); //   276 vecint z[0] += x[100] + y[290]       saber.py:29 > scanning.py:26
+  ADD(x16, x3, 1024);
+  MOVK(x16, 0x300, 48);
+  AMX(2, x16); //   268 stx x3, [scratch+1024]               saber.py:29 > scanning.py:32
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x5d0, 16);
+  AMX(8, x9); //   264 extrh x[192] = z[29]                 saber.py:29 > scanning.py:32
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x630, 16);
+  AMX(8, x7); //   265 extrh y[256] = z[35]                 saber.py:29 > scanning.py:32
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x600, 16);
+  AMX(8, x12); //   266 extrh x[320] = z[32]                 saber.py:29 > scanning.py:32
+  ADD(x11, x10, 64);
+  ADD(x11, x11, 1114112);
+  AMX(18, x11); //   280 vecint z[1] += x[164] + y[354]       saber.py:29 > scanning.py:26
+  ADD(x6, x3, 1920);
+  MOVK(x6, 0x400, 48);
+  AMX(3, x6); //   281 sty y4, [scratch+1920]               saber.py:29 > scanning.py:32
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x620, 16);
+  AMX(8, x13); //   268 extrh y[192] = z[34]                 saber.py:29 > scanning.py:32
+  ADD(x8, x10, 3964);
+  ADD(x8, x8, 188416);
+  AMX(18, x8); //   284 vecint z[0] += x[288] + y[158]       saber.py:29 > scanning.py:26
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x670, 16);
+  AMX(8, x15); //   269 extrh y[64] = z[39]                  saber.py:29 > scanning.py:32
+  ADD(x14, x3, 2048);
+  MOVK(x14, 0x100, 48);
+  AMX(3, x14); //   285 sty y1, [scratch+2048]               saber.py:29 > scanning.py:32
+  ADD(x5, x16, 512);
+  AMX(2, x5); //   280 stx x3, [scratch+1536]               saber.py:29 > scanning.py:32
+  ADD(x10, x10, 4028);
+  ADD(x10, x10, 1302528);
+  AMX(18, x10); //   285 vecint z[1] += x[352] + y[222]       saber.py:29 > scanning.py:26
+  ADD(x16, x13, 8388608);
+  AMX(8, x16); //   270 extrh y[192] = z[42]                 saber.py:29 > scanning.py:32
+  ADD(x9, x12, 8388608);
+  AMX(8, x9); //   272 extrh x[320] = z[40]                 saber.py:29 > scanning.py:32
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x640, 16);
+  AMX(8, x7); //   273 extrh x[128] = z[36]                 saber.py:29 > scanning.py:32
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x650, 16);
+  AMX(8, x12); //   274 extrh x[192] = z[37]                 saber.py:29 > scanning.py:32
+  ADD(x11, x5, 448);
+  AMX(2, x11); //   290 stx x3, [scratch+1984]               saber.py:29 > scanning.py:32
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   268 ldy y7, [constants]                  saber.py:29 > scanning.py:32
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x660, 16);
+  AMX(8, x13); //   277 extrh y[0] = z[38]                   saber.py:29 > scanning.py:32
+  ADD(x8, x8, 3964);
+  ADD(x8, x8, 909312);
+  AMX(18, x8); //   293 vecint z[1] += x[156] + y[26]        saber.py:29 > scanning.py:26
+  ADD(x15, x12, 8388608);
+  AMX(8, x15); //   278 extrh x[192] = z[45]                 saber.py:29 > scanning.py:32
+  ADD(x14, x5, 704);
+  AMX(2, x14); //   294 stx x3, [scratch+2240]               saber.py:29 > scanning.py:32
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x6f0, 16);
+  AMX(8, x5); //   279 extrh y[64] = z[47]                  saber.py:29 > scanning.py:32
+  ADD(x10, x10, -3844);
+  ADD(x10, x10, -1310720);
+  AMX(18, x10); //   294 vecint z[0] += x[92] + y[474]        saber.py:29 > scanning.py:26
+  ADD(x16, x8, -3972);
+  ADD(x16, x16, -917504);
+  AMX(18, x16); //   298 vecint z[0] += x[280] + y[150]       saber.py:29 > scanning.py:26
+  ADD(x9, x13, 8388608);
+  AMX(8, x9); //   281 extrh y[0] = z[46]                   saber.py:29 > scanning.py:32
+  ADD(x7, x7, 8388608);
+  AMX(8, x7); //   282 extrh x[128] = z[44]                 saber.py:29 > scanning.py:32
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x6b0, 16);
+  AMX(8, x12); //   283 extrh y[256] = z[43]                 saber.py:29 > scanning.py:32
+  ADD(x11, x3, 2176);
+  MOVK(x11, 0x400, 48);
+  AMX(3, x11); //   299 sty y4, [scratch+2176]               saber.py:29 > scanning.py:32
+  ADD(x6, x3, 2304);
+  MOVK(x6, 0x100, 48);
+  AMX(3, x6); //   295 sty y1, [scratch+2304]               saber.py:29 > scanning.py:32
+  MOVK(x10, 0x51d2, 0);
+  AMX(18, x10); //   302 vecint z[0] += x[84] + y[466]        saber.py:29 > scanning.py:26
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x690, 16);
+  AMX(8, x13); //   286 extrh x[384] = z[41]                 saber.py:29 > scanning.py:32
+  ADD(x8, x3, 2112);
+  MOVK(x8, 0x600, 48);
+  AMX(2, x8); //   302 stx x6, [scratch+2112]               saber.py:29 > scanning.py:32
+  ADD(x15, x10, 3844);
+  ADD(x15, x15, 1310720);
+  AMX(18, x15); //   303 vecint z[1] += x[344] + y[214]       saber.py:29 > scanning.py:26
+  ADD(x14, x13, 8388608);
+  AMX(8, x14); //   287 extrh x[384] = z[49]                 saber.py:29 > scanning.py:32
+  ADD(x5, x12, 8388608);
+  AMX(8, x5); //   288 extrh y[256] = z[51]                 saber.py:29 > scanning.py:32
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x700, 16);
+  AMX(8, x16); //   289 extrh x[320] = z[48]                 saber.py:29 > scanning.py:32
   MOVZ(x9, 0x14c0, 0);
   MOVK(x9, 0x720, 16);
-  AMX(8, x9); //  1943 extrh y[192] = z[50]                         scanning.py:42
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x700, 16);
-  AMX(8, x7); //  1944 extrh x[256] = z[48]                         scanning.py:42
-  ADD(x10, x15, -116);
-  ADD(x10, x10, -1232896);
-  AMX(18, x10); //  1960 vecint z[0] += x[208] + y[142]               scanning.py:26
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x740, 16);
-  AMX(8, x16); //  1945 extrh x[192] = z[52]                         scanning.py:42
-  ADD(x13, x2, 192);
+  AMX(8, x9); //   290 extrh y[192] = z[50]                 saber.py:29 > scanning.py:32
+  ADD(x7, x10, 3772);
+  ADD(x7, x7, 188416);
+  AMX(18, x7); //   306 vecint z[0] += x[272] + y[142]       saber.py:29 > scanning.py:26
+  ADD(x12, x10, 3648);
+  ADD(x12, x12, 1110016);
+  AMX(18, x12); //   307 vecint z[1] += x[148] + y[18]        saber.py:29 > scanning.py:26
+  ADD(x11, x8, 256);
+  AMX(2, x11); //   303 stx x6, [scratch+2368]               saber.py:29 > scanning.py:32
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x760, 16);
+  AMX(8, x6); //   291 extrh y[0] = z[54]                   saber.py:29 > scanning.py:32
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x740, 16);
+  AMX(8, x10); //   292 extrh x[128] = z[52]                 saber.py:29 > scanning.py:32
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x770, 16);
+  AMX(8, x13); //   295 extrh y[64] = z[55]                  saber.py:29 > scanning.py:32
+  MOVK(x15, 0x40ce, 0);
+  AMX(18, x15); //   311 vecint z[1] += x[336] + y[206]       saber.py:29 > scanning.py:26
+  ADD(x8, x3, 2560);
+  MOVK(x8, 0x100, 48);
+  AMX(3, x8); //   311 sty y1, [scratch+2560]               saber.py:29 > scanning.py:32
+  ADD(x14, x9, 8388608);
+  AMX(8, x14); //   296 extrh y[192] = z[58]                 saber.py:29 > scanning.py:32
+  ADD(x5, x16, 8388608);
+  AMX(8, x5); //   297 extrh x[320] = z[56]                 saber.py:29 > scanning.py:32
+  ADD(x16, x7, -3780);
+  ADD(x16, x16, -196608);
+  AMX(18, x16); //   310 vecint z[0] += x[76] + y[458]        saber.py:29 > scanning.py:26
+  MOVK(x7, 0x2086, 0);
+  AMX(18, x7); //   314 vecint z[0] += x[264] + y[134]       saber.py:29 > scanning.py:26
+  ADD(x9, x2, 640);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   294 ldy y2, [s+640]                      saber.py:29 > scanning.py:58
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x750, 16);
+  AMX(8, x12); //   299 extrh x[192] = z[53]                 saber.py:29 > scanning.py:32
+  ADD(x11, x7, 3972);
+  ADD(x11, x11, 917504);
+  AMX(18, x11); //   315 vecint z[1] += x[140] + y[10]        saber.py:29 > scanning.py:26
+  ADD(x6, x10, 8388608);
+  AMX(8, x6); //   300 extrh x[128] = z[60]                 saber.py:29 > scanning.py:32
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x7e0, 16);
+  AMX(8, x10); //   301 extrh y[0] = z[62]                   saber.py:29 > scanning.py:32
+  MOVK(x16, 0x11c2, 0);
+  AMX(18, x16); //   318 vecint z[0] += x[68] + y[450]        saber.py:29 > scanning.py:26
+  ADD(x13, x1, 448);
   MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  1943 ldy y4, [s+192]                              scanning.py:58
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x760, 16);
-  AMX(8, x15); //  1947 extrh y[128] = z[54]                         scanning.py:42
-  ADD(x8, x12, -128);
-  AMX(0, x8); //  1944 ldx x6, [a+1280]                             scanning.py:58
-  ADD(x5, x10, -68);
-  ADD(x5, x5, -69632);
-  AMX(18, x5); //  1964 vecint z[0] += x[140] + y[74]                scanning.py:26
-  ADD(x11, x6, -393216);
-  AMX(14, x11); //  1978 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-  ADD(x12, x6, -192);
-  AMX(14, x12); //  1982 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x7a0, 16);
-  AMX(8, x6); //  1948 extrh y[448] = z[58]                         scanning.py:42
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x780, 16);
-  AMX(8, x14); //  1949 extrh x[384] = z[56]                         scanning.py:42
-  ADD(x9, x10, 248);
-  ADD(x9, x9, 122880);
-  AMX(18, x9); //  1968 vecint z[0] += x[328] + y[390]               scanning.py:26
-  ADD(x7, x2, 320);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  1950 ldy y2, [s+320]                              scanning.py:58
-  ADD(x10, x1, 1216);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  1951 ldx x1, [a+1216]                             scanning.py:58
-  MOVZ(x16, 0x2080, 16);
-  MOVK(x16, 0xc02, 48);
-  AMX(18, x16); //  1952 vecint z[8] = z.u16 >> 3 round               saber.py:30
-  ADD(x13, x0, 704);
-  MOVK(x13, 0xa00, 48);
-  AMX(4, x13); //  1953 ldz z10, [out+704]                           saber.py:30
-  ADD(x15, x2, 256);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1952 ldy y4, [s+256]                              scanning.py:58
-  ADD(x8, x2, 384);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  1953 ldy y1, [s+384]                              scanning.py:58
-  ADD(x5, x16, 2097152);
-  AMX(18, x5); //  1956 vecint z[10] = z.u16 >> 3 round              saber.py:30
-  ADD(x11, x0, 768);
-  MOVK(x11, 0xc00, 48);
-  AMX(4, x11); //  1957 ldz z12, [out+768]                           saber.py:30
-  ADD(x12, x16, -2097152);
-  AMX(18, x12); //  1958 vecint z[6] = z.u16 >> 3 round               saber.py:30
-  ADD(x6, x0, 640);
-  MOVK(x6, 0x800, 48);
-  AMX(5, x6); //  1962 stz z8, [out+640]                            saber.py:30
-  ADD(x14, x0, 576);
-  MOVK(x14, 0x600, 48);
-  AMX(5, x14); //  1969 stz z6, [out+576]                            saber.py:30
-  ADD(x9, x1, 1664);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  1957 ldx x5, [a+1664]                             scanning.py:58
-  ADD(x7, x1, 1152);
-  AMX(0, x7); //  1958 ldx x0, [a+1152]                             scanning.py:58
-  MOVZ(x10, 0x100, 0);
-  MOVK(x10, 0x11, 16);
-  AMX(14, x10); //  1986 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x10, 16);
-  AMX(14, x16); //  1990 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x7e0, 16);
-  AMX(8, x13); //  1959 extrh y[384] = z[62]                         scanning.py:42
-  ADD(x15, x5, 2097152);
-  AMX(18, x15); //  1961 vecint z[12] = z.u16 >> 3 round              saber.py:30
-  ADD(x8, x1, 1088);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  1961 ldx x1, [a+1088]                             scanning.py:58
-  ADD(x5, x2, 768);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  1962 ldy y2, [s+768]                              scanning.py:58
-  ADD(x11, x2, 448);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  1963 ldy y4, [s+448]                              scanning.py:58
-  ADD(x12, x10, -192);
-  AMX(14, x12); //  1994 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x6, x2, 512);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1964 ldy y1, [s+512]                              scanning.py:56
-  ADD(x14, x1, 1024);
-  AMX(0, x14); //  1965 ldx x0, [a+1024]                             scanning.py:56
-  ADD(x9, x8, 448);
-  AMX(0, x9); //  1966 ldx x1, [a+1536]                             scanning.py:56
-  ADD(x7, x1, 1984);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  1967 ldx x2, [a+1984]                             scanning.py:58
-  ADD(x16, x10, -65536);
-  AMX(14, x16); //  1998 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x7c0, 16);
-  AMX(8, x13); //  1966 extrh x[0] = z[60]                           scanning.py:42
-  ADD(x15, x12, 65536);
-  AMX(14, x15); //  2002 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  ADD(x8, x7, -64);
-  AMX(0, x8); //  1968 ldx x2, [a+1920]                             scanning.py:58
-  ADD(x5, x6, 64);
-  AMX(1, x5); //  1969 ldy y1, [s+576]                              scanning.py:58
-  AMX(14, x15); //  2006 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  ADD(x11, x6, 320);
-  AMX(1, x11); //  1970 ldy y1, [s+832]                              scanning.py:58
-  MOVZ(x12, 0x1142, 0);
-  MOVK(x12, 0x7, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  2010 vecint z[0] += x[452] + y[322]               scanning.py:26
-  ADD(x6, x1, 1856);
-  AMX(0, x6); //  1971 ldx x0, [a+1856]                             scanning.py:58
-  ADD(x14, x2, 640);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1972 ldy y5, [s+640]                              scanning.py:58
-  ADD(x9, x16, 64);
-  AMX(14, x9); //  2011 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-  ADD(x7, x1, 1600);
-  AMX(0, x7); //  1973 ldx x0, [a+1600]                             scanning.py:58
-  ADD(x16, x2, 704);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  1974 ldy y6, [s+704]                              scanning.py:58
-  ADD(x13, x14, 256);
-  AMX(1, x13); //  1975 ldy y5, [s+896]                              scanning.py:58
-  ADD(x8, x1, 1792);
+  AMX(0, x13); //   299 ldx x4, [a+448]                      saber.py:29 > scanning.py:58
+  ADD(x15, x2, 384);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   300 ldy y5, [s+384]                      saber.py:29 > scanning.py:58
+  ADD(x8, x2, 64);
   MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1976 ldx x7, [a+1792]                             scanning.py:58
-  ADD(x5, x1, 1728);
+  AMX(1, x8); //   301 ldy y7, [s+64]                       saber.py:29 > scanning.py:58
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x790, 16);
+  AMX(8, x14); //   304 extrh x[384] = z[57]                 saber.py:29 > scanning.py:32
+  ADD(x5, x3, 2432);
+  MOVK(x5, 0x400, 48);
+  AMX(3, x5); //   304 sty y4, [scratch+2432]               saber.py:29 > scanning.py:32
+  ADD(x7, x1, 768);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //   302 ldx x1, [a+768]                      saber.py:29 > scanning.py:58
+  ADD(x9, x3, 1856);
+  MOVK(x9, 0x600, 48);
+  AMX(2, x9); //   320 stx x6, [scratch+1856]               saber.py:29 > scanning.py:32
+  ADD(x12, x3, 2496);
+  MOVK(x12, 0x300, 48);
+  AMX(2, x12); //   315 stx x3, [scratch+2496]               saber.py:29 > scanning.py:32
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x7d0, 16);
+  AMX(8, x11); //   305 extrh x[192] = z[61]                 saber.py:29 > scanning.py:32
+  ADD(x6, x12, -896);
+  AMX(2, x6); //   321 stx x3, [scratch+1600]               saber.py:29 > scanning.py:32
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x7b0, 16);
+  AMX(8, x10); //   308 extrh y[256] = z[59]                 saber.py:29 > scanning.py:32
+  ADD(x16, x16, 3844);
+  ADD(x16, x16, 1310720);
+  AMX(18, x16); //   324 vecint z[1] += x[328] + y[198]       saber.py:29 > scanning.py:26
+  ADD(x13, x1, 64);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //   305 ldx x5, [a+64]                       saber.py:29 > scanning.py:58
+  ADD(x15, x5, -704);
+  AMX(3, x15); //   324 sty y4, [scratch+1728]               saber.py:29 > scanning.py:32
+  AMX(5, x0); //   328 stz z0, [out]                        saber.py:29 > scanning.py:33
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x7f0, 16);
+  AMX(8, x8); //   309 extrh y[64] = z[63]                  saber.py:29 > scanning.py:32
+  ADD(x14, x3, 2624);
+  MOVK(x14, 0x100, 48);
+  AMX(3, x14); //   325 sty y1, [scratch+2624]               saber.py:29 > scanning.py:32
+  ADD(x5, x2, 128);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   308 ldy y4, [s+128]                      saber.py:29 > scanning.py:58
+  ADD(x7, x1, 0);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   309 ldx x6, [a]                          saber.py:29 > scanning.py:56
+  ADD(x9, x2, 192);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   310 ldy y3, [s+192]                      saber.py:29 > scanning.py:58
+  ADD(x12, x16, -196);
+  ADD(x12, x12, -200704);
+  AMX(18, x12); //   329 vecint z[1] += x[132] + y[2]         saber.py:29 > scanning.py:26
+  AMX(1, x2); //   311 ldy y0, [s]                          saber.py:29 > scanning.py:56
+  ADD(x11, x1, 192);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   312 ldx x2, [a+192]                      saber.py:29 > scanning.py:58
+  ADD(x6, x2, 256);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //   313 ldy y1, [s+256]                      saber.py:29 > scanning.py:58
+  ADD(x10, x0, 64);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //   341 stz z1, [out+64]                     saber.py:29 > scanning.py:33
+  MOVZ(x16, 0x812, 16);
+  AMX(14, x16); //   346 mac16 z[1::2] = x[128] (*) y[0]      saber.py:29 > scanning.py:56
+  MOVZ(x13, 0x1c0, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(14, x13); //   350 mac16 z[1::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+  MOVZ(x15, 0x100, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(14, x15); //   354 mac16 z[1::2] += x[320] (*) y[256]   saber.py:29 > scanning.py:56
+  MOVZ(x8, 0xc0, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //   358 mac16 z[1::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+  MOVZ(x14, 0x40, 0);
+  MOVK(x14, 0x14, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(20, x14); //   362 matint z[1::2] -= x[256] (*) y[64]   saber.py:29 > scanning.py:60
+  ADD(x5, x1, 256);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   314 ldx x3, [a+256]                      saber.py:29 > scanning.py:58
+  MOVZ(x7, 0x800, 16);
+  AMX(14, x7); //   333 mac16 z[0::2] = x[0] (*) y[0]        saber.py:29 > scanning.py:56
+  ADD(x9, x13, -720896);
+  AMX(14, x9); //   337 mac16 z[0::2] += x[320] (*) y[448]   saber.py:29 > scanning.py:56
+  ADD(x12, x15, -983040);
+  AMX(14, x12); //   342 mac16 z[0::2] += x[384] (*) y[256]   saber.py:29 > scanning.py:56
+  MOVK(x8, 0x4, 16);
+  MOVK(x8, 0x8000, 32);
+  AMX(20, x8); //   366 matint z[0::2] -= x[256] (*) y[192]  saber.py:29 > scanning.py:60
+  ADD(x11, x1, 384);
+  AMX(0, x11); //   325 ldx x0, [a+384]                      saber.py:29 > scanning.py:58
+  ADD(x6, x14, -1310720);
+  AMX(20, x6); //   370 matint z[0::2] -= x[0] (*) y[64]     saber.py:29 > scanning.py:60
+  ADD(x10, x2, 512);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   329 ldy y7, [s+512]                      saber.py:29 > scanning.py:56
+  ADD(x16, x2, 576);
+  AMX(1, x16); //   330 ldy y0, [s+576]                      saber.py:29 > scanning.py:58
+  ADD(x13, x1, 320);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //   331 ldx x5, [a+320]                      saber.py:29 > scanning.py:58
+  ADD(x15, x2, 320);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   332 ldy y4, [s+320]                      saber.py:29 > scanning.py:58
+  MOVK(x9, 0x100, 0);
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //   374 matint z[0::2] -= x[320] (*) y[256]  saber.py:29 > scanning.py:60
+  ADD(x14, x2, 448);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   333 ldy y1, [s+448]                      saber.py:29 > scanning.py:58
+  ADD(x5, x6, 256);
+  ADD(x5, x5, 196608);
+  AMX(20, x5); //   378 matint z[0::2] -= x[192] (*) y[320]  saber.py:29 > scanning.py:60
+  ADD(x7, x6, 131072);
+  AMX(20, x7); //   382 matint z[0::2] -= x[128] (*) y[64]   saber.py:29 > scanning.py:60
+  ADD(x12, x1, 576);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   338 ldx x4, [a+576]                      saber.py:29 > scanning.py:58
+  ADD(x8, x1, 960);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   339 ldx x6, [a+960]                      saber.py:29 > scanning.py:58
+  ADD(x11, x9, 720896);
+  AMX(20, x11); //   386 matint z[1::2] -= x[0] (*) y[256]    saber.py:29 > scanning.py:60
+  ADD(x6, x2, 896);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   342 ldy y3, [s+896]                      saber.py:29 > scanning.py:58
+  MOVZ(x10, 0x1c0, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //   390 mac16 z[0::2] += x[448] (*) y[448]   saber.py:29 > scanning.py:56
+  MOVZ(x16, 0x4, 16);
+  AMX(14, x16); //   394 mac16 z[0::2] += x[256] (*) y[0]     saber.py:29 > scanning.py:56
+  ADD(x13, x2, 704);
+  AMX(1, x13); //   347 ldy y0, [s+704]                      saber.py:29 > scanning.py:58
+  ADD(x15, x1, 512);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   348 ldx x7, [a+512]                      saber.py:29 > scanning.py:56
+  ADD(x9, x10, -320);
+  AMX(14, x9); //   398 mac16 z[0::2] += x[448] (*) y[128]   saber.py:29 > scanning.py:56
+  MOVZ(x14, 0x6, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(20, x14); //   402 matint z[0::2] -= x[384] (*) y[0]    saber.py:29 > scanning.py:60
+  ADD(x5, x8, -64);
+  AMX(0, x5); //   355 ldx x6, [a+896]                      saber.py:29 > scanning.py:58
+  ADD(x7, x2, 768);
+  AMX(1, x7); //   356 ldy y0, [s+768]                      saber.py:29 > scanning.py:58
+  AMX(20, x14); //   406 matint z[0::2] -= x[384] (*) y[0]    saber.py:29 > scanning.py:60
+  ADD(x12, x2, 832);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   359 ldy y4, [s+832]                      saber.py:29 > scanning.py:58
+  ADD(x8, x15, 320);
+  AMX(0, x8); //   360 ldx x7, [a+832]                      saber.py:29 > scanning.py:58
+  ADD(x11, x11, -589824);
+  AMX(20, x11); //   410 matint z[0::2] -= x[448] (*) y[256]  saber.py:29 > scanning.py:60
+  ADD(x6, x14, -3904);
+  ADD(x6, x6, -323584);
+  AMX(20, x6); //   414 matint z[0::2] -= x[64] (*) y[192]   saber.py:29 > scanning.py:60
+  ADD(x10, x14, 320);
+  ADD(x10, x10, 983040);
+  AMX(20, x10); //   418 matint z[1::2] -= x[320] (*) y[320]  saber.py:29 > scanning.py:60
+  ADD(x16, x1, 704);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //   371 ldx x5, [a+704]                      saber.py:29 > scanning.py:58
+  ADD(x13, x14, 64);
+  ADD(x13, x13, 851968);
+  AMX(20, x13); //   422 matint z[1::2] -= x[192] (*) y[64]   saber.py:29 > scanning.py:60
+  MOVZ(x15, 0x1c0, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(14, x15); //   426 mac16 z[1::2] += x[320] (*) y[448]   saber.py:29 > scanning.py:56
+  ADD(x9, x2, 704);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   379 ldy y5, [s+704]                      saber.py:29 > scanning.py:58
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   380 ldy y7, [s+832]                      saber.py:29 > scanning.py:58
+  ADD(x5, x1, 512);
   MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  1977 ldx x2, [a+1728]                             scanning.py:58
-  MOVZ(x15, 0x180, 0);
-  MOVK(x15, 0x17, 16);
-  AMX(14, x15); //  2015 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+  AMX(0, x5); //   381 ldx x2, [a+512]                      saber.py:29 > scanning.py:56
+  ADD(x7, x3, 1664);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   382 ldy y1, [scratch+1664]               saber.py:29 > scanning.py:32
+  ADD(x14, x1, 640);
+  AMX(0, x14); //   383 ldx x0, [a+640]                      saber.py:29 > scanning.py:58
+  ADD(x11, x1, 896);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   384 ldx x3, [a+896]                      saber.py:29 > scanning.py:58
+  ADD(x6, x2, 960);
+  AMX(1, x6); //   385 ldy y0, [s+960]                      saber.py:29 > scanning.py:58
+  MOVZ(x10, 0x5, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //   430 matint z[0::2] -= x[320] (*) y[0]    saber.py:29 > scanning.py:60
+  AMX(0, x8); //   386 ldx x7, [a+832]                      saber.py:29 > scanning.py:58
+  ADD(x16, x2, 576);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   387 ldy y3, [s+576]                      saber.py:29 > scanning.py:58
+  MOVZ(x13, 0xc0, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(14, x13); //   434 mac16 z[1::2] += x[0] (*) y[192]     saber.py:29 > scanning.py:56
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(8, x15); //   442 extrh x[64] = z[8]                   saber.py:29 > scanning.py:42
+  ADD(x9, x1, 960);
+  AMX(0, x9); //   391 ldx x0, [a+960]                      saber.py:29 > scanning.py:58
+  ADD(x12, x3, 0);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   392 ldx x6, [scratch]                    saber.py:29 > scanning.py:32
+  ADD(x5, x2, 640);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   393 ldy y2, [s+640]                      saber.py:29 > scanning.py:58
+  ADD(x7, x2, 768);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   394 ldy y4, [s+768]                      saber.py:29 > scanning.py:58
+  MOVZ(x14, 0x80, 0);
+  MOVK(x14, 0x14, 16);
+  AMX(14, x14); //   438 mac16 z[1::2] += x[256] (*) y[128]   saber.py:29 > scanning.py:56
+  ADD(x11, x5, 256);
+  AMX(1, x11); //   395 ldy y2, [s+896]                      saber.py:29 > scanning.py:58
+  MOVZ(x6, 0x140, 0);
+  MOVK(x6, 0x12, 16);
+  AMX(14, x6); //   443 mac16 z[1::2] += x[128] (*) y[320]   saber.py:29 > scanning.py:56
+  ADD(x10, x10, 256);
+  ADD(x10, x10, 720896);
+  AMX(20, x10); //   447 matint z[1::2] -= x[0] (*) y[256]    saber.py:29 > scanning.py:60
+  ADD(x8, x1, 768);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   403 ldx x2, [a+768]                      saber.py:29 > scanning.py:58
+  ADD(x16, x10, 192);
+  ADD(x16, x16, 196608);
+  AMX(20, x16); //   451 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+  MOVK(x14, 0x17, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(20, x14); //   455 matint z[1::2] -= x[448] (*) y[128]  saber.py:29 > scanning.py:60
+  MOVZ(x13, 0x12, 16);
+  MOVK(x13, 0x8000, 32);
+  AMX(20, x13); //   459 matint z[1::2] -= x[128] (*) y[0]    saber.py:29 > scanning.py:60
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x4a0, 16);
+  AMX(8, x15); //   463 extrh y[256] = z[10]                 saber.py:29 > scanning.py:42
+  ADD(x9, x3, 384);
+  AMX(0, x9); //   419 ldx x0, [scratch+384]                saber.py:29 > scanning.py:32
+  ADD(x12, x3, 256);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   420 ldy y7, [scratch+256]                saber.py:29 > scanning.py:32
+  ADD(x5, x3, 128);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   421 ldx x2, [scratch+128]                saber.py:29 > scanning.py:32
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x440, 16);
+  AMX(8, x7); //   464 extrh x[192] = z[4]                  saber.py:29 > scanning.py:42
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(8, x11); //   465 extrh y[0] = z[6]                    saber.py:29 > scanning.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //   466 extrh x[448] = z[2]                  saber.py:29 > scanning.py:42
+  MOVZ(x10, 0xf800, 0);
+  MOVK(x10, 0x6, 16);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   482 vecint z[0] += x[446] + 0            saber.py:29 > scanning.py:23
+  MOVZ(x8, 0xf1fa, 0);
+  MOVK(x8, 0x2, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   486 vecint z[0] += x[188] + y[506]       saber.py:29 > scanning.py:26
+  ADD(x16, x3, 640);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   439 ldx x4, [scratch+640]                saber.py:29 > scanning.py:32
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x4e0, 16);
+  AMX(8, x14); //   467 extrh y[128] = z[14]                 saber.py:29 > scanning.py:42
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x4c0, 16);
+  AMX(8, x13); //   468 extrh x[320] = z[12]                 saber.py:29 > scanning.py:42
+  ADD(x15, x3, 512);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   444 ldy y3, [scratch+512]                saber.py:29 > scanning.py:32
+  MOVZ(x9, 0xe0f6, 0);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   490 vecint z[0] += x[56] + y[246]        saber.py:29 > scanning.py:26
+  ADD(x12, x9, 3964);
+  ADD(x12, x12, 253952);
+  AMX(18, x12); //   494 vecint z[0] += x[308] + y[114]       saber.py:29 > scanning.py:26
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x490, 16);
+  AMX(8, x5); //   469 extrh x[128] = z[9]                  saber.py:29 > scanning.py:42
+  ADD(x7, x3, 1472);
+  MOVK(x7, 0x200, 48);
+  AMX(2, x7); //   485 stx x2, [scratch+1472]               saber.py:29 > scanning.py:42
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x470, 16);
+  AMX(8, x11); //   470 extrh y[64] = z[7]                   saber.py:29 > scanning.py:42
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //   471 extrh x[0] = z[3]                    saber.py:29 > scanning.py:42
+  ADD(x10, x10, 1114112);
+  AMX(18, x10); //   487 vecint z[1] += x[510] + 0            saber.py:29 > scanning.py:23
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x450, 16);
+  AMX(8, x8); //   472 extrh x[256] = z[5]                  saber.py:29 > scanning.py:42
+  ADD(x16, x9, 3908);
+  ADD(x16, x16, 1245184);
+  AMX(18, x16); //   491 vecint z[1] += x[252] + y[58]        saber.py:29 > scanning.py:26
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x4f0, 16);
+  AMX(8, x14); //   473 extrh y[192] = z[15]                 saber.py:29 > scanning.py:42
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x4d0, 16);
+  AMX(8, x13); //   474 extrh x[384] = z[13]                 saber.py:29 > scanning.py:42
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x550, 16);
+  AMX(8, x15); //   475 extrh x[448] = z[21]                 saber.py:29 > scanning.py:42
+  ADD(x9, x3, 832);
+  MOVK(x9, 0x700, 48);
+  AMX(2, x9); //   491 stx x7, [scratch+832]                saber.py:29 > scanning.py:42
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x520, 16);
+  AMX(8, x12); //   476 extrh y[0] = z[18]                   saber.py:29 > scanning.py:42
+  ADD(x5, x3, 320);
+  MOVK(x5, 0x600, 48);
+  AMX(2, x5); //   490 stx x6, [scratch+320]                saber.py:29 > scanning.py:42
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x4b0, 16);
+  AMX(8, x7); //   477 extrh y[320] = z[11]                 saber.py:29 > scanning.py:42
+  ADD(x11, x16, -3844);
+  ADD(x11, x11, -131072);
+  AMX(18, x11); //   495 vecint z[1] += x[120] + y[310]       saber.py:29 > scanning.py:26
+  ADD(x6, x16, 120);
+  ADD(x6, x6, 122880);
+  AMX(18, x6); //   499 vecint z[1] += x[372] + y[178]       saber.py:29 > scanning.py:26
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x510, 16);
+  AMX(8, x10); //   478 extrh x[192] = z[17]                 saber.py:29 > scanning.py:42
+  ADD(x8, x3, 192);
+  MOVK(x8, 0x300, 48);
+  AMX(2, x8); //   494 stx x3, [scratch+192]                saber.py:29 > scanning.py:42
+  ADD(x16, x13, 7340032);
+  AMX(8, x16); //   479 extrh x[384] = z[20]                 saber.py:29 > scanning.py:42
+  ADD(x14, x3, 1088);
+  MOVK(x14, 0x400, 48);
+  AMX(2, x14); //   488 stx x4, [scratch+1088]               saber.py:29 > scanning.py:42
+  ADD(x13, x8, 1024);
+  AMX(3, x13); //   489 sty y3, [scratch+1216]               saber.py:29 > scanning.py:42
+  ADD(x15, x3, 576);
+  MOVK(x15, 0x100, 48);
+  AMX(3, x15); //   486 sty y1, [scratch+576]                saber.py:29 > scanning.py:42
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x500, 16);
+  AMX(8, x9); //   480 extrh x[128] = z[16]                 saber.py:29 > scanning.py:42
+  ADD(x12, x3, 1344);
+  AMX(2, x12); //   487 stx x0, [scratch+1344]               saber.py:29 > scanning.py:42
+  ADD(x5, x15, 192);
+  AMX(0, x5); //   478 ldx x1, [scratch+768]                saber.py:29 > scanning.py:32
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x570, 16);
+  AMX(8, x7); //   481 extrh y[128] = z[23]                 saber.py:29 > scanning.py:42
+  ADD(x11, x3, 1024);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   479 ldx x5, [scratch+1024]               saber.py:29 > scanning.py:32
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x5a0, 16);
+  AMX(8, x6); //   483 extrh y[256] = z[26]                 saber.py:29 > scanning.py:42
+  ADD(x10, x3, 896);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   480 ldy y7, [scratch+896]                saber.py:29 > scanning.py:32
+  ADD(x8, x8, 1088);
+  AMX(1, x8); //   481 ldy y3, [scratch+1280]               saber.py:29 > scanning.py:32
+  ADD(x16, x11, -64);
+  AMX(3, x16); //   493 sty y5, [scratch+960]                saber.py:29 > scanning.py:42
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x5b0, 16);
+  AMX(8, x14); //   484 extrh y[320] = z[27]                 saber.py:29 > scanning.py:42
+  ADD(x13, x3, 1408);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   482 ldx x4, [scratch+1408]               saber.py:29 > scanning.py:32
+  MOVK(x10, 0x200, 48);
+  AMX(3, x10); //   497 sty y2, [scratch+896]                saber.py:29 > scanning.py:42
+  MOVZ(x15, 0xc1ee, 0);
+  MOVK(x15, 0x1, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   498 vecint z[0] += x[112] + y[494]       saber.py:29 > scanning.py:26
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x5e0, 16);
+  AMX(8, x9); //   485 extrh y[448] = z[30]                 saber.py:29 > scanning.py:42
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x600, 16);
+  AMX(8, x12); //   488 extrh x[64] = z[32]                  saber.py:29 > scanning.py:42
+  ADD(x5, x11, -576);
+  AMX(3, x5); //   500 sty y5, [scratch+448]                saber.py:29 > scanning.py:42
+  ADD(x7, x3, 1792);
+  AMX(0, x7); //   485 ldx x0, [scratch+1792]               saber.py:29 > scanning.py:32
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x530, 16);
+  AMX(8, x11); //   489 extrh y[64] = z[19]                  saber.py:29 > scanning.py:42
+  ADD(x6, x3, 704);
+  MOVK(x6, 0x100, 48);
+  AMX(3, x6); //   505 sty y1, [scratch+704]                saber.py:29 > scanning.py:42
+  ADD(x8, x15, 3648);
+  ADD(x8, x8, 1110016);
+  AMX(18, x8); //   505 vecint z[1] += x[176] + y[46]        saber.py:29 > scanning.py:26
+  ADD(x16, x11, 3145728);
+  AMX(8, x16); //   492 extrh y[64] = z[22]                  saber.py:29 > scanning.py:42
+  ADD(x14, x3, 1152);
+  AMX(1, x14); //   487 ldy y0, [scratch+1152]               saber.py:29 > scanning.py:32
+  ADD(x13, x15, 3644);
+  ADD(x13, x13, 253952);
+  AMX(18, x13); //   508 vecint z[0] += x[364] + y[42]        saber.py:29 > scanning.py:26
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x580, 16);
+  AMX(8, x10); //   493 extrh x[320] = z[24]                 saber.py:29 > scanning.py:42
+  ADD(x15, x15, 3832);
+  ADD(x15, x15, 184320);
+  AMX(18, x15); //   512 vecint z[0] += x[296] + y[230]       saber.py:29 > scanning.py:26
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x650, 16);
+  AMX(8, x9); //   496 extrh x[256] = z[37]                 saber.py:29 > scanning.py:42
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x610, 16);
+  AMX(8, x12); //   497 extrh x[128] = z[33]                 saber.py:29 > scanning.py:42
+  ADD(x5, x8, 60);
+  ADD(x5, x5, 258048);
+  AMX(18, x5); //   509 vecint z[1] += x[428] + y[106]       saber.py:29 > scanning.py:26
+  ADD(x7, x3, 1536);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   492 ldx x6, [scratch+1536]               saber.py:29 > scanning.py:32
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x5c0, 16);
+  AMX(8, x11); //   500 extrh x[448] = z[28]                 saber.py:29 > scanning.py:42
+  ADD(x6, x8, -3724);
+  ADD(x6, x6, -794624);
+  AMX(18, x6); //   516 vecint z[0] += x[420] + y[418]       saber.py:29 > scanning.py:26
+  ADD(x8, x16, 12582912);
+  AMX(8, x8); //   501 extrh y[64] = z[34]                  saber.py:29 > scanning.py:42
+  ADD(x16, x3, 1920);
+  AMX(1, x16); //   495 ldy y0, [scratch+1920]               saber.py:29 > scanning.py:32
+  MOVZ(x14, 0x801e, 0);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   520 vecint z[0] += x[32] + y[30]         saber.py:29 > scanning.py:26
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x5d0, 16);
+  AMX(8, x13); //   502 extrh x[0] = z[29]                   saber.py:29 > scanning.py:42
+  ADD(x10, x3, 256);
+  AMX(2, x10); //   518 stx x0, [scratch+256]                saber.py:29 > scanning.py:42
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x670, 16);
+  AMX(8, x15); //   503 extrh y[384] = z[39]                 saber.py:29 > scanning.py:42
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x640, 16);
+  AMX(8, x9); //   504 extrh x[192] = z[36]                 saber.py:29 > scanning.py:42
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x590, 16);
+  AMX(8, x12); //   506 extrh x[384] = z[25]                 saber.py:29 > scanning.py:42
+  ADD(x5, x14, 264);
+  ADD(x5, x5, 1384448);
+  AMX(18, x5); //   522 vecint z[1] += x[360] + y[294]       saber.py:29 > scanning.py:26
+  ADD(x7, x3, 2048);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   501 ldy y4, [scratch+2048]               saber.py:29 > scanning.py:32
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x660, 16);
+  AMX(8, x11); //   507 extrh y[320] = z[38]                 saber.py:29 > scanning.py:42
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x6a0, 16);
+  AMX(8, x6); //   510 extrh y[192] = z[42]                 saber.py:29 > scanning.py:42
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x680, 16);
+  AMX(8, x8); //   511 extrh x[320] = z[40]                 saber.py:29 > scanning.py:42
+  ADD(x16, x7, -384);
+  AMX(2, x16); //   512 stx x4, [scratch+1664]               saber.py:29 > scanning.py:42
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x630, 16);
+  AMX(8, x14); //   513 extrh y[128] = z[35]                 saber.py:29 > scanning.py:42
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x5f0, 16);
+  AMX(8, x13); //   514 extrh y[0] = z[31]                   saber.py:29 > scanning.py:42
+  ADD(x10, x5, 188);
+  ADD(x10, x10, 126976);
+  AMX(18, x10); //   530 vecint z[1] += x[484] + y[482]       saber.py:29 > scanning.py:26
+  ADD(x15, x3, 640);
+  MOVK(x15, 0x200, 48);
+  AMX(3, x15); //   529 sty y2, [scratch+640]                saber.py:29 > scanning.py:42
+  ADD(x9, x15, -576);
+  AMX(2, x9); //   513 stx x2, [scratch+64]                 saber.py:29 > scanning.py:42
+  ADD(x12, x3, 2240);
+  AMX(0, x12); //   507 ldx x0, [scratch+2240]               saber.py:29 > scanning.py:32
+  ADD(x5, x3, 384);
+  AMX(3, x5); //   530 sty y0, [scratch+384]                saber.py:29 > scanning.py:42
+  ADD(x7, x3, 2432);
+  AMX(1, x7); //   508 ldy y0, [scratch+2432]               saber.py:29 > scanning.py:32
+  ADD(x11, x10, -388);
+  ADD(x11, x11, -397312);
+  AMX(18, x11); //   534 vecint z[1] += x[96] + y[94]         saber.py:29 > scanning.py:26
+  ADD(x6, x10, -136);
+  ADD(x6, x6, -270336);
+  AMX(18, x6); //   538 vecint z[1] += x[220] + y[346]       saber.py:29 > scanning.py:26
+  ADD(x8, x16, 448);
+  AMX(0, x8); //   510 ldx x4, [scratch+2112]               saber.py:29 > scanning.py:32
+  ADD(x16, x3, 2304);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //   511 ldy y1, [scratch+2304]               saber.py:29 > scanning.py:32
+  ADD(x14, x15, 1344);
+  AMX(0, x14); //   512 ldx x2, [scratch+1984]               saber.py:29 > scanning.py:32
+  ADD(x13, x10, -200);
+  ADD(x13, x13, -1384448);
+  AMX(18, x13); //   524 vecint z[0] += x[156] + y[282]       saber.py:29 > scanning.py:26
+  ADD(x10, x3, 2368);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   513 ldx x3, [scratch+2368]               saber.py:29 > scanning.py:32
+  ADD(x15, x15, 1536);
+  AMX(1, x15); //   514 ldy y2, [scratch+2176]               saber.py:29 > scanning.py:32
+  ADD(x9, x6, -196);
+  ADD(x9, x9, -987136);
+  AMX(18, x9); //   528 vecint z[0] += x[280] + y[150]       saber.py:29 > scanning.py:26
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x6e0, 16);
+  AMX(8, x12); //   515 extrh y[128] = z[46]                 saber.py:29 > scanning.py:42
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x6c0, 16);
+  AMX(8, x5); //   517 extrh x[64] = z[44]                  saber.py:29 > scanning.py:42
+  MOVZ(x7, 0x5052, 0);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   533 vecint z[0] += x[20] + y[82]         saber.py:29 > scanning.py:26
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x720, 16);
+  AMX(8, x11); //   518 extrh y[64] = z[50]                  saber.py:29 > scanning.py:42
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x700, 16);
+  AMX(8, x6); //   519 extrh x[256] = z[48]                 saber.py:29 > scanning.py:42
+  ADD(x8, x7, 4028);
+  ADD(x8, x8, 188416);
+  AMX(18, x8); //   537 vecint z[0] += x[208] + y[14]        saber.py:29 > scanning.py:26
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x760, 16);
+  AMX(8, x16); //   521 extrh y[0] = z[54]                   saber.py:29 > scanning.py:42
+  ADD(x14, x3, 2496);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   518 ldx x7, [scratch+2496]               saber.py:29 > scanning.py:32
+  ADD(x13, x14, 64);
+  AMX(1, x13); //   519 ldy y7, [scratch+2560]               saber.py:29 > scanning.py:32
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x740, 16);
+  AMX(8, x10); //   523 extrh x[0] = z[52]                   saber.py:29 > scanning.py:42
+  ADD(x15, x7, 376);
+  ADD(x15, x15, 450560);
+  AMX(18, x15); //   541 vecint z[0] += x[460] + y[458]       saber.py:29 > scanning.py:26
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x7e0, 16);
+  AMX(8, x9); //   525 extrh y[448] = z[62]                 saber.py:29 > scanning.py:42
+  ADD(x12, x3, 1856);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   521 ldx x2, [scratch+1856]               saber.py:29 > scanning.py:32
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x7a0, 16);
+  AMX(8, x5); //   526 extrh y[320] = z[58]                 saber.py:29 > scanning.py:42
+  ADD(x7, x3, 1728);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   522 ldy y4, [scratch+1728]               saber.py:29 > scanning.py:32
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x780, 16);
+  AMX(8, x11); //   527 extrh x[192] = z[56]                 saber.py:29 > scanning.py:42
+  ADD(x6, x8, -3848);
+  ADD(x6, x6, -69632);
+  AMX(18, x6); //   545 vecint z[0] += x[136] + y[262]       saber.py:29 > scanning.py:26
+  ADD(x8, x3, 128);
+  MOVK(x8, 0x600, 48);
+  AMX(3, x8); //   524 sty y6, [scratch+128]                saber.py:29 > scanning.py:42
+  ADD(x16, x8, -128);
+  AMX(2, x16); //   525 stx x6, [scratch]                    saber.py:29 > scanning.py:42
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x690, 16);
+  AMX(8, x14); //   529 extrh x[384] = z[41]                 saber.py:29 > scanning.py:42
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x6b0, 16);
+  AMX(8, x13); //   531 extrh y[256] = z[43]                 saber.py:29 > scanning.py:42
+  ADD(x10, x15, 3852);
+  ADD(x10, x10, 925696);
+  AMX(18, x10); //   547 vecint z[1] += x[344] + y[214]       saber.py:29 > scanning.py:26
+  ADD(x15, x8, 640);
+  AMX(2, x15); //   545 stx x6, [scratch+768]                saber.py:29 > scanning.py:42
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x7c0, 16);
+  AMX(8, x9); //   532 extrh x[448] = z[60]                 saber.py:29 > scanning.py:42
+  ADD(x12, x8, 1472);
+  AMX(0, x12); //   528 ldx x6, [scratch+1600]               saber.py:29 > scanning.py:32
+  ADD(x5, x8, 2496);
+  AMX(1, x5); //   529 ldy y6, [scratch+2624]               saber.py:29 > scanning.py:32
+  ADD(x7, x6, 124);
+  ADD(x7, x7, 258048);
+  AMX(18, x7); //   549 vecint z[0] += x[388] + y[386]       saber.py:29 > scanning.py:26
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x6d0, 16);
+  AMX(8, x11); //   535 extrh x[128] = z[45]                 saber.py:29 > scanning.py:42
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x6f0, 16);
+  AMX(8, x6); //   536 extrh y[192] = z[47]                 saber.py:29 > scanning.py:42
+  ADD(x8, x10, -68);
+  ADD(x8, x8, -266240);
+  AMX(18, x8); //   552 vecint z[1] += x[84] + y[146]        saber.py:29 > scanning.py:26
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x730, 16);
+  AMX(8, x16); //   539 extrh y[128] = z[51]                 saber.py:29 > scanning.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x710, 16);
+  AMX(8, x14); //   540 extrh x[320] = z[49]                 saber.py:29 > scanning.py:42
+  ADD(x13, x10, -136);
+  ADD(x13, x13, -73728);
+  AMX(18, x13); //   556 vecint z[1] += x[272] + y[78]        saber.py:29 > scanning.py:26
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x750, 16);
+  AMX(8, x10); //   542 extrh x[64] = z[53]                  saber.py:29 > scanning.py:42
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x770, 16);
+  AMX(8, x15); //   543 extrh y[64] = z[55]                  saber.py:29 > scanning.py:42
+  ADD(x9, x7, 3720);
+  ADD(x9, x9, 659456);
+  AMX(18, x9); //   560 vecint z[1] += x[12] + y[10]         saber.py:29 > scanning.py:26
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x7f0, 16);
+  AMX(8, x12); //   544 extrh y[0] = z[63]                   saber.py:29 > scanning.py:42
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x7b0, 16);
+  AMX(8, x5); //   546 extrh y[384] = z[59]                 saber.py:29 > scanning.py:42
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x790, 16);
+  AMX(8, x7); //   548 extrh x[256] = z[57]                 saber.py:29 > scanning.py:42
+  ADD(x11, x8, 180);
+  ADD(x11, x11, 118784);
+  AMX(18, x11); //   564 vecint z[1] += x[200] + y[326]       saber.py:29 > scanning.py:26
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x7d0, 16);
+  AMX(8, x6); //   550 extrh x[0] = z[61]                   saber.py:29 > scanning.py:42
+  ADD(x8, x8, 304);
+  ADD(x8, x8, 376832);
+  AMX(18, x8); //   569 vecint z[1] += x[452] + y[450]       saber.py:29 > scanning.py:26
+  ADD(x16, x0, 192);
+  MOVK(x16, 0x100, 48);
+  AMX(5, x16); //   582 stz z1, [out+192]                    saber.py:29 > scanning.py:37
+  ADD(x14, x0, 128);
+  AMX(5, x14); //   559 stz z0, [out+128]                    saber.py:29 > scanning.py:37
+  ADD(x13, x1, 256);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //   546 ldx x6, [a+256]                      saber.py:29 > scanning.py:58
+  ADD(x10, x3, 512);
+  MOVK(x10, 0x400, 48);
+  AMX(3, x10); //   547 sty y4, [scratch+512]                saber.py:29 > scanning.py:42
+  ADD(x15, x2, 0);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   547 ldy y7, [s]                          saber.py:29 > scanning.py:56
+  ADD(x9, x1, 320);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   548 ldx x3, [a+320]                      saber.py:29 > scanning.py:58
+  MOVZ(x12, 0x1c0, 0);
+  MOVK(x12, 0x813, 16);
+  AMX(14, x12); //   587 mac16 z[1::2] = x[192] (*) y[448]    saber.py:29 > scanning.py:56
+  ADD(x5, x12, -851968);
+  AMX(14, x5); //   565 mac16 z[0::2] = x[384] (*) y[448]    saber.py:29 > scanning.py:56
+  ADD(x7, x15, 128);
+  AMX(1, x7); //   549 ldy y7, [s+128]                      saber.py:29 > scanning.py:58
+  ADD(x11, x2, 192);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   550 ldy y5, [s+192]                      saber.py:29 > scanning.py:58
+  ADD(x6, x1, 128);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   551 ldx x7, [a+128]                      saber.py:29 > scanning.py:58
+  ADD(x8, x3, 1984);
+  AMX(3, x8); //   560 sty y0, [scratch+1984]               saber.py:29 > scanning.py:42
+  ADD(x16, x2, 64);
+  AMX(1, x16); //   552 ldy y0, [s+64]                       saber.py:29 > scanning.py:58
+  ADD(x14, x3, 1024);
+  MOVK(x14, 0x200, 48);
+  AMX(2, x14); //   551 stx x2, [scratch+1024]               saber.py:29 > scanning.py:42
+  ADD(x13, x1, 192);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //   553 ldx x2, [a+192]                      saber.py:29 > scanning.py:58
+  ADD(x10, x3, 1152);
+  MOVK(x10, 0x300, 48);
+  AMX(3, x10); //   552 sty y3, [scratch+1152]               saber.py:29 > scanning.py:42
+  MOVZ(x15, 0x2, 16);
+  AMX(14, x15); //   570 mac16 z[0::2] += x[128] (*) y[0]     saber.py:29 > scanning.py:56
+  ADD(x9, x2, 576);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   554 ldy y3, [s+576]                      saber.py:29 > scanning.py:58
+  ADD(x12, x3, 1792);
+  MOVK(x12, 0x400, 48);
+  AMX(2, x12); //   564 stx x4, [scratch+1792]               saber.py:29 > scanning.py:42
+  ADD(x5, x14, 256);
+  AMX(3, x5); //   555 sty y2, [scratch+1280]               saber.py:29 > scanning.py:42
+  ADD(x7, x2, 384);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   555 ldy y4, [s+384]                      saber.py:29 > scanning.py:58
+  ADD(x11, x2, 256);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   556 ldy y2, [s+256]                      saber.py:29 > scanning.py:58
+  MOVZ(x6, 0x16, 16);
+  AMX(14, x6); //   591 mac16 z[1::2] += x[384] (*) y[0]     saber.py:29 > scanning.py:56
+  ADD(x8, x1, 448);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   557 ldx x6, [a+448]                      saber.py:29 > scanning.py:58
+  MOVZ(x16, 0x1c0, 0);
+  MOVK(x16, 0x7, 16);
+  AMX(14, x16); //   574 mac16 z[0::2] += x[448] (*) y[448]   saber.py:29 > scanning.py:56
+  ADD(x14, x2, 320);
+  AMX(1, x14); //   558 ldy y0, [s+320]                      saber.py:29 > scanning.py:58
+  ADD(x13, x1, 64);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   559 ldx x4, [a+64]                       saber.py:29 > scanning.py:58
+  MOVZ(x10, 0x140, 0);
+  MOVK(x10, 0x4, 16);
+  AMX(14, x10); //   578 mac16 z[0::2] += x[256] (*) y[320]   saber.py:29 > scanning.py:56
+  ADD(x15, x13, 320);
+  AMX(0, x15); //   560 ldx x4, [a+384]                      saber.py:29 > scanning.py:58
+  ADD(x9, x16, 720896);
+  AMX(14, x9); //   595 mac16 z[1::2] += x[128] (*) y[448]   saber.py:29 > scanning.py:56
+  ADD(x12, x10, 1245184);
+  AMX(14, x12); //   599 mac16 z[1::2] += x[448] (*) y[320]   saber.py:29 > scanning.py:56
+  ADD(x5, x1, 0);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   561 ldx x2, [a]                          saber.py:29 > scanning.py:56
+  ADD(x7, x2, 512);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   562 ldy y7, [s+512]                      saber.py:29 > scanning.py:56
+  ADD(x11, x1, 704);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   563 ldx x7, [a+704]                      saber.py:29 > scanning.py:58
+  MOVZ(x6, 0x80, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //   583 mac16 z[0::2] += x[128] (*) y[128]   saber.py:29 > scanning.py:56
+  MOVZ(x8, 0x6, 16);
+  MOVK(x8, 0x8000, 32);
+  AMX(20, x8); //   603 matint z[0::2] -= x[384] (*) y[0]    saber.py:29 > scanning.py:60
+  ADD(x14, x8, -3840);
+  ADD(x14, x14, -126976);
+  AMX(20, x14); //   607 matint z[0::2] -= x[256] (*) y[256]  saber.py:29 > scanning.py:60
+  ADD(x13, x2, 448);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   566 ldy y5, [s+448]                      saber.py:29 > scanning.py:58
+  ADD(x10, x8, -3776);
+  ADD(x10, x10, -192512);
+  AMX(20, x10); //   611 matint z[0::2] -= x[192] (*) y[320]  saber.py:29 > scanning.py:60
+  ADD(x15, x1, 768);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   570 ldx x3, [a+768]                      saber.py:29 > scanning.py:58
+  ADD(x9, x16, -262144);
+  AMX(14, x9); //   615 mac16 z[0::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+  ADD(x12, x16, -256);
+  AMX(14, x12); //   619 mac16 z[0::2] += x[448] (*) y[192]   saber.py:29 > scanning.py:56
+  ADD(x5, x3, 1920);
+  MOVK(x5, 0x600, 48);
+  AMX(3, x5); //   572 sty y6, [scratch+1920]               saber.py:29 > scanning.py:42
+  ADD(x7, x15, -704);
+  AMX(0, x7); //   575 ldx x3, [a+64]                       saber.py:29 > scanning.py:58
+  ADD(x11, x11, -64);
+  AMX(0, x11); //   576 ldx x7, [a+640]                      saber.py:29 > scanning.py:58
+  ADD(x6, x2, 832);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   577 ldy y3, [s+832]                      saber.py:29 > scanning.py:58
+  ADD(x8, x2, 640);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   578 ldy y6, [s+640]                      saber.py:29 > scanning.py:58
+  ADD(x14, x1, 384);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   579 ldx x2, [a+384]                      saber.py:29 > scanning.py:58
+  ADD(x10, x1, 512);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   580 ldx x4, [a+512]                      saber.py:29 > scanning.py:56
+  ADD(x15, x16, -64);
+  AMX(14, x15); //   623 mac16 z[0::2] += x[448] (*) y[384]   saber.py:29 > scanning.py:56
+  ADD(x9, x11, -640);
+  AMX(0, x9); //   581 ldx x7, [a]                          saber.py:29 > scanning.py:56
+  MOVZ(x12, 0x80, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //   627 mac16 z[1::2] += x[192] (*) y[128]   saber.py:29 > scanning.py:56
+  AMX(1, x13); //   583 ldy y5, [s+448]                      saber.py:29 > scanning.py:58
+  ADD(x5, x7, 768);
+  AMX(0, x5); //   584 ldx x3, [a+832]                      saber.py:29 > scanning.py:58
+  MOVZ(x7, 0x17, 16);
+  AMX(14, x7); //   631 mac16 z[1::2] += x[448] (*) y[0]     saber.py:29 > scanning.py:56
+  MOVZ(x11, 0x100, 0);
+  MOVK(x11, 0x16, 16);
+  MOVK(x11, 0x8000, 32);
+  AMX(20, x11); //   635 matint z[1::2] -= x[384] (*) y[256]  saber.py:29 > scanning.py:60
+  ADD(x6, x11, -4032);
+  ADD(x6, x6, -258048);
+  AMX(20, x6); //   639 matint z[1::2] -= x[128] (*) y[320]  saber.py:29 > scanning.py:60
+  ADD(x8, x2, 704);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   592 ldy y7, [s+704]                      saber.py:29 > scanning.py:58
+  ADD(x14, x9, 576);
+  AMX(0, x14); //   593 ldx x7, [a+576]                      saber.py:29 > scanning.py:58
+  AMX(14, x16); //   643 mac16 z[0::2] += x[448] (*) y[448]   saber.py:29 > scanning.py:56
+  ADD(x10, x3, 1408);
+  MOVK(x10, 0x500, 48);
+  AMX(2, x10); //   594 stx x5, [scratch+1408]               saber.py:29 > scanning.py:42
+  ADD(x15, x2, 768);
+  AMX(1, x15); //   596 ldy y0, [s+768]                      saber.py:29 > scanning.py:58
+  MOVZ(x9, 0x4, 16);
+  AMX(14, x9); //   647 mac16 z[0::2] += x[256] (*) y[0]     saber.py:29 > scanning.py:56
+  ADD(x12, x2, 512);
+  AMX(1, x12); //   600 ldy y0, [s+512]                      saber.py:29 > scanning.py:56
+  MOVZ(x13, 0x13, 16);
+  AMX(14, x13); //   651 mac16 z[1::2] += x[192] (*) y[0]     saber.py:29 > scanning.py:56
+  ADD(x5, x2, 576);
+  AMX(1, x5); //   604 ldy y0, [s+576]                      saber.py:29 > scanning.py:58
+  ADD(x7, x3, 1216);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   605 ldy y4, [scratch+1216]               saber.py:29 > scanning.py:42
+  ADD(x11, x3, 1088);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   606 ldx x2, [scratch+1088]               saber.py:29 > scanning.py:42
+  ADD(x6, x8, 256);
+  AMX(1, x6); //   607 ldy y7, [s+960]                      saber.py:29 > scanning.py:58
+  ADD(x8, x14, 320);
+  AMX(0, x8); //   608 ldx x7, [a+896]                      saber.py:29 > scanning.py:58
+  ADD(x14, x3, 576);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //   609 ldy y6, [scratch+576]                saber.py:29 > scanning.py:42
+  ADD(x16, x2, 896);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   610 ldy y2, [s+896]                      saber.py:29 > scanning.py:58
+  ADD(x10, x1, 640);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   611 ldx x4, [a+640]                      saber.py:29 > scanning.py:58
+  ADD(x9, x3, 1536);
+  AMX(2, x9); //   610 stx x0, [scratch+1536]               saber.py:29 > scanning.py:42
+  ADD(x12, x1, 768);
+  AMX(0, x12); //   612 ldx x0, [a+768]                      saber.py:29 > scanning.py:58
+  MOVZ(x13, 0x10, 16);
+  AMX(14, x13); //   655 mac16 z[1::2] += x[0] (*) y[0]       saber.py:29 > scanning.py:56
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   614 ldy y5, [s+960]                      saber.py:29 > scanning.py:58
+  ADD(x5, x1, 960);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   613 ldx x5, [a+960]                      saber.py:29 > scanning.py:58
+  MOVZ(x7, 0xc0, 0);
+  MOVK(x7, 0x5, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //   659 matint z[0::2] -= x[320] (*) y[192]  saber.py:29 > scanning.py:60
+  ADD(x11, x3, 1344);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   615 ldx x5, [scratch+1344]               saber.py:29 > scanning.py:42
+  ADD(x14, x7, 4032);
+  ADD(x14, x14, 126976);
+  AMX(20, x14); //   663 matint z[0::2] -= x[448] (*) y[128]  saber.py:29 > scanning.py:60
+  ADD(x16, x7, -3840);
+  ADD(x16, x16, -126976);
+  AMX(20, x16); //   667 matint z[0::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(8, x10); //   679 extrh y[448] = z[6]                  saber.py:29 > scanning.py:42
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x440, 16);
+  AMX(8, x9); //   680 extrh x[192] = z[4]                  saber.py:29 > scanning.py:42
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x420, 16);
+  AMX(8, x12); //   681 extrh x[384] = z[2]                  saber.py:29 > scanning.py:42
+  MOVK(x7, 0xf800, 0);
+  MOVK(x7, 0x5, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   699 vecint z[0] += x[382] + 0            saber.py:29 > scanning.py:23
+  ADD(x13, x2, 640);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   636 ldy y2, [s+640]                      saber.py:29 > scanning.py:58
+  ADD(x6, x8, -384);
+  AMX(0, x6); //   637 ldx x7, [a+512]                      saber.py:29 > scanning.py:56
+  ADD(x5, x5, -256);
+  AMX(0, x5); //   638 ldx x5, [a+704]                      saber.py:29 > scanning.py:58
   MOVZ(x11, 0x80, 0);
-  MOVK(x11, 0x12, 16);
-  AMX(14, x11); //  2019 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  MOVZ(x12, 0x40, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //  2023 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+  MOVK(x11, 0x15, 16);
+  AMX(14, x11); //   671 mac16 z[1::2] += x[320] (*) y[128]   saber.py:29 > scanning.py:56
+  ADD(x14, x1, 960);
+  AMX(0, x14); //   640 ldx x0, [a+960]                      saber.py:29 > scanning.py:58
+  ADD(x16, x2, 704);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   641 ldy y3, [s+704]                      saber.py:29 > scanning.py:58
+  ADD(x10, x5, -128);
+  AMX(0, x10); //   642 ldx x5, [a+576]                      saber.py:29 > scanning.py:58
+  MOVZ(x9, 0xf1ba, 0);
+  MOVK(x9, 0x2, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   703 vecint z[0] += x[188] + y[442]       saber.py:29 > scanning.py:26
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x520, 16);
+  AMX(8, x12); //   682 extrh y[384] = z[18]                 saber.py:29 > scanning.py:42
+  ADD(x7, x13, 192);
+  AMX(1, x7); //   648 ldy y2, [s+832]                      saber.py:29 > scanning.py:58
+  AMX(1, x15); //   649 ldy y0, [s+768]                      saber.py:29 > scanning.py:58
+  MOVZ(x13, 0xc0, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //   675 mac16 z[1::2] += x[256] (*) y[192]   saber.py:29 > scanning.py:56
+  MOVZ(x6, 0x15, 16);
+  AMX(14, x6); //   683 mac16 z[1::2] += x[320] (*) y[0]     saber.py:29 > scanning.py:56
+  ADD(x5, x11, 131072);
+  AMX(14, x5); //   687 mac16 z[1::2] += x[448] (*) y[128]   saber.py:29 > scanning.py:56
+  ADD(x11, x3, 1472);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   660 ldx x4, [scratch+1472]               saber.py:29 > scanning.py:42
+  AMX(0, x8); //   661 ldx x7, [a+896]                      saber.py:29 > scanning.py:58
+  ADD(x14, x2, 896);
+  AMX(1, x14); //   662 ldy y0, [s+896]                      saber.py:29 > scanning.py:58
+  MOVZ(x16, 0x10, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(20, x16); //   691 matint z[1::2] -= x[0] (*) y[0]      saber.py:29 > scanning.py:60
+  ADD(x10, x16, 320);
+  ADD(x10, x10, 458752);
+  AMX(20, x10); //   695 matint z[1::2] -= x[448] (*) y[320]  saber.py:29 > scanning.py:60
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x4e0, 16);
+  AMX(8, x9); //   700 extrh y[320] = z[14]                 saber.py:29 > scanning.py:42
+  ADD(x12, x3, 0);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   672 ldx x2, [scratch]                    saber.py:29 > scanning.py:42
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x430, 16);
+  AMX(8, x7); //   705 extrh x[448] = z[3]                  saber.py:29 > scanning.py:42
+  ADD(x15, x5, -2176);
+  MOVK(x15, 0x5, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   721 vecint z[1] += x[446] + 0            saber.py:29 > scanning.py:23
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x500, 16);
+  AMX(8, x13); //   701 extrh x[0] = z[16]                   saber.py:29 > scanning.py:42
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x480, 16);
+  AMX(8, x6); //   702 extrh x[320] = z[8]                  saber.py:29 > scanning.py:42
+  ADD(x5, x12, 960);
+  AMX(1, x5); //   682 ldy y2, [scratch+960]                saber.py:29 > scanning.py:42
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x4c0, 16);
+  AMX(8, x11); //   704 extrh x[384] = z[12]                 saber.py:29 > scanning.py:42
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x4a0, 16);
+  AMX(8, x8); //   706 extrh y[192] = z[10]                 saber.py:29 > scanning.py:42
+  MOVZ(x14, 0xe0b6, 0);
+  MOVK(x14, 0x4, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   722 vecint z[0] += x[312] + y[182]       saber.py:29 > scanning.py:26
+  ADD(x16, x3, 832);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   688 ldx x4, [scratch+832]                saber.py:29 > scanning.py:42
+  ADD(x10, x12, 384);
+  AMX(1, x10); //   689 ldy y2, [scratch+384]                saber.py:29 > scanning.py:42
+  ADD(x9, x3, 320);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //   690 ldx x5, [scratch+320]                saber.py:29 > scanning.py:42
+  ADD(x12, x14, 124);
+  ADD(x12, x12, 61440);
+  AMX(18, x12); //   726 vecint z[0] += x[372] + y[306]       saber.py:29 > scanning.py:26
+  ADD(x7, x9, 384);
+  AMX(1, x7); //   692 ldy y5, [scratch+704]                saber.py:29 > scanning.py:42
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(8, x15); //   707 extrh y[0] = z[7]                    saber.py:29 > scanning.py:42
+  ADD(x13, x6, 12582912);
+  AMX(8, x13); //   708 extrh x[320] = z[20]                 saber.py:29 > scanning.py:42
+  ADD(x6, x3, 2112);
+  MOVK(x6, 0x700, 48);
+  AMX(2, x6); //   721 stx x7, [scratch+2112]               saber.py:29 > scanning.py:42
+  ADD(x5, x6, -1920);
+  AMX(0, x5); //   700 ldx x7, [scratch+192]                saber.py:29 > scanning.py:42
+  ADD(x11, x14, 184);
+  ADD(x11, x11, 188416);
+  AMX(18, x11); //   730 vecint z[0] += x[496] + y[366]       saber.py:29 > scanning.py:26
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x560, 16);
+  AMX(8, x8); //   709 extrh y[320] = z[22]                 saber.py:29 > scanning.py:42
+  ADD(x14, x16, 64);
+  AMX(1, x14); //   702 ldy y4, [scratch+896]                saber.py:29 > scanning.py:42
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x490, 16);
+  AMX(8, x16); //   710 extrh x[0] = z[9]                    saber.py:29 > scanning.py:42
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x480, 16);
+  AMX(8, x10); //   711 extrh x[448] = z[8]                  saber.py:29 > scanning.py:42
+  ADD(x9, x3, 2048);
+  AMX(2, x9); //   726 stx x0, [scratch+2048]               saber.py:29 > scanning.py:42
+  ADD(x12, x11, -68);
+  ADD(x12, x12, -200704);
+  AMX(18, x12); //   734 vecint z[0] += x[300] + y[298]       saber.py:29 > scanning.py:26
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x450, 16);
+  AMX(8, x7); //   712 extrh x[256] = z[5]                  saber.py:29 > scanning.py:42
+  ADD(x15, x11, 140);
+  ADD(x15, x15, 798720);
+  AMX(18, x15); //   728 vecint z[1] += x[252] + y[506]       saber.py:29 > scanning.py:26
+  ADD(x13, x6, -1472);
+  AMX(1, x13); //   707 ldy y7, [scratch+640]                saber.py:29 > scanning.py:42
+  ADD(x6, x8, 4194304);
+  AMX(8, x6); //   713 extrh y[320] = z[26]                 saber.py:29 > scanning.py:42
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x4b0, 16);
+  AMX(8, x5); //   714 extrh y[256] = z[11]                 saber.py:29 > scanning.py:42
+  ADD(x11, x14, 1280);
+  AMX(3, x11); //   730 sty y4, [scratch+2176]               saber.py:29 > scanning.py:42
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x580, 16);
+  AMX(8, x8); //   715 extrh x[192] = z[24]                 saber.py:29 > scanning.py:42
+  ADD(x14, x12, 4044);
+  ADD(x14, x14, 1253376);
+  AMX(18, x14); //   732 vecint z[1] += x[504] + y[246]       saber.py:29 > scanning.py:26
+  ADD(x16, x11, -1728);
+  AMX(1, x16); //   711 ldy y4, [scratch+448]                saber.py:29 > scanning.py:42
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x5e0, 16);
+  AMX(8, x10); //   716 extrh y[192] = z[30]                 saber.py:29 > scanning.py:42
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x4d0, 16);
+  AMX(8, x9); //   717 extrh x[448] = z[13]                 saber.py:29 > scanning.py:42
+  ADD(x12, x13, 1600);
+  AMX(2, x12); //   733 stx x7, [scratch+2240]               saber.py:29 > scanning.py:42
+  ADD(x7, x15, -212);
+  ADD(x7, x7, -1134592);
+  AMX(18, x7); //   738 vecint z[0] += x[168] + y[294]       saber.py:29 > scanning.py:26
+  ADD(x15, x6, -12582912);
+  AMX(8, x15); //   718 extrh y[320] = z[14]                 saber.py:29 > scanning.py:42
+  ADD(x13, x3, 256);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //   715 ldx x2, [scratch+256]                saber.py:29 > scanning.py:42
+  ADD(x6, x8, 4194304);
+  AMX(8, x6); //   719 extrh x[192] = z[28]                 saber.py:29 > scanning.py:42
+  MOVK(x7, 0x90a2, 0);
+  AMX(18, x7); //   742 vecint z[0] += x[164] + y[162]       saber.py:29 > scanning.py:26
+  ADD(x5, x13, -192);
+  AMX(0, x5); //   717 ldx x2, [scratch+64]                 saber.py:29 > scanning.py:42
+  ADD(x11, x8, 8388608);
+  AMX(8, x11); //   720 extrh x[192] = z[32]                 saber.py:29 > scanning.py:42
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x4f0, 16);
+  AMX(8, x8); //   723 extrh y[384] = z[15]                 saber.py:29 > scanning.py:42
+  ADD(x14, x14, -3972);
+  ADD(x14, x14, -65536);
+  AMX(18, x14); //   739 vecint z[1] += x[436] + y[370]       saber.py:29 > scanning.py:26
+  ADD(x16, x15, 5242880);
+  AMX(8, x16); //   724 extrh y[320] = z[19]                 saber.py:29 > scanning.py:42
+  ADD(x10, x3, 2368);
+  MOVK(x10, 0x500, 48);
+  AMX(3, x10); //   740 sty y5, [scratch+2368]               saber.py:29 > scanning.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x500, 16);
+  AMX(8, x9); //   725 extrh x[384] = z[16]                 saber.py:29 > scanning.py:42
+  ADD(x12, x3, 576);
+  AMX(3, x12); //   723 sty y0, [scratch+576]                saber.py:29 > scanning.py:42
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x620, 16);
+  AMX(8, x15); //   727 extrh y[0] = z[34]                   saber.py:29 > scanning.py:42
+  ADD(x13, x7, -3780);
+  AMX(18, x13); //   746 vecint z[0] += x[160] + y[478]       saber.py:29 > scanning.py:26
+  ADD(x6, x15, -11534336);
+  AMX(8, x6); //   729 extrh y[0] = z[23]                   saber.py:29 > scanning.py:42
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x510, 16);
+  AMX(8, x7); //   731 extrh x[448] = z[17]                 saber.py:29 > scanning.py:42
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x520, 16);
+  AMX(8, x5); //   733 extrh y[256] = z[18]                 saber.py:29 > scanning.py:42
+  MOVK(x14, 0xc12e, 0);
+  AMX(18, x14); //   749 vecint z[1] += x[432] + y[302]       saber.py:29 > scanning.py:26
+  ADD(x11, x3, 2304);
+  MOVK(x11, 0x700, 48);
+  AMX(2, x11); //   747 stx x7, [scratch+2304]               saber.py:29 > scanning.py:42
+  ADD(x8, x11, -640);
+  AMX(0, x8); //   728 ldx x7, [scratch+1664]               saber.py:29 > scanning.py:42
+  ADD(x16, x3, 2496);
+  AMX(3, x16); //   745 sty y0, [scratch+2496]               saber.py:29 > scanning.py:42
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x640, 16);
+  AMX(8, x10); //   735 extrh x[0] = z[36]                   saber.py:29 > scanning.py:42
+  ADD(x9, x3, 768);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   729 ldx x6, [scratch+768]                saber.py:29 > scanning.py:42
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x760, 16);
+  AMX(8, x12); //   736 extrh y[128] = z[54]                 saber.py:29 > scanning.py:42
+  ADD(x15, x3, 128);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   730 ldy y4, [scratch+128]                saber.py:29 > scanning.py:42
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x660, 16);
+  AMX(8, x13); //   737 extrh y[320] = z[38]                 saber.py:29 > scanning.py:42
+  ADD(x6, x14, -20);
+  ADD(x6, x6, -1003520);
+  AMX(18, x6); //   753 vecint z[0] += x[476] + y[282]       saber.py:29 > scanning.py:26
+  ADD(x7, x15, 384);
+  AMX(1, x7); //   732 ldy y4, [scratch+512]                saber.py:29 > scanning.py:42
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x560, 16);
+  AMX(8, x5); //   740 extrh y[448] = z[22]                 saber.py:29 > scanning.py:42
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x680, 16);
+  AMX(8, x14); //   741 extrh x[448] = z[40]                 saber.py:29 > scanning.py:42
+  ADD(x11, x13, 4194304);
+  AMX(8, x11); //   743 extrh y[320] = z[42]                 saber.py:29 > scanning.py:42
+  ADD(x8, x15, 1472);
+  AMX(2, x8); //   734 stx x4, [scratch+1600]               saber.py:29 > scanning.py:42
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x580, 16);
+  AMX(8, x16); //   744 extrh x[256] = z[24]                 saber.py:29 > scanning.py:42
+  ADD(x10, x6, -4);
+  ADD(x10, x10, -69632);
+  AMX(18, x10); //   759 vecint z[0] += x[408] + y[278]       saber.py:29 > scanning.py:26
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x550, 16);
+  AMX(8, x9); //   745 extrh x[384] = z[21]                 saber.py:29 > scanning.py:42
+  ADD(x12, x6, 208);
+  ADD(x12, x12, 933888);
+  AMX(18, x12); //   761 vecint z[1] += x[364] + y[490]       saber.py:29 > scanning.py:26
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x590, 16);
+  AMX(8, x15); //   747 extrh x[320] = z[25]                 saber.py:29 > scanning.py:42
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x5a0, 16);
+  AMX(8, x13); //   748 extrh y[256] = z[26]                 saber.py:29 > scanning.py:42
+  ADD(x6, x11, -15728640);
+  AMX(8, x6); //   750 extrh y[320] = z[27]                 saber.py:29 > scanning.py:42
+  ADD(x7, x10, 16);
+  ADD(x7, x7, 933888);
+  AMX(18, x7); //   766 vecint z[1] += x[296] + y[294]       saber.py:29 > scanning.py:26
+  ADD(x5, x3, 2560);
+  MOVK(x5, 0x500, 48);
+  AMX(2, x5); //   763 stx x5, [scratch+2560]               saber.py:29 > scanning.py:42
+  MOVK(x15, 0x6c0, 16);
+  AMX(8, x15); //   751 extrh x[320] = z[44]                 saber.py:29 > scanning.py:42
+  ADD(x14, x5, -704);
+  AMX(3, x14); //   766 sty y5, [scratch+1856]               saber.py:29 > scanning.py:42
+  ADD(x11, x11, 4194304);
+  AMX(8, x11); //   752 extrh y[320] = z[46]                 saber.py:29 > scanning.py:42
+  ADD(x8, x8, -576);
+  AMX(0, x8); //   745 ldx x4, [scratch+1024]               saber.py:29 > scanning.py:42
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x700, 16);
+  AMX(8, x16); //   754 extrh x[448] = z[48]                 saber.py:29 > scanning.py:42
+  ADD(x10, x8, 128);
+  AMX(1, x10); //   746 ldy y4, [scratch+1152]               saber.py:29 > scanning.py:42
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x720, 16);
+  AMX(8, x9); //   755 extrh y[0] = z[50]                   saber.py:29 > scanning.py:42
+  ADD(x12, x3, 1280);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   747 ldy y7, [scratch+1280]               saber.py:29 > scanning.py:42
+  ADD(x13, x3, 2432);
+  MOVK(x13, 0x600, 48);
+  AMX(2, x13); //   761 stx x6, [scratch+2432]               saber.py:29 > scanning.py:42
+  ADD(x6, x13, -1024);
+  AMX(0, x6); //   748 ldx x6, [scratch+1408]               saber.py:29 > scanning.py:42
+  ADD(x7, x7, -20);
+  ADD(x7, x7, -1069056);
+  AMX(18, x7); //   768 vecint z[0] += x[276] + y[274]       saber.py:29 > scanning.py:26
+  ADD(x5, x7, 188);
+  ADD(x5, x5, 126976);
+  AMX(18, x5); //   772 vecint z[0] += x[400] + y[462]       saber.py:29 > scanning.py:26
+  ADD(x15, x3, 1920);
+  AMX(1, x15); //   750 ldy y0, [scratch+1920]               saber.py:29 > scanning.py:42
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x740, 16);
+  AMX(8, x14); //   756 extrh x[128] = z[52]                 saber.py:29 > scanning.py:42
+  ADD(x11, x13, -2112);
+  AMX(3, x11); //   751 sty y6, [scratch+320]                saber.py:29 > scanning.py:42
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x780, 16);
+  AMX(8, x8); //   757 extrh x[320] = z[56]                 saber.py:29 > scanning.py:42
+  ADD(x16, x10, 640);
+  AMX(0, x16); //   752 ldx x4, [scratch+1792]               saber.py:29 > scanning.py:42
+  ADD(x10, x7, -200);
+  ADD(x10, x10, -204800);
+  AMX(18, x10); //   776 vecint z[0] += x[76] + y[74]         saber.py:29 > scanning.py:26
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x7a0, 16);
+  AMX(8, x9); //   758 extrh y[64] = z[58]                  saber.py:29 > scanning.py:42
+  MOVK(x7, 0x2006, 0);
+  AMX(18, x7); //   780 vecint z[0] += x[264] + y[6]         saber.py:29 > scanning.py:26
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x610, 16);
+  AMX(8, x12); //   760 extrh x[256] = z[33]                 saber.py:29 > scanning.py:42
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x5c0, 16);
+  AMX(8, x13); //   762 extrh x[384] = z[28]                 saber.py:29 > scanning.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x5d0, 16);
+  AMX(8, x6); //   763 extrh x[448] = z[29]                 saber.py:29 > scanning.py:42
+  ADD(x5, x3, 1728);
+  MOVK(x5, 0x700, 48);
+  AMX(2, x5); //   779 stx x7, [scratch+1728]               saber.py:29 > scanning.py:42
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x630, 16);
+  AMX(8, x15); //   764 extrh y[0] = z[35]                   saber.py:29 > scanning.py:42
+  ADD(x14, x3, 192);
+  AMX(3, x14); //   780 sty y0, [scratch+192]                saber.py:29 > scanning.py:42
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x5f0, 16);
+  AMX(8, x11); //   765 extrh y[256] = z[31]                 saber.py:29 > scanning.py:42
+  ADD(x8, x7, 220);
+  ADD(x8, x8, 1208320);
+  AMX(18, x8); //   781 vecint z[1] += x[420] + y[226]       saber.py:29 > scanning.py:26
+  ADD(x16, x16, -704);
+  AMX(2, x16); //   776 stx x4, [scratch+1088]               saber.py:29 > scanning.py:42
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x620, 16);
+  AMX(8, x10); //   767 extrh y[448] = z[34]                 saber.py:29 > scanning.py:42
+  ADD(x9, x7, 472);
+  ADD(x9, x9, 1007616);
+  AMX(18, x9); //   785 vecint z[1] += x[224] + y[478]       saber.py:29 > scanning.py:26
+  ADD(x7, x5, 256);
+  AMX(1, x7); //   762 ldy y7, [scratch+1984]               saber.py:29 > scanning.py:42
+  MOVK(x15, 0x7e0, 16);
+  AMX(8, x15); //   769 extrh y[0] = z[62]                   saber.py:29 > scanning.py:42
+  ADD(x12, x3, 1536);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   763 ldx x3, [scratch+1536]               saber.py:29 > scanning.py:42
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x7c0, 16);
+  AMX(8, x13); //   770 extrh x[256] = z[60]                 saber.py:29 > scanning.py:42
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x650, 16);
+  AMX(8, x6); //   771 extrh x[64] = z[37]                  saber.py:29 > scanning.py:42
+  ADD(x5, x8, -3872);
+  ADD(x5, x5, -1273856);
+  AMX(18, x5); //   786 vecint z[0] += x[196] + y[450]       saber.py:29 > scanning.py:26
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x660, 16);
+  AMX(8, x14); //   773 extrh y[384] = z[38]                 saber.py:29 > scanning.py:42
+  ADD(x11, x10, 5242880);
+  AMX(8, x11); //   774 extrh y[448] = z[39]                 saber.py:29 > scanning.py:42
+  ADD(x8, x8, -3912);
+  ADD(x8, x8, -397312);
+  AMX(18, x8); //   790 vecint z[1] += x[28] + y[410]        saber.py:29 > scanning.py:26
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x690, 16);
+  AMX(8, x16); //   775 extrh x[448] = z[41]                 saber.py:29 > scanning.py:42
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x680, 16);
+  AMX(8, x10); //   777 extrh x[384] = z[40]                 saber.py:29 > scanning.py:42
+  ADD(x9, x7, -640);
+  AMX(3, x9); //   790 sty y7, [scratch+1344]               saber.py:29 > scanning.py:42
+  ADD(x7, x3, 2624);
+  MOVK(x7, 0x100, 48);
+  AMX(2, x7); //   787 stx x1, [scratch+2624]               saber.py:29 > scanning.py:42
+  ADD(x15, x14, 4194304);
+  AMX(8, x15); //   778 extrh y[384] = z[42]                 saber.py:29 > scanning.py:42
+  ADD(x12, x11, 4194304);
+  AMX(8, x12); //   779 extrh y[448] = z[43]                 saber.py:29 > scanning.py:42
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x6c0, 16);
+  AMX(8, x13); //   782 extrh x[0] = z[44]                   saber.py:29 > scanning.py:42
+  ADD(x6, x5, 4052);
+  ADD(x6, x6, 1261568);
+  AMX(18, x6); //   795 vecint z[1] += x[408] + y[406]       saber.py:29 > scanning.py:26
+  ADD(x5, x14, 9437184);
+  AMX(8, x5); //   783 extrh y[384] = z[47]                 saber.py:29 > scanning.py:42
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x6d0, 16);
+  AMX(8, x14); //   784 extrh x[64] = z[45]                  saber.py:29 > scanning.py:42
+  ADD(x11, x3, 1216);
+  MOVK(x11, 0x600, 48);
+  AMX(3, x11); //   799 sty y6, [scratch+1216]               saber.py:29 > scanning.py:42
+  MOVK(x8, 0x5152, 0);
+  AMX(18, x8); //   800 vecint z[1] += x[20] + y[338]        saber.py:29 > scanning.py:26
+  ADD(x16, x10, 8388608);
+  AMX(8, x16); //   787 extrh x[384] = z[48]                 saber.py:29 > scanning.py:42
+  ADD(x10, x5, 4194304);
+  AMX(8, x10); //   788 extrh y[384] = z[51]                 saber.py:29 > scanning.py:42
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x720, 16);
+  AMX(8, x9); //   789 extrh y[320] = z[50]                 saber.py:29 > scanning.py:42
+  ADD(x7, x0, 256);
+  AMX(5, x7); //   796 stz z0, [out+256]                    saber.py:29 > scanning.py:37
+  ADD(x15, x11, -768);
+  AMX(3, x15); //   804 sty y6, [scratch+448]                saber.py:29 > scanning.py:42
+  ADD(x12, x1, 384);
+  AMX(0, x12); //   782 ldx x0, [a+384]                      saber.py:29 > scanning.py:58
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x750, 16);
+  AMX(8, x13); //   791 extrh x[192] = z[53]                 saber.py:29 > scanning.py:42
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x770, 16);
+  AMX(8, x6); //   792 extrh y[192] = z[55]                 saber.py:29 > scanning.py:42
+  ADD(x5, x3, 832);
+  MOVK(x5, 0x100, 48);
+  AMX(2, x5); //   800 stx x1, [scratch+832]                saber.py:29 > scanning.py:42
+  ADD(x14, x3, 1472);
+  MOVK(x14, 0x700, 48);
+  AMX(2, x14); //   791 stx x7, [scratch+1472]               saber.py:29 > scanning.py:42
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x710, 16);
+  AMX(8, x11); //   793 extrh x[448] = z[49]                 saber.py:29 > scanning.py:42
+  ADD(x8, x8, 4092);
+  ADD(x8, x8, 385024);
+  AMX(18, x8); //   809 vecint z[1] += x[400] + y[334]       saber.py:29 > scanning.py:26
+  ADD(x16, x16, 9437184);
+  AMX(8, x16); //   794 extrh x[384] = z[57]                 saber.py:29 > scanning.py:42
+  ADD(x10, x2, 0);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   787 ldy y5, [s]                          saber.py:29 > scanning.py:56
+  MOVZ(x9, 0x140, 0);
+  MOVK(x9, 0x800, 16);
+  AMX(14, x9); //   801 mac16 z[0::2] = x[0] (*) y[320]      saber.py:29 > scanning.py:56
+  ADD(x7, x1, 320);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //   788 ldx x1, [a+320]                      saber.py:29 > scanning.py:58
+  ADD(x15, x8, -196);
+  ADD(x15, x15, -266240);
+  AMX(18, x15); //   814 vecint z[1] += x[140] + y[138]       saber.py:29 > scanning.py:26
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x7b0, 16);
+  AMX(8, x12); //   797 extrh y[128] = z[59]                 saber.py:29 > scanning.py:42
+  ADD(x13, x8, -264);
+  ADD(x13, x13, -73728);
+  AMX(18, x13); //   819 vecint z[1] += x[328] + y[70]        saber.py:29 > scanning.py:26
+  ADD(x6, x14, -512);
+  AMX(3, x6); //   795 sty y7, [scratch+960]                saber.py:29 > scanning.py:42
+  ADD(x5, x2, 64);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   791 ldy y7, [s+64]                       saber.py:29 > scanning.py:58
+  MOVZ(x14, 0x1c0, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //   805 mac16 z[0::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+  ADD(x11, x9, -3141632);
+  AMX(8, x11); //   798 extrh x[320] = z[61]                 saber.py:29 > scanning.py:42
+  ADD(x8, x6, -64);
+  AMX(2, x8); //   809 stx x7, [scratch+896]                saber.py:29 > scanning.py:42
+  ADD(x16, x2, 128);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   793 ldy y6, [s+128]                      saber.py:29 > scanning.py:58
+  ADD(x10, x3, 704);
+  MOVK(x10, 0x500, 48);
+  AMX(2, x10); //   814 stx x5, [scratch+704]                saber.py:29 > scanning.py:42
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x7f0, 16);
+  AMX(8, x9); //   799 extrh y[64] = z[63]                  saber.py:29 > scanning.py:42
+  ADD(x7, x13, -68);
+  ADD(x7, x7, -69632);
+  AMX(18, x7); //   824 vecint z[1] += x[260] + y[2]         saber.py:29 > scanning.py:26
+  ADD(x15, x0, 320);
+  MOVK(x15, 0x100, 48);
+  AMX(5, x15); //   837 stz z1, [out+320]                    saber.py:29 > scanning.py:37
+  ADD(x12, x1, 448);
+  AMX(0, x12); //   796 ldx x0, [a+448]                      saber.py:29 > scanning.py:58
+  ADD(x13, x1, 256);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //   797 ldx x5, [a+256]                      saber.py:29 > scanning.py:58
+  ADD(x6, x11, 4190208);
+  AMX(14, x6); //   842 mac16 z[1::2] = x[0] (*) y[320]      saber.py:29 > scanning.py:56
+  ADD(x5, x1, 192);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   798 ldx x7, [a+192]                      saber.py:29 > scanning.py:58
+  ADD(x14, x2, 192);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //   799 ldy y5, [s+192]                      saber.py:29 > scanning.py:58
+  MOVZ(x11, 0x180, 0);
+  MOVK(x11, 0x5, 16);
+  AMX(14, x11); //   810 mac16 z[0::2] += x[320] (*) y[384]   saber.py:29 > scanning.py:56
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //   815 mac16 z[0::2] += x[448] (*) y[320]   saber.py:29 > scanning.py:56
+  ADD(x8, x5, -128);
+  AMX(0, x8); //   800 ldx x7, [a+64]                       saber.py:29 > scanning.py:58
+  ADD(x10, x1, 768);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   801 ldx x4, [a+768]                      saber.py:29 > scanning.py:58
+  ADD(x9, x3, 64);
+  MOVK(x9, 0x400, 48);
+  AMX(3, x9); //   801 sty y4, [scratch+64]                 saber.py:29 > scanning.py:42
+  ADD(x7, x2, 384);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   802 ldy y4, [s+384]                      saber.py:29 > scanning.py:58
+  ADD(x15, x1, 128);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   803 ldx x2, [a+128]                      saber.py:29 > scanning.py:58
+  ADD(x12, x2, 320);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   804 ldy y7, [s+320]                      saber.py:29 > scanning.py:58
+  ADD(x13, x16, 128);
+  AMX(1, x13); //   805 ldy y6, [s+256]                      saber.py:29 > scanning.py:58
+  ADD(x5, x11, -196608);
+  AMX(14, x5); //   820 mac16 z[0::2] += x[128] (*) y[384]   saber.py:29 > scanning.py:56
+  ADD(x14, x6, 128);
+  AMX(14, x14); //   825 mac16 z[0::2] += x[448] (*) y[448]   saber.py:29 > scanning.py:56
+  AMX(1, x16); //   806 ldy y6, [s+128]                      saber.py:29 > scanning.py:58
+  ADD(x11, x2, 64);
+  AMX(1, x11); //   807 ldy y0, [s+64]                       saber.py:29 > scanning.py:58
+  ADD(x6, x1, 384);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   808 ldx x5, [a+384]                      saber.py:29 > scanning.py:58
+  MOVZ(x8, 0x15, 16);
+  AMX(14, x8); //   846 mac16 z[1::2] += x[320] (*) y[0]     saber.py:29 > scanning.py:56
+  ADD(x10, x5, 983040);
+  AMX(14, x10); //   850 mac16 z[1::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+  ADD(x9, x1, 256);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   809 ldx x7, [a+256]                      saber.py:29 > scanning.py:58
+  MOVZ(x7, 0x140, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //   854 mac16 z[1::2] += x[448] (*) y[320]   saber.py:29 > scanning.py:56
+  ADD(x15, x9, -256);
+  AMX(0, x15); //   810 ldx x7, [a]                          saber.py:29 > scanning.py:56
+  ADD(x12, x2, 256);
+  AMX(1, x12); //   812 ldy y0, [s+256]                      saber.py:29 > scanning.py:58
+  ADD(x13, x3, 0);
+  MOVK(x13, 0x100, 48);
+  AMX(3, x13); //   815 sty y1, [scratch]                    saber.py:29 > scanning.py:42
+  ADD(x5, x2, 512);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   813 ldy y7, [s+512]                      saber.py:29 > scanning.py:56
+  ADD(x14, x16, 192);
+  AMX(1, x14); //   814 ldy y6, [s+320]                      saber.py:29 > scanning.py:58
+  ADD(x16, x2, 384);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //   815 ldy y5, [s+384]                      saber.py:29 > scanning.py:58
+  MOVZ(x11, 0x100, 0);
+  MOVK(x11, 0x7, 16);
+  AMX(14, x11); //   829 mac16 z[0::2] += x[448] (*) y[256]   saber.py:29 > scanning.py:56
+  ADD(x6, x3, 384);
+  MOVK(x6, 0x300, 48);
+  AMX(2, x6); //   816 stx x3, [scratch+384]                saber.py:29 > scanning.py:42
+  ADD(x10, x3, 1600);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   816 ldx x7, [scratch+1600]               saber.py:29 > scanning.py:42
+  ADD(x9, x1, 832);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   817 ldx x1, [a+832]                      saber.py:29 > scanning.py:58
+  ADD(x7, x3, 256);
+  MOVK(x7, 0x600, 48);
+  AMX(2, x7); //   817 stx x6, [scratch+256]                saber.py:29 > scanning.py:42
+  ADD(x15, x1, 576);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   818 ldx x3, [a+576]                      saber.py:29 > scanning.py:58
+  ADD(x12, x1, 192);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   819 ldx x5, [a+192]                      saber.py:29 > scanning.py:58
+  AMX(14, x8); //   858 mac16 z[1::2] += x[320] (*) y[0]     saber.py:29 > scanning.py:56
+  ADD(x13, x2, 448);
+  AMX(1, x13); //   820 ldy y0, [s+448]                      saber.py:29 > scanning.py:58
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x12, 16);
+  AMX(14, x5); //   862 mac16 z[1::2] += x[128] (*) y[384]   saber.py:29 > scanning.py:56
+  ADD(x14, x14, 384);
+  AMX(1, x14); //   821 ldy y6, [s+704]                      saber.py:29 > scanning.py:58
+  ADD(x16, x12, -128);
+  AMX(0, x16); //   822 ldx x5, [a+64]                       saber.py:29 > scanning.py:58
+  ADD(x11, x8, 320);
+  AMX(14, x11); //   866 mac16 z[1::2] += x[320] (*) y[320]   saber.py:29 > scanning.py:56
+  MOVZ(x6, 0x8000, 32);
+  AMX(20, x6); //   833 matint z[0::2] -= x[0] (*) y[0]      saber.py:29 > scanning.py:60
+  ADD(x10, x12, 704);
+  AMX(0, x10); //   823 ldx x5, [a+896]                      saber.py:29 > scanning.py:58
+  MOVZ(x9, 0x1c0, 0);
+  MOVK(x9, 0x5, 16);
+  AMX(14, x9); //   838 mac16 z[0::2] += x[320] (*) y[448]   saber.py:29 > scanning.py:56
+  ADD(x7, x1, 640);
+  AMX(0, x7); //   825 ldx x0, [a+640]                      saber.py:29 > scanning.py:58
+  ADD(x15, x1, 0);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   826 ldx x2, [a]                          saber.py:29 > scanning.py:56
+  ADD(x12, x12, 512);
+  AMX(0, x12); //   827 ldx x5, [a+704]                      saber.py:29 > scanning.py:58
+  ADD(x8, x2, 576);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   828 ldy y5, [s+576]                      saber.py:29 > scanning.py:58
+  ADD(x13, x2, 640);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   829 ldy y7, [s+640]                      saber.py:29 > scanning.py:58
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   830 ldy y1, [s+704]                      saber.py:29 > scanning.py:58
+  ADD(x5, x11, -1310720);
+  AMX(14, x5); //   870 mac16 z[0::2] += x[64] (*) y[320]    saber.py:29 > scanning.py:56
+  ADD(x16, x9, -65536);
+  AMX(14, x16); //   874 mac16 z[0::2] += x[256] (*) y[448]   saber.py:29 > scanning.py:56
+  ADD(x11, x9, -64);
+  AMX(14, x11); //   878 mac16 z[0::2] += x[320] (*) y[384]   saber.py:29 > scanning.py:56
+  ADD(x6, x8, 192);
+  AMX(1, x6); //   834 ldy y5, [s+768]                      saber.py:29 > scanning.py:58
+  MOVZ(x10, 0x140, 0);
+  AMX(14, x10); //   882 mac16 z[0::2] += x[0] (*) y[320]     saber.py:29 > scanning.py:56
+  ADD(x9, x1, 960);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   838 ldx x1, [a+960]                      saber.py:29 > scanning.py:58
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   845 ldx x6, [a+960]                      saber.py:29 > scanning.py:58
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   839 ldy y6, [s+576]                      saber.py:29 > scanning.py:58
+  ADD(x7, x13, 192);
+  AMX(1, x7); //   840 ldy y7, [s+832]                      saber.py:29 > scanning.py:58
+  ADD(x15, x16, -65536);
+  AMX(14, x15); //   886 mac16 z[0::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+  ADD(x12, x1, 896);
+  AMX(0, x12); //   843 ldx x0, [a+896]                      saber.py:29 > scanning.py:58
+  ADD(x13, x13, -128);
+  AMX(1, x13); //   844 ldy y7, [s+512]                      saber.py:29 > scanning.py:56
+  ADD(x14, x1, 640);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   846 ldx x5, [a+640]                      saber.py:29 > scanning.py:58
+  ADD(x5, x6, 192);
+  AMX(1, x5); //   847 ldy y5, [s+960]                      saber.py:29 > scanning.py:58
+  ADD(x16, x1, 704);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //   848 ldx x3, [a+704]                      saber.py:29 > scanning.py:58
+  MOVZ(x11, 0x12, 16);
+  AMX(14, x11); //   890 mac16 z[1::2] += x[128] (*) y[0]     saber.py:29 > scanning.py:56
+  ADD(x6, x1, 768);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //   849 ldx x2, [a+768]                      saber.py:29 > scanning.py:58
+  ADD(x10, x2, 640);
+  AMX(1, x10); //   850 ldy y0, [s+640]                      saber.py:29 > scanning.py:58
+  ADD(x9, x15, 1245184);
+  AMX(14, x9); //   894 mac16 z[1::2] += x[384] (*) y[448]   saber.py:29 > scanning.py:56
+  MOVZ(x8, 0x180, 0);
+  MOVK(x8, 0x10, 16);
+  AMX(14, x8); //   898 mac16 z[1::2] += x[0] (*) y[384]     saber.py:29 > scanning.py:56
+  ADD(x15, x1, 832);
+  AMX(0, x15); //   851 ldx x0, [a+832]                      saber.py:29 > scanning.py:58
+  MOVZ(x12, 0x10, 16);
+  AMX(14, x12); //   902 mac16 z[1::2] += x[0] (*) y[0]       saber.py:29 > scanning.py:56
+  ADD(x13, x1, 576);
+  AMX(0, x13); //   855 ldx x0, [a+576]                      saber.py:29 > scanning.py:58
+  ADD(x14, x2, 768);
+  AMX(1, x14); //   856 ldy y0, [s+768]                      saber.py:29 > scanning.py:58
+  ADD(x5, x2, 896);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   857 ldy y6, [s+896]                      saber.py:29 > scanning.py:58
+  AMX(1, x7); //   858 ldy y7, [s+832]                      saber.py:29 > scanning.py:58
+  ADD(x16, x11, 64);
+  AMX(14, x16); //   906 mac16 z[1::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+  ADD(x11, x3, 2112);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   859 ldx x4, [scratch+2112]               saber.py:29 > scanning.py:42
   ADD(x6, x2, 960);
   MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  1979 ldy y4, [s+960]                              scanning.py:58
-  AMX(14, x9); //  2027 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-  AMX(14, x10); //  2031 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //  2041 extrh y[64] = z[3]                           scanning.py:42
-  ADD(x7, x0, 896);
-  AMX(5, x7); //  2035 stz z0, [out+896]                            scanning.py:37
-  MOVK(x9, 0x3e, 0);
+  AMX(1, x6); //   860 ldy y4, [s+960]                      saber.py:29 > scanning.py:58
+  ADD(x10, x1, 512);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //   861 ldx x2, [a+512]                      saber.py:29 > scanning.py:56
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //   868 ldx x6, [a+512]                      saber.py:29 > scanning.py:56
+  MOVZ(x9, 0x13, 16);
+  AMX(14, x9); //   910 mac16 z[1::2] += x[192] (*) y[0]     saber.py:29 > scanning.py:56
+  MOVZ(x8, 0x1c0, 0);
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //   914 mac16 z[1::2] += x[320] (*) y[448]   saber.py:29 > scanning.py:56
+  MOVZ(x15, 0x180, 0);
+  MOVK(x15, 0x2, 16);
+  AMX(14, x15); //   918 mac16 z[0::2] += x[128] (*) y[384]   saber.py:29 > scanning.py:56
+  MOVZ(x12, 0x140, 0);
+  MOVK(x12, 0x1, 16);
+  MOVK(x12, 0x8000, 32);
+  AMX(20, x12); //   922 matint z[0::2] -= x[64] (*) y[320]   saber.py:29 > scanning.py:60
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   875 ldy y5, [s+896]                      saber.py:29 > scanning.py:58
+  MOVZ(x13, 0x140, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(14, x13); //   926 mac16 z[1::2] += x[0] (*) y[320]     saber.py:29 > scanning.py:56
+  MOVZ(x14, 0x100, 0);
+  MOVK(x14, 0x16, 16);
+  AMX(14, x14); //   930 mac16 z[1::2] += x[384] (*) y[256]   saber.py:29 > scanning.py:56
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //   934 extrh y[0] = z[6]                    saber.py:29 > scanning.py:42
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x440, 16);
+  AMX(8, x16); //   935 extrh x[0] = z[4]                    saber.py:29 > scanning.py:42
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //   936 extrh x[320] = z[2]                  saber.py:29 > scanning.py:42
+  MOVZ(x6, 0xf800, 0);
+  MOVK(x6, 0x4, 16);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   952 vecint z[0] += x[318] + 0            saber.py:29 > scanning.py:23
+  ADD(x10, x3, 576);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   899 ldy y7, [scratch+576]                saber.py:29 > scanning.py:42
+  MOVZ(x9, 0xf1fa, 0);
+  MOVK(x9, 0x7, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   956 vecint z[0] += x[508] + y[506]       saber.py:29 > scanning.py:26
+  ADD(x8, x16, 1048576);
+  AMX(8, x8); //   940 extrh x[0] = z[5]                    saber.py:29 > scanning.py:42
+  ADD(x15, x3, 2048);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   907 ldx x3, [scratch+2048]               saber.py:29 > scanning.py:42
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //   908 ldx x7, [constants]                  saber.py:29 > scanning.py:32
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   915 ldy y1, [constants]                  saber.py:29 > scanning.py:32
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x4c0, 16);
+  AMX(8, x5); //   937 extrh x[128] = z[12]                 saber.py:29 > scanning.py:42
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x4e0, 16);
+  AMX(8, x13); //   938 extrh y[384] = z[14]                 saber.py:29 > scanning.py:42
+  ADD(x14, x3, 2240);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   916 ldx x1, [scratch+2240]               saber.py:29 > scanning.py:42
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x480, 16);
+  AMX(8, x7); //   939 extrh x[256] = z[8]                  saber.py:29 > scanning.py:42
+  ADD(x16, x3, 2176);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   919 ldy y4, [scratch+2176]               saber.py:29 > scanning.py:42
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //   941 extrh y[320] = z[10]                 saber.py:29 > scanning.py:42
+  ADD(x6, x9, -196);
+  ADD(x6, x6, -266240);
+  AMX(18, x6); //   960 vecint z[0] += x[248] + y[310]       saber.py:29 > scanning.py:26
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(8, x10); //   942 extrh y[448] = z[6]                  saber.py:29 > scanning.py:42
+  ADD(x9, x3, 320);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   931 ldy y5, [scratch+320]                saber.py:29 > scanning.py:42
+  ADD(x8, x6, -4036);
+  ADD(x8, x8, -131072);
+  AMX(18, x8); //   964 vecint z[0] += x[116] + y[370]       saber.py:29 > scanning.py:26
+  ADD(x15, x7, 1048576);
+  AMX(8, x15); //   943 extrh x[256] = z[9]                  saber.py:29 > scanning.py:42
+  ADD(x12, x16, -1536);
+  AMX(2, x12); //   959 stx x4, [scratch+640]                saber.py:29 > scanning.py:42
+  ADD(x5, x11, -64);
+  AMX(8, x5); //   944 extrh y[256] = z[10]                 saber.py:29 > scanning.py:42
+  ADD(x13, x3, 2304);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //   937 ldx x2, [scratch+2304]               saber.py:29 > scanning.py:42
+  ADD(x14, x9, 2048);
+  AMX(1, x14); //   938 ldy y5, [scratch+2368]               saber.py:29 > scanning.py:42
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x430, 16);
+  AMX(8, x7); //   945 extrh x[384] = z[3]                  saber.py:29 > scanning.py:42
+  ADD(x16, x0, 0);
+  MOVK(x16, 0x300, 48);
+  AMX(4, x16); //   950 ldz z3, [out]                        saber.py:29 > scanning.py:69
+  MOVK(x6, 0xf800, 0);
+  MOVK(x6, 0x15, 16);
+  MOVK(x6, 0x5, 32);
+  AMX(18, x6); //   961 vecint z[1] += x[382] + 0            saber.py:29 > scanning.py:23
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x4c0, 16);
+  AMX(8, x11); //   946 extrh x[320] = z[12]                 saber.py:29 > scanning.py:42
+  ADD(x10, x3, 2432);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   941 ldx x1, [scratch+2432]               saber.py:29 > scanning.py:42
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x520, 16);
+  AMX(8, x9); //   947 extrh y[384] = z[18]                 saber.py:29 > scanning.py:42
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x500, 16);
+  AMX(8, x8); //   948 extrh x[192] = z[16]                 saber.py:29 > scanning.py:42
+  MOVZ(x15, 0xc16e, 0);
+  MOVK(x15, 0x2, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   968 vecint z[0] += x[176] + y[366]       saber.py:29 > scanning.py:26
+  ADD(x12, x8, -8388608);
+  AMX(8, x12); //   949 extrh x[192] = z[8]                  saber.py:29 > scanning.py:42
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x4b0, 16);
+  AMX(8, x5); //   951 extrh y[320] = z[11]                 saber.py:29 > scanning.py:42
+  ADD(x13, x0, 192);
+  MOVK(x13, 0xb00, 48);
+  AMX(4, x13); //   957 ldz z11, [out+192]                   saber.py:30
+  MOVZ(x14, 0x20b0, 16);
+  MOVK(x14, 0xc02, 48);
+  AMX(18, x14); //   958 vecint z[11] = z.u16 >> 3 round      saber.py:30
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x470, 16);
+  AMX(8, x7); //   953 extrh y[0] = z[7]                    saber.py:29 > scanning.py:42
+  ADD(x16, x0, 64);
+  MOVK(x16, 0x700, 48);
+  AMX(4, x16); //   959 ldz z7, [out+64]                     saber.py:30
+  ADD(x6, x14, -4194304);
+  AMX(18, x6); //   962 vecint z[7] = z.u16 >> 3 round       saber.py:30
+  AMX(5, x13); //   969 stz z11, [out+192]                   saber.py:30
+  AMX(5, x16); //   972 stz z7, [out+64]                     saber.py:30
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x540, 16);
+  AMX(8, x11); //   954 extrh x[128] = z[20]                 saber.py:29 > scanning.py:42
+  ADD(x10, x3, 2496);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   954 ldy y6, [scratch+2496]               saber.py:29 > scanning.py:42
+  MOVK(x15, 0xf83a, 0);
+  MOVK(x15, 0x36, 16);
+  MOVK(x15, 0x8000, 32);
+  AMX(18, x15); //   970 vecint z[3] -= x[446] + y[58]        saber.py:29 > scanning.py:69
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x440, 16);
+  AMX(8, x9); //   955 extrh x[448] = z[4]                  saber.py:29 > scanning.py:42
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x4d0, 16);
+  AMX(8, x8); //   963 extrh x[384] = z[13]                 saber.py:29 > scanning.py:42
+  MOVZ(x12, 0xf1fa, 0);
+  MOVK(x12, 0x17, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   971 vecint z[1] += x[508] + y[506]       saber.py:29 > scanning.py:26
+  ADD(x5, x7, 8388608);
+  AMX(8, x5); //   965 extrh y[0] = z[15]                   saber.py:29 > scanning.py:42
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x4e0, 16);
+  AMX(8, x14); //   966 extrh y[448] = z[14]                 saber.py:29 > scanning.py:42
+  ADD(x7, x12, -196);
+  ADD(x7, x7, -266240);
+  AMX(18, x7); //   975 vecint z[1] += x[248] + y[310]       saber.py:29 > scanning.py:26
+  ADD(x6, x12, -8);
+  ADD(x6, x6, -139264);
+  AMX(18, x6); //   982 vecint z[1] += x[372] + y[498]       saber.py:29 > scanning.py:26
+  ADD(x13, x14, 8388608);
+  AMX(8, x13); //   967 extrh y[448] = z[22]                 saber.py:29 > scanning.py:42
+  ADD(x16, x12, -80);
+  ADD(x16, x16, -1458176);
+  AMX(18, x16); //   983 vecint z[0] += x[108] + y[426]       saber.py:29 > scanning.py:26
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   964 ldx x1, [constants]                  saber.py:29 > scanning.py:32
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   971 ldy y6, [constants]                  saber.py:29 > scanning.py:32
+  AMX(1, x11); //   978 ldy y1, [constants]                  saber.py:29 > scanning.py:32
+  ADD(x15, x15, -1732);
+  ADD(x15, x15, -393216);
+  AMX(18, x15); //   978 vecint z[3] -= x[60] + y[374]        saber.py:29 > scanning.py:69
+  ADD(x9, x3, 640);
+  AMX(0, x9); //  1005 ldx x0, [scratch+640]                saber.py:29 > scanning.py:42
+  MOVK(x15, 0xe032, 0);
+  AMX(18, x15); //  1012 vecint z[3] -= x[56] + y[50]         saber.py:29 > scanning.py:69
+  ADD(x8, x0, 256);
+  MOVK(x8, 0xd00, 48);
+  AMX(4, x8); //   973 ldz z13, [out+256]                   saber.py:30
+  ADD(x12, x5, 4194304);
+  AMX(8, x12); //   974 extrh y[0] = z[19]                   saber.py:29 > scanning.py:42
+  ADD(x5, x0, 128);
+  MOVK(x5, 0x900, 48);
+  AMX(4, x5); //   976 ldz z9, [out+128]                    saber.py:30
+  MOVZ(x14, 0x2090, 16);
+  MOVK(x14, 0xc02, 48);
+  AMX(18, x14); //   977 vecint z[9] = z.u16 >> 3 round       saber.py:30
+  AMX(5, x5); //   987 stz z9, [out+128]                    saber.py:30
+  ADD(x7, x14, 4194304);
+  AMX(18, x7); //   979 vecint z[13] = z.u16 >> 3 round      saber.py:30
+  AMX(5, x8); //   989 stz z13, [out+256]                   saber.py:30
+  ADD(x6, x3, 1856);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   975 ldy y4, [scratch+1856]               saber.py:29 > scanning.py:42
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x580, 16);
+  AMX(8, x16); //   980 extrh x[256] = z[24]                 saber.py:29 > scanning.py:42
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x680, 16);
+  AMX(8, x10); //   981 extrh x[320] = z[40]                 saber.py:29 > scanning.py:42
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   985 ldx x7, [constants]                  saber.py:29 > scanning.py:32
+  ADD(x9, x13, -4194304);
+  AMX(8, x9); //   984 extrh y[448] = z[18]                 saber.py:29 > scanning.py:42
+  ADD(x15, x3, 2560);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   979 ldx x3, [scratch+2560]               saber.py:29 > scanning.py:42
+  MOVZ(x12, 0xd02e, 0);
+  MOVK(x12, 0x36, 16);
+  MOVK(x12, 0x8000, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  1016 vecint z[3] -= x[436] + y[46]        saber.py:29 > scanning.py:69
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x500, 16);
+  AMX(8, x14); //   985 extrh x[448] = z[16]                 saber.py:29 > scanning.py:42
+  ADD(x5, x3, 64);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   980 ldy y6, [scratch+64]                 saber.py:29 > scanning.py:42
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x510, 16);
+  AMX(8, x7); //   986 extrh x[0] = z[17]                   saber.py:29 > scanning.py:42
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x5a0, 16);
+  AMX(8, x8); //   988 extrh y[320] = z[26]                 saber.py:29 > scanning.py:42
+  MOVZ(x6, 0xa126, 0);
+  MOVK(x6, 0x3, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1004 vecint z[0] += x[232] + y[294]       saber.py:29 > scanning.py:26
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x550, 16);
+  AMX(8, x16); //   990 extrh x[192] = z[21]                 saber.py:29 > scanning.py:42
+  ADD(x10, x3, 192);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   984 ldy y4, [scratch+192]                saber.py:29 > scanning.py:42
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x580, 16);
+  AMX(8, x11); //   991 extrh x[384] = z[24]                 saber.py:29 > scanning.py:42
+  ADD(x9, x6, 200);
+  ADD(x9, x9, 1318912);
+  AMX(18, x9); //  1002 vecint z[1] += x[496] + y[494]       saber.py:29 > scanning.py:26
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x570, 16);
+  AMX(8, x15); //   992 extrh y[0] = z[23]                   saber.py:29 > scanning.py:42
+  ADD(x12, x12, -4);
+  ADD(x12, x12, -397312);
+  AMX(18, x12); //  1020 vecint z[3] -= x[48] + y[42]         saber.py:29 > scanning.py:69
+  ADD(x14, x13, 8388608);
+  AMX(8, x14); //   993 extrh y[448] = z[30]                 saber.py:29 > scanning.py:42
+  ADD(x5, x7, 11534336);
+  AMX(8, x5); //   994 extrh x[0] = z[28]                   saber.py:29 > scanning.py:42
+  ADD(x7, x3, 1728);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //   989 ldx x7, [scratch+1728]               saber.py:29 > scanning.py:42
+  ADD(x8, x6, 124);
+  ADD(x8, x8, 258048);
+  AMX(18, x8); //  1010 vecint z[0] += x[484] + y[418]       saber.py:29 > scanning.py:26
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x590, 16);
+  AMX(8, x6); //   995 extrh x[448] = z[25]                 saber.py:29 > scanning.py:42
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x5b0, 16);
+  AMX(8, x16); //   996 extrh y[384] = z[27]                 saber.py:29 > scanning.py:42
+  AMX(8, x13); //   997 extrh y[448] = z[22]                 saber.py:29 > scanning.py:42
+  ADD(x10, x8, 72);
+  ADD(x10, x10, 729088);
+  AMX(18, x10); //  1013 vecint z[1] += x[172] + y[490]       saber.py:29 > scanning.py:26
+  ADD(x11, x8, 4036);
+  ADD(x11, x11, 983040);
+  AMX(18, x11); //  1017 vecint z[1] += x[424] + y[358]       saber.py:29 > scanning.py:26
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   995 ldx x4, [constants]                  saber.py:29 > scanning.py:32
+  ADD(x15, x15, 4194304);
+  AMX(8, x15); //   998 extrh y[0] = z[27]                   saber.py:29 > scanning.py:42
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x600, 16);
+  AMX(8, x12); //   999 extrh x[128] = z[32]                 saber.py:29 > scanning.py:42
+  AMX(8, x14); //  1000 extrh y[448] = z[30]                 saber.py:29 > scanning.py:42
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x620, 16);
+  AMX(8, x5); //  1001 extrh y[320] = z[34]                 saber.py:29 > scanning.py:42
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x5d0, 16);
+  AMX(8, x7); //  1003 extrh x[64] = z[29]                  saber.py:29 > scanning.py:42
+  MOVK(x8, 0xb026, 0);
+  MOVK(x8, 0x33, 16);
+  MOVK(x8, 0x8000, 32);
+  AMX(18, x8); //  1024 vecint z[3] -= x[236] + y[38]        saber.py:29 > scanning.py:69
+  ADD(x6, x15, 4194304);
+  AMX(8, x6); //  1005 extrh y[0] = z[31]                   saber.py:29 > scanning.py:42
+  ADD(x16, x10, -8);
+  ADD(x16, x16, -139264);
+  AMX(18, x16); //  1021 vecint z[1] += x[36] + y[482]        saber.py:29 > scanning.py:26
+  ADD(x13, x3, 1088);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  1003 ldx x1, [scratch+1088]               saber.py:29 > scanning.py:42
+  ADD(x10, x0, 320);
+  MOVK(x10, 0xf00, 48);
+  AMX(4, x10); //  1006 ldz z15, [out+320]                   saber.py:30
+  MOVZ(x11, 0x20f0, 16);
+  MOVK(x11, 0xc02, 48);
+  AMX(18, x11); //  1007 vecint z[15] = z.u16 >> 3 round      saber.py:30
+  ADD(x9, x16, -196);
+  ADD(x9, x9, -987136);
+  AMX(18, x9); //  1018 vecint z[0] += x[96] + y[286]        saber.py:29 > scanning.py:26
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x610, 16);
+  AMX(8, x15); //  1008 extrh x[192] = z[33]                 saber.py:29 > scanning.py:42
+  AMX(0, x4); //  1006 ldx x0, [constants]                  saber.py:29 > scanning.py:32
+  ADD(x12, x8, 4092);
+  ADD(x12, x12, 253952);
+  AMX(18, x12); //  1028 vecint z[3] -= x[488] + y[34]        saber.py:29 > scanning.py:69
+  ADD(x14, x5, 128);
+  AMX(8, x14); //  1009 extrh y[448] = z[34]                 saber.py:29 > scanning.py:42
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x640, 16);
+  AMX(8, x5); //  1011 extrh x[448] = z[36]                 saber.py:29 > scanning.py:42
+  ADD(x7, x3, 1344);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1009 ldy y4, [scratch+1344]               saber.py:29 > scanning.py:42
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x660, 16);
+  AMX(8, x8); //  1014 extrh y[320] = z[38]                 saber.py:29 > scanning.py:42
+  ADD(x6, x3, 2624);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //  1010 ldx x6, [scratch+2624]               saber.py:29 > scanning.py:42
+  ADD(x16, x16, -200);
+  ADD(x16, x16, -663552);
+  AMX(18, x16); //  1030 vecint z[0] += x[412] + y[282]       saber.py:29 > scanning.py:26
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x630, 16);
+  AMX(8, x13); //  1015 extrh y[0] = z[35]                   saber.py:29 > scanning.py:42
+  ADD(x10, x9, 192);
+  ADD(x10, x10, 1114112);
+  AMX(18, x10); //  1031 vecint z[1] += x[160] + y[478]       saber.py:29 > scanning.py:26
+  ADD(x11, x7, 128);
+  AMX(0, x11); //  1013 ldx x4, [scratch+1472]               saber.py:29 > scanning.py:42
+  ADD(x9, x14, 8388608);
+  AMX(8, x9); //  1019 extrh y[448] = z[42]                 saber.py:29 > scanning.py:42
+  ADD(x15, x4, 0);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  1014 ldx x1, [constants]                  saber.py:29 > scanning.py:32
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x5d0, 16);
+  AMX(8, x12); //  1022 extrh x[0] = z[29]                   saber.py:29 > scanning.py:42
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x6c0, 16);
+  AMX(8, x14); //  1023 extrh x[128] = z[44]                 saber.py:29 > scanning.py:42
+  MOVK(x16, 0x901e, 0);
+  MOVK(x16, 0x30, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(18, x16); //  1038 vecint z[3] -= x[36] + y[30]         saber.py:29 > scanning.py:69
+  ADD(x5, x12, 8388608);
+  AMX(8, x5); //  1025 extrh x[0] = z[37]                   saber.py:29 > scanning.py:42
+  ADD(x7, x13, 4194304);
+  AMX(8, x7); //  1026 extrh y[0] = z[39]                   saber.py:29 > scanning.py:42
+  ADD(x8, x6, -1664);
+  AMX(1, x8); //  1019 ldy y6, [scratch+960]                saber.py:29 > scanning.py:42
+  ADD(x6, x10, -72);
+  ADD(x6, x6, -925696);
+  AMX(18, x6); //  1035 vecint z[0] += x[280] + y[406]       saber.py:29 > scanning.py:26
+  ADD(x13, x7, 384);
+  AMX(8, x13); //  1027 extrh y[384] = z[39]                 saber.py:29 > scanning.py:42
+  ADD(x10, x9, 4194304);
+  AMX(8, x10); //  1029 extrh y[448] = z[46]                 saber.py:29 > scanning.py:42
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //  1022 ldx x4, [constants]                  saber.py:29 > scanning.py:32
+  ADD(x12, x16, 4092);
+  ADD(x12, x12, 188416);
+  AMX(18, x12); //  1042 vecint z[3] -= x[224] + y[26]        saber.py:29 > scanning.py:69
+  ADD(x14, x3, 384);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //  1023 ldx x3, [scratch+384]                saber.py:29 > scanning.py:42
+  ADD(x16, x6, 4036);
+  ADD(x16, x16, 1245184);
+  AMX(18, x16); //  1043 vecint z[1] += x[476] + y[346]       saber.py:29 > scanning.py:26
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x720, 16);
+  AMX(8, x5); //  1032 extrh y[320] = z[50]                 saber.py:29 > scanning.py:42
+  ADD(x7, x8, 256);
+  AMX(1, x7); //  1025 ldy y6, [scratch+1216]               saber.py:29 > scanning.py:42
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x700, 16);
+  AMX(8, x8); //  1033 extrh x[448] = z[48]                 saber.py:29 > scanning.py:42
+  ADD(x6, x3, 832);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  1026 ldx x1, [scratch+832]                saber.py:29 > scanning.py:42
+  ADD(x13, x7, -320);
+  AMX(0, x13); //  1027 ldx x6, [scratch+896]                saber.py:29 > scanning.py:42
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x690, 16);
+  AMX(8, x12); //  1034 extrh x[320] = z[41]                 saber.py:29 > scanning.py:42
+  ADD(x14, x16, -4040);
+  ADD(x14, x14, -1445888);
+  AMX(18, x14); //  1045 vecint z[0] += x[84] + y[402]        saber.py:29 > scanning.py:26
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x730, 16);
+  AMX(8, x16); //  1036 extrh y[384] = z[51]                 saber.py:29 > scanning.py:42
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x740, 16);
+  AMX(8, x5); //  1037 extrh x[256] = z[52]                 saber.py:29 > scanning.py:42
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x6b0, 16);
+  AMX(8, x7); //  1039 extrh y[0] = z[43]                   saber.py:29 > scanning.py:42
+  ADD(x8, x3, 448);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //  1031 ldy y4, [scratch+448]                saber.py:29 > scanning.py:42
+  AMX(8, x9); //  1040 extrh y[448] = z[42]                 saber.py:29 > scanning.py:42
+  AMX(0, x15); //  1032 ldx x1, [constants]                  saber.py:29 > scanning.py:32
+  MOVK(x14, 0x7016, 0);
+  MOVK(x14, 0x30, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(18, x14); //  1055 vecint z[3] -= x[28] + y[22]         saber.py:29 > scanning.py:69
+  MOVZ(x6, 0x410e, 0);
+  MOVK(x6, 0x6, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1049 vecint z[0] += x[400] + y[270]       saber.py:29 > scanning.py:26
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x760, 16);
+  AMX(8, x13); //  1041 extrh y[256] = z[54]                 saber.py:29 > scanning.py:42
+  ADD(x12, x6, -68);
+  ADD(x12, x12, -200704);
+  AMX(18, x12); //  1057 vecint z[0] += x[204] + y[202]       saber.py:29 > scanning.py:26
+  ADD(x16, x4, 0);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  1039 ldx x6, [constants]                  saber.py:29 > scanning.py:32
+  ADD(x5, x5, -12582912);
+  AMX(8, x5); //  1044 extrh x[256] = z[40]                 saber.py:29 > scanning.py:42
+  ADD(x7, x6, 200);
+  ADD(x7, x7, 925696);
+  AMX(18, x7); //  1060 vecint z[1] += x[280] + y[470]       saber.py:29 > scanning.py:26
+  AMX(0, x11); //  1046 ldx x4, [constants]                  saber.py:29 > scanning.py:32
+  AMX(0, x15); //  1053 ldx x1, [constants]                  saber.py:29 > scanning.py:32
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x710, 16);
+  AMX(8, x8); //  1046 extrh x[0] = z[49]                   saber.py:29 > scanning.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x7a0, 16);
+  AMX(8, x9); //  1047 extrh y[192] = z[58]                 saber.py:29 > scanning.py:42
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x6d0, 16);
+  AMX(8, x14); //  1048 extrh x[192] = z[45]                 saber.py:29 > scanning.py:42
+  AMX(8, x10); //  1050 extrh y[448] = z[46]                 saber.py:29 > scanning.py:42
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x6f0, 16);
+  AMX(8, x6); //  1051 extrh y[0] = z[47]                   saber.py:29 > scanning.py:42
+  MOVK(x7, 0x6012, 0);
+  MOVK(x7, 0x35, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(18, x7); //  1067 vecint z[3] -= x[344] + y[18]        saber.py:29 > scanning.py:69
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x780, 16);
+  AMX(8, x13); //  1052 extrh x[384] = z[56]                 saber.py:29 > scanning.py:42
+  ADD(x12, x3, 256);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //  1047 ldx x5, [scratch+256]                saber.py:29 > scanning.py:42
+  MOVZ(x16, 0x2086, 0);
+  MOVK(x16, 0x5, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1068 vecint z[0] += x[328] + y[134]       saber.py:29 > scanning.py:26
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x7c0, 16);
+  AMX(8, x5); //  1053 extrh x[320] = z[60]                 saber.py:29 > scanning.py:42
+  ADD(x11, x16, 332);
+  ADD(x11, x11, 864256);
+  AMX(18, x11); //  1069 vecint z[1] += x[148] + y[466]       saber.py:29 > scanning.py:26
+  ADD(x15, x6, 4194304);
+  AMX(8, x15); //  1054 extrh y[0] = z[51]                   saber.py:29 > scanning.py:42
+  ADD(x8, x7, -4);
+  ADD(x8, x8, -135168);
+  AMX(18, x8); //  1071 vecint z[3] -= x[212] + y[14]        saber.py:29 > scanning.py:69
+  MOVK(x10, 0x7e0, 16);
+  AMX(8, x10); //  1056 extrh y[448] = z[62]                 saber.py:29 > scanning.py:42
+  ADD(x9, x6, 8388608);
+  AMX(8, x9); //  1058 extrh y[0] = z[55]                   saber.py:29 > scanning.py:42
+  ADD(x14, x7, -8);
+  ADD(x14, x14, -335872);
+  AMX(18, x14); //  1075 vecint z[3] -= x[16] + y[10]         saber.py:29 > scanning.py:69
+  ADD(x6, x16, 200);
+  ADD(x6, x6, 1187840);
+  AMX(18, x6); //  1073 vecint z[1] += x[464] + y[334]       saber.py:29 > scanning.py:26
+  ADD(x7, x9, 4194304);
+  AMX(8, x7); //  1059 extrh y[0] = z[59]                   saber.py:29 > scanning.py:42
+  ADD(x13, x1, 1856);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  1055 ldx x2, [a+1856]                     saber.py:29 > scanning.py:58
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x750, 16);
+  AMX(8, x12); //  1061 extrh x[0] = z[53]                   saber.py:29 > scanning.py:42
+  ADD(x16, x2, 0);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //  1056 ldy y2, [s]                          saber.py:29 > scanning.py:56
+  MOVK(x14, 0x3006, 0);
+  AMX(18, x14); //  1079 vecint z[3] -= x[12] + y[6]          saber.py:29 > scanning.py:69
+  ADD(x5, x3, 704);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1057 ldx x4, [scratch+704]                saber.py:29 > scanning.py:42
+  ADD(x11, x9, 8388608);
+  AMX(8, x11); //  1062 extrh y[0] = z[63]                   saber.py:29 > scanning.py:42
+  ADD(x15, x3, 0);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //  1058 ldy y6, [scratch]                    saber.py:29 > scanning.py:42
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x740, 16);
+  AMX(8, x8); //  1063 extrh x[448] = z[52]                 saber.py:29 > scanning.py:42
+  ADD(x10, x6, -4044);
+  ADD(x10, x10, -1253376);
+  AMX(18, x10); //  1072 vecint z[0] += x[260] + y[386]       saber.py:29 > scanning.py:26
+  ADD(x9, x0, 384);
+  AMX(5, x9); //  1082 stz z0, [out+384]                    saber.py:29 > scanning.py:37
+  ADD(x6, x2, 704);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1061 ldy y6, [s+704]                      saber.py:29 > scanning.py:58
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x770, 16);
+  AMX(8, x7); //  1064 extrh y[320] = z[55]                 saber.py:29 > scanning.py:42
+  ADD(x13, x10, 3976);
+  ADD(x13, x13, 1249280);
+  AMX(18, x13); //  1080 vecint z[1] += x[460] + y[266]       saber.py:29 > scanning.py:26
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x7b0, 16);
+  AMX(8, x12); //  1065 extrh y[256] = z[59]                 saber.py:29 > scanning.py:42
+  AMX(0, x4); //  1064 ldx x0, [constants]                  saber.py:29 > scanning.py:32
+  ADD(x16, x2, 320);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1065 ldy y5, [s+320]                      saber.py:29 > scanning.py:58
+  ADD(x14, x1, 1152);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //  1066 ldx x3, [a+1152]                     saber.py:29 > scanning.py:58
+  ADD(x5, x8, 5242880);
+  AMX(8, x5); //  1066 extrh x[448] = z[57]                 saber.py:29 > scanning.py:42
+  ADD(x11, x10, 3908);
+  ADD(x11, x11, 1179648);
+  AMX(18, x11); //  1084 vecint z[1] += x[392] + y[198]       saber.py:29 > scanning.py:26
+  ADD(x15, x2, 64);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  1067 ldy y3, [s+64]                       saber.py:29 > scanning.py:58
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x7d0, 16);
+  AMX(8, x8); //  1070 extrh x[384] = z[61]                 saber.py:29 > scanning.py:42
+  ADD(x10, x10, 64);
+  ADD(x10, x10, 1114112);
+  AMX(18, x10); //  1088 vecint z[1] += x[324] + y[450]       saber.py:29 > scanning.py:26
+  ADD(x9, x1, 1472);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1068 ldx x5, [a+1472]                     saber.py:29 > scanning.py:58
+  ADD(x6, x1, 1920);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //  1069 ldx x4, [a+1920]                     saber.py:29 > scanning.py:58
+  MOVK(x10, 0x2002, 0);
+  MOVK(x10, 0x37, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(18, x10); //  1083 vecint z[3] -= x[456] + y[2]         saber.py:29 > scanning.py:69
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //  1071 ldx x7, [constants]                  saber.py:29 > scanning.py:32
+  ADD(x13, x1, 1408);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  1070 ldx x1, [a+1408]                     saber.py:29 > scanning.py:58
+  MOVK(x11, 0x1000, 0);
+  MOVK(x11, 0x36, 16);
+  MOVK(x11, 0x8005, 32);
+  AMX(18, x11); //  1087 vecint z[3] -= x[388] + 0            saber.py:29 > scanning.py:69
+  ADD(x12, x1, 1280);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1072 ldx x7, [a+1280]                     saber.py:29 > scanning.py:58
+  ADD(x16, x0, 0);
+  MOVK(x16, 0x300, 48);
+  AMX(5, x16); //  1097 stz z3, [out]                        saber.py:29 > scanning.py:69
+  ADD(x14, x1, 1024);
+  AMX(0, x14); //  1073 ldx x0, [a+1024]                     saber.py:29 > scanning.py:56
+  MOVZ(x5, 0x80, 0);
+  MOVK(x5, 0x800, 16);
+  AMX(14, x5); //  1089 mac16 z[0::2] = x[0] (*) y[128]      saber.py:29 > scanning.py:56
+  ADD(x15, x2, 448);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  1074 ldy y2, [s+448]                      saber.py:29 > scanning.py:58
+  MOVZ(x8, 0xc0, 0);
+  MOVK(x8, 0x5, 16);
+  MOVK(x8, 0x8000, 32);
+  AMX(20, x8); //  1093 matint z[0::2] -= x[320] (*) y[192]  saber.py:29 > scanning.py:60
+  ADD(x9, x2, 128);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  1075 ldy y4, [s+128]                      saber.py:29 > scanning.py:58
+  ADD(x6, x2, 256);
+  AMX(1, x6); //  1076 ldy y0, [s+256]                      saber.py:29 > scanning.py:58
+  ADD(x10, x0, 448);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //  1098 stz z1, [out+448]                    saber.py:29 > scanning.py:37
+  ADD(x7, x1, 1088);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //  1077 ldx x5, [a+1088]                     saber.py:29 > scanning.py:58
+  ADD(x13, x8, -4032);
+  ADD(x13, x13, -258048);
+  AMX(20, x13); //  1099 matint z[0::2] -= x[64] (*) y[256]   saber.py:29 > scanning.py:60
+  ADD(x11, x1, 1344);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //  1078 ldx x1, [a+1344]                     saber.py:29 > scanning.py:58
+  ADD(x12, x2, 192);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //  1079 ldy y7, [s+192]                      saber.py:29 > scanning.py:58
+  ADD(x16, x1, 1728);
+  AMX(0, x16); //  1080 ldx x0, [a+1728]                     saber.py:29 > scanning.py:58
+  ADD(x14, x2, 576);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  1081 ldy y1, [s+576]                      saber.py:29 > scanning.py:58
+  ADD(x5, x13, 192);
+  AMX(20, x5); //  1103 matint z[0::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+  MOVZ(x15, 0x7, 16);
+  MOVK(x15, 0x8000, 32);
+  AMX(20, x15); //  1107 matint z[0::2] -= x[448] (*) y[0]    saber.py:29 > scanning.py:60
+  ADD(x9, x1, 1216);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1082 ldx x7, [a+1216]                     saber.py:29 > scanning.py:58
+  ADD(x6, x11, 192);
+  AMX(0, x6); //  1083 ldx x1, [a+1536]                     saber.py:29 > scanning.py:56
+  ADD(x10, x15, 320);
+  AMX(20, x10); //  1111 matint z[0::2] -= x[448] (*) y[320]  saber.py:29 > scanning.py:60
+  ADD(x7, x12, 192);
+  AMX(1, x7); //  1084 ldy y7, [s+384]                      saber.py:29 > scanning.py:58
+  ADD(x13, x2, 512);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1085 ldy y5, [s+512]                      saber.py:29 > scanning.py:56
+  ADD(x11, x5, 131072);
+  AMX(20, x11); //  1115 matint z[0::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+  ADD(x12, x1, 1984);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //  1086 ldx x6, [a+1984]                     saber.py:29 > scanning.py:58
+  ADD(x16, x8, -64);
+  AMX(20, x16); //  1119 matint z[0::2] -= x[320] (*) y[128]  saber.py:29 > scanning.py:60
+  MOVZ(x14, 0x140, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //  1123 mac16 z[0::2] += x[64] (*) y[320]    saber.py:29 > scanning.py:56
+  ADD(x5, x15, -4032);
+  ADD(x5, x5, -61440);
+  AMX(20, x5); //  1127 matint z[0::2] -= x[384] (*) y[64]   saber.py:29 > scanning.py:60
+  ADD(x15, x7, 448);
+  AMX(1, x15); //  1089 ldy y7, [s+832]                      saber.py:29 > scanning.py:58
+  AMX(1, x4); //  1090 ldy y0, [constants]                  saber.py:29 > scanning.py:32
+  ADD(x9, x1, 1792);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1091 ldx x5, [a+1792]                     saber.py:29 > scanning.py:58
+  ADD(x6, x2, 640);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  1092 ldy y1, [s+640]                      saber.py:29 > scanning.py:58
+  ADD(x10, x5, -131072);
+  AMX(20, x10); //  1131 matint z[0::2] -= x[256] (*) y[64]   saber.py:29 > scanning.py:60
+  ADD(x7, x13, 448);
+  AMX(1, x7); //  1093 ldy y5, [s+960]                      saber.py:29 > scanning.py:58
+  ADD(x13, x1, 1664);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  1094 ldx x3, [a+1664]                     saber.py:29 > scanning.py:58
+  ADD(x11, x8, -3904);
+  ADD(x11, x11, -192512);
+  AMX(20, x11); //  1135 matint z[0::2] -= x[128] (*) y[384]  saber.py:29 > scanning.py:60
+  ADD(x12, x2, 768);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1095 ldy y3, [s+768]                      saber.py:29 > scanning.py:58
+  AMX(20, x8); //  1139 matint z[0::2] -= x[320] (*) y[192]  saber.py:29 > scanning.py:60
+  MOVZ(x16, 0x1c0, 0);
+  MOVK(x16, 0x8000, 32);
+  AMX(20, x16); //  1143 matint z[0::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+  ADD(x14, x9, -192);
+  AMX(0, x14); //  1099 ldx x5, [a+1600]                     saber.py:29 > scanning.py:58
+  ADD(x5, x6, 256);
+  AMX(1, x5); //  1100 ldy y1, [s+896]                      saber.py:29 > scanning.py:58
+  ADD(x15, x10, -65536);
+  AMX(20, x15); //  1147 matint z[0::2] -= x[192] (*) y[64]   saber.py:29 > scanning.py:60
+  ADD(x9, x8, 128);
+  AMX(20, x9); //  1151 matint z[0::2] -= x[320] (*) y[320]  saber.py:29 > scanning.py:60
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //  1161 extrh y[64] = z[2]                   saber.py:29 > scanning.py:32
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //  1108 ldx x1, [constants]                  saber.py:29 > scanning.py:32
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  1115 ldy y4, [constants]                  saber.py:29 > scanning.py:32
+  AMX(0, x10); //  1122 ldx x4, [constants]                  saber.py:29 > scanning.py:32
+  MOVZ(x7, 0x3e, 0);
+  MOVK(x7, 0x4, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1177 vecint z[0] += 0 + y[62]             saber.py:29 > scanning.py:23
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //  1129 ldy y6, [constants]                  saber.py:29 > scanning.py:32
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x480, 16);
+  AMX(8, x13); //  1162 extrh x[320] = z[8]                  saber.py:29 > scanning.py:32
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //  1163 extrh y[448] = z[10]                 saber.py:29 > scanning.py:32
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x460, 16);
+  AMX(8, x12); //  1164 extrh y[320] = z[6]                  saber.py:29 > scanning.py:32
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x440, 16);
+  AMX(8, x8); //  1165 extrh x[128] = z[4]                  saber.py:29 > scanning.py:32
+  MOVZ(x16, 0xf13a, 0);
+  MOVK(x16, 0x1, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1181 vecint z[0] += x[124] + y[314]       saber.py:29 > scanning.py:26
+  ADD(x14, x16, 124);
+  ADD(x14, x14, 192512);
+  AMX(18, x14); //  1185 vecint z[0] += x[312] + y[438]       saber.py:29 > scanning.py:26
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1136 ldx x7, [constants]                  saber.py:29 > scanning.py:32
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  1143 ldy y2, [constants]                  saber.py:29 > scanning.py:32
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x4c0, 16);
+  AMX(8, x15); //  1166 extrh x[0] = z[12]                   saber.py:29 > scanning.py:32
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //  1150 ldx x3, [constants]                  saber.py:29 > scanning.py:32
+  AMX(0, x10); //  1157 ldx x6, [constants]                  saber.py:29 > scanning.py:32
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x4e0, 16);
+  AMX(8, x9); //  1167 extrh y[192] = z[14]                 saber.py:29 > scanning.py:32
+  ADD(x6, x16, 3960);
+  ADD(x6, x6, 380928);
+  AMX(18, x6); //  1189 vecint z[0] += x[500] + y[178]       saber.py:29 > scanning.py:26
+  ADD(x7, x3, 1664);
+  MOVK(x7, 0x100, 48);
+  AMX(3, x7); //  1177 sty y1, [scratch+1664]               saber.py:29 > scanning.py:32
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x500, 16);
+  AMX(8, x13); //  1168 extrh x[256] = z[16]                 saber.py:29 > scanning.py:32
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x520, 16);
+  AMX(8, x11); //  1169 extrh y[64] = z[18]                  saber.py:29 > scanning.py:32
+  ADD(x12, x16, 3828);
+  ADD(x12, x12, 114688);
+  AMX(18, x12); //  1193 vecint z[0] += x[240] + y[46]        saber.py:29 > scanning.py:26
+  ADD(x8, x3, 768);
+  MOVK(x8, 0x200, 48);
+  AMX(2, x8); //  1181 stx x2, [scratch+768]                saber.py:29 > scanning.py:32
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x540, 16);
+  AMX(8, x16); //  1170 extrh x[448] = z[20]                 saber.py:29 > scanning.py:32
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x580, 16);
+  AMX(8, x14); //  1171 extrh x[128] = z[24]                 saber.py:29 > scanning.py:32
+  ADD(x15, x7, -1536);
+  AMX(3, x15); //  1185 sty y1, [scratch+128]                saber.py:29 > scanning.py:32
+  ADD(x5, x11, 4194304);
+  AMX(8, x5); //  1172 extrh y[64] = z[22]                  saber.py:29 > scanning.py:32
+  ADD(x10, x6, -136);
+  ADD(x10, x10, -73728);
+  AMX(18, x10); //  1197 vecint z[0] += x[428] + y[42]        saber.py:29 > scanning.py:26
+  ADD(x9, x7, -1152);
+  AMX(3, x9); //  1188 sty y1, [scratch+512]                saber.py:29 > scanning.py:32
+  ADD(x6, x8, 256);
+  AMX(2, x6); //  1187 stx x2, [scratch+1024]               saber.py:29 > scanning.py:32
+  ADD(x7, x11, 8388608);
+  AMX(8, x7); //  1173 extrh y[64] = z[26]                  saber.py:29 > scanning.py:32
+  ADD(x13, x12, -8);
+  ADD(x13, x13, -139264);
+  AMX(18, x13); //  1201 vecint z[0] += x[104] + y[38]        saber.py:29 > scanning.py:26
+  ADD(x11, x9, 640);
+  AMX(3, x11); //  1189 sty y1, [scratch+1152]               saber.py:29 > scanning.py:32
+  ADD(x12, x14, 4194304);
+  AMX(8, x12); //  1174 extrh x[128] = z[28]                 saber.py:29 > scanning.py:32
+  ADD(x8, x8, 640);
+  AMX(2, x8); //  1190 stx x2, [scratch+1408]               saber.py:29 > scanning.py:32
+  ADD(x16, x5, 8388608);
+  AMX(8, x16); //  1175 extrh y[64] = z[30]                  saber.py:29 > scanning.py:32
+  MOVK(x13, 0x9022, 0);
+  AMX(18, x13); //  1205 vecint z[0] += x[100] + y[34]        saber.py:29 > scanning.py:26
+  ADD(x14, x14, 8388608);
+  AMX(8, x14); //  1176 extrh x[128] = z[32]                 saber.py:29 > scanning.py:32
+  ADD(x15, x9, 768);
+  AMX(3, x15); //  1191 sty y1, [scratch+1280]               saber.py:29 > scanning.py:32
+  ADD(x5, x5, 12582912);
+  AMX(8, x5); //  1178 extrh y[64] = z[34]                  saber.py:29 > scanning.py:32
+  ADD(x10, x9, 1408);
+  AMX(3, x10); //  1194 sty y1, [scratch+1920]               saber.py:29 > scanning.py:32
+  ADD(x9, x6, 768);
+  AMX(2, x9); //  1192 stx x2, [scratch+1792]               saber.py:29 > scanning.py:32
+  MOVK(x13, 0x801e, 0);
+  AMX(18, x13); //  1209 vecint z[0] += x[96] + y[30]         saber.py:29 > scanning.py:26
+  ADD(x6, x7, 12582912);
+  AMX(8, x6); //  1179 extrh y[64] = z[38]                  saber.py:29 > scanning.py:32
+  ADD(x7, x12, 8388608);
+  AMX(8, x7); //  1180 extrh x[128] = z[36]                 saber.py:29 > scanning.py:32
+  MOVK(x13, 0x701a, 0);
+  AMX(18, x13); //  1213 vecint z[0] += x[92] + y[26]         saber.py:29 > scanning.py:26
+  ADD(x11, x10, 64);
+  AMX(3, x11); //  1195 sty y1, [scratch+1984]               saber.py:29 > scanning.py:32
+  ADD(x12, x5, 8388608);
+  AMX(8, x12); //  1182 extrh y[64] = z[42]                  saber.py:29 > scanning.py:32
+  ADD(x8, x2, 192);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  1179 ldy y2, [s+192]                      saber.py:29 > scanning.py:58
+  ADD(x16, x2, 64);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  1180 ldy y4, [s+64]                       saber.py:29 > scanning.py:58
+  ADD(x14, x0, 0);
+  MOVK(x14, 0x500, 48);
+  AMX(4, x14); //  1221 ldz z5, [out]                        saber.py:30
+  MOVZ(x15, 0x2050, 16);
+  MOVK(x15, 0xc02, 48);
+  AMX(18, x15); //  1222 vecint z[5] = z.u16 >> 3 round       saber.py:30
+  ADD(x5, x0, 320);
+  MOVK(x5, 0xf00, 48);
+  AMX(5, x5); //  1183 stz z15, [out+320]                   saber.py:30
+  ADD(x10, x2, 0);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //  1182 ldy y6, [s]                          saber.py:29 > scanning.py:56
+  AMX(5, x14); //  1232 stz z5, [out]                        saber.py:30
+  ADD(x9, x0, 448);
+  MOVK(x9, 0x1300, 48);
+  AMX(4, x9); //  1223 ldz z19, [out+448]                   saber.py:30
+  ADD(x6, x1, 1024);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1184 ldx x3, [a+1024]                     saber.py:29 > scanning.py:56
+  ADD(x7, x3, 1536);
+  MOVK(x7, 0x200, 48);
+  AMX(2, x7); //  1196 stx x2, [scratch+1536]               saber.py:29 > scanning.py:32
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x680, 16);
+  AMX(8, x13); //  1186 extrh x[128] = z[40]                 saber.py:29 > scanning.py:32
+  ADD(x11, x11, -384);
+  AMX(3, x11); //  1198 sty y1, [scratch+1600]               saber.py:29 > scanning.py:32
+  MOVZ(x12, 0x6016, 0);
+  MOVK(x12, 0x1, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  1217 vecint z[0] += x[88] + y[22]         saber.py:29 > scanning.py:26
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x6e0, 16);
+  AMX(8, x8); //  1187 extrh y[64] = z[46]                  saber.py:29 > scanning.py:32
+  ADD(x16, x0, 384);
+  MOVK(x16, 0x1100, 48);
+  AMX(4, x16); //  1206 ldz z17, [out+384]                   saber.py:30
+  ADD(x15, x15, 12582912);
+  AMX(18, x15); //  1207 vecint z[17] = z.u16 >> 3 round      saber.py:30
+  AMX(5, x16); //  1218 stz z17, [out+384]                   saber.py:30
+  ADD(x5, x15, 2097152);
+  AMX(18, x5); //  1224 vecint z[19] = z.u16 >> 3 round      saber.py:30
+  AMX(5, x9); //  1234 stz z19, [out+448]                   saber.py:30
+  ADD(x10, x11, 448);
+  AMX(3, x10); //  1203 sty y1, [scratch+2048]               saber.py:29 > scanning.py:32
+  ADD(x14, x1, 1472);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  1206 ldx x6, [a+1472]                     saber.py:29 > scanning.py:58
+  ADD(x6, x7, 576);
+  AMX(2, x6); //  1206 stx x2, [scratch+2112]               saber.py:29 > scanning.py:32
+  ADD(x7, x13, 4194304);
+  AMX(8, x7); //  1208 extrh x[128] = z[44]                 saber.py:29 > scanning.py:32
+  ADD(x13, x6, -1536);
+  AMX(2, x13); //  1224 stx x2, [scratch+576]                saber.py:29 > scanning.py:32
+  MOVK(x12, 0x5012, 0);
+  AMX(18, x12); //  1225 vecint z[0] += x[84] + y[18]         saber.py:29 > scanning.py:26
+  ADD(x11, x7, 4194304);
+  AMX(8, x11); //  1210 extrh x[128] = z[48]                 saber.py:29 > scanning.py:32
+  ADD(x8, x6, 64);
+  AMX(2, x8); //  1226 stx x2, [scratch+2176]               saber.py:29 > scanning.py:32
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x720, 16);
+  AMX(8, x15); //  1211 extrh y[64] = z[50]                  saber.py:29 > scanning.py:32
+  ADD(x16, x10, 192);
+  AMX(3, x16); //  1227 sty y1, [scratch+2240]               saber.py:29 > scanning.py:32
+  MOVK(x12, 0x400e, 0);
+  AMX(18, x12); //  1229 vecint z[0] += x[80] + y[14]         saber.py:29 > scanning.py:26
+  ADD(x5, x15, 4194304);
+  AMX(8, x5); //  1212 extrh y[64] = z[54]                  saber.py:29 > scanning.py:32
+  ADD(x9, x7, 8388608);
+  AMX(8, x9); //  1214 extrh x[128] = z[52]                 saber.py:29 > scanning.py:32
+  MOVK(x12, 0x300a, 0);
+  AMX(18, x12); //  1233 vecint z[0] += x[76] + y[10]         saber.py:29 > scanning.py:26
+  ADD(x10, x10, 256);
+  AMX(3, x10); //  1228 sty y1, [scratch+2304]               saber.py:29 > scanning.py:32
+  ADD(x14, x6, -1792);
+  AMX(2, x14); //  1230 stx x2, [scratch+320]                saber.py:29 > scanning.py:32
+  ADD(x6, x7, 12582912);
+  AMX(8, x6); //  1215 extrh x[128] = z[56]                 saber.py:29 > scanning.py:32
+  ADD(x7, x15, 8388608);
+  AMX(8, x7); //  1216 extrh y[64] = z[58]                  saber.py:29 > scanning.py:32
+  MOVK(x12, 0x2006, 0);
+  AMX(18, x12); //  1237 vecint z[0] += x[72] + y[6]          saber.py:29 > scanning.py:26
+  ADD(x13, x8, 192);
+  AMX(2, x13); //  1231 stx x2, [scratch+2368]               saber.py:29 > scanning.py:32
+  ADD(x11, x6, 4194304);
+  AMX(8, x11); //  1219 extrh x[128] = z[60]                 saber.py:29 > scanning.py:32
+  ADD(x8, x10, 128);
+  AMX(3, x8); //  1232 sty y1, [scratch+2432]               saber.py:29 > scanning.py:32
+  ADD(x15, x15, 12582912);
+  AMX(8, x15); //  1220 extrh y[64] = z[62]                  saber.py:29 > scanning.py:32
+  MOVK(x12, 0x1002, 0);
+  AMX(18, x12); //  1243 vecint z[0] += x[68] + y[2]          saber.py:29 > scanning.py:26
+  ADD(x16, x1, 1152);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  1220 ldx x1, [a+1152]                     saber.py:29 > scanning.py:58
+  ADD(x5, x0, 512);
+  AMX(5, x5); //  1256 stz z0, [out+512]                    saber.py:29 > scanning.py:33
+  MOVZ(x9, 0x180, 0);
+  MOVK(x9, 0x801, 16);
+  AMX(14, x9); //  1261 mac16 z[0::2] = x[64] (*) y[384]     saber.py:29 > scanning.py:56
+  ADD(x10, x16, -64);
+  AMX(0, x10); //  1222 ldx x1, [a+1088]                     saber.py:29 > scanning.py:58
+  ADD(x14, x9, 1048576);
+  AMX(14, x14); //  1239 mac16 z[1::2] = x[64] (*) y[384]     saber.py:29 > scanning.py:56
+  MOVZ(x6, 0x100, 0);
+  MOVK(x6, 0x13, 16);
+  AMX(14, x6); //  1244 mac16 z[1::2] += x[192] (*) y[256]   saber.py:29 > scanning.py:56
+  ADD(x7, x2, 128);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  1224 ldy y6, [s+128]                      saber.py:29 > scanning.py:58
+  MOVK(x9, 0x16, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //  1248 matint z[1::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+  ADD(x13, x1, 1408);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1225 ldx x6, [a+1408]                     saber.py:29 > scanning.py:58
+  ADD(x11, x9, -256);
+  AMX(20, x11); //  1252 matint z[1::2] -= x[384] (*) y[128]  saber.py:29 > scanning.py:60
+  ADD(x8, x6, -1179648);
+  AMX(14, x8); //  1265 mac16 z[0::2] += x[64] (*) y[256]    saber.py:29 > scanning.py:56
+  ADD(x15, x16, 192);
+  AMX(0, x15); //  1230 ldx x1, [a+1344]                     saber.py:29 > scanning.py:58
+  ADD(x12, x2, 256);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //  1231 ldy y4, [s+256]                      saber.py:29 > scanning.py:58
+  MOVK(x6, 0x11, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //  1257 matint z[1::2] -= x[64] (*) y[256]   saber.py:29 > scanning.py:60
+  MOVK(x14, 0x3, 16);
+  AMX(14, x14); //  1269 mac16 z[0::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+  ADD(x5, x1, 1280);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //  1234 ldx x3, [a+1280]                     saber.py:29 > scanning.py:58
+  ADD(x10, x7, 192);
+  AMX(1, x10); //  1235 ldy y6, [s+320]                      saber.py:29 > scanning.py:58
+  ADD(x7, x9, -196608);
+  AMX(20, x7); //  1273 matint z[1::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+  ADD(x9, x5, 192);
+  AMX(0, x9); //  1236 ldx x3, [a+1472]                     saber.py:29 > scanning.py:58
+  ADD(x13, x11, -1245184);
+  AMX(20, x13); //  1277 matint z[0::2] -= x[192] (*) y[128]  saber.py:29 > scanning.py:60
+  ADD(x11, x5, -64);
+  AMX(0, x11); //  1238 ldx x3, [a+1216]                     saber.py:29 > scanning.py:58
+  ADD(x8, x2, 384);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  1239 ldy y2, [s+384]                      saber.py:29 > scanning.py:58
+  ADD(x15, x7, -256);
+  AMX(20, x15); //  1281 matint z[1::2] -= x[192] (*) y[128]  saber.py:29 > scanning.py:60
+  ADD(x12, x3, 2496);
+  MOVK(x12, 0x100, 48);
+  AMX(3, x12); //  1240 sty y1, [scratch+2496]               saber.py:29 > scanning.py:32
+  ADD(x6, x2, 448);
+  AMX(1, x6); //  1241 ldy y0, [s+448]                      saber.py:29 > scanning.py:58
+  ADD(x5, x2, 512);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  1242 ldy y1, [s+512]                      saber.py:29 > scanning.py:56
+  ADD(x10, x7, -128);
+  ADD(x10, x10, -851968);
+  AMX(20, x10); //  1285 matint z[0::2] -= x[384] (*) y[256]  saber.py:29 > scanning.py:60
+  ADD(x7, x7, -1179648);
+  AMX(20, x7); //  1289 matint z[0::2] -= x[64] (*) y[384]   saber.py:29 > scanning.py:60
+  ADD(x9, x1, 1280);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  1245 ldx x6, [a+1280]                     saber.py:29 > scanning.py:58
+  ADD(x13, x13, 196608);
+  AMX(20, x13); //  1293 matint z[0::2] -= x[384] (*) y[128]  saber.py:29 > scanning.py:60
+  ADD(x11, x9, 320);
+  AMX(0, x11); //  1249 ldx x6, [a+1600]                     saber.py:29 > scanning.py:58
+  AMX(0, x16); //  1250 ldx x1, [a+1152]                     saber.py:29 > scanning.py:58
+  MOVZ(x8, 0x11, 16);
+  MOVK(x8, 0x8000, 32);
+  AMX(20, x8); //  1297 matint z[1::2] -= x[64] (*) y[0]     saber.py:29 > scanning.py:60
+  ADD(x15, x2, 576);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //  1253 ldy y6, [s+576]                      saber.py:29 > scanning.py:58
+  MOVZ(x12, 0x40, 0);
+  MOVK(x12, 0x16, 16);
+  AMX(14, x12); //  1301 mac16 z[1::2] += x[384] (*) y[64]    saber.py:29 > scanning.py:56
+  ADD(x6, x3, 1856);
+  MOVK(x6, 0x700, 48);
+  AMX(2, x6); //  1254 stx x7, [scratch+1856]               saber.py:29 > scanning.py:32
+  ADD(x5, x3, 640);
+  MOVK(x5, 0x200, 48);
+  AMX(2, x5); //  1255 stx x2, [scratch+640]                saber.py:29 > scanning.py:32
+  ADD(x10, x8, -917504);
+  AMX(20, x10); //  1305 matint z[0::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+  ADD(x7, x1, 1536);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //  1258 ldx x7, [a+1536]                     saber.py:29 > scanning.py:56
+  ADD(x9, x1, 1664);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1259 ldx x3, [a+1664]                     saber.py:29 > scanning.py:58
+  ADD(x13, x2, 896);
+  AMX(1, x13); //  1260 ldy y0, [s+896]                      saber.py:29 > scanning.py:58
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1265 ldx x1, [a+1536]                     saber.py:29 > scanning.py:56
+  ADD(x11, x2, 768);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  1262 ldy y4, [s+768]                      saber.py:29 > scanning.py:58
+  ADD(x16, x2, 832);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //  1263 ldy y2, [s+832]                      saber.py:29 > scanning.py:58
+  ADD(x8, x1, 1856);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1264 ldx x2, [a+1856]                     saber.py:29 > scanning.py:58
+  ADD(x15, x14, 1310720);
+  AMX(14, x15); //  1309 mac16 z[1::2] += x[448] (*) y[384]   saber.py:29 > scanning.py:56
+  ADD(x12, x2, 512);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  1266 ldy y6, [s+512]                      saber.py:29 > scanning.py:56
+  AMX(14, x14); //  1313 mac16 z[0::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+  ADD(x6, x12, 128);
+  AMX(1, x6); //  1267 ldy y6, [s+640]                      saber.py:29 > scanning.py:58
+  ADD(x5, x1, 1984);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1268 ldx x7, [a+1984]                     saber.py:29 > scanning.py:58
+  MOVK(x15, 0x8000, 32);
+  AMX(20, x15); //  1317 matint z[1::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+  AMX(1, x6); //  1274 ldy y6, [s+640]                      saber.py:29 > scanning.py:58
+  ADD(x10, x5, -384);
+  AMX(0, x10); //  1275 ldx x7, [a+1600]                     saber.py:29 > scanning.py:58
+  ADD(x9, x1, 1920);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  1276 ldx x6, [a+1920]                     saber.py:29 > scanning.py:58
+  ADD(x13, x2, 576);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //  1277 ldy y1, [s+576]                      saber.py:29 > scanning.py:58
+  MOVZ(x7, 0x40, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //  1321 mac16 z[0::2] += x[448] (*) y[64]    saber.py:29 > scanning.py:56
+  ADD(x11, x14, -131072);
+  AMX(14, x11); //  1325 mac16 z[0::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+  ADD(x16, x12, 256);
+  AMX(1, x16); //  1278 ldy y6, [s+768]                      saber.py:29 > scanning.py:58
+  ADD(x8, x13, 128);
+  AMX(1, x8); //  1279 ldy y1, [s+704]                      saber.py:29 > scanning.py:58
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //  1280 ldx x1, [a+1984]                     saber.py:29 > scanning.py:58
+  MOVK(x7, 0x16, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //  1329 matint z[1::2] -= x[384] (*) y[64]   saber.py:29 > scanning.py:60
+  ADD(x12, x10, 192);
+  AMX(0, x12); //  1282 ldx x7, [a+1792]                     saber.py:29 > scanning.py:58
+  ADD(x14, x7, -3904);
+  ADD(x14, x14, -258048);
+  AMX(20, x14); //  1333 matint z[1::2] -= x[128] (*) y[256]  saber.py:29 > scanning.py:60
+  ADD(x15, x15, -256);
+  AMX(20, x15); //  1337 matint z[1::2] -= x[448] (*) y[128]  saber.py:29 > scanning.py:60
+  ADD(x6, x2, 960);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  1290 ldy y2, [s+960]                      saber.py:29 > scanning.py:58
+  ADD(x10, x13, 320);
+  AMX(1, x10); //  1291 ldy y1, [s+896]                      saber.py:29 > scanning.py:58
+  ADD(x9, x3, 2560);
+  MOVK(x9, 0x400, 48);
+  AMX(2, x9); //  1291 stx x4, [scratch+2560]               saber.py:29 > scanning.py:32
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //  1292 ldy y4, [s+704]                      saber.py:29 > scanning.py:58
+  ADD(x13, x14, -1114112);
+  AMX(20, x13); //  1341 matint z[0::2] -= x[64] (*) y[256]   saber.py:29 > scanning.py:60
+  ADD(x11, x5, -64);
+  AMX(0, x11); //  1294 ldx x1, [a+1920]                     saber.py:29 > scanning.py:58
+  ADD(x16, x1, 1728);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  1295 ldx x6, [a+1728]                     saber.py:29 > scanning.py:58
+  ADD(x5, x7, -64);
+  AMX(20, x5); //  1345 matint z[1::2] -= x[384] (*) y[0]    saber.py:29 > scanning.py:60
+  ADD(x7, x15, -262144);
+  AMX(20, x7); //  1349 matint z[1::2] -= x[192] (*) y[128]  saber.py:29 > scanning.py:60
+  AMX(0, x12); //  1302 ldx x7, [a+1792]                     saber.py:29 > scanning.py:58
+  ADD(x14, x13, 128);
+  AMX(20, x14); //  1353 matint z[0::2] -= x[64] (*) y[384]   saber.py:29 > scanning.py:60
+  ADD(x15, x11, -64);
+  AMX(0, x15); //  1306 ldx x1, [a+1856]                     saber.py:29 > scanning.py:58
+  ADD(x6, x3, 768);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1307 ldx x2, [scratch+768]                saber.py:29 > scanning.py:32
+  AMX(0, x16); //  1308 ldx x6, [a+1728]                     saber.py:29 > scanning.py:58
+  ADD(x10, x8, 128);
+  AMX(1, x10); //  1309 ldy y4, [s+832]                      saber.py:29 > scanning.py:58
+  AMX(20, x13); //  1357 matint z[0::2] -= x[64] (*) y[256]   saber.py:29 > scanning.py:60
+  ADD(x9, x5, -4032);
+  ADD(x9, x9, -978944);
+  AMX(20, x9); //  1361 matint z[0::2] -= x[448] (*) y[64]   saber.py:29 > scanning.py:60
+  ADD(x8, x7, -851968);
+  AMX(20, x8); //  1365 matint z[0::2] -= x[384] (*) y[128]  saber.py:29 > scanning.py:60
+  ADD(x11, x3, 1664);
+  AMX(1, x11); //  1318 ldy y0, [scratch+1664]               saber.py:29 > scanning.py:32
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x470, 16);
+  AMX(8, x5); //  1369 extrh y[384] = z[7]                  saber.py:29 > scanning.py:32
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x450, 16);
+  AMX(8, x7); //  1370 extrh x[192] = z[5]                  saber.py:29 > scanning.py:32
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x490, 16);
+  AMX(8, x12); //  1371 extrh x[384] = z[9]                  saber.py:29 > scanning.py:32
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x4f0, 16);
+  AMX(8, x14); //  1372 extrh y[256] = z[15]                 saber.py:29 > scanning.py:32
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x4d0, 16);
+  AMX(8, x15); //  1373 extrh x[64] = z[13]                  saber.py:29 > scanning.py:32
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x440, 16);
+  AMX(8, x6); //  1375 extrh x[256] = z[4]                  saber.py:29 > scanning.py:42
+  ADD(x16, x3, 2560);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //  1342 ldx x7, [scratch+2560]               saber.py:29 > scanning.py:32
+  ADD(x10, x3, 128);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  1343 ldy y2, [scratch+128]                saber.py:29 > scanning.py:32
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(8, x13); //  1374 extrh y[64] = z[3]                   saber.py:29 > scanning.py:32
+  MOVZ(x9, 0x3e, 0);
+  MOVK(x9, 0x10, 16);
   MOVK(x9, 0x4, 32);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  2057 vecint z[1] += 0 + y[62]                     scanning.py:23
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x450, 16);
-  AMX(8, x16); //  2042 extrh x[64] = z[5]                           scanning.py:42
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x4b0, 16);
-  AMX(8, x13); //  2043 extrh y[320] = z[11]                         scanning.py:42
-  ADD(x8, x0, 704);
-  MOVK(x8, 0xa00, 48);
-  AMX(5, x8); //  2036 stz z10, [out+704]                           saber.py:30
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x710, 16);
-  AMX(8, x5); //  2044 extrh x[320] = z[49]                         scanning.py:42
-  ADD(x15, x3, 896);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  2012 ldy y4, [scratch+896]                        scanning.py:42
-  ADD(x11, x0, 768);
-  MOVK(x11, 0xc00, 48);
-  AMX(5, x11); //  2037 stz z12, [out+768]                           saber.py:30
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x790, 16);
-  AMX(8, x12); //  2045 extrh x[448] = z[57]                         scanning.py:42
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  2020 ldy y2, [constants]                          scanning.py:32
-  AMX(0, x6); //  2027 ldx x2, [constants]                          scanning.py:32
-  MOVK(x9, 0xf07e, 0);
-  MOVK(x9, 0x21, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(18, x9); //  2058 vecint z[2] -= x[124] + y[126]               scanning.py:69
-  ADD(x10, x14, 4194304);
-  AMX(8, x10); //  2046 extrh y[64] = z[7]                           scanning.py:42
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  2034 ldy y6, [constants]                          scanning.py:32
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x440, 16);
-  AMX(8, x14); //  2038 extrh x[0] = z[4]                            scanning.py:42
-  ADD(x7, x3, 448);
-  AMX(1, x7); //  2035 ldy y0, [scratch+448]                        scanning.py:42
-  MOVZ(x16, 0xf03a, 0);
-  MOVK(x16, 0x10, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  2062 vecint z[1] += x[60] + y[58]                 scanning.py:26
-  ADD(x13, x3, 384);
-  AMX(0, x13); //  2036 ldx x0, [scratch+384]                        scanning.py:42
+  AMX(18, x9); //  1390 vecint z[1] += 0 + y[62]             saber.py:29 > scanning.py:23
   MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x7b0, 16);
-  AMX(8, x8); //  2047 extrh y[0] = z[59]                           scanning.py:42
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x490, 16);
-  AMX(8, x5); //  2048 extrh x[64] = z[9]                           scanning.py:42
-  ADD(x15, x16, -3844);
-  AMX(18, x15); //  2066 vecint z[1] += x[56] + y[310]                scanning.py:26
-  ADD(x11, x3, 1024);
-  AMX(0, x11); //  2039 ldx x0, [scratch+1024]                       scanning.py:42
-  MOVZ(x12, 0x1500, 0);
+  MOVK(x8, 0x4b0, 16);
+  AMX(8, x8); //  1376 extrh y[0] = z[11]                   saber.py:29 > scanning.py:32
+  MOVZ(x11, 0xf17a, 0);
+  MOVK(x11, 0x12, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1394 vecint z[1] += x[188] + y[378]       saber.py:29 > scanning.py:26
+  ADD(x5, x11, 124);
+  ADD(x5, x5, 192512);
+  AMX(18, x5); //  1398 vecint z[1] += x[376] + y[502]       saber.py:29 > scanning.py:26
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //  1377 extrh y[448] = z[6]                  saber.py:29 > scanning.py:42
+  AMX(8, x13); //  1378 extrh y[64] = z[3]                   saber.py:29 > scanning.py:32
+  MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x4e0, 16);
-  AMX(8, x12); //  2040 extrh y[256] = z[14]                         scanning.py:42
-  MOVK(x9, 0xe07a, 0);
-  AMX(18, x9); //  2064 vecint z[2] -= x[120] + y[122]               scanning.py:69
-  ADD(x10, x5, 4194304);
-  AMX(8, x10); //  2049 extrh x[64] = z[13]                          scanning.py:42
-  ADD(x6, x9, -3844);
-  AMX(18, x6); //  2068 vecint z[2] -= x[116] + y[374]               scanning.py:69
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x4f0, 16);
-  AMX(8, x14); //  2050 extrh y[320] = z[15]                         scanning.py:42
-  MOVK(x16, 0xd132, 0);
-  AMX(18, x16); //  2070 vecint z[1] += x[52] + y[306]                scanning.py:26
-  ADD(x7, x12, 4194304);
-  AMX(8, x7); //  2051 extrh y[256] = z[18]                         scanning.py:42
-  ADD(x13, x5, 8388608);
-  AMX(8, x13); //  2052 extrh x[64] = z[17]                          scanning.py:42
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x500, 16);
-  AMX(8, x8); //  2053 extrh x[0] = z[16]                           scanning.py:42
-  MOVK(x9, 0xc172, 0);
-  AMX(18, x9); //  2072 vecint z[2] -= x[112] + y[370]               scanning.py:69
-  ADD(x5, x14, 4194304);
-  AMX(8, x5); //  2054 extrh y[320] = z[19]                         scanning.py:42
-  MOVK(x15, 0xc12e, 0);
-  AMX(18, x15); //  2074 vecint z[1] += x[48] + y[302]                scanning.py:26
-  ADD(x11, x12, 8388608);
-  AMX(8, x11); //  2055 extrh y[256] = z[22]                         scanning.py:42
-  ADD(x12, x8, 4194304);
-  AMX(8, x12); //  2056 extrh x[0] = z[20]                           scanning.py:42
-  ADD(x10, x10, 8388608);
-  AMX(8, x10); //  2059 extrh x[64] = z[21]                          scanning.py:42
-  MOVK(x6, 0xb16e, 0);
-  AMX(18, x6); //  2076 vecint z[2] -= x[108] + y[366]               scanning.py:69
-  ADD(x14, x14, 8388608);
-  AMX(8, x14); //  2060 extrh y[320] = z[23]                         scanning.py:42
-  MOVK(x16, 0xb12a, 0);
-  AMX(18, x16); //  2078 vecint z[1] += x[44] + y[298]                scanning.py:26
-  ADD(x7, x13, 8388608);
-  AMX(8, x7); //  2061 extrh x[64] = z[25]                          scanning.py:42
-  MOVK(x9, 0xa16a, 0);
-  AMX(18, x9); //  2080 vecint z[2] -= x[104] + y[362]               scanning.py:69
-  ADD(x13, x11, 4194304);
-  AMX(8, x13); //  2063 extrh y[256] = z[26]                         scanning.py:42
-  ADD(x8, x5, 8388608);
-  AMX(8, x8); //  2065 extrh y[320] = z[27]                         scanning.py:42
-  ADD(x5, x12, 4194304);
-  AMX(8, x5); //  2067 extrh x[0] = z[24]                           scanning.py:42
-  MOVK(x15, 0xa126, 0);
-  AMX(18, x15); //  2083 vecint z[1] += x[40] + y[294]                scanning.py:26
-  ADD(x11, x12, 8388608);
-  AMX(8, x11); //  2069 extrh x[0] = z[28]                           scanning.py:42
-  ADD(x12, x7, 4194304);
-  AMX(8, x12); //  2071 extrh x[64] = z[29]                          scanning.py:42
-  MOVK(x6, 0x9166, 0);
-  AMX(18, x6); //  2087 vecint z[2] -= x[100] + y[358]               scanning.py:69
-  ADD(x10, x14, 8388608);
-  AMX(8, x10); //  2073 extrh y[320] = z[31]                         scanning.py:42
-  ADD(x14, x13, 4194304);
-  AMX(8, x14); //  2075 extrh y[256] = z[30]                         scanning.py:42
-  MOVK(x16, 0x9122, 0);
-  AMX(18, x16); //  2091 vecint z[1] += x[36] + y[290]                scanning.py:26
-  ADD(x7, x7, 8388608);
-  AMX(8, x7); //  2077 extrh x[64] = z[33]                          scanning.py:42
-  MOVK(x9, 0x8162, 0);
-  AMX(18, x9); //  2093 vecint z[2] -= x[96] + y[354]                scanning.py:69
-  ADD(x13, x8, 8388608);
-  AMX(8, x13); //  2079 extrh y[320] = z[35]                         scanning.py:42
-  ADD(x8, x5, 8388608);
-  AMX(8, x8); //  2081 extrh x[0] = z[32]                           scanning.py:42
-  ADD(x5, x14, 4194304);
-  AMX(8, x5); //  2082 extrh y[256] = z[34]                         scanning.py:42
-  MOVK(x15, 0x811e, 0);
-  AMX(18, x15); //  2098 vecint z[1] += x[32] + y[286]                scanning.py:26
-  ADD(x11, x7, 4194304);
-  AMX(8, x11); //  2084 extrh x[64] = z[37]                          scanning.py:42
-  MOVK(x6, 0x715e, 0);
-  AMX(18, x6); //  2100 vecint z[2] -= x[92] + y[350]                scanning.py:69
-  ADD(x12, x8, 4194304);
-  AMX(8, x12); //  2085 extrh x[0] = z[36]                           scanning.py:42
-  ADD(x10, x10, 8388608);
-  AMX(8, x10); //  2086 extrh y[320] = z[39]                         scanning.py:42
-  ADD(x14, x14, 8388608);
-  AMX(8, x14); //  2088 extrh y[256] = z[38]                         scanning.py:42
-  MOVK(x16, 0x711a, 0);
-  AMX(18, x16); //  2104 vecint z[1] += x[28] + y[282]                scanning.py:26
-  ADD(x7, x7, 8388608);
-  AMX(8, x7); //  2089 extrh x[64] = z[41]                          scanning.py:42
-  MOVK(x9, 0x615a, 0);
-  AMX(18, x9); //  2105 vecint z[2] -= x[88] + y[346]                scanning.py:69
-  ADD(x13, x10, 4194304);
-  AMX(8, x13); //  2090 extrh y[320] = z[43]                         scanning.py:42
-  ADD(x8, x5, 8388608);
-  AMX(8, x8); //  2092 extrh y[256] = z[42]                         scanning.py:42
-  ADD(x5, x12, 4194304);
-  AMX(8, x5); //  2094 extrh x[0] = z[40]                           scanning.py:42
-  MOVK(x15, 0x6116, 0);
-  AMX(18, x15); //  2110 vecint z[1] += x[24] + y[278]                scanning.py:26
-  ADD(x11, x14, 8388608);
-  AMX(8, x11); //  2095 extrh y[256] = z[46]                         scanning.py:42
-  ADD(x6, x12, 8388608);
-  AMX(8, x6); //  2096 extrh x[0] = z[44]                           scanning.py:42
-  ADD(x12, x7, 4194304);
-  AMX(8, x12); //  2097 extrh x[64] = z[45]                          scanning.py:42
-  MOVK(x9, 0x5156, 0);
-  AMX(18, x9); //  2113 vecint z[2] -= x[84] + y[342]                scanning.py:69
-  ADD(x10, x10, 8388608);
-  AMX(8, x10); //  2099 extrh y[320] = z[47]                         scanning.py:42
-  MOVK(x16, 0x5112, 0);
-  AMX(18, x16); //  2115 vecint z[1] += x[20] + y[274]                scanning.py:26
-  ADD(x14, x7, 8388608);
-  AMX(8, x14); //  2101 extrh x[64] = z[49]                          scanning.py:42
-  MOVK(x9, 0x4152, 0);
-  AMX(18, x9); //  2117 vecint z[2] -= x[80] + y[338]                scanning.py:69
-  ADD(x7, x8, 9437184);
-  AMX(8, x7); //  2102 extrh y[256] = z[51]                         scanning.py:42
-  ADD(x13, x12, 8388608);
-  AMX(8, x13); //  2103 extrh x[64] = z[53]                          scanning.py:42
-  ADD(x8, x15, 4024);
-  ADD(x8, x8, 249856);
-  AMX(18, x8); //  2119 vecint z[1] += x[272] + y[206]               scanning.py:26
-  ADD(x5, x13, 192);
-  AMX(8, x5); //  2106 extrh x[256] = z[53]                         scanning.py:42
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //  2100 ldy y5, [constants]                          scanning.py:32
-  MOVK(x9, 0x310e, 0);
-  AMX(18, x9); //  2121 vecint z[2] -= x[76] + y[270]                scanning.py:69
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x760, 16);
-  AMX(8, x11); //  2107 extrh y[192] = z[54]                         scanning.py:42
-  ADD(x6, x7, 4194304);
-  AMX(8, x6); //  2108 extrh y[256] = z[55]                         scanning.py:42
-  ADD(x12, x12, 12582912);
-  AMX(8, x12); //  2109 extrh x[64] = z[57]                          scanning.py:42
-  ADD(x10, x16, 4024);
-  ADD(x10, x10, 184320);
-  AMX(18, x10); //  2124 vecint z[1] += x[204] + y[202]               scanning.py:26
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x7c0, 16);
-  AMX(8, x16); //  2111 extrh x[0] = z[60]                           scanning.py:42
-  ADD(x14, x8, 248);
-  ADD(x14, x14, 122880);
-  AMX(18, x14); //  2128 vecint z[1] += x[392] + y[454]               scanning.py:26
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  2107 ldy y1, [constants]                          scanning.py:32
-  MOVK(x9, 0x210a, 0);
-  AMX(18, x9); //  2125 vecint z[2] -= x[72] + y[266]                scanning.py:69
-  ADD(x7, x12, 4194304);
-  AMX(8, x7); //  2112 extrh x[64] = z[61]                          scanning.py:42
-  MOVK(x9, 0x1006, 0);
-  AMX(18, x9); //  2129 vecint z[2] -= x[68] + y[6]                  scanning.py:69
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x7f0, 16);
-  AMX(8, x13); //  2114 extrh y[0] = z[63]                           scanning.py:42
-  MOVZ(x8, 0x15c0, 0);
+  AMX(8, x12); //  1379 extrh y[320] = z[14]                 saber.py:29 > scanning.py:42
+  AMX(3, x16); //  1393 sty y7, [scratch+2560]               saber.py:29 > scanning.py:42
+  ADD(x14, x11, -136);
+  ADD(x14, x14, -139264);
+  AMX(18, x14); //  1402 vecint z[1] += x[52] + y[242]        saber.py:29 > scanning.py:26
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x510, 16);
+  AMX(8, x15); //  1380 extrh x[0] = z[17]                   saber.py:29 > scanning.py:32
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x530, 16);
+  AMX(8, x6); //  1381 extrh y[192] = z[19]                 saber.py:29 > scanning.py:32
+  ADD(x10, x11, 3892);
+  ADD(x10, x10, 311296);
+  AMX(18, x10); //  1406 vecint z[1] += x[496] + y[174]       saber.py:29 > scanning.py:26
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(8, x9); //  1382 extrh y[128] = z[2]                  saber.py:29 > scanning.py:42
+  MOVZ(x8, 0x7e, 0);
+  MOVK(x8, 0x4, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1399 vecint z[0] += 0 + y[126]            saber.py:29 > scanning.py:23
+  ADD(x11, x11, -4032);
+  ADD(x11, x11, -978944);
+  AMX(18, x11); //  1403 vecint z[0] += x[252] + y[442]       saber.py:29 > scanning.py:26
+  ADD(x5, x13, 7340032);
+  AMX(8, x5); //  1383 extrh y[64] = z[10]                  saber.py:29 > scanning.py:42
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x4c0, 16);
+  AMX(8, x7); //  1384 extrh x[128] = z[12]                 saber.py:29 > scanning.py:42
+  ADD(x13, x3, 1856);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //  1380 ldx x5, [scratch+1856]               saber.py:29 > scanning.py:32
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x570, 16);
+  AMX(8, x12); //  1385 extrh y[448] = z[23]                 saber.py:29 > scanning.py:32
+  ADD(x16, x3, 512);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  1381 ldy y6, [scratch+512]                saber.py:29 > scanning.py:32
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x480, 16);
+  AMX(8, x14); //  1386 extrh x[448] = z[8]                  saber.py:29 > scanning.py:42
+  ADD(x15, x10, -120);
+  ADD(x15, x15, -1105920);
+  AMX(18, x15); //  1407 vecint z[0] += x[440] + y[54]        saber.py:29 > scanning.py:26
+  ADD(x6, x10, -3964);
+  ADD(x6, x6, -1433600);
+  AMX(18, x6); //  1411 vecint z[0] += x[116] + y[306]       saber.py:29 > scanning.py:26
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x550, 16);
+  AMX(8, x10); //  1387 extrh x[384] = z[21]                 saber.py:29 > scanning.py:32
+  ADD(x9, x11, 4080);
+  ADD(x9, x9, 1159168);
+  AMX(18, x9); //  1410 vecint z[1] += x[364] + y[426]       saber.py:29 > scanning.py:26
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x580, 16);
+  AMX(8, x8); //  1388 extrh x[320] = z[24]                 saber.py:29 > scanning.py:42
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x5b0, 16);
+  AMX(8, x11); //  1389 extrh y[384] = z[27]                 saber.py:29 > scanning.py:32
+  ADD(x5, x3, 1088);
+  MOVK(x5, 0x400, 48);
+  AMX(2, x5); //  1391 stx x4, [scratch+1088]               saber.py:29 > scanning.py:42
+  ADD(x7, x13, -384);
+  AMX(3, x7); //  1395 sty y5, [scratch+1472]               saber.py:29 > scanning.py:42
+  ADD(x13, x3, 192);
+  MOVK(x13, 0x200, 48);
+  AMX(2, x13); //  1400 stx x2, [scratch+192]                saber.py:29 > scanning.py:42
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x590, 16);
+  AMX(8, x12); //  1391 extrh x[256] = z[25]                 saber.py:29 > scanning.py:32
+  ADD(x16, x3, 1728);
+  MOVK(x16, 0x100, 48);
+  AMX(3, x16); //  1399 sty y1, [scratch+1728]               saber.py:29 > scanning.py:42
+  ADD(x14, x13, -128);
+  AMX(3, x14); //  1398 sty y2, [scratch+64]                 saber.py:29 > scanning.py:42
+  ADD(x15, x3, 1024);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1390 ldx x3, [scratch+1024]               saber.py:29 > scanning.py:32
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x560, 16);
+  AMX(8, x6); //  1392 extrh y[0] = z[22]                   saber.py:29 > scanning.py:42
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x520, 16);
+  AMX(8, x10); //  1393 extrh y[256] = z[18]                 saber.py:29 > scanning.py:42
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x500, 16);
+  AMX(8, x9); //  1395 extrh x[64] = z[16]                  saber.py:29 > scanning.py:42
+  ADD(x8, x3, 1344);
+  MOVK(x8, 0x700, 48);
+  AMX(2, x8); //  1402 stx x7, [scratch+1344]               saber.py:29 > scanning.py:42
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x540, 16);
+  AMX(8, x11); //  1396 extrh x[448] = z[20]                 saber.py:29 > scanning.py:42
+  ADD(x5, x16, -896);
+  AMX(2, x5); //  1411 stx x1, [scratch+832]                saber.py:29 > scanning.py:42
+  ADD(x7, x7, -320);
+  AMX(1, x7); //  1394 ldy y5, [scratch+1152]               saber.py:29 > scanning.py:32
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x5d0, 16);
+  AMX(8, x13); //  1397 extrh x[128] = z[29]                 saber.py:29 > scanning.py:32
+  MOVZ(x12, 0xa166, 0);
+  MOVK(x12, 0x13, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  1414 vecint z[1] += x[232] + y[358]       saber.py:29 > scanning.py:26
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x620, 16);
+  AMX(8, x16); //  1400 extrh y[64] = z[34]                  saber.py:29 > scanning.py:42
+  ADD(x14, x5, -64);
+  AMX(3, x14); //  1416 sty y1, [scratch+768]                saber.py:29 > scanning.py:42
+  ADD(x15, x3, 384);
+  AMX(3, x15); //  1408 sty y0, [scratch+384]                saber.py:29 > scanning.py:42
+  ADD(x6, x3, 1280);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  1397 ldy y2, [scratch+1280]               saber.py:29 > scanning.py:32
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x5c0, 16);
+  AMX(8, x10); //  1401 extrh x[192] = z[28]                 saber.py:29 > scanning.py:42
+  ADD(x9, x8, -896);
+  AMX(2, x9); //  1412 stx x7, [scratch+448]                saber.py:29 > scanning.py:42
+  ADD(x8, x7, 832);
+  AMX(1, x8); //  1398 ldy y5, [scratch+1984]               saber.py:29 > scanning.py:32
+  ADD(x11, x3, 2624);
+  MOVK(x11, 0x400, 48);
+  AMX(3, x11); //  1409 sty y4, [scratch+2624]               saber.py:29 > scanning.py:42
+  ADD(x5, x3, 704);
+  MOVK(x5, 0x300, 48);
+  AMX(2, x5); //  1417 stx x3, [scratch+704]                saber.py:29 > scanning.py:42
+  MOVZ(x7, 0xc0ee, 0);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1415 vecint z[0] += x[48] + y[238]        saber.py:29 > scanning.py:26
+  ADD(x13, x7, 252);
+  ADD(x13, x13, 389120);
+  AMX(18, x13); //  1419 vecint z[0] += x[428] + y[490]       saber.py:29 > scanning.py:26
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x610, 16);
+  AMX(8, x12); //  1404 extrh x[384] = z[33]                 saber.py:29 > scanning.py:32
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x5f0, 16);
+  AMX(8, x16); //  1405 extrh y[192] = z[31]                 saber.py:29 > scanning.py:32
+  ADD(x14, x14, 640);
+  AMX(0, x14); //  1402 ldx x1, [scratch+1408]               saber.py:29 > scanning.py:32
+  ADD(x15, x8, -768);
+  AMX(2, x15); //  1404 stx x5, [scratch+1216]               saber.py:29 > scanning.py:42
+  ADD(x6, x3, 1536);
+  AMX(0, x6); //  1403 ldx x0, [scratch+1536]               saber.py:29 > scanning.py:32
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x630, 16);
+  AMX(8, x10); //  1408 extrh y[0] = z[35]                   saber.py:29 > scanning.py:32
+  ADD(x9, x7, 4020);
+  ADD(x9, x9, 1097728);
+  AMX(18, x9); //  1421 vecint z[1] += x[100] + y[162]       saber.py:29 > scanning.py:26
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x650, 16);
+  AMX(8, x8); //  1409 extrh x[64] = z[37]                  saber.py:29 > scanning.py:32
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x6e0, 16);
+  AMX(8, x11); //  1412 extrh y[128] = z[46]                 saber.py:29 > scanning.py:42
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x600, 16);
+  AMX(8, x5); //  1413 extrh x[448] = z[32]                 saber.py:29 > scanning.py:42
+  ADD(x7, x3, 1664);
+  MOVK(x7, 0x700, 48);
+  AMX(2, x7); //  1429 stx x7, [scratch+1664]               saber.py:29 > scanning.py:42
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x5a0, 16);
+  AMX(8, x13); //  1416 extrh y[448] = z[26]                 saber.py:29 > scanning.py:42
+  ADD(x12, x7, -704);
+  AMX(3, x12); //  1432 sty y7, [scratch+960]                saber.py:29 > scanning.py:42
+  ADD(x16, x9, -3836);
+  ADD(x16, x16, -843776);
+  AMX(18, x16); //  1432 vecint z[0] += x[296] + y[422]       saber.py:29 > scanning.py:26
+  ADD(x14, x15, 576);
+  AMX(0, x14); //  1408 ldx x5, [scratch+1792]               saber.py:29 > scanning.py:32
+  ADD(x15, x7, 256);
+  AMX(1, x15); //  1409 ldy y7, [scratch+1920]               saber.py:29 > scanning.py:32
+  ADD(x6, x9, 316);
+  ADD(x6, x6, 258048);
+  AMX(18, x6); //  1425 vecint z[1] += x[352] + y[478]       saber.py:29 > scanning.py:26
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x690, 16);
+  AMX(8, x10); //  1417 extrh x[256] = z[41]                 saber.py:29 > scanning.py:32
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x670, 16);
+  AMX(8, x9); //  1418 extrh y[384] = z[39]                 saber.py:29 > scanning.py:32
+  ADD(x8, x13, 12582912);
+  AMX(8, x8); //  1420 extrh y[448] = z[38]                 saber.py:29 > scanning.py:42
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x680, 16);
+  AMX(8, x11); //  1422 extrh x[320] = z[40]                 saber.py:29 > scanning.py:42
+  ADD(x5, x7, -1408);
+  AMX(3, x5); //  1436 sty y7, [scratch+256]                saber.py:29 > scanning.py:42
+  ADD(x7, x6, -132);
+  ADD(x7, x7, -331776);
+  AMX(18, x7); //  1434 vecint z[1] += x[28] + y[346]        saber.py:29 > scanning.py:26
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x6b0, 16);
+  AMX(8, x13); //  1423 extrh y[320] = z[43]                 saber.py:29 > scanning.py:32
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x6d0, 16);
+  AMX(8, x12); //  1424 extrh x[0] = z[45]                   saber.py:29 > scanning.py:32
+  ADD(x16, x14, 64);
+  AMX(2, x16); //  1438 stx x5, [scratch+1856]               saber.py:29 > scanning.py:42
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x5e0, 16);
+  AMX(8, x14); //  1426 extrh y[256] = z[30]                 saber.py:29 > scanning.py:42
+  ADD(x15, x6, -252);
+  ADD(x15, x15, -1241088);
+  AMX(18, x15); //  1442 vecint z[0] += x[164] + y[226]       saber.py:29 > scanning.py:26
+  ADD(x6, x3, 2304);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  1418 ldy y3, [scratch+2304]               saber.py:29 > scanning.py:32
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x640, 16);
+  AMX(8, x10); //  1427 extrh x[128] = z[36]                 saber.py:29 > scanning.py:42
+  ADD(x9, x3, 0);
+  MOVK(x9, 0x200, 48);
+  AMX(2, x9); //  1443 stx x2, [scratch]                    saber.py:29 > scanning.py:42
+  ADD(x8, x3, 896);
+  MOVK(x8, 0x400, 48);
+  AMX(3, x8); //  1442 sty y4, [scratch+896]                saber.py:29 > scanning.py:42
+  ADD(x11, x8, 704);
+  AMX(1, x11); //  1420 ldy y4, [scratch+1600]               saber.py:29 > scanning.py:32
+  ADD(x5, x7, -316);
+  ADD(x5, x5, -651264);
+  AMX(18, x5); //  1446 vecint z[0] += x[416] + y[30]        saber.py:29 > scanning.py:26
+  ADD(x7, x3, 2048);
+  AMX(1, x7); //  1421 ldy y0, [scratch+2048]               saber.py:29 > scanning.py:32
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x6f0, 16);
+  AMX(8, x13); //  1428 extrh y[64] = z[47]                  saber.py:29 > scanning.py:32
+  ADD(x12, x3, 576);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1422 ldx x7, [scratch+576]                saber.py:29 > scanning.py:32
+  ADD(x16, x15, -3912);
+  ADD(x16, x16, -69632);
+  AMX(18, x16); //  1450 vecint z[0] += x[92] + y[410]        saber.py:29 > scanning.py:26
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x6a0, 16);
+  AMX(8, x14); //  1429 extrh y[384] = z[42]                 saber.py:29 > scanning.py:42
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x710, 16);
+  AMX(8, x15); //  1430 extrh x[384] = z[49]                 saber.py:29 > scanning.py:32
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x730, 16);
+  AMX(8, x6); //  1431 extrh y[448] = z[51]                 saber.py:29 > scanning.py:32
+  ADD(x10, x3, 512);
+  MOVK(x10, 0x600, 48);
+  AMX(3, x10); //  1445 sty y6, [scratch+512]                saber.py:29 > scanning.py:42
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x6c0, 16);
+  AMX(8, x9); //  1433 extrh x[64] = z[44]                  saber.py:29 > scanning.py:42
+  ADD(x8, x3, 2112);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  1426 ldx x3, [scratch+2112]               saber.py:29 > scanning.py:32
+  ADD(x11, x5, 248);
+  ADD(x11, x11, 843776);
+  AMX(18, x11); //  1439 vecint z[1] += x[216] + y[278]       saber.py:29 > scanning.py:26
+  ADD(x5, x5, 4084);
+  ADD(x5, x5, 1097728);
+  AMX(18, x5); //  1444 vecint z[1] += x[468] + y[18]        saber.py:29 > scanning.py:26
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x770, 16);
+  AMX(8, x7); //  1435 extrh y[256] = z[55]                 saber.py:29 > scanning.py:32
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x750, 16);
+  AMX(8, x13); //  1436 extrh x[192] = z[53]                 saber.py:29 > scanning.py:32
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x700, 16);
+  AMX(8, x12); //  1437 extrh x[448] = z[48]                 saber.py:29 > scanning.py:42
+  ADD(x16, x16, 4028);
+  ADD(x16, x16, 188416);
+  AMX(18, x16); //  1454 vecint z[0] += x[280] + y[342]       saber.py:29 > scanning.py:26
+  ADD(x14, x3, 320);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //  1432 ldx x2, [scratch+320]                saber.py:29 > scanning.py:32
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x720, 16);
+  AMX(8, x15); //  1438 extrh y[0] = z[50]                   saber.py:29 > scanning.py:42
+  ADD(x6, x3, 128);
+  AMX(3, x6); //  1454 sty y0, [scratch+128]                saber.py:29 > scanning.py:42
+  ADD(x10, x3, 2176);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //  1434 ldx x5, [scratch+2176]               saber.py:29 > scanning.py:32
+  ADD(x9, x3, 2240);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1435 ldy y6, [scratch+2240]               saber.py:29 > scanning.py:32
+  MOVZ(x8, 0x5052, 0);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1458 vecint z[0] += x[20] + y[82]         saber.py:29 > scanning.py:26
+  ADD(x11, x8, 380);
+  ADD(x11, x11, 389120);
+  AMX(18, x11); //  1462 vecint z[0] += x[400] + y[462]       saber.py:29 > scanning.py:26
+  ADD(x5, x3, 2432);
+  AMX(1, x5); //  1436 ldy y0, [scratch+2432]               saber.py:29 > scanning.py:32
+  ADD(x7, x8, 316);
+  ADD(x7, x7, 1372160);
+  AMX(18, x7); //  1448 vecint z[1] += x[336] + y[398]       saber.py:29 > scanning.py:26
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x7b0, 16);
+  AMX(8, x13); //  1440 extrh y[64] = z[59]                  saber.py:29 > scanning.py:32
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x790, 16);
+  AMX(8, x12); //  1441 extrh x[384] = z[57]                 saber.py:29 > scanning.py:32
+  ADD(x16, x3, 1024);
+  MOVK(x16, 0x100, 48);
+  AMX(2, x16); //  1449 stx x1, [scratch+1024]               saber.py:29 > scanning.py:42
+  ADD(x14, x14, 832);
+  AMX(3, x14); //  1439 sty y2, [scratch+1152]               saber.py:29 > scanning.py:42
+  ADD(x15, x3, 640);
+  AMX(0, x15); //  1439 ldx x0, [scratch+640]                saber.py:29 > scanning.py:32
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x7d0, 16);
+  AMX(8, x6); //  1443 extrh x[64] = z[61]                  saber.py:29 > scanning.py:32
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x7f0, 16);
+  AMX(8, x10); //  1445 extrh y[448] = z[63]                 saber.py:29 > scanning.py:32
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x740, 16);
+  AMX(8, x9); //  1447 extrh x[256] = z[52]                 saber.py:29 > scanning.py:42
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x760, 16);
+  AMX(8, x8); //  1449 extrh y[320] = z[54]                 saber.py:29 > scanning.py:42
+  ADD(x11, x7, -132);
+  ADD(x11, x11, -1183744);
+  AMX(18, x11); //  1466 vecint z[0] += x[204] + y[266]       saber.py:29 > scanning.py:26
+  ADD(x5, x3, 2368);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //  1443 ldx x5, [scratch+2368]               saber.py:29 > scanning.py:32
+  ADD(x7, x3, 1408);
+  MOVK(x7, 0x700, 48);
+  AMX(2, x7); //  1453 stx x7, [scratch+1408]               saber.py:29 > scanning.py:42
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x780, 16);
+  AMX(8, x13); //  1451 extrh x[448] = z[56]                 saber.py:29 > scanning.py:42
+  ADD(x12, x3, 2496);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  1444 ldy y6, [scratch+2496]               saber.py:29 > scanning.py:32
+  ADD(x16, x11, 4032);
+  ADD(x16, x16, 978944);
+  AMX(18, x16); //  1452 vecint z[1] += x[140] + y[202]       saber.py:29 > scanning.py:26
+  ADD(x14, x11, 3836);
+  ADD(x14, x14, 1171456);
+  AMX(18, x14); //  1457 vecint z[1] += x[328] + y[6]         saber.py:29 > scanning.py:26
+  ADD(x15, x11, 120);
+  ADD(x15, x15, 843776);
+  AMX(18, x15); //  1461 vecint z[1] += x[4] + y[386]         saber.py:29 > scanning.py:26
+  ADD(x6, x2, 0);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  1447 ldy y4, [s]                          saber.py:29 > scanning.py:56
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x7a0, 16);
+  AMX(8, x10); //  1453 extrh y[128] = z[58]                 saber.py:29 > scanning.py:42
+  ADD(x9, x11, 3900);
+  ADD(x9, x9, 188416);
+  AMX(18, x9); //  1470 vecint z[0] += x[392] + y[70]        saber.py:29 > scanning.py:26
+  MOVZ(x8, 0x1400, 0);
   MOVK(x8, 0x7e0, 16);
-  AMX(8, x8); //  2116 extrh y[448] = z[62]                         scanning.py:42
+  AMX(8, x8); //  1455 extrh y[0] = z[62]                   saber.py:29 > scanning.py:42
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x7c0, 16);
+  AMX(8, x11); //  1456 extrh x[128] = z[60]                 saber.py:29 > scanning.py:42
+  ADD(x5, x9, -3716);
+  ADD(x5, x5, -327680);
+  AMX(18, x5); //  1474 vecint z[0] += x[68] + y[450]        saber.py:29 > scanning.py:26
+  ADD(x7, x2, 128);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //  1452 ldy y3, [s+128]                      saber.py:29 > scanning.py:58
+  ADD(x13, x0, 576);
+  MOVK(x13, 0x100, 48);
+  AMX(5, x13); //  1471 stz z1, [out+576]                    saber.py:29 > scanning.py:33
+  ADD(x12, x1, 1280);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //  1453 ldx x5, [a+1280]                     saber.py:29 > scanning.py:58
+  ADD(x16, x2, 64);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  1454 ldy y6, [s+64]                       saber.py:29 > scanning.py:58
+  ADD(x14, x1, 1216);
+  AMX(0, x14); //  1455 ldx x0, [a+1216]                     saber.py:29 > scanning.py:58
+  ADD(x15, x0, 640);
+  AMX(5, x15); //  1484 stz z0, [out+640]                    saber.py:29 > scanning.py:37
+  MOVZ(x6, 0x100, 0);
+  MOVK(x6, 0x805, 16);
+  AMX(14, x6); //  1489 mac16 z[0::2] = x[320] (*) y[256]    saber.py:29 > scanning.py:56
+  MOVZ(x10, 0x180, 0);
+  AMX(14, x10); //  1493 mac16 z[0::2] += x[0] (*) y[384]     saber.py:29 > scanning.py:56
+  ADD(x9, x2, 192);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1456 ldy y1, [s+192]                      saber.py:29 > scanning.py:58
+  ADD(x8, x1, 1088);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  1457 ldx x1, [a+1088]                     saber.py:29 > scanning.py:58
+  ADD(x11, x1, 1024);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //  1458 ldx x6, [a+1024]                     saber.py:29 > scanning.py:56
+  ADD(x5, x6, 720896);
+  AMX(14, x5); //  1476 mac16 z[1::2] = x[0] (*) y[256]      saber.py:29 > scanning.py:56
+  ADD(x7, x2, 448);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  1459 ldy y7, [s+448]                      saber.py:29 > scanning.py:58
+  ADD(x13, x1, 1472);
+  AMX(0, x13); //  1460 ldx x0, [a+1472]                     saber.py:29 > scanning.py:58
+  ADD(x12, x1, 1152);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1461 ldx x3, [a+1152]                     saber.py:29 > scanning.py:58
+  MOVZ(x16, 0xc0, 0);
+  MOVK(x16, 0x3, 16);
+  AMX(14, x16); //  1497 mac16 z[0::2] += x[192] (*) y[192]   saber.py:29 > scanning.py:56
+  MOVZ(x14, 0x40, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //  1501 mac16 z[0::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+  ADD(x15, x10, 1245184);
+  AMX(14, x15); //  1480 mac16 z[1::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+  ADD(x6, x2, 256);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1462 ldy y6, [s+256]                      saber.py:29 > scanning.py:58
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  1465 ldx x3, [a+1024]                     saber.py:29 > scanning.py:56
+  ADD(x10, x10, 196608);
+  AMX(14, x10); //  1505 mac16 z[0::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+  ADD(x9, x16, 917504);
+  AMX(14, x9); //  1485 mac16 z[1::2] += x[64] (*) y[192]    saber.py:29 > scanning.py:56
+  ADD(x8, x2, 320);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  1467 ldy y3, [s+320]                      saber.py:29 > scanning.py:58
+  ADD(x5, x1, 1728);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //  1468 ldx x1, [a+1728]                     saber.py:29 > scanning.py:58
+  ADD(x7, x12, 448);
+  AMX(0, x7); //  1469 ldx x3, [a+1600]                     saber.py:29 > scanning.py:58
+  ADD(x13, x14, 1376256);
+  AMX(14, x13); //  1509 mac16 z[1::2] += x[384] (*) y[64]    saber.py:29 > scanning.py:56
+  MOVK(x10, 0x10, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //  1513 matint z[1::2] -= x[0] (*) y[384]    saber.py:29 > scanning.py:60
+  ADD(x12, x1, 1408);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //  1472 ldx x6, [a+1408]                     saber.py:29 > scanning.py:58
+  MOVK(x16, 0x16, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(20, x16); //  1517 matint z[1::2] -= x[384] (*) y[192]  saber.py:29 > scanning.py:60
+  ADD(x14, x2, 384);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  1475 ldy y1, [s+384]                      saber.py:29 > scanning.py:58
+  ADD(x15, x8, 192);
+  AMX(1, x15); //  1476 ldy y3, [s+512]                      saber.py:29 > scanning.py:56
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  1483 ldy y4, [s+512]                      saber.py:29 > scanning.py:56
+  ADD(x6, x6, 320);
+  AMX(1, x6); //  1477 ldy y6, [s+576]                      saber.py:29 > scanning.py:58
+  ADD(x11, x1, 1344);
+  AMX(0, x11); //  1478 ldx x0, [a+1344]                     saber.py:29 > scanning.py:58
+  ADD(x8, x10, -320);
+  AMX(20, x8); //  1521 matint z[1::2] -= x[0] (*) y[64]     saber.py:29 > scanning.py:60
+  ADD(x5, x10, 64);
+  ADD(x5, x5, 327680);
+  AMX(20, x5); //  1525 matint z[1::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+  AMX(14, x9); //  1529 mac16 z[1::2] += x[64] (*) y[192]    saber.py:29 > scanning.py:56
+  ADD(x13, x1, 1664);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //  1485 ldx x5, [a+1664]                     saber.py:29 > scanning.py:58
+  MOVZ(x10, 0x180, 0);
+  MOVK(x10, 0x15, 16);
+  AMX(14, x10); //  1533 mac16 z[1::2] += x[320] (*) y[384]   saber.py:29 > scanning.py:56
+  ADD(x12, x2, 640);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1486 ldy y3, [s+640]                      saber.py:29 > scanning.py:58
+  ADD(x16, x9, 131072);
+  AMX(14, x16); //  1537 mac16 z[1::2] += x[192] (*) y[192]   saber.py:29 > scanning.py:56
+  ADD(x14, x12, 64);
+  AMX(1, x14); //  1490 ldy y3, [s+704]                      saber.py:29 > scanning.py:58
+  ADD(x15, x13, -128);
+  AMX(0, x15); //  1491 ldx x5, [a+1536]                     saber.py:29 > scanning.py:56
+  ADD(x6, x10, -192);
+  AMX(14, x6); //  1541 mac16 z[1::2] += x[320] (*) y[192]   saber.py:29 > scanning.py:56
+  ADD(x11, x7, -128);
+  AMX(0, x11); //  1494 ldx x3, [a+1472]                     saber.py:29 > scanning.py:58
+  ADD(x8, x2, 320);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  1495 ldy y6, [s+320]                      saber.py:29 > scanning.py:58
+  MOVK(x10, 0x3, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //  1545 matint z[0::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+  ADD(x9, x3, 1536);
+  AMX(3, x9); //  1496 sty y0, [scratch+1536]               saber.py:29 > scanning.py:42
+  ADD(x12, x10, 3776);
+  ADD(x12, x12, 192512);
+  AMX(20, x12); //  1549 matint z[0::2] -= x[384] (*) y[64]   saber.py:29 > scanning.py:60
+  ADD(x16, x3, 1792);
+  MOVK(x16, 0x200, 48);
+  AMX(2, x16); //  1498 stx x2, [scratch+1792]               saber.py:29 > scanning.py:42
+  ADD(x14, x2, 832);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //  1502 ldy y7, [s+832]                      saber.py:29 > scanning.py:58
+  ADD(x15, x7, 384);
+  AMX(0, x15); //  1503 ldx x3, [a+1984]                     saber.py:29 > scanning.py:58
+  ADD(x6, x8, 448);
+  AMX(1, x6); //  1504 ldy y6, [s+768]                      saber.py:29 > scanning.py:58
+  ADD(x11, x2, 576);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  1505 ldy y3, [s+576]                      saber.py:29 > scanning.py:58
+  ADD(x8, x13, 256);
+  AMX(0, x8); //  1506 ldx x5, [a+1920]                     saber.py:29 > scanning.py:58
+  ADD(x10, x10, 1048576);
+  AMX(20, x10); //  1553 matint z[1::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+  AMX(0, x7); //  1507 ldx x3, [a+1600]                     saber.py:29 > scanning.py:58
+  ADD(x9, x6, -320);
+  AMX(1, x9); //  1508 ldy y6, [s+448]                      saber.py:29 > scanning.py:58
+  ADD(x12, x1, 1792);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  1509 ldx x2, [a+1792]                     saber.py:29 > scanning.py:58
+  AMX(20, x5); //  1557 matint z[1::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+  AMX(0, x13); //  1510 ldx x5, [a+1664]                     saber.py:29 > scanning.py:58
+  ADD(x16, x10, -1245184);
+  AMX(20, x16); //  1561 matint z[0::2] -= x[0] (*) y[384]    saber.py:29 > scanning.py:60
+  MOVZ(x14, 0x100, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //  1565 mac16 z[0::2] += x[128] (*) y[256]   saber.py:29 > scanning.py:56
+  MOVZ(x15, 0xc0, 0);
+  MOVK(x15, 0x1, 16);
+  AMX(14, x15); //  1569 mac16 z[0::2] += x[64] (*) y[192]    saber.py:29 > scanning.py:56
+  ADD(x6, x2, 640);
+  AMX(1, x6); //  1522 ldy y0, [s+640]                      saber.py:29 > scanning.py:58
+  MOVZ(x11, 0x5, 16);
+  AMX(14, x11); //  1573 mac16 z[0::2] += x[320] (*) y[0]     saber.py:29 > scanning.py:56
+  ADD(x8, x2, 704);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1526 ldy y7, [s+704]                      saber.py:29 > scanning.py:58
+  MOVZ(x10, 0x1c0, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //  1577 mac16 z[0::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+  ADD(x7, x3, 64);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //  1530 ldy y3, [scratch+64]                 saber.py:29 > scanning.py:42
+  ADD(x9, x3, 1088);
+  AMX(0, x9); //  1531 ldx x0, [scratch+1088]               saber.py:29 > scanning.py:42
+  ADD(x12, x1, 1856);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  1532 ldx x1, [a+1856]                     saber.py:29 > scanning.py:58
+  ADD(x5, x2, 896);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  1533 ldy y1, [s+896]                      saber.py:29 > scanning.py:58
+  ADD(x13, x16, 3776);
+  ADD(x13, x13, 1110016);
+  AMX(20, x13); //  1581 matint z[1::2] -= x[64] (*) y[64]    saber.py:29 > scanning.py:60
+  ADD(x16, x8, 256);
+  AMX(1, x16); //  1534 ldy y7, [s+960]                      saber.py:29 > scanning.py:58
+  MOVK(x10, 0x12, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //  1585 matint z[1::2] -= x[128] (*) y[448]  saber.py:29 > scanning.py:60
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x470, 16);
+  AMX(8, x14); //  1597 extrh y[448] = z[7]                  saber.py:29 > scanning.py:42
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x450, 16);
+  AMX(8, x15); //  1598 extrh x[64] = z[5]                   saber.py:29 > scanning.py:42
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x490, 16);
+  AMX(8, x6); //  1599 extrh x[384] = z[9]                  saber.py:29 > scanning.py:42
+  ADD(x11, x3, 1344);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1550 ldx x5, [scratch+1344]               saber.py:29 > scanning.py:42
+  ADD(x8, x3, 2560);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  1551 ldy y6, [scratch+2560]               saber.py:29 > scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x430, 16);
+  AMX(8, x7); //  1600 extrh y[256] = z[3]                  saber.py:29 > scanning.py:42
+  MOVZ(x9, 0xfe, 0);
+  MOVK(x9, 0x10, 16);
+  MOVK(x9, 0x4, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1616 vecint z[1] += 0 + y[254]            saber.py:29 > scanning.py:23
+  MOVK(x9, 0xf1ba, 0);
+  MOVK(x9, 0x0, 32);
+  AMX(18, x9); //  1620 vecint z[1] += x[60] + y[442]        saber.py:29 > scanning.py:26
+  ADD(x12, x14, 4194304);
+  AMX(8, x12); //  1601 extrh y[448] = z[11]                 saber.py:29 > scanning.py:42
+  ADD(x5, x8, -832);
+  AMX(1, x5); //  1566 ldy y6, [scratch+1728]               saber.py:29 > scanning.py:42
+  ADD(x13, x9, 4092);
+  ADD(x13, x13, 319488);
+  AMX(18, x13); //  1624 vecint z[1] += x[376] + y[438]       saber.py:29 > scanning.py:26
+  ADD(x16, x2, 768);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  1570 ldy y1, [s+768]                      saber.py:29 > scanning.py:58
+  ADD(x10, x1, 1536);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //  1571 ldx x6, [a+1536]                     saber.py:29 > scanning.py:56
+  ADD(x14, x2, 832);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1572 ldy y6, [s+832]                      saber.py:29 > scanning.py:58
+  ADD(x15, x11, -64);
+  AMX(3, x15); //  1572 sty y5, [scratch+1280]               saber.py:29 > scanning.py:42
+  ADD(x6, x11, 128);
+  AMX(1, x6); //  1573 ldy y5, [scratch+1472]               saber.py:29 > scanning.py:42
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x6, 16);
+  AMX(14, x11); //  1589 mac16 z[0::2] += x[384] (*) y[64]    saber.py:29 > scanning.py:56
+  ADD(x8, x10, 448);
+  AMX(0, x8); //  1574 ldx x6, [a+1984]                     saber.py:29 > scanning.py:58
+  MOVK(x11, 0x180, 0);
+  MOVK(x11, 0x8000, 32);
+  AMX(20, x11); //  1593 matint z[0::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+  ADD(x7, x2, 960);
+  AMX(1, x7); //  1578 ldy y0, [s+960]                      saber.py:29 > scanning.py:58
+  ADD(x9, x1, 1856);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1579 ldx x2, [a+1856]                     saber.py:29 > scanning.py:58
+  ADD(x12, x1, 1920);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1580 ldx x3, [a+1920]                     saber.py:29 > scanning.py:58
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x4f0, 16);
+  AMX(8, x5); //  1602 extrh y[384] = z[15]                 saber.py:29 > scanning.py:42
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x4d0, 16);
+  AMX(8, x13); //  1603 extrh x[384] = z[13]                 saber.py:29 > scanning.py:42
+  ADD(x16, x6, -1280);
+  AMX(0, x16); //  1586 ldx x5, [scratch+192]                saber.py:29 > scanning.py:42
+  MOVZ(x10, 0xd172, 0);
+  MOVK(x10, 0x15, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  1628 vecint z[1] += x[372] + y[370]       saber.py:29 > scanning.py:26
+  ADD(x14, x14, 64);
+  AMX(1, x14); //  1590 ldy y6, [s+896]                      saber.py:29 > scanning.py:58
+  ADD(x15, x11, -196608);
+  AMX(20, x15); //  1604 matint z[0::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+  MOVZ(x6, 0x2, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //  1608 matint z[0::2] -= x[128] (*) y[0]    saber.py:29 > scanning.py:60
+  ADD(x8, x3, 2624);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  1598 ldy y3, [scratch+2624]               saber.py:29 > scanning.py:42
+  ADD(x11, x3, 1216);
+  AMX(0, x11); //  1599 ldx x0, [scratch+1216]               saber.py:29 > scanning.py:42
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(8, x7); //  1618 extrh y[320] = z[2]                  saber.py:29 > scanning.py:42
+  MOVZ(x9, 0x13e, 0);
+  MOVK(x9, 0x4, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1634 vecint z[0] += 0 + y[318]            saber.py:29 > scanning.py:23
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x530, 16);
+  AMX(8, x12); //  1612 extrh y[256] = z[19]                 saber.py:29 > scanning.py:42
+  ADD(x13, x13, 4194304);
+  AMX(8, x13); //  1613 extrh x[384] = z[17]                 saber.py:29 > scanning.py:42
+  ADD(x16, x16, 640);
+  AMX(0, x16); //  1602 ldx x5, [scratch+832]                saber.py:29 > scanning.py:42
+  MOVK(x10, 0xc0ee, 0);
+  AMX(18, x10); //  1632 vecint z[1] += x[368] + y[238]       saber.py:29 > scanning.py:26
+  ADD(x14, x12, 8388608);
+  AMX(8, x14); //  1614 extrh y[256] = z[27]                 saber.py:29 > scanning.py:42
+  AMX(8, x5); //  1615 extrh y[384] = z[15]                 saber.py:29 > scanning.py:42
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x570, 16);
+  AMX(8, x15); //  1617 extrh y[64] = z[23]                  saber.py:29 > scanning.py:42
+  ADD(x6, x3, 384);
+  AMX(1, x6); //  1609 ldy y0, [scratch+384]                saber.py:29 > scanning.py:42
+  ADD(x8, x16, -384);
+  AMX(0, x8); //  1610 ldx x5, [scratch+448]                saber.py:29 > scanning.py:42
+  ADD(x11, x13, 4194304);
+  AMX(8, x11); //  1619 extrh x[384] = z[21]                 saber.py:29 > scanning.py:42
+  MOVK(x10, 0xb02a, 0);
+  AMX(18, x10); //  1636 vecint z[1] += x[364] + y[42]        saber.py:29 > scanning.py:26
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x440, 16);
+  AMX(8, x7); //  1621 extrh x[128] = z[4]                  saber.py:29 > scanning.py:42
+  MOVK(x15, 0x460, 16);
+  AMX(8, x15); //  1622 extrh y[64] = z[6]                   saber.py:29 > scanning.py:42
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x470, 16);
+  AMX(8, x9); //  1623 extrh y[0] = z[7]                    saber.py:29 > scanning.py:42
+  ADD(x12, x10, -4080);
+  ADD(x12, x12, -1290240);
+  AMX(18, x12); //  1639 vecint z[0] += x[124] + y[58]        saber.py:29 > scanning.py:26
+  ADD(x13, x13, -9437184);
+  AMX(8, x13); //  1625 extrh x[384] = z[8]                  saber.py:29 > scanning.py:42
+  ADD(x16, x3, 960);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1619 ldy y3, [scratch+960]                saber.py:29 > scanning.py:42
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x590, 16);
+  AMX(8, x14); //  1626 extrh x[64] = z[25]                  saber.py:29 > scanning.py:42
+  ADD(x5, x3, 2432);
+  MOVK(x5, 0x200, 48);
+  AMX(2, x5); //  1637 stx x2, [scratch+2432]               saber.py:29 > scanning.py:42
+  ADD(x6, x10, -3908);
+  ADD(x6, x6, -327680);
+  AMX(18, x6); //  1642 vecint z[1] += x[40] + y[230]        saber.py:29 > scanning.py:26
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x5f0, 16);
+  AMX(8, x8); //  1627 extrh y[256] = z[31]                 saber.py:29 > scanning.py:42
+  ADD(x11, x3, 704);
+  AMX(0, x11); //  1622 ldx x0, [scratch+704]                saber.py:29 > scanning.py:42
+  ADD(x10, x14, 4194304);
+  AMX(8, x10); //  1629 extrh x[64] = z[29]                  saber.py:29 > scanning.py:42
+  ADD(x7, x3, 1984);
+  MOVK(x7, 0x600, 48);
+  AMX(2, x7); //  1641 stx x6, [scratch+1984]               saber.py:29 > scanning.py:42
+  ADD(x15, x9, 3145728);
+  AMX(8, x15); //  1630 extrh y[0] = z[10]                   saber.py:29 > scanning.py:42
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x490, 16);
+  AMX(8, x9); //  1631 extrh x[320] = z[9]                  saber.py:29 > scanning.py:42
+  ADD(x12, x6, -3824);
+  ADD(x12, x12, -700416);
+  AMX(18, x12); //  1647 vecint z[0] += x[376] + y[502]       saber.py:29 > scanning.py:26
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x4e0, 16);
+  AMX(8, x13); //  1633 extrh y[448] = z[14]                 saber.py:29 > scanning.py:42
+  ADD(x16, x9, 4194304);
+  AMX(8, x16); //  1635 extrh x[320] = z[13]                 saber.py:29 > scanning.py:42
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x4c0, 16);
+  AMX(8, x14); //  1637 extrh x[384] = z[12]                 saber.py:29 > scanning.py:42
+  ADD(x5, x7, 128);
+  AMX(2, x5); //  1653 stx x6, [scratch+2112]               saber.py:29 > scanning.py:42
+  MOVK(x12, 0xd1b2, 0);
+  AMX(18, x12); //  1653 vecint z[0] += x[372] + y[434]       saber.py:29 > scanning.py:26
+  ADD(x6, x14, 4194304);
+  AMX(8, x6); //  1638 extrh x[384] = z[16]                 saber.py:29 > scanning.py:42
+  ADD(x8, x9, 8388608);
+  AMX(8, x8); //  1640 extrh x[320] = z[17]                 saber.py:29 > scanning.py:42
+  ADD(x11, x7, -384);
+  AMX(2, x11); //  1654 stx x6, [scratch+1600]               saber.py:29 > scanning.py:42
+  ADD(x10, x3, 896);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  1632 ldy y3, [scratch+896]                saber.py:29 > scanning.py:42
+  ADD(x7, x12, 3888);
+  ADD(x7, x7, 700416);
+  AMX(18, x7); //  1646 vecint z[1] += x[36] + y[226]        saber.py:29 > scanning.py:26
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x630, 16);
+  AMX(8, x15); //  1641 extrh y[256] = z[35]                 saber.py:29 > scanning.py:42
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x610, 16);
+  AMX(8, x9); //  1643 extrh x[64] = z[33]                  saber.py:29 > scanning.py:42
+  ADD(x13, x10, -128);
+  AMX(1, x13); //  1635 ldy y3, [scratch+768]                saber.py:29 > scanning.py:42
+  ADD(x16, x3, 1664);
+  AMX(0, x16); //  1636 ldx x0, [scratch+1664]               saber.py:29 > scanning.py:42
+  MOVK(x7, 0x80de, 0);
+  AMX(18, x7); //  1659 vecint z[1] += x[32] + y[222]        saber.py:29 > scanning.py:26
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x530, 16);
+  AMX(8, x14); //  1644 extrh y[192] = z[19]                 saber.py:29 > scanning.py:42
+  MOVK(x15, 0x520, 16);
+  AMX(8, x15); //  1645 extrh y[256] = z[18]                 saber.py:29 > scanning.py:42
+  ADD(x5, x3, 576);
+  MOVK(x5, 0x400, 48);
+  AMX(3, x5); //  1661 sty y4, [scratch+576]                saber.py:29 > scanning.py:42
+  MOVK(x12, 0xc0ee, 0);
+  AMX(18, x12); //  1661 vecint z[0] += x[368] + y[238]       saber.py:29 > scanning.py:26
+  ADD(x6, x3, 0);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  1639 ldx x5, [scratch]                    saber.py:29 > scanning.py:42
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x650, 16);
+  AMX(8, x8); //  1648 extrh x[384] = z[37]                 saber.py:29 > scanning.py:42
+  MOVK(x15, 0x670, 16);
+  AMX(8, x15); //  1649 extrh y[256] = z[39]                 saber.py:29 > scanning.py:42
+  ADD(x11, x10, -640);
+  AMX(1, x11); //  1641 ldy y3, [scratch+256]                saber.py:29 > scanning.py:42
+  ADD(x10, x12, 4076);
+  ADD(x10, x10, 1024000);
+  AMX(18, x10); //  1665 vecint z[1] += x[348] + y[218]       saber.py:29 > scanning.py:26
+  ADD(x9, x11, 256);
+  AMX(1, x9); //  1642 ldy y3, [scratch+512]                saber.py:29 > scanning.py:42
+  ADD(x13, x3, 1856);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  1643 ldx x2, [scratch+1856]               saber.py:29 > scanning.py:42
+  ADD(x16, x15, 4194304);
+  AMX(8, x16); //  1650 extrh y[256] = z[43]                 saber.py:29 > scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x690, 16);
+  AMX(8, x7); //  1651 extrh x[192] = z[41]                 saber.py:29 > scanning.py:42
+  ADD(x14, x12, 4072);
+  ADD(x14, x14, 823296);
+  AMX(18, x14); //  1669 vecint z[1] += x[152] + y[214]       saber.py:29 > scanning.py:26
+  ADD(x5, x7, 4194304);
+  AMX(8, x5); //  1652 extrh x[192] = z[45]                 saber.py:29 > scanning.py:42
+  ADD(x12, x15, 8388608);
+  AMX(8, x12); //  1654 extrh y[256] = z[47]                 saber.py:29 > scanning.py:42
+  ADD(x6, x11, 896);
+  AMX(1, x6); //  1647 ldy y3, [scratch+1152]               saber.py:29 > scanning.py:42
+  ADD(x8, x13, -832);
+  AMX(0, x8); //  1648 ldx x2, [scratch+1024]               saber.py:29 > scanning.py:42
+  MOVK(x14, 0x50d2, 0);
+  AMX(18, x14); //  1673 vecint z[1] += x[148] + y[210]       saber.py:29 > scanning.py:26
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x560, 16);
+  AMX(8, x15); //  1655 extrh y[384] = z[22]                 saber.py:29 > scanning.py:42
+  ADD(x11, x3, 192);
+  MOVK(x11, 0x500, 48);
+  AMX(3, x11); //  1649 sty y5, [scratch+192]                saber.py:29 > scanning.py:42
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x570, 16);
+  AMX(8, x10); //  1656 extrh y[320] = z[23]                 saber.py:29 > scanning.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x540, 16);
+  AMX(8, x9); //  1657 extrh x[384] = z[20]                 saber.py:29 > scanning.py:42
+  ADD(x13, x3, 2496);
+  MOVK(x13, 0x700, 48);
+  AMX(3, x13); //  1651 sty y7, [scratch+2496]               saber.py:29 > scanning.py:42
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x5a0, 16);
+  AMX(8, x16); //  1658 extrh y[448] = z[26]                 saber.py:29 > scanning.py:42
+  ADD(x7, x3, 2176);
+  MOVK(x7, 0x600, 48);
+  AMX(3, x7); //  1671 sty y6, [scratch+2176]               saber.py:29 > scanning.py:42
+  ADD(x5, x3, 1920);
+  MOVK(x5, 0x100, 48);
+  AMX(3, x5); //  1652 sty y1, [scratch+1920]               saber.py:29 > scanning.py:42
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x5f0, 16);
+  AMX(8, x12); //  1660 extrh y[192] = z[31]                 saber.py:29 > scanning.py:42
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x5c0, 16);
+  AMX(8, x6); //  1662 extrh x[192] = z[28]                 saber.py:29 > scanning.py:42
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x5d0, 16);
+  AMX(8, x8); //  1663 extrh x[128] = z[29]                 saber.py:29 > scanning.py:42
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x650, 16);
+  AMX(8, x14); //  1664 extrh x[0] = z[37]                   saber.py:29 > scanning.py:42
+  ADD(x15, x3, 2304);
+  MOVK(x15, 0x300, 48);
+  AMX(2, x15); //  1678 stx x3, [scratch+2304]               saber.py:29 > scanning.py:42
+  ADD(x11, x7, -128);
+  AMX(2, x11); //  1673 stx x6, [scratch+2048]               saber.py:29 > scanning.py:42
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x550, 16);
+  AMX(8, x10); //  1666 extrh x[320] = z[21]                 saber.py:29 > scanning.py:42
+  MOVZ(x9, 0xb16a, 0);
+  MOVK(x9, 0x5, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1682 vecint z[0] += x[364] + y[362]       saber.py:29 > scanning.py:26
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x620, 16);
+  AMX(8, x13); //  1667 extrh y[320] = z[34]                 saber.py:29 > scanning.py:42
+  ADD(x16, x3, 640);
+  MOVK(x16, 0x500, 48);
+  AMX(3, x16); //  1683 sty y5, [scratch+640]                saber.py:29 > scanning.py:42
+  ADD(x7, x10, 4194304);
+  AMX(8, x7); //  1668 extrh x[320] = z[25]                 saber.py:29 > scanning.py:42
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x5b0, 16);
+  AMX(8, x5); //  1670 extrh y[384] = z[27]                 saber.py:29 > scanning.py:42
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x580, 16);
+  AMX(8, x12); //  1671 extrh x[384] = z[24]                 saber.py:29 > scanning.py:42
+  ADD(x6, x9, -4036);
+  AMX(18, x6); //  1687 vecint z[0] += x[360] + y[422]       saber.py:29 > scanning.py:26
+  ADD(x8, x11, 192);
+  AMX(2, x8); //  1687 stx x6, [scratch+2240]               saber.py:29 > scanning.py:42
+  MOVK(x5, 0x730, 16);
+  AMX(8, x5); //  1672 extrh y[384] = z[51]                 saber.py:29 > scanning.py:42
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x5e0, 16);
+  AMX(8, x14); //  1674 extrh y[256] = z[30]                 saber.py:29 > scanning.py:42
+  ADD(x15, x3, 2368);
+  MOVK(x15, 0x400, 48);
+  AMX(3, x15); //  1690 sty y4, [scratch+2368]               saber.py:29 > scanning.py:42
+  ADD(x11, x9, -136);
+  ADD(x11, x11, -204800);
+  AMX(18, x11); //  1691 vecint z[0] += x[164] + y[226]       saber.py:29 > scanning.py:26
+  ADD(x10, x14, 5242880);
+  AMX(8, x10); //  1675 extrh y[256] = z[35]                 saber.py:29 > scanning.py:42
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x600, 16);
+  AMX(8, x9); //  1676 extrh x[128] = z[32]                 saber.py:29 > scanning.py:42
+  ADD(x13, x6, -136);
+  ADD(x13, x13, -270336);
+  AMX(18, x13); //  1695 vecint z[0] += x[96] + y[286]        saber.py:29 > scanning.py:26
+  ADD(x16, x16, -512);
+  AMX(1, x16); //  1669 ldy y5, [scratch+128]                saber.py:29 > scanning.py:42
+  MOVK(x12, 0x710, 16);
+  AMX(8, x12); //  1677 extrh x[384] = z[49]                 saber.py:29 > scanning.py:42
+  ADD(x7, x16, 1280);
+  AMX(0, x7); //  1670 ldx x5, [scratch+1408]               saber.py:29 > scanning.py:42
+  ADD(x6, x6, 4008);
+  ADD(x6, x6, 1019904);
+  AMX(18, x6); //  1693 vecint z[1] += x[336] + y[334]       saber.py:29 > scanning.py:26
+  ADD(x8, x3, 1280);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  1671 ldy y3, [scratch+1280]               saber.py:29 > scanning.py:42
+  MOVK(x14, 0x770, 16);
+  AMX(8, x14); //  1678 extrh y[256] = z[55]                 saber.py:29 > scanning.py:42
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x750, 16);
+  AMX(8, x5); //  1679 extrh x[320] = z[53]                 saber.py:29 > scanning.py:42
+  ADD(x15, x11, 4072);
+  ADD(x15, x15, 1150976);
+  AMX(18, x15); //  1697 vecint z[1] += x[268] + y[202]       saber.py:29 > scanning.py:26
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x640, 16);
+  AMX(8, x11); //  1680 extrh x[64] = z[36]                  saber.py:29 > scanning.py:42
+  ADD(x10, x3, 1472);
+  MOVK(x10, 0x100, 48);
+  AMX(2, x10); //  1696 stx x1, [scratch+1472]               saber.py:29 > scanning.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x7b0, 16);
+  AMX(8, x9); //  1681 extrh y[192] = z[59]                 saber.py:29 > scanning.py:42
+  ADD(x13, x3, 2560);
+  MOVK(x13, 0x200, 48);
+  AMX(2, x13); //  1692 stx x2, [scratch+2560]               saber.py:29 > scanning.py:42
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x660, 16);
+  AMX(8, x16); //  1683 extrh y[384] = z[38]                 saber.py:29 > scanning.py:42
+  ADD(x12, x3, 1344);
+  MOVK(x12, 0x600, 48);
+  AMX(3, x12); //  1699 sty y6, [scratch+1344]               saber.py:29 > scanning.py:42
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x670, 16);
+  AMX(8, x7); //  1684 extrh y[320] = z[39]                 saber.py:29 > scanning.py:42
+  MOVZ(x6, 0x715a, 0);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1700 vecint z[0] += x[28] + y[346]        saber.py:29 > scanning.py:26
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x790, 16);
+  AMX(8, x8); //  1685 extrh x[0] = z[57]                   saber.py:29 > scanning.py:42
+  ADD(x14, x16, 4194304);
+  AMX(8, x14); //  1686 extrh y[384] = z[42]                 saber.py:29 > scanning.py:42
+  ADD(x5, x10, 64);
+  AMX(1, x5); //  1681 ldy y1, [scratch+1536]               saber.py:29 > scanning.py:42
+  ADD(x15, x6, 3884);
+  ADD(x15, x15, 1482752);
+  AMX(18, x15); //  1701 vecint z[1] += x[456] + y[134]       saber.py:29 > scanning.py:26
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x7f0, 16);
+  AMX(8, x11); //  1688 extrh y[128] = z[63]                 saber.py:29 > scanning.py:42
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x7d0, 16);
+  AMX(8, x10); //  1689 extrh x[256] = z[61]                 saber.py:29 > scanning.py:42
+  ADD(x9, x7, 4194304);
+  AMX(8, x9); //  1690 extrh y[320] = z[43]                 saber.py:29 > scanning.py:42
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x690, 16);
+  AMX(8, x13); //  1692 extrh x[128] = z[41]                 saber.py:29 > scanning.py:42
+  ADD(x16, x12, -256);
+  AMX(3, x16); //  1702 sty y6, [scratch+1088]               saber.py:29 > scanning.py:42
+  ADD(x12, x3, 320);
+  MOVK(x12, 0x700, 48);
+  AMX(3, x12); //  1686 sty y7, [scratch+320]                saber.py:29 > scanning.py:42
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x6e0, 16);
+  AMX(8, x7); //  1694 extrh y[448] = z[46]                 saber.py:29 > scanning.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x700, 16);
+  AMX(8, x6); //  1696 extrh x[448] = z[48]                 saber.py:29 > scanning.py:42
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x680, 16);
+  AMX(8, x8); //  1698 extrh x[192] = z[40]                 saber.py:29 > scanning.py:42
+  ADD(x14, x3, 64);
+  MOVK(x14, 0x300, 48);
+  AMX(2, x14); //  1714 stx x3, [scratch+64]                 saber.py:29 > scanning.py:42
+  ADD(x5, x15, -3888);
+  ADD(x5, x5, -1355776);
+  AMX(18, x5); //  1714 vecint z[0] += x[152] + y[342]       saber.py:29 > scanning.py:26
+  ADD(x15, x14, 1728);
+  AMX(0, x15); //  1690 ldx x3, [scratch+1792]               saber.py:29 > scanning.py:42
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x6d0, 16);
+  AMX(8, x11); //  1699 extrh x[64] = z[45]                  saber.py:29 > scanning.py:42
+  ADD(x10, x5, 3820);
+  ADD(x10, x10, 1089536);
+  AMX(18, x10); //  1705 vecint z[1] += x[196] + y[66]        saber.py:29 > scanning.py:26
+  ADD(x9, x2, 0);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1692 ldy y1, [s]                          saber.py:29 > scanning.py:56
+  ADD(x13, x13, 3145728);
+  AMX(8, x13); //  1702 extrh x[128] = z[44]                 saber.py:29 > scanning.py:42
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x6f0, 16);
+  AMX(8, x16); //  1703 extrh y[384] = z[47]                 saber.py:29 > scanning.py:42
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x730, 16);
+  AMX(8, x12); //  1704 extrh y[320] = z[51]                 saber.py:29 > scanning.py:42
+  ADD(x7, x1, 1280);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //  1695 ldx x3, [a+1280]                     saber.py:29 > scanning.py:58
+  ADD(x6, x0, 704);
+  MOVK(x6, 0x100, 48);
+  AMX(5, x6); //  1715 stz z1, [out+704]                    saber.py:29 > scanning.py:37
+  ADD(x8, x3, 960);
+  MOVK(x8, 0x200, 48);
+  AMX(2, x8); //  1718 stx x2, [scratch+960]                saber.py:29 > scanning.py:42
+  ADD(x14, x3, 1728);
+  MOVK(x14, 0x700, 48);
+  AMX(3, x14); //  1710 sty y7, [scratch+1728]               saber.py:29 > scanning.py:42
+  ADD(x5, x5, -4036);
+  ADD(x5, x5, -65536);
+  AMX(18, x5); //  1719 vecint z[0] += x[84] + y[402]        saber.py:29 > scanning.py:26
+  ADD(x15, x11, 11534336);
+  AMX(8, x15); //  1706 extrh x[64] = z[56]                  saber.py:29 > scanning.py:42
+  ADD(x11, x16, 3145728);
+  AMX(8, x11); //  1707 extrh y[384] = z[50]                 saber.py:29 > scanning.py:42
+  ADD(x10, x5, 4028);
+  ADD(x10, x10, 319488);
+  AMX(18, x10); //  1724 vecint z[0] += x[400] + y[334]       saber.py:29 > scanning.py:26
+  ADD(x9, x12, 3145728);
+  AMX(8, x9); //  1708 extrh y[320] = z[54]                 saber.py:29 > scanning.py:42
+  ADD(x13, x3, 2624);
+  MOVK(x13, 0x500, 48);
+  AMX(3, x13); //  1724 sty y5, [scratch+2624]               saber.py:29 > scanning.py:42
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x740, 16);
+  AMX(8, x16); //  1709 extrh x[384] = z[52]                 saber.py:29 > scanning.py:42
+  ADD(x12, x1, 1344);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  1702 ldx x2, [a+1344]                     saber.py:29 > scanning.py:58
+  ADD(x7, x3, 1216);
+  MOVK(x7, 0x600, 48);
+  AMX(2, x7); //  1725 stx x6, [scratch+1216]               saber.py:29 > scanning.py:42
+  ADD(x6, x5, 3960);
+  ADD(x6, x6, 249856);
+  AMX(18, x6); //  1729 vecint z[0] += x[332] + y[266]       saber.py:29 > scanning.py:26
+  ADD(x8, x2, 128);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  1703 ldy y5, [s+128]                      saber.py:29 > scanning.py:58
+  ADD(x14, x2, 64);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //  1704 ldy y7, [s+64]                       saber.py:29 > scanning.py:58
+  ADD(x5, x15, 9564160);
+  AMX(14, x5); //  1720 mac16 z[1::2] = x[128] (*) y[64]     saber.py:29 > scanning.py:56
+  ADD(x15, x1, 1152);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1705 ldx x5, [a+1152]                     saber.py:29 > scanning.py:58
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x7a0, 16);
+  AMX(8, x11); //  1710 extrh y[256] = z[58]                 saber.py:29 > scanning.py:42
+  MOVZ(x10, 0x20c6, 0);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  1734 vecint z[0] += x[8] + y[198]         saber.py:29 > scanning.py:26
+  ADD(x9, x1, 1216);
+  AMX(0, x9); //  1706 ldx x0, [a+1216]                     saber.py:29 > scanning.py:58
+  MOVZ(x13, 0x1c0, 0);
+  MOVK(x13, 0x13, 16);
+  AMX(14, x13); //  1725 mac16 z[1::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+  MOVZ(x16, 0x140, 0);
+  MOVK(x16, 0x10, 16);
+  AMX(14, x16); //  1730 mac16 z[1::2] += x[0] (*) y[320]     saber.py:29 > scanning.py:56
+  ADD(x12, x8, 64);
+  AMX(1, x12); //  1708 ldy y5, [s+192]                      saber.py:29 > scanning.py:58
+  ADD(x7, x16, 327680);
+  AMX(14, x7); //  1735 mac16 z[1::2] += x[320] (*) y[320]   saber.py:29 > scanning.py:56
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x7e0, 16);
+  AMX(8, x6); //  1711 extrh y[192] = z[62]                 saber.py:29 > scanning.py:42
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x7c0, 16);
+  AMX(8, x8); //  1712 extrh x[320] = z[60]                 saber.py:29 > scanning.py:42
+  ADD(x14, x1, 1088);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //  1711 ldx x3, [a+1088]                     saber.py:29 > scanning.py:58
+  ADD(x5, x12, 64);
+  AMX(1, x5); //  1712 ldy y5, [s+256]                      saber.py:29 > scanning.py:58
+  ADD(x15, x13, -128);
+  AMX(14, x15); //  1739 mac16 z[1::2] += x[192] (*) y[320]   saber.py:29 > scanning.py:56
+  ADD(x11, x14, -64);
+  AMX(0, x11); //  1713 ldx x3, [a+1024]                     saber.py:29 > scanning.py:56
+  ADD(x10, x12, 128);
+  AMX(1, x10); //  1714 ldy y5, [s+320]                      saber.py:29 > scanning.py:58
+  MOVZ(x9, 0x1082, 0);
+  MOVK(x9, 0x4, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1743 vecint z[0] += x[260] + y[130]       saber.py:29 > scanning.py:26
+  AMX(14, x15); //  1744 mac16 z[1::2] += x[192] (*) y[320]   saber.py:29 > scanning.py:56
+  ADD(x13, x3, 832);
+  MOVK(x13, 0x100, 48);
+  AMX(2, x13); //  1722 stx x1, [scratch+832]                saber.py:29 > scanning.py:42
+  ADD(x16, x3, 1664);
+  MOVK(x16, 0x700, 48);
+  AMX(2, x16); //  1716 stx x7, [scratch+1664]               saber.py:29 > scanning.py:42
+  ADD(x12, x1, 1280);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1716 ldx x7, [a+1280]                     saber.py:29 > scanning.py:58
+  ADD(x7, x0, 768);
+  AMX(5, x7); //  1756 stz z0, [out+768]                    saber.py:29 > scanning.py:37
+  ADD(x6, x1, 1408);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //  1717 ldx x4, [a+1408]                     saber.py:29 > scanning.py:58
+  MOVZ(x8, 0x40, 0);
+  MOVK(x8, 0x804, 16);
+  AMX(14, x8); //  1761 mac16 z[0::2] = x[256] (*) y[64]     saber.py:29 > scanning.py:56
+  MOVZ(x14, 0x1c0, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //  1765 mac16 z[0::2] += x[128] (*) y[448]   saber.py:29 > scanning.py:56
+  ADD(x5, x2, 128);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  1721 ldy y7, [s+128]                      saber.py:29 > scanning.py:58
+  ADD(x11, x14, 327680);
+  AMX(14, x11); //  1769 mac16 z[0::2] += x[448] (*) y[448]   saber.py:29 > scanning.py:56
+  ADD(x10, x5, 64);
+  AMX(1, x10); //  1725 ldy y7, [s+192]                      saber.py:29 > scanning.py:58
+  MOVZ(x9, 0x1c0, 0);
+  AMX(14, x9); //  1773 mac16 z[0::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+  ADD(x15, x1, 1472);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1726 ldx x3, [a+1472]                     saber.py:29 > scanning.py:58
+  ADD(x13, x2, 384);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  1727 ldy y2, [s+384]                      saber.py:29 > scanning.py:58
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x13, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(20, x16); //  1748 matint z[1::2] -= x[192] (*) y[128]  saber.py:29 > scanning.py:60
+  ADD(x12, x3, 384);
+  MOVK(x12, 0x500, 48);
+  AMX(2, x12); //  1728 stx x5, [scratch+384]                saber.py:29 > scanning.py:42
+  ADD(x7, x1, 1792);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //  1730 ldx x7, [a+1792]                     saber.py:29 > scanning.py:58
+  ADD(x6, x1, 1856);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //  1731 ldx x6, [a+1856]                     saber.py:29 > scanning.py:58
+  ADD(x8, x2, 448);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  1732 ldy y5, [s+448]                      saber.py:29 > scanning.py:58
+  ADD(x14, x16, 192);
+  ADD(x14, x14, 65536);
+  AMX(20, x14); //  1752 matint z[1::2] -= x[256] (*) y[320]  saber.py:29 > scanning.py:60
+  ADD(x5, x8, 64);
+  AMX(1, x5); //  1733 ldy y5, [s+512]                      saber.py:29 > scanning.py:56
+  MOVZ(x11, 0x140, 0);
+  MOVK(x11, 0x16, 16);
+  AMX(14, x11); //  1757 mac16 z[1::2] += x[384] (*) y[320]   saber.py:29 > scanning.py:56
+  ADD(x10, x8, 128);
+  AMX(1, x10); //  1735 ldy y5, [s+576]                      saber.py:29 > scanning.py:58
+  ADD(x9, x2, 256);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //  1736 ldy y7, [s+256]                      saber.py:29 > scanning.py:58
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //  1737 ldy y1, [s+384]                      saber.py:29 > scanning.py:58
+  ADD(x15, x11, 65536);
+  AMX(14, x15); //  1777 mac16 z[1::2] += x[448] (*) y[320]   saber.py:29 > scanning.py:56
+  ADD(x16, x2, 640);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //  1738 ldy y2, [s+640]                      saber.py:29 > scanning.py:58
+  ADD(x12, x7, -64);
+  AMX(0, x12); //  1739 ldx x7, [a+1728]                     saber.py:29 > scanning.py:58
+  ADD(x7, x3, 896);
+  MOVK(x7, 0x600, 48);
+  AMX(3, x7); //  1739 sty y6, [scratch+896]                saber.py:29 > scanning.py:42
+  ADD(x6, x1, 1152);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1740 ldx x3, [a+1152]                     saber.py:29 > scanning.py:58
+  ADD(x14, x1, 1088);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  1741 ldx x1, [a+1088]                     saber.py:29 > scanning.py:58
+  ADD(x5, x3, 448);
+  MOVK(x5, 0x300, 48);
+  AMX(3, x5); //  1741 sty y3, [scratch+448]                saber.py:29 > scanning.py:42
+  ADD(x11, x2, 320);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  1742 ldy y3, [s+320]                      saber.py:29 > scanning.py:58
+  ADD(x10, x2, 768);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //  1743 ldy y6, [s+768]                      saber.py:29 > scanning.py:58
+  ADD(x9, x1, 1856);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //  1744 ldx x4, [a+1856]                     saber.py:29 > scanning.py:58
+  ADD(x13, x1, 1600);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  1745 ldx x2, [a+1600]                     saber.py:29 > scanning.py:58
+  ADD(x16, x15, -192);
+  AMX(14, x16); //  1781 mac16 z[1::2] += x[448] (*) y[128]   saber.py:29 > scanning.py:56
+  ADD(x12, x12, -704);
+  AMX(0, x12); //  1746 ldx x7, [a+1024]                     saber.py:29 > scanning.py:56
+  ADD(x7, x1, 1472);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //  1747 ldx x5, [a+1472]                     saber.py:29 > scanning.py:58
+  ADD(x6, x1, 1920);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //  1748 ldx x6, [a+1920]                     saber.py:29 > scanning.py:58
+  AMX(1, x8); //  1749 ldy y5, [s+448]                      saber.py:29 > scanning.py:58
+  ADD(x14, x1, 1664);
+  AMX(0, x14); //  1750 ldx x0, [a+1664]                     saber.py:29 > scanning.py:58
+  MOVZ(x5, 0x1c0, 0);
+  MOVK(x5, 0x3, 16);
+  AMX(14, x5); //  1785 mac16 z[0::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+  MOVZ(x11, 0xc0, 0);
+  MOVK(x11, 0x1, 16);
+  AMX(14, x11); //  1789 mac16 z[0::2] += x[64] (*) y[192]    saber.py:29 > scanning.py:56
+  ADD(x10, x2, 512);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  1751 ldy y3, [s+512]                      saber.py:29 > scanning.py:56
+  ADD(x9, x2, 704);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //  1752 ldy y7, [s+704]                      saber.py:29 > scanning.py:58
+  ADD(x13, x5, 851968);
+  AMX(14, x13); //  1793 mac16 z[1::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+  MOVZ(x16, 0x180, 0);
+  MOVK(x16, 0x12, 16);
+  AMX(14, x16); //  1797 mac16 z[1::2] += x[128] (*) y[384]   saber.py:29 > scanning.py:56
+  ADD(x12, x2, 896);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  1753 ldy y6, [s+896]                      saber.py:29 > scanning.py:58
+  ADD(x7, x3, 1984);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //  1754 ldx x3, [scratch+1984]               saber.py:29 > scanning.py:42
+  ADD(x6, x2, 576);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  1755 ldy y2, [s+576]                      saber.py:29 > scanning.py:58
+  ADD(x8, x1, 1728);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  1756 ldx x1, [a+1728]                     saber.py:29 > scanning.py:58
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //  1757 ldx x2, [a+1664]                     saber.py:29 > scanning.py:58
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x7, 16);
+  AMX(14, x5); //  1801 mac16 z[0::2] += x[448] (*) y[64]    saber.py:29 > scanning.py:56
+  ADD(x11, x15, -1179648);
+  MOVK(x11, 0x8000, 32);
+  AMX(20, x11); //  1805 matint z[0::2] -= x[320] (*) y[320]  saber.py:29 > scanning.py:60
+  ADD(x10, x2, 832);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1758 ldy y5, [s+832]                      saber.py:29 > scanning.py:58
+  ADD(x9, x1, 1536);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1759 ldx x7, [a+1536]                     saber.py:29 > scanning.py:56
+  ADD(x13, x1, 1984);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //  1760 ldx x5, [a+1984]                     saber.py:29 > scanning.py:58
+  AMX(14, x15); //  1809 mac16 z[1::2] += x[448] (*) y[320]   saber.py:29 > scanning.py:56
+  MOVZ(x16, 0xc0, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //  1813 mac16 z[0::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+  ADD(x12, x2, 960);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1766 ldy y3, [s+960]                      saber.py:29 > scanning.py:58
+  ADD(x7, x11, 64);
+  ADD(x7, x7, 1048576);
+  AMX(20, x7); //  1817 matint z[1::2] -= x[320] (*) y[384]  saber.py:29 > scanning.py:60
+  MOVK(x16, 0x16, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(20, x16); //  1821 matint z[1::2] -= x[384] (*) y[192]  saber.py:29 > scanning.py:60
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x4d0, 16);
+  AMX(8, x6); //  1833 extrh x[384] = z[13]                 saber.py:29 > scanning.py:42
+  ADD(x8, x2, 640);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  1778 ldy y1, [s+640]                      saber.py:29 > scanning.py:58
+  MOVZ(x14, 0x80, 0);
+  MOVK(x14, 0x4, 16);
+  AMX(14, x14); //  1825 mac16 z[0::2] += x[256] (*) y[128]   saber.py:29 > scanning.py:56
+  ADD(x5, x9, 64);
+  AMX(0, x5); //  1782 ldx x7, [a+1600]                     saber.py:29 > scanning.py:58
+  AMX(1, x10); //  1783 ldy y5, [s+832]                      saber.py:29 > scanning.py:58
+  ADD(x11, x1, 1984);
+  AMX(0, x11); //  1784 ldx x0, [a+1984]                     saber.py:29 > scanning.py:58
+  ADD(x9, x2, 704);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  1785 ldy y2, [s+704]                      saber.py:29 > scanning.py:58
+  ADD(x13, x2, 768);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  1786 ldy y7, [s+768]                      saber.py:29 > scanning.py:58
+  ADD(x15, x1, 1792);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  1787 ldx x4, [a+1792]                     saber.py:29 > scanning.py:58
+  ADD(x12, x14, -64);
+  AMX(14, x12); //  1829 mac16 z[0::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+  ADD(x7, x14, -196608);
+  AMX(14, x7); //  1834 mac16 z[0::2] += x[64] (*) y[128]    saber.py:29 > scanning.py:56
+  MOVZ(x16, 0x1c0, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //  1838 mac16 z[0::2] += x[128] (*) y[448]   saber.py:29 > scanning.py:56
+  ADD(x6, x1, 1536);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  1794 ldx x1, [a+1536]                     saber.py:29 > scanning.py:56
+  MOVZ(x8, 0x140, 0);
+  MOVK(x8, 0x7, 16);
+  AMX(14, x8); //  1842 mac16 z[0::2] += x[448] (*) y[320]   saber.py:29 > scanning.py:56
+  ADD(x14, x9, 256);
+  AMX(1, x14); //  1798 ldy y2, [s+960]                      saber.py:29 > scanning.py:58
+  ADD(x5, x3, 192);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  1799 ldy y1, [scratch+192]                saber.py:29 > scanning.py:42
+  ADD(x10, x3, 1920);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1800 ldy y5, [scratch+1920]               saber.py:29 > scanning.py:42
+  ADD(x11, x3, 2496);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //  1801 ldy y7, [scratch+2496]               saber.py:29 > scanning.py:42
+  ADD(x9, x2, 896);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  1802 ldy y3, [s+896]                      saber.py:29 > scanning.py:58
+  ADD(x13, x11, -64);
+  AMX(0, x13); //  1803 ldx x7, [scratch+2432]               saber.py:29 > scanning.py:42
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(8, x15); //  1846 extrh y[384] = z[7]                  saber.py:29 > scanning.py:42
+  ADD(x12, x7, 64);
+  AMX(14, x12); //  1847 mac16 z[0::2] += x[64] (*) y[192]    saber.py:29 > scanning.py:56
+  MOVZ(x7, 0x80, 0);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //  1851 matint z[0::2] -= x[0] (*) y[128]    saber.py:29 > scanning.py:60
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x440, 16);
+  AMX(8, x16); //  1861 extrh x[64] = z[4]                   saber.py:29 > scanning.py:42
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //  1862 extrh y[192] = z[2]                  saber.py:29 > scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x480, 16);
+  AMX(8, x8); //  1863 extrh x[256] = z[8]                  saber.py:29 > scanning.py:42
+  ADD(x14, x3, 704);
+  MOVK(x14, 0x400, 48);
+  AMX(2, x14); //  1879 stx x4, [scratch+704]                saber.py:29 > scanning.py:42
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //  1855 extrh y[128] = z[3]                  saber.py:29 > scanning.py:42
+  MOVZ(x10, 0x7e, 0);
+  MOVK(x10, 0x10, 16);
+  MOVK(x10, 0x4, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  1871 vecint z[1] += 0 + y[126]            saber.py:29 > scanning.py:23
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x450, 16);
+  AMX(8, x11); //  1856 extrh x[0] = z[5]                    saber.py:29 > scanning.py:42
+  MOVZ(x9, 0xf17a, 0);
+  MOVK(x9, 0x17, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1875 vecint z[1] += x[508] + y[378]       saber.py:29 > scanning.py:26
+  ADD(x13, x10, -4032);
+  ADD(x13, x13, -1044480);
+  AMX(18, x13); //  1878 vecint z[0] += 0 + y[190]            saber.py:29 > scanning.py:23
+  ADD(x15, x5, 3145728);
+  AMX(8, x15); //  1864 extrh y[128] = z[6]                  saber.py:29 > scanning.py:42
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //  1857 extrh y[64] = z[7]                   saber.py:29 > scanning.py:42
+  MOVZ(x7, 0xf07a, 0);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1882 vecint z[0] += x[60] + y[122]        saber.py:29 > scanning.py:26
+  MOVK(x11, 0x550, 16);
+  AMX(8, x11); //  1858 extrh x[0] = z[21]                   saber.py:29 > scanning.py:42
+  ADD(x16, x8, 1048576);
+  AMX(8, x16); //  1859 extrh x[256] = z[9]                  saber.py:29 > scanning.py:42
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //  1925 ldx x5, [scratch+704]                saber.py:29 > scanning.py:42
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x4a0, 16);
+  AMX(8, x6); //  1865 extrh y[384] = z[10]                 saber.py:29 > scanning.py:42
+  ADD(x8, x3, 0);
+  MOVK(x8, 0x600, 48);
+  AMX(3, x8); //  1881 sty y6, [scratch]                    saber.py:29 > scanning.py:42
+  ADD(x5, x12, 4194304);
+  AMX(8, x5); //  1860 extrh y[64] = z[11]                  saber.py:29 > scanning.py:42
+  ADD(x10, x7, 4028);
+  ADD(x10, x10, 1236992);
+  AMX(18, x10); //  1879 vecint z[1] += x[248] + y[54]        saber.py:29 > scanning.py:26
+  ADD(x9, x0, 512);
+  MOVK(x9, 0x200, 48);
+  AMX(4, x9); //  1867 ldz z2, [out+512]                    saber.py:29 > scanning.py:69
+  ADD(x13, x5, 256);
+  AMX(8, x13); //  1866 extrh y[320] = z[11]                 saber.py:29 > scanning.py:42
+  ADD(x15, x7, 252);
+  ADD(x15, x15, 258048);
+  AMX(18, x15); //  1932 vecint z[0] += x[312] + y[374]       saber.py:29 > scanning.py:26
+  ADD(x12, x12, 7340032);
+  AMX(8, x12); //  1868 extrh y[64] = z[14]                  saber.py:29 > scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x4c0, 16);
+  AMX(8, x7); //  1869 extrh x[192] = z[12]                 saber.py:29 > scanning.py:42
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(8, x11); //  1870 extrh x[128] = z[13]                 saber.py:29 > scanning.py:42
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x4f0, 16);
+  AMX(8, x16); //  1872 extrh y[0] = z[15]                   saber.py:29 > scanning.py:42
+  ADD(x14, x10, -4);
+  ADD(x14, x14, -1118208);
+  AMX(18, x14); //  1936 vecint z[0] += x[180] + y[50]        saber.py:29 > scanning.py:26
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x510, 16);
+  AMX(8, x6); //  1873 extrh x[256] = z[17]                 saber.py:29 > scanning.py:42
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x500, 16);
+  AMX(8, x8); //  1874 extrh x[320] = z[16]                 saber.py:29 > scanning.py:42
+  ADD(x5, x0, 640);
+  MOVK(x5, 0x800, 48);
+  AMX(4, x5); //  1876 ldz z8, [out+640]                    saber.py:30
+  ADD(x10, x12, 4194304);
+  AMX(8, x10); //  1877 extrh y[64] = z[18]                  saber.py:29 > scanning.py:42
+  ADD(x9, x0, 704);
+  MOVK(x9, 0xa00, 48);
+  AMX(4, x9); //  1880 ldz z10, [out+704]                   saber.py:30
+  ADD(x13, x3, 2240);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  1873 ldx x1, [scratch+2240]               saber.py:29 > scanning.py:42
+  ADD(x15, x3, 320);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //  1874 ldy y5, [scratch+320]                saber.py:29 > scanning.py:42
+  ADD(x12, x11, 12582912);
+  AMX(8, x12); //  1881 extrh x[128] = z[25]                 saber.py:29 > scanning.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x5b0, 16);
+  AMX(8, x7); //  1883 extrh y[384] = z[27]                 saber.py:29 > scanning.py:42
+  ADD(x11, x3, 2048);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //  1875 ldx x7, [scratch+2048]               saber.py:29 > scanning.py:42
+  ADD(x14, x16, 4194304);
+  AMX(8, x14); //  1884 extrh y[0] = z[19]                   saber.py:29 > scanning.py:42
+  MOVZ(x6, 0xc02e, 0);
+  MOVK(x6, 0x4, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1940 vecint z[0] += x[304] + y[46]        saber.py:29 > scanning.py:26
+  ADD(x8, x15, 1792);
+  AMX(0, x8); //  1877 ldx x5, [scratch+2112]               saber.py:29 > scanning.py:42
+  ADD(x5, x10, 4194304);
+  AMX(8, x5); //  1885 extrh y[64] = z[22]                  saber.py:29 > scanning.py:42
+  AMX(8, x16); //  1886 extrh y[0] = z[15]                   saber.py:29 > scanning.py:42
+  ADD(x10, x6, 452);
+  ADD(x10, x10, 1118208);
+  AMX(18, x10); //  1902 vecint z[1] += x[372] + y[498]       saber.py:29 > scanning.py:26
+  AMX(8, x14); //  1887 extrh y[0] = z[19]                   saber.py:29 > scanning.py:42
+  ADD(x9, x11, -1472);
+  AMX(1, x9); //  1881 ldy y7, [scratch+576]                saber.py:29 > scanning.py:42
+  ADD(x13, x15, 1152);
+  AMX(0, x13); //  1882 ldx x5, [scratch+1472]               saber.py:29 > scanning.py:42
+  ADD(x15, x0, 576);
+  MOVK(x15, 0x600, 48);
+  AMX(4, x15); //  1888 ldz z6, [out+576]                    saber.py:30
+  ADD(x12, x3, 2304);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //  1883 ldx x6, [scratch+2304]               saber.py:29 > scanning.py:42
+  ADD(x7, x3, 768);
+  MOVK(x7, 0x300, 48);
+  AMX(2, x7); //  1885 stx x3, [scratch+768]                saber.py:29 > scanning.py:42
+  ADD(x11, x7, 832);
+  AMX(0, x11); //  1884 ldx x3, [scratch+1600]               saber.py:29 > scanning.py:42
+  ADD(x6, x6, 448);
+  ADD(x6, x6, 983040);
+  AMX(18, x6); //  1906 vecint z[1] += x[240] + y[494]       saber.py:29 > scanning.py:26
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x580, 16);
+  AMX(8, x8); //  1889 extrh x[192] = z[24]                 saber.py:29 > scanning.py:42
+  ADD(x5, x9, 1600);
+  AMX(1, x5); //  1885 ldy y7, [scratch+2176]               saber.py:29 > scanning.py:42
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x690, 16);
+  AMX(8, x16); //  1890 extrh x[256] = z[41]                 saber.py:29 > scanning.py:42
+  ADD(x10, x14, 4194304);
+  AMX(8, x10); //  1891 extrh y[0] = z[23]                   saber.py:29 > scanning.py:42
+  ADD(x14, x6, 4092);
+  ADD(x14, x14, 253952);
+  AMX(18, x14); //  1910 vecint z[1] += x[492] + y[490]       saber.py:29 > scanning.py:26
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x550, 16);
+  AMX(8, x9); //  1892 extrh x[0] = z[21]                   saber.py:29 > scanning.py:42
+  ADD(x13, x6, -136);
+  ADD(x13, x13, -139264);
+  AMX(18, x13); //  1914 vecint z[1] += x[104] + y[358]       saber.py:29 > scanning.py:26
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x540, 16);
+  AMX(8, x15); //  1893 extrh x[64] = z[20]                  saber.py:29 > scanning.py:42
+  AMX(8, x10); //  1894 extrh y[0] = z[23]                   saber.py:29 > scanning.py:42
+  MOVZ(x12, 0xb02a, 0);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  1944 vecint z[0] += x[44] + y[42]         saber.py:29 > scanning.py:26
+  ADD(x7, x9, 7340032);
+  AMX(8, x7); //  1895 extrh x[0] = z[28]                   saber.py:29 > scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x5f0, 16);
+  AMX(8, x11); //  1896 extrh y[448] = z[31]                 saber.py:29 > scanning.py:42
+  ADD(x6, x3, 640);
+  AMX(1, x6); //  1894 ldy y0, [scratch+640]                saber.py:29 > scanning.py:42
+  ADD(x8, x15, 13631488);
+  AMX(8, x8); //  1897 extrh x[64] = z[33]                  saber.py:29 > scanning.py:42
+  ADD(x5, x3, 2368);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  1895 ldy y6, [scratch+2368]               saber.py:29 > scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x630, 16);
+  AMX(8, x16); //  1898 extrh y[64] = z[35]                  saber.py:29 > scanning.py:42
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x5b0, 16);
+  AMX(8, x14); //  1899 extrh y[320] = z[27]                 saber.py:29 > scanning.py:42
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x5d0, 16);
+  AMX(8, x9); //  1900 extrh x[448] = z[29]                 saber.py:29 > scanning.py:42
+  ADD(x13, x12, 376);
+  ADD(x13, x13, 1433600);
+  AMX(18, x13); //  1918 vecint z[1] += x[420] + y[418]       saber.py:29 > scanning.py:26
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x650, 16);
+  AMX(8, x15); //  1901 extrh x[384] = z[37]                 saber.py:29 > scanning.py:42
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x5a0, 16);
+  AMX(8, x10); //  1903 extrh y[384] = z[26]                 saber.py:29 > scanning.py:42
+  ADD(x12, x11, 12582912);
+  AMX(8, x12); //  1904 extrh y[448] = z[43]                 saber.py:29 > scanning.py:42
+  ADD(x7, x13, -60);
+  ADD(x7, x7, -1306624);
+  AMX(18, x7); //  1948 vecint z[0] += x[168] + y[358]       saber.py:29 > scanning.py:26
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x600, 16);
+  AMX(8, x11); //  1905 extrh x[128] = z[32]                 saber.py:29 > scanning.py:42
+  ADD(x6, x10, 4194304);
+  AMX(8, x6); //  1907 extrh y[384] = z[30]                 saber.py:29 > scanning.py:42
+  ADD(x8, x14, 4194304);
+  AMX(8, x8); //  1908 extrh y[320] = z[31]                 saber.py:29 > scanning.py:42
+  ADD(x5, x13, -64);
+  ADD(x5, x5, -983040);
+  AMX(18, x5); //  1952 vecint z[0] += x[484] + y[354]       saber.py:29 > scanning.py:26
+  ADD(x16, x3, 1088);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  1907 ldy y6, [scratch+1088]               saber.py:29 > scanning.py:42
+  ADD(x14, x14, 8388608);
+  AMX(8, x14); //  1909 extrh y[320] = z[35]                 saber.py:29 > scanning.py:42
+  ADD(x9, x3, 2560);
+  AMX(0, x9); //  1908 ldx x0, [scratch+2560]               saber.py:29 > scanning.py:42
+  ADD(x13, x13, -388);
+  ADD(x13, x13, -397312);
+  AMX(18, x13); //  1922 vecint z[1] += x[32] + y[30]         saber.py:29 > scanning.py:26
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x670, 16);
+  AMX(8, x15); //  1911 extrh y[64] = z[39]                  saber.py:29 > scanning.py:42
+  ADD(x10, x3, 1344);
+  AMX(1, x10); //  1910 ldy y0, [scratch+1344]               saber.py:29 > scanning.py:42
+  ADD(x12, x5, 3768);
+  ADD(x12, x12, 905216);
+  AMX(18, x12); //  1927 vecint z[1] += x[348] + y[26]        saber.py:29 > scanning.py:26
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x640, 16);
+  AMX(8, x7); //  1912 extrh x[448] = z[36]                 saber.py:29 > scanning.py:42
+  ADD(x11, x3, 64);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  1912 ldx x3, [scratch+64]                 saber.py:29 > scanning.py:42
+  ADD(x6, x5, 52);
+  ADD(x6, x6, 774144);
+  AMX(18, x6); //  1931 vecint z[1] += x[216] + y[406]       saber.py:29 > scanning.py:26
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x730, 16);
+  AMX(8, x8); //  1913 extrh y[448] = z[51]                 saber.py:29 > scanning.py:42
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x6d0, 16);
+  AMX(8, x5); //  1915 extrh x[0] = z[45]                   saber.py:29 > scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x680, 16);
+  AMX(8, x16); //  1916 extrh x[320] = z[40]                 saber.py:29 > scanning.py:42
+  ADD(x14, x15, -64);
+  AMX(8, x14); //  1917 extrh y[0] = z[39]                   saber.py:29 > scanning.py:42
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x620, 16);
+  AMX(8, x9); //  1919 extrh y[384] = z[34]                 saber.py:29 > scanning.py:42
+  ADD(x13, x15, -1048576);
+  AMX(8, x13); //  1920 extrh y[64] = z[38]                  saber.py:29 > scanning.py:42
+  ADD(x15, x6, -56);
+  ADD(x15, x15, -1171456);
+  AMX(18, x15); //  1956 vecint z[0] += x[96] + y[350]        saber.py:29 > scanning.py:26
+  ADD(x10, x11, 768);
+  AMX(0, x10); //  1920 ldx x3, [scratch+832]                saber.py:29 > scanning.py:42
+  ADD(x12, x9, 13631488);
+  AMX(8, x12); //  1921 extrh y[384] = z[47]                 saber.py:29 > scanning.py:42
+  ADD(x7, x6, -380);
+  ADD(x7, x7, -847872);
+  AMX(18, x7); //  1960 vecint z[0] += x[412] + y[26]        saber.py:29 > scanning.py:26
+  ADD(x11, x3, 960);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //  1922 ldx x7, [scratch+960]                saber.py:29 > scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x750, 16);
+  AMX(8, x6); //  1923 extrh x[128] = z[53]                 saber.py:29 > scanning.py:42
+  ADD(x8, x3, 1728);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  1923 ldy y5, [scratch+1728]               saber.py:29 > scanning.py:42
+  ADD(x5, x7, 312);
+  ADD(x5, x5, 1105920);
+  AMX(18, x5); //  1937 vecint z[1] += x[468] + y[338]       saber.py:29 > scanning.py:26
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x710, 16);
+  AMX(8, x16); //  1924 extrh x[448] = z[49]                 saber.py:29 > scanning.py:42
+  ADD(x14, x13, 4194304);
+  AMX(8, x14); //  1925 extrh y[64] = z[42]                  saber.py:29 > scanning.py:42
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x6b0, 16);
+  AMX(8, x9); //  1926 extrh y[0] = z[43]                   saber.py:29 > scanning.py:42
+  ADD(x13, x3, 1664);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1926 ldx x6, [scratch+1664]               saber.py:29 > scanning.py:42
+  ADD(x15, x7, -4);
+  ADD(x15, x15, -135168);
+  AMX(18, x15); //  1964 vecint z[0] += x[280] + y[22]        saber.py:29 > scanning.py:26
+  ADD(x10, x14, 13631488);
+  AMX(8, x10); //  1928 extrh y[64] = z[55]                  saber.py:29 > scanning.py:42
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x7b0, 16);
+  AMX(8, x12); //  1929 extrh y[320] = z[59]                 saber.py:29 > scanning.py:42
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x790, 16);
+  AMX(8, x7); //  1930 extrh x[256] = z[57]                 saber.py:29 > scanning.py:42
+  ADD(x11, x13, -768);
+  AMX(1, x11); //  1930 ldy y6, [scratch+896]                saber.py:29 > scanning.py:42
+  ADD(x6, x5, -4036);
+  ADD(x6, x6, -65536);
+  AMX(18, x6); //  1941 vecint z[1] += x[400] + y[398]       saber.py:29 > scanning.py:26
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x7d0, 16);
+  AMX(8, x8); //  1933 extrh x[384] = z[61]                 saber.py:29 > scanning.py:42
+  ADD(x5, x3, 1216);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //  1932 ldx x1, [scratch+1216]               saber.py:29 > scanning.py:42
+  ADD(x16, x3, 2624);
+  AMX(1, x16); //  1933 ldy y0, [scratch+2624]               saber.py:29 > scanning.py:42
+  MOVZ(x14, 0x20a0, 16);
+  MOVK(x14, 0xc02, 48);
+  AMX(18, x14); //  1934 vecint z[10] = z.u16 >> 3 round      saber.py:30
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x7f0, 16);
+  AMX(8, x9); //  1935 extrh y[448] = z[63]                 saber.py:29 > scanning.py:42
+  ADD(x13, x3, 384);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //  1934 ldx x5, [scratch+384]                saber.py:29 > scanning.py:42
+  ADD(x15, x14, -2097152);
+  AMX(18, x15); //  1938 vecint z[8] = z.u16 >> 3 round       saber.py:30
+  ADD(x10, x6, -388);
+  ADD(x10, x10, -331776);
+  AMX(18, x10); //  1945 vecint z[1] += x[76] + y[10]         saber.py:29 > scanning.py:26
+  ADD(x12, x11, -448);
+  AMX(1, x12); //  1936 ldy y6, [scratch+448]                saber.py:29 > scanning.py:42
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x6c0, 16);
+  AMX(8, x7); //  1939 extrh x[64] = z[44]                  saber.py:29 > scanning.py:42
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x6f0, 16);
+  AMX(8, x11); //  1942 extrh y[0] = z[47]                   saber.py:29 > scanning.py:42
+  ADD(x6, x0, 768);
+  MOVK(x6, 0xc00, 48);
+  AMX(4, x6); //  1943 ldz z12, [out+768]                   saber.py:30
+  ADD(x8, x10, 252);
+  ADD(x8, x8, 126976);
+  AMX(18, x8); //  1949 vecint z[1] += x[200] + y[262]       saber.py:29 > scanning.py:26
+  ADD(x5, x10, 376);
+  ADD(x5, x5, 253952);
+  AMX(18, x5); //  1953 vecint z[1] += x[324] + y[386]       saber.py:29 > scanning.py:26
+  ADD(x16, x14, -4194304);
+  AMX(18, x16); //  1946 vecint z[6] = z.u16 >> 3 round       saber.py:30
+  ADD(x14, x2, 0);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1942 ldy y4, [s]                          saber.py:29 > scanning.py:56
+  ADD(x9, x15, 4194304);
+  AMX(18, x9); //  1947 vecint z[12] = z.u16 >> 3 round      saber.py:30
+  ADD(x13, x0, 576);
+  MOVK(x13, 0x600, 48);
+  AMX(5, x13); //  1957 stz z6, [out+576]                    saber.py:30
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x780, 16);
+  AMX(8, x15); //  1950 extrh x[320] = z[56]                 saber.py:29 > scanning.py:42
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x740, 16);
+  AMX(8, x10); //  1951 extrh x[192] = z[52]                 saber.py:29 > scanning.py:42
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x6e0, 16);
+  AMX(8, x12); //  1954 extrh y[64] = z[46]                  saber.py:29 > scanning.py:42
+  MOVZ(x7, 0x5012, 0);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1972 vecint z[0] += x[20] + y[18]         saber.py:29 > scanning.py:26
+  ADD(x11, x11, 4194304);
+  AMX(8, x11); //  1955 extrh y[0] = z[51]                   saber.py:29 > scanning.py:42
+  ADD(x6, x1, 1280);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  1949 ldx x1, [a+1280]                     saber.py:29 > scanning.py:58
+  ADD(x8, x0, 832);
+  MOVK(x8, 0x100, 48);
+  AMX(5, x8); //  1963 stz z1, [out+832]                    saber.py:29 > scanning.py:37
+  ADD(x5, x2, 64);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  1950 ldy y6, [s+64]                       saber.py:29 > scanning.py:58
+  ADD(x16, x12, 4194304);
+  AMX(8, x16); //  1958 extrh y[64] = z[50]                  saber.py:29 > scanning.py:42
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x700, 16);
+  AMX(8, x14); //  1959 extrh x[0] = z[48]                   saber.py:29 > scanning.py:42
+  ADD(x9, x7, 4092);
+  ADD(x9, x9, 450560);
+  AMX(18, x9); //  1977 vecint z[0] += x[464] + y[14]        saber.py:29 > scanning.py:26
+  ADD(x13, x1, 1472);
+  AMX(0, x13); //  1953 ldx x0, [a+1472]                     saber.py:29 > scanning.py:58
+  ADD(x15, x11, 4194304);
+  AMX(8, x15); //  1961 extrh y[0] = z[55]                   saber.py:29 > scanning.py:42
+  MOVZ(x10, 0x100, 0);
+  MOVK(x10, 0x810, 16);
+  AMX(14, x10); //  1968 mac16 z[1::2] = x[0] (*) y[256]      saber.py:29 > scanning.py:56
+  ADD(x12, x1, 1408);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1955 ldx x7, [a+1408]                     saber.py:29 > scanning.py:58
+  MOVZ(x7, 0x180, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //  1973 mac16 z[1::2] += x[448] (*) y[384]   saber.py:29 > scanning.py:56
+  ADD(x11, x2, 128);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  1956 ldy y4, [s+128]                      saber.py:29 > scanning.py:58
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x7a0, 16);
+  AMX(8, x6); //  1962 extrh y[384] = z[58]                 saber.py:29 > scanning.py:42
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x7c0, 16);
+  AMX(8, x8); //  1965 extrh x[448] = z[60]                 saber.py:29 > scanning.py:42
+  ADD(x5, x1, 1216);
+  AMX(0, x5); //  1958 ldx x0, [a+1216]                     saber.py:29 > scanning.py:58
+  ADD(x16, x16, 4194304);
+  AMX(8, x16); //  1966 extrh y[64] = z[54]                  saber.py:29 > scanning.py:42
+  ADD(x14, x9, -4);
+  ADD(x14, x14, -331776);
+  AMX(18, x14); //  1982 vecint z[0] += x[140] + y[10]        saber.py:29 > scanning.py:26
+  ADD(x9, x1, 1344);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1960 ldx x2, [a+1344]                     saber.py:29 > scanning.py:58
+  ADD(x13, x15, 7340032);
+  AMX(8, x13); //  1967 extrh y[0] = z[62]                   saber.py:29 > scanning.py:42
+  ADD(x15, x14, 316);
+  ADD(x15, x15, 126976);
+  AMX(18, x15); //  1987 vecint z[0] += x[264] + y[326]       saber.py:29 > scanning.py:26
+  ADD(x10, x1, 1152);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //  1962 ldx x4, [a+1152]                     saber.py:29 > scanning.py:58
+  ADD(x12, x2, 320);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1963 ldy y5, [s+320]                      saber.py:29 > scanning.py:58
+  ADD(x7, x14, 440);
+  ADD(x7, x7, 253952);
+  AMX(18, x7); //  1992 vecint z[0] += x[388] + y[450]       saber.py:29 > scanning.py:26
+  ADD(x11, x1, 1088);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //  1964 ldx x6, [a+1088]                     saber.py:29 > scanning.py:58
+  MOVZ(x6, 0x100, 0);
+  MOVK(x6, 0x12, 16);
+  AMX(14, x6); //  1978 mac16 z[1::2] += x[128] (*) y[256]   saber.py:29 > scanning.py:56
+  ADD(x8, x2, 192);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //  1965 ldy y4, [s+192]                      saber.py:29 > scanning.py:58
+  ADD(x5, x6, -65536);
+  AMX(14, x5); //  1983 mac16 z[1::2] += x[64] (*) y[256]    saber.py:29 > scanning.py:56
+  ADD(x16, x8, 64);
+  AMX(1, x16); //  1966 ldy y4, [s+256]                      saber.py:29 > scanning.py:58
+  ADD(x14, x6, -131072);
+  AMX(14, x14); //  1988 mac16 z[1::2] += x[0] (*) y[256]     saber.py:29 > scanning.py:56
+  MOVZ(x9, 0x140, 0);
+  MOVK(x9, 0x14, 16);
+  AMX(14, x9); //  1993 mac16 z[1::2] += x[256] (*) y[320]   saber.py:29 > scanning.py:56
+  ADD(x13, x1, 1024);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  1967 ldx x1, [a+1024]                     saber.py:29 > scanning.py:56
+  ADD(x15, x12, 128);
+  AMX(1, x15); //  1968 ldy y5, [s+448]                      saber.py:29 > scanning.py:58
+  ADD(x10, x8, 192);
+  AMX(1, x10); //  1969 ldy y4, [s+384]                      saber.py:29 > scanning.py:58
+  ADD(x12, x6, 262144);
+  AMX(14, x12); //  1997 mac16 z[1::2] += x[384] (*) y[256]   saber.py:29 > scanning.py:56
+  ADD(x7, x9, -196608);
+  AMX(14, x7); //  2001 mac16 z[1::2] += x[64] (*) y[320]    saber.py:29 > scanning.py:56
+  ADD(x11, x15, 128);
+  AMX(1, x11); //  1970 ldy y5, [s+576]                      saber.py:29 > scanning.py:58
+  ADD(x6, x2, 640);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  1971 ldy y7, [s+640]                      saber.py:29 > scanning.py:58
+  ADD(x8, x1, 1664);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1972 ldx x2, [a+1664]                     saber.py:29 > scanning.py:58
+  ADD(x5, x1, 1984);
+  AMX(0, x5); //  1973 ldx x0, [a+1984]                     saber.py:29 > scanning.py:58
+  ADD(x16, x10, 128);
+  AMX(1, x16); //  1974 ldy y4, [s+512]                      saber.py:29 > scanning.py:56
+  AMX(14, x14); //  2005 mac16 z[1::2] += x[0] (*) y[256]     saber.py:29 > scanning.py:56
+  ADD(x13, x1, 1856);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1975 ldx x6, [a+1856]                     saber.py:29 > scanning.py:58
+  ADD(x15, x1, 1792);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  1976 ldx x1, [a+1792]                     saber.py:29 > scanning.py:58
+  ADD(x10, x1, 1600);
+  AMX(0, x10); //  1977 ldx x0, [a+1600]                     saber.py:29 > scanning.py:58
+  ADD(x11, x1, 1920);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //  1978 ldx x4, [a+1920]                     saber.py:29 > scanning.py:58
+  AMX(14, x9); //  2009 mac16 z[1::2] += x[256] (*) y[320]   saber.py:29 > scanning.py:56
+  ADD(x6, x12, 192);
+  AMX(14, x6); //  2013 mac16 z[1::2] += x[384] (*) y[448]   saber.py:29 > scanning.py:56
+  ADD(x8, x13, -128);
+  AMX(0, x8); //  1979 ldx x6, [a+1728]                     saber.py:29 > scanning.py:58
+  ADD(x5, x2, 896);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  1980 ldy y7, [s+896]                      saber.py:29 > scanning.py:58
+  ADD(x16, x16, 256);
+  AMX(1, x16); //  1981 ldy y4, [s+768]                      saber.py:29 > scanning.py:58
+  ADD(x14, x2, 704);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1982 ldy y5, [s+704]                      saber.py:29 > scanning.py:58
+  AMX(14, x7); //  2017 mac16 z[1::2] += x[64] (*) y[320]    saber.py:29 > scanning.py:56
+  ADD(x13, x14, 128);
+  AMX(1, x13); //  1983 ldy y5, [s+832]                      saber.py:29 > scanning.py:58
+  AMX(14, x12); //  2021 mac16 z[1::2] += x[384] (*) y[256]   saber.py:29 > scanning.py:56
+  ADD(x15, x9, -131072);
+  AMX(14, x15); //  2025 mac16 z[1::2] += x[128] (*) y[320]   saber.py:29 > scanning.py:56
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1984 ldy y5, [constants]                  saber.py:29 > scanning.py:32
+  ADD(x11, x6, -393216);
+  AMX(14, x11); //  2029 mac16 z[1::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+  ADD(x9, x5, 64);
+  AMX(1, x9); //  1988 ldy y7, [s+960]                      saber.py:29 > scanning.py:58
+  ADD(x6, x1, 1536);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //  1989 ldx x4, [a+1536]                     saber.py:29 > scanning.py:56
+  ADD(x8, x11, 262144);
+  AMX(14, x8); //  2033 mac16 z[1::2] += x[256] (*) y[448]   saber.py:29 > scanning.py:56
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x450, 16);
+  AMX(8, x5); //  2043 extrh x[64] = z[5]                   saber.py:29 > scanning.py:42
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x430, 16);
+  AMX(8, x16); //  2044 extrh y[256] = z[3]                  saber.py:29 > scanning.py:42
+  ADD(x14, x0, 896);
+  AMX(5, x14); //  2037 stz z0, [out+896]                    saber.py:29 > scanning.py:37
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  1998 ldx x2, [constants]                  saber.py:29 > scanning.py:32
+  MOVK(x11, 0xfe, 0);
+  MOVK(x11, 0x4, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  2060 vecint z[1] += 0 + y[254]            saber.py:29 > scanning.py:23
+  MOVK(x11, 0xf13e, 0);
+  MOVK(x11, 0x21, 16);
+  MOVK(x11, 0x8000, 32);
+  AMX(18, x11); //  2061 vecint z[2] -= x[124] + y[318]       saber.py:29 > scanning.py:69
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  2006 ldy y4, [constants]                  saber.py:29 > scanning.py:32
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x470, 16);
+  AMX(8, x7); //  2045 extrh y[192] = z[7]                  saber.py:29 > scanning.py:42
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(8, x13); //  2038 extrh x[0] = z[4]                    saber.py:29 > scanning.py:42
+  MOVZ(x12, 0xf0ba, 0);
+  MOVK(x12, 0x10, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  2064 vecint z[1] += x[60] + y[186]        saber.py:29 > scanning.py:26
+  ADD(x15, x5, 4194304);
+  AMX(8, x15); //  2046 extrh x[64] = z[9]                   saber.py:29 > scanning.py:42
+  MOVK(x11, 0xe0fa, 0);
+  AMX(18, x11); //  2065 vecint z[2] -= x[120] + y[250]       saber.py:29 > scanning.py:69
+  ADD(x9, x7, 4194304);
+  AMX(8, x9); //  2047 extrh y[192] = z[11]                 saber.py:29 > scanning.py:42
+  ADD(x6, x3, 0);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  2030 ldy y2, [scratch]                    saber.py:29 > scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x750, 16);
+  AMX(8, x8); //  2048 extrh x[256] = z[53]                 saber.py:29 > scanning.py:42
+  ADD(x5, x0, 704);
+  MOVK(x5, 0xa00, 48);
+  AMX(5, x5); //  2039 stz z10, [out+704]                   saber.py:30
+  ADD(x16, x0, 768);
+  MOVK(x16, 0xc00, 48);
+  AMX(5, x16); //  2040 stz z12, [out+768]                   saber.py:30
+  ADD(x14, x3, 704);
+  AMX(0, x14); //  2039 ldx x0, [scratch+704]                saber.py:29 > scanning.py:42
+  ADD(x10, x0, 640);
+  MOVK(x10, 0x800, 48);
+  AMX(5, x10); //  2041 stz z8, [out+640]                    saber.py:30
+  MOVK(x12, 0xe0b6, 0);
+  AMX(18, x12); //  2068 vecint z[1] += x[56] + y[182]        saber.py:29 > scanning.py:26
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x4e0, 16);
+  AMX(8, x7); //  2042 extrh y[128] = z[14]                 saber.py:29 > scanning.py:42
+  ADD(x13, x15, 4194304);
+  AMX(8, x13); //  2049 extrh x[64] = z[13]                  saber.py:29 > scanning.py:42
+  MOVK(x11, 0xd0f6, 0);
+  AMX(18, x11); //  2069 vecint z[2] -= x[116] + y[246]       saber.py:29 > scanning.py:69
+  ADD(x15, x9, 4194304);
+  AMX(8, x15); //  2050 extrh y[192] = z[15]                 saber.py:29 > scanning.py:42
+  ADD(x9, x3, 768);
+  AMX(0, x9); //  2045 ldx x0, [scratch+768]                saber.py:29 > scanning.py:42
+  MOVK(x12, 0xd0b2, 0);
+  AMX(18, x12); //  2072 vecint z[1] += x[52] + y[178]        saber.py:29 > scanning.py:26
+  ADD(x6, x13, 4194304);
+  AMX(8, x6); //  2051 extrh x[64] = z[17]                  saber.py:29 > scanning.py:42
+  MOVK(x11, 0xc0f2, 0);
+  AMX(18, x11); //  2073 vecint z[2] -= x[112] + y[242]       saber.py:29 > scanning.py:69
+  ADD(x8, x15, 4194304);
+  AMX(8, x8); //  2052 extrh y[192] = z[19]                 saber.py:29 > scanning.py:42
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x500, 16);
+  AMX(8, x5); //  2053 extrh x[0] = z[16]                   saber.py:29 > scanning.py:42
+  ADD(x16, x7, 4194304);
+  AMX(8, x16); //  2054 extrh y[128] = z[18]                 saber.py:29 > scanning.py:42
+  MOVK(x12, 0xc0ae, 0);
+  AMX(18, x12); //  2076 vecint z[1] += x[48] + y[174]        saber.py:29 > scanning.py:26
+  ADD(x14, x7, 8388608);
+  AMX(8, x14); //  2055 extrh y[128] = z[22]                 saber.py:29 > scanning.py:42
+  ADD(x10, x13, 8388608);
+  AMX(8, x10); //  2056 extrh x[64] = z[21]                  saber.py:29 > scanning.py:42
+  MOVK(x11, 0xb0ee, 0);
+  AMX(18, x11); //  2077 vecint z[2] -= x[108] + y[238]       saber.py:29 > scanning.py:69
+  ADD(x7, x15, 8388608);
+  AMX(8, x7); //  2057 extrh y[192] = z[23]                 saber.py:29 > scanning.py:42
+  ADD(x13, x5, 4194304);
+  AMX(8, x13); //  2058 extrh x[0] = z[20]                   saber.py:29 > scanning.py:42
+  MOVK(x12, 0xb0aa, 0);
+  AMX(18, x12); //  2080 vecint z[1] += x[44] + y[170]        saber.py:29 > scanning.py:26
+  ADD(x15, x5, 8388608);
+  AMX(8, x15); //  2059 extrh x[0] = z[24]                   saber.py:29 > scanning.py:42
+  ADD(x9, x14, 4194304);
+  AMX(8, x9); //  2062 extrh y[128] = z[26]                 saber.py:29 > scanning.py:42
+  ADD(x6, x6, 8388608);
+  AMX(8, x6); //  2063 extrh x[64] = z[25]                  saber.py:29 > scanning.py:42
+  MOVK(x11, 0xa0ea, 0);
+  AMX(18, x11); //  2081 vecint z[2] -= x[104] + y[234]       saber.py:29 > scanning.py:69
+  ADD(x8, x7, 4194304);
+  AMX(8, x8); //  2066 extrh y[192] = z[27]                 saber.py:29 > scanning.py:42
+  MOVK(x12, 0xa0a6, 0);
+  AMX(18, x12); //  2084 vecint z[1] += x[40] + y[166]        saber.py:29 > scanning.py:26
+  ADD(x5, x14, 8388608);
+  AMX(8, x5); //  2067 extrh y[128] = z[30]                 saber.py:29 > scanning.py:42
+  ADD(x16, x10, 8388608);
+  AMX(8, x16); //  2070 extrh x[64] = z[29]                  saber.py:29 > scanning.py:42
+  ADD(x14, x13, 8388608);
+  AMX(8, x14); //  2071 extrh x[0] = z[28]                   saber.py:29 > scanning.py:42
+  MOVK(x11, 0x90e6, 0);
+  AMX(18, x11); //  2086 vecint z[2] -= x[100] + y[230]       saber.py:29 > scanning.py:69
+  ADD(x10, x7, 8388608);
+  AMX(8, x10); //  2074 extrh y[192] = z[31]                 saber.py:29 > scanning.py:42
+  MOVK(x12, 0x90a2, 0);
+  AMX(18, x12); //  2090 vecint z[1] += x[36] + y[162]        saber.py:29 > scanning.py:26
+  ADD(x7, x6, 8388608);
+  AMX(8, x7); //  2075 extrh x[64] = z[33]                  saber.py:29 > scanning.py:42
+  MOVK(x11, 0x80e2, 0);
+  AMX(18, x11); //  2091 vecint z[2] -= x[96] + y[226]        saber.py:29 > scanning.py:69
+  ADD(x13, x8, 8388608);
+  AMX(8, x13); //  2078 extrh y[192] = z[35]                 saber.py:29 > scanning.py:42
+  ADD(x15, x15, 8388608);
+  AMX(8, x15); //  2079 extrh x[0] = z[32]                   saber.py:29 > scanning.py:42
+  ADD(x9, x5, 4194304);
+  AMX(8, x9); //  2082 extrh y[128] = z[34]                 saber.py:29 > scanning.py:42
+  MOVK(x12, 0x809e, 0);
+  AMX(18, x12); //  2098 vecint z[1] += x[32] + y[158]        saber.py:29 > scanning.py:26
+  ADD(x6, x5, 8388608);
+  AMX(8, x6); //  2083 extrh y[128] = z[38]                 saber.py:29 > scanning.py:42
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x7b0, 16);
+  AMX(8, x8); //  2085 extrh y[448] = z[59]                 saber.py:29 > scanning.py:42
   ADD(x5, x0, 896);
   MOVK(x5, 0x1000, 48);
-  AMX(4, x5); //  2159 ldz z16, [out+896]                           saber.py:30
-  MOVZ(x11, 0x2100, 16);
-  MOVK(x11, 0xc02, 48);
-  AMX(18, x11); //  2160 vecint z[16] = z.u16 >> 3 round              saber.py:30
-  AMX(5, x5); //  2170 stz z16, [out+896]                           saber.py:30
-  MOVK(x10, 0x2, 0);
-  MOVK(x10, 0x20, 16);
-  MOVK(x10, 0x8004, 32);
-  AMX(18, x10); //  2133 vecint z[2] -= 0 + y[2]                      scanning.py:69
-  ADD(x6, x0, 512);
+  AMX(4, x5); //  2161 ldz z16, [out+896]                   saber.py:30
+  ADD(x16, x16, 8388608);
+  AMX(8, x16); //  2087 extrh x[64] = z[37]                  saber.py:29 > scanning.py:42
+  MOVK(x11, 0x70de, 0);
+  AMX(18, x11); //  2103 vecint z[2] -= x[92] + y[222]        saber.py:29 > scanning.py:69
+  ADD(x14, x10, 8388608);
+  AMX(8, x14); //  2088 extrh y[192] = z[39]                 saber.py:29 > scanning.py:42
+  ADD(x10, x15, 4194304);
+  AMX(8, x10); //  2089 extrh x[0] = z[36]                   saber.py:29 > scanning.py:42
+  MOVK(x12, 0x709a, 0);
+  AMX(18, x12); //  2105 vecint z[1] += x[28] + y[154]        saber.py:29 > scanning.py:26
+  ADD(x7, x15, 8388608);
+  AMX(8, x7); //  2092 extrh x[0] = z[40]                   saber.py:29 > scanning.py:42
+  ADD(x13, x6, 4194304);
+  AMX(8, x13); //  2093 extrh y[128] = z[42]                 saber.py:29 > scanning.py:42
+  ADD(x15, x16, 4194304);
+  AMX(8, x15); //  2094 extrh x[64] = z[41]                  saber.py:29 > scanning.py:42
+  MOVK(x11, 0x60da, 0);
+  AMX(18, x11); //  2110 vecint z[2] -= x[88] + y[218]        saber.py:29 > scanning.py:69
+  ADD(x9, x14, 4194304);
+  AMX(8, x9); //  2095 extrh y[192] = z[43]                 saber.py:29 > scanning.py:42
+  MOVK(x12, 0x6096, 0);
+  AMX(18, x12); //  2111 vecint z[1] += x[24] + y[150]        saber.py:29 > scanning.py:26
+  ADD(x6, x7, 4194304);
+  AMX(8, x6); //  2096 extrh x[0] = z[44]                   saber.py:29 > scanning.py:42
+  ADD(x8, x16, 8388608);
+  AMX(8, x8); //  2097 extrh x[64] = z[45]                  saber.py:29 > scanning.py:42
+  ADD(x5, x13, 4194304);
+  AMX(8, x5); //  2099 extrh y[128] = z[46]                 saber.py:29 > scanning.py:42
+  MOVK(x11, 0x50d6, 0);
+  AMX(18, x11); //  2114 vecint z[2] -= x[84] + y[214]        saber.py:29 > scanning.py:69
+  ADD(x16, x14, 8388608);
+  AMX(8, x16); //  2100 extrh y[192] = z[47]                 saber.py:29 > scanning.py:42
+  MOVK(x12, 0x5092, 0);
+  AMX(18, x12); //  2116 vecint z[1] += x[20] + y[146]        saber.py:29 > scanning.py:26
+  ADD(x14, x7, 8388608);
+  AMX(8, x14); //  2101 extrh x[0] = z[48]                   saber.py:29 > scanning.py:42
+  ADD(x10, x13, 8388608);
+  AMX(8, x10); //  2102 extrh y[128] = z[50]                 saber.py:29 > scanning.py:42
+  ADD(x7, x8, 4194304);
+  AMX(8, x7); //  2104 extrh x[64] = z[49]                  saber.py:29 > scanning.py:42
+  MOVK(x11, 0x40d2, 0);
+  AMX(18, x11); //  2120 vecint z[2] -= x[80] + y[210]        saber.py:29 > scanning.py:69
+  ADD(x13, x9, 8388608);
+  AMX(8, x13); //  2106 extrh y[192] = z[51]                 saber.py:29 > scanning.py:42
+  MOVK(x12, 0x408e, 0);
+  AMX(18, x12); //  2122 vecint z[1] += x[16] + y[142]        saber.py:29 > scanning.py:26
+  ADD(x15, x8, 8388608);
+  AMX(8, x15); //  2107 extrh x[64] = z[53]                  saber.py:29 > scanning.py:42
+  MOVK(x11, 0x30ce, 0);
+  AMX(18, x11); //  2124 vecint z[2] -= x[76] + y[206]        saber.py:29 > scanning.py:69
+  ADD(x9, x5, 9437184);
+  AMX(8, x9); //  2108 extrh y[128] = z[55]                 saber.py:29 > scanning.py:42
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  2105 ldy y3, [constants]                  saber.py:29 > scanning.py:32
+  ADD(x8, x8, 12582912);
+  AMX(8, x8); //  2109 extrh x[64] = z[57]                  saber.py:29 > scanning.py:42
+  MOVK(x11, 0x208a, 0);
+  AMX(18, x11); //  2128 vecint z[2] -= x[72] + y[138]        saber.py:29 > scanning.py:69
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  2112 ldy y5, [constants]                  saber.py:29 > scanning.py:32
+  ADD(x5, x8, 320);
+  AMX(8, x5); //  2112 extrh x[384] = z[57]                 saber.py:29 > scanning.py:42
+  ADD(x16, x7, 12582912);
+  AMX(8, x16); //  2113 extrh x[64] = z[61]                  saber.py:29 > scanning.py:42
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x7b0, 16);
+  AMX(8, x14); //  2115 extrh y[256] = z[59]                 saber.py:29 > scanning.py:42
+  MOVZ(x10, 0x2100, 16);
+  MOVK(x10, 0xc02, 48);
+  AMX(18, x10); //  2162 vecint z[16] = z.u16 >> 3 round      saber.py:30
+  ADD(x7, x12, 4028);
+  ADD(x7, x7, 188416);
+  AMX(18, x7); //  2126 vecint z[1] += x[204] + y[74]        saber.py:29 > scanning.py:26
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x7f0, 16);
+  AMX(8, x13); //  2117 extrh y[64] = z[63]                  saber.py:29 > scanning.py:42
   MOVK(x6, 0x200, 48);
-  AMX(5, x6); //  2143 stz z2, [out+512]                            scanning.py:69
-  MOVK(x6, 0x400, 48);
-  AMX(4, x6); //  2267 ldz z4, [out+512]                            saber.py:30
-  ADD(x12, x11, -12582912);
-  AMX(18, x12); //  2268 vecint z[4] = z.u16 >> 3 round               saber.py:30
-  AMX(5, x6); //  2278 stz z4, [out+512]                            saber.py:30
+  AMX(1, x6); //  2119 ldy y2, [constants]                  saber.py:29 > scanning.py:32
+  ADD(x12, x11, -3972);
+  AMX(18, x12); //  2132 vecint z[2] -= x[68] + y[262]        saber.py:29 > scanning.py:69
+  ADD(x15, x16, -64);
+  AMX(8, x15); //  2118 extrh x[0] = z[61]                   saber.py:29 > scanning.py:42
+  MOVK(x7, 0x42, 0);
+  MOVK(x7, 0x20, 16);
+  MOVK(x7, 0x8004, 32);
+  AMX(18, x7); //  2136 vecint z[2] -= 0 + y[66]             saber.py:29 > scanning.py:69
+  ADD(x9, x0, 512);
+  MOVK(x9, 0x200, 48);
+  AMX(5, x9); //  2146 stz z2, [out+512]                    saber.py:29 > scanning.py:69
+  MOVZ(x8, 0x2186, 0);
+  MOVK(x8, 0x15, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  2130 vecint z[1] += x[328] + y[390]       saber.py:29 > scanning.py:26
+  ADD(x11, x8, 3708);
+  ADD(x11, x11, 122880);
+  AMX(18, x11); //  2134 vecint z[1] += x[452] + y[2]         saber.py:29 > scanning.py:26
+  ADD(x5, x0, 896);
+  MOVK(x5, 0x1000, 48);
+  AMX(5, x5); //  2172 stz z16, [out+896]                   saber.py:30
   ADD(x16, x0, 832);
   MOVK(x16, 0xe00, 48);
-  AMX(4, x16); //  2122 ldz z14, [out+832]                           saber.py:30
-  ADD(x14, x11, -2097152);
-  AMX(18, x14); //  2123 vecint z[14] = z.u16 >> 3 round              saber.py:30
-  AMX(5, x16); //  2134 stz z14, [out+832]                           saber.py:30
-  MOVZ(x15, 0x11c2, 0);
-  MOVK(x15, 0x10, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  2132 vecint z[1] += x[4] + y[450]                 scanning.py:26
-  ADD(x7, x0, 960);
-  MOVK(x7, 0x100, 48);
-  AMX(5, x7); //  2142 stz z1, [out+960]                            scanning.py:37
-  MOVK(x7, 0x1200, 48);
-  AMX(4, x7); //  2266 ldz z18, [out+960]                           saber.py:30
-  ADD(x9, x11, 2097152);
-  AMX(18, x9); //  2269 vecint z[18] = z.u16 >> 3 round              saber.py:30
-  AMX(5, x7); //  2279 stz z18, [out+960]                           saber.py:30
+  AMX(4, x16); //  2121 ldz z14, [out+832]                   saber.py:30
+  ADD(x14, x10, -2097152);
+  AMX(18, x14); //  2123 vecint z[14] = z.u16 >> 3 round      saber.py:30
+  MOVK(x9, 0x400, 48);
+  AMX(4, x9); //  2270 ldz z4, [out+512]                    saber.py:30
+  ADD(x10, x10, -12582912);
+  AMX(18, x10); //  2271 vecint z[4] = z.u16 >> 3 round       saber.py:30
+  AMX(5, x9); //  2281 stz z4, [out+512]                    saber.py:30
+  AMX(5, x16); //  2133 stz z14, [out+832]                   saber.py:30
+  ADD(x13, x0, 960);
+  MOVK(x13, 0x100, 48);
+  AMX(5, x13); //  2144 stz z1, [out+960]                    saber.py:29 > scanning.py:37
+  MOVK(x13, 0x1200, 48);
+  AMX(4, x13); //  2268 ldz z18, [out+960]                   saber.py:30
+  ADD(x6, x10, 14680064);
+  AMX(18, x6); //  2269 vecint z[18] = z.u16 >> 3 round      saber.py:30
+  AMX(5, x13); //  2279 stz z18, [out+960]                   saber.py:30
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -65,1891 +65,1891 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  .inst 0x00201024 //     0 ldy y0, [constants]                          saber.py:50
+  .inst 0x00201024 //     0 ldy y0, [constants]                  saber.py:50
   add x5, x1, #64
   movk x5, #0x400, lsl #48
-  .inst 0x00201005 //     1 ldx x4, [a+64]                               saber.py:63
+  .inst 0x00201005 //     1 ldx x4, [a+64]                       saber.py:63
   movz x6, #0x804, lsl #16
   movk x6, #0x8000, lsl #48
-  .inst 0x002011c6 //     8 mac16 z[0] = x[256] * y[0]                   saber.py:63
+  .inst 0x002011c6 //     8 mac16 z[0] = x[256] * y[0]           saber.py:63
   add x7, x1, #1088
   movk x7, #0x700, lsl #48
-  .inst 0x00201007 //     2 ldx x7, [a+1088]                             saber.py:63
+  .inst 0x00201007 //     2 ldx x7, [a+1088]                     saber.py:63
   add x8, x2, #192
   movk x8, #0x200, lsl #48
-  .inst 0x00201008 //     3 ldx x2, [s+192]                              saber.py:53
+  .inst 0x00201008 //     3 ldx x2, [s+192]                      saber.py:53
   add x9, x1, #1472
   movk x9, #0x300, lsl #48
-  .inst 0x00201009 //     4 ldx x3, [a+1472]                             saber.py:63
+  .inst 0x00201009 //     4 ldx x3, [a+1472]                     saber.py:63
   add x10, x1, #1152
   movk x10, #0x2600, lsl #48
-  .inst 0x0020108a //     9 ldz z38, [a+1152]                            saber.py:63
+  .inst 0x0020108a //     9 ldz z38, [a+1152]                    saber.py:63
   movk x6, #0x9a3, lsl #16
-  .inst 0x002011c6 //    13 mac16 z[26] = x[192] * y[0]                  saber.py:63
+  .inst 0x002011c6 //    13 mac16 z[26] = x[192] * y[0]          saber.py:63
   add x11, x1, #1216
   movk x11, #0x100, lsl #48
-  .inst 0x0020100b //     5 ldx x1, [a+1216]                             saber.py:63
+  .inst 0x0020100b //     5 ldx x1, [a+1216]                     saber.py:63
   sub x12, x9, #1280
-  .inst 0x0020100c //     6 ldx x3, [a+192]                              saber.py:63
+  .inst 0x0020100c //     6 ldx x3, [a+192]                      saber.py:63
   movk x6, #0x883, lsl #16
-  .inst 0x002011c6 //    14 mac16 z[8] = x[192] * y[0]                   saber.py:63
+  .inst 0x002011c6 //    14 mac16 z[8] = x[192] * y[0]           saber.py:63
   movk x9, #0x3a00, lsl #48
-  .inst 0x00201089 //    15 ldz z58, [a+1472]                            saber.py:63
+  .inst 0x00201089 //    15 ldz z58, [a+1472]                    saber.py:63
   add x13, x1, #1280
   movk x13, #0x600, lsl #48
-  .inst 0x0020100d //     7 ldx x6, [a+1280]                             saber.py:63
+  .inst 0x0020100d //     7 ldx x6, [a+1280]                     saber.py:63
   add x14, x6, #1584, lsl #12
-  .inst 0x002011ce //    17 mac16 z[14] = x[384] * y[0]                  saber.py:63
+  .inst 0x002011ce //    17 mac16 z[14] = x[384] * y[0]          saber.py:63
   add x15, x1, #448
   movk x15, #0x3800, lsl #48
-  .inst 0x0020108f //    18 ldz z56, [a+448]                             saber.py:63
+  .inst 0x0020108f //    18 ldz z56, [a+448]                     saber.py:63
   add x16, x1, #128
-  .inst 0x00201010 //     8 ldx x0, [a+128]                              saber.py:63
+  .inst 0x00201010 //     8 ldx x0, [a+128]                      saber.py:63
   add x5, x2, #64
   movk x5, #0x400, lsl #48
-  .inst 0x00201005 //     9 ldx x4, [s+64]                               saber.py:53
+  .inst 0x00201005 //     9 ldx x4, [s+64]                       saber.py:53
   add x7, x1, #0
   movk x7, #0x1c00, lsl #48
-  .inst 0x00201087 //    19 ldz z28, [a]                                 saber.py:63
+  .inst 0x00201087 //    19 ldz z28, [a]                         saber.py:63
   sub x8, x6, #1472, lsl #12
-  .inst 0x002011c8 //    20 mac16 z[2] = x[448] * y[0]                   saber.py:63
+  .inst 0x002011c8 //    20 mac16 z[2] = x[448] * y[0]           saber.py:63
   add x10, x13, #64
-  .inst 0x0020100a //    10 ldx x6, [a+1344]                             saber.py:63
+  .inst 0x0020100a //    10 ldx x6, [a+1344]                     saber.py:63
   add x11, x1, #1408
   movk x11, #0x700, lsl #48
-  .inst 0x0020100b //    11 ldx x7, [a+1408]                             saber.py:63
+  .inst 0x0020100b //    11 ldx x7, [a+1408]                     saber.py:63
   add x12, x6, #480, lsl #12
-  .inst 0x002011cc //    21 mac16 z[10] = x[64] * y[0]                   saber.py:63
+  .inst 0x002011cc //    21 mac16 z[10] = x[64] * y[0]           saber.py:63
   movk x11, #0x3600, lsl #48
-  .inst 0x0020108b //    22 ldz z54, [a+1408]                            saber.py:63
+  .inst 0x0020108b //    22 ldz z54, [a+1408]                    saber.py:63
   movk x15, #0x100, lsl #48
-  .inst 0x0020100f //    12 ldx x1, [a+448]                              saber.py:63
+  .inst 0x0020100f //    12 ldx x1, [a+448]                      saber.py:63
   add x6, x6, #4064, lsl #12
-  .inst 0x002011c6 //    23 mac16 z[24] = x[64] * y[0]                   saber.py:63
+  .inst 0x002011c6 //    23 mac16 z[24] = x[64] * y[0]           saber.py:63
   add x9, x4, #64
   movk x9, #0x200, lsl #48
-  .inst 0x00201029 //    13 ldy y2, [constants+64]                       saber.py:66
+  .inst 0x00201029 //    13 ldy y2, [constants+64]               saber.py:66
   sub x13, x6, #416, lsl #12
-  .inst 0x002011cd //    24 mac16 z[22] = x[448] * y[0]                  saber.py:63
+  .inst 0x002011cd //    24 mac16 z[22] = x[448] * y[0]          saber.py:63
   sub x14, x6, #1456, lsl #12
-  .inst 0x002011ce //    25 mac16 z[18] = x[384] * y[0]                  saber.py:63
+  .inst 0x002011ce //    25 mac16 z[18] = x[384] * y[0]          saber.py:63
   add x16, x1, #256
   movk x16, #0x500, lsl #48
-  .inst 0x00201010 //    14 ldx x5, [a+256]                              saber.py:63
+  .inst 0x00201010 //    14 ldx x5, [a+256]                      saber.py:63
   sub x5, x6, #3008, lsl #12
-  .inst 0x002011c5 //    26 mac16 z[12] = x[320] * y[0]                  saber.py:63
+  .inst 0x002011c5 //    26 mac16 z[12] = x[320] * y[0]          saber.py:63
   add x7, x16, #64
-  .inst 0x00201007 //    15 ldx x5, [a+320]                              saber.py:63
+  .inst 0x00201007 //    15 ldx x5, [a+320]                      saber.py:63
   sub x8, x6, #1984, lsl #12
-  .inst 0x002011c8 //    27 mac16 z[16] = x[320] * y[0]                  saber.py:63
+  .inst 0x002011c8 //    27 mac16 z[16] = x[320] * y[0]          saber.py:63
   add x10, x2, #448
   movk x10, #0x500, lsl #48
-  .inst 0x0020100a //    16 ldx x5, [s+448]                              saber.py:50
+  .inst 0x0020100a //    16 ldx x5, [s+448]                      saber.py:50
   add x12, x1, #1152
   movk x12, #0x700, lsl #48
-  .inst 0x0020100c //    17 ldx x7, [a+1152]                             saber.py:63
+  .inst 0x0020100c //    17 ldx x7, [a+1152]                     saber.py:63
   movk x6, #0x867, lsl #16
-  .inst 0x002011c6 //    28 mac16 z[6] = x[448] * y[0]                   saber.py:63
+  .inst 0x002011c6 //    28 mac16 z[6] = x[448] * y[0]           saber.py:63
   movk x7, #0x3000, lsl #48
-  .inst 0x00201087 //    29 ldz z48, [a+320]                             saber.py:63
+  .inst 0x00201087 //    29 ldz z48, [a+320]                     saber.py:63
   add x11, x1, #1216
   movk x11, #0x2a00, lsl #48
-  .inst 0x0020108b //    30 ldz z42, [a+1216]                            saber.py:63
+  .inst 0x0020108b //    30 ldz z42, [a+1216]                    saber.py:63
   sub x15, x5, #2816, lsl #12
-  .inst 0x002011cf //    31 mac16 z[1] = x[320] * y[0]                   saber.py:50
+  .inst 0x002011cf //    31 mac16 z[1] = x[320] * y[0]           saber.py:50
   add x9, x1, #384
   movk x9, #0x600, lsl #48
-  .inst 0x00201009 //    20 ldx x6, [a+384]                              saber.py:63
+  .inst 0x00201009 //    20 ldx x6, [a+384]                      saber.py:63
   add x13, x5, #2064, lsl #12
-  .inst 0x002011cd //    32 mac16 z[20] = x[384] * y[0]                  saber.py:63
+  .inst 0x002011cd //    32 mac16 z[20] = x[384] * y[0]          saber.py:63
   sub x14, x5, #2128, lsl #12
-  .inst 0x002011ce //    33 mac16 z[4] = x[0] * y[0]                     saber.py:63
+  .inst 0x002011ce //    33 mac16 z[4] = x[0] * y[0]             saber.py:63
   add x16, x1, #1088
   movk x16, #0x2200, lsl #48
-  .inst 0x00201090 //    34 ldz z34, [a+1088]                            saber.py:63
+  .inst 0x00201090 //    34 ldz z34, [a+1088]                    saber.py:63
   add x5, x1, #1280
   movk x5, #0x2e00, lsl #48
-  .inst 0x00201085 //    35 ldz z46, [a+1280]                            saber.py:63
+  .inst 0x00201085 //    35 ldz z46, [a+1280]                    saber.py:63
   add x8, x1, #1024
   movk x8, #0x1e00, lsl #48
-  .inst 0x00201088 //    36 ldz z30, [a+1024]                            saber.py:63
+  .inst 0x00201088 //    36 ldz z30, [a+1024]                    saber.py:63
   add x10, x1, #64
   movk x10, #0x2000, lsl #48
-  .inst 0x0020108a //    37 ldz z32, [a+64]                              saber.py:63
+  .inst 0x0020108a //    37 ldz z32, [a+64]                      saber.py:63
   add x12, x1, #128
   movk x12, #0x2400, lsl #48
-  .inst 0x0020108c //    38 ldz z36, [a+128]                             saber.py:63
+  .inst 0x0020108c //    38 ldz z36, [a+128]                     saber.py:63
   add x6, x2, #384
   movk x6, #0x600, lsl #48
-  .inst 0x00201006 //    27 ldx x6, [s+384]                              saber.py:53
+  .inst 0x00201006 //    27 ldx x6, [s+384]                      saber.py:53
   add x7, x1, #1344
   movk x7, #0x3200, lsl #48
-  .inst 0x00201087 //    39 ldz z50, [a+1344]                            saber.py:63
+  .inst 0x00201087 //    39 ldz z50, [a+1344]                    saber.py:63
   add x11, x2, #64
   movk x11, #0x300, lsl #48
-  .inst 0x0020100b //    28 ldx x3, [s+64]                               saber.py:53
+  .inst 0x0020100b //    28 ldx x3, [s+64]                       saber.py:53
   add x15, x2, #320
   movk x15, #0x700, lsl #48
-  .inst 0x0020100f //    29 ldx x7, [s+320]                              saber.py:53
+  .inst 0x0020100f //    29 ldx x7, [s+320]                      saber.py:53
   movk x9, #0x3400, lsl #48
-  .inst 0x00201089 //    40 ldz z52, [a+384]                             saber.py:63
+  .inst 0x00201089 //    40 ldz z52, [a+384]                     saber.py:63
   add x13, x2, #256
-  .inst 0x0020100d //    30 ldx x0, [s+256]                              saber.py:53
+  .inst 0x0020100d //    30 ldx x0, [s+256]                      saber.py:53
   add x14, x3, #0
   movk x14, #0x100, lsl #48
-  .inst 0x002010ae //    41 stz z1, [scratch]                            saber.py:50
+  .inst 0x002010ae //    41 stz z1, [scratch]                    saber.py:50
   add x16, x1, #192
   movk x16, #0x2800, lsl #48
-  .inst 0x00201090 //    42 ldz z40, [a+192]                             saber.py:63
+  .inst 0x00201090 //    42 ldz z40, [a+192]                     saber.py:63
   add x5, x2, #0
   movk x5, #0x100, lsl #48
-  .inst 0x00201005 //    31 ldx x1, [s]                                  saber.py:53
+  .inst 0x00201005 //    31 ldx x1, [s]                          saber.py:53
   add x8, x1, #256
   movk x8, #0x2c00, lsl #48
-  .inst 0x00201088 //    43 ldz z44, [a+256]                             saber.py:63
+  .inst 0x00201088 //    43 ldz z44, [a+256]                     saber.py:63
   movz x10, #0x15c0
   movk x10, #0x440, lsl #16
-  .inst 0x0020112a //    44 extrv y[448] = z[0::2, 2]                    saber.py:66
+  .inst 0x0020112a //    44 extrv y[448] = z[0::2, 2]            saber.py:66
   add x12, x3, #2752
   movk x12, #0x700, lsl #48
-  .inst 0x0020106c //    60 sty y7, [scratch+2752]                       saber.py:66
+  .inst 0x0020106c //    60 sty y7, [scratch+2752]               saber.py:66
   movz x6, #0x1540
   movk x6, #0x5e0, lsl #16
-  .inst 0x00201126 //    45 extrv y[320] = z[0::2, 15]                   saber.py:66
+  .inst 0x00201126 //    45 extrv y[320] = z[0::2, 15]           saber.py:66
   movz x7, #0x1580
   movk x7, #0x680, lsl #16
-  .inst 0x00201127 //    46 extrv y[384] = z[0::2, 20]                   saber.py:66
+  .inst 0x00201127 //    46 extrv y[384] = z[0::2, 20]           saber.py:66
   movz x11, #0x1440
   movk x11, #0x400, lsl #16
-  .inst 0x0020112b //    47 extrv y[64] = z[0::2, 0]                     saber.py:66
+  .inst 0x0020112b //    47 extrv y[64] = z[0::2, 0]             saber.py:66
   add x15, x3, #1792
   movk x15, #0x600, lsl #48
-  .inst 0x0020106f //    62 sty y6, [scratch+1792]                       saber.py:66
+  .inst 0x0020106f //    62 sty y6, [scratch+1792]               saber.py:66
   movz x9, #0x1400
   movk x9, #0x600, lsl #16
-  .inst 0x00201129 //    48 extrv y[0] = z[0::2, 16]                     saber.py:66
+  .inst 0x00201129 //    48 extrv y[0] = z[0::2, 16]             saber.py:66
   add x13, x3, #1280
-  .inst 0x0020106d //    64 sty y0, [scratch+1280]                       saber.py:66
+  .inst 0x0020106d //    64 sty y0, [scratch+1280]               saber.py:66
   movk x9, #0x500, lsl #16
-  .inst 0x00201129 //    49 extrv y[0] = z[0::2, 8]                      saber.py:66
+  .inst 0x00201129 //    49 extrv y[0] = z[0::2, 8]              saber.py:66
   add x14, x3, #256
-  .inst 0x0020106e //    65 sty y0, [scratch+256]                        saber.py:66
+  .inst 0x0020106e //    65 sty y0, [scratch+256]                saber.py:66
   movz x16, #0x5c
   movk x16, #0x811, lsl #16
-  .inst 0x002011d0 //    63 mac16 z[1::2] = x[64] (*) y[92]              saber.py:55
+  .inst 0x002011d0 //    63 mac16 z[1::2] = x[64] (*) y[92]      saber.py:55
   add x5, x9, #3072, lsl #12
-  .inst 0x00201125 //    50 extrv y[0] = z[0::2, 14]                     saber.py:66
+  .inst 0x00201125 //    50 extrv y[0] = z[0::2, 14]             saber.py:66
   add x8, x3, #1024
-  .inst 0x00201068 //    66 sty y0, [scratch+1024]                       saber.py:66
+  .inst 0x00201068 //    66 sty y0, [scratch+1024]               saber.py:66
   add x10, x4, #64
   movk x10, #0x200, lsl #48
-  .inst 0x0020102a //    40 ldy y2, [constants+64]                       saber.py:66
+  .inst 0x0020102a //    40 ldy y2, [constants+64]               saber.py:66
   movz x12, #0x58
   movk x12, #0x14, lsl #16
-  .inst 0x002011cc //    67 mac16 z[1::2] += x[256] (*) y[88]            saber.py:55
+  .inst 0x002011cc //    67 mac16 z[1::2] += x[256] (*) y[88]    saber.py:55
   sub x6, x7, #1024, lsl #12
-  .inst 0x00201126 //    51 extrv y[384] = z[0::2, 18]                   saber.py:66
+  .inst 0x00201126 //    51 extrv y[384] = z[0::2, 18]           saber.py:66
   movz x7, #0x14c0
   movk x7, #0x7e0, lsl #16
-  .inst 0x00201127 //    52 extrv y[192] = z[0::2, 31]                   saber.py:66
+  .inst 0x00201127 //    52 extrv y[192] = z[0::2, 31]           saber.py:66
   movz x11, #0x1500
   movk x11, #0x580, lsl #16
-  .inst 0x0020112b //    53 extrv y[256] = z[0::2, 12]                   saber.py:66
+  .inst 0x0020112b //    53 extrv y[256] = z[0::2, 12]           saber.py:66
   add x15, x3, #768
   movk x15, #0x400, lsl #48
-  .inst 0x0020106f //    69 sty y4, [scratch+768]                        saber.py:66
+  .inst 0x0020106f //    69 sty y4, [scratch+768]                saber.py:66
   add x13, x3, #1152
   movk x13, #0x500, lsl #48
-  .inst 0x0020106d //    61 sty y5, [scratch+1152]                       saber.py:66
+  .inst 0x0020106d //    61 sty y5, [scratch+1152]               saber.py:66
   add x9, x3, #2624
   movk x9, #0x300, lsl #48
-  .inst 0x00201069 //    68 sty y3, [scratch+2624]                       saber.py:66
+  .inst 0x00201069 //    68 sty y3, [scratch+2624]               saber.py:66
   add x14, x2, #128
   movk x14, #0x400, lsl #48
-  .inst 0x0020100e //    45 ldx x4, [s+128]                              saber.py:53
+  .inst 0x0020100e //    45 ldx x4, [s+128]                      saber.py:53
   add x16, x11, #3584, lsl #12
-  .inst 0x00201130 //    54 extrv y[256] = z[0::2, 19]                   saber.py:66
+  .inst 0x00201130 //    54 extrv y[256] = z[0::2, 19]           saber.py:66
   movz x5, #0x1540
   movk x5, #0x720, lsl #16
-  .inst 0x00201125 //    55 extrv y[320] = z[0::2, 25]                   saber.py:66
+  .inst 0x00201125 //    55 extrv y[320] = z[0::2, 25]           saber.py:66
   sub x8, x12, #4
-  .inst 0x002011c8 //    71 mac16 z[1::2] += x[256] (*) y[84]            saber.py:55
+  .inst 0x002011c8 //    71 mac16 z[1::2] += x[256] (*) y[84]    saber.py:55
   movz x10, #0x15c0
   movk x10, #0x7c0, lsl #16
-  .inst 0x0020112a //    56 extrv y[448] = z[0::2, 30]                   saber.py:66
+  .inst 0x0020112a //    56 extrv y[448] = z[0::2, 30]           saber.py:66
   add x12, x3, #2560
   movk x12, #0x700, lsl #48
-  .inst 0x0020106c //    72 sty y7, [scratch+2560]                       saber.py:66
+  .inst 0x0020106c //    72 sty y7, [scratch+2560]               saber.py:66
   movz x6, #0x50
   movk x6, #0x12, lsl #16
-  .inst 0x002011c6 //    75 mac16 z[1::2] += x[128] (*) y[80]            saber.py:55
+  .inst 0x002011c6 //    75 mac16 z[1::2] += x[128] (*) y[80]    saber.py:55
   movz x7, #0x4c
   movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //    79 mac16 z[1::2] += x[0] (*) y[76]              saber.py:55
+  .inst 0x002011c7 //    79 mac16 z[1::2] += x[0] (*) y[76]      saber.py:55
   movz x11, #0x48
   movk x11, #0x17, lsl #16
-  .inst 0x002011cb //    83 mac16 z[1::2] += x[448] (*) y[72]            saber.py:55
+  .inst 0x002011cb //    83 mac16 z[1::2] += x[448] (*) y[72]    saber.py:55
   movz x15, #0x44
   movk x15, #0x16, lsl #16
-  .inst 0x002011cf //    87 mac16 z[1::2] += x[384] (*) y[68]            saber.py:55
+  .inst 0x002011cf //    87 mac16 z[1::2] += x[384] (*) y[68]    saber.py:55
   movz x13, #0x40
   movk x13, #0x15, lsl #16
-  .inst 0x002011cd //    91 mac16 z[1::2] += x[320] (*) y[64]            saber.py:55
+  .inst 0x002011cd //    91 mac16 z[1::2] += x[320] (*) y[64]    saber.py:55
   movk x10, #0x6a0, lsl #16
-  .inst 0x0020112a //    57 extrv y[448] = z[0::2, 21]                   saber.py:66
+  .inst 0x0020112a //    57 extrv y[448] = z[0::2, 21]           saber.py:66
   sub x9, x12, #640
-  .inst 0x00201069 //    73 sty y7, [scratch+1920]                       saber.py:66
+  .inst 0x00201069 //    73 sty y7, [scratch+1920]               saber.py:66
   add x14, x10, #2560, lsl #12
-  .inst 0x0020112e //    58 extrv y[448] = z[0::2, 26]                   saber.py:66
+  .inst 0x0020112e //    58 extrv y[448] = z[0::2, 26]           saber.py:66
   sub x16, x12, #256
-  .inst 0x00201070 //    74 sty y7, [scratch+2304]                       saber.py:66
+  .inst 0x00201070 //    74 sty y7, [scratch+2304]               saber.py:66
   movk x10, #0x420, lsl #16
-  .inst 0x0020112a //    59 extrv y[448] = z[0::2, 1]                    saber.py:66
+  .inst 0x0020112a //    59 extrv y[448] = z[0::2, 1]            saber.py:66
   add x5, x1, #1600
   movk x5, #0x100, lsl #48
-  .inst 0x00201005 //    56 ldx x1, [a+1600]                             saber.py:63
+  .inst 0x00201005 //    56 ldx x1, [a+1600]                     saber.py:63
   add x8, x4, #64
-  .inst 0x00201028 //    57 ldy y0, [constants+64]                       saber.py:66
+  .inst 0x00201028 //    57 ldy y0, [constants+64]               saber.py:66
   movz x12, #0x14c0
   movk x12, #0x4e0, lsl #16
-  .inst 0x0020112c //    60 extrv y[192] = z[0::2, 7]                    saber.py:66
+  .inst 0x0020112c //    60 extrv y[192] = z[0::2, 7]            saber.py:66
   add x6, x3, #128
   movk x6, #0x300, lsl #48
-  .inst 0x00201066 //    76 sty y3, [scratch+128]                        saber.py:66
+  .inst 0x00201066 //    76 sty y3, [scratch+128]                saber.py:66
   movz x7, #0x1440
   movk x7, #0x6e0, lsl #16
-  .inst 0x00201127 //    61 extrv y[64] = z[0::2, 23]                    saber.py:66
+  .inst 0x00201127 //    61 extrv y[64] = z[0::2, 23]            saber.py:66
   add x11, x3, #2112
   movk x11, #0x100, lsl #48
-  .inst 0x0020106b //    77 sty y1, [scratch+2112]                       saber.py:66
+  .inst 0x0020106b //    77 sty y1, [scratch+2112]               saber.py:66
   add x15, x3, #1664
   movk x15, #0x400, lsl #48
-  .inst 0x0020106f //    70 sty y4, [scratch+1664]                       saber.py:66
+  .inst 0x0020106f //    70 sty y4, [scratch+1664]               saber.py:66
   movz x13, #0x1500
   movk x13, #0x4c0, lsl #16
-  .inst 0x0020112d //    62 extrv y[256] = z[0::2, 6]                    saber.py:66
+  .inst 0x0020112d //    62 extrv y[256] = z[0::2, 6]            saber.py:66
   add x9, x15, #1024
-  .inst 0x00201069 //    78 sty y4, [scratch+2688]                       saber.py:66
+  .inst 0x00201069 //    78 sty y4, [scratch+2688]               saber.py:66
   add x14, x3, #1536
   movk x14, #0x600, lsl #48
-  .inst 0x0020106e //    67 sty y6, [scratch+1536]                       saber.py:66
+  .inst 0x0020106e //    67 sty y6, [scratch+1536]               saber.py:66
   add x16, x2, #192
   movk x16, #0x500, lsl #48
-  .inst 0x00201010 //    61 ldx x5, [s+192]                              saber.py:53
+  .inst 0x00201010 //    61 ldx x5, [s+192]                      saber.py:53
   movz x10, #0x1580
   movk x10, #0x5a0, lsl #16
-  .inst 0x0020112a //    95 extrv y[384] = z[0::2, 13]                   saber.py:66
+  .inst 0x0020112a //    95 extrv y[384] = z[0::2, 13]           saber.py:66
   sub x5, x14, #640
-  .inst 0x00201065 //   111 sty y6, [scratch+896]                        saber.py:66
+  .inst 0x00201065 //   111 sty y6, [scratch+896]                saber.py:66
   movk x10, #0x7a0, lsl #16
-  .inst 0x0020112a //    96 extrv y[384] = z[0::2, 29]                   saber.py:66
+  .inst 0x0020112a //    96 extrv y[384] = z[0::2, 29]           saber.py:66
   add x8, x14, #960
-  .inst 0x00201068 //   112 sty y6, [scratch+2496]                       saber.py:66
+  .inst 0x00201068 //   112 sty y6, [scratch+2496]               saber.py:66
   movk x10, #0x520, lsl #16
-  .inst 0x0020112a //    97 extrv y[384] = z[0::2, 9]                    saber.py:66
+  .inst 0x0020112a //    97 extrv y[384] = z[0::2, 9]            saber.py:66
   sub x12, x14, #1152
-  .inst 0x0020106c //   113 sty y6, [scratch+384]                        saber.py:66
+  .inst 0x0020106c //   113 sty y6, [scratch+384]                saber.py:66
   sub x6, x14, #1536
-  .inst 0x00201006 //    87 ldx x6, [scratch]                            saber.py:55
+  .inst 0x00201006 //    87 ldx x6, [scratch]                    saber.py:55
   add x7, x11, #640
-  .inst 0x00201027 //   106 ldy y1, [scratch+2752]                       saber.py:66
+  .inst 0x00201027 //   106 ldy y1, [scratch+2752]               saber.py:66
   movz x11, #0x14c0
   movk x11, #0x780, lsl #16
-  .inst 0x0020112b //    98 extrv y[192] = z[0::2, 28]                   saber.py:66
+  .inst 0x0020112b //    98 extrv y[192] = z[0::2, 28]           saber.py:66
   add x15, x3, #2432
   movk x15, #0x300, lsl #48
-  .inst 0x0020106f //   114 sty y3, [scratch+2432]                       saber.py:66
+  .inst 0x0020106f //   114 sty y3, [scratch+2432]               saber.py:66
   sub x13, x11, #2048, lsl #12
-  .inst 0x0020112d //    99 extrv y[192] = z[0::2, 24]                   saber.py:66
+  .inst 0x0020112d //    99 extrv y[192] = z[0::2, 24]           saber.py:66
   sub x9, x15, #256
-  .inst 0x00201069 //   115 sty y3, [scratch+2176]                       saber.py:66
+  .inst 0x00201069 //   115 sty y3, [scratch+2176]               saber.py:66
   movk x11, #0x540, lsl #16
-  .inst 0x0020112b //   100 extrv y[192] = z[0::2, 10]                   saber.py:66
+  .inst 0x0020112b //   100 extrv y[192] = z[0::2, 10]           saber.py:66
   sub x14, x15, #1920
-  .inst 0x0020106e //   116 sty y3, [scratch+512]                        saber.py:66
+  .inst 0x0020106e //   116 sty y3, [scratch+512]                saber.py:66
   add x16, x11, #512, lsl #12
-  .inst 0x00201130 //   101 extrv y[192] = z[0::2, 11]                   saber.py:66
+  .inst 0x00201130 //   101 extrv y[192] = z[0::2, 11]           saber.py:66
   sub x5, x15, #1792
-  .inst 0x00201065 //   117 sty y3, [scratch+640]                        saber.py:66
+  .inst 0x00201065 //   117 sty y3, [scratch+640]                saber.py:66
   movk x10, #0x620, lsl #16
-  .inst 0x0020112a //   102 extrv y[384] = z[0::2, 17]                   saber.py:66
+  .inst 0x0020112a //   102 extrv y[384] = z[0::2, 17]           saber.py:66
   add x8, x6, #1408
-  .inst 0x00201068 //   118 sty y6, [scratch+1408]                       saber.py:66
+  .inst 0x00201068 //   118 sty y6, [scratch+1408]               saber.py:66
   movk x10, #0x460, lsl #16
-  .inst 0x0020112a //   103 extrv y[384] = z[0::2, 3]                    saber.py:66
+  .inst 0x0020112a //   103 extrv y[384] = z[0::2, 3]            saber.py:66
   add x12, x4, #0
   movk x12, #0x400, lsl #48
-  .inst 0x0020102c //    88 ldy y4, [constants]                          saber.py:50
+  .inst 0x0020102c //    88 ldy y4, [constants]                  saber.py:50
   add x6, x2, #0
   movk x6, #0x4700, lsl #48
-  .inst 0x00201006 //    89 ldx x7,x0, [s]                               saber.py:53
+  .inst 0x00201006 //    89 ldx x7,x0, [s]                       saber.py:53
   movz x7, #0xf9dc
   movk x7, #0x16, lsl #16
-  .inst 0x002011c7 //   104 mac16 z[1::2] += x[446] (*) y[476]           saber.py:55
+  .inst 0x002011c7 //   104 mac16 z[1::2] += x[446] (*) y[476]   saber.py:55
   movz x15, #0xf9d8
   movk x15, #0x17, lsl #16
-  .inst 0x002011cf //   108 mac16 z[1::2] += x[510] (*) y[472]           saber.py:55
+  .inst 0x002011cf //   108 mac16 z[1::2] += x[510] (*) y[472]   saber.py:55
   add x13, x3, #2240
   movk x13, #0x500, lsl #48
-  .inst 0x0020106d //    90 sty y5, [scratch+2240]                       saber.py:66
+  .inst 0x0020106d //    90 sty y5, [scratch+2240]               saber.py:66
   movz x9, #0x1540
   movk x9, #0x4a0, lsl #16
-  .inst 0x00201129 //   112 extrv y[320] = z[0::2, 5]                    saber.py:66
+  .inst 0x00201129 //   112 extrv y[320] = z[0::2, 5]            saber.py:66
   add x11, x2, #960
-  .inst 0x0020100b //    96 ldx x0, [s+960]                              saber.py:50
+  .inst 0x0020100b //    96 ldx x0, [s+960]                      saber.py:50
   movz x14, #0xf9d4
   movk x14, #0x13, lsl #16
-  .inst 0x002011ce //   113 mac16 z[1::2] += x[254] (*) y[468]           saber.py:55
+  .inst 0x002011ce //   113 mac16 z[1::2] += x[254] (*) y[468]   saber.py:55
   movz x16, #0xf9d0
   movk x16, #0x14, lsl #16
-  .inst 0x002011d0 //   117 mac16 z[1::2] += x[318] (*) y[464]           saber.py:55
+  .inst 0x002011d0 //   117 mac16 z[1::2] += x[318] (*) y[464]   saber.py:55
   add x5, x2, #256
   movk x5, #0x4300, lsl #48
-  .inst 0x00201005 //    98 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x00201005 //    98 ldx x3,x4, [s+256]                   saber.py:53
   add x8, x2, #384
   movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   100 ldx x5, [s+384]                              saber.py:53
+  .inst 0x00201008 //   100 ldx x5, [s+384]                      saber.py:53
   movz x10, #0xf9cc
   movk x10, #0x12, lsl #16
-  .inst 0x002011ca //   121 mac16 z[1::2] += x[190] (*) y[460]           saber.py:55
+  .inst 0x002011ca //   121 mac16 z[1::2] += x[190] (*) y[460]   saber.py:55
   movz x12, #0x14c0
   movk x12, #0x480, lsl #16
-  .inst 0x0020112c //   125 extrv y[192] = z[0::2, 4]                    saber.py:66
+  .inst 0x0020112c //   125 extrv y[192] = z[0::2, 4]            saber.py:66
   add x6, x3, #1984
   movk x6, #0x300, lsl #48
-  .inst 0x00201066 //   141 sty y3, [scratch+1984]                       saber.py:66
+  .inst 0x00201066 //   141 sty y3, [scratch+1984]               saber.py:66
   movk x12, #0x6c0, lsl #16
-  .inst 0x0020112c //   126 extrv y[192] = z[0::2, 22]                   saber.py:66
+  .inst 0x0020112c //   126 extrv y[192] = z[0::2, 22]           saber.py:66
   add x7, x6, #64
-  .inst 0x00201067 //   142 sty y3, [scratch+2048]                       saber.py:66
+  .inst 0x00201067 //   142 sty y3, [scratch+2048]               saber.py:66
   add x15, x12, #2560, lsl #12
-  .inst 0x0020112f //   127 extrv y[192] = z[0::2, 27]                   saber.py:66
+  .inst 0x0020112f //   127 extrv y[192] = z[0::2, 27]           saber.py:66
   movz x13, #0x100
   movk x13, #0x821, lsl #16
   movk x13, #0x8000, lsl #48
-  .inst 0x002011cd //   132 mac16 z[2] = x[64] * y[256]                  saber.py:63
+  .inst 0x002011cd //   132 mac16 z[2] = x[64] * y[256]          saber.py:63
   movk x13, #0xbc0, lsl #16
-  .inst 0x002011cd //   133 mac16 z[60] = x[0] * y[256]                  saber.py:50
+  .inst 0x002011cd //   133 mac16 z[60] = x[0] * y[256]          saber.py:50
   movk x8, #0x4000, lsl #48
-  .inst 0x00201008 //   107 ldx x0,x1, [s+384]                           saber.py:53
+  .inst 0x00201008 //   107 ldx x0,x1, [s+384]                   saber.py:53
   sub x9, x14, #12
-  .inst 0x002011c9 //   128 mac16 z[1::2] += x[254] (*) y[456]           saber.py:55
+  .inst 0x002011c9 //   128 mac16 z[1::2] += x[254] (*) y[456]   saber.py:55
   sub x11, x16, #12
-  .inst 0x002011cb //   134 mac16 z[1::2] += x[318] (*) y[452]           saber.py:55
+  .inst 0x002011cb //   134 mac16 z[1::2] += x[318] (*) y[452]   saber.py:55
   movz x14, #0xf9c0
   movk x14, #0x10, lsl #16
-  .inst 0x002011ce //   138 mac16 z[1::2] += x[62] (*) y[448]            saber.py:55
+  .inst 0x002011ce //   138 mac16 z[1::2] += x[62] (*) y[448]    saber.py:55
   movz x16, #0xf05c
   movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //   142 mac16 z[1::2] += x[444] (*) y[92]            saber.py:55
+  .inst 0x002011d0 //   142 mac16 z[1::2] += x[444] (*) y[92]    saber.py:55
   add x10, x2, #64
-  .inst 0x0020100a //   113 ldx x0, [s+64]                               saber.py:53
+  .inst 0x0020100a //   113 ldx x0, [s+64]                       saber.py:53
   movz x6, #0xf058
   movk x6, #0x17, lsl #16
-  .inst 0x002011c6 //   146 mac16 z[1::2] += x[508] (*) y[88]            saber.py:55
+  .inst 0x002011c6 //   146 mac16 z[1::2] += x[508] (*) y[88]    saber.py:55
   add x12, x4, #64
   movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   114 ldy y7, [constants+64]                       saber.py:66
+  .inst 0x0020102c //   114 ldy y7, [constants+64]               saber.py:66
   add x7, x1, #1920
   movk x7, #0x3600, lsl #48
-  .inst 0x00201087 //   150 ldz z54, [a+1920]                            saber.py:63
+  .inst 0x00201087 //   150 ldz z54, [a+1920]                    saber.py:63
   add x15, x1, #512
   movk x15, #0x1c00, lsl #48
-  .inst 0x0020108f //   151 ldz z28, [a+512]                             saber.py:63
+  .inst 0x0020108f //   151 ldz z28, [a+512]                     saber.py:63
   add x13, x1, #640
   movk x13, #0x2400, lsl #48
-  .inst 0x0020108d //   152 ldz z36, [a+640]                             saber.py:63
+  .inst 0x0020108d //   152 ldz z36, [a+640]                     saber.py:63
   add x8, x1, #1856
   movk x8, #0x3200, lsl #48
-  .inst 0x00201088 //   153 ldz z50, [a+1856]                            saber.py:63
+  .inst 0x00201088 //   153 ldz z50, [a+1856]                    saber.py:63
   add x9, x2, #128
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   127 ldx x1, [s+128]                              saber.py:53
+  .inst 0x00201009 //   127 ldx x1, [s+128]                      saber.py:53
   sub x11, x14, #2412
-  .inst 0x002011cb //   154 mac16 z[1::2] += x[60] (*) y[84]             saber.py:55
+  .inst 0x002011cb //   154 mac16 z[1::2] += x[60] (*) y[84]     saber.py:55
   movz x14, #0xf050
   movk x14, #0x11, lsl #16
-  .inst 0x002011ce //   158 mac16 z[1::2] += x[124] (*) y[80]            saber.py:55
+  .inst 0x002011ce //   158 mac16 z[1::2] += x[124] (*) y[80]    saber.py:55
   movz x16, #0xf04c
   movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //   162 mac16 z[1::2] += x[188] (*) y[76]            saber.py:55
+  .inst 0x002011d0 //   162 mac16 z[1::2] += x[188] (*) y[76]    saber.py:55
   movz x10, #0xf048
   movk x10, #0x13, lsl #16
-  .inst 0x002011ca //   166 mac16 z[1::2] += x[252] (*) y[72]            saber.py:55
+  .inst 0x002011ca //   166 mac16 z[1::2] += x[252] (*) y[72]    saber.py:55
   movz x6, #0xf044
   movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //   170 mac16 z[1::2] += x[316] (*) y[68]            saber.py:55
+  .inst 0x002011c6 //   170 mac16 z[1::2] += x[316] (*) y[68]    saber.py:55
   add x12, x5, #128
-  .inst 0x0020100c //   135 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x0020100c //   135 ldx x3,x4, [s+384]                   saber.py:53
   sub x7, x10, #8
-  .inst 0x002011c7 //   174 mac16 z[1::2] += x[252] (*) y[64]            saber.py:55
+  .inst 0x002011c7 //   174 mac16 z[1::2] += x[252] (*) y[64]    saber.py:55
   movz x15, #0xe99c
   movk x15, #0x16, lsl #16
-  .inst 0x002011cf //   178 mac16 z[1::2] += x[442] (*) y[412]           saber.py:55
+  .inst 0x002011cf //   178 mac16 z[1::2] += x[442] (*) y[412]   saber.py:55
   movz x13, #0xe998
   movk x13, #0x17, lsl #16
-  .inst 0x002011cd //   182 mac16 z[1::2] += x[506] (*) y[408]           saber.py:55
+  .inst 0x002011cd //   182 mac16 z[1::2] += x[506] (*) y[408]   saber.py:55
   sub x8, x11, #1728
-  .inst 0x002011c8 //   186 mac16 z[1::2] += x[58] (*) y[404]            saber.py:55
+  .inst 0x002011c8 //   186 mac16 z[1::2] += x[58] (*) y[404]    saber.py:55
   sub x9, x14, #1728
-  .inst 0x002011c9 //   190 mac16 z[1::2] += x[122] (*) y[400]           saber.py:55
-  .inst 0x00201005 //   152 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011c9 //   190 mac16 z[1::2] += x[122] (*) y[400]   saber.py:55
+  .inst 0x00201005 //   152 ldx x3,x4, [s+256]                   saber.py:53
   add x11, x3, #1984
   movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   187 ldy y1, [scratch+1984]                       saber.py:66
+  .inst 0x0020102b //   187 ldy y1, [scratch+1984]               saber.py:66
   sub x14, x16, #1728
-  .inst 0x002011ce //   194 mac16 z[1::2] += x[186] (*) y[396]           saber.py:55
+  .inst 0x002011ce //   194 mac16 z[1::2] += x[186] (*) y[396]   saber.py:55
   sub x16, x10, #1728
-  .inst 0x002011d0 //   198 mac16 z[1::2] += x[250] (*) y[392]           saber.py:55
+  .inst 0x002011d0 //   198 mac16 z[1::2] += x[250] (*) y[392]   saber.py:55
   sub x10, x6, #1728
-  .inst 0x002011ca //   202 mac16 z[1::2] += x[314] (*) y[388]           saber.py:55
-  .inst 0x0020100c //   159 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011ca //   202 mac16 z[1::2] += x[314] (*) y[388]   saber.py:55
+  .inst 0x0020100c //   159 ldx x3,x4, [s+384]                   saber.py:53
   sub x6, x7, #1728
-  .inst 0x002011c6 //   206 mac16 z[1::2] += x[250] (*) y[384]           saber.py:55
-  .inst 0x00201005 //   163 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011c6 //   206 mac16 z[1::2] += x[250] (*) y[384]   saber.py:55
+  .inst 0x00201005 //   163 ldx x3,x4, [s+256]                   saber.py:53
   sub x7, x15, #2368
-  .inst 0x002011c7 //   210 mac16 z[1::2] += x[440] (*) y[92]            saber.py:55
+  .inst 0x002011c7 //   210 mac16 z[1::2] += x[440] (*) y[92]    saber.py:55
   sub x15, x13, #2368
-  .inst 0x002011cf //   214 mac16 z[1::2] += x[504] (*) y[88]            saber.py:55
+  .inst 0x002011cf //   214 mac16 z[1::2] += x[504] (*) y[88]    saber.py:55
   sub x13, x8, #2368
-  .inst 0x002011cd //   218 mac16 z[1::2] += x[56] (*) y[84]             saber.py:55
+  .inst 0x002011cd //   218 mac16 z[1::2] += x[56] (*) y[84]     saber.py:55
   sub x8, x9, #2368
-  .inst 0x002011c8 //   222 mac16 z[1::2] += x[120] (*) y[80]            saber.py:55
+  .inst 0x002011c8 //   222 mac16 z[1::2] += x[120] (*) y[80]    saber.py:55
   sub x9, x14, #2368
-  .inst 0x002011c9 //   226 mac16 z[1::2] += x[184] (*) y[76]            saber.py:55
+  .inst 0x002011c9 //   226 mac16 z[1::2] += x[184] (*) y[76]    saber.py:55
   sub x11, x16, #2368
-  .inst 0x002011cb //   230 mac16 z[1::2] += x[248] (*) y[72]            saber.py:55
+  .inst 0x002011cb //   230 mac16 z[1::2] += x[248] (*) y[72]    saber.py:55
   add x14, x4, #64
   movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   188 ldy y6, [constants+64]                       saber.py:66
+  .inst 0x0020102e //   188 ldy y6, [constants+64]               saber.py:66
   sub x16, x10, #2368
-  .inst 0x002011d0 //   234 mac16 z[1::2] += x[312] (*) y[68]            saber.py:55
-  .inst 0x0020100c //   189 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011d0 //   234 mac16 z[1::2] += x[312] (*) y[68]    saber.py:55
+  .inst 0x0020100c //   189 ldx x3,x4, [s+384]                   saber.py:53
   sub x10, x6, #2368
-  .inst 0x002011ca //   238 mac16 z[1::2] += x[248] (*) y[64]            saber.py:55
+  .inst 0x002011ca //   238 mac16 z[1::2] += x[248] (*) y[64]    saber.py:55
   sub x6, x7, #1792
-  .inst 0x002011c6 //   242 mac16 z[1::2] += x[438] (*) y[348]           saber.py:55
+  .inst 0x002011c6 //   242 mac16 z[1::2] += x[438] (*) y[348]   saber.py:55
   sub x7, x15, #1792
-  .inst 0x002011c7 //   246 mac16 z[1::2] += x[502] (*) y[344]           saber.py:55
+  .inst 0x002011c7 //   246 mac16 z[1::2] += x[502] (*) y[344]   saber.py:55
   sub x15, x13, #1792
-  .inst 0x002011cf //   250 mac16 z[1::2] += x[54] (*) y[340]            saber.py:55
-  .inst 0x00201005 //   203 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011cf //   250 mac16 z[1::2] += x[54] (*) y[340]    saber.py:55
+  .inst 0x00201005 //   203 ldx x3,x4, [s+256]                   saber.py:53
   sub x13, x8, #1792
-  .inst 0x002011cd //   254 mac16 z[1::2] += x[118] (*) y[336]           saber.py:55
+  .inst 0x002011cd //   254 mac16 z[1::2] += x[118] (*) y[336]   saber.py:55
   sub x8, x9, #1792
-  .inst 0x002011c8 //   258 mac16 z[1::2] += x[182] (*) y[332]           saber.py:55
+  .inst 0x002011c8 //   258 mac16 z[1::2] += x[182] (*) y[332]   saber.py:55
   sub x9, x11, #1792
-  .inst 0x002011c9 //   262 mac16 z[1::2] += x[246] (*) y[328]           saber.py:55
+  .inst 0x002011c9 //   262 mac16 z[1::2] += x[246] (*) y[328]   saber.py:55
   sub x11, x16, #1792
-  .inst 0x002011cb //   266 mac16 z[1::2] += x[310] (*) y[324]           saber.py:55
-  .inst 0x0020100c //   219 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011cb //   266 mac16 z[1::2] += x[310] (*) y[324]   saber.py:55
+  .inst 0x0020100c //   219 ldx x3,x4, [s+384]                   saber.py:53
   sub x14, x9, #8
-  .inst 0x002011ce //   270 mac16 z[1::2] += x[246] (*) y[320]           saber.py:55
+  .inst 0x002011ce //   270 mac16 z[1::2] += x[246] (*) y[320]   saber.py:55
   add x16, x3, #2688
   movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   223 ldy y1, [scratch+2688]                       saber.py:66
+  .inst 0x00201030 //   223 ldy y1, [scratch+2688]               saber.py:66
   sub x10, x6, #2304
-  .inst 0x002011ca //   274 mac16 z[1::2] += x[436] (*) y[92]            saber.py:55
+  .inst 0x002011ca //   274 mac16 z[1::2] += x[436] (*) y[92]    saber.py:55
   sub x6, x7, #2304
-  .inst 0x002011c6 //   278 mac16 z[1::2] += x[500] (*) y[88]            saber.py:55
+  .inst 0x002011c6 //   278 mac16 z[1::2] += x[500] (*) y[88]    saber.py:55
   sub x7, x15, #2304
-  .inst 0x002011c7 //   282 mac16 z[1::2] += x[52] (*) y[84]             saber.py:55
+  .inst 0x002011c7 //   282 mac16 z[1::2] += x[52] (*) y[84]     saber.py:55
   sub x15, x13, #2304
-  .inst 0x002011cf //   286 mac16 z[1::2] += x[116] (*) y[80]            saber.py:55
-  .inst 0x00201005 //   239 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011cf //   286 mac16 z[1::2] += x[116] (*) y[80]    saber.py:55
+  .inst 0x00201005 //   239 ldx x3,x4, [s+256]                   saber.py:53
   sub x13, x8, #2304
-  .inst 0x002011cd //   290 mac16 z[1::2] += x[180] (*) y[76]            saber.py:55
+  .inst 0x002011cd //   290 mac16 z[1::2] += x[180] (*) y[76]    saber.py:55
   sub x8, x9, #2304
-  .inst 0x002011c8 //   294 mac16 z[1::2] += x[244] (*) y[72]            saber.py:55
+  .inst 0x002011c8 //   294 mac16 z[1::2] += x[244] (*) y[72]    saber.py:55
   sub x9, x11, #2304
-  .inst 0x002011c9 //   298 mac16 z[1::2] += x[308] (*) y[68]            saber.py:55
-  .inst 0x0020100c //   251 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011c9 //   298 mac16 z[1::2] += x[308] (*) y[68]    saber.py:55
+  .inst 0x0020100c //   251 ldx x3,x4, [s+384]                   saber.py:53
   sub x11, x8, #8
-  .inst 0x002011cb //   302 mac16 z[1::2] += x[244] (*) y[64]            saber.py:55
+  .inst 0x002011cb //   302 mac16 z[1::2] += x[244] (*) y[64]    saber.py:55
   sub x14, x16, #2560
-  .inst 0x0020102e //   255 ldy y1, [scratch+128]                        saber.py:66
+  .inst 0x0020102e //   255 ldy y1, [scratch+128]                saber.py:66
   sub x16, x10, #2048
-  .inst 0x002011d0 //   306 mac16 z[1::2] += x[434] (*) y[92]            saber.py:55
+  .inst 0x002011d0 //   306 mac16 z[1::2] += x[434] (*) y[92]    saber.py:55
   sub x10, x6, #2048
-  .inst 0x002011ca //   310 mac16 z[1::2] += x[498] (*) y[88]            saber.py:55
+  .inst 0x002011ca //   310 mac16 z[1::2] += x[498] (*) y[88]    saber.py:55
   sub x6, x7, #2048
-  .inst 0x002011c6 //   314 mac16 z[1::2] += x[50] (*) y[84]             saber.py:55
+  .inst 0x002011c6 //   314 mac16 z[1::2] += x[50] (*) y[84]     saber.py:55
   sub x7, x15, #2048
-  .inst 0x002011c7 //   318 mac16 z[1::2] += x[114] (*) y[80]            saber.py:55
+  .inst 0x002011c7 //   318 mac16 z[1::2] += x[114] (*) y[80]    saber.py:55
   add x15, x1, #1728
   movk x15, #0x2a00, lsl #48
-  .inst 0x0020108f //   322 ldz z42, [a+1728]                            saber.py:63
+  .inst 0x0020108f //   322 ldz z42, [a+1728]                    saber.py:63
   add x13, x3, #2368
   movk x13, #0x300, lsl #48
-  .inst 0x0020106d //   271 sty y3, [scratch+2368]                       saber.py:66
-  .inst 0x00201005 //   275 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x0020106d //   271 sty y3, [scratch+2368]               saber.py:66
+  .inst 0x00201005 //   275 ldx x3,x4, [s+256]                   saber.py:53
   movz x8, #0xc84c
   movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //   323 mac16 z[1::2] += x[178] (*) y[76]            saber.py:55
+  .inst 0x002011c8 //   323 mac16 z[1::2] += x[178] (*) y[76]    saber.py:55
   sub x9, x11, #2040
-  .inst 0x002011c9 //   327 mac16 z[1::2] += x[242] (*) y[72]            saber.py:55
+  .inst 0x002011c9 //   327 mac16 z[1::2] += x[242] (*) y[72]    saber.py:55
   movz x11, #0xc844
   movk x11, #0x14, lsl #16
-  .inst 0x002011cb //   331 mac16 z[1::2] += x[306] (*) y[68]            saber.py:55
-  .inst 0x0020100c //   287 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011cb //   331 mac16 z[1::2] += x[306] (*) y[68]    saber.py:55
+  .inst 0x0020100c //   287 ldx x3,x4, [s+384]                   saber.py:53
   sub x14, x9, #8
-  .inst 0x002011ce //   335 mac16 z[1::2] += x[242] (*) y[64]            saber.py:55
+  .inst 0x002011ce //   335 mac16 z[1::2] += x[242] (*) y[64]    saber.py:55
   add x16, x3, #256
   movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   291 ldy y1, [scratch+256]                        saber.py:66
+  .inst 0x00201030 //   291 ldy y1, [scratch+256]                saber.py:66
   movz x10, #0xc05c
   movk x10, #0x16, lsl #16
-  .inst 0x002011ca //   339 mac16 z[1::2] += x[432] (*) y[92]            saber.py:55
+  .inst 0x002011ca //   339 mac16 z[1::2] += x[432] (*) y[92]    saber.py:55
   movz x6, #0xc058
   movk x6, #0x17, lsl #16
-  .inst 0x002011c6 //   343 mac16 z[1::2] += x[496] (*) y[88]            saber.py:55
+  .inst 0x002011c6 //   343 mac16 z[1::2] += x[496] (*) y[88]    saber.py:55
   movz x7, #0xc054
   movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //   347 mac16 z[1::2] += x[48] (*) y[84]             saber.py:55
-  .inst 0x00201005 //   303 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011c7 //   347 mac16 z[1::2] += x[48] (*) y[84]     saber.py:55
+  .inst 0x00201005 //   303 ldx x3,x4, [s+256]                   saber.py:53
   movz x15, #0xc050
   movk x15, #0x11, lsl #16
-  .inst 0x002011cf //   351 mac16 z[1::2] += x[112] (*) y[80]            saber.py:55
+  .inst 0x002011cf //   351 mac16 z[1::2] += x[112] (*) y[80]    saber.py:55
   sub x13, x8, #2048
-  .inst 0x002011cd //   355 mac16 z[1::2] += x[176] (*) y[76]            saber.py:55
+  .inst 0x002011cd //   355 mac16 z[1::2] += x[176] (*) y[76]    saber.py:55
   sub x8, x9, #2048
-  .inst 0x002011c8 //   359 mac16 z[1::2] += x[240] (*) y[72]            saber.py:55
+  .inst 0x002011c8 //   359 mac16 z[1::2] += x[240] (*) y[72]    saber.py:55
   sub x9, x11, #2048
-  .inst 0x002011c9 //   363 mac16 z[1::2] += x[304] (*) y[68]            saber.py:55
-  .inst 0x0020100c //   319 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011c9 //   363 mac16 z[1::2] += x[304] (*) y[68]    saber.py:55
+  .inst 0x0020100c //   319 ldx x3,x4, [s+384]                   saber.py:53
   sub x11, x8, #8
-  .inst 0x002011cb //   367 mac16 z[1::2] += x[240] (*) y[64]            saber.py:55
+  .inst 0x002011cb //   367 mac16 z[1::2] += x[240] (*) y[64]    saber.py:55
   add x14, x16, #128
-  .inst 0x0020102e //   323 ldy y1, [scratch+384]                        saber.py:66
-  .inst 0x00201005 //   324 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x0020102e //   323 ldy y1, [scratch+384]                saber.py:66
+  .inst 0x00201005 //   324 ldx x3,x4, [s+256]                   saber.py:53
   sub x16, x10, #2048
-  .inst 0x002011d0 //   371 mac16 z[1::2] += x[430] (*) y[92]            saber.py:55
+  .inst 0x002011d0 //   371 mac16 z[1::2] += x[430] (*) y[92]    saber.py:55
   sub x10, x6, #2048
-  .inst 0x002011ca //   375 mac16 z[1::2] += x[494] (*) y[88]            saber.py:55
+  .inst 0x002011ca //   375 mac16 z[1::2] += x[494] (*) y[88]    saber.py:55
   sub x6, x7, #2048
-  .inst 0x002011c6 //   379 mac16 z[1::2] += x[46] (*) y[84]             saber.py:55
+  .inst 0x002011c6 //   379 mac16 z[1::2] += x[46] (*) y[84]     saber.py:55
   sub x7, x15, #2048
-  .inst 0x002011c7 //   383 mac16 z[1::2] += x[110] (*) y[80]            saber.py:55
+  .inst 0x002011c7 //   383 mac16 z[1::2] += x[110] (*) y[80]    saber.py:55
   sub x15, x13, #2048
-  .inst 0x002011cf //   387 mac16 z[1::2] += x[174] (*) y[76]            saber.py:55
+  .inst 0x002011cf //   387 mac16 z[1::2] += x[174] (*) y[76]    saber.py:55
   sub x13, x8, #2048
-  .inst 0x002011cd //   391 mac16 z[1::2] += x[238] (*) y[72]            saber.py:55
+  .inst 0x002011cd //   391 mac16 z[1::2] += x[238] (*) y[72]    saber.py:55
   sub x8, x9, #2048
-  .inst 0x002011c8 //   395 mac16 z[1::2] += x[302] (*) y[68]            saber.py:55
-  .inst 0x0020100c //   348 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011c8 //   395 mac16 z[1::2] += x[302] (*) y[68]    saber.py:55
+  .inst 0x0020100c //   348 ldx x3,x4, [s+384]                   saber.py:53
   sub x9, x11, #2048
-  .inst 0x002011c9 //   399 mac16 z[1::2] += x[238] (*) y[64]            saber.py:55
+  .inst 0x002011c9 //   399 mac16 z[1::2] += x[238] (*) y[64]    saber.py:55
   add x11, x1, #576
   movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   352 ldx x3, [a+576]                              saber.py:63
+  .inst 0x0020100b //   352 ldx x3, [a+576]                      saber.py:63
   movz x14, #0x100
   movk x14, #0x803, lsl #16
   movk x14, #0x8000, lsl #48
-  .inst 0x002011ce //   403 mac16 z[0] = x[192] * y[256]                 saber.py:63
+  .inst 0x002011ce //   403 mac16 z[0] = x[192] * y[256]         saber.py:63
   add x16, x11, #1152
-  .inst 0x00201010 //   356 ldx x3, [a+1728]                             saber.py:63
+  .inst 0x00201010 //   356 ldx x3, [a+1728]                     saber.py:63
   add x10, x14, #2560, lsl #12
-  .inst 0x002011ca //   404 mac16 z[10] = x[192] * y[256]                saber.py:63
+  .inst 0x002011ca //   404 mac16 z[10] = x[192] * y[256]        saber.py:63
   add x6, x11, #192
-  .inst 0x00201006 //   360 ldx x3, [a+768]                              saber.py:63
+  .inst 0x00201006 //   360 ldx x3, [a+768]                      saber.py:63
   add x7, x14, #3072, lsl #12
-  .inst 0x002011c7 //   405 mac16 z[12] = x[192] * y[256]                saber.py:63
+  .inst 0x002011c7 //   405 mac16 z[12] = x[192] * y[256]        saber.py:63
   add x15, x3, #512
   movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   364 ldy y1, [scratch+512]                        saber.py:66
+  .inst 0x0020102f //   364 ldy y1, [scratch+512]                saber.py:66
   add x13, x1, #1984
   movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   365 ldx x4, [a+1984]                             saber.py:63
+  .inst 0x0020100d //   365 ldx x4, [a+1984]                     saber.py:63
   movz x8, #0xb05c
   movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //   406 mac16 z[1::2] += x[428] (*) y[92]            saber.py:55
+  .inst 0x002011c8 //   406 mac16 z[1::2] += x[428] (*) y[92]    saber.py:55
   movk x14, #0x9a4, lsl #16
-  .inst 0x002011ce //   410 mac16 z[26] = x[256] * y[256]                saber.py:63
-  .inst 0x00201005 //   372 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011ce //   410 mac16 z[26] = x[256] * y[256]        saber.py:63
+  .inst 0x00201005 //   372 ldx x3,x4, [s+256]                   saber.py:53
   movz x9, #0xb058
   movk x9, #0x17, lsl #16
-  .inst 0x002011c9 //   411 mac16 z[1::2] += x[492] (*) y[88]            saber.py:55
+  .inst 0x002011c9 //   411 mac16 z[1::2] += x[492] (*) y[88]    saber.py:55
   movk x11, #0x2000, lsl #48
-  .inst 0x0020108b //   415 ldz z32, [a+576]                             saber.py:63
+  .inst 0x0020108b //   415 ldz z32, [a+576]                     saber.py:63
   movz x16, #0xb054
   movk x16, #0x10, lsl #16
-  .inst 0x002011d0 //   416 mac16 z[1::2] += x[44] (*) y[84]             saber.py:55
+  .inst 0x002011d0 //   416 mac16 z[1::2] += x[44] (*) y[84]     saber.py:55
   movz x10, #0xb050
   movk x10, #0x11, lsl #16
-  .inst 0x002011ca //   420 mac16 z[1::2] += x[108] (*) y[80]            saber.py:55
+  .inst 0x002011ca //   420 mac16 z[1::2] += x[108] (*) y[80]    saber.py:55
   movz x6, #0xb04c
   movk x6, #0x12, lsl #16
-  .inst 0x002011c6 //   424 mac16 z[1::2] += x[172] (*) y[76]            saber.py:55
+  .inst 0x002011c6 //   424 mac16 z[1::2] += x[172] (*) y[76]    saber.py:55
   movz x7, #0xb048
   movk x7, #0x13, lsl #16
-  .inst 0x002011c7 //   428 mac16 z[1::2] += x[236] (*) y[72]            saber.py:55
+  .inst 0x002011c7 //   428 mac16 z[1::2] += x[236] (*) y[72]    saber.py:55
   add x15, x1, #960
   movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   396 ldx x3, [a+960]                              saber.py:63
+  .inst 0x0020100f //   396 ldx x3, [a+960]                      saber.py:63
   sub x13, x14, #528, lsl #12
-  .inst 0x002011cd //   432 mac16 z[24] = x[192] * y[256]                saber.py:63
+  .inst 0x002011cd //   432 mac16 z[24] = x[192] * y[256]        saber.py:63
   add x8, x1, #1664
   movk x8, #0x2600, lsl #48
-  .inst 0x00201088 //   433 ldz z38, [a+1664]                            saber.py:63
+  .inst 0x00201088 //   433 ldz z38, [a+1664]                    saber.py:63
   add x14, x1, #1536
   movk x14, #0x1e00, lsl #48
-  .inst 0x0020108e //   434 ldz z30, [a+1536]                            saber.py:63
+  .inst 0x0020108e //   434 ldz z30, [a+1536]                    saber.py:63
   add x9, x1, #768
   movk x9, #0x2c00, lsl #48
-  .inst 0x00201089 //   435 ldz z44, [a+768]                             saber.py:63
+  .inst 0x00201089 //   435 ldz z44, [a+768]                     saber.py:63
   add x11, x1, #1792
   movk x11, #0x2e00, lsl #48
-  .inst 0x0020108b //   436 ldz z46, [a+1792]                            saber.py:63
+  .inst 0x0020108b //   436 ldz z46, [a+1792]                    saber.py:63
   add x16, x3, #0
   movk x16, #0x3c00, lsl #48
-  .inst 0x002010b0 //   437 stz z60, [scratch]                           saber.py:50
+  .inst 0x002010b0 //   437 stz z60, [scratch]                   saber.py:50
   movz x10, #0xb044
   movk x10, #0x14, lsl #16
-  .inst 0x002011ca //   438 mac16 z[1::2] += x[300] (*) y[68]            saber.py:55
-  .inst 0x0020100c //   412 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011ca //   438 mac16 z[1::2] += x[300] (*) y[68]    saber.py:55
+  .inst 0x0020100c //   412 ldx x3,x4, [s+384]                   saber.py:53
   sub x6, x7, #8
-  .inst 0x002011c6 //   442 mac16 z[1::2] += x[236] (*) y[64]            saber.py:55
+  .inst 0x002011c6 //   442 mac16 z[1::2] += x[236] (*) y[64]    saber.py:55
   add x7, x3, #640
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   416 ldy y1, [scratch+640]                        saber.py:66
+  .inst 0x00201027 //   416 ldy y1, [scratch+640]                saber.py:66
   movz x15, #0xa85c
   movk x15, #0x16, lsl #16
-  .inst 0x002011cf //   446 mac16 z[1::2] += x[426] (*) y[92]            saber.py:55
+  .inst 0x002011cf //   446 mac16 z[1::2] += x[426] (*) y[92]    saber.py:55
   add x13, x1, #960
   movk x13, #0x3800, lsl #48
-  .inst 0x0020108d //   450 ldz z56, [a+960]                             saber.py:63
+  .inst 0x0020108d //   450 ldz z56, [a+960]                     saber.py:63
   movz x8, #0xa858
   movk x8, #0x17, lsl #16
-  .inst 0x002011c8 //   451 mac16 z[1::2] += x[490] (*) y[88]            saber.py:55
+  .inst 0x002011c8 //   451 mac16 z[1::2] += x[490] (*) y[88]    saber.py:55
   add x14, x1, #640
   movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   425 ldx x3, [a+640]                              saber.py:63
+  .inst 0x0020100e //   425 ldx x3, [a+640]                      saber.py:63
   movz x9, #0x100
   movk x9, #0x843, lsl #16
   movk x9, #0x8000, lsl #48
-  .inst 0x002011c9 //   455 mac16 z[4] = x[192] * y[256]                 saber.py:63
+  .inst 0x002011c9 //   455 mac16 z[4] = x[192] * y[256]         saber.py:63
   movz x11, #0xa854
   movk x11, #0x10, lsl #16
-  .inst 0x002011cb //   456 mac16 z[1::2] += x[42] (*) y[84]             saber.py:55
+  .inst 0x002011cb //   456 mac16 z[1::2] += x[42] (*) y[84]     saber.py:55
   movz x16, #0xa850
   movk x16, #0x11, lsl #16
-  .inst 0x002011d0 //   460 mac16 z[1::2] += x[106] (*) y[80]            saber.py:55
-  .inst 0x00201005 //   434 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011d0 //   460 mac16 z[1::2] += x[106] (*) y[80]    saber.py:55
+  .inst 0x00201005 //   434 ldx x3,x4, [s+256]                   saber.py:53
   movz x10, #0xa84c
   movk x10, #0x12, lsl #16
-  .inst 0x002011ca //   464 mac16 z[1::2] += x[170] (*) y[76]            saber.py:55
+  .inst 0x002011ca //   464 mac16 z[1::2] += x[170] (*) y[76]    saber.py:55
   sub x6, x6, #2040
-  .inst 0x002011c6 //   468 mac16 z[1::2] += x[234] (*) y[72]            saber.py:55
+  .inst 0x002011c6 //   468 mac16 z[1::2] += x[234] (*) y[72]    saber.py:55
   movz x7, #0xa844
   movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //   472 mac16 z[1::2] += x[298] (*) y[68]            saber.py:55
+  .inst 0x002011c7 //   472 mac16 z[1::2] += x[298] (*) y[68]    saber.py:55
   add x15, x1, #1792
   movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   437 ldx x4, [a+1792]                             saber.py:63
+  .inst 0x0020100f //   437 ldx x4, [a+1792]                     saber.py:63
   add x13, x9, #2576, lsl #12
-  .inst 0x002011cd //   476 mac16 z[14] = x[256] * y[256]                saber.py:63
+  .inst 0x002011cd //   476 mac16 z[14] = x[256] * y[256]        saber.py:63
   sub x8, x15, #896
-  .inst 0x00201008 //   438 ldx x4, [a+896]                              saber.py:63
+  .inst 0x00201008 //   438 ldx x4, [a+896]                      saber.py:63
   movk x9, #0x944, lsl #16
-  .inst 0x002011c9 //   477 mac16 z[20] = x[256] * y[256]                saber.py:63
+  .inst 0x002011c9 //   477 mac16 z[20] = x[256] * y[256]        saber.py:63
   sub x14, x15, #128
-  .inst 0x0020100e //   439 ldx x4, [a+1664]                             saber.py:63
+  .inst 0x0020100e //   439 ldx x4, [a+1664]                     saber.py:63
   sub x11, x9, #3584, lsl #12
-  .inst 0x002011cb //   478 mac16 z[6] = x[256] * y[256]                 saber.py:63
+  .inst 0x002011cb //   478 mac16 z[6] = x[256] * y[256]         saber.py:63
   add x16, x1, #1984
   movk x16, #0x3a00, lsl #48
-  .inst 0x00201090 //   479 ldz z58, [a+1984]                            saber.py:63
+  .inst 0x00201090 //   479 ldz z58, [a+1984]                    saber.py:63
   add x10, x1, #832
   movk x10, #0x3000, lsl #48
-  .inst 0x0020108a //   480 ldz z48, [a+832]                             saber.py:63
+  .inst 0x0020108a //   480 ldz z48, [a+832]                     saber.py:63
   movk x8, #0x3400, lsl #48
-  .inst 0x00201088 //   481 ldz z52, [a+896]                             saber.py:63
+  .inst 0x00201088 //   481 ldz z52, [a+896]                     saber.py:63
   add x6, x1, #1600
   movk x6, #0x2200, lsl #48
-  .inst 0x00201086 //   482 ldz z34, [a+1600]                            saber.py:63
+  .inst 0x00201086 //   482 ldz z34, [a+1600]                    saber.py:63
   add x7, x1, #1856
   movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   456 ldx x3, [a+1856]                             saber.py:63
+  .inst 0x00201007 //   456 ldx x3, [a+1856]                     saber.py:63
   add x15, x1, #704
   movk x15, #0x2800, lsl #48
-  .inst 0x0020108f //   483 ldz z40, [a+704]                             saber.py:63
+  .inst 0x0020108f //   483 ldz z40, [a+704]                     saber.py:63
   sub x13, x9, #528, lsl #12
-  .inst 0x002011cd //   484 mac16 z[18] = x[192] * y[256]                saber.py:63
+  .inst 0x002011cd //   484 mac16 z[18] = x[192] * y[256]        saber.py:63
   add x9, x7, #64
-  .inst 0x00201009 //   461 ldx x3, [a+1920]                             saber.py:63
+  .inst 0x00201009 //   461 ldx x3, [a+1920]                     saber.py:63
   add x14, x11, #4080, lsl #12
-  .inst 0x002011ce //   485 mac16 z[22] = x[192] * y[256]                saber.py:63
+  .inst 0x002011ce //   485 mac16 z[22] = x[192] * y[256]        saber.py:63
   sub x11, x7, #1152
-  .inst 0x0020100b //   465 ldx x3, [a+704]                              saber.py:63
+  .inst 0x0020100b //   465 ldx x3, [a+704]                      saber.py:63
   sub x16, x13, #2560, lsl #12
-  .inst 0x002011d0 //   486 mac16 z[8] = x[192] * y[256]                 saber.py:63
+  .inst 0x002011d0 //   486 mac16 z[8] = x[192] * y[256]         saber.py:63
   sub x10, x7, #1024
-  .inst 0x0020100a //   469 ldx x3, [a+832]                              saber.py:63
+  .inst 0x0020100a //   469 ldx x3, [a+832]                      saber.py:63
   sub x8, x13, #512, lsl #12
-  .inst 0x002011c8 //   487 mac16 z[16] = x[192] * y[256]                saber.py:63
-  .inst 0x0020100c //   473 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011c8 //   487 mac16 z[16] = x[192] * y[256]        saber.py:63
+  .inst 0x0020100c //   473 ldx x3,x4, [s+384]                   saber.py:53
   movz x6, #0xa840
   movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //   488 mac16 z[1::2] += x[234] (*) y[64]            saber.py:55
+  .inst 0x002011c6 //   488 mac16 z[1::2] += x[234] (*) y[64]    saber.py:55
   add x7, x3, #768
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   477 ldy y1, [scratch+768]                        saber.py:66
+  .inst 0x00201027 //   477 ldy y1, [scratch+768]                saber.py:66
   movz x15, #0xa05c
   movk x15, #0x16, lsl #16
-  .inst 0x002011cf //   492 mac16 z[1::2] += x[424] (*) y[92]            saber.py:55
+  .inst 0x002011cf //   492 mac16 z[1::2] += x[424] (*) y[92]    saber.py:55
   movz x13, #0xa058
   movk x13, #0x17, lsl #16
-  .inst 0x002011cd //   496 mac16 z[1::2] += x[488] (*) y[88]            saber.py:55
+  .inst 0x002011cd //   496 mac16 z[1::2] += x[488] (*) y[88]    saber.py:55
   movz x9, #0xa054
   movk x9, #0x10, lsl #16
-  .inst 0x002011c9 //   500 mac16 z[1::2] += x[40] (*) y[84]             saber.py:55
+  .inst 0x002011c9 //   500 mac16 z[1::2] += x[40] (*) y[84]     saber.py:55
   movz x14, #0xa050
   movk x14, #0x11, lsl #16
-  .inst 0x002011ce //   504 mac16 z[1::2] += x[104] (*) y[80]            saber.py:55
-  .inst 0x00201005 //   481 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011ce //   504 mac16 z[1::2] += x[104] (*) y[80]    saber.py:55
+  .inst 0x00201005 //   481 ldx x3,x4, [s+256]                   saber.py:53
   movz x11, #0xa04c
   movk x11, #0x12, lsl #16
-  .inst 0x002011cb //   508 mac16 z[1::2] += x[168] (*) y[76]            saber.py:55
+  .inst 0x002011cb //   508 mac16 z[1::2] += x[168] (*) y[76]    saber.py:55
   sub x16, x6, #2040
-  .inst 0x002011d0 //   512 mac16 z[1::2] += x[232] (*) y[72]            saber.py:55
+  .inst 0x002011d0 //   512 mac16 z[1::2] += x[232] (*) y[72]    saber.py:55
   movz x10, #0xa044
   movk x10, #0x14, lsl #16
-  .inst 0x002011ca //   516 mac16 z[1::2] += x[296] (*) y[68]            saber.py:55
-  .inst 0x0020100c //   484 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011ca //   516 mac16 z[1::2] += x[296] (*) y[68]    saber.py:55
+  .inst 0x0020100c //   484 ldx x3,x4, [s+384]                   saber.py:53
   sub x8, x6, #2048
-  .inst 0x002011c8 //   520 mac16 z[1::2] += x[232] (*) y[64]            saber.py:55
+  .inst 0x002011c8 //   520 mac16 z[1::2] += x[232] (*) y[64]    saber.py:55
   add x6, x7, #128
-  .inst 0x00201026 //   486 ldy y1, [scratch+896]                        saber.py:66
+  .inst 0x00201026 //   486 ldy y1, [scratch+896]                saber.py:66
   sub x7, x15, #2048
-  .inst 0x002011c7 //   524 mac16 z[1::2] += x[422] (*) y[92]            saber.py:55
+  .inst 0x002011c7 //   524 mac16 z[1::2] += x[422] (*) y[92]    saber.py:55
   sub x15, x13, #2048
-  .inst 0x002011cf //   528 mac16 z[1::2] += x[486] (*) y[88]            saber.py:55
+  .inst 0x002011cf //   528 mac16 z[1::2] += x[486] (*) y[88]    saber.py:55
   sub x13, x9, #2048
-  .inst 0x002011cd //   532 mac16 z[1::2] += x[38] (*) y[84]             saber.py:55
+  .inst 0x002011cd //   532 mac16 z[1::2] += x[38] (*) y[84]     saber.py:55
   sub x9, x14, #2048
-  .inst 0x002011c9 //   536 mac16 z[1::2] += x[102] (*) y[80]            saber.py:55
-  .inst 0x00201005 //   489 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011c9 //   536 mac16 z[1::2] += x[102] (*) y[80]    saber.py:55
+  .inst 0x00201005 //   489 ldx x3,x4, [s+256]                   saber.py:53
   sub x14, x11, #2048
-  .inst 0x002011ce //   540 mac16 z[1::2] += x[166] (*) y[76]            saber.py:55
+  .inst 0x002011ce //   540 mac16 z[1::2] += x[166] (*) y[76]    saber.py:55
   sub x11, x8, #2040
-  .inst 0x002011cb //   544 mac16 z[1::2] += x[230] (*) y[72]            saber.py:55
+  .inst 0x002011cb //   544 mac16 z[1::2] += x[230] (*) y[72]    saber.py:55
   sub x16, x10, #2048
-  .inst 0x002011d0 //   548 mac16 z[1::2] += x[294] (*) y[68]            saber.py:55
-  .inst 0x0020100c //   501 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011d0 //   548 mac16 z[1::2] += x[294] (*) y[68]    saber.py:55
+  .inst 0x0020100c //   501 ldx x3,x4, [s+384]                   saber.py:53
   sub x10, x8, #2048
-  .inst 0x002011ca //   552 mac16 z[1::2] += x[230] (*) y[64]            saber.py:55
+  .inst 0x002011ca //   552 mac16 z[1::2] += x[230] (*) y[64]    saber.py:55
   add x8, x6, #128
-  .inst 0x00201028 //   505 ldy y1, [scratch+1024]                       saber.py:66
+  .inst 0x00201028 //   505 ldy y1, [scratch+1024]               saber.py:66
   sub x6, x7, #2048
-  .inst 0x002011c6 //   556 mac16 z[1::2] += x[420] (*) y[92]            saber.py:55
+  .inst 0x002011c6 //   556 mac16 z[1::2] += x[420] (*) y[92]    saber.py:55
   sub x7, x15, #2048
-  .inst 0x002011c7 //   560 mac16 z[1::2] += x[484] (*) y[88]            saber.py:55
+  .inst 0x002011c7 //   560 mac16 z[1::2] += x[484] (*) y[88]    saber.py:55
   sub x15, x13, #2048
-  .inst 0x002011cf //   564 mac16 z[1::2] += x[36] (*) y[84]             saber.py:55
+  .inst 0x002011cf //   564 mac16 z[1::2] += x[36] (*) y[84]     saber.py:55
   sub x13, x9, #2048
-  .inst 0x002011cd //   568 mac16 z[1::2] += x[100] (*) y[80]            saber.py:55
-  .inst 0x00201005 //   521 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011cd //   568 mac16 z[1::2] += x[100] (*) y[80]    saber.py:55
+  .inst 0x00201005 //   521 ldx x3,x4, [s+256]                   saber.py:53
   sub x9, x14, #2048
-  .inst 0x002011c9 //   572 mac16 z[1::2] += x[164] (*) y[76]            saber.py:55
+  .inst 0x002011c9 //   572 mac16 z[1::2] += x[164] (*) y[76]    saber.py:55
   sub x14, x10, #2040
-  .inst 0x002011ce //   576 mac16 z[1::2] += x[228] (*) y[72]            saber.py:55
+  .inst 0x002011ce //   576 mac16 z[1::2] += x[228] (*) y[72]    saber.py:55
   sub x11, x16, #2048
-  .inst 0x002011cb //   580 mac16 z[1::2] += x[292] (*) y[68]            saber.py:55
-  .inst 0x0020100c //   533 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011cb //   580 mac16 z[1::2] += x[292] (*) y[68]    saber.py:55
+  .inst 0x0020100c //   533 ldx x3,x4, [s+384]                   saber.py:53
   sub x16, x10, #2048
-  .inst 0x002011d0 //   584 mac16 z[1::2] += x[228] (*) y[64]            saber.py:55
+  .inst 0x002011d0 //   584 mac16 z[1::2] += x[228] (*) y[64]    saber.py:55
   add x10, x8, #128
-  .inst 0x0020102a //   537 ldy y1, [scratch+1152]                       saber.py:66
+  .inst 0x0020102a //   537 ldy y1, [scratch+1152]               saber.py:66
   sub x8, x6, #2048
-  .inst 0x002011c8 //   588 mac16 z[1::2] += x[418] (*) y[92]            saber.py:55
+  .inst 0x002011c8 //   588 mac16 z[1::2] += x[418] (*) y[92]    saber.py:55
   sub x6, x7, #2048
-  .inst 0x002011c6 //   592 mac16 z[1::2] += x[482] (*) y[88]            saber.py:55
+  .inst 0x002011c6 //   592 mac16 z[1::2] += x[482] (*) y[88]    saber.py:55
   sub x7, x15, #2048
-  .inst 0x002011c7 //   596 mac16 z[1::2] += x[34] (*) y[84]             saber.py:55
+  .inst 0x002011c7 //   596 mac16 z[1::2] += x[34] (*) y[84]     saber.py:55
   sub x15, x13, #2048
-  .inst 0x002011cf //   600 mac16 z[1::2] += x[98] (*) y[80]             saber.py:55
-  .inst 0x00201005 //   553 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011cf //   600 mac16 z[1::2] += x[98] (*) y[80]     saber.py:55
+  .inst 0x00201005 //   553 ldx x3,x4, [s+256]                   saber.py:53
   sub x13, x9, #2048
-  .inst 0x002011cd //   604 mac16 z[1::2] += x[162] (*) y[76]            saber.py:55
+  .inst 0x002011cd //   604 mac16 z[1::2] += x[162] (*) y[76]    saber.py:55
   sub x9, x14, #2048
-  .inst 0x002011c9 //   608 mac16 z[1::2] += x[226] (*) y[72]            saber.py:55
+  .inst 0x002011c9 //   608 mac16 z[1::2] += x[226] (*) y[72]    saber.py:55
   sub x14, x11, #2048
-  .inst 0x002011ce //   612 mac16 z[1::2] += x[290] (*) y[68]            saber.py:55
-  .inst 0x0020100c //   565 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011ce //   612 mac16 z[1::2] += x[290] (*) y[68]    saber.py:55
+  .inst 0x0020100c //   565 ldx x3,x4, [s+384]                   saber.py:53
   sub x11, x16, #2048
-  .inst 0x002011cb //   616 mac16 z[1::2] += x[226] (*) y[64]            saber.py:55
+  .inst 0x002011cb //   616 mac16 z[1::2] += x[226] (*) y[64]    saber.py:55
   add x16, x10, #128
-  .inst 0x00201030 //   569 ldy y1, [scratch+1280]                       saber.py:66
+  .inst 0x00201030 //   569 ldy y1, [scratch+1280]               saber.py:66
   sub x10, x8, #2048
-  .inst 0x002011ca //   620 mac16 z[1::2] += x[416] (*) y[92]            saber.py:55
+  .inst 0x002011ca //   620 mac16 z[1::2] += x[416] (*) y[92]    saber.py:55
   sub x8, x6, #2048
-  .inst 0x002011c8 //   624 mac16 z[1::2] += x[480] (*) y[88]            saber.py:55
+  .inst 0x002011c8 //   624 mac16 z[1::2] += x[480] (*) y[88]    saber.py:55
   sub x6, x7, #2048
-  .inst 0x002011c6 //   628 mac16 z[1::2] += x[32] (*) y[84]             saber.py:55
+  .inst 0x002011c6 //   628 mac16 z[1::2] += x[32] (*) y[84]     saber.py:55
   sub x7, x15, #2048
-  .inst 0x002011c7 //   632 mac16 z[1::2] += x[96] (*) y[80]             saber.py:55
-  .inst 0x00201005 //   585 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011c7 //   632 mac16 z[1::2] += x[96] (*) y[80]     saber.py:55
+  .inst 0x00201005 //   585 ldx x3,x4, [s+256]                   saber.py:53
   sub x15, x13, #2048
-  .inst 0x002011cf //   636 mac16 z[1::2] += x[160] (*) y[76]            saber.py:55
+  .inst 0x002011cf //   636 mac16 z[1::2] += x[160] (*) y[76]    saber.py:55
   sub x13, x9, #2048
-  .inst 0x002011cd //   640 mac16 z[1::2] += x[224] (*) y[72]            saber.py:55
+  .inst 0x002011cd //   640 mac16 z[1::2] += x[224] (*) y[72]    saber.py:55
   sub x9, x14, #2048
-  .inst 0x002011c9 //   644 mac16 z[1::2] += x[288] (*) y[68]            saber.py:55
-  .inst 0x0020100c //   597 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011c9 //   644 mac16 z[1::2] += x[288] (*) y[68]    saber.py:55
+  .inst 0x0020100c //   597 ldx x3,x4, [s+384]                   saber.py:53
   sub x14, x11, #2048
-  .inst 0x002011ce //   648 mac16 z[1::2] += x[224] (*) y[64]            saber.py:55
+  .inst 0x002011ce //   648 mac16 z[1::2] += x[224] (*) y[64]    saber.py:55
   add x11, x16, #128
-  .inst 0x0020102b //   601 ldy y1, [scratch+1408]                       saber.py:66
+  .inst 0x0020102b //   601 ldy y1, [scratch+1408]               saber.py:66
   sub x16, x10, #2048
-  .inst 0x002011d0 //   652 mac16 z[1::2] += x[414] (*) y[92]            saber.py:55
+  .inst 0x002011d0 //   652 mac16 z[1::2] += x[414] (*) y[92]    saber.py:55
   sub x10, x8, #2048
-  .inst 0x002011ca //   656 mac16 z[1::2] += x[478] (*) y[88]            saber.py:55
+  .inst 0x002011ca //   656 mac16 z[1::2] += x[478] (*) y[88]    saber.py:55
   sub x8, x6, #2048
-  .inst 0x002011c8 //   660 mac16 z[1::2] += x[30] (*) y[84]             saber.py:55
+  .inst 0x002011c8 //   660 mac16 z[1::2] += x[30] (*) y[84]     saber.py:55
   sub x6, x7, #2048
-  .inst 0x002011c6 //   664 mac16 z[1::2] += x[94] (*) y[80]             saber.py:55
-  .inst 0x00201005 //   617 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011c6 //   664 mac16 z[1::2] += x[94] (*) y[80]     saber.py:55
+  .inst 0x00201005 //   617 ldx x3,x4, [s+256]                   saber.py:53
   sub x7, x15, #2048
-  .inst 0x002011c7 //   668 mac16 z[1::2] += x[158] (*) y[76]            saber.py:55
+  .inst 0x002011c7 //   668 mac16 z[1::2] += x[158] (*) y[76]    saber.py:55
   sub x15, x13, #2048
-  .inst 0x002011cf //   672 mac16 z[1::2] += x[222] (*) y[72]            saber.py:55
+  .inst 0x002011cf //   672 mac16 z[1::2] += x[222] (*) y[72]    saber.py:55
   sub x13, x9, #2048
-  .inst 0x002011cd //   676 mac16 z[1::2] += x[286] (*) y[68]            saber.py:55
-  .inst 0x0020100c //   629 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011cd //   676 mac16 z[1::2] += x[286] (*) y[68]    saber.py:55
+  .inst 0x0020100c //   629 ldx x3,x4, [s+384]                   saber.py:53
   sub x9, x14, #2048
-  .inst 0x002011c9 //   680 mac16 z[1::2] += x[222] (*) y[64]            saber.py:55
+  .inst 0x002011c9 //   680 mac16 z[1::2] += x[222] (*) y[64]    saber.py:55
   add x14, x11, #128
-  .inst 0x0020102e //   633 ldy y1, [scratch+1536]                       saber.py:66
+  .inst 0x0020102e //   633 ldy y1, [scratch+1536]               saber.py:66
   sub x11, x16, #2048
-  .inst 0x002011cb //   684 mac16 z[1::2] += x[412] (*) y[92]            saber.py:55
+  .inst 0x002011cb //   684 mac16 z[1::2] += x[412] (*) y[92]    saber.py:55
   sub x16, x10, #2048
-  .inst 0x002011d0 //   688 mac16 z[1::2] += x[476] (*) y[88]            saber.py:55
+  .inst 0x002011d0 //   688 mac16 z[1::2] += x[476] (*) y[88]    saber.py:55
   sub x10, x8, #2048
-  .inst 0x002011ca //   692 mac16 z[1::2] += x[28] (*) y[84]             saber.py:55
+  .inst 0x002011ca //   692 mac16 z[1::2] += x[28] (*) y[84]     saber.py:55
   sub x8, x6, #2048
-  .inst 0x002011c8 //   696 mac16 z[1::2] += x[92] (*) y[80]             saber.py:55
-  .inst 0x00201005 //   649 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011c8 //   696 mac16 z[1::2] += x[92] (*) y[80]     saber.py:55
+  .inst 0x00201005 //   649 ldx x3,x4, [s+256]                   saber.py:53
   sub x6, x7, #2048
-  .inst 0x002011c6 //   700 mac16 z[1::2] += x[156] (*) y[76]            saber.py:55
+  .inst 0x002011c6 //   700 mac16 z[1::2] += x[156] (*) y[76]    saber.py:55
   sub x7, x9, #2040
-  .inst 0x002011c7 //   704 mac16 z[1::2] += x[220] (*) y[72]            saber.py:55
+  .inst 0x002011c7 //   704 mac16 z[1::2] += x[220] (*) y[72]    saber.py:55
   sub x15, x13, #2048
-  .inst 0x002011cf //   708 mac16 z[1::2] += x[284] (*) y[68]            saber.py:55
-  .inst 0x0020100c //   661 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011cf //   708 mac16 z[1::2] += x[284] (*) y[68]    saber.py:55
+  .inst 0x0020100c //   661 ldx x3,x4, [s+384]                   saber.py:53
   sub x13, x9, #2048
-  .inst 0x002011cd //   712 mac16 z[1::2] += x[220] (*) y[64]            saber.py:55
+  .inst 0x002011cd //   712 mac16 z[1::2] += x[220] (*) y[64]    saber.py:55
   add x9, x14, #128
-  .inst 0x00201029 //   665 ldy y1, [scratch+1664]                       saber.py:66
+  .inst 0x00201029 //   665 ldy y1, [scratch+1664]               saber.py:66
   sub x14, x11, #2048
-  .inst 0x002011ce //   716 mac16 z[1::2] += x[410] (*) y[92]            saber.py:55
+  .inst 0x002011ce //   716 mac16 z[1::2] += x[410] (*) y[92]    saber.py:55
   sub x11, x16, #2048
-  .inst 0x002011cb //   720 mac16 z[1::2] += x[474] (*) y[88]            saber.py:55
+  .inst 0x002011cb //   720 mac16 z[1::2] += x[474] (*) y[88]    saber.py:55
   sub x16, x10, #2048
-  .inst 0x002011d0 //   724 mac16 z[1::2] += x[26] (*) y[84]             saber.py:55
+  .inst 0x002011d0 //   724 mac16 z[1::2] += x[26] (*) y[84]     saber.py:55
   sub x10, x8, #2048
-  .inst 0x002011ca //   728 mac16 z[1::2] += x[90] (*) y[80]             saber.py:55
-  .inst 0x00201005 //   681 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011ca //   728 mac16 z[1::2] += x[90] (*) y[80]     saber.py:55
+  .inst 0x00201005 //   681 ldx x3,x4, [s+256]                   saber.py:53
   sub x8, x6, #2048
-  .inst 0x002011c8 //   732 mac16 z[1::2] += x[154] (*) y[76]            saber.py:55
+  .inst 0x002011c8 //   732 mac16 z[1::2] += x[154] (*) y[76]    saber.py:55
   sub x6, x7, #2048
-  .inst 0x002011c6 //   736 mac16 z[1::2] += x[218] (*) y[72]            saber.py:55
+  .inst 0x002011c6 //   736 mac16 z[1::2] += x[218] (*) y[72]    saber.py:55
   sub x7, x15, #2048
-  .inst 0x002011c7 //   740 mac16 z[1::2] += x[282] (*) y[68]            saber.py:55
-  .inst 0x0020100c //   693 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011c7 //   740 mac16 z[1::2] += x[282] (*) y[68]    saber.py:55
+  .inst 0x0020100c //   693 ldx x3,x4, [s+384]                   saber.py:53
   sub x15, x13, #2048
-  .inst 0x002011cf //   744 mac16 z[1::2] += x[218] (*) y[64]            saber.py:55
+  .inst 0x002011cf //   744 mac16 z[1::2] += x[218] (*) y[64]    saber.py:55
   add x13, x9, #128
-  .inst 0x0020102d //   697 ldy y1, [scratch+1792]                       saber.py:66
+  .inst 0x0020102d //   697 ldy y1, [scratch+1792]               saber.py:66
   sub x9, x14, #2048
-  .inst 0x002011c9 //   748 mac16 z[1::2] += x[408] (*) y[92]            saber.py:55
+  .inst 0x002011c9 //   748 mac16 z[1::2] += x[408] (*) y[92]    saber.py:55
   sub x14, x11, #2048
-  .inst 0x002011ce //   752 mac16 z[1::2] += x[472] (*) y[88]            saber.py:55
+  .inst 0x002011ce //   752 mac16 z[1::2] += x[472] (*) y[88]    saber.py:55
   sub x11, x16, #2048
-  .inst 0x002011cb //   756 mac16 z[1::2] += x[24] (*) y[84]             saber.py:55
+  .inst 0x002011cb //   756 mac16 z[1::2] += x[24] (*) y[84]     saber.py:55
   sub x16, x10, #2048
-  .inst 0x002011d0 //   760 mac16 z[1::2] += x[88] (*) y[80]             saber.py:55
-  .inst 0x00201005 //   713 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011d0 //   760 mac16 z[1::2] += x[88] (*) y[80]     saber.py:55
+  .inst 0x00201005 //   713 ldx x3,x4, [s+256]                   saber.py:53
   sub x10, x8, #2048
-  .inst 0x002011ca //   764 mac16 z[1::2] += x[152] (*) y[76]            saber.py:55
+  .inst 0x002011ca //   764 mac16 z[1::2] += x[152] (*) y[76]    saber.py:55
   sub x8, x6, #2048
-  .inst 0x002011c8 //   768 mac16 z[1::2] += x[216] (*) y[72]            saber.py:55
+  .inst 0x002011c8 //   768 mac16 z[1::2] += x[216] (*) y[72]    saber.py:55
   sub x6, x7, #2048
-  .inst 0x002011c6 //   772 mac16 z[1::2] += x[280] (*) y[68]            saber.py:55
-  .inst 0x0020100c //   725 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011c6 //   772 mac16 z[1::2] += x[280] (*) y[68]    saber.py:55
+  .inst 0x0020100c //   725 ldx x3,x4, [s+384]                   saber.py:53
   sub x7, x15, #2048
-  .inst 0x002011c7 //   776 mac16 z[1::2] += x[216] (*) y[64]            saber.py:55
+  .inst 0x002011c7 //   776 mac16 z[1::2] += x[216] (*) y[64]    saber.py:55
   add x15, x13, #128
-  .inst 0x0020102f //   729 ldy y1, [scratch+1920]                       saber.py:66
+  .inst 0x0020102f //   729 ldy y1, [scratch+1920]               saber.py:66
   sub x13, x9, #2048
-  .inst 0x002011cd //   780 mac16 z[1::2] += x[406] (*) y[92]            saber.py:55
+  .inst 0x002011cd //   780 mac16 z[1::2] += x[406] (*) y[92]    saber.py:55
   sub x9, x14, #2048
-  .inst 0x002011c9 //   784 mac16 z[1::2] += x[470] (*) y[88]            saber.py:55
+  .inst 0x002011c9 //   784 mac16 z[1::2] += x[470] (*) y[88]    saber.py:55
   sub x14, x11, #2048
-  .inst 0x002011ce //   788 mac16 z[1::2] += x[22] (*) y[84]             saber.py:55
+  .inst 0x002011ce //   788 mac16 z[1::2] += x[22] (*) y[84]     saber.py:55
   sub x11, x16, #2048
-  .inst 0x002011cb //   792 mac16 z[1::2] += x[86] (*) y[80]             saber.py:55
-  .inst 0x00201005 //   745 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011cb //   792 mac16 z[1::2] += x[86] (*) y[80]     saber.py:55
+  .inst 0x00201005 //   745 ldx x3,x4, [s+256]                   saber.py:53
   sub x16, x10, #2048
-  .inst 0x002011d0 //   796 mac16 z[1::2] += x[150] (*) y[76]            saber.py:55
+  .inst 0x002011d0 //   796 mac16 z[1::2] += x[150] (*) y[76]    saber.py:55
   sub x10, x7, #2040
-  .inst 0x002011ca //   800 mac16 z[1::2] += x[214] (*) y[72]            saber.py:55
+  .inst 0x002011ca //   800 mac16 z[1::2] += x[214] (*) y[72]    saber.py:55
   sub x8, x6, #2048
-  .inst 0x002011c8 //   804 mac16 z[1::2] += x[278] (*) y[68]            saber.py:55
-  .inst 0x0020100c //   757 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011c8 //   804 mac16 z[1::2] += x[278] (*) y[68]    saber.py:55
+  .inst 0x0020100c //   757 ldx x3,x4, [s+384]                   saber.py:53
   sub x6, x7, #2048
-  .inst 0x002011c6 //   808 mac16 z[1::2] += x[214] (*) y[64]            saber.py:55
+  .inst 0x002011c6 //   808 mac16 z[1::2] += x[214] (*) y[64]    saber.py:55
   add x7, x15, #128
-  .inst 0x00201027 //   761 ldy y1, [scratch+2048]                       saber.py:66
+  .inst 0x00201027 //   761 ldy y1, [scratch+2048]               saber.py:66
   sub x15, x13, #2048
-  .inst 0x002011cf //   812 mac16 z[1::2] += x[404] (*) y[92]            saber.py:55
+  .inst 0x002011cf //   812 mac16 z[1::2] += x[404] (*) y[92]    saber.py:55
   sub x13, x9, #2048
-  .inst 0x002011cd //   816 mac16 z[1::2] += x[468] (*) y[88]            saber.py:55
+  .inst 0x002011cd //   816 mac16 z[1::2] += x[468] (*) y[88]    saber.py:55
   sub x9, x14, #2048
-  .inst 0x002011c9 //   820 mac16 z[1::2] += x[20] (*) y[84]             saber.py:55
+  .inst 0x002011c9 //   820 mac16 z[1::2] += x[20] (*) y[84]     saber.py:55
   sub x14, x11, #2048
-  .inst 0x002011ce //   824 mac16 z[1::2] += x[84] (*) y[80]             saber.py:55
-  .inst 0x00201005 //   777 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011ce //   824 mac16 z[1::2] += x[84] (*) y[80]     saber.py:55
+  .inst 0x00201005 //   777 ldx x3,x4, [s+256]                   saber.py:53
   sub x11, x16, #2048
-  .inst 0x002011cb //   828 mac16 z[1::2] += x[148] (*) y[76]            saber.py:55
+  .inst 0x002011cb //   828 mac16 z[1::2] += x[148] (*) y[76]    saber.py:55
   sub x16, x6, #2040
-  .inst 0x002011d0 //   832 mac16 z[1::2] += x[212] (*) y[72]            saber.py:55
+  .inst 0x002011d0 //   832 mac16 z[1::2] += x[212] (*) y[72]    saber.py:55
   sub x10, x8, #2048
-  .inst 0x002011ca //   836 mac16 z[1::2] += x[276] (*) y[68]            saber.py:55
-  .inst 0x0020100c //   789 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011ca //   836 mac16 z[1::2] += x[276] (*) y[68]    saber.py:55
+  .inst 0x0020100c //   789 ldx x3,x4, [s+384]                   saber.py:53
   sub x8, x6, #2048
-  .inst 0x002011c8 //   840 mac16 z[1::2] += x[212] (*) y[64]            saber.py:55
+  .inst 0x002011c8 //   840 mac16 z[1::2] += x[212] (*) y[64]    saber.py:55
   add x6, x7, #64
-  .inst 0x00201026 //   793 ldy y1, [scratch+2112]                       saber.py:66
+  .inst 0x00201026 //   793 ldy y1, [scratch+2112]               saber.py:66
   sub x7, x15, #2048
-  .inst 0x002011c7 //   844 mac16 z[1::2] += x[402] (*) y[92]            saber.py:55
+  .inst 0x002011c7 //   844 mac16 z[1::2] += x[402] (*) y[92]    saber.py:55
   sub x15, x13, #2048
-  .inst 0x002011cf //   848 mac16 z[1::2] += x[466] (*) y[88]            saber.py:55
+  .inst 0x002011cf //   848 mac16 z[1::2] += x[466] (*) y[88]    saber.py:55
   sub x13, x9, #2048
-  .inst 0x002011cd //   852 mac16 z[1::2] += x[18] (*) y[84]             saber.py:55
+  .inst 0x002011cd //   852 mac16 z[1::2] += x[18] (*) y[84]     saber.py:55
   sub x9, x14, #2048
-  .inst 0x002011c9 //   856 mac16 z[1::2] += x[82] (*) y[80]             saber.py:55
-  .inst 0x00201005 //   809 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011c9 //   856 mac16 z[1::2] += x[82] (*) y[80]     saber.py:55
+  .inst 0x00201005 //   809 ldx x3,x4, [s+256]                   saber.py:53
   sub x14, x11, #2048
-  .inst 0x002011ce //   860 mac16 z[1::2] += x[146] (*) y[76]            saber.py:55
+  .inst 0x002011ce //   860 mac16 z[1::2] += x[146] (*) y[76]    saber.py:55
   sub x11, x8, #2040
-  .inst 0x002011cb //   864 mac16 z[1::2] += x[210] (*) y[72]            saber.py:55
+  .inst 0x002011cb //   864 mac16 z[1::2] += x[210] (*) y[72]    saber.py:55
   sub x16, x10, #2048
-  .inst 0x002011d0 //   868 mac16 z[1::2] += x[274] (*) y[68]            saber.py:55
-  .inst 0x0020100c //   821 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011d0 //   868 mac16 z[1::2] += x[274] (*) y[68]    saber.py:55
+  .inst 0x0020100c //   821 ldx x3,x4, [s+384]                   saber.py:53
   sub x10, x8, #2048
-  .inst 0x002011ca //   872 mac16 z[1::2] += x[210] (*) y[64]            saber.py:55
+  .inst 0x002011ca //   872 mac16 z[1::2] += x[210] (*) y[64]    saber.py:55
   add x8, x6, #64
-  .inst 0x00201028 //   825 ldy y1, [scratch+2176]                       saber.py:66
+  .inst 0x00201028 //   825 ldy y1, [scratch+2176]               saber.py:66
   sub x6, x7, #2048
-  .inst 0x002011c6 //   876 mac16 z[1::2] += x[400] (*) y[92]            saber.py:55
+  .inst 0x002011c6 //   876 mac16 z[1::2] += x[400] (*) y[92]    saber.py:55
   sub x7, x15, #2048
-  .inst 0x002011c7 //   880 mac16 z[1::2] += x[464] (*) y[88]            saber.py:55
+  .inst 0x002011c7 //   880 mac16 z[1::2] += x[464] (*) y[88]    saber.py:55
   sub x15, x13, #2048
-  .inst 0x002011cf //   884 mac16 z[1::2] += x[16] (*) y[84]             saber.py:55
+  .inst 0x002011cf //   884 mac16 z[1::2] += x[16] (*) y[84]     saber.py:55
   sub x13, x9, #2048
-  .inst 0x002011cd //   888 mac16 z[1::2] += x[80] (*) y[80]             saber.py:55
-  .inst 0x00201005 //   841 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011cd //   888 mac16 z[1::2] += x[80] (*) y[80]     saber.py:55
+  .inst 0x00201005 //   841 ldx x3,x4, [s+256]                   saber.py:53
   sub x9, x14, #2048
-  .inst 0x002011c9 //   892 mac16 z[1::2] += x[144] (*) y[76]            saber.py:55
+  .inst 0x002011c9 //   892 mac16 z[1::2] += x[144] (*) y[76]    saber.py:55
   sub x14, x10, #2040
-  .inst 0x002011ce //   896 mac16 z[1::2] += x[208] (*) y[72]            saber.py:55
+  .inst 0x002011ce //   896 mac16 z[1::2] += x[208] (*) y[72]    saber.py:55
   sub x11, x16, #2048
-  .inst 0x002011cb //   900 mac16 z[1::2] += x[272] (*) y[68]            saber.py:55
-  .inst 0x0020100c //   853 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011cb //   900 mac16 z[1::2] += x[272] (*) y[68]    saber.py:55
+  .inst 0x0020100c //   853 ldx x3,x4, [s+384]                   saber.py:53
   sub x16, x10, #2048
-  .inst 0x002011d0 //   904 mac16 z[1::2] += x[208] (*) y[64]            saber.py:55
+  .inst 0x002011d0 //   904 mac16 z[1::2] += x[208] (*) y[64]    saber.py:55
   add x10, x8, #64
-  .inst 0x0020102a //   857 ldy y1, [scratch+2240]                       saber.py:66
+  .inst 0x0020102a //   857 ldy y1, [scratch+2240]               saber.py:66
   sub x8, x6, #2048
-  .inst 0x002011c8 //   908 mac16 z[1::2] += x[398] (*) y[92]            saber.py:55
+  .inst 0x002011c8 //   908 mac16 z[1::2] += x[398] (*) y[92]    saber.py:55
   sub x6, x7, #2048
-  .inst 0x002011c6 //   912 mac16 z[1::2] += x[462] (*) y[88]            saber.py:55
+  .inst 0x002011c6 //   912 mac16 z[1::2] += x[462] (*) y[88]    saber.py:55
   sub x7, x15, #2048
-  .inst 0x002011c7 //   916 mac16 z[1::2] += x[14] (*) y[84]             saber.py:55
+  .inst 0x002011c7 //   916 mac16 z[1::2] += x[14] (*) y[84]     saber.py:55
   sub x15, x13, #2048
-  .inst 0x002011cf //   920 mac16 z[1::2] += x[78] (*) y[80]             saber.py:55
-  .inst 0x00201005 //   873 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011cf //   920 mac16 z[1::2] += x[78] (*) y[80]     saber.py:55
+  .inst 0x00201005 //   873 ldx x3,x4, [s+256]                   saber.py:53
   sub x13, x9, #2048
-  .inst 0x002011cd //   924 mac16 z[1::2] += x[142] (*) y[76]            saber.py:55
+  .inst 0x002011cd //   924 mac16 z[1::2] += x[142] (*) y[76]    saber.py:55
   sub x9, x14, #2048
-  .inst 0x002011c9 //   928 mac16 z[1::2] += x[206] (*) y[72]            saber.py:55
+  .inst 0x002011c9 //   928 mac16 z[1::2] += x[206] (*) y[72]    saber.py:55
   sub x14, x11, #2048
-  .inst 0x002011ce //   932 mac16 z[1::2] += x[270] (*) y[68]            saber.py:55
-  .inst 0x0020100c //   885 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011ce //   932 mac16 z[1::2] += x[270] (*) y[68]    saber.py:55
+  .inst 0x0020100c //   885 ldx x3,x4, [s+384]                   saber.py:53
   sub x11, x16, #2048
-  .inst 0x002011cb //   936 mac16 z[1::2] += x[206] (*) y[64]            saber.py:55
+  .inst 0x002011cb //   936 mac16 z[1::2] += x[206] (*) y[64]    saber.py:55
   add x16, x10, #64
-  .inst 0x00201030 //   889 ldy y1, [scratch+2304]                       saber.py:66
+  .inst 0x00201030 //   889 ldy y1, [scratch+2304]               saber.py:66
   sub x10, x8, #2048
-  .inst 0x002011ca //   940 mac16 z[1::2] += x[396] (*) y[92]            saber.py:55
+  .inst 0x002011ca //   940 mac16 z[1::2] += x[396] (*) y[92]    saber.py:55
   sub x8, x6, #2048
-  .inst 0x002011c8 //   944 mac16 z[1::2] += x[460] (*) y[88]            saber.py:55
+  .inst 0x002011c8 //   944 mac16 z[1::2] += x[460] (*) y[88]    saber.py:55
   sub x6, x7, #2048
-  .inst 0x002011c6 //   948 mac16 z[1::2] += x[12] (*) y[84]             saber.py:55
+  .inst 0x002011c6 //   948 mac16 z[1::2] += x[12] (*) y[84]     saber.py:55
   sub x7, x15, #2048
-  .inst 0x002011c7 //   952 mac16 z[1::2] += x[76] (*) y[80]             saber.py:55
-  .inst 0x00201005 //   905 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011c7 //   952 mac16 z[1::2] += x[76] (*) y[80]     saber.py:55
+  .inst 0x00201005 //   905 ldx x3,x4, [s+256]                   saber.py:53
   sub x15, x13, #2048
-  .inst 0x002011cf //   956 mac16 z[1::2] += x[140] (*) y[76]            saber.py:55
+  .inst 0x002011cf //   956 mac16 z[1::2] += x[140] (*) y[76]    saber.py:55
   sub x13, x9, #2048
-  .inst 0x002011cd //   960 mac16 z[1::2] += x[204] (*) y[72]            saber.py:55
+  .inst 0x002011cd //   960 mac16 z[1::2] += x[204] (*) y[72]    saber.py:55
   sub x9, x14, #2048
-  .inst 0x002011c9 //   964 mac16 z[1::2] += x[268] (*) y[68]            saber.py:55
-  .inst 0x0020100c //   917 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011c9 //   964 mac16 z[1::2] += x[268] (*) y[68]    saber.py:55
+  .inst 0x0020100c //   917 ldx x3,x4, [s+384]                   saber.py:53
   sub x14, x11, #2048
-  .inst 0x002011ce //   968 mac16 z[1::2] += x[204] (*) y[64]            saber.py:55
+  .inst 0x002011ce //   968 mac16 z[1::2] += x[204] (*) y[64]    saber.py:55
   add x11, x16, #64
-  .inst 0x0020102b //   921 ldy y1, [scratch+2368]                       saber.py:66
+  .inst 0x0020102b //   921 ldy y1, [scratch+2368]               saber.py:66
   sub x16, x10, #2048
-  .inst 0x002011d0 //   972 mac16 z[1::2] += x[394] (*) y[92]            saber.py:55
+  .inst 0x002011d0 //   972 mac16 z[1::2] += x[394] (*) y[92]    saber.py:55
   sub x10, x8, #2048
-  .inst 0x002011ca //   976 mac16 z[1::2] += x[458] (*) y[88]            saber.py:55
+  .inst 0x002011ca //   976 mac16 z[1::2] += x[458] (*) y[88]    saber.py:55
   sub x8, x6, #2048
-  .inst 0x002011c8 //   980 mac16 z[1::2] += x[10] (*) y[84]             saber.py:55
+  .inst 0x002011c8 //   980 mac16 z[1::2] += x[10] (*) y[84]     saber.py:55
   sub x6, x7, #2048
-  .inst 0x002011c6 //   984 mac16 z[1::2] += x[74] (*) y[80]             saber.py:55
-  .inst 0x00201005 //   937 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011c6 //   984 mac16 z[1::2] += x[74] (*) y[80]     saber.py:55
+  .inst 0x00201005 //   937 ldx x3,x4, [s+256]                   saber.py:53
   sub x7, x15, #2048
-  .inst 0x002011c7 //   988 mac16 z[1::2] += x[138] (*) y[76]            saber.py:55
+  .inst 0x002011c7 //   988 mac16 z[1::2] += x[138] (*) y[76]    saber.py:55
   sub x15, x13, #2048
-  .inst 0x002011cf //   992 mac16 z[1::2] += x[202] (*) y[72]            saber.py:55
+  .inst 0x002011cf //   992 mac16 z[1::2] += x[202] (*) y[72]    saber.py:55
   sub x13, x9, #2048
-  .inst 0x002011cd //   996 mac16 z[1::2] += x[266] (*) y[68]            saber.py:55
-  .inst 0x0020100c //   949 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011cd //   996 mac16 z[1::2] += x[266] (*) y[68]    saber.py:55
+  .inst 0x0020100c //   949 ldx x3,x4, [s+384]                   saber.py:53
   sub x9, x14, #2048
-  .inst 0x002011c9 //  1000 mac16 z[1::2] += x[202] (*) y[64]            saber.py:55
+  .inst 0x002011c9 //  1000 mac16 z[1::2] += x[202] (*) y[64]    saber.py:55
   add x14, x11, #64
-  .inst 0x0020102e //   953 ldy y1, [scratch+2432]                       saber.py:66
+  .inst 0x0020102e //   953 ldy y1, [scratch+2432]               saber.py:66
   sub x11, x16, #2048
-  .inst 0x002011cb //  1004 mac16 z[1::2] += x[392] (*) y[92]            saber.py:55
+  .inst 0x002011cb //  1004 mac16 z[1::2] += x[392] (*) y[92]    saber.py:55
   sub x16, x10, #2048
-  .inst 0x002011d0 //  1008 mac16 z[1::2] += x[456] (*) y[88]            saber.py:55
+  .inst 0x002011d0 //  1008 mac16 z[1::2] += x[456] (*) y[88]    saber.py:55
   sub x10, x8, #2048
-  .inst 0x002011ca //  1012 mac16 z[1::2] += x[8] (*) y[84]              saber.py:55
+  .inst 0x002011ca //  1012 mac16 z[1::2] += x[8] (*) y[84]      saber.py:55
   sub x8, x6, #2048
-  .inst 0x002011c8 //  1016 mac16 z[1::2] += x[72] (*) y[80]             saber.py:55
-  .inst 0x00201005 //   969 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011c8 //  1016 mac16 z[1::2] += x[72] (*) y[80]     saber.py:55
+  .inst 0x00201005 //   969 ldx x3,x4, [s+256]                   saber.py:53
   sub x6, x7, #2048
-  .inst 0x002011c6 //  1020 mac16 z[1::2] += x[136] (*) y[76]            saber.py:55
+  .inst 0x002011c6 //  1020 mac16 z[1::2] += x[136] (*) y[76]    saber.py:55
   sub x7, x9, #2040
-  .inst 0x002011c7 //  1024 mac16 z[1::2] += x[200] (*) y[72]            saber.py:55
+  .inst 0x002011c7 //  1024 mac16 z[1::2] += x[200] (*) y[72]    saber.py:55
   sub x15, x13, #2048
-  .inst 0x002011cf //  1028 mac16 z[1::2] += x[264] (*) y[68]            saber.py:55
-  .inst 0x0020100c //   981 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011cf //  1028 mac16 z[1::2] += x[264] (*) y[68]    saber.py:55
+  .inst 0x0020100c //   981 ldx x3,x4, [s+384]                   saber.py:53
   sub x13, x9, #2048
-  .inst 0x002011cd //  1032 mac16 z[1::2] += x[200] (*) y[64]            saber.py:55
+  .inst 0x002011cd //  1032 mac16 z[1::2] += x[200] (*) y[64]    saber.py:55
   add x9, x14, #64
-  .inst 0x00201029 //   985 ldy y1, [scratch+2496]                       saber.py:66
+  .inst 0x00201029 //   985 ldy y1, [scratch+2496]               saber.py:66
   sub x14, x11, #2048
-  .inst 0x002011ce //  1036 mac16 z[1::2] += x[390] (*) y[92]            saber.py:55
+  .inst 0x002011ce //  1036 mac16 z[1::2] += x[390] (*) y[92]    saber.py:55
   sub x11, x16, #2048
-  .inst 0x002011cb //  1040 mac16 z[1::2] += x[454] (*) y[88]            saber.py:55
+  .inst 0x002011cb //  1040 mac16 z[1::2] += x[454] (*) y[88]    saber.py:55
   sub x16, x10, #2048
-  .inst 0x002011d0 //  1044 mac16 z[1::2] += x[6] (*) y[84]              saber.py:55
+  .inst 0x002011d0 //  1044 mac16 z[1::2] += x[6] (*) y[84]      saber.py:55
   sub x10, x8, #2048
-  .inst 0x002011ca //  1048 mac16 z[1::2] += x[70] (*) y[80]             saber.py:55
-  .inst 0x00201005 //  1001 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011ca //  1048 mac16 z[1::2] += x[70] (*) y[80]     saber.py:55
+  .inst 0x00201005 //  1001 ldx x3,x4, [s+256]                   saber.py:53
   sub x8, x6, #2048
-  .inst 0x002011c8 //  1052 mac16 z[1::2] += x[134] (*) y[76]            saber.py:55
+  .inst 0x002011c8 //  1052 mac16 z[1::2] += x[134] (*) y[76]    saber.py:55
   sub x6, x7, #2048
-  .inst 0x002011c6 //  1056 mac16 z[1::2] += x[198] (*) y[72]            saber.py:55
+  .inst 0x002011c6 //  1056 mac16 z[1::2] += x[198] (*) y[72]    saber.py:55
   sub x7, x15, #2048
-  .inst 0x002011c7 //  1060 mac16 z[1::2] += x[262] (*) y[68]            saber.py:55
-  .inst 0x0020100c //  1013 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011c7 //  1060 mac16 z[1::2] += x[262] (*) y[68]    saber.py:55
+  .inst 0x0020100c //  1013 ldx x3,x4, [s+384]                   saber.py:53
   sub x15, x13, #2048
-  .inst 0x002011cf //  1064 mac16 z[1::2] += x[198] (*) y[64]            saber.py:55
+  .inst 0x002011cf //  1064 mac16 z[1::2] += x[198] (*) y[64]    saber.py:55
   add x13, x9, #64
-  .inst 0x0020102d //  1017 ldy y1, [scratch+2560]                       saber.py:66
-  .inst 0x00201005 //  1018 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x0020102d //  1017 ldy y1, [scratch+2560]               saber.py:66
+  .inst 0x00201005 //  1018 ldx x3,x4, [s+256]                   saber.py:53
   sub x9, x14, #2048
-  .inst 0x002011c9 //  1068 mac16 z[1::2] += x[388] (*) y[92]            saber.py:55
+  .inst 0x002011c9 //  1068 mac16 z[1::2] += x[388] (*) y[92]    saber.py:55
   sub x14, x11, #2048
-  .inst 0x002011ce //  1072 mac16 z[1::2] += x[452] (*) y[88]            saber.py:55
+  .inst 0x002011ce //  1072 mac16 z[1::2] += x[452] (*) y[88]    saber.py:55
   sub x11, x16, #2048
-  .inst 0x002011cb //  1076 mac16 z[1::2] += x[4] (*) y[84]              saber.py:55
+  .inst 0x002011cb //  1076 mac16 z[1::2] += x[4] (*) y[84]      saber.py:55
   sub x16, x10, #2048
-  .inst 0x002011d0 //  1080 mac16 z[1::2] += x[68] (*) y[80]             saber.py:55
+  .inst 0x002011d0 //  1080 mac16 z[1::2] += x[68] (*) y[80]     saber.py:55
   sub x10, x8, #2048
-  .inst 0x002011ca //  1084 mac16 z[1::2] += x[132] (*) y[76]            saber.py:55
+  .inst 0x002011ca //  1084 mac16 z[1::2] += x[132] (*) y[76]    saber.py:55
   sub x8, x6, #2048
-  .inst 0x002011c8 //  1088 mac16 z[1::2] += x[196] (*) y[72]            saber.py:55
+  .inst 0x002011c8 //  1088 mac16 z[1::2] += x[196] (*) y[72]    saber.py:55
   sub x6, x7, #2048
-  .inst 0x002011c6 //  1092 mac16 z[1::2] += x[260] (*) y[68]            saber.py:55
-  .inst 0x0020100c //  1045 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011c6 //  1092 mac16 z[1::2] += x[260] (*) y[68]    saber.py:55
+  .inst 0x0020100c //  1045 ldx x3,x4, [s+384]                   saber.py:53
   sub x7, x15, #2048
-  .inst 0x002011c7 //  1096 mac16 z[1::2] += x[196] (*) y[64]            saber.py:55
+  .inst 0x002011c7 //  1096 mac16 z[1::2] += x[196] (*) y[64]    saber.py:55
   add x15, x13, #64
-  .inst 0x0020102f //  1049 ldy y1, [scratch+2624]                       saber.py:66
+  .inst 0x0020102f //  1049 ldy y1, [scratch+2624]               saber.py:66
   movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1050 ldx x3, [s+256]                              saber.py:53
+  .inst 0x00201005 //  1050 ldx x3, [s+256]                      saber.py:53
   sub x13, x9, #2048
-  .inst 0x002011cd //  1100 mac16 z[1::2] += x[386] (*) y[92]            saber.py:55
+  .inst 0x002011cd //  1100 mac16 z[1::2] += x[386] (*) y[92]    saber.py:55
   sub x9, x14, #2048
-  .inst 0x002011c9 //  1104 mac16 z[1::2] += x[450] (*) y[88]            saber.py:55
+  .inst 0x002011c9 //  1104 mac16 z[1::2] += x[450] (*) y[88]    saber.py:55
   sub x14, x11, #2048
-  .inst 0x002011ce //  1108 mac16 z[1::2] += x[2] (*) y[84]              saber.py:55
+  .inst 0x002011ce //  1108 mac16 z[1::2] += x[2] (*) y[84]      saber.py:55
   add x11, x2, #320
-  .inst 0x0020100b //  1061 ldx x0, [s+320]                              saber.py:53
+  .inst 0x0020100b //  1061 ldx x0, [s+320]                      saber.py:53
   sub x16, x16, #2048
-  .inst 0x002011d0 //  1112 mac16 z[1::2] += x[66] (*) y[80]             saber.py:55
+  .inst 0x002011d0 //  1112 mac16 z[1::2] += x[66] (*) y[80]     saber.py:55
   sub x10, x10, #2048
-  .inst 0x002011ca //  1116 mac16 z[1::2] += x[130] (*) y[76]            saber.py:55
+  .inst 0x002011ca //  1116 mac16 z[1::2] += x[130] (*) y[76]    saber.py:55
   movk x5, #0x4100, lsl #48
-  .inst 0x00201005 //  1069 ldx x1,x2, [s+256]                           saber.py:53
+  .inst 0x00201005 //  1069 ldx x1,x2, [s+256]                   saber.py:53
   movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1071 ldx x3, [s+384]                              saber.py:53
+  .inst 0x0020100c //  1071 ldx x3, [s+384]                      saber.py:53
   sub x8, x16, #8
-  .inst 0x002011c8 //  1120 mac16 z[1::2] += x[66] (*) y[72]             saber.py:55
+  .inst 0x002011c8 //  1120 mac16 z[1::2] += x[66] (*) y[72]     saber.py:55
   movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  1078 ldx x1, [s+384]                              saber.py:53
+  .inst 0x0020100c //  1078 ldx x1, [s+384]                      saber.py:53
   sub x6, x14, #16
-  .inst 0x002011c6 //  1124 mac16 z[1::2] += x[2] (*) y[68]              saber.py:55
+  .inst 0x002011c6 //  1124 mac16 z[1::2] += x[2] (*) y[68]      saber.py:55
   add x7, x2, #640
   movk x7, #0x4000, lsl #48
-  .inst 0x00201007 //  1079 ldx x0,x1, [s+640]                           saber.py:53
+  .inst 0x00201007 //  1079 ldx x0,x1, [s+640]                   saber.py:53
   movz x15, #0x840
   movk x15, #0x13, lsl #16
-  .inst 0x002011cf //  1128 mac16 z[1::2] += x[194] (*) y[64]            saber.py:55
+  .inst 0x002011cf //  1128 mac16 z[1::2] += x[194] (*) y[64]    saber.py:55
   add x13, x2, #896
   movk x13, #0x4400, lsl #48
-  .inst 0x0020100d //  1081 ldx x4,x5, [s+896]                           saber.py:53
+  .inst 0x0020100d //  1081 ldx x4,x5, [s+896]                   saber.py:53
   add x9, x2, #768
   movk x9, #0x4200, lsl #48
-  .inst 0x00201009 //  1083 ldx x2,x3, [s+768]                           saber.py:53
+  .inst 0x00201009 //  1083 ldx x2,x3, [s+768]                   saber.py:53
   movz x14, #0x1440
   movk x14, #0x400, lsl #16
-  .inst 0x0020112e //  1132 extrv y[64] = z[0::2, 0]                     saber.py:66
+  .inst 0x0020112e //  1132 extrv y[64] = z[0::2, 0]             saber.py:66
   add x11, x2, #512
   movk x11, #0x4600, lsl #48
-  .inst 0x0020100b //  1085 ldx x6,x7, [s+512]                           saber.py:53
+  .inst 0x0020100b //  1085 ldx x6,x7, [s+512]                   saber.py:53
   movz x16, #0x5c
   movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //  1148 mac16 z[1::2] += x[384] (*) y[92]            saber.py:55
+  .inst 0x002011d0 //  1148 mac16 z[1::2] += x[384] (*) y[92]    saber.py:55
   movz x10, #0x58
   movk x10, #0x17, lsl #16
-  .inst 0x002011ca //  1152 mac16 z[1::2] += x[448] (*) y[88]            saber.py:55
+  .inst 0x002011ca //  1152 mac16 z[1::2] += x[448] (*) y[88]    saber.py:55
   sub x5, x6, #2032
-  .inst 0x002011c5 //  1156 mac16 z[1::2] += x[0] (*) y[84]              saber.py:55
+  .inst 0x002011c5 //  1156 mac16 z[1::2] += x[0] (*) y[84]      saber.py:55
   sub x8, x8, #2040
-  .inst 0x002011c8 //  1160 mac16 z[1::2] += x[64] (*) y[80]             saber.py:55
+  .inst 0x002011c8 //  1160 mac16 z[1::2] += x[64] (*) y[80]     saber.py:55
   movz x12, #0x4c
   movk x12, #0x12, lsl #16
-  .inst 0x002011cc //  1164 mac16 z[1::2] += x[128] (*) y[76]            saber.py:55
+  .inst 0x002011cc //  1164 mac16 z[1::2] += x[128] (*) y[76]    saber.py:55
   sub x6, x15, #2040
-  .inst 0x002011c6 //  1168 mac16 z[1::2] += x[192] (*) y[72]            saber.py:55
+  .inst 0x002011c6 //  1168 mac16 z[1::2] += x[192] (*) y[72]    saber.py:55
   movz x7, #0x44
   movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //  1172 mac16 z[1::2] += x[256] (*) y[68]            saber.py:55
+  .inst 0x002011c7 //  1172 mac16 z[1::2] += x[256] (*) y[68]    saber.py:55
   movz x15, #0x40
   movk x15, #0x15, lsl #16
-  .inst 0x002011cf //  1176 mac16 z[1::2] += x[320] (*) y[64]            saber.py:55
+  .inst 0x002011cf //  1176 mac16 z[1::2] += x[320] (*) y[64]    saber.py:55
   add x13, x3, #0
   movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  1117 ldx x5, [scratch]                            saber.py:55
+  .inst 0x0020100d //  1117 ldx x5, [scratch]                    saber.py:55
   add x9, x14, #512, lsl #12
-  .inst 0x00201129 //  1133 extrv y[64] = z[0::2, 1]                     saber.py:66
+  .inst 0x00201129 //  1133 extrv y[64] = z[0::2, 1]             saber.py:66
   movk x15, #0xf85c
-  .inst 0x002011cf //  1180 mac16 z[1::2] += x[382] (*) y[92]            saber.py:55
+  .inst 0x002011cf //  1180 mac16 z[1::2] += x[382] (*) y[92]    saber.py:55
   sub x14, x10, #2048
-  .inst 0x002011ce //  1184 mac16 z[1::2] += x[446] (*) y[88]            saber.py:55
+  .inst 0x002011ce //  1184 mac16 z[1::2] += x[446] (*) y[88]    saber.py:55
   movk x10, #0xf854
-  .inst 0x002011ca //  1188 mac16 z[1::2] += x[510] (*) y[84]            saber.py:55
+  .inst 0x002011ca //  1188 mac16 z[1::2] += x[510] (*) y[84]    saber.py:55
   movk x5, #0xf850
-  .inst 0x002011c5 //  1192 mac16 z[1::2] += x[62] (*) y[80]             saber.py:55
+  .inst 0x002011c5 //  1192 mac16 z[1::2] += x[62] (*) y[80]     saber.py:55
   sub x11, x12, #2048
-  .inst 0x002011cb //  1196 mac16 z[1::2] += x[126] (*) y[76]            saber.py:55
+  .inst 0x002011cb //  1196 mac16 z[1::2] += x[126] (*) y[76]    saber.py:55
   movk x12, #0xf848
-  .inst 0x002011cc //  1200 mac16 z[1::2] += x[190] (*) y[72]            saber.py:55
+  .inst 0x002011cc //  1200 mac16 z[1::2] += x[190] (*) y[72]    saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1204 mac16 z[1::2] += x[254] (*) y[68]            saber.py:55
+  .inst 0x002011d0 //  1204 mac16 z[1::2] += x[254] (*) y[68]    saber.py:55
   add x8, x2, #960
   movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1157 ldx x5, [s+960]                              saber.py:50
+  .inst 0x00201008 //  1157 ldx x5, [s+960]                      saber.py:50
   movk x7, #0xf840
-  .inst 0x002011c7 //  1208 mac16 z[1::2] += x[318] (*) y[64]            saber.py:55
-  .inst 0x0020100d //  1161 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011c7 //  1208 mac16 z[1::2] += x[318] (*) y[64]    saber.py:55
+  .inst 0x0020100d //  1161 ldx x5, [scratch]                    saber.py:55
   add x6, x9, #512, lsl #12
-  .inst 0x00201126 //  1212 extrv y[64] = z[0::2, 2]                     saber.py:66
+  .inst 0x00201126 //  1212 extrv y[64] = z[0::2, 2]             saber.py:66
   sub x9, x15, #2048
-  .inst 0x002011c9 //  1228 mac16 z[1::2] += x[380] (*) y[92]            saber.py:55
+  .inst 0x002011c9 //  1228 mac16 z[1::2] += x[380] (*) y[92]    saber.py:55
   sub x15, x14, #2048
-  .inst 0x002011cf //  1232 mac16 z[1::2] += x[444] (*) y[88]            saber.py:55
+  .inst 0x002011cf //  1232 mac16 z[1::2] += x[444] (*) y[88]    saber.py:55
   sub x14, x10, #2048
-  .inst 0x002011ce //  1236 mac16 z[1::2] += x[508] (*) y[84]            saber.py:55
+  .inst 0x002011ce //  1236 mac16 z[1::2] += x[508] (*) y[84]    saber.py:55
   sub x10, x5, #2048
-  .inst 0x002011ca //  1240 mac16 z[1::2] += x[60] (*) y[80]             saber.py:55
+  .inst 0x002011ca //  1240 mac16 z[1::2] += x[60] (*) y[80]     saber.py:55
   sub x5, x11, #2048
-  .inst 0x002011c5 //  1244 mac16 z[1::2] += x[124] (*) y[76]            saber.py:55
+  .inst 0x002011c5 //  1244 mac16 z[1::2] += x[124] (*) y[76]    saber.py:55
   sub x11, x12, #2048
-  .inst 0x002011cb //  1248 mac16 z[1::2] += x[188] (*) y[72]            saber.py:55
+  .inst 0x002011cb //  1248 mac16 z[1::2] += x[188] (*) y[72]    saber.py:55
   sub x12, x16, #2048
-  .inst 0x002011cc //  1252 mac16 z[1::2] += x[252] (*) y[68]            saber.py:55
-  .inst 0x00201008 //  1193 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011cc //  1252 mac16 z[1::2] += x[252] (*) y[68]    saber.py:55
+  .inst 0x00201008 //  1193 ldx x5, [s+960]                      saber.py:50
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1256 mac16 z[1::2] += x[316] (*) y[64]            saber.py:55
-  .inst 0x0020100d //  1197 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011d0 //  1256 mac16 z[1::2] += x[316] (*) y[64]    saber.py:55
+  .inst 0x0020100d //  1197 ldx x5, [scratch]                    saber.py:55
   add x7, x6, #512, lsl #12
-  .inst 0x00201127 //  1213 extrv y[64] = z[0::2, 3]                     saber.py:66
+  .inst 0x00201127 //  1213 extrv y[64] = z[0::2, 3]             saber.py:66
   sub x6, x9, #2048
-  .inst 0x002011c6 //  1260 mac16 z[1::2] += x[378] (*) y[92]            saber.py:55
+  .inst 0x002011c6 //  1260 mac16 z[1::2] += x[378] (*) y[92]    saber.py:55
   sub x9, x15, #2048
-  .inst 0x002011c9 //  1264 mac16 z[1::2] += x[442] (*) y[88]            saber.py:55
+  .inst 0x002011c9 //  1264 mac16 z[1::2] += x[442] (*) y[88]    saber.py:55
   sub x15, x14, #2048
-  .inst 0x002011cf //  1268 mac16 z[1::2] += x[506] (*) y[84]            saber.py:55
+  .inst 0x002011cf //  1268 mac16 z[1::2] += x[506] (*) y[84]    saber.py:55
   sub x14, x10, #2048
-  .inst 0x002011ce //  1272 mac16 z[1::2] += x[58] (*) y[80]             saber.py:55
+  .inst 0x002011ce //  1272 mac16 z[1::2] += x[58] (*) y[80]     saber.py:55
   sub x10, x5, #2048
-  .inst 0x002011ca //  1276 mac16 z[1::2] += x[122] (*) y[76]            saber.py:55
+  .inst 0x002011ca //  1276 mac16 z[1::2] += x[122] (*) y[76]    saber.py:55
   sub x5, x11, #2048
-  .inst 0x002011c5 //  1280 mac16 z[1::2] += x[186] (*) y[72]            saber.py:55
+  .inst 0x002011c5 //  1280 mac16 z[1::2] += x[186] (*) y[72]    saber.py:55
   sub x11, x12, #2048
-  .inst 0x002011cb //  1284 mac16 z[1::2] += x[250] (*) y[68]            saber.py:55
-  .inst 0x00201008 //  1237 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011cb //  1284 mac16 z[1::2] += x[250] (*) y[68]    saber.py:55
+  .inst 0x00201008 //  1237 ldx x5, [s+960]                      saber.py:50
   sub x12, x16, #2048
-  .inst 0x002011cc //  1288 mac16 z[1::2] += x[314] (*) y[64]            saber.py:55
-  .inst 0x0020100d //  1241 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011cc //  1288 mac16 z[1::2] += x[314] (*) y[64]    saber.py:55
+  .inst 0x0020100d //  1241 ldx x5, [scratch]                    saber.py:55
   add x16, x7, #512, lsl #12
-  .inst 0x00201130 //  1292 extrv y[64] = z[0::2, 4]                     saber.py:66
+  .inst 0x00201130 //  1292 extrv y[64] = z[0::2, 4]             saber.py:66
   sub x7, x6, #2048
-  .inst 0x002011c7 //  1308 mac16 z[1::2] += x[376] (*) y[92]            saber.py:55
+  .inst 0x002011c7 //  1308 mac16 z[1::2] += x[376] (*) y[92]    saber.py:55
   sub x6, x9, #2048
-  .inst 0x002011c6 //  1312 mac16 z[1::2] += x[440] (*) y[88]            saber.py:55
+  .inst 0x002011c6 //  1312 mac16 z[1::2] += x[440] (*) y[88]    saber.py:55
   sub x9, x15, #2048
-  .inst 0x002011c9 //  1316 mac16 z[1::2] += x[504] (*) y[84]            saber.py:55
+  .inst 0x002011c9 //  1316 mac16 z[1::2] += x[504] (*) y[84]    saber.py:55
   sub x15, x14, #2048
-  .inst 0x002011cf //  1320 mac16 z[1::2] += x[56] (*) y[80]             saber.py:55
+  .inst 0x002011cf //  1320 mac16 z[1::2] += x[56] (*) y[80]     saber.py:55
   sub x14, x10, #2048
-  .inst 0x002011ce //  1324 mac16 z[1::2] += x[120] (*) y[76]            saber.py:55
+  .inst 0x002011ce //  1324 mac16 z[1::2] += x[120] (*) y[76]    saber.py:55
   sub x10, x5, #2048
-  .inst 0x002011ca //  1328 mac16 z[1::2] += x[184] (*) y[72]            saber.py:55
+  .inst 0x002011ca //  1328 mac16 z[1::2] += x[184] (*) y[72]    saber.py:55
   sub x5, x11, #2048
-  .inst 0x002011c5 //  1332 mac16 z[1::2] += x[248] (*) y[68]            saber.py:55
-  .inst 0x00201008 //  1273 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011c5 //  1332 mac16 z[1::2] += x[248] (*) y[68]    saber.py:55
+  .inst 0x00201008 //  1273 ldx x5, [s+960]                      saber.py:50
   sub x11, x12, #2048
-  .inst 0x002011cb //  1336 mac16 z[1::2] += x[312] (*) y[64]            saber.py:55
-  .inst 0x0020100d //  1277 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011cb //  1336 mac16 z[1::2] += x[312] (*) y[64]    saber.py:55
+  .inst 0x0020100d //  1277 ldx x5, [scratch]                    saber.py:55
   add x12, x16, #512, lsl #12
-  .inst 0x0020112c //  1293 extrv y[64] = z[0::2, 5]                     saber.py:66
+  .inst 0x0020112c //  1293 extrv y[64] = z[0::2, 5]             saber.py:66
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1340 mac16 z[1::2] += x[374] (*) y[92]            saber.py:55
+  .inst 0x002011d0 //  1340 mac16 z[1::2] += x[374] (*) y[92]    saber.py:55
   sub x7, x6, #2048
-  .inst 0x002011c7 //  1344 mac16 z[1::2] += x[438] (*) y[88]            saber.py:55
+  .inst 0x002011c7 //  1344 mac16 z[1::2] += x[438] (*) y[88]    saber.py:55
   sub x6, x9, #2048
-  .inst 0x002011c6 //  1348 mac16 z[1::2] += x[502] (*) y[84]            saber.py:55
+  .inst 0x002011c6 //  1348 mac16 z[1::2] += x[502] (*) y[84]    saber.py:55
   sub x9, x15, #2048
-  .inst 0x002011c9 //  1352 mac16 z[1::2] += x[54] (*) y[80]             saber.py:55
+  .inst 0x002011c9 //  1352 mac16 z[1::2] += x[54] (*) y[80]     saber.py:55
   sub x15, x14, #2048
-  .inst 0x002011cf //  1356 mac16 z[1::2] += x[118] (*) y[76]            saber.py:55
+  .inst 0x002011cf //  1356 mac16 z[1::2] += x[118] (*) y[76]    saber.py:55
   sub x14, x10, #2048
-  .inst 0x002011ce //  1360 mac16 z[1::2] += x[182] (*) y[72]            saber.py:55
+  .inst 0x002011ce //  1360 mac16 z[1::2] += x[182] (*) y[72]    saber.py:55
   sub x10, x5, #2048
-  .inst 0x002011ca //  1364 mac16 z[1::2] += x[246] (*) y[68]            saber.py:55
-  .inst 0x00201008 //  1317 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011ca //  1364 mac16 z[1::2] += x[246] (*) y[68]    saber.py:55
+  .inst 0x00201008 //  1317 ldx x5, [s+960]                      saber.py:50
   sub x5, x11, #2048
-  .inst 0x002011c5 //  1368 mac16 z[1::2] += x[310] (*) y[64]            saber.py:55
-  .inst 0x0020100d //  1321 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011c5 //  1368 mac16 z[1::2] += x[310] (*) y[64]    saber.py:55
+  .inst 0x0020100d //  1321 ldx x5, [scratch]                    saber.py:55
   add x11, x12, #512, lsl #12
-  .inst 0x0020112b //  1372 extrv y[64] = z[0::2, 6]                     saber.py:66
+  .inst 0x0020112b //  1372 extrv y[64] = z[0::2, 6]             saber.py:66
   sub x12, x16, #2048
-  .inst 0x002011cc //  1388 mac16 z[1::2] += x[372] (*) y[92]            saber.py:55
+  .inst 0x002011cc //  1388 mac16 z[1::2] += x[372] (*) y[92]    saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1392 mac16 z[1::2] += x[436] (*) y[88]            saber.py:55
+  .inst 0x002011d0 //  1392 mac16 z[1::2] += x[436] (*) y[88]    saber.py:55
   sub x7, x6, #2048
-  .inst 0x002011c7 //  1396 mac16 z[1::2] += x[500] (*) y[84]            saber.py:55
+  .inst 0x002011c7 //  1396 mac16 z[1::2] += x[500] (*) y[84]    saber.py:55
   sub x6, x9, #2048
-  .inst 0x002011c6 //  1400 mac16 z[1::2] += x[52] (*) y[80]             saber.py:55
+  .inst 0x002011c6 //  1400 mac16 z[1::2] += x[52] (*) y[80]     saber.py:55
   sub x9, x15, #2048
-  .inst 0x002011c9 //  1404 mac16 z[1::2] += x[116] (*) y[76]            saber.py:55
+  .inst 0x002011c9 //  1404 mac16 z[1::2] += x[116] (*) y[76]    saber.py:55
   sub x15, x14, #2048
-  .inst 0x002011cf //  1408 mac16 z[1::2] += x[180] (*) y[72]            saber.py:55
+  .inst 0x002011cf //  1408 mac16 z[1::2] += x[180] (*) y[72]    saber.py:55
   sub x14, x10, #2048
-  .inst 0x002011ce //  1412 mac16 z[1::2] += x[244] (*) y[68]            saber.py:55
-  .inst 0x00201008 //  1353 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011ce //  1412 mac16 z[1::2] += x[244] (*) y[68]    saber.py:55
+  .inst 0x00201008 //  1353 ldx x5, [s+960]                      saber.py:50
   sub x10, x5, #2048
-  .inst 0x002011ca //  1416 mac16 z[1::2] += x[308] (*) y[64]            saber.py:55
-  .inst 0x0020100d //  1357 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011ca //  1416 mac16 z[1::2] += x[308] (*) y[64]    saber.py:55
+  .inst 0x0020100d //  1357 ldx x5, [scratch]                    saber.py:55
   add x5, x11, #512, lsl #12
-  .inst 0x00201125 //  1373 extrv y[64] = z[0::2, 7]                     saber.py:66
+  .inst 0x00201125 //  1373 extrv y[64] = z[0::2, 7]             saber.py:66
   sub x11, x12, #2048
-  .inst 0x002011cb //  1420 mac16 z[1::2] += x[370] (*) y[92]            saber.py:55
+  .inst 0x002011cb //  1420 mac16 z[1::2] += x[370] (*) y[92]    saber.py:55
   sub x12, x16, #2048
-  .inst 0x002011cc //  1424 mac16 z[1::2] += x[434] (*) y[88]            saber.py:55
+  .inst 0x002011cc //  1424 mac16 z[1::2] += x[434] (*) y[88]    saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1428 mac16 z[1::2] += x[498] (*) y[84]            saber.py:55
+  .inst 0x002011d0 //  1428 mac16 z[1::2] += x[498] (*) y[84]    saber.py:55
   sub x7, x6, #2048
-  .inst 0x002011c7 //  1432 mac16 z[1::2] += x[50] (*) y[80]             saber.py:55
+  .inst 0x002011c7 //  1432 mac16 z[1::2] += x[50] (*) y[80]     saber.py:55
   sub x6, x9, #2048
-  .inst 0x002011c6 //  1436 mac16 z[1::2] += x[114] (*) y[76]            saber.py:55
+  .inst 0x002011c6 //  1436 mac16 z[1::2] += x[114] (*) y[76]    saber.py:55
   sub x9, x15, #2048
-  .inst 0x002011c9 //  1440 mac16 z[1::2] += x[178] (*) y[72]            saber.py:55
+  .inst 0x002011c9 //  1440 mac16 z[1::2] += x[178] (*) y[72]    saber.py:55
   sub x15, x14, #2048
-  .inst 0x002011cf //  1444 mac16 z[1::2] += x[242] (*) y[68]            saber.py:55
-  .inst 0x00201008 //  1397 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011cf //  1444 mac16 z[1::2] += x[242] (*) y[68]    saber.py:55
+  .inst 0x00201008 //  1397 ldx x5, [s+960]                      saber.py:50
   sub x14, x10, #2048
-  .inst 0x002011ce //  1448 mac16 z[1::2] += x[306] (*) y[64]            saber.py:55
-  .inst 0x0020100d //  1401 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011ce //  1448 mac16 z[1::2] += x[306] (*) y[64]    saber.py:55
+  .inst 0x0020100d //  1401 ldx x5, [scratch]                    saber.py:55
   add x10, x5, #512, lsl #12
-  .inst 0x0020112a //  1452 extrv y[64] = z[0::2, 8]                     saber.py:66
+  .inst 0x0020112a //  1452 extrv y[64] = z[0::2, 8]             saber.py:66
   sub x5, x11, #2048
-  .inst 0x002011c5 //  1468 mac16 z[1::2] += x[368] (*) y[92]            saber.py:55
+  .inst 0x002011c5 //  1468 mac16 z[1::2] += x[368] (*) y[92]    saber.py:55
   sub x11, x12, #2048
-  .inst 0x002011cb //  1472 mac16 z[1::2] += x[432] (*) y[88]            saber.py:55
+  .inst 0x002011cb //  1472 mac16 z[1::2] += x[432] (*) y[88]    saber.py:55
   sub x12, x16, #2048
-  .inst 0x002011cc //  1476 mac16 z[1::2] += x[496] (*) y[84]            saber.py:55
+  .inst 0x002011cc //  1476 mac16 z[1::2] += x[496] (*) y[84]    saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1480 mac16 z[1::2] += x[48] (*) y[80]             saber.py:55
+  .inst 0x002011d0 //  1480 mac16 z[1::2] += x[48] (*) y[80]     saber.py:55
   sub x7, x6, #2048
-  .inst 0x002011c7 //  1484 mac16 z[1::2] += x[112] (*) y[76]            saber.py:55
+  .inst 0x002011c7 //  1484 mac16 z[1::2] += x[112] (*) y[76]    saber.py:55
   sub x6, x9, #2048
-  .inst 0x002011c6 //  1488 mac16 z[1::2] += x[176] (*) y[72]            saber.py:55
+  .inst 0x002011c6 //  1488 mac16 z[1::2] += x[176] (*) y[72]    saber.py:55
   sub x9, x15, #2048
-  .inst 0x002011c9 //  1492 mac16 z[1::2] += x[240] (*) y[68]            saber.py:55
-  .inst 0x00201008 //  1433 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011c9 //  1492 mac16 z[1::2] += x[240] (*) y[68]    saber.py:55
+  .inst 0x00201008 //  1433 ldx x5, [s+960]                      saber.py:50
   sub x15, x14, #2048
-  .inst 0x002011cf //  1496 mac16 z[1::2] += x[304] (*) y[64]            saber.py:55
-  .inst 0x0020100d //  1437 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011cf //  1496 mac16 z[1::2] += x[304] (*) y[64]    saber.py:55
+  .inst 0x0020100d //  1437 ldx x5, [scratch]                    saber.py:55
   add x14, x10, #512, lsl #12
-  .inst 0x0020112e //  1453 extrv y[64] = z[0::2, 9]                     saber.py:66
+  .inst 0x0020112e //  1453 extrv y[64] = z[0::2, 9]             saber.py:66
   sub x10, x5, #2048
-  .inst 0x002011ca //  1500 mac16 z[1::2] += x[366] (*) y[92]            saber.py:55
+  .inst 0x002011ca //  1500 mac16 z[1::2] += x[366] (*) y[92]    saber.py:55
   sub x5, x11, #2048
-  .inst 0x002011c5 //  1504 mac16 z[1::2] += x[430] (*) y[88]            saber.py:55
+  .inst 0x002011c5 //  1504 mac16 z[1::2] += x[430] (*) y[88]    saber.py:55
   sub x11, x12, #2048
-  .inst 0x002011cb //  1508 mac16 z[1::2] += x[494] (*) y[84]            saber.py:55
+  .inst 0x002011cb //  1508 mac16 z[1::2] += x[494] (*) y[84]    saber.py:55
   sub x12, x16, #2048
-  .inst 0x002011cc //  1512 mac16 z[1::2] += x[46] (*) y[80]             saber.py:55
+  .inst 0x002011cc //  1512 mac16 z[1::2] += x[46] (*) y[80]     saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1516 mac16 z[1::2] += x[110] (*) y[76]            saber.py:55
+  .inst 0x002011d0 //  1516 mac16 z[1::2] += x[110] (*) y[76]    saber.py:55
   sub x7, x6, #2048
-  .inst 0x002011c7 //  1520 mac16 z[1::2] += x[174] (*) y[72]            saber.py:55
+  .inst 0x002011c7 //  1520 mac16 z[1::2] += x[174] (*) y[72]    saber.py:55
   sub x6, x9, #2048
-  .inst 0x002011c6 //  1524 mac16 z[1::2] += x[238] (*) y[68]            saber.py:55
-  .inst 0x00201008 //  1477 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011c6 //  1524 mac16 z[1::2] += x[238] (*) y[68]    saber.py:55
+  .inst 0x00201008 //  1477 ldx x5, [s+960]                      saber.py:50
   sub x9, x15, #2048
-  .inst 0x002011c9 //  1528 mac16 z[1::2] += x[302] (*) y[64]            saber.py:55
+  .inst 0x002011c9 //  1528 mac16 z[1::2] += x[302] (*) y[64]    saber.py:55
   add x15, x14, #512, lsl #12
-  .inst 0x0020112f //  1532 extrv y[64] = z[0::2, 10]                    saber.py:66
-  .inst 0x0020100d //  1485 ldx x5, [scratch]                            saber.py:55
+  .inst 0x0020112f //  1532 extrv y[64] = z[0::2, 10]            saber.py:66
+  .inst 0x0020100d //  1485 ldx x5, [scratch]                    saber.py:55
   sub x14, x10, #2048
-  .inst 0x002011ce //  1548 mac16 z[1::2] += x[364] (*) y[92]            saber.py:55
+  .inst 0x002011ce //  1548 mac16 z[1::2] += x[364] (*) y[92]    saber.py:55
   sub x10, x5, #2048
-  .inst 0x002011ca //  1552 mac16 z[1::2] += x[428] (*) y[88]            saber.py:55
+  .inst 0x002011ca //  1552 mac16 z[1::2] += x[428] (*) y[88]    saber.py:55
   sub x5, x11, #2048
-  .inst 0x002011c5 //  1556 mac16 z[1::2] += x[492] (*) y[84]            saber.py:55
+  .inst 0x002011c5 //  1556 mac16 z[1::2] += x[492] (*) y[84]    saber.py:55
   sub x11, x12, #2048
-  .inst 0x002011cb //  1560 mac16 z[1::2] += x[44] (*) y[80]             saber.py:55
+  .inst 0x002011cb //  1560 mac16 z[1::2] += x[44] (*) y[80]     saber.py:55
   sub x12, x16, #2048
-  .inst 0x002011cc //  1564 mac16 z[1::2] += x[108] (*) y[76]            saber.py:55
+  .inst 0x002011cc //  1564 mac16 z[1::2] += x[108] (*) y[76]    saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1568 mac16 z[1::2] += x[172] (*) y[72]            saber.py:55
+  .inst 0x002011d0 //  1568 mac16 z[1::2] += x[172] (*) y[72]    saber.py:55
   sub x7, x6, #2048
-  .inst 0x002011c7 //  1572 mac16 z[1::2] += x[236] (*) y[68]            saber.py:55
-  .inst 0x00201008 //  1513 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011c7 //  1572 mac16 z[1::2] += x[236] (*) y[68]    saber.py:55
+  .inst 0x00201008 //  1513 ldx x5, [s+960]                      saber.py:50
   sub x6, x9, #2048
-  .inst 0x002011c6 //  1576 mac16 z[1::2] += x[300] (*) y[64]            saber.py:55
+  .inst 0x002011c6 //  1576 mac16 z[1::2] += x[300] (*) y[64]    saber.py:55
   add x9, x15, #512, lsl #12
-  .inst 0x00201129 //  1533 extrv y[64] = z[0::2, 11]                    saber.py:66
-  .inst 0x0020100d //  1521 ldx x5, [scratch]                            saber.py:55
+  .inst 0x00201129 //  1533 extrv y[64] = z[0::2, 11]            saber.py:66
+  .inst 0x0020100d //  1521 ldx x5, [scratch]                    saber.py:55
   sub x15, x14, #2048
-  .inst 0x002011cf //  1580 mac16 z[1::2] += x[362] (*) y[92]            saber.py:55
+  .inst 0x002011cf //  1580 mac16 z[1::2] += x[362] (*) y[92]    saber.py:55
   sub x14, x10, #2048
-  .inst 0x002011ce //  1584 mac16 z[1::2] += x[426] (*) y[88]            saber.py:55
+  .inst 0x002011ce //  1584 mac16 z[1::2] += x[426] (*) y[88]    saber.py:55
   sub x10, x5, #2048
-  .inst 0x002011ca //  1588 mac16 z[1::2] += x[490] (*) y[84]            saber.py:55
+  .inst 0x002011ca //  1588 mac16 z[1::2] += x[490] (*) y[84]    saber.py:55
   sub x5, x11, #2048
-  .inst 0x002011c5 //  1592 mac16 z[1::2] += x[42] (*) y[80]             saber.py:55
+  .inst 0x002011c5 //  1592 mac16 z[1::2] += x[42] (*) y[80]     saber.py:55
   sub x11, x12, #2048
-  .inst 0x002011cb //  1596 mac16 z[1::2] += x[106] (*) y[76]            saber.py:55
+  .inst 0x002011cb //  1596 mac16 z[1::2] += x[106] (*) y[76]    saber.py:55
   sub x12, x16, #2048
-  .inst 0x002011cc //  1600 mac16 z[1::2] += x[170] (*) y[72]            saber.py:55
+  .inst 0x002011cc //  1600 mac16 z[1::2] += x[170] (*) y[72]    saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1604 mac16 z[1::2] += x[234] (*) y[68]            saber.py:55
-  .inst 0x00201008 //  1557 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011d0 //  1604 mac16 z[1::2] += x[234] (*) y[68]    saber.py:55
+  .inst 0x00201008 //  1557 ldx x5, [s+960]                      saber.py:50
   sub x7, x6, #2048
-  .inst 0x002011c7 //  1608 mac16 z[1::2] += x[298] (*) y[64]            saber.py:55
-  .inst 0x0020100d //  1561 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011c7 //  1608 mac16 z[1::2] += x[298] (*) y[64]    saber.py:55
+  .inst 0x0020100d //  1561 ldx x5, [scratch]                    saber.py:55
   add x6, x9, #512, lsl #12
-  .inst 0x00201126 //  1612 extrv y[64] = z[0::2, 12]                    saber.py:66
+  .inst 0x00201126 //  1612 extrv y[64] = z[0::2, 12]            saber.py:66
   sub x9, x15, #2048
-  .inst 0x002011c9 //  1628 mac16 z[1::2] += x[360] (*) y[92]            saber.py:55
+  .inst 0x002011c9 //  1628 mac16 z[1::2] += x[360] (*) y[92]    saber.py:55
   sub x15, x14, #2048
-  .inst 0x002011cf //  1632 mac16 z[1::2] += x[424] (*) y[88]            saber.py:55
+  .inst 0x002011cf //  1632 mac16 z[1::2] += x[424] (*) y[88]    saber.py:55
   sub x14, x10, #2048
-  .inst 0x002011ce //  1636 mac16 z[1::2] += x[488] (*) y[84]            saber.py:55
+  .inst 0x002011ce //  1636 mac16 z[1::2] += x[488] (*) y[84]    saber.py:55
   sub x10, x5, #2048
-  .inst 0x002011ca //  1640 mac16 z[1::2] += x[40] (*) y[80]             saber.py:55
+  .inst 0x002011ca //  1640 mac16 z[1::2] += x[40] (*) y[80]     saber.py:55
   sub x5, x11, #2048
-  .inst 0x002011c5 //  1644 mac16 z[1::2] += x[104] (*) y[76]            saber.py:55
+  .inst 0x002011c5 //  1644 mac16 z[1::2] += x[104] (*) y[76]    saber.py:55
   sub x11, x12, #2048
-  .inst 0x002011cb //  1648 mac16 z[1::2] += x[168] (*) y[72]            saber.py:55
+  .inst 0x002011cb //  1648 mac16 z[1::2] += x[168] (*) y[72]    saber.py:55
   sub x12, x16, #2048
-  .inst 0x002011cc //  1652 mac16 z[1::2] += x[232] (*) y[68]            saber.py:55
-  .inst 0x00201008 //  1593 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011cc //  1652 mac16 z[1::2] += x[232] (*) y[68]    saber.py:55
+  .inst 0x00201008 //  1593 ldx x5, [s+960]                      saber.py:50
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1656 mac16 z[1::2] += x[296] (*) y[64]            saber.py:55
-  .inst 0x0020100d //  1597 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011d0 //  1656 mac16 z[1::2] += x[296] (*) y[64]    saber.py:55
+  .inst 0x0020100d //  1597 ldx x5, [scratch]                    saber.py:55
   add x7, x6, #512, lsl #12
-  .inst 0x00201127 //  1613 extrv y[64] = z[0::2, 13]                    saber.py:66
+  .inst 0x00201127 //  1613 extrv y[64] = z[0::2, 13]            saber.py:66
   sub x6, x9, #2048
-  .inst 0x002011c6 //  1660 mac16 z[1::2] += x[358] (*) y[92]            saber.py:55
+  .inst 0x002011c6 //  1660 mac16 z[1::2] += x[358] (*) y[92]    saber.py:55
   sub x9, x15, #2048
-  .inst 0x002011c9 //  1664 mac16 z[1::2] += x[422] (*) y[88]            saber.py:55
+  .inst 0x002011c9 //  1664 mac16 z[1::2] += x[422] (*) y[88]    saber.py:55
   sub x15, x14, #2048
-  .inst 0x002011cf //  1668 mac16 z[1::2] += x[486] (*) y[84]            saber.py:55
+  .inst 0x002011cf //  1668 mac16 z[1::2] += x[486] (*) y[84]    saber.py:55
   sub x14, x10, #2048
-  .inst 0x002011ce //  1672 mac16 z[1::2] += x[38] (*) y[80]             saber.py:55
+  .inst 0x002011ce //  1672 mac16 z[1::2] += x[38] (*) y[80]     saber.py:55
   sub x10, x5, #2048
-  .inst 0x002011ca //  1676 mac16 z[1::2] += x[102] (*) y[76]            saber.py:55
+  .inst 0x002011ca //  1676 mac16 z[1::2] += x[102] (*) y[76]    saber.py:55
   sub x5, x11, #2048
-  .inst 0x002011c5 //  1680 mac16 z[1::2] += x[166] (*) y[72]            saber.py:55
+  .inst 0x002011c5 //  1680 mac16 z[1::2] += x[166] (*) y[72]    saber.py:55
   sub x11, x12, #2048
-  .inst 0x002011cb //  1684 mac16 z[1::2] += x[230] (*) y[68]            saber.py:55
-  .inst 0x00201008 //  1637 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011cb //  1684 mac16 z[1::2] += x[230] (*) y[68]    saber.py:55
+  .inst 0x00201008 //  1637 ldx x5, [s+960]                      saber.py:50
   sub x12, x16, #2048
-  .inst 0x002011cc //  1688 mac16 z[1::2] += x[294] (*) y[64]            saber.py:55
-  .inst 0x0020100d //  1641 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011cc //  1688 mac16 z[1::2] += x[294] (*) y[64]    saber.py:55
+  .inst 0x0020100d //  1641 ldx x5, [scratch]                    saber.py:55
   add x16, x7, #512, lsl #12
-  .inst 0x00201130 //  1692 extrv y[64] = z[0::2, 14]                    saber.py:66
+  .inst 0x00201130 //  1692 extrv y[64] = z[0::2, 14]            saber.py:66
   sub x7, x6, #2048
-  .inst 0x002011c7 //  1708 mac16 z[1::2] += x[356] (*) y[92]            saber.py:55
+  .inst 0x002011c7 //  1708 mac16 z[1::2] += x[356] (*) y[92]    saber.py:55
   sub x6, x9, #2048
-  .inst 0x002011c6 //  1712 mac16 z[1::2] += x[420] (*) y[88]            saber.py:55
+  .inst 0x002011c6 //  1712 mac16 z[1::2] += x[420] (*) y[88]    saber.py:55
   sub x9, x15, #2048
-  .inst 0x002011c9 //  1716 mac16 z[1::2] += x[484] (*) y[84]            saber.py:55
+  .inst 0x002011c9 //  1716 mac16 z[1::2] += x[484] (*) y[84]    saber.py:55
   sub x15, x14, #2048
-  .inst 0x002011cf //  1720 mac16 z[1::2] += x[36] (*) y[80]             saber.py:55
+  .inst 0x002011cf //  1720 mac16 z[1::2] += x[36] (*) y[80]     saber.py:55
   sub x14, x10, #2048
-  .inst 0x002011ce //  1724 mac16 z[1::2] += x[100] (*) y[76]            saber.py:55
+  .inst 0x002011ce //  1724 mac16 z[1::2] += x[100] (*) y[76]    saber.py:55
   sub x10, x5, #2048
-  .inst 0x002011ca //  1728 mac16 z[1::2] += x[164] (*) y[72]            saber.py:55
-  .inst 0x00201008 //  1669 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011ca //  1728 mac16 z[1::2] += x[164] (*) y[72]    saber.py:55
+  .inst 0x00201008 //  1669 ldx x5, [s+960]                      saber.py:50
   sub x5, x11, #2048
-  .inst 0x002011c5 //  1732 mac16 z[1::2] += x[228] (*) y[68]            saber.py:55
+  .inst 0x002011c5 //  1732 mac16 z[1::2] += x[228] (*) y[68]    saber.py:55
   sub x11, x12, #2048
-  .inst 0x002011cb //  1736 mac16 z[1::2] += x[292] (*) y[64]            saber.py:55
-  .inst 0x0020100d //  1677 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011cb //  1736 mac16 z[1::2] += x[292] (*) y[64]    saber.py:55
+  .inst 0x0020100d //  1677 ldx x5, [scratch]                    saber.py:55
   add x12, x16, #512, lsl #12
-  .inst 0x0020112c //  1693 extrv y[64] = z[0::2, 15]                    saber.py:66
+  .inst 0x0020112c //  1693 extrv y[64] = z[0::2, 15]            saber.py:66
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1740 mac16 z[1::2] += x[354] (*) y[92]            saber.py:55
+  .inst 0x002011d0 //  1740 mac16 z[1::2] += x[354] (*) y[92]    saber.py:55
   sub x7, x6, #2048
-  .inst 0x002011c7 //  1744 mac16 z[1::2] += x[418] (*) y[88]            saber.py:55
+  .inst 0x002011c7 //  1744 mac16 z[1::2] += x[418] (*) y[88]    saber.py:55
   sub x6, x9, #2048
-  .inst 0x002011c6 //  1748 mac16 z[1::2] += x[482] (*) y[84]            saber.py:55
+  .inst 0x002011c6 //  1748 mac16 z[1::2] += x[482] (*) y[84]    saber.py:55
   sub x9, x15, #2048
-  .inst 0x002011c9 //  1752 mac16 z[1::2] += x[34] (*) y[80]             saber.py:55
+  .inst 0x002011c9 //  1752 mac16 z[1::2] += x[34] (*) y[80]     saber.py:55
   sub x15, x14, #2048
-  .inst 0x002011cf //  1756 mac16 z[1::2] += x[98] (*) y[76]             saber.py:55
+  .inst 0x002011cf //  1756 mac16 z[1::2] += x[98] (*) y[76]     saber.py:55
   sub x14, x10, #2048
-  .inst 0x002011ce //  1760 mac16 z[1::2] += x[162] (*) y[72]            saber.py:55
+  .inst 0x002011ce //  1760 mac16 z[1::2] += x[162] (*) y[72]    saber.py:55
   sub x10, x5, #2048
-  .inst 0x002011ca //  1764 mac16 z[1::2] += x[226] (*) y[68]            saber.py:55
-  .inst 0x00201008 //  1717 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011ca //  1764 mac16 z[1::2] += x[226] (*) y[68]    saber.py:55
+  .inst 0x00201008 //  1717 ldx x5, [s+960]                      saber.py:50
   sub x5, x11, #2048
-  .inst 0x002011c5 //  1768 mac16 z[1::2] += x[290] (*) y[64]            saber.py:55
+  .inst 0x002011c5 //  1768 mac16 z[1::2] += x[290] (*) y[64]    saber.py:55
   add x11, x12, #512, lsl #12
-  .inst 0x0020112b //  1772 extrv y[64] = z[0::2, 16]                    saber.py:66
-  .inst 0x0020100d //  1725 ldx x5, [scratch]                            saber.py:55
+  .inst 0x0020112b //  1772 extrv y[64] = z[0::2, 16]            saber.py:66
+  .inst 0x0020100d //  1725 ldx x5, [scratch]                    saber.py:55
   sub x12, x16, #2048
-  .inst 0x002011cc //  1788 mac16 z[1::2] += x[352] (*) y[92]            saber.py:55
+  .inst 0x002011cc //  1788 mac16 z[1::2] += x[352] (*) y[92]    saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1792 mac16 z[1::2] += x[416] (*) y[88]            saber.py:55
+  .inst 0x002011d0 //  1792 mac16 z[1::2] += x[416] (*) y[88]    saber.py:55
   sub x7, x6, #2048
-  .inst 0x002011c7 //  1796 mac16 z[1::2] += x[480] (*) y[84]            saber.py:55
+  .inst 0x002011c7 //  1796 mac16 z[1::2] += x[480] (*) y[84]    saber.py:55
   sub x6, x9, #2048
-  .inst 0x002011c6 //  1800 mac16 z[1::2] += x[32] (*) y[80]             saber.py:55
+  .inst 0x002011c6 //  1800 mac16 z[1::2] += x[32] (*) y[80]     saber.py:55
   sub x9, x15, #2048
-  .inst 0x002011c9 //  1804 mac16 z[1::2] += x[96] (*) y[76]             saber.py:55
+  .inst 0x002011c9 //  1804 mac16 z[1::2] += x[96] (*) y[76]     saber.py:55
   sub x15, x14, #2048
-  .inst 0x002011cf //  1808 mac16 z[1::2] += x[160] (*) y[72]            saber.py:55
+  .inst 0x002011cf //  1808 mac16 z[1::2] += x[160] (*) y[72]    saber.py:55
   sub x14, x10, #2048
-  .inst 0x002011ce //  1812 mac16 z[1::2] += x[224] (*) y[68]            saber.py:55
-  .inst 0x00201008 //  1753 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011ce //  1812 mac16 z[1::2] += x[224] (*) y[68]    saber.py:55
+  .inst 0x00201008 //  1753 ldx x5, [s+960]                      saber.py:50
   sub x10, x5, #2048
-  .inst 0x002011ca //  1816 mac16 z[1::2] += x[288] (*) y[64]            saber.py:55
-  .inst 0x0020100d //  1757 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011ca //  1816 mac16 z[1::2] += x[288] (*) y[64]    saber.py:55
+  .inst 0x0020100d //  1757 ldx x5, [scratch]                    saber.py:55
   add x5, x11, #512, lsl #12
-  .inst 0x00201125 //  1773 extrv y[64] = z[0::2, 17]                    saber.py:66
+  .inst 0x00201125 //  1773 extrv y[64] = z[0::2, 17]            saber.py:66
   sub x11, x12, #2048
-  .inst 0x002011cb //  1820 mac16 z[1::2] += x[350] (*) y[92]            saber.py:55
+  .inst 0x002011cb //  1820 mac16 z[1::2] += x[350] (*) y[92]    saber.py:55
   sub x12, x16, #2048
-  .inst 0x002011cc //  1824 mac16 z[1::2] += x[414] (*) y[88]            saber.py:55
+  .inst 0x002011cc //  1824 mac16 z[1::2] += x[414] (*) y[88]    saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1828 mac16 z[1::2] += x[478] (*) y[84]            saber.py:55
+  .inst 0x002011d0 //  1828 mac16 z[1::2] += x[478] (*) y[84]    saber.py:55
   sub x7, x6, #2048
-  .inst 0x002011c7 //  1832 mac16 z[1::2] += x[30] (*) y[80]             saber.py:55
+  .inst 0x002011c7 //  1832 mac16 z[1::2] += x[30] (*) y[80]     saber.py:55
   sub x6, x9, #2048
-  .inst 0x002011c6 //  1836 mac16 z[1::2] += x[94] (*) y[76]             saber.py:55
+  .inst 0x002011c6 //  1836 mac16 z[1::2] += x[94] (*) y[76]     saber.py:55
   sub x9, x15, #2048
-  .inst 0x002011c9 //  1840 mac16 z[1::2] += x[158] (*) y[72]            saber.py:55
-  .inst 0x00201008 //  1793 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011c9 //  1840 mac16 z[1::2] += x[158] (*) y[72]    saber.py:55
+  .inst 0x00201008 //  1793 ldx x5, [s+960]                      saber.py:50
   sub x15, x14, #2048
-  .inst 0x002011cf //  1844 mac16 z[1::2] += x[222] (*) y[68]            saber.py:55
+  .inst 0x002011cf //  1844 mac16 z[1::2] += x[222] (*) y[68]    saber.py:55
   sub x14, x10, #2048
-  .inst 0x002011ce //  1848 mac16 z[1::2] += x[286] (*) y[64]            saber.py:55
-  .inst 0x0020100d //  1801 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011ce //  1848 mac16 z[1::2] += x[286] (*) y[64]    saber.py:55
+  .inst 0x0020100d //  1801 ldx x5, [scratch]                    saber.py:55
   add x10, x5, #512, lsl #12
-  .inst 0x0020112a //  1852 extrv y[64] = z[0::2, 18]                    saber.py:66
+  .inst 0x0020112a //  1852 extrv y[64] = z[0::2, 18]            saber.py:66
   sub x5, x11, #2048
-  .inst 0x002011c5 //  1868 mac16 z[1::2] += x[348] (*) y[92]            saber.py:55
+  .inst 0x002011c5 //  1868 mac16 z[1::2] += x[348] (*) y[92]    saber.py:55
   sub x11, x12, #2048
-  .inst 0x002011cb //  1872 mac16 z[1::2] += x[412] (*) y[88]            saber.py:55
+  .inst 0x002011cb //  1872 mac16 z[1::2] += x[412] (*) y[88]    saber.py:55
   sub x12, x16, #2048
-  .inst 0x002011cc //  1876 mac16 z[1::2] += x[476] (*) y[84]            saber.py:55
-  .inst 0x00201008 //  1817 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011cc //  1876 mac16 z[1::2] += x[476] (*) y[84]    saber.py:55
+  .inst 0x00201008 //  1817 ldx x5, [s+960]                      saber.py:50
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1880 mac16 z[1::2] += x[28] (*) y[80]             saber.py:55
+  .inst 0x002011d0 //  1880 mac16 z[1::2] += x[28] (*) y[80]     saber.py:55
   sub x7, x6, #2048
-  .inst 0x002011c7 //  1884 mac16 z[1::2] += x[92] (*) y[76]             saber.py:55
+  .inst 0x002011c7 //  1884 mac16 z[1::2] += x[92] (*) y[76]     saber.py:55
   sub x6, x9, #2048
-  .inst 0x002011c6 //  1888 mac16 z[1::2] += x[156] (*) y[72]            saber.py:55
+  .inst 0x002011c6 //  1888 mac16 z[1::2] += x[156] (*) y[72]    saber.py:55
   sub x9, x15, #2048
-  .inst 0x002011c9 //  1892 mac16 z[1::2] += x[220] (*) y[68]            saber.py:55
+  .inst 0x002011c9 //  1892 mac16 z[1::2] += x[220] (*) y[68]    saber.py:55
   sub x15, x14, #2048
-  .inst 0x002011cf //  1896 mac16 z[1::2] += x[284] (*) y[64]            saber.py:55
-  .inst 0x0020100d //  1837 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011cf //  1896 mac16 z[1::2] += x[284] (*) y[64]    saber.py:55
+  .inst 0x0020100d //  1837 ldx x5, [scratch]                    saber.py:55
   add x14, x10, #512, lsl #12
-  .inst 0x0020112e //  1853 extrv y[64] = z[0::2, 19]                    saber.py:66
+  .inst 0x0020112e //  1853 extrv y[64] = z[0::2, 19]            saber.py:66
   sub x10, x5, #2048
-  .inst 0x002011ca //  1900 mac16 z[1::2] += x[346] (*) y[92]            saber.py:55
+  .inst 0x002011ca //  1900 mac16 z[1::2] += x[346] (*) y[92]    saber.py:55
   sub x5, x11, #2048
-  .inst 0x002011c5 //  1904 mac16 z[1::2] += x[410] (*) y[88]            saber.py:55
+  .inst 0x002011c5 //  1904 mac16 z[1::2] += x[410] (*) y[88]    saber.py:55
   sub x11, x12, #2048
-  .inst 0x002011cb //  1908 mac16 z[1::2] += x[474] (*) y[84]            saber.py:55
+  .inst 0x002011cb //  1908 mac16 z[1::2] += x[474] (*) y[84]    saber.py:55
   sub x12, x16, #2048
-  .inst 0x002011cc //  1912 mac16 z[1::2] += x[26] (*) y[80]             saber.py:55
+  .inst 0x002011cc //  1912 mac16 z[1::2] += x[26] (*) y[80]     saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1916 mac16 z[1::2] += x[90] (*) y[76]             saber.py:55
+  .inst 0x002011d0 //  1916 mac16 z[1::2] += x[90] (*) y[76]     saber.py:55
   sub x7, x6, #2048
-  .inst 0x002011c7 //  1920 mac16 z[1::2] += x[154] (*) y[72]            saber.py:55
+  .inst 0x002011c7 //  1920 mac16 z[1::2] += x[154] (*) y[72]    saber.py:55
   sub x6, x9, #2048
-  .inst 0x002011c6 //  1924 mac16 z[1::2] += x[218] (*) y[68]            saber.py:55
-  .inst 0x00201008 //  1877 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011c6 //  1924 mac16 z[1::2] += x[218] (*) y[68]    saber.py:55
+  .inst 0x00201008 //  1877 ldx x5, [s+960]                      saber.py:50
   sub x9, x15, #2048
-  .inst 0x002011c9 //  1928 mac16 z[1::2] += x[282] (*) y[64]            saber.py:55
-  .inst 0x0020100d //  1881 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011c9 //  1928 mac16 z[1::2] += x[282] (*) y[64]    saber.py:55
+  .inst 0x0020100d //  1881 ldx x5, [scratch]                    saber.py:55
   add x15, x14, #512, lsl #12
-  .inst 0x0020112f //  1932 extrv y[64] = z[0::2, 20]                    saber.py:66
+  .inst 0x0020112f //  1932 extrv y[64] = z[0::2, 20]            saber.py:66
   sub x14, x10, #2048
-  .inst 0x002011ce //  1948 mac16 z[1::2] += x[344] (*) y[92]            saber.py:55
+  .inst 0x002011ce //  1948 mac16 z[1::2] += x[344] (*) y[92]    saber.py:55
   sub x10, x5, #2048
-  .inst 0x002011ca //  1952 mac16 z[1::2] += x[408] (*) y[88]            saber.py:55
+  .inst 0x002011ca //  1952 mac16 z[1::2] += x[408] (*) y[88]    saber.py:55
   sub x5, x11, #2048
-  .inst 0x002011c5 //  1956 mac16 z[1::2] += x[472] (*) y[84]            saber.py:55
+  .inst 0x002011c5 //  1956 mac16 z[1::2] += x[472] (*) y[84]    saber.py:55
   sub x11, x12, #2048
-  .inst 0x002011cb //  1960 mac16 z[1::2] += x[24] (*) y[80]             saber.py:55
+  .inst 0x002011cb //  1960 mac16 z[1::2] += x[24] (*) y[80]     saber.py:55
   sub x12, x16, #2048
-  .inst 0x002011cc //  1964 mac16 z[1::2] += x[88] (*) y[76]             saber.py:55
+  .inst 0x002011cc //  1964 mac16 z[1::2] += x[88] (*) y[76]     saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1968 mac16 z[1::2] += x[152] (*) y[72]            saber.py:55
+  .inst 0x002011d0 //  1968 mac16 z[1::2] += x[152] (*) y[72]    saber.py:55
   sub x7, x6, #2048
-  .inst 0x002011c7 //  1972 mac16 z[1::2] += x[216] (*) y[68]            saber.py:55
-  .inst 0x00201008 //  1913 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011c7 //  1972 mac16 z[1::2] += x[216] (*) y[68]    saber.py:55
+  .inst 0x00201008 //  1913 ldx x5, [s+960]                      saber.py:50
   sub x6, x9, #2048
-  .inst 0x002011c6 //  1976 mac16 z[1::2] += x[280] (*) y[64]            saber.py:55
-  .inst 0x0020100d //  1917 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011c6 //  1976 mac16 z[1::2] += x[280] (*) y[64]    saber.py:55
+  .inst 0x0020100d //  1917 ldx x5, [scratch]                    saber.py:55
   add x9, x15, #512, lsl #12
-  .inst 0x00201129 //  1933 extrv y[64] = z[0::2, 21]                    saber.py:66
+  .inst 0x00201129 //  1933 extrv y[64] = z[0::2, 21]            saber.py:66
   sub x15, x14, #2048
-  .inst 0x002011cf //  1980 mac16 z[1::2] += x[342] (*) y[92]            saber.py:55
-  .inst 0x00201008 //  1925 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011cf //  1980 mac16 z[1::2] += x[342] (*) y[92]    saber.py:55
+  .inst 0x00201008 //  1925 ldx x5, [s+960]                      saber.py:50
   sub x14, x10, #2048
-  .inst 0x002011ce //  1984 mac16 z[1::2] += x[406] (*) y[88]            saber.py:55
+  .inst 0x002011ce //  1984 mac16 z[1::2] += x[406] (*) y[88]    saber.py:55
   sub x10, x5, #2048
-  .inst 0x002011ca //  1988 mac16 z[1::2] += x[470] (*) y[84]            saber.py:55
+  .inst 0x002011ca //  1988 mac16 z[1::2] += x[470] (*) y[84]    saber.py:55
   sub x5, x11, #2048
-  .inst 0x002011c5 //  1992 mac16 z[1::2] += x[22] (*) y[80]             saber.py:55
+  .inst 0x002011c5 //  1992 mac16 z[1::2] += x[22] (*) y[80]     saber.py:55
   sub x11, x12, #2048
-  .inst 0x002011cb //  1996 mac16 z[1::2] += x[86] (*) y[76]             saber.py:55
+  .inst 0x002011cb //  1996 mac16 z[1::2] += x[86] (*) y[76]     saber.py:55
   sub x12, x16, #2048
-  .inst 0x002011cc //  2000 mac16 z[1::2] += x[150] (*) y[72]            saber.py:55
+  .inst 0x002011cc //  2000 mac16 z[1::2] += x[150] (*) y[72]    saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  2004 mac16 z[1::2] += x[214] (*) y[68]            saber.py:55
+  .inst 0x002011d0 //  2004 mac16 z[1::2] += x[214] (*) y[68]    saber.py:55
   sub x7, x6, #2048
-  .inst 0x002011c7 //  2008 mac16 z[1::2] += x[278] (*) y[64]            saber.py:55
-  .inst 0x0020100d //  1961 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011c7 //  2008 mac16 z[1::2] += x[278] (*) y[64]    saber.py:55
+  .inst 0x0020100d //  1961 ldx x5, [scratch]                    saber.py:55
   add x6, x9, #512, lsl #12
-  .inst 0x00201126 //  2012 extrv y[64] = z[0::2, 22]                    saber.py:66
+  .inst 0x00201126 //  2012 extrv y[64] = z[0::2, 22]            saber.py:66
   sub x9, x15, #2048
-  .inst 0x002011c9 //  2028 mac16 z[1::2] += x[340] (*) y[92]            saber.py:55
+  .inst 0x002011c9 //  2028 mac16 z[1::2] += x[340] (*) y[92]    saber.py:55
   sub x15, x14, #2048
-  .inst 0x002011cf //  2032 mac16 z[1::2] += x[404] (*) y[88]            saber.py:55
+  .inst 0x002011cf //  2032 mac16 z[1::2] += x[404] (*) y[88]    saber.py:55
   sub x14, x10, #2048
-  .inst 0x002011ce //  2036 mac16 z[1::2] += x[468] (*) y[84]            saber.py:55
+  .inst 0x002011ce //  2036 mac16 z[1::2] += x[468] (*) y[84]    saber.py:55
   sub x10, x5, #2048
-  .inst 0x002011ca //  2040 mac16 z[1::2] += x[20] (*) y[80]             saber.py:55
+  .inst 0x002011ca //  2040 mac16 z[1::2] += x[20] (*) y[80]     saber.py:55
   sub x5, x11, #2048
-  .inst 0x002011c5 //  2044 mac16 z[1::2] += x[84] (*) y[76]             saber.py:55
+  .inst 0x002011c5 //  2044 mac16 z[1::2] += x[84] (*) y[76]     saber.py:55
   sub x11, x12, #2048
-  .inst 0x002011cb //  2048 mac16 z[1::2] += x[148] (*) y[72]            saber.py:55
+  .inst 0x002011cb //  2048 mac16 z[1::2] += x[148] (*) y[72]    saber.py:55
   sub x12, x16, #2048
-  .inst 0x002011cc //  2052 mac16 z[1::2] += x[212] (*) y[68]            saber.py:55
-  .inst 0x00201008 //  1993 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011cc //  2052 mac16 z[1::2] += x[212] (*) y[68]    saber.py:55
+  .inst 0x00201008 //  1993 ldx x5, [s+960]                      saber.py:50
   sub x16, x7, #2048
-  .inst 0x002011d0 //  2056 mac16 z[1::2] += x[276] (*) y[64]            saber.py:55
-  .inst 0x0020100d //  1997 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011d0 //  2056 mac16 z[1::2] += x[276] (*) y[64]    saber.py:55
+  .inst 0x0020100d //  1997 ldx x5, [scratch]                    saber.py:55
   add x7, x6, #512, lsl #12
-  .inst 0x00201127 //  2013 extrv y[64] = z[0::2, 23]                    saber.py:66
+  .inst 0x00201127 //  2013 extrv y[64] = z[0::2, 23]            saber.py:66
   sub x6, x9, #2048
-  .inst 0x002011c6 //  2060 mac16 z[1::2] += x[338] (*) y[92]            saber.py:55
+  .inst 0x002011c6 //  2060 mac16 z[1::2] += x[338] (*) y[92]    saber.py:55
   sub x9, x15, #2048
-  .inst 0x002011c9 //  2064 mac16 z[1::2] += x[402] (*) y[88]            saber.py:55
+  .inst 0x002011c9 //  2064 mac16 z[1::2] += x[402] (*) y[88]    saber.py:55
   sub x15, x14, #2048
-  .inst 0x002011cf //  2068 mac16 z[1::2] += x[466] (*) y[84]            saber.py:55
+  .inst 0x002011cf //  2068 mac16 z[1::2] += x[466] (*) y[84]    saber.py:55
   sub x14, x10, #2048
-  .inst 0x002011ce //  2072 mac16 z[1::2] += x[18] (*) y[80]             saber.py:55
+  .inst 0x002011ce //  2072 mac16 z[1::2] += x[18] (*) y[80]     saber.py:55
   sub x10, x5, #2048
-  .inst 0x002011ca //  2076 mac16 z[1::2] += x[82] (*) y[76]             saber.py:55
+  .inst 0x002011ca //  2076 mac16 z[1::2] += x[82] (*) y[76]     saber.py:55
   sub x5, x11, #2048
-  .inst 0x002011c5 //  2080 mac16 z[1::2] += x[146] (*) y[72]            saber.py:55
+  .inst 0x002011c5 //  2080 mac16 z[1::2] += x[146] (*) y[72]    saber.py:55
   sub x11, x12, #2048
-  .inst 0x002011cb //  2084 mac16 z[1::2] += x[210] (*) y[68]            saber.py:55
-  .inst 0x00201008 //  2037 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011cb //  2084 mac16 z[1::2] += x[210] (*) y[68]    saber.py:55
+  .inst 0x00201008 //  2037 ldx x5, [s+960]                      saber.py:50
   sub x12, x16, #2048
-  .inst 0x002011cc //  2088 mac16 z[1::2] += x[274] (*) y[64]            saber.py:55
-  .inst 0x0020100d //  2041 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011cc //  2088 mac16 z[1::2] += x[274] (*) y[64]    saber.py:55
+  .inst 0x0020100d //  2041 ldx x5, [scratch]                    saber.py:55
   add x16, x7, #512, lsl #12
-  .inst 0x00201130 //  2092 extrv y[64] = z[0::2, 24]                    saber.py:66
+  .inst 0x00201130 //  2092 extrv y[64] = z[0::2, 24]            saber.py:66
   sub x7, x6, #2048
-  .inst 0x002011c7 //  2108 mac16 z[1::2] += x[336] (*) y[92]            saber.py:55
+  .inst 0x002011c7 //  2108 mac16 z[1::2] += x[336] (*) y[92]    saber.py:55
   sub x6, x9, #2048
-  .inst 0x002011c6 //  2112 mac16 z[1::2] += x[400] (*) y[88]            saber.py:55
+  .inst 0x002011c6 //  2112 mac16 z[1::2] += x[400] (*) y[88]    saber.py:55
   sub x9, x15, #2048
-  .inst 0x002011c9 //  2116 mac16 z[1::2] += x[464] (*) y[84]            saber.py:55
+  .inst 0x002011c9 //  2116 mac16 z[1::2] += x[464] (*) y[84]    saber.py:55
   sub x15, x14, #2048
-  .inst 0x002011cf //  2120 mac16 z[1::2] += x[16] (*) y[80]             saber.py:55
+  .inst 0x002011cf //  2120 mac16 z[1::2] += x[16] (*) y[80]     saber.py:55
   sub x14, x10, #2048
-  .inst 0x002011ce //  2124 mac16 z[1::2] += x[80] (*) y[76]             saber.py:55
+  .inst 0x002011ce //  2124 mac16 z[1::2] += x[80] (*) y[76]     saber.py:55
   sub x10, x5, #2048
-  .inst 0x002011ca //  2128 mac16 z[1::2] += x[144] (*) y[72]            saber.py:55
+  .inst 0x002011ca //  2128 mac16 z[1::2] += x[144] (*) y[72]    saber.py:55
   sub x5, x11, #2048
-  .inst 0x002011c5 //  2132 mac16 z[1::2] += x[208] (*) y[68]            saber.py:55
-  .inst 0x00201008 //  2073 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011c5 //  2132 mac16 z[1::2] += x[208] (*) y[68]    saber.py:55
+  .inst 0x00201008 //  2073 ldx x5, [s+960]                      saber.py:50
   sub x11, x12, #2048
-  .inst 0x002011cb //  2136 mac16 z[1::2] += x[272] (*) y[64]            saber.py:55
-  .inst 0x0020100d //  2077 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011cb //  2136 mac16 z[1::2] += x[272] (*) y[64]    saber.py:55
+  .inst 0x0020100d //  2077 ldx x5, [scratch]                    saber.py:55
   add x12, x16, #512, lsl #12
-  .inst 0x0020112c //  2093 extrv y[64] = z[0::2, 25]                    saber.py:66
+  .inst 0x0020112c //  2093 extrv y[64] = z[0::2, 25]            saber.py:66
   sub x16, x7, #2048
-  .inst 0x002011d0 //  2140 mac16 z[1::2] += x[334] (*) y[92]            saber.py:55
+  .inst 0x002011d0 //  2140 mac16 z[1::2] += x[334] (*) y[92]    saber.py:55
   sub x7, x6, #2048
-  .inst 0x002011c7 //  2144 mac16 z[1::2] += x[398] (*) y[88]            saber.py:55
+  .inst 0x002011c7 //  2144 mac16 z[1::2] += x[398] (*) y[88]    saber.py:55
   sub x6, x9, #2048
-  .inst 0x002011c6 //  2148 mac16 z[1::2] += x[462] (*) y[84]            saber.py:55
+  .inst 0x002011c6 //  2148 mac16 z[1::2] += x[462] (*) y[84]    saber.py:55
   sub x9, x15, #2048
-  .inst 0x002011c9 //  2152 mac16 z[1::2] += x[14] (*) y[80]             saber.py:55
+  .inst 0x002011c9 //  2152 mac16 z[1::2] += x[14] (*) y[80]     saber.py:55
   sub x15, x14, #2048
-  .inst 0x002011cf //  2156 mac16 z[1::2] += x[78] (*) y[76]             saber.py:55
+  .inst 0x002011cf //  2156 mac16 z[1::2] += x[78] (*) y[76]     saber.py:55
   sub x14, x10, #2048
-  .inst 0x002011ce //  2160 mac16 z[1::2] += x[142] (*) y[72]            saber.py:55
+  .inst 0x002011ce //  2160 mac16 z[1::2] += x[142] (*) y[72]    saber.py:55
   sub x10, x5, #2048
-  .inst 0x002011ca //  2164 mac16 z[1::2] += x[206] (*) y[68]            saber.py:55
-  .inst 0x00201008 //  2117 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011ca //  2164 mac16 z[1::2] += x[206] (*) y[68]    saber.py:55
+  .inst 0x00201008 //  2117 ldx x5, [s+960]                      saber.py:50
   sub x5, x11, #2048
-  .inst 0x002011c5 //  2168 mac16 z[1::2] += x[270] (*) y[64]            saber.py:55
-  .inst 0x0020100d //  2121 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011c5 //  2168 mac16 z[1::2] += x[270] (*) y[64]    saber.py:55
+  .inst 0x0020100d //  2121 ldx x5, [scratch]                    saber.py:55
   add x11, x12, #512, lsl #12
-  .inst 0x0020112b //  2172 extrv y[64] = z[0::2, 26]                    saber.py:66
+  .inst 0x0020112b //  2172 extrv y[64] = z[0::2, 26]            saber.py:66
   sub x12, x16, #2048
-  .inst 0x002011cc //  2188 mac16 z[1::2] += x[332] (*) y[92]            saber.py:55
+  .inst 0x002011cc //  2188 mac16 z[1::2] += x[332] (*) y[92]    saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  2192 mac16 z[1::2] += x[396] (*) y[88]            saber.py:55
+  .inst 0x002011d0 //  2192 mac16 z[1::2] += x[396] (*) y[88]    saber.py:55
   sub x7, x6, #2048
-  .inst 0x002011c7 //  2196 mac16 z[1::2] += x[460] (*) y[84]            saber.py:55
+  .inst 0x002011c7 //  2196 mac16 z[1::2] += x[460] (*) y[84]    saber.py:55
   sub x6, x9, #2048
-  .inst 0x002011c6 //  2200 mac16 z[1::2] += x[12] (*) y[80]             saber.py:55
+  .inst 0x002011c6 //  2200 mac16 z[1::2] += x[12] (*) y[80]     saber.py:55
   sub x9, x15, #2048
-  .inst 0x002011c9 //  2204 mac16 z[1::2] += x[76] (*) y[76]             saber.py:55
+  .inst 0x002011c9 //  2204 mac16 z[1::2] += x[76] (*) y[76]     saber.py:55
   sub x15, x14, #2048
-  .inst 0x002011cf //  2208 mac16 z[1::2] += x[140] (*) y[72]            saber.py:55
+  .inst 0x002011cf //  2208 mac16 z[1::2] += x[140] (*) y[72]    saber.py:55
   sub x14, x10, #2048
-  .inst 0x002011ce //  2212 mac16 z[1::2] += x[204] (*) y[68]            saber.py:55
-  .inst 0x00201008 //  2153 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011ce //  2212 mac16 z[1::2] += x[204] (*) y[68]    saber.py:55
+  .inst 0x00201008 //  2153 ldx x5, [s+960]                      saber.py:50
   sub x10, x5, #2048
-  .inst 0x002011ca //  2216 mac16 z[1::2] += x[268] (*) y[64]            saber.py:55
-  .inst 0x0020100d //  2157 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011ca //  2216 mac16 z[1::2] += x[268] (*) y[64]    saber.py:55
+  .inst 0x0020100d //  2157 ldx x5, [scratch]                    saber.py:55
   add x5, x11, #512, lsl #12
-  .inst 0x00201125 //  2173 extrv y[64] = z[0::2, 27]                    saber.py:66
+  .inst 0x00201125 //  2173 extrv y[64] = z[0::2, 27]            saber.py:66
   sub x11, x12, #2048
-  .inst 0x002011cb //  2220 mac16 z[1::2] += x[330] (*) y[92]            saber.py:55
+  .inst 0x002011cb //  2220 mac16 z[1::2] += x[330] (*) y[92]    saber.py:55
   sub x12, x16, #2048
-  .inst 0x002011cc //  2224 mac16 z[1::2] += x[394] (*) y[88]            saber.py:55
+  .inst 0x002011cc //  2224 mac16 z[1::2] += x[394] (*) y[88]    saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  2228 mac16 z[1::2] += x[458] (*) y[84]            saber.py:55
+  .inst 0x002011d0 //  2228 mac16 z[1::2] += x[458] (*) y[84]    saber.py:55
   sub x7, x6, #2048
-  .inst 0x002011c7 //  2232 mac16 z[1::2] += x[10] (*) y[80]             saber.py:55
+  .inst 0x002011c7 //  2232 mac16 z[1::2] += x[10] (*) y[80]     saber.py:55
   sub x6, x9, #2048
-  .inst 0x002011c6 //  2236 mac16 z[1::2] += x[74] (*) y[76]             saber.py:55
+  .inst 0x002011c6 //  2236 mac16 z[1::2] += x[74] (*) y[76]     saber.py:55
   sub x9, x15, #2048
-  .inst 0x002011c9 //  2240 mac16 z[1::2] += x[138] (*) y[72]            saber.py:55
+  .inst 0x002011c9 //  2240 mac16 z[1::2] += x[138] (*) y[72]    saber.py:55
   sub x15, x14, #2048
-  .inst 0x002011cf //  2244 mac16 z[1::2] += x[202] (*) y[68]            saber.py:55
-  .inst 0x00201008 //  2197 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011cf //  2244 mac16 z[1::2] += x[202] (*) y[68]    saber.py:55
+  .inst 0x00201008 //  2197 ldx x5, [s+960]                      saber.py:50
   sub x14, x10, #2048
-  .inst 0x002011ce //  2248 mac16 z[1::2] += x[266] (*) y[64]            saber.py:55
-  .inst 0x0020100d //  2201 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011ce //  2248 mac16 z[1::2] += x[266] (*) y[64]    saber.py:55
+  .inst 0x0020100d //  2201 ldx x5, [scratch]                    saber.py:55
   add x10, x5, #512, lsl #12
-  .inst 0x0020112a //  2252 extrv y[64] = z[0::2, 28]                    saber.py:66
+  .inst 0x0020112a //  2252 extrv y[64] = z[0::2, 28]            saber.py:66
   sub x5, x11, #2048
-  .inst 0x002011c5 //  2268 mac16 z[1::2] += x[328] (*) y[92]            saber.py:55
+  .inst 0x002011c5 //  2268 mac16 z[1::2] += x[328] (*) y[92]    saber.py:55
   sub x11, x12, #2048
-  .inst 0x002011cb //  2272 mac16 z[1::2] += x[392] (*) y[88]            saber.py:55
+  .inst 0x002011cb //  2272 mac16 z[1::2] += x[392] (*) y[88]    saber.py:55
   sub x12, x16, #2048
-  .inst 0x002011cc //  2276 mac16 z[1::2] += x[456] (*) y[84]            saber.py:55
+  .inst 0x002011cc //  2276 mac16 z[1::2] += x[456] (*) y[84]    saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  2280 mac16 z[1::2] += x[8] (*) y[80]              saber.py:55
+  .inst 0x002011d0 //  2280 mac16 z[1::2] += x[8] (*) y[80]      saber.py:55
   sub x7, x6, #2048
-  .inst 0x002011c7 //  2284 mac16 z[1::2] += x[72] (*) y[76]             saber.py:55
+  .inst 0x002011c7 //  2284 mac16 z[1::2] += x[72] (*) y[76]     saber.py:55
   sub x6, x9, #2048
-  .inst 0x002011c6 //  2288 mac16 z[1::2] += x[136] (*) y[72]            saber.py:55
+  .inst 0x002011c6 //  2288 mac16 z[1::2] += x[136] (*) y[72]    saber.py:55
   sub x9, x15, #2048
-  .inst 0x002011c9 //  2292 mac16 z[1::2] += x[200] (*) y[68]            saber.py:55
-  .inst 0x00201008 //  2233 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011c9 //  2292 mac16 z[1::2] += x[200] (*) y[68]    saber.py:55
+  .inst 0x00201008 //  2233 ldx x5, [s+960]                      saber.py:50
   sub x15, x14, #2048
-  .inst 0x002011cf //  2296 mac16 z[1::2] += x[264] (*) y[64]            saber.py:55
+  .inst 0x002011cf //  2296 mac16 z[1::2] += x[264] (*) y[64]    saber.py:55
   add x14, x10, #512, lsl #12
-  .inst 0x0020112e //  2253 extrv y[64] = z[0::2, 29]                    saber.py:66
-  .inst 0x0020100d //  2241 ldx x5, [scratch]                            saber.py:55
+  .inst 0x0020112e //  2253 extrv y[64] = z[0::2, 29]            saber.py:66
+  .inst 0x0020100d //  2241 ldx x5, [scratch]                    saber.py:55
   sub x10, x5, #2048
-  .inst 0x002011ca //  2300 mac16 z[1::2] += x[326] (*) y[92]            saber.py:55
+  .inst 0x002011ca //  2300 mac16 z[1::2] += x[326] (*) y[92]    saber.py:55
   sub x5, x11, #2048
-  .inst 0x002011c5 //  2304 mac16 z[1::2] += x[390] (*) y[88]            saber.py:55
+  .inst 0x002011c5 //  2304 mac16 z[1::2] += x[390] (*) y[88]    saber.py:55
   sub x11, x12, #2048
-  .inst 0x002011cb //  2308 mac16 z[1::2] += x[454] (*) y[84]            saber.py:55
+  .inst 0x002011cb //  2308 mac16 z[1::2] += x[454] (*) y[84]    saber.py:55
   sub x12, x16, #2048
-  .inst 0x002011cc //  2312 mac16 z[1::2] += x[6] (*) y[80]              saber.py:55
+  .inst 0x002011cc //  2312 mac16 z[1::2] += x[6] (*) y[80]      saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  2316 mac16 z[1::2] += x[70] (*) y[76]             saber.py:55
+  .inst 0x002011d0 //  2316 mac16 z[1::2] += x[70] (*) y[76]     saber.py:55
   sub x7, x6, #2048
-  .inst 0x002011c7 //  2320 mac16 z[1::2] += x[134] (*) y[72]            saber.py:55
+  .inst 0x002011c7 //  2320 mac16 z[1::2] += x[134] (*) y[72]    saber.py:55
   sub x6, x9, #2048
-  .inst 0x002011c6 //  2324 mac16 z[1::2] += x[198] (*) y[68]            saber.py:55
-  .inst 0x00201008 //  2277 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011c6 //  2324 mac16 z[1::2] += x[198] (*) y[68]    saber.py:55
+  .inst 0x00201008 //  2277 ldx x5, [s+960]                      saber.py:50
   sub x9, x15, #2048
-  .inst 0x002011c9 //  2328 mac16 z[1::2] += x[262] (*) y[64]            saber.py:55
-  .inst 0x0020100d //  2281 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011c9 //  2328 mac16 z[1::2] += x[262] (*) y[64]    saber.py:55
+  .inst 0x0020100d //  2281 ldx x5, [scratch]                    saber.py:55
   add x15, x14, #512, lsl #12
-  .inst 0x0020112f //  2332 extrv y[64] = z[0::2, 30]                    saber.py:66
+  .inst 0x0020112f //  2332 extrv y[64] = z[0::2, 30]            saber.py:66
   sub x14, x10, #2048
-  .inst 0x002011ce //  2348 mac16 z[1::2] += x[324] (*) y[92]            saber.py:55
+  .inst 0x002011ce //  2348 mac16 z[1::2] += x[324] (*) y[92]    saber.py:55
   sub x10, x5, #2048
-  .inst 0x002011ca //  2352 mac16 z[1::2] += x[388] (*) y[88]            saber.py:55
+  .inst 0x002011ca //  2352 mac16 z[1::2] += x[388] (*) y[88]    saber.py:55
   sub x5, x11, #2048
-  .inst 0x002011c5 //  2356 mac16 z[1::2] += x[452] (*) y[84]            saber.py:55
+  .inst 0x002011c5 //  2356 mac16 z[1::2] += x[452] (*) y[84]    saber.py:55
   sub x11, x12, #2048
-  .inst 0x002011cb //  2360 mac16 z[1::2] += x[4] (*) y[80]              saber.py:55
-  .inst 0x00201008 //  2301 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011cb //  2360 mac16 z[1::2] += x[4] (*) y[80]      saber.py:55
+  .inst 0x00201008 //  2301 ldx x5, [s+960]                      saber.py:50
   sub x12, x16, #2048
-  .inst 0x002011cc //  2364 mac16 z[1::2] += x[68] (*) y[76]             saber.py:55
+  .inst 0x002011cc //  2364 mac16 z[1::2] += x[68] (*) y[76]     saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  2368 mac16 z[1::2] += x[132] (*) y[72]            saber.py:55
+  .inst 0x002011d0 //  2368 mac16 z[1::2] += x[132] (*) y[72]    saber.py:55
   sub x7, x6, #2048
-  .inst 0x002011c7 //  2372 mac16 z[1::2] += x[196] (*) y[68]            saber.py:55
+  .inst 0x002011c7 //  2372 mac16 z[1::2] += x[196] (*) y[68]    saber.py:55
   sub x6, x9, #2048
-  .inst 0x002011c6 //  2376 mac16 z[1::2] += x[260] (*) y[64]            saber.py:55
+  .inst 0x002011c6 //  2376 mac16 z[1::2] += x[260] (*) y[64]    saber.py:55
   add x9, x15, #512, lsl #12
-  .inst 0x00201129 //  2333 extrv y[64] = z[0::2, 31]                    saber.py:66
-  .inst 0x0020100d //  2321 ldx x5, [scratch]                            saber.py:55
+  .inst 0x00201129 //  2333 extrv y[64] = z[0::2, 31]            saber.py:66
+  .inst 0x0020100d //  2321 ldx x5, [scratch]                    saber.py:55
   sub x15, x14, #2048
-  .inst 0x002011cf //  2380 mac16 z[1::2] += x[322] (*) y[92]            saber.py:55
+  .inst 0x002011cf //  2380 mac16 z[1::2] += x[322] (*) y[92]    saber.py:55
   sub x14, x10, #2048
-  .inst 0x002011ce //  2384 mac16 z[1::2] += x[386] (*) y[88]            saber.py:55
+  .inst 0x002011ce //  2384 mac16 z[1::2] += x[386] (*) y[88]    saber.py:55
   sub x10, x5, #2048
-  .inst 0x002011ca //  2388 mac16 z[1::2] += x[450] (*) y[84]            saber.py:55
+  .inst 0x002011ca //  2388 mac16 z[1::2] += x[450] (*) y[84]    saber.py:55
   sub x5, x11, #2048
-  .inst 0x002011c5 //  2392 mac16 z[1::2] += x[2] (*) y[80]              saber.py:55
+  .inst 0x002011c5 //  2392 mac16 z[1::2] += x[2] (*) y[80]      saber.py:55
   sub x11, x12, #2048
-  .inst 0x002011cb //  2396 mac16 z[1::2] += x[66] (*) y[76]             saber.py:55
+  .inst 0x002011cb //  2396 mac16 z[1::2] += x[66] (*) y[76]     saber.py:55
   sub x8, x16, #2048
-  .inst 0x002011c8 //  2400 mac16 z[1::2] += x[130] (*) y[72]            saber.py:55
+  .inst 0x002011c8 //  2400 mac16 z[1::2] += x[130] (*) y[72]    saber.py:55
   add x12, x2, #896
   movk x12, #0x4600, lsl #48
-  .inst 0x0020100c //  2353 ldx x6,x7, [s+896]                           saber.py:53
+  .inst 0x0020100c //  2353 ldx x6,x7, [s+896]                   saber.py:53
   sub x16, x7, #2048
-  .inst 0x002011d0 //  2404 mac16 z[1::2] += x[194] (*) y[68]            saber.py:55
+  .inst 0x002011d0 //  2404 mac16 z[1::2] += x[194] (*) y[68]    saber.py:55
   sub x7, x14, #24
-  .inst 0x002011c7 //  2408 mac16 z[1::2] += x[386] (*) y[64]            saber.py:55
+  .inst 0x002011c7 //  2408 mac16 z[1::2] += x[386] (*) y[64]    saber.py:55
   movz x6, #0x2110, lsl #16
   movk x6, #0xc02, lsl #48
-  .inst 0x00201246 //  2412 vecint z[17] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201246 //  2412 vecint z[17] = z.u16 >> 3 round      saber.py:58
   add x9, x0, #256
   movk x9, #0x1100, lsl #48
-  .inst 0x002010a9 //  2422 stz z17, [out+256]                           saber.py:58
+  .inst 0x002010a9 //  2422 stz z17, [out+256]                   saber.py:58
   movk x6, #0x2010, lsl #16
-  .inst 0x00201246 //  2413 vecint z[1] = z.u16 >> 3 round               saber.py:58
+  .inst 0x00201246 //  2413 vecint z[1] = z.u16 >> 3 round       saber.py:58
   add x13, x6, #512, lsl #12
-  .inst 0x0020124d //  2414 vecint z[3] = z.u16 >> 3 round               saber.py:58
+  .inst 0x0020124d //  2414 vecint z[3] = z.u16 >> 3 round       saber.py:58
   add x15, x6, #1024, lsl #12
-  .inst 0x0020124f //  2415 vecint z[5] = z.u16 >> 3 round               saber.py:58
+  .inst 0x0020124f //  2415 vecint z[5] = z.u16 >> 3 round       saber.py:58
   add x14, x6, #1536, lsl #12
-  .inst 0x0020124e //  2416 vecint z[7] = z.u16 >> 3 round               saber.py:58
+  .inst 0x0020124e //  2416 vecint z[7] = z.u16 >> 3 round       saber.py:58
   movk x6, #0x2190, lsl #16
-  .inst 0x00201246 //  2417 vecint z[25] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201246 //  2417 vecint z[25] = z.u16 >> 3 round      saber.py:58
   add x10, x0, #512
   movk x10, #0x300, lsl #48
-  .inst 0x002010aa //  2424 stz z3, [out+512]                            saber.py:58
+  .inst 0x002010aa //  2424 stz z3, [out+512]                    saber.py:58
   add x5, x0, #576
   movk x5, #0x700, lsl #48
-  .inst 0x002010a5 //  2426 stz z7, [out+576]                            saber.py:58
+  .inst 0x002010a5 //  2426 stz z7, [out+576]                    saber.py:58
   movk x6, #0x2090, lsl #16
-  .inst 0x00201246 //  2418 vecint z[9] = z.u16 >> 3 round               saber.py:58
+  .inst 0x00201246 //  2418 vecint z[9] = z.u16 >> 3 round       saber.py:58
   add x11, x13, #2048, lsl #12
-  .inst 0x0020124b //  2419 vecint z[11] = z.u16 >> 3 round              saber.py:58
+  .inst 0x0020124b //  2419 vecint z[11] = z.u16 >> 3 round      saber.py:58
   add x8, x13, #2560, lsl #12
-  .inst 0x00201248 //  2420 vecint z[13] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201248 //  2420 vecint z[13] = z.u16 >> 3 round      saber.py:58
   add x12, x0, #0
   movk x12, #0x100, lsl #48
-  .inst 0x002010ac //  2423 stz z1, [out]                                saber.py:58
+  .inst 0x002010ac //  2423 stz z1, [out]                        saber.py:58
   add x16, x13, #3072, lsl #12
-  .inst 0x00201250 //  2421 vecint z[15] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201250 //  2421 vecint z[15] = z.u16 >> 3 round      saber.py:58
   add x7, x0, #128
   movk x7, #0x900, lsl #48
-  .inst 0x002010a7 //  2428 stz z9, [out+128]                            saber.py:58
+  .inst 0x002010a7 //  2428 stz z9, [out+128]                    saber.py:58
   add x9, x0, #640
   movk x9, #0xb00, lsl #48
-  .inst 0x002010a9 //  2429 stz z11, [out+640]                           saber.py:58
+  .inst 0x002010a9 //  2429 stz z11, [out+640]                   saber.py:58
   add x13, x0, #192
   movk x13, #0xd00, lsl #48
-  .inst 0x002010ad //  2430 stz z13, [out+192]                           saber.py:58
+  .inst 0x002010ad //  2430 stz z13, [out+192]                   saber.py:58
   add x15, x0, #704
   movk x15, #0xf00, lsl #48
-  .inst 0x002010af //  2431 stz z15, [out+704]                           saber.py:58
+  .inst 0x002010af //  2431 stz z15, [out+704]                   saber.py:58
   add x14, x14, #3072, lsl #12
-  .inst 0x0020124e //  2425 vecint z[19] = z.u16 >> 3 round              saber.py:58
+  .inst 0x0020124e //  2425 vecint z[19] = z.u16 >> 3 round      saber.py:58
   add x10, x6, #3584, lsl #12
-  .inst 0x0020124a //  2427 vecint z[23] = z.u16 >> 3 round              saber.py:58
+  .inst 0x0020124a //  2427 vecint z[23] = z.u16 >> 3 round      saber.py:58
   add x5, x6, #3072, lsl #12
-  .inst 0x00201245 //  2432 vecint z[21] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201245 //  2432 vecint z[21] = z.u16 >> 3 round      saber.py:58
   add x6, x0, #320
   movk x6, #0x1500, lsl #48
-  .inst 0x002010a6 //  2442 stz z21, [out+320]                           saber.py:58
+  .inst 0x002010a6 //  2442 stz z21, [out+320]                   saber.py:58
   add x11, x0, #768
   movk x11, #0x1300, lsl #48
-  .inst 0x002010ab //  2435 stz z19, [out+768]                           saber.py:58
+  .inst 0x002010ab //  2435 stz z19, [out+768]                   saber.py:58
   add x8, x0, #832
   movk x8, #0x1700, lsl #48
-  .inst 0x002010a8 //  2437 stz z23, [out+832]                           saber.py:58
+  .inst 0x002010a8 //  2437 stz z23, [out+832]                   saber.py:58
   add x12, x14, #2560, lsl #12
-  .inst 0x0020124c //  2433 vecint z[29] = z.u16 >> 3 round              saber.py:58
+  .inst 0x0020124c //  2433 vecint z[29] = z.u16 >> 3 round      saber.py:58
   add x16, x0, #448
   movk x16, #0x1d00, lsl #48
-  .inst 0x002010b0 //  2443 stz z29, [out+448]                           saber.py:58
+  .inst 0x002010b0 //  2443 stz z29, [out+448]                   saber.py:58
   add x7, x14, #3072, lsl #12
-  .inst 0x00201247 //  2434 vecint z[31] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201247 //  2434 vecint z[31] = z.u16 >> 3 round      saber.py:58
   add x9, x0, #384
   movk x9, #0x1900, lsl #48
-  .inst 0x002010a9 //  2436 stz z25, [out+384]                           saber.py:58
+  .inst 0x002010a9 //  2436 stz z25, [out+384]                   saber.py:58
   add x13, x0, #960
   movk x13, #0x1f00, lsl #48
-  .inst 0x002010ad //  2444 stz z31, [out+960]                           saber.py:58
+  .inst 0x002010ad //  2444 stz z31, [out+960]                   saber.py:58
   add x15, x14, #2048, lsl #12
-  .inst 0x0020124f //  2438 vecint z[27] = z.u16 >> 3 round              saber.py:58
+  .inst 0x0020124f //  2438 vecint z[27] = z.u16 >> 3 round      saber.py:58
   add x14, x0, #896
   movk x14, #0x1b00, lsl #48
-  .inst 0x002010ae //  2448 stz z27, [out+896]                           saber.py:58
+  .inst 0x002010ae //  2448 stz z27, [out+896]                   saber.py:58
   add x10, x0, #64
   movk x10, #0x500, lsl #48
-  .inst 0x002010aa //  2439 stz z5, [out+64]                             saber.py:58
+  .inst 0x002010aa //  2439 stz z5, [out+64]                     saber.py:58
   cbz x17, 1f
   nop
   nop

@@ -67,1891 +67,1891 @@ __attribute__((noinline)) static void amx_saber_matvec_2_paper_m1_body(uint64_t 
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  AMX(1, x4); //     0 ldy y0, [constants]                          saber.py:50
+  AMX(1, x4); //     0 ldy y0, [constants]                  saber.py:50
   ADD(x5, x1, 64);
   MOVK(x5, 0x400, 48);
-  AMX(0, x5); //     1 ldx x4, [a+64]                               saber.py:63
+  AMX(0, x5); //     1 ldx x4, [a+64]                       saber.py:63
   MOVZ(x6, 0x804, 16);
   MOVK(x6, 0x8000, 48);
-  AMX(14, x6); //     8 mac16 z[0] = x[256] * y[0]                   saber.py:63
+  AMX(14, x6); //     8 mac16 z[0] = x[256] * y[0]           saber.py:63
   ADD(x7, x1, 1088);
   MOVK(x7, 0x700, 48);
-  AMX(0, x7); //     2 ldx x7, [a+1088]                             saber.py:63
+  AMX(0, x7); //     2 ldx x7, [a+1088]                     saber.py:63
   ADD(x8, x2, 192);
   MOVK(x8, 0x200, 48);
-  AMX(0, x8); //     3 ldx x2, [s+192]                              saber.py:53
+  AMX(0, x8); //     3 ldx x2, [s+192]                      saber.py:53
   ADD(x9, x1, 1472);
   MOVK(x9, 0x300, 48);
-  AMX(0, x9); //     4 ldx x3, [a+1472]                             saber.py:63
+  AMX(0, x9); //     4 ldx x3, [a+1472]                     saber.py:63
   ADD(x10, x1, 1152);
   MOVK(x10, 0x2600, 48);
-  AMX(4, x10); //     9 ldz z38, [a+1152]                            saber.py:63
+  AMX(4, x10); //     9 ldz z38, [a+1152]                    saber.py:63
   MOVK(x6, 0x9a3, 16);
-  AMX(14, x6); //    13 mac16 z[26] = x[192] * y[0]                  saber.py:63
+  AMX(14, x6); //    13 mac16 z[26] = x[192] * y[0]          saber.py:63
   ADD(x11, x1, 1216);
   MOVK(x11, 0x100, 48);
-  AMX(0, x11); //     5 ldx x1, [a+1216]                             saber.py:63
+  AMX(0, x11); //     5 ldx x1, [a+1216]                     saber.py:63
   ADD(x12, x9, -1280);
-  AMX(0, x12); //     6 ldx x3, [a+192]                              saber.py:63
+  AMX(0, x12); //     6 ldx x3, [a+192]                      saber.py:63
   MOVK(x6, 0x883, 16);
-  AMX(14, x6); //    14 mac16 z[8] = x[192] * y[0]                   saber.py:63
+  AMX(14, x6); //    14 mac16 z[8] = x[192] * y[0]           saber.py:63
   MOVK(x9, 0x3a00, 48);
-  AMX(4, x9); //    15 ldz z58, [a+1472]                            saber.py:63
+  AMX(4, x9); //    15 ldz z58, [a+1472]                    saber.py:63
   ADD(x13, x1, 1280);
   MOVK(x13, 0x600, 48);
-  AMX(0, x13); //     7 ldx x6, [a+1280]                             saber.py:63
+  AMX(0, x13); //     7 ldx x6, [a+1280]                     saber.py:63
   ADD(x14, x6, 6488064);
-  AMX(14, x14); //    17 mac16 z[14] = x[384] * y[0]                  saber.py:63
+  AMX(14, x14); //    17 mac16 z[14] = x[384] * y[0]          saber.py:63
   ADD(x15, x1, 448);
   MOVK(x15, 0x3800, 48);
-  AMX(4, x15); //    18 ldz z56, [a+448]                             saber.py:63
+  AMX(4, x15); //    18 ldz z56, [a+448]                     saber.py:63
   ADD(x16, x1, 128);
-  AMX(0, x16); //     8 ldx x0, [a+128]                              saber.py:63
+  AMX(0, x16); //     8 ldx x0, [a+128]                      saber.py:63
   ADD(x5, x2, 64);
   MOVK(x5, 0x400, 48);
-  AMX(0, x5); //     9 ldx x4, [s+64]                               saber.py:53
+  AMX(0, x5); //     9 ldx x4, [s+64]                       saber.py:53
   ADD(x7, x1, 0);
   MOVK(x7, 0x1c00, 48);
-  AMX(4, x7); //    19 ldz z28, [a]                                 saber.py:63
+  AMX(4, x7); //    19 ldz z28, [a]                         saber.py:63
   ADD(x8, x6, -6029312);
-  AMX(14, x8); //    20 mac16 z[2] = x[448] * y[0]                   saber.py:63
+  AMX(14, x8); //    20 mac16 z[2] = x[448] * y[0]           saber.py:63
   ADD(x10, x13, 64);
-  AMX(0, x10); //    10 ldx x6, [a+1344]                             saber.py:63
+  AMX(0, x10); //    10 ldx x6, [a+1344]                     saber.py:63
   ADD(x11, x1, 1408);
   MOVK(x11, 0x700, 48);
-  AMX(0, x11); //    11 ldx x7, [a+1408]                             saber.py:63
+  AMX(0, x11); //    11 ldx x7, [a+1408]                     saber.py:63
   ADD(x12, x6, 1966080);
-  AMX(14, x12); //    21 mac16 z[10] = x[64] * y[0]                   saber.py:63
+  AMX(14, x12); //    21 mac16 z[10] = x[64] * y[0]           saber.py:63
   MOVK(x11, 0x3600, 48);
-  AMX(4, x11); //    22 ldz z54, [a+1408]                            saber.py:63
+  AMX(4, x11); //    22 ldz z54, [a+1408]                    saber.py:63
   MOVK(x15, 0x100, 48);
-  AMX(0, x15); //    12 ldx x1, [a+448]                              saber.py:63
+  AMX(0, x15); //    12 ldx x1, [a+448]                      saber.py:63
   ADD(x6, x6, 16646144);
-  AMX(14, x6); //    23 mac16 z[24] = x[64] * y[0]                   saber.py:63
+  AMX(14, x6); //    23 mac16 z[24] = x[64] * y[0]           saber.py:63
   ADD(x9, x4, 64);
   MOVK(x9, 0x200, 48);
-  AMX(1, x9); //    13 ldy y2, [constants+64]                       saber.py:66
+  AMX(1, x9); //    13 ldy y2, [constants+64]               saber.py:66
   ADD(x13, x6, -1703936);
-  AMX(14, x13); //    24 mac16 z[22] = x[448] * y[0]                  saber.py:63
+  AMX(14, x13); //    24 mac16 z[22] = x[448] * y[0]          saber.py:63
   ADD(x14, x6, -5963776);
-  AMX(14, x14); //    25 mac16 z[18] = x[384] * y[0]                  saber.py:63
+  AMX(14, x14); //    25 mac16 z[18] = x[384] * y[0]          saber.py:63
   ADD(x16, x1, 256);
   MOVK(x16, 0x500, 48);
-  AMX(0, x16); //    14 ldx x5, [a+256]                              saber.py:63
+  AMX(0, x16); //    14 ldx x5, [a+256]                      saber.py:63
   ADD(x5, x6, -12320768);
-  AMX(14, x5); //    26 mac16 z[12] = x[320] * y[0]                  saber.py:63
+  AMX(14, x5); //    26 mac16 z[12] = x[320] * y[0]          saber.py:63
   ADD(x7, x16, 64);
-  AMX(0, x7); //    15 ldx x5, [a+320]                              saber.py:63
+  AMX(0, x7); //    15 ldx x5, [a+320]                      saber.py:63
   ADD(x8, x6, -8126464);
-  AMX(14, x8); //    27 mac16 z[16] = x[320] * y[0]                  saber.py:63
+  AMX(14, x8); //    27 mac16 z[16] = x[320] * y[0]          saber.py:63
   ADD(x10, x2, 448);
   MOVK(x10, 0x500, 48);
-  AMX(0, x10); //    16 ldx x5, [s+448]                              saber.py:50
+  AMX(0, x10); //    16 ldx x5, [s+448]                      saber.py:50
   ADD(x12, x1, 1152);
   MOVK(x12, 0x700, 48);
-  AMX(0, x12); //    17 ldx x7, [a+1152]                             saber.py:63
+  AMX(0, x12); //    17 ldx x7, [a+1152]                     saber.py:63
   MOVK(x6, 0x867, 16);
-  AMX(14, x6); //    28 mac16 z[6] = x[448] * y[0]                   saber.py:63
+  AMX(14, x6); //    28 mac16 z[6] = x[448] * y[0]           saber.py:63
   MOVK(x7, 0x3000, 48);
-  AMX(4, x7); //    29 ldz z48, [a+320]                             saber.py:63
+  AMX(4, x7); //    29 ldz z48, [a+320]                     saber.py:63
   ADD(x11, x1, 1216);
   MOVK(x11, 0x2a00, 48);
-  AMX(4, x11); //    30 ldz z42, [a+1216]                            saber.py:63
+  AMX(4, x11); //    30 ldz z42, [a+1216]                    saber.py:63
   ADD(x15, x5, -11534336);
-  AMX(14, x15); //    31 mac16 z[1] = x[320] * y[0]                   saber.py:50
+  AMX(14, x15); //    31 mac16 z[1] = x[320] * y[0]           saber.py:50
   ADD(x9, x1, 384);
   MOVK(x9, 0x600, 48);
-  AMX(0, x9); //    20 ldx x6, [a+384]                              saber.py:63
+  AMX(0, x9); //    20 ldx x6, [a+384]                      saber.py:63
   ADD(x13, x5, 8454144);
-  AMX(14, x13); //    32 mac16 z[20] = x[384] * y[0]                  saber.py:63
+  AMX(14, x13); //    32 mac16 z[20] = x[384] * y[0]          saber.py:63
   ADD(x14, x5, -8716288);
-  AMX(14, x14); //    33 mac16 z[4] = x[0] * y[0]                     saber.py:63
+  AMX(14, x14); //    33 mac16 z[4] = x[0] * y[0]             saber.py:63
   ADD(x16, x1, 1088);
   MOVK(x16, 0x2200, 48);
-  AMX(4, x16); //    34 ldz z34, [a+1088]                            saber.py:63
+  AMX(4, x16); //    34 ldz z34, [a+1088]                    saber.py:63
   ADD(x5, x1, 1280);
   MOVK(x5, 0x2e00, 48);
-  AMX(4, x5); //    35 ldz z46, [a+1280]                            saber.py:63
+  AMX(4, x5); //    35 ldz z46, [a+1280]                    saber.py:63
   ADD(x8, x1, 1024);
   MOVK(x8, 0x1e00, 48);
-  AMX(4, x8); //    36 ldz z30, [a+1024]                            saber.py:63
+  AMX(4, x8); //    36 ldz z30, [a+1024]                    saber.py:63
   ADD(x10, x1, 64);
   MOVK(x10, 0x2000, 48);
-  AMX(4, x10); //    37 ldz z32, [a+64]                              saber.py:63
+  AMX(4, x10); //    37 ldz z32, [a+64]                      saber.py:63
   ADD(x12, x1, 128);
   MOVK(x12, 0x2400, 48);
-  AMX(4, x12); //    38 ldz z36, [a+128]                             saber.py:63
+  AMX(4, x12); //    38 ldz z36, [a+128]                     saber.py:63
   ADD(x6, x2, 384);
   MOVK(x6, 0x600, 48);
-  AMX(0, x6); //    27 ldx x6, [s+384]                              saber.py:53
+  AMX(0, x6); //    27 ldx x6, [s+384]                      saber.py:53
   ADD(x7, x1, 1344);
   MOVK(x7, 0x3200, 48);
-  AMX(4, x7); //    39 ldz z50, [a+1344]                            saber.py:63
+  AMX(4, x7); //    39 ldz z50, [a+1344]                    saber.py:63
   ADD(x11, x2, 64);
   MOVK(x11, 0x300, 48);
-  AMX(0, x11); //    28 ldx x3, [s+64]                               saber.py:53
+  AMX(0, x11); //    28 ldx x3, [s+64]                       saber.py:53
   ADD(x15, x2, 320);
   MOVK(x15, 0x700, 48);
-  AMX(0, x15); //    29 ldx x7, [s+320]                              saber.py:53
+  AMX(0, x15); //    29 ldx x7, [s+320]                      saber.py:53
   MOVK(x9, 0x3400, 48);
-  AMX(4, x9); //    40 ldz z52, [a+384]                             saber.py:63
+  AMX(4, x9); //    40 ldz z52, [a+384]                     saber.py:63
   ADD(x13, x2, 256);
-  AMX(0, x13); //    30 ldx x0, [s+256]                              saber.py:53
+  AMX(0, x13); //    30 ldx x0, [s+256]                      saber.py:53
   ADD(x14, x3, 0);
   MOVK(x14, 0x100, 48);
-  AMX(5, x14); //    41 stz z1, [scratch]                            saber.py:50
+  AMX(5, x14); //    41 stz z1, [scratch]                    saber.py:50
   ADD(x16, x1, 192);
   MOVK(x16, 0x2800, 48);
-  AMX(4, x16); //    42 ldz z40, [a+192]                             saber.py:63
+  AMX(4, x16); //    42 ldz z40, [a+192]                     saber.py:63
   ADD(x5, x2, 0);
   MOVK(x5, 0x100, 48);
-  AMX(0, x5); //    31 ldx x1, [s]                                  saber.py:53
+  AMX(0, x5); //    31 ldx x1, [s]                          saber.py:53
   ADD(x8, x1, 256);
   MOVK(x8, 0x2c00, 48);
-  AMX(4, x8); //    43 ldz z44, [a+256]                             saber.py:63
+  AMX(4, x8); //    43 ldz z44, [a+256]                     saber.py:63
   MOVZ(x10, 0x15c0, 0);
   MOVK(x10, 0x440, 16);
-  AMX(9, x10); //    44 extrv y[448] = z[0::2, 2]                    saber.py:66
+  AMX(9, x10); //    44 extrv y[448] = z[0::2, 2]            saber.py:66
   ADD(x12, x3, 2752);
   MOVK(x12, 0x700, 48);
-  AMX(3, x12); //    60 sty y7, [scratch+2752]                       saber.py:66
+  AMX(3, x12); //    60 sty y7, [scratch+2752]               saber.py:66
   MOVZ(x6, 0x1540, 0);
   MOVK(x6, 0x5e0, 16);
-  AMX(9, x6); //    45 extrv y[320] = z[0::2, 15]                   saber.py:66
+  AMX(9, x6); //    45 extrv y[320] = z[0::2, 15]           saber.py:66
   MOVZ(x7, 0x1580, 0);
   MOVK(x7, 0x680, 16);
-  AMX(9, x7); //    46 extrv y[384] = z[0::2, 20]                   saber.py:66
+  AMX(9, x7); //    46 extrv y[384] = z[0::2, 20]           saber.py:66
   MOVZ(x11, 0x1440, 0);
   MOVK(x11, 0x400, 16);
-  AMX(9, x11); //    47 extrv y[64] = z[0::2, 0]                     saber.py:66
+  AMX(9, x11); //    47 extrv y[64] = z[0::2, 0]             saber.py:66
   ADD(x15, x3, 1792);
   MOVK(x15, 0x600, 48);
-  AMX(3, x15); //    62 sty y6, [scratch+1792]                       saber.py:66
+  AMX(3, x15); //    62 sty y6, [scratch+1792]               saber.py:66
   MOVZ(x9, 0x1400, 0);
   MOVK(x9, 0x600, 16);
-  AMX(9, x9); //    48 extrv y[0] = z[0::2, 16]                     saber.py:66
+  AMX(9, x9); //    48 extrv y[0] = z[0::2, 16]             saber.py:66
   ADD(x13, x3, 1280);
-  AMX(3, x13); //    64 sty y0, [scratch+1280]                       saber.py:66
+  AMX(3, x13); //    64 sty y0, [scratch+1280]               saber.py:66
   MOVK(x9, 0x500, 16);
-  AMX(9, x9); //    49 extrv y[0] = z[0::2, 8]                      saber.py:66
+  AMX(9, x9); //    49 extrv y[0] = z[0::2, 8]              saber.py:66
   ADD(x14, x3, 256);
-  AMX(3, x14); //    65 sty y0, [scratch+256]                        saber.py:66
+  AMX(3, x14); //    65 sty y0, [scratch+256]                saber.py:66
   MOVZ(x16, 0x5c, 0);
   MOVK(x16, 0x811, 16);
-  AMX(14, x16); //    63 mac16 z[1::2] = x[64] (*) y[92]              saber.py:55
+  AMX(14, x16); //    63 mac16 z[1::2] = x[64] (*) y[92]      saber.py:55
   ADD(x5, x9, 12582912);
-  AMX(9, x5); //    50 extrv y[0] = z[0::2, 14]                     saber.py:66
+  AMX(9, x5); //    50 extrv y[0] = z[0::2, 14]             saber.py:66
   ADD(x8, x3, 1024);
-  AMX(3, x8); //    66 sty y0, [scratch+1024]                       saber.py:66
+  AMX(3, x8); //    66 sty y0, [scratch+1024]               saber.py:66
   ADD(x10, x4, 64);
   MOVK(x10, 0x200, 48);
-  AMX(1, x10); //    40 ldy y2, [constants+64]                       saber.py:66
+  AMX(1, x10); //    40 ldy y2, [constants+64]               saber.py:66
   MOVZ(x12, 0x58, 0);
   MOVK(x12, 0x14, 16);
-  AMX(14, x12); //    67 mac16 z[1::2] += x[256] (*) y[88]            saber.py:55
+  AMX(14, x12); //    67 mac16 z[1::2] += x[256] (*) y[88]    saber.py:55
   ADD(x6, x7, -4194304);
-  AMX(9, x6); //    51 extrv y[384] = z[0::2, 18]                   saber.py:66
+  AMX(9, x6); //    51 extrv y[384] = z[0::2, 18]           saber.py:66
   MOVZ(x7, 0x14c0, 0);
   MOVK(x7, 0x7e0, 16);
-  AMX(9, x7); //    52 extrv y[192] = z[0::2, 31]                   saber.py:66
+  AMX(9, x7); //    52 extrv y[192] = z[0::2, 31]           saber.py:66
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x580, 16);
-  AMX(9, x11); //    53 extrv y[256] = z[0::2, 12]                   saber.py:66
+  AMX(9, x11); //    53 extrv y[256] = z[0::2, 12]           saber.py:66
   ADD(x15, x3, 768);
   MOVK(x15, 0x400, 48);
-  AMX(3, x15); //    69 sty y4, [scratch+768]                        saber.py:66
+  AMX(3, x15); //    69 sty y4, [scratch+768]                saber.py:66
   ADD(x13, x3, 1152);
   MOVK(x13, 0x500, 48);
-  AMX(3, x13); //    61 sty y5, [scratch+1152]                       saber.py:66
+  AMX(3, x13); //    61 sty y5, [scratch+1152]               saber.py:66
   ADD(x9, x3, 2624);
   MOVK(x9, 0x300, 48);
-  AMX(3, x9); //    68 sty y3, [scratch+2624]                       saber.py:66
+  AMX(3, x9); //    68 sty y3, [scratch+2624]               saber.py:66
   ADD(x14, x2, 128);
   MOVK(x14, 0x400, 48);
-  AMX(0, x14); //    45 ldx x4, [s+128]                              saber.py:53
+  AMX(0, x14); //    45 ldx x4, [s+128]                      saber.py:53
   ADD(x16, x11, 14680064);
-  AMX(9, x16); //    54 extrv y[256] = z[0::2, 19]                   saber.py:66
+  AMX(9, x16); //    54 extrv y[256] = z[0::2, 19]           saber.py:66
   MOVZ(x5, 0x1540, 0);
   MOVK(x5, 0x720, 16);
-  AMX(9, x5); //    55 extrv y[320] = z[0::2, 25]                   saber.py:66
+  AMX(9, x5); //    55 extrv y[320] = z[0::2, 25]           saber.py:66
   ADD(x8, x12, -4);
-  AMX(14, x8); //    71 mac16 z[1::2] += x[256] (*) y[84]            saber.py:55
+  AMX(14, x8); //    71 mac16 z[1::2] += x[256] (*) y[84]    saber.py:55
   MOVZ(x10, 0x15c0, 0);
   MOVK(x10, 0x7c0, 16);
-  AMX(9, x10); //    56 extrv y[448] = z[0::2, 30]                   saber.py:66
+  AMX(9, x10); //    56 extrv y[448] = z[0::2, 30]           saber.py:66
   ADD(x12, x3, 2560);
   MOVK(x12, 0x700, 48);
-  AMX(3, x12); //    72 sty y7, [scratch+2560]                       saber.py:66
+  AMX(3, x12); //    72 sty y7, [scratch+2560]               saber.py:66
   MOVZ(x6, 0x50, 0);
   MOVK(x6, 0x12, 16);
-  AMX(14, x6); //    75 mac16 z[1::2] += x[128] (*) y[80]            saber.py:55
+  AMX(14, x6); //    75 mac16 z[1::2] += x[128] (*) y[80]    saber.py:55
   MOVZ(x7, 0x4c, 0);
   MOVK(x7, 0x10, 16);
-  AMX(14, x7); //    79 mac16 z[1::2] += x[0] (*) y[76]              saber.py:55
+  AMX(14, x7); //    79 mac16 z[1::2] += x[0] (*) y[76]      saber.py:55
   MOVZ(x11, 0x48, 0);
   MOVK(x11, 0x17, 16);
-  AMX(14, x11); //    83 mac16 z[1::2] += x[448] (*) y[72]            saber.py:55
+  AMX(14, x11); //    83 mac16 z[1::2] += x[448] (*) y[72]    saber.py:55
   MOVZ(x15, 0x44, 0);
   MOVK(x15, 0x16, 16);
-  AMX(14, x15); //    87 mac16 z[1::2] += x[384] (*) y[68]            saber.py:55
+  AMX(14, x15); //    87 mac16 z[1::2] += x[384] (*) y[68]    saber.py:55
   MOVZ(x13, 0x40, 0);
   MOVK(x13, 0x15, 16);
-  AMX(14, x13); //    91 mac16 z[1::2] += x[320] (*) y[64]            saber.py:55
+  AMX(14, x13); //    91 mac16 z[1::2] += x[320] (*) y[64]    saber.py:55
   MOVK(x10, 0x6a0, 16);
-  AMX(9, x10); //    57 extrv y[448] = z[0::2, 21]                   saber.py:66
+  AMX(9, x10); //    57 extrv y[448] = z[0::2, 21]           saber.py:66
   ADD(x9, x12, -640);
-  AMX(3, x9); //    73 sty y7, [scratch+1920]                       saber.py:66
+  AMX(3, x9); //    73 sty y7, [scratch+1920]               saber.py:66
   ADD(x14, x10, 10485760);
-  AMX(9, x14); //    58 extrv y[448] = z[0::2, 26]                   saber.py:66
+  AMX(9, x14); //    58 extrv y[448] = z[0::2, 26]           saber.py:66
   ADD(x16, x12, -256);
-  AMX(3, x16); //    74 sty y7, [scratch+2304]                       saber.py:66
+  AMX(3, x16); //    74 sty y7, [scratch+2304]               saber.py:66
   MOVK(x10, 0x420, 16);
-  AMX(9, x10); //    59 extrv y[448] = z[0::2, 1]                    saber.py:66
+  AMX(9, x10); //    59 extrv y[448] = z[0::2, 1]            saber.py:66
   ADD(x5, x1, 1600);
   MOVK(x5, 0x100, 48);
-  AMX(0, x5); //    56 ldx x1, [a+1600]                             saber.py:63
+  AMX(0, x5); //    56 ldx x1, [a+1600]                     saber.py:63
   ADD(x8, x4, 64);
-  AMX(1, x8); //    57 ldy y0, [constants+64]                       saber.py:66
+  AMX(1, x8); //    57 ldy y0, [constants+64]               saber.py:66
   MOVZ(x12, 0x14c0, 0);
   MOVK(x12, 0x4e0, 16);
-  AMX(9, x12); //    60 extrv y[192] = z[0::2, 7]                    saber.py:66
+  AMX(9, x12); //    60 extrv y[192] = z[0::2, 7]            saber.py:66
   ADD(x6, x3, 128);
   MOVK(x6, 0x300, 48);
-  AMX(3, x6); //    76 sty y3, [scratch+128]                        saber.py:66
+  AMX(3, x6); //    76 sty y3, [scratch+128]                saber.py:66
   MOVZ(x7, 0x1440, 0);
   MOVK(x7, 0x6e0, 16);
-  AMX(9, x7); //    61 extrv y[64] = z[0::2, 23]                    saber.py:66
+  AMX(9, x7); //    61 extrv y[64] = z[0::2, 23]            saber.py:66
   ADD(x11, x3, 2112);
   MOVK(x11, 0x100, 48);
-  AMX(3, x11); //    77 sty y1, [scratch+2112]                       saber.py:66
+  AMX(3, x11); //    77 sty y1, [scratch+2112]               saber.py:66
   ADD(x15, x3, 1664);
   MOVK(x15, 0x400, 48);
-  AMX(3, x15); //    70 sty y4, [scratch+1664]                       saber.py:66
+  AMX(3, x15); //    70 sty y4, [scratch+1664]               saber.py:66
   MOVZ(x13, 0x1500, 0);
   MOVK(x13, 0x4c0, 16);
-  AMX(9, x13); //    62 extrv y[256] = z[0::2, 6]                    saber.py:66
+  AMX(9, x13); //    62 extrv y[256] = z[0::2, 6]            saber.py:66
   ADD(x9, x15, 1024);
-  AMX(3, x9); //    78 sty y4, [scratch+2688]                       saber.py:66
+  AMX(3, x9); //    78 sty y4, [scratch+2688]               saber.py:66
   ADD(x14, x3, 1536);
   MOVK(x14, 0x600, 48);
-  AMX(3, x14); //    67 sty y6, [scratch+1536]                       saber.py:66
+  AMX(3, x14); //    67 sty y6, [scratch+1536]               saber.py:66
   ADD(x16, x2, 192);
   MOVK(x16, 0x500, 48);
-  AMX(0, x16); //    61 ldx x5, [s+192]                              saber.py:53
+  AMX(0, x16); //    61 ldx x5, [s+192]                      saber.py:53
   MOVZ(x10, 0x1580, 0);
   MOVK(x10, 0x5a0, 16);
-  AMX(9, x10); //    95 extrv y[384] = z[0::2, 13]                   saber.py:66
+  AMX(9, x10); //    95 extrv y[384] = z[0::2, 13]           saber.py:66
   ADD(x5, x14, -640);
-  AMX(3, x5); //   111 sty y6, [scratch+896]                        saber.py:66
+  AMX(3, x5); //   111 sty y6, [scratch+896]                saber.py:66
   MOVK(x10, 0x7a0, 16);
-  AMX(9, x10); //    96 extrv y[384] = z[0::2, 29]                   saber.py:66
+  AMX(9, x10); //    96 extrv y[384] = z[0::2, 29]           saber.py:66
   ADD(x8, x14, 960);
-  AMX(3, x8); //   112 sty y6, [scratch+2496]                       saber.py:66
+  AMX(3, x8); //   112 sty y6, [scratch+2496]               saber.py:66
   MOVK(x10, 0x520, 16);
-  AMX(9, x10); //    97 extrv y[384] = z[0::2, 9]                    saber.py:66
+  AMX(9, x10); //    97 extrv y[384] = z[0::2, 9]            saber.py:66
   ADD(x12, x14, -1152);
-  AMX(3, x12); //   113 sty y6, [scratch+384]                        saber.py:66
+  AMX(3, x12); //   113 sty y6, [scratch+384]                saber.py:66
   ADD(x6, x14, -1536);
-  AMX(0, x6); //    87 ldx x6, [scratch]                            saber.py:55
+  AMX(0, x6); //    87 ldx x6, [scratch]                    saber.py:55
   ADD(x7, x11, 640);
-  AMX(1, x7); //   106 ldy y1, [scratch+2752]                       saber.py:66
+  AMX(1, x7); //   106 ldy y1, [scratch+2752]               saber.py:66
   MOVZ(x11, 0x14c0, 0);
   MOVK(x11, 0x780, 16);
-  AMX(9, x11); //    98 extrv y[192] = z[0::2, 28]                   saber.py:66
+  AMX(9, x11); //    98 extrv y[192] = z[0::2, 28]           saber.py:66
   ADD(x15, x3, 2432);
   MOVK(x15, 0x300, 48);
-  AMX(3, x15); //   114 sty y3, [scratch+2432]                       saber.py:66
+  AMX(3, x15); //   114 sty y3, [scratch+2432]               saber.py:66
   ADD(x13, x11, -8388608);
-  AMX(9, x13); //    99 extrv y[192] = z[0::2, 24]                   saber.py:66
+  AMX(9, x13); //    99 extrv y[192] = z[0::2, 24]           saber.py:66
   ADD(x9, x15, -256);
-  AMX(3, x9); //   115 sty y3, [scratch+2176]                       saber.py:66
+  AMX(3, x9); //   115 sty y3, [scratch+2176]               saber.py:66
   MOVK(x11, 0x540, 16);
-  AMX(9, x11); //   100 extrv y[192] = z[0::2, 10]                   saber.py:66
+  AMX(9, x11); //   100 extrv y[192] = z[0::2, 10]           saber.py:66
   ADD(x14, x15, -1920);
-  AMX(3, x14); //   116 sty y3, [scratch+512]                        saber.py:66
+  AMX(3, x14); //   116 sty y3, [scratch+512]                saber.py:66
   ADD(x16, x11, 2097152);
-  AMX(9, x16); //   101 extrv y[192] = z[0::2, 11]                   saber.py:66
+  AMX(9, x16); //   101 extrv y[192] = z[0::2, 11]           saber.py:66
   ADD(x5, x15, -1792);
-  AMX(3, x5); //   117 sty y3, [scratch+640]                        saber.py:66
+  AMX(3, x5); //   117 sty y3, [scratch+640]                saber.py:66
   MOVK(x10, 0x620, 16);
-  AMX(9, x10); //   102 extrv y[384] = z[0::2, 17]                   saber.py:66
+  AMX(9, x10); //   102 extrv y[384] = z[0::2, 17]           saber.py:66
   ADD(x8, x6, 1408);
-  AMX(3, x8); //   118 sty y6, [scratch+1408]                       saber.py:66
+  AMX(3, x8); //   118 sty y6, [scratch+1408]               saber.py:66
   MOVK(x10, 0x460, 16);
-  AMX(9, x10); //   103 extrv y[384] = z[0::2, 3]                    saber.py:66
+  AMX(9, x10); //   103 extrv y[384] = z[0::2, 3]            saber.py:66
   ADD(x12, x4, 0);
   MOVK(x12, 0x400, 48);
-  AMX(1, x12); //    88 ldy y4, [constants]                          saber.py:50
+  AMX(1, x12); //    88 ldy y4, [constants]                  saber.py:50
   ADD(x6, x2, 0);
   MOVK(x6, 0x4700, 48);
-  AMX(0, x6); //    89 ldx x7,x0, [s]                               saber.py:53
+  AMX(0, x6); //    89 ldx x7,x0, [s]                       saber.py:53
   MOVZ(x7, 0xf9dc, 0);
   MOVK(x7, 0x16, 16);
-  AMX(14, x7); //   104 mac16 z[1::2] += x[446] (*) y[476]           saber.py:55
+  AMX(14, x7); //   104 mac16 z[1::2] += x[446] (*) y[476]   saber.py:55
   MOVZ(x15, 0xf9d8, 0);
   MOVK(x15, 0x17, 16);
-  AMX(14, x15); //   108 mac16 z[1::2] += x[510] (*) y[472]           saber.py:55
+  AMX(14, x15); //   108 mac16 z[1::2] += x[510] (*) y[472]   saber.py:55
   ADD(x13, x3, 2240);
   MOVK(x13, 0x500, 48);
-  AMX(3, x13); //    90 sty y5, [scratch+2240]                       saber.py:66
+  AMX(3, x13); //    90 sty y5, [scratch+2240]               saber.py:66
   MOVZ(x9, 0x1540, 0);
   MOVK(x9, 0x4a0, 16);
-  AMX(9, x9); //   112 extrv y[320] = z[0::2, 5]                    saber.py:66
+  AMX(9, x9); //   112 extrv y[320] = z[0::2, 5]            saber.py:66
   ADD(x11, x2, 960);
-  AMX(0, x11); //    96 ldx x0, [s+960]                              saber.py:50
+  AMX(0, x11); //    96 ldx x0, [s+960]                      saber.py:50
   MOVZ(x14, 0xf9d4, 0);
   MOVK(x14, 0x13, 16);
-  AMX(14, x14); //   113 mac16 z[1::2] += x[254] (*) y[468]           saber.py:55
+  AMX(14, x14); //   113 mac16 z[1::2] += x[254] (*) y[468]   saber.py:55
   MOVZ(x16, 0xf9d0, 0);
   MOVK(x16, 0x14, 16);
-  AMX(14, x16); //   117 mac16 z[1::2] += x[318] (*) y[464]           saber.py:55
+  AMX(14, x16); //   117 mac16 z[1::2] += x[318] (*) y[464]   saber.py:55
   ADD(x5, x2, 256);
   MOVK(x5, 0x4300, 48);
-  AMX(0, x5); //    98 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(0, x5); //    98 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x8, x2, 384);
   MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   100 ldx x5, [s+384]                              saber.py:53
+  AMX(0, x8); //   100 ldx x5, [s+384]                      saber.py:53
   MOVZ(x10, 0xf9cc, 0);
   MOVK(x10, 0x12, 16);
-  AMX(14, x10); //   121 mac16 z[1::2] += x[190] (*) y[460]           saber.py:55
+  AMX(14, x10); //   121 mac16 z[1::2] += x[190] (*) y[460]   saber.py:55
   MOVZ(x12, 0x14c0, 0);
   MOVK(x12, 0x480, 16);
-  AMX(9, x12); //   125 extrv y[192] = z[0::2, 4]                    saber.py:66
+  AMX(9, x12); //   125 extrv y[192] = z[0::2, 4]            saber.py:66
   ADD(x6, x3, 1984);
   MOVK(x6, 0x300, 48);
-  AMX(3, x6); //   141 sty y3, [scratch+1984]                       saber.py:66
+  AMX(3, x6); //   141 sty y3, [scratch+1984]               saber.py:66
   MOVK(x12, 0x6c0, 16);
-  AMX(9, x12); //   126 extrv y[192] = z[0::2, 22]                   saber.py:66
+  AMX(9, x12); //   126 extrv y[192] = z[0::2, 22]           saber.py:66
   ADD(x7, x6, 64);
-  AMX(3, x7); //   142 sty y3, [scratch+2048]                       saber.py:66
+  AMX(3, x7); //   142 sty y3, [scratch+2048]               saber.py:66
   ADD(x15, x12, 10485760);
-  AMX(9, x15); //   127 extrv y[192] = z[0::2, 27]                   saber.py:66
+  AMX(9, x15); //   127 extrv y[192] = z[0::2, 27]           saber.py:66
   MOVZ(x13, 0x100, 0);
   MOVK(x13, 0x821, 16);
   MOVK(x13, 0x8000, 48);
-  AMX(14, x13); //   132 mac16 z[2] = x[64] * y[256]                  saber.py:63
+  AMX(14, x13); //   132 mac16 z[2] = x[64] * y[256]          saber.py:63
   MOVK(x13, 0xbc0, 16);
-  AMX(14, x13); //   133 mac16 z[60] = x[0] * y[256]                  saber.py:50
+  AMX(14, x13); //   133 mac16 z[60] = x[0] * y[256]          saber.py:50
   MOVK(x8, 0x4000, 48);
-  AMX(0, x8); //   107 ldx x0,x1, [s+384]                           saber.py:53
+  AMX(0, x8); //   107 ldx x0,x1, [s+384]                   saber.py:53
   ADD(x9, x14, -12);
-  AMX(14, x9); //   128 mac16 z[1::2] += x[254] (*) y[456]           saber.py:55
+  AMX(14, x9); //   128 mac16 z[1::2] += x[254] (*) y[456]   saber.py:55
   ADD(x11, x16, -12);
-  AMX(14, x11); //   134 mac16 z[1::2] += x[318] (*) y[452]           saber.py:55
+  AMX(14, x11); //   134 mac16 z[1::2] += x[318] (*) y[452]   saber.py:55
   MOVZ(x14, 0xf9c0, 0);
   MOVK(x14, 0x10, 16);
-  AMX(14, x14); //   138 mac16 z[1::2] += x[62] (*) y[448]            saber.py:55
+  AMX(14, x14); //   138 mac16 z[1::2] += x[62] (*) y[448]    saber.py:55
   MOVZ(x16, 0xf05c, 0);
   MOVK(x16, 0x16, 16);
-  AMX(14, x16); //   142 mac16 z[1::2] += x[444] (*) y[92]            saber.py:55
+  AMX(14, x16); //   142 mac16 z[1::2] += x[444] (*) y[92]    saber.py:55
   ADD(x10, x2, 64);
-  AMX(0, x10); //   113 ldx x0, [s+64]                               saber.py:53
+  AMX(0, x10); //   113 ldx x0, [s+64]                       saber.py:53
   MOVZ(x6, 0xf058, 0);
   MOVK(x6, 0x17, 16);
-  AMX(14, x6); //   146 mac16 z[1::2] += x[508] (*) y[88]            saber.py:55
+  AMX(14, x6); //   146 mac16 z[1::2] += x[508] (*) y[88]    saber.py:55
   ADD(x12, x4, 64);
   MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   114 ldy y7, [constants+64]                       saber.py:66
+  AMX(1, x12); //   114 ldy y7, [constants+64]               saber.py:66
   ADD(x7, x1, 1920);
   MOVK(x7, 0x3600, 48);
-  AMX(4, x7); //   150 ldz z54, [a+1920]                            saber.py:63
+  AMX(4, x7); //   150 ldz z54, [a+1920]                    saber.py:63
   ADD(x15, x1, 512);
   MOVK(x15, 0x1c00, 48);
-  AMX(4, x15); //   151 ldz z28, [a+512]                             saber.py:63
+  AMX(4, x15); //   151 ldz z28, [a+512]                     saber.py:63
   ADD(x13, x1, 640);
   MOVK(x13, 0x2400, 48);
-  AMX(4, x13); //   152 ldz z36, [a+640]                             saber.py:63
+  AMX(4, x13); //   152 ldz z36, [a+640]                     saber.py:63
   ADD(x8, x1, 1856);
   MOVK(x8, 0x3200, 48);
-  AMX(4, x8); //   153 ldz z50, [a+1856]                            saber.py:63
+  AMX(4, x8); //   153 ldz z50, [a+1856]                    saber.py:63
   ADD(x9, x2, 128);
   MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   127 ldx x1, [s+128]                              saber.py:53
+  AMX(0, x9); //   127 ldx x1, [s+128]                      saber.py:53
   ADD(x11, x14, -2412);
-  AMX(14, x11); //   154 mac16 z[1::2] += x[60] (*) y[84]             saber.py:55
+  AMX(14, x11); //   154 mac16 z[1::2] += x[60] (*) y[84]     saber.py:55
   MOVZ(x14, 0xf050, 0);
   MOVK(x14, 0x11, 16);
-  AMX(14, x14); //   158 mac16 z[1::2] += x[124] (*) y[80]            saber.py:55
+  AMX(14, x14); //   158 mac16 z[1::2] += x[124] (*) y[80]    saber.py:55
   MOVZ(x16, 0xf04c, 0);
   MOVK(x16, 0x12, 16);
-  AMX(14, x16); //   162 mac16 z[1::2] += x[188] (*) y[76]            saber.py:55
+  AMX(14, x16); //   162 mac16 z[1::2] += x[188] (*) y[76]    saber.py:55
   MOVZ(x10, 0xf048, 0);
   MOVK(x10, 0x13, 16);
-  AMX(14, x10); //   166 mac16 z[1::2] += x[252] (*) y[72]            saber.py:55
+  AMX(14, x10); //   166 mac16 z[1::2] += x[252] (*) y[72]    saber.py:55
   MOVZ(x6, 0xf044, 0);
   MOVK(x6, 0x14, 16);
-  AMX(14, x6); //   170 mac16 z[1::2] += x[316] (*) y[68]            saber.py:55
+  AMX(14, x6); //   170 mac16 z[1::2] += x[316] (*) y[68]    saber.py:55
   ADD(x12, x5, 128);
-  AMX(0, x12); //   135 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(0, x12); //   135 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x7, x10, -8);
-  AMX(14, x7); //   174 mac16 z[1::2] += x[252] (*) y[64]            saber.py:55
+  AMX(14, x7); //   174 mac16 z[1::2] += x[252] (*) y[64]    saber.py:55
   MOVZ(x15, 0xe99c, 0);
   MOVK(x15, 0x16, 16);
-  AMX(14, x15); //   178 mac16 z[1::2] += x[442] (*) y[412]           saber.py:55
+  AMX(14, x15); //   178 mac16 z[1::2] += x[442] (*) y[412]   saber.py:55
   MOVZ(x13, 0xe998, 0);
   MOVK(x13, 0x17, 16);
-  AMX(14, x13); //   182 mac16 z[1::2] += x[506] (*) y[408]           saber.py:55
+  AMX(14, x13); //   182 mac16 z[1::2] += x[506] (*) y[408]   saber.py:55
   ADD(x8, x11, -1728);
-  AMX(14, x8); //   186 mac16 z[1::2] += x[58] (*) y[404]            saber.py:55
+  AMX(14, x8); //   186 mac16 z[1::2] += x[58] (*) y[404]    saber.py:55
   ADD(x9, x14, -1728);
-  AMX(14, x9); //   190 mac16 z[1::2] += x[122] (*) y[400]           saber.py:55
-  AMX(0, x5); //   152 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x9); //   190 mac16 z[1::2] += x[122] (*) y[400]   saber.py:55
+  AMX(0, x5); //   152 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x11, x3, 1984);
   MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   187 ldy y1, [scratch+1984]                       saber.py:66
+  AMX(1, x11); //   187 ldy y1, [scratch+1984]               saber.py:66
   ADD(x14, x16, -1728);
-  AMX(14, x14); //   194 mac16 z[1::2] += x[186] (*) y[396]           saber.py:55
+  AMX(14, x14); //   194 mac16 z[1::2] += x[186] (*) y[396]   saber.py:55
   ADD(x16, x10, -1728);
-  AMX(14, x16); //   198 mac16 z[1::2] += x[250] (*) y[392]           saber.py:55
+  AMX(14, x16); //   198 mac16 z[1::2] += x[250] (*) y[392]   saber.py:55
   ADD(x10, x6, -1728);
-  AMX(14, x10); //   202 mac16 z[1::2] += x[314] (*) y[388]           saber.py:55
-  AMX(0, x12); //   159 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x10); //   202 mac16 z[1::2] += x[314] (*) y[388]   saber.py:55
+  AMX(0, x12); //   159 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x6, x7, -1728);
-  AMX(14, x6); //   206 mac16 z[1::2] += x[250] (*) y[384]           saber.py:55
-  AMX(0, x5); //   163 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x6); //   206 mac16 z[1::2] += x[250] (*) y[384]   saber.py:55
+  AMX(0, x5); //   163 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x7, x15, -2368);
-  AMX(14, x7); //   210 mac16 z[1::2] += x[440] (*) y[92]            saber.py:55
+  AMX(14, x7); //   210 mac16 z[1::2] += x[440] (*) y[92]    saber.py:55
   ADD(x15, x13, -2368);
-  AMX(14, x15); //   214 mac16 z[1::2] += x[504] (*) y[88]            saber.py:55
+  AMX(14, x15); //   214 mac16 z[1::2] += x[504] (*) y[88]    saber.py:55
   ADD(x13, x8, -2368);
-  AMX(14, x13); //   218 mac16 z[1::2] += x[56] (*) y[84]             saber.py:55
+  AMX(14, x13); //   218 mac16 z[1::2] += x[56] (*) y[84]     saber.py:55
   ADD(x8, x9, -2368);
-  AMX(14, x8); //   222 mac16 z[1::2] += x[120] (*) y[80]            saber.py:55
+  AMX(14, x8); //   222 mac16 z[1::2] += x[120] (*) y[80]    saber.py:55
   ADD(x9, x14, -2368);
-  AMX(14, x9); //   226 mac16 z[1::2] += x[184] (*) y[76]            saber.py:55
+  AMX(14, x9); //   226 mac16 z[1::2] += x[184] (*) y[76]    saber.py:55
   ADD(x11, x16, -2368);
-  AMX(14, x11); //   230 mac16 z[1::2] += x[248] (*) y[72]            saber.py:55
+  AMX(14, x11); //   230 mac16 z[1::2] += x[248] (*) y[72]    saber.py:55
   ADD(x14, x4, 64);
   MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   188 ldy y6, [constants+64]                       saber.py:66
+  AMX(1, x14); //   188 ldy y6, [constants+64]               saber.py:66
   ADD(x16, x10, -2368);
-  AMX(14, x16); //   234 mac16 z[1::2] += x[312] (*) y[68]            saber.py:55
-  AMX(0, x12); //   189 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x16); //   234 mac16 z[1::2] += x[312] (*) y[68]    saber.py:55
+  AMX(0, x12); //   189 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x10, x6, -2368);
-  AMX(14, x10); //   238 mac16 z[1::2] += x[248] (*) y[64]            saber.py:55
+  AMX(14, x10); //   238 mac16 z[1::2] += x[248] (*) y[64]    saber.py:55
   ADD(x6, x7, -1792);
-  AMX(14, x6); //   242 mac16 z[1::2] += x[438] (*) y[348]           saber.py:55
+  AMX(14, x6); //   242 mac16 z[1::2] += x[438] (*) y[348]   saber.py:55
   ADD(x7, x15, -1792);
-  AMX(14, x7); //   246 mac16 z[1::2] += x[502] (*) y[344]           saber.py:55
+  AMX(14, x7); //   246 mac16 z[1::2] += x[502] (*) y[344]   saber.py:55
   ADD(x15, x13, -1792);
-  AMX(14, x15); //   250 mac16 z[1::2] += x[54] (*) y[340]            saber.py:55
-  AMX(0, x5); //   203 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x15); //   250 mac16 z[1::2] += x[54] (*) y[340]    saber.py:55
+  AMX(0, x5); //   203 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x13, x8, -1792);
-  AMX(14, x13); //   254 mac16 z[1::2] += x[118] (*) y[336]           saber.py:55
+  AMX(14, x13); //   254 mac16 z[1::2] += x[118] (*) y[336]   saber.py:55
   ADD(x8, x9, -1792);
-  AMX(14, x8); //   258 mac16 z[1::2] += x[182] (*) y[332]           saber.py:55
+  AMX(14, x8); //   258 mac16 z[1::2] += x[182] (*) y[332]   saber.py:55
   ADD(x9, x11, -1792);
-  AMX(14, x9); //   262 mac16 z[1::2] += x[246] (*) y[328]           saber.py:55
+  AMX(14, x9); //   262 mac16 z[1::2] += x[246] (*) y[328]   saber.py:55
   ADD(x11, x16, -1792);
-  AMX(14, x11); //   266 mac16 z[1::2] += x[310] (*) y[324]           saber.py:55
-  AMX(0, x12); //   219 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x11); //   266 mac16 z[1::2] += x[310] (*) y[324]   saber.py:55
+  AMX(0, x12); //   219 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x14, x9, -8);
-  AMX(14, x14); //   270 mac16 z[1::2] += x[246] (*) y[320]           saber.py:55
+  AMX(14, x14); //   270 mac16 z[1::2] += x[246] (*) y[320]   saber.py:55
   ADD(x16, x3, 2688);
   MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   223 ldy y1, [scratch+2688]                       saber.py:66
+  AMX(1, x16); //   223 ldy y1, [scratch+2688]               saber.py:66
   ADD(x10, x6, -2304);
-  AMX(14, x10); //   274 mac16 z[1::2] += x[436] (*) y[92]            saber.py:55
+  AMX(14, x10); //   274 mac16 z[1::2] += x[436] (*) y[92]    saber.py:55
   ADD(x6, x7, -2304);
-  AMX(14, x6); //   278 mac16 z[1::2] += x[500] (*) y[88]            saber.py:55
+  AMX(14, x6); //   278 mac16 z[1::2] += x[500] (*) y[88]    saber.py:55
   ADD(x7, x15, -2304);
-  AMX(14, x7); //   282 mac16 z[1::2] += x[52] (*) y[84]             saber.py:55
+  AMX(14, x7); //   282 mac16 z[1::2] += x[52] (*) y[84]     saber.py:55
   ADD(x15, x13, -2304);
-  AMX(14, x15); //   286 mac16 z[1::2] += x[116] (*) y[80]            saber.py:55
-  AMX(0, x5); //   239 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x15); //   286 mac16 z[1::2] += x[116] (*) y[80]    saber.py:55
+  AMX(0, x5); //   239 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x13, x8, -2304);
-  AMX(14, x13); //   290 mac16 z[1::2] += x[180] (*) y[76]            saber.py:55
+  AMX(14, x13); //   290 mac16 z[1::2] += x[180] (*) y[76]    saber.py:55
   ADD(x8, x9, -2304);
-  AMX(14, x8); //   294 mac16 z[1::2] += x[244] (*) y[72]            saber.py:55
+  AMX(14, x8); //   294 mac16 z[1::2] += x[244] (*) y[72]    saber.py:55
   ADD(x9, x11, -2304);
-  AMX(14, x9); //   298 mac16 z[1::2] += x[308] (*) y[68]            saber.py:55
-  AMX(0, x12); //   251 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x9); //   298 mac16 z[1::2] += x[308] (*) y[68]    saber.py:55
+  AMX(0, x12); //   251 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x11, x8, -8);
-  AMX(14, x11); //   302 mac16 z[1::2] += x[244] (*) y[64]            saber.py:55
+  AMX(14, x11); //   302 mac16 z[1::2] += x[244] (*) y[64]    saber.py:55
   ADD(x14, x16, -2560);
-  AMX(1, x14); //   255 ldy y1, [scratch+128]                        saber.py:66
+  AMX(1, x14); //   255 ldy y1, [scratch+128]                saber.py:66
   ADD(x16, x10, -2048);
-  AMX(14, x16); //   306 mac16 z[1::2] += x[434] (*) y[92]            saber.py:55
+  AMX(14, x16); //   306 mac16 z[1::2] += x[434] (*) y[92]    saber.py:55
   ADD(x10, x6, -2048);
-  AMX(14, x10); //   310 mac16 z[1::2] += x[498] (*) y[88]            saber.py:55
+  AMX(14, x10); //   310 mac16 z[1::2] += x[498] (*) y[88]    saber.py:55
   ADD(x6, x7, -2048);
-  AMX(14, x6); //   314 mac16 z[1::2] += x[50] (*) y[84]             saber.py:55
+  AMX(14, x6); //   314 mac16 z[1::2] += x[50] (*) y[84]     saber.py:55
   ADD(x7, x15, -2048);
-  AMX(14, x7); //   318 mac16 z[1::2] += x[114] (*) y[80]            saber.py:55
+  AMX(14, x7); //   318 mac16 z[1::2] += x[114] (*) y[80]    saber.py:55
   ADD(x15, x1, 1728);
   MOVK(x15, 0x2a00, 48);
-  AMX(4, x15); //   322 ldz z42, [a+1728]                            saber.py:63
+  AMX(4, x15); //   322 ldz z42, [a+1728]                    saber.py:63
   ADD(x13, x3, 2368);
   MOVK(x13, 0x300, 48);
-  AMX(3, x13); //   271 sty y3, [scratch+2368]                       saber.py:66
-  AMX(0, x5); //   275 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(3, x13); //   271 sty y3, [scratch+2368]               saber.py:66
+  AMX(0, x5); //   275 ldx x3,x4, [s+256]                   saber.py:53
   MOVZ(x8, 0xc84c, 0);
   MOVK(x8, 0x12, 16);
-  AMX(14, x8); //   323 mac16 z[1::2] += x[178] (*) y[76]            saber.py:55
+  AMX(14, x8); //   323 mac16 z[1::2] += x[178] (*) y[76]    saber.py:55
   ADD(x9, x11, -2040);
-  AMX(14, x9); //   327 mac16 z[1::2] += x[242] (*) y[72]            saber.py:55
+  AMX(14, x9); //   327 mac16 z[1::2] += x[242] (*) y[72]    saber.py:55
   MOVZ(x11, 0xc844, 0);
   MOVK(x11, 0x14, 16);
-  AMX(14, x11); //   331 mac16 z[1::2] += x[306] (*) y[68]            saber.py:55
-  AMX(0, x12); //   287 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x11); //   331 mac16 z[1::2] += x[306] (*) y[68]    saber.py:55
+  AMX(0, x12); //   287 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x14, x9, -8);
-  AMX(14, x14); //   335 mac16 z[1::2] += x[242] (*) y[64]            saber.py:55
+  AMX(14, x14); //   335 mac16 z[1::2] += x[242] (*) y[64]    saber.py:55
   ADD(x16, x3, 256);
   MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   291 ldy y1, [scratch+256]                        saber.py:66
+  AMX(1, x16); //   291 ldy y1, [scratch+256]                saber.py:66
   MOVZ(x10, 0xc05c, 0);
   MOVK(x10, 0x16, 16);
-  AMX(14, x10); //   339 mac16 z[1::2] += x[432] (*) y[92]            saber.py:55
+  AMX(14, x10); //   339 mac16 z[1::2] += x[432] (*) y[92]    saber.py:55
   MOVZ(x6, 0xc058, 0);
   MOVK(x6, 0x17, 16);
-  AMX(14, x6); //   343 mac16 z[1::2] += x[496] (*) y[88]            saber.py:55
+  AMX(14, x6); //   343 mac16 z[1::2] += x[496] (*) y[88]    saber.py:55
   MOVZ(x7, 0xc054, 0);
   MOVK(x7, 0x10, 16);
-  AMX(14, x7); //   347 mac16 z[1::2] += x[48] (*) y[84]             saber.py:55
-  AMX(0, x5); //   303 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x7); //   347 mac16 z[1::2] += x[48] (*) y[84]     saber.py:55
+  AMX(0, x5); //   303 ldx x3,x4, [s+256]                   saber.py:53
   MOVZ(x15, 0xc050, 0);
   MOVK(x15, 0x11, 16);
-  AMX(14, x15); //   351 mac16 z[1::2] += x[112] (*) y[80]            saber.py:55
+  AMX(14, x15); //   351 mac16 z[1::2] += x[112] (*) y[80]    saber.py:55
   ADD(x13, x8, -2048);
-  AMX(14, x13); //   355 mac16 z[1::2] += x[176] (*) y[76]            saber.py:55
+  AMX(14, x13); //   355 mac16 z[1::2] += x[176] (*) y[76]    saber.py:55
   ADD(x8, x9, -2048);
-  AMX(14, x8); //   359 mac16 z[1::2] += x[240] (*) y[72]            saber.py:55
+  AMX(14, x8); //   359 mac16 z[1::2] += x[240] (*) y[72]    saber.py:55
   ADD(x9, x11, -2048);
-  AMX(14, x9); //   363 mac16 z[1::2] += x[304] (*) y[68]            saber.py:55
-  AMX(0, x12); //   319 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x9); //   363 mac16 z[1::2] += x[304] (*) y[68]    saber.py:55
+  AMX(0, x12); //   319 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x11, x8, -8);
-  AMX(14, x11); //   367 mac16 z[1::2] += x[240] (*) y[64]            saber.py:55
+  AMX(14, x11); //   367 mac16 z[1::2] += x[240] (*) y[64]    saber.py:55
   ADD(x14, x16, 128);
-  AMX(1, x14); //   323 ldy y1, [scratch+384]                        saber.py:66
-  AMX(0, x5); //   324 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(1, x14); //   323 ldy y1, [scratch+384]                saber.py:66
+  AMX(0, x5); //   324 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x16, x10, -2048);
-  AMX(14, x16); //   371 mac16 z[1::2] += x[430] (*) y[92]            saber.py:55
+  AMX(14, x16); //   371 mac16 z[1::2] += x[430] (*) y[92]    saber.py:55
   ADD(x10, x6, -2048);
-  AMX(14, x10); //   375 mac16 z[1::2] += x[494] (*) y[88]            saber.py:55
+  AMX(14, x10); //   375 mac16 z[1::2] += x[494] (*) y[88]    saber.py:55
   ADD(x6, x7, -2048);
-  AMX(14, x6); //   379 mac16 z[1::2] += x[46] (*) y[84]             saber.py:55
+  AMX(14, x6); //   379 mac16 z[1::2] += x[46] (*) y[84]     saber.py:55
   ADD(x7, x15, -2048);
-  AMX(14, x7); //   383 mac16 z[1::2] += x[110] (*) y[80]            saber.py:55
+  AMX(14, x7); //   383 mac16 z[1::2] += x[110] (*) y[80]    saber.py:55
   ADD(x15, x13, -2048);
-  AMX(14, x15); //   387 mac16 z[1::2] += x[174] (*) y[76]            saber.py:55
+  AMX(14, x15); //   387 mac16 z[1::2] += x[174] (*) y[76]    saber.py:55
   ADD(x13, x8, -2048);
-  AMX(14, x13); //   391 mac16 z[1::2] += x[238] (*) y[72]            saber.py:55
+  AMX(14, x13); //   391 mac16 z[1::2] += x[238] (*) y[72]    saber.py:55
   ADD(x8, x9, -2048);
-  AMX(14, x8); //   395 mac16 z[1::2] += x[302] (*) y[68]            saber.py:55
-  AMX(0, x12); //   348 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x8); //   395 mac16 z[1::2] += x[302] (*) y[68]    saber.py:55
+  AMX(0, x12); //   348 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x9, x11, -2048);
-  AMX(14, x9); //   399 mac16 z[1::2] += x[238] (*) y[64]            saber.py:55
+  AMX(14, x9); //   399 mac16 z[1::2] += x[238] (*) y[64]    saber.py:55
   ADD(x11, x1, 576);
   MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   352 ldx x3, [a+576]                              saber.py:63
+  AMX(0, x11); //   352 ldx x3, [a+576]                      saber.py:63
   MOVZ(x14, 0x100, 0);
   MOVK(x14, 0x803, 16);
   MOVK(x14, 0x8000, 48);
-  AMX(14, x14); //   403 mac16 z[0] = x[192] * y[256]                 saber.py:63
+  AMX(14, x14); //   403 mac16 z[0] = x[192] * y[256]         saber.py:63
   ADD(x16, x11, 1152);
-  AMX(0, x16); //   356 ldx x3, [a+1728]                             saber.py:63
+  AMX(0, x16); //   356 ldx x3, [a+1728]                     saber.py:63
   ADD(x10, x14, 10485760);
-  AMX(14, x10); //   404 mac16 z[10] = x[192] * y[256]                saber.py:63
+  AMX(14, x10); //   404 mac16 z[10] = x[192] * y[256]        saber.py:63
   ADD(x6, x11, 192);
-  AMX(0, x6); //   360 ldx x3, [a+768]                              saber.py:63
+  AMX(0, x6); //   360 ldx x3, [a+768]                      saber.py:63
   ADD(x7, x14, 12582912);
-  AMX(14, x7); //   405 mac16 z[12] = x[192] * y[256]                saber.py:63
+  AMX(14, x7); //   405 mac16 z[12] = x[192] * y[256]        saber.py:63
   ADD(x15, x3, 512);
   MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   364 ldy y1, [scratch+512]                        saber.py:66
+  AMX(1, x15); //   364 ldy y1, [scratch+512]                saber.py:66
   ADD(x13, x1, 1984);
   MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   365 ldx x4, [a+1984]                             saber.py:63
+  AMX(0, x13); //   365 ldx x4, [a+1984]                     saber.py:63
   MOVZ(x8, 0xb05c, 0);
   MOVK(x8, 0x16, 16);
-  AMX(14, x8); //   406 mac16 z[1::2] += x[428] (*) y[92]            saber.py:55
+  AMX(14, x8); //   406 mac16 z[1::2] += x[428] (*) y[92]    saber.py:55
   MOVK(x14, 0x9a4, 16);
-  AMX(14, x14); //   410 mac16 z[26] = x[256] * y[256]                saber.py:63
-  AMX(0, x5); //   372 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x14); //   410 mac16 z[26] = x[256] * y[256]        saber.py:63
+  AMX(0, x5); //   372 ldx x3,x4, [s+256]                   saber.py:53
   MOVZ(x9, 0xb058, 0);
   MOVK(x9, 0x17, 16);
-  AMX(14, x9); //   411 mac16 z[1::2] += x[492] (*) y[88]            saber.py:55
+  AMX(14, x9); //   411 mac16 z[1::2] += x[492] (*) y[88]    saber.py:55
   MOVK(x11, 0x2000, 48);
-  AMX(4, x11); //   415 ldz z32, [a+576]                             saber.py:63
+  AMX(4, x11); //   415 ldz z32, [a+576]                     saber.py:63
   MOVZ(x16, 0xb054, 0);
   MOVK(x16, 0x10, 16);
-  AMX(14, x16); //   416 mac16 z[1::2] += x[44] (*) y[84]             saber.py:55
+  AMX(14, x16); //   416 mac16 z[1::2] += x[44] (*) y[84]     saber.py:55
   MOVZ(x10, 0xb050, 0);
   MOVK(x10, 0x11, 16);
-  AMX(14, x10); //   420 mac16 z[1::2] += x[108] (*) y[80]            saber.py:55
+  AMX(14, x10); //   420 mac16 z[1::2] += x[108] (*) y[80]    saber.py:55
   MOVZ(x6, 0xb04c, 0);
   MOVK(x6, 0x12, 16);
-  AMX(14, x6); //   424 mac16 z[1::2] += x[172] (*) y[76]            saber.py:55
+  AMX(14, x6); //   424 mac16 z[1::2] += x[172] (*) y[76]    saber.py:55
   MOVZ(x7, 0xb048, 0);
   MOVK(x7, 0x13, 16);
-  AMX(14, x7); //   428 mac16 z[1::2] += x[236] (*) y[72]            saber.py:55
+  AMX(14, x7); //   428 mac16 z[1::2] += x[236] (*) y[72]    saber.py:55
   ADD(x15, x1, 960);
   MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   396 ldx x3, [a+960]                              saber.py:63
+  AMX(0, x15); //   396 ldx x3, [a+960]                      saber.py:63
   ADD(x13, x14, -2162688);
-  AMX(14, x13); //   432 mac16 z[24] = x[192] * y[256]                saber.py:63
+  AMX(14, x13); //   432 mac16 z[24] = x[192] * y[256]        saber.py:63
   ADD(x8, x1, 1664);
   MOVK(x8, 0x2600, 48);
-  AMX(4, x8); //   433 ldz z38, [a+1664]                            saber.py:63
+  AMX(4, x8); //   433 ldz z38, [a+1664]                    saber.py:63
   ADD(x14, x1, 1536);
   MOVK(x14, 0x1e00, 48);
-  AMX(4, x14); //   434 ldz z30, [a+1536]                            saber.py:63
+  AMX(4, x14); //   434 ldz z30, [a+1536]                    saber.py:63
   ADD(x9, x1, 768);
   MOVK(x9, 0x2c00, 48);
-  AMX(4, x9); //   435 ldz z44, [a+768]                             saber.py:63
+  AMX(4, x9); //   435 ldz z44, [a+768]                     saber.py:63
   ADD(x11, x1, 1792);
   MOVK(x11, 0x2e00, 48);
-  AMX(4, x11); //   436 ldz z46, [a+1792]                            saber.py:63
+  AMX(4, x11); //   436 ldz z46, [a+1792]                    saber.py:63
   ADD(x16, x3, 0);
   MOVK(x16, 0x3c00, 48);
-  AMX(5, x16); //   437 stz z60, [scratch]                           saber.py:50
+  AMX(5, x16); //   437 stz z60, [scratch]                   saber.py:50
   MOVZ(x10, 0xb044, 0);
   MOVK(x10, 0x14, 16);
-  AMX(14, x10); //   438 mac16 z[1::2] += x[300] (*) y[68]            saber.py:55
-  AMX(0, x12); //   412 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x10); //   438 mac16 z[1::2] += x[300] (*) y[68]    saber.py:55
+  AMX(0, x12); //   412 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x6, x7, -8);
-  AMX(14, x6); //   442 mac16 z[1::2] += x[236] (*) y[64]            saber.py:55
+  AMX(14, x6); //   442 mac16 z[1::2] += x[236] (*) y[64]    saber.py:55
   ADD(x7, x3, 640);
   MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   416 ldy y1, [scratch+640]                        saber.py:66
+  AMX(1, x7); //   416 ldy y1, [scratch+640]                saber.py:66
   MOVZ(x15, 0xa85c, 0);
   MOVK(x15, 0x16, 16);
-  AMX(14, x15); //   446 mac16 z[1::2] += x[426] (*) y[92]            saber.py:55
+  AMX(14, x15); //   446 mac16 z[1::2] += x[426] (*) y[92]    saber.py:55
   ADD(x13, x1, 960);
   MOVK(x13, 0x3800, 48);
-  AMX(4, x13); //   450 ldz z56, [a+960]                             saber.py:63
+  AMX(4, x13); //   450 ldz z56, [a+960]                     saber.py:63
   MOVZ(x8, 0xa858, 0);
   MOVK(x8, 0x17, 16);
-  AMX(14, x8); //   451 mac16 z[1::2] += x[490] (*) y[88]            saber.py:55
+  AMX(14, x8); //   451 mac16 z[1::2] += x[490] (*) y[88]    saber.py:55
   ADD(x14, x1, 640);
   MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   425 ldx x3, [a+640]                              saber.py:63
+  AMX(0, x14); //   425 ldx x3, [a+640]                      saber.py:63
   MOVZ(x9, 0x100, 0);
   MOVK(x9, 0x843, 16);
   MOVK(x9, 0x8000, 48);
-  AMX(14, x9); //   455 mac16 z[4] = x[192] * y[256]                 saber.py:63
+  AMX(14, x9); //   455 mac16 z[4] = x[192] * y[256]         saber.py:63
   MOVZ(x11, 0xa854, 0);
   MOVK(x11, 0x10, 16);
-  AMX(14, x11); //   456 mac16 z[1::2] += x[42] (*) y[84]             saber.py:55
+  AMX(14, x11); //   456 mac16 z[1::2] += x[42] (*) y[84]     saber.py:55
   MOVZ(x16, 0xa850, 0);
   MOVK(x16, 0x11, 16);
-  AMX(14, x16); //   460 mac16 z[1::2] += x[106] (*) y[80]            saber.py:55
-  AMX(0, x5); //   434 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x16); //   460 mac16 z[1::2] += x[106] (*) y[80]    saber.py:55
+  AMX(0, x5); //   434 ldx x3,x4, [s+256]                   saber.py:53
   MOVZ(x10, 0xa84c, 0);
   MOVK(x10, 0x12, 16);
-  AMX(14, x10); //   464 mac16 z[1::2] += x[170] (*) y[76]            saber.py:55
+  AMX(14, x10); //   464 mac16 z[1::2] += x[170] (*) y[76]    saber.py:55
   ADD(x6, x6, -2040);
-  AMX(14, x6); //   468 mac16 z[1::2] += x[234] (*) y[72]            saber.py:55
+  AMX(14, x6); //   468 mac16 z[1::2] += x[234] (*) y[72]    saber.py:55
   MOVZ(x7, 0xa844, 0);
   MOVK(x7, 0x14, 16);
-  AMX(14, x7); //   472 mac16 z[1::2] += x[298] (*) y[68]            saber.py:55
+  AMX(14, x7); //   472 mac16 z[1::2] += x[298] (*) y[68]    saber.py:55
   ADD(x15, x1, 1792);
   MOVK(x15, 0x400, 48);
-  AMX(0, x15); //   437 ldx x4, [a+1792]                             saber.py:63
+  AMX(0, x15); //   437 ldx x4, [a+1792]                     saber.py:63
   ADD(x13, x9, 10551296);
-  AMX(14, x13); //   476 mac16 z[14] = x[256] * y[256]                saber.py:63
+  AMX(14, x13); //   476 mac16 z[14] = x[256] * y[256]        saber.py:63
   ADD(x8, x15, -896);
-  AMX(0, x8); //   438 ldx x4, [a+896]                              saber.py:63
+  AMX(0, x8); //   438 ldx x4, [a+896]                      saber.py:63
   MOVK(x9, 0x944, 16);
-  AMX(14, x9); //   477 mac16 z[20] = x[256] * y[256]                saber.py:63
+  AMX(14, x9); //   477 mac16 z[20] = x[256] * y[256]        saber.py:63
   ADD(x14, x15, -128);
-  AMX(0, x14); //   439 ldx x4, [a+1664]                             saber.py:63
+  AMX(0, x14); //   439 ldx x4, [a+1664]                     saber.py:63
   ADD(x11, x9, -14680064);
-  AMX(14, x11); //   478 mac16 z[6] = x[256] * y[256]                 saber.py:63
+  AMX(14, x11); //   478 mac16 z[6] = x[256] * y[256]         saber.py:63
   ADD(x16, x1, 1984);
   MOVK(x16, 0x3a00, 48);
-  AMX(4, x16); //   479 ldz z58, [a+1984]                            saber.py:63
+  AMX(4, x16); //   479 ldz z58, [a+1984]                    saber.py:63
   ADD(x10, x1, 832);
   MOVK(x10, 0x3000, 48);
-  AMX(4, x10); //   480 ldz z48, [a+832]                             saber.py:63
+  AMX(4, x10); //   480 ldz z48, [a+832]                     saber.py:63
   MOVK(x8, 0x3400, 48);
-  AMX(4, x8); //   481 ldz z52, [a+896]                             saber.py:63
+  AMX(4, x8); //   481 ldz z52, [a+896]                     saber.py:63
   ADD(x6, x1, 1600);
   MOVK(x6, 0x2200, 48);
-  AMX(4, x6); //   482 ldz z34, [a+1600]                            saber.py:63
+  AMX(4, x6); //   482 ldz z34, [a+1600]                    saber.py:63
   ADD(x7, x1, 1856);
   MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   456 ldx x3, [a+1856]                             saber.py:63
+  AMX(0, x7); //   456 ldx x3, [a+1856]                     saber.py:63
   ADD(x15, x1, 704);
   MOVK(x15, 0x2800, 48);
-  AMX(4, x15); //   483 ldz z40, [a+704]                             saber.py:63
+  AMX(4, x15); //   483 ldz z40, [a+704]                     saber.py:63
   ADD(x13, x9, -2162688);
-  AMX(14, x13); //   484 mac16 z[18] = x[192] * y[256]                saber.py:63
+  AMX(14, x13); //   484 mac16 z[18] = x[192] * y[256]        saber.py:63
   ADD(x9, x7, 64);
-  AMX(0, x9); //   461 ldx x3, [a+1920]                             saber.py:63
+  AMX(0, x9); //   461 ldx x3, [a+1920]                     saber.py:63
   ADD(x14, x11, 16711680);
-  AMX(14, x14); //   485 mac16 z[22] = x[192] * y[256]                saber.py:63
+  AMX(14, x14); //   485 mac16 z[22] = x[192] * y[256]        saber.py:63
   ADD(x11, x7, -1152);
-  AMX(0, x11); //   465 ldx x3, [a+704]                              saber.py:63
+  AMX(0, x11); //   465 ldx x3, [a+704]                      saber.py:63
   ADD(x16, x13, -10485760);
-  AMX(14, x16); //   486 mac16 z[8] = x[192] * y[256]                 saber.py:63
+  AMX(14, x16); //   486 mac16 z[8] = x[192] * y[256]         saber.py:63
   ADD(x10, x7, -1024);
-  AMX(0, x10); //   469 ldx x3, [a+832]                              saber.py:63
+  AMX(0, x10); //   469 ldx x3, [a+832]                      saber.py:63
   ADD(x8, x13, -2097152);
-  AMX(14, x8); //   487 mac16 z[16] = x[192] * y[256]                saber.py:63
-  AMX(0, x12); //   473 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x8); //   487 mac16 z[16] = x[192] * y[256]        saber.py:63
+  AMX(0, x12); //   473 ldx x3,x4, [s+384]                   saber.py:53
   MOVZ(x6, 0xa840, 0);
   MOVK(x6, 0x13, 16);
-  AMX(14, x6); //   488 mac16 z[1::2] += x[234] (*) y[64]            saber.py:55
+  AMX(14, x6); //   488 mac16 z[1::2] += x[234] (*) y[64]    saber.py:55
   ADD(x7, x3, 768);
   MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   477 ldy y1, [scratch+768]                        saber.py:66
+  AMX(1, x7); //   477 ldy y1, [scratch+768]                saber.py:66
   MOVZ(x15, 0xa05c, 0);
   MOVK(x15, 0x16, 16);
-  AMX(14, x15); //   492 mac16 z[1::2] += x[424] (*) y[92]            saber.py:55
+  AMX(14, x15); //   492 mac16 z[1::2] += x[424] (*) y[92]    saber.py:55
   MOVZ(x13, 0xa058, 0);
   MOVK(x13, 0x17, 16);
-  AMX(14, x13); //   496 mac16 z[1::2] += x[488] (*) y[88]            saber.py:55
+  AMX(14, x13); //   496 mac16 z[1::2] += x[488] (*) y[88]    saber.py:55
   MOVZ(x9, 0xa054, 0);
   MOVK(x9, 0x10, 16);
-  AMX(14, x9); //   500 mac16 z[1::2] += x[40] (*) y[84]             saber.py:55
+  AMX(14, x9); //   500 mac16 z[1::2] += x[40] (*) y[84]     saber.py:55
   MOVZ(x14, 0xa050, 0);
   MOVK(x14, 0x11, 16);
-  AMX(14, x14); //   504 mac16 z[1::2] += x[104] (*) y[80]            saber.py:55
-  AMX(0, x5); //   481 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x14); //   504 mac16 z[1::2] += x[104] (*) y[80]    saber.py:55
+  AMX(0, x5); //   481 ldx x3,x4, [s+256]                   saber.py:53
   MOVZ(x11, 0xa04c, 0);
   MOVK(x11, 0x12, 16);
-  AMX(14, x11); //   508 mac16 z[1::2] += x[168] (*) y[76]            saber.py:55
+  AMX(14, x11); //   508 mac16 z[1::2] += x[168] (*) y[76]    saber.py:55
   ADD(x16, x6, -2040);
-  AMX(14, x16); //   512 mac16 z[1::2] += x[232] (*) y[72]            saber.py:55
+  AMX(14, x16); //   512 mac16 z[1::2] += x[232] (*) y[72]    saber.py:55
   MOVZ(x10, 0xa044, 0);
   MOVK(x10, 0x14, 16);
-  AMX(14, x10); //   516 mac16 z[1::2] += x[296] (*) y[68]            saber.py:55
-  AMX(0, x12); //   484 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x10); //   516 mac16 z[1::2] += x[296] (*) y[68]    saber.py:55
+  AMX(0, x12); //   484 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x8, x6, -2048);
-  AMX(14, x8); //   520 mac16 z[1::2] += x[232] (*) y[64]            saber.py:55
+  AMX(14, x8); //   520 mac16 z[1::2] += x[232] (*) y[64]    saber.py:55
   ADD(x6, x7, 128);
-  AMX(1, x6); //   486 ldy y1, [scratch+896]                        saber.py:66
+  AMX(1, x6); //   486 ldy y1, [scratch+896]                saber.py:66
   ADD(x7, x15, -2048);
-  AMX(14, x7); //   524 mac16 z[1::2] += x[422] (*) y[92]            saber.py:55
+  AMX(14, x7); //   524 mac16 z[1::2] += x[422] (*) y[92]    saber.py:55
   ADD(x15, x13, -2048);
-  AMX(14, x15); //   528 mac16 z[1::2] += x[486] (*) y[88]            saber.py:55
+  AMX(14, x15); //   528 mac16 z[1::2] += x[486] (*) y[88]    saber.py:55
   ADD(x13, x9, -2048);
-  AMX(14, x13); //   532 mac16 z[1::2] += x[38] (*) y[84]             saber.py:55
+  AMX(14, x13); //   532 mac16 z[1::2] += x[38] (*) y[84]     saber.py:55
   ADD(x9, x14, -2048);
-  AMX(14, x9); //   536 mac16 z[1::2] += x[102] (*) y[80]            saber.py:55
-  AMX(0, x5); //   489 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x9); //   536 mac16 z[1::2] += x[102] (*) y[80]    saber.py:55
+  AMX(0, x5); //   489 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x14, x11, -2048);
-  AMX(14, x14); //   540 mac16 z[1::2] += x[166] (*) y[76]            saber.py:55
+  AMX(14, x14); //   540 mac16 z[1::2] += x[166] (*) y[76]    saber.py:55
   ADD(x11, x8, -2040);
-  AMX(14, x11); //   544 mac16 z[1::2] += x[230] (*) y[72]            saber.py:55
+  AMX(14, x11); //   544 mac16 z[1::2] += x[230] (*) y[72]    saber.py:55
   ADD(x16, x10, -2048);
-  AMX(14, x16); //   548 mac16 z[1::2] += x[294] (*) y[68]            saber.py:55
-  AMX(0, x12); //   501 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x16); //   548 mac16 z[1::2] += x[294] (*) y[68]    saber.py:55
+  AMX(0, x12); //   501 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x10, x8, -2048);
-  AMX(14, x10); //   552 mac16 z[1::2] += x[230] (*) y[64]            saber.py:55
+  AMX(14, x10); //   552 mac16 z[1::2] += x[230] (*) y[64]    saber.py:55
   ADD(x8, x6, 128);
-  AMX(1, x8); //   505 ldy y1, [scratch+1024]                       saber.py:66
+  AMX(1, x8); //   505 ldy y1, [scratch+1024]               saber.py:66
   ADD(x6, x7, -2048);
-  AMX(14, x6); //   556 mac16 z[1::2] += x[420] (*) y[92]            saber.py:55
+  AMX(14, x6); //   556 mac16 z[1::2] += x[420] (*) y[92]    saber.py:55
   ADD(x7, x15, -2048);
-  AMX(14, x7); //   560 mac16 z[1::2] += x[484] (*) y[88]            saber.py:55
+  AMX(14, x7); //   560 mac16 z[1::2] += x[484] (*) y[88]    saber.py:55
   ADD(x15, x13, -2048);
-  AMX(14, x15); //   564 mac16 z[1::2] += x[36] (*) y[84]             saber.py:55
+  AMX(14, x15); //   564 mac16 z[1::2] += x[36] (*) y[84]     saber.py:55
   ADD(x13, x9, -2048);
-  AMX(14, x13); //   568 mac16 z[1::2] += x[100] (*) y[80]            saber.py:55
-  AMX(0, x5); //   521 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x13); //   568 mac16 z[1::2] += x[100] (*) y[80]    saber.py:55
+  AMX(0, x5); //   521 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x9, x14, -2048);
-  AMX(14, x9); //   572 mac16 z[1::2] += x[164] (*) y[76]            saber.py:55
+  AMX(14, x9); //   572 mac16 z[1::2] += x[164] (*) y[76]    saber.py:55
   ADD(x14, x10, -2040);
-  AMX(14, x14); //   576 mac16 z[1::2] += x[228] (*) y[72]            saber.py:55
+  AMX(14, x14); //   576 mac16 z[1::2] += x[228] (*) y[72]    saber.py:55
   ADD(x11, x16, -2048);
-  AMX(14, x11); //   580 mac16 z[1::2] += x[292] (*) y[68]            saber.py:55
-  AMX(0, x12); //   533 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x11); //   580 mac16 z[1::2] += x[292] (*) y[68]    saber.py:55
+  AMX(0, x12); //   533 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x16, x10, -2048);
-  AMX(14, x16); //   584 mac16 z[1::2] += x[228] (*) y[64]            saber.py:55
+  AMX(14, x16); //   584 mac16 z[1::2] += x[228] (*) y[64]    saber.py:55
   ADD(x10, x8, 128);
-  AMX(1, x10); //   537 ldy y1, [scratch+1152]                       saber.py:66
+  AMX(1, x10); //   537 ldy y1, [scratch+1152]               saber.py:66
   ADD(x8, x6, -2048);
-  AMX(14, x8); //   588 mac16 z[1::2] += x[418] (*) y[92]            saber.py:55
+  AMX(14, x8); //   588 mac16 z[1::2] += x[418] (*) y[92]    saber.py:55
   ADD(x6, x7, -2048);
-  AMX(14, x6); //   592 mac16 z[1::2] += x[482] (*) y[88]            saber.py:55
+  AMX(14, x6); //   592 mac16 z[1::2] += x[482] (*) y[88]    saber.py:55
   ADD(x7, x15, -2048);
-  AMX(14, x7); //   596 mac16 z[1::2] += x[34] (*) y[84]             saber.py:55
+  AMX(14, x7); //   596 mac16 z[1::2] += x[34] (*) y[84]     saber.py:55
   ADD(x15, x13, -2048);
-  AMX(14, x15); //   600 mac16 z[1::2] += x[98] (*) y[80]             saber.py:55
-  AMX(0, x5); //   553 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x15); //   600 mac16 z[1::2] += x[98] (*) y[80]     saber.py:55
+  AMX(0, x5); //   553 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x13, x9, -2048);
-  AMX(14, x13); //   604 mac16 z[1::2] += x[162] (*) y[76]            saber.py:55
+  AMX(14, x13); //   604 mac16 z[1::2] += x[162] (*) y[76]    saber.py:55
   ADD(x9, x14, -2048);
-  AMX(14, x9); //   608 mac16 z[1::2] += x[226] (*) y[72]            saber.py:55
+  AMX(14, x9); //   608 mac16 z[1::2] += x[226] (*) y[72]    saber.py:55
   ADD(x14, x11, -2048);
-  AMX(14, x14); //   612 mac16 z[1::2] += x[290] (*) y[68]            saber.py:55
-  AMX(0, x12); //   565 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x14); //   612 mac16 z[1::2] += x[290] (*) y[68]    saber.py:55
+  AMX(0, x12); //   565 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x11, x16, -2048);
-  AMX(14, x11); //   616 mac16 z[1::2] += x[226] (*) y[64]            saber.py:55
+  AMX(14, x11); //   616 mac16 z[1::2] += x[226] (*) y[64]    saber.py:55
   ADD(x16, x10, 128);
-  AMX(1, x16); //   569 ldy y1, [scratch+1280]                       saber.py:66
+  AMX(1, x16); //   569 ldy y1, [scratch+1280]               saber.py:66
   ADD(x10, x8, -2048);
-  AMX(14, x10); //   620 mac16 z[1::2] += x[416] (*) y[92]            saber.py:55
+  AMX(14, x10); //   620 mac16 z[1::2] += x[416] (*) y[92]    saber.py:55
   ADD(x8, x6, -2048);
-  AMX(14, x8); //   624 mac16 z[1::2] += x[480] (*) y[88]            saber.py:55
+  AMX(14, x8); //   624 mac16 z[1::2] += x[480] (*) y[88]    saber.py:55
   ADD(x6, x7, -2048);
-  AMX(14, x6); //   628 mac16 z[1::2] += x[32] (*) y[84]             saber.py:55
+  AMX(14, x6); //   628 mac16 z[1::2] += x[32] (*) y[84]     saber.py:55
   ADD(x7, x15, -2048);
-  AMX(14, x7); //   632 mac16 z[1::2] += x[96] (*) y[80]             saber.py:55
-  AMX(0, x5); //   585 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x7); //   632 mac16 z[1::2] += x[96] (*) y[80]     saber.py:55
+  AMX(0, x5); //   585 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x15, x13, -2048);
-  AMX(14, x15); //   636 mac16 z[1::2] += x[160] (*) y[76]            saber.py:55
+  AMX(14, x15); //   636 mac16 z[1::2] += x[160] (*) y[76]    saber.py:55
   ADD(x13, x9, -2048);
-  AMX(14, x13); //   640 mac16 z[1::2] += x[224] (*) y[72]            saber.py:55
+  AMX(14, x13); //   640 mac16 z[1::2] += x[224] (*) y[72]    saber.py:55
   ADD(x9, x14, -2048);
-  AMX(14, x9); //   644 mac16 z[1::2] += x[288] (*) y[68]            saber.py:55
-  AMX(0, x12); //   597 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x9); //   644 mac16 z[1::2] += x[288] (*) y[68]    saber.py:55
+  AMX(0, x12); //   597 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x14, x11, -2048);
-  AMX(14, x14); //   648 mac16 z[1::2] += x[224] (*) y[64]            saber.py:55
+  AMX(14, x14); //   648 mac16 z[1::2] += x[224] (*) y[64]    saber.py:55
   ADD(x11, x16, 128);
-  AMX(1, x11); //   601 ldy y1, [scratch+1408]                       saber.py:66
+  AMX(1, x11); //   601 ldy y1, [scratch+1408]               saber.py:66
   ADD(x16, x10, -2048);
-  AMX(14, x16); //   652 mac16 z[1::2] += x[414] (*) y[92]            saber.py:55
+  AMX(14, x16); //   652 mac16 z[1::2] += x[414] (*) y[92]    saber.py:55
   ADD(x10, x8, -2048);
-  AMX(14, x10); //   656 mac16 z[1::2] += x[478] (*) y[88]            saber.py:55
+  AMX(14, x10); //   656 mac16 z[1::2] += x[478] (*) y[88]    saber.py:55
   ADD(x8, x6, -2048);
-  AMX(14, x8); //   660 mac16 z[1::2] += x[30] (*) y[84]             saber.py:55
+  AMX(14, x8); //   660 mac16 z[1::2] += x[30] (*) y[84]     saber.py:55
   ADD(x6, x7, -2048);
-  AMX(14, x6); //   664 mac16 z[1::2] += x[94] (*) y[80]             saber.py:55
-  AMX(0, x5); //   617 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x6); //   664 mac16 z[1::2] += x[94] (*) y[80]     saber.py:55
+  AMX(0, x5); //   617 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x7, x15, -2048);
-  AMX(14, x7); //   668 mac16 z[1::2] += x[158] (*) y[76]            saber.py:55
+  AMX(14, x7); //   668 mac16 z[1::2] += x[158] (*) y[76]    saber.py:55
   ADD(x15, x13, -2048);
-  AMX(14, x15); //   672 mac16 z[1::2] += x[222] (*) y[72]            saber.py:55
+  AMX(14, x15); //   672 mac16 z[1::2] += x[222] (*) y[72]    saber.py:55
   ADD(x13, x9, -2048);
-  AMX(14, x13); //   676 mac16 z[1::2] += x[286] (*) y[68]            saber.py:55
-  AMX(0, x12); //   629 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x13); //   676 mac16 z[1::2] += x[286] (*) y[68]    saber.py:55
+  AMX(0, x12); //   629 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x9, x14, -2048);
-  AMX(14, x9); //   680 mac16 z[1::2] += x[222] (*) y[64]            saber.py:55
+  AMX(14, x9); //   680 mac16 z[1::2] += x[222] (*) y[64]    saber.py:55
   ADD(x14, x11, 128);
-  AMX(1, x14); //   633 ldy y1, [scratch+1536]                       saber.py:66
+  AMX(1, x14); //   633 ldy y1, [scratch+1536]               saber.py:66
   ADD(x11, x16, -2048);
-  AMX(14, x11); //   684 mac16 z[1::2] += x[412] (*) y[92]            saber.py:55
+  AMX(14, x11); //   684 mac16 z[1::2] += x[412] (*) y[92]    saber.py:55
   ADD(x16, x10, -2048);
-  AMX(14, x16); //   688 mac16 z[1::2] += x[476] (*) y[88]            saber.py:55
+  AMX(14, x16); //   688 mac16 z[1::2] += x[476] (*) y[88]    saber.py:55
   ADD(x10, x8, -2048);
-  AMX(14, x10); //   692 mac16 z[1::2] += x[28] (*) y[84]             saber.py:55
+  AMX(14, x10); //   692 mac16 z[1::2] += x[28] (*) y[84]     saber.py:55
   ADD(x8, x6, -2048);
-  AMX(14, x8); //   696 mac16 z[1::2] += x[92] (*) y[80]             saber.py:55
-  AMX(0, x5); //   649 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x8); //   696 mac16 z[1::2] += x[92] (*) y[80]     saber.py:55
+  AMX(0, x5); //   649 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x6, x7, -2048);
-  AMX(14, x6); //   700 mac16 z[1::2] += x[156] (*) y[76]            saber.py:55
+  AMX(14, x6); //   700 mac16 z[1::2] += x[156] (*) y[76]    saber.py:55
   ADD(x7, x9, -2040);
-  AMX(14, x7); //   704 mac16 z[1::2] += x[220] (*) y[72]            saber.py:55
+  AMX(14, x7); //   704 mac16 z[1::2] += x[220] (*) y[72]    saber.py:55
   ADD(x15, x13, -2048);
-  AMX(14, x15); //   708 mac16 z[1::2] += x[284] (*) y[68]            saber.py:55
-  AMX(0, x12); //   661 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x15); //   708 mac16 z[1::2] += x[284] (*) y[68]    saber.py:55
+  AMX(0, x12); //   661 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x13, x9, -2048);
-  AMX(14, x13); //   712 mac16 z[1::2] += x[220] (*) y[64]            saber.py:55
+  AMX(14, x13); //   712 mac16 z[1::2] += x[220] (*) y[64]    saber.py:55
   ADD(x9, x14, 128);
-  AMX(1, x9); //   665 ldy y1, [scratch+1664]                       saber.py:66
+  AMX(1, x9); //   665 ldy y1, [scratch+1664]               saber.py:66
   ADD(x14, x11, -2048);
-  AMX(14, x14); //   716 mac16 z[1::2] += x[410] (*) y[92]            saber.py:55
+  AMX(14, x14); //   716 mac16 z[1::2] += x[410] (*) y[92]    saber.py:55
   ADD(x11, x16, -2048);
-  AMX(14, x11); //   720 mac16 z[1::2] += x[474] (*) y[88]            saber.py:55
+  AMX(14, x11); //   720 mac16 z[1::2] += x[474] (*) y[88]    saber.py:55
   ADD(x16, x10, -2048);
-  AMX(14, x16); //   724 mac16 z[1::2] += x[26] (*) y[84]             saber.py:55
+  AMX(14, x16); //   724 mac16 z[1::2] += x[26] (*) y[84]     saber.py:55
   ADD(x10, x8, -2048);
-  AMX(14, x10); //   728 mac16 z[1::2] += x[90] (*) y[80]             saber.py:55
-  AMX(0, x5); //   681 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x10); //   728 mac16 z[1::2] += x[90] (*) y[80]     saber.py:55
+  AMX(0, x5); //   681 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x8, x6, -2048);
-  AMX(14, x8); //   732 mac16 z[1::2] += x[154] (*) y[76]            saber.py:55
+  AMX(14, x8); //   732 mac16 z[1::2] += x[154] (*) y[76]    saber.py:55
   ADD(x6, x7, -2048);
-  AMX(14, x6); //   736 mac16 z[1::2] += x[218] (*) y[72]            saber.py:55
+  AMX(14, x6); //   736 mac16 z[1::2] += x[218] (*) y[72]    saber.py:55
   ADD(x7, x15, -2048);
-  AMX(14, x7); //   740 mac16 z[1::2] += x[282] (*) y[68]            saber.py:55
-  AMX(0, x12); //   693 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x7); //   740 mac16 z[1::2] += x[282] (*) y[68]    saber.py:55
+  AMX(0, x12); //   693 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x15, x13, -2048);
-  AMX(14, x15); //   744 mac16 z[1::2] += x[218] (*) y[64]            saber.py:55
+  AMX(14, x15); //   744 mac16 z[1::2] += x[218] (*) y[64]    saber.py:55
   ADD(x13, x9, 128);
-  AMX(1, x13); //   697 ldy y1, [scratch+1792]                       saber.py:66
+  AMX(1, x13); //   697 ldy y1, [scratch+1792]               saber.py:66
   ADD(x9, x14, -2048);
-  AMX(14, x9); //   748 mac16 z[1::2] += x[408] (*) y[92]            saber.py:55
+  AMX(14, x9); //   748 mac16 z[1::2] += x[408] (*) y[92]    saber.py:55
   ADD(x14, x11, -2048);
-  AMX(14, x14); //   752 mac16 z[1::2] += x[472] (*) y[88]            saber.py:55
+  AMX(14, x14); //   752 mac16 z[1::2] += x[472] (*) y[88]    saber.py:55
   ADD(x11, x16, -2048);
-  AMX(14, x11); //   756 mac16 z[1::2] += x[24] (*) y[84]             saber.py:55
+  AMX(14, x11); //   756 mac16 z[1::2] += x[24] (*) y[84]     saber.py:55
   ADD(x16, x10, -2048);
-  AMX(14, x16); //   760 mac16 z[1::2] += x[88] (*) y[80]             saber.py:55
-  AMX(0, x5); //   713 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x16); //   760 mac16 z[1::2] += x[88] (*) y[80]     saber.py:55
+  AMX(0, x5); //   713 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x10, x8, -2048);
-  AMX(14, x10); //   764 mac16 z[1::2] += x[152] (*) y[76]            saber.py:55
+  AMX(14, x10); //   764 mac16 z[1::2] += x[152] (*) y[76]    saber.py:55
   ADD(x8, x6, -2048);
-  AMX(14, x8); //   768 mac16 z[1::2] += x[216] (*) y[72]            saber.py:55
+  AMX(14, x8); //   768 mac16 z[1::2] += x[216] (*) y[72]    saber.py:55
   ADD(x6, x7, -2048);
-  AMX(14, x6); //   772 mac16 z[1::2] += x[280] (*) y[68]            saber.py:55
-  AMX(0, x12); //   725 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x6); //   772 mac16 z[1::2] += x[280] (*) y[68]    saber.py:55
+  AMX(0, x12); //   725 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x7, x15, -2048);
-  AMX(14, x7); //   776 mac16 z[1::2] += x[216] (*) y[64]            saber.py:55
+  AMX(14, x7); //   776 mac16 z[1::2] += x[216] (*) y[64]    saber.py:55
   ADD(x15, x13, 128);
-  AMX(1, x15); //   729 ldy y1, [scratch+1920]                       saber.py:66
+  AMX(1, x15); //   729 ldy y1, [scratch+1920]               saber.py:66
   ADD(x13, x9, -2048);
-  AMX(14, x13); //   780 mac16 z[1::2] += x[406] (*) y[92]            saber.py:55
+  AMX(14, x13); //   780 mac16 z[1::2] += x[406] (*) y[92]    saber.py:55
   ADD(x9, x14, -2048);
-  AMX(14, x9); //   784 mac16 z[1::2] += x[470] (*) y[88]            saber.py:55
+  AMX(14, x9); //   784 mac16 z[1::2] += x[470] (*) y[88]    saber.py:55
   ADD(x14, x11, -2048);
-  AMX(14, x14); //   788 mac16 z[1::2] += x[22] (*) y[84]             saber.py:55
+  AMX(14, x14); //   788 mac16 z[1::2] += x[22] (*) y[84]     saber.py:55
   ADD(x11, x16, -2048);
-  AMX(14, x11); //   792 mac16 z[1::2] += x[86] (*) y[80]             saber.py:55
-  AMX(0, x5); //   745 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x11); //   792 mac16 z[1::2] += x[86] (*) y[80]     saber.py:55
+  AMX(0, x5); //   745 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x16, x10, -2048);
-  AMX(14, x16); //   796 mac16 z[1::2] += x[150] (*) y[76]            saber.py:55
+  AMX(14, x16); //   796 mac16 z[1::2] += x[150] (*) y[76]    saber.py:55
   ADD(x10, x7, -2040);
-  AMX(14, x10); //   800 mac16 z[1::2] += x[214] (*) y[72]            saber.py:55
+  AMX(14, x10); //   800 mac16 z[1::2] += x[214] (*) y[72]    saber.py:55
   ADD(x8, x6, -2048);
-  AMX(14, x8); //   804 mac16 z[1::2] += x[278] (*) y[68]            saber.py:55
-  AMX(0, x12); //   757 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x8); //   804 mac16 z[1::2] += x[278] (*) y[68]    saber.py:55
+  AMX(0, x12); //   757 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x6, x7, -2048);
-  AMX(14, x6); //   808 mac16 z[1::2] += x[214] (*) y[64]            saber.py:55
+  AMX(14, x6); //   808 mac16 z[1::2] += x[214] (*) y[64]    saber.py:55
   ADD(x7, x15, 128);
-  AMX(1, x7); //   761 ldy y1, [scratch+2048]                       saber.py:66
+  AMX(1, x7); //   761 ldy y1, [scratch+2048]               saber.py:66
   ADD(x15, x13, -2048);
-  AMX(14, x15); //   812 mac16 z[1::2] += x[404] (*) y[92]            saber.py:55
+  AMX(14, x15); //   812 mac16 z[1::2] += x[404] (*) y[92]    saber.py:55
   ADD(x13, x9, -2048);
-  AMX(14, x13); //   816 mac16 z[1::2] += x[468] (*) y[88]            saber.py:55
+  AMX(14, x13); //   816 mac16 z[1::2] += x[468] (*) y[88]    saber.py:55
   ADD(x9, x14, -2048);
-  AMX(14, x9); //   820 mac16 z[1::2] += x[20] (*) y[84]             saber.py:55
+  AMX(14, x9); //   820 mac16 z[1::2] += x[20] (*) y[84]     saber.py:55
   ADD(x14, x11, -2048);
-  AMX(14, x14); //   824 mac16 z[1::2] += x[84] (*) y[80]             saber.py:55
-  AMX(0, x5); //   777 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x14); //   824 mac16 z[1::2] += x[84] (*) y[80]     saber.py:55
+  AMX(0, x5); //   777 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x11, x16, -2048);
-  AMX(14, x11); //   828 mac16 z[1::2] += x[148] (*) y[76]            saber.py:55
+  AMX(14, x11); //   828 mac16 z[1::2] += x[148] (*) y[76]    saber.py:55
   ADD(x16, x6, -2040);
-  AMX(14, x16); //   832 mac16 z[1::2] += x[212] (*) y[72]            saber.py:55
+  AMX(14, x16); //   832 mac16 z[1::2] += x[212] (*) y[72]    saber.py:55
   ADD(x10, x8, -2048);
-  AMX(14, x10); //   836 mac16 z[1::2] += x[276] (*) y[68]            saber.py:55
-  AMX(0, x12); //   789 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x10); //   836 mac16 z[1::2] += x[276] (*) y[68]    saber.py:55
+  AMX(0, x12); //   789 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x8, x6, -2048);
-  AMX(14, x8); //   840 mac16 z[1::2] += x[212] (*) y[64]            saber.py:55
+  AMX(14, x8); //   840 mac16 z[1::2] += x[212] (*) y[64]    saber.py:55
   ADD(x6, x7, 64);
-  AMX(1, x6); //   793 ldy y1, [scratch+2112]                       saber.py:66
+  AMX(1, x6); //   793 ldy y1, [scratch+2112]               saber.py:66
   ADD(x7, x15, -2048);
-  AMX(14, x7); //   844 mac16 z[1::2] += x[402] (*) y[92]            saber.py:55
+  AMX(14, x7); //   844 mac16 z[1::2] += x[402] (*) y[92]    saber.py:55
   ADD(x15, x13, -2048);
-  AMX(14, x15); //   848 mac16 z[1::2] += x[466] (*) y[88]            saber.py:55
+  AMX(14, x15); //   848 mac16 z[1::2] += x[466] (*) y[88]    saber.py:55
   ADD(x13, x9, -2048);
-  AMX(14, x13); //   852 mac16 z[1::2] += x[18] (*) y[84]             saber.py:55
+  AMX(14, x13); //   852 mac16 z[1::2] += x[18] (*) y[84]     saber.py:55
   ADD(x9, x14, -2048);
-  AMX(14, x9); //   856 mac16 z[1::2] += x[82] (*) y[80]             saber.py:55
-  AMX(0, x5); //   809 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x9); //   856 mac16 z[1::2] += x[82] (*) y[80]     saber.py:55
+  AMX(0, x5); //   809 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x14, x11, -2048);
-  AMX(14, x14); //   860 mac16 z[1::2] += x[146] (*) y[76]            saber.py:55
+  AMX(14, x14); //   860 mac16 z[1::2] += x[146] (*) y[76]    saber.py:55
   ADD(x11, x8, -2040);
-  AMX(14, x11); //   864 mac16 z[1::2] += x[210] (*) y[72]            saber.py:55
+  AMX(14, x11); //   864 mac16 z[1::2] += x[210] (*) y[72]    saber.py:55
   ADD(x16, x10, -2048);
-  AMX(14, x16); //   868 mac16 z[1::2] += x[274] (*) y[68]            saber.py:55
-  AMX(0, x12); //   821 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x16); //   868 mac16 z[1::2] += x[274] (*) y[68]    saber.py:55
+  AMX(0, x12); //   821 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x10, x8, -2048);
-  AMX(14, x10); //   872 mac16 z[1::2] += x[210] (*) y[64]            saber.py:55
+  AMX(14, x10); //   872 mac16 z[1::2] += x[210] (*) y[64]    saber.py:55
   ADD(x8, x6, 64);
-  AMX(1, x8); //   825 ldy y1, [scratch+2176]                       saber.py:66
+  AMX(1, x8); //   825 ldy y1, [scratch+2176]               saber.py:66
   ADD(x6, x7, -2048);
-  AMX(14, x6); //   876 mac16 z[1::2] += x[400] (*) y[92]            saber.py:55
+  AMX(14, x6); //   876 mac16 z[1::2] += x[400] (*) y[92]    saber.py:55
   ADD(x7, x15, -2048);
-  AMX(14, x7); //   880 mac16 z[1::2] += x[464] (*) y[88]            saber.py:55
+  AMX(14, x7); //   880 mac16 z[1::2] += x[464] (*) y[88]    saber.py:55
   ADD(x15, x13, -2048);
-  AMX(14, x15); //   884 mac16 z[1::2] += x[16] (*) y[84]             saber.py:55
+  AMX(14, x15); //   884 mac16 z[1::2] += x[16] (*) y[84]     saber.py:55
   ADD(x13, x9, -2048);
-  AMX(14, x13); //   888 mac16 z[1::2] += x[80] (*) y[80]             saber.py:55
-  AMX(0, x5); //   841 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x13); //   888 mac16 z[1::2] += x[80] (*) y[80]     saber.py:55
+  AMX(0, x5); //   841 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x9, x14, -2048);
-  AMX(14, x9); //   892 mac16 z[1::2] += x[144] (*) y[76]            saber.py:55
+  AMX(14, x9); //   892 mac16 z[1::2] += x[144] (*) y[76]    saber.py:55
   ADD(x14, x10, -2040);
-  AMX(14, x14); //   896 mac16 z[1::2] += x[208] (*) y[72]            saber.py:55
+  AMX(14, x14); //   896 mac16 z[1::2] += x[208] (*) y[72]    saber.py:55
   ADD(x11, x16, -2048);
-  AMX(14, x11); //   900 mac16 z[1::2] += x[272] (*) y[68]            saber.py:55
-  AMX(0, x12); //   853 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x11); //   900 mac16 z[1::2] += x[272] (*) y[68]    saber.py:55
+  AMX(0, x12); //   853 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x16, x10, -2048);
-  AMX(14, x16); //   904 mac16 z[1::2] += x[208] (*) y[64]            saber.py:55
+  AMX(14, x16); //   904 mac16 z[1::2] += x[208] (*) y[64]    saber.py:55
   ADD(x10, x8, 64);
-  AMX(1, x10); //   857 ldy y1, [scratch+2240]                       saber.py:66
+  AMX(1, x10); //   857 ldy y1, [scratch+2240]               saber.py:66
   ADD(x8, x6, -2048);
-  AMX(14, x8); //   908 mac16 z[1::2] += x[398] (*) y[92]            saber.py:55
+  AMX(14, x8); //   908 mac16 z[1::2] += x[398] (*) y[92]    saber.py:55
   ADD(x6, x7, -2048);
-  AMX(14, x6); //   912 mac16 z[1::2] += x[462] (*) y[88]            saber.py:55
+  AMX(14, x6); //   912 mac16 z[1::2] += x[462] (*) y[88]    saber.py:55
   ADD(x7, x15, -2048);
-  AMX(14, x7); //   916 mac16 z[1::2] += x[14] (*) y[84]             saber.py:55
+  AMX(14, x7); //   916 mac16 z[1::2] += x[14] (*) y[84]     saber.py:55
   ADD(x15, x13, -2048);
-  AMX(14, x15); //   920 mac16 z[1::2] += x[78] (*) y[80]             saber.py:55
-  AMX(0, x5); //   873 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x15); //   920 mac16 z[1::2] += x[78] (*) y[80]     saber.py:55
+  AMX(0, x5); //   873 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x13, x9, -2048);
-  AMX(14, x13); //   924 mac16 z[1::2] += x[142] (*) y[76]            saber.py:55
+  AMX(14, x13); //   924 mac16 z[1::2] += x[142] (*) y[76]    saber.py:55
   ADD(x9, x14, -2048);
-  AMX(14, x9); //   928 mac16 z[1::2] += x[206] (*) y[72]            saber.py:55
+  AMX(14, x9); //   928 mac16 z[1::2] += x[206] (*) y[72]    saber.py:55
   ADD(x14, x11, -2048);
-  AMX(14, x14); //   932 mac16 z[1::2] += x[270] (*) y[68]            saber.py:55
-  AMX(0, x12); //   885 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x14); //   932 mac16 z[1::2] += x[270] (*) y[68]    saber.py:55
+  AMX(0, x12); //   885 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x11, x16, -2048);
-  AMX(14, x11); //   936 mac16 z[1::2] += x[206] (*) y[64]            saber.py:55
+  AMX(14, x11); //   936 mac16 z[1::2] += x[206] (*) y[64]    saber.py:55
   ADD(x16, x10, 64);
-  AMX(1, x16); //   889 ldy y1, [scratch+2304]                       saber.py:66
+  AMX(1, x16); //   889 ldy y1, [scratch+2304]               saber.py:66
   ADD(x10, x8, -2048);
-  AMX(14, x10); //   940 mac16 z[1::2] += x[396] (*) y[92]            saber.py:55
+  AMX(14, x10); //   940 mac16 z[1::2] += x[396] (*) y[92]    saber.py:55
   ADD(x8, x6, -2048);
-  AMX(14, x8); //   944 mac16 z[1::2] += x[460] (*) y[88]            saber.py:55
+  AMX(14, x8); //   944 mac16 z[1::2] += x[460] (*) y[88]    saber.py:55
   ADD(x6, x7, -2048);
-  AMX(14, x6); //   948 mac16 z[1::2] += x[12] (*) y[84]             saber.py:55
+  AMX(14, x6); //   948 mac16 z[1::2] += x[12] (*) y[84]     saber.py:55
   ADD(x7, x15, -2048);
-  AMX(14, x7); //   952 mac16 z[1::2] += x[76] (*) y[80]             saber.py:55
-  AMX(0, x5); //   905 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x7); //   952 mac16 z[1::2] += x[76] (*) y[80]     saber.py:55
+  AMX(0, x5); //   905 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x15, x13, -2048);
-  AMX(14, x15); //   956 mac16 z[1::2] += x[140] (*) y[76]            saber.py:55
+  AMX(14, x15); //   956 mac16 z[1::2] += x[140] (*) y[76]    saber.py:55
   ADD(x13, x9, -2048);
-  AMX(14, x13); //   960 mac16 z[1::2] += x[204] (*) y[72]            saber.py:55
+  AMX(14, x13); //   960 mac16 z[1::2] += x[204] (*) y[72]    saber.py:55
   ADD(x9, x14, -2048);
-  AMX(14, x9); //   964 mac16 z[1::2] += x[268] (*) y[68]            saber.py:55
-  AMX(0, x12); //   917 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x9); //   964 mac16 z[1::2] += x[268] (*) y[68]    saber.py:55
+  AMX(0, x12); //   917 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x14, x11, -2048);
-  AMX(14, x14); //   968 mac16 z[1::2] += x[204] (*) y[64]            saber.py:55
+  AMX(14, x14); //   968 mac16 z[1::2] += x[204] (*) y[64]    saber.py:55
   ADD(x11, x16, 64);
-  AMX(1, x11); //   921 ldy y1, [scratch+2368]                       saber.py:66
+  AMX(1, x11); //   921 ldy y1, [scratch+2368]               saber.py:66
   ADD(x16, x10, -2048);
-  AMX(14, x16); //   972 mac16 z[1::2] += x[394] (*) y[92]            saber.py:55
+  AMX(14, x16); //   972 mac16 z[1::2] += x[394] (*) y[92]    saber.py:55
   ADD(x10, x8, -2048);
-  AMX(14, x10); //   976 mac16 z[1::2] += x[458] (*) y[88]            saber.py:55
+  AMX(14, x10); //   976 mac16 z[1::2] += x[458] (*) y[88]    saber.py:55
   ADD(x8, x6, -2048);
-  AMX(14, x8); //   980 mac16 z[1::2] += x[10] (*) y[84]             saber.py:55
+  AMX(14, x8); //   980 mac16 z[1::2] += x[10] (*) y[84]     saber.py:55
   ADD(x6, x7, -2048);
-  AMX(14, x6); //   984 mac16 z[1::2] += x[74] (*) y[80]             saber.py:55
-  AMX(0, x5); //   937 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x6); //   984 mac16 z[1::2] += x[74] (*) y[80]     saber.py:55
+  AMX(0, x5); //   937 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x7, x15, -2048);
-  AMX(14, x7); //   988 mac16 z[1::2] += x[138] (*) y[76]            saber.py:55
+  AMX(14, x7); //   988 mac16 z[1::2] += x[138] (*) y[76]    saber.py:55
   ADD(x15, x13, -2048);
-  AMX(14, x15); //   992 mac16 z[1::2] += x[202] (*) y[72]            saber.py:55
+  AMX(14, x15); //   992 mac16 z[1::2] += x[202] (*) y[72]    saber.py:55
   ADD(x13, x9, -2048);
-  AMX(14, x13); //   996 mac16 z[1::2] += x[266] (*) y[68]            saber.py:55
-  AMX(0, x12); //   949 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x13); //   996 mac16 z[1::2] += x[266] (*) y[68]    saber.py:55
+  AMX(0, x12); //   949 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x9, x14, -2048);
-  AMX(14, x9); //  1000 mac16 z[1::2] += x[202] (*) y[64]            saber.py:55
+  AMX(14, x9); //  1000 mac16 z[1::2] += x[202] (*) y[64]    saber.py:55
   ADD(x14, x11, 64);
-  AMX(1, x14); //   953 ldy y1, [scratch+2432]                       saber.py:66
+  AMX(1, x14); //   953 ldy y1, [scratch+2432]               saber.py:66
   ADD(x11, x16, -2048);
-  AMX(14, x11); //  1004 mac16 z[1::2] += x[392] (*) y[92]            saber.py:55
+  AMX(14, x11); //  1004 mac16 z[1::2] += x[392] (*) y[92]    saber.py:55
   ADD(x16, x10, -2048);
-  AMX(14, x16); //  1008 mac16 z[1::2] += x[456] (*) y[88]            saber.py:55
+  AMX(14, x16); //  1008 mac16 z[1::2] += x[456] (*) y[88]    saber.py:55
   ADD(x10, x8, -2048);
-  AMX(14, x10); //  1012 mac16 z[1::2] += x[8] (*) y[84]              saber.py:55
+  AMX(14, x10); //  1012 mac16 z[1::2] += x[8] (*) y[84]      saber.py:55
   ADD(x8, x6, -2048);
-  AMX(14, x8); //  1016 mac16 z[1::2] += x[72] (*) y[80]             saber.py:55
-  AMX(0, x5); //   969 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x8); //  1016 mac16 z[1::2] += x[72] (*) y[80]     saber.py:55
+  AMX(0, x5); //   969 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x6, x7, -2048);
-  AMX(14, x6); //  1020 mac16 z[1::2] += x[136] (*) y[76]            saber.py:55
+  AMX(14, x6); //  1020 mac16 z[1::2] += x[136] (*) y[76]    saber.py:55
   ADD(x7, x9, -2040);
-  AMX(14, x7); //  1024 mac16 z[1::2] += x[200] (*) y[72]            saber.py:55
+  AMX(14, x7); //  1024 mac16 z[1::2] += x[200] (*) y[72]    saber.py:55
   ADD(x15, x13, -2048);
-  AMX(14, x15); //  1028 mac16 z[1::2] += x[264] (*) y[68]            saber.py:55
-  AMX(0, x12); //   981 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x15); //  1028 mac16 z[1::2] += x[264] (*) y[68]    saber.py:55
+  AMX(0, x12); //   981 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x13, x9, -2048);
-  AMX(14, x13); //  1032 mac16 z[1::2] += x[200] (*) y[64]            saber.py:55
+  AMX(14, x13); //  1032 mac16 z[1::2] += x[200] (*) y[64]    saber.py:55
   ADD(x9, x14, 64);
-  AMX(1, x9); //   985 ldy y1, [scratch+2496]                       saber.py:66
+  AMX(1, x9); //   985 ldy y1, [scratch+2496]               saber.py:66
   ADD(x14, x11, -2048);
-  AMX(14, x14); //  1036 mac16 z[1::2] += x[390] (*) y[92]            saber.py:55
+  AMX(14, x14); //  1036 mac16 z[1::2] += x[390] (*) y[92]    saber.py:55
   ADD(x11, x16, -2048);
-  AMX(14, x11); //  1040 mac16 z[1::2] += x[454] (*) y[88]            saber.py:55
+  AMX(14, x11); //  1040 mac16 z[1::2] += x[454] (*) y[88]    saber.py:55
   ADD(x16, x10, -2048);
-  AMX(14, x16); //  1044 mac16 z[1::2] += x[6] (*) y[84]              saber.py:55
+  AMX(14, x16); //  1044 mac16 z[1::2] += x[6] (*) y[84]      saber.py:55
   ADD(x10, x8, -2048);
-  AMX(14, x10); //  1048 mac16 z[1::2] += x[70] (*) y[80]             saber.py:55
-  AMX(0, x5); //  1001 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x10); //  1048 mac16 z[1::2] += x[70] (*) y[80]     saber.py:55
+  AMX(0, x5); //  1001 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x8, x6, -2048);
-  AMX(14, x8); //  1052 mac16 z[1::2] += x[134] (*) y[76]            saber.py:55
+  AMX(14, x8); //  1052 mac16 z[1::2] += x[134] (*) y[76]    saber.py:55
   ADD(x6, x7, -2048);
-  AMX(14, x6); //  1056 mac16 z[1::2] += x[198] (*) y[72]            saber.py:55
+  AMX(14, x6); //  1056 mac16 z[1::2] += x[198] (*) y[72]    saber.py:55
   ADD(x7, x15, -2048);
-  AMX(14, x7); //  1060 mac16 z[1::2] += x[262] (*) y[68]            saber.py:55
-  AMX(0, x12); //  1013 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x7); //  1060 mac16 z[1::2] += x[262] (*) y[68]    saber.py:55
+  AMX(0, x12); //  1013 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x15, x13, -2048);
-  AMX(14, x15); //  1064 mac16 z[1::2] += x[198] (*) y[64]            saber.py:55
+  AMX(14, x15); //  1064 mac16 z[1::2] += x[198] (*) y[64]    saber.py:55
   ADD(x13, x9, 64);
-  AMX(1, x13); //  1017 ldy y1, [scratch+2560]                       saber.py:66
-  AMX(0, x5); //  1018 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(1, x13); //  1017 ldy y1, [scratch+2560]               saber.py:66
+  AMX(0, x5); //  1018 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x9, x14, -2048);
-  AMX(14, x9); //  1068 mac16 z[1::2] += x[388] (*) y[92]            saber.py:55
+  AMX(14, x9); //  1068 mac16 z[1::2] += x[388] (*) y[92]    saber.py:55
   ADD(x14, x11, -2048);
-  AMX(14, x14); //  1072 mac16 z[1::2] += x[452] (*) y[88]            saber.py:55
+  AMX(14, x14); //  1072 mac16 z[1::2] += x[452] (*) y[88]    saber.py:55
   ADD(x11, x16, -2048);
-  AMX(14, x11); //  1076 mac16 z[1::2] += x[4] (*) y[84]              saber.py:55
+  AMX(14, x11); //  1076 mac16 z[1::2] += x[4] (*) y[84]      saber.py:55
   ADD(x16, x10, -2048);
-  AMX(14, x16); //  1080 mac16 z[1::2] += x[68] (*) y[80]             saber.py:55
+  AMX(14, x16); //  1080 mac16 z[1::2] += x[68] (*) y[80]     saber.py:55
   ADD(x10, x8, -2048);
-  AMX(14, x10); //  1084 mac16 z[1::2] += x[132] (*) y[76]            saber.py:55
+  AMX(14, x10); //  1084 mac16 z[1::2] += x[132] (*) y[76]    saber.py:55
   ADD(x8, x6, -2048);
-  AMX(14, x8); //  1088 mac16 z[1::2] += x[196] (*) y[72]            saber.py:55
+  AMX(14, x8); //  1088 mac16 z[1::2] += x[196] (*) y[72]    saber.py:55
   ADD(x6, x7, -2048);
-  AMX(14, x6); //  1092 mac16 z[1::2] += x[260] (*) y[68]            saber.py:55
-  AMX(0, x12); //  1045 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x6); //  1092 mac16 z[1::2] += x[260] (*) y[68]    saber.py:55
+  AMX(0, x12); //  1045 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x7, x15, -2048);
-  AMX(14, x7); //  1096 mac16 z[1::2] += x[196] (*) y[64]            saber.py:55
+  AMX(14, x7); //  1096 mac16 z[1::2] += x[196] (*) y[64]    saber.py:55
   ADD(x15, x13, 64);
-  AMX(1, x15); //  1049 ldy y1, [scratch+2624]                       saber.py:66
+  AMX(1, x15); //  1049 ldy y1, [scratch+2624]               saber.py:66
   MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  1050 ldx x3, [s+256]                              saber.py:53
+  AMX(0, x5); //  1050 ldx x3, [s+256]                      saber.py:53
   ADD(x13, x9, -2048);
-  AMX(14, x13); //  1100 mac16 z[1::2] += x[386] (*) y[92]            saber.py:55
+  AMX(14, x13); //  1100 mac16 z[1::2] += x[386] (*) y[92]    saber.py:55
   ADD(x9, x14, -2048);
-  AMX(14, x9); //  1104 mac16 z[1::2] += x[450] (*) y[88]            saber.py:55
+  AMX(14, x9); //  1104 mac16 z[1::2] += x[450] (*) y[88]    saber.py:55
   ADD(x14, x11, -2048);
-  AMX(14, x14); //  1108 mac16 z[1::2] += x[2] (*) y[84]              saber.py:55
+  AMX(14, x14); //  1108 mac16 z[1::2] += x[2] (*) y[84]      saber.py:55
   ADD(x11, x2, 320);
-  AMX(0, x11); //  1061 ldx x0, [s+320]                              saber.py:53
+  AMX(0, x11); //  1061 ldx x0, [s+320]                      saber.py:53
   ADD(x16, x16, -2048);
-  AMX(14, x16); //  1112 mac16 z[1::2] += x[66] (*) y[80]             saber.py:55
+  AMX(14, x16); //  1112 mac16 z[1::2] += x[66] (*) y[80]     saber.py:55
   ADD(x10, x10, -2048);
-  AMX(14, x10); //  1116 mac16 z[1::2] += x[130] (*) y[76]            saber.py:55
+  AMX(14, x10); //  1116 mac16 z[1::2] += x[130] (*) y[76]    saber.py:55
   MOVK(x5, 0x4100, 48);
-  AMX(0, x5); //  1069 ldx x1,x2, [s+256]                           saber.py:53
+  AMX(0, x5); //  1069 ldx x1,x2, [s+256]                   saber.py:53
   MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1071 ldx x3, [s+384]                              saber.py:53
+  AMX(0, x12); //  1071 ldx x3, [s+384]                      saber.py:53
   ADD(x8, x16, -8);
-  AMX(14, x8); //  1120 mac16 z[1::2] += x[66] (*) y[72]             saber.py:55
+  AMX(14, x8); //  1120 mac16 z[1::2] += x[66] (*) y[72]     saber.py:55
   MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  1078 ldx x1, [s+384]                              saber.py:53
+  AMX(0, x12); //  1078 ldx x1, [s+384]                      saber.py:53
   ADD(x6, x14, -16);
-  AMX(14, x6); //  1124 mac16 z[1::2] += x[2] (*) y[68]              saber.py:55
+  AMX(14, x6); //  1124 mac16 z[1::2] += x[2] (*) y[68]      saber.py:55
   ADD(x7, x2, 640);
   MOVK(x7, 0x4000, 48);
-  AMX(0, x7); //  1079 ldx x0,x1, [s+640]                           saber.py:53
+  AMX(0, x7); //  1079 ldx x0,x1, [s+640]                   saber.py:53
   MOVZ(x15, 0x840, 0);
   MOVK(x15, 0x13, 16);
-  AMX(14, x15); //  1128 mac16 z[1::2] += x[194] (*) y[64]            saber.py:55
+  AMX(14, x15); //  1128 mac16 z[1::2] += x[194] (*) y[64]    saber.py:55
   ADD(x13, x2, 896);
   MOVK(x13, 0x4400, 48);
-  AMX(0, x13); //  1081 ldx x4,x5, [s+896]                           saber.py:53
+  AMX(0, x13); //  1081 ldx x4,x5, [s+896]                   saber.py:53
   ADD(x9, x2, 768);
   MOVK(x9, 0x4200, 48);
-  AMX(0, x9); //  1083 ldx x2,x3, [s+768]                           saber.py:53
+  AMX(0, x9); //  1083 ldx x2,x3, [s+768]                   saber.py:53
   MOVZ(x14, 0x1440, 0);
   MOVK(x14, 0x400, 16);
-  AMX(9, x14); //  1132 extrv y[64] = z[0::2, 0]                     saber.py:66
+  AMX(9, x14); //  1132 extrv y[64] = z[0::2, 0]             saber.py:66
   ADD(x11, x2, 512);
   MOVK(x11, 0x4600, 48);
-  AMX(0, x11); //  1085 ldx x6,x7, [s+512]                           saber.py:53
+  AMX(0, x11); //  1085 ldx x6,x7, [s+512]                   saber.py:53
   MOVZ(x16, 0x5c, 0);
   MOVK(x16, 0x16, 16);
-  AMX(14, x16); //  1148 mac16 z[1::2] += x[384] (*) y[92]            saber.py:55
+  AMX(14, x16); //  1148 mac16 z[1::2] += x[384] (*) y[92]    saber.py:55
   MOVZ(x10, 0x58, 0);
   MOVK(x10, 0x17, 16);
-  AMX(14, x10); //  1152 mac16 z[1::2] += x[448] (*) y[88]            saber.py:55
+  AMX(14, x10); //  1152 mac16 z[1::2] += x[448] (*) y[88]    saber.py:55
   ADD(x5, x6, -2032);
-  AMX(14, x5); //  1156 mac16 z[1::2] += x[0] (*) y[84]              saber.py:55
+  AMX(14, x5); //  1156 mac16 z[1::2] += x[0] (*) y[84]      saber.py:55
   ADD(x8, x8, -2040);
-  AMX(14, x8); //  1160 mac16 z[1::2] += x[64] (*) y[80]             saber.py:55
+  AMX(14, x8); //  1160 mac16 z[1::2] += x[64] (*) y[80]     saber.py:55
   MOVZ(x12, 0x4c, 0);
   MOVK(x12, 0x12, 16);
-  AMX(14, x12); //  1164 mac16 z[1::2] += x[128] (*) y[76]            saber.py:55
+  AMX(14, x12); //  1164 mac16 z[1::2] += x[128] (*) y[76]    saber.py:55
   ADD(x6, x15, -2040);
-  AMX(14, x6); //  1168 mac16 z[1::2] += x[192] (*) y[72]            saber.py:55
+  AMX(14, x6); //  1168 mac16 z[1::2] += x[192] (*) y[72]    saber.py:55
   MOVZ(x7, 0x44, 0);
   MOVK(x7, 0x14, 16);
-  AMX(14, x7); //  1172 mac16 z[1::2] += x[256] (*) y[68]            saber.py:55
+  AMX(14, x7); //  1172 mac16 z[1::2] += x[256] (*) y[68]    saber.py:55
   MOVZ(x15, 0x40, 0);
   MOVK(x15, 0x15, 16);
-  AMX(14, x15); //  1176 mac16 z[1::2] += x[320] (*) y[64]            saber.py:55
+  AMX(14, x15); //  1176 mac16 z[1::2] += x[320] (*) y[64]    saber.py:55
   ADD(x13, x3, 0);
   MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  1117 ldx x5, [scratch]                            saber.py:55
+  AMX(0, x13); //  1117 ldx x5, [scratch]                    saber.py:55
   ADD(x9, x14, 2097152);
-  AMX(9, x9); //  1133 extrv y[64] = z[0::2, 1]                     saber.py:66
+  AMX(9, x9); //  1133 extrv y[64] = z[0::2, 1]             saber.py:66
   MOVK(x15, 0xf85c, 0);
-  AMX(14, x15); //  1180 mac16 z[1::2] += x[382] (*) y[92]            saber.py:55
+  AMX(14, x15); //  1180 mac16 z[1::2] += x[382] (*) y[92]    saber.py:55
   ADD(x14, x10, -2048);
-  AMX(14, x14); //  1184 mac16 z[1::2] += x[446] (*) y[88]            saber.py:55
+  AMX(14, x14); //  1184 mac16 z[1::2] += x[446] (*) y[88]    saber.py:55
   MOVK(x10, 0xf854, 0);
-  AMX(14, x10); //  1188 mac16 z[1::2] += x[510] (*) y[84]            saber.py:55
+  AMX(14, x10); //  1188 mac16 z[1::2] += x[510] (*) y[84]    saber.py:55
   MOVK(x5, 0xf850, 0);
-  AMX(14, x5); //  1192 mac16 z[1::2] += x[62] (*) y[80]             saber.py:55
+  AMX(14, x5); //  1192 mac16 z[1::2] += x[62] (*) y[80]     saber.py:55
   ADD(x11, x12, -2048);
-  AMX(14, x11); //  1196 mac16 z[1::2] += x[126] (*) y[76]            saber.py:55
+  AMX(14, x11); //  1196 mac16 z[1::2] += x[126] (*) y[76]    saber.py:55
   MOVK(x12, 0xf848, 0);
-  AMX(14, x12); //  1200 mac16 z[1::2] += x[190] (*) y[72]            saber.py:55
+  AMX(14, x12); //  1200 mac16 z[1::2] += x[190] (*) y[72]    saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1204 mac16 z[1::2] += x[254] (*) y[68]            saber.py:55
+  AMX(14, x16); //  1204 mac16 z[1::2] += x[254] (*) y[68]    saber.py:55
   ADD(x8, x2, 960);
   MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  1157 ldx x5, [s+960]                              saber.py:50
+  AMX(0, x8); //  1157 ldx x5, [s+960]                      saber.py:50
   MOVK(x7, 0xf840, 0);
-  AMX(14, x7); //  1208 mac16 z[1::2] += x[318] (*) y[64]            saber.py:55
-  AMX(0, x13); //  1161 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x7); //  1208 mac16 z[1::2] += x[318] (*) y[64]    saber.py:55
+  AMX(0, x13); //  1161 ldx x5, [scratch]                    saber.py:55
   ADD(x6, x9, 2097152);
-  AMX(9, x6); //  1212 extrv y[64] = z[0::2, 2]                     saber.py:66
+  AMX(9, x6); //  1212 extrv y[64] = z[0::2, 2]             saber.py:66
   ADD(x9, x15, -2048);
-  AMX(14, x9); //  1228 mac16 z[1::2] += x[380] (*) y[92]            saber.py:55
+  AMX(14, x9); //  1228 mac16 z[1::2] += x[380] (*) y[92]    saber.py:55
   ADD(x15, x14, -2048);
-  AMX(14, x15); //  1232 mac16 z[1::2] += x[444] (*) y[88]            saber.py:55
+  AMX(14, x15); //  1232 mac16 z[1::2] += x[444] (*) y[88]    saber.py:55
   ADD(x14, x10, -2048);
-  AMX(14, x14); //  1236 mac16 z[1::2] += x[508] (*) y[84]            saber.py:55
+  AMX(14, x14); //  1236 mac16 z[1::2] += x[508] (*) y[84]    saber.py:55
   ADD(x10, x5, -2048);
-  AMX(14, x10); //  1240 mac16 z[1::2] += x[60] (*) y[80]             saber.py:55
+  AMX(14, x10); //  1240 mac16 z[1::2] += x[60] (*) y[80]     saber.py:55
   ADD(x5, x11, -2048);
-  AMX(14, x5); //  1244 mac16 z[1::2] += x[124] (*) y[76]            saber.py:55
+  AMX(14, x5); //  1244 mac16 z[1::2] += x[124] (*) y[76]    saber.py:55
   ADD(x11, x12, -2048);
-  AMX(14, x11); //  1248 mac16 z[1::2] += x[188] (*) y[72]            saber.py:55
+  AMX(14, x11); //  1248 mac16 z[1::2] += x[188] (*) y[72]    saber.py:55
   ADD(x12, x16, -2048);
-  AMX(14, x12); //  1252 mac16 z[1::2] += x[252] (*) y[68]            saber.py:55
-  AMX(0, x8); //  1193 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x12); //  1252 mac16 z[1::2] += x[252] (*) y[68]    saber.py:55
+  AMX(0, x8); //  1193 ldx x5, [s+960]                      saber.py:50
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1256 mac16 z[1::2] += x[316] (*) y[64]            saber.py:55
-  AMX(0, x13); //  1197 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x16); //  1256 mac16 z[1::2] += x[316] (*) y[64]    saber.py:55
+  AMX(0, x13); //  1197 ldx x5, [scratch]                    saber.py:55
   ADD(x7, x6, 2097152);
-  AMX(9, x7); //  1213 extrv y[64] = z[0::2, 3]                     saber.py:66
+  AMX(9, x7); //  1213 extrv y[64] = z[0::2, 3]             saber.py:66
   ADD(x6, x9, -2048);
-  AMX(14, x6); //  1260 mac16 z[1::2] += x[378] (*) y[92]            saber.py:55
+  AMX(14, x6); //  1260 mac16 z[1::2] += x[378] (*) y[92]    saber.py:55
   ADD(x9, x15, -2048);
-  AMX(14, x9); //  1264 mac16 z[1::2] += x[442] (*) y[88]            saber.py:55
+  AMX(14, x9); //  1264 mac16 z[1::2] += x[442] (*) y[88]    saber.py:55
   ADD(x15, x14, -2048);
-  AMX(14, x15); //  1268 mac16 z[1::2] += x[506] (*) y[84]            saber.py:55
+  AMX(14, x15); //  1268 mac16 z[1::2] += x[506] (*) y[84]    saber.py:55
   ADD(x14, x10, -2048);
-  AMX(14, x14); //  1272 mac16 z[1::2] += x[58] (*) y[80]             saber.py:55
+  AMX(14, x14); //  1272 mac16 z[1::2] += x[58] (*) y[80]     saber.py:55
   ADD(x10, x5, -2048);
-  AMX(14, x10); //  1276 mac16 z[1::2] += x[122] (*) y[76]            saber.py:55
+  AMX(14, x10); //  1276 mac16 z[1::2] += x[122] (*) y[76]    saber.py:55
   ADD(x5, x11, -2048);
-  AMX(14, x5); //  1280 mac16 z[1::2] += x[186] (*) y[72]            saber.py:55
+  AMX(14, x5); //  1280 mac16 z[1::2] += x[186] (*) y[72]    saber.py:55
   ADD(x11, x12, -2048);
-  AMX(14, x11); //  1284 mac16 z[1::2] += x[250] (*) y[68]            saber.py:55
-  AMX(0, x8); //  1237 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x11); //  1284 mac16 z[1::2] += x[250] (*) y[68]    saber.py:55
+  AMX(0, x8); //  1237 ldx x5, [s+960]                      saber.py:50
   ADD(x12, x16, -2048);
-  AMX(14, x12); //  1288 mac16 z[1::2] += x[314] (*) y[64]            saber.py:55
-  AMX(0, x13); //  1241 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x12); //  1288 mac16 z[1::2] += x[314] (*) y[64]    saber.py:55
+  AMX(0, x13); //  1241 ldx x5, [scratch]                    saber.py:55
   ADD(x16, x7, 2097152);
-  AMX(9, x16); //  1292 extrv y[64] = z[0::2, 4]                     saber.py:66
+  AMX(9, x16); //  1292 extrv y[64] = z[0::2, 4]             saber.py:66
   ADD(x7, x6, -2048);
-  AMX(14, x7); //  1308 mac16 z[1::2] += x[376] (*) y[92]            saber.py:55
+  AMX(14, x7); //  1308 mac16 z[1::2] += x[376] (*) y[92]    saber.py:55
   ADD(x6, x9, -2048);
-  AMX(14, x6); //  1312 mac16 z[1::2] += x[440] (*) y[88]            saber.py:55
+  AMX(14, x6); //  1312 mac16 z[1::2] += x[440] (*) y[88]    saber.py:55
   ADD(x9, x15, -2048);
-  AMX(14, x9); //  1316 mac16 z[1::2] += x[504] (*) y[84]            saber.py:55
+  AMX(14, x9); //  1316 mac16 z[1::2] += x[504] (*) y[84]    saber.py:55
   ADD(x15, x14, -2048);
-  AMX(14, x15); //  1320 mac16 z[1::2] += x[56] (*) y[80]             saber.py:55
+  AMX(14, x15); //  1320 mac16 z[1::2] += x[56] (*) y[80]     saber.py:55
   ADD(x14, x10, -2048);
-  AMX(14, x14); //  1324 mac16 z[1::2] += x[120] (*) y[76]            saber.py:55
+  AMX(14, x14); //  1324 mac16 z[1::2] += x[120] (*) y[76]    saber.py:55
   ADD(x10, x5, -2048);
-  AMX(14, x10); //  1328 mac16 z[1::2] += x[184] (*) y[72]            saber.py:55
+  AMX(14, x10); //  1328 mac16 z[1::2] += x[184] (*) y[72]    saber.py:55
   ADD(x5, x11, -2048);
-  AMX(14, x5); //  1332 mac16 z[1::2] += x[248] (*) y[68]            saber.py:55
-  AMX(0, x8); //  1273 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x5); //  1332 mac16 z[1::2] += x[248] (*) y[68]    saber.py:55
+  AMX(0, x8); //  1273 ldx x5, [s+960]                      saber.py:50
   ADD(x11, x12, -2048);
-  AMX(14, x11); //  1336 mac16 z[1::2] += x[312] (*) y[64]            saber.py:55
-  AMX(0, x13); //  1277 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x11); //  1336 mac16 z[1::2] += x[312] (*) y[64]    saber.py:55
+  AMX(0, x13); //  1277 ldx x5, [scratch]                    saber.py:55
   ADD(x12, x16, 2097152);
-  AMX(9, x12); //  1293 extrv y[64] = z[0::2, 5]                     saber.py:66
+  AMX(9, x12); //  1293 extrv y[64] = z[0::2, 5]             saber.py:66
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1340 mac16 z[1::2] += x[374] (*) y[92]            saber.py:55
+  AMX(14, x16); //  1340 mac16 z[1::2] += x[374] (*) y[92]    saber.py:55
   ADD(x7, x6, -2048);
-  AMX(14, x7); //  1344 mac16 z[1::2] += x[438] (*) y[88]            saber.py:55
+  AMX(14, x7); //  1344 mac16 z[1::2] += x[438] (*) y[88]    saber.py:55
   ADD(x6, x9, -2048);
-  AMX(14, x6); //  1348 mac16 z[1::2] += x[502] (*) y[84]            saber.py:55
+  AMX(14, x6); //  1348 mac16 z[1::2] += x[502] (*) y[84]    saber.py:55
   ADD(x9, x15, -2048);
-  AMX(14, x9); //  1352 mac16 z[1::2] += x[54] (*) y[80]             saber.py:55
+  AMX(14, x9); //  1352 mac16 z[1::2] += x[54] (*) y[80]     saber.py:55
   ADD(x15, x14, -2048);
-  AMX(14, x15); //  1356 mac16 z[1::2] += x[118] (*) y[76]            saber.py:55
+  AMX(14, x15); //  1356 mac16 z[1::2] += x[118] (*) y[76]    saber.py:55
   ADD(x14, x10, -2048);
-  AMX(14, x14); //  1360 mac16 z[1::2] += x[182] (*) y[72]            saber.py:55
+  AMX(14, x14); //  1360 mac16 z[1::2] += x[182] (*) y[72]    saber.py:55
   ADD(x10, x5, -2048);
-  AMX(14, x10); //  1364 mac16 z[1::2] += x[246] (*) y[68]            saber.py:55
-  AMX(0, x8); //  1317 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x10); //  1364 mac16 z[1::2] += x[246] (*) y[68]    saber.py:55
+  AMX(0, x8); //  1317 ldx x5, [s+960]                      saber.py:50
   ADD(x5, x11, -2048);
-  AMX(14, x5); //  1368 mac16 z[1::2] += x[310] (*) y[64]            saber.py:55
-  AMX(0, x13); //  1321 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x5); //  1368 mac16 z[1::2] += x[310] (*) y[64]    saber.py:55
+  AMX(0, x13); //  1321 ldx x5, [scratch]                    saber.py:55
   ADD(x11, x12, 2097152);
-  AMX(9, x11); //  1372 extrv y[64] = z[0::2, 6]                     saber.py:66
+  AMX(9, x11); //  1372 extrv y[64] = z[0::2, 6]             saber.py:66
   ADD(x12, x16, -2048);
-  AMX(14, x12); //  1388 mac16 z[1::2] += x[372] (*) y[92]            saber.py:55
+  AMX(14, x12); //  1388 mac16 z[1::2] += x[372] (*) y[92]    saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1392 mac16 z[1::2] += x[436] (*) y[88]            saber.py:55
+  AMX(14, x16); //  1392 mac16 z[1::2] += x[436] (*) y[88]    saber.py:55
   ADD(x7, x6, -2048);
-  AMX(14, x7); //  1396 mac16 z[1::2] += x[500] (*) y[84]            saber.py:55
+  AMX(14, x7); //  1396 mac16 z[1::2] += x[500] (*) y[84]    saber.py:55
   ADD(x6, x9, -2048);
-  AMX(14, x6); //  1400 mac16 z[1::2] += x[52] (*) y[80]             saber.py:55
+  AMX(14, x6); //  1400 mac16 z[1::2] += x[52] (*) y[80]     saber.py:55
   ADD(x9, x15, -2048);
-  AMX(14, x9); //  1404 mac16 z[1::2] += x[116] (*) y[76]            saber.py:55
+  AMX(14, x9); //  1404 mac16 z[1::2] += x[116] (*) y[76]    saber.py:55
   ADD(x15, x14, -2048);
-  AMX(14, x15); //  1408 mac16 z[1::2] += x[180] (*) y[72]            saber.py:55
+  AMX(14, x15); //  1408 mac16 z[1::2] += x[180] (*) y[72]    saber.py:55
   ADD(x14, x10, -2048);
-  AMX(14, x14); //  1412 mac16 z[1::2] += x[244] (*) y[68]            saber.py:55
-  AMX(0, x8); //  1353 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x14); //  1412 mac16 z[1::2] += x[244] (*) y[68]    saber.py:55
+  AMX(0, x8); //  1353 ldx x5, [s+960]                      saber.py:50
   ADD(x10, x5, -2048);
-  AMX(14, x10); //  1416 mac16 z[1::2] += x[308] (*) y[64]            saber.py:55
-  AMX(0, x13); //  1357 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x10); //  1416 mac16 z[1::2] += x[308] (*) y[64]    saber.py:55
+  AMX(0, x13); //  1357 ldx x5, [scratch]                    saber.py:55
   ADD(x5, x11, 2097152);
-  AMX(9, x5); //  1373 extrv y[64] = z[0::2, 7]                     saber.py:66
+  AMX(9, x5); //  1373 extrv y[64] = z[0::2, 7]             saber.py:66
   ADD(x11, x12, -2048);
-  AMX(14, x11); //  1420 mac16 z[1::2] += x[370] (*) y[92]            saber.py:55
+  AMX(14, x11); //  1420 mac16 z[1::2] += x[370] (*) y[92]    saber.py:55
   ADD(x12, x16, -2048);
-  AMX(14, x12); //  1424 mac16 z[1::2] += x[434] (*) y[88]            saber.py:55
+  AMX(14, x12); //  1424 mac16 z[1::2] += x[434] (*) y[88]    saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1428 mac16 z[1::2] += x[498] (*) y[84]            saber.py:55
+  AMX(14, x16); //  1428 mac16 z[1::2] += x[498] (*) y[84]    saber.py:55
   ADD(x7, x6, -2048);
-  AMX(14, x7); //  1432 mac16 z[1::2] += x[50] (*) y[80]             saber.py:55
+  AMX(14, x7); //  1432 mac16 z[1::2] += x[50] (*) y[80]     saber.py:55
   ADD(x6, x9, -2048);
-  AMX(14, x6); //  1436 mac16 z[1::2] += x[114] (*) y[76]            saber.py:55
+  AMX(14, x6); //  1436 mac16 z[1::2] += x[114] (*) y[76]    saber.py:55
   ADD(x9, x15, -2048);
-  AMX(14, x9); //  1440 mac16 z[1::2] += x[178] (*) y[72]            saber.py:55
+  AMX(14, x9); //  1440 mac16 z[1::2] += x[178] (*) y[72]    saber.py:55
   ADD(x15, x14, -2048);
-  AMX(14, x15); //  1444 mac16 z[1::2] += x[242] (*) y[68]            saber.py:55
-  AMX(0, x8); //  1397 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x15); //  1444 mac16 z[1::2] += x[242] (*) y[68]    saber.py:55
+  AMX(0, x8); //  1397 ldx x5, [s+960]                      saber.py:50
   ADD(x14, x10, -2048);
-  AMX(14, x14); //  1448 mac16 z[1::2] += x[306] (*) y[64]            saber.py:55
-  AMX(0, x13); //  1401 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x14); //  1448 mac16 z[1::2] += x[306] (*) y[64]    saber.py:55
+  AMX(0, x13); //  1401 ldx x5, [scratch]                    saber.py:55
   ADD(x10, x5, 2097152);
-  AMX(9, x10); //  1452 extrv y[64] = z[0::2, 8]                     saber.py:66
+  AMX(9, x10); //  1452 extrv y[64] = z[0::2, 8]             saber.py:66
   ADD(x5, x11, -2048);
-  AMX(14, x5); //  1468 mac16 z[1::2] += x[368] (*) y[92]            saber.py:55
+  AMX(14, x5); //  1468 mac16 z[1::2] += x[368] (*) y[92]    saber.py:55
   ADD(x11, x12, -2048);
-  AMX(14, x11); //  1472 mac16 z[1::2] += x[432] (*) y[88]            saber.py:55
+  AMX(14, x11); //  1472 mac16 z[1::2] += x[432] (*) y[88]    saber.py:55
   ADD(x12, x16, -2048);
-  AMX(14, x12); //  1476 mac16 z[1::2] += x[496] (*) y[84]            saber.py:55
+  AMX(14, x12); //  1476 mac16 z[1::2] += x[496] (*) y[84]    saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1480 mac16 z[1::2] += x[48] (*) y[80]             saber.py:55
+  AMX(14, x16); //  1480 mac16 z[1::2] += x[48] (*) y[80]     saber.py:55
   ADD(x7, x6, -2048);
-  AMX(14, x7); //  1484 mac16 z[1::2] += x[112] (*) y[76]            saber.py:55
+  AMX(14, x7); //  1484 mac16 z[1::2] += x[112] (*) y[76]    saber.py:55
   ADD(x6, x9, -2048);
-  AMX(14, x6); //  1488 mac16 z[1::2] += x[176] (*) y[72]            saber.py:55
+  AMX(14, x6); //  1488 mac16 z[1::2] += x[176] (*) y[72]    saber.py:55
   ADD(x9, x15, -2048);
-  AMX(14, x9); //  1492 mac16 z[1::2] += x[240] (*) y[68]            saber.py:55
-  AMX(0, x8); //  1433 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x9); //  1492 mac16 z[1::2] += x[240] (*) y[68]    saber.py:55
+  AMX(0, x8); //  1433 ldx x5, [s+960]                      saber.py:50
   ADD(x15, x14, -2048);
-  AMX(14, x15); //  1496 mac16 z[1::2] += x[304] (*) y[64]            saber.py:55
-  AMX(0, x13); //  1437 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x15); //  1496 mac16 z[1::2] += x[304] (*) y[64]    saber.py:55
+  AMX(0, x13); //  1437 ldx x5, [scratch]                    saber.py:55
   ADD(x14, x10, 2097152);
-  AMX(9, x14); //  1453 extrv y[64] = z[0::2, 9]                     saber.py:66
+  AMX(9, x14); //  1453 extrv y[64] = z[0::2, 9]             saber.py:66
   ADD(x10, x5, -2048);
-  AMX(14, x10); //  1500 mac16 z[1::2] += x[366] (*) y[92]            saber.py:55
+  AMX(14, x10); //  1500 mac16 z[1::2] += x[366] (*) y[92]    saber.py:55
   ADD(x5, x11, -2048);
-  AMX(14, x5); //  1504 mac16 z[1::2] += x[430] (*) y[88]            saber.py:55
+  AMX(14, x5); //  1504 mac16 z[1::2] += x[430] (*) y[88]    saber.py:55
   ADD(x11, x12, -2048);
-  AMX(14, x11); //  1508 mac16 z[1::2] += x[494] (*) y[84]            saber.py:55
+  AMX(14, x11); //  1508 mac16 z[1::2] += x[494] (*) y[84]    saber.py:55
   ADD(x12, x16, -2048);
-  AMX(14, x12); //  1512 mac16 z[1::2] += x[46] (*) y[80]             saber.py:55
+  AMX(14, x12); //  1512 mac16 z[1::2] += x[46] (*) y[80]     saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1516 mac16 z[1::2] += x[110] (*) y[76]            saber.py:55
+  AMX(14, x16); //  1516 mac16 z[1::2] += x[110] (*) y[76]    saber.py:55
   ADD(x7, x6, -2048);
-  AMX(14, x7); //  1520 mac16 z[1::2] += x[174] (*) y[72]            saber.py:55
+  AMX(14, x7); //  1520 mac16 z[1::2] += x[174] (*) y[72]    saber.py:55
   ADD(x6, x9, -2048);
-  AMX(14, x6); //  1524 mac16 z[1::2] += x[238] (*) y[68]            saber.py:55
-  AMX(0, x8); //  1477 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x6); //  1524 mac16 z[1::2] += x[238] (*) y[68]    saber.py:55
+  AMX(0, x8); //  1477 ldx x5, [s+960]                      saber.py:50
   ADD(x9, x15, -2048);
-  AMX(14, x9); //  1528 mac16 z[1::2] += x[302] (*) y[64]            saber.py:55
+  AMX(14, x9); //  1528 mac16 z[1::2] += x[302] (*) y[64]    saber.py:55
   ADD(x15, x14, 2097152);
-  AMX(9, x15); //  1532 extrv y[64] = z[0::2, 10]                    saber.py:66
-  AMX(0, x13); //  1485 ldx x5, [scratch]                            saber.py:55
+  AMX(9, x15); //  1532 extrv y[64] = z[0::2, 10]            saber.py:66
+  AMX(0, x13); //  1485 ldx x5, [scratch]                    saber.py:55
   ADD(x14, x10, -2048);
-  AMX(14, x14); //  1548 mac16 z[1::2] += x[364] (*) y[92]            saber.py:55
+  AMX(14, x14); //  1548 mac16 z[1::2] += x[364] (*) y[92]    saber.py:55
   ADD(x10, x5, -2048);
-  AMX(14, x10); //  1552 mac16 z[1::2] += x[428] (*) y[88]            saber.py:55
+  AMX(14, x10); //  1552 mac16 z[1::2] += x[428] (*) y[88]    saber.py:55
   ADD(x5, x11, -2048);
-  AMX(14, x5); //  1556 mac16 z[1::2] += x[492] (*) y[84]            saber.py:55
+  AMX(14, x5); //  1556 mac16 z[1::2] += x[492] (*) y[84]    saber.py:55
   ADD(x11, x12, -2048);
-  AMX(14, x11); //  1560 mac16 z[1::2] += x[44] (*) y[80]             saber.py:55
+  AMX(14, x11); //  1560 mac16 z[1::2] += x[44] (*) y[80]     saber.py:55
   ADD(x12, x16, -2048);
-  AMX(14, x12); //  1564 mac16 z[1::2] += x[108] (*) y[76]            saber.py:55
+  AMX(14, x12); //  1564 mac16 z[1::2] += x[108] (*) y[76]    saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1568 mac16 z[1::2] += x[172] (*) y[72]            saber.py:55
+  AMX(14, x16); //  1568 mac16 z[1::2] += x[172] (*) y[72]    saber.py:55
   ADD(x7, x6, -2048);
-  AMX(14, x7); //  1572 mac16 z[1::2] += x[236] (*) y[68]            saber.py:55
-  AMX(0, x8); //  1513 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x7); //  1572 mac16 z[1::2] += x[236] (*) y[68]    saber.py:55
+  AMX(0, x8); //  1513 ldx x5, [s+960]                      saber.py:50
   ADD(x6, x9, -2048);
-  AMX(14, x6); //  1576 mac16 z[1::2] += x[300] (*) y[64]            saber.py:55
+  AMX(14, x6); //  1576 mac16 z[1::2] += x[300] (*) y[64]    saber.py:55
   ADD(x9, x15, 2097152);
-  AMX(9, x9); //  1533 extrv y[64] = z[0::2, 11]                    saber.py:66
-  AMX(0, x13); //  1521 ldx x5, [scratch]                            saber.py:55
+  AMX(9, x9); //  1533 extrv y[64] = z[0::2, 11]            saber.py:66
+  AMX(0, x13); //  1521 ldx x5, [scratch]                    saber.py:55
   ADD(x15, x14, -2048);
-  AMX(14, x15); //  1580 mac16 z[1::2] += x[362] (*) y[92]            saber.py:55
+  AMX(14, x15); //  1580 mac16 z[1::2] += x[362] (*) y[92]    saber.py:55
   ADD(x14, x10, -2048);
-  AMX(14, x14); //  1584 mac16 z[1::2] += x[426] (*) y[88]            saber.py:55
+  AMX(14, x14); //  1584 mac16 z[1::2] += x[426] (*) y[88]    saber.py:55
   ADD(x10, x5, -2048);
-  AMX(14, x10); //  1588 mac16 z[1::2] += x[490] (*) y[84]            saber.py:55
+  AMX(14, x10); //  1588 mac16 z[1::2] += x[490] (*) y[84]    saber.py:55
   ADD(x5, x11, -2048);
-  AMX(14, x5); //  1592 mac16 z[1::2] += x[42] (*) y[80]             saber.py:55
+  AMX(14, x5); //  1592 mac16 z[1::2] += x[42] (*) y[80]     saber.py:55
   ADD(x11, x12, -2048);
-  AMX(14, x11); //  1596 mac16 z[1::2] += x[106] (*) y[76]            saber.py:55
+  AMX(14, x11); //  1596 mac16 z[1::2] += x[106] (*) y[76]    saber.py:55
   ADD(x12, x16, -2048);
-  AMX(14, x12); //  1600 mac16 z[1::2] += x[170] (*) y[72]            saber.py:55
+  AMX(14, x12); //  1600 mac16 z[1::2] += x[170] (*) y[72]    saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1604 mac16 z[1::2] += x[234] (*) y[68]            saber.py:55
-  AMX(0, x8); //  1557 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x16); //  1604 mac16 z[1::2] += x[234] (*) y[68]    saber.py:55
+  AMX(0, x8); //  1557 ldx x5, [s+960]                      saber.py:50
   ADD(x7, x6, -2048);
-  AMX(14, x7); //  1608 mac16 z[1::2] += x[298] (*) y[64]            saber.py:55
-  AMX(0, x13); //  1561 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x7); //  1608 mac16 z[1::2] += x[298] (*) y[64]    saber.py:55
+  AMX(0, x13); //  1561 ldx x5, [scratch]                    saber.py:55
   ADD(x6, x9, 2097152);
-  AMX(9, x6); //  1612 extrv y[64] = z[0::2, 12]                    saber.py:66
+  AMX(9, x6); //  1612 extrv y[64] = z[0::2, 12]            saber.py:66
   ADD(x9, x15, -2048);
-  AMX(14, x9); //  1628 mac16 z[1::2] += x[360] (*) y[92]            saber.py:55
+  AMX(14, x9); //  1628 mac16 z[1::2] += x[360] (*) y[92]    saber.py:55
   ADD(x15, x14, -2048);
-  AMX(14, x15); //  1632 mac16 z[1::2] += x[424] (*) y[88]            saber.py:55
+  AMX(14, x15); //  1632 mac16 z[1::2] += x[424] (*) y[88]    saber.py:55
   ADD(x14, x10, -2048);
-  AMX(14, x14); //  1636 mac16 z[1::2] += x[488] (*) y[84]            saber.py:55
+  AMX(14, x14); //  1636 mac16 z[1::2] += x[488] (*) y[84]    saber.py:55
   ADD(x10, x5, -2048);
-  AMX(14, x10); //  1640 mac16 z[1::2] += x[40] (*) y[80]             saber.py:55
+  AMX(14, x10); //  1640 mac16 z[1::2] += x[40] (*) y[80]     saber.py:55
   ADD(x5, x11, -2048);
-  AMX(14, x5); //  1644 mac16 z[1::2] += x[104] (*) y[76]            saber.py:55
+  AMX(14, x5); //  1644 mac16 z[1::2] += x[104] (*) y[76]    saber.py:55
   ADD(x11, x12, -2048);
-  AMX(14, x11); //  1648 mac16 z[1::2] += x[168] (*) y[72]            saber.py:55
+  AMX(14, x11); //  1648 mac16 z[1::2] += x[168] (*) y[72]    saber.py:55
   ADD(x12, x16, -2048);
-  AMX(14, x12); //  1652 mac16 z[1::2] += x[232] (*) y[68]            saber.py:55
-  AMX(0, x8); //  1593 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x12); //  1652 mac16 z[1::2] += x[232] (*) y[68]    saber.py:55
+  AMX(0, x8); //  1593 ldx x5, [s+960]                      saber.py:50
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1656 mac16 z[1::2] += x[296] (*) y[64]            saber.py:55
-  AMX(0, x13); //  1597 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x16); //  1656 mac16 z[1::2] += x[296] (*) y[64]    saber.py:55
+  AMX(0, x13); //  1597 ldx x5, [scratch]                    saber.py:55
   ADD(x7, x6, 2097152);
-  AMX(9, x7); //  1613 extrv y[64] = z[0::2, 13]                    saber.py:66
+  AMX(9, x7); //  1613 extrv y[64] = z[0::2, 13]            saber.py:66
   ADD(x6, x9, -2048);
-  AMX(14, x6); //  1660 mac16 z[1::2] += x[358] (*) y[92]            saber.py:55
+  AMX(14, x6); //  1660 mac16 z[1::2] += x[358] (*) y[92]    saber.py:55
   ADD(x9, x15, -2048);
-  AMX(14, x9); //  1664 mac16 z[1::2] += x[422] (*) y[88]            saber.py:55
+  AMX(14, x9); //  1664 mac16 z[1::2] += x[422] (*) y[88]    saber.py:55
   ADD(x15, x14, -2048);
-  AMX(14, x15); //  1668 mac16 z[1::2] += x[486] (*) y[84]            saber.py:55
+  AMX(14, x15); //  1668 mac16 z[1::2] += x[486] (*) y[84]    saber.py:55
   ADD(x14, x10, -2048);
-  AMX(14, x14); //  1672 mac16 z[1::2] += x[38] (*) y[80]             saber.py:55
+  AMX(14, x14); //  1672 mac16 z[1::2] += x[38] (*) y[80]     saber.py:55
   ADD(x10, x5, -2048);
-  AMX(14, x10); //  1676 mac16 z[1::2] += x[102] (*) y[76]            saber.py:55
+  AMX(14, x10); //  1676 mac16 z[1::2] += x[102] (*) y[76]    saber.py:55
   ADD(x5, x11, -2048);
-  AMX(14, x5); //  1680 mac16 z[1::2] += x[166] (*) y[72]            saber.py:55
+  AMX(14, x5); //  1680 mac16 z[1::2] += x[166] (*) y[72]    saber.py:55
   ADD(x11, x12, -2048);
-  AMX(14, x11); //  1684 mac16 z[1::2] += x[230] (*) y[68]            saber.py:55
-  AMX(0, x8); //  1637 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x11); //  1684 mac16 z[1::2] += x[230] (*) y[68]    saber.py:55
+  AMX(0, x8); //  1637 ldx x5, [s+960]                      saber.py:50
   ADD(x12, x16, -2048);
-  AMX(14, x12); //  1688 mac16 z[1::2] += x[294] (*) y[64]            saber.py:55
-  AMX(0, x13); //  1641 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x12); //  1688 mac16 z[1::2] += x[294] (*) y[64]    saber.py:55
+  AMX(0, x13); //  1641 ldx x5, [scratch]                    saber.py:55
   ADD(x16, x7, 2097152);
-  AMX(9, x16); //  1692 extrv y[64] = z[0::2, 14]                    saber.py:66
+  AMX(9, x16); //  1692 extrv y[64] = z[0::2, 14]            saber.py:66
   ADD(x7, x6, -2048);
-  AMX(14, x7); //  1708 mac16 z[1::2] += x[356] (*) y[92]            saber.py:55
+  AMX(14, x7); //  1708 mac16 z[1::2] += x[356] (*) y[92]    saber.py:55
   ADD(x6, x9, -2048);
-  AMX(14, x6); //  1712 mac16 z[1::2] += x[420] (*) y[88]            saber.py:55
+  AMX(14, x6); //  1712 mac16 z[1::2] += x[420] (*) y[88]    saber.py:55
   ADD(x9, x15, -2048);
-  AMX(14, x9); //  1716 mac16 z[1::2] += x[484] (*) y[84]            saber.py:55
+  AMX(14, x9); //  1716 mac16 z[1::2] += x[484] (*) y[84]    saber.py:55
   ADD(x15, x14, -2048);
-  AMX(14, x15); //  1720 mac16 z[1::2] += x[36] (*) y[80]             saber.py:55
+  AMX(14, x15); //  1720 mac16 z[1::2] += x[36] (*) y[80]     saber.py:55
   ADD(x14, x10, -2048);
-  AMX(14, x14); //  1724 mac16 z[1::2] += x[100] (*) y[76]            saber.py:55
+  AMX(14, x14); //  1724 mac16 z[1::2] += x[100] (*) y[76]    saber.py:55
   ADD(x10, x5, -2048);
-  AMX(14, x10); //  1728 mac16 z[1::2] += x[164] (*) y[72]            saber.py:55
-  AMX(0, x8); //  1669 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x10); //  1728 mac16 z[1::2] += x[164] (*) y[72]    saber.py:55
+  AMX(0, x8); //  1669 ldx x5, [s+960]                      saber.py:50
   ADD(x5, x11, -2048);
-  AMX(14, x5); //  1732 mac16 z[1::2] += x[228] (*) y[68]            saber.py:55
+  AMX(14, x5); //  1732 mac16 z[1::2] += x[228] (*) y[68]    saber.py:55
   ADD(x11, x12, -2048);
-  AMX(14, x11); //  1736 mac16 z[1::2] += x[292] (*) y[64]            saber.py:55
-  AMX(0, x13); //  1677 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x11); //  1736 mac16 z[1::2] += x[292] (*) y[64]    saber.py:55
+  AMX(0, x13); //  1677 ldx x5, [scratch]                    saber.py:55
   ADD(x12, x16, 2097152);
-  AMX(9, x12); //  1693 extrv y[64] = z[0::2, 15]                    saber.py:66
+  AMX(9, x12); //  1693 extrv y[64] = z[0::2, 15]            saber.py:66
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1740 mac16 z[1::2] += x[354] (*) y[92]            saber.py:55
+  AMX(14, x16); //  1740 mac16 z[1::2] += x[354] (*) y[92]    saber.py:55
   ADD(x7, x6, -2048);
-  AMX(14, x7); //  1744 mac16 z[1::2] += x[418] (*) y[88]            saber.py:55
+  AMX(14, x7); //  1744 mac16 z[1::2] += x[418] (*) y[88]    saber.py:55
   ADD(x6, x9, -2048);
-  AMX(14, x6); //  1748 mac16 z[1::2] += x[482] (*) y[84]            saber.py:55
+  AMX(14, x6); //  1748 mac16 z[1::2] += x[482] (*) y[84]    saber.py:55
   ADD(x9, x15, -2048);
-  AMX(14, x9); //  1752 mac16 z[1::2] += x[34] (*) y[80]             saber.py:55
+  AMX(14, x9); //  1752 mac16 z[1::2] += x[34] (*) y[80]     saber.py:55
   ADD(x15, x14, -2048);
-  AMX(14, x15); //  1756 mac16 z[1::2] += x[98] (*) y[76]             saber.py:55
+  AMX(14, x15); //  1756 mac16 z[1::2] += x[98] (*) y[76]     saber.py:55
   ADD(x14, x10, -2048);
-  AMX(14, x14); //  1760 mac16 z[1::2] += x[162] (*) y[72]            saber.py:55
+  AMX(14, x14); //  1760 mac16 z[1::2] += x[162] (*) y[72]    saber.py:55
   ADD(x10, x5, -2048);
-  AMX(14, x10); //  1764 mac16 z[1::2] += x[226] (*) y[68]            saber.py:55
-  AMX(0, x8); //  1717 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x10); //  1764 mac16 z[1::2] += x[226] (*) y[68]    saber.py:55
+  AMX(0, x8); //  1717 ldx x5, [s+960]                      saber.py:50
   ADD(x5, x11, -2048);
-  AMX(14, x5); //  1768 mac16 z[1::2] += x[290] (*) y[64]            saber.py:55
+  AMX(14, x5); //  1768 mac16 z[1::2] += x[290] (*) y[64]    saber.py:55
   ADD(x11, x12, 2097152);
-  AMX(9, x11); //  1772 extrv y[64] = z[0::2, 16]                    saber.py:66
-  AMX(0, x13); //  1725 ldx x5, [scratch]                            saber.py:55
+  AMX(9, x11); //  1772 extrv y[64] = z[0::2, 16]            saber.py:66
+  AMX(0, x13); //  1725 ldx x5, [scratch]                    saber.py:55
   ADD(x12, x16, -2048);
-  AMX(14, x12); //  1788 mac16 z[1::2] += x[352] (*) y[92]            saber.py:55
+  AMX(14, x12); //  1788 mac16 z[1::2] += x[352] (*) y[92]    saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1792 mac16 z[1::2] += x[416] (*) y[88]            saber.py:55
+  AMX(14, x16); //  1792 mac16 z[1::2] += x[416] (*) y[88]    saber.py:55
   ADD(x7, x6, -2048);
-  AMX(14, x7); //  1796 mac16 z[1::2] += x[480] (*) y[84]            saber.py:55
+  AMX(14, x7); //  1796 mac16 z[1::2] += x[480] (*) y[84]    saber.py:55
   ADD(x6, x9, -2048);
-  AMX(14, x6); //  1800 mac16 z[1::2] += x[32] (*) y[80]             saber.py:55
+  AMX(14, x6); //  1800 mac16 z[1::2] += x[32] (*) y[80]     saber.py:55
   ADD(x9, x15, -2048);
-  AMX(14, x9); //  1804 mac16 z[1::2] += x[96] (*) y[76]             saber.py:55
+  AMX(14, x9); //  1804 mac16 z[1::2] += x[96] (*) y[76]     saber.py:55
   ADD(x15, x14, -2048);
-  AMX(14, x15); //  1808 mac16 z[1::2] += x[160] (*) y[72]            saber.py:55
+  AMX(14, x15); //  1808 mac16 z[1::2] += x[160] (*) y[72]    saber.py:55
   ADD(x14, x10, -2048);
-  AMX(14, x14); //  1812 mac16 z[1::2] += x[224] (*) y[68]            saber.py:55
-  AMX(0, x8); //  1753 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x14); //  1812 mac16 z[1::2] += x[224] (*) y[68]    saber.py:55
+  AMX(0, x8); //  1753 ldx x5, [s+960]                      saber.py:50
   ADD(x10, x5, -2048);
-  AMX(14, x10); //  1816 mac16 z[1::2] += x[288] (*) y[64]            saber.py:55
-  AMX(0, x13); //  1757 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x10); //  1816 mac16 z[1::2] += x[288] (*) y[64]    saber.py:55
+  AMX(0, x13); //  1757 ldx x5, [scratch]                    saber.py:55
   ADD(x5, x11, 2097152);
-  AMX(9, x5); //  1773 extrv y[64] = z[0::2, 17]                    saber.py:66
+  AMX(9, x5); //  1773 extrv y[64] = z[0::2, 17]            saber.py:66
   ADD(x11, x12, -2048);
-  AMX(14, x11); //  1820 mac16 z[1::2] += x[350] (*) y[92]            saber.py:55
+  AMX(14, x11); //  1820 mac16 z[1::2] += x[350] (*) y[92]    saber.py:55
   ADD(x12, x16, -2048);
-  AMX(14, x12); //  1824 mac16 z[1::2] += x[414] (*) y[88]            saber.py:55
+  AMX(14, x12); //  1824 mac16 z[1::2] += x[414] (*) y[88]    saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1828 mac16 z[1::2] += x[478] (*) y[84]            saber.py:55
+  AMX(14, x16); //  1828 mac16 z[1::2] += x[478] (*) y[84]    saber.py:55
   ADD(x7, x6, -2048);
-  AMX(14, x7); //  1832 mac16 z[1::2] += x[30] (*) y[80]             saber.py:55
+  AMX(14, x7); //  1832 mac16 z[1::2] += x[30] (*) y[80]     saber.py:55
   ADD(x6, x9, -2048);
-  AMX(14, x6); //  1836 mac16 z[1::2] += x[94] (*) y[76]             saber.py:55
+  AMX(14, x6); //  1836 mac16 z[1::2] += x[94] (*) y[76]     saber.py:55
   ADD(x9, x15, -2048);
-  AMX(14, x9); //  1840 mac16 z[1::2] += x[158] (*) y[72]            saber.py:55
-  AMX(0, x8); //  1793 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x9); //  1840 mac16 z[1::2] += x[158] (*) y[72]    saber.py:55
+  AMX(0, x8); //  1793 ldx x5, [s+960]                      saber.py:50
   ADD(x15, x14, -2048);
-  AMX(14, x15); //  1844 mac16 z[1::2] += x[222] (*) y[68]            saber.py:55
+  AMX(14, x15); //  1844 mac16 z[1::2] += x[222] (*) y[68]    saber.py:55
   ADD(x14, x10, -2048);
-  AMX(14, x14); //  1848 mac16 z[1::2] += x[286] (*) y[64]            saber.py:55
-  AMX(0, x13); //  1801 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x14); //  1848 mac16 z[1::2] += x[286] (*) y[64]    saber.py:55
+  AMX(0, x13); //  1801 ldx x5, [scratch]                    saber.py:55
   ADD(x10, x5, 2097152);
-  AMX(9, x10); //  1852 extrv y[64] = z[0::2, 18]                    saber.py:66
+  AMX(9, x10); //  1852 extrv y[64] = z[0::2, 18]            saber.py:66
   ADD(x5, x11, -2048);
-  AMX(14, x5); //  1868 mac16 z[1::2] += x[348] (*) y[92]            saber.py:55
+  AMX(14, x5); //  1868 mac16 z[1::2] += x[348] (*) y[92]    saber.py:55
   ADD(x11, x12, -2048);
-  AMX(14, x11); //  1872 mac16 z[1::2] += x[412] (*) y[88]            saber.py:55
+  AMX(14, x11); //  1872 mac16 z[1::2] += x[412] (*) y[88]    saber.py:55
   ADD(x12, x16, -2048);
-  AMX(14, x12); //  1876 mac16 z[1::2] += x[476] (*) y[84]            saber.py:55
-  AMX(0, x8); //  1817 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x12); //  1876 mac16 z[1::2] += x[476] (*) y[84]    saber.py:55
+  AMX(0, x8); //  1817 ldx x5, [s+960]                      saber.py:50
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1880 mac16 z[1::2] += x[28] (*) y[80]             saber.py:55
+  AMX(14, x16); //  1880 mac16 z[1::2] += x[28] (*) y[80]     saber.py:55
   ADD(x7, x6, -2048);
-  AMX(14, x7); //  1884 mac16 z[1::2] += x[92] (*) y[76]             saber.py:55
+  AMX(14, x7); //  1884 mac16 z[1::2] += x[92] (*) y[76]     saber.py:55
   ADD(x6, x9, -2048);
-  AMX(14, x6); //  1888 mac16 z[1::2] += x[156] (*) y[72]            saber.py:55
+  AMX(14, x6); //  1888 mac16 z[1::2] += x[156] (*) y[72]    saber.py:55
   ADD(x9, x15, -2048);
-  AMX(14, x9); //  1892 mac16 z[1::2] += x[220] (*) y[68]            saber.py:55
+  AMX(14, x9); //  1892 mac16 z[1::2] += x[220] (*) y[68]    saber.py:55
   ADD(x15, x14, -2048);
-  AMX(14, x15); //  1896 mac16 z[1::2] += x[284] (*) y[64]            saber.py:55
-  AMX(0, x13); //  1837 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x15); //  1896 mac16 z[1::2] += x[284] (*) y[64]    saber.py:55
+  AMX(0, x13); //  1837 ldx x5, [scratch]                    saber.py:55
   ADD(x14, x10, 2097152);
-  AMX(9, x14); //  1853 extrv y[64] = z[0::2, 19]                    saber.py:66
+  AMX(9, x14); //  1853 extrv y[64] = z[0::2, 19]            saber.py:66
   ADD(x10, x5, -2048);
-  AMX(14, x10); //  1900 mac16 z[1::2] += x[346] (*) y[92]            saber.py:55
+  AMX(14, x10); //  1900 mac16 z[1::2] += x[346] (*) y[92]    saber.py:55
   ADD(x5, x11, -2048);
-  AMX(14, x5); //  1904 mac16 z[1::2] += x[410] (*) y[88]            saber.py:55
+  AMX(14, x5); //  1904 mac16 z[1::2] += x[410] (*) y[88]    saber.py:55
   ADD(x11, x12, -2048);
-  AMX(14, x11); //  1908 mac16 z[1::2] += x[474] (*) y[84]            saber.py:55
+  AMX(14, x11); //  1908 mac16 z[1::2] += x[474] (*) y[84]    saber.py:55
   ADD(x12, x16, -2048);
-  AMX(14, x12); //  1912 mac16 z[1::2] += x[26] (*) y[80]             saber.py:55
+  AMX(14, x12); //  1912 mac16 z[1::2] += x[26] (*) y[80]     saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1916 mac16 z[1::2] += x[90] (*) y[76]             saber.py:55
+  AMX(14, x16); //  1916 mac16 z[1::2] += x[90] (*) y[76]     saber.py:55
   ADD(x7, x6, -2048);
-  AMX(14, x7); //  1920 mac16 z[1::2] += x[154] (*) y[72]            saber.py:55
+  AMX(14, x7); //  1920 mac16 z[1::2] += x[154] (*) y[72]    saber.py:55
   ADD(x6, x9, -2048);
-  AMX(14, x6); //  1924 mac16 z[1::2] += x[218] (*) y[68]            saber.py:55
-  AMX(0, x8); //  1877 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x6); //  1924 mac16 z[1::2] += x[218] (*) y[68]    saber.py:55
+  AMX(0, x8); //  1877 ldx x5, [s+960]                      saber.py:50
   ADD(x9, x15, -2048);
-  AMX(14, x9); //  1928 mac16 z[1::2] += x[282] (*) y[64]            saber.py:55
-  AMX(0, x13); //  1881 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x9); //  1928 mac16 z[1::2] += x[282] (*) y[64]    saber.py:55
+  AMX(0, x13); //  1881 ldx x5, [scratch]                    saber.py:55
   ADD(x15, x14, 2097152);
-  AMX(9, x15); //  1932 extrv y[64] = z[0::2, 20]                    saber.py:66
+  AMX(9, x15); //  1932 extrv y[64] = z[0::2, 20]            saber.py:66
   ADD(x14, x10, -2048);
-  AMX(14, x14); //  1948 mac16 z[1::2] += x[344] (*) y[92]            saber.py:55
+  AMX(14, x14); //  1948 mac16 z[1::2] += x[344] (*) y[92]    saber.py:55
   ADD(x10, x5, -2048);
-  AMX(14, x10); //  1952 mac16 z[1::2] += x[408] (*) y[88]            saber.py:55
+  AMX(14, x10); //  1952 mac16 z[1::2] += x[408] (*) y[88]    saber.py:55
   ADD(x5, x11, -2048);
-  AMX(14, x5); //  1956 mac16 z[1::2] += x[472] (*) y[84]            saber.py:55
+  AMX(14, x5); //  1956 mac16 z[1::2] += x[472] (*) y[84]    saber.py:55
   ADD(x11, x12, -2048);
-  AMX(14, x11); //  1960 mac16 z[1::2] += x[24] (*) y[80]             saber.py:55
+  AMX(14, x11); //  1960 mac16 z[1::2] += x[24] (*) y[80]     saber.py:55
   ADD(x12, x16, -2048);
-  AMX(14, x12); //  1964 mac16 z[1::2] += x[88] (*) y[76]             saber.py:55
+  AMX(14, x12); //  1964 mac16 z[1::2] += x[88] (*) y[76]     saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1968 mac16 z[1::2] += x[152] (*) y[72]            saber.py:55
+  AMX(14, x16); //  1968 mac16 z[1::2] += x[152] (*) y[72]    saber.py:55
   ADD(x7, x6, -2048);
-  AMX(14, x7); //  1972 mac16 z[1::2] += x[216] (*) y[68]            saber.py:55
-  AMX(0, x8); //  1913 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x7); //  1972 mac16 z[1::2] += x[216] (*) y[68]    saber.py:55
+  AMX(0, x8); //  1913 ldx x5, [s+960]                      saber.py:50
   ADD(x6, x9, -2048);
-  AMX(14, x6); //  1976 mac16 z[1::2] += x[280] (*) y[64]            saber.py:55
-  AMX(0, x13); //  1917 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x6); //  1976 mac16 z[1::2] += x[280] (*) y[64]    saber.py:55
+  AMX(0, x13); //  1917 ldx x5, [scratch]                    saber.py:55
   ADD(x9, x15, 2097152);
-  AMX(9, x9); //  1933 extrv y[64] = z[0::2, 21]                    saber.py:66
+  AMX(9, x9); //  1933 extrv y[64] = z[0::2, 21]            saber.py:66
   ADD(x15, x14, -2048);
-  AMX(14, x15); //  1980 mac16 z[1::2] += x[342] (*) y[92]            saber.py:55
-  AMX(0, x8); //  1925 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x15); //  1980 mac16 z[1::2] += x[342] (*) y[92]    saber.py:55
+  AMX(0, x8); //  1925 ldx x5, [s+960]                      saber.py:50
   ADD(x14, x10, -2048);
-  AMX(14, x14); //  1984 mac16 z[1::2] += x[406] (*) y[88]            saber.py:55
+  AMX(14, x14); //  1984 mac16 z[1::2] += x[406] (*) y[88]    saber.py:55
   ADD(x10, x5, -2048);
-  AMX(14, x10); //  1988 mac16 z[1::2] += x[470] (*) y[84]            saber.py:55
+  AMX(14, x10); //  1988 mac16 z[1::2] += x[470] (*) y[84]    saber.py:55
   ADD(x5, x11, -2048);
-  AMX(14, x5); //  1992 mac16 z[1::2] += x[22] (*) y[80]             saber.py:55
+  AMX(14, x5); //  1992 mac16 z[1::2] += x[22] (*) y[80]     saber.py:55
   ADD(x11, x12, -2048);
-  AMX(14, x11); //  1996 mac16 z[1::2] += x[86] (*) y[76]             saber.py:55
+  AMX(14, x11); //  1996 mac16 z[1::2] += x[86] (*) y[76]     saber.py:55
   ADD(x12, x16, -2048);
-  AMX(14, x12); //  2000 mac16 z[1::2] += x[150] (*) y[72]            saber.py:55
+  AMX(14, x12); //  2000 mac16 z[1::2] += x[150] (*) y[72]    saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  2004 mac16 z[1::2] += x[214] (*) y[68]            saber.py:55
+  AMX(14, x16); //  2004 mac16 z[1::2] += x[214] (*) y[68]    saber.py:55
   ADD(x7, x6, -2048);
-  AMX(14, x7); //  2008 mac16 z[1::2] += x[278] (*) y[64]            saber.py:55
-  AMX(0, x13); //  1961 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x7); //  2008 mac16 z[1::2] += x[278] (*) y[64]    saber.py:55
+  AMX(0, x13); //  1961 ldx x5, [scratch]                    saber.py:55
   ADD(x6, x9, 2097152);
-  AMX(9, x6); //  2012 extrv y[64] = z[0::2, 22]                    saber.py:66
+  AMX(9, x6); //  2012 extrv y[64] = z[0::2, 22]            saber.py:66
   ADD(x9, x15, -2048);
-  AMX(14, x9); //  2028 mac16 z[1::2] += x[340] (*) y[92]            saber.py:55
+  AMX(14, x9); //  2028 mac16 z[1::2] += x[340] (*) y[92]    saber.py:55
   ADD(x15, x14, -2048);
-  AMX(14, x15); //  2032 mac16 z[1::2] += x[404] (*) y[88]            saber.py:55
+  AMX(14, x15); //  2032 mac16 z[1::2] += x[404] (*) y[88]    saber.py:55
   ADD(x14, x10, -2048);
-  AMX(14, x14); //  2036 mac16 z[1::2] += x[468] (*) y[84]            saber.py:55
+  AMX(14, x14); //  2036 mac16 z[1::2] += x[468] (*) y[84]    saber.py:55
   ADD(x10, x5, -2048);
-  AMX(14, x10); //  2040 mac16 z[1::2] += x[20] (*) y[80]             saber.py:55
+  AMX(14, x10); //  2040 mac16 z[1::2] += x[20] (*) y[80]     saber.py:55
   ADD(x5, x11, -2048);
-  AMX(14, x5); //  2044 mac16 z[1::2] += x[84] (*) y[76]             saber.py:55
+  AMX(14, x5); //  2044 mac16 z[1::2] += x[84] (*) y[76]     saber.py:55
   ADD(x11, x12, -2048);
-  AMX(14, x11); //  2048 mac16 z[1::2] += x[148] (*) y[72]            saber.py:55
+  AMX(14, x11); //  2048 mac16 z[1::2] += x[148] (*) y[72]    saber.py:55
   ADD(x12, x16, -2048);
-  AMX(14, x12); //  2052 mac16 z[1::2] += x[212] (*) y[68]            saber.py:55
-  AMX(0, x8); //  1993 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x12); //  2052 mac16 z[1::2] += x[212] (*) y[68]    saber.py:55
+  AMX(0, x8); //  1993 ldx x5, [s+960]                      saber.py:50
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  2056 mac16 z[1::2] += x[276] (*) y[64]            saber.py:55
-  AMX(0, x13); //  1997 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x16); //  2056 mac16 z[1::2] += x[276] (*) y[64]    saber.py:55
+  AMX(0, x13); //  1997 ldx x5, [scratch]                    saber.py:55
   ADD(x7, x6, 2097152);
-  AMX(9, x7); //  2013 extrv y[64] = z[0::2, 23]                    saber.py:66
+  AMX(9, x7); //  2013 extrv y[64] = z[0::2, 23]            saber.py:66
   ADD(x6, x9, -2048);
-  AMX(14, x6); //  2060 mac16 z[1::2] += x[338] (*) y[92]            saber.py:55
+  AMX(14, x6); //  2060 mac16 z[1::2] += x[338] (*) y[92]    saber.py:55
   ADD(x9, x15, -2048);
-  AMX(14, x9); //  2064 mac16 z[1::2] += x[402] (*) y[88]            saber.py:55
+  AMX(14, x9); //  2064 mac16 z[1::2] += x[402] (*) y[88]    saber.py:55
   ADD(x15, x14, -2048);
-  AMX(14, x15); //  2068 mac16 z[1::2] += x[466] (*) y[84]            saber.py:55
+  AMX(14, x15); //  2068 mac16 z[1::2] += x[466] (*) y[84]    saber.py:55
   ADD(x14, x10, -2048);
-  AMX(14, x14); //  2072 mac16 z[1::2] += x[18] (*) y[80]             saber.py:55
+  AMX(14, x14); //  2072 mac16 z[1::2] += x[18] (*) y[80]     saber.py:55
   ADD(x10, x5, -2048);
-  AMX(14, x10); //  2076 mac16 z[1::2] += x[82] (*) y[76]             saber.py:55
+  AMX(14, x10); //  2076 mac16 z[1::2] += x[82] (*) y[76]     saber.py:55
   ADD(x5, x11, -2048);
-  AMX(14, x5); //  2080 mac16 z[1::2] += x[146] (*) y[72]            saber.py:55
+  AMX(14, x5); //  2080 mac16 z[1::2] += x[146] (*) y[72]    saber.py:55
   ADD(x11, x12, -2048);
-  AMX(14, x11); //  2084 mac16 z[1::2] += x[210] (*) y[68]            saber.py:55
-  AMX(0, x8); //  2037 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x11); //  2084 mac16 z[1::2] += x[210] (*) y[68]    saber.py:55
+  AMX(0, x8); //  2037 ldx x5, [s+960]                      saber.py:50
   ADD(x12, x16, -2048);
-  AMX(14, x12); //  2088 mac16 z[1::2] += x[274] (*) y[64]            saber.py:55
-  AMX(0, x13); //  2041 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x12); //  2088 mac16 z[1::2] += x[274] (*) y[64]    saber.py:55
+  AMX(0, x13); //  2041 ldx x5, [scratch]                    saber.py:55
   ADD(x16, x7, 2097152);
-  AMX(9, x16); //  2092 extrv y[64] = z[0::2, 24]                    saber.py:66
+  AMX(9, x16); //  2092 extrv y[64] = z[0::2, 24]            saber.py:66
   ADD(x7, x6, -2048);
-  AMX(14, x7); //  2108 mac16 z[1::2] += x[336] (*) y[92]            saber.py:55
+  AMX(14, x7); //  2108 mac16 z[1::2] += x[336] (*) y[92]    saber.py:55
   ADD(x6, x9, -2048);
-  AMX(14, x6); //  2112 mac16 z[1::2] += x[400] (*) y[88]            saber.py:55
+  AMX(14, x6); //  2112 mac16 z[1::2] += x[400] (*) y[88]    saber.py:55
   ADD(x9, x15, -2048);
-  AMX(14, x9); //  2116 mac16 z[1::2] += x[464] (*) y[84]            saber.py:55
+  AMX(14, x9); //  2116 mac16 z[1::2] += x[464] (*) y[84]    saber.py:55
   ADD(x15, x14, -2048);
-  AMX(14, x15); //  2120 mac16 z[1::2] += x[16] (*) y[80]             saber.py:55
+  AMX(14, x15); //  2120 mac16 z[1::2] += x[16] (*) y[80]     saber.py:55
   ADD(x14, x10, -2048);
-  AMX(14, x14); //  2124 mac16 z[1::2] += x[80] (*) y[76]             saber.py:55
+  AMX(14, x14); //  2124 mac16 z[1::2] += x[80] (*) y[76]     saber.py:55
   ADD(x10, x5, -2048);
-  AMX(14, x10); //  2128 mac16 z[1::2] += x[144] (*) y[72]            saber.py:55
+  AMX(14, x10); //  2128 mac16 z[1::2] += x[144] (*) y[72]    saber.py:55
   ADD(x5, x11, -2048);
-  AMX(14, x5); //  2132 mac16 z[1::2] += x[208] (*) y[68]            saber.py:55
-  AMX(0, x8); //  2073 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x5); //  2132 mac16 z[1::2] += x[208] (*) y[68]    saber.py:55
+  AMX(0, x8); //  2073 ldx x5, [s+960]                      saber.py:50
   ADD(x11, x12, -2048);
-  AMX(14, x11); //  2136 mac16 z[1::2] += x[272] (*) y[64]            saber.py:55
-  AMX(0, x13); //  2077 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x11); //  2136 mac16 z[1::2] += x[272] (*) y[64]    saber.py:55
+  AMX(0, x13); //  2077 ldx x5, [scratch]                    saber.py:55
   ADD(x12, x16, 2097152);
-  AMX(9, x12); //  2093 extrv y[64] = z[0::2, 25]                    saber.py:66
+  AMX(9, x12); //  2093 extrv y[64] = z[0::2, 25]            saber.py:66
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  2140 mac16 z[1::2] += x[334] (*) y[92]            saber.py:55
+  AMX(14, x16); //  2140 mac16 z[1::2] += x[334] (*) y[92]    saber.py:55
   ADD(x7, x6, -2048);
-  AMX(14, x7); //  2144 mac16 z[1::2] += x[398] (*) y[88]            saber.py:55
+  AMX(14, x7); //  2144 mac16 z[1::2] += x[398] (*) y[88]    saber.py:55
   ADD(x6, x9, -2048);
-  AMX(14, x6); //  2148 mac16 z[1::2] += x[462] (*) y[84]            saber.py:55
+  AMX(14, x6); //  2148 mac16 z[1::2] += x[462] (*) y[84]    saber.py:55
   ADD(x9, x15, -2048);
-  AMX(14, x9); //  2152 mac16 z[1::2] += x[14] (*) y[80]             saber.py:55
+  AMX(14, x9); //  2152 mac16 z[1::2] += x[14] (*) y[80]     saber.py:55
   ADD(x15, x14, -2048);
-  AMX(14, x15); //  2156 mac16 z[1::2] += x[78] (*) y[76]             saber.py:55
+  AMX(14, x15); //  2156 mac16 z[1::2] += x[78] (*) y[76]     saber.py:55
   ADD(x14, x10, -2048);
-  AMX(14, x14); //  2160 mac16 z[1::2] += x[142] (*) y[72]            saber.py:55
+  AMX(14, x14); //  2160 mac16 z[1::2] += x[142] (*) y[72]    saber.py:55
   ADD(x10, x5, -2048);
-  AMX(14, x10); //  2164 mac16 z[1::2] += x[206] (*) y[68]            saber.py:55
-  AMX(0, x8); //  2117 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x10); //  2164 mac16 z[1::2] += x[206] (*) y[68]    saber.py:55
+  AMX(0, x8); //  2117 ldx x5, [s+960]                      saber.py:50
   ADD(x5, x11, -2048);
-  AMX(14, x5); //  2168 mac16 z[1::2] += x[270] (*) y[64]            saber.py:55
-  AMX(0, x13); //  2121 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x5); //  2168 mac16 z[1::2] += x[270] (*) y[64]    saber.py:55
+  AMX(0, x13); //  2121 ldx x5, [scratch]                    saber.py:55
   ADD(x11, x12, 2097152);
-  AMX(9, x11); //  2172 extrv y[64] = z[0::2, 26]                    saber.py:66
+  AMX(9, x11); //  2172 extrv y[64] = z[0::2, 26]            saber.py:66
   ADD(x12, x16, -2048);
-  AMX(14, x12); //  2188 mac16 z[1::2] += x[332] (*) y[92]            saber.py:55
+  AMX(14, x12); //  2188 mac16 z[1::2] += x[332] (*) y[92]    saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  2192 mac16 z[1::2] += x[396] (*) y[88]            saber.py:55
+  AMX(14, x16); //  2192 mac16 z[1::2] += x[396] (*) y[88]    saber.py:55
   ADD(x7, x6, -2048);
-  AMX(14, x7); //  2196 mac16 z[1::2] += x[460] (*) y[84]            saber.py:55
+  AMX(14, x7); //  2196 mac16 z[1::2] += x[460] (*) y[84]    saber.py:55
   ADD(x6, x9, -2048);
-  AMX(14, x6); //  2200 mac16 z[1::2] += x[12] (*) y[80]             saber.py:55
+  AMX(14, x6); //  2200 mac16 z[1::2] += x[12] (*) y[80]     saber.py:55
   ADD(x9, x15, -2048);
-  AMX(14, x9); //  2204 mac16 z[1::2] += x[76] (*) y[76]             saber.py:55
+  AMX(14, x9); //  2204 mac16 z[1::2] += x[76] (*) y[76]     saber.py:55
   ADD(x15, x14, -2048);
-  AMX(14, x15); //  2208 mac16 z[1::2] += x[140] (*) y[72]            saber.py:55
+  AMX(14, x15); //  2208 mac16 z[1::2] += x[140] (*) y[72]    saber.py:55
   ADD(x14, x10, -2048);
-  AMX(14, x14); //  2212 mac16 z[1::2] += x[204] (*) y[68]            saber.py:55
-  AMX(0, x8); //  2153 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x14); //  2212 mac16 z[1::2] += x[204] (*) y[68]    saber.py:55
+  AMX(0, x8); //  2153 ldx x5, [s+960]                      saber.py:50
   ADD(x10, x5, -2048);
-  AMX(14, x10); //  2216 mac16 z[1::2] += x[268] (*) y[64]            saber.py:55
-  AMX(0, x13); //  2157 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x10); //  2216 mac16 z[1::2] += x[268] (*) y[64]    saber.py:55
+  AMX(0, x13); //  2157 ldx x5, [scratch]                    saber.py:55
   ADD(x5, x11, 2097152);
-  AMX(9, x5); //  2173 extrv y[64] = z[0::2, 27]                    saber.py:66
+  AMX(9, x5); //  2173 extrv y[64] = z[0::2, 27]            saber.py:66
   ADD(x11, x12, -2048);
-  AMX(14, x11); //  2220 mac16 z[1::2] += x[330] (*) y[92]            saber.py:55
+  AMX(14, x11); //  2220 mac16 z[1::2] += x[330] (*) y[92]    saber.py:55
   ADD(x12, x16, -2048);
-  AMX(14, x12); //  2224 mac16 z[1::2] += x[394] (*) y[88]            saber.py:55
+  AMX(14, x12); //  2224 mac16 z[1::2] += x[394] (*) y[88]    saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  2228 mac16 z[1::2] += x[458] (*) y[84]            saber.py:55
+  AMX(14, x16); //  2228 mac16 z[1::2] += x[458] (*) y[84]    saber.py:55
   ADD(x7, x6, -2048);
-  AMX(14, x7); //  2232 mac16 z[1::2] += x[10] (*) y[80]             saber.py:55
+  AMX(14, x7); //  2232 mac16 z[1::2] += x[10] (*) y[80]     saber.py:55
   ADD(x6, x9, -2048);
-  AMX(14, x6); //  2236 mac16 z[1::2] += x[74] (*) y[76]             saber.py:55
+  AMX(14, x6); //  2236 mac16 z[1::2] += x[74] (*) y[76]     saber.py:55
   ADD(x9, x15, -2048);
-  AMX(14, x9); //  2240 mac16 z[1::2] += x[138] (*) y[72]            saber.py:55
+  AMX(14, x9); //  2240 mac16 z[1::2] += x[138] (*) y[72]    saber.py:55
   ADD(x15, x14, -2048);
-  AMX(14, x15); //  2244 mac16 z[1::2] += x[202] (*) y[68]            saber.py:55
-  AMX(0, x8); //  2197 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x15); //  2244 mac16 z[1::2] += x[202] (*) y[68]    saber.py:55
+  AMX(0, x8); //  2197 ldx x5, [s+960]                      saber.py:50
   ADD(x14, x10, -2048);
-  AMX(14, x14); //  2248 mac16 z[1::2] += x[266] (*) y[64]            saber.py:55
-  AMX(0, x13); //  2201 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x14); //  2248 mac16 z[1::2] += x[266] (*) y[64]    saber.py:55
+  AMX(0, x13); //  2201 ldx x5, [scratch]                    saber.py:55
   ADD(x10, x5, 2097152);
-  AMX(9, x10); //  2252 extrv y[64] = z[0::2, 28]                    saber.py:66
+  AMX(9, x10); //  2252 extrv y[64] = z[0::2, 28]            saber.py:66
   ADD(x5, x11, -2048);
-  AMX(14, x5); //  2268 mac16 z[1::2] += x[328] (*) y[92]            saber.py:55
+  AMX(14, x5); //  2268 mac16 z[1::2] += x[328] (*) y[92]    saber.py:55
   ADD(x11, x12, -2048);
-  AMX(14, x11); //  2272 mac16 z[1::2] += x[392] (*) y[88]            saber.py:55
+  AMX(14, x11); //  2272 mac16 z[1::2] += x[392] (*) y[88]    saber.py:55
   ADD(x12, x16, -2048);
-  AMX(14, x12); //  2276 mac16 z[1::2] += x[456] (*) y[84]            saber.py:55
+  AMX(14, x12); //  2276 mac16 z[1::2] += x[456] (*) y[84]    saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  2280 mac16 z[1::2] += x[8] (*) y[80]              saber.py:55
+  AMX(14, x16); //  2280 mac16 z[1::2] += x[8] (*) y[80]      saber.py:55
   ADD(x7, x6, -2048);
-  AMX(14, x7); //  2284 mac16 z[1::2] += x[72] (*) y[76]             saber.py:55
+  AMX(14, x7); //  2284 mac16 z[1::2] += x[72] (*) y[76]     saber.py:55
   ADD(x6, x9, -2048);
-  AMX(14, x6); //  2288 mac16 z[1::2] += x[136] (*) y[72]            saber.py:55
+  AMX(14, x6); //  2288 mac16 z[1::2] += x[136] (*) y[72]    saber.py:55
   ADD(x9, x15, -2048);
-  AMX(14, x9); //  2292 mac16 z[1::2] += x[200] (*) y[68]            saber.py:55
-  AMX(0, x8); //  2233 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x9); //  2292 mac16 z[1::2] += x[200] (*) y[68]    saber.py:55
+  AMX(0, x8); //  2233 ldx x5, [s+960]                      saber.py:50
   ADD(x15, x14, -2048);
-  AMX(14, x15); //  2296 mac16 z[1::2] += x[264] (*) y[64]            saber.py:55
+  AMX(14, x15); //  2296 mac16 z[1::2] += x[264] (*) y[64]    saber.py:55
   ADD(x14, x10, 2097152);
-  AMX(9, x14); //  2253 extrv y[64] = z[0::2, 29]                    saber.py:66
-  AMX(0, x13); //  2241 ldx x5, [scratch]                            saber.py:55
+  AMX(9, x14); //  2253 extrv y[64] = z[0::2, 29]            saber.py:66
+  AMX(0, x13); //  2241 ldx x5, [scratch]                    saber.py:55
   ADD(x10, x5, -2048);
-  AMX(14, x10); //  2300 mac16 z[1::2] += x[326] (*) y[92]            saber.py:55
+  AMX(14, x10); //  2300 mac16 z[1::2] += x[326] (*) y[92]    saber.py:55
   ADD(x5, x11, -2048);
-  AMX(14, x5); //  2304 mac16 z[1::2] += x[390] (*) y[88]            saber.py:55
+  AMX(14, x5); //  2304 mac16 z[1::2] += x[390] (*) y[88]    saber.py:55
   ADD(x11, x12, -2048);
-  AMX(14, x11); //  2308 mac16 z[1::2] += x[454] (*) y[84]            saber.py:55
+  AMX(14, x11); //  2308 mac16 z[1::2] += x[454] (*) y[84]    saber.py:55
   ADD(x12, x16, -2048);
-  AMX(14, x12); //  2312 mac16 z[1::2] += x[6] (*) y[80]              saber.py:55
+  AMX(14, x12); //  2312 mac16 z[1::2] += x[6] (*) y[80]      saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  2316 mac16 z[1::2] += x[70] (*) y[76]             saber.py:55
+  AMX(14, x16); //  2316 mac16 z[1::2] += x[70] (*) y[76]     saber.py:55
   ADD(x7, x6, -2048);
-  AMX(14, x7); //  2320 mac16 z[1::2] += x[134] (*) y[72]            saber.py:55
+  AMX(14, x7); //  2320 mac16 z[1::2] += x[134] (*) y[72]    saber.py:55
   ADD(x6, x9, -2048);
-  AMX(14, x6); //  2324 mac16 z[1::2] += x[198] (*) y[68]            saber.py:55
-  AMX(0, x8); //  2277 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x6); //  2324 mac16 z[1::2] += x[198] (*) y[68]    saber.py:55
+  AMX(0, x8); //  2277 ldx x5, [s+960]                      saber.py:50
   ADD(x9, x15, -2048);
-  AMX(14, x9); //  2328 mac16 z[1::2] += x[262] (*) y[64]            saber.py:55
-  AMX(0, x13); //  2281 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x9); //  2328 mac16 z[1::2] += x[262] (*) y[64]    saber.py:55
+  AMX(0, x13); //  2281 ldx x5, [scratch]                    saber.py:55
   ADD(x15, x14, 2097152);
-  AMX(9, x15); //  2332 extrv y[64] = z[0::2, 30]                    saber.py:66
+  AMX(9, x15); //  2332 extrv y[64] = z[0::2, 30]            saber.py:66
   ADD(x14, x10, -2048);
-  AMX(14, x14); //  2348 mac16 z[1::2] += x[324] (*) y[92]            saber.py:55
+  AMX(14, x14); //  2348 mac16 z[1::2] += x[324] (*) y[92]    saber.py:55
   ADD(x10, x5, -2048);
-  AMX(14, x10); //  2352 mac16 z[1::2] += x[388] (*) y[88]            saber.py:55
+  AMX(14, x10); //  2352 mac16 z[1::2] += x[388] (*) y[88]    saber.py:55
   ADD(x5, x11, -2048);
-  AMX(14, x5); //  2356 mac16 z[1::2] += x[452] (*) y[84]            saber.py:55
+  AMX(14, x5); //  2356 mac16 z[1::2] += x[452] (*) y[84]    saber.py:55
   ADD(x11, x12, -2048);
-  AMX(14, x11); //  2360 mac16 z[1::2] += x[4] (*) y[80]              saber.py:55
-  AMX(0, x8); //  2301 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x11); //  2360 mac16 z[1::2] += x[4] (*) y[80]      saber.py:55
+  AMX(0, x8); //  2301 ldx x5, [s+960]                      saber.py:50
   ADD(x12, x16, -2048);
-  AMX(14, x12); //  2364 mac16 z[1::2] += x[68] (*) y[76]             saber.py:55
+  AMX(14, x12); //  2364 mac16 z[1::2] += x[68] (*) y[76]     saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  2368 mac16 z[1::2] += x[132] (*) y[72]            saber.py:55
+  AMX(14, x16); //  2368 mac16 z[1::2] += x[132] (*) y[72]    saber.py:55
   ADD(x7, x6, -2048);
-  AMX(14, x7); //  2372 mac16 z[1::2] += x[196] (*) y[68]            saber.py:55
+  AMX(14, x7); //  2372 mac16 z[1::2] += x[196] (*) y[68]    saber.py:55
   ADD(x6, x9, -2048);
-  AMX(14, x6); //  2376 mac16 z[1::2] += x[260] (*) y[64]            saber.py:55
+  AMX(14, x6); //  2376 mac16 z[1::2] += x[260] (*) y[64]    saber.py:55
   ADD(x9, x15, 2097152);
-  AMX(9, x9); //  2333 extrv y[64] = z[0::2, 31]                    saber.py:66
-  AMX(0, x13); //  2321 ldx x5, [scratch]                            saber.py:55
+  AMX(9, x9); //  2333 extrv y[64] = z[0::2, 31]            saber.py:66
+  AMX(0, x13); //  2321 ldx x5, [scratch]                    saber.py:55
   ADD(x15, x14, -2048);
-  AMX(14, x15); //  2380 mac16 z[1::2] += x[322] (*) y[92]            saber.py:55
+  AMX(14, x15); //  2380 mac16 z[1::2] += x[322] (*) y[92]    saber.py:55
   ADD(x14, x10, -2048);
-  AMX(14, x14); //  2384 mac16 z[1::2] += x[386] (*) y[88]            saber.py:55
+  AMX(14, x14); //  2384 mac16 z[1::2] += x[386] (*) y[88]    saber.py:55
   ADD(x10, x5, -2048);
-  AMX(14, x10); //  2388 mac16 z[1::2] += x[450] (*) y[84]            saber.py:55
+  AMX(14, x10); //  2388 mac16 z[1::2] += x[450] (*) y[84]    saber.py:55
   ADD(x5, x11, -2048);
-  AMX(14, x5); //  2392 mac16 z[1::2] += x[2] (*) y[80]              saber.py:55
+  AMX(14, x5); //  2392 mac16 z[1::2] += x[2] (*) y[80]      saber.py:55
   ADD(x11, x12, -2048);
-  AMX(14, x11); //  2396 mac16 z[1::2] += x[66] (*) y[76]             saber.py:55
+  AMX(14, x11); //  2396 mac16 z[1::2] += x[66] (*) y[76]     saber.py:55
   ADD(x8, x16, -2048);
-  AMX(14, x8); //  2400 mac16 z[1::2] += x[130] (*) y[72]            saber.py:55
+  AMX(14, x8); //  2400 mac16 z[1::2] += x[130] (*) y[72]    saber.py:55
   ADD(x12, x2, 896);
   MOVK(x12, 0x4600, 48);
-  AMX(0, x12); //  2353 ldx x6,x7, [s+896]                           saber.py:53
+  AMX(0, x12); //  2353 ldx x6,x7, [s+896]                   saber.py:53
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  2404 mac16 z[1::2] += x[194] (*) y[68]            saber.py:55
+  AMX(14, x16); //  2404 mac16 z[1::2] += x[194] (*) y[68]    saber.py:55
   ADD(x7, x14, -24);
-  AMX(14, x7); //  2408 mac16 z[1::2] += x[386] (*) y[64]            saber.py:55
+  AMX(14, x7); //  2408 mac16 z[1::2] += x[386] (*) y[64]    saber.py:55
   MOVZ(x6, 0x2110, 16);
   MOVK(x6, 0xc02, 48);
-  AMX(18, x6); //  2412 vecint z[17] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x6); //  2412 vecint z[17] = z.u16 >> 3 round      saber.py:58
   ADD(x9, x0, 256);
   MOVK(x9, 0x1100, 48);
-  AMX(5, x9); //  2422 stz z17, [out+256]                           saber.py:58
+  AMX(5, x9); //  2422 stz z17, [out+256]                   saber.py:58
   MOVK(x6, 0x2010, 16);
-  AMX(18, x6); //  2413 vecint z[1] = z.u16 >> 3 round               saber.py:58
+  AMX(18, x6); //  2413 vecint z[1] = z.u16 >> 3 round       saber.py:58
   ADD(x13, x6, 2097152);
-  AMX(18, x13); //  2414 vecint z[3] = z.u16 >> 3 round               saber.py:58
+  AMX(18, x13); //  2414 vecint z[3] = z.u16 >> 3 round       saber.py:58
   ADD(x15, x6, 4194304);
-  AMX(18, x15); //  2415 vecint z[5] = z.u16 >> 3 round               saber.py:58
+  AMX(18, x15); //  2415 vecint z[5] = z.u16 >> 3 round       saber.py:58
   ADD(x14, x6, 6291456);
-  AMX(18, x14); //  2416 vecint z[7] = z.u16 >> 3 round               saber.py:58
+  AMX(18, x14); //  2416 vecint z[7] = z.u16 >> 3 round       saber.py:58
   MOVK(x6, 0x2190, 16);
-  AMX(18, x6); //  2417 vecint z[25] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x6); //  2417 vecint z[25] = z.u16 >> 3 round      saber.py:58
   ADD(x10, x0, 512);
   MOVK(x10, 0x300, 48);
-  AMX(5, x10); //  2424 stz z3, [out+512]                            saber.py:58
+  AMX(5, x10); //  2424 stz z3, [out+512]                    saber.py:58
   ADD(x5, x0, 576);
   MOVK(x5, 0x700, 48);
-  AMX(5, x5); //  2426 stz z7, [out+576]                            saber.py:58
+  AMX(5, x5); //  2426 stz z7, [out+576]                    saber.py:58
   MOVK(x6, 0x2090, 16);
-  AMX(18, x6); //  2418 vecint z[9] = z.u16 >> 3 round               saber.py:58
+  AMX(18, x6); //  2418 vecint z[9] = z.u16 >> 3 round       saber.py:58
   ADD(x11, x13, 8388608);
-  AMX(18, x11); //  2419 vecint z[11] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x11); //  2419 vecint z[11] = z.u16 >> 3 round      saber.py:58
   ADD(x8, x13, 10485760);
-  AMX(18, x8); //  2420 vecint z[13] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x8); //  2420 vecint z[13] = z.u16 >> 3 round      saber.py:58
   ADD(x12, x0, 0);
   MOVK(x12, 0x100, 48);
-  AMX(5, x12); //  2423 stz z1, [out]                                saber.py:58
+  AMX(5, x12); //  2423 stz z1, [out]                        saber.py:58
   ADD(x16, x13, 12582912);
-  AMX(18, x16); //  2421 vecint z[15] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x16); //  2421 vecint z[15] = z.u16 >> 3 round      saber.py:58
   ADD(x7, x0, 128);
   MOVK(x7, 0x900, 48);
-  AMX(5, x7); //  2428 stz z9, [out+128]                            saber.py:58
+  AMX(5, x7); //  2428 stz z9, [out+128]                    saber.py:58
   ADD(x9, x0, 640);
   MOVK(x9, 0xb00, 48);
-  AMX(5, x9); //  2429 stz z11, [out+640]                           saber.py:58
+  AMX(5, x9); //  2429 stz z11, [out+640]                   saber.py:58
   ADD(x13, x0, 192);
   MOVK(x13, 0xd00, 48);
-  AMX(5, x13); //  2430 stz z13, [out+192]                           saber.py:58
+  AMX(5, x13); //  2430 stz z13, [out+192]                   saber.py:58
   ADD(x15, x0, 704);
   MOVK(x15, 0xf00, 48);
-  AMX(5, x15); //  2431 stz z15, [out+704]                           saber.py:58
+  AMX(5, x15); //  2431 stz z15, [out+704]                   saber.py:58
   ADD(x14, x14, 12582912);
-  AMX(18, x14); //  2425 vecint z[19] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x14); //  2425 vecint z[19] = z.u16 >> 3 round      saber.py:58
   ADD(x10, x6, 14680064);
-  AMX(18, x10); //  2427 vecint z[23] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x10); //  2427 vecint z[23] = z.u16 >> 3 round      saber.py:58
   ADD(x5, x6, 12582912);
-  AMX(18, x5); //  2432 vecint z[21] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x5); //  2432 vecint z[21] = z.u16 >> 3 round      saber.py:58
   ADD(x6, x0, 320);
   MOVK(x6, 0x1500, 48);
-  AMX(5, x6); //  2442 stz z21, [out+320]                           saber.py:58
+  AMX(5, x6); //  2442 stz z21, [out+320]                   saber.py:58
   ADD(x11, x0, 768);
   MOVK(x11, 0x1300, 48);
-  AMX(5, x11); //  2435 stz z19, [out+768]                           saber.py:58
+  AMX(5, x11); //  2435 stz z19, [out+768]                   saber.py:58
   ADD(x8, x0, 832);
   MOVK(x8, 0x1700, 48);
-  AMX(5, x8); //  2437 stz z23, [out+832]                           saber.py:58
+  AMX(5, x8); //  2437 stz z23, [out+832]                   saber.py:58
   ADD(x12, x14, 10485760);
-  AMX(18, x12); //  2433 vecint z[29] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x12); //  2433 vecint z[29] = z.u16 >> 3 round      saber.py:58
   ADD(x16, x0, 448);
   MOVK(x16, 0x1d00, 48);
-  AMX(5, x16); //  2443 stz z29, [out+448]                           saber.py:58
+  AMX(5, x16); //  2443 stz z29, [out+448]                   saber.py:58
   ADD(x7, x14, 12582912);
-  AMX(18, x7); //  2434 vecint z[31] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x7); //  2434 vecint z[31] = z.u16 >> 3 round      saber.py:58
   ADD(x9, x0, 384);
   MOVK(x9, 0x1900, 48);
-  AMX(5, x9); //  2436 stz z25, [out+384]                           saber.py:58
+  AMX(5, x9); //  2436 stz z25, [out+384]                   saber.py:58
   ADD(x13, x0, 960);
   MOVK(x13, 0x1f00, 48);
-  AMX(5, x13); //  2444 stz z31, [out+960]                           saber.py:58
+  AMX(5, x13); //  2444 stz z31, [out+960]                   saber.py:58
   ADD(x15, x14, 8388608);
-  AMX(18, x15); //  2438 vecint z[27] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x15); //  2438 vecint z[27] = z.u16 >> 3 round      saber.py:58
   ADD(x14, x0, 896);
   MOVK(x14, 0x1b00, 48);
-  AMX(5, x14); //  2448 stz z27, [out+896]                           saber.py:58
+  AMX(5, x14); //  2448 stz z27, [out+896]                   saber.py:58
   ADD(x10, x0, 64);
   MOVK(x10, 0x500, 48);
-  AMX(5, x10); //  2439 stz z5, [out+64]                             saber.py:58
+  AMX(5, x10); //  2439 stz z5, [out+64]                     saber.py:58
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -3,8 +3,9 @@
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1).
 //
 // Choice: ways = 1
+// Choice: stride = 8
 // Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 2653; 2663 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2646; 2657 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_3.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -63,3678 +64,3568 @@ __attribute__((noinline)) static void amx_saber_matvec_3_m1_body(uint64_t x0, ui
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  MOVZ(x5, 0x1003, 32);
-  MOVK(x5, 0x2, 48);
-  AMX(20, x5); //     1 matint z[0::4].32b = 0                       strides.py:19
-  ADD(x6, x2, 256);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //     0 ldx x4, [s+256]                              strides.py:19
-  ADD(x7, x2, 320);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //     1 ldx x5, [s+320]                              strides.py:19
-  MOVZ(x8, 0x8000, 0);
-  MOVK(x8, 0x4244, 16);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //    10 vecint z[36] += x[288].zip4 + 0              strides.py:21
-  ADD(x9, x2, 192);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //     2 ldx x3, [s+192]                              strides.py:19
-  ADD(x10, x2, 128);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //     3 ldx x2, [s+128]                              strides.py:19
-  ADD(x11, x6, 512);
-  AMX(1, x11); //     4 ldy y4, [s+768]                              strides.py:19
-  ADD(x12, x2, 448);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //     5 ldx x7, [s+448]                              strides.py:19
-  MOVK(x8, 0x0, 0);
-  MOVK(x8, 0x4387, 16);
-  AMX(18, x8); //    13 vecint z[56] += x[448].zip4 + 0              strides.py:21
-  MOVK(x8, 0x4285, 16);
-  AMX(18, x8); //    14 vecint z[40] += x[320].zip4 + 0              strides.py:21
-  AMX(0, x4); //     6 ldx x0, [constants]                          strides.py:19
-  ADD(x13, x2, 64);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //     7 ldx x1, [s+64]                               strides.py:19
-  MOVK(x8, 0x4102, 16);
-  AMX(18, x8); //    16 vecint z[16] += x[128].zip4 + 0              strides.py:21
-  ADD(x14, x8, -4227072);
-  AMX(18, x14); //    17 vecint z[12] += x[96].zip4 + 0               strides.py:21
-  ADD(x15, x8, -8454144);
-  AMX(18, x15); //    18 vecint z[8] += x[64].zip4 + 0                strides.py:21
-  ADD(x16, x2, 384);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //     9 ldx x6, [s+384]                              strides.py:19
-  MOVK(x8, 0x4306, 16);
-  AMX(18, x8); //    19 vecint z[48] += x[384].zip4 + 0              strides.py:21
-  ADD(x5, x8, 12681216);
-  AMX(18, x5); //    20 vecint z[60] += x[480].zip4 + 0              strides.py:21
-  MOVK(x8, 0x4183, 16);
-  AMX(18, x8); //    23 vecint z[24] += x[192].zip4 + 0              strides.py:21
-  MOVK(x14, 0x41c3, 16);
-  AMX(18, x14); //    24 vecint z[28] += x[224].zip4 + 0              strides.py:21
-  AMX(0, x2); //    13 ldx x0, [s]                                  strides.py:19
-  ADD(x6, x15, 12681216);
-  AMX(18, x6); //    25 vecint z[20] += x[160].zip4 + 0              strides.py:21
-  ADD(x7, x15, -8454144);
-  AMX(18, x7); //    26 vecint z[0] += x[0].zip4 + 0                 strides.py:21
-  ADD(x9, x15, -4227072);
-  AMX(18, x9); //    27 vecint z[4] += x[32].zip4 + 0                strides.py:21
-  MOVK(x15, 0x4204, 16);
-  AMX(18, x15); //    28 vecint z[32] += x[256].zip4 + 0              strides.py:21
-  MOVK(x5, 0x42c5, 16);
-  AMX(18, x5); //    29 vecint z[44] += x[352].zip4 + 0              strides.py:21
-  MOVK(x6, 0x4346, 16);
-  AMX(18, x6); //    30 vecint z[52] += x[416].zip4 + 0              strides.py:21
-  MOVZ(x10, 0x40c0, 0);
-  MOVK(x10, 0x500, 16);
-  AMX(9, x10); //    40 extrv x[192] = z[0::4, 4].32b                strides.py:23
-  ADD(x11, x3, 320);
-  MOVK(x11, 0x300, 48);
-  AMX(2, x11); //    56 stx x3, [scratch+320]                        saber.py:70
-  ADD(x12, x2, 640);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //    20 ldy y2, [s+640]                              strides.py:19
-  ADD(x13, x4, 64);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //    21 ldy y5, [constants+64]                       saber.py:70
-  ADD(x16, x2, 512);
-  AMX(1, x16); //    22 ldy y0, [s+512]                              strides.py:19
-  MOVZ(x8, 0x20, 16);
-  MOVK(x8, 0x1003, 32);
+  ADD(x5, x2, 256);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //     0 ldx x4, [s+256]                      saber.py:23 > strides.py:25
+  ADD(x6, x2, 128);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //     1 ldx x2, [s+128]                      saber.py:23 > strides.py:25
+  ADD(x7, x2, 384);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //     2 ldx x6, [s+384]                      saber.py:23 > strides.py:25
+  MOVZ(x8, 0x1003, 32);
   MOVK(x8, 0x2, 48);
-  AMX(20, x8); //    31 matint z[2::4].32b = 0                       strides.py:19
-  MOVZ(x14, 0x4180, 0);
-  MOVK(x14, 0x680, 16);
-  AMX(9, x14); //    41 extrv x[384] = z[0::4, 10].32b               strides.py:23
-  ADD(x7, x2, 576);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //    23 ldy y1, [s+576]                              strides.py:19
-  MOVK(x9, 0x60, 0);
-  MOVK(x9, 0x10e0, 16);
-  MOVK(x9, 0x4, 32);
-  AMX(18, x9); //    35 vecint z[14] += 0 + y[96].zip4               strides.py:21
-  ADD(x15, x9, -32);
-  ADD(x15, x15, -4194304);
-  AMX(18, x15); //    36 vecint z[10] += 0 + y[64].zip4               strides.py:21
-  MOVZ(x5, 0x41c0, 0);
-  MOVK(x5, 0x700, 16);
-  AMX(9, x5); //    42 extrv x[448] = z[0::4, 12].32b               strides.py:23
-  MOVZ(x6, 0x140, 0);
-  MOVK(x6, 0xa77, 16);
-  MOVK(x6, 0x8000, 48);
-  AMX(14, x6); //    58 mac16 z[39] = x[448] * y[320]                saber.py:70
-  ADD(x10, x9, -64);
-  ADD(x10, x10, -8388608);
-  AMX(18, x10); //    37 vecint z[6] += 0 + y[32].zip4                strides.py:21
-  ADD(x11, x7, 448);
-  AMX(1, x11); //    27 ldy y1, [s+1024]                             strides.py:19
-  ADD(x12, x2, 896);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //    28 ldy y6, [s+896]                              strides.py:19
-  MOVZ(x13, 0x4040, 0);
-  MOVK(x13, 0x400, 16);
-  AMX(9, x13); //    43 extrv x[64] = z[0::4, 0].32b                 strides.py:23
-  MOVK(x6, 0x831, 16);
-  AMX(14, x6); //    59 mac16 z[3] = x[64] * y[320]                  saber.py:70
-  ADD(x16, x9, 32);
-  ADD(x16, x16, 4194304);
-  AMX(18, x16); //    38 vecint z[18] += 0 + y[128].zip4              strides.py:21
-  ADD(x8, x3, 832);
-  MOVK(x8, 0x700, 48);
-  AMX(2, x8); //    58 stx x7, [scratch+832]                        saber.py:70
-  ADD(x14, x9, -96);
-  ADD(x14, x14, -12582912);
-  AMX(18, x14); //    39 vecint z[2] += 0 + y[0].zip4                 strides.py:21
-  MOVK(x6, 0x976, 16);
-  AMX(14, x6); //    60 mac16 z[23] = x[384] * y[320]                saber.py:70
-  MOVK(x9, 0x100, 0);
-  MOVK(x9, 0x1220, 16);
-  AMX(18, x9); //    44 vecint z[34] += 0 + y[256].zip4              strides.py:21
+  AMX(20, x8); //     2 matint z[0::4].32b = 0               saber.py:23 > strides.py:25
+  MOVZ(x9, 0x4204, 16);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //    11 vecint z[32] += x[256].zip4 + 0      saber.py:23 > strides.py:27
+  MOVK(x9, 0x4102, 16);
+  AMX(18, x9); //    12 vecint z[16] += x[128].zip4 + 0      saber.py:23 > strides.py:27
+  ADD(x10, x2, 448);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //     3 ldx x7, [s+448]                      saber.py:23 > strides.py:25
+  MOVK(x9, 0x8000, 0);
+  MOVK(x9, 0x4346, 16);
+  AMX(18, x9); //    13 vecint z[52] += x[416].zip4 + 0      saber.py:23 > strides.py:27
+  AMX(0, x2); //     7 ldx x0, [s]                          saber.py:23 > strides.py:25
+  ADD(x11, x2, 64);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //     8 ldx x1, [s+64]                       saber.py:23 > strides.py:25
+  MOVK(x9, 0x0, 0);
+  MOVK(x9, 0x4000, 16);
+  AMX(18, x9); //    15 vecint z[0] += x[0].zip4 + 0         saber.py:23 > strides.py:27
+  MOVK(x9, 0x4387, 16);
+  AMX(18, x9); //    17 vecint z[56] += x[448].zip4 + 0      saber.py:23 > strides.py:27
+  ADD(x12, x2, 832);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //     9 ldy y5, [s+832]                      saber.py:23 > strides.py:25
+  ADD(x13, x2, 512);
+  AMX(1, x13); //    10 ldy y0, [s+512]                      saber.py:23 > strides.py:25
+  MOVK(x9, 0x8000, 0);
+  MOVK(x9, 0x4040, 16);
+  AMX(18, x9); //    20 vecint z[4] += x[32].zip4 + 0        saber.py:23 > strides.py:27
+  ADD(x14, x12, -512);
+  AMX(0, x14); //    11 ldx x5, [s+320]                      saber.py:23 > strides.py:25
+  MOVK(x9, 0x0, 0);
+  MOVK(x9, 0x4306, 16);
+  AMX(18, x9); //    21 vecint z[48] += x[384].zip4 + 0      saber.py:23 > strides.py:27
+  ADD(x15, x8, 2097152);
+  AMX(20, x15); //    36 matint z[2::4].32b = 0               saber.py:23 > strides.py:25
+  ADD(x16, x5, 512);
+  AMX(1, x16); //    12 ldy y4, [s+768]                      saber.py:23 > strides.py:25
+  ADD(x5, x2, 192);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //    13 ldx x3, [s+192]                      saber.py:23 > strides.py:25
+  MOVK(x9, 0x8000, 0);
+  MOVK(x9, 0x4142, 16);
+  AMX(18, x9); //    22 vecint z[20] += x[160].zip4 + 0      saber.py:23 > strides.py:27
+  ADD(x6, x9, -8454144);
+  AMX(18, x6); //    23 vecint z[12] += x[96].zip4 + 0       saber.py:23 > strides.py:27
+  AMX(0, x4); //    14 ldx x0, [constants]                  saber.py:23 > strides.py:25
+  MOVK(x9, 0x43c7, 16);
+  AMX(18, x9); //    24 vecint z[60] += x[480].zip4 + 0      saber.py:23 > strides.py:27
+  ADD(x7, x7, 512);
+  AMX(1, x7); //    15 ldy y6, [s+896]                      saber.py:23 > strides.py:25
+  ADD(x8, x6, -4227072);
+  AMX(18, x8); //    25 vecint z[8] += x[64].zip4 + 0        saber.py:23 > strides.py:27
+  MOVK(x6, 0x180, 0);
+  MOVK(x6, 0x1320, 16);
+  MOVK(x6, 0x4, 32);
+  AMX(18, x6); //    40 vecint z[50] += 0 + y[384].zip4      saber.py:23 > strides.py:27
+  MOVK(x8, 0x4183, 16);
+  AMX(18, x8); //    26 vecint z[24] += x[192].zip4 + 0      saber.py:23 > strides.py:27
+  ADD(x10, x6, -96);
+  ADD(x10, x10, -12582912);
+  AMX(18, x10); //    41 vecint z[38] += 0 + y[288].zip4      saber.py:23 > strides.py:27
+  MOVK(x9, 0x41c3, 16);
+  AMX(18, x9); //    27 vecint z[28] += x[224].zip4 + 0      saber.py:23 > strides.py:27
+  ADD(x11, x9, 12681216);
+  AMX(18, x11); //    29 vecint z[40] += x[320].zip4 + 0      saber.py:23 > strides.py:27
+  ADD(x12, x9, 8454144);
+  AMX(18, x12); //    30 vecint z[36] += x[288].zip4 + 0      saber.py:23 > strides.py:27
+  ADD(x13, x2, 960);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //    22 ldy y7, [s+960]                      saber.py:23 > strides.py:25
+  MOVK(x9, 0x42c5, 16);
+  AMX(18, x9); //    31 vecint z[44] += x[352].zip4 + 0      saber.py:23 > strides.py:27
+  MOVZ(x14, 0x41c0, 0);
+  MOVK(x14, 0x600, 16);
+  AMX(9, x14); //    42 extrv x[448] = z[0::4, 8].32b        saber.py:23 > strides.py:29
+  MOVZ(x15, 0x4100, 0);
+  MOVK(x15, 0x400, 16);
+  AMX(9, x15); //    43 extrv x[256] = z[0::4, 0].32b        saber.py:23 > strides.py:29
+  MOVZ(x16, 0x4080, 0);
+  MOVK(x16, 0x700, 16);
+  AMX(9, x16); //    44 extrv x[128] = z[0::4, 12].32b       saber.py:23 > strides.py:29
+  MOVZ(x5, 0x4180, 0);
+  MOVK(x5, 0x480, 16);
+  AMX(9, x5); //    45 extrv x[384] = z[0::4, 2].32b        saber.py:23 > strides.py:29
   ADD(x7, x2, 704);
   MOVK(x7, 0x300, 48);
-  AMX(1, x7); //    36 ldy y3, [s+704]                              strides.py:19
-  MOVZ(x15, 0x4080, 0);
-  MOVK(x15, 0x480, 16);
-  AMX(9, x15); //    45 extrv x[128] = z[0::4, 2].32b                strides.py:23
-  ADD(x5, x3, 192);
-  MOVK(x5, 0x200, 48);
-  AMX(2, x5); //    61 stx x2, [scratch+192]                        saber.py:70
-  ADD(x10, x2, 960);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //    38 ldy y7, [s+960]                              strides.py:19
-  MOVK(x9, 0x1c0, 0);
-  MOVK(x9, 0x13a0, 16);
-  AMX(18, x9); //    46 vecint z[58] += 0 + y[448].zip4              strides.py:21
-  MOVK(x14, 0x1a0, 0);
-  MOVK(x14, 0x1360, 16);
-  AMX(18, x14); //    47 vecint z[54] += 0 + y[416].zip4              strides.py:21
-  ADD(x11, x16, 64);
-  ADD(x11, x11, 8388608);
-  AMX(18, x11); //    48 vecint z[26] += 0 + y[192].zip4              strides.py:21
-  ADD(x12, x6, 12386304);
-  AMX(14, x12); //    61 mac16 z[35] = x[192] * y[320]                saber.py:70
-  ADD(x13, x3, 64);
-  MOVK(x13, 0x100, 48);
-  AMX(2, x13); //    59 stx x1, [scratch+64]                         saber.py:70
-  MOVZ(x16, 0x4140, 0);
-  MOVK(x16, 0x600, 16);
-  AMX(9, x16); //    49 extrv x[320] = z[0::4, 8].32b                strides.py:23
-  MOVZ(x8, 0x4000, 0);
-  MOVK(x8, 0x780, 16);
-  AMX(9, x8); //    50 extrv x[0] = z[0::4, 14].32b                 strides.py:23
-  MOVZ(x6, 0x4100, 0);
-  MOVK(x6, 0x580, 16);
-  AMX(9, x6); //    51 extrv x[256] = z[0::4, 6].32b                strides.py:23
-  MOVK(x12, 0xb34, 16);
-  AMX(14, x12); //    67 mac16 z[51] = x[256] * y[320]                saber.py:70
-  MOVK(x12, 0x875, 16);
-  AMX(14, x12); //    65 mac16 z[7] = x[320] * y[320]                 saber.py:70
-  MOVK(x12, 0xb70, 16);
-  AMX(14, x12); //    66 mac16 z[55] = x[0] * y[320]                  saber.py:70
-  MOVK(x9, 0xe0, 0);
-  MOVK(x9, 0x11e0, 16);
-  AMX(18, x9); //    52 vecint z[30] += 0 + y[224].zip4              strides.py:21
-  MOVK(x12, 0x932, 16);
-  AMX(14, x12); //    62 mac16 z[19] = x[128] * y[320]                saber.py:70
-  ADD(x7, x3, 128);
-  MOVK(x7, 0x1300, 48);
-  AMX(5, x7); //    72 stz z19, [scratch+128]                       saber.py:70
-  ADD(x15, x2, 832);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //    50 ldy y5, [s+832]                              strides.py:19
-  ADD(x5, x11, 96);
-  ADD(x5, x5, 12582912);
-  AMX(18, x5); //    63 vecint z[38] += 0 + y[288].zip4              strides.py:21
-  ADD(x10, x2, 1216);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //    51 ldy y4, [s+1216]                             strides.py:19
-  ADD(x14, x3, 256);
-  MOVK(x14, 0x2300, 48);
-  AMX(5, x14); //    71 stz z35, [scratch+256]                       saber.py:70
-  MOVK(x11, 0x180, 0);
-  MOVK(x11, 0x1320, 16);
-  AMX(18, x11); //    53 vecint z[50] += 0 + y[384].zip4              strides.py:21
-  MOVZ(x13, 0x10, 16);
-  MOVK(x13, 0x1003, 32);
-  MOVK(x13, 0x2, 48);
-  AMX(20, x13); //    54 matint z[1::4].32b = 0                       strides.py:19
-  AMX(1, x4); //    54 ldy y0, [constants]                          strides.py:19
-  MOVK(x5, 0x1e0, 0);
-  MOVK(x5, 0x13e0, 16);
-  AMX(18, x5); //    64 vecint z[62] += 0 + y[480].zip4              strides.py:21
-  ADD(x16, x2, 1408);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //    55 ldy y7, [s+1408]                             strides.py:19
-  MOVK(x9, 0x1c0, 0);
-  MOVK(x9, 0x1310, 16);
-  AMX(18, x9); //    68 vecint z[49] += 0 + y[448].zip4              strides.py:21
-  ADD(x8, x3, 384);
-  MOVK(x8, 0x3300, 48);
-  AMX(5, x8); //    77 stz z51, [scratch+384]                       saber.py:70
-  ADD(x6, x3, 448);
-  MOVK(x6, 0x400, 48);
-  AMX(2, x6); //    67 stx x4, [scratch+448]                        saber.py:70
-  ADD(x12, x11, -32);
-  ADD(x12, x12, -4194304);
-  AMX(18, x12); //    69 vecint z[46] += 0 + y[352].zip4              strides.py:21
-  ADD(x7, x3, 0);
-  MOVK(x7, 0x300, 48);
-  AMX(5, x7); //    70 stz z3, [scratch]                            saber.py:70
-  ADD(x15, x3, 768);
-  MOVK(x15, 0x2700, 48);
-  AMX(5, x15); //    73 stz z39, [scratch+768]                       saber.py:70
-  ADD(x10, x11, -64);
-  ADD(x10, x10, -8388608);
-  AMX(18, x10); //    74 vecint z[42] += 0 + y[320].zip4              strides.py:21
-  MOVK(x11, 0xa0, 0);
-  MOVK(x11, 0x1160, 16);
-  AMX(18, x11); //    75 vecint z[22] += 0 + y[160].zip4              strides.py:21
-  ADD(x14, x2, 1344);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //    65 ldy y6, [s+1344]                             strides.py:19
-  ADD(x13, x3, 704);
-  MOVK(x13, 0x600, 48);
-  AMX(2, x13); //    65 stx x6, [scratch+704]                        saber.py:70
-  MOVZ(x5, 0x4180, 0);
-  MOVK(x5, 0x6a0, 16);
-  AMX(9, x5); //    85 extrv x[384] = z[2::4, 10].32b               strides.py:23
-  ADD(x16, x2, 1280);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //    66 ldy y5, [s+1280]                             strides.py:19
-  MOVK(x9, 0x100, 0);
-  MOVK(x9, 0x1190, 16);
-  AMX(18, x9); //    76 vecint z[25] += 0 + y[256].zip4              strides.py:21
-  MOVZ(x8, 0x4080, 0);
-  MOVK(x8, 0x4a0, 16);
-  AMX(9, x8); //    86 extrv x[128] = z[2::4, 2].32b                strides.py:23
-  ADD(x6, x10, -32);
-  ADD(x6, x6, -13631488);
-  AMX(18, x6); //    78 vecint z[29] += 0 + y[288].zip4              strides.py:21
-  ADD(x12, x2, 1152);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //    69 ldy y3, [s+1152]                             strides.py:19
-  MOVZ(x7, 0x4040, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(9, x7); //    87 extrv x[64] = z[2::4, 0].32b                 strides.py:23
-  MOVZ(x15, 0x41c0, 0);
-  MOVK(x15, 0x520, 16);
-  AMX(9, x15); //    88 extrv x[448] = z[2::4, 4].32b                strides.py:23
-  ADD(x10, x3, 640);
-  MOVK(x10, 0x1700, 48);
-  AMX(5, x10); //    79 stz z23, [scratch+640]                       saber.py:70
-  ADD(x11, x3, 1344);
-  MOVK(x11, 0x700, 48);
-  AMX(2, x11); //   104 stx x7, [scratch+1344]                       saber.py:70
-  ADD(x14, x3, 1216);
-  MOVK(x14, 0x200, 48);
-  AMX(2, x14); //   102 stx x2, [scratch+1216]                       saber.py:70
-  ADD(x13, x3, 960);
-  AMX(2, x13); //    72 stx x0, [scratch+960]                        saber.py:70
-  ADD(x5, x3, 1088);
-  MOVK(x5, 0x100, 48);
-  AMX(2, x5); //   103 stx x1, [scratch+1088]                       saber.py:70
-  MOVZ(x16, 0x4000, 0);
-  MOVK(x16, 0x620, 16);
-  AMX(9, x16); //    89 extrv x[0] = z[2::4, 8].32b                  strides.py:23
-  MOVZ(x9, 0x40c0, 0);
-  MOVK(x9, 0x7a0, 16);
-  AMX(9, x9); //    90 extrv x[192] = z[2::4, 14].32b               strides.py:23
-  ADD(x8, x2, 1088);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //    74 ldy y2, [s+1088]                             strides.py:19
-  MOVK(x6, 0x60, 0);
-  MOVK(x6, 0x1050, 16);
-  AMX(18, x6); //    81 vecint z[5] += 0 + y[96].zip4                strides.py:21
-  ADD(x12, x6, 32);
-  ADD(x12, x12, 4194304);
-  AMX(18, x12); //    82 vecint z[9] += 0 + y[128].zip4               strides.py:21
-  ADD(x7, x6, 96);
-  ADD(x7, x7, 12582912);
-  AMX(18, x7); //    80 vecint z[17] += 0 + y[192].zip4              strides.py:21
-  ADD(x15, x6, 64);
-  ADD(x15, x15, 8388608);
-  AMX(18, x15); //    83 vecint z[13] += 0 + y[160].zip4              strides.py:21
-  ADD(x10, x4, 64);
+  AMX(1, x7); //    27 ldy y3, [s+704]                      saber.py:23 > strides.py:25
+  MOVK(x6, 0x100, 0);
+  MOVK(x6, 0x1220, 16);
+  AMX(18, x6); //    46 vecint z[34] += 0 + y[256].zip4      saber.py:23 > strides.py:27
+  ADD(x8, x6, -32);
+  ADD(x8, x8, -4194304);
+  AMX(18, x8); //    47 vecint z[30] += 0 + y[224].zip4      saber.py:23 > strides.py:27
+  ADD(x10, x2, 640);
   MOVK(x10, 0x200, 48);
-  AMX(1, x10); //    78 ldy y2, [constants+64]                       saber.py:70
-  MOVK(x6, 0xe0, 0);
-  MOVK(x6, 0x1150, 16);
-  AMX(18, x6); //    84 vecint z[21] += 0 + y[224].zip4              strides.py:21
-  MOVZ(x11, 0x80, 0);
-  MOVK(x11, 0xab7, 16);
-  MOVK(x11, 0x8000, 48);
-  AMX(14, x11); //   104 mac16 z[43] = x[448] * y[128]                saber.py:70
-  ADD(x14, x2, 1472);
-  AMX(1, x14); //    80 ldy y0, [s+1472]                             strides.py:19
-  ADD(x13, x3, 8);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   116 ldy y3, [scratch+8]                          matrices.py:25
-  ADD(x5, x3, 512);
-  MOVK(x5, 0x700, 48);
-  AMX(5, x5); //    91 stz z7, [scratch+512]                        saber.py:70
-  MOVK(x11, 0x8b1, 16);
-  AMX(14, x11); //   103 mac16 z[11] = x[64] * y[128]                 saber.py:70
-  MOVK(x6, 0x1a0, 0);
-  MOVK(x6, 0x12d0, 16);
-  AMX(18, x6); //    92 vecint z[45] += 0 + y[416].zip4              strides.py:21
-  MOVZ(x16, 0x4100, 0);
-  MOVK(x16, 0x5a0, 16);
-  AMX(9, x16); //    93 extrv x[256] = z[2::4, 6].32b                strides.py:23
-  MOVK(x7, 0x40, 0);
-  MOVK(x7, 0x1010, 16);
-  AMX(18, x7); //    94 vecint z[1] += 0 + y[64].zip4                strides.py:21
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //    86 ldy y1, [constants]                          strides.py:19
-  MOVK(x12, 0x20, 0);
-  MOVK(x12, 0x13d0, 16);
-  AMX(18, x12); //    95 vecint z[61] += 0 + y[32].zip4               strides.py:21
-  MOVK(x15, 0x140, 0);
-  MOVK(x15, 0x1210, 16);
-  AMX(18, x15); //    96 vecint z[33] += 0 + y[320].zip4              strides.py:21
-  ADD(x8, x6, 3680);
-  ADD(x8, x8, 12578816);
-  AMX(18, x8); //    97 vecint z[57] += 0 + y[0].zip4                strides.py:21
-  ADD(x10, x6, -32);
-  ADD(x10, x10, -4194304);
-  AMX(18, x10); //    98 vecint z[41] += 0 + y[384].zip4              strides.py:21
-  ADD(x14, x3, 1728);
-  MOVK(x14, 0x600, 48);
-  AMX(2, x14); //   101 stx x6, [scratch+1728]                       saber.py:70
-  ADD(x13, x3, 1280);
-  MOVK(x13, 0x2b00, 48);
-  AMX(5, x13); //   114 stz z43, [scratch+1280]                      saber.py:70
-  ADD(x5, x1, 448);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //    91 ldx x7, [a+448]                              saber.py:56
-  ADD(x11, x6, 64);
-  ADD(x11, x11, 8388608);
-  AMX(18, x11); //    99 vecint z[53] += 0 + y[480].zip4              strides.py:21
-  ADD(x6, x6, -64);
-  ADD(x6, x6, -8388608);
-  AMX(18, x6); //   100 vecint z[37] += 0 + y[352].zip4              strides.py:21
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x9f6, 16);
-  MOVK(x16, 0x8000, 48);
-  AMX(14, x16); //   101 mac16 z[31] = x[384] * y[128]                saber.py:70
-  MOVZ(x7, 0x4180, 0);
-  MOVK(x7, 0x490, 16);
-  AMX(9, x7); //   110 extrv x[384] = z[1::4, 2].32b                strides.py:23
-  MOVZ(x9, 0x4040, 0);
-  MOVK(x9, 0x720, 16);
-  AMX(9, x9); //   102 extrv x[64] = z[2::4, 12].32b                strides.py:23
-  ADD(x12, x16, -12582912);
-  AMX(14, x12); //   126 mac16 z[19] = x[384] * y[128]                saber.py:70
-  MOVK(x16, 0x8f0, 16);
-  AMX(14, x16); //   105 mac16 z[15] = x[0] * y[128]                  saber.py:70
-  ADD(x15, x3, 1984);
+  AMX(1, x10); //    29 ldy y2, [s+640]                      saber.py:23 > strides.py:25
+  ADD(x11, x3, 64);
+  MOVK(x11, 0x400, 48);
+  AMX(2, x11); //    59 stx x4, [scratch+64]                 saber.py:23 > tables.py:51
+  MOVZ(x12, 0x10, 16);
+  MOVK(x12, 0x1003, 32);
+  MOVK(x12, 0x2, 48);
+  AMX(20, x12); //    32 matint z[1::4].32b = 0               saber.py:23 > strides.py:25
+  MOVZ(x13, 0x4140, 0);
+  MOVK(x13, 0x580, 16);
+  AMX(9, x13); //    48 extrv x[320] = z[0::4, 6].32b        saber.py:23 > strides.py:29
+  MOVK(x6, 0x0, 0);
+  MOVK(x6, 0x1020, 16);
+  AMX(18, x6); //    49 vecint z[2] += 0 + y[0].zip4         saber.py:23 > strides.py:27
+  ADD(x9, x4, 64);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //    32 ldy y4, [constants+64]               saber.py:23 > series.py:46
+  MOVZ(x14, 0x4040, 0);
+  MOVK(x14, 0x680, 16);
+  AMX(9, x14); //    50 extrv x[64] = z[0::4, 10].32b        saber.py:23 > strides.py:29
+  MOVK(x6, 0x160, 0);
+  MOVK(x6, 0x12e0, 16);
+  AMX(18, x6); //    51 vecint z[46] += 0 + y[352].zip4      saber.py:23 > strides.py:27
+  ADD(x15, x2, 576);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //    37 ldy y1, [s+576]                      saber.py:23 > strides.py:25
+  MOVZ(x16, 0x40c0, 0);
+  MOVK(x16, 0x500, 16);
+  AMX(9, x16); //    52 extrv x[192] = z[0::4, 4].32b        saber.py:23 > strides.py:29
+  MOVZ(x5, 0x100, 0);
+  MOVK(x5, 0x936, 16);
+  MOVK(x5, 0x8000, 48);
+  AMX(14, x5); //    61 mac16 z[19] = x[384] * y[256]        saber.py:23 > series.py:46
+  MOVK(x8, 0x60, 0);
+  MOVK(x8, 0x10e0, 16);
+  AMX(18, x8); //    53 vecint z[14] += 0 + y[96].zip4       saber.py:23 > strides.py:27
+  MOVK(x6, 0x40, 0);
+  MOVK(x6, 0x10a0, 16);
+  AMX(18, x6); //    54 vecint z[10] += 0 + y[64].zip4       saber.py:23 > strides.py:27
+  ADD(x7, x8, -64);
+  ADD(x7, x7, -8388608);
+  AMX(18, x7); //    55 vecint z[6] += 0 + y[32].zip4        saber.py:23 > strides.py:27
+  ADD(x10, x8, 96);
+  ADD(x10, x10, 12582912);
+  AMX(18, x10); //    56 vecint z[26] += 0 + y[192].zip4      saber.py:23 > strides.py:27
+  ADD(x11, x5, -12517376);
+  AMX(14, x11); //    58 mac16 z[7] = x[448] * y[256]         saber.py:23 > series.py:46
+  MOVK(x8, 0x1c0, 0);
+  MOVK(x8, 0x13a0, 16);
+  AMX(18, x8); //    57 vecint z[58] += 0 + y[448].zip4      saber.py:23 > strides.py:27
+  AMX(1, x4); //    48 ldy y0, [constants]                  saber.py:23 > strides.py:25
+  MOVK(x5, 0x834, 16);
+  AMX(14, x5); //    59 mac16 z[3] = x[256] * y[256]         saber.py:23 > series.py:46
+  MOVK(x5, 0xa33, 16);
+  AMX(14, x5); //    68 mac16 z[35] = x[192] * y[256]        saber.py:23 > series.py:46
+  MOVK(x11, 0xb35, 16);
+  AMX(14, x11); //    64 mac16 z[51] = x[320] * y[256]        saber.py:23 > series.py:46
+  ADD(x12, x3, 192);
+  MOVK(x12, 0x600, 48);
+  AMX(2, x12); //    61 stx x6, [scratch+192]                saber.py:23 > tables.py:51
+  ADD(x13, x3, 576);
+  MOVK(x13, 0x700, 48);
+  AMX(2, x13); //    58 stx x7, [scratch+576]                saber.py:23 > tables.py:51
+  ADD(x9, x6, 64);
+  ADD(x9, x9, 8388608);
+  AMX(18, x9); //    60 vecint z[18] += 0 + y[128].zip4      saber.py:23 > strides.py:27
+  MOVK(x6, 0x1e0, 0);
+  MOVK(x6, 0x13e0, 16);
+  AMX(18, x6); //    62 vecint z[62] += 0 + y[480].zip4      saber.py:23 > strides.py:27
+  MOVK(x7, 0x1a0, 0);
+  MOVK(x7, 0x1360, 16);
+  AMX(18, x7); //    63 vecint z[54] += 0 + y[416].zip4      saber.py:23 > strides.py:27
+  MOVK(x8, 0x140, 0);
+  MOVK(x8, 0x12a0, 16);
+  AMX(18, x8); //    65 vecint z[42] += 0 + y[320].zip4      saber.py:23 > strides.py:27
+  ADD(x14, x5, 4128768);
+  AMX(14, x14); //    66 mac16 z[39] = x[128] * y[256]        saber.py:23 > series.py:46
+  ADD(x15, x3, 0);
   MOVK(x15, 0x300, 48);
-  AMX(2, x15); //   106 stx x3, [scratch+1984]                       saber.py:70
-  MOVK(x12, 0xbb4, 16);
-  AMX(14, x12); //   109 mac16 z[59] = x[256] * y[128]                saber.py:70
-  ADD(x8, x14, 512);
-  AMX(2, x8); //   126 stx x6, [scratch+2240]                       saber.py:70
+  AMX(5, x15); //    69 stz z3, [scratch]                    saber.py:23 > tables.py:51
+  ADD(x16, x2, 1088);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //    57 ldy y1, [s+1088]                     saber.py:23 > strides.py:25
+  MOVZ(x10, 0x4000, 0);
+  MOVK(x10, 0x780, 16);
+  AMX(9, x10); //    67 extrv x[0] = z[0::4, 14].32b         saber.py:23 > strides.py:29
+  MOVK(x6, 0xa0, 0);
+  MOVK(x6, 0x1160, 16);
+  AMX(18, x6); //    70 vecint z[22] += 0 + y[160].zip4      saber.py:23 > strides.py:27
+  ADD(x5, x2, 1216);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //    59 ldy y3, [s+1216]                     saber.py:23 > strides.py:25
+  MOVK(x7, 0xc0, 0);
+  MOVK(x7, 0x1190, 16);
+  AMX(18, x7); //    71 vecint z[25] += 0 + y[192].zip4      saber.py:23 > strides.py:27
+  ADD(x11, x2, 1152);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //    60 ldy y2, [s+1152]                     saber.py:23 > strides.py:25
+  ADD(x12, x14, 16646144);
+  AMX(14, x12); //    83 mac16 z[55] = x[0] * y[256]          saber.py:23 > series.py:46
+  ADD(x13, x3, 960);
+  AMX(2, x13); //    83 stx x0, [scratch+960]                saber.py:23 > tables.py:51
+  MOVK(x8, 0x40, 0);
+  MOVK(x8, 0x1090, 16);
+  AMX(18, x8); //    72 vecint z[9] += 0 + y[64].zip4        saber.py:23 > strides.py:27
+  ADD(x9, x2, 1472);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //    62 ldy y7, [s+1472]                     saber.py:23 > strides.py:25
+  ADD(x14, x6, -1048576);
+  AMX(18, x14); //    73 vecint z[21] += 0 + y[160].zip4      saber.py:23 > strides.py:27
+  ADD(x15, x2, 1024);
+  AMX(1, x15); //    63 ldy y0, [s+1024]                     saber.py:23 > strides.py:25
+  MOVK(x6, 0x0, 0);
+  MOVK(x6, 0x1010, 16);
+  AMX(18, x6); //    74 vecint z[1] += 0 + y[0].zip4         saber.py:23 > strides.py:27
+  MOVK(x12, 0x971, 16);
+  AMX(14, x12); //    75 mac16 z[23] = x[64] * y[256]         saber.py:23 > series.py:46
+  MOVK(x7, 0x20, 0);
+  MOVK(x7, 0x1050, 16);
+  AMX(18, x7); //    76 vecint z[5] += 0 + y[32].zip4        saber.py:23 > strides.py:27
+  MOVZ(x16, 0x4100, 0);
+  MOVK(x16, 0x4a0, 16);
+  AMX(9, x16); //    80 extrv x[256] = z[2::4, 2].32b        saber.py:23 > strides.py:29
+  ADD(x10, x3, 1216);
+  MOVK(x10, 0x400, 48);
+  AMX(2, x10); //    96 stx x4, [scratch+1216]               saber.py:23 > tables.py:51
+  MOVZ(x5, 0x41c0, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(9, x5); //    81 extrv x[448] = z[2::4, 0].32b        saber.py:23 > strides.py:29
+  ADD(x11, x3, 1088);
+  MOVK(x11, 0x700, 48);
+  AMX(2, x11); //    97 stx x7, [scratch+1088]               saber.py:23 > tables.py:51
+  ADD(x13, x3, 320);
+  MOVK(x13, 0x300, 48);
+  AMX(2, x13); //    68 stx x3, [scratch+320]                saber.py:23 > tables.py:51
+  MOVZ(x8, 0x4000, 0);
+  MOVK(x8, 0x720, 16);
+  AMX(9, x8); //    82 extrv x[0] = z[2::4, 12].32b         saber.py:23 > strides.py:29
+  ADD(x9, x3, 704);
+  MOVK(x9, 0x100, 48);
+  AMX(2, x9); //    69 stx x1, [scratch+704]                saber.py:23 > tables.py:51
+  MOVK(x14, 0x1c0, 0);
+  MOVK(x14, 0x1390, 16);
+  AMX(18, x14); //    77 vecint z[57] += 0 + y[448].zip4      saber.py:23 > strides.py:27
+  ADD(x15, x2, 1344);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //    70 ldy y5, [s+1344]                     saber.py:23 > strides.py:25
+  MOVZ(x6, 0x4180, 0);
+  MOVK(x6, 0x6a0, 16);
+  AMX(9, x6); //    84 extrv x[384] = z[2::4, 10].32b       saber.py:23 > strides.py:29
+  AMX(1, x4); //    71 ldy y0, [constants]                  saber.py:23 > strides.py:25
+  MOVK(x7, 0x1e0, 0);
+  MOVK(x7, 0x13d0, 16);
+  AMX(18, x7); //    78 vecint z[61] += 0 + y[480].zip4      saber.py:23 > strides.py:27
+  ADD(x12, x4, 64);
+  AMX(1, x12); //    72 ldy y0, [constants+64]               saber.py:23 > series.py:46
+  MOVK(x14, 0x80, 0);
+  MOVK(x14, 0x1110, 16);
+  AMX(18, x14); //    79 vecint z[17] += 0 + y[128].zip4      saber.py:23 > strides.py:27
+  MOVZ(x16, 0x9b4, 16);
+  MOVK(x16, 0x8000, 48);
+  AMX(14, x16); //    96 mac16 z[27] = x[256] * y[0]          saber.py:23 > series.py:46
+  ADD(x10, x2, 1280);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //    74 ldy y4, [s+1280]                     saber.py:23 > strides.py:25
+  ADD(x5, x2, 1408);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //    75 ldy y6, [s+1408]                     saber.py:23 > strides.py:25
+  ADD(x11, x7, -64);
+  ADD(x11, x11, -8388608);
+  AMX(18, x11); //    85 vecint z[53] += 0 + y[416].zip4      saber.py:23 > strides.py:27
+  ADD(x13, x3, 832);
+  MOVK(x13, 0x200, 48);
+  AMX(2, x13); //    76 stx x2, [scratch+832]                saber.py:23 > tables.py:51
+  ADD(x8, x16, 4325376);
+  AMX(14, x8); //   100 mac16 z[31] = x[384] * y[0]          saber.py:23 > series.py:46
+  MOVK(x7, 0x120, 0);
+  MOVK(x7, 0x1250, 16);
+  AMX(18, x7); //    86 vecint z[37] += 0 + y[288].zip4      saber.py:23 > strides.py:27
+  ADD(x9, x14, 96);
+  ADD(x9, x9, 12582912);
+  AMX(18, x9); //    87 vecint z[29] += 0 + y[224].zip4      saber.py:23 > strides.py:27
+  ADD(x15, x14, -32);
+  ADD(x15, x15, -4194304);
+  AMX(18, x15); //    88 vecint z[13] += 0 + y[96].zip4       saber.py:23 > strides.py:27
+  MOVK(x14, 0x180, 0);
+  MOVK(x14, 0x1310, 16);
+  AMX(18, x14); //    89 vecint z[49] += 0 + y[384].zip4      saber.py:23 > strides.py:27
+  ADD(x6, x7, 64);
+  ADD(x6, x6, 8388608);
+  AMX(18, x6); //    90 vecint z[45] += 0 + y[352].zip4      saber.py:23 > strides.py:27
+  ADD(x12, x16, -16580608);
+  AMX(14, x12); //    97 mac16 z[11] = x[448] * y[0]          saber.py:23 > series.py:46
+  ADD(x16, x1, 448);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //    82 ldx x4, [a+448]                      saber.py:23 > series.py:82
+  ADD(x10, x3, 1024);
+  MOVK(x10, 0xb00, 48);
+  AMX(5, x10); //   107 stz z11, [scratch+1024]              saber.py:23 > tables.py:51
+  MOVK(x8, 0x8b4, 16);
+  AMX(14, x8); //   112 mac16 z[11] = x[256] * y[0]          saber.py:23 > series.py:46
+  ADD(x5, x7, -32);
+  ADD(x5, x5, -4194304);
+  AMX(18, x5); //    91 vecint z[33] += 0 + y[256].zip4      saber.py:23 > strides.py:27
+  MOVK(x12, 0xaf0, 16);
+  AMX(14, x12); //    98 mac16 z[47] = x[0] * y[0]            saber.py:23 > series.py:46
+  MOVZ(x11, 0x40c0, 0);
+  MOVK(x11, 0x5a0, 16);
+  AMX(9, x11); //    92 extrv x[192] = z[2::4, 6].32b        saber.py:23 > strides.py:29
+  MOVZ(x13, 0x4040, 0);
+  MOVK(x13, 0x520, 16);
+  AMX(9, x13); //    93 extrv x[64] = z[2::4, 4].32b         saber.py:23 > strides.py:29
+  ADD(x7, x3, 1856);
+  AMX(2, x7); //    98 stx x0, [scratch+1856]               saber.py:23 > tables.py:51
+  ADD(x9, x9, 96);
+  ADD(x9, x9, 12582912);
+  AMX(18, x9); //    94 vecint z[41] += 0 + y[320].zip4      saber.py:23 > strides.py:27
+  MOVZ(x15, 0x4080, 0);
+  MOVK(x15, 0x790, 16);
+  AMX(9, x15); //   104 extrv x[128] = z[1::4, 14].32b       saber.py:23 > strides.py:29
+  ADD(x14, x3, 1344);
+  MOVK(x14, 0x100, 48);
+  AMX(2, x14); //   109 stx x1, [scratch+1344]               saber.py:23 > tables.py:51
+  ADD(x6, x3, 1728);
+  MOVK(x6, 0x600, 48);
+  AMX(2, x6); //   100 stx x6, [scratch+1728]               saber.py:23 > tables.py:51
+  ADD(x16, x3, 512);
+  MOVK(x16, 0x700, 48);
+  AMX(5, x16); //    95 stz z7, [scratch+512]                saber.py:23 > tables.py:51
   ADD(x10, x3, 896);
   MOVK(x10, 0x3700, 48);
-  AMX(5, x10); //   106 stz z55, [scratch+896]                       saber.py:70
-  ADD(x14, x16, 12713984);
-  AMX(14, x14); //   107 mac16 z[27] = x[128] * y[128]                saber.py:70
-  ADD(x13, x3, 576);
-  MOVK(x13, 0x500, 48);
-  AMX(2, x13); //   100 stx x5, [scratch+576]                        saber.py:70
-  ADD(x5, x3, 1536);
-  MOVK(x5, 0xf00, 48);
-  AMX(5, x5); //   115 stz z15, [scratch+1536]                      saber.py:70
-  ADD(x11, x3, 72);
+  AMX(5, x10); //    99 stz z55, [scratch+896]               saber.py:23 > tables.py:51
+  ADD(x8, x3, 1792);
+  MOVK(x8, 0x2f00, 48);
+  AMX(5, x8); //   108 stz z47, [scratch+1792]              saber.py:23 > tables.py:51
+  ADD(x5, x12, 8519680);
+  AMX(14, x5); //   120 mac16 z[55] = x[128] * y[0]          saber.py:23 > series.py:46
+  ADD(x12, x3, 128);
+  MOVK(x12, 0x1300, 48);
+  AMX(5, x12); //   101 stz z19, [scratch+128]               saber.py:23 > tables.py:51
+  ADD(x11, x5, 4259840);
+  AMX(14, x11); //   109 mac16 z[59] = x[192] * y[0]          saber.py:23 > series.py:46
+  MOVZ(x13, 0x41c0, 0);
+  MOVK(x13, 0x490, 16);
+  AMX(9, x13); //   105 extrv x[448] = z[1::4, 2].32b        saber.py:23 > strides.py:29
+  MOVK(x5, 0x937, 16);
+  AMX(14, x5); //   121 mac16 z[19] = x[448] * y[0]          saber.py:23 > series.py:46
+  ADD(x7, x3, 1472);
+  MOVK(x7, 0x300, 48);
+  AMX(2, x7); //   108 stx x3, [scratch+1472]               saber.py:23 > tables.py:51
+  ADD(x9, x3, 256);
+  MOVK(x9, 0x2300, 48);
+  AMX(5, x9); //   102 stz z35, [scratch+256]               saber.py:23 > tables.py:51
+  ADD(x15, x3, 640);
+  MOVK(x15, 0x1700, 48);
+  AMX(5, x15); //   103 stz z23, [scratch+640]               saber.py:23 > tables.py:51
+  ADD(x14, x3, 1408);
+  MOVK(x14, 0x3b00, 48);
+  AMX(5, x14); //   119 stz z59, [scratch+1408]              saber.py:23 > tables.py:51
+  ADD(x6, x7, -1472);
+  AMX(1, x6); //   115 ldy y3, [scratch]                    saber.py:23 > tables.py:39
+  MOVK(x5, 0xab1, 16);
+  AMX(14, x5); //   110 mac16 z[43] = x[64] * y[0]           saber.py:23 > series.py:46
+  ADD(x16, x3, 1280);
+  MOVK(x16, 0x2b00, 48);
+  AMX(5, x16); //   122 stz z43, [scratch+1280]              saber.py:23 > tables.py:51
+  ADD(x10, x12, 2048);
+  AMX(5, x10); //   132 stz z19, [scratch+2176]              saber.py:23 > tables.py:51
+  ADD(x8, x3, 384);
+  MOVK(x8, 0x3300, 48);
+  AMX(5, x8); //   106 stz z51, [scratch+384]               saber.py:23 > tables.py:51
+  ADD(x12, x3, 192);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   107 ldy y7, [scratch+192]                saber.py:23 > tables.py:39
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   152 ldy y1, [scratch+384]                saber.py:23 > tables.py:39
+  ADD(x11, x3, 64);
   MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   118 ldy y4, [scratch+72]                         matrices.py:25
-  ADD(x6, x3, 1152);
-  MOVK(x6, 0x1b00, 48);
-  AMX(5, x6); //   117 stz z27, [scratch+1152]                      saber.py:70
-  ADD(x7, x11, 1400);
-  AMX(2, x7); //   109 stx x4, [scratch+1472]                       saber.py:70
-  MOVZ(x9, 0x4140, 0);
-  MOVK(x9, 0x590, 16);
-  AMX(9, x9); //   111 extrv x[320] = z[1::4, 6].32b                strides.py:23
-  MOVK(x16, 0xb35, 16);
-  AMX(14, x16); //   127 mac16 z[51] = x[320] * y[128]                saber.py:70
-  MOVZ(x15, 0x4100, 0);
-  MOVK(x15, 0x510, 16);
-  AMX(9, x15); //   112 extrv x[256] = z[1::4, 4].32b                strides.py:23
-  MOVK(x12, 0xa34, 16);
-  AMX(14, x12); //   128 mac16 z[35] = x[256] * y[128]                saber.py:70
-  MOVK(x14, 0xbf3, 16);
-  AMX(14, x14); //   108 mac16 z[63] = x[192] * y[128]                saber.py:70
-  ADD(x8, x3, 1600);
-  AMX(2, x8); //   108 stx x0, [scratch+1600]                       saber.py:70
-  ADD(x10, x3, 2432);
-  MOVK(x10, 0x3300, 48);
-  AMX(5, x10); //   137 stz z51, [scratch+2432]                      saber.py:70
-  ADD(x13, x3, 1920);
-  MOVK(x13, 0x3f00, 48);
-  AMX(5, x13); //   118 stz z63, [scratch+1920]                      saber.py:70
-  ADD(x5, x3, 1024);
-  MOVK(x5, 0xb00, 48);
-  AMX(5, x5); //   113 stz z11, [scratch+1024]                      saber.py:70
-  ADD(x11, x3, 1664);
-  MOVK(x11, 0x1f00, 48);
-  AMX(5, x11); //   116 stz z31, [scratch+1664]                      saber.py:70
-  ADD(x6, x7, 896);
-  AMX(2, x6); //   128 stx x4, [scratch+2368]                       saber.py:70
-  ADD(x7, x3, 1856);
-  MOVK(x7, 0x100, 48);
-  AMX(2, x7); //   118 stx x1, [scratch+1856]                       saber.py:70
-  ADD(x9, x3, 1408);
-  MOVK(x9, 0x3b00, 48);
-  AMX(5, x9); //   119 stz z59, [scratch+1408]                      saber.py:70
-  ADD(x16, x1, 1472);
-  AMX(0, x16); //   114 ldx x0, [a+1472]                             saber.py:56
-  MOVZ(x15, 0x40c0, 0);
-  MOVK(x15, 0x610, 16);
-  AMX(9, x15); //   120 extrv x[192] = z[1::4, 8].32b                strides.py:23
-  ADD(x12, x12, 12386304);
-  AMX(14, x12); //   121 mac16 z[47] = x[64] * y[128]                 saber.py:70
-  MOVZ(x14, 0x4040, 0);
-  MOVK(x14, 0x410, 16);
-  AMX(9, x14); //   122 extrv x[64] = z[1::4, 0].32b                 strides.py:23
-  MOVK(x12, 0x873, 16);
-  AMX(14, x12); //   138 mac16 z[7] = x[192] * y[128]                 saber.py:70
-  MOVK(x12, 0xab0, 16);
-  AMX(14, x12); //   123 mac16 z[43] = x[0] * y[128]                  saber.py:56
-  MOVK(x12, 0x8b7, 16);
-  AMX(14, x12); //   124 mac16 z[11] = x[448] * y[128]                saber.py:56
-  ADD(x8, x1, 128);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   120 ldx x6, [a+128]                              saber.py:56
-  ADD(x10, x1, 0);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //   121 ldx x7, [a]                                  saber.py:56
-  AMX(0, x1); //   128 ldx x0, [a]                                  saber.py:56
-  MOVZ(x13, 0xf2, 0);
-  MOVK(x13, 0x807, 16);
-  AMX(14, x13); //   129 mac16 z[0::2] = x[448] (*) y[242]            toeplitz.py:42
-  MOVZ(x5, 0x4100, 0);
-  MOVK(x5, 0x790, 16);
-  AMX(9, x5); //   125 extrv x[256] = z[1::4, 14].32b               strides.py:23
+  AMX(1, x11); //   108 ldy y4, [scratch+64]                 saber.py:23 > tables.py:39
+  ADD(x13, x1, 0);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //   109 ldx x1, [a]                          saber.py:23 > series.py:42
+  ADD(x7, x1, 64);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   110 ldx x2, [a+64]                       saber.py:23 > series.py:42
+  MOVZ(x9, 0x40c0, 0);
+  MOVK(x9, 0x790, 16);
+  AMX(9, x9); //   111 extrv x[192] = z[1::4, 14].32b       saber.py:23 > strides.py:29
+  ADD(x15, x1, 1472);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   111 ldx x4, [a+1472]                     saber.py:23 > series.py:82
+  ADD(x14, x5, 196608);
+  AMX(14, x14); //   127 mac16 z[43] = x[256] * y[0]          saber.py:23 > series.py:46
+  MOVZ(x6, 0x4100, 0);
+  MOVK(x6, 0x710, 16);
+  AMX(9, x6); //   113 extrv x[256] = z[1::4, 12].32b       saber.py:23 > strides.py:29
+  ADD(x5, x3, 3008);
+  MOVK(x5, 0x300, 48);
+  AMX(2, x5); //   127 stx x3, [scratch+3008]               saber.py:23 > tables.py:51
+  MOVZ(x16, 0x4180, 0);
+  MOVK(x16, 0x7a0, 16);
+  AMX(9, x16); //   114 extrv x[384] = z[2::4, 14].32b       saber.py:23 > strides.py:29
+  MOVK(x14, 0xbf6, 16);
+  AMX(14, x14); //   133 mac16 z[63] = x[384] * y[0]          saber.py:23 > series.py:46
+  ADD(x10, x1, 384);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   113 ldx x3, [a+384]                      saber.py:23 > series.py:42
+  ADD(x12, x3, 448);
+  MOVK(x12, 0x500, 48);
+  AMX(2, x12); //   113 stx x5, [scratch+448]                saber.py:23 > tables.py:51
+  MOVZ(x8, 0x4000, 0);
+  MOVK(x8, 0x610, 16);
+  AMX(9, x8); //   115 extrv x[0] = z[1::4, 8].32b          saber.py:23 > strides.py:29
   ADD(x11, x3, 2624);
-  MOVK(x11, 0x300, 48);
-  AMX(2, x11); //   136 stx x3, [scratch+2624]                       saber.py:70
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x4b0, 16);
-  AMX(8, x6); //   139 extrh x[448] = z[11]                         saber.py:56
-  ADD(x7, x3, 2304);
-  MOVK(x7, 0x2300, 48);
-  AMX(5, x7); //   140 stz z35, [scratch+2304]                      saber.py:70
-  ADD(x9, x1, 192);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   123 ldx x3, [a+192]                              saber.py:56
-  ADD(x16, x3, 136);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   124 ldy y5, [scratch+136]                        matrices.py:25
-  ADD(x15, x1, 64);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   126 ldx x2, [a+64]                               saber.py:56
-  MOVZ(x14, 0xea, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //   133 mac16 z[0::2] += x[128] (*) y[234]           toeplitz.py:42
-  ADD(x12, x3, 2112);
-  MOVK(x12, 0x100, 48);
-  AMX(2, x12); //   138 stx x1, [scratch+2112]                       saber.py:70
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   135 ldx x2, [a]                                  saber.py:56
-  MOVZ(x8, 0xe2, 0);
-  MOVK(x8, 0x6, 16);
-  AMX(14, x8); //   141 mac16 z[0::2] += x[384] (*) y[226]           toeplitz.py:42
-  ADD(x13, x1, 256);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   127 ldx x6, [a+256]                              saber.py:56
-  ADD(x5, x3, 200);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   129 ldy y6, [scratch+200]                        matrices.py:25
-  MOVZ(x11, 0x80, 0);
-  MOVK(x11, 0xb74, 16);
-  MOVK(x11, 0x8000, 48);
-  AMX(14, x11); //   145 mac16 z[55] = x[256] * y[128]                saber.py:70
-  MOVZ(x6, 0xda, 0);
-  MOVK(x6, 0x3, 16);
-  AMX(14, x6); //   146 mac16 z[0::2] += x[192] (*) y[218]           toeplitz.py:42
-  ADD(x7, x8, -16);
-  AMX(14, x7); //   150 mac16 z[0::2] += x[384] (*) y[210]           toeplitz.py:42
-  ADD(x16, x13, 128);
-  AMX(0, x16); //   131 ldx x6, [a+384]                              saber.py:56
-  ADD(x15, x9, -128);
-  AMX(0, x15); //   134 ldx x3, [a+64]                               saber.py:56
-  ADD(x14, x3, 1792);
-  MOVK(x14, 0x2f00, 48);
-  AMX(5, x14); //   154 stz z47, [scratch+1792]                      saber.py:70
-  ADD(x12, x3, 328);
-  AMX(1, x12); //   132 ldy y0, [scratch+328]                        matrices.py:25
-  ADD(x10, x3, 264);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   136 ldy y7, [scratch+264]                        matrices.py:25
-  ADD(x8, x3, 2496);
-  MOVK(x8, 0x500, 48);
-  AMX(2, x8); //   133 stx x5, [scratch+2496]                       saber.py:70
-  ADD(x13, x1, 320);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   138 ldx x4, [a+320]                              saber.py:56
-  MOVZ(x5, 0xca, 0);
-  MOVK(x5, 0x4, 16);
-  AMX(14, x5); //   155 mac16 z[0::2] += x[256] (*) y[202]           toeplitz.py:42
-  ADD(x11, x13, -192);
-  AMX(0, x11); //   139 ldx x4, [a+128]                              saber.py:56
-  ADD(x6, x7, -16);
-  AMX(14, x6); //   159 mac16 z[0::2] += x[384] (*) y[194]           toeplitz.py:42
-  MOVZ(x7, 0xf972, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //   163 mac16 z[0::2] += x[510] (*) y[370]           toeplitz.py:42
-  MOVZ(x16, 0xf96a, 0);
-  MOVK(x16, 0x2, 16);
-  AMX(14, x16); //   167 mac16 z[0::2] += x[190] (*) y[362]           toeplitz.py:42
-  ADD(x15, x5, -1896);
-  AMX(14, x15); //   171 mac16 z[0::2] += x[254] (*) y[354]           toeplitz.py:42
-  AMX(0, x9); //   140 ldx x3, [a+192]                              saber.py:56
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   146 ldx x2, [a+128]                              saber.py:56
-  ADD(x14, x16, -16);
-  AMX(14, x14); //   175 mac16 z[0::2] += x[190] (*) y[346]           toeplitz.py:42
-  MOVZ(x12, 0x4080, 0);
-  MOVK(x12, 0x790, 16);
-  AMX(9, x12); //   179 extrv x[128] = z[1::4, 14].32b               strides.py:23
-  ADD(x10, x3, 3008);
-  MOVK(x10, 0x200, 48);
-  AMX(2, x10); //   195 stx x2, [scratch+3008]                       saber.py:70
-  ADD(x8, x3, 2176);
-  MOVK(x8, 0x1300, 48);
-  AMX(5, x8); //   180 stz z19, [scratch+2176]                      saber.py:70
+  AMX(2, x11); //   131 stx x0, [scratch+2624]               saber.py:23 > tables.py:51
+  MOVK(x14, 0x870, 16);
+  AMX(14, x14); //   134 mac16 z[7] = x[0] * y[0]             saber.py:23 > series.py:46
+  MOVZ(x13, 0x4140, 0);
+  MOVK(x13, 0x690, 16);
+  AMX(9, x13); //   116 extrv x[320] = z[1::4, 10].32b       saber.py:23 > strides.py:29
+  ADD(x7, x8, 1048576);
+  AMX(9, x7); //   117 extrv x[0] = z[2::4, 8].32b          saber.py:23 > strides.py:29
+  ADD(x9, x14, 8388608);
+  AMX(14, x9); //   135 mac16 z[15] = x[0] * y[0]            saber.py:23 > series.py:46
+  MOVZ(x15, 0xfa, 0);
+  MOVK(x15, 0x801, 16);
+  AMX(14, x15); //   123 mac16 z[0::2] = x[64] (*) y[250]     saber.py:23 > blocks.py:61
+  MOVZ(x6, 0xf2, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //   128 mac16 z[0::2] += x[128] (*) y[242]   saber.py:23 > blocks.py:61
+  MOVZ(x5, 0x4040, 0);
+  MOVK(x5, 0x410, 16);
+  AMX(9, x5); //   118 extrv x[64] = z[1::4, 0].32b         saber.py:23 > strides.py:29
+  ADD(x16, x3, 1152);
+  MOVK(x16, 0x1b00, 48);
+  AMX(5, x16); //   136 stz z27, [scratch+1152]              saber.py:23 > tables.py:51
+  ADD(x10, x12, 2304);
+  AMX(2, x10); //   132 stx x5, [scratch+2752]               saber.py:23 > tables.py:51
+  ADD(x12, x3, 2944);
+  MOVK(x12, 0x3700, 48);
+  AMX(5, x12); //   137 stz z55, [scratch+2944]              saber.py:23 > tables.py:51
+  ADD(x8, x3, 1600);
+  AMX(2, x8); //   133 stx x0, [scratch+1600]               saber.py:23 > tables.py:51
+  ADD(x11, x3, 2112);
+  MOVK(x11, 0x100, 48);
+  AMX(2, x11); //   134 stx x1, [scratch+2112]               saber.py:23 > tables.py:51
+  ADD(x14, x3, 768);
+  MOVK(x14, 0x2700, 48);
+  AMX(5, x14); //   138 stz z39, [scratch+768]               saber.py:23 > tables.py:51
   ADD(x13, x3, 2560);
   MOVK(x13, 0x700, 48);
-  AMX(5, x13); //   181 stz z7, [scratch+2560]                       saber.py:70
-  ADD(x5, x1, 960);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   147 ldx x5, [a+960]                              saber.py:56
-  ADD(x6, x3, 2944);
-  MOVK(x6, 0x3700, 48);
-  AMX(5, x6); //   182 stz z55, [scratch+2944]                      saber.py:70
-  ADD(x7, x1, 256);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   148 ldx x4, [a+256]                              saber.py:56
-  MOVZ(x16, 0x4180, 0);
-  MOVK(x16, 0x690, 16);
-  AMX(9, x16); //   183 extrv x[384] = z[1::4, 10].32b               strides.py:23
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   155 ldx x2, [a+256]                              saber.py:56
-  ADD(x15, x3, 2752);
+  AMX(5, x13); //   144 stz z7, [scratch+2560]               saber.py:23 > tables.py:51
+  ADD(x7, x9, 8716288);
+  AMX(14, x7); //   139 mac16 z[23] = x[320] * y[0]          saber.py:23 > series.py:46
+  ADD(x9, x13, -320);
+  AMX(2, x9); //   123 stx x7, [scratch+2240]               saber.py:23 > tables.py:51
+  ADD(x15, x3, 128);
   MOVK(x15, 0x600, 48);
-  AMX(2, x15); //   199 stx x6, [scratch+2752]                       saber.py:70
-  MOVZ(x9, 0x80, 0);
-  MOVK(x9, 0x9b5, 16);
-  MOVK(x9, 0x8000, 48);
-  AMX(14, x9); //   184 mac16 z[27] = x[320] * y[128]                saber.py:56
-  MOVZ(x11, 0xf952, 0);
-  MOVK(x11, 0x3, 16);
-  AMX(14, x11); //   185 mac16 z[0::2] += x[254] (*) y[338]           toeplitz.py:42
-  ADD(x14, x1, 384);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   156 ldx x4, [a+384]                              saber.py:56
-  ADD(x12, x1, 320);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   157 ldx x3, [a+320]                              saber.py:56
-  MOVZ(x10, 0xf94a, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //   189 mac16 z[0::2] += x[190] (*) y[330]           toeplitz.py:42
-  ADD(x8, x11, -16);
-  AMX(14, x8); //   193 mac16 z[0::2] += x[254] (*) y[322]           toeplitz.py:42
-  ADD(x13, x3, 392);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   164 ldy y5, [scratch+392]                        matrices.py:25
-  MOVZ(x5, 0xf1f2, 0);
-  MOVK(x5, 0x7, 16);
-  AMX(14, x5); //   197 mac16 z[0::2] += x[508] (*) y[498]           toeplitz.py:42
-  ADD(x6, x15, -2296);
-  AMX(1, x6); //   168 ldy y6, [scratch+456]                        matrices.py:25
-  ADD(x16, x14, -192);
-  AMX(0, x16); //   170 ldx x4, [a+192]                              saber.py:56
-  ADD(x7, x12, -192);
-  AMX(0, x7); //   171 ldx x3, [a+128]                              saber.py:56
-  ADD(x15, x9, -4128768);
-  AMX(14, x15); //   201 mac16 z[23] = x[384] * y[128]                saber.py:70
-  MOVK(x9, 0x831, 16);
-  AMX(14, x9); //   202 mac16 z[3] = x[64] * y[128]                  saber.py:70
-  ADD(x11, x1, 0);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   176 ldx x1, [a]                                  saber.py:56
-  ADD(x10, x3, 2048);
-  MOVK(x10, 0x300, 48);
-  AMX(5, x10); //   215 stz z3, [scratch+2048]                       saber.py:70
-  ADD(x8, x1, 64);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   180 ldx x2, [a+64]                               saber.py:56
-  MOVZ(x13, 0xf1ea, 0);
-  MOVK(x13, 0x1, 16);
-  AMX(14, x13); //   203 mac16 z[0::2] += x[124] (*) y[490]           toeplitz.py:42
-  AMX(0, x11); //   183 ldx x1, [a]                                  saber.py:56
-  AMX(0, x8); //   187 ldx x2, [a+64]                               saber.py:56
-  MOVZ(x5, 0xf1e2, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //   207 mac16 z[0::2] += x[188] (*) y[482]           toeplitz.py:42
-  MOVZ(x6, 0xf1da, 0);
-  MOVK(x6, 0x3, 16);
-  AMX(14, x6); //   211 mac16 z[0::2] += x[252] (*) y[474]           toeplitz.py:42
-  ADD(x16, x8, 128);
-  AMX(0, x16); //   184 ldx x2, [a+192]                              saber.py:56
-  ADD(x15, x14, -64);
-  AMX(0, x15); //   185 ldx x4, [a+320]                              saber.py:56
-  ADD(x9, x12, -64);
-  AMX(0, x9); //   186 ldx x3, [a+256]                              saber.py:56
-  ADD(x10, x5, -16);
-  AMX(14, x10); //   216 mac16 z[0::2] += x[188] (*) y[466]           toeplitz.py:42
-  ADD(x13, x6, -16);
-  AMX(14, x13); //   220 mac16 z[0::2] += x[252] (*) y[458]           toeplitz.py:42
-  AMX(0, x12); //   192 ldx x3, [a+320]                              saber.py:56
-  AMX(0, x14); //   188 ldx x4, [a+384]                              saber.py:56
-  AMX(0, x8); //   194 ldx x2, [a+64]                               saber.py:56
-  ADD(x11, x6, -24);
-  AMX(14, x11); //   224 mac16 z[0::2] += x[252] (*) y[450]           toeplitz.py:42
-  MOVZ(x5, 0xe972, 0);
-  MOVK(x5, 0x7, 16);
-  AMX(14, x5); //   228 mac16 z[0::2] += x[506] (*) y[370]           toeplitz.py:42
-  MOVZ(x6, 0xe96a, 0);
-  MOVK(x6, 0x1, 16);
-  AMX(14, x6); //   232 mac16 z[0::2] += x[122] (*) y[362]           toeplitz.py:42
-  AMX(0, x7); //   195 ldx x3, [a+128]                              saber.py:56
-  ADD(x16, x10, -2160);
-  AMX(14, x16); //   236 mac16 z[0::2] += x[186] (*) y[354]           toeplitz.py:42
-  ADD(x9, x8, 64);
-  AMX(0, x9); //   202 ldx x2, [a+128]                              saber.py:56
-  ADD(x10, x12, -128);
-  AMX(0, x10); //   203 ldx x3, [a+192]                              saber.py:56
-  ADD(x13, x16, -8);
-  AMX(14, x13); //   240 mac16 z[0::2] += x[186] (*) y[346]           toeplitz.py:42
-  ADD(x11, x14, -128);
-  AMX(0, x11); //   204 ldx x4, [a+256]                              saber.py:56
-  MOVZ(x5, 0xe952, 0);
-  MOVK(x5, 0x3, 16);
-  AMX(14, x5); //   244 mac16 z[0::2] += x[250] (*) y[338]           toeplitz.py:42
-  AMX(0, x12); //   205 ldx x3, [a+320]                              saber.py:56
-  ADD(x6, x8, 192);
-  AMX(0, x6); //   211 ldx x2, [a+256]                              saber.py:56
-  ADD(x16, x16, -24);
-  AMX(14, x16); //   248 mac16 z[0::2] += x[186] (*) y[330]           toeplitz.py:42
-  AMX(0, x14); //   208 ldx x4, [a+384]                              saber.py:56
-  ADD(x9, x5, -16);
-  AMX(14, x9); //   252 mac16 z[0::2] += x[250] (*) y[322]           toeplitz.py:42
-  ADD(x10, x12, -320);
-  AMX(0, x10); //   212 ldx x3, [a]                                  saber.py:56
-  ADD(x13, x3, 584);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   213 ldy y6, [scratch+584]                        matrices.py:25
-  ADD(x11, x3, 520);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   215 ldy y5, [scratch+520]                        matrices.py:25
-  MOVZ(x5, 0xe172, 0);
-  MOVK(x5, 0x7, 16);
-  AMX(14, x5); //   256 mac16 z[0::2] += x[504] (*) y[370]           toeplitz.py:42
-  ADD(x12, x14, -320);
-  AMX(0, x12); //   217 ldx x4, [a+64]                               saber.py:56
-  AMX(0, x8); //   224 ldx x2, [a+64]                               saber.py:56
-  ADD(x6, x9, -2008);
-  AMX(14, x6); //   260 mac16 z[0::2] += x[248] (*) y[362]           toeplitz.py:42
-  AMX(0, x7); //   218 ldx x3, [a+128]                              saber.py:56
-  ADD(x16, x16, -2024);
-  AMX(14, x16); //   264 mac16 z[0::2] += x[184] (*) y[354]           toeplitz.py:42
-  ADD(x14, x14, -192);
-  AMX(0, x14); //   221 ldx x4, [a+192]                              saber.py:56
-  ADD(x9, x9, -2024);
-  AMX(14, x9); //   268 mac16 z[0::2] += x[248] (*) y[346]           toeplitz.py:42
-  ADD(x10, x3, 648);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   225 ldy y7, [scratch+648]                        matrices.py:25
-  AMX(0, x15); //   227 ldx x4, [a+320]                              saber.py:56
-  ADD(x13, x8, 128);
-  AMX(0, x13); //   228 ldx x2, [a+192]                              saber.py:56
-  ADD(x11, x7, 128);
-  AMX(0, x11); //   229 ldx x3, [a+256]                              saber.py:56
-  ADD(x5, x16, -16);
-  AMX(14, x5); //   272 mac16 z[0::2] += x[184] (*) y[338]           toeplitz.py:42
-  ADD(x12, x6, -32);
-  AMX(14, x12); //   276 mac16 z[0::2] += x[248] (*) y[330]           toeplitz.py:42
-  ADD(x8, x7, 256);
-  AMX(0, x8); //   230 ldx x3, [a+384]                              saber.py:56
-  ADD(x6, x13, 128);
-  AMX(0, x6); //   235 ldx x2, [a+320]                              saber.py:56
-  ADD(x7, x3, 712);
-  AMX(1, x7); //   233 ldy y0, [scratch+712]                        matrices.py:25
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x5b0, 16);
-  AMX(8, x16); //   280 extrh x[64] = z[27]                          saber.py:56
-  ADD(x14, x5, -16);
-  AMX(14, x14); //   281 mac16 z[0::2] += x[184] (*) y[322]           toeplitz.py:42
-  ADD(x9, x8, -320);
-  AMX(0, x9); //   237 ldx x3, [a+64]                               saber.py:56
-  ADD(x10, x1, 1536);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   238 ldx x6, [a+1536]                             saber.py:56
-  ADD(x15, x3, 2688);
-  MOVK(x15, 0x1700, 48);
-  AMX(5, x15); //   285 stz z23, [scratch+2688]                      saber.py:70
-  MOVZ(x13, 0xd9f2, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //   286 mac16 z[0::2] += x[502] (*) y[498]           toeplitz.py:42
-  ADD(x11, x1, 128);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   245 ldx x4, [a+128]                              saber.py:56
-  ADD(x5, x6, -320);
-  AMX(0, x5); //   246 ldx x2, [a]                                  saber.py:56
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x6b0, 16);
-  AMX(8, x12); //   290 extrh x[320] = z[43]                         saber.py:56
-  ADD(x8, x14, -1880);
-  AMX(14, x8); //   291 mac16 z[0::2] += x[182] (*) y[490]           toeplitz.py:42
-  MOVZ(x6, 0xd9e2, 0);
-  MOVK(x6, 0x3, 16);
-  AMX(14, x6); //   295 mac16 z[0::2] += x[246] (*) y[482]           toeplitz.py:42
-  MOVZ(x7, 0x4080, 0);
-  MOVK(x7, 0x710, 16);
-  AMX(9, x7); //   299 extrv x[128] = z[1::4, 12].32b               strides.py:23
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0xa72, 16);
-  MOVK(x16, 0x8000, 48);
-  AMX(14, x16); //   316 mac16 z[39] = x[128] * y[128]                saber.py:70
-  ADD(x14, x3, 2880);
-  MOVK(x14, 0x200, 48);
-  AMX(2, x14); //   315 stx x2, [scratch+2880]                       saber.py:70
-  ADD(x9, x5, 1600);
-  AMX(0, x9); //   265 ldx x2, [a+1600]                             saber.py:56
-  ADD(x10, x11, 128);
-  AMX(0, x10); //   266 ldx x4, [a+256]                              saber.py:56
-  ADD(x15, x3, 2816);
-  MOVK(x15, 0x2700, 48);
-  AMX(5, x15); //   329 stz z39, [scratch+2816]                      saber.py:70
-  ADD(x13, x1, 192);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   269 ldx x3, [a+192]                              saber.py:56
-  MOVZ(x11, 0xf2, 0);
-  MOVK(x11, 0x816, 16);
-  AMX(14, x11); //   334 mac16 z[1::2] = x[384] (*) y[242]            toeplitz.py:42
-  ADD(x5, x1, 1664);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   273 ldx x6, [a+1664]                             saber.py:56
-  MOVZ(x12, 0xea, 0);
-  MOVK(x12, 0x12, 16);
-  AMX(14, x12); //   338 mac16 z[1::2] += x[128] (*) y[234]           toeplitz.py:42
-  ADD(x8, x9, -1472);
-  AMX(0, x8); //   277 ldx x2, [a+128]                              saber.py:56
-  MOVZ(x6, 0xe2, 0);
-  MOVK(x6, 0x16, 16);
-  AMX(14, x6); //   342 mac16 z[1::2] += x[384] (*) y[226]           toeplitz.py:42
-  MOVZ(x7, 0xd9da, 0);
-  MOVK(x7, 0x2, 16);
-  AMX(14, x7); //   300 mac16 z[0::2] += x[182] (*) y[474]           toeplitz.py:42
-  MOVZ(x16, 0xd9d2, 0);
-  MOVK(x16, 0x3, 16);
-  AMX(14, x16); //   304 mac16 z[0::2] += x[246] (*) y[466]           toeplitz.py:42
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   286 ldx x2, [a+256]                              saber.py:56
-  ADD(x14, x13, 128);
-  AMX(0, x14); //   287 ldx x3, [a+320]                              saber.py:56
-  ADD(x9, x1, 1728);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   288 ldx x4, [a+1728]                             saber.py:56
-  MOVZ(x15, 0xda, 0);
-  MOVK(x15, 0x14, 16);
-  AMX(14, x15); //   346 mac16 z[1::2] += x[256] (*) y[218]           toeplitz.py:42
-  ADD(x13, x7, -16);
-  AMX(14, x13); //   308 mac16 z[0::2] += x[182] (*) y[458]           toeplitz.py:42
-  ADD(x11, x9, -1344);
-  AMX(0, x11); //   291 ldx x4, [a+384]                              saber.py:56
-  ADD(x5, x16, -16);
-  AMX(14, x5); //   312 mac16 z[0::2] += x[246] (*) y[450]           toeplitz.py:42
-  ADD(x12, x3, 776);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   292 ldy y7, [scratch+776]                        matrices.py:25
-  ADD(x8, x3, 840);
-  AMX(1, x8); //   294 ldy y0, [scratch+840]                        matrices.py:25
-  MOVZ(x6, 0xd1f2, 0);
-  MOVK(x6, 0x7, 16);
-  AMX(14, x6); //   317 mac16 z[0::2] += x[500] (*) y[498]           toeplitz.py:42
-  ADD(x7, x14, -320);
-  AMX(0, x7); //   296 ldx x3, [a]                                  saber.py:56
-  ADD(x16, x9, -1664);
-  AMX(0, x16); //   297 ldx x4, [a+64]                               saber.py:56
-  ADD(x10, x5, -2008);
-  AMX(14, x10); //   321 mac16 z[0::2] += x[244] (*) y[490]           toeplitz.py:42
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   304 ldx x2, [a+64]                               saber.py:56
-  ADD(x14, x14, -192);
-  AMX(0, x14); //   301 ldx x3, [a+128]                              saber.py:56
-  ADD(x9, x13, -2024);
-  AMX(14, x9); //   325 mac16 z[0::2] += x[180] (*) y[482]           toeplitz.py:42
-  ADD(x15, x11, -192);
-  AMX(0, x15); //   305 ldx x4, [a+192]                              saber.py:56
-  ADD(x13, x5, -2024);
-  AMX(14, x13); //   330 mac16 z[0::2] += x[244] (*) y[474]           toeplitz.py:42
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   312 ldx x2, [a+192]                              saber.py:56
-  ADD(x11, x7, 256);
-  AMX(0, x11); //   309 ldx x3, [a+256]                              saber.py:56
-  ADD(x5, x9, -16);
-  AMX(14, x5); //   350 mac16 z[0::2] += x[180] (*) y[466]           toeplitz.py:42
-  ADD(x12, x1, 320);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   313 ldx x4, [a+320]                              saber.py:56
-  ADD(x8, x10, -32);
-  AMX(14, x8); //   354 mac16 z[0::2] += x[244] (*) y[458]           toeplitz.py:42
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   320 ldx x2, [a+320]                              saber.py:56
-  ADD(x6, x7, 384);
-  AMX(0, x6); //   317 ldx x3, [a+384]                              saber.py:56
-  ADD(x7, x9, -32);
-  AMX(14, x7); //   358 mac16 z[0::2] += x[180] (*) y[450]           toeplitz.py:42
-  ADD(x10, x3, 904);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   318 ldy y7, [scratch+904]                        matrices.py:25
-  ADD(x16, x3, 968);
-  AMX(1, x16); //   321 ldy y0, [scratch+968]                        matrices.py:25
-  MOVZ(x14, 0xc9f2, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(14, x14); //   362 mac16 z[0::2] += x[498] (*) y[498]           toeplitz.py:42
-  ADD(x9, x1, 0);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   323 ldx x6, [a]                                  saber.py:56
-  ADD(x13, x1, 64);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   324 ldx x7, [a+64]                               saber.py:56
-  MOVZ(x15, 0xc9ea, 0);
-  MOVK(x15, 0x6, 16);
-  AMX(14, x15); //   366 mac16 z[0::2] += x[434] (*) y[490]           toeplitz.py:42
-  ADD(x5, x1, 128);
-  AMX(0, x5); //   325 ldx x0, [a+128]                              saber.py:56
-  ADD(x8, x14, -16);
-  AMX(14, x8); //   370 mac16 z[0::2] += x[498] (*) y[482]           toeplitz.py:42
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   332 ldx x6, [a+128]                              saber.py:56
-  ADD(x12, x13, 128);
-  AMX(0, x12); //   330 ldx x7, [a+192]                              saber.py:56
-  ADD(x7, x15, -16);
-  AMX(14, x7); //   374 mac16 z[0::2] += x[434] (*) y[474]           toeplitz.py:42
-  ADD(x10, x1, 256);
-  AMX(0, x10); //   331 ldx x0, [a+256]                              saber.py:56
-  ADD(x16, x14, -32);
-  AMX(14, x16); //   378 mac16 z[0::2] += x[498] (*) y[466]           toeplitz.py:42
-  AMX(0, x11); //   338 ldx x3, [a+256]                              saber.py:56
-  MOVZ(x14, 0xc9ca, 0);
-  MOVK(x14, 0x3, 16);
-  AMX(14, x14); //   382 mac16 z[0::2] += x[242] (*) y[458]           toeplitz.py:42
-  AMX(0, x6); //   339 ldx x3, [a+384]                              saber.py:56
-  MOVZ(x9, 0xc9c2, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //   386 mac16 z[0::2] += x[178] (*) y[450]           toeplitz.py:42
-  ADD(x13, x1, 448);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   340 ldx x4, [a+448]                              saber.py:56
-  ADD(x15, x3, 0);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   341 ldy y7, [scratch]                            matrices.py:25
-  ADD(x8, x3, 64);
-  AMX(1, x8); //   342 ldy y0, [scratch+64]                         matrices.py:25
-  MOVZ(x5, 0x1c2, 0);
-  MOVK(x5, 0x4, 16);
-  AMX(14, x5); //   390 mac16 z[0::2] += x[256] (*) y[450]           toeplitz.py:42
-  ADD(x12, x15, 128);
-  AMX(1, x12); //   343 ldy y7, [scratch+128]                        matrices.py:25
-  ADD(x7, x3, 192);
-  AMX(1, x7); //   344 ldy y0, [scratch+192]                        matrices.py:25
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //   394 mac16 z[0::2] += x[254] (*) y[450]           toeplitz.py:42
-  ADD(x16, x15, 256);
-  AMX(1, x16); //   347 ldy y7, [scratch+256]                        matrices.py:25
-  ADD(x11, x3, 320);
-  AMX(1, x11); //   348 ldy y0, [scratch+320]                        matrices.py:25
-  ADD(x14, x5, -4096);
-  AMX(14, x14); //   398 mac16 z[0::2] += x[252] (*) y[450]           toeplitz.py:42
-  ADD(x6, x15, 384);
-  AMX(1, x6); //   351 ldy y7, [scratch+384]                        matrices.py:25
-  ADD(x9, x3, 448);
-  AMX(1, x9); //   352 ldy y0, [scratch+448]                        matrices.py:25
-  ADD(x13, x10, -4096);
-  AMX(14, x13); //   402 mac16 z[0::2] += x[250] (*) y[450]           toeplitz.py:42
-  ADD(x15, x15, 512);
-  AMX(1, x15); //   355 ldy y7, [scratch+512]                        matrices.py:25
-  ADD(x8, x3, 576);
-  AMX(1, x8); //   356 ldy y0, [scratch+576]                        matrices.py:25
-  ADD(x5, x5, -8192);
-  AMX(14, x5); //   406 mac16 z[0::2] += x[248] (*) y[450]           toeplitz.py:42
-  ADD(x12, x6, 256);
-  AMX(1, x12); //   359 ldy y7, [scratch+640]                        matrices.py:25
-  ADD(x7, x3, 704);
-  AMX(1, x7); //   360 ldy y0, [scratch+704]                        matrices.py:25
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //   410 mac16 z[0::2] += x[246] (*) y[450]           toeplitz.py:42
-  ADD(x16, x6, 384);
-  AMX(1, x16); //   363 ldy y7, [scratch+768]                        matrices.py:25
-  ADD(x11, x3, 832);
-  AMX(1, x11); //   364 ldy y0, [scratch+832]                        matrices.py:25
-  ADD(x14, x5, -4096);
-  AMX(14, x14); //   414 mac16 z[0::2] += x[244] (*) y[450]           toeplitz.py:42
-  ADD(x6, x6, 512);
-  AMX(1, x6); //   367 ldy y7, [scratch+896]                        matrices.py:25
-  ADD(x9, x3, 960);
-  AMX(1, x9); //   368 ldy y0, [scratch+960]                        matrices.py:25
-  MOVK(x5, 0xc9c2, 0);
-  AMX(14, x5); //   418 mac16 z[0::2] += x[242] (*) y[450]           toeplitz.py:42
-  ADD(x13, x1, 512);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   371 ldx x2, [a+512]                              saber.py:56
-  ADD(x15, x15, 520);
-  AMX(1, x15); //   372 ldy y7, [scratch+1032]                       matrices.py:25
-  ADD(x8, x3, 1096);
-  AMX(1, x8); //   374 ldy y0, [scratch+1096]                       matrices.py:25
-  MOVZ(x12, 0x1f2, 0);
-  MOVK(x12, 0x2, 16);
-  AMX(14, x12); //   422 mac16 z[0::2] += x[128] (*) y[498]           toeplitz.py:42
-  ADD(x7, x1, 576);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   376 ldx x3, [a+576]                              saber.py:56
-  MOVK(x5, 0x1ea, 0);
-  AMX(14, x5); //   426 mac16 z[0::2] += x[192] (*) y[490]           toeplitz.py:42
-  ADD(x10, x1, 640);
+  AMX(1, x15); //   147 ldy y6, [scratch+128]                saber.py:23 > tables.py:39
+  ADD(x6, x10, -2496);
+  AMX(1, x6); //   148 ldy y5, [scratch+256]                saber.py:23 > tables.py:39
+  ADD(x5, x15, 1856);
+  AMX(2, x5); //   130 stx x6, [scratch+1984]               saber.py:23 > tables.py:51
+  ADD(x16, x1, 256);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //   129 ldx x6, [a+256]                      saber.py:23 > series.py:42
+  ADD(x10, x3, 2880);
   MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   379 ldx x4, [a+640]                              saber.py:56
-  MOVZ(x16, 0x1e2, 0);
-  MOVK(x16, 0x4, 16);
-  AMX(14, x16); //   430 mac16 z[0::2] += x[256] (*) y[482]           toeplitz.py:42
-  ADD(x11, x1, 704);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //   383 ldx x6, [a+704]                              saber.py:56
-  MOVZ(x14, 0x1da, 0);
-  MOVK(x14, 0x6, 16);
-  AMX(14, x14); //   434 mac16 z[0::2] += x[384] (*) y[474]           toeplitz.py:42
-  ADD(x6, x1, 768);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   387 ldx x7, [a+768]                              saber.py:56
-  MOVZ(x9, 0x1d2, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //   438 mac16 z[0::2] += x[448] (*) y[466]           toeplitz.py:42
-  ADD(x15, x1, 832);
-  AMX(0, x15); //   391 ldx x0, [a+832]                              saber.py:56
-  MOVZ(x8, 0x1ca, 0);
-  AMX(14, x8); //   442 mac16 z[0::2] += x[0] (*) y[458]             toeplitz.py:42
-  ADD(x12, x1, 896);
-  AMX(0, x12); //   395 ldx x0, [a+896]                              saber.py:56
-  MOVZ(x5, 0x1c2, 0);
-  AMX(14, x5); //   446 mac16 z[0::2] += x[0] (*) y[450]             toeplitz.py:42
-  ADD(x10, x3, 1160);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   399 ldy y7, [scratch+1160]                       matrices.py:25
-  ADD(x16, x3, 1224);
-  AMX(1, x16); //   401 ldy y0, [scratch+1224]                       matrices.py:25
-  MOVZ(x11, 0xf9f2, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //   450 mac16 z[0::2] += x[126] (*) y[498]           toeplitz.py:42
-  MOVZ(x14, 0xf9ea, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //   454 mac16 z[0::2] += x[190] (*) y[490]           toeplitz.py:42
-  MOVZ(x9, 0xf9e2, 0);
-  MOVK(x9, 0x3, 16);
-  AMX(14, x9); //   458 mac16 z[0::2] += x[254] (*) y[482]           toeplitz.py:42
-  ADD(x8, x13, 128);
-  AMX(0, x8); //   411 ldx x2, [a+640]                              saber.py:56
-  ADD(x12, x7, 128);
-  AMX(0, x12); //   412 ldx x3, [a+704]                              saber.py:56
-  ADD(x5, x14, -16);
-  AMX(14, x5); //   462 mac16 z[0::2] += x[190] (*) y[474]           toeplitz.py:42
-  MOVZ(x10, 0xf9d2, 0);
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //   466 mac16 z[0::2] += x[446] (*) y[466]           toeplitz.py:42
-  AMX(0, x15); //   419 ldx x0, [a+832]                              saber.py:56
-  MOVZ(x16, 0xf9ca, 0);
-  MOVK(x16, 0x7, 16);
-  AMX(14, x16); //   470 mac16 z[0::2] += x[510] (*) y[458]           toeplitz.py:42
-  ADD(x11, x1, 832);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //   426 ldx x6, [a+832]                              saber.py:56
-  ADD(x14, x6, 128);
-  AMX(0, x14); //   427 ldx x7, [a+896]                              saber.py:56
-  ADD(x9, x10, -16);
-  AMX(14, x9); //   474 mac16 z[0::2] += x[446] (*) y[450]           toeplitz.py:42
-  AMX(0, x13); //   428 ldx x2, [a+512]                              saber.py:56
-  ADD(x8, x3, 1288);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   429 ldy y7, [scratch+1288]                       matrices.py:25
-  ADD(x5, x3, 1352);
-  AMX(1, x5); //   431 ldy y0, [scratch+1352]                       matrices.py:25
-  MOVZ(x10, 0xf1f2, 0);
-  MOVK(x10, 0x1, 16);
-  AMX(14, x10); //   478 mac16 z[0::2] += x[124] (*) y[498]           toeplitz.py:42
-  AMX(0, x7); //   433 ldx x3, [a+576]                              saber.py:56
-  MOVZ(x16, 0xf1ea, 0);
-  MOVK(x16, 0x2, 16);
-  AMX(14, x16); //   482 mac16 z[0::2] += x[188] (*) y[490]           toeplitz.py:42
-  MOVZ(x11, 0xf1e2, 0);
-  MOVK(x11, 0x3, 16);
-  AMX(14, x11); //   486 mac16 z[0::2] += x[252] (*) y[482]           toeplitz.py:42
-  ADD(x9, x6, -128);
-  AMX(0, x9); //   439 ldx x7, [a+640]                              saber.py:56
-  ADD(x13, x1, 704);
-  AMX(0, x13); //   440 ldx x0, [a+704]                              saber.py:56
-  MOVZ(x8, 0xf1da, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(14, x8); //   490 mac16 z[0::2] += x[508] (*) y[474]           toeplitz.py:42
-  AMX(0, x12); //   447 ldx x3, [a+704]                              saber.py:56
-  ADD(x5, x1, 768);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   448 ldx x4, [a+768]                              saber.py:56
-  ADD(x10, x11, -16);
-  AMX(14, x10); //   494 mac16 z[0::2] += x[252] (*) y[466]           toeplitz.py:42
-  AMX(0, x6); //   455 ldx x7, [a+768]                              saber.py:56
-  AMX(0, x15); //   451 ldx x0, [a+832]                              saber.py:56
-  ADD(x16, x8, -16);
-  AMX(14, x16); //   498 mac16 z[0::2] += x[508] (*) y[458]           toeplitz.py:42
-  AMX(0, x14); //   456 ldx x7, [a+896]                              saber.py:56
-  MOVZ(x11, 0xf1c2, 0);
-  MOVK(x11, 0x6, 16);
-  AMX(14, x11); //   502 mac16 z[0::2] += x[444] (*) y[450]           toeplitz.py:42
-  ADD(x9, x3, 1416);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   457 ldy y7, [scratch+1416]                       matrices.py:25
-  ADD(x13, x3, 1480);
-  AMX(1, x13); //   459 ldy y0, [scratch+1480]                       matrices.py:25
-  MOVZ(x8, 0xe9f2, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //   506 mac16 z[0::2] += x[122] (*) y[498]           toeplitz.py:42
-  AMX(0, x7); //   461 ldx x3, [a+576]                              saber.py:56
-  MOVZ(x10, 0xe9ea, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //   510 mac16 z[0::2] += x[186] (*) y[490]           toeplitz.py:42
-  ADD(x15, x5, -128);
-  AMX(0, x15); //   463 ldx x4, [a+640]                              saber.py:56
-  MOVZ(x16, 0xe9e2, 0);
-  MOVK(x16, 0x3, 16);
-  AMX(14, x16); //   514 mac16 z[0::2] += x[250] (*) y[482]           toeplitz.py:42
-  ADD(x11, x1, 640);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   470 ldx x2, [a+640]                              saber.py:56
-  AMX(0, x12); //   471 ldx x3, [a+704]                              saber.py:56
-  ADD(x9, x10, -16);
-  AMX(14, x9); //   518 mac16 z[0::2] += x[186] (*) y[474]           toeplitz.py:42
-  AMX(0, x5); //   472 ldx x4, [a+768]                              saber.py:56
-  ADD(x13, x16, -16);
-  AMX(14, x13); //   522 mac16 z[0::2] += x[250] (*) y[466]           toeplitz.py:42
-  AMX(0, x6); //   479 ldx x7, [a+768]                              saber.py:56
-  MOVZ(x8, 0xe9ca, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(14, x8); //   526 mac16 z[0::2] += x[506] (*) y[458]           toeplitz.py:42
-  AMX(0, x14); //   480 ldx x7, [a+896]                              saber.py:56
-  MOVZ(x10, 0xe9c2, 0);
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //   530 mac16 z[0::2] += x[442] (*) y[450]           toeplitz.py:42
-  ADD(x16, x11, -128);
-  AMX(0, x16); //   483 ldx x2, [a+512]                              saber.py:56
-  ADD(x9, x3, 1544);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   484 ldy y7, [scratch+1544]                       matrices.py:25
-  ADD(x13, x3, 1608);
-  AMX(1, x13); //   486 ldy y0, [scratch+1608]                       matrices.py:25
-  MOVZ(x8, 0xe1f2, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //   534 mac16 z[0::2] += x[120] (*) y[498]           toeplitz.py:42
-  AMX(0, x7); //   488 ldx x3, [a+576]                              saber.py:56
-  MOVZ(x10, 0xe1ea, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //   538 mac16 z[0::2] += x[184] (*) y[490]           toeplitz.py:42
-  AMX(0, x15); //   491 ldx x4, [a+640]                              saber.py:56
-  MOVZ(x9, 0xe1e2, 0);
-  MOVK(x9, 0x3, 16);
-  AMX(14, x9); //   542 mac16 z[0::2] += x[248] (*) y[482]           toeplitz.py:42
-  AMX(0, x11); //   498 ldx x2, [a+640]                              saber.py:56
-  AMX(0, x12); //   499 ldx x3, [a+704]                              saber.py:56
-  ADD(x13, x10, -16);
-  AMX(14, x13); //   546 mac16 z[0::2] += x[184] (*) y[474]           toeplitz.py:42
-  AMX(0, x5); //   500 ldx x4, [a+768]                              saber.py:56
-  ADD(x8, x9, -16);
-  AMX(14, x8); //   550 mac16 z[0::2] += x[248] (*) y[466]           toeplitz.py:42
-  AMX(0, x6); //   507 ldx x7, [a+768]                              saber.py:56
-  MOVZ(x10, 0xe1ca, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //   554 mac16 z[0::2] += x[504] (*) y[458]           toeplitz.py:42
-  AMX(0, x14); //   508 ldx x7, [a+896]                              saber.py:56
-  MOVZ(x9, 0xe1c2, 0);
-  MOVK(x9, 0x6, 16);
-  AMX(14, x9); //   558 mac16 z[0::2] += x[440] (*) y[450]           toeplitz.py:42
-  AMX(0, x16); //   511 ldx x2, [a+512]                              saber.py:56
-  ADD(x13, x3, 1672);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   512 ldy y7, [scratch+1672]                       matrices.py:25
-  ADD(x8, x3, 1736);
-  AMX(1, x8); //   514 ldy y0, [scratch+1736]                       matrices.py:25
-  MOVZ(x10, 0xd9f2, 0);
-  MOVK(x10, 0x1, 16);
-  AMX(14, x10); //   562 mac16 z[0::2] += x[118] (*) y[498]           toeplitz.py:42
-  AMX(0, x7); //   516 ldx x3, [a+576]                              saber.py:56
-  MOVZ(x9, 0xd9ea, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //   566 mac16 z[0::2] += x[182] (*) y[490]           toeplitz.py:42
-  AMX(0, x15); //   519 ldx x4, [a+640]                              saber.py:56
-  MOVZ(x13, 0xd9e2, 0);
-  MOVK(x13, 0x3, 16);
-  AMX(14, x13); //   570 mac16 z[0::2] += x[246] (*) y[482]           toeplitz.py:42
-  AMX(0, x11); //   526 ldx x2, [a+640]                              saber.py:56
-  AMX(0, x12); //   527 ldx x3, [a+704]                              saber.py:56
-  ADD(x8, x9, -16);
-  AMX(14, x8); //   574 mac16 z[0::2] += x[182] (*) y[474]           toeplitz.py:42
-  AMX(0, x5); //   528 ldx x4, [a+768]                              saber.py:56
-  ADD(x10, x13, -16);
-  AMX(14, x10); //   578 mac16 z[0::2] += x[246] (*) y[466]           toeplitz.py:42
-  AMX(0, x6); //   535 ldx x7, [a+768]                              saber.py:56
-  MOVZ(x9, 0xd9ca, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //   582 mac16 z[0::2] += x[502] (*) y[458]           toeplitz.py:42
-  AMX(0, x14); //   536 ldx x7, [a+896]                              saber.py:56
-  MOVZ(x13, 0xd9c2, 0);
+  AMX(2, x10); //   129 stx x4, [scratch+2880]               saber.py:23 > tables.py:51
+  ADD(x12, x1, 128);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   130 ldx x2, [a+128]                      saber.py:23 > series.py:42
+  MOVZ(x8, 0xea, 0);
+  MOVK(x8, 0x2, 16);
+  AMX(14, x8); //   140 mac16 z[0::2] += x[128] (*) y[234]   saber.py:23 > blocks.py:61
+  ADD(x11, x1, 192);
+  AMX(0, x11); //   133 ldx x0, [a+192]                      saber.py:23 > series.py:42
+  MOVZ(x14, 0xe2, 0);
+  AMX(14, x14); //   145 mac16 z[0::2] += x[0] (*) y[226]     saber.py:23 > blocks.py:61
+  MOVZ(x13, 0xda, 0);
   MOVK(x13, 0x6, 16);
-  AMX(14, x13); //   586 mac16 z[0::2] += x[438] (*) y[450]           toeplitz.py:42
-  AMX(0, x16); //   539 ldx x2, [a+512]                              saber.py:56
-  ADD(x8, x3, 1800);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   540 ldy y7, [scratch+1800]                       matrices.py:25
-  ADD(x10, x3, 1864);
-  AMX(1, x10); //   542 ldy y0, [scratch+1864]                       matrices.py:25
-  MOVZ(x9, 0xd1f2, 0);
-  MOVK(x9, 0x1, 16);
-  AMX(14, x9); //   590 mac16 z[0::2] += x[116] (*) y[498]           toeplitz.py:42
-  AMX(0, x7); //   544 ldx x3, [a+576]                              saber.py:56
-  MOVZ(x13, 0xd1ea, 0);
-  MOVK(x13, 0x2, 16);
-  AMX(14, x13); //   594 mac16 z[0::2] += x[180] (*) y[490]           toeplitz.py:42
-  AMX(0, x15); //   547 ldx x4, [a+640]                              saber.py:56
-  MOVZ(x8, 0xd1e2, 0);
+  AMX(14, x13); //   149 mac16 z[0::2] += x[384] (*) y[218]   saber.py:23 > blocks.py:61
+  MOVZ(x7, 0x4000, 0);
+  MOVK(x7, 0x510, 16);
+  AMX(9, x7); //   153 extrv x[0] = z[1::4, 4].32b          saber.py:23 > strides.py:29
+  ADD(x9, x16, 64);
+  AMX(0, x9); //   136 ldx x6, [a+320]                      saber.py:23 > series.py:42
+  ADD(x15, x1, 960);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   137 ldx x7, [a+960]                      saber.py:23 > series.py:82
+  ADD(x6, x13, -8);
+  AMX(14, x6); //   154 mac16 z[0::2] += x[384] (*) y[210]   saber.py:23 > blocks.py:61
+  ADD(x5, x1, 1536);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   138 ldx x5, [a+1536]                     saber.py:23 > series.py:42
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x4b0, 16);
+  AMX(8, x16); //   158 extrh x[384] = z[11]                 saber.py:23 > series.py:46
+  MOVZ(x10, 0x9b7, 16);
+  MOVK(x10, 0x8000, 48);
+  AMX(14, x10); //   159 mac16 z[27] = x[448] * y[0]          saber.py:23 > series.py:46
+  ADD(x12, x10, 12386304);
+  AMX(14, x12); //   160 mac16 z[39] = x[256] * y[0]          saber.py:23 > series.py:46
+  MOVZ(x8, 0xca, 0);
   MOVK(x8, 0x3, 16);
-  AMX(14, x8); //   598 mac16 z[0::2] += x[244] (*) y[482]           toeplitz.py:42
-  AMX(0, x11); //   554 ldx x2, [a+640]                              saber.py:56
-  AMX(0, x12); //   555 ldx x3, [a+704]                              saber.py:56
-  ADD(x10, x13, -16);
-  AMX(14, x10); //   602 mac16 z[0::2] += x[180] (*) y[474]           toeplitz.py:42
-  AMX(0, x5); //   556 ldx x4, [a+768]                              saber.py:56
-  ADD(x9, x8, -16);
-  AMX(14, x9); //   606 mac16 z[0::2] += x[244] (*) y[466]           toeplitz.py:42
-  AMX(0, x6); //   563 ldx x7, [a+768]                              saber.py:56
-  MOVZ(x13, 0xd1ca, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //   610 mac16 z[0::2] += x[500] (*) y[458]           toeplitz.py:42
-  AMX(0, x14); //   564 ldx x7, [a+896]                              saber.py:56
-  MOVZ(x8, 0xd1c2, 0);
-  MOVK(x8, 0x6, 16);
-  AMX(14, x8); //   614 mac16 z[0::2] += x[436] (*) y[450]           toeplitz.py:42
-  AMX(0, x16); //   567 ldx x2, [a+512]                              saber.py:56
-  ADD(x11, x3, 1928);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   568 ldy y7, [scratch+1928]                       matrices.py:25
-  ADD(x12, x3, 1992);
-  AMX(1, x12); //   570 ldy y0, [scratch+1992]                       matrices.py:25
-  MOVZ(x10, 0xc9f2, 0);
+  AMX(14, x8); //   161 mac16 z[0::2] += x[192] (*) y[202]   saber.py:23 > blocks.py:61
+  ADD(x11, x1, 64);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   141 ldx x4, [a+64]                       saber.py:23 > series.py:42
+  ADD(x14, x10, 7929856);
+  AMX(14, x14); //   169 mac16 z[35] = x[0] * y[0]            saber.py:23 > series.py:46
+  ADD(x13, x15, -960);
+  AMX(0, x13); //   145 ldx x7, [a]                          saber.py:23 > series.py:42
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //   153 ldx x3, [a]                          saber.py:23 > series.py:42
+  MOVK(x6, 0xf9ba, 0);
+  AMX(14, x6); //   174 mac16 z[0::2] += x[446] (*) y[442]   saber.py:23 > blocks.py:61
+  MOVK(x8, 0xf9b2, 0);
+  AMX(14, x8); //   178 mac16 z[0::2] += x[254] (*) y[434]   saber.py:23 > blocks.py:61
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   149 ldx x3, [a+64]                       saber.py:23 > series.py:42
+  ADD(x7, x1, 128);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   150 ldx x4, [a+128]                      saber.py:23 > series.py:42
+  ADD(x9, x8, -8);
+  AMX(14, x9); //   182 mac16 z[0::2] += x[254] (*) y[426]   saber.py:23 > blocks.py:61
+  ADD(x15, x11, 128);
+  AMX(0, x15); //   151 ldx x3, [a+192]                      saber.py:23 > series.py:42
+  MOVK(x10, 0x831, 16);
+  AMX(14, x10); //   165 mac16 z[3] = x[64] * y[0]            saber.py:23 > series.py:46
+  ADD(x5, x3, 2368);
+  AMX(2, x5); //   169 stx x0, [scratch+2368]               saber.py:23 > tables.py:51
+  ADD(x16, x3, 1920);
+  MOVK(x16, 0x3f00, 48);
+  AMX(5, x16); //   166 stz z63, [scratch+1920]              saber.py:23 > tables.py:51
+  ADD(x12, x3, 2688);
+  MOVK(x12, 0x1700, 48);
+  AMX(5, x12); //   167 stz z23, [scratch+2688]              saber.py:23 > tables.py:51
+  MOVZ(x14, 0xf9a2, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //   186 mac16 z[0::2] += x[190] (*) y[418]   saber.py:23 > blocks.py:61
+  ADD(x13, x7, 128);
+  AMX(0, x13); //   155 ldx x4, [a+256]                      saber.py:23 > series.py:42
+  ADD(x6, x8, -24);
+  AMX(14, x6); //   190 mac16 z[0::2] += x[254] (*) y[410]   saber.py:23 > blocks.py:61
+  ADD(x8, x7, 256);
+  AMX(0, x8); //   159 ldx x4, [a+384]                      saber.py:23 > series.py:42
+  MOVZ(x11, 0x4080, 0);
+  MOVK(x11, 0x590, 16);
+  AMX(9, x11); //   168 extrv x[128] = z[1::4, 6].32b        saber.py:23 > strides.py:29
+  MOVK(x10, 0xb32, 16);
+  AMX(14, x10); //   194 mac16 z[51] = x[128] * y[0]          saber.py:23 > series.py:46
+  ADD(x7, x3, 2816);
+  MOVK(x7, 0x2700, 48);
+  AMX(5, x7); //   170 stz z39, [scratch+2816]              saber.py:23 > tables.py:51
+  ADD(x9, x3, 2496);
+  MOVK(x9, 0x200, 48);
+  AMX(2, x9); //   184 stx x2, [scratch+2496]               saber.py:23 > tables.py:51
+  ADD(x15, x3, 1664);
+  MOVK(x15, 0x1f00, 48);
+  AMX(5, x15); //   171 stz z31, [scratch+1664]              saber.py:23 > tables.py:51
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //   166 ldx x2, [a+256]                      saber.py:23 > series.py:42
+  ADD(x5, x1, 320);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   167 ldx x3, [a+320]                      saber.py:23 > series.py:42
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x5b0, 16);
+  AMX(8, x16); //   172 extrh x[0] = z[27]                   saber.py:23 > series.py:46
+  ADD(x12, x14, -16);
+  AMX(14, x12); //   195 mac16 z[0::2] += x[190] (*) y[402]   saber.py:23 > blocks.py:61
+  ADD(x14, x6, -16);
+  AMX(14, x14); //   199 mac16 z[0::2] += x[254] (*) y[394]   saber.py:23 > blocks.py:61
+  ADD(x6, x3, 1536);
+  MOVK(x6, 0xf00, 48);
+  AMX(5, x6); //   173 stz z15, [scratch+1536]              saber.py:23 > tables.py:51
+  ADD(x8, x3, 2048);
+  MOVK(x8, 0x300, 48);
+  AMX(5, x8); //   203 stz z3, [scratch+2048]               saber.py:23 > tables.py:51
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x6b0, 16);
+  AMX(8, x11); //   204 extrh x[256] = z[43]                 saber.py:23 > series.py:46
+  ADD(x10, x3, 2304);
+  MOVK(x10, 0x2300, 48);
+  AMX(5, x10); //   205 stz z35, [scratch+2304]              saber.py:23 > tables.py:51
+  ADD(x7, x3, 2432);
+  MOVK(x7, 0x3300, 48);
+  AMX(5, x7); //   206 stz z51, [scratch+2432]              saber.py:23 > tables.py:51
+  MOVZ(x9, 0xfa, 0);
+  MOVK(x9, 0x815, 16);
+  AMX(14, x9); //   211 mac16 z[1::2] = x[320] (*) y[250]    saber.py:23 > blocks.py:61
+  ADD(x15, x3, 320);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   175 ldy y6, [scratch+320]                saber.py:23 > tables.py:39
+  MOVZ(x13, 0xf17a, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //   207 mac16 z[0::2] += x[444] (*) y[378]   saber.py:23 > blocks.py:61
+  ADD(x5, x1, 64);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   179 ldx x2, [a+64]                       saber.py:23 > series.py:42
+  ADD(x16, x1, 0);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //   180 ldx x5, [a]                          saber.py:23 > series.py:42
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //   187 ldx x1, [a]                          saber.py:23 > series.py:42
+  MOVZ(x12, 0xf172, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //   215 mac16 z[0::2] += x[124] (*) y[370]   saber.py:23 > blocks.py:61
+  ADD(x14, x1, 128);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //   188 ldx x3, [a+128]                      saber.py:23 > series.py:42
+  MOVZ(x6, 0xf16a, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //   219 mac16 z[0::2] += x[188] (*) y[362]   saber.py:23 > blocks.py:61
+  ADD(x8, x16, 128);
+  AMX(0, x8); //   195 ldx x1, [a+128]                      saber.py:23 > series.py:42
+  ADD(x11, x5, 128);
+  AMX(0, x11); //   191 ldx x2, [a+192]                      saber.py:23 > series.py:42
+  ADD(x10, x12, -16);
+  AMX(14, x10); //   223 mac16 z[0::2] += x[124] (*) y[354]   saber.py:23 > blocks.py:61
+  ADD(x7, x3, 512);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   196 ldy y7, [scratch+512]                saber.py:23 > tables.py:39
+  ADD(x9, x14, 1472);
+  AMX(0, x9); //   197 ldx x3, [a+1600]                     saber.py:23 > series.py:42
+  MOVZ(x15, 0xf2, 0);
+  MOVK(x15, 0x13, 16);
+  AMX(14, x15); //   227 mac16 z[1::2] += x[192] (*) y[242]   saber.py:23 > blocks.py:61
+  ADD(x13, x14, 128);
+  AMX(0, x13); //   198 ldx x3, [a+256]                      saber.py:23 > series.py:42
+  ADD(x12, x16, 256);
+  AMX(0, x12); //   205 ldx x1, [a+256]                      saber.py:23 > series.py:42
+  ADD(x6, x3, 576);
+  AMX(1, x6); //   199 ldy y0, [scratch+576]                saber.py:23 > tables.py:39
+  MOVZ(x10, 0xf15a, 0);
+  MOVK(x10, 0x2, 16);
+  AMX(14, x10); //   231 mac16 z[0::2] += x[188] (*) y[346]   saber.py:23 > blocks.py:61
+  ADD(x7, x5, 256);
+  AMX(0, x7); //   200 ldx x2, [a+320]                      saber.py:23 > series.py:42
+  ADD(x9, x3, 448);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   201 ldy y2, [scratch+448]                saber.py:23 > tables.py:39
+  MOVZ(x15, 0xf152, 0);
+  MOVK(x15, 0x1, 16);
+  AMX(14, x15); //   235 mac16 z[0::2] += x[124] (*) y[338]   saber.py:23 > blocks.py:61
+  AMX(0, x16); //   204 ldx x1, [a]                          saber.py:23 > series.py:42
+  ADD(x6, x14, 256);
+  AMX(0, x6); //   206 ldx x3, [a+384]                      saber.py:23 > series.py:42
+  ADD(x10, x10, -16);
+  AMX(14, x10); //   239 mac16 z[0::2] += x[188] (*) y[330]   saber.py:23 > blocks.py:61
+  AMX(0, x5); //   207 ldx x2, [a+64]                       saber.py:23 > series.py:42
+  MOVZ(x9, 0xe87a, 0);
+  MOVK(x9, 0x6, 16);
+  AMX(14, x9); //   243 mac16 z[0::2] += x[442] (*) y[122]   saber.py:23 > blocks.py:61
+  ADD(x15, x3, 640);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   208 ldy y5, [scratch+640]                saber.py:23 > tables.py:39
+  AMX(0, x14); //   209 ldx x3, [a+128]                      saber.py:23 > series.py:42
+  MOVZ(x10, 0xe872, 0);
   MOVK(x10, 0x1, 16);
-  AMX(14, x10); //   618 mac16 z[0::2] += x[114] (*) y[498]           toeplitz.py:42
-  AMX(0, x7); //   572 ldx x3, [a+576]                              saber.py:56
-  MOVZ(x5, 0xc9ea, 0);
+  AMX(14, x10); //   247 mac16 z[0::2] += x[122] (*) y[114]   saber.py:23 > blocks.py:61
+  MOVZ(x9, 0xe86a, 0);
+  MOVK(x9, 0x2, 16);
+  AMX(14, x9); //   251 mac16 z[0::2] += x[186] (*) y[106]   saber.py:23 > blocks.py:61
+  AMX(0, x13); //   212 ldx x3, [a+256]                      saber.py:23 > series.py:42
+  AMX(0, x11); //   210 ldx x2, [a+192]                      saber.py:23 > series.py:42
+  AMX(0, x8); //   216 ldx x1, [a+128]                      saber.py:23 > series.py:42
+  ADD(x15, x10, -16);
+  AMX(14, x15); //   255 mac16 z[0::2] += x[122] (*) y[98]    saber.py:23 > blocks.py:61
+  ADD(x10, x9, -16);
+  AMX(14, x10); //   259 mac16 z[0::2] += x[186] (*) y[90]    saber.py:23 > blocks.py:61
+  AMX(0, x7); //   217 ldx x2, [a+320]                      saber.py:23 > series.py:42
+  AMX(0, x12); //   219 ldx x1, [a+256]                      saber.py:23 > series.py:42
+  ADD(x9, x15, -16);
+  AMX(14, x9); //   263 mac16 z[0::2] += x[122] (*) y[82]    saber.py:23 > blocks.py:61
+  AMX(0, x16); //   220 ldx x1, [a]                          saber.py:23 > series.py:42
+  AMX(0, x6); //   221 ldx x3, [a+384]                      saber.py:23 > series.py:42
+  ADD(x15, x10, -16);
+  AMX(14, x15); //   267 mac16 z[0::2] += x[186] (*) y[74]    saber.py:23 > blocks.py:61
+  AMX(0, x5); //   222 ldx x2, [a+64]                       saber.py:23 > series.py:42
+  MOVZ(x10, 0xe1fa, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //   271 mac16 z[0::2] += x[440] (*) y[506]   saber.py:23 > blocks.py:61
+  ADD(x9, x9, -1632);
+  AMX(14, x9); //   275 mac16 z[0::2] += x[120] (*) y[498]   saber.py:23 > blocks.py:61
+  AMX(0, x14); //   228 ldx x3, [a+128]                      saber.py:23 > series.py:42
+  ADD(x15, x15, -1632);
+  AMX(14, x15); //   279 mac16 z[0::2] += x[184] (*) y[490]   saber.py:23 > blocks.py:61
+  AMX(0, x8); //   235 ldx x1, [a+128]                      saber.py:23 > series.py:42
+  AMX(0, x11); //   236 ldx x2, [a+192]                      saber.py:23 > series.py:42
+  AMX(0, x13); //   237 ldx x3, [a+256]                      saber.py:23 > series.py:42
+  ADD(x10, x9, -16);
+  AMX(14, x10); //   283 mac16 z[0::2] += x[120] (*) y[482]   saber.py:23 > blocks.py:61
+  AMX(0, x12); //   244 ldx x1, [a+256]                      saber.py:23 > series.py:42
+  ADD(x9, x15, -16);
+  AMX(14, x9); //   287 mac16 z[0::2] += x[184] (*) y[474]   saber.py:23 > blocks.py:61
+  AMX(0, x7); //   245 ldx x2, [a+320]                      saber.py:23 > series.py:42
+  AMX(0, x6); //   246 ldx x3, [a+384]                      saber.py:23 > series.py:42
+  ADD(x15, x10, -16);
+  AMX(14, x15); //   291 mac16 z[0::2] += x[120] (*) y[466]   saber.py:23 > blocks.py:61
+  ADD(x10, x9, -16);
+  AMX(14, x10); //   295 mac16 z[0::2] += x[184] (*) y[458]   saber.py:23 > blocks.py:61
+  ADD(x9, x3, 704);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   248 ldy y6, [scratch+704]                saber.py:23 > tables.py:39
+  MOVZ(x15, 0xd97a, 0);
+  MOVK(x15, 0x6, 16);
+  AMX(14, x15); //   299 mac16 z[0::2] += x[438] (*) y[378]   saber.py:23 > blocks.py:61
+  AMX(0, x5); //   252 ldx x2, [a+64]                       saber.py:23 > series.py:42
+  AMX(0, x16); //   253 ldx x1, [a]                          saber.py:23 > series.py:42
+  MOVZ(x10, 0xd972, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //   303 mac16 z[0::2] += x[118] (*) y[370]   saber.py:23 > blocks.py:61
+  AMX(0, x14); //   256 ldx x3, [a+128]                      saber.py:23 > series.py:42
+  MOVZ(x9, 0xd96a, 0);
+  MOVK(x9, 0x2, 16);
+  AMX(14, x9); //   307 mac16 z[0::2] += x[182] (*) y[362]   saber.py:23 > blocks.py:61
+  AMX(0, x8); //   263 ldx x1, [a+128]                      saber.py:23 > series.py:42
+  AMX(0, x11); //   264 ldx x2, [a+192]                      saber.py:23 > series.py:42
+  ADD(x15, x10, -16);
+  AMX(14, x15); //   311 mac16 z[0::2] += x[118] (*) y[354]   saber.py:23 > blocks.py:61
+  ADD(x10, x14, 1536);
+  AMX(0, x10); //   265 ldx x3, [a+1664]                     saber.py:23 > series.py:42
+  MOVZ(x9, 0xea, 0);
+  MOVK(x9, 0x13, 16);
+  AMX(14, x9); //   315 mac16 z[1::2] += x[192] (*) y[234]   saber.py:23 > blocks.py:61
+  AMX(0, x13); //   268 ldx x3, [a+256]                      saber.py:23 > series.py:42
+  MOVZ(x15, 0xd95a, 0);
+  MOVK(x15, 0x2, 16);
+  AMX(14, x15); //   319 mac16 z[0::2] += x[182] (*) y[346]   saber.py:23 > blocks.py:61
+  ADD(x10, x16, 1728);
+  AMX(0, x10); //   272 ldx x1, [a+1728]                     saber.py:23 > series.py:42
+  MOVZ(x9, 0xe2, 0);
+  MOVK(x9, 0x11, 16);
+  AMX(14, x9); //   323 mac16 z[1::2] += x[64] (*) y[226]    saber.py:23 > blocks.py:61
+  ADD(x15, x3, 832);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   276 ldy y4, [scratch+832]                saber.py:23 > tables.py:39
+  AMX(0, x12); //   277 ldx x1, [a+256]                      saber.py:23 > series.py:42
+  ADD(x10, x3, 768);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //   278 ldy y3, [scratch+768]                saber.py:23 > tables.py:39
+  AMX(0, x7); //   279 ldx x2, [a+320]                      saber.py:23 > series.py:42
+  AMX(0, x6); //   280 ldx x3, [a+384]                      saber.py:23 > series.py:42
+  MOVZ(x9, 0xd952, 0);
+  MOVK(x9, 0x1, 16);
+  AMX(14, x9); //   327 mac16 z[0::2] += x[118] (*) y[338]   saber.py:23 > blocks.py:61
+  AMX(0, x16); //   281 ldx x1, [a]                          saber.py:23 > series.py:42
+  MOVZ(x15, 0xd94a, 0);
+  MOVK(x15, 0x2, 16);
+  AMX(14, x15); //   331 mac16 z[0::2] += x[182] (*) y[330]   saber.py:23 > blocks.py:61
+  AMX(0, x5); //   284 ldx x2, [a+64]                       saber.py:23 > series.py:42
+  AMX(0, x14); //   285 ldx x3, [a+128]                      saber.py:23 > series.py:42
+  MOVZ(x10, 0xd0fa, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //   335 mac16 z[0::2] += x[436] (*) y[250]   saber.py:23 > blocks.py:61
+  ADD(x9, x9, -2144);
+  AMX(14, x9); //   339 mac16 z[0::2] += x[116] (*) y[242]   saber.py:23 > blocks.py:61
+  AMX(0, x8); //   292 ldx x1, [a+128]                      saber.py:23 > series.py:42
+  ADD(x16, x15, -2144);
+  AMX(14, x16); //   343 mac16 z[0::2] += x[180] (*) y[234]   saber.py:23 > blocks.py:61
+  AMX(0, x11); //   296 ldx x2, [a+192]                      saber.py:23 > series.py:42
+  AMX(0, x13); //   297 ldx x3, [a+256]                      saber.py:23 > series.py:42
+  ADD(x15, x9, -16);
+  AMX(14, x15); //   347 mac16 z[0::2] += x[116] (*) y[226]   saber.py:23 > blocks.py:61
+  AMX(0, x12); //   304 ldx x1, [a+256]                      saber.py:23 > series.py:42
+  ADD(x5, x16, -16);
+  AMX(14, x5); //   351 mac16 z[0::2] += x[180] (*) y[218]   saber.py:23 > blocks.py:61
+  AMX(0, x7); //   305 ldx x2, [a+320]                      saber.py:23 > series.py:42
+  AMX(0, x6); //   306 ldx x3, [a+384]                      saber.py:23 > series.py:42
+  ADD(x14, x9, -32);
+  AMX(14, x14); //   355 mac16 z[0::2] += x[116] (*) y[210]   saber.py:23 > blocks.py:61
+  ADD(x10, x16, -32);
+  AMX(14, x10); //   359 mac16 z[0::2] += x[180] (*) y[202]   saber.py:23 > blocks.py:61
+  ADD(x9, x3, 896);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   312 ldy y3, [scratch+896]                saber.py:23 > tables.py:39
+  ADD(x8, x3, 960);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //   313 ldy y4, [scratch+960]                saber.py:23 > tables.py:39
+  MOVZ(x16, 0xc8fa, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //   363 mac16 z[0::2] += x[434] (*) y[250]   saber.py:23 > blocks.py:61
+  ADD(x11, x1, 64);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   316 ldx x6, [a+64]                       saber.py:23 > series.py:42
+  ADD(x13, x1, 128);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   317 ldx x7, [a+128]                      saber.py:23 > series.py:42
+  MOVZ(x15, 0xc8f2, 0);
+  MOVK(x15, 0x5, 16);
+  AMX(14, x15); //   367 mac16 z[0::2] += x[370] (*) y[242]   saber.py:23 > blocks.py:61
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //   324 ldx x5, [a+128]                      saber.py:23 > series.py:42
+  ADD(x12, x16, -16);
+  AMX(14, x12); //   371 mac16 z[0::2] += x[434] (*) y[234]   saber.py:23 > blocks.py:61
+  ADD(x5, x11, 128);
+  AMX(0, x5); //   325 ldx x6, [a+192]                      saber.py:23 > series.py:42
+  ADD(x7, x1, 256);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //   326 ldx x7, [a+256]                      saber.py:23 > series.py:42
+  ADD(x6, x15, -16);
+  AMX(14, x6); //   375 mac16 z[0::2] += x[370] (*) y[226]   saber.py:23 > blocks.py:61
+  ADD(x14, x13, 256);
+  AMX(0, x14); //   328 ldx x5, [a+384]                      saber.py:23 > series.py:42
+  ADD(x10, x16, -32);
+  AMX(14, x10); //   379 mac16 z[0::2] += x[434] (*) y[218]   saber.py:23 > blocks.py:61
+  ADD(x9, x11, 384);
+  AMX(0, x9); //   332 ldx x6, [a+448]                      saber.py:23 > series.py:82
+  ADD(x8, x7, 448);
+  AMX(0, x8); //   333 ldx x7, [a+704]                      saber.py:23 > series.py:42
+  MOVZ(x16, 0xc8d2, 0);
+  MOVK(x16, 0x1, 16);
+  AMX(14, x16); //   383 mac16 z[0::2] += x[114] (*) y[210]   saber.py:23 > blocks.py:61
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   339 ldx x1, [a+448]                      saber.py:23 > series.py:82
+  MOVZ(x11, 0xc8ca, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //   387 mac16 z[0::2] += x[178] (*) y[202]   saber.py:23 > blocks.py:61
+  ADD(x15, x3, 0);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   340 ldy y3, [scratch]                    saber.py:23 > tables.py:39
+  ADD(x13, x3, 64);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //   341 ldy y4, [scratch+64]                 saber.py:23 > tables.py:39
+  ADD(x12, x1, 576);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   342 ldx x2, [a+576]                      saber.py:23 > series.py:42
+  ADD(x5, x1, 640);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   343 ldx x3, [a+640]                      saber.py:23 > series.py:42
+  MOVK(x16, 0xc2, 0);
+  AMX(14, x16); //   391 mac16 z[0::2] += x[64] (*) y[194]    saber.py:23 > blocks.py:61
+  ADD(x7, x15, 128);
+  AMX(1, x7); //   344 ldy y3, [scratch+128]                saber.py:23 > tables.py:39
+  ADD(x6, x13, 128);
+  AMX(1, x6); //   345 ldy y4, [scratch+192]                saber.py:23 > tables.py:39
+  ADD(x14, x9, 64);
+  AMX(0, x14); //   346 ldx x1, [a+512]                      saber.py:23 > series.py:42
+  MOVZ(x10, 0xf8c2, 0);
+  MOVK(x10, 0x5, 16);
+  AMX(14, x10); //   395 mac16 z[0::2] += x[382] (*) y[194]   saber.py:23 > blocks.py:61
+  ADD(x8, x15, 256);
+  AMX(1, x8); //   348 ldy y3, [scratch+256]                saber.py:23 > tables.py:39
+  ADD(x9, x13, 256);
+  AMX(1, x9); //   349 ldy y4, [scratch+320]                saber.py:23 > tables.py:39
+  ADD(x11, x10, -2048);
+  AMX(14, x11); //   399 mac16 z[0::2] += x[380] (*) y[194]   saber.py:23 > blocks.py:61
+  ADD(x15, x15, 1408);
+  AMX(1, x15); //   352 ldy y3, [scratch+1408]               saber.py:23 > tables.py:39
+  ADD(x13, x13, 1408);
+  AMX(1, x13); //   353 ldy y4, [scratch+1472]               saber.py:23 > tables.py:39
+  MOVK(x10, 0xe842, 0);
+  AMX(14, x10); //   403 mac16 z[0::2] += x[378] (*) y[66]    saber.py:23 > blocks.py:61
+  ADD(x12, x3, 1280);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   356 ldy y1, [scratch+1280]               saber.py:23 > tables.py:39
+  ADD(x5, x3, 1344);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   357 ldy y2, [scratch+1344]               saber.py:23 > tables.py:39
+  ADD(x16, x10, -1664);
+  AMX(14, x16); //   407 mac16 z[0::2] += x[376] (*) y[450]   saber.py:23 > blocks.py:61
+  ADD(x7, x3, 1152);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   360 ldy y7, [scratch+1152]               saber.py:23 > tables.py:39
+  ADD(x6, x3, 1216);
+  AMX(1, x6); //   361 ldy y0, [scratch+1216]               saber.py:23 > tables.py:39
+  ADD(x14, x10, -3840);
+  AMX(14, x14); //   411 mac16 z[0::2] += x[374] (*) y[322]   saber.py:23 > blocks.py:61
+  ADD(x8, x3, 768);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   364 ldy y5, [scratch+768]                saber.py:23 > tables.py:39
+  ADD(x9, x3, 832);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   365 ldy y6, [scratch+832]                saber.py:23 > tables.py:39
+  MOVK(x10, 0xd142, 0);
+  AMX(14, x10); //   415 mac16 z[0::2] += x[372] (*) y[322]   saber.py:23 > blocks.py:61
+  ADD(x11, x8, 128);
+  AMX(1, x11); //   368 ldy y5, [scratch+896]                saber.py:23 > tables.py:39
+  ADD(x15, x9, 128);
+  AMX(1, x15); //   369 ldy y6, [scratch+960]                saber.py:23 > tables.py:39
+  ADD(x13, x10, -2048);
+  AMX(14, x13); //   419 mac16 z[0::2] += x[370] (*) y[322]   saber.py:23 > blocks.py:61
+  ADD(x12, x8, 256);
+  AMX(1, x12); //   372 ldy y5, [scratch+1024]               saber.py:23 > tables.py:39
+  ADD(x5, x9, 256);
+  AMX(1, x5); //   373 ldy y6, [scratch+1088]               saber.py:23 > tables.py:39
+  ADD(x16, x1, 768);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //   374 ldx x5, [a+768]                      saber.py:23 > series.py:42
+  ADD(x7, x1, 832);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   375 ldx x6, [a+832]                      saber.py:23 > series.py:42
+  MOVZ(x6, 0x17a, 0);
+  MOVK(x6, 0x1, 16);
+  AMX(14, x6); //   423 mac16 z[0::2] += x[64] (*) y[378]    saber.py:23 > blocks.py:61
+  MOVZ(x14, 0x172, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //   427 mac16 z[0::2] += x[128] (*) y[370]   saber.py:23 > blocks.py:61
+  MOVZ(x8, 0x16a, 0);
+  MOVK(x8, 0x3, 16);
+  AMX(14, x8); //   431 mac16 z[0::2] += x[192] (*) y[362]   saber.py:23 > blocks.py:61
+  MOVZ(x9, 0x162, 0);
+  MOVK(x9, 0x7, 16);
+  AMX(14, x9); //   435 mac16 z[0::2] += x[448] (*) y[354]   saber.py:23 > blocks.py:61
+  ADD(x10, x1, 896);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   388 ldx x7, [a+896]                      saber.py:23 > series.py:42
+  MOVK(x13, 0x15a, 0);
+  AMX(14, x13); //   439 mac16 z[0::2] += x[320] (*) y[346]   saber.py:23 > blocks.py:61
+  MOVZ(x11, 0x152, 0);
+  MOVK(x11, 0x6, 16);
+  AMX(14, x11); //   443 mac16 z[0::2] += x[384] (*) y[338]   saber.py:23 > blocks.py:61
+  ADD(x15, x9, -24);
+  AMX(14, x15); //   447 mac16 z[0::2] += x[448] (*) y[330]   saber.py:23 > blocks.py:61
+  ADD(x12, x12, 768);
+  AMX(1, x12); //   400 ldy y5, [scratch+1792]               saber.py:23 > tables.py:39
+  ADD(x5, x5, 768);
+  AMX(1, x5); //   401 ldy y6, [scratch+1856]               saber.py:23 > tables.py:39
+  MOVZ(x16, 0xf9fa, 0);
+  AMX(14, x16); //   451 mac16 z[0::2] += x[62] (*) y[506]    saber.py:23 > blocks.py:61
+  MOVK(x6, 0xf9f2, 0);
+  AMX(14, x6); //   455 mac16 z[0::2] += x[126] (*) y[498]   saber.py:23 > blocks.py:61
+  ADD(x7, x1, 640);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //   408 ldx x1, [a+640]                      saber.py:23 > series.py:42
+  ADD(x14, x8, -1920);
+  AMX(14, x14); //   459 mac16 z[0::2] += x[190] (*) y[490]   saber.py:23 > blocks.py:61
+  ADD(x8, x1, 704);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   412 ldx x2, [a+704]                      saber.py:23 > series.py:42
+  ADD(x9, x1, 768);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   413 ldx x3, [a+768]                      saber.py:23 > series.py:42
+  ADD(x10, x6, -16);
+  AMX(14, x10); //   463 mac16 z[0::2] += x[126] (*) y[482]   saber.py:23 > blocks.py:61
+  ADD(x13, x7, -128);
+  AMX(0, x13); //   416 ldx x1, [a+512]                      saber.py:23 > series.py:42
+  ADD(x11, x14, -16);
+  AMX(14, x11); //   467 mac16 z[0::2] += x[190] (*) y[474]   saber.py:23 > blocks.py:61
+  ADD(x15, x8, -128);
+  AMX(0, x15); //   420 ldx x2, [a+576]                      saber.py:23 > series.py:42
+  ADD(x12, x9, -128);
+  AMX(0, x12); //   421 ldx x3, [a+640]                      saber.py:23 > series.py:42
+  MOVZ(x5, 0xf9d2, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //   471 mac16 z[0::2] += x[382] (*) y[466]   saber.py:23 > blocks.py:61
+  MOVZ(x16, 0xf9ca, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //   475 mac16 z[0::2] += x[446] (*) y[458]   saber.py:23 > blocks.py:61
+  ADD(x6, x3, 1664);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   428 ldy y7, [scratch+1664]               saber.py:23 > tables.py:39
+  ADD(x14, x3, 1728);
+  AMX(1, x14); //   429 ldy y0, [scratch+1728]               saber.py:23 > tables.py:39
+  MOVZ(x10, 0xf07a, 0);
+  AMX(14, x10); //   479 mac16 z[0::2] += x[60] (*) y[122]    saber.py:23 > blocks.py:61
+  MOVZ(x11, 0xf072, 0);
+  MOVK(x11, 0x1, 16);
+  AMX(14, x11); //   483 mac16 z[0::2] += x[124] (*) y[114]   saber.py:23 > blocks.py:61
+  AMX(0, x7); //   436 ldx x1, [a+640]                      saber.py:23 > series.py:42
+  MOVZ(x5, 0xf06a, 0);
   MOVK(x5, 0x2, 16);
-  AMX(14, x5); //   622 mac16 z[0::2] += x[178] (*) y[490]           toeplitz.py:42
-  AMX(0, x15); //   575 ldx x4, [a+640]                              saber.py:56
-  ADD(x9, x9, -2032);
-  AMX(14, x9); //   626 mac16 z[0::2] += x[242] (*) y[482]           toeplitz.py:42
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   582 ldx x1, [a+640]                              saber.py:56
-  ADD(x6, x16, 192);
-  AMX(0, x6); //   583 ldx x2, [a+704]                              saber.py:56
-  ADD(x13, x10, -24);
-  AMX(14, x13); //   630 mac16 z[0::2] += x[114] (*) y[474]           toeplitz.py:42
-  ADD(x14, x7, 192);
-  AMX(0, x14); //   584 ldx x3, [a+768]                              saber.py:56
-  ADD(x8, x5, -24);
-  AMX(14, x8); //   634 mac16 z[0::2] += x[178] (*) y[466]           toeplitz.py:42
-  ADD(x16, x1, 832);
+  AMX(14, x5); //   487 mac16 z[0::2] += x[188] (*) y[106]   saber.py:23 > blocks.py:61
+  AMX(0, x8); //   440 ldx x2, [a+704]                      saber.py:23 > series.py:42
+  AMX(0, x9); //   441 ldx x3, [a+768]                      saber.py:23 > series.py:42
+  ADD(x16, x11, -16);
+  AMX(14, x16); //   491 mac16 z[0::2] += x[124] (*) y[98]    saber.py:23 > blocks.py:61
+  AMX(0, x13); //   444 ldx x1, [a+512]                      saber.py:23 > series.py:42
+  ADD(x6, x5, -16);
+  AMX(14, x6); //   495 mac16 z[0::2] += x[188] (*) y[90]    saber.py:23 > blocks.py:61
+  AMX(0, x15); //   448 ldx x2, [a+576]                      saber.py:23 > series.py:42
+  AMX(0, x12); //   449 ldx x3, [a+640]                      saber.py:23 > series.py:42
+  MOVZ(x14, 0xf052, 0);
+  MOVK(x14, 0x5, 16);
+  AMX(14, x14); //   499 mac16 z[0::2] += x[380] (*) y[82]    saber.py:23 > blocks.py:61
+  MOVZ(x10, 0xf04a, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //   503 mac16 z[0::2] += x[444] (*) y[74]    saber.py:23 > blocks.py:61
+  ADD(x11, x3, 1536);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   456 ldy y1, [scratch+1536]               saber.py:23 > tables.py:39
+  ADD(x5, x3, 1600);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   457 ldy y2, [scratch+1600]               saber.py:23 > tables.py:39
+  MOVZ(x16, 0xe8fa, 0);
+  AMX(14, x16); //   507 mac16 z[0::2] += x[58] (*) y[250]    saber.py:23 > blocks.py:61
+  MOVZ(x6, 0xe8f2, 0);
+  MOVK(x6, 0x1, 16);
+  AMX(14, x6); //   511 mac16 z[0::2] += x[122] (*) y[242]   saber.py:23 > blocks.py:61
+  AMX(0, x7); //   464 ldx x1, [a+640]                      saber.py:23 > series.py:42
+  MOVZ(x14, 0xe8ea, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //   515 mac16 z[0::2] += x[186] (*) y[234]   saber.py:23 > blocks.py:61
+  AMX(0, x8); //   468 ldx x2, [a+704]                      saber.py:23 > series.py:42
+  AMX(0, x9); //   469 ldx x3, [a+768]                      saber.py:23 > series.py:42
+  ADD(x10, x6, -16);
+  AMX(14, x10); //   519 mac16 z[0::2] += x[122] (*) y[226]   saber.py:23 > blocks.py:61
+  AMX(0, x13); //   472 ldx x1, [a+512]                      saber.py:23 > series.py:42
+  ADD(x11, x14, -16);
+  AMX(14, x11); //   523 mac16 z[0::2] += x[186] (*) y[218]   saber.py:23 > blocks.py:61
+  AMX(0, x15); //   476 ldx x2, [a+576]                      saber.py:23 > series.py:42
+  AMX(0, x12); //   477 ldx x3, [a+640]                      saber.py:23 > series.py:42
+  MOVZ(x5, 0xe8d2, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //   527 mac16 z[0::2] += x[378] (*) y[210]   saber.py:23 > blocks.py:61
+  MOVZ(x16, 0xe8ca, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //   531 mac16 z[0::2] += x[442] (*) y[202]   saber.py:23 > blocks.py:61
+  MOVZ(x6, 0xe07a, 0);
+  AMX(14, x6); //   535 mac16 z[0::2] += x[56] (*) y[122]    saber.py:23 > blocks.py:61
+  ADD(x14, x10, -2160);
+  AMX(14, x14); //   539 mac16 z[0::2] += x[120] (*) y[114]   saber.py:23 > blocks.py:61
+  AMX(0, x7); //   492 ldx x1, [a+640]                      saber.py:23 > series.py:42
+  ADD(x10, x11, -2160);
+  AMX(14, x10); //   543 mac16 z[0::2] += x[184] (*) y[106]   saber.py:23 > blocks.py:61
+  AMX(0, x8); //   496 ldx x2, [a+704]                      saber.py:23 > series.py:42
+  AMX(0, x9); //   497 ldx x3, [a+768]                      saber.py:23 > series.py:42
+  ADD(x11, x14, -16);
+  AMX(14, x11); //   547 mac16 z[0::2] += x[120] (*) y[98]    saber.py:23 > blocks.py:61
+  AMX(0, x13); //   500 ldx x1, [a+512]                      saber.py:23 > series.py:42
+  ADD(x5, x10, -16);
+  AMX(14, x5); //   551 mac16 z[0::2] += x[184] (*) y[90]    saber.py:23 > blocks.py:61
+  AMX(0, x15); //   504 ldx x2, [a+576]                      saber.py:23 > series.py:42
+  AMX(0, x12); //   505 ldx x3, [a+640]                      saber.py:23 > series.py:42
+  MOVZ(x16, 0xe052, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //   555 mac16 z[0::2] += x[376] (*) y[82]    saber.py:23 > blocks.py:61
+  MOVZ(x6, 0xe04a, 0);
+  MOVK(x6, 0x6, 16);
+  AMX(14, x6); //   559 mac16 z[0::2] += x[440] (*) y[74]    saber.py:23 > blocks.py:61
+  MOVZ(x14, 0xd9fa, 0);
+  AMX(14, x14); //   563 mac16 z[0::2] += x[54] (*) y[506]    saber.py:23 > blocks.py:61
+  ADD(x10, x11, -1648);
+  AMX(14, x10); //   567 mac16 z[0::2] += x[118] (*) y[498]   saber.py:23 > blocks.py:61
+  AMX(0, x7); //   520 ldx x1, [a+640]                      saber.py:23 > series.py:42
+  ADD(x11, x5, -1648);
+  AMX(14, x11); //   571 mac16 z[0::2] += x[182] (*) y[490]   saber.py:23 > blocks.py:61
+  AMX(0, x8); //   524 ldx x2, [a+704]                      saber.py:23 > series.py:42
+  AMX(0, x9); //   525 ldx x3, [a+768]                      saber.py:23 > series.py:42
+  ADD(x5, x10, -16);
+  AMX(14, x5); //   575 mac16 z[0::2] += x[118] (*) y[482]   saber.py:23 > blocks.py:61
+  AMX(0, x13); //   528 ldx x1, [a+512]                      saber.py:23 > series.py:42
+  ADD(x16, x11, -16);
+  AMX(14, x16); //   579 mac16 z[0::2] += x[182] (*) y[474]   saber.py:23 > blocks.py:61
+  AMX(0, x15); //   532 ldx x2, [a+576]                      saber.py:23 > series.py:42
+  AMX(0, x12); //   533 ldx x3, [a+640]                      saber.py:23 > series.py:42
+  MOVZ(x6, 0xd9d2, 0);
+  MOVK(x6, 0x5, 16);
+  AMX(14, x6); //   583 mac16 z[0::2] += x[374] (*) y[466]   saber.py:23 > blocks.py:61
+  MOVZ(x14, 0xd9ca, 0);
+  MOVK(x14, 0x6, 16);
+  AMX(14, x14); //   587 mac16 z[0::2] += x[438] (*) y[458]   saber.py:23 > blocks.py:61
+  MOVZ(x10, 0xd17a, 0);
+  AMX(14, x10); //   591 mac16 z[0::2] += x[52] (*) y[378]    saber.py:23 > blocks.py:61
+  ADD(x11, x5, -2160);
+  AMX(14, x11); //   595 mac16 z[0::2] += x[116] (*) y[370]   saber.py:23 > blocks.py:61
+  AMX(0, x7); //   548 ldx x1, [a+640]                      saber.py:23 > series.py:42
+  ADD(x5, x16, -2160);
+  AMX(14, x5); //   599 mac16 z[0::2] += x[180] (*) y[362]   saber.py:23 > blocks.py:61
+  AMX(0, x8); //   552 ldx x2, [a+704]                      saber.py:23 > series.py:42
+  AMX(0, x9); //   553 ldx x3, [a+768]                      saber.py:23 > series.py:42
+  ADD(x16, x11, -16);
+  AMX(14, x16); //   603 mac16 z[0::2] += x[116] (*) y[354]   saber.py:23 > blocks.py:61
+  AMX(0, x13); //   556 ldx x1, [a+512]                      saber.py:23 > series.py:42
+  ADD(x15, x5, -16);
+  AMX(14, x15); //   607 mac16 z[0::2] += x[180] (*) y[346]   saber.py:23 > blocks.py:61
+  ADD(x12, x6, -2176);
+  AMX(14, x12); //   611 mac16 z[0::2] += x[372] (*) y[338]   saber.py:23 > blocks.py:61
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //   564 ldx x5, [a+512]                      saber.py:23 > series.py:42
+  ADD(x6, x14, -2176);
+  AMX(14, x6); //   615 mac16 z[0::2] += x[436] (*) y[330]   saber.py:23 > blocks.py:61
+  ADD(x14, x3, 1920);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //   568 ldy y5, [scratch+1920]               saber.py:23 > tables.py:39
+  ADD(x10, x3, 1984);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   569 ldy y6, [scratch+1984]               saber.py:23 > tables.py:39
+  ADD(x11, x1, 576);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   570 ldx x6, [a+576]                      saber.py:23 > series.py:42
+  ADD(x5, x1, 640);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   571 ldx x7, [a+640]                      saber.py:23 > series.py:42
+  MOVZ(x8, 0xc97a, 0);
+  AMX(14, x8); //   619 mac16 z[0::2] += x[50] (*) y[378]    saber.py:23 > blocks.py:61
+  AMX(0, x7); //   578 ldx x1, [a+640]                      saber.py:23 > series.py:42
+  ADD(x9, x1, 960);
+  AMX(0, x9); //   576 ldx x0, [a+960]                      saber.py:23 > series.py:82
+  ADD(x16, x12, -2016);
+  AMX(14, x16); //   623 mac16 z[0::2] += x[370] (*) y[370]   saber.py:23 > blocks.py:61
+  ADD(x15, x13, 512);
+  AMX(0, x15); //   579 ldx x5, [a+1024]                     saber.py:23 > series.py:42
+  ADD(x12, x6, -2016);
+  AMX(14, x12); //   627 mac16 z[0::2] += x[434] (*) y[362]   saber.py:23 > blocks.py:61
+  ADD(x13, x11, 512);
+  AMX(0, x13); //   580 ldx x6, [a+1088]                     saber.py:23 > series.py:42
+  ADD(x6, x5, 512);
+  AMX(0, x6); //   581 ldx x7, [a+1152]                     saber.py:23 > series.py:42
+  MOVZ(x14, 0xc962, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //   631 mac16 z[0::2] += x[114] (*) y[354]   saber.py:23 > blocks.py:61
+  ADD(x10, x7, 128);
+  AMX(0, x10); //   584 ldx x1, [a+768]                      saber.py:23 > series.py:42
+  MOVZ(x11, 0xc95a, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //   635 mac16 z[0::2] += x[178] (*) y[346]   saber.py:23 > blocks.py:61
+  ADD(x5, x1, 832);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   588 ldx x2, [a+832]                      saber.py:23 > series.py:42
+  ADD(x8, x1, 896);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   589 ldx x3, [a+896]                      saber.py:23 > series.py:42
+  ADD(x7, x14, -16);
+  AMX(14, x7); //   639 mac16 z[0::2] += x[114] (*) y[338]   saber.py:23 > blocks.py:61
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //   596 ldx x1, [a+896]                      saber.py:23 > series.py:42
+  ADD(x9, x11, -16);
+  AMX(14, x9); //   643 mac16 z[0::2] += x[178] (*) y[330]   saber.py:23 > blocks.py:61
+  ADD(x16, x3, 1024);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //   597 ldy y5, [scratch+1024]               saber.py:23 > tables.py:39
+  ADD(x15, x3, 1088);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   598 ldy y6, [scratch+1088]               saber.py:23 > tables.py:39
+  ADD(x12, x5, 128);
+  AMX(0, x12); //   599 ldx x2, [a+960]                      saber.py:23 > series.py:82
+  ADD(x13, x1, 1408);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //   600 ldx x3, [a+1408]                     saber.py:23 > series.py:42
+  MOVZ(x6, 0x142, 0);
+  AMX(14, x6); //   647 mac16 z[0::2] += x[0] (*) y[322]     saber.py:23 > blocks.py:61
+  ADD(x14, x16, 128);
+  AMX(1, x14); //   601 ldy y5, [scratch+1152]               saber.py:23 > tables.py:39
+  ADD(x10, x15, 128);
+  AMX(1, x10); //   602 ldy y6, [scratch+1216]               saber.py:23 > tables.py:39
+  ADD(x11, x1, 1216);
+  AMX(0, x11); //   603 ldx x0, [a+1216]                     saber.py:23 > series.py:42
+  MOVK(x7, 0xf942, 0);
+  AMX(14, x7); //   651 mac16 z[0::2] += x[126] (*) y[322]   saber.py:23 > blocks.py:61
+  ADD(x5, x16, 256);
+  AMX(1, x5); //   604 ldy y5, [scratch+1280]               saber.py:23 > tables.py:39
+  ADD(x8, x15, 256);
+  AMX(1, x8); //   605 ldy y6, [scratch+1344]               saber.py:23 > tables.py:39
+  ADD(x9, x6, 126976);
+  AMX(14, x9); //   655 mac16 z[0::2] += x[124] (*) y[322]   saber.py:23 > blocks.py:61
+  ADD(x16, x16, 1408);
+  AMX(1, x16); //   608 ldy y5, [scratch+2432]               saber.py:23 > tables.py:39
+  ADD(x15, x15, 1408);
+  AMX(1, x15); //   609 ldy y6, [scratch+2496]               saber.py:23 > tables.py:39
+  ADD(x12, x9, -2176);
+  AMX(14, x12); //   659 mac16 z[0::2] += x[122] (*) y[194]   saber.py:23 > blocks.py:61
+  ADD(x13, x3, 2304);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //   612 ldy y3, [scratch+2304]               saber.py:23 > tables.py:39
+  ADD(x6, x3, 2368);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   613 ldy y4, [scratch+2368]               saber.py:23 > tables.py:39
+  MOVK(x9, 0xe042, 0);
+  AMX(14, x9); //   663 mac16 z[0::2] += x[120] (*) y[66]    saber.py:23 > blocks.py:61
+  ADD(x14, x3, 2176);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   616 ldy y1, [scratch+2176]               saber.py:23 > tables.py:39
+  ADD(x10, x3, 2240);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   617 ldy y2, [scratch+2240]               saber.py:23 > tables.py:39
+  ADD(x11, x9, -1664);
+  AMX(14, x11); //   667 mac16 z[0::2] += x[118] (*) y[450]   saber.py:23 > blocks.py:61
+  ADD(x7, x3, 1792);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   620 ldy y7, [scratch+1792]               saber.py:23 > tables.py:39
+  ADD(x5, x3, 1856);
+  AMX(1, x5); //   621 ldy y0, [scratch+1856]               saber.py:23 > tables.py:39
+  ADD(x8, x9, -3712);
+  AMX(14, x8); //   671 mac16 z[0::2] += x[116] (*) y[450]   saber.py:23 > blocks.py:61
+  ADD(x16, x7, 128);
+  AMX(1, x16); //   624 ldy y7, [scratch+1920]               saber.py:23 > tables.py:39
+  ADD(x15, x3, 1984);
+  AMX(1, x15); //   625 ldy y0, [scratch+1984]               saber.py:23 > tables.py:39
+  MOVK(x9, 0xc9c2, 0);
+  AMX(14, x9); //   675 mac16 z[0::2] += x[114] (*) y[450]   saber.py:23 > blocks.py:61
+  ADD(x12, x7, 256);
+  AMX(1, x12); //   628 ldy y7, [scratch+2048]               saber.py:23 > tables.py:39
+  ADD(x13, x3, 2112);
+  AMX(1, x13); //   629 ldy y0, [scratch+2112]               saber.py:23 > tables.py:39
+  ADD(x6, x1, 1280);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   630 ldx x1, [a+1280]                     saber.py:23 > series.py:42
+  ADD(x14, x1, 1344);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   631 ldx x2, [a+1344]                     saber.py:23 > series.py:42
+  MOVZ(x10, 0x1fa, 0);
+  MOVK(x10, 0x5, 16);
+  AMX(14, x10); //   679 mac16 z[0::2] += x[320] (*) y[506]   saber.py:23 > blocks.py:61
+  MOVZ(x11, 0x1f2, 0);
+  MOVK(x11, 0x6, 16);
+  AMX(14, x11); //   683 mac16 z[0::2] += x[384] (*) y[498]   saber.py:23 > blocks.py:61
+  MOVZ(x7, 0x1ea, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //   687 mac16 z[0::2] += x[448] (*) y[490]   saber.py:23 > blocks.py:61
+  MOVZ(x5, 0x1e2, 0);
+  AMX(14, x5); //   691 mac16 z[0::2] += x[0] (*) y[482]     saber.py:23 > blocks.py:61
+  MOVK(x8, 0x1da, 0);
+  AMX(14, x8); //   695 mac16 z[0::2] += x[64] (*) y[474]    saber.py:23 > blocks.py:61
+  MOVZ(x16, 0x1d2, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //   699 mac16 z[0::2] += x[128] (*) y[466]   saber.py:23 > blocks.py:61
+  MOVZ(x15, 0x1ca, 0);
+  MOVK(x15, 0x3, 16);
+  AMX(14, x15); //   703 mac16 z[0::2] += x[192] (*) y[458]   saber.py:23 > blocks.py:61
+  ADD(x9, x12, 768);
+  AMX(1, x9); //   656 ldy y7, [scratch+2816]               saber.py:23 > tables.py:39
+  ADD(x12, x3, 2880);
+  AMX(1, x12); //   657 ldy y0, [scratch+2880]               saber.py:23 > tables.py:39
+  ADD(x13, x10, -2432);
+  AMX(14, x13); //   707 mac16 z[0::2] += x[318] (*) y[122]   saber.py:23 > blocks.py:61
+  MOVK(x10, 0xf872, 0);
+  AMX(14, x10); //   711 mac16 z[0::2] += x[382] (*) y[114]   saber.py:23 > blocks.py:61
+  ADD(x6, x7, -2432);
+  AMX(14, x6); //   715 mac16 z[0::2] += x[446] (*) y[106]   saber.py:23 > blocks.py:61
+  MOVK(x7, 0xf862, 0);
+  AMX(14, x7); //   719 mac16 z[0::2] += x[510] (*) y[98]    saber.py:23 > blocks.py:61
+  MOVZ(x14, 0xf85a, 0);
+  AMX(14, x14); //   723 mac16 z[0::2] += x[62] (*) y[90]     saber.py:23 > blocks.py:61
+  ADD(x11, x16, -2432);
+  AMX(14, x11); //   727 mac16 z[0::2] += x[126] (*) y[82]    saber.py:23 > blocks.py:61
+  ADD(x5, x15, -2432);
+  AMX(14, x5); //   731 mac16 z[0::2] += x[190] (*) y[74]    saber.py:23 > blocks.py:61
+  ADD(x8, x3, 2688);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   684 ldy y1, [scratch+2688]               saber.py:23 > tables.py:39
+  ADD(x16, x3, 2752);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   685 ldy y2, [scratch+2752]               saber.py:23 > tables.py:39
+  ADD(x15, x13, -1920);
+  AMX(14, x15); //   735 mac16 z[0::2] += x[316] (*) y[250]   saber.py:23 > blocks.py:61
+  ADD(x9, x10, -1920);
+  AMX(14, x9); //   739 mac16 z[0::2] += x[380] (*) y[242]   saber.py:23 > blocks.py:61
+  ADD(x12, x6, -1920);
+  AMX(14, x12); //   743 mac16 z[0::2] += x[444] (*) y[234]   saber.py:23 > blocks.py:61
+  ADD(x13, x7, -1920);
+  AMX(14, x13); //   747 mac16 z[0::2] += x[508] (*) y[226]   saber.py:23 > blocks.py:61
+  MOVZ(x10, 0xf0da, 0);
+  AMX(14, x10); //   751 mac16 z[0::2] += x[60] (*) y[218]    saber.py:23 > blocks.py:61
+  ADD(x6, x11, -1920);
+  AMX(14, x6); //   755 mac16 z[0::2] += x[124] (*) y[210]   saber.py:23 > blocks.py:61
+  ADD(x7, x5, -1920);
+  AMX(14, x7); //   759 mac16 z[0::2] += x[188] (*) y[202]   saber.py:23 > blocks.py:61
+  ADD(x14, x3, 2560);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   712 ldy y3, [scratch+2560]               saber.py:23 > tables.py:39
+  ADD(x11, x3, 2624);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   713 ldy y4, [scratch+2624]               saber.py:23 > tables.py:39
+  ADD(x5, x15, -1920);
+  AMX(14, x5); //   763 mac16 z[0::2] += x[314] (*) y[378]   saber.py:23 > blocks.py:61
+  ADD(x8, x9, -1920);
+  AMX(14, x8); //   767 mac16 z[0::2] += x[378] (*) y[370]   saber.py:23 > blocks.py:61
+  ADD(x16, x12, -1920);
+  AMX(14, x16); //   771 mac16 z[0::2] += x[442] (*) y[362]   saber.py:23 > blocks.py:61
+  ADD(x15, x13, -1920);
+  AMX(14, x15); //   775 mac16 z[0::2] += x[506] (*) y[354]   saber.py:23 > blocks.py:61
+  MOVZ(x9, 0xe95a, 0);
+  AMX(14, x9); //   779 mac16 z[0::2] += x[58] (*) y[346]    saber.py:23 > blocks.py:61
+  ADD(x12, x6, -1920);
+  AMX(14, x12); //   783 mac16 z[0::2] += x[122] (*) y[338]   saber.py:23 > blocks.py:61
+  ADD(x13, x7, -1920);
+  AMX(14, x13); //   787 mac16 z[0::2] += x[186] (*) y[330]   saber.py:23 > blocks.py:61
+  ADD(x10, x5, -2176);
+  AMX(14, x10); //   791 mac16 z[0::2] += x[312] (*) y[250]   saber.py:23 > blocks.py:61
+  ADD(x6, x8, -2176);
+  AMX(14, x6); //   795 mac16 z[0::2] += x[376] (*) y[242]   saber.py:23 > blocks.py:61
+  ADD(x7, x16, -2176);
+  AMX(14, x7); //   799 mac16 z[0::2] += x[440] (*) y[234]   saber.py:23 > blocks.py:61
+  ADD(x14, x15, -2176);
+  AMX(14, x14); //   803 mac16 z[0::2] += x[504] (*) y[226]   saber.py:23 > blocks.py:61
+  MOVZ(x11, 0xe0da, 0);
+  AMX(14, x11); //   807 mac16 z[0::2] += x[56] (*) y[218]    saber.py:23 > blocks.py:61
+  ADD(x5, x12, -2176);
+  AMX(14, x5); //   811 mac16 z[0::2] += x[120] (*) y[210]   saber.py:23 > blocks.py:61
+  ADD(x8, x13, -2176);
+  AMX(14, x8); //   815 mac16 z[0::2] += x[184] (*) y[202]   saber.py:23 > blocks.py:61
+  ADD(x16, x10, -2176);
+  AMX(14, x16); //   819 mac16 z[0::2] += x[310] (*) y[122]   saber.py:23 > blocks.py:61
+  ADD(x15, x6, -2176);
+  AMX(14, x15); //   823 mac16 z[0::2] += x[374] (*) y[114]   saber.py:23 > blocks.py:61
+  ADD(x9, x7, -2176);
+  AMX(14, x9); //   827 mac16 z[0::2] += x[438] (*) y[106]   saber.py:23 > blocks.py:61
+  ADD(x12, x14, -2176);
+  AMX(14, x12); //   831 mac16 z[0::2] += x[502] (*) y[98]    saber.py:23 > blocks.py:61
+  MOVZ(x13, 0xd85a, 0);
+  AMX(14, x13); //   835 mac16 z[0::2] += x[54] (*) y[90]     saber.py:23 > blocks.py:61
+  ADD(x10, x5, -2176);
+  AMX(14, x10); //   839 mac16 z[0::2] += x[118] (*) y[82]    saber.py:23 > blocks.py:61
+  ADD(x6, x8, -2176);
+  AMX(14, x6); //   843 mac16 z[0::2] += x[182] (*) y[74]    saber.py:23 > blocks.py:61
+  ADD(x7, x16, -1664);
+  AMX(14, x7); //   847 mac16 z[0::2] += x[308] (*) y[506]   saber.py:23 > blocks.py:61
+  ADD(x14, x15, -1664);
+  AMX(14, x14); //   851 mac16 z[0::2] += x[372] (*) y[498]   saber.py:23 > blocks.py:61
+  ADD(x11, x9, -1664);
+  AMX(14, x11); //   855 mac16 z[0::2] += x[436] (*) y[490]   saber.py:23 > blocks.py:61
+  ADD(x5, x12, -1664);
+  AMX(14, x5); //   859 mac16 z[0::2] += x[500] (*) y[482]   saber.py:23 > blocks.py:61
+  MOVZ(x8, 0xd1da, 0);
+  AMX(14, x8); //   863 mac16 z[0::2] += x[52] (*) y[474]    saber.py:23 > blocks.py:61
+  ADD(x16, x10, -1664);
+  AMX(14, x16); //   867 mac16 z[0::2] += x[116] (*) y[466]   saber.py:23 > blocks.py:61
+  ADD(x15, x6, -1664);
+  AMX(14, x15); //   871 mac16 z[0::2] += x[180] (*) y[458]   saber.py:23 > blocks.py:61
+  ADD(x9, x3, 2944);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   824 ldy y7, [scratch+2944]               saber.py:23 > tables.py:39
+  ADD(x12, x3, 3008);
+  AMX(1, x12); //   825 ldy y0, [scratch+3008]               saber.py:23 > tables.py:39
+  ADD(x13, x7, -2048);
+  AMX(14, x13); //   875 mac16 z[0::2] += x[306] (*) y[506]   saber.py:23 > blocks.py:61
+  ADD(x10, x1, 1472);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   828 ldx x4, [a+1472]                     saber.py:23 > series.py:82
+  ADD(x6, x14, -2048);
+  AMX(14, x6); //   879 mac16 z[0::2] += x[370] (*) y[498]   saber.py:23 > blocks.py:61
+  ADD(x7, x1, 1792);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   832 ldx x5, [a+1792]                     saber.py:23 > series.py:42
+  ADD(x14, x11, -2048);
+  AMX(14, x14); //   883 mac16 z[0::2] += x[434] (*) y[490]   saber.py:23 > blocks.py:61
+  ADD(x11, x5, -2048);
+  AMX(14, x11); //   887 mac16 z[0::2] += x[498] (*) y[482]   saber.py:23 > blocks.py:61
+  MOVZ(x5, 0xc9da, 0);
+  AMX(14, x5); //   891 mac16 z[0::2] += x[50] (*) y[474]    saber.py:23 > blocks.py:61
+  ADD(x8, x16, -2048);
+  AMX(14, x8); //   895 mac16 z[0::2] += x[114] (*) y[466]   saber.py:23 > blocks.py:61
+  ADD(x16, x15, -2048);
+  AMX(14, x16); //   899 mac16 z[0::2] += x[178] (*) y[458]   saber.py:23 > blocks.py:61
+  ADD(x15, x9, -896);
+  AMX(1, x15); //   852 ldy y7, [scratch+2048]               saber.py:23 > tables.py:39
+  ADD(x9, x3, 2112);
+  AMX(1, x9); //   853 ldy y0, [scratch+2112]               saber.py:23 > tables.py:39
+  MOVK(x13, 0x1c2, 0);
+  AMX(14, x13); //   903 mac16 z[0::2] += x[256] (*) y[450]   saber.py:23 > blocks.py:61
+  ADD(x12, x15, 128);
+  AMX(1, x12); //   856 ldy y7, [scratch+2176]               saber.py:23 > tables.py:39
+  ADD(x10, x3, 2240);
+  AMX(1, x10); //   857 ldy y0, [scratch+2240]               saber.py:23 > tables.py:39
+  ADD(x6, x13, -2048);
+  AMX(14, x6); //   907 mac16 z[0::2] += x[254] (*) y[450]   saber.py:23 > blocks.py:61
+  ADD(x7, x15, 256);
+  AMX(1, x7); //   860 ldy y7, [scratch+2304]               saber.py:23 > tables.py:39
+  ADD(x14, x3, 2368);
+  AMX(1, x14); //   861 ldy y0, [scratch+2368]               saber.py:23 > tables.py:39
+  ADD(x11, x13, -4096);
+  AMX(14, x11); //   911 mac16 z[0::2] += x[252] (*) y[450]   saber.py:23 > blocks.py:61
+  MOVK(x6, 0xe942, 0);
+  AMX(14, x6); //   915 mac16 z[0::2] += x[250] (*) y[322]   saber.py:23 > blocks.py:61
+  MOVK(x11, 0xe0c2, 0);
+  AMX(14, x11); //   919 mac16 z[0::2] += x[248] (*) y[194]   saber.py:23 > blocks.py:61
+  MOVK(x6, 0xd842, 0);
+  AMX(14, x6); //   923 mac16 z[0::2] += x[246] (*) y[66]    saber.py:23 > blocks.py:61
+  ADD(x5, x3, 2816);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   876 ldy y1, [scratch+2816]               saber.py:23 > tables.py:39
+  ADD(x8, x3, 2880);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   877 ldy y2, [scratch+2880]               saber.py:23 > tables.py:39
+  MOVK(x11, 0xd042, 0);
+  AMX(14, x11); //   927 mac16 z[0::2] += x[244] (*) y[66]    saber.py:23 > blocks.py:61
+  ADD(x16, x5, 128);
+  AMX(1, x16); //   880 ldy y1, [scratch+2944]               saber.py:23 > tables.py:39
+  ADD(x15, x8, 128);
+  AMX(1, x15); //   881 ldy y2, [scratch+3008]               saber.py:23 > tables.py:39
+  ADD(x9, x6, -4096);
+  AMX(14, x9); //   931 mac16 z[0::2] += x[242] (*) y[66]    saber.py:23 > blocks.py:61
+  ADD(x13, x5, -2816);
+  AMX(1, x13); //   884 ldy y1, [scratch]                    saber.py:23 > tables.py:39
+  ADD(x12, x8, -2816);
+  AMX(1, x12); //   885 ldy y2, [scratch+64]                 saber.py:23 > tables.py:39
+  MOVZ(x10, 0x5a, 0);
+  MOVK(x10, 0x15, 16);
+  AMX(14, x10); //   935 mac16 z[1::2] += x[320] (*) y[90]    saber.py:23 > blocks.py:61
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x400, 16);
+  AMX(8, x7); //   941 extrh x[384] = z[0]                  saber.py:23 > fold.py:26
+  AMX(4, x4); //   946 ldz z0, [constants]                  saber.py:23 > strides.py:25
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x480, 16);
+  AMX(8, x14); //   942 extrh x[448] = z[8]                  saber.py:23 > fold.py:26
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x500, 16);
+  AMX(8, x6); //   943 extrh x[0] = z[16]                   saber.py:23 > fold.py:26
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x4a0, 16);
+  AMX(8, x5); //   944 extrh y[256] = z[10]                 saber.py:23 > fold.py:26
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   908 ldx x5, [constants]                  saber.py:23 > strides.py:25
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x520, 16);
+  AMX(8, x11); //   945 extrh y[320] = z[18]                 saber.py:23 > fold.py:26
+  ADD(x16, x4, 0);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   915 ldy y2, [constants]                  saber.py:23 > strides.py:25
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x580, 16);
+  AMX(8, x15); //   947 extrh x[64] = z[24]                  saber.py:23 > fold.py:26
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x600, 16);
+  AMX(8, x9); //   948 extrh x[128] = z[32]                 saber.py:23 > fold.py:26
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x5a0, 16);
+  AMX(8, x13); //   949 extrh y[384] = z[26]                 saber.py:23 > fold.py:26
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x620, 16);
+  AMX(8, x12); //   950 extrh y[448] = z[34]                 saber.py:23 > fold.py:26
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x680, 16);
+  AMX(8, x10); //   951 extrh x[192] = z[40]                 saber.py:23 > fold.py:26
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x700, 16);
+  AMX(8, x7); //   952 extrh x[256] = z[48]                 saber.py:23 > fold.py:26
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x6a0, 16);
+  AMX(8, x14); //   953 extrh y[0] = z[42]                   saber.py:23 > fold.py:26
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x720, 16);
+  AMX(8, x6); //   954 extrh y[64] = z[50]                  saber.py:23 > fold.py:26
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //   955 extrh y[192] = z[2]                  saber.py:23 > fold.py:26
+  MOVZ(x11, 0xc120, 0);
+  MOVK(x11, 0xe7, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   961 vecint z[14] += x[496] + y[288]      saber.py:23 > fold.py:43
+  ADD(x16, x3, 64);
   MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   587 ldx x4, [a+832]                              saber.py:56
-  ADD(x11, x9, -24);
-  AMX(14, x11); //   638 mac16 z[0::2] += x[242] (*) y[458]           toeplitz.py:42
-  MOVZ(x12, 0xc9c2, 0);
+  AMX(1, x16); //   945 ldy y4, [scratch+64]                 saber.py:23 > tables.py:39
+  ADD(x15, x11, 64);
+  ADD(x15, x15, 7929856);
+  AMX(18, x15); //   965 vecint z[22] += x[48] + y[352]       saber.py:23 > fold.py:43
+  ADD(x9, x11, 128);
+  ADD(x9, x9, 16384000);
+  AMX(18, x9); //   966 vecint z[30] += x[112] + y[416]      saber.py:23 > fold.py:43
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x4c0, 16);
+  AMX(8, x13); //   956 extrh x[0] = z[12]                   saber.py:23 > fold.py:26
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x540, 16);
+  AMX(8, x12); //   957 extrh x[64] = z[20]                  saber.py:23 > fold.py:26
+  ADD(x10, x5, 128);
+  AMX(8, x10); //   958 extrh y[320] = z[2]                  saber.py:23 > fold.py:26
+  MOVK(x11, 0xc020, 0);
+  MOVK(x11, 0x2e3, 16);
+  AMX(18, x11); //   970 vecint z[46] += x[240] + y[32]       saber.py:23 > fold.py:43
+  MOVK(x9, 0xc0a0, 0);
+  MOVK(x9, 0x5, 16);
+  AMX(18, x9); //   971 vecint z[0] += x[368] + y[160]       saber.py:23 > fold.py:43
+  AMX(0, x8); //   952 ldx x5, [constants]                  saber.py:23 > strides.py:25
+  ADD(x7, x7, 8388608);
+  AMX(8, x7); //   959 extrh x[256] = z[56]                 saber.py:23 > fold.py:26
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   959 ldy y3, [constants]                  saber.py:23 > strides.py:25
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x7a0, 16);
+  AMX(8, x14); //   960 extrh y[128] = z[58]                 saber.py:23 > fold.py:26
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x4a0, 16);
+  AMX(8, x6); //   962 extrh y[384] = z[10]                 saber.py:23 > fold.py:26
+  ADD(x5, x11, -3648);
+  ADD(x5, x5, -8450048);
+  AMX(18, x5); //   969 vecint z[38] += x[176] + y[480]      saber.py:23 > fold.py:43
+  ADD(x16, x4, 64);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   957 ldy y7, [constants+64]               saber.py:23 > series.py:46
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x5c0, 16);
+  AMX(8, x15); //   963 extrh x[128] = z[28]                 saber.py:23 > fold.py:26
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x640, 16);
+  AMX(8, x13); //   964 extrh x[192] = z[36]                 saber.py:23 > fold.py:26
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x400, 16);
+  AMX(8, x12); //   981 extrh y[0] = z[0]                    saber.py:23 > fold.py:44
+  MOVK(x11, 0x4000, 0);
+  MOVK(x11, 0xe0, 16);
+  MOVK(x11, 0x5, 32);
+  AMX(18, x11); //   976 vecint z[14] += x[16] + 0            saber.py:23 > fold.py:44
+  MOVZ(x10, 0x20e0, 16);
+  MOVK(x10, 0xc02, 48);
+  AMX(18, x10); //   980 vecint z[14] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  MOVK(x9, 0x3e4, 16);
+  AMX(18, x9); //   977 vecint z[62] += x[304] + y[160]      saber.py:23 > fold.py:43
+  ADD(x7, x1, 1856);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   962 ldx x5, [a+1856]                     saber.py:23 > series.py:42
+  ADD(x8, x3, 0);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   963 ldy y3, [scratch]                    saber.py:23 > tables.py:39
+  MOVK(x5, 0xc160, 0);
+  MOVK(x5, 0x66, 16);
+  AMX(18, x5); //   978 vecint z[6] += x[432] + y[352]       saber.py:23 > fold.py:43
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //   967 extrh x[448] = z[4]                  saber.py:23 > fold.py:26
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   966 ldx x6, [constants]                  saber.py:23 > strides.py:25
+  ADD(x16, x11, 8454144);
+  AMX(18, x16); //   979 vecint z[22] += x[80] + 0            saber.py:23 > fold.py:44
+  ADD(x15, x1, 1984);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   967 ldx x1, [a+1984]                     saber.py:23 > series.py:82
+  MOVK(x11, 0x1e2, 16);
+  AMX(18, x11); //   982 vecint z[30] += x[144] + 0           saber.py:23 > fold.py:44
+  ADD(x13, x1, 2496);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //   968 ldx x2, [a+2496]                     saber.py:23 > series.py:82
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x700, 16);
+  AMX(8, x12); //   968 extrh x[192] = z[48]                 saber.py:23 > fold.py:26
+  ADD(x10, x3, 128);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   969 ldy y5, [scratch+128]                saber.py:23 > tables.py:39
+  ADD(x9, x3, 192);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   970 ldy y6, [scratch+192]                saber.py:23 > tables.py:39
+  MOVZ(x7, 0x2160, 16);
+  MOVK(x7, 0xc02, 48);
+  AMX(18, x7); //   983 vecint z[22] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  MOVZ(x8, 0xd2, 0);
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //   972 mac16 z[1::2] += x[320] (*) y[210]   saber.py:23 > blocks.py:61
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x7c0, 16);
+  AMX(8, x5); //   984 extrh x[320] = z[60]                 saber.py:23 > fold.py:26
+  MOVZ(x14, 0x1c0, 0);
+  MOVK(x14, 0x821, 16);
+  MOVK(x14, 0x8000, 48);
+  AMX(14, x14); //   985 mac16 z[2] = x[64] * y[448]          saber.py:23 > series.py:46
+  ADD(x16, x14, 2162688);
+  AMX(14, x16); //   986 mac16 z[4] = x[128] * y[448]         saber.py:23 > series.py:46
+  ADD(x15, x7, 8388608);
+  AMX(18, x15); //   987 vecint z[30] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x640, 16);
+  AMX(8, x11); //   988 extrh x[128] = z[36]                 saber.py:23 > fold.py:26
+  ADD(x13, x0, 64);
+  MOVK(x13, 0xe00, 48);
+  AMX(5, x13); //   990 stz z14, [out+64]                    saber.py:23 > coefficients.py:97
+  MOVZ(x12, 0x4000, 0);
+  MOVK(x12, 0x67, 16);
+  MOVK(x12, 0x5, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   989 vecint z[6] += x[464] + 0            saber.py:23 > fold.py:44
+  ADD(x10, x1, 1920);
+  AMX(0, x10); //   979 ldx x0, [a+1920]                     saber.py:23 > series.py:42
+  ADD(x9, x0, 128);
+  MOVK(x9, 0x1600, 48);
+  AMX(5, x9); //   993 stz z22, [out+128]                   saber.py:23 > coefficients.py:97
+  MOVZ(x7, 0xc060, 0);
+  MOVK(x7, 0x363, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   991 vecint z[54] += x[240] + y[96]       saber.py:23 > fold.py:43
+  ADD(x8, x3, 384);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   981 ldy y1, [scratch+384]                saber.py:23 > tables.py:39
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x6c0, 16);
+  AMX(8, x5); //   992 extrh x[192] = z[44]                 saber.py:23 > fold.py:26
+  ADD(x14, x3, 448);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //   982 ldy y2, [scratch+448]                saber.py:23 > tables.py:39
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x740, 16);
+  AMX(8, x16); //   994 extrh x[256] = z[52]                 saber.py:23 > fold.py:26
+  MOVK(x15, 0x2060, 16);
+  AMX(18, x15); //   995 vecint z[6] = z.u16 >> 3 round       saber.py:23 > coefficients.py:49
+  MOVZ(x11, 0xca, 0);
+  MOVK(x11, 0x10, 16);
+  AMX(14, x11); //   996 mac16 z[1::2] += x[0] (*) y[202]     saber.py:23 > blocks.py:61
+  MOVK(x12, 0x3e5, 16);
+  AMX(18, x12); //  1000 vecint z[62] += x[336] + 0           saber.py:23 > series.py:22
+  ADD(x13, x1, 3008);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //   986 ldx x6, [a+3008]                     saber.py:23 > series.py:82
+  ADD(x10, x0, 192);
+  MOVK(x10, 0x1e00, 48);
+  AMX(5, x10); //  1001 stz z30, [out+192]                   saber.py:23 > coefficients.py:97
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(8, x9); //  1002 extrh x[64] = z[2]                   saber.py:23 > series.py:46
+  ADD(x7, x0, 0);
+  MOVK(x7, 0x600, 48);
+  AMX(5, x7); //  1005 stz z6, [out]                        saber.py:23 > coefficients.py:97
+  MOVZ(x8, 0x1c0, 0);
+  MOVK(x8, 0x886, 16);
+  MOVK(x8, 0x8000, 48);
+  AMX(14, x8); //  1003 mac16 z[8] = x[384] * y[448]         saber.py:23 > series.py:46
+  AMX(0, x6); //   990 ldx x6, [constants]                  saber.py:23 > strides.py:25
+  ADD(x5, x3, 256);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   991 ldy y7, [scratch+256]                saber.py:23 > tables.py:39
+  MOVK(x12, 0x262, 16);
+  AMX(18, x12); //  1008 vecint z[38] += x[144] + 0           saber.py:23 > fold.py:44
+  ADD(x14, x1, 1536);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   992 ldx x2, [a+1536]                     saber.py:23 > series.py:42
+  ADD(x16, x12, 8454144);
+  AMX(18, x16); //  1010 vecint z[46] += x[208] + 0           saber.py:23 > fold.py:44
+  ADD(x15, x1, 1600);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   993 ldx x3, [a+1600]                     saber.py:23 > series.py:42
+  MOVK(x12, 0x364, 16);
+  AMX(18, x12); //  1011 vecint z[54] += x[272] + 0           saber.py:23 > fold.py:44
+  ADD(x11, x1, 1664);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   994 ldx x4, [a+1664]                     saber.py:23 > series.py:42
+  ADD(x13, x1, 1728);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //   995 ldx x5, [a+1728]                     saber.py:23 > series.py:42
+  MOVZ(x10, 0x2260, 16);
+  MOVK(x10, 0xc02, 48);
+  AMX(18, x10); //  1012 vecint z[38] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x9, x10, 8388608);
+  AMX(18, x9); //  1014 vecint z[46] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  MOVK(x10, 0x2360, 16);
+  AMX(18, x10); //  1015 vecint z[54] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  MOVK(x12, 0x3e6, 16);
+  MOVK(x12, 0x8000, 32);
+  AMX(18, x12); //  1004 vecint z[62] -= x[400] + y[0]        saber.py:23 > series.py:22
+  ADD(x7, x1, 1792);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   997 ldx x6, [a+1792]                     saber.py:23 > series.py:42
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x440, 16);
+  AMX(8, x8); //  1006 extrh x[448] = z[4]                  saber.py:23 > series.py:46
+  ADD(x6, x3, 320);
+  AMX(1, x6); //  1001 ldy y0, [scratch+320]                saber.py:23 > tables.py:39
+  MOVZ(x5, 0xf97a, 0);
+  MOVK(x5, 0x11, 16);
+  AMX(14, x5); //  1018 mac16 z[1::2] += x[126] (*) y[378]   saber.py:23 > blocks.py:61
+  MOVK(x9, 0x23e0, 16);
+  AMX(18, x9); //  1009 vecint z[62] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x16, x0, 256);
+  MOVK(x16, 0x2600, 48);
+  AMX(5, x16); //  1022 stz z38, [out+256]                   saber.py:23 > coefficients.py:97
+  ADD(x15, x0, 320);
+  MOVK(x15, 0x2e00, 48);
+  AMX(5, x15); //  1027 stz z46, [out+320]                   saber.py:23 > coefficients.py:97
+  ADD(x11, x0, 384);
+  MOVK(x11, 0x3600, 48);
+  AMX(5, x11); //  1028 stz z54, [out+384]                   saber.py:23 > coefficients.py:97
+  MOVZ(x10, 0xf972, 0);
+  MOVK(x10, 0x12, 16);
+  AMX(14, x10); //  1023 mac16 z[1::2] += x[190] (*) y[370]   saber.py:23 > blocks.py:61
+  MOVZ(x12, 0xf96a, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //  1029 mac16 z[1::2] += x[254] (*) y[362]   saber.py:23 > blocks.py:61
+  MOVZ(x8, 0xf962, 0);
+  MOVK(x8, 0x14, 16);
+  AMX(14, x8); //  1033 mac16 z[1::2] += x[318] (*) y[354]   saber.py:23 > blocks.py:61
+  ADD(x6, x1, 1792);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //  1010 ldx x4, [a+1792]                     saber.py:23 > series.py:42
+  ADD(x5, x0, 448);
+  MOVK(x5, 0x3e00, 48);
+  AMX(5, x5); //  1037 stz z62, [out+448]                   saber.py:23 > coefficients.py:97
+  MOVZ(x9, 0xf95a, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(14, x9); //  1038 mac16 z[1::2] += x[382] (*) y[346]   saber.py:23 > blocks.py:61
+  ADD(x16, x13, 1344);
+  AMX(0, x16); //  1012 ldx x5, [a+3072]                     saber.py:23 > series.py:42
+  ADD(x15, x7, 1344);
+  AMX(0, x15); //  1013 ldx x6, [a+3136]                     saber.py:23 > series.py:42
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x480, 16);
+  AMX(8, x11); //  1013 extrh x[128] = z[8]                  saber.py:23 > series.py:46
+  MOVZ(x10, 0xfa, 0);
+  MOVK(x10, 0x805, 16);
+  AMX(14, x10); //  1042 mac16 z[0::2] = x[320] (*) y[250]    saber.py:23 > blocks.py:61
+  ADD(x12, x13, 128);
+  AMX(0, x12); //  1014 ldx x5, [a+1856]                     saber.py:23 > series.py:42
+  MOVZ(x8, 0xf2, 0);
+  MOVK(x8, 0x6, 16);
+  AMX(14, x8); //  1046 mac16 z[0::2] += x[384] (*) y[242]   saber.py:23 > blocks.py:61
+  ADD(x6, x7, 128);
+  AMX(0, x6); //  1015 ldx x6, [a+1920]                     saber.py:23 > series.py:42
+  MOVZ(x5, 0xf952, 0);
+  MOVK(x5, 0x14, 16);
+  AMX(14, x5); //  1050 mac16 z[1::2] += x[318] (*) y[338]   saber.py:23 > blocks.py:61
+  ADD(x9, x1, 3200);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //  1016 ldx x4, [a+3200]                     saber.py:23 > series.py:42
+  MOVZ(x16, 0xf94a, 0);
+  MOVK(x16, 0x15, 16);
+  AMX(14, x16); //  1054 mac16 z[1::2] += x[382] (*) y[330]   saber.py:23 > blocks.py:61
+  AMX(0, x13); //  1019 ldx x5, [a+1728]                     saber.py:23 > series.py:42
+  ADD(x15, x3, 3200);
+  MOVK(x15, 0x200, 48);
+  AMX(2, x15); //  1029 stx x2, [scratch+3200]               saber.py:23 > series.py:46
+  AMX(0, x14); //  1020 ldx x2, [a+1536]                     saber.py:23 > series.py:42
+  AMX(0, x7); //  1021 ldx x6, [a+1792]                     saber.py:23 > series.py:42
+  ADD(x11, x3, 512);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  1022 ldy y5, [scratch+512]                saber.py:23 > tables.py:39
+  MOVZ(x10, 0xea, 0);
+  MOVK(x10, 0x4, 16);
+  AMX(14, x10); //  1058 mac16 z[0::2] += x[256] (*) y[234]   saber.py:23 > blocks.py:61
+  ADD(x12, x9, 64);
+  AMX(0, x12); //  1023 ldx x4, [a+3264]                     saber.py:23 > series.py:42
+  ADD(x8, x3, 576);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  1024 ldy y6, [scratch+576]                saber.py:23 > tables.py:39
+  MOVZ(x6, 0xf1fa, 0);
+  MOVK(x6, 0x11, 16);
+  AMX(14, x6); //  1062 mac16 z[1::2] += x[124] (*) y[506]   saber.py:23 > blocks.py:61
+  ADD(x5, x10, -8);
+  AMX(14, x5); //  1066 mac16 z[0::2] += x[256] (*) y[226]   saber.py:23 > blocks.py:61
+  ADD(x9, x9, -1536);
+  AMX(0, x9); //  1028 ldx x4, [a+1664]                     saber.py:23 > series.py:42
+  ADD(x16, x3, 640);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1029 ldy y3, [scratch+640]                saber.py:23 > tables.py:39
+  ADD(x13, x3, 704);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  1030 ldy y4, [scratch+704]                saber.py:23 > tables.py:39
+  MOVZ(x15, 0xf1f2, 0);
+  MOVK(x15, 0x12, 16);
+  AMX(14, x15); //  1070 mac16 z[1::2] += x[188] (*) y[498]   saber.py:23 > blocks.py:61
+  ADD(x11, x14, 256);
+  AMX(0, x11); //  1031 ldx x2, [a+1792]                     saber.py:23 > series.py:42
+  MOVZ(x10, 0xf1ea, 0);
+  MOVK(x10, 0x13, 16);
+  AMX(14, x10); //  1074 mac16 z[1::2] += x[252] (*) y[490]   saber.py:23 > blocks.py:61
+  ADD(x12, x1, 1856);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1032 ldx x3, [a+1856]                     saber.py:23 > series.py:42
+  MOVZ(x8, 0xf1e2, 0);
+  MOVK(x8, 0x14, 16);
+  AMX(14, x8); //  1078 mac16 z[1::2] += x[316] (*) y[482]   saber.py:23 > blocks.py:61
+  ADD(x6, x9, 256);
+  AMX(0, x6); //  1034 ldx x4, [a+1920]                     saber.py:23 > series.py:42
+  MOVZ(x5, 0xf1da, 0);
+  MOVK(x5, 0x15, 16);
+  AMX(14, x5); //  1082 mac16 z[1::2] += x[380] (*) y[474]   saber.py:23 > blocks.py:61
+  ADD(x16, x15, -32);
+  AMX(14, x16); //  1086 mac16 z[1::2] += x[188] (*) y[466]   saber.py:23 > blocks.py:61
+  AMX(0, x14); //  1039 ldx x2, [a+1536]                     saber.py:23 > series.py:42
+  ADD(x13, x10, -32);
+  AMX(14, x13); //  1090 mac16 z[1::2] += x[252] (*) y[458]   saber.py:23 > blocks.py:61
+  ADD(x15, x12, -256);
+  AMX(0, x15); //  1043 ldx x3, [a+1600]                     saber.py:23 > series.py:42
+  AMX(0, x9); //  1044 ldx x4, [a+1664]                     saber.py:23 > series.py:42
+  MOVZ(x11, 0xe87a, 0);
+  MOVK(x11, 0x11, 16);
+  AMX(14, x11); //  1094 mac16 z[1::2] += x[122] (*) y[122]   saber.py:23 > blocks.py:61
+  ADD(x10, x16, -2400);
+  AMX(14, x10); //  1098 mac16 z[1::2] += x[186] (*) y[114]   saber.py:23 > blocks.py:61
+  ADD(x12, x13, -2400);
+  AMX(14, x12); //  1102 mac16 z[1::2] += x[250] (*) y[106]   saber.py:23 > blocks.py:61
+  ADD(x8, x8, -2432);
+  AMX(14, x8); //  1106 mac16 z[1::2] += x[314] (*) y[98]    saber.py:23 > blocks.py:61
+  ADD(x6, x9, 128);
+  AMX(0, x6); //  1059 ldx x4, [a+1792]                     saber.py:23 > series.py:42
+  ADD(x5, x5, -2432);
+  AMX(14, x5); //  1110 mac16 z[1::2] += x[378] (*) y[90]    saber.py:23 > blocks.py:61
+  ADD(x16, x1, 1856);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  1063 ldx x5, [a+1856]                     saber.py:23 > series.py:42
+  ADD(x14, x7, 128);
+  AMX(0, x14); //  1064 ldx x6, [a+1920]                     saber.py:23 > series.py:42
+  ADD(x13, x8, -16);
+  AMX(14, x13); //  1114 mac16 z[1::2] += x[314] (*) y[82]    saber.py:23 > blocks.py:61
+  AMX(0, x9); //  1067 ldx x4, [a+1664]                     saber.py:23 > series.py:42
+  ADD(x15, x5, -16);
+  AMX(14, x15); //  1118 mac16 z[1::2] += x[378] (*) y[74]    saber.py:23 > blocks.py:61
+  ADD(x11, x16, -128);
+  AMX(0, x11); //  1071 ldx x5, [a+1728]                     saber.py:23 > series.py:42
+  AMX(0, x7); //  1072 ldx x6, [a+1792]                     saber.py:23 > series.py:42
+  MOVZ(x10, 0xe17a, 0);
+  MOVK(x10, 0x11, 16);
+  AMX(14, x10); //  1122 mac16 z[1::2] += x[120] (*) y[378]   saber.py:23 > blocks.py:61
+  MOVZ(x12, 0xe172, 0);
+  MOVK(x12, 0x12, 16);
+  AMX(14, x12); //  1126 mac16 z[1::2] += x[184] (*) y[370]   saber.py:23 > blocks.py:61
+  MOVZ(x8, 0xe16a, 0);
+  MOVK(x8, 0x13, 16);
+  AMX(14, x8); //  1130 mac16 z[1::2] += x[248] (*) y[362]   saber.py:23 > blocks.py:61
+  ADD(x5, x13, -1776);
+  AMX(14, x5); //  1134 mac16 z[1::2] += x[312] (*) y[354]   saber.py:23 > blocks.py:61
+  AMX(0, x6); //  1087 ldx x4, [a+1792]                     saber.py:23 > series.py:42
+  ADD(x13, x15, -1776);
+  AMX(14, x13); //  1138 mac16 z[1::2] += x[376] (*) y[346]   saber.py:23 > blocks.py:61
+  AMX(0, x16); //  1091 ldx x5, [a+1856]                     saber.py:23 > series.py:42
+  AMX(0, x14); //  1092 ldx x6, [a+1920]                     saber.py:23 > series.py:42
+  ADD(x15, x5, -16);
+  AMX(14, x15); //  1142 mac16 z[1::2] += x[312] (*) y[338]   saber.py:23 > blocks.py:61
+  AMX(0, x9); //  1095 ldx x4, [a+1664]                     saber.py:23 > series.py:42
+  ADD(x10, x13, -16);
+  AMX(14, x10); //  1146 mac16 z[1::2] += x[376] (*) y[330]   saber.py:23 > blocks.py:61
+  AMX(0, x11); //  1099 ldx x5, [a+1728]                     saber.py:23 > series.py:42
+  AMX(0, x7); //  1100 ldx x6, [a+1792]                     saber.py:23 > series.py:42
+  MOVZ(x12, 0xd8fa, 0);
+  MOVK(x12, 0x11, 16);
+  AMX(14, x12); //  1150 mac16 z[1::2] += x[118] (*) y[250]   saber.py:23 > blocks.py:61
+  MOVZ(x8, 0xd8f2, 0);
+  MOVK(x8, 0x12, 16);
+  AMX(14, x8); //  1154 mac16 z[1::2] += x[182] (*) y[242]   saber.py:23 > blocks.py:61
+  MOVZ(x5, 0xd8ea, 0);
+  MOVK(x5, 0x13, 16);
+  AMX(14, x5); //  1158 mac16 z[1::2] += x[246] (*) y[234]   saber.py:23 > blocks.py:61
+  ADD(x13, x15, -2160);
+  AMX(14, x13); //  1162 mac16 z[1::2] += x[310] (*) y[226]   saber.py:23 > blocks.py:61
+  AMX(0, x6); //  1115 ldx x4, [a+1792]                     saber.py:23 > series.py:42
+  ADD(x15, x10, -2160);
+  AMX(14, x15); //  1166 mac16 z[1::2] += x[374] (*) y[218]   saber.py:23 > blocks.py:61
+  AMX(0, x16); //  1119 ldx x5, [a+1856]                     saber.py:23 > series.py:42
+  AMX(0, x14); //  1120 ldx x6, [a+1920]                     saber.py:23 > series.py:42
+  ADD(x10, x13, -16);
+  AMX(14, x10); //  1170 mac16 z[1::2] += x[310] (*) y[210]   saber.py:23 > blocks.py:61
+  AMX(0, x9); //  1123 ldx x4, [a+1664]                     saber.py:23 > series.py:42
+  ADD(x12, x15, -16);
+  AMX(14, x12); //  1174 mac16 z[1::2] += x[374] (*) y[202]   saber.py:23 > blocks.py:61
+  ADD(x8, x3, 768);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  1127 ldy y3, [scratch+768]                saber.py:23 > tables.py:39
+  ADD(x5, x3, 832);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //  1128 ldy y4, [scratch+832]                saber.py:23 > tables.py:39
+  AMX(0, x11); //  1129 ldx x5, [a+1728]                     saber.py:23 > series.py:42
+  AMX(0, x7); //  1130 ldx x6, [a+1792]                     saber.py:23 > series.py:42
+  MOVZ(x13, 0xd0fa, 0);
+  MOVK(x13, 0x11, 16);
+  AMX(14, x13); //  1178 mac16 z[1::2] += x[116] (*) y[250]   saber.py:23 > blocks.py:61
+  MOVZ(x15, 0xd0f2, 0);
+  MOVK(x15, 0x12, 16);
+  AMX(14, x15); //  1182 mac16 z[1::2] += x[180] (*) y[242]   saber.py:23 > blocks.py:61
+  MOVZ(x10, 0xd0ea, 0);
+  MOVK(x10, 0x13, 16);
+  AMX(14, x10); //  1186 mac16 z[1::2] += x[244] (*) y[234]   saber.py:23 > blocks.py:61
+  MOVZ(x12, 0xd0e2, 0);
+  MOVK(x12, 0x14, 16);
+  AMX(14, x12); //  1190 mac16 z[1::2] += x[308] (*) y[226]   saber.py:23 > blocks.py:61
+  AMX(0, x6); //  1143 ldx x4, [a+1792]                     saber.py:23 > series.py:42
+  MOVZ(x8, 0xd0da, 0);
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //  1194 mac16 z[1::2] += x[372] (*) y[218]   saber.py:23 > blocks.py:61
+  AMX(0, x16); //  1147 ldx x5, [a+1856]                     saber.py:23 > series.py:42
+  AMX(0, x14); //  1148 ldx x6, [a+1920]                     saber.py:23 > series.py:42
+  ADD(x5, x12, -16);
+  AMX(14, x5); //  1198 mac16 z[1::2] += x[308] (*) y[210]   saber.py:23 > blocks.py:61
+  AMX(0, x9); //  1151 ldx x4, [a+1664]                     saber.py:23 > series.py:42
+  ADD(x13, x8, -16);
+  AMX(14, x13); //  1202 mac16 z[1::2] += x[372] (*) y[202]   saber.py:23 > blocks.py:61
+  ADD(x15, x3, 896);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  1155 ldy y3, [scratch+896]                saber.py:23 > tables.py:39
+  ADD(x10, x3, 960);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  1156 ldy y4, [scratch+960]                saber.py:23 > tables.py:39
+  AMX(0, x11); //  1157 ldx x5, [a+1728]                     saber.py:23 > series.py:42
+  AMX(0, x7); //  1158 ldx x6, [a+1792]                     saber.py:23 > series.py:42
+  MOVZ(x12, 0xc8fa, 0);
+  MOVK(x12, 0x11, 16);
+  AMX(14, x12); //  1206 mac16 z[1::2] += x[114] (*) y[250]   saber.py:23 > blocks.py:61
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1165 ldx x1, [a+1792]                     saber.py:23 > series.py:42
+  MOVZ(x6, 0xc8f2, 0);
+  MOVK(x6, 0x12, 16);
+  AMX(14, x6); //  1210 mac16 z[1::2] += x[178] (*) y[242]   saber.py:23 > blocks.py:61
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //  1166 ldx x2, [a+1856]                     saber.py:23 > series.py:42
+  MOVZ(x8, 0xc8ea, 0);
+  MOVK(x8, 0x13, 16);
+  AMX(14, x8); //  1214 mac16 z[1::2] += x[242] (*) y[234]   saber.py:23 > blocks.py:61
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //  1167 ldx x3, [a+1920]                     saber.py:23 > series.py:42
+  ADD(x5, x5, -2032);
+  AMX(14, x5); //  1218 mac16 z[1::2] += x[306] (*) y[226]   saber.py:23 > blocks.py:61
+  ADD(x9, x9, 640);
+  AMX(0, x9); //  1171 ldx x4, [a+2304]                     saber.py:23 > series.py:42
+  ADD(x13, x13, -2032);
+  AMX(14, x13); //  1222 mac16 z[1::2] += x[370] (*) y[218]   saber.py:23 > blocks.py:61
+  ADD(x15, x11, 640);
+  AMX(0, x15); //  1175 ldx x5, [a+2368]                     saber.py:23 > series.py:42
+  ADD(x10, x1, 2432);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //  1176 ldx x6, [a+2432]                     saber.py:23 > series.py:42
+  ADD(x11, x12, -40);
+  AMX(14, x11); //  1226 mac16 z[1::2] += x[114] (*) y[210]   saber.py:23 > blocks.py:61
+  ADD(x12, x7, 192);
+  AMX(0, x12); //  1179 ldx x1, [a+1984]                     saber.py:23 > series.py:82
+  ADD(x7, x6, -40);
+  AMX(14, x7); //  1230 mac16 z[1::2] += x[178] (*) y[202]   saber.py:23 > blocks.py:61
+  ADD(x6, x3, 0);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  1183 ldy y3, [scratch]                    saber.py:23 > tables.py:39
+  ADD(x16, x3, 64);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  1184 ldy y4, [scratch+64]                 saber.py:23 > tables.py:39
+  ADD(x8, x1, 2176);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1185 ldx x2, [a+2176]                     saber.py:23 > series.py:42
+  ADD(x14, x14, 320);
+  AMX(0, x14); //  1186 ldx x3, [a+2240]                     saber.py:23 > series.py:42
+  MOVK(x11, 0xc2, 0);
+  AMX(14, x11); //  1234 mac16 z[1::2] += x[64] (*) y[194]    saber.py:23 > blocks.py:61
+  ADD(x5, x6, 128);
+  AMX(1, x5); //  1187 ldy y3, [scratch+128]                saber.py:23 > tables.py:39
+  ADD(x9, x16, 128);
+  AMX(1, x9); //  1188 ldy y4, [scratch+192]                saber.py:23 > tables.py:39
+  ADD(x13, x11, -2048);
+  AMX(14, x13); //  1238 mac16 z[1::2] += x[62] (*) y[194]    saber.py:23 > blocks.py:61
+  ADD(x15, x6, 1408);
+  AMX(1, x15); //  1191 ldy y3, [scratch+1408]               saber.py:23 > tables.py:39
+  ADD(x10, x16, 1408);
+  AMX(1, x10); //  1192 ldy y4, [scratch+1472]               saber.py:23 > tables.py:39
+  ADD(x12, x11, -3840);
+  AMX(14, x12); //  1242 mac16 z[1::2] += x[60] (*) y[450]    saber.py:23 > blocks.py:61
+  ADD(x7, x3, 1280);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  1195 ldy y7, [scratch+1280]               saber.py:23 > tables.py:39
+  ADD(x6, x3, 1344);
+  AMX(1, x6); //  1196 ldy y0, [scratch+1344]               saber.py:23 > tables.py:39
+  ADD(x16, x12, -2432);
+  AMX(14, x16); //  1246 mac16 z[1::2] += x[58] (*) y[66]     saber.py:23 > blocks.py:61
+  ADD(x8, x3, 1152);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  1199 ldy y1, [scratch+1152]               saber.py:23 > tables.py:39
+  ADD(x14, x3, 1216);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  1200 ldy y2, [scratch+1216]               saber.py:23 > tables.py:39
+  MOVK(x12, 0xe142, 0);
+  AMX(14, x12); //  1250 mac16 z[1::2] += x[56] (*) y[322]    saber.py:23 > blocks.py:61
+  ADD(x11, x3, 640);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  1203 ldy y5, [scratch+640]                saber.py:23 > tables.py:39
+  ADD(x5, x3, 704);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  1204 ldy y6, [scratch+704]                saber.py:23 > tables.py:39
+  MOVK(x13, 0xd942, 0);
+  AMX(14, x13); //  1254 mac16 z[1::2] += x[54] (*) y[322]    saber.py:23 > blocks.py:61
+  ADD(x9, x11, 128);
+  AMX(1, x9); //  1207 ldy y5, [scratch+768]                saber.py:23 > tables.py:39
+  ADD(x15, x5, 128);
+  AMX(1, x15); //  1208 ldy y6, [scratch+832]                saber.py:23 > tables.py:39
+  ADD(x10, x12, -4096);
+  AMX(14, x10); //  1258 mac16 z[1::2] += x[52] (*) y[322]    saber.py:23 > blocks.py:61
+  ADD(x7, x11, 256);
+  AMX(1, x7); //  1211 ldy y5, [scratch+896]                saber.py:23 > tables.py:39
+  ADD(x6, x5, 256);
+  AMX(1, x6); //  1212 ldy y6, [scratch+960]                saber.py:23 > tables.py:39
+  MOVK(x12, 0xc942, 0);
+  AMX(14, x12); //  1262 mac16 z[1::2] += x[50] (*) y[322]    saber.py:23 > blocks.py:61
+  ADD(x16, x1, 2048);
+  AMX(0, x16); //  1215 ldx x0, [a+2048]                     saber.py:23 > series.py:42
+  ADD(x8, x11, 384);
+  AMX(1, x8); //  1216 ldy y5, [scratch+1024]               saber.py:23 > tables.py:39
+  ADD(x14, x5, 384);
+  AMX(1, x14); //  1217 ldy y6, [scratch+1088]               saber.py:23 > tables.py:39
+  ADD(x11, x1, 2112);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //  1218 ldx x1, [a+2112]                     saber.py:23 > series.py:42
+  MOVK(x13, 0x17a, 0);
+  AMX(14, x13); //  1266 mac16 z[1::2] += x[0] (*) y[378]     saber.py:23 > blocks.py:61
+  MOVZ(x5, 0x172, 0);
+  MOVK(x5, 0x11, 16);
+  AMX(14, x5); //  1270 mac16 z[1::2] += x[64] (*) y[370]    saber.py:23 > blocks.py:61
+  MOVZ(x9, 0x16a, 0);
+  MOVK(x9, 0x12, 16);
+  AMX(14, x9); //  1274 mac16 z[1::2] += x[128] (*) y[362]   saber.py:23 > blocks.py:61
+  MOVZ(x15, 0x162, 0);
+  MOVK(x15, 0x13, 16);
+  AMX(14, x15); //  1278 mac16 z[1::2] += x[192] (*) y[354]   saber.py:23 > blocks.py:61
+  MOVZ(x10, 0x15a, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //  1282 mac16 z[1::2] += x[256] (*) y[346]   saber.py:23 > blocks.py:61
+  MOVZ(x7, 0x152, 0);
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //  1286 mac16 z[1::2] += x[320] (*) y[338]   saber.py:23 > blocks.py:61
+  MOVZ(x6, 0x14a, 0);
+  MOVK(x6, 0x16, 16);
+  AMX(14, x6); //  1290 mac16 z[1::2] += x[384] (*) y[330]   saber.py:23 > blocks.py:61
+  ADD(x12, x8, 640);
+  AMX(1, x12); //  1243 ldy y5, [scratch+1664]               saber.py:23 > tables.py:39
+  ADD(x16, x14, 640);
+  AMX(1, x16); //  1244 ldy y6, [scratch+1728]               saber.py:23 > tables.py:39
+  MOVZ(x8, 0xf87a, 0);
+  MOVK(x8, 0x17, 16);
+  AMX(14, x8); //  1294 mac16 z[1::2] += x[510] (*) y[122]   saber.py:23 > blocks.py:61
+  ADD(x14, x5, -2304);
+  AMX(14, x14); //  1298 mac16 z[1::2] += x[62] (*) y[114]    saber.py:23 > blocks.py:61
+  MOVK(x5, 0xf86a, 0);
+  AMX(14, x5); //  1302 mac16 z[1::2] += x[126] (*) y[106]   saber.py:23 > blocks.py:61
+  MOVK(x9, 0xf862, 0);
+  AMX(14, x9); //  1306 mac16 z[1::2] += x[190] (*) y[98]    saber.py:23 > blocks.py:61
+  ADD(x11, x10, -2304);
+  AMX(14, x11); //  1310 mac16 z[1::2] += x[254] (*) y[90]    saber.py:23 > blocks.py:61
+  ADD(x13, x7, -2304);
+  AMX(14, x13); //  1314 mac16 z[1::2] += x[318] (*) y[82]    saber.py:23 > blocks.py:61
+  ADD(x15, x6, -2304);
+  AMX(14, x15); //  1318 mac16 z[1::2] += x[382] (*) y[74]    saber.py:23 > blocks.py:61
+  ADD(x10, x3, 1536);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1271 ldy y1, [scratch+1536]               saber.py:23 > tables.py:39
+  ADD(x7, x3, 1600);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //  1272 ldy y2, [scratch+1600]               saber.py:23 > tables.py:39
+  ADD(x6, x8, -1664);
+  AMX(14, x6); //  1322 mac16 z[1::2] += x[508] (*) y[506]   saber.py:23 > blocks.py:61
+  ADD(x12, x14, -1664);
+  AMX(14, x12); //  1326 mac16 z[1::2] += x[60] (*) y[498]    saber.py:23 > blocks.py:61
+  ADD(x16, x5, -1664);
+  AMX(14, x16); //  1330 mac16 z[1::2] += x[124] (*) y[490]   saber.py:23 > blocks.py:61
+  ADD(x8, x9, -1664);
+  AMX(14, x8); //  1334 mac16 z[1::2] += x[188] (*) y[482]   saber.py:23 > blocks.py:61
+  ADD(x14, x11, -1664);
+  AMX(14, x14); //  1338 mac16 z[1::2] += x[252] (*) y[474]   saber.py:23 > blocks.py:61
+  ADD(x5, x13, -1664);
+  AMX(14, x5); //  1342 mac16 z[1::2] += x[316] (*) y[466]   saber.py:23 > blocks.py:61
+  ADD(x9, x15, -1664);
+  AMX(14, x9); //  1346 mac16 z[1::2] += x[380] (*) y[458]   saber.py:23 > blocks.py:61
+  ADD(x11, x6, -2304);
+  AMX(14, x11); //  1350 mac16 z[1::2] += x[506] (*) y[250]   saber.py:23 > blocks.py:61
+  ADD(x13, x12, -2304);
+  AMX(14, x13); //  1354 mac16 z[1::2] += x[58] (*) y[242]    saber.py:23 > blocks.py:61
+  ADD(x15, x16, -2304);
+  AMX(14, x15); //  1358 mac16 z[1::2] += x[122] (*) y[234]   saber.py:23 > blocks.py:61
+  ADD(x10, x8, -2304);
+  AMX(14, x10); //  1362 mac16 z[1::2] += x[186] (*) y[226]   saber.py:23 > blocks.py:61
+  ADD(x7, x14, -2304);
+  AMX(14, x7); //  1366 mac16 z[1::2] += x[250] (*) y[218]   saber.py:23 > blocks.py:61
+  ADD(x6, x5, -2304);
+  AMX(14, x6); //  1370 mac16 z[1::2] += x[314] (*) y[210]   saber.py:23 > blocks.py:61
+  ADD(x12, x9, -2304);
+  AMX(14, x12); //  1374 mac16 z[1::2] += x[378] (*) y[202]   saber.py:23 > blocks.py:61
+  ADD(x16, x11, -2176);
+  AMX(14, x16); //  1378 mac16 z[1::2] += x[504] (*) y[122]   saber.py:23 > blocks.py:61
+  ADD(x8, x13, -2176);
+  AMX(14, x8); //  1382 mac16 z[1::2] += x[56] (*) y[114]    saber.py:23 > blocks.py:61
+  ADD(x14, x15, -2176);
+  AMX(14, x14); //  1386 mac16 z[1::2] += x[120] (*) y[106]   saber.py:23 > blocks.py:61
+  ADD(x5, x10, -2176);
+  AMX(14, x5); //  1390 mac16 z[1::2] += x[184] (*) y[98]    saber.py:23 > blocks.py:61
+  ADD(x9, x7, -2176);
+  AMX(14, x9); //  1394 mac16 z[1::2] += x[248] (*) y[90]    saber.py:23 > blocks.py:61
+  ADD(x11, x6, -2176);
+  AMX(14, x11); //  1398 mac16 z[1::2] += x[312] (*) y[82]    saber.py:23 > blocks.py:61
+  ADD(x13, x12, -2176);
+  AMX(14, x13); //  1402 mac16 z[1::2] += x[376] (*) y[74]    saber.py:23 > blocks.py:61
+  ADD(x15, x16, -1792);
+  AMX(14, x15); //  1406 mac16 z[1::2] += x[502] (*) y[378]   saber.py:23 > blocks.py:61
+  ADD(x10, x8, -1792);
+  AMX(14, x10); //  1410 mac16 z[1::2] += x[54] (*) y[370]    saber.py:23 > blocks.py:61
+  ADD(x7, x14, -1792);
+  AMX(14, x7); //  1414 mac16 z[1::2] += x[118] (*) y[362]   saber.py:23 > blocks.py:61
+  ADD(x6, x5, -1792);
+  AMX(14, x6); //  1418 mac16 z[1::2] += x[182] (*) y[354]   saber.py:23 > blocks.py:61
+  ADD(x12, x9, -1792);
+  AMX(14, x12); //  1422 mac16 z[1::2] += x[246] (*) y[346]   saber.py:23 > blocks.py:61
+  ADD(x16, x11, -1792);
+  AMX(14, x16); //  1426 mac16 z[1::2] += x[310] (*) y[338]   saber.py:23 > blocks.py:61
+  ADD(x8, x13, -1792);
+  AMX(14, x8); //  1430 mac16 z[1::2] += x[374] (*) y[330]   saber.py:23 > blocks.py:61
+  ADD(x14, x3, 1792);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1383 ldy y5, [scratch+1792]               saber.py:23 > tables.py:39
+  ADD(x5, x3, 1856);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  1384 ldy y6, [scratch+1856]               saber.py:23 > tables.py:39
+  ADD(x9, x15, -2048);
+  AMX(14, x9); //  1434 mac16 z[1::2] += x[500] (*) y[378]   saber.py:23 > blocks.py:61
+  ADD(x11, x10, -2048);
+  AMX(14, x11); //  1438 mac16 z[1::2] += x[52] (*) y[370]    saber.py:23 > blocks.py:61
+  ADD(x13, x7, -2048);
+  AMX(14, x13); //  1442 mac16 z[1::2] += x[116] (*) y[362]   saber.py:23 > blocks.py:61
+  ADD(x15, x6, -2048);
+  AMX(14, x15); //  1446 mac16 z[1::2] += x[180] (*) y[354]   saber.py:23 > blocks.py:61
+  ADD(x10, x12, -2048);
+  AMX(14, x10); //  1450 mac16 z[1::2] += x[244] (*) y[346]   saber.py:23 > blocks.py:61
+  ADD(x7, x16, -2048);
+  AMX(14, x7); //  1454 mac16 z[1::2] += x[308] (*) y[338]   saber.py:23 > blocks.py:61
+  ADD(x6, x8, -2048);
+  AMX(14, x6); //  1458 mac16 z[1::2] += x[372] (*) y[330]   saber.py:23 > blocks.py:61
+  ADD(x12, x14, 128);
+  AMX(1, x12); //  1411 ldy y5, [scratch+1920]               saber.py:23 > tables.py:39
+  ADD(x16, x5, 128);
+  AMX(1, x16); //  1412 ldy y6, [scratch+1984]               saber.py:23 > tables.py:39
+  ADD(x8, x9, -2048);
+  AMX(14, x8); //  1462 mac16 z[1::2] += x[498] (*) y[378]   saber.py:23 > blocks.py:61
+  ADD(x14, x1, 2496);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1415 ldx x7, [a+2496]                     saber.py:23 > series.py:82
+  ADD(x5, x11, -2048);
+  AMX(14, x5); //  1466 mac16 z[1::2] += x[50] (*) y[370]    saber.py:23 > blocks.py:61
+  ADD(x9, x1, 2880);
+  AMX(0, x9); //  1419 ldx x0, [a+2880]                     saber.py:23 > series.py:42
+  ADD(x11, x13, -2048);
+  AMX(14, x11); //  1470 mac16 z[1::2] += x[114] (*) y[362]   saber.py:23 > blocks.py:61
+  ADD(x13, x1, 2944);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  1423 ldx x1, [a+2944]                     saber.py:23 > series.py:42
+  ADD(x15, x15, -2048);
+  AMX(14, x15); //  1474 mac16 z[1::2] += x[178] (*) y[354]   saber.py:23 > blocks.py:61
+  ADD(x10, x3, 3200);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  1427 ldx x2, [scratch+3200]               saber.py:23 > series.py:46
+  MOVZ(x7, 0xc95a, 0);
+  MOVK(x7, 0x13, 16);
+  AMX(14, x7); //  1478 mac16 z[1::2] += x[242] (*) y[346]   saber.py:23 > blocks.py:61
+  ADD(x6, x1, 2560);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1431 ldx x3, [a+2560]                     saber.py:23 > series.py:42
+  MOVZ(x12, 0xc952, 0);
+  MOVK(x12, 0x14, 16);
+  AMX(14, x12); //  1482 mac16 z[1::2] += x[306] (*) y[338]   saber.py:23 > blocks.py:61
+  ADD(x16, x1, 2624);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //  1435 ldx x4, [a+2624]                     saber.py:23 > series.py:42
+  MOVZ(x8, 0xc94a, 0);
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //  1486 mac16 z[1::2] += x[370] (*) y[330]   saber.py:23 > blocks.py:61
+  ADD(x14, x3, 1024);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1439 ldy y5, [scratch+1024]               saber.py:23 > tables.py:39
+  ADD(x5, x3, 1088);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  1440 ldy y6, [scratch+1088]               saber.py:23 > tables.py:39
+  ADD(x9, x1, 2688);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1441 ldx x5, [a+2688]                     saber.py:23 > series.py:42
+  MOVZ(x11, 0x142, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //  1490 mac16 z[1::2] += x[448] (*) y[322]   saber.py:23 > blocks.py:61
+  ADD(x13, x14, 128);
+  AMX(1, x13); //  1443 ldy y5, [scratch+1152]               saber.py:23 > tables.py:39
+  ADD(x15, x5, 128);
+  AMX(1, x15); //  1444 ldy y6, [scratch+1216]               saber.py:23 > tables.py:39
+  ADD(x10, x11, -2048);
+  AMX(14, x10); //  1494 mac16 z[1::2] += x[446] (*) y[322]   saber.py:23 > blocks.py:61
+  ADD(x7, x11, -3968);
+  AMX(14, x7); //  1498 mac16 z[1::2] += x[444] (*) y[450]   saber.py:23 > blocks.py:61
+  ADD(x6, x5, 640);
+  AMX(1, x6); //  1451 ldy y6, [scratch+1728]               saber.py:23 > tables.py:39
+  ADD(x12, x14, 640);
+  AMX(1, x12); //  1452 ldy y5, [scratch+1664]               saber.py:23 > tables.py:39
+  ADD(x16, x3, 1920);
+  AMX(1, x16); //  1453 ldy y0, [scratch+1920]               saber.py:23 > tables.py:39
+  ADD(x8, x7, -2304);
+  AMX(14, x8); //  1502 mac16 z[1::2] += x[442] (*) y[194]   saber.py:23 > blocks.py:61
+  ADD(x14, x3, 1792);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1455 ldy y4, [scratch+1792]               saber.py:23 > tables.py:39
+  MOVK(x7, 0xe042, 0);
+  AMX(14, x7); //  1506 mac16 z[1::2] += x[440] (*) y[66]    saber.py:23 > blocks.py:61
+  ADD(x5, x10, -8192);
+  AMX(14, x5); //  1510 mac16 z[1::2] += x[438] (*) y[322]   saber.py:23 > blocks.py:61
+  ADD(x9, x3, 1984);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1463 ldy y1, [scratch+1984]               saber.py:23 > tables.py:39
+  ADD(x11, x12, 192);
+  AMX(1, x11); //  1464 ldy y5, [scratch+1856]               saber.py:23 > tables.py:39
+  MOVK(x10, 0xd102, 0);
+  AMX(14, x10); //  1514 mac16 z[1::2] += x[436] (*) y[258]   saber.py:23 > blocks.py:61
+  MOVK(x5, 0xc802, 0);
+  AMX(14, x5); //  1518 mac16 z[1::2] += x[434] (*) y[2]     saber.py:23 > blocks.py:61
+  ADD(x13, x1, 2752);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1471 ldx x6, [a+2752]                     saber.py:23 > series.py:42
+  ADD(x15, x3, 2112);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  1472 ldy y2, [scratch+2112]               saber.py:23 > tables.py:39
+  ADD(x6, x9, 64);
+  AMX(1, x6); //  1473 ldy y1, [scratch+2048]               saber.py:23 > tables.py:39
+  MOVZ(x12, 0x7a, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //  1522 mac16 z[1::2] += x[192] (*) y[122]   saber.py:23 > blocks.py:61
+  MOVZ(x16, 0x72, 0);
+  MOVK(x16, 0x14, 16);
+  AMX(14, x16); //  1526 mac16 z[1::2] += x[256] (*) y[114]   saber.py:23 > blocks.py:61
+  MOVZ(x8, 0x6a, 0);
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //  1530 mac16 z[1::2] += x[320] (*) y[106]   saber.py:23 > blocks.py:61
+  MOVK(x7, 0x62, 0);
+  AMX(14, x7); //  1534 mac16 z[1::2] += x[384] (*) y[98]    saber.py:23 > blocks.py:61
+  ADD(x14, x3, 2240);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1487 ldy y3, [scratch+2240]               saber.py:23 > tables.py:39
+  ADD(x9, x1, 2816);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1488 ldx x7, [a+2816]                     saber.py:23 > series.py:42
+  MOVZ(x11, 0x5a, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //  1538 mac16 z[1::2] += x[448] (*) y[90]    saber.py:23 > blocks.py:61
+  MOVZ(x10, 0x52, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(14, x10); //  1542 mac16 z[1::2] += x[0] (*) y[82]      saber.py:23 > blocks.py:61
+  MOVZ(x5, 0x4a, 0);
+  MOVK(x5, 0x11, 16);
+  AMX(14, x5); //  1546 mac16 z[1::2] += x[64] (*) y[74]     saber.py:23 > blocks.py:61
+  ADD(x13, x15, 64);
+  AMX(1, x13); //  1499 ldy y2, [scratch+2176]               saber.py:23 > tables.py:39
+  ADD(x15, x12, -1984);
+  AMX(14, x15); //  1550 mac16 z[1::2] += x[190] (*) y[186]   saber.py:23 > blocks.py:61
+  MOVK(x12, 0xf8b2, 0);
+  AMX(14, x12); //  1554 mac16 z[1::2] += x[254] (*) y[178]   saber.py:23 > blocks.py:61
+  ADD(x6, x8, -1984);
+  AMX(14, x6); //  1558 mac16 z[1::2] += x[318] (*) y[170]   saber.py:23 > blocks.py:61
+  MOVK(x8, 0xf8a2, 0);
+  AMX(14, x8); //  1562 mac16 z[1::2] += x[382] (*) y[162]   saber.py:23 > blocks.py:61
+  ADD(x16, x3, 2304);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1515 ldy y5, [scratch+2304]               saber.py:23 > tables.py:39
+  ADD(x7, x3, 2368);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  1516 ldy y6, [scratch+2368]               saber.py:23 > tables.py:39
+  ADD(x14, x11, -1984);
+  AMX(14, x14); //  1566 mac16 z[1::2] += x[446] (*) y[154]   saber.py:23 > blocks.py:61
+  MOVK(x11, 0xf892, 0);
+  AMX(14, x11); //  1570 mac16 z[1::2] += x[510] (*) y[146]   saber.py:23 > blocks.py:61
+  ADD(x9, x5, -1984);
+  AMX(14, x9); //  1574 mac16 z[1::2] += x[62] (*) y[138]    saber.py:23 > blocks.py:61
+  ADD(x10, x15, -1856);
+  AMX(14, x10); //  1578 mac16 z[1::2] += x[188] (*) y[378]   saber.py:23 > blocks.py:61
+  ADD(x5, x12, -1856);
+  AMX(14, x5); //  1582 mac16 z[1::2] += x[252] (*) y[370]   saber.py:23 > blocks.py:61
+  ADD(x13, x6, -1856);
+  AMX(14, x13); //  1586 mac16 z[1::2] += x[316] (*) y[362]   saber.py:23 > blocks.py:61
+  ADD(x15, x8, -1856);
+  AMX(14, x15); //  1590 mac16 z[1::2] += x[380] (*) y[354]   saber.py:23 > blocks.py:61
+  ADD(x12, x3, 2496);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //  1543 ldy y4, [scratch+2496]               saber.py:23 > tables.py:39
+  ADD(x6, x3, 2624);
+  AMX(1, x6); //  1544 ldy y0, [scratch+2624]               saber.py:23 > tables.py:39
+  ADD(x8, x3, 2560);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1545 ldy y7, [scratch+2560]               saber.py:23 > tables.py:39
+  ADD(x16, x14, -1856);
+  AMX(14, x16); //  1594 mac16 z[1::2] += x[444] (*) y[346]   saber.py:23 > blocks.py:61
+  ADD(x7, x11, -1856);
+  AMX(14, x7); //  1598 mac16 z[1::2] += x[508] (*) y[338]   saber.py:23 > blocks.py:61
+  ADD(x14, x9, -1856);
+  AMX(14, x14); //  1602 mac16 z[1::2] += x[60] (*) y[330]    saber.py:23 > blocks.py:61
+  ADD(x11, x3, 2752);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  1555 ldy y2, [scratch+2752]               saber.py:23 > tables.py:39
+  ADD(x9, x3, 2688);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1556 ldy y1, [scratch+2688]               saber.py:23 > tables.py:39
+  ADD(x10, x3, 2432);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  1557 ldy y3, [scratch+2432]               saber.py:23 > tables.py:39
+  MOVZ(x5, 0xe8fa, 0);
+  MOVK(x5, 0x12, 16);
+  AMX(14, x5); //  1606 mac16 z[1::2] += x[186] (*) y[250]   saber.py:23 > blocks.py:61
+  MOVZ(x13, 0xe8f2, 0);
+  MOVK(x13, 0x13, 16);
+  AMX(14, x13); //  1610 mac16 z[1::2] += x[250] (*) y[242]   saber.py:23 > blocks.py:61
+  MOVZ(x15, 0xe8ea, 0);
+  MOVK(x15, 0x14, 16);
+  AMX(14, x15); //  1614 mac16 z[1::2] += x[314] (*) y[234]   saber.py:23 > blocks.py:61
+  MOVZ(x12, 0xe8e2, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //  1618 mac16 z[1::2] += x[378] (*) y[226]   saber.py:23 > blocks.py:61
+  ADD(x6, x16, -2176);
+  AMX(14, x6); //  1622 mac16 z[1::2] += x[442] (*) y[218]   saber.py:23 > blocks.py:61
+  ADD(x8, x7, -2176);
+  AMX(14, x8); //  1626 mac16 z[1::2] += x[506] (*) y[210]   saber.py:23 > blocks.py:61
+  ADD(x16, x14, -2176);
+  AMX(14, x16); //  1630 mac16 z[1::2] += x[58] (*) y[202]    saber.py:23 > blocks.py:61
+  ADD(x7, x5, -1792);
+  AMX(14, x7); //  1634 mac16 z[1::2] += x[184] (*) y[506]   saber.py:23 > blocks.py:61
+  ADD(x14, x13, -1792);
+  AMX(14, x14); //  1638 mac16 z[1::2] += x[248] (*) y[498]   saber.py:23 > blocks.py:61
+  ADD(x11, x15, -1792);
+  AMX(14, x11); //  1642 mac16 z[1::2] += x[312] (*) y[490]   saber.py:23 > blocks.py:61
+  ADD(x9, x12, -1792);
+  AMX(14, x9); //  1646 mac16 z[1::2] += x[376] (*) y[482]   saber.py:23 > blocks.py:61
+  ADD(x10, x6, -1792);
+  AMX(14, x10); //  1650 mac16 z[1::2] += x[440] (*) y[474]   saber.py:23 > blocks.py:61
+  ADD(x5, x8, -1792);
+  AMX(14, x5); //  1654 mac16 z[1::2] += x[504] (*) y[466]   saber.py:23 > blocks.py:61
+  ADD(x13, x16, -1792);
+  AMX(14, x13); //  1658 mac16 z[1::2] += x[56] (*) y[458]    saber.py:23 > blocks.py:61
+  ADD(x15, x7, -2432);
+  AMX(14, x15); //  1662 mac16 z[1::2] += x[182] (*) y[122]   saber.py:23 > blocks.py:61
+  ADD(x12, x14, -2432);
+  AMX(14, x12); //  1666 mac16 z[1::2] += x[246] (*) y[114]   saber.py:23 > blocks.py:61
+  ADD(x6, x11, -2432);
+  AMX(14, x6); //  1670 mac16 z[1::2] += x[310] (*) y[106]   saber.py:23 > blocks.py:61
+  ADD(x8, x9, -2432);
+  AMX(14, x8); //  1674 mac16 z[1::2] += x[374] (*) y[98]    saber.py:23 > blocks.py:61
+  ADD(x16, x10, -2432);
+  AMX(14, x16); //  1678 mac16 z[1::2] += x[438] (*) y[90]    saber.py:23 > blocks.py:61
+  ADD(x7, x5, -2432);
+  AMX(14, x7); //  1682 mac16 z[1::2] += x[502] (*) y[82]    saber.py:23 > blocks.py:61
+  ADD(x14, x13, -2432);
+  AMX(14, x14); //  1686 mac16 z[1::2] += x[54] (*) y[74]     saber.py:23 > blocks.py:61
+  ADD(x11, x3, 2816);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  1639 ldy y1, [scratch+2816]               saber.py:23 > tables.py:39
+  ADD(x9, x3, 2880);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  1640 ldy y2, [scratch+2880]               saber.py:23 > tables.py:39
+  ADD(x10, x15, -2048);
+  AMX(14, x10); //  1690 mac16 z[1::2] += x[180] (*) y[122]   saber.py:23 > blocks.py:61
+  ADD(x5, x12, -2048);
+  AMX(14, x5); //  1694 mac16 z[1::2] += x[244] (*) y[114]   saber.py:23 > blocks.py:61
+  ADD(x13, x6, -2048);
+  AMX(14, x13); //  1698 mac16 z[1::2] += x[308] (*) y[106]   saber.py:23 > blocks.py:61
+  ADD(x15, x8, -2048);
+  AMX(14, x15); //  1702 mac16 z[1::2] += x[372] (*) y[98]    saber.py:23 > blocks.py:61
+  ADD(x12, x16, -2048);
+  AMX(14, x12); //  1706 mac16 z[1::2] += x[436] (*) y[90]    saber.py:23 > blocks.py:61
+  ADD(x6, x7, -2048);
+  AMX(14, x6); //  1710 mac16 z[1::2] += x[500] (*) y[82]    saber.py:23 > blocks.py:61
+  ADD(x8, x14, -2048);
+  AMX(14, x8); //  1714 mac16 z[1::2] += x[52] (*) y[74]     saber.py:23 > blocks.py:61
+  ADD(x16, x9, 128);
+  AMX(1, x16); //  1667 ldy y2, [scratch+3008]               saber.py:23 > tables.py:39
+  ADD(x7, x11, 128);
+  AMX(1, x7); //  1668 ldy y1, [scratch+2944]               saber.py:23 > tables.py:39
+  ADD(x14, x10, -2048);
+  AMX(14, x14); //  1718 mac16 z[1::2] += x[178] (*) y[122]   saber.py:23 > blocks.py:61
+  ADD(x11, x5, -2048);
+  AMX(14, x11); //  1722 mac16 z[1::2] += x[242] (*) y[114]   saber.py:23 > blocks.py:61
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //  1726 mac16 z[1::2] += x[306] (*) y[106]   saber.py:23 > blocks.py:61
+  ADD(x10, x1, 3008);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  1679 ldx x2, [a+3008]                     saber.py:23 > series.py:82
+  ADD(x5, x15, -2048);
+  AMX(14, x5); //  1730 mac16 z[1::2] += x[370] (*) y[98]    saber.py:23 > blocks.py:61
+  ADD(x13, x12, -2048);
+  AMX(14, x13); //  1734 mac16 z[1::2] += x[434] (*) y[90]    saber.py:23 > blocks.py:61
+  ADD(x15, x6, -2048);
+  AMX(14, x15); //  1738 mac16 z[1::2] += x[498] (*) y[82]    saber.py:23 > blocks.py:61
+  ADD(x12, x8, -2048);
+  AMX(14, x12); //  1742 mac16 z[1::2] += x[50] (*) y[74]     saber.py:23 > blocks.py:61
+  ADD(x6, x7, -896);
+  AMX(1, x6); //  1695 ldy y1, [scratch+2048]               saber.py:23 > tables.py:39
+  ADD(x8, x16, -896);
+  AMX(1, x8); //  1696 ldy y2, [scratch+2112]               saber.py:23 > tables.py:39
+  MOVK(x14, 0x42, 0);
+  AMX(14, x14); //  1746 mac16 z[1::2] += x[128] (*) y[66]    saber.py:23 > blocks.py:61
+  ADD(x11, x16, -768);
+  AMX(1, x11); //  1699 ldy y2, [scratch+2240]               saber.py:23 > tables.py:39
+  ADD(x9, x7, -768);
+  AMX(1, x9); //  1700 ldy y1, [scratch+2176]               saber.py:23 > tables.py:39
+  ADD(x10, x14, -2048);
+  AMX(14, x10); //  1750 mac16 z[1::2] += x[126] (*) y[66]    saber.py:23 > blocks.py:61
+  ADD(x5, x14, -3840);
+  AMX(14, x5); //  1754 mac16 z[1::2] += x[124] (*) y[322]   saber.py:23 > blocks.py:61
+  ADD(x13, x5, -2176);
+  AMX(14, x13); //  1758 mac16 z[1::2] += x[122] (*) y[194]   saber.py:23 > blocks.py:61
+  ADD(x15, x3, 2752);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  1711 ldy y4, [scratch+2752]               saber.py:23 > tables.py:39
+  ADD(x12, x3, 2688);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1712 ldy y3, [scratch+2688]               saber.py:23 > tables.py:39
+  AMX(1, x7); //  1713 ldy y1, [scratch+2944]               saber.py:23 > tables.py:39
+  AMX(1, x16); //  1714 ldy y2, [scratch+3008]               saber.py:23 > tables.py:39
+  ADD(x6, x5, -3968);
+  AMX(14, x6); //  1762 mac16 z[1::2] += x[120] (*) y[450]   saber.py:23 > blocks.py:61
+  MOVK(x5, 0xd8c2, 0);
+  AMX(14, x5); //  1766 mac16 z[1::2] += x[118] (*) y[194]   saber.py:23 > blocks.py:61
+  ADD(x8, x1, 3392);
+  AMX(0, x8); //  1719 ldx x0, [a+3392]                     saber.py:23 > series.py:42
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //  1720 ldx x3, [constants]                  saber.py:23 > strides.py:25
+  ADD(x11, x1, 3328);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //  1721 ldx x6, [a+3328]                     saber.py:23 > series.py:42
+  AMX(1, x3); //  1722 ldy y0, [scratch]                    saber.py:23 > tables.py:39
+  ADD(x9, x3, 2816);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  1723 ldy y5, [scratch+2816]               saber.py:23 > tables.py:39
+  ADD(x10, x3, 2880);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //  1724 ldy y6, [scratch+2880]               saber.py:23 > tables.py:39
+  ADD(x13, x5, -1920);
+  AMX(14, x13); //  1770 mac16 z[1::2] += x[116] (*) y[322]   saber.py:23 > blocks.py:61
+  MOVK(x5, 0xc842, 0);
+  AMX(14, x5); //  1774 mac16 z[1::2] += x[114] (*) y[66]    saber.py:23 > blocks.py:61
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x410, 16);
+  AMX(8, x15); //  1786 extrh x[256] = z[1]                  saber.py:23 > fold.py:26
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x100, 48);
+  AMX(4, x12); //  1791 ldz z1, [constants]                  saber.py:23 > strides.py:25
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x490, 16);
+  AMX(8, x7); //  1787 extrh x[320] = z[9]                  saber.py:23 > fold.py:26
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x710, 16);
+  AMX(8, x16); //  1788 extrh x[128] = z[49]                 saber.py:23 > fold.py:26
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //  1789 extrh y[128] = z[3]                  saber.py:23 > fold.py:26
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x590, 16);
+  AMX(8, x8); //  1790 extrh x[448] = z[25]                 saber.py:23 > fold.py:26
+  ADD(x11, x3, 64);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  1751 ldy y1, [scratch+64]                 saber.py:23 > tables.py:39
+  MOVZ(x9, 0x1a, 0);
+  MOVK(x9, 0x6, 16);
+  AMX(14, x9); //  1778 mac16 z[0::2] += x[384] (*) y[26]    saber.py:23 > blocks.py:61
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //  1758 ldy y7, [scratch+64]                 saber.py:23 > tables.py:39
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x5b0, 16);
+  AMX(8, x10); //  1792 extrh y[192] = z[27]                 saber.py:23 > fold.py:26
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x6b0, 16);
+  AMX(8, x13); //  1793 extrh y[320] = z[43]                 saber.py:23 > fold.py:26
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x510, 16);
+  AMX(8, x5); //  1794 extrh x[384] = z[17]                 saber.py:23 > fold.py:26
+  ADD(x15, x3, 0);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //  1767 ldy y6, [scratch]                    saber.py:23 > tables.py:39
+  AMX(1, x12); //  1768 ldy y1, [constants]                  saber.py:23 > strides.py:25
+  MOVZ(x7, 0xc060, 0);
+  MOVK(x7, 0x13, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1805 vecint z[1] += x[240] + y[96]        saber.py:23 > fold.py:43
+  MOVZ(x16, 0x192, 0);
+  AMX(14, x16); //  1782 mac16 z[0::2] += x[0] (*) y[402]     saber.py:23 > blocks.py:61
+  MOVK(x6, 0x530, 16);
+  AMX(8, x6); //  1795 extrh y[128] = z[19]                 saber.py:23 > fold.py:26
+  MOVK(x7, 0xc0a0, 0);
+  MOVK(x7, 0x176, 16);
+  AMX(18, x7); //  1811 vecint z[23] += x[432] + y[160]      saber.py:23 > fold.py:43
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x610, 16);
+  AMX(8, x8); //  1796 extrh x[0] = z[33]                   saber.py:23 > fold.py:26
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x630, 16);
+  AMX(8, x9); //  1797 extrh y[256] = z[35]                 saber.py:23 > fold.py:26
+  ADD(x11, x7, 64);
+  ADD(x11, x11, 8454144);
+  AMX(18, x11); //  1813 vecint z[31] += x[496] + y[224]      saber.py:23 > fold.py:43
+  ADD(x10, x10, -6291456);
+  AMX(8, x10); //  1798 extrh y[192] = z[21]                 saber.py:23 > fold.py:26
+  AMX(0, x14); //  1790 ldx x3, [constants]                  saber.py:23 > strides.py:25
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x4b0, 16);
+  AMX(8, x13); //  1799 extrh y[64] = z[11]                  saber.py:23 > fold.py:26
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x690, 16);
+  AMX(8, x5); //  1800 extrh x[64] = z[41]                  saber.py:23 > fold.py:26
+  ADD(x15, x7, 128);
+  ADD(x15, x15, 16384000);
+  AMX(18, x15); //  1816 vecint z[39] += x[48] + y[288]       saber.py:23 > fold.py:43
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x430, 16);
+  AMX(8, x16); //  1801 extrh y[0] = z[3]                    saber.py:23 > fold.py:26
+  MOVK(x7, 0xc020, 0);
+  MOVK(x7, 0x74, 16);
+  AMX(18, x7); //  1817 vecint z[7] += x[304] + y[32]        saber.py:23 > fold.py:43
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x7b0, 16);
+  AMX(8, x6); //  1802 extrh y[448] = z[59]                 saber.py:23 > fold.py:26
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x730, 16);
+  AMX(8, x8); //  1803 extrh y[384] = z[51]                 saber.py:23 > fold.py:26
+  ADD(x9, x7, 64);
+  ADD(x9, x9, 8454144);
+  AMX(18, x9); //  1815 vecint z[15] += x[368] + y[96]       saber.py:23 > fold.py:43
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x5d0, 16);
+  AMX(8, x11); //  1804 extrh y[256] = z[29]                 saber.py:23 > fold.py:26
+  MOVK(x7, 0xd0, 0);
+  MOVK(x7, 0x170, 16);
+  MOVK(x7, 0x4, 32);
+  AMX(18, x7); //  1820 vecint z[23] += 0 + y[208]           saber.py:23 > fold.py:44
+  MOVZ(x10, 0x2170, 16);
+  MOVK(x10, 0xc02, 48);
+  AMX(18, x10); //  1824 vecint z[23] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x4d0, 16);
+  AMX(8, x14); //  1806 extrh y[128] = z[13]                 saber.py:23 > fold.py:26
+  ADD(x13, x1, 3520);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //  1802 ldx x5, [a+3520]                     saber.py:23 > series.py:82
+  AMX(1, x4); //  1803 ldy y0, [constants]                  saber.py:23 > strides.py:25
+  AMX(1, x12); //  1810 ldy y1, [constants]                  saber.py:23 > strides.py:25
+  ADD(x5, x13, 1024);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1804 ldx x4, [a+4544]                     saber.py:23 > series.py:82
+  ADD(x15, x15, 64);
+  ADD(x15, x15, 8454144);
+  AMX(18, x15); //  1819 vecint z[47] += x[112] + y[352]      saber.py:23 > fold.py:43
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x790, 16);
+  AMX(8, x16); //  1807 extrh x[128] = z[57]                 saber.py:23 > fold.py:26
+  MOVK(x9, 0xc1e0, 0);
+  MOVK(x9, 0x3f2, 16);
+  AMX(18, x9); //  1823 vecint z[63] += x[176] + y[480]      saber.py:23 > fold.py:43
+  ADD(x8, x1, 3136);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  1806 ldx x3, [a+3136]                     saber.py:23 > series.py:42
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x710, 16);
+  AMX(8, x11); //  1808 extrh x[64] = z[49]                  saber.py:23 > fold.py:26
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x650, 16);
+  AMX(8, x7); //  1809 extrh y[320] = z[37]                 saber.py:23 > fold.py:26
+  MOVK(x15, 0x110, 0);
+  MOVK(x15, 0x1f0, 16);
+  MOVK(x15, 0x4, 32);
+  AMX(18, x15); //  1825 vecint z[31] += 0 + y[272]           saber.py:23 > fold.py:44
+  ADD(x10, x4, 64);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  1809 ldy y4, [constants+64]               saber.py:23 > series.py:46
+  MOVZ(x14, 0x100, 0);
+  MOVK(x14, 0x835, 16);
+  MOVK(x14, 0x8000, 48);
+  AMX(14, x14); //  1818 mac16 z[3] = x[320] * y[256]         saber.py:23 > series.py:46
+  AMX(8, x6); //  1810 extrh y[448] = z[59]                 saber.py:23 > fold.py:26
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x7d0, 16);
+  AMX(8, x13); //  1812 extrh y[0] = z[61]                   saber.py:23 > fold.py:26
+  MOVK(x15, 0x10, 0);
+  MOVK(x15, 0x3f0, 16);
+  AMX(18, x15); //  1828 vecint z[63] += 0 + y[16]            saber.py:23 > series.py:22
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //  1814 extrh y[64] = z[5]                   saber.py:23 > fold.py:26
+  MOVK(x15, 0x50, 0);
+  MOVK(x15, 0x70, 16);
+  AMX(18, x15); //  1830 vecint z[7] += 0 + y[80]             saber.py:23 > fold.py:44
+  ADD(x5, x14, 6225920);
+  AMX(14, x5); //  1821 mac16 z[9] = x[256] * y[256]         saber.py:23 > series.py:46
+  ADD(x16, x9, -64);
+  ADD(x16, x16, -8454144);
+  AMX(18, x16); //  1826 vecint z[55] += x[112] + y[416]      saber.py:23 > fold.py:43
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x6d0, 16);
+  AMX(8, x9); //  1822 extrh y[384] = z[45]                 saber.py:23 > fold.py:26
+  MOVK(x15, 0x150, 0);
+  MOVK(x15, 0x270, 16);
+  AMX(18, x15); //  1838 vecint z[39] += 0 + y[336]           saber.py:23 > fold.py:44
+  ADD(x8, x3, 0);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  1818 ldy y5, [scratch]                    saber.py:23 > tables.py:39
+  MOVK(x11, 0x430, 16);
+  AMX(8, x11); //  1829 extrh x[64] = z[3]                   saber.py:23 > series.py:46
+  ADD(x7, x6, -6291456);
+  AMX(8, x7); //  1827 extrh y[448] = z[53]                 saber.py:23 > fold.py:26
+  ADD(x10, x1, 3456);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //  1820 ldx x4, [a+3456]                     saber.py:23 > series.py:42
+  ADD(x14, x15, 64);
+  ADD(x14, x14, 8388608);
+  AMX(18, x14); //  1843 vecint z[47] += 0 + y[400]           saber.py:23 > fold.py:44
+  ADD(x6, x1, 3072);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1821 ldx x2, [a+3072]                     saber.py:23 > series.py:42
+  MOVK(x15, 0x90, 0);
+  MOVK(x15, 0xf0, 16);
+  AMX(18, x15); //  1831 vecint z[15] += 0 + y[144]           saber.py:23 > fold.py:44
+  ADD(x13, x3, 192);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //  1822 ldy y3, [scratch+192]                saber.py:23 > tables.py:39
+  ADD(x12, x0, 640);
+  MOVK(x12, 0x1700, 48);
+  AMX(5, x12); //  1836 stz z23, [out+640]                   saber.py:23 > coefficients.py:97
+  ADD(x5, x3, 64);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  1823 ldy y6, [scratch+64]                 saber.py:23 > tables.py:39
+  ADD(x16, x1, 3200);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  1824 ldx x5, [a+3200]                     saber.py:23 > series.py:42
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //  1831 ldx x7, [a+3200]                     saber.py:23 > series.py:42
+  MOVZ(x9, 0x14a, 0);
+  MOVK(x9, 0x4, 16);
+  AMX(14, x9); //  1832 mac16 z[0::2] += x[256] (*) y[330]   saber.py:23 > blocks.py:61
+  ADD(x8, x3, 128);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  1825 ldy y2, [scratch+128]                saber.py:23 > tables.py:39
+  ADD(x11, x1, 3136);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //  1826 ldx x6, [a+3136]                     saber.py:23 > series.py:42
+  ADD(x10, x1, 4032);
+  AMX(0, x10); //  1827 ldx x0, [a+4032]                     saber.py:23 > series.py:82
+  MOVZ(x14, 0x21f0, 16);
+  MOVK(x14, 0xc02, 48);
+  AMX(18, x14); //  1837 vecint z[31] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  MOVK(x14, 0x22f0, 16);
+  AMX(18, x14); //  1849 vecint z[47] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x6, x0, 832);
+  MOVK(x6, 0x2f00, 48);
+  AMX(5, x6); //  1859 stz z47, [out+832]                   saber.py:23 > coefficients.py:97
+  ADD(x15, x14, -8388608);
+  AMX(18, x15); //  1842 vecint z[39] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  MOVK(x14, 0x2070, 16);
+  AMX(18, x14); //  1839 vecint z[7] = z.u16 >> 3 round       saber.py:23 > coefficients.py:49
+  ADD(x13, x0, 512);
+  MOVK(x13, 0x700, 48);
+  AMX(5, x13); //  1850 stz z7, [out+512]                    saber.py:23 > coefficients.py:97
+  ADD(x12, x3, 320);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1832 ldy y5, [scratch+320]                saber.py:23 > tables.py:39
+  ADD(x5, x14, 8388608);
+  AMX(18, x5); //  1840 vecint z[15] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  AMX(8, x7); //  1841 extrh y[448] = z[53]                 saber.py:23 > fold.py:26
+  MOVZ(x16, 0x1d0, 0);
+  MOVK(x16, 0x370, 16);
+  MOVK(x16, 0x4, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1858 vecint z[55] += 0 + y[464]           saber.py:23 > fold.py:44
+  AMX(1, x4); //  1833 ldy y0, [constants]                  saber.py:23 > strides.py:25
+  ADD(x9, x3, 512);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1834 ldy y6, [scratch+512]                saber.py:23 > tables.py:39
+  MOVK(x14, 0x2370, 16);
+  AMX(18, x14); //  1864 vecint z[55] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x8, x0, 896);
+  MOVK(x8, 0x3700, 48);
+  AMX(5, x8); //  1877 stz z55, [out+896]                   saber.py:23 > coefficients.py:97
+  MOVZ(x11, 0x100, 0);
+  MOVK(x11, 0x850, 16);
+  MOVK(x11, 0x8000, 48);
+  AMX(14, x11); //  1844 mac16 z[5] = x[0] * y[256]           saber.py:23 > series.py:46
+  ADD(x10, x3, 256);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  1839 ldy y4, [scratch+256]                saber.py:23 > tables.py:39
+  ADD(x6, x0, 704);
+  MOVK(x6, 0x1f00, 48);
+  AMX(5, x6); //  1851 stz z31, [out+704]                   saber.py:23 > coefficients.py:97
+  ADD(x15, x0, 576);
+  MOVK(x15, 0xf00, 48);
+  AMX(5, x15); //  1852 stz z15, [out+576]                   saber.py:23 > coefficients.py:97
+  ADD(x13, x0, 768);
+  MOVK(x13, 0x2700, 48);
+  AMX(5, x13); //  1853 stz z39, [out+768]                   saber.py:23 > coefficients.py:97
+  MOVZ(x12, 0xf8ba, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //  1845 mac16 z[0::2] += x[126] (*) y[186]   saber.py:23 > blocks.py:61
+  MOVZ(x5, 0xf8b2, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //  1854 mac16 z[0::2] += x[190] (*) y[178]   saber.py:23 > blocks.py:61
+  MOVZ(x7, 0xf8aa, 0);
+  MOVK(x7, 0x6, 16);
+  AMX(14, x7); //  1860 mac16 z[0::2] += x[446] (*) y[170]   saber.py:23 > blocks.py:61
+  ADD(x16, x1, 3328);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //  1845 ldx x7, [a+3328]                     saber.py:23 > series.py:42
+  ADD(x9, x1, 3392);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1846 ldx x3, [a+3392]                     saber.py:23 > series.py:42
+  ADD(x14, x1, 3264);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  1847 ldx x6, [a+3264]                     saber.py:23 > series.py:42
+  MOVZ(x8, 0xf8a2, 0);
+  MOVK(x8, 0x5, 16);
+  AMX(14, x8); //  1865 mac16 z[0::2] += x[382] (*) y[162]   saber.py:23 > blocks.py:61
+  ADD(x11, x7, -16);
+  AMX(14, x11); //  1869 mac16 z[0::2] += x[446] (*) y[154]   saber.py:23 > blocks.py:61
+  ADD(x10, x1, 3392);
+  AMX(0, x10); //  1853 ldx x0, [a+3392]                     saber.py:23 > series.py:42
+  MOVZ(x6, 0xf892, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //  1873 mac16 z[0::2] += x[510] (*) y[146]   saber.py:23 > blocks.py:61
+  MOVZ(x15, 0xf88a, 0);
+  MOVK(x15, 0x3, 16);
+  AMX(14, x15); //  1878 mac16 z[0::2] += x[254] (*) y[138]   saber.py:23 > blocks.py:61
+  ADD(x13, x12, -1920);
+  AMX(14, x13); //  1882 mac16 z[0::2] += x[124] (*) y[314]   saber.py:23 > blocks.py:61
+  ADD(x12, x3, 448);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1854 ldy y2, [scratch+448]                saber.py:23 > tables.py:39
+  ADD(x5, x3, 640);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  1855 ldy y3, [scratch+640]                saber.py:23 > tables.py:39
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x410, 16);
+  AMX(8, x7); //  1886 extrh x[256] = z[1]                  saber.py:23 > fold.py:44
+  ADD(x9, x9, -256);
+  AMX(0, x9); //  1856 ldx x3, [a+3136]                     saber.py:23 > series.py:42
+  MOVZ(x8, 0xf132, 0);
+  MOVK(x8, 0x2, 16);
+  AMX(14, x8); //  1887 mac16 z[0::2] += x[188] (*) y[306]   saber.py:23 > blocks.py:61
+  MOVZ(x11, 0x10, 0);
+  MOVK(x11, 0x3f4, 16);
+  MOVK(x11, 0x8000, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1903 vecint z[63] -= x[256] + y[16]       saber.py:23 > series.py:22
+  ADD(x10, x3, 960);
+  AMX(1, x10); //  1859 ldy y0, [scratch+960]                saber.py:23 > tables.py:39
+  ADD(x6, x3, 384);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  1860 ldy y1, [scratch+384]                saber.py:23 > tables.py:39
+  MOVZ(x15, 0x23f0, 16);
+  MOVK(x15, 0xc02, 48);
+  AMX(18, x15); //  1908 vecint z[63] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x13, x0, 960);
+  MOVK(x13, 0x3f00, 48);
+  AMX(5, x13); //  1921 stz z63, [out+960]                   saber.py:23 > coefficients.py:97
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //  1863 ldx x4, [a+3136]                     saber.py:23 > series.py:42
+  MOVZ(x12, 0xf12a, 0);
+  MOVK(x12, 0x4, 16);
+  AMX(14, x12); //  1891 mac16 z[0::2] += x[316] (*) y[298]   saber.py:23 > blocks.py:61
+  MOVZ(x5, 0xf122, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //  1895 mac16 z[0::2] += x[380] (*) y[290]   saber.py:23 > blocks.py:61
+  MOVZ(x7, 0xf11a, 0);
+  MOVK(x7, 0x6, 16);
+  AMX(14, x7); //  1899 mac16 z[0::2] += x[444] (*) y[282]   saber.py:23 > blocks.py:61
+  ADD(x8, x14, 128);
+  AMX(0, x8); //  1870 ldx x6, [a+3392]                     saber.py:23 > series.py:42
+  MOVZ(x11, 0xf112, 0);
+  MOVK(x11, 0x7, 16);
+  AMX(14, x11); //  1904 mac16 z[0::2] += x[508] (*) y[274]   saber.py:23 > blocks.py:61
+  ADD(x10, x16, 128);
+  AMX(0, x10); //  1874 ldx x7, [a+3456]                     saber.py:23 > series.py:42
+  ADD(x6, x7, -16);
+  AMX(14, x6); //  1909 mac16 z[0::2] += x[444] (*) y[266]   saber.py:23 > blocks.py:61
+  ADD(x15, x3, 704);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  1878 ldy y4, [scratch+704]                saber.py:23 > tables.py:39
+  AMX(0, x16); //  1879 ldx x7, [a+3328]                     saber.py:23 > series.py:42
+  AMX(0, x14); //  1880 ldx x6, [a+3264]                     saber.py:23 > series.py:42
+  ADD(x13, x3, 576);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  1881 ldy y7, [scratch+576]                saber.py:23 > tables.py:39
+  MOVZ(x9, 0xe87a, 0);
+  MOVK(x9, 0x1, 16);
+  AMX(14, x9); //  1913 mac16 z[0::2] += x[122] (*) y[122]   saber.py:23 > blocks.py:61
+  MOVZ(x12, 0xe872, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //  1917 mac16 z[0::2] += x[186] (*) y[114]   saber.py:23 > blocks.py:61
+  MOVZ(x5, 0xe86a, 0);
+  MOVK(x5, 0x4, 16);
+  AMX(14, x5); //  1922 mac16 z[0::2] += x[314] (*) y[106]   saber.py:23 > blocks.py:61
+  MOVZ(x7, 0xe862, 0);
+  MOVK(x7, 0x5, 16);
+  AMX(14, x7); //  1926 mac16 z[0::2] += x[378] (*) y[98]    saber.py:23 > blocks.py:61
+  ADD(x11, x6, -2224);
+  AMX(14, x11); //  1930 mac16 z[0::2] += x[442] (*) y[90]    saber.py:23 > blocks.py:61
+  MOVZ(x6, 0xe852, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //  1934 mac16 z[0::2] += x[506] (*) y[82]    saber.py:23 > blocks.py:61
+  ADD(x15, x1, 3456);
+  AMX(0, x15); //  1896 ldx x0, [a+3456]                     saber.py:23 > series.py:42
+  ADD(x13, x16, 64);
+  AMX(0, x13); //  1897 ldx x7, [a+3392]                     saber.py:23 > series.py:42
+  ADD(x9, x6, -8);
+  AMX(14, x9); //  1938 mac16 z[0::2] += x[506] (*) y[74]    saber.py:23 > blocks.py:61
+  MOVZ(x12, 0xe1ba, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //  1942 mac16 z[0::2] += x[120] (*) y[442]   saber.py:23 > blocks.py:61
+  MOVZ(x5, 0xe1b2, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //  1946 mac16 z[0::2] += x[184] (*) y[434]   saber.py:23 > blocks.py:61
+  MOVZ(x7, 0xe1aa, 0);
+  MOVK(x7, 0x4, 16);
+  AMX(14, x7); //  1950 mac16 z[0::2] += x[312] (*) y[426]   saber.py:23 > blocks.py:61
+  MOVZ(x11, 0xe1a2, 0);
+  MOVK(x11, 0x5, 16);
+  AMX(14, x11); //  1954 mac16 z[0::2] += x[376] (*) y[418]   saber.py:23 > blocks.py:61
+  AMX(0, x16); //  1910 ldx x7, [a+3328]                     saber.py:23 > series.py:42
+  MOVZ(x6, 0xe19a, 0);
+  MOVK(x6, 0x6, 16);
+  AMX(14, x6); //  1958 mac16 z[0::2] += x[440] (*) y[410]   saber.py:23 > blocks.py:61
+  ADD(x15, x1, 3392);
+  AMX(0, x15); //  1914 ldx x0, [a+3392]                     saber.py:23 > series.py:42
+  ADD(x13, x9, -1720);
+  AMX(14, x13); //  1962 mac16 z[0::2] += x[504] (*) y[402]   saber.py:23 > blocks.py:61
+  AMX(0, x10); //  1918 ldx x7, [a+3456]                     saber.py:23 > series.py:42
+  AMX(0, x8); //  1921 ldx x6, [a+3392]                     saber.py:23 > series.py:42
+  ADD(x9, x6, -16);
+  AMX(14, x9); //  1966 mac16 z[0::2] += x[440] (*) y[394]   saber.py:23 > blocks.py:61
+  ADD(x12, x12, -2240);
+  AMX(14, x12); //  1970 mac16 z[0::2] += x[118] (*) y[250]   saber.py:23 > blocks.py:61
+  ADD(x5, x5, -2240);
+  AMX(14, x5); //  1974 mac16 z[0::2] += x[182] (*) y[242]   saber.py:23 > blocks.py:61
+  ADD(x7, x7, -2240);
+  AMX(14, x7); //  1978 mac16 z[0::2] += x[310] (*) y[234]   saber.py:23 > blocks.py:61
+  AMX(0, x14); //  1931 ldx x6, [a+3264]                     saber.py:23 > series.py:42
+  AMX(0, x16); //  1932 ldx x7, [a+3328]                     saber.py:23 > series.py:42
+  ADD(x11, x3, 832);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //  1933 ldy y7, [scratch+832]                saber.py:23 > tables.py:39
+  MOVZ(x6, 0xd8e2, 0);
+  MOVK(x6, 0x5, 16);
+  AMX(14, x6); //  1982 mac16 z[0::2] += x[374] (*) y[226]   saber.py:23 > blocks.py:61
+  ADD(x15, x9, -2224);
+  AMX(14, x15); //  1986 mac16 z[0::2] += x[438] (*) y[218]   saber.py:23 > blocks.py:61
+  ADD(x13, x13, -2240);
+  AMX(14, x13); //  1990 mac16 z[0::2] += x[502] (*) y[210]   saber.py:23 > blocks.py:61
+  AMX(0, x10); //  1943 ldx x7, [a+3456]                     saber.py:23 > series.py:42
+  AMX(0, x8); //  1944 ldx x6, [a+3392]                     saber.py:23 > series.py:42
+  ADD(x9, x9, -2240);
+  AMX(14, x9); //  1994 mac16 z[0::2] += x[438] (*) y[202]   saber.py:23 > blocks.py:61
+  ADD(x12, x3, 768);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  1947 ldy y6, [scratch+768]                saber.py:23 > tables.py:39
+  MOVZ(x5, 0xd1ba, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //  1998 mac16 z[0::2] += x[116] (*) y[442]   saber.py:23 > blocks.py:61
+  MOVZ(x7, 0xd1b2, 0);
+  MOVK(x7, 0x2, 16);
+  AMX(14, x7); //  2002 mac16 z[0::2] += x[180] (*) y[434]   saber.py:23 > blocks.py:61
+  MOVZ(x11, 0xd1aa, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //  2006 mac16 z[0::2] += x[308] (*) y[426]   saber.py:23 > blocks.py:61
+  AMX(0, x14); //  1959 ldx x6, [a+3264]                     saber.py:23 > series.py:42
+  AMX(0, x16); //  1960 ldx x7, [a+3328]                     saber.py:23 > series.py:42
+  ADD(x6, x3, 256);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  1961 ldy y4, [scratch+256]                saber.py:23 > tables.py:39
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1962 ldy y3, [scratch+768]                saber.py:23 > tables.py:39
+  MOVZ(x15, 0xd1a2, 0);
+  MOVK(x15, 0x5, 16);
+  AMX(14, x15); //  2010 mac16 z[0::2] += x[372] (*) y[418]   saber.py:23 > blocks.py:61
+  ADD(x13, x9, -1840);
+  AMX(14, x13); //  2014 mac16 z[0::2] += x[436] (*) y[410]   saber.py:23 > blocks.py:61
+  MOVZ(x9, 0xd192, 0);
+  MOVK(x9, 0x7, 16);
+  AMX(14, x9); //  2018 mac16 z[0::2] += x[500] (*) y[402]   saber.py:23 > blocks.py:61
+  AMX(0, x8); //  1971 ldx x6, [a+3392]                     saber.py:23 > series.py:42
+  AMX(0, x10); //  1972 ldx x7, [a+3456]                     saber.py:23 > series.py:42
+  ADD(x5, x13, -16);
+  AMX(14, x5); //  2022 mac16 z[0::2] += x[436] (*) y[394]   saber.py:23 > blocks.py:61
+  ADD(x7, x3, 896);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  1975 ldy y7, [scratch+896]                saber.py:23 > tables.py:39
+  MOVZ(x11, 0xc9fa, 0);
+  MOVK(x11, 0x1, 16);
+  AMX(14, x11); //  2026 mac16 z[0::2] += x[114] (*) y[506]   saber.py:23 > blocks.py:61
+  MOVZ(x16, 0xc9f2, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //  2030 mac16 z[0::2] += x[178] (*) y[498]   saber.py:23 > blocks.py:61
+  AMX(0, x14); //  1983 ldx x6, [a+3264]                     saber.py:23 > series.py:42
+  MOVZ(x6, 0xc9ea, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //  2034 mac16 z[0::2] += x[306] (*) y[490]   saber.py:23 > blocks.py:61
+  ADD(x12, x1, 3328);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1987 ldx x3, [a+3328]                     saber.py:23 > series.py:42
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x450, 16);
+  AMX(8, x15); //  2038 extrh x[0] = z[5]                    saber.py:23 > series.py:46
+  ADD(x13, x3, 704);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //  1991 ldy y6, [scratch+704]                saber.py:23 > tables.py:39
+  ADD(x9, x1, 3584);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  1992 ldx x1, [a+3584]                     saber.py:23 > series.py:42
+  ADD(x10, x1, 3392);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //  1993 ldx x4, [a+3392]                     saber.py:23 > series.py:42
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //  1994 ldx x2, [a+3264]                     saber.py:23 > series.py:42
+  MOVZ(x5, 0xc9e2, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //  2039 mac16 z[0::2] += x[370] (*) y[482]   saber.py:23 > blocks.py:61
+  ADD(x7, x16, -24);
+  AMX(14, x7); //  2043 mac16 z[0::2] += x[178] (*) y[474]   saber.py:23 > blocks.py:61
+  ADD(x11, x1, 3456);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1999 ldx x5, [a+3456]                     saber.py:23 > series.py:42
+  AMX(0, x8); //  2000 ldx x6, [a+3392]                     saber.py:23 > series.py:42
+  ADD(x16, x14, 384);
+  AMX(0, x16); //  2001 ldx x2, [a+3648]                     saber.py:23 > series.py:42
+  MOVZ(x6, 0xc9d2, 0);
+  MOVK(x6, 0x3, 16);
+  AMX(14, x6); //  2047 mac16 z[0::2] += x[242] (*) y[466]   saber.py:23 > blocks.py:61
+  ADD(x12, x12, 384);
+  AMX(0, x12); //  2003 ldx x3, [a+3712]                     saber.py:23 > series.py:42
+  ADD(x15, x10, 384);
+  AMX(0, x15); //  2004 ldx x4, [a+3776]                     saber.py:23 > series.py:42
+  MOVZ(x13, 0xc9ca, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //  2051 mac16 z[0::2] += x[434] (*) y[458]   saber.py:23 > blocks.py:61
+  ADD(x9, x8, 128);
+  AMX(0, x9); //  2007 ldx x6, [a+3520]                     saber.py:23 > series.py:82
+  ADD(x10, x3, 0);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //  2008 ldy y7, [scratch]                    saber.py:23 > tables.py:39
+  ADD(x14, x3, 64);
+  AMX(1, x14); //  2009 ldy y0, [scratch+64]                 saber.py:23 > tables.py:39
+  ADD(x5, x1, 3968);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  2010 ldx x7, [a+3968]                     saber.py:23 > series.py:42
+  MOVK(x13, 0x1c2, 0);
+  AMX(14, x13); //  2055 mac16 z[0::2] += x[384] (*) y[450]   saber.py:23 > blocks.py:61
+  ADD(x7, x10, 128);
+  AMX(1, x7); //  2011 ldy y7, [scratch+128]                saber.py:23 > tables.py:39
+  ADD(x11, x3, 192);
+  AMX(1, x11); //  2012 ldy y0, [scratch+192]                saber.py:23 > tables.py:39
+  ADD(x8, x13, -2048);
+  AMX(14, x8); //  2059 mac16 z[0::2] += x[382] (*) y[450]   saber.py:23 > blocks.py:61
+  ADD(x16, x10, 1024);
+  AMX(1, x16); //  2015 ldy y7, [scratch+1024]               saber.py:23 > tables.py:39
+  ADD(x6, x3, 1088);
+  AMX(1, x6); //  2016 ldy y0, [scratch+1088]               saber.py:23 > tables.py:39
+  ADD(x12, x8, -2240);
+  AMX(14, x12); //  2063 mac16 z[0::2] += x[380] (*) y[258]   saber.py:23 > blocks.py:61
+  ADD(x15, x3, 640);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //  2019 ldy y5, [scratch+640]                saber.py:23 > tables.py:39
+  ADD(x9, x3, 832);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  2020 ldy y4, [scratch+832]                saber.py:23 > tables.py:39
+  MOVK(x8, 0xe842, 0);
+  AMX(14, x8); //  2067 mac16 z[0::2] += x[378] (*) y[66]    saber.py:23 > blocks.py:61
+  ADD(x10, x3, 512);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  2023 ldy y1, [scratch+512]                saber.py:23 > tables.py:39
+  ADD(x14, x3, 576);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  2024 ldy y2, [scratch+576]                saber.py:23 > tables.py:39
+  ADD(x5, x8, -2048);
+  AMX(14, x5); //  2071 mac16 z[0::2] += x[376] (*) y[66]    saber.py:23 > blocks.py:61
+  ADD(x13, x10, 384);
+  AMX(1, x13); //  2027 ldy y1, [scratch+896]                saber.py:23 > tables.py:39
+  ADD(x7, x14, 384);
+  AMX(1, x7); //  2028 ldy y2, [scratch+960]                saber.py:23 > tables.py:39
+  ADD(x11, x8, -3840);
+  AMX(14, x11); //  2075 mac16 z[0::2] += x[374] (*) y[322]   saber.py:23 > blocks.py:61
+  ADD(x16, x15, 512);
+  AMX(1, x16); //  2031 ldy y5, [scratch+1152]               saber.py:23 > tables.py:39
+  ADD(x6, x3, 1216);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  2032 ldy y6, [scratch+1216]               saber.py:23 > tables.py:39
+  MOVK(x8, 0xd0c2, 0);
+  AMX(14, x8); //  2079 mac16 z[0::2] += x[372] (*) y[194]   saber.py:23 > blocks.py:61
+  ADD(x12, x3, 1280);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  2035 ldy y3, [scratch+1280]               saber.py:23 > tables.py:39
+  ADD(x15, x9, 512);
+  AMX(1, x15); //  2036 ldy y4, [scratch+1344]               saber.py:23 > tables.py:39
+  MOVK(x5, 0xc842, 0);
+  AMX(14, x5); //  2083 mac16 z[0::2] += x[370] (*) y[66]    saber.py:23 > blocks.py:61
+  ADD(x9, x1, 3840);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  2039 ldx x5, [a+3840]                     saber.py:23 > series.py:42
+  ADD(x10, x1, 3904);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //  2040 ldx x6, [a+3904]                     saber.py:23 > series.py:42
+  ADD(x14, x13, 512);
+  AMX(1, x14); //  2041 ldy y1, [scratch+1408]               saber.py:23 > tables.py:39
+  ADD(x13, x7, 512);
+  AMX(1, x13); //  2042 ldy y2, [scratch+1472]               saber.py:23 > tables.py:39
+  MOVZ(x7, 0x1fa, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //  2087 mac16 z[0::2] += x[64] (*) y[506]    saber.py:23 > blocks.py:61
+  MOVZ(x11, 0x1f2, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //  2091 mac16 z[0::2] += x[128] (*) y[498]   saber.py:23 > blocks.py:61
+  MOVZ(x16, 0x1ea, 0);
+  MOVK(x16, 0x3, 16);
+  AMX(14, x16); //  2095 mac16 z[0::2] += x[192] (*) y[490]   saber.py:23 > blocks.py:61
+  MOVZ(x6, 0x1e2, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //  2099 mac16 z[0::2] += x[256] (*) y[482]   saber.py:23 > blocks.py:61
+  MOVK(x8, 0x1da, 0);
+  AMX(14, x8); //  2103 mac16 z[0::2] += x[320] (*) y[474]   saber.py:23 > blocks.py:61
+  MOVZ(x12, 0x1d2, 0);
   MOVK(x12, 0x6, 16);
-  AMX(14, x12); //   642 mac16 z[0::2] += x[434] (*) y[450]           toeplitz.py:42
-  ADD(x10, x15, 320);
-  AMX(0, x10); //   595 ldx x1, [a+960]                              saber.py:56
+  AMX(14, x12); //  2107 mac16 z[0::2] += x[384] (*) y[466]   saber.py:23 > blocks.py:61
+  MOVZ(x15, 0x1ca, 0);
+  MOVK(x15, 0x7, 16);
+  AMX(14, x15); //  2111 mac16 z[0::2] += x[448] (*) y[458]   saber.py:23 > blocks.py:61
+  ADD(x5, x3, 1664);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  2064 ldy y7, [scratch+1664]               saber.py:23 > tables.py:39
+  ADD(x9, x3, 1728);
+  AMX(1, x9); //  2065 ldy y0, [scratch+1728]               saber.py:23 > tables.py:39
+  MOVZ(x10, 0xf97a, 0);
+  AMX(14, x10); //  2115 mac16 z[0::2] += x[62] (*) y[378]    saber.py:23 > blocks.py:61
+  MOVK(x7, 0xf972, 0);
+  AMX(14, x7); //  2119 mac16 z[0::2] += x[126] (*) y[370]   saber.py:23 > blocks.py:61
+  MOVK(x11, 0xf96a, 0);
+  AMX(14, x11); //  2123 mac16 z[0::2] += x[190] (*) y[362]   saber.py:23 > blocks.py:61
+  ADD(x14, x6, -2176);
+  AMX(14, x14); //  2127 mac16 z[0::2] += x[254] (*) y[354]   saber.py:23 > blocks.py:61
+  MOVK(x6, 0xf95a, 0);
+  AMX(14, x6); //  2131 mac16 z[0::2] += x[318] (*) y[346]   saber.py:23 > blocks.py:61
+  ADD(x13, x12, -2176);
+  AMX(14, x13); //  2135 mac16 z[0::2] += x[382] (*) y[338]   saber.py:23 > blocks.py:61
+  MOVK(x12, 0xf94a, 0);
+  AMX(14, x12); //  2139 mac16 z[0::2] += x[446] (*) y[330]   saber.py:23 > blocks.py:61
+  ADD(x16, x3, 1536);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  2092 ldy y5, [scratch+1536]               saber.py:23 > tables.py:39
+  ADD(x8, x3, 1600);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  2093 ldy y6, [scratch+1600]               saber.py:23 > tables.py:39
+  MOVZ(x15, 0xf0fa, 0);
+  AMX(14, x15); //  2143 mac16 z[0::2] += x[60] (*) y[250]    saber.py:23 > blocks.py:61
+  ADD(x5, x7, -2176);
+  AMX(14, x5); //  2147 mac16 z[0::2] += x[124] (*) y[242]   saber.py:23 > blocks.py:61
+  ADD(x9, x11, -2176);
+  AMX(14, x9); //  2151 mac16 z[0::2] += x[188] (*) y[234]   saber.py:23 > blocks.py:61
+  ADD(x10, x14, -2176);
+  AMX(14, x10); //  2155 mac16 z[0::2] += x[252] (*) y[226]   saber.py:23 > blocks.py:61
+  ADD(x7, x6, -2176);
+  AMX(14, x7); //  2159 mac16 z[0::2] += x[316] (*) y[218]   saber.py:23 > blocks.py:61
+  ADD(x11, x13, -2176);
+  AMX(14, x11); //  2163 mac16 z[0::2] += x[380] (*) y[210]   saber.py:23 > blocks.py:61
+  ADD(x14, x12, -2176);
+  AMX(14, x14); //  2167 mac16 z[0::2] += x[444] (*) y[202]   saber.py:23 > blocks.py:61
+  MOVZ(x6, 0xe87a, 0);
+  AMX(14, x6); //  2171 mac16 z[0::2] += x[58] (*) y[122]    saber.py:23 > blocks.py:61
+  ADD(x13, x5, -2176);
+  AMX(14, x13); //  2175 mac16 z[0::2] += x[122] (*) y[114]   saber.py:23 > blocks.py:61
+  ADD(x12, x9, -2176);
+  AMX(14, x12); //  2179 mac16 z[0::2] += x[186] (*) y[106]   saber.py:23 > blocks.py:61
+  ADD(x16, x10, -2176);
+  AMX(14, x16); //  2183 mac16 z[0::2] += x[250] (*) y[98]    saber.py:23 > blocks.py:61
+  ADD(x8, x7, -2176);
+  AMX(14, x8); //  2187 mac16 z[0::2] += x[314] (*) y[90]    saber.py:23 > blocks.py:61
+  ADD(x15, x11, -2176);
+  AMX(14, x15); //  2191 mac16 z[0::2] += x[378] (*) y[82]    saber.py:23 > blocks.py:61
+  ADD(x5, x14, -2176);
+  AMX(14, x5); //  2195 mac16 z[0::2] += x[442] (*) y[74]    saber.py:23 > blocks.py:61
+  MOVZ(x9, 0xe17a, 0);
+  AMX(14, x9); //  2199 mac16 z[0::2] += x[56] (*) y[378]    saber.py:23 > blocks.py:61
+  ADD(x10, x13, -1792);
+  AMX(14, x10); //  2203 mac16 z[0::2] += x[120] (*) y[370]   saber.py:23 > blocks.py:61
+  ADD(x7, x12, -1792);
+  AMX(14, x7); //  2207 mac16 z[0::2] += x[184] (*) y[362]   saber.py:23 > blocks.py:61
+  ADD(x11, x16, -1792);
+  AMX(14, x11); //  2211 mac16 z[0::2] += x[248] (*) y[354]   saber.py:23 > blocks.py:61
+  ADD(x14, x8, -1792);
+  AMX(14, x14); //  2215 mac16 z[0::2] += x[312] (*) y[346]   saber.py:23 > blocks.py:61
+  ADD(x6, x15, -1792);
+  AMX(14, x6); //  2219 mac16 z[0::2] += x[376] (*) y[338]   saber.py:23 > blocks.py:61
+  ADD(x13, x5, -1792);
+  AMX(14, x13); //  2223 mac16 z[0::2] += x[440] (*) y[330]   saber.py:23 > blocks.py:61
+  MOVZ(x12, 0xd9fa, 0);
+  AMX(14, x12); //  2227 mac16 z[0::2] += x[54] (*) y[506]    saber.py:23 > blocks.py:61
+  ADD(x16, x10, -1920);
+  AMX(14, x16); //  2231 mac16 z[0::2] += x[118] (*) y[498]   saber.py:23 > blocks.py:61
+  ADD(x8, x7, -1920);
+  AMX(14, x8); //  2235 mac16 z[0::2] += x[182] (*) y[490]   saber.py:23 > blocks.py:61
+  ADD(x15, x11, -1920);
+  AMX(14, x15); //  2239 mac16 z[0::2] += x[246] (*) y[482]   saber.py:23 > blocks.py:61
+  ADD(x5, x14, -1920);
+  AMX(14, x5); //  2243 mac16 z[0::2] += x[310] (*) y[474]   saber.py:23 > blocks.py:61
+  ADD(x9, x6, -1920);
+  AMX(14, x9); //  2247 mac16 z[0::2] += x[374] (*) y[466]   saber.py:23 > blocks.py:61
+  ADD(x10, x13, -1920);
+  AMX(14, x10); //  2251 mac16 z[0::2] += x[438] (*) y[458]   saber.py:23 > blocks.py:61
+  ADD(x7, x3, 1792);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  2204 ldy y7, [scratch+1792]               saber.py:23 > tables.py:39
+  ADD(x11, x3, 1856);
+  AMX(1, x11); //  2205 ldy y0, [scratch+1856]               saber.py:23 > tables.py:39
+  MOVZ(x14, 0xd1fa, 0);
+  AMX(14, x14); //  2255 mac16 z[0::2] += x[52] (*) y[506]    saber.py:23 > blocks.py:61
+  ADD(x6, x16, -2048);
+  AMX(14, x6); //  2259 mac16 z[0::2] += x[116] (*) y[498]   saber.py:23 > blocks.py:61
+  ADD(x13, x8, -2048);
+  AMX(14, x13); //  2263 mac16 z[0::2] += x[180] (*) y[490]   saber.py:23 > blocks.py:61
+  ADD(x12, x15, -2048);
+  AMX(14, x12); //  2267 mac16 z[0::2] += x[244] (*) y[482]   saber.py:23 > blocks.py:61
+  ADD(x16, x5, -2048);
+  AMX(14, x16); //  2271 mac16 z[0::2] += x[308] (*) y[474]   saber.py:23 > blocks.py:61
+  ADD(x8, x9, -2048);
+  AMX(14, x8); //  2275 mac16 z[0::2] += x[372] (*) y[466]   saber.py:23 > blocks.py:61
+  ADD(x15, x10, -2048);
+  AMX(14, x15); //  2279 mac16 z[0::2] += x[436] (*) y[458]   saber.py:23 > blocks.py:61
+  ADD(x5, x7, 128);
+  AMX(1, x5); //  2232 ldy y7, [scratch+1920]               saber.py:23 > tables.py:39
+  ADD(x9, x3, 1984);
+  AMX(1, x9); //  2233 ldy y0, [scratch+1984]               saber.py:23 > tables.py:39
+  MOVZ(x10, 0xc9fa, 0);
+  AMX(14, x10); //  2283 mac16 z[0::2] += x[50] (*) y[506]    saber.py:23 > blocks.py:61
+  ADD(x7, x1, 4032);
+  AMX(0, x7); //  2236 ldx x0, [a+4032]                     saber.py:23 > series.py:82
+  ADD(x11, x6, -2048);
+  AMX(14, x11); //  2287 mac16 z[0::2] += x[114] (*) y[498]   saber.py:23 > blocks.py:61
+  ADD(x14, x1, 4096);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  2240 ldx x1, [a+4096]                     saber.py:23 > series.py:42
+  ADD(x6, x13, -2048);
+  AMX(14, x6); //  2291 mac16 z[0::2] += x[178] (*) y[490]   saber.py:23 > blocks.py:61
+  ADD(x13, x7, 128);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  2244 ldx x2, [a+4160]                     saber.py:23 > series.py:42
+  ADD(x12, x12, -2048);
+  AMX(14, x12); //  2295 mac16 z[0::2] += x[242] (*) y[482]   saber.py:23 > blocks.py:61
+  ADD(x16, x7, 192);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //  2248 ldx x3, [a+4224]                     saber.py:23 > series.py:42
+  MOVZ(x8, 0xc9da, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(14, x8); //  2299 mac16 z[0::2] += x[306] (*) y[474]   saber.py:23 > blocks.py:61
+  ADD(x15, x7, 256);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  2252 ldx x4, [a+4288]                     saber.py:23 > series.py:42
+  MOVZ(x5, 0xc9d2, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //  2303 mac16 z[0::2] += x[370] (*) y[466]   saber.py:23 > blocks.py:61
+  ADD(x9, x7, 320);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  2256 ldx x5, [a+4352]                     saber.py:23 > series.py:42
+  MOVZ(x10, 0xc9ca, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //  2307 mac16 z[0::2] += x[434] (*) y[458]   saber.py:23 > blocks.py:61
   ADD(x7, x3, 1024);
   MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   596 ldy y7, [scratch+1024]                       matrices.py:25
-  ADD(x5, x3, 1088);
-  AMX(1, x5); //   597 ldy y0, [scratch+1088]                       matrices.py:25
-  MOVK(x13, 0x1c2, 0);
-  AMX(14, x13); //   646 mac16 z[0::2] += x[64] (*) y[450]            toeplitz.py:42
-  ADD(x9, x1, 896);
-  AMX(0, x9); //   599 ldx x0, [a+896]                              saber.py:56
-  ADD(x15, x7, 128);
-  AMX(1, x15); //   600 ldy y7, [scratch+1152]                       matrices.py:25
-  ADD(x6, x3, 1216);
-  AMX(1, x6); //   601 ldy y0, [scratch+1216]                       matrices.py:25
-  MOVZ(x14, 0xf9c2, 0);
-  AMX(14, x14); //   650 mac16 z[0::2] += x[62] (*) y[450]            toeplitz.py:42
-  ADD(x8, x7, 256);
-  AMX(1, x8); //   603 ldy y7, [scratch+1280]                       matrices.py:25
-  ADD(x16, x3, 1344);
-  AMX(1, x16); //   604 ldy y0, [scratch+1344]                       matrices.py:25
-  MOVZ(x11, 0xf1c2, 0);
-  AMX(14, x11); //   654 mac16 z[0::2] += x[60] (*) y[450]            toeplitz.py:42
-  ADD(x12, x7, 384);
-  AMX(1, x12); //   607 ldy y7, [scratch+1408]                       matrices.py:25
-  ADD(x10, x3, 1472);
-  AMX(1, x10); //   608 ldy y0, [scratch+1472]                       matrices.py:25
-  MOVZ(x7, 0xe9c2, 0);
-  AMX(14, x7); //   658 mac16 z[0::2] += x[58] (*) y[450]            toeplitz.py:42
-  ADD(x5, x8, 256);
-  AMX(1, x5); //   611 ldy y7, [scratch+1536]                       matrices.py:25
-  ADD(x13, x3, 1600);
-  AMX(1, x13); //   612 ldy y0, [scratch+1600]                       matrices.py:25
-  MOVZ(x9, 0xe1c2, 0);
-  AMX(14, x9); //   662 mac16 z[0::2] += x[56] (*) y[450]            toeplitz.py:42
-  ADD(x15, x8, 384);
-  AMX(1, x15); //   615 ldy y7, [scratch+1664]                       matrices.py:25
-  ADD(x6, x3, 1728);
-  AMX(1, x6); //   616 ldy y0, [scratch+1728]                       matrices.py:25
-  MOVZ(x14, 0xd9c2, 0);
-  AMX(14, x14); //   666 mac16 z[0::2] += x[54] (*) y[450]            toeplitz.py:42
-  ADD(x8, x8, 512);
-  AMX(1, x8); //   619 ldy y7, [scratch+1792]                       matrices.py:25
-  ADD(x16, x3, 1856);
-  AMX(1, x16); //   620 ldy y0, [scratch+1856]                       matrices.py:25
-  MOVZ(x11, 0xd1c2, 0);
-  AMX(14, x11); //   670 mac16 z[0::2] += x[52] (*) y[450]            toeplitz.py:42
-  ADD(x12, x12, 512);
-  AMX(1, x12); //   623 ldy y7, [scratch+1920]                       matrices.py:25
-  ADD(x10, x3, 1984);
-  AMX(1, x10); //   624 ldy y0, [scratch+1984]                       matrices.py:25
-  MOVZ(x7, 0xc9c2, 0);
-  AMX(14, x7); //   674 mac16 z[0::2] += x[50] (*) y[450]            toeplitz.py:42
-  ADD(x5, x1, 1024);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   627 ldx x6, [a+1024]                             saber.py:56
-  ADD(x13, x8, 264);
-  AMX(1, x13); //   628 ldy y7, [scratch+2056]                       matrices.py:25
-  ADD(x9, x3, 2120);
-  AMX(1, x9); //   630 ldy y0, [scratch+2120]                       matrices.py:25
-  MOVZ(x15, 0x1f2, 0);
-  MOVK(x15, 0x6, 16);
-  AMX(14, x15); //   678 mac16 z[0::2] += x[384] (*) y[498]           toeplitz.py:42
-  ADD(x6, x1, 1088);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   632 ldx x7, [a+1088]                             saber.py:56
-  MOVZ(x14, 0x1ea, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(14, x14); //   682 mac16 z[0::2] += x[448] (*) y[490]           toeplitz.py:42
-  ADD(x8, x1, 1152);
-  AMX(0, x8); //   635 ldx x0, [a+1152]                             saber.py:56
-  MOVZ(x16, 0x1e2, 0);
-  AMX(14, x16); //   686 mac16 z[0::2] += x[0] (*) y[482]             toeplitz.py:42
-  ADD(x11, x1, 1216);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   639 ldx x1, [a+1216]                             saber.py:56
-  MOVZ(x12, 0x1da, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //   690 mac16 z[0::2] += x[64] (*) y[474]            toeplitz.py:42
-  ADD(x10, x1, 1280);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   643 ldx x2, [a+1280]                             saber.py:56
-  MOVZ(x7, 0x1d2, 0);
-  MOVK(x7, 0x2, 16);
-  AMX(14, x7); //   694 mac16 z[0::2] += x[128] (*) y[466]           toeplitz.py:42
-  ADD(x5, x1, 1344);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //   647 ldx x3, [a+1344]                             saber.py:56
-  MOVZ(x13, 0x1ca, 0);
-  MOVK(x13, 0x3, 16);
-  AMX(14, x13); //   698 mac16 z[0::2] += x[192] (*) y[458]           toeplitz.py:42
-  ADD(x9, x1, 1408);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   651 ldx x4, [a+1408]                             saber.py:56
-  MOVZ(x15, 0x1c2, 0);
-  MOVK(x15, 0x4, 16);
-  AMX(14, x15); //   702 mac16 z[0::2] += x[256] (*) y[450]           toeplitz.py:42
-  ADD(x6, x3, 2184);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   655 ldy y7, [scratch+2184]                       matrices.py:25
-  ADD(x14, x3, 2248);
-  AMX(1, x14); //   657 ldy y0, [scratch+2248]                       matrices.py:25
-  MOVZ(x8, 0xf9f2, 0);
-  MOVK(x8, 0x5, 16);
-  AMX(14, x8); //   706 mac16 z[0::2] += x[382] (*) y[498]           toeplitz.py:42
-  MOVZ(x16, 0xf9ea, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //   710 mac16 z[0::2] += x[446] (*) y[490]           toeplitz.py:42
-  MOVZ(x11, 0xf9e2, 0);
-  MOVK(x11, 0x7, 16);
-  AMX(14, x11); //   714 mac16 z[0::2] += x[510] (*) y[482]           toeplitz.py:42
-  MOVZ(x12, 0xf9da, 0);
-  AMX(14, x12); //   718 mac16 z[0::2] += x[62] (*) y[474]            toeplitz.py:42
-  ADD(x10, x7, -2048);
-  AMX(14, x10); //   722 mac16 z[0::2] += x[126] (*) y[466]           toeplitz.py:42
-  MOVK(x7, 0xf9ca, 0);
-  AMX(14, x7); //   726 mac16 z[0::2] += x[190] (*) y[458]           toeplitz.py:42
-  MOVK(x13, 0xf9c2, 0);
-  AMX(14, x13); //   730 mac16 z[0::2] += x[254] (*) y[450]           toeplitz.py:42
-  ADD(x5, x6, 128);
-  AMX(1, x5); //   683 ldy y7, [scratch+2312]                       matrices.py:25
-  ADD(x9, x3, 2376);
-  AMX(1, x9); //   685 ldy y0, [scratch+2376]                       matrices.py:25
-  ADD(x15, x8, -2048);
-  AMX(14, x15); //   734 mac16 z[0::2] += x[380] (*) y[498]           toeplitz.py:42
-  ADD(x6, x16, -2048);
-  AMX(14, x6); //   738 mac16 z[0::2] += x[444] (*) y[490]           toeplitz.py:42
-  ADD(x14, x11, -2048);
-  AMX(14, x14); //   742 mac16 z[0::2] += x[508] (*) y[482]           toeplitz.py:42
-  MOVZ(x8, 0xf1da, 0);
-  AMX(14, x8); //   746 mac16 z[0::2] += x[60] (*) y[474]            toeplitz.py:42
-  ADD(x16, x10, -2048);
-  AMX(14, x16); //   750 mac16 z[0::2] += x[124] (*) y[466]           toeplitz.py:42
-  ADD(x11, x7, -2048);
-  AMX(14, x11); //   754 mac16 z[0::2] += x[188] (*) y[458]           toeplitz.py:42
-  ADD(x12, x13, -2048);
-  AMX(14, x12); //   758 mac16 z[0::2] += x[252] (*) y[450]           toeplitz.py:42
-  ADD(x10, x5, 128);
-  AMX(1, x10); //   711 ldy y7, [scratch+2440]                       matrices.py:25
-  ADD(x7, x3, 2504);
-  AMX(1, x7); //   713 ldy y0, [scratch+2504]                       matrices.py:25
-  ADD(x13, x15, -2048);
-  AMX(14, x13); //   762 mac16 z[0::2] += x[378] (*) y[498]           toeplitz.py:42
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //   766 mac16 z[0::2] += x[442] (*) y[490]           toeplitz.py:42
-  ADD(x9, x14, -2048);
-  AMX(14, x9); //   770 mac16 z[0::2] += x[506] (*) y[482]           toeplitz.py:42
-  MOVZ(x15, 0xe9da, 0);
-  AMX(14, x15); //   774 mac16 z[0::2] += x[58] (*) y[474]            toeplitz.py:42
-  ADD(x6, x16, -2048);
-  AMX(14, x6); //   778 mac16 z[0::2] += x[122] (*) y[466]           toeplitz.py:42
-  ADD(x14, x11, -2048);
-  AMX(14, x14); //   782 mac16 z[0::2] += x[186] (*) y[458]           toeplitz.py:42
-  ADD(x8, x12, -2048);
-  AMX(14, x8); //   786 mac16 z[0::2] += x[250] (*) y[450]           toeplitz.py:42
-  ADD(x16, x10, 128);
-  AMX(1, x16); //   739 ldy y7, [scratch+2568]                       matrices.py:25
-  ADD(x11, x3, 2632);
-  AMX(1, x11); //   741 ldy y0, [scratch+2632]                       matrices.py:25
-  ADD(x12, x13, -2048);
-  AMX(14, x12); //   790 mac16 z[0::2] += x[376] (*) y[498]           toeplitz.py:42
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //   794 mac16 z[0::2] += x[440] (*) y[490]           toeplitz.py:42
-  ADD(x7, x9, -2048);
-  AMX(14, x7); //   798 mac16 z[0::2] += x[504] (*) y[482]           toeplitz.py:42
-  MOVZ(x13, 0xe1da, 0);
-  AMX(14, x13); //   802 mac16 z[0::2] += x[56] (*) y[474]            toeplitz.py:42
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //   806 mac16 z[0::2] += x[120] (*) y[466]           toeplitz.py:42
-  ADD(x9, x14, -2048);
-  AMX(14, x9); //   810 mac16 z[0::2] += x[184] (*) y[458]           toeplitz.py:42
-  ADD(x15, x8, -2048);
-  AMX(14, x15); //   814 mac16 z[0::2] += x[248] (*) y[450]           toeplitz.py:42
-  ADD(x6, x16, 128);
-  AMX(1, x6); //   767 ldy y7, [scratch+2696]                       matrices.py:25
-  ADD(x14, x3, 2760);
-  AMX(1, x14); //   769 ldy y0, [scratch+2760]                       matrices.py:25
-  ADD(x8, x12, -2048);
-  AMX(14, x8); //   818 mac16 z[0::2] += x[374] (*) y[498]           toeplitz.py:42
-  ADD(x16, x10, -2048);
-  AMX(14, x16); //   822 mac16 z[0::2] += x[438] (*) y[490]           toeplitz.py:42
-  ADD(x11, x7, -2048);
-  AMX(14, x11); //   826 mac16 z[0::2] += x[502] (*) y[482]           toeplitz.py:42
-  MOVZ(x12, 0xd9da, 0);
-  AMX(14, x12); //   830 mac16 z[0::2] += x[54] (*) y[474]            toeplitz.py:42
-  ADD(x10, x5, -2048);
-  AMX(14, x10); //   834 mac16 z[0::2] += x[118] (*) y[466]           toeplitz.py:42
-  ADD(x7, x9, -2048);
-  AMX(14, x7); //   838 mac16 z[0::2] += x[182] (*) y[458]           toeplitz.py:42
-  ADD(x13, x15, -2048);
-  AMX(14, x13); //   842 mac16 z[0::2] += x[246] (*) y[450]           toeplitz.py:42
-  ADD(x5, x6, 128);
-  AMX(1, x5); //   795 ldy y7, [scratch+2824]                       matrices.py:25
-  ADD(x9, x3, 2888);
-  AMX(1, x9); //   797 ldy y0, [scratch+2888]                       matrices.py:25
-  ADD(x15, x8, -2048);
-  AMX(14, x15); //   846 mac16 z[0::2] += x[372] (*) y[498]           toeplitz.py:42
-  ADD(x6, x16, -2048);
-  AMX(14, x6); //   850 mac16 z[0::2] += x[436] (*) y[490]           toeplitz.py:42
-  ADD(x14, x11, -2048);
-  AMX(14, x14); //   854 mac16 z[0::2] += x[500] (*) y[482]           toeplitz.py:42
-  MOVZ(x8, 0xd1da, 0);
-  AMX(14, x8); //   858 mac16 z[0::2] += x[52] (*) y[474]            toeplitz.py:42
-  ADD(x16, x10, -2048);
-  AMX(14, x16); //   862 mac16 z[0::2] += x[116] (*) y[466]           toeplitz.py:42
-  ADD(x11, x7, -2048);
-  AMX(14, x11); //   866 mac16 z[0::2] += x[180] (*) y[458]           toeplitz.py:42
-  ADD(x12, x13, -2048);
-  AMX(14, x12); //   870 mac16 z[0::2] += x[244] (*) y[450]           toeplitz.py:42
-  ADD(x10, x5, 128);
-  AMX(1, x10); //   823 ldy y7, [scratch+2952]                       matrices.py:25
-  ADD(x7, x3, 3016);
-  AMX(1, x7); //   825 ldy y0, [scratch+3016]                       matrices.py:25
-  ADD(x13, x15, -2048);
-  AMX(14, x13); //   874 mac16 z[0::2] += x[370] (*) y[498]           toeplitz.py:42
-  ADD(x5, x6, -2048);
-  AMX(14, x5); //   878 mac16 z[0::2] += x[434] (*) y[490]           toeplitz.py:42
-  ADD(x9, x14, -2048);
-  AMX(14, x9); //   882 mac16 z[0::2] += x[498] (*) y[482]           toeplitz.py:42
-  MOVZ(x15, 0xc9da, 0);
-  AMX(14, x15); //   886 mac16 z[0::2] += x[50] (*) y[474]            toeplitz.py:42
-  ADD(x6, x16, -2048);
-  AMX(14, x6); //   890 mac16 z[0::2] += x[114] (*) y[466]           toeplitz.py:42
-  ADD(x14, x11, -2048);
-  AMX(14, x14); //   894 mac16 z[0::2] += x[178] (*) y[458]           toeplitz.py:42
-  ADD(x8, x12, -2048);
-  AMX(14, x8); //   898 mac16 z[0::2] += x[242] (*) y[450]           toeplitz.py:42
-  ADD(x16, x1, 1472);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   851 ldx x5, [a+1472]                             saber.py:56
-  ADD(x11, x10, -904);
-  AMX(1, x11); //   852 ldy y7, [scratch+2048]                       matrices.py:25
-  ADD(x12, x3, 2112);
-  AMX(1, x12); //   853 ldy y0, [scratch+2112]                       matrices.py:25
-  MOVK(x13, 0x1c2, 0);
-  AMX(14, x13); //   902 mac16 z[0::2] += x[320] (*) y[450]           toeplitz.py:42
-  ADD(x10, x10, -776);
-  AMX(1, x10); //   855 ldy y7, [scratch+2176]                       matrices.py:25
-  ADD(x7, x3, 2240);
-  AMX(1, x7); //   856 ldy y0, [scratch+2240]                       matrices.py:25
-  ADD(x5, x8, 77824);
-  AMX(14, x5); //   906 mac16 z[0::2] += x[318] (*) y[450]           toeplitz.py:42
-  ADD(x9, x10, 128);
-  AMX(1, x9); //   859 ldy y7, [scratch+2304]                       matrices.py:25
-  ADD(x15, x3, 2368);
-  AMX(1, x15); //   860 ldy y0, [scratch+2368]                       matrices.py:25
-  ADD(x6, x13, -4096);
-  AMX(14, x6); //   910 mac16 z[0::2] += x[316] (*) y[450]           toeplitz.py:42
-  ADD(x14, x10, 256);
-  AMX(1, x14); //   863 ldy y7, [scratch+2432]                       matrices.py:25
-  ADD(x8, x3, 2496);
-  AMX(1, x8); //   864 ldy y0, [scratch+2496]                       matrices.py:25
-  ADD(x16, x5, -4096);
-  AMX(14, x16); //   914 mac16 z[0::2] += x[314] (*) y[450]           toeplitz.py:42
-  ADD(x11, x10, 384);
-  AMX(1, x11); //   867 ldy y7, [scratch+2560]                       matrices.py:25
-  ADD(x12, x3, 2624);
-  AMX(1, x12); //   868 ldy y0, [scratch+2624]                       matrices.py:25
-  ADD(x13, x13, -8192);
-  AMX(14, x13); //   918 mac16 z[0::2] += x[312] (*) y[450]           toeplitz.py:42
-  ADD(x10, x10, 512);
-  AMX(1, x10); //   871 ldy y7, [scratch+2688]                       matrices.py:25
-  ADD(x7, x3, 2752);
-  AMX(1, x7); //   872 ldy y0, [scratch+2752]                       matrices.py:25
-  ADD(x5, x5, -8192);
-  AMX(14, x5); //   922 mac16 z[0::2] += x[310] (*) y[450]           toeplitz.py:42
-  ADD(x9, x9, 512);
-  AMX(1, x9); //   875 ldy y7, [scratch+2816]                       matrices.py:25
-  ADD(x15, x3, 2880);
-  AMX(1, x15); //   876 ldy y0, [scratch+2880]                       matrices.py:25
-  ADD(x6, x6, -8192);
-  AMX(14, x6); //   926 mac16 z[0::2] += x[308] (*) y[450]           toeplitz.py:42
-  ADD(x14, x10, 256);
-  AMX(1, x14); //   879 ldy y7, [scratch+2944]                       matrices.py:25
-  ADD(x8, x3, 3008);
-  AMX(1, x8); //   880 ldy y0, [scratch+3008]                       matrices.py:25
-  MOVK(x13, 0xc9c2, 0);
-  AMX(14, x13); //   930 mac16 z[0::2] += x[306] (*) y[450]           toeplitz.py:42
-  ADD(x16, x1, 1792);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //   883 ldx x6, [a+1792]                             saber.py:56
-  MOVZ(x11, 0xd2, 0);
-  MOVK(x11, 0x16, 16);
-  AMX(14, x11); //   934 mac16 z[1::2] += x[384] (*) y[210]           toeplitz.py:42
-  ADD(x12, x1, 1856);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   887 ldx x7, [a+1856]                             saber.py:56
-  MOVZ(x10, 0xca, 0);
-  MOVK(x10, 0x17, 16);
-  AMX(14, x10); //   938 mac16 z[1::2] += x[448] (*) y[202]           toeplitz.py:42
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x400, 16);
-  AMX(8, x7); //   942 extrh x[0] = z[0]                            toeplitz.py:56
-  AMX(4, x4); //   947 ldz z0, [constants]                          strides.py:19
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x480, 16);
-  AMX(8, x5); //   943 extrh x[64] = z[8]                           toeplitz.py:56
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x500, 16);
-  AMX(8, x9); //   944 extrh x[128] = z[16]                         toeplitz.py:56
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x4a0, 16);
-  AMX(8, x15); //   945 extrh y[448] = z[10]                         toeplitz.py:56
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x520, 16);
-  AMX(8, x6); //   946 extrh y[0] = z[18]                           toeplitz.py:56
-  MOVZ(x14, 0xc1e0, 0);
-  MOVK(x14, 0xe1, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   965 vecint z[14] += x[112] + y[480]              toeplitz.py:68
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x580, 16);
-  AMX(8, x8); //   948 extrh x[192] = z[24]                         toeplitz.py:56
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x600, 16);
-  AMX(8, x13); //   949 extrh x[256] = z[32]                         toeplitz.py:56
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x5a0, 16);
-  AMX(8, x16); //   950 extrh y[64] = z[26]                          toeplitz.py:56
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x620, 16);
-  AMX(8, x11); //   951 extrh y[128] = z[34]                         toeplitz.py:56
-  MOVK(x14, 0xc060, 0);
-  MOVK(x14, 0x1e3, 16);
-  AMX(18, x14); //   967 vecint z[30] += x[240] + y[96]               toeplitz.py:68
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x680, 16);
-  AMX(8, x12); //   952 extrh x[320] = z[40]                         toeplitz.py:56
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x700, 16);
-  AMX(8, x10); //   953 extrh x[384] = z[48]                         toeplitz.py:56
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x6a0, 16);
-  AMX(8, x7); //   954 extrh y[256] = z[42]                         toeplitz.py:56
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x720, 16);
-  AMX(8, x5); //   955 extrh y[320] = z[50]                         toeplitz.py:56
-  MOVK(x14, 0xc120, 0);
-  MOVK(x14, 0x2e5, 16);
-  AMX(18, x14); //   971 vecint z[46] += x[368] + y[288]              toeplitz.py:68
-  ADD(x9, x10, 8388608);
-  AMX(8, x9); //   956 extrh x[384] = z[56]                         toeplitz.py:56
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   948 ldx x7, [constants]                          strides.py:19
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x7a0, 16);
-  AMX(8, x8); //   957 extrh y[384] = z[58]                         toeplitz.py:56
-  AMX(1, x15); //   956 ldy y7, [constants]                          strides.py:19
-  MOVK(x14, 0xc1a0, 0);
-  MOVK(x14, 0x3e6, 16);
-  AMX(18, x14); //   973 vecint z[62] += x[432] + y[416]              toeplitz.py:68
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(8, x13); //   958 extrh y[0] = z[2]                            toeplitz.py:56
-  MOVK(x14, 0xc1e0, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(18, x14); //   974 vecint z[0] += x[496] + y[480]               toeplitz.py:68
-  ADD(x16, x1, 1920);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   953 ldx x7, [a+1920]                             saber.py:56
-  ADD(x11, x3, 72);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   954 ldy y4, [scratch+72]                         matrices.py:25
-  MOVZ(x12, 0xc2, 0);
-  MOVK(x12, 0x17, 16);
-  AMX(14, x12); //   961 mac16 z[1::2] += x[448] (*) y[194]           toeplitz.py:42
-  ADD(x10, x16, 64);
-  AMX(0, x10); //   957 ldx x7, [a+1984]                             saber.py:56
-  ADD(x7, x15, 64);
-  AMX(1, x7); //   958 ldy y7, [constants+64]                       saber.py:70
-  MOVZ(x5, 0x1c0, 0);
-  MOVK(x5, 0x887, 16);
-  MOVK(x5, 0x8000, 48);
-  AMX(14, x5); //   966 mac16 z[8] = x[448] * y[448]                 saber.py:56
-  ADD(x9, x16, 576);
-  AMX(0, x9); //   959 ldx x7, [a+2496]                             saber.py:56
-  ADD(x8, x5, 8388608);
-  AMX(14, x8); //   968 mac16 z[16] = x[448] * y[448]                saber.py:56
-  AMX(8, x6); //   959 extrh y[0] = z[18]                           toeplitz.py:56
-  MOVK(x14, 0xc020, 0);
-  MOVK(x14, 0x162, 16);
-  AMX(18, x14); //   975 vecint z[22] += x[176] + y[32]               toeplitz.py:68
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x4c0, 16);
-  AMX(8, x13); //   960 extrh x[128] = z[12]                         toeplitz.py:56
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x540, 16);
-  AMX(8, x16); //   969 extrh x[192] = z[20]                         toeplitz.py:56
-  MOVK(x14, 0x4000, 0);
-  MOVK(x14, 0xe2, 16);
-  MOVK(x14, 0x5, 32);
-  AMX(18, x14); //   985 vecint z[14] += x[144] + 0                   toeplitz.py:69
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x6a0, 16);
-  AMX(8, x11); //   970 extrh y[192] = z[42]                         toeplitz.py:56
-  MOVZ(x12, 0xc0a0, 0);
-  MOVK(x12, 0x264, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   986 vecint z[38] += x[304] + y[160]              toeplitz.py:68
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x5c0, 16);
-  AMX(8, x10); //   972 extrh x[256] = z[28]                         toeplitz.py:56
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x640, 16);
-  AMX(8, x7); //   976 extrh x[320] = z[36]                         toeplitz.py:56
-  MOVK(x14, 0x1e4, 16);
-  AMX(18, x14); //   992 vecint z[30] += x[272] + 0                   toeplitz.py:69
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //   977 extrh y[64] = z[2]                           toeplitz.py:56
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x4a0, 16);
-  AMX(8, x9); //   978 extrh y[128] = z[10]                         toeplitz.py:56
-  MOVK(x12, 0xc060, 0);
-  MOVK(x12, 0x60, 16);
-  AMX(18, x12); //   994 vecint z[6] += x[48] + y[96]                 toeplitz.py:68
-  ADD(x8, x7, 12582912);
-  AMX(8, x8); //   979 extrh x[320] = z[48]                         toeplitz.py:56
-  MOVK(x12, 0xc160, 0);
-  MOVK(x12, 0x365, 16);
-  AMX(18, x12); //   995 vecint z[54] += x[368] + y[352]              toeplitz.py:68
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x6c0, 16);
-  AMX(8, x6); //   980 extrh x[0] = z[44]                           toeplitz.py:56
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x740, 16);
-  AMX(8, x13); //   981 extrh x[64] = z[52]                          toeplitz.py:56
-  ADD(x16, x14, 16515072);
-  AMX(18, x16); //   997 vecint z[46] += x[16] + 0                    toeplitz.py:69
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x7c0, 16);
-  AMX(8, x11); //   982 extrh x[384] = z[60]                         toeplitz.py:56
-  AMX(0, x15); //   977 ldx x7, [constants]                          strides.py:19
-  MOVK(x14, 0x3e6, 16);
-  AMX(18, x14); //   998 vecint z[62] += x[400] + 0                   saber.py:74
-  MOVK(x7, 0x480, 16);
-  AMX(8, x7); //   983 extrh x[320] = z[8]                          saber.py:56
-  ADD(x10, x1, 1536);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   979 ldx x6, [a+1536]                             saber.py:56
-  ADD(x5, x3, 136);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   980 ldy y5, [scratch+136]                        matrices.py:25
-  ADD(x9, x3, 200);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   982 ldy y6, [scratch+200]                        matrices.py:25
-  MOVZ(x8, 0xf972, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //   999 mac16 z[1::2] += x[382] (*) y[370]           toeplitz.py:42
-  ADD(x12, x10, 1472);
-  AMX(0, x12); //   984 ldx x6, [a+3008]                             saber.py:56
-  MOVZ(x6, 0x1c0, 0);
-  MOVK(x6, 0x986, 16);
-  MOVK(x6, 0x8000, 48);
-  AMX(14, x6); //   991 mac16 z[24] = x[384] * y[448]                saber.py:56
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //   984 extrh x[64] = z[4]                           toeplitz.py:56
-  MOVK(x14, 0x61, 16);
-  AMX(18, x14); //  1003 vecint z[6] += x[80] + 0                     toeplitz.py:69
-  MOVK(x16, 0x163, 16);
-  AMX(18, x16); //   988 vecint z[22] += x[208] + 0                   toeplitz.py:69
-  MOVZ(x11, 0x20e0, 16);
-  MOVK(x11, 0xc02, 48);
-  AMX(18, x11); //   989 vecint z[14] = z.u16 >> 3 round              saber.py:31
-  ADD(x15, x11, 8388608);
-  AMX(18, x15); //   993 vecint z[22] = z.u16 >> 3 round              saber.py:31
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x640, 16);
-  AMX(8, x7); //   987 extrh x[448] = z[36]                         toeplitz.py:56
-  MOVK(x14, 0x267, 16);
-  AMX(18, x14); //  1004 vecint z[38] += x[464] + 0                   toeplitz.py:69
-  MOVK(x11, 0x21e0, 16);
-  AMX(18, x11); //   996 vecint z[30] = z.u16 >> 3 round              saber.py:31
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x740, 16);
-  AMX(8, x5); //   990 extrh x[128] = z[52]                         toeplitz.py:56
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x7c0, 16);
-  AMX(8, x9); //  1005 extrh x[192] = z[60]                         toeplitz.py:56
-  MOVK(x16, 0x362, 16);
-  AMX(18, x16); //  1023 vecint z[54] += x[144] + 0                   toeplitz.py:69
-  ADD(x8, x11, 8388608);
-  AMX(18, x8); //  1008 vecint z[38] = z.u16 >> 3 round              saber.py:31
-  ADD(x12, x0, 64);
-  MOVK(x12, 0xe00, 48);
-  AMX(5, x12); //  1006 stz z14, [out+64]                            saber.py:31
-  MOVK(x11, 0x22e0, 16);
-  AMX(18, x11); //  1007 vecint z[46] = z.u16 >> 3 round              saber.py:31
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x400, 16);
-  AMX(8, x6); //  1009 extrh y[0] = z[0]                            toeplitz.py:69
-  AMX(0, x4); //   996 ldx x0, [constants]                          strides.py:19
-  MOVK(x14, 0x3e0, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(18, x14); //  1028 vecint z[62] -= x[16] + y[0]                 saber.py:74
-  AMX(0, x10); //   997 ldx x6, [a+1536]                             saber.py:56
-  ADD(x13, x1, 1600);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   998 ldx x7, [a+1600]                             saber.py:56
-  MOVZ(x15, 0xf96a, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //  1010 mac16 z[1::2] += x[446] (*) y[362]           toeplitz.py:42
-  ADD(x7, x0, 128);
-  MOVK(x7, 0x1600, 48);
-  AMX(5, x7); //  1014 stz z22, [out+128]                           saber.py:31
-  MOVK(x8, 0x2060, 16);
-  AMX(18, x8); //  1015 vecint z[6] = z.u16 >> 3 round               saber.py:31
-  ADD(x5, x0, 192);
-  MOVK(x5, 0x1e00, 48);
-  AMX(5, x5); //  1016 stz z30, [out+192]                           saber.py:31
-  ADD(x9, x0, 256);
-  MOVK(x9, 0x2600, 48);
-  AMX(5, x9); //  1018 stz z38, [out+256]                           saber.py:31
-  ADD(x16, x0, 320);
-  MOVK(x16, 0x2e00, 48);
-  AMX(5, x16); //  1017 stz z46, [out+320]                           saber.py:31
-  ADD(x12, x11, 8388608);
-  AMX(18, x12); //  1029 vecint z[54] = z.u16 >> 3 round              saber.py:31
-  MOVK(x11, 0x23e0, 16);
-  AMX(18, x11); //  1035 vecint z[62] = z.u16 >> 3 round              saber.py:31
-  ADD(x6, x1, 1664);
-  AMX(0, x6); //  1008 ldx x0, [a+1664]                             saber.py:56
-  MOVZ(x14, 0xf962, 0);
-  MOVK(x14, 0x17, 16);
-  AMX(14, x14); //  1019 mac16 z[1::2] += x[510] (*) y[354]           toeplitz.py:42
-  ADD(x10, x0, 0);
-  MOVK(x10, 0x600, 48);
-  AMX(5, x10); //  1030 stz z6, [out]                                saber.py:31
-  ADD(x13, x1, 1728);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1010 ldx x1, [a+1728]                             saber.py:56
-  MOVZ(x15, 0xf95a, 0);
-  MOVK(x15, 0x10, 16);
-  AMX(14, x15); //  1024 mac16 z[1::2] += x[62] (*) y[346]            toeplitz.py:42
-  ADD(x7, x0, 384);
-  MOVK(x7, 0x3600, 48);
-  AMX(5, x7); //  1040 stz z54, [out+384]                           saber.py:31
-  ADD(x8, x0, 448);
-  MOVK(x8, 0x3e00, 48);
-  AMX(5, x8); //  1045 stz z62, [out+448]                           saber.py:31
-  ADD(x5, x1, 1792);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  1016 ldx x2, [a+1792]                             saber.py:56
-  MOVZ(x9, 0xf952, 0);
-  MOVK(x9, 0x11, 16);
-  AMX(14, x9); //  1031 mac16 z[1::2] += x[126] (*) y[338]           toeplitz.py:42
-  ADD(x16, x1, 1856);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1017 ldx x3, [a+1856]                             saber.py:56
-  MOVZ(x12, 0xf94a, 0);
-  MOVK(x12, 0x12, 16);
-  AMX(14, x12); //  1036 mac16 z[1::2] += x[190] (*) y[330]           toeplitz.py:42
-  ADD(x11, x1, 1920);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1018 ldx x4, [a+1920]                             saber.py:56
-  MOVZ(x6, 0xf942, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(14, x6); //  1041 mac16 z[1::2] += x[254] (*) y[322]           toeplitz.py:42
-  ADD(x14, x3, 264);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  1019 ldy y1, [scratch+264]                        matrices.py:25
-  ADD(x10, x3, 328);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  1021 ldy y2, [scratch+328]                        matrices.py:25
-  MOVZ(x13, 0xf072, 0);
-  MOVK(x13, 0x15, 16);
-  AMX(14, x13); //  1046 mac16 z[1::2] += x[380] (*) y[114]           toeplitz.py:42
-  MOVZ(x15, 0xf06a, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //  1050 mac16 z[1::2] += x[444] (*) y[106]           toeplitz.py:42
-  MOVZ(x7, 0xf062, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //  1054 mac16 z[1::2] += x[508] (*) y[98]            toeplitz.py:42
-  MOVZ(x8, 0xf05a, 0);
-  MOVK(x8, 0x10, 16);
-  AMX(14, x8); //  1058 mac16 z[1::2] += x[60] (*) y[90]             toeplitz.py:42
-  ADD(x5, x9, -2304);
-  AMX(14, x5); //  1062 mac16 z[1::2] += x[124] (*) y[82]            toeplitz.py:42
-  ADD(x9, x12, -2304);
-  AMX(14, x9); //  1066 mac16 z[1::2] += x[188] (*) y[74]            toeplitz.py:42
-  ADD(x16, x6, -2304);
-  AMX(14, x16); //  1070 mac16 z[1::2] += x[252] (*) y[66]            toeplitz.py:42
-  ADD(x12, x3, 392);
-  AMX(1, x12); //  1032 ldy y0, [scratch+392]                        matrices.py:25
-  ADD(x11, x14, 192);
-  AMX(1, x11); //  1034 ldy y1, [scratch+456]                        matrices.py:25
-  ADD(x6, x13, -2112);
-  AMX(14, x6); //  1074 mac16 z[1::2] += x[378] (*) y[50]            toeplitz.py:42
-  ADD(x14, x15, -2112);
-  AMX(14, x14); //  1078 mac16 z[1::2] += x[442] (*) y[42]            toeplitz.py:42
-  ADD(x10, x7, -2112);
-  AMX(14, x10); //  1082 mac16 z[1::2] += x[506] (*) y[34]            toeplitz.py:42
-  ADD(x13, x8, -2112);
-  AMX(14, x13); //  1086 mac16 z[1::2] += x[58] (*) y[26]             toeplitz.py:42
-  ADD(x15, x5, -2112);
-  AMX(14, x15); //  1090 mac16 z[1::2] += x[122] (*) y[18]            toeplitz.py:42
-  ADD(x7, x9, -2112);
-  AMX(14, x7); //  1094 mac16 z[1::2] += x[186] (*) y[10]            toeplitz.py:42
-  ADD(x8, x16, -2112);
-  AMX(14, x8); //  1098 mac16 z[1::2] += x[250] (*) y[2]             toeplitz.py:42
-  ADD(x5, x3, 520);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  1051 ldy y2, [scratch+520]                        matrices.py:25
-  ADD(x9, x3, 584);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  1053 ldy y3, [scratch+584]                        matrices.py:25
-  ADD(x16, x6, -1920);
-  AMX(14, x16); //  1102 mac16 z[1::2] += x[376] (*) y[178]           toeplitz.py:42
-  ADD(x12, x14, -1920);
-  AMX(14, x12); //  1106 mac16 z[1::2] += x[440] (*) y[170]           toeplitz.py:42
-  ADD(x11, x10, -1920);
-  AMX(14, x11); //  1110 mac16 z[1::2] += x[504] (*) y[162]           toeplitz.py:42
-  ADD(x6, x13, -1920);
-  AMX(14, x6); //  1114 mac16 z[1::2] += x[56] (*) y[154]            toeplitz.py:42
-  ADD(x14, x15, -1920);
-  AMX(14, x14); //  1118 mac16 z[1::2] += x[120] (*) y[146]           toeplitz.py:42
-  ADD(x10, x7, -1920);
-  AMX(14, x10); //  1122 mac16 z[1::2] += x[184] (*) y[138]           toeplitz.py:42
-  ADD(x13, x8, -1920);
-  AMX(14, x13); //  1126 mac16 z[1::2] += x[248] (*) y[130]           toeplitz.py:42
-  ADD(x15, x5, 128);
-  AMX(1, x15); //  1079 ldy y2, [scratch+648]                        matrices.py:25
-  ADD(x7, x9, 128);
-  AMX(1, x7); //  1081 ldy y3, [scratch+712]                        matrices.py:25
-  ADD(x8, x16, -2048);
-  AMX(14, x8); //  1130 mac16 z[1::2] += x[374] (*) y[178]           toeplitz.py:42
-  ADD(x5, x12, -2048);
-  AMX(14, x5); //  1134 mac16 z[1::2] += x[438] (*) y[170]           toeplitz.py:42
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1138 mac16 z[1::2] += x[502] (*) y[162]           toeplitz.py:42
-  ADD(x16, x6, -2048);
-  AMX(14, x16); //  1142 mac16 z[1::2] += x[54] (*) y[154]            toeplitz.py:42
-  ADD(x12, x14, -2048);
-  AMX(14, x12); //  1146 mac16 z[1::2] += x[118] (*) y[146]           toeplitz.py:42
-  ADD(x11, x10, -2048);
-  AMX(14, x11); //  1150 mac16 z[1::2] += x[182] (*) y[138]           toeplitz.py:42
-  ADD(x6, x13, -2048);
-  AMX(14, x6); //  1154 mac16 z[1::2] += x[246] (*) y[130]           toeplitz.py:42
-  ADD(x14, x15, 128);
-  AMX(1, x14); //  1107 ldy y2, [scratch+776]                        matrices.py:25
-  ADD(x10, x7, 128);
-  AMX(1, x10); //  1109 ldy y3, [scratch+840]                        matrices.py:25
-  ADD(x13, x8, -2048);
-  AMX(14, x13); //  1158 mac16 z[1::2] += x[372] (*) y[178]           toeplitz.py:42
-  ADD(x15, x5, -2048);
-  AMX(14, x15); //  1162 mac16 z[1::2] += x[436] (*) y[170]           toeplitz.py:42
-  ADD(x7, x9, -2048);
-  AMX(14, x7); //  1166 mac16 z[1::2] += x[500] (*) y[162]           toeplitz.py:42
-  ADD(x8, x16, -2048);
-  AMX(14, x8); //  1170 mac16 z[1::2] += x[52] (*) y[154]            toeplitz.py:42
-  ADD(x5, x12, -2048);
-  AMX(14, x5); //  1174 mac16 z[1::2] += x[116] (*) y[146]           toeplitz.py:42
-  ADD(x9, x11, -2048);
-  AMX(14, x9); //  1178 mac16 z[1::2] += x[180] (*) y[138]           toeplitz.py:42
-  ADD(x16, x6, -2048);
-  AMX(14, x16); //  1182 mac16 z[1::2] += x[244] (*) y[130]           toeplitz.py:42
-  ADD(x12, x14, 128);
-  AMX(1, x12); //  1135 ldy y2, [scratch+904]                        matrices.py:25
-  ADD(x11, x10, 128);
-  AMX(1, x11); //  1137 ldy y3, [scratch+968]                        matrices.py:25
-  ADD(x6, x13, -2048);
-  AMX(14, x6); //  1186 mac16 z[1::2] += x[370] (*) y[178]           toeplitz.py:42
-  ADD(x14, x15, -2048);
-  AMX(14, x14); //  1190 mac16 z[1::2] += x[434] (*) y[170]           toeplitz.py:42
-  ADD(x10, x7, -2048);
-  AMX(14, x10); //  1194 mac16 z[1::2] += x[498] (*) y[162]           toeplitz.py:42
-  ADD(x13, x8, -2048);
-  AMX(14, x13); //  1198 mac16 z[1::2] += x[50] (*) y[154]            toeplitz.py:42
-  ADD(x15, x5, -2048);
-  AMX(14, x15); //  1202 mac16 z[1::2] += x[114] (*) y[146]           toeplitz.py:42
-  ADD(x7, x9, -2048);
-  AMX(14, x7); //  1206 mac16 z[1::2] += x[178] (*) y[138]           toeplitz.py:42
-  ADD(x8, x16, -2048);
-  AMX(14, x8); //  1210 mac16 z[1::2] += x[242] (*) y[130]           toeplitz.py:42
-  ADD(x5, x1, 1984);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  1163 ldx x5, [a+1984]                             saber.py:56
-  ADD(x9, x12, -904);
-  AMX(1, x9); //  1164 ldy y2, [scratch]                            matrices.py:25
-  ADD(x16, x11, -904);
-  AMX(1, x16); //  1165 ldy y3, [scratch+64]                         matrices.py:25
-  MOVK(x6, 0x82, 0);
-  AMX(14, x6); //  1214 mac16 z[1::2] += x[320] (*) y[130]           toeplitz.py:42
-  ADD(x12, x12, -776);
-  AMX(1, x12); //  1167 ldy y2, [scratch+128]                        matrices.py:25
-  ADD(x11, x11, -776);
-  AMX(1, x11); //  1168 ldy y3, [scratch+192]                        matrices.py:25
-  ADD(x14, x6, -2048);
-  AMX(14, x14); //  1218 mac16 z[1::2] += x[318] (*) y[130]           toeplitz.py:42
-  ADD(x10, x9, 256);
-  AMX(1, x10); //  1171 ldy y2, [scratch+256]                        matrices.py:25
-  ADD(x13, x11, 128);
-  AMX(1, x13); //  1172 ldy y3, [scratch+320]                        matrices.py:25
-  ADD(x15, x6, -4096);
-  AMX(14, x15); //  1222 mac16 z[1::2] += x[316] (*) y[130]           toeplitz.py:42
-  ADD(x7, x9, 384);
-  AMX(1, x7); //  1175 ldy y2, [scratch+384]                        matrices.py:25
-  ADD(x8, x11, 256);
-  AMX(1, x8); //  1176 ldy y3, [scratch+448]                        matrices.py:25
-  ADD(x5, x14, -4096);
-  AMX(14, x5); //  1226 mac16 z[1::2] += x[314] (*) y[130]           toeplitz.py:42
-  ADD(x9, x9, 512);
-  AMX(1, x9); //  1179 ldy y2, [scratch+512]                        matrices.py:25
-  ADD(x16, x11, 384);
-  AMX(1, x16); //  1180 ldy y3, [scratch+576]                        matrices.py:25
-  ADD(x6, x6, -8192);
-  AMX(14, x6); //  1230 mac16 z[1::2] += x[312] (*) y[130]           toeplitz.py:42
-  ADD(x12, x12, 512);
-  AMX(1, x12); //  1183 ldy y2, [scratch+640]                        matrices.py:25
-  ADD(x11, x11, 512);
-  AMX(1, x11); //  1184 ldy y3, [scratch+704]                        matrices.py:25
-  ADD(x14, x6, -2048);
-  AMX(14, x14); //  1234 mac16 z[1::2] += x[310] (*) y[130]           toeplitz.py:42
-  ADD(x10, x7, 384);
-  AMX(1, x10); //  1187 ldy y2, [scratch+768]                        matrices.py:25
-  ADD(x13, x8, 384);
-  AMX(1, x13); //  1188 ldy y3, [scratch+832]                        matrices.py:25
-  ADD(x15, x6, -4096);
-  AMX(14, x15); //  1238 mac16 z[1::2] += x[308] (*) y[130]           toeplitz.py:42
-  ADD(x7, x7, 512);
-  AMX(1, x7); //  1191 ldy y2, [scratch+896]                        matrices.py:25
-  ADD(x8, x8, 512);
-  AMX(1, x8); //  1192 ldy y3, [scratch+960]                        matrices.py:25
-  MOVK(x6, 0xc882, 0);
-  AMX(14, x6); //  1242 mac16 z[1::2] += x[306] (*) y[130]           toeplitz.py:42
-  ADD(x5, x1, 2048);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  1195 ldx x6, [a+2048]                             saber.py:56
-  ADD(x9, x9, 520);
-  AMX(1, x9); //  1196 ldy y2, [scratch+1032]                       matrices.py:25
-  ADD(x16, x11, 392);
-  AMX(1, x16); //  1198 ldy y3, [scratch+1096]                       matrices.py:25
-  MOVZ(x12, 0xb2, 0);
-  MOVK(x12, 0x16, 16);
-  AMX(14, x12); //  1246 mac16 z[1::2] += x[384] (*) y[178]           toeplitz.py:42
-  ADD(x11, x1, 2112);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1200 ldx x7, [a+2112]                             saber.py:56
-  MOVZ(x14, 0xaa, 0);
-  MOVK(x14, 0x17, 16);
-  AMX(14, x14); //  1250 mac16 z[1::2] += x[448] (*) y[170]           toeplitz.py:42
-  ADD(x10, x1, 2176);
-  AMX(0, x10); //  1203 ldx x0, [a+2176]                             saber.py:56
-  MOVZ(x13, 0xa2, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(14, x13); //  1254 mac16 z[1::2] += x[0] (*) y[162]             toeplitz.py:42
-  ADD(x15, x1, 2240);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1207 ldx x1, [a+2240]                             saber.py:56
-  MOVZ(x7, 0x9a, 0);
-  MOVK(x7, 0x11, 16);
-  AMX(14, x7); //  1258 mac16 z[1::2] += x[64] (*) y[154]            toeplitz.py:42
-  ADD(x8, x1, 2304);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1211 ldx x2, [a+2304]                             saber.py:56
-  MOVZ(x6, 0x92, 0);
-  MOVK(x6, 0x12, 16);
-  AMX(14, x6); //  1262 mac16 z[1::2] += x[128] (*) y[146]           toeplitz.py:42
-  ADD(x5, x1, 2368);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  1215 ldx x3, [a+2368]                             saber.py:56
-  MOVZ(x9, 0x8a, 0);
-  MOVK(x9, 0x13, 16);
-  AMX(14, x9); //  1266 mac16 z[1::2] += x[192] (*) y[138]           toeplitz.py:42
-  ADD(x16, x1, 2432);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //  1219 ldx x4, [a+2432]                             saber.py:56
-  MOVZ(x12, 0x82, 0);
-  MOVK(x12, 0x14, 16);
-  AMX(14, x12); //  1270 mac16 z[1::2] += x[256] (*) y[130]           toeplitz.py:42
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x500, 16);
-  AMX(8, x11); //  1274 extrh x[320] = z[16]                         saber.py:56
-  ADD(x14, x3, 1160);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  1227 ldy y2, [scratch+1160]                       matrices.py:25
-  ADD(x10, x3, 1224);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  1229 ldy y3, [scratch+1224]                       matrices.py:25
-  MOVZ(x13, 0xf8b2, 0);
-  MOVK(x13, 0x15, 16);
-  AMX(14, x13); //  1292 mac16 z[1::2] += x[382] (*) y[178]           toeplitz.py:42
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x580, 16);
-  AMX(8, x15); //  1275 extrh x[192] = z[24]                         saber.py:56
-  ADD(x7, x16, 640);
-  AMX(0, x7); //  1235 ldx x4, [a+3072]                             saber.py:56
-  ADD(x8, x3, 8);
-  AMX(1, x8); //  1236 ldy y0, [scratch+8]                          matrices.py:25
-  ADD(x6, x3, 72);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1238 ldy y1, [scratch+72]                         matrices.py:25
-  MOVZ(x5, 0x32, 0);
-  MOVK(x5, 0x804, 16);
-  AMX(14, x5); //  1280 mac16 z[0::2] = x[256] (*) y[50]             toeplitz.py:42
-  ADD(x9, x16, 704);
-  AMX(0, x9); //  1240 ldx x4, [a+3136]                             saber.py:56
-  MOVZ(x16, 0x2a, 0);
-  MOVK(x16, 0x4, 16);
-  AMX(14, x16); //  1284 mac16 z[0::2] += x[256] (*) y[42]            toeplitz.py:42
-  ADD(x12, x7, 128);
-  AMX(0, x12); //  1243 ldx x4, [a+3200]                             saber.py:56
-  ADD(x11, x16, -8);
-  AMX(14, x11); //  1288 mac16 z[0::2] += x[256] (*) y[34]            toeplitz.py:42
-  ADD(x14, x7, 192);
-  AMX(0, x14); //  1247 ldx x4, [a+3264]                             saber.py:56
-  ADD(x10, x16, -16);
-  AMX(14, x10); //  1296 mac16 z[0::2] += x[256] (*) y[26]            toeplitz.py:42
-  MOVZ(x13, 0xf8aa, 0);
-  MOVK(x13, 0x16, 16);
-  AMX(14, x13); //  1300 mac16 z[1::2] += x[446] (*) y[170]           toeplitz.py:42
-  MOVZ(x15, 0xf8a2, 0);
-  MOVK(x15, 0x17, 16);
-  AMX(14, x15); //  1304 mac16 z[1::2] += x[510] (*) y[162]           toeplitz.py:42
-  MOVZ(x7, 0xf89a, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //  1308 mac16 z[1::2] += x[62] (*) y[154]            toeplitz.py:42
-  MOVZ(x8, 0xf892, 0);
-  MOVK(x8, 0x11, 16);
-  AMX(14, x8); //  1312 mac16 z[1::2] += x[126] (*) y[146]           toeplitz.py:42
-  ADD(x6, x1, 2304);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  1267 ldx x7, [a+2304]                             saber.py:56
-  ADD(x5, x1, 2368);
-  AMX(0, x5); //  1268 ldx x0, [a+2368]                             saber.py:56
-  ADD(x9, x15, -24);
-  AMX(14, x9); //  1316 mac16 z[1::2] += x[510] (*) y[138]           toeplitz.py:42
-  ADD(x16, x1, 2432);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  1271 ldx x1, [a+2432]                             saber.py:56
-  ADD(x12, x7, -24);
-  AMX(14, x12); //  1320 mac16 z[1::2] += x[62] (*) y[130]            toeplitz.py:42
-  ADD(x11, x3, 1288);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  1275 ldy y2, [scratch+1288]                       matrices.py:25
-  ADD(x14, x3, 1352);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  1277 ldy y3, [scratch+1352]                       matrices.py:25
-  MOVZ(x10, 0xf0b2, 0);
-  MOVK(x10, 0x15, 16);
-  AMX(14, x10); //  1324 mac16 z[1::2] += x[380] (*) y[178]           toeplitz.py:42
-  ADD(x13, x6, -192);
-  AMX(0, x13); //  1279 ldx x7, [a+2112]                             saber.py:56
-  MOVZ(x15, 0xf0aa, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //  1328 mac16 z[1::2] += x[444] (*) y[170]           toeplitz.py:42
-  ADD(x7, x1, 2176);
-  AMX(0, x7); //  1281 ldx x0, [a+2176]                             saber.py:56
-  ADD(x8, x9, -2024);
-  AMX(14, x8); //  1332 mac16 z[1::2] += x[508] (*) y[162]           toeplitz.py:42
-  ADD(x6, x16, -192);
-  AMX(0, x6); //  1285 ldx x1, [a+2240]                             saber.py:56
-  ADD(x5, x12, -2024);
-  AMX(14, x5); //  1336 mac16 z[1::2] += x[60] (*) y[154]            toeplitz.py:42
-  MOVZ(x9, 0xf092, 0);
-  MOVK(x9, 0x11, 16);
-  AMX(14, x9); //  1340 mac16 z[1::2] += x[124] (*) y[146]           toeplitz.py:42
-  ADD(x16, x1, 2304);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //  1293 ldx x6, [a+2304]                             saber.py:56
-  ADD(x12, x13, 256);
-  AMX(0, x12); //  1294 ldx x7, [a+2368]                             saber.py:56
-  ADD(x11, x15, -32);
-  AMX(14, x11); //  1344 mac16 z[1::2] += x[444] (*) y[138]           toeplitz.py:42
-  ADD(x14, x1, 2432);
-  AMX(0, x14); //  1297 ldx x0, [a+2432]                             saber.py:56
-  ADD(x10, x8, -32);
-  AMX(14, x10); //  1348 mac16 z[1::2] += x[508] (*) y[130]           toeplitz.py:42
-  ADD(x15, x16, -256);
-  AMX(0, x15); //  1301 ldx x6, [a+2048]                             saber.py:56
-  ADD(x8, x3, 1416);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  1302 ldy y2, [scratch+1416]                       matrices.py:25
-  ADD(x5, x3, 1480);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  1304 ldy y3, [scratch+1480]                       matrices.py:25
-  MOVZ(x9, 0xe8b2, 0);
-  MOVK(x9, 0x15, 16);
-  AMX(14, x9); //  1352 mac16 z[1::2] += x[378] (*) y[178]           toeplitz.py:42
-  AMX(0, x13); //  1306 ldx x7, [a+2112]                             saber.py:56
-  ADD(x16, x11, -2016);
-  AMX(14, x16); //  1356 mac16 z[1::2] += x[442] (*) y[170]           toeplitz.py:42
-  AMX(0, x7); //  1309 ldx x0, [a+2176]                             saber.py:56
-  ADD(x12, x10, -2016);
-  AMX(14, x12); //  1360 mac16 z[1::2] += x[506] (*) y[162]           toeplitz.py:42
-  MOVZ(x11, 0xe89a, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(14, x11); //  1364 mac16 z[1::2] += x[58] (*) y[154]            toeplitz.py:42
-  MOVZ(x14, 0xe892, 0);
-  MOVK(x14, 0x11, 16);
-  AMX(14, x14); //  1368 mac16 z[1::2] += x[122] (*) y[146]           toeplitz.py:42
-  ADD(x10, x1, 2304);
-  AMX(0, x10); //  1321 ldx x0, [a+2304]                             saber.py:56
-  ADD(x15, x6, 128);
-  AMX(0, x15); //  1322 ldx x1, [a+2368]                             saber.py:56
-  ADD(x8, x11, -16);
-  AMX(14, x8); //  1372 mac16 z[1::2] += x[58] (*) y[138]            toeplitz.py:42
-  ADD(x5, x1, 2432);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  1325 ldx x2, [a+2432]                             saber.py:56
-  ADD(x9, x14, -16);
-  AMX(14, x9); //  1376 mac16 z[1::2] += x[122] (*) y[130]           toeplitz.py:42
-  ADD(x13, x3, 1544);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1329 ldy y2, [scratch+1544]                       matrices.py:25
-  ADD(x16, x3, 1608);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1331 ldy y3, [scratch+1608]                       matrices.py:25
-  MOVZ(x12, 0xe0b2, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //  1380 mac16 z[1::2] += x[376] (*) y[178]           toeplitz.py:42
-  MOVZ(x11, 0xe0aa, 0);
-  MOVK(x11, 0x16, 16);
-  AMX(14, x11); //  1384 mac16 z[1::2] += x[440] (*) y[170]           toeplitz.py:42
-  AMX(0, x7); //  1337 ldx x0, [a+2176]                             saber.py:56
-  MOVZ(x14, 0xe0a2, 0);
-  MOVK(x14, 0x17, 16);
-  AMX(14, x14); //  1388 mac16 z[1::2] += x[504] (*) y[162]           toeplitz.py:42
-  AMX(0, x6); //  1341 ldx x1, [a+2240]                             saber.py:56
-  ADD(x8, x8, -2032);
-  AMX(14, x8); //  1392 mac16 z[1::2] += x[56] (*) y[154]            toeplitz.py:42
-  ADD(x9, x5, -128);
-  AMX(0, x9); //  1345 ldx x2, [a+2304]                             saber.py:56
-  MOVZ(x13, 0xe092, 0);
-  MOVK(x13, 0x11, 16);
-  AMX(14, x13); //  1396 mac16 z[1::2] += x[120] (*) y[146]           toeplitz.py:42
-  AMX(0, x10); //  1352 ldx x0, [a+2304]                             saber.py:56
-  AMX(0, x15); //  1353 ldx x1, [a+2368]                             saber.py:56
-  ADD(x16, x8, -16);
-  AMX(14, x16); //  1400 mac16 z[1::2] += x[56] (*) y[138]            toeplitz.py:42
-  AMX(0, x5); //  1354 ldx x2, [a+2432]                             saber.py:56
-  ADD(x12, x13, -16);
-  AMX(14, x12); //  1404 mac16 z[1::2] += x[120] (*) y[130]           toeplitz.py:42
-  ADD(x11, x3, 1672);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  1357 ldy y2, [scratch+1672]                       matrices.py:25
-  ADD(x14, x3, 1736);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  1359 ldy y3, [scratch+1736]                       matrices.py:25
-  MOVZ(x8, 0xd8b2, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //  1408 mac16 z[1::2] += x[374] (*) y[178]           toeplitz.py:42
-  MOVZ(x13, 0xd8aa, 0);
-  MOVK(x13, 0x16, 16);
-  AMX(14, x13); //  1412 mac16 z[1::2] += x[438] (*) y[170]           toeplitz.py:42
-  AMX(0, x7); //  1365 ldx x0, [a+2176]                             saber.py:56
-  MOVZ(x16, 0xd8a2, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //  1416 mac16 z[1::2] += x[502] (*) y[162]           toeplitz.py:42
-  AMX(0, x6); //  1369 ldx x1, [a+2240]                             saber.py:56
-  MOVZ(x12, 0xd89a, 0);
-  MOVK(x12, 0x10, 16);
-  AMX(14, x12); //  1420 mac16 z[1::2] += x[54] (*) y[154]            toeplitz.py:42
-  AMX(0, x9); //  1373 ldx x2, [a+2304]                             saber.py:56
-  MOVZ(x11, 0xd892, 0);
-  MOVK(x11, 0x11, 16);
-  AMX(14, x11); //  1424 mac16 z[1::2] += x[118] (*) y[146]           toeplitz.py:42
-  AMX(0, x10); //  1380 ldx x0, [a+2304]                             saber.py:56
-  AMX(0, x15); //  1381 ldx x1, [a+2368]                             saber.py:56
-  ADD(x14, x12, -16);
-  AMX(14, x14); //  1428 mac16 z[1::2] += x[54] (*) y[138]            toeplitz.py:42
-  AMX(0, x5); //  1382 ldx x2, [a+2432]                             saber.py:56
-  ADD(x8, x11, -16);
-  AMX(14, x8); //  1432 mac16 z[1::2] += x[118] (*) y[130]           toeplitz.py:42
-  ADD(x13, x3, 1800);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1385 ldy y2, [scratch+1800]                       matrices.py:25
-  ADD(x16, x3, 1864);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1387 ldy y3, [scratch+1864]                       matrices.py:25
-  MOVZ(x12, 0xd0b2, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //  1436 mac16 z[1::2] += x[372] (*) y[178]           toeplitz.py:42
-  MOVZ(x11, 0xd0aa, 0);
-  MOVK(x11, 0x16, 16);
-  AMX(14, x11); //  1440 mac16 z[1::2] += x[436] (*) y[170]           toeplitz.py:42
-  AMX(0, x7); //  1393 ldx x0, [a+2176]                             saber.py:56
-  MOVZ(x14, 0xd0a2, 0);
-  MOVK(x14, 0x17, 16);
-  AMX(14, x14); //  1444 mac16 z[1::2] += x[500] (*) y[162]           toeplitz.py:42
-  AMX(0, x6); //  1397 ldx x1, [a+2240]                             saber.py:56
-  MOVZ(x8, 0xd09a, 0);
-  MOVK(x8, 0x10, 16);
-  AMX(14, x8); //  1448 mac16 z[1::2] += x[52] (*) y[154]            toeplitz.py:42
-  AMX(0, x9); //  1401 ldx x2, [a+2304]                             saber.py:56
-  MOVZ(x13, 0xd092, 0);
-  MOVK(x13, 0x11, 16);
-  AMX(14, x13); //  1452 mac16 z[1::2] += x[116] (*) y[146]           toeplitz.py:42
-  AMX(0, x10); //  1408 ldx x0, [a+2304]                             saber.py:56
-  AMX(0, x15); //  1409 ldx x1, [a+2368]                             saber.py:56
-  ADD(x16, x8, -16);
-  AMX(14, x16); //  1456 mac16 z[1::2] += x[52] (*) y[138]            toeplitz.py:42
-  AMX(0, x5); //  1410 ldx x2, [a+2432]                             saber.py:56
-  ADD(x12, x13, -16);
-  AMX(14, x12); //  1460 mac16 z[1::2] += x[116] (*) y[130]           toeplitz.py:42
-  ADD(x11, x3, 1928);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  1413 ldy y2, [scratch+1928]                       matrices.py:25
-  ADD(x14, x3, 1992);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  1415 ldy y3, [scratch+1992]                       matrices.py:25
-  MOVZ(x8, 0xc8b2, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //  1464 mac16 z[1::2] += x[370] (*) y[178]           toeplitz.py:42
-  MOVZ(x13, 0xc8aa, 0);
-  MOVK(x13, 0x16, 16);
-  AMX(14, x13); //  1468 mac16 z[1::2] += x[434] (*) y[170]           toeplitz.py:42
-  AMX(0, x7); //  1421 ldx x0, [a+2176]                             saber.py:56
-  MOVZ(x10, 0xc8a2, 0);
-  MOVK(x10, 0x17, 16);
-  AMX(14, x10); //  1472 mac16 z[1::2] += x[498] (*) y[162]           toeplitz.py:42
-  AMX(0, x6); //  1425 ldx x1, [a+2240]                             saber.py:56
-  ADD(x15, x16, -2032);
-  AMX(14, x15); //  1476 mac16 z[1::2] += x[50] (*) y[154]            toeplitz.py:42
-  AMX(0, x9); //  1429 ldx x2, [a+2304]                             saber.py:56
-  ADD(x16, x12, -2032);
-  AMX(14, x16); //  1480 mac16 z[1::2] += x[114] (*) y[146]           toeplitz.py:42
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  1436 ldx x5, [a+2304]                             saber.py:56
-  ADD(x5, x1, 2368);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  1437 ldx x6, [a+2368]                             saber.py:56
-  ADD(x12, x8, -40);
-  AMX(14, x12); //  1484 mac16 z[1::2] += x[370] (*) y[138]           toeplitz.py:42
-  ADD(x11, x1, 2432);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1438 ldx x7, [a+2432]                             saber.py:56
-  ADD(x14, x13, -40);
-  AMX(14, x14); //  1488 mac16 z[1::2] += x[434] (*) y[130]           toeplitz.py:42
-  ADD(x8, x9, 192);
-  AMX(0, x8); //  1441 ldx x5, [a+2496]                             saber.py:56
-  ADD(x13, x3, 1024);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1442 ldy y2, [scratch+1024]                       matrices.py:25
-  ADD(x7, x3, 1088);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  1443 ldy y3, [scratch+1088]                       matrices.py:25
-  MOVK(x12, 0x82, 0);
-  AMX(14, x12); //  1492 mac16 z[1::2] += x[320] (*) y[130]           toeplitz.py:42
-  ADD(x10, x1, 2496);
-  AMX(0, x10); //  1448 ldx x0, [a+2496]                             saber.py:56
-  ADD(x6, x13, 128);
-  AMX(1, x6); //  1449 ldy y2, [scratch+1152]                       matrices.py:25
-  ADD(x15, x7, 128);
-  AMX(1, x15); //  1450 ldy y3, [scratch+1216]                       matrices.py:25
-  ADD(x16, x14, 77824);
-  AMX(14, x16); //  1496 mac16 z[1::2] += x[510] (*) y[130]           toeplitz.py:42
-  ADD(x9, x13, 256);
-  AMX(1, x9); //  1451 ldy y2, [scratch+1280]                       matrices.py:25
-  ADD(x5, x7, 256);
-  AMX(1, x5); //  1452 ldy y3, [scratch+1344]                       matrices.py:25
-  ADD(x11, x12, 192512);
-  AMX(14, x11); //  1500 mac16 z[1::2] += x[508] (*) y[130]           toeplitz.py:42
-  ADD(x14, x13, 384);
-  AMX(1, x14); //  1453 ldy y2, [scratch+1408]                       matrices.py:25
-  ADD(x8, x7, 384);
-  AMX(1, x8); //  1454 ldy y3, [scratch+1472]                       matrices.py:25
-  ADD(x13, x16, -4096);
-  AMX(14, x13); //  1504 mac16 z[1::2] += x[506] (*) y[130]           toeplitz.py:42
-  ADD(x7, x6, 384);
-  AMX(1, x7); //  1457 ldy y2, [scratch+1536]                       matrices.py:25
-  ADD(x12, x5, 256);
-  AMX(1, x12); //  1458 ldy y3, [scratch+1600]                       matrices.py:25
-  MOVK(x16, 0xe082, 0);
-  AMX(14, x16); //  1508 mac16 z[1::2] += x[504] (*) y[130]           toeplitz.py:42
-  ADD(x10, x6, 512);
-  AMX(1, x10); //  1461 ldy y2, [scratch+1664]                       matrices.py:25
-  ADD(x6, x5, 384);
-  AMX(1, x6); //  1462 ldy y3, [scratch+1728]                       matrices.py:25
-  MOVK(x11, 0xd882, 0);
-  AMX(14, x11); //  1512 mac16 z[1::2] += x[502] (*) y[130]           toeplitz.py:42
-  ADD(x15, x9, 512);
-  AMX(1, x15); //  1465 ldy y2, [scratch+1792]                       matrices.py:25
-  ADD(x9, x5, 512);
-  AMX(1, x9); //  1466 ldy y3, [scratch+1856]                       matrices.py:25
-  MOVK(x13, 0xd082, 0);
-  AMX(14, x13); //  1516 mac16 z[1::2] += x[500] (*) y[130]           toeplitz.py:42
-  ADD(x5, x14, 512);
-  AMX(1, x5); //  1469 ldy y2, [scratch+1920]                       matrices.py:25
-  ADD(x14, x8, 512);
-  AMX(1, x14); //  1470 ldy y3, [scratch+1984]                       matrices.py:25
-  MOVK(x16, 0xc882, 0);
-  AMX(14, x16); //  1520 mac16 z[1::2] += x[498] (*) y[130]           toeplitz.py:42
-  ADD(x8, x1, 2560);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  1473 ldx x4, [a+2560]                             saber.py:56
-  ADD(x7, x5, 136);
-  AMX(1, x7); //  1474 ldy y2, [scratch+2056]                       matrices.py:25
-  ADD(x12, x6, 392);
-  AMX(1, x12); //  1476 ldy y3, [scratch+2120]                       matrices.py:25
-  MOVZ(x10, 0xb2, 0);
-  MOVK(x10, 0x14, 16);
-  AMX(14, x10); //  1524 mac16 z[1::2] += x[256] (*) y[178]           toeplitz.py:42
-  ADD(x6, x1, 2624);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  1478 ldx x5, [a+2624]                             saber.py:56
-  MOVZ(x11, 0xaa, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(14, x11); //  1528 mac16 z[1::2] += x[320] (*) y[170]           toeplitz.py:42
-  ADD(x15, x1, 2688);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //  1481 ldx x6, [a+2688]                             saber.py:56
-  MOVZ(x9, 0xa2, 0);
-  MOVK(x9, 0x16, 16);
-  AMX(14, x9); //  1532 mac16 z[1::2] += x[384] (*) y[162]           toeplitz.py:42
-  ADD(x13, x1, 2752);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  1485 ldx x7, [a+2752]                             saber.py:56
-  MOVK(x16, 0x9a, 0);
-  AMX(14, x16); //  1536 mac16 z[1::2] += x[448] (*) y[154]           toeplitz.py:42
-  ADD(x5, x1, 2816);
-  AMX(0, x5); //  1489 ldx x0, [a+2816]                             saber.py:56
-  MOVZ(x14, 0x92, 0);
-  MOVK(x14, 0x10, 16);
-  AMX(14, x14); //  1540 mac16 z[1::2] += x[0] (*) y[146]             toeplitz.py:42
-  ADD(x8, x1, 2880);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  1493 ldx x1, [a+2880]                             saber.py:56
-  MOVZ(x7, 0x8a, 0);
-  MOVK(x7, 0x11, 16);
-  AMX(14, x7); //  1544 mac16 z[1::2] += x[64] (*) y[138]            toeplitz.py:42
-  ADD(x12, x1, 2944);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1497 ldx x2, [a+2944]                             saber.py:56
-  MOVZ(x10, 0x82, 0);
-  MOVK(x10, 0x12, 16);
-  AMX(14, x10); //  1548 mac16 z[1::2] += x[128] (*) y[130]           toeplitz.py:42
-  ADD(x6, x3, 2184);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  1501 ldy y2, [scratch+2184]                       matrices.py:25
-  ADD(x11, x3, 2248);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  1503 ldy y3, [scratch+2248]                       matrices.py:25
-  MOVZ(x15, 0xf8b2, 0);
-  MOVK(x15, 0x13, 16);
-  AMX(14, x15); //  1552 mac16 z[1::2] += x[254] (*) y[178]           toeplitz.py:42
-  MOVZ(x9, 0xf8aa, 0);
-  MOVK(x9, 0x14, 16);
-  AMX(14, x9); //  1556 mac16 z[1::2] += x[318] (*) y[170]           toeplitz.py:42
-  MOVZ(x13, 0xf8a2, 0);
-  MOVK(x13, 0x15, 16);
-  AMX(14, x13); //  1560 mac16 z[1::2] += x[382] (*) y[162]           toeplitz.py:42
-  ADD(x16, x16, -2048);
-  AMX(14, x16); //  1564 mac16 z[1::2] += x[446] (*) y[154]           toeplitz.py:42
-  MOVZ(x5, 0xf892, 0);
-  MOVK(x5, 0x17, 16);
-  AMX(14, x5); //  1568 mac16 z[1::2] += x[510] (*) y[146]           toeplitz.py:42
-  ADD(x14, x7, -2048);
-  AMX(14, x14); //  1572 mac16 z[1::2] += x[62] (*) y[138]            toeplitz.py:42
-  MOVK(x7, 0xf882, 0);
-  AMX(14, x7); //  1576 mac16 z[1::2] += x[126] (*) y[130]           toeplitz.py:42
-  ADD(x8, x6, 128);
-  AMX(1, x8); //  1529 ldy y2, [scratch+2312]                       matrices.py:25
-  ADD(x12, x11, 128);
-  AMX(1, x12); //  1531 ldy y3, [scratch+2376]                       matrices.py:25
-  ADD(x10, x15, -2048);
-  AMX(14, x10); //  1580 mac16 z[1::2] += x[252] (*) y[178]           toeplitz.py:42
-  ADD(x6, x9, -2048);
-  AMX(14, x6); //  1584 mac16 z[1::2] += x[316] (*) y[170]           toeplitz.py:42
-  ADD(x11, x13, -2048);
-  AMX(14, x11); //  1588 mac16 z[1::2] += x[380] (*) y[162]           toeplitz.py:42
-  ADD(x15, x16, -2048);
-  AMX(14, x15); //  1592 mac16 z[1::2] += x[444] (*) y[154]           toeplitz.py:42
-  ADD(x9, x5, -2048);
-  AMX(14, x9); //  1596 mac16 z[1::2] += x[508] (*) y[146]           toeplitz.py:42
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //  1600 mac16 z[1::2] += x[60] (*) y[138]            toeplitz.py:42
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //  1604 mac16 z[1::2] += x[124] (*) y[130]           toeplitz.py:42
-  ADD(x5, x8, 128);
-  AMX(1, x5); //  1557 ldy y2, [scratch+2440]                       matrices.py:25
-  ADD(x14, x12, 128);
-  AMX(1, x14); //  1559 ldy y3, [scratch+2504]                       matrices.py:25
-  ADD(x7, x10, -2048);
-  AMX(14, x7); //  1608 mac16 z[1::2] += x[250] (*) y[178]           toeplitz.py:42
-  ADD(x8, x6, -2048);
-  AMX(14, x8); //  1612 mac16 z[1::2] += x[314] (*) y[170]           toeplitz.py:42
-  ADD(x12, x11, -2048);
-  AMX(14, x12); //  1616 mac16 z[1::2] += x[378] (*) y[162]           toeplitz.py:42
-  ADD(x10, x15, -2048);
-  AMX(14, x10); //  1620 mac16 z[1::2] += x[442] (*) y[154]           toeplitz.py:42
-  ADD(x6, x9, -2048);
-  AMX(14, x6); //  1624 mac16 z[1::2] += x[506] (*) y[146]           toeplitz.py:42
-  ADD(x11, x13, -2048);
-  AMX(14, x11); //  1628 mac16 z[1::2] += x[58] (*) y[138]            toeplitz.py:42
-  ADD(x15, x16, -2048);
-  AMX(14, x15); //  1632 mac16 z[1::2] += x[122] (*) y[130]           toeplitz.py:42
-  ADD(x9, x5, 128);
-  AMX(1, x9); //  1585 ldy y2, [scratch+2568]                       matrices.py:25
-  ADD(x13, x14, 128);
-  AMX(1, x13); //  1587 ldy y3, [scratch+2632]                       matrices.py:25
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //  1636 mac16 z[1::2] += x[248] (*) y[178]           toeplitz.py:42
-  ADD(x5, x8, -2048);
-  AMX(14, x5); //  1640 mac16 z[1::2] += x[312] (*) y[170]           toeplitz.py:42
-  ADD(x14, x12, -2048);
-  AMX(14, x14); //  1644 mac16 z[1::2] += x[376] (*) y[162]           toeplitz.py:42
-  ADD(x7, x10, -2048);
-  AMX(14, x7); //  1648 mac16 z[1::2] += x[440] (*) y[154]           toeplitz.py:42
-  ADD(x8, x6, -2048);
-  AMX(14, x8); //  1652 mac16 z[1::2] += x[504] (*) y[146]           toeplitz.py:42
-  ADD(x12, x11, -2048);
-  AMX(14, x12); //  1656 mac16 z[1::2] += x[56] (*) y[138]            toeplitz.py:42
-  ADD(x10, x15, -2048);
-  AMX(14, x10); //  1660 mac16 z[1::2] += x[120] (*) y[130]           toeplitz.py:42
-  ADD(x6, x9, 128);
-  AMX(1, x6); //  1613 ldy y2, [scratch+2696]                       matrices.py:25
-  ADD(x11, x13, 128);
-  AMX(1, x11); //  1615 ldy y3, [scratch+2760]                       matrices.py:25
-  ADD(x15, x16, -2048);
-  AMX(14, x15); //  1664 mac16 z[1::2] += x[246] (*) y[178]           toeplitz.py:42
-  ADD(x9, x5, -2048);
-  AMX(14, x9); //  1668 mac16 z[1::2] += x[310] (*) y[170]           toeplitz.py:42
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //  1672 mac16 z[1::2] += x[374] (*) y[162]           toeplitz.py:42
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //  1676 mac16 z[1::2] += x[438] (*) y[154]           toeplitz.py:42
-  ADD(x5, x8, -2048);
-  AMX(14, x5); //  1680 mac16 z[1::2] += x[502] (*) y[146]           toeplitz.py:42
-  ADD(x14, x12, -2048);
-  AMX(14, x14); //  1684 mac16 z[1::2] += x[54] (*) y[138]            toeplitz.py:42
-  ADD(x7, x10, -2048);
-  AMX(14, x7); //  1688 mac16 z[1::2] += x[118] (*) y[130]           toeplitz.py:42
-  ADD(x8, x6, 128);
-  AMX(1, x8); //  1641 ldy y2, [scratch+2824]                       matrices.py:25
-  ADD(x12, x11, 128);
-  AMX(1, x12); //  1643 ldy y3, [scratch+2888]                       matrices.py:25
-  ADD(x10, x15, -2048);
-  AMX(14, x10); //  1692 mac16 z[1::2] += x[244] (*) y[178]           toeplitz.py:42
-  ADD(x6, x9, -2048);
-  AMX(14, x6); //  1696 mac16 z[1::2] += x[308] (*) y[170]           toeplitz.py:42
-  ADD(x11, x13, -2048);
-  AMX(14, x11); //  1700 mac16 z[1::2] += x[372] (*) y[162]           toeplitz.py:42
-  ADD(x15, x16, -2048);
-  AMX(14, x15); //  1704 mac16 z[1::2] += x[436] (*) y[154]           toeplitz.py:42
-  ADD(x9, x5, -2048);
-  AMX(14, x9); //  1708 mac16 z[1::2] += x[500] (*) y[146]           toeplitz.py:42
-  ADD(x13, x14, -2048);
-  AMX(14, x13); //  1712 mac16 z[1::2] += x[52] (*) y[138]            toeplitz.py:42
-  ADD(x16, x7, -2048);
-  AMX(14, x16); //  1716 mac16 z[1::2] += x[116] (*) y[130]           toeplitz.py:42
-  ADD(x5, x8, 128);
-  AMX(1, x5); //  1669 ldy y2, [scratch+2952]                       matrices.py:25
-  ADD(x14, x12, 128);
-  AMX(1, x14); //  1671 ldy y3, [scratch+3016]                       matrices.py:25
-  ADD(x7, x10, -2048);
-  AMX(14, x7); //  1720 mac16 z[1::2] += x[242] (*) y[178]           toeplitz.py:42
-  ADD(x8, x6, -2048);
-  AMX(14, x8); //  1724 mac16 z[1::2] += x[306] (*) y[170]           toeplitz.py:42
-  ADD(x12, x11, -2048);
-  AMX(14, x12); //  1728 mac16 z[1::2] += x[370] (*) y[162]           toeplitz.py:42
-  ADD(x10, x15, -2048);
-  AMX(14, x10); //  1732 mac16 z[1::2] += x[434] (*) y[154]           toeplitz.py:42
-  ADD(x6, x9, -2048);
-  AMX(14, x6); //  1736 mac16 z[1::2] += x[498] (*) y[146]           toeplitz.py:42
-  ADD(x11, x13, -2048);
-  AMX(14, x11); //  1740 mac16 z[1::2] += x[50] (*) y[138]            toeplitz.py:42
-  ADD(x15, x16, -2048);
-  AMX(14, x15); //  1744 mac16 z[1::2] += x[114] (*) y[130]           toeplitz.py:42
-  ADD(x9, x1, 3008);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1697 ldx x3, [a+3008]                             saber.py:56
-  ADD(x13, x5, -904);
-  AMX(1, x13); //  1698 ldy y2, [scratch+2048]                       matrices.py:25
-  ADD(x16, x14, -904);
-  AMX(1, x16); //  1699 ldy y3, [scratch+2112]                       matrices.py:25
-  MOVK(x7, 0x82, 0);
-  AMX(14, x7); //  1748 mac16 z[1::2] += x[192] (*) y[130]           toeplitz.py:42
-  ADD(x5, x5, -776);
-  AMX(1, x5); //  1701 ldy y2, [scratch+2176]                       matrices.py:25
-  ADD(x14, x14, -776);
-  AMX(1, x14); //  1702 ldy y3, [scratch+2240]                       matrices.py:25
-  ADD(x8, x7, -2048);
-  AMX(14, x8); //  1752 mac16 z[1::2] += x[190] (*) y[130]           toeplitz.py:42
-  ADD(x12, x5, 128);
-  AMX(1, x12); //  1705 ldy y2, [scratch+2304]                       matrices.py:25
-  ADD(x10, x14, 128);
-  AMX(1, x10); //  1706 ldy y3, [scratch+2368]                       matrices.py:25
-  ADD(x6, x7, -4096);
-  AMX(14, x6); //  1756 mac16 z[1::2] += x[188] (*) y[130]           toeplitz.py:42
-  ADD(x11, x5, 256);
-  AMX(1, x11); //  1709 ldy y2, [scratch+2432]                       matrices.py:25
-  ADD(x15, x14, 256);
-  AMX(1, x15); //  1710 ldy y3, [scratch+2496]                       matrices.py:25
-  ADD(x9, x6, -2048);
-  AMX(14, x9); //  1760 mac16 z[1::2] += x[186] (*) y[130]           toeplitz.py:42
-  ADD(x13, x5, 384);
-  AMX(1, x13); //  1713 ldy y2, [scratch+2560]                       matrices.py:25
-  ADD(x16, x14, 384);
-  AMX(1, x16); //  1714 ldy y3, [scratch+2624]                       matrices.py:25
-  ADD(x7, x7, -8192);
-  AMX(14, x7); //  1764 mac16 z[1::2] += x[184] (*) y[130]           toeplitz.py:42
-  ADD(x5, x5, 512);
-  AMX(1, x5); //  1717 ldy y2, [scratch+2688]                       matrices.py:25
-  ADD(x14, x14, 512);
-  AMX(1, x14); //  1718 ldy y3, [scratch+2752]                       matrices.py:25
-  MOVK(x6, 0xd882, 0);
-  AMX(14, x6); //  1768 mac16 z[1::2] += x[182] (*) y[130]           toeplitz.py:42
-  ADD(x8, x5, 128);
-  AMX(1, x8); //  1721 ldy y2, [scratch+2816]                       matrices.py:25
-  ADD(x12, x10, 512);
-  AMX(1, x12); //  1722 ldy y3, [scratch+2880]                       matrices.py:25
-  ADD(x10, x7, -4096);
-  AMX(14, x10); //  1772 mac16 z[1::2] += x[180] (*) y[130]           toeplitz.py:42
-  ADD(x11, x5, 256);
-  AMX(1, x11); //  1725 ldy y2, [scratch+2944]                       matrices.py:25
-  ADD(x15, x14, 256);
-  AMX(1, x15); //  1726 ldy y3, [scratch+3008]                       matrices.py:25
-  MOVK(x7, 0xc882, 0);
-  AMX(14, x7); //  1776 mac16 z[1::2] += x[178] (*) y[130]           toeplitz.py:42
-  ADD(x9, x1, 3328);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //  1729 ldx x4, [a+3328]                             saber.py:56
-  MOVZ(x13, 0x12, 0);
-  MOVK(x13, 0x4, 16);
-  AMX(14, x13); //  1780 mac16 z[0::2] += x[256] (*) y[18]            toeplitz.py:42
-  ADD(x16, x1, 3392);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1733 ldx x5, [a+3392]                             saber.py:56
-  MOVZ(x5, 0xa, 0);
-  MOVK(x5, 0x5, 16);
-  AMX(14, x5); //  1784 mac16 z[0::2] += x[320] (*) y[10]            toeplitz.py:42
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x410, 16);
-  AMX(8, x14); //  1788 extrh x[384] = z[1]                          toeplitz.py:56
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x100, 48);
-  AMX(4, x6); //  1793 ldz z1, [constants]                          strides.py:19
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x490, 16);
-  AMX(8, x8); //  1789 extrh x[448] = z[9]                          toeplitz.py:56
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x510, 16);
-  AMX(8, x12); //  1790 extrh x[0] = z[17]                           toeplitz.py:56
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x4b0, 16);
-  AMX(8, x10); //  1791 extrh y[128] = z[11]                         toeplitz.py:56
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x530, 16);
-  AMX(8, x11); //  1792 extrh y[192] = z[19]                         toeplitz.py:56
-  MOVZ(x15, 0xc0a0, 0);
-  MOVK(x15, 0xf7, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1808 vecint z[15] += x[496] + y[160]              toeplitz.py:68
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x590, 16);
-  AMX(8, x7); //  1794 extrh x[64] = z[25]                          toeplitz.py:56
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x610, 16);
-  AMX(8, x9); //  1795 extrh x[128] = z[33]                         toeplitz.py:56
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x5b0, 16);
-  AMX(8, x13); //  1796 extrh y[256] = z[27]                         toeplitz.py:56
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x630, 16);
-  AMX(8, x16); //  1797 extrh y[320] = z[35]                         toeplitz.py:56
-  ADD(x5, x15, 128);
-  ADD(x5, x5, 16384000);
-  AMX(18, x5); //  1814 vecint z[31] += x[112] + y[288]              toeplitz.py:68
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x690, 16);
-  AMX(8, x14); //  1798 extrh x[192] = z[41]                         toeplitz.py:56
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x710, 16);
-  AMX(8, x8); //  1799 extrh x[256] = z[49]                         toeplitz.py:56
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x6b0, 16);
-  AMX(8, x12); //  1800 extrh y[384] = z[43]                         toeplitz.py:56
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x730, 16);
-  AMX(8, x10); //  1801 extrh y[448] = z[51]                         toeplitz.py:56
-  MOVK(x15, 0xc1a0, 0);
-  MOVK(x15, 0x2f3, 16);
-  AMX(18, x15); //  1817 vecint z[47] += x[240] + y[416]              toeplitz.py:68
-  ADD(x11, x8, 8388608);
-  AMX(8, x11); //  1802 extrh x[256] = z[57]                         toeplitz.py:56
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  1794 ldx x5, [constants]                          strides.py:19
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x7b0, 16);
-  AMX(8, x9); //  1803 extrh y[0] = z[59]                           toeplitz.py:56
-  AMX(1, x6); //  1802 ldy y1, [constants]                          strides.py:19
-  MOVK(x5, 0xc020, 0);
-  MOVK(x5, 0x3f4, 16);
-  AMX(18, x5); //  1819 vecint z[63] += x[304] + y[32]               toeplitz.py:68
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //  1804 extrh y[128] = z[3]                          toeplitz.py:56
-  MOVK(x15, 0xc060, 0);
-  MOVK(x15, 0x15, 16);
-  AMX(18, x15); //  1820 vecint z[1] += x[368] + y[96]                toeplitz.py:68
-  ADD(x16, x1, 3456);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1799 ldx x5, [a+3456]                             saber.py:56
-  ADD(x14, x3, 8);
-  AMX(1, x14); //  1800 ldy y0, [scratch+8]                          matrices.py:25
-  ADD(x8, x3, 72);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  1803 ldy y1, [scratch+72]                         matrices.py:25
-  MOVZ(x12, 0x2, 0);
-  MOVK(x12, 0x5, 16);
-  AMX(14, x12); //  1810 mac16 z[0::2] += x[320] (*) y[2]             toeplitz.py:42
-  ADD(x10, x16, 64);
-  AMX(0, x10); //  1805 ldx x5, [a+3520]                             saber.py:56
-  ADD(x11, x4, 64);
-  AMX(1, x11); //  1806 ldy y0, [constants+64]                       saber.py:70
-  MOVZ(x6, 0x895, 16);
-  MOVK(x6, 0x8000, 48);
-  AMX(14, x6); //  1815 mac16 z[9] = x[320] * y[0]                   saber.py:56
-  ADD(x5, x16, 576);
-  AMX(0, x5); //  1807 ldx x5, [a+4032]                             saber.py:56
-  ADD(x13, x6, 8388608);
-  AMX(14, x13); //  1816 mac16 z[17] = x[320] * y[0]                  saber.py:56
-  MOVK(x15, 0xc0e0, 0);
-  MOVK(x15, 0x170, 16);
-  AMX(18, x15); //  1818 vecint z[23] += x[48] + y[224]               toeplitz.py:68
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x4d0, 16);
-  AMX(8, x16); //  1805 extrh x[0] = z[13]                           toeplitz.py:56
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x550, 16);
-  AMX(8, x14); //  1806 extrh x[64] = z[21]                          toeplitz.py:56
-  MOVK(x15, 0x4000, 0);
-  MOVK(x15, 0xf0, 16);
-  MOVK(x15, 0x5, 32);
-  AMX(18, x15); //  1822 vecint z[15] += x[16] + 0                    toeplitz.py:69
-  MOVZ(x8, 0xc160, 0);
-  MOVK(x8, 0x272, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1821 vecint z[39] += x[176] + y[352]              toeplitz.py:68
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x5d0, 16);
-  AMX(8, x12); //  1807 extrh x[128] = z[29]                         toeplitz.py:56
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x650, 16);
-  AMX(8, x10); //  1809 extrh x[192] = z[37]                         toeplitz.py:56
-  MOVK(x15, 0x1f2, 16);
-  AMX(18, x15); //  1825 vecint z[31] += x[144] + 0                   toeplitz.py:69
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x4b0, 16);
-  AMX(8, x11); //  1823 extrh y[192] = z[11]                         toeplitz.py:56
-  MOVK(x8, 0xc0a0, 0);
-  MOVK(x8, 0x76, 16);
-  AMX(18, x8); //  1839 vecint z[7] += x[432] + y[160]               toeplitz.py:68
-  ADD(x6, x10, 12582912);
-  AMX(8, x6); //  1824 extrh x[192] = z[49]                         toeplitz.py:56
-  AMX(8, x9); //  1826 extrh y[0] = z[59]                           toeplitz.py:56
-  MOVK(x8, 0xc1e0, 0);
-  MOVK(x8, 0x373, 16);
-  AMX(18, x8); //  1842 vecint z[55] += x[240] + y[480]              toeplitz.py:68
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x6d0, 16);
-  AMX(8, x5); //  1827 extrh x[384] = z[45]                         toeplitz.py:56
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x750, 16);
-  AMX(8, x13); //  1828 extrh x[448] = z[53]                         toeplitz.py:56
-  MOVK(x15, 0x2f6, 16);
-  AMX(18, x15); //  1844 vecint z[47] += x[400] + 0                   toeplitz.py:69
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x7d0, 16);
-  AMX(8, x16); //  1829 extrh x[256] = z[61]                         toeplitz.py:56
-  AMX(0, x7); //  1821 ldx x5, [constants]                          strides.py:19
-  ADD(x14, x15, 16646144);
-  AMX(18, x14); //  1845 vecint z[63] += x[272] + 0                   saber.py:74
-  MOVK(x10, 0x490, 16);
-  AMX(8, x10); //  1830 extrh x[192] = z[9]                          saber.py:56
-  ADD(x12, x1, 3072);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //  1823 ldx x4, [a+3072]                             saber.py:56
-  ADD(x11, x3, 136);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  1824 ldy y4, [scratch+136]                        matrices.py:25
-  ADD(x6, x3, 200);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  1826 ldy y5, [scratch+200]                        matrices.py:25
-  MOVZ(x9, 0xf932, 0);
-  MOVK(x9, 0x3, 16);
-  AMX(14, x9); //  1846 mac16 z[0::2] += x[254] (*) y[306]           toeplitz.py:42
-  ADD(x8, x12, 1472);
-  AMX(0, x8); //  1828 ldx x4, [a+4544]                             saber.py:56
-  ADD(x5, x4, 64);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  1829 ldy y6, [constants+64]                       saber.py:70
-  MOVZ(x13, 0x180, 0);
-  MOVK(x13, 0x994, 16);
-  MOVK(x13, 0x8000, 48);
-  AMX(14, x13); //  1836 mac16 z[25] = x[256] * y[384]                saber.py:56
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x450, 16);
-  AMX(8, x15); //  1831 extrh x[448] = z[5]                          toeplitz.py:56
-  MOVK(x14, 0x77, 16);
-  AMX(18, x14); //  1850 vecint z[7] += x[464] + 0                    toeplitz.py:69
-  ADD(x16, x14, 16384000);
-  AMX(18, x16); //  1832 vecint z[23] += x[80] + 0                    toeplitz.py:69
-  MOVZ(x7, 0x20f0, 16);
-  MOVK(x7, 0xc02, 48);
-  AMX(18, x7); //  1833 vecint z[15] = z.u16 >> 3 round              saber.py:31
-  ADD(x10, x7, 8388608);
-  AMX(18, x10); //  1837 vecint z[23] = z.u16 >> 3 round              saber.py:31
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x650, 16);
-  AMX(8, x11); //  1834 extrh x[320] = z[37]                         toeplitz.py:56
-  MOVK(x14, 0x275, 16);
-  AMX(18, x14); //  1851 vecint z[39] += x[336] + 0                   toeplitz.py:69
-  MOVK(x7, 0x21f0, 16);
-  AMX(18, x7); //  1835 vecint z[31] = z.u16 >> 3 round              saber.py:31
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x750, 16);
-  AMX(8, x6); //  1838 extrh x[0] = z[53]                           toeplitz.py:56
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x7d0, 16);
-  AMX(8, x9); //  1840 extrh x[64] = z[61]                          toeplitz.py:56
-  ADD(x8, x14, 16449536);
-  AMX(18, x8); //  1857 vecint z[55] += x[16] + 0                    toeplitz.py:69
-  ADD(x5, x7, 8388608);
-  AMX(18, x5); //  1858 vecint z[39] = z.u16 >> 3 round              saber.py:31
-  ADD(x13, x0, 576);
-  MOVK(x13, 0xf00, 48);
-  AMX(5, x13); //  1843 stz z15, [out+576]                           saber.py:31
-  MOVK(x7, 0x22f0, 16);
-  AMX(18, x7); //  1852 vecint z[47] = z.u16 >> 3 round              saber.py:31
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x410, 16);
-  AMX(8, x15); //  1841 extrh y[448] = z[1]                          toeplitz.py:69
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //  1840 ldx x6, [constants]                          strides.py:19
-  MOVK(x14, 0x41c0, 0);
-  MOVK(x14, 0x3f6, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(18, x14); //  1859 vecint z[63] -= x[400] + y[448]              saber.py:74
-  AMX(0, x12); //  1841 ldx x4, [a+3072]                             saber.py:56
-  ADD(x10, x1, 3136);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //  1842 ldx x5, [a+3136]                             saber.py:56
-  MOVZ(x11, 0xf92a, 0);
-  MOVK(x11, 0x4, 16);
-  AMX(14, x11); //  1853 mac16 z[0::2] += x[318] (*) y[298]           toeplitz.py:42
-  ADD(x6, x0, 640);
-  MOVK(x6, 0x1700, 48);
-  AMX(5, x6); //  1860 stz z23, [out+640]                           saber.py:31
-  MOVK(x5, 0x2070, 16);
-  AMX(18, x5); //  1861 vecint z[7] = z.u16 >> 3 round               saber.py:31
-  ADD(x9, x0, 704);
-  MOVK(x9, 0x1f00, 48);
-  AMX(5, x9); //  1862 stz z31, [out+704]                           saber.py:31
-  ADD(x8, x0, 768);
-  MOVK(x8, 0x2700, 48);
-  AMX(5, x8); //  1870 stz z39, [out+768]                           saber.py:31
-  ADD(x13, x0, 832);
-  MOVK(x13, 0x2f00, 48);
-  AMX(5, x13); //  1863 stz z47, [out+832]                           saber.py:31
-  ADD(x7, x7, 8388608);
-  AMX(18, x7); //  1864 vecint z[55] = z.u16 >> 3 round              saber.py:31
-  MOVK(x5, 0x23f0, 16);
-  AMX(18, x5); //  1865 vecint z[63] = z.u16 >> 3 round              saber.py:31
-  ADD(x15, x1, 3200);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //  1852 ldx x6, [a+3200]                             saber.py:56
-  MOVZ(x16, 0xf922, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //  1866 mac16 z[0::2] += x[382] (*) y[290]           toeplitz.py:42
-  ADD(x14, x0, 512);
-  MOVK(x14, 0x700, 48);
-  AMX(5, x14); //  1871 stz z7, [out+512]                            saber.py:31
-  ADD(x12, x1, 3264);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  1854 ldx x7, [a+3264]                             saber.py:56
-  MOVZ(x10, 0xf91a, 0);
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //  1872 mac16 z[0::2] += x[446] (*) y[282]           toeplitz.py:42
-  ADD(x11, x0, 896);
-  MOVK(x11, 0x3700, 48);
-  AMX(5, x11); //  1876 stz z55, [out+896]                           saber.py:31
-  ADD(x6, x0, 960);
-  MOVK(x6, 0x3f00, 48);
-  AMX(5, x6); //  1877 stz z63, [out+960]                           saber.py:31
-  ADD(x9, x1, 3328);
-  AMX(0, x9); //  1860 ldx x0, [a+3328]                             saber.py:56
-  MOVZ(x8, 0xf912, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(14, x8); //  1878 mac16 z[0::2] += x[510] (*) y[274]           toeplitz.py:42
-  ADD(x13, x1, 3392);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1861 ldx x1, [a+3392]                             saber.py:56
-  MOVZ(x7, 0xf90a, 0);
-  AMX(14, x7); //  1882 mac16 z[0::2] += x[62] (*) y[266]            toeplitz.py:42
-  ADD(x5, x1, 3456);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  1862 ldx x2, [a+3456]                             saber.py:56
-  MOVZ(x15, 0xf902, 0);
-  MOVK(x15, 0x1, 16);
-  AMX(14, x15); //  1886 mac16 z[0::2] += x[126] (*) y[258]           toeplitz.py:42
-  ADD(x16, x3, 264);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1863 ldy y2, [scratch+264]                        matrices.py:25
-  ADD(x14, x3, 328);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  1865 ldy y3, [scratch+328]                        matrices.py:25
-  MOVZ(x12, 0xf0b2, 0);
-  MOVK(x12, 0x3, 16);
-  AMX(14, x12); //  1890 mac16 z[0::2] += x[252] (*) y[178]           toeplitz.py:42
-  MOVZ(x10, 0xf0aa, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //  1894 mac16 z[0::2] += x[316] (*) y[170]           toeplitz.py:42
-  MOVZ(x11, 0xf0a2, 0);
-  MOVK(x11, 0x5, 16);
-  AMX(14, x11); //  1898 mac16 z[0::2] += x[380] (*) y[162]           toeplitz.py:42
-  MOVZ(x6, 0xf09a, 0);
-  MOVK(x6, 0x6, 16);
-  AMX(14, x6); //  1902 mac16 z[0::2] += x[444] (*) y[154]           toeplitz.py:42
-  ADD(x9, x8, -2176);
-  AMX(14, x9); //  1906 mac16 z[0::2] += x[508] (*) y[146]           toeplitz.py:42
-  ADD(x8, x3, 392);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  1871 ldy y4, [scratch+392]                        matrices.py:25
-  ADD(x13, x3, 456);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  1873 ldy y5, [scratch+456]                        matrices.py:25
-  MOVZ(x7, 0xf08a, 0);
-  AMX(14, x7); //  1910 mac16 z[0::2] += x[60] (*) y[138]            toeplitz.py:42
-  ADD(x5, x15, -2176);
-  AMX(14, x5); //  1914 mac16 z[0::2] += x[124] (*) y[130]           toeplitz.py:42
-  ADD(x15, x12, -1920);
-  AMX(14, x15); //  1918 mac16 z[0::2] += x[250] (*) y[306]           toeplitz.py:42
-  ADD(x16, x10, -1920);
-  AMX(14, x16); //  1922 mac16 z[0::2] += x[314] (*) y[298]           toeplitz.py:42
-  ADD(x14, x11, -1920);
-  AMX(14, x14); //  1926 mac16 z[0::2] += x[378] (*) y[290]           toeplitz.py:42
-  ADD(x12, x6, -1920);
-  AMX(14, x12); //  1930 mac16 z[0::2] += x[442] (*) y[282]           toeplitz.py:42
-  ADD(x10, x9, -1920);
-  AMX(14, x10); //  1934 mac16 z[0::2] += x[506] (*) y[274]           toeplitz.py:42
-  MOVZ(x11, 0xe90a, 0);
-  AMX(14, x11); //  1938 mac16 z[0::2] += x[58] (*) y[266]            toeplitz.py:42
-  ADD(x6, x5, -1920);
-  AMX(14, x6); //  1942 mac16 z[0::2] += x[122] (*) y[258]           toeplitz.py:42
-  ADD(x9, x3, 520);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  1895 ldy y6, [scratch+520]                        matrices.py:25
-  ADD(x8, x3, 584);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1897 ldy y7, [scratch+584]                        matrices.py:25
-  ADD(x13, x15, -1920);
-  AMX(14, x13); //  1946 mac16 z[0::2] += x[248] (*) y[434]           toeplitz.py:42
-  ADD(x7, x16, -1920);
-  AMX(14, x7); //  1950 mac16 z[0::2] += x[312] (*) y[426]           toeplitz.py:42
-  ADD(x5, x14, -1920);
-  AMX(14, x5); //  1954 mac16 z[0::2] += x[376] (*) y[418]           toeplitz.py:42
-  ADD(x15, x12, -1920);
-  AMX(14, x15); //  1958 mac16 z[0::2] += x[440] (*) y[410]           toeplitz.py:42
-  ADD(x16, x10, -1920);
-  AMX(14, x16); //  1962 mac16 z[0::2] += x[504] (*) y[402]           toeplitz.py:42
-  MOVZ(x14, 0xe18a, 0);
-  AMX(14, x14); //  1966 mac16 z[0::2] += x[56] (*) y[394]            toeplitz.py:42
-  ADD(x12, x3, 648);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1919 ldy y2, [scratch+648]                        matrices.py:25
-  ADD(x10, x3, 712);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  1921 ldy y3, [scratch+712]                        matrices.py:25
-  ADD(x11, x6, -1920);
-  AMX(14, x11); //  1970 mac16 z[0::2] += x[120] (*) y[386]           toeplitz.py:42
-  ADD(x6, x13, -2304);
-  AMX(14, x6); //  1974 mac16 z[0::2] += x[246] (*) y[178]           toeplitz.py:42
-  ADD(x9, x7, -2304);
-  AMX(14, x9); //  1978 mac16 z[0::2] += x[310] (*) y[170]           toeplitz.py:42
-  ADD(x8, x3, 840);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //  1931 ldy y5, [scratch+840]                        matrices.py:25
-  ADD(x13, x5, -2304);
-  AMX(14, x13); //  1982 mac16 z[0::2] += x[374] (*) y[162]           toeplitz.py:42
-  ADD(x7, x15, -2304);
-  AMX(14, x7); //  1986 mac16 z[0::2] += x[438] (*) y[154]           toeplitz.py:42
+  AMX(1, x7); //  2260 ldy y7, [scratch+1024]               saber.py:23 > tables.py:39
+  ADD(x11, x3, 1088);
+  AMX(1, x11); //  2261 ldy y0, [scratch+1088]               saber.py:23 > tables.py:39
+  ADD(x14, x14, 320);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  2262 ldx x6, [a+4416]                     saber.py:23 > series.py:42
+  MOVZ(x6, 0x1c2, 0);
+  AMX(14, x6); //  2311 mac16 z[0::2] += x[0] (*) y[450]     saber.py:23 > blocks.py:61
+  ADD(x13, x7, 128);
+  AMX(1, x13); //  2264 ldy y7, [scratch+1152]               saber.py:23 > tables.py:39
+  ADD(x12, x3, 1216);
+  AMX(1, x12); //  2265 ldy y0, [scratch+1216]               saber.py:23 > tables.py:39
+  MOVZ(x16, 0xf9c2, 0);
+  MOVK(x16, 0x7, 16);
+  AMX(14, x16); //  2315 mac16 z[0::2] += x[510] (*) y[450]   saber.py:23 > blocks.py:61
+  ADD(x8, x7, 1024);
+  AMX(1, x8); //  2268 ldy y7, [scratch+2048]               saber.py:23 > tables.py:39
+  ADD(x15, x3, 2112);
+  AMX(1, x15); //  2269 ldy y0, [scratch+2112]               saber.py:23 > tables.py:39
   ADD(x5, x16, -2304);
-  AMX(14, x5); //  1990 mac16 z[0::2] += x[502] (*) y[146]           toeplitz.py:42
-  MOVZ(x15, 0xd88a, 0);
-  AMX(14, x15); //  1994 mac16 z[0::2] += x[54] (*) y[138]            toeplitz.py:42
-  ADD(x16, x11, -2304);
-  AMX(14, x16); //  1998 mac16 z[0::2] += x[118] (*) y[130]           toeplitz.py:42
-  ADD(x14, x3, 776);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  1951 ldy y4, [scratch+776]                        matrices.py:25
-  ADD(x12, x6, -1920);
-  AMX(14, x12); //  2002 mac16 z[0::2] += x[244] (*) y[306]           toeplitz.py:42
-  ADD(x10, x9, -1920);
-  AMX(14, x10); //  2006 mac16 z[0::2] += x[308] (*) y[298]           toeplitz.py:42
-  ADD(x11, x13, -1920);
-  AMX(14, x11); //  2010 mac16 z[0::2] += x[372] (*) y[290]           toeplitz.py:42
-  ADD(x6, x7, -1920);
-  AMX(14, x6); //  2014 mac16 z[0::2] += x[436] (*) y[282]           toeplitz.py:42
-  ADD(x9, x5, -1920);
-  AMX(14, x9); //  2018 mac16 z[0::2] += x[500] (*) y[274]           toeplitz.py:42
-  MOVZ(x8, 0xd10a, 0);
-  AMX(14, x8); //  2022 mac16 z[0::2] += x[52] (*) y[266]            toeplitz.py:42
-  ADD(x13, x16, -1920);
-  AMX(14, x13); //  2026 mac16 z[0::2] += x[116] (*) y[258]           toeplitz.py:42
-  ADD(x7, x3, 968);
-  AMX(1, x7); //  1979 ldy y0, [scratch+968]                        matrices.py:25
-  ADD(x5, x3, 904);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1981 ldy y7, [scratch+904]                        matrices.py:25
-  ADD(x15, x12, -1856);
-  AMX(14, x15); //  2030 mac16 z[0::2] += x[242] (*) y[498]           toeplitz.py:42
-  ADD(x16, x10, -1856);
-  AMX(14, x16); //  2034 mac16 z[0::2] += x[306] (*) y[490]           toeplitz.py:42
-  ADD(x14, x11, -1856);
-  AMX(14, x14); //  2038 mac16 z[0::2] += x[370] (*) y[482]           toeplitz.py:42
-  ADD(x12, x1, 3520);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1991 ldx x3, [a+3520]                             saber.py:56
-  ADD(x10, x6, -1856);
-  AMX(14, x10); //  2042 mac16 z[0::2] += x[434] (*) y[474]           toeplitz.py:42
-  ADD(x11, x9, -1856);
-  AMX(14, x11); //  2046 mac16 z[0::2] += x[498] (*) y[466]           toeplitz.py:42
-  MOVZ(x6, 0xc9ca, 0);
-  AMX(14, x6); //  2050 mac16 z[0::2] += x[50] (*) y[458]            toeplitz.py:42
-  ADD(x9, x3, 64);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  2003 ldy y5, [scratch+64]                         matrices.py:25
-  ADD(x8, x13, -1856);
-  AMX(14, x8); //  2054 mac16 z[0::2] += x[114] (*) y[450]           toeplitz.py:42
-  ADD(x13, x3, 0);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  2007 ldy y4, [scratch]                            matrices.py:25
-  MOVK(x15, 0x102, 0);
-  AMX(14, x15); //  2058 mac16 z[0::2] += x[192] (*) y[258]           toeplitz.py:42
-  ADD(x7, x9, 192);
-  AMX(1, x7); //  2011 ldy y5, [scratch+256]                        matrices.py:25
-  ADD(x5, x3, 320);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  2012 ldy y6, [scratch+320]                        matrices.py:25
-  ADD(x16, x3, 192);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  2013 ldy y3, [scratch+192]                        matrices.py:25
-  ADD(x14, x3, 128);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  2014 ldy y2, [scratch+128]                        matrices.py:25
-  ADD(x12, x15, -2176);
-  AMX(14, x12); //  2062 mac16 z[0::2] += x[190] (*) y[130]           toeplitz.py:42
-  ADD(x10, x16, 192);
-  AMX(1, x10); //  2015 ldy y3, [scratch+384]                        matrices.py:25
-  ADD(x11, x15, -4032);
-  AMX(14, x11); //  2066 mac16 z[0::2] += x[188] (*) y[322]           toeplitz.py:42
-  ADD(x6, x9, 512);
-  AMX(1, x6); //  2019 ldy y5, [scratch+576]                        matrices.py:25
-  ADD(x9, x3, 768);
-  AMX(1, x9); //  2020 ldy y0, [scratch+768]                        matrices.py:25
-  ADD(x8, x14, 512);
-  AMX(1, x8); //  2021 ldy y2, [scratch+640]                        matrices.py:25
-  ADD(x13, x1, 3776);
-  AMX(0, x13); //  2022 ldx x0, [a+3776]                             saber.py:56
-  ADD(x15, x1, 3584);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  2023 ldx x5, [a+3584]                             saber.py:56
-  ADD(x7, x1, 3648);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //  2024 ldx x6, [a+3648]                             saber.py:56
-  ADD(x5, x3, 832);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  2025 ldy y1, [scratch+832]                        matrices.py:25
-  ADD(x16, x3, 1032);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  2026 ldy y6, [scratch+1032]                       matrices.py:25
-  ADD(x14, x3, 1096);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  2028 ldy y7, [scratch+1096]                       matrices.py:25
-  ADD(x12, x1, 3712);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  2030 ldx x7, [a+3712]                             saber.py:56
-  ADD(x10, x1, 3840);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  2031 ldx x1, [a+3840]                             saber.py:56
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x510, 16);
-  AMX(8, x11); //  2070 extrh x[256] = z[17]                         saber.py:56
-  ADD(x6, x3, 448);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  2032 ldy y4, [scratch+448]                        matrices.py:25
-  MOVZ(x9, 0xe8c2, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //  2071 mac16 z[0::2] += x[186] (*) y[194]           toeplitz.py:42
-  ADD(x8, x3, 704);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  2033 ldy y3, [scratch+704]                        matrices.py:25
-  ADD(x13, x6, 64);
-  AMX(1, x13); //  2034 ldy y4, [scratch+512]                        matrices.py:25
-  ADD(x15, x9, -1984);
-  AMX(14, x15); //  2075 mac16 z[0::2] += x[184] (*) y[258]           toeplitz.py:42
-  MOVK(x9, 0xd882, 0);
-  AMX(14, x9); //  2079 mac16 z[0::2] += x[182] (*) y[130]           toeplitz.py:42
-  ADD(x7, x8, 256);
-  AMX(1, x7); //  2035 ldy y3, [scratch+960]                        matrices.py:25
-  ADD(x5, x3, 896);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  2036 ldy y2, [scratch+896]                        matrices.py:25
-  ADD(x16, x9, -2176);
-  AMX(14, x16); //  2083 mac16 z[0::2] += x[180] (*) y[2]             toeplitz.py:42
-  ADD(x14, x9, -4096);
-  AMX(14, x14); //  2087 mac16 z[0::2] += x[178] (*) y[130]           toeplitz.py:42
-  ADD(x12, x3, 1352);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  2043 ldy y5, [scratch+1352]                       matrices.py:25
-  ADD(x10, x6, 840);
-  AMX(1, x10); //  2045 ldy y4, [scratch+1288]                       matrices.py:25
-  ADD(x11, x1, 3904);
+  AMX(14, x5); //  2319 mac16 z[0::2] += x[508] (*) y[194]   saber.py:23 > blocks.py:61
+  ADD(x9, x3, 1664);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  2272 ldy y3, [scratch+1664]               saber.py:23 > tables.py:39
+  ADD(x10, x3, 1728);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  2273 ldy y4, [scratch+1728]               saber.py:23 > tables.py:39
+  MOVK(x16, 0xe842, 0);
+  AMX(14, x16); //  2323 mac16 z[0::2] += x[506] (*) y[66]    saber.py:23 > blocks.py:61
+  ADD(x7, x3, 1792);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //  2276 ldy y1, [scratch+1792]               saber.py:23 > tables.py:39
+  ADD(x11, x3, 1856);
   MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  2047 ldx x2, [a+3904]                             saber.py:56
-  ADD(x6, x1, 3968);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  2048 ldx x3, [a+3968]                             saber.py:56
-  MOVZ(x8, 0x1b2, 0);
-  MOVK(x8, 0x5, 16);
-  AMX(14, x8); //  2091 mac16 z[0::2] += x[320] (*) y[434]           toeplitz.py:42
-  MOVZ(x13, 0x1aa, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //  2095 mac16 z[0::2] += x[384] (*) y[426]           toeplitz.py:42
-  MOVZ(x15, 0x1a2, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //  2099 mac16 z[0::2] += x[448] (*) y[418]           toeplitz.py:42
-  ADD(x9, x5, 264);
-  AMX(1, x9); //  2055 ldy y2, [scratch+1160]                       matrices.py:25
-  MOVZ(x7, 0x19a, 0);
-  AMX(14, x7); //  2103 mac16 z[0::2] += x[0] (*) y[410]             toeplitz.py:42
-  MOVZ(x5, 0x192, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //  2107 mac16 z[0::2] += x[64] (*) y[402]            toeplitz.py:42
-  MOVK(x14, 0x18a, 0);
-  AMX(14, x14); //  2111 mac16 z[0::2] += x[128] (*) y[394]           toeplitz.py:42
-  ADD(x16, x3, 1224);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  2067 ldy y3, [scratch+1224]                       matrices.py:25
-  MOVZ(x12, 0x182, 0);
-  MOVK(x12, 0x3, 16);
-  AMX(14, x12); //  2115 mac16 z[0::2] += x[192] (*) y[386]           toeplitz.py:42
-  ADD(x10, x8, -2304);
-  AMX(14, x10); //  2119 mac16 z[0::2] += x[318] (*) y[178]           toeplitz.py:42
-  MOVK(x8, 0xf8aa, 0);
-  AMX(14, x8); //  2123 mac16 z[0::2] += x[382] (*) y[170]           toeplitz.py:42
-  MOVK(x13, 0xf8a2, 0);
-  AMX(14, x13); //  2127 mac16 z[0::2] += x[446] (*) y[162]           toeplitz.py:42
-  MOVK(x15, 0xf89a, 0);
-  AMX(14, x15); //  2131 mac16 z[0::2] += x[510] (*) y[154]           toeplitz.py:42
-  MOVZ(x11, 0xf892, 0);
-  AMX(14, x11); //  2135 mac16 z[0::2] += x[62] (*) y[146]            toeplitz.py:42
-  MOVK(x5, 0xf88a, 0);
-  AMX(14, x5); //  2139 mac16 z[0::2] += x[126] (*) y[138]           toeplitz.py:42
-  ADD(x6, x12, -2304);
-  AMX(14, x6); //  2143 mac16 z[0::2] += x[190] (*) y[130]           toeplitz.py:42
-  ADD(x9, x10, -1920);
-  AMX(14, x9); //  2147 mac16 z[0::2] += x[316] (*) y[306]           toeplitz.py:42
-  ADD(x7, x8, -1920);
-  AMX(14, x7); //  2151 mac16 z[0::2] += x[380] (*) y[298]           toeplitz.py:42
-  ADD(x14, x13, -1920);
-  AMX(14, x14); //  2155 mac16 z[0::2] += x[444] (*) y[290]           toeplitz.py:42
-  ADD(x16, x15, -1920);
-  AMX(14, x16); //  2159 mac16 z[0::2] += x[508] (*) y[282]           toeplitz.py:42
-  MOVZ(x12, 0xf112, 0);
-  AMX(14, x12); //  2163 mac16 z[0::2] += x[60] (*) y[274]            toeplitz.py:42
-  ADD(x10, x5, -1920);
-  AMX(14, x10); //  2167 mac16 z[0::2] += x[124] (*) y[266]           toeplitz.py:42
-  ADD(x8, x6, -1920);
-  AMX(14, x8); //  2171 mac16 z[0::2] += x[188] (*) y[258]           toeplitz.py:42
-  ADD(x13, x3, 1416);
-  AMX(1, x13); //  2124 ldy y0, [scratch+1416]                       matrices.py:25
-  ADD(x15, x3, 1480);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  2126 ldy y1, [scratch+1480]                       matrices.py:25
-  ADD(x11, x9, -2304);
-  AMX(14, x11); //  2175 mac16 z[0::2] += x[314] (*) y[50]            toeplitz.py:42
-  ADD(x5, x7, -2304);
-  AMX(14, x5); //  2179 mac16 z[0::2] += x[378] (*) y[42]            toeplitz.py:42
-  ADD(x6, x14, -2304);
-  AMX(14, x6); //  2183 mac16 z[0::2] += x[442] (*) y[34]            toeplitz.py:42
-  ADD(x9, x16, -2304);
-  AMX(14, x9); //  2187 mac16 z[0::2] += x[506] (*) y[26]            toeplitz.py:42
-  MOVZ(x7, 0xe812, 0);
-  AMX(14, x7); //  2191 mac16 z[0::2] += x[58] (*) y[18]             toeplitz.py:42
-  ADD(x14, x10, -2304);
-  AMX(14, x14); //  2195 mac16 z[0::2] += x[122] (*) y[10]            toeplitz.py:42
-  ADD(x16, x3, 1544);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  2148 ldy y6, [scratch+1544]                       matrices.py:25
-  ADD(x12, x8, -2304);
-  AMX(14, x12); //  2199 mac16 z[0::2] += x[186] (*) y[2]             toeplitz.py:42
-  ADD(x10, x3, 1736);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  2152 ldy y5, [scratch+1736]                       matrices.py:25
-  ADD(x8, x3, 1928);
-  AMX(1, x8); //  2154 ldy y0, [scratch+1928]                       matrices.py:25
-  ADD(x13, x3, 1864);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  2156 ldy y3, [scratch+1864]                       matrices.py:25
-  ADD(x15, x3, 1800);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  2158 ldy y2, [scratch+1800]                       matrices.py:25
-  ADD(x11, x3, 1608);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //  2160 ldy y7, [scratch+1608]                       matrices.py:25
-  MOVZ(x5, 0xe1b2, 0);
-  MOVK(x5, 0x4, 16);
-  AMX(14, x5); //  2203 mac16 z[0::2] += x[312] (*) y[434]           toeplitz.py:42
-  MOVZ(x6, 0xe1aa, 0);
-  MOVK(x6, 0x5, 16);
-  AMX(14, x6); //  2207 mac16 z[0::2] += x[376] (*) y[426]           toeplitz.py:42
-  MOVZ(x9, 0xe1a2, 0);
-  MOVK(x9, 0x6, 16);
-  AMX(14, x9); //  2211 mac16 z[0::2] += x[440] (*) y[418]           toeplitz.py:42
-  MOVZ(x7, 0xe19a, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //  2215 mac16 z[0::2] += x[504] (*) y[410]           toeplitz.py:42
-  MOVZ(x14, 0xe192, 0);
-  AMX(14, x14); //  2219 mac16 z[0::2] += x[56] (*) y[402]            toeplitz.py:42
-  MOVZ(x16, 0xe18a, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //  2223 mac16 z[0::2] += x[120] (*) y[394]           toeplitz.py:42
-  ADD(x12, x3, 1992);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  2176 ldy y1, [scratch+1992]                       matrices.py:25
-  ADD(x10, x3, 1672);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  2178 ldy y4, [scratch+1672]                       matrices.py:25
-  MOVZ(x8, 0xe182, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //  2227 mac16 z[0::2] += x[184] (*) y[386]           toeplitz.py:42
-  ADD(x13, x11, -392);
-  AMX(1, x13); //  2180 ldy y7, [scratch+1216]                       matrices.py:25
-  ADD(x15, x5, -2176);
-  AMX(14, x15); //  2231 mac16 z[0::2] += x[310] (*) y[306]           toeplitz.py:42
-  ADD(x11, x3, 1152);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  2184 ldy y6, [scratch+1152]                       matrices.py:25
-  ADD(x5, x6, -2176);
-  AMX(14, x5); //  2235 mac16 z[0::2] += x[374] (*) y[298]           toeplitz.py:42
-  ADD(x6, x9, -2176);
-  AMX(14, x6); //  2239 mac16 z[0::2] += x[438] (*) y[290]           toeplitz.py:42
-  ADD(x9, x7, -2176);
-  AMX(14, x9); //  2243 mac16 z[0::2] += x[502] (*) y[282]           toeplitz.py:42
-  MOVZ(x7, 0xd912, 0);
-  AMX(14, x7); //  2247 mac16 z[0::2] += x[54] (*) y[274]            toeplitz.py:42
-  ADD(x14, x16, -2176);
-  AMX(14, x14); //  2251 mac16 z[0::2] += x[118] (*) y[266]           toeplitz.py:42
-  ADD(x16, x8, -2176);
-  AMX(14, x16); //  2255 mac16 z[0::2] += x[182] (*) y[258]           toeplitz.py:42
-  ADD(x12, x3, 1408);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  2208 ldy y5, [scratch+1408]                       matrices.py:25
-  ADD(x10, x15, -2176);
-  AMX(14, x10); //  2259 mac16 z[0::2] += x[308] (*) y[178]           toeplitz.py:42
-  ADD(x8, x5, -2176);
-  AMX(14, x8); //  2263 mac16 z[0::2] += x[372] (*) y[170]           toeplitz.py:42
-  ADD(x13, x6, -2176);
-  AMX(14, x13); //  2267 mac16 z[0::2] += x[436] (*) y[162]           toeplitz.py:42
-  ADD(x15, x9, -2176);
-  AMX(14, x15); //  2271 mac16 z[0::2] += x[500] (*) y[154]           toeplitz.py:42
-  MOVZ(x11, 0xd092, 0);
-  AMX(14, x11); //  2275 mac16 z[0::2] += x[52] (*) y[146]            toeplitz.py:42
-  ADD(x5, x14, -2176);
-  AMX(14, x5); //  2279 mac16 z[0::2] += x[116] (*) y[138]           toeplitz.py:42
-  ADD(x6, x16, -2176);
-  AMX(14, x6); //  2283 mac16 z[0::2] += x[180] (*) y[130]           toeplitz.py:42
-  ADD(x9, x3, 1024);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  2236 ldy y2, [scratch+1024]                       matrices.py:25
-  ADD(x7, x10, -2176);
-  AMX(14, x7); //  2287 mac16 z[0::2] += x[306] (*) y[50]            toeplitz.py:42
-  ADD(x14, x8, -2176);
-  AMX(14, x14); //  2291 mac16 z[0::2] += x[370] (*) y[42]            toeplitz.py:42
-  ADD(x16, x1, 4032);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //  2244 ldx x4, [a+4032]                             saber.py:56
-  ADD(x12, x13, -2176);
-  AMX(14, x12); //  2295 mac16 z[0::2] += x[434] (*) y[34]            toeplitz.py:42
-  ADD(x10, x15, -2176);
-  AMX(14, x10); //  2299 mac16 z[0::2] += x[498] (*) y[26]            toeplitz.py:42
-  MOVZ(x8, 0xc812, 0);
-  AMX(14, x8); //  2303 mac16 z[0::2] += x[50] (*) y[18]             toeplitz.py:42
-  ADD(x13, x16, 192);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  2256 ldx x7, [a+4224]                             saber.py:56
-  ADD(x15, x5, -2176);
-  AMX(14, x15); //  2307 mac16 z[0::2] += x[114] (*) y[10]            toeplitz.py:42
-  ADD(x11, x6, -2176);
-  AMX(14, x11); //  2311 mac16 z[0::2] += x[178] (*) y[2]             toeplitz.py:42
-  ADD(x5, x3, 1088);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  2264 ldy y3, [scratch+1088]                       matrices.py:25
-  ADD(x6, x6, 77824);
-  AMX(14, x6); //  2315 mac16 z[0::2] += x[256] (*) y[130]           toeplitz.py:42
-  ADD(x9, x6, -1792);
-  AMX(14, x9); //  2319 mac16 z[0::2] += x[254] (*) y[386]           toeplitz.py:42
-  ADD(x7, x3, 1728);
+  AMX(1, x11); //  2277 ldy y2, [scratch+1856]               saber.py:23 > tables.py:39
+  ADD(x14, x5, -3968);
+  AMX(14, x14); //  2327 mac16 z[0::2] += x[504] (*) y[322]   saber.py:23 > blocks.py:61
+  ADD(x6, x3, 1920);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  2280 ldy y5, [scratch+1920]               saber.py:23 > tables.py:39
+  ADD(x13, x3, 1984);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //  2281 ldy y6, [scratch+1984]               saber.py:23 > tables.py:39
+  MOVK(x5, 0xd8c2, 0);
+  AMX(14, x5); //  2331 mac16 z[0::2] += x[502] (*) y[194]   saber.py:23 > blocks.py:61
+  ADD(x12, x9, 512);
+  AMX(1, x12); //  2284 ldy y3, [scratch+2176]               saber.py:23 > tables.py:39
+  ADD(x8, x10, 512);
+  AMX(1, x8); //  2285 ldy y4, [scratch+2240]               saber.py:23 > tables.py:39
+  MOVK(x16, 0xd042, 0);
+  AMX(14, x16); //  2335 mac16 z[0::2] += x[500] (*) y[66]    saber.py:23 > blocks.py:61
+  ADD(x15, x7, 512);
+  AMX(1, x15); //  2288 ldy y1, [scratch+2304]               saber.py:23 > tables.py:39
+  ADD(x9, x11, 512);
+  AMX(1, x9); //  2289 ldy y2, [scratch+2368]               saber.py:23 > tables.py:39
+  ADD(x10, x5, -3968);
+  AMX(14, x10); //  2339 mac16 z[0::2] += x[498] (*) y[322]   saber.py:23 > blocks.py:61
+  ADD(x7, x1, 384);
+  ADD(x7, x7, 4096);
   MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  2272 ldy y7, [scratch+1728]                       matrices.py:25
-  ADD(x14, x3, 1280);
-  AMX(1, x14); //  2273 ldy y0, [scratch+1280]                       matrices.py:25
-  ADD(x16, x3, 1472);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  2274 ldy y6, [scratch+1472]                       matrices.py:25
-  ADD(x12, x3, 1344);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  2275 ldy y1, [scratch+1344]                       matrices.py:25
-  ADD(x10, x9, -2432);
-  AMX(14, x10); //  2323 mac16 z[0::2] += x[252] (*) y[2]             toeplitz.py:42
-  MOVK(x9, 0xe942, 0);
-  AMX(14, x9); //  2327 mac16 z[0::2] += x[250] (*) y[322]           toeplitz.py:42
-  ADD(x8, x16, 128);
-  AMX(1, x8); //  2280 ldy y6, [scratch+1600]                       matrices.py:25
-  ADD(x13, x3, 1536);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  2281 ldy y5, [scratch+1536]                       matrices.py:25
-  ADD(x15, x9, -2048);
-  AMX(14, x15); //  2331 mac16 z[0::2] += x[248] (*) y[322]           toeplitz.py:42
-  ADD(x11, x16, 192);
-  AMX(1, x11); //  2284 ldy y6, [scratch+1664]                       matrices.py:25
-  ADD(x5, x5, 768);
-  AMX(1, x5); //  2285 ldy y3, [scratch+1856]                       matrices.py:25
-  ADD(x6, x12, 776);
-  AMX(1, x6); //  2286 ldy y1, [scratch+2120]                       matrices.py:25
-  ADD(x7, x3, 1920);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  2288 ldy y4, [scratch+1920]                       matrices.py:25
-  ADD(x14, x3, 1792);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  2289 ldy y2, [scratch+1792]                       matrices.py:25
-  ADD(x16, x9, -4032);
-  AMX(14, x16); //  2335 mac16 z[0::2] += x[246] (*) y[386]           toeplitz.py:42
-  MOVK(x9, 0xd082, 0);
-  AMX(14, x9); //  2339 mac16 z[0::2] += x[244] (*) y[130]           toeplitz.py:42
-  ADD(x12, x1, 192);
-  ADD(x12, x12, 4096);
-  AMX(0, x12); //  2292 ldx x0, [a+4288]                             saber.py:56
-  ADD(x10, x12, -128);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  2293 ldx x6, [a+4160]                             saber.py:56
-  ADD(x8, x12, 64);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  2294 ldx x1, [a+4352]                             saber.py:56
-  ADD(x13, x3, 2056);
-  AMX(1, x13); //  2295 ldy y0, [scratch+2056]                       matrices.py:25
-  ADD(x15, x3, 1984);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //  2297 ldy y5, [scratch+1984]                       matrices.py:25
-  ADD(x11, x9, -1920);
-  AMX(14, x11); //  2343 mac16 z[0::2] += x[242] (*) y[258]           toeplitz.py:42
-  ADD(x5, x12, 192);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  2298 ldx x3, [a+4480]                             saber.py:56
-  ADD(x6, x1, 4096);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  2299 ldx x5, [a+4096]                             saber.py:56
-  ADD(x7, x3, 2184);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  2300 ldy y6, [scratch+2184]                       matrices.py:25
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x590, 16);
-  AMX(8, x14); //  2347 extrh x[256] = z[25]                         saber.py:56
-  ADD(x16, x3, 2248);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  2302 ldy y7, [scratch+2248]                       matrices.py:25
-  MOVZ(x9, 0x32, 0);
-  MOVK(x9, 0x5, 16);
-  AMX(14, x9); //  2348 mac16 z[0::2] += x[320] (*) y[50]            toeplitz.py:42
-  MOVZ(x12, 0x2a, 0);
-  MOVK(x12, 0x6, 16);
-  AMX(14, x12); //  2352 mac16 z[0::2] += x[384] (*) y[42]            toeplitz.py:42
-  ADD(x10, x6, 320);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  2308 ldx x2, [a+4416]                             saber.py:56
-  ADD(x8, x3, 2376);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  2309 ldy y3, [scratch+2376]                       matrices.py:25
-  ADD(x13, x3, 2568);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  2311 ldy y4, [scratch+2568]                       matrices.py:25
-  ADD(x15, x3, 2312);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  2313 ldy y2, [scratch+2312]                       matrices.py:25
-  MOVZ(x11, 0x22, 0);
-  MOVK(x11, 0x7, 16);
-  AMX(14, x11); //  2356 mac16 z[0::2] += x[448] (*) y[34]            toeplitz.py:42
-  MOVZ(x5, 0x1a, 0);
-  AMX(14, x5); //  2360 mac16 z[0::2] += x[0] (*) y[26]              toeplitz.py:42
-  MOVZ(x6, 0x12, 0);
+  AMX(0, x7); //  2292 ldx x7, [a+4480]                     saber.py:23 > series.py:42
+  ADD(x11, x6, 512);
+  AMX(1, x11); //  2293 ldy y5, [scratch+2432]               saber.py:23 > tables.py:39
+  ADD(x14, x13, 512);
+  AMX(1, x14); //  2294 ldy y6, [scratch+2496]               saber.py:23 > tables.py:39
+  MOVZ(x6, 0x1fa, 0);
   MOVK(x6, 0x1, 16);
-  AMX(14, x6); //  2364 mac16 z[0::2] += x[64] (*) y[18]             toeplitz.py:42
-  MOVZ(x7, 0xa, 0);
-  MOVK(x7, 0x2, 16);
-  AMX(14, x7); //  2368 mac16 z[0::2] += x[128] (*) y[10]            toeplitz.py:42
-  MOVZ(x14, 0x2, 0);
-  MOVK(x14, 0x3, 16);
-  AMX(14, x14); //  2372 mac16 z[0::2] += x[192] (*) y[2]             toeplitz.py:42
-  ADD(x16, x9, -1664);
-  AMX(14, x16); //  2376 mac16 z[0::2] += x[318] (*) y[434]           toeplitz.py:42
-  MOVK(x9, 0xf9aa, 0);
-  AMX(14, x9); //  2380 mac16 z[0::2] += x[382] (*) y[426]           toeplitz.py:42
-  ADD(x12, x11, -1664);
-  AMX(14, x12); //  2384 mac16 z[0::2] += x[446] (*) y[418]           toeplitz.py:42
-  ADD(x10, x3, 2504);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  2340 ldy y1, [scratch+2504]                       matrices.py:25
-  MOVK(x11, 0xf99a, 0);
-  AMX(14, x11); //  2388 mac16 z[0::2] += x[510] (*) y[410]           toeplitz.py:42
-  MOVZ(x8, 0xf992, 0);
-  AMX(14, x8); //  2392 mac16 z[0::2] += x[62] (*) y[402]            toeplitz.py:42
-  MOVK(x6, 0xf98a, 0);
-  AMX(14, x6); //  2396 mac16 z[0::2] += x[126] (*) y[394]           toeplitz.py:42
-  MOVK(x7, 0xf982, 0);
-  AMX(14, x7); //  2400 mac16 z[0::2] += x[190] (*) y[386]           toeplitz.py:42
-  ADD(x13, x16, -2304);
-  AMX(14, x13); //  2404 mac16 z[0::2] += x[316] (*) y[178]           toeplitz.py:42
-  ADD(x15, x9, -2304);
-  AMX(14, x15); //  2408 mac16 z[0::2] += x[380] (*) y[170]           toeplitz.py:42
-  ADD(x5, x12, -2304);
-  AMX(14, x5); //  2412 mac16 z[0::2] += x[444] (*) y[162]           toeplitz.py:42
-  ADD(x14, x11, -2304);
-  AMX(14, x14); //  2416 mac16 z[0::2] += x[508] (*) y[154]           toeplitz.py:42
-  MOVZ(x16, 0xf092, 0);
-  AMX(14, x16); //  2420 mac16 z[0::2] += x[60] (*) y[146]            toeplitz.py:42
-  ADD(x9, x6, -2304);
-  AMX(14, x9); //  2424 mac16 z[0::2] += x[124] (*) y[138]           toeplitz.py:42
-  ADD(x12, x7, -2304);
-  AMX(14, x12); //  2428 mac16 z[0::2] += x[188] (*) y[130]           toeplitz.py:42
-  ADD(x10, x3, 2760);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  2381 ldy y3, [scratch+2760]                       matrices.py:25
-  ADD(x11, x3, 3016);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //  2383 ldy y7, [scratch+3016]                       matrices.py:25
-  ADD(x8, x3, 2952);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //  2385 ldy y6, [scratch+2952]                       matrices.py:25
-  ADD(x6, x3, 2440);
-  AMX(1, x6); //  2387 ldy y0, [scratch+2440]                       matrices.py:25
-  ADD(x7, x3, 2632);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  2389 ldy y5, [scratch+2632]                       matrices.py:25
-  ADD(x13, x13, -2176);
-  AMX(14, x13); //  2432 mac16 z[0::2] += x[314] (*) y[50]            toeplitz.py:42
-  ADD(x15, x15, -2176);
-  AMX(14, x15); //  2436 mac16 z[0::2] += x[378] (*) y[42]            toeplitz.py:42
-  ADD(x5, x3, 2696);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  2391 ldy y2, [scratch+2696]                       matrices.py:25
-  MOVZ(x14, 0xe822, 0);
-  MOVK(x14, 0x6, 16);
-  AMX(14, x14); //  2440 mac16 z[0::2] += x[442] (*) y[34]            toeplitz.py:42
-  MOVZ(x16, 0xe81a, 0);
-  MOVK(x16, 0x7, 16);
-  AMX(14, x16); //  2444 mac16 z[0::2] += x[506] (*) y[26]            toeplitz.py:42
-  MOVZ(x9, 0xe812, 0);
-  AMX(14, x9); //  2448 mac16 z[0::2] += x[58] (*) y[18]             toeplitz.py:42
-  MOVZ(x12, 0xe80a, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //  2452 mac16 z[0::2] += x[122] (*) y[10]            toeplitz.py:42
-  MOVZ(x10, 0xe802, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //  2456 mac16 z[0::2] += x[186] (*) y[2]             toeplitz.py:42
-  ADD(x11, x13, -1792);
-  AMX(14, x11); //  2460 mac16 z[0::2] += x[312] (*) y[306]           toeplitz.py:42
-  ADD(x8, x15, -1792);
-  AMX(14, x8); //  2464 mac16 z[0::2] += x[376] (*) y[298]           toeplitz.py:42
-  ADD(x6, x14, -1792);
-  AMX(14, x6); //  2468 mac16 z[0::2] += x[440] (*) y[290]           toeplitz.py:42
-  ADD(x7, x16, -1792);
-  AMX(14, x7); //  2472 mac16 z[0::2] += x[504] (*) y[282]           toeplitz.py:42
-  MOVZ(x13, 0xe112, 0);
-  AMX(14, x13); //  2476 mac16 z[0::2] += x[56] (*) y[274]            toeplitz.py:42
-  ADD(x15, x12, -1792);
-  AMX(14, x15); //  2480 mac16 z[0::2] += x[120] (*) y[266]           toeplitz.py:42
-  ADD(x5, x10, -1792);
-  AMX(14, x5); //  2484 mac16 z[0::2] += x[184] (*) y[258]           toeplitz.py:42
-  ADD(x14, x11, -2176);
-  AMX(14, x14); //  2488 mac16 z[0::2] += x[310] (*) y[178]           toeplitz.py:42
-  ADD(x16, x8, -2176);
-  AMX(14, x16); //  2492 mac16 z[0::2] += x[374] (*) y[170]           toeplitz.py:42
-  ADD(x9, x6, -2176);
-  AMX(14, x9); //  2496 mac16 z[0::2] += x[438] (*) y[162]           toeplitz.py:42
-  ADD(x12, x7, -2176);
-  AMX(14, x12); //  2500 mac16 z[0::2] += x[502] (*) y[154]           toeplitz.py:42
-  MOVZ(x10, 0xd892, 0);
-  AMX(14, x10); //  2504 mac16 z[0::2] += x[54] (*) y[146]            toeplitz.py:42
-  ADD(x11, x15, -2176);
-  AMX(14, x11); //  2508 mac16 z[0::2] += x[118] (*) y[138]           toeplitz.py:42
-  ADD(x8, x3, 2824);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  2461 ldy y4, [scratch+2824]                       matrices.py:25
-  ADD(x6, x3, 2888);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  2463 ldy y5, [scratch+2888]                       matrices.py:25
-  ADD(x7, x5, -2176);
-  AMX(14, x7); //  2512 mac16 z[0::2] += x[182] (*) y[130]           toeplitz.py:42
-  ADD(x13, x14, -1920);
-  AMX(14, x13); //  2516 mac16 z[0::2] += x[308] (*) y[306]           toeplitz.py:42
-  ADD(x15, x16, -1920);
-  AMX(14, x15); //  2520 mac16 z[0::2] += x[372] (*) y[298]           toeplitz.py:42
-  ADD(x5, x9, -1920);
-  AMX(14, x5); //  2524 mac16 z[0::2] += x[436] (*) y[290]           toeplitz.py:42
-  ADD(x14, x12, -1920);
-  AMX(14, x14); //  2528 mac16 z[0::2] += x[500] (*) y[282]           toeplitz.py:42
-  MOVZ(x16, 0xd112, 0);
-  AMX(14, x16); //  2532 mac16 z[0::2] += x[52] (*) y[274]            toeplitz.py:42
-  ADD(x9, x11, -1920);
-  AMX(14, x9); //  2536 mac16 z[0::2] += x[116] (*) y[266]           toeplitz.py:42
-  ADD(x12, x7, -1920);
-  AMX(14, x12); //  2540 mac16 z[0::2] += x[180] (*) y[258]           toeplitz.py:42
-  ADD(x10, x13, -1920);
-  AMX(14, x10); //  2544 mac16 z[0::2] += x[306] (*) y[434]           toeplitz.py:42
-  ADD(x11, x15, -1920);
-  AMX(14, x11); //  2548 mac16 z[0::2] += x[370] (*) y[426]           toeplitz.py:42
-  ADD(x8, x3, 2112);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  2501 ldy y3, [scratch+2112]                       matrices.py:25
-  ADD(x6, x3, 2048);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  2502 ldy y2, [scratch+2048]                       matrices.py:25
-  ADD(x7, x3, 2368);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  2503 ldy y5, [scratch+2368]                       matrices.py:25
-  ADD(x13, x3, 2304);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  2504 ldy y4, [scratch+2304]                       matrices.py:25
-  ADD(x15, x3, 2176);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  2505 ldy y1, [scratch+2176]                       matrices.py:25
-  ADD(x5, x3, 2688);
-  AMX(1, x5); //  2506 ldy y0, [scratch+2688]                       matrices.py:25
-  MOVZ(x14, 0xc9a2, 0);
-  MOVK(x14, 0x6, 16);
-  AMX(14, x14); //  2552 mac16 z[0::2] += x[434] (*) y[418]           toeplitz.py:42
-  MOVZ(x16, 0xc99a, 0);
-  MOVK(x16, 0x7, 16);
-  AMX(14, x16); //  2556 mac16 z[0::2] += x[498] (*) y[410]           toeplitz.py:42
-  ADD(x9, x1, 448);
-  ADD(x9, x9, 4096);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //  2509 ldx x4, [a+4544]                             saber.py:56
-  MOVZ(x12, 0xc992, 0);
-  AMX(14, x12); //  2560 mac16 z[0::2] += x[50] (*) y[402]            toeplitz.py:42
-  MOVZ(x10, 0xc98a, 0);
-  MOVK(x10, 0x1, 16);
-  AMX(14, x10); //  2564 mac16 z[0::2] += x[114] (*) y[394]           toeplitz.py:42
-  MOVZ(x11, 0xc982, 0);
-  MOVK(x11, 0x2, 16);
-  AMX(14, x11); //  2568 mac16 z[0::2] += x[178] (*) y[386]           toeplitz.py:42
-  MOVZ(x8, 0x82, 0);
+  AMX(14, x6); //  2343 mac16 z[0::2] += x[64] (*) y[506]    saber.py:23 > blocks.py:61
+  MOVZ(x13, 0x1f2, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //  2347 mac16 z[0::2] += x[128] (*) y[498]   saber.py:23 > blocks.py:61
+  MOVZ(x5, 0x1ea, 0);
+  MOVK(x5, 0x3, 16);
+  AMX(14, x5); //  2351 mac16 z[0::2] += x[192] (*) y[490]   saber.py:23 > blocks.py:61
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x490, 16);
+  AMX(8, x12); //  2355 extrh x[0] = z[9]                    saber.py:23 > series.py:46
+  MOVZ(x8, 0x1e2, 0);
   MOVK(x8, 0x4, 16);
-  AMX(14, x8); //  2572 mac16 z[0::2] += x[256] (*) y[130]           toeplitz.py:42
-  ADD(x6, x3, 2624);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  2525 ldy y3, [scratch+2624]                       matrices.py:25
-  ADD(x7, x3, 2944);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  2526 ldy y6, [scratch+2944]                       matrices.py:25
-  ADD(x13, x3, 3008);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //  2527 ldy y7, [scratch+3008]                       matrices.py:25
-  ADD(x15, x3, 2240);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  2528 ldy y2, [scratch+2240]                       matrices.py:25
-  ADD(x5, x8, -2112);
-  AMX(14, x5); //  2576 mac16 z[0::2] += x[254] (*) y[66]            toeplitz.py:42
-  ADD(x14, x8, -3968);
-  AMX(14, x14); //  2580 mac16 z[0::2] += x[252] (*) y[258]           toeplitz.py:42
-  ADD(x16, x3, 2496);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  2533 ldy y5, [scratch+2496]                       matrices.py:25
-  ADD(x9, x15, 320);
-  AMX(1, x9); //  2534 ldy y2, [scratch+2560]                       matrices.py:25
-  ADD(x12, x3, 2752);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  2535 ldy y1, [scratch+2752]                       matrices.py:25
-  ADD(x10, x3, 2432);
+  AMX(14, x8); //  2356 mac16 z[0::2] += x[256] (*) y[482]   saber.py:23 > blocks.py:61
+  MOVZ(x16, 0x1da, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //  2360 mac16 z[0::2] += x[320] (*) y[474]   saber.py:23 > blocks.py:61
+  MOVZ(x15, 0x1d2, 0);
+  MOVK(x15, 0x6, 16);
+  AMX(14, x15); //  2364 mac16 z[0::2] += x[384] (*) y[466]   saber.py:23 > blocks.py:61
+  MOVK(x10, 0x1ca, 0);
+  AMX(14, x10); //  2368 mac16 z[0::2] += x[448] (*) y[458]   saber.py:23 > blocks.py:61
+  ADD(x9, x3, 2752);
+  AMX(1, x9); //  2324 ldy y0, [scratch+2752]               saber.py:23 > tables.py:39
+  ADD(x7, x3, 2688);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  2325 ldy y7, [scratch+2688]               saber.py:23 > tables.py:39
+  MOVZ(x11, 0xf8fa, 0);
+  AMX(14, x11); //  2372 mac16 z[0::2] += x[62] (*) y[250]    saber.py:23 > blocks.py:61
+  MOVK(x6, 0xf8f2, 0);
+  AMX(14, x6); //  2376 mac16 z[0::2] += x[126] (*) y[242]   saber.py:23 > blocks.py:61
+  ADD(x14, x5, -2304);
+  AMX(14, x14); //  2380 mac16 z[0::2] += x[190] (*) y[234]   saber.py:23 > blocks.py:61
+  MOVK(x5, 0xf8e2, 0);
+  AMX(14, x5); //  2384 mac16 z[0::2] += x[254] (*) y[226]   saber.py:23 > blocks.py:61
+  MOVK(x8, 0xf8da, 0);
+  AMX(14, x8); //  2388 mac16 z[0::2] += x[318] (*) y[218]   saber.py:23 > blocks.py:61
+  ADD(x13, x15, -2304);
+  AMX(14, x13); //  2392 mac16 z[0::2] += x[382] (*) y[210]   saber.py:23 > blocks.py:61
+  MOVK(x15, 0xf8ca, 0);
+  AMX(14, x15); //  2396 mac16 z[0::2] += x[446] (*) y[202]   saber.py:23 > blocks.py:61
+  MOVZ(x12, 0xf07a, 0);
+  AMX(14, x12); //  2400 mac16 z[0::2] += x[60] (*) y[122]    saber.py:23 > blocks.py:61
+  ADD(x16, x6, -2176);
+  AMX(14, x16); //  2404 mac16 z[0::2] += x[124] (*) y[114]   saber.py:23 > blocks.py:61
+  ADD(x10, x14, -2176);
+  AMX(14, x10); //  2408 mac16 z[0::2] += x[188] (*) y[106]   saber.py:23 > blocks.py:61
+  ADD(x9, x3, 2560);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  2361 ldy y3, [scratch+2560]               saber.py:23 > tables.py:39
+  ADD(x7, x3, 2624);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  2362 ldy y4, [scratch+2624]               saber.py:23 > tables.py:39
+  ADD(x11, x5, -2176);
+  AMX(14, x11); //  2412 mac16 z[0::2] += x[252] (*) y[98]    saber.py:23 > blocks.py:61
+  ADD(x6, x8, -2176);
+  AMX(14, x6); //  2416 mac16 z[0::2] += x[316] (*) y[90]    saber.py:23 > blocks.py:61
+  ADD(x14, x13, -2176);
+  AMX(14, x14); //  2420 mac16 z[0::2] += x[380] (*) y[82]    saber.py:23 > blocks.py:61
+  ADD(x5, x15, -2176);
+  AMX(14, x5); //  2424 mac16 z[0::2] += x[444] (*) y[74]    saber.py:23 > blocks.py:61
+  MOVZ(x8, 0xe97a, 0);
+  AMX(14, x8); //  2428 mac16 z[0::2] += x[58] (*) y[378]    saber.py:23 > blocks.py:61
+  ADD(x13, x16, -1792);
+  AMX(14, x13); //  2432 mac16 z[0::2] += x[122] (*) y[370]   saber.py:23 > blocks.py:61
+  ADD(x15, x10, -1792);
+  AMX(14, x15); //  2436 mac16 z[0::2] += x[186] (*) y[362]   saber.py:23 > blocks.py:61
+  ADD(x12, x11, -1792);
+  AMX(14, x12); //  2440 mac16 z[0::2] += x[250] (*) y[354]   saber.py:23 > blocks.py:61
+  ADD(x16, x6, -1792);
+  AMX(14, x16); //  2444 mac16 z[0::2] += x[314] (*) y[346]   saber.py:23 > blocks.py:61
+  ADD(x10, x14, -1792);
+  AMX(14, x10); //  2448 mac16 z[0::2] += x[378] (*) y[338]   saber.py:23 > blocks.py:61
+  ADD(x9, x5, -1792);
+  AMX(14, x9); //  2452 mac16 z[0::2] += x[442] (*) y[330]   saber.py:23 > blocks.py:61
+  MOVZ(x7, 0xe0fa, 0);
+  AMX(14, x7); //  2456 mac16 z[0::2] += x[56] (*) y[250]    saber.py:23 > blocks.py:61
+  ADD(x11, x13, -2176);
+  AMX(14, x11); //  2460 mac16 z[0::2] += x[120] (*) y[242]   saber.py:23 > blocks.py:61
+  ADD(x6, x15, -2176);
+  AMX(14, x6); //  2464 mac16 z[0::2] += x[184] (*) y[234]   saber.py:23 > blocks.py:61
+  ADD(x14, x12, -2176);
+  AMX(14, x14); //  2468 mac16 z[0::2] += x[248] (*) y[226]   saber.py:23 > blocks.py:61
+  ADD(x5, x16, -2176);
+  AMX(14, x5); //  2472 mac16 z[0::2] += x[312] (*) y[218]   saber.py:23 > blocks.py:61
+  ADD(x8, x10, -2176);
+  AMX(14, x8); //  2476 mac16 z[0::2] += x[376] (*) y[210]   saber.py:23 > blocks.py:61
+  ADD(x13, x9, -2176);
+  AMX(14, x13); //  2480 mac16 z[0::2] += x[440] (*) y[202]   saber.py:23 > blocks.py:61
+  MOVZ(x15, 0xd9fa, 0);
+  AMX(14, x15); //  2484 mac16 z[0::2] += x[54] (*) y[506]    saber.py:23 > blocks.py:61
+  ADD(x12, x11, -1792);
+  AMX(14, x12); //  2488 mac16 z[0::2] += x[118] (*) y[498]   saber.py:23 > blocks.py:61
+  ADD(x16, x6, -1792);
+  AMX(14, x16); //  2492 mac16 z[0::2] += x[182] (*) y[490]   saber.py:23 > blocks.py:61
+  ADD(x10, x14, -1792);
+  AMX(14, x10); //  2496 mac16 z[0::2] += x[246] (*) y[482]   saber.py:23 > blocks.py:61
+  ADD(x9, x5, -1792);
+  AMX(14, x9); //  2500 mac16 z[0::2] += x[310] (*) y[474]   saber.py:23 > blocks.py:61
+  ADD(x7, x8, -1792);
+  AMX(14, x7); //  2504 mac16 z[0::2] += x[374] (*) y[466]   saber.py:23 > blocks.py:61
+  ADD(x11, x13, -1792);
+  AMX(14, x11); //  2508 mac16 z[0::2] += x[438] (*) y[458]   saber.py:23 > blocks.py:61
+  ADD(x6, x3, 2816);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  2461 ldy y7, [scratch+2816]               saber.py:23 > tables.py:39
+  ADD(x14, x3, 2880);
+  AMX(1, x14); //  2462 ldy y0, [scratch+2880]               saber.py:23 > tables.py:39
+  MOVZ(x5, 0xd1fa, 0);
+  AMX(14, x5); //  2512 mac16 z[0::2] += x[52] (*) y[506]    saber.py:23 > blocks.py:61
+  ADD(x8, x12, -2048);
+  AMX(14, x8); //  2516 mac16 z[0::2] += x[116] (*) y[498]   saber.py:23 > blocks.py:61
+  ADD(x13, x16, -2048);
+  AMX(14, x13); //  2520 mac16 z[0::2] += x[180] (*) y[490]   saber.py:23 > blocks.py:61
+  ADD(x15, x10, -2048);
+  AMX(14, x15); //  2524 mac16 z[0::2] += x[244] (*) y[482]   saber.py:23 > blocks.py:61
+  ADD(x12, x9, -2048);
+  AMX(14, x12); //  2528 mac16 z[0::2] += x[308] (*) y[474]   saber.py:23 > blocks.py:61
+  ADD(x16, x7, -2048);
+  AMX(14, x16); //  2532 mac16 z[0::2] += x[372] (*) y[466]   saber.py:23 > blocks.py:61
+  ADD(x10, x11, -2048);
+  AMX(14, x10); //  2536 mac16 z[0::2] += x[436] (*) y[458]   saber.py:23 > blocks.py:61
+  ADD(x9, x6, 128);
+  AMX(1, x9); //  2489 ldy y7, [scratch+2944]               saber.py:23 > tables.py:39
+  ADD(x7, x3, 3008);
+  AMX(1, x7); //  2490 ldy y0, [scratch+3008]               saber.py:23 > tables.py:39
+  MOVZ(x11, 0xc9fa, 0);
+  AMX(14, x11); //  2540 mac16 z[0::2] += x[50] (*) y[506]    saber.py:23 > blocks.py:61
+  ADD(x6, x1, 448);
+  ADD(x6, x6, 4096);
+  AMX(0, x6); //  2493 ldx x0, [a+4544]                     saber.py:23 > series.py:82
+  ADD(x14, x8, -2048);
+  AMX(14, x14); //  2544 mac16 z[0::2] += x[114] (*) y[498]   saber.py:23 > blocks.py:61
+  ADD(x5, x13, -2048);
+  AMX(14, x5); //  2548 mac16 z[0::2] += x[178] (*) y[490]   saber.py:23 > blocks.py:61
+  ADD(x8, x15, -2048);
+  AMX(14, x8); //  2552 mac16 z[0::2] += x[242] (*) y[482]   saber.py:23 > blocks.py:61
+  ADD(x13, x12, -2048);
+  AMX(14, x13); //  2556 mac16 z[0::2] += x[306] (*) y[474]   saber.py:23 > blocks.py:61
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  2560 mac16 z[0::2] += x[370] (*) y[466]   saber.py:23 > blocks.py:61
+  ADD(x12, x10, -2048);
+  AMX(14, x12); //  2564 mac16 z[0::2] += x[434] (*) y[458]   saber.py:23 > blocks.py:61
+  ADD(x16, x9, -896);
+  AMX(1, x16); //  2517 ldy y7, [scratch+2048]               saber.py:23 > tables.py:39
+  ADD(x10, x3, 2112);
+  AMX(1, x10); //  2518 ldy y0, [scratch+2112]               saber.py:23 > tables.py:39
+  MOVZ(x9, 0x1c2, 0);
+  AMX(14, x9); //  2568 mac16 z[0::2] += x[0] (*) y[450]     saber.py:23 > blocks.py:61
+  ADD(x7, x16, 128);
+  AMX(1, x7); //  2521 ldy y7, [scratch+2176]               saber.py:23 > tables.py:39
+  ADD(x11, x3, 2240);
+  AMX(1, x11); //  2522 ldy y0, [scratch+2240]               saber.py:23 > tables.py:39
+  MOVZ(x6, 0xf9c2, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //  2572 mac16 z[0::2] += x[510] (*) y[450]   saber.py:23 > blocks.py:61
+  ADD(x14, x6, -2432);
+  AMX(14, x14); //  2576 mac16 z[0::2] += x[508] (*) y[66]    saber.py:23 > blocks.py:61
+  ADD(x5, x3, 2688);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  2529 ldy y1, [scratch+2688]               saber.py:23 > tables.py:39
+  ADD(x8, x3, 2752);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  2530 ldy y2, [scratch+2752]               saber.py:23 > tables.py:39
+  MOVK(x6, 0xe942, 0);
+  AMX(14, x6); //  2580 mac16 z[0::2] += x[506] (*) y[322]   saber.py:23 > blocks.py:61
+  ADD(x13, x3, 2816);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  2533 ldy y5, [scratch+2816]               saber.py:23 > tables.py:39
+  ADD(x15, x3, 2880);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //  2534 ldy y6, [scratch+2880]               saber.py:23 > tables.py:39
+  ADD(x12, x6, -2176);
+  AMX(14, x12); //  2584 mac16 z[0::2] += x[504] (*) y[194]   saber.py:23 > blocks.py:61
+  ADD(x16, x3, 2944);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  2537 ldy y3, [scratch+2944]               saber.py:23 > tables.py:39
+  ADD(x10, x3, 3008);
   MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  2536 ldy y4, [scratch+2432]                       matrices.py:25
-  ADD(x11, x5, -3904);
-  AMX(14, x11); //  2584 mac16 z[0::2] += x[250] (*) y[258]           toeplitz.py:42
-  ADD(x8, x8, -8192);
-  AMX(14, x8); //  2588 mac16 z[0::2] += x[248] (*) y[130]           toeplitz.py:42
-  MOVK(x5, 0xd802, 0);
-  AMX(14, x5); //  2592 mac16 z[0::2] += x[246] (*) y[2]             toeplitz.py:42
-  ADD(x6, x6, 192);
-  AMX(1, x6); //  2545 ldy y3, [scratch+2816]                       matrices.py:25
-  ADD(x7, x10, 448);
-  AMX(1, x7); //  2546 ldy y4, [scratch+2880]                       matrices.py:25
-  ADD(x13, x8, -4032);
-  AMX(14, x13); //  2596 mac16 z[0::2] += x[244] (*) y[194]           toeplitz.py:42
-  MOVK(x8, 0xc982, 0);
-  AMX(14, x8); //  2600 mac16 z[0::2] += x[242] (*) y[386]           toeplitz.py:42
+  AMX(1, x10); //  2538 ldy y4, [scratch+3008]               saber.py:23 > tables.py:39
+  MOVK(x6, 0xd842, 0);
+  AMX(14, x6); //  2588 mac16 z[0::2] += x[502] (*) y[66]    saber.py:23 > blocks.py:61
+  MOVK(x14, 0xd142, 0);
+  AMX(14, x14); //  2592 mac16 z[0::2] += x[500] (*) y[322]   saber.py:23 > blocks.py:61
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  2545 ldy y5, [constants]                  saber.py:23 > strides.py:25
+  ADD(x7, x6, -3968);
+  AMX(14, x7); //  2596 mac16 z[0::2] += x[498] (*) y[194]   saber.py:23 > blocks.py:61
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x400, 16);
+  AMX(8, x11); //  2606 extrh x[64] = z[0]                   saber.py:23 > fold.py:26
+  AMX(4, x4); //  2611 ldz z0, [constants]                  saber.py:23 > strides.py:25
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x480, 16);
+  AMX(8, x5); //  2607 extrh x[128] = z[8]                  saber.py:23 > fold.py:26
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x500, 16);
+  AMX(8, x8); //  2608 extrh x[192] = z[16]                 saber.py:23 > fold.py:26
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x4a0, 16);
+  AMX(8, x13); //  2609 extrh y[448] = z[10]                 saber.py:23 > fold.py:26
+  AMX(0, x4); //  2569 ldx x0, [constants]                  saber.py:23 > strides.py:25
   MOVZ(x15, 0x1400, 0);
   MOVK(x15, 0x520, 16);
-  AMX(8, x15); //  2610 extrh y[0] = z[18]                           toeplitz.py:56
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x500, 16);
-  AMX(8, x14); //  2611 extrh x[384] = z[16]                         toeplitz.py:56
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x5a0, 16);
-  AMX(8, x16); //  2612 extrh y[64] = z[26]                          toeplitz.py:56
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x400, 16);
-  AMX(8, x9); //  2613 extrh x[256] = z[0]                          toeplitz.py:56
-  AMX(4, x4); //  2618 ldz z0, [constants]                          strides.py:19
-  MOVZ(x12, 0x11c0, 0);
+  AMX(8, x15); //  2610 extrh y[0] = z[18]                   saber.py:23 > fold.py:26
+  MOVZ(x12, 0x1100, 0);
   MOVK(x12, 0x580, 16);
-  AMX(8, x12); //  2614 extrh x[448] = z[24]                         toeplitz.py:56
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x620, 16);
-  AMX(8, x10); //  2615 extrh y[128] = z[34]                         toeplitz.py:56
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x600, 16);
-  AMX(8, x11); //  2616 extrh x[0] = z[32]                           toeplitz.py:56
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x4a0, 16);
-  AMX(8, x5); //  2617 extrh y[448] = z[10]                         toeplitz.py:56
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x680, 16);
-  AMX(8, x6); //  2619 extrh x[64] = z[40]                          toeplitz.py:56
-  MOVZ(x7, 0xc060, 0);
-  MOVK(x7, 0x1e7, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  2632 vecint z[30] += x[496] + y[96]               toeplitz.py:68
-  MOVZ(x13, 0x1080, 0);
+  AMX(8, x12); //  2612 extrh x[256] = z[24]                 saber.py:23 > fold.py:26
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x600, 16);
+  AMX(8, x16); //  2613 extrh x[320] = z[32]                 saber.py:23 > fold.py:26
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x5a0, 16);
+  AMX(8, x10); //  2614 extrh y[64] = z[26]                  saber.py:23 > fold.py:26
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x620, 16);
+  AMX(8, x6); //  2615 extrh y[128] = z[34]                 saber.py:23 > fold.py:26
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x680, 16);
+  AMX(8, x14); //  2616 extrh x[384] = z[40]                 saber.py:23 > fold.py:26
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x700, 16);
+  AMX(8, x9); //  2617 extrh x[448] = z[48]                 saber.py:23 > fold.py:26
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x6a0, 16);
+  AMX(8, x7); //  2618 extrh y[192] = z[42]                 saber.py:23 > fold.py:26
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x720, 16);
+  AMX(8, x11); //  2619 extrh y[256] = z[50]                 saber.py:23 > fold.py:26
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //  2620 extrh y[384] = z[2]                  saber.py:23 > fold.py:26
+  MOVZ(x8, 0xc1e0, 0);
+  MOVK(x8, 0xe2, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  2626 vecint z[14] += x[176] + y[480]      saber.py:23 > fold.py:43
+  ADD(x13, x8, 3648);
+  ADD(x13, x13, 8450048);
+  AMX(18, x13); //  2630 vecint z[22] += x[240] + y[32]       saber.py:23 > fold.py:43
+  MOVK(x8, 0xc060, 0);
+  MOVK(x8, 0x1e4, 16);
+  AMX(18, x8); //  2631 vecint z[30] += x[304] + y[96]       saber.py:23 > fold.py:43
+  ADD(x15, x15, -6291456);
+  AMX(8, x15); //  2621 extrh y[0] = z[12]                   saber.py:23 > fold.py:26
+  ADD(x12, x10, -6291456);
+  AMX(8, x12); //  2622 extrh y[64] = z[20]                  saber.py:23 > fold.py:26
+  ADD(x16, x8, 64);
+  ADD(x16, x16, 8454144);
+  AMX(18, x16); //  2634 vecint z[38] += x[368] + y[160]      saber.py:23 > fold.py:43
+  MOVK(x8, 0xc0e0, 0);
+  MOVK(x8, 0x2e6, 16);
+  AMX(18, x8); //  2635 vecint z[46] += x[432] + y[224]      saber.py:23 > fold.py:43
+  MOVZ(x10, 0xc160, 0);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  2636 vecint z[0] += x[48] + y[352]        saber.py:23 > fold.py:43
+  AMX(0, x4); //  2617 ldx x0, [constants]                  saber.py:23 > strides.py:25
+  ADD(x6, x9, 8388608);
+  AMX(8, x6); //  2623 extrh x[448] = z[56]                 saber.py:23 > fold.py:26
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  2624 ldy y6, [constants]                  saber.py:23 > strides.py:25
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x7a0, 16);
+  AMX(8, x9); //  2624 extrh y[320] = z[58]                 saber.py:23 > fold.py:26
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x5c0, 16);
+  AMX(8, x7); //  2625 extrh y[128] = z[28]                 saber.py:23 > fold.py:26
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x640, 16);
+  AMX(8, x11); //  2627 extrh y[192] = z[36]                 saber.py:23 > fold.py:26
+  MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x700, 16);
-  AMX(8, x13); //  2620 extrh x[128] = z[48]                         toeplitz.py:56
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(8, x8); //  2621 extrh x[320] = z[8]                          toeplitz.py:56
-  MOVK(x7, 0xc1e0, 0);
-  MOVK(x7, 0xe5, 16);
-  AMX(18, x7); //  2637 vecint z[14] += x[368] + y[480]              toeplitz.py:68
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x6a0, 16);
-  AMX(8, x15); //  2622 extrh y[192] = z[42]                         toeplitz.py:56
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x720, 16);
-  AMX(8, x14); //  2623 extrh y[256] = z[50]                         toeplitz.py:56
-  MOVK(x7, 0xc0e0, 0);
-  MOVK(x7, 0x2e1, 16);
-  AMX(18, x7); //  2639 vecint z[46] += x[112] + y[224]              toeplitz.py:68
-  ADD(x16, x13, 8388608);
-  AMX(8, x16); //  2624 extrh x[128] = z[56]                         toeplitz.py:56
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  2616 ldx x3, [constants]                          strides.py:19
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x7a0, 16);
-  AMX(8, x12); //  2625 extrh y[320] = z[58]                         toeplitz.py:56
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  2623 ldy y6, [constants]                          strides.py:19
-  MOVK(x7, 0xc160, 0);
-  MOVK(x7, 0x3e2, 16);
-  AMX(18, x7); //  2641 vecint z[62] += x[176] + y[352]              toeplitz.py:68
-  ADD(x10, x5, -8388608);
-  AMX(8, x10); //  2626 extrh y[448] = z[2]                          toeplitz.py:56
-  MOVK(x7, 0xc1a0, 0);
-  MOVK(x7, 0x3, 16);
-  AMX(18, x7); //  2642 vecint z[0] += x[240] + y[416]               toeplitz.py:68
-  MOVK(x7, 0xc020, 0);
-  MOVK(x7, 0x166, 16);
-  AMX(18, x7); //  2630 vecint z[22] += x[432] + y[32]               toeplitz.py:68
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x4c0, 16);
-  AMX(8, x11); //  2627 extrh y[0] = z[12]                           toeplitz.py:56
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x540, 16);
-  AMX(8, x5); //  2628 extrh y[64] = z[20]                          toeplitz.py:56
-  MOVK(x7, 0x10, 0);
-  MOVK(x7, 0xe0, 16);
-  MOVK(x7, 0x4, 32);
-  AMX(18, x7); //  2644 vecint z[14] += 0 + y[16]                    toeplitz.py:69
-  MOVZ(x6, 0xc0a0, 0);
-  MOVK(x6, 0x260, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  2638 vecint z[38] += x[48] + y[160]               toeplitz.py:68
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x5c0, 16);
-  AMX(8, x13); //  2629 extrh y[128] = z[28]                         toeplitz.py:56
-  ADD(x8, x15, -6291456);
-  AMX(8, x8); //  2631 extrh y[192] = z[36]                         toeplitz.py:56
-  MOVK(x7, 0x90, 0);
-  MOVK(x7, 0x1e0, 16);
-  AMX(18, x7); //  2647 vecint z[30] += 0 + y[144]                   toeplitz.py:69
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x700, 16);
-  AMX(8, x15); //  2633 extrh x[64] = z[48]                          toeplitz.py:56
-  MOVK(x6, 0xc120, 0);
-  MOVK(x6, 0x361, 16);
-  AMX(18, x6); //  2649 vecint z[54] += x[112] + y[288]              toeplitz.py:68
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  2634 extrh y[256] = z[2]                          toeplitz.py:56
-  MOVK(x12, 0x4a0, 16);
-  AMX(8, x12); //  2635 extrh y[320] = z[10]                         toeplitz.py:56
-  MOVK(x6, 0x64, 16);
-  AMX(18, x6); //  2651 vecint z[6] += x[304] + y[288]               toeplitz.py:68
-  MOVK(x14, 0x6c0, 16);
-  AMX(8, x14); //  2636 extrh y[256] = z[44]                         toeplitz.py:56
-  MOVK(x12, 0x740, 16);
-  AMX(8, x12); //  2640 extrh y[320] = z[52]                         toeplitz.py:56
-  MOVK(x7, 0x110, 0);
-  MOVK(x7, 0x2e0, 16);
-  AMX(18, x7); //  2656 vecint z[46] += 0 + y[272]                   toeplitz.py:69
-  MOVK(x7, 0x50, 0);
-  MOVK(x7, 0x160, 16);
-  AMX(18, x7); //  2645 vecint z[22] += 0 + y[80]                    toeplitz.py:69
-  MOVK(x5, 0x7c0, 16);
-  AMX(8, x5); //  2643 extrh y[64] = z[60]                          toeplitz.py:56
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  2638 ldy y2, [constants]                          strides.py:19
-  MOVK(x7, 0x3e0, 16);
-  AMX(18, x7); //  2659 vecint z[62] += 0 + y[80]                    saber.py:74
-  MOVZ(x16, 0x20e0, 16);
-  MOVK(x16, 0xc02, 48);
-  AMX(18, x16); //  2648 vecint z[14] = z.u16 >> 3 round              saber.py:31
-  MOVK(x7, 0xd0, 0);
-  MOVK(x7, 0x260, 16);
-  AMX(18, x7); //  2652 vecint z[38] += 0 + y[208]                   toeplitz.py:69
-  ADD(x10, x10, 2097152);
-  AMX(8, x10); //  2646 extrh y[448] = z[4]                          toeplitz.py:56
-  MOVK(x7, 0x1d0, 0);
-  MOVK(x7, 0x60, 16);
-  AMX(18, x7); //  2662 vecint z[6] += 0 + y[464]                    toeplitz.py:69
-  ADD(x11, x16, 8388608);
-  AMX(18, x11); //  2650 vecint z[22] = z.u16 >> 3 round              saber.py:31
-  MOVK(x16, 0x21e0, 16);
-  AMX(18, x16); //  2653 vecint z[30] = z.u16 >> 3 round              saber.py:31
-  MOVK(x11, 0x2260, 16);
-  AMX(18, x11); //  2657 vecint z[38] = z.u16 >> 3 round              saber.py:31
-  MOVK(x16, 0x22e0, 16);
-  AMX(18, x16); //  2660 vecint z[46] = z.u16 >> 3 round              saber.py:31
-  ADD(x13, x12, -320);
-  AMX(8, x13); //  2654 extrh y[0] = z[52]                           toeplitz.py:56
-  MOVK(x7, 0x10, 0);
-  MOVK(x7, 0x360, 16);
-  AMX(18, x7); //  2670 vecint z[54] += 0 + y[16]                    toeplitz.py:69
-  ADD(x8, x0, 1088);
-  MOVK(x8, 0xe00, 48);
-  AMX(5, x8); //  2658 stz z14, [out+1088]                          saber.py:31
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x400, 16);
-  AMX(8, x15); //  2655 extrh x[256] = z[0]                          toeplitz.py:69
-  MOVK(x6, 0x190, 0);
-  MOVK(x6, 0x3e4, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(18, x6); //  2671 vecint z[62] -= x[256] + y[400]              saber.py:74
-  MOVK(x11, 0x2060, 16);
-  AMX(18, x11); //  2668 vecint z[6] = z.u16 >> 3 round               saber.py:31
-  ADD(x14, x0, 1152);
-  MOVK(x14, 0x1600, 48);
-  AMX(5, x14); //  2661 stz z22, [out+1152]                          saber.py:31
-  ADD(x12, x16, 8388608);
-  AMX(18, x12); //  2674 vecint z[54] = z.u16 >> 3 round              saber.py:31
-  ADD(x5, x0, 1216);
-  MOVK(x5, 0x1e00, 48);
-  AMX(5, x5); //  2663 stz z30, [out+1216]                          saber.py:31
-  ADD(x9, x0, 1280);
-  MOVK(x9, 0x2600, 48);
-  AMX(5, x9); //  2669 stz z38, [out+1280]                          saber.py:31
-  ADD(x10, x0, 1344);
-  MOVK(x10, 0x2e00, 48);
-  AMX(5, x10); //  2672 stz z46, [out+1344]                          saber.py:31
+  AMX(8, x13); //  2628 extrh x[384] = z[48]                 saber.py:23 > fold.py:26
+  MOVK(x10, 0x10, 0);
+  MOVK(x10, 0xe0, 16);
+  MOVK(x10, 0x4, 32);
+  AMX(18, x10); //  2638 vecint z[14] += 0 + y[16]            saber.py:23 > fold.py:44
+  MOVZ(x15, 0x20e0, 16);
+  MOVK(x15, 0xc02, 48);
+  AMX(18, x15); //  2642 vecint z[14] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  MOVK(x8, 0xc160, 0);
+  MOVK(x8, 0x3e7, 16);
+  AMX(18, x8); //  2640 vecint z[62] += x[496] + y[352]      saber.py:23 > fold.py:43
+  AMX(8, x5); //  2629 extrh y[384] = z[2]                  saber.py:23 > fold.py:26
+  MOVK(x10, 0x90, 0);
+  MOVK(x10, 0x1e0, 16);
+  AMX(18, x10); //  2643 vecint z[30] += 0 + y[144]           saber.py:23 > fold.py:44
+  MOVK(x16, 0xc120, 0);
+  MOVK(x16, 0x366, 16);
+  AMX(18, x16); //  2644 vecint z[54] += x[432] + y[288]      saber.py:23 > fold.py:43
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x6c0, 16);
+  AMX(8, x12); //  2632 extrh y[256] = z[44]                 saber.py:23 > fold.py:26
+  ADD(x6, x9, -6291456);
+  AMX(8, x6); //  2633 extrh y[320] = z[52]                 saber.py:23 > fold.py:26
+  ADD(x9, x10, -64);
+  ADD(x9, x9, -8388608);
+  AMX(18, x9); //  2641 vecint z[22] += 0 + y[80]            saber.py:23 > fold.py:44
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //  2631 ldy y1, [constants]                  saber.py:23 > strides.py:25
+  MOVK(x15, 0x21e0, 16);
+  AMX(18, x15); //  2647 vecint z[30] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x11, x0, 1088);
+  MOVK(x11, 0xe00, 48);
+  AMX(5, x11); //  2652 stz z14, [out+1088]                  saber.py:23 > coefficients.py:97
+  ADD(x13, x15, -8388608);
+  AMX(18, x13); //  2645 vecint z[22] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  MOVK(x8, 0xc1a0, 0);
+  MOVK(x8, 0x61, 16);
+  AMX(18, x8); //  2646 vecint z[6] += x[112] + y[416]       saber.py:23 > fold.py:43
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x440, 16);
+  AMX(8, x5); //  2637 extrh y[448] = z[4]                  saber.py:23 > fold.py:26
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x7c0, 16);
+  AMX(8, x10); //  2639 extrh y[384] = z[60]                 saber.py:23 > fold.py:26
+  MOVK(x9, 0xd0, 0);
+  MOVK(x9, 0x260, 16);
+  AMX(18, x9); //  2648 vecint z[38] += 0 + y[208]           saber.py:23 > fold.py:44
+  ADD(x16, x9, 64);
+  ADD(x16, x16, 8388608);
+  AMX(18, x16); //  2649 vecint z[46] += 0 + y[272]           saber.py:23 > fold.py:44
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x400, 16);
+  AMX(8, x12); //  2650 extrh x[64] = z[0]                   saber.py:23 > fold.py:44
+  ADD(x6, x0, 1152);
+  MOVK(x6, 0x1600, 48);
+  AMX(5, x6); //  2655 stz z22, [out+1152]                  saber.py:23 > coefficients.py:97
+  ADD(x7, x15, 8388608);
+  AMX(18, x7); //  2653 vecint z[38] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  MOVK(x15, 0x22e0, 16);
+  AMX(18, x15); //  2654 vecint z[46] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x11, x0, 1216);
+  MOVK(x11, 0x1e00, 48);
+  AMX(5, x11); //  2657 stz z30, [out+1216]                  saber.py:23 > coefficients.py:97
+  MOVK(x9, 0x1d0, 0);
+  MOVK(x9, 0x60, 16);
+  AMX(18, x9); //  2656 vecint z[6] += 0 + y[464]            saber.py:23 > fold.py:44
+  ADD(x13, x10, -384);
+  AMX(8, x13); //  2651 extrh y[0] = z[60]                   saber.py:23 > fold.py:26
+  MOVK(x9, 0x150, 0);
+  MOVK(x9, 0x360, 16);
+  AMX(18, x9); //  2658 vecint z[54] += 0 + y[336]           saber.py:23 > fold.py:44
+  AMX(1, x14); //  2647 ldy y6, [constants]                  saber.py:23 > strides.py:25
+  ADD(x8, x0, 1344);
+  MOVK(x8, 0x2e00, 48);
+  AMX(5, x8); //  2664 stz z46, [out+1344]                  saber.py:23 > coefficients.py:97
+  MOVK(x7, 0x2060, 16);
+  AMX(18, x7); //  2663 vecint z[6] = z.u16 >> 3 round       saber.py:23 > coefficients.py:49
+  ADD(x5, x0, 1280);
+  MOVK(x5, 0x2600, 48);
+  AMX(5, x5); //  2665 stz z38, [out+1280]                  saber.py:23 > coefficients.py:97
+  ADD(x10, x15, 8388608);
+  AMX(18, x10); //  2666 vecint z[54] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
   ADD(x16, x0, 1024);
   MOVK(x16, 0x600, 48);
-  AMX(5, x16); //  2678 stz z6, [out+1024]                           saber.py:31
-  ADD(x13, x0, 1408);
-  MOVK(x13, 0x3600, 48);
-  AMX(5, x13); //  2684 stz z54, [out+1408]                          saber.py:31
-  MOVK(x11, 0x23e0, 16);
-  AMX(18, x11); //  2675 vecint z[62] = z.u16 >> 3 round              saber.py:31
-  ADD(x7, x0, 1472);
-  MOVK(x7, 0x3e00, 48);
-  AMX(5, x7); //  2685 stz z62, [out+1472]                          saber.py:31
+  AMX(5, x16); //  2673 stz z6, [out+1024]                   saber.py:23 > coefficients.py:97
+  ADD(x12, x0, 1408);
+  MOVK(x12, 0x3600, 48);
+  AMX(5, x12); //  2676 stz z54, [out+1408]                  saber.py:23 > coefficients.py:97
+  ADD(x6, x9, 3776);
+  ADD(x6, x6, 8384512);
+  AMX(18, x6); //  2667 vecint z[62] += 0 + y[16]            saber.py:23 > series.py:22
+  MOVK(x9, 0x190, 0);
+  MOVK(x9, 0x3e1, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(18, x9); //  2671 vecint z[62] -= x[64] + y[400]       saber.py:23 > series.py:22
+  MOVK(x15, 0x23e0, 16);
+  AMX(18, x15); //  2675 vecint z[62] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x11, x0, 1472);
+  MOVK(x11, 0x3e00, 48);
+  AMX(5, x11); //  2685 stz z62, [out+1472]                  saber.py:23 > coefficients.py:97
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 3603; 4044 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 3582; 4029 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,2636 +59,2673 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x1, #320
-  movk x5, #0x300, lsl #48
+  add x5, x1, #0
+  movk x5, #0x4000, lsl #48
   add x6, x0, #0
   movk x6, #0x4000, lsl #48
   add x7, x2, #0
   movk x7, #0x4000, lsl #48
-  movz x8, #0x811, lsl #16
+  movz x8, #0x800, lsl #16
   add x9, x3, #0
   movk x9, #0x500, lsl #48
   add x10, x4, #0
   movk x10, #0x300, lsl #48
   movz x11, #0x3
   1: // for i0 < 3
-    .inst 0x00201005 //     0 ldx x3, [a+1536*i0+320]                      scanning.py:58
-    .inst 0x00201027 //     1 ldy y0,y1, [s]                               scanning.py:56
-    add x12, x2, #128
-    movk x12, #0x4200, lsl #48
-    .inst 0x0020102c //     3 ldy y2,y3, [s+128]                           scanning.py:58
-    add x13, x5, #64
+    .inst 0x00201027 //     0 ldy y0,y1, [s]                       saber.py:29 > scanning.py:56
+    .inst 0x00201005 //     2 ldx x0,x1, [a+1536*i0]               saber.py:29 > scanning.py:56
+    add x12, x5, #448
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //     4 ldx x2, [a+1536*i0+448]              saber.py:29 > scanning.py:58
+    add x13, x2, #256
+    movk x13, #0x4400, lsl #48
+    .inst 0x0020102d //     5 ldy y4,y5, [s+256]                   saber.py:29 > scanning.py:58
+    add x14, x2, #128
+    movk x14, #0x4200, lsl #48
+    .inst 0x0020102e //     7 ldy y2,y3, [s+128]                   saber.py:29 > scanning.py:58
+    add x15, x2, #384
+    movk x15, #0x4600, lsl #48
+    .inst 0x0020102f //     9 ldy y6,y7, [s+384]                   saber.py:29 > scanning.py:58
+    add x16, x5, #384
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //    11 ldx x3, [a+1536*i0+384]              saber.py:29 > scanning.py:58
+    add x12, x5, #128
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //    12 ldx x7, [a+1536*i0+128]              saber.py:29 > scanning.py:58
+    add x13, x5, #320
     movk x13, #0x400, lsl #48
-    .inst 0x0020100d //     5 ldx x4, [a+1536*i0+384]                      scanning.py:58
-    sub x14, x5, #320
-    movk x14, #0x4000, lsl #48
-    .inst 0x0020100e //     6 ldx x0,x1, [a+1536*i0]                       scanning.py:56
-    .inst 0x002011c8 //    14 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
+    .inst 0x0020100d //    13 ldx x4, [a+1536*i0+320]              saber.py:29 > scanning.py:58
+    add x14, x5, #256
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //    14 ldx x5, [a+1536*i0+256]              saber.py:29 > scanning.py:58
+    .inst 0x002011c8 //   144 mac16 z[0::2] = x[0] (*) y[0]        saber.py:29 > scanning.py:56
     movz x15, #0x40
-    movk x15, #0x10, lsl #16
-    .inst 0x002011cf //    18 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-    add x16, x5, #128
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //     8 ldx x2, [a+1536*i0+448]                      scanning.py:58
-    movz x12, #0x80
-    movk x12, #0x12, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //    22 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-    add x13, x12, #64
-    add x13, x13, #32, lsl #12
-    .inst 0x0020128d //    26 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
-    add x14, x2, #256
-    movk x14, #0x4400, lsl #48
-    .inst 0x0020102e //    15 ldy y4,y5, [s+256]                           scanning.py:58
-    sub x15, x5, #64
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //    17 ldx x5, [a+1536*i0+256]                      scanning.py:58
-    add x16, x12, #128
-    add x16, x16, #16, lsl #12
-    .inst 0x00201290 //    30 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
-    add x12, x12, #192
-    add x12, x12, #48, lsl #12
-    .inst 0x0020128c //    34 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-    sub x13, x5, #128
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //    23 ldx x6, [a+1536*i0+192]                      scanning.py:58
-    add x14, x2, #384
-    movk x14, #0x4600, lsl #48
-    .inst 0x0020102e //    24 ldy y6,y7, [s+384]                           scanning.py:58
-    add x15, x12, #64
-    add x15, x15, #16, lsl #12
-    .inst 0x0020128f //    38 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-    sub x16, x5, #192
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //    27 ldx x7, [a+1536*i0+128]                      scanning.py:58
+    movk x15, #0x2, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //   148 matint z[0::2] -= x[128] (*) y[64]   saber.py:29 > scanning.py:60
+    movz x16, #0x811, lsl #16
+    .inst 0x002011d0 //    14 mac16 z[1::2] = x[64] (*) y[0]       saber.py:29 > scanning.py:56
+    movz x12, #0x40
+    movk x12, #0x10, lsl #16
+    .inst 0x002011cc //    18 mac16 z[1::2] += x[0] (*) y[64]      saber.py:29 > scanning.py:56
+    add x13, x15, #64
+    add x13, x13, #256, lsl #12
+    .inst 0x0020128d //    22 matint z[1::2] -= x[128] (*) y[128]  saber.py:29 > scanning.py:60
+    add x14, x15, #128
+    add x14, x14, #272, lsl #12
+    .inst 0x0020128e //    26 matint z[1::2] -= x[192] (*) y[192]  saber.py:29 > scanning.py:60
+    add x15, x15, #192
+    add x15, x15, #288, lsl #12
+    .inst 0x0020128f //    30 matint z[1::2] -= x[256] (*) y[256]  saber.py:29 > scanning.py:60
+    add x16, x13, #192
+    add x16, x16, #48, lsl #12
+    .inst 0x00201290 //    34 matint z[1::2] -= x[320] (*) y[320]  saber.py:29 > scanning.py:60
+    add x12, x5, #192
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //    31 ldx x6, [a+1536*i0+192]              saber.py:29 > scanning.py:58
+    add x13, x2, #512
+    .inst 0x0020102d //    32 ldy y0, [s+512]                      saber.py:29 > scanning.py:56
+    add x14, x14, #192
+    add x14, x14, #48, lsl #12
+    .inst 0x0020128e //    38 matint z[1::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    add x15, x15, #192
+    add x15, x15, #48, lsl #12
+    .inst 0x0020128f //    42 matint z[1::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    sub x16, x14, #256
+    sub x16, x16, #304, lsl #12
+    .inst 0x00201290 //   152 matint z[0::2] -= x[192] (*) y[128]  saber.py:29 > scanning.py:60
+    sub x12, x14, #192
+    sub x12, x12, #288, lsl #12
+    .inst 0x0020128c //   156 matint z[0::2] -= x[256] (*) y[192]  saber.py:29 > scanning.py:60
+    add x13, x5, #960
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //   121 ldx x3, [a+1536*i0+960]              saber.py:29 > scanning.py:58
+    add x14, x5, #576
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //   122 ldx x4, [a+1536*i0+576]              saber.py:29 > scanning.py:58
+    sub x15, x15, #192
+    sub x15, x15, #288, lsl #12
+    .inst 0x0020128f //   160 matint z[0::2] -= x[320] (*) y[256]  saber.py:29 > scanning.py:60
+    add x16, x5, #512
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //   123 ldx x5, [a+1536*i0+512]              saber.py:29 > scanning.py:56
     add x12, x12, #128
     add x12, x12, #32, lsl #12
-    .inst 0x0020128c //    42 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-    movz x13, #0x800, lsl #16
-    .inst 0x002011cd //   141 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-    add x14, x2, #512
-    .inst 0x0020102e //    35 ldy y0, [s+512]                              scanning.py:56
-    sub x15, x12, #384
-    sub x15, x15, #336, lsl #12
-    .inst 0x0020128f //   145 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-    sub x16, x12, #320
-    sub x16, x16, #304, lsl #12
-    .inst 0x00201290 //   149 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-    add x12, x5, #256
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //    43 ldx x4, [a+1536*i0+576]                      scanning.py:58
-    movz x13, #0x14, lsl #16
-    .inst 0x002011cd //    50 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    add x14, x15, #128
-    add x14, x14, #16, lsl #12
-    .inst 0x0020128e //   153 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-    add x15, x5, #640
-    .inst 0x0020100f //   119 ldx x3, [a+1536*i0+960]                      scanning.py:58
-    add x16, x16, #128
-    add x16, x16, #16, lsl #12
-    .inst 0x00201290 //   157 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-    add x12, x14, #128
-    add x12, x12, #48, lsl #12
-    .inst 0x0020128c //   161 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-    add x13, x5, #192
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //   121 ldx x5, [a+1536*i0+512]                      scanning.py:56
-    add x14, x14, #192
-    add x14, x14, #64, lsl #12
-    .inst 0x0020128e //   165 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    add x15, x2, #576
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //   122 ldy y6, [s+576]                              scanning.py:58
-    sub x16, x16, #3904
-    sub x16, x16, #63, lsl #12
-    .inst 0x00201290 //   169 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-    add x12, x2, #640
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //   125 ldy y7, [s+640]                              scanning.py:58
-    movz x13, #0x5, lsl #16
-    .inst 0x002011cd //   173 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-    sub x14, x14, #64, lsl #12
-    .inst 0x0020128e //   177 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    .inst 0x0020128c //   164 matint z[0::2] -= x[384] (*) y[320]  saber.py:29 > scanning.py:60
+    add x13, x15, #128
+    add x13, x13, #32, lsl #12
+    .inst 0x0020128d //   168 matint z[0::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+    add x14, x2, #576
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   125 ldy y6, [s+576]                      saber.py:29 > scanning.py:58
+    sub x15, x15, #3904
+    sub x15, x15, #63, lsl #12
+    .inst 0x0020128f //   172 matint z[0::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+    movz x16, #0x5, lsl #16
+    .inst 0x002011d0 //   176 mac16 z[0::2] += x[320] (*) y[0]     saber.py:29 > scanning.py:56
+    movz x12, #0x14, lsl #16
+    .inst 0x002011cc //   129 mac16 z[1::2] += x[256] (*) y[0]     saber.py:29 > scanning.py:56
+    add x13, x2, #640
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   130 ldy y7, [s+640]                      saber.py:29 > scanning.py:58
+    add x14, x15, #4032
+    add x14, x14, #31, lsl #12
+    .inst 0x0020128e //   180 matint z[0::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
     movz x15, #0x180
     movk x15, #0x15, lsl #16
-    .inst 0x002011cf //   132 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-    add x16, x16, #288, lsl #12
-    .inst 0x00201290 //   137 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    add x12, x5, #576
-    .inst 0x0020100c //   133 ldx x3, [a+1536*i0+896]                      scanning.py:58
-    add x13, x14, #64
-    .inst 0x0020128d //   181 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    add x15, x5, #512
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //   137 ldx x5, [a+1536*i0+832]                      scanning.py:58
+    .inst 0x002011cf //   135 mac16 z[1::2] += x[320] (*) y[384]   saber.py:29 > scanning.py:56
+    add x16, x14, #64
+    add x16, x16, #256, lsl #12
+    .inst 0x00201290 //   140 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
     add x12, x2, #704
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //   138 ldy y7, [s+704]                              scanning.py:58
-    sub x15, x16, #224, lsl #12
-    .inst 0x0020128f //   185 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-    .inst 0x00201290 //   189 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    add x12, x5, #448
-    .inst 0x0020100c //   142 ldx x3, [a+1536*i0+768]                      scanning.py:58
-    add x15, x2, #896
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //   143 ldy y7, [s+896]                              scanning.py:58
-    add x12, x2, #768
     movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   144 ldy y6, [s+768]                              scanning.py:58
-    add x15, x14, #288, lsl #12
-    .inst 0x0020128f //   193 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-    .inst 0x0020128e //   197 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    .inst 0x0020102c //   136 ldy y6, [s+704]                      saber.py:29 > scanning.py:58
+    add x13, x5, #896
+    movk x13, #0x500, lsl #48
+    .inst 0x0020100d //   137 ldx x5, [a+1536*i0+896]              saber.py:29 > scanning.py:58
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //   184 matint z[1::2] -= x[320] (*) y[384]  saber.py:29 > scanning.py:60
     add x12, x2, #832
-    .inst 0x0020102c //   150 ldy y0, [s+832]                              scanning.py:58
-    sub x15, x16, #448
-    .inst 0x0020128f //   201 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-    add x14, x5, #384
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //   154 ldx x5, [a+1536*i0+704]                      scanning.py:58
-    sub x12, x15, #224, lsl #12
-    .inst 0x0020128c //   205 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    add x14, x2, #960
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   158 ldy y6, [s+960]                              scanning.py:58
-    add x12, x2, #1088
-    .inst 0x0020102c //   159 ldy y0, [s+1088]                             scanning.py:58
-    add x14, x16, #32, lsl #12
-    .inst 0x0020128e //   209 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-    add x12, x5, #704
+    .inst 0x0020102c //   140 ldy y0, [s+832]                      saber.py:29 > scanning.py:58
+    sub x13, x16, #224, lsl #12
+    .inst 0x0020128d //   188 matint z[0::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+    add x15, x2, #768
+    movk x15, #0x700, lsl #48
+    .inst 0x0020102f //   141 ldy y7, [s+768]                      saber.py:29 > scanning.py:58
+    add x12, x5, #832
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //   142 ldx x3, [a+1536*i0+832]              saber.py:29 > scanning.py:58
+    .inst 0x0020128e //   192 matint z[0::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    add x15, x5, #768
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //   145 ldx x5, [a+1536*i0+768]              saber.py:29 > scanning.py:58
+    .inst 0x0020128d //   196 matint z[0::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+    .inst 0x00201290 //   200 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    sub x12, x12, #128
+    .inst 0x0020100c //   153 ldx x3, [a+1536*i0+704]              saber.py:29 > scanning.py:58
+    sub x14, x14, #384
+    .inst 0x0020128e //   204 matint z[0::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    add x15, x2, #960
+    movk x15, #0x700, lsl #48
+    .inst 0x0020102f //   157 ldy y7, [s+960]                      saber.py:29 > scanning.py:58
+    add x13, x14, #288, lsl #12
+    .inst 0x0020128d //   208 matint z[1::2] -= x[320] (*) y[0]    saber.py:29 > scanning.py:60
+    add x16, x2, #896
+    .inst 0x00201030 //   161 ldy y0, [s+896]                      saber.py:29 > scanning.py:58
+    add x12, x5, #640
     movk x12, #0x500, lsl #48
-    .inst 0x0020100c //   162 ldx x5, [a+1536*i0+1024]                     scanning.py:56
-    add x14, x5, #320
-    .inst 0x0020100e //   163 ldx x3, [a+1536*i0+640]                      scanning.py:58
-    .inst 0x0020128d //   213 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    sub x12, x16, #64
-    .inst 0x0020128c //   217 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-    sub x14, x12, #240, lsl #12
-    .inst 0x0020128e //   221 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-    add x12, x2, #1024
+    .inst 0x0020100c //   162 ldx x5, [a+1536*i0+640]              saber.py:29 > scanning.py:58
+    add x14, x14, #256, lsl #12
+    .inst 0x0020128e //   212 matint z[1::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    add x15, x13, #448
+    .inst 0x0020128f //   216 matint z[1::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+    sub x13, x13, #256, lsl #12
+    .inst 0x0020128d //   220 matint z[0::2] -= x[320] (*) y[0]    saber.py:29 > scanning.py:60
+    sub x16, x15, #272, lsl #12
+    .inst 0x00201290 //   224 matint z[0::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+    add x12, x2, #1216
     movk x12, #0x700, lsl #48
-    .inst 0x0020102c //   174 ldy y7, [s+1024]                             scanning.py:56
-    movz x14, #0x1c0
-    movk x14, #0x5, lsl #16
-    .inst 0x002011ce //   225 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-    add x12, x5, #768
+    .inst 0x0020102c //   177 ldy y7, [s+1216]                     saber.py:29 > scanning.py:58
+    add x14, x2, #1024
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   178 ldy y6, [s+1024]                     saber.py:29 > scanning.py:56
+    add x15, x5, #1088
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //   179 ldx x3, [a+1536*i0+1088]             saber.py:29 > scanning.py:58
+    movz x16, #0x180
+    movk x16, #0x13, lsl #16
+    .inst 0x002011d0 //   228 mac16 z[1::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+    add x12, x5, #1024
     movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   178 ldx x4, [a+1536*i0+1088]                     scanning.py:58
-    add x14, x14, #240, lsl #12
-    .inst 0x002011ce //   229 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-    movz x12, #0x15, lsl #16
-    .inst 0x002011cc //   233 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    add x14, x5, #1152
-    .inst 0x0020100e //   186 ldx x3, [a+1536*i0+1472]                     scanning.py:58
-    sub x12, x13, #448
-    .inst 0x0020128c //   237 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-    add x14, x2, #1152
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //   190 ldy y7, [s+1152]                             scanning.py:58
-    .inst 0x00201290 //   241 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    add x12, x5, #1088
-    .inst 0x0020100c //   194 ldx x3, [a+1536*i0+1408]                     scanning.py:58
-    add x14, x2, #1216
-    .inst 0x0020102e //   195 ldy y0, [s+1216]                             scanning.py:58
-    .inst 0x0020128f //   245 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-    add x16, x5, #1024
+    .inst 0x0020100c //   181 ldx x4, [a+1536*i0+1024]             saber.py:29 > scanning.py:56
+    sub x14, x16, #240, lsl #12
+    .inst 0x002011ce //   232 mac16 z[0::2] += x[256] (*) y[384]   saber.py:29 > scanning.py:56
+    add x15, x2, #1088
+    .inst 0x0020102f //   185 ldy y0, [s+1088]                     saber.py:29 > scanning.py:58
+    add x16, x5, #1472
     movk x16, #0x500, lsl #48
-    .inst 0x00201010 //   198 ldx x5, [a+1536*i0+1344]                     scanning.py:58
+    .inst 0x00201010 //   186 ldx x5, [a+1536*i0+1472]             saber.py:29 > scanning.py:58
+    movz x12, #0x14, lsl #16
+    .inst 0x002011cc //   236 mac16 z[1::2] += x[256] (*) y[0]     saber.py:29 > scanning.py:56
+    add x14, x2, #1152
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   189 ldy y6, [s+1152]                     saber.py:29 > scanning.py:58
+    add x15, x5, #1408
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //   190 ldx x4, [a+1536*i0+1408]             saber.py:29 > scanning.py:58
+    add x16, x13, #384
+    add x16, x16, #256, lsl #12
+    .inst 0x00201290 //   240 matint z[1::2] -= x[320] (*) y[384]  saber.py:29 > scanning.py:60
+    movk x12, #0x1c0
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   244 matint z[1::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+    .inst 0x0020128d //   248 matint z[0::2] -= x[320] (*) y[0]    saber.py:29 > scanning.py:60
+    sub x14, x16, #272, lsl #12
+    .inst 0x0020128e //   252 matint z[0::2] -= x[256] (*) y[384]  saber.py:29 > scanning.py:60
+    add x15, x5, #1344
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //   205 ldx x5, [a+1536*i0+1344]             saber.py:29 > scanning.py:58
     add x12, x2, #1280
     movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   199 ldy y6, [s+1280]                             scanning.py:58
-    .inst 0x0020128d //   249 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    add x14, x2, #1344
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //   202 ldy y7, [s+1344]                             scanning.py:58
-    add x16, x13, #4032
-    add x16, x16, #287, lsl #12
-    .inst 0x00201290 //   253 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-    sub x12, x15, #224, lsl #12
-    .inst 0x0020128c //   257 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    add x14, x5, #960
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //   210 ldx x5, [a+1536*i0+1280]                     scanning.py:58
-    add x14, x12, #384
-    .inst 0x0020128e //   261 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-    add x14, x2, #1408
-    .inst 0x0020102e //   214 ldy y0, [s+1408]                             scanning.py:58
-    add x14, x13, #288, lsl #12
-    .inst 0x0020128e //   265 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-    add x14, x5, #832
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //   218 ldx x5, [a+1536*i0+1152]                     scanning.py:58
-    add x14, x2, #1472
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   219 ldy y6, [s+1472]                             scanning.py:58
-    add x14, x5, #896
-    .inst 0x0020100e //   220 ldx x3, [a+1536*i0+1216]                     scanning.py:58
-    .inst 0x0020128d //   269 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    .inst 0x0020128c //   273 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    sub x14, x16, #272, lsl #12
-    .inst 0x0020128e //   277 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+    .inst 0x0020102c //   206 ldy y6, [s+1280]                     saber.py:29 > scanning.py:58
+    add x15, x13, #448
+    .inst 0x0020128f //   256 matint z[0::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+    .inst 0x00201290 //   260 matint z[1::2] -= x[320] (*) y[384]  saber.py:29 > scanning.py:60
+    add x12, x5, #1280
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   213 ldx x4, [a+1536*i0+1280]             saber.py:29 > scanning.py:58
+    .inst 0x0020128e //   264 matint z[0::2] -= x[256] (*) y[384]  saber.py:29 > scanning.py:60
+    add x15, x2, #1344
+    .inst 0x0020102f //   217 ldy y0, [s+1344]                     saber.py:29 > scanning.py:58
+    add x16, x2, #1472
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   218 ldy y6, [s+1472]                     saber.py:29 > scanning.py:58
+    add x12, x13, #240, lsl #12
+    .inst 0x0020128c //   268 matint z[1::2] -= x[256] (*) y[0]    saber.py:29 > scanning.py:60
+    add x14, x5, #1152
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //   221 ldx x4, [a+1536*i0+1152]             saber.py:29 > scanning.py:58
+    add x15, x2, #1408
+    movk x15, #0x700, lsl #48
+    .inst 0x0020102f //   222 ldy y7, [s+1408]                     saber.py:29 > scanning.py:58
+    add x16, x5, #1216
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //   223 ldx x5, [a+1536*i0+1216]             saber.py:29 > scanning.py:58
+    .inst 0x0020128d //   272 matint z[0::2] -= x[320] (*) y[0]    saber.py:29 > scanning.py:60
+    sub x12, x13, #3648
+    sub x12, x12, #15, lsl #12
+    .inst 0x0020128c //   276 matint z[0::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+    sub x14, x13, #3712
+    sub x14, x14, #31, lsl #12
+    .inst 0x0020128e //   280 matint z[0::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    add x15, x12, #272, lsl #12
+    .inst 0x0020128f //   284 matint z[1::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+    add x16, x14, #272, lsl #12
+    .inst 0x00201290 //   288 matint z[1::2] -= x[256] (*) y[384]  saber.py:29 > scanning.py:60
     movz x13, #0x1100
     movk x13, #0x420, lsl #16
-    .inst 0x0020110d //   289 extrh x[256] = z[2]                          scanning.py:32
-    .inst 0x0020128f //   281 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-    .inst 0x00201290 //   285 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
+    .inst 0x0020110d //   292 extrh x[256] = z[2]                  saber.py:29 > scanning.py:32
     movz x12, #0x1140
     movk x12, #0x430, lsl #16
-    .inst 0x0020110c //   295 extrh x[320] = z[3]                          scanning.py:32
-    .inst 0x00201049 //   311 stx x5, [scratch]                            scanning.py:32
-    sub x14, x16, #2432
+    .inst 0x0020110c //   298 extrh x[320] = z[3]                  saber.py:29 > scanning.py:32
+    sub x14, x15, #2496
     movk x14, #0x5, lsl #32
     movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   311 vecint z[1] += x[318] + 0                    scanning.py:23
-    add x13, x12, #512, lsl #12
-    .inst 0x0020110d //   296 extrh x[320] = z[5]                          scanning.py:32
-    add x15, x9, #128
-    .inst 0x0020104f //   312 stx x5, [scratch+128]                        scanning.py:32
-    .inst 0x0020100a //   254 ldx x3, [constants]                          scanning.py:32
-    sub x16, x14, #272, lsl #12
-    .inst 0x00201250 //   305 vecint z[0] += x[254] + 0                    scanning.py:23
-    movz x12, #0x15c0
-    movk x12, #0x460, lsl #16
-    .inst 0x0020110c //   290 extrh y[448] = z[6]                          scanning.py:32
-    movz x14, #0x1400
-    movk x14, #0x470, lsl #16
-    .inst 0x0020110e //   297 extrh y[0] = z[7]                            scanning.py:32
-    add x13, x3, #256
-    .inst 0x0020106d //   313 sty y0, [scratch+256]                        scanning.py:32
-    add x15, x4, #0
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //   266 ldy y6, [constants]                          scanning.py:32
-    movz x16, #0x1100
-    movk x16, #0x440, lsl #16
-    .inst 0x00201110 //   291 extrh x[256] = z[4]                          scanning.py:32
-    movz x12, #0xf1fa
-    movk x12, #0x14, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   315 vecint z[1] += x[316] + y[506]               scanning.py:26
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //   298 extrh y[0] = z[11]                           scanning.py:32
-    add x13, x3, #512
-    .inst 0x0020106d //   314 sty y0, [scratch+512]                        scanning.py:32
-    movz x15, #0x1140
-    movk x15, #0x490, lsl #16
-    .inst 0x0020110f //   299 extrh x[320] = z[9]                          scanning.py:32
-    sub x16, x12, #64
-    sub x16, x16, #272, lsl #12
-    .inst 0x00201250 //   309 vecint z[0] += x[252] + y[442]               scanning.py:26
-    add x12, x9, #384
-    .inst 0x0020104c //   315 stx x5, [scratch+384]                        scanning.py:32
-    movz x14, #0x15c0
-    movk x14, #0x4a0, lsl #16
-    .inst 0x0020110e //   292 extrh y[448] = z[10]                         scanning.py:32
-    movz x13, #0x1100
-    movk x13, #0x480, lsl #16
-    .inst 0x0020110d //   293 extrh x[256] = z[8]                          scanning.py:32
-    movk x16, #0xe1b6
-    .inst 0x00201250 //   313 vecint z[0] += x[248] + y[438]               scanning.py:26
-    add x15, x16, #64
-    add x15, x15, #272, lsl #12
-    .inst 0x0020124f //   319 vecint z[1] += x[312] + y[502]               scanning.py:26
-    add x12, x14, #1024, lsl #12
-    .inst 0x0020110c //   294 extrh y[448] = z[14]                         scanning.py:32
-    add x14, x13, #1024, lsl #12
-    .inst 0x0020110e //   300 extrh x[256] = z[12]                         scanning.py:32
+    .inst 0x0020124e //   314 vecint z[1] += x[318] + 0            saber.py:29 > scanning.py:23
+    .inst 0x00201049 //   314 stx x5, [scratch]                    saber.py:29 > scanning.py:32
+    add x15, x12, #512, lsl #12
+    .inst 0x0020110f //   299 extrh x[320] = z[5]                  saber.py:29 > scanning.py:32
+    add x16, x9, #128
+    .inst 0x00201050 //   315 stx x5, [scratch+128]                saber.py:29 > scanning.py:32
     movz x13, #0x1400
-    movk x13, #0x4f0, lsl #16
-    .inst 0x0020110d //   301 extrh y[0] = z[15]                           scanning.py:32
+    movk x13, #0x470, lsl #16
+    .inst 0x0020110d //   300 extrh y[0] = z[7]                    saber.py:29 > scanning.py:32
+    .inst 0x0020100a //   261 ldx x3, [constants]                  saber.py:29 > scanning.py:32
+    add x12, x3, #256
+    .inst 0x0020106c //   316 sty y0, [scratch+256]                saber.py:29 > scanning.py:32
+    sub x14, x14, #272, lsl #12
+    .inst 0x0020124e //   308 vecint z[0] += x[254] + 0            saber.py:29 > scanning.py:23
+    movz x15, #0x1100
+    movk x15, #0x440, lsl #16
+    .inst 0x0020110f //   293 extrh x[256] = z[4]                  saber.py:29 > scanning.py:32
+    movz x16, #0x15c0
+    movk x16, #0x460, lsl #16
+    .inst 0x00201110 //   294 extrh y[448] = z[6]                  saber.py:29 > scanning.py:32
+    movz x13, #0xf1fa
+    movk x13, #0x14, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   318 vecint z[1] += x[316] + y[506]       saber.py:29 > scanning.py:26
+    movz x12, #0x1400
+    movk x12, #0x4b0, lsl #16
+    .inst 0x0020110c //   301 extrh y[0] = z[11]                   saber.py:29 > scanning.py:32
+    movz x14, #0x1140
+    movk x14, #0x490, lsl #16
+    .inst 0x0020110e //   302 extrh x[320] = z[9]                  saber.py:29 > scanning.py:32
+    add x15, x9, #384
+    .inst 0x0020104f //   318 stx x5, [scratch+384]                saber.py:29 > scanning.py:32
+    add x16, x4, #0
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   285 ldy y6, [constants]                  saber.py:29 > scanning.py:32
+    sub x13, x13, #64
+    sub x13, x13, #272, lsl #12
+    .inst 0x0020124d //   312 vecint z[0] += x[252] + y[442]       saber.py:29 > scanning.py:26
+    movz x12, #0x15c0
+    movk x12, #0x4a0, lsl #16
+    .inst 0x0020110c //   295 extrh y[448] = z[10]                 saber.py:29 > scanning.py:32
+    movz x14, #0x1100
+    movk x14, #0x480, lsl #16
+    .inst 0x0020110e //   296 extrh x[256] = z[8]                  saber.py:29 > scanning.py:32
+    add x15, x13, #60
+    add x15, x15, #271, lsl #12
+    .inst 0x0020124f //   322 vecint z[1] += x[312] + y[502]       saber.py:29 > scanning.py:26
     movz x16, #0x1140
     movk x16, #0x4d0, lsl #16
-    .inst 0x00201110 //   302 extrh x[320] = z[13]                         scanning.py:32
-    movk x15, #0xd1f2
-    .inst 0x0020124f //   323 vecint z[1] += x[308] + y[498]               scanning.py:26
+    .inst 0x00201110 //   303 extrh x[320] = z[13]                 saber.py:29 > scanning.py:32
+    add x13, x9, #640
+    .inst 0x0020104d //   319 stx x5, [scratch+640]                saber.py:29 > scanning.py:32
     sub x12, x15, #64
     sub x12, x12, #272, lsl #12
-    .inst 0x0020124c //   317 vecint z[0] += x[244] + y[434]               scanning.py:26
-    add x14, x3, #768
-    .inst 0x0020106e //   317 sty y0, [scratch+768]                        scanning.py:32
-    add x13, x9, #640
-    .inst 0x0020104d //   318 stx x5, [scratch+640]                        scanning.py:32
-    movz x16, #0x1100
-    movk x16, #0x500, lsl #16
-    .inst 0x00201110 //   303 extrh x[256] = z[16]                         scanning.py:32
+    .inst 0x0020124c //   316 vecint z[0] += x[248] + y[438]       saber.py:29 > scanning.py:26
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //   297 extrh x[256] = z[12]                 saber.py:29 > scanning.py:32
     movz x15, #0x15c0
-    movk x15, #0x520, lsl #16
-    .inst 0x0020110f //   304 extrh y[448] = z[18]                         scanning.py:32
-    movk x12, #0xc1ae
-    .inst 0x0020124c //   321 vecint z[0] += x[240] + y[430]               scanning.py:26
+    movk x15, #0x4e0, lsl #16
+    .inst 0x0020110f //   304 extrh y[448] = z[14]                 saber.py:29 > scanning.py:32
+    add x16, x3, #512
+    .inst 0x00201070 //   317 sty y0, [scratch+512]                saber.py:29 > scanning.py:32
+    movz x13, #0x1400
+    movk x13, #0x4f0, lsl #16
+    .inst 0x0020110d //   305 extrh y[0] = z[15]                   saber.py:29 > scanning.py:32
+    movk x12, #0xd1b2
+    .inst 0x0020124c //   320 vecint z[0] += x[244] + y[434]       saber.py:29 > scanning.py:26
+    add x14, x12, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   326 vecint z[1] += x[308] + y[498]       saber.py:29 > scanning.py:26
+    movz x15, #0x1100
+    movk x15, #0x500, lsl #16
+    .inst 0x0020110f //   306 extrh x[256] = z[16]                 saber.py:29 > scanning.py:32
+    movz x16, #0x15c0
+    movk x16, #0x520, lsl #16
+    .inst 0x00201110 //   307 extrh y[448] = z[18]                 saber.py:29 > scanning.py:32
+    add x13, x3, #768
+    .inst 0x0020106d //   321 sty y0, [scratch+768]                saber.py:29 > scanning.py:32
+    movz x12, #0x1140
+    movk x12, #0x510, lsl #16
+    .inst 0x0020110c //   309 extrh x[320] = z[17]                 saber.py:29 > scanning.py:32
     movz x14, #0x1400
     movk x14, #0x530, lsl #16
-    .inst 0x0020110e //   306 extrh y[0] = z[19]                           scanning.py:32
-    movz x13, #0x1140
-    movk x13, #0x510, lsl #16
-    .inst 0x0020110d //   307 extrh x[320] = z[17]                         scanning.py:32
-    add x16, x12, #64
-    add x16, x16, #272, lsl #12
-    .inst 0x00201250 //   327 vecint z[1] += x[304] + y[494]               scanning.py:26
-    add x15, x3, #1024
-    .inst 0x0020106f //   322 sty y0, [scratch+1024]                       scanning.py:32
-    add x12, x9, #896
-    .inst 0x0020104c //   323 stx x5, [scratch+896]                        scanning.py:32
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //   308 extrh y[0] = z[23]                           scanning.py:32
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //   310 extrh x[320] = z[21]                         scanning.py:32
-    movz x16, #0x15c0
-    movk x16, #0x560, lsl #16
-    .inst 0x00201110 //   312 extrh y[448] = z[22]                         scanning.py:32
-    movz x15, #0x1100
-    movk x15, #0x540, lsl #16
-    .inst 0x0020110f //   314 extrh x[256] = z[20]                         scanning.py:32
-    movz x12, #0xb1ea
-    movk x12, #0x14, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   331 vecint z[1] += x[300] + y[490]               scanning.py:26
-    add x14, x3, #1280
-    .inst 0x0020106e //   324 sty y0, [scratch+1280]                       scanning.py:32
-    add x13, x9, #1152
-    .inst 0x0020104d //   326 stx x5, [scratch+1152]                       scanning.py:32
-    movz x16, #0x1140
-    movk x16, #0x590, lsl #16
-    .inst 0x00201110 //   316 extrh x[320] = z[25]                         scanning.py:32
-    movz x15, #0x1400
-    movk x15, #0x5b0, lsl #16
-    .inst 0x0020110f //   318 extrh y[0] = z[27]                           scanning.py:32
-    sub x12, x12, #64
-    sub x12, x12, #272, lsl #12
-    .inst 0x0020124c //   330 vecint z[0] += x[236] + y[426]               scanning.py:26
-    movz x14, #0x15c0
-    movk x14, #0x5a0, lsl #16
-    .inst 0x0020110e //   320 extrh y[448] = z[26]                         scanning.py:32
-    movz x13, #0x1100
-    movk x13, #0x580, lsl #16
-    .inst 0x0020110d //   322 extrh x[256] = z[24]                         scanning.py:32
-    add x16, x12, #60
-    add x16, x16, #271, lsl #12
-    .inst 0x00201250 //   338 vecint z[1] += x[296] + y[486]               scanning.py:26
-    add x15, x3, #1536
-    .inst 0x0020106f //   334 sty y0, [scratch+1536]                       scanning.py:32
-    add x12, x9, #1408
-    .inst 0x0020104c //   332 stx x5, [scratch+1408]                       scanning.py:32
-    sub x14, x16, #64
-    sub x14, x14, #272, lsl #12
-    .inst 0x0020124e //   339 vecint z[0] += x[232] + y[422]               scanning.py:26
-    movz x13, #0x1400
-    movk x13, #0x5f0, lsl #16
-    .inst 0x0020110d //   324 extrh y[0] = z[31]                           scanning.py:32
-    movz x16, #0x1100
-    movk x16, #0x5c0, lsl #16
-    .inst 0x00201110 //   325 extrh x[256] = z[28]                         scanning.py:32
-    movz x15, #0x15c0
-    movk x15, #0x5e0, lsl #16
-    .inst 0x0020110f //   326 extrh y[448] = z[30]                         scanning.py:32
-    movz x12, #0x1140
-    movk x12, #0x5d0, lsl #16
-    .inst 0x0020110c //   328 extrh x[320] = z[29]                         scanning.py:32
-    add x14, x9, #1664
-    .inst 0x0020104e //   344 stx x5, [scratch+1664]                       scanning.py:32
-    movz x13, #0x91e2
-    movk x13, #0x14, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   344 vecint z[1] += x[292] + y[482]               scanning.py:26
-    add x16, x12, #1024, lsl #12
-    .inst 0x00201110 //   329 extrh x[320] = z[33]                         scanning.py:32
-    add x15, x3, #1792
-    .inst 0x0020106f //   340 sty y0, [scratch+1792]                       scanning.py:32
-    sub x12, x13, #64
-    sub x12, x12, #272, lsl #12
-    .inst 0x0020124c //   343 vecint z[0] += x[228] + y[418]               scanning.py:26
-    add x14, x9, #1920
-    .inst 0x0020104e //   345 stx x5, [scratch+1920]                       scanning.py:32
-    movz x13, #0x15c0
-    movk x13, #0x620, lsl #16
-    .inst 0x0020110d //   332 extrh y[448] = z[34]                         scanning.py:32
-    movz x16, #0x1100
-    movk x16, #0x600, lsl #16
-    .inst 0x00201110 //   333 extrh x[256] = z[32]                         scanning.py:32
-    movz x15, #0x1400
-    movk x15, #0x630, lsl #16
-    .inst 0x0020110f //   334 extrh y[0] = z[35]                           scanning.py:32
-    add x12, x12, #60
-    add x12, x12, #271, lsl #12
-    .inst 0x0020124c //   350 vecint z[1] += x[288] + y[478]               scanning.py:26
-    sub x14, x12, #64
-    sub x14, x14, #272, lsl #12
-    .inst 0x0020124e //   349 vecint z[0] += x[224] + y[414]               scanning.py:26
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //   335 extrh y[448] = z[38]                         scanning.py:32
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //   336 extrh x[256] = z[36]                         scanning.py:32
-    movz x15, #0x1140
-    movk x15, #0x650, lsl #16
-    .inst 0x0020110f //   337 extrh x[320] = z[37]                         scanning.py:32
-    add x12, x9, #2048
-    .inst 0x0020104c //   353 stx x5, [scratch+2048]                       scanning.py:32
-    add x14, x3, #1984
-    .inst 0x0020106e //   350 sty y0, [scratch+1984]                       scanning.py:32
-    movz x13, #0x1400
-    movk x13, #0x670, lsl #16
-    .inst 0x0020110d //   340 extrh y[0] = z[39]                           scanning.py:32
-    movz x16, #0x71da
-    movk x16, #0x14, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   356 vecint z[1] += x[284] + y[474]               scanning.py:26
-    sub x15, x16, #64
-    sub x15, x15, #272, lsl #12
-    .inst 0x0020124f //   353 vecint z[0] += x[220] + y[410]               scanning.py:26
-    movz x12, #0x1100
-    movk x12, #0x680, lsl #16
-    .inst 0x0020110c //   341 extrh x[256] = z[40]                         scanning.py:32
-    movz x14, #0x15c0
-    movk x14, #0x6a0, lsl #16
-    .inst 0x0020110e //   342 extrh y[448] = z[42]                         scanning.py:32
-    add x13, x3, #2112
-    .inst 0x0020106d //   356 sty y0, [scratch+2112]                       scanning.py:32
-    movz x16, #0x1400
-    movk x16, #0x6b0, lsl #16
-    .inst 0x00201110 //   345 extrh y[0] = z[43]                           scanning.py:32
-    add x15, x3, #2240
-    .inst 0x0020106f //   361 sty y0, [scratch+2240]                       scanning.py:32
-    movz x12, #0x6196
-    movk x12, #0x3, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   358 vecint z[0] += x[216] + y[406]               scanning.py:26
-    movz x14, #0x1140
-    movk x14, #0x690, lsl #16
-    .inst 0x0020110e //   346 extrh x[320] = z[41]                         scanning.py:32
-    add x13, x12, #64
-    add x13, x13, #272, lsl #12
-    .inst 0x0020124d //   362 vecint z[1] += x[280] + y[470]               scanning.py:26
-    movz x16, #0x15c0
-    movk x16, #0x6e0, lsl #16
-    .inst 0x00201110 //   347 extrh y[448] = z[46]                         scanning.py:32
-    add x15, x9, #2176
-    .inst 0x0020104f //   362 stx x5, [scratch+2176]                       scanning.py:32
-    movz x12, #0x1400
-    movk x12, #0x6f0, lsl #16
-    .inst 0x0020110c //   348 extrh y[0] = z[47]                           scanning.py:32
-    movz x14, #0x1100
-    movk x14, #0x6c0, lsl #16
-    .inst 0x0020110e //   351 extrh x[256] = z[44]                         scanning.py:32
-    add x13, x3, #2368
-    .inst 0x0020106d //   364 sty y0, [scratch+2368]                       scanning.py:32
-    movz x16, #0x5192
-    movk x16, #0x3, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   367 vecint z[0] += x[212] + y[402]               scanning.py:26
-    movz x15, #0x1140
-    movk x15, #0x6d0, lsl #16
-    .inst 0x0020110f //   352 extrh x[320] = z[45]                         scanning.py:32
-    add x12, x9, #2304
-    .inst 0x0020104c //   368 stx x5, [scratch+2304]                       scanning.py:32
-    add x14, x16, #64
-    add x14, x14, #272, lsl #12
-    .inst 0x0020124e //   368 vecint z[1] += x[276] + y[466]               scanning.py:26
-    movz x13, #0x1400
-    movk x13, #0x730, lsl #16
-    .inst 0x0020110d //   354 extrh y[0] = z[51]                           scanning.py:32
-    add x16, x15, #1024, lsl #12
-    .inst 0x00201110 //   355 extrh x[320] = z[49]                         scanning.py:32
-    movz x15, #0x15c0
-    movk x15, #0x720, lsl #16
-    .inst 0x0020110f //   357 extrh y[448] = z[50]                         scanning.py:32
-    movz x12, #0x1100
-    movk x12, #0x700, lsl #16
-    .inst 0x0020110c //   359 extrh x[256] = z[48]                         scanning.py:32
-    sub x14, x14, #68
-    sub x14, x14, #273, lsl #12
-    .inst 0x0020124e //   375 vecint z[0] += x[208] + y[398]               scanning.py:26
-    add x13, x14, #64
-    add x13, x13, #272, lsl #12
-    .inst 0x0020124d //   376 vecint z[1] += x[272] + y[462]               scanning.py:26
-    add x16, x12, #1024, lsl #12
-    .inst 0x00201110 //   360 extrh x[256] = z[52]                         scanning.py:32
-    add x15, x3, #2496
-    .inst 0x0020106f //   370 sty y0, [scratch+2496]                       scanning.py:32
-    add x12, x9, #2432
-    .inst 0x0020104c //   371 stx x5, [scratch+2432]                       scanning.py:32
-    movz x14, #0x1140
-    movk x14, #0x750, lsl #16
-    .inst 0x0020110e //   361 extrh x[320] = z[53]                         scanning.py:32
-    add x13, x9, #2560
-    .inst 0x0020104d //   377 stx x5, [scratch+2560]                       scanning.py:32
-    movz x16, #0x15c0
-    movk x16, #0x760, lsl #16
-    .inst 0x00201110 //   363 extrh y[448] = z[54]                         scanning.py:32
-    movz x15, #0x1400
-    movk x15, #0x770, lsl #16
-    .inst 0x0020110f //   364 extrh y[0] = z[55]                           scanning.py:32
-    movz x12, #0x31ca
-    movk x12, #0x14, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   380 vecint z[1] += x[268] + y[458]               scanning.py:26
-    sub x14, x12, #64
-    sub x14, x14, #272, lsl #12
-    .inst 0x0020124e //   379 vecint z[0] += x[204] + y[394]               scanning.py:26
-    movz x13, #0x1140
-    movk x13, #0x790, lsl #16
-    .inst 0x0020110d //   365 extrh x[320] = z[57]                         scanning.py:32
-    add x16, x3, #2624
-    .inst 0x00201070 //   380 sty y0, [scratch+2624]                       scanning.py:32
-    movz x15, #0x15c0
-    movk x15, #0x7a0, lsl #16
-    .inst 0x0020110f //   366 extrh y[448] = z[58]                         scanning.py:32
-    movz x12, #0x1100
-    movk x12, #0x780, lsl #16
-    .inst 0x0020110c //   369 extrh x[256] = z[56]                         scanning.py:32
-    movk x14, #0x2186
-    .inst 0x0020124e //   385 vecint z[0] += x[200] + y[390]               scanning.py:26
-    movz x13, #0x1400
-    movk x13, #0x7b0, lsl #16
-    .inst 0x0020110d //   370 extrh y[0] = z[59]                           scanning.py:32
-    add x16, x9, #2688
-    .inst 0x00201050 //   381 stx x5, [scratch+2688]                       scanning.py:32
-    add x15, x3, #2752
-    .inst 0x0020106f //   386 sty y0, [scratch+2752]                       scanning.py:32
-    add x12, x14, #64
-    add x12, x12, #272, lsl #12
-    .inst 0x0020124c //   386 vecint z[1] += x[264] + y[454]               scanning.py:26
-    movz x14, #0x1100
-    movk x14, #0x7c0, lsl #16
-    .inst 0x0020110e //   371 extrh x[256] = z[60]                         scanning.py:32
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //   372 extrh y[0] = z[63]                           scanning.py:32
-    movz x16, #0x15c0
-    movk x16, #0x7e0, lsl #16
-    .inst 0x00201110 //   373 extrh y[448] = z[62]                         scanning.py:32
-    sub x15, x12, #68
-    sub x15, x15, #273, lsl #12
-    .inst 0x0020124f //   389 vecint z[0] += x[196] + y[386]               scanning.py:26
-    movz x12, #0x1140
-    movk x12, #0x7d0, lsl #16
-    .inst 0x0020110c //   374 extrh x[320] = z[61]                         scanning.py:32
-    add x14, x15, #64
-    add x14, x14, #272, lsl #12
-    .inst 0x0020124e //   390 vecint z[1] += x[260] + y[450]               scanning.py:26
-    add x13, x2, #0
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //   371 ldy y6, [s]                                  scanning.py:56
-    .inst 0x002010a6 //   400 stz z0,z1, [out+512*i0]                      scanning.py:33
-    movz x16, #0x180
-    movk x16, #0x816, lsl #16
-    .inst 0x002011d0 //   405 mac16 z[1::2] = x[384] (*) y[384]            scanning.py:56
-    movz x15, #0x40
-    movk x15, #0x17, lsl #16
-    .inst 0x002011cf //   409 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-    sub x12, x16, #240, lsl #12
-    .inst 0x002011cc //   413 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
-    sub x14, x15, #352, lsl #12
-    .inst 0x002011ce //   417 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-    add x13, x2, #576
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //   376 ldy y1, [s+576]                              scanning.py:58
-    movz x16, #0x80
-    .inst 0x002011d0 //   421 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-    movz x12, #0xc0
-    movk x12, #0x2, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   425 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-    add x14, x5, #64
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   380 ldx x7, [a+1536*i0+384]                      scanning.py:58
-    add x13, x12, #64
-    add x13, x13, #80, lsl #12
-    .inst 0x0020128d //   429 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-    add x16, x2, #384
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //   381 ldy y7, [s+384]                              scanning.py:58
-    sub x12, x5, #64
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   382 ldx x4, [a+1536*i0+256]                      scanning.py:58
-    movz x14, #0x80
-    movk x14, #0x11, lsl #16
-    .inst 0x002011ce //   433 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-    movz x13, #0xc0
-    movk x13, #0x10, lsl #16
-    .inst 0x002011cd //   437 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-    movz x16, #0x100
-    movk x16, #0x12, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   441 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
-    add x12, x5, #384
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   390 ldx x1, [a+1536*i0+704]                      scanning.py:58
-    add x13, x2, #448
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //   391 ldy y6, [s+448]                              scanning.py:58
-    add x16, x2, #512
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   392 ldy y2, [s+512]                              scanning.py:56
-    .inst 0x00201005 //   393 ldx x3, [a+1536*i0+320]                      scanning.py:58
-    movz x12, #0x140
-    movk x12, #0x3, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   445 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-    add x13, x12, #320, lsl #12
-    .inst 0x0020128d //   449 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-    add x16, x12, #128
-    add x16, x16, #256, lsl #12
-    .inst 0x00201290 //   453 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    add x12, x12, #64
-    add x12, x12, #272, lsl #12
-    .inst 0x0020128c //   457 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-    sub x13, x16, #240, lsl #12
-    .inst 0x0020128d //   461 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-    sub x16, x12, #224, lsl #12
-    .inst 0x00201290 //   465 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-    add x12, x5, #320
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   418 ldx x7, [a+1536*i0+640]                      scanning.py:58
-    sub x13, x14, #160, lsl #12
-    .inst 0x002011cd //   469 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-    .inst 0x002011ce //   473 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-    .inst 0x002011cf //   477 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-    add x16, x5, #256
-    .inst 0x00201010 //   430 ldx x3, [a+1536*i0+576]                      scanning.py:58
-    add x12, x2, #640
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //   431 ldy y7, [s+640]                              scanning.py:58
-    sub x13, x15, #320, lsl #12
-    .inst 0x002011cd //   481 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-    movz x14, #0x1c0
-    movk x14, #0x13, lsl #16
-    .inst 0x002011ce //   485 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-    add x15, x5, #192
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   438 ldx x2, [a+1536*i0+512]                      scanning.py:56
-    sub x16, x14, #272, lsl #12
-    .inst 0x002011d0 //   489 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-    add x12, x12, #320
-    .inst 0x0020102c //   442 ldy y7, [s+960]                              scanning.py:58
-    add x13, x2, #704
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //   443 ldy y1, [s+704]                              scanning.py:58
-    add x14, x2, #768
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   444 ldy y6, [s+768]                              scanning.py:58
-    add x15, x5, #576
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //   445 ldx x0, [a+1536*i0+896]                      scanning.py:58
-    add x16, x5, #448
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   446 ldx x6, [a+1536*i0+768]                      scanning.py:58
-    add x12, x2, #896
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //   447 ldy y2, [s+896]                              scanning.py:58
-    movz x13, #0x40
-    movk x13, #0x12, lsl #16
-    .inst 0x002011cd //   493 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-    add x14, x5, #512
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   448 ldx x2, [a+1536*i0+832]                      scanning.py:58
-    add x15, x5, #640
-    .inst 0x0020100f //   449 ldx x3, [a+1536*i0+960]                      scanning.py:58
-    movk x13, #0x3, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   497 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-    movz x16, #0x180
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   501 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-    add x12, x16, #304, lsl #12
-    .inst 0x0020128c //   505 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-    add x14, x2, #832
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //   458 ldy y5, [s+832]                              scanning.py:58
-    add x15, x16, #4032
-    add x15, x15, #255, lsl #12
-    .inst 0x0020128f //   509 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-    sub x13, x15, #224, lsl #12
-    .inst 0x0020128d //   513 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-    add x16, x16, #3840
-    add x16, x16, #287, lsl #12
-    .inst 0x00201290 //   517 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-    sub x12, x16, #192, lsl #12
-    .inst 0x0020128c //   521 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-    sub x14, x15, #3968
-    sub x14, x14, #239, lsl #12
-    .inst 0x0020128e //   525 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-    add x13, x5, #832
-    movk x13, #0x4100, lsl #48
-    .inst 0x0020100d //   478 ldx x1,x2, [a+1536*i0+1152]                  scanning.py:58
-    add x16, x2, #1024
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   480 ldy y2, [s+1024]                             scanning.py:56
-    add x12, x2, #1088
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   481 ldy y1, [s+1088]                             scanning.py:58
-    add x14, x14, #336, lsl #12
-    .inst 0x0020128e //   529 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
-    movz x13, #0x80
-    movk x13, #0x12, lsl #16
-    .inst 0x002011cd //   533 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-    movz x16, #0x40
-    movk x16, #0x11, lsl #16
-    .inst 0x002011d0 //   537 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    sub x12, x13, #272, lsl #12
-    .inst 0x002011cc //   541 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
-    add x14, x5, #704
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   494 ldx x7, [a+1536*i0+1024]                     scanning.py:56
-    add x13, x2, #1152
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //   495 ldy y6, [s+1152]                             scanning.py:58
-    add x16, x5, #768
-    .inst 0x00201010 //   496 ldx x3, [a+1536*i0+1088]                     scanning.py:58
-    add x12, x2, #1472
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //   497 ldy y7, [s+1472]                             scanning.py:58
-    add x14, x5, #1152
-    movk x14, #0x0, lsl #48
-    .inst 0x0020100e //   498 ldx x0, [a+1536*i0+1472]                     scanning.py:58
-    movz x13, #0x40
-    movk x13, #0x3, lsl #16
-    .inst 0x002011cd //   545 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-    add x16, x2, #1280
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //   499 ldy y5, [s+1280]                             scanning.py:58
-    add x12, x5, #1088
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   500 ldx x6, [a+1536*i0+1408]                     scanning.py:58
-    movz x14, #0x180
-    movk x14, #0x7, lsl #16
-    .inst 0x002011ce //   549 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-    add x13, x14, #192, lsl #12
-    .inst 0x002011cd //   553 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-    add x16, x5, #1024
-    .inst 0x00201010 //   506 ldx x3, [a+1536*i0+1344]                     scanning.py:58
-    add x12, x2, #1408
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   507 ldy y1, [s+1408]                             scanning.py:58
-    add x14, x2, #1344
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   508 ldy y6, [s+1344]                             scanning.py:58
-    add x13, x2, #1216
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //   509 ldy y2, [s+1216]                             scanning.py:58
-    movz x16, #0x80
-    movk x16, #0x17, lsl #16
-    .inst 0x002011d0 //   557 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-    .inst 0x0020128f //   561 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-    movz x12, #0x80
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   565 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
-    sub x14, x15, #160, lsl #12
-    .inst 0x0020128e //   569 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-    add x13, x5, #960
-    movk x13, #0x0, lsl #48
-    .inst 0x0020100d //   522 ldx x0, [a+1536*i0+1280]                     scanning.py:58
-    add x16, x12, #256
-    add x16, x16, #352, lsl #12
-    .inst 0x00201290 //   573 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-    sub x15, x16, #304, lsl #12
-    .inst 0x0020128f //   577 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    sub x12, x12, #64
-    .inst 0x0020128c //   581 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-    add x14, x12, #384
-    add x14, x14, #32, lsl #12
-    .inst 0x0020128e //   585 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
-    add x13, x3, #0
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //   538 ldx x1, [scratch]                            scanning.py:32
-    movz x16, #0x1080
-    movk x16, #0x420, lsl #16
-    .inst 0x00201110 //   597 extrh x[128] = z[2]                          scanning.py:42
-    add x15, x12, #304, lsl #12
-    .inst 0x0020128f //   589 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
-    add x12, x14, #224, lsl #12
-    .inst 0x0020128c //   593 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
-    movz x14, #0x10c0
-    movk x14, #0x430, lsl #16
-    .inst 0x0020110e //   603 extrh x[192] = z[3]                          scanning.py:42
-    sub x13, x15, #2112
-    movk x13, #0x5, lsl #32
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   619 vecint z[1] += x[190] + 0                    scanning.py:23
-    sub x16, x13, #272, lsl #12
-    .inst 0x00201250 //   613 vecint z[0] += x[126] + 0                    scanning.py:23
-    movz x15, #0x1080
-    movk x15, #0x440, lsl #16
-    .inst 0x0020110f //   598 extrh x[128] = z[4]                          scanning.py:42
-    add x12, x9, #256
-    .inst 0x0020102c //   566 ldy y5, [scratch+256]                        scanning.py:32
-    movz x14, #0x1580
-    movk x14, #0x460, lsl #16
-    .inst 0x0020110e //   599 extrh y[384] = z[6]                          scanning.py:42
-    add x13, x3, #128
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //   570 ldx x1, [scratch+128]                        scanning.py:32
-    movk x16, #0xf17a
-    movk x16, #0x0, lsl #32
-    .inst 0x00201250 //   617 vecint z[0] += x[124] + y[378]               scanning.py:26
-    add x15, x9, #512
-    .inst 0x0020102f //   574 ldy y5, [scratch+512]                        scanning.py:32
-    add x12, x3, #1856
-    movk x12, #0x300, lsl #48
-    .inst 0x0020104c //   619 stx x3, [scratch+1856]                       scanning.py:42
-    add x14, x13, #256
-    .inst 0x0020100e //   575 ldx x1, [scratch+384]                        scanning.py:32
-    movz x13, #0x10c0
-    movk x13, #0x450, lsl #16
-    .inst 0x0020110d //   604 extrh x[192] = z[5]                          scanning.py:42
-    movz x16, #0x15c0
-    movk x16, #0x470, lsl #16
-    .inst 0x00201110 //   605 extrh y[448] = z[7]                          scanning.py:42
-    movz x15, #0xf1ba
-    movk x15, #0x12, lsl #16
+    .inst 0x0020110e //   310 extrh y[0] = z[19]                   saber.py:29 > scanning.py:32
+    movz x15, #0xc1ee
+    movk x15, #0x14, lsl #16
     movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   623 vecint z[1] += x[188] + y[442]               scanning.py:26
-    movz x12, #0x1580
-    movk x12, #0x4a0, lsl #16
-    .inst 0x0020110c //   600 extrh y[384] = z[10]                         scanning.py:42
-    movz x14, #0x1080
-    movk x14, #0x480, lsl #16
-    .inst 0x0020110e //   601 extrh x[128] = z[8]                          scanning.py:42
-    add x13, x3, #1600
-    movk x13, #0x700, lsl #48
-    .inst 0x0020106d //   621 sty y7, [scratch+1600]                       scanning.py:42
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //   606 extrh y[448] = z[11]                         scanning.py:42
-    add x15, x3, #1728
-    movk x15, #0x300, lsl #48
-    .inst 0x0020104f //   620 stx x3, [scratch+1728]                       scanning.py:42
-    movz x12, #0x10c0
-    movk x12, #0x490, lsl #16
-    .inst 0x0020110c //   607 extrh x[192] = z[9]                          scanning.py:42
-    movz x14, #0xe1b6
-    movk x14, #0x12, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   627 vecint z[1] += x[184] + y[438]               scanning.py:26
-    sub x13, x14, #64
-    sub x13, x13, #272, lsl #12
-    .inst 0x0020124d //   621 vecint z[0] += x[120] + y[374]               scanning.py:26
-    add x16, x3, #1344
-    movk x16, #0x700, lsl #48
-    .inst 0x00201070 //   622 sty y7, [scratch+1344]                       scanning.py:42
-    movz x15, #0x11c0
-    movk x15, #0x7d0, lsl #16
-    .inst 0x0020110f //   608 extrh x[448] = z[61]                         scanning.py:42
-    movz x12, #0x1580
-    movk x12, #0x4e0, lsl #16
-    .inst 0x0020110c //   602 extrh y[384] = z[14]                         scanning.py:42
-    movz x14, #0x1080
-    movk x14, #0x4c0, lsl #16
-    .inst 0x0020110e //   609 extrh x[128] = z[12]                         scanning.py:42
-    add x13, x9, #768
-    .inst 0x0020102d //   604 ldy y5, [scratch+768]                        scanning.py:32
-    add x16, x3, #640
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //   605 ldx x1, [scratch+640]                        scanning.py:32
-    movz x15, #0xd172
-    movk x15, #0x1, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   625 vecint z[0] += x[116] + y[370]               scanning.py:26
-    add x12, x3, #1472
-    movk x12, #0x300, lsl #48
-    .inst 0x0020104c //   623 stx x3, [scratch+1472]                       scanning.py:42
-    movz x14, #0x15c0
-    movk x14, #0x4f0, lsl #16
-    .inst 0x0020110e //   610 extrh y[448] = z[15]                         scanning.py:42
-    movz x13, #0x10c0
-    movk x13, #0x4d0, lsl #16
-    .inst 0x0020110d //   611 extrh x[192] = z[13]                         scanning.py:42
-    add x16, x16, #256
-    .inst 0x00201010 //   607 ldx x1, [scratch+896]                        scanning.py:32
-    sub x15, x12, #256
-    .inst 0x0020104f //   627 stx x3, [scratch+1216]                       scanning.py:42
-    add x12, x9, #1024
-    .inst 0x0020102c //   608 ldy y5, [scratch+1024]                       scanning.py:32
-    movz x14, #0xd1b2
-    movk x14, #0x12, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   631 vecint z[1] += x[180] + y[434]               scanning.py:26
-    movz x13, #0x1080
-    movk x13, #0x500, lsl #16
-    .inst 0x0020110d //   612 extrh x[128] = z[16]                         scanning.py:42
-    movz x16, #0x1580
-    movk x16, #0x520, lsl #16
-    .inst 0x00201110 //   614 extrh y[384] = z[18]                         scanning.py:42
-    add x15, x3, #1088
-    movk x15, #0x700, lsl #48
-    .inst 0x0020106f //   626 sty y7, [scratch+1088]                       scanning.py:42
-    sub x12, x14, #68
-    sub x12, x12, #273, lsl #12
-    .inst 0x0020124c //   630 vecint z[0] += x[112] + y[366]               scanning.py:26
-    movz x14, #0x15c0
-    movk x14, #0x530, lsl #16
-    .inst 0x0020110e //   615 extrh y[448] = z[19]                         scanning.py:42
-    add x13, x3, #1152
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //   612 ldx x1, [scratch+1152]                       scanning.py:32
-    add x16, x9, #1280
-    .inst 0x00201030 //   613 ldy y5, [scratch+1280]                       scanning.py:32
-    movz x15, #0x10c0
-    movk x15, #0x510, lsl #16
-    .inst 0x0020110f //   616 extrh x[192] = z[17]                         scanning.py:42
-    add x12, x3, #960
-    movk x12, #0x300, lsl #48
-    .inst 0x0020104c //   632 stx x3, [scratch+960]                        scanning.py:42
-    movz x14, #0xc1ae
-    movk x14, #0x12, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   635 vecint z[1] += x[176] + y[430]               scanning.py:26
-    movz x13, #0x1580
-    movk x13, #0x560, lsl #16
-    .inst 0x0020110d //   618 extrh y[384] = z[22]                         scanning.py:42
-    add x16, x15, #1024, lsl #12
-    .inst 0x00201110 //   620 extrh x[192] = z[21]                         scanning.py:42
-    sub x15, x12, #256
-    .inst 0x0020104f //   636 stx x3, [scratch+704]                        scanning.py:42
-    add x12, x3, #832
-    movk x12, #0x700, lsl #48
-    .inst 0x0020106c //   631 sty y7, [scratch+832]                        scanning.py:42
-    movz x14, #0x15c0
-    movk x14, #0x570, lsl #16
-    .inst 0x0020110e //   622 extrh y[448] = z[23]                         scanning.py:42
-    sub x13, x12, #256
-    .inst 0x0020106d //   638 sty y7, [scratch+576]                        scanning.py:42
-    movz x16, #0x1080
-    movk x16, #0x540, lsl #16
-    .inst 0x00201110 //   624 extrh x[128] = z[20]                         scanning.py:42
-    movz x15, #0xb16a
-    movk x15, #0x1, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   640 vecint z[0] += x[108] + y[362]               scanning.py:26
-    add x12, x3, #1408
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   619 ldx x1, [scratch+1408]                       scanning.py:32
-    add x14, x9, #1536
-    .inst 0x0020102e //   620 ldy y5, [scratch+1536]                       scanning.py:32
-    add x13, x15, #64
-    add x13, x13, #272, lsl #12
-    .inst 0x0020124d //   641 vecint z[1] += x[172] + y[426]               scanning.py:26
-    movz x16, #0x10c0
-    movk x16, #0x590, lsl #16
-    .inst 0x00201110 //   626 extrh x[192] = z[25]                         scanning.py:42
-    add x15, x3, #448
-    movk x15, #0x300, lsl #48
-    .inst 0x0020104f //   642 stx x3, [scratch+448]                        scanning.py:42
-    movz x12, #0x15c0
-    movk x12, #0x5b0, lsl #16
-    .inst 0x0020110c //   628 extrh y[448] = z[27]                         scanning.py:42
-    movz x14, #0x1580
-    movk x14, #0x5a0, lsl #16
-    .inst 0x0020110e //   629 extrh y[384] = z[26]                         scanning.py:42
-    movz x13, #0x1080
-    movk x13, #0x580, lsl #16
-    .inst 0x0020110d //   632 extrh x[128] = z[24]                         scanning.py:42
-    movz x16, #0xa1a6
-    movk x16, #0x12, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   648 vecint z[1] += x[168] + y[422]               scanning.py:26
-    sub x15, x16, #64
-    sub x15, x15, #272, lsl #12
-    .inst 0x0020124f //   649 vecint z[0] += x[104] + y[358]               scanning.py:26
-    add x12, x13, #1024, lsl #12
-    .inst 0x0020110c //   633 extrh x[128] = z[28]                         scanning.py:42
-    add x14, x3, #320
-    movk x14, #0x700, lsl #48
-    .inst 0x0020106e //   644 sty y7, [scratch+320]                        scanning.py:42
-    movz x13, #0x10c0
-    movk x13, #0x5d0, lsl #16
-    .inst 0x0020110d //   634 extrh x[192] = z[29]                         scanning.py:42
-    add x16, x3, #192
-    movk x16, #0x300, lsl #48
-    .inst 0x00201050 //   650 stx x3, [scratch+192]                        scanning.py:42
-    add x15, x9, #1792
-    .inst 0x0020102f //   628 ldy y5, [scratch+1792]                       scanning.py:32
-    add x12, x3, #1664
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   629 ldx x1, [scratch+1664]                       scanning.py:32
-    movz x14, #0x1580
-    movk x14, #0x5e0, lsl #16
-    .inst 0x0020110e //   636 extrh y[384] = z[30]                         scanning.py:42
-    movz x13, #0x15c0
-    movk x13, #0x5f0, lsl #16
-    .inst 0x0020110d //   637 extrh y[448] = z[31]                         scanning.py:42
-    movz x16, #0x91a2
-    movk x16, #0x12, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   653 vecint z[1] += x[164] + y[418]               scanning.py:26
-    sub x15, x16, #64
-    sub x15, x15, #272, lsl #12
-    .inst 0x0020124f //   654 vecint z[0] += x[100] + y[354]               scanning.py:26
-    movz x12, #0x10c0
-    movk x12, #0x610, lsl #16
-    .inst 0x0020110c //   638 extrh x[192] = z[33]                         scanning.py:42
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //   639 extrh y[384] = z[34]                         scanning.py:42
-    add x13, x3, #64
-    movk x13, #0x700, lsl #48
-    .inst 0x0020106d //   653 sty y7, [scratch+64]                         scanning.py:42
-    movz x16, #0x1080
-    movk x16, #0x600, lsl #16
-    .inst 0x00201110 //   642 extrh x[128] = z[32]                         scanning.py:42
-    add x15, x9, #1984
-    .inst 0x0020102f //   635 ldy y5, [scratch+1984]                       scanning.py:32
-    add x12, x3, #1920
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   636 ldx x1, [scratch+1920]                       scanning.py:32
-    movz x14, #0x15c0
-    movk x14, #0x630, lsl #16
-    .inst 0x0020110e //   643 extrh y[448] = z[35]                         scanning.py:42
-    movz x13, #0x819e
-    movk x13, #0x12, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   659 vecint z[1] += x[160] + y[414]               scanning.py:26
-    sub x16, x13, #64
-    sub x16, x16, #272, lsl #12
-    .inst 0x00201250 //   658 vecint z[0] += x[96] + y[350]                scanning.py:26
-    movz x15, #0x1580
-    movk x15, #0x660, lsl #16
-    .inst 0x0020110f //   644 extrh y[384] = z[38]                         scanning.py:42
-    movz x12, #0x1080
-    movk x12, #0x640, lsl #16
-    .inst 0x0020110c //   645 extrh x[128] = z[36]                         scanning.py:42
-    add x14, x3, #128
-    movk x14, #0x700, lsl #48
-    .inst 0x0020106e //   659 sty y7, [scratch+128]                        scanning.py:42
-    add x13, x3, #0
-    movk x13, #0x300, lsl #48
-    .inst 0x0020104d //   654 stx x3, [scratch]                            scanning.py:42
-    movz x16, #0x10c0
-    movk x16, #0x650, lsl #16
-    .inst 0x00201110 //   646 extrh x[192] = z[37]                         scanning.py:42
-    add x15, x3, #2048
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //   641 ldx x1, [scratch+2048]                       scanning.py:32
-    movz x12, #0x15c0
-    movk x12, #0x670, lsl #16
-    .inst 0x0020110c //   647 extrh y[448] = z[39]                         scanning.py:42
-    add x14, x14, #256
-    .inst 0x0020106e //   663 sty y7, [scratch+384]                        scanning.py:42
-    add x13, x9, #2112
-    .inst 0x0020102d //   643 ldy y5, [scratch+2112]                       scanning.py:32
-    movz x16, #0x715a
-    movk x16, #0x1, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   662 vecint z[0] += x[92] + y[346]                scanning.py:26
-    add x15, x16, #64
-    add x15, x15, #272, lsl #12
-    .inst 0x0020124f //   663 vecint z[1] += x[156] + y[410]               scanning.py:26
-    add x12, x3, #256
-    movk x12, #0x300, lsl #48
-    .inst 0x0020104c //   662 stx x3, [scratch+256]                        scanning.py:42
-    movz x14, #0x15c0
-    movk x14, #0x6b0, lsl #16
-    .inst 0x0020110e //   650 extrh y[448] = z[43]                         scanning.py:42
-    add x13, x3, #640
-    movk x13, #0x700, lsl #48
-    .inst 0x0020106d //   666 sty y7, [scratch+640]                        scanning.py:42
-    movz x16, #0x1580
-    movk x16, #0x6a0, lsl #16
-    .inst 0x00201110 //   651 extrh y[384] = z[42]                         scanning.py:42
-    movz x15, #0x1440
-    movk x15, #0x7e0, lsl #16
-    .inst 0x0020110f //   652 extrh y[64] = z[62]                          scanning.py:42
-    add x12, x3, #2176
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   647 ldx x1, [scratch+2176]                       scanning.py:32
-    movz x14, #0x10c0
-    movk x14, #0x690, lsl #16
-    .inst 0x0020110e //   655 extrh x[192] = z[41]                         scanning.py:42
-    add x13, x3, #512
-    movk x13, #0x300, lsl #48
-    .inst 0x0020104d //   671 stx x3, [scratch+512]                        scanning.py:42
-    movz x16, #0x1080
-    movk x16, #0x680, lsl #16
-    .inst 0x00201110 //   656 extrh x[128] = z[40]                         scanning.py:42
-    movz x15, #0x6196
-    movk x15, #0x12, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   672 vecint z[1] += x[152] + y[406]               scanning.py:26
-    movz x12, #0x15c0
-    movk x12, #0x6f0, lsl #16
-    .inst 0x0020110c //   657 extrh y[448] = z[47]                         scanning.py:42
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //   660 extrh x[192] = z[45]                         scanning.py:42
-    add x13, x9, #2240
-    .inst 0x0020102d //   652 ldy y5, [scratch+2240]                       scanning.py:32
+    .inst 0x0020124f //   330 vecint z[1] += x[304] + y[494]       saber.py:29 > scanning.py:26
     sub x16, x15, #64
     sub x16, x16, #272, lsl #12
-    .inst 0x00201250 //   673 vecint z[0] += x[88] + y[342]                scanning.py:26
-    add x15, x9, #2368
-    .inst 0x0020102f //   653 ldy y5, [scratch+2368]                       scanning.py:32
-    add x12, x3, #2304
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   654 ldx x1, [scratch+2304]                       scanning.py:32
-    movz x14, #0x1580
-    movk x14, #0x6e0, lsl #16
-    .inst 0x0020110e //   661 extrh y[384] = z[46]                         scanning.py:42
-    movz x13, #0x1080
-    movk x13, #0x6c0, lsl #16
-    .inst 0x0020110d //   664 extrh x[128] = z[44]                         scanning.py:42
-    movk x16, #0x5152
-    .inst 0x00201250 //   680 vecint z[0] += x[84] + y[338]                scanning.py:26
-    add x15, x12, #128
-    .inst 0x0020100f //   656 ldx x1, [scratch+2432]                       scanning.py:32
-    add x12, x16, #64
-    add x12, x12, #272, lsl #12
-    .inst 0x0020124c //   681 vecint z[1] += x[148] + y[402]               scanning.py:26
-    add x14, x13, #1024, lsl #12
-    .inst 0x0020110e //   665 extrh x[128] = z[48]                         scanning.py:42
-    movz x13, #0x1580
-    movk x13, #0x720, lsl #16
-    .inst 0x0020110d //   666 extrh y[384] = z[50]                         scanning.py:42
-    add x16, x3, #896
-    movk x16, #0x700, lsl #48
-    .inst 0x00201070 //   673 sty y7, [scratch+896]                        scanning.py:42
-    movz x15, #0x15c0
-    movk x15, #0x730, lsl #16
-    .inst 0x0020110f //   667 extrh y[448] = z[51]                         scanning.py:42
-    add x12, x16, #256
-    .inst 0x0020106c //   683 sty y7, [scratch+1152]                       scanning.py:42
-    add x14, x9, #2496
-    .inst 0x0020102e //   660 ldy y5, [scratch+2496]                       scanning.py:32
-    movz x13, #0x414e
-    movk x13, #0x1, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   684 vecint z[0] += x[80] + y[334]                scanning.py:26
-    add x16, x9, #2624
-    .inst 0x00201030 //   661 ldy y5, [scratch+2624]                       scanning.py:32
-    add x15, x3, #2560
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //   662 ldx x1, [scratch+2560]                       scanning.py:32
-    add x12, x3, #768
-    movk x12, #0x300, lsl #48
-    .inst 0x0020104c //   676 stx x3, [scratch+768]                        scanning.py:42
-    movz x14, #0x10c0
-    movk x14, #0x710, lsl #16
-    .inst 0x0020110e //   668 extrh x[192] = z[49]                         scanning.py:42
-    add x13, x13, #64
-    add x13, x13, #272, lsl #12
-    .inst 0x0020124d //   685 vecint z[1] += x[144] + y[398]               scanning.py:26
-    movz x16, #0x15c0
-    movk x16, #0x770, lsl #16
-    .inst 0x00201110 //   669 extrh y[448] = z[55]                         scanning.py:42
-    movz x15, #0x1580
-    movk x15, #0x760, lsl #16
-    .inst 0x0020110f //   670 extrh y[384] = z[54]                         scanning.py:42
-    movz x12, #0x1080
-    movk x12, #0x740, lsl #16
-    .inst 0x0020110c //   671 extrh x[128] = z[52]                         scanning.py:42
-    sub x14, x13, #68
-    sub x14, x14, #273, lsl #12
-    .inst 0x0020124e //   688 vecint z[0] += x[76] + y[330]                scanning.py:26
-    add x13, x3, #1024
-    movk x13, #0x300, lsl #48
-    .inst 0x0020104d //   684 stx x3, [scratch+1024]                       scanning.py:42
-    movz x16, #0x10c0
-    movk x16, #0x750, lsl #16
-    .inst 0x00201110 //   674 extrh x[192] = z[53]                         scanning.py:42
-    add x15, x13, #256
-    .inst 0x0020104f //   690 stx x3, [scratch+1280]                       scanning.py:42
-    add x12, x14, #64
-    add x12, x12, #272, lsl #12
-    .inst 0x0020124c //   690 vecint z[1] += x[140] + y[394]               scanning.py:26
-    movz x14, #0x1580
-    movk x14, #0x7a0, lsl #16
-    .inst 0x0020110e //   675 extrh y[384] = z[58]                         scanning.py:42
-    add x13, x3, #1408
-    movk x13, #0x700, lsl #48
-    .inst 0x0020106d //   685 sty y7, [scratch+1408]                       scanning.py:42
-    movz x16, #0x1080
-    movk x16, #0x780, lsl #16
-    .inst 0x00201110 //   676 extrh x[128] = z[56]                         scanning.py:42
-    movz x15, #0x10c0
-    movk x15, #0x790, lsl #16
-    .inst 0x0020110f //   677 extrh x[192] = z[57]                         scanning.py:42
-    movz x12, #0x15c0
-    movk x12, #0x7b0, lsl #16
-    .inst 0x0020110c //   678 extrh y[448] = z[59]                         scanning.py:42
-    movz x14, #0x2186
-    movk x14, #0x12, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   694 vecint z[1] += x[136] + y[390]               scanning.py:26
-    movz x13, #0x1180
-    movk x13, #0x7c0, lsl #16
-    .inst 0x0020110d //   679 extrh x[384] = z[60]                         scanning.py:42
-    movz x16, #0x1480
-    movk x16, #0x7f0, lsl #16
-    .inst 0x00201110 //   682 extrh y[128] = z[63]                         scanning.py:42
-    add x15, x3, #2688
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //   676 ldx x1, [scratch+2688]                       scanning.py:32
-    add x12, x9, #2752
-    .inst 0x0020102c //   677 ldy y5, [scratch+2752]                       scanning.py:32
-    sub x14, x14, #64
-    sub x14, x14, #272, lsl #12
-    .inst 0x0020124e //   692 vecint z[0] += x[72] + y[326]                scanning.py:26
-    add x13, x14, #3772
-    add x13, x13, #62, lsl #12
-    .inst 0x0020124d //   696 vecint z[0] += x[324] + y[2]                 scanning.py:26
-    add x16, x2, #0
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   678 ldy y6, [s]                                  scanning.py:56
-    add x15, x5, #0
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //   679 ldx x5, [a+1536*i0+320]                      scanning.py:58
-    add x12, x2, #64
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //   680 ldy y5, [s+64]                               scanning.py:58
-    sub x14, x5, #128
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   681 ldx x2, [a+1536*i0+192]                      scanning.py:58
-    add x13, x13, #64
-    add x13, x13, #272, lsl #12
-    .inst 0x0020124d //   698 vecint z[1] += x[388] + y[66]                scanning.py:26
-    add x16, x6, #128
-    .inst 0x002010b0 //   708 stz z0,z1, [out+512*i0+128]                  scanning.py:37
-    movz x15, #0x180
-    movk x15, #0x804, lsl #16
-    .inst 0x002011cf //   713 mac16 z[0::2] = x[256] (*) y[384]            scanning.py:56
-    add x12, x15, #272, lsl #12
-    .inst 0x002011cc //   717 mac16 z[1::2] = x[320] (*) y[384]            scanning.py:56
-    movz x14, #0x140
-    movk x14, #0x14, lsl #16
-    .inst 0x002011ce //   721 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-    add x13, x2, #128
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //   683 ldy y6, [s+128]                              scanning.py:58
-    movk x15, #0x12, lsl #16
-    .inst 0x002011cf //   725 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    sub x16, x5, #192
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //   685 ldx x1, [a+1536*i0+128]                      scanning.py:58
-    add x12, x2, #384
-    .inst 0x0020102c //   686 ldy y0, [s+384]                              scanning.py:58
-    sub x14, x14, #288, lsl #12
-    .inst 0x002011ce //   729 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-    sub x13, x5, #256
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //   687 ldx x4, [a+1536*i0+64]                       scanning.py:58
-    movz x15, #0xc0
-    movk x15, #0x11, lsl #16
-    .inst 0x002011cf //   733 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-    movz x16, #0x100
-    movk x16, #0x14, lsl #16
-    .inst 0x002011d0 //   737 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-    add x12, x2, #320
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   691 ldy y1, [s+320]                              scanning.py:58
-    add x14, x5, #64
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   692 ldx x2, [a+1536*i0+384]                      scanning.py:58
-    add x13, x5, #128
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //   693 ldx x6, [a+1536*i0+448]                      scanning.py:58
-    movz x15, #0x180
-    movk x15, #0x1, lsl #16
-    .inst 0x002011cf //   741 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-    movz x16, #0xc0
-    movk x16, #0x4, lsl #16
-    .inst 0x002011d0 //   745 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-    add x12, x5, #512
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   695 ldx x4, [a+1536*i0+832]                      scanning.py:58
-    sub x14, x5, #320
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //   696 ldx x1, [a+1536*i0]                          scanning.py:56
-    movz x13, #0x40
-    movk x13, #0x11, lsl #16
-    .inst 0x002011cd //   749 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    movz x15, #0x16, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   753 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-    movz x16, #0x100
-    movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //   757 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-    sub x12, x13, #176, lsl #12
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   761 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-    add x14, x2, #448
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   714 ldy y1, [s+448]                              scanning.py:58
-    add x15, x12, #192, lsl #12
-    .inst 0x0020128f //   765 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-    movz x16, #0x2, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   769 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
-    sub x12, x12, #16, lsl #12
-    .inst 0x0020128c //   773 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    add x14, x14, #128
-    .inst 0x0020102e //   726 ldy y1, [s+576]                              scanning.py:58
-    add x15, x5, #448
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //   727 ldx x1, [a+1536*i0+768]                      scanning.py:58
-    add x16, x5, #640
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   728 ldx x6, [a+1536*i0+960]                      scanning.py:58
-    add x12, x5, #384
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //   729 ldx x5, [a+1536*i0+704]                      scanning.py:58
-    add x14, x2, #512
-    .inst 0x0020102e //   730 ldy y0, [s+512]                              scanning.py:56
-    movz x15, #0x14, lsl #16
-    .inst 0x002011cf //   777 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    movz x16, #0x1, lsl #16
-    .inst 0x002011d0 //   781 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-    sub x12, x13, #192, lsl #12
-    .inst 0x002011cc //   785 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    add x14, x2, #640
-    .inst 0x0020102e //   738 ldy y0, [s+640]                              scanning.py:58
-    .inst 0x002011cd //   789 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    add x15, x2, #896
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //   742 ldy y1, [s+896]                              scanning.py:58
-    movz x12, #0x15, lsl #16
-    .inst 0x002011cc //   793 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    add x14, x5, #320
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //   746 ldx x5, [a+1536*i0+640]                      scanning.py:58
-    add x13, x5, #256
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //   747 ldx x1, [a+1536*i0+576]                      scanning.py:58
-    movz x15, #0x5, lsl #16
-    .inst 0x002011cf //   797 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-    add x14, x2, #704
-    .inst 0x0020102e //   750 ldy y0, [s+704]                              scanning.py:58
-    .inst 0x002011cc //   801 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    .inst 0x002011d0 //   805 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-    add x13, x2, #768
-    .inst 0x0020102d //   758 ldy y0, [s+768]                              scanning.py:58
-    movz x15, #0x11, lsl #16
-    .inst 0x002011cf //   809 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-    add x14, x5, #192
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //   762 ldx x1, [a+1536*i0+512]                      scanning.py:56
-    .inst 0x002011d0 //   813 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-    add x12, x2, #832
-    .inst 0x0020102c //   766 ldy y0, [s+832]                              scanning.py:58
-    .inst 0x002011cf //   817 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-    movz x13, #0x6, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   821 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    add x14, x14, #384
-    .inst 0x0020100e //   774 ldx x1, [a+1536*i0+896]                      scanning.py:58
-    add x12, x16, #64
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   825 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-    add x15, x2, #960
-    .inst 0x0020102f //   778 ldy y0, [s+960]                              scanning.py:58
-    sub x13, x13, #32, lsl #12
-    .inst 0x0020128d //   829 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-    add x14, x5, #896
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //   782 ldx x4, [a+1536*i0+1216]                     scanning.py:58
-    add x12, x12, #336, lsl #12
-    .inst 0x0020128c //   833 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-    add x15, x5, #1024
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //   786 ldx x5, [a+1536*i0+1344]                     scanning.py:58
-    add x13, x13, #208, lsl #12
-    .inst 0x0020128d //   837 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
-    add x14, x2, #1088
-    .inst 0x0020102e //   790 ldy y0, [s+1088]                             scanning.py:58
-    add x12, x2, #1024
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   791 ldy y1, [s+1024]                             scanning.py:56
-    movz x15, #0x40
-    movk x15, #0x15, lsl #16
-    .inst 0x002011cf //   841 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    movz x13, #0x10, lsl #16
-    .inst 0x002011cd //   845 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-    movz x14, #0x40
-    .inst 0x002011ce //   849 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-    add x12, x5, #768
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   802 ldx x1, [a+1536*i0+1088]                     scanning.py:58
-    add x15, x2, #1152
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //   803 ldy y1, [s+1152]                             scanning.py:58
-    movz x12, #0x4, lsl #16
-    .inst 0x002011cc //   853 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    add x15, x5, #832
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //   806 ldx x0, [a+1536*i0+1152]                     scanning.py:58
-    .inst 0x002011ce //   857 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-    add x12, x14, #320, lsl #12
-    .inst 0x002011cc //   861 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-    add x15, x2, #1280
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //   814 ldy y1, [s+1280]                             scanning.py:58
-    add x12, x2, #1216
-    .inst 0x0020102c //   815 ldy y0, [s+1216]                             scanning.py:58
-    .inst 0x002011cd //   865 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-    .inst 0x002011d0 //   869 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-    add x15, x5, #704
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //   822 ldx x0, [a+1536*i0+1024]                     scanning.py:56
-    .inst 0x002011ce //   873 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-    add x12, x14, #272, lsl #12
-    .inst 0x002011cc //   877 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    add x16, x2, #1472
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //   830 ldy y1, [s+1472]                             scanning.py:58
-    add x15, x5, #1152
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //   831 ldx x6, [a+1536*i0+1472]                     scanning.py:58
-    add x14, x5, #1088
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //   832 ldx x1, [a+1536*i0+1408]                     scanning.py:58
-    add x12, x2, #1344
-    .inst 0x0020102c //   833 ldy y0, [s+1344]                             scanning.py:58
-    movz x16, #0x6, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   881 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    .inst 0x002011cd //   885 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-    add x15, x2, #1408
-    .inst 0x0020102f //   838 ldy y0, [s+1408]                             scanning.py:58
-    sub x14, x16, #80, lsl #12
-    .inst 0x0020128e //   889 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    sub x12, x16, #4032
-    sub x12, x12, #15, lsl #12
-    .inst 0x0020128c //   893 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    movz x16, #0x1140
-    movk x16, #0x420, lsl #16
-    .inst 0x00201110 //   905 extrh x[320] = z[2]                          scanning.py:42
-    add x13, x3, #1856
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //   850 ldx x4, [scratch+1856]                       scanning.py:42
-    sub x15, x12, #2112
-    movk x15, #0x5, lsl #32
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   921 vecint z[0] += x[318] + 0                    scanning.py:23
-    sub x14, x13, #128
-    .inst 0x0020100e //   854 ldx x4, [scratch+1728]                       scanning.py:42
-    movz x12, #0x16, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   897 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-    sub x16, x12, #4032
-    sub x16, x16, #79, lsl #12
-    .inst 0x00201290 //   901 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    movz x13, #0x1180
-    movk x13, #0x430, lsl #16
-    .inst 0x0020110d //   911 extrh x[384] = z[3]                          scanning.py:42
-    add x15, x15, #272, lsl #12
-    .inst 0x0020124f //   927 vecint z[1] += x[382] + 0                    scanning.py:23
-    movz x14, #0x1140
-    movk x14, #0x440, lsl #16
-    .inst 0x0020110e //   906 extrh x[320] = z[4]                          scanning.py:42
-    add x12, x3, #1600
-    .inst 0x0020102c //   874 ldy y0, [scratch+1600]                       scanning.py:42
-    movz x16, #0x1440
-    movk x16, #0x460, lsl #16
-    .inst 0x00201110 //   907 extrh y[64] = z[6]                           scanning.py:42
-    movz x13, #0xf03a
-    movk x13, #0x4, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   925 vecint z[0] += x[316] + y[58]                scanning.py:26
-    add x15, x3, #1536
-    movk x15, #0x600, lsl #48
-    .inst 0x0020104f //   927 stx x6, [scratch+1536]                       scanning.py:42
-    movz x14, #0x1180
-    movk x14, #0x450, lsl #16
-    .inst 0x0020110e //   912 extrh x[384] = z[5]                          scanning.py:42
-    add x12, x3, #1664
-    movk x12, #0x200, lsl #48
-    .inst 0x0020106c //   882 sty y2, [scratch+1664]                       scanning.py:42
-    movz x16, #0x1480
-    movk x16, #0x470, lsl #16
-    .inst 0x00201110 //   913 extrh y[128] = z[7]                          scanning.py:42
-    add x13, x13, #64
-    add x13, x13, #272, lsl #12
-    .inst 0x0020124d //   931 vecint z[1] += x[380] + y[122]               scanning.py:26
-    add x15, x3, #1472
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //   894 ldx x4, [scratch+1472]                       scanning.py:42
-    movz x14, #0x1140
-    movk x14, #0x480, lsl #16
-    .inst 0x0020110e //   908 extrh x[320] = z[8]                          scanning.py:42
-    add x12, x3, #1344
-    .inst 0x0020102c //   898 ldy y0, [scratch+1344]                       scanning.py:42
-    movz x16, #0x1440
-    movk x16, #0x4a0, lsl #16
-    .inst 0x00201110 //   909 extrh y[64] = z[10]                          scanning.py:42
-    sub x13, x13, #68
-    sub x13, x13, #273, lsl #12
-    .inst 0x0020124d //   929 vecint z[0] += x[312] + y[54]                scanning.py:26
-    add x15, x3, #1920
-    movk x15, #0x200, lsl #48
-    .inst 0x0020106f //   929 sty y2, [scratch+1920]                       scanning.py:42
-    movz x14, #0x1480
-    movk x14, #0x4b0, lsl #16
-    .inst 0x0020110e //   914 extrh y[128] = z[11]                         scanning.py:42
-    add x12, x3, #1792
-    movk x12, #0x600, lsl #48
-    .inst 0x0020104c //   928 stx x6, [scratch+1792]                       scanning.py:42
-    movz x16, #0x1180
-    movk x16, #0x490, lsl #16
-    .inst 0x00201110 //   915 extrh x[384] = z[9]                          scanning.py:42
-    add x13, x13, #64
-    add x13, x13, #272, lsl #12
-    .inst 0x0020124d //   935 vecint z[1] += x[376] + y[118]               scanning.py:26
-    movz x15, #0x1440
-    movk x15, #0x4e0, lsl #16
-    .inst 0x0020110f //   910 extrh y[64] = z[14]                          scanning.py:42
-    add x14, x3, #1216
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //   910 ldx x4, [scratch+1216]                       scanning.py:42
-    add x12, x3, #1088
-    .inst 0x0020102c //   911 ldy y0, [scratch+1088]                       scanning.py:42
-    movz x16, #0x1140
-    movk x16, #0x4c0, lsl #16
-    .inst 0x00201110 //   916 extrh x[320] = z[12]                         scanning.py:42
-    add x13, x3, #2048
-    movk x13, #0x200, lsl #48
-    .inst 0x0020106d //   930 sty y2, [scratch+2048]                       scanning.py:42
-    add x15, x3, #1984
-    movk x15, #0x600, lsl #48
-    .inst 0x0020104f //   931 stx x6, [scratch+1984]                       scanning.py:42
-    movz x14, #0x1180
-    movk x14, #0x4d0, lsl #16
-    .inst 0x0020110e //   917 extrh x[384] = z[13]                         scanning.py:42
-    movz x12, #0x1480
-    movk x12, #0x4f0, lsl #16
-    .inst 0x0020110c //   918 extrh y[128] = z[15]                         scanning.py:42
-    movz x16, #0xd032
-    movk x16, #0x4, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   933 vecint z[0] += x[308] + y[50]                scanning.py:26
-    add x13, x16, #64
-    add x13, x13, #272, lsl #12
-    .inst 0x0020124d //   939 vecint z[1] += x[372] + y[114]               scanning.py:26
-    movz x15, #0x1440
-    movk x15, #0x520, lsl #16
-    .inst 0x0020110f //   919 extrh y[64] = z[18]                          scanning.py:42
-    movz x14, #0x1140
-    movk x14, #0x500, lsl #16
-    .inst 0x0020110e //   920 extrh x[320] = z[16]                         scanning.py:42
-    add x12, x3, #2176
-    movk x12, #0x200, lsl #48
-    .inst 0x0020106c //   934 sty y2, [scratch+2176]                       scanning.py:42
-    movz x16, #0x1480
-    movk x16, #0x530, lsl #16
-    .inst 0x00201110 //   922 extrh y[128] = z[19]                         scanning.py:42
-    add x13, x3, #2112
-    movk x13, #0x600, lsl #48
-    .inst 0x0020104d //   933 stx x6, [scratch+2112]                       scanning.py:42
-    add x15, x12, #128
-    .inst 0x0020106f //   938 sty y2, [scratch+2304]                       scanning.py:42
-    add x14, x3, #832
-    .inst 0x0020102e //   918 ldy y0, [scratch+832]                        scanning.py:42
-    add x12, x3, #960
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   919 ldx x4, [scratch+960]                        scanning.py:42
-    movz x16, #0xc02e
-    movk x16, #0x4, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   937 vecint z[0] += x[304] + y[46]                scanning.py:26
-    sub x13, x12, #256
-    .inst 0x0020100d //   920 ldx x4, [scratch+704]                        scanning.py:42
-    add x15, x3, #576
-    .inst 0x0020102f //   921 ldy y0, [scratch+576]                        scanning.py:42
-    sub x14, x8, #1295, lsl #12
-    .inst 0x0020110e //   923 extrh x[0] = z[60]                           scanning.py:42
-    movz x12, #0x1180
-    movk x12, #0x510, lsl #16
-    .inst 0x0020110c //   924 extrh x[384] = z[17]                         scanning.py:42
-    add x16, x16, #64
-    add x16, x16, #272, lsl #12
-    .inst 0x00201250 //   943 vecint z[1] += x[368] + y[110]               scanning.py:26
-    movz x13, #0x1440
-    movk x13, #0x560, lsl #16
-    .inst 0x0020110d //   926 extrh y[64] = z[22]                          scanning.py:42
-    movz x15, #0x1480
-    movk x15, #0x570, lsl #16
-    .inst 0x0020110f //   928 extrh y[128] = z[23]                         scanning.py:42
-    add x14, x3, #2432
-    movk x14, #0x200, lsl #48
-    .inst 0x0020106e //   944 sty y2, [scratch+2432]                       scanning.py:42
-    movz x12, #0x1140
-    movk x12, #0x540, lsl #16
-    .inst 0x0020110c //   930 extrh x[320] = z[20]                         scanning.py:42
-    add x16, x3, #2240
-    movk x16, #0x600, lsl #48
-    .inst 0x00201050 //   940 stx x6, [scratch+2240]                       scanning.py:42
-    movz x13, #0x1180
-    movk x13, #0x550, lsl #16
-    .inst 0x0020110d //   932 extrh x[384] = z[21]                         scanning.py:42
-    movz x15, #0xb02a
-    movk x15, #0x4, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   946 vecint z[0] += x[300] + y[42]                scanning.py:26
-    add x14, x3, #448
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //   927 ldx x4, [scratch+448]                        scanning.py:42
-    add x12, x15, #64
-    add x12, x12, #272, lsl #12
-    .inst 0x0020124c //   948 vecint z[1] += x[364] + y[106]               scanning.py:26
-    movz x16, #0x1480
-    movk x16, #0x5b0, lsl #16
-    .inst 0x00201110 //   934 extrh y[128] = z[27]                         scanning.py:42
-    add x13, x3, #2560
-    movk x13, #0x200, lsl #48
-    .inst 0x0020106d //   950 sty y2, [scratch+2560]                       scanning.py:42
-    add x15, x3, #320
-    .inst 0x0020102f //   929 ldy y0, [scratch+320]                        scanning.py:42
-    movz x14, #0x1140
-    movk x14, #0x580, lsl #16
-    .inst 0x0020110e //   936 extrh x[320] = z[24]                         scanning.py:42
-    movz x12, #0x1440
-    movk x12, #0x5a0, lsl #16
-    .inst 0x0020110c //   938 extrh y[64] = z[26]                          scanning.py:42
-    movz x16, #0xa026
-    movk x16, #0x4, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   954 vecint z[0] += x[296] + y[38]                scanning.py:26
-    add x13, x3, #192
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //   932 ldx x4, [scratch+192]                        scanning.py:42
-    add x15, x3, #64
-    .inst 0x0020102f //   933 ldy y0, [scratch+64]                         scanning.py:42
-    add x14, x3, #2368
-    movk x14, #0x600, lsl #48
-    .inst 0x0020104e //   948 stx x6, [scratch+2368]                       scanning.py:42
-    movz x12, #0x1180
-    movk x12, #0x590, lsl #16
-    .inst 0x0020110c //   940 extrh x[384] = z[25]                         scanning.py:42
-    add x16, x14, #128
-    .inst 0x00201050 //   956 stx x6, [scratch+2496]                       scanning.py:42
-    movz x13, #0xa066
-    movk x13, #0x15, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   956 vecint z[1] += x[360] + y[102]               scanning.py:26
-    movz x15, #0x1140
-    movk x15, #0x5c0, lsl #16
-    .inst 0x0020110f //   941 extrh x[320] = z[28]                         scanning.py:42
-    movz x14, #0x1440
-    movk x14, #0x5e0, lsl #16
-    .inst 0x0020110e //   942 extrh y[64] = z[30]                          scanning.py:42
-    movz x12, #0x1480
-    movk x12, #0x5f0, lsl #16
-    .inst 0x0020110c //   944 extrh y[128] = z[31]                         scanning.py:42
-    sub x16, x13, #68
-    sub x16, x16, #273, lsl #12
-    .inst 0x00201250 //   958 vecint z[0] += x[292] + y[34]                scanning.py:26
-    movz x13, #0x1180
-    movk x13, #0x5d0, lsl #16
-    .inst 0x0020110d //   945 extrh x[384] = z[29]                         scanning.py:42
-    add x15, x3, #2624
-    movk x15, #0x600, lsl #48
-    .inst 0x0020104f //   961 stx x6, [scratch+2624]                       scanning.py:42
-    add x14, x16, #64
-    add x14, x14, #272, lsl #12
-    .inst 0x0020124e //   961 vecint z[1] += x[356] + y[98]                scanning.py:26
-    movz x12, #0x1440
-    movk x12, #0x620, lsl #16
-    .inst 0x0020110c //   947 extrh y[64] = z[34]                          scanning.py:42
-    movz x16, #0x1140
-    movk x16, #0x600, lsl #16
-    .inst 0x00201110 //   949 extrh x[320] = z[32]                         scanning.py:42
-    add x13, x3, #2688
-    movk x13, #0x200, lsl #48
-    .inst 0x0020106d //   960 sty y2, [scratch+2688]                       scanning.py:42
-    movz x15, #0x1180
-    movk x15, #0x610, lsl #16
-    .inst 0x0020110f //   950 extrh x[384] = z[33]                         scanning.py:42
-    movz x14, #0x1480
-    movk x14, #0x630, lsl #16
-    .inst 0x0020110e //   951 extrh y[128] = z[35]                         scanning.py:42
-    movz x12, #0x805e
-    movk x12, #0x15, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   967 vecint z[1] += x[352] + y[94]                scanning.py:26
-    add x16, x3, #128
-    .inst 0x00201030 //   945 ldy y0, [scratch+128]                        scanning.py:42
-    add x13, x3, #0
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //   946 ldx x4, [scratch]                            scanning.py:42
-    sub x15, x12, #64
-    sub x15, x15, #272, lsl #12
-    .inst 0x0020124f //   965 vecint z[0] += x[288] + y[30]                scanning.py:26
-    add x14, x13, #256
-    .inst 0x0020100e //   947 ldx x4, [scratch+256]                        scanning.py:42
-    add x12, x3, #384
-    .inst 0x0020102c //   948 ldy y0, [scratch+384]                        scanning.py:42
-    movz x16, #0x1440
-    movk x16, #0x660, lsl #16
-    .inst 0x00201110 //   952 extrh y[64] = z[38]                          scanning.py:42
-    movz x13, #0x1140
-    movk x13, #0x640, lsl #16
-    .inst 0x0020110d //   953 extrh x[320] = z[36]                         scanning.py:42
-    movk x15, #0x701a
-    .inst 0x0020124f //   969 vecint z[0] += x[284] + y[26]                scanning.py:26
-    add x14, x14, #256
-    .inst 0x0020100e //   949 ldx x4, [scratch+512]                        scanning.py:42
-    add x12, x3, #2752
-    movk x12, #0x600, lsl #48
-    .inst 0x0020104c //   966 stx x6, [scratch+2752]                       scanning.py:42
-    movz x16, #0x1180
-    movk x16, #0x650, lsl #16
-    .inst 0x00201110 //   955 extrh x[384] = z[37]                         scanning.py:42
-    add x13, x3, #1856
-    movk x13, #0x200, lsl #48
-    .inst 0x0020106d //   967 sty y2, [scratch+1856]                       scanning.py:42
-    sub x15, x12, #1024
-    .inst 0x0020104f //   971 stx x6, [scratch+1728]                       scanning.py:42
-    movz x14, #0x1480
-    movk x14, #0x670, lsl #16
-    .inst 0x0020110e //   957 extrh y[128] = z[39]                         scanning.py:42
-    add x12, x3, #640
-    .inst 0x0020102c //   952 ldy y0, [scratch+640]                        scanning.py:42
-    movz x16, #0x705a
-    movk x16, #0x15, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   973 vecint z[1] += x[348] + y[90]                scanning.py:26
-    movz x13, #0x1140
-    movk x13, #0x680, lsl #16
-    .inst 0x0020110d //   959 extrh x[320] = z[40]                         scanning.py:42
-    movz x15, #0x1440
-    movk x15, #0x6a0, lsl #16
-    .inst 0x0020110f //   960 extrh y[64] = z[42]                          scanning.py:42
-    movz x14, #0x1180
-    movk x14, #0x690, lsl #16
-    .inst 0x0020110e //   962 extrh x[384] = z[41]                         scanning.py:42
-    add x12, x3, #1600
-    movk x12, #0x200, lsl #48
-    .inst 0x0020106c //   973 sty y2, [scratch+1600]                       scanning.py:42
-    sub x16, x16, #68
-    sub x16, x16, #273, lsl #12
-    .inst 0x00201250 //   976 vecint z[0] += x[280] + y[22]                scanning.py:26
-    movz x13, #0x1480
-    movk x13, #0x6b0, lsl #16
-    .inst 0x0020110d //   963 extrh y[128] = z[43]                         scanning.py:42
-    add x15, x16, #64
-    add x15, x15, #272, lsl #12
-    .inst 0x0020124f //   979 vecint z[1] += x[344] + y[86]                scanning.py:26
-    movz x14, #0x1440
-    movk x14, #0x6e0, lsl #16
-    .inst 0x0020110e //   964 extrh y[64] = z[46]                          scanning.py:42
-    add x12, x3, #1472
-    movk x12, #0x600, lsl #48
-    .inst 0x0020104c //   978 stx x6, [scratch+1472]                       scanning.py:42
-    movz x16, #0x1180
-    movk x16, #0x6d0, lsl #16
-    .inst 0x00201110 //   966 extrh x[384] = z[45]                         scanning.py:42
-    add x13, x3, #1344
-    movk x13, #0x200, lsl #48
-    .inst 0x0020106d //   979 sty y2, [scratch+1344]                       scanning.py:42
-    movz x15, #0x1480
-    movk x15, #0x6f0, lsl #16
-    .inst 0x0020110f //   968 extrh y[128] = z[47]                         scanning.py:42
-    movz x14, #0x1140
-    movk x14, #0x6c0, lsl #16
-    .inst 0x0020110e //   970 extrh x[320] = z[44]                         scanning.py:42
-    movz x12, #0x5052
-    movk x12, #0x15, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   986 vecint z[1] += x[340] + y[82]                scanning.py:26
-    add x16, x3, #768
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //   963 ldx x4, [scratch+768]                        scanning.py:42
-    add x13, x3, #896
-    .inst 0x0020102d //   964 ldy y0, [scratch+896]                        scanning.py:42
-    add x15, x3, #1088
-    movk x15, #0x200, lsl #48
-    .inst 0x0020106f //   984 sty y2, [scratch+1088]                       scanning.py:42
-    add x14, x3, #1216
-    movk x14, #0x600, lsl #48
-    .inst 0x0020104e //   982 stx x6, [scratch+1216]                       scanning.py:42
-    movz x12, #0x1480
-    movk x12, #0x730, lsl #16
-    .inst 0x0020110c //   971 extrh y[128] = z[51]                         scanning.py:42
-    movz x16, #0x1180
-    movk x16, #0x710, lsl #16
-    .inst 0x00201110 //   972 extrh x[384] = z[49]                         scanning.py:42
-    sub x13, x15, #256
-    .inst 0x0020106d //   987 sty y2, [scratch+832]                        scanning.py:42
-    sub x15, x14, #256
-    .inst 0x0020104f //   988 stx x6, [scratch+960]                        scanning.py:42
-    movz x14, #0x5012
-    movk x14, #0x4, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   987 vecint z[0] += x[276] + y[18]                scanning.py:26
-    add x12, x3, #1024
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   968 ldx x4, [scratch+1024]                       scanning.py:42
-    add x16, x3, #1152
-    .inst 0x00201030 //   969 ldy y0, [scratch+1152]                       scanning.py:42
-    movz x13, #0x1440
-    movk x13, #0x720, lsl #16
-    .inst 0x0020110d //   974 extrh y[64] = z[50]                          scanning.py:42
-    movz x15, #0x1140
-    movk x15, #0x700, lsl #16
-    .inst 0x0020110f //   975 extrh x[320] = z[48]                         scanning.py:42
-    add x14, x14, #60
-    add x14, x14, #271, lsl #12
-    .inst 0x0020124e //   991 vecint z[1] += x[336] + y[78]                scanning.py:26
-    movz x12, #0x1480
-    movk x12, #0x770, lsl #16
-    .inst 0x0020110c //   977 extrh y[128] = z[55]                         scanning.py:42
-    movz x16, #0x1180
-    movk x16, #0x750, lsl #16
-    .inst 0x00201110 //   978 extrh x[384] = z[53]                         scanning.py:42
-    sub x13, x14, #64
-    sub x13, x13, #272, lsl #12
-    .inst 0x0020124d //   992 vecint z[0] += x[272] + y[14]                scanning.py:26
-    add x15, x3, #1408
-    .inst 0x0020102f //   972 ldy y0, [scratch+1408]                       scanning.py:42
-    add x14, x3, #1280
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //   973 ldx x4, [scratch+1280]                       scanning.py:42
-    movz x12, #0x1140
-    movk x12, #0x740, lsl #16
-    .inst 0x0020110c //   980 extrh x[320] = z[52]                         scanning.py:42
-    movz x16, #0x1440
-    movk x16, #0x760, lsl #16
-    .inst 0x00201110 //   981 extrh y[64] = z[54]                          scanning.py:42
-    movk x13, #0x300a
-    .inst 0x0020124d //   997 vecint z[0] += x[268] + y[10]                scanning.py:26
-    movz x15, #0x1400
-    movk x15, #0x7a0, lsl #16
-    .inst 0x0020110f //   982 extrh y[0] = z[58]                           scanning.py:42
-    movz x14, #0x1100
-    movk x14, #0x780, lsl #16
-    .inst 0x0020110e //   983 extrh x[256] = z[56]                         scanning.py:42
-    sub x12, x13, #3652
-    sub x12, x12, #16, lsl #12
-    .inst 0x0020124c //  1001 vecint z[0] += x[200] + y[454]               scanning.py:26
-    add x16, x3, #1664
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //   978 ldy y7, [scratch+1664]                       scanning.py:42
-    add x13, x13, #64
-    add x13, x13, #272, lsl #12
-    .inst 0x0020124d //   998 vecint z[1] += x[332] + y[74]                scanning.py:26
-    movz x15, #0x1440
-    movk x15, #0x7b0, lsl #16
-    .inst 0x0020110f //   984 extrh y[64] = z[59]                          scanning.py:42
-    movz x14, #0x1140
-    movk x14, #0x790, lsl #16
-    .inst 0x0020110e //   985 extrh x[320] = z[57]                         scanning.py:42
-    add x12, x12, #3648
-    add x12, x12, #271, lsl #12
-    .inst 0x0020124c //  1002 vecint z[1] += x[264] + y[6]                 scanning.py:26
-    movz x16, #0x1400
-    movk x16, #0x7e0, lsl #16
-    .inst 0x00201110 //   988 extrh y[0] = z[62]                           scanning.py:42
-    sub x13, x13, #3720
-    sub x13, x13, #225, lsl #12
-    .inst 0x0020124d //  1005 vecint z[0] += x[452] + y[450]               scanning.py:26
-    add x15, x2, #0
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //   984 ldy y7, [s]                                  scanning.py:56
-    add x14, x3, #704
-    movk x14, #0x100, lsl #48
-    .inst 0x0020106e //  1000 sty y1, [scratch+704]                        scanning.py:42
-    movz x12, #0x1440
-    movk x12, #0x7f0, lsl #16
-    .inst 0x0020110c //   989 extrh y[64] = z[63]                          scanning.py:42
-    add x16, x5, #128
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   985 ldx x7, [a+1536*i0+448]                      scanning.py:58
-    .inst 0x00201005 //   986 ldx x3, [a+1536*i0+320]                      scanning.py:58
-    sub x13, x5, #192
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //   987 ldx x4, [a+1536*i0+128]                      scanning.py:58
-    add x15, x9, #448
-    .inst 0x0020104f //  1001 stx x5, [scratch+448]                        scanning.py:42
-    movz x14, #0x1040
-    movk x14, #0x7d0, lsl #16
-    .inst 0x0020110e //   990 extrh x[64] = z[61]                          scanning.py:42
-    movz x12, #0x1002
-    movk x12, #0x10, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1006 vecint z[1] += x[4] + y[2]                   scanning.py:26
-    add x16, x6, #256
-    .inst 0x002010b0 //  1016 stz z0,z1, [out+512*i0+256]                  scanning.py:37
-    movz x13, #0x1c0
-    movk x13, #0x802, lsl #16
-    .inst 0x002011cd //  1021 mac16 z[0::2] = x[128] (*) y[448]            scanning.py:56
-    add x15, x13, #336, lsl #12
-    .inst 0x002011cf //  1025 mac16 z[1::2] = x[448] (*) y[448]            scanning.py:56
-    add x14, x2, #576
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //   990 ldy y7, [s+576]                              scanning.py:58
-    movz x12, #0x140
-    movk x12, #0x3, lsl #16
-    .inst 0x002011cc //  1029 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-    add x16, x12, #240, lsl #12
-    .inst 0x002011d0 //  1033 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-    sub x13, x5, #64
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //   992 ldx x2, [a+1536*i0+256]                      scanning.py:58
-    sub x15, x5, #128
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //   993 ldx x0, [a+1536*i0+192]                      scanning.py:58
-    movz x14, #0x180
-    movk x14, #0x2, lsl #16
-    .inst 0x002011ce //  1037 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    movz x12, #0xc0
-    .inst 0x002011cc //  1041 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-    add x16, x14, #272, lsl #12
-    .inst 0x002011d0 //  1045 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-    add x13, x12, #288, lsl #12
-    .inst 0x002011cd //  1049 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    movz x15, #0x100
-    movk x15, #0x10, lsl #16
-    .inst 0x002011cf //  1053 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-    add x14, x2, #384
-    movk x14, #0x4500, lsl #48
-    .inst 0x0020102e //  1003 ldy y5,y6, [s+384]                           scanning.py:58
-    add x12, x3, #576
-    movk x12, #0x100, lsl #48
-    .inst 0x0020104c //  1006 stx x1, [scratch+576]                        scanning.py:42
-    sub x16, x5, #256
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  1005 ldx x1, [a+1536*i0+64]                       scanning.py:58
-    add x13, x2, #512
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  1006 ldy y3, [s+512]                              scanning.py:56
-    add x15, x5, #448
-    movk x15, #0x4200, lsl #48
-    .inst 0x0020100f //  1007 ldx x2,x3, [a+1536*i0+768]                   scanning.py:58
-    add x14, x2, #320
-    .inst 0x0020102e //  1009 ldy y0, [s+320]                              scanning.py:58
-    movz x12, #0x14, lsl #16
-    .inst 0x002011cc //  1057 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    movz x16, #0x140
-    movk x16, #0x11, lsl #16
-    .inst 0x002011d0 //  1061 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    sub x13, x5, #320
-    movk x13, #0x0, lsl #48
-    .inst 0x0020100d //  1010 ldx x0, [a+1536*i0]                          scanning.py:56
-    movz x15, #0x180
-    movk x15, #0x10, lsl #16
-    .inst 0x002011cf //  1065 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-    movz x14, #0x100
-    movk x14, #0x4, lsl #16
-    .inst 0x002011ce //  1069 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-    add x12, x2, #640
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //  1022 ldy y4, [s+640]                              scanning.py:58
-    add x16, x5, #576
-    movk x16, #0x4400, lsl #48
-    .inst 0x00201010 //  1023 ldx x4,x5, [a+1536*i0+896]                   scanning.py:58
-    movz x13, #0x1, lsl #16
-    .inst 0x002011cd //  1073 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-    add x15, x5, #1088
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //  1026 ldx x1, [a+1536*i0+1408]                     scanning.py:58
-    add x14, x2, #1152
-    .inst 0x0020102e //  1027 ldy y0, [s+1152]                             scanning.py:58
-    movz x12, #0x140
-    .inst 0x002011cc //  1077 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-    movz x16, #0x180
-    movk x16, #0x7, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //  1081 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    movz x13, #0xc0
-    movk x13, #0x4, lsl #16
-    .inst 0x002011cd //  1085 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-    add x15, x13, #272, lsl #12
-    .inst 0x002011cf //  1089 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    movz x14, #0x1c0
-    movk x14, #0x14, lsl #16
-    .inst 0x002011ce //  1093 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-    movz x12, #0x100
-    movk x12, #0x13, lsl #16
-    .inst 0x002011cc //  1097 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-    add x16, x5, #1152
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //  1050 ldx x4, [a+1536*i0+1472]                     scanning.py:58
-    add x13, x2, #704
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //  1051 ldy y6, [s+704]                              scanning.py:58
-    movz x15, #0x180
-    movk x15, #0x12, lsl #16
-    .inst 0x002011cf //  1101 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    add x14, x5, #384
-    movk x14, #0x0, lsl #48
-    .inst 0x0020100e //  1054 ldx x0, [a+1536*i0+704]                      scanning.py:58
-    add x12, x2, #896
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //  1055 ldy y5, [s+896]                              scanning.py:58
-    add x16, x5, #960
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //  1056 ldx x7, [a+1536*i0+1280]                     scanning.py:58
-    movz x13, #0x1c0
-    movk x13, #0x3, lsl #16
-    .inst 0x002011cd //  1105 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    add x15, x2, #768
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  1058 ldy y3, [s+768]                              scanning.py:58
-    movz x14, #0xc0
-    movk x14, #0x10, lsl #16
-    .inst 0x002011ce //  1109 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-    movz x12, #0x100
-    movk x12, #0x2, lsl #16
-    .inst 0x002011cc //  1113 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-    movz x16, #0x180
-    .inst 0x002011d0 //  1117 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-    add x15, x5, #320
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //  1070 ldx x0, [a+1536*i0+640]                      scanning.py:58
-    add x14, x5, #192
-    movk x14, #0x4200, lsl #48
-    .inst 0x0020100e //  1071 ldx x2,x3, [a+1536*i0+512]                   scanning.py:56
-    add x12, x2, #832
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //  1073 ldy y7, [s+832]                              scanning.py:58
-    add x16, x13, #208, lsl #12
-    .inst 0x002011d0 //  1121 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-    movz x15, #0x140
-    movk x15, #0x13, lsl #16
-    .inst 0x002011cf //  1125 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-    add x14, x2, #1216
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //  1078 ldy y6, [s+1216]                             scanning.py:58
-    movz x12, #0xc0
-    .inst 0x002011cc //  1129 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-    .inst 0x002011cd //  1133 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    sub x15, x15, #272, lsl #12
-    .inst 0x002011cf //  1137 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-    add x14, x2, #960
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //  1090 ldy y3, [s+960]                              scanning.py:58
-    add x13, x12, #80, lsl #12
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //  1141 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
-    add x15, x12, #288, lsl #12
-    .inst 0x002011cf //  1145 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    add x14, x5, #1024
-    movk x14, #0x0, lsl #48
-    .inst 0x0020100e //  1098 ldx x0, [a+1536*i0+1344]                     scanning.py:58
-    add x13, x2, #1024
-    movk x13, #0x4400, lsl #48
-    .inst 0x0020102d //  1099 ldy y4,y5, [s+1024]                          scanning.py:56
-    movz x15, #0x100
-    movk x15, #0x1, lsl #16
-    .inst 0x002011cf //  1149 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-    add x14, x15, #304, lsl #12
-    .inst 0x002011ce //  1153 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-    movz x13, #0x140
-    movk x13, #0x11, lsl #16
-    .inst 0x002011cd //  1157 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    movz x15, #0x140
-    .inst 0x002011cf //  1161 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-    movz x14, #0x10, lsl #16
-    .inst 0x002011ce //  1165 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-    add x13, x2, #1280
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  1118 ldy y3, [s+1280]                             scanning.py:58
-    add x15, x5, #832
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //  1119 ldx x0, [a+1536*i0+1152]                     scanning.py:58
-    movz x14, #0x180
-    movk x14, #0x17, lsl #16
-    .inst 0x002011ce //  1169 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    add x13, x2, #1344
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //  1122 ldy y7, [s+1344]                             scanning.py:58
-    add x15, x5, #704
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //  1123 ldx x2, [a+1536*i0+1024]                     scanning.py:56
-    add x14, x5, #768
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //  1124 ldx x5, [a+1536*i0+1088]                     scanning.py:58
-    add x13, x2, #1408
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  1125 ldy y5, [s+1408]                             scanning.py:58
-    add x15, x5, #896
-    .inst 0x0020100f //  1126 ldx x3, [a+1536*i0+1216]                     scanning.py:58
-    add x14, x12, #304, lsl #12
-    .inst 0x002011ce //  1173 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-    .inst 0x002011d0 //  1177 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-    movz x13, #0x140
-    movk x13, #0x15, lsl #16
-    .inst 0x002011cd //  1181 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-    movz x15, #0x7, lsl #16
-    .inst 0x002011cf //  1185 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-    movz x14, #0x180
-    movk x14, #0x3, lsl #16
-    .inst 0x002011ce //  1189 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-    .inst 0x002011cc //  1193 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-    add x16, x2, #1472
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //  1146 ldy y6, [s+1472]                             scanning.py:58
-    movz x13, #0x1c0
-    movk x13, #0x5, lsl #16
-    .inst 0x002011cd //  1197 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-    add x15, x14, #240, lsl #12
-    .inst 0x002011cf //  1201 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    movz x14, #0x15c0
-    movk x14, #0x470, lsl #16
-    .inst 0x0020110e //  1213 extrh y[448] = z[7]                          scanning.py:42
-    movz x12, #0x140
-    movk x12, #0x2, lsl #16
-    .inst 0x002011cc //  1205 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-    movk x15, #0x4, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //  1209 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-    movz x16, #0x10c0
-    movk x16, #0x420, lsl #16
-    .inst 0x00201110 //  1219 extrh x[192] = z[2]                          scanning.py:42
+    .inst 0x00201250 //   324 vecint z[0] += x[240] + y[430]       saber.py:29 > scanning.py:26
     movz x13, #0x1100
-    movk x13, #0x430, lsl #16
-    .inst 0x0020110d //  1214 extrh x[256] = z[3]                          scanning.py:42
-    movz x14, #0xf800
-    movk x14, #0x13, lsl #16
-    movk x14, #0x5, lsl #32
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1235 vecint z[1] += x[254] + 0                    scanning.py:23
-    movz x12, #0x1040
-    movk x12, #0x450, lsl #16
-    .inst 0x0020110c //  1215 extrh x[64] = z[5]                           scanning.py:42
-    movz x15, #0x1580
-    movk x15, #0x460, lsl #16
-    .inst 0x0020110f //  1220 extrh y[384] = z[6]                          scanning.py:42
-    movz x16, #0x1000
-    movk x16, #0x440, lsl #16
-    .inst 0x00201110 //  1221 extrh x[0] = z[4]                            scanning.py:42
-    movz x13, #0xf1ba
-    movk x13, #0x10, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1239 vecint z[1] += x[60] + y[442]                scanning.py:26
-    add x14, x3, #1792
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //  1194 ldx x7, [scratch+1792]                       scanning.py:42
-    add x12, x4, #0
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //  1195 ldx x5, [constants]                          scanning.py:32
-    add x15, x6, #0
-    movk x15, #0x200, lsl #48
-    .inst 0x0020108f //  1224 ldz z2, [out+512*i0]                         scanning.py:69
-    .inst 0x00201024 //  1202 ldy y0, [constants]                          scanning.py:32
-    movk x13, #0xf9fa
-    movk x13, #0x24, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020124d //  1230 vecint z[2] -= x[318] + y[506]               scanning.py:69
-    add x16, x3, #1536
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  1203 ldx x2, [scratch+1536]                       scanning.py:42
-    movk x13, #0xf800
-    movk x13, #0x2, lsl #16
-    movk x13, #0x5, lsl #32
-    .inst 0x0020124d //  1236 vecint z[0] += x[190] + 0                    scanning.py:23
-    add x14, x9, #1920
-    .inst 0x0020102e //  1206 ldy y5, [scratch+1920]                       scanning.py:42
-    movz x12, #0xf17a
-    movk x12, #0x7, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1240 vecint z[0] += x[508] + y[378]               scanning.py:26
-    movz x15, #0x1500
-    movk x15, #0x770, lsl #16
-    .inst 0x0020110f //  1216 extrh y[256] = z[55]                         scanning.py:42
-    movz x16, #0x10c0
-    movk x16, #0x480, lsl #16
-    .inst 0x00201110 //  1222 extrh x[192] = z[8]                          scanning.py:42
-    movz x13, #0x1100
-    movk x13, #0x490, lsl #16
-    .inst 0x0020110d //  1217 extrh x[256] = z[9]                          scanning.py:42
-    add x14, x9, #2048
-    .inst 0x0020102e //  1216 ldy y5, [scratch+2048]                       scanning.py:42
-    movz x12, #0x15c0
-    movk x12, #0x4b0, lsl #16
-    .inst 0x0020110c //  1218 extrh y[448] = z[11]                         scanning.py:42
-    movz x15, #0x1580
-    movk x15, #0x4a0, lsl #16
-    .inst 0x0020110f //  1223 extrh y[384] = z[10]                         scanning.py:42
-    movz x16, #0xe1b6
-    movk x16, #0x13, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1243 vecint z[1] += x[248] + y[438]               scanning.py:26
-    movz x13, #0x1000
-    movk x13, #0x4c0, lsl #16
-    .inst 0x0020110d //  1225 extrh x[0] = z[12]                           scanning.py:42
-    add x14, x3, #1984
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  1220 ldx x2, [scratch+1984]                       scanning.py:42
-    sub x12, x16, #64
-    sub x12, x12, #272, lsl #12
-    .inst 0x0020124c //  1244 vecint z[0] += x[184] + y[374]               scanning.py:26
-    add x15, x4, #0
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //  1221 ldx x2, [constants]                          scanning.py:32
-    movk x16, #0xf1f6
-    movk x16, #0x21, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201250 //  1234 vecint z[2] -= x[124] + y[502]               scanning.py:69
-    movz x13, #0x1040
-    movk x13, #0x4d0, lsl #16
-    .inst 0x0020110d //  1226 extrh x[64] = z[13]                          scanning.py:42
-    movz x14, #0x15c0
-    movk x14, #0x4f0, lsl #16
-    .inst 0x0020110e //  1227 extrh y[448] = z[15]                         scanning.py:42
-    add x12, x3, #2112
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //  1224 ldx x7, [scratch+2112]                       scanning.py:42
-    movz x15, #0x1580
-    movk x15, #0x4e0, lsl #16
-    .inst 0x0020110f //  1228 extrh y[384] = z[14]                         scanning.py:42
-    movz x16, #0xd1b2
-    movk x16, #0x10, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1247 vecint z[1] += x[52] + y[434]                scanning.py:26
-    movk x16, #0xe1f2
-    movk x16, #0x24, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201250 //  1245 vecint z[2] -= x[312] + y[498]               scanning.py:69
-    movz x13, #0x1100
-    movk x13, #0x500, lsl #16
-    .inst 0x0020110d //  1229 extrh x[256] = z[16]                         scanning.py:42
-    add x14, x3, #2240
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  1228 ldx x3, [scratch+2240]                       scanning.py:42
-    movz x12, #0x1140
-    movk x12, #0x510, lsl #16
-    .inst 0x0020110c //  1231 extrh x[320] = z[17]                         scanning.py:42
-    add x15, x9, #2176
-    .inst 0x0020102f //  1229 ldy y5, [scratch+2176]                       scanning.py:42
-    movz x16, #0xd172
-    movk x16, #0x7, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1248 vecint z[0] += x[500] + y[370]               scanning.py:26
-    movz x13, #0x15c0
-    movk x13, #0x530, lsl #16
-    .inst 0x0020110d //  1232 extrh y[448] = z[19]                         scanning.py:42
-    add x14, x3, #2368
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //  1231 ldx x7, [scratch+2368]                       scanning.py:42
-    movz x12, #0x14c0
-    movk x12, #0x760, lsl #16
-    .inst 0x0020110c //  1233 extrh y[192] = z[54]                         scanning.py:42
-    movz x15, #0x1580
-    movk x15, #0x520, lsl #16
-    .inst 0x0020110f //  1237 extrh y[384] = z[18]                         scanning.py:42
-    add x16, x16, #60
-    add x16, x16, #207, lsl #12
-    .inst 0x00201250 //  1253 vecint z[1] += x[304] + y[430]               scanning.py:26
-    add x13, x9, #2304
-    .inst 0x0020102d //  1234 ldy y5, [scratch+2304]                       scanning.py:42
-    sub x14, x16, #64
-    sub x14, x14, #272, lsl #12
-    .inst 0x0020124e //  1254 vecint z[0] += x[240] + y[366]               scanning.py:26
-    add x12, x15, #1024, lsl #12
-    .inst 0x0020110c //  1238 extrh y[384] = z[22]                         scanning.py:42
-    add x15, x9, #2432
-    .inst 0x0020102f //  1236 ldy y5, [scratch+2432]                       scanning.py:42
-    add x16, x3, #2496
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  1237 ldx x3, [scratch+2496]                       scanning.py:42
-    movz x13, #0x1000
     movk x13, #0x540, lsl #16
-    .inst 0x0020110d //  1241 extrh x[0] = z[20]                           scanning.py:42
-    add x14, x14, #4092
-    add x14, x14, #62, lsl #12
-    .inst 0x0020124e //  1258 vecint z[0] += x[492] + y[362]               scanning.py:26
-    movz x12, #0x1100
-    movk x12, #0x580, lsl #16
-    .inst 0x0020110c //  1242 extrh x[256] = z[24]                         scanning.py:42
-    add x15, x9, #2560
-    .inst 0x0020102f //  1239 ldy y5, [scratch+2560]                       scanning.py:42
-    movk x14, #0xd1ee
-    movk x14, #0x21, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020124e //  1249 vecint z[2] -= x[116] + y[494]               scanning.py:69
-    movz x16, #0x1040
-    movk x16, #0x550, lsl #16
-    .inst 0x00201110 //  1246 extrh x[64] = z[21]                          scanning.py:42
+    .inst 0x0020110d //   311 extrh x[256] = z[20]                 saber.py:29 > scanning.py:32
+    add x12, x3, #1024
+    .inst 0x0020106c //   326 sty y0, [scratch+1024]               saber.py:29 > scanning.py:32
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //   313 extrh y[0] = z[23]                   saber.py:29 > scanning.py:32
+    add x15, x3, #1280
+    .inst 0x0020106f //   329 sty y0, [scratch+1280]               saber.py:29 > scanning.py:32
+    add x16, x9, #896
+    .inst 0x00201050 //   325 stx x5, [scratch+896]                saber.py:29 > scanning.py:32
     movz x13, #0x15c0
-    movk x13, #0x570, lsl #16
-    .inst 0x0020110d //  1250 extrh y[448] = z[23]                         scanning.py:42
-    movz x12, #0xb1aa
-    movk x12, #0x10, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1266 vecint z[1] += x[44] + y[426]                scanning.py:26
-    .inst 0x00201004 //  1243 ldx x0, [constants]                          scanning.py:32
-    movz x15, #0x11c0
-    movk x15, #0x510, lsl #16
-    .inst 0x0020110f //  1251 extrh x[448] = z[17]                         scanning.py:42
-    add x14, x14, #4092
-    add x14, x14, #94, lsl #12
-    .inst 0x0020124e //  1267 vecint z[2] -= x[496] + y[490]               scanning.py:69
-    add x16, x13, #1024, lsl #12
-    .inst 0x00201110 //  1252 extrh y[448] = z[27]                         scanning.py:42
-    sub x13, x14, #4
-    sub x13, x13, #97, lsl #12
-    .inst 0x0020124d //  1271 vecint z[2] -= x[108] + y[486]               scanning.py:69
+    movk x13, #0x560, lsl #16
+    .inst 0x0020110d //   315 extrh y[448] = z[22]                 saber.py:29 > scanning.py:32
     movz x12, #0x1140
-    movk x12, #0x590, lsl #16
-    .inst 0x0020110c //  1255 extrh x[320] = z[25]                         scanning.py:42
-    sub x15, x12, #256
-    .inst 0x0020110f //  1256 extrh x[64] = z[25]                          scanning.py:42
-    movz x14, #0x11c0
-    movk x14, #0x610, lsl #16
-    .inst 0x0020110e //  1257 extrh x[448] = z[33]                         scanning.py:42
-    movz x16, #0x1580
-    movk x16, #0x5a0, lsl #16
-    .inst 0x00201110 //  1259 extrh y[384] = z[26]                         scanning.py:42
-    movz x13, #0xa166
-    movk x13, #0x3, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1275 vecint z[0] += x[232] + y[358]               scanning.py:26
-    add x12, x3, #2624
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  1252 ldx x3, [scratch+2624]                       scanning.py:42
-    add x15, x13, #64
-    add x15, x15, #272, lsl #12
-    .inst 0x0020124f //  1276 vecint z[1] += x[296] + y[422]               scanning.py:26
-    movz x14, #0x1100
-    movk x14, #0x5c0, lsl #16
-    .inst 0x0020110e //  1260 extrh x[256] = z[28]                         scanning.py:42
-    movz x16, #0x1140
-    movk x16, #0x5d0, lsl #16
-    .inst 0x00201110 //  1261 extrh x[320] = z[29]                         scanning.py:42
-    movz x13, #0x1580
-    movk x13, #0x5e0, lsl #16
-    .inst 0x0020110d //  1262 extrh y[384] = z[30]                         scanning.py:42
-    movz x12, #0x15c0
-    movk x12, #0x5f0, lsl #16
-    .inst 0x0020110c //  1263 extrh y[448] = z[31]                         scanning.py:42
-    movk x15, #0x91a2
-    .inst 0x0020124f //  1280 vecint z[1] += x[292] + y[418]               scanning.py:26
-    add x14, x16, #1024, lsl #12
-    .inst 0x0020110e //  1264 extrh x[320] = z[33]                         scanning.py:42
-    add x16, x9, #2688
-    .inst 0x00201030 //  1259 ldy y5, [scratch+2688]                       scanning.py:42
-    movk x15, #0xa1e2
-    movk x15, #0x21, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020124f //  1279 vecint z[2] -= x[104] + y[482]               scanning.py:69
-    movz x13, #0x1040
-    movk x13, #0x5d0, lsl #16
-    .inst 0x0020110d //  1265 extrh x[64] = z[29]                          scanning.py:42
-    movz x12, #0x9162
-    movk x12, #0x3, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1281 vecint z[0] += x[228] + y[354]               scanning.py:26
-    add x14, x3, #2752
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  1262 ldx x3, [scratch+2752]                       scanning.py:42
-    movz x16, #0x1580
-    movk x16, #0x620, lsl #16
-    .inst 0x00201110 //  1268 extrh y[384] = z[34]                         scanning.py:42
-    add x15, x9, #1856
-    .inst 0x0020102f //  1263 ldy y5, [scratch+1856]                       scanning.py:42
-    movz x13, #0x1100
-    movk x13, #0x600, lsl #16
-    .inst 0x0020110d //  1269 extrh x[256] = z[32]                         scanning.py:42
-    movk x12, #0x815e
-    .inst 0x0020124c //  1285 vecint z[0] += x[224] + y[350]               scanning.py:26
-    movz x14, #0x15c0
-    movk x14, #0x630, lsl #16
-    .inst 0x0020110e //  1270 extrh y[448] = z[35]                         scanning.py:42
-    add x16, x12, #64
-    add x16, x16, #272, lsl #12
-    .inst 0x00201250 //  1286 vecint z[1] += x[288] + y[414]               scanning.py:26
-    movz x15, #0x1580
-    movk x15, #0x660, lsl #16
-    .inst 0x0020110f //  1272 extrh y[384] = z[38]                         scanning.py:42
-    add x13, x3, #1728
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //  1268 ldx x3, [scratch+1728]                       scanning.py:42
-    movk x12, #0x91de
-    movk x12, #0x21, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020124c //  1287 vecint z[2] -= x[100] + y[478]               scanning.py:69
-    movz x14, #0x1100
-    movk x14, #0x640, lsl #16
-    .inst 0x0020110e //  1273 extrh x[256] = z[36]                         scanning.py:42
-    movz x16, #0x15c0
-    movk x16, #0x670, lsl #16
-    .inst 0x00201110 //  1274 extrh y[448] = z[39]                         scanning.py:42
-    movz x15, #0x1140
-    movk x15, #0x650, lsl #16
-    .inst 0x0020110f //  1277 extrh x[320] = z[37]                         scanning.py:42
-    movz x13, #0x719a
-    movk x13, #0x14, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1293 vecint z[1] += x[284] + y[410]               scanning.py:26
-    add x12, x9, #1600
-    .inst 0x0020102c //  1273 ldy y5, [scratch+1600]                       scanning.py:42
-    sub x14, x13, #64
-    sub x14, x14, #272, lsl #12
-    .inst 0x0020124e //  1289 vecint z[0] += x[220] + y[346]               scanning.py:26
+    movk x12, #0x550, lsl #16
+    .inst 0x0020110c //   317 extrh x[320] = z[21]                 saber.py:29 > scanning.py:32
+    movz x14, #0xb1ea
+    movk x14, #0x14, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   334 vecint z[1] += x[300] + y[490]       saber.py:29 > scanning.py:26
+    sub x15, x14, #64
+    sub x15, x15, #272, lsl #12
+    .inst 0x0020124f //   331 vecint z[0] += x[236] + y[426]       saber.py:29 > scanning.py:26
+    add x16, x9, #1152
+    .inst 0x00201050 //   333 stx x5, [scratch+1152]               saber.py:29 > scanning.py:32
+    movz x13, #0x1400
+    movk x13, #0x5b0, lsl #16
+    .inst 0x0020110d //   319 extrh y[0] = z[27]                   saber.py:29 > scanning.py:32
+    add x12, x3, #1536
+    .inst 0x0020106c //   335 sty y0, [scratch+1536]               saber.py:29 > scanning.py:32
+    movz x14, #0x1140
+    movk x14, #0x590, lsl #16
+    .inst 0x0020110e //   321 extrh x[320] = z[25]                 saber.py:29 > scanning.py:32
+    add x15, x9, #1408
+    .inst 0x0020104f //   337 stx x5, [scratch+1408]               saber.py:29 > scanning.py:32
     movz x16, #0x1100
-    movk x16, #0x680, lsl #16
-    .inst 0x00201110 //  1278 extrh x[256] = z[40]                         scanning.py:42
-    add x15, x9, #1344
-    .inst 0x0020102f //  1275 ldy y5, [scratch+1344]                       scanning.py:42
-    movz x13, #0x1580
-    movk x13, #0x6a0, lsl #16
-    .inst 0x0020110d //  1282 extrh y[384] = z[42]                         scanning.py:42
-    add x12, x3, #1472
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  1276 ldx x3, [scratch+1472]                       scanning.py:42
-    movk x14, #0x6156
-    .inst 0x0020124e //  1298 vecint z[0] += x[216] + y[342]               scanning.py:26
-    movk x14, #0x81da
-    movk x14, #0x27, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020124e //  1291 vecint z[2] -= x[480] + y[474]               scanning.py:69
-    movz x16, #0x15c0
-    movk x16, #0x6b0, lsl #16
-    .inst 0x00201110 //  1283 extrh y[448] = z[43]                         scanning.py:42
-    movz x15, #0x11c0
-    movk x15, #0x650, lsl #16
-    .inst 0x0020110f //  1284 extrh x[448] = z[37]                         scanning.py:42
-    movk x14, #0x71d6
-    .inst 0x0020124e //  1300 vecint z[2] -= x[476] + y[470]               scanning.py:69
-    movz x13, #0x1140
-    movk x13, #0x690, lsl #16
-    .inst 0x0020110d //  1288 extrh x[320] = z[41]                         scanning.py:42
-    movz x12, #0x6196
+    movk x16, #0x580, lsl #16
+    .inst 0x00201110 //   323 extrh x[256] = z[24]                 saber.py:29 > scanning.py:32
+    movz x13, #0x15c0
+    movk x13, #0x5a0, lsl #16
+    .inst 0x0020110d //   325 extrh y[448] = z[26]                 saber.py:29 > scanning.py:32
+    movz x12, #0xa1e6
     movk x12, #0x14, lsl #16
     movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1304 vecint z[1] += x[280] + y[406]               scanning.py:26
-    add x16, x9, #1088
-    .inst 0x00201030 //  1283 ldy y5, [scratch+1088]                       scanning.py:42
-    add x15, x3, #1216
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //  1284 ldx x7, [scratch+1216]                       scanning.py:42
-    movz x14, #0x1000
-    movk x14, #0x6c0, lsl #16
-    .inst 0x0020110e //  1290 extrh x[0] = z[44]                           scanning.py:42
-    movz x13, #0x1580
-    movk x13, #0x6e0, lsl #16
-    .inst 0x0020110d //  1292 extrh y[384] = z[46]                         scanning.py:42
-    sub x12, x12, #68
-    sub x12, x12, #209, lsl #12
-    .inst 0x0020124c //  1308 vecint z[0] += x[468] + y[338]               scanning.py:26
-    add x16, x9, #832
-    .inst 0x00201030 //  1286 ldy y5, [scratch+832]                        scanning.py:42
-    movz x15, #0x11c0
-    movk x15, #0x740, lsl #16
-    .inst 0x0020110f //  1294 extrh x[448] = z[52]                         scanning.py:42
+    .inst 0x0020124c //   341 vecint z[1] += x[296] + y[486]       saber.py:29 > scanning.py:26
+    sub x14, x12, #64
+    sub x14, x14, #272, lsl #12
+    .inst 0x0020124e //   342 vecint z[0] += x[232] + y[422]       saber.py:29 > scanning.py:26
+    movz x15, #0x1400
+    movk x15, #0x5f0, lsl #16
+    .inst 0x0020110f //   327 extrh y[0] = z[31]                   saber.py:29 > scanning.py:32
+    movz x16, #0x1140
+    movk x16, #0x5d0, lsl #16
+    .inst 0x00201110 //   328 extrh x[320] = z[29]                 saber.py:29 > scanning.py:32
+    movz x13, #0x1100
+    movk x13, #0x5c0, lsl #16
+    .inst 0x0020110d //   329 extrh x[256] = z[28]                 saber.py:29 > scanning.py:32
+    movz x12, #0x15c0
+    movk x12, #0x5e0, lsl #16
+    .inst 0x0020110c //   332 extrh y[448] = z[30]                 saber.py:29 > scanning.py:32
+    add x14, x14, #60
+    add x14, x14, #271, lsl #12
+    .inst 0x0020124e //   348 vecint z[1] += x[292] + y[482]       saber.py:29 > scanning.py:26
+    sub x15, x14, #64
+    sub x15, x15, #272, lsl #12
+    .inst 0x0020124f //   349 vecint z[0] += x[228] + y[418]       saber.py:29 > scanning.py:26
+    add x16, x13, #1024, lsl #12
+    .inst 0x00201110 //   333 extrh x[256] = z[32]                 saber.py:29 > scanning.py:32
+    add x13, x9, #1664
+    .inst 0x0020104d //   344 stx x5, [scratch+1664]               saber.py:29 > scanning.py:32
+    add x12, x3, #1792
+    .inst 0x0020106c //   343 sty y0, [scratch+1792]               saber.py:29 > scanning.py:32
     movz x14, #0x1140
-    movk x14, #0x710, lsl #16
-    .inst 0x0020110e //  1295 extrh x[320] = z[49]                         scanning.py:42
+    movk x14, #0x610, lsl #16
+    .inst 0x0020110e //   335 extrh x[320] = z[33]                 saber.py:29 > scanning.py:32
+    add x15, x9, #1920
+    .inst 0x0020104f //   351 stx x5, [scratch+1920]               saber.py:29 > scanning.py:32
+    movz x16, #0x1400
+    movk x16, #0x630, lsl #16
+    .inst 0x00201110 //   336 extrh y[0] = z[35]                   saber.py:29 > scanning.py:32
     movz x13, #0x15c0
-    movk x13, #0x6f0, lsl #16
-    .inst 0x0020110d //  1296 extrh y[448] = z[47]                         scanning.py:42
-    movz x12, #0x1040
-    movk x12, #0x6d0, lsl #16
-    .inst 0x0020110c //  1297 extrh x[64] = z[45]                          scanning.py:42
-    movz x16, #0x1100
-    movk x16, #0x700, lsl #16
-    .inst 0x00201110 //  1299 extrh x[256] = z[48]                         scanning.py:42
-    movz x15, #0x5192
-    movk x15, #0x10, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1313 vecint z[1] += x[20] + y[402]                scanning.py:26
-    movz x14, #0x1580
-    movk x14, #0x720, lsl #16
-    .inst 0x0020110e //  1301 extrh y[384] = z[50]                         scanning.py:42
-    add x13, x3, #960
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //  1293 ldx x3, [scratch+960]                        scanning.py:42
-    sub x16, x15, #68
-    sub x16, x16, #209, lsl #12
-    .inst 0x00201250 //  1317 vecint z[0] += x[208] + y[334]               scanning.py:26
-    sub x15, x15, #264
-    sub x15, x15, #162, lsl #12
-    .inst 0x0020124f //  1321 vecint z[0] += x[396] + y[138]               scanning.py:26
-    add x14, x4, #0
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //  1295 ldx x6, [constants]                          scanning.py:32
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //  1302 ldy y5, [constants]                          scanning.py:32
-    sub x13, x12, #1024, lsl #12
-    .inst 0x0020110d //  1302 extrh x[64] = z[41]                          scanning.py:42
-    movk x15, #0x61d2
-    movk x15, #0x21, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020124f //  1318 vecint z[2] -= x[88] + y[466]                scanning.py:69
-    movz x16, #0x15c0
-    movk x16, #0x730, lsl #16
-    .inst 0x00201110 //  1303 extrh y[448] = z[51]                         scanning.py:42
-    .inst 0x0020110c //  1305 extrh x[64] = z[45]                          scanning.py:42
-    movk x15, #0x51ce
-    .inst 0x0020124f //  1322 vecint z[2] -= x[84] + y[462]                scanning.py:69
-    movz x14, #0x418e
-    movk x14, #0x14, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1319 vecint z[1] += x[272] + y[398]               scanning.py:26
-    add x13, x3, #704
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //  1303 ldy y2, [scratch+704]                        scanning.py:42
-    add x16, x15, #3900
-    add x16, x16, #62, lsl #12
-    .inst 0x00201250 //  1326 vecint z[2] -= x[336] + y[266]               scanning.py:69
-    sub x12, x8, #3087, lsl #12
-    .inst 0x0020110c //  1306 extrh x[0] = z[53]                           scanning.py:42
-    add x15, x14, #3900
-    add x15, x15, #46, lsl #12
-    .inst 0x0020124f //  1323 vecint z[1] += x[460] + y[202]               scanning.py:26
-    add x14, x4, #0
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  1309 ldx x1, [constants]                          scanning.py:32
-    movz x13, #0x1500
-    movk x13, #0x7b0, lsl #16
-    .inst 0x0020110d //  1307 extrh y[256] = z[59]                         scanning.py:42
-    sub x16, x16, #4
-    sub x16, x16, #81, lsl #12
-    .inst 0x00201250 //  1330 vecint z[2] -= x[12] + y[262]                scanning.py:69
-    add x12, x3, #448
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  1307 ldx x3, [scratch+448]                        scanning.py:42
-    movz x15, #0x14c0
-    movk x15, #0x7a0, lsl #16
-    .inst 0x0020110f //  1309 extrh y[192] = z[58]                         scanning.py:42
+    movk x13, #0x620, lsl #16
+    .inst 0x0020110d //   337 extrh y[448] = z[34]                 saber.py:29 > scanning.py:32
+    movz x12, #0x819e
+    movk x12, #0x3, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   353 vecint z[0] += x[224] + y[414]       saber.py:29 > scanning.py:26
+    add x14, x12, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   354 vecint z[1] += x[288] + y[478]       saber.py:29 > scanning.py:26
+    add x15, x13, #1024, lsl #12
+    .inst 0x0020110f //   338 extrh y[448] = z[38]                 saber.py:29 > scanning.py:32
+    add x16, x3, #1984
+    .inst 0x00201070 //   352 sty y0, [scratch+1984]               saber.py:29 > scanning.py:32
+    movz x13, #0x1400
+    movk x13, #0x670, lsl #16
+    .inst 0x0020110d //   339 extrh y[0] = z[39]                   saber.py:29 > scanning.py:32
+    movz x12, #0x1100
+    movk x12, #0x640, lsl #16
+    .inst 0x0020110c //   340 extrh x[256] = z[36]                 saber.py:29 > scanning.py:32
+    sub x14, x14, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //   357 vecint z[0] += x[220] + y[410]       saber.py:29 > scanning.py:26
+    movz x15, #0x1140
+    movk x15, #0x650, lsl #16
+    .inst 0x0020110f //   343 extrh x[320] = z[37]                 saber.py:29 > scanning.py:32
+    add x16, x3, #2112
+    .inst 0x00201070 //   355 sty y0, [scratch+2112]               saber.py:29 > scanning.py:32
+    add x13, x9, #2048
+    .inst 0x0020104d //   359 stx x5, [scratch+2048]               saber.py:29 > scanning.py:32
+    add x12, x14, #64
+    add x12, x12, #272, lsl #12
+    .inst 0x0020124c //   359 vecint z[1] += x[284] + y[474]       saber.py:29 > scanning.py:26
+    movz x14, #0x15c0
+    movk x14, #0x6a0, lsl #16
+    .inst 0x0020110e //   344 extrh y[448] = z[42]                 saber.py:29 > scanning.py:32
+    movz x15, #0x1100
+    movk x15, #0x680, lsl #16
+    .inst 0x0020110f //   345 extrh x[256] = z[40]                 saber.py:29 > scanning.py:32
+    movz x16, #0x1400
+    movk x16, #0x6b0, lsl #16
+    .inst 0x00201110 //   346 extrh y[0] = z[43]                   saber.py:29 > scanning.py:32
+    movz x13, #0x1140
+    movk x13, #0x690, lsl #16
+    .inst 0x0020110d //   347 extrh x[320] = z[41]                 saber.py:29 > scanning.py:32
+    movk x12, #0x61d6
+    .inst 0x0020124c //   363 vecint z[1] += x[280] + y[470]       saber.py:29 > scanning.py:26
+    add x14, x9, #2176
+    .inst 0x0020104e //   363 stx x5, [scratch+2176]               saber.py:29 > scanning.py:32
+    add x15, x13, #1024, lsl #12
+    .inst 0x0020110f //   350 extrh x[320] = z[45]                 saber.py:29 > scanning.py:32
+    sub x16, x12, #64
+    sub x16, x16, #272, lsl #12
+    .inst 0x00201250 //   361 vecint z[0] += x[216] + y[406]       saber.py:29 > scanning.py:26
+    movz x13, #0x1100
+    movk x13, #0x6c0, lsl #16
+    .inst 0x0020110d //   351 extrh x[256] = z[44]                 saber.py:29 > scanning.py:32
+    add x12, x3, #2240
+    .inst 0x0020106c //   362 sty y0, [scratch+2240]               saber.py:29 > scanning.py:32
+    movz x14, #0x1400
+    movk x14, #0x6f0, lsl #16
+    .inst 0x0020110e //   352 extrh y[0] = z[47]                   saber.py:29 > scanning.py:32
+    movz x15, #0x15c0
+    movk x15, #0x6e0, lsl #16
+    .inst 0x0020110f //   355 extrh y[448] = z[46]                 saber.py:29 > scanning.py:32
+    add x16, x3, #2368
+    .inst 0x00201070 //   368 sty y0, [scratch+2368]               saber.py:29 > scanning.py:32
+    movz x13, #0x51d2
+    movk x13, #0x14, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   371 vecint z[1] += x[276] + y[466]       saber.py:29 > scanning.py:26
+    add x12, x14, #1024, lsl #12
+    .inst 0x0020110c //   356 extrh y[0] = z[51]                   saber.py:29 > scanning.py:32
+    add x14, x9, #2304
+    .inst 0x0020104e //   366 stx x5, [scratch+2304]               saber.py:29 > scanning.py:32
+    movz x15, #0x1140
+    movk x15, #0x710, lsl #16
+    .inst 0x0020110f //   358 extrh x[320] = z[49]                 saber.py:29 > scanning.py:32
+    add x16, x9, #2432
+    .inst 0x00201050 //   374 stx x5, [scratch+2432]               saber.py:29 > scanning.py:32
+    add x13, x3, #2496
+    .inst 0x0020106d //   372 sty y0, [scratch+2496]               saber.py:29 > scanning.py:32
+    movz x12, #0x5192
+    movk x12, #0x3, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   372 vecint z[0] += x[212] + y[402]       saber.py:29 > scanning.py:26
     movz x14, #0x1100
-    movk x14, #0x780, lsl #16
-    .inst 0x0020110e //  1310 extrh x[256] = z[56]                         scanning.py:42
-    add x13, x3, #576
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //  1310 ldx x7, [scratch+576]                        scanning.py:42
-    movz x16, #0x2086
-    movk x16, #0x3, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1327 vecint z[0] += x[200] + y[134]               scanning.py:26
-    movz x12, #0x1140
-    movk x12, #0x790, lsl #16
-    .inst 0x0020110c //  1311 extrh x[320] = z[57]                         scanning.py:42
-    add x15, x16, #64
-    add x15, x15, #272, lsl #12
-    .inst 0x0020124f //  1328 vecint z[1] += x[264] + y[198]               scanning.py:26
-    movz x14, #0x1480
+    movk x14, #0x700, lsl #16
+    .inst 0x0020110e //   360 extrh x[256] = z[48]                 saber.py:29 > scanning.py:32
+    movz x15, #0x15c0
+    movk x15, #0x720, lsl #16
+    .inst 0x0020110f //   362 extrh y[448] = z[50]                 saber.py:29 > scanning.py:32
+    add x16, x12, #60
+    add x16, x16, #271, lsl #12
+    .inst 0x00201250 //   378 vecint z[1] += x[272] + y[462]       saber.py:29 > scanning.py:26
+    movz x13, #0x1140
+    movk x13, #0x750, lsl #16
+    .inst 0x0020110d //   364 extrh x[320] = z[53]                 saber.py:29 > scanning.py:32
+    movz x12, #0x1400
+    movk x12, #0x770, lsl #16
+    .inst 0x0020110c //   365 extrh y[0] = z[55]                   saber.py:29 > scanning.py:32
+    add x14, x3, #2624
+    .inst 0x0020106e //   381 sty y0, [scratch+2624]               saber.py:29 > scanning.py:32
+    add x15, x9, #2560
+    .inst 0x0020104f //   380 stx x5, [scratch+2560]               saber.py:29 > scanning.py:32
+    sub x16, x16, #64
+    sub x16, x16, #272, lsl #12
+    .inst 0x00201250 //   379 vecint z[0] += x[208] + y[398]       saber.py:29 > scanning.py:26
+    movz x13, #0x1100
+    movk x13, #0x740, lsl #16
+    .inst 0x0020110d //   366 extrh x[256] = z[52]                 saber.py:29 > scanning.py:32
+    movz x12, #0x15c0
+    movk x12, #0x760, lsl #16
+    .inst 0x0020110c //   367 extrh y[448] = z[54]                 saber.py:29 > scanning.py:32
+    add x14, x16, #60
+    add x14, x14, #271, lsl #12
+    .inst 0x0020124e //   383 vecint z[1] += x[268] + y[458]       saber.py:29 > scanning.py:26
+    movz x15, #0x1400
+    movk x15, #0x7b0, lsl #16
+    .inst 0x0020110f //   368 extrh y[0] = z[59]                   saber.py:29 > scanning.py:32
+    movk x16, #0x318a
+    .inst 0x00201250 //   384 vecint z[0] += x[204] + y[394]       saber.py:29 > scanning.py:26
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //   369 extrh x[256] = z[56]                 saber.py:29 > scanning.py:32
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020110c //   370 extrh y[448] = z[58]                 saber.py:29 > scanning.py:32
+    movz x14, #0x1140
+    movk x14, #0x790, lsl #16
+    .inst 0x0020110e //   373 extrh x[320] = z[57]                 saber.py:29 > scanning.py:32
+    add x15, x16, #60
+    add x15, x15, #271, lsl #12
+    .inst 0x0020124f //   389 vecint z[1] += x[264] + y[454]       saber.py:29 > scanning.py:26
+    add x16, x3, #2752
+    .inst 0x00201070 //   384 sty y0, [scratch+2752]               saber.py:29 > scanning.py:32
+    movz x13, #0x1400
+    movk x13, #0x7f0, lsl #16
+    .inst 0x0020110d //   374 extrh y[0] = z[63]                   saber.py:29 > scanning.py:32
+    sub x12, x15, #64
+    sub x12, x12, #272, lsl #12
+    .inst 0x0020124c //   388 vecint z[0] += x[200] + y[390]       saber.py:29 > scanning.py:26
+    movz x14, #0x15c0
     movk x14, #0x7e0, lsl #16
-    .inst 0x0020110e //  1312 extrh y[128] = z[62]                         scanning.py:42
-    sub x13, x8, #1295, lsl #12
-    .inst 0x0020110d //  1314 extrh x[0] = z[60]                           scanning.py:42
-    add x16, x16, #4028
-    add x16, x16, #62, lsl #12
-    .inst 0x00201250 //  1331 vecint z[0] += x[452] + y[66]                scanning.py:26
+    .inst 0x0020110e //   375 extrh y[448] = z[62]                 saber.py:29 > scanning.py:32
+    movz x15, #0x1100
+    movk x15, #0x7c0, lsl #16
+    .inst 0x0020110f //   376 extrh x[256] = z[60]                 saber.py:29 > scanning.py:32
+    movk x12, #0x1182
+    .inst 0x0020124c //   392 vecint z[0] += x[196] + y[386]       saber.py:29 > scanning.py:26
+    add x16, x9, #2688
+    .inst 0x00201050 //   389 stx x5, [scratch+2688]               saber.py:29 > scanning.py:32
+    movz x13, #0x1140
+    movk x13, #0x7d0, lsl #16
+    .inst 0x0020110d //   377 extrh x[320] = z[61]                 saber.py:29 > scanning.py:32
+    add x14, x12, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   393 vecint z[1] += x[260] + y[450]       saber.py:29 > scanning.py:26
+    add x15, x2, #0
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //   374 ldy y6, [s]                          saber.py:29 > scanning.py:56
+    .inst 0x002010a6 //   403 stz z0,z1, [out+512*i0]              saber.py:29 > scanning.py:33
+    movz x12, #0x180
+    movk x12, #0x816, lsl #16
+    .inst 0x002011cc //   408 mac16 z[1::2] = x[384] (*) y[384]    saber.py:29 > scanning.py:56
+    movz x16, #0x40
+    movk x16, #0x17, lsl #16
+    .inst 0x002011d0 //   412 mac16 z[1::2] += x[448] (*) y[64]    saber.py:29 > scanning.py:56
+    movz x13, #0x80
+    movk x13, #0x11, lsl #16
+    .inst 0x002011cd //   416 mac16 z[1::2] += x[64] (*) y[128]    saber.py:29 > scanning.py:56
+    sub x14, x12, #240, lsl #12
+    .inst 0x002011ce //   420 mac16 z[0::2] = x[448] (*) y[384]    saber.py:29 > scanning.py:56
+    sub x15, x16, #352, lsl #12
+    .inst 0x002011cf //   424 mac16 z[0::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    add x12, x5, #320
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   380 ldx x4, [a+1536*i0+320]              saber.py:29 > scanning.py:58
+    add x16, x5, #384
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   381 ldx x3, [a+1536*i0+384]              saber.py:29 > scanning.py:58
+    add x13, x2, #384
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   382 ldy y7, [s+384]                      saber.py:29 > scanning.py:58
+    movz x14, #0x80
+    .inst 0x002011ce //   428 mac16 z[0::2] += x[0] (*) y[128]     saber.py:29 > scanning.py:56
+    movz x15, #0xc0
+    movk x15, #0x2, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //   432 matint z[0::2] -= x[128] (*) y[192]  saber.py:29 > scanning.py:60
+    add x12, x5, #256
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   385 ldx x7, [a+1536*i0+256]              saber.py:29 > scanning.py:58
+    add x16, x15, #64
+    add x16, x16, #16, lsl #12
+    .inst 0x00201290 //   436 matint z[0::2] -= x[192] (*) y[256]  saber.py:29 > scanning.py:60
+    add x13, x15, #128
+    add x13, x13, #32, lsl #12
+    .inst 0x0020128d //   440 matint z[0::2] -= x[256] (*) y[320]  saber.py:29 > scanning.py:60
+    add x14, x15, #256
+    add x14, x14, #80, lsl #12
+    .inst 0x0020128e //   444 matint z[0::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    movz x15, #0xc0
+    movk x15, #0x10, lsl #16
+    .inst 0x002011cf //   448 mac16 z[1::2] += x[0] (*) y[192]     saber.py:29 > scanning.py:56
+    add x12, x16, #240, lsl #12
+    .inst 0x0020128c //   452 matint z[1::2] -= x[128] (*) y[256]  saber.py:29 > scanning.py:60
+    add x16, x13, #240, lsl #12
+    .inst 0x00201290 //   456 matint z[1::2] -= x[192] (*) y[320]  saber.py:29 > scanning.py:60
+    add x13, x14, #208, lsl #12
+    .inst 0x0020128d //   460 matint z[1::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+    add x14, x2, #448
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   413 ldy y6, [s+448]                      saber.py:29 > scanning.py:58
+    add x15, x5, #640
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //   414 ldx x0, [a+1536*i0+640]              saber.py:29 > scanning.py:58
+    add x12, x12, #128
+    add x12, x12, #80, lsl #12
+    .inst 0x0020128c //   464 matint z[1::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+    add x16, x5, #704
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //   417 ldx x1, [a+1536*i0+704]              saber.py:29 > scanning.py:58
+    add x13, x5, #512
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //   418 ldx x3, [a+1536*i0+512]              saber.py:29 > scanning.py:56
+    add x14, x5, #960
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //   419 ldx x2, [a+1536*i0+960]              saber.py:29 > scanning.py:58
+    add x15, x2, #512
+    movk x15, #0x700, lsl #48
+    .inst 0x0020102f //   420 ldy y7, [s+512]                      saber.py:29 > scanning.py:56
+    movz x12, #0x1c0
+    movk x12, #0x11, lsl #16
+    .inst 0x002011cc //   468 mac16 z[1::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    movz x16, #0x180
+    movk x16, #0x6, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   472 matint z[0::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    add x13, x2, #640
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   425 ldy y6, [s+640]                      saber.py:29 > scanning.py:58
+    add x14, x5, #576
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //   426 ldx x6, [a+1536*i0+576]              saber.py:29 > scanning.py:58
+    movz x15, #0x1c0
+    .inst 0x002011cf //   476 mac16 z[0::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    add x12, x2, #576
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //   429 ldy y7, [s+576]                      saber.py:29 > scanning.py:58
+    add x13, x15, #96, lsl #12
+    .inst 0x002011cd //   480 mac16 z[0::2] += x[384] (*) y[448]   saber.py:29 > scanning.py:56
+    add x14, x15, #256, lsl #12
+    .inst 0x002011ce //   484 mac16 z[1::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    add x15, x12, #128
+    .inst 0x0020102f //   437 ldy y7, [s+704]                      saber.py:29 > scanning.py:58
+    movz x12, #0x180
+    movk x12, #0x3, lsl #16
+    .inst 0x002011cc //   488 mac16 z[0::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+    movk x13, #0x2, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //   492 matint z[0::2] -= x[128] (*) y[448]  saber.py:29 > scanning.py:60
+    add x15, x12, #304, lsl #12
+    .inst 0x002011cf //   496 mac16 z[1::2] += x[384] (*) y[384]   saber.py:29 > scanning.py:56
+    add x12, x14, #48, lsl #12
+    .inst 0x002011cc //   500 mac16 z[1::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+    add x13, x5, #768
+    movk x13, #0x0, lsl #48
+    .inst 0x0020100d //   453 ldx x0, [a+1536*i0+768]              saber.py:29 > scanning.py:58
+    add x15, x5, #832
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   454 ldx x7, [a+1536*i0+832]              saber.py:29 > scanning.py:58
+    add x12, x2, #832
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //   455 ldy y7, [s+832]                      saber.py:29 > scanning.py:58
+    add x13, x5, #896
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //   456 ldx x6, [a+1536*i0+896]              saber.py:29 > scanning.py:58
+    add x15, x5, #1088
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //   457 ldx x3, [a+1536*i0+1088]             saber.py:29 > scanning.py:58
+    add x12, x2, #768
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   458 ldy y6, [s+768]                      saber.py:29 > scanning.py:58
+    add x13, x16, #192, lsl #12
+    .inst 0x0020128d //   504 matint z[1::2] -= x[128] (*) y[384]  saber.py:29 > scanning.py:60
+    .inst 0x00201290 //   508 matint z[0::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    sub x15, x14, #144, lsl #12
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //   512 matint z[0::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    add x12, x15, #240, lsl #12
+    .inst 0x0020128c //   516 matint z[1::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    add x13, x2, #896
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   469 ldy y6, [s+896]                      saber.py:29 > scanning.py:58
+    add x16, x16, #272, lsl #12
+    .inst 0x00201290 //   520 matint z[1::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+    sub x15, x16, #368, lsl #12
+    .inst 0x0020128f //   524 matint z[0::2] -= x[0] (*) y[384]    saber.py:29 > scanning.py:60
+    add x12, x13, #128
+    .inst 0x0020102c //   477 ldy y6, [s+1024]                     saber.py:29 > scanning.py:56
+    add x13, x2, #960
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   478 ldy y7, [s+960]                      saber.py:29 > scanning.py:58
+    sub x16, x14, #240, lsl #12
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   528 matint z[0::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+    add x15, x16, #240, lsl #12
+    .inst 0x0020128f //   532 matint z[1::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    add x12, x5, #1152
+    .inst 0x0020100c //   485 ldx x0,x1, [a+1536*i0+1152]          saber.py:29 > scanning.py:58
+    add x13, x13, #128
+    .inst 0x0020102d //   487 ldy y7, [s+1088]                     saber.py:29 > scanning.py:58
+    movz x16, #0x180
+    movk x16, #0x11, lsl #16
+    .inst 0x002011d0 //   536 mac16 z[1::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+    .inst 0x002011ce //   540 mac16 z[1::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    movz x15, #0x180
+    .inst 0x002011cf //   544 mac16 z[0::2] += x[0] (*) y[384]     saber.py:29 > scanning.py:56
+    sub x12, x14, #208, lsl #12
+    .inst 0x002011cc //   548 mac16 z[0::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+    add x13, x13, #192
+    .inst 0x0020102d //   501 ldy y7, [s+1280]                     saber.py:29 > scanning.py:58
+    add x16, x5, #1408
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //   502 ldx x2, [a+1536*i0+1408]             saber.py:29 > scanning.py:58
+    add x14, x3, #1728
+    .inst 0x0020106e //   502 sty y0, [scratch+1728]               saber.py:29 > scanning.py:32
+    add x15, x5, #1024
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //   503 ldx x6, [a+1536*i0+1024]             saber.py:29 > scanning.py:56
+    add x12, x2, #1152
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   504 ldy y6, [s+1152]                     saber.py:29 > scanning.py:58
+    add x13, x5, #1472
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   505 ldx x7, [a+1536*i0+1472]             saber.py:29 > scanning.py:58
+    movz x16, #0x180
+    movk x16, #0x13, lsl #16
+    .inst 0x002011d0 //   552 mac16 z[1::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+    add x14, x5, #1344
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //   506 ldx x3, [a+1536*i0+1344]             saber.py:29 > scanning.py:58
+    sub x15, x16, #208, lsl #12
+    .inst 0x002011cf //   556 mac16 z[0::2] += x[384] (*) y[384]   saber.py:29 > scanning.py:56
+    add x12, x12, #64
+    .inst 0x0020102c //   509 ldy y6, [s+1216]                     saber.py:29 > scanning.py:58
+    add x13, x16, #48, lsl #12
+    .inst 0x002011cd //   560 mac16 z[1::2] += x[384] (*) y[384]   saber.py:29 > scanning.py:56
+    add x16, x5, #1280
+    movk x16, #0x0, lsl #48
+    .inst 0x00201010 //   513 ldx x0, [a+1536*i0+1280]             saber.py:29 > scanning.py:58
+    movz x14, #0x1c0
+    movk x14, #0x17, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   564 matint z[1::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    add x15, x2, #1472
+    .inst 0x0020102f //   517 ldy y0, [s+1472]                     saber.py:29 > scanning.py:58
+    movk x13, #0x7, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //   568 matint z[0::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+    sub x12, x14, #336, lsl #12
+    .inst 0x0020128c //   572 matint z[0::2] -= x[128] (*) y[448]  saber.py:29 > scanning.py:60
+    add x16, x2, #1408
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   525 ldy y6, [s+1408]                     saber.py:29 > scanning.py:58
+    add x14, x2, #1344
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   526 ldy y7, [s+1344]                     saber.py:29 > scanning.py:58
+    add x15, x12, #16, lsl #12
+    .inst 0x0020128f //   576 matint z[0::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    add x13, x12, #256, lsl #12
+    .inst 0x0020128d //   580 matint z[1::2] -= x[128] (*) y[448]  saber.py:29 > scanning.py:60
+    movz x12, #0x180
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   584 matint z[0::2] -= x[0] (*) y[384]    saber.py:29 > scanning.py:60
+    movz x16, #0x1, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   588 matint z[0::2] -= x[64] (*) y[0]     saber.py:29 > scanning.py:60
+    movz x14, #0x1080
+    movk x14, #0x420, lsl #16
+    .inst 0x0020110e //   600 extrh x[128] = z[2]                  saber.py:29 > scanning.py:42
+    movz x15, #0x15c0
+    movk x15, #0x460, lsl #16
+    .inst 0x0020110f //   601 extrh y[448] = z[6]                  saber.py:29 > scanning.py:42
+    add x13, x3, #0
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //   549 ldx x1, [scratch]                    saber.py:29 > scanning.py:32
+    movk x16, #0xf800
+    movk x16, #0x5, lsl #32
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   616 vecint z[0] += x[126] + 0            saber.py:29 > scanning.py:23
+    add x12, x13, #128
+    .inst 0x0020100c //   553 ldx x1, [scratch+128]                saber.py:29 > scanning.py:32
+    movz x14, #0x180
+    movk x14, #0x13, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   592 matint z[1::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    movz x15, #0x10, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //   596 matint z[1::2] -= x[0] (*) y[0]      saber.py:29 > scanning.py:60
+    movz x13, #0x1400
+    movk x13, #0x470, lsl #16
+    .inst 0x0020110d //   606 extrh y[0] = z[7]                    saber.py:29 > scanning.py:42
+    add x16, x3, #1472
+    .inst 0x00201070 //   622 sty y0, [scratch+1472]               saber.py:29 > scanning.py:42
+    add x12, x3, #256
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   565 ldy y6, [scratch+256]                saber.py:29 > scanning.py:32
+    movz x14, #0x10c0
+    movk x14, #0x430, lsl #16
+    .inst 0x0020110e //   607 extrh x[192] = z[3]                  saber.py:29 > scanning.py:42
+    movz x15, #0xf800
+    movk x15, #0x12, lsl #16
+    movk x15, #0x5, lsl #32
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   623 vecint z[1] += x[190] + 0            saber.py:29 > scanning.py:23
+    add x13, x3, #1856
+    movk x13, #0x300, lsl #48
+    .inst 0x0020104d //   623 stx x3, [scratch+1856]               saber.py:29 > scanning.py:42
+    add x16, x14, #512, lsl #12
+    .inst 0x00201110 //   608 extrh x[192] = z[5]                  saber.py:29 > scanning.py:42
+    movz x12, #0x1080
+    movk x12, #0x440, lsl #16
+    .inst 0x0020110c //   602 extrh x[128] = z[4]                  saber.py:29 > scanning.py:42
+    movk x15, #0xf1fa
+    movk x15, #0x0, lsl #32
+    .inst 0x0020124f //   627 vecint z[1] += x[188] + y[506]       saber.py:29 > scanning.py:26
+    sub x14, x15, #64
+    sub x14, x14, #272, lsl #12
+    .inst 0x0020124e //   620 vecint z[0] += x[124] + y[442]       saber.py:29 > scanning.py:26
+    movz x13, #0x15c0
+    movk x13, #0x4a0, lsl #16
+    .inst 0x0020110d //   603 extrh y[448] = z[10]                 saber.py:29 > scanning.py:42
+    add x16, x3, #512
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   593 ldy y6, [scratch+512]                saber.py:29 > scanning.py:32
+    add x12, x3, #384
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //   594 ldx x1, [scratch+384]                saber.py:29 > scanning.py:32
+    movz x15, #0x1080
+    movk x15, #0x480, lsl #16
+    .inst 0x0020110f //   604 extrh x[128] = z[8]                  saber.py:29 > scanning.py:42
+    movk x14, #0xe1b6
+    .inst 0x0020124e //   624 vecint z[0] += x[120] + y[438]       saber.py:29 > scanning.py:26
+    add x13, x16, #256
+    .inst 0x0020102d //   601 ldy y6, [scratch+768]                saber.py:29 > scanning.py:32
+    add x16, x3, #1600
+    movk x16, #0x300, lsl #48
+    .inst 0x00201050 //   624 stx x3, [scratch+1600]               saber.py:29 > scanning.py:42
+    movz x12, #0x1400
+    movk x12, #0x4b0, lsl #16
+    .inst 0x0020110c //   609 extrh y[0] = z[11]                   saber.py:29 > scanning.py:42
+    movz x15, #0x10c0
+    movk x15, #0x490, lsl #16
+    .inst 0x0020110f //   610 extrh x[192] = z[9]                  saber.py:29 > scanning.py:42
+    add x14, x3, #640
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //   603 ldx x1, [scratch+640]                saber.py:29 > scanning.py:32
+    sub x13, x16, #256
+    .inst 0x0020104d //   626 stx x3, [scratch+1344]               saber.py:29 > scanning.py:42
+    movz x16, #0xe1f6
+    movk x16, #0x12, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   631 vecint z[1] += x[184] + y[502]       saber.py:29 > scanning.py:26
+    movz x12, #0x1080
+    movk x12, #0x4c0, lsl #16
+    .inst 0x0020110c //   605 extrh x[128] = z[12]                 saber.py:29 > scanning.py:42
+    movz x15, #0x15c0
+    movk x15, #0x4e0, lsl #16
+    .inst 0x0020110f //   611 extrh y[448] = z[14]                 saber.py:29 > scanning.py:42
+    sub x14, x16, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //   628 vecint z[0] += x[116] + y[434]       saber.py:29 > scanning.py:26
+    movz x13, #0x10c0
+    movk x13, #0x4d0, lsl #16
+    .inst 0x0020110d //   612 extrh x[192] = z[13]                 saber.py:29 > scanning.py:42
+    add x16, x3, #1024
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   608 ldy y6, [scratch+1024]               saber.py:29 > scanning.py:32
+    add x12, x3, #896
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //   609 ldx x1, [scratch+896]                saber.py:29 > scanning.py:32
+    add x15, x3, #1088
+    movk x15, #0x300, lsl #48
+    .inst 0x0020104f //   628 stx x3, [scratch+1088]               saber.py:29 > scanning.py:42
+    add x14, x3, #1216
+    .inst 0x0020106e //   625 sty y0, [scratch+1216]               saber.py:29 > scanning.py:42
+    movz x13, #0x1400
+    movk x13, #0x4f0, lsl #16
+    .inst 0x0020110d //   613 extrh y[0] = z[15]                   saber.py:29 > scanning.py:42
+    movz x16, #0xd1f2
+    movk x16, #0x12, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   635 vecint z[1] += x[180] + y[498]       saber.py:29 > scanning.py:26
+    movz x12, #0x1080
+    movk x12, #0x500, lsl #16
+    .inst 0x0020110c //   614 extrh x[128] = z[16]                 saber.py:29 > scanning.py:42
+    movz x15, #0x15c0
+    movk x15, #0x520, lsl #16
+    .inst 0x0020110f //   615 extrh y[448] = z[18]                 saber.py:29 > scanning.py:42
+    sub x14, x16, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //   632 vecint z[0] += x[112] + y[430]       saber.py:29 > scanning.py:26
+    add x13, x3, #960
+    .inst 0x0020106d //   629 sty y0, [scratch+960]                saber.py:29 > scanning.py:42
+    movz x16, #0x1400
+    movk x16, #0x530, lsl #16
+    .inst 0x00201110 //   617 extrh y[0] = z[19]                   saber.py:29 > scanning.py:42
+    add x12, x3, #704
+    .inst 0x0020106c //   633 sty y0, [scratch+704]                saber.py:29 > scanning.py:42
+    movz x15, #0x10c0
+    movk x15, #0x510, lsl #16
+    .inst 0x0020110f //   618 extrh x[192] = z[17]                 saber.py:29 > scanning.py:42
+    add x14, x3, #832
+    movk x14, #0x300, lsl #48
+    .inst 0x0020104e //   634 stx x3, [scratch+832]                saber.py:29 > scanning.py:42
+    movz x13, #0xc1ee
+    movk x13, #0x12, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   639 vecint z[1] += x[176] + y[494]       saber.py:29 > scanning.py:26
+    movz x16, #0x1080
+    movk x16, #0x540, lsl #16
+    .inst 0x00201110 //   619 extrh x[128] = z[20]                 saber.py:29 > scanning.py:42
+    add x12, x15, #1024, lsl #12
+    .inst 0x0020110c //   621 extrh x[192] = z[21]                 saber.py:29 > scanning.py:42
+    movz x15, #0x15c0
+    movk x15, #0x560, lsl #16
+    .inst 0x0020110f //   622 extrh y[448] = z[22]                 saber.py:29 > scanning.py:42
+    movz x14, #0x1400
+    movk x14, #0x570, lsl #16
+    .inst 0x0020110e //   625 extrh y[0] = z[23]                   saber.py:29 > scanning.py:42
+    add x13, x3, #448
+    .inst 0x0020106d //   641 sty y0, [scratch+448]                saber.py:29 > scanning.py:42
+    movz x16, #0xb1ea
+    movk x16, #0x12, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   643 vecint z[1] += x[172] + y[490]       saber.py:29 > scanning.py:26
+    add x12, x14, #1024, lsl #12
+    .inst 0x0020110c //   626 extrh y[0] = z[27]                   saber.py:29 > scanning.py:42
+    add x15, x3, #1152
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //   622 ldx x1, [scratch+1152]               saber.py:29 > scanning.py:32
+    add x14, x3, #1280
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   623 ldy y6, [scratch+1280]               saber.py:29 > scanning.py:32
+    sub x13, x16, #64
+    sub x13, x13, #272, lsl #12
+    .inst 0x0020124d //   638 vecint z[0] += x[108] + y[426]       saber.py:29 > scanning.py:26
+    add x16, x15, #256
+    .inst 0x00201010 //   624 ldx x1, [scratch+1408]               saber.py:29 > scanning.py:32
+    add x12, x3, #576
+    movk x12, #0x300, lsl #48
+    .inst 0x0020104c //   637 stx x3, [scratch+576]                saber.py:29 > scanning.py:42
+    movz x15, #0x15c0
+    movk x15, #0x5a0, lsl #16
+    .inst 0x0020110f //   629 extrh y[448] = z[26]                 saber.py:29 > scanning.py:42
+    add x14, x3, #192
+    .inst 0x0020106e //   642 sty y0, [scratch+192]                saber.py:29 > scanning.py:42
+    movz x13, #0x10c0
+    movk x13, #0x590, lsl #16
+    .inst 0x0020110d //   630 extrh x[192] = z[25]                 saber.py:29 > scanning.py:42
+    movz x16, #0x1080
+    movk x16, #0x580, lsl #16
+    .inst 0x00201110 //   633 extrh x[128] = z[24]                 saber.py:29 > scanning.py:42
+    movz x12, #0xa1e6
+    movk x12, #0x12, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   649 vecint z[1] += x[168] + y[486]       saber.py:29 > scanning.py:26
+    movz x15, #0x1400
+    movk x15, #0x5f0, lsl #16
+    .inst 0x0020110f //   634 extrh y[0] = z[31]                   saber.py:29 > scanning.py:42
+    add x14, x3, #1536
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   628 ldy y6, [scratch+1536]               saber.py:29 > scanning.py:32
+    sub x13, x12, #64
+    sub x13, x13, #272, lsl #12
+    .inst 0x0020124d //   650 vecint z[0] += x[104] + y[422]       saber.py:29 > scanning.py:26
+    movz x16, #0x15c0
+    movk x16, #0x5e0, lsl #16
+    .inst 0x00201110 //   636 extrh y[448] = z[30]                 saber.py:29 > scanning.py:42
+    movz x12, #0x1080
+    movk x12, #0x5c0, lsl #16
+    .inst 0x0020110c //   637 extrh x[128] = z[28]                 saber.py:29 > scanning.py:42
+    add x15, x3, #1664
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //   631 ldx x1, [scratch+1664]               saber.py:29 > scanning.py:32
+    add x14, x3, #320
+    movk x14, #0x300, lsl #48
+    .inst 0x0020104e //   646 stx x3, [scratch+320]                saber.py:29 > scanning.py:42
+    movz x13, #0x10c0
+    movk x13, #0x5d0, lsl #16
+    .inst 0x0020110d //   640 extrh x[192] = z[29]                 saber.py:29 > scanning.py:42
+    movz x16, #0x91e2
+    movk x16, #0x12, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   656 vecint z[1] += x[164] + y[482]       saber.py:29 > scanning.py:26
+    add x12, x3, #1792
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   633 ldy y6, [scratch+1792]               saber.py:29 > scanning.py:32
+    sub x15, x16, #64
+    sub x15, x15, #272, lsl #12
+    .inst 0x0020124f //   654 vecint z[0] += x[100] + y[418]       saber.py:29 > scanning.py:26
+    .inst 0x00201063 //   650 sty y0, [scratch]                    saber.py:29 > scanning.py:42
+    movz x14, #0x1400
+    movk x14, #0x630, lsl #16
+    .inst 0x0020110e //   641 extrh y[0] = z[35]                   saber.py:29 > scanning.py:42
+    movz x13, #0x1080
+    movk x13, #0x600, lsl #16
+    .inst 0x0020110d //   642 extrh x[128] = z[32]                 saber.py:29 > scanning.py:42
+    movz x16, #0x15c0
+    movk x16, #0x620, lsl #16
+    .inst 0x00201110 //   644 extrh y[448] = z[34]                 saber.py:29 > scanning.py:42
+    add x12, x3, #64
+    movk x12, #0x300, lsl #48
+    .inst 0x0020104c //   656 stx x3, [scratch+64]                 saber.py:29 > scanning.py:42
+    add x15, x3, #1920
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //   637 ldx x1, [scratch+1920]               saber.py:29 > scanning.py:32
+    add x14, x3, #1984
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   638 ldy y6, [scratch+1984]               saber.py:29 > scanning.py:32
+    movz x13, #0x819e
+    movk x13, #0x1, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   660 vecint z[0] += x[96] + y[414]        saber.py:29 > scanning.py:26
+    add x16, x3, #256
+    .inst 0x00201070 //   657 sty y0, [scratch+256]                saber.py:29 > scanning.py:42
+    movz x12, #0x10c0
+    movk x12, #0x610, lsl #16
+    .inst 0x0020110c //   645 extrh x[192] = z[33]                 saber.py:29 > scanning.py:42
+    add x15, x3, #128
+    movk x15, #0x300, lsl #48
+    .inst 0x0020104f //   661 stx x3, [scratch+128]                saber.py:29 > scanning.py:42
+    add x14, x13, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   661 vecint z[1] += x[160] + y[478]       saber.py:29 > scanning.py:26
+    movz x13, #0x1400
+    movk x13, #0x670, lsl #16
+    .inst 0x0020110d //   646 extrh y[0] = z[39]                   saber.py:29 > scanning.py:42
+    movz x16, #0x1080
+    movk x16, #0x640, lsl #16
+    .inst 0x00201110 //   647 extrh x[128] = z[36]                 saber.py:29 > scanning.py:42
+    add x12, x3, #2112
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   642 ldy y6, [scratch+2112]               saber.py:29 > scanning.py:32
+    add x15, x3, #2048
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //   643 ldx x1, [scratch+2048]               saber.py:29 > scanning.py:32
+    movz x14, #0x15c0
+    movk x14, #0x660, lsl #16
+    .inst 0x0020110e //   648 extrh y[448] = z[38]                 saber.py:29 > scanning.py:42
+    movz x13, #0x719a
+    movk x13, #0x1, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   664 vecint z[0] += x[92] + y[410]        saber.py:29 > scanning.py:26
+    movz x16, #0x10c0
+    movk x16, #0x650, lsl #16
+    .inst 0x00201110 //   651 extrh x[192] = z[37]                 saber.py:29 > scanning.py:42
+    add x12, x13, #64
+    add x12, x12, #272, lsl #12
+    .inst 0x0020124c //   667 vecint z[1] += x[156] + y[474]       saber.py:29 > scanning.py:26
+    add x15, x15, #128
+    .inst 0x0020100f //   646 ldx x1, [scratch+2176]               saber.py:29 > scanning.py:32
+    add x14, x3, #2240
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   647 ldy y6, [scratch+2240]               saber.py:29 > scanning.py:32
+    movz x13, #0x1080
+    movk x13, #0x680, lsl #16
+    .inst 0x0020110d //   652 extrh x[128] = z[40]                 saber.py:29 > scanning.py:42
+    add x16, x3, #512
+    .inst 0x00201070 //   662 sty y0, [scratch+512]                saber.py:29 > scanning.py:42
+    movz x12, #0x1400
+    movk x12, #0x6b0, lsl #16
+    .inst 0x0020110c //   653 extrh y[0] = z[43]                   saber.py:29 > scanning.py:42
+    add x15, x3, #768
+    .inst 0x0020106f //   669 sty y0, [scratch+768]                saber.py:29 > scanning.py:42
+    add x14, x3, #384
+    movk x14, #0x300, lsl #48
+    .inst 0x0020104e //   667 stx x3, [scratch+384]                saber.py:29 > scanning.py:42
+    movz x13, #0x10c0
+    movk x13, #0x690, lsl #16
+    .inst 0x0020110d //   655 extrh x[192] = z[41]                 saber.py:29 > scanning.py:42
+    add x16, x14, #256
+    .inst 0x00201050 //   671 stx x3, [scratch+640]                saber.py:29 > scanning.py:42
+    movz x12, #0x11c0
+    movk x12, #0x7d0, lsl #16
+    .inst 0x0020110c //   657 extrh x[448] = z[61]                 saber.py:29 > scanning.py:42
+    movz x15, #0x1180
+    movk x15, #0x7c0, lsl #16
+    .inst 0x0020110f //   658 extrh x[384] = z[60]                 saber.py:29 > scanning.py:42
+    movz x14, #0x15c0
+    movk x14, #0x6a0, lsl #16
+    .inst 0x0020110e //   659 extrh y[448] = z[42]                 saber.py:29 > scanning.py:42
+    movz x13, #0x6196
+    movk x13, #0x1, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   675 vecint z[0] += x[88] + y[406]        saber.py:29 > scanning.py:26
+    add x16, x3, #2368
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   653 ldy y6, [scratch+2368]               saber.py:29 > scanning.py:32
+    add x12, x3, #2304
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //   654 ldx x1, [scratch+2304]               saber.py:29 > scanning.py:32
+    add x15, x13, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //   676 vecint z[1] += x[152] + y[470]       saber.py:29 > scanning.py:26
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //   662 extrh y[448] = z[46]                 saber.py:29 > scanning.py:42
+    movz x13, #0x10c0
+    movk x13, #0x6d0, lsl #16
+    .inst 0x0020110d //   663 extrh x[192] = z[45]                 saber.py:29 > scanning.py:42
+    movz x16, #0x1400
+    movk x16, #0x6f0, lsl #16
+    .inst 0x00201110 //   665 extrh y[0] = z[47]                   saber.py:29 > scanning.py:42
+    add x12, x3, #896
+    movk x12, #0x300, lsl #48
+    .inst 0x0020104c //   679 stx x3, [scratch+896]                saber.py:29 > scanning.py:42
+    movz x15, #0x1080
+    movk x15, #0x6c0, lsl #16
+    .inst 0x0020110f //   666 extrh x[128] = z[44]                 saber.py:29 > scanning.py:42
+    movz x14, #0x51d2
+    movk x14, #0x12, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   682 vecint z[1] += x[148] + y[466]       saber.py:29 > scanning.py:26
+    sub x13, x14, #64
+    sub x13, x13, #272, lsl #12
+    .inst 0x0020124d //   683 vecint z[0] += x[84] + y[402]        saber.py:29 > scanning.py:26
+    movz x16, #0x15c0
+    movk x16, #0x720, lsl #16
+    .inst 0x00201110 //   668 extrh y[448] = z[50]                 saber.py:29 > scanning.py:42
+    add x12, x3, #2432
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //   661 ldx x1, [scratch+2432]               saber.py:29 > scanning.py:32
+    movz x15, #0x10c0
+    movk x15, #0x710, lsl #16
+    .inst 0x0020110f //   669 extrh x[192] = z[49]                 saber.py:29 > scanning.py:42
+    movz x14, #0x1080
+    movk x14, #0x700, lsl #16
+    .inst 0x0020110e //   670 extrh x[128] = z[48]                 saber.py:29 > scanning.py:42
+    add x13, x3, #2496
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   663 ldy y6, [scratch+2496]               saber.py:29 > scanning.py:32
+    movz x16, #0x418e
+    movk x16, #0x1, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   687 vecint z[0] += x[80] + y[398]        saber.py:29 > scanning.py:26
+    add x12, x12, #128
+    .inst 0x0020100c //   664 ldx x1, [scratch+2560]               saber.py:29 > scanning.py:32
+    add x15, x13, #128
+    .inst 0x0020102f //   665 ldy y6, [scratch+2624]               saber.py:29 > scanning.py:32
+    add x14, x3, #1024
+    .inst 0x0020106e //   681 sty y0, [scratch+1024]               saber.py:29 > scanning.py:42
+    movz x13, #0x1400
+    movk x13, #0x730, lsl #16
+    .inst 0x0020110d //   671 extrh y[0] = z[51]                   saber.py:29 > scanning.py:42
+    add x16, x16, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //   688 vecint z[1] += x[144] + y[462]       saber.py:29 > scanning.py:26
+    movz x12, #0x1080
+    movk x12, #0x740, lsl #16
+    .inst 0x0020110c //   672 extrh x[128] = z[52]                 saber.py:29 > scanning.py:42
+    movz x15, #0x15c0
+    movk x15, #0x760, lsl #16
+    .inst 0x0020110f //   673 extrh y[448] = z[54]                 saber.py:29 > scanning.py:42
+    sub x14, x16, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //   691 vecint z[0] += x[76] + y[394]        saber.py:29 > scanning.py:26
+    add x13, x3, #1152
+    movk x13, #0x300, lsl #48
+    .inst 0x0020104d //   685 stx x3, [scratch+1152]               saber.py:29 > scanning.py:42
+    add x16, x3, #1280
+    .inst 0x00201070 //   687 sty y0, [scratch+1280]               saber.py:29 > scanning.py:42
+    movz x12, #0x1400
+    movk x12, #0x770, lsl #16
+    .inst 0x0020110c //   674 extrh y[0] = z[55]                   saber.py:29 > scanning.py:42
+    movz x15, #0x10c0
+    movk x15, #0x750, lsl #16
+    .inst 0x0020110f //   677 extrh x[192] = z[53]                 saber.py:29 > scanning.py:42
+    add x14, x13, #256
+    .inst 0x0020104e //   693 stx x3, [scratch+1408]               saber.py:29 > scanning.py:42
+    add x13, x3, #2688
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //   671 ldx x1, [scratch+2688]               saber.py:29 > scanning.py:32
+    add x16, x3, #2752
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   672 ldy y6, [scratch+2752]               saber.py:29 > scanning.py:32
+    movz x12, #0x31ca
+    movk x12, #0x12, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   693 vecint z[1] += x[140] + y[458]       saber.py:29 > scanning.py:26
+    movz x15, #0x15c0
+    movk x15, #0x7a0, lsl #16
+    .inst 0x0020110f //   678 extrh y[448] = z[58]                 saber.py:29 > scanning.py:42
+    movz x14, #0x1080
+    movk x14, #0x780, lsl #16
+    .inst 0x0020110e //   679 extrh x[128] = z[56]                 saber.py:29 > scanning.py:42
+    sub x13, x12, #68
+    sub x13, x13, #273, lsl #12
+    .inst 0x0020124d //   695 vecint z[0] += x[72] + y[390]        saber.py:29 > scanning.py:26
+    movz x16, #0x10c0
+    movk x16, #0x790, lsl #16
+    .inst 0x00201110 //   680 extrh x[192] = z[57]                 saber.py:29 > scanning.py:42
+    add x12, x3, #1728
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   676 ldy y6, [scratch+1728]               saber.py:29 > scanning.py:32
+    add x15, x3, #1536
+    .inst 0x0020106f //   690 sty y0, [scratch+1536]               saber.py:29 > scanning.py:42
+    movz x14, #0x1400
+    movk x14, #0x7b0, lsl #16
+    .inst 0x0020110e //   681 extrh y[0] = z[59]                   saber.py:29 > scanning.py:42
+    add x13, x3, #1664
+    .inst 0x0020106d //   697 sty y0, [scratch+1664]               saber.py:29 > scanning.py:42
+    movz x16, #0x21c6
+    movk x16, #0x12, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   697 vecint z[1] += x[136] + y[454]       saber.py:29 > scanning.py:26
+    movz x12, #0x15c0
+    movk x12, #0x7e0, lsl #16
+    .inst 0x0020110c //   684 extrh y[448] = z[62]                 saber.py:29 > scanning.py:42
+    add x15, x14, #1024, lsl #12
+    .inst 0x0020110f //   685 extrh y[0] = z[63]                   saber.py:29 > scanning.py:42
+    sub x14, x16, #68
+    sub x14, x14, #209, lsl #12
+    .inst 0x0020124e //   700 vecint z[0] += x[324] + y[386]       saber.py:29 > scanning.py:26
+    add x13, x5, #256
+    movk x13, #0x500, lsl #48
+    .inst 0x0020100d //   681 ldx x5, [a+1536*i0+256]              saber.py:29 > scanning.py:58
+    add x16, x2, #0
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   682 ldy y6, [s]                          saber.py:29 > scanning.py:56
+    add x12, x5, #192
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //   683 ldx x1, [a+1536*i0+192]              saber.py:29 > scanning.py:58
+    add x15, x5, #384
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //   684 ldx x2, [a+1536*i0+384]              saber.py:29 > scanning.py:58
+    add x14, x14, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   701 vecint z[1] += x[388] + y[450]       saber.py:29 > scanning.py:26
+    add x13, x6, #128
+    .inst 0x002010ad //   711 stz z0,z1, [out+512*i0+128]          saber.py:29 > scanning.py:37
+    movz x16, #0x180
+    movk x16, #0x805, lsl #16
+    .inst 0x002011d0 //   716 mac16 z[0::2] = x[320] (*) y[384]    saber.py:29 > scanning.py:56
+    movz x12, #0x40
+    movk x12, #0x1, lsl #16
+    .inst 0x002011cc //   720 mac16 z[0::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    add x15, x16, #240, lsl #12
+    .inst 0x002011cf //   724 mac16 z[1::2] = x[256] (*) y[384]    saber.py:29 > scanning.py:56
+    add x14, x12, #320, lsl #12
+    .inst 0x002011ce //   728 mac16 z[1::2] += x[320] (*) y[64]    saber.py:29 > scanning.py:56
+    add x13, x5, #128
+    movk x13, #0x500, lsl #48
+    .inst 0x0020100d //   688 ldx x5, [a+1536*i0+128]              saber.py:29 > scanning.py:58
+    movz x16, #0x80
+    movk x16, #0x11, lsl #16
+    .inst 0x002011d0 //   732 mac16 z[1::2] += x[64] (*) y[128]    saber.py:29 > scanning.py:56
+    sub x12, x16, #192, lsl #12
+    .inst 0x002011cc //   736 mac16 z[0::2] += x[320] (*) y[128]   saber.py:29 > scanning.py:56
+    add x15, x2, #768
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //   692 ldy y2, [s+768]                      saber.py:29 > scanning.py:58
+    add x14, x14, #128
+    .inst 0x002011ce //   740 mac16 z[1::2] += x[320] (*) y[192]   saber.py:29 > scanning.py:56
+    add x13, x5, #64
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //   694 ldx x6, [a+1536*i0+64]               saber.py:29 > scanning.py:58
+    movz x16, #0x100
+    movk x16, #0x16, lsl #16
+    .inst 0x002011d0 //   744 mac16 z[1::2] += x[384] (*) y[256]   saber.py:29 > scanning.py:56
+    add x12, x5, #0
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //   696 ldx x5, [a+1536*i0]                  saber.py:29 > scanning.py:56
+    add x15, x14, #128
+    .inst 0x002011cf //   748 mac16 z[1::2] += x[320] (*) y[320]   saber.py:29 > scanning.py:56
+    add x13, x2, #384
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   698 ldy y7, [s+384]                      saber.py:29 > scanning.py:58
+    sub x16, x14, #240, lsl #12
+    .inst 0x002011d0 //   752 mac16 z[0::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    add x12, x5, #448
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //   701 ldx x6, [a+1536*i0+448]              saber.py:29 > scanning.py:58
+    movz x15, #0x100
+    movk x15, #0x5, lsl #16
+    .inst 0x002011cf //   756 mac16 z[0::2] += x[320] (*) y[256]   saber.py:29 > scanning.py:56
+    movk x16, #0x140
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   760 matint z[0::2] -= x[384] (*) y[320]  saber.py:29 > scanning.py:60
+    add x13, x16, #128
+    add x13, x13, #256, lsl #12
+    .inst 0x0020128d //   764 matint z[1::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    add x12, x12, #64
+    .inst 0x0020100c //   717 ldx x6, [a+1536*i0+512]              saber.py:29 > scanning.py:56
+    add x15, x2, #448
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   718 ldy y1, [s+448]                      saber.py:29 > scanning.py:58
+    add x16, x5, #768
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //   719 ldx x1, [a+1536*i0+768]              saber.py:29 > scanning.py:58
+    add x13, x5, #832
+    movk x13, #0x500, lsl #48
+    .inst 0x0020100d //   720 ldx x5, [a+1536*i0+832]              saber.py:29 > scanning.py:58
+    movz x12, #0x40
+    movk x12, #0x12, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   768 matint z[1::2] -= x[128] (*) y[64]   saber.py:29 > scanning.py:60
+    add x15, x2, #512
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //   721 ldy y3, [s+512]                      saber.py:29 > scanning.py:56
+    .inst 0x002011ce //   772 mac16 z[1::2] += x[320] (*) y[192]   saber.py:29 > scanning.py:56
+    sub x16, x12, #3712
+    sub x16, x16, #255, lsl #12
+    .inst 0x00201290 //   776 matint z[0::2] -= x[128] (*) y[448]  saber.py:29 > scanning.py:60
+    sub x13, x12, #224, lsl #12
+    .inst 0x0020128d //   780 matint z[0::2] -= x[256] (*) y[64]   saber.py:29 > scanning.py:60
+    add x12, x5, #704
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   733 ldx x4, [a+1536*i0+704]              saber.py:29 > scanning.py:58
+    add x15, x2, #576
+    movk x15, #0x700, lsl #48
+    .inst 0x0020102f //   734 ldy y7, [s+576]                      saber.py:29 > scanning.py:58
+    movz x14, #0x1c0
+    movk x14, #0x11, lsl #16
+    .inst 0x002011ce //   784 mac16 z[1::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    movz x16, #0xc0
+    movk x16, #0x1, lsl #16
+    .inst 0x002011d0 //   788 mac16 z[0::2] += x[64] (*) y[192]    saber.py:29 > scanning.py:56
+    add x13, x5, #640
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //   741 ldx x1, [a+1536*i0+640]              saber.py:29 > scanning.py:58
+    add x12, x2, #896
+    movk x12, #0x400, lsl #48
+    .inst 0x0020102c //   742 ldy y4, [s+896]                      saber.py:29 > scanning.py:58
+    add x15, x2, #960
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   743 ldy y1, [s+960]                      saber.py:29 > scanning.py:58
+    sub x16, x14, #208, lsl #12
+    .inst 0x002011d0 //   792 mac16 z[0::2] += x[256] (*) y[448]   saber.py:29 > scanning.py:56
+    add x13, x2, #640
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   745 ldy y7, [s+640]                      saber.py:29 > scanning.py:58
+    add x12, x14, #48, lsl #12
+    .inst 0x002011cc //   796 mac16 z[1::2] += x[256] (*) y[448]   saber.py:29 > scanning.py:56
+    add x15, x5, #576
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //   749 ldx x4, [a+1536*i0+576]              saber.py:29 > scanning.py:58
+    sub x13, x14, #256, lsl #12
+    .inst 0x002011cd //   800 mac16 z[0::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    add x12, x2, #704
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //   753 ldy y7, [s+704]                      saber.py:29 > scanning.py:58
+    add x15, x2, #1152
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //   754 ldy y3, [s+1152]                     saber.py:29 > scanning.py:58
+    .inst 0x002011ce //   804 mac16 z[1::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    movz x13, #0x80
+    movk x13, #0x14, lsl #16
+    .inst 0x002011cd //   808 mac16 z[1::2] += x[256] (*) y[128]   saber.py:29 > scanning.py:56
+    .inst 0x002011d0 //   812 mac16 z[0::2] += x[256] (*) y[448]   saber.py:29 > scanning.py:56
+    sub x12, x13, #224, lsl #12
+    .inst 0x002011cc //   816 mac16 z[0::2] += x[384] (*) y[128]   saber.py:29 > scanning.py:56
+    add x15, x5, #896
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //   769 ldx x1, [a+1536*i0+896]              saber.py:29 > scanning.py:58
+    add x14, x5, #960
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //   770 ldx x4, [a+1536*i0+960]              saber.py:29 > scanning.py:58
+    add x13, x2, #832
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   771 ldy y7, [s+832]                      saber.py:29 > scanning.py:58
+    add x16, x16, #288, lsl #12
+    .inst 0x002011d0 //   820 mac16 z[1::2] += x[384] (*) y[448]   saber.py:29 > scanning.py:56
+    movk x16, #0x4, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   824 matint z[0::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+    sub x12, x16, #192
+    sub x12, x12, #48, lsl #12
+    .inst 0x0020128c //   828 matint z[0::2] -= x[64] (*) y[256]   saber.py:29 > scanning.py:60
+    add x15, x13, #192
+    .inst 0x0020102f //   781 ldy y7, [s+1024]                     saber.py:29 > scanning.py:56
+    add x14, x12, #304, lsl #12
+    .inst 0x0020128e //   832 matint z[1::2] -= x[256] (*) y[256]  saber.py:29 > scanning.py:60
+    add x13, x5, #1216
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //   785 ldx x4, [a+1536*i0+1216]             saber.py:29 > scanning.py:58
+    add x16, x2, #1088
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   786 ldy y2, [s+1088]                     saber.py:29 > scanning.py:58
+    add x12, x12, #3904
+    add x12, x12, #63, lsl #12
+    .inst 0x0020128c //   836 matint z[0::2] -= x[320] (*) y[64]   saber.py:29 > scanning.py:60
+    movz x15, #0x1c0
+    .inst 0x002011cf //   840 mac16 z[0::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    add x14, x5, #1344
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //   793 ldx x5, [a+1536*i0+1344]             saber.py:29 > scanning.py:58
+    movz x13, #0x80
+    movk x13, #0x4, lsl #16
+    .inst 0x002011cd //   844 mac16 z[0::2] += x[256] (*) y[128]   saber.py:29 > scanning.py:56
+    add x16, x5, #1152
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   797 ldx x6, [a+1536*i0+1152]             saber.py:29 > scanning.py:58
+    movz x12, #0xc0
+    movk x12, #0x6, lsl #16
+    .inst 0x002011cc //   848 mac16 z[0::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    add x15, x2, #1408
+    movk x15, #0x400, lsl #48
+    .inst 0x0020102f //   801 ldy y4, [s+1408]                     saber.py:29 > scanning.py:58
+    movz x14, #0x40
+    movk x14, #0x11, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   852 matint z[1::2] -= x[64] (*) y[64]    saber.py:29 > scanning.py:60
+    add x13, x5, #1024
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //   805 ldx x1, [a+1536*i0+1024]             saber.py:29 > scanning.py:56
+    movz x16, #0x1c0
+    movk x16, #0x15, lsl #16
+    .inst 0x002011d0 //   856 mac16 z[1::2] += x[320] (*) y[448]   saber.py:29 > scanning.py:56
+    movz x12, #0x80
+    movk x12, #0x10, lsl #16
+    .inst 0x002011cc //   860 mac16 z[1::2] += x[0] (*) y[128]     saber.py:29 > scanning.py:56
+    movz x15, #0xc0
+    movk x15, #0x14, lsl #16
+    .inst 0x002011cf //   864 mac16 z[1::2] += x[256] (*) y[192]   saber.py:29 > scanning.py:56
+    add x14, x3, #1472
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //   817 ldy y2, [scratch+1472]               saber.py:29 > scanning.py:42
+    add x13, x5, #1088
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //   818 ldx x4, [a+1536*i0+1088]             saber.py:29 > scanning.py:58
+    add x16, x2, #1280
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //   819 ldy y1, [s+1280]                     saber.py:29 > scanning.py:58
+    add x12, x2, #1216
+    movk x12, #0x300, lsl #48
+    .inst 0x0020102c //   820 ldy y3, [s+1216]                     saber.py:29 > scanning.py:58
+    add x15, x15, #32, lsl #12
+    .inst 0x002011cf //   868 mac16 z[1::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    movz x14, #0x40
+    movk x14, #0x14, lsl #16
+    .inst 0x002011ce //   872 mac16 z[1::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+    add x13, x2, #1472
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   825 ldy y7, [s+1472]                     saber.py:29 > scanning.py:58
+    add x16, x5, #1472
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   826 ldx x6, [a+1536*i0+1472]             saber.py:29 > scanning.py:58
+    sub x12, x15, #288, lsl #12
+    .inst 0x002011cc //   876 mac16 z[0::2] += x[256] (*) y[192]   saber.py:29 > scanning.py:56
+    sub x15, x14, #304, lsl #12
+    .inst 0x002011cf //   880 mac16 z[0::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    add x14, x5, #1408
+    movk x14, #0x0, lsl #48
+    .inst 0x0020100e //   833 ldx x0, [a+1536*i0+1408]             saber.py:29 > scanning.py:58
+    add x13, x2, #1344
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //   834 ldy y1, [s+1344]                     saber.py:29 > scanning.py:58
+    add x16, x15, #256, lsl #12
+    .inst 0x002011d0 //   884 mac16 z[1::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    movk x15, #0x6, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //   888 matint z[0::2] -= x[384] (*) y[64]   saber.py:29 > scanning.py:60
+    movz x12, #0x100
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   892 matint z[0::2] -= x[0] (*) y[256]    saber.py:29 > scanning.py:60
+    add x14, x12, #192
+    add x14, x14, #80, lsl #12
+    .inst 0x0020128e //   896 matint z[0::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+    add x13, x12, #352, lsl #12
+    .inst 0x0020128d //   900 matint z[1::2] -= x[384] (*) y[256]  saber.py:29 > scanning.py:60
+    movz x16, #0x14c0
+    movk x16, #0x460, lsl #16
+    .inst 0x00201110 //   908 extrh y[192] = z[6]                  saber.py:29 > scanning.py:42
+    add x15, x3, #1856
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //   857 ldx x4, [scratch+1856]               saber.py:29 > scanning.py:42
+    movz x12, #0x1140
+    movk x12, #0x420, lsl #16
+    .inst 0x0020110c //   909 extrh x[320] = z[2]                  saber.py:29 > scanning.py:42
+    sub x14, x14, #2496
+    movk x14, #0x5, lsl #32
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   925 vecint z[0] += x[318] + 0            saber.py:29 > scanning.py:23
+    sub x13, x15, #256
+    .inst 0x0020100d //   865 ldx x4, [scratch+1600]               saber.py:29 > scanning.py:42
+    movz x16, #0x1c0
+    movk x16, #0x10, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   904 matint z[1::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    movz x15, #0x1180
+    movk x15, #0x430, lsl #16
+    .inst 0x0020110f //   914 extrh x[384] = z[3]                  saber.py:29 > scanning.py:42
+    add x12, x14, #272, lsl #12
+    .inst 0x0020124c //   930 vecint z[1] += x[382] + 0            saber.py:29 > scanning.py:23
+    movz x14, #0x1140
+    movk x14, #0x440, lsl #16
+    .inst 0x0020110e //   910 extrh x[320] = z[4]                  saber.py:29 > scanning.py:42
+    movz x13, #0xf0ba
+    movk x13, #0x4, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   929 vecint z[0] += x[316] + y[186]       saber.py:29 > scanning.py:26
+    add x16, x3, #1792
+    movk x16, #0x600, lsl #48
+    .inst 0x00201050 //   930 stx x6, [scratch+1792]               saber.py:29 > scanning.py:42
+    add x15, x15, #512, lsl #12
+    .inst 0x0020110f //   915 extrh x[384] = z[5]                  saber.py:29 > scanning.py:42
+    movz x12, #0x1500
+    movk x12, #0x470, lsl #16
+    .inst 0x0020110c //   916 extrh y[256] = z[7]                  saber.py:29 > scanning.py:42
+    add x14, x13, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   934 vecint z[1] += x[380] + y[250]       saber.py:29 > scanning.py:26
+    add x13, x3, #1344
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //   897 ldx x4, [scratch+1344]               saber.py:29 > scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x480, lsl #16
+    .inst 0x00201110 //   911 extrh x[320] = z[8]                  saber.py:29 > scanning.py:42
+    add x15, x3, #1216
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //   901 ldy y2, [scratch+1216]               saber.py:29 > scanning.py:42
     movz x12, #0x14c0
-    movk x12, #0x7f0, lsl #16
-    .inst 0x0020110c //  1315 extrh y[192] = z[63]                         scanning.py:42
+    movk x12, #0x4a0, lsl #16
+    .inst 0x0020110c //   912 extrh y[192] = z[10]                 saber.py:29 > scanning.py:42
+    sub x14, x14, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //   933 vecint z[0] += x[312] + y[182]       saber.py:29 > scanning.py:26
+    add x13, x3, #1920
+    movk x13, #0x600, lsl #48
+    .inst 0x0020104d //   931 stx x6, [scratch+1920]               saber.py:29 > scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x490, lsl #16
+    .inst 0x00201110 //   917 extrh x[384] = z[9]                  saber.py:29 > scanning.py:42
+    add x15, x3, #1984
+    movk x15, #0x400, lsl #48
+    .inst 0x0020106f //   932 sty y4, [scratch+1984]               saber.py:29 > scanning.py:42
+    movz x12, #0x1500
+    movk x12, #0x4b0, lsl #16
+    .inst 0x0020110c //   918 extrh y[256] = z[11]                 saber.py:29 > scanning.py:42
+    add x14, x14, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   938 vecint z[1] += x[376] + y[246]       saber.py:29 > scanning.py:26
+    sub x13, x15, #896
+    .inst 0x0020100d //   912 ldx x4, [scratch+1088]               saber.py:29 > scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x4c0, lsl #16
+    .inst 0x00201110 //   913 extrh x[320] = z[12]                 saber.py:29 > scanning.py:42
+    add x15, x3, #960
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //   913 ldy y2, [scratch+960]                saber.py:29 > scanning.py:42
+    movz x12, #0x14c0
+    movk x12, #0x4e0, lsl #16
+    .inst 0x0020110c //   919 extrh y[192] = z[14]                 saber.py:29 > scanning.py:42
+    sub x14, x14, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //   937 vecint z[0] += x[308] + y[178]       saber.py:29 > scanning.py:26
+    add x13, x3, #2048
+    movk x13, #0x600, lsl #48
+    .inst 0x0020104d //   933 stx x6, [scratch+2048]               saber.py:29 > scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x4d0, lsl #16
+    .inst 0x00201110 //   920 extrh x[384] = z[13]                 saber.py:29 > scanning.py:42
+    add x15, x3, #2112
+    movk x15, #0x400, lsl #48
+    .inst 0x0020106f //   934 sty y4, [scratch+2112]               saber.py:29 > scanning.py:42
+    movz x12, #0x1500
+    movk x12, #0x4f0, lsl #16
+    .inst 0x0020110c //   921 extrh y[256] = z[15]                 saber.py:29 > scanning.py:42
+    add x14, x14, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   942 vecint z[1] += x[372] + y[242]       saber.py:29 > scanning.py:26
+    sub x13, x15, #1280
+    .inst 0x0020100d //   918 ldx x4, [scratch+832]                saber.py:29 > scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x500, lsl #16
+    .inst 0x00201110 //   922 extrh x[320] = z[16]                 saber.py:29 > scanning.py:42
+    add x15, x3, #704
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //   919 ldy y2, [scratch+704]                saber.py:29 > scanning.py:42
+    movz x12, #0x14c0
+    movk x12, #0x520, lsl #16
+    .inst 0x0020110c //   923 extrh y[192] = z[18]                 saber.py:29 > scanning.py:42
+    sub x14, x14, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //   941 vecint z[0] += x[304] + y[174]       saber.py:29 > scanning.py:26
+    add x13, x3, #2176
+    movk x13, #0x600, lsl #48
+    .inst 0x0020104d //   936 stx x6, [scratch+2176]               saber.py:29 > scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x510, lsl #16
+    .inst 0x00201110 //   924 extrh x[384] = z[17]                 saber.py:29 > scanning.py:42
+    add x15, x3, #2240
+    movk x15, #0x400, lsl #48
+    .inst 0x0020106f //   937 sty y4, [scratch+2240]               saber.py:29 > scanning.py:42
+    movz x12, #0x1500
+    movk x12, #0x530, lsl #16
+    .inst 0x0020110c //   926 extrh y[256] = z[19]                 saber.py:29 > scanning.py:42
+    add x14, x14, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   946 vecint z[1] += x[368] + y[238]       saber.py:29 > scanning.py:26
+    sub x13, x15, #1664
+    .inst 0x0020100d //   924 ldx x4, [scratch+576]                saber.py:29 > scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x540, lsl #16
+    .inst 0x00201110 //   927 extrh x[320] = z[20]                 saber.py:29 > scanning.py:42
+    add x15, x3, #448
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //   925 ldy y2, [scratch+448]                saber.py:29 > scanning.py:42
+    movz x12, #0x14c0
+    movk x12, #0x560, lsl #16
+    .inst 0x0020110c //   928 extrh y[192] = z[22]                 saber.py:29 > scanning.py:42
+    sub x14, x14, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //   945 vecint z[0] += x[300] + y[170]       saber.py:29 > scanning.py:26
+    add x13, x3, #2304
+    movk x13, #0x600, lsl #48
+    .inst 0x0020104d //   940 stx x6, [scratch+2304]               saber.py:29 > scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x550, lsl #16
+    .inst 0x00201110 //   931 extrh x[384] = z[21]                 saber.py:29 > scanning.py:42
+    add x15, x3, #2368
+    movk x15, #0x400, lsl #48
+    .inst 0x0020106f //   942 sty y4, [scratch+2368]               saber.py:29 > scanning.py:42
+    movz x12, #0x1500
+    movk x12, #0x570, lsl #16
+    .inst 0x0020110c //   932 extrh y[256] = z[23]                 saber.py:29 > scanning.py:42
+    add x14, x14, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   950 vecint z[1] += x[364] + y[234]       saber.py:29 > scanning.py:26
+    sub x13, x15, #2048
+    .inst 0x0020100d //   930 ldx x4, [scratch+320]                saber.py:29 > scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x580, lsl #16
+    .inst 0x00201110 //   935 extrh x[320] = z[24]                 saber.py:29 > scanning.py:42
+    add x15, x3, #192
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //   931 ldy y2, [scratch+192]                saber.py:29 > scanning.py:42
+    movz x12, #0x14c0
+    movk x12, #0x5a0, lsl #16
+    .inst 0x0020110c //   936 extrh y[192] = z[26]                 saber.py:29 > scanning.py:42
+    sub x14, x14, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //   952 vecint z[0] += x[296] + y[166]       saber.py:29 > scanning.py:26
+    add x13, x3, #2432
+    movk x13, #0x600, lsl #48
+    .inst 0x0020104d //   947 stx x6, [scratch+2432]               saber.py:29 > scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x590, lsl #16
+    .inst 0x00201110 //   939 extrh x[384] = z[25]                 saber.py:29 > scanning.py:42
+    add x15, x3, #2496
+    movk x15, #0x400, lsl #48
+    .inst 0x0020106f //   948 sty y4, [scratch+2496]               saber.py:29 > scanning.py:42
+    movz x12, #0x1500
+    movk x12, #0x5b0, lsl #16
+    .inst 0x0020110c //   940 extrh y[256] = z[27]                 saber.py:29 > scanning.py:42
+    add x14, x14, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   956 vecint z[1] += x[360] + y[230]       saber.py:29 > scanning.py:26
+    sub x13, x15, #2432
+    .inst 0x0020100d //   936 ldx x4, [scratch+64]                 saber.py:29 > scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x5c0, lsl #16
+    .inst 0x00201110 //   943 extrh x[320] = z[28]                 saber.py:29 > scanning.py:42
+    add x15, x3, #0
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //   937 ldy y2, [scratch]                    saber.py:29 > scanning.py:42
+    movz x12, #0x14c0
+    movk x12, #0x5e0, lsl #16
+    .inst 0x0020110c //   944 extrh y[192] = z[30]                 saber.py:29 > scanning.py:42
+    sub x14, x14, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //   960 vecint z[0] += x[292] + y[162]       saber.py:29 > scanning.py:26
+    add x13, x3, #2560
+    movk x13, #0x600, lsl #48
+    .inst 0x0020104d //   955 stx x6, [scratch+2560]               saber.py:29 > scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x5d0, lsl #16
+    .inst 0x00201110 //   947 extrh x[384] = z[29]                 saber.py:29 > scanning.py:42
+    add x15, x3, #2624
+    movk x15, #0x400, lsl #48
+    .inst 0x0020106f //   956 sty y4, [scratch+2624]               saber.py:29 > scanning.py:42
+    movz x12, #0x1500
+    movk x12, #0x5f0, lsl #16
+    .inst 0x0020110c //   948 extrh y[256] = z[31]                 saber.py:29 > scanning.py:42
+    add x14, x14, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   964 vecint z[1] += x[356] + y[226]       saber.py:29 > scanning.py:26
+    sub x13, x15, #2496
+    .inst 0x0020100d //   942 ldx x4, [scratch+128]                saber.py:29 > scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x600, lsl #16
+    .inst 0x00201110 //   949 extrh x[320] = z[32]                 saber.py:29 > scanning.py:42
+    add x15, x3, #256
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //   943 ldy y2, [scratch+256]                saber.py:29 > scanning.py:42
+    movz x12, #0x14c0
+    movk x12, #0x620, lsl #16
+    .inst 0x0020110c //   951 extrh y[192] = z[34]                 saber.py:29 > scanning.py:42
+    sub x14, x14, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //   967 vecint z[0] += x[288] + y[158]       saber.py:29 > scanning.py:26
+    add x13, x3, #2688
+    movk x13, #0x600, lsl #48
+    .inst 0x0020104d //   963 stx x6, [scratch+2688]               saber.py:29 > scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x610, lsl #16
+    .inst 0x00201110 //   953 extrh x[384] = z[33]                 saber.py:29 > scanning.py:42
+    add x15, x3, #2752
+    movk x15, #0x400, lsl #48
+    .inst 0x0020106f //   964 sty y4, [scratch+2752]               saber.py:29 > scanning.py:42
+    movz x12, #0x1500
+    movk x12, #0x630, lsl #16
+    .inst 0x0020110c //   954 extrh y[256] = z[35]                 saber.py:29 > scanning.py:42
+    add x14, x14, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   970 vecint z[1] += x[352] + y[222]       saber.py:29 > scanning.py:26
+    sub x13, x15, #2368
+    .inst 0x0020100d //   948 ldx x4, [scratch+384]                saber.py:29 > scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x640, lsl #16
+    .inst 0x00201110 //   955 extrh x[320] = z[36]                 saber.py:29 > scanning.py:42
+    add x15, x3, #512
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //   949 ldy y2, [scratch+512]                saber.py:29 > scanning.py:42
+    movz x12, #0x14c0
+    movk x12, #0x660, lsl #16
+    .inst 0x0020110c //   957 extrh y[192] = z[38]                 saber.py:29 > scanning.py:42
+    sub x14, x14, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //   973 vecint z[0] += x[284] + y[154]       saber.py:29 > scanning.py:26
+    add x13, x3, #1728
+    movk x13, #0x600, lsl #48
+    .inst 0x0020104d //   969 stx x6, [scratch+1728]               saber.py:29 > scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x650, lsl #16
+    .inst 0x00201110 //   958 extrh x[384] = z[37]                 saber.py:29 > scanning.py:42
+    add x15, x3, #1856
+    movk x15, #0x400, lsl #48
+    .inst 0x0020106f //   970 sty y4, [scratch+1856]               saber.py:29 > scanning.py:42
+    movz x12, #0x1500
+    movk x12, #0x670, lsl #16
+    .inst 0x0020110c //   959 extrh y[256] = z[39]                 saber.py:29 > scanning.py:42
+    add x14, x14, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   975 vecint z[1] += x[348] + y[218]       saber.py:29 > scanning.py:26
+    sub x13, x15, #1216
+    .inst 0x0020100d //   954 ldx x4, [scratch+640]                saber.py:29 > scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x680, lsl #16
+    .inst 0x00201110 //   961 extrh x[320] = z[40]                 saber.py:29 > scanning.py:42
+    add x15, x3, #768
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //   955 ldy y2, [scratch+768]                saber.py:29 > scanning.py:42
+    movz x12, #0x14c0
+    movk x12, #0x6a0, lsl #16
+    .inst 0x0020110c //   962 extrh y[192] = z[42]                 saber.py:29 > scanning.py:42
+    sub x14, x14, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //   978 vecint z[0] += x[280] + y[150]       saber.py:29 > scanning.py:26
+    add x13, x3, #1600
+    movk x13, #0x600, lsl #48
+    .inst 0x0020104d //   974 stx x6, [scratch+1600]               saber.py:29 > scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x690, lsl #16
+    .inst 0x00201110 //   963 extrh x[384] = z[41]                 saber.py:29 > scanning.py:42
+    add x15, x3, #1472
+    movk x15, #0x400, lsl #48
+    .inst 0x0020106f //   975 sty y4, [scratch+1472]               saber.py:29 > scanning.py:42
+    movz x12, #0x1500
+    movk x12, #0x6b0, lsl #16
+    .inst 0x0020110c //   965 extrh y[256] = z[43]                 saber.py:29 > scanning.py:42
+    add x14, x14, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   981 vecint z[1] += x[344] + y[214]       saber.py:29 > scanning.py:26
+    sub x13, x15, #576
+    .inst 0x0020100d //   960 ldx x4, [scratch+896]                saber.py:29 > scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x6c0, lsl #16
+    .inst 0x00201110 //   966 extrh x[320] = z[44]                 saber.py:29 > scanning.py:42
+    add x15, x3, #1024
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //   961 ldy y2, [scratch+1024]               saber.py:29 > scanning.py:42
+    movz x12, #0x14c0
+    movk x12, #0x6e0, lsl #16
+    .inst 0x0020110c //   968 extrh y[192] = z[46]                 saber.py:29 > scanning.py:42
+    sub x14, x14, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //   984 vecint z[0] += x[276] + y[146]       saber.py:29 > scanning.py:26
+    add x13, x3, #1344
+    movk x13, #0x600, lsl #48
+    .inst 0x0020104d //   979 stx x6, [scratch+1344]               saber.py:29 > scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x6d0, lsl #16
+    .inst 0x00201110 //   969 extrh x[384] = z[45]                 saber.py:29 > scanning.py:42
+    add x15, x3, #1216
+    movk x15, #0x400, lsl #48
+    .inst 0x0020106f //   981 sty y4, [scratch+1216]               saber.py:29 > scanning.py:42
+    movz x12, #0x1500
+    movk x12, #0x6f0, lsl #16
+    .inst 0x0020110c //   971 extrh y[256] = z[47]                 saber.py:29 > scanning.py:42
+    add x14, x14, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   987 vecint z[1] += x[340] + y[210]       saber.py:29 > scanning.py:26
+    sub x13, x13, #256
+    .inst 0x0020104d //   985 stx x6, [scratch+1088]               saber.py:29 > scanning.py:42
+    movz x16, #0x14c0
+    movk x16, #0x730, lsl #16
+    .inst 0x00201110 //   972 extrh y[192] = z[51]                 saber.py:29 > scanning.py:42
+    movz x15, #0x1180
+    movk x15, #0x710, lsl #16
+    .inst 0x0020110f //   974 extrh x[384] = z[49]                 saber.py:29 > scanning.py:42
+    add x12, x3, #1280
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   968 ldy y1, [scratch+1280]               saber.py:29 > scanning.py:42
+    add x14, x3, #960
+    movk x14, #0x400, lsl #48
+    .inst 0x0020106e //   987 sty y4, [scratch+960]                saber.py:29 > scanning.py:42
+    sub x13, x13, #256
+    .inst 0x0020104d //   990 stx x6, [scratch+832]                saber.py:29 > scanning.py:42
+    movz x16, #0x1500
+    movk x16, #0x770, lsl #16
+    .inst 0x00201110 //   976 extrh y[256] = z[55]                 saber.py:29 > scanning.py:42
+    movz x15, #0x1140
+    movk x15, #0x700, lsl #16
+    .inst 0x0020110f //   977 extrh x[320] = z[48]                 saber.py:29 > scanning.py:42
+    add x12, x14, #192
+    .inst 0x0020100c //   970 ldx x4, [scratch+1152]               saber.py:29 > scanning.py:42
+    add x14, x3, #704
+    movk x14, #0x300, lsl #48
+    .inst 0x0020106e //   988 sty y3, [scratch+704]                saber.py:29 > scanning.py:42
+    movz x13, #0x1480
+    movk x13, #0x720, lsl #16
+    .inst 0x0020110d //   979 extrh y[128] = z[50]                 saber.py:29 > scanning.py:42
+    movz x16, #0x408e
+    movk x16, #0x15, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   995 vecint z[1] += x[336] + y[142]       saber.py:29 > scanning.py:26
+    movz x15, #0x14c0
+    movk x15, #0x760, lsl #16
+    .inst 0x0020110f //   980 extrh y[192] = z[54]                 saber.py:29 > scanning.py:42
+    movz x12, #0x1180
+    movk x12, #0x750, lsl #16
+    .inst 0x0020110c //   982 extrh x[384] = z[53]                 saber.py:29 > scanning.py:42
+    sub x14, x16, #64
+    sub x14, x14, #272, lsl #12
+    .inst 0x0020124e //   996 vecint z[0] += x[272] + y[78]        saber.py:29 > scanning.py:26
+    movz x13, #0x1140
+    movk x13, #0x740, lsl #16
+    .inst 0x0020110d //   983 extrh x[320] = z[52]                 saber.py:29 > scanning.py:42
+    sub x16, x16, #4036
+    .inst 0x00201250 //   999 vecint z[1] += x[332] + y[202]       saber.py:29 > scanning.py:26
+    add x15, x3, #1408
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //   977 ldx x4, [scratch+1408]               saber.py:29 > scanning.py:42
+    add x12, x3, #1536
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //   978 ldy y2, [scratch+1536]               saber.py:29 > scanning.py:42
+    sub x14, x14, #4036
+    .inst 0x0020124e //  1000 vecint z[0] += x[268] + y[138]       saber.py:29 > scanning.py:26
+    movz x13, #0x1480
+    movk x13, #0x7a0, lsl #16
+    .inst 0x0020110d //   985 extrh y[128] = z[58]                 saber.py:29 > scanning.py:42
+    movz x16, #0x14c0
+    movk x16, #0x7b0, lsl #16
+    .inst 0x00201110 //   986 extrh y[192] = z[59]                 saber.py:29 > scanning.py:42
+    add x15, x3, #1664
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   980 ldy y1, [scratch+1664]               saber.py:29 > scanning.py:42
+    movz x12, #0x1100
+    movk x12, #0x780, lsl #16
+    .inst 0x0020110c //   988 extrh x[256] = z[56]                 saber.py:29 > scanning.py:42
+    movz x14, #0x1140
+    movk x14, #0x790, lsl #16
+    .inst 0x0020110e //   989 extrh x[320] = z[57]                 saber.py:29 > scanning.py:42
+    movz x13, #0x2046
+    movk x13, #0x3, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1004 vecint z[0] += x[200] + y[70]        saber.py:29 > scanning.py:26
+    add x16, x13, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //  1005 vecint z[1] += x[264] + y[134]       saber.py:29 > scanning.py:26
     movz x15, #0x1040
     movk x15, #0x7d0, lsl #16
-    .inst 0x0020110f //  1316 extrh x[64] = z[61]                          scanning.py:42
-    add x14, x4, #0
+    .inst 0x0020110f //   990 extrh x[64] = z[61]                  saber.py:29 > scanning.py:42
+    movz x12, #0x1440
+    movk x12, #0x7e0, lsl #16
+    .inst 0x0020110c //   991 extrh y[64] = z[62]                  saber.py:29 > scanning.py:42
+    sub x14, x8, #1023, lsl #12
+    .inst 0x0020110e //   992 extrh x[0] = z[60]                   saber.py:29 > scanning.py:42
+    add x13, x13, #4028
+    add x13, x13, #62, lsl #12
+    .inst 0x0020124d //  1008 vecint z[0] += x[452] + y[2]         saber.py:29 > scanning.py:26
+    movz x16, #0x1480
+    movk x16, #0x7f0, lsl #16
+    .inst 0x00201110 //   993 extrh y[128] = z[63]                 saber.py:29 > scanning.py:42
+    add x15, x13, #64
+    add x15, x15, #144, lsl #12
+    .inst 0x0020124f //  1009 vecint z[1] += x[4] + y[66]          saber.py:29 > scanning.py:26
+    add x12, x6, #256
+    .inst 0x002010ac //  1019 stz z0,z1, [out+512*i0+256]          saber.py:29 > scanning.py:37
+    movz x14, #0x180
+    movk x14, #0x802, lsl #16
+    .inst 0x002011ce //  1024 mac16 z[0::2] = x[128] (*) y[384]    saber.py:29 > scanning.py:56
+    add x13, x3, #448
+    movk x13, #0x300, lsl #48
+    .inst 0x0020106d //  1002 sty y3, [scratch+448]                saber.py:29 > scanning.py:42
+    add x16, x5, #448
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   992 ldx x3, [a+1536*i0+448]              saber.py:29 > scanning.py:58
+    add x15, x2, #192
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   993 ldy y1, [s+192]                      saber.py:29 > scanning.py:58
+    add x12, x14, #272, lsl #12
+    .inst 0x002011cc //  1028 mac16 z[1::2] = x[192] (*) y[384]    saber.py:29 > scanning.py:56
+    add x14, x3, #64
+    movk x14, #0x600, lsl #48
+    .inst 0x0020104e //   998 stx x6, [scratch+64]                 saber.py:29 > scanning.py:42
+    add x13, x5, #192
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   994 ldx x7, [a+1536*i0+192]              saber.py:29 > scanning.py:58
+    add x16, x5, #256
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   995 ldx x6, [a+1536*i0+256]              saber.py:29 > scanning.py:58
+    add x15, x2, #128
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //   996 ldy y3, [s+128]                      saber.py:29 > scanning.py:58
+    add x12, x5, #320
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   997 ldx x4, [a+1536*i0+320]              saber.py:29 > scanning.py:58
+    add x14, x2, #64
+    .inst 0x0020102e //   998 ldy y0, [s+64]                       saber.py:29 > scanning.py:58
+    add x13, x3, #576
+    movk x13, #0x400, lsl #48
+    .inst 0x0020106d //   997 sty y4, [scratch+576]                saber.py:29 > scanning.py:42
+    add x16, x2, #256
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   999 ldy y6, [s+256]                      saber.py:29 > scanning.py:58
+    movz x15, #0x4, lsl #16
+    .inst 0x002011cf //  1032 mac16 z[0::2] += x[256] (*) y[0]     saber.py:29 > scanning.py:56
+    movz x12, #0xc0
+    movk x12, #0x6, lsl #16
+    .inst 0x002011cc //  1036 mac16 z[0::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    movz x14, #0x40
+    movk x14, #0x7, lsl #16
+    .inst 0x002011ce //  1040 mac16 z[0::2] += x[448] (*) y[64]    saber.py:29 > scanning.py:56
+    add x13, x5, #64
+    movk x13, #0x0, lsl #48
+    .inst 0x0020100d //  1000 ldx x0, [a+1536*i0+64]               saber.py:29 > scanning.py:58
+    add x16, x2, #640
+    movk x16, #0x400, lsl #48
+    .inst 0x00201030 //  1001 ldy y4, [s+640]                      saber.py:29 > scanning.py:58
+    movz x12, #0x12, lsl #16
+    .inst 0x002011cc //  1044 mac16 z[1::2] += x[128] (*) y[0]     saber.py:29 > scanning.py:56
+    movz x14, #0xc0
+    movk x14, #0x14, lsl #16
+    .inst 0x002011ce //  1048 mac16 z[1::2] += x[256] (*) y[192]   saber.py:29 > scanning.py:56
+    movz x13, #0x40
+    movk x13, #0x16, lsl #16
+    .inst 0x002011cd //  1052 mac16 z[1::2] += x[384] (*) y[64]    saber.py:29 > scanning.py:56
+    add x16, x5, #128
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //  1005 ldx x2, [a+1536*i0+128]              saber.py:29 > scanning.py:58
+    movz x12, #0x180
+    movk x12, #0x2, lsl #16
+    .inst 0x002011cc //  1056 mac16 z[0::2] += x[128] (*) y[384]   saber.py:29 > scanning.py:56
+    add x13, x2, #384
+    .inst 0x0020102d //  1006 ldy y0, [s+384]                      saber.py:29 > scanning.py:58
+    add x16, x5, #0
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //  1007 ldx x4, [a+1536*i0]                  saber.py:29 > scanning.py:56
+    add x12, x2, #448
+    movk x12, #0x300, lsl #48
+    .inst 0x0020102c //  1008 ldy y3, [s+448]                      saber.py:29 > scanning.py:58
+    add x13, x3, #320
+    movk x13, #0x100, lsl #48
+    .inst 0x0020104d //  1008 stx x1, [scratch+320]                saber.py:29 > scanning.py:42
+    add x16, x9, #192
+    .inst 0x00201050 //  1009 stx x5, [scratch+192]                saber.py:29 > scanning.py:42
+    movz x12, #0x180
+    movk x12, #0x17, lsl #16
+    .inst 0x002011cc //  1060 mac16 z[1::2] += x[448] (*) y[384]   saber.py:29 > scanning.py:56
+    movz x13, #0x140
+    .inst 0x002011cd //  1064 mac16 z[0::2] += x[0] (*) y[320]     saber.py:29 > scanning.py:56
+    add x16, x13, #288, lsl #12
+    .inst 0x002011d0 //  1068 mac16 z[1::2] += x[128] (*) y[320]   saber.py:29 > scanning.py:56
+    .inst 0x002011cf //  1072 mac16 z[0::2] += x[256] (*) y[0]     saber.py:29 > scanning.py:56
+    sub x12, x14, #272, lsl #12
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //  1076 matint z[0::2] -= x[192] (*) y[192]  saber.py:29 > scanning.py:60
+    movz x16, #0x10, lsl #16
+    .inst 0x002011d0 //  1080 mac16 z[1::2] += x[0] (*) y[0]       saber.py:29 > scanning.py:56
+    .inst 0x002011ce //  1084 mac16 z[1::2] += x[256] (*) y[192]   saber.py:29 > scanning.py:56
+    add x15, x5, #768
+    movk x15, #0x4300, lsl #48
+    .inst 0x0020100f //  1037 ldx x3,x4, [a+1536*i0+768]           saber.py:29 > scanning.py:58
+    add x12, x5, #896
+    movk x12, #0x4600, lsl #48
+    .inst 0x0020100c //  1039 ldx x6,x7, [a+1536*i0+896]           saber.py:29 > scanning.py:58
+    add x14, x2, #512
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //  1041 ldy y1, [s+512]                      saber.py:29 > scanning.py:56
+    add x15, x5, #512
+    movk x15, #0x4100, lsl #48
+    .inst 0x0020100f //  1042 ldx x1,x2, [a+1536*i0+512]           saber.py:29 > scanning.py:56
+    movz x12, #0x40
+    movk x12, #0x6, lsl #16
+    .inst 0x002011cc //  1088 mac16 z[0::2] += x[384] (*) y[64]    saber.py:29 > scanning.py:56
+    add x14, x2, #576
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //  1044 ldy y6, [s+576]                      saber.py:29 > scanning.py:58
+    add x15, x12, #272, lsl #12
+    .inst 0x002011cf //  1092 mac16 z[1::2] += x[448] (*) y[64]    saber.py:29 > scanning.py:56
+    movz x12, #0x180
+    movk x12, #0x16, lsl #16
+    .inst 0x002011cc //  1096 mac16 z[1::2] += x[384] (*) y[384]   saber.py:29 > scanning.py:56
+    add x14, x5, #704
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //  1049 ldx x6, [a+1536*i0+704]              saber.py:29 > scanning.py:58
+    sub x15, x12, #288, lsl #12
+    .inst 0x002011cf //  1100 mac16 z[0::2] += x[256] (*) y[384]   saber.py:29 > scanning.py:56
+    add x12, x2, #896
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //  1053 ldy y1, [s+896]                      saber.py:29 > scanning.py:58
+    add x14, x2, #704
+    movk x14, #0x500, lsl #48
+    .inst 0x0020102e //  1054 ldy y5, [s+704]                      saber.py:29 > scanning.py:58
+    movz x15, #0x100
+    movk x15, #0x3, lsl #16
+    .inst 0x002011cf //  1104 mac16 z[0::2] += x[192] (*) y[256]   saber.py:29 > scanning.py:56
+    add x12, x2, #832
+    .inst 0x0020102c //  1057 ldy y0, [s+832]                      saber.py:29 > scanning.py:58
+    add x14, x13, #96, lsl #12
+    .inst 0x002011ce //  1108 mac16 z[0::2] += x[384] (*) y[320]   saber.py:29 > scanning.py:56
+    add x15, x5, #640
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //  1061 ldx x0, [a+1536*i0+640]              saber.py:29 > scanning.py:58
+    movz x12, #0x100
+    movk x12, #0x14, lsl #16
+    .inst 0x002011cc //  1112 mac16 z[1::2] += x[256] (*) y[256]   saber.py:29 > scanning.py:56
+    add x14, x13, #304, lsl #12
+    .inst 0x002011ce //  1116 mac16 z[1::2] += x[192] (*) y[320]   saber.py:29 > scanning.py:56
+    add x15, x2, #768
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f //  1069 ldy y5, [s+768]                      saber.py:29 > scanning.py:58
+    add x12, x13, #352, lsl #12
+    .inst 0x002011cc //  1120 mac16 z[1::2] += x[384] (*) y[320]   saber.py:29 > scanning.py:56
+    .inst 0x002011cd //  1124 mac16 z[0::2] += x[0] (*) y[320]     saber.py:29 > scanning.py:56
+    movz x14, #0x2, lsl #16
+    .inst 0x002011ce //  1128 mac16 z[0::2] += x[128] (*) y[0]     saber.py:29 > scanning.py:56
+    .inst 0x002011d0 //  1132 mac16 z[1::2] += x[0] (*) y[0]       saber.py:29 > scanning.py:56
+    movz x15, #0x40
+    movk x15, #0x12, lsl #16
+    .inst 0x002011cf //  1136 mac16 z[1::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+    add x13, x5, #1088
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //  1089 ldx x2, [a+1536*i0+1088]             saber.py:29 > scanning.py:58
+    add x14, x2, #1408
+    .inst 0x0020102e //  1090 ldy y0, [s+1408]                     saber.py:29 > scanning.py:58
+    add x16, x2, #960
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //  1091 ldy y6, [s+960]                      saber.py:29 > scanning.py:58
+    add x15, x2, #1152
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //  1092 ldy y3, [s+1152]                     saber.py:29 > scanning.py:58
+    add x13, x5, #1472
+    movk x13, #0x0, lsl #48
+    .inst 0x0020100d //  1093 ldx x0, [a+1536*i0+1472]             saber.py:29 > scanning.py:58
+    add x14, x5, #1216
     movk x14, #0x400, lsl #48
-    .inst 0x0020102e //  1316 ldy y4, [constants]                          scanning.py:32
-    movk x16, #0x20c2
-    movk x16, #0x25, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201250 //  1334 vecint z[2] -= x[328] + y[194]               scanning.py:69
-    add x13, x6, #64
-    movk x13, #0x600, lsl #48
-    .inst 0x0020108d //  1320 ldz z6, [out+512*i0+64]                      saber.py:30
-    movz x12, #0x1082
-    movk x12, #0x10, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1332 vecint z[1] += x[4] + y[130]                 scanning.py:26
-    add x15, x6, #384
-    .inst 0x002010af //  1342 stz z0,z1, [out+512*i0+384]                  scanning.py:37
-    add x14, x6, #448
-    movk x14, #0x1200, lsl #48
-    .inst 0x0020108e //  1466 ldz z18, [out+512*i0+448]                    saber.py:30
-    add x16, x6, #256
-    movk x16, #0xc00, lsl #48
-    .inst 0x00201090 //  1324 ldz z12, [out+512*i0+256]                    saber.py:30
-    movz x12, #0x2060, lsl #16
-    movk x12, #0xc02, lsl #48
-    .inst 0x0020124c //  1325 vecint z[6] = z.u16 >> 3 round               saber.py:30
-    movz x15, #0x1000
-    movk x15, #0x21, lsl #16
-    movk x15, #0x8005, lsl #32
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1338 vecint z[2] -= x[68] + 0                     scanning.py:69
-    add x12, x6, #320
-    movk x12, #0xe00, lsl #48
-    .inst 0x0020108c //  1329 ldz z14, [out+512*i0+320]                    saber.py:30
-    add x15, x6, #0
-    movk x15, #0x200, lsl #48
-    .inst 0x002010af //  1348 stz z2, [out+512*i0]                         scanning.py:69
+    .inst 0x0020100e //  1094 ldx x4, [a+1536*i0+1216]             saber.py:29 > scanning.py:58
+    add x16, x5, #1280
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //  1095 ldx x5, [a+1536*i0+1280]             saber.py:29 > scanning.py:58
+    add x15, x2, #1024
     movk x15, #0x400, lsl #48
-    .inst 0x0020108f //  1472 ldz z4, [out+512*i0]                         saber.py:30
-    .inst 0x002010ad //  1335 stz z6, [out+512*i0+64]                      saber.py:30
-    movz x13, #0x20c0, lsl #16
-    movk x13, #0xc02, lsl #48
-    .inst 0x0020124d //  1333 vecint z[12] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010b0 //  1344 stz z12, [out+512*i0+256]                    saber.py:30
-    sub x13, x13, #2048, lsl #12
-    .inst 0x0020124d //  1473 vecint z[4] = z.u16 >> 3 round               saber.py:30
-    add x16, x6, #384
-    movk x16, #0x1000, lsl #48
-    .inst 0x00201090 //  1467 ldz z16, [out+512*i0+384]                    saber.py:30
-    add x13, x13, #3072, lsl #12
-    .inst 0x0020124d //  1468 vecint z[16] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010b0 //  1478 stz z16, [out+512*i0+384]                    saber.py:30
+    .inst 0x0020102f //  1096 ldy y4, [s+1024]                     saber.py:29 > scanning.py:56
+    movz x13, #0x180
+    movk x13, #0x11, lsl #16
+    .inst 0x002011cd //  1140 mac16 z[1::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+    movz x14, #0x100
+    movk x14, #0x10, lsl #16
+    .inst 0x002011ce //  1144 mac16 z[1::2] += x[0] (*) y[256]     saber.py:29 > scanning.py:56
+    movz x16, #0x40
+    movk x16, #0x1, lsl #16
+    .inst 0x002011d0 //  1148 mac16 z[0::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    sub x15, x13, #160, lsl #12
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //  1152 matint z[0::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+    add x14, x5, #1344
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //  1105 ldx x3, [a+1536*i0+1344]             saber.py:29 > scanning.py:58
+    add x15, x5, #1024
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //  1106 ldx x7, [a+1536*i0+1024]             saber.py:29 > scanning.py:56
+    add x14, x2, #1344
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //  1107 ldy y6, [s+1344]                     saber.py:29 > scanning.py:58
+    add x15, x5, #1152
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  1108 ldx x1, [a+1536*i0+1152]             saber.py:29 > scanning.py:58
+    add x14, x2, #1280
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //  1109 ldy y1, [s+1280]                     saber.py:29 > scanning.py:58
+    add x15, x5, #1408
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //  1110 ldx x6, [a+1536*i0+1408]             saber.py:29 > scanning.py:58
+    movz x14, #0x100
+    movk x14, #0x6, lsl #16
+    .inst 0x002011ce //  1156 mac16 z[0::2] += x[384] (*) y[256]   saber.py:29 > scanning.py:56
+    add x15, x2, #1216
+    movk x15, #0x400, lsl #48
+    .inst 0x0020102f //  1111 ldy y4, [s+1216]                     saber.py:29 > scanning.py:58
+    add x14, x2, #1088
+    movk x14, #0x500, lsl #48
+    .inst 0x0020102e //  1112 ldy y5, [s+1088]                     saber.py:29 > scanning.py:58
+    sub x15, x12, #304, lsl #12
+    .inst 0x002011cf //  1160 mac16 z[0::2] += x[192] (*) y[320]   saber.py:29 > scanning.py:56
+    .inst 0x002011cc //  1164 mac16 z[1::2] += x[384] (*) y[320]   saber.py:29 > scanning.py:56
+    movz x14, #0xc0
+    movk x14, #0x13, lsl #16
+    .inst 0x002011ce //  1168 mac16 z[1::2] += x[192] (*) y[192]   saber.py:29 > scanning.py:56
+    sub x15, x14, #224, lsl #12
+    .inst 0x002011cf //  1172 mac16 z[0::2] += x[320] (*) y[192]   saber.py:29 > scanning.py:56
+    movz x12, #0x100
+    movk x12, #0x4, lsl #16
+    .inst 0x002011cc //  1176 mac16 z[0::2] += x[256] (*) y[256]   saber.py:29 > scanning.py:56
+    add x14, x12, #272, lsl #12
+    .inst 0x002011ce //  1180 mac16 z[1::2] += x[320] (*) y[256]   saber.py:29 > scanning.py:56
+    add x15, x16, #304, lsl #12
+    .inst 0x002011cf //  1184 mac16 z[1::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+    .inst 0x002011d0 //  1188 mac16 z[0::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    sub x12, x13, #240, lsl #12
+    .inst 0x002011cc //  1192 mac16 z[0::2] += x[128] (*) y[384]   saber.py:29 > scanning.py:56
+    .inst 0x002011cd //  1196 mac16 z[1::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+    movz x14, #0x7, lsl #16
+    .inst 0x002011ce //  1200 mac16 z[0::2] += x[448] (*) y[0]     saber.py:29 > scanning.py:56
+    movz x15, #0x1c0
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //  1204 matint z[0::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    movz x16, #0x1140
+    movk x16, #0x420, lsl #16
+    .inst 0x00201110 //  1216 extrh x[320] = z[2]                  saber.py:29 > scanning.py:42
+    movz x12, #0x12, lsl #16
+    .inst 0x002011cc //  1208 mac16 z[1::2] += x[128] (*) y[0]     saber.py:29 > scanning.py:56
+    movz x13, #0x1c0
+    movk x13, #0x17, lsl #16
+    .inst 0x002011cd //  1212 mac16 z[1::2] += x[448] (*) y[448]   saber.py:29 > scanning.py:56
+    movz x14, #0x1180
+    movk x14, #0x430, lsl #16
+    .inst 0x0020110e //  1222 extrh x[384] = z[3]                  saber.py:29 > scanning.py:42
+    movz x15, #0xf800
+    movk x15, #0x15, lsl #16
+    movk x15, #0x5, lsl #32
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1238 vecint z[1] += x[382] + 0            saber.py:29 > scanning.py:23
+    add x16, x3, #1792
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //  1177 ldx x4, [scratch+1792]               saber.py:29 > scanning.py:42
+    add x12, x3, #1984
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //  1178 ldy y6, [scratch+1984]               saber.py:29 > scanning.py:42
+    movz x13, #0x15c0
+    movk x13, #0x460, lsl #16
+    .inst 0x0020110d //  1217 extrh y[448] = z[6]                  saber.py:29 > scanning.py:42
+    movz x14, #0x1400
+    movk x14, #0x470, lsl #16
+    .inst 0x0020110e //  1223 extrh y[0] = z[7]                    saber.py:29 > scanning.py:42
+    add x15, x3, #1920
+    .inst 0x0020100f //  1185 ldx x0, [scratch+1920]               saber.py:29 > scanning.py:42
+    add x16, x4, #0
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //  1186 ldx x7, [constants]                  saber.py:29 > scanning.py:32
+    movz x12, #0x1040
+    movk x12, #0x440, lsl #16
+    .inst 0x0020110c //  1218 extrh x[64] = z[4]                   saber.py:29 > scanning.py:42
+    add x13, x6, #0
+    movk x13, #0x200, lsl #48
+    .inst 0x0020108d //  1221 ldz z2, [out+512*i0]                 saber.py:29 > scanning.py:69
+    movz x14, #0xf800
+    movk x14, #0x4, lsl #16
+    movk x14, #0x5, lsl #32
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1232 vecint z[0] += x[318] + 0            saber.py:29 > scanning.py:23
+    movz x15, #0xf1ba
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1236 vecint z[0] += x[60] + y[442]        saber.py:29 > scanning.py:26
+    add x16, x3, #2112
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //  1201 ldy y6, [scratch+2112]               saber.py:29 > scanning.py:42
+    movz x12, #0x1080
+    movk x12, #0x450, lsl #16
+    .inst 0x0020110c //  1224 extrh x[128] = z[5]                  saber.py:29 > scanning.py:42
+    add x13, x15, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //  1242 vecint z[1] += x[124] + y[506]       saber.py:29 > scanning.py:26
+    add x14, x3, #2176
+    .inst 0x0020100e //  1209 ldx x0, [scratch+2176]               saber.py:29 > scanning.py:42
+    movz x15, #0x1040
+    movk x15, #0x4c0, lsl #16
+    .inst 0x0020110f //  1219 extrh x[64] = z[12]                  saber.py:29 > scanning.py:42
+    movz x16, #0x15c0
+    movk x16, #0x4a0, lsl #16
+    .inst 0x00201110 //  1220 extrh y[448] = z[10]                 saber.py:29 > scanning.py:42
+    add x12, x4, #0
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //  1217 ldy y1, [constants]                  saber.py:29 > scanning.py:32
+    add x13, x3, #2048
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //  1218 ldx x4, [scratch+2048]               saber.py:29 > scanning.py:42
+    .inst 0x0020100a //  1224 ldx x3, [constants]                  saber.py:29 > scanning.py:32
+    movz x14, #0x1140
+    movk x14, #0x480, lsl #16
+    .inst 0x0020110e //  1225 extrh x[320] = z[8]                  saber.py:29 > scanning.py:42
+    movz x15, #0xe1b6
+    movk x15, #0x4, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1241 vecint z[0] += x[312] + y[438]       saber.py:29 > scanning.py:26
+    add x16, x13, #256
+    .inst 0x00201010 //  1220 ldx x4, [scratch+2304]               saber.py:29 > scanning.py:42
+    movk x15, #0xf83a
+    movk x15, #0x26, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020124f //  1239 vecint z[2] -= x[446] + y[58]        saber.py:29 > scanning.py:69
+    add x12, x3, #2240
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //  1221 ldy y6, [scratch+2240]               saber.py:29 > scanning.py:42
+    movz x13, #0x1400
+    movk x13, #0x4b0, lsl #16
+    .inst 0x0020110d //  1226 extrh y[0] = z[11]                   saber.py:29 > scanning.py:42
+    sub x14, x15, #2052
+    sub x14, x14, #64, lsl #12
+    .inst 0x0020124e //  1243 vecint z[2] -= x[188] + y[54]        saber.py:29 > scanning.py:69
+    movz x16, #0x1080
+    movk x16, #0x4d0, lsl #16
+    .inst 0x00201110 //  1227 extrh x[128] = z[13]                 saber.py:29 > scanning.py:42
+    movz x15, #0x1180
+    movk x15, #0x490, lsl #16
+    .inst 0x0020110f //  1228 extrh x[384] = z[9]                  saber.py:29 > scanning.py:42
+    movz x12, #0xe1f6
+    movk x12, #0x15, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1246 vecint z[1] += x[376] + y[502]       saber.py:29 > scanning.py:26
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //  1229 extrh y[0] = z[15]                   saber.py:29 > scanning.py:42
+    movz x14, #0x1140
+    movk x14, #0x500, lsl #16
+    .inst 0x0020110e //  1230 extrh x[320] = z[16]                 saber.py:29 > scanning.py:42
+    movz x16, #0x15c0
+    movk x16, #0x4e0, lsl #16
+    .inst 0x00201110 //  1231 extrh y[448] = z[14]                 saber.py:29 > scanning.py:42
+    movz x15, #0xd1b2
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1247 vecint z[0] += x[52] + y[434]        saber.py:29 > scanning.py:26
+    add x12, x3, #2432
+    .inst 0x0020100c //  1229 ldx x0, [scratch+2432]               saber.py:29 > scanning.py:42
+    add x13, x3, #2368
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //  1230 ldy y6, [scratch+2368]               saber.py:29 > scanning.py:42
+    movk x15, #0xe032
+    movk x15, #0x26, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020124f //  1248 vecint z[2] -= x[440] + y[50]        saber.py:29 > scanning.py:69
+    movz x14, #0xd1f2
+    movk x14, #0x11, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1250 vecint z[1] += x[116] + y[498]       saber.py:29 > scanning.py:26
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //  1233 extrh y[448] = z[18]                 saber.py:29 > scanning.py:42
+    movz x12, #0x1180
+    movk x12, #0x510, lsl #16
+    .inst 0x0020110c //  1234 extrh x[384] = z[17]                 saber.py:29 > scanning.py:42
+    movz x13, #0x1040
+    movk x13, #0x540, lsl #16
+    .inst 0x0020110d //  1235 extrh x[64] = z[20]                  saber.py:29 > scanning.py:42
+    movz x15, #0x1400
+    movk x15, #0x530, lsl #16
+    .inst 0x0020110f //  1237 extrh y[0] = z[19]                   saber.py:29 > scanning.py:42
+    movk x14, #0xd02e
+    movk x14, #0x22, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020124e //  1253 vecint z[2] -= x[180] + y[46]        saber.py:29 > scanning.py:69
+    movz x16, #0x1080
+    movk x16, #0x550, lsl #16
+    .inst 0x00201110 //  1240 extrh x[128] = z[21]                 saber.py:29 > scanning.py:42
+    movz x12, #0xc1ae
+    movk x12, #0x4, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1251 vecint z[0] += x[304] + y[430]       saber.py:29 > scanning.py:26
+    add x13, x3, #2496
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //  1238 ldy y6, [scratch+2496]               saber.py:29 > scanning.py:42
+    add x15, x3, #2560
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //  1239 ldx x4, [scratch+2560]               saber.py:29 > scanning.py:42
+    add x14, x12, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //  1254 vecint z[1] += x[368] + y[494]       saber.py:29 > scanning.py:26
+    movz x16, #0x1400
+    movk x16, #0x570, lsl #16
+    .inst 0x00201110 //  1244 extrh y[0] = z[23]                   saber.py:29 > scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x560, lsl #16
+    .inst 0x0020110c //  1245 extrh y[448] = z[22]                 saber.py:29 > scanning.py:42
+    sub x13, x14, #4
+    sub x13, x13, #65, lsl #12
+    .inst 0x0020124d //  1261 vecint z[1] += x[108] + y[490]       saber.py:29 > scanning.py:26
+    movz x15, #0xb1aa
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1262 vecint z[0] += x[44] + y[426]        saber.py:29 > scanning.py:26
+    add x14, x12, #1024, lsl #12
+    .inst 0x0020110e //  1249 extrh y[448] = z[26]                 saber.py:29 > scanning.py:42
+    add x16, x3, #2624
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //  1244 ldy y6, [scratch+2624]               saber.py:29 > scanning.py:42
+    movz x12, #0x1140
+    movk x12, #0x580, lsl #16
+    .inst 0x0020110c //  1252 extrh x[320] = z[24]                 saber.py:29 > scanning.py:42
+    add x13, x15, #4092
+    add x13, x13, #62, lsl #12
+    .inst 0x0020124d //  1268 vecint z[0] += x[296] + y[422]       saber.py:29 > scanning.py:26
+    add x15, x16, #128
+    .inst 0x0020102f //  1246 ldy y6, [scratch+2752]               saber.py:29 > scanning.py:42
+    add x14, x3, #1728
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //  1247 ldx x4, [scratch+1728]               saber.py:29 > scanning.py:42
+    movz x16, #0x1040
+    movk x16, #0x5c0, lsl #16
+    .inst 0x00201110 //  1255 extrh x[64] = z[28]                  saber.py:29 > scanning.py:42
+    add x12, x4, #0
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //  1248 ldx x7, [constants]                  saber.py:29 > scanning.py:32
+    movk x13, #0xc02a
+    movk x13, #0x26, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020124d //  1260 vecint z[2] -= x[432] + y[42]        saber.py:29 > scanning.py:69
+    movz x15, #0x1180
+    movk x15, #0x590, lsl #16
+    .inst 0x0020110f //  1256 extrh x[384] = z[25]                 saber.py:29 > scanning.py:42
+    movz x14, #0x1400
+    movk x14, #0x5b0, lsl #16
+    .inst 0x0020110e //  1257 extrh y[0] = z[27]                   saber.py:29 > scanning.py:42
+    movz x16, #0xa1e6
+    movk x16, #0x15, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1273 vecint z[1] += x[360] + y[486]       saber.py:29 > scanning.py:26
+    movz x12, #0x15c0
+    movk x12, #0x5e0, lsl #16
+    .inst 0x0020110c //  1258 extrh y[448] = z[30]                 saber.py:29 > scanning.py:42
+    sub x13, x13, #4
+    sub x13, x13, #65, lsl #12
+    .inst 0x0020124d //  1274 vecint z[2] -= x[172] + y[38]        saber.py:29 > scanning.py:69
+    movz x15, #0x1080
+    movk x15, #0x5d0, lsl #16
+    .inst 0x0020110f //  1259 extrh x[128] = z[29]                 saber.py:29 > scanning.py:42
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //  1263 extrh y[0] = z[31]                   saber.py:29 > scanning.py:42
+    sub x16, x16, #4
+    sub x16, x16, #65, lsl #12
+    .inst 0x00201250 //  1279 vecint z[1] += x[100] + y[482]       saber.py:29 > scanning.py:26
+    add x12, x13, #4092
+    add x12, x12, #62, lsl #12
+    .inst 0x0020124c //  1280 vecint z[2] -= x[424] + y[34]        saber.py:29 > scanning.py:69
+    add x13, x14, #1024, lsl #12
+    .inst 0x0020110d //  1264 extrh y[0] = z[35]                   saber.py:29 > scanning.py:42
+    sub x15, x12, #4
+    sub x15, x15, #65, lsl #12
+    .inst 0x0020124f //  1284 vecint z[2] -= x[164] + y[30]        saber.py:29 > scanning.py:69
+    movz x14, #0x1080
+    movk x14, #0x650, lsl #16
+    .inst 0x0020110e //  1265 extrh x[128] = z[37]                 saber.py:29 > scanning.py:42
+    add x16, x3, #2688
+    .inst 0x00201010 //  1260 ldx x0, [scratch+2688]               saber.py:29 > scanning.py:42
+    movz x12, #0x91a2
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1275 vecint z[0] += x[36] + y[418]        saber.py:29 > scanning.py:26
+    movz x13, #0x15c0
+    movk x13, #0x620, lsl #16
+    .inst 0x0020110d //  1266 extrh y[448] = z[34]                 saber.py:29 > scanning.py:42
+    movz x15, #0x1140
+    movk x15, #0x600, lsl #16
+    .inst 0x0020110f //  1267 extrh x[320] = z[32]                 saber.py:29 > scanning.py:42
+    add x14, x3, #1856
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //  1263 ldy y6, [scratch+1856]               saber.py:29 > scanning.py:42
+    add x16, x12, #4092
+    add x16, x16, #62, lsl #12
+    .inst 0x00201250 //  1283 vecint z[0] += x[288] + y[414]       saber.py:29 > scanning.py:26
+    movz x12, #0x1040
+    movk x12, #0x640, lsl #16
+    .inst 0x0020110c //  1269 extrh x[64] = z[36]                  saber.py:29 > scanning.py:42
+    movz x13, #0x1180
+    movk x13, #0x610, lsl #16
+    .inst 0x0020110d //  1270 extrh x[384] = z[33]                 saber.py:29 > scanning.py:42
+    add x15, x16, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //  1286 vecint z[1] += x[352] + y[478]       saber.py:29 > scanning.py:26
+    movz x14, #0x1400
+    movk x14, #0x670, lsl #16
+    .inst 0x0020110e //  1271 extrh y[0] = z[39]                   saber.py:29 > scanning.py:42
+    movz x16, #0x15c0
+    movk x16, #0x660, lsl #16
+    .inst 0x00201110 //  1272 extrh y[448] = z[38]                 saber.py:29 > scanning.py:42
+    sub x12, x15, #4
+    sub x12, x12, #65, lsl #12
+    .inst 0x0020124c //  1290 vecint z[1] += x[92] + y[474]        saber.py:29 > scanning.py:26
+    add x13, x3, #1600
+    .inst 0x0020100d //  1270 ldx x0, [scratch+1600]               saber.py:29 > scanning.py:42
+    movz x15, #0x14c0
+    movk x15, #0x7e0, lsl #16
+    .inst 0x0020110f //  1276 extrh y[192] = z[62]                 saber.py:29 > scanning.py:42
+    movz x14, #0x1500
+    movk x14, #0x7f0, lsl #16
+    .inst 0x0020110e //  1277 extrh y[256] = z[63]                 saber.py:29 > scanning.py:42
+    add x16, x6, #64
+    movk x16, #0x600, lsl #48
+    .inst 0x00201090 //  1278 ldz z6, [out+512*i0+64]              saber.py:30
+    movk x12, #0x801a
+    movk x12, #0x26, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020124c //  1288 vecint z[2] -= x[416] + y[26]        saber.py:29 > scanning.py:69
+    movz x13, #0x1180
+    movk x13, #0x690, lsl #16
+    .inst 0x0020110d //  1281 extrh x[384] = z[41]                 saber.py:29 > scanning.py:42
+    add x15, x3, #1472
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //  1275 ldy y6, [scratch+1472]               saber.py:29 > scanning.py:42
+    movz x14, #0x1400
+    movk x14, #0x6b0, lsl #16
+    .inst 0x0020110e //  1282 extrh y[0] = z[43]                   saber.py:29 > scanning.py:42
+    movz x16, #0x719a
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1289 vecint z[0] += x[28] + y[410]        saber.py:29 > scanning.py:26
+    sub x12, x12, #4
+    sub x12, x12, #65, lsl #12
+    .inst 0x0020124c //  1298 vecint z[2] -= x[156] + y[22]        saber.py:29 > scanning.py:69
+    movz x13, #0x1080
+    movk x13, #0x6d0, lsl #16
+    .inst 0x0020110d //  1285 extrh x[128] = z[45]                 saber.py:29 > scanning.py:42
+    movz x15, #0x1040
+    movk x15, #0x6c0, lsl #16
+    .inst 0x0020110f //  1287 extrh x[64] = z[44]                  saber.py:29 > scanning.py:42
+    add x14, x3, #1216
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //  1280 ldy y6, [scratch+1216]               saber.py:29 > scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x680, lsl #16
+    .inst 0x00201110 //  1291 extrh x[320] = z[40]                 saber.py:29 > scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x6a0, lsl #16
+    .inst 0x0020110c //  1292 extrh y[448] = z[42]                 saber.py:29 > scanning.py:42
+    add x13, x3, #1344
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //  1282 ldx x4, [scratch+1344]               saber.py:29 > scanning.py:42
+    movz x15, #0x61d6
+    movk x15, #0x15, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1308 vecint z[1] += x[344] + y[470]       saber.py:29 > scanning.py:26
+    movz x14, #0x1400
+    movk x14, #0x6f0, lsl #16
+    .inst 0x0020110e //  1293 extrh y[0] = z[47]                   saber.py:29 > scanning.py:42
+    movk x15, #0x6012
+    movk x15, #0x26, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020124f //  1309 vecint z[2] -= x[408] + y[18]        saber.py:29 > scanning.py:69
+    movz x16, #0x6196
+    movk x16, #0x4, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1310 vecint z[0] += x[280] + y[406]       saber.py:29 > scanning.py:26
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020110c //  1294 extrh y[448] = z[46]                 saber.py:29 > scanning.py:42
+    add x13, x16, #60
+    add x13, x13, #207, lsl #12
+    .inst 0x0020124d //  1312 vecint z[1] += x[84] + y[466]        saber.py:29 > scanning.py:26
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //  1295 extrh y[0] = z[51]                   saber.py:29 > scanning.py:42
+    sub x15, x15, #4
+    sub x15, x15, #65, lsl #12
+    .inst 0x0020124f //  1313 vecint z[2] -= x[148] + y[14]        saber.py:29 > scanning.py:69
+    add x16, x3, #1088
+    .inst 0x00201010 //  1290 ldx x0, [scratch+1088]               saber.py:29 > scanning.py:42
+    add x12, x3, #960
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //  1291 ldy y6, [scratch+960]                saber.py:29 > scanning.py:42
+    movz x13, #0x1180
+    movk x13, #0x710, lsl #16
+    .inst 0x0020110d //  1296 extrh x[384] = z[49]                 saber.py:29 > scanning.py:42
+    movz x14, #0x5192
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1314 vecint z[0] += x[20] + y[402]        saber.py:29 > scanning.py:26
+    movz x15, #0x1140
+    movk x15, #0x700, lsl #16
+    .inst 0x0020110f //  1297 extrh x[320] = z[48]                 saber.py:29 > scanning.py:42
+    movz x16, #0x15c0
+    movk x16, #0x720, lsl #16
+    .inst 0x00201110 //  1299 extrh y[448] = z[50]                 saber.py:29 > scanning.py:42
+    add x12, x3, #832
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //  1294 ldx x4, [scratch+832]                saber.py:29 > scanning.py:42
+    add x13, x3, #704
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //  1295 ldy y6, [scratch+704]                saber.py:29 > scanning.py:42
+    add x14, x14, #4092
+    add x14, x14, #62, lsl #12
+    .inst 0x0020124e //  1318 vecint z[0] += x[272] + y[398]       saber.py:29 > scanning.py:26
+    sub x15, x12, #640
+    .inst 0x0020100f //  1296 ldx x4, [scratch+192]                saber.py:29 > scanning.py:42
+    add x16, x14, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //  1316 vecint z[1] += x[336] + y[462]       saber.py:29 > scanning.py:26
+    movz x12, #0x1080
+    movk x12, #0x750, lsl #16
+    .inst 0x0020110c //  1300 extrh x[128] = z[53]                 saber.py:29 > scanning.py:42
+    movz x13, #0x1400
+    movk x13, #0x770, lsl #16
+    .inst 0x0020110d //  1301 extrh y[0] = z[55]                   saber.py:29 > scanning.py:42
+    movk x14, #0x400a
+    movk x14, #0x26, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020124e //  1317 vecint z[2] -= x[400] + y[10]        saber.py:29 > scanning.py:69
+    add x15, x3, #64
+    .inst 0x0020100f //  1299 ldx x0, [scratch+64]                 saber.py:29 > scanning.py:42
+    movz x16, #0x1040
+    movk x16, #0x740, lsl #16
+    .inst 0x00201110 //  1302 extrh x[64] = z[52]                  saber.py:29 > scanning.py:42
+    add x12, x4, #0
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //  1300 ldy y5, [constants]                  saber.py:29 > scanning.py:32
+    movz x13, #0x15c0
+    movk x13, #0x760, lsl #16
+    .inst 0x0020110d //  1303 extrh y[448] = z[54]                 saber.py:29 > scanning.py:42
+    add x14, x3, #576
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //  1301 ldy y6, [scratch+576]                saber.py:29 > scanning.py:42
+    movz x15, #0x318a
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1322 vecint z[0] += x[12] + y[394]        saber.py:29 > scanning.py:26
+    add x16, x15, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //  1320 vecint z[1] += x[76] + y[458]        saber.py:29 > scanning.py:26
+    movz x12, #0x1400
+    movk x12, #0x7b0, lsl #16
+    .inst 0x0020110c //  1304 extrh y[0] = z[59]                   saber.py:29 > scanning.py:42
+    movk x15, #0x3006
+    movk x15, #0x22, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020124f //  1321 vecint z[2] -= x[140] + y[6]         saber.py:29 > scanning.py:69
+    movz x13, #0x1080
+    movk x13, #0x7d0, lsl #16
+    .inst 0x0020110d //  1305 extrh x[128] = z[61]                 saber.py:29 > scanning.py:42
+    movz x14, #0x1180
+    movk x14, #0x790, lsl #16
+    .inst 0x0020110e //  1306 extrh x[384] = z[57]                 saber.py:29 > scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x780, lsl #16
+    .inst 0x00201110 //  1307 extrh x[320] = z[56]                 saber.py:29 > scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x7a0, lsl #16
+    .inst 0x0020110c //  1311 extrh y[448] = z[58]                 saber.py:29 > scanning.py:42
+    movz x15, #0x1040
+    movk x15, #0x7c0, lsl #16
+    .inst 0x0020110f //  1315 extrh x[64] = z[60]                  saber.py:29 > scanning.py:42
     add x13, x6, #128
     movk x13, #0x800, lsl #48
-    .inst 0x0020108d //  1336 ldz z8, [out+512*i0+128]                     saber.py:30
-    movz x16, #0x2080, lsl #16
+    .inst 0x0020108d //  1319 ldz z8, [out+512*i0+128]             saber.py:30
+    movz x14, #0x21c6
+    movk x14, #0x15, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1327 vecint z[1] += x[328] + y[454]       saber.py:29 > scanning.py:26
+    sub x16, x14, #260
+    sub x16, x16, #65, lsl #12
+    .inst 0x00201250 //  1331 vecint z[1] += x[68] + y[194]        saber.py:29 > scanning.py:26
+    movk x14, #0x2102
+    movk x14, #0x26, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020124e //  1325 vecint z[2] -= x[392] + y[258]       saber.py:29 > scanning.py:69
+    add x12, x3, #320
+    .inst 0x0020100c //  1314 ldx x0, [scratch+320]                saber.py:29 > scanning.py:42
+    add x15, x3, #448
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //  1315 ldy y6, [scratch+448]                saber.py:29 > scanning.py:42
+    movk x16, #0x1000
+    movk x16, #0x22, lsl #16
+    movk x16, #0x8005, lsl #32
+    .inst 0x00201250 //  1329 vecint z[2] -= x[132] + 0            saber.py:29 > scanning.py:69
+    add x13, x6, #0
+    movk x13, #0x200, lsl #48
+    .inst 0x002010ad //  1339 stz z2, [out+512*i0]                 saber.py:29 > scanning.py:69
+    movk x13, #0x400, lsl #48
+    .inst 0x0020108d //  1463 ldz z4, [out+512*i0]                 saber.py:30
+    movz x14, #0x2186
+    movk x14, #0x4, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1328 vecint z[0] += x[264] + y[390]       saber.py:29 > scanning.py:26
+    add x12, x6, #192
+    movk x12, #0xa00, lsl #48
+    .inst 0x0020108c //  1323 ldz z10, [out+512*i0+192]            saber.py:30
+    movz x15, #0x2040, lsl #16
+    movk x15, #0xc02, lsl #48
+    .inst 0x0020124f //  1464 vecint z[4] = z.u16 >> 3 round       saber.py:30
+    movz x16, #0x1082
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1332 vecint z[0] += x[4] + y[130]         saber.py:29 > scanning.py:26
+    add x14, x6, #384
+    .inst 0x002010ae //  1342 stz z0,z1, [out+512*i0+384]          saber.py:29 > scanning.py:37
+    add x15, x6, #448
+    movk x15, #0x1200, lsl #48
+    .inst 0x0020108f //  1466 ldz z18, [out+512*i0+448]            saber.py:30
+    movz x16, #0x2120, lsl #16
     movk x16, #0xc02, lsl #48
-    .inst 0x00201250 //  1337 vecint z[8] = z.u16 >> 3 round               saber.py:30
-    .inst 0x002010ad //  1347 stz z8, [out+512*i0+128]                     saber.py:30
-    .inst 0x002010af //  1484 stz z4, [out+512*i0]                         saber.py:30
-    add x16, x6, #192
-    movk x16, #0xa00, lsl #48
-    .inst 0x00201090 //  1339 ldz z10, [out+512*i0+192]                    saber.py:30
-    movz x13, #0x20e0, lsl #16
-    movk x13, #0xc02, lsl #48
-    .inst 0x0020124d //  1340 vecint z[14] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010ac //  1350 stz z14, [out+512*i0+320]                    saber.py:30
-    sub x15, x13, #1024, lsl #12
-    .inst 0x0020124f //  1341 vecint z[10] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010b0 //  1351 stz z10, [out+512*i0+192]                    saber.py:30
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020124d //  1469 vecint z[18] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010ae //  1479 stz z18, [out+512*i0+448]                    saber.py:30
+    .inst 0x00201250 //  1467 vecint z[18] = z.u16 >> 3 round      saber.py:30
+    sub x14, x16, #2048, lsl #12
+    .inst 0x0020124e //  1324 vecint z[10] = z.u16 >> 3 round      saber.py:30
+    add x16, x6, #384
+    movk x16, #0x1000, lsl #48
+    .inst 0x00201090 //  1468 ldz z16, [out+512*i0+384]            saber.py:30
+    add x14, x14, #1536, lsl #12
+    .inst 0x0020124e //  1469 vecint z[16] = z.u16 >> 3 round      saber.py:30
+    .inst 0x002010b0 //  1482 stz z16, [out+512*i0+384]            saber.py:30
+    sub x14, x14, #2560, lsl #12
+    .inst 0x0020124e //  1330 vecint z[6] = z.u16 >> 3 round       saber.py:30
+    .inst 0x002010af //  1477 stz z18, [out+512*i0+448]            saber.py:30
+    add x16, x6, #320
+    movk x16, #0xe00, lsl #48
+    .inst 0x00201090 //  1333 ldz z14, [out+512*i0+320]            saber.py:30
+    add x14, x14, #2048, lsl #12
+    .inst 0x0020124e //  1334 vecint z[14] = z.u16 >> 3 round      saber.py:30
+    sub x15, x14, #1536, lsl #12
+    .inst 0x0020124f //  1335 vecint z[8] = z.u16 >> 3 round       saber.py:30
+    .inst 0x002010ad //  1476 stz z4, [out+512*i0]                 saber.py:30
+    .inst 0x002010b0 //  1344 stz z14, [out+512*i0+320]            saber.py:30
+    .inst 0x002010ac //  1336 stz z10, [out+512*i0+192]            saber.py:30
+    add x14, x6, #256
+    movk x14, #0xc00, lsl #48
+    .inst 0x0020108e //  1337 ldz z12, [out+512*i0+256]            saber.py:30
+    add x15, x15, #1024, lsl #12
+    .inst 0x0020124f //  1338 vecint z[12] = z.u16 >> 3 round      saber.py:30
+    .inst 0x002010ae //  1348 stz z12, [out+512*i0+256]            saber.py:30
+    add x13, x6, #64
+    movk x13, #0x600, lsl #48
+    .inst 0x002010ad //  1340 stz z6, [out+512*i0+64]              saber.py:30
+    add x16, x6, #128
+    movk x16, #0x800, lsl #48
+    .inst 0x002010b0 //  1345 stz z8, [out+512*i0+128]             saber.py:30
     add x5, x5, #1536
     add x6, x6, #512
   subs x11, x11, #1

@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 3603; 4044 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 3582; 4029 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_3_lazy_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,2636 +57,2673 @@ __attribute__((noinline)) static void amx_saber_matvec_3_lazy_paper_m1_body(uint
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x1, 320);
-  MOVK(x5, 0x300, 48);
+  ADD(x5, x1, 0);
+  MOVK(x5, 0x4000, 48);
   ADD(x6, x0, 0);
   MOVK(x6, 0x4000, 48);
   ADD(x7, x2, 0);
   MOVK(x7, 0x4000, 48);
-  MOVZ(x8, 0x811, 16);
+  MOVZ(x8, 0x800, 16);
   ADD(x9, x3, 0);
   MOVK(x9, 0x500, 48);
   ADD(x10, x4, 0);
   MOVK(x10, 0x300, 48);
   MOVZ(x11, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x5); //     0 ldx x3, [a+1536*i0+320]                      scanning.py:58
-    AMX(1, x7); //     1 ldy y0,y1, [s]                               scanning.py:56
-    ADD(x12, x2, 128);
-    MOVK(x12, 0x4200, 48);
-    AMX(1, x12); //     3 ldy y2,y3, [s+128]                           scanning.py:58
-    ADD(x13, x5, 64);
+    AMX(1, x7); //     0 ldy y0,y1, [s]                       saber.py:29 > scanning.py:56
+    AMX(0, x5); //     2 ldx x0,x1, [a+1536*i0]               saber.py:29 > scanning.py:56
+    ADD(x12, x5, 448);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //     4 ldx x2, [a+1536*i0+448]              saber.py:29 > scanning.py:58
+    ADD(x13, x2, 256);
+    MOVK(x13, 0x4400, 48);
+    AMX(1, x13); //     5 ldy y4,y5, [s+256]                   saber.py:29 > scanning.py:58
+    ADD(x14, x2, 128);
+    MOVK(x14, 0x4200, 48);
+    AMX(1, x14); //     7 ldy y2,y3, [s+128]                   saber.py:29 > scanning.py:58
+    ADD(x15, x2, 384);
+    MOVK(x15, 0x4600, 48);
+    AMX(1, x15); //     9 ldy y6,y7, [s+384]                   saber.py:29 > scanning.py:58
+    ADD(x16, x5, 384);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //    11 ldx x3, [a+1536*i0+384]              saber.py:29 > scanning.py:58
+    ADD(x12, x5, 128);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //    12 ldx x7, [a+1536*i0+128]              saber.py:29 > scanning.py:58
+    ADD(x13, x5, 320);
     MOVK(x13, 0x400, 48);
-    AMX(0, x13); //     5 ldx x4, [a+1536*i0+384]                      scanning.py:58
-    ADD(x14, x5, -320);
-    MOVK(x14, 0x4000, 48);
-    AMX(0, x14); //     6 ldx x0,x1, [a+1536*i0]                       scanning.py:56
-    AMX(14, x8); //    14 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
+    AMX(0, x13); //    13 ldx x4, [a+1536*i0+320]              saber.py:29 > scanning.py:58
+    ADD(x14, x5, 256);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //    14 ldx x5, [a+1536*i0+256]              saber.py:29 > scanning.py:58
+    AMX(14, x8); //   144 mac16 z[0::2] = x[0] (*) y[0]        saber.py:29 > scanning.py:56
     MOVZ(x15, 0x40, 0);
-    MOVK(x15, 0x10, 16);
-    AMX(14, x15); //    18 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-    ADD(x16, x5, 128);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //     8 ldx x2, [a+1536*i0+448]                      scanning.py:58
-    MOVZ(x12, 0x80, 0);
-    MOVK(x12, 0x12, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //    22 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-    ADD(x13, x12, 64);
-    ADD(x13, x13, 131072);
-    AMX(20, x13); //    26 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
-    ADD(x14, x2, 256);
-    MOVK(x14, 0x4400, 48);
-    AMX(1, x14); //    15 ldy y4,y5, [s+256]                           scanning.py:58
-    ADD(x15, x5, -64);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //    17 ldx x5, [a+1536*i0+256]                      scanning.py:58
-    ADD(x16, x12, 128);
-    ADD(x16, x16, 65536);
-    AMX(20, x16); //    30 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
-    ADD(x12, x12, 192);
-    ADD(x12, x12, 196608);
-    AMX(20, x12); //    34 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-    ADD(x13, x5, -128);
-    MOVK(x13, 0x600, 48);
-    AMX(0, x13); //    23 ldx x6, [a+1536*i0+192]                      scanning.py:58
-    ADD(x14, x2, 384);
-    MOVK(x14, 0x4600, 48);
-    AMX(1, x14); //    24 ldy y6,y7, [s+384]                           scanning.py:58
-    ADD(x15, x12, 64);
-    ADD(x15, x15, 65536);
-    AMX(20, x15); //    38 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-    ADD(x16, x5, -192);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //    27 ldx x7, [a+1536*i0+128]                      scanning.py:58
+    MOVK(x15, 0x2, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //   148 matint z[0::2] -= x[128] (*) y[64]   saber.py:29 > scanning.py:60
+    MOVZ(x16, 0x811, 16);
+    AMX(14, x16); //    14 mac16 z[1::2] = x[64] (*) y[0]       saber.py:29 > scanning.py:56
+    MOVZ(x12, 0x40, 0);
+    MOVK(x12, 0x10, 16);
+    AMX(14, x12); //    18 mac16 z[1::2] += x[0] (*) y[64]      saber.py:29 > scanning.py:56
+    ADD(x13, x15, 64);
+    ADD(x13, x13, 1048576);
+    AMX(20, x13); //    22 matint z[1::2] -= x[128] (*) y[128]  saber.py:29 > scanning.py:60
+    ADD(x14, x15, 128);
+    ADD(x14, x14, 1114112);
+    AMX(20, x14); //    26 matint z[1::2] -= x[192] (*) y[192]  saber.py:29 > scanning.py:60
+    ADD(x15, x15, 192);
+    ADD(x15, x15, 1179648);
+    AMX(20, x15); //    30 matint z[1::2] -= x[256] (*) y[256]  saber.py:29 > scanning.py:60
+    ADD(x16, x13, 192);
+    ADD(x16, x16, 196608);
+    AMX(20, x16); //    34 matint z[1::2] -= x[320] (*) y[320]  saber.py:29 > scanning.py:60
+    ADD(x12, x5, 192);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //    31 ldx x6, [a+1536*i0+192]              saber.py:29 > scanning.py:58
+    ADD(x13, x2, 512);
+    AMX(1, x13); //    32 ldy y0, [s+512]                      saber.py:29 > scanning.py:56
+    ADD(x14, x14, 192);
+    ADD(x14, x14, 196608);
+    AMX(20, x14); //    38 matint z[1::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x15, x15, 192);
+    ADD(x15, x15, 196608);
+    AMX(20, x15); //    42 matint z[1::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x16, x14, -256);
+    ADD(x16, x16, -1245184);
+    AMX(20, x16); //   152 matint z[0::2] -= x[192] (*) y[128]  saber.py:29 > scanning.py:60
+    ADD(x12, x14, -192);
+    ADD(x12, x12, -1179648);
+    AMX(20, x12); //   156 matint z[0::2] -= x[256] (*) y[192]  saber.py:29 > scanning.py:60
+    ADD(x13, x5, 960);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //   121 ldx x3, [a+1536*i0+960]              saber.py:29 > scanning.py:58
+    ADD(x14, x5, 576);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //   122 ldx x4, [a+1536*i0+576]              saber.py:29 > scanning.py:58
+    ADD(x15, x15, -192);
+    ADD(x15, x15, -1179648);
+    AMX(20, x15); //   160 matint z[0::2] -= x[320] (*) y[256]  saber.py:29 > scanning.py:60
+    ADD(x16, x5, 512);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //   123 ldx x5, [a+1536*i0+512]              saber.py:29 > scanning.py:56
     ADD(x12, x12, 128);
     ADD(x12, x12, 131072);
-    AMX(20, x12); //    42 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-    MOVZ(x13, 0x800, 16);
-    AMX(14, x13); //   141 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-    ADD(x14, x2, 512);
-    AMX(1, x14); //    35 ldy y0, [s+512]                              scanning.py:56
-    ADD(x15, x12, -384);
-    ADD(x15, x15, -1376256);
-    AMX(20, x15); //   145 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-    ADD(x16, x12, -320);
-    ADD(x16, x16, -1245184);
-    AMX(20, x16); //   149 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-    ADD(x12, x5, 256);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //    43 ldx x4, [a+1536*i0+576]                      scanning.py:58
-    MOVZ(x13, 0x14, 16);
-    AMX(14, x13); //    50 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    ADD(x14, x15, 128);
-    ADD(x14, x14, 65536);
-    AMX(20, x14); //   153 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-    ADD(x15, x5, 640);
-    AMX(0, x15); //   119 ldx x3, [a+1536*i0+960]                      scanning.py:58
-    ADD(x16, x16, 128);
-    ADD(x16, x16, 65536);
-    AMX(20, x16); //   157 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-    ADD(x12, x14, 128);
-    ADD(x12, x12, 196608);
-    AMX(20, x12); //   161 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-    ADD(x13, x5, 192);
-    MOVK(x13, 0x500, 48);
-    AMX(0, x13); //   121 ldx x5, [a+1536*i0+512]                      scanning.py:56
-    ADD(x14, x14, 192);
-    ADD(x14, x14, 262144);
-    AMX(20, x14); //   165 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x15, x2, 576);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //   122 ldy y6, [s+576]                              scanning.py:58
-    ADD(x16, x16, -3904);
-    ADD(x16, x16, -258048);
-    AMX(20, x16); //   169 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-    ADD(x12, x2, 640);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //   125 ldy y7, [s+640]                              scanning.py:58
-    MOVZ(x13, 0x5, 16);
-    AMX(14, x13); //   173 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-    ADD(x14, x14, -262144);
-    AMX(20, x14); //   177 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    AMX(20, x12); //   164 matint z[0::2] -= x[384] (*) y[320]  saber.py:29 > scanning.py:60
+    ADD(x13, x15, 128);
+    ADD(x13, x13, 131072);
+    AMX(20, x13); //   168 matint z[0::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x14, x2, 576);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   125 ldy y6, [s+576]                      saber.py:29 > scanning.py:58
+    ADD(x15, x15, -3904);
+    ADD(x15, x15, -258048);
+    AMX(20, x15); //   172 matint z[0::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+    MOVZ(x16, 0x5, 16);
+    AMX(14, x16); //   176 mac16 z[0::2] += x[320] (*) y[0]     saber.py:29 > scanning.py:56
+    MOVZ(x12, 0x14, 16);
+    AMX(14, x12); //   129 mac16 z[1::2] += x[256] (*) y[0]     saber.py:29 > scanning.py:56
+    ADD(x13, x2, 640);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   130 ldy y7, [s+640]                      saber.py:29 > scanning.py:58
+    ADD(x14, x15, 4032);
+    ADD(x14, x14, 126976);
+    AMX(20, x14); //   180 matint z[0::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
     MOVZ(x15, 0x180, 0);
     MOVK(x15, 0x15, 16);
-    AMX(14, x15); //   132 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-    ADD(x16, x16, 1179648);
-    AMX(20, x16); //   137 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    ADD(x12, x5, 576);
-    AMX(0, x12); //   133 ldx x3, [a+1536*i0+896]                      scanning.py:58
-    ADD(x13, x14, 64);
-    AMX(20, x13); //   181 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    ADD(x15, x5, 512);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //   137 ldx x5, [a+1536*i0+832]                      scanning.py:58
+    AMX(14, x15); //   135 mac16 z[1::2] += x[320] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x16, x14, 64);
+    ADD(x16, x16, 1048576);
+    AMX(20, x16); //   140 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
     ADD(x12, x2, 704);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //   138 ldy y7, [s+704]                              scanning.py:58
-    ADD(x15, x16, -917504);
-    AMX(20, x15); //   185 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-    AMX(20, x16); //   189 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    ADD(x12, x5, 448);
-    AMX(0, x12); //   142 ldx x3, [a+1536*i0+768]                      scanning.py:58
-    ADD(x15, x2, 896);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //   143 ldy y7, [s+896]                              scanning.py:58
-    ADD(x12, x2, 768);
     MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   144 ldy y6, [s+768]                              scanning.py:58
-    ADD(x15, x14, 1179648);
-    AMX(20, x15); //   193 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-    AMX(20, x14); //   197 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    AMX(1, x12); //   136 ldy y6, [s+704]                      saber.py:29 > scanning.py:58
+    ADD(x13, x5, 896);
+    MOVK(x13, 0x500, 48);
+    AMX(0, x13); //   137 ldx x5, [a+1536*i0+896]              saber.py:29 > scanning.py:58
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //   184 matint z[1::2] -= x[320] (*) y[384]  saber.py:29 > scanning.py:60
     ADD(x12, x2, 832);
-    AMX(1, x12); //   150 ldy y0, [s+832]                              scanning.py:58
-    ADD(x15, x16, -448);
-    AMX(20, x15); //   201 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-    ADD(x14, x5, 384);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //   154 ldx x5, [a+1536*i0+704]                      scanning.py:58
-    ADD(x12, x15, -917504);
-    AMX(20, x12); //   205 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    ADD(x14, x2, 960);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   158 ldy y6, [s+960]                              scanning.py:58
-    ADD(x12, x2, 1088);
-    AMX(1, x12); //   159 ldy y0, [s+1088]                             scanning.py:58
-    ADD(x14, x16, 131072);
-    AMX(20, x14); //   209 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-    ADD(x12, x5, 704);
+    AMX(1, x12); //   140 ldy y0, [s+832]                      saber.py:29 > scanning.py:58
+    ADD(x13, x16, -917504);
+    AMX(20, x13); //   188 matint z[0::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x15, x2, 768);
+    MOVK(x15, 0x700, 48);
+    AMX(1, x15); //   141 ldy y7, [s+768]                      saber.py:29 > scanning.py:58
+    ADD(x12, x5, 832);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //   142 ldx x3, [a+1536*i0+832]              saber.py:29 > scanning.py:58
+    AMX(20, x14); //   192 matint z[0::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x15, x5, 768);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //   145 ldx x5, [a+1536*i0+768]              saber.py:29 > scanning.py:58
+    AMX(20, x13); //   196 matint z[0::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+    AMX(20, x16); //   200 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x12, x12, -128);
+    AMX(0, x12); //   153 ldx x3, [a+1536*i0+704]              saber.py:29 > scanning.py:58
+    ADD(x14, x14, -384);
+    AMX(20, x14); //   204 matint z[0::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x15, x2, 960);
+    MOVK(x15, 0x700, 48);
+    AMX(1, x15); //   157 ldy y7, [s+960]                      saber.py:29 > scanning.py:58
+    ADD(x13, x14, 1179648);
+    AMX(20, x13); //   208 matint z[1::2] -= x[320] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x16, x2, 896);
+    AMX(1, x16); //   161 ldy y0, [s+896]                      saber.py:29 > scanning.py:58
+    ADD(x12, x5, 640);
     MOVK(x12, 0x500, 48);
-    AMX(0, x12); //   162 ldx x5, [a+1536*i0+1024]                     scanning.py:56
-    ADD(x14, x5, 320);
-    AMX(0, x14); //   163 ldx x3, [a+1536*i0+640]                      scanning.py:58
-    AMX(20, x13); //   213 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    ADD(x12, x16, -64);
-    AMX(20, x12); //   217 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-    ADD(x14, x12, -983040);
-    AMX(20, x14); //   221 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-    ADD(x12, x2, 1024);
+    AMX(0, x12); //   162 ldx x5, [a+1536*i0+640]              saber.py:29 > scanning.py:58
+    ADD(x14, x14, 1048576);
+    AMX(20, x14); //   212 matint z[1::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x15, x13, 448);
+    AMX(20, x15); //   216 matint z[1::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x13, x13, -1048576);
+    AMX(20, x13); //   220 matint z[0::2] -= x[320] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x16, x15, -1114112);
+    AMX(20, x16); //   224 matint z[0::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x12, x2, 1216);
     MOVK(x12, 0x700, 48);
-    AMX(1, x12); //   174 ldy y7, [s+1024]                             scanning.py:56
-    MOVZ(x14, 0x1c0, 0);
-    MOVK(x14, 0x5, 16);
-    AMX(14, x14); //   225 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-    ADD(x12, x5, 768);
+    AMX(1, x12); //   177 ldy y7, [s+1216]                     saber.py:29 > scanning.py:58
+    ADD(x14, x2, 1024);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   178 ldy y6, [s+1024]                     saber.py:29 > scanning.py:56
+    ADD(x15, x5, 1088);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //   179 ldx x3, [a+1536*i0+1088]             saber.py:29 > scanning.py:58
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x13, 16);
+    AMX(14, x16); //   228 mac16 z[1::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x12, x5, 1024);
     MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   178 ldx x4, [a+1536*i0+1088]                     scanning.py:58
-    ADD(x14, x14, 983040);
-    AMX(14, x14); //   229 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-    MOVZ(x12, 0x15, 16);
-    AMX(14, x12); //   233 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    ADD(x14, x5, 1152);
-    AMX(0, x14); //   186 ldx x3, [a+1536*i0+1472]                     scanning.py:58
-    ADD(x12, x13, -448);
-    AMX(20, x12); //   237 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-    ADD(x14, x2, 1152);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //   190 ldy y7, [s+1152]                             scanning.py:58
-    AMX(20, x16); //   241 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    ADD(x12, x5, 1088);
-    AMX(0, x12); //   194 ldx x3, [a+1536*i0+1408]                     scanning.py:58
-    ADD(x14, x2, 1216);
-    AMX(1, x14); //   195 ldy y0, [s+1216]                             scanning.py:58
-    AMX(20, x15); //   245 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-    ADD(x16, x5, 1024);
+    AMX(0, x12); //   181 ldx x4, [a+1536*i0+1024]             saber.py:29 > scanning.py:56
+    ADD(x14, x16, -983040);
+    AMX(14, x14); //   232 mac16 z[0::2] += x[256] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x15, x2, 1088);
+    AMX(1, x15); //   185 ldy y0, [s+1088]                     saber.py:29 > scanning.py:58
+    ADD(x16, x5, 1472);
     MOVK(x16, 0x500, 48);
-    AMX(0, x16); //   198 ldx x5, [a+1536*i0+1344]                     scanning.py:58
+    AMX(0, x16); //   186 ldx x5, [a+1536*i0+1472]             saber.py:29 > scanning.py:58
+    MOVZ(x12, 0x14, 16);
+    AMX(14, x12); //   236 mac16 z[1::2] += x[256] (*) y[0]     saber.py:29 > scanning.py:56
+    ADD(x14, x2, 1152);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   189 ldy y6, [s+1152]                     saber.py:29 > scanning.py:58
+    ADD(x15, x5, 1408);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //   190 ldx x4, [a+1536*i0+1408]             saber.py:29 > scanning.py:58
+    ADD(x16, x13, 384);
+    ADD(x16, x16, 1048576);
+    AMX(20, x16); //   240 matint z[1::2] -= x[320] (*) y[384]  saber.py:29 > scanning.py:60
+    MOVK(x12, 0x1c0, 0);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   244 matint z[1::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+    AMX(20, x13); //   248 matint z[0::2] -= x[320] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x14, x16, -1114112);
+    AMX(20, x14); //   252 matint z[0::2] -= x[256] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x15, x5, 1344);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //   205 ldx x5, [a+1536*i0+1344]             saber.py:29 > scanning.py:58
     ADD(x12, x2, 1280);
     MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   199 ldy y6, [s+1280]                             scanning.py:58
-    AMX(20, x13); //   249 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    ADD(x14, x2, 1344);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //   202 ldy y7, [s+1344]                             scanning.py:58
-    ADD(x16, x13, 4032);
-    ADD(x16, x16, 1175552);
-    AMX(20, x16); //   253 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-    ADD(x12, x15, -917504);
-    AMX(20, x12); //   257 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    ADD(x14, x5, 960);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //   210 ldx x5, [a+1536*i0+1280]                     scanning.py:58
-    ADD(x14, x12, 384);
-    AMX(20, x14); //   261 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-    ADD(x14, x2, 1408);
-    AMX(1, x14); //   214 ldy y0, [s+1408]                             scanning.py:58
-    ADD(x14, x13, 1179648);
-    AMX(20, x14); //   265 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-    ADD(x14, x5, 832);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //   218 ldx x5, [a+1536*i0+1152]                     scanning.py:58
-    ADD(x14, x2, 1472);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   219 ldy y6, [s+1472]                             scanning.py:58
-    ADD(x14, x5, 896);
-    AMX(0, x14); //   220 ldx x3, [a+1536*i0+1216]                     scanning.py:58
-    AMX(20, x13); //   269 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    AMX(20, x12); //   273 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    ADD(x14, x16, -1114112);
-    AMX(20, x14); //   277 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+    AMX(1, x12); //   206 ldy y6, [s+1280]                     saber.py:29 > scanning.py:58
+    ADD(x15, x13, 448);
+    AMX(20, x15); //   256 matint z[0::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+    AMX(20, x16); //   260 matint z[1::2] -= x[320] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x12, x5, 1280);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   213 ldx x4, [a+1536*i0+1280]             saber.py:29 > scanning.py:58
+    AMX(20, x14); //   264 matint z[0::2] -= x[256] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x15, x2, 1344);
+    AMX(1, x15); //   217 ldy y0, [s+1344]                     saber.py:29 > scanning.py:58
+    ADD(x16, x2, 1472);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   218 ldy y6, [s+1472]                     saber.py:29 > scanning.py:58
+    ADD(x12, x13, 983040);
+    AMX(20, x12); //   268 matint z[1::2] -= x[256] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x14, x5, 1152);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //   221 ldx x4, [a+1536*i0+1152]             saber.py:29 > scanning.py:58
+    ADD(x15, x2, 1408);
+    MOVK(x15, 0x700, 48);
+    AMX(1, x15); //   222 ldy y7, [s+1408]                     saber.py:29 > scanning.py:58
+    ADD(x16, x5, 1216);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //   223 ldx x5, [a+1536*i0+1216]             saber.py:29 > scanning.py:58
+    AMX(20, x13); //   272 matint z[0::2] -= x[320] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x12, x13, -3648);
+    ADD(x12, x12, -61440);
+    AMX(20, x12); //   276 matint z[0::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x14, x13, -3712);
+    ADD(x14, x14, -126976);
+    AMX(20, x14); //   280 matint z[0::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x15, x12, 1114112);
+    AMX(20, x15); //   284 matint z[1::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x16, x14, 1114112);
+    AMX(20, x16); //   288 matint z[1::2] -= x[256] (*) y[384]  saber.py:29 > scanning.py:60
     MOVZ(x13, 0x1100, 0);
     MOVK(x13, 0x420, 16);
-    AMX(8, x13); //   289 extrh x[256] = z[2]                          scanning.py:32
-    AMX(20, x15); //   281 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-    AMX(20, x16); //   285 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
+    AMX(8, x13); //   292 extrh x[256] = z[2]                  saber.py:29 > scanning.py:32
     MOVZ(x12, 0x1140, 0);
     MOVK(x12, 0x430, 16);
-    AMX(8, x12); //   295 extrh x[320] = z[3]                          scanning.py:32
-    AMX(2, x9); //   311 stx x5, [scratch]                            scanning.py:32
-    ADD(x14, x16, -2432);
+    AMX(8, x12); //   298 extrh x[320] = z[3]                  saber.py:29 > scanning.py:32
+    ADD(x14, x15, -2496);
     MOVK(x14, 0x5, 32);
     MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   311 vecint z[1] += x[318] + 0                    scanning.py:23
-    ADD(x13, x12, 2097152);
-    AMX(8, x13); //   296 extrh x[320] = z[5]                          scanning.py:32
-    ADD(x15, x9, 128);
-    AMX(2, x15); //   312 stx x5, [scratch+128]                        scanning.py:32
-    AMX(0, x10); //   254 ldx x3, [constants]                          scanning.py:32
-    ADD(x16, x14, -1114112);
-    AMX(18, x16); //   305 vecint z[0] += x[254] + 0                    scanning.py:23
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x460, 16);
-    AMX(8, x12); //   290 extrh y[448] = z[6]                          scanning.py:32
-    MOVZ(x14, 0x1400, 0);
-    MOVK(x14, 0x470, 16);
-    AMX(8, x14); //   297 extrh y[0] = z[7]                            scanning.py:32
-    ADD(x13, x3, 256);
-    AMX(3, x13); //   313 sty y0, [scratch+256]                        scanning.py:32
-    ADD(x15, x4, 0);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //   266 ldy y6, [constants]                          scanning.py:32
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x440, 16);
-    AMX(8, x16); //   291 extrh x[256] = z[4]                          scanning.py:32
-    MOVZ(x12, 0xf1fa, 0);
-    MOVK(x12, 0x14, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   315 vecint z[1] += x[316] + y[506]               scanning.py:26
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //   298 extrh y[0] = z[11]                           scanning.py:32
-    ADD(x13, x3, 512);
-    AMX(3, x13); //   314 sty y0, [scratch+512]                        scanning.py:32
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x490, 16);
-    AMX(8, x15); //   299 extrh x[320] = z[9]                          scanning.py:32
-    ADD(x16, x12, -64);
-    ADD(x16, x16, -1114112);
-    AMX(18, x16); //   309 vecint z[0] += x[252] + y[442]               scanning.py:26
-    ADD(x12, x9, 384);
-    AMX(2, x12); //   315 stx x5, [scratch+384]                        scanning.py:32
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x4a0, 16);
-    AMX(8, x14); //   292 extrh y[448] = z[10]                         scanning.py:32
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x480, 16);
-    AMX(8, x13); //   293 extrh x[256] = z[8]                          scanning.py:32
-    MOVK(x16, 0xe1b6, 0);
-    AMX(18, x16); //   313 vecint z[0] += x[248] + y[438]               scanning.py:26
-    ADD(x15, x16, 64);
-    ADD(x15, x15, 1114112);
-    AMX(18, x15); //   319 vecint z[1] += x[312] + y[502]               scanning.py:26
-    ADD(x12, x14, 4194304);
-    AMX(8, x12); //   294 extrh y[448] = z[14]                         scanning.py:32
-    ADD(x14, x13, 4194304);
-    AMX(8, x14); //   300 extrh x[256] = z[12]                         scanning.py:32
+    AMX(18, x14); //   314 vecint z[1] += x[318] + 0            saber.py:29 > scanning.py:23
+    AMX(2, x9); //   314 stx x5, [scratch]                    saber.py:29 > scanning.py:32
+    ADD(x15, x12, 2097152);
+    AMX(8, x15); //   299 extrh x[320] = z[5]                  saber.py:29 > scanning.py:32
+    ADD(x16, x9, 128);
+    AMX(2, x16); //   315 stx x5, [scratch+128]                saber.py:29 > scanning.py:32
     MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x4f0, 16);
-    AMX(8, x13); //   301 extrh y[0] = z[15]                           scanning.py:32
+    MOVK(x13, 0x470, 16);
+    AMX(8, x13); //   300 extrh y[0] = z[7]                    saber.py:29 > scanning.py:32
+    AMX(0, x10); //   261 ldx x3, [constants]                  saber.py:29 > scanning.py:32
+    ADD(x12, x3, 256);
+    AMX(3, x12); //   316 sty y0, [scratch+256]                saber.py:29 > scanning.py:32
+    ADD(x14, x14, -1114112);
+    AMX(18, x14); //   308 vecint z[0] += x[254] + 0            saber.py:29 > scanning.py:23
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x440, 16);
+    AMX(8, x15); //   293 extrh x[256] = z[4]                  saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x460, 16);
+    AMX(8, x16); //   294 extrh y[448] = z[6]                  saber.py:29 > scanning.py:32
+    MOVZ(x13, 0xf1fa, 0);
+    MOVK(x13, 0x14, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   318 vecint z[1] += x[316] + y[506]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x4b0, 16);
+    AMX(8, x12); //   301 extrh y[0] = z[11]                   saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x490, 16);
+    AMX(8, x14); //   302 extrh x[320] = z[9]                  saber.py:29 > scanning.py:32
+    ADD(x15, x9, 384);
+    AMX(2, x15); //   318 stx x5, [scratch+384]                saber.py:29 > scanning.py:32
+    ADD(x16, x4, 0);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   285 ldy y6, [constants]                  saber.py:29 > scanning.py:32
+    ADD(x13, x13, -64);
+    ADD(x13, x13, -1114112);
+    AMX(18, x13); //   312 vecint z[0] += x[252] + y[442]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x4a0, 16);
+    AMX(8, x12); //   295 extrh y[448] = z[10]                 saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x480, 16);
+    AMX(8, x14); //   296 extrh x[256] = z[8]                  saber.py:29 > scanning.py:32
+    ADD(x15, x13, 60);
+    ADD(x15, x15, 1110016);
+    AMX(18, x15); //   322 vecint z[1] += x[312] + y[502]       saber.py:29 > scanning.py:26
     MOVZ(x16, 0x1140, 0);
     MOVK(x16, 0x4d0, 16);
-    AMX(8, x16); //   302 extrh x[320] = z[13]                         scanning.py:32
-    MOVK(x15, 0xd1f2, 0);
-    AMX(18, x15); //   323 vecint z[1] += x[308] + y[498]               scanning.py:26
+    AMX(8, x16); //   303 extrh x[320] = z[13]                 saber.py:29 > scanning.py:32
+    ADD(x13, x9, 640);
+    AMX(2, x13); //   319 stx x5, [scratch+640]                saber.py:29 > scanning.py:32
     ADD(x12, x15, -64);
     ADD(x12, x12, -1114112);
-    AMX(18, x12); //   317 vecint z[0] += x[244] + y[434]               scanning.py:26
-    ADD(x14, x3, 768);
-    AMX(3, x14); //   317 sty y0, [scratch+768]                        scanning.py:32
-    ADD(x13, x9, 640);
-    AMX(2, x13); //   318 stx x5, [scratch+640]                        scanning.py:32
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x500, 16);
-    AMX(8, x16); //   303 extrh x[256] = z[16]                         scanning.py:32
+    AMX(18, x12); //   316 vecint z[0] += x[248] + y[438]       saber.py:29 > scanning.py:26
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //   297 extrh x[256] = z[12]                 saber.py:29 > scanning.py:32
     MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x520, 16);
-    AMX(8, x15); //   304 extrh y[448] = z[18]                         scanning.py:32
-    MOVK(x12, 0xc1ae, 0);
-    AMX(18, x12); //   321 vecint z[0] += x[240] + y[430]               scanning.py:26
+    MOVK(x15, 0x4e0, 16);
+    AMX(8, x15); //   304 extrh y[448] = z[14]                 saber.py:29 > scanning.py:32
+    ADD(x16, x3, 512);
+    AMX(3, x16); //   317 sty y0, [scratch+512]                saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x4f0, 16);
+    AMX(8, x13); //   305 extrh y[0] = z[15]                   saber.py:29 > scanning.py:32
+    MOVK(x12, 0xd1b2, 0);
+    AMX(18, x12); //   320 vecint z[0] += x[244] + y[434]       saber.py:29 > scanning.py:26
+    ADD(x14, x12, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   326 vecint z[1] += x[308] + y[498]       saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x500, 16);
+    AMX(8, x15); //   306 extrh x[256] = z[16]                 saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x520, 16);
+    AMX(8, x16); //   307 extrh y[448] = z[18]                 saber.py:29 > scanning.py:32
+    ADD(x13, x3, 768);
+    AMX(3, x13); //   321 sty y0, [scratch+768]                saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x510, 16);
+    AMX(8, x12); //   309 extrh x[320] = z[17]                 saber.py:29 > scanning.py:32
     MOVZ(x14, 0x1400, 0);
     MOVK(x14, 0x530, 16);
-    AMX(8, x14); //   306 extrh y[0] = z[19]                           scanning.py:32
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x510, 16);
-    AMX(8, x13); //   307 extrh x[320] = z[17]                         scanning.py:32
-    ADD(x16, x12, 64);
-    ADD(x16, x16, 1114112);
-    AMX(18, x16); //   327 vecint z[1] += x[304] + y[494]               scanning.py:26
-    ADD(x15, x3, 1024);
-    AMX(3, x15); //   322 sty y0, [scratch+1024]                       scanning.py:32
-    ADD(x12, x9, 896);
-    AMX(2, x12); //   323 stx x5, [scratch+896]                        scanning.py:32
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //   308 extrh y[0] = z[23]                           scanning.py:32
-    ADD(x13, x13, 4194304);
-    AMX(8, x13); //   310 extrh x[320] = z[21]                         scanning.py:32
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x560, 16);
-    AMX(8, x16); //   312 extrh y[448] = z[22]                         scanning.py:32
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x540, 16);
-    AMX(8, x15); //   314 extrh x[256] = z[20]                         scanning.py:32
-    MOVZ(x12, 0xb1ea, 0);
-    MOVK(x12, 0x14, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   331 vecint z[1] += x[300] + y[490]               scanning.py:26
-    ADD(x14, x3, 1280);
-    AMX(3, x14); //   324 sty y0, [scratch+1280]                       scanning.py:32
-    ADD(x13, x9, 1152);
-    AMX(2, x13); //   326 stx x5, [scratch+1152]                       scanning.py:32
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x590, 16);
-    AMX(8, x16); //   316 extrh x[320] = z[25]                         scanning.py:32
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x5b0, 16);
-    AMX(8, x15); //   318 extrh y[0] = z[27]                           scanning.py:32
-    ADD(x12, x12, -64);
-    ADD(x12, x12, -1114112);
-    AMX(18, x12); //   330 vecint z[0] += x[236] + y[426]               scanning.py:26
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x5a0, 16);
-    AMX(8, x14); //   320 extrh y[448] = z[26]                         scanning.py:32
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x580, 16);
-    AMX(8, x13); //   322 extrh x[256] = z[24]                         scanning.py:32
-    ADD(x16, x12, 60);
-    ADD(x16, x16, 1110016);
-    AMX(18, x16); //   338 vecint z[1] += x[296] + y[486]               scanning.py:26
-    ADD(x15, x3, 1536);
-    AMX(3, x15); //   334 sty y0, [scratch+1536]                       scanning.py:32
-    ADD(x12, x9, 1408);
-    AMX(2, x12); //   332 stx x5, [scratch+1408]                       scanning.py:32
-    ADD(x14, x16, -64);
-    ADD(x14, x14, -1114112);
-    AMX(18, x14); //   339 vecint z[0] += x[232] + y[422]               scanning.py:26
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x5f0, 16);
-    AMX(8, x13); //   324 extrh y[0] = z[31]                           scanning.py:32
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x5c0, 16);
-    AMX(8, x16); //   325 extrh x[256] = z[28]                         scanning.py:32
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x5e0, 16);
-    AMX(8, x15); //   326 extrh y[448] = z[30]                         scanning.py:32
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x5d0, 16);
-    AMX(8, x12); //   328 extrh x[320] = z[29]                         scanning.py:32
-    ADD(x14, x9, 1664);
-    AMX(2, x14); //   344 stx x5, [scratch+1664]                       scanning.py:32
-    MOVZ(x13, 0x91e2, 0);
-    MOVK(x13, 0x14, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   344 vecint z[1] += x[292] + y[482]               scanning.py:26
-    ADD(x16, x12, 4194304);
-    AMX(8, x16); //   329 extrh x[320] = z[33]                         scanning.py:32
-    ADD(x15, x3, 1792);
-    AMX(3, x15); //   340 sty y0, [scratch+1792]                       scanning.py:32
-    ADD(x12, x13, -64);
-    ADD(x12, x12, -1114112);
-    AMX(18, x12); //   343 vecint z[0] += x[228] + y[418]               scanning.py:26
-    ADD(x14, x9, 1920);
-    AMX(2, x14); //   345 stx x5, [scratch+1920]                       scanning.py:32
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x620, 16);
-    AMX(8, x13); //   332 extrh y[448] = z[34]                         scanning.py:32
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x600, 16);
-    AMX(8, x16); //   333 extrh x[256] = z[32]                         scanning.py:32
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x630, 16);
-    AMX(8, x15); //   334 extrh y[0] = z[35]                           scanning.py:32
-    ADD(x12, x12, 60);
-    ADD(x12, x12, 1110016);
-    AMX(18, x12); //   350 vecint z[1] += x[288] + y[478]               scanning.py:26
-    ADD(x14, x12, -64);
-    ADD(x14, x14, -1114112);
-    AMX(18, x14); //   349 vecint z[0] += x[224] + y[414]               scanning.py:26
-    ADD(x13, x13, 4194304);
-    AMX(8, x13); //   335 extrh y[448] = z[38]                         scanning.py:32
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //   336 extrh x[256] = z[36]                         scanning.py:32
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x650, 16);
-    AMX(8, x15); //   337 extrh x[320] = z[37]                         scanning.py:32
-    ADD(x12, x9, 2048);
-    AMX(2, x12); //   353 stx x5, [scratch+2048]                       scanning.py:32
-    ADD(x14, x3, 1984);
-    AMX(3, x14); //   350 sty y0, [scratch+1984]                       scanning.py:32
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x670, 16);
-    AMX(8, x13); //   340 extrh y[0] = z[39]                           scanning.py:32
-    MOVZ(x16, 0x71da, 0);
-    MOVK(x16, 0x14, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   356 vecint z[1] += x[284] + y[474]               scanning.py:26
-    ADD(x15, x16, -64);
-    ADD(x15, x15, -1114112);
-    AMX(18, x15); //   353 vecint z[0] += x[220] + y[410]               scanning.py:26
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x680, 16);
-    AMX(8, x12); //   341 extrh x[256] = z[40]                         scanning.py:32
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x6a0, 16);
-    AMX(8, x14); //   342 extrh y[448] = z[42]                         scanning.py:32
-    ADD(x13, x3, 2112);
-    AMX(3, x13); //   356 sty y0, [scratch+2112]                       scanning.py:32
-    MOVZ(x16, 0x1400, 0);
-    MOVK(x16, 0x6b0, 16);
-    AMX(8, x16); //   345 extrh y[0] = z[43]                           scanning.py:32
-    ADD(x15, x3, 2240);
-    AMX(3, x15); //   361 sty y0, [scratch+2240]                       scanning.py:32
-    MOVZ(x12, 0x6196, 0);
-    MOVK(x12, 0x3, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   358 vecint z[0] += x[216] + y[406]               scanning.py:26
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x690, 16);
-    AMX(8, x14); //   346 extrh x[320] = z[41]                         scanning.py:32
-    ADD(x13, x12, 64);
-    ADD(x13, x13, 1114112);
-    AMX(18, x13); //   362 vecint z[1] += x[280] + y[470]               scanning.py:26
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x6e0, 16);
-    AMX(8, x16); //   347 extrh y[448] = z[46]                         scanning.py:32
-    ADD(x15, x9, 2176);
-    AMX(2, x15); //   362 stx x5, [scratch+2176]                       scanning.py:32
-    MOVZ(x12, 0x1400, 0);
-    MOVK(x12, 0x6f0, 16);
-    AMX(8, x12); //   348 extrh y[0] = z[47]                           scanning.py:32
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x6c0, 16);
-    AMX(8, x14); //   351 extrh x[256] = z[44]                         scanning.py:32
-    ADD(x13, x3, 2368);
-    AMX(3, x13); //   364 sty y0, [scratch+2368]                       scanning.py:32
-    MOVZ(x16, 0x5192, 0);
-    MOVK(x16, 0x3, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   367 vecint z[0] += x[212] + y[402]               scanning.py:26
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x6d0, 16);
-    AMX(8, x15); //   352 extrh x[320] = z[45]                         scanning.py:32
-    ADD(x12, x9, 2304);
-    AMX(2, x12); //   368 stx x5, [scratch+2304]                       scanning.py:32
-    ADD(x14, x16, 64);
-    ADD(x14, x14, 1114112);
-    AMX(18, x14); //   368 vecint z[1] += x[276] + y[466]               scanning.py:26
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x730, 16);
-    AMX(8, x13); //   354 extrh y[0] = z[51]                           scanning.py:32
-    ADD(x16, x15, 4194304);
-    AMX(8, x16); //   355 extrh x[320] = z[49]                         scanning.py:32
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x720, 16);
-    AMX(8, x15); //   357 extrh y[448] = z[50]                         scanning.py:32
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x700, 16);
-    AMX(8, x12); //   359 extrh x[256] = z[48]                         scanning.py:32
-    ADD(x14, x14, -68);
-    ADD(x14, x14, -1118208);
-    AMX(18, x14); //   375 vecint z[0] += x[208] + y[398]               scanning.py:26
-    ADD(x13, x14, 64);
-    ADD(x13, x13, 1114112);
-    AMX(18, x13); //   376 vecint z[1] += x[272] + y[462]               scanning.py:26
-    ADD(x16, x12, 4194304);
-    AMX(8, x16); //   360 extrh x[256] = z[52]                         scanning.py:32
-    ADD(x15, x3, 2496);
-    AMX(3, x15); //   370 sty y0, [scratch+2496]                       scanning.py:32
-    ADD(x12, x9, 2432);
-    AMX(2, x12); //   371 stx x5, [scratch+2432]                       scanning.py:32
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x750, 16);
-    AMX(8, x14); //   361 extrh x[320] = z[53]                         scanning.py:32
-    ADD(x13, x9, 2560);
-    AMX(2, x13); //   377 stx x5, [scratch+2560]                       scanning.py:32
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x760, 16);
-    AMX(8, x16); //   363 extrh y[448] = z[54]                         scanning.py:32
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x770, 16);
-    AMX(8, x15); //   364 extrh y[0] = z[55]                           scanning.py:32
-    MOVZ(x12, 0x31ca, 0);
-    MOVK(x12, 0x14, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   380 vecint z[1] += x[268] + y[458]               scanning.py:26
-    ADD(x14, x12, -64);
-    ADD(x14, x14, -1114112);
-    AMX(18, x14); //   379 vecint z[0] += x[204] + y[394]               scanning.py:26
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x790, 16);
-    AMX(8, x13); //   365 extrh x[320] = z[57]                         scanning.py:32
-    ADD(x16, x3, 2624);
-    AMX(3, x16); //   380 sty y0, [scratch+2624]                       scanning.py:32
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x7a0, 16);
-    AMX(8, x15); //   366 extrh y[448] = z[58]                         scanning.py:32
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x780, 16);
-    AMX(8, x12); //   369 extrh x[256] = z[56]                         scanning.py:32
-    MOVK(x14, 0x2186, 0);
-    AMX(18, x14); //   385 vecint z[0] += x[200] + y[390]               scanning.py:26
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x7b0, 16);
-    AMX(8, x13); //   370 extrh y[0] = z[59]                           scanning.py:32
-    ADD(x16, x9, 2688);
-    AMX(2, x16); //   381 stx x5, [scratch+2688]                       scanning.py:32
-    ADD(x15, x3, 2752);
-    AMX(3, x15); //   386 sty y0, [scratch+2752]                       scanning.py:32
-    ADD(x12, x14, 64);
-    ADD(x12, x12, 1114112);
-    AMX(18, x12); //   386 vecint z[1] += x[264] + y[454]               scanning.py:26
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x7c0, 16);
-    AMX(8, x14); //   371 extrh x[256] = z[60]                         scanning.py:32
-    ADD(x13, x13, 4194304);
-    AMX(8, x13); //   372 extrh y[0] = z[63]                           scanning.py:32
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x7e0, 16);
-    AMX(8, x16); //   373 extrh y[448] = z[62]                         scanning.py:32
-    ADD(x15, x12, -68);
-    ADD(x15, x15, -1118208);
-    AMX(18, x15); //   389 vecint z[0] += x[196] + y[386]               scanning.py:26
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x7d0, 16);
-    AMX(8, x12); //   374 extrh x[320] = z[61]                         scanning.py:32
-    ADD(x14, x15, 64);
-    ADD(x14, x14, 1114112);
-    AMX(18, x14); //   390 vecint z[1] += x[260] + y[450]               scanning.py:26
-    ADD(x13, x2, 0);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //   371 ldy y6, [s]                                  scanning.py:56
-    AMX(5, x6); //   400 stz z0,z1, [out+512*i0]                      scanning.py:33
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x816, 16);
-    AMX(14, x16); //   405 mac16 z[1::2] = x[384] (*) y[384]            scanning.py:56
-    MOVZ(x15, 0x40, 0);
-    MOVK(x15, 0x17, 16);
-    AMX(14, x15); //   409 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-    ADD(x12, x16, -983040);
-    AMX(14, x12); //   413 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
-    ADD(x14, x15, -1441792);
-    AMX(14, x14); //   417 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-    ADD(x13, x2, 576);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //   376 ldy y1, [s+576]                              scanning.py:58
-    MOVZ(x16, 0x80, 0);
-    AMX(14, x16); //   421 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-    MOVZ(x12, 0xc0, 0);
-    MOVK(x12, 0x2, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   425 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-    ADD(x14, x5, 64);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   380 ldx x7, [a+1536*i0+384]                      scanning.py:58
-    ADD(x13, x12, 64);
-    ADD(x13, x13, 327680);
-    AMX(20, x13); //   429 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-    ADD(x16, x2, 384);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //   381 ldy y7, [s+384]                              scanning.py:58
-    ADD(x12, x5, -64);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   382 ldx x4, [a+1536*i0+256]                      scanning.py:58
-    MOVZ(x14, 0x80, 0);
-    MOVK(x14, 0x11, 16);
-    AMX(14, x14); //   433 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-    MOVZ(x13, 0xc0, 0);
-    MOVK(x13, 0x10, 16);
-    AMX(14, x13); //   437 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-    MOVZ(x16, 0x100, 0);
-    MOVK(x16, 0x12, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   441 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
-    ADD(x12, x5, 384);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   390 ldx x1, [a+1536*i0+704]                      scanning.py:58
-    ADD(x13, x2, 448);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //   391 ldy y6, [s+448]                              scanning.py:58
-    ADD(x16, x2, 512);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   392 ldy y2, [s+512]                              scanning.py:56
-    AMX(0, x5); //   393 ldx x3, [a+1536*i0+320]                      scanning.py:58
-    MOVZ(x12, 0x140, 0);
-    MOVK(x12, 0x3, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   445 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-    ADD(x13, x12, 1310720);
-    AMX(20, x13); //   449 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-    ADD(x16, x12, 128);
-    ADD(x16, x16, 1048576);
-    AMX(20, x16); //   453 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    ADD(x12, x12, 64);
-    ADD(x12, x12, 1114112);
-    AMX(20, x12); //   457 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-    ADD(x13, x16, -983040);
-    AMX(20, x13); //   461 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-    ADD(x16, x12, -917504);
-    AMX(20, x16); //   465 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-    ADD(x12, x5, 320);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //   418 ldx x7, [a+1536*i0+640]                      scanning.py:58
-    ADD(x13, x14, -655360);
-    AMX(14, x13); //   469 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-    AMX(14, x14); //   473 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-    AMX(14, x15); //   477 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-    ADD(x16, x5, 256);
-    AMX(0, x16); //   430 ldx x3, [a+1536*i0+576]                      scanning.py:58
-    ADD(x12, x2, 640);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //   431 ldy y7, [s+640]                              scanning.py:58
-    ADD(x13, x15, -1310720);
-    AMX(14, x13); //   481 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-    MOVZ(x14, 0x1c0, 0);
-    MOVK(x14, 0x13, 16);
-    AMX(14, x14); //   485 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-    ADD(x15, x5, 192);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //   438 ldx x2, [a+1536*i0+512]                      scanning.py:56
-    ADD(x16, x14, -1114112);
-    AMX(14, x16); //   489 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-    ADD(x12, x12, 320);
-    AMX(1, x12); //   442 ldy y7, [s+960]                              scanning.py:58
-    ADD(x13, x2, 704);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //   443 ldy y1, [s+704]                              scanning.py:58
-    ADD(x14, x2, 768);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   444 ldy y6, [s+768]                              scanning.py:58
-    ADD(x15, x5, 576);
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); //   445 ldx x0, [a+1536*i0+896]                      scanning.py:58
-    ADD(x16, x5, 448);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //   446 ldx x6, [a+1536*i0+768]                      scanning.py:58
-    ADD(x12, x2, 896);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //   447 ldy y2, [s+896]                              scanning.py:58
-    MOVZ(x13, 0x40, 0);
-    MOVK(x13, 0x12, 16);
-    AMX(14, x13); //   493 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-    ADD(x14, x5, 512);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   448 ldx x2, [a+1536*i0+832]                      scanning.py:58
-    ADD(x15, x5, 640);
-    AMX(0, x15); //   449 ldx x3, [a+1536*i0+960]                      scanning.py:58
-    MOVK(x13, 0x3, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //   497 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   501 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-    ADD(x12, x16, 1245184);
-    AMX(20, x12); //   505 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-    ADD(x14, x2, 832);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //   458 ldy y5, [s+832]                              scanning.py:58
-    ADD(x15, x16, 4032);
-    ADD(x15, x15, 1044480);
-    AMX(20, x15); //   509 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-    ADD(x13, x15, -917504);
-    AMX(20, x13); //   513 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-    ADD(x16, x16, 3840);
-    ADD(x16, x16, 1175552);
-    AMX(20, x16); //   517 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-    ADD(x12, x16, -786432);
-    AMX(20, x12); //   521 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-    ADD(x14, x15, -3968);
-    ADD(x14, x14, -978944);
-    AMX(20, x14); //   525 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-    ADD(x13, x5, 832);
-    MOVK(x13, 0x4100, 48);
-    AMX(0, x13); //   478 ldx x1,x2, [a+1536*i0+1152]                  scanning.py:58
-    ADD(x16, x2, 1024);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   480 ldy y2, [s+1024]                             scanning.py:56
-    ADD(x12, x2, 1088);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   481 ldy y1, [s+1088]                             scanning.py:58
-    ADD(x14, x14, 1376256);
-    AMX(20, x14); //   529 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
-    MOVZ(x13, 0x80, 0);
-    MOVK(x13, 0x12, 16);
-    AMX(14, x13); //   533 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-    MOVZ(x16, 0x40, 0);
-    MOVK(x16, 0x11, 16);
-    AMX(14, x16); //   537 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    ADD(x12, x13, -1114112);
-    AMX(14, x12); //   541 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
-    ADD(x14, x5, 704);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   494 ldx x7, [a+1536*i0+1024]                     scanning.py:56
-    ADD(x13, x2, 1152);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //   495 ldy y6, [s+1152]                             scanning.py:58
-    ADD(x16, x5, 768);
-    AMX(0, x16); //   496 ldx x3, [a+1536*i0+1088]                     scanning.py:58
-    ADD(x12, x2, 1472);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //   497 ldy y7, [s+1472]                             scanning.py:58
-    ADD(x14, x5, 1152);
-    MOVK(x14, 0x0, 48);
-    AMX(0, x14); //   498 ldx x0, [a+1536*i0+1472]                     scanning.py:58
-    MOVZ(x13, 0x40, 0);
-    MOVK(x13, 0x3, 16);
-    AMX(14, x13); //   545 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-    ADD(x16, x2, 1280);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //   499 ldy y5, [s+1280]                             scanning.py:58
-    ADD(x12, x5, 1088);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   500 ldx x6, [a+1536*i0+1408]                     scanning.py:58
-    MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x7, 16);
-    AMX(14, x14); //   549 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-    ADD(x13, x14, 786432);
-    AMX(14, x13); //   553 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-    ADD(x16, x5, 1024);
-    AMX(0, x16); //   506 ldx x3, [a+1536*i0+1344]                     scanning.py:58
-    ADD(x12, x2, 1408);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   507 ldy y1, [s+1408]                             scanning.py:58
-    ADD(x14, x2, 1344);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   508 ldy y6, [s+1344]                             scanning.py:58
-    ADD(x13, x2, 1216);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //   509 ldy y2, [s+1216]                             scanning.py:58
-    MOVZ(x16, 0x80, 0);
-    MOVK(x16, 0x17, 16);
-    AMX(14, x16); //   557 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-    AMX(20, x15); //   561 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-    MOVZ(x12, 0x80, 0);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   565 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
-    ADD(x14, x15, -655360);
-    AMX(20, x14); //   569 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-    ADD(x13, x5, 960);
-    MOVK(x13, 0x0, 48);
-    AMX(0, x13); //   522 ldx x0, [a+1536*i0+1280]                     scanning.py:58
-    ADD(x16, x12, 256);
-    ADD(x16, x16, 1441792);
-    AMX(20, x16); //   573 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-    ADD(x15, x16, -1245184);
-    AMX(20, x15); //   577 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    ADD(x12, x12, -64);
-    AMX(20, x12); //   581 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-    ADD(x14, x12, 384);
-    ADD(x14, x14, 131072);
-    AMX(20, x14); //   585 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
-    ADD(x13, x3, 0);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //   538 ldx x1, [scratch]                            scanning.py:32
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x420, 16);
-    AMX(8, x16); //   597 extrh x[128] = z[2]                          scanning.py:42
-    ADD(x15, x12, 1245184);
-    AMX(20, x15); //   589 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
-    ADD(x12, x14, 917504);
-    AMX(20, x12); //   593 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x430, 16);
-    AMX(8, x14); //   603 extrh x[192] = z[3]                          scanning.py:42
-    ADD(x13, x15, -2112);
-    MOVK(x13, 0x5, 32);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   619 vecint z[1] += x[190] + 0                    scanning.py:23
-    ADD(x16, x13, -1114112);
-    AMX(18, x16); //   613 vecint z[0] += x[126] + 0                    scanning.py:23
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x440, 16);
-    AMX(8, x15); //   598 extrh x[128] = z[4]                          scanning.py:42
-    ADD(x12, x9, 256);
-    AMX(1, x12); //   566 ldy y5, [scratch+256]                        scanning.py:32
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x460, 16);
-    AMX(8, x14); //   599 extrh y[384] = z[6]                          scanning.py:42
-    ADD(x13, x3, 128);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //   570 ldx x1, [scratch+128]                        scanning.py:32
-    MOVK(x16, 0xf17a, 0);
-    MOVK(x16, 0x0, 32);
-    AMX(18, x16); //   617 vecint z[0] += x[124] + y[378]               scanning.py:26
-    ADD(x15, x9, 512);
-    AMX(1, x15); //   574 ldy y5, [scratch+512]                        scanning.py:32
-    ADD(x12, x3, 1856);
-    MOVK(x12, 0x300, 48);
-    AMX(2, x12); //   619 stx x3, [scratch+1856]                       scanning.py:42
-    ADD(x14, x13, 256);
-    AMX(0, x14); //   575 ldx x1, [scratch+384]                        scanning.py:32
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x450, 16);
-    AMX(8, x13); //   604 extrh x[192] = z[5]                          scanning.py:42
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x470, 16);
-    AMX(8, x16); //   605 extrh y[448] = z[7]                          scanning.py:42
-    MOVZ(x15, 0xf1ba, 0);
-    MOVK(x15, 0x12, 16);
+    AMX(8, x14); //   310 extrh y[0] = z[19]                   saber.py:29 > scanning.py:32
+    MOVZ(x15, 0xc1ee, 0);
+    MOVK(x15, 0x14, 16);
     MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   623 vecint z[1] += x[188] + y[442]               scanning.py:26
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x4a0, 16);
-    AMX(8, x12); //   600 extrh y[384] = z[10]                         scanning.py:42
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x480, 16);
-    AMX(8, x14); //   601 extrh x[128] = z[8]                          scanning.py:42
-    ADD(x13, x3, 1600);
-    MOVK(x13, 0x700, 48);
-    AMX(3, x13); //   621 sty y7, [scratch+1600]                       scanning.py:42
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //   606 extrh y[448] = z[11]                         scanning.py:42
-    ADD(x15, x3, 1728);
-    MOVK(x15, 0x300, 48);
-    AMX(2, x15); //   620 stx x3, [scratch+1728]                       scanning.py:42
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x490, 16);
-    AMX(8, x12); //   607 extrh x[192] = z[9]                          scanning.py:42
-    MOVZ(x14, 0xe1b6, 0);
-    MOVK(x14, 0x12, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   627 vecint z[1] += x[184] + y[438]               scanning.py:26
-    ADD(x13, x14, -64);
-    ADD(x13, x13, -1114112);
-    AMX(18, x13); //   621 vecint z[0] += x[120] + y[374]               scanning.py:26
-    ADD(x16, x3, 1344);
-    MOVK(x16, 0x700, 48);
-    AMX(3, x16); //   622 sty y7, [scratch+1344]                       scanning.py:42
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x7d0, 16);
-    AMX(8, x15); //   608 extrh x[448] = z[61]                         scanning.py:42
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x4e0, 16);
-    AMX(8, x12); //   602 extrh y[384] = z[14]                         scanning.py:42
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x4c0, 16);
-    AMX(8, x14); //   609 extrh x[128] = z[12]                         scanning.py:42
-    ADD(x13, x9, 768);
-    AMX(1, x13); //   604 ldy y5, [scratch+768]                        scanning.py:32
-    ADD(x16, x3, 640);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //   605 ldx x1, [scratch+640]                        scanning.py:32
-    MOVZ(x15, 0xd172, 0);
-    MOVK(x15, 0x1, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   625 vecint z[0] += x[116] + y[370]               scanning.py:26
-    ADD(x12, x3, 1472);
-    MOVK(x12, 0x300, 48);
-    AMX(2, x12); //   623 stx x3, [scratch+1472]                       scanning.py:42
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x4f0, 16);
-    AMX(8, x14); //   610 extrh y[448] = z[15]                         scanning.py:42
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x4d0, 16);
-    AMX(8, x13); //   611 extrh x[192] = z[13]                         scanning.py:42
-    ADD(x16, x16, 256);
-    AMX(0, x16); //   607 ldx x1, [scratch+896]                        scanning.py:32
-    ADD(x15, x12, -256);
-    AMX(2, x15); //   627 stx x3, [scratch+1216]                       scanning.py:42
-    ADD(x12, x9, 1024);
-    AMX(1, x12); //   608 ldy y5, [scratch+1024]                       scanning.py:32
-    MOVZ(x14, 0xd1b2, 0);
-    MOVK(x14, 0x12, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   631 vecint z[1] += x[180] + y[434]               scanning.py:26
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x500, 16);
-    AMX(8, x13); //   612 extrh x[128] = z[16]                         scanning.py:42
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x520, 16);
-    AMX(8, x16); //   614 extrh y[384] = z[18]                         scanning.py:42
-    ADD(x15, x3, 1088);
-    MOVK(x15, 0x700, 48);
-    AMX(3, x15); //   626 sty y7, [scratch+1088]                       scanning.py:42
-    ADD(x12, x14, -68);
-    ADD(x12, x12, -1118208);
-    AMX(18, x12); //   630 vecint z[0] += x[112] + y[366]               scanning.py:26
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x530, 16);
-    AMX(8, x14); //   615 extrh y[448] = z[19]                         scanning.py:42
-    ADD(x13, x3, 1152);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //   612 ldx x1, [scratch+1152]                       scanning.py:32
-    ADD(x16, x9, 1280);
-    AMX(1, x16); //   613 ldy y5, [scratch+1280]                       scanning.py:32
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x510, 16);
-    AMX(8, x15); //   616 extrh x[192] = z[17]                         scanning.py:42
-    ADD(x12, x3, 960);
-    MOVK(x12, 0x300, 48);
-    AMX(2, x12); //   632 stx x3, [scratch+960]                        scanning.py:42
-    MOVZ(x14, 0xc1ae, 0);
-    MOVK(x14, 0x12, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   635 vecint z[1] += x[176] + y[430]               scanning.py:26
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x560, 16);
-    AMX(8, x13); //   618 extrh y[384] = z[22]                         scanning.py:42
-    ADD(x16, x15, 4194304);
-    AMX(8, x16); //   620 extrh x[192] = z[21]                         scanning.py:42
-    ADD(x15, x12, -256);
-    AMX(2, x15); //   636 stx x3, [scratch+704]                        scanning.py:42
-    ADD(x12, x3, 832);
-    MOVK(x12, 0x700, 48);
-    AMX(3, x12); //   631 sty y7, [scratch+832]                        scanning.py:42
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x570, 16);
-    AMX(8, x14); //   622 extrh y[448] = z[23]                         scanning.py:42
-    ADD(x13, x12, -256);
-    AMX(3, x13); //   638 sty y7, [scratch+576]                        scanning.py:42
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x540, 16);
-    AMX(8, x16); //   624 extrh x[128] = z[20]                         scanning.py:42
-    MOVZ(x15, 0xb16a, 0);
-    MOVK(x15, 0x1, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   640 vecint z[0] += x[108] + y[362]               scanning.py:26
-    ADD(x12, x3, 1408);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   619 ldx x1, [scratch+1408]                       scanning.py:32
-    ADD(x14, x9, 1536);
-    AMX(1, x14); //   620 ldy y5, [scratch+1536]                       scanning.py:32
-    ADD(x13, x15, 64);
-    ADD(x13, x13, 1114112);
-    AMX(18, x13); //   641 vecint z[1] += x[172] + y[426]               scanning.py:26
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x590, 16);
-    AMX(8, x16); //   626 extrh x[192] = z[25]                         scanning.py:42
-    ADD(x15, x3, 448);
-    MOVK(x15, 0x300, 48);
-    AMX(2, x15); //   642 stx x3, [scratch+448]                        scanning.py:42
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x5b0, 16);
-    AMX(8, x12); //   628 extrh y[448] = z[27]                         scanning.py:42
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x5a0, 16);
-    AMX(8, x14); //   629 extrh y[384] = z[26]                         scanning.py:42
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x580, 16);
-    AMX(8, x13); //   632 extrh x[128] = z[24]                         scanning.py:42
-    MOVZ(x16, 0xa1a6, 0);
-    MOVK(x16, 0x12, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   648 vecint z[1] += x[168] + y[422]               scanning.py:26
-    ADD(x15, x16, -64);
-    ADD(x15, x15, -1114112);
-    AMX(18, x15); //   649 vecint z[0] += x[104] + y[358]               scanning.py:26
-    ADD(x12, x13, 4194304);
-    AMX(8, x12); //   633 extrh x[128] = z[28]                         scanning.py:42
-    ADD(x14, x3, 320);
-    MOVK(x14, 0x700, 48);
-    AMX(3, x14); //   644 sty y7, [scratch+320]                        scanning.py:42
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x5d0, 16);
-    AMX(8, x13); //   634 extrh x[192] = z[29]                         scanning.py:42
-    ADD(x16, x3, 192);
-    MOVK(x16, 0x300, 48);
-    AMX(2, x16); //   650 stx x3, [scratch+192]                        scanning.py:42
-    ADD(x15, x9, 1792);
-    AMX(1, x15); //   628 ldy y5, [scratch+1792]                       scanning.py:32
-    ADD(x12, x3, 1664);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   629 ldx x1, [scratch+1664]                       scanning.py:32
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x5e0, 16);
-    AMX(8, x14); //   636 extrh y[384] = z[30]                         scanning.py:42
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x5f0, 16);
-    AMX(8, x13); //   637 extrh y[448] = z[31]                         scanning.py:42
-    MOVZ(x16, 0x91a2, 0);
-    MOVK(x16, 0x12, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   653 vecint z[1] += x[164] + y[418]               scanning.py:26
-    ADD(x15, x16, -64);
-    ADD(x15, x15, -1114112);
-    AMX(18, x15); //   654 vecint z[0] += x[100] + y[354]               scanning.py:26
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x610, 16);
-    AMX(8, x12); //   638 extrh x[192] = z[33]                         scanning.py:42
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //   639 extrh y[384] = z[34]                         scanning.py:42
-    ADD(x13, x3, 64);
-    MOVK(x13, 0x700, 48);
-    AMX(3, x13); //   653 sty y7, [scratch+64]                         scanning.py:42
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x600, 16);
-    AMX(8, x16); //   642 extrh x[128] = z[32]                         scanning.py:42
-    ADD(x15, x9, 1984);
-    AMX(1, x15); //   635 ldy y5, [scratch+1984]                       scanning.py:32
-    ADD(x12, x3, 1920);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   636 ldx x1, [scratch+1920]                       scanning.py:32
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x630, 16);
-    AMX(8, x14); //   643 extrh y[448] = z[35]                         scanning.py:42
-    MOVZ(x13, 0x819e, 0);
-    MOVK(x13, 0x12, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   659 vecint z[1] += x[160] + y[414]               scanning.py:26
-    ADD(x16, x13, -64);
-    ADD(x16, x16, -1114112);
-    AMX(18, x16); //   658 vecint z[0] += x[96] + y[350]                scanning.py:26
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x660, 16);
-    AMX(8, x15); //   644 extrh y[384] = z[38]                         scanning.py:42
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x640, 16);
-    AMX(8, x12); //   645 extrh x[128] = z[36]                         scanning.py:42
-    ADD(x14, x3, 128);
-    MOVK(x14, 0x700, 48);
-    AMX(3, x14); //   659 sty y7, [scratch+128]                        scanning.py:42
-    ADD(x13, x3, 0);
-    MOVK(x13, 0x300, 48);
-    AMX(2, x13); //   654 stx x3, [scratch]                            scanning.py:42
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x650, 16);
-    AMX(8, x16); //   646 extrh x[192] = z[37]                         scanning.py:42
-    ADD(x15, x3, 2048);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //   641 ldx x1, [scratch+2048]                       scanning.py:32
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x670, 16);
-    AMX(8, x12); //   647 extrh y[448] = z[39]                         scanning.py:42
-    ADD(x14, x14, 256);
-    AMX(3, x14); //   663 sty y7, [scratch+384]                        scanning.py:42
-    ADD(x13, x9, 2112);
-    AMX(1, x13); //   643 ldy y5, [scratch+2112]                       scanning.py:32
-    MOVZ(x16, 0x715a, 0);
-    MOVK(x16, 0x1, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   662 vecint z[0] += x[92] + y[346]                scanning.py:26
-    ADD(x15, x16, 64);
-    ADD(x15, x15, 1114112);
-    AMX(18, x15); //   663 vecint z[1] += x[156] + y[410]               scanning.py:26
-    ADD(x12, x3, 256);
-    MOVK(x12, 0x300, 48);
-    AMX(2, x12); //   662 stx x3, [scratch+256]                        scanning.py:42
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x6b0, 16);
-    AMX(8, x14); //   650 extrh y[448] = z[43]                         scanning.py:42
-    ADD(x13, x3, 640);
-    MOVK(x13, 0x700, 48);
-    AMX(3, x13); //   666 sty y7, [scratch+640]                        scanning.py:42
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x6a0, 16);
-    AMX(8, x16); //   651 extrh y[384] = z[42]                         scanning.py:42
-    MOVZ(x15, 0x1440, 0);
-    MOVK(x15, 0x7e0, 16);
-    AMX(8, x15); //   652 extrh y[64] = z[62]                          scanning.py:42
-    ADD(x12, x3, 2176);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   647 ldx x1, [scratch+2176]                       scanning.py:32
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x690, 16);
-    AMX(8, x14); //   655 extrh x[192] = z[41]                         scanning.py:42
-    ADD(x13, x3, 512);
-    MOVK(x13, 0x300, 48);
-    AMX(2, x13); //   671 stx x3, [scratch+512]                        scanning.py:42
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x680, 16);
-    AMX(8, x16); //   656 extrh x[128] = z[40]                         scanning.py:42
-    MOVZ(x15, 0x6196, 0);
-    MOVK(x15, 0x12, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   672 vecint z[1] += x[152] + y[406]               scanning.py:26
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x6f0, 16);
-    AMX(8, x12); //   657 extrh y[448] = z[47]                         scanning.py:42
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //   660 extrh x[192] = z[45]                         scanning.py:42
-    ADD(x13, x9, 2240);
-    AMX(1, x13); //   652 ldy y5, [scratch+2240]                       scanning.py:32
+    AMX(18, x15); //   330 vecint z[1] += x[304] + y[494]       saber.py:29 > scanning.py:26
     ADD(x16, x15, -64);
     ADD(x16, x16, -1114112);
-    AMX(18, x16); //   673 vecint z[0] += x[88] + y[342]                scanning.py:26
-    ADD(x15, x9, 2368);
-    AMX(1, x15); //   653 ldy y5, [scratch+2368]                       scanning.py:32
-    ADD(x12, x3, 2304);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   654 ldx x1, [scratch+2304]                       scanning.py:32
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x6e0, 16);
-    AMX(8, x14); //   661 extrh y[384] = z[46]                         scanning.py:42
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x6c0, 16);
-    AMX(8, x13); //   664 extrh x[128] = z[44]                         scanning.py:42
-    MOVK(x16, 0x5152, 0);
-    AMX(18, x16); //   680 vecint z[0] += x[84] + y[338]                scanning.py:26
-    ADD(x15, x12, 128);
-    AMX(0, x15); //   656 ldx x1, [scratch+2432]                       scanning.py:32
-    ADD(x12, x16, 64);
-    ADD(x12, x12, 1114112);
-    AMX(18, x12); //   681 vecint z[1] += x[148] + y[402]               scanning.py:26
-    ADD(x14, x13, 4194304);
-    AMX(8, x14); //   665 extrh x[128] = z[48]                         scanning.py:42
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x720, 16);
-    AMX(8, x13); //   666 extrh y[384] = z[50]                         scanning.py:42
-    ADD(x16, x3, 896);
-    MOVK(x16, 0x700, 48);
-    AMX(3, x16); //   673 sty y7, [scratch+896]                        scanning.py:42
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x730, 16);
-    AMX(8, x15); //   667 extrh y[448] = z[51]                         scanning.py:42
-    ADD(x12, x16, 256);
-    AMX(3, x12); //   683 sty y7, [scratch+1152]                       scanning.py:42
-    ADD(x14, x9, 2496);
-    AMX(1, x14); //   660 ldy y5, [scratch+2496]                       scanning.py:32
-    MOVZ(x13, 0x414e, 0);
-    MOVK(x13, 0x1, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   684 vecint z[0] += x[80] + y[334]                scanning.py:26
-    ADD(x16, x9, 2624);
-    AMX(1, x16); //   661 ldy y5, [scratch+2624]                       scanning.py:32
-    ADD(x15, x3, 2560);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //   662 ldx x1, [scratch+2560]                       scanning.py:32
-    ADD(x12, x3, 768);
-    MOVK(x12, 0x300, 48);
-    AMX(2, x12); //   676 stx x3, [scratch+768]                        scanning.py:42
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x710, 16);
-    AMX(8, x14); //   668 extrh x[192] = z[49]                         scanning.py:42
-    ADD(x13, x13, 64);
-    ADD(x13, x13, 1114112);
-    AMX(18, x13); //   685 vecint z[1] += x[144] + y[398]               scanning.py:26
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x770, 16);
-    AMX(8, x16); //   669 extrh y[448] = z[55]                         scanning.py:42
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x760, 16);
-    AMX(8, x15); //   670 extrh y[384] = z[54]                         scanning.py:42
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x740, 16);
-    AMX(8, x12); //   671 extrh x[128] = z[52]                         scanning.py:42
-    ADD(x14, x13, -68);
-    ADD(x14, x14, -1118208);
-    AMX(18, x14); //   688 vecint z[0] += x[76] + y[330]                scanning.py:26
-    ADD(x13, x3, 1024);
-    MOVK(x13, 0x300, 48);
-    AMX(2, x13); //   684 stx x3, [scratch+1024]                       scanning.py:42
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x750, 16);
-    AMX(8, x16); //   674 extrh x[192] = z[53]                         scanning.py:42
-    ADD(x15, x13, 256);
-    AMX(2, x15); //   690 stx x3, [scratch+1280]                       scanning.py:42
-    ADD(x12, x14, 64);
-    ADD(x12, x12, 1114112);
-    AMX(18, x12); //   690 vecint z[1] += x[140] + y[394]               scanning.py:26
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x7a0, 16);
-    AMX(8, x14); //   675 extrh y[384] = z[58]                         scanning.py:42
-    ADD(x13, x3, 1408);
-    MOVK(x13, 0x700, 48);
-    AMX(3, x13); //   685 sty y7, [scratch+1408]                       scanning.py:42
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x780, 16);
-    AMX(8, x16); //   676 extrh x[128] = z[56]                         scanning.py:42
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x790, 16);
-    AMX(8, x15); //   677 extrh x[192] = z[57]                         scanning.py:42
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x7b0, 16);
-    AMX(8, x12); //   678 extrh y[448] = z[59]                         scanning.py:42
-    MOVZ(x14, 0x2186, 0);
-    MOVK(x14, 0x12, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   694 vecint z[1] += x[136] + y[390]               scanning.py:26
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x7c0, 16);
-    AMX(8, x13); //   679 extrh x[384] = z[60]                         scanning.py:42
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x7f0, 16);
-    AMX(8, x16); //   682 extrh y[128] = z[63]                         scanning.py:42
-    ADD(x15, x3, 2688);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //   676 ldx x1, [scratch+2688]                       scanning.py:32
-    ADD(x12, x9, 2752);
-    AMX(1, x12); //   677 ldy y5, [scratch+2752]                       scanning.py:32
-    ADD(x14, x14, -64);
-    ADD(x14, x14, -1114112);
-    AMX(18, x14); //   692 vecint z[0] += x[72] + y[326]                scanning.py:26
-    ADD(x13, x14, 3772);
-    ADD(x13, x13, 253952);
-    AMX(18, x13); //   696 vecint z[0] += x[324] + y[2]                 scanning.py:26
-    ADD(x16, x2, 0);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   678 ldy y6, [s]                                  scanning.py:56
-    ADD(x15, x5, 0);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //   679 ldx x5, [a+1536*i0+320]                      scanning.py:58
-    ADD(x12, x2, 64);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //   680 ldy y5, [s+64]                               scanning.py:58
-    ADD(x14, x5, -128);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   681 ldx x2, [a+1536*i0+192]                      scanning.py:58
-    ADD(x13, x13, 64);
-    ADD(x13, x13, 1114112);
-    AMX(18, x13); //   698 vecint z[1] += x[388] + y[66]                scanning.py:26
-    ADD(x16, x6, 128);
-    AMX(5, x16); //   708 stz z0,z1, [out+512*i0+128]                  scanning.py:37
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x804, 16);
-    AMX(14, x15); //   713 mac16 z[0::2] = x[256] (*) y[384]            scanning.py:56
-    ADD(x12, x15, 1114112);
-    AMX(14, x12); //   717 mac16 z[1::2] = x[320] (*) y[384]            scanning.py:56
-    MOVZ(x14, 0x140, 0);
-    MOVK(x14, 0x14, 16);
-    AMX(14, x14); //   721 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-    ADD(x13, x2, 128);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //   683 ldy y6, [s+128]                              scanning.py:58
-    MOVK(x15, 0x12, 16);
-    AMX(14, x15); //   725 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    ADD(x16, x5, -192);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //   685 ldx x1, [a+1536*i0+128]                      scanning.py:58
-    ADD(x12, x2, 384);
-    AMX(1, x12); //   686 ldy y0, [s+384]                              scanning.py:58
-    ADD(x14, x14, -1179648);
-    AMX(14, x14); //   729 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-    ADD(x13, x5, -256);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //   687 ldx x4, [a+1536*i0+64]                       scanning.py:58
-    MOVZ(x15, 0xc0, 0);
-    MOVK(x15, 0x11, 16);
-    AMX(14, x15); //   733 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-    MOVZ(x16, 0x100, 0);
-    MOVK(x16, 0x14, 16);
-    AMX(14, x16); //   737 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-    ADD(x12, x2, 320);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   691 ldy y1, [s+320]                              scanning.py:58
-    ADD(x14, x5, 64);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   692 ldx x2, [a+1536*i0+384]                      scanning.py:58
-    ADD(x13, x5, 128);
-    MOVK(x13, 0x600, 48);
-    AMX(0, x13); //   693 ldx x6, [a+1536*i0+448]                      scanning.py:58
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x1, 16);
-    AMX(14, x15); //   741 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-    MOVZ(x16, 0xc0, 0);
-    MOVK(x16, 0x4, 16);
-    AMX(14, x16); //   745 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-    ADD(x12, x5, 512);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   695 ldx x4, [a+1536*i0+832]                      scanning.py:58
-    ADD(x14, x5, -320);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //   696 ldx x1, [a+1536*i0]                          scanning.py:56
-    MOVZ(x13, 0x40, 0);
-    MOVK(x13, 0x11, 16);
-    AMX(14, x13); //   749 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    MOVZ(x15, 0x16, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   753 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-    MOVZ(x16, 0x100, 0);
-    MOVK(x16, 0x1, 16);
-    AMX(14, x16); //   757 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-    ADD(x12, x13, -720896);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   761 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-    ADD(x14, x2, 448);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //   714 ldy y1, [s+448]                              scanning.py:58
-    ADD(x15, x12, 786432);
-    AMX(20, x15); //   765 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-    MOVZ(x16, 0x2, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   769 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
-    ADD(x12, x12, -65536);
-    AMX(20, x12); //   773 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    ADD(x14, x14, 128);
-    AMX(1, x14); //   726 ldy y1, [s+576]                              scanning.py:58
-    ADD(x15, x5, 448);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //   727 ldx x1, [a+1536*i0+768]                      scanning.py:58
-    ADD(x16, x5, 640);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //   728 ldx x6, [a+1536*i0+960]                      scanning.py:58
-    ADD(x12, x5, 384);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //   729 ldx x5, [a+1536*i0+704]                      scanning.py:58
-    ADD(x14, x2, 512);
-    AMX(1, x14); //   730 ldy y0, [s+512]                              scanning.py:56
-    MOVZ(x15, 0x14, 16);
-    AMX(14, x15); //   777 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    MOVZ(x16, 0x1, 16);
-    AMX(14, x16); //   781 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-    ADD(x12, x13, -786432);
-    AMX(14, x12); //   785 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x14, x2, 640);
-    AMX(1, x14); //   738 ldy y0, [s+640]                              scanning.py:58
-    AMX(14, x13); //   789 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    ADD(x15, x2, 896);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //   742 ldy y1, [s+896]                              scanning.py:58
-    MOVZ(x12, 0x15, 16);
-    AMX(14, x12); //   793 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    ADD(x14, x5, 320);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //   746 ldx x5, [a+1536*i0+640]                      scanning.py:58
-    ADD(x13, x5, 256);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //   747 ldx x1, [a+1536*i0+576]                      scanning.py:58
-    MOVZ(x15, 0x5, 16);
-    AMX(14, x15); //   797 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-    ADD(x14, x2, 704);
-    AMX(1, x14); //   750 ldy y0, [s+704]                              scanning.py:58
-    AMX(14, x12); //   801 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    AMX(14, x16); //   805 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-    ADD(x13, x2, 768);
-    AMX(1, x13); //   758 ldy y0, [s+768]                              scanning.py:58
-    MOVZ(x15, 0x11, 16);
-    AMX(14, x15); //   809 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-    ADD(x14, x5, 192);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //   762 ldx x1, [a+1536*i0+512]                      scanning.py:56
-    AMX(14, x16); //   813 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-    ADD(x12, x2, 832);
-    AMX(1, x12); //   766 ldy y0, [s+832]                              scanning.py:58
-    AMX(14, x15); //   817 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-    MOVZ(x13, 0x6, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //   821 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    ADD(x14, x14, 384);
-    AMX(0, x14); //   774 ldx x1, [a+1536*i0+896]                      scanning.py:58
-    ADD(x12, x16, 64);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   825 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-    ADD(x15, x2, 960);
-    AMX(1, x15); //   778 ldy y0, [s+960]                              scanning.py:58
-    ADD(x13, x13, -131072);
-    AMX(20, x13); //   829 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-    ADD(x14, x5, 896);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //   782 ldx x4, [a+1536*i0+1216]                     scanning.py:58
-    ADD(x12, x12, 1376256);
-    AMX(20, x12); //   833 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-    ADD(x15, x5, 1024);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //   786 ldx x5, [a+1536*i0+1344]                     scanning.py:58
-    ADD(x13, x13, 851968);
-    AMX(20, x13); //   837 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
-    ADD(x14, x2, 1088);
-    AMX(1, x14); //   790 ldy y0, [s+1088]                             scanning.py:58
-    ADD(x12, x2, 1024);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   791 ldy y1, [s+1024]                             scanning.py:56
-    MOVZ(x15, 0x40, 0);
-    MOVK(x15, 0x15, 16);
-    AMX(14, x15); //   841 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    MOVZ(x13, 0x10, 16);
-    AMX(14, x13); //   845 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-    MOVZ(x14, 0x40, 0);
-    AMX(14, x14); //   849 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-    ADD(x12, x5, 768);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   802 ldx x1, [a+1536*i0+1088]                     scanning.py:58
-    ADD(x15, x2, 1152);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //   803 ldy y1, [s+1152]                             scanning.py:58
-    MOVZ(x12, 0x4, 16);
-    AMX(14, x12); //   853 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    ADD(x15, x5, 832);
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); //   806 ldx x0, [a+1536*i0+1152]                     scanning.py:58
-    AMX(14, x14); //   857 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-    ADD(x12, x14, 1310720);
-    AMX(14, x12); //   861 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-    ADD(x15, x2, 1280);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //   814 ldy y1, [s+1280]                             scanning.py:58
-    ADD(x12, x2, 1216);
-    AMX(1, x12); //   815 ldy y0, [s+1216]                             scanning.py:58
-    AMX(14, x13); //   865 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-    AMX(14, x16); //   869 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-    ADD(x15, x5, 704);
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); //   822 ldx x0, [a+1536*i0+1024]                     scanning.py:56
-    AMX(14, x14); //   873 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-    ADD(x12, x14, 1114112);
-    AMX(14, x12); //   877 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    ADD(x16, x2, 1472);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //   830 ldy y1, [s+1472]                             scanning.py:58
-    ADD(x15, x5, 1152);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //   831 ldx x6, [a+1536*i0+1472]                     scanning.py:58
-    ADD(x14, x5, 1088);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //   832 ldx x1, [a+1536*i0+1408]                     scanning.py:58
-    ADD(x12, x2, 1344);
-    AMX(1, x12); //   833 ldy y0, [s+1344]                             scanning.py:58
-    MOVZ(x16, 0x6, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   881 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    AMX(14, x13); //   885 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-    ADD(x15, x2, 1408);
-    AMX(1, x15); //   838 ldy y0, [s+1408]                             scanning.py:58
-    ADD(x14, x16, -327680);
-    AMX(20, x14); //   889 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    ADD(x12, x16, -4032);
-    ADD(x12, x12, -61440);
-    AMX(20, x12); //   893 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x420, 16);
-    AMX(8, x16); //   905 extrh x[320] = z[2]                          scanning.py:42
-    ADD(x13, x3, 1856);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //   850 ldx x4, [scratch+1856]                       scanning.py:42
-    ADD(x15, x12, -2112);
-    MOVK(x15, 0x5, 32);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   921 vecint z[0] += x[318] + 0                    scanning.py:23
-    ADD(x14, x13, -128);
-    AMX(0, x14); //   854 ldx x4, [scratch+1728]                       scanning.py:42
-    MOVZ(x12, 0x16, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   897 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-    ADD(x16, x12, -4032);
-    ADD(x16, x16, -323584);
-    AMX(20, x16); //   901 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x430, 16);
-    AMX(8, x13); //   911 extrh x[384] = z[3]                          scanning.py:42
-    ADD(x15, x15, 1114112);
-    AMX(18, x15); //   927 vecint z[1] += x[382] + 0                    scanning.py:23
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x440, 16);
-    AMX(8, x14); //   906 extrh x[320] = z[4]                          scanning.py:42
-    ADD(x12, x3, 1600);
-    AMX(1, x12); //   874 ldy y0, [scratch+1600]                       scanning.py:42
-    MOVZ(x16, 0x1440, 0);
-    MOVK(x16, 0x460, 16);
-    AMX(8, x16); //   907 extrh y[64] = z[6]                           scanning.py:42
-    MOVZ(x13, 0xf03a, 0);
-    MOVK(x13, 0x4, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   925 vecint z[0] += x[316] + y[58]                scanning.py:26
-    ADD(x15, x3, 1536);
-    MOVK(x15, 0x600, 48);
-    AMX(2, x15); //   927 stx x6, [scratch+1536]                       scanning.py:42
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x450, 16);
-    AMX(8, x14); //   912 extrh x[384] = z[5]                          scanning.py:42
-    ADD(x12, x3, 1664);
-    MOVK(x12, 0x200, 48);
-    AMX(3, x12); //   882 sty y2, [scratch+1664]                       scanning.py:42
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x470, 16);
-    AMX(8, x16); //   913 extrh y[128] = z[7]                          scanning.py:42
-    ADD(x13, x13, 64);
-    ADD(x13, x13, 1114112);
-    AMX(18, x13); //   931 vecint z[1] += x[380] + y[122]               scanning.py:26
-    ADD(x15, x3, 1472);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //   894 ldx x4, [scratch+1472]                       scanning.py:42
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x480, 16);
-    AMX(8, x14); //   908 extrh x[320] = z[8]                          scanning.py:42
-    ADD(x12, x3, 1344);
-    AMX(1, x12); //   898 ldy y0, [scratch+1344]                       scanning.py:42
-    MOVZ(x16, 0x1440, 0);
-    MOVK(x16, 0x4a0, 16);
-    AMX(8, x16); //   909 extrh y[64] = z[10]                          scanning.py:42
-    ADD(x13, x13, -68);
-    ADD(x13, x13, -1118208);
-    AMX(18, x13); //   929 vecint z[0] += x[312] + y[54]                scanning.py:26
-    ADD(x15, x3, 1920);
-    MOVK(x15, 0x200, 48);
-    AMX(3, x15); //   929 sty y2, [scratch+1920]                       scanning.py:42
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x4b0, 16);
-    AMX(8, x14); //   914 extrh y[128] = z[11]                         scanning.py:42
-    ADD(x12, x3, 1792);
-    MOVK(x12, 0x600, 48);
-    AMX(2, x12); //   928 stx x6, [scratch+1792]                       scanning.py:42
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x490, 16);
-    AMX(8, x16); //   915 extrh x[384] = z[9]                          scanning.py:42
-    ADD(x13, x13, 64);
-    ADD(x13, x13, 1114112);
-    AMX(18, x13); //   935 vecint z[1] += x[376] + y[118]               scanning.py:26
-    MOVZ(x15, 0x1440, 0);
-    MOVK(x15, 0x4e0, 16);
-    AMX(8, x15); //   910 extrh y[64] = z[14]                          scanning.py:42
-    ADD(x14, x3, 1216);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //   910 ldx x4, [scratch+1216]                       scanning.py:42
-    ADD(x12, x3, 1088);
-    AMX(1, x12); //   911 ldy y0, [scratch+1088]                       scanning.py:42
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x4c0, 16);
-    AMX(8, x16); //   916 extrh x[320] = z[12]                         scanning.py:42
-    ADD(x13, x3, 2048);
-    MOVK(x13, 0x200, 48);
-    AMX(3, x13); //   930 sty y2, [scratch+2048]                       scanning.py:42
-    ADD(x15, x3, 1984);
-    MOVK(x15, 0x600, 48);
-    AMX(2, x15); //   931 stx x6, [scratch+1984]                       scanning.py:42
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x4d0, 16);
-    AMX(8, x14); //   917 extrh x[384] = z[13]                         scanning.py:42
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x4f0, 16);
-    AMX(8, x12); //   918 extrh y[128] = z[15]                         scanning.py:42
-    MOVZ(x16, 0xd032, 0);
-    MOVK(x16, 0x4, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   933 vecint z[0] += x[308] + y[50]                scanning.py:26
-    ADD(x13, x16, 64);
-    ADD(x13, x13, 1114112);
-    AMX(18, x13); //   939 vecint z[1] += x[372] + y[114]               scanning.py:26
-    MOVZ(x15, 0x1440, 0);
-    MOVK(x15, 0x520, 16);
-    AMX(8, x15); //   919 extrh y[64] = z[18]                          scanning.py:42
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x500, 16);
-    AMX(8, x14); //   920 extrh x[320] = z[16]                         scanning.py:42
-    ADD(x12, x3, 2176);
-    MOVK(x12, 0x200, 48);
-    AMX(3, x12); //   934 sty y2, [scratch+2176]                       scanning.py:42
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x530, 16);
-    AMX(8, x16); //   922 extrh y[128] = z[19]                         scanning.py:42
-    ADD(x13, x3, 2112);
-    MOVK(x13, 0x600, 48);
-    AMX(2, x13); //   933 stx x6, [scratch+2112]                       scanning.py:42
-    ADD(x15, x12, 128);
-    AMX(3, x15); //   938 sty y2, [scratch+2304]                       scanning.py:42
-    ADD(x14, x3, 832);
-    AMX(1, x14); //   918 ldy y0, [scratch+832]                        scanning.py:42
-    ADD(x12, x3, 960);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   919 ldx x4, [scratch+960]                        scanning.py:42
-    MOVZ(x16, 0xc02e, 0);
-    MOVK(x16, 0x4, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   937 vecint z[0] += x[304] + y[46]                scanning.py:26
-    ADD(x13, x12, -256);
-    AMX(0, x13); //   920 ldx x4, [scratch+704]                        scanning.py:42
-    ADD(x15, x3, 576);
-    AMX(1, x15); //   921 ldy y0, [scratch+576]                        scanning.py:42
-    ADD(x14, x8, -5304320);
-    AMX(8, x14); //   923 extrh x[0] = z[60]                           scanning.py:42
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x510, 16);
-    AMX(8, x12); //   924 extrh x[384] = z[17]                         scanning.py:42
-    ADD(x16, x16, 64);
-    ADD(x16, x16, 1114112);
-    AMX(18, x16); //   943 vecint z[1] += x[368] + y[110]               scanning.py:26
-    MOVZ(x13, 0x1440, 0);
-    MOVK(x13, 0x560, 16);
-    AMX(8, x13); //   926 extrh y[64] = z[22]                          scanning.py:42
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x570, 16);
-    AMX(8, x15); //   928 extrh y[128] = z[23]                         scanning.py:42
-    ADD(x14, x3, 2432);
-    MOVK(x14, 0x200, 48);
-    AMX(3, x14); //   944 sty y2, [scratch+2432]                       scanning.py:42
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x540, 16);
-    AMX(8, x12); //   930 extrh x[320] = z[20]                         scanning.py:42
-    ADD(x16, x3, 2240);
-    MOVK(x16, 0x600, 48);
-    AMX(2, x16); //   940 stx x6, [scratch+2240]                       scanning.py:42
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x550, 16);
-    AMX(8, x13); //   932 extrh x[384] = z[21]                         scanning.py:42
-    MOVZ(x15, 0xb02a, 0);
-    MOVK(x15, 0x4, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   946 vecint z[0] += x[300] + y[42]                scanning.py:26
-    ADD(x14, x3, 448);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //   927 ldx x4, [scratch+448]                        scanning.py:42
-    ADD(x12, x15, 64);
-    ADD(x12, x12, 1114112);
-    AMX(18, x12); //   948 vecint z[1] += x[364] + y[106]               scanning.py:26
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x5b0, 16);
-    AMX(8, x16); //   934 extrh y[128] = z[27]                         scanning.py:42
-    ADD(x13, x3, 2560);
-    MOVK(x13, 0x200, 48);
-    AMX(3, x13); //   950 sty y2, [scratch+2560]                       scanning.py:42
-    ADD(x15, x3, 320);
-    AMX(1, x15); //   929 ldy y0, [scratch+320]                        scanning.py:42
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x580, 16);
-    AMX(8, x14); //   936 extrh x[320] = z[24]                         scanning.py:42
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x5a0, 16);
-    AMX(8, x12); //   938 extrh y[64] = z[26]                          scanning.py:42
-    MOVZ(x16, 0xa026, 0);
-    MOVK(x16, 0x4, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   954 vecint z[0] += x[296] + y[38]                scanning.py:26
-    ADD(x13, x3, 192);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //   932 ldx x4, [scratch+192]                        scanning.py:42
-    ADD(x15, x3, 64);
-    AMX(1, x15); //   933 ldy y0, [scratch+64]                         scanning.py:42
-    ADD(x14, x3, 2368);
-    MOVK(x14, 0x600, 48);
-    AMX(2, x14); //   948 stx x6, [scratch+2368]                       scanning.py:42
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x590, 16);
-    AMX(8, x12); //   940 extrh x[384] = z[25]                         scanning.py:42
-    ADD(x16, x14, 128);
-    AMX(2, x16); //   956 stx x6, [scratch+2496]                       scanning.py:42
-    MOVZ(x13, 0xa066, 0);
-    MOVK(x13, 0x15, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   956 vecint z[1] += x[360] + y[102]               scanning.py:26
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x5c0, 16);
-    AMX(8, x15); //   941 extrh x[320] = z[28]                         scanning.py:42
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x5e0, 16);
-    AMX(8, x14); //   942 extrh y[64] = z[30]                          scanning.py:42
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x5f0, 16);
-    AMX(8, x12); //   944 extrh y[128] = z[31]                         scanning.py:42
-    ADD(x16, x13, -68);
-    ADD(x16, x16, -1118208);
-    AMX(18, x16); //   958 vecint z[0] += x[292] + y[34]                scanning.py:26
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x5d0, 16);
-    AMX(8, x13); //   945 extrh x[384] = z[29]                         scanning.py:42
-    ADD(x15, x3, 2624);
-    MOVK(x15, 0x600, 48);
-    AMX(2, x15); //   961 stx x6, [scratch+2624]                       scanning.py:42
-    ADD(x14, x16, 64);
-    ADD(x14, x14, 1114112);
-    AMX(18, x14); //   961 vecint z[1] += x[356] + y[98]                scanning.py:26
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x620, 16);
-    AMX(8, x12); //   947 extrh y[64] = z[34]                          scanning.py:42
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x600, 16);
-    AMX(8, x16); //   949 extrh x[320] = z[32]                         scanning.py:42
-    ADD(x13, x3, 2688);
-    MOVK(x13, 0x200, 48);
-    AMX(3, x13); //   960 sty y2, [scratch+2688]                       scanning.py:42
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x610, 16);
-    AMX(8, x15); //   950 extrh x[384] = z[33]                         scanning.py:42
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x630, 16);
-    AMX(8, x14); //   951 extrh y[128] = z[35]                         scanning.py:42
-    MOVZ(x12, 0x805e, 0);
-    MOVK(x12, 0x15, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   967 vecint z[1] += x[352] + y[94]                scanning.py:26
-    ADD(x16, x3, 128);
-    AMX(1, x16); //   945 ldy y0, [scratch+128]                        scanning.py:42
-    ADD(x13, x3, 0);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //   946 ldx x4, [scratch]                            scanning.py:42
-    ADD(x15, x12, -64);
-    ADD(x15, x15, -1114112);
-    AMX(18, x15); //   965 vecint z[0] += x[288] + y[30]                scanning.py:26
-    ADD(x14, x13, 256);
-    AMX(0, x14); //   947 ldx x4, [scratch+256]                        scanning.py:42
-    ADD(x12, x3, 384);
-    AMX(1, x12); //   948 ldy y0, [scratch+384]                        scanning.py:42
-    MOVZ(x16, 0x1440, 0);
-    MOVK(x16, 0x660, 16);
-    AMX(8, x16); //   952 extrh y[64] = z[38]                          scanning.py:42
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x640, 16);
-    AMX(8, x13); //   953 extrh x[320] = z[36]                         scanning.py:42
-    MOVK(x15, 0x701a, 0);
-    AMX(18, x15); //   969 vecint z[0] += x[284] + y[26]                scanning.py:26
-    ADD(x14, x14, 256);
-    AMX(0, x14); //   949 ldx x4, [scratch+512]                        scanning.py:42
-    ADD(x12, x3, 2752);
-    MOVK(x12, 0x600, 48);
-    AMX(2, x12); //   966 stx x6, [scratch+2752]                       scanning.py:42
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x650, 16);
-    AMX(8, x16); //   955 extrh x[384] = z[37]                         scanning.py:42
-    ADD(x13, x3, 1856);
-    MOVK(x13, 0x200, 48);
-    AMX(3, x13); //   967 sty y2, [scratch+1856]                       scanning.py:42
-    ADD(x15, x12, -1024);
-    AMX(2, x15); //   971 stx x6, [scratch+1728]                       scanning.py:42
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x670, 16);
-    AMX(8, x14); //   957 extrh y[128] = z[39]                         scanning.py:42
-    ADD(x12, x3, 640);
-    AMX(1, x12); //   952 ldy y0, [scratch+640]                        scanning.py:42
-    MOVZ(x16, 0x705a, 0);
-    MOVK(x16, 0x15, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   973 vecint z[1] += x[348] + y[90]                scanning.py:26
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x680, 16);
-    AMX(8, x13); //   959 extrh x[320] = z[40]                         scanning.py:42
-    MOVZ(x15, 0x1440, 0);
-    MOVK(x15, 0x6a0, 16);
-    AMX(8, x15); //   960 extrh y[64] = z[42]                          scanning.py:42
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x690, 16);
-    AMX(8, x14); //   962 extrh x[384] = z[41]                         scanning.py:42
-    ADD(x12, x3, 1600);
-    MOVK(x12, 0x200, 48);
-    AMX(3, x12); //   973 sty y2, [scratch+1600]                       scanning.py:42
-    ADD(x16, x16, -68);
-    ADD(x16, x16, -1118208);
-    AMX(18, x16); //   976 vecint z[0] += x[280] + y[22]                scanning.py:26
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x6b0, 16);
-    AMX(8, x13); //   963 extrh y[128] = z[43]                         scanning.py:42
-    ADD(x15, x16, 64);
-    ADD(x15, x15, 1114112);
-    AMX(18, x15); //   979 vecint z[1] += x[344] + y[86]                scanning.py:26
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x6e0, 16);
-    AMX(8, x14); //   964 extrh y[64] = z[46]                          scanning.py:42
-    ADD(x12, x3, 1472);
-    MOVK(x12, 0x600, 48);
-    AMX(2, x12); //   978 stx x6, [scratch+1472]                       scanning.py:42
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x6d0, 16);
-    AMX(8, x16); //   966 extrh x[384] = z[45]                         scanning.py:42
-    ADD(x13, x3, 1344);
-    MOVK(x13, 0x200, 48);
-    AMX(3, x13); //   979 sty y2, [scratch+1344]                       scanning.py:42
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x6f0, 16);
-    AMX(8, x15); //   968 extrh y[128] = z[47]                         scanning.py:42
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x6c0, 16);
-    AMX(8, x14); //   970 extrh x[320] = z[44]                         scanning.py:42
-    MOVZ(x12, 0x5052, 0);
-    MOVK(x12, 0x15, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   986 vecint z[1] += x[340] + y[82]                scanning.py:26
-    ADD(x16, x3, 768);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //   963 ldx x4, [scratch+768]                        scanning.py:42
-    ADD(x13, x3, 896);
-    AMX(1, x13); //   964 ldy y0, [scratch+896]                        scanning.py:42
-    ADD(x15, x3, 1088);
-    MOVK(x15, 0x200, 48);
-    AMX(3, x15); //   984 sty y2, [scratch+1088]                       scanning.py:42
-    ADD(x14, x3, 1216);
-    MOVK(x14, 0x600, 48);
-    AMX(2, x14); //   982 stx x6, [scratch+1216]                       scanning.py:42
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x730, 16);
-    AMX(8, x12); //   971 extrh y[128] = z[51]                         scanning.py:42
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x710, 16);
-    AMX(8, x16); //   972 extrh x[384] = z[49]                         scanning.py:42
-    ADD(x13, x15, -256);
-    AMX(3, x13); //   987 sty y2, [scratch+832]                        scanning.py:42
-    ADD(x15, x14, -256);
-    AMX(2, x15); //   988 stx x6, [scratch+960]                        scanning.py:42
-    MOVZ(x14, 0x5012, 0);
-    MOVK(x14, 0x4, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   987 vecint z[0] += x[276] + y[18]                scanning.py:26
-    ADD(x12, x3, 1024);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   968 ldx x4, [scratch+1024]                       scanning.py:42
-    ADD(x16, x3, 1152);
-    AMX(1, x16); //   969 ldy y0, [scratch+1152]                       scanning.py:42
-    MOVZ(x13, 0x1440, 0);
-    MOVK(x13, 0x720, 16);
-    AMX(8, x13); //   974 extrh y[64] = z[50]                          scanning.py:42
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x700, 16);
-    AMX(8, x15); //   975 extrh x[320] = z[48]                         scanning.py:42
-    ADD(x14, x14, 60);
-    ADD(x14, x14, 1110016);
-    AMX(18, x14); //   991 vecint z[1] += x[336] + y[78]                scanning.py:26
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x770, 16);
-    AMX(8, x12); //   977 extrh y[128] = z[55]                         scanning.py:42
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x750, 16);
-    AMX(8, x16); //   978 extrh x[384] = z[53]                         scanning.py:42
-    ADD(x13, x14, -64);
-    ADD(x13, x13, -1114112);
-    AMX(18, x13); //   992 vecint z[0] += x[272] + y[14]                scanning.py:26
-    ADD(x15, x3, 1408);
-    AMX(1, x15); //   972 ldy y0, [scratch+1408]                       scanning.py:42
-    ADD(x14, x3, 1280);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //   973 ldx x4, [scratch+1280]                       scanning.py:42
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x740, 16);
-    AMX(8, x12); //   980 extrh x[320] = z[52]                         scanning.py:42
-    MOVZ(x16, 0x1440, 0);
-    MOVK(x16, 0x760, 16);
-    AMX(8, x16); //   981 extrh y[64] = z[54]                          scanning.py:42
-    MOVK(x13, 0x300a, 0);
-    AMX(18, x13); //   997 vecint z[0] += x[268] + y[10]                scanning.py:26
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x7a0, 16);
-    AMX(8, x15); //   982 extrh y[0] = z[58]                           scanning.py:42
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x780, 16);
-    AMX(8, x14); //   983 extrh x[256] = z[56]                         scanning.py:42
-    ADD(x12, x13, -3652);
-    ADD(x12, x12, -65536);
-    AMX(18, x12); //  1001 vecint z[0] += x[200] + y[454]               scanning.py:26
-    ADD(x16, x3, 1664);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //   978 ldy y7, [scratch+1664]                       scanning.py:42
-    ADD(x13, x13, 64);
-    ADD(x13, x13, 1114112);
-    AMX(18, x13); //   998 vecint z[1] += x[332] + y[74]                scanning.py:26
-    MOVZ(x15, 0x1440, 0);
-    MOVK(x15, 0x7b0, 16);
-    AMX(8, x15); //   984 extrh y[64] = z[59]                          scanning.py:42
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x790, 16);
-    AMX(8, x14); //   985 extrh x[320] = z[57]                         scanning.py:42
-    ADD(x12, x12, 3648);
-    ADD(x12, x12, 1110016);
-    AMX(18, x12); //  1002 vecint z[1] += x[264] + y[6]                 scanning.py:26
-    MOVZ(x16, 0x1400, 0);
-    MOVK(x16, 0x7e0, 16);
-    AMX(8, x16); //   988 extrh y[0] = z[62]                           scanning.py:42
-    ADD(x13, x13, -3720);
-    ADD(x13, x13, -921600);
-    AMX(18, x13); //  1005 vecint z[0] += x[452] + y[450]               scanning.py:26
-    ADD(x15, x2, 0);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //   984 ldy y7, [s]                                  scanning.py:56
-    ADD(x14, x3, 704);
-    MOVK(x14, 0x100, 48);
-    AMX(3, x14); //  1000 sty y1, [scratch+704]                        scanning.py:42
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x7f0, 16);
-    AMX(8, x12); //   989 extrh y[64] = z[63]                          scanning.py:42
-    ADD(x16, x5, 128);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   985 ldx x7, [a+1536*i0+448]                      scanning.py:58
-    AMX(0, x5); //   986 ldx x3, [a+1536*i0+320]                      scanning.py:58
-    ADD(x13, x5, -192);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //   987 ldx x4, [a+1536*i0+128]                      scanning.py:58
-    ADD(x15, x9, 448);
-    AMX(2, x15); //  1001 stx x5, [scratch+448]                        scanning.py:42
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x7d0, 16);
-    AMX(8, x14); //   990 extrh x[64] = z[61]                          scanning.py:42
-    MOVZ(x12, 0x1002, 0);
-    MOVK(x12, 0x10, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1006 vecint z[1] += x[4] + y[2]                   scanning.py:26
-    ADD(x16, x6, 256);
-    AMX(5, x16); //  1016 stz z0,z1, [out+512*i0+256]                  scanning.py:37
-    MOVZ(x13, 0x1c0, 0);
-    MOVK(x13, 0x802, 16);
-    AMX(14, x13); //  1021 mac16 z[0::2] = x[128] (*) y[448]            scanning.py:56
-    ADD(x15, x13, 1376256);
-    AMX(14, x15); //  1025 mac16 z[1::2] = x[448] (*) y[448]            scanning.py:56
-    ADD(x14, x2, 576);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //   990 ldy y7, [s+576]                              scanning.py:58
-    MOVZ(x12, 0x140, 0);
-    MOVK(x12, 0x3, 16);
-    AMX(14, x12); //  1029 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-    ADD(x16, x12, 983040);
-    AMX(14, x16); //  1033 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-    ADD(x13, x5, -64);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //   992 ldx x2, [a+1536*i0+256]                      scanning.py:58
-    ADD(x15, x5, -128);
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); //   993 ldx x0, [a+1536*i0+192]                      scanning.py:58
-    MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x2, 16);
-    AMX(14, x14); //  1037 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    MOVZ(x12, 0xc0, 0);
-    AMX(14, x12); //  1041 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-    ADD(x16, x14, 1114112);
-    AMX(14, x16); //  1045 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-    ADD(x13, x12, 1179648);
-    AMX(14, x13); //  1049 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    MOVZ(x15, 0x100, 0);
-    MOVK(x15, 0x10, 16);
-    AMX(14, x15); //  1053 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-    ADD(x14, x2, 384);
-    MOVK(x14, 0x4500, 48);
-    AMX(1, x14); //  1003 ldy y5,y6, [s+384]                           scanning.py:58
-    ADD(x12, x3, 576);
-    MOVK(x12, 0x100, 48);
-    AMX(2, x12); //  1006 stx x1, [scratch+576]                        scanning.py:42
-    ADD(x16, x5, -256);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  1005 ldx x1, [a+1536*i0+64]                       scanning.py:58
-    ADD(x13, x2, 512);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  1006 ldy y3, [s+512]                              scanning.py:56
-    ADD(x15, x5, 448);
-    MOVK(x15, 0x4200, 48);
-    AMX(0, x15); //  1007 ldx x2,x3, [a+1536*i0+768]                   scanning.py:58
-    ADD(x14, x2, 320);
-    AMX(1, x14); //  1009 ldy y0, [s+320]                              scanning.py:58
-    MOVZ(x12, 0x14, 16);
-    AMX(14, x12); //  1057 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    MOVZ(x16, 0x140, 0);
-    MOVK(x16, 0x11, 16);
-    AMX(14, x16); //  1061 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x13, x5, -320);
-    MOVK(x13, 0x0, 48);
-    AMX(0, x13); //  1010 ldx x0, [a+1536*i0]                          scanning.py:56
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x10, 16);
-    AMX(14, x15); //  1065 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-    MOVZ(x14, 0x100, 0);
-    MOVK(x14, 0x4, 16);
-    AMX(14, x14); //  1069 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-    ADD(x12, x2, 640);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //  1022 ldy y4, [s+640]                              scanning.py:58
-    ADD(x16, x5, 576);
-    MOVK(x16, 0x4400, 48);
-    AMX(0, x16); //  1023 ldx x4,x5, [a+1536*i0+896]                   scanning.py:58
-    MOVZ(x13, 0x1, 16);
-    AMX(14, x13); //  1073 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-    ADD(x15, x5, 1088);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //  1026 ldx x1, [a+1536*i0+1408]                     scanning.py:58
-    ADD(x14, x2, 1152);
-    AMX(1, x14); //  1027 ldy y0, [s+1152]                             scanning.py:58
-    MOVZ(x12, 0x140, 0);
-    AMX(14, x12); //  1077 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x7, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //  1081 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    MOVZ(x13, 0xc0, 0);
-    MOVK(x13, 0x4, 16);
-    AMX(14, x13); //  1085 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-    ADD(x15, x13, 1114112);
-    AMX(14, x15); //  1089 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    MOVZ(x14, 0x1c0, 0);
-    MOVK(x14, 0x14, 16);
-    AMX(14, x14); //  1093 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-    MOVZ(x12, 0x100, 0);
-    MOVK(x12, 0x13, 16);
-    AMX(14, x12); //  1097 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-    ADD(x16, x5, 1152);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //  1050 ldx x4, [a+1536*i0+1472]                     scanning.py:58
-    ADD(x13, x2, 704);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //  1051 ldy y6, [s+704]                              scanning.py:58
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x12, 16);
-    AMX(14, x15); //  1101 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    ADD(x14, x5, 384);
-    MOVK(x14, 0x0, 48);
-    AMX(0, x14); //  1054 ldx x0, [a+1536*i0+704]                      scanning.py:58
-    ADD(x12, x2, 896);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //  1055 ldy y5, [s+896]                              scanning.py:58
-    ADD(x16, x5, 960);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //  1056 ldx x7, [a+1536*i0+1280]                     scanning.py:58
-    MOVZ(x13, 0x1c0, 0);
-    MOVK(x13, 0x3, 16);
-    AMX(14, x13); //  1105 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    ADD(x15, x2, 768);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  1058 ldy y3, [s+768]                              scanning.py:58
-    MOVZ(x14, 0xc0, 0);
-    MOVK(x14, 0x10, 16);
-    AMX(14, x14); //  1109 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-    MOVZ(x12, 0x100, 0);
-    MOVK(x12, 0x2, 16);
-    AMX(14, x12); //  1113 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-    MOVZ(x16, 0x180, 0);
-    AMX(14, x16); //  1117 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-    ADD(x15, x5, 320);
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); //  1070 ldx x0, [a+1536*i0+640]                      scanning.py:58
-    ADD(x14, x5, 192);
-    MOVK(x14, 0x4200, 48);
-    AMX(0, x14); //  1071 ldx x2,x3, [a+1536*i0+512]                   scanning.py:56
-    ADD(x12, x2, 832);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //  1073 ldy y7, [s+832]                              scanning.py:58
-    ADD(x16, x13, 851968);
-    AMX(14, x16); //  1121 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-    MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0x13, 16);
-    AMX(14, x15); //  1125 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-    ADD(x14, x2, 1216);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //  1078 ldy y6, [s+1216]                             scanning.py:58
-    MOVZ(x12, 0xc0, 0);
-    AMX(14, x12); //  1129 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-    AMX(14, x13); //  1133 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    ADD(x15, x15, -1114112);
-    AMX(14, x15); //  1137 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-    ADD(x14, x2, 960);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  1090 ldy y3, [s+960]                              scanning.py:58
-    ADD(x13, x12, 327680);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //  1141 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
-    ADD(x15, x12, 1179648);
-    AMX(14, x15); //  1145 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    ADD(x14, x5, 1024);
-    MOVK(x14, 0x0, 48);
-    AMX(0, x14); //  1098 ldx x0, [a+1536*i0+1344]                     scanning.py:58
-    ADD(x13, x2, 1024);
-    MOVK(x13, 0x4400, 48);
-    AMX(1, x13); //  1099 ldy y4,y5, [s+1024]                          scanning.py:56
-    MOVZ(x15, 0x100, 0);
-    MOVK(x15, 0x1, 16);
-    AMX(14, x15); //  1149 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-    ADD(x14, x15, 1245184);
-    AMX(14, x14); //  1153 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-    MOVZ(x13, 0x140, 0);
-    MOVK(x13, 0x11, 16);
-    AMX(14, x13); //  1157 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    MOVZ(x15, 0x140, 0);
-    AMX(14, x15); //  1161 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-    MOVZ(x14, 0x10, 16);
-    AMX(14, x14); //  1165 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-    ADD(x13, x2, 1280);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  1118 ldy y3, [s+1280]                             scanning.py:58
-    ADD(x15, x5, 832);
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); //  1119 ldx x0, [a+1536*i0+1152]                     scanning.py:58
-    MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x17, 16);
-    AMX(14, x14); //  1169 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    ADD(x13, x2, 1344);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //  1122 ldy y7, [s+1344]                             scanning.py:58
-    ADD(x15, x5, 704);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //  1123 ldx x2, [a+1536*i0+1024]                     scanning.py:56
-    ADD(x14, x5, 768);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //  1124 ldx x5, [a+1536*i0+1088]                     scanning.py:58
-    ADD(x13, x2, 1408);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  1125 ldy y5, [s+1408]                             scanning.py:58
-    ADD(x15, x5, 896);
-    AMX(0, x15); //  1126 ldx x3, [a+1536*i0+1216]                     scanning.py:58
-    ADD(x14, x12, 1245184);
-    AMX(14, x14); //  1173 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-    AMX(14, x16); //  1177 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-    MOVZ(x13, 0x140, 0);
-    MOVK(x13, 0x15, 16);
-    AMX(14, x13); //  1181 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-    MOVZ(x15, 0x7, 16);
-    AMX(14, x15); //  1185 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-    MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x3, 16);
-    AMX(14, x14); //  1189 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-    AMX(14, x12); //  1193 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-    ADD(x16, x2, 1472);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //  1146 ldy y6, [s+1472]                             scanning.py:58
-    MOVZ(x13, 0x1c0, 0);
-    MOVK(x13, 0x5, 16);
-    AMX(14, x13); //  1197 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-    ADD(x15, x14, 983040);
-    AMX(14, x15); //  1201 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x470, 16);
-    AMX(8, x14); //  1213 extrh y[448] = z[7]                          scanning.py:42
-    MOVZ(x12, 0x140, 0);
-    MOVK(x12, 0x2, 16);
-    AMX(14, x12); //  1205 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-    MOVK(x15, 0x4, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //  1209 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x420, 16);
-    AMX(8, x16); //  1219 extrh x[192] = z[2]                          scanning.py:42
+    AMX(18, x16); //   324 vecint z[0] += x[240] + y[430]       saber.py:29 > scanning.py:26
     MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x430, 16);
-    AMX(8, x13); //  1214 extrh x[256] = z[3]                          scanning.py:42
-    MOVZ(x14, 0xf800, 0);
-    MOVK(x14, 0x13, 16);
-    MOVK(x14, 0x5, 32);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1235 vecint z[1] += x[254] + 0                    scanning.py:23
-    MOVZ(x12, 0x1040, 0);
-    MOVK(x12, 0x450, 16);
-    AMX(8, x12); //  1215 extrh x[64] = z[5]                           scanning.py:42
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x460, 16);
-    AMX(8, x15); //  1220 extrh y[384] = z[6]                          scanning.py:42
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x440, 16);
-    AMX(8, x16); //  1221 extrh x[0] = z[4]                            scanning.py:42
-    MOVZ(x13, 0xf1ba, 0);
-    MOVK(x13, 0x10, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1239 vecint z[1] += x[60] + y[442]                scanning.py:26
-    ADD(x14, x3, 1792);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //  1194 ldx x7, [scratch+1792]                       scanning.py:42
-    ADD(x12, x4, 0);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //  1195 ldx x5, [constants]                          scanning.py:32
-    ADD(x15, x6, 0);
-    MOVK(x15, 0x200, 48);
-    AMX(4, x15); //  1224 ldz z2, [out+512*i0]                         scanning.py:69
-    AMX(1, x4); //  1202 ldy y0, [constants]                          scanning.py:32
-    MOVK(x13, 0xf9fa, 0);
-    MOVK(x13, 0x24, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(18, x13); //  1230 vecint z[2] -= x[318] + y[506]               scanning.py:69
-    ADD(x16, x3, 1536);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  1203 ldx x2, [scratch+1536]                       scanning.py:42
-    MOVK(x13, 0xf800, 0);
-    MOVK(x13, 0x2, 16);
-    MOVK(x13, 0x5, 32);
-    AMX(18, x13); //  1236 vecint z[0] += x[190] + 0                    scanning.py:23
-    ADD(x14, x9, 1920);
-    AMX(1, x14); //  1206 ldy y5, [scratch+1920]                       scanning.py:42
-    MOVZ(x12, 0xf17a, 0);
-    MOVK(x12, 0x7, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1240 vecint z[0] += x[508] + y[378]               scanning.py:26
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x770, 16);
-    AMX(8, x15); //  1216 extrh y[256] = z[55]                         scanning.py:42
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x480, 16);
-    AMX(8, x16); //  1222 extrh x[192] = z[8]                          scanning.py:42
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x490, 16);
-    AMX(8, x13); //  1217 extrh x[256] = z[9]                          scanning.py:42
-    ADD(x14, x9, 2048);
-    AMX(1, x14); //  1216 ldy y5, [scratch+2048]                       scanning.py:42
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x4b0, 16);
-    AMX(8, x12); //  1218 extrh y[448] = z[11]                         scanning.py:42
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x4a0, 16);
-    AMX(8, x15); //  1223 extrh y[384] = z[10]                         scanning.py:42
-    MOVZ(x16, 0xe1b6, 0);
-    MOVK(x16, 0x13, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1243 vecint z[1] += x[248] + y[438]               scanning.py:26
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x4c0, 16);
-    AMX(8, x13); //  1225 extrh x[0] = z[12]                           scanning.py:42
-    ADD(x14, x3, 1984);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1220 ldx x2, [scratch+1984]                       scanning.py:42
-    ADD(x12, x16, -64);
-    ADD(x12, x12, -1114112);
-    AMX(18, x12); //  1244 vecint z[0] += x[184] + y[374]               scanning.py:26
-    ADD(x15, x4, 0);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //  1221 ldx x2, [constants]                          scanning.py:32
-    MOVK(x16, 0xf1f6, 0);
-    MOVK(x16, 0x21, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(18, x16); //  1234 vecint z[2] -= x[124] + y[502]               scanning.py:69
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x4d0, 16);
-    AMX(8, x13); //  1226 extrh x[64] = z[13]                          scanning.py:42
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x4f0, 16);
-    AMX(8, x14); //  1227 extrh y[448] = z[15]                         scanning.py:42
-    ADD(x12, x3, 2112);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //  1224 ldx x7, [scratch+2112]                       scanning.py:42
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x4e0, 16);
-    AMX(8, x15); //  1228 extrh y[384] = z[14]                         scanning.py:42
-    MOVZ(x16, 0xd1b2, 0);
-    MOVK(x16, 0x10, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1247 vecint z[1] += x[52] + y[434]                scanning.py:26
-    MOVK(x16, 0xe1f2, 0);
-    MOVK(x16, 0x24, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(18, x16); //  1245 vecint z[2] -= x[312] + y[498]               scanning.py:69
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x500, 16);
-    AMX(8, x13); //  1229 extrh x[256] = z[16]                         scanning.py:42
-    ADD(x14, x3, 2240);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1228 ldx x3, [scratch+2240]                       scanning.py:42
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x510, 16);
-    AMX(8, x12); //  1231 extrh x[320] = z[17]                         scanning.py:42
-    ADD(x15, x9, 2176);
-    AMX(1, x15); //  1229 ldy y5, [scratch+2176]                       scanning.py:42
-    MOVZ(x16, 0xd172, 0);
-    MOVK(x16, 0x7, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1248 vecint z[0] += x[500] + y[370]               scanning.py:26
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x530, 16);
-    AMX(8, x13); //  1232 extrh y[448] = z[19]                         scanning.py:42
-    ADD(x14, x3, 2368);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //  1231 ldx x7, [scratch+2368]                       scanning.py:42
-    MOVZ(x12, 0x14c0, 0);
-    MOVK(x12, 0x760, 16);
-    AMX(8, x12); //  1233 extrh y[192] = z[54]                         scanning.py:42
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x520, 16);
-    AMX(8, x15); //  1237 extrh y[384] = z[18]                         scanning.py:42
-    ADD(x16, x16, 60);
-    ADD(x16, x16, 847872);
-    AMX(18, x16); //  1253 vecint z[1] += x[304] + y[430]               scanning.py:26
-    ADD(x13, x9, 2304);
-    AMX(1, x13); //  1234 ldy y5, [scratch+2304]                       scanning.py:42
-    ADD(x14, x16, -64);
-    ADD(x14, x14, -1114112);
-    AMX(18, x14); //  1254 vecint z[0] += x[240] + y[366]               scanning.py:26
-    ADD(x12, x15, 4194304);
-    AMX(8, x12); //  1238 extrh y[384] = z[22]                         scanning.py:42
-    ADD(x15, x9, 2432);
-    AMX(1, x15); //  1236 ldy y5, [scratch+2432]                       scanning.py:42
-    ADD(x16, x3, 2496);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  1237 ldx x3, [scratch+2496]                       scanning.py:42
-    MOVZ(x13, 0x1000, 0);
     MOVK(x13, 0x540, 16);
-    AMX(8, x13); //  1241 extrh x[0] = z[20]                           scanning.py:42
-    ADD(x14, x14, 4092);
-    ADD(x14, x14, 253952);
-    AMX(18, x14); //  1258 vecint z[0] += x[492] + y[362]               scanning.py:26
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x580, 16);
-    AMX(8, x12); //  1242 extrh x[256] = z[24]                         scanning.py:42
-    ADD(x15, x9, 2560);
-    AMX(1, x15); //  1239 ldy y5, [scratch+2560]                       scanning.py:42
-    MOVK(x14, 0xd1ee, 0);
-    MOVK(x14, 0x21, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(18, x14); //  1249 vecint z[2] -= x[116] + y[494]               scanning.py:69
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x550, 16);
-    AMX(8, x16); //  1246 extrh x[64] = z[21]                          scanning.py:42
+    AMX(8, x13); //   311 extrh x[256] = z[20]                 saber.py:29 > scanning.py:32
+    ADD(x12, x3, 1024);
+    AMX(3, x12); //   326 sty y0, [scratch+1024]               saber.py:29 > scanning.py:32
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //   313 extrh y[0] = z[23]                   saber.py:29 > scanning.py:32
+    ADD(x15, x3, 1280);
+    AMX(3, x15); //   329 sty y0, [scratch+1280]               saber.py:29 > scanning.py:32
+    ADD(x16, x9, 896);
+    AMX(2, x16); //   325 stx x5, [scratch+896]                saber.py:29 > scanning.py:32
     MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x570, 16);
-    AMX(8, x13); //  1250 extrh y[448] = z[23]                         scanning.py:42
-    MOVZ(x12, 0xb1aa, 0);
-    MOVK(x12, 0x10, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1266 vecint z[1] += x[44] + y[426]                scanning.py:26
-    AMX(0, x4); //  1243 ldx x0, [constants]                          scanning.py:32
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x510, 16);
-    AMX(8, x15); //  1251 extrh x[448] = z[17]                         scanning.py:42
-    ADD(x14, x14, 4092);
-    ADD(x14, x14, 385024);
-    AMX(18, x14); //  1267 vecint z[2] -= x[496] + y[490]               scanning.py:69
-    ADD(x16, x13, 4194304);
-    AMX(8, x16); //  1252 extrh y[448] = z[27]                         scanning.py:42
-    ADD(x13, x14, -4);
-    ADD(x13, x13, -397312);
-    AMX(18, x13); //  1271 vecint z[2] -= x[108] + y[486]               scanning.py:69
+    MOVK(x13, 0x560, 16);
+    AMX(8, x13); //   315 extrh y[448] = z[22]                 saber.py:29 > scanning.py:32
     MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x590, 16);
-    AMX(8, x12); //  1255 extrh x[320] = z[25]                         scanning.py:42
-    ADD(x15, x12, -256);
-    AMX(8, x15); //  1256 extrh x[64] = z[25]                          scanning.py:42
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x610, 16);
-    AMX(8, x14); //  1257 extrh x[448] = z[33]                         scanning.py:42
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x5a0, 16);
-    AMX(8, x16); //  1259 extrh y[384] = z[26]                         scanning.py:42
-    MOVZ(x13, 0xa166, 0);
-    MOVK(x13, 0x3, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1275 vecint z[0] += x[232] + y[358]               scanning.py:26
-    ADD(x12, x3, 2624);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  1252 ldx x3, [scratch+2624]                       scanning.py:42
-    ADD(x15, x13, 64);
-    ADD(x15, x15, 1114112);
-    AMX(18, x15); //  1276 vecint z[1] += x[296] + y[422]               scanning.py:26
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x5c0, 16);
-    AMX(8, x14); //  1260 extrh x[256] = z[28]                         scanning.py:42
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x5d0, 16);
-    AMX(8, x16); //  1261 extrh x[320] = z[29]                         scanning.py:42
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x5e0, 16);
-    AMX(8, x13); //  1262 extrh y[384] = z[30]                         scanning.py:42
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x5f0, 16);
-    AMX(8, x12); //  1263 extrh y[448] = z[31]                         scanning.py:42
-    MOVK(x15, 0x91a2, 0);
-    AMX(18, x15); //  1280 vecint z[1] += x[292] + y[418]               scanning.py:26
-    ADD(x14, x16, 4194304);
-    AMX(8, x14); //  1264 extrh x[320] = z[33]                         scanning.py:42
-    ADD(x16, x9, 2688);
-    AMX(1, x16); //  1259 ldy y5, [scratch+2688]                       scanning.py:42
-    MOVK(x15, 0xa1e2, 0);
-    MOVK(x15, 0x21, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(18, x15); //  1279 vecint z[2] -= x[104] + y[482]               scanning.py:69
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x5d0, 16);
-    AMX(8, x13); //  1265 extrh x[64] = z[29]                          scanning.py:42
-    MOVZ(x12, 0x9162, 0);
-    MOVK(x12, 0x3, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1281 vecint z[0] += x[228] + y[354]               scanning.py:26
-    ADD(x14, x3, 2752);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1262 ldx x3, [scratch+2752]                       scanning.py:42
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x620, 16);
-    AMX(8, x16); //  1268 extrh y[384] = z[34]                         scanning.py:42
-    ADD(x15, x9, 1856);
-    AMX(1, x15); //  1263 ldy y5, [scratch+1856]                       scanning.py:42
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x600, 16);
-    AMX(8, x13); //  1269 extrh x[256] = z[32]                         scanning.py:42
-    MOVK(x12, 0x815e, 0);
-    AMX(18, x12); //  1285 vecint z[0] += x[224] + y[350]               scanning.py:26
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x630, 16);
-    AMX(8, x14); //  1270 extrh y[448] = z[35]                         scanning.py:42
-    ADD(x16, x12, 64);
-    ADD(x16, x16, 1114112);
-    AMX(18, x16); //  1286 vecint z[1] += x[288] + y[414]               scanning.py:26
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x660, 16);
-    AMX(8, x15); //  1272 extrh y[384] = z[38]                         scanning.py:42
-    ADD(x13, x3, 1728);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //  1268 ldx x3, [scratch+1728]                       scanning.py:42
-    MOVK(x12, 0x91de, 0);
-    MOVK(x12, 0x21, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(18, x12); //  1287 vecint z[2] -= x[100] + y[478]               scanning.py:69
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x640, 16);
-    AMX(8, x14); //  1273 extrh x[256] = z[36]                         scanning.py:42
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x670, 16);
-    AMX(8, x16); //  1274 extrh y[448] = z[39]                         scanning.py:42
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x650, 16);
-    AMX(8, x15); //  1277 extrh x[320] = z[37]                         scanning.py:42
-    MOVZ(x13, 0x719a, 0);
-    MOVK(x13, 0x14, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1293 vecint z[1] += x[284] + y[410]               scanning.py:26
-    ADD(x12, x9, 1600);
-    AMX(1, x12); //  1273 ldy y5, [scratch+1600]                       scanning.py:42
-    ADD(x14, x13, -64);
-    ADD(x14, x14, -1114112);
-    AMX(18, x14); //  1289 vecint z[0] += x[220] + y[346]               scanning.py:26
+    MOVK(x12, 0x550, 16);
+    AMX(8, x12); //   317 extrh x[320] = z[21]                 saber.py:29 > scanning.py:32
+    MOVZ(x14, 0xb1ea, 0);
+    MOVK(x14, 0x14, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   334 vecint z[1] += x[300] + y[490]       saber.py:29 > scanning.py:26
+    ADD(x15, x14, -64);
+    ADD(x15, x15, -1114112);
+    AMX(18, x15); //   331 vecint z[0] += x[236] + y[426]       saber.py:29 > scanning.py:26
+    ADD(x16, x9, 1152);
+    AMX(2, x16); //   333 stx x5, [scratch+1152]               saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x5b0, 16);
+    AMX(8, x13); //   319 extrh y[0] = z[27]                   saber.py:29 > scanning.py:32
+    ADD(x12, x3, 1536);
+    AMX(3, x12); //   335 sty y0, [scratch+1536]               saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x590, 16);
+    AMX(8, x14); //   321 extrh x[320] = z[25]                 saber.py:29 > scanning.py:32
+    ADD(x15, x9, 1408);
+    AMX(2, x15); //   337 stx x5, [scratch+1408]               saber.py:29 > scanning.py:32
     MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x680, 16);
-    AMX(8, x16); //  1278 extrh x[256] = z[40]                         scanning.py:42
-    ADD(x15, x9, 1344);
-    AMX(1, x15); //  1275 ldy y5, [scratch+1344]                       scanning.py:42
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x6a0, 16);
-    AMX(8, x13); //  1282 extrh y[384] = z[42]                         scanning.py:42
-    ADD(x12, x3, 1472);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  1276 ldx x3, [scratch+1472]                       scanning.py:42
-    MOVK(x14, 0x6156, 0);
-    AMX(18, x14); //  1298 vecint z[0] += x[216] + y[342]               scanning.py:26
-    MOVK(x14, 0x81da, 0);
-    MOVK(x14, 0x27, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(18, x14); //  1291 vecint z[2] -= x[480] + y[474]               scanning.py:69
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x6b0, 16);
-    AMX(8, x16); //  1283 extrh y[448] = z[43]                         scanning.py:42
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x650, 16);
-    AMX(8, x15); //  1284 extrh x[448] = z[37]                         scanning.py:42
-    MOVK(x14, 0x71d6, 0);
-    AMX(18, x14); //  1300 vecint z[2] -= x[476] + y[470]               scanning.py:69
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x690, 16);
-    AMX(8, x13); //  1288 extrh x[320] = z[41]                         scanning.py:42
-    MOVZ(x12, 0x6196, 0);
+    MOVK(x16, 0x580, 16);
+    AMX(8, x16); //   323 extrh x[256] = z[24]                 saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x5a0, 16);
+    AMX(8, x13); //   325 extrh y[448] = z[26]                 saber.py:29 > scanning.py:32
+    MOVZ(x12, 0xa1e6, 0);
     MOVK(x12, 0x14, 16);
     MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1304 vecint z[1] += x[280] + y[406]               scanning.py:26
-    ADD(x16, x9, 1088);
-    AMX(1, x16); //  1283 ldy y5, [scratch+1088]                       scanning.py:42
-    ADD(x15, x3, 1216);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //  1284 ldx x7, [scratch+1216]                       scanning.py:42
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x6c0, 16);
-    AMX(8, x14); //  1290 extrh x[0] = z[44]                           scanning.py:42
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x6e0, 16);
-    AMX(8, x13); //  1292 extrh y[384] = z[46]                         scanning.py:42
-    ADD(x12, x12, -68);
-    ADD(x12, x12, -856064);
-    AMX(18, x12); //  1308 vecint z[0] += x[468] + y[338]               scanning.py:26
-    ADD(x16, x9, 832);
-    AMX(1, x16); //  1286 ldy y5, [scratch+832]                        scanning.py:42
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x740, 16);
-    AMX(8, x15); //  1294 extrh x[448] = z[52]                         scanning.py:42
+    AMX(18, x12); //   341 vecint z[1] += x[296] + y[486]       saber.py:29 > scanning.py:26
+    ADD(x14, x12, -64);
+    ADD(x14, x14, -1114112);
+    AMX(18, x14); //   342 vecint z[0] += x[232] + y[422]       saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x5f0, 16);
+    AMX(8, x15); //   327 extrh y[0] = z[31]                   saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x5d0, 16);
+    AMX(8, x16); //   328 extrh x[320] = z[29]                 saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x5c0, 16);
+    AMX(8, x13); //   329 extrh x[256] = z[28]                 saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x5e0, 16);
+    AMX(8, x12); //   332 extrh y[448] = z[30]                 saber.py:29 > scanning.py:32
+    ADD(x14, x14, 60);
+    ADD(x14, x14, 1110016);
+    AMX(18, x14); //   348 vecint z[1] += x[292] + y[482]       saber.py:29 > scanning.py:26
+    ADD(x15, x14, -64);
+    ADD(x15, x15, -1114112);
+    AMX(18, x15); //   349 vecint z[0] += x[228] + y[418]       saber.py:29 > scanning.py:26
+    ADD(x16, x13, 4194304);
+    AMX(8, x16); //   333 extrh x[256] = z[32]                 saber.py:29 > scanning.py:32
+    ADD(x13, x9, 1664);
+    AMX(2, x13); //   344 stx x5, [scratch+1664]               saber.py:29 > scanning.py:32
+    ADD(x12, x3, 1792);
+    AMX(3, x12); //   343 sty y0, [scratch+1792]               saber.py:29 > scanning.py:32
     MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x710, 16);
-    AMX(8, x14); //  1295 extrh x[320] = z[49]                         scanning.py:42
+    MOVK(x14, 0x610, 16);
+    AMX(8, x14); //   335 extrh x[320] = z[33]                 saber.py:29 > scanning.py:32
+    ADD(x15, x9, 1920);
+    AMX(2, x15); //   351 stx x5, [scratch+1920]               saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x630, 16);
+    AMX(8, x16); //   336 extrh y[0] = z[35]                   saber.py:29 > scanning.py:32
     MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x6f0, 16);
-    AMX(8, x13); //  1296 extrh y[448] = z[47]                         scanning.py:42
-    MOVZ(x12, 0x1040, 0);
-    MOVK(x12, 0x6d0, 16);
-    AMX(8, x12); //  1297 extrh x[64] = z[45]                          scanning.py:42
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x700, 16);
-    AMX(8, x16); //  1299 extrh x[256] = z[48]                         scanning.py:42
-    MOVZ(x15, 0x5192, 0);
-    MOVK(x15, 0x10, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1313 vecint z[1] += x[20] + y[402]                scanning.py:26
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x720, 16);
-    AMX(8, x14); //  1301 extrh y[384] = z[50]                         scanning.py:42
-    ADD(x13, x3, 960);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //  1293 ldx x3, [scratch+960]                        scanning.py:42
-    ADD(x16, x15, -68);
-    ADD(x16, x16, -856064);
-    AMX(18, x16); //  1317 vecint z[0] += x[208] + y[334]               scanning.py:26
-    ADD(x15, x15, -264);
-    ADD(x15, x15, -663552);
-    AMX(18, x15); //  1321 vecint z[0] += x[396] + y[138]               scanning.py:26
-    ADD(x14, x4, 0);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //  1295 ldx x6, [constants]                          scanning.py:32
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //  1302 ldy y5, [constants]                          scanning.py:32
-    ADD(x13, x12, -4194304);
-    AMX(8, x13); //  1302 extrh x[64] = z[41]                          scanning.py:42
-    MOVK(x15, 0x61d2, 0);
-    MOVK(x15, 0x21, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(18, x15); //  1318 vecint z[2] -= x[88] + y[466]                scanning.py:69
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x730, 16);
-    AMX(8, x16); //  1303 extrh y[448] = z[51]                         scanning.py:42
-    AMX(8, x12); //  1305 extrh x[64] = z[45]                          scanning.py:42
-    MOVK(x15, 0x51ce, 0);
-    AMX(18, x15); //  1322 vecint z[2] -= x[84] + y[462]                scanning.py:69
-    MOVZ(x14, 0x418e, 0);
-    MOVK(x14, 0x14, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1319 vecint z[1] += x[272] + y[398]               scanning.py:26
-    ADD(x13, x3, 704);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //  1303 ldy y2, [scratch+704]                        scanning.py:42
-    ADD(x16, x15, 3900);
-    ADD(x16, x16, 253952);
-    AMX(18, x16); //  1326 vecint z[2] -= x[336] + y[266]               scanning.py:69
-    ADD(x12, x8, -12644352);
-    AMX(8, x12); //  1306 extrh x[0] = z[53]                           scanning.py:42
-    ADD(x15, x14, 3900);
-    ADD(x15, x15, 188416);
-    AMX(18, x15); //  1323 vecint z[1] += x[460] + y[202]               scanning.py:26
-    ADD(x14, x4, 0);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  1309 ldx x1, [constants]                          scanning.py:32
-    MOVZ(x13, 0x1500, 0);
-    MOVK(x13, 0x7b0, 16);
-    AMX(8, x13); //  1307 extrh y[256] = z[59]                         scanning.py:42
-    ADD(x16, x16, -4);
-    ADD(x16, x16, -331776);
-    AMX(18, x16); //  1330 vecint z[2] -= x[12] + y[262]                scanning.py:69
-    ADD(x12, x3, 448);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  1307 ldx x3, [scratch+448]                        scanning.py:42
-    MOVZ(x15, 0x14c0, 0);
-    MOVK(x15, 0x7a0, 16);
-    AMX(8, x15); //  1309 extrh y[192] = z[58]                         scanning.py:42
+    MOVK(x13, 0x620, 16);
+    AMX(8, x13); //   337 extrh y[448] = z[34]                 saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x819e, 0);
+    MOVK(x12, 0x3, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   353 vecint z[0] += x[224] + y[414]       saber.py:29 > scanning.py:26
+    ADD(x14, x12, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   354 vecint z[1] += x[288] + y[478]       saber.py:29 > scanning.py:26
+    ADD(x15, x13, 4194304);
+    AMX(8, x15); //   338 extrh y[448] = z[38]                 saber.py:29 > scanning.py:32
+    ADD(x16, x3, 1984);
+    AMX(3, x16); //   352 sty y0, [scratch+1984]               saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x670, 16);
+    AMX(8, x13); //   339 extrh y[0] = z[39]                   saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x640, 16);
+    AMX(8, x12); //   340 extrh x[256] = z[36]                 saber.py:29 > scanning.py:32
+    ADD(x14, x14, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //   357 vecint z[0] += x[220] + y[410]       saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x650, 16);
+    AMX(8, x15); //   343 extrh x[320] = z[37]                 saber.py:29 > scanning.py:32
+    ADD(x16, x3, 2112);
+    AMX(3, x16); //   355 sty y0, [scratch+2112]               saber.py:29 > scanning.py:32
+    ADD(x13, x9, 2048);
+    AMX(2, x13); //   359 stx x5, [scratch+2048]               saber.py:29 > scanning.py:32
+    ADD(x12, x14, 64);
+    ADD(x12, x12, 1114112);
+    AMX(18, x12); //   359 vecint z[1] += x[284] + y[474]       saber.py:29 > scanning.py:26
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x6a0, 16);
+    AMX(8, x14); //   344 extrh y[448] = z[42]                 saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x680, 16);
+    AMX(8, x15); //   345 extrh x[256] = z[40]                 saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x6b0, 16);
+    AMX(8, x16); //   346 extrh y[0] = z[43]                   saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x690, 16);
+    AMX(8, x13); //   347 extrh x[320] = z[41]                 saber.py:29 > scanning.py:32
+    MOVK(x12, 0x61d6, 0);
+    AMX(18, x12); //   363 vecint z[1] += x[280] + y[470]       saber.py:29 > scanning.py:26
+    ADD(x14, x9, 2176);
+    AMX(2, x14); //   363 stx x5, [scratch+2176]               saber.py:29 > scanning.py:32
+    ADD(x15, x13, 4194304);
+    AMX(8, x15); //   350 extrh x[320] = z[45]                 saber.py:29 > scanning.py:32
+    ADD(x16, x12, -64);
+    ADD(x16, x16, -1114112);
+    AMX(18, x16); //   361 vecint z[0] += x[216] + y[406]       saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x6c0, 16);
+    AMX(8, x13); //   351 extrh x[256] = z[44]                 saber.py:29 > scanning.py:32
+    ADD(x12, x3, 2240);
+    AMX(3, x12); //   362 sty y0, [scratch+2240]               saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x6f0, 16);
+    AMX(8, x14); //   352 extrh y[0] = z[47]                   saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x6e0, 16);
+    AMX(8, x15); //   355 extrh y[448] = z[46]                 saber.py:29 > scanning.py:32
+    ADD(x16, x3, 2368);
+    AMX(3, x16); //   368 sty y0, [scratch+2368]               saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x51d2, 0);
+    MOVK(x13, 0x14, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   371 vecint z[1] += x[276] + y[466]       saber.py:29 > scanning.py:26
+    ADD(x12, x14, 4194304);
+    AMX(8, x12); //   356 extrh y[0] = z[51]                   saber.py:29 > scanning.py:32
+    ADD(x14, x9, 2304);
+    AMX(2, x14); //   366 stx x5, [scratch+2304]               saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x710, 16);
+    AMX(8, x15); //   358 extrh x[320] = z[49]                 saber.py:29 > scanning.py:32
+    ADD(x16, x9, 2432);
+    AMX(2, x16); //   374 stx x5, [scratch+2432]               saber.py:29 > scanning.py:32
+    ADD(x13, x3, 2496);
+    AMX(3, x13); //   372 sty y0, [scratch+2496]               saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x5192, 0);
+    MOVK(x12, 0x3, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   372 vecint z[0] += x[212] + y[402]       saber.py:29 > scanning.py:26
     MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x780, 16);
-    AMX(8, x14); //  1310 extrh x[256] = z[56]                         scanning.py:42
-    ADD(x13, x3, 576);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //  1310 ldx x7, [scratch+576]                        scanning.py:42
-    MOVZ(x16, 0x2086, 0);
-    MOVK(x16, 0x3, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1327 vecint z[0] += x[200] + y[134]               scanning.py:26
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x790, 16);
-    AMX(8, x12); //  1311 extrh x[320] = z[57]                         scanning.py:42
-    ADD(x15, x16, 64);
-    ADD(x15, x15, 1114112);
-    AMX(18, x15); //  1328 vecint z[1] += x[264] + y[198]               scanning.py:26
-    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x700, 16);
+    AMX(8, x14); //   360 extrh x[256] = z[48]                 saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x720, 16);
+    AMX(8, x15); //   362 extrh y[448] = z[50]                 saber.py:29 > scanning.py:32
+    ADD(x16, x12, 60);
+    ADD(x16, x16, 1110016);
+    AMX(18, x16); //   378 vecint z[1] += x[272] + y[462]       saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x750, 16);
+    AMX(8, x13); //   364 extrh x[320] = z[53]                 saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x770, 16);
+    AMX(8, x12); //   365 extrh y[0] = z[55]                   saber.py:29 > scanning.py:32
+    ADD(x14, x3, 2624);
+    AMX(3, x14); //   381 sty y0, [scratch+2624]               saber.py:29 > scanning.py:32
+    ADD(x15, x9, 2560);
+    AMX(2, x15); //   380 stx x5, [scratch+2560]               saber.py:29 > scanning.py:32
+    ADD(x16, x16, -64);
+    ADD(x16, x16, -1114112);
+    AMX(18, x16); //   379 vecint z[0] += x[208] + y[398]       saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x740, 16);
+    AMX(8, x13); //   366 extrh x[256] = z[52]                 saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x760, 16);
+    AMX(8, x12); //   367 extrh y[448] = z[54]                 saber.py:29 > scanning.py:32
+    ADD(x14, x16, 60);
+    ADD(x14, x14, 1110016);
+    AMX(18, x14); //   383 vecint z[1] += x[268] + y[458]       saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x7b0, 16);
+    AMX(8, x15); //   368 extrh y[0] = z[59]                   saber.py:29 > scanning.py:32
+    MOVK(x16, 0x318a, 0);
+    AMX(18, x16); //   384 vecint z[0] += x[204] + y[394]       saber.py:29 > scanning.py:26
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //   369 extrh x[256] = z[56]                 saber.py:29 > scanning.py:32
+    ADD(x12, x12, 4194304);
+    AMX(8, x12); //   370 extrh y[448] = z[58]                 saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x790, 16);
+    AMX(8, x14); //   373 extrh x[320] = z[57]                 saber.py:29 > scanning.py:32
+    ADD(x15, x16, 60);
+    ADD(x15, x15, 1110016);
+    AMX(18, x15); //   389 vecint z[1] += x[264] + y[454]       saber.py:29 > scanning.py:26
+    ADD(x16, x3, 2752);
+    AMX(3, x16); //   384 sty y0, [scratch+2752]               saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x7f0, 16);
+    AMX(8, x13); //   374 extrh y[0] = z[63]                   saber.py:29 > scanning.py:32
+    ADD(x12, x15, -64);
+    ADD(x12, x12, -1114112);
+    AMX(18, x12); //   388 vecint z[0] += x[200] + y[390]       saber.py:29 > scanning.py:26
+    MOVZ(x14, 0x15c0, 0);
     MOVK(x14, 0x7e0, 16);
-    AMX(8, x14); //  1312 extrh y[128] = z[62]                         scanning.py:42
-    ADD(x13, x8, -5304320);
-    AMX(8, x13); //  1314 extrh x[0] = z[60]                           scanning.py:42
-    ADD(x16, x16, 4028);
-    ADD(x16, x16, 253952);
-    AMX(18, x16); //  1331 vecint z[0] += x[452] + y[66]                scanning.py:26
+    AMX(8, x14); //   375 extrh y[448] = z[62]                 saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x7c0, 16);
+    AMX(8, x15); //   376 extrh x[256] = z[60]                 saber.py:29 > scanning.py:32
+    MOVK(x12, 0x1182, 0);
+    AMX(18, x12); //   392 vecint z[0] += x[196] + y[386]       saber.py:29 > scanning.py:26
+    ADD(x16, x9, 2688);
+    AMX(2, x16); //   389 stx x5, [scratch+2688]               saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x7d0, 16);
+    AMX(8, x13); //   377 extrh x[320] = z[61]                 saber.py:29 > scanning.py:32
+    ADD(x14, x12, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   393 vecint z[1] += x[260] + y[450]       saber.py:29 > scanning.py:26
+    ADD(x15, x2, 0);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //   374 ldy y6, [s]                          saber.py:29 > scanning.py:56
+    AMX(5, x6); //   403 stz z0,z1, [out+512*i0]              saber.py:29 > scanning.py:33
+    MOVZ(x12, 0x180, 0);
+    MOVK(x12, 0x816, 16);
+    AMX(14, x12); //   408 mac16 z[1::2] = x[384] (*) y[384]    saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x40, 0);
+    MOVK(x16, 0x17, 16);
+    AMX(14, x16); //   412 mac16 z[1::2] += x[448] (*) y[64]    saber.py:29 > scanning.py:56
+    MOVZ(x13, 0x80, 0);
+    MOVK(x13, 0x11, 16);
+    AMX(14, x13); //   416 mac16 z[1::2] += x[64] (*) y[128]    saber.py:29 > scanning.py:56
+    ADD(x14, x12, -983040);
+    AMX(14, x14); //   420 mac16 z[0::2] = x[448] (*) y[384]    saber.py:29 > scanning.py:56
+    ADD(x15, x16, -1441792);
+    AMX(14, x15); //   424 mac16 z[0::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    ADD(x12, x5, 320);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   380 ldx x4, [a+1536*i0+320]              saber.py:29 > scanning.py:58
+    ADD(x16, x5, 384);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   381 ldx x3, [a+1536*i0+384]              saber.py:29 > scanning.py:58
+    ADD(x13, x2, 384);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   382 ldy y7, [s+384]                      saber.py:29 > scanning.py:58
+    MOVZ(x14, 0x80, 0);
+    AMX(14, x14); //   428 mac16 z[0::2] += x[0] (*) y[128]     saber.py:29 > scanning.py:56
+    MOVZ(x15, 0xc0, 0);
+    MOVK(x15, 0x2, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //   432 matint z[0::2] -= x[128] (*) y[192]  saber.py:29 > scanning.py:60
+    ADD(x12, x5, 256);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //   385 ldx x7, [a+1536*i0+256]              saber.py:29 > scanning.py:58
+    ADD(x16, x15, 64);
+    ADD(x16, x16, 65536);
+    AMX(20, x16); //   436 matint z[0::2] -= x[192] (*) y[256]  saber.py:29 > scanning.py:60
+    ADD(x13, x15, 128);
+    ADD(x13, x13, 131072);
+    AMX(20, x13); //   440 matint z[0::2] -= x[256] (*) y[320]  saber.py:29 > scanning.py:60
+    ADD(x14, x15, 256);
+    ADD(x14, x14, 327680);
+    AMX(20, x14); //   444 matint z[0::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    MOVZ(x15, 0xc0, 0);
+    MOVK(x15, 0x10, 16);
+    AMX(14, x15); //   448 mac16 z[1::2] += x[0] (*) y[192]     saber.py:29 > scanning.py:56
+    ADD(x12, x16, 983040);
+    AMX(20, x12); //   452 matint z[1::2] -= x[128] (*) y[256]  saber.py:29 > scanning.py:60
+    ADD(x16, x13, 983040);
+    AMX(20, x16); //   456 matint z[1::2] -= x[192] (*) y[320]  saber.py:29 > scanning.py:60
+    ADD(x13, x14, 851968);
+    AMX(20, x13); //   460 matint z[1::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x14, x2, 448);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   413 ldy y6, [s+448]                      saber.py:29 > scanning.py:58
+    ADD(x15, x5, 640);
+    MOVK(x15, 0x0, 48);
+    AMX(0, x15); //   414 ldx x0, [a+1536*i0+640]              saber.py:29 > scanning.py:58
+    ADD(x12, x12, 128);
+    ADD(x12, x12, 327680);
+    AMX(20, x12); //   464 matint z[1::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x16, x5, 704);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //   417 ldx x1, [a+1536*i0+704]              saber.py:29 > scanning.py:58
+    ADD(x13, x5, 512);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //   418 ldx x3, [a+1536*i0+512]              saber.py:29 > scanning.py:56
+    ADD(x14, x5, 960);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //   419 ldx x2, [a+1536*i0+960]              saber.py:29 > scanning.py:58
+    ADD(x15, x2, 512);
+    MOVK(x15, 0x700, 48);
+    AMX(1, x15); //   420 ldy y7, [s+512]                      saber.py:29 > scanning.py:56
+    MOVZ(x12, 0x1c0, 0);
+    MOVK(x12, 0x11, 16);
+    AMX(14, x12); //   468 mac16 z[1::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x6, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   472 matint z[0::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x13, x2, 640);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //   425 ldy y6, [s+640]                      saber.py:29 > scanning.py:58
+    ADD(x14, x5, 576);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //   426 ldx x6, [a+1536*i0+576]              saber.py:29 > scanning.py:58
+    MOVZ(x15, 0x1c0, 0);
+    AMX(14, x15); //   476 mac16 z[0::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    ADD(x12, x2, 576);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //   429 ldy y7, [s+576]                      saber.py:29 > scanning.py:58
+    ADD(x13, x15, 393216);
+    AMX(14, x13); //   480 mac16 z[0::2] += x[384] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x14, x15, 1048576);
+    AMX(14, x14); //   484 mac16 z[1::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    ADD(x15, x12, 128);
+    AMX(1, x15); //   437 ldy y7, [s+704]                      saber.py:29 > scanning.py:58
+    MOVZ(x12, 0x180, 0);
+    MOVK(x12, 0x3, 16);
+    AMX(14, x12); //   488 mac16 z[0::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+    MOVK(x13, 0x2, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //   492 matint z[0::2] -= x[128] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x15, x12, 1245184);
+    AMX(14, x15); //   496 mac16 z[1::2] += x[384] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x12, x14, 196608);
+    AMX(14, x12); //   500 mac16 z[1::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x13, x5, 768);
+    MOVK(x13, 0x0, 48);
+    AMX(0, x13); //   453 ldx x0, [a+1536*i0+768]              saber.py:29 > scanning.py:58
+    ADD(x15, x5, 832);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //   454 ldx x7, [a+1536*i0+832]              saber.py:29 > scanning.py:58
+    ADD(x12, x2, 832);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //   455 ldy y7, [s+832]                      saber.py:29 > scanning.py:58
+    ADD(x13, x5, 896);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //   456 ldx x6, [a+1536*i0+896]              saber.py:29 > scanning.py:58
+    ADD(x15, x5, 1088);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //   457 ldx x3, [a+1536*i0+1088]             saber.py:29 > scanning.py:58
+    ADD(x12, x2, 768);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   458 ldy y6, [s+768]                      saber.py:29 > scanning.py:58
+    ADD(x13, x16, 786432);
+    AMX(20, x13); //   504 matint z[1::2] -= x[128] (*) y[384]  saber.py:29 > scanning.py:60
+    AMX(20, x16); //   508 matint z[0::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x15, x14, -589824);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //   512 matint z[0::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x12, x15, 983040);
+    AMX(20, x12); //   516 matint z[1::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x13, x2, 896);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //   469 ldy y6, [s+896]                      saber.py:29 > scanning.py:58
+    ADD(x16, x16, 1114112);
+    AMX(20, x16); //   520 matint z[1::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x15, x16, -1507328);
+    AMX(20, x15); //   524 matint z[0::2] -= x[0] (*) y[384]    saber.py:29 > scanning.py:60
+    ADD(x12, x13, 128);
+    AMX(1, x12); //   477 ldy y6, [s+1024]                     saber.py:29 > scanning.py:56
+    ADD(x13, x2, 960);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   478 ldy y7, [s+960]                      saber.py:29 > scanning.py:58
+    ADD(x16, x14, -983040);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   528 matint z[0::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+    ADD(x15, x16, 983040);
+    AMX(20, x15); //   532 matint z[1::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    ADD(x12, x5, 1152);
+    AMX(0, x12); //   485 ldx x0,x1, [a+1536*i0+1152]          saber.py:29 > scanning.py:58
+    ADD(x13, x13, 128);
+    AMX(1, x13); //   487 ldy y7, [s+1088]                     saber.py:29 > scanning.py:58
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x11, 16);
+    AMX(14, x16); //   536 mac16 z[1::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+    AMX(14, x14); //   540 mac16 z[1::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x180, 0);
+    AMX(14, x15); //   544 mac16 z[0::2] += x[0] (*) y[384]     saber.py:29 > scanning.py:56
+    ADD(x12, x14, -851968);
+    AMX(14, x12); //   548 mac16 z[0::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x13, x13, 192);
+    AMX(1, x13); //   501 ldy y7, [s+1280]                     saber.py:29 > scanning.py:58
+    ADD(x16, x5, 1408);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //   502 ldx x2, [a+1536*i0+1408]             saber.py:29 > scanning.py:58
+    ADD(x14, x3, 1728);
+    AMX(3, x14); //   502 sty y0, [scratch+1728]               saber.py:29 > scanning.py:32
+    ADD(x15, x5, 1024);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //   503 ldx x6, [a+1536*i0+1024]             saber.py:29 > scanning.py:56
+    ADD(x12, x2, 1152);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   504 ldy y6, [s+1152]                     saber.py:29 > scanning.py:58
+    ADD(x13, x5, 1472);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //   505 ldx x7, [a+1536*i0+1472]             saber.py:29 > scanning.py:58
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x13, 16);
+    AMX(14, x16); //   552 mac16 z[1::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x14, x5, 1344);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //   506 ldx x3, [a+1536*i0+1344]             saber.py:29 > scanning.py:58
+    ADD(x15, x16, -851968);
+    AMX(14, x15); //   556 mac16 z[0::2] += x[384] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x12, x12, 64);
+    AMX(1, x12); //   509 ldy y6, [s+1216]                     saber.py:29 > scanning.py:58
+    ADD(x13, x16, 196608);
+    AMX(14, x13); //   560 mac16 z[1::2] += x[384] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x16, x5, 1280);
+    MOVK(x16, 0x0, 48);
+    AMX(0, x16); //   513 ldx x0, [a+1536*i0+1280]             saber.py:29 > scanning.py:58
+    MOVZ(x14, 0x1c0, 0);
+    MOVK(x14, 0x17, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   564 matint z[1::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x15, x2, 1472);
+    AMX(1, x15); //   517 ldy y0, [s+1472]                     saber.py:29 > scanning.py:58
+    MOVK(x13, 0x7, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //   568 matint z[0::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x12, x14, -1376256);
+    AMX(20, x12); //   572 matint z[0::2] -= x[128] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x16, x2, 1408);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   525 ldy y6, [s+1408]                     saber.py:29 > scanning.py:58
+    ADD(x14, x2, 1344);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   526 ldy y7, [s+1344]                     saber.py:29 > scanning.py:58
+    ADD(x15, x12, 65536);
+    AMX(20, x15); //   576 matint z[0::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x13, x12, 1048576);
+    AMX(20, x13); //   580 matint z[1::2] -= x[128] (*) y[448]  saber.py:29 > scanning.py:60
+    MOVZ(x12, 0x180, 0);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   584 matint z[0::2] -= x[0] (*) y[384]    saber.py:29 > scanning.py:60
+    MOVZ(x16, 0x1, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   588 matint z[0::2] -= x[64] (*) y[0]     saber.py:29 > scanning.py:60
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x420, 16);
+    AMX(8, x14); //   600 extrh x[128] = z[2]                  saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x460, 16);
+    AMX(8, x15); //   601 extrh y[448] = z[6]                  saber.py:29 > scanning.py:42
+    ADD(x13, x3, 0);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //   549 ldx x1, [scratch]                    saber.py:29 > scanning.py:32
+    MOVK(x16, 0xf800, 0);
+    MOVK(x16, 0x5, 32);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   616 vecint z[0] += x[126] + 0            saber.py:29 > scanning.py:23
+    ADD(x12, x13, 128);
+    AMX(0, x12); //   553 ldx x1, [scratch+128]                saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x180, 0);
+    MOVK(x14, 0x13, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   592 matint z[1::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    MOVZ(x15, 0x10, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //   596 matint z[1::2] -= x[0] (*) y[0]      saber.py:29 > scanning.py:60
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x470, 16);
+    AMX(8, x13); //   606 extrh y[0] = z[7]                    saber.py:29 > scanning.py:42
+    ADD(x16, x3, 1472);
+    AMX(3, x16); //   622 sty y0, [scratch+1472]               saber.py:29 > scanning.py:42
+    ADD(x12, x3, 256);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   565 ldy y6, [scratch+256]                saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x430, 16);
+    AMX(8, x14); //   607 extrh x[192] = z[3]                  saber.py:29 > scanning.py:42
+    MOVZ(x15, 0xf800, 0);
+    MOVK(x15, 0x12, 16);
+    MOVK(x15, 0x5, 32);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   623 vecint z[1] += x[190] + 0            saber.py:29 > scanning.py:23
+    ADD(x13, x3, 1856);
+    MOVK(x13, 0x300, 48);
+    AMX(2, x13); //   623 stx x3, [scratch+1856]               saber.py:29 > scanning.py:42
+    ADD(x16, x14, 2097152);
+    AMX(8, x16); //   608 extrh x[192] = z[5]                  saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x440, 16);
+    AMX(8, x12); //   602 extrh x[128] = z[4]                  saber.py:29 > scanning.py:42
+    MOVK(x15, 0xf1fa, 0);
+    MOVK(x15, 0x0, 32);
+    AMX(18, x15); //   627 vecint z[1] += x[188] + y[506]       saber.py:29 > scanning.py:26
+    ADD(x14, x15, -64);
+    ADD(x14, x14, -1114112);
+    AMX(18, x14); //   620 vecint z[0] += x[124] + y[442]       saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x4a0, 16);
+    AMX(8, x13); //   603 extrh y[448] = z[10]                 saber.py:29 > scanning.py:42
+    ADD(x16, x3, 512);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   593 ldy y6, [scratch+512]                saber.py:29 > scanning.py:32
+    ADD(x12, x3, 384);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //   594 ldx x1, [scratch+384]                saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x480, 16);
+    AMX(8, x15); //   604 extrh x[128] = z[8]                  saber.py:29 > scanning.py:42
+    MOVK(x14, 0xe1b6, 0);
+    AMX(18, x14); //   624 vecint z[0] += x[120] + y[438]       saber.py:29 > scanning.py:26
+    ADD(x13, x16, 256);
+    AMX(1, x13); //   601 ldy y6, [scratch+768]                saber.py:29 > scanning.py:32
+    ADD(x16, x3, 1600);
+    MOVK(x16, 0x300, 48);
+    AMX(2, x16); //   624 stx x3, [scratch+1600]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x4b0, 16);
+    AMX(8, x12); //   609 extrh y[0] = z[11]                   saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x490, 16);
+    AMX(8, x15); //   610 extrh x[192] = z[9]                  saber.py:29 > scanning.py:42
+    ADD(x14, x3, 640);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //   603 ldx x1, [scratch+640]                saber.py:29 > scanning.py:32
+    ADD(x13, x16, -256);
+    AMX(2, x13); //   626 stx x3, [scratch+1344]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0xe1f6, 0);
+    MOVK(x16, 0x12, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   631 vecint z[1] += x[184] + y[502]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x4c0, 16);
+    AMX(8, x12); //   605 extrh x[128] = z[12]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x4e0, 16);
+    AMX(8, x15); //   611 extrh y[448] = z[14]                 saber.py:29 > scanning.py:42
+    ADD(x14, x16, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //   628 vecint z[0] += x[116] + y[434]       saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x4d0, 16);
+    AMX(8, x13); //   612 extrh x[192] = z[13]                 saber.py:29 > scanning.py:42
+    ADD(x16, x3, 1024);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   608 ldy y6, [scratch+1024]               saber.py:29 > scanning.py:32
+    ADD(x12, x3, 896);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //   609 ldx x1, [scratch+896]                saber.py:29 > scanning.py:32
+    ADD(x15, x3, 1088);
+    MOVK(x15, 0x300, 48);
+    AMX(2, x15); //   628 stx x3, [scratch+1088]               saber.py:29 > scanning.py:42
+    ADD(x14, x3, 1216);
+    AMX(3, x14); //   625 sty y0, [scratch+1216]               saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x4f0, 16);
+    AMX(8, x13); //   613 extrh y[0] = z[15]                   saber.py:29 > scanning.py:42
+    MOVZ(x16, 0xd1f2, 0);
+    MOVK(x16, 0x12, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   635 vecint z[1] += x[180] + y[498]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x500, 16);
+    AMX(8, x12); //   614 extrh x[128] = z[16]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x520, 16);
+    AMX(8, x15); //   615 extrh y[448] = z[18]                 saber.py:29 > scanning.py:42
+    ADD(x14, x16, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //   632 vecint z[0] += x[112] + y[430]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 960);
+    AMX(3, x13); //   629 sty y0, [scratch+960]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x530, 16);
+    AMX(8, x16); //   617 extrh y[0] = z[19]                   saber.py:29 > scanning.py:42
+    ADD(x12, x3, 704);
+    AMX(3, x12); //   633 sty y0, [scratch+704]                saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x510, 16);
+    AMX(8, x15); //   618 extrh x[192] = z[17]                 saber.py:29 > scanning.py:42
+    ADD(x14, x3, 832);
+    MOVK(x14, 0x300, 48);
+    AMX(2, x14); //   634 stx x3, [scratch+832]                saber.py:29 > scanning.py:42
+    MOVZ(x13, 0xc1ee, 0);
+    MOVK(x13, 0x12, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   639 vecint z[1] += x[176] + y[494]       saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x540, 16);
+    AMX(8, x16); //   619 extrh x[128] = z[20]                 saber.py:29 > scanning.py:42
+    ADD(x12, x15, 4194304);
+    AMX(8, x12); //   621 extrh x[192] = z[21]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x560, 16);
+    AMX(8, x15); //   622 extrh y[448] = z[22]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x570, 16);
+    AMX(8, x14); //   625 extrh y[0] = z[23]                   saber.py:29 > scanning.py:42
+    ADD(x13, x3, 448);
+    AMX(3, x13); //   641 sty y0, [scratch+448]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0xb1ea, 0);
+    MOVK(x16, 0x12, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   643 vecint z[1] += x[172] + y[490]       saber.py:29 > scanning.py:26
+    ADD(x12, x14, 4194304);
+    AMX(8, x12); //   626 extrh y[0] = z[27]                   saber.py:29 > scanning.py:42
+    ADD(x15, x3, 1152);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //   622 ldx x1, [scratch+1152]               saber.py:29 > scanning.py:32
+    ADD(x14, x3, 1280);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   623 ldy y6, [scratch+1280]               saber.py:29 > scanning.py:32
+    ADD(x13, x16, -64);
+    ADD(x13, x13, -1114112);
+    AMX(18, x13); //   638 vecint z[0] += x[108] + y[426]       saber.py:29 > scanning.py:26
+    ADD(x16, x15, 256);
+    AMX(0, x16); //   624 ldx x1, [scratch+1408]               saber.py:29 > scanning.py:32
+    ADD(x12, x3, 576);
+    MOVK(x12, 0x300, 48);
+    AMX(2, x12); //   637 stx x3, [scratch+576]                saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x5a0, 16);
+    AMX(8, x15); //   629 extrh y[448] = z[26]                 saber.py:29 > scanning.py:42
+    ADD(x14, x3, 192);
+    AMX(3, x14); //   642 sty y0, [scratch+192]                saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x590, 16);
+    AMX(8, x13); //   630 extrh x[192] = z[25]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x580, 16);
+    AMX(8, x16); //   633 extrh x[128] = z[24]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0xa1e6, 0);
+    MOVK(x12, 0x12, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   649 vecint z[1] += x[168] + y[486]       saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x5f0, 16);
+    AMX(8, x15); //   634 extrh y[0] = z[31]                   saber.py:29 > scanning.py:42
+    ADD(x14, x3, 1536);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   628 ldy y6, [scratch+1536]               saber.py:29 > scanning.py:32
+    ADD(x13, x12, -64);
+    ADD(x13, x13, -1114112);
+    AMX(18, x13); //   650 vecint z[0] += x[104] + y[422]       saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x5e0, 16);
+    AMX(8, x16); //   636 extrh y[448] = z[30]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x5c0, 16);
+    AMX(8, x12); //   637 extrh x[128] = z[28]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 1664);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //   631 ldx x1, [scratch+1664]               saber.py:29 > scanning.py:32
+    ADD(x14, x3, 320);
+    MOVK(x14, 0x300, 48);
+    AMX(2, x14); //   646 stx x3, [scratch+320]                saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x5d0, 16);
+    AMX(8, x13); //   640 extrh x[192] = z[29]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x91e2, 0);
+    MOVK(x16, 0x12, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   656 vecint z[1] += x[164] + y[482]       saber.py:29 > scanning.py:26
+    ADD(x12, x3, 1792);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   633 ldy y6, [scratch+1792]               saber.py:29 > scanning.py:32
+    ADD(x15, x16, -64);
+    ADD(x15, x15, -1114112);
+    AMX(18, x15); //   654 vecint z[0] += x[100] + y[418]       saber.py:29 > scanning.py:26
+    AMX(3, x3); //   650 sty y0, [scratch]                    saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x630, 16);
+    AMX(8, x14); //   641 extrh y[0] = z[35]                   saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x600, 16);
+    AMX(8, x13); //   642 extrh x[128] = z[32]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x620, 16);
+    AMX(8, x16); //   644 extrh y[448] = z[34]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 64);
+    MOVK(x12, 0x300, 48);
+    AMX(2, x12); //   656 stx x3, [scratch+64]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 1920);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //   637 ldx x1, [scratch+1920]               saber.py:29 > scanning.py:32
+    ADD(x14, x3, 1984);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   638 ldy y6, [scratch+1984]               saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x819e, 0);
+    MOVK(x13, 0x1, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   660 vecint z[0] += x[96] + y[414]        saber.py:29 > scanning.py:26
+    ADD(x16, x3, 256);
+    AMX(3, x16); //   657 sty y0, [scratch+256]                saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x610, 16);
+    AMX(8, x12); //   645 extrh x[192] = z[33]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 128);
+    MOVK(x15, 0x300, 48);
+    AMX(2, x15); //   661 stx x3, [scratch+128]                saber.py:29 > scanning.py:42
+    ADD(x14, x13, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   661 vecint z[1] += x[160] + y[478]       saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x670, 16);
+    AMX(8, x13); //   646 extrh y[0] = z[39]                   saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x640, 16);
+    AMX(8, x16); //   647 extrh x[128] = z[36]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 2112);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   642 ldy y6, [scratch+2112]               saber.py:29 > scanning.py:32
+    ADD(x15, x3, 2048);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //   643 ldx x1, [scratch+2048]               saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x660, 16);
+    AMX(8, x14); //   648 extrh y[448] = z[38]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x719a, 0);
+    MOVK(x13, 0x1, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   664 vecint z[0] += x[92] + y[410]        saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x650, 16);
+    AMX(8, x16); //   651 extrh x[192] = z[37]                 saber.py:29 > scanning.py:42
+    ADD(x12, x13, 64);
+    ADD(x12, x12, 1114112);
+    AMX(18, x12); //   667 vecint z[1] += x[156] + y[474]       saber.py:29 > scanning.py:26
+    ADD(x15, x15, 128);
+    AMX(0, x15); //   646 ldx x1, [scratch+2176]               saber.py:29 > scanning.py:32
+    ADD(x14, x3, 2240);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   647 ldy y6, [scratch+2240]               saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x680, 16);
+    AMX(8, x13); //   652 extrh x[128] = z[40]                 saber.py:29 > scanning.py:42
+    ADD(x16, x3, 512);
+    AMX(3, x16); //   662 sty y0, [scratch+512]                saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x6b0, 16);
+    AMX(8, x12); //   653 extrh y[0] = z[43]                   saber.py:29 > scanning.py:42
+    ADD(x15, x3, 768);
+    AMX(3, x15); //   669 sty y0, [scratch+768]                saber.py:29 > scanning.py:42
+    ADD(x14, x3, 384);
+    MOVK(x14, 0x300, 48);
+    AMX(2, x14); //   667 stx x3, [scratch+384]                saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x690, 16);
+    AMX(8, x13); //   655 extrh x[192] = z[41]                 saber.py:29 > scanning.py:42
+    ADD(x16, x14, 256);
+    AMX(2, x16); //   671 stx x3, [scratch+640]                saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x11c0, 0);
+    MOVK(x12, 0x7d0, 16);
+    AMX(8, x12); //   657 extrh x[448] = z[61]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x7c0, 16);
+    AMX(8, x15); //   658 extrh x[384] = z[60]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x6a0, 16);
+    AMX(8, x14); //   659 extrh y[448] = z[42]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x6196, 0);
+    MOVK(x13, 0x1, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   675 vecint z[0] += x[88] + y[406]        saber.py:29 > scanning.py:26
+    ADD(x16, x3, 2368);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   653 ldy y6, [scratch+2368]               saber.py:29 > scanning.py:32
+    ADD(x12, x3, 2304);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //   654 ldx x1, [scratch+2304]               saber.py:29 > scanning.py:32
+    ADD(x15, x13, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //   676 vecint z[1] += x[152] + y[470]       saber.py:29 > scanning.py:26
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //   662 extrh y[448] = z[46]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x6d0, 16);
+    AMX(8, x13); //   663 extrh x[192] = z[45]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x6f0, 16);
+    AMX(8, x16); //   665 extrh y[0] = z[47]                   saber.py:29 > scanning.py:42
+    ADD(x12, x3, 896);
+    MOVK(x12, 0x300, 48);
+    AMX(2, x12); //   679 stx x3, [scratch+896]                saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x6c0, 16);
+    AMX(8, x15); //   666 extrh x[128] = z[44]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x51d2, 0);
+    MOVK(x14, 0x12, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   682 vecint z[1] += x[148] + y[466]       saber.py:29 > scanning.py:26
+    ADD(x13, x14, -64);
+    ADD(x13, x13, -1114112);
+    AMX(18, x13); //   683 vecint z[0] += x[84] + y[402]        saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x720, 16);
+    AMX(8, x16); //   668 extrh y[448] = z[50]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 2432);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //   661 ldx x1, [scratch+2432]               saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x710, 16);
+    AMX(8, x15); //   669 extrh x[192] = z[49]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x700, 16);
+    AMX(8, x14); //   670 extrh x[128] = z[48]                 saber.py:29 > scanning.py:42
+    ADD(x13, x3, 2496);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //   663 ldy y6, [scratch+2496]               saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x418e, 0);
+    MOVK(x16, 0x1, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   687 vecint z[0] += x[80] + y[398]        saber.py:29 > scanning.py:26
+    ADD(x12, x12, 128);
+    AMX(0, x12); //   664 ldx x1, [scratch+2560]               saber.py:29 > scanning.py:32
+    ADD(x15, x13, 128);
+    AMX(1, x15); //   665 ldy y6, [scratch+2624]               saber.py:29 > scanning.py:32
+    ADD(x14, x3, 1024);
+    AMX(3, x14); //   681 sty y0, [scratch+1024]               saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x730, 16);
+    AMX(8, x13); //   671 extrh y[0] = z[51]                   saber.py:29 > scanning.py:42
+    ADD(x16, x16, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //   688 vecint z[1] += x[144] + y[462]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x740, 16);
+    AMX(8, x12); //   672 extrh x[128] = z[52]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x760, 16);
+    AMX(8, x15); //   673 extrh y[448] = z[54]                 saber.py:29 > scanning.py:42
+    ADD(x14, x16, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //   691 vecint z[0] += x[76] + y[394]        saber.py:29 > scanning.py:26
+    ADD(x13, x3, 1152);
+    MOVK(x13, 0x300, 48);
+    AMX(2, x13); //   685 stx x3, [scratch+1152]               saber.py:29 > scanning.py:42
+    ADD(x16, x3, 1280);
+    AMX(3, x16); //   687 sty y0, [scratch+1280]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x770, 16);
+    AMX(8, x12); //   674 extrh y[0] = z[55]                   saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x750, 16);
+    AMX(8, x15); //   677 extrh x[192] = z[53]                 saber.py:29 > scanning.py:42
+    ADD(x14, x13, 256);
+    AMX(2, x14); //   693 stx x3, [scratch+1408]               saber.py:29 > scanning.py:42
+    ADD(x13, x3, 2688);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //   671 ldx x1, [scratch+2688]               saber.py:29 > scanning.py:32
+    ADD(x16, x3, 2752);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   672 ldy y6, [scratch+2752]               saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x31ca, 0);
+    MOVK(x12, 0x12, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   693 vecint z[1] += x[140] + y[458]       saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x7a0, 16);
+    AMX(8, x15); //   678 extrh y[448] = z[58]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x780, 16);
+    AMX(8, x14); //   679 extrh x[128] = z[56]                 saber.py:29 > scanning.py:42
+    ADD(x13, x12, -68);
+    ADD(x13, x13, -1118208);
+    AMX(18, x13); //   695 vecint z[0] += x[72] + y[390]        saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x790, 16);
+    AMX(8, x16); //   680 extrh x[192] = z[57]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 1728);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   676 ldy y6, [scratch+1728]               saber.py:29 > scanning.py:32
+    ADD(x15, x3, 1536);
+    AMX(3, x15); //   690 sty y0, [scratch+1536]               saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x7b0, 16);
+    AMX(8, x14); //   681 extrh y[0] = z[59]                   saber.py:29 > scanning.py:42
+    ADD(x13, x3, 1664);
+    AMX(3, x13); //   697 sty y0, [scratch+1664]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x21c6, 0);
+    MOVK(x16, 0x12, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   697 vecint z[1] += x[136] + y[454]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x7e0, 16);
+    AMX(8, x12); //   684 extrh y[448] = z[62]                 saber.py:29 > scanning.py:42
+    ADD(x15, x14, 4194304);
+    AMX(8, x15); //   685 extrh y[0] = z[63]                   saber.py:29 > scanning.py:42
+    ADD(x14, x16, -68);
+    ADD(x14, x14, -856064);
+    AMX(18, x14); //   700 vecint z[0] += x[324] + y[386]       saber.py:29 > scanning.py:26
+    ADD(x13, x5, 256);
+    MOVK(x13, 0x500, 48);
+    AMX(0, x13); //   681 ldx x5, [a+1536*i0+256]              saber.py:29 > scanning.py:58
+    ADD(x16, x2, 0);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   682 ldy y6, [s]                          saber.py:29 > scanning.py:56
+    ADD(x12, x5, 192);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //   683 ldx x1, [a+1536*i0+192]              saber.py:29 > scanning.py:58
+    ADD(x15, x5, 384);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //   684 ldx x2, [a+1536*i0+384]              saber.py:29 > scanning.py:58
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   701 vecint z[1] += x[388] + y[450]       saber.py:29 > scanning.py:26
+    ADD(x13, x6, 128);
+    AMX(5, x13); //   711 stz z0,z1, [out+512*i0+128]          saber.py:29 > scanning.py:37
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x805, 16);
+    AMX(14, x16); //   716 mac16 z[0::2] = x[320] (*) y[384]    saber.py:29 > scanning.py:56
+    MOVZ(x12, 0x40, 0);
+    MOVK(x12, 0x1, 16);
+    AMX(14, x12); //   720 mac16 z[0::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    ADD(x15, x16, 983040);
+    AMX(14, x15); //   724 mac16 z[1::2] = x[256] (*) y[384]    saber.py:29 > scanning.py:56
+    ADD(x14, x12, 1310720);
+    AMX(14, x14); //   728 mac16 z[1::2] += x[320] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x13, x5, 128);
+    MOVK(x13, 0x500, 48);
+    AMX(0, x13); //   688 ldx x5, [a+1536*i0+128]              saber.py:29 > scanning.py:58
+    MOVZ(x16, 0x80, 0);
+    MOVK(x16, 0x11, 16);
+    AMX(14, x16); //   732 mac16 z[1::2] += x[64] (*) y[128]    saber.py:29 > scanning.py:56
+    ADD(x12, x16, -786432);
+    AMX(14, x12); //   736 mac16 z[0::2] += x[320] (*) y[128]   saber.py:29 > scanning.py:56
+    ADD(x15, x2, 768);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //   692 ldy y2, [s+768]                      saber.py:29 > scanning.py:58
+    ADD(x14, x14, 128);
+    AMX(14, x14); //   740 mac16 z[1::2] += x[320] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x13, x5, 64);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //   694 ldx x6, [a+1536*i0+64]               saber.py:29 > scanning.py:58
+    MOVZ(x16, 0x100, 0);
+    MOVK(x16, 0x16, 16);
+    AMX(14, x16); //   744 mac16 z[1::2] += x[384] (*) y[256]   saber.py:29 > scanning.py:56
+    ADD(x12, x5, 0);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //   696 ldx x5, [a+1536*i0]                  saber.py:29 > scanning.py:56
+    ADD(x15, x14, 128);
+    AMX(14, x15); //   748 mac16 z[1::2] += x[320] (*) y[320]   saber.py:29 > scanning.py:56
+    ADD(x13, x2, 384);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   698 ldy y7, [s+384]                      saber.py:29 > scanning.py:58
+    ADD(x16, x14, -983040);
+    AMX(14, x16); //   752 mac16 z[0::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x12, x5, 448);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //   701 ldx x6, [a+1536*i0+448]              saber.py:29 > scanning.py:58
+    MOVZ(x15, 0x100, 0);
+    MOVK(x15, 0x5, 16);
+    AMX(14, x15); //   756 mac16 z[0::2] += x[320] (*) y[256]   saber.py:29 > scanning.py:56
+    MOVK(x16, 0x140, 0);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   760 matint z[0::2] -= x[384] (*) y[320]  saber.py:29 > scanning.py:60
+    ADD(x13, x16, 128);
+    ADD(x13, x13, 1048576);
+    AMX(20, x13); //   764 matint z[1::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x12, x12, 64);
+    AMX(0, x12); //   717 ldx x6, [a+1536*i0+512]              saber.py:29 > scanning.py:56
+    ADD(x15, x2, 448);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //   718 ldy y1, [s+448]                      saber.py:29 > scanning.py:58
+    ADD(x16, x5, 768);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //   719 ldx x1, [a+1536*i0+768]              saber.py:29 > scanning.py:58
+    ADD(x13, x5, 832);
+    MOVK(x13, 0x500, 48);
+    AMX(0, x13); //   720 ldx x5, [a+1536*i0+832]              saber.py:29 > scanning.py:58
+    MOVZ(x12, 0x40, 0);
+    MOVK(x12, 0x12, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   768 matint z[1::2] -= x[128] (*) y[64]   saber.py:29 > scanning.py:60
+    ADD(x15, x2, 512);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //   721 ldy y3, [s+512]                      saber.py:29 > scanning.py:56
+    AMX(14, x14); //   772 mac16 z[1::2] += x[320] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x16, x12, -3712);
+    ADD(x16, x16, -1044480);
+    AMX(20, x16); //   776 matint z[0::2] -= x[128] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x13, x12, -917504);
+    AMX(20, x13); //   780 matint z[0::2] -= x[256] (*) y[64]   saber.py:29 > scanning.py:60
+    ADD(x12, x5, 704);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   733 ldx x4, [a+1536*i0+704]              saber.py:29 > scanning.py:58
+    ADD(x15, x2, 576);
+    MOVK(x15, 0x700, 48);
+    AMX(1, x15); //   734 ldy y7, [s+576]                      saber.py:29 > scanning.py:58
+    MOVZ(x14, 0x1c0, 0);
+    MOVK(x14, 0x11, 16);
+    AMX(14, x14); //   784 mac16 z[1::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    MOVZ(x16, 0xc0, 0);
+    MOVK(x16, 0x1, 16);
+    AMX(14, x16); //   788 mac16 z[0::2] += x[64] (*) y[192]    saber.py:29 > scanning.py:56
+    ADD(x13, x5, 640);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //   741 ldx x1, [a+1536*i0+640]              saber.py:29 > scanning.py:58
+    ADD(x12, x2, 896);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //   742 ldy y4, [s+896]                      saber.py:29 > scanning.py:58
+    ADD(x15, x2, 960);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //   743 ldy y1, [s+960]                      saber.py:29 > scanning.py:58
+    ADD(x16, x14, -851968);
+    AMX(14, x16); //   792 mac16 z[0::2] += x[256] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x13, x2, 640);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   745 ldy y7, [s+640]                      saber.py:29 > scanning.py:58
+    ADD(x12, x14, 196608);
+    AMX(14, x12); //   796 mac16 z[1::2] += x[256] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x15, x5, 576);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //   749 ldx x4, [a+1536*i0+576]              saber.py:29 > scanning.py:58
+    ADD(x13, x14, -1048576);
+    AMX(14, x13); //   800 mac16 z[0::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    ADD(x12, x2, 704);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //   753 ldy y7, [s+704]                      saber.py:29 > scanning.py:58
+    ADD(x15, x2, 1152);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //   754 ldy y3, [s+1152]                     saber.py:29 > scanning.py:58
+    AMX(14, x14); //   804 mac16 z[1::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    MOVZ(x13, 0x80, 0);
+    MOVK(x13, 0x14, 16);
+    AMX(14, x13); //   808 mac16 z[1::2] += x[256] (*) y[128]   saber.py:29 > scanning.py:56
+    AMX(14, x16); //   812 mac16 z[0::2] += x[256] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x12, x13, -917504);
+    AMX(14, x12); //   816 mac16 z[0::2] += x[384] (*) y[128]   saber.py:29 > scanning.py:56
+    ADD(x15, x5, 896);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //   769 ldx x1, [a+1536*i0+896]              saber.py:29 > scanning.py:58
+    ADD(x14, x5, 960);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //   770 ldx x4, [a+1536*i0+960]              saber.py:29 > scanning.py:58
+    ADD(x13, x2, 832);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   771 ldy y7, [s+832]                      saber.py:29 > scanning.py:58
+    ADD(x16, x16, 1179648);
+    AMX(14, x16); //   820 mac16 z[1::2] += x[384] (*) y[448]   saber.py:29 > scanning.py:56
+    MOVK(x16, 0x4, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   824 matint z[0::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x12, x16, -192);
+    ADD(x12, x12, -196608);
+    AMX(20, x12); //   828 matint z[0::2] -= x[64] (*) y[256]   saber.py:29 > scanning.py:60
+    ADD(x15, x13, 192);
+    AMX(1, x15); //   781 ldy y7, [s+1024]                     saber.py:29 > scanning.py:56
+    ADD(x14, x12, 1245184);
+    AMX(20, x14); //   832 matint z[1::2] -= x[256] (*) y[256]  saber.py:29 > scanning.py:60
+    ADD(x13, x5, 1216);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //   785 ldx x4, [a+1536*i0+1216]             saber.py:29 > scanning.py:58
+    ADD(x16, x2, 1088);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   786 ldy y2, [s+1088]                     saber.py:29 > scanning.py:58
+    ADD(x12, x12, 3904);
+    ADD(x12, x12, 258048);
+    AMX(20, x12); //   836 matint z[0::2] -= x[320] (*) y[64]   saber.py:29 > scanning.py:60
+    MOVZ(x15, 0x1c0, 0);
+    AMX(14, x15); //   840 mac16 z[0::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    ADD(x14, x5, 1344);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //   793 ldx x5, [a+1536*i0+1344]             saber.py:29 > scanning.py:58
+    MOVZ(x13, 0x80, 0);
+    MOVK(x13, 0x4, 16);
+    AMX(14, x13); //   844 mac16 z[0::2] += x[256] (*) y[128]   saber.py:29 > scanning.py:56
+    ADD(x16, x5, 1152);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //   797 ldx x6, [a+1536*i0+1152]             saber.py:29 > scanning.py:58
+    MOVZ(x12, 0xc0, 0);
+    MOVK(x12, 0x6, 16);
+    AMX(14, x12); //   848 mac16 z[0::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x15, x2, 1408);
+    MOVK(x15, 0x400, 48);
+    AMX(1, x15); //   801 ldy y4, [s+1408]                     saber.py:29 > scanning.py:58
+    MOVZ(x14, 0x40, 0);
+    MOVK(x14, 0x11, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   852 matint z[1::2] -= x[64] (*) y[64]    saber.py:29 > scanning.py:60
+    ADD(x13, x5, 1024);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //   805 ldx x1, [a+1536*i0+1024]             saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x1c0, 0);
+    MOVK(x16, 0x15, 16);
+    AMX(14, x16); //   856 mac16 z[1::2] += x[320] (*) y[448]   saber.py:29 > scanning.py:56
+    MOVZ(x12, 0x80, 0);
+    MOVK(x12, 0x10, 16);
+    AMX(14, x12); //   860 mac16 z[1::2] += x[0] (*) y[128]     saber.py:29 > scanning.py:56
+    MOVZ(x15, 0xc0, 0);
+    MOVK(x15, 0x14, 16);
+    AMX(14, x15); //   864 mac16 z[1::2] += x[256] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x14, x3, 1472);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //   817 ldy y2, [scratch+1472]               saber.py:29 > scanning.py:42
+    ADD(x13, x5, 1088);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //   818 ldx x4, [a+1536*i0+1088]             saber.py:29 > scanning.py:58
+    ADD(x16, x2, 1280);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //   819 ldy y1, [s+1280]                     saber.py:29 > scanning.py:58
+    ADD(x12, x2, 1216);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //   820 ldy y3, [s+1216]                     saber.py:29 > scanning.py:58
+    ADD(x15, x15, 131072);
+    AMX(14, x15); //   868 mac16 z[1::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x40, 0);
+    MOVK(x14, 0x14, 16);
+    AMX(14, x14); //   872 mac16 z[1::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x13, x2, 1472);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   825 ldy y7, [s+1472]                     saber.py:29 > scanning.py:58
+    ADD(x16, x5, 1472);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //   826 ldx x6, [a+1536*i0+1472]             saber.py:29 > scanning.py:58
+    ADD(x12, x15, -1179648);
+    AMX(14, x12); //   876 mac16 z[0::2] += x[256] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x15, x14, -1245184);
+    AMX(14, x15); //   880 mac16 z[0::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    ADD(x14, x5, 1408);
+    MOVK(x14, 0x0, 48);
+    AMX(0, x14); //   833 ldx x0, [a+1536*i0+1408]             saber.py:29 > scanning.py:58
+    ADD(x13, x2, 1344);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //   834 ldy y1, [s+1344]                     saber.py:29 > scanning.py:58
+    ADD(x16, x15, 1048576);
+    AMX(14, x16); //   884 mac16 z[1::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    MOVK(x15, 0x6, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //   888 matint z[0::2] -= x[384] (*) y[64]   saber.py:29 > scanning.py:60
+    MOVZ(x12, 0x100, 0);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   892 matint z[0::2] -= x[0] (*) y[256]    saber.py:29 > scanning.py:60
+    ADD(x14, x12, 192);
+    ADD(x14, x14, 327680);
+    AMX(20, x14); //   896 matint z[0::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x13, x12, 1441792);
+    AMX(20, x13); //   900 matint z[1::2] -= x[384] (*) y[256]  saber.py:29 > scanning.py:60
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x460, 16);
+    AMX(8, x16); //   908 extrh y[192] = z[6]                  saber.py:29 > scanning.py:42
+    ADD(x15, x3, 1856);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //   857 ldx x4, [scratch+1856]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x420, 16);
+    AMX(8, x12); //   909 extrh x[320] = z[2]                  saber.py:29 > scanning.py:42
+    ADD(x14, x14, -2496);
+    MOVK(x14, 0x5, 32);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   925 vecint z[0] += x[318] + 0            saber.py:29 > scanning.py:23
+    ADD(x13, x15, -256);
+    AMX(0, x13); //   865 ldx x4, [scratch+1600]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1c0, 0);
+    MOVK(x16, 0x10, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   904 matint z[1::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x430, 16);
+    AMX(8, x15); //   914 extrh x[384] = z[3]                  saber.py:29 > scanning.py:42
+    ADD(x12, x14, 1114112);
+    AMX(18, x12); //   930 vecint z[1] += x[382] + 0            saber.py:29 > scanning.py:23
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x440, 16);
+    AMX(8, x14); //   910 extrh x[320] = z[4]                  saber.py:29 > scanning.py:42
+    MOVZ(x13, 0xf0ba, 0);
+    MOVK(x13, 0x4, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   929 vecint z[0] += x[316] + y[186]       saber.py:29 > scanning.py:26
+    ADD(x16, x3, 1792);
+    MOVK(x16, 0x600, 48);
+    AMX(2, x16); //   930 stx x6, [scratch+1792]               saber.py:29 > scanning.py:42
+    ADD(x15, x15, 2097152);
+    AMX(8, x15); //   915 extrh x[384] = z[5]                  saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1500, 0);
+    MOVK(x12, 0x470, 16);
+    AMX(8, x12); //   916 extrh y[256] = z[7]                  saber.py:29 > scanning.py:42
+    ADD(x14, x13, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   934 vecint z[1] += x[380] + y[250]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 1344);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //   897 ldx x4, [scratch+1344]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x480, 16);
+    AMX(8, x16); //   911 extrh x[320] = z[8]                  saber.py:29 > scanning.py:42
+    ADD(x15, x3, 1216);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //   901 ldy y2, [scratch+1216]               saber.py:29 > scanning.py:42
     MOVZ(x12, 0x14c0, 0);
-    MOVK(x12, 0x7f0, 16);
-    AMX(8, x12); //  1315 extrh y[192] = z[63]                         scanning.py:42
+    MOVK(x12, 0x4a0, 16);
+    AMX(8, x12); //   912 extrh y[192] = z[10]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //   933 vecint z[0] += x[312] + y[182]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 1920);
+    MOVK(x13, 0x600, 48);
+    AMX(2, x13); //   931 stx x6, [scratch+1920]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x490, 16);
+    AMX(8, x16); //   917 extrh x[384] = z[9]                  saber.py:29 > scanning.py:42
+    ADD(x15, x3, 1984);
+    MOVK(x15, 0x400, 48);
+    AMX(3, x15); //   932 sty y4, [scratch+1984]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1500, 0);
+    MOVK(x12, 0x4b0, 16);
+    AMX(8, x12); //   918 extrh y[256] = z[11]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   938 vecint z[1] += x[376] + y[246]       saber.py:29 > scanning.py:26
+    ADD(x13, x15, -896);
+    AMX(0, x13); //   912 ldx x4, [scratch+1088]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x4c0, 16);
+    AMX(8, x16); //   913 extrh x[320] = z[12]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 960);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //   913 ldy y2, [scratch+960]                saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x14c0, 0);
+    MOVK(x12, 0x4e0, 16);
+    AMX(8, x12); //   919 extrh y[192] = z[14]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //   937 vecint z[0] += x[308] + y[178]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 2048);
+    MOVK(x13, 0x600, 48);
+    AMX(2, x13); //   933 stx x6, [scratch+2048]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x4d0, 16);
+    AMX(8, x16); //   920 extrh x[384] = z[13]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 2112);
+    MOVK(x15, 0x400, 48);
+    AMX(3, x15); //   934 sty y4, [scratch+2112]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1500, 0);
+    MOVK(x12, 0x4f0, 16);
+    AMX(8, x12); //   921 extrh y[256] = z[15]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   942 vecint z[1] += x[372] + y[242]       saber.py:29 > scanning.py:26
+    ADD(x13, x15, -1280);
+    AMX(0, x13); //   918 ldx x4, [scratch+832]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x500, 16);
+    AMX(8, x16); //   922 extrh x[320] = z[16]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 704);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //   919 ldy y2, [scratch+704]                saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x14c0, 0);
+    MOVK(x12, 0x520, 16);
+    AMX(8, x12); //   923 extrh y[192] = z[18]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //   941 vecint z[0] += x[304] + y[174]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 2176);
+    MOVK(x13, 0x600, 48);
+    AMX(2, x13); //   936 stx x6, [scratch+2176]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x510, 16);
+    AMX(8, x16); //   924 extrh x[384] = z[17]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 2240);
+    MOVK(x15, 0x400, 48);
+    AMX(3, x15); //   937 sty y4, [scratch+2240]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1500, 0);
+    MOVK(x12, 0x530, 16);
+    AMX(8, x12); //   926 extrh y[256] = z[19]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   946 vecint z[1] += x[368] + y[238]       saber.py:29 > scanning.py:26
+    ADD(x13, x15, -1664);
+    AMX(0, x13); //   924 ldx x4, [scratch+576]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x540, 16);
+    AMX(8, x16); //   927 extrh x[320] = z[20]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 448);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //   925 ldy y2, [scratch+448]                saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x14c0, 0);
+    MOVK(x12, 0x560, 16);
+    AMX(8, x12); //   928 extrh y[192] = z[22]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //   945 vecint z[0] += x[300] + y[170]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 2304);
+    MOVK(x13, 0x600, 48);
+    AMX(2, x13); //   940 stx x6, [scratch+2304]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x550, 16);
+    AMX(8, x16); //   931 extrh x[384] = z[21]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 2368);
+    MOVK(x15, 0x400, 48);
+    AMX(3, x15); //   942 sty y4, [scratch+2368]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1500, 0);
+    MOVK(x12, 0x570, 16);
+    AMX(8, x12); //   932 extrh y[256] = z[23]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   950 vecint z[1] += x[364] + y[234]       saber.py:29 > scanning.py:26
+    ADD(x13, x15, -2048);
+    AMX(0, x13); //   930 ldx x4, [scratch+320]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x580, 16);
+    AMX(8, x16); //   935 extrh x[320] = z[24]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 192);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //   931 ldy y2, [scratch+192]                saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x14c0, 0);
+    MOVK(x12, 0x5a0, 16);
+    AMX(8, x12); //   936 extrh y[192] = z[26]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //   952 vecint z[0] += x[296] + y[166]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 2432);
+    MOVK(x13, 0x600, 48);
+    AMX(2, x13); //   947 stx x6, [scratch+2432]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x590, 16);
+    AMX(8, x16); //   939 extrh x[384] = z[25]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 2496);
+    MOVK(x15, 0x400, 48);
+    AMX(3, x15); //   948 sty y4, [scratch+2496]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1500, 0);
+    MOVK(x12, 0x5b0, 16);
+    AMX(8, x12); //   940 extrh y[256] = z[27]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   956 vecint z[1] += x[360] + y[230]       saber.py:29 > scanning.py:26
+    ADD(x13, x15, -2432);
+    AMX(0, x13); //   936 ldx x4, [scratch+64]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x5c0, 16);
+    AMX(8, x16); //   943 extrh x[320] = z[28]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 0);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //   937 ldy y2, [scratch]                    saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x14c0, 0);
+    MOVK(x12, 0x5e0, 16);
+    AMX(8, x12); //   944 extrh y[192] = z[30]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //   960 vecint z[0] += x[292] + y[162]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 2560);
+    MOVK(x13, 0x600, 48);
+    AMX(2, x13); //   955 stx x6, [scratch+2560]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x5d0, 16);
+    AMX(8, x16); //   947 extrh x[384] = z[29]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 2624);
+    MOVK(x15, 0x400, 48);
+    AMX(3, x15); //   956 sty y4, [scratch+2624]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1500, 0);
+    MOVK(x12, 0x5f0, 16);
+    AMX(8, x12); //   948 extrh y[256] = z[31]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   964 vecint z[1] += x[356] + y[226]       saber.py:29 > scanning.py:26
+    ADD(x13, x15, -2496);
+    AMX(0, x13); //   942 ldx x4, [scratch+128]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x600, 16);
+    AMX(8, x16); //   949 extrh x[320] = z[32]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 256);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //   943 ldy y2, [scratch+256]                saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x14c0, 0);
+    MOVK(x12, 0x620, 16);
+    AMX(8, x12); //   951 extrh y[192] = z[34]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //   967 vecint z[0] += x[288] + y[158]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 2688);
+    MOVK(x13, 0x600, 48);
+    AMX(2, x13); //   963 stx x6, [scratch+2688]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x610, 16);
+    AMX(8, x16); //   953 extrh x[384] = z[33]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 2752);
+    MOVK(x15, 0x400, 48);
+    AMX(3, x15); //   964 sty y4, [scratch+2752]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1500, 0);
+    MOVK(x12, 0x630, 16);
+    AMX(8, x12); //   954 extrh y[256] = z[35]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   970 vecint z[1] += x[352] + y[222]       saber.py:29 > scanning.py:26
+    ADD(x13, x15, -2368);
+    AMX(0, x13); //   948 ldx x4, [scratch+384]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x640, 16);
+    AMX(8, x16); //   955 extrh x[320] = z[36]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 512);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //   949 ldy y2, [scratch+512]                saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x14c0, 0);
+    MOVK(x12, 0x660, 16);
+    AMX(8, x12); //   957 extrh y[192] = z[38]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //   973 vecint z[0] += x[284] + y[154]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 1728);
+    MOVK(x13, 0x600, 48);
+    AMX(2, x13); //   969 stx x6, [scratch+1728]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x650, 16);
+    AMX(8, x16); //   958 extrh x[384] = z[37]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 1856);
+    MOVK(x15, 0x400, 48);
+    AMX(3, x15); //   970 sty y4, [scratch+1856]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1500, 0);
+    MOVK(x12, 0x670, 16);
+    AMX(8, x12); //   959 extrh y[256] = z[39]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   975 vecint z[1] += x[348] + y[218]       saber.py:29 > scanning.py:26
+    ADD(x13, x15, -1216);
+    AMX(0, x13); //   954 ldx x4, [scratch+640]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x680, 16);
+    AMX(8, x16); //   961 extrh x[320] = z[40]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 768);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //   955 ldy y2, [scratch+768]                saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x14c0, 0);
+    MOVK(x12, 0x6a0, 16);
+    AMX(8, x12); //   962 extrh y[192] = z[42]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //   978 vecint z[0] += x[280] + y[150]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 1600);
+    MOVK(x13, 0x600, 48);
+    AMX(2, x13); //   974 stx x6, [scratch+1600]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x690, 16);
+    AMX(8, x16); //   963 extrh x[384] = z[41]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 1472);
+    MOVK(x15, 0x400, 48);
+    AMX(3, x15); //   975 sty y4, [scratch+1472]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1500, 0);
+    MOVK(x12, 0x6b0, 16);
+    AMX(8, x12); //   965 extrh y[256] = z[43]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   981 vecint z[1] += x[344] + y[214]       saber.py:29 > scanning.py:26
+    ADD(x13, x15, -576);
+    AMX(0, x13); //   960 ldx x4, [scratch+896]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x6c0, 16);
+    AMX(8, x16); //   966 extrh x[320] = z[44]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 1024);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //   961 ldy y2, [scratch+1024]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x14c0, 0);
+    MOVK(x12, 0x6e0, 16);
+    AMX(8, x12); //   968 extrh y[192] = z[46]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //   984 vecint z[0] += x[276] + y[146]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 1344);
+    MOVK(x13, 0x600, 48);
+    AMX(2, x13); //   979 stx x6, [scratch+1344]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x6d0, 16);
+    AMX(8, x16); //   969 extrh x[384] = z[45]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 1216);
+    MOVK(x15, 0x400, 48);
+    AMX(3, x15); //   981 sty y4, [scratch+1216]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1500, 0);
+    MOVK(x12, 0x6f0, 16);
+    AMX(8, x12); //   971 extrh y[256] = z[47]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   987 vecint z[1] += x[340] + y[210]       saber.py:29 > scanning.py:26
+    ADD(x13, x13, -256);
+    AMX(2, x13); //   985 stx x6, [scratch+1088]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x730, 16);
+    AMX(8, x16); //   972 extrh y[192] = z[51]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x710, 16);
+    AMX(8, x15); //   974 extrh x[384] = z[49]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 1280);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   968 ldy y1, [scratch+1280]               saber.py:29 > scanning.py:42
+    ADD(x14, x3, 960);
+    MOVK(x14, 0x400, 48);
+    AMX(3, x14); //   987 sty y4, [scratch+960]                saber.py:29 > scanning.py:42
+    ADD(x13, x13, -256);
+    AMX(2, x13); //   990 stx x6, [scratch+832]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1500, 0);
+    MOVK(x16, 0x770, 16);
+    AMX(8, x16); //   976 extrh y[256] = z[55]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x700, 16);
+    AMX(8, x15); //   977 extrh x[320] = z[48]                 saber.py:29 > scanning.py:42
+    ADD(x12, x14, 192);
+    AMX(0, x12); //   970 ldx x4, [scratch+1152]               saber.py:29 > scanning.py:42
+    ADD(x14, x3, 704);
+    MOVK(x14, 0x300, 48);
+    AMX(3, x14); //   988 sty y3, [scratch+704]                saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x720, 16);
+    AMX(8, x13); //   979 extrh y[128] = z[50]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x408e, 0);
+    MOVK(x16, 0x15, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   995 vecint z[1] += x[336] + y[142]       saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x760, 16);
+    AMX(8, x15); //   980 extrh y[192] = z[54]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x750, 16);
+    AMX(8, x12); //   982 extrh x[384] = z[53]                 saber.py:29 > scanning.py:42
+    ADD(x14, x16, -64);
+    ADD(x14, x14, -1114112);
+    AMX(18, x14); //   996 vecint z[0] += x[272] + y[78]        saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x740, 16);
+    AMX(8, x13); //   983 extrh x[320] = z[52]                 saber.py:29 > scanning.py:42
+    ADD(x16, x16, -4036);
+    AMX(18, x16); //   999 vecint z[1] += x[332] + y[202]       saber.py:29 > scanning.py:26
+    ADD(x15, x3, 1408);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //   977 ldx x4, [scratch+1408]               saber.py:29 > scanning.py:42
+    ADD(x12, x3, 1536);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //   978 ldy y2, [scratch+1536]               saber.py:29 > scanning.py:42
+    ADD(x14, x14, -4036);
+    AMX(18, x14); //  1000 vecint z[0] += x[268] + y[138]       saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x7a0, 16);
+    AMX(8, x13); //   985 extrh y[128] = z[58]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x7b0, 16);
+    AMX(8, x16); //   986 extrh y[192] = z[59]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 1664);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //   980 ldy y1, [scratch+1664]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x780, 16);
+    AMX(8, x12); //   988 extrh x[256] = z[56]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x790, 16);
+    AMX(8, x14); //   989 extrh x[320] = z[57]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x2046, 0);
+    MOVK(x13, 0x3, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1004 vecint z[0] += x[200] + y[70]        saber.py:29 > scanning.py:26
+    ADD(x16, x13, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //  1005 vecint z[1] += x[264] + y[134]       saber.py:29 > scanning.py:26
     MOVZ(x15, 0x1040, 0);
     MOVK(x15, 0x7d0, 16);
-    AMX(8, x15); //  1316 extrh x[64] = z[61]                          scanning.py:42
-    ADD(x14, x4, 0);
+    AMX(8, x15); //   990 extrh x[64] = z[61]                  saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x7e0, 16);
+    AMX(8, x12); //   991 extrh y[64] = z[62]                  saber.py:29 > scanning.py:42
+    ADD(x14, x8, -4190208);
+    AMX(8, x14); //   992 extrh x[0] = z[60]                   saber.py:29 > scanning.py:42
+    ADD(x13, x13, 4028);
+    ADD(x13, x13, 253952);
+    AMX(18, x13); //  1008 vecint z[0] += x[452] + y[2]         saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x7f0, 16);
+    AMX(8, x16); //   993 extrh y[128] = z[63]                 saber.py:29 > scanning.py:42
+    ADD(x15, x13, 64);
+    ADD(x15, x15, 589824);
+    AMX(18, x15); //  1009 vecint z[1] += x[4] + y[66]          saber.py:29 > scanning.py:26
+    ADD(x12, x6, 256);
+    AMX(5, x12); //  1019 stz z0,z1, [out+512*i0+256]          saber.py:29 > scanning.py:37
+    MOVZ(x14, 0x180, 0);
+    MOVK(x14, 0x802, 16);
+    AMX(14, x14); //  1024 mac16 z[0::2] = x[128] (*) y[384]    saber.py:29 > scanning.py:56
+    ADD(x13, x3, 448);
+    MOVK(x13, 0x300, 48);
+    AMX(3, x13); //  1002 sty y3, [scratch+448]                saber.py:29 > scanning.py:42
+    ADD(x16, x5, 448);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   992 ldx x3, [a+1536*i0+448]              saber.py:29 > scanning.py:58
+    ADD(x15, x2, 192);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //   993 ldy y1, [s+192]                      saber.py:29 > scanning.py:58
+    ADD(x12, x14, 1114112);
+    AMX(14, x12); //  1028 mac16 z[1::2] = x[192] (*) y[384]    saber.py:29 > scanning.py:56
+    ADD(x14, x3, 64);
+    MOVK(x14, 0x600, 48);
+    AMX(2, x14); //   998 stx x6, [scratch+64]                 saber.py:29 > scanning.py:42
+    ADD(x13, x5, 192);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //   994 ldx x7, [a+1536*i0+192]              saber.py:29 > scanning.py:58
+    ADD(x16, x5, 256);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //   995 ldx x6, [a+1536*i0+256]              saber.py:29 > scanning.py:58
+    ADD(x15, x2, 128);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //   996 ldy y3, [s+128]                      saber.py:29 > scanning.py:58
+    ADD(x12, x5, 320);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   997 ldx x4, [a+1536*i0+320]              saber.py:29 > scanning.py:58
+    ADD(x14, x2, 64);
+    AMX(1, x14); //   998 ldy y0, [s+64]                       saber.py:29 > scanning.py:58
+    ADD(x13, x3, 576);
+    MOVK(x13, 0x400, 48);
+    AMX(3, x13); //   997 sty y4, [scratch+576]                saber.py:29 > scanning.py:42
+    ADD(x16, x2, 256);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   999 ldy y6, [s+256]                      saber.py:29 > scanning.py:58
+    MOVZ(x15, 0x4, 16);
+    AMX(14, x15); //  1032 mac16 z[0::2] += x[256] (*) y[0]     saber.py:29 > scanning.py:56
+    MOVZ(x12, 0xc0, 0);
+    MOVK(x12, 0x6, 16);
+    AMX(14, x12); //  1036 mac16 z[0::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x40, 0);
+    MOVK(x14, 0x7, 16);
+    AMX(14, x14); //  1040 mac16 z[0::2] += x[448] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x13, x5, 64);
+    MOVK(x13, 0x0, 48);
+    AMX(0, x13); //  1000 ldx x0, [a+1536*i0+64]               saber.py:29 > scanning.py:58
+    ADD(x16, x2, 640);
+    MOVK(x16, 0x400, 48);
+    AMX(1, x16); //  1001 ldy y4, [s+640]                      saber.py:29 > scanning.py:58
+    MOVZ(x12, 0x12, 16);
+    AMX(14, x12); //  1044 mac16 z[1::2] += x[128] (*) y[0]     saber.py:29 > scanning.py:56
+    MOVZ(x14, 0xc0, 0);
+    MOVK(x14, 0x14, 16);
+    AMX(14, x14); //  1048 mac16 z[1::2] += x[256] (*) y[192]   saber.py:29 > scanning.py:56
+    MOVZ(x13, 0x40, 0);
+    MOVK(x13, 0x16, 16);
+    AMX(14, x13); //  1052 mac16 z[1::2] += x[384] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x16, x5, 128);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //  1005 ldx x2, [a+1536*i0+128]              saber.py:29 > scanning.py:58
+    MOVZ(x12, 0x180, 0);
+    MOVK(x12, 0x2, 16);
+    AMX(14, x12); //  1056 mac16 z[0::2] += x[128] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x13, x2, 384);
+    AMX(1, x13); //  1006 ldy y0, [s+384]                      saber.py:29 > scanning.py:58
+    ADD(x16, x5, 0);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //  1007 ldx x4, [a+1536*i0]                  saber.py:29 > scanning.py:56
+    ADD(x12, x2, 448);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //  1008 ldy y3, [s+448]                      saber.py:29 > scanning.py:58
+    ADD(x13, x3, 320);
+    MOVK(x13, 0x100, 48);
+    AMX(2, x13); //  1008 stx x1, [scratch+320]                saber.py:29 > scanning.py:42
+    ADD(x16, x9, 192);
+    AMX(2, x16); //  1009 stx x5, [scratch+192]                saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x180, 0);
+    MOVK(x12, 0x17, 16);
+    AMX(14, x12); //  1060 mac16 z[1::2] += x[448] (*) y[384]   saber.py:29 > scanning.py:56
+    MOVZ(x13, 0x140, 0);
+    AMX(14, x13); //  1064 mac16 z[0::2] += x[0] (*) y[320]     saber.py:29 > scanning.py:56
+    ADD(x16, x13, 1179648);
+    AMX(14, x16); //  1068 mac16 z[1::2] += x[128] (*) y[320]   saber.py:29 > scanning.py:56
+    AMX(14, x15); //  1072 mac16 z[0::2] += x[256] (*) y[0]     saber.py:29 > scanning.py:56
+    ADD(x12, x14, -1114112);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //  1076 matint z[0::2] -= x[192] (*) y[192]  saber.py:29 > scanning.py:60
+    MOVZ(x16, 0x10, 16);
+    AMX(14, x16); //  1080 mac16 z[1::2] += x[0] (*) y[0]       saber.py:29 > scanning.py:56
+    AMX(14, x14); //  1084 mac16 z[1::2] += x[256] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x15, x5, 768);
+    MOVK(x15, 0x4300, 48);
+    AMX(0, x15); //  1037 ldx x3,x4, [a+1536*i0+768]           saber.py:29 > scanning.py:58
+    ADD(x12, x5, 896);
+    MOVK(x12, 0x4600, 48);
+    AMX(0, x12); //  1039 ldx x6,x7, [a+1536*i0+896]           saber.py:29 > scanning.py:58
+    ADD(x14, x2, 512);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //  1041 ldy y1, [s+512]                      saber.py:29 > scanning.py:56
+    ADD(x15, x5, 512);
+    MOVK(x15, 0x4100, 48);
+    AMX(0, x15); //  1042 ldx x1,x2, [a+1536*i0+512]           saber.py:29 > scanning.py:56
+    MOVZ(x12, 0x40, 0);
+    MOVK(x12, 0x6, 16);
+    AMX(14, x12); //  1088 mac16 z[0::2] += x[384] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x14, x2, 576);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //  1044 ldy y6, [s+576]                      saber.py:29 > scanning.py:58
+    ADD(x15, x12, 1114112);
+    AMX(14, x15); //  1092 mac16 z[1::2] += x[448] (*) y[64]    saber.py:29 > scanning.py:56
+    MOVZ(x12, 0x180, 0);
+    MOVK(x12, 0x16, 16);
+    AMX(14, x12); //  1096 mac16 z[1::2] += x[384] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x14, x5, 704);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //  1049 ldx x6, [a+1536*i0+704]              saber.py:29 > scanning.py:58
+    ADD(x15, x12, -1179648);
+    AMX(14, x15); //  1100 mac16 z[0::2] += x[256] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x12, x2, 896);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //  1053 ldy y1, [s+896]                      saber.py:29 > scanning.py:58
+    ADD(x14, x2, 704);
+    MOVK(x14, 0x500, 48);
+    AMX(1, x14); //  1054 ldy y5, [s+704]                      saber.py:29 > scanning.py:58
+    MOVZ(x15, 0x100, 0);
+    MOVK(x15, 0x3, 16);
+    AMX(14, x15); //  1104 mac16 z[0::2] += x[192] (*) y[256]   saber.py:29 > scanning.py:56
+    ADD(x12, x2, 832);
+    AMX(1, x12); //  1057 ldy y0, [s+832]                      saber.py:29 > scanning.py:58
+    ADD(x14, x13, 393216);
+    AMX(14, x14); //  1108 mac16 z[0::2] += x[384] (*) y[320]   saber.py:29 > scanning.py:56
+    ADD(x15, x5, 640);
+    MOVK(x15, 0x0, 48);
+    AMX(0, x15); //  1061 ldx x0, [a+1536*i0+640]              saber.py:29 > scanning.py:58
+    MOVZ(x12, 0x100, 0);
+    MOVK(x12, 0x14, 16);
+    AMX(14, x12); //  1112 mac16 z[1::2] += x[256] (*) y[256]   saber.py:29 > scanning.py:56
+    ADD(x14, x13, 1245184);
+    AMX(14, x14); //  1116 mac16 z[1::2] += x[192] (*) y[320]   saber.py:29 > scanning.py:56
+    ADD(x15, x2, 768);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); //  1069 ldy y5, [s+768]                      saber.py:29 > scanning.py:58
+    ADD(x12, x13, 1441792);
+    AMX(14, x12); //  1120 mac16 z[1::2] += x[384] (*) y[320]   saber.py:29 > scanning.py:56
+    AMX(14, x13); //  1124 mac16 z[0::2] += x[0] (*) y[320]     saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x2, 16);
+    AMX(14, x14); //  1128 mac16 z[0::2] += x[128] (*) y[0]     saber.py:29 > scanning.py:56
+    AMX(14, x16); //  1132 mac16 z[1::2] += x[0] (*) y[0]       saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x40, 0);
+    MOVK(x15, 0x12, 16);
+    AMX(14, x15); //  1136 mac16 z[1::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x13, x5, 1088);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //  1089 ldx x2, [a+1536*i0+1088]             saber.py:29 > scanning.py:58
+    ADD(x14, x2, 1408);
+    AMX(1, x14); //  1090 ldy y0, [s+1408]                     saber.py:29 > scanning.py:58
+    ADD(x16, x2, 960);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //  1091 ldy y6, [s+960]                      saber.py:29 > scanning.py:58
+    ADD(x15, x2, 1152);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //  1092 ldy y3, [s+1152]                     saber.py:29 > scanning.py:58
+    ADD(x13, x5, 1472);
+    MOVK(x13, 0x0, 48);
+    AMX(0, x13); //  1093 ldx x0, [a+1536*i0+1472]             saber.py:29 > scanning.py:58
+    ADD(x14, x5, 1216);
     MOVK(x14, 0x400, 48);
-    AMX(1, x14); //  1316 ldy y4, [constants]                          scanning.py:32
-    MOVK(x16, 0x20c2, 0);
-    MOVK(x16, 0x25, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(18, x16); //  1334 vecint z[2] -= x[328] + y[194]               scanning.py:69
-    ADD(x13, x6, 64);
-    MOVK(x13, 0x600, 48);
-    AMX(4, x13); //  1320 ldz z6, [out+512*i0+64]                      saber.py:30
-    MOVZ(x12, 0x1082, 0);
-    MOVK(x12, 0x10, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1332 vecint z[1] += x[4] + y[130]                 scanning.py:26
-    ADD(x15, x6, 384);
-    AMX(5, x15); //  1342 stz z0,z1, [out+512*i0+384]                  scanning.py:37
-    ADD(x14, x6, 448);
-    MOVK(x14, 0x1200, 48);
-    AMX(4, x14); //  1466 ldz z18, [out+512*i0+448]                    saber.py:30
-    ADD(x16, x6, 256);
-    MOVK(x16, 0xc00, 48);
-    AMX(4, x16); //  1324 ldz z12, [out+512*i0+256]                    saber.py:30
-    MOVZ(x12, 0x2060, 16);
-    MOVK(x12, 0xc02, 48);
-    AMX(18, x12); //  1325 vecint z[6] = z.u16 >> 3 round               saber.py:30
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x21, 16);
-    MOVK(x15, 0x8005, 32);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1338 vecint z[2] -= x[68] + 0                     scanning.py:69
-    ADD(x12, x6, 320);
-    MOVK(x12, 0xe00, 48);
-    AMX(4, x12); //  1329 ldz z14, [out+512*i0+320]                    saber.py:30
-    ADD(x15, x6, 0);
-    MOVK(x15, 0x200, 48);
-    AMX(5, x15); //  1348 stz z2, [out+512*i0]                         scanning.py:69
+    AMX(0, x14); //  1094 ldx x4, [a+1536*i0+1216]             saber.py:29 > scanning.py:58
+    ADD(x16, x5, 1280);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //  1095 ldx x5, [a+1536*i0+1280]             saber.py:29 > scanning.py:58
+    ADD(x15, x2, 1024);
     MOVK(x15, 0x400, 48);
-    AMX(4, x15); //  1472 ldz z4, [out+512*i0]                         saber.py:30
-    AMX(5, x13); //  1335 stz z6, [out+512*i0+64]                      saber.py:30
-    MOVZ(x13, 0x20c0, 16);
-    MOVK(x13, 0xc02, 48);
-    AMX(18, x13); //  1333 vecint z[12] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x16); //  1344 stz z12, [out+512*i0+256]                    saber.py:30
-    ADD(x13, x13, -8388608);
-    AMX(18, x13); //  1473 vecint z[4] = z.u16 >> 3 round               saber.py:30
-    ADD(x16, x6, 384);
-    MOVK(x16, 0x1000, 48);
-    AMX(4, x16); //  1467 ldz z16, [out+512*i0+384]                    saber.py:30
-    ADD(x13, x13, 12582912);
-    AMX(18, x13); //  1468 vecint z[16] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x16); //  1478 stz z16, [out+512*i0+384]                    saber.py:30
+    AMX(1, x15); //  1096 ldy y4, [s+1024]                     saber.py:29 > scanning.py:56
+    MOVZ(x13, 0x180, 0);
+    MOVK(x13, 0x11, 16);
+    AMX(14, x13); //  1140 mac16 z[1::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x100, 0);
+    MOVK(x14, 0x10, 16);
+    AMX(14, x14); //  1144 mac16 z[1::2] += x[0] (*) y[256]     saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x40, 0);
+    MOVK(x16, 0x1, 16);
+    AMX(14, x16); //  1148 mac16 z[0::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    ADD(x15, x13, -655360);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //  1152 matint z[0::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x14, x5, 1344);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //  1105 ldx x3, [a+1536*i0+1344]             saber.py:29 > scanning.py:58
+    ADD(x15, x5, 1024);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //  1106 ldx x7, [a+1536*i0+1024]             saber.py:29 > scanning.py:56
+    ADD(x14, x2, 1344);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //  1107 ldy y6, [s+1344]                     saber.py:29 > scanning.py:58
+    ADD(x15, x5, 1152);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  1108 ldx x1, [a+1536*i0+1152]             saber.py:29 > scanning.py:58
+    ADD(x14, x2, 1280);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //  1109 ldy y1, [s+1280]                     saber.py:29 > scanning.py:58
+    ADD(x15, x5, 1408);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //  1110 ldx x6, [a+1536*i0+1408]             saber.py:29 > scanning.py:58
+    MOVZ(x14, 0x100, 0);
+    MOVK(x14, 0x6, 16);
+    AMX(14, x14); //  1156 mac16 z[0::2] += x[384] (*) y[256]   saber.py:29 > scanning.py:56
+    ADD(x15, x2, 1216);
+    MOVK(x15, 0x400, 48);
+    AMX(1, x15); //  1111 ldy y4, [s+1216]                     saber.py:29 > scanning.py:58
+    ADD(x14, x2, 1088);
+    MOVK(x14, 0x500, 48);
+    AMX(1, x14); //  1112 ldy y5, [s+1088]                     saber.py:29 > scanning.py:58
+    ADD(x15, x12, -1245184);
+    AMX(14, x15); //  1160 mac16 z[0::2] += x[192] (*) y[320]   saber.py:29 > scanning.py:56
+    AMX(14, x12); //  1164 mac16 z[1::2] += x[384] (*) y[320]   saber.py:29 > scanning.py:56
+    MOVZ(x14, 0xc0, 0);
+    MOVK(x14, 0x13, 16);
+    AMX(14, x14); //  1168 mac16 z[1::2] += x[192] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x15, x14, -917504);
+    AMX(14, x15); //  1172 mac16 z[0::2] += x[320] (*) y[192]   saber.py:29 > scanning.py:56
+    MOVZ(x12, 0x100, 0);
+    MOVK(x12, 0x4, 16);
+    AMX(14, x12); //  1176 mac16 z[0::2] += x[256] (*) y[256]   saber.py:29 > scanning.py:56
+    ADD(x14, x12, 1114112);
+    AMX(14, x14); //  1180 mac16 z[1::2] += x[320] (*) y[256]   saber.py:29 > scanning.py:56
+    ADD(x15, x16, 1245184);
+    AMX(14, x15); //  1184 mac16 z[1::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+    AMX(14, x16); //  1188 mac16 z[0::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    ADD(x12, x13, -983040);
+    AMX(14, x12); //  1192 mac16 z[0::2] += x[128] (*) y[384]   saber.py:29 > scanning.py:56
+    AMX(14, x13); //  1196 mac16 z[1::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x7, 16);
+    AMX(14, x14); //  1200 mac16 z[0::2] += x[448] (*) y[0]     saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x1c0, 0);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //  1204 matint z[0::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x420, 16);
+    AMX(8, x16); //  1216 extrh x[320] = z[2]                  saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x12, 16);
+    AMX(14, x12); //  1208 mac16 z[1::2] += x[128] (*) y[0]     saber.py:29 > scanning.py:56
+    MOVZ(x13, 0x1c0, 0);
+    MOVK(x13, 0x17, 16);
+    AMX(14, x13); //  1212 mac16 z[1::2] += x[448] (*) y[448]   saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x430, 16);
+    AMX(8, x14); //  1222 extrh x[384] = z[3]                  saber.py:29 > scanning.py:42
+    MOVZ(x15, 0xf800, 0);
+    MOVK(x15, 0x15, 16);
+    MOVK(x15, 0x5, 32);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1238 vecint z[1] += x[382] + 0            saber.py:29 > scanning.py:23
+    ADD(x16, x3, 1792);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //  1177 ldx x4, [scratch+1792]               saber.py:29 > scanning.py:42
+    ADD(x12, x3, 1984);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //  1178 ldy y6, [scratch+1984]               saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x460, 16);
+    AMX(8, x13); //  1217 extrh y[448] = z[6]                  saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x470, 16);
+    AMX(8, x14); //  1223 extrh y[0] = z[7]                    saber.py:29 > scanning.py:42
+    ADD(x15, x3, 1920);
+    AMX(0, x15); //  1185 ldx x0, [scratch+1920]               saber.py:29 > scanning.py:42
+    ADD(x16, x4, 0);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //  1186 ldx x7, [constants]                  saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x440, 16);
+    AMX(8, x12); //  1218 extrh x[64] = z[4]                   saber.py:29 > scanning.py:42
+    ADD(x13, x6, 0);
+    MOVK(x13, 0x200, 48);
+    AMX(4, x13); //  1221 ldz z2, [out+512*i0]                 saber.py:29 > scanning.py:69
+    MOVZ(x14, 0xf800, 0);
+    MOVK(x14, 0x4, 16);
+    MOVK(x14, 0x5, 32);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1232 vecint z[0] += x[318] + 0            saber.py:29 > scanning.py:23
+    MOVZ(x15, 0xf1ba, 0);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1236 vecint z[0] += x[60] + y[442]        saber.py:29 > scanning.py:26
+    ADD(x16, x3, 2112);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //  1201 ldy y6, [scratch+2112]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x450, 16);
+    AMX(8, x12); //  1224 extrh x[128] = z[5]                  saber.py:29 > scanning.py:42
+    ADD(x13, x15, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //  1242 vecint z[1] += x[124] + y[506]       saber.py:29 > scanning.py:26
+    ADD(x14, x3, 2176);
+    AMX(0, x14); //  1209 ldx x0, [scratch+2176]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x4c0, 16);
+    AMX(8, x15); //  1219 extrh x[64] = z[12]                  saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x4a0, 16);
+    AMX(8, x16); //  1220 extrh y[448] = z[10]                 saber.py:29 > scanning.py:42
+    ADD(x12, x4, 0);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //  1217 ldy y1, [constants]                  saber.py:29 > scanning.py:32
+    ADD(x13, x3, 2048);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //  1218 ldx x4, [scratch+2048]               saber.py:29 > scanning.py:42
+    AMX(0, x10); //  1224 ldx x3, [constants]                  saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x480, 16);
+    AMX(8, x14); //  1225 extrh x[320] = z[8]                  saber.py:29 > scanning.py:42
+    MOVZ(x15, 0xe1b6, 0);
+    MOVK(x15, 0x4, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1241 vecint z[0] += x[312] + y[438]       saber.py:29 > scanning.py:26
+    ADD(x16, x13, 256);
+    AMX(0, x16); //  1220 ldx x4, [scratch+2304]               saber.py:29 > scanning.py:42
+    MOVK(x15, 0xf83a, 0);
+    MOVK(x15, 0x26, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(18, x15); //  1239 vecint z[2] -= x[446] + y[58]        saber.py:29 > scanning.py:69
+    ADD(x12, x3, 2240);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //  1221 ldy y6, [scratch+2240]               saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x4b0, 16);
+    AMX(8, x13); //  1226 extrh y[0] = z[11]                   saber.py:29 > scanning.py:42
+    ADD(x14, x15, -2052);
+    ADD(x14, x14, -262144);
+    AMX(18, x14); //  1243 vecint z[2] -= x[188] + y[54]        saber.py:29 > scanning.py:69
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x4d0, 16);
+    AMX(8, x16); //  1227 extrh x[128] = z[13]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x490, 16);
+    AMX(8, x15); //  1228 extrh x[384] = z[9]                  saber.py:29 > scanning.py:42
+    MOVZ(x12, 0xe1f6, 0);
+    MOVK(x12, 0x15, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1246 vecint z[1] += x[376] + y[502]       saber.py:29 > scanning.py:26
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //  1229 extrh y[0] = z[15]                   saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x500, 16);
+    AMX(8, x14); //  1230 extrh x[320] = z[16]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x4e0, 16);
+    AMX(8, x16); //  1231 extrh y[448] = z[14]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0xd1b2, 0);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1247 vecint z[0] += x[52] + y[434]        saber.py:29 > scanning.py:26
+    ADD(x12, x3, 2432);
+    AMX(0, x12); //  1229 ldx x0, [scratch+2432]               saber.py:29 > scanning.py:42
+    ADD(x13, x3, 2368);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //  1230 ldy y6, [scratch+2368]               saber.py:29 > scanning.py:42
+    MOVK(x15, 0xe032, 0);
+    MOVK(x15, 0x26, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(18, x15); //  1248 vecint z[2] -= x[440] + y[50]        saber.py:29 > scanning.py:69
+    MOVZ(x14, 0xd1f2, 0);
+    MOVK(x14, 0x11, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1250 vecint z[1] += x[116] + y[498]       saber.py:29 > scanning.py:26
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //  1233 extrh y[448] = z[18]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x510, 16);
+    AMX(8, x12); //  1234 extrh x[384] = z[17]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1040, 0);
+    MOVK(x13, 0x540, 16);
+    AMX(8, x13); //  1235 extrh x[64] = z[20]                  saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x530, 16);
+    AMX(8, x15); //  1237 extrh y[0] = z[19]                   saber.py:29 > scanning.py:42
+    MOVK(x14, 0xd02e, 0);
+    MOVK(x14, 0x22, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(18, x14); //  1253 vecint z[2] -= x[180] + y[46]        saber.py:29 > scanning.py:69
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x550, 16);
+    AMX(8, x16); //  1240 extrh x[128] = z[21]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0xc1ae, 0);
+    MOVK(x12, 0x4, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1251 vecint z[0] += x[304] + y[430]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 2496);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //  1238 ldy y6, [scratch+2496]               saber.py:29 > scanning.py:42
+    ADD(x15, x3, 2560);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //  1239 ldx x4, [scratch+2560]               saber.py:29 > scanning.py:42
+    ADD(x14, x12, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //  1254 vecint z[1] += x[368] + y[494]       saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x570, 16);
+    AMX(8, x16); //  1244 extrh y[0] = z[23]                   saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x560, 16);
+    AMX(8, x12); //  1245 extrh y[448] = z[22]                 saber.py:29 > scanning.py:42
+    ADD(x13, x14, -4);
+    ADD(x13, x13, -266240);
+    AMX(18, x13); //  1261 vecint z[1] += x[108] + y[490]       saber.py:29 > scanning.py:26
+    MOVZ(x15, 0xb1aa, 0);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1262 vecint z[0] += x[44] + y[426]        saber.py:29 > scanning.py:26
+    ADD(x14, x12, 4194304);
+    AMX(8, x14); //  1249 extrh y[448] = z[26]                 saber.py:29 > scanning.py:42
+    ADD(x16, x3, 2624);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //  1244 ldy y6, [scratch+2624]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x580, 16);
+    AMX(8, x12); //  1252 extrh x[320] = z[24]                 saber.py:29 > scanning.py:42
+    ADD(x13, x15, 4092);
+    ADD(x13, x13, 253952);
+    AMX(18, x13); //  1268 vecint z[0] += x[296] + y[422]       saber.py:29 > scanning.py:26
+    ADD(x15, x16, 128);
+    AMX(1, x15); //  1246 ldy y6, [scratch+2752]               saber.py:29 > scanning.py:42
+    ADD(x14, x3, 1728);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //  1247 ldx x4, [scratch+1728]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x5c0, 16);
+    AMX(8, x16); //  1255 extrh x[64] = z[28]                  saber.py:29 > scanning.py:42
+    ADD(x12, x4, 0);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //  1248 ldx x7, [constants]                  saber.py:29 > scanning.py:32
+    MOVK(x13, 0xc02a, 0);
+    MOVK(x13, 0x26, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(18, x13); //  1260 vecint z[2] -= x[432] + y[42]        saber.py:29 > scanning.py:69
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x590, 16);
+    AMX(8, x15); //  1256 extrh x[384] = z[25]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x5b0, 16);
+    AMX(8, x14); //  1257 extrh y[0] = z[27]                   saber.py:29 > scanning.py:42
+    MOVZ(x16, 0xa1e6, 0);
+    MOVK(x16, 0x15, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1273 vecint z[1] += x[360] + y[486]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x5e0, 16);
+    AMX(8, x12); //  1258 extrh y[448] = z[30]                 saber.py:29 > scanning.py:42
+    ADD(x13, x13, -4);
+    ADD(x13, x13, -266240);
+    AMX(18, x13); //  1274 vecint z[2] -= x[172] + y[38]        saber.py:29 > scanning.py:69
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x5d0, 16);
+    AMX(8, x15); //  1259 extrh x[128] = z[29]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //  1263 extrh y[0] = z[31]                   saber.py:29 > scanning.py:42
+    ADD(x16, x16, -4);
+    ADD(x16, x16, -266240);
+    AMX(18, x16); //  1279 vecint z[1] += x[100] + y[482]       saber.py:29 > scanning.py:26
+    ADD(x12, x13, 4092);
+    ADD(x12, x12, 253952);
+    AMX(18, x12); //  1280 vecint z[2] -= x[424] + y[34]        saber.py:29 > scanning.py:69
+    ADD(x13, x14, 4194304);
+    AMX(8, x13); //  1264 extrh y[0] = z[35]                   saber.py:29 > scanning.py:42
+    ADD(x15, x12, -4);
+    ADD(x15, x15, -266240);
+    AMX(18, x15); //  1284 vecint z[2] -= x[164] + y[30]        saber.py:29 > scanning.py:69
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x650, 16);
+    AMX(8, x14); //  1265 extrh x[128] = z[37]                 saber.py:29 > scanning.py:42
+    ADD(x16, x3, 2688);
+    AMX(0, x16); //  1260 ldx x0, [scratch+2688]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x91a2, 0);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1275 vecint z[0] += x[36] + y[418]        saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x620, 16);
+    AMX(8, x13); //  1266 extrh y[448] = z[34]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x600, 16);
+    AMX(8, x15); //  1267 extrh x[320] = z[32]                 saber.py:29 > scanning.py:42
+    ADD(x14, x3, 1856);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //  1263 ldy y6, [scratch+1856]               saber.py:29 > scanning.py:42
+    ADD(x16, x12, 4092);
+    ADD(x16, x16, 253952);
+    AMX(18, x16); //  1283 vecint z[0] += x[288] + y[414]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x640, 16);
+    AMX(8, x12); //  1269 extrh x[64] = z[36]                  saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x610, 16);
+    AMX(8, x13); //  1270 extrh x[384] = z[33]                 saber.py:29 > scanning.py:42
+    ADD(x15, x16, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //  1286 vecint z[1] += x[352] + y[478]       saber.py:29 > scanning.py:26
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x670, 16);
+    AMX(8, x14); //  1271 extrh y[0] = z[39]                   saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x660, 16);
+    AMX(8, x16); //  1272 extrh y[448] = z[38]                 saber.py:29 > scanning.py:42
+    ADD(x12, x15, -4);
+    ADD(x12, x12, -266240);
+    AMX(18, x12); //  1290 vecint z[1] += x[92] + y[474]        saber.py:29 > scanning.py:26
+    ADD(x13, x3, 1600);
+    AMX(0, x13); //  1270 ldx x0, [scratch+1600]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x7e0, 16);
+    AMX(8, x15); //  1276 extrh y[192] = z[62]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1500, 0);
+    MOVK(x14, 0x7f0, 16);
+    AMX(8, x14); //  1277 extrh y[256] = z[63]                 saber.py:29 > scanning.py:42
+    ADD(x16, x6, 64);
+    MOVK(x16, 0x600, 48);
+    AMX(4, x16); //  1278 ldz z6, [out+512*i0+64]              saber.py:30
+    MOVK(x12, 0x801a, 0);
+    MOVK(x12, 0x26, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(18, x12); //  1288 vecint z[2] -= x[416] + y[26]        saber.py:29 > scanning.py:69
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x690, 16);
+    AMX(8, x13); //  1281 extrh x[384] = z[41]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 1472);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //  1275 ldy y6, [scratch+1472]               saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x6b0, 16);
+    AMX(8, x14); //  1282 extrh y[0] = z[43]                   saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x719a, 0);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1289 vecint z[0] += x[28] + y[410]        saber.py:29 > scanning.py:26
+    ADD(x12, x12, -4);
+    ADD(x12, x12, -266240);
+    AMX(18, x12); //  1298 vecint z[2] -= x[156] + y[22]        saber.py:29 > scanning.py:69
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x6d0, 16);
+    AMX(8, x13); //  1285 extrh x[128] = z[45]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x6c0, 16);
+    AMX(8, x15); //  1287 extrh x[64] = z[44]                  saber.py:29 > scanning.py:42
+    ADD(x14, x3, 1216);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //  1280 ldy y6, [scratch+1216]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x680, 16);
+    AMX(8, x16); //  1291 extrh x[320] = z[40]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x6a0, 16);
+    AMX(8, x12); //  1292 extrh y[448] = z[42]                 saber.py:29 > scanning.py:42
+    ADD(x13, x3, 1344);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //  1282 ldx x4, [scratch+1344]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x61d6, 0);
+    MOVK(x15, 0x15, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1308 vecint z[1] += x[344] + y[470]       saber.py:29 > scanning.py:26
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x6f0, 16);
+    AMX(8, x14); //  1293 extrh y[0] = z[47]                   saber.py:29 > scanning.py:42
+    MOVK(x15, 0x6012, 0);
+    MOVK(x15, 0x26, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(18, x15); //  1309 vecint z[2] -= x[408] + y[18]        saber.py:29 > scanning.py:69
+    MOVZ(x16, 0x6196, 0);
+    MOVK(x16, 0x4, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1310 vecint z[0] += x[280] + y[406]       saber.py:29 > scanning.py:26
+    ADD(x12, x12, 4194304);
+    AMX(8, x12); //  1294 extrh y[448] = z[46]                 saber.py:29 > scanning.py:42
+    ADD(x13, x16, 60);
+    ADD(x13, x13, 847872);
+    AMX(18, x13); //  1312 vecint z[1] += x[84] + y[466]        saber.py:29 > scanning.py:26
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //  1295 extrh y[0] = z[51]                   saber.py:29 > scanning.py:42
+    ADD(x15, x15, -4);
+    ADD(x15, x15, -266240);
+    AMX(18, x15); //  1313 vecint z[2] -= x[148] + y[14]        saber.py:29 > scanning.py:69
+    ADD(x16, x3, 1088);
+    AMX(0, x16); //  1290 ldx x0, [scratch+1088]               saber.py:29 > scanning.py:42
+    ADD(x12, x3, 960);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //  1291 ldy y6, [scratch+960]                saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x710, 16);
+    AMX(8, x13); //  1296 extrh x[384] = z[49]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x5192, 0);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1314 vecint z[0] += x[20] + y[402]        saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x700, 16);
+    AMX(8, x15); //  1297 extrh x[320] = z[48]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x720, 16);
+    AMX(8, x16); //  1299 extrh y[448] = z[50]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 832);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //  1294 ldx x4, [scratch+832]                saber.py:29 > scanning.py:42
+    ADD(x13, x3, 704);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //  1295 ldy y6, [scratch+704]                saber.py:29 > scanning.py:42
+    ADD(x14, x14, 4092);
+    ADD(x14, x14, 253952);
+    AMX(18, x14); //  1318 vecint z[0] += x[272] + y[398]       saber.py:29 > scanning.py:26
+    ADD(x15, x12, -640);
+    AMX(0, x15); //  1296 ldx x4, [scratch+192]                saber.py:29 > scanning.py:42
+    ADD(x16, x14, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //  1316 vecint z[1] += x[336] + y[462]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x750, 16);
+    AMX(8, x12); //  1300 extrh x[128] = z[53]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x770, 16);
+    AMX(8, x13); //  1301 extrh y[0] = z[55]                   saber.py:29 > scanning.py:42
+    MOVK(x14, 0x400a, 0);
+    MOVK(x14, 0x26, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(18, x14); //  1317 vecint z[2] -= x[400] + y[10]        saber.py:29 > scanning.py:69
+    ADD(x15, x3, 64);
+    AMX(0, x15); //  1299 ldx x0, [scratch+64]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x740, 16);
+    AMX(8, x16); //  1302 extrh x[64] = z[52]                  saber.py:29 > scanning.py:42
+    ADD(x12, x4, 0);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //  1300 ldy y5, [constants]                  saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x760, 16);
+    AMX(8, x13); //  1303 extrh y[448] = z[54]                 saber.py:29 > scanning.py:42
+    ADD(x14, x3, 576);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //  1301 ldy y6, [scratch+576]                saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x318a, 0);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1322 vecint z[0] += x[12] + y[394]        saber.py:29 > scanning.py:26
+    ADD(x16, x15, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //  1320 vecint z[1] += x[76] + y[458]        saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x7b0, 16);
+    AMX(8, x12); //  1304 extrh y[0] = z[59]                   saber.py:29 > scanning.py:42
+    MOVK(x15, 0x3006, 0);
+    MOVK(x15, 0x22, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(18, x15); //  1321 vecint z[2] -= x[140] + y[6]         saber.py:29 > scanning.py:69
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x7d0, 16);
+    AMX(8, x13); //  1305 extrh x[128] = z[61]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x790, 16);
+    AMX(8, x14); //  1306 extrh x[384] = z[57]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x780, 16);
+    AMX(8, x16); //  1307 extrh x[320] = z[56]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x7a0, 16);
+    AMX(8, x12); //  1311 extrh y[448] = z[58]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x7c0, 16);
+    AMX(8, x15); //  1315 extrh x[64] = z[60]                  saber.py:29 > scanning.py:42
     ADD(x13, x6, 128);
     MOVK(x13, 0x800, 48);
-    AMX(4, x13); //  1336 ldz z8, [out+512*i0+128]                     saber.py:30
-    MOVZ(x16, 0x2080, 16);
+    AMX(4, x13); //  1319 ldz z8, [out+512*i0+128]             saber.py:30
+    MOVZ(x14, 0x21c6, 0);
+    MOVK(x14, 0x15, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1327 vecint z[1] += x[328] + y[454]       saber.py:29 > scanning.py:26
+    ADD(x16, x14, -260);
+    ADD(x16, x16, -266240);
+    AMX(18, x16); //  1331 vecint z[1] += x[68] + y[194]        saber.py:29 > scanning.py:26
+    MOVK(x14, 0x2102, 0);
+    MOVK(x14, 0x26, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(18, x14); //  1325 vecint z[2] -= x[392] + y[258]       saber.py:29 > scanning.py:69
+    ADD(x12, x3, 320);
+    AMX(0, x12); //  1314 ldx x0, [scratch+320]                saber.py:29 > scanning.py:42
+    ADD(x15, x3, 448);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //  1315 ldy y6, [scratch+448]                saber.py:29 > scanning.py:42
+    MOVK(x16, 0x1000, 0);
+    MOVK(x16, 0x22, 16);
+    MOVK(x16, 0x8005, 32);
+    AMX(18, x16); //  1329 vecint z[2] -= x[132] + 0            saber.py:29 > scanning.py:69
+    ADD(x13, x6, 0);
+    MOVK(x13, 0x200, 48);
+    AMX(5, x13); //  1339 stz z2, [out+512*i0]                 saber.py:29 > scanning.py:69
+    MOVK(x13, 0x400, 48);
+    AMX(4, x13); //  1463 ldz z4, [out+512*i0]                 saber.py:30
+    MOVZ(x14, 0x2186, 0);
+    MOVK(x14, 0x4, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1328 vecint z[0] += x[264] + y[390]       saber.py:29 > scanning.py:26
+    ADD(x12, x6, 192);
+    MOVK(x12, 0xa00, 48);
+    AMX(4, x12); //  1323 ldz z10, [out+512*i0+192]            saber.py:30
+    MOVZ(x15, 0x2040, 16);
+    MOVK(x15, 0xc02, 48);
+    AMX(18, x15); //  1464 vecint z[4] = z.u16 >> 3 round       saber.py:30
+    MOVZ(x16, 0x1082, 0);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1332 vecint z[0] += x[4] + y[130]         saber.py:29 > scanning.py:26
+    ADD(x14, x6, 384);
+    AMX(5, x14); //  1342 stz z0,z1, [out+512*i0+384]          saber.py:29 > scanning.py:37
+    ADD(x15, x6, 448);
+    MOVK(x15, 0x1200, 48);
+    AMX(4, x15); //  1466 ldz z18, [out+512*i0+448]            saber.py:30
+    MOVZ(x16, 0x2120, 16);
     MOVK(x16, 0xc02, 48);
-    AMX(18, x16); //  1337 vecint z[8] = z.u16 >> 3 round               saber.py:30
-    AMX(5, x13); //  1347 stz z8, [out+512*i0+128]                     saber.py:30
-    AMX(5, x15); //  1484 stz z4, [out+512*i0]                         saber.py:30
-    ADD(x16, x6, 192);
-    MOVK(x16, 0xa00, 48);
-    AMX(4, x16); //  1339 ldz z10, [out+512*i0+192]                    saber.py:30
-    MOVZ(x13, 0x20e0, 16);
-    MOVK(x13, 0xc02, 48);
-    AMX(18, x13); //  1340 vecint z[14] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x12); //  1350 stz z14, [out+512*i0+320]                    saber.py:30
-    ADD(x15, x13, -4194304);
-    AMX(18, x15); //  1341 vecint z[10] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x16); //  1351 stz z10, [out+512*i0+192]                    saber.py:30
-    ADD(x13, x13, 4194304);
-    AMX(18, x13); //  1469 vecint z[18] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x14); //  1479 stz z18, [out+512*i0+448]                    saber.py:30
+    AMX(18, x16); //  1467 vecint z[18] = z.u16 >> 3 round      saber.py:30
+    ADD(x14, x16, -8388608);
+    AMX(18, x14); //  1324 vecint z[10] = z.u16 >> 3 round      saber.py:30
+    ADD(x16, x6, 384);
+    MOVK(x16, 0x1000, 48);
+    AMX(4, x16); //  1468 ldz z16, [out+512*i0+384]            saber.py:30
+    ADD(x14, x14, 6291456);
+    AMX(18, x14); //  1469 vecint z[16] = z.u16 >> 3 round      saber.py:30
+    AMX(5, x16); //  1482 stz z16, [out+512*i0+384]            saber.py:30
+    ADD(x14, x14, -10485760);
+    AMX(18, x14); //  1330 vecint z[6] = z.u16 >> 3 round       saber.py:30
+    AMX(5, x15); //  1477 stz z18, [out+512*i0+448]            saber.py:30
+    ADD(x16, x6, 320);
+    MOVK(x16, 0xe00, 48);
+    AMX(4, x16); //  1333 ldz z14, [out+512*i0+320]            saber.py:30
+    ADD(x14, x14, 8388608);
+    AMX(18, x14); //  1334 vecint z[14] = z.u16 >> 3 round      saber.py:30
+    ADD(x15, x14, -6291456);
+    AMX(18, x15); //  1335 vecint z[8] = z.u16 >> 3 round       saber.py:30
+    AMX(5, x13); //  1476 stz z4, [out+512*i0]                 saber.py:30
+    AMX(5, x16); //  1344 stz z14, [out+512*i0+320]            saber.py:30
+    AMX(5, x12); //  1336 stz z10, [out+512*i0+192]            saber.py:30
+    ADD(x14, x6, 256);
+    MOVK(x14, 0xc00, 48);
+    AMX(4, x14); //  1337 ldz z12, [out+512*i0+256]            saber.py:30
+    ADD(x15, x15, 4194304);
+    AMX(18, x15); //  1338 vecint z[12] = z.u16 >> 3 round      saber.py:30
+    AMX(5, x14); //  1348 stz z12, [out+512*i0+256]            saber.py:30
+    ADD(x13, x6, 64);
+    MOVK(x13, 0x600, 48);
+    AMX(5, x13); //  1340 stz z6, [out+512*i0+64]              saber.py:30
+    ADD(x16, x6, 128);
+    MOVK(x16, 0x800, 48);
+    AMX(5, x16); //  1345 stz z8, [out+512*i0+128]             saber.py:30
     ADD(x5, x5, 1536);
     ADD(x6, x6, 512);
   } while (AGAIN(x11));

@@ -67,4717 +67,4717 @@ RAW_ENTRY:
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   add x5, x1, #3264
   movk x5, #0x100, lsl #48
-  .inst 0x00201085 //     6 ldz z1, [a+3264]                             saber.py:63
+  .inst 0x00201085 //     6 ldz z1, [a+3264]                     saber.py:63
   add x6, x1, #1984
   movk x6, #0x1700, lsl #48
-  .inst 0x00201086 //     7 ldz z23, [a+1984]                            saber.py:63
+  .inst 0x00201086 //     7 ldz z23, [a+1984]                    saber.py:63
   add x7, x4, #0
   movk x7, #0x300, lsl #48
-  .inst 0x00201027 //     0 ldy y3, [constants]                          saber.py:50
+  .inst 0x00201027 //     0 ldy y3, [constants]                  saber.py:50
   add x8, x1, #3392
   movk x8, #0x400, lsl #48
-  .inst 0x00201008 //     1 ldx x4, [a+3392]                             saber.py:63
+  .inst 0x00201008 //     1 ldx x4, [a+3392]                     saber.py:63
   add x9, x1, #384
-  .inst 0x00201009 //     2 ldx x0, [a+384]                              saber.py:63
+  .inst 0x00201009 //     2 ldx x0, [a+384]                      saber.py:63
   add x10, x1, #1792
   movk x10, #0x500, lsl #48
-  .inst 0x0020100a //     3 ldx x5, [a+1792]                             saber.py:63
+  .inst 0x0020100a //     3 ldx x5, [a+1792]                     saber.py:63
   movz x11, #0xc0
   movk x11, #0x945, lsl #16
   movk x11, #0x8000, lsl #48
-  .inst 0x002011cb //    12 mac16 z[20] = x[320] * y[192]                saber.py:63
+  .inst 0x002011cb //    12 mac16 z[20] = x[320] * y[192]        saber.py:63
   add x12, x11, #2032, lsl #12
-  .inst 0x002011cc //     8 mac16 z[28] = x[256] * y[192]                saber.py:63
+  .inst 0x002011cc //     8 mac16 z[28] = x[256] * y[192]        saber.py:63
   add x13, x1, #128
   movk x13, #0x200, lsl #48
-  .inst 0x0020100d //     4 ldx x2, [a+128]                              saber.py:63
+  .inst 0x0020100d //     4 ldx x2, [a+128]                      saber.py:63
   add x14, x1, #3136
   movk x14, #0x700, lsl #48
-  .inst 0x0020100e //     5 ldx x7, [a+3136]                             saber.py:63
+  .inst 0x0020100e //     5 ldx x7, [a+3136]                     saber.py:63
   movk x8, #0xd00, lsl #48
-  .inst 0x00201088 //     9 ldz z13, [a+3392]                            saber.py:63
+  .inst 0x00201088 //     9 ldz z13, [a+3392]                    saber.py:63
   add x15, x1, #1856
   movk x15, #0xb00, lsl #48
-  .inst 0x0020108f //    13 ldz z11, [a+1856]                            saber.py:63
+  .inst 0x0020108f //    13 ldz z11, [a+1856]                    saber.py:63
   add x16, x2, #448
   movk x16, #0x600, lsl #48
-  .inst 0x00201010 //     6 ldx x6, [s+448]                              saber.py:50
+  .inst 0x00201010 //     6 ldx x6, [s+448]                      saber.py:50
   add x5, x11, #2480, lsl #12
-  .inst 0x002011c5 //    16 mac16 z[30] = x[0] * y[192]                  saber.py:63
+  .inst 0x002011c5 //    16 mac16 z[30] = x[0] * y[192]          saber.py:63
   add x6, x1, #1728
-  .inst 0x00201006 //     7 ldx x0, [a+1728]                             saber.py:63
+  .inst 0x00201006 //     7 ldx x0, [a+1728]                     saber.py:63
   add x7, x1, #1920
   movk x7, #0x1100, lsl #48
-  .inst 0x00201087 //    17 ldz z17, [a+1920]                            saber.py:63
+  .inst 0x00201087 //    17 ldz z17, [a+1920]                    saber.py:63
   add x9, x11, #3344, lsl #12
-  .inst 0x002011c9 //    18 mac16 z[33] = x[384] * y[192]                saber.py:50
+  .inst 0x002011c9 //    18 mac16 z[33] = x[384] * y[192]        saber.py:50
   add x11, x1, #256
   movk x11, #0x300, lsl #48
-  .inst 0x0020108b //    19 ldz z3, [a+256]                              saber.py:63
+  .inst 0x0020108b //    19 ldz z3, [a+256]                      saber.py:63
   add x12, x1, #384
   movk x12, #0xf00, lsl #48
-  .inst 0x0020108c //    20 ldz z15, [a+384]                             saber.py:63
-  .inst 0x0020108a //    21 ldz z5, [a+1792]                             saber.py:63
+  .inst 0x0020108c //    20 ldz z15, [a+384]                     saber.py:63
+  .inst 0x0020108a //    21 ldz z5, [a+1792]                     saber.py:63
   add x13, x14, #192
-  .inst 0x0020108d //    22 ldz z7, [a+3328]                             saber.py:63
+  .inst 0x0020108d //    22 ldz z7, [a+3328]                     saber.py:63
   add x14, x1, #320
   movk x14, #0x900, lsl #48
-  .inst 0x0020108e //    23 ldz z9, [a+320]                              saber.py:63
+  .inst 0x0020108e //    23 ldz z9, [a+320]                      saber.py:63
   add x8, x1, #3456
   movk x8, #0x1300, lsl #48
-  .inst 0x00201088 //    24 ldz z19, [a+3456]                            saber.py:63
+  .inst 0x00201088 //    24 ldz z19, [a+3456]                    saber.py:63
   add x15, x11, #1344
-  .inst 0x0020100f //    13 ldx x3, [a+1600]                             saber.py:63
+  .inst 0x0020100f //    13 ldx x3, [a+1600]                     saber.py:63
   add x16, x1, #448
   movk x16, #0x1500, lsl #48
-  .inst 0x00201090 //    25 ldz z21, [a+448]                             saber.py:63
+  .inst 0x00201090 //    25 ldz z21, [a+448]                     saber.py:63
   movk x5, #0x823, lsl #16
-  .inst 0x002011c5 //    26 mac16 z[2] = x[192] * y[192]                 saber.py:63
+  .inst 0x002011c5 //    26 mac16 z[2] = x[192] * y[192]         saber.py:63
   add x6, x11, #192
-  .inst 0x00201006 //    15 ldx x3, [a+448]                              saber.py:63
+  .inst 0x00201006 //    15 ldx x3, [a+448]                      saber.py:63
   add x7, x9, #720, lsl #12
-  .inst 0x002011c7 //    27 mac16 z[36] = x[192] * y[192]                saber.py:63
+  .inst 0x002011c7 //    27 mac16 z[36] = x[192] * y[192]        saber.py:63
   add x9, x1, #3520
   movk x9, #0x1900, lsl #48
-  .inst 0x00201089 //    28 ldz z25, [a+3520]                            saber.py:63
+  .inst 0x00201089 //    28 ldz z25, [a+3520]                    saber.py:63
   movz x11, #0x10c0
   movk x11, #0x470, lsl #16
-  .inst 0x0020112b //    29 extrv x[192] = z[1::2, 3]                    saber.py:71
+  .inst 0x0020112b //    29 extrv x[192] = z[1::2, 3]            saber.py:71
   add x12, x3, #576
   movk x12, #0x300, lsl #48
-  .inst 0x0020104c //    45 stx x3, [scratch+576]                        saber.py:71
+  .inst 0x0020104c //    45 stx x3, [scratch+576]                saber.py:71
   movz x10, #0x1540
   movk x10, #0x710, lsl #16
-  .inst 0x0020112a //    30 extrv y[320] = z[1::2, 24]                   saber.py:71
+  .inst 0x0020112a //    30 extrv y[320] = z[1::2, 24]           saber.py:71
   add x13, x3, #3264
   movk x13, #0x500, lsl #48
-  .inst 0x0020106d //    46 sty y5, [scratch+3264]                       saber.py:71
+  .inst 0x0020106d //    46 sty y5, [scratch+3264]               saber.py:71
   sub x14, x6, #256
-  .inst 0x0020100e //    19 ldx x3, [a+192]                              saber.py:63
+  .inst 0x0020100e //    19 ldx x3, [a+192]                      saber.py:63
   add x8, x1, #320
   movk x8, #0x500, lsl #48
-  .inst 0x00201008 //    20 ldx x5, [a+320]                              saber.py:63
+  .inst 0x00201008 //    20 ldx x5, [a+320]                      saber.py:63
   movk x5, #0x985, lsl #16
-  .inst 0x002011c5 //    31 mac16 z[24] = x[320] * y[192]                saber.py:63
+  .inst 0x002011c5 //    31 mac16 z[24] = x[320] * y[192]        saber.py:63
   movk x7, #0x8c3, lsl #16
-  .inst 0x002011c7 //    32 mac16 z[12] = x[192] * y[192]                saber.py:63
+  .inst 0x002011c7 //    32 mac16 z[12] = x[192] * y[192]        saber.py:63
   add x15, x1, #1856
   movk x15, #0x400, lsl #48
-  .inst 0x0020100f //    21 ldx x4, [a+1856]                             saber.py:63
+  .inst 0x0020100f //    21 ldx x4, [a+1856]                     saber.py:63
   movk x11, #0x650, lsl #16
-  .inst 0x0020112b //    33 extrv x[192] = z[1::2, 18]                   saber.py:71
+  .inst 0x0020112b //    33 extrv x[192] = z[1::2, 18]           saber.py:71
   add x16, x1, #3456
   movk x16, #0x100, lsl #48
-  .inst 0x00201010 //    22 ldx x1, [a+3456]                             saber.py:63
+  .inst 0x00201010 //    22 ldx x1, [a+3456]                     saber.py:63
   add x6, x1, #1664
   movk x6, #0x3800, lsl #48
-  .inst 0x00201086 //    34 ldz z56, [a+1664]                            saber.py:63
+  .inst 0x00201086 //    34 ldz z56, [a+1664]                    saber.py:63
   movk x5, #0x862, lsl #16
-  .inst 0x002011c5 //    35 mac16 z[6] = x[128] * y[192]                 saber.py:63
+  .inst 0x002011c5 //    35 mac16 z[6] = x[128] * y[192]         saber.py:63
   add x9, x8, #1600
-  .inst 0x00201009 //    24 ldx x5, [a+1920]                             saber.py:63
+  .inst 0x00201009 //    24 ldx x5, [a+1920]                     saber.py:63
   movz x12, #0x1500
   movk x12, #0x5d0, lsl #16
-  .inst 0x0020112c //    36 extrv y[256] = z[1::2, 14]                   saber.py:71
+  .inst 0x0020112c //    36 extrv y[256] = z[1::2, 14]           saber.py:71
   movk x7, #0xa05, lsl #16
-  .inst 0x002011c7 //    37 mac16 z[32] = x[320] * y[192]                saber.py:63
+  .inst 0x002011c7 //    37 mac16 z[32] = x[320] * y[192]        saber.py:63
   movz x10, #0x15c0
   movk x10, #0x410, lsl #16
-  .inst 0x0020112a //    38 extrv y[448] = z[1::2, 0]                    saber.py:71
+  .inst 0x0020112a //    38 extrv y[448] = z[1::2, 0]            saber.py:71
   add x13, x3, #1984
   movk x13, #0x400, lsl #48
-  .inst 0x0020106d //    52 sty y4, [scratch+1984]                       saber.py:71
+  .inst 0x0020106d //    52 sty y4, [scratch+1984]               saber.py:71
   movz x14, #0x1480
   movk x14, #0x7d0, lsl #16
-  .inst 0x0020112e //    39 extrv y[128] = z[1::2, 30]                   saber.py:71
+  .inst 0x0020112e //    39 extrv y[128] = z[1::2, 30]           saber.py:71
   add x8, x3, #4032
   movk x8, #0x200, lsl #48
-  .inst 0x00201068 //    55 sty y2, [scratch+4032]                       saber.py:71
+  .inst 0x00201068 //    55 sty y2, [scratch+4032]               saber.py:71
   sub x15, x5, #432, lsl #12
-  .inst 0x002011cf //    40 mac16 z[4] = x[448] * y[192]                 saber.py:63
+  .inst 0x002011cf //    40 mac16 z[4] = x[448] * y[192]         saber.py:63
   movz x11, #0x1400
   movk x11, #0x510, lsl #16
-  .inst 0x0020112b //    41 extrv y[0] = z[1::2, 8]                      saber.py:71
+  .inst 0x0020112b //    41 extrv y[0] = z[1::2, 8]              saber.py:71
   add x16, x1, #3520
   movk x16, #0x200, lsl #48
-  .inst 0x00201010 //    30 ldx x2, [a+3520]                             saber.py:63
+  .inst 0x00201010 //    30 ldx x2, [a+3520]                     saber.py:63
   add x6, x3, #1216
-  .inst 0x00201066 //    57 sty y0, [scratch+1216]                       saber.py:71
+  .inst 0x00201066 //    57 sty y0, [scratch+1216]               saber.py:71
   add x5, x11, #3584, lsl #12
-  .inst 0x00201125 //    42 extrv y[0] = z[1::2, 15]                     saber.py:71
+  .inst 0x00201125 //    42 extrv y[0] = z[1::2, 15]             saber.py:71
   add x9, x7, #2000, lsl #12
-  .inst 0x002011c9 //    43 mac16 z[40] = x[128] * y[192]                saber.py:63
+  .inst 0x002011c9 //    43 mac16 z[40] = x[128] * y[192]        saber.py:63
   add x12, x7, #448, lsl #12
-  .inst 0x002011cc //    44 mac16 z[34] = x[64] * y[192]                 saber.py:63
+  .inst 0x002011cc //    44 mac16 z[34] = x[64] * y[192]         saber.py:63
   movk x7, #0x8e0, lsl #16
-  .inst 0x002011c7 //    45 mac16 z[14] = x[0] * y[192]                  saber.py:63
+  .inst 0x002011c7 //    45 mac16 z[14] = x[0] * y[192]          saber.py:63
   movz x10, #0x1140
   movk x10, #0x430, lsl #16
-  .inst 0x0020112a //    46 extrv x[320] = z[1::2, 1]                    saber.py:71
+  .inst 0x0020112a //    46 extrv x[320] = z[1::2, 1]            saber.py:71
   sub x13, x16, #192
-  .inst 0x0020100d //    35 ldx x2, [a+3328]                             saber.py:63
+  .inst 0x0020100d //    35 ldx x2, [a+3328]                     saber.py:63
   add x14, x3, #320
   movk x14, #0x500, lsl #48
-  .inst 0x0020104e //    62 stx x5, [scratch+320]                        saber.py:71
+  .inst 0x0020104e //    62 stx x5, [scratch+320]                saber.py:71
   add x8, x1, #1984
-  .inst 0x00201008 //    36 ldx x0, [a+1984]                             saber.py:63
+  .inst 0x00201008 //    36 ldx x0, [a+1984]                     saber.py:63
   movk x7, #0xa60, lsl #16
-  .inst 0x002011c7 //    47 mac16 z[38] = x[0] * y[192]                  saber.py:63
+  .inst 0x002011c7 //    47 mac16 z[38] = x[0] * y[192]          saber.py:63
   add x15, x1, #3264
   movk x15, #0x500, lsl #48
-  .inst 0x0020100f //    37 ldx x5, [a+3264]                             saber.py:63
+  .inst 0x0020100f //    37 ldx x5, [a+3264]                     saber.py:63
   add x11, x1, #3200
   movk x11, #0x700, lsl #48
-  .inst 0x0020100b //    38 ldx x7, [a+3200]                             saber.py:63
+  .inst 0x0020100b //    38 ldx x7, [a+3200]                     saber.py:63
   movz x16, #0x1580
   movk x16, #0x6d0, lsl #16
-  .inst 0x00201130 //    48 extrv y[384] = z[1::2, 22]                   saber.py:71
+  .inst 0x00201130 //    48 extrv y[384] = z[1::2, 22]           saber.py:71
   add x6, x3, #192
   movk x6, #0x700, lsl #48
-  .inst 0x00201066 //    54 sty y7, [scratch+192]                        saber.py:71
+  .inst 0x00201066 //    54 sty y7, [scratch+192]                saber.py:71
   sub x5, x9, #3552, lsl #12
-  .inst 0x002011c5 //    49 mac16 z[26] = x[256] * y[192]                saber.py:63
+  .inst 0x002011c5 //    49 mac16 z[26] = x[256] * y[192]        saber.py:63
   add x9, x1, #1664
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //    39 ldx x1, [a+1664]                             saber.py:63
+  .inst 0x00201009 //    39 ldx x1, [a+1664]                     saber.py:63
   movz x12, #0x1440
   movk x12, #0x4f0, lsl #16
-  .inst 0x0020112c //    50 extrv y[64] = z[1::2, 7]                     saber.py:71
+  .inst 0x0020112c //    50 extrv y[64] = z[1::2, 7]             saber.py:71
   movz x10, #0x15c0
   movk x10, #0x7b0, lsl #16
-  .inst 0x0020112a //    51 extrv y[448] = z[1::2, 29]                   saber.py:71
+  .inst 0x0020112a //    51 extrv y[448] = z[1::2, 29]           saber.py:71
   add x13, x3, #1088
   movk x13, #0x100, lsl #48
-  .inst 0x0020106d //    66 sty y1, [scratch+1088]                       saber.py:71
+  .inst 0x0020106d //    66 sty y1, [scratch+1088]               saber.py:71
   add x14, x3, #2112
-  .inst 0x0020106e //    58 sty y0, [scratch+2112]                       saber.py:71
+  .inst 0x0020106e //    58 sty y0, [scratch+2112]               saber.py:71
   add x8, x1, #0
   movk x8, #0x2a00, lsl #48
-  .inst 0x00201088 //    52 ldz z42, [a]                                 saber.py:63
+  .inst 0x00201088 //    52 ldz z42, [a]                         saber.py:63
   sub x7, x5, #2544, lsl #12
-  .inst 0x002011c7 //    53 mac16 z[16] = x[320] * y[192]                saber.py:63
+  .inst 0x002011c7 //    53 mac16 z[16] = x[320] * y[192]        saber.py:63
   sub x15, x15, #3200
-  .inst 0x0020100f //    43 ldx x5, [a+64]                               saber.py:63
+  .inst 0x0020100f //    43 ldx x5, [a+64]                       saber.py:63
   movk x5, #0x805, lsl #16
-  .inst 0x002011c5 //    54 mac16 z[0] = x[320] * y[192]                 saber.py:63
+  .inst 0x002011c5 //    54 mac16 z[0] = x[320] * y[192]         saber.py:63
   add x11, x1, #128
   movk x11, #0x3600, lsl #48
-  .inst 0x0020108b //    55 ldz z54, [a+128]                             saber.py:63
+  .inst 0x0020108b //    55 ldz z54, [a+128]                     saber.py:63
   movz x16, #0x1140
   movk x16, #0x590, lsl #16
-  .inst 0x00201130 //    56 extrv x[320] = z[1::2, 12]                   saber.py:71
+  .inst 0x00201130 //    56 extrv x[320] = z[1::2, 12]           saber.py:71
   add x6, x5, #1984, lsl #12
-  .inst 0x002011c6 //    57 mac16 z[8] = x[64] * y[192]                  saber.py:63
+  .inst 0x002011c6 //    57 mac16 z[8] = x[64] * y[192]          saber.py:63
   add x9, x3, #2496
   movk x9, #0x300, lsl #48
-  .inst 0x00201049 //    49 stx x3, [scratch+2496]                       saber.py:71
+  .inst 0x00201049 //    49 stx x3, [scratch+2496]               saber.py:71
   add x12, x1, #256
   movk x12, #0x100, lsl #48
-  .inst 0x0020100c //    46 ldx x1, [a+256]                              saber.py:63
+  .inst 0x0020100c //    46 ldx x1, [a+256]                      saber.py:63
   movk x15, #0x3000, lsl #48
-  .inst 0x0020108f //    58 ldz z48, [a+64]                              saber.py:63
+  .inst 0x0020108f //    58 ldz z48, [a+64]                      saber.py:63
   movz x10, #0x1100
   movk x10, #0x630, lsl #16
-  .inst 0x0020112a //    59 extrv x[256] = z[1::2, 17]                   saber.py:71
+  .inst 0x0020112a //    59 extrv x[256] = z[1::2, 17]           saber.py:71
   add x13, x1, #1600
   movk x13, #0x3200, lsl #48
-  .inst 0x0020108d //    60 ldz z50, [a+1600]                            saber.py:63
+  .inst 0x0020108d //    60 ldz z50, [a+1600]                    saber.py:63
   add x14, x5, #2592, lsl #12
-  .inst 0x002011ce //    61 mac16 z[10] = x[448] * y[192]                saber.py:63
+  .inst 0x002011ce //    61 mac16 z[10] = x[448] * y[192]        saber.py:63
   add x8, x1, #768
-  .inst 0x00201008 //    50 ldx x0, [a+768]                              saber.py:63
+  .inst 0x00201008 //    50 ldx x0, [a+768]                      saber.py:63
   add x7, x3, #1728
   movk x7, #0x500, lsl #48
-  .inst 0x00201047 //    72 stx x5, [scratch+1728]                       saber.py:71
+  .inst 0x00201047 //    72 stx x5, [scratch+1728]               saber.py:71
   add x5, x1, #1536
   movk x5, #0x2c00, lsl #48
-  .inst 0x00201085 //    62 ldz z44, [a+1536]                            saber.py:63
+  .inst 0x00201085 //    62 ldz z44, [a+1536]                    saber.py:63
   movk x16, #0x690, lsl #16
-  .inst 0x00201130 //    63 extrv x[320] = z[1::2, 20]                   saber.py:71
+  .inst 0x00201130 //    63 extrv x[320] = z[1::2, 20]           saber.py:71
   add x11, x7, #1024
-  .inst 0x0020104b //    79 stx x5, [scratch+2752]                       saber.py:71
+  .inst 0x0020104b //    79 stx x5, [scratch+2752]               saber.py:71
   add x6, x16, #3072, lsl #12
-  .inst 0x00201126 //    64 extrv x[320] = z[1::2, 26]                   saber.py:71
+  .inst 0x00201126 //    64 extrv x[320] = z[1::2, 26]           saber.py:71
   add x9, x1, #3136
   movk x9, #0x3400, lsl #48
-  .inst 0x00201089 //    65 ldz z52, [a+3136]                            saber.py:63
+  .inst 0x00201089 //    65 ldz z52, [a+3136]                    saber.py:63
   add x12, x14, #1952, lsl #12
-  .inst 0x002011cc //    66 mac16 z[18] = x[64] * y[192]                 saber.py:63
+  .inst 0x002011cc //    66 mac16 z[18] = x[64] * y[192]         saber.py:63
   movz x15, #0x1440
   movk x15, #0x6b0, lsl #16
-  .inst 0x0020112f //    67 extrv y[64] = z[1::2, 21]                    saber.py:71
+  .inst 0x0020112f //    67 extrv y[64] = z[1::2, 21]            saber.py:71
   movz x10, #0x1400
   movk x10, #0x610, lsl #16
-  .inst 0x0020112a //    68 extrv y[0] = z[1::2, 16]                     saber.py:71
+  .inst 0x0020112a //    68 extrv y[0] = z[1::2, 16]             saber.py:71
   movz x13, #0x1040
   movk x13, #0x730, lsl #16
-  .inst 0x0020112d //    69 extrv x[64] = z[1::2, 25]                    saber.py:71
+  .inst 0x0020112d //    69 extrv x[64] = z[1::2, 25]            saber.py:71
   add x14, x3, #3392
   movk x14, #0x100, lsl #48
-  .inst 0x0020104e //    85 stx x1, [scratch+3392]                       saber.py:71
+  .inst 0x0020104e //    85 stx x1, [scratch+3392]               saber.py:71
   add x8, x3, #2368
   movk x8, #0x400, lsl #48
-  .inst 0x00201048 //    75 stx x4, [scratch+2368]                       saber.py:71
+  .inst 0x00201048 //    75 stx x4, [scratch+2368]               saber.py:71
   add x7, x12, #1040, lsl #12
-  .inst 0x002011c7 //    70 mac16 z[22] = x[128] * y[192]                saber.py:63
+  .inst 0x002011c7 //    70 mac16 z[22] = x[128] * y[192]        saber.py:63
   movz x5, #0x1480
   movk x5, #0x4d0, lsl #16
-  .inst 0x00201125 //    71 extrv y[128] = z[1::2, 6]                    saber.py:71
+  .inst 0x00201125 //    71 extrv y[128] = z[1::2, 6]            saber.py:71
   sub x16, x14, #512
-  .inst 0x00201070 //    83 sty y1, [scratch+2880]                       saber.py:71
+  .inst 0x00201070 //    83 sty y1, [scratch+2880]               saber.py:71
   add x11, x1, #3072
   movk x11, #0x2e00, lsl #48
-  .inst 0x0020108b //    72 ldz z46, [a+3072]                            saber.py:63
+  .inst 0x0020108b //    72 ldz z46, [a+3072]                    saber.py:63
   movz x6, #0x1100
   movk x6, #0x770, lsl #16
-  .inst 0x00201126 //    73 extrv x[256] = z[1::2, 27]                   saber.py:71
+  .inst 0x00201126 //    73 extrv x[256] = z[1::2, 27]           saber.py:71
   movz x9, #0x11c0
   movk x9, #0x670, lsl #16
-  .inst 0x00201129 //    74 extrv x[448] = z[1::2, 19]                   saber.py:71
+  .inst 0x00201129 //    74 extrv x[448] = z[1::2, 19]           saber.py:71
   add x12, x1, #1728
   movk x12, #0x3e00, lsl #48
-  .inst 0x0020108c //    75 ldz z62, [a+1728]                            saber.py:63
+  .inst 0x0020108c //    75 ldz z62, [a+1728]                    saber.py:63
   add x15, x1, #192
   movk x15, #0x3c00, lsl #48
-  .inst 0x0020108f //    76 ldz z60, [a+192]                             saber.py:63
+  .inst 0x0020108f //    76 ldz z60, [a+192]                     saber.py:63
   add x10, x3, #3520
   movk x10, #0x500, lsl #48
-  .inst 0x0020104a //    80 stx x5, [scratch+3520]                       saber.py:71
+  .inst 0x0020104a //    80 stx x5, [scratch+3520]               saber.py:71
   add x13, x8, #1280
-  .inst 0x0020104d //    89 stx x4, [scratch+3648]                       saber.py:71
+  .inst 0x0020104d //    89 stx x4, [scratch+3648]               saber.py:71
   add x14, x1, #3200
   movk x14, #0x3a00, lsl #48
-  .inst 0x0020108e //    77 ldz z58, [a+3200]                            saber.py:63
+  .inst 0x0020108e //    77 ldz z58, [a+3200]                    saber.py:63
   add x8, x3, #2624
   movk x8, #0x700, lsl #48
-  .inst 0x00201048 //    90 stx x7, [scratch+2624]                       saber.py:71
+  .inst 0x00201048 //    90 stx x7, [scratch+2624]               saber.py:71
   movk x6, #0x570, lsl #16
-  .inst 0x00201126 //    78 extrv x[256] = z[1::2, 11]                   saber.py:71
+  .inst 0x00201126 //    78 extrv x[256] = z[1::2, 11]           saber.py:71
   sub x7, x13, #2048
-  .inst 0x00201047 //    94 stx x4, [scratch+1600]                       saber.py:71
+  .inst 0x00201047 //    94 stx x4, [scratch+1600]               saber.py:71
   movz x5, #0x1500
   movk x5, #0x400, lsl #16
-  .inst 0x00201125 //    80 extrv y[256] = z[0::2, 0]                    saber.py:71
+  .inst 0x00201125 //    80 extrv y[256] = z[0::2, 0]            saber.py:71
   add x16, x1, #3712
   movk x16, #0x300, lsl #48
-  .inst 0x00201010 //    68 ldx x3, [a+3712]                             saber.py:63
+  .inst 0x00201010 //    68 ldx x3, [a+3712]                     saber.py:63
   movz x11, #0x1540
   movk x11, #0x7a0, lsl #16
-  .inst 0x0020112b //    81 extrv y[320] = z[0::2, 29]                   saber.py:71
+  .inst 0x0020112b //    81 extrv y[320] = z[0::2, 29]           saber.py:71
   movz x9, #0x1440
   movk x9, #0x7f0, lsl #16
-  .inst 0x00201129 //    79 extrv y[64] = z[1::2, 31]                    saber.py:71
+  .inst 0x00201129 //    79 extrv y[64] = z[1::2, 31]            saber.py:71
   movz x12, #0x1040
   movk x12, #0x490, lsl #16
-  .inst 0x0020112c //    82 extrv x[64] = z[1::2, 4]                     saber.py:71
+  .inst 0x0020112c //    82 extrv x[64] = z[1::2, 4]             saber.py:71
   add x15, x10, #320
-  .inst 0x0020106f //    97 sty y5, [scratch+3840]                       saber.py:71
+  .inst 0x0020106f //    97 sty y5, [scratch+3840]               saber.py:71
   sub x10, x13, #3520
-  .inst 0x0020106a //    96 sty y4, [scratch+128]                        saber.py:71
+  .inst 0x0020106a //    96 sty y4, [scratch+128]                saber.py:71
   add x13, x3, #960
   movk x13, #0x200, lsl #48
-  .inst 0x0020106d //    87 sty y2, [scratch+960]                        saber.py:71
+  .inst 0x0020106d //    87 sty y2, [scratch+960]                saber.py:71
   movz x14, #0x1140
   movk x14, #0x790, lsl #16
-  .inst 0x0020112e //    83 extrv x[320] = z[1::2, 28]                   saber.py:71
+  .inst 0x0020112e //    83 extrv x[320] = z[1::2, 28]           saber.py:71
   movk x6, #0x450, lsl #16
-  .inst 0x00201126 //    84 extrv x[256] = z[1::2, 2]                    saber.py:71
+  .inst 0x00201126 //    84 extrv x[256] = z[1::2, 2]            saber.py:71
   add x8, x8, #1280
-  .inst 0x00201068 //    73 sty y7, [scratch+3904]                       saber.py:71
+  .inst 0x00201068 //    73 sty y7, [scratch+3904]               saber.py:71
   add x7, x3, #704
   movk x7, #0x100, lsl #48
-  .inst 0x00201047 //    98 stx x1, [scratch+704]                        saber.py:71
+  .inst 0x00201047 //    98 stx x1, [scratch+704]                saber.py:71
   movz x5, #0x15c0
   movk x5, #0x5b0, lsl #16
-  .inst 0x00201125 //    85 extrv y[448] = z[1::2, 13]                   saber.py:71
+  .inst 0x00201125 //    85 extrv y[448] = z[1::2, 13]           saber.py:71
   add x16, x12, #3072, lsl #12
-  .inst 0x00201130 //    86 extrv x[64] = z[1::2, 10]                    saber.py:71
+  .inst 0x00201130 //    86 extrv x[64] = z[1::2, 10]            saber.py:71
   movz x11, #0x1480
   movk x11, #0x4b0, lsl #16
-  .inst 0x0020112b //    87 extrv y[128] = z[1::2, 5]                    saber.py:71
+  .inst 0x0020112b //    87 extrv y[128] = z[1::2, 5]            saber.py:71
   movz x9, #0x1080
   movk x9, #0x530, lsl #16
-  .inst 0x00201129 //    88 extrv x[128] = z[1::2, 9]                    saber.py:71
+  .inst 0x00201129 //    88 extrv x[128] = z[1::2, 9]            saber.py:71
   movz x12, #0x1540
   movk x12, #0x6f0, lsl #16
-  .inst 0x0020112c //    89 extrv y[320] = z[1::2, 23]                   saber.py:71
+  .inst 0x0020112c //    89 extrv y[320] = z[1::2, 23]           saber.py:71
   movz x15, #0xc0
   movk x15, #0x930, lsl #16
   movk x15, #0x8000, lsl #48
-  .inst 0x002011cf //    94 mac16 z[19] = x[0] * y[192]                  saber.py:63
+  .inst 0x002011cf //    94 mac16 z[19] = x[0] * y[192]          saber.py:63
   movz x10, #0x1000
   movk x10, #0x780, lsl #16
-  .inst 0x0020112a //    90 extrv x[0] = z[0::2, 28]                     saber.py:71
+  .inst 0x0020112a //    90 extrv x[0] = z[0::2, 28]             saber.py:71
   add x13, x3, #3712
-  .inst 0x0020104d //   106 stx x0, [scratch+3712]                       saber.py:71
+  .inst 0x0020104d //   106 stx x0, [scratch+3712]               saber.py:71
   add x14, x2, #960
-  .inst 0x0020100e //    80 ldx x0, [s+960]                              saber.py:50
+  .inst 0x0020100e //    80 ldx x0, [s+960]                      saber.py:50
   movk x15, #0xbf0, lsl #16
-  .inst 0x002011cf //    95 mac16 z[63] = x[0] * y[192]                  saber.py:50
+  .inst 0x002011cf //    95 mac16 z[63] = x[0] * y[192]          saber.py:50
   add x6, x1, #2112
-  .inst 0x00201006 //    81 ldx x0, [a+2112]                             saber.py:63
+  .inst 0x00201006 //    81 ldx x0, [a+2112]                     saber.py:63
   movk x15, #0x830, lsl #16
-  .inst 0x002011cf //    96 mac16 z[3] = x[0] * y[192]                   saber.py:63
+  .inst 0x002011cf //    96 mac16 z[3] = x[0] * y[192]           saber.py:63
   add x8, x1, #2176
-  .inst 0x00201008 //    82 ldx x0, [a+2176]                             saber.py:63
+  .inst 0x00201008 //    82 ldx x0, [a+2176]                     saber.py:63
   add x7, x3, #3136
   movk x7, #0x500, lsl #48
-  .inst 0x00201067 //   105 sty y5, [scratch+3136]                       saber.py:71
+  .inst 0x00201067 //   105 sty y5, [scratch+3136]               saber.py:71
   movk x12, #0x520, lsl #16
-  .inst 0x0020112c //    91 extrv y[320] = z[0::2, 9]                    saber.py:71
+  .inst 0x0020112c //    91 extrv y[320] = z[0::2, 9]            saber.py:71
   sub x5, x7, #1856
-  .inst 0x00201065 //   107 sty y5, [scratch+1280]                       saber.py:71
+  .inst 0x00201065 //   107 sty y5, [scratch+1280]               saber.py:71
   movk x12, #0x620, lsl #16
-  .inst 0x0020112c //    92 extrv y[320] = z[0::2, 17]                   saber.py:71
+  .inst 0x0020112c //    92 extrv y[320] = z[0::2, 17]           saber.py:71
   add x16, x3, #448
   movk x16, #0x400, lsl #48
-  .inst 0x00201050 //   100 stx x4, [scratch+448]                        saber.py:71
+  .inst 0x00201050 //   100 stx x4, [scratch+448]                saber.py:71
   add x11, x3, #0
   movk x11, #0x2100, lsl #48
-  .inst 0x002010ab //    93 stz z33, [scratch]                           saber.py:50
+  .inst 0x002010ab //    93 stz z33, [scratch]                   saber.py:50
   movz x9, #0x1500
   movk x9, #0x480, lsl #16
-  .inst 0x00201129 //    97 extrv y[256] = z[0::2, 4]                    saber.py:71
+  .inst 0x00201129 //    97 extrv y[256] = z[0::2, 4]            saber.py:71
   add x10, x16, #192
-  .inst 0x0020106a //   113 sty y4, [scratch+640]                        saber.py:71
+  .inst 0x0020106a //   113 sty y4, [scratch+640]                saber.py:71
   add x13, x1, #960
   movk x13, #0x700, lsl #48
-  .inst 0x0020100d //    87 ldx x7, [a+960]                              saber.py:63
+  .inst 0x0020100d //    87 ldx x7, [a+960]                      saber.py:63
   movz x14, #0x1100
   movk x14, #0x760, lsl #16
-  .inst 0x0020112e //    98 extrv x[256] = z[0::2, 27]                   saber.py:71
+  .inst 0x0020112e //    98 extrv x[256] = z[0::2, 27]           saber.py:71
   add x6, x7, #640
-  .inst 0x00201046 //    99 stx x5, [scratch+3776]                       saber.py:71
+  .inst 0x00201046 //    99 stx x5, [scratch+3776]               saber.py:71
   add x15, x1, #2304
   movk x15, #0x500, lsl #48
-  .inst 0x0020100f //    88 ldx x5, [a+2304]                             saber.py:63
+  .inst 0x0020100f //    88 ldx x5, [a+2304]                     saber.py:63
   add x8, x7, #1024
   movk x8, #0x100, lsl #48
-  .inst 0x00201068 //    95 sty y1, [scratch+4160]                       saber.py:71
+  .inst 0x00201068 //    95 sty y1, [scratch+4160]               saber.py:71
   movz x7, #0x1440
   movk x7, #0x7e0, lsl #16
-  .inst 0x00201127 //    99 extrv y[64] = z[0::2, 31]                    saber.py:71
+  .inst 0x00201127 //    99 extrv y[64] = z[0::2, 31]            saber.py:71
   add x5, x3, #2240
-  .inst 0x00201065 //    91 sty y0, [scratch+2240]                       saber.py:71
+  .inst 0x00201065 //    91 sty y0, [scratch+2240]               saber.py:71
   movz x12, #0xc0
   movk x12, #0x955, lsl #16
   movk x12, #0x8000, lsl #48
-  .inst 0x002011cc //   100 mac16 z[21] = x[320] * y[192]                saber.py:63
+  .inst 0x002011cc //   100 mac16 z[21] = x[320] * y[192]        saber.py:63
   movz x16, #0x1400
   movk x16, #0x500, lsl #16
-  .inst 0x00201130 //   101 extrv y[0] = z[0::2, 8]                      saber.py:71
+  .inst 0x00201130 //   101 extrv y[0] = z[0::2, 8]              saber.py:71
   sub x11, x15, #1728
-  .inst 0x0020100b //    91 ldx x5, [a+576]                              saber.py:63
+  .inst 0x0020100b //    91 ldx x5, [a+576]                      saber.py:63
   movk x9, #0x5a0, lsl #16
-  .inst 0x00201129 //   102 extrv y[256] = z[0::2, 13]                   saber.py:71
+  .inst 0x00201129 //   102 extrv y[256] = z[0::2, 13]           saber.py:71
   add x10, x1, #3712
   movk x10, #0x3b00, lsl #48
-  .inst 0x0020108a //   103 ldz z59, [a+3712]                            saber.py:63
+  .inst 0x0020108a //   103 ldz z59, [a+3712]                    saber.py:63
   movk x12, #0x815, lsl #16
-  .inst 0x002011cc //   104 mac16 z[1] = x[320] * y[192]                 saber.py:63
+  .inst 0x002011cc //   104 mac16 z[1] = x[320] * y[192]         saber.py:63
   sub x13, x15, #1664
-  .inst 0x0020100d //    93 ldx x5, [a+640]                              saber.py:63
+  .inst 0x0020100d //    93 ldx x5, [a+640]                      saber.py:63
   add x14, x12, #1536, lsl #12
-  .inst 0x002011ce //   105 mac16 z[7] = x[320] * y[192]                 saber.py:63
+  .inst 0x002011ce //   105 mac16 z[7] = x[320] * y[192]         saber.py:63
   add x6, x15, #1600
-  .inst 0x00201006 //    94 ldx x5, [a+3904]                             saber.py:63
+  .inst 0x00201006 //    94 ldx x5, [a+3904]                     saber.py:63
   add x15, x3, #1792
   movk x15, #0x400, lsl #48
-  .inst 0x0020106f //   118 sty y4, [scratch+1792]                       saber.py:71
+  .inst 0x0020106f //   118 sty y4, [scratch+1792]               saber.py:71
   add x8, x1, #512
   movk x8, #0x2b00, lsl #48
-  .inst 0x00201088 //   106 ldz z43, [a+512]                             saber.py:63
+  .inst 0x00201088 //   106 ldz z43, [a+512]                     saber.py:63
   add x7, x15, #1792
-  .inst 0x00201047 //   114 stx x4, [scratch+3584]                       saber.py:71
+  .inst 0x00201047 //   114 stx x4, [scratch+3584]               saber.py:71
   add x5, x3, #1152
-  .inst 0x00201065 //   117 sty y0, [scratch+1152]                       saber.py:71
+  .inst 0x00201065 //   117 sty y0, [scratch+1152]               saber.py:71
   add x16, x3, #1472
   movk x16, #0x100, lsl #48
-  .inst 0x00201050 //   102 stx x1, [scratch+1472]                       saber.py:71
+  .inst 0x00201050 //   102 stx x1, [scratch+1472]               saber.py:71
   add x11, x1, #2432
   movk x11, #0x100, lsl #48
-  .inst 0x0020100b //    97 ldx x1, [a+2432]                             saber.py:63
+  .inst 0x0020100b //    97 ldx x1, [a+2432]                     saber.py:63
   movk x12, #0xa11, lsl #16
-  .inst 0x002011cc //   107 mac16 z[33] = x[64] * y[192]                 saber.py:63
+  .inst 0x002011cc //   107 mac16 z[33] = x[64] * y[192]         saber.py:63
   add x9, x11, #1216
-  .inst 0x00201009 //    98 ldx x1, [a+3648]                             saber.py:63
+  .inst 0x00201009 //    98 ldx x1, [a+3648]                     saber.py:63
   movk x12, #0x851, lsl #16
-  .inst 0x002011cc //   108 mac16 z[5] = x[64] * y[192]                  saber.py:63
+  .inst 0x002011cc //   108 mac16 z[5] = x[64] * y[192]          saber.py:63
   add x10, x11, #1600
-  .inst 0x0020100a //    99 ldx x1, [a+4032]                             saber.py:63
+  .inst 0x0020100a //    99 ldx x1, [a+4032]                     saber.py:63
   add x13, x1, #2368
   movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   100 ldx x4, [a+2368]                             saber.py:63
+  .inst 0x0020100d //   100 ldx x4, [a+2368]                     saber.py:63
   movk x14, #0xa91, lsl #16
-  .inst 0x002011ce //   109 mac16 z[41] = x[64] * y[192]                 saber.py:63
+  .inst 0x002011ce //   109 mac16 z[41] = x[64] * y[192]         saber.py:63
   add x6, x3, #2304
   movk x6, #0x500, lsl #48
-  .inst 0x00201066 //   108 sty y5, [scratch+2304]                       saber.py:71
+  .inst 0x00201066 //   108 sty y5, [scratch+2304]               saber.py:71
   sub x15, x11, #1728
-  .inst 0x0020100f //   101 ldx x1, [a+704]                              saber.py:63
+  .inst 0x0020100f //   101 ldx x1, [a+704]                      saber.py:63
   movz x8, #0x1500
   movk x8, #0x4c0, lsl #16
-  .inst 0x00201128 //   110 extrv y[256] = z[0::2, 6]                    saber.py:71
+  .inst 0x00201128 //   110 extrv y[256] = z[0::2, 6]            saber.py:71
   add x7, x12, #2048, lsl #12
-  .inst 0x002011c7 //   111 mac16 z[13] = x[64] * y[192]                 saber.py:63
+  .inst 0x002011c7 //   111 mac16 z[13] = x[64] * y[192]         saber.py:63
   movz x5, #0x1540
   movk x5, #0x540, lsl #16
-  .inst 0x00201125 //   112 extrv y[320] = z[0::2, 10]                   saber.py:71
+  .inst 0x00201125 //   112 extrv y[320] = z[0::2, 10]           saber.py:71
   sub x16, x6, #896
-  .inst 0x00201070 //   128 sty y5, [scratch+1408]                       saber.py:71
+  .inst 0x00201070 //   128 sty y5, [scratch+1408]               saber.py:71
   add x11, x3, #832
   movk x11, #0x200, lsl #48
-  .inst 0x0020106b //   104 sty y2, [scratch+832]                        saber.py:71
+  .inst 0x0020106b //   104 sty y2, [scratch+832]                saber.py:71
   add x9, x11, #512
-  .inst 0x00201049 //   109 stx x2, [scratch+1344]                       saber.py:71
+  .inst 0x00201049 //   109 stx x2, [scratch+1344]               saber.py:71
   add x12, x2, #64
   movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   105 ldx x1, [s+64]                               saber.py:53
+  .inst 0x0020100c //   105 ldx x1, [s+64]                       saber.py:53
   sub x10, x14, #3536, lsl #12
-  .inst 0x002011ca //   113 mac16 z[27] = x[256] * y[192]                saber.py:63
+  .inst 0x002011ca //   113 mac16 z[27] = x[256] * y[192]        saber.py:63
   add x13, x1, #3648
   movk x13, #0x3500, lsl #48
-  .inst 0x0020108d //   114 ldz z53, [a+3648]                            saber.py:63
+  .inst 0x0020108d //   114 ldz z53, [a+3648]                    saber.py:63
   movk x14, #0x890, lsl #16
-  .inst 0x002011ce //   115 mac16 z[9] = x[0] * y[192]                   saber.py:63
+  .inst 0x002011ce //   115 mac16 z[9] = x[0] * y[192]           saber.py:63
   add x6, x1, #832
-  .inst 0x00201006 //   107 ldx x0, [a+832]                              saber.py:63
+  .inst 0x00201006 //   107 ldx x0, [a+832]                      saber.py:63
   add x15, x7, #3056, lsl #12
-  .inst 0x002011cf //   116 mac16 z[25] = x[0] * y[192]                  saber.py:63
+  .inst 0x002011cf //   116 mac16 z[25] = x[0] * y[192]          saber.py:63
   sub x8, x7, #480, lsl #12
-  .inst 0x002011c8 //   117 mac16 z[11] = x[192] * y[192]                saber.py:63
+  .inst 0x002011c8 //   117 mac16 z[11] = x[192] * y[192]        saber.py:63
   add x7, x1, #3968
   movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   108 ldx x3, [a+3968]                             saber.py:63
+  .inst 0x00201007 //   108 ldx x3, [a+3968]                     saber.py:63
   add x5, x10, #2608, lsl #12
-  .inst 0x002011c5 //   118 mac16 z[37] = x[448] * y[192]                saber.py:63
+  .inst 0x002011c5 //   118 mac16 z[37] = x[448] * y[192]        saber.py:63
   movz x16, #0x1480
   movk x16, #0x4a0, lsl #16
-  .inst 0x00201130 //   119 extrv y[128] = z[0::2, 5]                    saber.py:71
+  .inst 0x00201130 //   119 extrv y[128] = z[0::2, 5]            saber.py:71
   sub x11, x11, #64
-  .inst 0x0020106b //   135 sty y2, [scratch+768]                        saber.py:71
-  .inst 0x0020102b //   181 ldy y2, [scratch+768]                        saber.py:72
+  .inst 0x0020106b //   135 sty y2, [scratch+768]                saber.py:71
+  .inst 0x0020102b //   181 ldy y2, [scratch+768]                saber.py:72
   add x9, x3, #1, lsl #12
   movk x9, #0x100, lsl #48
-  .inst 0x00201069 //   115 sty y1, [scratch+4096]                       saber.py:71
+  .inst 0x00201069 //   115 sty y1, [scratch+4096]               saber.py:71
   movz x12, #0x1540
   movk x12, #0x5e0, lsl #16
-  .inst 0x0020112c //   120 extrv y[320] = z[0::2, 15]                   saber.py:71
+  .inst 0x0020112c //   120 extrv y[320] = z[0::2, 15]           saber.py:71
   add x10, x10, #2032, lsl #12
-  .inst 0x002011ca //   121 mac16 z[35] = x[192] * y[192]                saber.py:63
+  .inst 0x002011ca //   121 mac16 z[35] = x[192] * y[192]        saber.py:63
   movz x13, #0x1440
   movk x13, #0x6a0, lsl #16
-  .inst 0x0020112d //   122 extrv y[64] = z[0::2, 21]                    saber.py:71
+  .inst 0x0020112d //   122 extrv y[64] = z[0::2, 21]            saber.py:71
   add x14, x1, #896
   movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   113 ldx x2, [a+896]                              saber.py:63
+  .inst 0x0020100e //   113 ldx x2, [a+896]                      saber.py:63
   sub x6, x5, #1616, lsl #12
-  .inst 0x002011c6 //   123 mac16 z[31] = x[128] * y[192]                saber.py:63
+  .inst 0x002011c6 //   123 mac16 z[31] = x[128] * y[192]        saber.py:63
   add x15, x1, #3840
   movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   114 ldx x7, [a+3840]                             saber.py:63
+  .inst 0x0020100f //   114 ldx x7, [a+3840]                     saber.py:63
   add x8, x3, #896
   movk x8, #0x400, lsl #48
-  .inst 0x00201068 //   126 sty y4, [scratch+896]                        saber.py:71
+  .inst 0x00201068 //   126 sty y4, [scratch+896]                saber.py:71
   sub x7, x5, #2080, lsl #12
-  .inst 0x002011c7 //   124 mac16 z[29] = x[320] * y[192]                saber.py:63
+  .inst 0x002011c7 //   124 mac16 z[29] = x[320] * y[192]        saber.py:63
   add x5, x3, #1856
   movk x5, #0x700, lsl #48
-  .inst 0x00201065 //   116 sty y7, [scratch+1856]                       saber.py:71
+  .inst 0x00201065 //   116 sty y7, [scratch+1856]               saber.py:71
   movz x16, #0x15c0
   movk x16, #0x420, lsl #16
-  .inst 0x00201130 //   125 extrv y[448] = z[0::2, 1]                    saber.py:71
+  .inst 0x00201130 //   125 extrv y[448] = z[0::2, 1]            saber.py:71
   movz x11, #0x1400
   movk x11, #0x440, lsl #16
-  .inst 0x0020112b //   126 extrv y[0] = z[0::2, 2]                      saber.py:71
+  .inst 0x0020112b //   126 extrv y[0] = z[0::2, 2]              saber.py:71
   movz x9, #0x1500
   movk x9, #0x580, lsl #16
-  .inst 0x00201129 //   127 extrv y[256] = z[0::2, 12]                   saber.py:71
+  .inst 0x00201129 //   127 extrv y[256] = z[0::2, 12]           saber.py:71
   sub x12, x10, #3008, lsl #12
-  .inst 0x002011cc //   128 mac16 z[23] = x[448] * y[192]                saber.py:63
+  .inst 0x002011cc //   128 mac16 z[23] = x[448] * y[192]        saber.py:63
   sub x10, x5, #1600
-  .inst 0x0020106a //   141 sty y7, [scratch+256]                        saber.py:71
+  .inst 0x0020106a //   141 sty y7, [scratch+256]                saber.py:71
   add x13, x3, #2048
   movk x13, #0x500, lsl #48
-  .inst 0x0020106d //   136 sty y5, [scratch+2048]                       saber.py:71
+  .inst 0x0020106d //   136 sty y5, [scratch+2048]               saber.py:71
   add x14, x1, #2240
   movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   119 ldx x3, [a+2240]                             saber.py:63
+  .inst 0x0020100e //   119 ldx x3, [a+2240]                     saber.py:63
   add x6, x8, #768
-  .inst 0x00201066 //   143 sty y4, [scratch+1664]                       saber.py:71
+  .inst 0x00201066 //   143 sty y4, [scratch+1664]               saber.py:71
   add x15, x3, #2816
   movk x15, #0x100, lsl #48
-  .inst 0x0020106f //   138 sty y1, [scratch+2816]                       saber.py:71
+  .inst 0x0020106f //   138 sty y1, [scratch+2816]               saber.py:71
   movz x8, #0x11c0
   movk x8, #0x740, lsl #16
-  .inst 0x00201128 //   129 extrv x[448] = z[0::2, 26]                   saber.py:71
+  .inst 0x00201128 //   129 extrv x[448] = z[0::2, 26]           saber.py:71
   movz x7, #0x1440
   movk x7, #0x560, lsl #16
-  .inst 0x00201127 //   130 extrv y[64] = z[0::2, 11]                    saber.py:71
+  .inst 0x00201127 //   130 extrv y[64] = z[0::2, 11]            saber.py:71
   sub x5, x15, #1280
-  .inst 0x00201065 //   146 sty y1, [scratch+1536]                       saber.py:71
+  .inst 0x00201065 //   146 sty y1, [scratch+1536]               saber.py:71
   movz x16, #0x1080
   movk x16, #0x680, lsl #16
-  .inst 0x00201130 //   131 extrv x[128] = z[0::2, 20]                   saber.py:71
+  .inst 0x00201130 //   131 extrv x[128] = z[0::2, 20]           saber.py:71
   add x11, x1, #576
   movk x11, #0x3100, lsl #48
-  .inst 0x0020108b //   132 ldz z49, [a+576]                             saber.py:63
+  .inst 0x0020108b //   132 ldz z49, [a+576]                     saber.py:63
   add x9, x1, #3776
-  .inst 0x00201009 //   123 ldx x0, [a+3776]                             saber.py:63
+  .inst 0x00201009 //   123 ldx x0, [a+3776]                     saber.py:63
   sub x12, x12, #1648, lsl #12
-  .inst 0x002011cc //   133 mac16 z[17] = x[0] * y[192]                  saber.py:63
+  .inst 0x002011cc //   133 mac16 z[17] = x[0] * y[192]          saber.py:63
   add x10, x3, #384
-  .inst 0x0020106a //   142 sty y0, [scratch+384]                        saber.py:71
+  .inst 0x0020106a //   142 sty y0, [scratch+384]                saber.py:71
   movz x13, #0x1400
   movk x13, #0x600, lsl #16
-  .inst 0x0020112d //   134 extrv y[0] = z[0::2, 16]                     saber.py:71
+  .inst 0x0020112d //   134 extrv y[0] = z[0::2, 16]             saber.py:71
   add x14, x1, #640
   movk x14, #0x3700, lsl #48
-  .inst 0x0020108e //   135 ldz z55, [a+640]                             saber.py:63
+  .inst 0x0020108e //   135 ldz z55, [a+640]                     saber.py:63
   add x6, x3, #2176
-  .inst 0x00201066 //   150 sty y0, [scratch+2176]                       saber.py:71
+  .inst 0x00201066 //   150 sty y0, [scratch+2176]               saber.py:71
   movz x15, #0x15c0
   movk x15, #0x7c0, lsl #16
-  .inst 0x0020112f //   136 extrv y[448] = z[0::2, 30]                   saber.py:71
+  .inst 0x0020112f //   136 extrv y[448] = z[0::2, 30]           saber.py:71
   add x8, x3, #3968
   movk x8, #0x700, lsl #48
-  .inst 0x00201068 //   152 sty y7, [scratch+3968]                       saber.py:71
+  .inst 0x00201068 //   152 sty y7, [scratch+3968]               saber.py:71
   movk x15, #0x5c0, lsl #16
-  .inst 0x0020112f //   137 extrv y[448] = z[0::2, 14]                   saber.py:71
+  .inst 0x0020112f //   137 extrv y[448] = z[0::2, 14]           saber.py:71
   sub x7, x12, #464, lsl #12
-  .inst 0x002011c7 //   138 mac16 z[15] = x[192] * y[192]                saber.py:63
+  .inst 0x002011c7 //   138 mac16 z[15] = x[192] * y[192]        saber.py:63
   movz x5, #0x1500
   movk x5, #0x640, lsl #16
-  .inst 0x00201125 //   139 extrv y[256] = z[0::2, 18]                   saber.py:71
+  .inst 0x00201125 //   139 extrv y[256] = z[0::2, 18]           saber.py:71
   sub x16, x8, #2048
-  .inst 0x00201070 //   153 sty y7, [scratch+1920]                       saber.py:71
+  .inst 0x00201070 //   153 sty y7, [scratch+1920]               saber.py:71
   sub x11, x15, #3584, lsl #12
-  .inst 0x0020112b //   140 extrv y[448] = z[0::2, 7]                    saber.py:71
+  .inst 0x0020112b //   140 extrv y[448] = z[0::2, 7]            saber.py:71
   movz x9, #0x1000
   movk x9, #0x720, lsl #16
-  .inst 0x00201129 //   141 extrv x[0] = z[0::2, 25]                     saber.py:71
+  .inst 0x00201129 //   141 extrv x[0] = z[0::2, 25]             saber.py:71
   add x12, x3, #3328
-  .inst 0x0020104c //   157 stx x0, [scratch+3328]                       saber.py:71
+  .inst 0x0020104c //   157 stx x0, [scratch+3328]               saber.py:71
   movk x13, #0x460, lsl #16
-  .inst 0x0020112d //   142 extrv y[0] = z[0::2, 3]                      saber.py:71
+  .inst 0x0020112d //   142 extrv y[0] = z[0::2, 3]              saber.py:71
   add x10, x2, #0
   movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   132 ldx x5, [s]                                  saber.py:53
+  .inst 0x0020100a //   132 ldx x5, [s]                          saber.py:53
   add x14, x2, #192
   movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   133 ldx x3, [s+192]                              saber.py:53
+  .inst 0x0020100e //   133 ldx x3, [s+192]                      saber.py:53
   movz x6, #0x1440
   movk x6, #0x6c0, lsl #16
-  .inst 0x00201126 //   143 extrv y[64] = z[0::2, 22]                    saber.py:71
+  .inst 0x00201126 //   143 extrv y[64] = z[0::2, 22]            saber.py:71
   add x8, x3, #2432
   movk x8, #0x400, lsl #48
-  .inst 0x00201068 //   155 sty y4, [scratch+2432]                       saber.py:71
+  .inst 0x00201068 //   155 sty y4, [scratch+2432]               saber.py:71
   add x15, x3, #128
   movk x15, #0x4400, lsl #48
-  .inst 0x0020102f //   142 ldy y4,y5, [scratch+128]                     saber.py:72
+  .inst 0x0020102f //   142 ldy y4,y5, [scratch+128]             saber.py:72
   add x7, x16, #1536
-  .inst 0x00201047 //   145 stx x7, [scratch+3456]                       saber.py:71
+  .inst 0x00201047 //   145 stx x7, [scratch+3456]               saber.py:71
   add x5, x1, #2496
   movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   135 ldx x7, [a+2496]                             saber.py:63
+  .inst 0x00201005 //   135 ldx x7, [a+2496]                     saber.py:63
   movz x16, #0xc0
   movk x16, #0xa77, lsl #16
   movk x16, #0x8000, lsl #48
-  .inst 0x002011d0 //   144 mac16 z[39] = x[448] * y[192]                saber.py:63
+  .inst 0x002011d0 //   144 mac16 z[39] = x[448] * y[192]        saber.py:63
   movz x11, #0x14c0
   movk x11, #0x700, lsl #16
-  .inst 0x0020112b //   145 extrv y[192] = z[0::2, 24]                   saber.py:71
+  .inst 0x0020112b //   145 extrv y[192] = z[0::2, 24]           saber.py:71
   add x9, x3, #3200
   movk x9, #0x300, lsl #48
-  .inst 0x00201069 //   161 sty y3, [scratch+3200]                       saber.py:71
+  .inst 0x00201069 //   161 sty y3, [scratch+3200]               saber.py:71
   sub x12, x7, #3456
-  .inst 0x0020100c //   139 ldx x7, [scratch]                            saber.py:55
+  .inst 0x0020100c //   139 ldx x7, [scratch]                    saber.py:55
   sub x13, x11, #512, lsl #12
-  .inst 0x0020112d //   146 extrv y[192] = z[0::2, 23]                   saber.py:71
+  .inst 0x0020112d //   146 extrv y[192] = z[0::2, 23]           saber.py:71
   movz x10, #0x1000
   movk x10, #0x660, lsl #16
-  .inst 0x0020112a //   147 extrv x[0] = z[0::2, 19]                     saber.py:71
+  .inst 0x0020112a //   147 extrv x[0] = z[0::2, 19]             saber.py:71
   movz x14, #0x12a
   movk x14, #0x805, lsl #16
-  .inst 0x002011ce //   152 mac16 z[0::2] = x[320] (*) y[298]            saber.py:55
+  .inst 0x002011ce //   152 mac16 z[0::2] = x[320] (*) y[298]    saber.py:55
   movz x6, #0x124
   movk x6, #0x1, lsl #16
-  .inst 0x002011c6 //   156 mac16 z[0::2] += x[64] (*) y[292]            saber.py:55
+  .inst 0x002011c6 //   156 mac16 z[0::2] += x[64] (*) y[292]    saber.py:55
   movk x12, #0x3f00, lsl #48
-  .inst 0x002010ac //   148 stz z63, [scratch]                           saber.py:50
+  .inst 0x002010ac //   148 stz z63, [scratch]                   saber.py:50
   add x8, x2, #256
   movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   141 ldx x4, [s+256]                              saber.py:53
+  .inst 0x00201008 //   141 ldx x4, [s+256]                      saber.py:53
   add x15, x2, #128
   movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   144 ldx x5, [s+128]                              saber.py:53
+  .inst 0x0020100f //   144 ldx x5, [s+128]                      saber.py:53
   movz x7, #0x11e
   movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //   160 mac16 z[0::2] += x[320] (*) y[286]           saber.py:55
+  .inst 0x002011c7 //   160 mac16 z[0::2] += x[320] (*) y[286]   saber.py:55
   movz x5, #0x118
   movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //   164 mac16 z[0::2] += x[192] (*) y[280]           saber.py:55
+  .inst 0x002011c5 //   164 mac16 z[0::2] += x[192] (*) y[280]   saber.py:55
   movz x16, #0x112
   movk x16, #0x4, lsl #16
-  .inst 0x002011d0 //   168 mac16 z[0::2] += x[256] (*) y[274]           saber.py:55
+  .inst 0x002011d0 //   168 mac16 z[0::2] += x[256] (*) y[274]   saber.py:55
   add x11, x8, #128
-  .inst 0x0020100b //   145 ldx x4, [s+384]                              saber.py:53
+  .inst 0x0020100b //   145 ldx x4, [s+384]                      saber.py:53
   add x9, x2, #320
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   146 ldx x1, [s+320]                              saber.py:53
+  .inst 0x00201009 //   146 ldx x1, [s+320]                      saber.py:53
   sub x13, x6, #24
-  .inst 0x002011cd //   172 mac16 z[0::2] += x[64] (*) y[268]            saber.py:55
+  .inst 0x002011cd //   172 mac16 z[0::2] += x[64] (*) y[268]    saber.py:55
   sub x10, x16, #12
-  .inst 0x002011ca //   176 mac16 z[0::2] += x[256] (*) y[262]           saber.py:55
+  .inst 0x002011ca //   176 mac16 z[0::2] += x[256] (*) y[262]   saber.py:55
   movz x14, #0x100
   movk x14, #0x6, lsl #16
-  .inst 0x002011ce //   180 mac16 z[0::2] += x[384] (*) y[256]           saber.py:55
+  .inst 0x002011ce //   180 mac16 z[0::2] += x[384] (*) y[256]   saber.py:55
   add x6, x1, #2112
   movk x6, #0x3300, lsl #48
-  .inst 0x00201086 //   149 ldz z51, [a+2112]                            saber.py:63
+  .inst 0x00201086 //   149 ldz z51, [a+2112]                    saber.py:63
   add x12, x3, #3072
   movk x12, #0x300, lsl #48
-  .inst 0x0020106c //   162 sty y3, [scratch+3072]                       saber.py:71
+  .inst 0x0020106c //   162 sty y3, [scratch+3072]               saber.py:71
   add x8, x3, #2944
   movk x8, #0x100, lsl #48
-  .inst 0x00201068 //   159 sty y1, [scratch+2944]                       saber.py:71
+  .inst 0x00201068 //   159 sty y1, [scratch+2944]               saber.py:71
   add x15, x1, #2240
   movk x15, #0x3f00, lsl #48
-  .inst 0x0020108f //   184 ldz z63, [a+2240]                            saber.py:63
+  .inst 0x0020108f //   184 ldz z63, [a+2240]                    saber.py:63
   add x7, x1, #2048
   movk x7, #0x2d00, lsl #48
-  .inst 0x00201087 //   150 ldz z45, [a+2048]                            saber.py:63
+  .inst 0x00201087 //   150 ldz z45, [a+2048]                    saber.py:63
   add x5, x1, #704
   movk x5, #0x3d00, lsl #48
-  .inst 0x00201085 //   151 ldz z61, [a+704]                             saber.py:63
+  .inst 0x00201085 //   151 ldz z61, [a+704]                     saber.py:63
   add x16, x1, #2176
   movk x16, #0x3900, lsl #48
-  .inst 0x00201090 //   185 ldz z57, [a+2176]                            saber.py:63
+  .inst 0x00201090 //   185 ldz z57, [a+2176]                    saber.py:63
   add x11, x1, #3584
   movk x11, #0x2f00, lsl #48
-  .inst 0x0020108b //   186 ldz z47, [a+3584]                            saber.py:63
+  .inst 0x0020108b //   186 ldz z47, [a+3584]                    saber.py:63
   movz x9, #0x1100
   movk x9, #0x430, lsl #16
-  .inst 0x00201129 //   187 extrv x[256] = z[1::2, 1]                    saber.py:71
+  .inst 0x00201129 //   187 extrv x[256] = z[1::2, 1]            saber.py:71
   add x13, x3, #256
   movk x13, #0x4300, lsl #48
-  .inst 0x0020102d //   187 ldy y3,y4, [scratch+256]                     saber.py:72
+  .inst 0x0020102d //   187 ldy y3,y4, [scratch+256]             saber.py:72
   movk x13, #0x400, lsl #48
-  .inst 0x0020104d //   203 stx x4, [scratch+256]                        saber.py:71
+  .inst 0x0020104d //   203 stx x4, [scratch+256]                saber.py:71
   add x10, x9, #512, lsl #12
-  .inst 0x0020112a //   188 extrv x[256] = z[1::2, 2]                    saber.py:71
+  .inst 0x0020112a //   188 extrv x[256] = z[1::2, 2]            saber.py:71
   add x14, x3, #384
   movk x14, #0x500, lsl #48
-  .inst 0x0020102e //   189 ldy y5, [scratch+384]                        saber.py:72
+  .inst 0x0020102e //   189 ldy y5, [scratch+384]                saber.py:72
   movk x14, #0x400, lsl #48
-  .inst 0x0020104e //   204 stx x4, [scratch+384]                        saber.py:71
+  .inst 0x0020104e //   204 stx x4, [scratch+384]                saber.py:71
   add x6, x3, #2560
-  .inst 0x00201046 //   163 stx x0, [scratch+2560]                       saber.py:71
+  .inst 0x00201046 //   163 stx x0, [scratch+2560]               saber.py:71
   add x12, x2, #64
   movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   165 ldx x4, [s+64]                               saber.py:53
+  .inst 0x0020100c //   165 ldx x4, [s+64]                       saber.py:53
   sub x8, x8, #2304
-  .inst 0x00201028 //   166 ldy y1, [scratch+640]                        saber.py:72
+  .inst 0x00201028 //   166 ldy y1, [scratch+640]                saber.py:72
   add x15, x3, #3008
   movk x15, #0x600, lsl #48
-  .inst 0x0020106f //   166 sty y6, [scratch+3008]                       saber.py:71
+  .inst 0x0020106f //   166 sty y6, [scratch+3008]               saber.py:71
   movz x7, #0x1040
   movk x7, #0x4b0, lsl #16
-  .inst 0x00201127 //   189 extrv x[64] = z[1::2, 5]                     saber.py:71
+  .inst 0x00201127 //   189 extrv x[64] = z[1::2, 5]             saber.py:71
   add x5, x8, #128
-  .inst 0x00201045 //   205 stx x1, [scratch+768]                        saber.py:71
+  .inst 0x00201045 //   205 stx x1, [scratch+768]                saber.py:71
   add x16, x2, #0
   movk x16, #0x4000, lsl #48
-  .inst 0x00201010 //   169 ldx x0,x1, [s]                               saber.py:53
+  .inst 0x00201010 //   169 ldx x0,x1, [s]                       saber.py:53
   add x11, x3, #2688
   movk x11, #0x200, lsl #48
-  .inst 0x0020104b //   169 stx x2, [scratch+2688]                       saber.py:71
+  .inst 0x0020104b //   169 stx x2, [scratch+2688]               saber.py:71
   add x9, x3, #1024
   movk x9, #0x700, lsl #48
-  .inst 0x00201069 //   170 sty y7, [scratch+1024]                       saber.py:71
+  .inst 0x00201069 //   170 sty y7, [scratch+1024]               saber.py:71
   movz x13, #0x1180
   movk x13, #0x490, lsl #16
-  .inst 0x0020112d //   190 extrv x[384] = z[1::2, 4]                    saber.py:71
+  .inst 0x0020112d //   190 extrv x[384] = z[1::2, 4]            saber.py:71
   movz x10, #0x1080
   movk x10, #0x470, lsl #16
-  .inst 0x0020112a //   191 extrv x[128] = z[1::2, 3]                    saber.py:71
+  .inst 0x0020112a //   191 extrv x[128] = z[1::2, 3]            saber.py:71
   sub x14, x15, #2368
-  .inst 0x0020104e //   206 stx x6, [scratch+640]                        saber.py:71
+  .inst 0x0020104e //   206 stx x6, [scratch+640]                saber.py:71
   add x6, x2, #192
   movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   177 ldx x6, [s+192]                              saber.py:53
+  .inst 0x00201006 //   177 ldx x6, [s+192]                      saber.py:53
   movz x12, #0xf8ea
   movk x12, #0x7, lsl #16
-  .inst 0x002011cc //   195 mac16 z[0::2] += x[510] (*) y[234]           saber.py:55
+  .inst 0x002011cc //   195 mac16 z[0::2] += x[510] (*) y[234]   saber.py:55
   movz x8, #0xf8e4
-  .inst 0x002011c8 //   199 mac16 z[0::2] += x[62] (*) y[228]            saber.py:55
+  .inst 0x002011c8 //   199 mac16 z[0::2] += x[62] (*) y[228]    saber.py:55
   movz x15, #0xf8de
   movk x15, #0x4, lsl #16
-  .inst 0x002011cf //   203 mac16 z[0::2] += x[318] (*) y[222]           saber.py:55
+  .inst 0x002011cf //   203 mac16 z[0::2] += x[318] (*) y[222]   saber.py:55
   movz x7, #0xf8d8
   movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //   207 mac16 z[0::2] += x[382] (*) y[216]           saber.py:55
+  .inst 0x002011c7 //   207 mac16 z[0::2] += x[382] (*) y[216]   saber.py:55
   add x5, x6, #192
-  .inst 0x00201005 //   186 ldx x6, [s+384]                              saber.py:53
+  .inst 0x00201005 //   186 ldx x6, [s+384]                      saber.py:53
   add x16, x2, #256
   movk x16, #0x4400, lsl #48
-  .inst 0x00201010 //   190 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x00201010 //   190 ldx x4,x5, [s+256]                   saber.py:53
   movz x11, #0xf8d2
   movk x11, #0x3, lsl #16
-  .inst 0x002011cb //   211 mac16 z[0::2] += x[254] (*) y[210]           saber.py:55
+  .inst 0x002011cb //   211 mac16 z[0::2] += x[254] (*) y[210]   saber.py:55
   sub x9, x15, #18
-  .inst 0x002011c9 //   215 mac16 z[0::2] += x[318] (*) y[204]           saber.py:55
+  .inst 0x002011c9 //   215 mac16 z[0::2] += x[318] (*) y[204]   saber.py:55
   sub x13, x7, #18
-  .inst 0x002011cd //   219 mac16 z[0::2] += x[382] (*) y[198]           saber.py:55
+  .inst 0x002011cd //   219 mac16 z[0::2] += x[382] (*) y[198]   saber.py:55
   add x10, x3, #512
-  .inst 0x0020106a //   189 sty y0, [scratch+512]                        saber.py:71
+  .inst 0x0020106a //   189 sty y0, [scratch+512]                saber.py:71
   movz x14, #0x10c0
   movk x14, #0x410, lsl #16
-  .inst 0x0020112e //   192 extrv x[192] = z[1::2, 0]                    saber.py:71
+  .inst 0x0020112e //   192 extrv x[192] = z[1::2, 0]            saber.py:71
   movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   235 ldy y7, [scratch+512]                        saber.py:72
+  .inst 0x0020102a //   235 ldy y7, [scratch+512]                saber.py:72
   add x6, x3, #128
   movk x6, #0x300, lsl #48
-  .inst 0x00201046 //   208 stx x3, [scratch+128]                        saber.py:71
+  .inst 0x00201046 //   208 stx x3, [scratch+128]                saber.py:71
   movk x10, #0x200, lsl #48
-  .inst 0x0020104a //   235 stx x2, [scratch+512]                        saber.py:71
+  .inst 0x0020104a //   235 stx x2, [scratch+512]                saber.py:71
   add x12, x3, #896
   movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   192 ldy y4, [scratch+896]                        saber.py:72
+  .inst 0x0020102c //   192 ldy y4, [scratch+896]                saber.py:72
   add x8, x14, #3072, lsl #12
-  .inst 0x00201128 //   193 extrv x[192] = z[1::2, 6]                    saber.py:71
+  .inst 0x00201128 //   193 extrv x[192] = z[1::2, 6]            saber.py:71
   add x15, x6, #768
-  .inst 0x0020104f //   209 stx x3, [scratch+896]                        saber.py:71
+  .inst 0x0020104f //   209 stx x3, [scratch+896]                saber.py:71
   add x7, x3, #1024
   movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   216 ldy y6, [scratch+1024]                       saber.py:72
+  .inst 0x00201027 //   216 ldy y6, [scratch+1024]               saber.py:72
   add x5, x14, #3584, lsl #12
-  .inst 0x00201125 //   194 extrv x[192] = z[1::2, 7]                    saber.py:71
+  .inst 0x00201125 //   194 extrv x[192] = z[1::2, 7]            saber.py:71
   add x16, x6, #896
-  .inst 0x00201050 //   216 stx x3, [scratch+1024]                       saber.py:71
+  .inst 0x00201050 //   216 stx x3, [scratch+1024]               saber.py:71
   add x11, x3, #1152
-  .inst 0x0020102b //   194 ldy y0, [scratch+1152]                       saber.py:72
+  .inst 0x0020102b //   194 ldy y0, [scratch+1152]               saber.py:72
   movk x14, #0x510, lsl #16
-  .inst 0x0020112e //   223 extrv x[192] = z[1::2, 8]                    saber.py:71
+  .inst 0x0020112e //   223 extrv x[192] = z[1::2, 8]            saber.py:71
   movk x11, #0x300, lsl #48
-  .inst 0x0020104b //   239 stx x3, [scratch+1152]                       saber.py:71
+  .inst 0x0020104b //   239 stx x3, [scratch+1152]               saber.py:71
   add x9, x2, #384
   movk x9, #0x4300, lsl #48
-  .inst 0x00201009 //   196 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x00201009 //   196 ldx x3,x4, [s+384]                   saber.py:53
   movz x13, #0xf8c0
   movk x13, #0x3, lsl #16
-  .inst 0x002011cd //   224 mac16 z[0::2] += x[254] (*) y[192]           saber.py:55
+  .inst 0x002011cd //   224 mac16 z[0::2] += x[254] (*) y[192]   saber.py:55
   add x6, x6, #1152
-  .inst 0x00201026 //   198 ldy y3, [scratch+1280]                       saber.py:72
+  .inst 0x00201026 //   198 ldy y3, [scratch+1280]               saber.py:72
   movz x10, #0x1100
   movk x10, #0x530, lsl #16
-  .inst 0x0020112a //   228 extrv x[256] = z[1::2, 9]                    saber.py:71
+  .inst 0x0020112a //   228 extrv x[256] = z[1::2, 9]            saber.py:71
   add x12, x12, #384
-  .inst 0x0020104c //   244 stx x4, [scratch+1280]                       saber.py:71
+  .inst 0x0020104c //   244 stx x4, [scratch+1280]               saber.py:71
   add x8, x7, #3328
   movk x8, #0x200, lsl #48
-  .inst 0x00201068 //   198 sty y2, [scratch+4352]                       saber.py:72
+  .inst 0x00201068 //   198 sty y2, [scratch+4352]               saber.py:72
   sub x15, x8, #2944
-  .inst 0x0020102f //   199 ldy y2, [scratch+1408]                       saber.py:72
+  .inst 0x0020102f //   199 ldy y2, [scratch+1408]               saber.py:72
   add x7, x10, #512, lsl #12
-  .inst 0x00201127 //   229 extrv x[256] = z[1::2, 10]                   saber.py:71
+  .inst 0x00201127 //   229 extrv x[256] = z[1::2, 10]           saber.py:71
   add x5, x12, #128
-  .inst 0x00201045 //   245 stx x4, [scratch+1408]                       saber.py:71
+  .inst 0x00201045 //   245 stx x4, [scratch+1408]               saber.py:71
   add x16, x12, #3200
-  .inst 0x00201070 //   200 sty y4, [scratch+4480]                       saber.py:72
+  .inst 0x00201070 //   200 sty y4, [scratch+4480]               saber.py:72
   add x14, x12, #256
-  .inst 0x0020102e //   201 ldy y4, [scratch+1536]                       saber.py:72
+  .inst 0x0020102e //   201 ldy y4, [scratch+1536]               saber.py:72
   add x11, x10, #1024, lsl #12
-  .inst 0x0020112b //   230 extrv x[256] = z[1::2, 11]                   saber.py:71
-  .inst 0x0020104e //   246 stx x4, [scratch+1536]                       saber.py:71
+  .inst 0x0020112b //   230 extrv x[256] = z[1::2, 11]           saber.py:71
+  .inst 0x0020104e //   246 stx x4, [scratch+1536]               saber.py:71
   add x9, x6, #3328
   movk x9, #0x600, lsl #48
-  .inst 0x00201069 //   223 sty y6, [scratch+4608]                       saber.py:72
+  .inst 0x00201069 //   223 sty y6, [scratch+4608]               saber.py:72
   add x13, x3, #448
   movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   203 ldy y6, [scratch+448]                        saber.py:72
+  .inst 0x0020102d //   203 ldy y6, [scratch+448]                saber.py:72
   movz x6, #0xf16a
   movk x6, #0x7, lsl #16
-  .inst 0x002011c6 //   231 mac16 z[0::2] += x[508] (*) y[362]           saber.py:55
+  .inst 0x002011c6 //   231 mac16 z[0::2] += x[508] (*) y[362]   saber.py:55
   add x10, x13, #1216
-  .inst 0x0020102a //   204 ldy y6, [scratch+1664]                       saber.py:72
+  .inst 0x0020102a //   204 ldy y6, [scratch+1664]               saber.py:72
   add x12, x7, #1024, lsl #12
-  .inst 0x0020112c //   235 extrv x[256] = z[1::2, 12]                   saber.py:71
+  .inst 0x0020112c //   235 extrv x[256] = z[1::2, 12]           saber.py:71
   movk x10, #0x400, lsl #48
-  .inst 0x0020104a //   251 stx x4, [scratch+1664]                       saber.py:71
+  .inst 0x0020104a //   251 stx x4, [scratch+1664]               saber.py:71
   add x8, x5, #3328
   movk x8, #0x100, lsl #48
-  .inst 0x00201068 //   207 sty y1, [scratch+4736]                       saber.py:72
+  .inst 0x00201068 //   207 sty y1, [scratch+4736]               saber.py:72
   sub x15, x8, #2944
-  .inst 0x0020102f //   208 ldy y1, [scratch+1792]                       saber.py:72
+  .inst 0x0020102f //   208 ldy y1, [scratch+1792]               saber.py:72
   add x7, x7, #1536, lsl #12
-  .inst 0x00201127 //   236 extrv x[256] = z[1::2, 13]                   saber.py:71
+  .inst 0x00201127 //   236 extrv x[256] = z[1::2, 13]           saber.py:71
   add x5, x5, #384
-  .inst 0x00201045 //   252 stx x4, [scratch+1792]                       saber.py:71
+  .inst 0x00201045 //   252 stx x4, [scratch+1792]               saber.py:71
   add x16, x10, #3200
   movk x16, #0x700, lsl #48
-  .inst 0x00201070 //   242 sty y7, [scratch+4864]                       saber.py:72
+  .inst 0x00201070 //   242 sty y7, [scratch+4864]               saber.py:72
   sub x11, x16, #2944
-  .inst 0x0020102b //   212 ldy y7, [scratch+1920]                       saber.py:72
+  .inst 0x0020102b //   212 ldy y7, [scratch+1920]               saber.py:72
   add x14, x7, #512, lsl #12
-  .inst 0x0020112e //   237 extrv x[256] = z[1::2, 14]                   saber.py:71
+  .inst 0x0020112e //   237 extrv x[256] = z[1::2, 14]           saber.py:71
   add x9, x10, #256
-  .inst 0x00201049 //   253 stx x4, [scratch+1920]                       saber.py:71
+  .inst 0x00201049 //   253 stx x4, [scratch+1920]               saber.py:71
   add x6, x13, #448
   add x6, x6, #1, lsl #12
-  .inst 0x00201066 //   214 sty y6, [scratch+4992]                       saber.py:72
-  .inst 0x0020102d //   217 ldy y6, [scratch+448]                        saber.py:72
+  .inst 0x00201066 //   214 sty y6, [scratch+4992]               saber.py:72
+  .inst 0x0020102d //   217 ldy y6, [scratch+448]                saber.py:72
   movz x12, #0xf164
-  .inst 0x002011cc //   238 mac16 z[0::2] += x[60] (*) y[356]            saber.py:55
+  .inst 0x002011cc //   238 mac16 z[0::2] += x[60] (*) y[356]    saber.py:55
   add x10, x13, #1600
-  .inst 0x0020102a //   218 ldy y6, [scratch+2048]                       saber.py:72
+  .inst 0x0020102a //   218 ldy y6, [scratch+2048]               saber.py:72
   add x8, x7, #1024, lsl #12
-  .inst 0x00201128 //   242 extrv x[256] = z[1::2, 15]                   saber.py:71
+  .inst 0x00201128 //   242 extrv x[256] = z[1::2, 15]           saber.py:71
   movk x10, #0x400, lsl #48
-  .inst 0x0020104a //   258 stx x4, [scratch+2048]                       saber.py:71
+  .inst 0x0020104a //   258 stx x4, [scratch+2048]               saber.py:71
   add x15, x3, #1024
   add x15, x15, #1, lsl #12
-  .inst 0x0020106f //   220 sty y0, [scratch+5120]                       saber.py:72
+  .inst 0x0020106f //   220 sty y0, [scratch+5120]               saber.py:72
   add x7, x3, #2176
-  .inst 0x00201027 //   220 ldy y0, [scratch+2176]                       saber.py:72
+  .inst 0x00201027 //   220 ldy y0, [scratch+2176]               saber.py:72
   add x5, x8, #512, lsl #12
-  .inst 0x00201125 //   243 extrv x[256] = z[1::2, 16]                   saber.py:71
+  .inst 0x00201125 //   243 extrv x[256] = z[1::2, 16]           saber.py:71
   movk x7, #0x400, lsl #48
-  .inst 0x00201047 //   259 stx x4, [scratch+2176]                       saber.py:71
+  .inst 0x00201047 //   259 stx x4, [scratch+2176]               saber.py:71
   add x16, x7, #3072
   movk x16, #0x300, lsl #48
-  .inst 0x00201070 //   222 sty y3, [scratch+5248]                       saber.py:72
+  .inst 0x00201070 //   222 sty y3, [scratch+5248]               saber.py:72
   sub x11, x16, #2944
-  .inst 0x0020102b //   224 ldy y3, [scratch+2304]                       saber.py:72
+  .inst 0x0020102b //   224 ldy y3, [scratch+2304]               saber.py:72
   add x14, x8, #1024, lsl #12
-  .inst 0x0020112e //   244 extrv x[256] = z[1::2, 17]                   saber.py:71
+  .inst 0x0020112e //   244 extrv x[256] = z[1::2, 17]           saber.py:71
   add x9, x7, #128
-  .inst 0x00201049 //   260 stx x4, [scratch+2304]                       saber.py:71
+  .inst 0x00201049 //   260 stx x4, [scratch+2304]               saber.py:71
   add x6, x2, #128
   movk x6, #0x4200, lsl #48
-  .inst 0x00201006 //   226 ldx x2,x3, [s+128]                           saber.py:53
+  .inst 0x00201006 //   226 ldx x2,x3, [s+128]                   saber.py:53
   add x12, x7, #3200
   movk x12, #0x600, lsl #48
-  .inst 0x0020106c //   226 sty y6, [scratch+5376]                       saber.py:72
-  .inst 0x0020102d //   228 ldy y6, [scratch+448]                        saber.py:72
+  .inst 0x0020106c //   226 sty y6, [scratch+5376]               saber.py:72
+  .inst 0x0020102d //   228 ldy y6, [scratch+448]                saber.py:72
   movz x8, #0xf15e
   movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //   245 mac16 z[0::2] += x[124] (*) y[350]           saber.py:55
+  .inst 0x002011c8 //   245 mac16 z[0::2] += x[124] (*) y[350]   saber.py:55
   add x10, x13, #1984
-  .inst 0x0020102a //   229 ldy y6, [scratch+2432]                       saber.py:72
+  .inst 0x0020102a //   229 ldy y6, [scratch+2432]               saber.py:72
   add x15, x5, #1024, lsl #12
-  .inst 0x0020112f //   249 extrv x[256] = z[1::2, 18]                   saber.py:71
+  .inst 0x0020112f //   249 extrv x[256] = z[1::2, 18]           saber.py:71
   add x5, x7, #256
-  .inst 0x00201045 //   265 stx x4, [scratch+2432]                       saber.py:71
+  .inst 0x00201045 //   265 stx x4, [scratch+2432]               saber.py:71
   add x7, x7, #3328
   movk x7, #0x200, lsl #48
-  .inst 0x00201067 //   231 sty y2, [scratch+5504]                       saber.py:72
+  .inst 0x00201067 //   231 sty y2, [scratch+5504]               saber.py:72
   sub x16, x7, #2944
-  .inst 0x00201030 //   231 ldy y2, [scratch+2560]                       saber.py:72
+  .inst 0x00201030 //   231 ldy y2, [scratch+2560]               saber.py:72
   add x11, x14, #1024, lsl #12
-  .inst 0x0020112b //   250 extrv x[256] = z[1::2, 19]                   saber.py:71
+  .inst 0x0020112b //   250 extrv x[256] = z[1::2, 19]           saber.py:71
   add x14, x5, #128
-  .inst 0x0020104e //   266 stx x4, [scratch+2560]                       saber.py:71
+  .inst 0x0020104e //   266 stx x4, [scratch+2560]               saber.py:71
   add x9, x5, #3200
-  .inst 0x00201069 //   233 sty y4, [scratch+5632]                       saber.py:72
+  .inst 0x00201069 //   233 sty y4, [scratch+5632]               saber.py:72
   add x6, x5, #256
-  .inst 0x00201026 //   233 ldy y4, [scratch+2688]                       saber.py:72
+  .inst 0x00201026 //   233 ldy y4, [scratch+2688]               saber.py:72
   add x12, x11, #512, lsl #12
-  .inst 0x0020112c //   251 extrv x[256] = z[1::2, 20]                   saber.py:71
-  .inst 0x00201046 //   267 stx x4, [scratch+2688]                       saber.py:71
+  .inst 0x0020112c //   251 extrv x[256] = z[1::2, 20]           saber.py:71
+  .inst 0x00201046 //   267 stx x4, [scratch+2688]               saber.py:71
   add x8, x10, #3328
-  .inst 0x00201068 //   236 sty y6, [scratch+5760]                       saber.py:72
-  .inst 0x0020102d //   236 ldy y6, [scratch+448]                        saber.py:72
+  .inst 0x00201068 //   236 sty y6, [scratch+5760]               saber.py:72
+  .inst 0x0020102d //   236 ldy y6, [scratch+448]                saber.py:72
   movz x10, #0xf158
   movk x10, #0x2, lsl #16
-  .inst 0x002011ca //   252 mac16 z[0::2] += x[188] (*) y[344]           saber.py:55
+  .inst 0x002011ca //   252 mac16 z[0::2] += x[188] (*) y[344]   saber.py:55
   add x15, x13, #2368
-  .inst 0x0020102f //   237 ldy y6, [scratch+2816]                       saber.py:72
+  .inst 0x0020102f //   237 ldy y6, [scratch+2816]               saber.py:72
   add x5, x11, #1024, lsl #12
-  .inst 0x00201125 //   256 extrv x[256] = z[1::2, 21]                   saber.py:71
+  .inst 0x00201125 //   256 extrv x[256] = z[1::2, 21]           saber.py:71
   movk x15, #0x400, lsl #48
-  .inst 0x0020104f //   272 stx x4, [scratch+2816]                       saber.py:71
+  .inst 0x0020104f //   272 stx x4, [scratch+2816]               saber.py:71
   add x7, x6, #3200
   movk x7, #0x100, lsl #48
-  .inst 0x00201067 //   238 sty y1, [scratch+5888]                       saber.py:72
+  .inst 0x00201067 //   238 sty y1, [scratch+5888]               saber.py:72
   sub x16, x7, #2944
-  .inst 0x00201030 //   238 ldy y1, [scratch+2944]                       saber.py:72
+  .inst 0x00201030 //   238 ldy y1, [scratch+2944]               saber.py:72
   add x11, x11, #1536, lsl #12
-  .inst 0x0020112b //   257 extrv x[256] = z[1::2, 22]                   saber.py:71
+  .inst 0x0020112b //   257 extrv x[256] = z[1::2, 22]           saber.py:71
   add x14, x6, #256
-  .inst 0x0020104e //   273 stx x4, [scratch+2944]                       saber.py:71
+  .inst 0x0020104e //   273 stx x4, [scratch+2944]               saber.py:71
   add x9, x3, #1920
   add x9, x9, #1, lsl #12
-  .inst 0x00201069 //   240 sty y0, [scratch+6016]                       saber.py:72
+  .inst 0x00201069 //   240 sty y0, [scratch+6016]               saber.py:72
   add x12, x3, #3072
-  .inst 0x0020102c //   240 ldy y0, [scratch+3072]                       saber.py:72
+  .inst 0x0020102c //   240 ldy y0, [scratch+3072]               saber.py:72
   add x6, x5, #1024, lsl #12
-  .inst 0x00201126 //   258 extrv x[256] = z[1::2, 23]                   saber.py:71
+  .inst 0x00201126 //   258 extrv x[256] = z[1::2, 23]           saber.py:71
   movk x12, #0x400, lsl #48
-  .inst 0x0020104c //   274 stx x4, [scratch+3072]                       saber.py:71
+  .inst 0x0020104c //   274 stx x4, [scratch+3072]               saber.py:71
   add x8, x2, #256
   movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   242 ldx x4, [s+256]                              saber.py:53
+  .inst 0x00201008 //   242 ldx x4, [s+256]                      saber.py:53
   add x10, x9, #128
   movk x10, #0x600, lsl #48
-  .inst 0x0020106a //   247 sty y6, [scratch+6144]                       saber.py:72
-  .inst 0x0020102d //   243 ldy y6, [scratch+448]                        saber.py:72
+  .inst 0x0020106a //   247 sty y6, [scratch+6144]               saber.py:72
+  .inst 0x0020102d //   243 ldy y6, [scratch+448]                saber.py:72
   movz x5, #0xf152
   movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //   259 mac16 z[0::2] += x[252] (*) y[338]           saber.py:55
+  .inst 0x002011c5 //   259 mac16 z[0::2] += x[252] (*) y[338]   saber.py:55
   add x15, x13, #2752
-  .inst 0x0020102f //   244 ldy y6, [scratch+3200]                       saber.py:72
+  .inst 0x0020102f //   244 ldy y6, [scratch+3200]               saber.py:72
   movz x7, #0x10c0
   movk x7, #0x710, lsl #16
-  .inst 0x00201127 //   263 extrv x[192] = z[1::2, 24]                   saber.py:71
+  .inst 0x00201127 //   263 extrv x[192] = z[1::2, 24]           saber.py:71
   movk x15, #0x300, lsl #48
-  .inst 0x0020104f //   279 stx x3, [scratch+3200]                       saber.py:71
+  .inst 0x0020104f //   279 stx x3, [scratch+3200]               saber.py:71
   add x16, x15, #3072
-  .inst 0x00201070 //   248 sty y3, [scratch+6272]                       saber.py:72
+  .inst 0x00201070 //   248 sty y3, [scratch+6272]               saber.py:72
   add x11, x15, #128
-  .inst 0x0020102b //   246 ldy y3, [scratch+3328]                       saber.py:72
+  .inst 0x0020102b //   246 ldy y3, [scratch+3328]               saber.py:72
   add x14, x7, #512, lsl #12
-  .inst 0x0020112e //   264 extrv x[192] = z[1::2, 25]                   saber.py:71
-  .inst 0x0020104b //   280 stx x3, [scratch+3328]                       saber.py:71
+  .inst 0x0020112e //   264 extrv x[192] = z[1::2, 25]           saber.py:71
+  .inst 0x0020104b //   280 stx x3, [scratch+3328]               saber.py:71
   add x9, x9, #320
   movk x9, #0x700, lsl #48
-  .inst 0x00201069 //   249 sty y7, [scratch+6336]                       saber.py:72
+  .inst 0x00201069 //   249 sty y7, [scratch+6336]               saber.py:72
   sub x6, x9, #2880
-  .inst 0x00201026 //   248 ldy y7, [scratch+3456]                       saber.py:72
+  .inst 0x00201026 //   248 ldy y7, [scratch+3456]               saber.py:72
   add x12, x7, #1024, lsl #12
-  .inst 0x0020112c //   265 extrv x[192] = z[1::2, 26]                   saber.py:71
+  .inst 0x0020112c //   265 extrv x[192] = z[1::2, 26]           saber.py:71
   add x8, x15, #256
-  .inst 0x00201048 //   281 stx x3, [scratch+3456]                       saber.py:71
+  .inst 0x00201048 //   281 stx x3, [scratch+3456]               saber.py:71
   add x10, x10, #256
-  .inst 0x0020106a //   254 sty y6, [scratch+6400]                       saber.py:72
-  .inst 0x0020102d //   250 ldy y6, [scratch+448]                        saber.py:72
+  .inst 0x0020106a //   254 sty y6, [scratch+6400]               saber.py:72
+  .inst 0x0020102d //   250 ldy y6, [scratch+448]                saber.py:72
   movz x5, #0xf14c
   movk x5, #0x4, lsl #16
-  .inst 0x002011c5 //   266 mac16 z[0::2] += x[316] (*) y[332]           saber.py:55
+  .inst 0x002011c5 //   266 mac16 z[0::2] += x[316] (*) y[332]   saber.py:55
   add x7, x13, #3136
-  .inst 0x00201027 //   251 ldy y6, [scratch+3584]                       saber.py:72
+  .inst 0x00201027 //   251 ldy y6, [scratch+3584]               saber.py:72
   add x15, x12, #512, lsl #12
-  .inst 0x0020112f //   270 extrv x[192] = z[1::2, 27]                   saber.py:71
+  .inst 0x0020112f //   270 extrv x[192] = z[1::2, 27]           saber.py:71
   movk x7, #0x300, lsl #48
-  .inst 0x00201047 //   286 stx x3, [scratch+3584]                       saber.py:71
+  .inst 0x00201047 //   286 stx x3, [scratch+3584]               saber.py:71
   add x16, x7, #2880
   movk x16, #0x200, lsl #48
-  .inst 0x00201070 //   255 sty y2, [scratch+6464]                       saber.py:72
+  .inst 0x00201070 //   255 sty y2, [scratch+6464]               saber.py:72
   sub x14, x16, #2752
-  .inst 0x0020102e //   253 ldy y2, [scratch+3712]                       saber.py:72
+  .inst 0x0020102e //   253 ldy y2, [scratch+3712]               saber.py:72
   add x11, x12, #1024, lsl #12
-  .inst 0x0020112b //   271 extrv x[192] = z[1::2, 28]                   saber.py:71
+  .inst 0x0020112b //   271 extrv x[192] = z[1::2, 28]           saber.py:71
   add x9, x7, #128
-  .inst 0x00201049 //   287 stx x3, [scratch+3712]                       saber.py:71
+  .inst 0x00201049 //   287 stx x3, [scratch+3712]               saber.py:71
   add x6, x7, #2944
   movk x6, #0x400, lsl #48
-  .inst 0x00201066 //   256 sty y4, [scratch+6528]                       saber.py:72
+  .inst 0x00201066 //   256 sty y4, [scratch+6528]               saber.py:72
   sub x12, x6, #2688
-  .inst 0x0020102c //   255 ldy y4, [scratch+3840]                       saber.py:72
+  .inst 0x0020102c //   255 ldy y4, [scratch+3840]               saber.py:72
   add x8, x11, #512, lsl #12
-  .inst 0x00201128 //   272 extrv x[192] = z[1::2, 29]                   saber.py:71
+  .inst 0x00201128 //   272 extrv x[192] = z[1::2, 29]           saber.py:71
   add x10, x7, #256
-  .inst 0x0020104a //   288 stx x3, [scratch+3840]                       saber.py:71
+  .inst 0x0020104a //   288 stx x3, [scratch+3840]               saber.py:71
   add x5, x13, #2048
   add x5, x5, #1, lsl #12
-  .inst 0x00201065 //   261 sty y6, [scratch+6592]                       saber.py:72
-  .inst 0x0020102d //   257 ldy y6, [scratch+448]                        saber.py:72
+  .inst 0x00201065 //   261 sty y6, [scratch+6592]               saber.py:72
+  .inst 0x0020102d //   257 ldy y6, [scratch+448]                saber.py:72
   movz x15, #0xf146
   movk x15, #0x5, lsl #16
-  .inst 0x002011cf //   273 mac16 z[0::2] += x[380] (*) y[326]           saber.py:55
+  .inst 0x002011cf //   273 mac16 z[0::2] += x[380] (*) y[326]   saber.py:55
   add x7, x13, #3520
-  .inst 0x00201027 //   258 ldy y6, [scratch+3968]                       saber.py:72
+  .inst 0x00201027 //   258 ldy y6, [scratch+3968]               saber.py:72
   add x16, x11, #1024, lsl #12
-  .inst 0x00201130 //   277 extrv x[192] = z[1::2, 30]                   saber.py:71
+  .inst 0x00201130 //   277 extrv x[192] = z[1::2, 30]           saber.py:71
   movk x7, #0x300, lsl #48
-  .inst 0x00201047 //   293 stx x3, [scratch+3968]                       saber.py:71
+  .inst 0x00201047 //   293 stx x3, [scratch+3968]               saber.py:71
   add x14, x5, #64
   movk x14, #0x100, lsl #48
-  .inst 0x0020106e //   262 sty y1, [scratch+6656]                       saber.py:72
+  .inst 0x0020106e //   262 sty y1, [scratch+6656]               saber.py:72
   sub x11, x14, #2560
-  .inst 0x0020102b //   260 ldy y1, [scratch+4096]                       saber.py:72
+  .inst 0x0020102b //   260 ldy y1, [scratch+4096]               saber.py:72
   add x9, x8, #1024, lsl #12
-  .inst 0x00201129 //   278 extrv x[192] = z[1::2, 31]                   saber.py:71
+  .inst 0x00201129 //   278 extrv x[192] = z[1::2, 31]           saber.py:71
   add x6, x7, #128
-  .inst 0x00201046 //   294 stx x3, [scratch+4096]                       saber.py:71
+  .inst 0x00201046 //   294 stx x3, [scratch+4096]               saber.py:71
   add x12, x1, #3776
   movk x12, #0x100, lsl #48
-  .inst 0x0020108c //   283 ldz z1, [a+3776]                             saber.py:63
+  .inst 0x0020108c //   283 ldz z1, [a+3776]                     saber.py:63
   add x8, x2, #384
   movk x8, #0x4300, lsl #48
-  .inst 0x00201008 //   262 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x00201008 //   262 ldx x3,x4, [s+384]                   saber.py:53
   movz x10, #0xf140
   movk x10, #0x3, lsl #16
-  .inst 0x002011ca //   279 mac16 z[0::2] += x[252] (*) y[320]           saber.py:55
+  .inst 0x002011ca //   279 mac16 z[0::2] += x[252] (*) y[320]   saber.py:55
   add x5, x1, #768
   movk x5, #0x300, lsl #48
-  .inst 0x00201085 //   284 ldz z3, [a+768]                              saber.py:63
+  .inst 0x00201085 //   284 ldz z3, [a+768]                      saber.py:63
   add x13, x1, #2304
   movk x13, #0x500, lsl #48
-  .inst 0x0020108d //   285 ldz z5, [a+2304]                             saber.py:63
+  .inst 0x0020108d //   285 ldz z5, [a+2304]                     saber.py:63
   add x15, x1, #3840
   movk x15, #0x700, lsl #48
-  .inst 0x0020108f //   286 ldz z7, [a+3840]                             saber.py:63
+  .inst 0x0020108f //   286 ldz z7, [a+3840]                     saber.py:63
   add x16, x7, #896
   movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   288 ldy y5, [scratch+4864]                       saber.py:72
+  .inst 0x00201030 //   288 ldy y5, [scratch+4864]               saber.py:72
   add x7, x7, #2752
   movk x7, #0x600, lsl #48
-  .inst 0x00201067 //   268 sty y6, [scratch+6720]                       saber.py:72
+  .inst 0x00201067 //   268 sty y6, [scratch+6720]               saber.py:72
   add x14, x3, #576
   movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   267 ldy y6, [scratch+576]                        saber.py:72
+  .inst 0x0020102e //   267 ldy y6, [scratch+576]                saber.py:72
   movz x11, #0xe96a
   movk x11, #0x7, lsl #16
-  .inst 0x002011cb //   295 mac16 z[0::2] += x[506] (*) y[362]           saber.py:55
+  .inst 0x002011cb //   295 mac16 z[0::2] += x[506] (*) y[362]   saber.py:55
   add x9, x1, #832
   movk x9, #0x900, lsl #48
-  .inst 0x00201089 //   287 ldz z9, [a+832]                              saber.py:63
+  .inst 0x00201089 //   287 ldz z9, [a+832]                      saber.py:63
   add x6, x1, #2368
   movk x6, #0xb00, lsl #48
-  .inst 0x00201086 //   288 ldz z11, [a+2368]                            saber.py:63
+  .inst 0x00201086 //   288 ldz z11, [a+2368]                    saber.py:63
   add x12, x1, #3904
   movk x12, #0xd00, lsl #48
-  .inst 0x0020108c //   289 ldz z13, [a+3904]                            saber.py:63
+  .inst 0x0020108c //   289 ldz z13, [a+3904]                    saber.py:63
   movz x8, #0xe964
-  .inst 0x002011c8 //   299 mac16 z[0::2] += x[58] (*) y[356]            saber.py:55
+  .inst 0x002011c8 //   299 mac16 z[0::2] += x[58] (*) y[356]    saber.py:55
   add x10, x1, #896
   movk x10, #0xf00, lsl #48
-  .inst 0x0020108a //   290 ldz z15, [a+896]                             saber.py:63
+  .inst 0x0020108a //   290 ldz z15, [a+896]                     saber.py:63
   add x5, x1, #2432
   movk x5, #0x1100, lsl #48
-  .inst 0x00201085 //   291 ldz z17, [a+2432]                            saber.py:63
+  .inst 0x00201085 //   291 ldz z17, [a+2432]                    saber.py:63
   add x13, x1, #3968
   movk x13, #0x1300, lsl #48
-  .inst 0x0020108d //   292 ldz z19, [a+3968]                            saber.py:63
+  .inst 0x0020108d //   292 ldz z19, [a+3968]                    saber.py:63
   movz x15, #0xe95e
   movk x15, #0x1, lsl #16
-  .inst 0x002011cf //   303 mac16 z[0::2] += x[122] (*) y[350]           saber.py:55
+  .inst 0x002011cf //   303 mac16 z[0::2] += x[122] (*) y[350]   saber.py:55
   add x7, x1, #960
   movk x7, #0x1500, lsl #48
-  .inst 0x00201087 //   293 ldz z21, [a+960]                             saber.py:63
+  .inst 0x00201087 //   293 ldz z21, [a+960]                     saber.py:63
   add x14, x1, #2496
   movk x14, #0x1700, lsl #48
-  .inst 0x0020108e //   294 ldz z23, [a+2496]                            saber.py:63
+  .inst 0x0020108e //   294 ldz z23, [a+2496]                    saber.py:63
   add x11, x1, #4032
   movk x11, #0x1900, lsl #48
-  .inst 0x0020108b //   307 ldz z25, [a+4032]                            saber.py:63
+  .inst 0x0020108b //   307 ldz z25, [a+4032]                    saber.py:63
   add x9, x2, #192
   movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   289 ldx x3, [s+192]                              saber.py:53
+  .inst 0x00201009 //   289 ldx x3, [s+192]                      saber.py:53
   movz x6, #0xe958
   movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //   308 mac16 z[0::2] += x[186] (*) y[344]           saber.py:55
+  .inst 0x002011c6 //   308 mac16 z[0::2] += x[186] (*) y[344]   saber.py:55
   movz x12, #0x1080
   movk x12, #0x410, lsl #16
-  .inst 0x0020112c //   312 extrv x[128] = z[1::2, 0]                    saber.py:71
+  .inst 0x0020112c //   312 extrv x[128] = z[1::2, 0]            saber.py:71
   add x8, x3, #192
   movk x8, #0x200, lsl #48
-  .inst 0x00201048 //   328 stx x2, [scratch+192]                        saber.py:71
+  .inst 0x00201048 //   328 stx x2, [scratch+192]                saber.py:71
   add x10, x12, #512, lsl #12
-  .inst 0x0020112a //   313 extrv x[128] = z[1::2, 1]                    saber.py:71
+  .inst 0x0020112a //   313 extrv x[128] = z[1::2, 1]            saber.py:71
   add x5, x8, #128
-  .inst 0x00201045 //   329 stx x2, [scratch+320]                        saber.py:71
+  .inst 0x00201045 //   329 stx x2, [scratch+320]                saber.py:71
   movz x13, #0x1540
   movk x13, #0x450, lsl #16
-  .inst 0x0020112d //   314 extrv y[320] = z[1::2, 2]                    saber.py:71
+  .inst 0x0020112d //   314 extrv y[320] = z[1::2, 2]            saber.py:71
   add x15, x3, #448
   movk x15, #0x500, lsl #48
-  .inst 0x0020106f //   330 sty y5, [scratch+448]                        saber.py:71
+  .inst 0x0020106f //   330 sty y5, [scratch+448]                saber.py:71
   add x7, x2, #256
   movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   292 ldx x4, [s+256]                              saber.py:53
-  .inst 0x00201030 //   295 ldy y5, [scratch+4864]                       saber.py:72
+  .inst 0x00201007 //   292 ldx x4, [s+256]                      saber.py:53
+  .inst 0x00201030 //   295 ldy y5, [scratch+4864]               saber.py:72
   movz x14, #0xe952
   movk x14, #0x3, lsl #16
-  .inst 0x002011ce //   315 mac16 z[0::2] += x[250] (*) y[338]           saber.py:55
+  .inst 0x002011ce //   315 mac16 z[0::2] += x[250] (*) y[338]   saber.py:55
   add x11, x12, #1536, lsl #12
-  .inst 0x0020112b //   319 extrv x[128] = z[1::2, 3]                    saber.py:71
+  .inst 0x0020112b //   319 extrv x[128] = z[1::2, 3]            saber.py:71
   add x9, x8, #384
-  .inst 0x00201049 //   335 stx x2, [scratch+576]                        saber.py:71
+  .inst 0x00201049 //   335 stx x2, [scratch+576]                saber.py:71
   add x6, x15, #256
-  .inst 0x00201026 //   296 ldy y5, [scratch+704]                        saber.py:72
+  .inst 0x00201026 //   296 ldy y5, [scratch+704]                saber.py:72
   add x12, x12, #2048, lsl #12
-  .inst 0x0020112c //   320 extrv x[128] = z[1::2, 4]                    saber.py:71
+  .inst 0x0020112c //   320 extrv x[128] = z[1::2, 4]            saber.py:71
   add x8, x8, #512
-  .inst 0x00201048 //   336 stx x2, [scratch+704]                        saber.py:71
+  .inst 0x00201048 //   336 stx x2, [scratch+704]                saber.py:71
   add x10, x16, #1920
   movk x10, #0x300, lsl #48
-  .inst 0x0020106a //   296 sty y3, [scratch+6784]                       saber.py:72
+  .inst 0x0020106a //   296 sty y3, [scratch+6784]               saber.py:72
   add x5, x3, #832
   movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   297 ldy y3, [scratch+832]                        saber.py:72
+  .inst 0x00201025 //   297 ldy y3, [scratch+832]                saber.py:72
   add x13, x11, #1024, lsl #12
-  .inst 0x0020112d //   321 extrv x[128] = z[1::2, 5]                    saber.py:71
+  .inst 0x0020112d //   321 extrv x[128] = z[1::2, 5]            saber.py:71
   movk x5, #0x200, lsl #48
-  .inst 0x00201045 //   337 stx x2, [scratch+832]                        saber.py:71
+  .inst 0x00201045 //   337 stx x2, [scratch+832]                saber.py:71
   add x15, x16, #1984
-  .inst 0x0020106f //   303 sty y5, [scratch+6848]                       saber.py:72
-  .inst 0x00201030 //   302 ldy y5, [scratch+4864]                       saber.py:72
+  .inst 0x0020106f //   303 sty y5, [scratch+6848]               saber.py:72
+  .inst 0x00201030 //   302 ldy y5, [scratch+4864]               saber.py:72
   movz x7, #0xe94c
   movk x7, #0x4, lsl #16
-  .inst 0x002011c7 //   322 mac16 z[0::2] += x[314] (*) y[332]           saber.py:55
+  .inst 0x002011c7 //   322 mac16 z[0::2] += x[314] (*) y[332]   saber.py:55
   add x14, x6, #256
-  .inst 0x0020102e //   300 ldy y5, [scratch+960]                        saber.py:72
+  .inst 0x0020102e //   300 ldy y5, [scratch+960]                saber.py:72
   add x11, x11, #1536, lsl #12
-  .inst 0x0020112b //   326 extrv x[128] = z[1::2, 6]                    saber.py:71
+  .inst 0x0020112b //   326 extrv x[128] = z[1::2, 6]            saber.py:71
   add x9, x5, #128
-  .inst 0x00201049 //   342 stx x2, [scratch+960]                        saber.py:71
+  .inst 0x00201049 //   342 stx x2, [scratch+960]                saber.py:71
   add x6, x16, #2048
   movk x6, #0x700, lsl #48
-  .inst 0x00201066 //   302 sty y7, [scratch+6912]                       saber.py:72
+  .inst 0x00201066 //   302 sty y7, [scratch+6912]               saber.py:72
   add x12, x3, #1088
   movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   303 ldy y7, [scratch+1088]                       saber.py:72
+  .inst 0x0020102c //   303 ldy y7, [scratch+1088]               saber.py:72
   add x8, x16, #2112
   movk x8, #0x100, lsl #48
-  .inst 0x00201068 //   304 sty y1, [scratch+6976]                       saber.py:72
+  .inst 0x00201068 //   304 sty y1, [scratch+6976]               saber.py:72
   movz x10, #0x1440
   movk x10, #0x4f0, lsl #16
-  .inst 0x0020112a //   327 extrv y[64] = z[1::2, 7]                     saber.py:71
+  .inst 0x0020112a //   327 extrv y[64] = z[1::2, 7]             saber.py:71
   movk x12, #0x100, lsl #48
-  .inst 0x0020106c //   343 sty y1, [scratch+1088]                       saber.py:71
+  .inst 0x0020106c //   343 sty y1, [scratch+1088]               saber.py:71
   add x13, x12, #128
-  .inst 0x0020102d //   305 ldy y1, [scratch+1216]                       saber.py:72
+  .inst 0x0020102d //   305 ldy y1, [scratch+1216]               saber.py:72
   add x5, x16, #2176
   movk x5, #0x4400, lsl #48
-  .inst 0x00201065 //   307 sty y4,y5, [scratch+7040]                    saber.py:72
+  .inst 0x00201065 //   307 sty y4,y5, [scratch+7040]            saber.py:72
   movz x15, #0x1500
   movk x15, #0x510, lsl #16
-  .inst 0x0020112f //   328 extrv y[256] = z[1::2, 8]                    saber.py:71
+  .inst 0x0020112f //   328 extrv y[256] = z[1::2, 8]            saber.py:71
   movk x13, #0x400, lsl #48
-  .inst 0x0020106d //   344 sty y4, [scratch+1216]                       saber.py:71
-  .inst 0x00201030 //   309 ldy y5, [scratch+4864]                       saber.py:72
+  .inst 0x0020106d //   344 sty y4, [scratch+1216]               saber.py:71
+  .inst 0x00201030 //   309 ldy y5, [scratch+4864]               saber.py:72
   movz x7, #0xe946
   movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //   329 mac16 z[0::2] += x[378] (*) y[326]           saber.py:55
+  .inst 0x002011c7 //   329 mac16 z[0::2] += x[378] (*) y[326]   saber.py:55
   add x14, x13, #128
-  .inst 0x0020102e //   310 ldy y4, [scratch+1344]                       saber.py:72
+  .inst 0x0020102e //   310 ldy y4, [scratch+1344]               saber.py:72
   movz x11, #0x1580
   movk x11, #0x530, lsl #16
-  .inst 0x0020112b //   333 extrv y[384] = z[1::2, 9]                    saber.py:71
+  .inst 0x0020112b //   333 extrv y[384] = z[1::2, 9]            saber.py:71
   movk x14, #0x600, lsl #48
-  .inst 0x0020106e //   349 sty y6, [scratch+1344]                       saber.py:71
+  .inst 0x0020106e //   349 sty y6, [scratch+1344]               saber.py:71
   add x9, x14, #128
-  .inst 0x00201029 //   313 ldy y6, [scratch+1472]                       saber.py:72
+  .inst 0x00201029 //   313 ldy y6, [scratch+1472]               saber.py:72
   movz x6, #0x1540
   movk x6, #0x550, lsl #16
-  .inst 0x00201126 //   334 extrv y[320] = z[1::2, 10]                   saber.py:71
+  .inst 0x00201126 //   334 extrv y[320] = z[1::2, 10]           saber.py:71
   sub x8, x16, #3392
-  .inst 0x00201068 //   350 sty y5, [scratch+1472]                       saber.py:71
+  .inst 0x00201068 //   350 sty y5, [scratch+1472]               saber.py:71
   sub x10, x16, #3264
-  .inst 0x0020102a //   315 ldy y5, [scratch+1600]                       saber.py:72
+  .inst 0x0020102a //   315 ldy y5, [scratch+1600]               saber.py:72
   movz x12, #0x1080
   movk x12, #0x570, lsl #16
-  .inst 0x0020112c //   335 extrv x[128] = z[1::2, 11]                   saber.py:71
+  .inst 0x0020112c //   335 extrv x[128] = z[1::2, 11]           saber.py:71
   movk x10, #0x200, lsl #48
-  .inst 0x0020104a //   351 stx x2, [scratch+1600]                       saber.py:71
+  .inst 0x0020104a //   351 stx x2, [scratch+1600]               saber.py:71
   add x5, x2, #384
   movk x5, #0x4200, lsl #48
-  .inst 0x00201005 //   316 ldx x2,x3, [s+384]                           saber.py:53
+  .inst 0x00201005 //   316 ldx x2,x3, [s+384]                   saber.py:53
   add x15, x16, #2304
   movk x15, #0x200, lsl #48
-  .inst 0x0020106f //   317 sty y2, [scratch+7168]                       saber.py:72
+  .inst 0x0020106f //   317 sty y2, [scratch+7168]               saber.py:72
   movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   318 ldy y2, [scratch+4864]                       saber.py:72
+  .inst 0x00201030 //   318 ldy y2, [scratch+4864]               saber.py:72
   movz x13, #0xe880
   movk x13, #0x2, lsl #16
-  .inst 0x002011cd //   336 mac16 z[0::2] += x[186] (*) y[128]           saber.py:55
+  .inst 0x002011cd //   336 mac16 z[0::2] += x[186] (*) y[128]   saber.py:55
   sub x7, x16, #3136
-  .inst 0x00201027 //   319 ldy y2, [scratch+1728]                       saber.py:72
+  .inst 0x00201027 //   319 ldy y2, [scratch+1728]               saber.py:72
   movz x11, #0x10c0
   movk x11, #0x590, lsl #16
-  .inst 0x0020112b //   340 extrv x[192] = z[1::2, 12]                   saber.py:71
+  .inst 0x0020112b //   340 extrv x[192] = z[1::2, 12]           saber.py:71
   movk x7, #0x300, lsl #48
-  .inst 0x00201047 //   356 stx x3, [scratch+1728]                       saber.py:71
+  .inst 0x00201047 //   356 stx x3, [scratch+1728]               saber.py:71
   add x14, x16, #2368
-  .inst 0x0020106e //   327 sty y2, [scratch+7232]                       saber.py:72
+  .inst 0x0020106e //   327 sty y2, [scratch+7232]               saber.py:72
   sub x9, x16, #3008
-  .inst 0x00201029 //   321 ldy y2, [scratch+1856]                       saber.py:72
+  .inst 0x00201029 //   321 ldy y2, [scratch+1856]               saber.py:72
   add x6, x11, #512, lsl #12
-  .inst 0x00201126 //   341 extrv x[192] = z[1::2, 13]                   saber.py:71
+  .inst 0x00201126 //   341 extrv x[192] = z[1::2, 13]           saber.py:71
   movk x9, #0x300, lsl #48
-  .inst 0x00201049 //   357 stx x3, [scratch+1856]                       saber.py:71
+  .inst 0x00201049 //   357 stx x3, [scratch+1856]               saber.py:71
   add x8, x3, #2112
   add x8, x8, #1, lsl #12
-  .inst 0x00201068 //   323 sty y0, [scratch+6208]                       saber.py:72
+  .inst 0x00201068 //   323 sty y0, [scratch+6208]               saber.py:72
   add x12, x3, #1984
-  .inst 0x0020102c //   323 ldy y0, [scratch+1984]                       saber.py:72
+  .inst 0x0020102c //   323 ldy y0, [scratch+1984]               saber.py:72
   add x10, x11, #1024, lsl #12
-  .inst 0x0020112a //   342 extrv x[192] = z[1::2, 14]                   saber.py:71
+  .inst 0x0020112a //   342 extrv x[192] = z[1::2, 14]           saber.py:71
   movk x12, #0x300, lsl #48
-  .inst 0x0020104c //   358 stx x3, [scratch+1984]                       saber.py:71
+  .inst 0x0020104c //   358 stx x3, [scratch+1984]               saber.py:71
   add x5, x8, #1088
   movk x5, #0x4500, lsl #48
-  .inst 0x00201065 //   325 sty y5,y6, [scratch+7296]                    saber.py:72
+  .inst 0x00201065 //   325 sty y5,y6, [scratch+7296]            saber.py:72
   sub x15, x8, #1472
   movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   325 ldy y5, [scratch+4736]                       saber.py:72
+  .inst 0x0020102f //   325 ldy y5, [scratch+4736]               saber.py:72
   add x16, x8, #640
   movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   349 ldy y6, [scratch+6848]                       saber.py:72
+  .inst 0x00201030 //   349 ldy y6, [scratch+6848]               saber.py:72
   movz x13, #0xe16a
   movk x13, #0x7, lsl #16
-  .inst 0x002011cd //   356 mac16 z[0::2] += x[504] (*) y[362]           saber.py:55
+  .inst 0x002011cd //   356 mac16 z[0::2] += x[504] (*) y[362]   saber.py:55
   sub x11, x15, #2624
-  .inst 0x0020102b //   327 ldy y5, [scratch+2112]                       saber.py:72
+  .inst 0x0020102b //   327 ldy y5, [scratch+2112]               saber.py:72
   movz x7, #0x1580
   movk x7, #0x5f0, lsl #16
-  .inst 0x00201127 //   343 extrv y[384] = z[1::2, 15]                   saber.py:71
+  .inst 0x00201127 //   343 extrv y[384] = z[1::2, 15]           saber.py:71
   movk x11, #0x600, lsl #48
-  .inst 0x0020106b //   359 sty y6, [scratch+2112]                       saber.py:71
+  .inst 0x0020106b //   359 sty y6, [scratch+2112]               saber.py:71
   add x14, x11, #128
-  .inst 0x0020102e //   329 ldy y6, [scratch+2240]                       saber.py:72
+  .inst 0x0020102e //   329 ldy y6, [scratch+2240]               saber.py:72
   add x6, x16, #576
-  .inst 0x00201066 //   338 sty y6, [scratch+7424]                       saber.py:72
+  .inst 0x00201066 //   338 sty y6, [scratch+7424]               saber.py:72
   add x9, x7, #512, lsl #12
-  .inst 0x00201129 //   344 extrv y[384] = z[1::2, 16]                   saber.py:71
-  .inst 0x0020106e //   360 sty y6, [scratch+2240]                       saber.py:71
+  .inst 0x00201129 //   344 extrv y[384] = z[1::2, 16]           saber.py:71
+  .inst 0x0020106e //   360 sty y6, [scratch+2240]               saber.py:71
   add x8, x11, #256
-  .inst 0x00201028 //   331 ldy y6, [scratch+2368]                       saber.py:72
+  .inst 0x00201028 //   331 ldy y6, [scratch+2368]               saber.py:72
   add x10, x16, #640
-  .inst 0x0020106a //   339 sty y6, [scratch+7488]                       saber.py:72
+  .inst 0x0020106a //   339 sty y6, [scratch+7488]               saber.py:72
   add x12, x7, #1024, lsl #12
-  .inst 0x0020112c //   345 extrv y[384] = z[1::2, 17]                   saber.py:71
-  .inst 0x00201068 //   361 sty y6, [scratch+2368]                       saber.py:71
+  .inst 0x0020112c //   345 extrv y[384] = z[1::2, 17]           saber.py:71
+  .inst 0x00201068 //   361 sty y6, [scratch+2368]               saber.py:71
   add x5, x15, #2816
-  .inst 0x00201065 //   334 sty y5, [scratch+7552]                       saber.py:72
-  .inst 0x0020102f //   333 ldy y5, [scratch+4736]                       saber.py:72
-  .inst 0x00201030 //   356 ldy y6, [scratch+6848]                       saber.py:72
+  .inst 0x00201065 //   334 sty y5, [scratch+7552]               saber.py:72
+  .inst 0x0020102f //   333 ldy y5, [scratch+4736]               saber.py:72
+  .inst 0x00201030 //   356 ldy y6, [scratch+6848]               saber.py:72
   movz x13, #0xe164
-  .inst 0x002011cd //   363 mac16 z[0::2] += x[56] (*) y[356]            saber.py:55
+  .inst 0x002011cd //   363 mac16 z[0::2] += x[56] (*) y[356]    saber.py:55
   sub x7, x15, #2240
-  .inst 0x00201027 //   335 ldy y5, [scratch+2496]                       saber.py:72
+  .inst 0x00201027 //   335 ldy y5, [scratch+2496]               saber.py:72
   add x11, x9, #1024, lsl #12
-  .inst 0x0020112b //   346 extrv y[384] = z[1::2, 18]                   saber.py:71
+  .inst 0x0020112b //   346 extrv y[384] = z[1::2, 18]           saber.py:71
   movk x7, #0x600, lsl #48
-  .inst 0x00201067 //   362 sty y6, [scratch+2496]                       saber.py:71
+  .inst 0x00201067 //   362 sty y6, [scratch+2496]               saber.py:71
   add x6, x7, #128
-  .inst 0x00201026 //   337 ldy y6, [scratch+2624]                       saber.py:72
+  .inst 0x00201026 //   337 ldy y6, [scratch+2624]               saber.py:72
   movz x9, #0x10c0
   movk x9, #0x670, lsl #16
-  .inst 0x00201129 //   347 extrv x[192] = z[1::2, 19]                   saber.py:71
+  .inst 0x00201129 //   347 extrv x[192] = z[1::2, 19]           saber.py:71
   movk x6, #0x300, lsl #48
-  .inst 0x00201046 //   363 stx x3, [scratch+2624]                       saber.py:71
+  .inst 0x00201046 //   363 stx x3, [scratch+2624]               saber.py:71
   add x14, x15, #2880
-  .inst 0x0020106e //   345 sty y5, [scratch+7616]                       saber.py:72
+  .inst 0x0020106e //   345 sty y5, [scratch+7616]               saber.py:72
   sub x10, x15, #1984
-  .inst 0x0020102a //   339 ldy y5, [scratch+2752]                       saber.py:72
+  .inst 0x0020102a //   339 ldy y5, [scratch+2752]               saber.py:72
   add x12, x9, #512, lsl #12
-  .inst 0x0020112c //   348 extrv x[192] = z[1::2, 20]                   saber.py:71
+  .inst 0x0020112c //   348 extrv x[192] = z[1::2, 20]           saber.py:71
   movk x10, #0x300, lsl #48
-  .inst 0x0020104a //   364 stx x3, [scratch+2752]                       saber.py:71
+  .inst 0x0020104a //   364 stx x3, [scratch+2752]               saber.py:71
   add x8, x2, #128
   movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   341 ldx x2, [s+128]                              saber.py:53
+  .inst 0x00201008 //   341 ldx x2, [s+128]                      saber.py:53
   add x5, x15, #2944
   movk x5, #0x4500, lsl #48
-  .inst 0x00201065 //   346 sty y5,y6, [scratch+7680]                    saber.py:72
-  .inst 0x0020102f //   342 ldy y5, [scratch+4736]                       saber.py:72
-  .inst 0x00201030 //   363 ldy y6, [scratch+6848]                       saber.py:72
+  .inst 0x00201065 //   346 sty y5,y6, [scratch+7680]            saber.py:72
+  .inst 0x0020102f //   342 ldy y5, [scratch+4736]               saber.py:72
+  .inst 0x00201030 //   363 ldy y6, [scratch+6848]               saber.py:72
   movz x13, #0xe15e
   movk x13, #0x1, lsl #16
-  .inst 0x002011cd //   370 mac16 z[0::2] += x[120] (*) y[350]           saber.py:55
+  .inst 0x002011cd //   370 mac16 z[0::2] += x[120] (*) y[350]   saber.py:55
   sub x11, x15, #1856
-  .inst 0x0020102b //   343 ldy y5, [scratch+2880]                       saber.py:72
+  .inst 0x0020102b //   343 ldy y5, [scratch+2880]               saber.py:72
   add x7, x9, #1024, lsl #12
-  .inst 0x00201127 //   349 extrv x[192] = z[1::2, 21]                   saber.py:71
+  .inst 0x00201127 //   349 extrv x[192] = z[1::2, 21]           saber.py:71
   movk x11, #0x300, lsl #48
-  .inst 0x0020104b //   365 stx x3, [scratch+2880]                       saber.py:71
+  .inst 0x0020104b //   365 stx x3, [scratch+2880]               saber.py:71
   sub x9, x16, #3840
-  .inst 0x00201029 //   345 ldy y6, [scratch+3008]                       saber.py:72
+  .inst 0x00201029 //   345 ldy y6, [scratch+3008]               saber.py:72
   add x6, x7, #512, lsl #12
-  .inst 0x00201126 //   350 extrv x[192] = z[1::2, 22]                   saber.py:71
+  .inst 0x00201126 //   350 extrv x[192] = z[1::2, 22]           saber.py:71
   movk x9, #0x300, lsl #48
-  .inst 0x00201049 //   366 stx x3, [scratch+3008]                       saber.py:71
+  .inst 0x00201049 //   366 stx x3, [scratch+3008]               saber.py:71
   add x14, x16, #960
-  .inst 0x0020106e //   352 sty y6, [scratch+7808]                       saber.py:72
+  .inst 0x0020106e //   352 sty y6, [scratch+7808]               saber.py:72
   sub x12, x16, #3712
-  .inst 0x0020102c //   347 ldy y6, [scratch+3136]                       saber.py:72
+  .inst 0x0020102c //   347 ldy y6, [scratch+3136]               saber.py:72
   add x10, x16, #1024
-  .inst 0x0020106a //   354 sty y6, [scratch+7872]                       saber.py:72
+  .inst 0x0020106a //   354 sty y6, [scratch+7872]               saber.py:72
   movz x8, #0x1580
   movk x8, #0x6f0, lsl #16
-  .inst 0x00201128 //   351 extrv y[384] = z[1::2, 23]                   saber.py:71
-  .inst 0x0020106c //   367 sty y6, [scratch+3136]                       saber.py:71
+  .inst 0x00201128 //   351 extrv y[384] = z[1::2, 23]           saber.py:71
+  .inst 0x0020106c //   367 sty y6, [scratch+3136]               saber.py:71
   add x5, x2, #192
   movk x5, #0x300, lsl #48
-  .inst 0x00201005 //   350 ldx x3, [s+192]                              saber.py:53
+  .inst 0x00201005 //   350 ldx x3, [s+192]                      saber.py:53
   add x13, x15, #3200
-  .inst 0x0020106d //   353 sty y5, [scratch+7936]                       saber.py:72
-  .inst 0x0020102f //   351 ldy y5, [scratch+4736]                       saber.py:72
-  .inst 0x00201030 //   370 ldy y6, [scratch+6848]                       saber.py:72
+  .inst 0x0020106d //   353 sty y5, [scratch+7936]               saber.py:72
+  .inst 0x0020102f //   351 ldy y5, [scratch+4736]               saber.py:72
+  .inst 0x00201030 //   370 ldy y6, [scratch+6848]               saber.py:72
   movz x7, #0xe158
   movk x7, #0x2, lsl #16
-  .inst 0x002011c7 //   377 mac16 z[0::2] += x[184] (*) y[344]           saber.py:55
+  .inst 0x002011c7 //   377 mac16 z[0::2] += x[184] (*) y[344]   saber.py:55
   sub x11, x15, #1472
-  .inst 0x0020102b //   352 ldy y5, [scratch+3264]                       saber.py:72
+  .inst 0x0020102b //   352 ldy y5, [scratch+3264]               saber.py:72
   add x6, x8, #512, lsl #12
-  .inst 0x00201126 //   352 extrv y[384] = z[1::2, 24]                   saber.py:71
+  .inst 0x00201126 //   352 extrv y[384] = z[1::2, 24]           saber.py:71
   sub x9, x16, #3584
-  .inst 0x00201069 //   368 sty y6, [scratch+3264]                       saber.py:71
+  .inst 0x00201069 //   368 sty y6, [scratch+3264]               saber.py:71
   sub x14, x16, #3456
-  .inst 0x0020102e //   353 ldy y6, [scratch+3392]                       saber.py:72
+  .inst 0x0020102e //   353 ldy y6, [scratch+3392]               saber.py:72
   add x10, x16, #1152
-  .inst 0x0020106a //   369 sty y6, [scratch+8000]                       saber.py:72
+  .inst 0x0020106a //   369 sty y6, [scratch+8000]               saber.py:72
   add x8, x8, #1024, lsl #12
-  .inst 0x00201128 //   354 extrv y[384] = z[1::2, 25]                   saber.py:71
-  .inst 0x0020106e //   370 sty y6, [scratch+3392]                       saber.py:71
+  .inst 0x00201128 //   354 extrv y[384] = z[1::2, 25]           saber.py:71
+  .inst 0x0020106e //   370 sty y6, [scratch+3392]               saber.py:71
   sub x12, x16, #3328
-  .inst 0x0020102c //   355 ldy y6, [scratch+3520]                       saber.py:72
+  .inst 0x0020102c //   355 ldy y6, [scratch+3520]               saber.py:72
   add x5, x16, #1216
-  .inst 0x00201065 //   371 sty y6, [scratch+8064]                       saber.py:72
+  .inst 0x00201065 //   371 sty y6, [scratch+8064]               saber.py:72
   add x13, x6, #1024, lsl #12
-  .inst 0x0020112d //   360 extrv y[384] = z[1::2, 26]                   saber.py:71
-  .inst 0x0020106c //   376 sty y6, [scratch+3520]                       saber.py:71
+  .inst 0x0020112d //   360 extrv y[384] = z[1::2, 26]           saber.py:71
+  .inst 0x0020106c //   376 sty y6, [scratch+3520]               saber.py:71
   add x7, x15, #3392
-  .inst 0x00201067 //   372 sty y5, [scratch+8128]                       saber.py:72
-  .inst 0x0020102f //   358 ldy y5, [scratch+4736]                       saber.py:72
-  .inst 0x00201030 //   377 ldy y6, [scratch+6848]                       saber.py:72
+  .inst 0x00201067 //   372 sty y5, [scratch+8128]               saber.py:72
+  .inst 0x0020102f //   358 ldy y5, [scratch+4736]               saber.py:72
+  .inst 0x00201030 //   377 ldy y6, [scratch+6848]               saber.py:72
   movz x11, #0xe152
   movk x11, #0x3, lsl #16
-  .inst 0x002011cb //   384 mac16 z[0::2] += x[248] (*) y[338]           saber.py:55
+  .inst 0x002011cb //   384 mac16 z[0::2] += x[248] (*) y[338]   saber.py:55
   sub x6, x15, #1088
-  .inst 0x00201026 //   359 ldy y5, [scratch+3648]                       saber.py:72
+  .inst 0x00201026 //   359 ldy y5, [scratch+3648]               saber.py:72
   movz x9, #0x10c0
   movk x9, #0x770, lsl #16
-  .inst 0x00201129 //   361 extrv x[192] = z[1::2, 27]                   saber.py:71
+  .inst 0x00201129 //   361 extrv x[192] = z[1::2, 27]           saber.py:71
   movk x6, #0x300, lsl #48
-  .inst 0x00201046 //   377 stx x3, [scratch+3648]                       saber.py:71
+  .inst 0x00201046 //   377 stx x3, [scratch+3648]               saber.py:71
   sub x10, x16, #3072
-  .inst 0x0020102a //   360 ldy y6, [scratch+3776]                       saber.py:72
+  .inst 0x0020102a //   360 ldy y6, [scratch+3776]               saber.py:72
   add x8, x9, #512, lsl #12
-  .inst 0x00201128 //   362 extrv x[192] = z[1::2, 28]                   saber.py:71
+  .inst 0x00201128 //   362 extrv x[192] = z[1::2, 28]           saber.py:71
   movk x10, #0x300, lsl #48
-  .inst 0x0020104a //   378 stx x3, [scratch+3776]                       saber.py:71
+  .inst 0x0020104a //   378 stx x3, [scratch+3776]               saber.py:71
   add x14, x15, #3456
-  .inst 0x0020106e //   373 sty y5, [scratch+8192]                       saber.py:72
+  .inst 0x0020106e //   373 sty y5, [scratch+8192]               saber.py:72
   sub x5, x15, #832
-  .inst 0x00201025 //   362 ldy y5, [scratch+3904]                       saber.py:72
+  .inst 0x00201025 //   362 ldy y5, [scratch+3904]               saber.py:72
   add x13, x9, #1024, lsl #12
-  .inst 0x0020112d //   367 extrv x[192] = z[1::2, 29]                   saber.py:71
+  .inst 0x0020112d //   367 extrv x[192] = z[1::2, 29]           saber.py:71
   movk x5, #0x300, lsl #48
-  .inst 0x00201045 //   383 stx x3, [scratch+3904]                       saber.py:71
+  .inst 0x00201045 //   383 stx x3, [scratch+3904]               saber.py:71
   add x12, x15, #3520
-  .inst 0x0020106c //   374 sty y5, [scratch+8256]                       saber.py:72
-  .inst 0x0020102f //   365 ldy y5, [scratch+4736]                       saber.py:72
+  .inst 0x0020106c //   374 sty y5, [scratch+8256]               saber.py:72
+  .inst 0x0020102f //   365 ldy y5, [scratch+4736]               saber.py:72
   add x7, x16, #1472
-  .inst 0x00201067 //   375 sty y6, [scratch+8320]                       saber.py:72
-  .inst 0x00201030 //   384 ldy y6, [scratch+6848]                       saber.py:72
+  .inst 0x00201067 //   375 sty y6, [scratch+8320]               saber.py:72
+  .inst 0x00201030 //   384 ldy y6, [scratch+6848]               saber.py:72
   movz x11, #0xe14c
   movk x11, #0x4, lsl #16
-  .inst 0x002011cb //   391 mac16 z[0::2] += x[312] (*) y[332]           saber.py:55
+  .inst 0x002011cb //   391 mac16 z[0::2] += x[312] (*) y[332]   saber.py:55
   sub x9, x15, #704
-  .inst 0x00201029 //   366 ldy y5, [scratch+4032]                       saber.py:72
+  .inst 0x00201029 //   366 ldy y5, [scratch+4032]               saber.py:72
   add x6, x8, #1024, lsl #12
-  .inst 0x00201126 //   368 extrv x[192] = z[1::2, 30]                   saber.py:71
+  .inst 0x00201126 //   368 extrv x[192] = z[1::2, 30]           saber.py:71
   movk x9, #0x300, lsl #48
-  .inst 0x00201049 //   384 stx x3, [scratch+4032]                       saber.py:71
+  .inst 0x00201049 //   384 stx x3, [scratch+4032]               saber.py:71
   sub x8, x16, #2688
-  .inst 0x00201028 //   368 ldy y6, [scratch+4160]                       saber.py:72
+  .inst 0x00201028 //   368 ldy y6, [scratch+4160]               saber.py:72
   add x10, x16, #1536
-  .inst 0x0020106a //   379 sty y6, [scratch+8384]                       saber.py:72
+  .inst 0x0020106a //   379 sty y6, [scratch+8384]               saber.py:72
   movz x14, #0x1580
   movk x14, #0x7f0, lsl #16
-  .inst 0x0020112e //   369 extrv y[384] = z[1::2, 31]                   saber.py:71
-  .inst 0x00201068 //   385 sty y6, [scratch+4160]                       saber.py:71
+  .inst 0x0020112e //   369 extrv y[384] = z[1::2, 31]           saber.py:71
+  .inst 0x00201068 //   385 sty y6, [scratch+4160]               saber.py:71
   add x13, x2, #1472
   movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   371 ldx x3, [s+1472]                             saber.py:50
+  .inst 0x0020100d //   371 ldx x3, [s+1472]                     saber.py:50
   add x5, x4, #0
   movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   372 ldy y6, [constants]                          saber.py:50
+  .inst 0x00201025 //   372 ldy y6, [constants]                  saber.py:50
   movz x12, #0x180
   movk x12, #0xbf3, lsl #16
   movk x12, #0x8000, lsl #48
-  .inst 0x002011cc //   381 mac16 z[63] = x[192] * y[384]                saber.py:50
+  .inst 0x002011cc //   381 mac16 z[63] = x[192] * y[384]        saber.py:50
   add x7, x15, #3712
-  .inst 0x00201067 //   380 sty y5, [scratch+8448]                       saber.py:72
-  .inst 0x0020102f //   373 ldy y5, [scratch+4736]                       saber.py:72
-  .inst 0x00201030 //   391 ldy y6, [scratch+6848]                       saber.py:72
+  .inst 0x00201067 //   380 sty y5, [scratch+8448]               saber.py:72
+  .inst 0x0020102f //   373 ldy y5, [scratch+4736]               saber.py:72
+  .inst 0x00201030 //   391 ldy y6, [scratch+6848]               saber.py:72
   movz x11, #0xe146
   movk x11, #0x5, lsl #16
-  .inst 0x002011cb //   398 mac16 z[0::2] += x[376] (*) y[326]           saber.py:55
+  .inst 0x002011cb //   398 mac16 z[0::2] += x[376] (*) y[326]   saber.py:55
   sub x6, x9, #4032
-  .inst 0x00201006 //   374 ldx x3, [scratch]                            saber.py:55
+  .inst 0x00201006 //   374 ldx x3, [scratch]                    saber.py:55
   movk x6, #0x3f00, lsl #48
-  .inst 0x002010a6 //   395 stz z63, [scratch]                           saber.py:50
+  .inst 0x002010a6 //   395 stz z63, [scratch]                   saber.py:50
   add x9, x1, #1088
   movk x9, #0x500, lsl #48
-  .inst 0x00201009 //   375 ldx x5, [a+1088]                             saber.py:63
-  .inst 0x00201025 //   380 ldy y6, [constants]                          saber.py:50
+  .inst 0x00201009 //   375 ldx x5, [a+1088]                     saber.py:63
+  .inst 0x00201025 //   380 ldy y6, [constants]                  saber.py:50
   movk x12, #0x815, lsl #16
-  .inst 0x002011cc //   388 mac16 z[1] = x[320] * y[384]                 saber.py:63
+  .inst 0x002011cc //   388 mac16 z[1] = x[320] * y[384]         saber.py:63
   add x10, x9, #1536
-  .inst 0x0020100a //   376 ldx x5, [a+2624]                             saber.py:63
+  .inst 0x0020100a //   376 ldx x5, [a+2624]                     saber.py:63
   add x14, x12, #512, lsl #12
-  .inst 0x002011ce //   389 mac16 z[3] = x[320] * y[384]                 saber.py:63
+  .inst 0x002011ce //   389 mac16 z[3] = x[320] * y[384]         saber.py:63
   add x8, x2, #384
   movk x8, #0x4400, lsl #48
-  .inst 0x00201008 //   378 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x00201008 //   378 ldx x4,x5, [s+384]                   saber.py:53
   movz x13, #0xe140
   movk x13, #0x4, lsl #16
-  .inst 0x002011cd //   402 mac16 z[0::2] += x[312] (*) y[320]           saber.py:55
+  .inst 0x002011cd //   402 mac16 z[0::2] += x[312] (*) y[320]   saber.py:55
   add x7, x9, #3072
-  .inst 0x00201007 //   381 ldx x5, [a+4160]                             saber.py:63
+  .inst 0x00201007 //   381 ldx x5, [a+4160]                     saber.py:63
   add x15, x12, #1024, lsl #12
-  .inst 0x002011cf //   390 mac16 z[5] = x[320] * y[384]                 saber.py:63
+  .inst 0x002011cf //   390 mac16 z[5] = x[320] * y[384]         saber.py:63
   add x16, x9, #64
-  .inst 0x00201010 //   382 ldx x5, [a+1152]                             saber.py:63
+  .inst 0x00201010 //   382 ldx x5, [a+1152]                     saber.py:63
   add x11, x12, #1536, lsl #12
-  .inst 0x002011cb //   396 mac16 z[7] = x[320] * y[384]                 saber.py:63
+  .inst 0x002011cb //   396 mac16 z[7] = x[320] * y[384]         saber.py:63
   add x6, x9, #1600
-  .inst 0x00201006 //   383 ldx x5, [a+2688]                             saber.py:63
+  .inst 0x00201006 //   383 ldx x5, [a+2688]                     saber.py:63
   add x9, x12, #2048, lsl #12
-  .inst 0x002011c9 //   397 mac16 z[9] = x[320] * y[384]                 saber.py:63
+  .inst 0x002011c9 //   397 mac16 z[9] = x[320] * y[384]         saber.py:63
   add x5, x3, #320
   add x5, x5, #2, lsl #12
   movk x5, #0x200, lsl #48
-  .inst 0x00201065 //   386 sty y2, [scratch+8512]                       saber.py:72
+  .inst 0x00201065 //   386 sty y2, [scratch+8512]               saber.py:72
   sub x12, x5, #64
   sub x12, x12, #1, lsl #12
-  .inst 0x0020102c //   385 ldy y2, [scratch+4352]                       saber.py:72
+  .inst 0x0020102c //   385 ldy y2, [scratch+4352]               saber.py:72
   movz x10, #0xd8aa
   movk x10, #0x7, lsl #16
-  .inst 0x002011ca //   406 mac16 z[0::2] += x[502] (*) y[170]           saber.py:55
+  .inst 0x002011ca //   406 mac16 z[0::2] += x[502] (*) y[170]   saber.py:55
   add x14, x6, #1536
-  .inst 0x0020100e //   386 ldx x5, [a+4224]                             saber.py:63
+  .inst 0x0020100e //   386 ldx x5, [a+4224]                     saber.py:63
   add x8, x9, #512, lsl #12
-  .inst 0x002011c8 //   410 mac16 z[11] = x[320] * y[384]                saber.py:63
+  .inst 0x002011c8 //   410 mac16 z[11] = x[320] * y[384]        saber.py:63
   sub x13, x6, #1472
-  .inst 0x0020100d //   387 ldx x5, [a+1216]                             saber.py:63
+  .inst 0x0020100d //   387 ldx x5, [a+1216]                     saber.py:63
   add x7, x9, #1024, lsl #12
-  .inst 0x002011c7 //   411 mac16 z[13] = x[320] * y[384]                saber.py:63
+  .inst 0x002011c7 //   411 mac16 z[13] = x[320] * y[384]        saber.py:63
   add x15, x6, #64
-  .inst 0x0020100f //   389 ldx x5, [a+2752]                             saber.py:63
+  .inst 0x0020100f //   389 ldx x5, [a+2752]                     saber.py:63
   add x16, x9, #1536, lsl #12
-  .inst 0x002011d0 //   412 mac16 z[15] = x[320] * y[384]                saber.py:63
+  .inst 0x002011d0 //   412 mac16 z[15] = x[320] * y[384]        saber.py:63
   movz x11, #0xd8a4
-  .inst 0x002011cb //   413 mac16 z[0::2] += x[54] (*) y[164]            saber.py:55
+  .inst 0x002011cb //   413 mac16 z[0::2] += x[54] (*) y[164]    saber.py:55
   add x6, x6, #1600
-  .inst 0x00201006 //   392 ldx x5, [a+4288]                             saber.py:63
+  .inst 0x00201006 //   392 ldx x5, [a+4288]                     saber.py:63
   add x9, x9, #2048, lsl #12
-  .inst 0x002011c9 //   417 mac16 z[17] = x[320] * y[384]                saber.py:63
+  .inst 0x002011c9 //   417 mac16 z[17] = x[320] * y[384]        saber.py:63
   sub x5, x6, #3008
-  .inst 0x00201005 //   393 ldx x5, [a+1280]                             saber.py:63
+  .inst 0x00201005 //   393 ldx x5, [a+1280]                     saber.py:63
   add x12, x7, #1536, lsl #12
-  .inst 0x002011cc //   418 mac16 z[19] = x[320] * y[384]                saber.py:63
+  .inst 0x002011cc //   418 mac16 z[19] = x[320] * y[384]        saber.py:63
   sub x10, x6, #1472
-  .inst 0x0020100a //   394 ldx x5, [a+2816]                             saber.py:63
+  .inst 0x0020100a //   394 ldx x5, [a+2816]                     saber.py:63
   add x14, x7, #2048, lsl #12
-  .inst 0x002011ce //   419 mac16 z[21] = x[320] * y[384]                saber.py:63
+  .inst 0x002011ce //   419 mac16 z[21] = x[320] * y[384]        saber.py:63
   movz x8, #0xd89e
   movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //   420 mac16 z[0::2] += x[118] (*) y[158]           saber.py:55
+  .inst 0x002011c8 //   420 mac16 z[0::2] += x[118] (*) y[158]   saber.py:55
   add x13, x6, #64
-  .inst 0x0020100d //   397 ldx x5, [a+4352]                             saber.py:63
+  .inst 0x0020100d //   397 ldx x5, [a+4352]                     saber.py:63
   add x7, x7, #2560, lsl #12
-  .inst 0x002011c7 //   424 mac16 z[23] = x[320] * y[384]                saber.py:63
+  .inst 0x002011c7 //   424 mac16 z[23] = x[320] * y[384]        saber.py:63
   sub x15, x6, #2944
-  .inst 0x0020100f //   398 ldx x5, [a+1344]                             saber.py:63
+  .inst 0x0020100f //   398 ldx x5, [a+1344]                     saber.py:63
   add x16, x9, #2048, lsl #12
-  .inst 0x002011d0 //   425 mac16 z[25] = x[320] * y[384]                saber.py:63
+  .inst 0x002011d0 //   425 mac16 z[25] = x[320] * y[384]        saber.py:63
   sub x11, x6, #1408
-  .inst 0x0020100b //   399 ldx x5, [a+2880]                             saber.py:63
+  .inst 0x0020100b //   399 ldx x5, [a+2880]                     saber.py:63
   add x6, x9, #2560, lsl #12
-  .inst 0x002011c6 //   426 mac16 z[27] = x[320] * y[384]                saber.py:63
+  .inst 0x002011c6 //   426 mac16 z[27] = x[320] * y[384]        saber.py:63
   add x9, x2, #128
   movk x9, #0x4400, lsl #48
-  .inst 0x00201009 //   403 ldx x4,x5, [s+128]                           saber.py:53
+  .inst 0x00201009 //   403 ldx x4,x5, [s+128]                   saber.py:53
   movz x5, #0xd898
   movk x5, #0x4, lsl #16
-  .inst 0x002011c5 //   427 mac16 z[0::2] += x[310] (*) y[152]           saber.py:55
+  .inst 0x002011c5 //   427 mac16 z[0::2] += x[310] (*) y[152]   saber.py:55
   add x12, x10, #1600
   movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   407 ldx x2, [a+4416]                             saber.py:63
+  .inst 0x0020100c //   407 ldx x2, [a+4416]                     saber.py:63
   add x10, x6, #464, lsl #12
-  .inst 0x002011ca //   431 mac16 z[29] = x[128] * y[384]                saber.py:63
+  .inst 0x002011ca //   431 mac16 z[29] = x[128] * y[384]        saber.py:63
   sub x14, x12, #3008
-  .inst 0x0020100e //   411 ldx x2, [a+1408]                             saber.py:63
+  .inst 0x0020100e //   411 ldx x2, [a+1408]                     saber.py:63
   add x8, x6, #976, lsl #12
-  .inst 0x002011c8 //   432 mac16 z[31] = x[128] * y[384]                saber.py:63
+  .inst 0x002011c8 //   432 mac16 z[31] = x[128] * y[384]        saber.py:63
   sub x13, x12, #1472
-  .inst 0x0020100d //   412 ldx x2, [a+2944]                             saber.py:63
+  .inst 0x0020100d //   412 ldx x2, [a+2944]                     saber.py:63
   add x7, x6, #1488, lsl #12
-  .inst 0x002011c7 //   433 mac16 z[33] = x[128] * y[384]                saber.py:63
+  .inst 0x002011c7 //   433 mac16 z[33] = x[128] * y[384]        saber.py:63
   add x15, x2, #256
   movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   413 ldx x6, [s+256]                              saber.py:53
+  .inst 0x0020100f //   413 ldx x6, [s+256]                      saber.py:53
   movz x16, #0xd892
   movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //   434 mac16 z[0::2] += x[374] (*) y[146]           saber.py:55
+  .inst 0x002011d0 //   434 mac16 z[0::2] += x[374] (*) y[146]   saber.py:55
   add x11, x12, #64
-  .inst 0x0020100b //   414 ldx x2, [a+4480]                             saber.py:63
+  .inst 0x0020100b //   414 ldx x2, [a+4480]                     saber.py:63
   add x6, x6, #2000, lsl #12
-  .inst 0x002011c6 //   438 mac16 z[35] = x[128] * y[384]                saber.py:63
+  .inst 0x002011c6 //   438 mac16 z[35] = x[128] * y[384]        saber.py:63
   sub x9, x12, #2944
-  .inst 0x00201009 //   418 ldx x2, [a+1472]                             saber.py:63
+  .inst 0x00201009 //   418 ldx x2, [a+1472]                     saber.py:63
   add x5, x6, #512, lsl #12
-  .inst 0x002011c5 //   439 mac16 z[37] = x[128] * y[384]                saber.py:63
+  .inst 0x002011c5 //   439 mac16 z[37] = x[128] * y[384]        saber.py:63
   sub x12, x12, #1408
-  .inst 0x0020100c //   419 ldx x2, [a+3008]                             saber.py:63
+  .inst 0x0020100c //   419 ldx x2, [a+3008]                     saber.py:63
   add x10, x6, #1024, lsl #12
-  .inst 0x002011ca //   440 mac16 z[39] = x[128] * y[384]                saber.py:63
+  .inst 0x002011ca //   440 mac16 z[39] = x[128] * y[384]        saber.py:63
   movk x15, #0x4100, lsl #48
-  .inst 0x0020100f //   420 ldx x1,x2, [s+256]                           saber.py:53
+  .inst 0x0020100f //   420 ldx x1,x2, [s+256]                   saber.py:53
   movz x14, #0xd88c
   movk x14, #0x1, lsl #16
-  .inst 0x002011ce //   441 mac16 z[0::2] += x[118] (*) y[140]           saber.py:55
+  .inst 0x002011ce //   441 mac16 z[0::2] += x[118] (*) y[140]   saber.py:55
   add x8, x9, #3072
   movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   422 ldx x6, [a+4544]                             saber.py:63
+  .inst 0x00201008 //   422 ldx x6, [a+4544]                     saber.py:63
   add x13, x6, #1600, lsl #12
-  .inst 0x002011cd //   445 mac16 z[41] = x[384] * y[384]                saber.py:63
+  .inst 0x002011cd //   445 mac16 z[41] = x[384] * y[384]        saber.py:63
   add x7, x1, #1024
   movk x7, #0x2b00, lsl #48
-  .inst 0x00201087 //   446 ldz z43, [a+1024]                            saber.py:63
+  .inst 0x00201087 //   446 ldz z43, [a+1024]                    saber.py:63
   add x16, x1, #2560
   movk x16, #0x2d00, lsl #48
-  .inst 0x00201090 //   447 ldz z45, [a+2560]                            saber.py:63
+  .inst 0x00201090 //   447 ldz z45, [a+2560]                    saber.py:63
   add x11, x2, #320
   movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   427 ldx x5, [s+320]                              saber.py:53
+  .inst 0x0020100b //   427 ldx x5, [s+320]                      saber.py:53
   add x6, x2, #384
   movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   428 ldx x6, [s+384]                              saber.py:53
+  .inst 0x00201006 //   428 ldx x6, [s+384]                      saber.py:53
   movz x9, #0xd886
   movk x9, #0x5, lsl #16
-  .inst 0x002011c9 //   448 mac16 z[0::2] += x[374] (*) y[134]           saber.py:55
+  .inst 0x002011c9 //   448 mac16 z[0::2] += x[374] (*) y[134]   saber.py:55
   add x5, x1, #1, lsl #12
   movk x5, #0x2f00, lsl #48
-  .inst 0x00201085 //   452 ldz z47, [a+4096]                            saber.py:63
+  .inst 0x00201085 //   452 ldz z47, [a+4096]                    saber.py:63
   add x12, x1, #1088
   movk x12, #0x3100, lsl #48
-  .inst 0x0020108c //   453 ldz z49, [a+1088]                            saber.py:63
+  .inst 0x0020108c //   453 ldz z49, [a+1088]                    saber.py:63
   add x10, x1, #2624
   movk x10, #0x3300, lsl #48
-  .inst 0x0020108a //   454 ldz z51, [a+2624]                            saber.py:63
+  .inst 0x0020108a //   454 ldz z51, [a+2624]                    saber.py:63
   movk x6, #0x4000, lsl #48
-  .inst 0x00201006 //   435 ldx x0,x1, [s+384]                           saber.py:53
+  .inst 0x00201006 //   435 ldx x0,x1, [s+384]                   saber.py:53
   movz x15, #0xd880
-  .inst 0x002011cf //   455 mac16 z[0::2] += x[54] (*) y[128]            saber.py:55
+  .inst 0x002011cf //   455 mac16 z[0::2] += x[54] (*) y[128]    saber.py:55
   add x14, x5, #64
   movk x14, #0x3500, lsl #48
-  .inst 0x0020108e //   459 ldz z53, [a+4160]                            saber.py:63
+  .inst 0x0020108e //   459 ldz z53, [a+4160]                    saber.py:63
   add x8, x1, #1152
   movk x8, #0x3700, lsl #48
-  .inst 0x00201088 //   460 ldz z55, [a+1152]                            saber.py:63
+  .inst 0x00201088 //   460 ldz z55, [a+1152]                    saber.py:63
   add x13, x1, #2688
   movk x13, #0x3900, lsl #48
-  .inst 0x0020108d //   461 ldz z57, [a+2688]                            saber.py:63
+  .inst 0x0020108d //   461 ldz z57, [a+2688]                    saber.py:63
   sub x7, x6, #384
-  .inst 0x00201007 //   441 ldx x0,x1, [s]                               saber.py:53
+  .inst 0x00201007 //   441 ldx x0,x1, [s]                       saber.py:53
   add x16, x3, #384
   add x16, x16, #1, lsl #12
   movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   443 ldy y5, [scratch+4480]                       saber.py:72
+  .inst 0x00201030 //   443 ldy y5, [scratch+4480]               saber.py:72
   add x11, x16, #2624
   movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   444 ldy y6, [scratch+7104]                       saber.py:72
+  .inst 0x0020102b //   444 ldy y6, [scratch+7104]               saber.py:72
   movz x9, #0xd16a
   movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //   462 mac16 z[0::2] += x[500] (*) y[362]           saber.py:55
+  .inst 0x002011c9 //   462 mac16 z[0::2] += x[500] (*) y[362]   saber.py:55
   add x5, x5, #128
   movk x5, #0x3b00, lsl #48
-  .inst 0x00201085 //   466 ldz z59, [a+4224]                            saber.py:63
+  .inst 0x00201085 //   466 ldz z59, [a+4224]                    saber.py:63
   add x12, x1, #1216
   movk x12, #0x3d00, lsl #48
-  .inst 0x0020108c //   467 ldz z61, [a+1216]                            saber.py:63
+  .inst 0x0020108c //   467 ldz z61, [a+1216]                    saber.py:63
   add x10, x1, #2752
   movk x10, #0x3f00, lsl #48
-  .inst 0x0020108a //   468 ldz z63, [a+2752]                            saber.py:63
+  .inst 0x0020108a //   468 ldz z63, [a+2752]                    saber.py:63
   movz x6, #0xd164
-  .inst 0x002011c6 //   469 mac16 z[0::2] += x[52] (*) y[356]            saber.py:55
+  .inst 0x002011c6 //   469 mac16 z[0::2] += x[52] (*) y[356]    saber.py:55
   add x15, x3, #128
   movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   449 ldy y5, [scratch+128]                        saber.py:72
+  .inst 0x0020102f //   449 ldy y5, [scratch+128]                saber.py:72
   movz x14, #0x1000
   movk x14, #0x410, lsl #16
-  .inst 0x0020112e //   473 extrv x[0] = z[1::2, 0]                      saber.py:71
+  .inst 0x0020112e //   473 extrv x[0] = z[1::2, 0]              saber.py:71
   add x8, x3, #128
-  .inst 0x00201048 //   489 stx x0, [scratch+128]                        saber.py:71
+  .inst 0x00201048 //   489 stx x0, [scratch+128]                saber.py:71
   add x13, x3, #256
   movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   453 ldy y3, [scratch+256]                        saber.py:72
+  .inst 0x0020102d //   453 ldy y3, [scratch+256]                saber.py:72
   add x7, x14, #512, lsl #12
-  .inst 0x00201127 //   474 extrv x[0] = z[1::2, 1]                      saber.py:71
+  .inst 0x00201127 //   474 extrv x[0] = z[1::2, 1]              saber.py:71
   add x9, x3, #256
-  .inst 0x00201049 //   490 stx x0, [scratch+256]                        saber.py:71
+  .inst 0x00201049 //   490 stx x0, [scratch+256]                saber.py:71
   add x5, x3, #384
   movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   455 ldy y2, [scratch+384]                        saber.py:72
+  .inst 0x00201025 //   455 ldy y2, [scratch+384]                saber.py:72
   add x12, x14, #1024, lsl #12
-  .inst 0x0020112c //   475 extrv x[0] = z[1::2, 2]                      saber.py:71
+  .inst 0x0020112c //   475 extrv x[0] = z[1::2, 2]              saber.py:71
   add x10, x3, #384
-  .inst 0x0020104a //   491 stx x0, [scratch+384]                        saber.py:71
+  .inst 0x0020104a //   491 stx x0, [scratch+384]                saber.py:71
   add x6, x2, #128
   movk x6, #0x200, lsl #48
-  .inst 0x00201006 //   456 ldx x2, [s+128]                              saber.py:53
+  .inst 0x00201006 //   456 ldx x2, [s+128]                      saber.py:53
   add x15, x16, #1600
-  .inst 0x0020106f //   457 sty y5, [scratch+6080]                       saber.py:72
-  .inst 0x00201030 //   457 ldy y5, [scratch+4480]                       saber.py:72
+  .inst 0x0020106f //   457 sty y5, [scratch+6080]               saber.py:72
+  .inst 0x00201030 //   457 ldy y5, [scratch+4480]               saber.py:72
   movz x14, #0xd15e
   movk x14, #0x1, lsl #16
-  .inst 0x002011ce //   476 mac16 z[0::2] += x[116] (*) y[350]           saber.py:55
+  .inst 0x002011ce //   476 mac16 z[0::2] += x[116] (*) y[350]   saber.py:55
   add x8, x3, #512
   movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   458 ldy y6, [scratch+512]                        saber.py:72
+  .inst 0x00201028 //   458 ldy y6, [scratch+512]                saber.py:72
   add x13, x7, #1024, lsl #12
-  .inst 0x0020112d //   480 extrv x[0] = z[1::2, 3]                      saber.py:71
+  .inst 0x0020112d //   480 extrv x[0] = z[1::2, 3]              saber.py:71
   add x7, x3, #512
-  .inst 0x00201047 //   496 stx x0, [scratch+512]                        saber.py:71
+  .inst 0x00201047 //   496 stx x0, [scratch+512]                saber.py:71
   sub x9, x16, #3840
-  .inst 0x00201029 //   460 ldy y5, [scratch+640]                        saber.py:72
+  .inst 0x00201029 //   460 ldy y5, [scratch+640]                saber.py:72
   add x5, x12, #1024, lsl #12
-  .inst 0x00201125 //   481 extrv x[0] = z[1::2, 4]                      saber.py:71
+  .inst 0x00201125 //   481 extrv x[0] = z[1::2, 4]              saber.py:71
   add x12, x3, #640
-  .inst 0x0020104c //   497 stx x0, [scratch+640]                        saber.py:71
+  .inst 0x0020104c //   497 stx x0, [scratch+640]                saber.py:71
   add x10, x3, #1856
   add x10, x10, #1, lsl #12
-  .inst 0x0020106a //   462 sty y0, [scratch+5952]                       saber.py:72
+  .inst 0x0020106a //   462 sty y0, [scratch+5952]               saber.py:72
   add x6, x3, #768
-  .inst 0x00201026 //   462 ldy y0, [scratch+768]                        saber.py:72
+  .inst 0x00201026 //   462 ldy y0, [scratch+768]                saber.py:72
   add x15, x5, #512, lsl #12
-  .inst 0x0020112f //   482 extrv x[0] = z[1::2, 5]                      saber.py:71
-  .inst 0x00201046 //   498 stx x0, [scratch+768]                        saber.py:71
+  .inst 0x0020112f //   482 extrv x[0] = z[1::2, 5]              saber.py:71
+  .inst 0x00201046 //   498 stx x0, [scratch+768]                saber.py:71
   add x14, x2, #192
   movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   464 ldx x5, [s+192]                              saber.py:53
+  .inst 0x0020100e //   464 ldx x5, [s+192]                      saber.py:53
   add x8, x16, #1344
-  .inst 0x00201068 //   467 sty y5, [scratch+5824]                       saber.py:72
-  .inst 0x00201030 //   465 ldy y5, [scratch+4480]                       saber.py:72
+  .inst 0x00201068 //   467 sty y5, [scratch+5824]               saber.py:72
+  .inst 0x00201030 //   465 ldy y5, [scratch+4480]               saber.py:72
   add x13, x11, #1472
-  .inst 0x0020106d //   465 sty y6, [scratch+8576]                       saber.py:72
-  .inst 0x0020102b //   466 ldy y6, [scratch+7104]                       saber.py:72
+  .inst 0x0020106d //   465 sty y6, [scratch+8576]               saber.py:72
+  .inst 0x0020102b //   466 ldy y6, [scratch+7104]               saber.py:72
   movz x7, #0xd158
   movk x7, #0x4, lsl #16
-  .inst 0x002011c7 //   483 mac16 z[0::2] += x[308] (*) y[344]           saber.py:55
+  .inst 0x002011c7 //   483 mac16 z[0::2] += x[308] (*) y[344]   saber.py:55
   add x9, x3, #896
   movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   467 ldy y6, [scratch+896]                        saber.py:72
+  .inst 0x00201029 //   467 ldy y6, [scratch+896]                saber.py:72
   add x5, x5, #1024, lsl #12
-  .inst 0x00201125 //   487 extrv x[0] = z[1::2, 6]                      saber.py:71
+  .inst 0x00201125 //   487 extrv x[0] = z[1::2, 6]              saber.py:71
   add x12, x3, #896
-  .inst 0x0020104c //   503 stx x0, [scratch+896]                        saber.py:71
+  .inst 0x0020104c //   503 stx x0, [scratch+896]                saber.py:71
   sub x10, x16, #3456
-  .inst 0x0020102a //   468 ldy y5, [scratch+1024]                       saber.py:72
+  .inst 0x0020102a //   468 ldy y5, [scratch+1024]               saber.py:72
   add x15, x5, #512, lsl #12
-  .inst 0x0020112f //   488 extrv x[0] = z[1::2, 7]                      saber.py:71
+  .inst 0x0020112f //   488 extrv x[0] = z[1::2, 7]              saber.py:71
   add x6, x3, #1024
-  .inst 0x00201046 //   504 stx x0, [scratch+1024]                       saber.py:71
+  .inst 0x00201046 //   504 stx x0, [scratch+1024]               saber.py:71
   add x14, x8, #2816
   movk x14, #0x200, lsl #48
-  .inst 0x0020106e //   470 sty y2, [scratch+8640]                       saber.py:72
+  .inst 0x0020106e //   470 sty y2, [scratch+8640]               saber.py:72
   add x8, x3, #1152
   movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   470 ldy y2, [scratch+1152]                       saber.py:72
+  .inst 0x00201028 //   470 ldy y2, [scratch+1152]               saber.py:72
   add x13, x5, #1024, lsl #12
-  .inst 0x0020112d //   489 extrv x[0] = z[1::2, 8]                      saber.py:71
+  .inst 0x0020112d //   489 extrv x[0] = z[1::2, 8]              saber.py:71
   add x7, x3, #1152
-  .inst 0x00201047 //   505 stx x0, [scratch+1152]                       saber.py:71
+  .inst 0x00201047 //   505 stx x0, [scratch+1152]               saber.py:71
   add x9, x2, #256
   movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   472 ldx x6, [s+256]                              saber.py:53
+  .inst 0x00201009 //   472 ldx x6, [s+256]                      saber.py:53
   add x5, x11, #1600
   movk x5, #0x4500, lsl #48
-  .inst 0x00201065 //   475 sty y5,y6, [scratch+8704]                    saber.py:72
-  .inst 0x00201030 //   473 ldy y5, [scratch+4480]                       saber.py:72
-  .inst 0x0020102b //   474 ldy y6, [scratch+7104]                       saber.py:72
+  .inst 0x00201065 //   475 sty y5,y6, [scratch+8704]            saber.py:72
+  .inst 0x00201030 //   473 ldy y5, [scratch+4480]               saber.py:72
+  .inst 0x0020102b //   474 ldy y6, [scratch+7104]               saber.py:72
   movz x12, #0xd152
   movk x12, #0x5, lsl #16
-  .inst 0x002011cc //   490 mac16 z[0::2] += x[372] (*) y[338]           saber.py:55
+  .inst 0x002011cc //   490 mac16 z[0::2] += x[372] (*) y[338]   saber.py:55
   add x10, x3, #1280
   movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   475 ldy y6, [scratch+1280]                       saber.py:72
+  .inst 0x0020102a //   475 ldy y6, [scratch+1280]               saber.py:72
   add x15, x13, #512, lsl #12
-  .inst 0x0020112f //   494 extrv x[0] = z[1::2, 9]                      saber.py:71
+  .inst 0x0020112f //   494 extrv x[0] = z[1::2, 9]              saber.py:71
   add x6, x3, #1280
-  .inst 0x00201046 //   510 stx x0, [scratch+1280]                       saber.py:71
+  .inst 0x00201046 //   510 stx x0, [scratch+1280]               saber.py:71
   sub x14, x16, #3072
-  .inst 0x0020102e //   476 ldy y5, [scratch+1408]                       saber.py:72
+  .inst 0x0020102e //   476 ldy y5, [scratch+1408]               saber.py:72
   add x8, x13, #1024, lsl #12
-  .inst 0x00201128 //   495 extrv x[0] = z[1::2, 10]                     saber.py:71
+  .inst 0x00201128 //   495 extrv x[0] = z[1::2, 10]             saber.py:71
   add x13, x3, #1408
-  .inst 0x0020104d //   511 stx x0, [scratch+1408]                       saber.py:71
+  .inst 0x0020104d //   511 stx x0, [scratch+1408]               saber.py:71
   add x7, x11, #1728
   movk x7, #0x300, lsl #48
-  .inst 0x00201067 //   477 sty y3, [scratch+8832]                       saber.py:72
+  .inst 0x00201067 //   477 sty y3, [scratch+8832]               saber.py:72
   add x9, x3, #1536
   movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   478 ldy y3, [scratch+1536]                       saber.py:72
+  .inst 0x00201029 //   478 ldy y3, [scratch+1536]               saber.py:72
   add x5, x8, #512, lsl #12
-  .inst 0x00201125 //   496 extrv x[0] = z[1::2, 11]                     saber.py:71
+  .inst 0x00201125 //   496 extrv x[0] = z[1::2, 11]             saber.py:71
   add x12, x3, #1536
-  .inst 0x0020104c //   512 stx x0, [scratch+1536]                       saber.py:71
+  .inst 0x0020104c //   512 stx x0, [scratch+1536]               saber.py:71
   add x10, x2, #256
   movk x10, #0x4000, lsl #48
-  .inst 0x0020100a //   479 ldx x0,x1, [s+256]                           saber.py:53
+  .inst 0x0020100a //   479 ldx x0,x1, [s+256]                   saber.py:53
   add x15, x16, #320
   add x15, x15, #1, lsl #12
-  .inst 0x0020106f //   483 sty y5, [scratch+8896]                       saber.py:72
-  .inst 0x00201030 //   481 ldy y5, [scratch+4480]                       saber.py:72
+  .inst 0x0020106f //   483 sty y5, [scratch+8896]               saber.py:72
+  .inst 0x00201030 //   481 ldy y5, [scratch+4480]               saber.py:72
   add x6, x11, #1856
-  .inst 0x00201066 //   482 sty y6, [scratch+8960]                       saber.py:72
-  .inst 0x0020102b //   482 ldy y6, [scratch+7104]                       saber.py:72
+  .inst 0x00201066 //   482 sty y6, [scratch+8960]               saber.py:72
+  .inst 0x0020102b //   482 ldy y6, [scratch+7104]               saber.py:72
   movz x14, #0xd14c
-  .inst 0x002011ce //   497 mac16 z[0::2] += x[52] (*) y[332]            saber.py:55
+  .inst 0x002011ce //   497 mac16 z[0::2] += x[52] (*) y[332]    saber.py:55
   add x8, x3, #1664
   movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   483 ldy y6, [scratch+1664]                       saber.py:72
+  .inst 0x00201028 //   483 ldy y6, [scratch+1664]               saber.py:72
   movz x13, #0x1180
   movk x13, #0x590, lsl #16
-  .inst 0x0020112d //   501 extrv x[384] = z[1::2, 12]                   saber.py:71
-  .inst 0x00201048 //   517 stx x6, [scratch+1664]                       saber.py:71
+  .inst 0x0020112d //   501 extrv x[384] = z[1::2, 12]           saber.py:71
+  .inst 0x00201048 //   517 stx x6, [scratch+1664]               saber.py:71
   sub x7, x16, #2688
-  .inst 0x00201027 //   484 ldy y5, [scratch+1792]                       saber.py:72
+  .inst 0x00201027 //   484 ldy y5, [scratch+1792]               saber.py:72
   add x9, x13, #512, lsl #12
-  .inst 0x00201129 //   502 extrv x[384] = z[1::2, 13]                   saber.py:71
+  .inst 0x00201129 //   502 extrv x[384] = z[1::2, 13]           saber.py:71
   add x5, x8, #128
-  .inst 0x00201045 //   518 stx x6, [scratch+1792]                       saber.py:71
+  .inst 0x00201045 //   518 stx x6, [scratch+1792]               saber.py:71
   add x12, x3, #832
   add x12, x12, #2, lsl #12
-  .inst 0x0020106c //   485 sty y0, [scratch+9024]                       saber.py:72
+  .inst 0x0020106c //   485 sty y0, [scratch+9024]               saber.py:72
   add x10, x3, #1920
-  .inst 0x0020102a //   486 ldy y0, [scratch+1920]                       saber.py:72
+  .inst 0x0020102a //   486 ldy y0, [scratch+1920]               saber.py:72
   add x15, x13, #1024, lsl #12
-  .inst 0x0020112f //   503 extrv x[384] = z[1::2, 14]                   saber.py:71
+  .inst 0x0020112f //   503 extrv x[384] = z[1::2, 14]           saber.py:71
   movk x10, #0x600, lsl #48
-  .inst 0x0020104a //   519 stx x6, [scratch+1920]                       saber.py:71
+  .inst 0x0020104a //   519 stx x6, [scratch+1920]               saber.py:71
   add x6, x2, #384
   movk x6, #0x200, lsl #48
-  .inst 0x00201006 //   487 ldx x2, [s+384]                              saber.py:53
+  .inst 0x00201006 //   487 ldx x2, [s+384]                      saber.py:53
   add x14, x12, #64
   movk x14, #0x4500, lsl #48
-  .inst 0x0020106e //   492 sty y5,y6, [scratch+9088]                    saber.py:72
-  .inst 0x00201030 //   488 ldy y5, [scratch+4480]                       saber.py:72
-  .inst 0x0020102b //   489 ldy y6, [scratch+7104]                       saber.py:72
+  .inst 0x0020106e //   492 sty y5,y6, [scratch+9088]            saber.py:72
+  .inst 0x00201030 //   488 ldy y5, [scratch+4480]               saber.py:72
+  .inst 0x0020102b //   489 ldy y6, [scratch+7104]               saber.py:72
   movz x13, #0xd146
   movk x13, #0x1, lsl #16
-  .inst 0x002011cd //   504 mac16 z[0::2] += x[116] (*) y[326]           saber.py:55
+  .inst 0x002011cd //   504 mac16 z[0::2] += x[116] (*) y[326]   saber.py:55
   add x8, x8, #384
-  .inst 0x00201028 //   490 ldy y6, [scratch+2048]                       saber.py:72
+  .inst 0x00201028 //   490 ldy y6, [scratch+2048]               saber.py:72
   movz x7, #0x1040
   movk x7, #0x5f0, lsl #16
-  .inst 0x00201127 //   508 extrv x[64] = z[1::2, 15]                    saber.py:71
+  .inst 0x00201127 //   508 extrv x[64] = z[1::2, 15]            saber.py:71
   movk x8, #0x100, lsl #48
-  .inst 0x00201048 //   524 stx x1, [scratch+2048]                       saber.py:71
+  .inst 0x00201048 //   524 stx x1, [scratch+2048]               saber.py:71
   sub x9, x16, #2304
-  .inst 0x00201029 //   491 ldy y5, [scratch+2176]                       saber.py:72
+  .inst 0x00201029 //   491 ldy y5, [scratch+2176]               saber.py:72
   add x5, x7, #512, lsl #12
-  .inst 0x00201125 //   509 extrv x[64] = z[1::2, 16]                    saber.py:71
+  .inst 0x00201125 //   509 extrv x[64] = z[1::2, 16]            saber.py:71
   add x12, x8, #128
-  .inst 0x0020104c //   525 stx x1, [scratch+2176]                       saber.py:71
+  .inst 0x0020104c //   525 stx x1, [scratch+2176]               saber.py:71
   add x15, x10, #3776
   movk x15, #0x200, lsl #48
-  .inst 0x0020106f //   494 sty y2, [scratch+5696]                       saber.py:72
+  .inst 0x0020106f //   494 sty y2, [scratch+5696]               saber.py:72
   sub x10, x15, #3392
-  .inst 0x0020102a //   493 ldy y2, [scratch+2304]                       saber.py:72
+  .inst 0x0020102a //   493 ldy y2, [scratch+2304]               saber.py:72
   add x6, x7, #1024, lsl #12
-  .inst 0x00201126 //   510 extrv x[64] = z[1::2, 17]                    saber.py:71
+  .inst 0x00201126 //   510 extrv x[64] = z[1::2, 17]            saber.py:71
   add x14, x8, #256
-  .inst 0x0020104e //   526 stx x1, [scratch+2304]                       saber.py:71
+  .inst 0x0020104e //   526 stx x1, [scratch+2304]               saber.py:71
   add x16, x2, #384
   movk x16, #0x4000, lsl #48
-  .inst 0x00201010 //   495 ldx x0,x1, [s+384]                           saber.py:53
+  .inst 0x00201010 //   495 ldx x0,x1, [s+384]                   saber.py:53
   add x11, x15, #3520
   movk x11, #0x4200, lsl #48
-  .inst 0x0020106b //   500 sty y2,y3, [scratch+9216]                    saber.py:72
+  .inst 0x0020106b //   500 sty y2,y3, [scratch+9216]            saber.py:72
   sub x13, x15, #1216
-  .inst 0x0020102d //   497 ldy y2, [scratch+4480]                       saber.py:72
+  .inst 0x0020102d //   497 ldy y2, [scratch+4480]               saber.py:72
   movz x7, #0xd080
-  .inst 0x002011c7 //   511 mac16 z[0::2] += x[52] (*) y[128]            saber.py:55
+  .inst 0x002011c7 //   511 mac16 z[0::2] += x[52] (*) y[128]    saber.py:55
   sub x8, x15, #3264
-  .inst 0x00201028 //   498 ldy y2, [scratch+2432]                       saber.py:72
+  .inst 0x00201028 //   498 ldy y2, [scratch+2432]               saber.py:72
   movz x9, #0x1180
   movk x9, #0x650, lsl #16
-  .inst 0x00201129 //   515 extrv x[384] = z[1::2, 18]                   saber.py:71
+  .inst 0x00201129 //   515 extrv x[384] = z[1::2, 18]           saber.py:71
   movk x8, #0x600, lsl #48
-  .inst 0x00201048 //   531 stx x6, [scratch+2432]                       saber.py:71
+  .inst 0x00201048 //   531 stx x6, [scratch+2432]               saber.py:71
   add x5, x3, #2560
   movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   499 ldy y3, [scratch+2560]                       saber.py:72
+  .inst 0x00201025 //   499 ldy y3, [scratch+2560]               saber.py:72
   add x12, x9, #512, lsl #12
-  .inst 0x0020112c //   516 extrv x[384] = z[1::2, 19]                   saber.py:71
+  .inst 0x0020112c //   516 extrv x[384] = z[1::2, 19]           saber.py:71
   movk x5, #0x600, lsl #48
-  .inst 0x00201045 //   532 stx x6, [scratch+2560]                       saber.py:71
+  .inst 0x00201045 //   532 stx x6, [scratch+2560]               saber.py:71
   add x15, x3, #1472
   add x15, x15, #1, lsl #12
-  .inst 0x0020106f //   502 sty y0, [scratch+5568]                       saber.py:72
+  .inst 0x0020106f //   502 sty y0, [scratch+5568]               saber.py:72
   add x10, x3, #2688
-  .inst 0x0020102a //   500 ldy y0, [scratch+2688]                       saber.py:72
+  .inst 0x0020102a //   500 ldy y0, [scratch+2688]               saber.py:72
   add x6, x9, #1024, lsl #12
-  .inst 0x00201126 //   517 extrv x[384] = z[1::2, 20]                   saber.py:71
+  .inst 0x00201126 //   517 extrv x[384] = z[1::2, 20]           saber.py:71
   movk x10, #0x600, lsl #48
-  .inst 0x0020104a //   533 stx x6, [scratch+2688]                       saber.py:71
+  .inst 0x0020104a //   533 stx x6, [scratch+2688]               saber.py:71
   sub x14, x16, #384
-  .inst 0x0020100e //   502 ldx x0,x1, [s]                               saber.py:53
+  .inst 0x0020100e //   502 ldx x0,x1, [s]                       saber.py:53
   add x16, x10, #2560
   add x16, x16, #1, lsl #12
-  .inst 0x00201070 //   506 sty y6, [scratch+9344]                       saber.py:72
+  .inst 0x00201070 //   506 sty y6, [scratch+9344]               saber.py:72
   add x11, x10, #1920
-  .inst 0x0020102b //   504 ldy y6, [scratch+4608]                       saber.py:72
+  .inst 0x0020102b //   504 ldy y6, [scratch+4608]               saber.py:72
   movz x13, #0xc9aa
   movk x13, #0x7, lsl #16
-  .inst 0x002011cd //   518 mac16 z[0::2] += x[498] (*) y[426]           saber.py:55
+  .inst 0x002011cd //   518 mac16 z[0::2] += x[498] (*) y[426]   saber.py:55
   add x7, x10, #128
-  .inst 0x00201027 //   505 ldy y6, [scratch+2816]                       saber.py:72
+  .inst 0x00201027 //   505 ldy y6, [scratch+2816]               saber.py:72
   add x9, x9, #1536, lsl #12
-  .inst 0x00201129 //   522 extrv x[384] = z[1::2, 21]                   saber.py:71
-  .inst 0x00201047 //   538 stx x6, [scratch+2816]                       saber.py:71
+  .inst 0x00201129 //   522 extrv x[384] = z[1::2, 21]           saber.py:71
+  .inst 0x00201047 //   538 stx x6, [scratch+2816]               saber.py:71
   add x8, x15, #3840
   movk x8, #0x500, lsl #48
-  .inst 0x00201068 //   507 sty y5, [scratch+9408]                       saber.py:72
+  .inst 0x00201068 //   507 sty y5, [scratch+9408]               saber.py:72
   add x12, x3, #2944
   movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   506 ldy y5, [scratch+2944]                       saber.py:72
+  .inst 0x0020102c //   506 ldy y5, [scratch+2944]               saber.py:72
   add x5, x6, #1024, lsl #12
-  .inst 0x00201125 //   523 extrv x[384] = z[1::2, 22]                   saber.py:71
+  .inst 0x00201125 //   523 extrv x[384] = z[1::2, 22]           saber.py:71
   add x15, x10, #256
-  .inst 0x0020104f //   539 stx x6, [scratch+2944]                       saber.py:71
+  .inst 0x0020104f //   539 stx x6, [scratch+2944]               saber.py:71
   add x6, x8, #64
   movk x6, #0x200, lsl #48
-  .inst 0x00201066 //   508 sty y2, [scratch+9472]                       saber.py:72
+  .inst 0x00201066 //   508 sty y2, [scratch+9472]               saber.py:72
   add x10, x3, #3072
   movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   508 ldy y2, [scratch+3072]                       saber.py:72
+  .inst 0x0020102a //   508 ldy y2, [scratch+3072]               saber.py:72
   add x14, x9, #1024, lsl #12
-  .inst 0x0020112e //   524 extrv x[384] = z[1::2, 23]                   saber.py:71
+  .inst 0x0020112e //   524 extrv x[384] = z[1::2, 23]           saber.py:71
   movk x10, #0x600, lsl #48
-  .inst 0x0020104a //   540 stx x6, [scratch+3072]                       saber.py:71
+  .inst 0x0020104a //   540 stx x6, [scratch+3072]               saber.py:71
   add x16, x16, #192
-  .inst 0x00201070 //   513 sty y6, [scratch+9536]                       saber.py:72
-  .inst 0x0020102b //   511 ldy y6, [scratch+4608]                       saber.py:72
+  .inst 0x00201070 //   513 sty y6, [scratch+9536]               saber.py:72
+  .inst 0x0020102b //   511 ldy y6, [scratch+4608]               saber.py:72
   movz x13, #0xc9a4
-  .inst 0x002011cd //   525 mac16 z[0::2] += x[50] (*) y[420]            saber.py:55
+  .inst 0x002011cd //   525 mac16 z[0::2] += x[50] (*) y[420]    saber.py:55
   add x9, x7, #384
-  .inst 0x00201029 //   512 ldy y6, [scratch+3200]                       saber.py:72
+  .inst 0x00201029 //   512 ldy y6, [scratch+3200]               saber.py:72
   add x7, x5, #1024, lsl #12
-  .inst 0x00201127 //   529 extrv x[384] = z[1::2, 24]                   saber.py:71
-  .inst 0x00201049 //   545 stx x6, [scratch+3200]                       saber.py:71
+  .inst 0x00201127 //   529 extrv x[384] = z[1::2, 24]           saber.py:71
+  .inst 0x00201049 //   545 stx x6, [scratch+3200]               saber.py:71
   add x8, x8, #192
   movk x8, #0x400, lsl #48
-  .inst 0x00201068 //   514 sty y4, [scratch+9600]                       saber.py:72
+  .inst 0x00201068 //   514 sty y4, [scratch+9600]               saber.py:72
   add x12, x3, #3328
   movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   513 ldy y4, [scratch+3328]                       saber.py:72
+  .inst 0x0020102c //   513 ldy y4, [scratch+3328]               saber.py:72
   add x5, x5, #1536, lsl #12
-  .inst 0x00201125 //   530 extrv x[384] = z[1::2, 25]                   saber.py:71
+  .inst 0x00201125 //   530 extrv x[384] = z[1::2, 25]           saber.py:71
   movk x12, #0x600, lsl #48
-  .inst 0x0020104c //   546 stx x6, [scratch+3328]                       saber.py:71
+  .inst 0x0020104c //   546 stx x6, [scratch+3328]               saber.py:71
   add x15, x3, #1472
   add x15, x15, #2, lsl #12
-  .inst 0x0020106f //   515 sty y0, [scratch+9664]                       saber.py:72
+  .inst 0x0020106f //   515 sty y0, [scratch+9664]               saber.py:72
   add x6, x3, #3456
-  .inst 0x00201026 //   515 ldy y0, [scratch+3456]                       saber.py:72
+  .inst 0x00201026 //   515 ldy y0, [scratch+3456]               saber.py:72
   add x14, x14, #1536, lsl #12
-  .inst 0x0020112e //   531 extrv x[384] = z[1::2, 26]                   saber.py:71
+  .inst 0x0020112e //   531 extrv x[384] = z[1::2, 26]           saber.py:71
   movk x6, #0x600, lsl #48
-  .inst 0x00201046 //   547 stx x6, [scratch+3456]                       saber.py:71
+  .inst 0x00201046 //   547 stx x6, [scratch+3456]               saber.py:71
   add x10, x2, #128
   movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   516 ldx x2, [s+128]                              saber.py:53
+  .inst 0x0020100a //   516 ldx x2, [s+128]                      saber.py:53
   add x16, x16, #192
-  .inst 0x00201070 //   520 sty y6, [scratch+9728]                       saber.py:72
-  .inst 0x0020102b //   518 ldy y6, [scratch+4608]                       saber.py:72
+  .inst 0x00201070 //   520 sty y6, [scratch+9728]               saber.py:72
+  .inst 0x0020102b //   518 ldy y6, [scratch+4608]               saber.py:72
   movz x13, #0xc99e
   movk x13, #0x1, lsl #16
-  .inst 0x002011cd //   532 mac16 z[0::2] += x[114] (*) y[414]           saber.py:55
+  .inst 0x002011cd //   532 mac16 z[0::2] += x[114] (*) y[414]   saber.py:55
   add x7, x6, #128
-  .inst 0x00201027 //   519 ldy y6, [scratch+3584]                       saber.py:72
+  .inst 0x00201027 //   519 ldy y6, [scratch+3584]               saber.py:72
   add x9, x5, #1024, lsl #12
-  .inst 0x00201129 //   536 extrv x[384] = z[1::2, 27]                   saber.py:71
-  .inst 0x00201047 //   552 stx x6, [scratch+3584]                       saber.py:71
+  .inst 0x00201129 //   536 extrv x[384] = z[1::2, 27]           saber.py:71
+  .inst 0x00201047 //   552 stx x6, [scratch+3584]               saber.py:71
   add x8, x15, #128
   movk x8, #0x300, lsl #48
-  .inst 0x00201068 //   521 sty y3, [scratch+9792]                       saber.py:72
+  .inst 0x00201068 //   521 sty y3, [scratch+9792]               saber.py:72
   add x5, x3, #3712
   movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   520 ldy y3, [scratch+3712]                       saber.py:72
+  .inst 0x00201025 //   520 ldy y3, [scratch+3712]               saber.py:72
   add x12, x14, #1024, lsl #12
-  .inst 0x0020112c //   537 extrv x[384] = z[1::2, 28]                   saber.py:71
+  .inst 0x0020112c //   537 extrv x[384] = z[1::2, 28]           saber.py:71
   movk x5, #0x600, lsl #48
-  .inst 0x00201045 //   553 stx x6, [scratch+3712]                       saber.py:71
+  .inst 0x00201045 //   553 stx x6, [scratch+3712]               saber.py:71
   add x15, x15, #192
   movk x15, #0x200, lsl #48
-  .inst 0x0020106f //   522 sty y2, [scratch+9856]                       saber.py:72
+  .inst 0x0020106f //   522 sty y2, [scratch+9856]               saber.py:72
   add x14, x3, #3840
   movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   522 ldy y2, [scratch+3840]                       saber.py:72
+  .inst 0x0020102e //   522 ldy y2, [scratch+3840]               saber.py:72
   add x6, x9, #1024, lsl #12
-  .inst 0x00201126 //   538 extrv x[384] = z[1::2, 29]                   saber.py:71
+  .inst 0x00201126 //   538 extrv x[384] = z[1::2, 29]           saber.py:71
   movk x14, #0x600, lsl #48
-  .inst 0x0020104e //   554 stx x6, [scratch+3840]                       saber.py:71
+  .inst 0x0020104e //   554 stx x6, [scratch+3840]               saber.py:71
   add x10, x16, #192
-  .inst 0x0020106a //   527 sty y6, [scratch+9920]                       saber.py:72
-  .inst 0x0020102b //   525 ldy y6, [scratch+4608]                       saber.py:72
+  .inst 0x0020106a //   527 sty y6, [scratch+9920]               saber.py:72
+  .inst 0x0020102b //   525 ldy y6, [scratch+4608]               saber.py:72
   movz x16, #0xc998
   movk x16, #0x4, lsl #16
-  .inst 0x002011d0 //   539 mac16 z[0::2] += x[306] (*) y[408]           saber.py:55
+  .inst 0x002011d0 //   539 mac16 z[0::2] += x[306] (*) y[408]   saber.py:55
   add x13, x5, #256
-  .inst 0x0020102d //   526 ldy y6, [scratch+3968]                       saber.py:72
+  .inst 0x0020102d //   526 ldy y6, [scratch+3968]               saber.py:72
   add x9, x9, #1536, lsl #12
-  .inst 0x00201129 //   543 extrv x[384] = z[1::2, 30]                   saber.py:71
-  .inst 0x0020104d //   559 stx x6, [scratch+3968]                       saber.py:71
+  .inst 0x00201129 //   543 extrv x[384] = z[1::2, 30]           saber.py:71
+  .inst 0x0020104d //   559 stx x6, [scratch+3968]               saber.py:71
   add x7, x8, #192
   movk x7, #0x4500, lsl #48
-  .inst 0x00201067 //   534 sty y5,y6, [scratch+9984]                    saber.py:72
+  .inst 0x00201067 //   534 sty y5,y6, [scratch+9984]            saber.py:72
   add x8, x3, #1, lsl #12
   movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   527 ldy y5, [scratch+4096]                       saber.py:72
+  .inst 0x00201028 //   527 ldy y5, [scratch+4096]               saber.py:72
   add x12, x12, #1536, lsl #12
-  .inst 0x0020112c //   544 extrv x[384] = z[1::2, 31]                   saber.py:71
+  .inst 0x0020112c //   544 extrv x[384] = z[1::2, 31]           saber.py:71
   movk x8, #0x600, lsl #48
-  .inst 0x00201048 //   560 stx x6, [scratch+4096]                       saber.py:71
+  .inst 0x00201048 //   560 stx x6, [scratch+4096]               saber.py:71
   add x5, x1, #192
   add x5, x5, #1, lsl #12
   movk x5, #0x100, lsl #48
-  .inst 0x00201085 //   549 ldz z1, [a+4288]                             saber.py:63
+  .inst 0x00201085 //   549 ldz z1, [a+4288]                     saber.py:63
   add x15, x2, #256
   movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   529 ldx x6, [s+256]                              saber.py:53
-  .inst 0x0020102b //   532 ldy y6, [scratch+4608]                       saber.py:72
+  .inst 0x0020100f //   529 ldx x6, [s+256]                      saber.py:53
+  .inst 0x0020102b //   532 ldy y6, [scratch+4608]               saber.py:72
   movz x6, #0xc992
   movk x6, #0x5, lsl #16
-  .inst 0x002011c6 //   545 mac16 z[0::2] += x[370] (*) y[402]           saber.py:55
+  .inst 0x002011c6 //   545 mac16 z[0::2] += x[370] (*) y[402]   saber.py:55
   add x14, x1, #1280
   movk x14, #0x300, lsl #48
-  .inst 0x0020108e //   550 ldz z3, [a+1280]                             saber.py:63
+  .inst 0x0020108e //   550 ldz z3, [a+1280]                     saber.py:63
   add x10, x1, #2816
   movk x10, #0x500, lsl #48
-  .inst 0x0020108a //   551 ldz z5, [a+2816]                             saber.py:63
+  .inst 0x0020108a //   551 ldz z5, [a+2816]                     saber.py:63
   add x16, x10, #1536
   movk x16, #0x700, lsl #48
-  .inst 0x00201090 //   552 ldz z7, [a+4352]                             saber.py:63
+  .inst 0x00201090 //   552 ldz z7, [a+4352]                     saber.py:63
   movk x15, #0x4400, lsl #48
-  .inst 0x0020100f //   536 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x0020100f //   536 ldx x4,x5, [s+256]                   saber.py:53
   movz x9, #0xc98c
   movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //   553 mac16 z[0::2] += x[306] (*) y[396]           saber.py:55
+  .inst 0x002011c9 //   553 mac16 z[0::2] += x[306] (*) y[396]   saber.py:55
   add x13, x1, #1344
   movk x13, #0x900, lsl #48
-  .inst 0x0020108d //   557 ldz z9, [a+1344]                             saber.py:63
+  .inst 0x0020108d //   557 ldz z9, [a+1344]                     saber.py:63
   add x7, x1, #2880
   movk x7, #0xb00, lsl #48
-  .inst 0x00201087 //   558 ldz z11, [a+2880]                            saber.py:63
+  .inst 0x00201087 //   558 ldz z11, [a+2880]                    saber.py:63
   add x12, x7, #1536
   movk x12, #0xd00, lsl #48
-  .inst 0x0020108c //   559 ldz z13, [a+4416]                            saber.py:63
+  .inst 0x0020108c //   559 ldz z13, [a+4416]                    saber.py:63
   add x8, x2, #384
   movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   539 ldx x6, [s+384]                              saber.py:53
+  .inst 0x00201008 //   539 ldx x6, [s+384]                      saber.py:53
   sub x5, x6, #12
-  .inst 0x002011c5 //   560 mac16 z[0::2] += x[370] (*) y[390]           saber.py:55
+  .inst 0x002011c5 //   560 mac16 z[0::2] += x[370] (*) y[390]   saber.py:55
   add x11, x1, #1408
   movk x11, #0xf00, lsl #48
-  .inst 0x0020108b //   564 ldz z15, [a+1408]                            saber.py:63
+  .inst 0x0020108b //   564 ldz z15, [a+1408]                    saber.py:63
   add x6, x1, #2944
   movk x6, #0x1100, lsl #48
-  .inst 0x00201086 //   565 ldz z17, [a+2944]                            saber.py:63
+  .inst 0x00201086 //   565 ldz z17, [a+2944]                    saber.py:63
   add x14, x6, #1536
   movk x14, #0x1300, lsl #48
-  .inst 0x0020108e //   566 ldz z19, [a+4480]                            saber.py:63
+  .inst 0x0020108e //   566 ldz z19, [a+4480]                    saber.py:63
   movk x8, #0x4400, lsl #48
-  .inst 0x00201008 //   546 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x00201008 //   546 ldx x4,x5, [s+384]                   saber.py:53
   sub x10, x9, #12
-  .inst 0x002011ca //   567 mac16 z[0::2] += x[306] (*) y[384]           saber.py:55
+  .inst 0x002011ca //   567 mac16 z[0::2] += x[306] (*) y[384]   saber.py:55
   add x16, x1, #1472
   movk x16, #0x1500, lsl #48
-  .inst 0x00201090 //   571 ldz z21, [a+1472]                            saber.py:63
+  .inst 0x00201090 //   571 ldz z21, [a+1472]                    saber.py:63
   add x15, x1, #3008
   movk x15, #0x1700, lsl #48
-  .inst 0x0020108f //   572 ldz z23, [a+3008]                            saber.py:63
+  .inst 0x0020108f //   572 ldz z23, [a+3008]                    saber.py:63
   add x9, x6, #1600
   movk x9, #0x1900, lsl #48
-  .inst 0x00201089 //   573 ldz z25, [a+4544]                            saber.py:63
+  .inst 0x00201089 //   573 ldz z25, [a+4544]                    saber.py:63
   add x13, x3, #1344
   add x13, x13, #1, lsl #12
-  .inst 0x0020106d //   555 sty y0, [scratch+5440]                       saber.py:72
+  .inst 0x0020106d //   555 sty y0, [scratch+5440]               saber.py:72
   sub x7, x13, #320
-  .inst 0x00201027 //   553 ldy y0, [scratch+5120]                       saber.py:72
+  .inst 0x00201027 //   553 ldy y0, [scratch+5120]               saber.py:72
   movz x12, #0xc02a
   movk x12, #0x7, lsl #16
-  .inst 0x002011cc //   574 mac16 z[0::2] += x[496] (*) y[42]            saber.py:55
+  .inst 0x002011cc //   574 mac16 z[0::2] += x[496] (*) y[42]    saber.py:55
   add x5, x3, #192
   movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   554 ldy y6, [scratch+192]                        saber.py:72
+  .inst 0x00201025 //   554 ldy y6, [scratch+192]                saber.py:72
   movz x11, #0x1140
   movk x11, #0x410, lsl #16
-  .inst 0x0020112b //   578 extrv x[320] = z[1::2, 0]                    saber.py:71
+  .inst 0x0020112b //   578 extrv x[320] = z[1::2, 0]            saber.py:71
   movk x5, #0x500, lsl #48
-  .inst 0x00201045 //   594 stx x5, [scratch+192]                        saber.py:71
+  .inst 0x00201045 //   594 stx x5, [scratch+192]                saber.py:71
   add x6, x3, #320
   movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   558 ldy y7, [scratch+320]                        saber.py:72
+  .inst 0x00201026 //   558 ldy y7, [scratch+320]                saber.py:72
   add x14, x11, #512, lsl #12
-  .inst 0x0020112e //   579 extrv x[320] = z[1::2, 1]                    saber.py:71
+  .inst 0x0020112e //   579 extrv x[320] = z[1::2, 1]            saber.py:71
   movk x6, #0x500, lsl #48
-  .inst 0x00201046 //   595 stx x5, [scratch+320]                        saber.py:71
+  .inst 0x00201046 //   595 stx x5, [scratch+320]                saber.py:71
   add x8, x3, #448
-  .inst 0x00201028 //   560 ldy y0, [scratch+448]                        saber.py:72
+  .inst 0x00201028 //   560 ldy y0, [scratch+448]                saber.py:72
   add x10, x5, #1728
   add x10, x10, #2, lsl #12
-  .inst 0x0020106a //   561 sty y5, [scratch+10112]                      saber.py:72
+  .inst 0x0020106a //   561 sty y5, [scratch+10112]              saber.py:72
   movz x16, #0x1540
   movk x16, #0x450, lsl #16
-  .inst 0x00201130 //   580 extrv y[320] = z[1::2, 2]                    saber.py:71
+  .inst 0x00201130 //   580 extrv y[320] = z[1::2, 2]            saber.py:71
   movk x8, #0x500, lsl #48
-  .inst 0x00201068 //   596 sty y5, [scratch+448]                        saber.py:71
+  .inst 0x00201068 //   596 sty y5, [scratch+448]                saber.py:71
   add x15, x3, #1984
   add x15, x15, #2, lsl #12
-  .inst 0x0020106f //   567 sty y0, [scratch+10176]                      saber.py:72
-  .inst 0x00201027 //   562 ldy y0, [scratch+5120]                       saber.py:72
+  .inst 0x0020106f //   567 sty y0, [scratch+10176]              saber.py:72
+  .inst 0x00201027 //   562 ldy y0, [scratch+5120]               saber.py:72
   movz x9, #0xc024
-  .inst 0x002011c9 //   581 mac16 z[0::2] += x[48] (*) y[36]             saber.py:55
+  .inst 0x002011c9 //   581 mac16 z[0::2] += x[48] (*) y[36]     saber.py:55
   add x13, x8, #128
-  .inst 0x0020102d //   563 ldy y5, [scratch+576]                        saber.py:72
+  .inst 0x0020102d //   563 ldy y5, [scratch+576]                saber.py:72
   movz x12, #0x1400
   movk x12, #0x470, lsl #16
-  .inst 0x0020112c //   585 extrv y[0] = z[1::2, 3]                      saber.py:71
+  .inst 0x0020112c //   585 extrv y[0] = z[1::2, 3]              saber.py:71
   add x11, x3, #576
-  .inst 0x0020106b //   601 sty y0, [scratch+576]                        saber.py:71
+  .inst 0x0020106b //   601 sty y0, [scratch+576]                saber.py:71
   add x5, x3, #704
-  .inst 0x00201025 //   565 ldy y0, [scratch+704]                        saber.py:72
+  .inst 0x00201025 //   565 ldy y0, [scratch+704]                saber.py:72
   add x14, x15, #64
   movk x14, #0x200, lsl #48
-  .inst 0x0020106e //   565 sty y2, [scratch+10240]                      saber.py:72
+  .inst 0x0020106e //   565 sty y2, [scratch+10240]              saber.py:72
   movz x6, #0x1480
   movk x6, #0x490, lsl #16
-  .inst 0x00201126 //   586 extrv y[128] = z[1::2, 4]                    saber.py:71
+  .inst 0x00201126 //   586 extrv y[128] = z[1::2, 4]            saber.py:71
   movk x5, #0x200, lsl #48
-  .inst 0x00201065 //   602 sty y2, [scratch+704]                        saber.py:71
+  .inst 0x00201065 //   602 sty y2, [scratch+704]                saber.py:71
   add x10, x5, #128
-  .inst 0x0020102a //   567 ldy y2, [scratch+832]                        saber.py:72
+  .inst 0x0020102a //   567 ldy y2, [scratch+832]                saber.py:72
   movz x16, #0x1140
   movk x16, #0x4b0, lsl #16
-  .inst 0x00201130 //   587 extrv x[320] = z[1::2, 5]                    saber.py:71
+  .inst 0x00201130 //   587 extrv x[320] = z[1::2, 5]            saber.py:71
   add x8, x8, #384
-  .inst 0x00201048 //   603 stx x5, [scratch+832]                        saber.py:71
+  .inst 0x00201048 //   603 stx x5, [scratch+832]                saber.py:71
   add x15, x15, #128
-  .inst 0x0020106f //   572 sty y0, [scratch+10304]                      saber.py:72
-  .inst 0x00201027 //   569 ldy y0, [scratch+5120]                       saber.py:72
+  .inst 0x0020106f //   572 sty y0, [scratch+10304]              saber.py:72
+  .inst 0x00201027 //   569 ldy y0, [scratch+5120]               saber.py:72
   movz x9, #0xc01e
   movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //   588 mac16 z[0::2] += x[112] (*) y[30]            saber.py:55
+  .inst 0x002011c9 //   588 mac16 z[0::2] += x[112] (*) y[30]    saber.py:55
   add x13, x3, #960
-  .inst 0x0020102d //   570 ldy y0, [scratch+960]                        saber.py:72
+  .inst 0x0020102d //   570 ldy y0, [scratch+960]                saber.py:72
   add x12, x16, #512, lsl #12
-  .inst 0x0020112c //   592 extrv x[320] = z[1::2, 6]                    saber.py:71
+  .inst 0x0020112c //   592 extrv x[320] = z[1::2, 6]            saber.py:71
   movk x13, #0x500, lsl #48
-  .inst 0x0020104d //   608 stx x5, [scratch+960]                        saber.py:71
+  .inst 0x0020104d //   608 stx x5, [scratch+960]                saber.py:71
   add x11, x15, #64
   movk x11, #0x600, lsl #48
-  .inst 0x0020106b //   573 sty y6, [scratch+10368]                      saber.py:72
+  .inst 0x0020106b //   573 sty y6, [scratch+10368]              saber.py:72
   add x14, x3, #1088
   movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   572 ldy y6, [scratch+1088]                       saber.py:72
+  .inst 0x0020102e //   572 ldy y6, [scratch+1088]               saber.py:72
   add x6, x16, #1024, lsl #12
-  .inst 0x00201126 //   593 extrv x[320] = z[1::2, 7]                    saber.py:71
+  .inst 0x00201126 //   593 extrv x[320] = z[1::2, 7]            saber.py:71
   add x5, x13, #128
-  .inst 0x00201045 //   609 stx x5, [scratch+1088]                       saber.py:71
+  .inst 0x00201045 //   609 stx x5, [scratch+1088]               saber.py:71
   add x10, x15, #128
   movk x10, #0x300, lsl #48
-  .inst 0x0020106a //   574 sty y3, [scratch+10432]                      saber.py:72
+  .inst 0x0020106a //   574 sty y3, [scratch+10432]              saber.py:72
   add x16, x3, #1216
   movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   574 ldy y3, [scratch+1216]                       saber.py:72
+  .inst 0x00201030 //   574 ldy y3, [scratch+1216]               saber.py:72
   add x8, x6, #512, lsl #12
-  .inst 0x00201128 //   594 extrv x[320] = z[1::2, 8]                    saber.py:71
+  .inst 0x00201128 //   594 extrv x[320] = z[1::2, 8]            saber.py:71
   add x15, x13, #256
-  .inst 0x0020104f //   610 stx x5, [scratch+1216]                       saber.py:71
+  .inst 0x0020104f //   610 stx x5, [scratch+1216]               saber.py:71
   add x9, x2, #128
   movk x9, #0x4400, lsl #48
-  .inst 0x00201009 //   576 ldx x4,x5, [s+128]                           saber.py:53
+  .inst 0x00201009 //   576 ldx x4,x5, [s+128]                   saber.py:53
   add x12, x3, #2304
   add x12, x12, #2, lsl #12
-  .inst 0x0020106c //   577 sty y0, [scratch+10496]                      saber.py:72
-  .inst 0x00201027 //   578 ldy y0, [scratch+5120]                       saber.py:72
+  .inst 0x0020106c //   577 sty y0, [scratch+10496]              saber.py:72
+  .inst 0x00201027 //   578 ldy y0, [scratch+5120]               saber.py:72
   movz x13, #0xc018
   movk x13, #0x4, lsl #16
-  .inst 0x002011cd //   595 mac16 z[0::2] += x[304] (*) y[24]            saber.py:55
+  .inst 0x002011cd //   595 mac16 z[0::2] += x[304] (*) y[24]    saber.py:55
   add x11, x3, #1344
-  .inst 0x0020102b //   579 ldy y0, [scratch+1344]                       saber.py:72
+  .inst 0x0020102b //   579 ldy y0, [scratch+1344]               saber.py:72
   add x14, x12, #64
   movk x14, #0x400, lsl #48
-  .inst 0x0020106e //   579 sty y4, [scratch+10560]                      saber.py:72
+  .inst 0x0020106e //   579 sty y4, [scratch+10560]              saber.py:72
   movz x6, #0x1500
   movk x6, #0x530, lsl #16
-  .inst 0x00201126 //   599 extrv y[256] = z[1::2, 9]                    saber.py:71
+  .inst 0x00201126 //   599 extrv y[256] = z[1::2, 9]            saber.py:71
   movk x11, #0x400, lsl #48
-  .inst 0x0020106b //   615 sty y4, [scratch+1344]                       saber.py:71
+  .inst 0x0020106b //   615 sty y4, [scratch+1344]               saber.py:71
   add x5, x11, #128
-  .inst 0x00201025 //   581 ldy y4, [scratch+1472]                       saber.py:72
+  .inst 0x00201025 //   581 ldy y4, [scratch+1472]               saber.py:72
   add x10, x14, #64
-  .inst 0x0020106a //   588 sty y4, [scratch+10624]                      saber.py:72
+  .inst 0x0020106a //   588 sty y4, [scratch+10624]              saber.py:72
   add x16, x6, #512, lsl #12
-  .inst 0x00201130 //   600 extrv y[256] = z[1::2, 10]                   saber.py:71
-  .inst 0x00201065 //   616 sty y4, [scratch+1472]                       saber.py:71
+  .inst 0x00201130 //   600 extrv y[256] = z[1::2, 10]           saber.py:71
+  .inst 0x00201065 //   616 sty y4, [scratch+1472]               saber.py:71
   add x8, x11, #256
-  .inst 0x00201028 //   583 ldy y4, [scratch+1600]                       saber.py:72
+  .inst 0x00201028 //   583 ldy y4, [scratch+1600]               saber.py:72
   add x15, x14, #128
-  .inst 0x0020106f //   590 sty y4, [scratch+10688]                      saber.py:72
+  .inst 0x0020106f //   590 sty y4, [scratch+10688]              saber.py:72
   add x9, x6, #1024, lsl #12
-  .inst 0x00201129 //   601 extrv y[256] = z[1::2, 11]                   saber.py:71
-  .inst 0x00201068 //   617 sty y4, [scratch+1600]                       saber.py:71
+  .inst 0x00201129 //   601 extrv y[256] = z[1::2, 11]           saber.py:71
+  .inst 0x00201068 //   617 sty y4, [scratch+1600]               saber.py:71
   add x12, x2, #256
   movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   585 ldx x6, [s+256]                              saber.py:53
+  .inst 0x0020100c //   585 ldx x6, [s+256]                      saber.py:53
   add x13, x3, #2560
   add x13, x13, #2, lsl #12
-  .inst 0x0020106d //   586 sty y0, [scratch+10752]                      saber.py:72
-  .inst 0x00201027 //   586 ldy y0, [scratch+5120]                       saber.py:72
+  .inst 0x0020106d //   586 sty y0, [scratch+10752]              saber.py:72
+  .inst 0x00201027 //   586 ldy y0, [scratch+5120]               saber.py:72
   movz x14, #0xc012
   movk x14, #0x5, lsl #16
-  .inst 0x002011ce //   602 mac16 z[0::2] += x[368] (*) y[18]            saber.py:55
+  .inst 0x002011ce //   602 mac16 z[0::2] += x[368] (*) y[18]    saber.py:55
   add x6, x11, #384
-  .inst 0x00201026 //   587 ldy y4, [scratch+1728]                       saber.py:72
+  .inst 0x00201026 //   587 ldy y4, [scratch+1728]               saber.py:72
   movz x11, #0x1400
   movk x11, #0x590, lsl #16
-  .inst 0x0020112b //   606 extrv y[0] = z[1::2, 12]                     saber.py:71
+  .inst 0x0020112b //   606 extrv y[0] = z[1::2, 12]             saber.py:71
   add x10, x3, #1728
-  .inst 0x0020106a //   622 sty y0, [scratch+1728]                       saber.py:71
+  .inst 0x0020106a //   622 sty y0, [scratch+1728]               saber.py:71
   add x16, x3, #1856
-  .inst 0x00201030 //   588 ldy y0, [scratch+1856]                       saber.py:72
+  .inst 0x00201030 //   588 ldy y0, [scratch+1856]               saber.py:72
   movz x5, #0x1140
   movk x5, #0x5b0, lsl #16
-  .inst 0x00201125 //   607 extrv x[320] = z[1::2, 13]                   saber.py:71
+  .inst 0x00201125 //   607 extrv x[320] = z[1::2, 13]           saber.py:71
   movk x16, #0x500, lsl #48
-  .inst 0x00201050 //   623 stx x5, [scratch+1856]                       saber.py:71
+  .inst 0x00201050 //   623 stx x5, [scratch+1856]               saber.py:71
   add x15, x13, #64
-  .inst 0x0020106f //   597 sty y0, [scratch+10816]                      saber.py:72
+  .inst 0x0020106f //   597 sty y0, [scratch+10816]              saber.py:72
   add x9, x3, #1984
-  .inst 0x00201029 //   590 ldy y0, [scratch+1984]                       saber.py:72
+  .inst 0x00201029 //   590 ldy y0, [scratch+1984]               saber.py:72
   add x8, x5, #512, lsl #12
-  .inst 0x00201128 //   608 extrv x[320] = z[1::2, 14]                   saber.py:71
+  .inst 0x00201128 //   608 extrv x[320] = z[1::2, 14]           saber.py:71
   movk x9, #0x500, lsl #48
-  .inst 0x00201049 //   624 stx x5, [scratch+1984]                       saber.py:71
+  .inst 0x00201049 //   624 stx x5, [scratch+1984]               saber.py:71
   movk x12, #0x4400, lsl #48
-  .inst 0x0020100c //   592 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x0020100c //   592 ldx x4,x5, [s+256]                   saber.py:53
   add x13, x13, #128
-  .inst 0x0020106d //   598 sty y0, [scratch+10880]                      saber.py:72
-  .inst 0x00201027 //   594 ldy y0, [scratch+5120]                       saber.py:72
+  .inst 0x0020106d //   598 sty y0, [scratch+10880]              saber.py:72
+  .inst 0x00201027 //   594 ldy y0, [scratch+5120]               saber.py:72
   movz x14, #0xc00c
   movk x14, #0x4, lsl #16
-  .inst 0x002011ce //   609 mac16 z[0::2] += x[304] (*) y[12]            saber.py:55
+  .inst 0x002011ce //   609 mac16 z[0::2] += x[304] (*) y[12]    saber.py:55
   add x6, x3, #2112
-  .inst 0x00201026 //   595 ldy y0, [scratch+2112]                       saber.py:72
+  .inst 0x00201026 //   595 ldy y0, [scratch+2112]               saber.py:72
   movz x11, #0x1180
   movk x11, #0x5f0, lsl #16
-  .inst 0x0020112b //   613 extrv x[384] = z[1::2, 15]                   saber.py:71
+  .inst 0x0020112b //   613 extrv x[384] = z[1::2, 15]           saber.py:71
   movk x6, #0x600, lsl #48
-  .inst 0x00201046 //   629 stx x6, [scratch+2112]                       saber.py:71
+  .inst 0x00201046 //   629 stx x6, [scratch+2112]               saber.py:71
   add x10, x6, #640
   add x10, x10, #2, lsl #12
-  .inst 0x0020106a //   599 sty y6, [scratch+10944]                      saber.py:72
+  .inst 0x0020106a //   599 sty y6, [scratch+10944]              saber.py:72
   add x5, x6, #128
-  .inst 0x00201025 //   596 ldy y6, [scratch+2240]                       saber.py:72
+  .inst 0x00201025 //   596 ldy y6, [scratch+2240]               saber.py:72
   add x16, x11, #512, lsl #12
-  .inst 0x00201130 //   614 extrv x[384] = z[1::2, 16]                   saber.py:71
-  .inst 0x00201045 //   630 stx x6, [scratch+2240]                       saber.py:71
+  .inst 0x00201130 //   614 extrv x[384] = z[1::2, 16]           saber.py:71
+  .inst 0x00201045 //   630 stx x6, [scratch+2240]               saber.py:71
   add x15, x13, #128
   movk x15, #0x300, lsl #48
-  .inst 0x0020106f //   600 sty y3, [scratch+11008]                      saber.py:72
+  .inst 0x0020106f //   600 sty y3, [scratch+11008]              saber.py:72
   add x8, x3, #2368
   movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   598 ldy y3, [scratch+2368]                       saber.py:72
+  .inst 0x00201028 //   598 ldy y3, [scratch+2368]               saber.py:72
   add x9, x15, #64
-  .inst 0x00201069 //   605 sty y3, [scratch+11072]                      saber.py:72
+  .inst 0x00201069 //   605 sty y3, [scratch+11072]              saber.py:72
   movz x12, #0x14c0
   movk x12, #0x630, lsl #16
-  .inst 0x0020112c //   615 extrv y[192] = z[1::2, 17]                   saber.py:71
-  .inst 0x00201068 //   631 sty y3, [scratch+2368]                       saber.py:71
+  .inst 0x0020112c //   615 extrv y[192] = z[1::2, 17]           saber.py:71
+  .inst 0x00201068 //   631 sty y3, [scratch+2368]               saber.py:71
   add x13, x2, #384
   movk x13, #0x600, lsl #48
-  .inst 0x0020100d //   600 ldx x6, [s+384]                              saber.py:53
+  .inst 0x0020100d //   600 ldx x6, [s+384]                      saber.py:53
   add x14, x3, #2944
   add x14, x14, #2, lsl #12
-  .inst 0x0020106e //   604 sty y0, [scratch+11136]                      saber.py:72
-  .inst 0x00201027 //   601 ldy y0, [scratch+5120]                       saber.py:72
+  .inst 0x0020106e //   604 sty y0, [scratch+11136]              saber.py:72
+  .inst 0x00201027 //   601 ldy y0, [scratch+5120]               saber.py:72
   movz x11, #0xc006
   movk x11, #0x5, lsl #16
-  .inst 0x002011cb //   616 mac16 z[0::2] += x[368] (*) y[6]             saber.py:55
+  .inst 0x002011cb //   616 mac16 z[0::2] += x[368] (*) y[6]     saber.py:55
   add x6, x8, #128
-  .inst 0x00201026 //   602 ldy y3, [scratch+2496]                       saber.py:72
+  .inst 0x00201026 //   602 ldy y3, [scratch+2496]               saber.py:72
   movz x10, #0x1440
   movk x10, #0x650, lsl #16
-  .inst 0x0020112a //   620 extrv y[64] = z[1::2, 18]                    saber.py:71
+  .inst 0x0020112a //   620 extrv y[64] = z[1::2, 18]            saber.py:71
   movk x6, #0x100, lsl #48
-  .inst 0x00201066 //   636 sty y1, [scratch+2496]                       saber.py:71
+  .inst 0x00201066 //   636 sty y1, [scratch+2496]               saber.py:71
   add x16, x6, #128
-  .inst 0x00201030 //   603 ldy y1, [scratch+2624]                       saber.py:72
+  .inst 0x00201030 //   603 ldy y1, [scratch+2624]               saber.py:72
   movz x5, #0x1400
   movk x5, #0x670, lsl #16
-  .inst 0x00201125 //   621 extrv y[0] = z[1::2, 19]                     saber.py:71
+  .inst 0x00201125 //   621 extrv y[0] = z[1::2, 19]             saber.py:71
   add x15, x3, #2624
-  .inst 0x0020106f //   637 sty y0, [scratch+2624]                       saber.py:71
+  .inst 0x0020106f //   637 sty y0, [scratch+2624]               saber.py:71
   add x9, x3, #2752
-  .inst 0x00201029 //   605 ldy y0, [scratch+2752]                       saber.py:72
+  .inst 0x00201029 //   605 ldy y0, [scratch+2752]               saber.py:72
   add x12, x14, #64
-  .inst 0x0020106c //   612 sty y0, [scratch+11200]                      saber.py:72
+  .inst 0x0020106c //   612 sty y0, [scratch+11200]              saber.py:72
   add x8, x5, #512, lsl #12
-  .inst 0x00201128 //   622 extrv y[0] = z[1::2, 20]                     saber.py:71
-  .inst 0x00201069 //   638 sty y0, [scratch+2752]                       saber.py:71
+  .inst 0x00201128 //   622 extrv y[0] = z[1::2, 20]             saber.py:71
+  .inst 0x00201069 //   638 sty y0, [scratch+2752]               saber.py:71
   movk x13, #0x4000, lsl #48
-  .inst 0x0020100d //   607 ldx x0,x1, [s+384]                           saber.py:53
-  .inst 0x00201027 //   609 ldy y0, [scratch+5120]                       saber.py:72
+  .inst 0x0020100d //   607 ldx x0,x1, [s+384]                   saber.py:53
+  .inst 0x00201027 //   609 ldy y0, [scratch+5120]               saber.py:72
   movz x14, #0xc000
-  .inst 0x002011ce //   623 mac16 z[0::2] += x[48] (*) y[0]              saber.py:55
+  .inst 0x002011ce //   623 mac16 z[0::2] += x[48] (*) y[0]      saber.py:55
   add x11, x3, #2880
-  .inst 0x0020102b //   610 ldy y0, [scratch+2880]                       saber.py:72
+  .inst 0x0020102b //   610 ldy y0, [scratch+2880]               saber.py:72
   movz x10, #0x1040
   movk x10, #0x6b0, lsl #16
-  .inst 0x0020112a //   627 extrv x[64] = z[1::2, 21]                    saber.py:71
+  .inst 0x0020112a //   627 extrv x[64] = z[1::2, 21]            saber.py:71
   movk x11, #0x100, lsl #48
-  .inst 0x0020104b //   643 stx x1, [scratch+2880]                       saber.py:71
+  .inst 0x0020104b //   643 stx x1, [scratch+2880]               saber.py:71
   add x6, x9, #2560
   movk x6, #0x600, lsl #48
-  .inst 0x00201066 //   611 sty y6, [scratch+5312]                       saber.py:72
+  .inst 0x00201066 //   611 sty y6, [scratch+5312]               saber.py:72
   sub x16, x6, #2304
-  .inst 0x00201030 //   611 ldy y6, [scratch+3008]                       saber.py:72
+  .inst 0x00201030 //   611 ldy y6, [scratch+3008]               saber.py:72
   add x5, x10, #512, lsl #12
-  .inst 0x00201125 //   628 extrv x[64] = z[1::2, 22]                    saber.py:71
+  .inst 0x00201125 //   628 extrv x[64] = z[1::2, 22]            saber.py:71
   add x15, x11, #128
-  .inst 0x0020104f //   644 stx x1, [scratch+3008]                       saber.py:71
+  .inst 0x0020104f //   644 stx x1, [scratch+3008]               saber.py:71
   add x12, x12, #64
   movk x12, #0x300, lsl #48
-  .inst 0x0020106c //   613 sty y3, [scratch+11264]                      saber.py:72
+  .inst 0x0020106c //   613 sty y3, [scratch+11264]              saber.py:72
   add x8, x3, #3136
   movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   612 ldy y3, [scratch+3136]                       saber.py:72
+  .inst 0x00201028 //   612 ldy y3, [scratch+3136]               saber.py:72
   add x9, x10, #1024, lsl #12
-  .inst 0x00201129 //   629 extrv x[64] = z[1::2, 23]                    saber.py:71
+  .inst 0x00201129 //   629 extrv x[64] = z[1::2, 23]            saber.py:71
   movk x8, #0x100, lsl #48
-  .inst 0x00201048 //   645 stx x1, [scratch+3136]                       saber.py:71
-  .inst 0x00201002 //   614 ldx x0, [s]                                  saber.py:53
+  .inst 0x00201048 //   645 stx x1, [scratch+3136]               saber.py:71
+  .inst 0x00201002 //   614 ldx x0, [s]                          saber.py:53
   add x13, x3, #3136
   add x13, x13, #2, lsl #12
-  .inst 0x0020106d //   618 sty y0, [scratch+11328]                      saber.py:72
+  .inst 0x0020106d //   618 sty y0, [scratch+11328]              saber.py:72
   add x7, x7, #128
-  .inst 0x00201027 //   615 ldy y0, [scratch+5248]                       saber.py:72
+  .inst 0x00201027 //   615 ldy y0, [scratch+5248]               saber.py:72
   add x14, x11, #320
   add x14, x14, #2, lsl #12
-  .inst 0x0020106e //   619 sty y1, [scratch+11392]                      saber.py:72
+  .inst 0x0020106e //   619 sty y1, [scratch+11392]              saber.py:72
   sub x10, x14, #1792
-  .inst 0x0020102a //   616 ldy y1, [scratch+9600]                       saber.py:72
+  .inst 0x0020102a //   616 ldy y1, [scratch+9600]               saber.py:72
   movz x11, #0xb82a
   movk x11, #0x7, lsl #16
-  .inst 0x002011cb //   630 mac16 z[0::2] += x[494] (*) y[42]            saber.py:55
+  .inst 0x002011cb //   630 mac16 z[0::2] += x[494] (*) y[42]    saber.py:55
   add x6, x3, #3264
-  .inst 0x00201026 //   617 ldy y0, [scratch+3264]                       saber.py:72
+  .inst 0x00201026 //   617 ldy y0, [scratch+3264]               saber.py:72
   add x16, x5, #1024, lsl #12
-  .inst 0x00201130 //   634 extrv x[64] = z[1::2, 24]                    saber.py:71
+  .inst 0x00201130 //   634 extrv x[64] = z[1::2, 24]            saber.py:71
   movk x6, #0x100, lsl #48
-  .inst 0x00201046 //   650 stx x1, [scratch+3264]                       saber.py:71
+  .inst 0x00201046 //   650 stx x1, [scratch+3264]               saber.py:71
   add x5, x6, #128
-  .inst 0x00201025 //   618 ldy y1, [scratch+3392]                       saber.py:72
+  .inst 0x00201025 //   618 ldy y1, [scratch+3392]               saber.py:72
   add x15, x6, #2, lsl #12
-  .inst 0x0020106f //   625 sty y1, [scratch+11456]                      saber.py:72
+  .inst 0x0020106f //   625 sty y1, [scratch+11456]              saber.py:72
   movz x12, #0x1440
   movk x12, #0x730, lsl #16
-  .inst 0x0020112c //   635 extrv y[64] = z[1::2, 25]                    saber.py:71
-  .inst 0x00201065 //   651 sty y1, [scratch+3392]                       saber.py:71
+  .inst 0x0020112c //   635 extrv y[64] = z[1::2, 25]            saber.py:71
+  .inst 0x00201065 //   651 sty y1, [scratch+3392]               saber.py:71
   add x9, x6, #256
-  .inst 0x00201029 //   620 ldy y1, [scratch+3520]                       saber.py:72
+  .inst 0x00201029 //   620 ldy y1, [scratch+3520]               saber.py:72
   add x8, x15, #64
-  .inst 0x00201068 //   627 sty y1, [scratch+11520]                      saber.py:72
+  .inst 0x00201068 //   627 sty y1, [scratch+11520]              saber.py:72
   add x13, x12, #512, lsl #12
-  .inst 0x0020112d //   636 extrv y[64] = z[1::2, 26]                    saber.py:71
-  .inst 0x00201069 //   652 sty y1, [scratch+3520]                       saber.py:71
+  .inst 0x0020112d //   636 extrv y[64] = z[1::2, 26]            saber.py:71
+  .inst 0x00201069 //   652 sty y1, [scratch+3520]               saber.py:71
   add x14, x2, #64
   movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   622 ldx x1, [s+64]                               saber.py:53
+  .inst 0x0020100e //   622 ldx x1, [s+64]                       saber.py:53
   add x11, x3, #3392
   add x11, x11, #2, lsl #12
-  .inst 0x0020106b //   626 sty y0, [scratch+11584]                      saber.py:72
-  .inst 0x00201027 //   623 ldy y0, [scratch+5248]                       saber.py:72
-  .inst 0x0020102a //   624 ldy y1, [scratch+9600]                       saber.py:72
+  .inst 0x0020106b //   626 sty y0, [scratch+11584]              saber.py:72
+  .inst 0x00201027 //   623 ldy y0, [scratch+5248]               saber.py:72
+  .inst 0x0020102a //   624 ldy y1, [scratch+9600]               saber.py:72
   movz x16, #0xb824
-  .inst 0x002011d0 //   637 mac16 z[0::2] += x[46] (*) y[36]             saber.py:55
+  .inst 0x002011d0 //   637 mac16 z[0::2] += x[46] (*) y[36]     saber.py:55
   add x6, x3, #3648
-  .inst 0x00201026 //   625 ldy y0, [scratch+3648]                       saber.py:72
+  .inst 0x00201026 //   625 ldy y0, [scratch+3648]               saber.py:72
   add x15, x12, #1024, lsl #12
-  .inst 0x0020112f //   641 extrv y[64] = z[1::2, 27]                    saber.py:71
+  .inst 0x0020112f //   641 extrv y[64] = z[1::2, 27]            saber.py:71
   movk x6, #0x100, lsl #48
-  .inst 0x00201066 //   657 sty y1, [scratch+3648]                       saber.py:71
+  .inst 0x00201066 //   657 sty y1, [scratch+3648]               saber.py:71
   add x12, x6, #128
-  .inst 0x0020102c //   626 ldy y1, [scratch+3776]                       saber.py:72
+  .inst 0x0020102c //   626 ldy y1, [scratch+3776]               saber.py:72
   add x5, x8, #128
-  .inst 0x00201065 //   633 sty y1, [scratch+11648]                      saber.py:72
+  .inst 0x00201065 //   633 sty y1, [scratch+11648]              saber.py:72
   add x8, x13, #1024, lsl #12
-  .inst 0x00201128 //   642 extrv y[64] = z[1::2, 28]                    saber.py:71
-  .inst 0x0020106c //   658 sty y1, [scratch+3776]                       saber.py:71
+  .inst 0x00201128 //   642 extrv y[64] = z[1::2, 28]            saber.py:71
+  .inst 0x0020106c //   658 sty y1, [scratch+3776]               saber.py:71
   add x13, x6, #256
-  .inst 0x0020102d //   628 ldy y1, [scratch+3904]                       saber.py:72
+  .inst 0x0020102d //   628 ldy y1, [scratch+3904]               saber.py:72
   movz x9, #0x1180
   movk x9, #0x7b0, lsl #16
-  .inst 0x00201129 //   643 extrv x[384] = z[1::2, 29]                   saber.py:71
+  .inst 0x00201129 //   643 extrv x[384] = z[1::2, 29]           saber.py:71
   movk x13, #0x600, lsl #48
-  .inst 0x0020104d //   659 stx x6, [scratch+3904]                       saber.py:71
+  .inst 0x0020104d //   659 stx x6, [scratch+3904]               saber.py:71
   add x14, x11, #128
-  .inst 0x0020106e //   632 sty y0, [scratch+11712]                      saber.py:72
-  .inst 0x00201027 //   630 ldy y0, [scratch+5248]                       saber.py:72
+  .inst 0x0020106e //   632 sty y0, [scratch+11712]              saber.py:72
+  .inst 0x00201027 //   630 ldy y0, [scratch+5248]               saber.py:72
   add x11, x5, #128
-  .inst 0x0020106b //   635 sty y1, [scratch+11776]                      saber.py:72
-  .inst 0x0020102a //   631 ldy y1, [scratch+9600]                       saber.py:72
+  .inst 0x0020106b //   635 sty y1, [scratch+11776]              saber.py:72
+  .inst 0x0020102a //   631 ldy y1, [scratch+9600]               saber.py:72
   movz x16, #0xb81e
   movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //   644 mac16 z[0::2] += x[110] (*) y[30]            saber.py:55
+  .inst 0x002011d0 //   644 mac16 z[0::2] += x[110] (*) y[30]    saber.py:55
   add x15, x3, #4032
-  .inst 0x0020102f //   632 ldy y0, [scratch+4032]                       saber.py:72
+  .inst 0x0020102f //   632 ldy y0, [scratch+4032]               saber.py:72
   add x6, x9, #512, lsl #12
-  .inst 0x00201126 //   648 extrv x[384] = z[1::2, 30]                   saber.py:71
+  .inst 0x00201126 //   648 extrv x[384] = z[1::2, 30]           saber.py:71
   movk x15, #0x600, lsl #48
-  .inst 0x0020104f //   664 stx x6, [scratch+4032]                       saber.py:71
+  .inst 0x0020104f //   664 stx x6, [scratch+4032]               saber.py:71
   add x5, x12, #384
-  .inst 0x00201025 //   634 ldy y1, [scratch+4160]                       saber.py:72
+  .inst 0x00201025 //   634 ldy y1, [scratch+4160]               saber.py:72
   add x8, x9, #1024, lsl #12
-  .inst 0x00201128 //   649 extrv x[384] = z[1::2, 31]                   saber.py:71
+  .inst 0x00201128 //   649 extrv x[384] = z[1::2, 31]           saber.py:71
   add x12, x15, #128
-  .inst 0x0020104c //   665 stx x6, [scratch+4160]                       saber.py:71
+  .inst 0x0020104c //   665 stx x6, [scratch+4160]               saber.py:71
   add x9, x2, #128
   movk x9, #0x4500, lsl #48
-  .inst 0x00201009 //   635 ldx x5,x6, [s+128]                           saber.py:53
+  .inst 0x00201009 //   635 ldx x5,x6, [s+128]                   saber.py:53
   add x13, x14, #128
-  .inst 0x0020106d //   639 sty y0, [scratch+11840]                      saber.py:72
-  .inst 0x00201027 //   637 ldy y0, [scratch+5248]                       saber.py:72
+  .inst 0x0020106d //   639 sty y0, [scratch+11840]              saber.py:72
+  .inst 0x00201027 //   637 ldy y0, [scratch+5248]               saber.py:72
   add x14, x10, #2304
-  .inst 0x0020106e //   641 sty y1, [scratch+11904]                      saber.py:72
-  .inst 0x0020102a //   638 ldy y1, [scratch+9600]                       saber.py:72
+  .inst 0x0020106e //   641 sty y1, [scratch+11904]              saber.py:72
+  .inst 0x0020102a //   638 ldy y1, [scratch+9600]               saber.py:72
   movz x11, #0xb818
   movk x11, #0x5, lsl #16
-  .inst 0x002011cb //   650 mac16 z[0::2] += x[366] (*) y[24]            saber.py:55
+  .inst 0x002011cb //   650 mac16 z[0::2] += x[366] (*) y[24]    saber.py:55
   add x16, x2, #192
   movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   639 ldx x1, [s+192]                              saber.py:53
+  .inst 0x00201010 //   639 ldx x1, [s+192]                      saber.py:53
   add x6, x2, #256
   movk x6, #0x200, lsl #48
-  .inst 0x00201006 //   640 ldx x2, [s+256]                              saber.py:53
+  .inst 0x00201006 //   640 ldx x2, [s+256]                      saber.py:53
   movz x15, #0xb812
   movk x15, #0x1, lsl #16
-  .inst 0x002011cf //   654 mac16 z[0::2] += x[110] (*) y[18]            saber.py:55
+  .inst 0x002011cf //   654 mac16 z[0::2] += x[110] (*) y[18]    saber.py:55
   add x5, x2, #320
   movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   641 ldx x5, [s+320]                              saber.py:53
+  .inst 0x00201005 //   641 ldx x5, [s+320]                      saber.py:53
   movz x8, #0xb80c
   movk x8, #0x4, lsl #16
-  .inst 0x002011c8 //   658 mac16 z[0::2] += x[302] (*) y[12]            saber.py:55
+  .inst 0x002011c8 //   658 mac16 z[0::2] += x[302] (*) y[12]    saber.py:55
   add x12, x2, #384
   movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   642 ldx x6, [s+384]                              saber.py:53
+  .inst 0x0020100c //   642 ldx x6, [s+384]                      saber.py:53
   sub x9, x11, #18
-  .inst 0x002011c9 //   662 mac16 z[0::2] += x[366] (*) y[6]             saber.py:55
+  .inst 0x002011c9 //   662 mac16 z[0::2] += x[366] (*) y[6]     saber.py:55
   movk x12, #0x4400, lsl #48
-  .inst 0x0020100c //   649 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x0020100c //   649 ldx x4,x5, [s+384]                   saber.py:53
   sub x13, x8, #12
-  .inst 0x002011cd //   666 mac16 z[0::2] += x[302] (*) y[0]             saber.py:55
+  .inst 0x002011cd //   666 mac16 z[0::2] += x[302] (*) y[0]     saber.py:55
   add x7, x7, #256
-  .inst 0x00201027 //   643 ldy y0, [scratch+5504]                       saber.py:72
+  .inst 0x00201027 //   643 ldy y0, [scratch+5504]               saber.py:72
   sub x14, x10, #2240
-  .inst 0x0020102e //   644 ldy y1, [scratch+7360]                       saber.py:72
+  .inst 0x0020102e //   644 ldy y1, [scratch+7360]               saber.py:72
   movz x10, #0xb02a
   movk x10, #0x7, lsl #16
-  .inst 0x002011ca //   670 mac16 z[0::2] += x[492] (*) y[42]            saber.py:55
+  .inst 0x002011ca //   670 mac16 z[0::2] += x[492] (*) y[42]    saber.py:55
   sub x11, x16, #128
-  .inst 0x0020100b //   645 ldx x1, [s+64]                               saber.py:53
+  .inst 0x0020100b //   645 ldx x1, [s+64]                       saber.py:53
   movz x16, #0xb024
-  .inst 0x002011d0 //   674 mac16 z[0::2] += x[44] (*) y[36]             saber.py:55
+  .inst 0x002011d0 //   674 mac16 z[0::2] += x[44] (*) y[36]     saber.py:55
   sub x15, x6, #128
-  .inst 0x0020100f //   646 ldx x2, [s+128]                              saber.py:53
+  .inst 0x0020100f //   646 ldx x2, [s+128]                      saber.py:53
   movz x5, #0xb01e
   movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //   678 mac16 z[0::2] += x[108] (*) y[30]            saber.py:55
+  .inst 0x002011c5 //   678 mac16 z[0::2] += x[108] (*) y[30]    saber.py:55
   add x8, x2, #128
   movk x8, #0x4000, lsl #48
-  .inst 0x00201008 //   653 ldx x0,x1, [s+128]                           saber.py:53
+  .inst 0x00201008 //   653 ldx x0,x1, [s+128]                   saber.py:53
   movz x9, #0xb018
-  .inst 0x002011c9 //   682 mac16 z[0::2] += x[44] (*) y[24]             saber.py:55
-  .inst 0x00201006 //   651 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011c9 //   682 mac16 z[0::2] += x[44] (*) y[24]     saber.py:55
+  .inst 0x00201006 //   651 ldx x2, [s+256]                      saber.py:53
   sub x13, x5, #12
-  .inst 0x002011cd //   686 mac16 z[0::2] += x[108] (*) y[18]            saber.py:55
+  .inst 0x002011cd //   686 mac16 z[0::2] += x[108] (*) y[18]    saber.py:55
   sub x7, x12, #128
-  .inst 0x00201007 //   658 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x00201007 //   658 ldx x4,x5, [s+256]                   saber.py:53
   movz x14, #0xb00c
   movk x14, #0x4, lsl #16
-  .inst 0x002011ce //   690 mac16 z[0::2] += x[300] (*) y[12]            saber.py:55
+  .inst 0x002011ce //   690 mac16 z[0::2] += x[300] (*) y[12]    saber.py:55
   movz x10, #0xb006
   movk x10, #0x5, lsl #16
-  .inst 0x002011ca //   694 mac16 z[0::2] += x[364] (*) y[6]             saber.py:55
-  .inst 0x0020100c //   656 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011ca //   694 mac16 z[0::2] += x[364] (*) y[6]     saber.py:55
+  .inst 0x0020100c //   656 ldx x4,x5, [s+384]                   saber.py:53
   sub x11, x14, #12
-  .inst 0x002011cb //   698 mac16 z[0::2] += x[300] (*) y[0]             saber.py:55
+  .inst 0x002011cb //   698 mac16 z[0::2] += x[300] (*) y[0]     saber.py:55
   sub x16, x8, #128
-  .inst 0x00201010 //   660 ldx x0,x1, [s]                               saber.py:53
+  .inst 0x00201010 //   660 ldx x0,x1, [s]                       saber.py:53
   add x5, x3, #1536
   add x5, x5, #1, lsl #12
-  .inst 0x00201025 //   662 ldy y0, [scratch+5632]                       saber.py:72
+  .inst 0x00201025 //   662 ldy y0, [scratch+5632]               saber.py:72
   add x9, x5, #1664
   movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   663 ldy y1, [scratch+7296]                       saber.py:72
+  .inst 0x00201029 //   663 ldy y1, [scratch+7296]               saber.py:72
   movz x13, #0xa82a
   movk x13, #0x7, lsl #16
-  .inst 0x002011cd //   702 mac16 z[0::2] += x[490] (*) y[42]            saber.py:55
+  .inst 0x002011cd //   702 mac16 z[0::2] += x[490] (*) y[42]    saber.py:55
   movz x14, #0xa824
-  .inst 0x002011ce //   706 mac16 z[0::2] += x[42] (*) y[36]             saber.py:55
-  .inst 0x0020100f //   664 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011ce //   706 mac16 z[0::2] += x[42] (*) y[36]     saber.py:55
+  .inst 0x0020100f //   664 ldx x2, [s+128]                      saber.py:53
   movz x10, #0xa81e
   movk x10, #0x1, lsl #16
-  .inst 0x002011ca //   710 mac16 z[0::2] += x[106] (*) y[30]            saber.py:55
-  .inst 0x00201008 //   671 ldx x0,x1, [s+128]                           saber.py:53
+  .inst 0x002011ca //   710 mac16 z[0::2] += x[106] (*) y[30]    saber.py:55
+  .inst 0x00201008 //   671 ldx x0,x1, [s+128]                   saber.py:53
   movz x11, #0xa818
-  .inst 0x002011cb //   714 mac16 z[0::2] += x[42] (*) y[24]             saber.py:55
-  .inst 0x00201006 //   673 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011cb //   714 mac16 z[0::2] += x[42] (*) y[24]     saber.py:55
+  .inst 0x00201006 //   673 ldx x2, [s+256]                      saber.py:53
   sub x5, x10, #12
-  .inst 0x002011c5 //   718 mac16 z[0::2] += x[106] (*) y[18]            saber.py:55
-  .inst 0x00201007 //   680 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x002011c5 //   718 mac16 z[0::2] += x[106] (*) y[18]    saber.py:55
+  .inst 0x00201007 //   680 ldx x4,x5, [s+256]                   saber.py:53
   movz x9, #0xa80c
   movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //   722 mac16 z[0::2] += x[298] (*) y[12]            saber.py:55
+  .inst 0x002011c9 //   722 mac16 z[0::2] += x[298] (*) y[12]    saber.py:55
   movz x13, #0xa806
   movk x13, #0x5, lsl #16
-  .inst 0x002011cd //   726 mac16 z[0::2] += x[362] (*) y[6]             saber.py:55
-  .inst 0x0020100c //   682 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011cd //   726 mac16 z[0::2] += x[362] (*) y[6]     saber.py:55
+  .inst 0x0020100c //   682 ldx x4,x5, [s+384]                   saber.py:53
   sub x14, x9, #12
-  .inst 0x002011ce //   730 mac16 z[0::2] += x[298] (*) y[0]             saber.py:55
-  .inst 0x00201010 //   684 ldx x0,x1, [s]                               saber.py:53
+  .inst 0x002011ce //   730 mac16 z[0::2] += x[298] (*) y[0]     saber.py:55
+  .inst 0x00201010 //   684 ldx x0,x1, [s]                       saber.py:53
   add x10, x3, #896
   add x10, x10, #1, lsl #12
-  .inst 0x0020102a //   686 ldy y0, [scratch+4992]                       saber.py:72
+  .inst 0x0020102a //   686 ldy y0, [scratch+4992]               saber.py:72
   add x11, x10, #2240
   movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   687 ldy y1, [scratch+7232]                       saber.py:72
+  .inst 0x0020102b //   687 ldy y1, [scratch+7232]               saber.py:72
   movz x5, #0xa02a
   movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //   734 mac16 z[0::2] += x[488] (*) y[42]            saber.py:55
+  .inst 0x002011c5 //   734 mac16 z[0::2] += x[488] (*) y[42]    saber.py:55
   movz x9, #0xa024
-  .inst 0x002011c9 //   738 mac16 z[0::2] += x[40] (*) y[36]             saber.py:55
-  .inst 0x0020100f //   691 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011c9 //   738 mac16 z[0::2] += x[40] (*) y[36]     saber.py:55
+  .inst 0x0020100f //   691 ldx x2, [s+128]                      saber.py:53
   movz x13, #0xa01e
   movk x13, #0x1, lsl #16
-  .inst 0x002011cd //   742 mac16 z[0::2] += x[104] (*) y[30]            saber.py:55
-  .inst 0x00201008 //   698 ldx x0,x1, [s+128]                           saber.py:53
+  .inst 0x002011cd //   742 mac16 z[0::2] += x[104] (*) y[30]    saber.py:55
+  .inst 0x00201008 //   698 ldx x0,x1, [s+128]                   saber.py:53
   movz x14, #0xa018
-  .inst 0x002011ce //   746 mac16 z[0::2] += x[40] (*) y[24]             saber.py:55
-  .inst 0x00201006 //   700 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011ce //   746 mac16 z[0::2] += x[40] (*) y[24]     saber.py:55
+  .inst 0x00201006 //   700 ldx x2, [s+256]                      saber.py:53
   sub x10, x13, #12
-  .inst 0x002011ca //   750 mac16 z[0::2] += x[104] (*) y[18]            saber.py:55
-  .inst 0x00201007 //   707 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x002011ca //   750 mac16 z[0::2] += x[104] (*) y[18]    saber.py:55
+  .inst 0x00201007 //   707 ldx x4,x5, [s+256]                   saber.py:53
   movz x11, #0xa00c
   movk x11, #0x4, lsl #16
-  .inst 0x002011cb //   754 mac16 z[0::2] += x[296] (*) y[12]            saber.py:55
+  .inst 0x002011cb //   754 mac16 z[0::2] += x[296] (*) y[12]    saber.py:55
   movz x5, #0xa006
   movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //   758 mac16 z[0::2] += x[360] (*) y[6]             saber.py:55
-  .inst 0x0020100c //   711 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011c5 //   758 mac16 z[0::2] += x[360] (*) y[6]     saber.py:55
+  .inst 0x0020100c //   711 ldx x4,x5, [s+384]                   saber.py:53
   sub x9, x11, #12
-  .inst 0x002011c9 //   762 mac16 z[0::2] += x[296] (*) y[0]             saber.py:55
-  .inst 0x00201010 //   715 ldx x0,x1, [s]                               saber.py:53
+  .inst 0x002011c9 //   762 mac16 z[0::2] += x[296] (*) y[0]     saber.py:55
+  .inst 0x00201010 //   715 ldx x0,x1, [s]                       saber.py:53
   add x13, x3, #1792
   add x13, x13, #1, lsl #12
-  .inst 0x0020102d //   717 ldy y0, [scratch+5888]                       saber.py:72
+  .inst 0x0020102d //   717 ldy y0, [scratch+5888]               saber.py:72
   add x14, x13, #2624
   movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   718 ldy y1, [scratch+8512]                       saber.py:72
+  .inst 0x0020102e //   718 ldy y1, [scratch+8512]               saber.py:72
   movz x10, #0x982a
   movk x10, #0x7, lsl #16
-  .inst 0x002011ca //   766 mac16 z[0::2] += x[486] (*) y[42]            saber.py:55
+  .inst 0x002011ca //   766 mac16 z[0::2] += x[486] (*) y[42]    saber.py:55
   movz x11, #0x9824
-  .inst 0x002011cb //   770 mac16 z[0::2] += x[38] (*) y[36]             saber.py:55
-  .inst 0x0020100f //   723 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011cb //   770 mac16 z[0::2] += x[38] (*) y[36]     saber.py:55
+  .inst 0x0020100f //   723 ldx x2, [s+128]                      saber.py:53
   movz x5, #0x981e
   movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //   774 mac16 z[0::2] += x[102] (*) y[30]            saber.py:55
-  .inst 0x00201008 //   730 ldx x0,x1, [s+128]                           saber.py:53
+  .inst 0x002011c5 //   774 mac16 z[0::2] += x[102] (*) y[30]    saber.py:55
+  .inst 0x00201008 //   730 ldx x0,x1, [s+128]                   saber.py:53
   movz x9, #0x9818
-  .inst 0x002011c9 //   778 mac16 z[0::2] += x[38] (*) y[24]             saber.py:55
-  .inst 0x00201006 //   732 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011c9 //   778 mac16 z[0::2] += x[38] (*) y[24]     saber.py:55
+  .inst 0x00201006 //   732 ldx x2, [s+256]                      saber.py:53
   sub x13, x5, #12
-  .inst 0x002011cd //   782 mac16 z[0::2] += x[102] (*) y[18]            saber.py:55
-  .inst 0x00201007 //   739 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x002011cd //   782 mac16 z[0::2] += x[102] (*) y[18]    saber.py:55
+  .inst 0x00201007 //   739 ldx x4,x5, [s+256]                   saber.py:53
   movz x14, #0x980c
   movk x14, #0x4, lsl #16
-  .inst 0x002011ce //   786 mac16 z[0::2] += x[294] (*) y[12]            saber.py:55
+  .inst 0x002011ce //   786 mac16 z[0::2] += x[294] (*) y[12]    saber.py:55
   movz x10, #0x9806
   movk x10, #0x5, lsl #16
-  .inst 0x002011ca //   790 mac16 z[0::2] += x[358] (*) y[6]             saber.py:55
-  .inst 0x0020100c //   743 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011ca //   790 mac16 z[0::2] += x[358] (*) y[6]     saber.py:55
+  .inst 0x0020100c //   743 ldx x4,x5, [s+384]                   saber.py:53
   sub x11, x14, #12
-  .inst 0x002011cb //   794 mac16 z[0::2] += x[294] (*) y[0]             saber.py:55
-  .inst 0x00201010 //   747 ldx x0,x1, [s]                               saber.py:53
+  .inst 0x002011cb //   794 mac16 z[0::2] += x[294] (*) y[0]     saber.py:55
+  .inst 0x00201010 //   747 ldx x0,x1, [s]                       saber.py:53
   add x5, x3, #2240
   add x5, x5, #1, lsl #12
-  .inst 0x00201025 //   749 ldy y0, [scratch+6336]                       saber.py:72
+  .inst 0x00201025 //   749 ldy y0, [scratch+6336]               saber.py:72
   sub x9, x5, #384
   movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   750 ldy y1, [scratch+5952]                       saber.py:72
+  .inst 0x00201029 //   750 ldy y1, [scratch+5952]               saber.py:72
   movz x13, #0x902a
   movk x13, #0x7, lsl #16
-  .inst 0x002011cd //   798 mac16 z[0::2] += x[484] (*) y[42]            saber.py:55
+  .inst 0x002011cd //   798 mac16 z[0::2] += x[484] (*) y[42]    saber.py:55
   movz x14, #0x9024
-  .inst 0x002011ce //   802 mac16 z[0::2] += x[36] (*) y[36]             saber.py:55
-  .inst 0x0020100f //   755 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011ce //   802 mac16 z[0::2] += x[36] (*) y[36]     saber.py:55
+  .inst 0x0020100f //   755 ldx x2, [s+128]                      saber.py:53
   movz x10, #0x901e
   movk x10, #0x1, lsl #16
-  .inst 0x002011ca //   806 mac16 z[0::2] += x[100] (*) y[30]            saber.py:55
-  .inst 0x00201008 //   762 ldx x0,x1, [s+128]                           saber.py:53
+  .inst 0x002011ca //   806 mac16 z[0::2] += x[100] (*) y[30]    saber.py:55
+  .inst 0x00201008 //   762 ldx x0,x1, [s+128]                   saber.py:53
   movz x11, #0x9018
-  .inst 0x002011cb //   810 mac16 z[0::2] += x[36] (*) y[24]             saber.py:55
-  .inst 0x00201006 //   764 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011cb //   810 mac16 z[0::2] += x[36] (*) y[24]     saber.py:55
+  .inst 0x00201006 //   764 ldx x2, [s+256]                      saber.py:53
   sub x5, x10, #12
-  .inst 0x002011c5 //   814 mac16 z[0::2] += x[100] (*) y[18]            saber.py:55
-  .inst 0x00201007 //   771 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x002011c5 //   814 mac16 z[0::2] += x[100] (*) y[18]    saber.py:55
+  .inst 0x00201007 //   771 ldx x4,x5, [s+256]                   saber.py:53
   movz x9, #0x900c
   movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //   818 mac16 z[0::2] += x[292] (*) y[12]            saber.py:55
+  .inst 0x002011c9 //   818 mac16 z[0::2] += x[292] (*) y[12]    saber.py:55
   movz x13, #0x9006
   movk x13, #0x5, lsl #16
-  .inst 0x002011cd //   822 mac16 z[0::2] += x[356] (*) y[6]             saber.py:55
-  .inst 0x0020100c //   775 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011cd //   822 mac16 z[0::2] += x[356] (*) y[6]     saber.py:55
+  .inst 0x0020100c //   775 ldx x4,x5, [s+384]                   saber.py:53
   sub x14, x9, #12
-  .inst 0x002011ce //   826 mac16 z[0::2] += x[292] (*) y[0]             saber.py:55
-  .inst 0x00201010 //   779 ldx x0,x1, [s]                               saber.py:53
+  .inst 0x002011ce //   826 mac16 z[0::2] += x[292] (*) y[0]     saber.py:55
+  .inst 0x00201010 //   779 ldx x0,x1, [s]                       saber.py:53
   add x10, x3, #1280
   add x10, x10, #1, lsl #12
-  .inst 0x0020102a //   781 ldy y0, [scratch+5376]                       saber.py:72
+  .inst 0x0020102a //   781 ldy y0, [scratch+5376]               saber.py:72
   add x11, x10, #2176
   movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   782 ldy y1, [scratch+7552]                       saber.py:72
+  .inst 0x0020102b //   782 ldy y1, [scratch+7552]               saber.py:72
   movz x5, #0x882a
   movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //   830 mac16 z[0::2] += x[482] (*) y[42]            saber.py:55
+  .inst 0x002011c5 //   830 mac16 z[0::2] += x[482] (*) y[42]    saber.py:55
   movz x9, #0x8824
-  .inst 0x002011c9 //   834 mac16 z[0::2] += x[34] (*) y[36]             saber.py:55
-  .inst 0x0020100f //   787 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011c9 //   834 mac16 z[0::2] += x[34] (*) y[36]     saber.py:55
+  .inst 0x0020100f //   787 ldx x2, [s+128]                      saber.py:53
   movz x13, #0x881e
   movk x13, #0x1, lsl #16
-  .inst 0x002011cd //   838 mac16 z[0::2] += x[98] (*) y[30]             saber.py:55
-  .inst 0x00201008 //   794 ldx x0,x1, [s+128]                           saber.py:53
+  .inst 0x002011cd //   838 mac16 z[0::2] += x[98] (*) y[30]     saber.py:55
+  .inst 0x00201008 //   794 ldx x0,x1, [s+128]                   saber.py:53
   movz x14, #0x8818
-  .inst 0x002011ce //   842 mac16 z[0::2] += x[34] (*) y[24]             saber.py:55
-  .inst 0x00201006 //   796 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011ce //   842 mac16 z[0::2] += x[34] (*) y[24]     saber.py:55
+  .inst 0x00201006 //   796 ldx x2, [s+256]                      saber.py:53
   sub x10, x13, #12
-  .inst 0x002011ca //   846 mac16 z[0::2] += x[98] (*) y[18]             saber.py:55
-  .inst 0x00201007 //   803 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x002011ca //   846 mac16 z[0::2] += x[98] (*) y[18]     saber.py:55
+  .inst 0x00201007 //   803 ldx x4,x5, [s+256]                   saber.py:53
   movz x11, #0x880c
   movk x11, #0x4, lsl #16
-  .inst 0x002011cb //   850 mac16 z[0::2] += x[290] (*) y[12]            saber.py:55
+  .inst 0x002011cb //   850 mac16 z[0::2] += x[290] (*) y[12]    saber.py:55
   movz x5, #0x8806
   movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //   854 mac16 z[0::2] += x[354] (*) y[6]             saber.py:55
-  .inst 0x0020100c //   807 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011c5 //   854 mac16 z[0::2] += x[354] (*) y[6]     saber.py:55
+  .inst 0x0020100c //   807 ldx x4,x5, [s+384]                   saber.py:53
   sub x9, x11, #12
-  .inst 0x002011c9 //   858 mac16 z[0::2] += x[290] (*) y[0]             saber.py:55
-  .inst 0x00201010 //   811 ldx x0,x1, [s]                               saber.py:53
+  .inst 0x002011c9 //   858 mac16 z[0::2] += x[290] (*) y[0]     saber.py:55
+  .inst 0x00201010 //   811 ldx x0,x1, [s]                       saber.py:53
   add x13, x3, #1920
   add x13, x13, #1, lsl #12
-  .inst 0x0020102d //   813 ldy y0, [scratch+6016]                       saber.py:72
+  .inst 0x0020102d //   813 ldy y0, [scratch+6016]               saber.py:72
   add x14, x13, #1408
   movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   814 ldy y1, [scratch+7424]                       saber.py:72
+  .inst 0x0020102e //   814 ldy y1, [scratch+7424]               saber.py:72
   movz x10, #0x802a
   movk x10, #0x7, lsl #16
-  .inst 0x002011ca //   862 mac16 z[0::2] += x[480] (*) y[42]            saber.py:55
+  .inst 0x002011ca //   862 mac16 z[0::2] += x[480] (*) y[42]    saber.py:55
   movz x11, #0x8024
-  .inst 0x002011cb //   866 mac16 z[0::2] += x[32] (*) y[36]             saber.py:55
-  .inst 0x0020100f //   819 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011cb //   866 mac16 z[0::2] += x[32] (*) y[36]     saber.py:55
+  .inst 0x0020100f //   819 ldx x2, [s+128]                      saber.py:53
   movz x5, #0x801e
   movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //   870 mac16 z[0::2] += x[96] (*) y[30]             saber.py:55
-  .inst 0x00201008 //   826 ldx x0,x1, [s+128]                           saber.py:53
+  .inst 0x002011c5 //   870 mac16 z[0::2] += x[96] (*) y[30]     saber.py:55
+  .inst 0x00201008 //   826 ldx x0,x1, [s+128]                   saber.py:53
   movz x9, #0x8018
-  .inst 0x002011c9 //   874 mac16 z[0::2] += x[32] (*) y[24]             saber.py:55
-  .inst 0x00201006 //   828 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011c9 //   874 mac16 z[0::2] += x[32] (*) y[24]     saber.py:55
+  .inst 0x00201006 //   828 ldx x2, [s+256]                      saber.py:53
   sub x13, x5, #12
-  .inst 0x002011cd //   878 mac16 z[0::2] += x[96] (*) y[18]             saber.py:55
-  .inst 0x00201007 //   835 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x002011cd //   878 mac16 z[0::2] += x[96] (*) y[18]     saber.py:55
+  .inst 0x00201007 //   835 ldx x4,x5, [s+256]                   saber.py:53
   movz x14, #0x800c
   movk x14, #0x4, lsl #16
-  .inst 0x002011ce //   882 mac16 z[0::2] += x[288] (*) y[12]            saber.py:55
+  .inst 0x002011ce //   882 mac16 z[0::2] += x[288] (*) y[12]    saber.py:55
   movz x10, #0x8006
   movk x10, #0x5, lsl #16
-  .inst 0x002011ca //   886 mac16 z[0::2] += x[352] (*) y[6]             saber.py:55
-  .inst 0x0020100c //   839 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011ca //   886 mac16 z[0::2] += x[352] (*) y[6]     saber.py:55
+  .inst 0x0020100c //   839 ldx x4,x5, [s+384]                   saber.py:53
   sub x11, x14, #12
-  .inst 0x002011cb //   890 mac16 z[0::2] += x[288] (*) y[0]             saber.py:55
-  .inst 0x00201010 //   843 ldx x0,x1, [s]                               saber.py:53
+  .inst 0x002011cb //   890 mac16 z[0::2] += x[288] (*) y[0]     saber.py:55
+  .inst 0x00201010 //   843 ldx x0,x1, [s]                       saber.py:53
   add x5, x3, #2176
   add x5, x5, #1, lsl #12
-  .inst 0x00201025 //   845 ldy y0, [scratch+6272]                       saber.py:72
+  .inst 0x00201025 //   845 ldy y0, [scratch+6272]               saber.py:72
   add x9, x5, #1216
   movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   846 ldy y1, [scratch+7488]                       saber.py:72
+  .inst 0x00201029 //   846 ldy y1, [scratch+7488]               saber.py:72
   movz x13, #0x782a
   movk x13, #0x7, lsl #16
-  .inst 0x002011cd //   894 mac16 z[0::2] += x[478] (*) y[42]            saber.py:55
+  .inst 0x002011cd //   894 mac16 z[0::2] += x[478] (*) y[42]    saber.py:55
   movz x14, #0x7824
-  .inst 0x002011ce //   898 mac16 z[0::2] += x[30] (*) y[36]             saber.py:55
-  .inst 0x0020100f //   851 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011ce //   898 mac16 z[0::2] += x[30] (*) y[36]     saber.py:55
+  .inst 0x0020100f //   851 ldx x2, [s+128]                      saber.py:53
   movz x10, #0x781e
   movk x10, #0x1, lsl #16
-  .inst 0x002011ca //   902 mac16 z[0::2] += x[94] (*) y[30]             saber.py:55
-  .inst 0x00201008 //   858 ldx x0,x1, [s+128]                           saber.py:53
+  .inst 0x002011ca //   902 mac16 z[0::2] += x[94] (*) y[30]     saber.py:55
+  .inst 0x00201008 //   858 ldx x0,x1, [s+128]                   saber.py:53
   movz x11, #0x7818
-  .inst 0x002011cb //   906 mac16 z[0::2] += x[30] (*) y[24]             saber.py:55
-  .inst 0x00201006 //   860 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011cb //   906 mac16 z[0::2] += x[30] (*) y[24]     saber.py:55
+  .inst 0x00201006 //   860 ldx x2, [s+256]                      saber.py:53
   sub x5, x10, #12
-  .inst 0x002011c5 //   910 mac16 z[0::2] += x[94] (*) y[18]             saber.py:55
-  .inst 0x00201007 //   867 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x002011c5 //   910 mac16 z[0::2] += x[94] (*) y[18]     saber.py:55
+  .inst 0x00201007 //   867 ldx x4,x5, [s+256]                   saber.py:53
   movz x9, #0x780c
   movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //   914 mac16 z[0::2] += x[286] (*) y[12]            saber.py:55
+  .inst 0x002011c9 //   914 mac16 z[0::2] += x[286] (*) y[12]    saber.py:55
   movz x13, #0x7806
   movk x13, #0x5, lsl #16
-  .inst 0x002011cd //   918 mac16 z[0::2] += x[350] (*) y[6]             saber.py:55
-  .inst 0x0020100c //   871 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011cd //   918 mac16 z[0::2] += x[350] (*) y[6]     saber.py:55
+  .inst 0x0020100c //   871 ldx x4,x5, [s+384]                   saber.py:53
   sub x14, x9, #12
-  .inst 0x002011ce //   922 mac16 z[0::2] += x[286] (*) y[0]             saber.py:55
-  .inst 0x00201010 //   875 ldx x0,x1, [s]                               saber.py:53
+  .inst 0x002011ce //   922 mac16 z[0::2] += x[286] (*) y[0]     saber.py:55
+  .inst 0x00201010 //   875 ldx x0,x1, [s]                       saber.py:53
   add x10, x3, #1664
   add x10, x10, #1, lsl #12
-  .inst 0x0020102a //   877 ldy y0, [scratch+5760]                       saber.py:72
+  .inst 0x0020102a //   877 ldy y0, [scratch+5760]               saber.py:72
   add x11, x10, #1856
   movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   878 ldy y1, [scratch+7616]                       saber.py:72
+  .inst 0x0020102b //   878 ldy y1, [scratch+7616]               saber.py:72
   movz x5, #0x702a
   movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //   926 mac16 z[0::2] += x[476] (*) y[42]            saber.py:55
+  .inst 0x002011c5 //   926 mac16 z[0::2] += x[476] (*) y[42]    saber.py:55
   movz x9, #0x7024
-  .inst 0x002011c9 //   930 mac16 z[0::2] += x[28] (*) y[36]             saber.py:55
-  .inst 0x0020100f //   883 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011c9 //   930 mac16 z[0::2] += x[28] (*) y[36]     saber.py:55
+  .inst 0x0020100f //   883 ldx x2, [s+128]                      saber.py:53
   movz x13, #0x701e
   movk x13, #0x1, lsl #16
-  .inst 0x002011cd //   934 mac16 z[0::2] += x[92] (*) y[30]             saber.py:55
-  .inst 0x00201008 //   890 ldx x0,x1, [s+128]                           saber.py:53
+  .inst 0x002011cd //   934 mac16 z[0::2] += x[92] (*) y[30]     saber.py:55
+  .inst 0x00201008 //   890 ldx x0,x1, [s+128]                   saber.py:53
   movz x14, #0x7018
-  .inst 0x002011ce //   938 mac16 z[0::2] += x[28] (*) y[24]             saber.py:55
-  .inst 0x00201006 //   892 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011ce //   938 mac16 z[0::2] += x[28] (*) y[24]     saber.py:55
+  .inst 0x00201006 //   892 ldx x2, [s+256]                      saber.py:53
   sub x10, x13, #12
-  .inst 0x002011ca //   942 mac16 z[0::2] += x[92] (*) y[18]             saber.py:55
-  .inst 0x00201007 //   899 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x002011ca //   942 mac16 z[0::2] += x[92] (*) y[18]     saber.py:55
+  .inst 0x00201007 //   899 ldx x4,x5, [s+256]                   saber.py:53
   movz x11, #0x700c
   movk x11, #0x4, lsl #16
-  .inst 0x002011cb //   946 mac16 z[0::2] += x[284] (*) y[12]            saber.py:55
+  .inst 0x002011cb //   946 mac16 z[0::2] += x[284] (*) y[12]    saber.py:55
   movz x5, #0x7006
   movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //   950 mac16 z[0::2] += x[348] (*) y[6]             saber.py:55
-  .inst 0x0020100c //   903 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011c5 //   950 mac16 z[0::2] += x[348] (*) y[6]     saber.py:55
+  .inst 0x0020100c //   903 ldx x4,x5, [s+384]                   saber.py:53
   sub x9, x11, #12
-  .inst 0x002011c9 //   954 mac16 z[0::2] += x[284] (*) y[0]             saber.py:55
-  .inst 0x00201010 //   907 ldx x0,x1, [s]                               saber.py:53
+  .inst 0x002011c9 //   954 mac16 z[0::2] += x[284] (*) y[0]     saber.py:55
+  .inst 0x00201010 //   907 ldx x0,x1, [s]                       saber.py:53
   add x13, x3, #2368
   add x13, x13, #1, lsl #12
-  .inst 0x0020102d //   909 ldy y0, [scratch+6464]                       saber.py:72
+  .inst 0x0020102d //   909 ldy y0, [scratch+6464]               saber.py:72
   add x14, x13, #1280
   movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   910 ldy y1, [scratch+7744]                       saber.py:72
+  .inst 0x0020102e //   910 ldy y1, [scratch+7744]               saber.py:72
   movz x10, #0x682a
   movk x10, #0x7, lsl #16
-  .inst 0x002011ca //   958 mac16 z[0::2] += x[474] (*) y[42]            saber.py:55
+  .inst 0x002011ca //   958 mac16 z[0::2] += x[474] (*) y[42]    saber.py:55
   movz x11, #0x6824
-  .inst 0x002011cb //   962 mac16 z[0::2] += x[26] (*) y[36]             saber.py:55
-  .inst 0x0020100f //   915 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011cb //   962 mac16 z[0::2] += x[26] (*) y[36]     saber.py:55
+  .inst 0x0020100f //   915 ldx x2, [s+128]                      saber.py:53
   movz x5, #0x681e
   movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //   966 mac16 z[0::2] += x[90] (*) y[30]             saber.py:55
-  .inst 0x00201008 //   922 ldx x0,x1, [s+128]                           saber.py:53
+  .inst 0x002011c5 //   966 mac16 z[0::2] += x[90] (*) y[30]     saber.py:55
+  .inst 0x00201008 //   922 ldx x0,x1, [s+128]                   saber.py:53
   movz x9, #0x6818
-  .inst 0x002011c9 //   970 mac16 z[0::2] += x[26] (*) y[24]             saber.py:55
-  .inst 0x00201006 //   924 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011c9 //   970 mac16 z[0::2] += x[26] (*) y[24]     saber.py:55
+  .inst 0x00201006 //   924 ldx x2, [s+256]                      saber.py:53
   sub x13, x5, #12
-  .inst 0x002011cd //   974 mac16 z[0::2] += x[90] (*) y[18]             saber.py:55
-  .inst 0x00201007 //   931 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x002011cd //   974 mac16 z[0::2] += x[90] (*) y[18]     saber.py:55
+  .inst 0x00201007 //   931 ldx x4,x5, [s+256]                   saber.py:53
   movz x14, #0x680c
   movk x14, #0x4, lsl #16
-  .inst 0x002011ce //   978 mac16 z[0::2] += x[282] (*) y[12]            saber.py:55
+  .inst 0x002011ce //   978 mac16 z[0::2] += x[282] (*) y[12]    saber.py:55
   movz x10, #0x6806
   movk x10, #0x5, lsl #16
-  .inst 0x002011ca //   982 mac16 z[0::2] += x[346] (*) y[6]             saber.py:55
-  .inst 0x0020100c //   935 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011ca //   982 mac16 z[0::2] += x[346] (*) y[6]     saber.py:55
+  .inst 0x0020100c //   935 ldx x4,x5, [s+384]                   saber.py:53
   sub x11, x14, #12
-  .inst 0x002011cb //   986 mac16 z[0::2] += x[282] (*) y[0]             saber.py:55
-  .inst 0x00201010 //   939 ldx x0,x1, [s]                               saber.py:53
+  .inst 0x002011cb //   986 mac16 z[0::2] += x[282] (*) y[0]     saber.py:55
+  .inst 0x00201010 //   939 ldx x0,x1, [s]                       saber.py:53
   add x5, x3, #2432
   add x5, x5, #1, lsl #12
-  .inst 0x00201025 //   941 ldy y0, [scratch+6528]                       saber.py:72
+  .inst 0x00201025 //   941 ldy y0, [scratch+6528]               saber.py:72
   add x9, x5, #1152
   movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   942 ldy y1, [scratch+7680]                       saber.py:72
+  .inst 0x00201029 //   942 ldy y1, [scratch+7680]               saber.py:72
   movz x13, #0x602a
   movk x13, #0x7, lsl #16
-  .inst 0x002011cd //   990 mac16 z[0::2] += x[472] (*) y[42]            saber.py:55
+  .inst 0x002011cd //   990 mac16 z[0::2] += x[472] (*) y[42]    saber.py:55
   movz x14, #0x6024
-  .inst 0x002011ce //   994 mac16 z[0::2] += x[24] (*) y[36]             saber.py:55
-  .inst 0x0020100f //   947 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011ce //   994 mac16 z[0::2] += x[24] (*) y[36]     saber.py:55
+  .inst 0x0020100f //   947 ldx x2, [s+128]                      saber.py:53
   movz x10, #0x601e
   movk x10, #0x1, lsl #16
-  .inst 0x002011ca //   998 mac16 z[0::2] += x[88] (*) y[30]             saber.py:55
-  .inst 0x00201008 //   954 ldx x0,x1, [s+128]                           saber.py:53
+  .inst 0x002011ca //   998 mac16 z[0::2] += x[88] (*) y[30]     saber.py:55
+  .inst 0x00201008 //   954 ldx x0,x1, [s+128]                   saber.py:53
   movz x11, #0x6018
-  .inst 0x002011cb //  1002 mac16 z[0::2] += x[24] (*) y[24]             saber.py:55
-  .inst 0x00201006 //   956 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011cb //  1002 mac16 z[0::2] += x[24] (*) y[24]     saber.py:55
+  .inst 0x00201006 //   956 ldx x2, [s+256]                      saber.py:53
   sub x5, x10, #12
-  .inst 0x002011c5 //  1006 mac16 z[0::2] += x[88] (*) y[18]             saber.py:55
-  .inst 0x00201007 //   963 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x002011c5 //  1006 mac16 z[0::2] += x[88] (*) y[18]     saber.py:55
+  .inst 0x00201007 //   963 ldx x4,x5, [s+256]                   saber.py:53
   movz x9, #0x600c
   movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //  1010 mac16 z[0::2] += x[280] (*) y[12]            saber.py:55
+  .inst 0x002011c9 //  1010 mac16 z[0::2] += x[280] (*) y[12]    saber.py:55
   movz x13, #0x6006
   movk x13, #0x5, lsl #16
-  .inst 0x002011cd //  1014 mac16 z[0::2] += x[344] (*) y[6]             saber.py:55
-  .inst 0x0020100c //   967 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011cd //  1014 mac16 z[0::2] += x[344] (*) y[6]     saber.py:55
+  .inst 0x0020100c //   967 ldx x4,x5, [s+384]                   saber.py:53
   sub x14, x9, #12
-  .inst 0x002011ce //  1018 mac16 z[0::2] += x[280] (*) y[0]             saber.py:55
-  .inst 0x00201010 //   971 ldx x0,x1, [s]                               saber.py:53
+  .inst 0x002011ce //  1018 mac16 z[0::2] += x[280] (*) y[0]     saber.py:55
+  .inst 0x00201010 //   971 ldx x0,x1, [s]                       saber.py:53
   add x10, x3, #2048
   add x10, x10, #1, lsl #12
-  .inst 0x0020102a //   973 ldy y0, [scratch+6144]                       saber.py:72
+  .inst 0x0020102a //   973 ldy y0, [scratch+6144]               saber.py:72
   add x11, x10, #1792
   movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   974 ldy y1, [scratch+7936]                       saber.py:72
+  .inst 0x0020102b //   974 ldy y1, [scratch+7936]               saber.py:72
   movz x5, #0x582a
   movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //  1022 mac16 z[0::2] += x[470] (*) y[42]            saber.py:55
+  .inst 0x002011c5 //  1022 mac16 z[0::2] += x[470] (*) y[42]    saber.py:55
   movz x9, #0x5824
-  .inst 0x002011c9 //  1026 mac16 z[0::2] += x[22] (*) y[36]             saber.py:55
-  .inst 0x0020100f //   979 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011c9 //  1026 mac16 z[0::2] += x[22] (*) y[36]     saber.py:55
+  .inst 0x0020100f //   979 ldx x2, [s+128]                      saber.py:53
   movz x13, #0x581e
   movk x13, #0x1, lsl #16
-  .inst 0x002011cd //  1030 mac16 z[0::2] += x[86] (*) y[30]             saber.py:55
-  .inst 0x00201008 //   986 ldx x0,x1, [s+128]                           saber.py:53
+  .inst 0x002011cd //  1030 mac16 z[0::2] += x[86] (*) y[30]     saber.py:55
+  .inst 0x00201008 //   986 ldx x0,x1, [s+128]                   saber.py:53
   movz x14, #0x5818
-  .inst 0x002011ce //  1034 mac16 z[0::2] += x[22] (*) y[24]             saber.py:55
-  .inst 0x00201006 //   988 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011ce //  1034 mac16 z[0::2] += x[22] (*) y[24]     saber.py:55
+  .inst 0x00201006 //   988 ldx x2, [s+256]                      saber.py:53
   sub x10, x13, #12
-  .inst 0x002011ca //  1038 mac16 z[0::2] += x[86] (*) y[18]             saber.py:55
-  .inst 0x00201007 //   995 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x002011ca //  1038 mac16 z[0::2] += x[86] (*) y[18]     saber.py:55
+  .inst 0x00201007 //   995 ldx x4,x5, [s+256]                   saber.py:53
   movz x11, #0x580c
   movk x11, #0x4, lsl #16
-  .inst 0x002011cb //  1042 mac16 z[0::2] += x[278] (*) y[12]            saber.py:55
+  .inst 0x002011cb //  1042 mac16 z[0::2] += x[278] (*) y[12]    saber.py:55
   movz x5, #0x5806
   movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //  1046 mac16 z[0::2] += x[342] (*) y[6]             saber.py:55
-  .inst 0x0020100c //   999 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011c5 //  1046 mac16 z[0::2] += x[342] (*) y[6]     saber.py:55
+  .inst 0x0020100c //   999 ldx x4,x5, [s+384]                   saber.py:53
   sub x9, x11, #12
-  .inst 0x002011c9 //  1050 mac16 z[0::2] += x[278] (*) y[0]             saber.py:55
-  .inst 0x00201010 //  1003 ldx x0,x1, [s]                               saber.py:53
+  .inst 0x002011c9 //  1050 mac16 z[0::2] += x[278] (*) y[0]     saber.py:55
+  .inst 0x00201010 //  1003 ldx x0,x1, [s]                       saber.py:53
   add x13, x3, #2560
   add x13, x13, #1, lsl #12
-  .inst 0x0020102d //  1005 ldy y0, [scratch+6656]                       saber.py:72
+  .inst 0x0020102d //  1005 ldy y0, [scratch+6656]               saber.py:72
   add x14, x13, #1152
   movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1006 ldy y1, [scratch+7808]                       saber.py:72
+  .inst 0x0020102e //  1006 ldy y1, [scratch+7808]               saber.py:72
   movz x10, #0x502a
   movk x10, #0x7, lsl #16
-  .inst 0x002011ca //  1054 mac16 z[0::2] += x[468] (*) y[42]            saber.py:55
+  .inst 0x002011ca //  1054 mac16 z[0::2] += x[468] (*) y[42]    saber.py:55
   movz x11, #0x5024
-  .inst 0x002011cb //  1058 mac16 z[0::2] += x[20] (*) y[36]             saber.py:55
-  .inst 0x0020100f //  1011 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011cb //  1058 mac16 z[0::2] += x[20] (*) y[36]     saber.py:55
+  .inst 0x0020100f //  1011 ldx x2, [s+128]                      saber.py:53
   movz x5, #0x501e
   movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //  1062 mac16 z[0::2] += x[84] (*) y[30]             saber.py:55
-  .inst 0x00201008 //  1018 ldx x0,x1, [s+128]                           saber.py:53
+  .inst 0x002011c5 //  1062 mac16 z[0::2] += x[84] (*) y[30]     saber.py:55
+  .inst 0x00201008 //  1018 ldx x0,x1, [s+128]                   saber.py:53
   movz x9, #0x5018
-  .inst 0x002011c9 //  1066 mac16 z[0::2] += x[20] (*) y[24]             saber.py:55
-  .inst 0x00201006 //  1020 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011c9 //  1066 mac16 z[0::2] += x[20] (*) y[24]     saber.py:55
+  .inst 0x00201006 //  1020 ldx x2, [s+256]                      saber.py:53
   sub x13, x5, #12
-  .inst 0x002011cd //  1070 mac16 z[0::2] += x[84] (*) y[18]             saber.py:55
-  .inst 0x00201007 //  1027 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x002011cd //  1070 mac16 z[0::2] += x[84] (*) y[18]     saber.py:55
+  .inst 0x00201007 //  1027 ldx x4,x5, [s+256]                   saber.py:53
   movz x14, #0x500c
   movk x14, #0x4, lsl #16
-  .inst 0x002011ce //  1074 mac16 z[0::2] += x[276] (*) y[12]            saber.py:55
+  .inst 0x002011ce //  1074 mac16 z[0::2] += x[276] (*) y[12]    saber.py:55
   movz x10, #0x5006
   movk x10, #0x5, lsl #16
-  .inst 0x002011ca //  1078 mac16 z[0::2] += x[340] (*) y[6]             saber.py:55
-  .inst 0x0020100c //  1031 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011ca //  1078 mac16 z[0::2] += x[340] (*) y[6]     saber.py:55
+  .inst 0x0020100c //  1031 ldx x4,x5, [s+384]                   saber.py:53
   sub x11, x14, #12
-  .inst 0x002011cb //  1082 mac16 z[0::2] += x[276] (*) y[0]             saber.py:55
-  .inst 0x00201010 //  1035 ldx x0,x1, [s]                               saber.py:53
+  .inst 0x002011cb //  1082 mac16 z[0::2] += x[276] (*) y[0]     saber.py:55
+  .inst 0x00201010 //  1035 ldx x0,x1, [s]                       saber.py:53
   add x5, x3, #2112
   add x5, x5, #1, lsl #12
-  .inst 0x00201025 //  1037 ldy y0, [scratch+6208]                       saber.py:72
+  .inst 0x00201025 //  1037 ldy y0, [scratch+6208]               saber.py:72
   add x9, x5, #1664
   movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1038 ldy y1, [scratch+7872]                       saber.py:72
+  .inst 0x00201029 //  1038 ldy y1, [scratch+7872]               saber.py:72
   movz x13, #0x482a
   movk x13, #0x7, lsl #16
-  .inst 0x002011cd //  1086 mac16 z[0::2] += x[466] (*) y[42]            saber.py:55
+  .inst 0x002011cd //  1086 mac16 z[0::2] += x[466] (*) y[42]    saber.py:55
   movz x14, #0x4824
-  .inst 0x002011ce //  1090 mac16 z[0::2] += x[18] (*) y[36]             saber.py:55
-  .inst 0x0020100f //  1043 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011ce //  1090 mac16 z[0::2] += x[18] (*) y[36]     saber.py:55
+  .inst 0x0020100f //  1043 ldx x2, [s+128]                      saber.py:53
   movz x10, #0x481e
   movk x10, #0x1, lsl #16
-  .inst 0x002011ca //  1094 mac16 z[0::2] += x[82] (*) y[30]             saber.py:55
-  .inst 0x00201008 //  1050 ldx x0,x1, [s+128]                           saber.py:53
+  .inst 0x002011ca //  1094 mac16 z[0::2] += x[82] (*) y[30]     saber.py:55
+  .inst 0x00201008 //  1050 ldx x0,x1, [s+128]                   saber.py:53
   movz x11, #0x4818
-  .inst 0x002011cb //  1098 mac16 z[0::2] += x[18] (*) y[24]             saber.py:55
-  .inst 0x00201006 //  1052 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011cb //  1098 mac16 z[0::2] += x[18] (*) y[24]     saber.py:55
+  .inst 0x00201006 //  1052 ldx x2, [s+256]                      saber.py:53
   sub x5, x10, #12
-  .inst 0x002011c5 //  1102 mac16 z[0::2] += x[82] (*) y[18]             saber.py:55
-  .inst 0x00201007 //  1059 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x002011c5 //  1102 mac16 z[0::2] += x[82] (*) y[18]     saber.py:55
+  .inst 0x00201007 //  1059 ldx x4,x5, [s+256]                   saber.py:53
   movz x9, #0x480c
   movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //  1106 mac16 z[0::2] += x[274] (*) y[12]            saber.py:55
+  .inst 0x002011c9 //  1106 mac16 z[0::2] += x[274] (*) y[12]    saber.py:55
   movz x13, #0x4806
   movk x13, #0x5, lsl #16
-  .inst 0x002011cd //  1110 mac16 z[0::2] += x[338] (*) y[6]             saber.py:55
-  .inst 0x0020100c //  1063 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011cd //  1110 mac16 z[0::2] += x[338] (*) y[6]     saber.py:55
+  .inst 0x0020100c //  1063 ldx x4,x5, [s+384]                   saber.py:53
   sub x14, x9, #12
-  .inst 0x002011ce //  1114 mac16 z[0::2] += x[274] (*) y[0]             saber.py:55
-  .inst 0x00201010 //  1067 ldx x0,x1, [s]                               saber.py:53
+  .inst 0x002011ce //  1114 mac16 z[0::2] += x[274] (*) y[0]     saber.py:55
+  .inst 0x00201010 //  1067 ldx x0,x1, [s]                       saber.py:53
   add x10, x3, #2304
   add x10, x10, #1, lsl #12
-  .inst 0x0020102a //  1069 ldy y0, [scratch+6400]                       saber.py:72
+  .inst 0x0020102a //  1069 ldy y0, [scratch+6400]               saber.py:72
   add x11, x10, #1728
   movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1070 ldy y1, [scratch+8128]                       saber.py:72
+  .inst 0x0020102b //  1070 ldy y1, [scratch+8128]               saber.py:72
   movz x5, #0x402a
   movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //  1118 mac16 z[0::2] += x[464] (*) y[42]            saber.py:55
+  .inst 0x002011c5 //  1118 mac16 z[0::2] += x[464] (*) y[42]    saber.py:55
   movz x9, #0x4024
-  .inst 0x002011c9 //  1122 mac16 z[0::2] += x[16] (*) y[36]             saber.py:55
-  .inst 0x0020100f //  1075 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011c9 //  1122 mac16 z[0::2] += x[16] (*) y[36]     saber.py:55
+  .inst 0x0020100f //  1075 ldx x2, [s+128]                      saber.py:53
   movz x13, #0x401e
   movk x13, #0x1, lsl #16
-  .inst 0x002011cd //  1126 mac16 z[0::2] += x[80] (*) y[30]             saber.py:55
-  .inst 0x00201008 //  1082 ldx x0,x1, [s+128]                           saber.py:53
+  .inst 0x002011cd //  1126 mac16 z[0::2] += x[80] (*) y[30]     saber.py:55
+  .inst 0x00201008 //  1082 ldx x0,x1, [s+128]                   saber.py:53
   movz x14, #0x4018
-  .inst 0x002011ce //  1130 mac16 z[0::2] += x[16] (*) y[24]             saber.py:55
-  .inst 0x00201006 //  1084 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011ce //  1130 mac16 z[0::2] += x[16] (*) y[24]     saber.py:55
+  .inst 0x00201006 //  1084 ldx x2, [s+256]                      saber.py:53
   sub x10, x13, #12
-  .inst 0x002011ca //  1134 mac16 z[0::2] += x[80] (*) y[18]             saber.py:55
-  .inst 0x00201007 //  1091 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x002011ca //  1134 mac16 z[0::2] += x[80] (*) y[18]     saber.py:55
+  .inst 0x00201007 //  1091 ldx x4,x5, [s+256]                   saber.py:53
   movz x11, #0x400c
   movk x11, #0x4, lsl #16
-  .inst 0x002011cb //  1138 mac16 z[0::2] += x[272] (*) y[12]            saber.py:55
+  .inst 0x002011cb //  1138 mac16 z[0::2] += x[272] (*) y[12]    saber.py:55
   movz x5, #0x4006
   movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //  1142 mac16 z[0::2] += x[336] (*) y[6]             saber.py:55
-  .inst 0x0020100c //  1095 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011c5 //  1142 mac16 z[0::2] += x[336] (*) y[6]     saber.py:55
+  .inst 0x0020100c //  1095 ldx x4,x5, [s+384]                   saber.py:53
   sub x9, x11, #12
-  .inst 0x002011c9 //  1146 mac16 z[0::2] += x[272] (*) y[0]             saber.py:55
-  .inst 0x00201010 //  1099 ldx x0,x1, [s]                               saber.py:53
+  .inst 0x002011c9 //  1146 mac16 z[0::2] += x[272] (*) y[0]     saber.py:55
+  .inst 0x00201010 //  1099 ldx x0,x1, [s]                       saber.py:53
   add x13, x3, #2688
   add x13, x13, #1, lsl #12
-  .inst 0x0020102d //  1101 ldy y0, [scratch+6784]                       saber.py:72
+  .inst 0x0020102d //  1101 ldy y0, [scratch+6784]               saber.py:72
   add x14, x13, #1216
   movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1102 ldy y1, [scratch+8000]                       saber.py:72
+  .inst 0x0020102e //  1102 ldy y1, [scratch+8000]               saber.py:72
   movz x10, #0x382a
   movk x10, #0x7, lsl #16
-  .inst 0x002011ca //  1150 mac16 z[0::2] += x[462] (*) y[42]            saber.py:55
+  .inst 0x002011ca //  1150 mac16 z[0::2] += x[462] (*) y[42]    saber.py:55
   movz x11, #0x3824
-  .inst 0x002011cb //  1154 mac16 z[0::2] += x[14] (*) y[36]             saber.py:55
-  .inst 0x0020100f //  1107 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011cb //  1154 mac16 z[0::2] += x[14] (*) y[36]     saber.py:55
+  .inst 0x0020100f //  1107 ldx x2, [s+128]                      saber.py:53
   movz x5, #0x381e
   movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //  1158 mac16 z[0::2] += x[78] (*) y[30]             saber.py:55
-  .inst 0x00201008 //  1114 ldx x0,x1, [s+128]                           saber.py:53
+  .inst 0x002011c5 //  1158 mac16 z[0::2] += x[78] (*) y[30]     saber.py:55
+  .inst 0x00201008 //  1114 ldx x0,x1, [s+128]                   saber.py:53
   movz x9, #0x3818
-  .inst 0x002011c9 //  1162 mac16 z[0::2] += x[14] (*) y[24]             saber.py:55
-  .inst 0x00201006 //  1116 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011c9 //  1162 mac16 z[0::2] += x[14] (*) y[24]     saber.py:55
+  .inst 0x00201006 //  1116 ldx x2, [s+256]                      saber.py:53
   sub x13, x5, #12
-  .inst 0x002011cd //  1166 mac16 z[0::2] += x[78] (*) y[18]             saber.py:55
-  .inst 0x00201007 //  1123 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x002011cd //  1166 mac16 z[0::2] += x[78] (*) y[18]     saber.py:55
+  .inst 0x00201007 //  1123 ldx x4,x5, [s+256]                   saber.py:53
   movz x14, #0x380c
   movk x14, #0x4, lsl #16
-  .inst 0x002011ce //  1170 mac16 z[0::2] += x[270] (*) y[12]            saber.py:55
+  .inst 0x002011ce //  1170 mac16 z[0::2] += x[270] (*) y[12]    saber.py:55
   movz x10, #0x3806
   movk x10, #0x5, lsl #16
-  .inst 0x002011ca //  1174 mac16 z[0::2] += x[334] (*) y[6]             saber.py:55
-  .inst 0x0020100c //  1127 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011ca //  1174 mac16 z[0::2] += x[334] (*) y[6]     saber.py:55
+  .inst 0x0020100c //  1127 ldx x4,x5, [s+384]                   saber.py:53
   sub x11, x14, #12
-  .inst 0x002011cb //  1178 mac16 z[0::2] += x[270] (*) y[0]             saber.py:55
-  .inst 0x00201010 //  1131 ldx x0,x1, [s]                               saber.py:53
+  .inst 0x002011cb //  1178 mac16 z[0::2] += x[270] (*) y[0]     saber.py:55
+  .inst 0x00201010 //  1131 ldx x0,x1, [s]                       saber.py:53
   add x5, x3, #2816
   add x5, x5, #1, lsl #12
-  .inst 0x00201025 //  1133 ldy y0, [scratch+6912]                       saber.py:72
+  .inst 0x00201025 //  1133 ldy y0, [scratch+6912]               saber.py:72
   add x9, x5, #1152
   movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1134 ldy y1, [scratch+8064]                       saber.py:72
+  .inst 0x00201029 //  1134 ldy y1, [scratch+8064]               saber.py:72
   movz x13, #0x302a
   movk x13, #0x7, lsl #16
-  .inst 0x002011cd //  1182 mac16 z[0::2] += x[460] (*) y[42]            saber.py:55
+  .inst 0x002011cd //  1182 mac16 z[0::2] += x[460] (*) y[42]    saber.py:55
   movz x14, #0x3024
-  .inst 0x002011ce //  1186 mac16 z[0::2] += x[12] (*) y[36]             saber.py:55
-  .inst 0x0020100f //  1139 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011ce //  1186 mac16 z[0::2] += x[12] (*) y[36]     saber.py:55
+  .inst 0x0020100f //  1139 ldx x2, [s+128]                      saber.py:53
   movz x10, #0x301e
   movk x10, #0x1, lsl #16
-  .inst 0x002011ca //  1190 mac16 z[0::2] += x[76] (*) y[30]             saber.py:55
-  .inst 0x00201008 //  1146 ldx x0,x1, [s+128]                           saber.py:53
+  .inst 0x002011ca //  1190 mac16 z[0::2] += x[76] (*) y[30]     saber.py:55
+  .inst 0x00201008 //  1146 ldx x0,x1, [s+128]                   saber.py:53
   movz x11, #0x3018
-  .inst 0x002011cb //  1194 mac16 z[0::2] += x[12] (*) y[24]             saber.py:55
-  .inst 0x00201006 //  1148 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011cb //  1194 mac16 z[0::2] += x[12] (*) y[24]     saber.py:55
+  .inst 0x00201006 //  1148 ldx x2, [s+256]                      saber.py:53
   sub x5, x10, #12
-  .inst 0x002011c5 //  1198 mac16 z[0::2] += x[76] (*) y[18]             saber.py:55
-  .inst 0x00201007 //  1155 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x002011c5 //  1198 mac16 z[0::2] += x[76] (*) y[18]     saber.py:55
+  .inst 0x00201007 //  1155 ldx x4,x5, [s+256]                   saber.py:53
   movz x9, #0x300c
   movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //  1202 mac16 z[0::2] += x[268] (*) y[12]            saber.py:55
+  .inst 0x002011c9 //  1202 mac16 z[0::2] += x[268] (*) y[12]    saber.py:55
   movz x13, #0x3006
   movk x13, #0x5, lsl #16
-  .inst 0x002011cd //  1206 mac16 z[0::2] += x[332] (*) y[6]             saber.py:55
-  .inst 0x0020100c //  1159 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011cd //  1206 mac16 z[0::2] += x[332] (*) y[6]     saber.py:55
+  .inst 0x0020100c //  1159 ldx x4,x5, [s+384]                   saber.py:53
   sub x14, x9, #12
-  .inst 0x002011ce //  1210 mac16 z[0::2] += x[268] (*) y[0]             saber.py:55
-  .inst 0x00201010 //  1163 ldx x0,x1, [s]                               saber.py:53
+  .inst 0x002011ce //  1210 mac16 z[0::2] += x[268] (*) y[0]     saber.py:55
+  .inst 0x00201010 //  1163 ldx x0,x1, [s]                       saber.py:53
   add x10, x3, #2496
   add x10, x10, #1, lsl #12
-  .inst 0x0020102a //  1165 ldy y0, [scratch+6592]                       saber.py:72
+  .inst 0x0020102a //  1165 ldy y0, [scratch+6592]               saber.py:72
   add x11, x3, #2, lsl #12
   movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1166 ldy y1, [scratch+8192]                       saber.py:72
+  .inst 0x0020102b //  1166 ldy y1, [scratch+8192]               saber.py:72
   movz x5, #0x282a
   movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //  1214 mac16 z[0::2] += x[458] (*) y[42]            saber.py:55
+  .inst 0x002011c5 //  1214 mac16 z[0::2] += x[458] (*) y[42]    saber.py:55
   movz x9, #0x2824
-  .inst 0x002011c9 //  1218 mac16 z[0::2] += x[10] (*) y[36]             saber.py:55
-  .inst 0x0020100f //  1171 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011c9 //  1218 mac16 z[0::2] += x[10] (*) y[36]     saber.py:55
+  .inst 0x0020100f //  1171 ldx x2, [s+128]                      saber.py:53
   movz x13, #0x281e
   movk x13, #0x1, lsl #16
-  .inst 0x002011cd //  1222 mac16 z[0::2] += x[74] (*) y[30]             saber.py:55
-  .inst 0x00201008 //  1178 ldx x0,x1, [s+128]                           saber.py:53
+  .inst 0x002011cd //  1222 mac16 z[0::2] += x[74] (*) y[30]     saber.py:55
+  .inst 0x00201008 //  1178 ldx x0,x1, [s+128]                   saber.py:53
   movz x14, #0x2818
-  .inst 0x002011ce //  1226 mac16 z[0::2] += x[10] (*) y[24]             saber.py:55
-  .inst 0x00201006 //  1180 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011ce //  1226 mac16 z[0::2] += x[10] (*) y[24]     saber.py:55
+  .inst 0x00201006 //  1180 ldx x2, [s+256]                      saber.py:53
   sub x10, x13, #12
-  .inst 0x002011ca //  1230 mac16 z[0::2] += x[74] (*) y[18]             saber.py:55
-  .inst 0x00201007 //  1187 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x002011ca //  1230 mac16 z[0::2] += x[74] (*) y[18]     saber.py:55
+  .inst 0x00201007 //  1187 ldx x4,x5, [s+256]                   saber.py:53
   movz x11, #0x280c
   movk x11, #0x4, lsl #16
-  .inst 0x002011cb //  1234 mac16 z[0::2] += x[266] (*) y[12]            saber.py:55
+  .inst 0x002011cb //  1234 mac16 z[0::2] += x[266] (*) y[12]    saber.py:55
   movz x5, #0x2806
   movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //  1238 mac16 z[0::2] += x[330] (*) y[6]             saber.py:55
-  .inst 0x0020100c //  1191 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011c5 //  1238 mac16 z[0::2] += x[330] (*) y[6]     saber.py:55
+  .inst 0x0020100c //  1191 ldx x4,x5, [s+384]                   saber.py:53
   sub x9, x11, #12
-  .inst 0x002011c9 //  1242 mac16 z[0::2] += x[266] (*) y[0]             saber.py:55
-  .inst 0x00201010 //  1195 ldx x0,x1, [s]                               saber.py:53
+  .inst 0x002011c9 //  1242 mac16 z[0::2] += x[266] (*) y[0]     saber.py:55
+  .inst 0x00201010 //  1195 ldx x0,x1, [s]                       saber.py:53
   add x13, x3, #3072
   add x13, x13, #1, lsl #12
-  .inst 0x0020102d //  1197 ldy y0, [scratch+7168]                       saber.py:72
+  .inst 0x0020102d //  1197 ldy y0, [scratch+7168]               saber.py:72
   add x14, x13, #1152
   movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1198 ldy y1, [scratch+8320]                       saber.py:72
+  .inst 0x0020102e //  1198 ldy y1, [scratch+8320]               saber.py:72
   movz x10, #0x202a
   movk x10, #0x7, lsl #16
-  .inst 0x002011ca //  1246 mac16 z[0::2] += x[456] (*) y[42]            saber.py:55
+  .inst 0x002011ca //  1246 mac16 z[0::2] += x[456] (*) y[42]    saber.py:55
   movz x11, #0x2024
-  .inst 0x002011cb //  1250 mac16 z[0::2] += x[8] (*) y[36]              saber.py:55
-  .inst 0x0020100f //  1203 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011cb //  1250 mac16 z[0::2] += x[8] (*) y[36]      saber.py:55
+  .inst 0x0020100f //  1203 ldx x2, [s+128]                      saber.py:53
   movz x5, #0x201e
   movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //  1254 mac16 z[0::2] += x[72] (*) y[30]             saber.py:55
-  .inst 0x00201008 //  1210 ldx x0,x1, [s+128]                           saber.py:53
+  .inst 0x002011c5 //  1254 mac16 z[0::2] += x[72] (*) y[30]     saber.py:55
+  .inst 0x00201008 //  1210 ldx x0,x1, [s+128]                   saber.py:53
   movz x9, #0x2018
-  .inst 0x002011c9 //  1258 mac16 z[0::2] += x[8] (*) y[24]              saber.py:55
-  .inst 0x00201006 //  1212 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011c9 //  1258 mac16 z[0::2] += x[8] (*) y[24]      saber.py:55
+  .inst 0x00201006 //  1212 ldx x2, [s+256]                      saber.py:53
   sub x13, x5, #12
-  .inst 0x002011cd //  1262 mac16 z[0::2] += x[72] (*) y[18]             saber.py:55
-  .inst 0x00201007 //  1219 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x002011cd //  1262 mac16 z[0::2] += x[72] (*) y[18]     saber.py:55
+  .inst 0x00201007 //  1219 ldx x4,x5, [s+256]                   saber.py:53
   movz x14, #0x200c
   movk x14, #0x4, lsl #16
-  .inst 0x002011ce //  1266 mac16 z[0::2] += x[264] (*) y[12]            saber.py:55
+  .inst 0x002011ce //  1266 mac16 z[0::2] += x[264] (*) y[12]    saber.py:55
   movz x10, #0x2006
   movk x10, #0x5, lsl #16
-  .inst 0x002011ca //  1270 mac16 z[0::2] += x[328] (*) y[6]             saber.py:55
-  .inst 0x0020100c //  1223 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011ca //  1270 mac16 z[0::2] += x[328] (*) y[6]     saber.py:55
+  .inst 0x0020100c //  1223 ldx x4,x5, [s+384]                   saber.py:53
   sub x11, x14, #12
-  .inst 0x002011cb //  1274 mac16 z[0::2] += x[264] (*) y[0]             saber.py:55
-  .inst 0x00201010 //  1227 ldx x0,x1, [s]                               saber.py:53
+  .inst 0x002011cb //  1274 mac16 z[0::2] += x[264] (*) y[0]     saber.py:55
+  .inst 0x00201010 //  1227 ldx x0,x1, [s]                       saber.py:53
   add x5, x3, #2944
   add x5, x5, #1, lsl #12
-  .inst 0x00201025 //  1229 ldy y0, [scratch+7040]                       saber.py:72
+  .inst 0x00201025 //  1229 ldy y0, [scratch+7040]               saber.py:72
   add x9, x5, #1216
   movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1230 ldy y1, [scratch+8256]                       saber.py:72
+  .inst 0x00201029 //  1230 ldy y1, [scratch+8256]               saber.py:72
   movz x13, #0x182a
   movk x13, #0x7, lsl #16
-  .inst 0x002011cd //  1278 mac16 z[0::2] += x[454] (*) y[42]            saber.py:55
+  .inst 0x002011cd //  1278 mac16 z[0::2] += x[454] (*) y[42]    saber.py:55
   movz x14, #0x1824
-  .inst 0x002011ce //  1282 mac16 z[0::2] += x[6] (*) y[36]              saber.py:55
-  .inst 0x0020100f //  1235 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011ce //  1282 mac16 z[0::2] += x[6] (*) y[36]      saber.py:55
+  .inst 0x0020100f //  1235 ldx x2, [s+128]                      saber.py:53
   movz x10, #0x181e
   movk x10, #0x1, lsl #16
-  .inst 0x002011ca //  1286 mac16 z[0::2] += x[70] (*) y[30]             saber.py:55
-  .inst 0x00201008 //  1242 ldx x0,x1, [s+128]                           saber.py:53
+  .inst 0x002011ca //  1286 mac16 z[0::2] += x[70] (*) y[30]     saber.py:55
+  .inst 0x00201008 //  1242 ldx x0,x1, [s+128]                   saber.py:53
   movz x11, #0x1818
-  .inst 0x002011cb //  1290 mac16 z[0::2] += x[6] (*) y[24]              saber.py:55
-  .inst 0x00201006 //  1244 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011cb //  1290 mac16 z[0::2] += x[6] (*) y[24]      saber.py:55
+  .inst 0x00201006 //  1244 ldx x2, [s+256]                      saber.py:53
   sub x5, x10, #12
-  .inst 0x002011c5 //  1294 mac16 z[0::2] += x[70] (*) y[18]             saber.py:55
-  .inst 0x00201007 //  1251 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x002011c5 //  1294 mac16 z[0::2] += x[70] (*) y[18]     saber.py:55
+  .inst 0x00201007 //  1251 ldx x4,x5, [s+256]                   saber.py:53
   movz x9, #0x180c
   movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //  1298 mac16 z[0::2] += x[262] (*) y[12]            saber.py:55
+  .inst 0x002011c9 //  1298 mac16 z[0::2] += x[262] (*) y[12]    saber.py:55
   movz x13, #0x1806
   movk x13, #0x5, lsl #16
-  .inst 0x002011cd //  1302 mac16 z[0::2] += x[326] (*) y[6]             saber.py:55
-  .inst 0x0020100c //  1255 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011cd //  1302 mac16 z[0::2] += x[326] (*) y[6]     saber.py:55
+  .inst 0x0020100c //  1255 ldx x4,x5, [s+384]                   saber.py:53
   sub x14, x9, #12
-  .inst 0x002011ce //  1306 mac16 z[0::2] += x[262] (*) y[0]             saber.py:55
-  .inst 0x00201010 //  1259 ldx x0,x1, [s]                               saber.py:53
+  .inst 0x002011ce //  1306 mac16 z[0::2] += x[262] (*) y[0]     saber.py:55
+  .inst 0x00201010 //  1259 ldx x0,x1, [s]                       saber.py:53
   add x10, x3, #2624
   add x10, x10, #1, lsl #12
-  .inst 0x0020102a //  1261 ldy y0, [scratch+6720]                       saber.py:72
+  .inst 0x0020102a //  1261 ldy y0, [scratch+6720]               saber.py:72
   add x11, x10, #1728
   movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1262 ldy y1, [scratch+8448]                       saber.py:72
+  .inst 0x0020102b //  1262 ldy y1, [scratch+8448]               saber.py:72
   movz x5, #0x102a
   movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //  1310 mac16 z[0::2] += x[452] (*) y[42]            saber.py:55
+  .inst 0x002011c5 //  1310 mac16 z[0::2] += x[452] (*) y[42]    saber.py:55
   movz x9, #0x1024
-  .inst 0x002011c9 //  1314 mac16 z[0::2] += x[4] (*) y[36]              saber.py:55
-  .inst 0x0020100f //  1267 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011c9 //  1314 mac16 z[0::2] += x[4] (*) y[36]      saber.py:55
+  .inst 0x0020100f //  1267 ldx x2, [s+128]                      saber.py:53
   movz x13, #0x101e
   movk x13, #0x1, lsl #16
-  .inst 0x002011cd //  1318 mac16 z[0::2] += x[68] (*) y[30]             saber.py:55
-  .inst 0x00201008 //  1274 ldx x0,x1, [s+128]                           saber.py:53
+  .inst 0x002011cd //  1318 mac16 z[0::2] += x[68] (*) y[30]     saber.py:55
+  .inst 0x00201008 //  1274 ldx x0,x1, [s+128]                   saber.py:53
   movz x14, #0x1018
-  .inst 0x002011ce //  1322 mac16 z[0::2] += x[4] (*) y[24]              saber.py:55
-  .inst 0x00201006 //  1276 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011ce //  1322 mac16 z[0::2] += x[4] (*) y[24]      saber.py:55
+  .inst 0x00201006 //  1276 ldx x2, [s+256]                      saber.py:53
   sub x16, x13, #12
-  .inst 0x002011d0 //  1326 mac16 z[0::2] += x[68] (*) y[18]             saber.py:55
-  .inst 0x00201007 //  1283 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x002011d0 //  1326 mac16 z[0::2] += x[68] (*) y[18]     saber.py:55
+  .inst 0x00201007 //  1283 ldx x4,x5, [s+256]                   saber.py:53
   movz x10, #0x100c
   movk x10, #0x4, lsl #16
-  .inst 0x002011ca //  1330 mac16 z[0::2] += x[260] (*) y[12]            saber.py:55
+  .inst 0x002011ca //  1330 mac16 z[0::2] += x[260] (*) y[12]    saber.py:55
   movz x11, #0x1006
   movk x11, #0x5, lsl #16
-  .inst 0x002011cb //  1334 mac16 z[0::2] += x[324] (*) y[6]             saber.py:55
-  .inst 0x0020100c //  1287 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011cb //  1334 mac16 z[0::2] += x[324] (*) y[6]     saber.py:55
+  .inst 0x0020100c //  1287 ldx x4,x5, [s+384]                   saber.py:53
   sub x5, x10, #12
-  .inst 0x002011c5 //  1338 mac16 z[0::2] += x[260] (*) y[0]             saber.py:55
-  .inst 0x00201002 //  1291 ldx x0, [s]                                  saber.py:53
+  .inst 0x002011c5 //  1338 mac16 z[0::2] += x[260] (*) y[0]     saber.py:55
+  .inst 0x00201002 //  1291 ldx x0, [s]                          saber.py:53
   add x9, x3, #2880
   add x9, x9, #1, lsl #12
-  .inst 0x00201029 //  1292 ldy y0, [scratch+6976]                       saber.py:72
+  .inst 0x00201029 //  1292 ldy y0, [scratch+6976]               saber.py:72
   add x15, x9, #1408
   movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1293 ldy y1, [scratch+8384]                       saber.py:72
+  .inst 0x0020102f //  1293 ldy y1, [scratch+8384]               saber.py:72
   movz x13, #0x82a
   movk x13, #0x7, lsl #16
-  .inst 0x002011cd //  1342 mac16 z[0::2] += x[450] (*) y[42]            saber.py:55
+  .inst 0x002011cd //  1342 mac16 z[0::2] += x[450] (*) y[42]    saber.py:55
   add x8, x2, #0
   movk x8, #0x4600, lsl #48
-  .inst 0x00201008 //  1298 ldx x6,x7, [s]                               saber.py:53
+  .inst 0x00201008 //  1298 ldx x6,x7, [s]                       saber.py:53
   movz x14, #0x824
   movk x14, #0x6, lsl #16
-  .inst 0x002011ce //  1346 mac16 z[0::2] += x[386] (*) y[36]            saber.py:55
+  .inst 0x002011ce //  1346 mac16 z[0::2] += x[386] (*) y[36]    saber.py:55
   add x6, x2, #128
-  .inst 0x00201006 //  1300 ldx x0, [s+128]                              saber.py:53
+  .inst 0x00201006 //  1300 ldx x0, [s+128]                      saber.py:53
   sub x16, x13, #12
-  .inst 0x002011d0 //  1350 mac16 z[0::2] += x[450] (*) y[30]            saber.py:55
+  .inst 0x002011d0 //  1350 mac16 z[0::2] += x[450] (*) y[30]    saber.py:55
   movz x7, #0x818
-  .inst 0x002011c7 //  1354 mac16 z[0::2] += x[2] (*) y[24]              saber.py:55
+  .inst 0x002011c7 //  1354 mac16 z[0::2] += x[2] (*) y[24]      saber.py:55
   movz x10, #0x812
   movk x10, #0x1, lsl #16
-  .inst 0x002011ca //  1358 mac16 z[0::2] += x[66] (*) y[18]             saber.py:55
+  .inst 0x002011ca //  1358 mac16 z[0::2] += x[66] (*) y[18]     saber.py:55
   add x11, x8, #256
-  .inst 0x0020100b //  1311 ldx x6,x7, [s+256]                           saber.py:53
+  .inst 0x0020100b //  1311 ldx x6,x7, [s+256]                   saber.py:53
   sub x12, x14, #24
-  .inst 0x002011cc //  1362 mac16 z[0::2] += x[386] (*) y[12]            saber.py:55
+  .inst 0x002011cc //  1362 mac16 z[0::2] += x[386] (*) y[12]    saber.py:55
   add x5, x2, #384
-  .inst 0x00201005 //  1315 ldx x0, [s+384]                              saber.py:53
+  .inst 0x00201005 //  1315 ldx x0, [s+384]                      saber.py:53
   sub x9, x13, #36
-  .inst 0x002011c9 //  1366 mac16 z[0::2] += x[450] (*) y[6]             saber.py:55
+  .inst 0x002011c9 //  1366 mac16 z[0::2] += x[450] (*) y[6]     saber.py:55
   movz x15, #0x800
   movk x15, #0x4, lsl #16
-  .inst 0x002011cf //  1370 mac16 z[0::2] += x[258] (*) y[0]             saber.py:55
+  .inst 0x002011cf //  1370 mac16 z[0::2] += x[258] (*) y[0]     saber.py:55
   add x13, x2, #512
   movk x13, #0x4400, lsl #48
-  .inst 0x0020100d //  1323 ldx x4,x5, [s+512]                           saber.py:53
+  .inst 0x0020100d //  1323 ldx x4,x5, [s+512]                   saber.py:53
   add x8, x3, #1984
   add x8, x8, #1, lsl #12
-  .inst 0x00201028 //  1325 ldy y0, [scratch+6080]                       saber.py:72
+  .inst 0x00201028 //  1325 ldy y0, [scratch+6080]               saber.py:72
   add x14, x3, #2176
   add x14, x14, #2, lsl #12
   movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1326 ldy y1, [scratch+10368]                      saber.py:72
+  .inst 0x0020102e //  1326 ldy y1, [scratch+10368]              saber.py:72
   sub x6, x15, #2006
-  .inst 0x002011c6 //  1374 mac16 z[0::2] += x[256] (*) y[42]            saber.py:55
+  .inst 0x002011c6 //  1374 mac16 z[0::2] += x[256] (*) y[42]    saber.py:55
   movz x16, #0x24
   movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //  1378 mac16 z[0::2] += x[320] (*) y[36]            saber.py:55
+  .inst 0x002011d0 //  1378 mac16 z[0::2] += x[320] (*) y[36]    saber.py:55
   add x7, x11, #384
-  .inst 0x00201007 //  1331 ldx x6,x7, [s+640]                           saber.py:53
+  .inst 0x00201007 //  1331 ldx x6,x7, [s+640]                   saber.py:53
   sub x10, x12, #2030
-  .inst 0x002011ca //  1382 mac16 z[0::2] += x[384] (*) y[30]            saber.py:55
+  .inst 0x002011ca //  1382 mac16 z[0::2] += x[384] (*) y[30]    saber.py:55
   sub x11, x9, #2030
-  .inst 0x002011cb //  1386 mac16 z[0::2] += x[448] (*) y[24]            saber.py:55
+  .inst 0x002011cb //  1386 mac16 z[0::2] += x[448] (*) y[24]    saber.py:55
   add x12, x2, #768
   movk x12, #0x4000, lsl #48
-  .inst 0x0020100c //  1339 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x0020100c //  1339 ldx x0,x1, [s+768]                   saber.py:53
   movz x5, #0x12
-  .inst 0x002011c5 //  1390 mac16 z[0::2] += x[0] (*) y[18]              saber.py:55
+  .inst 0x002011c5 //  1390 mac16 z[0::2] += x[0] (*) y[18]      saber.py:55
   movz x9, #0xc
   movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //  1394 mac16 z[0::2] += x[64] (*) y[12]             saber.py:55
+  .inst 0x002011c9 //  1394 mac16 z[0::2] += x[64] (*) y[12]     saber.py:55
   add x15, x2, #896
   movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  1347 ldx x2, [s+896]                              saber.py:53
+  .inst 0x0020100f //  1347 ldx x2, [s+896]                      saber.py:53
   movz x13, #0x6
   movk x13, #0x2, lsl #16
-  .inst 0x002011cd //  1398 mac16 z[0::2] += x[128] (*) y[6]             saber.py:55
+  .inst 0x002011cd //  1398 mac16 z[0::2] += x[128] (*) y[6]     saber.py:55
   add x8, x15, #64
-  .inst 0x00201008 //  1351 ldx x2, [s+960]                              saber.py:50
+  .inst 0x00201008 //  1351 ldx x2, [s+960]                      saber.py:50
   movz x14, #0x2, lsl #16
-  .inst 0x002011ce //  1402 mac16 z[0::2] += x[128] (*) y[0]             saber.py:55
+  .inst 0x002011ce //  1402 mac16 z[0::2] += x[128] (*) y[0]     saber.py:55
   add x6, x3, #3776
   add x6, x6, #2, lsl #12
   movk x6, #0x600, lsl #48
-  .inst 0x00201066 //  1352 sty y6, [scratch+11968]                      saber.py:72
+  .inst 0x00201066 //  1352 sty y6, [scratch+11968]              saber.py:72
   sub x16, x6, #3136
-  .inst 0x00201030 //  1355 ldy y6, [scratch+8832]                       saber.py:72
+  .inst 0x00201030 //  1355 ldy y6, [scratch+8832]               saber.py:72
   movz x7, #0xf9aa
   movk x7, #0x3, lsl #16
-  .inst 0x002011c7 //  1406 mac16 z[0::2] += x[254] (*) y[426]           saber.py:55
+  .inst 0x002011c7 //  1406 mac16 z[0::2] += x[254] (*) y[426]   saber.py:55
   movz x10, #0xf9a4
   movk x10, #0x4, lsl #16
-  .inst 0x002011ca //  1410 mac16 z[0::2] += x[318] (*) y[420]           saber.py:55
+  .inst 0x002011ca //  1410 mac16 z[0::2] += x[318] (*) y[420]   saber.py:55
   movz x11, #0xf99e
   movk x11, #0x5, lsl #16
-  .inst 0x002011cb //  1414 mac16 z[0::2] += x[382] (*) y[414]           saber.py:55
+  .inst 0x002011cb //  1414 mac16 z[0::2] += x[382] (*) y[414]   saber.py:55
   movz x5, #0xf998
   movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //  1418 mac16 z[0::2] += x[446] (*) y[408]           saber.py:55
+  .inst 0x002011c5 //  1418 mac16 z[0::2] += x[446] (*) y[408]   saber.py:55
   movz x9, #0xf992
   movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //  1422 mac16 z[0::2] += x[510] (*) y[402]           saber.py:55
+  .inst 0x002011c9 //  1422 mac16 z[0::2] += x[510] (*) y[402]   saber.py:55
   movz x13, #0xf98c
-  .inst 0x002011cd //  1426 mac16 z[0::2] += x[62] (*) y[396]            saber.py:55
-  .inst 0x0020100f //  1379 ldx x2, [s+896]                              saber.py:53
+  .inst 0x002011cd //  1426 mac16 z[0::2] += x[62] (*) y[396]    saber.py:55
+  .inst 0x0020100f //  1379 ldx x2, [s+896]                      saber.py:53
   sub x8, x14, #1658
-  .inst 0x002011c8 //  1430 mac16 z[0::2] += x[126] (*) y[390]           saber.py:55
+  .inst 0x002011c8 //  1430 mac16 z[0::2] += x[126] (*) y[390]   saber.py:55
   add x14, x12, #128
-  .inst 0x0020100e //  1386 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x0020100e //  1386 ldx x0,x1, [s+896]                   saber.py:53
   movz x6, #0xf980
-  .inst 0x002011c6 //  1434 mac16 z[0::2] += x[62] (*) y[384]            saber.py:55
+  .inst 0x002011c6 //  1434 mac16 z[0::2] += x[62] (*) y[384]    saber.py:55
   sub x16, x16, #192
   movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1388 ldy y7, [scratch+8640]                       saber.py:72
+  .inst 0x00201030 //  1388 ldy y7, [scratch+8640]               saber.py:72
   add x7, x3, #1984
   add x7, x7, #2, lsl #12
-  .inst 0x00201027 //  1389 ldy y0, [scratch+10176]                      saber.py:72
+  .inst 0x00201027 //  1389 ldy y0, [scratch+10176]              saber.py:72
   movz x10, #0xf1ea
   movk x10, #0x3, lsl #16
-  .inst 0x002011ca //  1438 mac16 z[0::2] += x[252] (*) y[490]           saber.py:55
+  .inst 0x002011ca //  1438 mac16 z[0::2] += x[252] (*) y[490]   saber.py:55
   movz x11, #0xf1e4
   movk x11, #0x4, lsl #16
-  .inst 0x002011cb //  1442 mac16 z[0::2] += x[316] (*) y[484]           saber.py:55
+  .inst 0x002011cb //  1442 mac16 z[0::2] += x[316] (*) y[484]   saber.py:55
   movz x5, #0xf1de
   movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //  1446 mac16 z[0::2] += x[380] (*) y[478]           saber.py:55
+  .inst 0x002011c5 //  1446 mac16 z[0::2] += x[380] (*) y[478]   saber.py:55
   movz x9, #0xf1d8
   movk x9, #0x6, lsl #16
-  .inst 0x002011c9 //  1450 mac16 z[0::2] += x[444] (*) y[472]           saber.py:55
-  .inst 0x0020100c //  1403 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011c9 //  1450 mac16 z[0::2] += x[444] (*) y[472]   saber.py:55
+  .inst 0x0020100c //  1403 ldx x0,x1, [s+768]                   saber.py:53
   movz x13, #0xf1d2
   movk x13, #0x7, lsl #16
-  .inst 0x002011cd //  1454 mac16 z[0::2] += x[508] (*) y[466]           saber.py:55
+  .inst 0x002011cd //  1454 mac16 z[0::2] += x[508] (*) y[466]   saber.py:55
   movz x15, #0xf1cc
-  .inst 0x002011cf //  1458 mac16 z[0::2] += x[60] (*) y[460]            saber.py:55
+  .inst 0x002011cf //  1458 mac16 z[0::2] += x[60] (*) y[460]    saber.py:55
   sub x8, x8, #1984
-  .inst 0x002011c8 //  1462 mac16 z[0::2] += x[124] (*) y[454]           saber.py:55
-  .inst 0x0020100e //  1415 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011c8 //  1462 mac16 z[0::2] += x[124] (*) y[454]   saber.py:55
+  .inst 0x0020100e //  1415 ldx x0,x1, [s+896]                   saber.py:53
   movz x6, #0xf1c0
-  .inst 0x002011c6 //  1466 mac16 z[0::2] += x[60] (*) y[448]            saber.py:55
+  .inst 0x002011c6 //  1466 mac16 z[0::2] += x[60] (*) y[448]    saber.py:55
   sub x16, x16, #3456
   movk x16, #0x400, lsl #48
-  .inst 0x00201070 //  1416 sty y4, [scratch+5184]                       saber.py:72
+  .inst 0x00201070 //  1416 sty y4, [scratch+5184]               saber.py:72
   add x7, x16, #3392
-  .inst 0x00201027 //  1419 ldy y4, [scratch+8576]                       saber.py:72
+  .inst 0x00201027 //  1419 ldy y4, [scratch+8576]               saber.py:72
   sub x10, x10, #2240
-  .inst 0x002011ca //  1470 mac16 z[0::2] += x[250] (*) y[298]           saber.py:55
+  .inst 0x002011ca //  1470 mac16 z[0::2] += x[250] (*) y[298]   saber.py:55
   sub x11, x11, #2240
-  .inst 0x002011cb //  1474 mac16 z[0::2] += x[314] (*) y[292]           saber.py:55
+  .inst 0x002011cb //  1474 mac16 z[0::2] += x[314] (*) y[292]   saber.py:55
   sub x5, x5, #2240
-  .inst 0x002011c5 //  1478 mac16 z[0::2] += x[378] (*) y[286]           saber.py:55
+  .inst 0x002011c5 //  1478 mac16 z[0::2] += x[378] (*) y[286]   saber.py:55
   sub x9, x9, #2240
-  .inst 0x002011c9 //  1482 mac16 z[0::2] += x[442] (*) y[280]           saber.py:55
-  .inst 0x0020100c //  1435 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011c9 //  1482 mac16 z[0::2] += x[442] (*) y[280]   saber.py:55
+  .inst 0x0020100c //  1435 ldx x0,x1, [s+768]                   saber.py:53
   sub x13, x13, #2240
-  .inst 0x002011cd //  1486 mac16 z[0::2] += x[506] (*) y[274]           saber.py:55
+  .inst 0x002011cd //  1486 mac16 z[0::2] += x[506] (*) y[274]   saber.py:55
   movz x15, #0xe90c
-  .inst 0x002011cf //  1490 mac16 z[0::2] += x[58] (*) y[268]            saber.py:55
+  .inst 0x002011cf //  1490 mac16 z[0::2] += x[58] (*) y[268]    saber.py:55
   sub x8, x8, #2240
-  .inst 0x002011c8 //  1494 mac16 z[0::2] += x[122] (*) y[262]           saber.py:55
-  .inst 0x0020100e //  1447 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011c8 //  1494 mac16 z[0::2] += x[122] (*) y[262]   saber.py:55
+  .inst 0x0020100e //  1447 ldx x0,x1, [s+896]                   saber.py:53
   movz x6, #0xe900
-  .inst 0x002011c6 //  1498 mac16 z[0::2] += x[58] (*) y[256]            saber.py:55
+  .inst 0x002011c6 //  1498 mac16 z[0::2] += x[58] (*) y[256]    saber.py:55
   add x16, x16, #640
   movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1451 ldy y7, [scratch+5824]                       saber.py:72
+  .inst 0x00201030 //  1451 ldy y7, [scratch+5824]               saber.py:72
   add x7, x3, #2112
   add x7, x7, #2, lsl #12
-  .inst 0x00201027 //  1452 ldy y0, [scratch+10304]                      saber.py:72
+  .inst 0x00201027 //  1452 ldy y0, [scratch+10304]              saber.py:72
   sub x10, x10, #1856
-  .inst 0x002011ca //  1502 mac16 z[0::2] += x[248] (*) y[490]           saber.py:55
+  .inst 0x002011ca //  1502 mac16 z[0::2] += x[248] (*) y[490]   saber.py:55
   sub x11, x11, #1856
-  .inst 0x002011cb //  1506 mac16 z[0::2] += x[312] (*) y[484]           saber.py:55
+  .inst 0x002011cb //  1506 mac16 z[0::2] += x[312] (*) y[484]   saber.py:55
   sub x5, x5, #1856
-  .inst 0x002011c5 //  1510 mac16 z[0::2] += x[376] (*) y[478]           saber.py:55
+  .inst 0x002011c5 //  1510 mac16 z[0::2] += x[376] (*) y[478]   saber.py:55
   sub x9, x9, #1856
-  .inst 0x002011c9 //  1514 mac16 z[0::2] += x[440] (*) y[472]           saber.py:55
-  .inst 0x0020100c //  1467 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011c9 //  1514 mac16 z[0::2] += x[440] (*) y[472]   saber.py:55
+  .inst 0x0020100c //  1467 ldx x0,x1, [s+768]                   saber.py:53
   sub x13, x13, #1856
-  .inst 0x002011cd //  1518 mac16 z[0::2] += x[504] (*) y[466]           saber.py:55
+  .inst 0x002011cd //  1518 mac16 z[0::2] += x[504] (*) y[466]   saber.py:55
   movz x15, #0xe1cc
-  .inst 0x002011cf //  1522 mac16 z[0::2] += x[56] (*) y[460]            saber.py:55
+  .inst 0x002011cf //  1522 mac16 z[0::2] += x[56] (*) y[460]    saber.py:55
   sub x8, x8, #1856
-  .inst 0x002011c8 //  1526 mac16 z[0::2] += x[120] (*) y[454]           saber.py:55
-  .inst 0x0020100e //  1479 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011c8 //  1526 mac16 z[0::2] += x[120] (*) y[454]   saber.py:55
+  .inst 0x0020100e //  1479 ldx x0,x1, [s+896]                   saber.py:53
   movz x6, #0xe1c0
-  .inst 0x002011c6 //  1530 mac16 z[0::2] += x[56] (*) y[448]            saber.py:55
+  .inst 0x002011c6 //  1530 mac16 z[0::2] += x[56] (*) y[448]    saber.py:55
   sub x16, x7, #1280
   movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1483 ldy y1, [scratch+9024]                       saber.py:72
+  .inst 0x00201030 //  1483 ldy y1, [scratch+9024]               saber.py:72
   sub x7, x10, #2432
-  .inst 0x002011c7 //  1534 mac16 z[0::2] += x[246] (*) y[106]           saber.py:55
+  .inst 0x002011c7 //  1534 mac16 z[0::2] += x[246] (*) y[106]   saber.py:55
   sub x10, x11, #2432
-  .inst 0x002011ca //  1538 mac16 z[0::2] += x[310] (*) y[100]           saber.py:55
+  .inst 0x002011ca //  1538 mac16 z[0::2] += x[310] (*) y[100]   saber.py:55
   sub x11, x5, #2432
-  .inst 0x002011cb //  1542 mac16 z[0::2] += x[374] (*) y[94]            saber.py:55
+  .inst 0x002011cb //  1542 mac16 z[0::2] += x[374] (*) y[94]    saber.py:55
   sub x5, x9, #2432
-  .inst 0x002011c5 //  1546 mac16 z[0::2] += x[438] (*) y[88]            saber.py:55
-  .inst 0x0020100c //  1499 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011c5 //  1546 mac16 z[0::2] += x[438] (*) y[88]    saber.py:55
+  .inst 0x0020100c //  1499 ldx x0,x1, [s+768]                   saber.py:53
   sub x9, x13, #2432
-  .inst 0x002011c9 //  1550 mac16 z[0::2] += x[502] (*) y[82]            saber.py:55
+  .inst 0x002011c9 //  1550 mac16 z[0::2] += x[502] (*) y[82]    saber.py:55
   movz x13, #0xd84c
-  .inst 0x002011cd //  1554 mac16 z[0::2] += x[54] (*) y[76]             saber.py:55
+  .inst 0x002011cd //  1554 mac16 z[0::2] += x[54] (*) y[76]     saber.py:55
   sub x15, x8, #2432
-  .inst 0x002011cf //  1558 mac16 z[0::2] += x[118] (*) y[70]            saber.py:55
-  .inst 0x0020100e //  1511 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011cf //  1558 mac16 z[0::2] += x[118] (*) y[70]    saber.py:55
+  .inst 0x0020100e //  1511 ldx x0,x1, [s+896]                   saber.py:53
   movz x8, #0xd840
-  .inst 0x002011c8 //  1562 mac16 z[0::2] += x[54] (*) y[64]             saber.py:55
+  .inst 0x002011c8 //  1562 mac16 z[0::2] += x[54] (*) y[64]     saber.py:55
   sub x6, x16, #256
-  .inst 0x00201026 //  1515 ldy y1, [scratch+8768]                       saber.py:72
+  .inst 0x00201026 //  1515 ldy y1, [scratch+8768]               saber.py:72
   add x16, x16, #1472
   movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1516 ldy y2, [scratch+10496]                      saber.py:72
+  .inst 0x00201030 //  1516 ldy y2, [scratch+10496]              saber.py:72
   sub x7, x7, #2048
-  .inst 0x002011c7 //  1566 mac16 z[0::2] += x[244] (*) y[106]           saber.py:55
+  .inst 0x002011c7 //  1566 mac16 z[0::2] += x[244] (*) y[106]   saber.py:55
   sub x10, x10, #2048
-  .inst 0x002011ca //  1570 mac16 z[0::2] += x[308] (*) y[100]           saber.py:55
+  .inst 0x002011ca //  1570 mac16 z[0::2] += x[308] (*) y[100]   saber.py:55
   sub x11, x11, #2048
-  .inst 0x002011cb //  1574 mac16 z[0::2] += x[372] (*) y[94]            saber.py:55
+  .inst 0x002011cb //  1574 mac16 z[0::2] += x[372] (*) y[94]    saber.py:55
   sub x5, x5, #2048
-  .inst 0x002011c5 //  1578 mac16 z[0::2] += x[436] (*) y[88]            saber.py:55
-  .inst 0x0020100c //  1531 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011c5 //  1578 mac16 z[0::2] += x[436] (*) y[88]    saber.py:55
+  .inst 0x0020100c //  1531 ldx x0,x1, [s+768]                   saber.py:53
   sub x9, x9, #2048
-  .inst 0x002011c9 //  1582 mac16 z[0::2] += x[500] (*) y[82]            saber.py:55
+  .inst 0x002011c9 //  1582 mac16 z[0::2] += x[500] (*) y[82]    saber.py:55
   movz x13, #0xd04c
-  .inst 0x002011cd //  1586 mac16 z[0::2] += x[52] (*) y[76]             saber.py:55
+  .inst 0x002011cd //  1586 mac16 z[0::2] += x[52] (*) y[76]     saber.py:55
   sub x15, x15, #2048
-  .inst 0x002011cf //  1590 mac16 z[0::2] += x[116] (*) y[70]            saber.py:55
-  .inst 0x0020100e //  1543 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011cf //  1590 mac16 z[0::2] += x[116] (*) y[70]    saber.py:55
+  .inst 0x0020100e //  1543 ldx x0,x1, [s+896]                   saber.py:53
   movz x8, #0xd040
-  .inst 0x002011c8 //  1594 mac16 z[0::2] += x[52] (*) y[64]             saber.py:55
+  .inst 0x002011c8 //  1594 mac16 z[0::2] += x[52] (*) y[64]     saber.py:55
   sub x6, x6, #64
   movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1547 ldy y7, [scratch+8704]                       saber.py:72
+  .inst 0x00201026 //  1547 ldy y7, [scratch+8704]               saber.py:72
   add x16, x3, #2752
   add x16, x16, #2, lsl #12
-  .inst 0x00201030 //  1548 ldy y0, [scratch+10944]                      saber.py:72
+  .inst 0x00201030 //  1548 ldy y0, [scratch+10944]              saber.py:72
   sub x7, x7, #1664
-  .inst 0x002011c7 //  1598 mac16 z[0::2] += x[242] (*) y[490]           saber.py:55
+  .inst 0x002011c7 //  1598 mac16 z[0::2] += x[242] (*) y[490]   saber.py:55
   sub x10, x10, #1664
-  .inst 0x002011ca //  1602 mac16 z[0::2] += x[306] (*) y[484]           saber.py:55
+  .inst 0x002011ca //  1602 mac16 z[0::2] += x[306] (*) y[484]   saber.py:55
   sub x11, x11, #1664
-  .inst 0x002011cb //  1606 mac16 z[0::2] += x[370] (*) y[478]           saber.py:55
+  .inst 0x002011cb //  1606 mac16 z[0::2] += x[370] (*) y[478]   saber.py:55
   sub x5, x5, #1664
-  .inst 0x002011c5 //  1610 mac16 z[0::2] += x[434] (*) y[472]           saber.py:55
-  .inst 0x0020100c //  1563 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011c5 //  1610 mac16 z[0::2] += x[434] (*) y[472]   saber.py:55
+  .inst 0x0020100c //  1563 ldx x0,x1, [s+768]                   saber.py:53
   sub x9, x9, #1664
-  .inst 0x002011c9 //  1614 mac16 z[0::2] += x[498] (*) y[466]           saber.py:55
+  .inst 0x002011c9 //  1614 mac16 z[0::2] += x[498] (*) y[466]   saber.py:55
   movz x13, #0xc9cc
-  .inst 0x002011cd //  1618 mac16 z[0::2] += x[50] (*) y[460]            saber.py:55
+  .inst 0x002011cd //  1618 mac16 z[0::2] += x[50] (*) y[460]    saber.py:55
   sub x15, x15, #1664
-  .inst 0x002011cf //  1622 mac16 z[0::2] += x[114] (*) y[454]           saber.py:55
-  .inst 0x0020100e //  1575 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011cf //  1622 mac16 z[0::2] += x[114] (*) y[454]   saber.py:55
+  .inst 0x0020100e //  1575 ldx x0,x1, [s+896]                   saber.py:53
   movz x8, #0xc9c0
-  .inst 0x002011c8 //  1626 mac16 z[0::2] += x[50] (*) y[448]            saber.py:55
+  .inst 0x002011c8 //  1626 mac16 z[0::2] += x[50] (*) y[448]    saber.py:55
   sub x6, x6, #3008
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1579 ldy y1, [scratch+5696]                       saber.py:72
+  .inst 0x00201026 //  1579 ldy y1, [scratch+5696]               saber.py:72
   add x16, x16, #64
   movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1580 ldy y2, [scratch+11008]                      saber.py:72
+  .inst 0x00201030 //  1580 ldy y2, [scratch+11008]              saber.py:72
   sub x7, x7, #2432
-  .inst 0x002011c7 //  1630 mac16 z[0::2] += x[240] (*) y[106]           saber.py:55
+  .inst 0x002011c7 //  1630 mac16 z[0::2] += x[240] (*) y[106]   saber.py:55
   sub x10, x10, #2432
-  .inst 0x002011ca //  1634 mac16 z[0::2] += x[304] (*) y[100]           saber.py:55
+  .inst 0x002011ca //  1634 mac16 z[0::2] += x[304] (*) y[100]   saber.py:55
   sub x11, x11, #2432
-  .inst 0x002011cb //  1638 mac16 z[0::2] += x[368] (*) y[94]            saber.py:55
+  .inst 0x002011cb //  1638 mac16 z[0::2] += x[368] (*) y[94]    saber.py:55
   sub x5, x5, #2432
-  .inst 0x002011c5 //  1642 mac16 z[0::2] += x[432] (*) y[88]            saber.py:55
-  .inst 0x0020100c //  1595 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011c5 //  1642 mac16 z[0::2] += x[432] (*) y[88]    saber.py:55
+  .inst 0x0020100c //  1595 ldx x0,x1, [s+768]                   saber.py:53
   sub x9, x9, #2432
-  .inst 0x002011c9 //  1646 mac16 z[0::2] += x[496] (*) y[82]            saber.py:55
+  .inst 0x002011c9 //  1646 mac16 z[0::2] += x[496] (*) y[82]    saber.py:55
   movz x13, #0xc04c
-  .inst 0x002011cd //  1650 mac16 z[0::2] += x[48] (*) y[76]             saber.py:55
+  .inst 0x002011cd //  1650 mac16 z[0::2] += x[48] (*) y[76]     saber.py:55
   sub x15, x15, #2432
-  .inst 0x002011cf //  1654 mac16 z[0::2] += x[112] (*) y[70]            saber.py:55
-  .inst 0x0020100e //  1607 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011cf //  1654 mac16 z[0::2] += x[112] (*) y[70]    saber.py:55
+  .inst 0x0020100e //  1607 ldx x0,x1, [s+896]                   saber.py:53
   movz x8, #0xc040
-  .inst 0x002011c8 //  1658 mac16 z[0::2] += x[48] (*) y[64]             saber.py:55
+  .inst 0x002011c8 //  1658 mac16 z[0::2] += x[48] (*) y[64]     saber.py:55
   add x6, x6, #3264
-  .inst 0x00201026 //  1611 ldy y1, [scratch+8960]                       saber.py:72
+  .inst 0x00201026 //  1611 ldy y1, [scratch+8960]               saber.py:72
   sub x16, x16, #256
-  .inst 0x00201030 //  1612 ldy y2, [scratch+10752]                      saber.py:72
+  .inst 0x00201030 //  1612 ldy y2, [scratch+10752]              saber.py:72
   sub x7, x7, #2048
-  .inst 0x002011c7 //  1662 mac16 z[0::2] += x[238] (*) y[106]           saber.py:55
+  .inst 0x002011c7 //  1662 mac16 z[0::2] += x[238] (*) y[106]   saber.py:55
   sub x10, x10, #2048
-  .inst 0x002011ca //  1666 mac16 z[0::2] += x[302] (*) y[100]           saber.py:55
+  .inst 0x002011ca //  1666 mac16 z[0::2] += x[302] (*) y[100]   saber.py:55
   sub x11, x11, #2048
-  .inst 0x002011cb //  1670 mac16 z[0::2] += x[366] (*) y[94]            saber.py:55
+  .inst 0x002011cb //  1670 mac16 z[0::2] += x[366] (*) y[94]    saber.py:55
   sub x5, x5, #2048
-  .inst 0x002011c5 //  1674 mac16 z[0::2] += x[430] (*) y[88]            saber.py:55
-  .inst 0x0020100c //  1627 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011c5 //  1674 mac16 z[0::2] += x[430] (*) y[88]    saber.py:55
+  .inst 0x0020100c //  1627 ldx x0,x1, [s+768]                   saber.py:53
   sub x9, x9, #2048
-  .inst 0x002011c9 //  1678 mac16 z[0::2] += x[494] (*) y[82]            saber.py:55
+  .inst 0x002011c9 //  1678 mac16 z[0::2] += x[494] (*) y[82]    saber.py:55
   movz x13, #0xb84c
-  .inst 0x002011cd //  1682 mac16 z[0::2] += x[46] (*) y[76]             saber.py:55
+  .inst 0x002011cd //  1682 mac16 z[0::2] += x[46] (*) y[76]     saber.py:55
   sub x15, x15, #2048
-  .inst 0x002011cf //  1686 mac16 z[0::2] += x[110] (*) y[70]            saber.py:55
-  .inst 0x0020100e //  1639 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011cf //  1686 mac16 z[0::2] += x[110] (*) y[70]    saber.py:55
+  .inst 0x0020100e //  1639 ldx x0,x1, [s+896]                   saber.py:53
   movz x8, #0xb840
-  .inst 0x002011c8 //  1690 mac16 z[0::2] += x[46] (*) y[64]             saber.py:55
+  .inst 0x002011c8 //  1690 mac16 z[0::2] += x[46] (*) y[64]     saber.py:55
   sub x6, x16, #1856
   movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1643 ldy y7, [scratch+8896]                       saber.py:72
+  .inst 0x00201026 //  1643 ldy y7, [scratch+8896]               saber.py:72
   add x16, x3, #2432
   add x16, x16, #2, lsl #12
-  .inst 0x00201030 //  1644 ldy y0, [scratch+10624]                      saber.py:72
+  .inst 0x00201030 //  1644 ldy y0, [scratch+10624]              saber.py:72
   sub x7, x7, #1664
-  .inst 0x002011c7 //  1694 mac16 z[0::2] += x[236] (*) y[490]           saber.py:55
+  .inst 0x002011c7 //  1694 mac16 z[0::2] += x[236] (*) y[490]   saber.py:55
   sub x10, x10, #1664
-  .inst 0x002011ca //  1698 mac16 z[0::2] += x[300] (*) y[484]           saber.py:55
+  .inst 0x002011ca //  1698 mac16 z[0::2] += x[300] (*) y[484]   saber.py:55
   sub x11, x11, #1664
-  .inst 0x002011cb //  1702 mac16 z[0::2] += x[364] (*) y[478]           saber.py:55
+  .inst 0x002011cb //  1702 mac16 z[0::2] += x[364] (*) y[478]   saber.py:55
   sub x5, x5, #1664
-  .inst 0x002011c5 //  1706 mac16 z[0::2] += x[428] (*) y[472]           saber.py:55
-  .inst 0x0020100c //  1659 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011c5 //  1706 mac16 z[0::2] += x[428] (*) y[472]   saber.py:55
+  .inst 0x0020100c //  1659 ldx x0,x1, [s+768]                   saber.py:53
   sub x9, x9, #1664
-  .inst 0x002011c9 //  1710 mac16 z[0::2] += x[492] (*) y[466]           saber.py:55
+  .inst 0x002011c9 //  1710 mac16 z[0::2] += x[492] (*) y[466]   saber.py:55
   movz x13, #0xb1cc
-  .inst 0x002011cd //  1714 mac16 z[0::2] += x[44] (*) y[460]            saber.py:55
+  .inst 0x002011cd //  1714 mac16 z[0::2] += x[44] (*) y[460]    saber.py:55
   sub x15, x15, #1664
-  .inst 0x002011cf //  1718 mac16 z[0::2] += x[108] (*) y[454]           saber.py:55
-  .inst 0x0020100e //  1671 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011cf //  1718 mac16 z[0::2] += x[108] (*) y[454]   saber.py:55
+  .inst 0x0020100e //  1671 ldx x0,x1, [s+896]                   saber.py:53
   movz x8, #0xb1c0
-  .inst 0x002011c8 //  1722 mac16 z[0::2] += x[44] (*) y[448]            saber.py:55
+  .inst 0x002011c8 //  1722 mac16 z[0::2] += x[44] (*) y[448]    saber.py:55
   sub x6, x16, #1344
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1675 ldy y1, [scratch+9280]                       saber.py:72
+  .inst 0x00201026 //  1675 ldy y1, [scratch+9280]               saber.py:72
   add x16, x16, #64
   movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1676 ldy y2, [scratch+10688]                      saber.py:72
+  .inst 0x00201030 //  1676 ldy y2, [scratch+10688]              saber.py:72
   sub x7, x7, #2432
-  .inst 0x002011c7 //  1726 mac16 z[0::2] += x[234] (*) y[106]           saber.py:55
+  .inst 0x002011c7 //  1726 mac16 z[0::2] += x[234] (*) y[106]   saber.py:55
   sub x10, x10, #2432
-  .inst 0x002011ca //  1730 mac16 z[0::2] += x[298] (*) y[100]           saber.py:55
+  .inst 0x002011ca //  1730 mac16 z[0::2] += x[298] (*) y[100]   saber.py:55
   sub x11, x11, #2432
-  .inst 0x002011cb //  1734 mac16 z[0::2] += x[362] (*) y[94]            saber.py:55
+  .inst 0x002011cb //  1734 mac16 z[0::2] += x[362] (*) y[94]    saber.py:55
   sub x5, x5, #2432
-  .inst 0x002011c5 //  1738 mac16 z[0::2] += x[426] (*) y[88]            saber.py:55
-  .inst 0x0020100c //  1691 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011c5 //  1738 mac16 z[0::2] += x[426] (*) y[88]    saber.py:55
+  .inst 0x0020100c //  1691 ldx x0,x1, [s+768]                   saber.py:53
   sub x9, x9, #2432
-  .inst 0x002011c9 //  1742 mac16 z[0::2] += x[490] (*) y[82]            saber.py:55
+  .inst 0x002011c9 //  1742 mac16 z[0::2] += x[490] (*) y[82]    saber.py:55
   movz x13, #0xa84c
-  .inst 0x002011cd //  1746 mac16 z[0::2] += x[42] (*) y[76]             saber.py:55
+  .inst 0x002011cd //  1746 mac16 z[0::2] += x[42] (*) y[76]     saber.py:55
   sub x15, x15, #2432
-  .inst 0x002011cf //  1750 mac16 z[0::2] += x[106] (*) y[70]            saber.py:55
-  .inst 0x0020100e //  1703 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011cf //  1750 mac16 z[0::2] += x[106] (*) y[70]    saber.py:55
+  .inst 0x0020100e //  1703 ldx x0,x1, [s+896]                   saber.py:53
   movz x8, #0xa840
-  .inst 0x002011c8 //  1754 mac16 z[0::2] += x[42] (*) y[64]             saber.py:55
+  .inst 0x002011c8 //  1754 mac16 z[0::2] += x[42] (*) y[64]     saber.py:55
   sub x6, x6, #128
-  .inst 0x00201026 //  1707 ldy y1, [scratch+9152]                       saber.py:72
+  .inst 0x00201026 //  1707 ldy y1, [scratch+9152]               saber.py:72
   sub x16, x16, #1408
   sub x16, x16, #1, lsl #12
-  .inst 0x00201030 //  1708 ldy y2, [scratch+5184]                       saber.py:72
+  .inst 0x00201030 //  1708 ldy y2, [scratch+5184]               saber.py:72
   sub x7, x7, #2048
-  .inst 0x002011c7 //  1758 mac16 z[0::2] += x[232] (*) y[106]           saber.py:55
+  .inst 0x002011c7 //  1758 mac16 z[0::2] += x[232] (*) y[106]   saber.py:55
   sub x10, x10, #2048
-  .inst 0x002011ca //  1762 mac16 z[0::2] += x[296] (*) y[100]           saber.py:55
+  .inst 0x002011ca //  1762 mac16 z[0::2] += x[296] (*) y[100]   saber.py:55
   sub x11, x11, #2048
-  .inst 0x002011cb //  1766 mac16 z[0::2] += x[360] (*) y[94]            saber.py:55
+  .inst 0x002011cb //  1766 mac16 z[0::2] += x[360] (*) y[94]    saber.py:55
   sub x5, x5, #2048
-  .inst 0x002011c5 //  1770 mac16 z[0::2] += x[424] (*) y[88]            saber.py:55
-  .inst 0x0020100c //  1723 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011c5 //  1770 mac16 z[0::2] += x[424] (*) y[88]    saber.py:55
+  .inst 0x0020100c //  1723 ldx x0,x1, [s+768]                   saber.py:53
   sub x9, x9, #2048
-  .inst 0x002011c9 //  1774 mac16 z[0::2] += x[488] (*) y[82]            saber.py:55
+  .inst 0x002011c9 //  1774 mac16 z[0::2] += x[488] (*) y[82]    saber.py:55
   movz x13, #0xa04c
-  .inst 0x002011cd //  1778 mac16 z[0::2] += x[40] (*) y[76]             saber.py:55
+  .inst 0x002011cd //  1778 mac16 z[0::2] += x[40] (*) y[76]     saber.py:55
   sub x15, x15, #2048
-  .inst 0x002011cf //  1782 mac16 z[0::2] += x[104] (*) y[70]            saber.py:55
-  .inst 0x0020100e //  1735 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011cf //  1782 mac16 z[0::2] += x[104] (*) y[70]    saber.py:55
+  .inst 0x0020100e //  1735 ldx x0,x1, [s+896]                   saber.py:53
   movz x8, #0xa040
-  .inst 0x002011c8 //  1786 mac16 z[0::2] += x[40] (*) y[64]             saber.py:55
+  .inst 0x002011c8 //  1786 mac16 z[0::2] += x[40] (*) y[64]     saber.py:55
   sub x6, x6, #64
   movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1739 ldy y7, [scratch+9088]                       saber.py:72
+  .inst 0x00201026 //  1739 ldy y7, [scratch+9088]               saber.py:72
   add x16, x3, #2624
   add x16, x16, #2, lsl #12
-  .inst 0x00201030 //  1740 ldy y0, [scratch+10816]                      saber.py:72
+  .inst 0x00201030 //  1740 ldy y0, [scratch+10816]              saber.py:72
   sub x7, x7, #1664
-  .inst 0x002011c7 //  1790 mac16 z[0::2] += x[230] (*) y[490]           saber.py:55
+  .inst 0x002011c7 //  1790 mac16 z[0::2] += x[230] (*) y[490]   saber.py:55
   sub x10, x10, #1664
-  .inst 0x002011ca //  1794 mac16 z[0::2] += x[294] (*) y[484]           saber.py:55
+  .inst 0x002011ca //  1794 mac16 z[0::2] += x[294] (*) y[484]   saber.py:55
   sub x11, x11, #1664
-  .inst 0x002011cb //  1798 mac16 z[0::2] += x[358] (*) y[478]           saber.py:55
+  .inst 0x002011cb //  1798 mac16 z[0::2] += x[358] (*) y[478]   saber.py:55
   sub x5, x5, #1664
-  .inst 0x002011c5 //  1802 mac16 z[0::2] += x[422] (*) y[472]           saber.py:55
-  .inst 0x0020100c //  1755 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011c5 //  1802 mac16 z[0::2] += x[422] (*) y[472]   saber.py:55
+  .inst 0x0020100c //  1755 ldx x0,x1, [s+768]                   saber.py:53
   sub x9, x9, #1664
-  .inst 0x002011c9 //  1806 mac16 z[0::2] += x[486] (*) y[466]           saber.py:55
+  .inst 0x002011c9 //  1806 mac16 z[0::2] += x[486] (*) y[466]   saber.py:55
   movz x13, #0x99cc
-  .inst 0x002011cd //  1810 mac16 z[0::2] += x[38] (*) y[460]            saber.py:55
+  .inst 0x002011cd //  1810 mac16 z[0::2] += x[38] (*) y[460]    saber.py:55
   sub x15, x15, #1664
-  .inst 0x002011cf //  1814 mac16 z[0::2] += x[102] (*) y[454]           saber.py:55
-  .inst 0x0020100e //  1767 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011cf //  1814 mac16 z[0::2] += x[102] (*) y[454]   saber.py:55
+  .inst 0x0020100e //  1767 ldx x0,x1, [s+896]                   saber.py:53
   movz x8, #0x99c0
-  .inst 0x002011c8 //  1818 mac16 z[0::2] += x[38] (*) y[448]            saber.py:55
+  .inst 0x002011c8 //  1818 mac16 z[0::2] += x[38] (*) y[448]    saber.py:55
   sub x6, x6, #3520
-  .inst 0x00201026 //  1771 ldy y7, [scratch+5568]                       saber.py:72
+  .inst 0x00201026 //  1771 ldy y7, [scratch+5568]               saber.py:72
   add x16, x16, #64
-  .inst 0x00201030 //  1772 ldy y0, [scratch+10880]                      saber.py:72
+  .inst 0x00201030 //  1772 ldy y0, [scratch+10880]              saber.py:72
   sub x7, x7, #2048
-  .inst 0x002011c7 //  1822 mac16 z[0::2] += x[228] (*) y[490]           saber.py:55
+  .inst 0x002011c7 //  1822 mac16 z[0::2] += x[228] (*) y[490]   saber.py:55
   sub x10, x10, #2048
-  .inst 0x002011ca //  1826 mac16 z[0::2] += x[292] (*) y[484]           saber.py:55
+  .inst 0x002011ca //  1826 mac16 z[0::2] += x[292] (*) y[484]   saber.py:55
   sub x11, x11, #2048
-  .inst 0x002011cb //  1830 mac16 z[0::2] += x[356] (*) y[478]           saber.py:55
+  .inst 0x002011cb //  1830 mac16 z[0::2] += x[356] (*) y[478]   saber.py:55
   sub x5, x5, #2048
-  .inst 0x002011c5 //  1834 mac16 z[0::2] += x[420] (*) y[472]           saber.py:55
-  .inst 0x0020100c //  1787 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011c5 //  1834 mac16 z[0::2] += x[420] (*) y[472]   saber.py:55
+  .inst 0x0020100c //  1787 ldx x0,x1, [s+768]                   saber.py:53
   sub x9, x9, #2048
-  .inst 0x002011c9 //  1838 mac16 z[0::2] += x[484] (*) y[466]           saber.py:55
+  .inst 0x002011c9 //  1838 mac16 z[0::2] += x[484] (*) y[466]   saber.py:55
   movz x13, #0x91cc
-  .inst 0x002011cd //  1842 mac16 z[0::2] += x[36] (*) y[460]            saber.py:55
+  .inst 0x002011cd //  1842 mac16 z[0::2] += x[36] (*) y[460]    saber.py:55
   sub x15, x15, #2048
-  .inst 0x002011cf //  1846 mac16 z[0::2] += x[100] (*) y[454]           saber.py:55
-  .inst 0x0020100e //  1799 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011cf //  1846 mac16 z[0::2] += x[100] (*) y[454]   saber.py:55
+  .inst 0x0020100e //  1799 ldx x0,x1, [s+896]                   saber.py:53
   movz x8, #0x91c0
-  .inst 0x002011c8 //  1850 mac16 z[0::2] += x[36] (*) y[448]            saber.py:55
+  .inst 0x002011c8 //  1850 mac16 z[0::2] += x[36] (*) y[448]    saber.py:55
   sub x6, x16, #1536
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1803 ldy y1, [scratch+9344]                       saber.py:72
+  .inst 0x00201026 //  1803 ldy y1, [scratch+9344]               saber.py:72
   add x16, x16, #256
   movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1804 ldy y2, [scratch+11136]                      saber.py:72
+  .inst 0x00201030 //  1804 ldy y2, [scratch+11136]              saber.py:72
   sub x7, x7, #2432
-  .inst 0x002011c7 //  1854 mac16 z[0::2] += x[226] (*) y[106]           saber.py:55
+  .inst 0x002011c7 //  1854 mac16 z[0::2] += x[226] (*) y[106]   saber.py:55
   sub x10, x10, #2432
-  .inst 0x002011ca //  1858 mac16 z[0::2] += x[290] (*) y[100]           saber.py:55
+  .inst 0x002011ca //  1858 mac16 z[0::2] += x[290] (*) y[100]   saber.py:55
   sub x11, x11, #2432
-  .inst 0x002011cb //  1862 mac16 z[0::2] += x[354] (*) y[94]            saber.py:55
+  .inst 0x002011cb //  1862 mac16 z[0::2] += x[354] (*) y[94]    saber.py:55
   sub x5, x5, #2432
-  .inst 0x002011c5 //  1866 mac16 z[0::2] += x[418] (*) y[88]            saber.py:55
-  .inst 0x0020100c //  1819 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011c5 //  1866 mac16 z[0::2] += x[418] (*) y[88]    saber.py:55
+  .inst 0x0020100c //  1819 ldx x0,x1, [s+768]                   saber.py:53
   sub x9, x9, #2432
-  .inst 0x002011c9 //  1870 mac16 z[0::2] += x[482] (*) y[82]            saber.py:55
+  .inst 0x002011c9 //  1870 mac16 z[0::2] += x[482] (*) y[82]    saber.py:55
   movz x13, #0x884c
-  .inst 0x002011cd //  1874 mac16 z[0::2] += x[34] (*) y[76]             saber.py:55
+  .inst 0x002011cd //  1874 mac16 z[0::2] += x[34] (*) y[76]     saber.py:55
   sub x15, x15, #2432
-  .inst 0x002011cf //  1878 mac16 z[0::2] += x[98] (*) y[70]             saber.py:55
-  .inst 0x0020100e //  1831 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011cf //  1878 mac16 z[0::2] += x[98] (*) y[70]     saber.py:55
+  .inst 0x0020100e //  1831 ldx x0,x1, [s+896]                   saber.py:53
   movz x8, #0x8840
-  .inst 0x002011c8 //  1882 mac16 z[0::2] += x[34] (*) y[64]             saber.py:55
+  .inst 0x002011c8 //  1882 mac16 z[0::2] += x[34] (*) y[64]     saber.py:55
   add x6, x6, #64
   movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1835 ldy y7, [scratch+9408]                       saber.py:72
+  .inst 0x00201026 //  1835 ldy y7, [scratch+9408]               saber.py:72
   add x16, x3, #1216
   add x16, x16, #1, lsl #12
-  .inst 0x00201030 //  1836 ldy y0, [scratch+5312]                       saber.py:72
+  .inst 0x00201030 //  1836 ldy y0, [scratch+5312]               saber.py:72
   sub x7, x7, #1664
-  .inst 0x002011c7 //  1886 mac16 z[0::2] += x[224] (*) y[490]           saber.py:55
+  .inst 0x002011c7 //  1886 mac16 z[0::2] += x[224] (*) y[490]   saber.py:55
   sub x10, x10, #1664
-  .inst 0x002011ca //  1890 mac16 z[0::2] += x[288] (*) y[484]           saber.py:55
+  .inst 0x002011ca //  1890 mac16 z[0::2] += x[288] (*) y[484]   saber.py:55
   sub x11, x11, #1664
-  .inst 0x002011cb //  1894 mac16 z[0::2] += x[352] (*) y[478]           saber.py:55
+  .inst 0x002011cb //  1894 mac16 z[0::2] += x[352] (*) y[478]   saber.py:55
   sub x5, x5, #1664
-  .inst 0x002011c5 //  1898 mac16 z[0::2] += x[416] (*) y[472]           saber.py:55
-  .inst 0x0020100c //  1851 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011c5 //  1898 mac16 z[0::2] += x[416] (*) y[472]   saber.py:55
+  .inst 0x0020100c //  1851 ldx x0,x1, [s+768]                   saber.py:53
   sub x9, x9, #1664
-  .inst 0x002011c9 //  1902 mac16 z[0::2] += x[480] (*) y[466]           saber.py:55
+  .inst 0x002011c9 //  1902 mac16 z[0::2] += x[480] (*) y[466]   saber.py:55
   movz x13, #0x81cc
-  .inst 0x002011cd //  1906 mac16 z[0::2] += x[32] (*) y[460]            saber.py:55
+  .inst 0x002011cd //  1906 mac16 z[0::2] += x[32] (*) y[460]    saber.py:55
   sub x15, x15, #1664
-  .inst 0x002011cf //  1910 mac16 z[0::2] += x[96] (*) y[454]            saber.py:55
-  .inst 0x0020100e //  1863 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011cf //  1910 mac16 z[0::2] += x[96] (*) y[454]    saber.py:55
+  .inst 0x0020100e //  1863 ldx x0,x1, [s+896]                   saber.py:53
   movz x8, #0x81c0
-  .inst 0x002011c8 //  1914 mac16 z[0::2] += x[32] (*) y[448]            saber.py:55
+  .inst 0x002011c8 //  1914 mac16 z[0::2] += x[32] (*) y[448]    saber.py:55
   add x6, x16, #3904
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1867 ldy y1, [scratch+9216]                       saber.py:72
+  .inst 0x00201026 //  1867 ldy y1, [scratch+9216]               saber.py:72
   add x16, x6, #1856
   movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1868 ldy y2, [scratch+11072]                      saber.py:72
+  .inst 0x00201030 //  1868 ldy y2, [scratch+11072]              saber.py:72
   sub x7, x7, #2432
-  .inst 0x002011c7 //  1918 mac16 z[0::2] += x[222] (*) y[106]           saber.py:55
+  .inst 0x002011c7 //  1918 mac16 z[0::2] += x[222] (*) y[106]   saber.py:55
   sub x10, x10, #2432
-  .inst 0x002011ca //  1922 mac16 z[0::2] += x[286] (*) y[100]           saber.py:55
+  .inst 0x002011ca //  1922 mac16 z[0::2] += x[286] (*) y[100]   saber.py:55
   sub x11, x11, #2432
-  .inst 0x002011cb //  1926 mac16 z[0::2] += x[350] (*) y[94]            saber.py:55
+  .inst 0x002011cb //  1926 mac16 z[0::2] += x[350] (*) y[94]    saber.py:55
   sub x5, x5, #2432
-  .inst 0x002011c5 //  1930 mac16 z[0::2] += x[414] (*) y[88]            saber.py:55
-  .inst 0x0020100c //  1883 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011c5 //  1930 mac16 z[0::2] += x[414] (*) y[88]    saber.py:55
+  .inst 0x0020100c //  1883 ldx x0,x1, [s+768]                   saber.py:53
   sub x9, x9, #2432
-  .inst 0x002011c9 //  1934 mac16 z[0::2] += x[478] (*) y[82]            saber.py:55
+  .inst 0x002011c9 //  1934 mac16 z[0::2] += x[478] (*) y[82]    saber.py:55
   movz x13, #0x784c
-  .inst 0x002011cd //  1938 mac16 z[0::2] += x[30] (*) y[76]             saber.py:55
+  .inst 0x002011cd //  1938 mac16 z[0::2] += x[30] (*) y[76]     saber.py:55
   sub x15, x15, #2432
-  .inst 0x002011cf //  1942 mac16 z[0::2] += x[94] (*) y[70]             saber.py:55
-  .inst 0x0020100e //  1895 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011cf //  1942 mac16 z[0::2] += x[94] (*) y[70]     saber.py:55
+  .inst 0x0020100e //  1895 ldx x0,x1, [s+896]                   saber.py:53
   movz x8, #0x7840
-  .inst 0x002011c8 //  1946 mac16 z[0::2] += x[30] (*) y[64]             saber.py:55
+  .inst 0x002011c8 //  1946 mac16 z[0::2] += x[30] (*) y[64]     saber.py:55
   add x6, x6, #256
   movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1899 ldy y7, [scratch+9472]                       saber.py:72
+  .inst 0x00201026 //  1899 ldy y7, [scratch+9472]               saber.py:72
   add x16, x3, #3072
   add x16, x16, #2, lsl #12
-  .inst 0x00201030 //  1900 ldy y0, [scratch+11264]                      saber.py:72
+  .inst 0x00201030 //  1900 ldy y0, [scratch+11264]              saber.py:72
   sub x7, x7, #1664
-  .inst 0x002011c7 //  1950 mac16 z[0::2] += x[220] (*) y[490]           saber.py:55
+  .inst 0x002011c7 //  1950 mac16 z[0::2] += x[220] (*) y[490]   saber.py:55
   sub x10, x10, #1664
-  .inst 0x002011ca //  1954 mac16 z[0::2] += x[284] (*) y[484]           saber.py:55
+  .inst 0x002011ca //  1954 mac16 z[0::2] += x[284] (*) y[484]   saber.py:55
   sub x11, x11, #1664
-  .inst 0x002011cb //  1958 mac16 z[0::2] += x[348] (*) y[478]           saber.py:55
+  .inst 0x002011cb //  1958 mac16 z[0::2] += x[348] (*) y[478]   saber.py:55
   sub x5, x5, #1664
-  .inst 0x002011c5 //  1962 mac16 z[0::2] += x[412] (*) y[472]           saber.py:55
-  .inst 0x0020100c //  1915 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011c5 //  1962 mac16 z[0::2] += x[412] (*) y[472]   saber.py:55
+  .inst 0x0020100c //  1915 ldx x0,x1, [s+768]                   saber.py:53
   sub x9, x9, #1664
-  .inst 0x002011c9 //  1966 mac16 z[0::2] += x[476] (*) y[466]           saber.py:55
+  .inst 0x002011c9 //  1966 mac16 z[0::2] += x[476] (*) y[466]   saber.py:55
   movz x13, #0x71cc
-  .inst 0x002011cd //  1970 mac16 z[0::2] += x[28] (*) y[460]            saber.py:55
+  .inst 0x002011cd //  1970 mac16 z[0::2] += x[28] (*) y[460]    saber.py:55
   sub x15, x15, #1664
-  .inst 0x002011cf //  1974 mac16 z[0::2] += x[92] (*) y[454]            saber.py:55
-  .inst 0x0020100e //  1927 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011cf //  1974 mac16 z[0::2] += x[92] (*) y[454]    saber.py:55
+  .inst 0x0020100e //  1927 ldx x0,x1, [s+896]                   saber.py:53
   movz x8, #0x71c0
-  .inst 0x002011c8 //  1978 mac16 z[0::2] += x[28] (*) y[448]            saber.py:55
+  .inst 0x002011c8 //  1978 mac16 z[0::2] += x[28] (*) y[448]    saber.py:55
   sub x6, x16, #1472
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1931 ldy y1, [scratch+9792]                       saber.py:72
+  .inst 0x00201026 //  1931 ldy y1, [scratch+9792]               saber.py:72
   add x16, x16, #128
   movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1932 ldy y2, [scratch+11392]                      saber.py:72
+  .inst 0x00201030 //  1932 ldy y2, [scratch+11392]              saber.py:72
   sub x7, x7, #2432
-  .inst 0x002011c7 //  1982 mac16 z[0::2] += x[218] (*) y[106]           saber.py:55
+  .inst 0x002011c7 //  1982 mac16 z[0::2] += x[218] (*) y[106]   saber.py:55
   sub x10, x10, #2432
-  .inst 0x002011ca //  1986 mac16 z[0::2] += x[282] (*) y[100]           saber.py:55
+  .inst 0x002011ca //  1986 mac16 z[0::2] += x[282] (*) y[100]   saber.py:55
   sub x11, x11, #2432
-  .inst 0x002011cb //  1990 mac16 z[0::2] += x[346] (*) y[94]            saber.py:55
+  .inst 0x002011cb //  1990 mac16 z[0::2] += x[346] (*) y[94]    saber.py:55
   sub x5, x5, #2432
-  .inst 0x002011c5 //  1994 mac16 z[0::2] += x[410] (*) y[88]            saber.py:55
-  .inst 0x0020100c //  1947 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011c5 //  1994 mac16 z[0::2] += x[410] (*) y[88]    saber.py:55
+  .inst 0x0020100c //  1947 ldx x0,x1, [s+768]                   saber.py:53
   sub x9, x9, #2432
-  .inst 0x002011c9 //  1998 mac16 z[0::2] += x[474] (*) y[82]            saber.py:55
+  .inst 0x002011c9 //  1998 mac16 z[0::2] += x[474] (*) y[82]    saber.py:55
   movz x13, #0x684c
-  .inst 0x002011cd //  2002 mac16 z[0::2] += x[26] (*) y[76]             saber.py:55
+  .inst 0x002011cd //  2002 mac16 z[0::2] += x[26] (*) y[76]     saber.py:55
   sub x15, x15, #2432
-  .inst 0x002011cf //  2006 mac16 z[0::2] += x[90] (*) y[70]             saber.py:55
-  .inst 0x0020100e //  1959 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011cf //  2006 mac16 z[0::2] += x[90] (*) y[70]     saber.py:55
+  .inst 0x0020100e //  1959 ldx x0,x1, [s+896]                   saber.py:53
   movz x8, #0x6840
-  .inst 0x002011c8 //  2010 mac16 z[0::2] += x[26] (*) y[64]             saber.py:55
+  .inst 0x002011c8 //  2010 mac16 z[0::2] += x[26] (*) y[64]     saber.py:55
   sub x6, x6, #128
   movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1963 ldy y7, [scratch+9664]                       saber.py:72
+  .inst 0x00201026 //  1963 ldy y7, [scratch+9664]               saber.py:72
   add x16, x3, #3008
   add x16, x16, #2, lsl #12
-  .inst 0x00201030 //  1964 ldy y0, [scratch+11200]                      saber.py:72
+  .inst 0x00201030 //  1964 ldy y0, [scratch+11200]              saber.py:72
   sub x7, x7, #1664
-  .inst 0x002011c7 //  2014 mac16 z[0::2] += x[216] (*) y[490]           saber.py:55
+  .inst 0x002011c7 //  2014 mac16 z[0::2] += x[216] (*) y[490]   saber.py:55
   sub x10, x10, #1664
-  .inst 0x002011ca //  2018 mac16 z[0::2] += x[280] (*) y[484]           saber.py:55
+  .inst 0x002011ca //  2018 mac16 z[0::2] += x[280] (*) y[484]   saber.py:55
   sub x11, x11, #1664
-  .inst 0x002011cb //  2022 mac16 z[0::2] += x[344] (*) y[478]           saber.py:55
+  .inst 0x002011cb //  2022 mac16 z[0::2] += x[344] (*) y[478]   saber.py:55
   sub x5, x5, #1664
-  .inst 0x002011c5 //  2026 mac16 z[0::2] += x[408] (*) y[472]           saber.py:55
-  .inst 0x0020100c //  1979 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011c5 //  2026 mac16 z[0::2] += x[408] (*) y[472]   saber.py:55
+  .inst 0x0020100c //  1979 ldx x0,x1, [s+768]                   saber.py:53
   sub x9, x9, #1664
-  .inst 0x002011c9 //  2030 mac16 z[0::2] += x[472] (*) y[466]           saber.py:55
+  .inst 0x002011c9 //  2030 mac16 z[0::2] += x[472] (*) y[466]   saber.py:55
   movz x13, #0x61cc
-  .inst 0x002011cd //  2034 mac16 z[0::2] += x[24] (*) y[460]            saber.py:55
+  .inst 0x002011cd //  2034 mac16 z[0::2] += x[24] (*) y[460]    saber.py:55
   sub x15, x15, #1664
-  .inst 0x002011cf //  2038 mac16 z[0::2] += x[88] (*) y[454]            saber.py:55
-  .inst 0x0020100e //  1991 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011cf //  2038 mac16 z[0::2] += x[88] (*) y[454]    saber.py:55
+  .inst 0x0020100e //  1991 ldx x0,x1, [s+896]                   saber.py:53
   movz x8, #0x61c0
-  .inst 0x002011c8 //  2042 mac16 z[0::2] += x[24] (*) y[448]            saber.py:55
+  .inst 0x002011c8 //  2042 mac16 z[0::2] += x[24] (*) y[448]    saber.py:55
   sub x6, x16, #1664
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1995 ldy y1, [scratch+9536]                       saber.py:72
+  .inst 0x00201026 //  1995 ldy y1, [scratch+9536]               saber.py:72
   add x16, x16, #128
   movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1996 ldy y2, [scratch+11328]                      saber.py:72
+  .inst 0x00201030 //  1996 ldy y2, [scratch+11328]              saber.py:72
   sub x7, x7, #2432
-  .inst 0x002011c7 //  2046 mac16 z[0::2] += x[214] (*) y[106]           saber.py:55
+  .inst 0x002011c7 //  2046 mac16 z[0::2] += x[214] (*) y[106]   saber.py:55
   sub x10, x10, #2432
-  .inst 0x002011ca //  2050 mac16 z[0::2] += x[278] (*) y[100]           saber.py:55
+  .inst 0x002011ca //  2050 mac16 z[0::2] += x[278] (*) y[100]   saber.py:55
   sub x11, x11, #2432
-  .inst 0x002011cb //  2054 mac16 z[0::2] += x[342] (*) y[94]            saber.py:55
+  .inst 0x002011cb //  2054 mac16 z[0::2] += x[342] (*) y[94]    saber.py:55
   sub x5, x5, #2432
-  .inst 0x002011c5 //  2058 mac16 z[0::2] += x[406] (*) y[88]            saber.py:55
-  .inst 0x0020100c //  2011 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011c5 //  2058 mac16 z[0::2] += x[406] (*) y[88]    saber.py:55
+  .inst 0x0020100c //  2011 ldx x0,x1, [s+768]                   saber.py:53
   sub x9, x9, #2432
-  .inst 0x002011c9 //  2062 mac16 z[0::2] += x[470] (*) y[82]            saber.py:55
+  .inst 0x002011c9 //  2062 mac16 z[0::2] += x[470] (*) y[82]    saber.py:55
   movz x13, #0x584c
-  .inst 0x002011cd //  2066 mac16 z[0::2] += x[22] (*) y[76]             saber.py:55
+  .inst 0x002011cd //  2066 mac16 z[0::2] += x[22] (*) y[76]     saber.py:55
   sub x15, x15, #2432
-  .inst 0x002011cf //  2070 mac16 z[0::2] += x[86] (*) y[70]             saber.py:55
-  .inst 0x0020100e //  2023 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011cf //  2070 mac16 z[0::2] += x[86] (*) y[70]     saber.py:55
+  .inst 0x0020100e //  2023 ldx x0,x1, [s+896]                   saber.py:53
   movz x8, #0x5840
-  .inst 0x002011c8 //  2074 mac16 z[0::2] += x[22] (*) y[64]             saber.py:55
+  .inst 0x002011c8 //  2074 mac16 z[0::2] += x[22] (*) y[64]     saber.py:55
   add x6, x6, #448
   movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  2027 ldy y7, [scratch+9984]                       saber.py:72
+  .inst 0x00201026 //  2027 ldy y7, [scratch+9984]               saber.py:72
   add x16, x3, #3776
   add x16, x16, #2, lsl #12
-  .inst 0x00201030 //  2028 ldy y0, [scratch+11968]                      saber.py:72
+  .inst 0x00201030 //  2028 ldy y0, [scratch+11968]              saber.py:72
   sub x7, x7, #1664
-  .inst 0x002011c7 //  2078 mac16 z[0::2] += x[212] (*) y[490]           saber.py:55
+  .inst 0x002011c7 //  2078 mac16 z[0::2] += x[212] (*) y[490]   saber.py:55
   sub x10, x10, #1664
-  .inst 0x002011ca //  2082 mac16 z[0::2] += x[276] (*) y[484]           saber.py:55
+  .inst 0x002011ca //  2082 mac16 z[0::2] += x[276] (*) y[484]   saber.py:55
   sub x11, x11, #1664
-  .inst 0x002011cb //  2086 mac16 z[0::2] += x[340] (*) y[478]           saber.py:55
+  .inst 0x002011cb //  2086 mac16 z[0::2] += x[340] (*) y[478]   saber.py:55
   sub x5, x5, #1664
-  .inst 0x002011c5 //  2090 mac16 z[0::2] += x[404] (*) y[472]           saber.py:55
-  .inst 0x0020100c //  2043 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011c5 //  2090 mac16 z[0::2] += x[404] (*) y[472]   saber.py:55
+  .inst 0x0020100c //  2043 ldx x0,x1, [s+768]                   saber.py:53
   sub x9, x9, #1664
-  .inst 0x002011c9 //  2094 mac16 z[0::2] += x[468] (*) y[466]           saber.py:55
+  .inst 0x002011c9 //  2094 mac16 z[0::2] += x[468] (*) y[466]   saber.py:55
   movz x13, #0x51cc
-  .inst 0x002011cd //  2098 mac16 z[0::2] += x[20] (*) y[460]            saber.py:55
+  .inst 0x002011cd //  2098 mac16 z[0::2] += x[20] (*) y[460]    saber.py:55
   sub x15, x15, #1664
-  .inst 0x002011cf //  2102 mac16 z[0::2] += x[84] (*) y[454]            saber.py:55
-  .inst 0x0020100e //  2055 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011cf //  2102 mac16 z[0::2] += x[84] (*) y[454]    saber.py:55
+  .inst 0x0020100e //  2055 ldx x0,x1, [s+896]                   saber.py:53
   movz x8, #0x51c0
-  .inst 0x002011c8 //  2106 mac16 z[0::2] += x[20] (*) y[448]            saber.py:55
+  .inst 0x002011c8 //  2106 mac16 z[0::2] += x[20] (*) y[448]    saber.py:55
   sub x6, x16, #2112
   movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  2059 ldy y2, [scratch+9856]                       saber.py:72
+  .inst 0x00201026 //  2059 ldy y2, [scratch+9856]               saber.py:72
   sub x16, x7, #2368
-  .inst 0x002011d0 //  2110 mac16 z[0::2] += x[210] (*) y[170]           saber.py:55
+  .inst 0x002011d0 //  2110 mac16 z[0::2] += x[210] (*) y[170]   saber.py:55
   sub x7, x10, #2368
-  .inst 0x002011c7 //  2114 mac16 z[0::2] += x[274] (*) y[164]           saber.py:55
+  .inst 0x002011c7 //  2114 mac16 z[0::2] += x[274] (*) y[164]   saber.py:55
   sub x10, x11, #2368
-  .inst 0x002011ca //  2118 mac16 z[0::2] += x[338] (*) y[158]           saber.py:55
+  .inst 0x002011ca //  2118 mac16 z[0::2] += x[338] (*) y[158]   saber.py:55
   sub x11, x5, #2368
-  .inst 0x002011cb //  2122 mac16 z[0::2] += x[402] (*) y[152]           saber.py:55
-  .inst 0x0020100c //  2075 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011cb //  2122 mac16 z[0::2] += x[402] (*) y[152]   saber.py:55
+  .inst 0x0020100c //  2075 ldx x0,x1, [s+768]                   saber.py:53
   sub x5, x9, #2368
-  .inst 0x002011c5 //  2126 mac16 z[0::2] += x[466] (*) y[146]           saber.py:55
+  .inst 0x002011c5 //  2126 mac16 z[0::2] += x[466] (*) y[146]   saber.py:55
   movz x9, #0x488c
-  .inst 0x002011c9 //  2130 mac16 z[0::2] += x[18] (*) y[140]            saber.py:55
+  .inst 0x002011c9 //  2130 mac16 z[0::2] += x[18] (*) y[140]    saber.py:55
   sub x13, x15, #2368
-  .inst 0x002011cd //  2134 mac16 z[0::2] += x[82] (*) y[134]            saber.py:55
-  .inst 0x0020100e //  2087 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011cd //  2134 mac16 z[0::2] += x[82] (*) y[134]    saber.py:55
+  .inst 0x0020100e //  2087 ldx x0,x1, [s+896]                   saber.py:53
   movz x15, #0x4880
-  .inst 0x002011cf //  2138 mac16 z[0::2] += x[18] (*) y[128]            saber.py:55
+  .inst 0x002011cf //  2138 mac16 z[0::2] += x[18] (*) y[128]    saber.py:55
   sub x8, x6, #128
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  2091 ldy y1, [scratch+9728]                       saber.py:72
+  .inst 0x00201028 //  2091 ldy y1, [scratch+9728]               saber.py:72
   add x6, x6, #1728
-  .inst 0x00201026 //  2092 ldy y2, [scratch+11584]                      saber.py:72
+  .inst 0x00201026 //  2092 ldy y2, [scratch+11584]              saber.py:72
   sub x16, x16, #2112
-  .inst 0x002011d0 //  2142 mac16 z[0::2] += x[208] (*) y[106]           saber.py:55
+  .inst 0x002011d0 //  2142 mac16 z[0::2] += x[208] (*) y[106]   saber.py:55
   sub x7, x7, #2112
-  .inst 0x002011c7 //  2146 mac16 z[0::2] += x[272] (*) y[100]           saber.py:55
+  .inst 0x002011c7 //  2146 mac16 z[0::2] += x[272] (*) y[100]   saber.py:55
   sub x10, x10, #2112
-  .inst 0x002011ca //  2150 mac16 z[0::2] += x[336] (*) y[94]            saber.py:55
+  .inst 0x002011ca //  2150 mac16 z[0::2] += x[336] (*) y[94]    saber.py:55
   sub x11, x11, #2112
-  .inst 0x002011cb //  2154 mac16 z[0::2] += x[400] (*) y[88]            saber.py:55
-  .inst 0x0020100c //  2107 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011cb //  2154 mac16 z[0::2] += x[400] (*) y[88]    saber.py:55
+  .inst 0x0020100c //  2107 ldx x0,x1, [s+768]                   saber.py:53
   sub x5, x5, #2112
-  .inst 0x002011c5 //  2158 mac16 z[0::2] += x[464] (*) y[82]            saber.py:55
+  .inst 0x002011c5 //  2158 mac16 z[0::2] += x[464] (*) y[82]    saber.py:55
   movz x9, #0x404c
-  .inst 0x002011c9 //  2162 mac16 z[0::2] += x[16] (*) y[76]             saber.py:55
+  .inst 0x002011c9 //  2162 mac16 z[0::2] += x[16] (*) y[76]     saber.py:55
   sub x13, x13, #2112
-  .inst 0x002011cd //  2166 mac16 z[0::2] += x[80] (*) y[70]             saber.py:55
-  .inst 0x0020100e //  2119 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011cd //  2166 mac16 z[0::2] += x[80] (*) y[70]     saber.py:55
+  .inst 0x0020100e //  2119 ldx x0,x1, [s+896]                   saber.py:53
   movz x15, #0x4040
-  .inst 0x002011cf //  2170 mac16 z[0::2] += x[16] (*) y[64]             saber.py:55
+  .inst 0x002011cf //  2170 mac16 z[0::2] += x[16] (*) y[64]     saber.py:55
   sub x8, x6, #1024
   movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  2123 ldy y7, [scratch+10560]                      saber.py:72
+  .inst 0x00201028 //  2123 ldy y7, [scratch+10560]              saber.py:72
   add x6, x3, #3264
   add x6, x6, #2, lsl #12
-  .inst 0x00201026 //  2124 ldy y0, [scratch+11456]                      saber.py:72
+  .inst 0x00201026 //  2124 ldy y0, [scratch+11456]              saber.py:72
   sub x16, x16, #1664
-  .inst 0x002011d0 //  2174 mac16 z[0::2] += x[206] (*) y[490]           saber.py:55
+  .inst 0x002011d0 //  2174 mac16 z[0::2] += x[206] (*) y[490]   saber.py:55
   sub x7, x7, #1664
-  .inst 0x002011c7 //  2178 mac16 z[0::2] += x[270] (*) y[484]           saber.py:55
+  .inst 0x002011c7 //  2178 mac16 z[0::2] += x[270] (*) y[484]   saber.py:55
   sub x10, x10, #1664
-  .inst 0x002011ca //  2182 mac16 z[0::2] += x[334] (*) y[478]           saber.py:55
+  .inst 0x002011ca //  2182 mac16 z[0::2] += x[334] (*) y[478]   saber.py:55
   sub x11, x11, #1664
-  .inst 0x002011cb //  2186 mac16 z[0::2] += x[398] (*) y[472]           saber.py:55
-  .inst 0x0020100c //  2139 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011cb //  2186 mac16 z[0::2] += x[398] (*) y[472]   saber.py:55
+  .inst 0x0020100c //  2139 ldx x0,x1, [s+768]                   saber.py:53
   sub x5, x5, #1664
-  .inst 0x002011c5 //  2190 mac16 z[0::2] += x[462] (*) y[466]           saber.py:55
+  .inst 0x002011c5 //  2190 mac16 z[0::2] += x[462] (*) y[466]   saber.py:55
   movz x9, #0x39cc
-  .inst 0x002011c9 //  2194 mac16 z[0::2] += x[14] (*) y[460]            saber.py:55
+  .inst 0x002011c9 //  2194 mac16 z[0::2] += x[14] (*) y[460]    saber.py:55
   sub x13, x13, #1664
-  .inst 0x002011cd //  2198 mac16 z[0::2] += x[78] (*) y[454]            saber.py:55
-  .inst 0x0020100e //  2151 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011cd //  2198 mac16 z[0::2] += x[78] (*) y[454]    saber.py:55
+  .inst 0x0020100e //  2151 ldx x0,x1, [s+896]                   saber.py:53
   movz x15, #0x39c0
-  .inst 0x002011cf //  2202 mac16 z[0::2] += x[14] (*) y[448]            saber.py:55
+  .inst 0x002011cf //  2202 mac16 z[0::2] += x[14] (*) y[448]    saber.py:55
   add x8, x3, #1344
   add x8, x8, #1, lsl #12
   movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  2155 ldy y4, [scratch+5440]                       saber.py:72
+  .inst 0x00201028 //  2155 ldy y4, [scratch+5440]               saber.py:72
   add x6, x6, #64
   movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  2156 ldy y5, [scratch+11520]                      saber.py:72
+  .inst 0x00201026 //  2156 ldy y5, [scratch+11520]              saber.py:72
   sub x16, x16, #2240
-  .inst 0x002011d0 //  2206 mac16 z[0::2] += x[204] (*) y[298]           saber.py:55
+  .inst 0x002011d0 //  2206 mac16 z[0::2] += x[204] (*) y[298]   saber.py:55
   sub x7, x7, #2240
-  .inst 0x002011c7 //  2210 mac16 z[0::2] += x[268] (*) y[292]           saber.py:55
+  .inst 0x002011c7 //  2210 mac16 z[0::2] += x[268] (*) y[292]   saber.py:55
   sub x10, x10, #2240
-  .inst 0x002011ca //  2214 mac16 z[0::2] += x[332] (*) y[286]           saber.py:55
+  .inst 0x002011ca //  2214 mac16 z[0::2] += x[332] (*) y[286]   saber.py:55
   sub x11, x11, #2240
-  .inst 0x002011cb //  2218 mac16 z[0::2] += x[396] (*) y[280]           saber.py:55
-  .inst 0x0020100c //  2171 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011cb //  2218 mac16 z[0::2] += x[396] (*) y[280]   saber.py:55
+  .inst 0x0020100c //  2171 ldx x0,x1, [s+768]                   saber.py:53
   sub x5, x5, #2240
-  .inst 0x002011c5 //  2222 mac16 z[0::2] += x[460] (*) y[274]           saber.py:55
+  .inst 0x002011c5 //  2222 mac16 z[0::2] += x[460] (*) y[274]   saber.py:55
   movz x9, #0x310c
-  .inst 0x002011c9 //  2226 mac16 z[0::2] += x[12] (*) y[268]            saber.py:55
+  .inst 0x002011c9 //  2226 mac16 z[0::2] += x[12] (*) y[268]    saber.py:55
   sub x13, x13, #2240
-  .inst 0x002011cd //  2230 mac16 z[0::2] += x[76] (*) y[262]            saber.py:55
-  .inst 0x0020100e //  2183 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011cd //  2230 mac16 z[0::2] += x[76] (*) y[262]    saber.py:55
+  .inst 0x0020100e //  2183 ldx x0,x1, [s+896]                   saber.py:53
   movz x15, #0x3100
-  .inst 0x002011cf //  2234 mac16 z[0::2] += x[12] (*) y[256]            saber.py:55
+  .inst 0x002011cf //  2234 mac16 z[0::2] += x[12] (*) y[256]    saber.py:55
   add x8, x3, #1728
   add x8, x8, #2, lsl #12
-  .inst 0x00201028 //  2187 ldy y0, [scratch+9920]                       saber.py:72
+  .inst 0x00201028 //  2187 ldy y0, [scratch+9920]               saber.py:72
   add x6, x8, #1792
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  2188 ldy y1, [scratch+11712]                      saber.py:72
+  .inst 0x00201026 //  2188 ldy y1, [scratch+11712]              saber.py:72
   sub x16, x16, #2304
-  .inst 0x002011d0 //  2238 mac16 z[0::2] += x[202] (*) y[42]            saber.py:55
+  .inst 0x002011d0 //  2238 mac16 z[0::2] += x[202] (*) y[42]    saber.py:55
   sub x7, x7, #2304
-  .inst 0x002011c7 //  2242 mac16 z[0::2] += x[266] (*) y[36]            saber.py:55
+  .inst 0x002011c7 //  2242 mac16 z[0::2] += x[266] (*) y[36]    saber.py:55
   sub x10, x10, #2304
-  .inst 0x002011ca //  2246 mac16 z[0::2] += x[330] (*) y[30]            saber.py:55
+  .inst 0x002011ca //  2246 mac16 z[0::2] += x[330] (*) y[30]    saber.py:55
   sub x11, x11, #2304
-  .inst 0x002011cb //  2250 mac16 z[0::2] += x[394] (*) y[24]            saber.py:55
-  .inst 0x0020100c //  2203 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011cb //  2250 mac16 z[0::2] += x[394] (*) y[24]    saber.py:55
+  .inst 0x0020100c //  2203 ldx x0,x1, [s+768]                   saber.py:53
   sub x5, x5, #2304
-  .inst 0x002011c5 //  2254 mac16 z[0::2] += x[458] (*) y[18]            saber.py:55
+  .inst 0x002011c5 //  2254 mac16 z[0::2] += x[458] (*) y[18]    saber.py:55
   movz x9, #0x280c
-  .inst 0x002011c9 //  2258 mac16 z[0::2] += x[10] (*) y[12]             saber.py:55
+  .inst 0x002011c9 //  2258 mac16 z[0::2] += x[10] (*) y[12]     saber.py:55
   sub x13, x13, #2304
-  .inst 0x002011cd //  2262 mac16 z[0::2] += x[74] (*) y[6]              saber.py:55
-  .inst 0x0020100e //  2215 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011cd //  2262 mac16 z[0::2] += x[74] (*) y[6]      saber.py:55
+  .inst 0x0020100e //  2215 ldx x0,x1, [s+896]                   saber.py:53
   movz x15, #0x2800
-  .inst 0x002011cf //  2266 mac16 z[0::2] += x[10] (*) y[0]              saber.py:55
+  .inst 0x002011cf //  2266 mac16 z[0::2] += x[10] (*) y[0]      saber.py:55
   add x8, x8, #512
   movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  2219 ldy y7, [scratch+10432]                      saber.py:72
+  .inst 0x00201028 //  2219 ldy y7, [scratch+10432]              saber.py:72
   add x6, x3, #3456
   add x6, x6, #2, lsl #12
-  .inst 0x00201026 //  2220 ldy y0, [scratch+11648]                      saber.py:72
+  .inst 0x00201026 //  2220 ldy y0, [scratch+11648]              saber.py:72
   sub x16, x16, #1600
-  .inst 0x002011d0 //  2270 mac16 z[0::2] += x[200] (*) y[490]           saber.py:55
+  .inst 0x002011d0 //  2270 mac16 z[0::2] += x[200] (*) y[490]   saber.py:55
   sub x7, x7, #1600
-  .inst 0x002011c7 //  2274 mac16 z[0::2] += x[264] (*) y[484]           saber.py:55
+  .inst 0x002011c7 //  2274 mac16 z[0::2] += x[264] (*) y[484]   saber.py:55
   sub x10, x10, #1600
-  .inst 0x002011ca //  2278 mac16 z[0::2] += x[328] (*) y[478]           saber.py:55
+  .inst 0x002011ca //  2278 mac16 z[0::2] += x[328] (*) y[478]   saber.py:55
   sub x11, x11, #1600
-  .inst 0x002011cb //  2282 mac16 z[0::2] += x[392] (*) y[472]           saber.py:55
-  .inst 0x0020100c //  2235 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011cb //  2282 mac16 z[0::2] += x[392] (*) y[472]   saber.py:55
+  .inst 0x0020100c //  2235 ldx x0,x1, [s+768]                   saber.py:53
   sub x5, x5, #1600
-  .inst 0x002011c5 //  2286 mac16 z[0::2] += x[456] (*) y[466]           saber.py:55
+  .inst 0x002011c5 //  2286 mac16 z[0::2] += x[456] (*) y[466]   saber.py:55
   movz x9, #0x21cc
-  .inst 0x002011c9 //  2290 mac16 z[0::2] += x[8] (*) y[460]             saber.py:55
+  .inst 0x002011c9 //  2290 mac16 z[0::2] += x[8] (*) y[460]     saber.py:55
   sub x13, x13, #1600
-  .inst 0x002011cd //  2294 mac16 z[0::2] += x[72] (*) y[454]            saber.py:55
-  .inst 0x0020100e //  2247 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011cd //  2294 mac16 z[0::2] += x[72] (*) y[454]    saber.py:55
+  .inst 0x0020100e //  2247 ldx x0,x1, [s+896]                   saber.py:53
   movz x15, #0x21c0
-  .inst 0x002011cf //  2298 mac16 z[0::2] += x[8] (*) y[448]             saber.py:55
+  .inst 0x002011cf //  2298 mac16 z[0::2] += x[8] (*) y[448]     saber.py:55
   sub x8, x8, #192
-  .inst 0x00201028 //  2251 ldy y7, [scratch+10240]                      saber.py:72
+  .inst 0x00201028 //  2251 ldy y7, [scratch+10240]              saber.py:72
   add x6, x6, #128
-  .inst 0x00201026 //  2252 ldy y0, [scratch+11776]                      saber.py:72
+  .inst 0x00201026 //  2252 ldy y0, [scratch+11776]              saber.py:72
   sub x16, x16, #2048
-  .inst 0x002011d0 //  2302 mac16 z[0::2] += x[198] (*) y[490]           saber.py:55
+  .inst 0x002011d0 //  2302 mac16 z[0::2] += x[198] (*) y[490]   saber.py:55
   sub x7, x7, #2048
-  .inst 0x002011c7 //  2306 mac16 z[0::2] += x[262] (*) y[484]           saber.py:55
+  .inst 0x002011c7 //  2306 mac16 z[0::2] += x[262] (*) y[484]   saber.py:55
   sub x10, x10, #2048
-  .inst 0x002011ca //  2310 mac16 z[0::2] += x[326] (*) y[478]           saber.py:55
+  .inst 0x002011ca //  2310 mac16 z[0::2] += x[326] (*) y[478]   saber.py:55
   sub x11, x11, #2048
-  .inst 0x002011cb //  2314 mac16 z[0::2] += x[390] (*) y[472]           saber.py:55
-  .inst 0x0020100c //  2267 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011cb //  2314 mac16 z[0::2] += x[390] (*) y[472]   saber.py:55
+  .inst 0x0020100c //  2267 ldx x0,x1, [s+768]                   saber.py:53
   sub x5, x5, #2048
-  .inst 0x002011c5 //  2318 mac16 z[0::2] += x[454] (*) y[466]           saber.py:55
+  .inst 0x002011c5 //  2318 mac16 z[0::2] += x[454] (*) y[466]   saber.py:55
   movz x9, #0x19cc
-  .inst 0x002011c9 //  2322 mac16 z[0::2] += x[6] (*) y[460]             saber.py:55
+  .inst 0x002011c9 //  2322 mac16 z[0::2] += x[6] (*) y[460]     saber.py:55
   sub x13, x13, #2048
-  .inst 0x002011cd //  2326 mac16 z[0::2] += x[70] (*) y[454]            saber.py:55
-  .inst 0x0020100e //  2279 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011cd //  2326 mac16 z[0::2] += x[70] (*) y[454]    saber.py:55
+  .inst 0x0020100e //  2279 ldx x0,x1, [s+896]                   saber.py:53
   movz x15, #0x19c0
-  .inst 0x002011cf //  2330 mac16 z[0::2] += x[6] (*) y[448]             saber.py:55
+  .inst 0x002011cf //  2330 mac16 z[0::2] += x[6] (*) y[448]     saber.py:55
   sub x8, x6, #1728
   movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  2283 ldy y3, [scratch+10048]                      saber.py:72
+  .inst 0x00201028 //  2283 ldy y3, [scratch+10048]              saber.py:72
   add x6, x6, #64
   movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  2284 ldy y4, [scratch+11840]                      saber.py:72
+  .inst 0x00201026 //  2284 ldy y4, [scratch+11840]              saber.py:72
   sub x16, x16, #2304
-  .inst 0x002011d0 //  2334 mac16 z[0::2] += x[196] (*) y[234]           saber.py:55
+  .inst 0x002011d0 //  2334 mac16 z[0::2] += x[196] (*) y[234]   saber.py:55
   sub x7, x7, #2304
-  .inst 0x002011c7 //  2338 mac16 z[0::2] += x[260] (*) y[228]           saber.py:55
+  .inst 0x002011c7 //  2338 mac16 z[0::2] += x[260] (*) y[228]   saber.py:55
   sub x10, x10, #2304
-  .inst 0x002011ca //  2342 mac16 z[0::2] += x[324] (*) y[222]           saber.py:55
+  .inst 0x002011ca //  2342 mac16 z[0::2] += x[324] (*) y[222]   saber.py:55
   sub x11, x11, #2304
-  .inst 0x002011cb //  2346 mac16 z[0::2] += x[388] (*) y[216]           saber.py:55
-  .inst 0x0020100c //  2299 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011cb //  2346 mac16 z[0::2] += x[388] (*) y[216]   saber.py:55
+  .inst 0x0020100c //  2299 ldx x0,x1, [s+768]                   saber.py:53
   sub x5, x5, #2304
-  .inst 0x002011c5 //  2350 mac16 z[0::2] += x[452] (*) y[210]           saber.py:55
+  .inst 0x002011c5 //  2350 mac16 z[0::2] += x[452] (*) y[210]   saber.py:55
   movz x9, #0x10cc
-  .inst 0x002011c9 //  2354 mac16 z[0::2] += x[4] (*) y[204]             saber.py:55
+  .inst 0x002011c9 //  2354 mac16 z[0::2] += x[4] (*) y[204]     saber.py:55
   sub x13, x13, #2304
-  .inst 0x002011cd //  2358 mac16 z[0::2] += x[68] (*) y[198]            saber.py:55
-  .inst 0x0020100e //  2311 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011cd //  2358 mac16 z[0::2] += x[68] (*) y[198]    saber.py:55
+  .inst 0x0020100e //  2311 ldx x0,x1, [s+896]                   saber.py:53
   movz x15, #0x10c0
-  .inst 0x002011cf //  2362 mac16 z[0::2] += x[4] (*) y[192]             saber.py:55
+  .inst 0x002011cf //  2362 mac16 z[0::2] += x[4] (*) y[192]     saber.py:55
   sub x8, x6, #1728
   movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  2315 ldy y2, [scratch+10112]                      saber.py:72
+  .inst 0x00201028 //  2315 ldy y2, [scratch+10112]              saber.py:72
   add x6, x6, #64
   movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  2316 ldy y3, [scratch+11904]                      saber.py:72
+  .inst 0x00201026 //  2316 ldy y3, [scratch+11904]              saber.py:72
   sub x16, x16, #2112
-  .inst 0x002011d0 //  2366 mac16 z[0::2] += x[194] (*) y[170]           saber.py:55
+  .inst 0x002011d0 //  2366 mac16 z[0::2] += x[194] (*) y[170]   saber.py:55
   sub x7, x7, #2112
-  .inst 0x002011c7 //  2370 mac16 z[0::2] += x[258] (*) y[164]           saber.py:55
+  .inst 0x002011c7 //  2370 mac16 z[0::2] += x[258] (*) y[164]   saber.py:55
   sub x10, x10, #2112
-  .inst 0x002011ca //  2374 mac16 z[0::2] += x[322] (*) y[158]           saber.py:55
+  .inst 0x002011ca //  2374 mac16 z[0::2] += x[322] (*) y[158]   saber.py:55
   sub x11, x11, #2112
-  .inst 0x002011cb //  2378 mac16 z[0::2] += x[386] (*) y[152]           saber.py:55
+  .inst 0x002011cb //  2378 mac16 z[0::2] += x[386] (*) y[152]   saber.py:55
   add x12, x2, #768
-  .inst 0x0020100c //  2331 ldx x0, [s+768]                              saber.py:53
+  .inst 0x0020100c //  2331 ldx x0, [s+768]                      saber.py:53
   sub x5, x5, #2112
-  .inst 0x002011c5 //  2382 mac16 z[0::2] += x[450] (*) y[146]           saber.py:55
+  .inst 0x002011c5 //  2382 mac16 z[0::2] += x[450] (*) y[146]   saber.py:55
   movk x12, #0x4400, lsl #48
-  .inst 0x0020100c //  2338 ldx x4,x5, [s+768]                           saber.py:53
+  .inst 0x0020100c //  2338 ldx x4,x5, [s+768]                   saber.py:53
   sub x9, x7, #24
-  .inst 0x002011c9 //  2386 mac16 z[0::2] += x[258] (*) y[140]           saber.py:55
+  .inst 0x002011c9 //  2386 mac16 z[0::2] += x[258] (*) y[140]   saber.py:55
   movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  2340 ldx x6, [s+896]                              saber.py:53
+  .inst 0x0020100e //  2340 ldx x6, [s+896]                      saber.py:53
   sub x13, x10, #24
-  .inst 0x002011cd //  2390 mac16 z[0::2] += x[322] (*) y[134]           saber.py:55
+  .inst 0x002011cd //  2390 mac16 z[0::2] += x[322] (*) y[134]   saber.py:55
   add x15, x2, #896
-  .inst 0x0020100f //  2347 ldx x0, [s+896]                              saber.py:53
+  .inst 0x0020100f //  2347 ldx x0, [s+896]                      saber.py:53
   movz x8, #0x880
-  .inst 0x002011c8 //  2394 mac16 z[0::2] += x[2] (*) y[128]             saber.py:55
+  .inst 0x002011c8 //  2394 mac16 z[0::2] += x[2] (*) y[128]     saber.py:55
   add x6, x2, #1024
   movk x6, #0x4300, lsl #48
-  .inst 0x00201006 //  2348 ldx x3,x4, [s+1024]                          saber.py:53
+  .inst 0x00201006 //  2348 ldx x3,x4, [s+1024]                  saber.py:53
   add x16, x3, #128
   movk x16, #0x4600, lsl #48
-  .inst 0x00201030 //  2350 ldy y6,y7, [scratch+128]                     saber.py:72
+  .inst 0x00201030 //  2350 ldy y6,y7, [scratch+128]             saber.py:72
   movz x7, #0x1aa
   movk x7, #0x3, lsl #16
-  .inst 0x002011c7 //  2398 mac16 z[0::2] += x[192] (*) y[426]           saber.py:55
+  .inst 0x002011c7 //  2398 mac16 z[0::2] += x[192] (*) y[426]   saber.py:55
   sub x10, x9, #1768
-  .inst 0x002011ca //  2402 mac16 z[0::2] += x[256] (*) y[420]           saber.py:55
+  .inst 0x002011ca //  2402 mac16 z[0::2] += x[256] (*) y[420]   saber.py:55
   add x11, x2, #1152
   movk x11, #0x4500, lsl #48
-  .inst 0x0020100b //  2355 ldx x5,x6, [s+1152]                          saber.py:53
+  .inst 0x0020100b //  2355 ldx x5,x6, [s+1152]                  saber.py:53
   sub x5, x13, #1768
-  .inst 0x002011c5 //  2406 mac16 z[0::2] += x[320] (*) y[414]           saber.py:55
+  .inst 0x002011c5 //  2406 mac16 z[0::2] += x[320] (*) y[414]   saber.py:55
   movz x12, #0x198
   movk x12, #0x6, lsl #16
-  .inst 0x002011cc //  2410 mac16 z[0::2] += x[384] (*) y[408]           saber.py:55
+  .inst 0x002011cc //  2410 mac16 z[0::2] += x[384] (*) y[408]   saber.py:55
   add x9, x2, #1280
   movk x9, #0x4700, lsl #48
-  .inst 0x00201009 //  2363 ldx x7,x0, [s+1280]                          saber.py:53
+  .inst 0x00201009 //  2363 ldx x7,x0, [s+1280]                  saber.py:53
   movz x14, #0x192
   movk x14, #0x7, lsl #16
-  .inst 0x002011ce //  2414 mac16 z[0::2] += x[448] (*) y[402]           saber.py:55
+  .inst 0x002011ce //  2414 mac16 z[0::2] += x[448] (*) y[402]   saber.py:55
   movz x13, #0x18c
-  .inst 0x002011cd //  2418 mac16 z[0::2] += x[0] (*) y[396]             saber.py:55
+  .inst 0x002011cd //  2418 mac16 z[0::2] += x[0] (*) y[396]     saber.py:55
   add x15, x2, #1408
   movk x15, #0x4100, lsl #48
-  .inst 0x0020100f //  2371 ldx x1,x2, [s+1408]                          saber.py:53
+  .inst 0x0020100f //  2371 ldx x1,x2, [s+1408]                  saber.py:53
   movz x8, #0x186
   movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //  2422 mac16 z[0::2] += x[64] (*) y[390]            saber.py:55
+  .inst 0x002011c8 //  2422 mac16 z[0::2] += x[64] (*) y[390]    saber.py:55
   movz x6, #0x180
   movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //  2426 mac16 z[0::2] += x[128] (*) y[384]           saber.py:55
+  .inst 0x002011c6 //  2426 mac16 z[0::2] += x[128] (*) y[384]   saber.py:55
   add x16, x3, #0
   movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  2379 ldx x2, [scratch]                            saber.py:55
+  .inst 0x00201010 //  2379 ldx x2, [scratch]                    saber.py:55
   add x7, x3, #256
   movk x7, #0x4500, lsl #48
-  .inst 0x00201027 //  2380 ldy y5,y6, [scratch+256]                     saber.py:72
+  .inst 0x00201027 //  2380 ldy y5,y6, [scratch+256]             saber.py:72
   movk x6, #0xf96a
-  .inst 0x002011c6 //  2430 mac16 z[0::2] += x[190] (*) y[362]           saber.py:55
+  .inst 0x002011c6 //  2430 mac16 z[0::2] += x[190] (*) y[362]   saber.py:55
   sub x10, x10, #2112
-  .inst 0x002011ca //  2434 mac16 z[0::2] += x[254] (*) y[356]           saber.py:55
+  .inst 0x002011ca //  2434 mac16 z[0::2] += x[254] (*) y[356]   saber.py:55
   sub x11, x5, #2112
-  .inst 0x002011cb //  2438 mac16 z[0::2] += x[318] (*) y[350]           saber.py:55
+  .inst 0x002011cb //  2438 mac16 z[0::2] += x[318] (*) y[350]   saber.py:55
   sub x5, x12, #2112
-  .inst 0x002011c5 //  2442 mac16 z[0::2] += x[382] (*) y[344]           saber.py:55
+  .inst 0x002011c5 //  2442 mac16 z[0::2] += x[382] (*) y[344]   saber.py:55
   movk x12, #0xf952
-  .inst 0x002011cc //  2446 mac16 z[0::2] += x[446] (*) y[338]           saber.py:55
+  .inst 0x002011cc //  2446 mac16 z[0::2] += x[446] (*) y[338]   saber.py:55
   movk x14, #0xf94c
-  .inst 0x002011ce //  2450 mac16 z[0::2] += x[510] (*) y[332]           saber.py:55
+  .inst 0x002011ce //  2450 mac16 z[0::2] += x[510] (*) y[332]   saber.py:55
   movz x9, #0xf946
-  .inst 0x002011c9 //  2454 mac16 z[0::2] += x[62] (*) y[326]            saber.py:55
+  .inst 0x002011c9 //  2454 mac16 z[0::2] += x[62] (*) y[326]    saber.py:55
   add x13, x2, #1472
   movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  2407 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x0020100d //  2407 ldx x2, [s+1472]                     saber.py:50
   movk x8, #0xf940
-  .inst 0x002011c8 //  2458 mac16 z[0::2] += x[126] (*) y[320]           saber.py:55
-  .inst 0x00201010 //  2411 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011c8 //  2458 mac16 z[0::2] += x[126] (*) y[320]   saber.py:55
+  .inst 0x00201010 //  2411 ldx x2, [scratch]                    saber.py:55
   add x15, x3, #384
   movk x15, #0x4100, lsl #48
-  .inst 0x0020102f //  2412 ldy y1,y2, [scratch+384]                     saber.py:72
+  .inst 0x0020102f //  2412 ldy y1,y2, [scratch+384]             saber.py:72
   sub x7, x6, #2304
-  .inst 0x002011c7 //  2462 mac16 z[0::2] += x[188] (*) y[106]           saber.py:55
+  .inst 0x002011c7 //  2462 mac16 z[0::2] += x[188] (*) y[106]   saber.py:55
   sub x6, x10, #2304
-  .inst 0x002011c6 //  2466 mac16 z[0::2] += x[252] (*) y[100]           saber.py:55
+  .inst 0x002011c6 //  2466 mac16 z[0::2] += x[252] (*) y[100]   saber.py:55
   sub x10, x11, #2304
-  .inst 0x002011ca //  2470 mac16 z[0::2] += x[316] (*) y[94]            saber.py:55
+  .inst 0x002011ca //  2470 mac16 z[0::2] += x[316] (*) y[94]    saber.py:55
   sub x11, x5, #2304
-  .inst 0x002011cb //  2474 mac16 z[0::2] += x[380] (*) y[88]            saber.py:55
+  .inst 0x002011cb //  2474 mac16 z[0::2] += x[380] (*) y[88]    saber.py:55
   sub x5, x12, #2304
-  .inst 0x002011c5 //  2478 mac16 z[0::2] += x[444] (*) y[82]            saber.py:55
+  .inst 0x002011c5 //  2478 mac16 z[0::2] += x[444] (*) y[82]    saber.py:55
   sub x12, x14, #2304
-  .inst 0x002011cc //  2482 mac16 z[0::2] += x[508] (*) y[76]            saber.py:55
+  .inst 0x002011cc //  2482 mac16 z[0::2] += x[508] (*) y[76]    saber.py:55
   movz x14, #0xf046
-  .inst 0x002011ce //  2486 mac16 z[0::2] += x[60] (*) y[70]             saber.py:55
-  .inst 0x0020100d //  2439 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011ce //  2486 mac16 z[0::2] += x[60] (*) y[70]     saber.py:55
+  .inst 0x0020100d //  2439 ldx x2, [s+1472]                     saber.py:50
   sub x9, x8, #2304
-  .inst 0x002011c9 //  2490 mac16 z[0::2] += x[124] (*) y[64]            saber.py:55
-  .inst 0x00201010 //  2443 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011c9 //  2490 mac16 z[0::2] += x[124] (*) y[64]    saber.py:55
+  .inst 0x00201010 //  2443 ldx x2, [scratch]                    saber.py:55
   add x8, x3, #512
   movk x8, #0x4000, lsl #48
-  .inst 0x00201028 //  2444 ldy y0,y1, [scratch+512]                     saber.py:72
+  .inst 0x00201028 //  2444 ldy y0,y1, [scratch+512]             saber.py:72
   sub x15, x7, #2112
-  .inst 0x002011cf //  2494 mac16 z[0::2] += x[186] (*) y[42]            saber.py:55
+  .inst 0x002011cf //  2494 mac16 z[0::2] += x[186] (*) y[42]    saber.py:55
   sub x7, x6, #2112
-  .inst 0x002011c7 //  2498 mac16 z[0::2] += x[250] (*) y[36]            saber.py:55
+  .inst 0x002011c7 //  2498 mac16 z[0::2] += x[250] (*) y[36]    saber.py:55
   sub x6, x10, #2112
-  .inst 0x002011c6 //  2502 mac16 z[0::2] += x[314] (*) y[30]            saber.py:55
+  .inst 0x002011c6 //  2502 mac16 z[0::2] += x[314] (*) y[30]    saber.py:55
   sub x10, x11, #2112
-  .inst 0x002011ca //  2506 mac16 z[0::2] += x[378] (*) y[24]            saber.py:55
+  .inst 0x002011ca //  2506 mac16 z[0::2] += x[378] (*) y[24]    saber.py:55
   sub x11, x5, #2112
-  .inst 0x002011cb //  2510 mac16 z[0::2] += x[442] (*) y[18]            saber.py:55
+  .inst 0x002011cb //  2510 mac16 z[0::2] += x[442] (*) y[18]    saber.py:55
   sub x5, x12, #2112
-  .inst 0x002011c5 //  2514 mac16 z[0::2] += x[506] (*) y[12]            saber.py:55
+  .inst 0x002011c5 //  2514 mac16 z[0::2] += x[506] (*) y[12]    saber.py:55
   movz x12, #0xe806
-  .inst 0x002011cc //  2518 mac16 z[0::2] += x[58] (*) y[6]              saber.py:55
-  .inst 0x0020100d //  2471 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011cc //  2518 mac16 z[0::2] += x[58] (*) y[6]      saber.py:55
+  .inst 0x0020100d //  2471 ldx x2, [s+1472]                     saber.py:50
   sub x14, x9, #2112
-  .inst 0x002011ce //  2522 mac16 z[0::2] += x[122] (*) y[0]             saber.py:55
-  .inst 0x00201010 //  2475 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011ce //  2522 mac16 z[0::2] += x[122] (*) y[0]     saber.py:55
+  .inst 0x00201010 //  2475 ldx x2, [scratch]                    saber.py:55
   add x9, x3, #640
   movk x9, #0x4400, lsl #48
-  .inst 0x00201029 //  2476 ldy y4,y5, [scratch+640]                     saber.py:72
+  .inst 0x00201029 //  2476 ldy y4,y5, [scratch+640]             saber.py:72
   sub x8, x15, #1792
-  .inst 0x002011c8 //  2526 mac16 z[0::2] += x[184] (*) y[298]           saber.py:55
+  .inst 0x002011c8 //  2526 mac16 z[0::2] += x[184] (*) y[298]   saber.py:55
   sub x15, x7, #1792
-  .inst 0x002011cf //  2530 mac16 z[0::2] += x[248] (*) y[292]           saber.py:55
+  .inst 0x002011cf //  2530 mac16 z[0::2] += x[248] (*) y[292]   saber.py:55
   sub x7, x6, #1792
-  .inst 0x002011c7 //  2534 mac16 z[0::2] += x[312] (*) y[286]           saber.py:55
+  .inst 0x002011c7 //  2534 mac16 z[0::2] += x[312] (*) y[286]   saber.py:55
   sub x6, x10, #1792
-  .inst 0x002011c6 //  2538 mac16 z[0::2] += x[376] (*) y[280]           saber.py:55
+  .inst 0x002011c6 //  2538 mac16 z[0::2] += x[376] (*) y[280]   saber.py:55
   sub x10, x11, #1792
-  .inst 0x002011ca //  2542 mac16 z[0::2] += x[440] (*) y[274]           saber.py:55
+  .inst 0x002011ca //  2542 mac16 z[0::2] += x[440] (*) y[274]   saber.py:55
   sub x11, x5, #1792
-  .inst 0x002011cb //  2546 mac16 z[0::2] += x[504] (*) y[268]           saber.py:55
+  .inst 0x002011cb //  2546 mac16 z[0::2] += x[504] (*) y[268]   saber.py:55
   movz x5, #0xe106
-  .inst 0x002011c5 //  2550 mac16 z[0::2] += x[56] (*) y[262]            saber.py:55
-  .inst 0x0020100d //  2503 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011c5 //  2550 mac16 z[0::2] += x[56] (*) y[262]    saber.py:55
+  .inst 0x0020100d //  2503 ldx x2, [s+1472]                     saber.py:50
   sub x12, x14, #1792
-  .inst 0x002011cc //  2554 mac16 z[0::2] += x[120] (*) y[256]           saber.py:55
-  .inst 0x00201010 //  2507 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011cc //  2554 mac16 z[0::2] += x[120] (*) y[256]   saber.py:55
+  .inst 0x00201010 //  2507 ldx x2, [scratch]                    saber.py:55
   add x14, x3, #768
   movk x14, #0x4300, lsl #48
-  .inst 0x0020102e //  2508 ldy y3,y4, [scratch+768]                     saber.py:72
+  .inst 0x0020102e //  2508 ldy y3,y4, [scratch+768]             saber.py:72
   sub x9, x8, #2112
-  .inst 0x002011c9 //  2558 mac16 z[0::2] += x[182] (*) y[234]           saber.py:55
+  .inst 0x002011c9 //  2558 mac16 z[0::2] += x[182] (*) y[234]   saber.py:55
   sub x8, x15, #2112
-  .inst 0x002011c8 //  2562 mac16 z[0::2] += x[246] (*) y[228]           saber.py:55
+  .inst 0x002011c8 //  2562 mac16 z[0::2] += x[246] (*) y[228]   saber.py:55
   sub x15, x7, #2112
-  .inst 0x002011cf //  2566 mac16 z[0::2] += x[310] (*) y[222]           saber.py:55
+  .inst 0x002011cf //  2566 mac16 z[0::2] += x[310] (*) y[222]   saber.py:55
   sub x7, x6, #2112
-  .inst 0x002011c7 //  2570 mac16 z[0::2] += x[374] (*) y[216]           saber.py:55
+  .inst 0x002011c7 //  2570 mac16 z[0::2] += x[374] (*) y[216]   saber.py:55
   sub x6, x10, #2112
-  .inst 0x002011c6 //  2574 mac16 z[0::2] += x[438] (*) y[210]           saber.py:55
+  .inst 0x002011c6 //  2574 mac16 z[0::2] += x[438] (*) y[210]   saber.py:55
   sub x10, x11, #2112
-  .inst 0x002011ca //  2578 mac16 z[0::2] += x[502] (*) y[204]           saber.py:55
+  .inst 0x002011ca //  2578 mac16 z[0::2] += x[502] (*) y[204]   saber.py:55
   movz x11, #0xd8c6
-  .inst 0x002011cb //  2582 mac16 z[0::2] += x[54] (*) y[198]            saber.py:55
-  .inst 0x0020100d //  2535 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011cb //  2582 mac16 z[0::2] += x[54] (*) y[198]    saber.py:55
+  .inst 0x0020100d //  2535 ldx x2, [s+1472]                     saber.py:50
   sub x5, x12, #2112
-  .inst 0x002011c5 //  2586 mac16 z[0::2] += x[118] (*) y[192]           saber.py:55
-  .inst 0x00201010 //  2539 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011c5 //  2586 mac16 z[0::2] += x[118] (*) y[192]   saber.py:55
+  .inst 0x00201010 //  2539 ldx x2, [scratch]                    saber.py:55
   add x12, x3, #896
   movk x12, #0x4700, lsl #48
-  .inst 0x0020102c //  2540 ldy y7,y0, [scratch+896]                     saber.py:72
+  .inst 0x0020102c //  2540 ldy y7,y0, [scratch+896]             saber.py:72
   sub x14, x9, #1792
-  .inst 0x002011ce //  2590 mac16 z[0::2] += x[180] (*) y[490]           saber.py:55
+  .inst 0x002011ce //  2590 mac16 z[0::2] += x[180] (*) y[490]   saber.py:55
   sub x9, x8, #1792
-  .inst 0x002011c9 //  2594 mac16 z[0::2] += x[244] (*) y[484]           saber.py:55
+  .inst 0x002011c9 //  2594 mac16 z[0::2] += x[244] (*) y[484]   saber.py:55
   sub x8, x15, #1792
-  .inst 0x002011c8 //  2598 mac16 z[0::2] += x[308] (*) y[478]           saber.py:55
+  .inst 0x002011c8 //  2598 mac16 z[0::2] += x[308] (*) y[478]   saber.py:55
   sub x15, x7, #1792
-  .inst 0x002011cf //  2602 mac16 z[0::2] += x[372] (*) y[472]           saber.py:55
+  .inst 0x002011cf //  2602 mac16 z[0::2] += x[372] (*) y[472]   saber.py:55
   sub x7, x6, #1792
-  .inst 0x002011c7 //  2606 mac16 z[0::2] += x[436] (*) y[466]           saber.py:55
+  .inst 0x002011c7 //  2606 mac16 z[0::2] += x[436] (*) y[466]   saber.py:55
   sub x6, x10, #1792
-  .inst 0x002011c6 //  2610 mac16 z[0::2] += x[500] (*) y[460]           saber.py:55
+  .inst 0x002011c6 //  2610 mac16 z[0::2] += x[500] (*) y[460]   saber.py:55
   movz x10, #0xd1c6
-  .inst 0x002011ca //  2614 mac16 z[0::2] += x[52] (*) y[454]            saber.py:55
-  .inst 0x0020100d //  2567 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011ca //  2614 mac16 z[0::2] += x[52] (*) y[454]    saber.py:55
+  .inst 0x0020100d //  2567 ldx x2, [s+1472]                     saber.py:50
   sub x11, x5, #1792
-  .inst 0x002011cb //  2618 mac16 z[0::2] += x[116] (*) y[448]           saber.py:55
-  .inst 0x00201010 //  2571 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011cb //  2618 mac16 z[0::2] += x[116] (*) y[448]   saber.py:55
+  .inst 0x00201010 //  2571 ldx x2, [scratch]                    saber.py:55
   add x5, x3, #1024
   movk x5, #0x4600, lsl #48
-  .inst 0x00201025 //  2572 ldy y6,y7, [scratch+1024]                    saber.py:72
+  .inst 0x00201025 //  2572 ldy y6,y7, [scratch+1024]            saber.py:72
   sub x12, x14, #2112
-  .inst 0x002011cc //  2622 mac16 z[0::2] += x[178] (*) y[426]           saber.py:55
+  .inst 0x002011cc //  2622 mac16 z[0::2] += x[178] (*) y[426]   saber.py:55
   sub x14, x9, #2112
-  .inst 0x002011ce //  2626 mac16 z[0::2] += x[242] (*) y[420]           saber.py:55
+  .inst 0x002011ce //  2626 mac16 z[0::2] += x[242] (*) y[420]   saber.py:55
   sub x9, x8, #2112
-  .inst 0x002011c9 //  2630 mac16 z[0::2] += x[306] (*) y[414]           saber.py:55
+  .inst 0x002011c9 //  2630 mac16 z[0::2] += x[306] (*) y[414]   saber.py:55
   sub x8, x15, #2112
-  .inst 0x002011c8 //  2634 mac16 z[0::2] += x[370] (*) y[408]           saber.py:55
+  .inst 0x002011c8 //  2634 mac16 z[0::2] += x[370] (*) y[408]   saber.py:55
   sub x15, x7, #2112
-  .inst 0x002011cf //  2638 mac16 z[0::2] += x[434] (*) y[402]           saber.py:55
+  .inst 0x002011cf //  2638 mac16 z[0::2] += x[434] (*) y[402]   saber.py:55
   sub x7, x6, #2112
-  .inst 0x002011c7 //  2642 mac16 z[0::2] += x[498] (*) y[396]           saber.py:55
+  .inst 0x002011c7 //  2642 mac16 z[0::2] += x[498] (*) y[396]   saber.py:55
   movz x6, #0xc986
-  .inst 0x002011c6 //  2646 mac16 z[0::2] += x[50] (*) y[390]            saber.py:55
-  .inst 0x0020100d //  2599 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011c6 //  2646 mac16 z[0::2] += x[50] (*) y[390]    saber.py:55
+  .inst 0x0020100d //  2599 ldx x2, [s+1472]                     saber.py:50
   sub x10, x11, #2112
-  .inst 0x002011ca //  2650 mac16 z[0::2] += x[114] (*) y[384]           saber.py:55
-  .inst 0x00201010 //  2603 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011ca //  2650 mac16 z[0::2] += x[114] (*) y[384]   saber.py:55
+  .inst 0x00201010 //  2603 ldx x2, [scratch]                    saber.py:55
   add x11, x3, #1152
   movk x11, #0x4200, lsl #48
-  .inst 0x0020102b //  2604 ldy y2,y3, [scratch+1152]                    saber.py:72
+  .inst 0x0020102b //  2604 ldy y2,y3, [scratch+1152]            saber.py:72
   sub x5, x12, #2304
-  .inst 0x002011c5 //  2654 mac16 z[0::2] += x[176] (*) y[170]           saber.py:55
+  .inst 0x002011c5 //  2654 mac16 z[0::2] += x[176] (*) y[170]   saber.py:55
   sub x12, x14, #2304
-  .inst 0x002011cc //  2658 mac16 z[0::2] += x[240] (*) y[164]           saber.py:55
+  .inst 0x002011cc //  2658 mac16 z[0::2] += x[240] (*) y[164]   saber.py:55
   sub x14, x9, #2304
-  .inst 0x002011ce //  2662 mac16 z[0::2] += x[304] (*) y[158]           saber.py:55
+  .inst 0x002011ce //  2662 mac16 z[0::2] += x[304] (*) y[158]   saber.py:55
   sub x9, x8, #2304
-  .inst 0x002011c9 //  2666 mac16 z[0::2] += x[368] (*) y[152]           saber.py:55
+  .inst 0x002011c9 //  2666 mac16 z[0::2] += x[368] (*) y[152]   saber.py:55
   sub x8, x15, #2304
-  .inst 0x002011c8 //  2670 mac16 z[0::2] += x[432] (*) y[146]           saber.py:55
+  .inst 0x002011c8 //  2670 mac16 z[0::2] += x[432] (*) y[146]   saber.py:55
   sub x15, x7, #2304
-  .inst 0x002011cf //  2674 mac16 z[0::2] += x[496] (*) y[140]           saber.py:55
+  .inst 0x002011cf //  2674 mac16 z[0::2] += x[496] (*) y[140]   saber.py:55
   movz x7, #0xc086
-  .inst 0x002011c7 //  2678 mac16 z[0::2] += x[48] (*) y[134]            saber.py:55
-  .inst 0x0020100d //  2631 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011c7 //  2678 mac16 z[0::2] += x[48] (*) y[134]    saber.py:55
+  .inst 0x0020100d //  2631 ldx x2, [s+1472]                     saber.py:50
   sub x6, x10, #2304
-  .inst 0x002011c6 //  2682 mac16 z[0::2] += x[112] (*) y[128]           saber.py:55
-  .inst 0x00201010 //  2635 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011c6 //  2682 mac16 z[0::2] += x[112] (*) y[128]   saber.py:55
+  .inst 0x00201010 //  2635 ldx x2, [scratch]                    saber.py:55
   add x10, x3, #1280
   movk x10, #0x4100, lsl #48
-  .inst 0x0020102a //  2636 ldy y1,y2, [scratch+1280]                    saber.py:72
+  .inst 0x0020102a //  2636 ldy y1,y2, [scratch+1280]            saber.py:72
   sub x11, x5, #2112
-  .inst 0x002011cb //  2686 mac16 z[0::2] += x[174] (*) y[106]           saber.py:55
+  .inst 0x002011cb //  2686 mac16 z[0::2] += x[174] (*) y[106]   saber.py:55
   sub x5, x12, #2112
-  .inst 0x002011c5 //  2690 mac16 z[0::2] += x[238] (*) y[100]           saber.py:55
+  .inst 0x002011c5 //  2690 mac16 z[0::2] += x[238] (*) y[100]   saber.py:55
   sub x12, x14, #2112
-  .inst 0x002011cc //  2694 mac16 z[0::2] += x[302] (*) y[94]            saber.py:55
+  .inst 0x002011cc //  2694 mac16 z[0::2] += x[302] (*) y[94]    saber.py:55
   sub x14, x9, #2112
-  .inst 0x002011ce //  2698 mac16 z[0::2] += x[366] (*) y[88]            saber.py:55
+  .inst 0x002011ce //  2698 mac16 z[0::2] += x[366] (*) y[88]    saber.py:55
   sub x9, x8, #2112
-  .inst 0x002011c9 //  2702 mac16 z[0::2] += x[430] (*) y[82]            saber.py:55
+  .inst 0x002011c9 //  2702 mac16 z[0::2] += x[430] (*) y[82]    saber.py:55
   sub x8, x15, #2112
-  .inst 0x002011c8 //  2706 mac16 z[0::2] += x[494] (*) y[76]            saber.py:55
+  .inst 0x002011c8 //  2706 mac16 z[0::2] += x[494] (*) y[76]    saber.py:55
   movz x15, #0xb846
-  .inst 0x002011cf //  2710 mac16 z[0::2] += x[46] (*) y[70]             saber.py:55
-  .inst 0x0020100d //  2663 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011cf //  2710 mac16 z[0::2] += x[46] (*) y[70]     saber.py:55
+  .inst 0x0020100d //  2663 ldx x2, [s+1472]                     saber.py:50
   sub x7, x6, #2112
-  .inst 0x002011c7 //  2714 mac16 z[0::2] += x[110] (*) y[64]            saber.py:55
-  .inst 0x00201010 //  2667 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011c7 //  2714 mac16 z[0::2] += x[110] (*) y[64]    saber.py:55
+  .inst 0x00201010 //  2667 ldx x2, [scratch]                    saber.py:55
   add x6, x3, #1408
   movk x6, #0x4500, lsl #48
-  .inst 0x00201026 //  2668 ldy y5,y6, [scratch+1408]                    saber.py:72
+  .inst 0x00201026 //  2668 ldy y5,y6, [scratch+1408]            saber.py:72
   sub x10, x11, #1792
-  .inst 0x002011ca //  2718 mac16 z[0::2] += x[172] (*) y[362]           saber.py:55
+  .inst 0x002011ca //  2718 mac16 z[0::2] += x[172] (*) y[362]   saber.py:55
   sub x11, x5, #1792
-  .inst 0x002011cb //  2722 mac16 z[0::2] += x[236] (*) y[356]           saber.py:55
+  .inst 0x002011cb //  2722 mac16 z[0::2] += x[236] (*) y[356]   saber.py:55
   sub x5, x12, #1792
-  .inst 0x002011c5 //  2726 mac16 z[0::2] += x[300] (*) y[350]           saber.py:55
+  .inst 0x002011c5 //  2726 mac16 z[0::2] += x[300] (*) y[350]   saber.py:55
   sub x12, x14, #1792
-  .inst 0x002011cc //  2730 mac16 z[0::2] += x[364] (*) y[344]           saber.py:55
+  .inst 0x002011cc //  2730 mac16 z[0::2] += x[364] (*) y[344]   saber.py:55
   sub x14, x9, #1792
-  .inst 0x002011ce //  2734 mac16 z[0::2] += x[428] (*) y[338]           saber.py:55
+  .inst 0x002011ce //  2734 mac16 z[0::2] += x[428] (*) y[338]   saber.py:55
   sub x9, x8, #1792
-  .inst 0x002011c9 //  2738 mac16 z[0::2] += x[492] (*) y[332]           saber.py:55
+  .inst 0x002011c9 //  2738 mac16 z[0::2] += x[492] (*) y[332]   saber.py:55
   movz x8, #0xb146
-  .inst 0x002011c8 //  2742 mac16 z[0::2] += x[44] (*) y[326]            saber.py:55
-  .inst 0x0020100d //  2695 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011c8 //  2742 mac16 z[0::2] += x[44] (*) y[326]    saber.py:55
+  .inst 0x0020100d //  2695 ldx x2, [s+1472]                     saber.py:50
   sub x15, x7, #1792
-  .inst 0x002011cf //  2746 mac16 z[0::2] += x[108] (*) y[320]           saber.py:55
-  .inst 0x00201010 //  2699 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011cf //  2746 mac16 z[0::2] += x[108] (*) y[320]   saber.py:55
+  .inst 0x00201010 //  2699 ldx x2, [scratch]                    saber.py:55
   add x7, x3, #1536
   movk x7, #0x4400, lsl #48
-  .inst 0x00201027 //  2700 ldy y4,y5, [scratch+1536]                    saber.py:72
+  .inst 0x00201027 //  2700 ldy y4,y5, [scratch+1536]            saber.py:72
   sub x6, x10, #2112
-  .inst 0x002011c6 //  2750 mac16 z[0::2] += x[170] (*) y[298]           saber.py:55
+  .inst 0x002011c6 //  2750 mac16 z[0::2] += x[170] (*) y[298]   saber.py:55
   sub x10, x11, #2112
-  .inst 0x002011ca //  2754 mac16 z[0::2] += x[234] (*) y[292]           saber.py:55
+  .inst 0x002011ca //  2754 mac16 z[0::2] += x[234] (*) y[292]   saber.py:55
   sub x11, x5, #2112
-  .inst 0x002011cb //  2758 mac16 z[0::2] += x[298] (*) y[286]           saber.py:55
+  .inst 0x002011cb //  2758 mac16 z[0::2] += x[298] (*) y[286]   saber.py:55
   sub x5, x12, #2112
-  .inst 0x002011c5 //  2762 mac16 z[0::2] += x[362] (*) y[280]           saber.py:55
+  .inst 0x002011c5 //  2762 mac16 z[0::2] += x[362] (*) y[280]   saber.py:55
   sub x12, x14, #2112
-  .inst 0x002011cc //  2766 mac16 z[0::2] += x[426] (*) y[274]           saber.py:55
+  .inst 0x002011cc //  2766 mac16 z[0::2] += x[426] (*) y[274]   saber.py:55
   sub x14, x9, #2112
-  .inst 0x002011ce //  2770 mac16 z[0::2] += x[490] (*) y[268]           saber.py:55
+  .inst 0x002011ce //  2770 mac16 z[0::2] += x[490] (*) y[268]   saber.py:55
   movz x9, #0xa906
-  .inst 0x002011c9 //  2774 mac16 z[0::2] += x[42] (*) y[262]            saber.py:55
-  .inst 0x0020100d //  2727 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011c9 //  2774 mac16 z[0::2] += x[42] (*) y[262]    saber.py:55
+  .inst 0x0020100d //  2727 ldx x2, [s+1472]                     saber.py:50
   sub x8, x15, #2112
-  .inst 0x002011c8 //  2778 mac16 z[0::2] += x[106] (*) y[256]           saber.py:55
-  .inst 0x00201010 //  2731 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011c8 //  2778 mac16 z[0::2] += x[106] (*) y[256]   saber.py:55
+  .inst 0x00201010 //  2731 ldx x2, [scratch]                    saber.py:55
   add x15, x3, #1664
   movk x15, #0x4000, lsl #48
-  .inst 0x0020102f //  2732 ldy y0,y1, [scratch+1664]                    saber.py:72
+  .inst 0x0020102f //  2732 ldy y0,y1, [scratch+1664]            saber.py:72
   sub x7, x6, #2304
-  .inst 0x002011c7 //  2782 mac16 z[0::2] += x[168] (*) y[42]            saber.py:55
+  .inst 0x002011c7 //  2782 mac16 z[0::2] += x[168] (*) y[42]    saber.py:55
   sub x6, x10, #2304
-  .inst 0x002011c6 //  2786 mac16 z[0::2] += x[232] (*) y[36]            saber.py:55
+  .inst 0x002011c6 //  2786 mac16 z[0::2] += x[232] (*) y[36]    saber.py:55
   sub x10, x11, #2304
-  .inst 0x002011ca //  2790 mac16 z[0::2] += x[296] (*) y[30]            saber.py:55
+  .inst 0x002011ca //  2790 mac16 z[0::2] += x[296] (*) y[30]    saber.py:55
   sub x11, x5, #2304
-  .inst 0x002011cb //  2794 mac16 z[0::2] += x[360] (*) y[24]            saber.py:55
+  .inst 0x002011cb //  2794 mac16 z[0::2] += x[360] (*) y[24]    saber.py:55
   sub x5, x12, #2304
-  .inst 0x002011c5 //  2798 mac16 z[0::2] += x[424] (*) y[18]            saber.py:55
+  .inst 0x002011c5 //  2798 mac16 z[0::2] += x[424] (*) y[18]    saber.py:55
   sub x12, x14, #2304
-  .inst 0x002011cc //  2802 mac16 z[0::2] += x[488] (*) y[12]            saber.py:55
+  .inst 0x002011cc //  2802 mac16 z[0::2] += x[488] (*) y[12]    saber.py:55
   movz x14, #0xa006
-  .inst 0x002011ce //  2806 mac16 z[0::2] += x[40] (*) y[6]              saber.py:55
-  .inst 0x0020100d //  2759 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011ce //  2806 mac16 z[0::2] += x[40] (*) y[6]      saber.py:55
+  .inst 0x0020100d //  2759 ldx x2, [s+1472]                     saber.py:50
   sub x9, x8, #2304
-  .inst 0x002011c9 //  2810 mac16 z[0::2] += x[104] (*) y[0]             saber.py:55
-  .inst 0x00201010 //  2763 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011c9 //  2810 mac16 z[0::2] += x[104] (*) y[0]     saber.py:55
+  .inst 0x00201010 //  2763 ldx x2, [scratch]                    saber.py:55
   add x8, x3, #1792
   movk x8, #0x4700, lsl #48
-  .inst 0x00201028 //  2764 ldy y7,y0, [scratch+1792]                    saber.py:72
+  .inst 0x00201028 //  2764 ldy y7,y0, [scratch+1792]            saber.py:72
   sub x15, x7, #1600
-  .inst 0x002011cf //  2814 mac16 z[0::2] += x[166] (*) y[490]           saber.py:55
+  .inst 0x002011cf //  2814 mac16 z[0::2] += x[166] (*) y[490]   saber.py:55
   sub x7, x6, #1600
-  .inst 0x002011c7 //  2818 mac16 z[0::2] += x[230] (*) y[484]           saber.py:55
+  .inst 0x002011c7 //  2818 mac16 z[0::2] += x[230] (*) y[484]   saber.py:55
   sub x6, x10, #1600
-  .inst 0x002011c6 //  2822 mac16 z[0::2] += x[294] (*) y[478]           saber.py:55
+  .inst 0x002011c6 //  2822 mac16 z[0::2] += x[294] (*) y[478]   saber.py:55
   sub x10, x11, #1600
-  .inst 0x002011ca //  2826 mac16 z[0::2] += x[358] (*) y[472]           saber.py:55
+  .inst 0x002011ca //  2826 mac16 z[0::2] += x[358] (*) y[472]   saber.py:55
   sub x11, x5, #1600
-  .inst 0x002011cb //  2830 mac16 z[0::2] += x[422] (*) y[466]           saber.py:55
+  .inst 0x002011cb //  2830 mac16 z[0::2] += x[422] (*) y[466]   saber.py:55
   sub x5, x12, #1600
-  .inst 0x002011c5 //  2834 mac16 z[0::2] += x[486] (*) y[460]           saber.py:55
+  .inst 0x002011c5 //  2834 mac16 z[0::2] += x[486] (*) y[460]   saber.py:55
   movz x12, #0x99c6
-  .inst 0x002011cc //  2838 mac16 z[0::2] += x[38] (*) y[454]            saber.py:55
-  .inst 0x0020100d //  2791 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011cc //  2838 mac16 z[0::2] += x[38] (*) y[454]    saber.py:55
+  .inst 0x0020100d //  2791 ldx x2, [s+1472]                     saber.py:50
   sub x14, x9, #1600
-  .inst 0x002011ce //  2842 mac16 z[0::2] += x[102] (*) y[448]           saber.py:55
-  .inst 0x00201010 //  2795 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011ce //  2842 mac16 z[0::2] += x[102] (*) y[448]   saber.py:55
+  .inst 0x00201010 //  2795 ldx x2, [scratch]                    saber.py:55
   add x9, x3, #1920
   movk x9, #0x4300, lsl #48
-  .inst 0x00201029 //  2796 ldy y3,y4, [scratch+1920]                    saber.py:72
+  .inst 0x00201029 //  2796 ldy y3,y4, [scratch+1920]            saber.py:72
   sub x8, x15, #2304
-  .inst 0x002011c8 //  2846 mac16 z[0::2] += x[164] (*) y[234]           saber.py:55
+  .inst 0x002011c8 //  2846 mac16 z[0::2] += x[164] (*) y[234]   saber.py:55
   sub x15, x7, #2304
-  .inst 0x002011cf //  2850 mac16 z[0::2] += x[228] (*) y[228]           saber.py:55
+  .inst 0x002011cf //  2850 mac16 z[0::2] += x[228] (*) y[228]   saber.py:55
   sub x7, x6, #2304
-  .inst 0x002011c7 //  2854 mac16 z[0::2] += x[292] (*) y[222]           saber.py:55
+  .inst 0x002011c7 //  2854 mac16 z[0::2] += x[292] (*) y[222]   saber.py:55
   sub x6, x10, #2304
-  .inst 0x002011c6 //  2858 mac16 z[0::2] += x[356] (*) y[216]           saber.py:55
+  .inst 0x002011c6 //  2858 mac16 z[0::2] += x[356] (*) y[216]   saber.py:55
   sub x10, x11, #2304
-  .inst 0x002011ca //  2862 mac16 z[0::2] += x[420] (*) y[210]           saber.py:55
+  .inst 0x002011ca //  2862 mac16 z[0::2] += x[420] (*) y[210]   saber.py:55
   sub x11, x5, #2304
-  .inst 0x002011cb //  2866 mac16 z[0::2] += x[484] (*) y[204]           saber.py:55
+  .inst 0x002011cb //  2866 mac16 z[0::2] += x[484] (*) y[204]   saber.py:55
   movz x5, #0x90c6
-  .inst 0x002011c5 //  2870 mac16 z[0::2] += x[36] (*) y[198]            saber.py:55
-  .inst 0x0020100d //  2823 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011c5 //  2870 mac16 z[0::2] += x[36] (*) y[198]    saber.py:55
+  .inst 0x0020100d //  2823 ldx x2, [s+1472]                     saber.py:50
   sub x12, x14, #2304
-  .inst 0x002011cc //  2874 mac16 z[0::2] += x[100] (*) y[192]           saber.py:55
-  .inst 0x00201010 //  2827 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011cc //  2874 mac16 z[0::2] += x[100] (*) y[192]   saber.py:55
+  .inst 0x00201010 //  2827 ldx x2, [scratch]                    saber.py:55
   add x14, x3, #2048
   movk x14, #0x4200, lsl #48
-  .inst 0x0020102e //  2828 ldy y2,y3, [scratch+2048]                    saber.py:72
+  .inst 0x0020102e //  2828 ldy y2,y3, [scratch+2048]            saber.py:72
   sub x9, x8, #2112
-  .inst 0x002011c9 //  2878 mac16 z[0::2] += x[162] (*) y[170]           saber.py:55
+  .inst 0x002011c9 //  2878 mac16 z[0::2] += x[162] (*) y[170]   saber.py:55
   sub x8, x15, #2112
-  .inst 0x002011c8 //  2882 mac16 z[0::2] += x[226] (*) y[164]           saber.py:55
+  .inst 0x002011c8 //  2882 mac16 z[0::2] += x[226] (*) y[164]   saber.py:55
   sub x15, x7, #2112
-  .inst 0x002011cf //  2886 mac16 z[0::2] += x[290] (*) y[158]           saber.py:55
+  .inst 0x002011cf //  2886 mac16 z[0::2] += x[290] (*) y[158]   saber.py:55
   sub x7, x6, #2112
-  .inst 0x002011c7 //  2890 mac16 z[0::2] += x[354] (*) y[152]           saber.py:55
+  .inst 0x002011c7 //  2890 mac16 z[0::2] += x[354] (*) y[152]   saber.py:55
   sub x6, x10, #2112
-  .inst 0x002011c6 //  2894 mac16 z[0::2] += x[418] (*) y[146]           saber.py:55
+  .inst 0x002011c6 //  2894 mac16 z[0::2] += x[418] (*) y[146]   saber.py:55
   sub x10, x11, #2112
-  .inst 0x002011ca //  2898 mac16 z[0::2] += x[482] (*) y[140]           saber.py:55
+  .inst 0x002011ca //  2898 mac16 z[0::2] += x[482] (*) y[140]   saber.py:55
   movz x11, #0x8886
-  .inst 0x002011cb //  2902 mac16 z[0::2] += x[34] (*) y[134]            saber.py:55
-  .inst 0x0020100d //  2855 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011cb //  2902 mac16 z[0::2] += x[34] (*) y[134]    saber.py:55
+  .inst 0x0020100d //  2855 ldx x2, [s+1472]                     saber.py:50
   sub x5, x12, #2112
-  .inst 0x002011c5 //  2906 mac16 z[0::2] += x[98] (*) y[128]            saber.py:55
-  .inst 0x00201010 //  2859 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011c5 //  2906 mac16 z[0::2] += x[98] (*) y[128]    saber.py:55
+  .inst 0x00201010 //  2859 ldx x2, [scratch]                    saber.py:55
   add x12, x3, #2176
   movk x12, #0x4600, lsl #48
-  .inst 0x0020102c //  2860 ldy y6,y7, [scratch+2176]                    saber.py:72
+  .inst 0x0020102c //  2860 ldy y6,y7, [scratch+2176]            saber.py:72
   sub x14, x9, #1792
-  .inst 0x002011ce //  2910 mac16 z[0::2] += x[160] (*) y[426]           saber.py:55
+  .inst 0x002011ce //  2910 mac16 z[0::2] += x[160] (*) y[426]   saber.py:55
   sub x9, x8, #1792
-  .inst 0x002011c9 //  2914 mac16 z[0::2] += x[224] (*) y[420]           saber.py:55
+  .inst 0x002011c9 //  2914 mac16 z[0::2] += x[224] (*) y[420]   saber.py:55
   sub x8, x15, #1792
-  .inst 0x002011c8 //  2918 mac16 z[0::2] += x[288] (*) y[414]           saber.py:55
+  .inst 0x002011c8 //  2918 mac16 z[0::2] += x[288] (*) y[414]   saber.py:55
   sub x15, x7, #1792
-  .inst 0x002011cf //  2922 mac16 z[0::2] += x[352] (*) y[408]           saber.py:55
+  .inst 0x002011cf //  2922 mac16 z[0::2] += x[352] (*) y[408]   saber.py:55
   sub x7, x6, #1792
-  .inst 0x002011c7 //  2926 mac16 z[0::2] += x[416] (*) y[402]           saber.py:55
+  .inst 0x002011c7 //  2926 mac16 z[0::2] += x[416] (*) y[402]   saber.py:55
   sub x6, x10, #1792
-  .inst 0x002011c6 //  2930 mac16 z[0::2] += x[480] (*) y[396]           saber.py:55
+  .inst 0x002011c6 //  2930 mac16 z[0::2] += x[480] (*) y[396]   saber.py:55
   movz x10, #0x8186
-  .inst 0x002011ca //  2934 mac16 z[0::2] += x[32] (*) y[390]            saber.py:55
-  .inst 0x0020100d //  2887 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011ca //  2934 mac16 z[0::2] += x[32] (*) y[390]    saber.py:55
+  .inst 0x0020100d //  2887 ldx x2, [s+1472]                     saber.py:50
   sub x11, x5, #1792
-  .inst 0x002011cb //  2938 mac16 z[0::2] += x[96] (*) y[384]            saber.py:55
-  .inst 0x00201010 //  2891 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011cb //  2938 mac16 z[0::2] += x[96] (*) y[384]    saber.py:55
+  .inst 0x00201010 //  2891 ldx x2, [scratch]                    saber.py:55
   add x5, x3, #2304
   movk x5, #0x4500, lsl #48
-  .inst 0x00201025 //  2892 ldy y5,y6, [scratch+2304]                    saber.py:72
+  .inst 0x00201025 //  2892 ldy y5,y6, [scratch+2304]            saber.py:72
   sub x12, x14, #2112
-  .inst 0x002011cc //  2942 mac16 z[0::2] += x[158] (*) y[362]           saber.py:55
+  .inst 0x002011cc //  2942 mac16 z[0::2] += x[158] (*) y[362]   saber.py:55
   sub x14, x9, #2112
-  .inst 0x002011ce //  2946 mac16 z[0::2] += x[222] (*) y[356]           saber.py:55
+  .inst 0x002011ce //  2946 mac16 z[0::2] += x[222] (*) y[356]   saber.py:55
   sub x9, x8, #2112
-  .inst 0x002011c9 //  2950 mac16 z[0::2] += x[286] (*) y[350]           saber.py:55
+  .inst 0x002011c9 //  2950 mac16 z[0::2] += x[286] (*) y[350]   saber.py:55
   sub x8, x15, #2112
-  .inst 0x002011c8 //  2954 mac16 z[0::2] += x[350] (*) y[344]           saber.py:55
+  .inst 0x002011c8 //  2954 mac16 z[0::2] += x[350] (*) y[344]   saber.py:55
   sub x15, x7, #2112
-  .inst 0x002011cf //  2958 mac16 z[0::2] += x[414] (*) y[338]           saber.py:55
+  .inst 0x002011cf //  2958 mac16 z[0::2] += x[414] (*) y[338]   saber.py:55
   sub x7, x6, #2112
-  .inst 0x002011c7 //  2962 mac16 z[0::2] += x[478] (*) y[332]           saber.py:55
+  .inst 0x002011c7 //  2962 mac16 z[0::2] += x[478] (*) y[332]   saber.py:55
   movz x6, #0x7946
-  .inst 0x002011c6 //  2966 mac16 z[0::2] += x[30] (*) y[326]            saber.py:55
-  .inst 0x0020100d //  2919 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011c6 //  2966 mac16 z[0::2] += x[30] (*) y[326]    saber.py:55
+  .inst 0x0020100d //  2919 ldx x2, [s+1472]                     saber.py:50
   sub x10, x11, #2112
-  .inst 0x002011ca //  2970 mac16 z[0::2] += x[94] (*) y[320]            saber.py:55
-  .inst 0x00201010 //  2923 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011ca //  2970 mac16 z[0::2] += x[94] (*) y[320]    saber.py:55
+  .inst 0x00201010 //  2923 ldx x2, [scratch]                    saber.py:55
   add x11, x3, #2432
   movk x11, #0x4100, lsl #48
-  .inst 0x0020102b //  2924 ldy y1,y2, [scratch+2432]                    saber.py:72
+  .inst 0x0020102b //  2924 ldy y1,y2, [scratch+2432]            saber.py:72
   sub x5, x12, #2304
-  .inst 0x002011c5 //  2974 mac16 z[0::2] += x[156] (*) y[106]           saber.py:55
+  .inst 0x002011c5 //  2974 mac16 z[0::2] += x[156] (*) y[106]   saber.py:55
   sub x12, x14, #2304
-  .inst 0x002011cc //  2978 mac16 z[0::2] += x[220] (*) y[100]           saber.py:55
+  .inst 0x002011cc //  2978 mac16 z[0::2] += x[220] (*) y[100]   saber.py:55
   sub x14, x9, #2304
-  .inst 0x002011ce //  2982 mac16 z[0::2] += x[284] (*) y[94]            saber.py:55
+  .inst 0x002011ce //  2982 mac16 z[0::2] += x[284] (*) y[94]    saber.py:55
   sub x9, x8, #2304
-  .inst 0x002011c9 //  2986 mac16 z[0::2] += x[348] (*) y[88]            saber.py:55
+  .inst 0x002011c9 //  2986 mac16 z[0::2] += x[348] (*) y[88]    saber.py:55
   sub x8, x15, #2304
-  .inst 0x002011c8 //  2990 mac16 z[0::2] += x[412] (*) y[82]            saber.py:55
+  .inst 0x002011c8 //  2990 mac16 z[0::2] += x[412] (*) y[82]    saber.py:55
   sub x15, x7, #2304
-  .inst 0x002011cf //  2994 mac16 z[0::2] += x[476] (*) y[76]            saber.py:55
+  .inst 0x002011cf //  2994 mac16 z[0::2] += x[476] (*) y[76]    saber.py:55
   movz x7, #0x7046
-  .inst 0x002011c7 //  2998 mac16 z[0::2] += x[28] (*) y[70]             saber.py:55
-  .inst 0x0020100d //  2951 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011c7 //  2998 mac16 z[0::2] += x[28] (*) y[70]     saber.py:55
+  .inst 0x0020100d //  2951 ldx x2, [s+1472]                     saber.py:50
   sub x6, x10, #2304
-  .inst 0x002011c6 //  3002 mac16 z[0::2] += x[92] (*) y[64]             saber.py:55
-  .inst 0x00201010 //  2955 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011c6 //  3002 mac16 z[0::2] += x[92] (*) y[64]     saber.py:55
+  .inst 0x00201010 //  2955 ldx x2, [scratch]                    saber.py:55
   add x10, x3, #2560
   movk x10, #0x4000, lsl #48
-  .inst 0x0020102a //  2956 ldy y0,y1, [scratch+2560]                    saber.py:72
+  .inst 0x0020102a //  2956 ldy y0,y1, [scratch+2560]            saber.py:72
   sub x11, x5, #2112
-  .inst 0x002011cb //  3006 mac16 z[0::2] += x[154] (*) y[42]            saber.py:55
+  .inst 0x002011cb //  3006 mac16 z[0::2] += x[154] (*) y[42]    saber.py:55
   sub x5, x12, #2112
-  .inst 0x002011c5 //  3010 mac16 z[0::2] += x[218] (*) y[36]            saber.py:55
+  .inst 0x002011c5 //  3010 mac16 z[0::2] += x[218] (*) y[36]    saber.py:55
   sub x12, x14, #2112
-  .inst 0x002011cc //  3014 mac16 z[0::2] += x[282] (*) y[30]            saber.py:55
+  .inst 0x002011cc //  3014 mac16 z[0::2] += x[282] (*) y[30]    saber.py:55
   sub x14, x9, #2112
-  .inst 0x002011ce //  3018 mac16 z[0::2] += x[346] (*) y[24]            saber.py:55
+  .inst 0x002011ce //  3018 mac16 z[0::2] += x[346] (*) y[24]    saber.py:55
   sub x9, x8, #2112
-  .inst 0x002011c9 //  3022 mac16 z[0::2] += x[410] (*) y[18]            saber.py:55
+  .inst 0x002011c9 //  3022 mac16 z[0::2] += x[410] (*) y[18]    saber.py:55
   sub x8, x15, #2112
-  .inst 0x002011c8 //  3026 mac16 z[0::2] += x[474] (*) y[12]            saber.py:55
+  .inst 0x002011c8 //  3026 mac16 z[0::2] += x[474] (*) y[12]    saber.py:55
   movz x15, #0x6806
-  .inst 0x002011cf //  3030 mac16 z[0::2] += x[26] (*) y[6]              saber.py:55
-  .inst 0x0020100d //  2983 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011cf //  3030 mac16 z[0::2] += x[26] (*) y[6]      saber.py:55
+  .inst 0x0020100d //  2983 ldx x2, [s+1472]                     saber.py:50
   sub x7, x6, #2112
-  .inst 0x002011c7 //  3034 mac16 z[0::2] += x[90] (*) y[0]              saber.py:55
-  .inst 0x00201010 //  2987 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011c7 //  3034 mac16 z[0::2] += x[90] (*) y[0]      saber.py:55
+  .inst 0x00201010 //  2987 ldx x2, [scratch]                    saber.py:55
   add x6, x3, #2688
   movk x6, #0x4400, lsl #48
-  .inst 0x00201026 //  2988 ldy y4,y5, [scratch+2688]                    saber.py:72
+  .inst 0x00201026 //  2988 ldy y4,y5, [scratch+2688]            saber.py:72
   sub x10, x11, #1792
-  .inst 0x002011ca //  3038 mac16 z[0::2] += x[152] (*) y[298]           saber.py:55
+  .inst 0x002011ca //  3038 mac16 z[0::2] += x[152] (*) y[298]   saber.py:55
   sub x11, x5, #1792
-  .inst 0x002011cb //  3042 mac16 z[0::2] += x[216] (*) y[292]           saber.py:55
+  .inst 0x002011cb //  3042 mac16 z[0::2] += x[216] (*) y[292]   saber.py:55
   sub x5, x12, #1792
-  .inst 0x002011c5 //  3046 mac16 z[0::2] += x[280] (*) y[286]           saber.py:55
+  .inst 0x002011c5 //  3046 mac16 z[0::2] += x[280] (*) y[286]   saber.py:55
   sub x12, x14, #1792
-  .inst 0x002011cc //  3050 mac16 z[0::2] += x[344] (*) y[280]           saber.py:55
+  .inst 0x002011cc //  3050 mac16 z[0::2] += x[344] (*) y[280]   saber.py:55
   sub x14, x9, #1792
-  .inst 0x002011ce //  3054 mac16 z[0::2] += x[408] (*) y[274]           saber.py:55
+  .inst 0x002011ce //  3054 mac16 z[0::2] += x[408] (*) y[274]   saber.py:55
   sub x9, x8, #1792
-  .inst 0x002011c9 //  3058 mac16 z[0::2] += x[472] (*) y[268]           saber.py:55
+  .inst 0x002011c9 //  3058 mac16 z[0::2] += x[472] (*) y[268]   saber.py:55
   movz x8, #0x6106
-  .inst 0x002011c8 //  3062 mac16 z[0::2] += x[24] (*) y[262]            saber.py:55
-  .inst 0x0020100d //  3015 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011c8 //  3062 mac16 z[0::2] += x[24] (*) y[262]    saber.py:55
+  .inst 0x0020100d //  3015 ldx x2, [s+1472]                     saber.py:50
   sub x15, x7, #1792
-  .inst 0x002011cf //  3066 mac16 z[0::2] += x[88] (*) y[256]            saber.py:55
-  .inst 0x00201010 //  3019 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011cf //  3066 mac16 z[0::2] += x[88] (*) y[256]    saber.py:55
+  .inst 0x00201010 //  3019 ldx x2, [scratch]                    saber.py:55
   add x7, x3, #2816
   movk x7, #0x4300, lsl #48
-  .inst 0x00201027 //  3020 ldy y3,y4, [scratch+2816]                    saber.py:72
+  .inst 0x00201027 //  3020 ldy y3,y4, [scratch+2816]            saber.py:72
   sub x6, x10, #2112
-  .inst 0x002011c6 //  3070 mac16 z[0::2] += x[150] (*) y[234]           saber.py:55
+  .inst 0x002011c6 //  3070 mac16 z[0::2] += x[150] (*) y[234]   saber.py:55
   sub x10, x11, #2112
-  .inst 0x002011ca //  3074 mac16 z[0::2] += x[214] (*) y[228]           saber.py:55
+  .inst 0x002011ca //  3074 mac16 z[0::2] += x[214] (*) y[228]   saber.py:55
   sub x11, x5, #2112
-  .inst 0x002011cb //  3078 mac16 z[0::2] += x[278] (*) y[222]           saber.py:55
+  .inst 0x002011cb //  3078 mac16 z[0::2] += x[278] (*) y[222]   saber.py:55
   sub x5, x12, #2112
-  .inst 0x002011c5 //  3082 mac16 z[0::2] += x[342] (*) y[216]           saber.py:55
+  .inst 0x002011c5 //  3082 mac16 z[0::2] += x[342] (*) y[216]   saber.py:55
   sub x12, x14, #2112
-  .inst 0x002011cc //  3086 mac16 z[0::2] += x[406] (*) y[210]           saber.py:55
+  .inst 0x002011cc //  3086 mac16 z[0::2] += x[406] (*) y[210]   saber.py:55
   sub x14, x9, #2112
-  .inst 0x002011ce //  3090 mac16 z[0::2] += x[470] (*) y[204]           saber.py:55
+  .inst 0x002011ce //  3090 mac16 z[0::2] += x[470] (*) y[204]   saber.py:55
   movz x9, #0x58c6
-  .inst 0x002011c9 //  3094 mac16 z[0::2] += x[22] (*) y[198]            saber.py:55
-  .inst 0x0020100d //  3047 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011c9 //  3094 mac16 z[0::2] += x[22] (*) y[198]    saber.py:55
+  .inst 0x0020100d //  3047 ldx x2, [s+1472]                     saber.py:50
   sub x8, x15, #2112
-  .inst 0x002011c8 //  3098 mac16 z[0::2] += x[86] (*) y[192]            saber.py:55
-  .inst 0x00201010 //  3051 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011c8 //  3098 mac16 z[0::2] += x[86] (*) y[192]    saber.py:55
+  .inst 0x00201010 //  3051 ldx x2, [scratch]                    saber.py:55
   add x15, x3, #2944
   movk x15, #0x4700, lsl #48
-  .inst 0x0020102f //  3052 ldy y7,y0, [scratch+2944]                    saber.py:72
+  .inst 0x0020102f //  3052 ldy y7,y0, [scratch+2944]            saber.py:72
   sub x7, x6, #1792
-  .inst 0x002011c7 //  3102 mac16 z[0::2] += x[148] (*) y[490]           saber.py:55
+  .inst 0x002011c7 //  3102 mac16 z[0::2] += x[148] (*) y[490]   saber.py:55
   sub x6, x10, #1792
-  .inst 0x002011c6 //  3106 mac16 z[0::2] += x[212] (*) y[484]           saber.py:55
+  .inst 0x002011c6 //  3106 mac16 z[0::2] += x[212] (*) y[484]   saber.py:55
   sub x10, x11, #1792
-  .inst 0x002011ca //  3110 mac16 z[0::2] += x[276] (*) y[478]           saber.py:55
+  .inst 0x002011ca //  3110 mac16 z[0::2] += x[276] (*) y[478]   saber.py:55
   sub x11, x5, #1792
-  .inst 0x002011cb //  3114 mac16 z[0::2] += x[340] (*) y[472]           saber.py:55
+  .inst 0x002011cb //  3114 mac16 z[0::2] += x[340] (*) y[472]   saber.py:55
   sub x5, x12, #1792
-  .inst 0x002011c5 //  3118 mac16 z[0::2] += x[404] (*) y[466]           saber.py:55
+  .inst 0x002011c5 //  3118 mac16 z[0::2] += x[404] (*) y[466]   saber.py:55
   sub x12, x14, #1792
-  .inst 0x002011cc //  3122 mac16 z[0::2] += x[468] (*) y[460]           saber.py:55
+  .inst 0x002011cc //  3122 mac16 z[0::2] += x[468] (*) y[460]   saber.py:55
   movz x14, #0x51c6
-  .inst 0x002011ce //  3126 mac16 z[0::2] += x[20] (*) y[454]            saber.py:55
-  .inst 0x0020100d //  3079 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011ce //  3126 mac16 z[0::2] += x[20] (*) y[454]    saber.py:55
+  .inst 0x0020100d //  3079 ldx x2, [s+1472]                     saber.py:50
   sub x9, x8, #1792
-  .inst 0x002011c9 //  3130 mac16 z[0::2] += x[84] (*) y[448]            saber.py:55
-  .inst 0x00201010 //  3083 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011c9 //  3130 mac16 z[0::2] += x[84] (*) y[448]    saber.py:55
+  .inst 0x00201010 //  3083 ldx x2, [scratch]                    saber.py:55
   add x8, x3, #3072
   movk x8, #0x4600, lsl #48
-  .inst 0x00201028 //  3084 ldy y6,y7, [scratch+3072]                    saber.py:72
+  .inst 0x00201028 //  3084 ldy y6,y7, [scratch+3072]            saber.py:72
   sub x15, x7, #2112
-  .inst 0x002011cf //  3134 mac16 z[0::2] += x[146] (*) y[426]           saber.py:55
+  .inst 0x002011cf //  3134 mac16 z[0::2] += x[146] (*) y[426]   saber.py:55
   sub x7, x6, #2112
-  .inst 0x002011c7 //  3138 mac16 z[0::2] += x[210] (*) y[420]           saber.py:55
+  .inst 0x002011c7 //  3138 mac16 z[0::2] += x[210] (*) y[420]   saber.py:55
   sub x6, x10, #2112
-  .inst 0x002011c6 //  3142 mac16 z[0::2] += x[274] (*) y[414]           saber.py:55
+  .inst 0x002011c6 //  3142 mac16 z[0::2] += x[274] (*) y[414]   saber.py:55
   sub x10, x11, #2112
-  .inst 0x002011ca //  3146 mac16 z[0::2] += x[338] (*) y[408]           saber.py:55
+  .inst 0x002011ca //  3146 mac16 z[0::2] += x[338] (*) y[408]   saber.py:55
   sub x11, x5, #2112
-  .inst 0x002011cb //  3150 mac16 z[0::2] += x[402] (*) y[402]           saber.py:55
+  .inst 0x002011cb //  3150 mac16 z[0::2] += x[402] (*) y[402]   saber.py:55
   sub x5, x12, #2112
-  .inst 0x002011c5 //  3154 mac16 z[0::2] += x[466] (*) y[396]           saber.py:55
+  .inst 0x002011c5 //  3154 mac16 z[0::2] += x[466] (*) y[396]   saber.py:55
   movz x12, #0x4986
-  .inst 0x002011cc //  3158 mac16 z[0::2] += x[18] (*) y[390]            saber.py:55
-  .inst 0x0020100d //  3111 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011cc //  3158 mac16 z[0::2] += x[18] (*) y[390]    saber.py:55
+  .inst 0x0020100d //  3111 ldx x2, [s+1472]                     saber.py:50
   sub x14, x9, #2112
-  .inst 0x002011ce //  3162 mac16 z[0::2] += x[82] (*) y[384]            saber.py:55
-  .inst 0x00201010 //  3115 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011ce //  3162 mac16 z[0::2] += x[82] (*) y[384]    saber.py:55
+  .inst 0x00201010 //  3115 ldx x2, [scratch]                    saber.py:55
   add x9, x3, #3200
   movk x9, #0x4200, lsl #48
-  .inst 0x00201029 //  3116 ldy y2,y3, [scratch+3200]                    saber.py:72
+  .inst 0x00201029 //  3116 ldy y2,y3, [scratch+3200]            saber.py:72
   sub x8, x15, #2304
-  .inst 0x002011c8 //  3166 mac16 z[0::2] += x[144] (*) y[170]           saber.py:55
+  .inst 0x002011c8 //  3166 mac16 z[0::2] += x[144] (*) y[170]   saber.py:55
   sub x15, x7, #2304
-  .inst 0x002011cf //  3170 mac16 z[0::2] += x[208] (*) y[164]           saber.py:55
+  .inst 0x002011cf //  3170 mac16 z[0::2] += x[208] (*) y[164]   saber.py:55
   sub x7, x6, #2304
-  .inst 0x002011c7 //  3174 mac16 z[0::2] += x[272] (*) y[158]           saber.py:55
+  .inst 0x002011c7 //  3174 mac16 z[0::2] += x[272] (*) y[158]   saber.py:55
   sub x6, x10, #2304
-  .inst 0x002011c6 //  3178 mac16 z[0::2] += x[336] (*) y[152]           saber.py:55
+  .inst 0x002011c6 //  3178 mac16 z[0::2] += x[336] (*) y[152]   saber.py:55
   sub x10, x11, #2304
-  .inst 0x002011ca //  3182 mac16 z[0::2] += x[400] (*) y[146]           saber.py:55
+  .inst 0x002011ca //  3182 mac16 z[0::2] += x[400] (*) y[146]   saber.py:55
   sub x11, x5, #2304
-  .inst 0x002011cb //  3186 mac16 z[0::2] += x[464] (*) y[140]           saber.py:55
+  .inst 0x002011cb //  3186 mac16 z[0::2] += x[464] (*) y[140]   saber.py:55
   movz x5, #0x4086
-  .inst 0x002011c5 //  3190 mac16 z[0::2] += x[16] (*) y[134]            saber.py:55
-  .inst 0x0020100d //  3143 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011c5 //  3190 mac16 z[0::2] += x[16] (*) y[134]    saber.py:55
+  .inst 0x0020100d //  3143 ldx x2, [s+1472]                     saber.py:50
   sub x12, x14, #2304
-  .inst 0x002011cc //  3194 mac16 z[0::2] += x[80] (*) y[128]            saber.py:55
-  .inst 0x00201010 //  3147 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011cc //  3194 mac16 z[0::2] += x[80] (*) y[128]    saber.py:55
+  .inst 0x00201010 //  3147 ldx x2, [scratch]                    saber.py:55
   add x14, x3, #3328
   movk x14, #0x4100, lsl #48
-  .inst 0x0020102e //  3148 ldy y1,y2, [scratch+3328]                    saber.py:72
+  .inst 0x0020102e //  3148 ldy y1,y2, [scratch+3328]            saber.py:72
   sub x9, x8, #2112
-  .inst 0x002011c9 //  3198 mac16 z[0::2] += x[142] (*) y[106]           saber.py:55
+  .inst 0x002011c9 //  3198 mac16 z[0::2] += x[142] (*) y[106]   saber.py:55
   sub x8, x15, #2112
-  .inst 0x002011c8 //  3202 mac16 z[0::2] += x[206] (*) y[100]           saber.py:55
+  .inst 0x002011c8 //  3202 mac16 z[0::2] += x[206] (*) y[100]   saber.py:55
   sub x15, x7, #2112
-  .inst 0x002011cf //  3206 mac16 z[0::2] += x[270] (*) y[94]            saber.py:55
+  .inst 0x002011cf //  3206 mac16 z[0::2] += x[270] (*) y[94]    saber.py:55
   sub x7, x6, #2112
-  .inst 0x002011c7 //  3210 mac16 z[0::2] += x[334] (*) y[88]            saber.py:55
+  .inst 0x002011c7 //  3210 mac16 z[0::2] += x[334] (*) y[88]    saber.py:55
   sub x6, x10, #2112
-  .inst 0x002011c6 //  3214 mac16 z[0::2] += x[398] (*) y[82]            saber.py:55
+  .inst 0x002011c6 //  3214 mac16 z[0::2] += x[398] (*) y[82]    saber.py:55
   sub x10, x11, #2112
-  .inst 0x002011ca //  3218 mac16 z[0::2] += x[462] (*) y[76]            saber.py:55
+  .inst 0x002011ca //  3218 mac16 z[0::2] += x[462] (*) y[76]    saber.py:55
   movz x11, #0x3846
-  .inst 0x002011cb //  3222 mac16 z[0::2] += x[14] (*) y[70]             saber.py:55
-  .inst 0x0020100d //  3175 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011cb //  3222 mac16 z[0::2] += x[14] (*) y[70]     saber.py:55
+  .inst 0x0020100d //  3175 ldx x2, [s+1472]                     saber.py:50
   sub x5, x12, #2112
-  .inst 0x002011c5 //  3226 mac16 z[0::2] += x[78] (*) y[64]             saber.py:55
-  .inst 0x00201010 //  3179 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011c5 //  3226 mac16 z[0::2] += x[78] (*) y[64]     saber.py:55
+  .inst 0x00201010 //  3179 ldx x2, [scratch]                    saber.py:55
   add x12, x3, #3456
   movk x12, #0x4500, lsl #48
-  .inst 0x0020102c //  3180 ldy y5,y6, [scratch+3456]                    saber.py:72
+  .inst 0x0020102c //  3180 ldy y5,y6, [scratch+3456]            saber.py:72
   sub x14, x9, #1792
-  .inst 0x002011ce //  3230 mac16 z[0::2] += x[140] (*) y[362]           saber.py:55
+  .inst 0x002011ce //  3230 mac16 z[0::2] += x[140] (*) y[362]   saber.py:55
   sub x9, x8, #1792
-  .inst 0x002011c9 //  3234 mac16 z[0::2] += x[204] (*) y[356]           saber.py:55
+  .inst 0x002011c9 //  3234 mac16 z[0::2] += x[204] (*) y[356]   saber.py:55
   sub x8, x15, #1792
-  .inst 0x002011c8 //  3238 mac16 z[0::2] += x[268] (*) y[350]           saber.py:55
+  .inst 0x002011c8 //  3238 mac16 z[0::2] += x[268] (*) y[350]   saber.py:55
   sub x15, x7, #1792
-  .inst 0x002011cf //  3242 mac16 z[0::2] += x[332] (*) y[344]           saber.py:55
+  .inst 0x002011cf //  3242 mac16 z[0::2] += x[332] (*) y[344]   saber.py:55
   sub x7, x6, #1792
-  .inst 0x002011c7 //  3246 mac16 z[0::2] += x[396] (*) y[338]           saber.py:55
+  .inst 0x002011c7 //  3246 mac16 z[0::2] += x[396] (*) y[338]   saber.py:55
   sub x6, x10, #1792
-  .inst 0x002011c6 //  3250 mac16 z[0::2] += x[460] (*) y[332]           saber.py:55
+  .inst 0x002011c6 //  3250 mac16 z[0::2] += x[460] (*) y[332]   saber.py:55
   movz x10, #0x3146
-  .inst 0x002011ca //  3254 mac16 z[0::2] += x[12] (*) y[326]            saber.py:55
-  .inst 0x0020100d //  3207 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011ca //  3254 mac16 z[0::2] += x[12] (*) y[326]    saber.py:55
+  .inst 0x0020100d //  3207 ldx x2, [s+1472]                     saber.py:50
   sub x11, x5, #1792
-  .inst 0x002011cb //  3258 mac16 z[0::2] += x[76] (*) y[320]            saber.py:55
-  .inst 0x00201010 //  3211 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011cb //  3258 mac16 z[0::2] += x[76] (*) y[320]    saber.py:55
+  .inst 0x00201010 //  3211 ldx x2, [scratch]                    saber.py:55
   add x5, x3, #3584
   movk x5, #0x4400, lsl #48
-  .inst 0x00201025 //  3212 ldy y4,y5, [scratch+3584]                    saber.py:72
+  .inst 0x00201025 //  3212 ldy y4,y5, [scratch+3584]            saber.py:72
   sub x12, x14, #2112
-  .inst 0x002011cc //  3262 mac16 z[0::2] += x[138] (*) y[298]           saber.py:55
+  .inst 0x002011cc //  3262 mac16 z[0::2] += x[138] (*) y[298]   saber.py:55
   sub x14, x9, #2112
-  .inst 0x002011ce //  3266 mac16 z[0::2] += x[202] (*) y[292]           saber.py:55
+  .inst 0x002011ce //  3266 mac16 z[0::2] += x[202] (*) y[292]   saber.py:55
   sub x9, x8, #2112
-  .inst 0x002011c9 //  3270 mac16 z[0::2] += x[266] (*) y[286]           saber.py:55
+  .inst 0x002011c9 //  3270 mac16 z[0::2] += x[266] (*) y[286]   saber.py:55
   sub x8, x15, #2112
-  .inst 0x002011c8 //  3274 mac16 z[0::2] += x[330] (*) y[280]           saber.py:55
+  .inst 0x002011c8 //  3274 mac16 z[0::2] += x[330] (*) y[280]   saber.py:55
   sub x15, x7, #2112
-  .inst 0x002011cf //  3278 mac16 z[0::2] += x[394] (*) y[274]           saber.py:55
+  .inst 0x002011cf //  3278 mac16 z[0::2] += x[394] (*) y[274]   saber.py:55
   sub x7, x6, #2112
-  .inst 0x002011c7 //  3282 mac16 z[0::2] += x[458] (*) y[268]           saber.py:55
+  .inst 0x002011c7 //  3282 mac16 z[0::2] += x[458] (*) y[268]   saber.py:55
   movz x6, #0x2906
-  .inst 0x002011c6 //  3286 mac16 z[0::2] += x[10] (*) y[262]            saber.py:55
-  .inst 0x0020100d //  3239 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011c6 //  3286 mac16 z[0::2] += x[10] (*) y[262]    saber.py:55
+  .inst 0x0020100d //  3239 ldx x2, [s+1472]                     saber.py:50
   sub x10, x11, #2112
-  .inst 0x002011ca //  3290 mac16 z[0::2] += x[74] (*) y[256]            saber.py:55
-  .inst 0x00201010 //  3243 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011ca //  3290 mac16 z[0::2] += x[74] (*) y[256]    saber.py:55
+  .inst 0x00201010 //  3243 ldx x2, [scratch]                    saber.py:55
   add x11, x3, #3712
   movk x11, #0x4000, lsl #48
-  .inst 0x0020102b //  3244 ldy y0,y1, [scratch+3712]                    saber.py:72
+  .inst 0x0020102b //  3244 ldy y0,y1, [scratch+3712]            saber.py:72
   sub x5, x12, #2304
-  .inst 0x002011c5 //  3294 mac16 z[0::2] += x[136] (*) y[42]            saber.py:55
+  .inst 0x002011c5 //  3294 mac16 z[0::2] += x[136] (*) y[42]    saber.py:55
   sub x12, x14, #2304
-  .inst 0x002011cc //  3298 mac16 z[0::2] += x[200] (*) y[36]            saber.py:55
+  .inst 0x002011cc //  3298 mac16 z[0::2] += x[200] (*) y[36]    saber.py:55
   sub x14, x9, #2304
-  .inst 0x002011ce //  3302 mac16 z[0::2] += x[264] (*) y[30]            saber.py:55
+  .inst 0x002011ce //  3302 mac16 z[0::2] += x[264] (*) y[30]    saber.py:55
   sub x9, x8, #2304
-  .inst 0x002011c9 //  3306 mac16 z[0::2] += x[328] (*) y[24]            saber.py:55
+  .inst 0x002011c9 //  3306 mac16 z[0::2] += x[328] (*) y[24]    saber.py:55
   sub x8, x15, #2304
-  .inst 0x002011c8 //  3310 mac16 z[0::2] += x[392] (*) y[18]            saber.py:55
+  .inst 0x002011c8 //  3310 mac16 z[0::2] += x[392] (*) y[18]    saber.py:55
   sub x15, x7, #2304
-  .inst 0x002011cf //  3314 mac16 z[0::2] += x[456] (*) y[12]            saber.py:55
+  .inst 0x002011cf //  3314 mac16 z[0::2] += x[456] (*) y[12]    saber.py:55
   movz x7, #0x2006
-  .inst 0x002011c7 //  3318 mac16 z[0::2] += x[8] (*) y[6]               saber.py:55
-  .inst 0x0020100d //  3271 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011c7 //  3318 mac16 z[0::2] += x[8] (*) y[6]       saber.py:55
+  .inst 0x0020100d //  3271 ldx x2, [s+1472]                     saber.py:50
   sub x6, x10, #2304
-  .inst 0x002011c6 //  3322 mac16 z[0::2] += x[72] (*) y[0]              saber.py:55
-  .inst 0x00201010 //  3275 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011c6 //  3322 mac16 z[0::2] += x[72] (*) y[0]      saber.py:55
+  .inst 0x00201010 //  3275 ldx x2, [scratch]                    saber.py:55
   add x10, x3, #3840
   movk x10, #0x4700, lsl #48
-  .inst 0x0020102a //  3276 ldy y7,y0, [scratch+3840]                    saber.py:72
+  .inst 0x0020102a //  3276 ldy y7,y0, [scratch+3840]            saber.py:72
   sub x11, x5, #1600
-  .inst 0x002011cb //  3326 mac16 z[0::2] += x[134] (*) y[490]           saber.py:55
+  .inst 0x002011cb //  3326 mac16 z[0::2] += x[134] (*) y[490]   saber.py:55
   sub x5, x12, #1600
-  .inst 0x002011c5 //  3330 mac16 z[0::2] += x[198] (*) y[484]           saber.py:55
+  .inst 0x002011c5 //  3330 mac16 z[0::2] += x[198] (*) y[484]   saber.py:55
   sub x12, x14, #1600
-  .inst 0x002011cc //  3334 mac16 z[0::2] += x[262] (*) y[478]           saber.py:55
+  .inst 0x002011cc //  3334 mac16 z[0::2] += x[262] (*) y[478]   saber.py:55
   sub x14, x9, #1600
-  .inst 0x002011ce //  3338 mac16 z[0::2] += x[326] (*) y[472]           saber.py:55
+  .inst 0x002011ce //  3338 mac16 z[0::2] += x[326] (*) y[472]   saber.py:55
   sub x9, x8, #1600
-  .inst 0x002011c9 //  3342 mac16 z[0::2] += x[390] (*) y[466]           saber.py:55
+  .inst 0x002011c9 //  3342 mac16 z[0::2] += x[390] (*) y[466]   saber.py:55
   sub x8, x15, #1600
-  .inst 0x002011c8 //  3346 mac16 z[0::2] += x[454] (*) y[460]           saber.py:55
+  .inst 0x002011c8 //  3346 mac16 z[0::2] += x[454] (*) y[460]   saber.py:55
   movz x15, #0x19c6
-  .inst 0x002011cf //  3350 mac16 z[0::2] += x[6] (*) y[454]             saber.py:55
-  .inst 0x0020100d //  3303 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011cf //  3350 mac16 z[0::2] += x[6] (*) y[454]     saber.py:55
+  .inst 0x0020100d //  3303 ldx x2, [s+1472]                     saber.py:50
   sub x7, x6, #1600
-  .inst 0x002011c7 //  3354 mac16 z[0::2] += x[70] (*) y[448]            saber.py:55
-  .inst 0x00201010 //  3307 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011c7 //  3354 mac16 z[0::2] += x[70] (*) y[448]    saber.py:55
+  .inst 0x00201010 //  3307 ldx x2, [scratch]                    saber.py:55
   add x6, x3, #3968
   movk x6, #0x4300, lsl #48
-  .inst 0x00201026 //  3308 ldy y3,y4, [scratch+3968]                    saber.py:72
+  .inst 0x00201026 //  3308 ldy y3,y4, [scratch+3968]            saber.py:72
   sub x10, x11, #2304
-  .inst 0x002011ca //  3358 mac16 z[0::2] += x[132] (*) y[234]           saber.py:55
+  .inst 0x002011ca //  3358 mac16 z[0::2] += x[132] (*) y[234]   saber.py:55
   sub x11, x5, #2304
-  .inst 0x002011cb //  3362 mac16 z[0::2] += x[196] (*) y[228]           saber.py:55
+  .inst 0x002011cb //  3362 mac16 z[0::2] += x[196] (*) y[228]   saber.py:55
   sub x5, x12, #2304
-  .inst 0x002011c5 //  3366 mac16 z[0::2] += x[260] (*) y[222]           saber.py:55
+  .inst 0x002011c5 //  3366 mac16 z[0::2] += x[260] (*) y[222]   saber.py:55
   sub x12, x14, #2304
-  .inst 0x002011cc //  3370 mac16 z[0::2] += x[324] (*) y[216]           saber.py:55
+  .inst 0x002011cc //  3370 mac16 z[0::2] += x[324] (*) y[216]   saber.py:55
   sub x14, x9, #2304
-  .inst 0x002011ce //  3374 mac16 z[0::2] += x[388] (*) y[210]           saber.py:55
+  .inst 0x002011ce //  3374 mac16 z[0::2] += x[388] (*) y[210]   saber.py:55
   sub x9, x8, #2304
-  .inst 0x002011c9 //  3378 mac16 z[0::2] += x[452] (*) y[204]           saber.py:55
+  .inst 0x002011c9 //  3378 mac16 z[0::2] += x[452] (*) y[204]   saber.py:55
   movz x8, #0x10c6
-  .inst 0x002011c8 //  3382 mac16 z[0::2] += x[4] (*) y[198]             saber.py:55
-  .inst 0x0020100d //  3335 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011c8 //  3382 mac16 z[0::2] += x[4] (*) y[198]     saber.py:55
+  .inst 0x0020100d //  3335 ldx x2, [s+1472]                     saber.py:50
   sub x15, x7, #2304
-  .inst 0x002011cf //  3386 mac16 z[0::2] += x[68] (*) y[192]            saber.py:55
-  .inst 0x00201010 //  3339 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011cf //  3386 mac16 z[0::2] += x[68] (*) y[192]    saber.py:55
+  .inst 0x00201010 //  3339 ldx x2, [scratch]                    saber.py:55
   add x7, x3, #1, lsl #12
   movk x7, #0x4200, lsl #48
-  .inst 0x00201027 //  3340 ldy y2,y3, [scratch+4096]                    saber.py:72
+  .inst 0x00201027 //  3340 ldy y2,y3, [scratch+4096]            saber.py:72
   sub x6, x10, #2112
-  .inst 0x002011c6 //  3390 mac16 z[0::2] += x[130] (*) y[170]           saber.py:55
+  .inst 0x002011c6 //  3390 mac16 z[0::2] += x[130] (*) y[170]   saber.py:55
   sub x10, x11, #2112
-  .inst 0x002011ca //  3394 mac16 z[0::2] += x[194] (*) y[164]           saber.py:55
+  .inst 0x002011ca //  3394 mac16 z[0::2] += x[194] (*) y[164]   saber.py:55
   sub x11, x5, #2112
-  .inst 0x002011cb //  3398 mac16 z[0::2] += x[258] (*) y[158]           saber.py:55
+  .inst 0x002011cb //  3398 mac16 z[0::2] += x[258] (*) y[158]   saber.py:55
   sub x5, x12, #2112
-  .inst 0x002011c5 //  3402 mac16 z[0::2] += x[322] (*) y[152]           saber.py:55
+  .inst 0x002011c5 //  3402 mac16 z[0::2] += x[322] (*) y[152]   saber.py:55
   sub x12, x14, #2112
-  .inst 0x002011cc //  3406 mac16 z[0::2] += x[386] (*) y[146]           saber.py:55
+  .inst 0x002011cc //  3406 mac16 z[0::2] += x[386] (*) y[146]   saber.py:55
   sub x14, x9, #2112
-  .inst 0x002011ce //  3410 mac16 z[0::2] += x[450] (*) y[140]           saber.py:55
+  .inst 0x002011ce //  3410 mac16 z[0::2] += x[450] (*) y[140]   saber.py:55
   movz x9, #0x886
-  .inst 0x002011c9 //  3414 mac16 z[0::2] += x[2] (*) y[134]             saber.py:55
+  .inst 0x002011c9 //  3414 mac16 z[0::2] += x[2] (*) y[134]     saber.py:55
   add x8, x2, #1408
   movk x8, #0x4300, lsl #48
-  .inst 0x00201008 //  3367 ldx x3,x4, [s+1408]                          saber.py:53
+  .inst 0x00201008 //  3367 ldx x3,x4, [s+1408]                  saber.py:53
   sub x13, x10, #36
-  .inst 0x002011cd //  3418 mac16 z[0::2] += x[194] (*) y[128]           saber.py:55
+  .inst 0x002011cd //  3418 mac16 z[0::2] += x[194] (*) y[128]   saber.py:55
   movz x15, #0x2000, lsl #16
   movk x15, #0xc02, lsl #48
-  .inst 0x0020124f //  3422 vecint z[0] = z.u16 >> 3 round               saber.py:58
+  .inst 0x0020124f //  3422 vecint z[0] = z.u16 >> 3 round       saber.py:58
   add x16, x15, #512, lsl #12
-  .inst 0x00201250 //  3423 vecint z[2] = z.u16 >> 3 round               saber.py:58
+  .inst 0x00201250 //  3423 vecint z[2] = z.u16 >> 3 round       saber.py:58
   add x7, x15, #1024, lsl #12
-  .inst 0x00201247 //  3424 vecint z[4] = z.u16 >> 3 round               saber.py:58
+  .inst 0x00201247 //  3424 vecint z[4] = z.u16 >> 3 round       saber.py:58
   add x6, x15, #1536, lsl #12
-  .inst 0x00201246 //  3425 vecint z[6] = z.u16 >> 3 round               saber.py:58
-  .inst 0x002010a0 //  3432 stz z0, [out]                                saber.py:58
+  .inst 0x00201246 //  3425 vecint z[6] = z.u16 >> 3 round       saber.py:58
+  .inst 0x002010a0 //  3432 stz z0, [out]                        saber.py:58
   add x10, x0, #512
   movk x10, #0x200, lsl #48
-  .inst 0x002010aa //  3433 stz z2, [out+512]                            saber.py:58
+  .inst 0x002010aa //  3433 stz z2, [out+512]                    saber.py:58
   add x11, x0, #1024
   movk x11, #0x400, lsl #48
-  .inst 0x002010ab //  3434 stz z4, [out+1024]                           saber.py:58
+  .inst 0x002010ab //  3434 stz z4, [out+1024]                   saber.py:58
   add x5, x0, #64
   movk x5, #0x600, lsl #48
-  .inst 0x002010a5 //  3435 stz z6, [out+64]                             saber.py:58
+  .inst 0x002010a5 //  3435 stz z6, [out+64]                     saber.py:58
   add x12, x15, #2048, lsl #12
-  .inst 0x0020124c //  3426 vecint z[8] = z.u16 >> 3 round               saber.py:58
+  .inst 0x0020124c //  3426 vecint z[8] = z.u16 >> 3 round       saber.py:58
   add x14, x15, #2560, lsl #12
-  .inst 0x0020124e //  3427 vecint z[10] = z.u16 >> 3 round              saber.py:58
+  .inst 0x0020124e //  3427 vecint z[10] = z.u16 >> 3 round      saber.py:58
   add x9, x15, #3072, lsl #12
-  .inst 0x00201249 //  3428 vecint z[12] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201249 //  3428 vecint z[12] = z.u16 >> 3 round      saber.py:58
   add x8, x15, #3584, lsl #12
-  .inst 0x00201248 //  3429 vecint z[14] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201248 //  3429 vecint z[14] = z.u16 >> 3 round      saber.py:58
   add x13, x0, #576
   movk x13, #0x800, lsl #48
-  .inst 0x002010ad //  3436 stz z8, [out+576]                            saber.py:58
+  .inst 0x002010ad //  3436 stz z8, [out+576]                    saber.py:58
   add x15, x0, #1088
   movk x15, #0xa00, lsl #48
-  .inst 0x002010af //  3437 stz z10, [out+1088]                          saber.py:58
+  .inst 0x002010af //  3437 stz z10, [out+1088]                  saber.py:58
   add x16, x0, #128
   movk x16, #0xc00, lsl #48
-  .inst 0x002010b0 //  3438 stz z12, [out+128]                           saber.py:58
+  .inst 0x002010b0 //  3438 stz z12, [out+128]                   saber.py:58
   add x7, x0, #640
   movk x7, #0xe00, lsl #48
-  .inst 0x002010a7 //  3439 stz z14, [out+640]                           saber.py:58
+  .inst 0x002010a7 //  3439 stz z14, [out+640]                   saber.py:58
   add x6, x6, #2560, lsl #12
-  .inst 0x00201246 //  3430 vecint z[16] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201246 //  3430 vecint z[16] = z.u16 >> 3 round      saber.py:58
   add x10, x8, #1024, lsl #12
-  .inst 0x0020124a //  3431 vecint z[18] = z.u16 >> 3 round              saber.py:58
+  .inst 0x0020124a //  3431 vecint z[18] = z.u16 >> 3 round      saber.py:58
   add x11, x8, #1536, lsl #12
-  .inst 0x0020124b //  3440 vecint z[20] = z.u16 >> 3 round              saber.py:58
+  .inst 0x0020124b //  3440 vecint z[20] = z.u16 >> 3 round      saber.py:58
   add x5, x8, #2048, lsl #12
-  .inst 0x00201245 //  3441 vecint z[22] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201245 //  3441 vecint z[22] = z.u16 >> 3 round      saber.py:58
   add x12, x0, #1152
   movk x12, #0x1000, lsl #48
-  .inst 0x002010ac //  3442 stz z16, [out+1152]                          saber.py:58
+  .inst 0x002010ac //  3442 stz z16, [out+1152]                  saber.py:58
   add x14, x0, #192
   movk x14, #0x1200, lsl #48
-  .inst 0x002010ae //  3443 stz z18, [out+192]                           saber.py:58
+  .inst 0x002010ae //  3443 stz z18, [out+192]                   saber.py:58
   add x9, x0, #704
   movk x9, #0x1400, lsl #48
-  .inst 0x002010a9 //  3450 stz z20, [out+704]                           saber.py:58
+  .inst 0x002010a9 //  3450 stz z20, [out+704]                   saber.py:58
   add x8, x0, #1216
   movk x8, #0x1600, lsl #48
-  .inst 0x002010a8 //  3451 stz z22, [out+1216]                          saber.py:58
+  .inst 0x002010a8 //  3451 stz z22, [out+1216]                  saber.py:58
   add x13, x5, #512, lsl #12
-  .inst 0x0020124d //  3444 vecint z[24] = z.u16 >> 3 round              saber.py:58
+  .inst 0x0020124d //  3444 vecint z[24] = z.u16 >> 3 round      saber.py:58
   add x15, x5, #1024, lsl #12
-  .inst 0x0020124f //  3445 vecint z[26] = z.u16 >> 3 round              saber.py:58
+  .inst 0x0020124f //  3445 vecint z[26] = z.u16 >> 3 round      saber.py:58
   add x16, x5, #1536, lsl #12
-  .inst 0x00201250 //  3446 vecint z[28] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201250 //  3446 vecint z[28] = z.u16 >> 3 round      saber.py:58
   add x7, x5, #2048, lsl #12
-  .inst 0x00201247 //  3447 vecint z[30] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201247 //  3447 vecint z[30] = z.u16 >> 3 round      saber.py:58
   add x6, x0, #256
   movk x6, #0x1800, lsl #48
-  .inst 0x002010a6 //  3454 stz z24, [out+256]                           saber.py:58
+  .inst 0x002010a6 //  3454 stz z24, [out+256]                   saber.py:58
   add x10, x0, #768
   movk x10, #0x1a00, lsl #48
-  .inst 0x002010aa //  3455 stz z26, [out+768]                           saber.py:58
+  .inst 0x002010aa //  3455 stz z26, [out+768]                   saber.py:58
   add x11, x0, #1280
   movk x11, #0x1c00, lsl #48
-  .inst 0x002010ab //  3456 stz z28, [out+1280]                          saber.py:58
+  .inst 0x002010ab //  3456 stz z28, [out+1280]                  saber.py:58
   add x5, x0, #320
   movk x5, #0x1e00, lsl #48
-  .inst 0x002010a5 //  3457 stz z30, [out+320]                           saber.py:58
+  .inst 0x002010a5 //  3457 stz z30, [out+320]                   saber.py:58
   add x12, x7, #512, lsl #12
-  .inst 0x0020124c //  3448 vecint z[32] = z.u16 >> 3 round              saber.py:58
+  .inst 0x0020124c //  3448 vecint z[32] = z.u16 >> 3 round      saber.py:58
   add x14, x7, #1024, lsl #12
-  .inst 0x0020124e //  3449 vecint z[34] = z.u16 >> 3 round              saber.py:58
+  .inst 0x0020124e //  3449 vecint z[34] = z.u16 >> 3 round      saber.py:58
   add x9, x7, #1536, lsl #12
-  .inst 0x00201249 //  3452 vecint z[36] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201249 //  3452 vecint z[36] = z.u16 >> 3 round      saber.py:58
   add x8, x7, #2048, lsl #12
-  .inst 0x00201248 //  3453 vecint z[38] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201248 //  3453 vecint z[38] = z.u16 >> 3 round      saber.py:58
   add x13, x0, #832
   movk x13, #0x2000, lsl #48
-  .inst 0x002010ad //  3458 stz z32, [out+832]                           saber.py:58
+  .inst 0x002010ad //  3458 stz z32, [out+832]                   saber.py:58
   add x15, x0, #1344
   movk x15, #0x2200, lsl #48
-  .inst 0x002010af //  3459 stz z34, [out+1344]                          saber.py:58
+  .inst 0x002010af //  3459 stz z34, [out+1344]                  saber.py:58
   add x16, x0, #384
   movk x16, #0x2400, lsl #48
-  .inst 0x002010b0 //  3462 stz z36, [out+384]                           saber.py:58
+  .inst 0x002010b0 //  3462 stz z36, [out+384]                   saber.py:58
   add x7, x0, #896
   movk x7, #0x2600, lsl #48
-  .inst 0x002010a7 //  3463 stz z38, [out+896]                           saber.py:58
+  .inst 0x002010a7 //  3463 stz z38, [out+896]                   saber.py:58
   add x6, x8, #512, lsl #12
-  .inst 0x00201246 //  3460 vecint z[40] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201246 //  3460 vecint z[40] = z.u16 >> 3 round      saber.py:58
   add x10, x8, #1024, lsl #12
-  .inst 0x0020124a //  3461 vecint z[42] = z.u16 >> 3 round              saber.py:58
+  .inst 0x0020124a //  3461 vecint z[42] = z.u16 >> 3 round      saber.py:58
   add x11, x8, #1536, lsl #12
-  .inst 0x0020124b //  3464 vecint z[44] = z.u16 >> 3 round              saber.py:58
+  .inst 0x0020124b //  3464 vecint z[44] = z.u16 >> 3 round      saber.py:58
   add x5, x8, #2048, lsl #12
-  .inst 0x00201245 //  3465 vecint z[46] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201245 //  3465 vecint z[46] = z.u16 >> 3 round      saber.py:58
   add x12, x0, #1408
   movk x12, #0x2800, lsl #48
-  .inst 0x002010ac //  3470 stz z40, [out+1408]                          saber.py:58
+  .inst 0x002010ac //  3470 stz z40, [out+1408]                  saber.py:58
   add x14, x0, #448
   movk x14, #0x2a00, lsl #48
-  .inst 0x002010ae //  3471 stz z42, [out+448]                           saber.py:58
+  .inst 0x002010ae //  3471 stz z42, [out+448]                   saber.py:58
   add x9, x0, #960
   movk x9, #0x2c00, lsl #48
-  .inst 0x002010a9 //  3474 stz z44, [out+960]                           saber.py:58
+  .inst 0x002010a9 //  3474 stz z44, [out+960]                   saber.py:58
   add x8, x0, #1472
   movk x8, #0x2e00, lsl #48
-  .inst 0x002010a8 //  3475 stz z46, [out+1472]                          saber.py:58
+  .inst 0x002010a8 //  3475 stz z46, [out+1472]                  saber.py:58
   cbz x17, 1f
   nop
   nop

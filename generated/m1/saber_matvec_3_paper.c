@@ -65,4717 +65,4717 @@ __attribute__((noinline)) static void amx_saber_matvec_3_paper_m1_body(uint64_t 
   x4 = (uintptr_t)constants;
   ADD(x5, x1, 3264);
   MOVK(x5, 0x100, 48);
-  AMX(4, x5); //     6 ldz z1, [a+3264]                             saber.py:63
+  AMX(4, x5); //     6 ldz z1, [a+3264]                     saber.py:63
   ADD(x6, x1, 1984);
   MOVK(x6, 0x1700, 48);
-  AMX(4, x6); //     7 ldz z23, [a+1984]                            saber.py:63
+  AMX(4, x6); //     7 ldz z23, [a+1984]                    saber.py:63
   ADD(x7, x4, 0);
   MOVK(x7, 0x300, 48);
-  AMX(1, x7); //     0 ldy y3, [constants]                          saber.py:50
+  AMX(1, x7); //     0 ldy y3, [constants]                  saber.py:50
   ADD(x8, x1, 3392);
   MOVK(x8, 0x400, 48);
-  AMX(0, x8); //     1 ldx x4, [a+3392]                             saber.py:63
+  AMX(0, x8); //     1 ldx x4, [a+3392]                     saber.py:63
   ADD(x9, x1, 384);
-  AMX(0, x9); //     2 ldx x0, [a+384]                              saber.py:63
+  AMX(0, x9); //     2 ldx x0, [a+384]                      saber.py:63
   ADD(x10, x1, 1792);
   MOVK(x10, 0x500, 48);
-  AMX(0, x10); //     3 ldx x5, [a+1792]                             saber.py:63
+  AMX(0, x10); //     3 ldx x5, [a+1792]                     saber.py:63
   MOVZ(x11, 0xc0, 0);
   MOVK(x11, 0x945, 16);
   MOVK(x11, 0x8000, 48);
-  AMX(14, x11); //    12 mac16 z[20] = x[320] * y[192]                saber.py:63
+  AMX(14, x11); //    12 mac16 z[20] = x[320] * y[192]        saber.py:63
   ADD(x12, x11, 8323072);
-  AMX(14, x12); //     8 mac16 z[28] = x[256] * y[192]                saber.py:63
+  AMX(14, x12); //     8 mac16 z[28] = x[256] * y[192]        saber.py:63
   ADD(x13, x1, 128);
   MOVK(x13, 0x200, 48);
-  AMX(0, x13); //     4 ldx x2, [a+128]                              saber.py:63
+  AMX(0, x13); //     4 ldx x2, [a+128]                      saber.py:63
   ADD(x14, x1, 3136);
   MOVK(x14, 0x700, 48);
-  AMX(0, x14); //     5 ldx x7, [a+3136]                             saber.py:63
+  AMX(0, x14); //     5 ldx x7, [a+3136]                     saber.py:63
   MOVK(x8, 0xd00, 48);
-  AMX(4, x8); //     9 ldz z13, [a+3392]                            saber.py:63
+  AMX(4, x8); //     9 ldz z13, [a+3392]                    saber.py:63
   ADD(x15, x1, 1856);
   MOVK(x15, 0xb00, 48);
-  AMX(4, x15); //    13 ldz z11, [a+1856]                            saber.py:63
+  AMX(4, x15); //    13 ldz z11, [a+1856]                    saber.py:63
   ADD(x16, x2, 448);
   MOVK(x16, 0x600, 48);
-  AMX(0, x16); //     6 ldx x6, [s+448]                              saber.py:50
+  AMX(0, x16); //     6 ldx x6, [s+448]                      saber.py:50
   ADD(x5, x11, 10158080);
-  AMX(14, x5); //    16 mac16 z[30] = x[0] * y[192]                  saber.py:63
+  AMX(14, x5); //    16 mac16 z[30] = x[0] * y[192]          saber.py:63
   ADD(x6, x1, 1728);
-  AMX(0, x6); //     7 ldx x0, [a+1728]                             saber.py:63
+  AMX(0, x6); //     7 ldx x0, [a+1728]                     saber.py:63
   ADD(x7, x1, 1920);
   MOVK(x7, 0x1100, 48);
-  AMX(4, x7); //    17 ldz z17, [a+1920]                            saber.py:63
+  AMX(4, x7); //    17 ldz z17, [a+1920]                    saber.py:63
   ADD(x9, x11, 13697024);
-  AMX(14, x9); //    18 mac16 z[33] = x[384] * y[192]                saber.py:50
+  AMX(14, x9); //    18 mac16 z[33] = x[384] * y[192]        saber.py:50
   ADD(x11, x1, 256);
   MOVK(x11, 0x300, 48);
-  AMX(4, x11); //    19 ldz z3, [a+256]                              saber.py:63
+  AMX(4, x11); //    19 ldz z3, [a+256]                      saber.py:63
   ADD(x12, x1, 384);
   MOVK(x12, 0xf00, 48);
-  AMX(4, x12); //    20 ldz z15, [a+384]                             saber.py:63
-  AMX(4, x10); //    21 ldz z5, [a+1792]                             saber.py:63
+  AMX(4, x12); //    20 ldz z15, [a+384]                     saber.py:63
+  AMX(4, x10); //    21 ldz z5, [a+1792]                     saber.py:63
   ADD(x13, x14, 192);
-  AMX(4, x13); //    22 ldz z7, [a+3328]                             saber.py:63
+  AMX(4, x13); //    22 ldz z7, [a+3328]                     saber.py:63
   ADD(x14, x1, 320);
   MOVK(x14, 0x900, 48);
-  AMX(4, x14); //    23 ldz z9, [a+320]                              saber.py:63
+  AMX(4, x14); //    23 ldz z9, [a+320]                      saber.py:63
   ADD(x8, x1, 3456);
   MOVK(x8, 0x1300, 48);
-  AMX(4, x8); //    24 ldz z19, [a+3456]                            saber.py:63
+  AMX(4, x8); //    24 ldz z19, [a+3456]                    saber.py:63
   ADD(x15, x11, 1344);
-  AMX(0, x15); //    13 ldx x3, [a+1600]                             saber.py:63
+  AMX(0, x15); //    13 ldx x3, [a+1600]                     saber.py:63
   ADD(x16, x1, 448);
   MOVK(x16, 0x1500, 48);
-  AMX(4, x16); //    25 ldz z21, [a+448]                             saber.py:63
+  AMX(4, x16); //    25 ldz z21, [a+448]                     saber.py:63
   MOVK(x5, 0x823, 16);
-  AMX(14, x5); //    26 mac16 z[2] = x[192] * y[192]                 saber.py:63
+  AMX(14, x5); //    26 mac16 z[2] = x[192] * y[192]         saber.py:63
   ADD(x6, x11, 192);
-  AMX(0, x6); //    15 ldx x3, [a+448]                              saber.py:63
+  AMX(0, x6); //    15 ldx x3, [a+448]                      saber.py:63
   ADD(x7, x9, 2949120);
-  AMX(14, x7); //    27 mac16 z[36] = x[192] * y[192]                saber.py:63
+  AMX(14, x7); //    27 mac16 z[36] = x[192] * y[192]        saber.py:63
   ADD(x9, x1, 3520);
   MOVK(x9, 0x1900, 48);
-  AMX(4, x9); //    28 ldz z25, [a+3520]                            saber.py:63
+  AMX(4, x9); //    28 ldz z25, [a+3520]                    saber.py:63
   MOVZ(x11, 0x10c0, 0);
   MOVK(x11, 0x470, 16);
-  AMX(9, x11); //    29 extrv x[192] = z[1::2, 3]                    saber.py:71
+  AMX(9, x11); //    29 extrv x[192] = z[1::2, 3]            saber.py:71
   ADD(x12, x3, 576);
   MOVK(x12, 0x300, 48);
-  AMX(2, x12); //    45 stx x3, [scratch+576]                        saber.py:71
+  AMX(2, x12); //    45 stx x3, [scratch+576]                saber.py:71
   MOVZ(x10, 0x1540, 0);
   MOVK(x10, 0x710, 16);
-  AMX(9, x10); //    30 extrv y[320] = z[1::2, 24]                   saber.py:71
+  AMX(9, x10); //    30 extrv y[320] = z[1::2, 24]           saber.py:71
   ADD(x13, x3, 3264);
   MOVK(x13, 0x500, 48);
-  AMX(3, x13); //    46 sty y5, [scratch+3264]                       saber.py:71
+  AMX(3, x13); //    46 sty y5, [scratch+3264]               saber.py:71
   ADD(x14, x6, -256);
-  AMX(0, x14); //    19 ldx x3, [a+192]                              saber.py:63
+  AMX(0, x14); //    19 ldx x3, [a+192]                      saber.py:63
   ADD(x8, x1, 320);
   MOVK(x8, 0x500, 48);
-  AMX(0, x8); //    20 ldx x5, [a+320]                              saber.py:63
+  AMX(0, x8); //    20 ldx x5, [a+320]                      saber.py:63
   MOVK(x5, 0x985, 16);
-  AMX(14, x5); //    31 mac16 z[24] = x[320] * y[192]                saber.py:63
+  AMX(14, x5); //    31 mac16 z[24] = x[320] * y[192]        saber.py:63
   MOVK(x7, 0x8c3, 16);
-  AMX(14, x7); //    32 mac16 z[12] = x[192] * y[192]                saber.py:63
+  AMX(14, x7); //    32 mac16 z[12] = x[192] * y[192]        saber.py:63
   ADD(x15, x1, 1856);
   MOVK(x15, 0x400, 48);
-  AMX(0, x15); //    21 ldx x4, [a+1856]                             saber.py:63
+  AMX(0, x15); //    21 ldx x4, [a+1856]                     saber.py:63
   MOVK(x11, 0x650, 16);
-  AMX(9, x11); //    33 extrv x[192] = z[1::2, 18]                   saber.py:71
+  AMX(9, x11); //    33 extrv x[192] = z[1::2, 18]           saber.py:71
   ADD(x16, x1, 3456);
   MOVK(x16, 0x100, 48);
-  AMX(0, x16); //    22 ldx x1, [a+3456]                             saber.py:63
+  AMX(0, x16); //    22 ldx x1, [a+3456]                     saber.py:63
   ADD(x6, x1, 1664);
   MOVK(x6, 0x3800, 48);
-  AMX(4, x6); //    34 ldz z56, [a+1664]                            saber.py:63
+  AMX(4, x6); //    34 ldz z56, [a+1664]                    saber.py:63
   MOVK(x5, 0x862, 16);
-  AMX(14, x5); //    35 mac16 z[6] = x[128] * y[192]                 saber.py:63
+  AMX(14, x5); //    35 mac16 z[6] = x[128] * y[192]         saber.py:63
   ADD(x9, x8, 1600);
-  AMX(0, x9); //    24 ldx x5, [a+1920]                             saber.py:63
+  AMX(0, x9); //    24 ldx x5, [a+1920]                     saber.py:63
   MOVZ(x12, 0x1500, 0);
   MOVK(x12, 0x5d0, 16);
-  AMX(9, x12); //    36 extrv y[256] = z[1::2, 14]                   saber.py:71
+  AMX(9, x12); //    36 extrv y[256] = z[1::2, 14]           saber.py:71
   MOVK(x7, 0xa05, 16);
-  AMX(14, x7); //    37 mac16 z[32] = x[320] * y[192]                saber.py:63
+  AMX(14, x7); //    37 mac16 z[32] = x[320] * y[192]        saber.py:63
   MOVZ(x10, 0x15c0, 0);
   MOVK(x10, 0x410, 16);
-  AMX(9, x10); //    38 extrv y[448] = z[1::2, 0]                    saber.py:71
+  AMX(9, x10); //    38 extrv y[448] = z[1::2, 0]            saber.py:71
   ADD(x13, x3, 1984);
   MOVK(x13, 0x400, 48);
-  AMX(3, x13); //    52 sty y4, [scratch+1984]                       saber.py:71
+  AMX(3, x13); //    52 sty y4, [scratch+1984]               saber.py:71
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x7d0, 16);
-  AMX(9, x14); //    39 extrv y[128] = z[1::2, 30]                   saber.py:71
+  AMX(9, x14); //    39 extrv y[128] = z[1::2, 30]           saber.py:71
   ADD(x8, x3, 4032);
   MOVK(x8, 0x200, 48);
-  AMX(3, x8); //    55 sty y2, [scratch+4032]                       saber.py:71
+  AMX(3, x8); //    55 sty y2, [scratch+4032]               saber.py:71
   ADD(x15, x5, -1769472);
-  AMX(14, x15); //    40 mac16 z[4] = x[448] * y[192]                 saber.py:63
+  AMX(14, x15); //    40 mac16 z[4] = x[448] * y[192]         saber.py:63
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x510, 16);
-  AMX(9, x11); //    41 extrv y[0] = z[1::2, 8]                      saber.py:71
+  AMX(9, x11); //    41 extrv y[0] = z[1::2, 8]              saber.py:71
   ADD(x16, x1, 3520);
   MOVK(x16, 0x200, 48);
-  AMX(0, x16); //    30 ldx x2, [a+3520]                             saber.py:63
+  AMX(0, x16); //    30 ldx x2, [a+3520]                     saber.py:63
   ADD(x6, x3, 1216);
-  AMX(3, x6); //    57 sty y0, [scratch+1216]                       saber.py:71
+  AMX(3, x6); //    57 sty y0, [scratch+1216]               saber.py:71
   ADD(x5, x11, 14680064);
-  AMX(9, x5); //    42 extrv y[0] = z[1::2, 15]                     saber.py:71
+  AMX(9, x5); //    42 extrv y[0] = z[1::2, 15]             saber.py:71
   ADD(x9, x7, 8192000);
-  AMX(14, x9); //    43 mac16 z[40] = x[128] * y[192]                saber.py:63
+  AMX(14, x9); //    43 mac16 z[40] = x[128] * y[192]        saber.py:63
   ADD(x12, x7, 1835008);
-  AMX(14, x12); //    44 mac16 z[34] = x[64] * y[192]                 saber.py:63
+  AMX(14, x12); //    44 mac16 z[34] = x[64] * y[192]         saber.py:63
   MOVK(x7, 0x8e0, 16);
-  AMX(14, x7); //    45 mac16 z[14] = x[0] * y[192]                  saber.py:63
+  AMX(14, x7); //    45 mac16 z[14] = x[0] * y[192]          saber.py:63
   MOVZ(x10, 0x1140, 0);
   MOVK(x10, 0x430, 16);
-  AMX(9, x10); //    46 extrv x[320] = z[1::2, 1]                    saber.py:71
+  AMX(9, x10); //    46 extrv x[320] = z[1::2, 1]            saber.py:71
   ADD(x13, x16, -192);
-  AMX(0, x13); //    35 ldx x2, [a+3328]                             saber.py:63
+  AMX(0, x13); //    35 ldx x2, [a+3328]                     saber.py:63
   ADD(x14, x3, 320);
   MOVK(x14, 0x500, 48);
-  AMX(2, x14); //    62 stx x5, [scratch+320]                        saber.py:71
+  AMX(2, x14); //    62 stx x5, [scratch+320]                saber.py:71
   ADD(x8, x1, 1984);
-  AMX(0, x8); //    36 ldx x0, [a+1984]                             saber.py:63
+  AMX(0, x8); //    36 ldx x0, [a+1984]                     saber.py:63
   MOVK(x7, 0xa60, 16);
-  AMX(14, x7); //    47 mac16 z[38] = x[0] * y[192]                  saber.py:63
+  AMX(14, x7); //    47 mac16 z[38] = x[0] * y[192]          saber.py:63
   ADD(x15, x1, 3264);
   MOVK(x15, 0x500, 48);
-  AMX(0, x15); //    37 ldx x5, [a+3264]                             saber.py:63
+  AMX(0, x15); //    37 ldx x5, [a+3264]                     saber.py:63
   ADD(x11, x1, 3200);
   MOVK(x11, 0x700, 48);
-  AMX(0, x11); //    38 ldx x7, [a+3200]                             saber.py:63
+  AMX(0, x11); //    38 ldx x7, [a+3200]                     saber.py:63
   MOVZ(x16, 0x1580, 0);
   MOVK(x16, 0x6d0, 16);
-  AMX(9, x16); //    48 extrv y[384] = z[1::2, 22]                   saber.py:71
+  AMX(9, x16); //    48 extrv y[384] = z[1::2, 22]           saber.py:71
   ADD(x6, x3, 192);
   MOVK(x6, 0x700, 48);
-  AMX(3, x6); //    54 sty y7, [scratch+192]                        saber.py:71
+  AMX(3, x6); //    54 sty y7, [scratch+192]                saber.py:71
   ADD(x5, x9, -14548992);
-  AMX(14, x5); //    49 mac16 z[26] = x[256] * y[192]                saber.py:63
+  AMX(14, x5); //    49 mac16 z[26] = x[256] * y[192]        saber.py:63
   ADD(x9, x1, 1664);
   MOVK(x9, 0x100, 48);
-  AMX(0, x9); //    39 ldx x1, [a+1664]                             saber.py:63
+  AMX(0, x9); //    39 ldx x1, [a+1664]                     saber.py:63
   MOVZ(x12, 0x1440, 0);
   MOVK(x12, 0x4f0, 16);
-  AMX(9, x12); //    50 extrv y[64] = z[1::2, 7]                     saber.py:71
+  AMX(9, x12); //    50 extrv y[64] = z[1::2, 7]             saber.py:71
   MOVZ(x10, 0x15c0, 0);
   MOVK(x10, 0x7b0, 16);
-  AMX(9, x10); //    51 extrv y[448] = z[1::2, 29]                   saber.py:71
+  AMX(9, x10); //    51 extrv y[448] = z[1::2, 29]           saber.py:71
   ADD(x13, x3, 1088);
   MOVK(x13, 0x100, 48);
-  AMX(3, x13); //    66 sty y1, [scratch+1088]                       saber.py:71
+  AMX(3, x13); //    66 sty y1, [scratch+1088]               saber.py:71
   ADD(x14, x3, 2112);
-  AMX(3, x14); //    58 sty y0, [scratch+2112]                       saber.py:71
+  AMX(3, x14); //    58 sty y0, [scratch+2112]               saber.py:71
   ADD(x8, x1, 0);
   MOVK(x8, 0x2a00, 48);
-  AMX(4, x8); //    52 ldz z42, [a]                                 saber.py:63
+  AMX(4, x8); //    52 ldz z42, [a]                         saber.py:63
   ADD(x7, x5, -10420224);
-  AMX(14, x7); //    53 mac16 z[16] = x[320] * y[192]                saber.py:63
+  AMX(14, x7); //    53 mac16 z[16] = x[320] * y[192]        saber.py:63
   ADD(x15, x15, -3200);
-  AMX(0, x15); //    43 ldx x5, [a+64]                               saber.py:63
+  AMX(0, x15); //    43 ldx x5, [a+64]                       saber.py:63
   MOVK(x5, 0x805, 16);
-  AMX(14, x5); //    54 mac16 z[0] = x[320] * y[192]                 saber.py:63
+  AMX(14, x5); //    54 mac16 z[0] = x[320] * y[192]         saber.py:63
   ADD(x11, x1, 128);
   MOVK(x11, 0x3600, 48);
-  AMX(4, x11); //    55 ldz z54, [a+128]                             saber.py:63
+  AMX(4, x11); //    55 ldz z54, [a+128]                     saber.py:63
   MOVZ(x16, 0x1140, 0);
   MOVK(x16, 0x590, 16);
-  AMX(9, x16); //    56 extrv x[320] = z[1::2, 12]                   saber.py:71
+  AMX(9, x16); //    56 extrv x[320] = z[1::2, 12]           saber.py:71
   ADD(x6, x5, 8126464);
-  AMX(14, x6); //    57 mac16 z[8] = x[64] * y[192]                  saber.py:63
+  AMX(14, x6); //    57 mac16 z[8] = x[64] * y[192]          saber.py:63
   ADD(x9, x3, 2496);
   MOVK(x9, 0x300, 48);
-  AMX(2, x9); //    49 stx x3, [scratch+2496]                       saber.py:71
+  AMX(2, x9); //    49 stx x3, [scratch+2496]               saber.py:71
   ADD(x12, x1, 256);
   MOVK(x12, 0x100, 48);
-  AMX(0, x12); //    46 ldx x1, [a+256]                              saber.py:63
+  AMX(0, x12); //    46 ldx x1, [a+256]                      saber.py:63
   MOVK(x15, 0x3000, 48);
-  AMX(4, x15); //    58 ldz z48, [a+64]                              saber.py:63
+  AMX(4, x15); //    58 ldz z48, [a+64]                      saber.py:63
   MOVZ(x10, 0x1100, 0);
   MOVK(x10, 0x630, 16);
-  AMX(9, x10); //    59 extrv x[256] = z[1::2, 17]                   saber.py:71
+  AMX(9, x10); //    59 extrv x[256] = z[1::2, 17]           saber.py:71
   ADD(x13, x1, 1600);
   MOVK(x13, 0x3200, 48);
-  AMX(4, x13); //    60 ldz z50, [a+1600]                            saber.py:63
+  AMX(4, x13); //    60 ldz z50, [a+1600]                    saber.py:63
   ADD(x14, x5, 10616832);
-  AMX(14, x14); //    61 mac16 z[10] = x[448] * y[192]                saber.py:63
+  AMX(14, x14); //    61 mac16 z[10] = x[448] * y[192]        saber.py:63
   ADD(x8, x1, 768);
-  AMX(0, x8); //    50 ldx x0, [a+768]                              saber.py:63
+  AMX(0, x8); //    50 ldx x0, [a+768]                      saber.py:63
   ADD(x7, x3, 1728);
   MOVK(x7, 0x500, 48);
-  AMX(2, x7); //    72 stx x5, [scratch+1728]                       saber.py:71
+  AMX(2, x7); //    72 stx x5, [scratch+1728]               saber.py:71
   ADD(x5, x1, 1536);
   MOVK(x5, 0x2c00, 48);
-  AMX(4, x5); //    62 ldz z44, [a+1536]                            saber.py:63
+  AMX(4, x5); //    62 ldz z44, [a+1536]                    saber.py:63
   MOVK(x16, 0x690, 16);
-  AMX(9, x16); //    63 extrv x[320] = z[1::2, 20]                   saber.py:71
+  AMX(9, x16); //    63 extrv x[320] = z[1::2, 20]           saber.py:71
   ADD(x11, x7, 1024);
-  AMX(2, x11); //    79 stx x5, [scratch+2752]                       saber.py:71
+  AMX(2, x11); //    79 stx x5, [scratch+2752]               saber.py:71
   ADD(x6, x16, 12582912);
-  AMX(9, x6); //    64 extrv x[320] = z[1::2, 26]                   saber.py:71
+  AMX(9, x6); //    64 extrv x[320] = z[1::2, 26]           saber.py:71
   ADD(x9, x1, 3136);
   MOVK(x9, 0x3400, 48);
-  AMX(4, x9); //    65 ldz z52, [a+3136]                            saber.py:63
+  AMX(4, x9); //    65 ldz z52, [a+3136]                    saber.py:63
   ADD(x12, x14, 7995392);
-  AMX(14, x12); //    66 mac16 z[18] = x[64] * y[192]                 saber.py:63
+  AMX(14, x12); //    66 mac16 z[18] = x[64] * y[192]         saber.py:63
   MOVZ(x15, 0x1440, 0);
   MOVK(x15, 0x6b0, 16);
-  AMX(9, x15); //    67 extrv y[64] = z[1::2, 21]                    saber.py:71
+  AMX(9, x15); //    67 extrv y[64] = z[1::2, 21]            saber.py:71
   MOVZ(x10, 0x1400, 0);
   MOVK(x10, 0x610, 16);
-  AMX(9, x10); //    68 extrv y[0] = z[1::2, 16]                     saber.py:71
+  AMX(9, x10); //    68 extrv y[0] = z[1::2, 16]             saber.py:71
   MOVZ(x13, 0x1040, 0);
   MOVK(x13, 0x730, 16);
-  AMX(9, x13); //    69 extrv x[64] = z[1::2, 25]                    saber.py:71
+  AMX(9, x13); //    69 extrv x[64] = z[1::2, 25]            saber.py:71
   ADD(x14, x3, 3392);
   MOVK(x14, 0x100, 48);
-  AMX(2, x14); //    85 stx x1, [scratch+3392]                       saber.py:71
+  AMX(2, x14); //    85 stx x1, [scratch+3392]               saber.py:71
   ADD(x8, x3, 2368);
   MOVK(x8, 0x400, 48);
-  AMX(2, x8); //    75 stx x4, [scratch+2368]                       saber.py:71
+  AMX(2, x8); //    75 stx x4, [scratch+2368]               saber.py:71
   ADD(x7, x12, 4259840);
-  AMX(14, x7); //    70 mac16 z[22] = x[128] * y[192]                saber.py:63
+  AMX(14, x7); //    70 mac16 z[22] = x[128] * y[192]        saber.py:63
   MOVZ(x5, 0x1480, 0);
   MOVK(x5, 0x4d0, 16);
-  AMX(9, x5); //    71 extrv y[128] = z[1::2, 6]                    saber.py:71
+  AMX(9, x5); //    71 extrv y[128] = z[1::2, 6]            saber.py:71
   ADD(x16, x14, -512);
-  AMX(3, x16); //    83 sty y1, [scratch+2880]                       saber.py:71
+  AMX(3, x16); //    83 sty y1, [scratch+2880]               saber.py:71
   ADD(x11, x1, 3072);
   MOVK(x11, 0x2e00, 48);
-  AMX(4, x11); //    72 ldz z46, [a+3072]                            saber.py:63
+  AMX(4, x11); //    72 ldz z46, [a+3072]                    saber.py:63
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x770, 16);
-  AMX(9, x6); //    73 extrv x[256] = z[1::2, 27]                   saber.py:71
+  AMX(9, x6); //    73 extrv x[256] = z[1::2, 27]           saber.py:71
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x670, 16);
-  AMX(9, x9); //    74 extrv x[448] = z[1::2, 19]                   saber.py:71
+  AMX(9, x9); //    74 extrv x[448] = z[1::2, 19]           saber.py:71
   ADD(x12, x1, 1728);
   MOVK(x12, 0x3e00, 48);
-  AMX(4, x12); //    75 ldz z62, [a+1728]                            saber.py:63
+  AMX(4, x12); //    75 ldz z62, [a+1728]                    saber.py:63
   ADD(x15, x1, 192);
   MOVK(x15, 0x3c00, 48);
-  AMX(4, x15); //    76 ldz z60, [a+192]                             saber.py:63
+  AMX(4, x15); //    76 ldz z60, [a+192]                     saber.py:63
   ADD(x10, x3, 3520);
   MOVK(x10, 0x500, 48);
-  AMX(2, x10); //    80 stx x5, [scratch+3520]                       saber.py:71
+  AMX(2, x10); //    80 stx x5, [scratch+3520]               saber.py:71
   ADD(x13, x8, 1280);
-  AMX(2, x13); //    89 stx x4, [scratch+3648]                       saber.py:71
+  AMX(2, x13); //    89 stx x4, [scratch+3648]               saber.py:71
   ADD(x14, x1, 3200);
   MOVK(x14, 0x3a00, 48);
-  AMX(4, x14); //    77 ldz z58, [a+3200]                            saber.py:63
+  AMX(4, x14); //    77 ldz z58, [a+3200]                    saber.py:63
   ADD(x8, x3, 2624);
   MOVK(x8, 0x700, 48);
-  AMX(2, x8); //    90 stx x7, [scratch+2624]                       saber.py:71
+  AMX(2, x8); //    90 stx x7, [scratch+2624]               saber.py:71
   MOVK(x6, 0x570, 16);
-  AMX(9, x6); //    78 extrv x[256] = z[1::2, 11]                   saber.py:71
+  AMX(9, x6); //    78 extrv x[256] = z[1::2, 11]           saber.py:71
   ADD(x7, x13, -2048);
-  AMX(2, x7); //    94 stx x4, [scratch+1600]                       saber.py:71
+  AMX(2, x7); //    94 stx x4, [scratch+1600]               saber.py:71
   MOVZ(x5, 0x1500, 0);
   MOVK(x5, 0x400, 16);
-  AMX(9, x5); //    80 extrv y[256] = z[0::2, 0]                    saber.py:71
+  AMX(9, x5); //    80 extrv y[256] = z[0::2, 0]            saber.py:71
   ADD(x16, x1, 3712);
   MOVK(x16, 0x300, 48);
-  AMX(0, x16); //    68 ldx x3, [a+3712]                             saber.py:63
+  AMX(0, x16); //    68 ldx x3, [a+3712]                     saber.py:63
   MOVZ(x11, 0x1540, 0);
   MOVK(x11, 0x7a0, 16);
-  AMX(9, x11); //    81 extrv y[320] = z[0::2, 29]                   saber.py:71
+  AMX(9, x11); //    81 extrv y[320] = z[0::2, 29]           saber.py:71
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x7f0, 16);
-  AMX(9, x9); //    79 extrv y[64] = z[1::2, 31]                    saber.py:71
+  AMX(9, x9); //    79 extrv y[64] = z[1::2, 31]            saber.py:71
   MOVZ(x12, 0x1040, 0);
   MOVK(x12, 0x490, 16);
-  AMX(9, x12); //    82 extrv x[64] = z[1::2, 4]                     saber.py:71
+  AMX(9, x12); //    82 extrv x[64] = z[1::2, 4]             saber.py:71
   ADD(x15, x10, 320);
-  AMX(3, x15); //    97 sty y5, [scratch+3840]                       saber.py:71
+  AMX(3, x15); //    97 sty y5, [scratch+3840]               saber.py:71
   ADD(x10, x13, -3520);
-  AMX(3, x10); //    96 sty y4, [scratch+128]                        saber.py:71
+  AMX(3, x10); //    96 sty y4, [scratch+128]                saber.py:71
   ADD(x13, x3, 960);
   MOVK(x13, 0x200, 48);
-  AMX(3, x13); //    87 sty y2, [scratch+960]                        saber.py:71
+  AMX(3, x13); //    87 sty y2, [scratch+960]                saber.py:71
   MOVZ(x14, 0x1140, 0);
   MOVK(x14, 0x790, 16);
-  AMX(9, x14); //    83 extrv x[320] = z[1::2, 28]                   saber.py:71
+  AMX(9, x14); //    83 extrv x[320] = z[1::2, 28]           saber.py:71
   MOVK(x6, 0x450, 16);
-  AMX(9, x6); //    84 extrv x[256] = z[1::2, 2]                    saber.py:71
+  AMX(9, x6); //    84 extrv x[256] = z[1::2, 2]            saber.py:71
   ADD(x8, x8, 1280);
-  AMX(3, x8); //    73 sty y7, [scratch+3904]                       saber.py:71
+  AMX(3, x8); //    73 sty y7, [scratch+3904]               saber.py:71
   ADD(x7, x3, 704);
   MOVK(x7, 0x100, 48);
-  AMX(2, x7); //    98 stx x1, [scratch+704]                        saber.py:71
+  AMX(2, x7); //    98 stx x1, [scratch+704]                saber.py:71
   MOVZ(x5, 0x15c0, 0);
   MOVK(x5, 0x5b0, 16);
-  AMX(9, x5); //    85 extrv y[448] = z[1::2, 13]                   saber.py:71
+  AMX(9, x5); //    85 extrv y[448] = z[1::2, 13]           saber.py:71
   ADD(x16, x12, 12582912);
-  AMX(9, x16); //    86 extrv x[64] = z[1::2, 10]                    saber.py:71
+  AMX(9, x16); //    86 extrv x[64] = z[1::2, 10]            saber.py:71
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x4b0, 16);
-  AMX(9, x11); //    87 extrv y[128] = z[1::2, 5]                    saber.py:71
+  AMX(9, x11); //    87 extrv y[128] = z[1::2, 5]            saber.py:71
   MOVZ(x9, 0x1080, 0);
   MOVK(x9, 0x530, 16);
-  AMX(9, x9); //    88 extrv x[128] = z[1::2, 9]                    saber.py:71
+  AMX(9, x9); //    88 extrv x[128] = z[1::2, 9]            saber.py:71
   MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x6f0, 16);
-  AMX(9, x12); //    89 extrv y[320] = z[1::2, 23]                   saber.py:71
+  AMX(9, x12); //    89 extrv y[320] = z[1::2, 23]           saber.py:71
   MOVZ(x15, 0xc0, 0);
   MOVK(x15, 0x930, 16);
   MOVK(x15, 0x8000, 48);
-  AMX(14, x15); //    94 mac16 z[19] = x[0] * y[192]                  saber.py:63
+  AMX(14, x15); //    94 mac16 z[19] = x[0] * y[192]          saber.py:63
   MOVZ(x10, 0x1000, 0);
   MOVK(x10, 0x780, 16);
-  AMX(9, x10); //    90 extrv x[0] = z[0::2, 28]                     saber.py:71
+  AMX(9, x10); //    90 extrv x[0] = z[0::2, 28]             saber.py:71
   ADD(x13, x3, 3712);
-  AMX(2, x13); //   106 stx x0, [scratch+3712]                       saber.py:71
+  AMX(2, x13); //   106 stx x0, [scratch+3712]               saber.py:71
   ADD(x14, x2, 960);
-  AMX(0, x14); //    80 ldx x0, [s+960]                              saber.py:50
+  AMX(0, x14); //    80 ldx x0, [s+960]                      saber.py:50
   MOVK(x15, 0xbf0, 16);
-  AMX(14, x15); //    95 mac16 z[63] = x[0] * y[192]                  saber.py:50
+  AMX(14, x15); //    95 mac16 z[63] = x[0] * y[192]          saber.py:50
   ADD(x6, x1, 2112);
-  AMX(0, x6); //    81 ldx x0, [a+2112]                             saber.py:63
+  AMX(0, x6); //    81 ldx x0, [a+2112]                     saber.py:63
   MOVK(x15, 0x830, 16);
-  AMX(14, x15); //    96 mac16 z[3] = x[0] * y[192]                   saber.py:63
+  AMX(14, x15); //    96 mac16 z[3] = x[0] * y[192]           saber.py:63
   ADD(x8, x1, 2176);
-  AMX(0, x8); //    82 ldx x0, [a+2176]                             saber.py:63
+  AMX(0, x8); //    82 ldx x0, [a+2176]                     saber.py:63
   ADD(x7, x3, 3136);
   MOVK(x7, 0x500, 48);
-  AMX(3, x7); //   105 sty y5, [scratch+3136]                       saber.py:71
+  AMX(3, x7); //   105 sty y5, [scratch+3136]               saber.py:71
   MOVK(x12, 0x520, 16);
-  AMX(9, x12); //    91 extrv y[320] = z[0::2, 9]                    saber.py:71
+  AMX(9, x12); //    91 extrv y[320] = z[0::2, 9]            saber.py:71
   ADD(x5, x7, -1856);
-  AMX(3, x5); //   107 sty y5, [scratch+1280]                       saber.py:71
+  AMX(3, x5); //   107 sty y5, [scratch+1280]               saber.py:71
   MOVK(x12, 0x620, 16);
-  AMX(9, x12); //    92 extrv y[320] = z[0::2, 17]                   saber.py:71
+  AMX(9, x12); //    92 extrv y[320] = z[0::2, 17]           saber.py:71
   ADD(x16, x3, 448);
   MOVK(x16, 0x400, 48);
-  AMX(2, x16); //   100 stx x4, [scratch+448]                        saber.py:71
+  AMX(2, x16); //   100 stx x4, [scratch+448]                saber.py:71
   ADD(x11, x3, 0);
   MOVK(x11, 0x2100, 48);
-  AMX(5, x11); //    93 stz z33, [scratch]                           saber.py:50
+  AMX(5, x11); //    93 stz z33, [scratch]                   saber.py:50
   MOVZ(x9, 0x1500, 0);
   MOVK(x9, 0x480, 16);
-  AMX(9, x9); //    97 extrv y[256] = z[0::2, 4]                    saber.py:71
+  AMX(9, x9); //    97 extrv y[256] = z[0::2, 4]            saber.py:71
   ADD(x10, x16, 192);
-  AMX(3, x10); //   113 sty y4, [scratch+640]                        saber.py:71
+  AMX(3, x10); //   113 sty y4, [scratch+640]                saber.py:71
   ADD(x13, x1, 960);
   MOVK(x13, 0x700, 48);
-  AMX(0, x13); //    87 ldx x7, [a+960]                              saber.py:63
+  AMX(0, x13); //    87 ldx x7, [a+960]                      saber.py:63
   MOVZ(x14, 0x1100, 0);
   MOVK(x14, 0x760, 16);
-  AMX(9, x14); //    98 extrv x[256] = z[0::2, 27]                   saber.py:71
+  AMX(9, x14); //    98 extrv x[256] = z[0::2, 27]           saber.py:71
   ADD(x6, x7, 640);
-  AMX(2, x6); //    99 stx x5, [scratch+3776]                       saber.py:71
+  AMX(2, x6); //    99 stx x5, [scratch+3776]               saber.py:71
   ADD(x15, x1, 2304);
   MOVK(x15, 0x500, 48);
-  AMX(0, x15); //    88 ldx x5, [a+2304]                             saber.py:63
+  AMX(0, x15); //    88 ldx x5, [a+2304]                     saber.py:63
   ADD(x8, x7, 1024);
   MOVK(x8, 0x100, 48);
-  AMX(3, x8); //    95 sty y1, [scratch+4160]                       saber.py:71
+  AMX(3, x8); //    95 sty y1, [scratch+4160]               saber.py:71
   MOVZ(x7, 0x1440, 0);
   MOVK(x7, 0x7e0, 16);
-  AMX(9, x7); //    99 extrv y[64] = z[0::2, 31]                    saber.py:71
+  AMX(9, x7); //    99 extrv y[64] = z[0::2, 31]            saber.py:71
   ADD(x5, x3, 2240);
-  AMX(3, x5); //    91 sty y0, [scratch+2240]                       saber.py:71
+  AMX(3, x5); //    91 sty y0, [scratch+2240]               saber.py:71
   MOVZ(x12, 0xc0, 0);
   MOVK(x12, 0x955, 16);
   MOVK(x12, 0x8000, 48);
-  AMX(14, x12); //   100 mac16 z[21] = x[320] * y[192]                saber.py:63
+  AMX(14, x12); //   100 mac16 z[21] = x[320] * y[192]        saber.py:63
   MOVZ(x16, 0x1400, 0);
   MOVK(x16, 0x500, 16);
-  AMX(9, x16); //   101 extrv y[0] = z[0::2, 8]                      saber.py:71
+  AMX(9, x16); //   101 extrv y[0] = z[0::2, 8]              saber.py:71
   ADD(x11, x15, -1728);
-  AMX(0, x11); //    91 ldx x5, [a+576]                              saber.py:63
+  AMX(0, x11); //    91 ldx x5, [a+576]                      saber.py:63
   MOVK(x9, 0x5a0, 16);
-  AMX(9, x9); //   102 extrv y[256] = z[0::2, 13]                   saber.py:71
+  AMX(9, x9); //   102 extrv y[256] = z[0::2, 13]           saber.py:71
   ADD(x10, x1, 3712);
   MOVK(x10, 0x3b00, 48);
-  AMX(4, x10); //   103 ldz z59, [a+3712]                            saber.py:63
+  AMX(4, x10); //   103 ldz z59, [a+3712]                    saber.py:63
   MOVK(x12, 0x815, 16);
-  AMX(14, x12); //   104 mac16 z[1] = x[320] * y[192]                 saber.py:63
+  AMX(14, x12); //   104 mac16 z[1] = x[320] * y[192]         saber.py:63
   ADD(x13, x15, -1664);
-  AMX(0, x13); //    93 ldx x5, [a+640]                              saber.py:63
+  AMX(0, x13); //    93 ldx x5, [a+640]                      saber.py:63
   ADD(x14, x12, 6291456);
-  AMX(14, x14); //   105 mac16 z[7] = x[320] * y[192]                 saber.py:63
+  AMX(14, x14); //   105 mac16 z[7] = x[320] * y[192]         saber.py:63
   ADD(x6, x15, 1600);
-  AMX(0, x6); //    94 ldx x5, [a+3904]                             saber.py:63
+  AMX(0, x6); //    94 ldx x5, [a+3904]                     saber.py:63
   ADD(x15, x3, 1792);
   MOVK(x15, 0x400, 48);
-  AMX(3, x15); //   118 sty y4, [scratch+1792]                       saber.py:71
+  AMX(3, x15); //   118 sty y4, [scratch+1792]               saber.py:71
   ADD(x8, x1, 512);
   MOVK(x8, 0x2b00, 48);
-  AMX(4, x8); //   106 ldz z43, [a+512]                             saber.py:63
+  AMX(4, x8); //   106 ldz z43, [a+512]                     saber.py:63
   ADD(x7, x15, 1792);
-  AMX(2, x7); //   114 stx x4, [scratch+3584]                       saber.py:71
+  AMX(2, x7); //   114 stx x4, [scratch+3584]               saber.py:71
   ADD(x5, x3, 1152);
-  AMX(3, x5); //   117 sty y0, [scratch+1152]                       saber.py:71
+  AMX(3, x5); //   117 sty y0, [scratch+1152]               saber.py:71
   ADD(x16, x3, 1472);
   MOVK(x16, 0x100, 48);
-  AMX(2, x16); //   102 stx x1, [scratch+1472]                       saber.py:71
+  AMX(2, x16); //   102 stx x1, [scratch+1472]               saber.py:71
   ADD(x11, x1, 2432);
   MOVK(x11, 0x100, 48);
-  AMX(0, x11); //    97 ldx x1, [a+2432]                             saber.py:63
+  AMX(0, x11); //    97 ldx x1, [a+2432]                     saber.py:63
   MOVK(x12, 0xa11, 16);
-  AMX(14, x12); //   107 mac16 z[33] = x[64] * y[192]                 saber.py:63
+  AMX(14, x12); //   107 mac16 z[33] = x[64] * y[192]         saber.py:63
   ADD(x9, x11, 1216);
-  AMX(0, x9); //    98 ldx x1, [a+3648]                             saber.py:63
+  AMX(0, x9); //    98 ldx x1, [a+3648]                     saber.py:63
   MOVK(x12, 0x851, 16);
-  AMX(14, x12); //   108 mac16 z[5] = x[64] * y[192]                  saber.py:63
+  AMX(14, x12); //   108 mac16 z[5] = x[64] * y[192]          saber.py:63
   ADD(x10, x11, 1600);
-  AMX(0, x10); //    99 ldx x1, [a+4032]                             saber.py:63
+  AMX(0, x10); //    99 ldx x1, [a+4032]                     saber.py:63
   ADD(x13, x1, 2368);
   MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   100 ldx x4, [a+2368]                             saber.py:63
+  AMX(0, x13); //   100 ldx x4, [a+2368]                     saber.py:63
   MOVK(x14, 0xa91, 16);
-  AMX(14, x14); //   109 mac16 z[41] = x[64] * y[192]                 saber.py:63
+  AMX(14, x14); //   109 mac16 z[41] = x[64] * y[192]         saber.py:63
   ADD(x6, x3, 2304);
   MOVK(x6, 0x500, 48);
-  AMX(3, x6); //   108 sty y5, [scratch+2304]                       saber.py:71
+  AMX(3, x6); //   108 sty y5, [scratch+2304]               saber.py:71
   ADD(x15, x11, -1728);
-  AMX(0, x15); //   101 ldx x1, [a+704]                              saber.py:63
+  AMX(0, x15); //   101 ldx x1, [a+704]                      saber.py:63
   MOVZ(x8, 0x1500, 0);
   MOVK(x8, 0x4c0, 16);
-  AMX(9, x8); //   110 extrv y[256] = z[0::2, 6]                    saber.py:71
+  AMX(9, x8); //   110 extrv y[256] = z[0::2, 6]            saber.py:71
   ADD(x7, x12, 8388608);
-  AMX(14, x7); //   111 mac16 z[13] = x[64] * y[192]                 saber.py:63
+  AMX(14, x7); //   111 mac16 z[13] = x[64] * y[192]         saber.py:63
   MOVZ(x5, 0x1540, 0);
   MOVK(x5, 0x540, 16);
-  AMX(9, x5); //   112 extrv y[320] = z[0::2, 10]                   saber.py:71
+  AMX(9, x5); //   112 extrv y[320] = z[0::2, 10]           saber.py:71
   ADD(x16, x6, -896);
-  AMX(3, x16); //   128 sty y5, [scratch+1408]                       saber.py:71
+  AMX(3, x16); //   128 sty y5, [scratch+1408]               saber.py:71
   ADD(x11, x3, 832);
   MOVK(x11, 0x200, 48);
-  AMX(3, x11); //   104 sty y2, [scratch+832]                        saber.py:71
+  AMX(3, x11); //   104 sty y2, [scratch+832]                saber.py:71
   ADD(x9, x11, 512);
-  AMX(2, x9); //   109 stx x2, [scratch+1344]                       saber.py:71
+  AMX(2, x9); //   109 stx x2, [scratch+1344]               saber.py:71
   ADD(x12, x2, 64);
   MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   105 ldx x1, [s+64]                               saber.py:53
+  AMX(0, x12); //   105 ldx x1, [s+64]                       saber.py:53
   ADD(x10, x14, -14483456);
-  AMX(14, x10); //   113 mac16 z[27] = x[256] * y[192]                saber.py:63
+  AMX(14, x10); //   113 mac16 z[27] = x[256] * y[192]        saber.py:63
   ADD(x13, x1, 3648);
   MOVK(x13, 0x3500, 48);
-  AMX(4, x13); //   114 ldz z53, [a+3648]                            saber.py:63
+  AMX(4, x13); //   114 ldz z53, [a+3648]                    saber.py:63
   MOVK(x14, 0x890, 16);
-  AMX(14, x14); //   115 mac16 z[9] = x[0] * y[192]                   saber.py:63
+  AMX(14, x14); //   115 mac16 z[9] = x[0] * y[192]           saber.py:63
   ADD(x6, x1, 832);
-  AMX(0, x6); //   107 ldx x0, [a+832]                              saber.py:63
+  AMX(0, x6); //   107 ldx x0, [a+832]                      saber.py:63
   ADD(x15, x7, 12517376);
-  AMX(14, x15); //   116 mac16 z[25] = x[0] * y[192]                  saber.py:63
+  AMX(14, x15); //   116 mac16 z[25] = x[0] * y[192]          saber.py:63
   ADD(x8, x7, -1966080);
-  AMX(14, x8); //   117 mac16 z[11] = x[192] * y[192]                saber.py:63
+  AMX(14, x8); //   117 mac16 z[11] = x[192] * y[192]        saber.py:63
   ADD(x7, x1, 3968);
   MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   108 ldx x3, [a+3968]                             saber.py:63
+  AMX(0, x7); //   108 ldx x3, [a+3968]                     saber.py:63
   ADD(x5, x10, 10682368);
-  AMX(14, x5); //   118 mac16 z[37] = x[448] * y[192]                saber.py:63
+  AMX(14, x5); //   118 mac16 z[37] = x[448] * y[192]        saber.py:63
   MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x4a0, 16);
-  AMX(9, x16); //   119 extrv y[128] = z[0::2, 5]                    saber.py:71
+  AMX(9, x16); //   119 extrv y[128] = z[0::2, 5]            saber.py:71
   ADD(x11, x11, -64);
-  AMX(3, x11); //   135 sty y2, [scratch+768]                        saber.py:71
-  AMX(1, x11); //   181 ldy y2, [scratch+768]                        saber.py:72
+  AMX(3, x11); //   135 sty y2, [scratch+768]                saber.py:71
+  AMX(1, x11); //   181 ldy y2, [scratch+768]                saber.py:72
   ADD(x9, x3, 4096);
   MOVK(x9, 0x100, 48);
-  AMX(3, x9); //   115 sty y1, [scratch+4096]                       saber.py:71
+  AMX(3, x9); //   115 sty y1, [scratch+4096]               saber.py:71
   MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x5e0, 16);
-  AMX(9, x12); //   120 extrv y[320] = z[0::2, 15]                   saber.py:71
+  AMX(9, x12); //   120 extrv y[320] = z[0::2, 15]           saber.py:71
   ADD(x10, x10, 8323072);
-  AMX(14, x10); //   121 mac16 z[35] = x[192] * y[192]                saber.py:63
+  AMX(14, x10); //   121 mac16 z[35] = x[192] * y[192]        saber.py:63
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x6a0, 16);
-  AMX(9, x13); //   122 extrv y[64] = z[0::2, 21]                    saber.py:71
+  AMX(9, x13); //   122 extrv y[64] = z[0::2, 21]            saber.py:71
   ADD(x14, x1, 896);
   MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   113 ldx x2, [a+896]                              saber.py:63
+  AMX(0, x14); //   113 ldx x2, [a+896]                      saber.py:63
   ADD(x6, x5, -6619136);
-  AMX(14, x6); //   123 mac16 z[31] = x[128] * y[192]                saber.py:63
+  AMX(14, x6); //   123 mac16 z[31] = x[128] * y[192]        saber.py:63
   ADD(x15, x1, 3840);
   MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   114 ldx x7, [a+3840]                             saber.py:63
+  AMX(0, x15); //   114 ldx x7, [a+3840]                     saber.py:63
   ADD(x8, x3, 896);
   MOVK(x8, 0x400, 48);
-  AMX(3, x8); //   126 sty y4, [scratch+896]                        saber.py:71
+  AMX(3, x8); //   126 sty y4, [scratch+896]                saber.py:71
   ADD(x7, x5, -8519680);
-  AMX(14, x7); //   124 mac16 z[29] = x[320] * y[192]                saber.py:63
+  AMX(14, x7); //   124 mac16 z[29] = x[320] * y[192]        saber.py:63
   ADD(x5, x3, 1856);
   MOVK(x5, 0x700, 48);
-  AMX(3, x5); //   116 sty y7, [scratch+1856]                       saber.py:71
+  AMX(3, x5); //   116 sty y7, [scratch+1856]               saber.py:71
   MOVZ(x16, 0x15c0, 0);
   MOVK(x16, 0x420, 16);
-  AMX(9, x16); //   125 extrv y[448] = z[0::2, 1]                    saber.py:71
+  AMX(9, x16); //   125 extrv y[448] = z[0::2, 1]            saber.py:71
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x440, 16);
-  AMX(9, x11); //   126 extrv y[0] = z[0::2, 2]                      saber.py:71
+  AMX(9, x11); //   126 extrv y[0] = z[0::2, 2]              saber.py:71
   MOVZ(x9, 0x1500, 0);
   MOVK(x9, 0x580, 16);
-  AMX(9, x9); //   127 extrv y[256] = z[0::2, 12]                   saber.py:71
+  AMX(9, x9); //   127 extrv y[256] = z[0::2, 12]           saber.py:71
   ADD(x12, x10, -12320768);
-  AMX(14, x12); //   128 mac16 z[23] = x[448] * y[192]                saber.py:63
+  AMX(14, x12); //   128 mac16 z[23] = x[448] * y[192]        saber.py:63
   ADD(x10, x5, -1600);
-  AMX(3, x10); //   141 sty y7, [scratch+256]                        saber.py:71
+  AMX(3, x10); //   141 sty y7, [scratch+256]                saber.py:71
   ADD(x13, x3, 2048);
   MOVK(x13, 0x500, 48);
-  AMX(3, x13); //   136 sty y5, [scratch+2048]                       saber.py:71
+  AMX(3, x13); //   136 sty y5, [scratch+2048]               saber.py:71
   ADD(x14, x1, 2240);
   MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   119 ldx x3, [a+2240]                             saber.py:63
+  AMX(0, x14); //   119 ldx x3, [a+2240]                     saber.py:63
   ADD(x6, x8, 768);
-  AMX(3, x6); //   143 sty y4, [scratch+1664]                       saber.py:71
+  AMX(3, x6); //   143 sty y4, [scratch+1664]               saber.py:71
   ADD(x15, x3, 2816);
   MOVK(x15, 0x100, 48);
-  AMX(3, x15); //   138 sty y1, [scratch+2816]                       saber.py:71
+  AMX(3, x15); //   138 sty y1, [scratch+2816]               saber.py:71
   MOVZ(x8, 0x11c0, 0);
   MOVK(x8, 0x740, 16);
-  AMX(9, x8); //   129 extrv x[448] = z[0::2, 26]                   saber.py:71
+  AMX(9, x8); //   129 extrv x[448] = z[0::2, 26]           saber.py:71
   MOVZ(x7, 0x1440, 0);
   MOVK(x7, 0x560, 16);
-  AMX(9, x7); //   130 extrv y[64] = z[0::2, 11]                    saber.py:71
+  AMX(9, x7); //   130 extrv y[64] = z[0::2, 11]            saber.py:71
   ADD(x5, x15, -1280);
-  AMX(3, x5); //   146 sty y1, [scratch+1536]                       saber.py:71
+  AMX(3, x5); //   146 sty y1, [scratch+1536]               saber.py:71
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x680, 16);
-  AMX(9, x16); //   131 extrv x[128] = z[0::2, 20]                   saber.py:71
+  AMX(9, x16); //   131 extrv x[128] = z[0::2, 20]           saber.py:71
   ADD(x11, x1, 576);
   MOVK(x11, 0x3100, 48);
-  AMX(4, x11); //   132 ldz z49, [a+576]                             saber.py:63
+  AMX(4, x11); //   132 ldz z49, [a+576]                     saber.py:63
   ADD(x9, x1, 3776);
-  AMX(0, x9); //   123 ldx x0, [a+3776]                             saber.py:63
+  AMX(0, x9); //   123 ldx x0, [a+3776]                     saber.py:63
   ADD(x12, x12, -6750208);
-  AMX(14, x12); //   133 mac16 z[17] = x[0] * y[192]                  saber.py:63
+  AMX(14, x12); //   133 mac16 z[17] = x[0] * y[192]          saber.py:63
   ADD(x10, x3, 384);
-  AMX(3, x10); //   142 sty y0, [scratch+384]                        saber.py:71
+  AMX(3, x10); //   142 sty y0, [scratch+384]                saber.py:71
   MOVZ(x13, 0x1400, 0);
   MOVK(x13, 0x600, 16);
-  AMX(9, x13); //   134 extrv y[0] = z[0::2, 16]                     saber.py:71
+  AMX(9, x13); //   134 extrv y[0] = z[0::2, 16]             saber.py:71
   ADD(x14, x1, 640);
   MOVK(x14, 0x3700, 48);
-  AMX(4, x14); //   135 ldz z55, [a+640]                             saber.py:63
+  AMX(4, x14); //   135 ldz z55, [a+640]                     saber.py:63
   ADD(x6, x3, 2176);
-  AMX(3, x6); //   150 sty y0, [scratch+2176]                       saber.py:71
+  AMX(3, x6); //   150 sty y0, [scratch+2176]               saber.py:71
   MOVZ(x15, 0x15c0, 0);
   MOVK(x15, 0x7c0, 16);
-  AMX(9, x15); //   136 extrv y[448] = z[0::2, 30]                   saber.py:71
+  AMX(9, x15); //   136 extrv y[448] = z[0::2, 30]           saber.py:71
   ADD(x8, x3, 3968);
   MOVK(x8, 0x700, 48);
-  AMX(3, x8); //   152 sty y7, [scratch+3968]                       saber.py:71
+  AMX(3, x8); //   152 sty y7, [scratch+3968]               saber.py:71
   MOVK(x15, 0x5c0, 16);
-  AMX(9, x15); //   137 extrv y[448] = z[0::2, 14]                   saber.py:71
+  AMX(9, x15); //   137 extrv y[448] = z[0::2, 14]           saber.py:71
   ADD(x7, x12, -1900544);
-  AMX(14, x7); //   138 mac16 z[15] = x[192] * y[192]                saber.py:63
+  AMX(14, x7); //   138 mac16 z[15] = x[192] * y[192]        saber.py:63
   MOVZ(x5, 0x1500, 0);
   MOVK(x5, 0x640, 16);
-  AMX(9, x5); //   139 extrv y[256] = z[0::2, 18]                   saber.py:71
+  AMX(9, x5); //   139 extrv y[256] = z[0::2, 18]           saber.py:71
   ADD(x16, x8, -2048);
-  AMX(3, x16); //   153 sty y7, [scratch+1920]                       saber.py:71
+  AMX(3, x16); //   153 sty y7, [scratch+1920]               saber.py:71
   ADD(x11, x15, -14680064);
-  AMX(9, x11); //   140 extrv y[448] = z[0::2, 7]                    saber.py:71
+  AMX(9, x11); //   140 extrv y[448] = z[0::2, 7]            saber.py:71
   MOVZ(x9, 0x1000, 0);
   MOVK(x9, 0x720, 16);
-  AMX(9, x9); //   141 extrv x[0] = z[0::2, 25]                     saber.py:71
+  AMX(9, x9); //   141 extrv x[0] = z[0::2, 25]             saber.py:71
   ADD(x12, x3, 3328);
-  AMX(2, x12); //   157 stx x0, [scratch+3328]                       saber.py:71
+  AMX(2, x12); //   157 stx x0, [scratch+3328]               saber.py:71
   MOVK(x13, 0x460, 16);
-  AMX(9, x13); //   142 extrv y[0] = z[0::2, 3]                      saber.py:71
+  AMX(9, x13); //   142 extrv y[0] = z[0::2, 3]              saber.py:71
   ADD(x10, x2, 0);
   MOVK(x10, 0x500, 48);
-  AMX(0, x10); //   132 ldx x5, [s]                                  saber.py:53
+  AMX(0, x10); //   132 ldx x5, [s]                          saber.py:53
   ADD(x14, x2, 192);
   MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   133 ldx x3, [s+192]                              saber.py:53
+  AMX(0, x14); //   133 ldx x3, [s+192]                      saber.py:53
   MOVZ(x6, 0x1440, 0);
   MOVK(x6, 0x6c0, 16);
-  AMX(9, x6); //   143 extrv y[64] = z[0::2, 22]                    saber.py:71
+  AMX(9, x6); //   143 extrv y[64] = z[0::2, 22]            saber.py:71
   ADD(x8, x3, 2432);
   MOVK(x8, 0x400, 48);
-  AMX(3, x8); //   155 sty y4, [scratch+2432]                       saber.py:71
+  AMX(3, x8); //   155 sty y4, [scratch+2432]               saber.py:71
   ADD(x15, x3, 128);
   MOVK(x15, 0x4400, 48);
-  AMX(1, x15); //   142 ldy y4,y5, [scratch+128]                     saber.py:72
+  AMX(1, x15); //   142 ldy y4,y5, [scratch+128]             saber.py:72
   ADD(x7, x16, 1536);
-  AMX(2, x7); //   145 stx x7, [scratch+3456]                       saber.py:71
+  AMX(2, x7); //   145 stx x7, [scratch+3456]               saber.py:71
   ADD(x5, x1, 2496);
   MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   135 ldx x7, [a+2496]                             saber.py:63
+  AMX(0, x5); //   135 ldx x7, [a+2496]                     saber.py:63
   MOVZ(x16, 0xc0, 0);
   MOVK(x16, 0xa77, 16);
   MOVK(x16, 0x8000, 48);
-  AMX(14, x16); //   144 mac16 z[39] = x[448] * y[192]                saber.py:63
+  AMX(14, x16); //   144 mac16 z[39] = x[448] * y[192]        saber.py:63
   MOVZ(x11, 0x14c0, 0);
   MOVK(x11, 0x700, 16);
-  AMX(9, x11); //   145 extrv y[192] = z[0::2, 24]                   saber.py:71
+  AMX(9, x11); //   145 extrv y[192] = z[0::2, 24]           saber.py:71
   ADD(x9, x3, 3200);
   MOVK(x9, 0x300, 48);
-  AMX(3, x9); //   161 sty y3, [scratch+3200]                       saber.py:71
+  AMX(3, x9); //   161 sty y3, [scratch+3200]               saber.py:71
   ADD(x12, x7, -3456);
-  AMX(0, x12); //   139 ldx x7, [scratch]                            saber.py:55
+  AMX(0, x12); //   139 ldx x7, [scratch]                    saber.py:55
   ADD(x13, x11, -2097152);
-  AMX(9, x13); //   146 extrv y[192] = z[0::2, 23]                   saber.py:71
+  AMX(9, x13); //   146 extrv y[192] = z[0::2, 23]           saber.py:71
   MOVZ(x10, 0x1000, 0);
   MOVK(x10, 0x660, 16);
-  AMX(9, x10); //   147 extrv x[0] = z[0::2, 19]                     saber.py:71
+  AMX(9, x10); //   147 extrv x[0] = z[0::2, 19]             saber.py:71
   MOVZ(x14, 0x12a, 0);
   MOVK(x14, 0x805, 16);
-  AMX(14, x14); //   152 mac16 z[0::2] = x[320] (*) y[298]            saber.py:55
+  AMX(14, x14); //   152 mac16 z[0::2] = x[320] (*) y[298]    saber.py:55
   MOVZ(x6, 0x124, 0);
   MOVK(x6, 0x1, 16);
-  AMX(14, x6); //   156 mac16 z[0::2] += x[64] (*) y[292]            saber.py:55
+  AMX(14, x6); //   156 mac16 z[0::2] += x[64] (*) y[292]    saber.py:55
   MOVK(x12, 0x3f00, 48);
-  AMX(5, x12); //   148 stz z63, [scratch]                           saber.py:50
+  AMX(5, x12); //   148 stz z63, [scratch]                   saber.py:50
   ADD(x8, x2, 256);
   MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   141 ldx x4, [s+256]                              saber.py:53
+  AMX(0, x8); //   141 ldx x4, [s+256]                      saber.py:53
   ADD(x15, x2, 128);
   MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   144 ldx x5, [s+128]                              saber.py:53
+  AMX(0, x15); //   144 ldx x5, [s+128]                      saber.py:53
   MOVZ(x7, 0x11e, 0);
   MOVK(x7, 0x5, 16);
-  AMX(14, x7); //   160 mac16 z[0::2] += x[320] (*) y[286]           saber.py:55
+  AMX(14, x7); //   160 mac16 z[0::2] += x[320] (*) y[286]   saber.py:55
   MOVZ(x5, 0x118, 0);
   MOVK(x5, 0x3, 16);
-  AMX(14, x5); //   164 mac16 z[0::2] += x[192] (*) y[280]           saber.py:55
+  AMX(14, x5); //   164 mac16 z[0::2] += x[192] (*) y[280]   saber.py:55
   MOVZ(x16, 0x112, 0);
   MOVK(x16, 0x4, 16);
-  AMX(14, x16); //   168 mac16 z[0::2] += x[256] (*) y[274]           saber.py:55
+  AMX(14, x16); //   168 mac16 z[0::2] += x[256] (*) y[274]   saber.py:55
   ADD(x11, x8, 128);
-  AMX(0, x11); //   145 ldx x4, [s+384]                              saber.py:53
+  AMX(0, x11); //   145 ldx x4, [s+384]                      saber.py:53
   ADD(x9, x2, 320);
   MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   146 ldx x1, [s+320]                              saber.py:53
+  AMX(0, x9); //   146 ldx x1, [s+320]                      saber.py:53
   ADD(x13, x6, -24);
-  AMX(14, x13); //   172 mac16 z[0::2] += x[64] (*) y[268]            saber.py:55
+  AMX(14, x13); //   172 mac16 z[0::2] += x[64] (*) y[268]    saber.py:55
   ADD(x10, x16, -12);
-  AMX(14, x10); //   176 mac16 z[0::2] += x[256] (*) y[262]           saber.py:55
+  AMX(14, x10); //   176 mac16 z[0::2] += x[256] (*) y[262]   saber.py:55
   MOVZ(x14, 0x100, 0);
   MOVK(x14, 0x6, 16);
-  AMX(14, x14); //   180 mac16 z[0::2] += x[384] (*) y[256]           saber.py:55
+  AMX(14, x14); //   180 mac16 z[0::2] += x[384] (*) y[256]   saber.py:55
   ADD(x6, x1, 2112);
   MOVK(x6, 0x3300, 48);
-  AMX(4, x6); //   149 ldz z51, [a+2112]                            saber.py:63
+  AMX(4, x6); //   149 ldz z51, [a+2112]                    saber.py:63
   ADD(x12, x3, 3072);
   MOVK(x12, 0x300, 48);
-  AMX(3, x12); //   162 sty y3, [scratch+3072]                       saber.py:71
+  AMX(3, x12); //   162 sty y3, [scratch+3072]               saber.py:71
   ADD(x8, x3, 2944);
   MOVK(x8, 0x100, 48);
-  AMX(3, x8); //   159 sty y1, [scratch+2944]                       saber.py:71
+  AMX(3, x8); //   159 sty y1, [scratch+2944]               saber.py:71
   ADD(x15, x1, 2240);
   MOVK(x15, 0x3f00, 48);
-  AMX(4, x15); //   184 ldz z63, [a+2240]                            saber.py:63
+  AMX(4, x15); //   184 ldz z63, [a+2240]                    saber.py:63
   ADD(x7, x1, 2048);
   MOVK(x7, 0x2d00, 48);
-  AMX(4, x7); //   150 ldz z45, [a+2048]                            saber.py:63
+  AMX(4, x7); //   150 ldz z45, [a+2048]                    saber.py:63
   ADD(x5, x1, 704);
   MOVK(x5, 0x3d00, 48);
-  AMX(4, x5); //   151 ldz z61, [a+704]                             saber.py:63
+  AMX(4, x5); //   151 ldz z61, [a+704]                     saber.py:63
   ADD(x16, x1, 2176);
   MOVK(x16, 0x3900, 48);
-  AMX(4, x16); //   185 ldz z57, [a+2176]                            saber.py:63
+  AMX(4, x16); //   185 ldz z57, [a+2176]                    saber.py:63
   ADD(x11, x1, 3584);
   MOVK(x11, 0x2f00, 48);
-  AMX(4, x11); //   186 ldz z47, [a+3584]                            saber.py:63
+  AMX(4, x11); //   186 ldz z47, [a+3584]                    saber.py:63
   MOVZ(x9, 0x1100, 0);
   MOVK(x9, 0x430, 16);
-  AMX(9, x9); //   187 extrv x[256] = z[1::2, 1]                    saber.py:71
+  AMX(9, x9); //   187 extrv x[256] = z[1::2, 1]            saber.py:71
   ADD(x13, x3, 256);
   MOVK(x13, 0x4300, 48);
-  AMX(1, x13); //   187 ldy y3,y4, [scratch+256]                     saber.py:72
+  AMX(1, x13); //   187 ldy y3,y4, [scratch+256]             saber.py:72
   MOVK(x13, 0x400, 48);
-  AMX(2, x13); //   203 stx x4, [scratch+256]                        saber.py:71
+  AMX(2, x13); //   203 stx x4, [scratch+256]                saber.py:71
   ADD(x10, x9, 2097152);
-  AMX(9, x10); //   188 extrv x[256] = z[1::2, 2]                    saber.py:71
+  AMX(9, x10); //   188 extrv x[256] = z[1::2, 2]            saber.py:71
   ADD(x14, x3, 384);
   MOVK(x14, 0x500, 48);
-  AMX(1, x14); //   189 ldy y5, [scratch+384]                        saber.py:72
+  AMX(1, x14); //   189 ldy y5, [scratch+384]                saber.py:72
   MOVK(x14, 0x400, 48);
-  AMX(2, x14); //   204 stx x4, [scratch+384]                        saber.py:71
+  AMX(2, x14); //   204 stx x4, [scratch+384]                saber.py:71
   ADD(x6, x3, 2560);
-  AMX(2, x6); //   163 stx x0, [scratch+2560]                       saber.py:71
+  AMX(2, x6); //   163 stx x0, [scratch+2560]               saber.py:71
   ADD(x12, x2, 64);
   MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   165 ldx x4, [s+64]                               saber.py:53
+  AMX(0, x12); //   165 ldx x4, [s+64]                       saber.py:53
   ADD(x8, x8, -2304);
-  AMX(1, x8); //   166 ldy y1, [scratch+640]                        saber.py:72
+  AMX(1, x8); //   166 ldy y1, [scratch+640]                saber.py:72
   ADD(x15, x3, 3008);
   MOVK(x15, 0x600, 48);
-  AMX(3, x15); //   166 sty y6, [scratch+3008]                       saber.py:71
+  AMX(3, x15); //   166 sty y6, [scratch+3008]               saber.py:71
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x4b0, 16);
-  AMX(9, x7); //   189 extrv x[64] = z[1::2, 5]                     saber.py:71
+  AMX(9, x7); //   189 extrv x[64] = z[1::2, 5]             saber.py:71
   ADD(x5, x8, 128);
-  AMX(2, x5); //   205 stx x1, [scratch+768]                        saber.py:71
+  AMX(2, x5); //   205 stx x1, [scratch+768]                saber.py:71
   ADD(x16, x2, 0);
   MOVK(x16, 0x4000, 48);
-  AMX(0, x16); //   169 ldx x0,x1, [s]                               saber.py:53
+  AMX(0, x16); //   169 ldx x0,x1, [s]                       saber.py:53
   ADD(x11, x3, 2688);
   MOVK(x11, 0x200, 48);
-  AMX(2, x11); //   169 stx x2, [scratch+2688]                       saber.py:71
+  AMX(2, x11); //   169 stx x2, [scratch+2688]               saber.py:71
   ADD(x9, x3, 1024);
   MOVK(x9, 0x700, 48);
-  AMX(3, x9); //   170 sty y7, [scratch+1024]                       saber.py:71
+  AMX(3, x9); //   170 sty y7, [scratch+1024]               saber.py:71
   MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x490, 16);
-  AMX(9, x13); //   190 extrv x[384] = z[1::2, 4]                    saber.py:71
+  AMX(9, x13); //   190 extrv x[384] = z[1::2, 4]            saber.py:71
   MOVZ(x10, 0x1080, 0);
   MOVK(x10, 0x470, 16);
-  AMX(9, x10); //   191 extrv x[128] = z[1::2, 3]                    saber.py:71
+  AMX(9, x10); //   191 extrv x[128] = z[1::2, 3]            saber.py:71
   ADD(x14, x15, -2368);
-  AMX(2, x14); //   206 stx x6, [scratch+640]                        saber.py:71
+  AMX(2, x14); //   206 stx x6, [scratch+640]                saber.py:71
   ADD(x6, x2, 192);
   MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   177 ldx x6, [s+192]                              saber.py:53
+  AMX(0, x6); //   177 ldx x6, [s+192]                      saber.py:53
   MOVZ(x12, 0xf8ea, 0);
   MOVK(x12, 0x7, 16);
-  AMX(14, x12); //   195 mac16 z[0::2] += x[510] (*) y[234]           saber.py:55
+  AMX(14, x12); //   195 mac16 z[0::2] += x[510] (*) y[234]   saber.py:55
   MOVZ(x8, 0xf8e4, 0);
-  AMX(14, x8); //   199 mac16 z[0::2] += x[62] (*) y[228]            saber.py:55
+  AMX(14, x8); //   199 mac16 z[0::2] += x[62] (*) y[228]    saber.py:55
   MOVZ(x15, 0xf8de, 0);
   MOVK(x15, 0x4, 16);
-  AMX(14, x15); //   203 mac16 z[0::2] += x[318] (*) y[222]           saber.py:55
+  AMX(14, x15); //   203 mac16 z[0::2] += x[318] (*) y[222]   saber.py:55
   MOVZ(x7, 0xf8d8, 0);
   MOVK(x7, 0x5, 16);
-  AMX(14, x7); //   207 mac16 z[0::2] += x[382] (*) y[216]           saber.py:55
+  AMX(14, x7); //   207 mac16 z[0::2] += x[382] (*) y[216]   saber.py:55
   ADD(x5, x6, 192);
-  AMX(0, x5); //   186 ldx x6, [s+384]                              saber.py:53
+  AMX(0, x5); //   186 ldx x6, [s+384]                      saber.py:53
   ADD(x16, x2, 256);
   MOVK(x16, 0x4400, 48);
-  AMX(0, x16); //   190 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(0, x16); //   190 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x11, 0xf8d2, 0);
   MOVK(x11, 0x3, 16);
-  AMX(14, x11); //   211 mac16 z[0::2] += x[254] (*) y[210]           saber.py:55
+  AMX(14, x11); //   211 mac16 z[0::2] += x[254] (*) y[210]   saber.py:55
   ADD(x9, x15, -18);
-  AMX(14, x9); //   215 mac16 z[0::2] += x[318] (*) y[204]           saber.py:55
+  AMX(14, x9); //   215 mac16 z[0::2] += x[318] (*) y[204]   saber.py:55
   ADD(x13, x7, -18);
-  AMX(14, x13); //   219 mac16 z[0::2] += x[382] (*) y[198]           saber.py:55
+  AMX(14, x13); //   219 mac16 z[0::2] += x[382] (*) y[198]   saber.py:55
   ADD(x10, x3, 512);
-  AMX(3, x10); //   189 sty y0, [scratch+512]                        saber.py:71
+  AMX(3, x10); //   189 sty y0, [scratch+512]                saber.py:71
   MOVZ(x14, 0x10c0, 0);
   MOVK(x14, 0x410, 16);
-  AMX(9, x14); //   192 extrv x[192] = z[1::2, 0]                    saber.py:71
+  AMX(9, x14); //   192 extrv x[192] = z[1::2, 0]            saber.py:71
   MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   235 ldy y7, [scratch+512]                        saber.py:72
+  AMX(1, x10); //   235 ldy y7, [scratch+512]                saber.py:72
   ADD(x6, x3, 128);
   MOVK(x6, 0x300, 48);
-  AMX(2, x6); //   208 stx x3, [scratch+128]                        saber.py:71
+  AMX(2, x6); //   208 stx x3, [scratch+128]                saber.py:71
   MOVK(x10, 0x200, 48);
-  AMX(2, x10); //   235 stx x2, [scratch+512]                        saber.py:71
+  AMX(2, x10); //   235 stx x2, [scratch+512]                saber.py:71
   ADD(x12, x3, 896);
   MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   192 ldy y4, [scratch+896]                        saber.py:72
+  AMX(1, x12); //   192 ldy y4, [scratch+896]                saber.py:72
   ADD(x8, x14, 12582912);
-  AMX(9, x8); //   193 extrv x[192] = z[1::2, 6]                    saber.py:71
+  AMX(9, x8); //   193 extrv x[192] = z[1::2, 6]            saber.py:71
   ADD(x15, x6, 768);
-  AMX(2, x15); //   209 stx x3, [scratch+896]                        saber.py:71
+  AMX(2, x15); //   209 stx x3, [scratch+896]                saber.py:71
   ADD(x7, x3, 1024);
   MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   216 ldy y6, [scratch+1024]                       saber.py:72
+  AMX(1, x7); //   216 ldy y6, [scratch+1024]               saber.py:72
   ADD(x5, x14, 14680064);
-  AMX(9, x5); //   194 extrv x[192] = z[1::2, 7]                    saber.py:71
+  AMX(9, x5); //   194 extrv x[192] = z[1::2, 7]            saber.py:71
   ADD(x16, x6, 896);
-  AMX(2, x16); //   216 stx x3, [scratch+1024]                       saber.py:71
+  AMX(2, x16); //   216 stx x3, [scratch+1024]               saber.py:71
   ADD(x11, x3, 1152);
-  AMX(1, x11); //   194 ldy y0, [scratch+1152]                       saber.py:72
+  AMX(1, x11); //   194 ldy y0, [scratch+1152]               saber.py:72
   MOVK(x14, 0x510, 16);
-  AMX(9, x14); //   223 extrv x[192] = z[1::2, 8]                    saber.py:71
+  AMX(9, x14); //   223 extrv x[192] = z[1::2, 8]            saber.py:71
   MOVK(x11, 0x300, 48);
-  AMX(2, x11); //   239 stx x3, [scratch+1152]                       saber.py:71
+  AMX(2, x11); //   239 stx x3, [scratch+1152]               saber.py:71
   ADD(x9, x2, 384);
   MOVK(x9, 0x4300, 48);
-  AMX(0, x9); //   196 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(0, x9); //   196 ldx x3,x4, [s+384]                   saber.py:53
   MOVZ(x13, 0xf8c0, 0);
   MOVK(x13, 0x3, 16);
-  AMX(14, x13); //   224 mac16 z[0::2] += x[254] (*) y[192]           saber.py:55
+  AMX(14, x13); //   224 mac16 z[0::2] += x[254] (*) y[192]   saber.py:55
   ADD(x6, x6, 1152);
-  AMX(1, x6); //   198 ldy y3, [scratch+1280]                       saber.py:72
+  AMX(1, x6); //   198 ldy y3, [scratch+1280]               saber.py:72
   MOVZ(x10, 0x1100, 0);
   MOVK(x10, 0x530, 16);
-  AMX(9, x10); //   228 extrv x[256] = z[1::2, 9]                    saber.py:71
+  AMX(9, x10); //   228 extrv x[256] = z[1::2, 9]            saber.py:71
   ADD(x12, x12, 384);
-  AMX(2, x12); //   244 stx x4, [scratch+1280]                       saber.py:71
+  AMX(2, x12); //   244 stx x4, [scratch+1280]               saber.py:71
   ADD(x8, x7, 3328);
   MOVK(x8, 0x200, 48);
-  AMX(3, x8); //   198 sty y2, [scratch+4352]                       saber.py:72
+  AMX(3, x8); //   198 sty y2, [scratch+4352]               saber.py:72
   ADD(x15, x8, -2944);
-  AMX(1, x15); //   199 ldy y2, [scratch+1408]                       saber.py:72
+  AMX(1, x15); //   199 ldy y2, [scratch+1408]               saber.py:72
   ADD(x7, x10, 2097152);
-  AMX(9, x7); //   229 extrv x[256] = z[1::2, 10]                   saber.py:71
+  AMX(9, x7); //   229 extrv x[256] = z[1::2, 10]           saber.py:71
   ADD(x5, x12, 128);
-  AMX(2, x5); //   245 stx x4, [scratch+1408]                       saber.py:71
+  AMX(2, x5); //   245 stx x4, [scratch+1408]               saber.py:71
   ADD(x16, x12, 3200);
-  AMX(3, x16); //   200 sty y4, [scratch+4480]                       saber.py:72
+  AMX(3, x16); //   200 sty y4, [scratch+4480]               saber.py:72
   ADD(x14, x12, 256);
-  AMX(1, x14); //   201 ldy y4, [scratch+1536]                       saber.py:72
+  AMX(1, x14); //   201 ldy y4, [scratch+1536]               saber.py:72
   ADD(x11, x10, 4194304);
-  AMX(9, x11); //   230 extrv x[256] = z[1::2, 11]                   saber.py:71
-  AMX(2, x14); //   246 stx x4, [scratch+1536]                       saber.py:71
+  AMX(9, x11); //   230 extrv x[256] = z[1::2, 11]           saber.py:71
+  AMX(2, x14); //   246 stx x4, [scratch+1536]               saber.py:71
   ADD(x9, x6, 3328);
   MOVK(x9, 0x600, 48);
-  AMX(3, x9); //   223 sty y6, [scratch+4608]                       saber.py:72
+  AMX(3, x9); //   223 sty y6, [scratch+4608]               saber.py:72
   ADD(x13, x3, 448);
   MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   203 ldy y6, [scratch+448]                        saber.py:72
+  AMX(1, x13); //   203 ldy y6, [scratch+448]                saber.py:72
   MOVZ(x6, 0xf16a, 0);
   MOVK(x6, 0x7, 16);
-  AMX(14, x6); //   231 mac16 z[0::2] += x[508] (*) y[362]           saber.py:55
+  AMX(14, x6); //   231 mac16 z[0::2] += x[508] (*) y[362]   saber.py:55
   ADD(x10, x13, 1216);
-  AMX(1, x10); //   204 ldy y6, [scratch+1664]                       saber.py:72
+  AMX(1, x10); //   204 ldy y6, [scratch+1664]               saber.py:72
   ADD(x12, x7, 4194304);
-  AMX(9, x12); //   235 extrv x[256] = z[1::2, 12]                   saber.py:71
+  AMX(9, x12); //   235 extrv x[256] = z[1::2, 12]           saber.py:71
   MOVK(x10, 0x400, 48);
-  AMX(2, x10); //   251 stx x4, [scratch+1664]                       saber.py:71
+  AMX(2, x10); //   251 stx x4, [scratch+1664]               saber.py:71
   ADD(x8, x5, 3328);
   MOVK(x8, 0x100, 48);
-  AMX(3, x8); //   207 sty y1, [scratch+4736]                       saber.py:72
+  AMX(3, x8); //   207 sty y1, [scratch+4736]               saber.py:72
   ADD(x15, x8, -2944);
-  AMX(1, x15); //   208 ldy y1, [scratch+1792]                       saber.py:72
+  AMX(1, x15); //   208 ldy y1, [scratch+1792]               saber.py:72
   ADD(x7, x7, 6291456);
-  AMX(9, x7); //   236 extrv x[256] = z[1::2, 13]                   saber.py:71
+  AMX(9, x7); //   236 extrv x[256] = z[1::2, 13]           saber.py:71
   ADD(x5, x5, 384);
-  AMX(2, x5); //   252 stx x4, [scratch+1792]                       saber.py:71
+  AMX(2, x5); //   252 stx x4, [scratch+1792]               saber.py:71
   ADD(x16, x10, 3200);
   MOVK(x16, 0x700, 48);
-  AMX(3, x16); //   242 sty y7, [scratch+4864]                       saber.py:72
+  AMX(3, x16); //   242 sty y7, [scratch+4864]               saber.py:72
   ADD(x11, x16, -2944);
-  AMX(1, x11); //   212 ldy y7, [scratch+1920]                       saber.py:72
+  AMX(1, x11); //   212 ldy y7, [scratch+1920]               saber.py:72
   ADD(x14, x7, 2097152);
-  AMX(9, x14); //   237 extrv x[256] = z[1::2, 14]                   saber.py:71
+  AMX(9, x14); //   237 extrv x[256] = z[1::2, 14]           saber.py:71
   ADD(x9, x10, 256);
-  AMX(2, x9); //   253 stx x4, [scratch+1920]                       saber.py:71
+  AMX(2, x9); //   253 stx x4, [scratch+1920]               saber.py:71
   ADD(x6, x13, 448);
   ADD(x6, x6, 4096);
-  AMX(3, x6); //   214 sty y6, [scratch+4992]                       saber.py:72
-  AMX(1, x13); //   217 ldy y6, [scratch+448]                        saber.py:72
+  AMX(3, x6); //   214 sty y6, [scratch+4992]               saber.py:72
+  AMX(1, x13); //   217 ldy y6, [scratch+448]                saber.py:72
   MOVZ(x12, 0xf164, 0);
-  AMX(14, x12); //   238 mac16 z[0::2] += x[60] (*) y[356]            saber.py:55
+  AMX(14, x12); //   238 mac16 z[0::2] += x[60] (*) y[356]    saber.py:55
   ADD(x10, x13, 1600);
-  AMX(1, x10); //   218 ldy y6, [scratch+2048]                       saber.py:72
+  AMX(1, x10); //   218 ldy y6, [scratch+2048]               saber.py:72
   ADD(x8, x7, 4194304);
-  AMX(9, x8); //   242 extrv x[256] = z[1::2, 15]                   saber.py:71
+  AMX(9, x8); //   242 extrv x[256] = z[1::2, 15]           saber.py:71
   MOVK(x10, 0x400, 48);
-  AMX(2, x10); //   258 stx x4, [scratch+2048]                       saber.py:71
+  AMX(2, x10); //   258 stx x4, [scratch+2048]               saber.py:71
   ADD(x15, x3, 1024);
   ADD(x15, x15, 4096);
-  AMX(3, x15); //   220 sty y0, [scratch+5120]                       saber.py:72
+  AMX(3, x15); //   220 sty y0, [scratch+5120]               saber.py:72
   ADD(x7, x3, 2176);
-  AMX(1, x7); //   220 ldy y0, [scratch+2176]                       saber.py:72
+  AMX(1, x7); //   220 ldy y0, [scratch+2176]               saber.py:72
   ADD(x5, x8, 2097152);
-  AMX(9, x5); //   243 extrv x[256] = z[1::2, 16]                   saber.py:71
+  AMX(9, x5); //   243 extrv x[256] = z[1::2, 16]           saber.py:71
   MOVK(x7, 0x400, 48);
-  AMX(2, x7); //   259 stx x4, [scratch+2176]                       saber.py:71
+  AMX(2, x7); //   259 stx x4, [scratch+2176]               saber.py:71
   ADD(x16, x7, 3072);
   MOVK(x16, 0x300, 48);
-  AMX(3, x16); //   222 sty y3, [scratch+5248]                       saber.py:72
+  AMX(3, x16); //   222 sty y3, [scratch+5248]               saber.py:72
   ADD(x11, x16, -2944);
-  AMX(1, x11); //   224 ldy y3, [scratch+2304]                       saber.py:72
+  AMX(1, x11); //   224 ldy y3, [scratch+2304]               saber.py:72
   ADD(x14, x8, 4194304);
-  AMX(9, x14); //   244 extrv x[256] = z[1::2, 17]                   saber.py:71
+  AMX(9, x14); //   244 extrv x[256] = z[1::2, 17]           saber.py:71
   ADD(x9, x7, 128);
-  AMX(2, x9); //   260 stx x4, [scratch+2304]                       saber.py:71
+  AMX(2, x9); //   260 stx x4, [scratch+2304]               saber.py:71
   ADD(x6, x2, 128);
   MOVK(x6, 0x4200, 48);
-  AMX(0, x6); //   226 ldx x2,x3, [s+128]                           saber.py:53
+  AMX(0, x6); //   226 ldx x2,x3, [s+128]                   saber.py:53
   ADD(x12, x7, 3200);
   MOVK(x12, 0x600, 48);
-  AMX(3, x12); //   226 sty y6, [scratch+5376]                       saber.py:72
-  AMX(1, x13); //   228 ldy y6, [scratch+448]                        saber.py:72
+  AMX(3, x12); //   226 sty y6, [scratch+5376]               saber.py:72
+  AMX(1, x13); //   228 ldy y6, [scratch+448]                saber.py:72
   MOVZ(x8, 0xf15e, 0);
   MOVK(x8, 0x1, 16);
-  AMX(14, x8); //   245 mac16 z[0::2] += x[124] (*) y[350]           saber.py:55
+  AMX(14, x8); //   245 mac16 z[0::2] += x[124] (*) y[350]   saber.py:55
   ADD(x10, x13, 1984);
-  AMX(1, x10); //   229 ldy y6, [scratch+2432]                       saber.py:72
+  AMX(1, x10); //   229 ldy y6, [scratch+2432]               saber.py:72
   ADD(x15, x5, 4194304);
-  AMX(9, x15); //   249 extrv x[256] = z[1::2, 18]                   saber.py:71
+  AMX(9, x15); //   249 extrv x[256] = z[1::2, 18]           saber.py:71
   ADD(x5, x7, 256);
-  AMX(2, x5); //   265 stx x4, [scratch+2432]                       saber.py:71
+  AMX(2, x5); //   265 stx x4, [scratch+2432]               saber.py:71
   ADD(x7, x7, 3328);
   MOVK(x7, 0x200, 48);
-  AMX(3, x7); //   231 sty y2, [scratch+5504]                       saber.py:72
+  AMX(3, x7); //   231 sty y2, [scratch+5504]               saber.py:72
   ADD(x16, x7, -2944);
-  AMX(1, x16); //   231 ldy y2, [scratch+2560]                       saber.py:72
+  AMX(1, x16); //   231 ldy y2, [scratch+2560]               saber.py:72
   ADD(x11, x14, 4194304);
-  AMX(9, x11); //   250 extrv x[256] = z[1::2, 19]                   saber.py:71
+  AMX(9, x11); //   250 extrv x[256] = z[1::2, 19]           saber.py:71
   ADD(x14, x5, 128);
-  AMX(2, x14); //   266 stx x4, [scratch+2560]                       saber.py:71
+  AMX(2, x14); //   266 stx x4, [scratch+2560]               saber.py:71
   ADD(x9, x5, 3200);
-  AMX(3, x9); //   233 sty y4, [scratch+5632]                       saber.py:72
+  AMX(3, x9); //   233 sty y4, [scratch+5632]               saber.py:72
   ADD(x6, x5, 256);
-  AMX(1, x6); //   233 ldy y4, [scratch+2688]                       saber.py:72
+  AMX(1, x6); //   233 ldy y4, [scratch+2688]               saber.py:72
   ADD(x12, x11, 2097152);
-  AMX(9, x12); //   251 extrv x[256] = z[1::2, 20]                   saber.py:71
-  AMX(2, x6); //   267 stx x4, [scratch+2688]                       saber.py:71
+  AMX(9, x12); //   251 extrv x[256] = z[1::2, 20]           saber.py:71
+  AMX(2, x6); //   267 stx x4, [scratch+2688]               saber.py:71
   ADD(x8, x10, 3328);
-  AMX(3, x8); //   236 sty y6, [scratch+5760]                       saber.py:72
-  AMX(1, x13); //   236 ldy y6, [scratch+448]                        saber.py:72
+  AMX(3, x8); //   236 sty y6, [scratch+5760]               saber.py:72
+  AMX(1, x13); //   236 ldy y6, [scratch+448]                saber.py:72
   MOVZ(x10, 0xf158, 0);
   MOVK(x10, 0x2, 16);
-  AMX(14, x10); //   252 mac16 z[0::2] += x[188] (*) y[344]           saber.py:55
+  AMX(14, x10); //   252 mac16 z[0::2] += x[188] (*) y[344]   saber.py:55
   ADD(x15, x13, 2368);
-  AMX(1, x15); //   237 ldy y6, [scratch+2816]                       saber.py:72
+  AMX(1, x15); //   237 ldy y6, [scratch+2816]               saber.py:72
   ADD(x5, x11, 4194304);
-  AMX(9, x5); //   256 extrv x[256] = z[1::2, 21]                   saber.py:71
+  AMX(9, x5); //   256 extrv x[256] = z[1::2, 21]           saber.py:71
   MOVK(x15, 0x400, 48);
-  AMX(2, x15); //   272 stx x4, [scratch+2816]                       saber.py:71
+  AMX(2, x15); //   272 stx x4, [scratch+2816]               saber.py:71
   ADD(x7, x6, 3200);
   MOVK(x7, 0x100, 48);
-  AMX(3, x7); //   238 sty y1, [scratch+5888]                       saber.py:72
+  AMX(3, x7); //   238 sty y1, [scratch+5888]               saber.py:72
   ADD(x16, x7, -2944);
-  AMX(1, x16); //   238 ldy y1, [scratch+2944]                       saber.py:72
+  AMX(1, x16); //   238 ldy y1, [scratch+2944]               saber.py:72
   ADD(x11, x11, 6291456);
-  AMX(9, x11); //   257 extrv x[256] = z[1::2, 22]                   saber.py:71
+  AMX(9, x11); //   257 extrv x[256] = z[1::2, 22]           saber.py:71
   ADD(x14, x6, 256);
-  AMX(2, x14); //   273 stx x4, [scratch+2944]                       saber.py:71
+  AMX(2, x14); //   273 stx x4, [scratch+2944]               saber.py:71
   ADD(x9, x3, 1920);
   ADD(x9, x9, 4096);
-  AMX(3, x9); //   240 sty y0, [scratch+6016]                       saber.py:72
+  AMX(3, x9); //   240 sty y0, [scratch+6016]               saber.py:72
   ADD(x12, x3, 3072);
-  AMX(1, x12); //   240 ldy y0, [scratch+3072]                       saber.py:72
+  AMX(1, x12); //   240 ldy y0, [scratch+3072]               saber.py:72
   ADD(x6, x5, 4194304);
-  AMX(9, x6); //   258 extrv x[256] = z[1::2, 23]                   saber.py:71
+  AMX(9, x6); //   258 extrv x[256] = z[1::2, 23]           saber.py:71
   MOVK(x12, 0x400, 48);
-  AMX(2, x12); //   274 stx x4, [scratch+3072]                       saber.py:71
+  AMX(2, x12); //   274 stx x4, [scratch+3072]               saber.py:71
   ADD(x8, x2, 256);
   MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   242 ldx x4, [s+256]                              saber.py:53
+  AMX(0, x8); //   242 ldx x4, [s+256]                      saber.py:53
   ADD(x10, x9, 128);
   MOVK(x10, 0x600, 48);
-  AMX(3, x10); //   247 sty y6, [scratch+6144]                       saber.py:72
-  AMX(1, x13); //   243 ldy y6, [scratch+448]                        saber.py:72
+  AMX(3, x10); //   247 sty y6, [scratch+6144]               saber.py:72
+  AMX(1, x13); //   243 ldy y6, [scratch+448]                saber.py:72
   MOVZ(x5, 0xf152, 0);
   MOVK(x5, 0x3, 16);
-  AMX(14, x5); //   259 mac16 z[0::2] += x[252] (*) y[338]           saber.py:55
+  AMX(14, x5); //   259 mac16 z[0::2] += x[252] (*) y[338]   saber.py:55
   ADD(x15, x13, 2752);
-  AMX(1, x15); //   244 ldy y6, [scratch+3200]                       saber.py:72
+  AMX(1, x15); //   244 ldy y6, [scratch+3200]               saber.py:72
   MOVZ(x7, 0x10c0, 0);
   MOVK(x7, 0x710, 16);
-  AMX(9, x7); //   263 extrv x[192] = z[1::2, 24]                   saber.py:71
+  AMX(9, x7); //   263 extrv x[192] = z[1::2, 24]           saber.py:71
   MOVK(x15, 0x300, 48);
-  AMX(2, x15); //   279 stx x3, [scratch+3200]                       saber.py:71
+  AMX(2, x15); //   279 stx x3, [scratch+3200]               saber.py:71
   ADD(x16, x15, 3072);
-  AMX(3, x16); //   248 sty y3, [scratch+6272]                       saber.py:72
+  AMX(3, x16); //   248 sty y3, [scratch+6272]               saber.py:72
   ADD(x11, x15, 128);
-  AMX(1, x11); //   246 ldy y3, [scratch+3328]                       saber.py:72
+  AMX(1, x11); //   246 ldy y3, [scratch+3328]               saber.py:72
   ADD(x14, x7, 2097152);
-  AMX(9, x14); //   264 extrv x[192] = z[1::2, 25]                   saber.py:71
-  AMX(2, x11); //   280 stx x3, [scratch+3328]                       saber.py:71
+  AMX(9, x14); //   264 extrv x[192] = z[1::2, 25]           saber.py:71
+  AMX(2, x11); //   280 stx x3, [scratch+3328]               saber.py:71
   ADD(x9, x9, 320);
   MOVK(x9, 0x700, 48);
-  AMX(3, x9); //   249 sty y7, [scratch+6336]                       saber.py:72
+  AMX(3, x9); //   249 sty y7, [scratch+6336]               saber.py:72
   ADD(x6, x9, -2880);
-  AMX(1, x6); //   248 ldy y7, [scratch+3456]                       saber.py:72
+  AMX(1, x6); //   248 ldy y7, [scratch+3456]               saber.py:72
   ADD(x12, x7, 4194304);
-  AMX(9, x12); //   265 extrv x[192] = z[1::2, 26]                   saber.py:71
+  AMX(9, x12); //   265 extrv x[192] = z[1::2, 26]           saber.py:71
   ADD(x8, x15, 256);
-  AMX(2, x8); //   281 stx x3, [scratch+3456]                       saber.py:71
+  AMX(2, x8); //   281 stx x3, [scratch+3456]               saber.py:71
   ADD(x10, x10, 256);
-  AMX(3, x10); //   254 sty y6, [scratch+6400]                       saber.py:72
-  AMX(1, x13); //   250 ldy y6, [scratch+448]                        saber.py:72
+  AMX(3, x10); //   254 sty y6, [scratch+6400]               saber.py:72
+  AMX(1, x13); //   250 ldy y6, [scratch+448]                saber.py:72
   MOVZ(x5, 0xf14c, 0);
   MOVK(x5, 0x4, 16);
-  AMX(14, x5); //   266 mac16 z[0::2] += x[316] (*) y[332]           saber.py:55
+  AMX(14, x5); //   266 mac16 z[0::2] += x[316] (*) y[332]   saber.py:55
   ADD(x7, x13, 3136);
-  AMX(1, x7); //   251 ldy y6, [scratch+3584]                       saber.py:72
+  AMX(1, x7); //   251 ldy y6, [scratch+3584]               saber.py:72
   ADD(x15, x12, 2097152);
-  AMX(9, x15); //   270 extrv x[192] = z[1::2, 27]                   saber.py:71
+  AMX(9, x15); //   270 extrv x[192] = z[1::2, 27]           saber.py:71
   MOVK(x7, 0x300, 48);
-  AMX(2, x7); //   286 stx x3, [scratch+3584]                       saber.py:71
+  AMX(2, x7); //   286 stx x3, [scratch+3584]               saber.py:71
   ADD(x16, x7, 2880);
   MOVK(x16, 0x200, 48);
-  AMX(3, x16); //   255 sty y2, [scratch+6464]                       saber.py:72
+  AMX(3, x16); //   255 sty y2, [scratch+6464]               saber.py:72
   ADD(x14, x16, -2752);
-  AMX(1, x14); //   253 ldy y2, [scratch+3712]                       saber.py:72
+  AMX(1, x14); //   253 ldy y2, [scratch+3712]               saber.py:72
   ADD(x11, x12, 4194304);
-  AMX(9, x11); //   271 extrv x[192] = z[1::2, 28]                   saber.py:71
+  AMX(9, x11); //   271 extrv x[192] = z[1::2, 28]           saber.py:71
   ADD(x9, x7, 128);
-  AMX(2, x9); //   287 stx x3, [scratch+3712]                       saber.py:71
+  AMX(2, x9); //   287 stx x3, [scratch+3712]               saber.py:71
   ADD(x6, x7, 2944);
   MOVK(x6, 0x400, 48);
-  AMX(3, x6); //   256 sty y4, [scratch+6528]                       saber.py:72
+  AMX(3, x6); //   256 sty y4, [scratch+6528]               saber.py:72
   ADD(x12, x6, -2688);
-  AMX(1, x12); //   255 ldy y4, [scratch+3840]                       saber.py:72
+  AMX(1, x12); //   255 ldy y4, [scratch+3840]               saber.py:72
   ADD(x8, x11, 2097152);
-  AMX(9, x8); //   272 extrv x[192] = z[1::2, 29]                   saber.py:71
+  AMX(9, x8); //   272 extrv x[192] = z[1::2, 29]           saber.py:71
   ADD(x10, x7, 256);
-  AMX(2, x10); //   288 stx x3, [scratch+3840]                       saber.py:71
+  AMX(2, x10); //   288 stx x3, [scratch+3840]               saber.py:71
   ADD(x5, x13, 2048);
   ADD(x5, x5, 4096);
-  AMX(3, x5); //   261 sty y6, [scratch+6592]                       saber.py:72
-  AMX(1, x13); //   257 ldy y6, [scratch+448]                        saber.py:72
+  AMX(3, x5); //   261 sty y6, [scratch+6592]               saber.py:72
+  AMX(1, x13); //   257 ldy y6, [scratch+448]                saber.py:72
   MOVZ(x15, 0xf146, 0);
   MOVK(x15, 0x5, 16);
-  AMX(14, x15); //   273 mac16 z[0::2] += x[380] (*) y[326]           saber.py:55
+  AMX(14, x15); //   273 mac16 z[0::2] += x[380] (*) y[326]   saber.py:55
   ADD(x7, x13, 3520);
-  AMX(1, x7); //   258 ldy y6, [scratch+3968]                       saber.py:72
+  AMX(1, x7); //   258 ldy y6, [scratch+3968]               saber.py:72
   ADD(x16, x11, 4194304);
-  AMX(9, x16); //   277 extrv x[192] = z[1::2, 30]                   saber.py:71
+  AMX(9, x16); //   277 extrv x[192] = z[1::2, 30]           saber.py:71
   MOVK(x7, 0x300, 48);
-  AMX(2, x7); //   293 stx x3, [scratch+3968]                       saber.py:71
+  AMX(2, x7); //   293 stx x3, [scratch+3968]               saber.py:71
   ADD(x14, x5, 64);
   MOVK(x14, 0x100, 48);
-  AMX(3, x14); //   262 sty y1, [scratch+6656]                       saber.py:72
+  AMX(3, x14); //   262 sty y1, [scratch+6656]               saber.py:72
   ADD(x11, x14, -2560);
-  AMX(1, x11); //   260 ldy y1, [scratch+4096]                       saber.py:72
+  AMX(1, x11); //   260 ldy y1, [scratch+4096]               saber.py:72
   ADD(x9, x8, 4194304);
-  AMX(9, x9); //   278 extrv x[192] = z[1::2, 31]                   saber.py:71
+  AMX(9, x9); //   278 extrv x[192] = z[1::2, 31]           saber.py:71
   ADD(x6, x7, 128);
-  AMX(2, x6); //   294 stx x3, [scratch+4096]                       saber.py:71
+  AMX(2, x6); //   294 stx x3, [scratch+4096]               saber.py:71
   ADD(x12, x1, 3776);
   MOVK(x12, 0x100, 48);
-  AMX(4, x12); //   283 ldz z1, [a+3776]                             saber.py:63
+  AMX(4, x12); //   283 ldz z1, [a+3776]                     saber.py:63
   ADD(x8, x2, 384);
   MOVK(x8, 0x4300, 48);
-  AMX(0, x8); //   262 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(0, x8); //   262 ldx x3,x4, [s+384]                   saber.py:53
   MOVZ(x10, 0xf140, 0);
   MOVK(x10, 0x3, 16);
-  AMX(14, x10); //   279 mac16 z[0::2] += x[252] (*) y[320]           saber.py:55
+  AMX(14, x10); //   279 mac16 z[0::2] += x[252] (*) y[320]   saber.py:55
   ADD(x5, x1, 768);
   MOVK(x5, 0x300, 48);
-  AMX(4, x5); //   284 ldz z3, [a+768]                              saber.py:63
+  AMX(4, x5); //   284 ldz z3, [a+768]                      saber.py:63
   ADD(x13, x1, 2304);
   MOVK(x13, 0x500, 48);
-  AMX(4, x13); //   285 ldz z5, [a+2304]                             saber.py:63
+  AMX(4, x13); //   285 ldz z5, [a+2304]                     saber.py:63
   ADD(x15, x1, 3840);
   MOVK(x15, 0x700, 48);
-  AMX(4, x15); //   286 ldz z7, [a+3840]                             saber.py:63
+  AMX(4, x15); //   286 ldz z7, [a+3840]                     saber.py:63
   ADD(x16, x7, 896);
   MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   288 ldy y5, [scratch+4864]                       saber.py:72
+  AMX(1, x16); //   288 ldy y5, [scratch+4864]               saber.py:72
   ADD(x7, x7, 2752);
   MOVK(x7, 0x600, 48);
-  AMX(3, x7); //   268 sty y6, [scratch+6720]                       saber.py:72
+  AMX(3, x7); //   268 sty y6, [scratch+6720]               saber.py:72
   ADD(x14, x3, 576);
   MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   267 ldy y6, [scratch+576]                        saber.py:72
+  AMX(1, x14); //   267 ldy y6, [scratch+576]                saber.py:72
   MOVZ(x11, 0xe96a, 0);
   MOVK(x11, 0x7, 16);
-  AMX(14, x11); //   295 mac16 z[0::2] += x[506] (*) y[362]           saber.py:55
+  AMX(14, x11); //   295 mac16 z[0::2] += x[506] (*) y[362]   saber.py:55
   ADD(x9, x1, 832);
   MOVK(x9, 0x900, 48);
-  AMX(4, x9); //   287 ldz z9, [a+832]                              saber.py:63
+  AMX(4, x9); //   287 ldz z9, [a+832]                      saber.py:63
   ADD(x6, x1, 2368);
   MOVK(x6, 0xb00, 48);
-  AMX(4, x6); //   288 ldz z11, [a+2368]                            saber.py:63
+  AMX(4, x6); //   288 ldz z11, [a+2368]                    saber.py:63
   ADD(x12, x1, 3904);
   MOVK(x12, 0xd00, 48);
-  AMX(4, x12); //   289 ldz z13, [a+3904]                            saber.py:63
+  AMX(4, x12); //   289 ldz z13, [a+3904]                    saber.py:63
   MOVZ(x8, 0xe964, 0);
-  AMX(14, x8); //   299 mac16 z[0::2] += x[58] (*) y[356]            saber.py:55
+  AMX(14, x8); //   299 mac16 z[0::2] += x[58] (*) y[356]    saber.py:55
   ADD(x10, x1, 896);
   MOVK(x10, 0xf00, 48);
-  AMX(4, x10); //   290 ldz z15, [a+896]                             saber.py:63
+  AMX(4, x10); //   290 ldz z15, [a+896]                     saber.py:63
   ADD(x5, x1, 2432);
   MOVK(x5, 0x1100, 48);
-  AMX(4, x5); //   291 ldz z17, [a+2432]                            saber.py:63
+  AMX(4, x5); //   291 ldz z17, [a+2432]                    saber.py:63
   ADD(x13, x1, 3968);
   MOVK(x13, 0x1300, 48);
-  AMX(4, x13); //   292 ldz z19, [a+3968]                            saber.py:63
+  AMX(4, x13); //   292 ldz z19, [a+3968]                    saber.py:63
   MOVZ(x15, 0xe95e, 0);
   MOVK(x15, 0x1, 16);
-  AMX(14, x15); //   303 mac16 z[0::2] += x[122] (*) y[350]           saber.py:55
+  AMX(14, x15); //   303 mac16 z[0::2] += x[122] (*) y[350]   saber.py:55
   ADD(x7, x1, 960);
   MOVK(x7, 0x1500, 48);
-  AMX(4, x7); //   293 ldz z21, [a+960]                             saber.py:63
+  AMX(4, x7); //   293 ldz z21, [a+960]                     saber.py:63
   ADD(x14, x1, 2496);
   MOVK(x14, 0x1700, 48);
-  AMX(4, x14); //   294 ldz z23, [a+2496]                            saber.py:63
+  AMX(4, x14); //   294 ldz z23, [a+2496]                    saber.py:63
   ADD(x11, x1, 4032);
   MOVK(x11, 0x1900, 48);
-  AMX(4, x11); //   307 ldz z25, [a+4032]                            saber.py:63
+  AMX(4, x11); //   307 ldz z25, [a+4032]                    saber.py:63
   ADD(x9, x2, 192);
   MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   289 ldx x3, [s+192]                              saber.py:53
+  AMX(0, x9); //   289 ldx x3, [s+192]                      saber.py:53
   MOVZ(x6, 0xe958, 0);
   MOVK(x6, 0x2, 16);
-  AMX(14, x6); //   308 mac16 z[0::2] += x[186] (*) y[344]           saber.py:55
+  AMX(14, x6); //   308 mac16 z[0::2] += x[186] (*) y[344]   saber.py:55
   MOVZ(x12, 0x1080, 0);
   MOVK(x12, 0x410, 16);
-  AMX(9, x12); //   312 extrv x[128] = z[1::2, 0]                    saber.py:71
+  AMX(9, x12); //   312 extrv x[128] = z[1::2, 0]            saber.py:71
   ADD(x8, x3, 192);
   MOVK(x8, 0x200, 48);
-  AMX(2, x8); //   328 stx x2, [scratch+192]                        saber.py:71
+  AMX(2, x8); //   328 stx x2, [scratch+192]                saber.py:71
   ADD(x10, x12, 2097152);
-  AMX(9, x10); //   313 extrv x[128] = z[1::2, 1]                    saber.py:71
+  AMX(9, x10); //   313 extrv x[128] = z[1::2, 1]            saber.py:71
   ADD(x5, x8, 128);
-  AMX(2, x5); //   329 stx x2, [scratch+320]                        saber.py:71
+  AMX(2, x5); //   329 stx x2, [scratch+320]                saber.py:71
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x450, 16);
-  AMX(9, x13); //   314 extrv y[320] = z[1::2, 2]                    saber.py:71
+  AMX(9, x13); //   314 extrv y[320] = z[1::2, 2]            saber.py:71
   ADD(x15, x3, 448);
   MOVK(x15, 0x500, 48);
-  AMX(3, x15); //   330 sty y5, [scratch+448]                        saber.py:71
+  AMX(3, x15); //   330 sty y5, [scratch+448]                saber.py:71
   ADD(x7, x2, 256);
   MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   292 ldx x4, [s+256]                              saber.py:53
-  AMX(1, x16); //   295 ldy y5, [scratch+4864]                       saber.py:72
+  AMX(0, x7); //   292 ldx x4, [s+256]                      saber.py:53
+  AMX(1, x16); //   295 ldy y5, [scratch+4864]               saber.py:72
   MOVZ(x14, 0xe952, 0);
   MOVK(x14, 0x3, 16);
-  AMX(14, x14); //   315 mac16 z[0::2] += x[250] (*) y[338]           saber.py:55
+  AMX(14, x14); //   315 mac16 z[0::2] += x[250] (*) y[338]   saber.py:55
   ADD(x11, x12, 6291456);
-  AMX(9, x11); //   319 extrv x[128] = z[1::2, 3]                    saber.py:71
+  AMX(9, x11); //   319 extrv x[128] = z[1::2, 3]            saber.py:71
   ADD(x9, x8, 384);
-  AMX(2, x9); //   335 stx x2, [scratch+576]                        saber.py:71
+  AMX(2, x9); //   335 stx x2, [scratch+576]                saber.py:71
   ADD(x6, x15, 256);
-  AMX(1, x6); //   296 ldy y5, [scratch+704]                        saber.py:72
+  AMX(1, x6); //   296 ldy y5, [scratch+704]                saber.py:72
   ADD(x12, x12, 8388608);
-  AMX(9, x12); //   320 extrv x[128] = z[1::2, 4]                    saber.py:71
+  AMX(9, x12); //   320 extrv x[128] = z[1::2, 4]            saber.py:71
   ADD(x8, x8, 512);
-  AMX(2, x8); //   336 stx x2, [scratch+704]                        saber.py:71
+  AMX(2, x8); //   336 stx x2, [scratch+704]                saber.py:71
   ADD(x10, x16, 1920);
   MOVK(x10, 0x300, 48);
-  AMX(3, x10); //   296 sty y3, [scratch+6784]                       saber.py:72
+  AMX(3, x10); //   296 sty y3, [scratch+6784]               saber.py:72
   ADD(x5, x3, 832);
   MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   297 ldy y3, [scratch+832]                        saber.py:72
+  AMX(1, x5); //   297 ldy y3, [scratch+832]                saber.py:72
   ADD(x13, x11, 4194304);
-  AMX(9, x13); //   321 extrv x[128] = z[1::2, 5]                    saber.py:71
+  AMX(9, x13); //   321 extrv x[128] = z[1::2, 5]            saber.py:71
   MOVK(x5, 0x200, 48);
-  AMX(2, x5); //   337 stx x2, [scratch+832]                        saber.py:71
+  AMX(2, x5); //   337 stx x2, [scratch+832]                saber.py:71
   ADD(x15, x16, 1984);
-  AMX(3, x15); //   303 sty y5, [scratch+6848]                       saber.py:72
-  AMX(1, x16); //   302 ldy y5, [scratch+4864]                       saber.py:72
+  AMX(3, x15); //   303 sty y5, [scratch+6848]               saber.py:72
+  AMX(1, x16); //   302 ldy y5, [scratch+4864]               saber.py:72
   MOVZ(x7, 0xe94c, 0);
   MOVK(x7, 0x4, 16);
-  AMX(14, x7); //   322 mac16 z[0::2] += x[314] (*) y[332]           saber.py:55
+  AMX(14, x7); //   322 mac16 z[0::2] += x[314] (*) y[332]   saber.py:55
   ADD(x14, x6, 256);
-  AMX(1, x14); //   300 ldy y5, [scratch+960]                        saber.py:72
+  AMX(1, x14); //   300 ldy y5, [scratch+960]                saber.py:72
   ADD(x11, x11, 6291456);
-  AMX(9, x11); //   326 extrv x[128] = z[1::2, 6]                    saber.py:71
+  AMX(9, x11); //   326 extrv x[128] = z[1::2, 6]            saber.py:71
   ADD(x9, x5, 128);
-  AMX(2, x9); //   342 stx x2, [scratch+960]                        saber.py:71
+  AMX(2, x9); //   342 stx x2, [scratch+960]                saber.py:71
   ADD(x6, x16, 2048);
   MOVK(x6, 0x700, 48);
-  AMX(3, x6); //   302 sty y7, [scratch+6912]                       saber.py:72
+  AMX(3, x6); //   302 sty y7, [scratch+6912]               saber.py:72
   ADD(x12, x3, 1088);
   MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   303 ldy y7, [scratch+1088]                       saber.py:72
+  AMX(1, x12); //   303 ldy y7, [scratch+1088]               saber.py:72
   ADD(x8, x16, 2112);
   MOVK(x8, 0x100, 48);
-  AMX(3, x8); //   304 sty y1, [scratch+6976]                       saber.py:72
+  AMX(3, x8); //   304 sty y1, [scratch+6976]               saber.py:72
   MOVZ(x10, 0x1440, 0);
   MOVK(x10, 0x4f0, 16);
-  AMX(9, x10); //   327 extrv y[64] = z[1::2, 7]                     saber.py:71
+  AMX(9, x10); //   327 extrv y[64] = z[1::2, 7]             saber.py:71
   MOVK(x12, 0x100, 48);
-  AMX(3, x12); //   343 sty y1, [scratch+1088]                       saber.py:71
+  AMX(3, x12); //   343 sty y1, [scratch+1088]               saber.py:71
   ADD(x13, x12, 128);
-  AMX(1, x13); //   305 ldy y1, [scratch+1216]                       saber.py:72
+  AMX(1, x13); //   305 ldy y1, [scratch+1216]               saber.py:72
   ADD(x5, x16, 2176);
   MOVK(x5, 0x4400, 48);
-  AMX(3, x5); //   307 sty y4,y5, [scratch+7040]                    saber.py:72
+  AMX(3, x5); //   307 sty y4,y5, [scratch+7040]            saber.py:72
   MOVZ(x15, 0x1500, 0);
   MOVK(x15, 0x510, 16);
-  AMX(9, x15); //   328 extrv y[256] = z[1::2, 8]                    saber.py:71
+  AMX(9, x15); //   328 extrv y[256] = z[1::2, 8]            saber.py:71
   MOVK(x13, 0x400, 48);
-  AMX(3, x13); //   344 sty y4, [scratch+1216]                       saber.py:71
-  AMX(1, x16); //   309 ldy y5, [scratch+4864]                       saber.py:72
+  AMX(3, x13); //   344 sty y4, [scratch+1216]               saber.py:71
+  AMX(1, x16); //   309 ldy y5, [scratch+4864]               saber.py:72
   MOVZ(x7, 0xe946, 0);
   MOVK(x7, 0x5, 16);
-  AMX(14, x7); //   329 mac16 z[0::2] += x[378] (*) y[326]           saber.py:55
+  AMX(14, x7); //   329 mac16 z[0::2] += x[378] (*) y[326]   saber.py:55
   ADD(x14, x13, 128);
-  AMX(1, x14); //   310 ldy y4, [scratch+1344]                       saber.py:72
+  AMX(1, x14); //   310 ldy y4, [scratch+1344]               saber.py:72
   MOVZ(x11, 0x1580, 0);
   MOVK(x11, 0x530, 16);
-  AMX(9, x11); //   333 extrv y[384] = z[1::2, 9]                    saber.py:71
+  AMX(9, x11); //   333 extrv y[384] = z[1::2, 9]            saber.py:71
   MOVK(x14, 0x600, 48);
-  AMX(3, x14); //   349 sty y6, [scratch+1344]                       saber.py:71
+  AMX(3, x14); //   349 sty y6, [scratch+1344]               saber.py:71
   ADD(x9, x14, 128);
-  AMX(1, x9); //   313 ldy y6, [scratch+1472]                       saber.py:72
+  AMX(1, x9); //   313 ldy y6, [scratch+1472]               saber.py:72
   MOVZ(x6, 0x1540, 0);
   MOVK(x6, 0x550, 16);
-  AMX(9, x6); //   334 extrv y[320] = z[1::2, 10]                   saber.py:71
+  AMX(9, x6); //   334 extrv y[320] = z[1::2, 10]           saber.py:71
   ADD(x8, x16, -3392);
-  AMX(3, x8); //   350 sty y5, [scratch+1472]                       saber.py:71
+  AMX(3, x8); //   350 sty y5, [scratch+1472]               saber.py:71
   ADD(x10, x16, -3264);
-  AMX(1, x10); //   315 ldy y5, [scratch+1600]                       saber.py:72
+  AMX(1, x10); //   315 ldy y5, [scratch+1600]               saber.py:72
   MOVZ(x12, 0x1080, 0);
   MOVK(x12, 0x570, 16);
-  AMX(9, x12); //   335 extrv x[128] = z[1::2, 11]                   saber.py:71
+  AMX(9, x12); //   335 extrv x[128] = z[1::2, 11]           saber.py:71
   MOVK(x10, 0x200, 48);
-  AMX(2, x10); //   351 stx x2, [scratch+1600]                       saber.py:71
+  AMX(2, x10); //   351 stx x2, [scratch+1600]               saber.py:71
   ADD(x5, x2, 384);
   MOVK(x5, 0x4200, 48);
-  AMX(0, x5); //   316 ldx x2,x3, [s+384]                           saber.py:53
+  AMX(0, x5); //   316 ldx x2,x3, [s+384]                   saber.py:53
   ADD(x15, x16, 2304);
   MOVK(x15, 0x200, 48);
-  AMX(3, x15); //   317 sty y2, [scratch+7168]                       saber.py:72
+  AMX(3, x15); //   317 sty y2, [scratch+7168]               saber.py:72
   MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   318 ldy y2, [scratch+4864]                       saber.py:72
+  AMX(1, x16); //   318 ldy y2, [scratch+4864]               saber.py:72
   MOVZ(x13, 0xe880, 0);
   MOVK(x13, 0x2, 16);
-  AMX(14, x13); //   336 mac16 z[0::2] += x[186] (*) y[128]           saber.py:55
+  AMX(14, x13); //   336 mac16 z[0::2] += x[186] (*) y[128]   saber.py:55
   ADD(x7, x16, -3136);
-  AMX(1, x7); //   319 ldy y2, [scratch+1728]                       saber.py:72
+  AMX(1, x7); //   319 ldy y2, [scratch+1728]               saber.py:72
   MOVZ(x11, 0x10c0, 0);
   MOVK(x11, 0x590, 16);
-  AMX(9, x11); //   340 extrv x[192] = z[1::2, 12]                   saber.py:71
+  AMX(9, x11); //   340 extrv x[192] = z[1::2, 12]           saber.py:71
   MOVK(x7, 0x300, 48);
-  AMX(2, x7); //   356 stx x3, [scratch+1728]                       saber.py:71
+  AMX(2, x7); //   356 stx x3, [scratch+1728]               saber.py:71
   ADD(x14, x16, 2368);
-  AMX(3, x14); //   327 sty y2, [scratch+7232]                       saber.py:72
+  AMX(3, x14); //   327 sty y2, [scratch+7232]               saber.py:72
   ADD(x9, x16, -3008);
-  AMX(1, x9); //   321 ldy y2, [scratch+1856]                       saber.py:72
+  AMX(1, x9); //   321 ldy y2, [scratch+1856]               saber.py:72
   ADD(x6, x11, 2097152);
-  AMX(9, x6); //   341 extrv x[192] = z[1::2, 13]                   saber.py:71
+  AMX(9, x6); //   341 extrv x[192] = z[1::2, 13]           saber.py:71
   MOVK(x9, 0x300, 48);
-  AMX(2, x9); //   357 stx x3, [scratch+1856]                       saber.py:71
+  AMX(2, x9); //   357 stx x3, [scratch+1856]               saber.py:71
   ADD(x8, x3, 2112);
   ADD(x8, x8, 4096);
-  AMX(3, x8); //   323 sty y0, [scratch+6208]                       saber.py:72
+  AMX(3, x8); //   323 sty y0, [scratch+6208]               saber.py:72
   ADD(x12, x3, 1984);
-  AMX(1, x12); //   323 ldy y0, [scratch+1984]                       saber.py:72
+  AMX(1, x12); //   323 ldy y0, [scratch+1984]               saber.py:72
   ADD(x10, x11, 4194304);
-  AMX(9, x10); //   342 extrv x[192] = z[1::2, 14]                   saber.py:71
+  AMX(9, x10); //   342 extrv x[192] = z[1::2, 14]           saber.py:71
   MOVK(x12, 0x300, 48);
-  AMX(2, x12); //   358 stx x3, [scratch+1984]                       saber.py:71
+  AMX(2, x12); //   358 stx x3, [scratch+1984]               saber.py:71
   ADD(x5, x8, 1088);
   MOVK(x5, 0x4500, 48);
-  AMX(3, x5); //   325 sty y5,y6, [scratch+7296]                    saber.py:72
+  AMX(3, x5); //   325 sty y5,y6, [scratch+7296]            saber.py:72
   ADD(x15, x8, -1472);
   MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   325 ldy y5, [scratch+4736]                       saber.py:72
+  AMX(1, x15); //   325 ldy y5, [scratch+4736]               saber.py:72
   ADD(x16, x8, 640);
   MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   349 ldy y6, [scratch+6848]                       saber.py:72
+  AMX(1, x16); //   349 ldy y6, [scratch+6848]               saber.py:72
   MOVZ(x13, 0xe16a, 0);
   MOVK(x13, 0x7, 16);
-  AMX(14, x13); //   356 mac16 z[0::2] += x[504] (*) y[362]           saber.py:55
+  AMX(14, x13); //   356 mac16 z[0::2] += x[504] (*) y[362]   saber.py:55
   ADD(x11, x15, -2624);
-  AMX(1, x11); //   327 ldy y5, [scratch+2112]                       saber.py:72
+  AMX(1, x11); //   327 ldy y5, [scratch+2112]               saber.py:72
   MOVZ(x7, 0x1580, 0);
   MOVK(x7, 0x5f0, 16);
-  AMX(9, x7); //   343 extrv y[384] = z[1::2, 15]                   saber.py:71
+  AMX(9, x7); //   343 extrv y[384] = z[1::2, 15]           saber.py:71
   MOVK(x11, 0x600, 48);
-  AMX(3, x11); //   359 sty y6, [scratch+2112]                       saber.py:71
+  AMX(3, x11); //   359 sty y6, [scratch+2112]               saber.py:71
   ADD(x14, x11, 128);
-  AMX(1, x14); //   329 ldy y6, [scratch+2240]                       saber.py:72
+  AMX(1, x14); //   329 ldy y6, [scratch+2240]               saber.py:72
   ADD(x6, x16, 576);
-  AMX(3, x6); //   338 sty y6, [scratch+7424]                       saber.py:72
+  AMX(3, x6); //   338 sty y6, [scratch+7424]               saber.py:72
   ADD(x9, x7, 2097152);
-  AMX(9, x9); //   344 extrv y[384] = z[1::2, 16]                   saber.py:71
-  AMX(3, x14); //   360 sty y6, [scratch+2240]                       saber.py:71
+  AMX(9, x9); //   344 extrv y[384] = z[1::2, 16]           saber.py:71
+  AMX(3, x14); //   360 sty y6, [scratch+2240]               saber.py:71
   ADD(x8, x11, 256);
-  AMX(1, x8); //   331 ldy y6, [scratch+2368]                       saber.py:72
+  AMX(1, x8); //   331 ldy y6, [scratch+2368]               saber.py:72
   ADD(x10, x16, 640);
-  AMX(3, x10); //   339 sty y6, [scratch+7488]                       saber.py:72
+  AMX(3, x10); //   339 sty y6, [scratch+7488]               saber.py:72
   ADD(x12, x7, 4194304);
-  AMX(9, x12); //   345 extrv y[384] = z[1::2, 17]                   saber.py:71
-  AMX(3, x8); //   361 sty y6, [scratch+2368]                       saber.py:71
+  AMX(9, x12); //   345 extrv y[384] = z[1::2, 17]           saber.py:71
+  AMX(3, x8); //   361 sty y6, [scratch+2368]               saber.py:71
   ADD(x5, x15, 2816);
-  AMX(3, x5); //   334 sty y5, [scratch+7552]                       saber.py:72
-  AMX(1, x15); //   333 ldy y5, [scratch+4736]                       saber.py:72
-  AMX(1, x16); //   356 ldy y6, [scratch+6848]                       saber.py:72
+  AMX(3, x5); //   334 sty y5, [scratch+7552]               saber.py:72
+  AMX(1, x15); //   333 ldy y5, [scratch+4736]               saber.py:72
+  AMX(1, x16); //   356 ldy y6, [scratch+6848]               saber.py:72
   MOVZ(x13, 0xe164, 0);
-  AMX(14, x13); //   363 mac16 z[0::2] += x[56] (*) y[356]            saber.py:55
+  AMX(14, x13); //   363 mac16 z[0::2] += x[56] (*) y[356]    saber.py:55
   ADD(x7, x15, -2240);
-  AMX(1, x7); //   335 ldy y5, [scratch+2496]                       saber.py:72
+  AMX(1, x7); //   335 ldy y5, [scratch+2496]               saber.py:72
   ADD(x11, x9, 4194304);
-  AMX(9, x11); //   346 extrv y[384] = z[1::2, 18]                   saber.py:71
+  AMX(9, x11); //   346 extrv y[384] = z[1::2, 18]           saber.py:71
   MOVK(x7, 0x600, 48);
-  AMX(3, x7); //   362 sty y6, [scratch+2496]                       saber.py:71
+  AMX(3, x7); //   362 sty y6, [scratch+2496]               saber.py:71
   ADD(x6, x7, 128);
-  AMX(1, x6); //   337 ldy y6, [scratch+2624]                       saber.py:72
+  AMX(1, x6); //   337 ldy y6, [scratch+2624]               saber.py:72
   MOVZ(x9, 0x10c0, 0);
   MOVK(x9, 0x670, 16);
-  AMX(9, x9); //   347 extrv x[192] = z[1::2, 19]                   saber.py:71
+  AMX(9, x9); //   347 extrv x[192] = z[1::2, 19]           saber.py:71
   MOVK(x6, 0x300, 48);
-  AMX(2, x6); //   363 stx x3, [scratch+2624]                       saber.py:71
+  AMX(2, x6); //   363 stx x3, [scratch+2624]               saber.py:71
   ADD(x14, x15, 2880);
-  AMX(3, x14); //   345 sty y5, [scratch+7616]                       saber.py:72
+  AMX(3, x14); //   345 sty y5, [scratch+7616]               saber.py:72
   ADD(x10, x15, -1984);
-  AMX(1, x10); //   339 ldy y5, [scratch+2752]                       saber.py:72
+  AMX(1, x10); //   339 ldy y5, [scratch+2752]               saber.py:72
   ADD(x12, x9, 2097152);
-  AMX(9, x12); //   348 extrv x[192] = z[1::2, 20]                   saber.py:71
+  AMX(9, x12); //   348 extrv x[192] = z[1::2, 20]           saber.py:71
   MOVK(x10, 0x300, 48);
-  AMX(2, x10); //   364 stx x3, [scratch+2752]                       saber.py:71
+  AMX(2, x10); //   364 stx x3, [scratch+2752]               saber.py:71
   ADD(x8, x2, 128);
   MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   341 ldx x2, [s+128]                              saber.py:53
+  AMX(0, x8); //   341 ldx x2, [s+128]                      saber.py:53
   ADD(x5, x15, 2944);
   MOVK(x5, 0x4500, 48);
-  AMX(3, x5); //   346 sty y5,y6, [scratch+7680]                    saber.py:72
-  AMX(1, x15); //   342 ldy y5, [scratch+4736]                       saber.py:72
-  AMX(1, x16); //   363 ldy y6, [scratch+6848]                       saber.py:72
+  AMX(3, x5); //   346 sty y5,y6, [scratch+7680]            saber.py:72
+  AMX(1, x15); //   342 ldy y5, [scratch+4736]               saber.py:72
+  AMX(1, x16); //   363 ldy y6, [scratch+6848]               saber.py:72
   MOVZ(x13, 0xe15e, 0);
   MOVK(x13, 0x1, 16);
-  AMX(14, x13); //   370 mac16 z[0::2] += x[120] (*) y[350]           saber.py:55
+  AMX(14, x13); //   370 mac16 z[0::2] += x[120] (*) y[350]   saber.py:55
   ADD(x11, x15, -1856);
-  AMX(1, x11); //   343 ldy y5, [scratch+2880]                       saber.py:72
+  AMX(1, x11); //   343 ldy y5, [scratch+2880]               saber.py:72
   ADD(x7, x9, 4194304);
-  AMX(9, x7); //   349 extrv x[192] = z[1::2, 21]                   saber.py:71
+  AMX(9, x7); //   349 extrv x[192] = z[1::2, 21]           saber.py:71
   MOVK(x11, 0x300, 48);
-  AMX(2, x11); //   365 stx x3, [scratch+2880]                       saber.py:71
+  AMX(2, x11); //   365 stx x3, [scratch+2880]               saber.py:71
   ADD(x9, x16, -3840);
-  AMX(1, x9); //   345 ldy y6, [scratch+3008]                       saber.py:72
+  AMX(1, x9); //   345 ldy y6, [scratch+3008]               saber.py:72
   ADD(x6, x7, 2097152);
-  AMX(9, x6); //   350 extrv x[192] = z[1::2, 22]                   saber.py:71
+  AMX(9, x6); //   350 extrv x[192] = z[1::2, 22]           saber.py:71
   MOVK(x9, 0x300, 48);
-  AMX(2, x9); //   366 stx x3, [scratch+3008]                       saber.py:71
+  AMX(2, x9); //   366 stx x3, [scratch+3008]               saber.py:71
   ADD(x14, x16, 960);
-  AMX(3, x14); //   352 sty y6, [scratch+7808]                       saber.py:72
+  AMX(3, x14); //   352 sty y6, [scratch+7808]               saber.py:72
   ADD(x12, x16, -3712);
-  AMX(1, x12); //   347 ldy y6, [scratch+3136]                       saber.py:72
+  AMX(1, x12); //   347 ldy y6, [scratch+3136]               saber.py:72
   ADD(x10, x16, 1024);
-  AMX(3, x10); //   354 sty y6, [scratch+7872]                       saber.py:72
+  AMX(3, x10); //   354 sty y6, [scratch+7872]               saber.py:72
   MOVZ(x8, 0x1580, 0);
   MOVK(x8, 0x6f0, 16);
-  AMX(9, x8); //   351 extrv y[384] = z[1::2, 23]                   saber.py:71
-  AMX(3, x12); //   367 sty y6, [scratch+3136]                       saber.py:71
+  AMX(9, x8); //   351 extrv y[384] = z[1::2, 23]           saber.py:71
+  AMX(3, x12); //   367 sty y6, [scratch+3136]               saber.py:71
   ADD(x5, x2, 192);
   MOVK(x5, 0x300, 48);
-  AMX(0, x5); //   350 ldx x3, [s+192]                              saber.py:53
+  AMX(0, x5); //   350 ldx x3, [s+192]                      saber.py:53
   ADD(x13, x15, 3200);
-  AMX(3, x13); //   353 sty y5, [scratch+7936]                       saber.py:72
-  AMX(1, x15); //   351 ldy y5, [scratch+4736]                       saber.py:72
-  AMX(1, x16); //   370 ldy y6, [scratch+6848]                       saber.py:72
+  AMX(3, x13); //   353 sty y5, [scratch+7936]               saber.py:72
+  AMX(1, x15); //   351 ldy y5, [scratch+4736]               saber.py:72
+  AMX(1, x16); //   370 ldy y6, [scratch+6848]               saber.py:72
   MOVZ(x7, 0xe158, 0);
   MOVK(x7, 0x2, 16);
-  AMX(14, x7); //   377 mac16 z[0::2] += x[184] (*) y[344]           saber.py:55
+  AMX(14, x7); //   377 mac16 z[0::2] += x[184] (*) y[344]   saber.py:55
   ADD(x11, x15, -1472);
-  AMX(1, x11); //   352 ldy y5, [scratch+3264]                       saber.py:72
+  AMX(1, x11); //   352 ldy y5, [scratch+3264]               saber.py:72
   ADD(x6, x8, 2097152);
-  AMX(9, x6); //   352 extrv y[384] = z[1::2, 24]                   saber.py:71
+  AMX(9, x6); //   352 extrv y[384] = z[1::2, 24]           saber.py:71
   ADD(x9, x16, -3584);
-  AMX(3, x9); //   368 sty y6, [scratch+3264]                       saber.py:71
+  AMX(3, x9); //   368 sty y6, [scratch+3264]               saber.py:71
   ADD(x14, x16, -3456);
-  AMX(1, x14); //   353 ldy y6, [scratch+3392]                       saber.py:72
+  AMX(1, x14); //   353 ldy y6, [scratch+3392]               saber.py:72
   ADD(x10, x16, 1152);
-  AMX(3, x10); //   369 sty y6, [scratch+8000]                       saber.py:72
+  AMX(3, x10); //   369 sty y6, [scratch+8000]               saber.py:72
   ADD(x8, x8, 4194304);
-  AMX(9, x8); //   354 extrv y[384] = z[1::2, 25]                   saber.py:71
-  AMX(3, x14); //   370 sty y6, [scratch+3392]                       saber.py:71
+  AMX(9, x8); //   354 extrv y[384] = z[1::2, 25]           saber.py:71
+  AMX(3, x14); //   370 sty y6, [scratch+3392]               saber.py:71
   ADD(x12, x16, -3328);
-  AMX(1, x12); //   355 ldy y6, [scratch+3520]                       saber.py:72
+  AMX(1, x12); //   355 ldy y6, [scratch+3520]               saber.py:72
   ADD(x5, x16, 1216);
-  AMX(3, x5); //   371 sty y6, [scratch+8064]                       saber.py:72
+  AMX(3, x5); //   371 sty y6, [scratch+8064]               saber.py:72
   ADD(x13, x6, 4194304);
-  AMX(9, x13); //   360 extrv y[384] = z[1::2, 26]                   saber.py:71
-  AMX(3, x12); //   376 sty y6, [scratch+3520]                       saber.py:71
+  AMX(9, x13); //   360 extrv y[384] = z[1::2, 26]           saber.py:71
+  AMX(3, x12); //   376 sty y6, [scratch+3520]               saber.py:71
   ADD(x7, x15, 3392);
-  AMX(3, x7); //   372 sty y5, [scratch+8128]                       saber.py:72
-  AMX(1, x15); //   358 ldy y5, [scratch+4736]                       saber.py:72
-  AMX(1, x16); //   377 ldy y6, [scratch+6848]                       saber.py:72
+  AMX(3, x7); //   372 sty y5, [scratch+8128]               saber.py:72
+  AMX(1, x15); //   358 ldy y5, [scratch+4736]               saber.py:72
+  AMX(1, x16); //   377 ldy y6, [scratch+6848]               saber.py:72
   MOVZ(x11, 0xe152, 0);
   MOVK(x11, 0x3, 16);
-  AMX(14, x11); //   384 mac16 z[0::2] += x[248] (*) y[338]           saber.py:55
+  AMX(14, x11); //   384 mac16 z[0::2] += x[248] (*) y[338]   saber.py:55
   ADD(x6, x15, -1088);
-  AMX(1, x6); //   359 ldy y5, [scratch+3648]                       saber.py:72
+  AMX(1, x6); //   359 ldy y5, [scratch+3648]               saber.py:72
   MOVZ(x9, 0x10c0, 0);
   MOVK(x9, 0x770, 16);
-  AMX(9, x9); //   361 extrv x[192] = z[1::2, 27]                   saber.py:71
+  AMX(9, x9); //   361 extrv x[192] = z[1::2, 27]           saber.py:71
   MOVK(x6, 0x300, 48);
-  AMX(2, x6); //   377 stx x3, [scratch+3648]                       saber.py:71
+  AMX(2, x6); //   377 stx x3, [scratch+3648]               saber.py:71
   ADD(x10, x16, -3072);
-  AMX(1, x10); //   360 ldy y6, [scratch+3776]                       saber.py:72
+  AMX(1, x10); //   360 ldy y6, [scratch+3776]               saber.py:72
   ADD(x8, x9, 2097152);
-  AMX(9, x8); //   362 extrv x[192] = z[1::2, 28]                   saber.py:71
+  AMX(9, x8); //   362 extrv x[192] = z[1::2, 28]           saber.py:71
   MOVK(x10, 0x300, 48);
-  AMX(2, x10); //   378 stx x3, [scratch+3776]                       saber.py:71
+  AMX(2, x10); //   378 stx x3, [scratch+3776]               saber.py:71
   ADD(x14, x15, 3456);
-  AMX(3, x14); //   373 sty y5, [scratch+8192]                       saber.py:72
+  AMX(3, x14); //   373 sty y5, [scratch+8192]               saber.py:72
   ADD(x5, x15, -832);
-  AMX(1, x5); //   362 ldy y5, [scratch+3904]                       saber.py:72
+  AMX(1, x5); //   362 ldy y5, [scratch+3904]               saber.py:72
   ADD(x13, x9, 4194304);
-  AMX(9, x13); //   367 extrv x[192] = z[1::2, 29]                   saber.py:71
+  AMX(9, x13); //   367 extrv x[192] = z[1::2, 29]           saber.py:71
   MOVK(x5, 0x300, 48);
-  AMX(2, x5); //   383 stx x3, [scratch+3904]                       saber.py:71
+  AMX(2, x5); //   383 stx x3, [scratch+3904]               saber.py:71
   ADD(x12, x15, 3520);
-  AMX(3, x12); //   374 sty y5, [scratch+8256]                       saber.py:72
-  AMX(1, x15); //   365 ldy y5, [scratch+4736]                       saber.py:72
+  AMX(3, x12); //   374 sty y5, [scratch+8256]               saber.py:72
+  AMX(1, x15); //   365 ldy y5, [scratch+4736]               saber.py:72
   ADD(x7, x16, 1472);
-  AMX(3, x7); //   375 sty y6, [scratch+8320]                       saber.py:72
-  AMX(1, x16); //   384 ldy y6, [scratch+6848]                       saber.py:72
+  AMX(3, x7); //   375 sty y6, [scratch+8320]               saber.py:72
+  AMX(1, x16); //   384 ldy y6, [scratch+6848]               saber.py:72
   MOVZ(x11, 0xe14c, 0);
   MOVK(x11, 0x4, 16);
-  AMX(14, x11); //   391 mac16 z[0::2] += x[312] (*) y[332]           saber.py:55
+  AMX(14, x11); //   391 mac16 z[0::2] += x[312] (*) y[332]   saber.py:55
   ADD(x9, x15, -704);
-  AMX(1, x9); //   366 ldy y5, [scratch+4032]                       saber.py:72
+  AMX(1, x9); //   366 ldy y5, [scratch+4032]               saber.py:72
   ADD(x6, x8, 4194304);
-  AMX(9, x6); //   368 extrv x[192] = z[1::2, 30]                   saber.py:71
+  AMX(9, x6); //   368 extrv x[192] = z[1::2, 30]           saber.py:71
   MOVK(x9, 0x300, 48);
-  AMX(2, x9); //   384 stx x3, [scratch+4032]                       saber.py:71
+  AMX(2, x9); //   384 stx x3, [scratch+4032]               saber.py:71
   ADD(x8, x16, -2688);
-  AMX(1, x8); //   368 ldy y6, [scratch+4160]                       saber.py:72
+  AMX(1, x8); //   368 ldy y6, [scratch+4160]               saber.py:72
   ADD(x10, x16, 1536);
-  AMX(3, x10); //   379 sty y6, [scratch+8384]                       saber.py:72
+  AMX(3, x10); //   379 sty y6, [scratch+8384]               saber.py:72
   MOVZ(x14, 0x1580, 0);
   MOVK(x14, 0x7f0, 16);
-  AMX(9, x14); //   369 extrv y[384] = z[1::2, 31]                   saber.py:71
-  AMX(3, x8); //   385 sty y6, [scratch+4160]                       saber.py:71
+  AMX(9, x14); //   369 extrv y[384] = z[1::2, 31]           saber.py:71
+  AMX(3, x8); //   385 sty y6, [scratch+4160]               saber.py:71
   ADD(x13, x2, 1472);
   MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   371 ldx x3, [s+1472]                             saber.py:50
+  AMX(0, x13); //   371 ldx x3, [s+1472]                     saber.py:50
   ADD(x5, x4, 0);
   MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   372 ldy y6, [constants]                          saber.py:50
+  AMX(1, x5); //   372 ldy y6, [constants]                  saber.py:50
   MOVZ(x12, 0x180, 0);
   MOVK(x12, 0xbf3, 16);
   MOVK(x12, 0x8000, 48);
-  AMX(14, x12); //   381 mac16 z[63] = x[192] * y[384]                saber.py:50
+  AMX(14, x12); //   381 mac16 z[63] = x[192] * y[384]        saber.py:50
   ADD(x7, x15, 3712);
-  AMX(3, x7); //   380 sty y5, [scratch+8448]                       saber.py:72
-  AMX(1, x15); //   373 ldy y5, [scratch+4736]                       saber.py:72
-  AMX(1, x16); //   391 ldy y6, [scratch+6848]                       saber.py:72
+  AMX(3, x7); //   380 sty y5, [scratch+8448]               saber.py:72
+  AMX(1, x15); //   373 ldy y5, [scratch+4736]               saber.py:72
+  AMX(1, x16); //   391 ldy y6, [scratch+6848]               saber.py:72
   MOVZ(x11, 0xe146, 0);
   MOVK(x11, 0x5, 16);
-  AMX(14, x11); //   398 mac16 z[0::2] += x[376] (*) y[326]           saber.py:55
+  AMX(14, x11); //   398 mac16 z[0::2] += x[376] (*) y[326]   saber.py:55
   ADD(x6, x9, -4032);
-  AMX(0, x6); //   374 ldx x3, [scratch]                            saber.py:55
+  AMX(0, x6); //   374 ldx x3, [scratch]                    saber.py:55
   MOVK(x6, 0x3f00, 48);
-  AMX(5, x6); //   395 stz z63, [scratch]                           saber.py:50
+  AMX(5, x6); //   395 stz z63, [scratch]                   saber.py:50
   ADD(x9, x1, 1088);
   MOVK(x9, 0x500, 48);
-  AMX(0, x9); //   375 ldx x5, [a+1088]                             saber.py:63
-  AMX(1, x5); //   380 ldy y6, [constants]                          saber.py:50
+  AMX(0, x9); //   375 ldx x5, [a+1088]                     saber.py:63
+  AMX(1, x5); //   380 ldy y6, [constants]                  saber.py:50
   MOVK(x12, 0x815, 16);
-  AMX(14, x12); //   388 mac16 z[1] = x[320] * y[384]                 saber.py:63
+  AMX(14, x12); //   388 mac16 z[1] = x[320] * y[384]         saber.py:63
   ADD(x10, x9, 1536);
-  AMX(0, x10); //   376 ldx x5, [a+2624]                             saber.py:63
+  AMX(0, x10); //   376 ldx x5, [a+2624]                     saber.py:63
   ADD(x14, x12, 2097152);
-  AMX(14, x14); //   389 mac16 z[3] = x[320] * y[384]                 saber.py:63
+  AMX(14, x14); //   389 mac16 z[3] = x[320] * y[384]         saber.py:63
   ADD(x8, x2, 384);
   MOVK(x8, 0x4400, 48);
-  AMX(0, x8); //   378 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(0, x8); //   378 ldx x4,x5, [s+384]                   saber.py:53
   MOVZ(x13, 0xe140, 0);
   MOVK(x13, 0x4, 16);
-  AMX(14, x13); //   402 mac16 z[0::2] += x[312] (*) y[320]           saber.py:55
+  AMX(14, x13); //   402 mac16 z[0::2] += x[312] (*) y[320]   saber.py:55
   ADD(x7, x9, 3072);
-  AMX(0, x7); //   381 ldx x5, [a+4160]                             saber.py:63
+  AMX(0, x7); //   381 ldx x5, [a+4160]                     saber.py:63
   ADD(x15, x12, 4194304);
-  AMX(14, x15); //   390 mac16 z[5] = x[320] * y[384]                 saber.py:63
+  AMX(14, x15); //   390 mac16 z[5] = x[320] * y[384]         saber.py:63
   ADD(x16, x9, 64);
-  AMX(0, x16); //   382 ldx x5, [a+1152]                             saber.py:63
+  AMX(0, x16); //   382 ldx x5, [a+1152]                     saber.py:63
   ADD(x11, x12, 6291456);
-  AMX(14, x11); //   396 mac16 z[7] = x[320] * y[384]                 saber.py:63
+  AMX(14, x11); //   396 mac16 z[7] = x[320] * y[384]         saber.py:63
   ADD(x6, x9, 1600);
-  AMX(0, x6); //   383 ldx x5, [a+2688]                             saber.py:63
+  AMX(0, x6); //   383 ldx x5, [a+2688]                     saber.py:63
   ADD(x9, x12, 8388608);
-  AMX(14, x9); //   397 mac16 z[9] = x[320] * y[384]                 saber.py:63
+  AMX(14, x9); //   397 mac16 z[9] = x[320] * y[384]         saber.py:63
   ADD(x5, x3, 320);
   ADD(x5, x5, 8192);
   MOVK(x5, 0x200, 48);
-  AMX(3, x5); //   386 sty y2, [scratch+8512]                       saber.py:72
+  AMX(3, x5); //   386 sty y2, [scratch+8512]               saber.py:72
   ADD(x12, x5, -64);
   ADD(x12, x12, -4096);
-  AMX(1, x12); //   385 ldy y2, [scratch+4352]                       saber.py:72
+  AMX(1, x12); //   385 ldy y2, [scratch+4352]               saber.py:72
   MOVZ(x10, 0xd8aa, 0);
   MOVK(x10, 0x7, 16);
-  AMX(14, x10); //   406 mac16 z[0::2] += x[502] (*) y[170]           saber.py:55
+  AMX(14, x10); //   406 mac16 z[0::2] += x[502] (*) y[170]   saber.py:55
   ADD(x14, x6, 1536);
-  AMX(0, x14); //   386 ldx x5, [a+4224]                             saber.py:63
+  AMX(0, x14); //   386 ldx x5, [a+4224]                     saber.py:63
   ADD(x8, x9, 2097152);
-  AMX(14, x8); //   410 mac16 z[11] = x[320] * y[384]                saber.py:63
+  AMX(14, x8); //   410 mac16 z[11] = x[320] * y[384]        saber.py:63
   ADD(x13, x6, -1472);
-  AMX(0, x13); //   387 ldx x5, [a+1216]                             saber.py:63
+  AMX(0, x13); //   387 ldx x5, [a+1216]                     saber.py:63
   ADD(x7, x9, 4194304);
-  AMX(14, x7); //   411 mac16 z[13] = x[320] * y[384]                saber.py:63
+  AMX(14, x7); //   411 mac16 z[13] = x[320] * y[384]        saber.py:63
   ADD(x15, x6, 64);
-  AMX(0, x15); //   389 ldx x5, [a+2752]                             saber.py:63
+  AMX(0, x15); //   389 ldx x5, [a+2752]                     saber.py:63
   ADD(x16, x9, 6291456);
-  AMX(14, x16); //   412 mac16 z[15] = x[320] * y[384]                saber.py:63
+  AMX(14, x16); //   412 mac16 z[15] = x[320] * y[384]        saber.py:63
   MOVZ(x11, 0xd8a4, 0);
-  AMX(14, x11); //   413 mac16 z[0::2] += x[54] (*) y[164]            saber.py:55
+  AMX(14, x11); //   413 mac16 z[0::2] += x[54] (*) y[164]    saber.py:55
   ADD(x6, x6, 1600);
-  AMX(0, x6); //   392 ldx x5, [a+4288]                             saber.py:63
+  AMX(0, x6); //   392 ldx x5, [a+4288]                     saber.py:63
   ADD(x9, x9, 8388608);
-  AMX(14, x9); //   417 mac16 z[17] = x[320] * y[384]                saber.py:63
+  AMX(14, x9); //   417 mac16 z[17] = x[320] * y[384]        saber.py:63
   ADD(x5, x6, -3008);
-  AMX(0, x5); //   393 ldx x5, [a+1280]                             saber.py:63
+  AMX(0, x5); //   393 ldx x5, [a+1280]                     saber.py:63
   ADD(x12, x7, 6291456);
-  AMX(14, x12); //   418 mac16 z[19] = x[320] * y[384]                saber.py:63
+  AMX(14, x12); //   418 mac16 z[19] = x[320] * y[384]        saber.py:63
   ADD(x10, x6, -1472);
-  AMX(0, x10); //   394 ldx x5, [a+2816]                             saber.py:63
+  AMX(0, x10); //   394 ldx x5, [a+2816]                     saber.py:63
   ADD(x14, x7, 8388608);
-  AMX(14, x14); //   419 mac16 z[21] = x[320] * y[384]                saber.py:63
+  AMX(14, x14); //   419 mac16 z[21] = x[320] * y[384]        saber.py:63
   MOVZ(x8, 0xd89e, 0);
   MOVK(x8, 0x1, 16);
-  AMX(14, x8); //   420 mac16 z[0::2] += x[118] (*) y[158]           saber.py:55
+  AMX(14, x8); //   420 mac16 z[0::2] += x[118] (*) y[158]   saber.py:55
   ADD(x13, x6, 64);
-  AMX(0, x13); //   397 ldx x5, [a+4352]                             saber.py:63
+  AMX(0, x13); //   397 ldx x5, [a+4352]                     saber.py:63
   ADD(x7, x7, 10485760);
-  AMX(14, x7); //   424 mac16 z[23] = x[320] * y[384]                saber.py:63
+  AMX(14, x7); //   424 mac16 z[23] = x[320] * y[384]        saber.py:63
   ADD(x15, x6, -2944);
-  AMX(0, x15); //   398 ldx x5, [a+1344]                             saber.py:63
+  AMX(0, x15); //   398 ldx x5, [a+1344]                     saber.py:63
   ADD(x16, x9, 8388608);
-  AMX(14, x16); //   425 mac16 z[25] = x[320] * y[384]                saber.py:63
+  AMX(14, x16); //   425 mac16 z[25] = x[320] * y[384]        saber.py:63
   ADD(x11, x6, -1408);
-  AMX(0, x11); //   399 ldx x5, [a+2880]                             saber.py:63
+  AMX(0, x11); //   399 ldx x5, [a+2880]                     saber.py:63
   ADD(x6, x9, 10485760);
-  AMX(14, x6); //   426 mac16 z[27] = x[320] * y[384]                saber.py:63
+  AMX(14, x6); //   426 mac16 z[27] = x[320] * y[384]        saber.py:63
   ADD(x9, x2, 128);
   MOVK(x9, 0x4400, 48);
-  AMX(0, x9); //   403 ldx x4,x5, [s+128]                           saber.py:53
+  AMX(0, x9); //   403 ldx x4,x5, [s+128]                   saber.py:53
   MOVZ(x5, 0xd898, 0);
   MOVK(x5, 0x4, 16);
-  AMX(14, x5); //   427 mac16 z[0::2] += x[310] (*) y[152]           saber.py:55
+  AMX(14, x5); //   427 mac16 z[0::2] += x[310] (*) y[152]   saber.py:55
   ADD(x12, x10, 1600);
   MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   407 ldx x2, [a+4416]                             saber.py:63
+  AMX(0, x12); //   407 ldx x2, [a+4416]                     saber.py:63
   ADD(x10, x6, 1900544);
-  AMX(14, x10); //   431 mac16 z[29] = x[128] * y[384]                saber.py:63
+  AMX(14, x10); //   431 mac16 z[29] = x[128] * y[384]        saber.py:63
   ADD(x14, x12, -3008);
-  AMX(0, x14); //   411 ldx x2, [a+1408]                             saber.py:63
+  AMX(0, x14); //   411 ldx x2, [a+1408]                     saber.py:63
   ADD(x8, x6, 3997696);
-  AMX(14, x8); //   432 mac16 z[31] = x[128] * y[384]                saber.py:63
+  AMX(14, x8); //   432 mac16 z[31] = x[128] * y[384]        saber.py:63
   ADD(x13, x12, -1472);
-  AMX(0, x13); //   412 ldx x2, [a+2944]                             saber.py:63
+  AMX(0, x13); //   412 ldx x2, [a+2944]                     saber.py:63
   ADD(x7, x6, 6094848);
-  AMX(14, x7); //   433 mac16 z[33] = x[128] * y[384]                saber.py:63
+  AMX(14, x7); //   433 mac16 z[33] = x[128] * y[384]        saber.py:63
   ADD(x15, x2, 256);
   MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   413 ldx x6, [s+256]                              saber.py:53
+  AMX(0, x15); //   413 ldx x6, [s+256]                      saber.py:53
   MOVZ(x16, 0xd892, 0);
   MOVK(x16, 0x5, 16);
-  AMX(14, x16); //   434 mac16 z[0::2] += x[374] (*) y[146]           saber.py:55
+  AMX(14, x16); //   434 mac16 z[0::2] += x[374] (*) y[146]   saber.py:55
   ADD(x11, x12, 64);
-  AMX(0, x11); //   414 ldx x2, [a+4480]                             saber.py:63
+  AMX(0, x11); //   414 ldx x2, [a+4480]                     saber.py:63
   ADD(x6, x6, 8192000);
-  AMX(14, x6); //   438 mac16 z[35] = x[128] * y[384]                saber.py:63
+  AMX(14, x6); //   438 mac16 z[35] = x[128] * y[384]        saber.py:63
   ADD(x9, x12, -2944);
-  AMX(0, x9); //   418 ldx x2, [a+1472]                             saber.py:63
+  AMX(0, x9); //   418 ldx x2, [a+1472]                     saber.py:63
   ADD(x5, x6, 2097152);
-  AMX(14, x5); //   439 mac16 z[37] = x[128] * y[384]                saber.py:63
+  AMX(14, x5); //   439 mac16 z[37] = x[128] * y[384]        saber.py:63
   ADD(x12, x12, -1408);
-  AMX(0, x12); //   419 ldx x2, [a+3008]                             saber.py:63
+  AMX(0, x12); //   419 ldx x2, [a+3008]                     saber.py:63
   ADD(x10, x6, 4194304);
-  AMX(14, x10); //   440 mac16 z[39] = x[128] * y[384]                saber.py:63
+  AMX(14, x10); //   440 mac16 z[39] = x[128] * y[384]        saber.py:63
   MOVK(x15, 0x4100, 48);
-  AMX(0, x15); //   420 ldx x1,x2, [s+256]                           saber.py:53
+  AMX(0, x15); //   420 ldx x1,x2, [s+256]                   saber.py:53
   MOVZ(x14, 0xd88c, 0);
   MOVK(x14, 0x1, 16);
-  AMX(14, x14); //   441 mac16 z[0::2] += x[118] (*) y[140]           saber.py:55
+  AMX(14, x14); //   441 mac16 z[0::2] += x[118] (*) y[140]   saber.py:55
   ADD(x8, x9, 3072);
   MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   422 ldx x6, [a+4544]                             saber.py:63
+  AMX(0, x8); //   422 ldx x6, [a+4544]                     saber.py:63
   ADD(x13, x6, 6553600);
-  AMX(14, x13); //   445 mac16 z[41] = x[384] * y[384]                saber.py:63
+  AMX(14, x13); //   445 mac16 z[41] = x[384] * y[384]        saber.py:63
   ADD(x7, x1, 1024);
   MOVK(x7, 0x2b00, 48);
-  AMX(4, x7); //   446 ldz z43, [a+1024]                            saber.py:63
+  AMX(4, x7); //   446 ldz z43, [a+1024]                    saber.py:63
   ADD(x16, x1, 2560);
   MOVK(x16, 0x2d00, 48);
-  AMX(4, x16); //   447 ldz z45, [a+2560]                            saber.py:63
+  AMX(4, x16); //   447 ldz z45, [a+2560]                    saber.py:63
   ADD(x11, x2, 320);
   MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   427 ldx x5, [s+320]                              saber.py:53
+  AMX(0, x11); //   427 ldx x5, [s+320]                      saber.py:53
   ADD(x6, x2, 384);
   MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   428 ldx x6, [s+384]                              saber.py:53
+  AMX(0, x6); //   428 ldx x6, [s+384]                      saber.py:53
   MOVZ(x9, 0xd886, 0);
   MOVK(x9, 0x5, 16);
-  AMX(14, x9); //   448 mac16 z[0::2] += x[374] (*) y[134]           saber.py:55
+  AMX(14, x9); //   448 mac16 z[0::2] += x[374] (*) y[134]   saber.py:55
   ADD(x5, x1, 4096);
   MOVK(x5, 0x2f00, 48);
-  AMX(4, x5); //   452 ldz z47, [a+4096]                            saber.py:63
+  AMX(4, x5); //   452 ldz z47, [a+4096]                    saber.py:63
   ADD(x12, x1, 1088);
   MOVK(x12, 0x3100, 48);
-  AMX(4, x12); //   453 ldz z49, [a+1088]                            saber.py:63
+  AMX(4, x12); //   453 ldz z49, [a+1088]                    saber.py:63
   ADD(x10, x1, 2624);
   MOVK(x10, 0x3300, 48);
-  AMX(4, x10); //   454 ldz z51, [a+2624]                            saber.py:63
+  AMX(4, x10); //   454 ldz z51, [a+2624]                    saber.py:63
   MOVK(x6, 0x4000, 48);
-  AMX(0, x6); //   435 ldx x0,x1, [s+384]                           saber.py:53
+  AMX(0, x6); //   435 ldx x0,x1, [s+384]                   saber.py:53
   MOVZ(x15, 0xd880, 0);
-  AMX(14, x15); //   455 mac16 z[0::2] += x[54] (*) y[128]            saber.py:55
+  AMX(14, x15); //   455 mac16 z[0::2] += x[54] (*) y[128]    saber.py:55
   ADD(x14, x5, 64);
   MOVK(x14, 0x3500, 48);
-  AMX(4, x14); //   459 ldz z53, [a+4160]                            saber.py:63
+  AMX(4, x14); //   459 ldz z53, [a+4160]                    saber.py:63
   ADD(x8, x1, 1152);
   MOVK(x8, 0x3700, 48);
-  AMX(4, x8); //   460 ldz z55, [a+1152]                            saber.py:63
+  AMX(4, x8); //   460 ldz z55, [a+1152]                    saber.py:63
   ADD(x13, x1, 2688);
   MOVK(x13, 0x3900, 48);
-  AMX(4, x13); //   461 ldz z57, [a+2688]                            saber.py:63
+  AMX(4, x13); //   461 ldz z57, [a+2688]                    saber.py:63
   ADD(x7, x6, -384);
-  AMX(0, x7); //   441 ldx x0,x1, [s]                               saber.py:53
+  AMX(0, x7); //   441 ldx x0,x1, [s]                       saber.py:53
   ADD(x16, x3, 384);
   ADD(x16, x16, 4096);
   MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   443 ldy y5, [scratch+4480]                       saber.py:72
+  AMX(1, x16); //   443 ldy y5, [scratch+4480]               saber.py:72
   ADD(x11, x16, 2624);
   MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   444 ldy y6, [scratch+7104]                       saber.py:72
+  AMX(1, x11); //   444 ldy y6, [scratch+7104]               saber.py:72
   MOVZ(x9, 0xd16a, 0);
   MOVK(x9, 0x7, 16);
-  AMX(14, x9); //   462 mac16 z[0::2] += x[500] (*) y[362]           saber.py:55
+  AMX(14, x9); //   462 mac16 z[0::2] += x[500] (*) y[362]   saber.py:55
   ADD(x5, x5, 128);
   MOVK(x5, 0x3b00, 48);
-  AMX(4, x5); //   466 ldz z59, [a+4224]                            saber.py:63
+  AMX(4, x5); //   466 ldz z59, [a+4224]                    saber.py:63
   ADD(x12, x1, 1216);
   MOVK(x12, 0x3d00, 48);
-  AMX(4, x12); //   467 ldz z61, [a+1216]                            saber.py:63
+  AMX(4, x12); //   467 ldz z61, [a+1216]                    saber.py:63
   ADD(x10, x1, 2752);
   MOVK(x10, 0x3f00, 48);
-  AMX(4, x10); //   468 ldz z63, [a+2752]                            saber.py:63
+  AMX(4, x10); //   468 ldz z63, [a+2752]                    saber.py:63
   MOVZ(x6, 0xd164, 0);
-  AMX(14, x6); //   469 mac16 z[0::2] += x[52] (*) y[356]            saber.py:55
+  AMX(14, x6); //   469 mac16 z[0::2] += x[52] (*) y[356]    saber.py:55
   ADD(x15, x3, 128);
   MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   449 ldy y5, [scratch+128]                        saber.py:72
+  AMX(1, x15); //   449 ldy y5, [scratch+128]                saber.py:72
   MOVZ(x14, 0x1000, 0);
   MOVK(x14, 0x410, 16);
-  AMX(9, x14); //   473 extrv x[0] = z[1::2, 0]                      saber.py:71
+  AMX(9, x14); //   473 extrv x[0] = z[1::2, 0]              saber.py:71
   ADD(x8, x3, 128);
-  AMX(2, x8); //   489 stx x0, [scratch+128]                        saber.py:71
+  AMX(2, x8); //   489 stx x0, [scratch+128]                saber.py:71
   ADD(x13, x3, 256);
   MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   453 ldy y3, [scratch+256]                        saber.py:72
+  AMX(1, x13); //   453 ldy y3, [scratch+256]                saber.py:72
   ADD(x7, x14, 2097152);
-  AMX(9, x7); //   474 extrv x[0] = z[1::2, 1]                      saber.py:71
+  AMX(9, x7); //   474 extrv x[0] = z[1::2, 1]              saber.py:71
   ADD(x9, x3, 256);
-  AMX(2, x9); //   490 stx x0, [scratch+256]                        saber.py:71
+  AMX(2, x9); //   490 stx x0, [scratch+256]                saber.py:71
   ADD(x5, x3, 384);
   MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   455 ldy y2, [scratch+384]                        saber.py:72
+  AMX(1, x5); //   455 ldy y2, [scratch+384]                saber.py:72
   ADD(x12, x14, 4194304);
-  AMX(9, x12); //   475 extrv x[0] = z[1::2, 2]                      saber.py:71
+  AMX(9, x12); //   475 extrv x[0] = z[1::2, 2]              saber.py:71
   ADD(x10, x3, 384);
-  AMX(2, x10); //   491 stx x0, [scratch+384]                        saber.py:71
+  AMX(2, x10); //   491 stx x0, [scratch+384]                saber.py:71
   ADD(x6, x2, 128);
   MOVK(x6, 0x200, 48);
-  AMX(0, x6); //   456 ldx x2, [s+128]                              saber.py:53
+  AMX(0, x6); //   456 ldx x2, [s+128]                      saber.py:53
   ADD(x15, x16, 1600);
-  AMX(3, x15); //   457 sty y5, [scratch+6080]                       saber.py:72
-  AMX(1, x16); //   457 ldy y5, [scratch+4480]                       saber.py:72
+  AMX(3, x15); //   457 sty y5, [scratch+6080]               saber.py:72
+  AMX(1, x16); //   457 ldy y5, [scratch+4480]               saber.py:72
   MOVZ(x14, 0xd15e, 0);
   MOVK(x14, 0x1, 16);
-  AMX(14, x14); //   476 mac16 z[0::2] += x[116] (*) y[350]           saber.py:55
+  AMX(14, x14); //   476 mac16 z[0::2] += x[116] (*) y[350]   saber.py:55
   ADD(x8, x3, 512);
   MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   458 ldy y6, [scratch+512]                        saber.py:72
+  AMX(1, x8); //   458 ldy y6, [scratch+512]                saber.py:72
   ADD(x13, x7, 4194304);
-  AMX(9, x13); //   480 extrv x[0] = z[1::2, 3]                      saber.py:71
+  AMX(9, x13); //   480 extrv x[0] = z[1::2, 3]              saber.py:71
   ADD(x7, x3, 512);
-  AMX(2, x7); //   496 stx x0, [scratch+512]                        saber.py:71
+  AMX(2, x7); //   496 stx x0, [scratch+512]                saber.py:71
   ADD(x9, x16, -3840);
-  AMX(1, x9); //   460 ldy y5, [scratch+640]                        saber.py:72
+  AMX(1, x9); //   460 ldy y5, [scratch+640]                saber.py:72
   ADD(x5, x12, 4194304);
-  AMX(9, x5); //   481 extrv x[0] = z[1::2, 4]                      saber.py:71
+  AMX(9, x5); //   481 extrv x[0] = z[1::2, 4]              saber.py:71
   ADD(x12, x3, 640);
-  AMX(2, x12); //   497 stx x0, [scratch+640]                        saber.py:71
+  AMX(2, x12); //   497 stx x0, [scratch+640]                saber.py:71
   ADD(x10, x3, 1856);
   ADD(x10, x10, 4096);
-  AMX(3, x10); //   462 sty y0, [scratch+5952]                       saber.py:72
+  AMX(3, x10); //   462 sty y0, [scratch+5952]               saber.py:72
   ADD(x6, x3, 768);
-  AMX(1, x6); //   462 ldy y0, [scratch+768]                        saber.py:72
+  AMX(1, x6); //   462 ldy y0, [scratch+768]                saber.py:72
   ADD(x15, x5, 2097152);
-  AMX(9, x15); //   482 extrv x[0] = z[1::2, 5]                      saber.py:71
-  AMX(2, x6); //   498 stx x0, [scratch+768]                        saber.py:71
+  AMX(9, x15); //   482 extrv x[0] = z[1::2, 5]              saber.py:71
+  AMX(2, x6); //   498 stx x0, [scratch+768]                saber.py:71
   ADD(x14, x2, 192);
   MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   464 ldx x5, [s+192]                              saber.py:53
+  AMX(0, x14); //   464 ldx x5, [s+192]                      saber.py:53
   ADD(x8, x16, 1344);
-  AMX(3, x8); //   467 sty y5, [scratch+5824]                       saber.py:72
-  AMX(1, x16); //   465 ldy y5, [scratch+4480]                       saber.py:72
+  AMX(3, x8); //   467 sty y5, [scratch+5824]               saber.py:72
+  AMX(1, x16); //   465 ldy y5, [scratch+4480]               saber.py:72
   ADD(x13, x11, 1472);
-  AMX(3, x13); //   465 sty y6, [scratch+8576]                       saber.py:72
-  AMX(1, x11); //   466 ldy y6, [scratch+7104]                       saber.py:72
+  AMX(3, x13); //   465 sty y6, [scratch+8576]               saber.py:72
+  AMX(1, x11); //   466 ldy y6, [scratch+7104]               saber.py:72
   MOVZ(x7, 0xd158, 0);
   MOVK(x7, 0x4, 16);
-  AMX(14, x7); //   483 mac16 z[0::2] += x[308] (*) y[344]           saber.py:55
+  AMX(14, x7); //   483 mac16 z[0::2] += x[308] (*) y[344]   saber.py:55
   ADD(x9, x3, 896);
   MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   467 ldy y6, [scratch+896]                        saber.py:72
+  AMX(1, x9); //   467 ldy y6, [scratch+896]                saber.py:72
   ADD(x5, x5, 4194304);
-  AMX(9, x5); //   487 extrv x[0] = z[1::2, 6]                      saber.py:71
+  AMX(9, x5); //   487 extrv x[0] = z[1::2, 6]              saber.py:71
   ADD(x12, x3, 896);
-  AMX(2, x12); //   503 stx x0, [scratch+896]                        saber.py:71
+  AMX(2, x12); //   503 stx x0, [scratch+896]                saber.py:71
   ADD(x10, x16, -3456);
-  AMX(1, x10); //   468 ldy y5, [scratch+1024]                       saber.py:72
+  AMX(1, x10); //   468 ldy y5, [scratch+1024]               saber.py:72
   ADD(x15, x5, 2097152);
-  AMX(9, x15); //   488 extrv x[0] = z[1::2, 7]                      saber.py:71
+  AMX(9, x15); //   488 extrv x[0] = z[1::2, 7]              saber.py:71
   ADD(x6, x3, 1024);
-  AMX(2, x6); //   504 stx x0, [scratch+1024]                       saber.py:71
+  AMX(2, x6); //   504 stx x0, [scratch+1024]               saber.py:71
   ADD(x14, x8, 2816);
   MOVK(x14, 0x200, 48);
-  AMX(3, x14); //   470 sty y2, [scratch+8640]                       saber.py:72
+  AMX(3, x14); //   470 sty y2, [scratch+8640]               saber.py:72
   ADD(x8, x3, 1152);
   MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   470 ldy y2, [scratch+1152]                       saber.py:72
+  AMX(1, x8); //   470 ldy y2, [scratch+1152]               saber.py:72
   ADD(x13, x5, 4194304);
-  AMX(9, x13); //   489 extrv x[0] = z[1::2, 8]                      saber.py:71
+  AMX(9, x13); //   489 extrv x[0] = z[1::2, 8]              saber.py:71
   ADD(x7, x3, 1152);
-  AMX(2, x7); //   505 stx x0, [scratch+1152]                       saber.py:71
+  AMX(2, x7); //   505 stx x0, [scratch+1152]               saber.py:71
   ADD(x9, x2, 256);
   MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   472 ldx x6, [s+256]                              saber.py:53
+  AMX(0, x9); //   472 ldx x6, [s+256]                      saber.py:53
   ADD(x5, x11, 1600);
   MOVK(x5, 0x4500, 48);
-  AMX(3, x5); //   475 sty y5,y6, [scratch+8704]                    saber.py:72
-  AMX(1, x16); //   473 ldy y5, [scratch+4480]                       saber.py:72
-  AMX(1, x11); //   474 ldy y6, [scratch+7104]                       saber.py:72
+  AMX(3, x5); //   475 sty y5,y6, [scratch+8704]            saber.py:72
+  AMX(1, x16); //   473 ldy y5, [scratch+4480]               saber.py:72
+  AMX(1, x11); //   474 ldy y6, [scratch+7104]               saber.py:72
   MOVZ(x12, 0xd152, 0);
   MOVK(x12, 0x5, 16);
-  AMX(14, x12); //   490 mac16 z[0::2] += x[372] (*) y[338]           saber.py:55
+  AMX(14, x12); //   490 mac16 z[0::2] += x[372] (*) y[338]   saber.py:55
   ADD(x10, x3, 1280);
   MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   475 ldy y6, [scratch+1280]                       saber.py:72
+  AMX(1, x10); //   475 ldy y6, [scratch+1280]               saber.py:72
   ADD(x15, x13, 2097152);
-  AMX(9, x15); //   494 extrv x[0] = z[1::2, 9]                      saber.py:71
+  AMX(9, x15); //   494 extrv x[0] = z[1::2, 9]              saber.py:71
   ADD(x6, x3, 1280);
-  AMX(2, x6); //   510 stx x0, [scratch+1280]                       saber.py:71
+  AMX(2, x6); //   510 stx x0, [scratch+1280]               saber.py:71
   ADD(x14, x16, -3072);
-  AMX(1, x14); //   476 ldy y5, [scratch+1408]                       saber.py:72
+  AMX(1, x14); //   476 ldy y5, [scratch+1408]               saber.py:72
   ADD(x8, x13, 4194304);
-  AMX(9, x8); //   495 extrv x[0] = z[1::2, 10]                     saber.py:71
+  AMX(9, x8); //   495 extrv x[0] = z[1::2, 10]             saber.py:71
   ADD(x13, x3, 1408);
-  AMX(2, x13); //   511 stx x0, [scratch+1408]                       saber.py:71
+  AMX(2, x13); //   511 stx x0, [scratch+1408]               saber.py:71
   ADD(x7, x11, 1728);
   MOVK(x7, 0x300, 48);
-  AMX(3, x7); //   477 sty y3, [scratch+8832]                       saber.py:72
+  AMX(3, x7); //   477 sty y3, [scratch+8832]               saber.py:72
   ADD(x9, x3, 1536);
   MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   478 ldy y3, [scratch+1536]                       saber.py:72
+  AMX(1, x9); //   478 ldy y3, [scratch+1536]               saber.py:72
   ADD(x5, x8, 2097152);
-  AMX(9, x5); //   496 extrv x[0] = z[1::2, 11]                     saber.py:71
+  AMX(9, x5); //   496 extrv x[0] = z[1::2, 11]             saber.py:71
   ADD(x12, x3, 1536);
-  AMX(2, x12); //   512 stx x0, [scratch+1536]                       saber.py:71
+  AMX(2, x12); //   512 stx x0, [scratch+1536]               saber.py:71
   ADD(x10, x2, 256);
   MOVK(x10, 0x4000, 48);
-  AMX(0, x10); //   479 ldx x0,x1, [s+256]                           saber.py:53
+  AMX(0, x10); //   479 ldx x0,x1, [s+256]                   saber.py:53
   ADD(x15, x16, 320);
   ADD(x15, x15, 4096);
-  AMX(3, x15); //   483 sty y5, [scratch+8896]                       saber.py:72
-  AMX(1, x16); //   481 ldy y5, [scratch+4480]                       saber.py:72
+  AMX(3, x15); //   483 sty y5, [scratch+8896]               saber.py:72
+  AMX(1, x16); //   481 ldy y5, [scratch+4480]               saber.py:72
   ADD(x6, x11, 1856);
-  AMX(3, x6); //   482 sty y6, [scratch+8960]                       saber.py:72
-  AMX(1, x11); //   482 ldy y6, [scratch+7104]                       saber.py:72
+  AMX(3, x6); //   482 sty y6, [scratch+8960]               saber.py:72
+  AMX(1, x11); //   482 ldy y6, [scratch+7104]               saber.py:72
   MOVZ(x14, 0xd14c, 0);
-  AMX(14, x14); //   497 mac16 z[0::2] += x[52] (*) y[332]            saber.py:55
+  AMX(14, x14); //   497 mac16 z[0::2] += x[52] (*) y[332]    saber.py:55
   ADD(x8, x3, 1664);
   MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   483 ldy y6, [scratch+1664]                       saber.py:72
+  AMX(1, x8); //   483 ldy y6, [scratch+1664]               saber.py:72
   MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x590, 16);
-  AMX(9, x13); //   501 extrv x[384] = z[1::2, 12]                   saber.py:71
-  AMX(2, x8); //   517 stx x6, [scratch+1664]                       saber.py:71
+  AMX(9, x13); //   501 extrv x[384] = z[1::2, 12]           saber.py:71
+  AMX(2, x8); //   517 stx x6, [scratch+1664]               saber.py:71
   ADD(x7, x16, -2688);
-  AMX(1, x7); //   484 ldy y5, [scratch+1792]                       saber.py:72
+  AMX(1, x7); //   484 ldy y5, [scratch+1792]               saber.py:72
   ADD(x9, x13, 2097152);
-  AMX(9, x9); //   502 extrv x[384] = z[1::2, 13]                   saber.py:71
+  AMX(9, x9); //   502 extrv x[384] = z[1::2, 13]           saber.py:71
   ADD(x5, x8, 128);
-  AMX(2, x5); //   518 stx x6, [scratch+1792]                       saber.py:71
+  AMX(2, x5); //   518 stx x6, [scratch+1792]               saber.py:71
   ADD(x12, x3, 832);
   ADD(x12, x12, 8192);
-  AMX(3, x12); //   485 sty y0, [scratch+9024]                       saber.py:72
+  AMX(3, x12); //   485 sty y0, [scratch+9024]               saber.py:72
   ADD(x10, x3, 1920);
-  AMX(1, x10); //   486 ldy y0, [scratch+1920]                       saber.py:72
+  AMX(1, x10); //   486 ldy y0, [scratch+1920]               saber.py:72
   ADD(x15, x13, 4194304);
-  AMX(9, x15); //   503 extrv x[384] = z[1::2, 14]                   saber.py:71
+  AMX(9, x15); //   503 extrv x[384] = z[1::2, 14]           saber.py:71
   MOVK(x10, 0x600, 48);
-  AMX(2, x10); //   519 stx x6, [scratch+1920]                       saber.py:71
+  AMX(2, x10); //   519 stx x6, [scratch+1920]               saber.py:71
   ADD(x6, x2, 384);
   MOVK(x6, 0x200, 48);
-  AMX(0, x6); //   487 ldx x2, [s+384]                              saber.py:53
+  AMX(0, x6); //   487 ldx x2, [s+384]                      saber.py:53
   ADD(x14, x12, 64);
   MOVK(x14, 0x4500, 48);
-  AMX(3, x14); //   492 sty y5,y6, [scratch+9088]                    saber.py:72
-  AMX(1, x16); //   488 ldy y5, [scratch+4480]                       saber.py:72
-  AMX(1, x11); //   489 ldy y6, [scratch+7104]                       saber.py:72
+  AMX(3, x14); //   492 sty y5,y6, [scratch+9088]            saber.py:72
+  AMX(1, x16); //   488 ldy y5, [scratch+4480]               saber.py:72
+  AMX(1, x11); //   489 ldy y6, [scratch+7104]               saber.py:72
   MOVZ(x13, 0xd146, 0);
   MOVK(x13, 0x1, 16);
-  AMX(14, x13); //   504 mac16 z[0::2] += x[116] (*) y[326]           saber.py:55
+  AMX(14, x13); //   504 mac16 z[0::2] += x[116] (*) y[326]   saber.py:55
   ADD(x8, x8, 384);
-  AMX(1, x8); //   490 ldy y6, [scratch+2048]                       saber.py:72
+  AMX(1, x8); //   490 ldy y6, [scratch+2048]               saber.py:72
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x5f0, 16);
-  AMX(9, x7); //   508 extrv x[64] = z[1::2, 15]                    saber.py:71
+  AMX(9, x7); //   508 extrv x[64] = z[1::2, 15]            saber.py:71
   MOVK(x8, 0x100, 48);
-  AMX(2, x8); //   524 stx x1, [scratch+2048]                       saber.py:71
+  AMX(2, x8); //   524 stx x1, [scratch+2048]               saber.py:71
   ADD(x9, x16, -2304);
-  AMX(1, x9); //   491 ldy y5, [scratch+2176]                       saber.py:72
+  AMX(1, x9); //   491 ldy y5, [scratch+2176]               saber.py:72
   ADD(x5, x7, 2097152);
-  AMX(9, x5); //   509 extrv x[64] = z[1::2, 16]                    saber.py:71
+  AMX(9, x5); //   509 extrv x[64] = z[1::2, 16]            saber.py:71
   ADD(x12, x8, 128);
-  AMX(2, x12); //   525 stx x1, [scratch+2176]                       saber.py:71
+  AMX(2, x12); //   525 stx x1, [scratch+2176]               saber.py:71
   ADD(x15, x10, 3776);
   MOVK(x15, 0x200, 48);
-  AMX(3, x15); //   494 sty y2, [scratch+5696]                       saber.py:72
+  AMX(3, x15); //   494 sty y2, [scratch+5696]               saber.py:72
   ADD(x10, x15, -3392);
-  AMX(1, x10); //   493 ldy y2, [scratch+2304]                       saber.py:72
+  AMX(1, x10); //   493 ldy y2, [scratch+2304]               saber.py:72
   ADD(x6, x7, 4194304);
-  AMX(9, x6); //   510 extrv x[64] = z[1::2, 17]                    saber.py:71
+  AMX(9, x6); //   510 extrv x[64] = z[1::2, 17]            saber.py:71
   ADD(x14, x8, 256);
-  AMX(2, x14); //   526 stx x1, [scratch+2304]                       saber.py:71
+  AMX(2, x14); //   526 stx x1, [scratch+2304]               saber.py:71
   ADD(x16, x2, 384);
   MOVK(x16, 0x4000, 48);
-  AMX(0, x16); //   495 ldx x0,x1, [s+384]                           saber.py:53
+  AMX(0, x16); //   495 ldx x0,x1, [s+384]                   saber.py:53
   ADD(x11, x15, 3520);
   MOVK(x11, 0x4200, 48);
-  AMX(3, x11); //   500 sty y2,y3, [scratch+9216]                    saber.py:72
+  AMX(3, x11); //   500 sty y2,y3, [scratch+9216]            saber.py:72
   ADD(x13, x15, -1216);
-  AMX(1, x13); //   497 ldy y2, [scratch+4480]                       saber.py:72
+  AMX(1, x13); //   497 ldy y2, [scratch+4480]               saber.py:72
   MOVZ(x7, 0xd080, 0);
-  AMX(14, x7); //   511 mac16 z[0::2] += x[52] (*) y[128]            saber.py:55
+  AMX(14, x7); //   511 mac16 z[0::2] += x[52] (*) y[128]    saber.py:55
   ADD(x8, x15, -3264);
-  AMX(1, x8); //   498 ldy y2, [scratch+2432]                       saber.py:72
+  AMX(1, x8); //   498 ldy y2, [scratch+2432]               saber.py:72
   MOVZ(x9, 0x1180, 0);
   MOVK(x9, 0x650, 16);
-  AMX(9, x9); //   515 extrv x[384] = z[1::2, 18]                   saber.py:71
+  AMX(9, x9); //   515 extrv x[384] = z[1::2, 18]           saber.py:71
   MOVK(x8, 0x600, 48);
-  AMX(2, x8); //   531 stx x6, [scratch+2432]                       saber.py:71
+  AMX(2, x8); //   531 stx x6, [scratch+2432]               saber.py:71
   ADD(x5, x3, 2560);
   MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   499 ldy y3, [scratch+2560]                       saber.py:72
+  AMX(1, x5); //   499 ldy y3, [scratch+2560]               saber.py:72
   ADD(x12, x9, 2097152);
-  AMX(9, x12); //   516 extrv x[384] = z[1::2, 19]                   saber.py:71
+  AMX(9, x12); //   516 extrv x[384] = z[1::2, 19]           saber.py:71
   MOVK(x5, 0x600, 48);
-  AMX(2, x5); //   532 stx x6, [scratch+2560]                       saber.py:71
+  AMX(2, x5); //   532 stx x6, [scratch+2560]               saber.py:71
   ADD(x15, x3, 1472);
   ADD(x15, x15, 4096);
-  AMX(3, x15); //   502 sty y0, [scratch+5568]                       saber.py:72
+  AMX(3, x15); //   502 sty y0, [scratch+5568]               saber.py:72
   ADD(x10, x3, 2688);
-  AMX(1, x10); //   500 ldy y0, [scratch+2688]                       saber.py:72
+  AMX(1, x10); //   500 ldy y0, [scratch+2688]               saber.py:72
   ADD(x6, x9, 4194304);
-  AMX(9, x6); //   517 extrv x[384] = z[1::2, 20]                   saber.py:71
+  AMX(9, x6); //   517 extrv x[384] = z[1::2, 20]           saber.py:71
   MOVK(x10, 0x600, 48);
-  AMX(2, x10); //   533 stx x6, [scratch+2688]                       saber.py:71
+  AMX(2, x10); //   533 stx x6, [scratch+2688]               saber.py:71
   ADD(x14, x16, -384);
-  AMX(0, x14); //   502 ldx x0,x1, [s]                               saber.py:53
+  AMX(0, x14); //   502 ldx x0,x1, [s]                       saber.py:53
   ADD(x16, x10, 2560);
   ADD(x16, x16, 4096);
-  AMX(3, x16); //   506 sty y6, [scratch+9344]                       saber.py:72
+  AMX(3, x16); //   506 sty y6, [scratch+9344]               saber.py:72
   ADD(x11, x10, 1920);
-  AMX(1, x11); //   504 ldy y6, [scratch+4608]                       saber.py:72
+  AMX(1, x11); //   504 ldy y6, [scratch+4608]               saber.py:72
   MOVZ(x13, 0xc9aa, 0);
   MOVK(x13, 0x7, 16);
-  AMX(14, x13); //   518 mac16 z[0::2] += x[498] (*) y[426]           saber.py:55
+  AMX(14, x13); //   518 mac16 z[0::2] += x[498] (*) y[426]   saber.py:55
   ADD(x7, x10, 128);
-  AMX(1, x7); //   505 ldy y6, [scratch+2816]                       saber.py:72
+  AMX(1, x7); //   505 ldy y6, [scratch+2816]               saber.py:72
   ADD(x9, x9, 6291456);
-  AMX(9, x9); //   522 extrv x[384] = z[1::2, 21]                   saber.py:71
-  AMX(2, x7); //   538 stx x6, [scratch+2816]                       saber.py:71
+  AMX(9, x9); //   522 extrv x[384] = z[1::2, 21]           saber.py:71
+  AMX(2, x7); //   538 stx x6, [scratch+2816]               saber.py:71
   ADD(x8, x15, 3840);
   MOVK(x8, 0x500, 48);
-  AMX(3, x8); //   507 sty y5, [scratch+9408]                       saber.py:72
+  AMX(3, x8); //   507 sty y5, [scratch+9408]               saber.py:72
   ADD(x12, x3, 2944);
   MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   506 ldy y5, [scratch+2944]                       saber.py:72
+  AMX(1, x12); //   506 ldy y5, [scratch+2944]               saber.py:72
   ADD(x5, x6, 4194304);
-  AMX(9, x5); //   523 extrv x[384] = z[1::2, 22]                   saber.py:71
+  AMX(9, x5); //   523 extrv x[384] = z[1::2, 22]           saber.py:71
   ADD(x15, x10, 256);
-  AMX(2, x15); //   539 stx x6, [scratch+2944]                       saber.py:71
+  AMX(2, x15); //   539 stx x6, [scratch+2944]               saber.py:71
   ADD(x6, x8, 64);
   MOVK(x6, 0x200, 48);
-  AMX(3, x6); //   508 sty y2, [scratch+9472]                       saber.py:72
+  AMX(3, x6); //   508 sty y2, [scratch+9472]               saber.py:72
   ADD(x10, x3, 3072);
   MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   508 ldy y2, [scratch+3072]                       saber.py:72
+  AMX(1, x10); //   508 ldy y2, [scratch+3072]               saber.py:72
   ADD(x14, x9, 4194304);
-  AMX(9, x14); //   524 extrv x[384] = z[1::2, 23]                   saber.py:71
+  AMX(9, x14); //   524 extrv x[384] = z[1::2, 23]           saber.py:71
   MOVK(x10, 0x600, 48);
-  AMX(2, x10); //   540 stx x6, [scratch+3072]                       saber.py:71
+  AMX(2, x10); //   540 stx x6, [scratch+3072]               saber.py:71
   ADD(x16, x16, 192);
-  AMX(3, x16); //   513 sty y6, [scratch+9536]                       saber.py:72
-  AMX(1, x11); //   511 ldy y6, [scratch+4608]                       saber.py:72
+  AMX(3, x16); //   513 sty y6, [scratch+9536]               saber.py:72
+  AMX(1, x11); //   511 ldy y6, [scratch+4608]               saber.py:72
   MOVZ(x13, 0xc9a4, 0);
-  AMX(14, x13); //   525 mac16 z[0::2] += x[50] (*) y[420]            saber.py:55
+  AMX(14, x13); //   525 mac16 z[0::2] += x[50] (*) y[420]    saber.py:55
   ADD(x9, x7, 384);
-  AMX(1, x9); //   512 ldy y6, [scratch+3200]                       saber.py:72
+  AMX(1, x9); //   512 ldy y6, [scratch+3200]               saber.py:72
   ADD(x7, x5, 4194304);
-  AMX(9, x7); //   529 extrv x[384] = z[1::2, 24]                   saber.py:71
-  AMX(2, x9); //   545 stx x6, [scratch+3200]                       saber.py:71
+  AMX(9, x7); //   529 extrv x[384] = z[1::2, 24]           saber.py:71
+  AMX(2, x9); //   545 stx x6, [scratch+3200]               saber.py:71
   ADD(x8, x8, 192);
   MOVK(x8, 0x400, 48);
-  AMX(3, x8); //   514 sty y4, [scratch+9600]                       saber.py:72
+  AMX(3, x8); //   514 sty y4, [scratch+9600]               saber.py:72
   ADD(x12, x3, 3328);
   MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   513 ldy y4, [scratch+3328]                       saber.py:72
+  AMX(1, x12); //   513 ldy y4, [scratch+3328]               saber.py:72
   ADD(x5, x5, 6291456);
-  AMX(9, x5); //   530 extrv x[384] = z[1::2, 25]                   saber.py:71
+  AMX(9, x5); //   530 extrv x[384] = z[1::2, 25]           saber.py:71
   MOVK(x12, 0x600, 48);
-  AMX(2, x12); //   546 stx x6, [scratch+3328]                       saber.py:71
+  AMX(2, x12); //   546 stx x6, [scratch+3328]               saber.py:71
   ADD(x15, x3, 1472);
   ADD(x15, x15, 8192);
-  AMX(3, x15); //   515 sty y0, [scratch+9664]                       saber.py:72
+  AMX(3, x15); //   515 sty y0, [scratch+9664]               saber.py:72
   ADD(x6, x3, 3456);
-  AMX(1, x6); //   515 ldy y0, [scratch+3456]                       saber.py:72
+  AMX(1, x6); //   515 ldy y0, [scratch+3456]               saber.py:72
   ADD(x14, x14, 6291456);
-  AMX(9, x14); //   531 extrv x[384] = z[1::2, 26]                   saber.py:71
+  AMX(9, x14); //   531 extrv x[384] = z[1::2, 26]           saber.py:71
   MOVK(x6, 0x600, 48);
-  AMX(2, x6); //   547 stx x6, [scratch+3456]                       saber.py:71
+  AMX(2, x6); //   547 stx x6, [scratch+3456]               saber.py:71
   ADD(x10, x2, 128);
   MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   516 ldx x2, [s+128]                              saber.py:53
+  AMX(0, x10); //   516 ldx x2, [s+128]                      saber.py:53
   ADD(x16, x16, 192);
-  AMX(3, x16); //   520 sty y6, [scratch+9728]                       saber.py:72
-  AMX(1, x11); //   518 ldy y6, [scratch+4608]                       saber.py:72
+  AMX(3, x16); //   520 sty y6, [scratch+9728]               saber.py:72
+  AMX(1, x11); //   518 ldy y6, [scratch+4608]               saber.py:72
   MOVZ(x13, 0xc99e, 0);
   MOVK(x13, 0x1, 16);
-  AMX(14, x13); //   532 mac16 z[0::2] += x[114] (*) y[414]           saber.py:55
+  AMX(14, x13); //   532 mac16 z[0::2] += x[114] (*) y[414]   saber.py:55
   ADD(x7, x6, 128);
-  AMX(1, x7); //   519 ldy y6, [scratch+3584]                       saber.py:72
+  AMX(1, x7); //   519 ldy y6, [scratch+3584]               saber.py:72
   ADD(x9, x5, 4194304);
-  AMX(9, x9); //   536 extrv x[384] = z[1::2, 27]                   saber.py:71
-  AMX(2, x7); //   552 stx x6, [scratch+3584]                       saber.py:71
+  AMX(9, x9); //   536 extrv x[384] = z[1::2, 27]           saber.py:71
+  AMX(2, x7); //   552 stx x6, [scratch+3584]               saber.py:71
   ADD(x8, x15, 128);
   MOVK(x8, 0x300, 48);
-  AMX(3, x8); //   521 sty y3, [scratch+9792]                       saber.py:72
+  AMX(3, x8); //   521 sty y3, [scratch+9792]               saber.py:72
   ADD(x5, x3, 3712);
   MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   520 ldy y3, [scratch+3712]                       saber.py:72
+  AMX(1, x5); //   520 ldy y3, [scratch+3712]               saber.py:72
   ADD(x12, x14, 4194304);
-  AMX(9, x12); //   537 extrv x[384] = z[1::2, 28]                   saber.py:71
+  AMX(9, x12); //   537 extrv x[384] = z[1::2, 28]           saber.py:71
   MOVK(x5, 0x600, 48);
-  AMX(2, x5); //   553 stx x6, [scratch+3712]                       saber.py:71
+  AMX(2, x5); //   553 stx x6, [scratch+3712]               saber.py:71
   ADD(x15, x15, 192);
   MOVK(x15, 0x200, 48);
-  AMX(3, x15); //   522 sty y2, [scratch+9856]                       saber.py:72
+  AMX(3, x15); //   522 sty y2, [scratch+9856]               saber.py:72
   ADD(x14, x3, 3840);
   MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   522 ldy y2, [scratch+3840]                       saber.py:72
+  AMX(1, x14); //   522 ldy y2, [scratch+3840]               saber.py:72
   ADD(x6, x9, 4194304);
-  AMX(9, x6); //   538 extrv x[384] = z[1::2, 29]                   saber.py:71
+  AMX(9, x6); //   538 extrv x[384] = z[1::2, 29]           saber.py:71
   MOVK(x14, 0x600, 48);
-  AMX(2, x14); //   554 stx x6, [scratch+3840]                       saber.py:71
+  AMX(2, x14); //   554 stx x6, [scratch+3840]               saber.py:71
   ADD(x10, x16, 192);
-  AMX(3, x10); //   527 sty y6, [scratch+9920]                       saber.py:72
-  AMX(1, x11); //   525 ldy y6, [scratch+4608]                       saber.py:72
+  AMX(3, x10); //   527 sty y6, [scratch+9920]               saber.py:72
+  AMX(1, x11); //   525 ldy y6, [scratch+4608]               saber.py:72
   MOVZ(x16, 0xc998, 0);
   MOVK(x16, 0x4, 16);
-  AMX(14, x16); //   539 mac16 z[0::2] += x[306] (*) y[408]           saber.py:55
+  AMX(14, x16); //   539 mac16 z[0::2] += x[306] (*) y[408]   saber.py:55
   ADD(x13, x5, 256);
-  AMX(1, x13); //   526 ldy y6, [scratch+3968]                       saber.py:72
+  AMX(1, x13); //   526 ldy y6, [scratch+3968]               saber.py:72
   ADD(x9, x9, 6291456);
-  AMX(9, x9); //   543 extrv x[384] = z[1::2, 30]                   saber.py:71
-  AMX(2, x13); //   559 stx x6, [scratch+3968]                       saber.py:71
+  AMX(9, x9); //   543 extrv x[384] = z[1::2, 30]           saber.py:71
+  AMX(2, x13); //   559 stx x6, [scratch+3968]               saber.py:71
   ADD(x7, x8, 192);
   MOVK(x7, 0x4500, 48);
-  AMX(3, x7); //   534 sty y5,y6, [scratch+9984]                    saber.py:72
+  AMX(3, x7); //   534 sty y5,y6, [scratch+9984]            saber.py:72
   ADD(x8, x3, 4096);
   MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   527 ldy y5, [scratch+4096]                       saber.py:72
+  AMX(1, x8); //   527 ldy y5, [scratch+4096]               saber.py:72
   ADD(x12, x12, 6291456);
-  AMX(9, x12); //   544 extrv x[384] = z[1::2, 31]                   saber.py:71
+  AMX(9, x12); //   544 extrv x[384] = z[1::2, 31]           saber.py:71
   MOVK(x8, 0x600, 48);
-  AMX(2, x8); //   560 stx x6, [scratch+4096]                       saber.py:71
+  AMX(2, x8); //   560 stx x6, [scratch+4096]               saber.py:71
   ADD(x5, x1, 192);
   ADD(x5, x5, 4096);
   MOVK(x5, 0x100, 48);
-  AMX(4, x5); //   549 ldz z1, [a+4288]                             saber.py:63
+  AMX(4, x5); //   549 ldz z1, [a+4288]                     saber.py:63
   ADD(x15, x2, 256);
   MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   529 ldx x6, [s+256]                              saber.py:53
-  AMX(1, x11); //   532 ldy y6, [scratch+4608]                       saber.py:72
+  AMX(0, x15); //   529 ldx x6, [s+256]                      saber.py:53
+  AMX(1, x11); //   532 ldy y6, [scratch+4608]               saber.py:72
   MOVZ(x6, 0xc992, 0);
   MOVK(x6, 0x5, 16);
-  AMX(14, x6); //   545 mac16 z[0::2] += x[370] (*) y[402]           saber.py:55
+  AMX(14, x6); //   545 mac16 z[0::2] += x[370] (*) y[402]   saber.py:55
   ADD(x14, x1, 1280);
   MOVK(x14, 0x300, 48);
-  AMX(4, x14); //   550 ldz z3, [a+1280]                             saber.py:63
+  AMX(4, x14); //   550 ldz z3, [a+1280]                     saber.py:63
   ADD(x10, x1, 2816);
   MOVK(x10, 0x500, 48);
-  AMX(4, x10); //   551 ldz z5, [a+2816]                             saber.py:63
+  AMX(4, x10); //   551 ldz z5, [a+2816]                     saber.py:63
   ADD(x16, x10, 1536);
   MOVK(x16, 0x700, 48);
-  AMX(4, x16); //   552 ldz z7, [a+4352]                             saber.py:63
+  AMX(4, x16); //   552 ldz z7, [a+4352]                     saber.py:63
   MOVK(x15, 0x4400, 48);
-  AMX(0, x15); //   536 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(0, x15); //   536 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x9, 0xc98c, 0);
   MOVK(x9, 0x4, 16);
-  AMX(14, x9); //   553 mac16 z[0::2] += x[306] (*) y[396]           saber.py:55
+  AMX(14, x9); //   553 mac16 z[0::2] += x[306] (*) y[396]   saber.py:55
   ADD(x13, x1, 1344);
   MOVK(x13, 0x900, 48);
-  AMX(4, x13); //   557 ldz z9, [a+1344]                             saber.py:63
+  AMX(4, x13); //   557 ldz z9, [a+1344]                     saber.py:63
   ADD(x7, x1, 2880);
   MOVK(x7, 0xb00, 48);
-  AMX(4, x7); //   558 ldz z11, [a+2880]                            saber.py:63
+  AMX(4, x7); //   558 ldz z11, [a+2880]                    saber.py:63
   ADD(x12, x7, 1536);
   MOVK(x12, 0xd00, 48);
-  AMX(4, x12); //   559 ldz z13, [a+4416]                            saber.py:63
+  AMX(4, x12); //   559 ldz z13, [a+4416]                    saber.py:63
   ADD(x8, x2, 384);
   MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   539 ldx x6, [s+384]                              saber.py:53
+  AMX(0, x8); //   539 ldx x6, [s+384]                      saber.py:53
   ADD(x5, x6, -12);
-  AMX(14, x5); //   560 mac16 z[0::2] += x[370] (*) y[390]           saber.py:55
+  AMX(14, x5); //   560 mac16 z[0::2] += x[370] (*) y[390]   saber.py:55
   ADD(x11, x1, 1408);
   MOVK(x11, 0xf00, 48);
-  AMX(4, x11); //   564 ldz z15, [a+1408]                            saber.py:63
+  AMX(4, x11); //   564 ldz z15, [a+1408]                    saber.py:63
   ADD(x6, x1, 2944);
   MOVK(x6, 0x1100, 48);
-  AMX(4, x6); //   565 ldz z17, [a+2944]                            saber.py:63
+  AMX(4, x6); //   565 ldz z17, [a+2944]                    saber.py:63
   ADD(x14, x6, 1536);
   MOVK(x14, 0x1300, 48);
-  AMX(4, x14); //   566 ldz z19, [a+4480]                            saber.py:63
+  AMX(4, x14); //   566 ldz z19, [a+4480]                    saber.py:63
   MOVK(x8, 0x4400, 48);
-  AMX(0, x8); //   546 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(0, x8); //   546 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x10, x9, -12);
-  AMX(14, x10); //   567 mac16 z[0::2] += x[306] (*) y[384]           saber.py:55
+  AMX(14, x10); //   567 mac16 z[0::2] += x[306] (*) y[384]   saber.py:55
   ADD(x16, x1, 1472);
   MOVK(x16, 0x1500, 48);
-  AMX(4, x16); //   571 ldz z21, [a+1472]                            saber.py:63
+  AMX(4, x16); //   571 ldz z21, [a+1472]                    saber.py:63
   ADD(x15, x1, 3008);
   MOVK(x15, 0x1700, 48);
-  AMX(4, x15); //   572 ldz z23, [a+3008]                            saber.py:63
+  AMX(4, x15); //   572 ldz z23, [a+3008]                    saber.py:63
   ADD(x9, x6, 1600);
   MOVK(x9, 0x1900, 48);
-  AMX(4, x9); //   573 ldz z25, [a+4544]                            saber.py:63
+  AMX(4, x9); //   573 ldz z25, [a+4544]                    saber.py:63
   ADD(x13, x3, 1344);
   ADD(x13, x13, 4096);
-  AMX(3, x13); //   555 sty y0, [scratch+5440]                       saber.py:72
+  AMX(3, x13); //   555 sty y0, [scratch+5440]               saber.py:72
   ADD(x7, x13, -320);
-  AMX(1, x7); //   553 ldy y0, [scratch+5120]                       saber.py:72
+  AMX(1, x7); //   553 ldy y0, [scratch+5120]               saber.py:72
   MOVZ(x12, 0xc02a, 0);
   MOVK(x12, 0x7, 16);
-  AMX(14, x12); //   574 mac16 z[0::2] += x[496] (*) y[42]            saber.py:55
+  AMX(14, x12); //   574 mac16 z[0::2] += x[496] (*) y[42]    saber.py:55
   ADD(x5, x3, 192);
   MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   554 ldy y6, [scratch+192]                        saber.py:72
+  AMX(1, x5); //   554 ldy y6, [scratch+192]                saber.py:72
   MOVZ(x11, 0x1140, 0);
   MOVK(x11, 0x410, 16);
-  AMX(9, x11); //   578 extrv x[320] = z[1::2, 0]                    saber.py:71
+  AMX(9, x11); //   578 extrv x[320] = z[1::2, 0]            saber.py:71
   MOVK(x5, 0x500, 48);
-  AMX(2, x5); //   594 stx x5, [scratch+192]                        saber.py:71
+  AMX(2, x5); //   594 stx x5, [scratch+192]                saber.py:71
   ADD(x6, x3, 320);
   MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   558 ldy y7, [scratch+320]                        saber.py:72
+  AMX(1, x6); //   558 ldy y7, [scratch+320]                saber.py:72
   ADD(x14, x11, 2097152);
-  AMX(9, x14); //   579 extrv x[320] = z[1::2, 1]                    saber.py:71
+  AMX(9, x14); //   579 extrv x[320] = z[1::2, 1]            saber.py:71
   MOVK(x6, 0x500, 48);
-  AMX(2, x6); //   595 stx x5, [scratch+320]                        saber.py:71
+  AMX(2, x6); //   595 stx x5, [scratch+320]                saber.py:71
   ADD(x8, x3, 448);
-  AMX(1, x8); //   560 ldy y0, [scratch+448]                        saber.py:72
+  AMX(1, x8); //   560 ldy y0, [scratch+448]                saber.py:72
   ADD(x10, x5, 1728);
   ADD(x10, x10, 8192);
-  AMX(3, x10); //   561 sty y5, [scratch+10112]                      saber.py:72
+  AMX(3, x10); //   561 sty y5, [scratch+10112]              saber.py:72
   MOVZ(x16, 0x1540, 0);
   MOVK(x16, 0x450, 16);
-  AMX(9, x16); //   580 extrv y[320] = z[1::2, 2]                    saber.py:71
+  AMX(9, x16); //   580 extrv y[320] = z[1::2, 2]            saber.py:71
   MOVK(x8, 0x500, 48);
-  AMX(3, x8); //   596 sty y5, [scratch+448]                        saber.py:71
+  AMX(3, x8); //   596 sty y5, [scratch+448]                saber.py:71
   ADD(x15, x3, 1984);
   ADD(x15, x15, 8192);
-  AMX(3, x15); //   567 sty y0, [scratch+10176]                      saber.py:72
-  AMX(1, x7); //   562 ldy y0, [scratch+5120]                       saber.py:72
+  AMX(3, x15); //   567 sty y0, [scratch+10176]              saber.py:72
+  AMX(1, x7); //   562 ldy y0, [scratch+5120]               saber.py:72
   MOVZ(x9, 0xc024, 0);
-  AMX(14, x9); //   581 mac16 z[0::2] += x[48] (*) y[36]             saber.py:55
+  AMX(14, x9); //   581 mac16 z[0::2] += x[48] (*) y[36]     saber.py:55
   ADD(x13, x8, 128);
-  AMX(1, x13); //   563 ldy y5, [scratch+576]                        saber.py:72
+  AMX(1, x13); //   563 ldy y5, [scratch+576]                saber.py:72
   MOVZ(x12, 0x1400, 0);
   MOVK(x12, 0x470, 16);
-  AMX(9, x12); //   585 extrv y[0] = z[1::2, 3]                      saber.py:71
+  AMX(9, x12); //   585 extrv y[0] = z[1::2, 3]              saber.py:71
   ADD(x11, x3, 576);
-  AMX(3, x11); //   601 sty y0, [scratch+576]                        saber.py:71
+  AMX(3, x11); //   601 sty y0, [scratch+576]                saber.py:71
   ADD(x5, x3, 704);
-  AMX(1, x5); //   565 ldy y0, [scratch+704]                        saber.py:72
+  AMX(1, x5); //   565 ldy y0, [scratch+704]                saber.py:72
   ADD(x14, x15, 64);
   MOVK(x14, 0x200, 48);
-  AMX(3, x14); //   565 sty y2, [scratch+10240]                      saber.py:72
+  AMX(3, x14); //   565 sty y2, [scratch+10240]              saber.py:72
   MOVZ(x6, 0x1480, 0);
   MOVK(x6, 0x490, 16);
-  AMX(9, x6); //   586 extrv y[128] = z[1::2, 4]                    saber.py:71
+  AMX(9, x6); //   586 extrv y[128] = z[1::2, 4]            saber.py:71
   MOVK(x5, 0x200, 48);
-  AMX(3, x5); //   602 sty y2, [scratch+704]                        saber.py:71
+  AMX(3, x5); //   602 sty y2, [scratch+704]                saber.py:71
   ADD(x10, x5, 128);
-  AMX(1, x10); //   567 ldy y2, [scratch+832]                        saber.py:72
+  AMX(1, x10); //   567 ldy y2, [scratch+832]                saber.py:72
   MOVZ(x16, 0x1140, 0);
   MOVK(x16, 0x4b0, 16);
-  AMX(9, x16); //   587 extrv x[320] = z[1::2, 5]                    saber.py:71
+  AMX(9, x16); //   587 extrv x[320] = z[1::2, 5]            saber.py:71
   ADD(x8, x8, 384);
-  AMX(2, x8); //   603 stx x5, [scratch+832]                        saber.py:71
+  AMX(2, x8); //   603 stx x5, [scratch+832]                saber.py:71
   ADD(x15, x15, 128);
-  AMX(3, x15); //   572 sty y0, [scratch+10304]                      saber.py:72
-  AMX(1, x7); //   569 ldy y0, [scratch+5120]                       saber.py:72
+  AMX(3, x15); //   572 sty y0, [scratch+10304]              saber.py:72
+  AMX(1, x7); //   569 ldy y0, [scratch+5120]               saber.py:72
   MOVZ(x9, 0xc01e, 0);
   MOVK(x9, 0x1, 16);
-  AMX(14, x9); //   588 mac16 z[0::2] += x[112] (*) y[30]            saber.py:55
+  AMX(14, x9); //   588 mac16 z[0::2] += x[112] (*) y[30]    saber.py:55
   ADD(x13, x3, 960);
-  AMX(1, x13); //   570 ldy y0, [scratch+960]                        saber.py:72
+  AMX(1, x13); //   570 ldy y0, [scratch+960]                saber.py:72
   ADD(x12, x16, 2097152);
-  AMX(9, x12); //   592 extrv x[320] = z[1::2, 6]                    saber.py:71
+  AMX(9, x12); //   592 extrv x[320] = z[1::2, 6]            saber.py:71
   MOVK(x13, 0x500, 48);
-  AMX(2, x13); //   608 stx x5, [scratch+960]                        saber.py:71
+  AMX(2, x13); //   608 stx x5, [scratch+960]                saber.py:71
   ADD(x11, x15, 64);
   MOVK(x11, 0x600, 48);
-  AMX(3, x11); //   573 sty y6, [scratch+10368]                      saber.py:72
+  AMX(3, x11); //   573 sty y6, [scratch+10368]              saber.py:72
   ADD(x14, x3, 1088);
   MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   572 ldy y6, [scratch+1088]                       saber.py:72
+  AMX(1, x14); //   572 ldy y6, [scratch+1088]               saber.py:72
   ADD(x6, x16, 4194304);
-  AMX(9, x6); //   593 extrv x[320] = z[1::2, 7]                    saber.py:71
+  AMX(9, x6); //   593 extrv x[320] = z[1::2, 7]            saber.py:71
   ADD(x5, x13, 128);
-  AMX(2, x5); //   609 stx x5, [scratch+1088]                       saber.py:71
+  AMX(2, x5); //   609 stx x5, [scratch+1088]               saber.py:71
   ADD(x10, x15, 128);
   MOVK(x10, 0x300, 48);
-  AMX(3, x10); //   574 sty y3, [scratch+10432]                      saber.py:72
+  AMX(3, x10); //   574 sty y3, [scratch+10432]              saber.py:72
   ADD(x16, x3, 1216);
   MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   574 ldy y3, [scratch+1216]                       saber.py:72
+  AMX(1, x16); //   574 ldy y3, [scratch+1216]               saber.py:72
   ADD(x8, x6, 2097152);
-  AMX(9, x8); //   594 extrv x[320] = z[1::2, 8]                    saber.py:71
+  AMX(9, x8); //   594 extrv x[320] = z[1::2, 8]            saber.py:71
   ADD(x15, x13, 256);
-  AMX(2, x15); //   610 stx x5, [scratch+1216]                       saber.py:71
+  AMX(2, x15); //   610 stx x5, [scratch+1216]               saber.py:71
   ADD(x9, x2, 128);
   MOVK(x9, 0x4400, 48);
-  AMX(0, x9); //   576 ldx x4,x5, [s+128]                           saber.py:53
+  AMX(0, x9); //   576 ldx x4,x5, [s+128]                   saber.py:53
   ADD(x12, x3, 2304);
   ADD(x12, x12, 8192);
-  AMX(3, x12); //   577 sty y0, [scratch+10496]                      saber.py:72
-  AMX(1, x7); //   578 ldy y0, [scratch+5120]                       saber.py:72
+  AMX(3, x12); //   577 sty y0, [scratch+10496]              saber.py:72
+  AMX(1, x7); //   578 ldy y0, [scratch+5120]               saber.py:72
   MOVZ(x13, 0xc018, 0);
   MOVK(x13, 0x4, 16);
-  AMX(14, x13); //   595 mac16 z[0::2] += x[304] (*) y[24]            saber.py:55
+  AMX(14, x13); //   595 mac16 z[0::2] += x[304] (*) y[24]    saber.py:55
   ADD(x11, x3, 1344);
-  AMX(1, x11); //   579 ldy y0, [scratch+1344]                       saber.py:72
+  AMX(1, x11); //   579 ldy y0, [scratch+1344]               saber.py:72
   ADD(x14, x12, 64);
   MOVK(x14, 0x400, 48);
-  AMX(3, x14); //   579 sty y4, [scratch+10560]                      saber.py:72
+  AMX(3, x14); //   579 sty y4, [scratch+10560]              saber.py:72
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x530, 16);
-  AMX(9, x6); //   599 extrv y[256] = z[1::2, 9]                    saber.py:71
+  AMX(9, x6); //   599 extrv y[256] = z[1::2, 9]            saber.py:71
   MOVK(x11, 0x400, 48);
-  AMX(3, x11); //   615 sty y4, [scratch+1344]                       saber.py:71
+  AMX(3, x11); //   615 sty y4, [scratch+1344]               saber.py:71
   ADD(x5, x11, 128);
-  AMX(1, x5); //   581 ldy y4, [scratch+1472]                       saber.py:72
+  AMX(1, x5); //   581 ldy y4, [scratch+1472]               saber.py:72
   ADD(x10, x14, 64);
-  AMX(3, x10); //   588 sty y4, [scratch+10624]                      saber.py:72
+  AMX(3, x10); //   588 sty y4, [scratch+10624]              saber.py:72
   ADD(x16, x6, 2097152);
-  AMX(9, x16); //   600 extrv y[256] = z[1::2, 10]                   saber.py:71
-  AMX(3, x5); //   616 sty y4, [scratch+1472]                       saber.py:71
+  AMX(9, x16); //   600 extrv y[256] = z[1::2, 10]           saber.py:71
+  AMX(3, x5); //   616 sty y4, [scratch+1472]               saber.py:71
   ADD(x8, x11, 256);
-  AMX(1, x8); //   583 ldy y4, [scratch+1600]                       saber.py:72
+  AMX(1, x8); //   583 ldy y4, [scratch+1600]               saber.py:72
   ADD(x15, x14, 128);
-  AMX(3, x15); //   590 sty y4, [scratch+10688]                      saber.py:72
+  AMX(3, x15); //   590 sty y4, [scratch+10688]              saber.py:72
   ADD(x9, x6, 4194304);
-  AMX(9, x9); //   601 extrv y[256] = z[1::2, 11]                   saber.py:71
-  AMX(3, x8); //   617 sty y4, [scratch+1600]                       saber.py:71
+  AMX(9, x9); //   601 extrv y[256] = z[1::2, 11]           saber.py:71
+  AMX(3, x8); //   617 sty y4, [scratch+1600]               saber.py:71
   ADD(x12, x2, 256);
   MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   585 ldx x6, [s+256]                              saber.py:53
+  AMX(0, x12); //   585 ldx x6, [s+256]                      saber.py:53
   ADD(x13, x3, 2560);
   ADD(x13, x13, 8192);
-  AMX(3, x13); //   586 sty y0, [scratch+10752]                      saber.py:72
-  AMX(1, x7); //   586 ldy y0, [scratch+5120]                       saber.py:72
+  AMX(3, x13); //   586 sty y0, [scratch+10752]              saber.py:72
+  AMX(1, x7); //   586 ldy y0, [scratch+5120]               saber.py:72
   MOVZ(x14, 0xc012, 0);
   MOVK(x14, 0x5, 16);
-  AMX(14, x14); //   602 mac16 z[0::2] += x[368] (*) y[18]            saber.py:55
+  AMX(14, x14); //   602 mac16 z[0::2] += x[368] (*) y[18]    saber.py:55
   ADD(x6, x11, 384);
-  AMX(1, x6); //   587 ldy y4, [scratch+1728]                       saber.py:72
+  AMX(1, x6); //   587 ldy y4, [scratch+1728]               saber.py:72
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x590, 16);
-  AMX(9, x11); //   606 extrv y[0] = z[1::2, 12]                     saber.py:71
+  AMX(9, x11); //   606 extrv y[0] = z[1::2, 12]             saber.py:71
   ADD(x10, x3, 1728);
-  AMX(3, x10); //   622 sty y0, [scratch+1728]                       saber.py:71
+  AMX(3, x10); //   622 sty y0, [scratch+1728]               saber.py:71
   ADD(x16, x3, 1856);
-  AMX(1, x16); //   588 ldy y0, [scratch+1856]                       saber.py:72
+  AMX(1, x16); //   588 ldy y0, [scratch+1856]               saber.py:72
   MOVZ(x5, 0x1140, 0);
   MOVK(x5, 0x5b0, 16);
-  AMX(9, x5); //   607 extrv x[320] = z[1::2, 13]                   saber.py:71
+  AMX(9, x5); //   607 extrv x[320] = z[1::2, 13]           saber.py:71
   MOVK(x16, 0x500, 48);
-  AMX(2, x16); //   623 stx x5, [scratch+1856]                       saber.py:71
+  AMX(2, x16); //   623 stx x5, [scratch+1856]               saber.py:71
   ADD(x15, x13, 64);
-  AMX(3, x15); //   597 sty y0, [scratch+10816]                      saber.py:72
+  AMX(3, x15); //   597 sty y0, [scratch+10816]              saber.py:72
   ADD(x9, x3, 1984);
-  AMX(1, x9); //   590 ldy y0, [scratch+1984]                       saber.py:72
+  AMX(1, x9); //   590 ldy y0, [scratch+1984]               saber.py:72
   ADD(x8, x5, 2097152);
-  AMX(9, x8); //   608 extrv x[320] = z[1::2, 14]                   saber.py:71
+  AMX(9, x8); //   608 extrv x[320] = z[1::2, 14]           saber.py:71
   MOVK(x9, 0x500, 48);
-  AMX(2, x9); //   624 stx x5, [scratch+1984]                       saber.py:71
+  AMX(2, x9); //   624 stx x5, [scratch+1984]               saber.py:71
   MOVK(x12, 0x4400, 48);
-  AMX(0, x12); //   592 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(0, x12); //   592 ldx x4,x5, [s+256]                   saber.py:53
   ADD(x13, x13, 128);
-  AMX(3, x13); //   598 sty y0, [scratch+10880]                      saber.py:72
-  AMX(1, x7); //   594 ldy y0, [scratch+5120]                       saber.py:72
+  AMX(3, x13); //   598 sty y0, [scratch+10880]              saber.py:72
+  AMX(1, x7); //   594 ldy y0, [scratch+5120]               saber.py:72
   MOVZ(x14, 0xc00c, 0);
   MOVK(x14, 0x4, 16);
-  AMX(14, x14); //   609 mac16 z[0::2] += x[304] (*) y[12]            saber.py:55
+  AMX(14, x14); //   609 mac16 z[0::2] += x[304] (*) y[12]    saber.py:55
   ADD(x6, x3, 2112);
-  AMX(1, x6); //   595 ldy y0, [scratch+2112]                       saber.py:72
+  AMX(1, x6); //   595 ldy y0, [scratch+2112]               saber.py:72
   MOVZ(x11, 0x1180, 0);
   MOVK(x11, 0x5f0, 16);
-  AMX(9, x11); //   613 extrv x[384] = z[1::2, 15]                   saber.py:71
+  AMX(9, x11); //   613 extrv x[384] = z[1::2, 15]           saber.py:71
   MOVK(x6, 0x600, 48);
-  AMX(2, x6); //   629 stx x6, [scratch+2112]                       saber.py:71
+  AMX(2, x6); //   629 stx x6, [scratch+2112]               saber.py:71
   ADD(x10, x6, 640);
   ADD(x10, x10, 8192);
-  AMX(3, x10); //   599 sty y6, [scratch+10944]                      saber.py:72
+  AMX(3, x10); //   599 sty y6, [scratch+10944]              saber.py:72
   ADD(x5, x6, 128);
-  AMX(1, x5); //   596 ldy y6, [scratch+2240]                       saber.py:72
+  AMX(1, x5); //   596 ldy y6, [scratch+2240]               saber.py:72
   ADD(x16, x11, 2097152);
-  AMX(9, x16); //   614 extrv x[384] = z[1::2, 16]                   saber.py:71
-  AMX(2, x5); //   630 stx x6, [scratch+2240]                       saber.py:71
+  AMX(9, x16); //   614 extrv x[384] = z[1::2, 16]           saber.py:71
+  AMX(2, x5); //   630 stx x6, [scratch+2240]               saber.py:71
   ADD(x15, x13, 128);
   MOVK(x15, 0x300, 48);
-  AMX(3, x15); //   600 sty y3, [scratch+11008]                      saber.py:72
+  AMX(3, x15); //   600 sty y3, [scratch+11008]              saber.py:72
   ADD(x8, x3, 2368);
   MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   598 ldy y3, [scratch+2368]                       saber.py:72
+  AMX(1, x8); //   598 ldy y3, [scratch+2368]               saber.py:72
   ADD(x9, x15, 64);
-  AMX(3, x9); //   605 sty y3, [scratch+11072]                      saber.py:72
+  AMX(3, x9); //   605 sty y3, [scratch+11072]              saber.py:72
   MOVZ(x12, 0x14c0, 0);
   MOVK(x12, 0x630, 16);
-  AMX(9, x12); //   615 extrv y[192] = z[1::2, 17]                   saber.py:71
-  AMX(3, x8); //   631 sty y3, [scratch+2368]                       saber.py:71
+  AMX(9, x12); //   615 extrv y[192] = z[1::2, 17]           saber.py:71
+  AMX(3, x8); //   631 sty y3, [scratch+2368]               saber.py:71
   ADD(x13, x2, 384);
   MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   600 ldx x6, [s+384]                              saber.py:53
+  AMX(0, x13); //   600 ldx x6, [s+384]                      saber.py:53
   ADD(x14, x3, 2944);
   ADD(x14, x14, 8192);
-  AMX(3, x14); //   604 sty y0, [scratch+11136]                      saber.py:72
-  AMX(1, x7); //   601 ldy y0, [scratch+5120]                       saber.py:72
+  AMX(3, x14); //   604 sty y0, [scratch+11136]              saber.py:72
+  AMX(1, x7); //   601 ldy y0, [scratch+5120]               saber.py:72
   MOVZ(x11, 0xc006, 0);
   MOVK(x11, 0x5, 16);
-  AMX(14, x11); //   616 mac16 z[0::2] += x[368] (*) y[6]             saber.py:55
+  AMX(14, x11); //   616 mac16 z[0::2] += x[368] (*) y[6]     saber.py:55
   ADD(x6, x8, 128);
-  AMX(1, x6); //   602 ldy y3, [scratch+2496]                       saber.py:72
+  AMX(1, x6); //   602 ldy y3, [scratch+2496]               saber.py:72
   MOVZ(x10, 0x1440, 0);
   MOVK(x10, 0x650, 16);
-  AMX(9, x10); //   620 extrv y[64] = z[1::2, 18]                    saber.py:71
+  AMX(9, x10); //   620 extrv y[64] = z[1::2, 18]            saber.py:71
   MOVK(x6, 0x100, 48);
-  AMX(3, x6); //   636 sty y1, [scratch+2496]                       saber.py:71
+  AMX(3, x6); //   636 sty y1, [scratch+2496]               saber.py:71
   ADD(x16, x6, 128);
-  AMX(1, x16); //   603 ldy y1, [scratch+2624]                       saber.py:72
+  AMX(1, x16); //   603 ldy y1, [scratch+2624]               saber.py:72
   MOVZ(x5, 0x1400, 0);
   MOVK(x5, 0x670, 16);
-  AMX(9, x5); //   621 extrv y[0] = z[1::2, 19]                     saber.py:71
+  AMX(9, x5); //   621 extrv y[0] = z[1::2, 19]             saber.py:71
   ADD(x15, x3, 2624);
-  AMX(3, x15); //   637 sty y0, [scratch+2624]                       saber.py:71
+  AMX(3, x15); //   637 sty y0, [scratch+2624]               saber.py:71
   ADD(x9, x3, 2752);
-  AMX(1, x9); //   605 ldy y0, [scratch+2752]                       saber.py:72
+  AMX(1, x9); //   605 ldy y0, [scratch+2752]               saber.py:72
   ADD(x12, x14, 64);
-  AMX(3, x12); //   612 sty y0, [scratch+11200]                      saber.py:72
+  AMX(3, x12); //   612 sty y0, [scratch+11200]              saber.py:72
   ADD(x8, x5, 2097152);
-  AMX(9, x8); //   622 extrv y[0] = z[1::2, 20]                     saber.py:71
-  AMX(3, x9); //   638 sty y0, [scratch+2752]                       saber.py:71
+  AMX(9, x8); //   622 extrv y[0] = z[1::2, 20]             saber.py:71
+  AMX(3, x9); //   638 sty y0, [scratch+2752]               saber.py:71
   MOVK(x13, 0x4000, 48);
-  AMX(0, x13); //   607 ldx x0,x1, [s+384]                           saber.py:53
-  AMX(1, x7); //   609 ldy y0, [scratch+5120]                       saber.py:72
+  AMX(0, x13); //   607 ldx x0,x1, [s+384]                   saber.py:53
+  AMX(1, x7); //   609 ldy y0, [scratch+5120]               saber.py:72
   MOVZ(x14, 0xc000, 0);
-  AMX(14, x14); //   623 mac16 z[0::2] += x[48] (*) y[0]              saber.py:55
+  AMX(14, x14); //   623 mac16 z[0::2] += x[48] (*) y[0]      saber.py:55
   ADD(x11, x3, 2880);
-  AMX(1, x11); //   610 ldy y0, [scratch+2880]                       saber.py:72
+  AMX(1, x11); //   610 ldy y0, [scratch+2880]               saber.py:72
   MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x6b0, 16);
-  AMX(9, x10); //   627 extrv x[64] = z[1::2, 21]                    saber.py:71
+  AMX(9, x10); //   627 extrv x[64] = z[1::2, 21]            saber.py:71
   MOVK(x11, 0x100, 48);
-  AMX(2, x11); //   643 stx x1, [scratch+2880]                       saber.py:71
+  AMX(2, x11); //   643 stx x1, [scratch+2880]               saber.py:71
   ADD(x6, x9, 2560);
   MOVK(x6, 0x600, 48);
-  AMX(3, x6); //   611 sty y6, [scratch+5312]                       saber.py:72
+  AMX(3, x6); //   611 sty y6, [scratch+5312]               saber.py:72
   ADD(x16, x6, -2304);
-  AMX(1, x16); //   611 ldy y6, [scratch+3008]                       saber.py:72
+  AMX(1, x16); //   611 ldy y6, [scratch+3008]               saber.py:72
   ADD(x5, x10, 2097152);
-  AMX(9, x5); //   628 extrv x[64] = z[1::2, 22]                    saber.py:71
+  AMX(9, x5); //   628 extrv x[64] = z[1::2, 22]            saber.py:71
   ADD(x15, x11, 128);
-  AMX(2, x15); //   644 stx x1, [scratch+3008]                       saber.py:71
+  AMX(2, x15); //   644 stx x1, [scratch+3008]               saber.py:71
   ADD(x12, x12, 64);
   MOVK(x12, 0x300, 48);
-  AMX(3, x12); //   613 sty y3, [scratch+11264]                      saber.py:72
+  AMX(3, x12); //   613 sty y3, [scratch+11264]              saber.py:72
   ADD(x8, x3, 3136);
   MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   612 ldy y3, [scratch+3136]                       saber.py:72
+  AMX(1, x8); //   612 ldy y3, [scratch+3136]               saber.py:72
   ADD(x9, x10, 4194304);
-  AMX(9, x9); //   629 extrv x[64] = z[1::2, 23]                    saber.py:71
+  AMX(9, x9); //   629 extrv x[64] = z[1::2, 23]            saber.py:71
   MOVK(x8, 0x100, 48);
-  AMX(2, x8); //   645 stx x1, [scratch+3136]                       saber.py:71
-  AMX(0, x2); //   614 ldx x0, [s]                                  saber.py:53
+  AMX(2, x8); //   645 stx x1, [scratch+3136]               saber.py:71
+  AMX(0, x2); //   614 ldx x0, [s]                          saber.py:53
   ADD(x13, x3, 3136);
   ADD(x13, x13, 8192);
-  AMX(3, x13); //   618 sty y0, [scratch+11328]                      saber.py:72
+  AMX(3, x13); //   618 sty y0, [scratch+11328]              saber.py:72
   ADD(x7, x7, 128);
-  AMX(1, x7); //   615 ldy y0, [scratch+5248]                       saber.py:72
+  AMX(1, x7); //   615 ldy y0, [scratch+5248]               saber.py:72
   ADD(x14, x11, 320);
   ADD(x14, x14, 8192);
-  AMX(3, x14); //   619 sty y1, [scratch+11392]                      saber.py:72
+  AMX(3, x14); //   619 sty y1, [scratch+11392]              saber.py:72
   ADD(x10, x14, -1792);
-  AMX(1, x10); //   616 ldy y1, [scratch+9600]                       saber.py:72
+  AMX(1, x10); //   616 ldy y1, [scratch+9600]               saber.py:72
   MOVZ(x11, 0xb82a, 0);
   MOVK(x11, 0x7, 16);
-  AMX(14, x11); //   630 mac16 z[0::2] += x[494] (*) y[42]            saber.py:55
+  AMX(14, x11); //   630 mac16 z[0::2] += x[494] (*) y[42]    saber.py:55
   ADD(x6, x3, 3264);
-  AMX(1, x6); //   617 ldy y0, [scratch+3264]                       saber.py:72
+  AMX(1, x6); //   617 ldy y0, [scratch+3264]               saber.py:72
   ADD(x16, x5, 4194304);
-  AMX(9, x16); //   634 extrv x[64] = z[1::2, 24]                    saber.py:71
+  AMX(9, x16); //   634 extrv x[64] = z[1::2, 24]            saber.py:71
   MOVK(x6, 0x100, 48);
-  AMX(2, x6); //   650 stx x1, [scratch+3264]                       saber.py:71
+  AMX(2, x6); //   650 stx x1, [scratch+3264]               saber.py:71
   ADD(x5, x6, 128);
-  AMX(1, x5); //   618 ldy y1, [scratch+3392]                       saber.py:72
+  AMX(1, x5); //   618 ldy y1, [scratch+3392]               saber.py:72
   ADD(x15, x6, 8192);
-  AMX(3, x15); //   625 sty y1, [scratch+11456]                      saber.py:72
+  AMX(3, x15); //   625 sty y1, [scratch+11456]              saber.py:72
   MOVZ(x12, 0x1440, 0);
   MOVK(x12, 0x730, 16);
-  AMX(9, x12); //   635 extrv y[64] = z[1::2, 25]                    saber.py:71
-  AMX(3, x5); //   651 sty y1, [scratch+3392]                       saber.py:71
+  AMX(9, x12); //   635 extrv y[64] = z[1::2, 25]            saber.py:71
+  AMX(3, x5); //   651 sty y1, [scratch+3392]               saber.py:71
   ADD(x9, x6, 256);
-  AMX(1, x9); //   620 ldy y1, [scratch+3520]                       saber.py:72
+  AMX(1, x9); //   620 ldy y1, [scratch+3520]               saber.py:72
   ADD(x8, x15, 64);
-  AMX(3, x8); //   627 sty y1, [scratch+11520]                      saber.py:72
+  AMX(3, x8); //   627 sty y1, [scratch+11520]              saber.py:72
   ADD(x13, x12, 2097152);
-  AMX(9, x13); //   636 extrv y[64] = z[1::2, 26]                    saber.py:71
-  AMX(3, x9); //   652 sty y1, [scratch+3520]                       saber.py:71
+  AMX(9, x13); //   636 extrv y[64] = z[1::2, 26]            saber.py:71
+  AMX(3, x9); //   652 sty y1, [scratch+3520]               saber.py:71
   ADD(x14, x2, 64);
   MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   622 ldx x1, [s+64]                               saber.py:53
+  AMX(0, x14); //   622 ldx x1, [s+64]                       saber.py:53
   ADD(x11, x3, 3392);
   ADD(x11, x11, 8192);
-  AMX(3, x11); //   626 sty y0, [scratch+11584]                      saber.py:72
-  AMX(1, x7); //   623 ldy y0, [scratch+5248]                       saber.py:72
-  AMX(1, x10); //   624 ldy y1, [scratch+9600]                       saber.py:72
+  AMX(3, x11); //   626 sty y0, [scratch+11584]              saber.py:72
+  AMX(1, x7); //   623 ldy y0, [scratch+5248]               saber.py:72
+  AMX(1, x10); //   624 ldy y1, [scratch+9600]               saber.py:72
   MOVZ(x16, 0xb824, 0);
-  AMX(14, x16); //   637 mac16 z[0::2] += x[46] (*) y[36]             saber.py:55
+  AMX(14, x16); //   637 mac16 z[0::2] += x[46] (*) y[36]     saber.py:55
   ADD(x6, x3, 3648);
-  AMX(1, x6); //   625 ldy y0, [scratch+3648]                       saber.py:72
+  AMX(1, x6); //   625 ldy y0, [scratch+3648]               saber.py:72
   ADD(x15, x12, 4194304);
-  AMX(9, x15); //   641 extrv y[64] = z[1::2, 27]                    saber.py:71
+  AMX(9, x15); //   641 extrv y[64] = z[1::2, 27]            saber.py:71
   MOVK(x6, 0x100, 48);
-  AMX(3, x6); //   657 sty y1, [scratch+3648]                       saber.py:71
+  AMX(3, x6); //   657 sty y1, [scratch+3648]               saber.py:71
   ADD(x12, x6, 128);
-  AMX(1, x12); //   626 ldy y1, [scratch+3776]                       saber.py:72
+  AMX(1, x12); //   626 ldy y1, [scratch+3776]               saber.py:72
   ADD(x5, x8, 128);
-  AMX(3, x5); //   633 sty y1, [scratch+11648]                      saber.py:72
+  AMX(3, x5); //   633 sty y1, [scratch+11648]              saber.py:72
   ADD(x8, x13, 4194304);
-  AMX(9, x8); //   642 extrv y[64] = z[1::2, 28]                    saber.py:71
-  AMX(3, x12); //   658 sty y1, [scratch+3776]                       saber.py:71
+  AMX(9, x8); //   642 extrv y[64] = z[1::2, 28]            saber.py:71
+  AMX(3, x12); //   658 sty y1, [scratch+3776]               saber.py:71
   ADD(x13, x6, 256);
-  AMX(1, x13); //   628 ldy y1, [scratch+3904]                       saber.py:72
+  AMX(1, x13); //   628 ldy y1, [scratch+3904]               saber.py:72
   MOVZ(x9, 0x1180, 0);
   MOVK(x9, 0x7b0, 16);
-  AMX(9, x9); //   643 extrv x[384] = z[1::2, 29]                   saber.py:71
+  AMX(9, x9); //   643 extrv x[384] = z[1::2, 29]           saber.py:71
   MOVK(x13, 0x600, 48);
-  AMX(2, x13); //   659 stx x6, [scratch+3904]                       saber.py:71
+  AMX(2, x13); //   659 stx x6, [scratch+3904]               saber.py:71
   ADD(x14, x11, 128);
-  AMX(3, x14); //   632 sty y0, [scratch+11712]                      saber.py:72
-  AMX(1, x7); //   630 ldy y0, [scratch+5248]                       saber.py:72
+  AMX(3, x14); //   632 sty y0, [scratch+11712]              saber.py:72
+  AMX(1, x7); //   630 ldy y0, [scratch+5248]               saber.py:72
   ADD(x11, x5, 128);
-  AMX(3, x11); //   635 sty y1, [scratch+11776]                      saber.py:72
-  AMX(1, x10); //   631 ldy y1, [scratch+9600]                       saber.py:72
+  AMX(3, x11); //   635 sty y1, [scratch+11776]              saber.py:72
+  AMX(1, x10); //   631 ldy y1, [scratch+9600]               saber.py:72
   MOVZ(x16, 0xb81e, 0);
   MOVK(x16, 0x1, 16);
-  AMX(14, x16); //   644 mac16 z[0::2] += x[110] (*) y[30]            saber.py:55
+  AMX(14, x16); //   644 mac16 z[0::2] += x[110] (*) y[30]    saber.py:55
   ADD(x15, x3, 4032);
-  AMX(1, x15); //   632 ldy y0, [scratch+4032]                       saber.py:72
+  AMX(1, x15); //   632 ldy y0, [scratch+4032]               saber.py:72
   ADD(x6, x9, 2097152);
-  AMX(9, x6); //   648 extrv x[384] = z[1::2, 30]                   saber.py:71
+  AMX(9, x6); //   648 extrv x[384] = z[1::2, 30]           saber.py:71
   MOVK(x15, 0x600, 48);
-  AMX(2, x15); //   664 stx x6, [scratch+4032]                       saber.py:71
+  AMX(2, x15); //   664 stx x6, [scratch+4032]               saber.py:71
   ADD(x5, x12, 384);
-  AMX(1, x5); //   634 ldy y1, [scratch+4160]                       saber.py:72
+  AMX(1, x5); //   634 ldy y1, [scratch+4160]               saber.py:72
   ADD(x8, x9, 4194304);
-  AMX(9, x8); //   649 extrv x[384] = z[1::2, 31]                   saber.py:71
+  AMX(9, x8); //   649 extrv x[384] = z[1::2, 31]           saber.py:71
   ADD(x12, x15, 128);
-  AMX(2, x12); //   665 stx x6, [scratch+4160]                       saber.py:71
+  AMX(2, x12); //   665 stx x6, [scratch+4160]               saber.py:71
   ADD(x9, x2, 128);
   MOVK(x9, 0x4500, 48);
-  AMX(0, x9); //   635 ldx x5,x6, [s+128]                           saber.py:53
+  AMX(0, x9); //   635 ldx x5,x6, [s+128]                   saber.py:53
   ADD(x13, x14, 128);
-  AMX(3, x13); //   639 sty y0, [scratch+11840]                      saber.py:72
-  AMX(1, x7); //   637 ldy y0, [scratch+5248]                       saber.py:72
+  AMX(3, x13); //   639 sty y0, [scratch+11840]              saber.py:72
+  AMX(1, x7); //   637 ldy y0, [scratch+5248]               saber.py:72
   ADD(x14, x10, 2304);
-  AMX(3, x14); //   641 sty y1, [scratch+11904]                      saber.py:72
-  AMX(1, x10); //   638 ldy y1, [scratch+9600]                       saber.py:72
+  AMX(3, x14); //   641 sty y1, [scratch+11904]              saber.py:72
+  AMX(1, x10); //   638 ldy y1, [scratch+9600]               saber.py:72
   MOVZ(x11, 0xb818, 0);
   MOVK(x11, 0x5, 16);
-  AMX(14, x11); //   650 mac16 z[0::2] += x[366] (*) y[24]            saber.py:55
+  AMX(14, x11); //   650 mac16 z[0::2] += x[366] (*) y[24]    saber.py:55
   ADD(x16, x2, 192);
   MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   639 ldx x1, [s+192]                              saber.py:53
+  AMX(0, x16); //   639 ldx x1, [s+192]                      saber.py:53
   ADD(x6, x2, 256);
   MOVK(x6, 0x200, 48);
-  AMX(0, x6); //   640 ldx x2, [s+256]                              saber.py:53
+  AMX(0, x6); //   640 ldx x2, [s+256]                      saber.py:53
   MOVZ(x15, 0xb812, 0);
   MOVK(x15, 0x1, 16);
-  AMX(14, x15); //   654 mac16 z[0::2] += x[110] (*) y[18]            saber.py:55
+  AMX(14, x15); //   654 mac16 z[0::2] += x[110] (*) y[18]    saber.py:55
   ADD(x5, x2, 320);
   MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   641 ldx x5, [s+320]                              saber.py:53
+  AMX(0, x5); //   641 ldx x5, [s+320]                      saber.py:53
   MOVZ(x8, 0xb80c, 0);
   MOVK(x8, 0x4, 16);
-  AMX(14, x8); //   658 mac16 z[0::2] += x[302] (*) y[12]            saber.py:55
+  AMX(14, x8); //   658 mac16 z[0::2] += x[302] (*) y[12]    saber.py:55
   ADD(x12, x2, 384);
   MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   642 ldx x6, [s+384]                              saber.py:53
+  AMX(0, x12); //   642 ldx x6, [s+384]                      saber.py:53
   ADD(x9, x11, -18);
-  AMX(14, x9); //   662 mac16 z[0::2] += x[366] (*) y[6]             saber.py:55
+  AMX(14, x9); //   662 mac16 z[0::2] += x[366] (*) y[6]     saber.py:55
   MOVK(x12, 0x4400, 48);
-  AMX(0, x12); //   649 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(0, x12); //   649 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x13, x8, -12);
-  AMX(14, x13); //   666 mac16 z[0::2] += x[302] (*) y[0]             saber.py:55
+  AMX(14, x13); //   666 mac16 z[0::2] += x[302] (*) y[0]     saber.py:55
   ADD(x7, x7, 256);
-  AMX(1, x7); //   643 ldy y0, [scratch+5504]                       saber.py:72
+  AMX(1, x7); //   643 ldy y0, [scratch+5504]               saber.py:72
   ADD(x14, x10, -2240);
-  AMX(1, x14); //   644 ldy y1, [scratch+7360]                       saber.py:72
+  AMX(1, x14); //   644 ldy y1, [scratch+7360]               saber.py:72
   MOVZ(x10, 0xb02a, 0);
   MOVK(x10, 0x7, 16);
-  AMX(14, x10); //   670 mac16 z[0::2] += x[492] (*) y[42]            saber.py:55
+  AMX(14, x10); //   670 mac16 z[0::2] += x[492] (*) y[42]    saber.py:55
   ADD(x11, x16, -128);
-  AMX(0, x11); //   645 ldx x1, [s+64]                               saber.py:53
+  AMX(0, x11); //   645 ldx x1, [s+64]                       saber.py:53
   MOVZ(x16, 0xb024, 0);
-  AMX(14, x16); //   674 mac16 z[0::2] += x[44] (*) y[36]             saber.py:55
+  AMX(14, x16); //   674 mac16 z[0::2] += x[44] (*) y[36]     saber.py:55
   ADD(x15, x6, -128);
-  AMX(0, x15); //   646 ldx x2, [s+128]                              saber.py:53
+  AMX(0, x15); //   646 ldx x2, [s+128]                      saber.py:53
   MOVZ(x5, 0xb01e, 0);
   MOVK(x5, 0x1, 16);
-  AMX(14, x5); //   678 mac16 z[0::2] += x[108] (*) y[30]            saber.py:55
+  AMX(14, x5); //   678 mac16 z[0::2] += x[108] (*) y[30]    saber.py:55
   ADD(x8, x2, 128);
   MOVK(x8, 0x4000, 48);
-  AMX(0, x8); //   653 ldx x0,x1, [s+128]                           saber.py:53
+  AMX(0, x8); //   653 ldx x0,x1, [s+128]                   saber.py:53
   MOVZ(x9, 0xb018, 0);
-  AMX(14, x9); //   682 mac16 z[0::2] += x[44] (*) y[24]             saber.py:55
-  AMX(0, x6); //   651 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x9); //   682 mac16 z[0::2] += x[44] (*) y[24]     saber.py:55
+  AMX(0, x6); //   651 ldx x2, [s+256]                      saber.py:53
   ADD(x13, x5, -12);
-  AMX(14, x13); //   686 mac16 z[0::2] += x[108] (*) y[18]            saber.py:55
+  AMX(14, x13); //   686 mac16 z[0::2] += x[108] (*) y[18]    saber.py:55
   ADD(x7, x12, -128);
-  AMX(0, x7); //   658 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(0, x7); //   658 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x14, 0xb00c, 0);
   MOVK(x14, 0x4, 16);
-  AMX(14, x14); //   690 mac16 z[0::2] += x[300] (*) y[12]            saber.py:55
+  AMX(14, x14); //   690 mac16 z[0::2] += x[300] (*) y[12]    saber.py:55
   MOVZ(x10, 0xb006, 0);
   MOVK(x10, 0x5, 16);
-  AMX(14, x10); //   694 mac16 z[0::2] += x[364] (*) y[6]             saber.py:55
-  AMX(0, x12); //   656 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x10); //   694 mac16 z[0::2] += x[364] (*) y[6]     saber.py:55
+  AMX(0, x12); //   656 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x11, x14, -12);
-  AMX(14, x11); //   698 mac16 z[0::2] += x[300] (*) y[0]             saber.py:55
+  AMX(14, x11); //   698 mac16 z[0::2] += x[300] (*) y[0]     saber.py:55
   ADD(x16, x8, -128);
-  AMX(0, x16); //   660 ldx x0,x1, [s]                               saber.py:53
+  AMX(0, x16); //   660 ldx x0,x1, [s]                       saber.py:53
   ADD(x5, x3, 1536);
   ADD(x5, x5, 4096);
-  AMX(1, x5); //   662 ldy y0, [scratch+5632]                       saber.py:72
+  AMX(1, x5); //   662 ldy y0, [scratch+5632]               saber.py:72
   ADD(x9, x5, 1664);
   MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   663 ldy y1, [scratch+7296]                       saber.py:72
+  AMX(1, x9); //   663 ldy y1, [scratch+7296]               saber.py:72
   MOVZ(x13, 0xa82a, 0);
   MOVK(x13, 0x7, 16);
-  AMX(14, x13); //   702 mac16 z[0::2] += x[490] (*) y[42]            saber.py:55
+  AMX(14, x13); //   702 mac16 z[0::2] += x[490] (*) y[42]    saber.py:55
   MOVZ(x14, 0xa824, 0);
-  AMX(14, x14); //   706 mac16 z[0::2] += x[42] (*) y[36]             saber.py:55
-  AMX(0, x15); //   664 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x14); //   706 mac16 z[0::2] += x[42] (*) y[36]     saber.py:55
+  AMX(0, x15); //   664 ldx x2, [s+128]                      saber.py:53
   MOVZ(x10, 0xa81e, 0);
   MOVK(x10, 0x1, 16);
-  AMX(14, x10); //   710 mac16 z[0::2] += x[106] (*) y[30]            saber.py:55
-  AMX(0, x8); //   671 ldx x0,x1, [s+128]                           saber.py:53
+  AMX(14, x10); //   710 mac16 z[0::2] += x[106] (*) y[30]    saber.py:55
+  AMX(0, x8); //   671 ldx x0,x1, [s+128]                   saber.py:53
   MOVZ(x11, 0xa818, 0);
-  AMX(14, x11); //   714 mac16 z[0::2] += x[42] (*) y[24]             saber.py:55
-  AMX(0, x6); //   673 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x11); //   714 mac16 z[0::2] += x[42] (*) y[24]     saber.py:55
+  AMX(0, x6); //   673 ldx x2, [s+256]                      saber.py:53
   ADD(x5, x10, -12);
-  AMX(14, x5); //   718 mac16 z[0::2] += x[106] (*) y[18]            saber.py:55
-  AMX(0, x7); //   680 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(14, x5); //   718 mac16 z[0::2] += x[106] (*) y[18]    saber.py:55
+  AMX(0, x7); //   680 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x9, 0xa80c, 0);
   MOVK(x9, 0x4, 16);
-  AMX(14, x9); //   722 mac16 z[0::2] += x[298] (*) y[12]            saber.py:55
+  AMX(14, x9); //   722 mac16 z[0::2] += x[298] (*) y[12]    saber.py:55
   MOVZ(x13, 0xa806, 0);
   MOVK(x13, 0x5, 16);
-  AMX(14, x13); //   726 mac16 z[0::2] += x[362] (*) y[6]             saber.py:55
-  AMX(0, x12); //   682 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x13); //   726 mac16 z[0::2] += x[362] (*) y[6]     saber.py:55
+  AMX(0, x12); //   682 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x14, x9, -12);
-  AMX(14, x14); //   730 mac16 z[0::2] += x[298] (*) y[0]             saber.py:55
-  AMX(0, x16); //   684 ldx x0,x1, [s]                               saber.py:53
+  AMX(14, x14); //   730 mac16 z[0::2] += x[298] (*) y[0]     saber.py:55
+  AMX(0, x16); //   684 ldx x0,x1, [s]                       saber.py:53
   ADD(x10, x3, 896);
   ADD(x10, x10, 4096);
-  AMX(1, x10); //   686 ldy y0, [scratch+4992]                       saber.py:72
+  AMX(1, x10); //   686 ldy y0, [scratch+4992]               saber.py:72
   ADD(x11, x10, 2240);
   MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   687 ldy y1, [scratch+7232]                       saber.py:72
+  AMX(1, x11); //   687 ldy y1, [scratch+7232]               saber.py:72
   MOVZ(x5, 0xa02a, 0);
   MOVK(x5, 0x7, 16);
-  AMX(14, x5); //   734 mac16 z[0::2] += x[488] (*) y[42]            saber.py:55
+  AMX(14, x5); //   734 mac16 z[0::2] += x[488] (*) y[42]    saber.py:55
   MOVZ(x9, 0xa024, 0);
-  AMX(14, x9); //   738 mac16 z[0::2] += x[40] (*) y[36]             saber.py:55
-  AMX(0, x15); //   691 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x9); //   738 mac16 z[0::2] += x[40] (*) y[36]     saber.py:55
+  AMX(0, x15); //   691 ldx x2, [s+128]                      saber.py:53
   MOVZ(x13, 0xa01e, 0);
   MOVK(x13, 0x1, 16);
-  AMX(14, x13); //   742 mac16 z[0::2] += x[104] (*) y[30]            saber.py:55
-  AMX(0, x8); //   698 ldx x0,x1, [s+128]                           saber.py:53
+  AMX(14, x13); //   742 mac16 z[0::2] += x[104] (*) y[30]    saber.py:55
+  AMX(0, x8); //   698 ldx x0,x1, [s+128]                   saber.py:53
   MOVZ(x14, 0xa018, 0);
-  AMX(14, x14); //   746 mac16 z[0::2] += x[40] (*) y[24]             saber.py:55
-  AMX(0, x6); //   700 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x14); //   746 mac16 z[0::2] += x[40] (*) y[24]     saber.py:55
+  AMX(0, x6); //   700 ldx x2, [s+256]                      saber.py:53
   ADD(x10, x13, -12);
-  AMX(14, x10); //   750 mac16 z[0::2] += x[104] (*) y[18]            saber.py:55
-  AMX(0, x7); //   707 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(14, x10); //   750 mac16 z[0::2] += x[104] (*) y[18]    saber.py:55
+  AMX(0, x7); //   707 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x11, 0xa00c, 0);
   MOVK(x11, 0x4, 16);
-  AMX(14, x11); //   754 mac16 z[0::2] += x[296] (*) y[12]            saber.py:55
+  AMX(14, x11); //   754 mac16 z[0::2] += x[296] (*) y[12]    saber.py:55
   MOVZ(x5, 0xa006, 0);
   MOVK(x5, 0x5, 16);
-  AMX(14, x5); //   758 mac16 z[0::2] += x[360] (*) y[6]             saber.py:55
-  AMX(0, x12); //   711 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x5); //   758 mac16 z[0::2] += x[360] (*) y[6]     saber.py:55
+  AMX(0, x12); //   711 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x9, x11, -12);
-  AMX(14, x9); //   762 mac16 z[0::2] += x[296] (*) y[0]             saber.py:55
-  AMX(0, x16); //   715 ldx x0,x1, [s]                               saber.py:53
+  AMX(14, x9); //   762 mac16 z[0::2] += x[296] (*) y[0]     saber.py:55
+  AMX(0, x16); //   715 ldx x0,x1, [s]                       saber.py:53
   ADD(x13, x3, 1792);
   ADD(x13, x13, 4096);
-  AMX(1, x13); //   717 ldy y0, [scratch+5888]                       saber.py:72
+  AMX(1, x13); //   717 ldy y0, [scratch+5888]               saber.py:72
   ADD(x14, x13, 2624);
   MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   718 ldy y1, [scratch+8512]                       saber.py:72
+  AMX(1, x14); //   718 ldy y1, [scratch+8512]               saber.py:72
   MOVZ(x10, 0x982a, 0);
   MOVK(x10, 0x7, 16);
-  AMX(14, x10); //   766 mac16 z[0::2] += x[486] (*) y[42]            saber.py:55
+  AMX(14, x10); //   766 mac16 z[0::2] += x[486] (*) y[42]    saber.py:55
   MOVZ(x11, 0x9824, 0);
-  AMX(14, x11); //   770 mac16 z[0::2] += x[38] (*) y[36]             saber.py:55
-  AMX(0, x15); //   723 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x11); //   770 mac16 z[0::2] += x[38] (*) y[36]     saber.py:55
+  AMX(0, x15); //   723 ldx x2, [s+128]                      saber.py:53
   MOVZ(x5, 0x981e, 0);
   MOVK(x5, 0x1, 16);
-  AMX(14, x5); //   774 mac16 z[0::2] += x[102] (*) y[30]            saber.py:55
-  AMX(0, x8); //   730 ldx x0,x1, [s+128]                           saber.py:53
+  AMX(14, x5); //   774 mac16 z[0::2] += x[102] (*) y[30]    saber.py:55
+  AMX(0, x8); //   730 ldx x0,x1, [s+128]                   saber.py:53
   MOVZ(x9, 0x9818, 0);
-  AMX(14, x9); //   778 mac16 z[0::2] += x[38] (*) y[24]             saber.py:55
-  AMX(0, x6); //   732 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x9); //   778 mac16 z[0::2] += x[38] (*) y[24]     saber.py:55
+  AMX(0, x6); //   732 ldx x2, [s+256]                      saber.py:53
   ADD(x13, x5, -12);
-  AMX(14, x13); //   782 mac16 z[0::2] += x[102] (*) y[18]            saber.py:55
-  AMX(0, x7); //   739 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(14, x13); //   782 mac16 z[0::2] += x[102] (*) y[18]    saber.py:55
+  AMX(0, x7); //   739 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x14, 0x980c, 0);
   MOVK(x14, 0x4, 16);
-  AMX(14, x14); //   786 mac16 z[0::2] += x[294] (*) y[12]            saber.py:55
+  AMX(14, x14); //   786 mac16 z[0::2] += x[294] (*) y[12]    saber.py:55
   MOVZ(x10, 0x9806, 0);
   MOVK(x10, 0x5, 16);
-  AMX(14, x10); //   790 mac16 z[0::2] += x[358] (*) y[6]             saber.py:55
-  AMX(0, x12); //   743 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x10); //   790 mac16 z[0::2] += x[358] (*) y[6]     saber.py:55
+  AMX(0, x12); //   743 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x11, x14, -12);
-  AMX(14, x11); //   794 mac16 z[0::2] += x[294] (*) y[0]             saber.py:55
-  AMX(0, x16); //   747 ldx x0,x1, [s]                               saber.py:53
+  AMX(14, x11); //   794 mac16 z[0::2] += x[294] (*) y[0]     saber.py:55
+  AMX(0, x16); //   747 ldx x0,x1, [s]                       saber.py:53
   ADD(x5, x3, 2240);
   ADD(x5, x5, 4096);
-  AMX(1, x5); //   749 ldy y0, [scratch+6336]                       saber.py:72
+  AMX(1, x5); //   749 ldy y0, [scratch+6336]               saber.py:72
   ADD(x9, x5, -384);
   MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   750 ldy y1, [scratch+5952]                       saber.py:72
+  AMX(1, x9); //   750 ldy y1, [scratch+5952]               saber.py:72
   MOVZ(x13, 0x902a, 0);
   MOVK(x13, 0x7, 16);
-  AMX(14, x13); //   798 mac16 z[0::2] += x[484] (*) y[42]            saber.py:55
+  AMX(14, x13); //   798 mac16 z[0::2] += x[484] (*) y[42]    saber.py:55
   MOVZ(x14, 0x9024, 0);
-  AMX(14, x14); //   802 mac16 z[0::2] += x[36] (*) y[36]             saber.py:55
-  AMX(0, x15); //   755 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x14); //   802 mac16 z[0::2] += x[36] (*) y[36]     saber.py:55
+  AMX(0, x15); //   755 ldx x2, [s+128]                      saber.py:53
   MOVZ(x10, 0x901e, 0);
   MOVK(x10, 0x1, 16);
-  AMX(14, x10); //   806 mac16 z[0::2] += x[100] (*) y[30]            saber.py:55
-  AMX(0, x8); //   762 ldx x0,x1, [s+128]                           saber.py:53
+  AMX(14, x10); //   806 mac16 z[0::2] += x[100] (*) y[30]    saber.py:55
+  AMX(0, x8); //   762 ldx x0,x1, [s+128]                   saber.py:53
   MOVZ(x11, 0x9018, 0);
-  AMX(14, x11); //   810 mac16 z[0::2] += x[36] (*) y[24]             saber.py:55
-  AMX(0, x6); //   764 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x11); //   810 mac16 z[0::2] += x[36] (*) y[24]     saber.py:55
+  AMX(0, x6); //   764 ldx x2, [s+256]                      saber.py:53
   ADD(x5, x10, -12);
-  AMX(14, x5); //   814 mac16 z[0::2] += x[100] (*) y[18]            saber.py:55
-  AMX(0, x7); //   771 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(14, x5); //   814 mac16 z[0::2] += x[100] (*) y[18]    saber.py:55
+  AMX(0, x7); //   771 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x9, 0x900c, 0);
   MOVK(x9, 0x4, 16);
-  AMX(14, x9); //   818 mac16 z[0::2] += x[292] (*) y[12]            saber.py:55
+  AMX(14, x9); //   818 mac16 z[0::2] += x[292] (*) y[12]    saber.py:55
   MOVZ(x13, 0x9006, 0);
   MOVK(x13, 0x5, 16);
-  AMX(14, x13); //   822 mac16 z[0::2] += x[356] (*) y[6]             saber.py:55
-  AMX(0, x12); //   775 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x13); //   822 mac16 z[0::2] += x[356] (*) y[6]     saber.py:55
+  AMX(0, x12); //   775 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x14, x9, -12);
-  AMX(14, x14); //   826 mac16 z[0::2] += x[292] (*) y[0]             saber.py:55
-  AMX(0, x16); //   779 ldx x0,x1, [s]                               saber.py:53
+  AMX(14, x14); //   826 mac16 z[0::2] += x[292] (*) y[0]     saber.py:55
+  AMX(0, x16); //   779 ldx x0,x1, [s]                       saber.py:53
   ADD(x10, x3, 1280);
   ADD(x10, x10, 4096);
-  AMX(1, x10); //   781 ldy y0, [scratch+5376]                       saber.py:72
+  AMX(1, x10); //   781 ldy y0, [scratch+5376]               saber.py:72
   ADD(x11, x10, 2176);
   MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   782 ldy y1, [scratch+7552]                       saber.py:72
+  AMX(1, x11); //   782 ldy y1, [scratch+7552]               saber.py:72
   MOVZ(x5, 0x882a, 0);
   MOVK(x5, 0x7, 16);
-  AMX(14, x5); //   830 mac16 z[0::2] += x[482] (*) y[42]            saber.py:55
+  AMX(14, x5); //   830 mac16 z[0::2] += x[482] (*) y[42]    saber.py:55
   MOVZ(x9, 0x8824, 0);
-  AMX(14, x9); //   834 mac16 z[0::2] += x[34] (*) y[36]             saber.py:55
-  AMX(0, x15); //   787 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x9); //   834 mac16 z[0::2] += x[34] (*) y[36]     saber.py:55
+  AMX(0, x15); //   787 ldx x2, [s+128]                      saber.py:53
   MOVZ(x13, 0x881e, 0);
   MOVK(x13, 0x1, 16);
-  AMX(14, x13); //   838 mac16 z[0::2] += x[98] (*) y[30]             saber.py:55
-  AMX(0, x8); //   794 ldx x0,x1, [s+128]                           saber.py:53
+  AMX(14, x13); //   838 mac16 z[0::2] += x[98] (*) y[30]     saber.py:55
+  AMX(0, x8); //   794 ldx x0,x1, [s+128]                   saber.py:53
   MOVZ(x14, 0x8818, 0);
-  AMX(14, x14); //   842 mac16 z[0::2] += x[34] (*) y[24]             saber.py:55
-  AMX(0, x6); //   796 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x14); //   842 mac16 z[0::2] += x[34] (*) y[24]     saber.py:55
+  AMX(0, x6); //   796 ldx x2, [s+256]                      saber.py:53
   ADD(x10, x13, -12);
-  AMX(14, x10); //   846 mac16 z[0::2] += x[98] (*) y[18]             saber.py:55
-  AMX(0, x7); //   803 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(14, x10); //   846 mac16 z[0::2] += x[98] (*) y[18]     saber.py:55
+  AMX(0, x7); //   803 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x11, 0x880c, 0);
   MOVK(x11, 0x4, 16);
-  AMX(14, x11); //   850 mac16 z[0::2] += x[290] (*) y[12]            saber.py:55
+  AMX(14, x11); //   850 mac16 z[0::2] += x[290] (*) y[12]    saber.py:55
   MOVZ(x5, 0x8806, 0);
   MOVK(x5, 0x5, 16);
-  AMX(14, x5); //   854 mac16 z[0::2] += x[354] (*) y[6]             saber.py:55
-  AMX(0, x12); //   807 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x5); //   854 mac16 z[0::2] += x[354] (*) y[6]     saber.py:55
+  AMX(0, x12); //   807 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x9, x11, -12);
-  AMX(14, x9); //   858 mac16 z[0::2] += x[290] (*) y[0]             saber.py:55
-  AMX(0, x16); //   811 ldx x0,x1, [s]                               saber.py:53
+  AMX(14, x9); //   858 mac16 z[0::2] += x[290] (*) y[0]     saber.py:55
+  AMX(0, x16); //   811 ldx x0,x1, [s]                       saber.py:53
   ADD(x13, x3, 1920);
   ADD(x13, x13, 4096);
-  AMX(1, x13); //   813 ldy y0, [scratch+6016]                       saber.py:72
+  AMX(1, x13); //   813 ldy y0, [scratch+6016]               saber.py:72
   ADD(x14, x13, 1408);
   MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   814 ldy y1, [scratch+7424]                       saber.py:72
+  AMX(1, x14); //   814 ldy y1, [scratch+7424]               saber.py:72
   MOVZ(x10, 0x802a, 0);
   MOVK(x10, 0x7, 16);
-  AMX(14, x10); //   862 mac16 z[0::2] += x[480] (*) y[42]            saber.py:55
+  AMX(14, x10); //   862 mac16 z[0::2] += x[480] (*) y[42]    saber.py:55
   MOVZ(x11, 0x8024, 0);
-  AMX(14, x11); //   866 mac16 z[0::2] += x[32] (*) y[36]             saber.py:55
-  AMX(0, x15); //   819 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x11); //   866 mac16 z[0::2] += x[32] (*) y[36]     saber.py:55
+  AMX(0, x15); //   819 ldx x2, [s+128]                      saber.py:53
   MOVZ(x5, 0x801e, 0);
   MOVK(x5, 0x1, 16);
-  AMX(14, x5); //   870 mac16 z[0::2] += x[96] (*) y[30]             saber.py:55
-  AMX(0, x8); //   826 ldx x0,x1, [s+128]                           saber.py:53
+  AMX(14, x5); //   870 mac16 z[0::2] += x[96] (*) y[30]     saber.py:55
+  AMX(0, x8); //   826 ldx x0,x1, [s+128]                   saber.py:53
   MOVZ(x9, 0x8018, 0);
-  AMX(14, x9); //   874 mac16 z[0::2] += x[32] (*) y[24]             saber.py:55
-  AMX(0, x6); //   828 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x9); //   874 mac16 z[0::2] += x[32] (*) y[24]     saber.py:55
+  AMX(0, x6); //   828 ldx x2, [s+256]                      saber.py:53
   ADD(x13, x5, -12);
-  AMX(14, x13); //   878 mac16 z[0::2] += x[96] (*) y[18]             saber.py:55
-  AMX(0, x7); //   835 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(14, x13); //   878 mac16 z[0::2] += x[96] (*) y[18]     saber.py:55
+  AMX(0, x7); //   835 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x14, 0x800c, 0);
   MOVK(x14, 0x4, 16);
-  AMX(14, x14); //   882 mac16 z[0::2] += x[288] (*) y[12]            saber.py:55
+  AMX(14, x14); //   882 mac16 z[0::2] += x[288] (*) y[12]    saber.py:55
   MOVZ(x10, 0x8006, 0);
   MOVK(x10, 0x5, 16);
-  AMX(14, x10); //   886 mac16 z[0::2] += x[352] (*) y[6]             saber.py:55
-  AMX(0, x12); //   839 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x10); //   886 mac16 z[0::2] += x[352] (*) y[6]     saber.py:55
+  AMX(0, x12); //   839 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x11, x14, -12);
-  AMX(14, x11); //   890 mac16 z[0::2] += x[288] (*) y[0]             saber.py:55
-  AMX(0, x16); //   843 ldx x0,x1, [s]                               saber.py:53
+  AMX(14, x11); //   890 mac16 z[0::2] += x[288] (*) y[0]     saber.py:55
+  AMX(0, x16); //   843 ldx x0,x1, [s]                       saber.py:53
   ADD(x5, x3, 2176);
   ADD(x5, x5, 4096);
-  AMX(1, x5); //   845 ldy y0, [scratch+6272]                       saber.py:72
+  AMX(1, x5); //   845 ldy y0, [scratch+6272]               saber.py:72
   ADD(x9, x5, 1216);
   MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   846 ldy y1, [scratch+7488]                       saber.py:72
+  AMX(1, x9); //   846 ldy y1, [scratch+7488]               saber.py:72
   MOVZ(x13, 0x782a, 0);
   MOVK(x13, 0x7, 16);
-  AMX(14, x13); //   894 mac16 z[0::2] += x[478] (*) y[42]            saber.py:55
+  AMX(14, x13); //   894 mac16 z[0::2] += x[478] (*) y[42]    saber.py:55
   MOVZ(x14, 0x7824, 0);
-  AMX(14, x14); //   898 mac16 z[0::2] += x[30] (*) y[36]             saber.py:55
-  AMX(0, x15); //   851 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x14); //   898 mac16 z[0::2] += x[30] (*) y[36]     saber.py:55
+  AMX(0, x15); //   851 ldx x2, [s+128]                      saber.py:53
   MOVZ(x10, 0x781e, 0);
   MOVK(x10, 0x1, 16);
-  AMX(14, x10); //   902 mac16 z[0::2] += x[94] (*) y[30]             saber.py:55
-  AMX(0, x8); //   858 ldx x0,x1, [s+128]                           saber.py:53
+  AMX(14, x10); //   902 mac16 z[0::2] += x[94] (*) y[30]     saber.py:55
+  AMX(0, x8); //   858 ldx x0,x1, [s+128]                   saber.py:53
   MOVZ(x11, 0x7818, 0);
-  AMX(14, x11); //   906 mac16 z[0::2] += x[30] (*) y[24]             saber.py:55
-  AMX(0, x6); //   860 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x11); //   906 mac16 z[0::2] += x[30] (*) y[24]     saber.py:55
+  AMX(0, x6); //   860 ldx x2, [s+256]                      saber.py:53
   ADD(x5, x10, -12);
-  AMX(14, x5); //   910 mac16 z[0::2] += x[94] (*) y[18]             saber.py:55
-  AMX(0, x7); //   867 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(14, x5); //   910 mac16 z[0::2] += x[94] (*) y[18]     saber.py:55
+  AMX(0, x7); //   867 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x9, 0x780c, 0);
   MOVK(x9, 0x4, 16);
-  AMX(14, x9); //   914 mac16 z[0::2] += x[286] (*) y[12]            saber.py:55
+  AMX(14, x9); //   914 mac16 z[0::2] += x[286] (*) y[12]    saber.py:55
   MOVZ(x13, 0x7806, 0);
   MOVK(x13, 0x5, 16);
-  AMX(14, x13); //   918 mac16 z[0::2] += x[350] (*) y[6]             saber.py:55
-  AMX(0, x12); //   871 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x13); //   918 mac16 z[0::2] += x[350] (*) y[6]     saber.py:55
+  AMX(0, x12); //   871 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x14, x9, -12);
-  AMX(14, x14); //   922 mac16 z[0::2] += x[286] (*) y[0]             saber.py:55
-  AMX(0, x16); //   875 ldx x0,x1, [s]                               saber.py:53
+  AMX(14, x14); //   922 mac16 z[0::2] += x[286] (*) y[0]     saber.py:55
+  AMX(0, x16); //   875 ldx x0,x1, [s]                       saber.py:53
   ADD(x10, x3, 1664);
   ADD(x10, x10, 4096);
-  AMX(1, x10); //   877 ldy y0, [scratch+5760]                       saber.py:72
+  AMX(1, x10); //   877 ldy y0, [scratch+5760]               saber.py:72
   ADD(x11, x10, 1856);
   MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   878 ldy y1, [scratch+7616]                       saber.py:72
+  AMX(1, x11); //   878 ldy y1, [scratch+7616]               saber.py:72
   MOVZ(x5, 0x702a, 0);
   MOVK(x5, 0x7, 16);
-  AMX(14, x5); //   926 mac16 z[0::2] += x[476] (*) y[42]            saber.py:55
+  AMX(14, x5); //   926 mac16 z[0::2] += x[476] (*) y[42]    saber.py:55
   MOVZ(x9, 0x7024, 0);
-  AMX(14, x9); //   930 mac16 z[0::2] += x[28] (*) y[36]             saber.py:55
-  AMX(0, x15); //   883 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x9); //   930 mac16 z[0::2] += x[28] (*) y[36]     saber.py:55
+  AMX(0, x15); //   883 ldx x2, [s+128]                      saber.py:53
   MOVZ(x13, 0x701e, 0);
   MOVK(x13, 0x1, 16);
-  AMX(14, x13); //   934 mac16 z[0::2] += x[92] (*) y[30]             saber.py:55
-  AMX(0, x8); //   890 ldx x0,x1, [s+128]                           saber.py:53
+  AMX(14, x13); //   934 mac16 z[0::2] += x[92] (*) y[30]     saber.py:55
+  AMX(0, x8); //   890 ldx x0,x1, [s+128]                   saber.py:53
   MOVZ(x14, 0x7018, 0);
-  AMX(14, x14); //   938 mac16 z[0::2] += x[28] (*) y[24]             saber.py:55
-  AMX(0, x6); //   892 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x14); //   938 mac16 z[0::2] += x[28] (*) y[24]     saber.py:55
+  AMX(0, x6); //   892 ldx x2, [s+256]                      saber.py:53
   ADD(x10, x13, -12);
-  AMX(14, x10); //   942 mac16 z[0::2] += x[92] (*) y[18]             saber.py:55
-  AMX(0, x7); //   899 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(14, x10); //   942 mac16 z[0::2] += x[92] (*) y[18]     saber.py:55
+  AMX(0, x7); //   899 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x11, 0x700c, 0);
   MOVK(x11, 0x4, 16);
-  AMX(14, x11); //   946 mac16 z[0::2] += x[284] (*) y[12]            saber.py:55
+  AMX(14, x11); //   946 mac16 z[0::2] += x[284] (*) y[12]    saber.py:55
   MOVZ(x5, 0x7006, 0);
   MOVK(x5, 0x5, 16);
-  AMX(14, x5); //   950 mac16 z[0::2] += x[348] (*) y[6]             saber.py:55
-  AMX(0, x12); //   903 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x5); //   950 mac16 z[0::2] += x[348] (*) y[6]     saber.py:55
+  AMX(0, x12); //   903 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x9, x11, -12);
-  AMX(14, x9); //   954 mac16 z[0::2] += x[284] (*) y[0]             saber.py:55
-  AMX(0, x16); //   907 ldx x0,x1, [s]                               saber.py:53
+  AMX(14, x9); //   954 mac16 z[0::2] += x[284] (*) y[0]     saber.py:55
+  AMX(0, x16); //   907 ldx x0,x1, [s]                       saber.py:53
   ADD(x13, x3, 2368);
   ADD(x13, x13, 4096);
-  AMX(1, x13); //   909 ldy y0, [scratch+6464]                       saber.py:72
+  AMX(1, x13); //   909 ldy y0, [scratch+6464]               saber.py:72
   ADD(x14, x13, 1280);
   MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   910 ldy y1, [scratch+7744]                       saber.py:72
+  AMX(1, x14); //   910 ldy y1, [scratch+7744]               saber.py:72
   MOVZ(x10, 0x682a, 0);
   MOVK(x10, 0x7, 16);
-  AMX(14, x10); //   958 mac16 z[0::2] += x[474] (*) y[42]            saber.py:55
+  AMX(14, x10); //   958 mac16 z[0::2] += x[474] (*) y[42]    saber.py:55
   MOVZ(x11, 0x6824, 0);
-  AMX(14, x11); //   962 mac16 z[0::2] += x[26] (*) y[36]             saber.py:55
-  AMX(0, x15); //   915 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x11); //   962 mac16 z[0::2] += x[26] (*) y[36]     saber.py:55
+  AMX(0, x15); //   915 ldx x2, [s+128]                      saber.py:53
   MOVZ(x5, 0x681e, 0);
   MOVK(x5, 0x1, 16);
-  AMX(14, x5); //   966 mac16 z[0::2] += x[90] (*) y[30]             saber.py:55
-  AMX(0, x8); //   922 ldx x0,x1, [s+128]                           saber.py:53
+  AMX(14, x5); //   966 mac16 z[0::2] += x[90] (*) y[30]     saber.py:55
+  AMX(0, x8); //   922 ldx x0,x1, [s+128]                   saber.py:53
   MOVZ(x9, 0x6818, 0);
-  AMX(14, x9); //   970 mac16 z[0::2] += x[26] (*) y[24]             saber.py:55
-  AMX(0, x6); //   924 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x9); //   970 mac16 z[0::2] += x[26] (*) y[24]     saber.py:55
+  AMX(0, x6); //   924 ldx x2, [s+256]                      saber.py:53
   ADD(x13, x5, -12);
-  AMX(14, x13); //   974 mac16 z[0::2] += x[90] (*) y[18]             saber.py:55
-  AMX(0, x7); //   931 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(14, x13); //   974 mac16 z[0::2] += x[90] (*) y[18]     saber.py:55
+  AMX(0, x7); //   931 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x14, 0x680c, 0);
   MOVK(x14, 0x4, 16);
-  AMX(14, x14); //   978 mac16 z[0::2] += x[282] (*) y[12]            saber.py:55
+  AMX(14, x14); //   978 mac16 z[0::2] += x[282] (*) y[12]    saber.py:55
   MOVZ(x10, 0x6806, 0);
   MOVK(x10, 0x5, 16);
-  AMX(14, x10); //   982 mac16 z[0::2] += x[346] (*) y[6]             saber.py:55
-  AMX(0, x12); //   935 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x10); //   982 mac16 z[0::2] += x[346] (*) y[6]     saber.py:55
+  AMX(0, x12); //   935 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x11, x14, -12);
-  AMX(14, x11); //   986 mac16 z[0::2] += x[282] (*) y[0]             saber.py:55
-  AMX(0, x16); //   939 ldx x0,x1, [s]                               saber.py:53
+  AMX(14, x11); //   986 mac16 z[0::2] += x[282] (*) y[0]     saber.py:55
+  AMX(0, x16); //   939 ldx x0,x1, [s]                       saber.py:53
   ADD(x5, x3, 2432);
   ADD(x5, x5, 4096);
-  AMX(1, x5); //   941 ldy y0, [scratch+6528]                       saber.py:72
+  AMX(1, x5); //   941 ldy y0, [scratch+6528]               saber.py:72
   ADD(x9, x5, 1152);
   MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   942 ldy y1, [scratch+7680]                       saber.py:72
+  AMX(1, x9); //   942 ldy y1, [scratch+7680]               saber.py:72
   MOVZ(x13, 0x602a, 0);
   MOVK(x13, 0x7, 16);
-  AMX(14, x13); //   990 mac16 z[0::2] += x[472] (*) y[42]            saber.py:55
+  AMX(14, x13); //   990 mac16 z[0::2] += x[472] (*) y[42]    saber.py:55
   MOVZ(x14, 0x6024, 0);
-  AMX(14, x14); //   994 mac16 z[0::2] += x[24] (*) y[36]             saber.py:55
-  AMX(0, x15); //   947 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x14); //   994 mac16 z[0::2] += x[24] (*) y[36]     saber.py:55
+  AMX(0, x15); //   947 ldx x2, [s+128]                      saber.py:53
   MOVZ(x10, 0x601e, 0);
   MOVK(x10, 0x1, 16);
-  AMX(14, x10); //   998 mac16 z[0::2] += x[88] (*) y[30]             saber.py:55
-  AMX(0, x8); //   954 ldx x0,x1, [s+128]                           saber.py:53
+  AMX(14, x10); //   998 mac16 z[0::2] += x[88] (*) y[30]     saber.py:55
+  AMX(0, x8); //   954 ldx x0,x1, [s+128]                   saber.py:53
   MOVZ(x11, 0x6018, 0);
-  AMX(14, x11); //  1002 mac16 z[0::2] += x[24] (*) y[24]             saber.py:55
-  AMX(0, x6); //   956 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x11); //  1002 mac16 z[0::2] += x[24] (*) y[24]     saber.py:55
+  AMX(0, x6); //   956 ldx x2, [s+256]                      saber.py:53
   ADD(x5, x10, -12);
-  AMX(14, x5); //  1006 mac16 z[0::2] += x[88] (*) y[18]             saber.py:55
-  AMX(0, x7); //   963 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(14, x5); //  1006 mac16 z[0::2] += x[88] (*) y[18]     saber.py:55
+  AMX(0, x7); //   963 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x9, 0x600c, 0);
   MOVK(x9, 0x4, 16);
-  AMX(14, x9); //  1010 mac16 z[0::2] += x[280] (*) y[12]            saber.py:55
+  AMX(14, x9); //  1010 mac16 z[0::2] += x[280] (*) y[12]    saber.py:55
   MOVZ(x13, 0x6006, 0);
   MOVK(x13, 0x5, 16);
-  AMX(14, x13); //  1014 mac16 z[0::2] += x[344] (*) y[6]             saber.py:55
-  AMX(0, x12); //   967 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x13); //  1014 mac16 z[0::2] += x[344] (*) y[6]     saber.py:55
+  AMX(0, x12); //   967 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x14, x9, -12);
-  AMX(14, x14); //  1018 mac16 z[0::2] += x[280] (*) y[0]             saber.py:55
-  AMX(0, x16); //   971 ldx x0,x1, [s]                               saber.py:53
+  AMX(14, x14); //  1018 mac16 z[0::2] += x[280] (*) y[0]     saber.py:55
+  AMX(0, x16); //   971 ldx x0,x1, [s]                       saber.py:53
   ADD(x10, x3, 2048);
   ADD(x10, x10, 4096);
-  AMX(1, x10); //   973 ldy y0, [scratch+6144]                       saber.py:72
+  AMX(1, x10); //   973 ldy y0, [scratch+6144]               saber.py:72
   ADD(x11, x10, 1792);
   MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   974 ldy y1, [scratch+7936]                       saber.py:72
+  AMX(1, x11); //   974 ldy y1, [scratch+7936]               saber.py:72
   MOVZ(x5, 0x582a, 0);
   MOVK(x5, 0x7, 16);
-  AMX(14, x5); //  1022 mac16 z[0::2] += x[470] (*) y[42]            saber.py:55
+  AMX(14, x5); //  1022 mac16 z[0::2] += x[470] (*) y[42]    saber.py:55
   MOVZ(x9, 0x5824, 0);
-  AMX(14, x9); //  1026 mac16 z[0::2] += x[22] (*) y[36]             saber.py:55
-  AMX(0, x15); //   979 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x9); //  1026 mac16 z[0::2] += x[22] (*) y[36]     saber.py:55
+  AMX(0, x15); //   979 ldx x2, [s+128]                      saber.py:53
   MOVZ(x13, 0x581e, 0);
   MOVK(x13, 0x1, 16);
-  AMX(14, x13); //  1030 mac16 z[0::2] += x[86] (*) y[30]             saber.py:55
-  AMX(0, x8); //   986 ldx x0,x1, [s+128]                           saber.py:53
+  AMX(14, x13); //  1030 mac16 z[0::2] += x[86] (*) y[30]     saber.py:55
+  AMX(0, x8); //   986 ldx x0,x1, [s+128]                   saber.py:53
   MOVZ(x14, 0x5818, 0);
-  AMX(14, x14); //  1034 mac16 z[0::2] += x[22] (*) y[24]             saber.py:55
-  AMX(0, x6); //   988 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x14); //  1034 mac16 z[0::2] += x[22] (*) y[24]     saber.py:55
+  AMX(0, x6); //   988 ldx x2, [s+256]                      saber.py:53
   ADD(x10, x13, -12);
-  AMX(14, x10); //  1038 mac16 z[0::2] += x[86] (*) y[18]             saber.py:55
-  AMX(0, x7); //   995 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(14, x10); //  1038 mac16 z[0::2] += x[86] (*) y[18]     saber.py:55
+  AMX(0, x7); //   995 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x11, 0x580c, 0);
   MOVK(x11, 0x4, 16);
-  AMX(14, x11); //  1042 mac16 z[0::2] += x[278] (*) y[12]            saber.py:55
+  AMX(14, x11); //  1042 mac16 z[0::2] += x[278] (*) y[12]    saber.py:55
   MOVZ(x5, 0x5806, 0);
   MOVK(x5, 0x5, 16);
-  AMX(14, x5); //  1046 mac16 z[0::2] += x[342] (*) y[6]             saber.py:55
-  AMX(0, x12); //   999 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x5); //  1046 mac16 z[0::2] += x[342] (*) y[6]     saber.py:55
+  AMX(0, x12); //   999 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x9, x11, -12);
-  AMX(14, x9); //  1050 mac16 z[0::2] += x[278] (*) y[0]             saber.py:55
-  AMX(0, x16); //  1003 ldx x0,x1, [s]                               saber.py:53
+  AMX(14, x9); //  1050 mac16 z[0::2] += x[278] (*) y[0]     saber.py:55
+  AMX(0, x16); //  1003 ldx x0,x1, [s]                       saber.py:53
   ADD(x13, x3, 2560);
   ADD(x13, x13, 4096);
-  AMX(1, x13); //  1005 ldy y0, [scratch+6656]                       saber.py:72
+  AMX(1, x13); //  1005 ldy y0, [scratch+6656]               saber.py:72
   ADD(x14, x13, 1152);
   MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  1006 ldy y1, [scratch+7808]                       saber.py:72
+  AMX(1, x14); //  1006 ldy y1, [scratch+7808]               saber.py:72
   MOVZ(x10, 0x502a, 0);
   MOVK(x10, 0x7, 16);
-  AMX(14, x10); //  1054 mac16 z[0::2] += x[468] (*) y[42]            saber.py:55
+  AMX(14, x10); //  1054 mac16 z[0::2] += x[468] (*) y[42]    saber.py:55
   MOVZ(x11, 0x5024, 0);
-  AMX(14, x11); //  1058 mac16 z[0::2] += x[20] (*) y[36]             saber.py:55
-  AMX(0, x15); //  1011 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x11); //  1058 mac16 z[0::2] += x[20] (*) y[36]     saber.py:55
+  AMX(0, x15); //  1011 ldx x2, [s+128]                      saber.py:53
   MOVZ(x5, 0x501e, 0);
   MOVK(x5, 0x1, 16);
-  AMX(14, x5); //  1062 mac16 z[0::2] += x[84] (*) y[30]             saber.py:55
-  AMX(0, x8); //  1018 ldx x0,x1, [s+128]                           saber.py:53
+  AMX(14, x5); //  1062 mac16 z[0::2] += x[84] (*) y[30]     saber.py:55
+  AMX(0, x8); //  1018 ldx x0,x1, [s+128]                   saber.py:53
   MOVZ(x9, 0x5018, 0);
-  AMX(14, x9); //  1066 mac16 z[0::2] += x[20] (*) y[24]             saber.py:55
-  AMX(0, x6); //  1020 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x9); //  1066 mac16 z[0::2] += x[20] (*) y[24]     saber.py:55
+  AMX(0, x6); //  1020 ldx x2, [s+256]                      saber.py:53
   ADD(x13, x5, -12);
-  AMX(14, x13); //  1070 mac16 z[0::2] += x[84] (*) y[18]             saber.py:55
-  AMX(0, x7); //  1027 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(14, x13); //  1070 mac16 z[0::2] += x[84] (*) y[18]     saber.py:55
+  AMX(0, x7); //  1027 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x14, 0x500c, 0);
   MOVK(x14, 0x4, 16);
-  AMX(14, x14); //  1074 mac16 z[0::2] += x[276] (*) y[12]            saber.py:55
+  AMX(14, x14); //  1074 mac16 z[0::2] += x[276] (*) y[12]    saber.py:55
   MOVZ(x10, 0x5006, 0);
   MOVK(x10, 0x5, 16);
-  AMX(14, x10); //  1078 mac16 z[0::2] += x[340] (*) y[6]             saber.py:55
-  AMX(0, x12); //  1031 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x10); //  1078 mac16 z[0::2] += x[340] (*) y[6]     saber.py:55
+  AMX(0, x12); //  1031 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x11, x14, -12);
-  AMX(14, x11); //  1082 mac16 z[0::2] += x[276] (*) y[0]             saber.py:55
-  AMX(0, x16); //  1035 ldx x0,x1, [s]                               saber.py:53
+  AMX(14, x11); //  1082 mac16 z[0::2] += x[276] (*) y[0]     saber.py:55
+  AMX(0, x16); //  1035 ldx x0,x1, [s]                       saber.py:53
   ADD(x5, x3, 2112);
   ADD(x5, x5, 4096);
-  AMX(1, x5); //  1037 ldy y0, [scratch+6208]                       saber.py:72
+  AMX(1, x5); //  1037 ldy y0, [scratch+6208]               saber.py:72
   ADD(x9, x5, 1664);
   MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1038 ldy y1, [scratch+7872]                       saber.py:72
+  AMX(1, x9); //  1038 ldy y1, [scratch+7872]               saber.py:72
   MOVZ(x13, 0x482a, 0);
   MOVK(x13, 0x7, 16);
-  AMX(14, x13); //  1086 mac16 z[0::2] += x[466] (*) y[42]            saber.py:55
+  AMX(14, x13); //  1086 mac16 z[0::2] += x[466] (*) y[42]    saber.py:55
   MOVZ(x14, 0x4824, 0);
-  AMX(14, x14); //  1090 mac16 z[0::2] += x[18] (*) y[36]             saber.py:55
-  AMX(0, x15); //  1043 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x14); //  1090 mac16 z[0::2] += x[18] (*) y[36]     saber.py:55
+  AMX(0, x15); //  1043 ldx x2, [s+128]                      saber.py:53
   MOVZ(x10, 0x481e, 0);
   MOVK(x10, 0x1, 16);
-  AMX(14, x10); //  1094 mac16 z[0::2] += x[82] (*) y[30]             saber.py:55
-  AMX(0, x8); //  1050 ldx x0,x1, [s+128]                           saber.py:53
+  AMX(14, x10); //  1094 mac16 z[0::2] += x[82] (*) y[30]     saber.py:55
+  AMX(0, x8); //  1050 ldx x0,x1, [s+128]                   saber.py:53
   MOVZ(x11, 0x4818, 0);
-  AMX(14, x11); //  1098 mac16 z[0::2] += x[18] (*) y[24]             saber.py:55
-  AMX(0, x6); //  1052 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x11); //  1098 mac16 z[0::2] += x[18] (*) y[24]     saber.py:55
+  AMX(0, x6); //  1052 ldx x2, [s+256]                      saber.py:53
   ADD(x5, x10, -12);
-  AMX(14, x5); //  1102 mac16 z[0::2] += x[82] (*) y[18]             saber.py:55
-  AMX(0, x7); //  1059 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(14, x5); //  1102 mac16 z[0::2] += x[82] (*) y[18]     saber.py:55
+  AMX(0, x7); //  1059 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x9, 0x480c, 0);
   MOVK(x9, 0x4, 16);
-  AMX(14, x9); //  1106 mac16 z[0::2] += x[274] (*) y[12]            saber.py:55
+  AMX(14, x9); //  1106 mac16 z[0::2] += x[274] (*) y[12]    saber.py:55
   MOVZ(x13, 0x4806, 0);
   MOVK(x13, 0x5, 16);
-  AMX(14, x13); //  1110 mac16 z[0::2] += x[338] (*) y[6]             saber.py:55
-  AMX(0, x12); //  1063 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x13); //  1110 mac16 z[0::2] += x[338] (*) y[6]     saber.py:55
+  AMX(0, x12); //  1063 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x14, x9, -12);
-  AMX(14, x14); //  1114 mac16 z[0::2] += x[274] (*) y[0]             saber.py:55
-  AMX(0, x16); //  1067 ldx x0,x1, [s]                               saber.py:53
+  AMX(14, x14); //  1114 mac16 z[0::2] += x[274] (*) y[0]     saber.py:55
+  AMX(0, x16); //  1067 ldx x0,x1, [s]                       saber.py:53
   ADD(x10, x3, 2304);
   ADD(x10, x10, 4096);
-  AMX(1, x10); //  1069 ldy y0, [scratch+6400]                       saber.py:72
+  AMX(1, x10); //  1069 ldy y0, [scratch+6400]               saber.py:72
   ADD(x11, x10, 1728);
   MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  1070 ldy y1, [scratch+8128]                       saber.py:72
+  AMX(1, x11); //  1070 ldy y1, [scratch+8128]               saber.py:72
   MOVZ(x5, 0x402a, 0);
   MOVK(x5, 0x7, 16);
-  AMX(14, x5); //  1118 mac16 z[0::2] += x[464] (*) y[42]            saber.py:55
+  AMX(14, x5); //  1118 mac16 z[0::2] += x[464] (*) y[42]    saber.py:55
   MOVZ(x9, 0x4024, 0);
-  AMX(14, x9); //  1122 mac16 z[0::2] += x[16] (*) y[36]             saber.py:55
-  AMX(0, x15); //  1075 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x9); //  1122 mac16 z[0::2] += x[16] (*) y[36]     saber.py:55
+  AMX(0, x15); //  1075 ldx x2, [s+128]                      saber.py:53
   MOVZ(x13, 0x401e, 0);
   MOVK(x13, 0x1, 16);
-  AMX(14, x13); //  1126 mac16 z[0::2] += x[80] (*) y[30]             saber.py:55
-  AMX(0, x8); //  1082 ldx x0,x1, [s+128]                           saber.py:53
+  AMX(14, x13); //  1126 mac16 z[0::2] += x[80] (*) y[30]     saber.py:55
+  AMX(0, x8); //  1082 ldx x0,x1, [s+128]                   saber.py:53
   MOVZ(x14, 0x4018, 0);
-  AMX(14, x14); //  1130 mac16 z[0::2] += x[16] (*) y[24]             saber.py:55
-  AMX(0, x6); //  1084 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x14); //  1130 mac16 z[0::2] += x[16] (*) y[24]     saber.py:55
+  AMX(0, x6); //  1084 ldx x2, [s+256]                      saber.py:53
   ADD(x10, x13, -12);
-  AMX(14, x10); //  1134 mac16 z[0::2] += x[80] (*) y[18]             saber.py:55
-  AMX(0, x7); //  1091 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(14, x10); //  1134 mac16 z[0::2] += x[80] (*) y[18]     saber.py:55
+  AMX(0, x7); //  1091 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x11, 0x400c, 0);
   MOVK(x11, 0x4, 16);
-  AMX(14, x11); //  1138 mac16 z[0::2] += x[272] (*) y[12]            saber.py:55
+  AMX(14, x11); //  1138 mac16 z[0::2] += x[272] (*) y[12]    saber.py:55
   MOVZ(x5, 0x4006, 0);
   MOVK(x5, 0x5, 16);
-  AMX(14, x5); //  1142 mac16 z[0::2] += x[336] (*) y[6]             saber.py:55
-  AMX(0, x12); //  1095 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x5); //  1142 mac16 z[0::2] += x[336] (*) y[6]     saber.py:55
+  AMX(0, x12); //  1095 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x9, x11, -12);
-  AMX(14, x9); //  1146 mac16 z[0::2] += x[272] (*) y[0]             saber.py:55
-  AMX(0, x16); //  1099 ldx x0,x1, [s]                               saber.py:53
+  AMX(14, x9); //  1146 mac16 z[0::2] += x[272] (*) y[0]     saber.py:55
+  AMX(0, x16); //  1099 ldx x0,x1, [s]                       saber.py:53
   ADD(x13, x3, 2688);
   ADD(x13, x13, 4096);
-  AMX(1, x13); //  1101 ldy y0, [scratch+6784]                       saber.py:72
+  AMX(1, x13); //  1101 ldy y0, [scratch+6784]               saber.py:72
   ADD(x14, x13, 1216);
   MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  1102 ldy y1, [scratch+8000]                       saber.py:72
+  AMX(1, x14); //  1102 ldy y1, [scratch+8000]               saber.py:72
   MOVZ(x10, 0x382a, 0);
   MOVK(x10, 0x7, 16);
-  AMX(14, x10); //  1150 mac16 z[0::2] += x[462] (*) y[42]            saber.py:55
+  AMX(14, x10); //  1150 mac16 z[0::2] += x[462] (*) y[42]    saber.py:55
   MOVZ(x11, 0x3824, 0);
-  AMX(14, x11); //  1154 mac16 z[0::2] += x[14] (*) y[36]             saber.py:55
-  AMX(0, x15); //  1107 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x11); //  1154 mac16 z[0::2] += x[14] (*) y[36]     saber.py:55
+  AMX(0, x15); //  1107 ldx x2, [s+128]                      saber.py:53
   MOVZ(x5, 0x381e, 0);
   MOVK(x5, 0x1, 16);
-  AMX(14, x5); //  1158 mac16 z[0::2] += x[78] (*) y[30]             saber.py:55
-  AMX(0, x8); //  1114 ldx x0,x1, [s+128]                           saber.py:53
+  AMX(14, x5); //  1158 mac16 z[0::2] += x[78] (*) y[30]     saber.py:55
+  AMX(0, x8); //  1114 ldx x0,x1, [s+128]                   saber.py:53
   MOVZ(x9, 0x3818, 0);
-  AMX(14, x9); //  1162 mac16 z[0::2] += x[14] (*) y[24]             saber.py:55
-  AMX(0, x6); //  1116 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x9); //  1162 mac16 z[0::2] += x[14] (*) y[24]     saber.py:55
+  AMX(0, x6); //  1116 ldx x2, [s+256]                      saber.py:53
   ADD(x13, x5, -12);
-  AMX(14, x13); //  1166 mac16 z[0::2] += x[78] (*) y[18]             saber.py:55
-  AMX(0, x7); //  1123 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(14, x13); //  1166 mac16 z[0::2] += x[78] (*) y[18]     saber.py:55
+  AMX(0, x7); //  1123 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x14, 0x380c, 0);
   MOVK(x14, 0x4, 16);
-  AMX(14, x14); //  1170 mac16 z[0::2] += x[270] (*) y[12]            saber.py:55
+  AMX(14, x14); //  1170 mac16 z[0::2] += x[270] (*) y[12]    saber.py:55
   MOVZ(x10, 0x3806, 0);
   MOVK(x10, 0x5, 16);
-  AMX(14, x10); //  1174 mac16 z[0::2] += x[334] (*) y[6]             saber.py:55
-  AMX(0, x12); //  1127 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x10); //  1174 mac16 z[0::2] += x[334] (*) y[6]     saber.py:55
+  AMX(0, x12); //  1127 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x11, x14, -12);
-  AMX(14, x11); //  1178 mac16 z[0::2] += x[270] (*) y[0]             saber.py:55
-  AMX(0, x16); //  1131 ldx x0,x1, [s]                               saber.py:53
+  AMX(14, x11); //  1178 mac16 z[0::2] += x[270] (*) y[0]     saber.py:55
+  AMX(0, x16); //  1131 ldx x0,x1, [s]                       saber.py:53
   ADD(x5, x3, 2816);
   ADD(x5, x5, 4096);
-  AMX(1, x5); //  1133 ldy y0, [scratch+6912]                       saber.py:72
+  AMX(1, x5); //  1133 ldy y0, [scratch+6912]               saber.py:72
   ADD(x9, x5, 1152);
   MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1134 ldy y1, [scratch+8064]                       saber.py:72
+  AMX(1, x9); //  1134 ldy y1, [scratch+8064]               saber.py:72
   MOVZ(x13, 0x302a, 0);
   MOVK(x13, 0x7, 16);
-  AMX(14, x13); //  1182 mac16 z[0::2] += x[460] (*) y[42]            saber.py:55
+  AMX(14, x13); //  1182 mac16 z[0::2] += x[460] (*) y[42]    saber.py:55
   MOVZ(x14, 0x3024, 0);
-  AMX(14, x14); //  1186 mac16 z[0::2] += x[12] (*) y[36]             saber.py:55
-  AMX(0, x15); //  1139 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x14); //  1186 mac16 z[0::2] += x[12] (*) y[36]     saber.py:55
+  AMX(0, x15); //  1139 ldx x2, [s+128]                      saber.py:53
   MOVZ(x10, 0x301e, 0);
   MOVK(x10, 0x1, 16);
-  AMX(14, x10); //  1190 mac16 z[0::2] += x[76] (*) y[30]             saber.py:55
-  AMX(0, x8); //  1146 ldx x0,x1, [s+128]                           saber.py:53
+  AMX(14, x10); //  1190 mac16 z[0::2] += x[76] (*) y[30]     saber.py:55
+  AMX(0, x8); //  1146 ldx x0,x1, [s+128]                   saber.py:53
   MOVZ(x11, 0x3018, 0);
-  AMX(14, x11); //  1194 mac16 z[0::2] += x[12] (*) y[24]             saber.py:55
-  AMX(0, x6); //  1148 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x11); //  1194 mac16 z[0::2] += x[12] (*) y[24]     saber.py:55
+  AMX(0, x6); //  1148 ldx x2, [s+256]                      saber.py:53
   ADD(x5, x10, -12);
-  AMX(14, x5); //  1198 mac16 z[0::2] += x[76] (*) y[18]             saber.py:55
-  AMX(0, x7); //  1155 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(14, x5); //  1198 mac16 z[0::2] += x[76] (*) y[18]     saber.py:55
+  AMX(0, x7); //  1155 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x9, 0x300c, 0);
   MOVK(x9, 0x4, 16);
-  AMX(14, x9); //  1202 mac16 z[0::2] += x[268] (*) y[12]            saber.py:55
+  AMX(14, x9); //  1202 mac16 z[0::2] += x[268] (*) y[12]    saber.py:55
   MOVZ(x13, 0x3006, 0);
   MOVK(x13, 0x5, 16);
-  AMX(14, x13); //  1206 mac16 z[0::2] += x[332] (*) y[6]             saber.py:55
-  AMX(0, x12); //  1159 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x13); //  1206 mac16 z[0::2] += x[332] (*) y[6]     saber.py:55
+  AMX(0, x12); //  1159 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x14, x9, -12);
-  AMX(14, x14); //  1210 mac16 z[0::2] += x[268] (*) y[0]             saber.py:55
-  AMX(0, x16); //  1163 ldx x0,x1, [s]                               saber.py:53
+  AMX(14, x14); //  1210 mac16 z[0::2] += x[268] (*) y[0]     saber.py:55
+  AMX(0, x16); //  1163 ldx x0,x1, [s]                       saber.py:53
   ADD(x10, x3, 2496);
   ADD(x10, x10, 4096);
-  AMX(1, x10); //  1165 ldy y0, [scratch+6592]                       saber.py:72
+  AMX(1, x10); //  1165 ldy y0, [scratch+6592]               saber.py:72
   ADD(x11, x3, 8192);
   MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  1166 ldy y1, [scratch+8192]                       saber.py:72
+  AMX(1, x11); //  1166 ldy y1, [scratch+8192]               saber.py:72
   MOVZ(x5, 0x282a, 0);
   MOVK(x5, 0x7, 16);
-  AMX(14, x5); //  1214 mac16 z[0::2] += x[458] (*) y[42]            saber.py:55
+  AMX(14, x5); //  1214 mac16 z[0::2] += x[458] (*) y[42]    saber.py:55
   MOVZ(x9, 0x2824, 0);
-  AMX(14, x9); //  1218 mac16 z[0::2] += x[10] (*) y[36]             saber.py:55
-  AMX(0, x15); //  1171 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x9); //  1218 mac16 z[0::2] += x[10] (*) y[36]     saber.py:55
+  AMX(0, x15); //  1171 ldx x2, [s+128]                      saber.py:53
   MOVZ(x13, 0x281e, 0);
   MOVK(x13, 0x1, 16);
-  AMX(14, x13); //  1222 mac16 z[0::2] += x[74] (*) y[30]             saber.py:55
-  AMX(0, x8); //  1178 ldx x0,x1, [s+128]                           saber.py:53
+  AMX(14, x13); //  1222 mac16 z[0::2] += x[74] (*) y[30]     saber.py:55
+  AMX(0, x8); //  1178 ldx x0,x1, [s+128]                   saber.py:53
   MOVZ(x14, 0x2818, 0);
-  AMX(14, x14); //  1226 mac16 z[0::2] += x[10] (*) y[24]             saber.py:55
-  AMX(0, x6); //  1180 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x14); //  1226 mac16 z[0::2] += x[10] (*) y[24]     saber.py:55
+  AMX(0, x6); //  1180 ldx x2, [s+256]                      saber.py:53
   ADD(x10, x13, -12);
-  AMX(14, x10); //  1230 mac16 z[0::2] += x[74] (*) y[18]             saber.py:55
-  AMX(0, x7); //  1187 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(14, x10); //  1230 mac16 z[0::2] += x[74] (*) y[18]     saber.py:55
+  AMX(0, x7); //  1187 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x11, 0x280c, 0);
   MOVK(x11, 0x4, 16);
-  AMX(14, x11); //  1234 mac16 z[0::2] += x[266] (*) y[12]            saber.py:55
+  AMX(14, x11); //  1234 mac16 z[0::2] += x[266] (*) y[12]    saber.py:55
   MOVZ(x5, 0x2806, 0);
   MOVK(x5, 0x5, 16);
-  AMX(14, x5); //  1238 mac16 z[0::2] += x[330] (*) y[6]             saber.py:55
-  AMX(0, x12); //  1191 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x5); //  1238 mac16 z[0::2] += x[330] (*) y[6]     saber.py:55
+  AMX(0, x12); //  1191 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x9, x11, -12);
-  AMX(14, x9); //  1242 mac16 z[0::2] += x[266] (*) y[0]             saber.py:55
-  AMX(0, x16); //  1195 ldx x0,x1, [s]                               saber.py:53
+  AMX(14, x9); //  1242 mac16 z[0::2] += x[266] (*) y[0]     saber.py:55
+  AMX(0, x16); //  1195 ldx x0,x1, [s]                       saber.py:53
   ADD(x13, x3, 3072);
   ADD(x13, x13, 4096);
-  AMX(1, x13); //  1197 ldy y0, [scratch+7168]                       saber.py:72
+  AMX(1, x13); //  1197 ldy y0, [scratch+7168]               saber.py:72
   ADD(x14, x13, 1152);
   MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  1198 ldy y1, [scratch+8320]                       saber.py:72
+  AMX(1, x14); //  1198 ldy y1, [scratch+8320]               saber.py:72
   MOVZ(x10, 0x202a, 0);
   MOVK(x10, 0x7, 16);
-  AMX(14, x10); //  1246 mac16 z[0::2] += x[456] (*) y[42]            saber.py:55
+  AMX(14, x10); //  1246 mac16 z[0::2] += x[456] (*) y[42]    saber.py:55
   MOVZ(x11, 0x2024, 0);
-  AMX(14, x11); //  1250 mac16 z[0::2] += x[8] (*) y[36]              saber.py:55
-  AMX(0, x15); //  1203 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x11); //  1250 mac16 z[0::2] += x[8] (*) y[36]      saber.py:55
+  AMX(0, x15); //  1203 ldx x2, [s+128]                      saber.py:53
   MOVZ(x5, 0x201e, 0);
   MOVK(x5, 0x1, 16);
-  AMX(14, x5); //  1254 mac16 z[0::2] += x[72] (*) y[30]             saber.py:55
-  AMX(0, x8); //  1210 ldx x0,x1, [s+128]                           saber.py:53
+  AMX(14, x5); //  1254 mac16 z[0::2] += x[72] (*) y[30]     saber.py:55
+  AMX(0, x8); //  1210 ldx x0,x1, [s+128]                   saber.py:53
   MOVZ(x9, 0x2018, 0);
-  AMX(14, x9); //  1258 mac16 z[0::2] += x[8] (*) y[24]              saber.py:55
-  AMX(0, x6); //  1212 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x9); //  1258 mac16 z[0::2] += x[8] (*) y[24]      saber.py:55
+  AMX(0, x6); //  1212 ldx x2, [s+256]                      saber.py:53
   ADD(x13, x5, -12);
-  AMX(14, x13); //  1262 mac16 z[0::2] += x[72] (*) y[18]             saber.py:55
-  AMX(0, x7); //  1219 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(14, x13); //  1262 mac16 z[0::2] += x[72] (*) y[18]     saber.py:55
+  AMX(0, x7); //  1219 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x14, 0x200c, 0);
   MOVK(x14, 0x4, 16);
-  AMX(14, x14); //  1266 mac16 z[0::2] += x[264] (*) y[12]            saber.py:55
+  AMX(14, x14); //  1266 mac16 z[0::2] += x[264] (*) y[12]    saber.py:55
   MOVZ(x10, 0x2006, 0);
   MOVK(x10, 0x5, 16);
-  AMX(14, x10); //  1270 mac16 z[0::2] += x[328] (*) y[6]             saber.py:55
-  AMX(0, x12); //  1223 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x10); //  1270 mac16 z[0::2] += x[328] (*) y[6]     saber.py:55
+  AMX(0, x12); //  1223 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x11, x14, -12);
-  AMX(14, x11); //  1274 mac16 z[0::2] += x[264] (*) y[0]             saber.py:55
-  AMX(0, x16); //  1227 ldx x0,x1, [s]                               saber.py:53
+  AMX(14, x11); //  1274 mac16 z[0::2] += x[264] (*) y[0]     saber.py:55
+  AMX(0, x16); //  1227 ldx x0,x1, [s]                       saber.py:53
   ADD(x5, x3, 2944);
   ADD(x5, x5, 4096);
-  AMX(1, x5); //  1229 ldy y0, [scratch+7040]                       saber.py:72
+  AMX(1, x5); //  1229 ldy y0, [scratch+7040]               saber.py:72
   ADD(x9, x5, 1216);
   MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1230 ldy y1, [scratch+8256]                       saber.py:72
+  AMX(1, x9); //  1230 ldy y1, [scratch+8256]               saber.py:72
   MOVZ(x13, 0x182a, 0);
   MOVK(x13, 0x7, 16);
-  AMX(14, x13); //  1278 mac16 z[0::2] += x[454] (*) y[42]            saber.py:55
+  AMX(14, x13); //  1278 mac16 z[0::2] += x[454] (*) y[42]    saber.py:55
   MOVZ(x14, 0x1824, 0);
-  AMX(14, x14); //  1282 mac16 z[0::2] += x[6] (*) y[36]              saber.py:55
-  AMX(0, x15); //  1235 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x14); //  1282 mac16 z[0::2] += x[6] (*) y[36]      saber.py:55
+  AMX(0, x15); //  1235 ldx x2, [s+128]                      saber.py:53
   MOVZ(x10, 0x181e, 0);
   MOVK(x10, 0x1, 16);
-  AMX(14, x10); //  1286 mac16 z[0::2] += x[70] (*) y[30]             saber.py:55
-  AMX(0, x8); //  1242 ldx x0,x1, [s+128]                           saber.py:53
+  AMX(14, x10); //  1286 mac16 z[0::2] += x[70] (*) y[30]     saber.py:55
+  AMX(0, x8); //  1242 ldx x0,x1, [s+128]                   saber.py:53
   MOVZ(x11, 0x1818, 0);
-  AMX(14, x11); //  1290 mac16 z[0::2] += x[6] (*) y[24]              saber.py:55
-  AMX(0, x6); //  1244 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x11); //  1290 mac16 z[0::2] += x[6] (*) y[24]      saber.py:55
+  AMX(0, x6); //  1244 ldx x2, [s+256]                      saber.py:53
   ADD(x5, x10, -12);
-  AMX(14, x5); //  1294 mac16 z[0::2] += x[70] (*) y[18]             saber.py:55
-  AMX(0, x7); //  1251 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(14, x5); //  1294 mac16 z[0::2] += x[70] (*) y[18]     saber.py:55
+  AMX(0, x7); //  1251 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x9, 0x180c, 0);
   MOVK(x9, 0x4, 16);
-  AMX(14, x9); //  1298 mac16 z[0::2] += x[262] (*) y[12]            saber.py:55
+  AMX(14, x9); //  1298 mac16 z[0::2] += x[262] (*) y[12]    saber.py:55
   MOVZ(x13, 0x1806, 0);
   MOVK(x13, 0x5, 16);
-  AMX(14, x13); //  1302 mac16 z[0::2] += x[326] (*) y[6]             saber.py:55
-  AMX(0, x12); //  1255 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x13); //  1302 mac16 z[0::2] += x[326] (*) y[6]     saber.py:55
+  AMX(0, x12); //  1255 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x14, x9, -12);
-  AMX(14, x14); //  1306 mac16 z[0::2] += x[262] (*) y[0]             saber.py:55
-  AMX(0, x16); //  1259 ldx x0,x1, [s]                               saber.py:53
+  AMX(14, x14); //  1306 mac16 z[0::2] += x[262] (*) y[0]     saber.py:55
+  AMX(0, x16); //  1259 ldx x0,x1, [s]                       saber.py:53
   ADD(x10, x3, 2624);
   ADD(x10, x10, 4096);
-  AMX(1, x10); //  1261 ldy y0, [scratch+6720]                       saber.py:72
+  AMX(1, x10); //  1261 ldy y0, [scratch+6720]               saber.py:72
   ADD(x11, x10, 1728);
   MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  1262 ldy y1, [scratch+8448]                       saber.py:72
+  AMX(1, x11); //  1262 ldy y1, [scratch+8448]               saber.py:72
   MOVZ(x5, 0x102a, 0);
   MOVK(x5, 0x7, 16);
-  AMX(14, x5); //  1310 mac16 z[0::2] += x[452] (*) y[42]            saber.py:55
+  AMX(14, x5); //  1310 mac16 z[0::2] += x[452] (*) y[42]    saber.py:55
   MOVZ(x9, 0x1024, 0);
-  AMX(14, x9); //  1314 mac16 z[0::2] += x[4] (*) y[36]              saber.py:55
-  AMX(0, x15); //  1267 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x9); //  1314 mac16 z[0::2] += x[4] (*) y[36]      saber.py:55
+  AMX(0, x15); //  1267 ldx x2, [s+128]                      saber.py:53
   MOVZ(x13, 0x101e, 0);
   MOVK(x13, 0x1, 16);
-  AMX(14, x13); //  1318 mac16 z[0::2] += x[68] (*) y[30]             saber.py:55
-  AMX(0, x8); //  1274 ldx x0,x1, [s+128]                           saber.py:53
+  AMX(14, x13); //  1318 mac16 z[0::2] += x[68] (*) y[30]     saber.py:55
+  AMX(0, x8); //  1274 ldx x0,x1, [s+128]                   saber.py:53
   MOVZ(x14, 0x1018, 0);
-  AMX(14, x14); //  1322 mac16 z[0::2] += x[4] (*) y[24]              saber.py:55
-  AMX(0, x6); //  1276 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x14); //  1322 mac16 z[0::2] += x[4] (*) y[24]      saber.py:55
+  AMX(0, x6); //  1276 ldx x2, [s+256]                      saber.py:53
   ADD(x16, x13, -12);
-  AMX(14, x16); //  1326 mac16 z[0::2] += x[68] (*) y[18]             saber.py:55
-  AMX(0, x7); //  1283 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(14, x16); //  1326 mac16 z[0::2] += x[68] (*) y[18]     saber.py:55
+  AMX(0, x7); //  1283 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x10, 0x100c, 0);
   MOVK(x10, 0x4, 16);
-  AMX(14, x10); //  1330 mac16 z[0::2] += x[260] (*) y[12]            saber.py:55
+  AMX(14, x10); //  1330 mac16 z[0::2] += x[260] (*) y[12]    saber.py:55
   MOVZ(x11, 0x1006, 0);
   MOVK(x11, 0x5, 16);
-  AMX(14, x11); //  1334 mac16 z[0::2] += x[324] (*) y[6]             saber.py:55
-  AMX(0, x12); //  1287 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x11); //  1334 mac16 z[0::2] += x[324] (*) y[6]     saber.py:55
+  AMX(0, x12); //  1287 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x5, x10, -12);
-  AMX(14, x5); //  1338 mac16 z[0::2] += x[260] (*) y[0]             saber.py:55
-  AMX(0, x2); //  1291 ldx x0, [s]                                  saber.py:53
+  AMX(14, x5); //  1338 mac16 z[0::2] += x[260] (*) y[0]     saber.py:55
+  AMX(0, x2); //  1291 ldx x0, [s]                          saber.py:53
   ADD(x9, x3, 2880);
   ADD(x9, x9, 4096);
-  AMX(1, x9); //  1292 ldy y0, [scratch+6976]                       saber.py:72
+  AMX(1, x9); //  1292 ldy y0, [scratch+6976]               saber.py:72
   ADD(x15, x9, 1408);
   MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1293 ldy y1, [scratch+8384]                       saber.py:72
+  AMX(1, x15); //  1293 ldy y1, [scratch+8384]               saber.py:72
   MOVZ(x13, 0x82a, 0);
   MOVK(x13, 0x7, 16);
-  AMX(14, x13); //  1342 mac16 z[0::2] += x[450] (*) y[42]            saber.py:55
+  AMX(14, x13); //  1342 mac16 z[0::2] += x[450] (*) y[42]    saber.py:55
   ADD(x8, x2, 0);
   MOVK(x8, 0x4600, 48);
-  AMX(0, x8); //  1298 ldx x6,x7, [s]                               saber.py:53
+  AMX(0, x8); //  1298 ldx x6,x7, [s]                       saber.py:53
   MOVZ(x14, 0x824, 0);
   MOVK(x14, 0x6, 16);
-  AMX(14, x14); //  1346 mac16 z[0::2] += x[386] (*) y[36]            saber.py:55
+  AMX(14, x14); //  1346 mac16 z[0::2] += x[386] (*) y[36]    saber.py:55
   ADD(x6, x2, 128);
-  AMX(0, x6); //  1300 ldx x0, [s+128]                              saber.py:53
+  AMX(0, x6); //  1300 ldx x0, [s+128]                      saber.py:53
   ADD(x16, x13, -12);
-  AMX(14, x16); //  1350 mac16 z[0::2] += x[450] (*) y[30]            saber.py:55
+  AMX(14, x16); //  1350 mac16 z[0::2] += x[450] (*) y[30]    saber.py:55
   MOVZ(x7, 0x818, 0);
-  AMX(14, x7); //  1354 mac16 z[0::2] += x[2] (*) y[24]              saber.py:55
+  AMX(14, x7); //  1354 mac16 z[0::2] += x[2] (*) y[24]      saber.py:55
   MOVZ(x10, 0x812, 0);
   MOVK(x10, 0x1, 16);
-  AMX(14, x10); //  1358 mac16 z[0::2] += x[66] (*) y[18]             saber.py:55
+  AMX(14, x10); //  1358 mac16 z[0::2] += x[66] (*) y[18]     saber.py:55
   ADD(x11, x8, 256);
-  AMX(0, x11); //  1311 ldx x6,x7, [s+256]                           saber.py:53
+  AMX(0, x11); //  1311 ldx x6,x7, [s+256]                   saber.py:53
   ADD(x12, x14, -24);
-  AMX(14, x12); //  1362 mac16 z[0::2] += x[386] (*) y[12]            saber.py:55
+  AMX(14, x12); //  1362 mac16 z[0::2] += x[386] (*) y[12]    saber.py:55
   ADD(x5, x2, 384);
-  AMX(0, x5); //  1315 ldx x0, [s+384]                              saber.py:53
+  AMX(0, x5); //  1315 ldx x0, [s+384]                      saber.py:53
   ADD(x9, x13, -36);
-  AMX(14, x9); //  1366 mac16 z[0::2] += x[450] (*) y[6]             saber.py:55
+  AMX(14, x9); //  1366 mac16 z[0::2] += x[450] (*) y[6]     saber.py:55
   MOVZ(x15, 0x800, 0);
   MOVK(x15, 0x4, 16);
-  AMX(14, x15); //  1370 mac16 z[0::2] += x[258] (*) y[0]             saber.py:55
+  AMX(14, x15); //  1370 mac16 z[0::2] += x[258] (*) y[0]     saber.py:55
   ADD(x13, x2, 512);
   MOVK(x13, 0x4400, 48);
-  AMX(0, x13); //  1323 ldx x4,x5, [s+512]                           saber.py:53
+  AMX(0, x13); //  1323 ldx x4,x5, [s+512]                   saber.py:53
   ADD(x8, x3, 1984);
   ADD(x8, x8, 4096);
-  AMX(1, x8); //  1325 ldy y0, [scratch+6080]                       saber.py:72
+  AMX(1, x8); //  1325 ldy y0, [scratch+6080]               saber.py:72
   ADD(x14, x3, 2176);
   ADD(x14, x14, 8192);
   MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  1326 ldy y1, [scratch+10368]                      saber.py:72
+  AMX(1, x14); //  1326 ldy y1, [scratch+10368]              saber.py:72
   ADD(x6, x15, -2006);
-  AMX(14, x6); //  1374 mac16 z[0::2] += x[256] (*) y[42]            saber.py:55
+  AMX(14, x6); //  1374 mac16 z[0::2] += x[256] (*) y[42]    saber.py:55
   MOVZ(x16, 0x24, 0);
   MOVK(x16, 0x5, 16);
-  AMX(14, x16); //  1378 mac16 z[0::2] += x[320] (*) y[36]            saber.py:55
+  AMX(14, x16); //  1378 mac16 z[0::2] += x[320] (*) y[36]    saber.py:55
   ADD(x7, x11, 384);
-  AMX(0, x7); //  1331 ldx x6,x7, [s+640]                           saber.py:53
+  AMX(0, x7); //  1331 ldx x6,x7, [s+640]                   saber.py:53
   ADD(x10, x12, -2030);
-  AMX(14, x10); //  1382 mac16 z[0::2] += x[384] (*) y[30]            saber.py:55
+  AMX(14, x10); //  1382 mac16 z[0::2] += x[384] (*) y[30]    saber.py:55
   ADD(x11, x9, -2030);
-  AMX(14, x11); //  1386 mac16 z[0::2] += x[448] (*) y[24]            saber.py:55
+  AMX(14, x11); //  1386 mac16 z[0::2] += x[448] (*) y[24]    saber.py:55
   ADD(x12, x2, 768);
   MOVK(x12, 0x4000, 48);
-  AMX(0, x12); //  1339 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(0, x12); //  1339 ldx x0,x1, [s+768]                   saber.py:53
   MOVZ(x5, 0x12, 0);
-  AMX(14, x5); //  1390 mac16 z[0::2] += x[0] (*) y[18]              saber.py:55
+  AMX(14, x5); //  1390 mac16 z[0::2] += x[0] (*) y[18]      saber.py:55
   MOVZ(x9, 0xc, 0);
   MOVK(x9, 0x1, 16);
-  AMX(14, x9); //  1394 mac16 z[0::2] += x[64] (*) y[12]             saber.py:55
+  AMX(14, x9); //  1394 mac16 z[0::2] += x[64] (*) y[12]     saber.py:55
   ADD(x15, x2, 896);
   MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  1347 ldx x2, [s+896]                              saber.py:53
+  AMX(0, x15); //  1347 ldx x2, [s+896]                      saber.py:53
   MOVZ(x13, 0x6, 0);
   MOVK(x13, 0x2, 16);
-  AMX(14, x13); //  1398 mac16 z[0::2] += x[128] (*) y[6]             saber.py:55
+  AMX(14, x13); //  1398 mac16 z[0::2] += x[128] (*) y[6]     saber.py:55
   ADD(x8, x15, 64);
-  AMX(0, x8); //  1351 ldx x2, [s+960]                              saber.py:50
+  AMX(0, x8); //  1351 ldx x2, [s+960]                      saber.py:50
   MOVZ(x14, 0x2, 16);
-  AMX(14, x14); //  1402 mac16 z[0::2] += x[128] (*) y[0]             saber.py:55
+  AMX(14, x14); //  1402 mac16 z[0::2] += x[128] (*) y[0]     saber.py:55
   ADD(x6, x3, 3776);
   ADD(x6, x6, 8192);
   MOVK(x6, 0x600, 48);
-  AMX(3, x6); //  1352 sty y6, [scratch+11968]                      saber.py:72
+  AMX(3, x6); //  1352 sty y6, [scratch+11968]              saber.py:72
   ADD(x16, x6, -3136);
-  AMX(1, x16); //  1355 ldy y6, [scratch+8832]                       saber.py:72
+  AMX(1, x16); //  1355 ldy y6, [scratch+8832]               saber.py:72
   MOVZ(x7, 0xf9aa, 0);
   MOVK(x7, 0x3, 16);
-  AMX(14, x7); //  1406 mac16 z[0::2] += x[254] (*) y[426]           saber.py:55
+  AMX(14, x7); //  1406 mac16 z[0::2] += x[254] (*) y[426]   saber.py:55
   MOVZ(x10, 0xf9a4, 0);
   MOVK(x10, 0x4, 16);
-  AMX(14, x10); //  1410 mac16 z[0::2] += x[318] (*) y[420]           saber.py:55
+  AMX(14, x10); //  1410 mac16 z[0::2] += x[318] (*) y[420]   saber.py:55
   MOVZ(x11, 0xf99e, 0);
   MOVK(x11, 0x5, 16);
-  AMX(14, x11); //  1414 mac16 z[0::2] += x[382] (*) y[414]           saber.py:55
+  AMX(14, x11); //  1414 mac16 z[0::2] += x[382] (*) y[414]   saber.py:55
   MOVZ(x5, 0xf998, 0);
   MOVK(x5, 0x6, 16);
-  AMX(14, x5); //  1418 mac16 z[0::2] += x[446] (*) y[408]           saber.py:55
+  AMX(14, x5); //  1418 mac16 z[0::2] += x[446] (*) y[408]   saber.py:55
   MOVZ(x9, 0xf992, 0);
   MOVK(x9, 0x7, 16);
-  AMX(14, x9); //  1422 mac16 z[0::2] += x[510] (*) y[402]           saber.py:55
+  AMX(14, x9); //  1422 mac16 z[0::2] += x[510] (*) y[402]   saber.py:55
   MOVZ(x13, 0xf98c, 0);
-  AMX(14, x13); //  1426 mac16 z[0::2] += x[62] (*) y[396]            saber.py:55
-  AMX(0, x15); //  1379 ldx x2, [s+896]                              saber.py:53
+  AMX(14, x13); //  1426 mac16 z[0::2] += x[62] (*) y[396]    saber.py:55
+  AMX(0, x15); //  1379 ldx x2, [s+896]                      saber.py:53
   ADD(x8, x14, -1658);
-  AMX(14, x8); //  1430 mac16 z[0::2] += x[126] (*) y[390]           saber.py:55
+  AMX(14, x8); //  1430 mac16 z[0::2] += x[126] (*) y[390]   saber.py:55
   ADD(x14, x12, 128);
-  AMX(0, x14); //  1386 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(0, x14); //  1386 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x6, 0xf980, 0);
-  AMX(14, x6); //  1434 mac16 z[0::2] += x[62] (*) y[384]            saber.py:55
+  AMX(14, x6); //  1434 mac16 z[0::2] += x[62] (*) y[384]    saber.py:55
   ADD(x16, x16, -192);
   MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1388 ldy y7, [scratch+8640]                       saber.py:72
+  AMX(1, x16); //  1388 ldy y7, [scratch+8640]               saber.py:72
   ADD(x7, x3, 1984);
   ADD(x7, x7, 8192);
-  AMX(1, x7); //  1389 ldy y0, [scratch+10176]                      saber.py:72
+  AMX(1, x7); //  1389 ldy y0, [scratch+10176]              saber.py:72
   MOVZ(x10, 0xf1ea, 0);
   MOVK(x10, 0x3, 16);
-  AMX(14, x10); //  1438 mac16 z[0::2] += x[252] (*) y[490]           saber.py:55
+  AMX(14, x10); //  1438 mac16 z[0::2] += x[252] (*) y[490]   saber.py:55
   MOVZ(x11, 0xf1e4, 0);
   MOVK(x11, 0x4, 16);
-  AMX(14, x11); //  1442 mac16 z[0::2] += x[316] (*) y[484]           saber.py:55
+  AMX(14, x11); //  1442 mac16 z[0::2] += x[316] (*) y[484]   saber.py:55
   MOVZ(x5, 0xf1de, 0);
   MOVK(x5, 0x5, 16);
-  AMX(14, x5); //  1446 mac16 z[0::2] += x[380] (*) y[478]           saber.py:55
+  AMX(14, x5); //  1446 mac16 z[0::2] += x[380] (*) y[478]   saber.py:55
   MOVZ(x9, 0xf1d8, 0);
   MOVK(x9, 0x6, 16);
-  AMX(14, x9); //  1450 mac16 z[0::2] += x[444] (*) y[472]           saber.py:55
-  AMX(0, x12); //  1403 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x9); //  1450 mac16 z[0::2] += x[444] (*) y[472]   saber.py:55
+  AMX(0, x12); //  1403 ldx x0,x1, [s+768]                   saber.py:53
   MOVZ(x13, 0xf1d2, 0);
   MOVK(x13, 0x7, 16);
-  AMX(14, x13); //  1454 mac16 z[0::2] += x[508] (*) y[466]           saber.py:55
+  AMX(14, x13); //  1454 mac16 z[0::2] += x[508] (*) y[466]   saber.py:55
   MOVZ(x15, 0xf1cc, 0);
-  AMX(14, x15); //  1458 mac16 z[0::2] += x[60] (*) y[460]            saber.py:55
+  AMX(14, x15); //  1458 mac16 z[0::2] += x[60] (*) y[460]    saber.py:55
   ADD(x8, x8, -1984);
-  AMX(14, x8); //  1462 mac16 z[0::2] += x[124] (*) y[454]           saber.py:55
-  AMX(0, x14); //  1415 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x8); //  1462 mac16 z[0::2] += x[124] (*) y[454]   saber.py:55
+  AMX(0, x14); //  1415 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x6, 0xf1c0, 0);
-  AMX(14, x6); //  1466 mac16 z[0::2] += x[60] (*) y[448]            saber.py:55
+  AMX(14, x6); //  1466 mac16 z[0::2] += x[60] (*) y[448]    saber.py:55
   ADD(x16, x16, -3456);
   MOVK(x16, 0x400, 48);
-  AMX(3, x16); //  1416 sty y4, [scratch+5184]                       saber.py:72
+  AMX(3, x16); //  1416 sty y4, [scratch+5184]               saber.py:72
   ADD(x7, x16, 3392);
-  AMX(1, x7); //  1419 ldy y4, [scratch+8576]                       saber.py:72
+  AMX(1, x7); //  1419 ldy y4, [scratch+8576]               saber.py:72
   ADD(x10, x10, -2240);
-  AMX(14, x10); //  1470 mac16 z[0::2] += x[250] (*) y[298]           saber.py:55
+  AMX(14, x10); //  1470 mac16 z[0::2] += x[250] (*) y[298]   saber.py:55
   ADD(x11, x11, -2240);
-  AMX(14, x11); //  1474 mac16 z[0::2] += x[314] (*) y[292]           saber.py:55
+  AMX(14, x11); //  1474 mac16 z[0::2] += x[314] (*) y[292]   saber.py:55
   ADD(x5, x5, -2240);
-  AMX(14, x5); //  1478 mac16 z[0::2] += x[378] (*) y[286]           saber.py:55
+  AMX(14, x5); //  1478 mac16 z[0::2] += x[378] (*) y[286]   saber.py:55
   ADD(x9, x9, -2240);
-  AMX(14, x9); //  1482 mac16 z[0::2] += x[442] (*) y[280]           saber.py:55
-  AMX(0, x12); //  1435 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x9); //  1482 mac16 z[0::2] += x[442] (*) y[280]   saber.py:55
+  AMX(0, x12); //  1435 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x13, x13, -2240);
-  AMX(14, x13); //  1486 mac16 z[0::2] += x[506] (*) y[274]           saber.py:55
+  AMX(14, x13); //  1486 mac16 z[0::2] += x[506] (*) y[274]   saber.py:55
   MOVZ(x15, 0xe90c, 0);
-  AMX(14, x15); //  1490 mac16 z[0::2] += x[58] (*) y[268]            saber.py:55
+  AMX(14, x15); //  1490 mac16 z[0::2] += x[58] (*) y[268]    saber.py:55
   ADD(x8, x8, -2240);
-  AMX(14, x8); //  1494 mac16 z[0::2] += x[122] (*) y[262]           saber.py:55
-  AMX(0, x14); //  1447 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x8); //  1494 mac16 z[0::2] += x[122] (*) y[262]   saber.py:55
+  AMX(0, x14); //  1447 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x6, 0xe900, 0);
-  AMX(14, x6); //  1498 mac16 z[0::2] += x[58] (*) y[256]            saber.py:55
+  AMX(14, x6); //  1498 mac16 z[0::2] += x[58] (*) y[256]    saber.py:55
   ADD(x16, x16, 640);
   MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1451 ldy y7, [scratch+5824]                       saber.py:72
+  AMX(1, x16); //  1451 ldy y7, [scratch+5824]               saber.py:72
   ADD(x7, x3, 2112);
   ADD(x7, x7, 8192);
-  AMX(1, x7); //  1452 ldy y0, [scratch+10304]                      saber.py:72
+  AMX(1, x7); //  1452 ldy y0, [scratch+10304]              saber.py:72
   ADD(x10, x10, -1856);
-  AMX(14, x10); //  1502 mac16 z[0::2] += x[248] (*) y[490]           saber.py:55
+  AMX(14, x10); //  1502 mac16 z[0::2] += x[248] (*) y[490]   saber.py:55
   ADD(x11, x11, -1856);
-  AMX(14, x11); //  1506 mac16 z[0::2] += x[312] (*) y[484]           saber.py:55
+  AMX(14, x11); //  1506 mac16 z[0::2] += x[312] (*) y[484]   saber.py:55
   ADD(x5, x5, -1856);
-  AMX(14, x5); //  1510 mac16 z[0::2] += x[376] (*) y[478]           saber.py:55
+  AMX(14, x5); //  1510 mac16 z[0::2] += x[376] (*) y[478]   saber.py:55
   ADD(x9, x9, -1856);
-  AMX(14, x9); //  1514 mac16 z[0::2] += x[440] (*) y[472]           saber.py:55
-  AMX(0, x12); //  1467 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x9); //  1514 mac16 z[0::2] += x[440] (*) y[472]   saber.py:55
+  AMX(0, x12); //  1467 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x13, x13, -1856);
-  AMX(14, x13); //  1518 mac16 z[0::2] += x[504] (*) y[466]           saber.py:55
+  AMX(14, x13); //  1518 mac16 z[0::2] += x[504] (*) y[466]   saber.py:55
   MOVZ(x15, 0xe1cc, 0);
-  AMX(14, x15); //  1522 mac16 z[0::2] += x[56] (*) y[460]            saber.py:55
+  AMX(14, x15); //  1522 mac16 z[0::2] += x[56] (*) y[460]    saber.py:55
   ADD(x8, x8, -1856);
-  AMX(14, x8); //  1526 mac16 z[0::2] += x[120] (*) y[454]           saber.py:55
-  AMX(0, x14); //  1479 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x8); //  1526 mac16 z[0::2] += x[120] (*) y[454]   saber.py:55
+  AMX(0, x14); //  1479 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x6, 0xe1c0, 0);
-  AMX(14, x6); //  1530 mac16 z[0::2] += x[56] (*) y[448]            saber.py:55
+  AMX(14, x6); //  1530 mac16 z[0::2] += x[56] (*) y[448]    saber.py:55
   ADD(x16, x7, -1280);
   MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1483 ldy y1, [scratch+9024]                       saber.py:72
+  AMX(1, x16); //  1483 ldy y1, [scratch+9024]               saber.py:72
   ADD(x7, x10, -2432);
-  AMX(14, x7); //  1534 mac16 z[0::2] += x[246] (*) y[106]           saber.py:55
+  AMX(14, x7); //  1534 mac16 z[0::2] += x[246] (*) y[106]   saber.py:55
   ADD(x10, x11, -2432);
-  AMX(14, x10); //  1538 mac16 z[0::2] += x[310] (*) y[100]           saber.py:55
+  AMX(14, x10); //  1538 mac16 z[0::2] += x[310] (*) y[100]   saber.py:55
   ADD(x11, x5, -2432);
-  AMX(14, x11); //  1542 mac16 z[0::2] += x[374] (*) y[94]            saber.py:55
+  AMX(14, x11); //  1542 mac16 z[0::2] += x[374] (*) y[94]    saber.py:55
   ADD(x5, x9, -2432);
-  AMX(14, x5); //  1546 mac16 z[0::2] += x[438] (*) y[88]            saber.py:55
-  AMX(0, x12); //  1499 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x5); //  1546 mac16 z[0::2] += x[438] (*) y[88]    saber.py:55
+  AMX(0, x12); //  1499 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x9, x13, -2432);
-  AMX(14, x9); //  1550 mac16 z[0::2] += x[502] (*) y[82]            saber.py:55
+  AMX(14, x9); //  1550 mac16 z[0::2] += x[502] (*) y[82]    saber.py:55
   MOVZ(x13, 0xd84c, 0);
-  AMX(14, x13); //  1554 mac16 z[0::2] += x[54] (*) y[76]             saber.py:55
+  AMX(14, x13); //  1554 mac16 z[0::2] += x[54] (*) y[76]     saber.py:55
   ADD(x15, x8, -2432);
-  AMX(14, x15); //  1558 mac16 z[0::2] += x[118] (*) y[70]            saber.py:55
-  AMX(0, x14); //  1511 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x15); //  1558 mac16 z[0::2] += x[118] (*) y[70]    saber.py:55
+  AMX(0, x14); //  1511 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x8, 0xd840, 0);
-  AMX(14, x8); //  1562 mac16 z[0::2] += x[54] (*) y[64]             saber.py:55
+  AMX(14, x8); //  1562 mac16 z[0::2] += x[54] (*) y[64]     saber.py:55
   ADD(x6, x16, -256);
-  AMX(1, x6); //  1515 ldy y1, [scratch+8768]                       saber.py:72
+  AMX(1, x6); //  1515 ldy y1, [scratch+8768]               saber.py:72
   ADD(x16, x16, 1472);
   MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1516 ldy y2, [scratch+10496]                      saber.py:72
+  AMX(1, x16); //  1516 ldy y2, [scratch+10496]              saber.py:72
   ADD(x7, x7, -2048);
-  AMX(14, x7); //  1566 mac16 z[0::2] += x[244] (*) y[106]           saber.py:55
+  AMX(14, x7); //  1566 mac16 z[0::2] += x[244] (*) y[106]   saber.py:55
   ADD(x10, x10, -2048);
-  AMX(14, x10); //  1570 mac16 z[0::2] += x[308] (*) y[100]           saber.py:55
+  AMX(14, x10); //  1570 mac16 z[0::2] += x[308] (*) y[100]   saber.py:55
   ADD(x11, x11, -2048);
-  AMX(14, x11); //  1574 mac16 z[0::2] += x[372] (*) y[94]            saber.py:55
+  AMX(14, x11); //  1574 mac16 z[0::2] += x[372] (*) y[94]    saber.py:55
   ADD(x5, x5, -2048);
-  AMX(14, x5); //  1578 mac16 z[0::2] += x[436] (*) y[88]            saber.py:55
-  AMX(0, x12); //  1531 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x5); //  1578 mac16 z[0::2] += x[436] (*) y[88]    saber.py:55
+  AMX(0, x12); //  1531 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x9, x9, -2048);
-  AMX(14, x9); //  1582 mac16 z[0::2] += x[500] (*) y[82]            saber.py:55
+  AMX(14, x9); //  1582 mac16 z[0::2] += x[500] (*) y[82]    saber.py:55
   MOVZ(x13, 0xd04c, 0);
-  AMX(14, x13); //  1586 mac16 z[0::2] += x[52] (*) y[76]             saber.py:55
+  AMX(14, x13); //  1586 mac16 z[0::2] += x[52] (*) y[76]     saber.py:55
   ADD(x15, x15, -2048);
-  AMX(14, x15); //  1590 mac16 z[0::2] += x[116] (*) y[70]            saber.py:55
-  AMX(0, x14); //  1543 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x15); //  1590 mac16 z[0::2] += x[116] (*) y[70]    saber.py:55
+  AMX(0, x14); //  1543 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x8, 0xd040, 0);
-  AMX(14, x8); //  1594 mac16 z[0::2] += x[52] (*) y[64]             saber.py:55
+  AMX(14, x8); //  1594 mac16 z[0::2] += x[52] (*) y[64]     saber.py:55
   ADD(x6, x6, -64);
   MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  1547 ldy y7, [scratch+8704]                       saber.py:72
+  AMX(1, x6); //  1547 ldy y7, [scratch+8704]               saber.py:72
   ADD(x16, x3, 2752);
   ADD(x16, x16, 8192);
-  AMX(1, x16); //  1548 ldy y0, [scratch+10944]                      saber.py:72
+  AMX(1, x16); //  1548 ldy y0, [scratch+10944]              saber.py:72
   ADD(x7, x7, -1664);
-  AMX(14, x7); //  1598 mac16 z[0::2] += x[242] (*) y[490]           saber.py:55
+  AMX(14, x7); //  1598 mac16 z[0::2] += x[242] (*) y[490]   saber.py:55
   ADD(x10, x10, -1664);
-  AMX(14, x10); //  1602 mac16 z[0::2] += x[306] (*) y[484]           saber.py:55
+  AMX(14, x10); //  1602 mac16 z[0::2] += x[306] (*) y[484]   saber.py:55
   ADD(x11, x11, -1664);
-  AMX(14, x11); //  1606 mac16 z[0::2] += x[370] (*) y[478]           saber.py:55
+  AMX(14, x11); //  1606 mac16 z[0::2] += x[370] (*) y[478]   saber.py:55
   ADD(x5, x5, -1664);
-  AMX(14, x5); //  1610 mac16 z[0::2] += x[434] (*) y[472]           saber.py:55
-  AMX(0, x12); //  1563 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x5); //  1610 mac16 z[0::2] += x[434] (*) y[472]   saber.py:55
+  AMX(0, x12); //  1563 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x9, x9, -1664);
-  AMX(14, x9); //  1614 mac16 z[0::2] += x[498] (*) y[466]           saber.py:55
+  AMX(14, x9); //  1614 mac16 z[0::2] += x[498] (*) y[466]   saber.py:55
   MOVZ(x13, 0xc9cc, 0);
-  AMX(14, x13); //  1618 mac16 z[0::2] += x[50] (*) y[460]            saber.py:55
+  AMX(14, x13); //  1618 mac16 z[0::2] += x[50] (*) y[460]    saber.py:55
   ADD(x15, x15, -1664);
-  AMX(14, x15); //  1622 mac16 z[0::2] += x[114] (*) y[454]           saber.py:55
-  AMX(0, x14); //  1575 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x15); //  1622 mac16 z[0::2] += x[114] (*) y[454]   saber.py:55
+  AMX(0, x14); //  1575 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x8, 0xc9c0, 0);
-  AMX(14, x8); //  1626 mac16 z[0::2] += x[50] (*) y[448]            saber.py:55
+  AMX(14, x8); //  1626 mac16 z[0::2] += x[50] (*) y[448]    saber.py:55
   ADD(x6, x6, -3008);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1579 ldy y1, [scratch+5696]                       saber.py:72
+  AMX(1, x6); //  1579 ldy y1, [scratch+5696]               saber.py:72
   ADD(x16, x16, 64);
   MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1580 ldy y2, [scratch+11008]                      saber.py:72
+  AMX(1, x16); //  1580 ldy y2, [scratch+11008]              saber.py:72
   ADD(x7, x7, -2432);
-  AMX(14, x7); //  1630 mac16 z[0::2] += x[240] (*) y[106]           saber.py:55
+  AMX(14, x7); //  1630 mac16 z[0::2] += x[240] (*) y[106]   saber.py:55
   ADD(x10, x10, -2432);
-  AMX(14, x10); //  1634 mac16 z[0::2] += x[304] (*) y[100]           saber.py:55
+  AMX(14, x10); //  1634 mac16 z[0::2] += x[304] (*) y[100]   saber.py:55
   ADD(x11, x11, -2432);
-  AMX(14, x11); //  1638 mac16 z[0::2] += x[368] (*) y[94]            saber.py:55
+  AMX(14, x11); //  1638 mac16 z[0::2] += x[368] (*) y[94]    saber.py:55
   ADD(x5, x5, -2432);
-  AMX(14, x5); //  1642 mac16 z[0::2] += x[432] (*) y[88]            saber.py:55
-  AMX(0, x12); //  1595 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x5); //  1642 mac16 z[0::2] += x[432] (*) y[88]    saber.py:55
+  AMX(0, x12); //  1595 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x9, x9, -2432);
-  AMX(14, x9); //  1646 mac16 z[0::2] += x[496] (*) y[82]            saber.py:55
+  AMX(14, x9); //  1646 mac16 z[0::2] += x[496] (*) y[82]    saber.py:55
   MOVZ(x13, 0xc04c, 0);
-  AMX(14, x13); //  1650 mac16 z[0::2] += x[48] (*) y[76]             saber.py:55
+  AMX(14, x13); //  1650 mac16 z[0::2] += x[48] (*) y[76]     saber.py:55
   ADD(x15, x15, -2432);
-  AMX(14, x15); //  1654 mac16 z[0::2] += x[112] (*) y[70]            saber.py:55
-  AMX(0, x14); //  1607 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x15); //  1654 mac16 z[0::2] += x[112] (*) y[70]    saber.py:55
+  AMX(0, x14); //  1607 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x8, 0xc040, 0);
-  AMX(14, x8); //  1658 mac16 z[0::2] += x[48] (*) y[64]             saber.py:55
+  AMX(14, x8); //  1658 mac16 z[0::2] += x[48] (*) y[64]     saber.py:55
   ADD(x6, x6, 3264);
-  AMX(1, x6); //  1611 ldy y1, [scratch+8960]                       saber.py:72
+  AMX(1, x6); //  1611 ldy y1, [scratch+8960]               saber.py:72
   ADD(x16, x16, -256);
-  AMX(1, x16); //  1612 ldy y2, [scratch+10752]                      saber.py:72
+  AMX(1, x16); //  1612 ldy y2, [scratch+10752]              saber.py:72
   ADD(x7, x7, -2048);
-  AMX(14, x7); //  1662 mac16 z[0::2] += x[238] (*) y[106]           saber.py:55
+  AMX(14, x7); //  1662 mac16 z[0::2] += x[238] (*) y[106]   saber.py:55
   ADD(x10, x10, -2048);
-  AMX(14, x10); //  1666 mac16 z[0::2] += x[302] (*) y[100]           saber.py:55
+  AMX(14, x10); //  1666 mac16 z[0::2] += x[302] (*) y[100]   saber.py:55
   ADD(x11, x11, -2048);
-  AMX(14, x11); //  1670 mac16 z[0::2] += x[366] (*) y[94]            saber.py:55
+  AMX(14, x11); //  1670 mac16 z[0::2] += x[366] (*) y[94]    saber.py:55
   ADD(x5, x5, -2048);
-  AMX(14, x5); //  1674 mac16 z[0::2] += x[430] (*) y[88]            saber.py:55
-  AMX(0, x12); //  1627 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x5); //  1674 mac16 z[0::2] += x[430] (*) y[88]    saber.py:55
+  AMX(0, x12); //  1627 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x9, x9, -2048);
-  AMX(14, x9); //  1678 mac16 z[0::2] += x[494] (*) y[82]            saber.py:55
+  AMX(14, x9); //  1678 mac16 z[0::2] += x[494] (*) y[82]    saber.py:55
   MOVZ(x13, 0xb84c, 0);
-  AMX(14, x13); //  1682 mac16 z[0::2] += x[46] (*) y[76]             saber.py:55
+  AMX(14, x13); //  1682 mac16 z[0::2] += x[46] (*) y[76]     saber.py:55
   ADD(x15, x15, -2048);
-  AMX(14, x15); //  1686 mac16 z[0::2] += x[110] (*) y[70]            saber.py:55
-  AMX(0, x14); //  1639 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x15); //  1686 mac16 z[0::2] += x[110] (*) y[70]    saber.py:55
+  AMX(0, x14); //  1639 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x8, 0xb840, 0);
-  AMX(14, x8); //  1690 mac16 z[0::2] += x[46] (*) y[64]             saber.py:55
+  AMX(14, x8); //  1690 mac16 z[0::2] += x[46] (*) y[64]     saber.py:55
   ADD(x6, x16, -1856);
   MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  1643 ldy y7, [scratch+8896]                       saber.py:72
+  AMX(1, x6); //  1643 ldy y7, [scratch+8896]               saber.py:72
   ADD(x16, x3, 2432);
   ADD(x16, x16, 8192);
-  AMX(1, x16); //  1644 ldy y0, [scratch+10624]                      saber.py:72
+  AMX(1, x16); //  1644 ldy y0, [scratch+10624]              saber.py:72
   ADD(x7, x7, -1664);
-  AMX(14, x7); //  1694 mac16 z[0::2] += x[236] (*) y[490]           saber.py:55
+  AMX(14, x7); //  1694 mac16 z[0::2] += x[236] (*) y[490]   saber.py:55
   ADD(x10, x10, -1664);
-  AMX(14, x10); //  1698 mac16 z[0::2] += x[300] (*) y[484]           saber.py:55
+  AMX(14, x10); //  1698 mac16 z[0::2] += x[300] (*) y[484]   saber.py:55
   ADD(x11, x11, -1664);
-  AMX(14, x11); //  1702 mac16 z[0::2] += x[364] (*) y[478]           saber.py:55
+  AMX(14, x11); //  1702 mac16 z[0::2] += x[364] (*) y[478]   saber.py:55
   ADD(x5, x5, -1664);
-  AMX(14, x5); //  1706 mac16 z[0::2] += x[428] (*) y[472]           saber.py:55
-  AMX(0, x12); //  1659 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x5); //  1706 mac16 z[0::2] += x[428] (*) y[472]   saber.py:55
+  AMX(0, x12); //  1659 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x9, x9, -1664);
-  AMX(14, x9); //  1710 mac16 z[0::2] += x[492] (*) y[466]           saber.py:55
+  AMX(14, x9); //  1710 mac16 z[0::2] += x[492] (*) y[466]   saber.py:55
   MOVZ(x13, 0xb1cc, 0);
-  AMX(14, x13); //  1714 mac16 z[0::2] += x[44] (*) y[460]            saber.py:55
+  AMX(14, x13); //  1714 mac16 z[0::2] += x[44] (*) y[460]    saber.py:55
   ADD(x15, x15, -1664);
-  AMX(14, x15); //  1718 mac16 z[0::2] += x[108] (*) y[454]           saber.py:55
-  AMX(0, x14); //  1671 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x15); //  1718 mac16 z[0::2] += x[108] (*) y[454]   saber.py:55
+  AMX(0, x14); //  1671 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x8, 0xb1c0, 0);
-  AMX(14, x8); //  1722 mac16 z[0::2] += x[44] (*) y[448]            saber.py:55
+  AMX(14, x8); //  1722 mac16 z[0::2] += x[44] (*) y[448]    saber.py:55
   ADD(x6, x16, -1344);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1675 ldy y1, [scratch+9280]                       saber.py:72
+  AMX(1, x6); //  1675 ldy y1, [scratch+9280]               saber.py:72
   ADD(x16, x16, 64);
   MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1676 ldy y2, [scratch+10688]                      saber.py:72
+  AMX(1, x16); //  1676 ldy y2, [scratch+10688]              saber.py:72
   ADD(x7, x7, -2432);
-  AMX(14, x7); //  1726 mac16 z[0::2] += x[234] (*) y[106]           saber.py:55
+  AMX(14, x7); //  1726 mac16 z[0::2] += x[234] (*) y[106]   saber.py:55
   ADD(x10, x10, -2432);
-  AMX(14, x10); //  1730 mac16 z[0::2] += x[298] (*) y[100]           saber.py:55
+  AMX(14, x10); //  1730 mac16 z[0::2] += x[298] (*) y[100]   saber.py:55
   ADD(x11, x11, -2432);
-  AMX(14, x11); //  1734 mac16 z[0::2] += x[362] (*) y[94]            saber.py:55
+  AMX(14, x11); //  1734 mac16 z[0::2] += x[362] (*) y[94]    saber.py:55
   ADD(x5, x5, -2432);
-  AMX(14, x5); //  1738 mac16 z[0::2] += x[426] (*) y[88]            saber.py:55
-  AMX(0, x12); //  1691 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x5); //  1738 mac16 z[0::2] += x[426] (*) y[88]    saber.py:55
+  AMX(0, x12); //  1691 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x9, x9, -2432);
-  AMX(14, x9); //  1742 mac16 z[0::2] += x[490] (*) y[82]            saber.py:55
+  AMX(14, x9); //  1742 mac16 z[0::2] += x[490] (*) y[82]    saber.py:55
   MOVZ(x13, 0xa84c, 0);
-  AMX(14, x13); //  1746 mac16 z[0::2] += x[42] (*) y[76]             saber.py:55
+  AMX(14, x13); //  1746 mac16 z[0::2] += x[42] (*) y[76]     saber.py:55
   ADD(x15, x15, -2432);
-  AMX(14, x15); //  1750 mac16 z[0::2] += x[106] (*) y[70]            saber.py:55
-  AMX(0, x14); //  1703 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x15); //  1750 mac16 z[0::2] += x[106] (*) y[70]    saber.py:55
+  AMX(0, x14); //  1703 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x8, 0xa840, 0);
-  AMX(14, x8); //  1754 mac16 z[0::2] += x[42] (*) y[64]             saber.py:55
+  AMX(14, x8); //  1754 mac16 z[0::2] += x[42] (*) y[64]     saber.py:55
   ADD(x6, x6, -128);
-  AMX(1, x6); //  1707 ldy y1, [scratch+9152]                       saber.py:72
+  AMX(1, x6); //  1707 ldy y1, [scratch+9152]               saber.py:72
   ADD(x16, x16, -1408);
   ADD(x16, x16, -4096);
-  AMX(1, x16); //  1708 ldy y2, [scratch+5184]                       saber.py:72
+  AMX(1, x16); //  1708 ldy y2, [scratch+5184]               saber.py:72
   ADD(x7, x7, -2048);
-  AMX(14, x7); //  1758 mac16 z[0::2] += x[232] (*) y[106]           saber.py:55
+  AMX(14, x7); //  1758 mac16 z[0::2] += x[232] (*) y[106]   saber.py:55
   ADD(x10, x10, -2048);
-  AMX(14, x10); //  1762 mac16 z[0::2] += x[296] (*) y[100]           saber.py:55
+  AMX(14, x10); //  1762 mac16 z[0::2] += x[296] (*) y[100]   saber.py:55
   ADD(x11, x11, -2048);
-  AMX(14, x11); //  1766 mac16 z[0::2] += x[360] (*) y[94]            saber.py:55
+  AMX(14, x11); //  1766 mac16 z[0::2] += x[360] (*) y[94]    saber.py:55
   ADD(x5, x5, -2048);
-  AMX(14, x5); //  1770 mac16 z[0::2] += x[424] (*) y[88]            saber.py:55
-  AMX(0, x12); //  1723 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x5); //  1770 mac16 z[0::2] += x[424] (*) y[88]    saber.py:55
+  AMX(0, x12); //  1723 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x9, x9, -2048);
-  AMX(14, x9); //  1774 mac16 z[0::2] += x[488] (*) y[82]            saber.py:55
+  AMX(14, x9); //  1774 mac16 z[0::2] += x[488] (*) y[82]    saber.py:55
   MOVZ(x13, 0xa04c, 0);
-  AMX(14, x13); //  1778 mac16 z[0::2] += x[40] (*) y[76]             saber.py:55
+  AMX(14, x13); //  1778 mac16 z[0::2] += x[40] (*) y[76]     saber.py:55
   ADD(x15, x15, -2048);
-  AMX(14, x15); //  1782 mac16 z[0::2] += x[104] (*) y[70]            saber.py:55
-  AMX(0, x14); //  1735 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x15); //  1782 mac16 z[0::2] += x[104] (*) y[70]    saber.py:55
+  AMX(0, x14); //  1735 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x8, 0xa040, 0);
-  AMX(14, x8); //  1786 mac16 z[0::2] += x[40] (*) y[64]             saber.py:55
+  AMX(14, x8); //  1786 mac16 z[0::2] += x[40] (*) y[64]     saber.py:55
   ADD(x6, x6, -64);
   MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  1739 ldy y7, [scratch+9088]                       saber.py:72
+  AMX(1, x6); //  1739 ldy y7, [scratch+9088]               saber.py:72
   ADD(x16, x3, 2624);
   ADD(x16, x16, 8192);
-  AMX(1, x16); //  1740 ldy y0, [scratch+10816]                      saber.py:72
+  AMX(1, x16); //  1740 ldy y0, [scratch+10816]              saber.py:72
   ADD(x7, x7, -1664);
-  AMX(14, x7); //  1790 mac16 z[0::2] += x[230] (*) y[490]           saber.py:55
+  AMX(14, x7); //  1790 mac16 z[0::2] += x[230] (*) y[490]   saber.py:55
   ADD(x10, x10, -1664);
-  AMX(14, x10); //  1794 mac16 z[0::2] += x[294] (*) y[484]           saber.py:55
+  AMX(14, x10); //  1794 mac16 z[0::2] += x[294] (*) y[484]   saber.py:55
   ADD(x11, x11, -1664);
-  AMX(14, x11); //  1798 mac16 z[0::2] += x[358] (*) y[478]           saber.py:55
+  AMX(14, x11); //  1798 mac16 z[0::2] += x[358] (*) y[478]   saber.py:55
   ADD(x5, x5, -1664);
-  AMX(14, x5); //  1802 mac16 z[0::2] += x[422] (*) y[472]           saber.py:55
-  AMX(0, x12); //  1755 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x5); //  1802 mac16 z[0::2] += x[422] (*) y[472]   saber.py:55
+  AMX(0, x12); //  1755 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x9, x9, -1664);
-  AMX(14, x9); //  1806 mac16 z[0::2] += x[486] (*) y[466]           saber.py:55
+  AMX(14, x9); //  1806 mac16 z[0::2] += x[486] (*) y[466]   saber.py:55
   MOVZ(x13, 0x99cc, 0);
-  AMX(14, x13); //  1810 mac16 z[0::2] += x[38] (*) y[460]            saber.py:55
+  AMX(14, x13); //  1810 mac16 z[0::2] += x[38] (*) y[460]    saber.py:55
   ADD(x15, x15, -1664);
-  AMX(14, x15); //  1814 mac16 z[0::2] += x[102] (*) y[454]           saber.py:55
-  AMX(0, x14); //  1767 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x15); //  1814 mac16 z[0::2] += x[102] (*) y[454]   saber.py:55
+  AMX(0, x14); //  1767 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x8, 0x99c0, 0);
-  AMX(14, x8); //  1818 mac16 z[0::2] += x[38] (*) y[448]            saber.py:55
+  AMX(14, x8); //  1818 mac16 z[0::2] += x[38] (*) y[448]    saber.py:55
   ADD(x6, x6, -3520);
-  AMX(1, x6); //  1771 ldy y7, [scratch+5568]                       saber.py:72
+  AMX(1, x6); //  1771 ldy y7, [scratch+5568]               saber.py:72
   ADD(x16, x16, 64);
-  AMX(1, x16); //  1772 ldy y0, [scratch+10880]                      saber.py:72
+  AMX(1, x16); //  1772 ldy y0, [scratch+10880]              saber.py:72
   ADD(x7, x7, -2048);
-  AMX(14, x7); //  1822 mac16 z[0::2] += x[228] (*) y[490]           saber.py:55
+  AMX(14, x7); //  1822 mac16 z[0::2] += x[228] (*) y[490]   saber.py:55
   ADD(x10, x10, -2048);
-  AMX(14, x10); //  1826 mac16 z[0::2] += x[292] (*) y[484]           saber.py:55
+  AMX(14, x10); //  1826 mac16 z[0::2] += x[292] (*) y[484]   saber.py:55
   ADD(x11, x11, -2048);
-  AMX(14, x11); //  1830 mac16 z[0::2] += x[356] (*) y[478]           saber.py:55
+  AMX(14, x11); //  1830 mac16 z[0::2] += x[356] (*) y[478]   saber.py:55
   ADD(x5, x5, -2048);
-  AMX(14, x5); //  1834 mac16 z[0::2] += x[420] (*) y[472]           saber.py:55
-  AMX(0, x12); //  1787 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x5); //  1834 mac16 z[0::2] += x[420] (*) y[472]   saber.py:55
+  AMX(0, x12); //  1787 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x9, x9, -2048);
-  AMX(14, x9); //  1838 mac16 z[0::2] += x[484] (*) y[466]           saber.py:55
+  AMX(14, x9); //  1838 mac16 z[0::2] += x[484] (*) y[466]   saber.py:55
   MOVZ(x13, 0x91cc, 0);
-  AMX(14, x13); //  1842 mac16 z[0::2] += x[36] (*) y[460]            saber.py:55
+  AMX(14, x13); //  1842 mac16 z[0::2] += x[36] (*) y[460]    saber.py:55
   ADD(x15, x15, -2048);
-  AMX(14, x15); //  1846 mac16 z[0::2] += x[100] (*) y[454]           saber.py:55
-  AMX(0, x14); //  1799 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x15); //  1846 mac16 z[0::2] += x[100] (*) y[454]   saber.py:55
+  AMX(0, x14); //  1799 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x8, 0x91c0, 0);
-  AMX(14, x8); //  1850 mac16 z[0::2] += x[36] (*) y[448]            saber.py:55
+  AMX(14, x8); //  1850 mac16 z[0::2] += x[36] (*) y[448]    saber.py:55
   ADD(x6, x16, -1536);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1803 ldy y1, [scratch+9344]                       saber.py:72
+  AMX(1, x6); //  1803 ldy y1, [scratch+9344]               saber.py:72
   ADD(x16, x16, 256);
   MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1804 ldy y2, [scratch+11136]                      saber.py:72
+  AMX(1, x16); //  1804 ldy y2, [scratch+11136]              saber.py:72
   ADD(x7, x7, -2432);
-  AMX(14, x7); //  1854 mac16 z[0::2] += x[226] (*) y[106]           saber.py:55
+  AMX(14, x7); //  1854 mac16 z[0::2] += x[226] (*) y[106]   saber.py:55
   ADD(x10, x10, -2432);
-  AMX(14, x10); //  1858 mac16 z[0::2] += x[290] (*) y[100]           saber.py:55
+  AMX(14, x10); //  1858 mac16 z[0::2] += x[290] (*) y[100]   saber.py:55
   ADD(x11, x11, -2432);
-  AMX(14, x11); //  1862 mac16 z[0::2] += x[354] (*) y[94]            saber.py:55
+  AMX(14, x11); //  1862 mac16 z[0::2] += x[354] (*) y[94]    saber.py:55
   ADD(x5, x5, -2432);
-  AMX(14, x5); //  1866 mac16 z[0::2] += x[418] (*) y[88]            saber.py:55
-  AMX(0, x12); //  1819 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x5); //  1866 mac16 z[0::2] += x[418] (*) y[88]    saber.py:55
+  AMX(0, x12); //  1819 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x9, x9, -2432);
-  AMX(14, x9); //  1870 mac16 z[0::2] += x[482] (*) y[82]            saber.py:55
+  AMX(14, x9); //  1870 mac16 z[0::2] += x[482] (*) y[82]    saber.py:55
   MOVZ(x13, 0x884c, 0);
-  AMX(14, x13); //  1874 mac16 z[0::2] += x[34] (*) y[76]             saber.py:55
+  AMX(14, x13); //  1874 mac16 z[0::2] += x[34] (*) y[76]     saber.py:55
   ADD(x15, x15, -2432);
-  AMX(14, x15); //  1878 mac16 z[0::2] += x[98] (*) y[70]             saber.py:55
-  AMX(0, x14); //  1831 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x15); //  1878 mac16 z[0::2] += x[98] (*) y[70]     saber.py:55
+  AMX(0, x14); //  1831 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x8, 0x8840, 0);
-  AMX(14, x8); //  1882 mac16 z[0::2] += x[34] (*) y[64]             saber.py:55
+  AMX(14, x8); //  1882 mac16 z[0::2] += x[34] (*) y[64]     saber.py:55
   ADD(x6, x6, 64);
   MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  1835 ldy y7, [scratch+9408]                       saber.py:72
+  AMX(1, x6); //  1835 ldy y7, [scratch+9408]               saber.py:72
   ADD(x16, x3, 1216);
   ADD(x16, x16, 4096);
-  AMX(1, x16); //  1836 ldy y0, [scratch+5312]                       saber.py:72
+  AMX(1, x16); //  1836 ldy y0, [scratch+5312]               saber.py:72
   ADD(x7, x7, -1664);
-  AMX(14, x7); //  1886 mac16 z[0::2] += x[224] (*) y[490]           saber.py:55
+  AMX(14, x7); //  1886 mac16 z[0::2] += x[224] (*) y[490]   saber.py:55
   ADD(x10, x10, -1664);
-  AMX(14, x10); //  1890 mac16 z[0::2] += x[288] (*) y[484]           saber.py:55
+  AMX(14, x10); //  1890 mac16 z[0::2] += x[288] (*) y[484]   saber.py:55
   ADD(x11, x11, -1664);
-  AMX(14, x11); //  1894 mac16 z[0::2] += x[352] (*) y[478]           saber.py:55
+  AMX(14, x11); //  1894 mac16 z[0::2] += x[352] (*) y[478]   saber.py:55
   ADD(x5, x5, -1664);
-  AMX(14, x5); //  1898 mac16 z[0::2] += x[416] (*) y[472]           saber.py:55
-  AMX(0, x12); //  1851 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x5); //  1898 mac16 z[0::2] += x[416] (*) y[472]   saber.py:55
+  AMX(0, x12); //  1851 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x9, x9, -1664);
-  AMX(14, x9); //  1902 mac16 z[0::2] += x[480] (*) y[466]           saber.py:55
+  AMX(14, x9); //  1902 mac16 z[0::2] += x[480] (*) y[466]   saber.py:55
   MOVZ(x13, 0x81cc, 0);
-  AMX(14, x13); //  1906 mac16 z[0::2] += x[32] (*) y[460]            saber.py:55
+  AMX(14, x13); //  1906 mac16 z[0::2] += x[32] (*) y[460]    saber.py:55
   ADD(x15, x15, -1664);
-  AMX(14, x15); //  1910 mac16 z[0::2] += x[96] (*) y[454]            saber.py:55
-  AMX(0, x14); //  1863 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x15); //  1910 mac16 z[0::2] += x[96] (*) y[454]    saber.py:55
+  AMX(0, x14); //  1863 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x8, 0x81c0, 0);
-  AMX(14, x8); //  1914 mac16 z[0::2] += x[32] (*) y[448]            saber.py:55
+  AMX(14, x8); //  1914 mac16 z[0::2] += x[32] (*) y[448]    saber.py:55
   ADD(x6, x16, 3904);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1867 ldy y1, [scratch+9216]                       saber.py:72
+  AMX(1, x6); //  1867 ldy y1, [scratch+9216]               saber.py:72
   ADD(x16, x6, 1856);
   MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1868 ldy y2, [scratch+11072]                      saber.py:72
+  AMX(1, x16); //  1868 ldy y2, [scratch+11072]              saber.py:72
   ADD(x7, x7, -2432);
-  AMX(14, x7); //  1918 mac16 z[0::2] += x[222] (*) y[106]           saber.py:55
+  AMX(14, x7); //  1918 mac16 z[0::2] += x[222] (*) y[106]   saber.py:55
   ADD(x10, x10, -2432);
-  AMX(14, x10); //  1922 mac16 z[0::2] += x[286] (*) y[100]           saber.py:55
+  AMX(14, x10); //  1922 mac16 z[0::2] += x[286] (*) y[100]   saber.py:55
   ADD(x11, x11, -2432);
-  AMX(14, x11); //  1926 mac16 z[0::2] += x[350] (*) y[94]            saber.py:55
+  AMX(14, x11); //  1926 mac16 z[0::2] += x[350] (*) y[94]    saber.py:55
   ADD(x5, x5, -2432);
-  AMX(14, x5); //  1930 mac16 z[0::2] += x[414] (*) y[88]            saber.py:55
-  AMX(0, x12); //  1883 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x5); //  1930 mac16 z[0::2] += x[414] (*) y[88]    saber.py:55
+  AMX(0, x12); //  1883 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x9, x9, -2432);
-  AMX(14, x9); //  1934 mac16 z[0::2] += x[478] (*) y[82]            saber.py:55
+  AMX(14, x9); //  1934 mac16 z[0::2] += x[478] (*) y[82]    saber.py:55
   MOVZ(x13, 0x784c, 0);
-  AMX(14, x13); //  1938 mac16 z[0::2] += x[30] (*) y[76]             saber.py:55
+  AMX(14, x13); //  1938 mac16 z[0::2] += x[30] (*) y[76]     saber.py:55
   ADD(x15, x15, -2432);
-  AMX(14, x15); //  1942 mac16 z[0::2] += x[94] (*) y[70]             saber.py:55
-  AMX(0, x14); //  1895 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x15); //  1942 mac16 z[0::2] += x[94] (*) y[70]     saber.py:55
+  AMX(0, x14); //  1895 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x8, 0x7840, 0);
-  AMX(14, x8); //  1946 mac16 z[0::2] += x[30] (*) y[64]             saber.py:55
+  AMX(14, x8); //  1946 mac16 z[0::2] += x[30] (*) y[64]     saber.py:55
   ADD(x6, x6, 256);
   MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  1899 ldy y7, [scratch+9472]                       saber.py:72
+  AMX(1, x6); //  1899 ldy y7, [scratch+9472]               saber.py:72
   ADD(x16, x3, 3072);
   ADD(x16, x16, 8192);
-  AMX(1, x16); //  1900 ldy y0, [scratch+11264]                      saber.py:72
+  AMX(1, x16); //  1900 ldy y0, [scratch+11264]              saber.py:72
   ADD(x7, x7, -1664);
-  AMX(14, x7); //  1950 mac16 z[0::2] += x[220] (*) y[490]           saber.py:55
+  AMX(14, x7); //  1950 mac16 z[0::2] += x[220] (*) y[490]   saber.py:55
   ADD(x10, x10, -1664);
-  AMX(14, x10); //  1954 mac16 z[0::2] += x[284] (*) y[484]           saber.py:55
+  AMX(14, x10); //  1954 mac16 z[0::2] += x[284] (*) y[484]   saber.py:55
   ADD(x11, x11, -1664);
-  AMX(14, x11); //  1958 mac16 z[0::2] += x[348] (*) y[478]           saber.py:55
+  AMX(14, x11); //  1958 mac16 z[0::2] += x[348] (*) y[478]   saber.py:55
   ADD(x5, x5, -1664);
-  AMX(14, x5); //  1962 mac16 z[0::2] += x[412] (*) y[472]           saber.py:55
-  AMX(0, x12); //  1915 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x5); //  1962 mac16 z[0::2] += x[412] (*) y[472]   saber.py:55
+  AMX(0, x12); //  1915 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x9, x9, -1664);
-  AMX(14, x9); //  1966 mac16 z[0::2] += x[476] (*) y[466]           saber.py:55
+  AMX(14, x9); //  1966 mac16 z[0::2] += x[476] (*) y[466]   saber.py:55
   MOVZ(x13, 0x71cc, 0);
-  AMX(14, x13); //  1970 mac16 z[0::2] += x[28] (*) y[460]            saber.py:55
+  AMX(14, x13); //  1970 mac16 z[0::2] += x[28] (*) y[460]    saber.py:55
   ADD(x15, x15, -1664);
-  AMX(14, x15); //  1974 mac16 z[0::2] += x[92] (*) y[454]            saber.py:55
-  AMX(0, x14); //  1927 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x15); //  1974 mac16 z[0::2] += x[92] (*) y[454]    saber.py:55
+  AMX(0, x14); //  1927 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x8, 0x71c0, 0);
-  AMX(14, x8); //  1978 mac16 z[0::2] += x[28] (*) y[448]            saber.py:55
+  AMX(14, x8); //  1978 mac16 z[0::2] += x[28] (*) y[448]    saber.py:55
   ADD(x6, x16, -1472);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1931 ldy y1, [scratch+9792]                       saber.py:72
+  AMX(1, x6); //  1931 ldy y1, [scratch+9792]               saber.py:72
   ADD(x16, x16, 128);
   MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1932 ldy y2, [scratch+11392]                      saber.py:72
+  AMX(1, x16); //  1932 ldy y2, [scratch+11392]              saber.py:72
   ADD(x7, x7, -2432);
-  AMX(14, x7); //  1982 mac16 z[0::2] += x[218] (*) y[106]           saber.py:55
+  AMX(14, x7); //  1982 mac16 z[0::2] += x[218] (*) y[106]   saber.py:55
   ADD(x10, x10, -2432);
-  AMX(14, x10); //  1986 mac16 z[0::2] += x[282] (*) y[100]           saber.py:55
+  AMX(14, x10); //  1986 mac16 z[0::2] += x[282] (*) y[100]   saber.py:55
   ADD(x11, x11, -2432);
-  AMX(14, x11); //  1990 mac16 z[0::2] += x[346] (*) y[94]            saber.py:55
+  AMX(14, x11); //  1990 mac16 z[0::2] += x[346] (*) y[94]    saber.py:55
   ADD(x5, x5, -2432);
-  AMX(14, x5); //  1994 mac16 z[0::2] += x[410] (*) y[88]            saber.py:55
-  AMX(0, x12); //  1947 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x5); //  1994 mac16 z[0::2] += x[410] (*) y[88]    saber.py:55
+  AMX(0, x12); //  1947 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x9, x9, -2432);
-  AMX(14, x9); //  1998 mac16 z[0::2] += x[474] (*) y[82]            saber.py:55
+  AMX(14, x9); //  1998 mac16 z[0::2] += x[474] (*) y[82]    saber.py:55
   MOVZ(x13, 0x684c, 0);
-  AMX(14, x13); //  2002 mac16 z[0::2] += x[26] (*) y[76]             saber.py:55
+  AMX(14, x13); //  2002 mac16 z[0::2] += x[26] (*) y[76]     saber.py:55
   ADD(x15, x15, -2432);
-  AMX(14, x15); //  2006 mac16 z[0::2] += x[90] (*) y[70]             saber.py:55
-  AMX(0, x14); //  1959 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x15); //  2006 mac16 z[0::2] += x[90] (*) y[70]     saber.py:55
+  AMX(0, x14); //  1959 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x8, 0x6840, 0);
-  AMX(14, x8); //  2010 mac16 z[0::2] += x[26] (*) y[64]             saber.py:55
+  AMX(14, x8); //  2010 mac16 z[0::2] += x[26] (*) y[64]     saber.py:55
   ADD(x6, x6, -128);
   MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  1963 ldy y7, [scratch+9664]                       saber.py:72
+  AMX(1, x6); //  1963 ldy y7, [scratch+9664]               saber.py:72
   ADD(x16, x3, 3008);
   ADD(x16, x16, 8192);
-  AMX(1, x16); //  1964 ldy y0, [scratch+11200]                      saber.py:72
+  AMX(1, x16); //  1964 ldy y0, [scratch+11200]              saber.py:72
   ADD(x7, x7, -1664);
-  AMX(14, x7); //  2014 mac16 z[0::2] += x[216] (*) y[490]           saber.py:55
+  AMX(14, x7); //  2014 mac16 z[0::2] += x[216] (*) y[490]   saber.py:55
   ADD(x10, x10, -1664);
-  AMX(14, x10); //  2018 mac16 z[0::2] += x[280] (*) y[484]           saber.py:55
+  AMX(14, x10); //  2018 mac16 z[0::2] += x[280] (*) y[484]   saber.py:55
   ADD(x11, x11, -1664);
-  AMX(14, x11); //  2022 mac16 z[0::2] += x[344] (*) y[478]           saber.py:55
+  AMX(14, x11); //  2022 mac16 z[0::2] += x[344] (*) y[478]   saber.py:55
   ADD(x5, x5, -1664);
-  AMX(14, x5); //  2026 mac16 z[0::2] += x[408] (*) y[472]           saber.py:55
-  AMX(0, x12); //  1979 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x5); //  2026 mac16 z[0::2] += x[408] (*) y[472]   saber.py:55
+  AMX(0, x12); //  1979 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x9, x9, -1664);
-  AMX(14, x9); //  2030 mac16 z[0::2] += x[472] (*) y[466]           saber.py:55
+  AMX(14, x9); //  2030 mac16 z[0::2] += x[472] (*) y[466]   saber.py:55
   MOVZ(x13, 0x61cc, 0);
-  AMX(14, x13); //  2034 mac16 z[0::2] += x[24] (*) y[460]            saber.py:55
+  AMX(14, x13); //  2034 mac16 z[0::2] += x[24] (*) y[460]    saber.py:55
   ADD(x15, x15, -1664);
-  AMX(14, x15); //  2038 mac16 z[0::2] += x[88] (*) y[454]            saber.py:55
-  AMX(0, x14); //  1991 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x15); //  2038 mac16 z[0::2] += x[88] (*) y[454]    saber.py:55
+  AMX(0, x14); //  1991 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x8, 0x61c0, 0);
-  AMX(14, x8); //  2042 mac16 z[0::2] += x[24] (*) y[448]            saber.py:55
+  AMX(14, x8); //  2042 mac16 z[0::2] += x[24] (*) y[448]    saber.py:55
   ADD(x6, x16, -1664);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1995 ldy y1, [scratch+9536]                       saber.py:72
+  AMX(1, x6); //  1995 ldy y1, [scratch+9536]               saber.py:72
   ADD(x16, x16, 128);
   MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1996 ldy y2, [scratch+11328]                      saber.py:72
+  AMX(1, x16); //  1996 ldy y2, [scratch+11328]              saber.py:72
   ADD(x7, x7, -2432);
-  AMX(14, x7); //  2046 mac16 z[0::2] += x[214] (*) y[106]           saber.py:55
+  AMX(14, x7); //  2046 mac16 z[0::2] += x[214] (*) y[106]   saber.py:55
   ADD(x10, x10, -2432);
-  AMX(14, x10); //  2050 mac16 z[0::2] += x[278] (*) y[100]           saber.py:55
+  AMX(14, x10); //  2050 mac16 z[0::2] += x[278] (*) y[100]   saber.py:55
   ADD(x11, x11, -2432);
-  AMX(14, x11); //  2054 mac16 z[0::2] += x[342] (*) y[94]            saber.py:55
+  AMX(14, x11); //  2054 mac16 z[0::2] += x[342] (*) y[94]    saber.py:55
   ADD(x5, x5, -2432);
-  AMX(14, x5); //  2058 mac16 z[0::2] += x[406] (*) y[88]            saber.py:55
-  AMX(0, x12); //  2011 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x5); //  2058 mac16 z[0::2] += x[406] (*) y[88]    saber.py:55
+  AMX(0, x12); //  2011 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x9, x9, -2432);
-  AMX(14, x9); //  2062 mac16 z[0::2] += x[470] (*) y[82]            saber.py:55
+  AMX(14, x9); //  2062 mac16 z[0::2] += x[470] (*) y[82]    saber.py:55
   MOVZ(x13, 0x584c, 0);
-  AMX(14, x13); //  2066 mac16 z[0::2] += x[22] (*) y[76]             saber.py:55
+  AMX(14, x13); //  2066 mac16 z[0::2] += x[22] (*) y[76]     saber.py:55
   ADD(x15, x15, -2432);
-  AMX(14, x15); //  2070 mac16 z[0::2] += x[86] (*) y[70]             saber.py:55
-  AMX(0, x14); //  2023 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x15); //  2070 mac16 z[0::2] += x[86] (*) y[70]     saber.py:55
+  AMX(0, x14); //  2023 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x8, 0x5840, 0);
-  AMX(14, x8); //  2074 mac16 z[0::2] += x[22] (*) y[64]             saber.py:55
+  AMX(14, x8); //  2074 mac16 z[0::2] += x[22] (*) y[64]     saber.py:55
   ADD(x6, x6, 448);
   MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  2027 ldy y7, [scratch+9984]                       saber.py:72
+  AMX(1, x6); //  2027 ldy y7, [scratch+9984]               saber.py:72
   ADD(x16, x3, 3776);
   ADD(x16, x16, 8192);
-  AMX(1, x16); //  2028 ldy y0, [scratch+11968]                      saber.py:72
+  AMX(1, x16); //  2028 ldy y0, [scratch+11968]              saber.py:72
   ADD(x7, x7, -1664);
-  AMX(14, x7); //  2078 mac16 z[0::2] += x[212] (*) y[490]           saber.py:55
+  AMX(14, x7); //  2078 mac16 z[0::2] += x[212] (*) y[490]   saber.py:55
   ADD(x10, x10, -1664);
-  AMX(14, x10); //  2082 mac16 z[0::2] += x[276] (*) y[484]           saber.py:55
+  AMX(14, x10); //  2082 mac16 z[0::2] += x[276] (*) y[484]   saber.py:55
   ADD(x11, x11, -1664);
-  AMX(14, x11); //  2086 mac16 z[0::2] += x[340] (*) y[478]           saber.py:55
+  AMX(14, x11); //  2086 mac16 z[0::2] += x[340] (*) y[478]   saber.py:55
   ADD(x5, x5, -1664);
-  AMX(14, x5); //  2090 mac16 z[0::2] += x[404] (*) y[472]           saber.py:55
-  AMX(0, x12); //  2043 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x5); //  2090 mac16 z[0::2] += x[404] (*) y[472]   saber.py:55
+  AMX(0, x12); //  2043 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x9, x9, -1664);
-  AMX(14, x9); //  2094 mac16 z[0::2] += x[468] (*) y[466]           saber.py:55
+  AMX(14, x9); //  2094 mac16 z[0::2] += x[468] (*) y[466]   saber.py:55
   MOVZ(x13, 0x51cc, 0);
-  AMX(14, x13); //  2098 mac16 z[0::2] += x[20] (*) y[460]            saber.py:55
+  AMX(14, x13); //  2098 mac16 z[0::2] += x[20] (*) y[460]    saber.py:55
   ADD(x15, x15, -1664);
-  AMX(14, x15); //  2102 mac16 z[0::2] += x[84] (*) y[454]            saber.py:55
-  AMX(0, x14); //  2055 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x15); //  2102 mac16 z[0::2] += x[84] (*) y[454]    saber.py:55
+  AMX(0, x14); //  2055 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x8, 0x51c0, 0);
-  AMX(14, x8); //  2106 mac16 z[0::2] += x[20] (*) y[448]            saber.py:55
+  AMX(14, x8); //  2106 mac16 z[0::2] += x[20] (*) y[448]    saber.py:55
   ADD(x6, x16, -2112);
   MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  2059 ldy y2, [scratch+9856]                       saber.py:72
+  AMX(1, x6); //  2059 ldy y2, [scratch+9856]               saber.py:72
   ADD(x16, x7, -2368);
-  AMX(14, x16); //  2110 mac16 z[0::2] += x[210] (*) y[170]           saber.py:55
+  AMX(14, x16); //  2110 mac16 z[0::2] += x[210] (*) y[170]   saber.py:55
   ADD(x7, x10, -2368);
-  AMX(14, x7); //  2114 mac16 z[0::2] += x[274] (*) y[164]           saber.py:55
+  AMX(14, x7); //  2114 mac16 z[0::2] += x[274] (*) y[164]   saber.py:55
   ADD(x10, x11, -2368);
-  AMX(14, x10); //  2118 mac16 z[0::2] += x[338] (*) y[158]           saber.py:55
+  AMX(14, x10); //  2118 mac16 z[0::2] += x[338] (*) y[158]   saber.py:55
   ADD(x11, x5, -2368);
-  AMX(14, x11); //  2122 mac16 z[0::2] += x[402] (*) y[152]           saber.py:55
-  AMX(0, x12); //  2075 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x11); //  2122 mac16 z[0::2] += x[402] (*) y[152]   saber.py:55
+  AMX(0, x12); //  2075 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x5, x9, -2368);
-  AMX(14, x5); //  2126 mac16 z[0::2] += x[466] (*) y[146]           saber.py:55
+  AMX(14, x5); //  2126 mac16 z[0::2] += x[466] (*) y[146]   saber.py:55
   MOVZ(x9, 0x488c, 0);
-  AMX(14, x9); //  2130 mac16 z[0::2] += x[18] (*) y[140]            saber.py:55
+  AMX(14, x9); //  2130 mac16 z[0::2] += x[18] (*) y[140]    saber.py:55
   ADD(x13, x15, -2368);
-  AMX(14, x13); //  2134 mac16 z[0::2] += x[82] (*) y[134]            saber.py:55
-  AMX(0, x14); //  2087 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x13); //  2134 mac16 z[0::2] += x[82] (*) y[134]    saber.py:55
+  AMX(0, x14); //  2087 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x15, 0x4880, 0);
-  AMX(14, x15); //  2138 mac16 z[0::2] += x[18] (*) y[128]            saber.py:55
+  AMX(14, x15); //  2138 mac16 z[0::2] += x[18] (*) y[128]    saber.py:55
   ADD(x8, x6, -128);
   MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  2091 ldy y1, [scratch+9728]                       saber.py:72
+  AMX(1, x8); //  2091 ldy y1, [scratch+9728]               saber.py:72
   ADD(x6, x6, 1728);
-  AMX(1, x6); //  2092 ldy y2, [scratch+11584]                      saber.py:72
+  AMX(1, x6); //  2092 ldy y2, [scratch+11584]              saber.py:72
   ADD(x16, x16, -2112);
-  AMX(14, x16); //  2142 mac16 z[0::2] += x[208] (*) y[106]           saber.py:55
+  AMX(14, x16); //  2142 mac16 z[0::2] += x[208] (*) y[106]   saber.py:55
   ADD(x7, x7, -2112);
-  AMX(14, x7); //  2146 mac16 z[0::2] += x[272] (*) y[100]           saber.py:55
+  AMX(14, x7); //  2146 mac16 z[0::2] += x[272] (*) y[100]   saber.py:55
   ADD(x10, x10, -2112);
-  AMX(14, x10); //  2150 mac16 z[0::2] += x[336] (*) y[94]            saber.py:55
+  AMX(14, x10); //  2150 mac16 z[0::2] += x[336] (*) y[94]    saber.py:55
   ADD(x11, x11, -2112);
-  AMX(14, x11); //  2154 mac16 z[0::2] += x[400] (*) y[88]            saber.py:55
-  AMX(0, x12); //  2107 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x11); //  2154 mac16 z[0::2] += x[400] (*) y[88]    saber.py:55
+  AMX(0, x12); //  2107 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x5, x5, -2112);
-  AMX(14, x5); //  2158 mac16 z[0::2] += x[464] (*) y[82]            saber.py:55
+  AMX(14, x5); //  2158 mac16 z[0::2] += x[464] (*) y[82]    saber.py:55
   MOVZ(x9, 0x404c, 0);
-  AMX(14, x9); //  2162 mac16 z[0::2] += x[16] (*) y[76]             saber.py:55
+  AMX(14, x9); //  2162 mac16 z[0::2] += x[16] (*) y[76]     saber.py:55
   ADD(x13, x13, -2112);
-  AMX(14, x13); //  2166 mac16 z[0::2] += x[80] (*) y[70]             saber.py:55
-  AMX(0, x14); //  2119 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x13); //  2166 mac16 z[0::2] += x[80] (*) y[70]     saber.py:55
+  AMX(0, x14); //  2119 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x15, 0x4040, 0);
-  AMX(14, x15); //  2170 mac16 z[0::2] += x[16] (*) y[64]             saber.py:55
+  AMX(14, x15); //  2170 mac16 z[0::2] += x[16] (*) y[64]     saber.py:55
   ADD(x8, x6, -1024);
   MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  2123 ldy y7, [scratch+10560]                      saber.py:72
+  AMX(1, x8); //  2123 ldy y7, [scratch+10560]              saber.py:72
   ADD(x6, x3, 3264);
   ADD(x6, x6, 8192);
-  AMX(1, x6); //  2124 ldy y0, [scratch+11456]                      saber.py:72
+  AMX(1, x6); //  2124 ldy y0, [scratch+11456]              saber.py:72
   ADD(x16, x16, -1664);
-  AMX(14, x16); //  2174 mac16 z[0::2] += x[206] (*) y[490]           saber.py:55
+  AMX(14, x16); //  2174 mac16 z[0::2] += x[206] (*) y[490]   saber.py:55
   ADD(x7, x7, -1664);
-  AMX(14, x7); //  2178 mac16 z[0::2] += x[270] (*) y[484]           saber.py:55
+  AMX(14, x7); //  2178 mac16 z[0::2] += x[270] (*) y[484]   saber.py:55
   ADD(x10, x10, -1664);
-  AMX(14, x10); //  2182 mac16 z[0::2] += x[334] (*) y[478]           saber.py:55
+  AMX(14, x10); //  2182 mac16 z[0::2] += x[334] (*) y[478]   saber.py:55
   ADD(x11, x11, -1664);
-  AMX(14, x11); //  2186 mac16 z[0::2] += x[398] (*) y[472]           saber.py:55
-  AMX(0, x12); //  2139 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x11); //  2186 mac16 z[0::2] += x[398] (*) y[472]   saber.py:55
+  AMX(0, x12); //  2139 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x5, x5, -1664);
-  AMX(14, x5); //  2190 mac16 z[0::2] += x[462] (*) y[466]           saber.py:55
+  AMX(14, x5); //  2190 mac16 z[0::2] += x[462] (*) y[466]   saber.py:55
   MOVZ(x9, 0x39cc, 0);
-  AMX(14, x9); //  2194 mac16 z[0::2] += x[14] (*) y[460]            saber.py:55
+  AMX(14, x9); //  2194 mac16 z[0::2] += x[14] (*) y[460]    saber.py:55
   ADD(x13, x13, -1664);
-  AMX(14, x13); //  2198 mac16 z[0::2] += x[78] (*) y[454]            saber.py:55
-  AMX(0, x14); //  2151 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x13); //  2198 mac16 z[0::2] += x[78] (*) y[454]    saber.py:55
+  AMX(0, x14); //  2151 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x15, 0x39c0, 0);
-  AMX(14, x15); //  2202 mac16 z[0::2] += x[14] (*) y[448]            saber.py:55
+  AMX(14, x15); //  2202 mac16 z[0::2] += x[14] (*) y[448]    saber.py:55
   ADD(x8, x3, 1344);
   ADD(x8, x8, 4096);
   MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  2155 ldy y4, [scratch+5440]                       saber.py:72
+  AMX(1, x8); //  2155 ldy y4, [scratch+5440]               saber.py:72
   ADD(x6, x6, 64);
   MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  2156 ldy y5, [scratch+11520]                      saber.py:72
+  AMX(1, x6); //  2156 ldy y5, [scratch+11520]              saber.py:72
   ADD(x16, x16, -2240);
-  AMX(14, x16); //  2206 mac16 z[0::2] += x[204] (*) y[298]           saber.py:55
+  AMX(14, x16); //  2206 mac16 z[0::2] += x[204] (*) y[298]   saber.py:55
   ADD(x7, x7, -2240);
-  AMX(14, x7); //  2210 mac16 z[0::2] += x[268] (*) y[292]           saber.py:55
+  AMX(14, x7); //  2210 mac16 z[0::2] += x[268] (*) y[292]   saber.py:55
   ADD(x10, x10, -2240);
-  AMX(14, x10); //  2214 mac16 z[0::2] += x[332] (*) y[286]           saber.py:55
+  AMX(14, x10); //  2214 mac16 z[0::2] += x[332] (*) y[286]   saber.py:55
   ADD(x11, x11, -2240);
-  AMX(14, x11); //  2218 mac16 z[0::2] += x[396] (*) y[280]           saber.py:55
-  AMX(0, x12); //  2171 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x11); //  2218 mac16 z[0::2] += x[396] (*) y[280]   saber.py:55
+  AMX(0, x12); //  2171 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x5, x5, -2240);
-  AMX(14, x5); //  2222 mac16 z[0::2] += x[460] (*) y[274]           saber.py:55
+  AMX(14, x5); //  2222 mac16 z[0::2] += x[460] (*) y[274]   saber.py:55
   MOVZ(x9, 0x310c, 0);
-  AMX(14, x9); //  2226 mac16 z[0::2] += x[12] (*) y[268]            saber.py:55
+  AMX(14, x9); //  2226 mac16 z[0::2] += x[12] (*) y[268]    saber.py:55
   ADD(x13, x13, -2240);
-  AMX(14, x13); //  2230 mac16 z[0::2] += x[76] (*) y[262]            saber.py:55
-  AMX(0, x14); //  2183 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x13); //  2230 mac16 z[0::2] += x[76] (*) y[262]    saber.py:55
+  AMX(0, x14); //  2183 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x15, 0x3100, 0);
-  AMX(14, x15); //  2234 mac16 z[0::2] += x[12] (*) y[256]            saber.py:55
+  AMX(14, x15); //  2234 mac16 z[0::2] += x[12] (*) y[256]    saber.py:55
   ADD(x8, x3, 1728);
   ADD(x8, x8, 8192);
-  AMX(1, x8); //  2187 ldy y0, [scratch+9920]                       saber.py:72
+  AMX(1, x8); //  2187 ldy y0, [scratch+9920]               saber.py:72
   ADD(x6, x8, 1792);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  2188 ldy y1, [scratch+11712]                      saber.py:72
+  AMX(1, x6); //  2188 ldy y1, [scratch+11712]              saber.py:72
   ADD(x16, x16, -2304);
-  AMX(14, x16); //  2238 mac16 z[0::2] += x[202] (*) y[42]            saber.py:55
+  AMX(14, x16); //  2238 mac16 z[0::2] += x[202] (*) y[42]    saber.py:55
   ADD(x7, x7, -2304);
-  AMX(14, x7); //  2242 mac16 z[0::2] += x[266] (*) y[36]            saber.py:55
+  AMX(14, x7); //  2242 mac16 z[0::2] += x[266] (*) y[36]    saber.py:55
   ADD(x10, x10, -2304);
-  AMX(14, x10); //  2246 mac16 z[0::2] += x[330] (*) y[30]            saber.py:55
+  AMX(14, x10); //  2246 mac16 z[0::2] += x[330] (*) y[30]    saber.py:55
   ADD(x11, x11, -2304);
-  AMX(14, x11); //  2250 mac16 z[0::2] += x[394] (*) y[24]            saber.py:55
-  AMX(0, x12); //  2203 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x11); //  2250 mac16 z[0::2] += x[394] (*) y[24]    saber.py:55
+  AMX(0, x12); //  2203 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x5, x5, -2304);
-  AMX(14, x5); //  2254 mac16 z[0::2] += x[458] (*) y[18]            saber.py:55
+  AMX(14, x5); //  2254 mac16 z[0::2] += x[458] (*) y[18]    saber.py:55
   MOVZ(x9, 0x280c, 0);
-  AMX(14, x9); //  2258 mac16 z[0::2] += x[10] (*) y[12]             saber.py:55
+  AMX(14, x9); //  2258 mac16 z[0::2] += x[10] (*) y[12]     saber.py:55
   ADD(x13, x13, -2304);
-  AMX(14, x13); //  2262 mac16 z[0::2] += x[74] (*) y[6]              saber.py:55
-  AMX(0, x14); //  2215 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x13); //  2262 mac16 z[0::2] += x[74] (*) y[6]      saber.py:55
+  AMX(0, x14); //  2215 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x15, 0x2800, 0);
-  AMX(14, x15); //  2266 mac16 z[0::2] += x[10] (*) y[0]              saber.py:55
+  AMX(14, x15); //  2266 mac16 z[0::2] += x[10] (*) y[0]      saber.py:55
   ADD(x8, x8, 512);
   MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  2219 ldy y7, [scratch+10432]                      saber.py:72
+  AMX(1, x8); //  2219 ldy y7, [scratch+10432]              saber.py:72
   ADD(x6, x3, 3456);
   ADD(x6, x6, 8192);
-  AMX(1, x6); //  2220 ldy y0, [scratch+11648]                      saber.py:72
+  AMX(1, x6); //  2220 ldy y0, [scratch+11648]              saber.py:72
   ADD(x16, x16, -1600);
-  AMX(14, x16); //  2270 mac16 z[0::2] += x[200] (*) y[490]           saber.py:55
+  AMX(14, x16); //  2270 mac16 z[0::2] += x[200] (*) y[490]   saber.py:55
   ADD(x7, x7, -1600);
-  AMX(14, x7); //  2274 mac16 z[0::2] += x[264] (*) y[484]           saber.py:55
+  AMX(14, x7); //  2274 mac16 z[0::2] += x[264] (*) y[484]   saber.py:55
   ADD(x10, x10, -1600);
-  AMX(14, x10); //  2278 mac16 z[0::2] += x[328] (*) y[478]           saber.py:55
+  AMX(14, x10); //  2278 mac16 z[0::2] += x[328] (*) y[478]   saber.py:55
   ADD(x11, x11, -1600);
-  AMX(14, x11); //  2282 mac16 z[0::2] += x[392] (*) y[472]           saber.py:55
-  AMX(0, x12); //  2235 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x11); //  2282 mac16 z[0::2] += x[392] (*) y[472]   saber.py:55
+  AMX(0, x12); //  2235 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x5, x5, -1600);
-  AMX(14, x5); //  2286 mac16 z[0::2] += x[456] (*) y[466]           saber.py:55
+  AMX(14, x5); //  2286 mac16 z[0::2] += x[456] (*) y[466]   saber.py:55
   MOVZ(x9, 0x21cc, 0);
-  AMX(14, x9); //  2290 mac16 z[0::2] += x[8] (*) y[460]             saber.py:55
+  AMX(14, x9); //  2290 mac16 z[0::2] += x[8] (*) y[460]     saber.py:55
   ADD(x13, x13, -1600);
-  AMX(14, x13); //  2294 mac16 z[0::2] += x[72] (*) y[454]            saber.py:55
-  AMX(0, x14); //  2247 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x13); //  2294 mac16 z[0::2] += x[72] (*) y[454]    saber.py:55
+  AMX(0, x14); //  2247 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x15, 0x21c0, 0);
-  AMX(14, x15); //  2298 mac16 z[0::2] += x[8] (*) y[448]             saber.py:55
+  AMX(14, x15); //  2298 mac16 z[0::2] += x[8] (*) y[448]     saber.py:55
   ADD(x8, x8, -192);
-  AMX(1, x8); //  2251 ldy y7, [scratch+10240]                      saber.py:72
+  AMX(1, x8); //  2251 ldy y7, [scratch+10240]              saber.py:72
   ADD(x6, x6, 128);
-  AMX(1, x6); //  2252 ldy y0, [scratch+11776]                      saber.py:72
+  AMX(1, x6); //  2252 ldy y0, [scratch+11776]              saber.py:72
   ADD(x16, x16, -2048);
-  AMX(14, x16); //  2302 mac16 z[0::2] += x[198] (*) y[490]           saber.py:55
+  AMX(14, x16); //  2302 mac16 z[0::2] += x[198] (*) y[490]   saber.py:55
   ADD(x7, x7, -2048);
-  AMX(14, x7); //  2306 mac16 z[0::2] += x[262] (*) y[484]           saber.py:55
+  AMX(14, x7); //  2306 mac16 z[0::2] += x[262] (*) y[484]   saber.py:55
   ADD(x10, x10, -2048);
-  AMX(14, x10); //  2310 mac16 z[0::2] += x[326] (*) y[478]           saber.py:55
+  AMX(14, x10); //  2310 mac16 z[0::2] += x[326] (*) y[478]   saber.py:55
   ADD(x11, x11, -2048);
-  AMX(14, x11); //  2314 mac16 z[0::2] += x[390] (*) y[472]           saber.py:55
-  AMX(0, x12); //  2267 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x11); //  2314 mac16 z[0::2] += x[390] (*) y[472]   saber.py:55
+  AMX(0, x12); //  2267 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x5, x5, -2048);
-  AMX(14, x5); //  2318 mac16 z[0::2] += x[454] (*) y[466]           saber.py:55
+  AMX(14, x5); //  2318 mac16 z[0::2] += x[454] (*) y[466]   saber.py:55
   MOVZ(x9, 0x19cc, 0);
-  AMX(14, x9); //  2322 mac16 z[0::2] += x[6] (*) y[460]             saber.py:55
+  AMX(14, x9); //  2322 mac16 z[0::2] += x[6] (*) y[460]     saber.py:55
   ADD(x13, x13, -2048);
-  AMX(14, x13); //  2326 mac16 z[0::2] += x[70] (*) y[454]            saber.py:55
-  AMX(0, x14); //  2279 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x13); //  2326 mac16 z[0::2] += x[70] (*) y[454]    saber.py:55
+  AMX(0, x14); //  2279 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x15, 0x19c0, 0);
-  AMX(14, x15); //  2330 mac16 z[0::2] += x[6] (*) y[448]             saber.py:55
+  AMX(14, x15); //  2330 mac16 z[0::2] += x[6] (*) y[448]     saber.py:55
   ADD(x8, x6, -1728);
   MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  2283 ldy y3, [scratch+10048]                      saber.py:72
+  AMX(1, x8); //  2283 ldy y3, [scratch+10048]              saber.py:72
   ADD(x6, x6, 64);
   MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  2284 ldy y4, [scratch+11840]                      saber.py:72
+  AMX(1, x6); //  2284 ldy y4, [scratch+11840]              saber.py:72
   ADD(x16, x16, -2304);
-  AMX(14, x16); //  2334 mac16 z[0::2] += x[196] (*) y[234]           saber.py:55
+  AMX(14, x16); //  2334 mac16 z[0::2] += x[196] (*) y[234]   saber.py:55
   ADD(x7, x7, -2304);
-  AMX(14, x7); //  2338 mac16 z[0::2] += x[260] (*) y[228]           saber.py:55
+  AMX(14, x7); //  2338 mac16 z[0::2] += x[260] (*) y[228]   saber.py:55
   ADD(x10, x10, -2304);
-  AMX(14, x10); //  2342 mac16 z[0::2] += x[324] (*) y[222]           saber.py:55
+  AMX(14, x10); //  2342 mac16 z[0::2] += x[324] (*) y[222]   saber.py:55
   ADD(x11, x11, -2304);
-  AMX(14, x11); //  2346 mac16 z[0::2] += x[388] (*) y[216]           saber.py:55
-  AMX(0, x12); //  2299 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x11); //  2346 mac16 z[0::2] += x[388] (*) y[216]   saber.py:55
+  AMX(0, x12); //  2299 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x5, x5, -2304);
-  AMX(14, x5); //  2350 mac16 z[0::2] += x[452] (*) y[210]           saber.py:55
+  AMX(14, x5); //  2350 mac16 z[0::2] += x[452] (*) y[210]   saber.py:55
   MOVZ(x9, 0x10cc, 0);
-  AMX(14, x9); //  2354 mac16 z[0::2] += x[4] (*) y[204]             saber.py:55
+  AMX(14, x9); //  2354 mac16 z[0::2] += x[4] (*) y[204]     saber.py:55
   ADD(x13, x13, -2304);
-  AMX(14, x13); //  2358 mac16 z[0::2] += x[68] (*) y[198]            saber.py:55
-  AMX(0, x14); //  2311 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x13); //  2358 mac16 z[0::2] += x[68] (*) y[198]    saber.py:55
+  AMX(0, x14); //  2311 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x15, 0x10c0, 0);
-  AMX(14, x15); //  2362 mac16 z[0::2] += x[4] (*) y[192]             saber.py:55
+  AMX(14, x15); //  2362 mac16 z[0::2] += x[4] (*) y[192]     saber.py:55
   ADD(x8, x6, -1728);
   MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  2315 ldy y2, [scratch+10112]                      saber.py:72
+  AMX(1, x8); //  2315 ldy y2, [scratch+10112]              saber.py:72
   ADD(x6, x6, 64);
   MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  2316 ldy y3, [scratch+11904]                      saber.py:72
+  AMX(1, x6); //  2316 ldy y3, [scratch+11904]              saber.py:72
   ADD(x16, x16, -2112);
-  AMX(14, x16); //  2366 mac16 z[0::2] += x[194] (*) y[170]           saber.py:55
+  AMX(14, x16); //  2366 mac16 z[0::2] += x[194] (*) y[170]   saber.py:55
   ADD(x7, x7, -2112);
-  AMX(14, x7); //  2370 mac16 z[0::2] += x[258] (*) y[164]           saber.py:55
+  AMX(14, x7); //  2370 mac16 z[0::2] += x[258] (*) y[164]   saber.py:55
   ADD(x10, x10, -2112);
-  AMX(14, x10); //  2374 mac16 z[0::2] += x[322] (*) y[158]           saber.py:55
+  AMX(14, x10); //  2374 mac16 z[0::2] += x[322] (*) y[158]   saber.py:55
   ADD(x11, x11, -2112);
-  AMX(14, x11); //  2378 mac16 z[0::2] += x[386] (*) y[152]           saber.py:55
+  AMX(14, x11); //  2378 mac16 z[0::2] += x[386] (*) y[152]   saber.py:55
   ADD(x12, x2, 768);
-  AMX(0, x12); //  2331 ldx x0, [s+768]                              saber.py:53
+  AMX(0, x12); //  2331 ldx x0, [s+768]                      saber.py:53
   ADD(x5, x5, -2112);
-  AMX(14, x5); //  2382 mac16 z[0::2] += x[450] (*) y[146]           saber.py:55
+  AMX(14, x5); //  2382 mac16 z[0::2] += x[450] (*) y[146]   saber.py:55
   MOVK(x12, 0x4400, 48);
-  AMX(0, x12); //  2338 ldx x4,x5, [s+768]                           saber.py:53
+  AMX(0, x12); //  2338 ldx x4,x5, [s+768]                   saber.py:53
   ADD(x9, x7, -24);
-  AMX(14, x9); //  2386 mac16 z[0::2] += x[258] (*) y[140]           saber.py:55
+  AMX(14, x9); //  2386 mac16 z[0::2] += x[258] (*) y[140]   saber.py:55
   MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  2340 ldx x6, [s+896]                              saber.py:53
+  AMX(0, x14); //  2340 ldx x6, [s+896]                      saber.py:53
   ADD(x13, x10, -24);
-  AMX(14, x13); //  2390 mac16 z[0::2] += x[322] (*) y[134]           saber.py:55
+  AMX(14, x13); //  2390 mac16 z[0::2] += x[322] (*) y[134]   saber.py:55
   ADD(x15, x2, 896);
-  AMX(0, x15); //  2347 ldx x0, [s+896]                              saber.py:53
+  AMX(0, x15); //  2347 ldx x0, [s+896]                      saber.py:53
   MOVZ(x8, 0x880, 0);
-  AMX(14, x8); //  2394 mac16 z[0::2] += x[2] (*) y[128]             saber.py:55
+  AMX(14, x8); //  2394 mac16 z[0::2] += x[2] (*) y[128]     saber.py:55
   ADD(x6, x2, 1024);
   MOVK(x6, 0x4300, 48);
-  AMX(0, x6); //  2348 ldx x3,x4, [s+1024]                          saber.py:53
+  AMX(0, x6); //  2348 ldx x3,x4, [s+1024]                  saber.py:53
   ADD(x16, x3, 128);
   MOVK(x16, 0x4600, 48);
-  AMX(1, x16); //  2350 ldy y6,y7, [scratch+128]                     saber.py:72
+  AMX(1, x16); //  2350 ldy y6,y7, [scratch+128]             saber.py:72
   MOVZ(x7, 0x1aa, 0);
   MOVK(x7, 0x3, 16);
-  AMX(14, x7); //  2398 mac16 z[0::2] += x[192] (*) y[426]           saber.py:55
+  AMX(14, x7); //  2398 mac16 z[0::2] += x[192] (*) y[426]   saber.py:55
   ADD(x10, x9, -1768);
-  AMX(14, x10); //  2402 mac16 z[0::2] += x[256] (*) y[420]           saber.py:55
+  AMX(14, x10); //  2402 mac16 z[0::2] += x[256] (*) y[420]   saber.py:55
   ADD(x11, x2, 1152);
   MOVK(x11, 0x4500, 48);
-  AMX(0, x11); //  2355 ldx x5,x6, [s+1152]                          saber.py:53
+  AMX(0, x11); //  2355 ldx x5,x6, [s+1152]                  saber.py:53
   ADD(x5, x13, -1768);
-  AMX(14, x5); //  2406 mac16 z[0::2] += x[320] (*) y[414]           saber.py:55
+  AMX(14, x5); //  2406 mac16 z[0::2] += x[320] (*) y[414]   saber.py:55
   MOVZ(x12, 0x198, 0);
   MOVK(x12, 0x6, 16);
-  AMX(14, x12); //  2410 mac16 z[0::2] += x[384] (*) y[408]           saber.py:55
+  AMX(14, x12); //  2410 mac16 z[0::2] += x[384] (*) y[408]   saber.py:55
   ADD(x9, x2, 1280);
   MOVK(x9, 0x4700, 48);
-  AMX(0, x9); //  2363 ldx x7,x0, [s+1280]                          saber.py:53
+  AMX(0, x9); //  2363 ldx x7,x0, [s+1280]                  saber.py:53
   MOVZ(x14, 0x192, 0);
   MOVK(x14, 0x7, 16);
-  AMX(14, x14); //  2414 mac16 z[0::2] += x[448] (*) y[402]           saber.py:55
+  AMX(14, x14); //  2414 mac16 z[0::2] += x[448] (*) y[402]   saber.py:55
   MOVZ(x13, 0x18c, 0);
-  AMX(14, x13); //  2418 mac16 z[0::2] += x[0] (*) y[396]             saber.py:55
+  AMX(14, x13); //  2418 mac16 z[0::2] += x[0] (*) y[396]     saber.py:55
   ADD(x15, x2, 1408);
   MOVK(x15, 0x4100, 48);
-  AMX(0, x15); //  2371 ldx x1,x2, [s+1408]                          saber.py:53
+  AMX(0, x15); //  2371 ldx x1,x2, [s+1408]                  saber.py:53
   MOVZ(x8, 0x186, 0);
   MOVK(x8, 0x1, 16);
-  AMX(14, x8); //  2422 mac16 z[0::2] += x[64] (*) y[390]            saber.py:55
+  AMX(14, x8); //  2422 mac16 z[0::2] += x[64] (*) y[390]    saber.py:55
   MOVZ(x6, 0x180, 0);
   MOVK(x6, 0x2, 16);
-  AMX(14, x6); //  2426 mac16 z[0::2] += x[128] (*) y[384]           saber.py:55
+  AMX(14, x6); //  2426 mac16 z[0::2] += x[128] (*) y[384]   saber.py:55
   ADD(x16, x3, 0);
   MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  2379 ldx x2, [scratch]                            saber.py:55
+  AMX(0, x16); //  2379 ldx x2, [scratch]                    saber.py:55
   ADD(x7, x3, 256);
   MOVK(x7, 0x4500, 48);
-  AMX(1, x7); //  2380 ldy y5,y6, [scratch+256]                     saber.py:72
+  AMX(1, x7); //  2380 ldy y5,y6, [scratch+256]             saber.py:72
   MOVK(x6, 0xf96a, 0);
-  AMX(14, x6); //  2430 mac16 z[0::2] += x[190] (*) y[362]           saber.py:55
+  AMX(14, x6); //  2430 mac16 z[0::2] += x[190] (*) y[362]   saber.py:55
   ADD(x10, x10, -2112);
-  AMX(14, x10); //  2434 mac16 z[0::2] += x[254] (*) y[356]           saber.py:55
+  AMX(14, x10); //  2434 mac16 z[0::2] += x[254] (*) y[356]   saber.py:55
   ADD(x11, x5, -2112);
-  AMX(14, x11); //  2438 mac16 z[0::2] += x[318] (*) y[350]           saber.py:55
+  AMX(14, x11); //  2438 mac16 z[0::2] += x[318] (*) y[350]   saber.py:55
   ADD(x5, x12, -2112);
-  AMX(14, x5); //  2442 mac16 z[0::2] += x[382] (*) y[344]           saber.py:55
+  AMX(14, x5); //  2442 mac16 z[0::2] += x[382] (*) y[344]   saber.py:55
   MOVK(x12, 0xf952, 0);
-  AMX(14, x12); //  2446 mac16 z[0::2] += x[446] (*) y[338]           saber.py:55
+  AMX(14, x12); //  2446 mac16 z[0::2] += x[446] (*) y[338]   saber.py:55
   MOVK(x14, 0xf94c, 0);
-  AMX(14, x14); //  2450 mac16 z[0::2] += x[510] (*) y[332]           saber.py:55
+  AMX(14, x14); //  2450 mac16 z[0::2] += x[510] (*) y[332]   saber.py:55
   MOVZ(x9, 0xf946, 0);
-  AMX(14, x9); //  2454 mac16 z[0::2] += x[62] (*) y[326]            saber.py:55
+  AMX(14, x9); //  2454 mac16 z[0::2] += x[62] (*) y[326]    saber.py:55
   ADD(x13, x2, 1472);
   MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  2407 ldx x2, [s+1472]                             saber.py:50
+  AMX(0, x13); //  2407 ldx x2, [s+1472]                     saber.py:50
   MOVK(x8, 0xf940, 0);
-  AMX(14, x8); //  2458 mac16 z[0::2] += x[126] (*) y[320]           saber.py:55
-  AMX(0, x16); //  2411 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x8); //  2458 mac16 z[0::2] += x[126] (*) y[320]   saber.py:55
+  AMX(0, x16); //  2411 ldx x2, [scratch]                    saber.py:55
   ADD(x15, x3, 384);
   MOVK(x15, 0x4100, 48);
-  AMX(1, x15); //  2412 ldy y1,y2, [scratch+384]                     saber.py:72
+  AMX(1, x15); //  2412 ldy y1,y2, [scratch+384]             saber.py:72
   ADD(x7, x6, -2304);
-  AMX(14, x7); //  2462 mac16 z[0::2] += x[188] (*) y[106]           saber.py:55
+  AMX(14, x7); //  2462 mac16 z[0::2] += x[188] (*) y[106]   saber.py:55
   ADD(x6, x10, -2304);
-  AMX(14, x6); //  2466 mac16 z[0::2] += x[252] (*) y[100]           saber.py:55
+  AMX(14, x6); //  2466 mac16 z[0::2] += x[252] (*) y[100]   saber.py:55
   ADD(x10, x11, -2304);
-  AMX(14, x10); //  2470 mac16 z[0::2] += x[316] (*) y[94]            saber.py:55
+  AMX(14, x10); //  2470 mac16 z[0::2] += x[316] (*) y[94]    saber.py:55
   ADD(x11, x5, -2304);
-  AMX(14, x11); //  2474 mac16 z[0::2] += x[380] (*) y[88]            saber.py:55
+  AMX(14, x11); //  2474 mac16 z[0::2] += x[380] (*) y[88]    saber.py:55
   ADD(x5, x12, -2304);
-  AMX(14, x5); //  2478 mac16 z[0::2] += x[444] (*) y[82]            saber.py:55
+  AMX(14, x5); //  2478 mac16 z[0::2] += x[444] (*) y[82]    saber.py:55
   ADD(x12, x14, -2304);
-  AMX(14, x12); //  2482 mac16 z[0::2] += x[508] (*) y[76]            saber.py:55
+  AMX(14, x12); //  2482 mac16 z[0::2] += x[508] (*) y[76]    saber.py:55
   MOVZ(x14, 0xf046, 0);
-  AMX(14, x14); //  2486 mac16 z[0::2] += x[60] (*) y[70]             saber.py:55
-  AMX(0, x13); //  2439 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x14); //  2486 mac16 z[0::2] += x[60] (*) y[70]     saber.py:55
+  AMX(0, x13); //  2439 ldx x2, [s+1472]                     saber.py:50
   ADD(x9, x8, -2304);
-  AMX(14, x9); //  2490 mac16 z[0::2] += x[124] (*) y[64]            saber.py:55
-  AMX(0, x16); //  2443 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x9); //  2490 mac16 z[0::2] += x[124] (*) y[64]    saber.py:55
+  AMX(0, x16); //  2443 ldx x2, [scratch]                    saber.py:55
   ADD(x8, x3, 512);
   MOVK(x8, 0x4000, 48);
-  AMX(1, x8); //  2444 ldy y0,y1, [scratch+512]                     saber.py:72
+  AMX(1, x8); //  2444 ldy y0,y1, [scratch+512]             saber.py:72
   ADD(x15, x7, -2112);
-  AMX(14, x15); //  2494 mac16 z[0::2] += x[186] (*) y[42]            saber.py:55
+  AMX(14, x15); //  2494 mac16 z[0::2] += x[186] (*) y[42]    saber.py:55
   ADD(x7, x6, -2112);
-  AMX(14, x7); //  2498 mac16 z[0::2] += x[250] (*) y[36]            saber.py:55
+  AMX(14, x7); //  2498 mac16 z[0::2] += x[250] (*) y[36]    saber.py:55
   ADD(x6, x10, -2112);
-  AMX(14, x6); //  2502 mac16 z[0::2] += x[314] (*) y[30]            saber.py:55
+  AMX(14, x6); //  2502 mac16 z[0::2] += x[314] (*) y[30]    saber.py:55
   ADD(x10, x11, -2112);
-  AMX(14, x10); //  2506 mac16 z[0::2] += x[378] (*) y[24]            saber.py:55
+  AMX(14, x10); //  2506 mac16 z[0::2] += x[378] (*) y[24]    saber.py:55
   ADD(x11, x5, -2112);
-  AMX(14, x11); //  2510 mac16 z[0::2] += x[442] (*) y[18]            saber.py:55
+  AMX(14, x11); //  2510 mac16 z[0::2] += x[442] (*) y[18]    saber.py:55
   ADD(x5, x12, -2112);
-  AMX(14, x5); //  2514 mac16 z[0::2] += x[506] (*) y[12]            saber.py:55
+  AMX(14, x5); //  2514 mac16 z[0::2] += x[506] (*) y[12]    saber.py:55
   MOVZ(x12, 0xe806, 0);
-  AMX(14, x12); //  2518 mac16 z[0::2] += x[58] (*) y[6]              saber.py:55
-  AMX(0, x13); //  2471 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x12); //  2518 mac16 z[0::2] += x[58] (*) y[6]      saber.py:55
+  AMX(0, x13); //  2471 ldx x2, [s+1472]                     saber.py:50
   ADD(x14, x9, -2112);
-  AMX(14, x14); //  2522 mac16 z[0::2] += x[122] (*) y[0]             saber.py:55
-  AMX(0, x16); //  2475 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x14); //  2522 mac16 z[0::2] += x[122] (*) y[0]     saber.py:55
+  AMX(0, x16); //  2475 ldx x2, [scratch]                    saber.py:55
   ADD(x9, x3, 640);
   MOVK(x9, 0x4400, 48);
-  AMX(1, x9); //  2476 ldy y4,y5, [scratch+640]                     saber.py:72
+  AMX(1, x9); //  2476 ldy y4,y5, [scratch+640]             saber.py:72
   ADD(x8, x15, -1792);
-  AMX(14, x8); //  2526 mac16 z[0::2] += x[184] (*) y[298]           saber.py:55
+  AMX(14, x8); //  2526 mac16 z[0::2] += x[184] (*) y[298]   saber.py:55
   ADD(x15, x7, -1792);
-  AMX(14, x15); //  2530 mac16 z[0::2] += x[248] (*) y[292]           saber.py:55
+  AMX(14, x15); //  2530 mac16 z[0::2] += x[248] (*) y[292]   saber.py:55
   ADD(x7, x6, -1792);
-  AMX(14, x7); //  2534 mac16 z[0::2] += x[312] (*) y[286]           saber.py:55
+  AMX(14, x7); //  2534 mac16 z[0::2] += x[312] (*) y[286]   saber.py:55
   ADD(x6, x10, -1792);
-  AMX(14, x6); //  2538 mac16 z[0::2] += x[376] (*) y[280]           saber.py:55
+  AMX(14, x6); //  2538 mac16 z[0::2] += x[376] (*) y[280]   saber.py:55
   ADD(x10, x11, -1792);
-  AMX(14, x10); //  2542 mac16 z[0::2] += x[440] (*) y[274]           saber.py:55
+  AMX(14, x10); //  2542 mac16 z[0::2] += x[440] (*) y[274]   saber.py:55
   ADD(x11, x5, -1792);
-  AMX(14, x11); //  2546 mac16 z[0::2] += x[504] (*) y[268]           saber.py:55
+  AMX(14, x11); //  2546 mac16 z[0::2] += x[504] (*) y[268]   saber.py:55
   MOVZ(x5, 0xe106, 0);
-  AMX(14, x5); //  2550 mac16 z[0::2] += x[56] (*) y[262]            saber.py:55
-  AMX(0, x13); //  2503 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x5); //  2550 mac16 z[0::2] += x[56] (*) y[262]    saber.py:55
+  AMX(0, x13); //  2503 ldx x2, [s+1472]                     saber.py:50
   ADD(x12, x14, -1792);
-  AMX(14, x12); //  2554 mac16 z[0::2] += x[120] (*) y[256]           saber.py:55
-  AMX(0, x16); //  2507 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x12); //  2554 mac16 z[0::2] += x[120] (*) y[256]   saber.py:55
+  AMX(0, x16); //  2507 ldx x2, [scratch]                    saber.py:55
   ADD(x14, x3, 768);
   MOVK(x14, 0x4300, 48);
-  AMX(1, x14); //  2508 ldy y3,y4, [scratch+768]                     saber.py:72
+  AMX(1, x14); //  2508 ldy y3,y4, [scratch+768]             saber.py:72
   ADD(x9, x8, -2112);
-  AMX(14, x9); //  2558 mac16 z[0::2] += x[182] (*) y[234]           saber.py:55
+  AMX(14, x9); //  2558 mac16 z[0::2] += x[182] (*) y[234]   saber.py:55
   ADD(x8, x15, -2112);
-  AMX(14, x8); //  2562 mac16 z[0::2] += x[246] (*) y[228]           saber.py:55
+  AMX(14, x8); //  2562 mac16 z[0::2] += x[246] (*) y[228]   saber.py:55
   ADD(x15, x7, -2112);
-  AMX(14, x15); //  2566 mac16 z[0::2] += x[310] (*) y[222]           saber.py:55
+  AMX(14, x15); //  2566 mac16 z[0::2] += x[310] (*) y[222]   saber.py:55
   ADD(x7, x6, -2112);
-  AMX(14, x7); //  2570 mac16 z[0::2] += x[374] (*) y[216]           saber.py:55
+  AMX(14, x7); //  2570 mac16 z[0::2] += x[374] (*) y[216]   saber.py:55
   ADD(x6, x10, -2112);
-  AMX(14, x6); //  2574 mac16 z[0::2] += x[438] (*) y[210]           saber.py:55
+  AMX(14, x6); //  2574 mac16 z[0::2] += x[438] (*) y[210]   saber.py:55
   ADD(x10, x11, -2112);
-  AMX(14, x10); //  2578 mac16 z[0::2] += x[502] (*) y[204]           saber.py:55
+  AMX(14, x10); //  2578 mac16 z[0::2] += x[502] (*) y[204]   saber.py:55
   MOVZ(x11, 0xd8c6, 0);
-  AMX(14, x11); //  2582 mac16 z[0::2] += x[54] (*) y[198]            saber.py:55
-  AMX(0, x13); //  2535 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x11); //  2582 mac16 z[0::2] += x[54] (*) y[198]    saber.py:55
+  AMX(0, x13); //  2535 ldx x2, [s+1472]                     saber.py:50
   ADD(x5, x12, -2112);
-  AMX(14, x5); //  2586 mac16 z[0::2] += x[118] (*) y[192]           saber.py:55
-  AMX(0, x16); //  2539 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x5); //  2586 mac16 z[0::2] += x[118] (*) y[192]   saber.py:55
+  AMX(0, x16); //  2539 ldx x2, [scratch]                    saber.py:55
   ADD(x12, x3, 896);
   MOVK(x12, 0x4700, 48);
-  AMX(1, x12); //  2540 ldy y7,y0, [scratch+896]                     saber.py:72
+  AMX(1, x12); //  2540 ldy y7,y0, [scratch+896]             saber.py:72
   ADD(x14, x9, -1792);
-  AMX(14, x14); //  2590 mac16 z[0::2] += x[180] (*) y[490]           saber.py:55
+  AMX(14, x14); //  2590 mac16 z[0::2] += x[180] (*) y[490]   saber.py:55
   ADD(x9, x8, -1792);
-  AMX(14, x9); //  2594 mac16 z[0::2] += x[244] (*) y[484]           saber.py:55
+  AMX(14, x9); //  2594 mac16 z[0::2] += x[244] (*) y[484]   saber.py:55
   ADD(x8, x15, -1792);
-  AMX(14, x8); //  2598 mac16 z[0::2] += x[308] (*) y[478]           saber.py:55
+  AMX(14, x8); //  2598 mac16 z[0::2] += x[308] (*) y[478]   saber.py:55
   ADD(x15, x7, -1792);
-  AMX(14, x15); //  2602 mac16 z[0::2] += x[372] (*) y[472]           saber.py:55
+  AMX(14, x15); //  2602 mac16 z[0::2] += x[372] (*) y[472]   saber.py:55
   ADD(x7, x6, -1792);
-  AMX(14, x7); //  2606 mac16 z[0::2] += x[436] (*) y[466]           saber.py:55
+  AMX(14, x7); //  2606 mac16 z[0::2] += x[436] (*) y[466]   saber.py:55
   ADD(x6, x10, -1792);
-  AMX(14, x6); //  2610 mac16 z[0::2] += x[500] (*) y[460]           saber.py:55
+  AMX(14, x6); //  2610 mac16 z[0::2] += x[500] (*) y[460]   saber.py:55
   MOVZ(x10, 0xd1c6, 0);
-  AMX(14, x10); //  2614 mac16 z[0::2] += x[52] (*) y[454]            saber.py:55
-  AMX(0, x13); //  2567 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x10); //  2614 mac16 z[0::2] += x[52] (*) y[454]    saber.py:55
+  AMX(0, x13); //  2567 ldx x2, [s+1472]                     saber.py:50
   ADD(x11, x5, -1792);
-  AMX(14, x11); //  2618 mac16 z[0::2] += x[116] (*) y[448]           saber.py:55
-  AMX(0, x16); //  2571 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x11); //  2618 mac16 z[0::2] += x[116] (*) y[448]   saber.py:55
+  AMX(0, x16); //  2571 ldx x2, [scratch]                    saber.py:55
   ADD(x5, x3, 1024);
   MOVK(x5, 0x4600, 48);
-  AMX(1, x5); //  2572 ldy y6,y7, [scratch+1024]                    saber.py:72
+  AMX(1, x5); //  2572 ldy y6,y7, [scratch+1024]            saber.py:72
   ADD(x12, x14, -2112);
-  AMX(14, x12); //  2622 mac16 z[0::2] += x[178] (*) y[426]           saber.py:55
+  AMX(14, x12); //  2622 mac16 z[0::2] += x[178] (*) y[426]   saber.py:55
   ADD(x14, x9, -2112);
-  AMX(14, x14); //  2626 mac16 z[0::2] += x[242] (*) y[420]           saber.py:55
+  AMX(14, x14); //  2626 mac16 z[0::2] += x[242] (*) y[420]   saber.py:55
   ADD(x9, x8, -2112);
-  AMX(14, x9); //  2630 mac16 z[0::2] += x[306] (*) y[414]           saber.py:55
+  AMX(14, x9); //  2630 mac16 z[0::2] += x[306] (*) y[414]   saber.py:55
   ADD(x8, x15, -2112);
-  AMX(14, x8); //  2634 mac16 z[0::2] += x[370] (*) y[408]           saber.py:55
+  AMX(14, x8); //  2634 mac16 z[0::2] += x[370] (*) y[408]   saber.py:55
   ADD(x15, x7, -2112);
-  AMX(14, x15); //  2638 mac16 z[0::2] += x[434] (*) y[402]           saber.py:55
+  AMX(14, x15); //  2638 mac16 z[0::2] += x[434] (*) y[402]   saber.py:55
   ADD(x7, x6, -2112);
-  AMX(14, x7); //  2642 mac16 z[0::2] += x[498] (*) y[396]           saber.py:55
+  AMX(14, x7); //  2642 mac16 z[0::2] += x[498] (*) y[396]   saber.py:55
   MOVZ(x6, 0xc986, 0);
-  AMX(14, x6); //  2646 mac16 z[0::2] += x[50] (*) y[390]            saber.py:55
-  AMX(0, x13); //  2599 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x6); //  2646 mac16 z[0::2] += x[50] (*) y[390]    saber.py:55
+  AMX(0, x13); //  2599 ldx x2, [s+1472]                     saber.py:50
   ADD(x10, x11, -2112);
-  AMX(14, x10); //  2650 mac16 z[0::2] += x[114] (*) y[384]           saber.py:55
-  AMX(0, x16); //  2603 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x10); //  2650 mac16 z[0::2] += x[114] (*) y[384]   saber.py:55
+  AMX(0, x16); //  2603 ldx x2, [scratch]                    saber.py:55
   ADD(x11, x3, 1152);
   MOVK(x11, 0x4200, 48);
-  AMX(1, x11); //  2604 ldy y2,y3, [scratch+1152]                    saber.py:72
+  AMX(1, x11); //  2604 ldy y2,y3, [scratch+1152]            saber.py:72
   ADD(x5, x12, -2304);
-  AMX(14, x5); //  2654 mac16 z[0::2] += x[176] (*) y[170]           saber.py:55
+  AMX(14, x5); //  2654 mac16 z[0::2] += x[176] (*) y[170]   saber.py:55
   ADD(x12, x14, -2304);
-  AMX(14, x12); //  2658 mac16 z[0::2] += x[240] (*) y[164]           saber.py:55
+  AMX(14, x12); //  2658 mac16 z[0::2] += x[240] (*) y[164]   saber.py:55
   ADD(x14, x9, -2304);
-  AMX(14, x14); //  2662 mac16 z[0::2] += x[304] (*) y[158]           saber.py:55
+  AMX(14, x14); //  2662 mac16 z[0::2] += x[304] (*) y[158]   saber.py:55
   ADD(x9, x8, -2304);
-  AMX(14, x9); //  2666 mac16 z[0::2] += x[368] (*) y[152]           saber.py:55
+  AMX(14, x9); //  2666 mac16 z[0::2] += x[368] (*) y[152]   saber.py:55
   ADD(x8, x15, -2304);
-  AMX(14, x8); //  2670 mac16 z[0::2] += x[432] (*) y[146]           saber.py:55
+  AMX(14, x8); //  2670 mac16 z[0::2] += x[432] (*) y[146]   saber.py:55
   ADD(x15, x7, -2304);
-  AMX(14, x15); //  2674 mac16 z[0::2] += x[496] (*) y[140]           saber.py:55
+  AMX(14, x15); //  2674 mac16 z[0::2] += x[496] (*) y[140]   saber.py:55
   MOVZ(x7, 0xc086, 0);
-  AMX(14, x7); //  2678 mac16 z[0::2] += x[48] (*) y[134]            saber.py:55
-  AMX(0, x13); //  2631 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x7); //  2678 mac16 z[0::2] += x[48] (*) y[134]    saber.py:55
+  AMX(0, x13); //  2631 ldx x2, [s+1472]                     saber.py:50
   ADD(x6, x10, -2304);
-  AMX(14, x6); //  2682 mac16 z[0::2] += x[112] (*) y[128]           saber.py:55
-  AMX(0, x16); //  2635 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x6); //  2682 mac16 z[0::2] += x[112] (*) y[128]   saber.py:55
+  AMX(0, x16); //  2635 ldx x2, [scratch]                    saber.py:55
   ADD(x10, x3, 1280);
   MOVK(x10, 0x4100, 48);
-  AMX(1, x10); //  2636 ldy y1,y2, [scratch+1280]                    saber.py:72
+  AMX(1, x10); //  2636 ldy y1,y2, [scratch+1280]            saber.py:72
   ADD(x11, x5, -2112);
-  AMX(14, x11); //  2686 mac16 z[0::2] += x[174] (*) y[106]           saber.py:55
+  AMX(14, x11); //  2686 mac16 z[0::2] += x[174] (*) y[106]   saber.py:55
   ADD(x5, x12, -2112);
-  AMX(14, x5); //  2690 mac16 z[0::2] += x[238] (*) y[100]           saber.py:55
+  AMX(14, x5); //  2690 mac16 z[0::2] += x[238] (*) y[100]   saber.py:55
   ADD(x12, x14, -2112);
-  AMX(14, x12); //  2694 mac16 z[0::2] += x[302] (*) y[94]            saber.py:55
+  AMX(14, x12); //  2694 mac16 z[0::2] += x[302] (*) y[94]    saber.py:55
   ADD(x14, x9, -2112);
-  AMX(14, x14); //  2698 mac16 z[0::2] += x[366] (*) y[88]            saber.py:55
+  AMX(14, x14); //  2698 mac16 z[0::2] += x[366] (*) y[88]    saber.py:55
   ADD(x9, x8, -2112);
-  AMX(14, x9); //  2702 mac16 z[0::2] += x[430] (*) y[82]            saber.py:55
+  AMX(14, x9); //  2702 mac16 z[0::2] += x[430] (*) y[82]    saber.py:55
   ADD(x8, x15, -2112);
-  AMX(14, x8); //  2706 mac16 z[0::2] += x[494] (*) y[76]            saber.py:55
+  AMX(14, x8); //  2706 mac16 z[0::2] += x[494] (*) y[76]    saber.py:55
   MOVZ(x15, 0xb846, 0);
-  AMX(14, x15); //  2710 mac16 z[0::2] += x[46] (*) y[70]             saber.py:55
-  AMX(0, x13); //  2663 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x15); //  2710 mac16 z[0::2] += x[46] (*) y[70]     saber.py:55
+  AMX(0, x13); //  2663 ldx x2, [s+1472]                     saber.py:50
   ADD(x7, x6, -2112);
-  AMX(14, x7); //  2714 mac16 z[0::2] += x[110] (*) y[64]            saber.py:55
-  AMX(0, x16); //  2667 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x7); //  2714 mac16 z[0::2] += x[110] (*) y[64]    saber.py:55
+  AMX(0, x16); //  2667 ldx x2, [scratch]                    saber.py:55
   ADD(x6, x3, 1408);
   MOVK(x6, 0x4500, 48);
-  AMX(1, x6); //  2668 ldy y5,y6, [scratch+1408]                    saber.py:72
+  AMX(1, x6); //  2668 ldy y5,y6, [scratch+1408]            saber.py:72
   ADD(x10, x11, -1792);
-  AMX(14, x10); //  2718 mac16 z[0::2] += x[172] (*) y[362]           saber.py:55
+  AMX(14, x10); //  2718 mac16 z[0::2] += x[172] (*) y[362]   saber.py:55
   ADD(x11, x5, -1792);
-  AMX(14, x11); //  2722 mac16 z[0::2] += x[236] (*) y[356]           saber.py:55
+  AMX(14, x11); //  2722 mac16 z[0::2] += x[236] (*) y[356]   saber.py:55
   ADD(x5, x12, -1792);
-  AMX(14, x5); //  2726 mac16 z[0::2] += x[300] (*) y[350]           saber.py:55
+  AMX(14, x5); //  2726 mac16 z[0::2] += x[300] (*) y[350]   saber.py:55
   ADD(x12, x14, -1792);
-  AMX(14, x12); //  2730 mac16 z[0::2] += x[364] (*) y[344]           saber.py:55
+  AMX(14, x12); //  2730 mac16 z[0::2] += x[364] (*) y[344]   saber.py:55
   ADD(x14, x9, -1792);
-  AMX(14, x14); //  2734 mac16 z[0::2] += x[428] (*) y[338]           saber.py:55
+  AMX(14, x14); //  2734 mac16 z[0::2] += x[428] (*) y[338]   saber.py:55
   ADD(x9, x8, -1792);
-  AMX(14, x9); //  2738 mac16 z[0::2] += x[492] (*) y[332]           saber.py:55
+  AMX(14, x9); //  2738 mac16 z[0::2] += x[492] (*) y[332]   saber.py:55
   MOVZ(x8, 0xb146, 0);
-  AMX(14, x8); //  2742 mac16 z[0::2] += x[44] (*) y[326]            saber.py:55
-  AMX(0, x13); //  2695 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x8); //  2742 mac16 z[0::2] += x[44] (*) y[326]    saber.py:55
+  AMX(0, x13); //  2695 ldx x2, [s+1472]                     saber.py:50
   ADD(x15, x7, -1792);
-  AMX(14, x15); //  2746 mac16 z[0::2] += x[108] (*) y[320]           saber.py:55
-  AMX(0, x16); //  2699 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x15); //  2746 mac16 z[0::2] += x[108] (*) y[320]   saber.py:55
+  AMX(0, x16); //  2699 ldx x2, [scratch]                    saber.py:55
   ADD(x7, x3, 1536);
   MOVK(x7, 0x4400, 48);
-  AMX(1, x7); //  2700 ldy y4,y5, [scratch+1536]                    saber.py:72
+  AMX(1, x7); //  2700 ldy y4,y5, [scratch+1536]            saber.py:72
   ADD(x6, x10, -2112);
-  AMX(14, x6); //  2750 mac16 z[0::2] += x[170] (*) y[298]           saber.py:55
+  AMX(14, x6); //  2750 mac16 z[0::2] += x[170] (*) y[298]   saber.py:55
   ADD(x10, x11, -2112);
-  AMX(14, x10); //  2754 mac16 z[0::2] += x[234] (*) y[292]           saber.py:55
+  AMX(14, x10); //  2754 mac16 z[0::2] += x[234] (*) y[292]   saber.py:55
   ADD(x11, x5, -2112);
-  AMX(14, x11); //  2758 mac16 z[0::2] += x[298] (*) y[286]           saber.py:55
+  AMX(14, x11); //  2758 mac16 z[0::2] += x[298] (*) y[286]   saber.py:55
   ADD(x5, x12, -2112);
-  AMX(14, x5); //  2762 mac16 z[0::2] += x[362] (*) y[280]           saber.py:55
+  AMX(14, x5); //  2762 mac16 z[0::2] += x[362] (*) y[280]   saber.py:55
   ADD(x12, x14, -2112);
-  AMX(14, x12); //  2766 mac16 z[0::2] += x[426] (*) y[274]           saber.py:55
+  AMX(14, x12); //  2766 mac16 z[0::2] += x[426] (*) y[274]   saber.py:55
   ADD(x14, x9, -2112);
-  AMX(14, x14); //  2770 mac16 z[0::2] += x[490] (*) y[268]           saber.py:55
+  AMX(14, x14); //  2770 mac16 z[0::2] += x[490] (*) y[268]   saber.py:55
   MOVZ(x9, 0xa906, 0);
-  AMX(14, x9); //  2774 mac16 z[0::2] += x[42] (*) y[262]            saber.py:55
-  AMX(0, x13); //  2727 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x9); //  2774 mac16 z[0::2] += x[42] (*) y[262]    saber.py:55
+  AMX(0, x13); //  2727 ldx x2, [s+1472]                     saber.py:50
   ADD(x8, x15, -2112);
-  AMX(14, x8); //  2778 mac16 z[0::2] += x[106] (*) y[256]           saber.py:55
-  AMX(0, x16); //  2731 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x8); //  2778 mac16 z[0::2] += x[106] (*) y[256]   saber.py:55
+  AMX(0, x16); //  2731 ldx x2, [scratch]                    saber.py:55
   ADD(x15, x3, 1664);
   MOVK(x15, 0x4000, 48);
-  AMX(1, x15); //  2732 ldy y0,y1, [scratch+1664]                    saber.py:72
+  AMX(1, x15); //  2732 ldy y0,y1, [scratch+1664]            saber.py:72
   ADD(x7, x6, -2304);
-  AMX(14, x7); //  2782 mac16 z[0::2] += x[168] (*) y[42]            saber.py:55
+  AMX(14, x7); //  2782 mac16 z[0::2] += x[168] (*) y[42]    saber.py:55
   ADD(x6, x10, -2304);
-  AMX(14, x6); //  2786 mac16 z[0::2] += x[232] (*) y[36]            saber.py:55
+  AMX(14, x6); //  2786 mac16 z[0::2] += x[232] (*) y[36]    saber.py:55
   ADD(x10, x11, -2304);
-  AMX(14, x10); //  2790 mac16 z[0::2] += x[296] (*) y[30]            saber.py:55
+  AMX(14, x10); //  2790 mac16 z[0::2] += x[296] (*) y[30]    saber.py:55
   ADD(x11, x5, -2304);
-  AMX(14, x11); //  2794 mac16 z[0::2] += x[360] (*) y[24]            saber.py:55
+  AMX(14, x11); //  2794 mac16 z[0::2] += x[360] (*) y[24]    saber.py:55
   ADD(x5, x12, -2304);
-  AMX(14, x5); //  2798 mac16 z[0::2] += x[424] (*) y[18]            saber.py:55
+  AMX(14, x5); //  2798 mac16 z[0::2] += x[424] (*) y[18]    saber.py:55
   ADD(x12, x14, -2304);
-  AMX(14, x12); //  2802 mac16 z[0::2] += x[488] (*) y[12]            saber.py:55
+  AMX(14, x12); //  2802 mac16 z[0::2] += x[488] (*) y[12]    saber.py:55
   MOVZ(x14, 0xa006, 0);
-  AMX(14, x14); //  2806 mac16 z[0::2] += x[40] (*) y[6]              saber.py:55
-  AMX(0, x13); //  2759 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x14); //  2806 mac16 z[0::2] += x[40] (*) y[6]      saber.py:55
+  AMX(0, x13); //  2759 ldx x2, [s+1472]                     saber.py:50
   ADD(x9, x8, -2304);
-  AMX(14, x9); //  2810 mac16 z[0::2] += x[104] (*) y[0]             saber.py:55
-  AMX(0, x16); //  2763 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x9); //  2810 mac16 z[0::2] += x[104] (*) y[0]     saber.py:55
+  AMX(0, x16); //  2763 ldx x2, [scratch]                    saber.py:55
   ADD(x8, x3, 1792);
   MOVK(x8, 0x4700, 48);
-  AMX(1, x8); //  2764 ldy y7,y0, [scratch+1792]                    saber.py:72
+  AMX(1, x8); //  2764 ldy y7,y0, [scratch+1792]            saber.py:72
   ADD(x15, x7, -1600);
-  AMX(14, x15); //  2814 mac16 z[0::2] += x[166] (*) y[490]           saber.py:55
+  AMX(14, x15); //  2814 mac16 z[0::2] += x[166] (*) y[490]   saber.py:55
   ADD(x7, x6, -1600);
-  AMX(14, x7); //  2818 mac16 z[0::2] += x[230] (*) y[484]           saber.py:55
+  AMX(14, x7); //  2818 mac16 z[0::2] += x[230] (*) y[484]   saber.py:55
   ADD(x6, x10, -1600);
-  AMX(14, x6); //  2822 mac16 z[0::2] += x[294] (*) y[478]           saber.py:55
+  AMX(14, x6); //  2822 mac16 z[0::2] += x[294] (*) y[478]   saber.py:55
   ADD(x10, x11, -1600);
-  AMX(14, x10); //  2826 mac16 z[0::2] += x[358] (*) y[472]           saber.py:55
+  AMX(14, x10); //  2826 mac16 z[0::2] += x[358] (*) y[472]   saber.py:55
   ADD(x11, x5, -1600);
-  AMX(14, x11); //  2830 mac16 z[0::2] += x[422] (*) y[466]           saber.py:55
+  AMX(14, x11); //  2830 mac16 z[0::2] += x[422] (*) y[466]   saber.py:55
   ADD(x5, x12, -1600);
-  AMX(14, x5); //  2834 mac16 z[0::2] += x[486] (*) y[460]           saber.py:55
+  AMX(14, x5); //  2834 mac16 z[0::2] += x[486] (*) y[460]   saber.py:55
   MOVZ(x12, 0x99c6, 0);
-  AMX(14, x12); //  2838 mac16 z[0::2] += x[38] (*) y[454]            saber.py:55
-  AMX(0, x13); //  2791 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x12); //  2838 mac16 z[0::2] += x[38] (*) y[454]    saber.py:55
+  AMX(0, x13); //  2791 ldx x2, [s+1472]                     saber.py:50
   ADD(x14, x9, -1600);
-  AMX(14, x14); //  2842 mac16 z[0::2] += x[102] (*) y[448]           saber.py:55
-  AMX(0, x16); //  2795 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x14); //  2842 mac16 z[0::2] += x[102] (*) y[448]   saber.py:55
+  AMX(0, x16); //  2795 ldx x2, [scratch]                    saber.py:55
   ADD(x9, x3, 1920);
   MOVK(x9, 0x4300, 48);
-  AMX(1, x9); //  2796 ldy y3,y4, [scratch+1920]                    saber.py:72
+  AMX(1, x9); //  2796 ldy y3,y4, [scratch+1920]            saber.py:72
   ADD(x8, x15, -2304);
-  AMX(14, x8); //  2846 mac16 z[0::2] += x[164] (*) y[234]           saber.py:55
+  AMX(14, x8); //  2846 mac16 z[0::2] += x[164] (*) y[234]   saber.py:55
   ADD(x15, x7, -2304);
-  AMX(14, x15); //  2850 mac16 z[0::2] += x[228] (*) y[228]           saber.py:55
+  AMX(14, x15); //  2850 mac16 z[0::2] += x[228] (*) y[228]   saber.py:55
   ADD(x7, x6, -2304);
-  AMX(14, x7); //  2854 mac16 z[0::2] += x[292] (*) y[222]           saber.py:55
+  AMX(14, x7); //  2854 mac16 z[0::2] += x[292] (*) y[222]   saber.py:55
   ADD(x6, x10, -2304);
-  AMX(14, x6); //  2858 mac16 z[0::2] += x[356] (*) y[216]           saber.py:55
+  AMX(14, x6); //  2858 mac16 z[0::2] += x[356] (*) y[216]   saber.py:55
   ADD(x10, x11, -2304);
-  AMX(14, x10); //  2862 mac16 z[0::2] += x[420] (*) y[210]           saber.py:55
+  AMX(14, x10); //  2862 mac16 z[0::2] += x[420] (*) y[210]   saber.py:55
   ADD(x11, x5, -2304);
-  AMX(14, x11); //  2866 mac16 z[0::2] += x[484] (*) y[204]           saber.py:55
+  AMX(14, x11); //  2866 mac16 z[0::2] += x[484] (*) y[204]   saber.py:55
   MOVZ(x5, 0x90c6, 0);
-  AMX(14, x5); //  2870 mac16 z[0::2] += x[36] (*) y[198]            saber.py:55
-  AMX(0, x13); //  2823 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x5); //  2870 mac16 z[0::2] += x[36] (*) y[198]    saber.py:55
+  AMX(0, x13); //  2823 ldx x2, [s+1472]                     saber.py:50
   ADD(x12, x14, -2304);
-  AMX(14, x12); //  2874 mac16 z[0::2] += x[100] (*) y[192]           saber.py:55
-  AMX(0, x16); //  2827 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x12); //  2874 mac16 z[0::2] += x[100] (*) y[192]   saber.py:55
+  AMX(0, x16); //  2827 ldx x2, [scratch]                    saber.py:55
   ADD(x14, x3, 2048);
   MOVK(x14, 0x4200, 48);
-  AMX(1, x14); //  2828 ldy y2,y3, [scratch+2048]                    saber.py:72
+  AMX(1, x14); //  2828 ldy y2,y3, [scratch+2048]            saber.py:72
   ADD(x9, x8, -2112);
-  AMX(14, x9); //  2878 mac16 z[0::2] += x[162] (*) y[170]           saber.py:55
+  AMX(14, x9); //  2878 mac16 z[0::2] += x[162] (*) y[170]   saber.py:55
   ADD(x8, x15, -2112);
-  AMX(14, x8); //  2882 mac16 z[0::2] += x[226] (*) y[164]           saber.py:55
+  AMX(14, x8); //  2882 mac16 z[0::2] += x[226] (*) y[164]   saber.py:55
   ADD(x15, x7, -2112);
-  AMX(14, x15); //  2886 mac16 z[0::2] += x[290] (*) y[158]           saber.py:55
+  AMX(14, x15); //  2886 mac16 z[0::2] += x[290] (*) y[158]   saber.py:55
   ADD(x7, x6, -2112);
-  AMX(14, x7); //  2890 mac16 z[0::2] += x[354] (*) y[152]           saber.py:55
+  AMX(14, x7); //  2890 mac16 z[0::2] += x[354] (*) y[152]   saber.py:55
   ADD(x6, x10, -2112);
-  AMX(14, x6); //  2894 mac16 z[0::2] += x[418] (*) y[146]           saber.py:55
+  AMX(14, x6); //  2894 mac16 z[0::2] += x[418] (*) y[146]   saber.py:55
   ADD(x10, x11, -2112);
-  AMX(14, x10); //  2898 mac16 z[0::2] += x[482] (*) y[140]           saber.py:55
+  AMX(14, x10); //  2898 mac16 z[0::2] += x[482] (*) y[140]   saber.py:55
   MOVZ(x11, 0x8886, 0);
-  AMX(14, x11); //  2902 mac16 z[0::2] += x[34] (*) y[134]            saber.py:55
-  AMX(0, x13); //  2855 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x11); //  2902 mac16 z[0::2] += x[34] (*) y[134]    saber.py:55
+  AMX(0, x13); //  2855 ldx x2, [s+1472]                     saber.py:50
   ADD(x5, x12, -2112);
-  AMX(14, x5); //  2906 mac16 z[0::2] += x[98] (*) y[128]            saber.py:55
-  AMX(0, x16); //  2859 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x5); //  2906 mac16 z[0::2] += x[98] (*) y[128]    saber.py:55
+  AMX(0, x16); //  2859 ldx x2, [scratch]                    saber.py:55
   ADD(x12, x3, 2176);
   MOVK(x12, 0x4600, 48);
-  AMX(1, x12); //  2860 ldy y6,y7, [scratch+2176]                    saber.py:72
+  AMX(1, x12); //  2860 ldy y6,y7, [scratch+2176]            saber.py:72
   ADD(x14, x9, -1792);
-  AMX(14, x14); //  2910 mac16 z[0::2] += x[160] (*) y[426]           saber.py:55
+  AMX(14, x14); //  2910 mac16 z[0::2] += x[160] (*) y[426]   saber.py:55
   ADD(x9, x8, -1792);
-  AMX(14, x9); //  2914 mac16 z[0::2] += x[224] (*) y[420]           saber.py:55
+  AMX(14, x9); //  2914 mac16 z[0::2] += x[224] (*) y[420]   saber.py:55
   ADD(x8, x15, -1792);
-  AMX(14, x8); //  2918 mac16 z[0::2] += x[288] (*) y[414]           saber.py:55
+  AMX(14, x8); //  2918 mac16 z[0::2] += x[288] (*) y[414]   saber.py:55
   ADD(x15, x7, -1792);
-  AMX(14, x15); //  2922 mac16 z[0::2] += x[352] (*) y[408]           saber.py:55
+  AMX(14, x15); //  2922 mac16 z[0::2] += x[352] (*) y[408]   saber.py:55
   ADD(x7, x6, -1792);
-  AMX(14, x7); //  2926 mac16 z[0::2] += x[416] (*) y[402]           saber.py:55
+  AMX(14, x7); //  2926 mac16 z[0::2] += x[416] (*) y[402]   saber.py:55
   ADD(x6, x10, -1792);
-  AMX(14, x6); //  2930 mac16 z[0::2] += x[480] (*) y[396]           saber.py:55
+  AMX(14, x6); //  2930 mac16 z[0::2] += x[480] (*) y[396]   saber.py:55
   MOVZ(x10, 0x8186, 0);
-  AMX(14, x10); //  2934 mac16 z[0::2] += x[32] (*) y[390]            saber.py:55
-  AMX(0, x13); //  2887 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x10); //  2934 mac16 z[0::2] += x[32] (*) y[390]    saber.py:55
+  AMX(0, x13); //  2887 ldx x2, [s+1472]                     saber.py:50
   ADD(x11, x5, -1792);
-  AMX(14, x11); //  2938 mac16 z[0::2] += x[96] (*) y[384]            saber.py:55
-  AMX(0, x16); //  2891 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x11); //  2938 mac16 z[0::2] += x[96] (*) y[384]    saber.py:55
+  AMX(0, x16); //  2891 ldx x2, [scratch]                    saber.py:55
   ADD(x5, x3, 2304);
   MOVK(x5, 0x4500, 48);
-  AMX(1, x5); //  2892 ldy y5,y6, [scratch+2304]                    saber.py:72
+  AMX(1, x5); //  2892 ldy y5,y6, [scratch+2304]            saber.py:72
   ADD(x12, x14, -2112);
-  AMX(14, x12); //  2942 mac16 z[0::2] += x[158] (*) y[362]           saber.py:55
+  AMX(14, x12); //  2942 mac16 z[0::2] += x[158] (*) y[362]   saber.py:55
   ADD(x14, x9, -2112);
-  AMX(14, x14); //  2946 mac16 z[0::2] += x[222] (*) y[356]           saber.py:55
+  AMX(14, x14); //  2946 mac16 z[0::2] += x[222] (*) y[356]   saber.py:55
   ADD(x9, x8, -2112);
-  AMX(14, x9); //  2950 mac16 z[0::2] += x[286] (*) y[350]           saber.py:55
+  AMX(14, x9); //  2950 mac16 z[0::2] += x[286] (*) y[350]   saber.py:55
   ADD(x8, x15, -2112);
-  AMX(14, x8); //  2954 mac16 z[0::2] += x[350] (*) y[344]           saber.py:55
+  AMX(14, x8); //  2954 mac16 z[0::2] += x[350] (*) y[344]   saber.py:55
   ADD(x15, x7, -2112);
-  AMX(14, x15); //  2958 mac16 z[0::2] += x[414] (*) y[338]           saber.py:55
+  AMX(14, x15); //  2958 mac16 z[0::2] += x[414] (*) y[338]   saber.py:55
   ADD(x7, x6, -2112);
-  AMX(14, x7); //  2962 mac16 z[0::2] += x[478] (*) y[332]           saber.py:55
+  AMX(14, x7); //  2962 mac16 z[0::2] += x[478] (*) y[332]   saber.py:55
   MOVZ(x6, 0x7946, 0);
-  AMX(14, x6); //  2966 mac16 z[0::2] += x[30] (*) y[326]            saber.py:55
-  AMX(0, x13); //  2919 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x6); //  2966 mac16 z[0::2] += x[30] (*) y[326]    saber.py:55
+  AMX(0, x13); //  2919 ldx x2, [s+1472]                     saber.py:50
   ADD(x10, x11, -2112);
-  AMX(14, x10); //  2970 mac16 z[0::2] += x[94] (*) y[320]            saber.py:55
-  AMX(0, x16); //  2923 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x10); //  2970 mac16 z[0::2] += x[94] (*) y[320]    saber.py:55
+  AMX(0, x16); //  2923 ldx x2, [scratch]                    saber.py:55
   ADD(x11, x3, 2432);
   MOVK(x11, 0x4100, 48);
-  AMX(1, x11); //  2924 ldy y1,y2, [scratch+2432]                    saber.py:72
+  AMX(1, x11); //  2924 ldy y1,y2, [scratch+2432]            saber.py:72
   ADD(x5, x12, -2304);
-  AMX(14, x5); //  2974 mac16 z[0::2] += x[156] (*) y[106]           saber.py:55
+  AMX(14, x5); //  2974 mac16 z[0::2] += x[156] (*) y[106]   saber.py:55
   ADD(x12, x14, -2304);
-  AMX(14, x12); //  2978 mac16 z[0::2] += x[220] (*) y[100]           saber.py:55
+  AMX(14, x12); //  2978 mac16 z[0::2] += x[220] (*) y[100]   saber.py:55
   ADD(x14, x9, -2304);
-  AMX(14, x14); //  2982 mac16 z[0::2] += x[284] (*) y[94]            saber.py:55
+  AMX(14, x14); //  2982 mac16 z[0::2] += x[284] (*) y[94]    saber.py:55
   ADD(x9, x8, -2304);
-  AMX(14, x9); //  2986 mac16 z[0::2] += x[348] (*) y[88]            saber.py:55
+  AMX(14, x9); //  2986 mac16 z[0::2] += x[348] (*) y[88]    saber.py:55
   ADD(x8, x15, -2304);
-  AMX(14, x8); //  2990 mac16 z[0::2] += x[412] (*) y[82]            saber.py:55
+  AMX(14, x8); //  2990 mac16 z[0::2] += x[412] (*) y[82]    saber.py:55
   ADD(x15, x7, -2304);
-  AMX(14, x15); //  2994 mac16 z[0::2] += x[476] (*) y[76]            saber.py:55
+  AMX(14, x15); //  2994 mac16 z[0::2] += x[476] (*) y[76]    saber.py:55
   MOVZ(x7, 0x7046, 0);
-  AMX(14, x7); //  2998 mac16 z[0::2] += x[28] (*) y[70]             saber.py:55
-  AMX(0, x13); //  2951 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x7); //  2998 mac16 z[0::2] += x[28] (*) y[70]     saber.py:55
+  AMX(0, x13); //  2951 ldx x2, [s+1472]                     saber.py:50
   ADD(x6, x10, -2304);
-  AMX(14, x6); //  3002 mac16 z[0::2] += x[92] (*) y[64]             saber.py:55
-  AMX(0, x16); //  2955 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x6); //  3002 mac16 z[0::2] += x[92] (*) y[64]     saber.py:55
+  AMX(0, x16); //  2955 ldx x2, [scratch]                    saber.py:55
   ADD(x10, x3, 2560);
   MOVK(x10, 0x4000, 48);
-  AMX(1, x10); //  2956 ldy y0,y1, [scratch+2560]                    saber.py:72
+  AMX(1, x10); //  2956 ldy y0,y1, [scratch+2560]            saber.py:72
   ADD(x11, x5, -2112);
-  AMX(14, x11); //  3006 mac16 z[0::2] += x[154] (*) y[42]            saber.py:55
+  AMX(14, x11); //  3006 mac16 z[0::2] += x[154] (*) y[42]    saber.py:55
   ADD(x5, x12, -2112);
-  AMX(14, x5); //  3010 mac16 z[0::2] += x[218] (*) y[36]            saber.py:55
+  AMX(14, x5); //  3010 mac16 z[0::2] += x[218] (*) y[36]    saber.py:55
   ADD(x12, x14, -2112);
-  AMX(14, x12); //  3014 mac16 z[0::2] += x[282] (*) y[30]            saber.py:55
+  AMX(14, x12); //  3014 mac16 z[0::2] += x[282] (*) y[30]    saber.py:55
   ADD(x14, x9, -2112);
-  AMX(14, x14); //  3018 mac16 z[0::2] += x[346] (*) y[24]            saber.py:55
+  AMX(14, x14); //  3018 mac16 z[0::2] += x[346] (*) y[24]    saber.py:55
   ADD(x9, x8, -2112);
-  AMX(14, x9); //  3022 mac16 z[0::2] += x[410] (*) y[18]            saber.py:55
+  AMX(14, x9); //  3022 mac16 z[0::2] += x[410] (*) y[18]    saber.py:55
   ADD(x8, x15, -2112);
-  AMX(14, x8); //  3026 mac16 z[0::2] += x[474] (*) y[12]            saber.py:55
+  AMX(14, x8); //  3026 mac16 z[0::2] += x[474] (*) y[12]    saber.py:55
   MOVZ(x15, 0x6806, 0);
-  AMX(14, x15); //  3030 mac16 z[0::2] += x[26] (*) y[6]              saber.py:55
-  AMX(0, x13); //  2983 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x15); //  3030 mac16 z[0::2] += x[26] (*) y[6]      saber.py:55
+  AMX(0, x13); //  2983 ldx x2, [s+1472]                     saber.py:50
   ADD(x7, x6, -2112);
-  AMX(14, x7); //  3034 mac16 z[0::2] += x[90] (*) y[0]              saber.py:55
-  AMX(0, x16); //  2987 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x7); //  3034 mac16 z[0::2] += x[90] (*) y[0]      saber.py:55
+  AMX(0, x16); //  2987 ldx x2, [scratch]                    saber.py:55
   ADD(x6, x3, 2688);
   MOVK(x6, 0x4400, 48);
-  AMX(1, x6); //  2988 ldy y4,y5, [scratch+2688]                    saber.py:72
+  AMX(1, x6); //  2988 ldy y4,y5, [scratch+2688]            saber.py:72
   ADD(x10, x11, -1792);
-  AMX(14, x10); //  3038 mac16 z[0::2] += x[152] (*) y[298]           saber.py:55
+  AMX(14, x10); //  3038 mac16 z[0::2] += x[152] (*) y[298]   saber.py:55
   ADD(x11, x5, -1792);
-  AMX(14, x11); //  3042 mac16 z[0::2] += x[216] (*) y[292]           saber.py:55
+  AMX(14, x11); //  3042 mac16 z[0::2] += x[216] (*) y[292]   saber.py:55
   ADD(x5, x12, -1792);
-  AMX(14, x5); //  3046 mac16 z[0::2] += x[280] (*) y[286]           saber.py:55
+  AMX(14, x5); //  3046 mac16 z[0::2] += x[280] (*) y[286]   saber.py:55
   ADD(x12, x14, -1792);
-  AMX(14, x12); //  3050 mac16 z[0::2] += x[344] (*) y[280]           saber.py:55
+  AMX(14, x12); //  3050 mac16 z[0::2] += x[344] (*) y[280]   saber.py:55
   ADD(x14, x9, -1792);
-  AMX(14, x14); //  3054 mac16 z[0::2] += x[408] (*) y[274]           saber.py:55
+  AMX(14, x14); //  3054 mac16 z[0::2] += x[408] (*) y[274]   saber.py:55
   ADD(x9, x8, -1792);
-  AMX(14, x9); //  3058 mac16 z[0::2] += x[472] (*) y[268]           saber.py:55
+  AMX(14, x9); //  3058 mac16 z[0::2] += x[472] (*) y[268]   saber.py:55
   MOVZ(x8, 0x6106, 0);
-  AMX(14, x8); //  3062 mac16 z[0::2] += x[24] (*) y[262]            saber.py:55
-  AMX(0, x13); //  3015 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x8); //  3062 mac16 z[0::2] += x[24] (*) y[262]    saber.py:55
+  AMX(0, x13); //  3015 ldx x2, [s+1472]                     saber.py:50
   ADD(x15, x7, -1792);
-  AMX(14, x15); //  3066 mac16 z[0::2] += x[88] (*) y[256]            saber.py:55
-  AMX(0, x16); //  3019 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x15); //  3066 mac16 z[0::2] += x[88] (*) y[256]    saber.py:55
+  AMX(0, x16); //  3019 ldx x2, [scratch]                    saber.py:55
   ADD(x7, x3, 2816);
   MOVK(x7, 0x4300, 48);
-  AMX(1, x7); //  3020 ldy y3,y4, [scratch+2816]                    saber.py:72
+  AMX(1, x7); //  3020 ldy y3,y4, [scratch+2816]            saber.py:72
   ADD(x6, x10, -2112);
-  AMX(14, x6); //  3070 mac16 z[0::2] += x[150] (*) y[234]           saber.py:55
+  AMX(14, x6); //  3070 mac16 z[0::2] += x[150] (*) y[234]   saber.py:55
   ADD(x10, x11, -2112);
-  AMX(14, x10); //  3074 mac16 z[0::2] += x[214] (*) y[228]           saber.py:55
+  AMX(14, x10); //  3074 mac16 z[0::2] += x[214] (*) y[228]   saber.py:55
   ADD(x11, x5, -2112);
-  AMX(14, x11); //  3078 mac16 z[0::2] += x[278] (*) y[222]           saber.py:55
+  AMX(14, x11); //  3078 mac16 z[0::2] += x[278] (*) y[222]   saber.py:55
   ADD(x5, x12, -2112);
-  AMX(14, x5); //  3082 mac16 z[0::2] += x[342] (*) y[216]           saber.py:55
+  AMX(14, x5); //  3082 mac16 z[0::2] += x[342] (*) y[216]   saber.py:55
   ADD(x12, x14, -2112);
-  AMX(14, x12); //  3086 mac16 z[0::2] += x[406] (*) y[210]           saber.py:55
+  AMX(14, x12); //  3086 mac16 z[0::2] += x[406] (*) y[210]   saber.py:55
   ADD(x14, x9, -2112);
-  AMX(14, x14); //  3090 mac16 z[0::2] += x[470] (*) y[204]           saber.py:55
+  AMX(14, x14); //  3090 mac16 z[0::2] += x[470] (*) y[204]   saber.py:55
   MOVZ(x9, 0x58c6, 0);
-  AMX(14, x9); //  3094 mac16 z[0::2] += x[22] (*) y[198]            saber.py:55
-  AMX(0, x13); //  3047 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x9); //  3094 mac16 z[0::2] += x[22] (*) y[198]    saber.py:55
+  AMX(0, x13); //  3047 ldx x2, [s+1472]                     saber.py:50
   ADD(x8, x15, -2112);
-  AMX(14, x8); //  3098 mac16 z[0::2] += x[86] (*) y[192]            saber.py:55
-  AMX(0, x16); //  3051 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x8); //  3098 mac16 z[0::2] += x[86] (*) y[192]    saber.py:55
+  AMX(0, x16); //  3051 ldx x2, [scratch]                    saber.py:55
   ADD(x15, x3, 2944);
   MOVK(x15, 0x4700, 48);
-  AMX(1, x15); //  3052 ldy y7,y0, [scratch+2944]                    saber.py:72
+  AMX(1, x15); //  3052 ldy y7,y0, [scratch+2944]            saber.py:72
   ADD(x7, x6, -1792);
-  AMX(14, x7); //  3102 mac16 z[0::2] += x[148] (*) y[490]           saber.py:55
+  AMX(14, x7); //  3102 mac16 z[0::2] += x[148] (*) y[490]   saber.py:55
   ADD(x6, x10, -1792);
-  AMX(14, x6); //  3106 mac16 z[0::2] += x[212] (*) y[484]           saber.py:55
+  AMX(14, x6); //  3106 mac16 z[0::2] += x[212] (*) y[484]   saber.py:55
   ADD(x10, x11, -1792);
-  AMX(14, x10); //  3110 mac16 z[0::2] += x[276] (*) y[478]           saber.py:55
+  AMX(14, x10); //  3110 mac16 z[0::2] += x[276] (*) y[478]   saber.py:55
   ADD(x11, x5, -1792);
-  AMX(14, x11); //  3114 mac16 z[0::2] += x[340] (*) y[472]           saber.py:55
+  AMX(14, x11); //  3114 mac16 z[0::2] += x[340] (*) y[472]   saber.py:55
   ADD(x5, x12, -1792);
-  AMX(14, x5); //  3118 mac16 z[0::2] += x[404] (*) y[466]           saber.py:55
+  AMX(14, x5); //  3118 mac16 z[0::2] += x[404] (*) y[466]   saber.py:55
   ADD(x12, x14, -1792);
-  AMX(14, x12); //  3122 mac16 z[0::2] += x[468] (*) y[460]           saber.py:55
+  AMX(14, x12); //  3122 mac16 z[0::2] += x[468] (*) y[460]   saber.py:55
   MOVZ(x14, 0x51c6, 0);
-  AMX(14, x14); //  3126 mac16 z[0::2] += x[20] (*) y[454]            saber.py:55
-  AMX(0, x13); //  3079 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x14); //  3126 mac16 z[0::2] += x[20] (*) y[454]    saber.py:55
+  AMX(0, x13); //  3079 ldx x2, [s+1472]                     saber.py:50
   ADD(x9, x8, -1792);
-  AMX(14, x9); //  3130 mac16 z[0::2] += x[84] (*) y[448]            saber.py:55
-  AMX(0, x16); //  3083 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x9); //  3130 mac16 z[0::2] += x[84] (*) y[448]    saber.py:55
+  AMX(0, x16); //  3083 ldx x2, [scratch]                    saber.py:55
   ADD(x8, x3, 3072);
   MOVK(x8, 0x4600, 48);
-  AMX(1, x8); //  3084 ldy y6,y7, [scratch+3072]                    saber.py:72
+  AMX(1, x8); //  3084 ldy y6,y7, [scratch+3072]            saber.py:72
   ADD(x15, x7, -2112);
-  AMX(14, x15); //  3134 mac16 z[0::2] += x[146] (*) y[426]           saber.py:55
+  AMX(14, x15); //  3134 mac16 z[0::2] += x[146] (*) y[426]   saber.py:55
   ADD(x7, x6, -2112);
-  AMX(14, x7); //  3138 mac16 z[0::2] += x[210] (*) y[420]           saber.py:55
+  AMX(14, x7); //  3138 mac16 z[0::2] += x[210] (*) y[420]   saber.py:55
   ADD(x6, x10, -2112);
-  AMX(14, x6); //  3142 mac16 z[0::2] += x[274] (*) y[414]           saber.py:55
+  AMX(14, x6); //  3142 mac16 z[0::2] += x[274] (*) y[414]   saber.py:55
   ADD(x10, x11, -2112);
-  AMX(14, x10); //  3146 mac16 z[0::2] += x[338] (*) y[408]           saber.py:55
+  AMX(14, x10); //  3146 mac16 z[0::2] += x[338] (*) y[408]   saber.py:55
   ADD(x11, x5, -2112);
-  AMX(14, x11); //  3150 mac16 z[0::2] += x[402] (*) y[402]           saber.py:55
+  AMX(14, x11); //  3150 mac16 z[0::2] += x[402] (*) y[402]   saber.py:55
   ADD(x5, x12, -2112);
-  AMX(14, x5); //  3154 mac16 z[0::2] += x[466] (*) y[396]           saber.py:55
+  AMX(14, x5); //  3154 mac16 z[0::2] += x[466] (*) y[396]   saber.py:55
   MOVZ(x12, 0x4986, 0);
-  AMX(14, x12); //  3158 mac16 z[0::2] += x[18] (*) y[390]            saber.py:55
-  AMX(0, x13); //  3111 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x12); //  3158 mac16 z[0::2] += x[18] (*) y[390]    saber.py:55
+  AMX(0, x13); //  3111 ldx x2, [s+1472]                     saber.py:50
   ADD(x14, x9, -2112);
-  AMX(14, x14); //  3162 mac16 z[0::2] += x[82] (*) y[384]            saber.py:55
-  AMX(0, x16); //  3115 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x14); //  3162 mac16 z[0::2] += x[82] (*) y[384]    saber.py:55
+  AMX(0, x16); //  3115 ldx x2, [scratch]                    saber.py:55
   ADD(x9, x3, 3200);
   MOVK(x9, 0x4200, 48);
-  AMX(1, x9); //  3116 ldy y2,y3, [scratch+3200]                    saber.py:72
+  AMX(1, x9); //  3116 ldy y2,y3, [scratch+3200]            saber.py:72
   ADD(x8, x15, -2304);
-  AMX(14, x8); //  3166 mac16 z[0::2] += x[144] (*) y[170]           saber.py:55
+  AMX(14, x8); //  3166 mac16 z[0::2] += x[144] (*) y[170]   saber.py:55
   ADD(x15, x7, -2304);
-  AMX(14, x15); //  3170 mac16 z[0::2] += x[208] (*) y[164]           saber.py:55
+  AMX(14, x15); //  3170 mac16 z[0::2] += x[208] (*) y[164]   saber.py:55
   ADD(x7, x6, -2304);
-  AMX(14, x7); //  3174 mac16 z[0::2] += x[272] (*) y[158]           saber.py:55
+  AMX(14, x7); //  3174 mac16 z[0::2] += x[272] (*) y[158]   saber.py:55
   ADD(x6, x10, -2304);
-  AMX(14, x6); //  3178 mac16 z[0::2] += x[336] (*) y[152]           saber.py:55
+  AMX(14, x6); //  3178 mac16 z[0::2] += x[336] (*) y[152]   saber.py:55
   ADD(x10, x11, -2304);
-  AMX(14, x10); //  3182 mac16 z[0::2] += x[400] (*) y[146]           saber.py:55
+  AMX(14, x10); //  3182 mac16 z[0::2] += x[400] (*) y[146]   saber.py:55
   ADD(x11, x5, -2304);
-  AMX(14, x11); //  3186 mac16 z[0::2] += x[464] (*) y[140]           saber.py:55
+  AMX(14, x11); //  3186 mac16 z[0::2] += x[464] (*) y[140]   saber.py:55
   MOVZ(x5, 0x4086, 0);
-  AMX(14, x5); //  3190 mac16 z[0::2] += x[16] (*) y[134]            saber.py:55
-  AMX(0, x13); //  3143 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x5); //  3190 mac16 z[0::2] += x[16] (*) y[134]    saber.py:55
+  AMX(0, x13); //  3143 ldx x2, [s+1472]                     saber.py:50
   ADD(x12, x14, -2304);
-  AMX(14, x12); //  3194 mac16 z[0::2] += x[80] (*) y[128]            saber.py:55
-  AMX(0, x16); //  3147 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x12); //  3194 mac16 z[0::2] += x[80] (*) y[128]    saber.py:55
+  AMX(0, x16); //  3147 ldx x2, [scratch]                    saber.py:55
   ADD(x14, x3, 3328);
   MOVK(x14, 0x4100, 48);
-  AMX(1, x14); //  3148 ldy y1,y2, [scratch+3328]                    saber.py:72
+  AMX(1, x14); //  3148 ldy y1,y2, [scratch+3328]            saber.py:72
   ADD(x9, x8, -2112);
-  AMX(14, x9); //  3198 mac16 z[0::2] += x[142] (*) y[106]           saber.py:55
+  AMX(14, x9); //  3198 mac16 z[0::2] += x[142] (*) y[106]   saber.py:55
   ADD(x8, x15, -2112);
-  AMX(14, x8); //  3202 mac16 z[0::2] += x[206] (*) y[100]           saber.py:55
+  AMX(14, x8); //  3202 mac16 z[0::2] += x[206] (*) y[100]   saber.py:55
   ADD(x15, x7, -2112);
-  AMX(14, x15); //  3206 mac16 z[0::2] += x[270] (*) y[94]            saber.py:55
+  AMX(14, x15); //  3206 mac16 z[0::2] += x[270] (*) y[94]    saber.py:55
   ADD(x7, x6, -2112);
-  AMX(14, x7); //  3210 mac16 z[0::2] += x[334] (*) y[88]            saber.py:55
+  AMX(14, x7); //  3210 mac16 z[0::2] += x[334] (*) y[88]    saber.py:55
   ADD(x6, x10, -2112);
-  AMX(14, x6); //  3214 mac16 z[0::2] += x[398] (*) y[82]            saber.py:55
+  AMX(14, x6); //  3214 mac16 z[0::2] += x[398] (*) y[82]    saber.py:55
   ADD(x10, x11, -2112);
-  AMX(14, x10); //  3218 mac16 z[0::2] += x[462] (*) y[76]            saber.py:55
+  AMX(14, x10); //  3218 mac16 z[0::2] += x[462] (*) y[76]    saber.py:55
   MOVZ(x11, 0x3846, 0);
-  AMX(14, x11); //  3222 mac16 z[0::2] += x[14] (*) y[70]             saber.py:55
-  AMX(0, x13); //  3175 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x11); //  3222 mac16 z[0::2] += x[14] (*) y[70]     saber.py:55
+  AMX(0, x13); //  3175 ldx x2, [s+1472]                     saber.py:50
   ADD(x5, x12, -2112);
-  AMX(14, x5); //  3226 mac16 z[0::2] += x[78] (*) y[64]             saber.py:55
-  AMX(0, x16); //  3179 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x5); //  3226 mac16 z[0::2] += x[78] (*) y[64]     saber.py:55
+  AMX(0, x16); //  3179 ldx x2, [scratch]                    saber.py:55
   ADD(x12, x3, 3456);
   MOVK(x12, 0x4500, 48);
-  AMX(1, x12); //  3180 ldy y5,y6, [scratch+3456]                    saber.py:72
+  AMX(1, x12); //  3180 ldy y5,y6, [scratch+3456]            saber.py:72
   ADD(x14, x9, -1792);
-  AMX(14, x14); //  3230 mac16 z[0::2] += x[140] (*) y[362]           saber.py:55
+  AMX(14, x14); //  3230 mac16 z[0::2] += x[140] (*) y[362]   saber.py:55
   ADD(x9, x8, -1792);
-  AMX(14, x9); //  3234 mac16 z[0::2] += x[204] (*) y[356]           saber.py:55
+  AMX(14, x9); //  3234 mac16 z[0::2] += x[204] (*) y[356]   saber.py:55
   ADD(x8, x15, -1792);
-  AMX(14, x8); //  3238 mac16 z[0::2] += x[268] (*) y[350]           saber.py:55
+  AMX(14, x8); //  3238 mac16 z[0::2] += x[268] (*) y[350]   saber.py:55
   ADD(x15, x7, -1792);
-  AMX(14, x15); //  3242 mac16 z[0::2] += x[332] (*) y[344]           saber.py:55
+  AMX(14, x15); //  3242 mac16 z[0::2] += x[332] (*) y[344]   saber.py:55
   ADD(x7, x6, -1792);
-  AMX(14, x7); //  3246 mac16 z[0::2] += x[396] (*) y[338]           saber.py:55
+  AMX(14, x7); //  3246 mac16 z[0::2] += x[396] (*) y[338]   saber.py:55
   ADD(x6, x10, -1792);
-  AMX(14, x6); //  3250 mac16 z[0::2] += x[460] (*) y[332]           saber.py:55
+  AMX(14, x6); //  3250 mac16 z[0::2] += x[460] (*) y[332]   saber.py:55
   MOVZ(x10, 0x3146, 0);
-  AMX(14, x10); //  3254 mac16 z[0::2] += x[12] (*) y[326]            saber.py:55
-  AMX(0, x13); //  3207 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x10); //  3254 mac16 z[0::2] += x[12] (*) y[326]    saber.py:55
+  AMX(0, x13); //  3207 ldx x2, [s+1472]                     saber.py:50
   ADD(x11, x5, -1792);
-  AMX(14, x11); //  3258 mac16 z[0::2] += x[76] (*) y[320]            saber.py:55
-  AMX(0, x16); //  3211 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x11); //  3258 mac16 z[0::2] += x[76] (*) y[320]    saber.py:55
+  AMX(0, x16); //  3211 ldx x2, [scratch]                    saber.py:55
   ADD(x5, x3, 3584);
   MOVK(x5, 0x4400, 48);
-  AMX(1, x5); //  3212 ldy y4,y5, [scratch+3584]                    saber.py:72
+  AMX(1, x5); //  3212 ldy y4,y5, [scratch+3584]            saber.py:72
   ADD(x12, x14, -2112);
-  AMX(14, x12); //  3262 mac16 z[0::2] += x[138] (*) y[298]           saber.py:55
+  AMX(14, x12); //  3262 mac16 z[0::2] += x[138] (*) y[298]   saber.py:55
   ADD(x14, x9, -2112);
-  AMX(14, x14); //  3266 mac16 z[0::2] += x[202] (*) y[292]           saber.py:55
+  AMX(14, x14); //  3266 mac16 z[0::2] += x[202] (*) y[292]   saber.py:55
   ADD(x9, x8, -2112);
-  AMX(14, x9); //  3270 mac16 z[0::2] += x[266] (*) y[286]           saber.py:55
+  AMX(14, x9); //  3270 mac16 z[0::2] += x[266] (*) y[286]   saber.py:55
   ADD(x8, x15, -2112);
-  AMX(14, x8); //  3274 mac16 z[0::2] += x[330] (*) y[280]           saber.py:55
+  AMX(14, x8); //  3274 mac16 z[0::2] += x[330] (*) y[280]   saber.py:55
   ADD(x15, x7, -2112);
-  AMX(14, x15); //  3278 mac16 z[0::2] += x[394] (*) y[274]           saber.py:55
+  AMX(14, x15); //  3278 mac16 z[0::2] += x[394] (*) y[274]   saber.py:55
   ADD(x7, x6, -2112);
-  AMX(14, x7); //  3282 mac16 z[0::2] += x[458] (*) y[268]           saber.py:55
+  AMX(14, x7); //  3282 mac16 z[0::2] += x[458] (*) y[268]   saber.py:55
   MOVZ(x6, 0x2906, 0);
-  AMX(14, x6); //  3286 mac16 z[0::2] += x[10] (*) y[262]            saber.py:55
-  AMX(0, x13); //  3239 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x6); //  3286 mac16 z[0::2] += x[10] (*) y[262]    saber.py:55
+  AMX(0, x13); //  3239 ldx x2, [s+1472]                     saber.py:50
   ADD(x10, x11, -2112);
-  AMX(14, x10); //  3290 mac16 z[0::2] += x[74] (*) y[256]            saber.py:55
-  AMX(0, x16); //  3243 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x10); //  3290 mac16 z[0::2] += x[74] (*) y[256]    saber.py:55
+  AMX(0, x16); //  3243 ldx x2, [scratch]                    saber.py:55
   ADD(x11, x3, 3712);
   MOVK(x11, 0x4000, 48);
-  AMX(1, x11); //  3244 ldy y0,y1, [scratch+3712]                    saber.py:72
+  AMX(1, x11); //  3244 ldy y0,y1, [scratch+3712]            saber.py:72
   ADD(x5, x12, -2304);
-  AMX(14, x5); //  3294 mac16 z[0::2] += x[136] (*) y[42]            saber.py:55
+  AMX(14, x5); //  3294 mac16 z[0::2] += x[136] (*) y[42]    saber.py:55
   ADD(x12, x14, -2304);
-  AMX(14, x12); //  3298 mac16 z[0::2] += x[200] (*) y[36]            saber.py:55
+  AMX(14, x12); //  3298 mac16 z[0::2] += x[200] (*) y[36]    saber.py:55
   ADD(x14, x9, -2304);
-  AMX(14, x14); //  3302 mac16 z[0::2] += x[264] (*) y[30]            saber.py:55
+  AMX(14, x14); //  3302 mac16 z[0::2] += x[264] (*) y[30]    saber.py:55
   ADD(x9, x8, -2304);
-  AMX(14, x9); //  3306 mac16 z[0::2] += x[328] (*) y[24]            saber.py:55
+  AMX(14, x9); //  3306 mac16 z[0::2] += x[328] (*) y[24]    saber.py:55
   ADD(x8, x15, -2304);
-  AMX(14, x8); //  3310 mac16 z[0::2] += x[392] (*) y[18]            saber.py:55
+  AMX(14, x8); //  3310 mac16 z[0::2] += x[392] (*) y[18]    saber.py:55
   ADD(x15, x7, -2304);
-  AMX(14, x15); //  3314 mac16 z[0::2] += x[456] (*) y[12]            saber.py:55
+  AMX(14, x15); //  3314 mac16 z[0::2] += x[456] (*) y[12]    saber.py:55
   MOVZ(x7, 0x2006, 0);
-  AMX(14, x7); //  3318 mac16 z[0::2] += x[8] (*) y[6]               saber.py:55
-  AMX(0, x13); //  3271 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x7); //  3318 mac16 z[0::2] += x[8] (*) y[6]       saber.py:55
+  AMX(0, x13); //  3271 ldx x2, [s+1472]                     saber.py:50
   ADD(x6, x10, -2304);
-  AMX(14, x6); //  3322 mac16 z[0::2] += x[72] (*) y[0]              saber.py:55
-  AMX(0, x16); //  3275 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x6); //  3322 mac16 z[0::2] += x[72] (*) y[0]      saber.py:55
+  AMX(0, x16); //  3275 ldx x2, [scratch]                    saber.py:55
   ADD(x10, x3, 3840);
   MOVK(x10, 0x4700, 48);
-  AMX(1, x10); //  3276 ldy y7,y0, [scratch+3840]                    saber.py:72
+  AMX(1, x10); //  3276 ldy y7,y0, [scratch+3840]            saber.py:72
   ADD(x11, x5, -1600);
-  AMX(14, x11); //  3326 mac16 z[0::2] += x[134] (*) y[490]           saber.py:55
+  AMX(14, x11); //  3326 mac16 z[0::2] += x[134] (*) y[490]   saber.py:55
   ADD(x5, x12, -1600);
-  AMX(14, x5); //  3330 mac16 z[0::2] += x[198] (*) y[484]           saber.py:55
+  AMX(14, x5); //  3330 mac16 z[0::2] += x[198] (*) y[484]   saber.py:55
   ADD(x12, x14, -1600);
-  AMX(14, x12); //  3334 mac16 z[0::2] += x[262] (*) y[478]           saber.py:55
+  AMX(14, x12); //  3334 mac16 z[0::2] += x[262] (*) y[478]   saber.py:55
   ADD(x14, x9, -1600);
-  AMX(14, x14); //  3338 mac16 z[0::2] += x[326] (*) y[472]           saber.py:55
+  AMX(14, x14); //  3338 mac16 z[0::2] += x[326] (*) y[472]   saber.py:55
   ADD(x9, x8, -1600);
-  AMX(14, x9); //  3342 mac16 z[0::2] += x[390] (*) y[466]           saber.py:55
+  AMX(14, x9); //  3342 mac16 z[0::2] += x[390] (*) y[466]   saber.py:55
   ADD(x8, x15, -1600);
-  AMX(14, x8); //  3346 mac16 z[0::2] += x[454] (*) y[460]           saber.py:55
+  AMX(14, x8); //  3346 mac16 z[0::2] += x[454] (*) y[460]   saber.py:55
   MOVZ(x15, 0x19c6, 0);
-  AMX(14, x15); //  3350 mac16 z[0::2] += x[6] (*) y[454]             saber.py:55
-  AMX(0, x13); //  3303 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x15); //  3350 mac16 z[0::2] += x[6] (*) y[454]     saber.py:55
+  AMX(0, x13); //  3303 ldx x2, [s+1472]                     saber.py:50
   ADD(x7, x6, -1600);
-  AMX(14, x7); //  3354 mac16 z[0::2] += x[70] (*) y[448]            saber.py:55
-  AMX(0, x16); //  3307 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x7); //  3354 mac16 z[0::2] += x[70] (*) y[448]    saber.py:55
+  AMX(0, x16); //  3307 ldx x2, [scratch]                    saber.py:55
   ADD(x6, x3, 3968);
   MOVK(x6, 0x4300, 48);
-  AMX(1, x6); //  3308 ldy y3,y4, [scratch+3968]                    saber.py:72
+  AMX(1, x6); //  3308 ldy y3,y4, [scratch+3968]            saber.py:72
   ADD(x10, x11, -2304);
-  AMX(14, x10); //  3358 mac16 z[0::2] += x[132] (*) y[234]           saber.py:55
+  AMX(14, x10); //  3358 mac16 z[0::2] += x[132] (*) y[234]   saber.py:55
   ADD(x11, x5, -2304);
-  AMX(14, x11); //  3362 mac16 z[0::2] += x[196] (*) y[228]           saber.py:55
+  AMX(14, x11); //  3362 mac16 z[0::2] += x[196] (*) y[228]   saber.py:55
   ADD(x5, x12, -2304);
-  AMX(14, x5); //  3366 mac16 z[0::2] += x[260] (*) y[222]           saber.py:55
+  AMX(14, x5); //  3366 mac16 z[0::2] += x[260] (*) y[222]   saber.py:55
   ADD(x12, x14, -2304);
-  AMX(14, x12); //  3370 mac16 z[0::2] += x[324] (*) y[216]           saber.py:55
+  AMX(14, x12); //  3370 mac16 z[0::2] += x[324] (*) y[216]   saber.py:55
   ADD(x14, x9, -2304);
-  AMX(14, x14); //  3374 mac16 z[0::2] += x[388] (*) y[210]           saber.py:55
+  AMX(14, x14); //  3374 mac16 z[0::2] += x[388] (*) y[210]   saber.py:55
   ADD(x9, x8, -2304);
-  AMX(14, x9); //  3378 mac16 z[0::2] += x[452] (*) y[204]           saber.py:55
+  AMX(14, x9); //  3378 mac16 z[0::2] += x[452] (*) y[204]   saber.py:55
   MOVZ(x8, 0x10c6, 0);
-  AMX(14, x8); //  3382 mac16 z[0::2] += x[4] (*) y[198]             saber.py:55
-  AMX(0, x13); //  3335 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x8); //  3382 mac16 z[0::2] += x[4] (*) y[198]     saber.py:55
+  AMX(0, x13); //  3335 ldx x2, [s+1472]                     saber.py:50
   ADD(x15, x7, -2304);
-  AMX(14, x15); //  3386 mac16 z[0::2] += x[68] (*) y[192]            saber.py:55
-  AMX(0, x16); //  3339 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x15); //  3386 mac16 z[0::2] += x[68] (*) y[192]    saber.py:55
+  AMX(0, x16); //  3339 ldx x2, [scratch]                    saber.py:55
   ADD(x7, x3, 4096);
   MOVK(x7, 0x4200, 48);
-  AMX(1, x7); //  3340 ldy y2,y3, [scratch+4096]                    saber.py:72
+  AMX(1, x7); //  3340 ldy y2,y3, [scratch+4096]            saber.py:72
   ADD(x6, x10, -2112);
-  AMX(14, x6); //  3390 mac16 z[0::2] += x[130] (*) y[170]           saber.py:55
+  AMX(14, x6); //  3390 mac16 z[0::2] += x[130] (*) y[170]   saber.py:55
   ADD(x10, x11, -2112);
-  AMX(14, x10); //  3394 mac16 z[0::2] += x[194] (*) y[164]           saber.py:55
+  AMX(14, x10); //  3394 mac16 z[0::2] += x[194] (*) y[164]   saber.py:55
   ADD(x11, x5, -2112);
-  AMX(14, x11); //  3398 mac16 z[0::2] += x[258] (*) y[158]           saber.py:55
+  AMX(14, x11); //  3398 mac16 z[0::2] += x[258] (*) y[158]   saber.py:55
   ADD(x5, x12, -2112);
-  AMX(14, x5); //  3402 mac16 z[0::2] += x[322] (*) y[152]           saber.py:55
+  AMX(14, x5); //  3402 mac16 z[0::2] += x[322] (*) y[152]   saber.py:55
   ADD(x12, x14, -2112);
-  AMX(14, x12); //  3406 mac16 z[0::2] += x[386] (*) y[146]           saber.py:55
+  AMX(14, x12); //  3406 mac16 z[0::2] += x[386] (*) y[146]   saber.py:55
   ADD(x14, x9, -2112);
-  AMX(14, x14); //  3410 mac16 z[0::2] += x[450] (*) y[140]           saber.py:55
+  AMX(14, x14); //  3410 mac16 z[0::2] += x[450] (*) y[140]   saber.py:55
   MOVZ(x9, 0x886, 0);
-  AMX(14, x9); //  3414 mac16 z[0::2] += x[2] (*) y[134]             saber.py:55
+  AMX(14, x9); //  3414 mac16 z[0::2] += x[2] (*) y[134]     saber.py:55
   ADD(x8, x2, 1408);
   MOVK(x8, 0x4300, 48);
-  AMX(0, x8); //  3367 ldx x3,x4, [s+1408]                          saber.py:53
+  AMX(0, x8); //  3367 ldx x3,x4, [s+1408]                  saber.py:53
   ADD(x13, x10, -36);
-  AMX(14, x13); //  3418 mac16 z[0::2] += x[194] (*) y[128]           saber.py:55
+  AMX(14, x13); //  3418 mac16 z[0::2] += x[194] (*) y[128]   saber.py:55
   MOVZ(x15, 0x2000, 16);
   MOVK(x15, 0xc02, 48);
-  AMX(18, x15); //  3422 vecint z[0] = z.u16 >> 3 round               saber.py:58
+  AMX(18, x15); //  3422 vecint z[0] = z.u16 >> 3 round       saber.py:58
   ADD(x16, x15, 2097152);
-  AMX(18, x16); //  3423 vecint z[2] = z.u16 >> 3 round               saber.py:58
+  AMX(18, x16); //  3423 vecint z[2] = z.u16 >> 3 round       saber.py:58
   ADD(x7, x15, 4194304);
-  AMX(18, x7); //  3424 vecint z[4] = z.u16 >> 3 round               saber.py:58
+  AMX(18, x7); //  3424 vecint z[4] = z.u16 >> 3 round       saber.py:58
   ADD(x6, x15, 6291456);
-  AMX(18, x6); //  3425 vecint z[6] = z.u16 >> 3 round               saber.py:58
-  AMX(5, x0); //  3432 stz z0, [out]                                saber.py:58
+  AMX(18, x6); //  3425 vecint z[6] = z.u16 >> 3 round       saber.py:58
+  AMX(5, x0); //  3432 stz z0, [out]                        saber.py:58
   ADD(x10, x0, 512);
   MOVK(x10, 0x200, 48);
-  AMX(5, x10); //  3433 stz z2, [out+512]                            saber.py:58
+  AMX(5, x10); //  3433 stz z2, [out+512]                    saber.py:58
   ADD(x11, x0, 1024);
   MOVK(x11, 0x400, 48);
-  AMX(5, x11); //  3434 stz z4, [out+1024]                           saber.py:58
+  AMX(5, x11); //  3434 stz z4, [out+1024]                   saber.py:58
   ADD(x5, x0, 64);
   MOVK(x5, 0x600, 48);
-  AMX(5, x5); //  3435 stz z6, [out+64]                             saber.py:58
+  AMX(5, x5); //  3435 stz z6, [out+64]                     saber.py:58
   ADD(x12, x15, 8388608);
-  AMX(18, x12); //  3426 vecint z[8] = z.u16 >> 3 round               saber.py:58
+  AMX(18, x12); //  3426 vecint z[8] = z.u16 >> 3 round       saber.py:58
   ADD(x14, x15, 10485760);
-  AMX(18, x14); //  3427 vecint z[10] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x14); //  3427 vecint z[10] = z.u16 >> 3 round      saber.py:58
   ADD(x9, x15, 12582912);
-  AMX(18, x9); //  3428 vecint z[12] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x9); //  3428 vecint z[12] = z.u16 >> 3 round      saber.py:58
   ADD(x8, x15, 14680064);
-  AMX(18, x8); //  3429 vecint z[14] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x8); //  3429 vecint z[14] = z.u16 >> 3 round      saber.py:58
   ADD(x13, x0, 576);
   MOVK(x13, 0x800, 48);
-  AMX(5, x13); //  3436 stz z8, [out+576]                            saber.py:58
+  AMX(5, x13); //  3436 stz z8, [out+576]                    saber.py:58
   ADD(x15, x0, 1088);
   MOVK(x15, 0xa00, 48);
-  AMX(5, x15); //  3437 stz z10, [out+1088]                          saber.py:58
+  AMX(5, x15); //  3437 stz z10, [out+1088]                  saber.py:58
   ADD(x16, x0, 128);
   MOVK(x16, 0xc00, 48);
-  AMX(5, x16); //  3438 stz z12, [out+128]                           saber.py:58
+  AMX(5, x16); //  3438 stz z12, [out+128]                   saber.py:58
   ADD(x7, x0, 640);
   MOVK(x7, 0xe00, 48);
-  AMX(5, x7); //  3439 stz z14, [out+640]                           saber.py:58
+  AMX(5, x7); //  3439 stz z14, [out+640]                   saber.py:58
   ADD(x6, x6, 10485760);
-  AMX(18, x6); //  3430 vecint z[16] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x6); //  3430 vecint z[16] = z.u16 >> 3 round      saber.py:58
   ADD(x10, x8, 4194304);
-  AMX(18, x10); //  3431 vecint z[18] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x10); //  3431 vecint z[18] = z.u16 >> 3 round      saber.py:58
   ADD(x11, x8, 6291456);
-  AMX(18, x11); //  3440 vecint z[20] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x11); //  3440 vecint z[20] = z.u16 >> 3 round      saber.py:58
   ADD(x5, x8, 8388608);
-  AMX(18, x5); //  3441 vecint z[22] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x5); //  3441 vecint z[22] = z.u16 >> 3 round      saber.py:58
   ADD(x12, x0, 1152);
   MOVK(x12, 0x1000, 48);
-  AMX(5, x12); //  3442 stz z16, [out+1152]                          saber.py:58
+  AMX(5, x12); //  3442 stz z16, [out+1152]                  saber.py:58
   ADD(x14, x0, 192);
   MOVK(x14, 0x1200, 48);
-  AMX(5, x14); //  3443 stz z18, [out+192]                           saber.py:58
+  AMX(5, x14); //  3443 stz z18, [out+192]                   saber.py:58
   ADD(x9, x0, 704);
   MOVK(x9, 0x1400, 48);
-  AMX(5, x9); //  3450 stz z20, [out+704]                           saber.py:58
+  AMX(5, x9); //  3450 stz z20, [out+704]                   saber.py:58
   ADD(x8, x0, 1216);
   MOVK(x8, 0x1600, 48);
-  AMX(5, x8); //  3451 stz z22, [out+1216]                          saber.py:58
+  AMX(5, x8); //  3451 stz z22, [out+1216]                  saber.py:58
   ADD(x13, x5, 2097152);
-  AMX(18, x13); //  3444 vecint z[24] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x13); //  3444 vecint z[24] = z.u16 >> 3 round      saber.py:58
   ADD(x15, x5, 4194304);
-  AMX(18, x15); //  3445 vecint z[26] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x15); //  3445 vecint z[26] = z.u16 >> 3 round      saber.py:58
   ADD(x16, x5, 6291456);
-  AMX(18, x16); //  3446 vecint z[28] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x16); //  3446 vecint z[28] = z.u16 >> 3 round      saber.py:58
   ADD(x7, x5, 8388608);
-  AMX(18, x7); //  3447 vecint z[30] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x7); //  3447 vecint z[30] = z.u16 >> 3 round      saber.py:58
   ADD(x6, x0, 256);
   MOVK(x6, 0x1800, 48);
-  AMX(5, x6); //  3454 stz z24, [out+256]                           saber.py:58
+  AMX(5, x6); //  3454 stz z24, [out+256]                   saber.py:58
   ADD(x10, x0, 768);
   MOVK(x10, 0x1a00, 48);
-  AMX(5, x10); //  3455 stz z26, [out+768]                           saber.py:58
+  AMX(5, x10); //  3455 stz z26, [out+768]                   saber.py:58
   ADD(x11, x0, 1280);
   MOVK(x11, 0x1c00, 48);
-  AMX(5, x11); //  3456 stz z28, [out+1280]                          saber.py:58
+  AMX(5, x11); //  3456 stz z28, [out+1280]                  saber.py:58
   ADD(x5, x0, 320);
   MOVK(x5, 0x1e00, 48);
-  AMX(5, x5); //  3457 stz z30, [out+320]                           saber.py:58
+  AMX(5, x5); //  3457 stz z30, [out+320]                   saber.py:58
   ADD(x12, x7, 2097152);
-  AMX(18, x12); //  3448 vecint z[32] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x12); //  3448 vecint z[32] = z.u16 >> 3 round      saber.py:58
   ADD(x14, x7, 4194304);
-  AMX(18, x14); //  3449 vecint z[34] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x14); //  3449 vecint z[34] = z.u16 >> 3 round      saber.py:58
   ADD(x9, x7, 6291456);
-  AMX(18, x9); //  3452 vecint z[36] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x9); //  3452 vecint z[36] = z.u16 >> 3 round      saber.py:58
   ADD(x8, x7, 8388608);
-  AMX(18, x8); //  3453 vecint z[38] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x8); //  3453 vecint z[38] = z.u16 >> 3 round      saber.py:58
   ADD(x13, x0, 832);
   MOVK(x13, 0x2000, 48);
-  AMX(5, x13); //  3458 stz z32, [out+832]                           saber.py:58
+  AMX(5, x13); //  3458 stz z32, [out+832]                   saber.py:58
   ADD(x15, x0, 1344);
   MOVK(x15, 0x2200, 48);
-  AMX(5, x15); //  3459 stz z34, [out+1344]                          saber.py:58
+  AMX(5, x15); //  3459 stz z34, [out+1344]                  saber.py:58
   ADD(x16, x0, 384);
   MOVK(x16, 0x2400, 48);
-  AMX(5, x16); //  3462 stz z36, [out+384]                           saber.py:58
+  AMX(5, x16); //  3462 stz z36, [out+384]                   saber.py:58
   ADD(x7, x0, 896);
   MOVK(x7, 0x2600, 48);
-  AMX(5, x7); //  3463 stz z38, [out+896]                           saber.py:58
+  AMX(5, x7); //  3463 stz z38, [out+896]                   saber.py:58
   ADD(x6, x8, 2097152);
-  AMX(18, x6); //  3460 vecint z[40] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x6); //  3460 vecint z[40] = z.u16 >> 3 round      saber.py:58
   ADD(x10, x8, 4194304);
-  AMX(18, x10); //  3461 vecint z[42] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x10); //  3461 vecint z[42] = z.u16 >> 3 round      saber.py:58
   ADD(x11, x8, 6291456);
-  AMX(18, x11); //  3464 vecint z[44] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x11); //  3464 vecint z[44] = z.u16 >> 3 round      saber.py:58
   ADD(x5, x8, 8388608);
-  AMX(18, x5); //  3465 vecint z[46] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x5); //  3465 vecint z[46] = z.u16 >> 3 round      saber.py:58
   ADD(x12, x0, 1408);
   MOVK(x12, 0x2800, 48);
-  AMX(5, x12); //  3470 stz z40, [out+1408]                          saber.py:58
+  AMX(5, x12); //  3470 stz z40, [out+1408]                  saber.py:58
   ADD(x14, x0, 448);
   MOVK(x14, 0x2a00, 48);
-  AMX(5, x14); //  3471 stz z42, [out+448]                           saber.py:58
+  AMX(5, x14); //  3471 stz z42, [out+448]                   saber.py:58
   ADD(x9, x0, 960);
   MOVK(x9, 0x2c00, 48);
-  AMX(5, x9); //  3474 stz z44, [out+960]                           saber.py:58
+  AMX(5, x9); //  3474 stz z44, [out+960]                   saber.py:58
   ADD(x8, x0, 1472);
   MOVK(x8, 0x2e00, 48);
-  AMX(5, x8); //  3475 stz z46, [out+1472]                          saber.py:58
+  AMX(5, x8); //  3475 stz z46, [out+1472]                  saber.py:58
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -3,8 +3,9 @@
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1).
 //
 // Choice: ways = 2
+// Choice: piece = 128
 // Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 4324; 4339 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 4336; 4422 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -63,4660 +64,4384 @@ RAW_ENTRY:
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   movz x5, #0x1003, lsl #32
   movk x5, #0x2, lsl #48
-  .inst 0x00201285 //     8 matint z[0::4].32b = 0                       strides.py:19
-  add x6, x2, #0
-  movk x6, #0x4000, lsl #48
-  .inst 0x00201006 //     0 ldx x0,x1, [s]                               strides.py:19
-  add x7, x2, #128
-  movk x7, #0x4200, lsl #48
-  .inst 0x00201007 //     2 ldx x2,x3, [s+128]                           strides.py:19
-  add x8, x5, #512, lsl #12
-  .inst 0x00201288 //    22 matint z[2::4].32b = 0                       strides.py:19
-  add x9, x5, #256, lsl #12
-  .inst 0x00201289 //    13 matint z[1::4].32b = 0                       strides.py:19
-  add x10, x5, #768, lsl #12
-  .inst 0x0020128a //    26 matint z[3::4].32b = 0                       strides.py:19
-  movz x11, #0x6000, lsl #16
-  movk x11, #0x5, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //    19 vecint z[0] += x[0].zip8 + 0                 strides.py:21
-  add x12, x11, #1028, lsl #12
-  .inst 0x0020124c //    20 vecint z[4] += x[16].zip8 + 0                strides.py:21
-  add x13, x11, #2056, lsl #12
-  .inst 0x0020124d //    21 vecint z[8] += x[32].zip8 + 0                strides.py:21
-  add x14, x11, #3084, lsl #12
-  .inst 0x0020124e //    30 vecint z[12] += x[48].zip8 + 0               strides.py:21
-  add x15, x4, #0
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //     7 ldx x4, [constants]                          strides.py:19
-  movk x11, #0x6101, lsl #16
-  .inst 0x0020124b //    31 vecint z[16] += x[64].zip8 + 0               strides.py:21
-  add x16, x11, #1028, lsl #12
-  .inst 0x00201250 //    32 vecint z[20] += x[80].zip8 + 0               strides.py:21
-  add x5, x11, #2056, lsl #12
-  .inst 0x00201245 //    33 vecint z[24] += x[96].zip8 + 0               strides.py:21
+  .inst 0x00201285 //     3 matint z[0::4].32b = 0               saber.py:23 > strides.py:25
   add x6, x2, #256
-  movk x6, #0x4500, lsl #48
-  .inst 0x00201006 //    13 ldx x5,x6, [s+256]                           strides.py:19
-  add x7, x11, #3084, lsl #12
-  .inst 0x00201247 //    34 vecint z[28] += x[112].zip8 + 0              strides.py:21
-  movk x11, #0x6202, lsl #16
-  .inst 0x0020124b //    35 vecint z[32] += x[128].zip8 + 0              strides.py:21
-  movk x12, #0x6242, lsl #16
-  .inst 0x0020124c //    36 vecint z[36] += x[144].zip8 + 0              strides.py:21
-  movk x13, #0x6282, lsl #16
-  .inst 0x0020124d //    37 vecint z[40] += x[160].zip8 + 0              strides.py:21
-  movk x14, #0x62c2, lsl #16
-  .inst 0x0020124e //    38 vecint z[44] += x[176].zip8 + 0              strides.py:21
-  add x8, x2, #384
-  movk x8, #0x4700, lsl #48
-  .inst 0x00201008 //    21 ldx x7,x0, [s+384]                           strides.py:19
-  movk x11, #0x6303, lsl #16
-  .inst 0x0020124b //    39 vecint z[48] += x[192].zip8 + 0              strides.py:21
-  movk x12, #0x6343, lsl #16
-  .inst 0x0020124c //    40 vecint z[52] += x[208].zip8 + 0              strides.py:21
-  movk x5, #0x6383, lsl #16
-  .inst 0x00201245 //    41 vecint z[56] += x[224].zip8 + 0              strides.py:21
-  movk x7, #0x63c3, lsl #16
-  .inst 0x00201247 //    42 vecint z[60] += x[240].zip8 + 0              strides.py:21
-  movk x11, #0x6025, lsl #16
-  .inst 0x0020124b //    43 vecint z[2] += x[320].zip8 + 0               strides.py:21
-  sub x9, x16, #3520, lsl #12
-  .inst 0x00201249 //    44 vecint z[6] += x[336].zip8 + 0               strides.py:21
-  movk x13, #0x60a5, lsl #16
-  .inst 0x0020124d //    45 vecint z[10] += x[352].zip8 + 0              strides.py:21
-  movk x14, #0x60e5, lsl #16
-  .inst 0x0020124e //    46 vecint z[14] += x[368].zip8 + 0              strides.py:21
-  sub x10, x16, #436, lsl #12
-  .inst 0x0020124a //    47 vecint z[18] += x[384].zip8 + 0              strides.py:21
-  add x15, x16, #592, lsl #12
-  .inst 0x0020124f //    48 vecint z[22] += x[400].zip8 + 0              strides.py:21
-  add x16, x16, #1620, lsl #12
-  .inst 0x00201250 //    49 vecint z[26] += x[416].zip8 + 0              strides.py:21
-  movk x7, #0x61e6, lsl #16
-  .inst 0x00201247 //    50 vecint z[30] += x[432].zip8 + 0              strides.py:21
-  add x6, x2, #448
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //    39 ldx x3, [s+448]                              strides.py:19
-  movk x10, #0x6227, lsl #16
-  .inst 0x0020124a //    51 vecint z[34] += x[448].zip8 + 0              strides.py:21
-  movz x8, #0x4400
-  movk x8, #0x400, lsl #16
-  .inst 0x00201128 //    52 extrv y[0] = z[0::4, 0].32b                  strides.py:23
-  movz x12, #0x4440
-  movk x12, #0x500, lsl #16
-  .inst 0x0020112c //    53 extrv y[64] = z[0::4, 4].32b                 strides.py:23
-  movz x5, #0x4480
-  movk x5, #0x600, lsl #16
-  .inst 0x00201125 //    54 extrv y[128] = z[0::4, 8].32b                strides.py:23
-  movz x11, #0x44c0
-  movk x11, #0x700, lsl #16
-  .inst 0x0020112b //    55 extrv y[192] = z[0::4, 12].32b               strides.py:23
-  movk x9, #0x6267, lsl #16
-  .inst 0x00201249 //    56 vecint z[38] += x[464].zip8 + 0              strides.py:21
-  movk x13, #0x62a7, lsl #16
-  .inst 0x0020124d //    57 vecint z[42] += x[480].zip8 + 0              strides.py:21
-  add x14, x4, #0
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //    46 ldx x6, [constants]                          strides.py:19
-  movk x7, #0x62e7, lsl #16
-  .inst 0x00201247 //    58 vecint z[46] += x[496].zip8 + 0              strides.py:21
-  add x15, x9, #2956, lsl #12
-  .inst 0x0020124f //    59 vecint z[50] += x[0].zip8 + 0                strides.py:21
-  add x16, x2, #768
-  movk x16, #0x4700, lsl #48
-  .inst 0x00201010 //    48 ldx x7,x0, [s+768]                           strides.py:19
-  add x6, x9, #4032, lsl #12
-  .inst 0x00201246 //    60 vecint z[54] += x[208].zip8 + 0              strides.py:21
-  add x10, x13, #4032, lsl #12
-  .inst 0x0020124a //    61 vecint z[58] += x[224].zip8 + 0              strides.py:21
-  add x8, x6, #2056, lsl #12
-  .inst 0x00201248 //    62 vecint z[62] += x[240].zip8 + 0              strides.py:21
-  add x12, x2, #512
-  movk x12, #0x4200, lsl #48
-  .inst 0x0020100c //    51 ldx x2,x3, [s+512]                           strides.py:19
-  add x5, x3, #256
-  .inst 0x00201065 //    68 sty y0, [scratch+256]                        saber.py:90
-  add x11, x3, #640
-  movk x11, #0x100, lsl #48
-  .inst 0x0020106b //    69 sty y1, [scratch+640]                        saber.py:90
-  add x9, x3, #1024
-  movk x9, #0x200, lsl #48
-  .inst 0x00201069 //    70 sty y2, [scratch+1024]                       saber.py:90
-  movk x15, #0x6012, lsl #16
-  .inst 0x0020124f //    63 vecint z[1] += x[128].zip8 + 0               strides.py:21
-  add x13, x2, #640
-  movk x13, #0x4400, lsl #48
-  .inst 0x0020100d //    53 ldx x4,x5, [s+640]                           strides.py:19
-  add x14, x3, #1408
-  movk x14, #0x300, lsl #48
-  .inst 0x0020106e //    71 sty y3, [scratch+1408]                       saber.py:90
-  movk x6, #0x6052, lsl #16
-  .inst 0x00201246 //    64 vecint z[5] += x[144].zip8 + 0               strides.py:21
-  movz x7, #0x4500
-  movk x7, #0x420, lsl #16
-  .inst 0x00201127 //    72 extrv y[256] = z[2::4, 0].32b                strides.py:23
-  movz x16, #0x4540
-  movk x16, #0x520, lsl #16
-  .inst 0x00201130 //    73 extrv y[320] = z[2::4, 4].32b                strides.py:23
-  movz x10, #0x4580
-  movk x10, #0x620, lsl #16
-  .inst 0x0020112a //    74 extrv y[384] = z[2::4, 8].32b                strides.py:23
-  movz x8, #0x45c0
-  movk x8, #0x720, lsl #16
-  .inst 0x00201128 //    75 extrv y[448] = z[2::4, 12].32b               strides.py:23
-  add x12, x6, #1028, lsl #12
-  .inst 0x0020124c //    65 vecint z[9] += x[160].zip8 + 0               strides.py:21
-  add x5, x6, #2056, lsl #12
-  .inst 0x00201245 //    66 vecint z[13] += x[176].zip8 + 0              strides.py:21
-  add x11, x6, #3084, lsl #12
-  .inst 0x0020124b //    67 vecint z[17] += x[192].zip8 + 0              strides.py:21
-  movk x6, #0x6153, lsl #16
-  .inst 0x00201246 //    68 vecint z[21] += x[208].zip8 + 0              strides.py:21
-  add x9, x5, #3084, lsl #12
-  .inst 0x00201249 //    69 vecint z[25] += x[224].zip8 + 0              strides.py:21
-  movk x5, #0x61d3, lsl #16
-  .inst 0x00201245 //    70 vecint z[29] += x[240].zip8 + 0              strides.py:21
-  movk x15, #0x6214, lsl #16
-  .inst 0x0020124f //    71 vecint z[33] += x[256].zip8 + 0              strides.py:21
-  movk x6, #0x6254, lsl #16
-  .inst 0x00201246 //    76 vecint z[37] += x[272].zip8 + 0              strides.py:21
-  movk x12, #0x6294, lsl #16
-  .inst 0x0020124c //    77 vecint z[41] += x[288].zip8 + 0              strides.py:21
-  add x13, x15, #3084, lsl #12
-  .inst 0x0020124d //    78 vecint z[45] += x[304].zip8 + 0              strides.py:21
-  movk x11, #0x6315, lsl #16
-  .inst 0x0020124b //    79 vecint z[49] += x[320].zip8 + 0              strides.py:21
-  movk x6, #0x6355, lsl #16
-  .inst 0x00201246 //    80 vecint z[53] += x[336].zip8 + 0              strides.py:21
-  add x14, x3, #320
-  movk x14, #0x400, lsl #48
-  .inst 0x0020106e //    88 sty y4, [scratch+320]                        saber.py:90
-  movk x9, #0x6395, lsl #16
-  .inst 0x00201249 //    81 vecint z[57] += x[352].zip8 + 0              strides.py:21
-  add x7, x2, #896
-  movk x7, #0x4100, lsl #48
-  .inst 0x00201007 //    70 ldx x1,x2, [s+896]                           strides.py:19
-  add x16, x3, #704
-  movk x16, #0x500, lsl #48
-  .inst 0x00201070 //    89 sty y5, [scratch+704]                        saber.py:90
-  movk x5, #0x63d5, lsl #16
-  .inst 0x00201245 //    82 vecint z[61] += x[368].zip8 + 0              strides.py:21
-  add x10, x3, #1088
-  movk x10, #0x600, lsl #48
-  .inst 0x0020106a //    90 sty y6, [scratch+1088]                       saber.py:90
-  movk x15, #0x6037, lsl #16
-  .inst 0x0020124f //    83 vecint z[3] += x[448].zip8 + 0               strides.py:21
-  add x8, x3, #1472
-  movk x8, #0x700, lsl #48
-  .inst 0x00201068 //    91 sty y7, [scratch+1472]                       saber.py:90
-  add x12, x15, #1028, lsl #12
-  .inst 0x0020124c //    84 vecint z[7] += x[464].zip8 + 0               strides.py:21
-  add x13, x15, #2056, lsl #12
-  .inst 0x0020124d //    85 vecint z[11] += x[480].zip8 + 0              strides.py:21
-  add x11, x15, #3084, lsl #12
-  .inst 0x0020124b //    86 vecint z[15] += x[496].zip8 + 0              strides.py:21
-  add x6, x15, #3984, lsl #12
-  .inst 0x00201246 //    87 vecint z[19] += x[0].zip8 + 0                strides.py:21
-  add x14, x6, #1028, lsl #12
-  .inst 0x0020124e //    88 vecint z[23] += x[16].zip8 + 0               strides.py:21
-  add x9, x6, #2056, lsl #12
-  .inst 0x00201249 //    89 vecint z[27] += x[32].zip8 + 0               strides.py:21
-  movk x5, #0x61f0, lsl #16
-  .inst 0x00201245 //    90 vecint z[31] += x[48].zip8 + 0               strides.py:21
-  add x7, x2, #960
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //    79 ldx x5, [s+960]                              strides.py:19
-  movz x16, #0x4400
-  movk x16, #0x410, lsl #16
-  .inst 0x00201130 //    92 extrv y[0] = z[1::4, 0].32b                  strides.py:23
-  movz x10, #0x4440
-  movk x10, #0x510, lsl #16
-  .inst 0x0020112a //    93 extrv y[64] = z[1::4, 4].32b                 strides.py:23
-  movz x15, #0x4480
-  movk x15, #0x610, lsl #16
-  .inst 0x0020112f //    94 extrv y[128] = z[1::4, 8].32b                strides.py:23
-  movz x8, #0x44c0
-  movk x8, #0x710, lsl #16
-  .inst 0x00201128 //    95 extrv y[192] = z[1::4, 12].32b               strides.py:23
-  movk x6, #0x6231, lsl #16
-  .inst 0x00201246 //    91 vecint z[35] += x[64].zip8 + 0               strides.py:21
-  movk x12, #0x6271, lsl #16
-  .inst 0x0020124c //    96 vecint z[39] += x[80].zip8 + 0               strides.py:21
-  movk x13, #0x62b1, lsl #16
-  .inst 0x0020124d //    97 vecint z[43] += x[96].zip8 + 0               strides.py:21
-  movk x11, #0x62f1, lsl #16
-  .inst 0x0020124b //    98 vecint z[47] += x[112].zip8 + 0              strides.py:21
-  movk x6, #0x6332, lsl #16
-  .inst 0x00201246 //    99 vecint z[51] += x[128].zip8 + 0              strides.py:21
-  add x14, x11, #2104, lsl #12
-  .inst 0x0020124e //   100 vecint z[55] += x[336].zip8 + 0              strides.py:21
-  .inst 0x00201004 //    89 ldx x0, [constants]                          strides.py:19
-  movk x9, #0x63b5, lsl #16
-  .inst 0x00201249 //   101 vecint z[59] += x[352].zip8 + 0              strides.py:21
+  .inst 0x00201006 //     0 ldx x0, [s+256]                      saber.py:23 > strides.py:25
+  add x7, x2, #384
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //     1 ldx x2, [s+384]                      saber.py:23 > strides.py:25
+  add x8, x2, #448
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //     2 ldx x3, [s+448]                      saber.py:23 > strides.py:25
+  movz x9, #0x8000
+  movk x9, #0x6282, lsl #16
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //    13 vecint z[40] += x[160].zip8 + 0      saber.py:23 > strides.py:27
+  movk x9, #0x0
+  movk x9, #0x6000, lsl #16
+  .inst 0x00201249 //    14 vecint z[0] += x[0].zip8 + 0         saber.py:23 > strides.py:27
+  movk x9, #0xc000
+  movk x9, #0x62c2, lsl #16
+  .inst 0x00201249 //    15 vecint z[44] += x[176].zip8 + 0      saber.py:23 > strides.py:27
+  sub x10, x9, #3084, lsl #12
+  .inst 0x0020124a //    16 vecint z[32] += x[128].zip8 + 0      saber.py:23 > strides.py:27
+  sub x11, x9, #2056, lsl #12
+  .inst 0x0020124b //    17 vecint z[36] += x[144].zip8 + 0      saber.py:23 > strides.py:27
+  add x12, x9, #1028, lsl #12
+  .inst 0x0020124c //    19 vecint z[48] += x[192].zip8 + 0      saber.py:23 > strides.py:27
+  add x13, x2, #320
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //     9 ldx x1, [s+320]                      saber.py:23 > strides.py:25
+  movk x9, #0x60c0, lsl #16
+  .inst 0x00201249 //    20 vecint z[12] += x[48].zip8 + 0       saber.py:23 > strides.py:27
+  sub x14, x9, #2056, lsl #12
+  .inst 0x0020124e //    22 vecint z[4] += x[16].zip8 + 0        saber.py:23 > strides.py:27
+  sub x15, x9, #1028, lsl #12
+  .inst 0x0020124f //    23 vecint z[8] += x[32].zip8 + 0        saber.py:23 > strides.py:27
+  add x16, x9, #1028, lsl #12
+  .inst 0x00201250 //    24 vecint z[16] += x[64].zip8 + 0       saber.py:23 > strides.py:27
   add x5, x4, #0
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //    96 ldx x1, [constants]                          strides.py:19
-  movk x11, #0x63f5, lsl #16
-  .inst 0x0020124b //   102 vecint z[63] += x[368].zip8 + 0              strides.py:21
-  movz x7, #0x1003, lsl #32
-  movk x7, #0x2, lsl #48
-  .inst 0x00201287 //   103 matint z[0::4].32b = 0                       strides.py:19
-  add x16, x3, #1792
-  .inst 0x00201070 //   108 sty y0, [scratch+1792]                       saber.py:90
-  add x10, x7, #512, lsl #12
-  .inst 0x0020128a //   107 matint z[2::4].32b = 0                       strides.py:19
-  add x15, x2, #1024
-  movk x15, #0x4400, lsl #48
-  .inst 0x0020100f //    94 ldx x4,x5, [s+1024]                          strides.py:19
-  add x8, x3, #2176
-  movk x8, #0x100, lsl #48
-  .inst 0x00201068 //   109 sty y1, [scratch+2176]                       saber.py:90
-  add x12, x3, #2560
-  movk x12, #0x200, lsl #48
-  .inst 0x0020106c //   110 sty y2, [scratch+2560]                       saber.py:90
-  add x13, x3, #2944
-  movk x13, #0x300, lsl #48
-  .inst 0x0020106d //   111 sty y3, [scratch+2944]                       saber.py:90
-  add x6, x7, #256, lsl #12
-  .inst 0x00201286 //   111 matint z[1::4].32b = 0                       strides.py:19
-  add x14, x2, #1152
-  movk x14, #0x4600, lsl #48
-  .inst 0x0020100e //    97 ldx x6,x7, [s+1152]                          strides.py:19
-  movz x9, #0x4500
-  movk x9, #0x430, lsl #16
-  .inst 0x00201129 //   115 extrv y[256] = z[3::4, 0].32b                strides.py:23
-  movz x5, #0x4540
-  movk x5, #0x530, lsl #16
-  .inst 0x00201125 //   116 extrv y[320] = z[3::4, 4].32b                strides.py:23
-  movz x11, #0x4580
-  movk x11, #0x630, lsl #16
-  .inst 0x0020112b //   117 extrv y[384] = z[3::4, 8].32b                strides.py:23
-  movz x7, #0x45c0
-  movk x7, #0x730, lsl #16
-  .inst 0x00201127 //   118 extrv y[448] = z[3::4, 12].32b               strides.py:23
-  add x16, x6, #512, lsl #12
-  .inst 0x00201290 //   123 matint z[3::4].32b = 0                       strides.py:19
-  movz x10, #0x6004, lsl #16
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //    13 ldx x4, [constants]                  saber.py:23 > strides.py:25
+  add x6, x12, #2056, lsl #12
+  .inst 0x00201246 //    25 vecint z[56] += x[224].zip8 + 0      saber.py:23 > strides.py:27
+  movk x9, #0x63c3, lsl #16
+  .inst 0x00201249 //    26 vecint z[60] += x[240].zip8 + 0      saber.py:23 > strides.py:27
+  sub x7, x10, #3084, lsl #12
+  .inst 0x00201247 //    27 vecint z[20] += x[80].zip8 + 0       saber.py:23 > strides.py:27
+  movk x11, #0x6343, lsl #16
+  .inst 0x0020124b //    28 vecint z[52] += x[208].zip8 + 0      saber.py:23 > strides.py:27
+  sub x8, x10, #1028, lsl #12
+  .inst 0x00201248 //    29 vecint z[28] += x[112].zip8 + 0      saber.py:23 > strides.py:27
+  sub x10, x10, #2056, lsl #12
+  .inst 0x0020124a //    30 vecint z[24] += x[96].zip8 + 0       saber.py:23 > strides.py:27
+  movz x12, #0x4000
+  movk x12, #0x700, lsl #16
+  .inst 0x0020112c //    40 extrv x[0] = z[0::4, 12].32b         saber.py:23 > strides.py:29
+  add x13, x3, #704
+  .inst 0x0020104d //    56 stx x0, [scratch+704]                saber.py:23 > tables.py:51
+  movz x14, #0x20, lsl #16
+  movk x14, #0x1003, lsl #32
+  movk x14, #0x2, lsl #48
+  .inst 0x0020128e //    31 matint z[2::4].32b = 0               saber.py:23 > strides.py:25
+  add x15, x4, #64
+  .inst 0x0020102f //    21 ldy y0, [constants+64]               saber.py:23 > series.py:46
+  add x16, x2, #0
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //    22 ldy y1, [s]                          saber.py:23 > strides.py:25
+  add x5, x2, #64
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //    23 ldy y2, [s+64]                       saber.py:23 > strides.py:25
+  add x6, x2, #128
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //    24 ldy y3, [s+128]                      saber.py:23 > strides.py:25
+  movz x9, #0x41c0
+  movk x9, #0x600, lsl #16
+  .inst 0x00201129 //    41 extrv x[448] = z[0::4, 8].32b        saber.py:23 > strides.py:29
+  movk x7, #0x40
+  movk x7, #0x1820, lsl #16
+  movk x7, #0x4, lsl #32
+  .inst 0x00201247 //    35 vecint z[2] += 0 + y[64].zip8        saber.py:23 > strides.py:27
+  movz x11, #0x4180
+  movk x11, #0x500, lsl #16
+  .inst 0x0020112b //    42 extrv x[384] = z[0::4, 4].32b        saber.py:23 > strides.py:29
+  add x8, x7, #16
+  add x8, x8, #1024, lsl #12
+  .inst 0x00201248 //    36 vecint z[6] += 0 + y[80].zip8        saber.py:23 > strides.py:27
+  add x10, x7, #48
+  add x10, x10, #3072, lsl #12
+  .inst 0x0020124a //    37 vecint z[14] += 0 + y[112].zip8      saber.py:23 > strides.py:27
+  add x12, x2, #192
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //    26 ldy y4, [s+192]                      saber.py:23 > strides.py:25
+  add x13, x3, #512
+  movk x13, #0x700, lsl #48
+  .inst 0x0020104d //    57 stx x7, [scratch+512]                saber.py:23 > tables.py:51
+  movz x14, #0x4140
+  movk x14, #0x400, lsl #16
+  .inst 0x0020112e //    43 extrv x[320] = z[0::4, 0].32b        saber.py:23 > strides.py:29
+  movk x7, #0x90
+  movk x7, #0x1960, lsl #16
+  .inst 0x00201247 //    38 vecint z[22] += 0 + y[144].zip8      saber.py:23 > strides.py:27
+  add x15, x4, #0
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //    28 ldy y5, [constants]                  saber.py:23 > strides.py:25
+  add x16, x7, #16
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201250 //    39 vecint z[26] += 0 + y[160].zip8      saber.py:23 > strides.py:27
+  sub x5, x7, #16
+  sub x5, x5, #1024, lsl #12
+  .inst 0x00201245 //    44 vecint z[18] += 0 + y[128].zip8      saber.py:23 > strides.py:27
+  add x6, x7, #48
+  add x6, x6, #3072, lsl #12
+  .inst 0x00201246 //    45 vecint z[34] += 0 + y[192].zip8      saber.py:23 > strides.py:27
+  movk x7, #0xd0
+  movk x7, #0x1a60, lsl #16
+  .inst 0x00201247 //    46 vecint z[38] += 0 + y[208].zip8      saber.py:23 > strides.py:27
+  movk x8, #0xe0
+  movk x8, #0x1aa0, lsl #16
+  .inst 0x00201248 //    47 vecint z[42] += 0 + y[224].zip8      saber.py:23 > strides.py:27
+  movk x10, #0xf0
+  movk x10, #0x1ae0, lsl #16
+  .inst 0x0020124a //    48 vecint z[46] += 0 + y[240].zip8      saber.py:23 > strides.py:27
+  movk x5, #0x100
+  movk x5, #0x1b20, lsl #16
+  .inst 0x00201245 //    49 vecint z[50] += 0 + y[256].zip8      saber.py:23 > strides.py:27
+  movk x6, #0x110
+  movk x6, #0x1b60, lsl #16
+  .inst 0x00201246 //    50 vecint z[54] += 0 + y[272].zip8      saber.py:23 > strides.py:27
+  movk x7, #0x120
+  movk x7, #0x1ba0, lsl #16
+  .inst 0x00201247 //    51 vecint z[58] += 0 + y[288].zip8      saber.py:23 > strides.py:27
+  movk x8, #0x130
+  movk x8, #0x1be0, lsl #16
+  .inst 0x00201248 //    52 vecint z[62] += 0 + y[304].zip8      saber.py:23 > strides.py:27
+  movk x10, #0x60
+  movk x10, #0x18a0, lsl #16
+  .inst 0x0020124a //    53 vecint z[10] += 0 + y[96].zip8       saber.py:23 > strides.py:27
+  add x9, x16, #16
+  add x9, x9, #1024, lsl #12
+  .inst 0x00201249 //    54 vecint z[30] += 0 + y[176].zip8      saber.py:23 > strides.py:27
+  movz x11, #0x45c0
+  movk x11, #0x520, lsl #16
+  .inst 0x0020112b //    64 extrv y[448] = z[2::4, 4].32b        saber.py:23 > strides.py:29
+  movz x12, #0x835, lsl #16
+  movk x12, #0x8000, lsl #48
+  .inst 0x002011cc //    59 mac16 z[3] = x[320] * y[0]           saber.py:23 > series.py:46
+  sub x13, x12, #848, lsl #12
+  .inst 0x002011cd //    60 mac16 z[0] = x[0] * y[0]             saber.py:23 > series.py:46
+  add x14, x3, #128
+  movk x14, #0x500, lsl #48
+  .inst 0x0020104e //    59 stx x5, [scratch+128]                saber.py:23 > tables.py:51
+  movk x12, #0x936, lsl #16
+  .inst 0x002011cc //    61 mac16 z[19] = x[384] * y[0]          saber.py:23 > series.py:46
+  add x15, x3, #320
+  movk x15, #0x600, lsl #48
+  .inst 0x0020104f //    58 stx x6, [scratch+320]                saber.py:23 > tables.py:51
+  add x16, x3, #0
+  movk x16, #0x300, lsl #48
+  .inst 0x002010b0 //    69 stz z3, [scratch]                    saber.py:23 > tables.py:51
+  add x5, x3, #192
+  movk x5, #0x1300, lsl #48
+  .inst 0x002010a5 //    71 stz z19, [scratch+192]               saber.py:23 > tables.py:51
+  movz x6, #0x4040
+  movk x6, #0x620, lsl #16
+  .inst 0x00201126 //    65 extrv x[64] = z[2::4, 8].32b         saber.py:23 > strides.py:29
+  add x7, x3, #576
+  .inst 0x002010a7 //    70 stz z0, [scratch+576]                saber.py:23 > tables.py:51
+  movz x8, #0x4580
+  movk x8, #0x420, lsl #16
+  .inst 0x00201128 //    66 extrv y[384] = z[2::4, 0].32b        saber.py:23 > strides.py:29
+  movz x10, #0x4080
+  movk x10, #0x720, lsl #16
+  .inst 0x0020112a //    67 extrv x[128] = z[2::4, 12].32b       saber.py:23 > strides.py:29
+  add x9, x3, #640
+  movk x9, #0x200, lsl #48
+  .inst 0x00201049 //    83 stx x2, [scratch+640]                saber.py:23 > tables.py:51
+  sub x11, x15, #256
+  .inst 0x0020106b //    82 sty y6, [scratch+64]                 saber.py:23 > tables.py:51
+  add x13, x3, #448
+  movk x13, #0x100, lsl #48
+  .inst 0x0020104d //    81 stx x1, [scratch+448]                saber.py:23 > tables.py:51
+  add x14, x3, #256
+  movk x14, #0x700, lsl #48
+  .inst 0x0020106e //    80 sty y7, [scratch+256]                saber.py:23 > tables.py:51
+  movk x12, #0xa37, lsl #16
+  .inst 0x002011cc //    62 mac16 z[35] = x[448] * y[0]          saber.py:23 > series.py:46
+  add x15, x3, #384
+  movk x15, #0x2300, lsl #48
+  .inst 0x002010af //    72 stz z35, [scratch+384]               saber.py:23 > tables.py:51
+  add x16, x2, #768
+  add x5, x3, #896
+  movk x5, #0x500, lsl #48
+  movz x6, #0x10, lsl #16
+  movk x6, #0x1003, lsl #32
+  movk x6, #0x2, lsl #48
+  add x7, x4, #0
+  movk x7, #0x400, lsl #48
+  add x8, x6, #512, lsl #12
+  movz x10, #0x6010, lsl #16
   movk x10, #0x5, lsl #32
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   119 vecint z[0] += x[256].zip8 + 0               strides.py:21
-  add x15, x10, #1028, lsl #12
-  .inst 0x0020124f //   120 vecint z[4] += x[272].zip8 + 0               strides.py:21
-  add x8, x10, #2056, lsl #12
-  .inst 0x00201248 //   121 vecint z[8] += x[288].zip8 + 0               strides.py:21
-  add x12, x10, #3084, lsl #12
-  .inst 0x0020124c //   122 vecint z[12] += x[304].zip8 + 0              strides.py:21
-  movk x10, #0x6105, lsl #16
-  .inst 0x0020124a //   127 vecint z[16] += x[320].zip8 + 0              strides.py:21
-  add x13, x8, #3084, lsl #12
-  .inst 0x0020124d //   128 vecint z[20] += x[336].zip8 + 0              strides.py:21
-  movk x8, #0x6185, lsl #16
-  .inst 0x00201248 //   129 vecint z[24] += x[352].zip8 + 0              strides.py:21
-  add x6, x10, #3084, lsl #12
-  .inst 0x00201246 //   130 vecint z[28] += x[368].zip8 + 0              strides.py:21
-  add x14, x3, #1856
-  movk x14, #0x400, lsl #48
-  .inst 0x0020106e //   131 sty y4, [scratch+1856]                       saber.py:90
-  movk x10, #0x6206, lsl #16
-  .inst 0x0020124a //   131 vecint z[32] += x[384].zip8 + 0              strides.py:21
-  add x9, x3, #2240
-  movk x9, #0x500, lsl #48
-  .inst 0x00201069 //   132 sty y5, [scratch+2240]                       saber.py:90
-  movk x15, #0x6246, lsl #16
-  .inst 0x0020124f //   132 vecint z[36] += x[400].zip8 + 0              strides.py:21
-  add x5, x3, #2624
-  movk x5, #0x600, lsl #48
-  .inst 0x00201065 //   133 sty y6, [scratch+2624]                       saber.py:90
-  add x11, x6, #3084, lsl #12
-  .inst 0x0020124b //   133 vecint z[40] += x[416].zip8 + 0              strides.py:21
-  add x7, x3, #3008
-  movk x7, #0x700, lsl #48
-  .inst 0x00201067 //   134 sty y7, [scratch+3008]                       saber.py:90
-  movk x12, #0x62c6, lsl #16
-  .inst 0x0020124c //   134 vecint z[44] += x[432].zip8 + 0              strides.py:21
-  add x16, x2, #1280
-  movk x16, #0x4500, lsl #48
-  .inst 0x00201010 //   120 ldx x5,x6, [s+1280]                          strides.py:19
-  movk x10, #0x6307, lsl #16
-  .inst 0x0020124a //   135 vecint z[48] += x[448].zip8 + 0              strides.py:21
-  add x13, x12, #2056, lsl #12
-  .inst 0x0020124d //   136 vecint z[52] += x[464].zip8 + 0              strides.py:21
-  add x8, x3, #320
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   134 ldx x3, [scratch+320]                        saber.py:94
-  add x6, x12, #3084, lsl #12
-  .inst 0x00201246 //   137 vecint z[56] += x[480].zip8 + 0              strides.py:21
-  movk x12, #0x63c7, lsl #16
-  .inst 0x0020124c //   138 vecint z[60] += x[496].zip8 + 0              strides.py:21
-  add x14, x2, #1408
-  movk x14, #0x4700, lsl #48
-  .inst 0x0020100e //   128 ldx x7,x0, [s+1408]                          strides.py:19
-  movk x10, #0x6025, lsl #16
-  .inst 0x0020124a //   139 vecint z[2] += x[320].zip8 + 0               strides.py:21
-  movk x15, #0x6065, lsl #16
-  .inst 0x0020124f //   140 vecint z[6] += x[336].zip8 + 0               strides.py:21
-  movk x6, #0x60a5, lsl #16
-  .inst 0x00201246 //   141 vecint z[10] += x[352].zip8 + 0              strides.py:21
-  movk x12, #0x60e5, lsl #16
-  .inst 0x0020124c //   142 vecint z[14] += x[368].zip8 + 0              strides.py:21
-  add x9, x15, #3084, lsl #12
-  .inst 0x00201249 //   143 vecint z[18] += x[384].zip8 + 0              strides.py:21
-  movk x13, #0x6166, lsl #16
-  .inst 0x0020124d //   144 vecint z[22] += x[400].zip8 + 0              strides.py:21
-  movz x5, #0x4400
-  movk x5, #0x400, lsl #16
-  .inst 0x00201125 //   148 extrv y[0] = z[0::4, 0].32b                  strides.py:23
-  movz x11, #0x4440
-  movk x11, #0x500, lsl #16
-  .inst 0x0020112b //   149 extrv y[64] = z[0::4, 4].32b                 strides.py:23
-  movz x7, #0x4480
-  movk x7, #0x600, lsl #16
-  .inst 0x00201127 //   150 extrv y[128] = z[0::4, 8].32b                strides.py:23
-  movz x16, #0x44c0
-  movk x16, #0x700, lsl #16
-  .inst 0x00201130 //   151 extrv y[192] = z[0::4, 12].32b               strides.py:23
-  movk x6, #0x61a6, lsl #16
-  .inst 0x00201246 //   145 vecint z[26] += x[416].zip8 + 0              strides.py:21
-  add x8, x9, #3084, lsl #12
-  .inst 0x00201248 //   146 vecint z[30] += x[432].zip8 + 0              strides.py:21
-  movk x9, #0x6227, lsl #16
-  .inst 0x00201249 //   147 vecint z[34] += x[448].zip8 + 0              strides.py:21
-  movk x15, #0x6267, lsl #16
-  .inst 0x0020124f //   152 vecint z[38] += x[464].zip8 + 0              strides.py:21
-  add x14, x15, #1028, lsl #12
-  .inst 0x0020124e //   153 vecint z[42] += x[480].zip8 + 0              strides.py:21
-  add x10, x2, #1536
-  movk x10, #0x4500, lsl #48
-  .inst 0x0020100a //   142 ldx x5,x6, [s+1536]                          strides.py:19
-  movk x12, #0x62e7, lsl #16
-  .inst 0x0020124c //   154 vecint z[46] += x[496].zip8 + 0              strides.py:21
-  add x13, x15, #2956, lsl #12
-  .inst 0x0020124d //   155 vecint z[50] += x[0].zip8 + 0                strides.py:21
-  add x5, x15, #3984, lsl #12
-  .inst 0x00201245 //   156 vecint z[54] += x[16].zip8 + 0               strides.py:21
-  add x11, x5, #1028, lsl #12
-  .inst 0x0020124b //   157 vecint z[58] += x[32].zip8 + 0               strides.py:21
-  add x7, x5, #2056, lsl #12
-  .inst 0x00201247 //   158 vecint z[62] += x[48].zip8 + 0               strides.py:21
-  add x16, x3, #3328
-  .inst 0x00201070 //   164 sty y0, [scratch+3328]                       saber.py:90
-  movk x9, #0x6015, lsl #16
-  .inst 0x00201249 //   159 vecint z[1] += x[320].zip8 + 0               strides.py:21
-  add x6, x3, #3712
-  movk x6, #0x100, lsl #48
-  .inst 0x00201066 //   165 sty y1, [scratch+3712]                       saber.py:90
-  movk x15, #0x6055, lsl #16
-  .inst 0x0020124f //   160 vecint z[5] += x[336].zip8 + 0               strides.py:21
-  add x8, x2, #1664
-  movk x8, #0x4700, lsl #48
-  .inst 0x00201008 //   149 ldx x7,x0, [s+1664]                          strides.py:19
-  add x14, x3, #1, lsl #12
-  movk x14, #0x200, lsl #48
-  .inst 0x0020106e //   166 sty y2, [scratch+4096]                       saber.py:90
-  add x10, x15, #1028, lsl #12
-  .inst 0x0020124a //   161 vecint z[9] += x[352].zip8 + 0               strides.py:21
-  add x12, x16, #1152
-  movk x12, #0x300, lsl #48
-  .inst 0x0020106c //   167 sty y3, [scratch+4480]                       saber.py:90
-  add x13, x15, #2056, lsl #12
-  .inst 0x0020124d //   162 vecint z[13] += x[368].zip8 + 0              strides.py:21
-  add x5, x15, #3084, lsl #12
-  .inst 0x00201245 //   163 vecint z[17] += x[384].zip8 + 0              strides.py:21
-  movz x11, #0x4500
-  movk x11, #0x420, lsl #16
-  .inst 0x0020112b //   168 extrv y[256] = z[2::4, 0].32b                strides.py:23
-  movz x7, #0x4540
-  movk x7, #0x520, lsl #16
-  .inst 0x00201127 //   169 extrv y[320] = z[2::4, 4].32b                strides.py:23
-  movz x16, #0x4580
-  movk x16, #0x620, lsl #16
-  .inst 0x00201130 //   170 extrv y[384] = z[2::4, 8].32b                strides.py:23
-  movz x9, #0x45c0
-  movk x9, #0x720, lsl #16
-  .inst 0x00201129 //   171 extrv y[448] = z[2::4, 12].32b               strides.py:23
-  movk x15, #0x6156, lsl #16
-  .inst 0x0020124f //   164 vecint z[21] += x[400].zip8 + 0              strides.py:21
-  add x6, x5, #2056, lsl #12
-  .inst 0x00201246 //   165 vecint z[25] += x[416].zip8 + 0              strides.py:21
-  add x8, x5, #3084, lsl #12
-  .inst 0x00201248 //   166 vecint z[29] += x[432].zip8 + 0              strides.py:21
-  movk x5, #0x6217, lsl #16
-  .inst 0x00201245 //   167 vecint z[33] += x[448].zip8 + 0              strides.py:21
-  movk x15, #0x6257, lsl #16
-  .inst 0x0020124f //   172 vecint z[37] += x[464].zip8 + 0              strides.py:21
-  movk x10, #0x6297, lsl #16
-  .inst 0x0020124a //   173 vecint z[41] += x[480].zip8 + 0              strides.py:21
-  add x14, x2, #1792
-  movk x14, #0x4500, lsl #48
-  .inst 0x0020100e //   162 ldx x5,x6, [s+1792]                          strides.py:19
-  movk x13, #0x62d7, lsl #16
-  .inst 0x0020124d //   174 vecint z[45] += x[496].zip8 + 0              strides.py:21
-  add x12, x5, #3984, lsl #12
-  .inst 0x0020124c //   175 vecint z[49] += x[0].zip8 + 0                strides.py:21
-  add x11, x10, #2956, lsl #12
-  .inst 0x0020124b //   176 vecint z[53] += x[16].zip8 + 0               strides.py:21
-  movk x6, #0x6390, lsl #16
-  .inst 0x00201246 //   177 vecint z[57] += x[32].zip8 + 0               strides.py:21
-  movk x8, #0x63d0, lsl #16
-  .inst 0x00201248 //   178 vecint z[61] += x[48].zip8 + 0               strides.py:21
-  add x7, x3, #3392
-  movk x7, #0x400, lsl #48
-  .inst 0x00201067 //   184 sty y4, [scratch+3392]                       saber.py:90
-  add x16, x3, #3776
-  movk x16, #0x500, lsl #48
-  .inst 0x00201070 //   185 sty y5, [scratch+3776]                       saber.py:90
-  movk x5, #0x6035, lsl #16
-  .inst 0x00201245 //   179 vecint z[3] += x[320].zip8 + 0               strides.py:21
-  add x9, x7, #768
-  movk x9, #0x600, lsl #48
-  .inst 0x00201069 //   186 sty y6, [scratch+4160]                       saber.py:90
-  movk x15, #0x6075, lsl #16
-  .inst 0x0020124f //   180 vecint z[7] += x[336].zip8 + 0               strides.py:21
-  add x10, x2, #1920
-  movk x10, #0x4700, lsl #48
-  .inst 0x0020100a //   169 ldx x7,x0, [s+1920]                          strides.py:19
-  add x14, x7, #1152
-  movk x14, #0x700, lsl #48
-  .inst 0x0020106e //   187 sty y7, [scratch+4544]                       saber.py:90
-  add x13, x5, #2056, lsl #12
-  .inst 0x0020124d //   181 vecint z[11] += x[352].zip8 + 0              strides.py:21
-  add x12, x5, #3084, lsl #12
-  .inst 0x0020124c //   182 vecint z[15] += x[368].zip8 + 0              strides.py:21
-  movk x5, #0x6136, lsl #16
-  .inst 0x00201245 //   183 vecint z[19] += x[384].zip8 + 0              strides.py:21
-  movz x11, #0x4400
-  movk x11, #0x410, lsl #16
-  .inst 0x0020112b //   188 extrv y[0] = z[1::4, 0].32b                  strides.py:23
-  movz x6, #0x4440
-  movk x6, #0x510, lsl #16
-  .inst 0x00201126 //   189 extrv y[64] = z[1::4, 4].32b                 strides.py:23
-  movz x8, #0x4480
-  movk x8, #0x610, lsl #16
-  .inst 0x00201128 //   190 extrv y[128] = z[1::4, 8].32b                strides.py:23
-  movz x7, #0x44c0
-  movk x7, #0x710, lsl #16
-  .inst 0x00201127 //   191 extrv y[192] = z[1::4, 12].32b               strides.py:23
-  movk x15, #0x6176, lsl #16
-  .inst 0x0020124f //   184 vecint z[23] += x[400].zip8 + 0              strides.py:21
-  add x16, x5, #2056, lsl #12
-  .inst 0x00201250 //   185 vecint z[27] += x[416].zip8 + 0              strides.py:21
-  add x9, x5, #3084, lsl #12
-  .inst 0x00201249 //   186 vecint z[31] += x[432].zip8 + 0              strides.py:21
-  movk x5, #0x6237, lsl #16
-  .inst 0x00201245 //   187 vecint z[35] += x[448].zip8 + 0              strides.py:21
-  movk x15, #0x6277, lsl #16
-  .inst 0x0020124f //   192 vecint z[39] += x[464].zip8 + 0              strides.py:21
-  movk x13, #0x62b7, lsl #16
-  .inst 0x0020124d //   193 vecint z[43] += x[480].zip8 + 0              strides.py:21
-  movk x12, #0x62f7, lsl #16
-  .inst 0x0020124c //   194 vecint z[47] += x[496].zip8 + 0              strides.py:21
-  add x10, x3, #704
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   183 ldx x2, [scratch+704]                        saber.py:94
-  add x14, x5, #3984, lsl #12
-  .inst 0x0020124e //   195 vecint z[51] += x[0].zip8 + 0                strides.py:21
-  add x11, x3, #1088
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   184 ldx x4, [scratch+1088]                       saber.py:94
-  add x6, x12, #1928, lsl #12
-  .inst 0x00201246 //   196 vecint z[55] += x[16].zip8 + 0               strides.py:21
-  add x8, x3, #1472
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   185 ldx x5, [scratch+1472]                       saber.py:94
-  add x7, x12, #2956, lsl #12
-  .inst 0x00201247 //   197 vecint z[59] += x[32].zip8 + 0               strides.py:21
-  add x16, x3, #1856
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   186 ldx x6, [scratch+1856]                       saber.py:94
-  movk x9, #0x63f0, lsl #16
-  .inst 0x00201249 //   198 vecint z[63] += x[48].zip8 + 0               strides.py:21
-  add x5, x3, #2240
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   187 ldx x7, [scratch+2240]                       saber.py:94
-  movz x15, #0x3800, lsl #16
-  .inst 0x002011cf //   199 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  add x13, x3, #768
-  add x13, x13, #1, lsl #12
-  .inst 0x0020106d //   204 sty y0, [scratch+4864]                       saber.py:90
-  add x12, x3, #256
-  .inst 0x0020102c //   189 ldy y0, [scratch+256]                        saber.py:94
-  add x10, x5, #3008
-  movk x10, #0x100, lsl #48
-  .inst 0x0020106a //   205 sty y1, [scratch+5248]                       saber.py:90
-  add x14, x5, #3392
-  movk x14, #0x200, lsl #48
-  .inst 0x0020106e //   206 sty y2, [scratch+5632]                       saber.py:90
-  add x11, x3, #640
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   190 ldy y1, [scratch+640]                        saber.py:94
-  add x6, x5, #3776
-  movk x6, #0x300, lsl #48
-  .inst 0x00201066 //   207 sty y3, [scratch+6016]                       saber.py:90
-  movk x7, #0x0
-  movk x7, #0x23, lsl #16
-  .inst 0x00201247 //   203 vecint z[2] += x[192] + 0                    pieces.py:62
-  movk x7, #0x63, lsl #16
-  movk x7, #0x8005, lsl #32
-  .inst 0x00201247 //   204 vecint z[6] -= x[192] + 0                    pieces.py:62
-  movk x9, #0x0
-  movk x9, #0xa2, lsl #16
-  .inst 0x00201249 //   205 vecint z[10] += x[128] + 0                   pieces.py:62
-  movz x8, #0x3, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   206 vecint z[0] += x[192] + y[0]                 pieces.py:62
-  movz x16, #0x4500
-  movk x16, #0x430, lsl #16
-  .inst 0x00201130 //   208 extrv y[256] = z[3::4, 0].32b                strides.py:23
-  movz x5, #0x4540
-  movk x5, #0x530, lsl #16
-  .inst 0x00201125 //   209 extrv y[320] = z[3::4, 4].32b                strides.py:23
-  movz x15, #0x4580
-  movk x15, #0x630, lsl #16
-  .inst 0x0020112f //   210 extrv y[384] = z[3::4, 8].32b                strides.py:23
-  movz x13, #0x45c0
-  movk x13, #0x730, lsl #16
-  .inst 0x0020112d //   211 extrv y[448] = z[3::4, 12].32b               strides.py:23
-  movz x12, #0x3810, lsl #16
-  .inst 0x002011cc //   216 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  movk x8, #0x43, lsl #16
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201248 //   207 vecint z[4] -= x[192] + y[0]                 pieces.py:62
-  movk x8, #0x20, lsl #16
-  movk x8, #0x8004, lsl #32
-  .inst 0x00201248 //   212 vecint z[2] -= 0 + y[0]                      pieces.py:62
-  .inst 0x002010a3 //   220 stz z0, [scratch]                            saber.py:95
-  add x10, x3, #192
-  movk x10, #0x600, lsl #48
-  .inst 0x002010aa //   214 stz z6, [scratch+192]                        saber.py:95
-  movz x14, #0x40
-  movk x14, #0x82, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   213 vecint z[8] += x[128] + y[64]                pieces.py:62
-  movk x14, #0xc2, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020124e //   215 vecint z[12] -= x[128] + y[64]               pieces.py:62
-  movk x14, #0xa0, lsl #16
-  movk x14, #0x8004, lsl #32
-  .inst 0x0020124e //   221 vecint z[10] -= 0 + y[64]                    pieces.py:62
-  add x11, x7, #2032, lsl #12
-  .inst 0x0020124b //   222 vecint z[14] -= x[128] + 0                   pieces.py:62
-  sub x6, x6, #1088
-  movk x6, #0x400, lsl #48
-  .inst 0x00201066 //   224 sty y4, [scratch+4928]                       saber.py:90
-  add x7, x3, #1024
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   208 ldy y2, [scratch+1024]                       saber.py:94
-  add x9, x6, #384
-  movk x9, #0x500, lsl #48
-  .inst 0x00201069 //   225 sty y5, [scratch+5312]                       saber.py:90
-  movk x8, #0x124, lsl #16
-  movk x8, #0x5, lsl #32
-  .inst 0x00201248 //   223 vecint z[18] += x[256] + 0                   pieces.py:62
-  add x16, x10, #1408
-  add x16, x16, #1, lsl #12
-  .inst 0x00201070 //   226 sty y6, [scratch+5696]                       saber.py:90
-  add x5, x3, #128
-  movk x5, #0x400, lsl #48
-  .inst 0x002010a5 //   224 stz z4, [scratch+128]                        saber.py:95
-  add x15, x16, #384
-  movk x15, #0x700, lsl #48
-  .inst 0x0020106f //   227 sty y7, [scratch+6080]                       saber.py:90
-  sub x13, x7, #960
-  .inst 0x002010ad //   225 stz z2, [scratch+64]                         saber.py:95
-  add x12, x3, #1408
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   211 ldy y3, [scratch+1408]                       saber.py:94
-  add x10, x11, #2080, lsl #12
-  .inst 0x0020124a //   226 vecint z[22] -= x[256] + 0                   pieces.py:62
-  add x14, x8, #2064, lsl #12
-  .inst 0x0020124e //   227 vecint z[26] += x[320] + 0                   pieces.py:62
-  add x11, x3, #384
-  movk x11, #0x800, lsl #48
-  .inst 0x002010ab //   228 stz z8, [scratch+384]                        saber.py:95
-  add x6, x3, #512
-  movk x6, #0xc00, lsl #48
-  .inst 0x002010a6 //   229 stz z12, [scratch+512]                       saber.py:95
-  add x7, x3, #448
-  movk x7, #0xa00, lsl #48
-  .inst 0x002010a7 //   231 stz z10, [scratch+448]                       saber.py:95
-  add x9, x5, #1664
-  .inst 0x00201029 //   216 ldy y4, [scratch+1792]                       saber.py:94
-  add x8, x3, #576
-  movk x8, #0xe00, lsl #48
-  .inst 0x002010a8 //   232 stz z14, [scratch+576]                       saber.py:95
-  movz x16, #0x80
-  movk x16, #0x104, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   230 vecint z[16] += x[256] + y[128]              pieces.py:62
-  movk x16, #0x120, lsl #16
-  movk x16, #0x8004, lsl #32
-  .inst 0x00201250 //   233 vecint z[18] -= 0 + y[128]                   pieces.py:62
-  movk x16, #0x144, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201250 //   234 vecint z[20] -= x[256] + y[128]              pieces.py:62
-  movz x5, #0xc0
-  movk x5, #0x185, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   235 vecint z[24] += x[320] + y[192]              pieces.py:62
-  add x15, x3, #960
-  movk x15, #0x1600, lsl #48
-  .inst 0x002010af //   236 stz z22, [scratch+960]                       saber.py:95
-  movk x5, #0x1c5, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201245 //   237 vecint z[28] -= x[320] + y[192]              pieces.py:62
-  add x13, x10, #2064, lsl #12
-  .inst 0x0020124d //   238 vecint z[30] -= x[320] + 0                   pieces.py:62
-  movk x5, #0x1a0, lsl #16
-  movk x5, #0x8004, lsl #32
-  .inst 0x00201245 //   239 vecint z[26] -= 0 + y[192]                   pieces.py:62
-  movz x12, #0x100
-  movk x12, #0x16, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   240 vecint z[1] += x[384] + y[256]               pieces.py:62
-  movk x14, #0x36, lsl #16
-  .inst 0x0020124e //   241 vecint z[3] += x[384] + 0                    pieces.py:62
-  add x10, x3, #768
-  movk x10, #0x1000, lsl #48
-  .inst 0x002010aa //   242 stz z16, [scratch+768]                       saber.py:95
-  add x11, x3, #832
-  movk x11, #0x1200, lsl #48
-  .inst 0x002010ab //   243 stz z18, [scratch+832]                       saber.py:95
-  add x6, x3, #2176
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   232 ldy y5, [scratch+2176]                       saber.py:94
-  add x7, x3, #896
-  movk x7, #0x1400, lsl #48
-  .inst 0x002010a7 //   244 stz z20, [scratch+896]                       saber.py:95
-  add x9, x3, #1152
-  movk x9, #0x1800, lsl #48
-  .inst 0x002010a9 //   245 stz z24, [scratch+1152]                      saber.py:95
-  movk x12, #0x56, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020124c //   246 vecint z[5] -= x[384] + y[256]               pieces.py:62
-  add x8, x3, #1280
-  movk x8, #0x1c00, lsl #48
-  .inst 0x002010a8 //   247 stz z28, [scratch+1280]                      saber.py:95
-  add x16, x3, #1344
-  movk x16, #0x1e00, lsl #48
-  .inst 0x002010b0 //   248 stz z30, [scratch+1344]                      saber.py:95
-  add x15, x3, #2560
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   237 ldy y6, [scratch+2560]                       saber.py:94
-  add x13, x3, #1216
-  movk x13, #0x1a00, lsl #48
-  .inst 0x002010ad //   249 stz z26, [scratch+1216]                      saber.py:95
-  add x5, x3, #2624
-  .inst 0x00201005 //   238 ldx x0, [scratch+2624]                       saber.py:94
-  movk x14, #0x76, lsl #16
-  movk x14, #0x8005, lsl #32
-  .inst 0x0020124e //   250 vecint z[7] -= x[384] + 0                    pieces.py:62
-  movk x12, #0x30, lsl #16
-  movk x12, #0x8004, lsl #32
-  .inst 0x0020124c //   251 vecint z[3] -= 0 + y[256]                    pieces.py:62
-  add x10, x3, #1536
-  movk x10, #0x100, lsl #48
-  .inst 0x002010aa //   252 stz z1, [scratch+1536]                       saber.py:95
-  movz x11, #0x140
-  movk x11, #0x97, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   253 vecint z[9] += x[448] + y[320]               pieces.py:62
-  movk x14, #0xb7, lsl #16
-  movk x14, #0x5, lsl #32
-  .inst 0x0020124e //   254 vecint z[11] += x[448] + 0                   pieces.py:62
-  movk x11, #0xd7, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020124b //   255 vecint z[13] -= x[448] + y[320]              pieces.py:62
-  sub x6, x6, #512
-  .inst 0x002010a6 //   256 stz z5, [scratch+1664]                       saber.py:95
-  movk x14, #0xf7, lsl #16
-  movk x14, #0x8005, lsl #32
-  .inst 0x0020124e //   257 vecint z[15] -= x[448] + 0                   pieces.py:62
-  movk x11, #0xb0, lsl #16
-  movk x11, #0x8004, lsl #32
-  .inst 0x0020124b //   258 vecint z[11] -= 0 + y[320]                   pieces.py:62
-  movz x7, #0x180
-  movk x7, #0x110, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   259 vecint z[17] += x[0] + y[384]                pieces.py:62
-  add x9, x3, #1728
-  movk x9, #0x700, lsl #48
-  .inst 0x002010a9 //   260 stz z7, [scratch+1728]                       saber.py:95
-  add x8, x9, #1216
-  .inst 0x00201028 //   249 ldy y7, [scratch+2944]                       saber.py:94
-  add x16, x3, #1600
-  movk x16, #0x300, lsl #48
-  .inst 0x002010b0 //   261 stz z3, [scratch+1600]                       saber.py:95
-  add x15, x16, #1408
-  .inst 0x0020100f //   250 ldx x3, [scratch+3008]                       saber.py:94
-  movk x14, #0x130, lsl #16
-  movk x14, #0x5, lsl #32
-  .inst 0x0020124e //   262 vecint z[19] += x[0] + 0                     pieces.py:62
-  add x13, x3, #1920
-  movk x13, #0x900, lsl #48
-  .inst 0x002010ad //   263 stz z9, [scratch+1920]                       saber.py:95
-  movk x7, #0x150, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201247 //   264 vecint z[21] -= x[0] + y[384]                pieces.py:62
-  add x5, x3, #2048
-  movk x5, #0xd00, lsl #48
-  .inst 0x002010a5 //   265 stz z13, [scratch+2048]                      saber.py:95
-  movk x7, #0x130, lsl #16
-  movk x7, #0x8004, lsl #32
-  .inst 0x00201247 //   266 vecint z[19] -= 0 + y[384]                   pieces.py:62
-  add x12, x3, #2112
-  movk x12, #0xf00, lsl #48
-  .inst 0x002010ac //   267 stz z15, [scratch+2112]                      saber.py:95
-  add x10, x3, #1984
-  movk x10, #0xb00, lsl #48
-  .inst 0x002010aa //   268 stz z11, [scratch+1984]                      saber.py:95
-  add x6, x3, #3392
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //   257 ldx x2, [scratch+3392]                       saber.py:94
-  movk x14, #0x170, lsl #16
-  movk x14, #0x8005, lsl #32
-  .inst 0x0020124e //   269 vecint z[23] -= x[0] + 0                     pieces.py:62
-  add x11, x3, #3776
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   258 ldx x4, [scratch+3776]                       saber.py:94
-  add x9, x3, #2304
-  movk x9, #0x1100, lsl #48
-  .inst 0x002010a9 //   270 stz z17, [scratch+2304]                      saber.py:95
-  add x8, x5, #2112
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   259 ldx x5, [scratch+4160]                       saber.py:94
-  movz x16, #0x1c0
-  movk x16, #0x193, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   271 vecint z[25] += x[192] + y[448]              pieces.py:62
-  add x15, x5, #2496
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   260 ldx x6, [scratch+4544]                       saber.py:94
-  movk x14, #0x1b3, lsl #16
-  movk x14, #0x5, lsl #32
-  .inst 0x0020124e //   272 vecint z[27] += x[192] + 0                   pieces.py:62
-  add x13, x5, #2880
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   270 ldx x7, [scratch+4928]                       saber.py:94
-  movk x16, #0x1d3, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201250 //   273 vecint z[29] -= x[192] + y[448]              pieces.py:62
-  add x5, x3, #1216
-  add x5, x5, #1, lsl #12
-  .inst 0x00201005 //   271 ldx x0, [scratch+5312]                       saber.py:94
-  add x7, x3, #2432
-  movk x7, #0x1500, lsl #48
-  .inst 0x002010a7 //   274 stz z21, [scratch+2432]                      saber.py:95
-  movk x14, #0x1f3, lsl #16
-  movk x14, #0x8005, lsl #32
-  .inst 0x0020124e //   275 vecint z[31] -= x[192] + 0                   pieces.py:62
-  add x12, x5, #384
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   272 ldx x3, [scratch+5696]                       saber.py:94
-  add x10, x3, #2368
-  movk x10, #0x1300, lsl #48
-  .inst 0x002010aa //   276 stz z19, [scratch+2368]                      saber.py:95
-  movk x16, #0x1b0, lsl #16
-  movk x16, #0x8004, lsl #32
-  .inst 0x00201250 //   277 vecint z[27] -= 0 + y[448]                   pieces.py:62
-  sub x6, x13, #1600
-  .inst 0x00201026 //   269 ldy y7, [scratch+3328]                       saber.py:94
-  movz x11, #0x3800, lsl #16
-  .inst 0x002011cb //   278 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  add x9, x3, #2496
-  movk x9, #0x1700, lsl #48
-  .inst 0x002010a9 //   282 stz z23, [scratch+2496]                      saber.py:95
-  add x8, x3, #2688
-  movk x8, #0x1900, lsl #48
-  .inst 0x002010a8 //   283 stz z25, [scratch+2688]                      saber.py:95
-  add x15, x3, #2816
-  movk x15, #0x1d00, lsl #48
-  .inst 0x002010af //   284 stz z29, [scratch+2816]                      saber.py:95
-  add x13, x3, #2880
-  movk x13, #0x1f00, lsl #48
-  .inst 0x002010ad //   285 stz z31, [scratch+2880]                      saber.py:95
-  movk x16, #0x2, lsl #16
-  movk x16, #0x0, lsl #32
-  .inst 0x00201250 //   286 vecint z[0] += x[128] + y[448]               pieces.py:62
-  add x5, x3, #2752
-  movk x5, #0x1b00, lsl #48
-  .inst 0x002010a5 //   287 stz z27, [scratch+2752]                      saber.py:95
-  movk x14, #0x22, lsl #16
-  movk x14, #0x5, lsl #32
-  .inst 0x0020124e //   288 vecint z[2] += x[128] + 0                    pieces.py:62
-  movk x16, #0x42, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201250 //   289 vecint z[4] -= x[128] + y[448]               pieces.py:62
-  movk x14, #0x62, lsl #16
-  movk x14, #0x8005, lsl #32
-  .inst 0x0020124e //   290 vecint z[6] -= x[128] + 0                    pieces.py:62
-  movk x14, #0xa4, lsl #16
-  movk x14, #0x5, lsl #32
-  .inst 0x0020124e //   291 vecint z[10] += x[256] + 0                   pieces.py:62
-  movk x16, #0x20, lsl #16
-  movk x16, #0x8004, lsl #32
-  .inst 0x00201250 //   292 vecint z[2] -= 0 + y[448]                    pieces.py:62
-  add x7, x6, #384
-  .inst 0x00201027 //   278 ldy y7, [scratch+3712]                       saber.py:94
-  movk x14, #0xe4, lsl #16
-  movk x14, #0x8005, lsl #32
-  .inst 0x0020124e //   293 vecint z[14] -= x[256] + 0                   pieces.py:62
-  movk x14, #0x125, lsl #16
-  movk x14, #0x5, lsl #32
-  .inst 0x0020124e //   294 vecint z[18] += x[320] + 0                   pieces.py:62
-  movk x14, #0x165, lsl #16
-  movk x14, #0x8005, lsl #32
-  .inst 0x0020124e //   295 vecint z[22] -= x[320] + 0                   pieces.py:62
-  add x12, x3, #3072
-  .inst 0x002010ac //   296 stz z0, [scratch+3072]                       saber.py:95
-  movk x14, #0x1a6, lsl #16
-  movk x14, #0x5, lsl #32
-  .inst 0x0020124e //   297 vecint z[26] += x[384] + 0                   pieces.py:62
-  movk x14, #0x1e6, lsl #16
-  movk x14, #0x8005, lsl #32
-  .inst 0x0020124e //   298 vecint z[30] -= x[384] + 0                   pieces.py:62
-  add x10, x3, #3200
-  movk x10, #0x400, lsl #48
-  .inst 0x002010aa //   299 stz z4, [scratch+3200]                       saber.py:95
-  add x6, x12, #3008
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //   288 ldx x2, [scratch+6080]                       saber.py:94
-  add x11, x3, #3264
-  movk x11, #0x600, lsl #48
-  .inst 0x002010ab //   300 stz z6, [scratch+3264]                       saber.py:95
-  add x9, x1, #256
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   289 ldy y6, [a+256]                              saber.py:56
-  movk x16, #0x84, lsl #16
-  movk x16, #0x0, lsl #32
-  .inst 0x00201250 //   301 vecint z[8] += x[256] + y[448]               pieces.py:62
-  add x8, x1, #384
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   290 ldy y5, [a+384]                              saber.py:56
-  sub x15, x6, #2944
-  .inst 0x002010af //   302 stz z2, [scratch+3136]                       saber.py:95
-  movk x16, #0xa0, lsl #16
-  movk x16, #0x8004, lsl #32
-  .inst 0x00201250 //   303 vecint z[10] -= 0 + y[448]                   pieces.py:62
-  movk x16, #0xc4, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201250 //   304 vecint z[12] -= x[256] + y[448]              pieces.py:62
-  add x13, x7, #384
-  .inst 0x0020102d //   293 ldy y7, [scratch+4096]                       saber.py:94
-  add x5, x3, #3648
-  movk x5, #0xe00, lsl #48
-  .inst 0x002010a5 //   305 stz z14, [scratch+3648]                      saber.py:95
-  add x7, x1, #448
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   294 ldx x4, [a+448]                              saber.py:56
-  add x12, x3, #4032
-  movk x12, #0x1600, lsl #48
-  .inst 0x002010ac //   306 stz z22, [scratch+4032]                      saber.py:95
-  movz x14, #0x3810, lsl #16
-  .inst 0x002011ce //   307 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  add x10, x3, #3456
-  movk x10, #0x800, lsl #48
-  .inst 0x002010aa //   311 stz z8, [scratch+3456]                       saber.py:95
-  movk x16, #0x105, lsl #16
-  movk x16, #0x0, lsl #32
-  .inst 0x00201250 //   312 vecint z[16] += x[320] + y[448]              pieces.py:62
-  add x6, x3, #3520
-  movk x6, #0xa00, lsl #48
-  .inst 0x002010a6 //   313 stz z10, [scratch+3520]                      saber.py:95
-  add x11, x3, #3584
-  movk x11, #0xc00, lsl #48
-  .inst 0x002010ab //   314 stz z12, [scratch+3584]                      saber.py:95
-  movk x16, #0x145, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201250 //   315 vecint z[20] -= x[320] + y[448]              pieces.py:62
-  movk x16, #0x120, lsl #16
-  movk x16, #0x8004, lsl #32
-  .inst 0x00201250 //   316 vecint z[18] -= 0 + y[448]                   pieces.py:62
-  add x9, x13, #384
-  .inst 0x00201029 //   302 ldy y7, [scratch+4480]                       saber.py:94
-  add x8, x5, #768
-  movk x8, #0x1e00, lsl #48
-  .inst 0x002010a8 //   317 stz z30, [scratch+4416]                      saber.py:95
-  movz x15, #0x37, lsl #16
-  movk x15, #0x5, lsl #32
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   318 vecint z[3] += x[448] + 0                    pieces.py:62
-  movk x15, #0x77, lsl #16
-  movk x15, #0x8005, lsl #32
-  .inst 0x0020124f //   319 vecint z[7] -= x[448] + 0                    pieces.py:62
-  movk x15, #0xb0, lsl #16
-  movk x15, #0x5, lsl #32
-  .inst 0x0020124f //   320 vecint z[11] += x[0] + 0                     pieces.py:62
-  movk x15, #0xf0, lsl #16
-  movk x15, #0x8005, lsl #32
-  .inst 0x0020124f //   321 vecint z[15] -= x[0] + 0                     pieces.py:62
-  add x13, x3, #3840
-  movk x13, #0x1000, lsl #48
-  .inst 0x002010ad //   322 stz z16, [scratch+3840]                      saber.py:95
-  movk x16, #0x186, lsl #16
-  movk x16, #0x0, lsl #32
-  .inst 0x00201250 //   323 vecint z[24] += x[384] + y[448]              pieces.py:62
-  movk x16, #0x1c6, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201250 //   324 vecint z[28] -= x[384] + y[448]              pieces.py:62
-  add x5, x3, #3968
-  movk x5, #0x1400, lsl #48
-  .inst 0x002010a5 //   325 stz z20, [scratch+3968]                      saber.py:95
-  add x7, x3, #3904
-  movk x7, #0x1200, lsl #48
-  .inst 0x002010a7 //   326 stz z18, [scratch+3904]                      saber.py:95
-  add x12, x1, #0
-  movk x12, #0x4500, lsl #48
-  .inst 0x0020100c //   315 ldx x5,x6, [a]                               saber.py:56
-  movk x16, #0x1a0, lsl #16
-  movk x16, #0x8004, lsl #32
-  .inst 0x00201250 //   327 vecint z[26] -= 0 + y[448]                   pieces.py:62
-  add x14, x9, #384
-  .inst 0x0020102e //   317 ldy y7, [scratch+4864]                       saber.py:94
-  movk x15, #0x133, lsl #16
-  movk x15, #0x5, lsl #32
-  .inst 0x0020124f //   328 vecint z[19] += x[192] + 0                   pieces.py:62
-  add x10, x9, #320
-  .inst 0x002010aa //   329 stz z7, [scratch+4800]                       saber.py:95
-  movk x15, #0x173, lsl #16
-  movk x15, #0x8005, lsl #32
-  .inst 0x0020124f //   330 vecint z[23] -= x[192] + 0                   pieces.py:62
-  add x6, x5, #1216
-  movk x6, #0xf00, lsl #48
-  .inst 0x002010a6 //   331 stz z15, [scratch+5184]                      saber.py:95
-  add x11, x1, #640
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   320 ldx x1, [a+640]                              saber.py:56
-  movk x15, #0x1b2, lsl #16
-  movk x15, #0x5, lsl #32
-  .inst 0x0020124f //   332 vecint z[27] += x[128] + 0                   pieces.py:62
-  add x9, x5, #256
-  movk x9, #0x1800, lsl #48
-  .inst 0x002010a9 //   333 stz z24, [scratch+4224]                      saber.py:95
-  add x8, x5, #384
-  movk x8, #0x1c00, lsl #48
-  .inst 0x002010a8 //   334 stz z28, [scratch+4352]                      saber.py:95
-  movk x16, #0x17, lsl #16
-  movk x16, #0x0, lsl #32
-  .inst 0x00201250 //   335 vecint z[1] += x[448] + y[448]               pieces.py:62
-  movk x16, #0x57, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201250 //   336 vecint z[5] -= x[448] + y[448]               pieces.py:62
-  add x13, x5, #320
-  movk x13, #0x1a00, lsl #48
-  .inst 0x002010ad //   337 stz z26, [scratch+4288]                      saber.py:95
-  movk x16, #0x30, lsl #16
-  movk x16, #0x8004, lsl #32
-  .inst 0x00201250 //   338 vecint z[3] -= 0 + y[448]                    pieces.py:62
-  add x5, x10, #448
-  .inst 0x00201025 //   327 ldy y7, [scratch+5248]                       saber.py:94
-  movk x15, #0x1f2, lsl #16
-  movk x15, #0x8005, lsl #32
-  .inst 0x0020124f //   339 vecint z[31] -= x[128] + 0                   pieces.py:62
-  add x7, x7, #1664
-  movk x7, #0x1700, lsl #48
-  .inst 0x002010a7 //   340 stz z23, [scratch+5568]                      saber.py:95
-  movz x12, #0x3800, lsl #16
-  .inst 0x002011cc //   342 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  sub x14, x6, #576
-  movk x14, #0x100, lsl #48
-  .inst 0x002010ae //   346 stz z1, [scratch+4608]                       saber.py:95
-  sub x10, x6, #448
-  movk x10, #0x500, lsl #48
-  .inst 0x002010aa //   347 stz z5, [scratch+4736]                       saber.py:95
-  movk x16, #0x90, lsl #16
-  movk x16, #0x0, lsl #32
-  .inst 0x00201250 //   341 vecint z[9] += x[0] + y[448]                 pieces.py:62
-  sub x6, x6, #512
-  movk x6, #0x300, lsl #48
-  .inst 0x002010a6 //   348 stz z3, [scratch+4672]                       saber.py:95
-  movk x16, #0xd0, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201250 //   349 vecint z[13] -= x[0] + y[448]                pieces.py:62
-  add x11, x1, #960
-  .inst 0x0020100b //   335 ldx x0, [a+960]                              saber.py:56
-  movk x16, #0xb0, lsl #16
-  movk x16, #0x8004, lsl #32
-  .inst 0x00201250 //   350 vecint z[11] -= 0 + y[448]                   pieces.py:62
-  add x9, x5, #384
-  .inst 0x00201029 //   336 ldy y7, [scratch+5632]                       saber.py:94
-  add x8, x7, #384
-  movk x8, #0x1f00, lsl #48
-  .inst 0x002010a8 //   351 stz z31, [scratch+5952]                      saber.py:95
-  movz x13, #0x180
-  movk x13, #0x25, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   352 vecint z[2] += x[320] + y[384]               pieces.py:62
-  add x5, x1, #320
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   338 ldy y6, [a+320]                              saber.py:56
-  sub x15, x7, #576
-  movk x15, #0x900, lsl #48
-  .inst 0x002010af //   353 stz z9, [scratch+4992]                       saber.py:95
-  add x7, x13, #64
-  add x7, x7, #3808, lsl #12
-  .inst 0x00201247 //   354 vecint z[17] += x[192] + y[448]              pieces.py:62
-  add x12, x6, #448
-  movk x12, #0xd00, lsl #48
-  .inst 0x002010ac //   359 stz z13, [scratch+5120]                      saber.py:95
-  add x14, x6, #384
-  movk x14, #0xb00, lsl #48
-  .inst 0x002010ae //   360 stz z11, [scratch+5056]                      saber.py:95
-  add x10, x16, #2048, lsl #12
-  .inst 0x0020124a //   355 vecint z[19] -= 0 + y[448]                   pieces.py:62
-  movk x7, #0x153, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201247 //   356 vecint z[21] -= x[192] + y[448]              pieces.py:62
-  add x6, x9, #384
-  .inst 0x00201026 //   347 ldy y7, [scratch+6016]                       saber.py:94
-  add x11, x13, #528, lsl #12
-  .inst 0x0020124b //   357 vecint z[4] += x[384] + y[384]               pieces.py:62
-  sub x16, x5, #128
-  .inst 0x00201030 //   348 ldy y6, [a+192]                              saber.py:56
-  add x9, x1, #512
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   349 ldx x3, [a+512]                              saber.py:56
-  add x8, x5, #256
-  .inst 0x00201008 //   350 ldx x6, [a+576]                              saber.py:56
-  add x13, x15, #384
-  movk x13, #0x1100, lsl #48
-  .inst 0x002010ad //   364 stz z17, [scratch+5376]                      saber.py:95
-  movk x11, #0x1c0
-  movk x11, #0x192, lsl #16
-  .inst 0x0020124b //   358 vecint z[25] += x[128] + y[448]              pieces.py:62
-  add x5, x7, #2032, lsl #12
-  .inst 0x00201245 //   361 vecint z[29] -= x[128] + y[448]              pieces.py:62
-  add x15, x1, #128
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   351 ldx x2, [a+128]                              saber.py:56
-  add x12, x12, #320
-  movk x12, #0x1300, lsl #48
-  .inst 0x002010ac //   365 stz z19, [scratch+5440]                      saber.py:95
-  add x14, x13, #128
-  movk x14, #0x1500, lsl #48
-  .inst 0x002010ae //   366 stz z21, [scratch+5504]                      saber.py:95
-  add x10, x10, #2048, lsl #12
-  .inst 0x0020124a //   362 vecint z[27] -= 0 + y[448]                   pieces.py:62
-  add x7, x4, #64
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   354 ldy y7, [constants+64]                       saber.py:56
-  movk x11, #0x180
-  movk x11, #0x84, lsl #16
-  .inst 0x0020124b //   363 vecint z[8] += x[256] + y[384]               pieces.py:62
-  sub x6, x11, #64
-  sub x6, x6, #544, lsl #12
-  .inst 0x00201246 //   367 vecint z[6] += x[128] + y[320]               pieces.py:62
-  add x16, x1, #768
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   356 ldy y5, [a+768]                              saber.py:56
-  add x9, x13, #384
-  movk x9, #0x1900, lsl #48
-  .inst 0x002010a9 //   368 stz z25, [scratch+5760]                      saber.py:95
-  add x8, x13, #512
-  movk x8, #0x1d00, lsl #48
-  .inst 0x002010a8 //   371 stz z29, [scratch+5888]                      saber.py:95
-  movz x13, #0x1c0
-  movk x13, #0xa14, lsl #16
-  movk x13, #0x8000, lsl #48
-  .inst 0x002011cd //   369 mac16 z[33] = x[256] * y[448]                saber.py:56
-  add x5, x13, #4032, lsl #12
-  .inst 0x002011c5 //   370 mac16 z[49] = x[0] * y[448]                  saber.py:56
-  sub x15, x8, #64
-  movk x15, #0x1b00, lsl #48
-  .inst 0x002010af //   372 stz z27, [scratch+5824]                      saber.py:95
-  add x12, x6, #1552, lsl #12
-  .inst 0x0020124c //   373 vecint z[12] += x[192] + y[320]              pieces.py:62
-  add x14, x16, #64
-  .inst 0x0020102e //   362 ldy y5, [a+832]                              saber.py:56
-  add x10, x1, #1536
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   363 ldx x3, [a+1536]                             saber.py:56
-  movz x7, #0x1140
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //   377 extrh x[320] = z[6]                          pieces.py:63
-  movz x11, #0x11c0
-  movk x11, #0x610, lsl #16
-  .inst 0x0020110b //   379 extrh x[448] = z[33]                         saber.py:56
-  movz x6, #0x1100
-  movk x6, #0x710, lsl #16
-  .inst 0x00201106 //   380 extrh x[256] = z[49]                         saber.py:56
-  add x16, x12, #560, lsl #12
-  .inst 0x00201250 //   374 vecint z[14] += x[384] + y[320]              pieces.py:62
-  add x9, x14, #64
-  .inst 0x00201029 //   366 ldy y5, [a+896]                              saber.py:56
-  add x8, x1, #1152
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   367 ldx x6, [a+1152]                             saber.py:56
-  add x13, x12, #992, lsl #12
-  .inst 0x0020124d //   375 vecint z[16] += x[64] + y[320]               pieces.py:62
-  add x5, x1, #1024
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   368 ldx x1, [a+1024]                             saber.py:56
-  add x15, x14, #512
-  .inst 0x0020102f //   369 ldy y5, [a+1344]                             saber.py:56
-  sub x12, x12, #4032
-  sub x12, x12, #3007, lsl #12
-  .inst 0x0020124c //   395 vecint z[0] += x[448] + y[384]               pieces.py:62
-  sub x14, x8, #448
-  .inst 0x0020102e //   370 ldy y6, [a+704]                              saber.py:56
-  add x10, x3, #2816
-  add x10, x10, #1, lsl #12
-  movk x10, #0x400, lsl #48
-  .inst 0x0020104a //   396 stx x4, [scratch+6912]                       saber.py:56
-  add x7, x12, #2512, lsl #12
-  .inst 0x00201247 //   396 vecint z[10] += x[256] + y[384]              pieces.py:62
-  movk x12, #0x120, lsl #16
-  .inst 0x0020124c //   378 vecint z[18] += x[0] + y[384]                pieces.py:62
-  add x11, x1, #1472
-  .inst 0x0020100b //   371 ldx x0, [a+1472]                             saber.py:56
-  add x6, x8, #128
-  .inst 0x00201026 //   372 ldy y6, [a+1280]                             saber.py:56
-  movz x16, #0x1100
-  movk x16, #0x4c0, lsl #16
-  .inst 0x00201110 //   383 extrh x[256] = z[12]                         pieces.py:63
-  movz x9, #0x1080
-  movk x9, #0x400, lsl #16
-  .inst 0x00201109 //   405 extrh x[128] = z[0]                          pieces.py:63
-  movz x8, #0x1c0
-  movk x8, #0xa30, lsl #16
-  movk x8, #0x8000, lsl #48
-  .inst 0x002011c8 //   381 mac16 z[35] = x[0] * y[448]                  saber.py:56
-  add x13, x7, #3024, lsl #12
-  .inst 0x0020124d //   382 vecint z[22] += x[64] + y[384]               pieces.py:62
-  add x5, x5, #64
-  .inst 0x00201005 //   374 ldx x1, [a+1088]                             saber.py:56
-  sub x15, x6, #64
-  .inst 0x0020102f //   375 ldy y6, [a+1216]                             saber.py:56
-  add x14, x7, #4032
-  add x14, x14, #3535, lsl #12
-  .inst 0x0020124e //   384 vecint z[24] += x[64] + y[320]               pieces.py:62
-  add x10, x1, #1408
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   376 ldy y5, [a+1408]                             saber.py:56
-  movk x7, #0x1c0, lsl #16
-  .inst 0x00201247 //   385 vecint z[28] += x[0] + y[384]                pieces.py:62
-  add x12, x1, #1984
-  .inst 0x0020100c //   377 ldx x0, [a+1984]                             saber.py:56
-  movz x11, #0x1040
-  movk x11, #0x630, lsl #16
-  .inst 0x0020110b //   391 extrh x[64] = z[35]                          saber.py:56
-  add x6, x3, #3072
-  add x6, x6, #1, lsl #12
-  movk x6, #0x400, lsl #48
-  .inst 0x00201046 //   399 stx x4, [scratch+7168]                       pieces.py:63
-  add x16, x16, #1024, lsl #12
-  .inst 0x00201110 //   386 extrh x[256] = z[16]                         pieces.py:63
-  add x9, x14, #592, lsl #12
-  .inst 0x00201249 //   387 vecint z[26] += x[384] + y[320]              pieces.py:62
-  add x8, x10, #448
-  .inst 0x00201028 //   380 ldy y5, [a+1856]                             saber.py:56
-  movz x13, #0x1c0
-  movk x13, #0xb30, lsl #16
-  movk x13, #0x8000, lsl #48
-  .inst 0x002011cd //   388 mac16 z[51] = x[0] * y[448]                  saber.py:56
-  add x5, x1, #1728
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   381 ldy y7, [a+1728]                             saber.py:56
-  movk x13, #0x260, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   389 vecint z[38] += x[0] + y[448]                pieces.py:62
-  movz x15, #0x1000
-  movk x15, #0x440, lsl #16
-  .inst 0x0020110f //   390 extrh x[0] = z[4]                            pieces.py:63
-  sub x14, x7, #2032, lsl #12
-  .inst 0x0020124e //   407 vecint z[20] += x[64] + y[384]               pieces.py:62
-  add x10, x1, #1792
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   384 ldy y6, [a+1792]                             saber.py:56
-  sub x7, x6, #384
-  movk x7, #0x100, lsl #48
-  .inst 0x00201047 //   407 stx x1, [scratch+6784]                       saber.py:56
-  movz x12, #0x1180
-  movk x12, #0x730, lsl #16
-  .inst 0x0020110c //   398 extrh x[384] = z[51]                         saber.py:56
-  add x11, x6, #128
-  .inst 0x0020104b //   402 stx x4, [scratch+7296]                       pieces.py:63
-  movz x6, #0x1040
-  movk x6, #0x4a0, lsl #16
-  .inst 0x00201106 //   406 extrh x[64] = z[10]                          pieces.py:63
-  add x16, x16, #512, lsl #12
-  .inst 0x00201110 //   392 extrh x[256] = z[18]                         pieces.py:63
-  add x9, x14, #3104, lsl #12
-  .inst 0x00201249 //   393 vecint z[32] += x[192] + y[384]              pieces.py:62
-  add x8, x1, #1600
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   388 ldx x3, [a+1600]                             saber.py:56
-  add x5, x10, #128
-  .inst 0x00201025 //   389 ldy y6, [a+1920]                             saber.py:56
-  sub x13, x13, #128
-  sub x13, x13, #976, lsl #12
-  .inst 0x0020124d //   397 vecint z[34] += x[192] + y[320]              pieces.py:62
-  add x15, x8, #64
-  .inst 0x0020100f //   390 ldx x3, [a+1664]                             saber.py:56
-  sub x14, x13, #3968
-  sub x14, x14, #975, lsl #12
-  .inst 0x0020124e //   414 vecint z[30] += x[384] + y[448]              pieces.py:62
-  add x10, x3, #192
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   391 ldy y7, [scratch+192]                        matrices.py:25
-  sub x7, x11, #640
-  movk x7, #0x600, lsl #48
-  .inst 0x00201047 //   414 stx x6, [scratch+6656]                       saber.py:56
-  movk x12, #0x480, lsl #16
-  .inst 0x0020110c //   394 extrh x[384] = z[8]                          pieces.py:63
-  sub x11, x11, #256
-  movk x11, #0x100, lsl #48
-  .inst 0x0020104b //   422 stx x1, [scratch+7040]                       pieces.py:63
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //   399 extrh x[64] = z[14]                          pieces.py:63
-  add x16, x7, #768
-  movk x16, #0x400, lsl #48
-  .inst 0x00201050 //   408 stx x4, [scratch+7424]                       pieces.py:63
-  movz x9, #0x1100
-  movk x9, #0x540, lsl #16
-  .inst 0x00201109 //   417 extrh x[256] = z[20]                         pieces.py:63
-  add x8, x13, #64
-  add x8, x8, #512, lsl #12
-  .inst 0x00201248 //   400 vecint z[36] += x[192] + y[384]              pieces.py:62
-  add x5, x3, #0
-  movk x5, #0x4500, lsl #48
-  .inst 0x00201025 //   395 ldy y5,y6, [scratch]                         matrices.py:25
-  movz x13, #0x10c0
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //   401 extrh x[192] = z[2]                          pieces.py:63
-  add x15, x11, #1024
-  .inst 0x0020104f //   415 stx x1, [scratch+8064]                       pieces.py:63
-  movk x6, #0x5e0, lsl #16
-  .inst 0x00201106 //   426 extrh x[64] = z[30]                          pieces.py:63
-  add x14, x16, #128
-  .inst 0x0020104e //   433 stx x4, [scratch+7552]                       pieces.py:63
-  add x10, x9, #512, lsl #12
-  .inst 0x0020110a //   402 extrh x[256] = z[22]                         pieces.py:63
-  movz x7, #0x1f2
-  movk x7, #0x813, lsl #16
-  .inst 0x002011c7 //   418 mac16 z[1::2] = x[192] (*) y[498]            toeplitz.py:42
-  movz x12, #0x1e2
-  movk x12, #0x10, lsl #16
-  .inst 0x002011cc //   422 mac16 z[1::2] += x[0] (*) y[482]             toeplitz.py:42
-  movz x11, #0x1d2
-  movk x11, #0x15, lsl #16
-  .inst 0x002011cb //   427 mac16 z[1::2] += x[320] (*) y[466]           toeplitz.py:42
-  movz x16, #0x1c2
-  movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //   431 mac16 z[1::2] += x[384] (*) y[450]           toeplitz.py:42
-  add x9, x3, #576
-  .inst 0x00201029 //   401 ldy y0, [scratch+576]                        matrices.py:25
-  add x8, x15, #128
-  .inst 0x00201048 //   442 stx x1, [scratch+8192]                       pieces.py:63
-  add x5, x14, #128
-  .inst 0x00201045 //   418 stx x4, [scratch+7680]                       pieces.py:63
-  add x13, x10, #512, lsl #12
-  .inst 0x0020110d //   403 extrh x[256] = z[24]                         pieces.py:63
-  add x15, x6, #512, lsl #12
-  .inst 0x0020110f //   404 extrh x[64] = z[32]                          pieces.py:63
-  movz x6, #0xf832
-  movk x6, #0x12, lsl #16
-  .inst 0x002011c6 //   435 mac16 z[1::2] += x[190] (*) y[50]            toeplitz.py:42
-  add x14, x14, #256
-  .inst 0x0020104e //   419 stx x4, [scratch+7808]                       pieces.py:63
-  add x10, x10, #1024, lsl #12
-  .inst 0x0020110a //   408 extrh x[256] = z[26]                         pieces.py:63
-  add x7, x8, #128
-  .inst 0x00201047 //   420 stx x1, [scratch+8320]                       pieces.py:63
-  add x12, x15, #512, lsl #12
-  .inst 0x0020110c //   409 extrh x[64] = z[34]                          pieces.py:63
-  add x11, x5, #256
-  .inst 0x0020104b //   424 stx x4, [scratch+7936]                       pieces.py:63
-  add x16, x10, #512, lsl #12
-  .inst 0x00201110 //   410 extrh x[256] = z[28]                         pieces.py:63
-  add x9, x8, #512
-  movk x9, #0x4000, lsl #48
-  .inst 0x00201049 //   425 stx x0,x1, [scratch+8704]                    pieces.py:63
-  add x8, x1, #0
-  movk x8, #0x4000, lsl #48
-  .inst 0x00201008 //   407 ldx x0,x1, [a]                               saber.py:56
-  add x5, x5, #768
-  .inst 0x00201045 //   427 stx x4, [scratch+8448]                       pieces.py:63
-  add x13, x10, #2560, lsl #12
-  .inst 0x0020110d //   411 extrh x[256] = z[36]                         pieces.py:63
-  add x15, x14, #768
-  .inst 0x0020104f //   428 stx x4, [scratch+8576]                       pieces.py:63
-  add x6, x10, #3072, lsl #12
-  .inst 0x00201106 //   412 extrh x[256] = z[38]                         pieces.py:63
-  add x14, x14, #832
-  .inst 0x0020104e //   429 stx x4, [scratch+8640]                       pieces.py:63
-  add x10, x1, #0
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   414 ldx x4, [a]                                  saber.py:56
-  movz x7, #0x172
-  movk x7, #0x804, lsl #16
-  .inst 0x002011c7 //   439 mac16 z[0::2] = x[256] (*) y[370]            toeplitz.py:42
-  add x12, x10, #64
-  .inst 0x0020100c //   411 ldx x4, [a+64]                               saber.py:56
-  movz x11, #0x162
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //   443 mac16 z[0::2] += x[256] (*) y[354]           toeplitz.py:42
-  add x16, x10, #128
-  .inst 0x00201010 //   412 ldx x4, [a+128]                              saber.py:56
-  sub x9, x11, #16
-  .inst 0x002011c9 //   447 mac16 z[0::2] += x[256] (*) y[338]           toeplitz.py:42
-  add x5, x10, #192
-  .inst 0x00201005 //   413 ldx x4, [a+192]                              saber.py:56
-  sub x13, x11, #32
-  .inst 0x002011cd //   451 mac16 z[0::2] += x[256] (*) y[322]           toeplitz.py:42
-  add x15, x14, #64
-  .inst 0x0020100f //   471 ldx x4, [scratch+8704]                       pieces.py:63
-  add x6, x3, #384
-  movk x6, #0x4500, lsl #48
-  .inst 0x00201026 //   415 ldy y5,y6, [scratch+384]                     matrices.py:25
-  movz x14, #0xf822
-  movk x14, #0x13, lsl #16
-  .inst 0x002011ce //   479 mac16 z[1::2] += x[254] (*) y[34]            toeplitz.py:42
-  movz x10, #0xf972
-  movk x10, #0x7, lsl #16
-  .inst 0x002011ca //   455 mac16 z[0::2] += x[510] (*) y[370]           toeplitz.py:42
-  movz x7, #0xf812
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //   483 mac16 z[1::2] += x[318] (*) y[18]            toeplitz.py:42
-  movz x12, #0xf962
-  .inst 0x002011cc //   459 mac16 z[0::2] += x[62] (*) y[354]            toeplitz.py:42
-  add x11, x1, #64
-  .inst 0x0020100b //   427 ldx x0, [a+64]                               saber.py:56
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   428 ldx x1, [a+128]                              saber.py:56
-  movz x9, #0xf802
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //   487 mac16 z[1::2] += x[382] (*) y[2]             toeplitz.py:42
-  add x5, x3, #960
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   429 ldy y1, [scratch+960]                        matrices.py:25
-  add x13, x3, #768
-  movk x13, #0x4700, lsl #48
-  .inst 0x0020102d //   430 ldy y7,y0, [scratch+768]                     matrices.py:25
-  movz x15, #0xf952
-  .inst 0x002011cf //   463 mac16 z[0::2] += x[62] (*) y[338]            toeplitz.py:42
-  add x6, x8, #128
-  .inst 0x00201006 //   435 ldx x0,x1, [a+128]                           saber.py:56
-  movz x14, #0xf072
-  movk x14, #0x12, lsl #16
-  .inst 0x002011ce //   491 mac16 z[1::2] += x[188] (*) y[114]           toeplitz.py:42
-  movz x10, #0xf942
-  .inst 0x002011ca //   467 mac16 z[0::2] += x[62] (*) y[322]            toeplitz.py:42
-  .inst 0x00201008 //   440 ldx x0,x1, [a]                               saber.py:56
-  add x7, x3, #2176
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   442 ldy y5, [scratch+2176]                       saber.py:94
-  movz x12, #0xf062
-  movk x12, #0x13, lsl #16
-  .inst 0x002011cc //   495 mac16 z[1::2] += x[252] (*) y[98]            toeplitz.py:42
-  movz x9, #0xf1f2
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //   471 mac16 z[0::2] += x[508] (*) y[498]           toeplitz.py:42
-  movz x5, #0xf052
-  movk x5, #0x14, lsl #16
-  .inst 0x002011c5 //   499 mac16 z[1::2] += x[316] (*) y[82]            toeplitz.py:42
-  movz x13, #0xf1e2
-  .inst 0x002011cd //   475 mac16 z[0::2] += x[60] (*) y[482]            toeplitz.py:42
-  .inst 0x0020100b //   456 ldx x0, [a+64]                               saber.py:56
-  .inst 0x00201010 //   457 ldx x1, [a+128]                              saber.py:56
-  movz x15, #0xf042
-  movk x15, #0x15, lsl #16
-  .inst 0x002011cf //   503 mac16 z[1::2] += x[380] (*) y[66]            toeplitz.py:42
-  add x6, x3, #1344
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   460 ldy y2, [scratch+1344]                       matrices.py:25
-  movz x14, #0xf1d2
-  .inst 0x002011ce //   507 mac16 z[0::2] += x[60] (*) y[466]            toeplitz.py:42
-  movz x10, #0xe8b2
-  movk x10, #0x12, lsl #16
-  .inst 0x002011ca //   511 mac16 z[1::2] += x[186] (*) y[178]           toeplitz.py:42
-  add x7, x1, #192
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   468 ldx x2, [a+192]                              saber.py:56
-  sub x12, x12, #1984
-  .inst 0x002011cc //   515 mac16 z[1::2] += x[250] (*) y[162]           toeplitz.py:42
-  movz x9, #0xf1c2
-  movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //   519 mac16 z[0::2] += x[124] (*) y[450]           toeplitz.py:42
-  .inst 0x00201008 //   472 ldx x0,x1, [a]                               saber.py:56
-  add x5, x3, #1152
-  movk x5, #0x4700, lsl #48
-  .inst 0x00201025 //   474 ldy y7,y0, [scratch+1152]                    matrices.py:25
-  movz x13, #0xe892
-  movk x13, #0x14, lsl #16
-  .inst 0x002011cd //   523 mac16 z[1::2] += x[314] (*) y[146]           toeplitz.py:42
-  movk x16, #0x4200, lsl #48
-  .inst 0x00201010 //   476 ldx x2,x3, [a+128]                           saber.py:56
-  add x11, x1, #704
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   478 ldx x4, [a+704]                              saber.py:56
-  sub x15, x15, #1984
-  .inst 0x002011cf //   527 mac16 z[1::2] += x[378] (*) y[130]           toeplitz.py:42
-  add x6, x3, #1728
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   480 ldy y3, [scratch+1728]                       matrices.py:25
-  add x14, x1, #512
-  movk x14, #0x4500, lsl #48
-  .inst 0x0020100e //   481 ldx x5,x6, [a+512]                           saber.py:56
-  add x10, x3, #1536
-  movk x10, #0x4100, lsl #48
-  .inst 0x0020102a //   483 ldy y1,y2, [scratch+1536]                    matrices.py:25
-  movz x7, #0xe9f2
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //   531 mac16 z[0::2] += x[506] (*) y[498]           toeplitz.py:42
-  add x12, x1, #640
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   485 ldx x7, [a+640]                              saber.py:56
-  movz x9, #0xe9e2
-  .inst 0x002011c9 //   535 mac16 z[0::2] += x[58] (*) y[482]            toeplitz.py:42
-  add x8, x3, #3072
-  add x8, x8, #1, lsl #12
-  .inst 0x00201008 //   488 ldx x0, [scratch+7168]                       pieces.py:63
-  movz x5, #0xe9d2
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //   539 mac16 z[0::2] += x[122] (*) y[466]           toeplitz.py:42
-  add x13, x8, #896
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   492 ldx x1, [scratch+8064]                       pieces.py:63
-  movz x16, #0xf2
-  movk x16, #0x10, lsl #16
-  .inst 0x002011d0 //   543 mac16 z[1::2] += x[0] (*) y[242]             toeplitz.py:42
-  movz x11, #0xe9c2
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //   547 mac16 z[0::2] += x[186] (*) y[450]           toeplitz.py:42
-  add x15, x8, #128
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   500 ldx x2, [scratch+7296]                       pieces.py:63
-  add x6, x6, #1600
-  add x6, x6, #1, lsl #12
-  .inst 0x00201006 //   501 ldx x3, [scratch+7424]                       pieces.py:63
-  movz x14, #0xe2
-  movk x14, #0x11, lsl #16
-  .inst 0x002011ce //   551 mac16 z[1::2] += x[64] (*) y[226]            toeplitz.py:42
-  movz x10, #0x72
-  movk x10, #0x5, lsl #16
-  .inst 0x002011ca //   555 mac16 z[0::2] += x[320] (*) y[114]           toeplitz.py:42
-  movz x7, #0xd2
-  movk x7, #0x12, lsl #16
-  .inst 0x002011c7 //   559 mac16 z[1::2] += x[128] (*) y[210]           toeplitz.py:42
-  movz x9, #0x62
-  movk x9, #0x6, lsl #16
-  .inst 0x002011c9 //   563 mac16 z[0::2] += x[384] (*) y[98]            toeplitz.py:42
-  movz x5, #0xc2
-  movk x5, #0x13, lsl #16
-  .inst 0x002011c5 //   567 mac16 z[1::2] += x[192] (*) y[194]           toeplitz.py:42
-  add x13, x3, #2112
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   520 ldy y4, [scratch+2112]                       matrices.py:25
-  add x16, x3, #2496
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   521 ldy y3, [scratch+2496]                       matrices.py:25
-  movz x11, #0x52
-  movk x11, #0x7, lsl #16
-  .inst 0x002011cb //   571 mac16 z[0::2] += x[448] (*) y[82]            toeplitz.py:42
-  sub x15, x8, #128
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   524 ldx x7, [scratch+7040]                       pieces.py:63
-  movz x6, #0x42
-  movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //   575 mac16 z[0::2] += x[256] (*) y[66]            toeplitz.py:42
-  sub x14, x8, #256
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   528 ldx x4, [scratch+6912]                       saber.py:56
-  add x10, x3, #1920
-  movk x10, #0x4100, lsl #48
-  .inst 0x0020102a //   529 ldy y1,y2, [scratch+1920]                    matrices.py:25
-  movz x7, #0xf932
-  movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //   579 mac16 z[1::2] += x[510] (*) y[306]           toeplitz.py:42
-  .inst 0x0020100c //   532 ldx x7, [a+640]                              saber.py:56
-  movz x9, #0xf922
-  movk x9, #0x10, lsl #16
-  .inst 0x002011c9 //   583 mac16 z[1::2] += x[62] (*) y[290]            toeplitz.py:42
-  movk x6, #0xf872
-  .inst 0x002011c6 //   587 mac16 z[0::2] += x[318] (*) y[114]           toeplitz.py:42
-  movz x5, #0xf912
-  movk x5, #0x11, lsl #16
-  .inst 0x002011c5 //   591 mac16 z[1::2] += x[126] (*) y[274]           toeplitz.py:42
-  movz x13, #0xf862
-  movk x13, #0x5, lsl #16
-  .inst 0x002011cd //   595 mac16 z[0::2] += x[382] (*) y[98]            toeplitz.py:42
-  movz x16, #0xf902
-  movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //   599 mac16 z[1::2] += x[190] (*) y[258]           toeplitz.py:42
-  add x11, x3, #2560
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   552 ldy y4, [scratch+2560]                       saber.py:94
-  movz x14, #0xf852
-  movk x14, #0x6, lsl #16
-  .inst 0x002011ce //   603 mac16 z[0::2] += x[446] (*) y[82]            toeplitz.py:42
-  .inst 0x0020100f //   556 ldx x7, [scratch+7040]                       pieces.py:63
-  sub x10, x7, #2112
-  .inst 0x002011ca //   607 mac16 z[1::2] += x[508] (*) y[242]           toeplitz.py:42
-  movk x12, #0x4700, lsl #48
-  .inst 0x0020100c //   560 ldx x7,x0, [a+640]                           saber.py:56
-  movz x7, #0xf842
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //   611 mac16 z[0::2] += x[510] (*) y[66]            toeplitz.py:42
-  .inst 0x00201008 //   564 ldx x0, [scratch+7168]                       pieces.py:63
-  add x9, x3, #2304
-  movk x9, #0x4100, lsl #48
-  .inst 0x00201029 //   565 ldy y1,y2, [scratch+2304]                    matrices.py:25
-  movz x6, #0xf0e2
-  movk x6, #0x10, lsl #16
-  .inst 0x002011c6 //   615 mac16 z[1::2] += x[60] (*) y[226]            toeplitz.py:42
-  movz x5, #0xf072
-  movk x5, #0x4, lsl #16
-  .inst 0x002011c5 //   619 mac16 z[0::2] += x[316] (*) y[114]           toeplitz.py:42
-  movz x13, #0xf0d2
-  movk x13, #0x11, lsl #16
-  .inst 0x002011cd //   623 mac16 z[1::2] += x[124] (*) y[210]           toeplitz.py:42
-  movz x16, #0xf062
-  movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //   627 mac16 z[0::2] += x[380] (*) y[98]            toeplitz.py:42
-  movz x11, #0xf0c2
-  movk x11, #0x12, lsl #16
-  .inst 0x002011cb //   631 mac16 z[1::2] += x[188] (*) y[194]           toeplitz.py:42
-  add x14, x3, #2880
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   584 ldy y3, [scratch+2880]                       matrices.py:25
-  add x10, x3, #2944
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   585 ldy y4, [scratch+2944]                       saber.py:94
-  movz x12, #0xf052
-  movk x12, #0x6, lsl #16
-  .inst 0x002011cc //   635 mac16 z[0::2] += x[444] (*) y[82]            toeplitz.py:42
-  .inst 0x0020100f //   588 ldx x7, [scratch+7040]                       pieces.py:63
-  movz x7, #0xe8f2
-  movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //   639 mac16 z[1::2] += x[506] (*) y[242]           toeplitz.py:42
-  add x8, x1, #640
-  movk x8, #0x4600, lsl #48
-  .inst 0x00201008 //   592 ldx x6,x7, [a+640]                           saber.py:56
-  sub x9, x6, #2048
-  .inst 0x002011c9 //   643 mac16 z[1::2] += x[58] (*) y[226]            toeplitz.py:42
-  add x6, x3, #3584
-  add x6, x6, #1, lsl #12
-  .inst 0x00201006 //   596 ldx x0, [scratch+7680]                       pieces.py:63
-  sub x5, x12, #16
-  .inst 0x002011c5 //   647 mac16 z[0::2] += x[444] (*) y[66]            toeplitz.py:42
-  add x13, x3, #2688
-  movk x13, #0x4100, lsl #48
-  .inst 0x0020102d //   600 ldy y1,y2, [scratch+2688]                    matrices.py:25
-  add x16, x1, #576
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   602 ldx x6, [a+576]                              saber.py:56
-  movz x11, #0xe8d2
-  movk x11, #0x11, lsl #16
-  .inst 0x002011cb //   651 mac16 z[1::2] += x[122] (*) y[210]           toeplitz.py:42
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   609 ldx x1, [a+576]                              saber.py:56
-  movz x14, #0xe872
-  movk x14, #0x4, lsl #16
-  .inst 0x002011ce //   655 mac16 z[0::2] += x[314] (*) y[114]           toeplitz.py:42
-  add x10, x6, #768
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   610 ldx x4, [scratch+8448]                       pieces.py:63
-  movz x12, #0xe862
-  movk x12, #0x5, lsl #16
-  .inst 0x002011cc //   659 mac16 z[0::2] += x[378] (*) y[98]            toeplitz.py:42
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   612 ldx x6, [a+640]                              saber.py:56
-  add x15, x6, #256
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   613 ldx x5, [scratch+7936]                       pieces.py:63
-  movz x7, #0xe8c2
-  movk x7, #0x12, lsl #16
-  .inst 0x002011c7 //   663 mac16 z[1::2] += x[186] (*) y[194]           toeplitz.py:42
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   619 ldx x2, [a+640]                              saber.py:56
-  add x9, x3, #3264
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   620 ldy y3, [scratch+3264]                       matrices.py:25
-  add x6, x3, #3328
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   621 ldy y4, [scratch+3328]                       saber.py:94
-  movz x5, #0xe852
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //   667 mac16 z[0::2] += x[122] (*) y[82]            toeplitz.py:42
-  sub x13, x10, #640
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   622 ldx x1, [scratch+7808]                       pieces.py:63
-  add x11, x1, #1024
-  movk x11, #0x4200, lsl #48
-  .inst 0x0020100b //   623 ldx x2,x3, [a+1024]                          saber.py:56
-  movz x16, #0xf2
-  movk x16, #0x10, lsl #16
-  .inst 0x002011d0 //   671 mac16 z[1::2] += x[0] (*) y[242]             toeplitz.py:42
-  movz x14, #0xe842
-  movk x14, #0x6, lsl #16
-  .inst 0x002011ce //   675 mac16 z[0::2] += x[442] (*) y[66]            toeplitz.py:42
-  add x10, x3, #3072
-  movk x10, #0x4100, lsl #48
-  .inst 0x0020102a //   628 ldy y1,y2, [scratch+3072]                    matrices.py:25
-  add x12, x1, #1152
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   630 ldx x6, [a+1152]                             saber.py:56
-  sub x15, x15, #384
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   631 ldx x7, [scratch+7552]                       pieces.py:63
-  movz x7, #0xe2
-  movk x7, #0x11, lsl #16
-  .inst 0x002011c7 //   679 mac16 z[1::2] += x[64] (*) y[226]            toeplitz.py:42
-  movz x8, #0x72
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //   683 mac16 z[0::2] += x[128] (*) y[114]           toeplitz.py:42
-  movz x9, #0xd2
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //   687 mac16 z[1::2] += x[320] (*) y[210]           toeplitz.py:42
-  movz x6, #0x62
-  movk x6, #0x3, lsl #16
-  .inst 0x002011c6 //   691 mac16 z[0::2] += x[192] (*) y[98]            toeplitz.py:42
-  movz x5, #0xc2
-  movk x5, #0x14, lsl #16
-  .inst 0x002011c5 //   695 mac16 z[1::2] += x[256] (*) y[194]           toeplitz.py:42
-  add x11, x3, #3648
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   648 ldy y3, [scratch+3648]                       matrices.py:25
-  add x16, x3, #3712
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   649 ldy y4, [scratch+3712]                       saber.py:94
-  add x14, x16, #1, lsl #12
-  .inst 0x0020100e //   650 ldx x4, [scratch+7808]                       pieces.py:63
-  movz x10, #0x52
-  movk x10, #0x6, lsl #16
-  .inst 0x002011ca //   699 mac16 z[0::2] += x[384] (*) y[82]            toeplitz.py:42
-  add x12, x14, #640
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   652 ldx x6, [scratch+8448]                       pieces.py:63
-  movz x7, #0xf8f2
-  movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //   703 mac16 z[1::2] += x[510] (*) y[242]           toeplitz.py:42
-  add x8, x1, #1216
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   656 ldx x7, [a+1216]                             saber.py:56
-  movz x9, #0xf8e2
-  movk x9, #0x10, lsl #16
-  .inst 0x002011c9 //   707 mac16 z[1::2] += x[62] (*) y[226]            toeplitz.py:42
-  sub x6, x13, #1024
-  .inst 0x00201006 //   660 ldx x1, [scratch+6784]                       saber.py:56
-  movz x5, #0x42
-  movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //   711 mac16 z[0::2] += x[448] (*) y[66]            toeplitz.py:42
-  add x11, x3, #3456
-  movk x11, #0x4100, lsl #48
-  .inst 0x0020102b //   664 ldy y1,y2, [scratch+3456]                    matrices.py:25
-  .inst 0x0020100f //   666 ldx x7, [scratch+7552]                       pieces.py:63
-  movz x16, #0xf8d2
-  movk x16, #0x14, lsl #16
-  .inst 0x002011d0 //   715 mac16 z[1::2] += x[318] (*) y[210]           toeplitz.py:42
-  movz x14, #0xf872
-  movk x14, #0x1, lsl #16
-  .inst 0x002011ce //   719 mac16 z[0::2] += x[126] (*) y[114]           toeplitz.py:42
-  .inst 0x0020100d //   672 ldx x1, [scratch+7808]                       pieces.py:63
-  movz x10, #0xf862
-  movk x10, #0x2, lsl #16
-  .inst 0x002011ca //   723 mac16 z[0::2] += x[190] (*) y[98]            toeplitz.py:42
-  movz x12, #0xf8c2
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //   727 mac16 z[1::2] += x[382] (*) y[194]           toeplitz.py:42
-  add x7, x1, #1152
-  movk x7, #0x4400, lsl #48
-  .inst 0x00201007 //   680 ldx x4,x5, [a+1152]                          saber.py:56
-  add x8, x3, #4032
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   682 ldy y3, [scratch+4032]                       matrices.py:25
-  add x9, x3, #1, lsl #12
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   683 ldy y4, [scratch+4096]                       saber.py:94
-  movz x5, #0xf852
-  movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //   731 mac16 z[0::2] += x[254] (*) y[82]            toeplitz.py:42
-  movz x11, #0xf0f2
-  movk x11, #0x17, lsl #16
-  .inst 0x002011cb //   735 mac16 z[1::2] += x[508] (*) y[242]           toeplitz.py:42
-  movz x15, #0xf842
-  movk x15, #0x4, lsl #16
-  .inst 0x002011cf //   739 mac16 z[0::2] += x[318] (*) y[66]            toeplitz.py:42
-  add x16, x3, #3840
-  movk x16, #0x4100, lsl #48
-  .inst 0x00201030 //   692 ldy y1,y2, [scratch+3840]                    matrices.py:25
-  movz x14, #0xf0e2
-  movk x14, #0x10, lsl #16
-  .inst 0x002011ce //   743 mac16 z[1::2] += x[60] (*) y[226]            toeplitz.py:42
-  .inst 0x00201006 //   696 ldx x1, [scratch+6784]                       saber.py:56
-  add x10, x3, #3712
-  add x10, x10, #1, lsl #12
-  .inst 0x0020100a //   697 ldx x0, [scratch+7808]                       pieces.py:63
-  movz x12, #0xf072
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //   747 mac16 z[0::2] += x[124] (*) y[114]           toeplitz.py:42
-  add x7, x13, #128
-  .inst 0x00201007 //   700 ldx x1, [scratch+7936]                       pieces.py:63
-  movz x8, #0xf062
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //   751 mac16 z[0::2] += x[188] (*) y[98]            toeplitz.py:42
-  add x9, x10, #640
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //   704 ldx x2, [scratch+8448]                       pieces.py:63
-  sub x5, x14, #16
-  .inst 0x002011c5 //   755 mac16 z[1::2] += x[60] (*) y[210]            toeplitz.py:42
-  sub x11, x10, #128
-  .inst 0x0020100b //   708 ldx x0, [scratch+7680]                       pieces.py:63
-  movz x15, #0xf0c2
-  movk x15, #0x11, lsl #16
-  .inst 0x002011cf //   759 mac16 z[1::2] += x[124] (*) y[194]           toeplitz.py:42
-  sub x16, x10, #3392
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   712 ldy y3, [scratch+4416]                       matrices.py:25
-  sub x14, x10, #3328
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   713 ldy y4, [scratch+4480]                       saber.py:94
-  .inst 0x0020100d //   714 ldx x1, [scratch+7808]                       pieces.py:63
-  sub x6, x9, #512
-  .inst 0x00201006 //   715 ldx x2, [scratch+7936]                       pieces.py:63
-  movz x10, #0xf052
-  movk x10, #0x3, lsl #16
-  .inst 0x002011ca //   763 mac16 z[0::2] += x[252] (*) y[82]            toeplitz.py:42
-  add x12, x4, #0
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   716 ldy y7, [constants]                          strides.py:19
-  movz x7, #0xe8f2
-  movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //   767 mac16 z[1::2] += x[506] (*) y[242]           toeplitz.py:42
-  sub x8, x11, #896
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   720 ldx x7, [scratch+6784]                       saber.py:56
-  movz x9, #0xf042
-  movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //   771 mac16 z[0::2] += x[316] (*) y[66]            toeplitz.py:42
-  sub x5, x11, #3456
-  movk x5, #0x4100, lsl #48
-  .inst 0x00201025 //   724 ldy y1,y2, [scratch+4224]                    matrices.py:25
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   726 ldx x5, [scratch+7936]                       pieces.py:63
-  movz x11, #0xe8e2
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //   775 mac16 z[1::2] += x[58] (*) y[226]            toeplitz.py:42
-  add x15, x1, #1024
-  .inst 0x0020100f //   728 ldx x0, [a+1024]                             saber.py:56
-  movz x16, #0xe8d2
-  movk x16, #0x11, lsl #16
-  .inst 0x002011d0 //   779 mac16 z[1::2] += x[122] (*) y[210]           toeplitz.py:42
-  add x14, x1, #1088
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   732 ldx x1, [a+1088]                             saber.py:56
-  movz x13, #0xe872
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //   783 mac16 z[0::2] += x[506] (*) y[114]           toeplitz.py:42
-  add x10, x1, #1664
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   736 ldx x7, [a+1664]                             saber.py:56
-  movz x12, #0xe862
-  .inst 0x002011cc //   787 mac16 z[0::2] += x[58] (*) y[98]             toeplitz.py:42
-  add x7, x3, #128
-  add x7, x7, #2, lsl #12
-  .inst 0x00201007 //   740 ldx x0, [scratch+8320]                       pieces.py:63
-  add x8, x7, #448
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //   741 ldx x1, [scratch+8768]                       pieces.py:63
-  movz x9, #0xe8c2
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //   791 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
-  sub x5, x7, #3520
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   744 ldy y3, [scratch+4800]                       matrices.py:25
-  sub x6, x7, #3456
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   745 ldy y4, [scratch+4864]                       saber.py:94
-  add x11, x1, #1536
-  movk x11, #0x4500, lsl #48
-  .inst 0x0020100b //   746 ldx x5,x6, [a+1536]                          saber.py:56
-  movz x15, #0xe852
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //   795 mac16 z[0::2] += x[250] (*) y[82]            toeplitz.py:42
-  add x16, x1, #1152
-  movk x16, #0x4200, lsl #48
-  .inst 0x00201010 //   748 ldx x2,x3, [a+1152]                          saber.py:56
-  add x14, x1, #1728
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   750 ldx x4, [a+1728]                             saber.py:56
-  movz x13, #0xf2
-  movk x13, #0x10, lsl #16
-  .inst 0x002011cd //   799 mac16 z[1::2] += x[0] (*) y[242]             toeplitz.py:42
-  movz x12, #0xe842
-  movk x12, #0x2, lsl #16
-  .inst 0x002011cc //   803 mac16 z[0::2] += x[186] (*) y[66]            toeplitz.py:42
-  sub x7, x7, #3712
-  movk x7, #0x4100, lsl #48
-  .inst 0x00201027 //   756 ldy y1,y2, [scratch+4608]                    matrices.py:25
-  add x8, x5, #3776
-  movk x8, #0x4200, lsl #48
-  .inst 0x00201008 //   758 ldx x2,x3, [scratch+8576]                    pieces.py:63
-  movz x9, #0xe2
-  movk x9, #0x11, lsl #16
-  .inst 0x002011c9 //   807 mac16 z[1::2] += x[64] (*) y[226]            toeplitz.py:42
-  movz x5, #0x72
-  movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //   811 mac16 z[0::2] += x[320] (*) y[114]           toeplitz.py:42
-  movz x6, #0xd2
-  movk x6, #0x12, lsl #16
-  .inst 0x002011c6 //   815 mac16 z[1::2] += x[128] (*) y[210]           toeplitz.py:42
-  movz x11, #0x62
-  movk x11, #0x6, lsl #16
-  .inst 0x002011cb //   819 mac16 z[0::2] += x[384] (*) y[98]            toeplitz.py:42
-  movz x15, #0xc2
-  movk x15, #0x13, lsl #16
-  .inst 0x002011cf //   823 mac16 z[1::2] += x[192] (*) y[194]           toeplitz.py:42
-  add x16, x7, #576
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   776 ldy y3, [scratch+5184]                       matrices.py:25
-  add x14, x7, #640
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   777 ldy y4, [scratch+5248]                       saber.py:94
-  movz x13, #0x52
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //   827 mac16 z[0::2] += x[448] (*) y[82]            toeplitz.py:42
-  add x12, x3, #2, lsl #12
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   780 ldx x7, [scratch+8192]                       pieces.py:63
-  movz x7, #0x42
-  movk x7, #0x4, lsl #16
-  .inst 0x002011c7 //   831 mac16 z[0::2] += x[256] (*) y[66]            toeplitz.py:42
-  add x8, x14, #1408
-  .inst 0x00201008 //   784 ldx x4, [scratch+6656]                       saber.py:56
-  sub x9, x12, #3200
-  movk x9, #0x4100, lsl #48
-  .inst 0x00201029 //   785 ldy y1,y2, [scratch+4992]                    matrices.py:25
-  movz x5, #0xf8f2
-  movk x5, #0x17, lsl #16
-  .inst 0x002011c5 //   835 mac16 z[1::2] += x[510] (*) y[242]           toeplitz.py:42
-  .inst 0x0020100a //   788 ldx x7, [a+1664]                             saber.py:56
-  movz x6, #0xf8e2
-  movk x6, #0x10, lsl #16
-  .inst 0x002011c6 //   839 mac16 z[1::2] += x[62] (*) y[226]            toeplitz.py:42
-  movk x7, #0xf872
-  .inst 0x002011c7 //   843 mac16 z[0::2] += x[318] (*) y[114]           toeplitz.py:42
-  movz x11, #0xf8d2
-  movk x11, #0x11, lsl #16
-  .inst 0x002011cb //   847 mac16 z[1::2] += x[126] (*) y[210]           toeplitz.py:42
-  movz x15, #0xf862
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //   851 mac16 z[0::2] += x[382] (*) y[98]            toeplitz.py:42
-  movz x16, #0xf8c2
-  movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //   855 mac16 z[1::2] += x[190] (*) y[194]           toeplitz.py:42
-  sub x14, x12, #2624
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   808 ldy y3, [scratch+5568]                       matrices.py:25
-  sub x13, x8, #1024
-  .inst 0x0020102d //   809 ldy y4, [scratch+5632]                       saber.py:94
-  movz x8, #0xf852
-  movk x8, #0x6, lsl #16
-  .inst 0x002011c8 //   859 mac16 z[0::2] += x[446] (*) y[82]            toeplitz.py:42
-  .inst 0x0020100c //   812 ldx x7, [scratch+8192]                       pieces.py:63
-  sub x9, x5, #2048
-  .inst 0x002011c9 //   863 mac16 z[1::2] += x[508] (*) y[242]           toeplitz.py:42
-  movk x10, #0x4700, lsl #48
-  .inst 0x0020100a //   816 ldx x7,x0, [a+1664]                          saber.py:56
-  movz x5, #0xf842
-  movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //   867 mac16 z[0::2] += x[510] (*) y[66]            toeplitz.py:42
-  add x6, x3, #128
-  add x6, x6, #2, lsl #12
-  .inst 0x00201006 //   820 ldx x0, [scratch+8320]                       pieces.py:63
-  sub x7, x6, #2944
-  movk x7, #0x4100, lsl #48
-  .inst 0x00201027 //   821 ldy y1,y2, [scratch+5376]                    matrices.py:25
-  movz x11, #0xf0e2
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //   871 mac16 z[1::2] += x[60] (*) y[226]            toeplitz.py:42
-  movz x15, #0xf072
-  movk x15, #0x4, lsl #16
-  .inst 0x002011cf //   875 mac16 z[0::2] += x[316] (*) y[114]           toeplitz.py:42
-  movz x16, #0xf0d2
-  movk x16, #0x11, lsl #16
-  .inst 0x002011d0 //   879 mac16 z[1::2] += x[124] (*) y[210]           toeplitz.py:42
-  movz x14, #0xf062
-  movk x14, #0x5, lsl #16
-  .inst 0x002011ce //   883 mac16 z[0::2] += x[380] (*) y[98]            toeplitz.py:42
-  movz x13, #0xf0c2
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //   887 mac16 z[1::2] += x[188] (*) y[194]           toeplitz.py:42
-  sub x8, x6, #2368
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   840 ldy y3, [scratch+5952]                       matrices.py:25
-  sub x9, x6, #2304
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   841 ldy y4, [scratch+6016]                       saber.py:94
-  movz x10, #0xf052
-  movk x10, #0x6, lsl #16
-  .inst 0x002011ca //   891 mac16 z[0::2] += x[444] (*) y[82]            toeplitz.py:42
-  .inst 0x0020100c //   844 ldx x7, [scratch+8192]                       pieces.py:63
-  movz x5, #0xe8f2
-  movk x5, #0x17, lsl #16
-  .inst 0x002011c5 //   895 mac16 z[1::2] += x[506] (*) y[242]           toeplitz.py:42
-  add x6, x1, #1664
-  movk x6, #0x4600, lsl #48
-  .inst 0x00201006 //   848 ldx x6,x7, [a+1664]                          saber.py:56
-  sub x7, x11, #2048
-  .inst 0x002011c7 //   899 mac16 z[1::2] += x[58] (*) y[226]            toeplitz.py:42
-  .inst 0x00201004 //   852 ldx x0, [constants]                          strides.py:19
-  sub x11, x10, #16
-  .inst 0x002011cb //   903 mac16 z[0::2] += x[444] (*) y[66]            toeplitz.py:42
-  sub x15, x12, #2432
-  movk x15, #0x4100, lsl #48
-  .inst 0x0020102f //   856 ldy y1,y2, [scratch+5760]                    matrices.py:25
-  add x16, x1, #1600
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   858 ldx x6, [a+1600]                             saber.py:56
-  movz x14, #0xe8d2
-  movk x14, #0x11, lsl #16
-  .inst 0x002011ce //   907 mac16 z[1::2] += x[122] (*) y[210]           toeplitz.py:42
-  movz x13, #0xe872
-  movk x13, #0x4, lsl #16
-  .inst 0x002011cd //   911 mac16 z[0::2] += x[314] (*) y[114]           toeplitz.py:42
-  movz x8, #0xe862
-  movk x8, #0x5, lsl #16
-  .inst 0x002011c8 //   915 mac16 z[0::2] += x[378] (*) y[98]            toeplitz.py:42
-  add x9, x4, #0
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //   868 ldx x5, [constants]                          strides.py:19
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   869 ldx x6, [a+1664]                             saber.py:56
-  movz x10, #0xe8c2
-  movk x10, #0x12, lsl #16
-  .inst 0x002011ca //   919 mac16 z[1::2] += x[186] (*) y[194]           toeplitz.py:42
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   872 ldx x2, [a+1600]                             saber.py:56
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   876 ldx x3, [a+1664]                             saber.py:56
-  movz x12, #0xe852
-  movk x12, #0x2, lsl #16
-  .inst 0x002011cc //   923 mac16 z[0::2] += x[186] (*) y[82]            toeplitz.py:42
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   877 ldy y2, [constants]                          strides.py:19
-  movz x5, #0x1040
-  movk x5, #0x410, lsl #16
-  .inst 0x00201105 //   931 extrh x[64] = z[1]                           toeplitz.py:56
+  movz x9, #0x3
+  1: // for i0 < 3
+    .inst 0x00201286 //    55 matint z[1::4].32b = 0               saber.py:23 > strides.py:25
+    .inst 0x00201010 //    56 ldx x0, [s+512*i0+768]               saber.py:23 > strides.py:25
+    add x11, x16, #64
+    movk x11, #0x100, lsl #48
+    .inst 0x0020100b //    57 ldx x1, [s+512*i0+832]               saber.py:23 > strides.py:25
+    add x13, x16, #128
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //    58 ldx x2, [s+512*i0+896]               saber.py:23 > strides.py:25
+    .inst 0x00201288 //    77 matint z[3::4].32b = 0               saber.py:23 > strides.py:25
+    add x14, x16, #192
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //    60 ldx x3, [s+512*i0+960]               saber.py:23 > strides.py:25
+    .inst 0x0020124a //    63 vecint z[1] += x[0].zip8 + 0         saber.py:23 > strides.py:27
+    add x12, x10, #1028, lsl #12
+    .inst 0x0020124c //    68 vecint z[5] += x[16].zip8 + 0        saber.py:23 > strides.py:27
+    add x15, x10, #2056, lsl #12
+    .inst 0x0020124f //    73 vecint z[9] += x[32].zip8 + 0        saber.py:23 > strides.py:27
+    add x11, x10, #3084, lsl #12
+    .inst 0x0020124b //    74 vecint z[13] += x[48].zip8 + 0       saber.py:23 > strides.py:27
+    .inst 0x00201007 //    64 ldx x4, [constants]                  saber.py:23 > strides.py:25
+    add x13, x11, #1028, lsl #12
+    .inst 0x0020124d //    75 vecint z[17] += x[64].zip8 + 0       saber.py:23 > strides.py:27
+    add x14, x11, #2056, lsl #12
+    .inst 0x0020124e //    76 vecint z[21] += x[80].zip8 + 0       saber.py:23 > strides.py:27
+    add x12, x11, #3084, lsl #12
+    .inst 0x0020124c //    81 vecint z[25] += x[96].zip8 + 0       saber.py:23 > strides.py:27
+    add x15, x4, #64
+    .inst 0x0020102f //    67 ldy y0, [constants+64]               saber.py:23 > series.py:46
+    movk x11, #0x61d1, lsl #16
+    .inst 0x0020124b //    82 vecint z[29] += x[112].zip8 + 0      saber.py:23 > strides.py:27
+    sub x13, x16, #256
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //    68 ldy y1, [s+512*i0+512]               saber.py:23 > strides.py:25
+    add x14, x11, #1028, lsl #12
+    .inst 0x0020124e //    83 vecint z[33] += x[128].zip8 + 0      saber.py:23 > strides.py:27
+    sub x12, x16, #192
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //    69 ldy y2, [s+512*i0+576]               saber.py:23 > strides.py:25
+    add x15, x11, #2056, lsl #12
+    .inst 0x0020124f //    84 vecint z[37] += x[144].zip8 + 0      saber.py:23 > strides.py:27
+    add x11, x11, #3084, lsl #12
+    .inst 0x0020124b //    85 vecint z[41] += x[160].zip8 + 0      saber.py:23 > strides.py:27
+    add x13, x11, #1028, lsl #12
+    .inst 0x0020124d //    86 vecint z[45] += x[176].zip8 + 0      saber.py:23 > strides.py:27
+    sub x14, x16, #128
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //    72 ldy y3, [s+512*i0+640]               saber.py:23 > strides.py:25
+    add x12, x11, #2056, lsl #12
+    .inst 0x0020124c //    87 vecint z[49] += x[192].zip8 + 0      saber.py:23 > strides.py:27
+    add x15, x11, #3084, lsl #12
+    .inst 0x0020124f //    88 vecint z[53] += x[208].zip8 + 0      saber.py:23 > strides.py:27
+    movk x11, #0x6393, lsl #16
+    .inst 0x0020124b //    89 vecint z[57] += x[224].zip8 + 0      saber.py:23 > strides.py:27
+    add x13, x11, #1028, lsl #12
+    .inst 0x0020124d //    90 vecint z[61] += x[240].zip8 + 0      saber.py:23 > strides.py:27
+    add x14, x10, #64
+    movk x14, #0x1830, lsl #16
+    movk x14, #0x4, lsl #32
+    .inst 0x0020124e //    91 vecint z[3] += 0 + y[64].zip8        saber.py:23 > strides.py:27
+    add x12, x14, #16
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020124c //    92 vecint z[7] += 0 + y[80].zip8        saber.py:23 > strides.py:27
+    add x15, x14, #32
+    add x15, x15, #2048, lsl #12
+    .inst 0x0020124f //    93 vecint z[11] += 0 + y[96].zip8       saber.py:23 > strides.py:27
+    add x11, x14, #48
+    add x11, x11, #3072, lsl #12
+    .inst 0x0020124b //    94 vecint z[15] += 0 + y[112].zip8      saber.py:23 > strides.py:27
+    sub x13, x16, #64
+    movk x13, #0x400, lsl #48
+    .inst 0x0020102d //    83 ldy y4, [s+512*i0+704]               saber.py:23 > strides.py:25
+    movk x14, #0x80
+    movk x14, #0x1930, lsl #16
+    .inst 0x0020124e //    95 vecint z[19] += 0 + y[128].zip8      saber.py:23 > strides.py:27
+    add x12, x11, #32
+    add x12, x12, #2048, lsl #12
+    .inst 0x0020124c //    96 vecint z[23] += 0 + y[144].zip8      saber.py:23 > strides.py:27
+    add x15, x11, #48
+    add x15, x15, #3072, lsl #12
+    .inst 0x0020124f //    97 vecint z[27] += 0 + y[160].zip8      saber.py:23 > strides.py:27
+    movk x11, #0xb0
+    movk x11, #0x19f0, lsl #16
+    .inst 0x0020124b //    98 vecint z[31] += 0 + y[176].zip8      saber.py:23 > strides.py:27
+    add x13, x4, #0
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //    87 ldy y5, [constants]                  saber.py:23 > strides.py:25
+    movk x14, #0xc0
+    movk x14, #0x1a30, lsl #16
+    .inst 0x0020124e //    99 vecint z[35] += 0 + y[192].zip8      saber.py:23 > strides.py:27
+    movz x12, #0x4140
+    movk x12, #0x410, lsl #16
+    .inst 0x0020112c //   100 extrv x[320] = z[1::4, 0].32b        saber.py:23 > strides.py:29
+    movz x15, #0x4180
+    movk x15, #0x510, lsl #16
+    .inst 0x0020112f //   101 extrv x[384] = z[1::4, 4].32b        saber.py:23 > strides.py:29
+    movz x11, #0x41c0
+    movk x11, #0x610, lsl #16
+    .inst 0x0020112b //   102 extrv x[448] = z[1::4, 8].32b        saber.py:23 > strides.py:29
+    movz x13, #0x4000
+    movk x13, #0x710, lsl #16
+    .inst 0x0020112d //   103 extrv x[0] = z[1::4, 12].32b         saber.py:23 > strides.py:29
+    add x14, x14, #16
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020124e //   104 vecint z[39] += 0 + y[208].zip8      saber.py:23 > strides.py:27
+    add x12, x14, #16
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020124c //   105 vecint z[43] += 0 + y[224].zip8      saber.py:23 > strides.py:27
+    add x15, x14, #32
+    add x15, x15, #2048, lsl #12
+    .inst 0x0020124f //   106 vecint z[47] += 0 + y[240].zip8      saber.py:23 > strides.py:27
+    add x11, x14, #48
+    add x11, x11, #3072, lsl #12
+    .inst 0x0020124b //   107 vecint z[51] += 0 + y[256].zip8      saber.py:23 > strides.py:27
+    movk x14, #0x110
+    movk x14, #0x1b70, lsl #16
+    .inst 0x0020124e //   108 vecint z[55] += 0 + y[272].zip8      saber.py:23 > strides.py:27
+    add x13, x11, #32
+    add x13, x13, #2048, lsl #12
+    .inst 0x0020124d //   109 vecint z[59] += 0 + y[288].zip8      saber.py:23 > strides.py:27
+    add x12, x11, #48
+    add x12, x12, #3072, lsl #12
+    .inst 0x0020124c //   110 vecint z[63] += 0 + y[304].zip8      saber.py:23 > strides.py:27
+    movz x15, #0x905, lsl #16
+    movk x15, #0x8000, lsl #48
+    .inst 0x002011cf //   116 mac16 z[16] = x[320] * y[0]          saber.py:23 > series.py:46
+    .inst 0x00201045 //   116 stx x5, [scratch+768*i0+896]         saber.py:23 > tables.py:51
+    movk x15, #0xa06, lsl #16
+    .inst 0x002011cf //   117 mac16 z[32] = x[384] * y[0]          saber.py:23 > series.py:46
+    add x11, x5, #192
+    movk x11, #0x600, lsl #48
+    .inst 0x0020104b //   117 stx x6, [scratch+768*i0+1088]        saber.py:23 > tables.py:51
+    movk x15, #0xb07, lsl #16
+    .inst 0x002011cf //   118 mac16 z[48] = x[448] * y[0]          saber.py:23 > series.py:46
+    add x14, x5, #384
+    movk x14, #0x700, lsl #48
+    .inst 0x0020104e //   118 stx x7, [scratch+768*i0+1280]        saber.py:23 > tables.py:51
+    movk x15, #0x840, lsl #16
+    .inst 0x002011cf //   119 mac16 z[4] = x[0] * y[0]             saber.py:23 > series.py:46
+    add x13, x5, #576
+    movk x13, #0x0, lsl #48
+    .inst 0x0020104d //   119 stx x0, [scratch+768*i0+1472]        saber.py:23 > tables.py:51
+    movz x12, #0x4580
+    movk x12, #0x430, lsl #16
+    .inst 0x0020112c //   120 extrv y[384] = z[3::4, 0].32b        saber.py:23 > strides.py:29
+    movz x11, #0x45c0
+    movk x11, #0x530, lsl #16
+    .inst 0x0020112b //   121 extrv y[448] = z[3::4, 4].32b        saber.py:23 > strides.py:29
+    movz x14, #0x4040
+    movk x14, #0x630, lsl #16
+    .inst 0x0020112e //   122 extrv x[64] = z[3::4, 8].32b         saber.py:23 > strides.py:29
+    movz x15, #0x4080
+    movk x15, #0x730, lsl #16
+    .inst 0x0020112f //   123 extrv x[128] = z[3::4, 12].32b       saber.py:23 > strides.py:29
+    sub x13, x5, #128
+    movk x13, #0x1000, lsl #48
+    .inst 0x002010ad //   126 stz z16, [scratch+768*i0+768]        saber.py:23 > tables.py:51
+    add x12, x5, #64
+    movk x12, #0x2000, lsl #48
+    .inst 0x002010ac //   127 stz z32, [scratch+768*i0+960]        saber.py:23 > tables.py:51
+    add x11, x5, #256
+    movk x11, #0x3000, lsl #48
+    .inst 0x002010ab //   128 stz z48, [scratch+768*i0+1152]       saber.py:23 > tables.py:51
+    add x14, x5, #448
+    movk x14, #0x400, lsl #48
+    .inst 0x002010ae //   129 stz z4, [scratch+768*i0+1344]        saber.py:23 > tables.py:51
+    sub x15, x5, #64
+    movk x15, #0x600, lsl #48
+    .inst 0x0020106f //   136 sty y6, [scratch+768*i0+832]         saber.py:23 > tables.py:51
+    add x13, x5, #128
+    movk x13, #0x700, lsl #48
+    .inst 0x0020106d //   137 sty y7, [scratch+768*i0+1024]        saber.py:23 > tables.py:51
+    add x12, x5, #320
+    movk x12, #0x100, lsl #48
+    .inst 0x0020104c //   138 stx x1, [scratch+768*i0+1216]        saber.py:23 > tables.py:51
+    add x11, x5, #512
+    movk x11, #0x200, lsl #48
+    .inst 0x0020104b //   139 stx x2, [scratch+768*i0+1408]        saber.py:23 > tables.py:51
+    add x16, x16, #512
+    add x5, x5, #768
+  subs x9, x9, #1
+  b.ne 1b
+  add x9, x3, #128
   movk x9, #0x100, lsl #48
-  .inst 0x00201089 //   936 ldz z1, [constants]                          strides.py:19
-  movk x15, #0x4400, lsl #48
-  .inst 0x0020102f //   884 ldy y4,y5, [scratch+5760]                    matrices.py:25
-  sub x7, x11, #1856
-  .inst 0x002011c7 //   927 mac16 z[0::2] += x[442] (*) y[258]           toeplitz.py:42
-  movz x11, #0x1100
-  movk x11, #0x710, lsl #16
-  .inst 0x0020110b //   932 extrh x[256] = z[49]                         toeplitz.py:56
-  movz x14, #0x10c0
-  movk x14, #0x610, lsl #16
-  .inst 0x0020110e //   933 extrh x[192] = z[33]                         toeplitz.py:56
-  movz x13, #0x1540
-  movk x13, #0x630, lsl #16
-  .inst 0x0020110d //   934 extrh y[320] = z[35]                         toeplitz.py:56
-  movz x8, #0x1580
-  movk x8, #0x730, lsl #16
-  .inst 0x00201108 //   935 extrh y[384] = z[51]                         toeplitz.py:56
-  movz x10, #0xe170
-  movk x10, #0x2f3, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   951 vecint z[47] += x[248] + y[368]              toeplitz.py:68
-  movz x16, #0x14c0
-  movk x16, #0x430, lsl #16
-  .inst 0x00201110 //   937 extrh y[192] = z[3]                          toeplitz.py:56
-  movk x10, #0xe0b0
-  movk x10, #0x10, lsl #16
-  .inst 0x0020124a //   953 vecint z[1] += x[56] + y[176]                toeplitz.py:68
-  movz x6, #0x1500
-  movk x6, #0x530, lsl #16
-  .inst 0x00201106 //   938 extrh y[256] = z[19]                         toeplitz.py:56
-  movz x12, #0x1080
-  movk x12, #0x510, lsl #16
-  .inst 0x0020110c //   939 extrh x[128] = z[17]                         toeplitz.py:56
-  movk x10, #0xe130
-  movk x10, #0x1f2, lsl #16
-  .inst 0x0020124a //   955 vecint z[31] += x[184] + y[304]              toeplitz.py:68
-  movk x10, #0xe0f0
-  movk x10, #0xf1, lsl #16
-  .inst 0x0020124a //   956 vecint z[15] += x[120] + y[240]              toeplitz.py:68
-  movk x10, #0xe1b0
-  movk x10, #0x3f4, lsl #16
-  .inst 0x0020124a //   952 vecint z[63] += x[312] + y[432]              toeplitz.py:68
-  add x5, x11, #1024, lsl #12
-  .inst 0x00201105 //   940 extrh x[256] = z[53]                         toeplitz.py:56
-  add x9, x6, #1024, lsl #12
-  .inst 0x00201109 //   941 extrh y[256] = z[23]                         toeplitz.py:56
-  add x15, x13, #1024, lsl #12
-  .inst 0x0020110f //   942 extrh y[320] = z[39]                         toeplitz.py:56
-  movz x7, #0x1440
-  movk x7, #0x5d0, lsl #16
-  .inst 0x00201107 //   943 extrh y[64] = z[29]                          toeplitz.py:56
-  add x11, x8, #1024, lsl #12
-  .inst 0x0020110b //   944 extrh y[384] = z[55]                         toeplitz.py:56
-  movk x10, #0xa1a0
-  .inst 0x0020124a //   960 vecint z[63] += x[296] + y[416]              toeplitz.py:68
-  add x14, x14, #1024, lsl #12
-  .inst 0x0020110e //   945 extrh x[192] = z[37]                         toeplitz.py:56
-  movz x13, #0x1040
-  movk x13, #0x450, lsl #16
-  .inst 0x0020110d //   946 extrh x[64] = z[5]                           toeplitz.py:56
-  add x8, x16, #1024, lsl #12
-  .inst 0x00201108 //   947 extrh y[192] = z[7]                          toeplitz.py:56
-  add x16, x12, #1024, lsl #12
-  .inst 0x00201110 //   948 extrh x[128] = z[21]                         toeplitz.py:56
-  movk x10, #0xa160
-  movk x10, #0x2f3, lsl #16
-  .inst 0x0020124a //   961 vecint z[47] += x[232] + y[352]              toeplitz.py:68
-  movk x10, #0xa0e0
-  movk x10, #0xf1, lsl #16
-  .inst 0x0020124a //   964 vecint z[15] += x[104] + y[224]              toeplitz.py:68
-  sub x6, x10, #64
-  sub x6, x6, #3600, lsl #12
-  .inst 0x00201246 //   963 vecint z[1] += x[40] + y[160]                toeplitz.py:68
-  add x12, x8, #1024, lsl #12
-  .inst 0x0020110c //   949 extrh y[192] = z[11]                         toeplitz.py:56
-  add x5, x13, #1024, lsl #12
-  .inst 0x00201105 //   950 extrh x[64] = z[9]                           toeplitz.py:56
-  movz x9, #0x1400
-  movk x9, #0x4d0, lsl #16
-  .inst 0x00201109 //   954 extrh y[0] = z[13]                           toeplitz.py:56
-  movz x15, #0x1100
-  movk x15, #0x790, lsl #16
-  .inst 0x0020110f //   957 extrh x[256] = z[57]                         toeplitz.py:56
-  movk x6, #0x6090
-  .inst 0x00201246 //   967 vecint z[1] += x[24] + y[144]                toeplitz.py:68
-  movk x6, #0x1c8
-  movk x6, #0x4, lsl #32
-  .inst 0x00201246 //   971 vecint z[1] += 0 + y[456]                    toeplitz.py:69
-  movk x10, #0xa120
-  movk x10, #0x1f2, lsl #16
-  .inst 0x0020124a //   965 vecint z[31] += x[168] + y[288]              toeplitz.py:68
-  add x7, x14, #1024, lsl #12
-  .inst 0x00201107 //   958 extrh x[192] = z[41]                         toeplitz.py:56
-  add x11, x11, #1024, lsl #12
-  .inst 0x0020110b //   959 extrh y[384] = z[59]                         toeplitz.py:56
-  add x14, x16, #1024, lsl #12
-  .inst 0x0020110e //   962 extrh x[128] = z[25]                         toeplitz.py:56
-  movz x13, #0x1540
-  movk x13, #0x6b0, lsl #16
-  .inst 0x0020110d //   966 extrh y[320] = z[43]                         toeplitz.py:56
-  movz x8, #0x1500
-  movk x8, #0x5b0, lsl #16
-  .inst 0x00201108 //   968 extrh y[256] = z[27]                         toeplitz.py:56
-  movk x10, #0x6110
-  .inst 0x0020124a //   984 vecint z[31] += x[152] + y[272]              toeplitz.py:68
-  movz x16, #0x11c0
-  movk x16, #0x500, lsl #16
-  .inst 0x00201110 //   969 extrh x[448] = z[16]                         toeplitz.py:56
-  movk x10, #0x60d0
-  movk x10, #0xf1, lsl #16
-  .inst 0x0020124a //   985 vecint z[15] += x[88] + y[208]               toeplitz.py:68
-  add x12, x4, #0
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   961 ldy y4, [constants]                          strides.py:19
-  movk x10, #0x6150
-  movk x10, #0x2f3, lsl #16
-  .inst 0x0020124a //   982 vecint z[47] += x[216] + y[336]              toeplitz.py:68
-  add x5, x6, #3648
-  add x5, x5, #3583, lsl #12
-  .inst 0x00201245 //   989 vecint z[15] += 0 + y[8]                     toeplitz.py:69
-  movz x9, #0x14c0
-  movk x9, #0x7d0, lsl #16
-  .inst 0x00201109 //   970 extrh y[192] = z[61]                         toeplitz.py:56
-  movz x15, #0x1000
-  movk x15, #0x600, lsl #16
-  .inst 0x0020110f //   972 extrh x[0] = z[32]                           toeplitz.py:56
-  movz x6, #0x1180
-  movk x6, #0x400, lsl #16
-  .inst 0x00201106 //   973 extrh x[384] = z[0]                          toeplitz.py:56
-  movz x7, #0x1480
-  movk x7, #0x6d0, lsl #16
-  .inst 0x00201107 //   974 extrh y[128] = z[45]                         toeplitz.py:56
-  add x11, x1, #192
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   967 ldx x3, [a+192]                              saber.py:56
-  movk x5, #0x48
-  movk x5, #0x1f0, lsl #16
-  .inst 0x00201245 //   990 vecint z[31] += 0 + y[72]                    toeplitz.py:69
-  .inst 0x00201084 //   978 ldz z0, [constants]                          strides.py:19
-  movk x5, #0x88
-  movk x5, #0x2f0, lsl #16
-  .inst 0x00201245 //   991 vecint z[47] += 0 + y[136]                   toeplitz.py:69
-  movz x14, #0x1440
-  movk x14, #0x520, lsl #16
-  .inst 0x0020110e //   975 extrh y[64] = z[18]                          toeplitz.py:56
-  movk x10, #0x6190
-  movk x10, #0x3f4, lsl #16
-  .inst 0x0020124a //   976 vecint z[63] += x[280] + y[400]              toeplitz.py:68
-  movz x13, #0x1400
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //   977 extrh y[0] = z[2]                            toeplitz.py:56
-  movk x10, #0xe030
-  movk x10, #0xe6, lsl #16
-  .inst 0x0020124a //   993 vecint z[14] += x[440] + y[48]               toeplitz.py:68
-  movz x8, #0x1540
-  movk x8, #0x460, lsl #16
-  .inst 0x00201108 //   979 extrh y[320] = z[6]                          toeplitz.py:56
-  sub x16, x10, #3648
-  sub x16, x16, #3599, lsl #12
-  .inst 0x00201250 //   994 vecint z[0] += x[376] + y[496]               toeplitz.py:68
-  add x12, x6, #1024, lsl #12
-  .inst 0x0020110c //   980 extrh x[384] = z[4]                          toeplitz.py:56
-  movk x5, #0xc8
-  movk x5, #0x3f0, lsl #16
-  .inst 0x00201245 //   986 vecint z[63] += 0 + y[200]                   toeplitz.py:69
-  sub x9, x9, #2816, lsl #12
-  .inst 0x00201109 //   981 extrh y[192] = z[50]                         toeplitz.py:56
-  sub x15, x7, #2816, lsl #12
-  .inst 0x0020110f //   983 extrh y[128] = z[34]                         toeplitz.py:56
-  add x6, x3, #2176
-  add x6, x6, #1, lsl #12
-  movk x6, #0x100, lsl #48
-  .inst 0x002010a6 //   987 stz z1, [scratch+6272]                       pieces.py:50
-  movk x10, #0xe070
-  movk x10, #0x1e7, lsl #16
-  .inst 0x0020124a //   999 vecint z[30] += x[504] + y[112]              toeplitz.py:68
-  add x7, x3, #64
-  .inst 0x00201027 //   982 ldy y0, [scratch+64]                         matrices.py:25
-  add x11, x4, #0
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   983 ldx x2, [constants]                          strides.py:19
-  movk x16, #0xa120
-  .inst 0x00201250 //   998 vecint z[0] += x[360] + y[288]               toeplitz.py:68
-  add x14, x1, #320
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   984 ldx x5, [a+320]                              saber.py:56
-  add x13, x6, #64
-  movk x13, #0xf00, lsl #48
-  .inst 0x002010ad //  1000 stz z15, [scratch+6336]                      pieces.py:50
-  movz x8, #0x1040
-  movk x8, #0x700, lsl #16
-  .inst 0x00201108 //   988 extrh x[64] = z[48]                          toeplitz.py:56
-  add x12, x1, #256
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   985 ldx x4, [a+256]                              saber.py:56
-  add x5, x6, #256
-  movk x5, #0x3f00, lsl #48
-  .inst 0x002010a5 //   996 stz z63, [scratch+6528]                      pieces.py:50
-  add x9, x6, #192
-  movk x9, #0x2f00, lsl #48
-  .inst 0x002010a9 //  1001 stz z47, [scratch+6464]                      pieces.py:50
-  add x15, x10, #64
-  add x15, x15, #3984, lsl #12
-  .inst 0x0020124f //  1004 vecint z[46] += x[56] + y[176]               toeplitz.py:68
-  add x6, x6, #128
-  movk x6, #0x1f00, lsl #48
-  .inst 0x002010a6 //  1002 stz z31, [scratch+6400]                      pieces.py:50
-  movz x10, #0x1000
-  movk x10, #0x640, lsl #16
-  .inst 0x0020110a //   992 extrh x[0] = z[36]                           toeplitz.py:56
-  movz x7, #0x1580
-  movk x7, #0x560, lsl #16
-  .inst 0x00201107 //   995 extrh y[384] = z[22]                         toeplitz.py:56
-  add x11, x3, #128
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   991 ldy y1, [scratch+128]                        matrices.py:25
-  movz x16, #0x32
-  movk x16, #0x814, lsl #16
-  .inst 0x002011d0 //  1007 mac16 z[1::2] = x[256] (*) y[50]             toeplitz.py:42
-  movz x14, #0x22
-  movk x14, #0x15, lsl #16
-  .inst 0x002011ce //  1011 mac16 z[1::2] += x[320] (*) y[34]            toeplitz.py:42
-  movz x13, #0x11c0
-  movk x13, #0x540, lsl #16
-  .inst 0x0020110d //   997 extrh x[448] = z[20]                         toeplitz.py:56
-  movk x15, #0xa160
-  movk x15, #0xe6, lsl #16
-  .inst 0x0020124f //  1015 vecint z[14] += x[424] + y[352]              toeplitz.py:68
-  movz x8, #0x15c0
-  movk x8, #0x660, lsl #16
-  .inst 0x00201108 //  1003 extrh y[448] = z[38]                         toeplitz.py:56
-  movk x15, #0xa1a0
-  movk x15, #0x1e7, lsl #16
-  .inst 0x0020124f //  1020 vecint z[30] += x[488] + y[416]              toeplitz.py:68
-  add x12, x1, #384
-  movk x12, #0x4600, lsl #48
-  .inst 0x0020100c //   997 ldx x6,x7, [a+384]                           saber.py:56
-  movz x5, #0x12
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //  1016 mac16 z[1::2] += x[384] (*) y[18]            toeplitz.py:42
-  movz x9, #0x2
-  movk x9, #0x17, lsl #16
-  .inst 0x002011c9 //  1021 mac16 z[1::2] += x[448] (*) y[2]             toeplitz.py:42
-  add x6, x3, #448
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   999 ldy y5, [scratch+448]                        matrices.py:25
+  .inst 0x00201089 //   226 ldz z1, [scratch+128]                saber.py:23 > tables.py:46
+  add x6, x3, #64
+  .inst 0x00201006 //   227 ldx x0, [scratch+64]                 saber.py:23 > tables.py:46
+  add x16, x3, #320
+  movk x16, #0x2100, lsl #48
+  .inst 0x00201090 //   228 ldz z33, [scratch+320]               saber.py:23 > tables.py:46
+  add x8, x9, #128
+  .inst 0x00201008 //   229 ldx x1, [scratch+256]                saber.py:23 > tables.py:46
   add x10, x3, #512
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //  1000 ldy y6, [scratch+512]                        matrices.py:25
-  movz x7, #0xf972
-  movk x7, #0x13, lsl #16
-  .inst 0x002011c7 //  1025 mac16 z[1::2] += x[254] (*) y[370]           toeplitz.py:42
-  sub x11, x14, #1728
-  .inst 0x002011cb //  1029 mac16 z[1::2] += x[318] (*) y[354]           toeplitz.py:42
-  movk x15, #0xe0f0
-  movk x15, #0x3e1, lsl #16
-  .inst 0x0020124f //  1005 vecint z[62] += x[120] + y[240]              toeplitz.py:68
-  add x16, x3, #1216
-  .inst 0x00201030 //  1002 ldy y0, [scratch+1216]                       matrices.py:25
-  movz x14, #0x1040
-  movk x14, #0x740, lsl #16
-  .inst 0x0020110e //  1006 extrh x[64] = z[52]                          toeplitz.py:56
-  add x13, x3, #896
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  1003 ldy y4, [scratch+896]                        matrices.py:25
-  add x8, x3, #832
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1004 ldy y3, [scratch+832]                        matrices.py:25
-  add x12, x3, #2048
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1005 ldy y2, [scratch+2048]                       matrices.py:25
-  add x5, x3, #1280
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1006 ldy y1, [scratch+1280]                       matrices.py:25
-  movz x9, #0xf952
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //  1033 mac16 z[1::2] += x[382] (*) y[338]           toeplitz.py:42
-  movz x6, #0xf942
-  movk x6, #0x16, lsl #16
-  .inst 0x002011c6 //  1037 mac16 z[1::2] += x[446] (*) y[322]           toeplitz.py:42
-  sub x10, x7, #2176
-  .inst 0x002011ca //  1041 mac16 z[1::2] += x[252] (*) y[242]           toeplitz.py:42
-  sub x7, x11, #2176
-  .inst 0x002011c7 //  1045 mac16 z[1::2] += x[316] (*) y[226]           toeplitz.py:42
-  sub x11, x9, #2176
-  .inst 0x002011cb //  1049 mac16 z[1::2] += x[380] (*) y[210]           toeplitz.py:42
-  add x15, x3, #1664
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //  1008 ldy y6, [scratch+1664]                       matrices.py:25
-  add x16, x3, #1600
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1009 ldy y5, [scratch+1600]                       matrices.py:25
-  sub x14, x6, #2176
-  .inst 0x002011ce //  1053 mac16 z[1::2] += x[444] (*) y[194]           toeplitz.py:42
-  sub x13, x10, #2240
-  .inst 0x002011cd //  1057 mac16 z[1::2] += x[250] (*) y[50]            toeplitz.py:42
-  sub x8, x7, #2240
-  .inst 0x002011c8 //  1061 mac16 z[1::2] += x[314] (*) y[34]            toeplitz.py:42
-  movk x9, #0xe812
-  .inst 0x002011c9 //  1065 mac16 z[1::2] += x[378] (*) y[18]            toeplitz.py:42
-  movk x6, #0xe802
-  .inst 0x002011c6 //  1069 mac16 z[1::2] += x[442] (*) y[2]             toeplitz.py:42
-  add x12, x1, #768
-  movk x12, #0x4400, lsl #48
-  .inst 0x0020100c //  1022 ldx x4,x5, [a+768]                           saber.py:56
-  movz x5, #0x172
-  movk x5, #0x14, lsl #16
-  .inst 0x002011c5 //  1073 mac16 z[1::2] += x[256] (*) y[370]           toeplitz.py:42
-  add x15, x1, #896
-  movk x15, #0x4600, lsl #48
-  .inst 0x0020100f //  1026 ldx x6,x7, [a+896]                           saber.py:56
-  add x16, x1, #704
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1028 ldx x3, [a+704]                              saber.py:56
-  movz x12, #0x162
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //  1077 mac16 z[1::2] += x[320] (*) y[354]           toeplitz.py:42
-  add x5, x3, #1984
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1030 ldy y1, [scratch+1984]                       matrices.py:25
-  add x15, x3, #2752
-  .inst 0x0020102f //  1031 ldy y0, [scratch+2752]                       matrices.py:25
-  add x16, x3, #2368
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1032 ldy y3, [scratch+2368]                       matrices.py:25
-  add x12, x3, #2432
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //  1033 ldy y4, [scratch+2432]                       matrices.py:25
-  movz x5, #0x152
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //  1081 mac16 z[1::2] += x[384] (*) y[338]           toeplitz.py:42
-  movz x15, #0x142
-  movk x15, #0x17, lsl #16
-  .inst 0x002011cf //  1085 mac16 z[1::2] += x[448] (*) y[322]           toeplitz.py:42
-  add x16, x10, #1920
-  .inst 0x002011d0 //  1089 mac16 z[1::2] += x[254] (*) y[114]           toeplitz.py:42
-  add x12, x7, #1920
-  .inst 0x002011cc //  1093 mac16 z[1::2] += x[318] (*) y[98]            toeplitz.py:42
-  sub x5, x5, #2304
-  .inst 0x002011c5 //  1097 mac16 z[1::2] += x[382] (*) y[82]            toeplitz.py:42
-  sub x15, x15, #2304
-  .inst 0x002011cf //  1101 mac16 z[1::2] += x[446] (*) y[66]            toeplitz.py:42
-  add x16, x3, #2816
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1054 ldy y1, [scratch+2816]                       matrices.py:25
-  .inst 0x002011ca //  1105 mac16 z[1::2] += x[252] (*) y[242]           toeplitz.py:42
-  .inst 0x002011c7 //  1109 mac16 z[1::2] += x[316] (*) y[226]           toeplitz.py:42
-  .inst 0x002011cb //  1113 mac16 z[1::2] += x[380] (*) y[210]           toeplitz.py:42
-  .inst 0x002011ce //  1117 mac16 z[1::2] += x[444] (*) y[194]           toeplitz.py:42
-  .inst 0x002011cd //  1121 mac16 z[1::2] += x[250] (*) y[50]            toeplitz.py:42
-  .inst 0x002011c8 //  1125 mac16 z[1::2] += x[314] (*) y[34]            toeplitz.py:42
-  add x12, x3, #3520
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1078 ldy y5, [scratch+3520]                       matrices.py:25
-  .inst 0x002011c9 //  1129 mac16 z[1::2] += x[378] (*) y[18]            toeplitz.py:42
-  .inst 0x002011c6 //  1133 mac16 z[1::2] += x[442] (*) y[2]             toeplitz.py:42
-  movz x5, #0x1400
-  movk x5, #0x760, lsl #16
-  .inst 0x00201105 //  1137 extrh y[0] = z[54]                           toeplitz.py:56
-  movz x15, #0xa1e0
-  movk x15, #0x2e0, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1156 vecint z[46] += x[40] + y[480]               toeplitz.py:68
-  add x16, x4, #0
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1094 ldy y1, [constants]                          strides.py:19
-  movz x10, #0x10c0
-  movk x10, #0x480, lsl #16
-  .inst 0x0020110a //  1138 extrh x[192] = z[8]                          toeplitz.py:56
-  add x7, x3, #3584
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  1098 ldy y6, [scratch+3584]                       matrices.py:25
-  movz x11, #0x1480
-  movk x11, #0x4a0, lsl #16
-  .inst 0x0020110b //  1139 extrh y[128] = z[10]                         toeplitz.py:56
-  add x14, x3, #3136
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  1102 ldy y7, [scratch+3136]                       matrices.py:25
-  movk x15, #0xa020
-  movk x15, #0x3e1, lsl #16
-  .inst 0x0020124f //  1157 vecint z[62] += x[104] + y[32]               toeplitz.py:68
-  add x13, x3, #3200
-  .inst 0x0020102d //  1106 ldy y0, [scratch+3200]                       matrices.py:25
-  add x8, x1, #1280
-  movk x8, #0x4500, lsl #48
-  .inst 0x00201008 //  1107 ldx x5,x6, [a+1280]                          saber.py:56
-  add x12, x1, #1408
-  movk x12, #0x4700, lsl #48
-  .inst 0x0020100c //  1109 ldx x7,x0, [a+1408]                          saber.py:56
-  movk x9, #0x1f2
-  .inst 0x002011c9 //  1140 mac16 z[1::2] += x[320] (*) y[498]           toeplitz.py:42
-  movk x6, #0x1e2
-  .inst 0x002011c6 //  1144 mac16 z[1::2] += x[384] (*) y[482]           toeplitz.py:42
-  add x5, x1, #1216
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1114 ldx x4, [a+1216]                             saber.py:56
-  movz x16, #0x1d2
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //  1148 mac16 z[1::2] += x[448] (*) y[466]           toeplitz.py:42
-  movz x10, #0x1c2
-  movk x10, #0x10, lsl #16
-  .inst 0x002011ca //  1152 mac16 z[1::2] += x[0] (*) y[450]             toeplitz.py:42
-  sub x7, x9, #2176
-  .inst 0x002011c7 //  1158 mac16 z[1::2] += x[318] (*) y[370]           toeplitz.py:42
-  movk x15, #0x6050
-  movk x15, #0x2, lsl #16
-  .inst 0x0020124f //  1162 vecint z[0] += x[152] + y[80]                toeplitz.py:68
-  add x11, x3, #3968
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  1130 ldy y4, [scratch+3968]                       matrices.py:25
-  add x14, x3, #3904
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  1131 ldy y3, [scratch+3904]                       matrices.py:25
-  sub x13, x6, #2176
-  .inst 0x002011cd //  1163 mac16 z[1::2] += x[382] (*) y[354]           toeplitz.py:42
-  sub x8, x16, #2176
-  .inst 0x002011c8 //  1167 mac16 z[1::2] += x[446] (*) y[338]           toeplitz.py:42
-  movk x16, #0xf942
-  .inst 0x002011d0 //  1171 mac16 z[1::2] += x[510] (*) y[322]           toeplitz.py:42
-  sub x12, x7, #2176
-  .inst 0x002011cc //  1175 mac16 z[1::2] += x[316] (*) y[242]           toeplitz.py:42
-  add x9, x11, #384
+  movk x10, #0x500, lsl #48
+  .inst 0x0020108a //   238 ldz z5, [scratch+512]                saber.py:23 > tables.py:46
+  add x7, x3, #448
+  .inst 0x00201027 //   231 ldy y0, [scratch+448]                saber.py:23 > tables.py:46
+  add x5, x3, #704
+  movk x5, #0x2500, lsl #48
+  .inst 0x00201085 //   239 ldz z37, [scratch+704]               saber.py:23 > tables.py:46
+  add x14, x9, #512
+  .inst 0x0020102e //   232 ldy y1, [scratch+640]                saber.py:23 > tables.py:46
+  add x15, x4, #64
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   233 ldy y2, [constants+64]               saber.py:23 > series.py:46
+  movk x6, #0x900, lsl #48
+  .inst 0x00201086 //   244 ldz z9, [scratch+64]                 saber.py:23 > tables.py:46
+  movk x8, #0x1900, lsl #48
+  .inst 0x00201088 //   245 ldz z25, [scratch+256]               saber.py:23 > tables.py:46
+  add x13, x3, #0
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //   234 ldy y3, [scratch]                    saber.py:23 > tables.py:46
+  movk x7, #0x2900, lsl #48
+  .inst 0x00201087 //   246 ldz z41, [scratch+448]               saber.py:23 > tables.py:46
+  add x12, x3, #192
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //   235 ldx x6, [scratch+192]                saber.py:23 > tables.py:46
+  movz x11, #0x10, lsl #16
+  movk x11, #0x8005, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   247 vecint z[1] -= x[0] + 0              saber.py:23 > splits.py:75
+  add x9, x3, #384
   movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1140 ldy y7, [scratch+4352]                       matrices.py:25
-  sub x6, x13, #2176
-  .inst 0x002011c6 //  1179 mac16 z[1::2] += x[380] (*) y[226]           toeplitz.py:42
-  sub x5, x8, #2176
-  .inst 0x002011c5 //  1183 mac16 z[1::2] += x[444] (*) y[210]           toeplitz.py:42
-  sub x10, x16, #2176
-  .inst 0x002011ca //  1187 mac16 z[1::2] += x[508] (*) y[194]           toeplitz.py:42
-  add x7, x11, #320
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  1149 ldy y6, [scratch+4288]                       matrices.py:25
-  sub x15, x12, #1856
-  .inst 0x002011cf //  1191 mac16 z[1::2] += x[314] (*) y[434]           toeplitz.py:42
-  sub x11, x13, #4032
-  .inst 0x002011cb //  1195 mac16 z[1::2] += x[378] (*) y[418]           toeplitz.py:42
-  movz x14, #0x1100
-  movk x14, #0x580, lsl #16
-  .inst 0x0020110e //  1199 extrh x[256] = z[24]                         toeplitz.py:56
-  movz x13, #0x14c0
-  movk x13, #0x5a0, lsl #16
-  .inst 0x0020110d //  1200 extrh y[192] = z[26]                         toeplitz.py:56
-  add x8, x3, #2240
-  add x8, x8, #1, lsl #12
-  .inst 0x00201028 //  1159 ldy y0, [scratch+6336]                       pieces.py:51
-  movz x16, #0x1540
-  movk x16, #0x7a0, lsl #16
-  .inst 0x00201110 //  1201 extrh y[320] = z[58]                         toeplitz.py:56
-  movz x12, #0x1500
-  movk x12, #0x6a0, lsl #16
-  .inst 0x0020110c //  1202 extrh y[256] = z[42]                         toeplitz.py:56
-  movz x9, #0x6090
-  movk x9, #0xe3, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1216 vecint z[14] += x[216] + y[144]              toeplitz.py:68
-  movz x6, #0x10c0
-  movk x6, #0x4c0, lsl #16
-  .inst 0x00201106 //  1203 extrh x[192] = z[12]                         toeplitz.py:56
-  sub x5, x5, #1856
-  .inst 0x002011c5 //  1204 mac16 z[1::2] += x[442] (*) y[402]           toeplitz.py:42
-  sub x10, x10, #1856
-  .inst 0x002011ca //  1208 mac16 z[1::2] += x[506] (*) y[386]           toeplitz.py:42
-  sub x7, x8, #1664
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  1180 ldy y2, [scratch+4672]                       matrices.py:25
-  sub x15, x8, #512
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  1181 ldy y7, [scratch+5824]                       matrices.py:25
-  movz x11, #0x1140
-  movk x11, #0x680, lsl #16
-  .inst 0x0020110b //  1212 extrh x[320] = z[40]                         toeplitz.py:56
-  add x14, x4, #0
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  1184 ldx x7, [constants]                          strides.py:19
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1191 ldy y6, [constants]                          strides.py:19
-  movz x13, #0x1180
-  movk x13, #0x780, lsl #16
-  .inst 0x0020110d //  1213 extrh x[384] = z[56]                         toeplitz.py:56
-  movk x9, #0x6150
-  movk x9, #0x3e6, lsl #16
-  .inst 0x00201249 //  1229 vecint z[62] += x[408] + y[336]              toeplitz.py:68
-  add x8, x1, #1792
-  movk x8, #0x4000, lsl #48
-  .inst 0x00201008 //  1192 ldx x0,x1, [a+1792]                          saber.py:56
-  add x16, x1, #1728
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //  1194 ldx x7, [a+1728]                             saber.py:56
-  movk x9, #0x60d0
-  movk x9, #0x1e4, lsl #16
-  .inst 0x00201249 //  1230 vecint z[30] += x[280] + y[208]              toeplitz.py:68
-  movz x12, #0x1100
-  movk x12, #0x5c0, lsl #16
-  .inst 0x0020110c //  1214 extrh x[256] = z[28]                         toeplitz.py:56
-  movk x9, #0x6110
-  movk x9, #0x2e5, lsl #16
-  .inst 0x00201249 //  1231 vecint z[46] += x[344] + y[272]              toeplitz.py:68
-  add x6, x7, #1856
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1201 ldy y5, [scratch+6528]                       pieces.py:51
-  add x5, x13, #1024, lsl #12
-  .inst 0x00201105 //  1215 extrh x[384] = z[60]                         toeplitz.py:56
-  add x10, x7, #64
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  1202 ldy y3, [scratch+4736]                       matrices.py:25
-  movk x9, #0x2000
-  movk x9, #0xe3, lsl #16
-  .inst 0x00201249 //  1232 vecint z[14] += x[200] + y[0]                pieces.py:28
-  movz x7, #0xb2
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //  1217 mac16 z[1::2] += x[0] (*) y[178]             toeplitz.py:42
-  movz x15, #0xa2
-  movk x15, #0x11, lsl #16
-  .inst 0x002011cf //  1221 mac16 z[1::2] += x[64] (*) y[162]            toeplitz.py:42
-  add x11, x1, #1920
-  movk x11, #0x4200, lsl #48
-  .inst 0x0020100b //  1205 ldx x2,x3, [a+1920]                          saber.py:56
-  movz x14, #0x92
-  movk x14, #0x12, lsl #16
-  .inst 0x002011ce //  1225 mac16 z[1::2] += x[128] (*) y[146]           toeplitz.py:42
-  movz x13, #0x82
-  movk x13, #0x13, lsl #16
-  .inst 0x002011cd //  1233 mac16 z[1::2] += x[192] (*) y[130]           toeplitz.py:42
-  sub x8, x6, #128
-  movk x8, #0x4300, lsl #48
-  .inst 0x00201028 //  1213 ldy y3,y4, [scratch+6400]                    pieces.py:51
-  add x16, x3, #1792
-  add x16, x16, #1, lsl #12
-  .inst 0x00201030 //  1215 ldy y0, [scratch+5888]                       matrices.py:25
-  sub x12, x16, #832
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  1216 ldy y1, [scratch+5056]                       matrices.py:25
-  movz x6, #0x1140
-  movk x6, #0x6c0, lsl #16
-  .inst 0x00201106 //  1237 extrh x[320] = z[44]                         toeplitz.py:56
-  sub x5, x16, #768
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  1217 ldy y2, [scratch+5120]                       matrices.py:25
-  movz x10, #0xf872
-  movk x10, #0x17, lsl #16
-  .inst 0x002011ca //  1238 mac16 z[1::2] += x[510] (*) y[114]           toeplitz.py:42
-  movk x7, #0xf862
-  .inst 0x002011c7 //  1242 mac16 z[1::2] += x[62] (*) y[98]             toeplitz.py:42
-  sub x9, x14, #2112
-  .inst 0x002011c9 //  1246 mac16 z[1::2] += x[126] (*) y[82]            toeplitz.py:42
-  sub x15, x13, #2112
-  .inst 0x002011cf //  1250 mac16 z[1::2] += x[190] (*) y[66]            toeplitz.py:42
-  add x11, x5, #384
-  .inst 0x0020102b //  1218 ldy y2, [scratch+5504]                       matrices.py:25
-  add x14, x12, #384
-  .inst 0x0020102e //  1219 ldy y1, [scratch+5440]                       matrices.py:25
-  sub x13, x10, #2048
-  .inst 0x002011cd //  1254 mac16 z[1::2] += x[508] (*) y[114]           toeplitz.py:42
-  sub x8, x7, #2048
-  .inst 0x002011c8 //  1258 mac16 z[1::2] += x[60] (*) y[98]             toeplitz.py:42
-  sub x16, x9, #2048
-  .inst 0x002011d0 //  1262 mac16 z[1::2] += x[124] (*) y[82]            toeplitz.py:42
-  sub x12, x15, #2048
-  .inst 0x002011cc //  1266 mac16 z[1::2] += x[188] (*) y[66]            toeplitz.py:42
-  sub x6, x10, #3712
-  .inst 0x002011c6 //  1270 mac16 z[1::2] += x[506] (*) y[498]           toeplitz.py:42
-  sub x5, x7, #3712
-  .inst 0x002011c5 //  1274 mac16 z[1::2] += x[58] (*) y[482]            toeplitz.py:42
-  sub x10, x9, #3712
-  .inst 0x002011ca //  1278 mac16 z[1::2] += x[122] (*) y[466]           toeplitz.py:42
-  sub x7, x15, #3712
-  .inst 0x002011c7 //  1282 mac16 z[1::2] += x[186] (*) y[450]           toeplitz.py:42
-  add x9, x4, #0
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1238 ldx x7, [constants]                          strides.py:19
+  .inst 0x00201009 //   236 ldx x7, [scratch+384]                saber.py:23 > tables.py:46
+  movk x11, #0x211, lsl #16
+  .inst 0x0020124b //   248 vecint z[33] -= x[64] + 0            saber.py:23 > splits.py:75
+  add x16, x3, #576
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   237 ldy y4, [scratch+576]                saber.py:23 > tables.py:46
+  movk x11, #0x50, lsl #16
+  movk x11, #0x8004, lsl #32
+  .inst 0x0020124b //   249 vecint z[5] -= 0 + y[0]              saber.py:23 > splits.py:75
+  movk x11, #0x40
+  movk x11, #0x250, lsl #16
+  .inst 0x0020124b //   250 vecint z[37] -= 0 + y[64]            saber.py:23 > splits.py:75
+  movk x14, #0x3900, lsl #48
+  .inst 0x0020108e //   251 ldz z57, [scratch+640]               saber.py:23 > tables.py:46
+  movk x11, #0xc0
+  movk x11, #0x90, lsl #16
+  .inst 0x0020124b //   252 vecint z[9] -= 0 + y[192]            saber.py:23 > splits.py:75
+  movz x10, #0x196, lsl #16
+  movk x10, #0x8005, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   253 vecint z[25] -= x[384] + 0           saber.py:23 > splits.py:75
+  movk x10, #0x297, lsl #16
+  .inst 0x0020124a //   254 vecint z[41] -= x[448] + 0           saber.py:23 > splits.py:75
+  movk x11, #0x100
+  movk x11, #0x390, lsl #16
+  .inst 0x0020124b //   255 vecint z[57] -= 0 + y[256]           saber.py:23 > splits.py:75
+  movz x5, #0x1080
+  movk x5, #0x410, lsl #16
+  .inst 0x00201105 //   257 extrh x[128] = z[1]                  saber.py:23 > splits.py:75
   movz x15, #0x10c0
   movk x15, #0x610, lsl #16
-  .inst 0x0020110f //  1292 extrh x[192] = z[33]                         toeplitz.py:56
-  movz x11, #0x1080
-  movk x11, #0x510, lsl #16
-  .inst 0x0020110b //  1293 extrh x[128] = z[17]                         toeplitz.py:56
-  movz x14, #0x20c0
-  movk x14, #0x1e4, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1286 vecint z[30] += x[264] + y[192]              pieces.py:28
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  1247 ldy y3, [constants]                          strides.py:19
-  movz x13, #0x1100
-  movk x13, #0x710, lsl #16
-  .inst 0x0020110d //  1294 extrh x[256] = z[49]                         toeplitz.py:56
-  movk x14, #0x2100
-  movk x14, #0x2e5, lsl #16
-  .inst 0x0020124e //  1287 vecint z[46] += x[328] + y[256]              pieces.py:28
-  .inst 0x00201004 //  1255 ldx x0, [constants]                          strides.py:19
-  movz x8, #0x1440
-  movk x8, #0x630, lsl #16
-  .inst 0x00201108 //  1295 extrh y[64] = z[35]                          toeplitz.py:56
-  movz x16, #0x1480
-  movk x16, #0x730, lsl #16
-  .inst 0x00201110 //  1296 extrh y[128] = z[51]                         toeplitz.py:56
-  add x12, x14, #3952
-  add x12, x12, #235, lsl #12
-  .inst 0x0020124c //  1312 vecint z[47] += x[248] + y[112]              toeplitz.py:68
-  movz x6, #0x1400
-  movk x6, #0x530, lsl #16
-  .inst 0x00201106 //  1297 extrh y[0] = z[19]                           toeplitz.py:56
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1271 ldx x5, [constants]                          strides.py:19
-  movk x14, #0x2140
-  movk x14, #0x3e6, lsl #16
-  .inst 0x0020124e //  1288 vecint z[62] += x[392] + y[320]              saber.py:104
-  movk x12, #0xe030
-  movk x12, #0x1f2, lsl #16
-  .inst 0x0020124c //  1313 vecint z[31] += x[184] + y[48]               toeplitz.py:68
-  movz x5, #0x1040
-  movk x5, #0x410, lsl #16
-  .inst 0x00201105 //  1298 extrh x[64] = z[1]                           toeplitz.py:56
-  movz x10, #0x20e0, lsl #16
-  movk x10, #0xc02, lsl #48
-  .inst 0x0020124a //  1289 vecint z[14] = z.u16 >> 3 round              saber.py:31
-  movz x7, #0x11c0
-  movk x7, #0x550, lsl #16
-  .inst 0x00201107 //  1299 extrh x[448] = z[21]                         toeplitz.py:56
-  movz x15, #0x15c0
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //  1300 extrh y[448] = z[3]                          toeplitz.py:56
-  movk x10, #0x21e0, lsl #16
-  .inst 0x0020124a //  1290 vecint z[30] = z.u16 >> 3 round              saber.py:31
-  add x11, x14, #3952
-  add x11, x11, #235, lsl #12
-  .inst 0x0020124b //  1314 vecint z[63] += x[312] + y[176]              toeplitz.py:68
-  movk x9, #0x100, lsl #48
-  .inst 0x00201089 //  1303 ldz z1, [constants]                          strides.py:19
-  movk x14, #0xe1b0
-  movk x14, #0x10, lsl #16
-  .inst 0x0020124e //  1316 vecint z[1] += x[56] + y[432]                toeplitz.py:68
-  movk x11, #0xe1f0
-  movk x11, #0xf1, lsl #16
-  .inst 0x0020124b //  1317 vecint z[15] += x[120] + y[496]              toeplitz.py:68
-  movk x5, #0x750, lsl #16
-  .inst 0x00201105 //  1301 extrh x[64] = z[53]                          toeplitz.py:56
-  movk x13, #0x590, lsl #16
-  .inst 0x0020110d //  1302 extrh x[256] = z[25]                         toeplitz.py:56
-  add x8, x8, #1024, lsl #12
-  .inst 0x00201108 //  1304 extrh y[64] = z[39]                          toeplitz.py:56
-  movz x16, #0x1180
-  movk x16, #0x450, lsl #16
-  .inst 0x00201110 //  1305 extrh x[384] = z[5]                          toeplitz.py:56
-  movz x6, #0x10c0
-  movk x6, #0x490, lsl #16
-  .inst 0x00201106 //  1306 extrh x[192] = z[9]                          toeplitz.py:56
-  movz x12, #0x1400
-  movk x12, #0x570, lsl #16
-  .inst 0x0020110c //  1307 extrh y[0] = z[23]                           toeplitz.py:56
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  1301 ldx x2, [constants]                          strides.py:19
-  add x7, x15, #1024, lsl #12
-  .inst 0x00201107 //  1308 extrh y[448] = z[7]                          toeplitz.py:56
-  add x15, x14, #48
-  add x15, x15, #3676, lsl #12
-  .inst 0x0020124f //  1324 vecint z[15] += x[424] + y[480]              toeplitz.py:68
-  add x10, x14, #4080
-  add x10, x10, #75, lsl #12
-  .inst 0x0020124a //  1325 vecint z[1] += x[360] + y[416]               toeplitz.py:68
-  movz x14, #0x1140
-  movk x14, #0x690, lsl #16
-  .inst 0x0020110e //  1309 extrh x[320] = z[41]                         toeplitz.py:56
-  movz x11, #0x1000
-  movk x11, #0x650, lsl #16
-  .inst 0x0020110b //  1310 extrh x[0] = z[37]                           toeplitz.py:56
-  movk x10, #0xa020
-  movk x10, #0x1f7, lsl #16
-  .inst 0x0020124a //  1326 vecint z[31] += x[488] + y[32]               toeplitz.py:68
-  add x5, x7, #1024, lsl #12
-  .inst 0x00201105 //  1311 extrh y[448] = z[11]                         toeplitz.py:56
-  sub x13, x15, #80
-  sub x13, x13, #3652, lsl #12
-  .inst 0x0020124d //  1329 vecint z[1] += x[152] + y[400]               toeplitz.py:68
-  movz x8, #0x1480
-  movk x8, #0x770, lsl #16
-  .inst 0x00201108 //  1315 extrh y[128] = z[55]                         toeplitz.py:56
-  movk x15, #0xa060
-  movk x15, #0x2f0, lsl #16
-  .inst 0x0020124f //  1331 vecint z[47] += x[40] + y[96]                toeplitz.py:68
-  movk x16, #0x790, lsl #16
-  .inst 0x00201110 //  1318 extrh x[384] = z[57]                         toeplitz.py:56
-  add x6, x12, #1024, lsl #12
-  .inst 0x00201106 //  1319 extrh y[0] = z[27]                           toeplitz.py:56
-  movz x12, #0x1440
-  movk x12, #0x6b0, lsl #16
-  .inst 0x0020110c //  1320 extrh y[64] = z[43]                          toeplitz.py:56
-  movk x10, #0x61d0
-  movk x10, #0xf3, lsl #16
-  .inst 0x0020124a //  1335 vecint z[15] += x[216] + y[464]              toeplitz.py:68
-  movk x13, #0xa0a0
-  movk x13, #0x3f1, lsl #16
-  .inst 0x0020124d //  1332 vecint z[63] += x[104] + y[160]              toeplitz.py:68
-  add x9, x8, #1024, lsl #12
-  .inst 0x00201109 //  1321 extrh y[128] = z[59]                         toeplitz.py:56
-  movz x7, #0x10c0
-  movk x7, #0x7d0, lsl #16
-  .inst 0x00201107 //  1322 extrh x[192] = z[61]                         toeplitz.py:56
-  movz x14, #0x1080
-  movk x14, #0x6d0, lsl #16
-  .inst 0x0020110e //  1323 extrh x[128] = z[45]                         toeplitz.py:56
-  add x11, x15, #4080
-  add x11, x11, #75, lsl #12
-  .inst 0x0020124b //  1337 vecint z[47] += x[344] + y[80]               toeplitz.py:68
-  add x5, x15, #160
-  add x5, x5, #24, lsl #12
-  .inst 0x00201245 //  1341 vecint z[47] += x[136] + y[256]              pieces.py:28
-  add x8, x4, #0
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1321 ldx x7, [constants]                          strides.py:19
-  sub x15, x15, #80
-  sub x15, x15, #4036, lsl #12
-  .inst 0x0020124f //  1336 vecint z[31] += x[280] + y[16]               toeplitz.py:68
-  movk x5, #0x6090
-  movk x5, #0x3f6, lsl #16
-  .inst 0x00201245 //  1338 vecint z[63] += x[408] + y[144]              toeplitz.py:68
-  movz x16, #0x1040
-  movk x16, #0x5d0, lsl #16
-  .inst 0x00201110 //  1327 extrh x[64] = z[29]                          toeplitz.py:56
-  add x6, x3, #2176
-  add x6, x6, #1, lsl #12
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1324 ldx x5, [scratch+6272]                       pieces.py:51
-  movz x12, #0x1180
-  movk x12, #0x400, lsl #16
-  .inst 0x0020110c //  1328 extrh x[384] = z[0]                          toeplitz.py:69
+  .inst 0x0020110f //   258 extrh x[192] = z[33]                 saber.py:23 > splits.py:75
+  movz x6, #0x1100
+  movk x6, #0x450, lsl #16
+  .inst 0x00201106 //   259 extrh x[256] = z[5]                  saber.py:23 > splits.py:75
+  movz x8, #0x1140
+  movk x8, #0x650, lsl #16
+  .inst 0x00201108 //   260 extrh x[320] = z[37]                 saber.py:23 > splits.py:75
+  add x13, x3, #3264
+  movk x13, #0x900, lsl #48
+  .inst 0x002010ad //   262 stz z9, [scratch+3264]               saber.py:23 > tables.py:51
+  add x7, x3, #3456
+  movk x7, #0x1900, lsl #48
+  .inst 0x002010a7 //   263 stz z25, [scratch+3456]              saber.py:23 > tables.py:51
+  add x12, x3, #3648
+  movk x12, #0x2900, lsl #48
+  .inst 0x002010ac //   264 stz z41, [scratch+3648]              saber.py:23 > tables.py:51
+  add x9, x14, #3200
+  .inst 0x002010a9 //   265 stz z57, [scratch+3840]              saber.py:23 > tables.py:51
+  movz x16, #0x80
+  movk x16, #0x912, lsl #16
+  movk x16, #0x8000, lsl #48
+  .inst 0x002011d0 //   273 mac16 z[17] = x[128] * y[128]        saber.py:23 > series.py:46
+  add x14, x3, #3328
+  movk x14, #0x200, lsl #48
+  .inst 0x0020104e //   273 stx x2, [scratch+3328]               saber.py:23 > tables.py:51
+  movk x16, #0xb13, lsl #16
+  .inst 0x002011d0 //   274 mac16 z[49] = x[192] * y[128]        saber.py:23 > series.py:46
+  add x10, x3, #3520
+  movk x10, #0x300, lsl #48
+  .inst 0x0020104a //   274 stx x3, [scratch+3520]               saber.py:23 > tables.py:51
+  movk x16, #0x954, lsl #16
+  .inst 0x002011d0 //   275 mac16 z[21] = x[256] * y[128]        saber.py:23 > series.py:46
+  add x11, x3, #3712
+  movk x11, #0x400, lsl #48
+  .inst 0x0020104b //   275 stx x4, [scratch+3712]               saber.py:23 > tables.py:51
+  movk x16, #0xb55, lsl #16
+  .inst 0x002011d0 //   276 mac16 z[53] = x[320] * y[128]        saber.py:23 > series.py:46
+  add x5, x3, #3904
+  movk x5, #0x500, lsl #48
+  .inst 0x00201045 //   276 stx x5, [scratch+3904]               saber.py:23 > tables.py:51
+  add x15, x3, #3200
+  movk x15, #0x1100, lsl #48
+  .inst 0x002010af //   283 stz z17, [scratch+3200]              saber.py:23 > tables.py:51
+  add x6, x3, #3392
+  movk x6, #0x3100, lsl #48
+  .inst 0x002010a6 //   284 stz z49, [scratch+3392]              saber.py:23 > tables.py:51
+  add x8, x3, #3584
+  movk x8, #0x1500, lsl #48
+  .inst 0x002010a8 //   285 stz z21, [scratch+3584]              saber.py:23 > tables.py:51
+  add x13, x3, #3776
+  movk x13, #0x3500, lsl #48
+  .inst 0x002010ad //   286 stz z53, [scratch+3776]              saber.py:23 > tables.py:51
+  add x7, x3, #896
+  movk x7, #0xd00, lsl #48
+  add x12, x4, #64
+  movk x12, #0x200, lsl #48
+  movz x9, #0xd0, lsl #16
+  movk x9, #0x8005, lsl #32
+  movk x9, #0x1, lsl #48
+  add x14, x9, #0
+  movk x14, #0x2d1, lsl #16
+  sub x10, x9, #2560, lsl #12
+  movk x10, #0x8004, lsl #32
+  add x11, x10, #64
+  movk x11, #0x230, lsl #16
+  movz x16, #0x3
+  2: // for i0 < 3
+    .inst 0x00201087 //   261 ldz z13, [scratch+768*i0+896]        saber.py:23 > tables.py:46
+    sub x5, x7, #64
+    movk x5, #0x0, lsl #48
+    .inst 0x00201005 //   262 ldx x0, [scratch+768*i0+832]         saber.py:23 > tables.py:46
+    add x15, x7, #192
+    movk x15, #0x2d00, lsl #48
+    .inst 0x0020108f //   266 ldz z45, [scratch+768*i0+1088]       saber.py:23 > tables.py:46
+    add x6, x7, #128
+    movk x6, #0x100, lsl #48
+    .inst 0x00201006 //   263 ldx x1, [scratch+768*i0+1024]        saber.py:23 > tables.py:46
+    add x8, x7, #384
+    movk x8, #0x300, lsl #48
+    .inst 0x00201088 //   267 ldz z3, [scratch+768*i0+1280]        saber.py:23 > tables.py:46
+    add x13, x5, #384
+    .inst 0x0020102d //   264 ldy y0, [scratch+768*i0+1216]        saber.py:23 > tables.py:46
+    add x5, x7, #576
+    movk x5, #0x2300, lsl #48
+    .inst 0x00201085 //   268 ldz z35, [scratch+768*i0+1472]       saber.py:23 > tables.py:46
+    add x15, x6, #384
+    .inst 0x0020102f //   265 ldy y1, [scratch+768*i0+1408]        saber.py:23 > tables.py:46
+    .inst 0x0020102c //   266 ldy y2, [constants+64]               saber.py:23 > series.py:46
+    sub x6, x7, #64
+    movk x6, #0x700, lsl #48
+    .inst 0x00201086 //   269 ldz z7, [scratch+768*i0+832]         saber.py:23 > tables.py:46
+    add x8, x7, #128
+    movk x8, #0x1700, lsl #48
+    .inst 0x00201088 //   270 ldz z23, [scratch+768*i0+1024]       saber.py:23 > tables.py:46
+    sub x13, x7, #128
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //   267 ldy y3, [scratch+768*i0+768]         saber.py:23 > tables.py:46
+    add x5, x7, #320
+    movk x5, #0x2700, lsl #48
+    .inst 0x00201085 //   271 ldz z39, [scratch+768*i0+1216]       saber.py:23 > tables.py:46
+    add x15, x7, #64
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //   268 ldx x6, [scratch+768*i0+960]         saber.py:23 > tables.py:46
+    .inst 0x00201249 //   272 vecint z[13] -= x[0] + 0             saber.py:23 > splits.py:75
+    add x6, x6, #320
+    .inst 0x00201006 //   269 ldx x7, [scratch+768*i0+1152]        saber.py:23 > tables.py:46
+    .inst 0x0020124e //   277 vecint z[45] -= x[64] + 0            saber.py:23 > splits.py:75
+    add x8, x7, #448
+    movk x8, #0x400, lsl #48
+    .inst 0x00201028 //   270 ldy y4, [scratch+768*i0+1344]        saber.py:23 > tables.py:46
+    .inst 0x0020124a //   278 vecint z[3] -= 0 + y[0]              saber.py:23 > splits.py:75
+    .inst 0x0020124b //   279 vecint z[35] -= 0 + y[64]            saber.py:23 > splits.py:75
+    add x13, x7, #512
+    movk x13, #0x3700, lsl #48
+    .inst 0x0020108d //   280 ldz z55, [scratch+768*i0+1408]       saber.py:23 > tables.py:46
+    add x5, x10, #192
+    add x5, x5, #1024, lsl #12
+    .inst 0x00201245 //   281 vecint z[7] -= 0 + y[192]            saber.py:23 > splits.py:75
+    add x15, x9, #2656, lsl #12
+    .inst 0x0020124f //   282 vecint z[23] -= x[384] + 0           saber.py:23 > splits.py:75
+    sub x6, x14, #1440, lsl #12
+    .inst 0x00201246 //   287 vecint z[39] -= x[448] + 0           saber.py:23 > splits.py:75
+    add x8, x10, #256
+    movk x8, #0x370, lsl #16
+    .inst 0x00201248 //   288 vecint z[55] -= 0 + y[256]           saber.py:23 > splits.py:75
+    movz x13, #0x1080
+    movk x13, #0x4d0, lsl #16
+    .inst 0x0020110d //   289 extrh x[128] = z[13]                 saber.py:23 > splits.py:75
+    movz x5, #0x10c0
+    movk x5, #0x6d0, lsl #16
+    .inst 0x00201105 //   290 extrh x[192] = z[45]                 saber.py:23 > splits.py:75
+    movz x15, #0x1100
+    movk x15, #0x430, lsl #16
+    .inst 0x0020110f //   291 extrh x[256] = z[3]                  saber.py:23 > splits.py:75
+    movz x6, #0x1140
+    movk x6, #0x630, lsl #16
+    .inst 0x00201106 //   292 extrh x[320] = z[35]                 saber.py:23 > splits.py:75
+    add x8, x7, #3136
+    movk x8, #0x700, lsl #48
+    .inst 0x002010a8 //   293 stz z7, [scratch+768*i0+4032]        saber.py:23 > tables.py:51
+    add x13, x7, #3328
+    movk x13, #0x1700, lsl #48
+    .inst 0x002010ad //   294 stz z23, [scratch+768*i0+4224]       saber.py:23 > tables.py:51
+    add x5, x7, #3520
+    movk x5, #0x2700, lsl #48
+    .inst 0x002010a5 //   297 stz z39, [scratch+768*i0+4416]       saber.py:23 > tables.py:51
+    add x15, x7, #3712
+    movk x15, #0x3700, lsl #48
+    .inst 0x002010af //   298 stz z55, [scratch+768*i0+4608]       saber.py:23 > tables.py:51
+    movz x6, #0x80
+    movk x6, #0x9d2, lsl #16
+    movk x6, #0x8000, lsl #48
+    .inst 0x002011c6 //   305 mac16 z[29] = x[128] * y[128]        saber.py:23 > series.py:46
+    add x8, x7, #3200
+    movk x8, #0x200, lsl #48
+    .inst 0x00201048 //   305 stx x2, [scratch+768*i0+4096]        saber.py:23 > tables.py:51
+    movk x6, #0xbd3, lsl #16
+    .inst 0x002011c6 //   306 mac16 z[61] = x[192] * y[128]        saber.py:23 > series.py:46
+    add x13, x7, #3392
+    movk x13, #0x300, lsl #48
+    .inst 0x0020104d //   306 stx x3, [scratch+768*i0+4288]        saber.py:23 > tables.py:51
+    movk x6, #0x934, lsl #16
+    .inst 0x002011c6 //   307 mac16 z[19] = x[256] * y[128]        saber.py:23 > series.py:46
+    add x5, x7, #3584
+    movk x5, #0x400, lsl #48
+    .inst 0x00201045 //   307 stx x4, [scratch+768*i0+4480]        saber.py:23 > tables.py:51
+    movk x6, #0xb35, lsl #16
+    .inst 0x002011c6 //   308 mac16 z[51] = x[320] * y[128]        saber.py:23 > series.py:46
+    add x15, x7, #3776
+    movk x15, #0x500, lsl #48
+    .inst 0x0020104f //   308 stx x5, [scratch+768*i0+4672]        saber.py:23 > tables.py:51
+    add x8, x7, #3072
+    movk x8, #0x1d00, lsl #48
+    .inst 0x002010a8 //   315 stz z29, [scratch+768*i0+3968]       saber.py:23 > tables.py:51
+    add x13, x7, #3264
+    movk x13, #0x3d00, lsl #48
+    .inst 0x002010ad //   316 stz z61, [scratch+768*i0+4160]       saber.py:23 > tables.py:51
+    add x5, x7, #3456
+    movk x5, #0x1300, lsl #48
+    .inst 0x002010a5 //   317 stz z19, [scratch+768*i0+4352]       saber.py:23 > tables.py:51
+    add x6, x7, #3648
+    movk x6, #0x3300, lsl #48
+    .inst 0x002010a6 //   318 stz z51, [scratch+768*i0+4544]       saber.py:23 > tables.py:51
+    add x7, x7, #768
+  subs x16, x16, #1
+  b.ne 2b
+  add x16, x1, #1984
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //   382 ldx x2, [a+1984]                     saber.py:23 > series.py:82
+  movz x7, #0x3800, lsl #16
+  .inst 0x002011c7 //   383 mac16 z[0::2] = 0 (*) 0              saber.py:23 > pieces.py:45
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   384 ldy y1, [constants+64]               saber.py:23 > series.py:46
+  add x9, x1, #1472
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   385 ldx x6, [a+1472]                     saber.py:23 > series.py:82
+  add x14, x1, #1728
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //   386 ldy y5, [a+1728]                     saber.py:23 > series.py:42
+  movz x10, #0x140
+  movk x10, #0x262, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   395 vecint z[38] += x[128] + y[320]      saber.py:23 > pieces.py:50
+  add x11, x1, #1216
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //   388 ldy y4, [a+1216]                     saber.py:23 > series.py:42
+  sub x15, x14, #64
+  .inst 0x0020100f //   389 ldx x5, [a+1664]                     saber.py:23 > series.py:42
+  sub x8, x10, #64
+  sub x8, x8, #2496, lsl #12
+  .inst 0x00201248 //   396 vecint z[28] += x[384] + y[256]      saber.py:23 > pieces.py:50
+  add x13, x1, #1920
+  .inst 0x0020102d //   390 ldy y0, [a+1920]                     saber.py:23 > series.py:42
+  sub x5, x9, #576
+  .inst 0x00201025 //   391 ldy y6, [a+896]                      saber.py:23 > series.py:42
+  movz x6, #0x40
+  movk x6, #0xb26, lsl #16
+  movk x6, #0x8000, lsl #48
+  .inst 0x002011c6 //   398 mac16 z[50] = x[384] * y[64]         saber.py:23 > series.py:46
+  sub x16, x9, #1024
+  .inst 0x00201010 //   392 ldx x6, [a+448]                      saber.py:23 > series.py:82
+  add x7, x6, #448, lsl #12
+  .inst 0x002011c7 //   399 mac16 z[52] = x[128] * y[64]         saber.py:23 > series.py:46
+  add x12, x1, #128
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //   393 ldx x7, [a+128]                      saber.py:23 > series.py:42
+  add x9, x12, #1152
+  .inst 0x00201029 //   394 ldy y7, [a+1280]                     saber.py:23 > series.py:42
+  add x14, x1, #640
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   395 ldx x2, [a+640]                      saber.py:23 > series.py:42
+  sub x10, x14, #448
+  .inst 0x0020102a //   396 ldy y2, [a+192]                      saber.py:23 > series.py:42
+  sub x11, x8, #3968
+  sub x11, x11, #3135, lsl #12
+  .inst 0x0020124b //   405 vecint z[16] += x[128] + y[384]      saber.py:23 > pieces.py:50
+  add x15, x1, #960
+  .inst 0x0020100f //   397 ldx x0, [a+960]                      saber.py:23 > series.py:82
+  add x8, x1, #320
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   398 ldy y3, [a+320]                      saber.py:23 > series.py:42
+  movk x6, #0x8b6, lsl #16
+  .inst 0x002011c6 //   400 mac16 z[11] = x[384] * y[64]         saber.py:23 > series.py:46
+  add x13, x1, #0
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //   399 ldx x1, [a]                          saber.py:23 > series.py:42
+  movz x5, #0x245, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   401 vecint z[36] += x[320] + y[0]        saber.py:23 > pieces.py:50
+  movz x16, #0x1140
+  movk x16, #0x740, lsl #16
+  .inst 0x00201110 //   409 extrh x[320] = z[52]                 saber.py:23 > series.py:46
+  sub x7, x5, #3776
+  sub x7, x7, #1535, lsl #12
+  .inst 0x00201247 //   425 vecint z[30] += x[320] + y[320]      saber.py:23 > pieces.py:50
+  add x12, x1, #1344
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //   400 ldy y6, [a+1344]                     saber.py:23 > series.py:42
+  add x9, x1, #1856
+  .inst 0x00201029 //   401 ldy y0, [a+1856]                     saber.py:23 > series.py:42
+  movk x5, #0x80
+  movk x5, #0x86, lsl #16
+  .inst 0x00201245 //   406 vecint z[8] += x[384] + y[128]       saber.py:23 > pieces.py:50
+  sub x14, x12, #192
+  .inst 0x0020100e //   402 ldx x6, [a+1152]                     saber.py:23 > series.py:42
+  add x10, x3, #2688
+  add x10, x10, #1, lsl #12
+  movk x10, #0x500, lsl #48
+  .inst 0x0020104a //   425 stx x5, [scratch+6784]               saber.py:23 > series.py:46
+  add x11, x1, #1536
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   403 ldx x2, [a+1536]                     saber.py:23 > series.py:42
+  movk x6, #0xb00, lsl #16
+  .inst 0x002011c6 //   407 mac16 z[48] = x[0] * y[64]           saber.py:23 > series.py:46
+  add x15, x13, #1408
+  .inst 0x0020102f //   404 ldy y1, [a+1408]                     saber.py:23 > series.py:42
+  add x8, x1, #64
   movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1328 ldx x4, [constants]                          strides.py:19
-  movk x10, #0x2140
-  movk x10, #0x3f3, lsl #16
-  .inst 0x0020124a //  1342 vecint z[63] += x[200] + y[320]              saber.py:104
-  add x13, x6, #128
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //  1327 ldy y7, [scratch+6400]                       pieces.py:51
-  movz x9, #0x1500
-  movk x9, #0x4c0, lsl #16
-  .inst 0x00201109 //  1330 extrh y[256] = z[12]                         toeplitz.py:56
-  movz x7, #0x1000
-  movk x7, #0x4d0, lsl #16
-  .inst 0x00201107 //  1333 extrh x[0] = z[13]                           toeplitz.py:56
-  movk x5, #0xc8
-  .inst 0x00201245 //  1346 vecint z[63] += x[384] + y[200]              saber.py:104
-  movz x14, #0x22e0, lsl #16
-  movk x14, #0xc02, lsl #48
-  .inst 0x0020124e //  1334 vecint z[46] = z.u16 >> 3 round              saber.py:31
-  add x11, x6, #64
+  .inst 0x00201008 //   405 ldx x4, [a+64]                       saber.py:23 > series.py:42
+  movk x5, #0x40
+  movk x5, #0x1a6, lsl #16
+  .inst 0x00201245 //   411 vecint z[26] += x[384] + y[64]       saber.py:23 > pieces.py:50
+  add x13, x13, #384
+  .inst 0x0020102d //   406 ldy y1, [a+384]                      saber.py:23 > series.py:42
+  sub x16, x12, #320
+  .inst 0x00201010 //   407 ldx x6, [a+1024]                     saber.py:23 > series.py:42
+  add x7, x1, #1792
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   408 ldy y5, [a+1792]                     saber.py:23 > series.py:42
+  movk x5, #0x67, lsl #16
+  .inst 0x00201245 //   413 vecint z[6] += x[448] + y[64]        saber.py:23 > pieces.py:50
+  sub x12, x13, #128
+  .inst 0x0020102c //   409 ldy y1, [a+256]                      saber.py:23 > series.py:42
+  sub x9, x5, #1120, lsl #12
+  .inst 0x00201249 //   416 vecint z[2] += x[64] + y[64]         saber.py:23 > pieces.py:50
+  add x14, x13, #448
+  .inst 0x0020102e //   410 ldy y1, [a+832]                      saber.py:23 > series.py:42
+  add x10, x13, #192
+  .inst 0x0020100a //   411 ldx x1, [a+576]                      saber.py:23 > series.py:42
+  add x11, x5, #1952, lsl #12
+  .inst 0x0020124b //   418 vecint z[14] += x[64] + y[64]        saber.py:23 > pieces.py:50
+  movz x6, #0x11c0
+  movk x6, #0x720, lsl #16
+  .inst 0x00201106 //   408 extrh x[448] = z[50]                 saber.py:23 > series.py:46
+  movz x15, #0x1040
+  movk x15, #0x4b0, lsl #16
+  .inst 0x0020110f //   410 extrh x[64] = z[11]                  saber.py:23 > series.py:46
+  movk x5, #0x140
+  movk x5, #0x202, lsl #16
+  .inst 0x00201245 //   415 vecint z[32] += x[128] + y[320]      saber.py:23 > pieces.py:50
+  movk x9, #0x100
+  movk x9, #0x147, lsl #16
+  .inst 0x00201249 //   424 vecint z[20] += x[448] + y[256]      saber.py:23 > pieces.py:50
+  sub x8, x11, #3968
+  sub x8, x8, #2511, lsl #12
+  .inst 0x00201248 //   412 vecint z[4] += x[256] + y[192]       saber.py:23 > pieces.py:50
+  add x13, x1, #1088
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   412 ldx x4, [a+1088]                     saber.py:23 > series.py:42
+  add x16, x11, #320
+  add x16, x16, #2608, lsl #12
+  .inst 0x00201250 //   419 vecint z[24] += x[256] + y[384]      saber.py:23 > pieces.py:50
+  add x7, x3, #64
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   413 ldy y6, [scratch+64]                 saber.py:23 > tables.py:39
+  add x12, x10, #128
+  .inst 0x0020102c //   414 ldy y1, [a+704]                      saber.py:23 > series.py:42
+  add x14, x11, #1008, lsl #12
+  .inst 0x0020124e //   421 vecint z[18] += x[0] + y[64]         saber.py:23 > pieces.py:50
+  add x10, x1, #0
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //   415 ldx x2, [a]                          saber.py:23 > series.py:42
+  movz x11, #0x1000
+  movk x11, #0x440, lsl #16
+  .inst 0x0020110b //   422 extrh x[0] = z[4]                    saber.py:23 > pieces.py:51
+  add x6, x3, #2816
+  add x6, x6, #1, lsl #12
+  movk x6, #0x700, lsl #48
+  .inst 0x00201046 //   424 stx x7, [scratch+6912]               saber.py:23 > series.py:46
+  sub x15, x13, #576
+  .inst 0x0020100f //   416 ldx x4, [a+512]                      saber.py:23 > series.py:42
+  add x5, x1, #768
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //   417 ldy y3, [a+768]                      saber.py:23 > series.py:42
+  add x9, x14, #384
+  add x9, x9, #1120, lsl #12
+  .inst 0x00201249 //   417 vecint z[22] += x[384] + y[448]      saber.py:23 > pieces.py:50
+  movz x8, #0x11c0
+  movk x8, #0x600, lsl #16
+  .inst 0x00201108 //   426 extrh x[448] = z[32]                 saber.py:23 > pieces.py:51
+  sub x13, x6, #3392
+  .inst 0x0020102d //   418 ldy y7, [scratch+3520]               saber.py:23 > tables.py:39
+  sub x16, x14, #3968
+  sub x16, x16, #1471, lsl #12
+  .inst 0x00201250 //   427 vecint z[12] += x[256] + y[192]      saber.py:23 > pieces.py:50
+  movz x7, #0x1100
+  movk x7, #0x5c0, lsl #16
+  .inst 0x00201107 //   420 extrh x[256] = z[28]                 saber.py:23 > pieces.py:51
+  add x12, x5, #832
+  .inst 0x0020100c //   419 ldx x3, [a+1600]                     saber.py:23 > series.py:42
+  movz x14, #0x223, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   428 vecint z[34] += x[192] + y[0]        saber.py:23 > pieces.py:50
+  movz x10, #0x10c0
+  movk x10, #0x5a0, lsl #16
+  .inst 0x0020110a //   423 extrh x[192] = z[26]                 saber.py:23 > pieces.py:51
+  add x11, x6, #1152
+  movk x11, #0x300, lsl #48
+  .inst 0x0020104b //   439 stx x3, [scratch+8064]               saber.py:23 > pieces.py:51
+  movk x10, #0x700, lsl #16
+  .inst 0x0020110a //   429 extrh x[192] = z[48]                 saber.py:23 > series.py:46
+  movk x14, #0x40
+  movk x14, #0xa3, lsl #16
+  .inst 0x0020124e //   445 vecint z[10] += x[192] + y[64]       saber.py:23 > pieces.py:50
+  movz x6, #0x1140
+  movk x6, #0x620, lsl #16
+  .inst 0x00201106 //   438 extrh x[320] = z[34]                 saber.py:23 > pieces.py:51
+  add x15, x11, #512
+  movk x15, #0x500, lsl #48
+  .inst 0x0020104f //   454 stx x5, [scratch+8576]               saber.py:23 > pieces.py:51
+  sub x5, x6, #2560, lsl #12
+  .inst 0x00201105 //   430 extrh x[320] = z[24]                 saber.py:23 > pieces.py:51
+  add x9, x3, #640
+  add x9, x9, #2, lsl #12
+  .inst 0x00201049 //   438 stx x0, [scratch+8832]               saber.py:23 > pieces.py:51
+  sub x8, x15, #640
+  .inst 0x00201048 //   446 stx x5, [scratch+7936]               saber.py:23 > pieces.py:51
+  sub x13, x11, #1024
+  .inst 0x0020104d //   445 stx x3, [scratch+7040]               saber.py:23 > series.py:46
+  sub x16, x9, #384
+  movk x16, #0x700, lsl #48
+  .inst 0x00201050 //   442 stx x7, [scratch+8448]               saber.py:23 > pieces.py:51
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //   431 extrh x[320] = z[2]                  saber.py:23 > pieces.py:51
+  add x7, x3, #0
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   425 ldy y5, [scratch]                    saber.py:23 > tables.py:39
+  movz x12, #0x1180
+  movk x12, #0x5e0, lsl #16
+  .inst 0x0020110c //   435 extrh x[384] = z[30]                 saber.py:23 > pieces.py:51
+  movz x11, #0x11c0
+  movk x11, #0x540, lsl #16
+  .inst 0x0020110b //   434 extrh x[448] = z[20]                 saber.py:23 > pieces.py:51
+  movz x10, #0x172
+  movk x10, #0x815, lsl #16
+  .inst 0x002011ca //   447 mac16 z[1::2] = x[320] (*) y[370]    saber.py:23 > blocks.py:61
+  movz x14, #0x10c0
+  movk x14, #0x460, lsl #16
+  .inst 0x0020110e //   432 extrh x[192] = z[6]                  saber.py:23 > pieces.py:51
+  movz x15, #0x162
+  movk x15, #0x10, lsl #16
+  .inst 0x002011cf //   451 mac16 z[1::2] += x[0] (*) y[354]     saber.py:23 > blocks.py:61
+  add x5, x3, #192
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   428 ldy y4, [scratch+192]                saber.py:23 > tables.py:39
+  movz x9, #0x80
+  movk x9, #0x1, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   433 vecint z[0] += x[64] + y[128]        saber.py:23 > pieces.py:50
+  sub x8, x16, #768
+  .inst 0x00201048 //   450 stx x7, [scratch+7680]               saber.py:23 > pieces.py:51
+  sub x13, x16, #128
+  movk x13, #0x600, lsl #48
+  .inst 0x0020104d //   451 stx x6, [scratch+8320]               saber.py:23 > pieces.py:51
+  sub x16, x12, #2048, lsl #12
+  .inst 0x00201110 //   436 extrh x[384] = z[22]                 saber.py:23 > pieces.py:51
+  sub x6, x13, #512
+  .inst 0x00201046 //   452 stx x6, [scratch+7808]               saber.py:23 > pieces.py:51
+  movk x12, #0x4a0, lsl #16
+  .inst 0x0020110c //   455 extrh x[384] = z[10]                 saber.py:23 > pieces.py:51
+  sub x7, x11, #1024, lsl #12
+  .inst 0x00201107 //   437 extrh x[448] = z[16]                 saber.py:23 > pieces.py:51
+  add x11, x3, #2, lsl #12
+  movk x11, #0x400, lsl #48
+  .inst 0x0020104b //   436 stx x4, [scratch+8192]               saber.py:23 > pieces.py:51
+  movz x10, #0x1100
+  movk x10, #0x4e0, lsl #16
+  .inst 0x0020110a //   439 extrh x[256] = z[14]                 saber.py:23 > pieces.py:51
+  sub x14, x11, #896
+  .inst 0x0020104e //   455 stx x4, [scratch+7296]               saber.py:23 > pieces.py:51
+  add x15, x3, #3328
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   433 ldy y1, [scratch+3328]               saber.py:23 > tables.py:39
+  sub x5, x8, #256
+  .inst 0x00201045 //   453 stx x7, [scratch+7424]               saber.py:23 > pieces.py:51
+  add x9, x10, #1024, lsl #12
+  .inst 0x00201109 //   440 extrh x[256] = z[18]                 saber.py:23 > pieces.py:51
+  add x8, x11, #768
+  .inst 0x00201048 //   456 stx x4, [scratch+8960]               saber.py:23 > pieces.py:51
+  movk x7, #0x660, lsl #16
+  .inst 0x00201107 //   441 extrh x[448] = z[38]                 saber.py:23 > pieces.py:51
+  add x13, x5, #1344
+  .inst 0x0020104d //   457 stx x7, [scratch+8768]               saber.py:23 > pieces.py:51
+  movk x10, #0x640, lsl #16
+  .inst 0x0020110a //   442 extrh x[256] = z[36]                 saber.py:23 > pieces.py:51
+  movz x16, #0x1000
+  movk x16, #0x480, lsl #16
+  .inst 0x00201110 //   443 extrh x[0] = z[8]                    saber.py:23 > pieces.py:51
+  add x6, x3, #704
+  add x6, x6, #2, lsl #12
+  .inst 0x00201046 //   459 stx x0, [scratch+8896]               saber.py:23 > pieces.py:51
+  add x12, x11, #512
+  .inst 0x0020104c //   458 stx x4, [scratch+8704]               saber.py:23 > pieces.py:51
+  sub x11, x6, #1728
   movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  1330 ldy y6, [scratch+6336]                       pieces.py:51
-  add x15, x14, #256, lsl #12
-  .inst 0x0020124f //  1345 vecint z[47] = z.u16 >> 3 round              saber.py:31
-  movk x10, #0x21c0
-  movk x10, #0x1f1, lsl #16
-  .inst 0x0020124a //  1343 vecint z[31] += x[72] + y[448]               pieces.py:28
-  add x16, x0, #128
-  movk x16, #0x2f00, lsl #48
-  .inst 0x002010b0 //  1355 stz z47, [out+128]                           saber.py:31
-  movz x6, #0x15c0
+  .inst 0x0020104b //   471 stx x6, [scratch+7168]               saber.py:23 > pieces.py:51
+  sub x14, x9, #1536, lsl #12
+  .inst 0x0020110e //   444 extrh x[256] = z[12]                 saber.py:23 > pieces.py:51
+  sub x15, x8, #1408
+  .inst 0x0020104f //   460 stx x4, [scratch+7552]               saber.py:23 > pieces.py:51
+  movk x9, #0x400, lsl #16
+  .inst 0x00201109 //   446 extrh x[256] = z[0]                  saber.py:23 > pieces.py:51
+  movz x5, #0x152
+  movk x5, #0x13, lsl #16
+  .inst 0x002011c5 //   456 mac16 z[1::2] += x[192] (*) y[338]   saber.py:23 > blocks.py:61
+  movz x8, #0x142
+  movk x8, #0x10, lsl #16
+  .inst 0x002011c8 //   460 mac16 z[1::2] += x[0] (*) y[322]     saber.py:23 > blocks.py:61
+  add x7, x1, #0
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   441 ldx x6, [a]                          saber.py:23 > series.py:42
+  .inst 0x00201001 //   448 ldx x0, [a]                          saber.py:23 > series.py:42
+  add x13, x1, #64
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //   442 ldx x7, [a+64]                       saber.py:23 > series.py:42
+  add x10, x3, #3264
+  .inst 0x0020102a //   443 ldy y0, [scratch+3264]               saber.py:23 > tables.py:39
+  movz x16, #0x32
+  movk x16, #0x800, lsl #16
+  .inst 0x002011d0 //   464 mac16 z[0::2] = x[0] (*) y[50]       saber.py:23 > blocks.py:61
+  add x6, x1, #64
+  .inst 0x00201006 //   449 ldx x0, [a+64]                       saber.py:23 > series.py:42
+  movz x12, #0x22
+  .inst 0x002011cc //   468 mac16 z[0::2] += x[0] (*) y[34]      saber.py:23 > blocks.py:61
+  add x11, x1, #128
+  .inst 0x0020100b //   445 ldx x0, [a+128]                      saber.py:23 > series.py:42
+  add x14, x3, #3456
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //   446 ldy y6, [scratch+3456]               saber.py:23 > tables.py:39
+  movz x15, #0x12
+  .inst 0x002011cf //   472 mac16 z[0::2] += x[0] (*) y[18]      saber.py:23 > blocks.py:61
+  add x9, x1, #192
+  .inst 0x00201009 //   447 ldx x0, [a+192]                      saber.py:23 > series.py:42
+  movz x5, #0x2
+  .inst 0x002011c5 //   476 mac16 z[0::2] += x[0] (*) y[2]       saber.py:23 > blocks.py:61
+  add x8, x3, #448
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   450 ldy y3, [scratch+448]                saber.py:23 > tables.py:39
+  add x10, x3, #256
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   451 ldy y5, [scratch+256]                saber.py:23 > tables.py:39
+  add x16, x3, #832
+  add x16, x16, #2, lsl #12
+  movk x16, #0x400, lsl #48
+  .inst 0x00201050 //   462 stx x4, [scratch+9024]               saber.py:23 > pieces.py:51
+  .inst 0x0020100b //   452 ldx x0, [a+128]                      saber.py:23 > series.py:42
+  movz x6, #0xf932
+  movk x6, #0x14, lsl #16
+  .inst 0x002011c6 //   480 mac16 z[1::2] += x[318] (*) y[306]   saber.py:23 > blocks.py:61
+  sub x12, x16, #128
+  .inst 0x0020100c //   505 ldx x4, [scratch+8896]               saber.py:23 > pieces.py:51
+  add x14, x3, #384
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //   453 ldy y2, [scratch+384]                saber.py:23 > tables.py:39
+  add x15, x3, #3648
+  .inst 0x0020102f //   454 ldy y0, [scratch+3648]               saber.py:23 > tables.py:39
+  add x9, x3, #3712
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   455 ldy y1, [scratch+3712]               saber.py:23 > tables.py:39
+  movz x5, #0xf9b2
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //   484 mac16 z[0::2] += x[126] (*) y[434]   saber.py:23 > blocks.py:61
+  movz x8, #0xf9a2
+  movk x8, #0x6, lsl #16
+  .inst 0x002011c8 //   488 mac16 z[0::2] += x[446] (*) y[418]   saber.py:23 > blocks.py:61
+  movz x10, #0xf992
+  movk x10, #0x7, lsl #16
+  .inst 0x002011ca //   492 mac16 z[0::2] += x[510] (*) y[402]   saber.py:23 > blocks.py:61
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   459 ldx x6, [a+128]                      saber.py:23 > series.py:42
+  add x16, x1, #0
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //   456 ldx x2, [a]                          saber.py:23 > series.py:42
+  add x6, x13, #128
+  .inst 0x00201006 //   457 ldx x7, [a+192]                      saber.py:23 > series.py:42
+  sub x12, x8, #32
+  .inst 0x002011cc //   496 mac16 z[0::2] += x[446] (*) y[386]   saber.py:23 > blocks.py:61
+  .inst 0x00201007 //   463 ldx x6, [a]                          saber.py:23 > series.py:42
+  sub x14, x5, #2432
+  .inst 0x002011ce //   500 mac16 z[0::2] += x[124] (*) y[50]    saber.py:23 > blocks.py:61
+  .inst 0x00201010 //   470 ldx x2, [a]                          saber.py:23 > series.py:42
+  .inst 0x0020100d //   464 ldx x7, [a+64]                       saber.py:23 > series.py:42
+  sub x15, x8, #2432
+  .inst 0x002011cf //   504 mac16 z[0::2] += x[444] (*) y[34]    saber.py:23 > blocks.py:61
+  sub x9, x10, #2432
+  .inst 0x002011c9 //   508 mac16 z[0::2] += x[508] (*) y[18]    saber.py:23 > blocks.py:61
+  .inst 0x0020100b //   469 ldx x6, [a+128]                      saber.py:23 > series.py:42
+  .inst 0x00201006 //   471 ldx x7, [a+192]                      saber.py:23 > series.py:42
+  sub x5, x8, #2464
+  .inst 0x002011c5 //   512 mac16 z[0::2] += x[444] (*) y[2]     saber.py:23 > blocks.py:61
+  add x8, x3, #3840
+  .inst 0x00201028 //   472 ldy y0, [scratch+3840]               saber.py:23 > tables.py:39
+  add x10, x3, #3904
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   473 ldy y1, [scratch+3904]               saber.py:23 > tables.py:39
+  .inst 0x00201001 //   477 ldx x0, [a]                          saber.py:23 > series.py:42
+  sub x12, x14, #2048
+  .inst 0x002011cc //   516 mac16 z[0::2] += x[122] (*) y[50]    saber.py:23 > blocks.py:61
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //   478 ldx x1, [a+64]                       saber.py:23 > series.py:42
+  movz x7, #0xe822
+  .inst 0x002011c7 //   520 mac16 z[0::2] += x[58] (*) y[34]     saber.py:23 > blocks.py:61
+  .inst 0x0020100b //   479 ldx x6, [a+128]                      saber.py:23 > series.py:42
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   486 ldx x2, [a+128]                      saber.py:23 > series.py:42
+  sub x14, x14, #2080
+  .inst 0x002011ce //   524 mac16 z[0::2] += x[122] (*) y[18]    saber.py:23 > blocks.py:61
+  sub x16, x5, #2048
+  .inst 0x002011d0 //   528 mac16 z[0::2] += x[442] (*) y[2]     saber.py:23 > blocks.py:61
+  add x15, x3, #640
+  add x15, x15, #2, lsl #12
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   487 ldx x6, [scratch+8832]               saber.py:23 > pieces.py:51
+  movz x9, #0xf922
+  movk x9, #0x15, lsl #16
+  .inst 0x002011c9 //   532 mac16 z[1::2] += x[382] (*) y[290]   saber.py:23 > blocks.py:61
+  add x6, x15, #0
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //   494 ldx x2, [scratch+8832]               saber.py:23 > pieces.py:51
+  movz x5, #0xf912
+  movk x5, #0x12, lsl #16
+  .inst 0x002011c5 //   536 mac16 z[1::2] += x[190] (*) y[274]   saber.py:23 > blocks.py:61
+  movz x8, #0xf902
+  movk x8, #0x13, lsl #16
+  .inst 0x002011c8 //   540 mac16 z[1::2] += x[254] (*) y[258]   saber.py:23 > blocks.py:61
+  add x10, x15, #192
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   508 ldx x4, [scratch+9024]               saber.py:23 > pieces.py:51
+  movz x12, #0xf0b2
+  movk x12, #0x14, lsl #16
+  .inst 0x002011cc //   544 mac16 z[1::2] += x[316] (*) y[178]   saber.py:23 > blocks.py:61
+  sub x13, x10, #128
+  .inst 0x0020100d //   512 ldx x4, [scratch+8896]               saber.py:23 > pieces.py:51
+  add x7, x3, #576
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   506 ldy y7, [scratch+576]                saber.py:23 > tables.py:39
+  add x11, x3, #640
+  .inst 0x0020102b //   507 ldy y0, [scratch+640]                saber.py:23 > tables.py:39
+  .inst 0x0020100f //   509 ldx x6, [scratch+8832]               saber.py:23 > pieces.py:51
+  add x14, x1, #576
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //   510 ldx x7, [a+576]                      saber.py:23 > series.py:42
+  add x16, x1, #640
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //   511 ldx x1, [a+640]                      saber.py:23 > series.py:42
+  add x9, x1, #576
+  .inst 0x00201009 //   517 ldx x0, [a+576]                      saber.py:23 > series.py:42
+  add x5, x11, #3584
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   513 ldy y1, [scratch+4224]               saber.py:23 > tables.py:39
+  movz x8, #0xf0a2
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //   548 mac16 z[1::2] += x[380] (*) y[162]   saber.py:23 > blocks.py:61
+  .inst 0x00201006 //   516 ldx x2, [scratch+8832]               saber.py:23 > pieces.py:51
+  movz x12, #0xf092
+  movk x12, #0x12, lsl #16
+  .inst 0x002011cc //   552 mac16 z[1::2] += x[188] (*) y[146]   saber.py:23 > blocks.py:61
+  .inst 0x0020100f //   523 ldx x6, [scratch+8832]               saber.py:23 > pieces.py:51
+  .inst 0x00201006 //   530 ldx x2, [scratch+8832]               saber.py:23 > pieces.py:51
+  add x7, x3, #1, lsl #12
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   518 ldy y5, [scratch+4096]               saber.py:23 > tables.py:39
+  add x11, x3, #4032
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //   519 ldy y4, [scratch+4032]               saber.py:23 > tables.py:39
+  movz x14, #0xf082
+  movk x14, #0x13, lsl #16
+  .inst 0x002011ce //   556 mac16 z[1::2] += x[252] (*) y[130]   saber.py:23 > blocks.py:61
+  .inst 0x0020100a //   520 ldx x4, [scratch+9024]               saber.py:23 > pieces.py:51
+  movz x16, #0xe9f2
+  movk x16, #0x14, lsl #16
+  .inst 0x002011d0 //   560 mac16 z[1::2] += x[314] (*) y[498]   saber.py:23 > blocks.py:61
+  sub x9, x8, #1728
+  .inst 0x002011c9 //   564 mac16 z[1::2] += x[378] (*) y[482]   saber.py:23 > blocks.py:61
+  sub x5, x12, #1728
+  .inst 0x002011c5 //   568 mac16 z[1::2] += x[186] (*) y[466]   saber.py:23 > blocks.py:61
+  .inst 0x0020100d //   525 ldx x4, [scratch+8896]               saber.py:23 > pieces.py:51
+  sub x8, x14, #1728
+  .inst 0x002011c8 //   572 mac16 z[1::2] += x[250] (*) y[450]   saber.py:23 > blocks.py:61
+  sub x12, x6, #1792
+  .inst 0x0020100c //   529 ldx x2, [scratch+7040]               saber.py:23 > series.py:46
+  add x15, x1, #704
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //   531 ldx x4, [a+704]                      saber.py:23 > series.py:42
+  add x6, x1, #512
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //   532 ldx x5, [a+512]                      saber.py:23 > series.py:42
+  movz x7, #0x132
+  movk x7, #0x5, lsl #16
+  .inst 0x002011c7 //   576 mac16 z[0::2] += x[320] (*) y[306]   saber.py:23 > blocks.py:61
+  movz x11, #0x122
+  movk x11, #0x7, lsl #16
+  .inst 0x002011cb //   580 mac16 z[0::2] += x[448] (*) y[290]   saber.py:23 > blocks.py:61
+  sub x14, x12, #2752
+  .inst 0x0020102e //   533 ldy y2, [scratch+4288]               saber.py:23 > tables.py:39
+  movz x10, #0x112
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //   584 mac16 z[0::2] += x[64] (*) y[274]    saber.py:23 > blocks.py:61
+  movz x16, #0x102
+  movk x16, #0x4, lsl #16
+  .inst 0x002011d0 //   588 mac16 z[0::2] += x[256] (*) y[258]   saber.py:23 > blocks.py:61
+  add x9, x1, #512
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   541 ldx x3, [a+512]                      saber.py:23 > series.py:42
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   548 ldx x6, [a+512]                      saber.py:23 > series.py:42
+  movz x5, #0xf872
+  movk x5, #0x2, lsl #16
+  .inst 0x002011c5 //   592 mac16 z[0::2] += x[190] (*) y[114]   saber.py:23 > blocks.py:61
+  sub x13, x11, #2240
+  .inst 0x002011cd //   596 mac16 z[0::2] += x[446] (*) y[98]    saber.py:23 > blocks.py:61
+  movz x8, #0xf852
+  .inst 0x002011c8 //   600 mac16 z[0::2] += x[62] (*) y[82]     saber.py:23 > blocks.py:61
+  sub x12, x12, #2560
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   553 ldy y4, [scratch+4480]               saber.py:23 > tables.py:39
+  .inst 0x00201006 //   555 ldx x5, [a+512]                      saber.py:23 > series.py:42
+  add x15, x12, #2560
+  .inst 0x0020100f //   556 ldx x4, [scratch+7040]               saber.py:23 > series.py:46
+  .inst 0x00201009 //   562 ldx x6, [a+512]                      saber.py:23 > series.py:42
+  add x7, x14, #128
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //   557 ldy y3, [scratch+4416]               saber.py:23 > tables.py:39
+  add x11, x1, #704
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   558 ldx x2, [a+704]                      saber.py:23 > series.py:42
+  movk x10, #0xf842
+  .inst 0x002011ca //   604 mac16 z[0::2] += x[126] (*) y[66]    saber.py:23 > blocks.py:61
+  movk x16, #0xf0f2
+  .inst 0x002011d0 //   608 mac16 z[0::2] += x[316] (*) y[242]   saber.py:23 > blocks.py:61
+  sub x14, x13, #1920
+  .inst 0x002011ce //   612 mac16 z[0::2] += x[444] (*) y[226]   saber.py:23 > blocks.py:61
+  add x5, x1, #576
+  .inst 0x00201005 //   565 ldx x0, [a+576]                      saber.py:23 > series.py:42
+  add x13, x7, #2624
+  .inst 0x0020100d //   566 ldx x3, [scratch+7040]               saber.py:23 > series.py:46
+  add x8, x3, #832
+  .inst 0x00201028 //   567 ldy y0, [scratch+832]                saber.py:23 > tables.py:39
+  .inst 0x0020100b //   568 ldx x2, [a+704]                      saber.py:23 > series.py:42
+  add x12, x8, #3840
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   569 ldy y2, [scratch+4672]               saber.py:23 > tables.py:39
+  add x6, x8, #3776
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //   570 ldy y1, [scratch+4608]               saber.py:23 > tables.py:39
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   571 ldx x4, [a+512]                      saber.py:23 > series.py:42
+  movz x15, #0xf0d2
+  .inst 0x002011cf //   616 mac16 z[0::2] += x[60] (*) y[210]    saber.py:23 > blocks.py:61
+  sub x7, x10, #1920
+  .inst 0x002011c7 //   620 mac16 z[0::2] += x[124] (*) y[194]   saber.py:23 > blocks.py:61
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   573 ldx x5, [a+576]                      saber.py:23 > series.py:42
+  movz x10, #0xe872
+  movk x10, #0x3, lsl #16
+  .inst 0x002011ca //   624 mac16 z[0::2] += x[250] (*) y[114]   saber.py:23 > blocks.py:61
+  sub x16, x16, #2192
+  .inst 0x002011d0 //   628 mac16 z[0::2] += x[314] (*) y[98]    saber.py:23 > blocks.py:61
+  add x14, x6, #2816
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   581 ldx x4, [scratch+7424]               saber.py:23 > pieces.py:51
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //   588 ldx x3, [scratch+7424]               saber.py:23 > pieces.py:51
+  add x13, x3, #768
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   585 ldy y7, [scratch+768]                saber.py:23 > tables.py:39
+  add x8, x3, #1600
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   586 ldy y5, [scratch+1600]               saber.py:23 > tables.py:39
+  add x11, x3, #1216
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //   587 ldy y4, [scratch+1216]               saber.py:23 > tables.py:39
+  add x12, x13, #2432
+  add x12, x12, #1, lsl #12
+  .inst 0x0020100c //   589 ldx x7, [scratch+7296]               saber.py:23 > pieces.py:51
+  add x6, x1, #640
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   590 ldx x6, [a+640]                      saber.py:23 > series.py:42
+  movz x9, #0xe852
+  movk x9, #0x5, lsl #16
+  .inst 0x002011c9 //   632 mac16 z[0::2] += x[378] (*) y[82]    saber.py:23 > blocks.py:61
+  add x15, x12, #256
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   591 ldx x6, [scratch+7552]               saber.py:23 > pieces.py:51
+  movz x7, #0x1f2
+  movk x7, #0x16, lsl #16
+  .inst 0x002011c7 //   636 mac16 z[1::2] += x[384] (*) y[498]   saber.py:23 > blocks.py:61
+  movz x5, #0x1e2
+  movk x5, #0x17, lsl #16
+  .inst 0x002011c5 //   640 mac16 z[1::2] += x[448] (*) y[482]   saber.py:23 > blocks.py:61
+  movz x10, #0xe842
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //   644 mac16 z[0::2] += x[122] (*) y[66]    saber.py:23 > blocks.py:61
+  add x16, x8, #1472
+  add x16, x16, #1, lsl #12
+  .inst 0x00201010 //   597 ldx x5, [scratch+7168]               saber.py:23 > pieces.py:51
+  add x14, x13, #2, lsl #12
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   598 ldx x1, [scratch+8960]               saber.py:23 > pieces.py:51
+  add x13, x3, #1024
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   599 ldy y2, [scratch+1024]               saber.py:23 > tables.py:39
+  add x8, x3, #960
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   600 ldy y1, [scratch+960]                saber.py:23 > tables.py:39
+  movz x11, #0x1d2
+  movk x11, #0x14, lsl #16
+  .inst 0x002011cb //   648 mac16 z[1::2] += x[256] (*) y[466]   saber.py:23 > blocks.py:61
+  movz x6, #0x1c2
+  movk x6, #0x11, lsl #16
+  .inst 0x002011c6 //   652 mac16 z[1::2] += x[64] (*) y[450]    saber.py:23 > blocks.py:61
+  sub x9, x7, #2432
+  .inst 0x002011c9 //   656 mac16 z[1::2] += x[382] (*) y[114]   saber.py:23 > blocks.py:61
+  sub x7, x5, #2432
+  .inst 0x002011c7 //   660 mac16 z[1::2] += x[446] (*) y[98]    saber.py:23 > blocks.py:61
+  .inst 0x0020100f //   613 ldx x6, [scratch+7552]               saber.py:23 > pieces.py:51
+  add x5, x13, #2176
+  add x5, x5, #1, lsl #12
+  .inst 0x00201005 //   614 ldx x2, [scratch+7296]               saber.py:23 > pieces.py:51
+  .inst 0x0020100c //   621 ldx x7, [scratch+7296]               saber.py:23 > pieces.py:51
+  add x10, x3, #1152
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //   617 ldy y3, [scratch+1152]               saber.py:23 > tables.py:39
+  movz x16, #0xf852
+  movk x16, #0x12, lsl #16
+  .inst 0x002011d0 //   664 mac16 z[1::2] += x[190] (*) y[82]    saber.py:23 > blocks.py:61
+  add x13, x3, #3328
+  add x13, x13, #1, lsl #12
+  .inst 0x0020100d //   622 ldx x0, [scratch+7424]               saber.py:23 > pieces.py:51
+  sub x8, x6, #2432
+  .inst 0x002011c8 //   668 mac16 z[1::2] += x[62] (*) y[66]     saber.py:23 > blocks.py:61
+  sub x11, x9, #1920
+  .inst 0x002011cb //   672 mac16 z[1::2] += x[380] (*) y[242]   saber.py:23 > blocks.py:61
+  add x6, x1, #1024
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //   625 ldx x2, [a+1024]                     saber.py:23 > series.py:42
+  sub x9, x5, #2432
+  .inst 0x00201029 //   626 ldy y2, [scratch+4864]               saber.py:23 > tables.py:39
+  add x7, x10, #3648
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   627 ldy y1, [scratch+4800]               saber.py:23 > tables.py:39
+  movz x15, #0x72
+  movk x15, #0x2, lsl #16
+  .inst 0x002011cf //   676 mac16 z[0::2] += x[128] (*) y[114]   saber.py:23 > blocks.py:61
+  movz x5, #0xf0e2
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //   680 mac16 z[1::2] += x[444] (*) y[226]   saber.py:23 > blocks.py:61
+  add x10, x3, #1408
+  .inst 0x0020102a //   633 ldy y0, [scratch+1408]               saber.py:23 > tables.py:39
+  add x16, x3, #1344
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   634 ldy y7, [scratch+1344]               saber.py:23 > tables.py:39
+  .inst 0x0020100d //   635 ldx x0, [scratch+7424]               saber.py:23 > pieces.py:51
+  .inst 0x0020100c //   636 ldx x7, [scratch+7296]               saber.py:23 > pieces.py:51
+  .inst 0x0020100e //   637 ldx x1, [scratch+8960]               saber.py:23 > pieces.py:51
+  add x8, x1, #1088
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //   638 ldx x4, [a+1088]                     saber.py:23 > series.py:42
+  movz x11, #0x62
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //   684 mac16 z[0::2] += x[256] (*) y[98]    saber.py:23 > blocks.py:61
+  movz x6, #0xf0d2
+  movk x6, #0x17, lsl #16
+  .inst 0x002011c6 //   688 mac16 z[1::2] += x[508] (*) y[210]   saber.py:23 > blocks.py:61
+  movz x9, #0xf0c2
+  movk x9, #0x10, lsl #16
+  .inst 0x002011c9 //   692 mac16 z[1::2] += x[60] (*) y[194]    saber.py:23 > blocks.py:61
+  movz x7, #0xe9f2
+  movk x7, #0x15, lsl #16
+  .inst 0x002011c7 //   696 mac16 z[1::2] += x[378] (*) y[498]   saber.py:23 > blocks.py:61
+  sub x15, x5, #1792
+  .inst 0x002011cf //   700 mac16 z[1::2] += x[442] (*) y[482]   saber.py:23 > blocks.py:61
+  sub x5, x6, #1792
+  .inst 0x002011c5 //   704 mac16 z[1::2] += x[506] (*) y[466]   saber.py:23 > blocks.py:61
+  .inst 0x0020100e //   657 ldx x1, [scratch+8960]               saber.py:23 > pieces.py:51
+  sub x10, x9, #1792
+  .inst 0x002011ca //   708 mac16 z[1::2] += x[58] (*) y[450]    saber.py:23 > blocks.py:61
+  add x16, x1, #1152
+  .inst 0x00201010 //   661 ldx x0, [a+1152]                     saber.py:23 > series.py:42
+  movz x13, #0x52
+  .inst 0x002011cd //   712 mac16 z[0::2] += x[0] (*) y[82]      saber.py:23 > blocks.py:61
+  add x12, x1, #1216
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   665 ldx x1, [a+1216]                     saber.py:23 > series.py:42
+  movz x8, #0x42
+  movk x8, #0x1, lsl #16
+  .inst 0x002011c8 //   716 mac16 z[0::2] += x[64] (*) y[66]     saber.py:23 > blocks.py:61
+  add x11, x3, #1920
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   669 ldy y1, [scratch+1920]               saber.py:23 > tables.py:39
+  add x6, x11, #3072
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   670 ldy y7, [scratch+4992]               saber.py:23 > tables.py:39
+  add x9, x6, #3072
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   671 ldx x6, [scratch+8064]               saber.py:23 > pieces.py:51
+  add x7, x6, #2816
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   672 ldx x4, [scratch+7808]               saber.py:23 > pieces.py:51
+  add x15, x6, #3200
+  .inst 0x0020100f //   673 ldx x7, [scratch+8192]               saber.py:23 > pieces.py:51
+  add x5, x6, #2944
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   674 ldx x5, [scratch+7936]               saber.py:23 > pieces.py:51
+  add x14, x3, #960
+  add x14, x14, #1, lsl #12
+  .inst 0x0020102e //   675 ldy y0, [scratch+5056]               saber.py:23 > tables.py:39
+  add x10, x14, #2624
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   676 ldx x3, [scratch+7680]               saber.py:23 > pieces.py:51
+  add x16, x3, #1728
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   677 ldy y3, [scratch+1728]               saber.py:23 > tables.py:39
+  add x13, x3, #1536
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //   678 ldy y4, [scratch+1536]               saber.py:23 > tables.py:39
+  movz x8, #0x132
+  movk x8, #0x14, lsl #16
+  .inst 0x002011c8 //   720 mac16 z[1::2] += x[256] (*) y[306]   saber.py:23 > blocks.py:61
+  movz x11, #0x122
+  movk x11, #0x15, lsl #16
+  .inst 0x002011cb //   724 mac16 z[1::2] += x[320] (*) y[290]   saber.py:23 > blocks.py:61
+  movz x6, #0x112
+  movk x6, #0x16, lsl #16
+  .inst 0x002011c6 //   728 mac16 z[1::2] += x[384] (*) y[274]   saber.py:23 > blocks.py:61
+  movz x9, #0x102
+  movk x9, #0x17, lsl #16
+  .inst 0x002011c9 //   732 mac16 z[1::2] += x[448] (*) y[258]   saber.py:23 > blocks.py:61
+  add x7, x13, #256
+  .inst 0x00201027 //   685 ldy y4, [scratch+1792]               saber.py:23 > tables.py:39
+  sub x5, x8, #2112
+  .inst 0x002011c5 //   736 mac16 z[1::2] += x[254] (*) y[242]   saber.py:23 > blocks.py:61
+  movk x8, #0xf8e2
+  .inst 0x002011c8 //   740 mac16 z[1::2] += x[318] (*) y[226]   saber.py:23 > blocks.py:61
+  add x14, x1, #1088
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //   693 ldx x3, [a+1088]                     saber.py:23 > series.py:42
+  sub x16, x6, #2112
+  .inst 0x002011d0 //   744 mac16 z[1::2] += x[382] (*) y[210]   saber.py:23 > blocks.py:61
+  sub x13, x10, #768
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //   697 ldx x1, [scratch+6912]               saber.py:23 > series.py:46
+  add x11, x3, #1984
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   698 ldy y2, [scratch+1984]               saber.py:23 > tables.py:39
+  movz x6, #0xf9f2
+  movk x6, #0x1, lsl #16
+  .inst 0x002011c6 //   748 mac16 z[0::2] += x[126] (*) y[498]   saber.py:23 > blocks.py:61
+  .inst 0x0020100c //   701 ldx x1, [a+1216]                     saber.py:23 > series.py:42
+  movz x9, #0xf9e2
+  movk x9, #0x2, lsl #16
+  .inst 0x002011c9 //   752 mac16 z[0::2] += x[190] (*) y[482]   saber.py:23 > blocks.py:61
+  .inst 0x0020100a //   705 ldx x3, [scratch+7680]               saber.py:23 > pieces.py:51
+  movz x7, #0xf8c2
+  movk x7, #0x16, lsl #16
+  .inst 0x002011c7 //   756 mac16 z[1::2] += x[446] (*) y[194]   saber.py:23 > blocks.py:61
+  add x5, x1, #1088
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   709 ldx x7, [a+1088]                     saber.py:23 > series.py:42
+  movz x8, #0xf9d2
+  movk x8, #0x7, lsl #16
+  .inst 0x002011c8 //   760 mac16 z[0::2] += x[510] (*) y[466]   saber.py:23 > blocks.py:61
+  .inst 0x0020100f //   713 ldx x7, [scratch+8192]               saber.py:23 > pieces.py:51
+  movz x16, #0xf072
+  movk x16, #0x13, lsl #16
+  .inst 0x002011d0 //   764 mac16 z[1::2] += x[252] (*) y[114]   saber.py:23 > blocks.py:61
+  .inst 0x0020100e //   717 ldx x3, [a+1088]                     saber.py:23 > series.py:42
+  movz x11, #0xf9c2
+  .inst 0x002011cb //   768 mac16 z[0::2] += x[62] (*) y[450]    saber.py:23 > blocks.py:61
+  .inst 0x0020100d //   721 ldx x1, [scratch+6912]               saber.py:23 > series.py:46
+  sub x6, x15, #3008
+  .inst 0x00201026 //   722 ldy y7, [scratch+5184]               saber.py:23 > tables.py:39
+  add x9, x3, #1152
+  add x9, x9, #1, lsl #12
+  .inst 0x00201029 //   723 ldy y0, [scratch+5248]               saber.py:23 > tables.py:39
+  movz x7, #0xf062
+  movk x7, #0x14, lsl #16
+  .inst 0x002011c7 //   772 mac16 z[1::2] += x[316] (*) y[98]    saber.py:23 > blocks.py:61
+  movz x8, #0xf052
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //   776 mac16 z[1::2] += x[380] (*) y[82]    saber.py:23 > blocks.py:61
+  movz x15, #0xf1f2
+  movk x15, #0x1, lsl #16
+  .inst 0x002011cf //   780 mac16 z[0::2] += x[124] (*) y[498]   saber.py:23 > blocks.py:61
+  .inst 0x0020100c //   733 ldx x1, [a+1216]                     saber.py:23 > series.py:42
+  movz x16, #0xf1e2
+  movk x16, #0x2, lsl #16
+  .inst 0x002011d0 //   784 mac16 z[0::2] += x[188] (*) y[482]   saber.py:23 > blocks.py:61
+  .inst 0x0020100a //   737 ldx x3, [scratch+7680]               saber.py:23 > pieces.py:51
+  movz x14, #0xf042
+  movk x14, #0x16, lsl #16
+  .inst 0x002011ce //   788 mac16 z[1::2] += x[444] (*) y[66]    saber.py:23 > blocks.py:61
+  .inst 0x00201005 //   741 ldx x7, [a+1088]                     saber.py:23 > series.py:42
+  add x11, x3, #2112
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   742 ldy y1, [scratch+2112]               saber.py:23 > tables.py:39
+  add x6, x3, #2176
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //   743 ldy y2, [scratch+2176]               saber.py:23 > tables.py:39
+  movz x9, #0xf1d2
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //   792 mac16 z[0::2] += x[508] (*) y[466]   saber.py:23 > blocks.py:61
+  movz x7, #0xe872
+  movk x7, #0x13, lsl #16
+  .inst 0x002011c7 //   796 mac16 z[1::2] += x[250] (*) y[114]   saber.py:23 > blocks.py:61
+  add x8, x1, #1664
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   749 ldx x3, [a+1664]                     saber.py:23 > series.py:42
+  movz x15, #0xf1c2
+  .inst 0x002011cf //   800 mac16 z[0::2] += x[60] (*) y[450]    saber.py:23 > blocks.py:61
+  .inst 0x0020100d //   753 ldx x1, [scratch+6912]               saber.py:23 > series.py:46
+  add x16, x6, #3200
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   754 ldy y7, [scratch+5376]               saber.py:23 > tables.py:39
+  add x10, x3, #1344
+  add x10, x10, #1, lsl #12
+  .inst 0x0020102a //   755 ldy y0, [scratch+5440]               saber.py:23 > tables.py:39
+  movz x14, #0xe862
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //   804 mac16 z[1::2] += x[314] (*) y[98]    saber.py:23 > blocks.py:61
+  add x11, x10, #3008
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   757 ldx x4, [scratch+8448]               saber.py:23 > pieces.py:51
+  add x6, x4, #0
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   758 ldy y5, [constants]                  saber.py:23 > series.py:51
+  movz x9, #0xe852
+  movk x9, #0x15, lsl #16
+  .inst 0x002011c9 //   808 mac16 z[1::2] += x[378] (*) y[82]    saber.py:23 > blocks.py:61
+  add x7, x1, #1024
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   761 ldx x6, [a+1024]                     saber.py:23 > series.py:42
+  add x8, x10, #3136
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   762 ldx x5, [scratch+8576]               saber.py:23 > pieces.py:51
+  movz x15, #0xe9f2
+  movk x15, #0x1, lsl #16
+  .inst 0x002011cf //   812 mac16 z[0::2] += x[122] (*) y[498]   saber.py:23 > blocks.py:61
+  .inst 0x0020100c //   765 ldx x1, [a+1216]                     saber.py:23 > series.py:42
+  add x13, x10, #3328
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //   766 ldx x2, [scratch+8768]               saber.py:23 > pieces.py:51
+  movz x16, #0xe9e2
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //   816 mac16 z[0::2] += x[442] (*) y[482]   saber.py:23 > blocks.py:61
+  add x10, x10, #2624
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //   769 ldx x6, [scratch+8064]               saber.py:23 > pieces.py:51
+  add x14, x3, #2, lsl #12
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //   770 ldx x7, [scratch+8192]               saber.py:23 > pieces.py:51
+  movz x11, #0xe842
+  movk x11, #0x16, lsl #16
+  .inst 0x002011cb //   820 mac16 z[1::2] += x[442] (*) y[66]    saber.py:23 > blocks.py:61
+  .inst 0x00201005 //   773 ldx x7, [a+1088]                     saber.py:23 > series.py:42
+  add x6, x3, #2304
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //   774 ldy y1, [scratch+2304]               saber.py:23 > tables.py:39
+  add x9, x3, #2368
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   775 ldy y2, [scratch+2368]               saber.py:23 > tables.py:39
+  add x7, x10, #640
+  .inst 0x00201007 //   776 ldx x6, [scratch+8704]               saber.py:23 > pieces.py:51
+  movz x8, #0xe9d2
+  movk x8, #0x7, lsl #16
+  .inst 0x002011c8 //   824 mac16 z[0::2] += x[506] (*) y[466]   saber.py:23 > blocks.py:61
+  add x15, x5, #448
+  .inst 0x0020100f //   777 ldx x7, [a+1536]                     saber.py:23 > series.py:42
+  movz x12, #0x72
+  movk x12, #0x14, lsl #16
+  .inst 0x002011cc //   828 mac16 z[1::2] += x[256] (*) y[114]   saber.py:23 > blocks.py:61
+  movz x13, #0xe9c2
+  .inst 0x002011cd //   832 mac16 z[0::2] += x[58] (*) y[450]    saber.py:23 > blocks.py:61
+  sub x16, x14, #2624
+  .inst 0x00201030 //   785 ldy y7, [scratch+5568]               saber.py:23 > tables.py:39
+  add x10, x3, #1536
+  add x10, x10, #1, lsl #12
+  .inst 0x0020102a //   786 ldy y0, [scratch+5632]               saber.py:23 > tables.py:39
+  add x14, x1, #1600
+  .inst 0x0020100e //   787 ldx x0, [a+1600]                     saber.py:23 > series.py:42
+  add x11, x1, #1728
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   788 ldx x1, [a+1728]                     saber.py:23 > series.py:42
+  movz x5, #0x62
+  movk x5, #0x15, lsl #16
+  .inst 0x002011c5 //   836 mac16 z[1::2] += x[320] (*) y[98]    saber.py:23 > blocks.py:61
+  movk x8, #0x1f2
+  .inst 0x002011c8 //   840 mac16 z[0::2] += x[448] (*) y[498]   saber.py:23 > blocks.py:61
+  movz x6, #0x52
+  movk x6, #0x16, lsl #16
+  .inst 0x002011c6 //   844 mac16 z[1::2] += x[384] (*) y[82]    saber.py:23 > blocks.py:61
+  sub x9, x7, #1920
+  .inst 0x00201009 //   797 ldx x6, [scratch+6784]               saber.py:23 > series.py:46
+  movz x12, #0x1e2
+  .inst 0x002011cc //   848 mac16 z[0::2] += x[0] (*) y[482]     saber.py:23 > blocks.py:61
+  movz x13, #0x42
+  movk x13, #0x12, lsl #16
+  .inst 0x002011cd //   852 mac16 z[1::2] += x[128] (*) y[66]    saber.py:23 > blocks.py:61
+  add x16, x3, #2496
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //   805 ldy y1, [scratch+2496]               saber.py:23 > tables.py:39
+  add x10, x3, #2560
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   806 ldy y2, [scratch+2560]               saber.py:23 > tables.py:39
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   807 ldx x2, [a+1728]                     saber.py:23 > series.py:42
+  movz x14, #0x1d2
+  movk x14, #0x3, lsl #16
+  .inst 0x002011ce //   856 mac16 z[0::2] += x[192] (*) y[466]   saber.py:23 > blocks.py:61
+  sub x5, x7, #384
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   809 ldx x3, [scratch+8320]               saber.py:23 > pieces.py:51
+  movz x8, #0x1c2
+  movk x8, #0x1, lsl #16
+  .inst 0x002011c8 //   860 mac16 z[0::2] += x[64] (*) y[450]    saber.py:23 > blocks.py:61
+  add x6, x10, #3200
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   813 ldy y7, [scratch+5760]               saber.py:23 > tables.py:39
+  add x12, x3, #1728
+  add x12, x12, #1, lsl #12
+  .inst 0x0020102c //   814 ldy y0, [scratch+5824]               saber.py:23 > tables.py:39
+  add x13, x1, #1664
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //   815 ldx x1, [a+1664]                     saber.py:23 > series.py:42
+  movz x16, #0xf872
+  movk x16, #0x13, lsl #16
+  .inst 0x002011d0 //   864 mac16 z[1::2] += x[254] (*) y[114]   saber.py:23 > blocks.py:61
+  movz x10, #0xf862
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //   868 mac16 z[1::2] += x[318] (*) y[98]    saber.py:23 > blocks.py:61
+  movz x11, #0xf9f2
+  movk x11, #0x6, lsl #16
+  .inst 0x002011cb //   872 mac16 z[0::2] += x[446] (*) y[498]   saber.py:23 > blocks.py:61
+  .inst 0x00201007 //   825 ldx x6, [scratch+8704]               saber.py:23 > pieces.py:51
+  movz x14, #0xf9e2
+  movk x14, #0x7, lsl #16
+  .inst 0x002011ce //   876 mac16 z[0::2] += x[510] (*) y[482]   saber.py:23 > blocks.py:61
+  add x5, x6, #3008
+  .inst 0x00201005 //   829 ldx x7, [scratch+8768]               saber.py:23 > pieces.py:51
+  movz x8, #0xf852
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //   880 mac16 z[1::2] += x[382] (*) y[82]    saber.py:23 > blocks.py:61
+  movz x6, #0xf842
+  movk x6, #0x16, lsl #16
+  .inst 0x002011c6 //   884 mac16 z[1::2] += x[446] (*) y[66]    saber.py:23 > blocks.py:61
+  add x12, x3, #2688
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   837 ldy y1, [scratch+2688]               saber.py:23 > tables.py:39
+  add x13, x3, #2752
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   838 ldy y2, [scratch+2752]               saber.py:23 > tables.py:39
+  .inst 0x00201009 //   839 ldx x6, [scratch+6784]               saber.py:23 > series.py:46
+  .inst 0x0020100f //   840 ldx x7, [a+1536]                     saber.py:23 > series.py:42
+  movz x16, #0xf9d2
+  .inst 0x002011d0 //   888 mac16 z[0::2] += x[62] (*) y[466]    saber.py:23 > blocks.py:61
+  movz x10, #0xf072
+  movk x10, #0x13, lsl #16
+  .inst 0x002011ca //   892 mac16 z[1::2] += x[252] (*) y[114]   saber.py:23 > blocks.py:61
+  movz x11, #0xf9c2
+  movk x11, #0x1, lsl #16
+  .inst 0x002011cb //   896 mac16 z[0::2] += x[126] (*) y[450]   saber.py:23 > blocks.py:61
+  sub x14, x5, #2816
+  .inst 0x0020102e //   849 ldy y7, [scratch+5952]               saber.py:23 > tables.py:39
+  add x8, x3, #1920
+  add x8, x8, #1, lsl #12
+  .inst 0x00201028 //   850 ldy y0, [scratch+6016]               saber.py:23 > tables.py:39
+  movz x6, #0xf062
+  movk x6, #0x14, lsl #16
+  .inst 0x002011c6 //   900 mac16 z[1::2] += x[316] (*) y[98]    saber.py:23 > blocks.py:61
+  movz x12, #0xf1f2
+  movk x12, #0x6, lsl #16
+  .inst 0x002011cc //   904 mac16 z[0::2] += x[444] (*) y[498]   saber.py:23 > blocks.py:61
+  .inst 0x00201007 //   857 ldx x6, [scratch+8704]               saber.py:23 > pieces.py:51
+  movz x13, #0xf1e2
+  movk x13, #0x7, lsl #16
+  .inst 0x002011cd //   908 mac16 z[0::2] += x[508] (*) y[482]   saber.py:23 > blocks.py:61
+  .inst 0x00201005 //   861 ldx x7, [scratch+8768]               saber.py:23 > pieces.py:51
+  movz x9, #0xf052
+  movk x9, #0x15, lsl #16
+  .inst 0x002011c9 //   912 mac16 z[1::2] += x[380] (*) y[82]    saber.py:23 > blocks.py:61
+  movz x15, #0xf042
+  movk x15, #0x16, lsl #16
+  .inst 0x002011cf //   916 mac16 z[1::2] += x[444] (*) y[66]    saber.py:23 > blocks.py:61
+  add x16, x3, #2880
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //   869 ldy y1, [scratch+2880]               saber.py:23 > tables.py:39
+  add x10, x3, #2944
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   870 ldy y2, [scratch+2944]               saber.py:23 > tables.py:39
+  movz x11, #0xf1d2
+  .inst 0x002011cb //   920 mac16 z[0::2] += x[60] (*) y[466]    saber.py:23 > blocks.py:61
+  movz x14, #0xe872
+  movk x14, #0x13, lsl #16
+  .inst 0x002011ce //   924 mac16 z[1::2] += x[250] (*) y[114]   saber.py:23 > blocks.py:61
+  add x8, x8, #768
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   877 ldx x3, [scratch+6784]               saber.py:23 > series.py:46
+  movz x6, #0xf1c2
+  movk x6, #0x1, lsl #16
+  .inst 0x002011c6 //   928 mac16 z[0::2] += x[124] (*) y[450]   saber.py:23 > blocks.py:61
+  sub x12, x5, #2624
+  .inst 0x0020102c //   881 ldy y7, [scratch+6144]               saber.py:23 > tables.py:39
+  add x7, x3, #2112
+  add x7, x7, #1, lsl #12
+  .inst 0x00201027 //   882 ldy y0, [scratch+6208]               saber.py:23 > tables.py:39
+  movz x13, #0xe862
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //   932 mac16 z[1::2] += x[314] (*) y[98]    saber.py:23 > blocks.py:61
+  add x5, x1, #1536
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   885 ldx x4, [a+1536]                     saber.py:23 > series.py:42
+  sub x9, x9, #2048
+  .inst 0x002011c9 //   936 mac16 z[1::2] += x[378] (*) y[82]    saber.py:23 > blocks.py:61
+  add x15, x1, #1600
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //   889 ldx x5, [a+1600]                     saber.py:23 > series.py:42
+  movz x16, #0xe9f2
+  movk x16, #0x3, lsl #16
+  .inst 0x002011d0 //   940 mac16 z[0::2] += x[250] (*) y[498]   saber.py:23 > blocks.py:61
+  movz x10, #0xe9e2
+  movk x10, #0x4, lsl #16
+  .inst 0x002011ca //   944 mac16 z[0::2] += x[314] (*) y[482]   saber.py:23 > blocks.py:61
+  add x11, x4, #0
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   897 ldx x4, [constants]                  saber.py:23 > series.py:51
+  add x14, x15, #64
+  .inst 0x0020100e //   898 ldx x5, [a+1664]                     saber.py:23 > series.py:42
+  movz x8, #0xe842
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //   948 mac16 z[1::2] += x[442] (*) y[66]    saber.py:23 > blocks.py:61
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //   904 ldx x7, [constants]                  saber.py:23 > series.py:51
+  add x6, x1, #1728
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   905 ldx x6, [a+1728]                     saber.py:23 > series.py:42
+  movz x12, #0xe9d2
+  .inst 0x002011cc //   952 mac16 z[0::2] += x[58] (*) y[466]    saber.py:23 > blocks.py:61
+  .inst 0x00201024 //   911 ldy y0, [constants]                  saber.py:23 > series.py:51
+  movz x7, #0x1000
+  movk x7, #0x410, lsl #16
+  .inst 0x00201107 //   960 extrh x[0] = z[1]                    saber.py:23 > fold.py:26
+  movk x11, #0x100, lsl #48
+  .inst 0x0020108b //   965 ldz z1, [constants]                  saber.py:23 > series.py:51
+  movz x13, #0x1040
+  movk x13, #0x510, lsl #16
+  .inst 0x0020110d //   961 extrh x[64] = z[17]                  saber.py:23 > fold.py:26
+  add x5, x3, #2112
+  add x5, x5, #1, lsl #12
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   917 ldy y2, [scratch+6208]               saber.py:23 > tables.py:39
+  sub x9, x5, #64
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   918 ldy y1, [scratch+6144]               saber.py:23 > tables.py:39
+  movz x15, #0x14c0
+  movk x15, #0x630, lsl #16
+  .inst 0x0020110f //   962 extrh y[192] = z[35]                 saber.py:23 > fold.py:26
+  movz x16, #0x1080
+  movk x16, #0x610, lsl #16
+  .inst 0x00201110 //   963 extrh x[128] = z[33]                 saber.py:23 > fold.py:26
+  movz x10, #0x1500
+  movk x10, #0x730, lsl #16
+  .inst 0x0020110a //   964 extrh y[256] = z[51]                 saber.py:23 > fold.py:26
+  movz x14, #0x10c0
+  movk x14, #0x710, lsl #16
+  .inst 0x0020110e //   966 extrh x[192] = z[49]                 saber.py:23 > fold.py:26
+  movz x8, #0xe0f0
+  movk x8, #0x2f2, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   982 vecint z[47] += x[184] + y[240]      saber.py:23 > fold.py:43
+  movz x6, #0xe842
+  movk x6, #0x5, lsl #16
+  .inst 0x002011c6 //   956 mac16 z[0::2] += x[378] (*) y[66]    saber.py:23 > blocks.py:61
+  movz x12, #0x1440
+  movk x12, #0x430, lsl #16
+  .inst 0x0020110c //   967 extrh y[64] = z[3]                   saber.py:23 > fold.py:26
+  add x7, x1, #256
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   945 ldx x5, [a+256]                      saber.py:23 > series.py:42
+  movz x11, #0x1480
+  movk x11, #0x530, lsl #16
+  .inst 0x0020110b //   968 extrh y[128] = z[19]                 saber.py:23 > fold.py:26
+  movk x8, #0xe070
+  movk x8, #0xf0, lsl #16
+  .inst 0x00201248 //   984 vecint z[15] += x[56] + y[112]       saber.py:23 > fold.py:43
+  movk x8, #0xe0b0
+  movk x8, #0x1f1, lsl #16
+  .inst 0x00201248 //   985 vecint z[31] += x[120] + y[176]      saber.py:23 > fold.py:43
+  add x13, x11, #1024, lsl #12
+  .inst 0x0020110d //   969 extrh y[128] = z[23]                 saber.py:23 > fold.py:26
+  movz x5, #0x1040
+  movk x5, #0x550, lsl #16
+  .inst 0x00201105 //   970 extrh x[64] = z[21]                  saber.py:23 > fold.py:26
+  movk x8, #0xe030
+  movk x8, #0x17, lsl #16
+  .inst 0x00201248 //   983 vecint z[1] += x[504] + y[48]        saber.py:23 > fold.py:43
+  add x9, x12, #1024, lsl #12
+  .inst 0x00201109 //   971 extrh y[64] = z[7]                   saber.py:23 > fold.py:26
+  movz x15, #0x1000
+  movk x15, #0x450, lsl #16
+  .inst 0x0020110f //   972 extrh x[0] = z[5]                    saber.py:23 > fold.py:26
+  movk x8, #0xa020
+  .inst 0x00201248 //   988 vecint z[1] += x[488] + y[32]        saber.py:23 > fold.py:43
+  add x16, x8, #64
+  add x16, x16, #3472, lsl #12
+  .inst 0x00201250 //   989 vecint z[15] += x[40] + y[96]        saber.py:23 > fold.py:43
+  add x10, x12, #2048, lsl #12
+  .inst 0x0020110a //   973 extrh y[64] = z[11]                  saber.py:23 > fold.py:26
+  add x14, x15, #1024, lsl #12
+  .inst 0x0020110e //   974 extrh x[0] = z[9]                    saber.py:23 > fold.py:26
+  movk x8, #0x6010
+  .inst 0x00201248 //   992 vecint z[1] += x[472] + y[16]        saber.py:23 > fold.py:43
+  movz x6, #0x14c0
+  movk x6, #0x670, lsl #16
+  .inst 0x00201106 //   975 extrh y[192] = z[39]                 saber.py:23 > fold.py:26
+  movz x12, #0x1080
+  movk x12, #0x650, lsl #16
+  .inst 0x0020110c //   976 extrh x[128] = z[37]                 saber.py:23 > fold.py:26
+  movk x8, #0xa0a0
+  movk x8, #0x1f1, lsl #16
+  .inst 0x00201248 //   993 vecint z[31] += x[104] + y[160]      saber.py:23 > fold.py:43
+  add x7, x5, #1024, lsl #12
+  .inst 0x00201107 //   977 extrh x[64] = z[25]                  saber.py:23 > fold.py:26
+  add x11, x11, #2048, lsl #12
+  .inst 0x0020110b //   978 extrh y[128] = z[27]                 saber.py:23 > fold.py:26
+  movk x16, #0x6050
+  .inst 0x00201250 //   994 vecint z[15] += x[24] + y[80]        saber.py:23 > fold.py:43
+  movk x8, #0xe130
+  movk x8, #0x3f3, lsl #16
+  .inst 0x00201248 //   986 vecint z[63] += x[248] + y[304]      saber.py:23 > fold.py:43
+  movz x13, #0x10c0
+  movk x13, #0x750, lsl #16
+  .inst 0x0020110d //   979 extrh x[192] = z[53]                 saber.py:23 > fold.py:26
+  movz x5, #0x1500
+  movk x5, #0x770, lsl #16
+  .inst 0x00201105 //   980 extrh y[256] = z[55]                 saber.py:23 > fold.py:26
+  movk x8, #0xa120
+  .inst 0x00201248 //   996 vecint z[63] += x[232] + y[288]      saber.py:23 > fold.py:43
+  add x9, x15, #2048, lsl #12
+  .inst 0x00201109 //   981 extrh x[0] = z[13]                   saber.py:23 > fold.py:26
+  add x15, x1, #320
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   981 ldx x6, [a+320]                      saber.py:23 > series.py:42
+  movk x16, #0xa0e0
+  movk x16, #0x2f2, lsl #16
+  .inst 0x00201250 //   997 vecint z[47] += x[168] + y[224]      saber.py:23 > fold.py:43
+  add x10, x12, #1024, lsl #12
+  .inst 0x0020110a //   987 extrh x[128] = z[41]                 saber.py:23 > fold.py:26
+  add x14, x13, #1024, lsl #12
+  .inst 0x0020110e //   990 extrh x[192] = z[57]                 saber.py:23 > fold.py:26
+  add x6, x5, #1024, lsl #12
+  .inst 0x00201106 //   991 extrh y[256] = z[59]                 saber.py:23 > fold.py:26
+  movz x12, #0x14c0
+  movk x12, #0x6b0, lsl #16
+  .inst 0x0020110c //   995 extrh y[192] = z[43]                 saber.py:23 > fold.py:26
+  movk x8, #0x6110
+  .inst 0x00201248 //  1007 vecint z[63] += x[216] + y[272]      saber.py:23 > fold.py:43
+  movk x16, #0x60d0
+  .inst 0x00201250 //  1011 vecint z[47] += x[152] + y[208]      saber.py:23 > fold.py:43
+  sub x7, x5, #1280, lsl #12
+  .inst 0x00201107 //   998 extrh y[256] = z[50]                 saber.py:23 > fold.py:26
+  add x11, x13, #2048, lsl #12
+  .inst 0x0020110b //   999 extrh x[192] = z[61]                 saber.py:23 > fold.py:26
+  movk x8, #0x2000
+  movk x8, #0x5, lsl #32
+  .inst 0x00201248 //  1015 vecint z[63] += x[200] + 0           saber.py:23 > fold.py:44
+  movk x16, #0x6090
+  movk x16, #0x1f1, lsl #16
+  .inst 0x00201250 //  1012 vecint z[31] += x[88] + y[144]       saber.py:23 > fold.py:43
+  add x13, x10, #1024, lsl #12
+  .inst 0x0020110d //  1000 extrh x[128] = z[45]                 saber.py:23 > fold.py:26
+  movk x8, #0x17, lsl #16
+  .inst 0x00201248 //  1001 vecint z[1] += x[456] + 0            saber.py:23 > fold.py:44
+  movz x5, #0x1040
+  movk x5, #0x5d0, lsl #16
+  .inst 0x00201105 //  1002 extrh x[64] = z[29]                  saber.py:23 > fold.py:26
+  movk x8, #0x2f2, lsl #16
+  .inst 0x00201248 //  1016 vecint z[47] += x[136] + 0           saber.py:23 > fold.py:44
+  sub x9, x11, #3328, lsl #12
+  .inst 0x00201109 //  1003 extrh x[192] = z[48]                 saber.py:23 > fold.py:26
+  movk x8, #0x1f1, lsl #16
+  .inst 0x00201248 //  1018 vecint z[31] += x[72] + 0            saber.py:23 > fold.py:44
+  movk x8, #0xf0, lsl #16
+  .inst 0x00201248 //  1019 vecint z[15] += x[8] + 0             saber.py:23 > fold.py:44
+  movz x15, #0x1000
+  movk x15, #0x400, lsl #16
+  .inst 0x0020110f //  1004 extrh x[0] = z[0]                    saber.py:23 > fold.py:26
+  add x10, x3, #2560
+  add x10, x10, #1, lsl #12
+  movk x10, #0x3f00, lsl #48
+  .inst 0x002010aa //  1025 stz z63, [scratch+6656]              saber.py:23 > series.py:70
+  movz x14, #0x1480
+  movk x14, #0x520, lsl #16
+  .inst 0x0020110e //  1005 extrh y[128] = z[18]                 saber.py:23 > fold.py:26
+  movz x6, #0x1440
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //  1006 extrh y[64] = z[2]                   saber.py:23 > fold.py:26
+  sub x12, x13, #3328, lsl #12
+  .inst 0x0020110c //  1008 extrh x[128] = z[32]                 saber.py:23 > fold.py:26
+  .inst 0x00201084 //  1009 ldz z0, [constants]                  saber.py:23 > series.py:51
+  movk x16, #0xe030
+  movk x16, #0x7, lsl #16
+  .inst 0x00201250 //  1022 vecint z[0] += x[504] + y[48]        saber.py:23 > fold.py:43
+  movz x7, #0x14c0
+  movk x7, #0x620, lsl #16
+  .inst 0x00201107 //  1010 extrh y[192] = z[34]                 saber.py:23 > fold.py:26
+  movk x16, #0xe0f0
+  movk x16, #0x2e2, lsl #16
+  .inst 0x00201250 //  1026 vecint z[46] += x[184] + y[240]      saber.py:23 > fold.py:43
+  sub x11, x5, #3328, lsl #12
+  .inst 0x0020110b //  1013 extrh x[64] = z[16]                  saber.py:23 > fold.py:26
+  movk x16, #0xe070
+  movk x16, #0xe0, lsl #16
+  .inst 0x00201250 //  1029 vecint z[14] += x[56] + y[112]       saber.py:23 > fold.py:43
+  movk x16, #0xe0b0
+  movk x16, #0x1e1, lsl #16
+  .inst 0x00201250 //  1030 vecint z[30] += x[120] + y[176]      saber.py:23 > fold.py:43
+  add x13, x7, #1024, lsl #12
+  .inst 0x0020110d //  1014 extrh y[192] = z[38]                 saber.py:23 > fold.py:26
+  sub x5, x5, #2304, lsl #12
+  .inst 0x00201105 //  1017 extrh x[64] = z[20]                  saber.py:23 > fold.py:26
+  movk x16, #0xe130
+  movk x16, #0x3e3, lsl #16
+  .inst 0x00201250 //  1020 vecint z[62] += x[248] + y[304]      saber.py:23 > fold.py:43
+  add x9, x14, #1024, lsl #12
+  .inst 0x00201109 //  1021 extrh y[128] = z[22]                 saber.py:23 > fold.py:26
+  add x8, x6, #1024, lsl #12
+  .inst 0x00201108 //  1023 extrh y[64] = z[6]                   saber.py:23 > fold.py:26
+  add x15, x15, #1024, lsl #12
+  .inst 0x0020110f //  1024 extrh x[0] = z[4]                    saber.py:23 > fold.py:26
+  movk x16, #0xa060
+  movk x16, #0xe0, lsl #16
+  .inst 0x00201250 //  1040 vecint z[14] += x[40] + y[96]        saber.py:23 > fold.py:43
+  add x10, x12, #1024, lsl #12
+  .inst 0x0020110a //  1027 extrh x[128] = z[36]                 saber.py:23 > fold.py:26
+  movk x16, #0xa0a0
+  movk x16, #0x1e1, lsl #16
+  .inst 0x00201250 //  1043 vecint z[30] += x[104] + y[160]      saber.py:23 > fold.py:43
+  add x14, x5, #1024, lsl #12
+  .inst 0x0020110e //  1028 extrh x[64] = z[24]                  saber.py:23 > fold.py:26
+  movz x6, #0x10c0
+  movk x6, #0x740, lsl #16
+  .inst 0x00201106 //  1031 extrh x[192] = z[52]                 saber.py:23 > fold.py:26
+  movz x12, #0x1500
+  movk x12, #0x760, lsl #16
+  .inst 0x0020110c //  1032 extrh y[256] = z[54]                 saber.py:23 > fold.py:26
+  movk x16, #0xa0e0
+  movk x16, #0x2e2, lsl #16
+  .inst 0x00201250 //  1048 vecint z[46] += x[168] + y[224]      saber.py:23 > fold.py:43
+  movk x16, #0xa120
+  movk x16, #0x3e3, lsl #16
+  .inst 0x00201250 //  1049 vecint z[62] += x[232] + y[288]      saber.py:23 > fold.py:43
+  add x7, x12, #1024, lsl #12
+  .inst 0x00201107 //  1033 extrh y[256] = z[58]                 saber.py:23 > fold.py:26
+  add x11, x6, #1024, lsl #12
+  .inst 0x0020110b //  1034 extrh x[192] = z[56]                 saber.py:23 > fold.py:26
+  movk x16, #0x6110
+  .inst 0x00201250 //  1056 vecint z[62] += x[216] + y[272]      saber.py:23 > fold.py:43
+  add x13, x9, #1024, lsl #12
+  .inst 0x0020110d //  1035 extrh y[128] = z[26]                 saber.py:23 > fold.py:26
+  add x5, x10, #1024, lsl #12
+  .inst 0x00201105 //  1036 extrh x[128] = z[40]                 saber.py:23 > fold.py:26
+  movz x9, #0x14c0
+  movk x9, #0x6a0, lsl #16
+  .inst 0x00201109 //  1037 extrh y[192] = z[42]                 saber.py:23 > fold.py:26
+  movk x16, #0x6090
+  movk x16, #0x1e1, lsl #16
+  .inst 0x00201250 //  1057 vecint z[30] += x[88] + y[144]       saber.py:23 > fold.py:43
+  add x8, x3, #2304
+  add x8, x8, #1, lsl #12
+  movk x8, #0x100, lsl #48
+  .inst 0x002010a8 //  1038 stz z1, [scratch+6400]               saber.py:23 > series.py:70
+  add x15, x8, #64
+  movk x15, #0xf00, lsl #48
+  .inst 0x002010af //  1039 stz z15, [scratch+6464]              saber.py:23 > series.py:70
+  movk x16, #0xa020
+  movk x16, #0x7, lsl #16
+  .inst 0x00201250 //  1041 vecint z[0] += x[488] + y[32]        saber.py:23 > fold.py:43
+  movz x10, #0x1440
+  movk x10, #0x4a0, lsl #16
+  .inst 0x0020110a //  1042 extrh y[64] = z[10]                  saber.py:23 > fold.py:26
+  movz x14, #0x1000
+  movk x14, #0x480, lsl #16
+  .inst 0x0020110e //  1044 extrh x[0] = z[8]                    saber.py:23 > fold.py:26
+  movk x16, #0x6010
+  .inst 0x00201250 //  1063 vecint z[0] += x[472] + y[16]        saber.py:23 > fold.py:43
+  add x6, x16, #64
+  add x6, x6, #3472, lsl #12
+  .inst 0x00201246 //  1064 vecint z[14] += x[24] + y[80]        saber.py:23 > fold.py:43
+  movz x12, #0x1040
+  movk x12, #0x5c0, lsl #16
+  .inst 0x0020110c //  1045 extrh x[64] = z[28]                  saber.py:23 > fold.py:26
+  add x7, x8, #192
+  movk x7, #0x2f00, lsl #48
+  .inst 0x002010a7 //  1046 stz z47, [scratch+6592]              saber.py:23 > series.py:70
+  add x11, x8, #128
+  movk x11, #0x1f00, lsl #48
+  .inst 0x002010ab //  1047 stz z31, [scratch+6528]              saber.py:23 > series.py:70
+  movk x16, #0x60d0
+  movk x16, #0x2e2, lsl #16
+  .inst 0x00201250 //  1058 vecint z[46] += x[152] + y[208]      saber.py:23 > fold.py:43
+  add x13, x14, #1024, lsl #12
+  .inst 0x0020110d //  1050 extrh x[0] = z[12]                   saber.py:23 > fold.py:26
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //  1084 ldy y4, [scratch+6400]               saber.py:23 > series.py:71
+  add x5, x3, #3392
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  1045 ldy y5, [scratch+3392]               saber.py:23 > tables.py:39
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  1085 ldy y2, [scratch+6464]               saber.py:23 > series.py:71
+  movz x9, #0x3810, lsl #16
+  .inst 0x002011c9 //  1052 mac16 z[1::2] = 0 (*) 0              saber.py:23 > blocks.py:61
+  add x10, x5, #3264
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1071 ldy y3, [scratch+6656]               saber.py:23 > series.py:71
+  movz x14, #0x10c0
+  movk x14, #0x7c0, lsl #16
+  .inst 0x0020110e //  1051 extrh x[192] = z[60]                 saber.py:23 > fold.py:26
+  add x6, x3, #3264
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1049 ldy y1, [scratch+3264]               saber.py:23 > tables.py:39
+  add x12, x3, #3200
+  .inst 0x0020102c //  1050 ldy y0, [scratch+3200]               saber.py:23 > tables.py:39
+  movz x7, #0x32
+  movk x7, #0x15, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //  1059 matint z[1::2] -= x[320] (*) y[50]   saber.py:23 > blocks.py:61
+  movk x16, #0x20c0
+  movk x16, #0x3e3, lsl #16
+  .inst 0x00201250 //  1081 vecint z[62] += x[200] + y[192]      saber.py:23 > series.py:22
+  movk x16, #0x2100
+  movk x16, #0x7, lsl #16
+  .inst 0x00201250 //  1094 vecint z[0] += x[456] + y[256]       saber.py:23 > series.py:22
+  add x11, x1, #384
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  1052 ldx x7, [a+384]                      saber.py:23 > series.py:42
+  add x13, x7, #4080
+  add x13, x13, #15, lsl #12
+  .inst 0x0020128d //  1065 matint z[1::2] -= x[384] (*) y[34]   saber.py:23 > blocks.py:61
+  add x8, x1, #192
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  1053 ldx x4, [a+192]                      saber.py:23 > series.py:42
+  add x5, x7, #4064
+  add x5, x5, #31, lsl #12
+  .inst 0x00201285 //  1069 matint z[1::2] -= x[448] (*) y[18]   saber.py:23 > blocks.py:61
+  add x15, x16, #3968
+  add x15, x15, #3471, lsl #12
+  .inst 0x0020124f //  1095 vecint z[14] += x[8] + y[128]        saber.py:23 > series.py:22
+  add x9, x1, #448
+  .inst 0x00201009 //  1058 ldx x0, [a+448]                      saber.py:23 > series.py:82
+  sub x10, x7, #48
+  sub x10, x10, #80, lsl #12
+  .inst 0x0020128a //  1073 matint z[1::2] -= x[0] (*) y[2]      saber.py:23 > blocks.py:61
+  sub x14, x7, #1728
+  .inst 0x0020128e //  1077 matint z[1::2] -= x[318] (*) y[370]  saber.py:23 > blocks.py:61
+  movk x7, #0xf962
+  .inst 0x00201287 //  1082 matint z[1::2] -= x[382] (*) y[354]  saber.py:23 > blocks.py:61
+  sub x6, x5, #1728
+  .inst 0x00201286 //  1086 matint z[1::2] -= x[446] (*) y[338]  saber.py:23 > blocks.py:61
+  movk x5, #0xf942
+  .inst 0x00201285 //  1090 matint z[1::2] -= x[510] (*) y[322]  saber.py:23 > blocks.py:61
+  add x12, x3, #3648
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  1066 ldy y1, [scratch+3648]               saber.py:23 > tables.py:39
+  add x16, x3, #3584
+  .inst 0x00201030 //  1067 ldy y0, [scratch+3584]               saber.py:23 > tables.py:39
+  sub x11, x14, #2368
+  .inst 0x0020128b //  1096 matint z[1::2] -= x[316] (*) y[50]   saber.py:23 > blocks.py:61
+  add x13, x3, #3776
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1070 ldy y5, [scratch+3776]               saber.py:23 > tables.py:39
+  sub x8, x7, #2368
+  .inst 0x00201288 //  1100 matint z[1::2] -= x[380] (*) y[34]   saber.py:23 > blocks.py:61
+  sub x15, x6, #2368
+  .inst 0x0020128f //  1104 matint z[1::2] -= x[444] (*) y[18]   saber.py:23 > blocks.py:61
+  add x9, x10, #127, lsl #12
+  .inst 0x00201289 //  1108 matint z[1::2] -= x[508] (*) y[2]    saber.py:23 > blocks.py:61
+  add x10, x3, #4032
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  1078 ldy y4, [scratch+4032]               saber.py:23 > tables.py:39
+  add x12, x3, #3968
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1079 ldy y3, [scratch+3968]               saber.py:23 > tables.py:39
+  add x16, x3, #3840
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1080 ldy y6, [scratch+3840]               saber.py:23 > tables.py:39
+  sub x11, x14, #1, lsl #12
+  .inst 0x0020128b //  1112 matint z[1::2] -= x[314] (*) y[370]  saber.py:23 > blocks.py:61
+  sub x13, x7, #1, lsl #12
+  .inst 0x0020128d //  1116 matint z[1::2] -= x[378] (*) y[354]  saber.py:23 > blocks.py:61
+  sub x8, x6, #1, lsl #12
+  .inst 0x00201288 //  1120 matint z[1::2] -= x[442] (*) y[338]  saber.py:23 > blocks.py:61
+  add x15, x1, #832
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //  1086 ldx x6, [a+832]                      saber.py:23 > series.py:42
+  sub x9, x5, #1, lsl #12
+  .inst 0x00201289 //  1124 matint z[1::2] -= x[506] (*) y[322]  saber.py:23 > blocks.py:61
+  add x10, x1, #768
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //  1087 ldx x5, [a+768]                      saber.py:23 > series.py:42
+  add x12, x14, #1920
+  .inst 0x0020128c //  1128 matint z[1::2] -= x[320] (*) y[242]  saber.py:23 > blocks.py:61
+  add x16, x1, #896
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //  1088 ldx x7, [a+896]                      saber.py:23 > series.py:42
+  add x11, x7, #1920
+  .inst 0x0020128b //  1132 matint z[1::2] -= x[384] (*) y[226]  saber.py:23 > blocks.py:61
+  add x13, x6, #1920
+  .inst 0x0020128d //  1136 matint z[1::2] -= x[448] (*) y[210]  saber.py:23 > blocks.py:61
+  add x8, x3, #128
+  add x8, x8, #1, lsl #12
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1095 ldy y6, [scratch+4224]               saber.py:23 > tables.py:39
+  add x15, x1, #960
+  .inst 0x0020100f //  1096 ldx x0, [a+960]                      saber.py:23 > series.py:82
+  sub x9, x7, #2208
+  sub x9, x9, #95, lsl #12
+  .inst 0x00201289 //  1140 matint z[1::2] -= x[0] (*) y[194]    saber.py:23 > blocks.py:61
+  add x10, x1, #704
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //  1097 ldx x4, [a+704]                      saber.py:23 > series.py:42
+  sub x12, x8, #64
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1098 ldy y5, [scratch+4160]               saber.py:23 > tables.py:39
+  .inst 0x0020128e //  1144 matint z[1::2] -= x[318] (*) y[370]  saber.py:23 > blocks.py:61
+  add x16, x8, #128
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1099 ldy y3, [scratch+4352]               saber.py:23 > tables.py:39
+  add x11, x8, #192
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  1100 ldy y4, [scratch+4416]               saber.py:23 > tables.py:39
+  .inst 0x00201287 //  1148 matint z[1::2] -= x[382] (*) y[354]  saber.py:23 > blocks.py:61
+  .inst 0x00201286 //  1152 matint z[1::2] -= x[446] (*) y[338]  saber.py:23 > blocks.py:61
+  .inst 0x00201285 //  1156 matint z[1::2] -= x[510] (*) y[322]  saber.py:23 > blocks.py:61
+  sub x13, x14, #2176
+  .inst 0x0020128d //  1160 matint z[1::2] -= x[316] (*) y[242]  saber.py:23 > blocks.py:61
+  add x8, x3, #448
+  add x8, x8, #1, lsl #12
+  .inst 0x00201028 //  1113 ldy y0, [scratch+4544]               saber.py:23 > tables.py:39
+  sub x15, x7, #2176
+  .inst 0x0020128f //  1164 matint z[1::2] -= x[380] (*) y[226]  saber.py:23 > blocks.py:61
+  sub x9, x6, #2176
+  .inst 0x00201289 //  1168 matint z[1::2] -= x[444] (*) y[210]  saber.py:23 > blocks.py:61
+  sub x10, x5, #2176
+  .inst 0x0020128a //  1172 matint z[1::2] -= x[508] (*) y[194]  saber.py:23 > blocks.py:61
+  add x12, x8, #256
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  1125 ldy y6, [scratch+4800]               saber.py:23 > tables.py:39
+  add x14, x8, #192
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1126 ldy y5, [scratch+4736]               saber.py:23 > tables.py:39
+  add x16, x16, #576
+  .inst 0x00201030 //  1127 ldy y3, [scratch+4928]               saber.py:23 > tables.py:39
+  add x11, x8, #64
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  1128 ldy y1, [scratch+4608]               saber.py:23 > tables.py:39
+  sub x7, x13, #2240
+  .inst 0x00201287 //  1176 matint z[1::2] -= x[314] (*) y[50]   saber.py:23 > blocks.py:61
+  sub x6, x15, #2240
+  .inst 0x00201286 //  1180 matint z[1::2] -= x[378] (*) y[34]   saber.py:23 > blocks.py:61
+  sub x5, x9, #2240
+  .inst 0x00201285 //  1184 matint z[1::2] -= x[442] (*) y[18]   saber.py:23 > blocks.py:61
+  sub x13, x10, #2240
+  .inst 0x0020128d //  1188 matint z[1::2] -= x[506] (*) y[2]    saber.py:23 > blocks.py:61
+  add x8, x1, #1280
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  1141 ldx x5, [a+1280]                     saber.py:23 > series.py:42
+  movk x15, #0x172
+  .inst 0x0020128f //  1192 matint z[1::2] -= x[320] (*) y[370]  saber.py:23 > blocks.py:61
+  add x9, x11, #384
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  1145 ldy y4, [scratch+4992]               saber.py:23 > tables.py:39
+  add x10, x11, #576
+  .inst 0x0020102a //  1146 ldy y1, [scratch+5184]               saber.py:23 > tables.py:39
+  add x12, x1, #1408
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1147 ldx x7, [a+1408]                     saber.py:23 > series.py:42
+  add x14, x1, #1344
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  1148 ldx x6, [a+1344]                     saber.py:23 > series.py:42
+  movk x5, #0x162
+  .inst 0x00201285 //  1196 matint z[1::2] -= x[384] (*) y[354]  saber.py:23 > blocks.py:61
+  movk x13, #0x152
+  .inst 0x0020128d //  1200 matint z[1::2] -= x[448] (*) y[338]  saber.py:23 > blocks.py:61
+  add x16, x1, #1472
+  .inst 0x00201010 //  1153 ldx x0, [a+1472]                     saber.py:23 > series.py:82
+  sub x11, x6, #1760
+  sub x11, x11, #94, lsl #12
+  .inst 0x0020128b //  1204 matint z[1::2] -= x[0] (*) y[322]    saber.py:23 > blocks.py:61
+  add x7, x1, #1216
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //  1157 ldx x4, [a+1216]                     saber.py:23 > series.py:42
+  add x6, x3, #1024
+  add x6, x6, #1, lsl #12
+  .inst 0x00201026 //  1158 ldy y0, [scratch+5120]               saber.py:23 > tables.py:39
+  sub x8, x15, #2176
+  .inst 0x00201288 //  1208 matint z[1::2] -= x[318] (*) y[242]  saber.py:23 > blocks.py:61
+  sub x9, x5, #2176
+  .inst 0x00201289 //  1212 matint z[1::2] -= x[382] (*) y[226]  saber.py:23 > blocks.py:61
+  sub x10, x13, #2176
+  .inst 0x0020128a //  1216 matint z[1::2] -= x[446] (*) y[210]  saber.py:23 > blocks.py:61
+  add x12, x15, #1872
+  add x12, x12, #47, lsl #12
+  .inst 0x0020128c //  1220 matint z[1::2] -= x[510] (*) y[194]  saber.py:23 > blocks.py:61
+  sub x14, x8, #2240
+  .inst 0x0020128e //  1224 matint z[1::2] -= x[316] (*) y[50]   saber.py:23 > blocks.py:61
+  movz x16, #0x1080
+  movk x16, #0x6c0, lsl #16
+  .inst 0x00201110 //  1228 extrh x[128] = z[44]                 saber.py:23 > fold.py:26
+  add x7, x6, #192
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //  1181 ldy y3, [scratch+5312]               saber.py:23 > tables.py:39
+  sub x6, x9, #2240
+  .inst 0x00201286 //  1229 matint z[1::2] -= x[380] (*) y[34]   saber.py:23 > blocks.py:61
+  add x14, x7, #64
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1185 ldy y4, [scratch+5376]               saber.py:23 > tables.py:39
+  sub x16, x10, #2240
+  .inst 0x00201290 //  1233 matint z[1::2] -= x[444] (*) y[18]   saber.py:23 > blocks.py:61
+  sub x7, x12, #2240
+  .inst 0x00201287 //  1237 matint z[1::2] -= x[508] (*) y[2]    saber.py:23 > blocks.py:61
+  sub x6, x8, #1, lsl #12
+  .inst 0x00201286 //  1241 matint z[1::2] -= x[314] (*) y[242]  saber.py:23 > blocks.py:61
+  sub x14, x9, #1, lsl #12
+  .inst 0x0020128e //  1245 matint z[1::2] -= x[378] (*) y[226]  saber.py:23 > blocks.py:61
+  sub x7, x10, #1, lsl #12
+  .inst 0x00201287 //  1249 matint z[1::2] -= x[442] (*) y[210]  saber.py:23 > blocks.py:61
+  sub x6, x12, #1, lsl #12
+  .inst 0x00201286 //  1253 matint z[1::2] -= x[506] (*) y[194]  saber.py:23 > blocks.py:61
+  add x14, x1, #1920
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1209 ldx x7, [a+1920]                     saber.py:23 > series.py:42
+  add x7, x3, #1408
+  add x7, x7, #1, lsl #12
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  1210 ldy y5, [scratch+5504]               saber.py:23 > tables.py:39
+  add x6, x7, #64
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1211 ldy y6, [scratch+5568]               saber.py:23 > tables.py:39
+  add x14, x1, #1792
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //  1212 ldx x5, [a+1792]                     saber.py:23 > series.py:42
+  .inst 0x0020128f //  1257 matint z[1::2] -= x[320] (*) y[370]  saber.py:23 > blocks.py:61
+  add x7, x1, #1856
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //  1213 ldx x6, [a+1856]                     saber.py:23 > series.py:42
+  .inst 0x00201285 //  1261 matint z[1::2] -= x[384] (*) y[354]  saber.py:23 > blocks.py:61
+  add x6, x6, #192
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  1217 ldy y4, [scratch+5760]               saber.py:23 > tables.py:39
+  add x14, x1, #1728
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  1218 ldx x4, [a+1728]                     saber.py:23 > series.py:42
+  .inst 0x0020128d //  1265 matint z[1::2] -= x[448] (*) y[338]  saber.py:23 > blocks.py:61
+  sub x15, x6, #64
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  1221 ldy y3, [scratch+5696]               saber.py:23 > tables.py:39
+  add x7, x1, #1984
+  .inst 0x00201007 //  1222 ldx x0, [a+1984]                     saber.py:23 > series.py:82
+  .inst 0x0020128b //  1269 matint z[1::2] -= x[0] (*) y[322]    saber.py:23 > blocks.py:61
+  .inst 0x00201288 //  1273 matint z[1::2] -= x[318] (*) y[242]  saber.py:23 > blocks.py:61
+  .inst 0x00201289 //  1277 matint z[1::2] -= x[382] (*) y[226]  saber.py:23 > blocks.py:61
+  .inst 0x0020128a //  1281 matint z[1::2] -= x[446] (*) y[210]  saber.py:23 > blocks.py:61
+  .inst 0x0020128c //  1285 matint z[1::2] -= x[510] (*) y[194]  saber.py:23 > blocks.py:61
+  add x5, x3, #1792
+  add x5, x5, #1, lsl #12
+  .inst 0x00201025 //  1238 ldy y0, [scratch+5888]               saber.py:23 > tables.py:39
+  add x6, x5, #64
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1239 ldy y1, [scratch+5952]               saber.py:23 > tables.py:39
+  sub x14, x8, #2240
+  .inst 0x0020128e //  1289 matint z[1::2] -= x[316] (*) y[50]   saber.py:23 > blocks.py:61
+  sub x13, x9, #2240
+  .inst 0x0020128d //  1293 matint z[1::2] -= x[380] (*) y[34]   saber.py:23 > blocks.py:61
+  .inst 0x00201290 //  1297 matint z[1::2] -= x[444] (*) y[18]   saber.py:23 > blocks.py:61
+  sub x15, x12, #2240
+  .inst 0x0020128f //  1301 matint z[1::2] -= x[508] (*) y[2]    saber.py:23 > blocks.py:61
+  add x7, x5, #192
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  1254 ldy y6, [scratch+6080]               saber.py:23 > tables.py:39
+  sub x11, x8, #3904
+  .inst 0x0020128b //  1305 matint z[1::2] -= x[314] (*) y[434]  saber.py:23 > blocks.py:61
+  sub x8, x9, #3904
+  .inst 0x00201288 //  1309 matint z[1::2] -= x[378] (*) y[418]  saber.py:23 > blocks.py:61
+  add x9, x4, #0
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1262 ldy y1, [constants]                  saber.py:23 > series.py:51
+  sub x10, x10, #3904
+  .inst 0x0020128a //  1313 matint z[1::2] -= x[442] (*) y[402]  saber.py:23 > blocks.py:61
+  sub x12, x12, #3904
+  .inst 0x0020128c //  1317 matint z[1::2] -= x[506] (*) y[386]  saber.py:23 > blocks.py:61
+  movz x5, #0x1580
+  movk x5, #0x530, lsl #16
+  .inst 0x00201105 //  1327 extrh y[384] = z[19]                 saber.py:23 > fold.py:26
+  movz x6, #0x1100
   movk x6, #0x410, lsl #16
-  .inst 0x00201106 //  1339 extrh y[448] = z[1]                          toeplitz.py:69
-  movk x10, #0x3e7, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020124a //  1356 vecint z[62] -= x[456] + y[448]              saber.py:104
-  movk x5, #0x2180
-  movk x5, #0xf0, lsl #16
-  .inst 0x00201245 //  1349 vecint z[15] += x[8] + y[384]                pieces.py:28
-  sub x12, x14, #3840, lsl #12
-  .inst 0x0020124c //  1347 vecint z[31] = z.u16 >> 3 round              saber.py:31
-  add x8, x0, #384
-  movk x8, #0x2e00, lsl #48
-  .inst 0x002010a8 //  1344 stz z46, [out+384]                           saber.py:31
+  .inst 0x00201106 //  1328 extrh x[256] = z[1]                  saber.py:23 > fold.py:26
+  movz x14, #0x1540
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //  1329 extrh y[320] = z[3]                  saber.py:23 > fold.py:26
+  movz x13, #0x1140
+  movk x13, #0x510, lsl #16
+  .inst 0x0020110d //  1330 extrh x[320] = z[17]                 saber.py:23 > fold.py:26
+  movz x16, #0x15c0
+  movk x16, #0x630, lsl #16
+  .inst 0x00201110 //  1331 extrh y[448] = z[35]                 saber.py:23 > fold.py:26
+  movz x15, #0x1180
+  movk x15, #0x610, lsl #16
+  .inst 0x0020110f //  1332 extrh x[384] = z[33]                 saber.py:23 > fold.py:26
+  .inst 0x00201089 //  1333 ldz z1, [constants]                  saber.py:23 > series.py:51
+  add x7, x3, #2496
+  add x7, x7, #1, lsl #12
+  .inst 0x00201027 //  1298 ldy y0, [scratch+6592]               saber.py:23 > series.py:71
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //  1305 ldy y3, [scratch+6592]               saber.py:23 > series.py:71
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  1302 ldy y4, [constants]                  saber.py:23 > series.py:51
+  movz x11, #0xe1b0
+  movk x11, #0x1f5, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1348 vecint z[31] += x[376] + y[432]      saber.py:23 > fold.py:43
+  movk x11, #0xe170
+  movk x11, #0xf4, lsl #16
+  .inst 0x0020124b //  1346 vecint z[15] += x[312] + y[368]      saber.py:23 > fold.py:43
+  movk x11, #0x2000
+  movk x11, #0x2e2, lsl #16
+  .inst 0x0020124b //  1321 vecint z[46] += x[136] + y[0]        saber.py:23 > series.py:22
+  .inst 0x00201004 //  1310 ldx x0, [constants]                  saber.py:23 > series.py:51
+  add x8, x13, #1024, lsl #12
+  .inst 0x00201108 //  1334 extrh x[320] = z[21]                 saber.py:23 > fold.py:26
+  movz x10, #0x1400
+  movk x10, #0x730, lsl #16
+  .inst 0x0020110a //  1335 extrh y[0] = z[51]                   saber.py:23 > fold.py:26
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1318 ldx x3, [constants]                  saber.py:23 > series.py:51
+  movz x12, #0x22e0, lsl #16
+  movk x12, #0xc02, lsl #48
+  .inst 0x0020124c //  1325 vecint z[46] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x5, x5, #1024, lsl #12
+  .inst 0x00201105 //  1336 extrh y[384] = z[23]                 saber.py:23 > fold.py:26
+  movk x11, #0xe130
+  movk x11, #0x13, lsl #16
+  .inst 0x0020124b //  1345 vecint z[1] += x[248] + y[304]       saber.py:23 > fold.py:43
+  movz x6, #0x11c0
+  movk x6, #0x710, lsl #16
+  .inst 0x00201106 //  1337 extrh x[448] = z[49]                 saber.py:23 > fold.py:26
+  movk x11, #0xe1f0
+  movk x11, #0x2f6, lsl #16
+  .inst 0x0020124b //  1353 vecint z[47] += x[440] + y[496]      saber.py:23 > fold.py:43
+  movk x11, #0xe030
+  movk x11, #0x3f7, lsl #16
+  .inst 0x0020124b //  1354 vecint z[63] += x[504] + y[48]       saber.py:23 > fold.py:43
+  add x14, x15, #1024, lsl #12
+  .inst 0x0020110e //  1338 extrh x[384] = z[37]                 saber.py:23 > fold.py:26
+  movz x13, #0x1540
+  movk x13, #0x470, lsl #16
+  .inst 0x0020110d //  1339 extrh y[320] = z[7]                  saber.py:23 > fold.py:26
+  movz x16, #0x1100
+  movk x16, #0x450, lsl #16
+  .inst 0x00201110 //  1340 extrh x[256] = z[5]                  saber.py:23 > fold.py:26
+  movk x11, #0xa120
+  movk x11, #0x13, lsl #16
+  .inst 0x0020124b //  1356 vecint z[1] += x[232] + y[288]       saber.py:23 > fold.py:43
+  add x15, x11, #64
+  add x15, x15, #3600, lsl #12
+  .inst 0x0020124f //  1357 vecint z[15] += x[296] + y[352]      saber.py:23 > fold.py:43
+  add x7, x13, #1024, lsl #12
+  .inst 0x00201107 //  1341 extrh y[320] = z[11]                 saber.py:23 > fold.py:26
+  add x8, x6, #1024, lsl #12
+  .inst 0x00201108 //  1342 extrh x[448] = z[53]                 saber.py:23 > fold.py:26
+  add x10, x16, #1024, lsl #12
+  .inst 0x0020110a //  1343 extrh x[256] = z[9]                  saber.py:23 > fold.py:26
+  movz x9, #0x15c0
+  movk x9, #0x670, lsl #16
+  .inst 0x00201109 //  1344 extrh y[448] = z[39]                 saber.py:23 > fold.py:26
+  movk x11, #0x6110
+  .inst 0x0020124b //  1360 vecint z[1] += x[216] + y[272]       saber.py:23 > fold.py:43
+  movk x11, #0xa1a0
+  movk x11, #0x1f5, lsl #16
+  .inst 0x0020124b //  1361 vecint z[31] += x[360] + y[416]      saber.py:23 > fold.py:43
+  add x12, x5, #1024, lsl #12
+  .inst 0x0020110c //  1347 extrh y[384] = z[27]                 saber.py:23 > fold.py:26
+  movz x5, #0x1140
+  movk x5, #0x590, lsl #16
+  .inst 0x00201105 //  1349 extrh x[320] = z[25]                 saber.py:23 > fold.py:26
+  add x6, x3, #2432
+  add x6, x6, #1, lsl #12
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  1344 ldy y4, [scratch+6528]               saber.py:23 > series.py:71
+  movz x14, #0x1400
+  movk x14, #0x770, lsl #16
+  .inst 0x0020110e //  1350 extrh y[0] = z[55]                   saber.py:23 > fold.py:26
+  movk x15, #0xa1e0
+  movk x15, #0x2f6, lsl #16
+  .inst 0x0020124f //  1366 vecint z[47] += x[424] + y[480]      saber.py:23 > fold.py:43
+  movk x11, #0xa020
+  movk x11, #0x3f7, lsl #16
+  .inst 0x0020124b //  1367 vecint z[63] += x[488] + y[32]       saber.py:23 > fold.py:43
+  add x13, x9, #1024, lsl #12
+  .inst 0x0020110d //  1351 extrh y[448] = z[43]                 saber.py:23 > fold.py:26
+  add x16, x14, #1024, lsl #12
+  .inst 0x00201110 //  1352 extrh y[0] = z[59]                   saber.py:23 > fold.py:26
+  add x7, x8, #1024, lsl #12
+  .inst 0x00201107 //  1355 extrh x[448] = z[57]                 saber.py:23 > fold.py:26
+  movz x8, #0x1180
+  movk x8, #0x690, lsl #16
+  .inst 0x00201108 //  1358 extrh x[384] = z[41]                 saber.py:23 > fold.py:26
+  movk x15, #0x6190
+  movk x15, #0x1f5, lsl #16
+  .inst 0x0020124f //  1374 vecint z[31] += x[344] + y[400]      saber.py:23 > fold.py:43
+  movk x11, #0x6150
+  movk x11, #0xf4, lsl #16
+  .inst 0x0020124b //  1365 vecint z[15] += x[280] + y[336]      saber.py:23 > fold.py:43
+  add x10, x5, #1024, lsl #12
+  .inst 0x0020110a //  1359 extrh x[320] = z[29]                 saber.py:23 > fold.py:26
+  movz x9, #0x1100
+  movk x9, #0x4d0, lsl #16
+  .inst 0x00201109 //  1362 extrh x[256] = z[13]                 saber.py:23 > fold.py:26
+  movk x11, #0x2080
+  .inst 0x0020124b //  1378 vecint z[15] += x[264] + y[128]      saber.py:23 > series.py:22
+  movz x12, #0x20f0, lsl #16
+  movk x12, #0xc02, lsl #48
+  .inst 0x0020124c //  1382 vecint z[15] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  movk x15, #0x6010
+  movk x15, #0x3f7, lsl #16
+  .inst 0x0020124f //  1371 vecint z[63] += x[472] + y[16]       saber.py:23 > fold.py:43
+  movz x5, #0x1580
+  movk x5, #0x7f0, lsl #16
+  .inst 0x00201105 //  1381 extrh y[384] = z[63]                 saber.py:23 > fold.py:44
+  movk x11, #0x61d0
+  movk x11, #0x2f6, lsl #16
+  .inst 0x0020124b //  1375 vecint z[47] += x[408] + y[464]      saber.py:23 > fold.py:43
+  add x6, x8, #1024, lsl #12
+  .inst 0x00201106 //  1363 extrh x[384] = z[45]                 saber.py:23 > fold.py:26
+  add x14, x7, #1024, lsl #12
+  .inst 0x0020110e //  1364 extrh x[448] = z[61]                 saber.py:23 > fold.py:26
+  movk x11, #0x20c0
+  .inst 0x0020124b //  1380 vecint z[47] += x[392] + y[192]      saber.py:23 > series.py:22
+  movz x13, #0x14c0
+  movk x13, #0x410, lsl #16
+  .inst 0x0020110d //  1370 extrh y[192] = z[1]                  saber.py:23 > fold.py:44
+  add x16, x3, #2304
+  add x16, x16, #1, lsl #12
+  .inst 0x00201030 //  1364 ldy y0, [scratch+6400]               saber.py:23 > series.py:71
+  movk x11, #0x3e3, lsl #16
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020124b //  1386 vecint z[62] -= x[200] + y[192]      saber.py:23 > series.py:22
+  movz x7, #0x3e0, lsl #16
+  movk x7, #0x8004, lsl #32
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1390 vecint z[62] -= 0 + y[0]             saber.py:23 > series.py:22
+  add x8, x16, #128
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  1366 ldy y1, [scratch+6528]               saber.py:23 > series.py:71
+  movk x15, #0x2100
+  movk x15, #0x1e1, lsl #16
+  .inst 0x0020124f //  1368 vecint z[30] += x[72] + y[256]       saber.py:23 > series.py:22
+  movk x15, #0x2180
+  movk x15, #0x7, lsl #16
+  .inst 0x0020124f //  1397 vecint z[0] += x[456] + y[384]       saber.py:23 > series.py:22
+  add x10, x12, #3840, lsl #12
+  .inst 0x0020124a //  1372 vecint z[30] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x9, x16, #256
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1369 ldx x2, [scratch+6656]               saber.py:23 > series.py:71
+  add x12, x0, #384
+  movk x12, #0x2e00, lsl #48
+  .inst 0x002010ac //  1373 stz z46, [out+384]                   saber.py:23 > coefficients.py:97
+  movk x10, #0x20e0, lsl #16
+  .inst 0x0020124a //  1376 vecint z[14] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  movk x15, #0x2040
+  movk x15, #0x1f5, lsl #16
+  .inst 0x0020124f //  1379 vecint z[31] += x[328] + y[64]       saber.py:23 > series.py:22
+  movk x7, #0x2, lsl #16
+  movk x7, #0x5, lsl #32
+  .inst 0x00201247 //  1403 vecint z[0] += x[128] + 0            saber.py:23 > series.py:22
+  sub x5, x10, #3584, lsl #12
+  .inst 0x00201245 //  1407 vecint z[0] = z.u16 >> 3 round       saber.py:23 > coefficients.py:49
+  movk x10, #0x21f0, lsl #16
+  .inst 0x0020124a //  1383 vecint z[31] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  movk x5, #0x22f0, lsl #16
+  .inst 0x00201245 //  1384 vecint z[47] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x6, x0, #64
+  movk x6, #0x1f00, lsl #48
+  .inst 0x002010a6 //  1393 stz z31, [out+64]                    saber.py:23 > coefficients.py:97
+  add x14, x0, #128
+  movk x14, #0x2f00, lsl #48
+  .inst 0x002010ae //  1394 stz z47, [out+128]                   saber.py:23 > coefficients.py:97
   add x13, x0, #320
   movk x13, #0x1e00, lsl #48
-  .inst 0x002010ad //  1340 stz z30, [out+320]                           saber.py:31
-  movk x14, #0x20f0, lsl #16
-  .inst 0x0020124e //  1353 vecint z[15] = z.u16 >> 3 round              saber.py:31
-  add x9, x0, #256
-  movk x9, #0xe00, lsl #48
-  .inst 0x002010a9 //  1348 stz z14, [out+256]                           saber.py:31
-  add x7, x0, #0
-  movk x7, #0xf00, lsl #48
-  .inst 0x002010a7 //  1363 stz z15, [out]                               saber.py:31
-  add x11, x0, #64
-  movk x11, #0x1f00, lsl #48
-  .inst 0x002010ab //  1357 stz z31, [out+64]                            saber.py:31
-  movz x15, #0x3f5, lsl #16
-  movk x15, #0x5, lsl #32
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1350 vecint z[63] += x[320] + 0                   saber.py:104
-  movk x12, #0x23f0, lsl #16
-  .inst 0x0020124c //  1354 vecint z[63] = z.u16 >> 3 round              saber.py:31
-  add x16, x0, #192
-  movk x16, #0x3f00, lsl #48
-  .inst 0x002010b0 //  1364 stz z63, [out+192]                           saber.py:31
-  movk x15, #0x3e5, lsl #16
-  movk x15, #0x8005, lsl #32
-  .inst 0x0020124f //  1360 vecint z[62] -= x[320] + 0                   saber.py:104
-  movk x14, #0x23e0, lsl #16
-  .inst 0x0020124e //  1365 vecint z[62] = z.u16 >> 3 round              saber.py:31
-  add x6, x0, #448
-  movk x6, #0x3e00, lsl #48
-  .inst 0x002010a6 //  1375 stz z62, [out+448]                           saber.py:31
-  add x10, x1, #4032
-  movk x10, #0x400, lsl #48
-  add x5, x9, #256
-  add x8, x4, #64
-  movk x8, #0x700, lsl #48
-  movz x13, #0x1c0
-  movk x13, #0xa03, lsl #16
-  movk x13, #0x8000, lsl #48
-  add x9, x3, #64
-  add x9, x9, #2, lsl #12
-  movk x9, #0x500, lsl #48
-  add x7, x4, #0
-  movz x11, #0x3
-  1: // for i0 < 3
-    .inst 0x0020100a //  1349 ldx x4, [a+2048*i0+4032]                     saber.py:56
-    .inst 0x00201028 //  1350 ldy y7, [constants+64]                       saber.py:56
-    sub x12, x10, #1536
-    movk x12, #0x0, lsl #48
-    .inst 0x0020100c //  1351 ldx x0, [a+2048*i0+2496]                     saber.py:56
-    sub x16, x10, #1024
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  1352 ldx x3, [a+2048*i0+3008]                     saber.py:56
-    .inst 0x002011cd //  1359 mac16 z[32] = x[192] * y[448]                saber.py:56
-    add x15, x13, #0
-    movk x15, #0x900, lsl #16
-    .inst 0x002011cf //  1358 mac16 z[16] = x[0] * y[448]                  saber.py:56
-    sub x14, x10, #256
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //  1353 ldy y2, [a+2048*i0+3776]                     saber.py:56
-    sub x6, x12, #256
-    .inst 0x00201026 //  1354 ldy y0, [a+2048*i0+2240]                     saber.py:56
-    sub x12, x10, #1280
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //  1355 ldy y1, [a+2048*i0+2752]                     saber.py:56
-    movz x16, #0x1140
-    movk x16, #0x600, lsl #16
-    .inst 0x00201110 //  1369 extrh x[320] = z[32]                         saber.py:56
-    .inst 0x00201049 //  1385 stx x5, [scratch+8256]                       saber.py:56
-    add x15, x12, #768
-    .inst 0x0020100f //  1356 ldx x1, [a+2048*i0+3520]                     saber.py:56
-    add x14, x13, #4064, lsl #12
-    .inst 0x002011ce //  1366 mac16 z[48] = x[64] * y[448]                 saber.py:56
-    sub x6, x10, #1856
-    movk x6, #0x200, lsl #48
-    .inst 0x00201006 //  1357 ldx x2, [a+2048*i0+2176]                     saber.py:56
-    movk x14, #0x824, lsl #16
-    .inst 0x002011ce //  1361 mac16 z[2] = x[256] * y[448]                 saber.py:56
-    sub x12, x10, #1984
-    movk x12, #0x4600, lsl #48
-    .inst 0x0020100c //  1358 ldx x6,x7, [a+2048*i0+2048]                  saber.py:56
-    sub x16, x10, #704
-    movk x16, #0x4300, lsl #48
-    .inst 0x00201030 //  1360 ldy y3,y4, [a+2048*i0+3328]                  saber.py:56
-    sub x15, x15, #320
-    .inst 0x0020100f //  1362 ldx x1, [a+2048*i0+3200]                     saber.py:56
-    movz x6, #0x3810, lsl #16
-    .inst 0x002011c6 //  1370 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-    movz x14, #0x40
-    movk x14, #0x133, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1374 vecint z[19] += x[192] + y[64]               pieces.py:62
-    sub x12, x10, #512
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  1363 ldx x3, [a+2048*i0+3520]                     saber.py:56
-    sub x16, x10, #1728
-    movk x16, #0x4500, lsl #48
-    .inst 0x00201030 //  1364 ldy y5,y6, [a+2048*i0+2304]                  saber.py:56
-    sub x15, x14, #3840
-    sub x15, x15, #4047, lsl #12
-    .inst 0x0020124f //  1376 vecint z[3] += x[384] + y[320]               pieces.py:62
-    sub x6, x14, #2016, lsl #12
-    .inst 0x00201246 //  1385 vecint z[11] += x[320] + y[64]               pieces.py:62
-    sub x14, x10, #576
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //  1366 ldy y5, [a+2048*i0+3456]                     saber.py:56
-    movk x15, #0x1b1, lsl #16
-    .inst 0x0020124f //  1377 vecint z[27] += x[64] + y[320]               pieces.py:62
-    sub x12, x6, #3776
-    sub x12, x12, #1503, lsl #12
-    .inst 0x0020124c //  1378 vecint z[5] += x[448] + y[384]               pieces.py:62
-    sub x16, x10, #1600
+  .inst 0x002010ad //  1385 stz z30, [out+320]                   saber.py:23 > coefficients.py:97
+  add x16, x0, #256
+  movk x16, #0xe00, lsl #48
+  .inst 0x002010b0 //  1387 stz z14, [out+256]                   saber.py:23 > coefficients.py:97
+  add x11, x0, #0
+  movk x11, #0xf00, lsl #48
+  .inst 0x002010ab //  1392 stz z15, [out]                       saber.py:23 > coefficients.py:97
+  add x8, x0, #192
+  .inst 0x002010a8 //  1417 stz z0, [out+192]                    saber.py:23 > coefficients.py:97
+  movk x10, #0x23e0, lsl #16
+  .inst 0x0020124a //  1395 vecint z[62] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x9, x0, #448
+  movk x9, #0x3e00, lsl #48
+  .inst 0x002010a9 //  1405 stz z62, [out+448]                   saber.py:23 > coefficients.py:97
+  add x12, x1, #3456
+  movk x12, #0x400, lsl #48
+  add x15, x6, #768
+  add x7, x4, #64
+  movk x7, #0x700, lsl #48
+  movz x5, #0x1c0
+  movk x5, #0x826, lsl #16
+  movk x5, #0x8000, lsl #48
+  add x6, x3, #3456
+  movk x6, #0x600, lsl #48
+  add x14, x6, #3584
+  movk x14, #0x400, lsl #48
+  movz x13, #0x3
+  3: // for i0 < 3
+    .inst 0x0020102c //  1386 ldy y4, [a+2048*i0+3456]             saber.py:23 > series.py:42
+    .inst 0x00201027 //  1387 ldy y7, [constants+64]               saber.py:23 > series.py:46
+    sub x16, x12, #960
     movk x16, #0x600, lsl #48
-    .inst 0x00201030 //  1367 ldy y6, [a+2048*i0+2432]                     saber.py:56
-    add x6, x12, #432, lsl #12
-    .inst 0x00201246 //  1379 vecint z[7] += x[128] + y[384]               pieces.py:62
-    movz x14, #0x1080
-    movk x14, #0x500, lsl #16
-    .inst 0x0020110e //  1368 extrh x[128] = z[16]                         saber.py:56
-    movz x15, #0x12, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1384 vecint z[1] += x[128] + y[0]                 pieces.py:62
-    movz x12, #0x1180
-    movk x12, #0x5b0, lsl #16
-    .inst 0x0020110c //  1387 extrh x[384] = z[27]                         pieces.py:63
-    movz x16, #0x1040
-    movk x16, #0x4b0, lsl #16
-    .inst 0x00201110 //  1395 extrh x[64] = z[11]                          pieces.py:63
-    sub x6, x9, #128
-    movk x6, #0x100, lsl #48
-    .inst 0x00201046 //  1411 stx x1, [scratch+8128]                       pieces.py:63
-    sub x14, x9, #1024
-    movk x14, #0x600, lsl #48
-    .inst 0x0020104e //  1403 stx x6, [scratch+7232]                       pieces.py:63
-    movk x12, #0x420, lsl #16
-    .inst 0x0020110c //  1380 extrh x[384] = z[2]                          saber.py:56
-    sub x15, x10, #896
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //  1370 ldx x1, [a+2048*i0+3136]                     saber.py:56
-    movz x16, #0x90, lsl #16
+    .inst 0x00201010 //  1388 ldx x6, [a+2048*i0+2496]             saber.py:23 > series.py:82
+    .inst 0x002011c5 //  1396 mac16 z[2] = x[384] * y[448]         saber.py:23 > series.py:46
+    movz x11, #0x1040
+    movk x11, #0x420, lsl #16
+    .inst 0x0020110b //  1406 extrh x[64] = z[2]                   saber.py:23 > series.py:46
+    sub x8, x12, #1024
+    movk x8, #0x100, lsl #48
+    .inst 0x00201028 //  1389 ldy y1, [a+2048*i0+2432]             saber.py:23 > series.py:42
+    movz x10, #0x3810, lsl #16
+    .inst 0x002011ca //  1399 mac16 z[1::2] = 0 (*) 0              saber.py:23 > pieces.py:45
+    sub x9, x12, #1280
+    movk x9, #0x0, lsl #48
+    .inst 0x00201009 //  1391 ldx x0, [a+2048*i0+2176]             saber.py:23 > series.py:42
+    movz x16, #0x40
+    movk x16, #0x70, lsl #16
     movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1381 vecint z[9] += x[0] + y[0]                   pieces.py:62
-    movz x6, #0x1000
-    movk x6, #0x410, lsl #16
-    .inst 0x00201106 //  1394 extrh x[0] = z[1]                            pieces.py:63
-    add x14, x14, #1280
-    .inst 0x0020104e //  1396 stx x6, [scratch+8512]                       saber.py:56
-    sub x12, x10, #960
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //  1375 ldx x5, [a+2048*i0+3072]                     saber.py:56
-    add x15, x16, #192
-    add x15, x15, #3664, lsl #12
-    .inst 0x0020124f //  1382 vecint z[23] += x[320] + y[192]              pieces.py:62
-    sub x16, x12, #384
-    .inst 0x00201010 //  1376 ldx x5, [a+2048*i0+2688]                     saber.py:56
-    add x6, x15, #4032
-    add x6, x6, #2063, lsl #12
-    .inst 0x00201246 //  1396 vecint z[31] += x[384] + y[128]              pieces.py:62
-    sub x14, x10, #1088
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //  1377 ldy y7, [a+2048*i0+2944]                     saber.py:56
-    add x12, x3, #192
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //  1378 ldy y6, [scratch+192]                        matrices.py:25
-    sub x15, x10, #320
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //  1379 ldx x6, [a+2048*i0+3712]                     saber.py:56
-    sub x16, x6, #3776
-    sub x16, x16, #3599, lsl #12
-    .inst 0x00201250 //  1386 vecint z[17] += x[320] + y[448]              pieces.py:62
-    add x6, x14, #1024
-    .inst 0x00201026 //  1380 ldy y7, [a+2048*i0+3968]                     saber.py:56
-    sub x14, x10, #768
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //  1381 ldy y1, [a+2048*i0+3264]                     saber.py:56
-    add x12, x16, #3904
-    add x12, x12, #1983, lsl #12
-    .inst 0x0020124c //  1383 vecint z[25] += x[64] + y[256]               pieces.py:62
-    add x15, x16, #3712
-    add x15, x15, #3039, lsl #12
-    .inst 0x0020124f //  1388 vecint z[29] += x[192] + y[64]               pieces.py:62
-    movz x16, #0x1040
-    movk x16, #0x5d0, lsl #16
-    .inst 0x00201110 //  1398 extrh x[64] = z[29]                          pieces.py:63
-    sub x6, x10, #1216
-    movk x6, #0x4300, lsl #48
-    .inst 0x00201026 //  1382 ldy y3,y4, [a+2048*i0+2816]                  saber.py:56
-    add x14, x3, #576
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //  1384 ldy y5, [scratch+576]                        matrices.py:25
-    sub x12, x10, #448
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  1385 ldx x3, [a+2048*i0+3584]                     saber.py:56
-    add x15, x9, #576
-    movk x15, #0x200, lsl #48
-    .inst 0x0020104f //  1384 stx x2, [scratch+8832]                       saber.py:56
-    movz x16, #0x11c0
-    movk x16, #0x700, lsl #16
-    .inst 0x00201110 //  1389 extrh x[448] = z[48]                         saber.py:56
-    add x6, x9, #128
-    movk x6, #0x700, lsl #48
-    .inst 0x00201046 //  1405 stx x7, [scratch+8384]                       saber.py:56
-    add x14, x3, #3072
-    add x14, x14, #1, lsl #12
-    .inst 0x0020104e //  1410 stx x0, [scratch+7168]                       pieces.py:63
-    movz x12, #0x1000
-    movk x12, #0x570, lsl #16
-    .inst 0x0020110c //  1392 extrh x[0] = z[23]                           pieces.py:63
-    movz x15, #0x1c0
-    movk x15, #0x256, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1390 vecint z[37] += x[384] + y[448]              pieces.py:62
-    movz x16, #0x1180
-    movk x16, #0x450, lsl #16
-    .inst 0x00201110 //  1391 extrh x[384] = z[5]                          pieces.py:63
-    add x6, x14, #320
-    .inst 0x00201046 //  1408 stx x0, [scratch+7488]                       pieces.py:63
-    sub x14, x12, #3584, lsl #12
-    .inst 0x0020110e //  1393 extrh x[0] = z[9]                            pieces.py:63
-    add x12, x15, #3776
-    add x12, x12, #479, lsl #12
-    .inst 0x0020124c //  1397 vecint z[39] += x[256] + y[128]              pieces.py:62
-    movz x15, #0x1140
-    movk x15, #0x650, lsl #16
-    .inst 0x0020110f //  1400 extrh x[320] = z[37]                         pieces.py:63
-    sub x16, x10, #192
-    movk x16, #0x4700, lsl #48
-    .inst 0x00201030 //  1389 ldy y7,y0, [a+2048*i0+3840]                  saber.py:56
-    sub x6, x12, #3776
-    sub x6, x6, #1551, lsl #12
-    .inst 0x00201246 //  1399 vecint z[33] += x[192] + y[448]              pieces.py:62
-    movz x14, #0x1080
-    movk x14, #0x430, lsl #16
-    .inst 0x0020110e //  1401 extrh x[128] = z[3]                          pieces.py:63
-    sub x12, x9, #512
-    movk x12, #0x600, lsl #48
-    .inst 0x0020104c //  1407 stx x6, [scratch+7744]                       pieces.py:63
-    sub x15, x10, #1408
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  1391 ldx x3, [a+2048*i0+2624]                     saber.py:56
-    movk x6, #0x100
-    movk x6, #0xf3, lsl #16
-    .inst 0x00201246 //  1402 vecint z[15] += x[192] + y[256]              pieces.py:62
-    movz x16, #0x1100
-    movk x16, #0x4f0, lsl #16
-    .inst 0x00201110 //  1412 extrh x[256] = z[15]                         pieces.py:63
-    add x14, x15, #1024
-    .inst 0x0020100e //  1392 ldx x3, [a+2048*i0+3648]                     saber.py:56
-    movz x12, #0x233, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1403 vecint z[35] += x[192] + y[0]                pieces.py:62
-    movz x15, #0x10c0
-    movk x15, #0x630, lsl #16
-    .inst 0x0020110f //  1413 extrh x[192] = z[35]                         pieces.py:63
-    sub x6, x9, #256
-    movk x6, #0x400, lsl #48
-    .inst 0x00201046 //  1428 stx x4, [scratch+8000]                       pieces.py:63
-    add x16, x3, #256
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //  1394 ldy y7, [scratch+256]                        matrices.py:25
-    movz x14, #0x1b2
-    movk x14, #0x802, lsl #16
-    .inst 0x002011ce //  1417 mac16 z[0::2] = x[128] (*) y[434]            toeplitz.py:42
-    movz x12, #0x1a2
-    movk x12, #0x6, lsl #16
-    .inst 0x002011cc //  1421 mac16 z[0::2] += x[384] (*) y[418]           toeplitz.py:42
-    sub x15, x9, #1152
-    movk x15, #0x100, lsl #48
-    .inst 0x0020104f //  1414 stx x1, [scratch+7104]                       pieces.py:63
-    sub x6, x10, #1472
-    movk x6, #0x600, lsl #48
-    .inst 0x00201006 //  1396 ldx x6, [a+2048*i0+2560]                     saber.py:56
-    movz x16, #0x1040
+    .inst 0x00201250 //  1404 vecint z[7] += x[0] + y[64]          saber.py:23 > pieces.py:50
+    sub x11, x12, #1408
+    movk x11, #0x300, lsl #48
+    .inst 0x0020100b //  1393 ldx x3, [a+2048*i0+2048]             saber.py:23 > series.py:42
+    sub x8, x12, #1152
+    movk x8, #0x500, lsl #48
+    .inst 0x00201028 //  1394 ldy y5, [a+2048*i0+2304]             saber.py:23 > series.py:42
+    sub x10, x16, #3840
+    sub x10, x10, #975, lsl #12
+    .inst 0x0020124a //  1408 vecint z[3] += x[192] + y[320]       saber.py:23 > pieces.py:50
+    add x9, x9, #192
+    .inst 0x00201029 //  1395 ldy y0, [a+2048*i0+2368]             saber.py:23 > series.py:42
+    sub x16, x12, #1344
+    .inst 0x00201010 //  1396 ldx x4, [a+2048*i0+2112]             saber.py:23 > series.py:42
+    movz x11, #0x54, lsl #16
+    movk x11, #0x1, lsl #48
+    .inst 0x0020124b //  1409 vecint z[5] += x[256] + y[0]         saber.py:23 > pieces.py:50
+    add x8, x12, #576
+    .inst 0x00201008 //  1397 ldx x4, [a+2048*i0+4032]             saber.py:23 > series.py:82
+    add x10, x12, #64
+    movk x10, #0x700, lsl #48
+    .inst 0x0020100a //  1398 ldx x7, [a+2048*i0+3520]             saber.py:23 > series.py:82
+    add x9, x12, #192
+    movk x9, #0x500, lsl #48
+    .inst 0x00201009 //  1399 ldx x5, [a+2048*i0+3648]             saber.py:23 > series.py:42
+    add x16, x12, #320
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //  1400 ldy y2, [a+2048*i0+3776]             saber.py:23 > series.py:42
+    sub x11, x12, #64
+    movk x11, #0x0, lsl #48
+    .inst 0x0020102b //  1401 ldy y0, [a+2048*i0+3392]             saber.py:23 > series.py:42
+    sub x8, x12, #192
+    movk x8, #0x300, lsl #48
+    .inst 0x00201028 //  1402 ldy y3, [a+2048*i0+3264]             saber.py:23 > series.py:42
+    sub x10, x12, #128
+    movk x10, #0x600, lsl #48
+    .inst 0x0020102a //  1403 ldy y6, [a+2048*i0+3328]             saber.py:23 > series.py:42
+    sub x9, x16, #64
+    .inst 0x00201009 //  1404 ldx x2, [a+2048*i0+3712]             saber.py:23 > series.py:42
+    sub x16, x8, #128
+    .inst 0x00201010 //  1405 ldx x3, [a+2048*i0+3136]             saber.py:23 > series.py:42
+    add x11, x5, #0
+    movk x11, #0xb54, lsl #16
+    .inst 0x002011cb //  1410 mac16 z[53] = x[256] * y[448]        saber.py:23 > series.py:46
+    movz x8, #0x80
+    movk x8, #0x274, lsl #16
+    movk x8, #0x1, lsl #48
+    .inst 0x00201248 //  1411 vecint z[39] += x[256] + y[128]      saber.py:23 > pieces.py:50
+    sub x10, x12, #1216
+    movk x10, #0x500, lsl #48
+    .inst 0x0020102a //  1406 ldy y5, [a+2048*i0+2240]             saber.py:23 > series.py:42
+    movk x8, #0x140
+    movk x8, #0x11, lsl #16
+    .inst 0x00201248 //  1422 vecint z[1] += x[64] + y[320]        saber.py:23 > pieces.py:50
+    movz x9, #0x193, lsl #16
+    movk x9, #0x1, lsl #48
+    .inst 0x00201249 //  1412 vecint z[25] += x[192] + y[0]        saber.py:23 > pieces.py:50
+    add x16, x12, #448
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //  1407 ldy y1, [a+2048*i0+3904]             saber.py:23 > series.py:42
+    add x11, x12, #128
+    movk x11, #0x300, lsl #48
+    .inst 0x0020100b //  1408 ldx x3, [a+2048*i0+3584]             saber.py:23 > series.py:42
+    movz x10, #0x1100
+    movk x10, #0x670, lsl #16
+    .inst 0x0020110a //  1421 extrh x[256] = z[39]                 saber.py:23 > pieces.py:51
+    sub x8, x12, #256
+    movk x8, #0x0, lsl #48
+    .inst 0x00201008 //  1409 ldx x0, [a+2048*i0+3200]             saber.py:23 > series.py:42
+    add x9, x5, #0
+    movk x9, #0xb37, lsl #16
+    .inst 0x002011c9 //  1413 mac16 z[51] = x[448] * y[448]        saber.py:23 > series.py:46
+    movz x16, #0x140
+    movk x16, #0x96, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1414 vecint z[9] += x[384] + y[320]       saber.py:23 > pieces.py:50
+    movk x16, #0x100
+    movk x16, #0x1b0, lsl #16
+    .inst 0x00201250 //  1416 vecint z[27] += x[0] + y[256]        saber.py:23 > pieces.py:50
+    add x11, x8, #768
+    .inst 0x0020102b //  1410 ldy y0, [a+2048*i0+3968]             saber.py:23 > series.py:42
+    sub x10, x8, #128
+    .inst 0x0020100a //  1411 ldx x0, [a+2048*i0+3072]             saber.py:23 > series.py:42
+    sub x8, x12, #640
+    movk x8, #0x500, lsl #48
+    .inst 0x00201028 //  1412 ldy y5, [a+2048*i0+2816]             saber.py:23 > series.py:42
+    add x9, x12, #384
+    .inst 0x00201029 //  1413 ldy y4, [a+2048*i0+3840]             saber.py:23 > series.py:42
+    add x16, x16, #1584, lsl #12
+    .inst 0x00201250 //  1420 vecint z[33] += x[192] + y[256]      saber.py:23 > pieces.py:50
+    sub x11, x16, #3968
+    sub x11, x11, #2607, lsl #12
+    .inst 0x0020124b //  1418 vecint z[23] += x[0] + y[384]        saber.py:23 > pieces.py:50
+    sub x10, x12, #896
+    movk x10, #0x600, lsl #48
+    .inst 0x0020100a //  1414 ldx x6, [a+2048*i0+2560]             saber.py:23 > series.py:42
+    movz x8, #0x1000
+    movk x8, #0x750, lsl #16
+    .inst 0x00201108 //  1423 extrh x[0] = z[53]                   saber.py:23 > series.py:46
+    movz x9, #0x252, lsl #16
+    movk x9, #0x1, lsl #48
+    .inst 0x00201249 //  1419 vecint z[37] += x[128] + y[0]        saber.py:23 > pieces.py:50
+    sub x16, x12, #512
+    movk x16, #0x0, lsl #48
+    .inst 0x00201030 //  1415 ldy y0, [a+2048*i0+2944]             saber.py:23 > series.py:42
+    sub x11, x9, #3968
+    sub x11, x11, #1567, lsl #12
+    .inst 0x0020124b //  1439 vecint z[31] += x[0] + y[128]        saber.py:23 > pieces.py:50
+    sub x10, x9, #4032
+    sub x10, x10, #463, lsl #12
+    .inst 0x0020124a //  1415 vecint z[35] += x[320] + y[64]       saber.py:23 > pieces.py:50
+    sub x8, x12, #768
+    movk x8, #0x500, lsl #48
+    .inst 0x00201008 //  1416 ldx x5, [a+2048*i0+2688]             saber.py:23 > series.py:42
+    movk x9, #0x115, lsl #16
+    .inst 0x00201249 //  1424 vecint z[17] += x[320] + y[0]        saber.py:23 > pieces.py:50
+    add x16, x8, #320
+    .inst 0x00201010 //  1417 ldx x5, [a+2048*i0+3008]             saber.py:23 > series.py:82
+    add x11, x5, #0
+    movk x11, #0xb15, lsl #16
+    .inst 0x002011cb //  1425 mac16 z[49] = x[320] * y[448]        saber.py:23 > series.py:46
+    .inst 0x00201026 //  1418 ldy y6, [scratch+3456]               saber.py:23 > tables.py:39
+    sub x10, x12, #704
+    movk x10, #0x700, lsl #48
+    .inst 0x0020102a //  1419 ldy y7, [a+2048*i0+2752]             saber.py:23 > series.py:42
+    add x8, x3, #0
+    movk x8, #0x200, lsl #48
+    .inst 0x00201028 //  1420 ldy y2, [scratch]                    saber.py:23 > tables.py:39
+    add x9, x9, #192
+    add x9, x9, #3104, lsl #12
+    .inst 0x00201249 //  1426 vecint z[29] += x[448] + y[192]      saber.py:23 > pieces.py:50
+    add x16, x14, #1792
+    .inst 0x00201050 //  1437 stx x4, [scratch+8832]               saber.py:23 > pieces.py:51
+    movz x11, #0x1080
+    movk x11, #0x650, lsl #16
+    .inst 0x0020110b //  1429 extrh x[128] = z[37]                 saber.py:23 > pieces.py:51
+    add x10, x3, #448
+    add x10, x10, #2, lsl #12
+    .inst 0x0020104a //  1439 stx x0, [scratch+8640]               saber.py:23 > series.py:46
+    movz x8, #0x1100
+    movk x8, #0x5d0, lsl #16
+    .inst 0x00201108 //  1436 extrh x[256] = z[29]                 saber.py:23 > pieces.py:51
+    add x9, x14, #1984
+    movk x9, #0x200, lsl #48
+    .inst 0x00201049 //  1445 stx x2, [scratch+9024]               saber.py:23 > pieces.py:51
+    movz x16, #0x1c0
+    movk x16, #0x135, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1427 vecint z[19] += x[320] + y[448]      saber.py:23 > pieces.py:50
+    movz x11, #0x1140
+    movk x11, #0x610, lsl #16
+    .inst 0x0020110b //  1430 extrh x[320] = z[33]                 saber.py:23 > pieces.py:51
+    movz x10, #0x1080
+    movk x10, #0x570, lsl #16
+    .inst 0x0020110a //  1428 extrh x[128] = z[23]                 saber.py:23 > pieces.py:51
+    movz x8, #0x1000
+    movk x8, #0x730, lsl #16
+    .inst 0x00201108 //  1431 extrh x[0] = z[51]                   saber.py:23 > series.py:46
+    add x9, x16, #3840
+    add x9, x9, #431, lsl #12
+    .inst 0x00201249 //  1447 vecint z[21] += x[0] + y[192]        saber.py:23 > pieces.py:50
+    movz x16, #0x10c0
     movk x16, #0x5f0, lsl #16
-    .inst 0x00201110 //  1406 extrh x[64] = z[31]                          pieces.py:63
-    movz x14, #0xc0
-    movk x14, #0xd6, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1404 vecint z[13] += x[384] + y[192]              pieces.py:62
-    sub x12, x15, #128
-    .inst 0x0020104c //  1422 stx x1, [scratch+6976]                       pieces.py:63
-    add x15, x14, #3968
-    add x15, x15, #2063, lsl #12
-    .inst 0x0020124f //  1405 vecint z[21] += x[448] + y[64]               pieces.py:62
-    movz x6, #0x1100
-    movk x6, #0x530, lsl #16
-    .inst 0x00201106 //  1407 extrh x[256] = z[19]                         pieces.py:63
-    add x16, x9, #448
-    .inst 0x00201050 //  1416 stx x5, [scratch+8704]                       pieces.py:63
-    movz x14, #0x1140
-    movk x14, #0x670, lsl #16
-    .inst 0x0020110e //  1408 extrh x[320] = z[39]                         pieces.py:63
-    sub x12, x9, #1216
-    .inst 0x0020104c //  1424 stx x5, [scratch+7040]                       pieces.py:63
-    sub x15, x9, #1088
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //  1456 ldx x1, [scratch+7168]                       pieces.py:63
-    add x6, x3, #0
-    movk x6, #0x4300, lsl #48
-    .inst 0x00201026 //  1402 ldy y3,y4, [scratch]                         matrices.py:25
-    movk x14, #0x470, lsl #16
-    .inst 0x0020110e //  1409 extrh x[320] = z[7]                          pieces.py:63
-    sub x16, x9, #1344
-    movk x16, #0x400, lsl #48
-    .inst 0x00201050 //  1423 stx x4, [scratch+6912]                       pieces.py:63
-    sub x12, x9, #1536
-    movk x12, #0x300, lsl #48
-    .inst 0x0020104c //  1429 stx x3, [scratch+6720]                       pieces.py:63
-    movz x15, #0x11c0
-    movk x15, #0x510, lsl #16
-    .inst 0x0020110f //  1410 extrh x[448] = z[17]                         pieces.py:63
-    add x6, x3, #704
-    add x6, x6, #2, lsl #12
-    .inst 0x00201046 //  1409 stx x0, [scratch+8896]                       pieces.py:63
-    add x14, x12, #1024
-    .inst 0x0020100e //  1453 ldx x3, [scratch+7744]                       pieces.py:63
-    movz x16, #0x192
-    movk x16, #0x5, lsl #16
-    .inst 0x002011d0 //  1425 mac16 z[0::2] += x[320] (*) y[402]           toeplitz.py:42
-    movz x12, #0x182
-    .inst 0x002011cc //  1429 mac16 z[0::2] += x[0] (*) y[386]             toeplitz.py:42
-    add x15, x3, #640
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //  1407 ldy y6, [scratch+640]                        matrices.py:25
-    movz x6, #0xf972
-    movk x6, #0x1, lsl #16
-    .inst 0x002011c6 //  1465 mac16 z[0::2] += x[126] (*) y[370]           toeplitz.py:42
-    movz x14, #0x1180
-    movk x14, #0x610, lsl #16
-    .inst 0x0020110e //  1411 extrh x[384] = z[33]                         pieces.py:63
-    sub x16, x9, #1408
-    movk x16, #0x600, lsl #48
-    .inst 0x00201050 //  1427 stx x6, [scratch+6848]                       pieces.py:63
-    sub x12, x9, #512
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //  1460 ldx x4, [scratch+7744]                       pieces.py:63
-    movz x15, #0xf962
-    movk x15, #0x2, lsl #16
-    .inst 0x002011cf //  1469 mac16 z[0::2] += x[190] (*) y[354]           toeplitz.py:42
-    sub x6, x14, #2048, lsl #12
-    .inst 0x00201106 //  1414 extrh x[384] = z[25]                         pieces.py:63
-    movz x14, #0x10c0
-    movk x14, #0x550, lsl #16
-    .inst 0x0020110e //  1415 extrh x[192] = z[21]                         pieces.py:63
-    movz x16, #0xf952
-    movk x16, #0x4, lsl #16
-    .inst 0x002011d0 //  1473 mac16 z[0::2] += x[318] (*) y[338]           toeplitz.py:42
-    movz x12, #0x1000
-    movk x12, #0x4d0, lsl #16
-    .inst 0x0020110c //  1416 extrh x[0] = z[13]                           pieces.py:63
-    sub x15, x10, #1856
-    .inst 0x0020100f //  1415 ldx x4, [a+2048*i0+2176]                     saber.py:56
-    sub x6, x9, #896
-    movk x6, #0x600, lsl #48
-    .inst 0x00201046 //  1430 stx x6, [scratch+7360]                       pieces.py:63
-    add x14, x3, #384
-    movk x14, #0x4700, lsl #48
-    .inst 0x0020102e //  1416 ldy y7,y0, [scratch+384]                     matrices.py:25
-    add x16, x3, #768
-    movk x16, #0x4100, lsl #48
-    .inst 0x00201030 //  1418 ldy y1,y2, [scratch+768]                     matrices.py:25
-    add x12, x6, #1472
-    .inst 0x0020100c //  1430 ldx x6, [scratch+8832]                       saber.py:56
-    sub x15, x9, #384
-    movk x15, #0x700, lsl #48
-    .inst 0x0020104f //  1426 stx x7, [scratch+7872]                       pieces.py:63
-    sub x6, x10, #1920
-    movk x6, #0x700, lsl #48
-    .inst 0x00201006 //  1420 ldx x7, [a+2048*i0+2112]                     saber.py:56
-    sub x14, x9, #640
-    movk x14, #0x300, lsl #48
-    .inst 0x0020104e //  1431 stx x3, [scratch+7616]                       pieces.py:63
-    sub x16, x10, #1984
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  1421 ldx x3, [a+2048*i0+2048]                     saber.py:56
-    movz x12, #0xf2
-    movk x12, #0x813, lsl #16
-    .inst 0x002011cc //  1433 mac16 z[1::2] = x[192] (*) y[242]            toeplitz.py:42
-    movz x15, #0xe2
-    movk x15, #0x17, lsl #16
-    .inst 0x002011cf //  1437 mac16 z[1::2] += x[448] (*) y[226]           toeplitz.py:42
-    movz x6, #0xd2
-    movk x6, #0x14, lsl #16
-    .inst 0x002011c6 //  1441 mac16 z[1::2] += x[256] (*) y[210]           toeplitz.py:42
-    sub x14, x10, #1792
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //  1422 ldx x7, [a+2048*i0+2240]                     saber.py:56
-    sub x16, x15, #32
-    .inst 0x002011d0 //  1445 mac16 z[1::2] += x[448] (*) y[194]           toeplitz.py:42
-    sub x12, x14, #192
-    .inst 0x0020100c //  1428 ldx x7, [a+2048*i0+2048]                     saber.py:56
-    sub x15, x15, #1776
-    .inst 0x002011cf //  1449 mac16 z[1::2] += x[446] (*) y[498]           toeplitz.py:42
-    sub x6, x10, #1920
-    movk x6, #0x600, lsl #48
-    .inst 0x00201006 //  1431 ldx x6, [a+2048*i0+2112]                     saber.py:56
-    sub x14, x14, #64
-    .inst 0x0020100e //  1432 ldx x7, [a+2048*i0+2176]                     saber.py:56
-    movk x12, #0x4300, lsl #48
-    .inst 0x0020100c //  1435 ldx x3,x4, [a+2048*i0+2048]                  saber.py:56
-    movz x16, #0xf9e2
-    movk x16, #0x13, lsl #16
-    .inst 0x002011d0 //  1453 mac16 z[1::2] += x[254] (*) y[482]           toeplitz.py:42
-    movk x14, #0x4300, lsl #48
-    .inst 0x0020100e //  1439 ldx x3,x4, [a+2048*i0+2176]                  saber.py:56
-    sub x15, x15, #32
-    .inst 0x002011cf //  1457 mac16 z[1::2] += x[446] (*) y[466]           toeplitz.py:42
-    sub x16, x16, #32
-    .inst 0x002011d0 //  1461 mac16 z[1::2] += x[254] (*) y[450]           toeplitz.py:42
-    add x15, x9, #576
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  1441 ldx x3, [scratch+8832]                       saber.py:56
-    sub x16, x10, #1984
-    .inst 0x00201010 //  1442 ldx x4, [a+2048*i0+2048]                     saber.py:56
-    movz x15, #0xf072
-    movk x15, #0x13, lsl #16
-    .inst 0x002011cf //  1477 mac16 z[1::2] += x[252] (*) y[114]           toeplitz.py:42
-    add x16, x3, #960
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  1443 ldy y3, [scratch+960]                        matrices.py:25
-    .inst 0x0020100c //  1449 ldx x3,x4, [a+2048*i0+2048]                  saber.py:56
-    sub x15, x15, #16
-    .inst 0x002011cf //  1481 mac16 z[1::2] += x[252] (*) y[98]            toeplitz.py:42
-    .inst 0x00201006 //  1451 ldx x6, [a+2048*i0+2112]                     saber.py:56
-    movz x16, #0xf052
-    movk x16, #0x16, lsl #16
-    .inst 0x002011d0 //  1485 mac16 z[1::2] += x[444] (*) y[82]            toeplitz.py:42
-    add x12, x3, #1024
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //  1452 ldy y4, [scratch+1024]                       matrices.py:25
-    add x15, x9, #640
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //  1455 ldx x6, [scratch+8896]                       pieces.py:63
-    movz x6, #0xf942
-    movk x6, #0x5, lsl #16
-    .inst 0x002011c6 //  1489 mac16 z[0::2] += x[382] (*) y[322]           toeplitz.py:42
-    movz x16, #0xf0f2
-    movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //  1493 mac16 z[0::2] += x[124] (*) y[242]           toeplitz.py:42
-    sub x12, x9, #512
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  1467 ldx x3, [scratch+7744]                       pieces.py:63
-    movz x6, #0xf0e2
-    movk x6, #0x2, lsl #16
-    .inst 0x002011c6 //  1497 mac16 z[0::2] += x[188] (*) y[226]           toeplitz.py:42
-    .inst 0x0020100e //  1458 ldx x3,x4, [a+2048*i0+2176]                  saber.py:56
-    movz x16, #0xf042
-    movk x16, #0x13, lsl #16
-    .inst 0x002011d0 //  1501 mac16 z[1::2] += x[252] (*) y[66]            toeplitz.py:42
-    sub x6, x9, #512
-    movk x6, #0x400, lsl #48
-    .inst 0x00201006 //  1474 ldx x4, [scratch+7744]                       pieces.py:63
-    .inst 0x0020100c //  1481 ldx x3, [scratch+7744]                       pieces.py:63
-    add x14, x3, #1344
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //  1466 ldy y6, [scratch+1344]                       matrices.py:25
-    add x16, x3, #1408
+    .inst 0x00201110 //  1449 extrh x[192] = z[31]                 saber.py:23 > pieces.py:51
+    sub x11, x12, #832
+    movk x11, #0x700, lsl #48
+    .inst 0x0020100b //  1424 ldx x7, [a+2048*i0+2624]             saber.py:23 > series.py:42
+    sub x10, x12, #576
+    movk x10, #0x0, lsl #48
+    .inst 0x0020102a //  1425 ldy y0, [a+2048*i0+2880]             saber.py:23 > series.py:42
+    movz x8, #0xf7, lsl #16
+    movk x8, #0x1, lsl #48
+    .inst 0x00201248 //  1432 vecint z[15] += x[448] + y[0]        saber.py:23 > pieces.py:50
+    add x9, x3, #320
+    add x9, x9, #2, lsl #12
+    .inst 0x00201049 //  1447 stx x0, [scratch+8512]               saber.py:23 > series.py:46
+    movz x16, #0x11c0
+    movk x16, #0x4f0, lsl #16
+    .inst 0x00201110 //  1442 extrh x[448] = z[15]                 saber.py:23 > pieces.py:51
+    movz x11, #0x1000
+    movk x11, #0x490, lsl #16
+    .inst 0x0020110b //  1433 extrh x[0] = z[9]                    saber.py:23 > pieces.py:51
+    add x10, x3, #64
+    movk x10, #0x300, lsl #48
+    .inst 0x0020102a //  1427 ldy y3, [scratch+64]                 saber.py:23 > tables.py:39
+    add x8, x14, #576
+    movk x8, #0x200, lsl #48
+    .inst 0x00201048 //  1444 stx x2, [scratch+7616]               saber.py:23 > pieces.py:51
+    add x9, x14, #192
+    .inst 0x00201049 //  1452 stx x4, [scratch+7232]               saber.py:23 > pieces.py:51
+    add x16, x14, #1088
     movk x16, #0x700, lsl #48
-    .inst 0x00201030 //  1468 ldy y7, [scratch+1408]                       matrices.py:25
-    .inst 0x0020100f //  1469 ldx x6, [scratch+8896]                       pieces.py:63
-    add x12, x3, #1728
-    .inst 0x0020102c //  1470 ldy y0, [scratch+1728]                       matrices.py:25
-    sub x14, x10, #1280
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //  1471 ldx x7, [a+2048*i0+2752]                     saber.py:56
-    add x16, x3, #1792
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //  1472 ldy y1, [scratch+1792]                       matrices.py:25
-    movz x12, #0xf0d2
-    movk x12, #0x4, lsl #16
-    .inst 0x002011cc //  1505 mac16 z[0::2] += x[316] (*) y[210]           toeplitz.py:42
-    movz x14, #0xf0c2
-    movk x14, #0x5, lsl #16
-    .inst 0x002011ce //  1509 mac16 z[0::2] += x[380] (*) y[194]           toeplitz.py:42
-    movz x16, #0xe9b2
-    movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //  1513 mac16 z[0::2] += x[122] (*) y[434]           toeplitz.py:42
-    movz x12, #0xe9a2
-    movk x12, #0x2, lsl #16
-    .inst 0x002011cc //  1517 mac16 z[0::2] += x[186] (*) y[418]           toeplitz.py:42
-    .inst 0x00201006 //  1488 ldx x4, [scratch+7744]                       pieces.py:63
-    .inst 0x0020100f //  1478 ldx x6, [scratch+8896]                       pieces.py:63
-    movz x14, #0xe992
-    movk x14, #0x4, lsl #16
-    .inst 0x002011ce //  1521 mac16 z[0::2] += x[314] (*) y[402]           toeplitz.py:42
-    movz x16, #0xe982
-    movk x16, #0x5, lsl #16
-    .inst 0x002011d0 //  1525 mac16 z[0::2] += x[378] (*) y[386]           toeplitz.py:42
-    add x12, x9, #576
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  1482 ldx x2, [scratch+8832]                       saber.py:56
-    sub x6, x10, #1856
-    movk x6, #0x4500, lsl #48
-    .inst 0x00201006 //  1483 ldx x5,x6, [a+2048*i0+2176]                  saber.py:56
-    add x15, x3, #1152
-    movk x15, #0x4300, lsl #48
-    .inst 0x0020102f //  1485 ldy y3,y4, [scratch+1152]                    matrices.py:25
-    sub x14, x9, #256
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  1487 ldx x1, [scratch+8000]                       pieces.py:63
-    add x16, x3, #1536
-    movk x16, #0x4500, lsl #48
-    .inst 0x00201030 //  1489 ldy y5,y6, [scratch+1536]                    matrices.py:25
-    movz x12, #0x32
-    .inst 0x002011cc //  1529 mac16 z[0::2] += x[0] (*) y[50]              toeplitz.py:42
-    movz x6, #0x22
-    movk x6, #0x1, lsl #16
-    .inst 0x002011c6 //  1533 mac16 z[0::2] += x[64] (*) y[34]             toeplitz.py:42
-    sub x15, x14, #128
-    .inst 0x0020100f //  1491 ldx x1, [scratch+7872]                       pieces.py:63
-    sub x14, x10, #1984
-    movk x14, #0x4300, lsl #48
-    .inst 0x0020100e //  1492 ldx x3,x4, [a+2048*i0+2048]                  saber.py:56
-    movz x16, #0xe8f2
-    movk x16, #0x12, lsl #16
-    .inst 0x002011d0 //  1537 mac16 z[1::2] += x[186] (*) y[242]           toeplitz.py:42
-    movz x12, #0xe8e2
-    movk x12, #0x13, lsl #16
-    .inst 0x002011cc //  1541 mac16 z[1::2] += x[250] (*) y[226]           toeplitz.py:42
-    movz x6, #0xe8d2
-    movk x6, #0x14, lsl #16
-    .inst 0x002011c6 //  1545 mac16 z[1::2] += x[314] (*) y[210]           toeplitz.py:42
-    movz x15, #0xe8c2
-    movk x15, #0x15, lsl #16
-    .inst 0x002011cf //  1549 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
-    sub x14, x10, #1344
-    movk x14, #0x4500, lsl #48
-    .inst 0x0020100e //  1502 ldx x5,x6, [a+2048*i0+2688]                  saber.py:56
-    sub x16, x10, #1472
-    movk x16, #0x4300, lsl #48
-    .inst 0x00201010 //  1504 ldx x3,x4, [a+2048*i0+2560]                  saber.py:56
-    movk x12, #0x172
-    .inst 0x002011cc //  1553 mac16 z[1::2] += x[192] (*) y[370]           toeplitz.py:42
-    movk x6, #0x162
-    .inst 0x002011c6 //  1557 mac16 z[1::2] += x[256] (*) y[354]           toeplitz.py:42
-    movk x15, #0x152
-    .inst 0x002011cf //  1561 mac16 z[1::2] += x[320] (*) y[338]           toeplitz.py:42
-    add x14, x3, #1920
-    movk x14, #0x4300, lsl #48
-    .inst 0x0020102e //  1514 ldy y3,y4, [scratch+1920]                    matrices.py:25
-    add x16, x9, #0
+    .inst 0x00201050 //  1458 stx x7, [scratch+8128]               saber.py:23 > pieces.py:51
+    sub x11, x14, #3712
+    .inst 0x0020102b //  1429 ldy y4, [scratch+3328]               saber.py:23 > tables.py:39
+    movz x10, #0x140
+    movk x10, #0xd6, lsl #16
+    movk x10, #0x1, lsl #48
+    .inst 0x0020124a //  1434 vecint z[13] += x[384] + y[320]      saber.py:23 > pieces.py:50
+    add x8, x6, #3520
+    movk x8, #0x500, lsl #48
+    .inst 0x00201048 //  1446 stx x5, [scratch+6976]               saber.py:23 > pieces.py:51
+    movz x9, #0x1140
+    movk x9, #0x430, lsl #16
+    .inst 0x00201109 //  1435 extrh x[320] = z[3]                  saber.py:23 > pieces.py:51
+    movz x16, #0x11c0
+    movk x16, #0x710, lsl #16
+    .inst 0x00201110 //  1437 extrh x[448] = z[49]                 saber.py:23 > series.py:46
+    add x11, x14, #1344
+    movk x11, #0x700, lsl #48
+    .inst 0x0020104b //  1453 stx x7, [scratch+8384]               saber.py:23 > series.py:46
+    movz x10, #0x1100
+    movk x10, #0x450, lsl #16
+    .inst 0x0020110a //  1438 extrh x[256] = z[5]                  saber.py:23 > pieces.py:51
+    add x8, x14, #1856
+    .inst 0x00201048 //  1454 stx x4, [scratch+8896]               saber.py:23 > pieces.py:51
+    add x9, x6, #3648
+    movk x9, #0x300, lsl #48
+    .inst 0x00201049 //  1465 stx x3, [scratch+7104]               saber.py:23 > pieces.py:51
+    movz x16, #0x10c0
+    movk x16, #0x470, lsl #16
+    .inst 0x00201110 //  1440 extrh x[192] = z[7]                  saber.py:23 > pieces.py:51
+    add x11, x3, #3072
+    add x11, x11, #1, lsl #12
+    .inst 0x0020104b //  1449 stx x0, [scratch+7168]               saber.py:23 > pieces.py:51
+    movz x10, #0x1c0
+    movk x10, #0xb7, lsl #16
+    movk x10, #0x1, lsl #48
+    .inst 0x0020124a //  1455 vecint z[11] += x[448] + y[448]      saber.py:23 > pieces.py:50
+    movz x8, #0x1080
+    movk x8, #0x4b0, lsl #16
+    .inst 0x00201108 //  1465 extrh x[128] = z[11]                 saber.py:23 > pieces.py:51
+    movz x9, #0x1180
+    movk x9, #0x590, lsl #16
+    .inst 0x00201109 //  1441 extrh x[384] = z[25]                 saber.py:23 > pieces.py:51
+    add x16, x14, #1216
     movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  1516 ldx x2, [scratch+8256]                       saber.py:56
-    movz x12, #0x142
-    movk x12, #0x17, lsl #16
-    .inst 0x002011cc //  1565 mac16 z[1::2] += x[448] (*) y[322]           toeplitz.py:42
-    movz x6, #0xf8f2
-    movk x6, #0x12, lsl #16
-    .inst 0x002011c6 //  1569 mac16 z[1::2] += x[190] (*) y[242]           toeplitz.py:42
-    movz x15, #0xf8e2
-    movk x15, #0x13, lsl #16
-    .inst 0x002011cf //  1573 mac16 z[1::2] += x[254] (*) y[226]           toeplitz.py:42
-    movz x14, #0xf8d2
-    movk x14, #0x14, lsl #16
-    .inst 0x002011ce //  1577 mac16 z[1::2] += x[318] (*) y[210]           toeplitz.py:42
-    add x12, x3, #2304
-    movk x12, #0x4500, lsl #48
-    .inst 0x0020102c //  1530 ldy y5,y6, [scratch+2304]                    matrices.py:25
-    movz x6, #0xf8c2
-    movk x6, #0x15, lsl #16
-    .inst 0x002011c6 //  1581 mac16 z[1::2] += x[382] (*) y[194]           toeplitz.py:42
-    .inst 0x00201010 //  1534 ldx x2, [scratch+8256]                       saber.py:56
-    sub x15, x10, #1472
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  1535 ldx x3, [a+2048*i0+2560]                     saber.py:56
-    movz x14, #0xf172
-    movk x14, #0x12, lsl #16
-    .inst 0x002011ce //  1585 mac16 z[1::2] += x[188] (*) y[370]           toeplitz.py:42
-    movz x12, #0xf162
-    movk x12, #0x13, lsl #16
-    .inst 0x002011cc //  1589 mac16 z[1::2] += x[252] (*) y[354]           toeplitz.py:42
-    movz x6, #0xf152
-    movk x6, #0x14, lsl #16
-    .inst 0x002011c6 //  1593 mac16 z[1::2] += x[316] (*) y[338]           toeplitz.py:42
-    movz x16, #0x12
-    movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //  1597 mac16 z[0::2] += x[64] (*) y[18]             toeplitz.py:42
-    sub x15, x9, #1344
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //  1550 ldx x1, [scratch+6912]                       pieces.py:63
-    sub x14, x16, #16
-    .inst 0x002011ce //  1601 mac16 z[0::2] += x[64] (*) y[2]              toeplitz.py:42
-    add x12, x15, #1344
-    .inst 0x0020100c //  1554 ldx x1, [scratch+8256]                       saber.py:56
-    sub x6, x10, #1472
-    movk x6, #0x4200, lsl #48
-    .inst 0x00201006 //  1555 ldx x2,x3, [a+2048*i0+2560]                  saber.py:56
-    add x16, x3, #2176
-    .inst 0x00201030 //  1557 ldy y0, [scratch+2176]                       matrices.py:25
-    add x15, x3, #2112
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //  1558 ldy y7, [scratch+2112]                       matrices.py:25
-    add x14, x3, #2560
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //  1559 ldy y3, [scratch+2560]                       matrices.py:25
-    add x12, x3, #2496
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  1560 ldy y2, [scratch+2496]                       matrices.py:25
-    add x6, x3, #3328
-    movk x6, #0x100, lsl #48
-    .inst 0x00201026 //  1561 ldy y1, [scratch+3328]                       matrices.py:25
-    movz x16, #0xf142
-    movk x16, #0x15, lsl #16
-    .inst 0x002011d0 //  1605 mac16 z[1::2] += x[380] (*) y[322]           toeplitz.py:42
-    add x15, x3, #2688
-    movk x15, #0x4400, lsl #48
-    .inst 0x0020102f //  1562 ldy y4,y5, [scratch+2688]                    matrices.py:25
-    movz x14, #0xe932
-    movk x14, #0x11, lsl #16
-    .inst 0x002011ce //  1609 mac16 z[1::2] += x[122] (*) y[306]           toeplitz.py:42
-    movz x12, #0xe922
-    movk x12, #0x12, lsl #16
-    .inst 0x002011cc //  1613 mac16 z[1::2] += x[186] (*) y[290]           toeplitz.py:42
-    sub x6, x9, #384
-    movk x6, #0x200, lsl #48
-    .inst 0x00201006 //  1566 ldx x2, [scratch+7872]                       pieces.py:63
-    add x16, x3, #3712
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //  1567 ldy y6, [scratch+3712]                       matrices.py:25
-    sub x15, x10, #1280
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //  1568 ldx x6, [a+2048*i0+2752]                     saber.py:56
-    movz x14, #0xe912
-    movk x14, #0x14, lsl #16
-    .inst 0x002011ce //  1617 mac16 z[1::2] += x[314] (*) y[274]           toeplitz.py:42
-    movz x12, #0xe902
-    movk x12, #0x15, lsl #16
-    .inst 0x002011cc //  1621 mac16 z[1::2] += x[378] (*) y[258]           toeplitz.py:42
-    sub x16, x9, #1344
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  1574 ldx x3, [scratch+6912]                       pieces.py:63
-    add x15, x3, #2944
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  1575 ldy y5, [scratch+2944]                       matrices.py:25
-    sub x14, x9, #256
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  1576 ldx x1, [scratch+8000]                       pieces.py:63
-    add x12, x3, #2880
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //  1577 ldy y4, [scratch+2880]                       matrices.py:25
-    sub x15, x9, #1024
-    .inst 0x0020100f //  1578 ldx x5, [scratch+7232]                       pieces.py:63
-    sub x14, x9, #896
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //  1579 ldx x4, [scratch+7360]                       pieces.py:63
-    sub x12, x9, #1152
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //  1580 ldx x6, [scratch+7104]                       pieces.py:63
-    sub x15, x9, #128
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //  1581 ldx x7, [scratch+8128]                       pieces.py:63
-    movz x14, #0xf9f2
-    movk x14, #0x7, lsl #16
-    .inst 0x002011ce //  1625 mac16 z[0::2] += x[510] (*) y[498]           toeplitz.py:42
-    movz x12, #0xf9e2
-    .inst 0x002011cc //  1629 mac16 z[0::2] += x[62] (*) y[482]            toeplitz.py:42
-    movz x15, #0xf9d2
-    movk x15, #0x1, lsl #16
-    .inst 0x002011cf //  1633 mac16 z[0::2] += x[126] (*) y[466]           toeplitz.py:42
-    movz x14, #0xf9c2
-    movk x14, #0x2, lsl #16
-    .inst 0x002011ce //  1637 mac16 z[0::2] += x[190] (*) y[450]           toeplitz.py:42
-    .inst 0x00201010 //  1590 ldx x3, [scratch+6912]                       pieces.py:63
-    .inst 0x00201006 //  1591 ldx x2, [scratch+7872]                       pieces.py:63
-    movz x12, #0xf0b2
-    movk x12, #0x7, lsl #16
-    .inst 0x002011cc //  1641 mac16 z[0::2] += x[508] (*) y[178]           toeplitz.py:42
-    movz x15, #0xf0a2
-    .inst 0x002011cf //  1645 mac16 z[0::2] += x[60] (*) y[162]            toeplitz.py:42
-    movz x14, #0xf092
-    movk x14, #0x1, lsl #16
-    .inst 0x002011ce //  1649 mac16 z[0::2] += x[124] (*) y[146]           toeplitz.py:42
-    sub x16, x9, #3776
+    .inst 0x00201050 //  1481 stx x2, [scratch+8256]               saber.py:23 > pieces.py:51
+    add x11, x6, #4032
+    .inst 0x0020104b //  1457 stx x6, [scratch+7488]               saber.py:23 > pieces.py:51
+    movz x10, #0x11c0
+    movk x10, #0x530, lsl #16
+    .inst 0x0020110a //  1443 extrh x[448] = z[19]                 saber.py:23 > pieces.py:51
+    add x8, x8, #512, lsl #12
+    .inst 0x00201108 //  1444 extrh x[128] = z[13]                 saber.py:23 > pieces.py:51
+    sub x9, x16, #384
+    .inst 0x00201049 //  1460 stx x2, [scratch+7872]               saber.py:23 > pieces.py:51
+    add x16, x6, #1, lsl #12
     movk x16, #0x700, lsl #48
-    .inst 0x00201030 //  1602 ldy y7, [scratch+4480]                       matrices.py:25
-    movz x6, #0xf082
-    movk x6, #0x2, lsl #16
-    .inst 0x002011c6 //  1653 mac16 z[0::2] += x[188] (*) y[130]           toeplitz.py:42
-    add x12, x3, #3264
-    .inst 0x0020102c //  1606 ldy y0, [scratch+3264]                       matrices.py:25
-    add x15, x3, #3072
-    movk x15, #0x4200, lsl #48
-    .inst 0x0020102f //  1607 ldy y2,y3, [scratch+3072]                    matrices.py:25
-    movz x14, #0xe932
-    movk x14, #0x7, lsl #16
-    .inst 0x002011ce //  1657 mac16 z[0::2] += x[506] (*) y[306]           toeplitz.py:42
-    sub x16, x10, #832
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //  1610 ldx x7, [a+2048*i0+3200]                     saber.py:56
-    movz x6, #0xe922
-    .inst 0x002011c6 //  1661 mac16 z[0::2] += x[58] (*) y[290]            toeplitz.py:42
-    movz x12, #0xe912
-    movk x12, #0x1, lsl #16
-    .inst 0x002011cc //  1665 mac16 z[0::2] += x[122] (*) y[274]           toeplitz.py:42
-    movz x15, #0xe902
-    movk x15, #0x2, lsl #16
-    .inst 0x002011cf //  1669 mac16 z[0::2] += x[186] (*) y[258]           toeplitz.py:42
-    sub x14, x9, #768
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  1622 ldx x3, [scratch+7488]                       pieces.py:63
-    movz x16, #0x32
-    movk x16, #0x3, lsl #16
-    .inst 0x002011d0 //  1673 mac16 z[0::2] += x[192] (*) y[50]            toeplitz.py:42
-    movz x6, #0x22
-    movk x6, #0x4, lsl #16
-    .inst 0x002011c6 //  1677 mac16 z[0::2] += x[256] (*) y[34]            toeplitz.py:42
-    movz x12, #0x12
-    movk x12, #0x5, lsl #16
-    .inst 0x002011cc //  1681 mac16 z[0::2] += x[320] (*) y[18]            toeplitz.py:42
-    sub x15, x9, #640
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //  1634 ldx x2, [scratch+7616]                       pieces.py:63
-    movz x16, #0x2
-    movk x16, #0x6, lsl #16
-    .inst 0x002011d0 //  1685 mac16 z[0::2] += x[384] (*) y[2]             toeplitz.py:42
-    add x6, x3, #3648
-    movk x6, #0x500, lsl #48
-    .inst 0x00201026 //  1638 ldy y5, [scratch+3648]                       matrices.py:25
-    movz x12, #0xf972
-    movk x12, #0x2, lsl #16
-    .inst 0x002011cc //  1689 mac16 z[0::2] += x[190] (*) y[370]           toeplitz.py:42
-    add x16, x3, #1, lsl #12
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //  1642 ldy y1, [scratch+4096]                       matrices.py:25
-    sub x6, x10, #960
-    movk x6, #0x4000, lsl #48
-    .inst 0x00201006 //  1643 ldx x0,x1, [a+2048*i0+3072]                  saber.py:56
-    movz x12, #0xf962
-    movk x12, #0x3, lsl #16
-    .inst 0x002011cc //  1693 mac16 z[0::2] += x[254] (*) y[354]           toeplitz.py:42
-    .inst 0x0020100f //  1646 ldx x2, [scratch+7616]                       pieces.py:63
-    movz x16, #0xf952
-    movk x16, #0x4, lsl #16
-    .inst 0x002011d0 //  1697 mac16 z[0::2] += x[318] (*) y[338]           toeplitz.py:42
-    movz x6, #0xf942
-    movk x6, #0x5, lsl #16
-    .inst 0x002011c6 //  1701 mac16 z[0::2] += x[382] (*) y[322]           toeplitz.py:42
-    add x12, x3, #4032
-    .inst 0x0020102c //  1654 ldy y0, [scratch+4032]                       matrices.py:25
-    movz x16, #0xf032
-    movk x16, #0x2, lsl #16
-    .inst 0x002011d0 //  1705 mac16 z[0::2] += x[188] (*) y[50]            toeplitz.py:42
-    sub x6, x10, #768
-    movk x6, #0x200, lsl #48
-    .inst 0x00201006 //  1658 ldx x2, [a+2048*i0+3264]                     saber.py:56
-    movz x12, #0xb2
-    movk x12, #0x10, lsl #16
-    .inst 0x002011cc //  1709 mac16 z[1::2] += x[0] (*) y[178]             toeplitz.py:42
-    movz x16, #0xa2
-    movk x16, #0x11, lsl #16
-    .inst 0x002011d0 //  1713 mac16 z[1::2] += x[64] (*) y[162]            toeplitz.py:42
-    movz x6, #0x92
-    movk x6, #0x17, lsl #16
-    .inst 0x002011c6 //  1717 mac16 z[1::2] += x[448] (*) y[146]           toeplitz.py:42
-    movz x12, #0x82
-    movk x12, #0x12, lsl #16
-    .inst 0x002011cc //  1721 mac16 z[1::2] += x[128] (*) y[130]           toeplitz.py:42
-    add x16, x3, #3456
-    movk x16, #0x4400, lsl #48
-    .inst 0x00201030 //  1674 ldy y4,y5, [scratch+3456]                    matrices.py:25
-    add x6, x9, #128
-    movk x6, #0x700, lsl #48
-    .inst 0x00201006 //  1676 ldx x7, [scratch+8384]                       saber.py:56
-    movz x12, #0xf932
-    movk x12, #0x17, lsl #16
-    .inst 0x002011cc //  1725 mac16 z[1::2] += x[510] (*) y[306]           toeplitz.py:42
-    movz x16, #0xf922
-    movk x16, #0x10, lsl #16
-    .inst 0x002011d0 //  1729 mac16 z[1::2] += x[62] (*) y[290]            toeplitz.py:42
-    sub x6, x10, #832
-    movk x6, #0x200, lsl #48
-    .inst 0x00201006 //  1682 ldx x2, [a+2048*i0+3200]                     saber.py:56
-    movz x12, #0xf912
-    movk x12, #0x11, lsl #16
-    .inst 0x002011cc //  1733 mac16 z[1::2] += x[126] (*) y[274]           toeplitz.py:42
-    .inst 0x0020100e //  1686 ldx x3, [scratch+7488]                       pieces.py:63
-    movz x16, #0xf022
-    movk x16, #0x3, lsl #16
-    .inst 0x002011d0 //  1737 mac16 z[0::2] += x[252] (*) y[34]            toeplitz.py:42
-    movz x6, #0xf012
-    movk x6, #0x4, lsl #16
-    .inst 0x002011c6 //  1741 mac16 z[0::2] += x[316] (*) y[18]            toeplitz.py:42
-    movz x12, #0xf002
-    movk x12, #0x5, lsl #16
-    .inst 0x002011cc //  1745 mac16 z[0::2] += x[380] (*) y[2]             toeplitz.py:42
-    sub x14, x9, #3840
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //  1698 ldy y6, [scratch+4416]                       matrices.py:25
-    .inst 0x0020100f //  1699 ldx x2, [scratch+7616]                       pieces.py:63
-    movz x16, #0xe9b2
-    movk x16, #0x2, lsl #16
-    .inst 0x002011d0 //  1749 mac16 z[0::2] += x[186] (*) y[434]           toeplitz.py:42
-    movz x6, #0xe9a2
-    movk x6, #0x3, lsl #16
-    .inst 0x002011c6 //  1753 mac16 z[0::2] += x[250] (*) y[418]           toeplitz.py:42
-    movz x12, #0xe992
-    movk x12, #0x4, lsl #16
-    .inst 0x002011cc //  1757 mac16 z[0::2] += x[314] (*) y[402]           toeplitz.py:42
-    add x14, x3, #3840
-    movk x14, #0x4000, lsl #48
-    .inst 0x0020102e //  1710 ldy y0,y1, [scratch+3840]                    matrices.py:25
-    sub x15, x9, #3392
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  1712 ldy y3, [scratch+4864]                       matrices.py:25
-    sub x16, x9, #3456
+    .inst 0x00201050 //  1459 stx x7, [scratch+7552]               saber.py:23 > pieces.py:51
+    add x11, x10, #2048, lsl #12
+    .inst 0x0020110b //  1445 extrh x[448] = z[27]                 saber.py:23 > pieces.py:51
+    sub x10, x16, #192
+    .inst 0x0020104a //  1461 stx x7, [scratch+7360]               saber.py:23 > pieces.py:51
+    add x8, x3, #192
+    .inst 0x00201028 //  1440 ldy y0, [scratch+192]                saber.py:23 > tables.py:39
+    sub x9, x12, #1344
+    movk x9, #0x700, lsl #48
+    .inst 0x00201009 //  1441 ldx x7, [a+2048*i0+2112]             saber.py:23 > series.py:42
+    sub x16, x12, #1408
     movk x16, #0x200, lsl #48
-    .inst 0x00201030 //  1713 ldy y2, [scratch+4800]                       matrices.py:25
-    movz x6, #0xe982
-    movk x6, #0x5, lsl #16
-    .inst 0x002011c6 //  1761 mac16 z[0::2] += x[378] (*) y[386]           toeplitz.py:42
-    sub x12, x10, #832
-    movk x12, #0x4200, lsl #48
-    .inst 0x0020100c //  1714 ldx x2,x3, [a+2048*i0+3200]                  saber.py:56
-    movz x14, #0xf902
-    movk x14, #0x12, lsl #16
-    .inst 0x002011ce //  1765 mac16 z[1::2] += x[190] (*) y[258]           toeplitz.py:42
-    movz x15, #0xf032
-    movk x15, #0x17, lsl #16
-    .inst 0x002011cf //  1769 mac16 z[1::2] += x[508] (*) y[50]            toeplitz.py:42
-    movz x16, #0xf022
-    movk x16, #0x10, lsl #16
-    .inst 0x002011d0 //  1773 mac16 z[1::2] += x[60] (*) y[34]             toeplitz.py:42
-    movk x12, #0x4400, lsl #48
-    .inst 0x0020100c //  1726 ldx x4,x5, [a+2048*i0+3200]                  saber.py:56
-    movz x6, #0xf012
-    movk x6, #0x11, lsl #16
-    .inst 0x002011c6 //  1777 mac16 z[1::2] += x[124] (*) y[18]            toeplitz.py:42
-    movz x14, #0xf002
-    movk x14, #0x14, lsl #16
-    .inst 0x002011ce //  1781 mac16 z[1::2] += x[316] (*) y[2]             toeplitz.py:42
-    .inst 0x0020100c //  1734 ldx x4,x5, [a+2048*i0+3200]                  saber.py:56
-    sub x15, x9, #4032
-    movk x15, #0x4600, lsl #48
-    .inst 0x0020102f //  1736 ldy y6,y7, [scratch+4224]                    matrices.py:25
-    sub x16, x10, #896
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  1738 ldx x1, [a+2048*i0+3136]                     saber.py:56
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  1745 ldx x3, [a+2048*i0+3136]                     saber.py:56
-    movz x6, #0xe9b2
-    movk x6, #0x17, lsl #16
-    .inst 0x002011c6 //  1785 mac16 z[1::2] += x[506] (*) y[434]           toeplitz.py:42
-    movz x14, #0xe9a2
-    movk x14, #0x10, lsl #16
-    .inst 0x002011ce //  1789 mac16 z[1::2] += x[58] (*) y[418]            toeplitz.py:42
-    sub x12, x9, #1408
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  1746 ldx x1, [scratch+6848]                       pieces.py:63
-    movz x15, #0xe992
-    movk x15, #0x13, lsl #16
-    .inst 0x002011cf //  1793 mac16 z[1::2] += x[250] (*) y[402]           toeplitz.py:42
-    movz x16, #0xe982
-    movk x16, #0x14, lsl #16
-    .inst 0x002011d0 //  1797 mac16 z[1::2] += x[314] (*) y[386]           toeplitz.py:42
-    movz x6, #0xb2
-    movk x6, #0x1, lsl #16
-    .inst 0x002011c6 //  1801 mac16 z[0::2] += x[64] (*) y[178]            toeplitz.py:42
-    sub x14, x9, #1536
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  1754 ldx x2, [scratch+6720]                       pieces.py:63
-    movz x12, #0xa2
-    movk x12, #0x2, lsl #16
-    .inst 0x002011cc //  1805 mac16 z[0::2] += x[128] (*) y[162]           toeplitz.py:42
-    sub x15, x10, #448
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  1758 ldx x3, [a+2048*i0+3584]                     saber.py:56
-    sub x16, x9, #3648
-    movk x16, #0x4000, lsl #48
-    .inst 0x00201030 //  1759 ldy y0,y1, [scratch+4608]                    matrices.py:25
-    movz x6, #0x32
-    movk x6, #0x13, lsl #16
-    .inst 0x002011c6 //  1809 mac16 z[1::2] += x[192] (*) y[50]            toeplitz.py:42
-    add x14, x9, #448
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //  1762 ldx x4, [scratch+8704]                       pieces.py:63
-    movz x12, #0x92
-    movk x12, #0x4, lsl #16
-    .inst 0x002011cc //  1813 mac16 z[0::2] += x[256] (*) y[146]           toeplitz.py:42
-    sub x15, x10, #384
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //  1766 ldx x5, [a+2048*i0+3648]                     saber.py:56
-    movz x16, #0x22
-    movk x16, #0x15, lsl #16
-    .inst 0x002011d0 //  1817 mac16 z[1::2] += x[320] (*) y[34]            toeplitz.py:42
-    sub x6, x9, #1216
-    movk x6, #0x600, lsl #48
-    .inst 0x00201006 //  1770 ldx x6, [scratch+7040]                       pieces.py:63
-    movz x12, #0x82
-    movk x12, #0x6, lsl #16
-    .inst 0x002011cc //  1821 mac16 z[0::2] += x[384] (*) y[130]           toeplitz.py:42
-    sub x15, x10, #320
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //  1774 ldx x7, [a+2048*i0+3712]                     saber.py:56
-    movz x16, #0x12
-    movk x16, #0x17, lsl #16
-    .inst 0x002011d0 //  1825 mac16 z[1::2] += x[448] (*) y[18]            toeplitz.py:42
-    add x6, x3, #2880
-    add x6, x6, #1, lsl #12
-    .inst 0x00201006 //  1778 ldx x0, [scratch+6976]                       pieces.py:63
-    sub x12, x9, #3072
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  1779 ldy y2, [scratch+5184]                       matrices.py:25
-    sub x15, x9, #3008
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  1780 ldy y3, [scratch+5248]                       matrices.py:25
-    movz x16, #0xf8b2
-    .inst 0x002011d0 //  1829 mac16 z[0::2] += x[62] (*) y[178]            toeplitz.py:42
-    sub x6, x10, #256
-    movk x6, #0x600, lsl #48
-    .inst 0x00201006 //  1782 ldx x6, [a+2048*i0+3776]                     saber.py:56
-    movz x12, #0x2
-    movk x12, #0x16, lsl #16
-    .inst 0x002011cc //  1833 mac16 z[1::2] += x[384] (*) y[2]             toeplitz.py:42
-    movz x15, #0xf8a2
-    movk x15, #0x1, lsl #16
-    .inst 0x002011cf //  1837 mac16 z[0::2] += x[126] (*) y[162]           toeplitz.py:42
-    add x16, x9, #256
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  1790 ldx x2, [scratch+8512]                       saber.py:56
-    sub x6, x9, #3264
-    movk x6, #0x4000, lsl #48
-    .inst 0x00201026 //  1791 ldy y0,y1, [scratch+4992]                    matrices.py:25
-    movz x12, #0xf832
-    movk x12, #0x12, lsl #16
-    .inst 0x002011cc //  1841 mac16 z[1::2] += x[190] (*) y[50]            toeplitz.py:42
-    sub x15, x9, #1536
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  1794 ldx x3, [scratch+6720]                       pieces.py:63
-    movz x16, #0xf892
-    movk x16, #0x3, lsl #16
-    .inst 0x002011d0 //  1845 mac16 z[0::2] += x[254] (*) y[146]           toeplitz.py:42
-    sub x6, x10, #448
-    .inst 0x00201006 //  1798 ldx x4, [a+2048*i0+3584]                     saber.py:56
-    movz x12, #0xf822
-    movk x12, #0x14, lsl #16
-    .inst 0x002011cc //  1849 mac16 z[1::2] += x[318] (*) y[34]            toeplitz.py:42
-    .inst 0x0020100e //  1802 ldx x4, [scratch+8704]                       pieces.py:63
-    sub x15, x9, #1216
-    .inst 0x0020100f //  1803 ldx x5, [scratch+7040]                       pieces.py:63
-    movz x16, #0xf882
-    movk x16, #0x4, lsl #16
-    .inst 0x002011d0 //  1853 mac16 z[0::2] += x[318] (*) y[130]           toeplitz.py:42
-    sub x12, x10, #448
-    movk x12, #0x4500, lsl #48
-    .inst 0x0020100c //  1806 ldx x5,x6, [a+2048*i0+3584]                  saber.py:56
-    movz x14, #0xf812
-    movk x14, #0x16, lsl #16
-    .inst 0x002011ce //  1857 mac16 z[1::2] += x[446] (*) y[18]            toeplitz.py:42
-    sub x15, x9, #2688
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  1810 ldy y2, [scratch+5568]                       matrices.py:25
-    sub x16, x9, #2624
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  1811 ldy y3, [scratch+5632]                       matrices.py:25
-    movz x12, #0xf0b2
-    .inst 0x002011cc //  1861 mac16 z[0::2] += x[60] (*) y[178]            toeplitz.py:42
-    sub x14, x10, #256
-    movk x14, #0x0, lsl #48
-    .inst 0x0020100e //  1814 ldx x0, [a+2048*i0+3776]                     saber.py:56
-    movz x15, #0xf802
-    movk x15, #0x17, lsl #16
-    .inst 0x002011cf //  1865 mac16 z[1::2] += x[510] (*) y[2]             toeplitz.py:42
-    sub x16, x9, #1536
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  1818 ldx x2, [scratch+6720]                       pieces.py:63
-    movz x12, #0xf0a2
-    movk x12, #0x1, lsl #16
-    .inst 0x002011cc //  1869 mac16 z[0::2] += x[124] (*) y[162]           toeplitz.py:42
-    add x15, x9, #256
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  1822 ldx x3, [scratch+8512]                       saber.py:56
-    .inst 0x00201006 //  1823 ldx x4, [a+2048*i0+3584]                     saber.py:56
-    sub x16, x9, #2880
-    movk x16, #0x4000, lsl #48
-    .inst 0x00201030 //  1824 ldy y0,y1, [scratch+5376]                    matrices.py:25
-    movz x12, #0xf032
-    movk x12, #0x13, lsl #16
-    .inst 0x002011cc //  1873 mac16 z[1::2] += x[252] (*) y[50]            toeplitz.py:42
-    add x15, x15, #192
-    .inst 0x0020100f //  1826 ldx x3, [scratch+8704]                       pieces.py:63
-    movz x6, #0xf092
-    movk x6, #0x2, lsl #16
-    .inst 0x002011c6 //  1877 mac16 z[0::2] += x[188] (*) y[146]           toeplitz.py:42
-    movz x16, #0xf022
-    movk x16, #0x15, lsl #16
-    .inst 0x002011d0 //  1881 mac16 z[1::2] += x[380] (*) y[34]            toeplitz.py:42
-    sub x12, x9, #1216
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //  1834 ldx x4, [scratch+7040]                       pieces.py:63
-    movz x15, #0xf082
-    movk x15, #0x3, lsl #16
-    .inst 0x002011cf //  1885 mac16 z[0::2] += x[252] (*) y[130]           toeplitz.py:42
-    movz x6, #0xf012
-    movk x6, #0x16, lsl #16
-    .inst 0x002011c6 //  1889 mac16 z[1::2] += x[444] (*) y[18]            toeplitz.py:42
-    add x16, x3, #2880
+    .inst 0x00201010 //  1442 ldx x2, [a+2048*i0+2048]             saber.py:23 > series.py:42
+    add x11, x3, #256
+    movk x11, #0x100, lsl #48
+    .inst 0x0020102b //  1443 ldy y1, [scratch+256]                saber.py:23 > tables.py:39
+    sub x10, x10, #3840
+    .inst 0x0020102a //  1444 ldy y7, [scratch+3520]               saber.py:23 > tables.py:39
+    movz x8, #0xb2
+    movk x8, #0x805, lsl #16
+    .inst 0x002011c8 //  1451 mac16 z[0::2] = x[320] (*) y[178]    saber.py:23 > blocks.py:61
+    movz x9, #0x1180
+    movk x9, #0x550, lsl #16
+    .inst 0x00201109 //  1460 extrh x[384] = z[21]                 saber.py:23 > pieces.py:51
+    add x16, x6, #192
     add x16, x16, #1, lsl #12
-    .inst 0x00201010 //  1842 ldx x0, [scratch+6976]                       pieces.py:63
-    sub x15, x9, #2304
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  1843 ldy y2, [scratch+5952]                       matrices.py:25
-    sub x6, x9, #2240
-    movk x6, #0x300, lsl #48
-    .inst 0x00201026 //  1844 ldy y3, [scratch+6016]                       matrices.py:25
-    movz x16, #0xe8b2
-    .inst 0x002011d0 //  1893 mac16 z[0::2] += x[58] (*) y[178]            toeplitz.py:42
-    .inst 0x0020100e //  1846 ldx x0, [a+2048*i0+3776]                     saber.py:56
-    movz x15, #0xf002
-    movk x15, #0x17, lsl #16
-    .inst 0x002011cf //  1897 mac16 z[1::2] += x[508] (*) y[2]             toeplitz.py:42
-    movz x6, #0xe8a2
-    movk x6, #0x1, lsl #16
-    .inst 0x002011c6 //  1901 mac16 z[0::2] += x[122] (*) y[162]           toeplitz.py:42
-    add x16, x12, #1472
-    .inst 0x00201010 //  1854 ldx x4, [scratch+8512]                       saber.py:56
-    sub x14, x9, #2496
-    movk x14, #0x4000, lsl #48
-    .inst 0x0020102e //  1855 ldy y0,y1, [scratch+5760]                    matrices.py:25
-    movz x15, #0xe832
-    movk x15, #0x14, lsl #16
-    .inst 0x002011cf //  1905 mac16 z[1::2] += x[314] (*) y[50]            toeplitz.py:42
-    movz x6, #0xe892
-    movk x6, #0x2, lsl #16
-    .inst 0x002011c6 //  1909 mac16 z[0::2] += x[186] (*) y[146]           toeplitz.py:42
-    movz x16, #0xe822
-    movk x16, #0x15, lsl #16
-    .inst 0x002011d0 //  1913 mac16 z[1::2] += x[378] (*) y[34]            toeplitz.py:42
-    .inst 0x0020100c //  1866 ldx x4, [scratch+7040]                       pieces.py:63
-    movz x14, #0xe882
-    movk x14, #0x3, lsl #16
-    .inst 0x002011ce //  1917 mac16 z[0::2] += x[250] (*) y[130]           toeplitz.py:42
-    movz x15, #0xe812
-    movk x15, #0x16, lsl #16
-    .inst 0x002011cf //  1921 mac16 z[1::2] += x[442] (*) y[18]            toeplitz.py:42
-    movz x6, #0x1040
-    movk x6, #0x400, lsl #16
-    .inst 0x00201106 //  1929 extrh x[64] = z[0]                           toeplitz.py:56
-    .inst 0x00201084 //  1934 ldz z0, [constants]                          toeplitz.py:55
-    movz x16, #0x1080
-    movk x16, #0x500, lsl #16
-    .inst 0x00201110 //  1930 extrh x[128] = z[16]                         toeplitz.py:56
-    movz x12, #0x1480
-    movk x12, #0x420, lsl #16
-    .inst 0x0020110c //  1931 extrh y[128] = z[2]                          toeplitz.py:56
-    movz x14, #0x14c0
-    movk x14, #0x520, lsl #16
-    .inst 0x0020110e //  1932 extrh y[192] = z[18]                         toeplitz.py:56
-    movz x15, #0xe0b0
-    movk x15, #0xe1, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1948 vecint z[14] += x[120] + y[176]              toeplitz.py:68
-    movz x6, #0x10c0
-    movk x6, #0x600, lsl #16
-    .inst 0x00201106 //  1933 extrh x[192] = z[32]                         toeplitz.py:56
-    sub x16, x10, #320
-    movk x16, #0x4600, lsl #48
-    .inst 0x00201010 //  1902 ldx x6,x7, [a+2048*i0+3712]                  saber.py:56
-    sub x12, x9, #2496
-    movk x12, #0x4700, lsl #48
-    .inst 0x0020102c //  1904 ldy y7,y0, [scratch+5760]                    matrices.py:25
-    movz x14, #0xe9c2
-    movk x14, #0x16, lsl #16
-    .inst 0x002011ce //  1925 mac16 z[1::2] += x[442] (*) y[450]           toeplitz.py:42
-    .inst 0x00201004 //  1906 ldx x0, [constants]                          toeplitz.py:55
-    movz x15, #0x1500
-    movk x15, #0x620, lsl #16
-    .inst 0x0020110f //  1935 extrh y[256] = z[34]                         toeplitz.py:56
-    add x6, x4, #0
-    movk x6, #0x100, lsl #48
-    .inst 0x00201026 //  1913 ldy y1, [constants]                          toeplitz.py:55
+    .inst 0x00201050 //  1476 stx x6, [scratch+7744]               saber.py:23 > pieces.py:51
+    movz x11, #0xa2
+    movk x11, #0x4, lsl #16
+    .inst 0x002011cb //  1456 mac16 z[0::2] += x[256] (*) y[162]   saber.py:23 > blocks.py:61
+    add x10, x3, #3712
+    movk x10, #0x500, lsl #48
+    .inst 0x0020102a //  1445 ldy y5, [scratch+3712]               saber.py:23 > tables.py:39
+    add x8, x9, #3584, lsl #12
+    .inst 0x00201108 //  1446 extrh x[384] = z[35]                 saber.py:23 > pieces.py:51
+    movz x9, #0x92
+    movk x9, #0x3, lsl #16
+    .inst 0x002011c9 //  1461 mac16 z[0::2] += x[192] (*) y[146]   saber.py:23 > blocks.py:61
     movz x16, #0x1100
-    movk x16, #0x700, lsl #16
-    .inst 0x00201110 //  1936 extrh x[256] = z[48]                         toeplitz.py:56
-    movk x6, #0x500, lsl #48
-    .inst 0x00201006 //  1920 ldx x5, [constants]                          toeplitz.py:55
-    movz x12, #0xe0f0
-    movk x12, #0x1e2, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1951 vecint z[30] += x[184] + y[240]              toeplitz.py:68
-    movz x14, #0x15c0
-    movk x14, #0x730, lsl #16
-    .inst 0x0020110e //  1937 extrh y[448] = z[51]                         toeplitz.py:56
-    movz x15, #0x1080
-    movk x15, #0x540, lsl #16
-    .inst 0x0020110f //  1938 extrh x[128] = z[20]                         toeplitz.py:56
-    movz x16, #0x1540
-    movk x16, #0x720, lsl #16
-    .inst 0x00201110 //  1939 extrh y[320] = z[50]                         toeplitz.py:56
-    movz x6, #0x14c0
-    movk x6, #0x560, lsl #16
-    .inst 0x00201106 //  1940 extrh y[192] = z[22]                         toeplitz.py:56
-    movk x12, #0xe130
-    movk x12, #0x2e3, lsl #16
-    .inst 0x0020124c //  1955 vecint z[46] += x[248] + y[304]              toeplitz.py:68
-    add x14, x4, #0
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //  1932 ldy y6, [constants]                          toeplitz.py:55
-    movz x15, #0x1500
-    movk x15, #0x660, lsl #16
-    .inst 0x0020110f //  1941 extrh y[256] = z[38]                         toeplitz.py:56
-    movz x16, #0x10c0
-    movk x16, #0x640, lsl #16
-    .inst 0x00201110 //  1942 extrh x[192] = z[36]                         toeplitz.py:56
-    movk x12, #0xe170
-    movk x12, #0x3e4, lsl #16
-    .inst 0x0020124c //  1956 vecint z[62] += x[312] + y[368]              toeplitz.py:68
-    movz x6, #0x1540
-    movk x6, #0x760, lsl #16
-    .inst 0x00201106 //  1943 extrh y[320] = z[54]                         toeplitz.py:56
-    movz x14, #0x1100
-    movk x14, #0x740, lsl #16
-    .inst 0x0020110e //  1944 extrh x[256] = z[52]                         toeplitz.py:56
-    movk x12, #0xa120
-    movk x12, #0x2e3, lsl #16
-    .inst 0x0020124c //  1960 vecint z[46] += x[232] + y[288]              toeplitz.py:68
-    movk x12, #0xa160
-    movk x12, #0x3e4, lsl #16
-    .inst 0x0020124c //  1961 vecint z[62] += x[296] + y[352]              toeplitz.py:68
-    add x15, x6, #1024, lsl #12
-    .inst 0x0020110f //  1945 extrh y[320] = z[58]                         toeplitz.py:56
-    add x16, x14, #1024, lsl #12
-    .inst 0x00201110 //  1946 extrh x[256] = z[56]                         toeplitz.py:56
-    movk x12, #0x6150
-    .inst 0x0020124c //  1965 vecint z[62] += x[280] + y[336]              toeplitz.py:68
-    movz x6, #0xe070
-    movk x6, #0x1, lsl #48
-    .inst 0x00201246 //  1947 vecint z[0] += x[56] + y[112]                toeplitz.py:68
-    movz x14, #0x1040
-    movk x14, #0x440, lsl #16
-    .inst 0x0020110e //  1949 extrh x[64] = z[4]                           toeplitz.py:56
-    movz x15, #0x1480
-    movk x15, #0x460, lsl #16
-    .inst 0x0020110f //  1950 extrh y[128] = z[6]                          toeplitz.py:56
-    movk x6, #0xa060
-    .inst 0x00201246 //  1966 vecint z[0] += x[40] + y[96]                 toeplitz.py:68
-    add x16, x6, #64
-    add x16, x16, #3600, lsl #12
-    .inst 0x00201250 //  1967 vecint z[14] += x[104] + y[160]              toeplitz.py:68
-    movk x6, #0xa0e0
-    movk x6, #0x1e2, lsl #16
-    .inst 0x00201246 //  1958 vecint z[30] += x[168] + y[224]              toeplitz.py:68
-    movz x12, #0x1080
-    movk x12, #0x580, lsl #16
-    .inst 0x0020110c //  1952 extrh x[128] = z[24]                         toeplitz.py:56
-    movz x14, #0x14c0
-    movk x14, #0x5a0, lsl #16
-    .inst 0x0020110e //  1953 extrh y[192] = z[26]                         toeplitz.py:56
-    movz x15, #0x1500
-    movk x15, #0x6a0, lsl #16
-    .inst 0x0020110f //  1954 extrh y[256] = z[42]                         toeplitz.py:56
-    movz x16, #0x10c0
-    movk x16, #0x680, lsl #16
-    .inst 0x00201110 //  1957 extrh x[192] = z[40]                         toeplitz.py:56
-    movk x6, #0x60d0
-    .inst 0x00201246 //  1973 vecint z[30] += x[152] + y[208]              toeplitz.py:68
-    movz x12, #0x1040
-    movk x12, #0x480, lsl #16
-    .inst 0x0020110c //  1959 extrh x[64] = z[8]                           toeplitz.py:56
-    movz x14, #0x1480
-    movk x14, #0x4a0, lsl #16
-    .inst 0x0020110e //  1962 extrh y[128] = z[10]                         toeplitz.py:56
-    movz x15, #0x6050
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1978 vecint z[0] += x[24] + y[80]                 toeplitz.py:68
-    add x16, x15, #64
-    add x16, x16, #3600, lsl #12
-    .inst 0x00201250 //  1979 vecint z[14] += x[88] + y[144]               toeplitz.py:68
-    movz x6, #0x1180
-    movk x6, #0x4c0, lsl #16
-    .inst 0x00201106 //  1963 extrh x[384] = z[12]                         toeplitz.py:56
-    movz x12, #0x1000
-    movk x12, #0x6c0, lsl #16
-    .inst 0x0020110c //  1964 extrh x[0] = z[44]                           toeplitz.py:56
-    movk x15, #0x6110
-    movk x15, #0x2e3, lsl #16
-    .inst 0x0020124f //  1974 vecint z[46] += x[216] + y[272]              toeplitz.py:68
-    movz x14, #0x1040
-    movk x14, #0x7c0, lsl #16
-    .inst 0x0020110e //  1968 extrh x[64] = z[60]                          toeplitz.py:56
-    movk x15, #0x2000
-    movk x15, #0x2e0, lsl #16
-    movk x15, #0x5, lsl #32
-    .inst 0x0020124f //  1984 vecint z[46] += x[8] + 0                     toeplitz.py:69
-    movk x15, #0x5, lsl #16
-    .inst 0x0020124f //  1982 vecint z[0] += x[328] + 0                    toeplitz.py:69
-    movz x16, #0x1580
-    movk x16, #0x630, lsl #16
-    .inst 0x00201110 //  1969 extrh y[384] = z[35]                         toeplitz.py:56
-    add x6, x4, #0
-    movk x6, #0x200, lsl #48
-    .inst 0x00201006 //  1964 ldx x2, [constants]                          toeplitz.py:55
-    movk x6, #0x300, lsl #48
-    .inst 0x00201026 //  1971 ldy y3, [constants]                          toeplitz.py:55
-    movz x12, #0x1540
-    movk x12, #0x530, lsl #16
-    .inst 0x0020110c //  1970 extrh y[320] = z[19]                         toeplitz.py:56
-    movz x14, #0x1500
-    movk x14, #0x430, lsl #16
-    .inst 0x0020110e //  1971 extrh y[256] = z[3]                          toeplitz.py:56
-    movz x15, #0x11c0
-    movk x15, #0x5c0, lsl #16
-    .inst 0x0020110f //  1972 extrh x[448] = z[28]                         toeplitz.py:56
-    movz x16, #0x2000
-    movk x16, #0x1e7, lsl #16
-    movk x16, #0x5, lsl #32
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1988 vecint z[30] += x[456] + 0                   toeplitz.py:69
-    movz x6, #0x1000
-    movk x6, #0x610, lsl #16
-    .inst 0x00201106 //  1975 extrh x[0] = z[33]                           toeplitz.py:56
-    movk x16, #0xe6, lsl #16
-    .inst 0x00201250 //  1989 vecint z[14] += x[392] + 0                   toeplitz.py:69
-    movz x12, #0x1180
-    movk x12, #0x410, lsl #16
-    .inst 0x0020110c //  1976 extrh x[384] = z[1]                          toeplitz.py:56
-    add x14, x4, #0
-    movk x14, #0x100, lsl #48
-    .inst 0x0020108e //  1981 ldz z1, [constants]                          toeplitz.py:55
-    movz x15, #0xe0f0
-    movk x15, #0x15, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1992 vecint z[1] += x[376] + y[240]               toeplitz.py:68
-    movz x6, #0x11c0
-    movk x6, #0x510, lsl #16
-    .inst 0x00201106 //  1977 extrh x[448] = z[17]                         toeplitz.py:56
-    movk x15, #0xe170
-    movk x15, #0x1f7, lsl #16
-    .inst 0x0020124f //  1993 vecint z[31] += x[504] + y[368]              toeplitz.py:68
-    movk x15, #0xe130
-    movk x15, #0xf6, lsl #16
-    .inst 0x0020124f //  1994 vecint z[15] += x[440] + y[304]              toeplitz.py:68
-    add x16, x12, #1024, lsl #12
-    .inst 0x00201110 //  1980 extrh x[384] = z[5]                          toeplitz.py:56
-    movz x12, #0x1500
-    movk x12, #0x470, lsl #16
-    .inst 0x0020110c //  1983 extrh y[256] = z[7]                          toeplitz.py:56
-    sub x14, x15, #80
-    sub x14, x14, #3604, lsl #12
-    .inst 0x0020124e //  1999 vecint z[1] += x[360] + y[224]               toeplitz.py:68
-    movz x6, #0x1540
-    movk x6, #0x570, lsl #16
-    .inst 0x00201106 //  1985 extrh y[320] = z[23]                         toeplitz.py:56
-    movz x15, #0x11c0
-    movk x15, #0x550, lsl #16
-    .inst 0x0020110f //  1986 extrh x[448] = z[21]                         toeplitz.py:56
-    add x16, x14, #64
-    add x16, x16, #3600, lsl #12
-    .inst 0x00201250 //  2002 vecint z[15] += x[424] + y[288]              toeplitz.py:68
-    sub x12, x10, #1664
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //  1982 ldx x6, [a+2048*i0+2368]                     saber.py:56
-    add x14, x3, #2176
-    add x14, x14, #1, lsl #12
-    .inst 0x002010ae //  1995 stz z0, [scratch+6272]                       pieces.py:50
-    movk x16, #0x2000
-    movk x16, #0x3e1, lsl #16
-    movk x16, #0x5, lsl #32
-    .inst 0x00201250 //  1987 vecint z[62] += x[72] + 0                    toeplitz.py:69
-    movz x6, #0x1040
-    movk x6, #0x710, lsl #16
-    .inst 0x00201106 //  1990 extrh x[64] = z[49]                          toeplitz.py:56
-    sub x15, x9, #1728
-    movk x15, #0x3e00, lsl #48
-    .inst 0x002010af //  1997 stz z62, [scratch+6528]                      pieces.py:50
-    .inst 0x00201024 //  1986 ldy y0, [constants]                          toeplitz.py:55
-    movz x12, #0xe1b0
-    movk x12, #0x2f0, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  2006 vecint z[47] += x[56] + y[432]               toeplitz.py:68
-    movz x14, #0x1000
-    movk x14, #0x650, lsl #16
-    .inst 0x0020110e //  1991 extrh x[0] = z[37]                           toeplitz.py:56
-    movz x16, #0x1580
-    movk x16, #0x670, lsl #16
-    .inst 0x00201110 //  1996 extrh y[384] = z[39]                         toeplitz.py:56
-    sub x6, x9, #1856
-    movk x6, #0x1e00, lsl #48
-    .inst 0x002010a6 //  1998 stz z30, [scratch+6400]                      pieces.py:50
-    sub x15, x10, #1728
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //  1990 ldx x5, [a+2048*i0+2304]                     saber.py:56
-    sub x12, x9, #1792
-    movk x12, #0x2e00, lsl #48
-    .inst 0x002010ac //  2000 stz z46, [scratch+6464]                      pieces.py:50
-    sub x14, x9, #1920
-    movk x14, #0xe00, lsl #48
-    .inst 0x002010ae //  2001 stz z14, [scratch+6336]                      pieces.py:50
-    movz x16, #0xa160
-    movk x16, #0x1f7, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  2012 vecint z[31] += x[488] + y[352]              toeplitz.py:68
-    movk x16, #0xe1f0
-    movk x16, #0x3f1, lsl #16
-    .inst 0x00201250 //  2007 vecint z[63] += x[120] + y[496]              toeplitz.py:68
-    movz x6, #0x1040
-    movk x6, #0x750, lsl #16
-    .inst 0x00201106 //  2003 extrh x[64] = z[53]                          toeplitz.py:56
-    movz x15, #0x15c0
-    movk x15, #0x770, lsl #16
-    .inst 0x0020110f //  2004 extrh y[448] = z[55]                         toeplitz.py:56
-    movk x16, #0xa1e0
-    .inst 0x00201250 //  2021 vecint z[63] += x[104] + y[480]              toeplitz.py:68
-    movk x16, #0xa1a0
-    movk x16, #0x2f0, lsl #16
-    .inst 0x00201250 //  2022 vecint z[47] += x[40] + y[416]               toeplitz.py:68
-    add x12, x3, #128
-    .inst 0x0020102c //  1998 ldy y0, [scratch+128]                        matrices.py:25
-    add x14, x3, #64
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //  1999 ldy y7, [scratch+64]                         matrices.py:25
-    movz x6, #0x1f2
-    movk x6, #0x805, lsl #16
-    .inst 0x002011c6 //  2008 mac16 z[0::2] = x[320] (*) y[498]            toeplitz.py:42
-    movz x15, #0x1e2
-    movk x15, #0x6, lsl #16
-    .inst 0x002011cf //  2013 mac16 z[0::2] += x[384] (*) y[482]           toeplitz.py:42
-    sub x16, x10, #1600
-    movk x16, #0x4700, lsl #48
-    .inst 0x00201010 //  2000 ldx x7,x0, [a+2048*i0+2432]                  saber.py:56
-    movz x12, #0x1d2
-    movk x12, #0x7, lsl #16
-    .inst 0x002011cc //  2017 mac16 z[0::2] += x[448] (*) y[466]           toeplitz.py:42
-    add x14, x3, #832
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //  2002 ldy y3, [scratch+832]                        matrices.py:25
-    add x6, x3, #512
-    movk x6, #0x600, lsl #48
-    .inst 0x00201026 //  2003 ldy y6, [scratch+512]                        matrices.py:25
-    add x15, x3, #448
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  2004 ldy y5, [scratch+448]                        matrices.py:25
-    movz x16, #0x1480
-    movk x16, #0x4b0, lsl #16
-    .inst 0x00201110 //  2005 extrh y[128] = z[11]                         toeplitz.py:56
-    movz x12, #0x10c0
-    movk x12, #0x490, lsl #16
-    .inst 0x0020110c //  2023 extrh x[192] = z[9]                          toeplitz.py:56
-    movz x14, #0x1c2
-    .inst 0x002011ce //  2024 mac16 z[0::2] += x[0] (*) y[450]             toeplitz.py:42
-    add x6, x3, #1216
-    movk x6, #0x700, lsl #48
-    .inst 0x00201026 //  2005 ldy y7, [scratch+1216]                       matrices.py:25
-    movz x15, #0x6050
-    movk x15, #0x12, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  2040 vecint z[1] += x[152] + y[80]                toeplitz.py:68
-    sub x16, x10, #1088
-    movk x16, #0x4100, lsl #48
-    .inst 0x00201010 //  2006 ldx x1,x2, [a+2048*i0+2944]                  saber.py:56
-    sub x12, x10, #1792
-    .inst 0x0020100c //  2008 ldx x4, [a+2048*i0+2240]                     saber.py:56
-    add x14, x3, #896
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e //  2009 ldy y4, [scratch+896]                        matrices.py:25
-    movz x6, #0xf972
-    movk x6, #0x4, lsl #16
-    .inst 0x002011c6 //  2028 mac16 z[0::2] += x[318] (*) y[370]           toeplitz.py:42
-    movz x15, #0xf962
-    movk x15, #0x5, lsl #16
-    .inst 0x002011cf //  2032 mac16 z[0::2] += x[382] (*) y[354]           toeplitz.py:42
-    movz x16, #0xf952
-    movk x16, #0x6, lsl #16
-    .inst 0x002011d0 //  2036 mac16 z[0::2] += x[446] (*) y[338]           toeplitz.py:42
-    movz x12, #0xf942
-    movk x12, #0x7, lsl #16
-    .inst 0x002011cc //  2041 mac16 z[0::2] += x[510] (*) y[322]           toeplitz.py:42
-    sub x14, x6, #2176
-    .inst 0x002011ce //  2045 mac16 z[0::2] += x[316] (*) y[242]           toeplitz.py:42
-    sub x6, x15, #2176
-    .inst 0x002011c6 //  2049 mac16 z[0::2] += x[380] (*) y[226]           toeplitz.py:42
-    sub x15, x16, #2176
-    .inst 0x002011cf //  2053 mac16 z[0::2] += x[444] (*) y[210]           toeplitz.py:42
-    sub x16, x12, #2176
-    .inst 0x002011d0 //  2057 mac16 z[0::2] += x[508] (*) y[194]           toeplitz.py:42
-    add x12, x3, #1600
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //  2022 ldy y5, [scratch+1600]                       matrices.py:25
-    add x14, x3, #1664
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //  2023 ldy y6, [scratch+1664]                       matrices.py:25
-    add x6, x3, #2432
-    movk x6, #0x400, lsl #48
-    .inst 0x00201026 //  2024 ldy y4, [scratch+2432]                       matrices.py:25
-    add x15, x3, #2368
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  2025 ldy y3, [scratch+2368]                       matrices.py:25
-    add x16, x3, #1280
-    .inst 0x00201030 //  2026 ldy y0, [scratch+1280]                       matrices.py:25
-    movz x12, #0xe9f2
-    movk x12, #0x4, lsl #16
-    .inst 0x002011cc //  2061 mac16 z[0::2] += x[314] (*) y[498]           toeplitz.py:42
-    movz x14, #0xe9e2
-    movk x14, #0x5, lsl #16
-    .inst 0x002011ce //  2065 mac16 z[0::2] += x[378] (*) y[482]           toeplitz.py:42
-    movz x6, #0xe9d2
-    movk x6, #0x6, lsl #16
-    .inst 0x002011c6 //  2069 mac16 z[0::2] += x[442] (*) y[466]           toeplitz.py:42
-    movz x15, #0xe9c2
-    movk x15, #0x7, lsl #16
-    .inst 0x002011cf //  2073 mac16 z[0::2] += x[506] (*) y[450]           toeplitz.py:42
-    sub x16, x10, #1216
-    movk x16, #0x4700, lsl #48
-    .inst 0x00201010 //  2029 ldx x7,x0, [a+2048*i0+2816]                  saber.py:56
-    movk x15, #0x172
-    .inst 0x002011cf //  2077 mac16 z[0::2] += x[448] (*) y[370]           toeplitz.py:42
-    movz x12, #0x162
-    .inst 0x002011cc //  2081 mac16 z[0::2] += x[0] (*) y[354]             toeplitz.py:42
-    movz x14, #0x152
-    movk x14, #0x1, lsl #16
-    .inst 0x002011ce //  2085 mac16 z[0::2] += x[64] (*) y[338]            toeplitz.py:42
-    movz x6, #0x142
-    movk x6, #0x2, lsl #16
-    .inst 0x002011c6 //  2089 mac16 z[0::2] += x[128] (*) y[322]           toeplitz.py:42
-    add x16, x3, #2816
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //  2042 ldy y6, [scratch+2816]                       matrices.py:25
-    add x15, x3, #1984
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //  2043 ldy y7, [scratch+1984]                       matrices.py:25
-    add x12, x3, #2048
-    .inst 0x0020102c //  2044 ldy y0, [scratch+2048]                       matrices.py:25
-    sub x14, x10, #1280
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //  2045 ldx x6, [a+2048*i0+2752]                     saber.py:56
-    movz x6, #0x1100
-    movk x6, #0x590, lsl #16
-    .inst 0x00201106 //  2093 extrh x[256] = z[25]                         toeplitz.py:56
-    sub x16, x10, #768
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //  2046 ldx x5, [a+2048*i0+3264]                     saber.py:56
-    add x15, x3, #2752
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  2047 ldy y5, [scratch+2752]                       matrices.py:25
-    movz x12, #0xf9f2
-    movk x12, #0x6, lsl #16
-    .inst 0x002011cc //  2094 mac16 z[0::2] += x[446] (*) y[498]           toeplitz.py:42
-    movz x14, #0xf9e2
-    movk x14, #0x7, lsl #16
-    .inst 0x002011ce //  2098 mac16 z[0::2] += x[510] (*) y[482]           toeplitz.py:42
-    movz x6, #0xf9d2
-    .inst 0x002011c6 //  2102 mac16 z[0::2] += x[62] (*) y[466]            toeplitz.py:42
-    movz x16, #0xf9c2
-    movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //  2106 mac16 z[0::2] += x[126] (*) y[450]           toeplitz.py:42
-    add x15, x3, #3200
-    .inst 0x0020102f //  2062 ldy y0, [scratch+3200]                       matrices.py:25
-    sub x12, x12, #2304
-    .inst 0x002011cc //  2110 mac16 z[0::2] += x[444] (*) y[242]           toeplitz.py:42
-    sub x14, x14, #2304
-    .inst 0x002011ce //  2114 mac16 z[0::2] += x[508] (*) y[226]           toeplitz.py:42
-    movz x6, #0xf0d2
-    .inst 0x002011c6 //  2118 mac16 z[0::2] += x[60] (*) y[210]            toeplitz.py:42
-    sub x16, x16, #2304
-    .inst 0x002011d0 //  2122 mac16 z[0::2] += x[124] (*) y[194]           toeplitz.py:42
-    sub x15, x12, #1920
-    .inst 0x002011cf //  2126 mac16 z[0::2] += x[442] (*) y[370]           toeplitz.py:42
-    sub x12, x14, #1920
-    .inst 0x002011cc //  2130 mac16 z[0::2] += x[506] (*) y[354]           toeplitz.py:42
-    add x14, x3, #3136
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //  2086 ldy y7, [scratch+3136]                       matrices.py:25
-    sub x6, x10, #704
-    movk x6, #0x4600, lsl #48
-    .inst 0x00201006 //  2087 ldx x6,x7, [a+2048*i0+3328]                  saber.py:56
-    add x16, x3, #3584
-    movk x16, #0x400, lsl #48
-    .inst 0x00201030 //  2089 ldy y4, [scratch+3584]                       matrices.py:25
-    add x15, x3, #3520
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  2090 ldy y3, [scratch+3520]                       matrices.py:25
-    movz x12, #0xe952
-    .inst 0x002011cc //  2134 mac16 z[0::2] += x[58] (*) y[338]            toeplitz.py:42
-    movz x14, #0xe942
-    movk x14, #0x1, lsl #16
-    .inst 0x002011ce //  2138 mac16 z[0::2] += x[122] (*) y[322]           toeplitz.py:42
-    add x6, x3, #3904
-    movk x6, #0x500, lsl #48
-    .inst 0x00201026 //  2094 ldy y5, [scratch+3904]                       matrices.py:25
-    movz x16, #0x1f2
-    movk x16, #0x6, lsl #16
-    .inst 0x002011d0 //  2142 mac16 z[0::2] += x[384] (*) y[498]           toeplitz.py:42
-    sub x15, x10, #576
-    movk x15, #0x4000, lsl #48
-    .inst 0x0020100f //  2095 ldx x0,x1, [a+2048*i0+3456]                  saber.py:56
-    movz x12, #0x1e2
-    movk x12, #0x7, lsl #16
-    .inst 0x002011cc //  2146 mac16 z[0::2] += x[448] (*) y[482]           toeplitz.py:42
-    movz x14, #0x1d2
-    .inst 0x002011ce //  2150 mac16 z[0::2] += x[0] (*) y[466]             toeplitz.py:42
-    add x6, x3, #3968
-    movk x6, #0x600, lsl #48
-    .inst 0x00201026 //  2103 ldy y6, [scratch+3968]                       matrices.py:25
-    movz x16, #0x1c2
-    movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //  2154 mac16 z[0::2] += x[64] (*) y[450]            toeplitz.py:42
-    movz x15, #0xf8f2
-    movk x15, #0x5, lsl #16
-    .inst 0x002011cf //  2158 mac16 z[0::2] += x[382] (*) y[242]           toeplitz.py:42
-    sub x12, x12, #2304
-    .inst 0x002011cc //  2162 mac16 z[0::2] += x[446] (*) y[226]           toeplitz.py:42
-    movz x14, #0xf8d2
-    movk x14, #0x7, lsl #16
-    .inst 0x002011ce //  2166 mac16 z[0::2] += x[510] (*) y[210]           toeplitz.py:42
-    movz x6, #0xf8c2
-    .inst 0x002011c6 //  2170 mac16 z[0::2] += x[62] (*) y[194]            toeplitz.py:42
-    sub x16, x15, #1920
-    .inst 0x002011d0 //  2174 mac16 z[0::2] += x[380] (*) y[370]           toeplitz.py:42
-    sub x15, x12, #1920
-    .inst 0x002011cf //  2178 mac16 z[0::2] += x[444] (*) y[354]           toeplitz.py:42
-    sub x12, x14, #1920
-    .inst 0x002011cc //  2182 mac16 z[0::2] += x[508] (*) y[338]           toeplitz.py:42
-    movz x14, #0xf142
-    .inst 0x002011ce //  2186 mac16 z[0::2] += x[60] (*) y[322]            toeplitz.py:42
-    sub x6, x9, #3904
-    movk x6, #0x400, lsl #48
-    .inst 0x00201026 //  2139 ldy y4, [scratch+4352]                       matrices.py:25
-    sub x16, x9, #3968
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  2140 ldy y3, [scratch+4288]                       matrices.py:25
-    sub x15, x9, #3200
-    .inst 0x0020102f //  2141 ldy y5, [scratch+5056]                       matrices.py:25
-    movz x12, #0xe8f2
-    movk x12, #0x5, lsl #16
-    .inst 0x002011cc //  2190 mac16 z[0::2] += x[378] (*) y[242]           toeplitz.py:42
-    add x14, x3, #640
-    add x14, x14, #1, lsl #12
-    .inst 0x0020102e //  2143 ldy y0, [scratch+4736]                       matrices.py:25
-    sub x6, x9, #3584
-    movk x6, #0x700, lsl #48
-    .inst 0x00201026 //  2144 ldy y7, [scratch+4672]                       matrices.py:25
-    movz x16, #0xe8e2
-    movk x16, #0x6, lsl #16
-    .inst 0x002011d0 //  2194 mac16 z[0::2] += x[442] (*) y[226]           toeplitz.py:42
-    movz x15, #0xe8d2
-    movk x15, #0x7, lsl #16
-    .inst 0x002011cf //  2198 mac16 z[0::2] += x[506] (*) y[210]           toeplitz.py:42
-    movz x12, #0xe8c2
-    .inst 0x002011cc //  2202 mac16 z[0::2] += x[58] (*) y[194]            toeplitz.py:42
-    sub x14, x10, #192
-    movk x14, #0x4000, lsl #48
-    .inst 0x0020100e //  2155 ldx x0,x1, [a+2048*i0+3840]                  saber.py:56
-    movz x6, #0x1f2
-    .inst 0x002011c6 //  2206 mac16 z[0::2] += x[0] (*) y[498]             toeplitz.py:42
-    movz x16, #0x1e2
-    movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //  2210 mac16 z[0::2] += x[64] (*) y[482]            toeplitz.py:42
-    sub x15, x9, #3136
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //  2163 ldy y6, [scratch+5120]                       matrices.py:25
-    movz x12, #0x1140
-    movk x12, #0x690, lsl #16
-    .inst 0x0020110c //  2214 extrh x[320] = z[41]                         toeplitz.py:56
-    movz x14, #0x14c0
-    movk x14, #0x5b0, lsl #16
-    .inst 0x0020110e //  2215 extrh y[192] = z[27]                         toeplitz.py:56
-    movz x6, #0x6090
-    movk x6, #0xf3, lsl #16
-    movk x6, #0x1, lsl #48
-    .inst 0x00201246 //  2234 vecint z[15] += x[216] + y[144]              toeplitz.py:68
-    sub x16, x10, #256
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //  2175 ldx x7, [a+2048*i0+3776]                     saber.py:56
-    movz x15, #0x1500
-    movk x15, #0x6b0, lsl #16
-    .inst 0x0020110f //  2216 extrh y[256] = z[43]                         toeplitz.py:56
-    movk x6, #0x60d0
-    movk x6, #0x1f4, lsl #16
-    .inst 0x00201246 //  2235 vecint z[31] += x[280] + y[208]              toeplitz.py:68
-    sub x12, x9, #2432
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  2183 ldy y2, [scratch+5824]                       matrices.py:25
-    sub x14, x9, #2368
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //  2184 ldy y3, [scratch+5888]                       matrices.py:25
-    movz x16, #0x1180
-    movk x16, #0x790, lsl #16
-    .inst 0x00201110 //  2217 extrh x[384] = z[57]                         toeplitz.py:56
-    sub x15, x10, #64
-    movk x15, #0x4200, lsl #48
-    .inst 0x0020100f //  2187 ldx x2,x3, [a+2048*i0+3968]                  saber.py:56
-    movz x6, #0x1d2
-    movk x6, #0x2, lsl #16
-    .inst 0x002011c6 //  2218 mac16 z[0::2] += x[128] (*) y[466]           toeplitz.py:42
-    movz x12, #0x1c2
-    movk x12, #0x3, lsl #16
-    .inst 0x002011cc //  2222 mac16 z[0::2] += x[192] (*) y[450]           toeplitz.py:42
-    movz x14, #0xf972
-    movk x14, #0x7, lsl #16
-    .inst 0x002011ce //  2226 mac16 z[0::2] += x[510] (*) y[370]           toeplitz.py:42
-    movz x16, #0xf962
-    .inst 0x002011d0 //  2230 mac16 z[0::2] += x[62] (*) y[354]            toeplitz.py:42
-    sub x15, x9, #2816
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //  2203 ldy y7, [scratch+5440]                       matrices.py:25
-    add x6, x3, #1408
-    add x6, x6, #1, lsl #12
-    .inst 0x00201026 //  2204 ldy y0, [scratch+5504]                       matrices.py:25
-    movz x12, #0xf952
-    movk x12, #0x1, lsl #16
-    .inst 0x002011cc //  2236 mac16 z[0::2] += x[126] (*) y[338]           toeplitz.py:42
-    movz x14, #0xf942
-    movk x14, #0x2, lsl #16
-    .inst 0x002011ce //  2240 mac16 z[0::2] += x[190] (*) y[322]           toeplitz.py:42
-    movz x16, #0xf1f2
-    movk x16, #0x7, lsl #16
-    .inst 0x002011d0 //  2244 mac16 z[0::2] += x[508] (*) y[498]           toeplitz.py:42
-    movz x15, #0xf1e2
-    .inst 0x002011cf //  2248 mac16 z[0::2] += x[60] (*) y[482]            toeplitz.py:42
-    sub x6, x12, #1920
-    .inst 0x002011c6 //  2252 mac16 z[0::2] += x[124] (*) y[466]           toeplitz.py:42
-    sub x12, x14, #1920
-    .inst 0x002011cc //  2256 mac16 z[0::2] += x[188] (*) y[450]           toeplitz.py:42
-    sub x14, x16, #2368
-    .inst 0x002011ce //  2260 mac16 z[0::2] += x[506] (*) y[178]           toeplitz.py:42
-    sub x16, x8, #64
-    .inst 0x00201010 //  2219 ldx x7, [constants]                          toeplitz.py:55
-    movz x15, #0x1540
-    movk x15, #0x7b0, lsl #16
-    .inst 0x0020110f //  2264 extrh y[320] = z[59]                         toeplitz.py:56
-    movz x6, #0x6110
-    movk x6, #0x2f5, lsl #16
-    movk x6, #0x1, lsl #48
-    .inst 0x00201246 //  2280 vecint z[47] += x[344] + y[272]              toeplitz.py:68
-    movz x12, #0xe8a2
-    .inst 0x002011cc //  2265 mac16 z[0::2] += x[58] (*) y[162]            toeplitz.py:42
-    sub x14, x9, #1920
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //  2231 ldy y7, [scratch+6336]                       pieces.py:51
-    movz x16, #0xe892
-    movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //  2269 mac16 z[0::2] += x[122] (*) y[146]           toeplitz.py:42
-    movz x15, #0xe882
-    movk x15, #0x2, lsl #16
-    .inst 0x002011cf //  2273 mac16 z[0::2] += x[186] (*) y[130]           toeplitz.py:42
-    add x6, x4, #0
-    movk x6, #0x600, lsl #48
-    .inst 0x00201026 //  2236 ldy y6, [constants]                          toeplitz.py:55
-    movk x6, #0x300, lsl #48
-    .inst 0x00201006 //  2243 ldx x3, [constants]                          toeplitz.py:55
-    movz x12, #0x6150
-    movk x12, #0x3f6, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  2281 vecint z[63] += x[408] + y[336]              toeplitz.py:68
-    sub x14, x9, #1728
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //  2241 ldy y2, [scratch+6528]                       pieces.py:51
-    movz x16, #0x1540
-    movk x16, #0x720, lsl #16
-    .inst 0x00201110 //  2283 extrh y[320] = z[50]                         toeplitz.py:56
-    sub x15, x9, #1856
-    movk x15, #0x4300, lsl #48
-    .inst 0x0020102f //  2244 ldy y3,y4, [scratch+6400]                    pieces.py:51
-    movz x12, #0x1080
-    movk x12, #0x7d0, lsl #16
-    .inst 0x0020110c //  2277 extrh x[128] = z[61]                         toeplitz.py:56
-    movz x14, #0x2080
-    movk x14, #0x3f2, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  2293 vecint z[63] += x[136] + y[128]              saber.py:104
-    movz x16, #0x1000
-    movk x16, #0x5d0, lsl #16
-    .inst 0x00201110 //  2278 extrh x[0] = z[29]                           toeplitz.py:56
-    movz x15, #0x1180
-    movk x15, #0x600, lsl #16
-    .inst 0x0020110f //  2284 extrh x[384] = z[32]                         toeplitz.py:56
-    movz x12, #0x11c0
-    movk x12, #0x4d0, lsl #16
-    .inst 0x0020110c //  2279 extrh x[448] = z[13]                         toeplitz.py:56
-    movz x14, #0x1100
-    movk x14, #0x400, lsl #16
-    .inst 0x0020110e //  2285 extrh x[256] = z[0]                          toeplitz.py:56
-    movz x16, #0x1040
-    movk x16, #0x6d0, lsl #16
-    .inst 0x00201110 //  2282 extrh x[64] = z[45]                          toeplitz.py:56
-    movz x15, #0x2100
-    movk x15, #0x2f1, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  2298 vecint z[47] += x[72] + y[256]               pieces.py:28
-    movz x12, #0x1500
-    movk x12, #0x620, lsl #16
-    .inst 0x0020110c //  2286 extrh y[256] = z[34]                         toeplitz.py:56
-    movk x15, #0x20c0
-    movk x15, #0x1f0, lsl #16
-    .inst 0x0020124f //  2299 vecint z[31] += x[8] + y[192]                pieces.py:28
-    movk x16, #0x440, lsl #16
-    .inst 0x00201110 //  2287 extrh x[64] = z[4]                           toeplitz.py:56
-    movz x14, #0x14c0
-    movk x14, #0x520, lsl #16
-    .inst 0x0020110e //  2288 extrh y[192] = z[18]                         toeplitz.py:56
-    sub x12, x15, #3840
-    sub x12, x12, #3983, lsl #12
-    .inst 0x0020124c //  2295 vecint z[15] += x[456] + y[448]              pieces.py:28
-    movz x15, #0x11c0
-    movk x15, #0x700, lsl #16
-    .inst 0x0020110f //  2289 extrh x[448] = z[48]                         toeplitz.py:56
-    movz x16, #0x1480
-    movk x16, #0x420, lsl #16
-    .inst 0x00201110 //  2290 extrh y[128] = z[2]                          toeplitz.py:56
-    .inst 0x00201084 //  2291 ldz z0, [constants]                          toeplitz.py:55
-    movz x14, #0x1080
-    movk x14, #0x540, lsl #16
-    .inst 0x0020110e //  2292 extrh x[128] = z[20]                         toeplitz.py:56
-    movz x12, #0x1140
-    movk x12, #0x500, lsl #16
-    .inst 0x0020110c //  2294 extrh x[320] = z[16]                         toeplitz.py:56
-    movz x15, #0xe0b0
-    movk x15, #0xe4, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  2310 vecint z[14] += x[312] + y[176]              toeplitz.py:68
-    movk x15, #0xe130
-    movk x15, #0x2e6, lsl #16
-    .inst 0x0020124f //  2305 vecint z[46] += x[440] + y[304]              toeplitz.py:68
-    .inst 0x00201006 //  2288 ldx x3, [constants]                          toeplitz.py:55
-    .inst 0x00201004 //  2295 ldx x0, [constants]                          toeplitz.py:55
-    movk x15, #0xe070
-    movk x15, #0x3, lsl #16
-    .inst 0x0020124f //  2306 vecint z[0] += x[248] + y[112]               toeplitz.py:68
-    movk x15, #0xe170
-    movk x15, #0x3e7, lsl #16
-    .inst 0x0020124f //  2307 vecint z[62] += x[504] + y[368]              toeplitz.py:68
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  2296 extrh y[128] = z[6]                          toeplitz.py:56
-    movz x14, #0xa060
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  2312 vecint z[0] += x[40] + y[96]                 toeplitz.py:68
-    movk x14, #0xe0f0
-    movk x14, #0x1e5, lsl #16
-    .inst 0x0020124e //  2311 vecint z[30] += x[376] + y[240]              toeplitz.py:68
-    movz x12, #0x1000
-    movk x12, #0x680, lsl #16
-    .inst 0x0020110c //  2297 extrh x[0] = z[40]                           toeplitz.py:56
-    movz x6, #0x14c0
-    movk x6, #0x560, lsl #16
-    .inst 0x00201106 //  2300 extrh y[192] = z[22]                         toeplitz.py:56
-    add x15, x4, #0
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //  2302 ldx x5, [constants]                          toeplitz.py:55
-    movk x14, #0xa0a0
-    movk x14, #0xe1, lsl #16
-    .inst 0x0020124e //  2316 vecint z[14] += x[104] + y[160]              toeplitz.py:68
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  2301 extrh y[128] = z[10]                         toeplitz.py:56
-    movz x12, #0x1180
-    movk x12, #0x480, lsl #16
-    .inst 0x0020110c //  2302 extrh x[384] = z[8]                          toeplitz.py:56
-    movz x6, #0x11c0
-    movk x6, #0x580, lsl #16
-    .inst 0x00201106 //  2303 extrh x[448] = z[24]                         toeplitz.py:56
-    movz x15, #0x1040
-    movk x15, #0x780, lsl #16
-    .inst 0x0020110f //  2304 extrh x[64] = z[56]                          toeplitz.py:56
-    movz x14, #0x10c0
-    movk x14, #0x640, lsl #16
-    .inst 0x0020110e //  2308 extrh x[192] = z[36]                         toeplitz.py:56
-    movz x16, #0x1500
-    movk x16, #0x660, lsl #16
-    .inst 0x00201110 //  2309 extrh y[256] = z[38]                         toeplitz.py:56
-    movz x12, #0xa0e0
-    movk x12, #0x1e2, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  2325 vecint z[30] += x[168] + y[224]              toeplitz.py:68
-    movz x6, #0x14c0
-    movk x6, #0x5a0, lsl #16
-    .inst 0x00201106 //  2313 extrh y[192] = z[26]                         toeplitz.py:56
-    sub x15, x12, #80
-    sub x15, x15, #4036, lsl #12
-    .inst 0x0020124f //  2329 vecint z[14] += x[408] + y[144]              toeplitz.py:68
-    movk x12, #0x6050
-    movk x12, #0x5, lsl #16
-    .inst 0x0020124c //  2318 vecint z[0] += x[344] + y[80]                toeplitz.py:68
-    movz x14, #0x1400
-    movk x14, #0x400, lsl #16
-    .inst 0x0020110e //  2328 extrh y[0] = z[0]                            toeplitz.py:69
-    movz x16, #0x1100
-    movk x16, #0x740, lsl #16
-    .inst 0x00201110 //  2314 extrh x[256] = z[52]                         toeplitz.py:56
-    movz x6, #0x1540
-    movk x6, #0x760, lsl #16
-    .inst 0x00201106 //  2315 extrh y[320] = z[54]                         toeplitz.py:56
-    add x15, x4, #0
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //  2309 ldx x2, [constants]                          toeplitz.py:55
-    movk x12, #0xa160
-    movk x12, #0x3e4, lsl #16
-    .inst 0x0020124c //  2331 vecint z[62] += x[296] + y[352]              toeplitz.py:68
-    movk x12, #0xa120
-    movk x12, #0x2e3, lsl #16
-    .inst 0x0020124c //  2332 vecint z[46] += x[232] + y[288]              toeplitz.py:68
-    movz x14, #0x1500
-    movk x14, #0x6a0, lsl #16
-    .inst 0x0020110e //  2317 extrh y[256] = z[42]                         toeplitz.py:56
-    add x16, x6, #1024, lsl #12
-    .inst 0x00201110 //  2319 extrh y[320] = z[58]                         toeplitz.py:56
-    movz x6, #0x1100
-    movk x6, #0x5c0, lsl #16
-    .inst 0x00201106 //  2320 extrh x[256] = z[28]                         toeplitz.py:56
-    sub x15, x9, #1792
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  2314 ldy y2, [scratch+6464]                       pieces.py:51
-    sub x12, x12, #80
-    sub x12, x12, #4036, lsl #12
-    .inst 0x0020124c //  2333 vecint z[30] += x[472] + y[208]              toeplitz.py:68
-    movz x14, #0x10c0
-    movk x14, #0x4c0, lsl #16
-    .inst 0x0020110e //  2321 extrh x[192] = z[12]                         toeplitz.py:56
-    movk x12, #0x2000
-    movk x12, #0x3f2, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020124c //  2344 vecint z[63] -= x[136] + y[0]                saber.py:104
-    movz x16, #0x21c0
-    movk x16, #0xe3, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  2337 vecint z[14] += x[200] + y[448]              pieces.py:28
-    sub x6, x9, #1984
-    movk x6, #0x300, lsl #48
-    .inst 0x00201006 //  2318 ldx x3, [scratch+6272]                       pieces.py:51
-    add x15, x12, #14, lsl #12
-    movk x15, #0x8005, lsl #32
-    .inst 0x0020124f //  2348 vecint z[63] -= x[192] + 0                   saber.py:104
-    movz x14, #0x20e0, lsl #16
-    movk x14, #0xc02, lsl #48
-    .inst 0x0020124e //  2341 vecint z[14] = z.u16 >> 3 round              saber.py:31
-    movz x12, #0x1180
-    movk x12, #0x7c0, lsl #16
-    .inst 0x0020110c //  2322 extrh x[384] = z[60]                         toeplitz.py:56
-    movz x16, #0x1140
-    movk x16, #0x6c0, lsl #16
-    .inst 0x00201110 //  2323 extrh x[320] = z[44]                         toeplitz.py:56
-    movz x6, #0x15c0
-    movk x6, #0x4d0, lsl #16
-    .inst 0x00201106 //  2324 extrh y[448] = z[13]                         toeplitz.py:56
-    movk x14, #0x22f0, lsl #16
-    .inst 0x0020124e //  2326 vecint z[47] = z.u16 >> 3 round              saber.py:31
-    movz x15, #0x6150
-    movk x15, #0x3e1, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  2335 vecint z[62] += x[88] + y[336]               toeplitz.py:68
-    movk x14, #0x20f0, lsl #16
-    .inst 0x0020124e //  2327 vecint z[15] = z.u16 >> 3 round              saber.py:31
-    add x12, x3, #2304
-    add x12, x12, #1, lsl #12
-    .inst 0x0020102c //  2326 ldy y0, [scratch+6400]                       pieces.py:51
-    movz x16, #0x1080
     movk x16, #0x410, lsl #16
-    .inst 0x00201110 //  2330 extrh x[128] = z[1]                          toeplitz.py:69
-    sub x6, x8, #64
-    .inst 0x00201006 //  2327 ldx x7, [constants]                          toeplitz.py:55
-    .inst 0x002010a5 //  2351 stz z14, [out+512*i0+512]                    saber.py:31
-    add x15, x5, #256
-    movk x15, #0xf00, lsl #48
-    .inst 0x002010af //  2338 stz z15, [out+512*i0+768]                    saber.py:31
-    sub x14, x9, #1728
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //  2329 ldy y1, [scratch+6528]                       pieces.py:51
-    movz x12, #0x6110
-    movk x12, #0x2e0, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  2336 vecint z[46] += x[24] + y[272]               toeplitz.py:68
+    .inst 0x00201110 //  1448 extrh x[256] = z[1]                  saber.py:23 > pieces.py:51
+    .inst 0x0020104e //  1464 stx x4, [scratch+7040]               saber.py:23 > pieces.py:51
+    movz x11, #0x82
+    .inst 0x002011cb //  1466 mac16 z[0::2] += x[0] (*) y[130]     saber.py:23 > blocks.py:61
+    movz x10, #0xf832
+    movk x10, #0x4, lsl #16
+    .inst 0x002011ca //  1470 mac16 z[0::2] += x[318] (*) y[50]    saber.py:23 > blocks.py:61
+    add x8, x3, #3264
+    movk x8, #0x300, lsl #48
+    .inst 0x00201028 //  1448 ldy y3, [scratch+3264]               saber.py:23 > tables.py:39
+    sub x9, x12, #1344
+    .inst 0x00201009 //  1449 ldx x4, [a+2048*i0+2112]             saber.py:23 > series.py:42
+    add x16, x6, #3392
+    .inst 0x00201050 //  1462 stx x6, [scratch+6848]               saber.py:23 > pieces.py:51
+    movz x11, #0x1180
+    movk x11, #0x510, lsl #16
+    .inst 0x0020110b //  1450 extrh x[384] = z[17]                 saber.py:23 > pieces.py:51
+    add x10, x16, #1152
+    .inst 0x0020104a //  1466 stx x6, [scratch+8000]               saber.py:23 > pieces.py:51
+    add x8, x16, #2048
+    .inst 0x00201008 //  1500 ldx x6, [scratch+8896]               saber.py:23 > pieces.py:51
+    movz x9, #0xf822
+    movk x9, #0x5, lsl #16
+    .inst 0x002011c9 //  1510 mac16 z[0::2] += x[382] (*) y[34]    saber.py:23 > blocks.py:61
+    sub x16, x12, #1408
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //  1452 ldx x6, [a+2048*i0+2048]             saber.py:23 > series.py:42
+    sub x11, x12, #1408
+    movk x11, #0x0, lsl #48
+    .inst 0x0020100b //  1459 ldx x0, [a+2048*i0+2048]             saber.py:23 > series.py:42
+    movz x10, #0xf2
+    movk x10, #0x810, lsl #16
+    .inst 0x002011ca //  1474 mac16 z[1::2] = x[0] (*) y[242]      saber.py:23 > blocks.py:61
+    add x8, x11, #128
+    .inst 0x00201008 //  1453 ldx x0, [a+2048*i0+2176]             saber.py:23 > series.py:42
+    movz x9, #0xe2
+    movk x9, #0x14, lsl #16
+    .inst 0x002011c9 //  1478 mac16 z[1::2] += x[256] (*) y[226]   saber.py:23 > blocks.py:61
+    sub x11, x12, #1216
+    .inst 0x0020100b //  1454 ldx x4, [a+2048*i0+2240]             saber.py:23 > series.py:42
+    movz x10, #0xd2
+    movk x10, #0x10, lsl #16
+    .inst 0x002011ca //  1482 mac16 z[1::2] += x[0] (*) y[210]     saber.py:23 > blocks.py:61
+    sub x9, x9, #32
+    .inst 0x002011c9 //  1486 mac16 z[1::2] += x[256] (*) y[194]   saber.py:23 > blocks.py:61
+    movz x11, #0xf9b2
+    movk x11, #0x11, lsl #16
+    .inst 0x002011cb //  1490 mac16 z[1::2] += x[126] (*) y[434]   saber.py:23 > blocks.py:61
+    movz x10, #0xf9a2
+    movk x10, #0x16, lsl #16
+    .inst 0x002011ca //  1494 mac16 z[1::2] += x[446] (*) y[418]   saber.py:23 > blocks.py:61
+    sub x9, x14, #3392
+    .inst 0x00201029 //  1461 ldy y4, [scratch+3648]               saber.py:23 > tables.py:39
+    .inst 0x00201008 //  1462 ldx x0, [a+2048*i0+2176]             saber.py:23 > series.py:42
+    add x11, x16, #128
+    .inst 0x0020100b //  1469 ldx x6, [a+2048*i0+2176]             saber.py:23 > series.py:42
+    movz x10, #0xf992
+    movk x10, #0x17, lsl #16
+    .inst 0x002011ca //  1498 mac16 z[1::2] += x[510] (*) y[402]   saber.py:23 > blocks.py:61
+    sub x9, x12, #1216
+    movk x9, #0x700, lsl #48
+    .inst 0x00201009 //  1466 ldx x7, [a+2048*i0+2240]             saber.py:23 > series.py:42
+    movz x8, #0xf982
+    movk x8, #0x16, lsl #16
+    .inst 0x002011c8 //  1502 mac16 z[1::2] += x[446] (*) y[386]   saber.py:23 > blocks.py:61
+    sub x10, x12, #1408
+    movk x10, #0x200, lsl #48
+    .inst 0x0020100a //  1467 ldx x2, [a+2048*i0+2048]             saber.py:23 > series.py:42
+    .inst 0x00201010 //  1474 ldx x6, [a+2048*i0+2048]             saber.py:23 > series.py:42
+    sub x8, x9, #128
+    .inst 0x00201008 //  1470 ldx x7, [a+2048*i0+2112]             saber.py:23 > series.py:42
+    movz x16, #0xf132
+    movk x16, #0x11, lsl #16
+    .inst 0x002011d0 //  1506 mac16 z[1::2] += x[124] (*) y[306]   saber.py:23 > blocks.py:61
+    movz x8, #0xf122
+    movk x8, #0x16, lsl #16
+    .inst 0x002011c8 //  1514 mac16 z[1::2] += x[444] (*) y[290]   saber.py:23 > blocks.py:61
+    movz x16, #0xf112
+    movk x16, #0x17, lsl #16
+    .inst 0x002011d0 //  1518 mac16 z[1::2] += x[508] (*) y[274]   saber.py:23 > blocks.py:61
+    .inst 0x0020100b //  1476 ldx x6, [a+2048*i0+2176]             saber.py:23 > series.py:42
+    .inst 0x00201009 //  1477 ldx x7, [a+2048*i0+2240]             saber.py:23 > series.py:42
+    sub x8, x8, #32
+    .inst 0x002011c8 //  1522 mac16 z[1::2] += x[444] (*) y[258]   saber.py:23 > blocks.py:61
+    add x16, x3, #3840
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //  1479 ldy y2, [scratch+3840]               saber.py:23 > tables.py:39
+    add x9, x3, #3904
+    movk x9, #0x300, lsl #48
+    .inst 0x00201029 //  1480 ldy y3, [scratch+3904]               saber.py:23 > tables.py:39
+    add x8, x3, #384
+    movk x8, #0x700, lsl #48
+    .inst 0x00201028 //  1481 ldy y7, [scratch+384]                saber.py:23 > tables.py:39
+    .inst 0x0020100a //  1482 ldx x2, [a+2048*i0+2048]             saber.py:23 > series.py:42
+    movk x10, #0x0, lsl #48
+    .inst 0x0020100a //  1489 ldx x0, [a+2048*i0+2048]             saber.py:23 > series.py:42
+    movz x16, #0xe8b2
+    movk x16, #0x11, lsl #16
+    .inst 0x002011d0 //  1526 mac16 z[1::2] += x[122] (*) y[178]   saber.py:23 > blocks.py:61
+    add x9, x14, #128
+    .inst 0x00201009 //  1495 ldx x4, [scratch+7168]               saber.py:23 > pieces.py:51
+    .inst 0x0020100b //  1490 ldx x6, [a+2048*i0+2176]             saber.py:23 > series.py:42
+    movk x11, #0x200, lsl #48
+    .inst 0x0020100b //  1497 ldx x2, [a+2048*i0+2176]             saber.py:23 > series.py:42
+    add x8, x3, #576
+    movk x8, #0x400, lsl #48
+    .inst 0x00201028 //  1491 ldy y4, [scratch+576]                saber.py:23 > tables.py:39
+    add x10, x3, #640
+    movk x10, #0x500, lsl #48
+    .inst 0x0020102a //  1492 ldy y5, [scratch+640]                saber.py:23 > tables.py:39
+    sub x16, x12, #1344
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  1493 ldx x1, [a+2048*i0+2112]             saber.py:23 > series.py:42
+    movz x11, #0xe8a2
+    movk x11, #0x10, lsl #16
+    .inst 0x002011cb //  1530 mac16 z[1::2] += x[58] (*) y[162]    saber.py:23 > blocks.py:61
+    movz x8, #0xe892
+    movk x8, #0x11, lsl #16
+    .inst 0x002011c8 //  1534 mac16 z[1::2] += x[122] (*) y[146]   saber.py:23 > blocks.py:61
+    movz x10, #0xe882
+    movk x10, #0x16, lsl #16
+    .inst 0x002011ca //  1538 mac16 z[1::2] += x[442] (*) y[130]   saber.py:23 > blocks.py:61
+    add x16, x14, #1856
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //  1507 ldx x2, [scratch+8896]               saber.py:23 > pieces.py:51
+    add x11, x6, #1344
+    add x11, x11, #1, lsl #12
+    .inst 0x0020100b //  1514 ldx x6, [scratch+8896]               saber.py:23 > pieces.py:51
+    movz x8, #0xf812
+    movk x8, #0x2, lsl #16
+    .inst 0x002011c8 //  1542 mac16 z[0::2] += x[190] (*) y[18]    saber.py:23 > blocks.py:61
+    movz x10, #0xf802
+    movk x10, #0x3, lsl #16
+    .inst 0x002011ca //  1546 mac16 z[0::2] += x[254] (*) y[2]     saber.py:23 > blocks.py:61
+    add x8, x3, #448
+    .inst 0x00201028 //  1508 ldy y0, [scratch+448]                saber.py:23 > tables.py:39
+    .inst 0x0020100e //  1510 ldx x4, [scratch+7040]               saber.py:23 > pieces.py:51
+    .inst 0x00201010 //  1521 ldx x2, [scratch+8896]               saber.py:23 > pieces.py:51
+    movz x10, #0xf1f2
+    movk x10, #0x4, lsl #16
+    .inst 0x002011ca //  1550 mac16 z[0::2] += x[316] (*) y[498]   saber.py:23 > blocks.py:61
+    movz x8, #0xf1e2
+    movk x8, #0x5, lsl #16
+    .inst 0x002011c8 //  1554 mac16 z[0::2] += x[380] (*) y[482]   saber.py:23 > blocks.py:61
+    movz x10, #0xf1d2
+    movk x10, #0x2, lsl #16
+    .inst 0x002011ca //  1558 mac16 z[0::2] += x[188] (*) y[466]   saber.py:23 > blocks.py:61
+    add x8, x3, #4032
+    add x8, x8, #1, lsl #12
+    .inst 0x00201008 //  1515 ldx x0, [scratch+8128]               saber.py:23 > pieces.py:51
+    add x10, x14, #832
+    movk x10, #0x700, lsl #48
+    .inst 0x0020100a //  1516 ldx x7, [scratch+7872]               saber.py:23 > pieces.py:51
+    movk x8, #0x100, lsl #48
+    .inst 0x00201008 //  1522 ldx x1, [scratch+8128]               saber.py:23 > pieces.py:51
+    .inst 0x00201009 //  1519 ldx x4, [scratch+7168]               saber.py:23 > pieces.py:51
+    add x10, x3, #832
+    movk x10, #0x300, lsl #48
+    .inst 0x0020102a //  1520 ldy y3, [scratch+832]                saber.py:23 > tables.py:39
+    movz x8, #0xf1c2
+    movk x8, #0x3, lsl #16
+    .inst 0x002011c8 //  1562 mac16 z[0::2] += x[252] (*) y[450]   saber.py:23 > blocks.py:61
+    .inst 0x0020100b //  1528 ldx x6, [scratch+8896]               saber.py:23 > pieces.py:51
+    .inst 0x00201010 //  1535 ldx x2, [scratch+8896]               saber.py:23 > pieces.py:51
+    .inst 0x0020100e //  1523 ldx x4, [scratch+7040]               saber.py:23 > pieces.py:51
+    movz x10, #0xe932
+    movk x10, #0x4, lsl #16
+    .inst 0x002011ca //  1566 mac16 z[0::2] += x[314] (*) y[306]   saber.py:23 > blocks.py:61
+    .inst 0x00201009 //  1527 ldx x4, [scratch+7168]               saber.py:23 > pieces.py:51
+    movz x8, #0xe922
+    movk x8, #0x5, lsl #16
+    .inst 0x002011c8 //  1570 mac16 z[0::2] += x[378] (*) y[290]   saber.py:23 > blocks.py:61
+    movz x11, #0xe912
+    movk x11, #0x2, lsl #16
+    .inst 0x002011cb //  1574 mac16 z[0::2] += x[186] (*) y[274]   saber.py:23 > blocks.py:61
+    movz x16, #0xe902
+    movk x16, #0x3, lsl #16
+    .inst 0x002011d0 //  1578 mac16 z[0::2] += x[250] (*) y[258]   saber.py:23 > blocks.py:61
+    add x10, x3, #1024
+    movk x10, #0x500, lsl #48
+    .inst 0x0020102a //  1536 ldy y5, [scratch+1024]               saber.py:23 > tables.py:39
+    add x9, x3, #768
+    movk x9, #0x200, lsl #48
+    .inst 0x00201029 //  1537 ldy y2, [scratch+768]                saber.py:23 > tables.py:39
+    add x8, x14, #960
+    movk x8, #0x300, lsl #48
+    .inst 0x00201008 //  1538 ldx x3, [scratch+8000]               saber.py:23 > pieces.py:51
+    add x11, x6, #1, lsl #12
+    movk x11, #0x500, lsl #48
+    .inst 0x0020100b //  1539 ldx x5, [scratch+7552]               saber.py:23 > pieces.py:51
+    add x16, x3, #960
+    movk x16, #0x400, lsl #48
+    .inst 0x00201030 //  1540 ldy y4, [scratch+960]                saber.py:23 > tables.py:39
+    add x10, x6, #704
+    add x10, x10, #1, lsl #12
+    .inst 0x0020100a //  1541 ldx x6, [scratch+8256]               saber.py:23 > pieces.py:51
+    movk x8, #0x200, lsl #48
+    .inst 0x00201008 //  1545 ldx x2, [scratch+8000]               saber.py:23 > pieces.py:51
+    add x9, x14, #960
+    .inst 0x00201009 //  1552 ldx x4, [scratch+8000]               saber.py:23 > pieces.py:51
+    movz x11, #0xb2
+    movk x11, #0x7, lsl #16
+    .inst 0x002011cb //  1582 mac16 z[0::2] += x[448] (*) y[178]   saber.py:23 > blocks.py:61
+    movz x16, #0xa2
+    .inst 0x002011d0 //  1586 mac16 z[0::2] += x[0] (*) y[162]     saber.py:23 > blocks.py:61
+    add x10, x3, #1152
+    movk x10, #0x100, lsl #48
+    .inst 0x0020102a //  1546 ldy y1, [scratch+1152]               saber.py:23 > tables.py:39
+    movz x8, #0x92
+    movk x8, #0x3, lsl #16
+    .inst 0x002011c8 //  1590 mac16 z[0::2] += x[192] (*) y[146]   saber.py:23 > blocks.py:61
+    movz x9, #0x82
+    movk x9, #0x5, lsl #16
+    .inst 0x002011c9 //  1594 mac16 z[0::2] += x[320] (*) y[130]   saber.py:23 > blocks.py:61
+    sub x11, x11, #1920
+    .inst 0x002011cb //  1598 mac16 z[0::2] += x[446] (*) y[306]   saber.py:23 > blocks.py:61
+    movz x16, #0xf922
+    movk x16, #0x7, lsl #16
+    .inst 0x002011d0 //  1602 mac16 z[0::2] += x[510] (*) y[290]   saber.py:23 > blocks.py:61
+    movz x10, #0xf912
+    movk x10, #0x1, lsl #16
+    .inst 0x002011ca //  1606 mac16 z[0::2] += x[126] (*) y[274]   saber.py:23 > blocks.py:61
+    add x8, x14, #832
+    movk x8, #0x700, lsl #48
+    .inst 0x00201008 //  1559 ldx x7, [scratch+7872]               saber.py:23 > pieces.py:51
+    sub x9, x9, #1920
+    .inst 0x002011c9 //  1610 mac16 z[0::2] += x[318] (*) y[258]   saber.py:23 > blocks.py:61
+    add x11, x3, #4032
+    add x11, x11, #1, lsl #12
+    .inst 0x0020100b //  1563 ldx x0, [scratch+8128]               saber.py:23 > pieces.py:51
+    add x16, x3, #1216
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //  1564 ldy y2, [scratch+1216]               saber.py:23 > tables.py:39
+    movz x10, #0xf072
+    movk x10, #0x6, lsl #16
+    .inst 0x002011ca //  1614 mac16 z[0::2] += x[444] (*) y[114]   saber.py:23 > blocks.py:61
+    movz x8, #0xf062
+    movk x8, #0x7, lsl #16
+    .inst 0x002011c8 //  1618 mac16 z[0::2] += x[508] (*) y[98]    saber.py:23 > blocks.py:61
+    .inst 0x0020100b //  1571 ldx x0, [scratch+8128]               saber.py:23 > pieces.py:51
+    add x9, x3, #4032
+    movk x9, #0x700, lsl #48
+    .inst 0x00201029 //  1572 ldy y7, [scratch+4032]               saber.py:23 > tables.py:39
+    add x16, x3, #1408
+    movk x16, #0x400, lsl #48
+    .inst 0x00201030 //  1573 ldy y4, [scratch+1408]               saber.py:23 > tables.py:39
+    add x10, x14, #960
+    movk x10, #0x100, lsl #48
+    .inst 0x0020100a //  1574 ldx x1, [scratch+8000]               saber.py:23 > pieces.py:51
+    movz x8, #0xf052
+    .inst 0x002011c8 //  1622 mac16 z[0::2] += x[60] (*) y[82]     saber.py:23 > blocks.py:61
+    add x11, x3, #1344
+    movk x11, #0x300, lsl #48
+    .inst 0x0020102b //  1575 ldy y3, [scratch+1344]               saber.py:23 > tables.py:39
+    add x9, x6, #1, lsl #12
+    movk x9, #0x200, lsl #48
+    .inst 0x00201009 //  1576 ldx x2, [scratch+7552]               saber.py:23 > pieces.py:51
+    add x16, x3, #1, lsl #12
+    .inst 0x00201030 //  1577 ldy y0, [scratch+4096]               saber.py:23 > tables.py:39
+    sub x10, x12, #896
+    movk x10, #0x500, lsl #48
+    .inst 0x0020100a //  1578 ldx x5, [a+2048*i0+2560]             saber.py:23 > series.py:42
+    sub x8, x12, #704
+    .inst 0x00201008 //  1579 ldx x4, [a+2048*i0+2752]             saber.py:23 > series.py:42
+    movz x11, #0xf042
+    movk x11, #0x1, lsl #16
+    .inst 0x002011cb //  1626 mac16 z[0::2] += x[124] (*) y[66]    saber.py:23 > blocks.py:61
+    movz x16, #0xe8f2
+    movk x16, #0x6, lsl #16
+    .inst 0x002011d0 //  1630 mac16 z[0::2] += x[442] (*) y[242]   saber.py:23 > blocks.py:61
+    movz x8, #0xe8e2
+    movk x8, #0x7, lsl #16
+    .inst 0x002011c8 //  1634 mac16 z[0::2] += x[506] (*) y[226]   saber.py:23 > blocks.py:61
+    movz x11, #0xe8d2
+    .inst 0x002011cb //  1638 mac16 z[0::2] += x[58] (*) y[210]    saber.py:23 > blocks.py:61
+    .inst 0x00201009 //  1591 ldx x2, [scratch+7552]               saber.py:23 > pieces.py:51
+    add x16, x6, #832
+    add x16, x16, #1, lsl #12
+    .inst 0x00201010 //  1592 ldx x6, [scratch+8384]               saber.py:23 > series.py:46
+    movz x8, #0xe8c2
+    movk x8, #0x1, lsl #16
+    .inst 0x002011c8 //  1642 mac16 z[0::2] += x[122] (*) y[194]   saber.py:23 > blocks.py:61
+    sub x11, x12, #832
+    movk x11, #0x300, lsl #48
+    .inst 0x0020100b //  1595 ldx x3, [a+2048*i0+2624]             saber.py:23 > series.py:42
+    sub x9, x12, #768
+    movk x9, #0x0, lsl #48
+    .inst 0x00201009 //  1596 ldx x0, [a+2048*i0+2688]             saber.py:23 > series.py:42
+    sub x16, x12, #704
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  1597 ldx x1, [a+2048*i0+2752]             saber.py:23 > series.py:42
+    add x8, x6, #1024
+    movk x8, #0x500, lsl #48
+    .inst 0x00201028 //  1598 ldy y5, [scratch+4480]               saber.py:23 > tables.py:39
+    sub x11, x12, #896
+    movk x11, #0x700, lsl #48
+    .inst 0x0020100b //  1599 ldx x7, [a+2048*i0+2560]             saber.py:23 > series.py:42
+    sub x9, x14, #2752
+    .inst 0x00201029 //  1600 ldy y4, [scratch+4288]               saber.py:23 > tables.py:39
+    movk x11, #0x200, lsl #48
+    .inst 0x0020100b //  1606 ldx x2, [a+2048*i0+2560]             saber.py:23 > series.py:42
+    add x8, x6, #768
+    movk x8, #0x300, lsl #48
+    .inst 0x00201028 //  1601 ldy y3, [scratch+4224]               saber.py:23 > tables.py:39
+    movz x9, #0x1f2
+    movk x9, #0x15, lsl #16
+    .inst 0x002011c9 //  1646 mac16 z[1::2] += x[320] (*) y[498]   saber.py:23 > blocks.py:61
+    movz x8, #0x1e2
+    movk x8, #0x13, lsl #16
+    .inst 0x002011c8 //  1650 mac16 z[1::2] += x[192] (*) y[482]   saber.py:23 > blocks.py:61
+    movz x9, #0x1d2
+    movk x9, #0x10, lsl #16
+    .inst 0x002011c9 //  1654 mac16 z[1::2] += x[0] (*) y[466]     saber.py:23 > blocks.py:61
+    movz x8, #0x1c2
+    movk x8, #0x14, lsl #16
+    .inst 0x002011c8 //  1658 mac16 z[1::2] += x[256] (*) y[450]   saber.py:23 > blocks.py:61
+    movz x9, #0xf8f2
+    movk x9, #0x16, lsl #16
+    .inst 0x002011c9 //  1662 mac16 z[1::2] += x[446] (*) y[242]   saber.py:23 > blocks.py:61
+    movz x8, #0xf8e2
+    movk x8, #0x12, lsl #16
+    .inst 0x002011c8 //  1666 mac16 z[1::2] += x[190] (*) y[226]   saber.py:23 > blocks.py:61
+    .inst 0x0020100a //  1619 ldx x5, [a+2048*i0+2560]             saber.py:23 > series.py:42
+    .inst 0x0020100b //  1626 ldx x2, [a+2048*i0+2560]             saber.py:23 > series.py:42
+    sub x9, x12, #832
+    movk x9, #0x700, lsl #48
+    .inst 0x00201009 //  1623 ldx x7, [a+2048*i0+2624]             saber.py:23 > series.py:42
+    add x8, x6, #1216
+    movk x8, #0x200, lsl #48
+    .inst 0x00201028 //  1624 ldy y2, [scratch+4672]               saber.py:23 > tables.py:39
+    add x10, x14, #1344
+    .inst 0x0020100a //  1625 ldx x4, [scratch+8384]               saber.py:23 > series.py:46
+    add x11, x6, #1152
+    movk x11, #0x100, lsl #48
+    .inst 0x0020102b //  1627 ldy y1, [scratch+4608]               saber.py:23 > tables.py:39
+    movz x8, #0xf8d2
+    movk x8, #0x17, lsl #16
+    .inst 0x002011c8 //  1670 mac16 z[1::2] += x[510] (*) y[210]   saber.py:23 > blocks.py:61
+    movz x10, #0xf8c2
+    movk x10, #0x10, lsl #16
+    .inst 0x002011ca //  1674 mac16 z[1::2] += x[62] (*) y[194]    saber.py:23 > blocks.py:61
+    sub x11, x14, #2624
+    .inst 0x0020102b //  1628 ldy y4, [scratch+4416]               saber.py:23 > tables.py:39
+    movz x8, #0xf132
+    movk x8, #0x14, lsl #16
+    .inst 0x002011c8 //  1678 mac16 z[1::2] += x[316] (*) y[306]   saber.py:23 > blocks.py:61
+    .inst 0x00201009 //  1631 ldx x7, [a+2048*i0+2624]             saber.py:23 > series.py:42
+    .inst 0x00201010 //  1632 ldx x1, [a+2048*i0+2752]             saber.py:23 > series.py:42
+    movz x10, #0xf122
+    movk x10, #0x12, lsl #16
+    .inst 0x002011ca //  1682 mac16 z[1::2] += x[188] (*) y[290]   saber.py:23 > blocks.py:61
+    movz x11, #0xf112
+    movk x11, #0x17, lsl #16
+    .inst 0x002011cb //  1686 mac16 z[1::2] += x[508] (*) y[274]   saber.py:23 > blocks.py:61
+    add x8, x6, #1408
+    movk x8, #0x300, lsl #48
+    .inst 0x00201028 //  1639 ldy y3, [scratch+4864]               saber.py:23 > tables.py:39
+    movz x9, #0xf102
+    movk x9, #0x10, lsl #16
+    .inst 0x002011c9 //  1690 mac16 z[1::2] += x[60] (*) y[258]    saber.py:23 > blocks.py:61
+    add x16, x14, #1344
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //  1643 ldx x2, [scratch+8384]               saber.py:23 > series.py:46
+    sub x10, x12, #832
+    .inst 0x0020100a //  1644 ldx x4, [a+2048*i0+2624]             saber.py:23 > series.py:42
+    sub x11, x12, #768
+    movk x11, #0x500, lsl #48
+    .inst 0x0020100b //  1645 ldx x5, [a+2048*i0+2688]             saber.py:23 > series.py:42
+    sub x8, x12, #896
+    movk x8, #0x300, lsl #48
+    .inst 0x00201008 //  1646 ldx x3, [a+2048*i0+2560]             saber.py:23 > series.py:42
+    movz x9, #0xe872
+    movk x9, #0x12, lsl #16
+    .inst 0x002011c9 //  1694 mac16 z[1::2] += x[186] (*) y[114]   saber.py:23 > blocks.py:61
+    movz x16, #0xe862
+    movk x16, #0x13, lsl #16
+    .inst 0x002011d0 //  1698 mac16 z[1::2] += x[250] (*) y[98]    saber.py:23 > blocks.py:61
+    movz x10, #0xe852
+    movk x10, #0x14, lsl #16
+    .inst 0x002011ca //  1702 mac16 z[1::2] += x[314] (*) y[82]    saber.py:23 > blocks.py:61
+    movz x11, #0xe842
+    movk x11, #0x10, lsl #16
+    .inst 0x002011cb //  1706 mac16 z[1::2] += x[58] (*) y[66]     saber.py:23 > blocks.py:61
+    add x8, x6, #1344
+    movk x8, #0x200, lsl #48
+    .inst 0x00201028 //  1659 ldy y2, [scratch+4800]               saber.py:23 > tables.py:39
+    sub x9, x12, #320
+    movk x9, #0x0, lsl #48
+    .inst 0x00201009 //  1660 ldx x0, [a+2048*i0+3136]             saber.py:23 > series.py:42
+    sub x16, x12, #384
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //  1661 ldx x2, [a+2048*i0+3072]             saber.py:23 > series.py:42
+    movz x10, #0xb2
+    movk x10, #0x12, lsl #16
+    .inst 0x002011ca //  1710 mac16 z[1::2] += x[128] (*) y[178]   saber.py:23 > blocks.py:61
+    movk x11, #0xa2
+    .inst 0x002011cb //  1714 mac16 z[1::2] += x[0] (*) y[162]     saber.py:23 > blocks.py:61
+    add x8, x9, #64
+    .inst 0x00201008 //  1667 ldx x0, [a+2048*i0+3200]             saber.py:23 > series.py:42
+    sub x9, x11, #16
+    .inst 0x002011c9 //  1718 mac16 z[1::2] += x[0] (*) y[146]     saber.py:23 > blocks.py:61
+    add x16, x6, #3904
+    .inst 0x00201010 //  1671 ldx x6, [scratch+7360]               saber.py:23 > pieces.py:51
+    add x10, x3, #1536
+    .inst 0x0020102a //  1672 ldy y0, [scratch+1536]               saber.py:23 > tables.py:39
+    add x11, x6, #1536
+    movk x11, #0x700, lsl #48
+    .inst 0x0020102b //  1673 ldy y7, [scratch+4992]               saber.py:23 > tables.py:39
+    add x8, x3, #1792
+    movk x8, #0x500, lsl #48
+    .inst 0x00201028 //  1674 ldy y5, [scratch+1792]               saber.py:23 > tables.py:39
+    add x9, x11, #2240
+    .inst 0x00201009 //  1675 ldx x7, [scratch+7232]               saber.py:23 > pieces.py:51
+    add x16, x3, #1600
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //  1676 ldy y1, [scratch+1600]               saber.py:23 > tables.py:39
+    add x10, x14, #576
+    .inst 0x0020100a //  1677 ldx x4, [scratch+7616]               saber.py:23 > pieces.py:51
+    movz x11, #0x32
+    movk x11, #0x4, lsl #16
+    .inst 0x002011cb //  1722 mac16 z[0::2] += x[256] (*) y[50]    saber.py:23 > blocks.py:61
+    sub x8, x12, #192
+    movk x8, #0x100, lsl #48
+    .inst 0x00201008 //  1678 ldx x1, [a+2048*i0+3264]             saber.py:23 > series.py:42
+    add x16, x6, #4032
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //  1679 ldx x5, [scratch+7488]               saber.py:23 > pieces.py:51
+    movz x10, #0x22
+    movk x10, #0x5, lsl #16
+    .inst 0x002011ca //  1726 mac16 z[0::2] += x[320] (*) y[34]    saber.py:23 > blocks.py:61
+    movz x11, #0x12
+    movk x11, #0x6, lsl #16
+    .inst 0x002011cb //  1730 mac16 z[0::2] += x[384] (*) y[18]    saber.py:23 > blocks.py:61
+    movz x16, #0x2
+    movk x16, #0x7, lsl #16
+    .inst 0x002011d0 //  1734 mac16 z[0::2] += x[448] (*) y[2]     saber.py:23 > blocks.py:61
+    add x10, x3, #960
+    add x10, x10, #1, lsl #12
+    .inst 0x0020102a //  1687 ldy y0, [scratch+5056]               saber.py:23 > tables.py:39
+    movz x11, #0x82
+    movk x11, #0x11, lsl #16
+    .inst 0x002011cb //  1738 mac16 z[1::2] += x[64] (*) y[130]    saber.py:23 > blocks.py:61
+    add x16, x14, #1472
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  1691 ldx x1, [scratch+8512]               saber.py:23 > series.py:46
+    movk x11, #0xf9f2
+    .inst 0x002011cb //  1742 mac16 z[1::2] += x[126] (*) y[498]   saber.py:23 > blocks.py:61
+    .inst 0x00201008 //  1695 ldx x1, [a+2048*i0+3264]             saber.py:23 > series.py:42
+    sub x10, x12, #320
+    movk x10, #0x300, lsl #48
+    .inst 0x0020100a //  1696 ldx x3, [a+2048*i0+3136]             saber.py:23 > series.py:42
+    add x11, x3, #1920
+    movk x11, #0x100, lsl #48
+    .inst 0x0020102b //  1697 ldy y1, [scratch+1920]               saber.py:23 > tables.py:39
+    add x11, x3, #1728
+    movk x11, #0x400, lsl #48
+    .inst 0x0020102b //  1698 ldy y4, [scratch+1728]               saber.py:23 > tables.py:39
+    movz x11, #0xf9e2
+    movk x11, #0x12, lsl #16
+    .inst 0x002011cb //  1746 mac16 z[1::2] += x[190] (*) y[482]   saber.py:23 > blocks.py:61
+    add x11, x14, #704
+    movk x11, #0x300, lsl #48
+    .inst 0x0020100b //  1699 ldx x3, [scratch+7744]               saber.py:23 > pieces.py:51
+    movz x8, #0xf932
+    movk x8, #0x3, lsl #16
+    .inst 0x002011c8 //  1750 mac16 z[0::2] += x[254] (*) y[306]   saber.py:23 > blocks.py:61
+    .inst 0x0020100b //  1706 ldx x3, [scratch+7744]               saber.py:23 > pieces.py:51
+    movz x8, #0xf922
+    movk x8, #0x4, lsl #16
+    .inst 0x002011c8 //  1754 mac16 z[0::2] += x[318] (*) y[290]   saber.py:23 > blocks.py:61
+    movz x8, #0xf912
+    movk x8, #0x5, lsl #16
+    .inst 0x002011c8 //  1758 mac16 z[0::2] += x[382] (*) y[274]   saber.py:23 > blocks.py:61
+    movz x8, #0xf902
+    movk x8, #0x6, lsl #16
+    .inst 0x002011c8 //  1762 mac16 z[0::2] += x[446] (*) y[258]   saber.py:23 > blocks.py:61
+    add x8, x3, #1984
+    movk x8, #0x200, lsl #48
+    .inst 0x00201028 //  1715 ldy y2, [scratch+1984]               saber.py:23 > tables.py:39
+    sub x8, x12, #320
+    movk x8, #0x700, lsl #48
+    .inst 0x00201008 //  1716 ldx x7, [a+2048*i0+3136]             saber.py:23 > series.py:42
+    movz x8, #0xf9d2
+    movk x8, #0x17, lsl #16
+    .inst 0x002011c8 //  1766 mac16 z[1::2] += x[510] (*) y[466]   saber.py:23 > blocks.py:61
+    .inst 0x00201009 //  1719 ldx x7, [scratch+7232]               saber.py:23 > pieces.py:51
+    movz x8, #0xf072
+    movk x8, #0x3, lsl #16
+    .inst 0x002011c8 //  1770 mac16 z[0::2] += x[252] (*) y[114]   saber.py:23 > blocks.py:61
+    .inst 0x0020100a //  1723 ldx x3, [a+2048*i0+3136]             saber.py:23 > series.py:42
+    movz x9, #0xf9c2
+    movk x9, #0x10, lsl #16
+    .inst 0x002011c9 //  1774 mac16 z[1::2] += x[62] (*) y[450]    saber.py:23 > blocks.py:61
+    .inst 0x00201010 //  1727 ldx x1, [scratch+8512]               saber.py:23 > series.py:46
+    add x8, x6, #1728
+    movk x8, #0x700, lsl #48
+    .inst 0x00201028 //  1728 ldy y7, [scratch+5184]               saber.py:23 > tables.py:39
+    add x10, x3, #1152
+    add x10, x10, #1, lsl #12
+    .inst 0x0020102a //  1729 ldy y0, [scratch+5248]               saber.py:23 > tables.py:39
+    movz x9, #0xf062
+    movk x9, #0x4, lsl #16
+    .inst 0x002011c9 //  1778 mac16 z[0::2] += x[316] (*) y[98]    saber.py:23 > blocks.py:61
+    movz x8, #0xf052
+    movk x8, #0x5, lsl #16
+    .inst 0x002011c8 //  1782 mac16 z[0::2] += x[380] (*) y[82]    saber.py:23 > blocks.py:61
+    movz x10, #0xf1f2
+    movk x10, #0x11, lsl #16
+    .inst 0x002011ca //  1786 mac16 z[1::2] += x[124] (*) y[498]   saber.py:23 > blocks.py:61
+    sub x9, x12, #192
+    movk x9, #0x100, lsl #48
+    .inst 0x00201009 //  1739 ldx x1, [a+2048*i0+3264]             saber.py:23 > series.py:42
+    movz x8, #0xf1e2
+    movk x8, #0x12, lsl #16
+    .inst 0x002011c8 //  1790 mac16 z[1::2] += x[188] (*) y[482]   saber.py:23 > blocks.py:61
+    .inst 0x0020100b //  1743 ldx x3, [scratch+7744]               saber.py:23 > pieces.py:51
+    movz x10, #0xf042
+    movk x10, #0x6, lsl #16
+    .inst 0x002011ca //  1794 mac16 z[0::2] += x[444] (*) y[66]    saber.py:23 > blocks.py:61
+    sub x8, x12, #320
+    movk x8, #0x700, lsl #48
+    .inst 0x00201008 //  1747 ldx x7, [a+2048*i0+3136]             saber.py:23 > series.py:42
+    add x11, x3, #2112
+    movk x11, #0x100, lsl #48
+    .inst 0x0020102b //  1748 ldy y1, [scratch+2112]               saber.py:23 > tables.py:39
+    add x10, x3, #2176
+    movk x10, #0x200, lsl #48
+    .inst 0x0020102a //  1749 ldy y2, [scratch+2176]               saber.py:23 > tables.py:39
+    movz x11, #0xf1d2
+    movk x11, #0x17, lsl #16
+    .inst 0x002011cb //  1798 mac16 z[1::2] += x[508] (*) y[466]   saber.py:23 > blocks.py:61
+    movz x10, #0xe872
+    movk x10, #0x3, lsl #16
+    .inst 0x002011ca //  1802 mac16 z[0::2] += x[250] (*) y[114]   saber.py:23 > blocks.py:61
+    add x11, x12, #256
+    movk x11, #0x300, lsl #48
+    .inst 0x0020100b //  1755 ldx x3, [a+2048*i0+3712]             saber.py:23 > series.py:42
+    movz x10, #0xf1c2
+    movk x10, #0x10, lsl #16
+    .inst 0x002011ca //  1806 mac16 z[1::2] += x[60] (*) y[450]    saber.py:23 > blocks.py:61
+    .inst 0x00201010 //  1759 ldx x1, [scratch+8512]               saber.py:23 > series.py:46
+    add x11, x6, #1920
+    movk x11, #0x700, lsl #48
+    .inst 0x0020102b //  1760 ldy y7, [scratch+5376]               saber.py:23 > tables.py:39
+    add x10, x3, #1344
+    add x10, x10, #1, lsl #12
+    .inst 0x0020102a //  1761 ldy y0, [scratch+5440]               saber.py:23 > tables.py:39
+    movz x16, #0xe862
+    movk x16, #0x4, lsl #16
+    .inst 0x002011d0 //  1810 mac16 z[0::2] += x[314] (*) y[98]    saber.py:23 > blocks.py:61
+    sub x11, x14, #64
+    .inst 0x0020100b //  1763 ldx x4, [scratch+6976]               saber.py:23 > pieces.py:51
+    add x10, x4, #0
+    movk x10, #0x500, lsl #48
+    .inst 0x0020102a //  1764 ldy y5, [constants]                  saber.py:23 > series.py:51
+    movz x16, #0xe852
+    movk x16, #0x5, lsl #16
+    .inst 0x002011d0 //  1814 mac16 z[0::2] += x[378] (*) y[82]    saber.py:23 > blocks.py:61
+    sub x11, x12, #384
+    movk x11, #0x600, lsl #48
+    .inst 0x0020100b //  1767 ldx x6, [a+2048*i0+3072]             saber.py:23 > series.py:42
+    add x10, x6, #3392
+    movk x10, #0x500, lsl #48
+    .inst 0x0020100a //  1768 ldx x5, [scratch+6848]               saber.py:23 > pieces.py:51
+    movz x16, #0xe9f2
+    movk x16, #0x11, lsl #16
+    .inst 0x002011d0 //  1818 mac16 z[1::2] += x[122] (*) y[498]   saber.py:23 > blocks.py:61
+    .inst 0x00201009 //  1771 ldx x1, [a+2048*i0+3264]             saber.py:23 > series.py:42
+    add x11, x14, #1792
+    movk x11, #0x200, lsl #48
+    .inst 0x0020100b //  1772 ldx x2, [scratch+8832]               saber.py:23 > pieces.py:51
+    movz x10, #0xe9e2
+    movk x10, #0x16, lsl #16
+    .inst 0x002011ca //  1822 mac16 z[1::2] += x[442] (*) y[482]   saber.py:23 > blocks.py:61
+    add x16, x6, #3904
+    .inst 0x00201010 //  1775 ldx x6, [scratch+7360]               saber.py:23 > pieces.py:51
+    add x9, x6, #3776
+    movk x9, #0x700, lsl #48
+    .inst 0x00201009 //  1776 ldx x7, [scratch+7232]               saber.py:23 > pieces.py:51
+    movz x11, #0xe842
+    movk x11, #0x6, lsl #16
+    .inst 0x002011cb //  1826 mac16 z[0::2] += x[442] (*) y[66]    saber.py:23 > blocks.py:61
+    .inst 0x00201008 //  1779 ldx x7, [a+2048*i0+3136]             saber.py:23 > series.py:42
+    add x10, x3, #2304
+    movk x10, #0x100, lsl #48
+    .inst 0x0020102a //  1780 ldy y1, [scratch+2304]               saber.py:23 > tables.py:39
+    add x16, x3, #2368
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //  1781 ldy y2, [scratch+2368]               saber.py:23 > tables.py:39
+    add x9, x6, #1472
+    add x9, x9, #1, lsl #12
+    .inst 0x00201009 //  1782 ldx x6, [scratch+9024]               saber.py:23 > pieces.py:51
+    movz x11, #0xe9d2
+    movk x11, #0x17, lsl #16
+    .inst 0x002011cb //  1830 mac16 z[1::2] += x[506] (*) y[466]   saber.py:23 > blocks.py:61
+    add x8, x8, #448
+    .inst 0x00201008 //  1783 ldx x7, [a+2048*i0+3584]             saber.py:23 > series.py:42
+    movz x10, #0x72
+    movk x10, #0x4, lsl #16
+    .inst 0x002011ca //  1834 mac16 z[0::2] += x[256] (*) y[114]   saber.py:23 > blocks.py:61
+    movz x16, #0xe9c2
+    movk x16, #0x10, lsl #16
+    .inst 0x002011d0 //  1838 mac16 z[1::2] += x[58] (*) y[450]    saber.py:23 > blocks.py:61
+    add x11, x6, #2112
+    movk x11, #0x700, lsl #48
+    .inst 0x0020102b //  1791 ldy y7, [scratch+5568]               saber.py:23 > tables.py:39
+    add x8, x3, #1536
+    add x8, x8, #1, lsl #12
+    .inst 0x00201028 //  1792 ldy y0, [scratch+5632]               saber.py:23 > tables.py:39
+    add x10, x12, #192
+    movk x10, #0x0, lsl #48
+    .inst 0x0020100a //  1793 ldx x0, [a+2048*i0+3648]             saber.py:23 > series.py:42
+    add x16, x12, #320
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  1794 ldx x1, [a+2048*i0+3776]             saber.py:23 > series.py:42
+    movz x11, #0x62
+    movk x11, #0x5, lsl #16
+    .inst 0x002011cb //  1842 mac16 z[0::2] += x[320] (*) y[98]    saber.py:23 > blocks.py:61
+    movz x8, #0x1f2
+    movk x8, #0x17, lsl #16
+    .inst 0x002011c8 //  1846 mac16 z[1::2] += x[448] (*) y[498]   saber.py:23 > blocks.py:61
+    movz x10, #0x52
+    movk x10, #0x6, lsl #16
+    .inst 0x002011ca //  1850 mac16 z[0::2] += x[384] (*) y[82]    saber.py:23 > blocks.py:61
+    sub x16, x9, #384
+    .inst 0x00201010 //  1803 ldx x6, [scratch+8640]               saber.py:23 > series.py:46
+    movz x11, #0x1e2
+    movk x11, #0x10, lsl #16
+    .inst 0x002011cb //  1854 mac16 z[1::2] += x[0] (*) y[482]     saber.py:23 > blocks.py:61
+    movz x8, #0x42
+    movk x8, #0x2, lsl #16
+    .inst 0x002011c8 //  1858 mac16 z[0::2] += x[128] (*) y[66]    saber.py:23 > blocks.py:61
+    add x10, x3, #2496
+    movk x10, #0x100, lsl #48
+    .inst 0x0020102a //  1811 ldy y1, [scratch+2496]               saber.py:23 > tables.py:39
+    add x11, x3, #2560
+    movk x11, #0x200, lsl #48
+    .inst 0x0020102b //  1812 ldy y2, [scratch+2560]               saber.py:23 > tables.py:39
+    add x8, x12, #320
+    movk x8, #0x200, lsl #48
+    .inst 0x00201008 //  1813 ldx x2, [a+2048*i0+3776]             saber.py:23 > series.py:42
+    movz x10, #0x1d2
+    movk x10, #0x13, lsl #16
+    .inst 0x002011ca //  1862 mac16 z[1::2] += x[192] (*) y[466]   saber.py:23 > blocks.py:61
+    add x11, x6, #3648
+    movk x11, #0x300, lsl #48
+    .inst 0x0020100b //  1815 ldx x3, [scratch+7104]               saber.py:23 > pieces.py:51
+    movz x8, #0x1c2
+    movk x8, #0x11, lsl #16
+    .inst 0x002011c8 //  1866 mac16 z[1::2] += x[64] (*) y[450]    saber.py:23 > blocks.py:61
+    add x10, x6, #2304
+    movk x10, #0x700, lsl #48
+    .inst 0x0020102a //  1819 ldy y7, [scratch+5760]               saber.py:23 > tables.py:39
+    add x11, x3, #1728
+    add x11, x11, #1, lsl #12
+    .inst 0x0020102b //  1820 ldy y0, [scratch+5824]               saber.py:23 > tables.py:39
+    add x8, x12, #256
+    movk x8, #0x100, lsl #48
+    .inst 0x00201008 //  1821 ldx x1, [a+2048*i0+3712]             saber.py:23 > series.py:42
+    movz x10, #0xf872
+    movk x10, #0x3, lsl #16
+    .inst 0x002011ca //  1870 mac16 z[0::2] += x[254] (*) y[114]   saber.py:23 > blocks.py:61
+    movz x11, #0xf862
+    movk x11, #0x4, lsl #16
+    .inst 0x002011cb //  1874 mac16 z[0::2] += x[318] (*) y[98]    saber.py:23 > blocks.py:61
+    movz x8, #0xf9f2
+    movk x8, #0x16, lsl #16
+    .inst 0x002011c8 //  1878 mac16 z[1::2] += x[446] (*) y[498]   saber.py:23 > blocks.py:61
+    .inst 0x00201009 //  1831 ldx x6, [scratch+9024]               saber.py:23 > pieces.py:51
+    movz x10, #0xf9e2
+    movk x10, #0x17, lsl #16
+    .inst 0x002011ca //  1882 mac16 z[1::2] += x[510] (*) y[482]   saber.py:23 > blocks.py:61
+    add x11, x14, #1792
+    movk x11, #0x700, lsl #48
+    .inst 0x0020100b //  1835 ldx x7, [scratch+8832]               saber.py:23 > pieces.py:51
+    movz x8, #0xf852
+    movk x8, #0x5, lsl #16
+    .inst 0x002011c8 //  1886 mac16 z[0::2] += x[382] (*) y[82]    saber.py:23 > blocks.py:61
+    movz x10, #0xf842
+    movk x10, #0x6, lsl #16
+    .inst 0x002011ca //  1890 mac16 z[0::2] += x[446] (*) y[66]    saber.py:23 > blocks.py:61
+    add x8, x3, #2688
+    movk x8, #0x100, lsl #48
+    .inst 0x00201028 //  1843 ldy y1, [scratch+2688]               saber.py:23 > tables.py:39
+    add x10, x3, #2752
+    movk x10, #0x200, lsl #48
+    .inst 0x0020102a //  1844 ldy y2, [scratch+2752]               saber.py:23 > tables.py:39
+    .inst 0x00201010 //  1845 ldx x6, [scratch+8640]               saber.py:23 > series.py:46
+    add x8, x12, #128
+    movk x8, #0x700, lsl #48
+    .inst 0x00201008 //  1846 ldx x7, [a+2048*i0+3584]             saber.py:23 > series.py:42
+    movz x10, #0xf9d2
+    movk x10, #0x10, lsl #16
+    .inst 0x002011ca //  1894 mac16 z[1::2] += x[62] (*) y[466]    saber.py:23 > blocks.py:61
+    movz x16, #0xf072
+    movk x16, #0x3, lsl #16
+    .inst 0x002011d0 //  1898 mac16 z[0::2] += x[252] (*) y[114]   saber.py:23 > blocks.py:61
+    movz x8, #0xf9c2
+    movk x8, #0x11, lsl #16
+    .inst 0x002011c8 //  1902 mac16 z[1::2] += x[126] (*) y[450]   saber.py:23 > blocks.py:61
+    sub x10, x11, #2880
+    .inst 0x0020102a //  1855 ldy y7, [scratch+5952]               saber.py:23 > tables.py:39
+    add x16, x3, #1920
+    add x16, x16, #1, lsl #12
+    .inst 0x00201030 //  1856 ldy y0, [scratch+6016]               saber.py:23 > tables.py:39
+    movz x8, #0xf062
+    movk x8, #0x4, lsl #16
+    .inst 0x002011c8 //  1906 mac16 z[0::2] += x[316] (*) y[98]    saber.py:23 > blocks.py:61
+    movz x10, #0xf1f2
+    movk x10, #0x16, lsl #16
+    .inst 0x002011ca //  1910 mac16 z[1::2] += x[444] (*) y[498]   saber.py:23 > blocks.py:61
+    .inst 0x00201009 //  1863 ldx x6, [scratch+9024]               saber.py:23 > pieces.py:51
+    movz x16, #0xf1e2
+    movk x16, #0x17, lsl #16
+    .inst 0x002011d0 //  1914 mac16 z[1::2] += x[508] (*) y[482]   saber.py:23 > blocks.py:61
+    .inst 0x0020100b //  1867 ldx x7, [scratch+8832]               saber.py:23 > pieces.py:51
+    movz x8, #0xf052
+    movk x8, #0x5, lsl #16
+    .inst 0x002011c8 //  1918 mac16 z[0::2] += x[380] (*) y[82]    saber.py:23 > blocks.py:61
+    movz x10, #0xf042
+    movk x10, #0x6, lsl #16
+    .inst 0x002011ca //  1922 mac16 z[0::2] += x[444] (*) y[66]    saber.py:23 > blocks.py:61
+    add x9, x3, #2880
+    movk x9, #0x100, lsl #48
+    .inst 0x00201029 //  1875 ldy y1, [scratch+2880]               saber.py:23 > tables.py:39
+    add x16, x3, #2944
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //  1876 ldy y2, [scratch+2944]               saber.py:23 > tables.py:39
+    movz x11, #0xf1d2
+    movk x11, #0x10, lsl #16
+    .inst 0x002011cb //  1926 mac16 z[1::2] += x[60] (*) y[466]    saber.py:23 > blocks.py:61
+    movz x8, #0xe872
+    movk x8, #0x3, lsl #16
+    .inst 0x002011c8 //  1930 mac16 z[0::2] += x[250] (*) y[114]   saber.py:23 > blocks.py:61
+    add x10, x14, #1600
+    movk x10, #0x300, lsl #48
+    .inst 0x0020100a //  1883 ldx x3, [scratch+8640]               saber.py:23 > series.py:46
+    movz x9, #0xf1c2
+    movk x9, #0x11, lsl #16
+    .inst 0x002011c9 //  1934 mac16 z[1::2] += x[124] (*) y[450]   saber.py:23 > blocks.py:61
+    add x16, x6, #2688
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //  1887 ldy y7, [scratch+6144]               saber.py:23 > tables.py:39
+    add x11, x3, #2112
+    add x11, x11, #1, lsl #12
+    .inst 0x0020102b //  1888 ldy y0, [scratch+6208]               saber.py:23 > tables.py:39
+    movz x8, #0xe862
+    movk x8, #0x4, lsl #16
+    .inst 0x002011c8 //  1938 mac16 z[0::2] += x[314] (*) y[98]    saber.py:23 > blocks.py:61
+    add x10, x12, #128
+    .inst 0x0020100a //  1891 ldx x4, [a+2048*i0+3584]             saber.py:23 > series.py:42
+    movz x9, #0xe852
+    movk x9, #0x5, lsl #16
+    .inst 0x002011c9 //  1942 mac16 z[0::2] += x[378] (*) y[82]    saber.py:23 > blocks.py:61
+    add x16, x12, #192
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //  1895 ldx x5, [a+2048*i0+3648]             saber.py:23 > series.py:42
+    movz x11, #0xe9f2
+    movk x11, #0x13, lsl #16
+    .inst 0x002011cb //  1946 mac16 z[1::2] += x[250] (*) y[498]   saber.py:23 > blocks.py:61
+    movz x8, #0xe9e2
+    movk x8, #0x14, lsl #16
+    .inst 0x002011c8 //  1950 mac16 z[1::2] += x[314] (*) y[482]   saber.py:23 > blocks.py:61
+    add x10, x4, #0
+    movk x10, #0x400, lsl #48
+    .inst 0x0020100a //  1903 ldx x4, [constants]                  saber.py:23 > series.py:51
+    add x9, x16, #64
+    .inst 0x00201009 //  1904 ldx x5, [a+2048*i0+3712]             saber.py:23 > series.py:42
+    movz x16, #0xe842
+    movk x16, #0x6, lsl #16
+    .inst 0x002011d0 //  1954 mac16 z[0::2] += x[442] (*) y[66]    saber.py:23 > blocks.py:61
+    sub x11, x7, #64
+    .inst 0x0020100b //  1910 ldx x7, [constants]                  saber.py:23 > series.py:51
+    add x8, x12, #320
+    movk x8, #0x600, lsl #48
+    .inst 0x00201008 //  1911 ldx x6, [a+2048*i0+3776]             saber.py:23 > series.py:42
+    movz x10, #0xe9d2
+    movk x10, #0x10, lsl #16
+    .inst 0x002011ca //  1958 mac16 z[1::2] += x[58] (*) y[466]    saber.py:23 > blocks.py:61
+    .inst 0x00201024 //  1917 ldy y0, [constants]                  saber.py:23 > series.py:51
+    movz x9, #0x1000
+    movk x9, #0x400, lsl #16
+    .inst 0x00201109 //  1966 extrh x[0] = z[0]                    saber.py:23 > fold.py:26
+    .inst 0x00201084 //  1971 ldz z0, [constants]                  saber.py:23 > series.py:51
+    movz x16, #0x1040
+    movk x16, #0x500, lsl #16
+    .inst 0x00201110 //  1967 extrh x[64] = z[16]                  saber.py:23 > fold.py:26
+    movz x11, #0x1440
+    movk x11, #0x420, lsl #16
+    .inst 0x0020110b //  1968 extrh y[64] = z[2]                   saber.py:23 > fold.py:26
+    add x8, x6, #2688
+    movk x8, #0x300, lsl #48
+    .inst 0x00201028 //  1927 ldy y3, [scratch+6144]               saber.py:23 > tables.py:39
+    movz x10, #0x1080
+    movk x10, #0x600, lsl #16
+    .inst 0x0020110a //  1969 extrh x[128] = z[32]                 saber.py:23 > fold.py:26
+    movz x9, #0x1480
+    movk x9, #0x520, lsl #16
+    .inst 0x00201109 //  1970 extrh y[128] = z[18]                 saber.py:23 > fold.py:26
+    sub x16, x14, #832
+    .inst 0x00201030 //  1935 ldy y4, [scratch+6208]               saber.py:23 > tables.py:39
+    movz x11, #0xe8c2
+    movk x11, #0x15, lsl #16
+    .inst 0x002011cb //  1962 mac16 z[1::2] += x[378] (*) y[194]   saber.py:23 > blocks.py:61
+    movz x8, #0x1500
+    movk x8, #0x720, lsl #16
+    .inst 0x00201108 //  1972 extrh y[256] = z[50]                 saber.py:23 > fold.py:26
+    movz x10, #0x10c0
+    movk x10, #0x700, lsl #16
+    .inst 0x0020110a //  1973 extrh x[192] = z[48]                 saber.py:23 > fold.py:26
+    movz x9, #0x14c0
+    movk x9, #0x620, lsl #16
+    .inst 0x00201109 //  1974 extrh y[192] = z[34]                 saber.py:23 > fold.py:26
+    movz x16, #0xe0b0
+    movk x16, #0x1e1, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1990 vecint z[30] += x[120] + y[176]      saber.py:23 > fold.py:43
+    movk x16, #0xe0f0
+    movk x16, #0x2e2, lsl #16
+    .inst 0x00201250 //  1991 vecint z[46] += x[184] + y[240]      saber.py:23 > fold.py:43
+    movz x11, #0x1080
+    movk x11, #0x640, lsl #16
+    .inst 0x0020110b //  1975 extrh x[128] = z[36]                 saber.py:23 > fold.py:26
+    add x8, x9, #1024, lsl #12
+    .inst 0x00201108 //  1976 extrh y[192] = z[38]                 saber.py:23 > fold.py:26
+    movk x16, #0xe070
+    movk x16, #0xe0, lsl #16
+    .inst 0x00201250 //  1986 vecint z[14] += x[56] + y[112]       saber.py:23 > fold.py:43
+    movz x10, #0x1040
+    movk x10, #0x540, lsl #16
+    .inst 0x0020110a //  1977 extrh x[64] = z[20]                  saber.py:23 > fold.py:26
+    movz x9, #0x1480
+    movk x9, #0x560, lsl #16
+    .inst 0x00201109 //  1978 extrh y[128] = z[22]                 saber.py:23 > fold.py:26
+    movk x16, #0xa0a0
+    movk x16, #0x1e1, lsl #16
+    .inst 0x00201250 //  1994 vecint z[30] += x[104] + y[160]      saber.py:23 > fold.py:43
+    movk x16, #0xe130
+    movk x16, #0x3e3, lsl #16
+    .inst 0x00201250 //  1989 vecint z[62] += x[248] + y[304]      saber.py:23 > fold.py:43
+    movk x16, #0xe030
+    movk x16, #0x7, lsl #16
+    .inst 0x00201250 //  1984 vecint z[0] += x[504] + y[48]        saber.py:23 > fold.py:43
+    movz x11, #0x1500
+    movk x11, #0x760, lsl #16
+    .inst 0x0020110b //  1979 extrh y[256] = z[54]                 saber.py:23 > fold.py:26
+    movz x8, #0x10c0
+    movk x8, #0x740, lsl #16
+    .inst 0x00201108 //  1980 extrh x[192] = z[52]                 saber.py:23 > fold.py:26
+    movk x16, #0xa0e0
+    movk x16, #0x2e2, lsl #16
+    .inst 0x00201250 //  1996 vecint z[46] += x[168] + y[224]      saber.py:23 > fold.py:43
+    sub x10, x12, #1088
+    movk x10, #0x600, lsl #48
+    .inst 0x0020100a //  1976 ldx x6, [a+2048*i0+2368]             saber.py:23 > series.py:42
+    movz x9, #0x1440
+    movk x9, #0x460, lsl #16
+    .inst 0x00201109 //  1981 extrh y[64] = z[6]                   saber.py:23 > fold.py:26
+    movk x16, #0xa120
+    movk x16, #0x3e3, lsl #16
+    .inst 0x00201250 //  1997 vecint z[62] += x[232] + y[288]      saber.py:23 > fold.py:43
+    add x11, x11, #1024, lsl #12
+    .inst 0x0020110b //  1982 extrh y[256] = z[58]                 saber.py:23 > fold.py:26
+    add x8, x8, #1024, lsl #12
+    .inst 0x00201108 //  1983 extrh x[192] = z[56]                 saber.py:23 > fold.py:26
+    movk x16, #0x6110
+    .inst 0x00201250 //  2001 vecint z[62] += x[216] + y[272]      saber.py:23 > fold.py:43
+    movz x10, #0x14c0
+    movk x10, #0x6a0, lsl #16
+    .inst 0x0020110a //  1985 extrh y[192] = z[42]                 saber.py:23 > fold.py:26
+    movz x9, #0x1080
+    movk x9, #0x680, lsl #16
+    .inst 0x00201109 //  1987 extrh x[128] = z[40]                 saber.py:23 > fold.py:26
+    movk x16, #0x60d0
+    movk x16, #0x2e2, lsl #16
+    .inst 0x00201250 //  2003 vecint z[46] += x[152] + y[208]      saber.py:23 > fold.py:43
+    add x11, x8, #1024, lsl #12
+    .inst 0x0020110b //  1988 extrh x[192] = z[60]                 saber.py:23 > fold.py:26
+    movz x8, #0x1500
+    movk x8, #0x730, lsl #16
+    .inst 0x00201108 //  1992 extrh y[256] = z[51]                 saber.py:23 > fold.py:26
+    movk x16, #0x2000
+    movk x16, #0x3e3, lsl #16
+    movk x16, #0x5, lsl #32
+    .inst 0x00201250 //  2005 vecint z[62] += x[200] + 0           saber.py:23 > fold.py:44
+    movz x10, #0x1000
+    movk x10, #0x440, lsl #16
+    .inst 0x0020110a //  1993 extrh x[0] = z[4]                    saber.py:23 > fold.py:26
+    movz x9, #0xa060
+    movk x9, #0xe0, lsl #16
+    movk x9, #0x1, lsl #48
+    .inst 0x00201249 //  2009 vecint z[14] += x[40] + y[96]        saber.py:23 > fold.py:43
+    sub x11, x9, #64
+    sub x11, x11, #3472, lsl #12
+    .inst 0x0020124b //  2010 vecint z[0] += x[488] + y[32]        saber.py:23 > fold.py:43
+    movz x8, #0x1440
+    movk x8, #0x4a0, lsl #16
+    .inst 0x00201108 //  1995 extrh y[64] = z[10]                  saber.py:23 > fold.py:26
+    add x16, x10, #1024, lsl #12
+    .inst 0x00201110 //  1998 extrh x[0] = z[8]                    saber.py:23 > fold.py:26
+    movz x10, #0x1480
+    movk x10, #0x5a0, lsl #16
+    .inst 0x0020110a //  1999 extrh y[128] = z[26]                 saber.py:23 > fold.py:26
+    movz x9, #0x1040
+    movk x9, #0x580, lsl #16
+    .inst 0x00201109 //  2000 extrh x[64] = z[24]                  saber.py:23 > fold.py:26
+    add x11, x11, #48
+    add x11, x11, #3468, lsl #12
+    .inst 0x0020124b //  2016 vecint z[14] += x[24] + y[80]        saber.py:23 > fold.py:43
+    movk x11, #0x6090
+    movk x11, #0x1e1, lsl #16
+    .inst 0x0020124b //  2017 vecint z[30] += x[88] + y[144]       saber.py:23 > fold.py:43
+    movz x8, #0x1080
+    movk x8, #0x6c0, lsl #16
+    .inst 0x00201108 //  2002 extrh x[128] = z[44]                 saber.py:23 > fold.py:26
+    add x16, x9, #1024, lsl #12
+    .inst 0x00201110 //  2004 extrh x[64] = z[28]                  saber.py:23 > fold.py:26
+    movk x11, #0x2000
+    movk x11, #0x5, lsl #32
+    .inst 0x0020124b //  2021 vecint z[30] += x[72] + 0            saber.py:23 > fold.py:44
+    movz x10, #0x6010
+    movk x10, #0x7, lsl #16
+    movk x10, #0x1, lsl #48
+    .inst 0x0020124a //  2014 vecint z[0] += x[472] + y[16]        saber.py:23 > fold.py:43
+    movz x9, #0x1000
+    movk x9, #0x4c0, lsl #16
+    .inst 0x00201109 //  2006 extrh x[0] = z[12]                   saber.py:23 > fold.py:26
+    movk x11, #0x7, lsl #16
+    .inst 0x0020124b //  2022 vecint z[0] += x[456] + 0            saber.py:23 > fold.py:44
+    movz x8, #0x1440
+    movk x8, #0x430, lsl #16
+    .inst 0x00201108 //  2007 extrh y[64] = z[3]                   saber.py:23 > fold.py:26
+    movk x11, #0x2e2, lsl #16
+    .inst 0x0020124b //  2018 vecint z[46] += x[136] + 0           saber.py:23 > fold.py:44
+    movz x16, #0x1080
+    movk x16, #0x610, lsl #16
+    .inst 0x00201110 //  2008 extrh x[128] = z[33]                 saber.py:23 > fold.py:26
+    movz x10, #0x1480
+    movk x10, #0x530, lsl #16
+    .inst 0x0020110a //  2011 extrh y[128] = z[19]                 saber.py:23 > fold.py:26
+    movk x11, #0xe0, lsl #16
+    .inst 0x0020124b //  2023 vecint z[14] += x[8] + 0             saber.py:23 > fold.py:44
+    movz x9, #0x1040
+    movk x9, #0x510, lsl #16
+    .inst 0x00201109 //  2012 extrh x[64] = z[17]                  saber.py:23 > fold.py:26
+    movz x8, #0x14c0
+    movk x8, #0x630, lsl #16
+    .inst 0x00201108 //  2013 extrh y[192] = z[35]                 saber.py:23 > fold.py:26
+    movz x16, #0xe0b0
+    movk x16, #0x1f1, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  2029 vecint z[31] += x[120] + y[176]      saber.py:23 > fold.py:43
+    movz x10, #0x1000
+    movk x10, #0x410, lsl #16
+    .inst 0x0020110a //  2015 extrh x[0] = z[1]                    saber.py:23 > fold.py:26
+    add x11, x4, #0
+    movk x11, #0x100, lsl #48
+    .inst 0x0020108b //  2020 ldz z1, [constants]                  saber.py:23 > series.py:51
+    movk x16, #0xe030
+    movk x16, #0x17, lsl #16
+    .inst 0x00201250 //  2031 vecint z[1] += x[504] + y[48]        saber.py:23 > fold.py:43
+    add x9, x16, #64
+    add x9, x9, #3472, lsl #12
+    .inst 0x00201249 //  2032 vecint z[15] += x[56] + y[112]       saber.py:23 > fold.py:43
+    add x8, x10, #1024, lsl #12
+    .inst 0x00201108 //  2019 extrh x[0] = z[5]                    saber.py:23 > fold.py:26
+    movz x10, #0x1440
+    movk x10, #0x470, lsl #16
+    .inst 0x0020110a //  2024 extrh y[64] = z[7]                   saber.py:23 > fold.py:26
+    movz x11, #0x1480
+    movk x11, #0x570, lsl #16
+    .inst 0x0020110b //  2025 extrh y[128] = z[23]                 saber.py:23 > fold.py:26
+    movz x16, #0x10c0
+    movk x16, #0x710, lsl #16
+    .inst 0x00201110 //  2026 extrh x[192] = z[49]                 saber.py:23 > fold.py:26
+    movk x9, #0xe0f0
+    movk x9, #0x2f2, lsl #16
+    .inst 0x00201249 //  2042 vecint z[47] += x[184] + y[240]      saber.py:23 > fold.py:43
+    movz x8, #0x1080
+    movk x8, #0x650, lsl #16
+    .inst 0x00201108 //  2027 extrh x[128] = z[37]                 saber.py:23 > fold.py:26
+    movz x10, #0x14c0
+    movk x10, #0x670, lsl #16
+    .inst 0x0020110a //  2028 extrh y[192] = z[39]                 saber.py:23 > fold.py:26
+    movk x9, #0xa020
+    movk x9, #0x17, lsl #16
+    .inst 0x00201249 //  2040 vecint z[1] += x[488] + y[32]        saber.py:23 > fold.py:43
+    movz x11, #0x1040
+    movk x11, #0x550, lsl #16
+    .inst 0x0020110b //  2030 extrh x[64] = z[21]                  saber.py:23 > fold.py:26
+    movk x9, #0xa0a0
+    movk x9, #0x1f1, lsl #16
+    .inst 0x00201249 //  2046 vecint z[31] += x[104] + y[160]      saber.py:23 > fold.py:43
+    movk x9, #0xa060
+    movk x9, #0xf0, lsl #16
+    .inst 0x00201249 //  2047 vecint z[15] += x[40] + y[96]        saber.py:23 > fold.py:43
+    add x16, x3, #2304
+    add x16, x16, #1, lsl #12
+    .inst 0x002010b0 //  2033 stz z0, [scratch+6400]               saber.py:23 > series.py:70
+    movz x8, #0x1440
+    movk x8, #0x4b0, lsl #16
+    .inst 0x00201108 //  2034 extrh y[64] = z[11]                  saber.py:23 > fold.py:26
+    movk x9, #0xe130
+    movk x9, #0x3f3, lsl #16
+    .inst 0x00201249 //  2043 vecint z[63] += x[248] + y[304]      saber.py:23 > fold.py:43
+    movz x10, #0x1500
+    movk x10, #0x770, lsl #16
+    .inst 0x0020110a //  2035 extrh y[256] = z[55]                 saber.py:23 > fold.py:26
+    movz x11, #0x10c0
+    movk x11, #0x750, lsl #16
+    .inst 0x0020110b //  2036 extrh x[192] = z[53]                 saber.py:23 > fold.py:26
+    movk x9, #0xa120
+    .inst 0x00201249 //  2052 vecint z[63] += x[232] + y[288]      saber.py:23 > fold.py:43
+    movk x9, #0xa0e0
+    movk x9, #0x2f2, lsl #16
+    .inst 0x00201249 //  2053 vecint z[47] += x[168] + y[224]      saber.py:23 > fold.py:43
+    add x16, x10, #1024, lsl #12
+    .inst 0x00201110 //  2037 extrh y[256] = z[59]                 saber.py:23 > fold.py:26
+    movz x8, #0x1040
+    movk x8, #0x590, lsl #16
+    .inst 0x00201108 //  2038 extrh x[64] = z[25]                  saber.py:23 > fold.py:26
+    movz x10, #0x1000
+    movk x10, #0x490, lsl #16
+    .inst 0x0020110a //  2039 extrh x[0] = z[9]                    saber.py:23 > fold.py:26
+    movz x11, #0x1480
+    movk x11, #0x5b0, lsl #16
+    .inst 0x0020110b //  2041 extrh y[128] = z[27]                 saber.py:23 > fold.py:26
+    movk x9, #0x6050
+    movk x9, #0xf0, lsl #16
+    .inst 0x00201249 //  2057 vecint z[15] += x[24] + y[80]        saber.py:23 > fold.py:43
+    sub x16, x9, #64
+    sub x16, x16, #3472, lsl #12
+    .inst 0x00201250 //  2055 vecint z[1] += x[472] + y[16]        saber.py:23 > fold.py:43
+    add x8, x10, #1024, lsl #12
+    .inst 0x00201108 //  2044 extrh x[0] = z[13]                   saber.py:23 > fold.py:26
+    add x10, x6, #2944
+    movk x10, #0x100, lsl #48
+    .inst 0x0020102a //  2079 ldy y1, [scratch+6400]               saber.py:23 > series.py:71
+    movk x16, #0x2040
+    .inst 0x00201250 //  2087 vecint z[1] += x[456] + y[64]        saber.py:23 > series.py:22
+    sub x11, x12, #1152
+    movk x11, #0x500, lsl #48
+    .inst 0x0020100b //  2041 ldx x5, [a+2048*i0+2304]             saber.py:23 > series.py:42
+    movz x9, #0x10c0
+    movk x9, #0x790, lsl #16
+    .inst 0x00201109 //  2045 extrh x[192] = z[57]                 saber.py:23 > fold.py:26
+    add x8, x6, #3136
+    movk x8, #0x2e00, lsl #48
+    .inst 0x002010a8 //  2048 stz z46, [scratch+6592]              saber.py:23 > series.py:70
+    add x10, x6, #3008
+    movk x10, #0xe00, lsl #48
+    .inst 0x002010aa //  2049 stz z14, [scratch+6464]              saber.py:23 > series.py:70
+    add x16, x6, #3200
+    movk x16, #0x3e00, lsl #48
+    .inst 0x002010b0 //  2050 stz z62, [scratch+6656]              saber.py:23 > series.py:70
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //  2096 ldy y1, [scratch+6656]               saber.py:23 > series.py:71
+    sub x11, x12, #1024
+    movk x11, #0x700, lsl #48
+    .inst 0x0020100b //  2046 ldx x7, [a+2048*i0+2432]             saber.py:23 > series.py:42
+    add x9, x6, #3072
+    movk x9, #0x1e00, lsl #48
+    .inst 0x002010a9 //  2051 stz z30, [scratch+6528]              saber.py:23 > series.py:70
+    movz x8, #0x6110
+    movk x8, #0x3f3, lsl #16
+    movk x8, #0x1, lsl #48
+    .inst 0x00201248 //  2063 vecint z[63] += x[216] + y[272]      saber.py:23 > fold.py:43
+    movz x10, #0x1080
+    movk x10, #0x690, lsl #16
+    .inst 0x0020110a //  2054 extrh x[128] = z[41]                 saber.py:23 > fold.py:26
+    add x16, x3, #3264
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //  2049 ldy y5, [scratch+3264]               saber.py:23 > tables.py:39
+    movz x11, #0x14c0
+    movk x11, #0x6b0, lsl #16
+    .inst 0x0020110b //  2056 extrh y[192] = z[43]                 saber.py:23 > fold.py:26
+    movk x8, #0x60d0
+    movk x8, #0x2f2, lsl #16
+    .inst 0x00201248 //  2072 vecint z[47] += x[152] + y[208]      saber.py:23 > fold.py:43
+    movz x9, #0x10c0
+    movk x9, #0x7d0, lsl #16
+    .inst 0x00201109 //  2058 extrh x[192] = z[61]                 saber.py:23 > fold.py:26
+    movk x8, #0x2040
+    movk x8, #0x3f3, lsl #16
+    .inst 0x00201248 //  2104 vecint z[63] += x[200] + y[64]       saber.py:23 > series.py:22
+    sub x10, x14, #3840
+    .inst 0x0020102a //  2053 ldy y4, [scratch+3200]               saber.py:23 > tables.py:39
+    movz x16, #0x3800, lsl #16
+    .inst 0x002011d0 //  2059 mac16 z[0::2] = 0 (*) 0              saber.py:23 > blocks.py:61
+    movz x11, #0x132
+    movk x11, #0x5, lsl #16
+    movk x11, #0x8000, lsl #32
+    .inst 0x0020128b //  2064 matint z[0::2] -= x[320] (*) y[306]  saber.py:23 > blocks.py:61
+    add x9, x11, #4080
+    add x9, x9, #15, lsl #12
+    .inst 0x00201289 //  2068 matint z[0::2] -= x[384] (*) y[290]  saber.py:23 > blocks.py:61
+    add x8, x11, #4064
+    add x8, x8, #31, lsl #12
+    .inst 0x00201288 //  2073 matint z[0::2] -= x[448] (*) y[274]  saber.py:23 > blocks.py:61
+    add x10, x3, #2368
+    add x10, x10, #1, lsl #12
+    .inst 0x0020102a //  2095 ldy y0, [scratch+6464]               saber.py:23 > series.py:71
+    movz x16, #0x6090
+    movk x16, #0x1f1, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  2077 vecint z[31] += x[88] + y[144]       saber.py:23 > fold.py:43
+    movz x11, #0x1040
+    movk x11, #0x5d0, lsl #16
+    .inst 0x0020110b //  2078 extrh x[64] = z[29]                  saber.py:23 > fold.py:26
+    movk x16, #0x2000
+    movk x16, #0xf0, lsl #16
+    .inst 0x00201250 //  2105 vecint z[15] += x[8] + y[0]          saber.py:23 > series.py:22
+    sub x9, x12, #960
+    movk x9, #0x0, lsl #48
+    .inst 0x00201009 //  2064 ldx x0, [a+2048*i0+2496]             saber.py:23 > series.py:82
+    sub x8, x12, #1216
+    .inst 0x00201008 //  2065 ldx x4, [a+2048*i0+2240]             saber.py:23 > series.py:42
+    add x10, x3, #3648
+    movk x10, #0x200, lsl #48
+    .inst 0x0020102a //  2066 ldy y2, [scratch+3648]               saber.py:23 > tables.py:39
+    add x11, x3, #3584
+    movk x11, #0x100, lsl #48
+    .inst 0x0020102b //  2067 ldy y1, [scratch+3584]               saber.py:23 > tables.py:39
+    add x16, x3, #3776
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //  2068 ldy y3, [scratch+3776]               saber.py:23 > tables.py:39
+    movz x9, #0x102
+    movk x9, #0x8000, lsl #32
+    .inst 0x00201289 //  2079 matint z[0::2] -= x[0] (*) y[258]    saber.py:23 > blocks.py:61
+    add x8, x3, #3392
+    movk x8, #0x500, lsl #48
+    .inst 0x00201028 //  2069 ldy y5, [scratch+3392]               saber.py:23 > tables.py:39
+    add x10, x9, #2160
+    add x10, x10, #79, lsl #12
+    .inst 0x0020128a //  2083 matint z[0::2] -= x[318] (*) y[370]  saber.py:23 > blocks.py:61
+    add x11, x9, #2144
+    add x11, x11, #95, lsl #12
+    .inst 0x0020128b //  2088 matint z[0::2] -= x[382] (*) y[354]  saber.py:23 > blocks.py:61
+    sub x16, x14, #3200
+    .inst 0x00201030 //  2073 ldy y4, [scratch+3840]               saber.py:23 > tables.py:39
+    add x9, x9, #2128
+    add x9, x9, #111, lsl #12
+    .inst 0x00201289 //  2092 matint z[0::2] -= x[446] (*) y[338]  saber.py:23 > blocks.py:61
+    add x8, x9, #4080
+    add x8, x8, #15, lsl #12
+    .inst 0x00201288 //  2096 matint z[0::2] -= x[510] (*) y[322]  saber.py:23 > blocks.py:61
+    sub x10, x10, #2304
+    .inst 0x0020128a //  2100 matint z[0::2] -= x[316] (*) y[114]  saber.py:23 > blocks.py:61
+    sub x11, x11, #2304
+    .inst 0x0020128b //  2106 matint z[0::2] -= x[380] (*) y[98]   saber.py:23 > blocks.py:61
+    sub x16, x9, #2304
+    .inst 0x00201290 //  2110 matint z[0::2] -= x[444] (*) y[82]   saber.py:23 > blocks.py:61
+    sub x9, x8, #2304
+    .inst 0x00201289 //  2114 matint z[0::2] -= x[508] (*) y[66]   saber.py:23 > blocks.py:61
+    sub x8, x10, #1920
+    .inst 0x00201288 //  2118 matint z[0::2] -= x[314] (*) y[242]  saber.py:23 > blocks.py:61
+    sub x10, x11, #1920
+    .inst 0x0020128a //  2122 matint z[0::2] -= x[378] (*) y[226]  saber.py:23 > blocks.py:61
+    add x11, x3, #3968
+    movk x11, #0x100, lsl #48
+    .inst 0x0020102b //  2089 ldy y1, [scratch+3968]               saber.py:23 > tables.py:39
+    sub x16, x12, #640
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //  2090 ldx x5, [a+2048*i0+2816]             saber.py:23 > series.py:42
+    sub x9, x12, #704
+    .inst 0x00201009 //  2091 ldx x4, [a+2048*i0+2752]             saber.py:23 > series.py:42
+    add x8, x3, #4032
+    movk x8, #0x200, lsl #48
+    .inst 0x00201028 //  2092 ldy y2, [scratch+4032]               saber.py:23 > tables.py:39
+    add x10, x10, #4080
+    add x10, x10, #15, lsl #12
+    .inst 0x0020128a //  2126 matint z[0::2] -= x[442] (*) y[210]  saber.py:23 > blocks.py:61
+    add x11, x10, #4080
+    add x11, x11, #15, lsl #12
+    .inst 0x0020128b //  2130 matint z[0::2] -= x[506] (*) y[194]  saber.py:23 > blocks.py:61
+    sub x16, x12, #512
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //  2097 ldx x7, [a+2048*i0+2944]             saber.py:23 > series.py:42
+    sub x9, x12, #576
+    movk x9, #0x600, lsl #48
+    .inst 0x00201009 //  2098 ldx x6, [a+2048*i0+2880]             saber.py:23 > series.py:42
+    sub x8, x14, #2816
+    .inst 0x00201028 //  2099 ldy y4, [scratch+4224]               saber.py:23 > tables.py:39
+    sub x11, x12, #448
+    movk x11, #0x0, lsl #48
+    .inst 0x0020100b //  2100 ldx x0, [a+2048*i0+3008]             saber.py:23 > series.py:82
+    sub x16, x10, #2144
+    sub x16, x16, #30, lsl #12
+    .inst 0x00201290 //  2134 matint z[0::2] -= x[320] (*) y[114]  saber.py:23 > blocks.py:61
+    sub x9, x10, #2160
+    sub x9, x9, #14, lsl #12
+    .inst 0x00201289 //  2138 matint z[0::2] -= x[384] (*) y[98]   saber.py:23 > blocks.py:61
+    add x8, x10, #1920
+    add x8, x8, #1, lsl #12
+    .inst 0x00201288 //  2142 matint z[0::2] -= x[448] (*) y[82]   saber.py:23 > blocks.py:61
+    add x11, x6, #704
+    movk x11, #0x300, lsl #48
+    .inst 0x0020102b //  2101 ldy y3, [scratch+4160]               saber.py:23 > tables.py:39
+    movz x16, #0x42
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //  2146 matint z[0::2] -= x[0] (*) y[66]     saber.py:23 > blocks.py:61
+    add x9, x16, #2224
+    add x9, x9, #79, lsl #12
+    .inst 0x00201289 //  2150 matint z[0::2] -= x[318] (*) y[242]  saber.py:23 > blocks.py:61
+    add x8, x6, #960
+    .inst 0x00201028 //  2106 ldy y6, [scratch+4416]               saber.py:23 > tables.py:39
+    add x11, x6, #896
+    movk x11, #0x500, lsl #48
+    .inst 0x0020102b //  2107 ldy y5, [scratch+4352]               saber.py:23 > tables.py:39
+    add x16, x16, #2208
+    add x16, x16, #95, lsl #12
+    .inst 0x00201290 //  2154 matint z[0::2] -= x[382] (*) y[226]  saber.py:23 > blocks.py:61
+    add x9, x10, #1, lsl #12
+    .inst 0x00201289 //  2158 matint z[0::2] -= x[446] (*) y[210]  saber.py:23 > blocks.py:61
+    add x8, x16, #4064
+    add x8, x8, #31, lsl #12
+    .inst 0x00201288 //  2162 matint z[0::2] -= x[510] (*) y[194]  saber.py:23 > blocks.py:61
+    sub x11, x16, #1904
+    sub x11, x11, #16, lsl #12
+    .inst 0x0020128b //  2166 matint z[0::2] -= x[316] (*) y[370]  saber.py:23 > blocks.py:61
+    add x16, x6, #1088
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //  2119 ldy y3, [scratch+4544]               saber.py:23 > tables.py:39
+    sub x9, x8, #1888
+    sub x9, x9, #32, lsl #12
+    .inst 0x00201289 //  2170 matint z[0::2] -= x[380] (*) y[354]  saber.py:23 > blocks.py:61
+    add x8, x10, #2176
+    .inst 0x00201288 //  2174 matint z[0::2] -= x[444] (*) y[338]  saber.py:23 > blocks.py:61
+    add x11, x11, #4048
+    add x11, x11, #47, lsl #12
+    .inst 0x0020128b //  2178 matint z[0::2] -= x[508] (*) y[322]  saber.py:23 > blocks.py:61
+    sub x16, x14, #2432
+    .inst 0x00201030 //  2131 ldy y4, [scratch+4608]               saber.py:23 > tables.py:39
+    sub x9, x9, #2160
+    sub x9, x9, #16, lsl #12
+    .inst 0x00201289 //  2182 matint z[0::2] -= x[314] (*) y[242]  saber.py:23 > blocks.py:61
+    add x8, x6, #1280
+    movk x8, #0x500, lsl #48
+    .inst 0x00201028 //  2135 ldy y5, [scratch+4736]               saber.py:23 > tables.py:39
+    add x11, x6, #1344
+    .inst 0x0020102b //  2136 ldy y6, [scratch+4800]               saber.py:23 > tables.py:39
+    sub x16, x12, #192
+    .inst 0x00201010 //  2137 ldx x4, [a+2048*i0+3264]             saber.py:23 > series.py:42
+    sub x9, x10, #4080
+    sub x9, x9, #15, lsl #12
+    .inst 0x00201289 //  2186 matint z[0::2] -= x[378] (*) y[226]  saber.py:23 > blocks.py:61
+    .inst 0x0020128a //  2190 matint z[0::2] -= x[442] (*) y[210]  saber.py:23 > blocks.py:61
+    add x8, x10, #4080
+    add x8, x8, #15, lsl #12
+    .inst 0x00201288 //  2194 matint z[0::2] -= x[506] (*) y[194]  saber.py:23 > blocks.py:61
+    sub x11, x14, #2048
+    .inst 0x0020102b //  2147 ldy y4, [scratch+4992]               saber.py:23 > tables.py:39
+    add x16, x12, #0
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //  2148 ldx x7, [a+2048*i0+3456]             saber.py:23 > series.py:42
+    sub x9, x12, #64
+    movk x9, #0x600, lsl #48
+    .inst 0x00201009 //  2149 ldx x6, [a+2048*i0+3392]             saber.py:23 > series.py:42
+    add x10, x6, #1472
+    movk x10, #0x300, lsl #48
+    .inst 0x0020102a //  2150 ldy y3, [scratch+4928]               saber.py:23 > tables.py:39
+    sub x8, x12, #128
+    movk x8, #0x500, lsl #48
+    .inst 0x00201008 //  2151 ldx x5, [a+2048*i0+3328]             saber.py:23 > series.py:42
+    movz x11, #0x172
+    movk x11, #0x5, lsl #16
+    movk x11, #0x8000, lsl #32
+    .inst 0x0020128b //  2198 matint z[0::2] -= x[320] (*) y[370]  saber.py:23 > blocks.py:61
+    add x16, x11, #4080
+    add x16, x16, #15, lsl #12
+    .inst 0x00201290 //  2202 matint z[0::2] -= x[384] (*) y[354]  saber.py:23 > blocks.py:61
+    add x9, x11, #4064
+    add x9, x9, #31, lsl #12
+    .inst 0x00201289 //  2206 matint z[0::2] -= x[448] (*) y[338]  saber.py:23 > blocks.py:61
+    add x10, x12, #64
+    movk x10, #0x0, lsl #48
+    .inst 0x0020100a //  2159 ldx x0, [a+2048*i0+3520]             saber.py:23 > series.py:82
+    movz x8, #0x142
+    movk x8, #0x8000, lsl #32
+    .inst 0x00201288 //  2210 matint z[0::2] -= x[0] (*) y[322]    saber.py:23 > blocks.py:61
+    sub x11, x11, #2176
+    .inst 0x0020128b //  2214 matint z[0::2] -= x[318] (*) y[242]  saber.py:23 > blocks.py:61
+    add x16, x6, #1664
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //  2167 ldy y2, [scratch+5120]               saber.py:23 > tables.py:39
+    add x9, x6, #2048
+    movk x9, #0x100, lsl #48
+    .inst 0x00201029 //  2168 ldy y1, [scratch+5504]               saber.py:23 > tables.py:39
+    movz x10, #0x1080
+    movk x10, #0x6d0, lsl #16
+    .inst 0x0020110a //  2218 extrh x[128] = z[45]                 saber.py:23 > fold.py:26
+    add x8, x6, #1920
+    movk x8, #0x500, lsl #48
+    .inst 0x00201028 //  2171 ldy y5, [scratch+5376]               saber.py:23 > tables.py:39
+    add x11, x11, #4080
+    add x11, x11, #15, lsl #12
+    .inst 0x0020128b //  2219 matint z[0::2] -= x[382] (*) y[226]  saber.py:23 > blocks.py:61
+    add x16, x6, #2624
+    .inst 0x00201030 //  2175 ldy y6, [scratch+6080]               saber.py:23 > tables.py:39
+    add x9, x11, #4080
+    add x9, x9, #15, lsl #12
+    .inst 0x00201289 //  2223 matint z[0::2] -= x[446] (*) y[210]  saber.py:23 > blocks.py:61
+    add x10, x11, #4064
+    add x10, x10, #31, lsl #12
+    .inst 0x0020128a //  2227 matint z[0::2] -= x[510] (*) y[194]  saber.py:23 > blocks.py:61
+    add x8, x6, #1728
+    movk x8, #0x300, lsl #48
+    .inst 0x00201028 //  2183 ldy y3, [scratch+5184]               saber.py:23 > tables.py:39
+    sub x11, x11, #2096
+    sub x11, x11, #16, lsl #12
+    .inst 0x0020128b //  2231 matint z[0::2] -= x[316] (*) y[178]  saber.py:23 > blocks.py:61
+    sub x16, x9, #2096
+    sub x16, x16, #16, lsl #12
+    .inst 0x00201290 //  2235 matint z[0::2] -= x[380] (*) y[162]  saber.py:23 > blocks.py:61
+    sub x10, x9, #2112
+    .inst 0x0020128a //  2239 matint z[0::2] -= x[444] (*) y[146]  saber.py:23 > blocks.py:61
+    add x8, x9, #1968
+    add x8, x8, #15, lsl #12
+    .inst 0x00201288 //  2243 matint z[0::2] -= x[508] (*) y[130]  saber.py:23 > blocks.py:61
+    sub x11, x14, #1728
+    .inst 0x0020102b //  2199 ldy y4, [scratch+5312]               saber.py:23 > tables.py:39
+    add x16, x6, #2240
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //  2200 ldy y3, [scratch+5696]               saber.py:23 > tables.py:39
+    add x10, x6, #2112
+    movk x10, #0x200, lsl #48
+    .inst 0x0020102a //  2201 ldy y2, [scratch+5568]               saber.py:23 > tables.py:39
+    sub x8, x9, #4000
+    sub x8, x8, #32, lsl #12
+    .inst 0x00201288 //  2247 matint z[0::2] -= x[314] (*) y[306]  saber.py:23 > blocks.py:61
+    sub x11, x9, #4016
+    sub x11, x11, #16, lsl #12
+    .inst 0x0020128b //  2251 matint z[0::2] -= x[378] (*) y[290]  saber.py:23 > blocks.py:61
+    sub x16, x9, #4032
+    .inst 0x00201290 //  2255 matint z[0::2] -= x[442] (*) y[274]  saber.py:23 > blocks.py:61
+    add x10, x9, #48
+    add x10, x10, #15, lsl #12
+    .inst 0x0020128a //  2259 matint z[0::2] -= x[506] (*) y[258]  saber.py:23 > blocks.py:61
+    add x8, x12, #512
+    movk x8, #0x700, lsl #48
+    .inst 0x00201008 //  2215 ldx x7, [a+2048*i0+3968]             saber.py:23 > series.py:42
+    add x11, x12, #320
+    .inst 0x0020100b //  2216 ldx x4, [a+2048*i0+3776]             saber.py:23 > series.py:42
+    add x16, x12, #576
+    movk x16, #0x0, lsl #48
+    .inst 0x00201010 //  2217 ldx x0, [a+2048*i0+4032]             saber.py:23 > series.py:82
+    add x10, x12, #384
+    movk x10, #0x500, lsl #48
+    .inst 0x0020100a //  2218 ldx x5, [a+2048*i0+3840]             saber.py:23 > series.py:42
+    add x8, x12, #448
+    movk x8, #0x600, lsl #48
+    .inst 0x00201008 //  2219 ldx x6, [a+2048*i0+3904]             saber.py:23 > series.py:42
+    sub x11, x14, #1280
+    .inst 0x0020102b //  2220 ldy y4, [scratch+5760]               saber.py:23 > tables.py:39
+    sub x16, x9, #2144
+    sub x16, x16, #31, lsl #12
+    .inst 0x00201290 //  2263 matint z[0::2] -= x[320] (*) y[114]  saber.py:23 > blocks.py:61
+    sub x10, x9, #2160
+    sub x10, x10, #15, lsl #12
+    .inst 0x0020128a //  2267 matint z[0::2] -= x[384] (*) y[98]   saber.py:23 > blocks.py:61
+    add x8, x9, #1920
+    .inst 0x00201288 //  2271 matint z[0::2] -= x[448] (*) y[82]   saber.py:23 > blocks.py:61
+    movz x11, #0x42
+    movk x11, #0x8000, lsl #32
+    .inst 0x0020128b //  2275 matint z[0::2] -= x[0] (*) y[66]     saber.py:23 > blocks.py:61
+    add x16, x6, #2496
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //  2228 ldy y2, [scratch+5952]               saber.py:23 > tables.py:39
+    add x10, x6, #2432
+    movk x10, #0x100, lsl #48
+    .inst 0x0020102a //  2229 ldy y1, [scratch+5888]               saber.py:23 > tables.py:39
+    add x8, x11, #2224
+    add x8, x8, #79, lsl #12
+    .inst 0x00201288 //  2279 matint z[0::2] -= x[318] (*) y[242]  saber.py:23 > blocks.py:61
+    add x11, x11, #2208
+    add x11, x11, #95, lsl #12
+    .inst 0x0020128b //  2283 matint z[0::2] -= x[382] (*) y[226]  saber.py:23 > blocks.py:61
+    .inst 0x00201289 //  2287 matint z[0::2] -= x[446] (*) y[210]  saber.py:23 > blocks.py:61
+    add x16, x8, #4048
+    add x16, x16, #47, lsl #12
+    .inst 0x00201290 //  2291 matint z[0::2] -= x[510] (*) y[194]  saber.py:23 > blocks.py:61
+    sub x10, x8, #2176
+    .inst 0x0020128a //  2295 matint z[0::2] -= x[316] (*) y[114]  saber.py:23 > blocks.py:61
+    sub x8, x11, #2176
+    .inst 0x00201288 //  2299 matint z[0::2] -= x[380] (*) y[98]   saber.py:23 > blocks.py:61
+    sub x11, x9, #2176
+    .inst 0x0020128b //  2303 matint z[0::2] -= x[444] (*) y[82]   saber.py:23 > blocks.py:61
+    sub x9, x16, #2176
+    .inst 0x00201289 //  2307 matint z[0::2] -= x[508] (*) y[66]   saber.py:23 > blocks.py:61
+    sub x16, x10, #1728
+    .inst 0x00201290 //  2311 matint z[0::2] -= x[314] (*) y[434]  saber.py:23 > blocks.py:61
+    sub x10, x8, #1728
+    .inst 0x0020128a //  2315 matint z[0::2] -= x[378] (*) y[418]  saber.py:23 > blocks.py:61
+    sub x8, x11, #1728
+    .inst 0x00201288 //  2319 matint z[0::2] -= x[442] (*) y[402]  saber.py:23 > blocks.py:61
+    sub x11, x9, #1728
+    .inst 0x0020128b //  2323 matint z[0::2] -= x[506] (*) y[386]  saber.py:23 > blocks.py:61
+    sub x9, x7, #64
+    .inst 0x00201029 //  2276 ldy y7, [constants]                  saber.py:23 > series.py:51
+    add x16, x6, #3072
+    .inst 0x00201030 //  2277 ldy y6, [scratch+6528]               saber.py:23 > series.py:71
+    movz x10, #0x2180
+    movk x10, #0x1f1, lsl #16
+    movk x10, #0x1, lsl #48
+    .inst 0x0020124a //  2327 vecint z[31] += x[72] + y[384]       saber.py:23 > series.py:22
+    add x8, x6, #3136
+    movk x8, #0x100, lsl #48
+    .inst 0x00201028 //  2280 ldy y1, [scratch+6592]               saber.py:23 > series.py:71
+    movk x10, #0x2040
+    movk x10, #0x2f2, lsl #16
+    .inst 0x0020124a //  2328 vecint z[47] += x[136] + y[64]       saber.py:23 > series.py:22
+    movk x9, #0x200, lsl #48
+    .inst 0x00201029 //  2284 ldy y2, [constants]                  saber.py:23 > series.py:51
+    .inst 0x00201009 //  2291 ldx x2, [constants]                  saber.py:23 > series.py:51
+    movk x9, #0x500, lsl #48
+    .inst 0x00201009 //  2298 ldx x5, [constants]                  saber.py:23 > series.py:51
+    movz x11, #0x1500
+    movk x11, #0x520, lsl #16
+    .inst 0x0020110b //  2333 extrh y[256] = z[18]                 saber.py:23 > fold.py:26
     movz x16, #0x21f0, lsl #16
     movk x16, #0xc02, lsl #48
-    .inst 0x00201250 //  2334 vecint z[31] = z.u16 >> 3 round              saber.py:31
-    sub x6, x12, #272
-    sub x6, x6, #4036, lsl #12
-    .inst 0x00201246 //  2339 vecint z[30] += x[264] + y[0]                pieces.py:28
-    sub x15, x16, #256, lsl #12
-    .inst 0x0020124f //  2343 vecint z[30] = z.u16 >> 3 round              saber.py:31
-    movk x12, #0x2040
-    movk x12, #0x3e6, lsl #16
-    .inst 0x0020124c //  2340 vecint z[62] += x[392] + y[64]               saber.py:104
-    movk x6, #0x188
-    movk x6, #0x3e2, lsl #16
-    .inst 0x00201246 //  2346 vecint z[62] += x[128] + y[392]              saber.py:104
-    movk x12, #0x2080
-    movk x12, #0x2e5, lsl #16
-    .inst 0x0020124c //  2342 vecint z[46] += x[328] + y[128]              pieces.py:28
-    add x14, x5, #320
-    movk x14, #0x1f00, lsl #48
-    .inst 0x002010ae //  2345 stz z31, [out+512*i0+832]                    saber.py:31
-    add x16, x16, #3840, lsl #12
-    .inst 0x00201250 //  2347 vecint z[46] = z.u16 >> 3 round              saber.py:31
-    add x15, x5, #384
-    movk x15, #0x2f00, lsl #48
-    .inst 0x002010af //  2349 stz z47, [out+512*i0+896]                    saber.py:31
-    add x6, x5, #128
-    movk x6, #0x2e00, lsl #48
-    .inst 0x002010a6 //  2357 stz z46, [out+512*i0+640]                    saber.py:31
-    movz x12, #0x3e3, lsl #16
-    movk x12, #0x5, lsl #32
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  2350 vecint z[62] += x[192] + 0                   saber.py:104
-    add x14, x5, #64
-    movk x14, #0x1e00, lsl #48
-    .inst 0x002010ae //  2353 stz z30, [out+512*i0+576]                    saber.py:31
-    movk x16, #0x23e0, lsl #16
-    .inst 0x00201250 //  2354 vecint z[62] = z.u16 >> 3 round              saber.py:31
-    add x15, x5, #192
-    movk x15, #0x3e00, lsl #48
-    .inst 0x002010af //  2364 stz z62, [out+512*i0+704]                    saber.py:31
-    add x6, x16, #256, lsl #12
-    .inst 0x00201246 //  2352 vecint z[63] = z.u16 >> 3 round              saber.py:31
-    add x12, x5, #448
-    movk x12, #0x3f00, lsl #48
-    .inst 0x002010ac //  2362 stz z63, [out+512*i0+960]                    saber.py:31
-    add x10, x10, #2048
-    add x5, x5, #512
-  subs x11, x11, #1
-  b.ne 1b
+    .inst 0x00201250 //  2331 vecint z[31] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+    sub x10, x14, #384
+    .inst 0x0020100a //  2296 ldx x4, [scratch+6656]               saber.py:23 > series.py:71
+    movk x16, #0x22f0, lsl #16
+    .inst 0x00201250 //  2332 vecint z[47] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+    movz x9, #0x1180
+    movk x9, #0x400, lsl #16
+    .inst 0x00201109 //  2334 extrh x[384] = z[0]                  saber.py:23 > fold.py:26
+    movz x11, #0x1000
+    movk x11, #0x600, lsl #16
+    .inst 0x0020110b //  2335 extrh x[0] = z[32]                   saber.py:23 > fold.py:26
+    movz x10, #0x1540
+    movk x10, #0x620, lsl #16
+    .inst 0x0020110a //  2336 extrh y[320] = z[34]                 saber.py:23 > fold.py:26
+    movk x16, #0x20f0, lsl #16
+    .inst 0x00201250 //  2329 vecint z[15] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+    movz x9, #0x1040
+    movk x9, #0x700, lsl #16
+    .inst 0x00201109 //  2337 extrh x[64] = z[48]                  saber.py:23 > fold.py:26
+    movz x11, #0x1580
+    movk x11, #0x720, lsl #16
+    .inst 0x0020110b //  2338 extrh y[384] = z[50]                 saber.py:23 > fold.py:26
+    .inst 0x00201084 //  2339 ldz z0, [constants]                  saber.py:23 > series.py:51
+    movz x10, #0x11c0
+    movk x10, #0x500, lsl #16
+    .inst 0x0020110a //  2340 extrh x[448] = z[16]                 saber.py:23 > fold.py:26
+    movz x16, #0x14c0
+    movk x16, #0x420, lsl #16
+    .inst 0x00201110 //  2341 extrh y[192] = z[2]                  saber.py:23 > fold.py:26
+    movz x9, #0xe1b0
+    movk x9, #0x3e1, lsl #16
+    movk x9, #0x1, lsl #48
+    .inst 0x00201249 //  2354 vecint z[62] += x[120] + y[432]      saber.py:23 > fold.py:43
+    movk x9, #0xe0b0
+    movk x9, #0x5, lsl #16
+    .inst 0x00201249 //  2357 vecint z[0] += x[376] + y[176]       saber.py:23 > fold.py:43
+    movk x9, #0xe130
+    movk x9, #0x1e7, lsl #16
+    .inst 0x00201249 //  2356 vecint z[30] += x[504] + y[304]      saber.py:23 > fold.py:43
+    movk x9, #0xe0f0
+    movk x9, #0xe6, lsl #16
+    .inst 0x00201249 //  2358 vecint z[14] += x[440] + y[240]      saber.py:23 > fold.py:43
+    add x11, x16, #1024, lsl #12
+    .inst 0x0020110b //  2342 extrh y[192] = z[6]                  saber.py:23 > fold.py:26
+    movz x10, #0x1180
+    movk x10, #0x440, lsl #16
+    .inst 0x0020110a //  2343 extrh x[384] = z[4]                  saber.py:23 > fold.py:26
+    movk x9, #0xe170
+    movk x9, #0x2e0, lsl #16
+    .inst 0x00201249 //  2355 vecint z[46] += x[56] + y[368]       saber.py:23 > fold.py:43
+    .inst 0x00201028 //  2337 ldy y1, [scratch+6592]               saber.py:23 > series.py:71
+    movz x16, #0x1540
+    movk x16, #0x660, lsl #16
+    .inst 0x00201110 //  2344 extrh y[320] = z[38]                 saber.py:23 > fold.py:26
+    movz x11, #0x1580
+    movk x11, #0x760, lsl #16
+    .inst 0x0020110b //  2345 extrh y[384] = z[54]                 saber.py:23 > fold.py:26
+    movz x10, #0x1040
+    movk x10, #0x740, lsl #16
+    .inst 0x0020110a //  2346 extrh x[64] = z[52]                  saber.py:23 > fold.py:26
+    movz x9, #0x1000
+    movk x9, #0x640, lsl #16
+    .inst 0x00201109 //  2347 extrh x[0] = z[36]                   saber.py:23 > fold.py:26
+    movz x8, #0xa0a0
+    movk x8, #0x5, lsl #16
+    movk x8, #0x1, lsl #48
+    .inst 0x00201248 //  2361 vecint z[0] += x[360] + y[160]       saber.py:23 > fold.py:43
+    movk x8, #0xa1a0
+    movk x8, #0x3e1, lsl #16
+    .inst 0x00201248 //  2362 vecint z[62] += x[104] + y[416]      saber.py:23 > fold.py:43
+    movz x16, #0x1500
+    movk x16, #0x560, lsl #16
+    .inst 0x00201110 //  2348 extrh y[256] = z[22]                 saber.py:23 > fold.py:26
+    movk x8, #0xa160
+    movk x8, #0x2e0, lsl #16
+    .inst 0x00201248 //  2363 vecint z[46] += x[40] + y[352]       saber.py:23 > fold.py:43
+    add x11, x11, #1024, lsl #12
+    .inst 0x0020110b //  2349 extrh y[384] = z[58]                 saber.py:23 > fold.py:26
+    add x10, x10, #1024, lsl #12
+    .inst 0x0020110a //  2350 extrh x[64] = z[56]                  saber.py:23 > fold.py:26
+    movk x8, #0x6190
+    movk x8, #0x3e1, lsl #16
+    .inst 0x00201248 //  2366 vecint z[62] += x[88] + y[400]       saber.py:23 > fold.py:43
+    movz x9, #0x11c0
+    movk x9, #0x540, lsl #16
+    .inst 0x00201109 //  2351 extrh x[448] = z[20]                 saber.py:23 > fold.py:26
+    movk x8, #0xa0e0
+    movk x8, #0xe6, lsl #16
+    .inst 0x00201248 //  2367 vecint z[14] += x[424] + y[224]      saber.py:23 > fold.py:43
+    movz x16, #0x14c0
+    movk x16, #0x4a0, lsl #16
+    .inst 0x00201110 //  2352 extrh y[192] = z[10]                 saber.py:23 > fold.py:26
+    movz x11, #0x1180
+    movk x11, #0x480, lsl #16
+    .inst 0x0020110b //  2353 extrh x[384] = z[8]                  saber.py:23 > fold.py:26
+    sub x10, x8, #80
+    sub x10, x10, #3604, lsl #12
+    .inst 0x0020124a //  2369 vecint z[0] += x[344] + y[144]       saber.py:23 > fold.py:43
+    movk x8, #0xa120
+    movk x8, #0x1e7, lsl #16
+    .inst 0x00201248 //  2368 vecint z[30] += x[488] + y[288]      saber.py:23 > fold.py:43
+    add x9, x9, #1024, lsl #12
+    .inst 0x00201109 //  2359 extrh x[448] = z[24]                 saber.py:23 > fold.py:26
+    movz x16, #0x1540
+    movk x16, #0x6a0, lsl #16
+    .inst 0x00201110 //  2360 extrh y[320] = z[42]                 saber.py:23 > fold.py:26
+    movz x11, #0x1500
+    movk x11, #0x5a0, lsl #16
+    .inst 0x0020110b //  2364 extrh y[256] = z[26]                 saber.py:23 > fold.py:26
+    movz x10, #0x1000
+    movk x10, #0x680, lsl #16
+    .inst 0x0020110a //  2365 extrh x[0] = z[40]                   saber.py:23 > fold.py:26
+    add x8, x8, #48
+    add x8, x8, #3980, lsl #12
+    .inst 0x00201248 //  2381 vecint z[46] += x[24] + y[336]       saber.py:23 > fold.py:43
+    movk x8, #0x60d0
+    movk x8, #0xe6, lsl #16
+    .inst 0x00201248 //  2380 vecint z[14] += x[408] + y[208]      saber.py:23 > fold.py:43
+    movk x8, #0x6110
+    movk x8, #0x1e7, lsl #16
+    .inst 0x00201248 //  2382 vecint z[30] += x[472] + y[272]      saber.py:23 > fold.py:43
+    movk x16, #0x7e0, lsl #16
+    .inst 0x00201110 //  2376 extrh y[320] = z[62]                 saber.py:23 > fold.py:44
+    movz x9, #0x1040
+    movk x9, #0x7c0, lsl #16
+    .inst 0x00201109 //  2370 extrh x[64] = z[60]                  saber.py:23 > fold.py:26
+    movz x11, #0x1580
+    movk x11, #0x400, lsl #16
+    .inst 0x0020110b //  2379 extrh y[384] = z[0]                  saber.py:23 > fold.py:44
+    add x10, x10, #1024, lsl #12
+    .inst 0x0020110a //  2371 extrh x[0] = z[44]                   saber.py:23 > fold.py:26
+    movz x8, #0x11c0
+    movk x8, #0x5c0, lsl #16
+    .inst 0x00201108 //  2372 extrh x[448] = z[28]                 saber.py:23 > fold.py:26
+    movz x16, #0x2040
+    movk x16, #0x2e0, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  2387 vecint z[46] += x[8] + y[64]         saber.py:23 > series.py:22
+    movz x9, #0x1180
+    movk x9, #0x4c0, lsl #16
+    .inst 0x00201109 //  2373 extrh x[384] = z[12]                 saber.py:23 > fold.py:26
+    .inst 0x002010af //  2374 stz z31, [out+512*i0+832]            saber.py:23 > coefficients.py:97
+    movk x16, #0x2140
+    movk x16, #0x11, lsl #16
+    .inst 0x00201250 //  2392 vecint z[1] += x[72] + y[320]        saber.py:23 > series.py:22
+    movz x11, #0x14, lsl #16
+    movk x11, #0x5, lsl #32
+    movk x11, #0x1, lsl #48
+    .inst 0x0020124b //  2396 vecint z[1] += x[256] + 0            saber.py:23 > series.py:22
+    add x10, x15, #64
+    movk x10, #0x2f00, lsl #48
+    .inst 0x002010aa //  2375 stz z47, [out+512*i0+896]            saber.py:23 > coefficients.py:97
+    sub x8, x14, #512
+    .inst 0x00201028 //  2372 ldy y4, [scratch+6528]               saber.py:23 > series.py:71
+    sub x9, x9, #3247, lsl #12
+    movk x9, #0x8000, lsl #32
+    movk x9, #0x1, lsl #48
+    .inst 0x00201249 //  2395 vecint z[63] -= x[328] + y[384]      saber.py:23 > series.py:22
+    movz x16, #0x22e0, lsl #16
+    movk x16, #0xc02, lsl #48
+    .inst 0x00201250 //  2391 vecint z[46] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+    movz x11, #0x2100
+    movk x11, #0x1e7, lsl #16
+    movk x11, #0x1, lsl #48
+    .inst 0x0020124b //  2388 vecint z[30] += x[456] + y[256]      saber.py:23 > series.py:22
+    add x10, x6, #2944
+    movk x10, #0x700, lsl #48
+    .inst 0x0020102a //  2375 ldy y7, [scratch+6400]               saber.py:23 > series.py:71
+    movk x11, #0x1c0
+    movk x11, #0x3f0, lsl #16
+    movk x11, #0x8004, lsl #32
+    .inst 0x0020124b //  2399 vecint z[63] -= 0 + y[448]           saber.py:23 > series.py:22
+    sub x8, x15, #64
+    movk x8, #0xf00, lsl #48
+    .inst 0x002010a8 //  2377 stz z15, [out+512*i0+768]            saber.py:23 > coefficients.py:97
+    movk x16, #0x21e0, lsl #16
+    .inst 0x00201250 //  2393 vecint z[30] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+    movk x16, #0x23f0, lsl #16
+    .inst 0x00201250 //  2403 vecint z[63] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+    movk x16, #0x2010, lsl #16
+    .inst 0x00201250 //  2400 vecint z[1] = z.u16 >> 3 round       saber.py:23 > coefficients.py:49
+    add x9, x15, #128
+    movk x9, #0x3f00, lsl #48
+    .inst 0x002010a9 //  2413 stz z63, [out+512*i0+960]            saber.py:23 > coefficients.py:97
+    sub x10, x15, #128
+    movk x10, #0x100, lsl #48
+    .inst 0x002010aa //  2410 stz z1, [out+512*i0+704]             saber.py:23 > coefficients.py:97
+    sub x11, x15, #192
+    movk x11, #0x2e00, lsl #48
+    .inst 0x002010ab //  2401 stz z46, [out+512*i0+640]            saber.py:23 > coefficients.py:97
+    movz x8, #0x2000
+    movk x8, #0xe6, lsl #16
+    movk x8, #0x1, lsl #48
+    .inst 0x00201248 //  2389 vecint z[14] += x[392] + y[0]        saber.py:23 > series.py:22
+    add x16, x16, #3328, lsl #12
+    .inst 0x00201250 //  2394 vecint z[14] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+    sub x9, x15, #256
+    movk x9, #0x1e00, lsl #48
+    .inst 0x002010a9 //  2404 stz z30, [out+512*i0+576]            saber.py:23 > coefficients.py:97
+    sub x10, x15, #320
+    movk x10, #0xe00, lsl #48
+    .inst 0x002010aa //  2405 stz z14, [out+512*i0+512]            saber.py:23 > coefficients.py:97
+    add x12, x12, #2048
+    add x15, x15, #512
+  subs x13, x13, #1
+  b.ne 3b
   cbz x17, 1f
   nop
   nop

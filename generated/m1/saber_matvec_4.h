@@ -3,8 +3,9 @@
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1).
 //
 // Choice: ways = 2
+// Choice: piece = 128
 // Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 4324; 4339 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 4336; 4422 cycles a call, modelled and not measured.
 
 #ifndef AMX_SABER_MATVEC_4_M1_H
 #define AMX_SABER_MATVEC_4_M1_H
@@ -21,7 +22,7 @@
 #endif
 #endif
 
-#define AMX_SABER_MATVEC_4_M1_SCRATCH_BYTES 8960
+#define AMX_SABER_MATVEC_4_M1_SCRATCH_BYTES 9088
 #define AMX_SABER_MATVEC_4_M1_VALID_ON 0xf // 1 for M1, 2 for M2, 4 for M3, 8 for M4
 
 #ifdef __cplusplus

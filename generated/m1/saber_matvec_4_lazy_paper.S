@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 5844; 6428 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 5844; 6448 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,2915 +59,2907 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x1, #448
-  movk x5, #0x100, lsl #48
+  add x5, x1, #256
+  movk x5, #0x500, lsl #48
   add x6, x0, #0
   movk x6, #0x4000, lsl #48
-  add x7, x2, #128
-  movk x7, #0x4200, lsl #48
-  movz x8, #0x810, lsl #16
-  add x9, x3, #0
-  movk x9, #0x600, lsl #48
-  add x10, x4, #0
-  movk x10, #0x400, lsl #48
+  add x7, x2, #512
+  movk x7, #0x600, lsl #48
+  movz x8, #0x812, lsl #16
+  add x9, x4, #0
+  movk x9, #0x400, lsl #48
+  add x10, x3, #0
+  movk x10, #0x600, lsl #48
   movz x11, #0x4
   1: // for i0 < 4
-    .inst 0x00201027 //     0 ldy y2,y3, [s+128]                           scanning.py:58
-    .inst 0x00201005 //     2 ldx x1, [a+2048*i0+448]                      scanning.py:58
-    add x12, x2, #256
-    movk x12, #0x4400, lsl #48
-    .inst 0x0020102c //     3 ldy y4,y5, [s+256]                           scanning.py:58
-    add x13, x2, #0
-    movk x13, #0x4000, lsl #48
-    .inst 0x0020102d //     5 ldy y0,y1, [s]                               scanning.py:56
-    sub x14, x5, #128
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //     7 ldx x3, [a+2048*i0+320]                      scanning.py:58
-    sub x15, x5, #448
-    movk x15, #0x4700, lsl #48
-    .inst 0x0020100f //     8 ldx x7,x0, [a+2048*i0]                       scanning.py:56
-    .inst 0x002011c8 //    16 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
-    sub x16, x5, #64
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //    10 ldx x4, [a+2048*i0+384]                      scanning.py:58
-    movz x12, #0x807, lsl #16
-    .inst 0x002011cc //   145 mac16 z[0::2] = x[448] (*) y[0]              scanning.py:56
-    movz x13, #0x40
-    movk x13, #0x1, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   149 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-    movz x14, #0x40
-    movk x14, #0x17, lsl #16
-    .inst 0x002011ce //    20 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-    add x15, x13, #64
-    add x15, x15, #256, lsl #12
-    .inst 0x0020128f //    24 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-    add x16, x13, #128
-    add x16, x16, #304, lsl #12
-    .inst 0x00201290 //    28 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
-    add x12, x13, #192
-    add x12, x12, #288, lsl #12
-    .inst 0x0020128c //    32 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
-    sub x13, x15, #208, lsl #12
-    .inst 0x0020128d //   153 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-    sub x14, x5, #192
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //    33 ldx x5, [a+2048*i0+256]                      scanning.py:58
-    add x15, x12, #64
-    add x15, x15, #32, lsl #12
-    .inst 0x0020128f //    40 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-    add x16, x2, #384
-    movk x16, #0x4600, lsl #48
-    .inst 0x00201030 //    41 ldy y6,y7, [s+384]                           scanning.py:58
+    .inst 0x00201005 //     0 ldx x5, [a+2048*i0+256]              saber.py:29 > scanning.py:58
+    sub x12, x5, #128
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //     1 ldx x7, [a+2048*i0+128]              saber.py:29 > scanning.py:58
+    .inst 0x00201027 //     2 ldy y6, [s+512]                      saber.py:29 > scanning.py:56
+    add x13, x2, #256
+    movk x13, #0x4400, lsl #48
+    .inst 0x0020102d //     3 ldy y4,y5, [s+256]                   saber.py:29 > scanning.py:58
+    add x14, x2, #0
+    movk x14, #0x4000, lsl #48
+    .inst 0x0020102e //     5 ldy y0,y1, [s]                       saber.py:29 > scanning.py:56
+    sub x15, x5, #256
+    movk x15, #0x4100, lsl #48
+    .inst 0x0020100f //     7 ldx x1,x2, [a+2048*i0]               saber.py:29 > scanning.py:56
+    .inst 0x002011c8 //    15 mac16 z[1::2] = x[128] (*) y[0]      saber.py:29 > scanning.py:56
+    movz x16, #0x40
+    movk x16, #0x11, lsl #16
+    .inst 0x002011d0 //    19 mac16 z[1::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
     add x12, x5, #128
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //    43 ldx x4, [a+2048*i0+576]                      scanning.py:58
-    sub x13, x5, #256
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //    44 ldx x6, [a+2048*i0+192]                      scanning.py:58
-    add x14, x15, #64
-    add x14, x14, #16, lsl #12
-    .inst 0x0020128e //    51 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-    sub x15, x5, #320
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //    52 ldx x2, [a+2048*i0+128]                      scanning.py:58
-    sub x16, x14, #4032
-    sub x16, x16, #63, lsl #12
-    .inst 0x00201290 //    59 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-    add x12, x2, #512
-    .inst 0x0020102c //    60 ldy y0, [s+512]                              scanning.py:56
-    movz x13, #0x14, lsl #16
-    .inst 0x002011cd //    67 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    sub x15, x14, #192
-    sub x15, x15, #304, lsl #12
-    .inst 0x0020128f //   157 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-    sub x16, x14, #128
-    sub x16, x16, #272, lsl #12
-    .inst 0x00201290 //   161 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-    sub x12, x14, #64
-    sub x12, x12, #256, lsl #12
-    .inst 0x0020128c //   165 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-    sub x13, x14, #320, lsl #12
-    .inst 0x0020128d //   169 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-    add x15, x5, #64
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //   122 ldx x6, [a+2048*i0+512]                      scanning.py:56
-    add x16, x2, #576
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   123 ldy y6, [s+576]                              scanning.py:58
-    movz x12, #0x1c0
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   173 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-    add x13, x5, #512
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //   128 ldx x5, [a+2048*i0+960]                      scanning.py:58
-    movz x15, #0x6, lsl #16
-    .inst 0x002011cf //   177 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-    add x16, x2, #640
-    .inst 0x00201030 //   129 ldy y0, [s+640]                              scanning.py:58
-    movz x12, #0x180
-    movk x12, #0x16, lsl #16
-    .inst 0x002011cc //   132 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-    movz x13, #0x15, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   136 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-    sub x15, x14, #272, lsl #12
-    .inst 0x0020128f //   181 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-    add x16, x5, #448
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   133 ldx x3, [a+2048*i0+896]                      scanning.py:58
-    add x12, x2, #704
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //   134 ldy y7, [s+704]                              scanning.py:58
-    sub x16, x13, #3648
-    sub x16, x16, #31, lsl #12
-    .inst 0x00201290 //   141 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    add x12, x5, #384
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   137 ldx x6, [a+2048*i0+832]                      scanning.py:58
-    add x16, x5, #320
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //   138 ldx x5, [a+2048*i0+768]                      scanning.py:58
-    sub x12, x13, #288, lsl #12
-    .inst 0x0020128c //   185 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-    add x16, x5, #192
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   141 ldx x3, [a+2048*i0+640]                      scanning.py:58
-    add x12, x2, #768
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   142 ldy y6, [s+768]                              scanning.py:58
-    add x16, x2, #832
-    .inst 0x00201030 //   143 ldy y0, [s+832]                              scanning.py:58
-    sub x12, x13, #3648
-    sub x12, x12, #239, lsl #12
-    .inst 0x0020128c //   189 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-    .inst 0x0020128e //   193 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-    .inst 0x0020128f //   197 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-    add x16, x2, #960
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   150 ldy y6, [s+960]                              scanning.py:58
-    add x12, x2, #896
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //   151 ldy y7, [s+896]                              scanning.py:58
-    add x14, x5, #256
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //   152 ldx x6, [a+2048*i0+704]                      scanning.py:58
-    sub x15, x13, #240, lsl #12
-    .inst 0x0020128f //   201 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    sub x16, x13, #3648
-    sub x16, x16, #287, lsl #12
-    .inst 0x00201290 //   205 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    sub x12, x13, #3712
-    sub x12, x12, #271, lsl #12
-    .inst 0x0020128c //   209 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-    .inst 0x0020128d //   213 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-    add x14, x16, #304, lsl #12
-    .inst 0x0020128e //   217 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
-    add x15, x12, #240, lsl #12
-    .inst 0x0020128f //   221 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-    add x13, x5, #576
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //   174 ldx x5, [a+2048*i0+1024]                     scanning.py:56
-    add x14, x2, #1024
-    .inst 0x0020102e //   175 ldy y0, [s+1024]                             scanning.py:56
-    add x13, x5, #1024
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //     9 ldx x3, [a+2048*i0+384]              saber.py:29 > scanning.py:58
+    add x13, x5, #192
+    movk x13, #0x0, lsl #48
+    .inst 0x0020100d //    10 ldx x0, [a+2048*i0+448]              saber.py:29 > scanning.py:58
+    add x14, x2, #128
+    movk x14, #0x4200, lsl #48
+    .inst 0x0020102e //    11 ldy y2,y3, [s+128]                   saber.py:29 > scanning.py:58
+    movz x15, #0x80
+    movk x15, #0x10, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //    23 matint z[1::2] -= x[0] (*) y[128]    saber.py:29 > scanning.py:60
+    add x16, x15, #64
+    add x16, x16, #48, lsl #12
+    .inst 0x00201290 //    27 matint z[1::2] -= x[192] (*) y[192]  saber.py:29 > scanning.py:60
+    movz x12, #0x801, lsl #16
+    .inst 0x002011cc //   143 mac16 z[0::2] = x[64] (*) y[0]       saber.py:29 > scanning.py:56
+    add x13, x5, #64
     movk x13, #0x400, lsl #48
-    .inst 0x0020100d //   176 ldx x4, [a+2048*i0+1472]                     scanning.py:58
-    add x14, x5, #640
+    .inst 0x0020100d //    20 ldx x4, [a+2048*i0+320]              saber.py:29 > scanning.py:58
+    sub x14, x5, #64
     movk x14, #0x600, lsl #48
-    .inst 0x0020100e //   177 ldx x6, [a+2048*i0+1088]                     scanning.py:58
-    movz x13, #0x16, lsl #16
-    .inst 0x002011cd //   225 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    add x14, x2, #1088
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   178 ldy y6, [s+1088]                             scanning.py:58
-    add x13, x2, #1152
+    .inst 0x0020100e //    21 ldx x6, [a+2048*i0+192]              saber.py:29 > scanning.py:58
+    add x15, x2, #384
+    movk x15, #0x4700, lsl #48
+    .inst 0x0020102f //    22 ldy y7,y0, [s+384]                   saber.py:29 > scanning.py:58
+    movz x16, #0x40
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   147 matint z[0::2] -= x[0] (*) y[64]     saber.py:29 > scanning.py:60
+    add x12, x16, #64
+    add x12, x12, #48, lsl #12
+    .inst 0x0020128c //   151 matint z[0::2] -= x[192] (*) y[128]  saber.py:29 > scanning.py:60
+    add x13, x5, #256
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //    28 ldx x3, [a+2048*i0+512]              saber.py:29 > scanning.py:56
+    add x14, x16, #192
+    add x14, x14, #320, lsl #12
+    .inst 0x0020128e //    31 matint z[1::2] -= x[256] (*) y[256]  saber.py:29 > scanning.py:60
+    add x15, x16, #256
+    add x15, x15, #336, lsl #12
+    .inst 0x0020128f //    35 matint z[1::2] -= x[320] (*) y[320]  saber.py:29 > scanning.py:60
+    add x16, x16, #384
+    add x16, x16, #352, lsl #12
+    .inst 0x00201290 //    39 matint z[1::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    movz x12, #0x17, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //    43 matint z[1::2] -= x[448] (*) y[0]    saber.py:29 > scanning.py:60
+    sub x13, x12, #3904
+    sub x13, x13, #303, lsl #12
+    .inst 0x0020128d //   155 matint z[0::2] -= x[256] (*) y[192]  saber.py:29 > scanning.py:60
+    sub x14, x14, #240, lsl #12
+    .inst 0x0020128e //   159 matint z[0::2] -= x[320] (*) y[256]  saber.py:29 > scanning.py:60
+    add x15, x5, #320
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //   119 ldx x4, [a+2048*i0+576]              saber.py:29 > scanning.py:58
+    sub x16, x12, #3776
+    sub x16, x16, #271, lsl #12
+    .inst 0x00201290 //   163 matint z[0::2] -= x[384] (*) y[320]  saber.py:29 > scanning.py:60
+    sub x12, x12, #3648
+    sub x12, x12, #255, lsl #12
+    .inst 0x0020128c //   167 matint z[0::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    add x13, x2, #576
     movk x13, #0x700, lsl #48
-    .inst 0x0020102d //   179 ldy y7, [s+1152]                             scanning.py:58
+    .inst 0x0020102d //   126 ldy y7, [s+576]                      saber.py:29 > scanning.py:58
     movz x14, #0x180
-    movk x14, #0x15, lsl #16
-    .inst 0x002011ce //   229 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-    add x13, x16, #272, lsl #12
-    .inst 0x0020128d //   233 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-    movz x14, #0x5, lsl #16
-    .inst 0x002011ce //   237 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-    add x14, x5, #960
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   190 ldx x3, [a+2048*i0+1408]                     scanning.py:58
-    .inst 0x0020128c //   241 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-    .inst 0x00201290 //   245 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    add x14, x5, #896
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //   198 ldx x4, [a+2048*i0+1344]                     scanning.py:58
+    movk x14, #0x14, lsl #16
+    .inst 0x002011ce //   129 mac16 z[1::2] += x[256] (*) y[384]   saber.py:29 > scanning.py:56
+    movz x15, #0x1c0
+    movk x15, #0x13, lsl #16
+    .inst 0x002011cf //   133 mac16 z[1::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+    add x16, x5, #704
+    .inst 0x00201010 //   128 ldx x5, [a+2048*i0+960]              saber.py:29 > scanning.py:58
+    movz x12, #0x2, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   171 matint z[0::2] -= x[128] (*) y[0]    saber.py:29 > scanning.py:60
+    sub x13, x14, #272, lsl #12
+    .inst 0x002011cd //   175 mac16 z[0::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+    add x14, x7, #128
+    .inst 0x0020102e //   130 ldy y6, [s+640]                      saber.py:29 > scanning.py:58
+    add x15, x12, #384
+    add x15, x15, #304, lsl #12
+    .inst 0x0020128f //   139 matint z[1::2] -= x[320] (*) y[384]  saber.py:29 > scanning.py:60
+    add x16, x12, #448
+    add x16, x16, #48, lsl #12
+    .inst 0x00201290 //   179 matint z[0::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+    add x12, x5, #640
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //   138 ldx x6, [a+2048*i0+896]              saber.py:29 > scanning.py:58
+    sub x13, x15, #240, lsl #12
+    .inst 0x0020128d //   183 matint z[0::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    add x14, x7, #192
+    .inst 0x0020102e //   139 ldy y6, [s+704]                      saber.py:29 > scanning.py:58
+    add x15, x5, #576
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //   140 ldx x3, [a+2048*i0+832]              saber.py:29 > scanning.py:58
+    sub x16, x13, #48, lsl #12
+    .inst 0x00201290 //   187 matint z[0::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    add x12, x2, #768
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //   141 ldy y7, [s+768]                      saber.py:29 > scanning.py:58
+    add x14, x2, #896
+    .inst 0x0020102e //   142 ldy y0, [s+896]                      saber.py:29 > scanning.py:58
+    add x15, x13, #256, lsl #12
+    .inst 0x0020128f //   191 matint z[1::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    add x12, x5, #448
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //   144 ldx x6, [a+2048*i0+704]              saber.py:29 > scanning.py:58
+    add x14, x13, #64
+    add x14, x14, #208, lsl #12
+    .inst 0x0020128e //   195 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    add x15, x5, #512
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //   148 ldx x3, [a+2048*i0+768]              saber.py:29 > scanning.py:58
+    add x12, x16, #64
+    .inst 0x0020128c //   199 matint z[0::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    add x15, x7, #320
+    .inst 0x0020102f //   152 ldy y6, [s+832]                      saber.py:29 > scanning.py:58
+    add x12, x5, #384
+    .inst 0x0020100c //   153 ldx x5, [a+2048*i0+640]              saber.py:29 > scanning.py:58
+    .inst 0x0020128d //   203 matint z[0::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    movz x15, #0x5, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //   207 matint z[0::2] -= x[320] (*) y[0]    saber.py:29 > scanning.py:60
+    add x12, x2, #960
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //   160 ldy y7, [s+960]                      saber.py:29 > scanning.py:58
+    sub x13, x14, #240, lsl #12
+    .inst 0x0020128d //   211 matint z[0::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+    add x15, x5, #1152
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //   164 ldx x4, [a+2048*i0+1408]             saber.py:29 > scanning.py:58
+    add x12, x16, #256, lsl #12
+    .inst 0x0020128c //   215 matint z[1::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    movz x15, #0x16, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //   219 matint z[1::2] -= x[384] (*) y[0]    saber.py:29 > scanning.py:60
+    add x15, x5, #768
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //   172 ldx x6, [a+2048*i0+1024]             saber.py:29 > scanning.py:56
+    add x15, x2, #1024
+    .inst 0x0020102f //   173 ldy y0, [s+1024]                     saber.py:29 > scanning.py:56
+    add x15, x14, #32, lsl #12
+    .inst 0x0020128f //   223 matint z[1::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+    add x15, x7, #576
+    .inst 0x0020102f //   176 ldy y6, [s+1088]                     saber.py:29 > scanning.py:58
+    add x15, x5, #832
+    .inst 0x0020100f //   177 ldx x5, [a+2048*i0+1088]             saber.py:29 > scanning.py:58
+    movz x15, #0x15, lsl #16
+    .inst 0x002011cf //   227 mac16 z[1::2] += x[320] (*) y[0]     saber.py:29 > scanning.py:56
+    add x15, x5, #1216
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //   180 ldx x3, [a+2048*i0+1472]             saber.py:29 > scanning.py:58
+    movz x15, #0x6, lsl #16
+    .inst 0x002011cf //   231 mac16 z[0::2] += x[384] (*) y[0]     saber.py:29 > scanning.py:56
+    movz x15, #0x180
+    movk x15, #0x16, lsl #16
+    .inst 0x002011cf //   235 mac16 z[1::2] += x[384] (*) y[384]   saber.py:29 > scanning.py:56
+    add x15, x2, #1152
+    movk x15, #0x700, lsl #48
+    .inst 0x0020102f //   188 ldy y7, [s+1152]                     saber.py:29 > scanning.py:58
+    .inst 0x00201290 //   239 matint z[0::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    .inst 0x0020128e //   243 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    add x15, x5, #1024
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //   196 ldx x3, [a+2048*i0+1280]             saber.py:29 > scanning.py:58
+    add x16, x5, #1088
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   197 ldx x6, [a+2048*i0+1344]             saber.py:29 > scanning.py:58
+    .inst 0x0020128d //   247 matint z[0::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+    add x14, x2, #1216
+    .inst 0x0020102e //   200 ldy y0, [s+1216]                     saber.py:29 > scanning.py:58
+    movz x15, #0x6, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //   251 matint z[0::2] -= x[384] (*) y[0]    saber.py:29 > scanning.py:60
+    add x16, x7, #832
+    .inst 0x00201030 //   204 ldy y6, [s+1344]                     saber.py:29 > scanning.py:58
+    add x13, x15, #224, lsl #12
+    .inst 0x0020128d //   255 matint z[1::2] -= x[256] (*) y[0]    saber.py:29 > scanning.py:60
     add x14, x2, #1280
     movk x14, #0x700, lsl #48
-    .inst 0x0020102e //   199 ldy y7, [s+1280]                             scanning.py:58
-    add x14, x2, #1216
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   200 ldy y6, [s+1216]                             scanning.py:58
-    .inst 0x0020128c //   249 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-    .inst 0x0020128f //   253 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-    add x14, x5, #832
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   206 ldx x3, [a+2048*i0+1280]                     scanning.py:58
-    .inst 0x0020128d //   257 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-    add x12, x5, #768
+    .inst 0x0020102e //   208 ldy y7, [s+1280]                     saber.py:29 > scanning.py:58
+    add x15, x15, #448
+    add x15, x15, #256, lsl #12
+    .inst 0x0020128f //   259 matint z[1::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    .inst 0x0020128c //   263 matint z[1::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    add x16, x5, #960
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   216 ldx x6, [a+2048*i0+1216]             saber.py:29 > scanning.py:58
+    sub x14, x15, #304, lsl #12
+    .inst 0x0020128e //   267 matint z[0::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    sub x15, x12, #208, lsl #12
+    .inst 0x0020128f //   271 matint z[0::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    add x12, x7, #1088
+    .inst 0x0020102c //   224 ldy y6, [s+1600]                     saber.py:29 > scanning.py:58
+    add x16, x2, #1408
+    .inst 0x00201030 //   225 ldy y0, [s+1408]                     saber.py:29 > scanning.py:58
+    add x12, x5, #896
     movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   210 ldx x4, [a+2048*i0+1216]                     scanning.py:58
-    .inst 0x00201290 //   261 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    add x15, x2, #1344
-    .inst 0x0020102f //   214 ldy y0, [s+1344]                             scanning.py:58
-    movz x14, #0x13, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   265 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-    sub x12, x14, #240, lsl #12
-    .inst 0x0020128c //   269 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-    add x16, x2, #1536
-    .inst 0x00201030 //   222 ldy y0, [s+1536]                             scanning.py:56
-    add x15, x5, #704
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //   223 ldx x5, [a+2048*i0+1152]                     scanning.py:58
-    add x14, x2, #1408
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //   224 ldy y7, [s+1408]                             scanning.py:58
-    add x12, x2, #1472
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   225 ldy y6, [s+1472]                             scanning.py:58
-    add x16, x5, #1088
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   226 ldx x3, [a+2048*i0+1536]                     scanning.py:56
-    .inst 0x0020128d //   273 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-    add x15, x13, #4032
-    add x15, x15, #15, lsl #12
-    .inst 0x0020128f //   277 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-    sub x14, x13, #240, lsl #12
-    .inst 0x0020128e //   281 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-    sub x12, x15, #240, lsl #12
-    .inst 0x0020128c //   285 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-    add x16, x5, #1536
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //   238 ldx x4, [a+2048*i0+1984]                     scanning.py:58
-    add x13, x2, #1600
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //   239 ldy y7, [s+1600]                             scanning.py:58
-    movz x12, #0x3, lsl #16
-    .inst 0x002011cc //   289 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-    sub x16, x14, #16, lsl #12
-    .inst 0x00201290 //   293 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-    add x13, x5, #1408
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //   246 ldx x5, [a+2048*i0+1856]                     scanning.py:58
-    add x12, x5, #1152
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   247 ldx x6, [a+2048*i0+1600]                     scanning.py:58
-    movz x13, #0x16, lsl #16
-    .inst 0x002011cd //   297 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    movz x12, #0x1c0
-    movk x12, #0x13, lsl #16
-    .inst 0x002011cc //   301 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-    add x13, x2, #1728
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //   254 ldy y7, [s+1728]                             scanning.py:58
-    add x12, x5, #1472
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   255 ldx x3, [a+2048*i0+1920]                     scanning.py:58
-    add x13, x2, #1664
-    .inst 0x0020102d //   256 ldy y0, [s+1664]                             scanning.py:58
-    movz x12, #0x14, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   305 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-    add x13, x14, #224, lsl #12
-    .inst 0x0020128d //   309 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    sub x12, x12, #272, lsl #12
-    .inst 0x0020128c //   313 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-    .inst 0x0020128e //   317 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-    add x12, x2, #1856
+    .inst 0x0020100c //   226 ldx x4, [a+2048*i0+1152]             saber.py:29 > scanning.py:58
+    sub x16, x13, #256, lsl #12
+    .inst 0x00201290 //   275 matint z[0::2] -= x[256] (*) y[0]    saber.py:29 > scanning.py:60
+    add x12, x2, #1536
     movk x12, #0x700, lsl #48
-    .inst 0x0020102c //   270 ldy y7, [s+1856]                             scanning.py:58
-    add x14, x5, #1344
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   271 ldx x3, [a+2048*i0+1792]                     scanning.py:58
-    add x12, x2, #1792
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   272 ldy y6, [s+1792]                             scanning.py:58
-    .inst 0x0020128f //   321 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-    add x14, x2, #1984
-    .inst 0x0020102e //   274 ldy y0, [s+1984]                             scanning.py:58
-    add x12, x5, #1280
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   275 ldx x4, [a+2048*i0+1728]                     scanning.py:58
-    .inst 0x0020128d //   325 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    sub x15, x15, #288, lsl #12
-    .inst 0x0020128f //   329 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    add x14, x5, #1216
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   282 ldx x3, [a+2048*i0+1664]                     scanning.py:58
-    add x12, x2, #1920
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   283 ldy y6, [s+1920]                             scanning.py:58
-    .inst 0x00201290 //   333 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-    .inst 0x0020128f //   337 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    movz x13, #0x6, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   341 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    add x14, x15, #272, lsl #12
-    .inst 0x0020128e //   345 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-    movz x12, #0x1140
-    movk x12, #0x420, lsl #16
-    .inst 0x0020110c //   353 extrh x[320] = z[2]                          scanning.py:32
-    add x16, x13, #208, lsl #12
-    .inst 0x00201290 //   349 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-    movz x15, #0x1180
-    movk x15, #0x430, lsl #16
-    .inst 0x0020110f //   359 extrh x[384] = z[3]                          scanning.py:32
-    movz x13, #0xf800
+    .inst 0x0020102c //   228 ldy y7, [s+1536]                     saber.py:29 > scanning.py:56
+    add x16, x13, #32, lsl #12
+    .inst 0x00201290 //   279 matint z[1::2] -= x[384] (*) y[0]    saber.py:29 > scanning.py:60
+    add x12, x2, #1472
+    .inst 0x0020102c //   232 ldy y0, [s+1472]                     saber.py:29 > scanning.py:58
+    .inst 0x0020128d //   283 matint z[1::2] -= x[256] (*) y[0]    saber.py:29 > scanning.py:60
+    sub x12, x13, #240, lsl #12
+    .inst 0x0020128c //   287 matint z[0::2] -= x[320] (*) y[0]    saber.py:29 > scanning.py:60
+    add x13, x5, #1280
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //   240 ldx x4, [a+2048*i0+1536]             saber.py:29 > scanning.py:56
+    movz x12, #0x1c0
+    movk x12, #0x4, lsl #16
+    .inst 0x002011cc //   291 mac16 z[0::2] += x[256] (*) y[448]   saber.py:29 > scanning.py:56
+    add x13, x5, #1728
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //   244 ldx x6, [a+2048*i0+1984]             saber.py:29 > scanning.py:58
+    add x12, x5, #1344
+    .inst 0x0020100c //   245 ldx x5, [a+2048*i0+1600]             saber.py:29 > scanning.py:58
+    movz x13, #0x1c0
     movk x13, #0x15, lsl #16
-    movk x13, #0x5, lsl #32
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   375 vecint z[1] += x[382] + 0                    scanning.py:23
-    .inst 0x00201049 //   375 stx x6, [scratch]                            scanning.py:32
-    movz x14, #0x1400
-    movk x14, #0x470, lsl #16
-    .inst 0x0020110e //   360 extrh y[0] = z[7]                            scanning.py:32
+    .inst 0x002011cd //   295 mac16 z[1::2] += x[320] (*) y[448]   saber.py:29 > scanning.py:56
+    movz x12, #0x180
+    movk x12, #0x14, lsl #16
+    .inst 0x002011cc //   299 mac16 z[1::2] += x[256] (*) y[384]   saber.py:29 > scanning.py:56
+    add x13, x2, #1664
+    .inst 0x0020102d //   252 ldy y0, [s+1664]                     saber.py:29 > scanning.py:58
+    .inst 0x00201290 //   303 matint z[1::2] -= x[384] (*) y[0]    saber.py:29 > scanning.py:60
+    add x12, x2, #1728
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //   256 ldy y7, [s+1728]                     saber.py:29 > scanning.py:58
+    .inst 0x0020128f //   307 matint z[0::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    add x13, x5, #1536
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //   260 ldx x4, [a+2048*i0+1792]             saber.py:29 > scanning.py:58
+    add x16, x7, #1280
+    .inst 0x00201030 //   261 ldy y6, [s+1792]                     saber.py:29 > scanning.py:58
+    add x12, x5, #1664
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //   262 ldx x3, [a+2048*i0+1920]             saber.py:29 > scanning.py:58
+    sub x13, x14, #448
+    .inst 0x0020128d //   311 matint z[0::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    add x16, x14, #256, lsl #12
+    .inst 0x00201290 //   315 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    sub x12, x12, #64
+    .inst 0x0020100c //   268 ldx x3, [a+2048*i0+1856]             saber.py:29 > scanning.py:58
+    .inst 0x0020128e //   319 matint z[0::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    sub x13, x15, #32, lsl #12
+    .inst 0x0020128d //   323 matint z[0::2] -= x[256] (*) y[384]  saber.py:29 > scanning.py:60
+    sub x16, x16, #64
+    .inst 0x00201290 //   327 matint z[1::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    add x12, x7, #1344
+    .inst 0x0020102c //   280 ldy y6, [s+1856]                     saber.py:29 > scanning.py:58
+    add x13, x16, #16, lsl #12
+    .inst 0x0020128d //   331 matint z[1::2] -= x[256] (*) y[384]  saber.py:29 > scanning.py:60
+    add x16, x5, #1472
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   284 ldx x6, [a+2048*i0+1728]             saber.py:29 > scanning.py:58
+    add x12, x2, #1984
+    .inst 0x0020102c //   285 ldy y0, [s+1984]                     saber.py:29 > scanning.py:58
+    add x13, x2, #1920
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   286 ldy y7, [s+1920]                     saber.py:29 > scanning.py:58
+    add x16, x5, #1408
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   287 ldx x3, [a+2048*i0+1664]             saber.py:29 > scanning.py:58
+    .inst 0x0020128f //   335 matint z[0::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    .inst 0x0020128e //   339 matint z[0::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    .inst 0x00201009 //   292 ldx x4, [constants]                  saber.py:29 > scanning.py:32
+    movz x12, #0x5, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   343 matint z[0::2] -= x[320] (*) y[0]    saber.py:29 > scanning.py:60
+    movz x13, #0x1140
+    movk x13, #0x420, lsl #16
+    .inst 0x0020110d //   355 extrh x[320] = z[2]                  saber.py:29 > scanning.py:32
+    sub x16, x12, #2048
+    movk x16, #0x5, lsl #32
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   371 vecint z[0] += x[318] + 0            saber.py:29 > scanning.py:23
+    add x15, x14, #304, lsl #12
+    .inst 0x0020128f //   347 matint z[1::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    add x14, x12, #224, lsl #12
+    .inst 0x0020128e //   351 matint z[1::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    movz x12, #0x1180
+    movk x12, #0x430, lsl #16
+    .inst 0x0020110c //   361 extrh x[384] = z[3]                  saber.py:29 > scanning.py:32
+    add x13, x16, #272, lsl #12
+    .inst 0x0020124d //   377 vecint z[1] += x[382] + 0            saber.py:29 > scanning.py:23
+    movz x16, #0x1140
+    movk x16, #0x440, lsl #16
+    .inst 0x00201110 //   356 extrh x[320] = z[4]                  saber.py:29 > scanning.py:32
+    movz x15, #0x1400
+    movk x15, #0x470, lsl #16
+    .inst 0x0020110f //   362 extrh y[0] = z[7]                    saber.py:29 > scanning.py:32
+    .inst 0x0020104a //   377 stx x6, [scratch]                    saber.py:29 > scanning.py:32
+    add x14, x12, #512, lsl #12
+    .inst 0x0020110e //   363 extrh x[384] = z[5]                  saber.py:29 > scanning.py:32
     movz x12, #0x15c0
     movk x12, #0x460, lsl #16
-    .inst 0x0020110c //   354 extrh y[448] = z[6]                          scanning.py:32
-    add x16, x15, #512, lsl #12
-    .inst 0x00201110 //   361 extrh x[384] = z[5]                          scanning.py:32
-    add x15, x3, #256
-    .inst 0x0020106f //   376 sty y0, [scratch+256]                        scanning.py:32
-    add x13, x9, #128
-    .inst 0x0020104d //   377 stx x6, [scratch+128]                        scanning.py:32
-    .inst 0x0020100a //   326 ldx x4, [constants]                          scanning.py:32
-    movz x14, #0xf800
-    movk x14, #0x4, lsl #16
-    movk x14, #0x5, lsl #32
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   369 vecint z[0] += x[318] + 0                    scanning.py:23
-    movz x12, #0x1140
-    movk x12, #0x440, lsl #16
-    .inst 0x0020110c //   355 extrh x[320] = z[4]                          scanning.py:32
-    movz x16, #0xf1fa
-    movk x16, #0x15, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   379 vecint z[1] += x[380] + y[506]               scanning.py:26
-    movz x15, #0x1400
-    movk x15, #0x4b0, lsl #16
-    .inst 0x0020110f //   362 extrh y[0] = z[11]                           scanning.py:32
-    add x13, x4, #0
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //   342 ldy y6, [constants]                          scanning.py:32
-    add x14, x3, #512
-    .inst 0x0020106e //   378 sty y0, [scratch+512]                        scanning.py:32
-    sub x12, x16, #64
-    sub x12, x12, #272, lsl #12
-    .inst 0x0020124c //   373 vecint z[0] += x[316] + y[442]               scanning.py:26
-    movz x16, #0x15c0
-    movk x16, #0x4a0, lsl #16
-    .inst 0x00201110 //   356 extrh y[448] = z[10]                         scanning.py:32
-    movz x15, #0x1180
-    movk x15, #0x490, lsl #16
-    .inst 0x0020110f //   363 extrh x[384] = z[9]                          scanning.py:32
-    movz x13, #0x1140
-    movk x13, #0x480, lsl #16
-    .inst 0x0020110d //   357 extrh x[320] = z[8]                          scanning.py:32
-    movk x12, #0xe1b6
-    .inst 0x0020124c //   377 vecint z[0] += x[312] + y[438]               scanning.py:26
-    add x14, x9, #384
-    .inst 0x0020104e //   379 stx x6, [scratch+384]                        scanning.py:32
-    add x16, x12, #64
-    add x16, x16, #272, lsl #12
-    .inst 0x00201250 //   383 vecint z[1] += x[376] + y[502]               scanning.py:26
+    .inst 0x0020110c //   357 extrh y[448] = z[6]                  saber.py:29 > scanning.py:32
+    movk x13, #0xf1fa
+    movk x13, #0x0, lsl #32
+    .inst 0x0020124d //   381 vecint z[1] += x[380] + y[506]       saber.py:29 > scanning.py:26
+    add x16, x10, #128
+    .inst 0x00201050 //   379 stx x6, [scratch+128]                saber.py:29 > scanning.py:32
+    add x15, x14, #1024, lsl #12
+    .inst 0x0020110f //   364 extrh x[384] = z[9]                  saber.py:29 > scanning.py:32
+    add x14, x4, #0
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   344 ldy y6, [constants]                  saber.py:29 > scanning.py:32
+    add x12, x3, #256
+    .inst 0x0020106c //   378 sty y0, [scratch+256]                saber.py:29 > scanning.py:32
+    sub x13, x13, #64
+    sub x13, x13, #272, lsl #12
+    .inst 0x0020124d //   375 vecint z[0] += x[316] + y[442]       saber.py:29 > scanning.py:26
+    movz x16, #0x1400
+    movk x16, #0x4b0, lsl #16
+    .inst 0x00201110 //   365 extrh y[0] = z[11]                   saber.py:29 > scanning.py:32
+    movz x15, #0x1140
+    movk x15, #0x480, lsl #16
+    .inst 0x0020110f //   358 extrh x[320] = z[8]                  saber.py:29 > scanning.py:32
+    movz x14, #0x15c0
+    movk x14, #0x4a0, lsl #16
+    .inst 0x0020110e //   359 extrh y[448] = z[10]                 saber.py:29 > scanning.py:32
+    add x12, x13, #60
+    add x12, x12, #271, lsl #12
+    .inst 0x0020124c //   385 vecint z[1] += x[376] + y[502]       saber.py:29 > scanning.py:26
+    movk x13, #0xe1b6
+    .inst 0x0020124d //   379 vecint z[0] += x[312] + y[438]       saber.py:29 > scanning.py:26
+    add x16, x15, #1024, lsl #12
+    .inst 0x00201110 //   360 extrh x[320] = z[12]                 saber.py:29 > scanning.py:32
+    add x15, x14, #1024, lsl #12
+    .inst 0x0020110f //   366 extrh y[448] = z[14]                 saber.py:29 > scanning.py:32
+    movk x13, #0xd1b2
+    .inst 0x0020124d //   383 vecint z[0] += x[308] + y[434]       saber.py:29 > scanning.py:26
+    add x14, x10, #384
+    .inst 0x0020104e //   380 stx x6, [scratch+384]                saber.py:29 > scanning.py:32
+    movz x12, #0x1180
+    movk x12, #0x4d0, lsl #16
+    .inst 0x0020110c //   367 extrh x[384] = z[13]                 saber.py:29 > scanning.py:32
+    add x16, x3, #512
+    .inst 0x00201070 //   381 sty y0, [scratch+512]                saber.py:29 > scanning.py:32
     movz x15, #0x1400
     movk x15, #0x4f0, lsl #16
-    .inst 0x0020110f //   364 extrh y[0] = z[15]                           scanning.py:32
-    movz x13, #0x15c0
-    movk x13, #0x4e0, lsl #16
-    .inst 0x0020110d //   358 extrh y[448] = z[14]                         scanning.py:32
-    movz x12, #0x1140
-    movk x12, #0x4c0, lsl #16
-    .inst 0x0020110c //   365 extrh x[320] = z[12]                         scanning.py:32
-    sub x14, x16, #68
-    sub x14, x14, #273, lsl #12
-    .inst 0x0020124e //   381 vecint z[0] += x[308] + y[434]               scanning.py:26
-    add x16, x3, #768
-    .inst 0x00201070 //   380 sty y0, [scratch+768]                        scanning.py:32
-    movz x15, #0x1180
-    movk x15, #0x4d0, lsl #16
-    .inst 0x0020110f //   366 extrh x[384] = z[13]                         scanning.py:32
-    add x13, x14, #64
-    add x13, x13, #272, lsl #12
-    .inst 0x0020124d //   387 vecint z[1] += x[372] + y[498]               scanning.py:26
-    add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //   367 extrh x[320] = z[16]                         scanning.py:32
-    add x14, x9, #640
-    .inst 0x0020104e //   382 stx x6, [scratch+640]                        scanning.py:32
-    movz x16, #0x15c0
-    movk x16, #0x520, lsl #16
-    .inst 0x00201110 //   368 extrh y[448] = z[18]                         scanning.py:32
-    movz x15, #0x1400
-    movk x15, #0x530, lsl #16
-    .inst 0x0020110f //   370 extrh y[0] = z[19]                           scanning.py:32
-    movz x13, #0x1180
-    movk x13, #0x510, lsl #16
-    .inst 0x0020110d //   371 extrh x[384] = z[17]                         scanning.py:32
-    movz x12, #0xc1ee
-    movk x12, #0x15, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   391 vecint z[1] += x[368] + y[494]               scanning.py:26
-    sub x14, x12, #64
-    sub x14, x14, #272, lsl #12
-    .inst 0x0020124e //   385 vecint z[0] += x[304] + y[430]               scanning.py:26
-    movz x16, #0x1140
-    movk x16, #0x540, lsl #16
-    .inst 0x00201110 //   372 extrh x[320] = z[20]                         scanning.py:32
-    movz x15, #0x15c0
-    movk x15, #0x560, lsl #16
-    .inst 0x0020110f //   374 extrh y[448] = z[22]                         scanning.py:32
-    add x13, x9, #896
-    .inst 0x0020104d //   387 stx x6, [scratch+896]                        scanning.py:32
-    movz x12, #0x1180
-    movk x12, #0x550, lsl #16
-    .inst 0x0020110c //   376 extrh x[384] = z[21]                         scanning.py:32
-    add x14, x3, #1024
-    .inst 0x0020106e //   386 sty y0, [scratch+1024]                       scanning.py:32
-    movz x16, #0x1400
-    movk x16, #0x570, lsl #16
-    .inst 0x00201110 //   378 extrh y[0] = z[23]                           scanning.py:32
-    movz x15, #0xb1ea
-    movk x15, #0x15, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   395 vecint z[1] += x[364] + y[490]               scanning.py:26
-    sub x13, x15, #64
-    sub x13, x13, #272, lsl #12
-    .inst 0x0020124d //   390 vecint z[0] += x[300] + y[426]               scanning.py:26
-    add x12, x9, #1152
-    .inst 0x0020104c //   392 stx x6, [scratch+1152]                       scanning.py:32
-    add x14, x3, #1280
-    .inst 0x0020106e //   394 sty y0, [scratch+1280]                       scanning.py:32
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //   380 extrh y[0] = z[27]                           scanning.py:32
-    movz x15, #0x15c0
-    movk x15, #0x5a0, lsl #16
-    .inst 0x0020110f //   382 extrh y[448] = z[26]                         scanning.py:32
-    add x13, x3, #1536
-    .inst 0x0020106d //   396 sty y0, [scratch+1536]                       scanning.py:32
-    movz x12, #0x1140
-    movk x12, #0x580, lsl #16
-    .inst 0x0020110c //   384 extrh x[320] = z[24]                         scanning.py:32
-    movz x14, #0x1180
-    movk x14, #0x590, lsl #16
-    .inst 0x0020110e //   386 extrh x[384] = z[25]                         scanning.py:32
-    movz x16, #0xa1a6
-    movk x16, #0x4, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   400 vecint z[0] += x[296] + y[422]               scanning.py:26
-    add x15, x16, #64
-    add x15, x15, #272, lsl #12
-    .inst 0x0020124f //   402 vecint z[1] += x[360] + y[486]               scanning.py:26
-    movz x13, #0x1400
-    movk x13, #0x5f0, lsl #16
-    .inst 0x0020110d //   388 extrh y[0] = z[31]                           scanning.py:32
+    .inst 0x0020110f //   368 extrh y[0] = z[15]                   saber.py:29 > scanning.py:32
+    add x13, x10, #640
+    .inst 0x0020104d //   383 stx x6, [scratch+640]                saber.py:29 > scanning.py:32
+    movz x14, #0xd1f2
+    movk x14, #0x15, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   389 vecint z[1] += x[372] + y[498]       saber.py:29 > scanning.py:26
+    add x12, x3, #768
+    .inst 0x0020106c //   384 sty y0, [scratch+768]                saber.py:29 > scanning.py:32
+    movz x16, #0x1180
+    movk x16, #0x510, lsl #16
+    .inst 0x00201110 //   369 extrh x[384] = z[17]                 saber.py:29 > scanning.py:32
+    add x15, x15, #1024, lsl #12
+    .inst 0x0020110f //   370 extrh y[0] = z[19]                   saber.py:29 > scanning.py:32
+    add x13, x3, #1024
+    .inst 0x0020106d //   386 sty y0, [scratch+1024]               saber.py:29 > scanning.py:32
+    add x14, x10, #896
+    .inst 0x0020104e //   385 stx x6, [scratch+896]                saber.py:29 > scanning.py:32
     movz x12, #0x15c0
-    movk x12, #0x5e0, lsl #16
-    .inst 0x0020110c //   389 extrh y[448] = z[30]                         scanning.py:32
-    add x14, x9, #1408
-    .inst 0x0020104e //   402 stx x6, [scratch+1408]                       scanning.py:32
+    movk x12, #0x520, lsl #16
+    .inst 0x0020110c //   372 extrh y[448] = z[18]                 saber.py:29 > scanning.py:32
     movz x16, #0x1140
-    movk x16, #0x5c0, lsl #16
-    .inst 0x00201110 //   392 extrh x[320] = z[28]                         scanning.py:32
-    movz x15, #0x1180
-    movk x15, #0x5d0, lsl #16
-    .inst 0x0020110f //   393 extrh x[384] = z[29]                         scanning.py:32
-    add x13, x9, #1664
-    .inst 0x0020104d //   409 stx x6, [scratch+1664]                       scanning.py:32
-    movz x12, #0x91a2
-    movk x12, #0x4, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   408 vecint z[0] += x[292] + y[418]               scanning.py:26
-    add x14, x12, #64
-    add x14, x14, #272, lsl #12
-    .inst 0x0020124e //   409 vecint z[1] += x[356] + y[482]               scanning.py:26
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //   394 extrh x[320] = z[32]                         scanning.py:32
-    add x15, x3, #1792
-    .inst 0x0020106f //   404 sty y0, [scratch+1792]                       scanning.py:32
-    movz x13, #0x15c0
-    movk x13, #0x620, lsl #16
-    .inst 0x0020110d //   396 extrh y[448] = z[34]                         scanning.py:32
-    movk x12, #0x819e
-    .inst 0x0020124c //   412 vecint z[0] += x[288] + y[414]               scanning.py:26
-    movz x14, #0x1400
-    movk x14, #0x630, lsl #16
-    .inst 0x0020110e //   397 extrh y[0] = z[35]                           scanning.py:32
-    add x16, x3, #1984
-    .inst 0x00201070 //   413 sty y0, [scratch+1984]                       scanning.py:32
-    movz x15, #0x1180
-    movk x15, #0x610, lsl #16
-    .inst 0x0020110f //   398 extrh x[384] = z[33]                         scanning.py:32
-    add x13, x12, #64
-    add x13, x13, #272, lsl #12
-    .inst 0x0020124d //   414 vecint z[1] += x[352] + y[478]               scanning.py:26
-    movz x12, #0x1140
-    movk x12, #0x640, lsl #16
-    .inst 0x0020110c //   399 extrh x[320] = z[36]                         scanning.py:32
-    movz x14, #0x15c0
-    movk x14, #0x660, lsl #16
-    .inst 0x0020110e //   401 extrh y[448] = z[38]                         scanning.py:32
-    sub x16, x13, #68
-    sub x16, x16, #273, lsl #12
-    .inst 0x00201250 //   417 vecint z[0] += x[284] + y[410]               scanning.py:26
-    add x15, x9, #1920
-    .inst 0x0020104f //   414 stx x6, [scratch+1920]                       scanning.py:32
-    movz x13, #0x1400
-    movk x13, #0x670, lsl #16
-    .inst 0x0020110d //   403 extrh y[0] = z[39]                           scanning.py:32
-    movz x12, #0x1180
-    movk x12, #0x650, lsl #16
-    .inst 0x0020110c //   404 extrh x[384] = z[37]                         scanning.py:32
-    add x14, x16, #64
-    add x14, x14, #272, lsl #12
-    .inst 0x0020124e //   420 vecint z[1] += x[348] + y[474]               scanning.py:26
-    movz x16, #0x1140
-    movk x16, #0x680, lsl #16
-    .inst 0x00201110 //   405 extrh x[320] = z[40]                         scanning.py:32
-    movz x15, #0x15c0
-    movk x15, #0x6a0, lsl #16
-    .inst 0x0020110f //   406 extrh y[448] = z[42]                         scanning.py:32
-    add x13, x9, #2048
-    .inst 0x0020104d //   420 stx x6, [scratch+2048]                       scanning.py:32
-    add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //   407 extrh x[384] = z[41]                         scanning.py:32
-    add x14, x3, #2112
-    .inst 0x0020106e //   419 sty y0, [scratch+2112]                       scanning.py:32
-    movz x16, #0x1400
-    movk x16, #0x6b0, lsl #16
-    .inst 0x00201110 //   410 extrh y[0] = z[43]                           scanning.py:32
-    add x15, x9, #2176
-    .inst 0x0020104f //   423 stx x6, [scratch+2176]                       scanning.py:32
-    movz x13, #0x61d6
-    movk x13, #0x15, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   426 vecint z[1] += x[344] + y[470]               scanning.py:26
-    add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //   411 extrh x[384] = z[45]                         scanning.py:32
-    add x14, x3, #2240
-    .inst 0x0020106e //   426 sty y0, [scratch+2240]                       scanning.py:32
-    sub x16, x13, #64
-    sub x16, x16, #272, lsl #12
-    .inst 0x00201250 //   422 vecint z[0] += x[280] + y[406]               scanning.py:26
-    movz x15, #0x1400
-    movk x15, #0x6f0, lsl #16
-    .inst 0x0020110f //   413 extrh y[0] = z[47]                           scanning.py:32
-    movz x13, #0x1140
-    movk x13, #0x6c0, lsl #16
-    .inst 0x0020110d //   415 extrh x[320] = z[44]                         scanning.py:32
-    movz x12, #0x15c0
-    movk x12, #0x6e0, lsl #16
-    .inst 0x0020110c //   416 extrh y[448] = z[46]                         scanning.py:32
-    add x14, x16, #60
-    add x14, x14, #271, lsl #12
-    .inst 0x0020124e //   432 vecint z[1] += x[340] + y[466]               scanning.py:26
-    add x16, x9, #2304
-    .inst 0x00201050 //   427 stx x6, [scratch+2304]                       scanning.py:32
-    movz x15, #0x1180
-    movk x15, #0x710, lsl #16
-    .inst 0x0020110f //   418 extrh x[384] = z[49]                         scanning.py:32
-    add x13, x9, #2432
-    .inst 0x0020104d //   434 stx x6, [scratch+2432]                       scanning.py:32
-    add x12, x3, #2368
-    .inst 0x0020106c //   429 sty y0, [scratch+2368]                       scanning.py:32
-    movz x14, #0x1400
-    movk x14, #0x730, lsl #16
-    .inst 0x0020110e //   419 extrh y[0] = z[51]                           scanning.py:32
-    add x16, x3, #2496
-    .inst 0x00201070 //   435 sty y0, [scratch+2496]                       scanning.py:32
-    movz x15, #0x5192
+    movk x16, #0x500, lsl #16
+    .inst 0x00201110 //   373 extrh x[320] = z[16]                 saber.py:29 > scanning.py:32
+    movz x15, #0xc1ae
     movk x15, #0x4, lsl #16
     movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   433 vecint z[0] += x[276] + y[402]               scanning.py:26
-    movz x13, #0x15c0
-    movk x13, #0x720, lsl #16
-    .inst 0x0020110d //   421 extrh y[448] = z[50]                         scanning.py:32
-    movz x12, #0x1140
-    movk x12, #0x700, lsl #16
-    .inst 0x0020110c //   423 extrh x[320] = z[48]                         scanning.py:32
-    add x14, x15, #60
-    add x14, x14, #271, lsl #12
-    .inst 0x0020124e //   439 vecint z[1] += x[336] + y[462]               scanning.py:26
-    movk x15, #0x418e
-    .inst 0x0020124f //   440 vecint z[0] += x[272] + y[398]               scanning.py:26
-    movz x16, #0x1180
-    movk x16, #0x750, lsl #16
-    .inst 0x00201110 //   424 extrh x[384] = z[53]                         scanning.py:32
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //   425 extrh y[448] = z[54]                         scanning.py:32
-    add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //   427 extrh x[320] = z[52]                         scanning.py:32
-    add x14, x9, #2560
-    .inst 0x0020104e //   440 stx x6, [scratch+2560]                       scanning.py:32
-    movk x15, #0x318a
-    .inst 0x0020124f //   444 vecint z[0] += x[268] + y[394]               scanning.py:26
-    movz x16, #0x1400
-    movk x16, #0x770, lsl #16
-    .inst 0x00201110 //   428 extrh y[0] = z[55]                           scanning.py:32
+    .inst 0x0020124f //   390 vecint z[0] += x[304] + y[430]       saber.py:29 > scanning.py:26
     add x13, x15, #64
     add x13, x13, #272, lsl #12
-    .inst 0x0020124d //   445 vecint z[1] += x[332] + y[458]               scanning.py:26
-    movz x12, #0x1180
-    movk x12, #0x790, lsl #16
-    .inst 0x0020110c //   429 extrh x[384] = z[57]                         scanning.py:32
-    add x14, x9, #2688
-    .inst 0x0020104e //   445 stx x6, [scratch+2688]                       scanning.py:32
+    .inst 0x0020124d //   393 vecint z[1] += x[368] + y[494]       saber.py:29 > scanning.py:26
+    add x14, x12, #1024, lsl #12
+    .inst 0x0020110e //   374 extrh y[448] = z[22]                 saber.py:29 > scanning.py:32
+    movz x12, #0x1400
+    movk x12, #0x570, lsl #16
+    .inst 0x0020110c //   376 extrh y[0] = z[23]                   saber.py:29 > scanning.py:32
+    movz x16, #0x1180
+    movk x16, #0x550, lsl #16
+    .inst 0x00201110 //   378 extrh x[384] = z[21]                 saber.py:29 > scanning.py:32
     movz x15, #0x1140
-    movk x15, #0x780, lsl #16
-    .inst 0x0020110f //   430 extrh x[320] = z[56]                         scanning.py:32
-    movz x16, #0x15c0
-    movk x16, #0x7a0, lsl #16
-    .inst 0x00201110 //   431 extrh y[448] = z[58]                         scanning.py:32
-    sub x13, x13, #68
-    sub x13, x13, #273, lsl #12
-    .inst 0x0020124d //   448 vecint z[0] += x[264] + y[390]               scanning.py:26
-    add x12, x3, #2624
-    .inst 0x0020106c //   444 sty y0, [scratch+2624]                       scanning.py:32
-    movz x14, #0x1400
-    movk x14, #0x7b0, lsl #16
-    .inst 0x0020110e //   434 extrh y[0] = z[59]                           scanning.py:32
-    add x15, x13, #64
-    add x15, x15, #272, lsl #12
-    .inst 0x0020124f //   450 vecint z[1] += x[328] + y[454]               scanning.py:26
-    movz x16, #0x1140
-    movk x16, #0x7c0, lsl #16
-    .inst 0x00201110 //   435 extrh x[320] = z[60]                         scanning.py:32
-    movz x13, #0x15c0
-    movk x13, #0x7e0, lsl #16
-    .inst 0x0020110d //   436 extrh y[448] = z[62]                         scanning.py:32
-    sub x12, x15, #68
-    sub x12, x12, #273, lsl #12
-    .inst 0x0020124c //   452 vecint z[0] += x[260] + y[386]               scanning.py:26
-    add x14, x2, #0
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   432 ldy y6, [s]                                  scanning.py:56
-    movz x15, #0x1180
-    movk x15, #0x7d0, lsl #16
-    .inst 0x0020110f //   437 extrh x[384] = z[61]                         scanning.py:32
-    add x16, x3, #2752
-    .inst 0x00201070 //   450 sty y0, [scratch+2752]                       scanning.py:32
-    movz x13, #0x1400
-    movk x13, #0x7f0, lsl #16
-    .inst 0x0020110d //   438 extrh y[0] = z[63]                           scanning.py:32
-    add x12, x12, #64
-    add x12, x12, #272, lsl #12
-    .inst 0x0020124c //   454 vecint z[1] += x[324] + y[450]               scanning.py:26
-    sub x14, x5, #256
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //   435 ldx x5, [a+2048*i0+192]                      scanning.py:58
-    .inst 0x002010a6 //   464 stz z0,z1, [out+512*i0]                      scanning.py:33
-    add x15, x15, #1103, lsl #12
-    .inst 0x002011cf //   469 mac16 z[1::2] = x[320] (*) y[384]            scanning.py:56
-    movz x16, #0x40
-    movk x16, #0x12, lsl #16
-    .inst 0x002011d0 //   473 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-    movz x13, #0x80
-    movk x13, #0x10, lsl #16
-    .inst 0x002011cd //   477 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
-    sub x12, x15, #304, lsl #12
-    .inst 0x002011cc //   481 mac16 z[0::2] = x[128] (*) y[384]            scanning.py:56
-    movz x14, #0x40
-    .inst 0x002011ce //   485 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-    sub x15, x13, #144, lsl #12
-    .inst 0x002011cf //   489 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-    add x16, x2, #448
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //   445 ldy y7, [s+448]                              scanning.py:58
-    sub x12, x5, #64
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   446 ldx x4, [a+2048*i0+384]                      scanning.py:58
-    movz x14, #0xc0
-    movk x14, #0x1, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   493 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-    add x16, x14, #64
-    add x16, x16, #48, lsl #12
-    .inst 0x00201290 //   497 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-    add x12, x2, #384
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   449 ldy y1, [s+384]                              scanning.py:58
-    movz x14, #0xc0
-    movk x14, #0x17, lsl #16
-    .inst 0x002011ce //   501 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-    sub x16, x5, #128
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //   451 ldx x2, [a+2048*i0+320]                      scanning.py:58
-    movz x12, #0x100
-    movk x12, #0x11, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   505 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
-    add x14, x12, #64
-    add x14, x14, #48, lsl #12
-    .inst 0x0020128e //   509 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
-    sub x16, x5, #192
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //   455 ldx x4, [a+2048*i0+256]                      scanning.py:58
-    sub x12, x14, #288, lsl #12
-    .inst 0x0020128c //   513 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-    sub x14, x14, #256
-    sub x14, x14, #256, lsl #12
-    .inst 0x0020128e //   517 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
-    add x16, x12, #128
-    add x16, x16, #48, lsl #12
-    .inst 0x00201290 //   521 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-    add x12, x2, #576
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //   474 ldy y2, [s+576]                              scanning.py:58
-    add x14, x2, #512
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   475 ldy y6, [s+512]                              scanning.py:56
-    add x16, x16, #3712
-    add x16, x16, #207, lsl #12
-    .inst 0x00201290 //   525 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-    add x12, x16, #384
-    add x12, x12, #32, lsl #12
-    .inst 0x0020128c //   529 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-    add x14, x5, #128
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   482 ldx x7, [a+2048*i0+576]                      scanning.py:58
-    add x16, x2, #704
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //   483 ldy y5, [s+704]                              scanning.py:58
-    add x12, x2, #832
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   484 ldy y1, [s+832]                              scanning.py:58
-    add x14, x2, #768
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //   485 ldy y7, [s+768]                              scanning.py:58
-    add x16, x5, #192
-    movk x16, #0x4000, lsl #48
-    .inst 0x00201010 //   486 ldx x0,x1, [a+2048*i0+640]                   scanning.py:58
-    movz x12, #0x180
-    movk x12, #0x11, lsl #16
-    .inst 0x002011cc //   533 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    movz x14, #0x180
-    .inst 0x002011ce //   537 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-    .inst 0x002011cd //   541 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
-    .inst 0x002011cf //   545 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-    add x16, x2, #640
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   498 ldy y6, [s+640]                              scanning.py:58
-    add x12, x5, #64
-    movk x12, #0x0, lsl #48
-    .inst 0x0020100c //   499 ldx x0, [a+2048*i0+512]                      scanning.py:56
-    .inst 0x002011ce //   549 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-    add x13, x14, #368, lsl #12
-    .inst 0x002011cd //   553 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    movz x15, #0x140
-    movk x15, #0x10, lsl #16
-    .inst 0x002011cf //   557 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-    add x16, x5, #512
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   510 ldx x7, [a+2048*i0+960]                      scanning.py:58
-    movk x15, #0x7, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   561 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-    add x12, x13, #64
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   565 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-    add x16, x5, #320
-    movk x16, #0x0, lsl #48
-    .inst 0x00201010 //   518 ldx x0, [a+2048*i0+768]                      scanning.py:58
-    add x15, x5, #448
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   519 ldx x7, [a+2048*i0+896]                      scanning.py:58
-    sub x16, x12, #256, lsl #12
-    .inst 0x00201290 //   569 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
-    sub x15, x12, #384
-    .inst 0x0020128f //   573 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
-    add x16, x2, #896
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //   526 ldy y7, [s+896]                              scanning.py:58
-    add x15, x5, #384
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   527 ldx x7, [a+2048*i0+832]                      scanning.py:58
-    sub x16, x12, #384
-    sub x16, x16, #256, lsl #12
-    .inst 0x00201290 //   577 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-    .inst 0x0020128c //   581 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-    sub x15, x12, #368, lsl #12
-    .inst 0x0020128f //   585 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-    add x16, x2, #960
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   538 ldy y6, [s+960]                              scanning.py:58
-    add x12, x14, #16, lsl #12
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   589 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-    add x15, x12, #240, lsl #12
-    .inst 0x0020128f //   593 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-    add x16, x5, #704
-    .inst 0x00201010 //   546 ldx x1, [a+2048*i0+1152]                     scanning.py:58
-    add x12, x2, #1024
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   547 ldy y6, [s+1024]                             scanning.py:56
-    add x15, x14, #16, lsl #12
-    .inst 0x002011cf //   597 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-    add x16, x5, #768
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   550 ldx x7, [a+2048*i0+1216]                     scanning.py:58
-    .inst 0x002011cd //   601 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    add x12, x5, #640
-    movk x12, #0x0, lsl #48
-    .inst 0x0020100c //   554 ldx x0, [a+2048*i0+1088]                     scanning.py:58
-    add x16, x2, #1088
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   555 ldy y6, [s+1088]                             scanning.py:58
-    .inst 0x002011ce //   605 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-    add x13, x14, #272, lsl #12
-    .inst 0x002011cd //   609 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    add x12, x5, #576
-    .inst 0x0020100c //   562 ldx x1, [a+2048*i0+1024]                     scanning.py:56
-    add x16, x16, #64
-    .inst 0x00201030 //   563 ldy y6, [s+1152]                             scanning.py:58
-    .inst 0x002011cf //   613 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-    add x14, x14, #256, lsl #12
-    .inst 0x002011ce //   617 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-    add x12, x16, #64
-    .inst 0x0020102c //   570 ldy y6, [s+1216]                             scanning.py:58
-    .inst 0x002011cd //   621 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    add x16, x5, #960
-    .inst 0x00201010 //   574 ldx x1, [a+2048*i0+1408]                     scanning.py:58
-    add x15, x2, #1344
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //   575 ldy y7, [s+1344]                             scanning.py:58
-    add x14, x2, #1280
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   576 ldy y1, [s+1280]                             scanning.py:58
-    add x12, x5, #1024
-    movk x12, #0x0, lsl #48
-    .inst 0x0020100c //   577 ldx x0, [a+2048*i0+1472]                     scanning.py:58
-    movz x13, #0x180
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   625 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-    add x16, x2, #1408
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   578 ldy y6, [s+1408]                             scanning.py:58
-    add x15, x13, #3776
-    add x15, x15, #15, lsl #12
-    .inst 0x0020128f //   629 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-    add x14, x15, #240, lsl #12
-    .inst 0x0020128e //   633 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-    sub x12, x12, #128
-    .inst 0x0020100c //   586 ldx x0, [a+2048*i0+1344]                     scanning.py:58
-    add x13, x13, #64
-    .inst 0x0020128d //   637 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-    add x16, x2, #1472
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //   590 ldy y1, [s+1472]                             scanning.py:58
-    add x15, x2, #1600
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //   591 ldy y5, [s+1600]                             scanning.py:58
-    add x14, x2, #1792
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //   592 ldy y2, [s+1792]                             scanning.py:58
-    add x12, x13, #272, lsl #12
-    .inst 0x0020128c //   641 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-    add x13, x13, #4032
-    add x13, x13, #255, lsl #12
-    .inst 0x0020128d //   645 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-    add x16, x5, #832
-    .inst 0x00201010 //   598 ldx x1, [a+2048*i0+1280]                     scanning.py:58
-    sub x15, x13, #240, lsl #12
-    .inst 0x0020128f //   649 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-    sub x14, x12, #384
-    .inst 0x0020128e //   653 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    add x12, x5, #1088
-    .inst 0x0020100c //   606 ldx x1, [a+2048*i0+1536]                     scanning.py:56
-    add x13, x5, #1280
-    movk x13, #0x0, lsl #48
-    .inst 0x0020100d //   607 ldx x0, [a+2048*i0+1728]                     scanning.py:58
-    sub x16, x14, #160, lsl #12
-    .inst 0x00201290 //   657 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-    add x14, x2, #1536
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //   610 ldy y7, [s+1536]                             scanning.py:56
-    movz x12, #0x1c0
-    movk x12, #0x3, lsl #16
-    .inst 0x002011cc //   661 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    add x13, x5, #1152
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   614 ldx x7, [a+2048*i0+1600]                     scanning.py:58
-    add x16, x2, #1856
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   615 ldy y6, [s+1856]                             scanning.py:58
-    movz x14, #0x140
-    movk x14, #0x7, lsl #16
-    .inst 0x002011ce //   665 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    add x12, x12, #208, lsl #12
-    .inst 0x002011cc //   669 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-    add x13, x14, #192, lsl #12
-    .inst 0x002011cd //   673 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-    add x16, x2, #1664
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //   626 ldy y5, [s+1664]                             scanning.py:58
-    add x14, x2, #1728
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //   627 ldy y7, [s+1728]                             scanning.py:58
-    add x12, x5, #1536
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   628 ldx x3, [a+2048*i0+1984]                     scanning.py:58
-    add x13, x2, #1984
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //   629 ldy y1, [s+1984]                             scanning.py:58
-    movz x16, #0x140
-    movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //   677 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    add x14, x15, #64
-    add x14, x14, #32, lsl #12
-    .inst 0x0020128e //   681 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    add x12, x16, #352, lsl #12
-    .inst 0x002011cc //   685 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-    movz x13, #0x1c0
-    movk x13, #0x11, lsl #16
-    .inst 0x002011cd //   689 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-    add x16, x15, #3840
-    add x16, x16, #287, lsl #12
-    .inst 0x00201290 //   693 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
-    add x12, x2, #1920
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //   646 ldy y7, [s+1920]                             scanning.py:58
-    add x13, x5, #1472
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //   647 ldx x3, [a+2048*i0+1920]                     scanning.py:58
-    sub x16, x14, #320
-    .inst 0x00201290 //   697 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-    add x12, x5, #1408
-    .inst 0x0020100c //   650 ldx x1, [a+2048*i0+1856]                     scanning.py:58
-    .inst 0x0020128f //   701 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-    add x13, x15, #288, lsl #12
-    .inst 0x0020128d //   705 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-    add x16, x5, #1344
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   658 ldx x3, [a+2048*i0+1792]                     scanning.py:58
-    .inst 0x0020128e //   709 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    movz x12, #0x40
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   713 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-    movz x15, #0x1000
-    movk x15, #0x420, lsl #16
-    .inst 0x0020110f //   725 extrh x[0] = z[2]                            scanning.py:42
-    add x13, x14, #224, lsl #12
-    .inst 0x0020128d //   717 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-    add x16, x12, #304, lsl #12
-    .inst 0x00201290 //   721 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
-    movz x14, #0x1040
-    movk x14, #0x430, lsl #16
-    .inst 0x0020110e //   731 extrh x[64] = z[3]                           scanning.py:42
-    add x12, x3, #1856
-    movk x12, #0x100, lsl #48
-    .inst 0x0020104c //   747 stx x1, [scratch+1856]                       scanning.py:42
-    sub x15, x13, #2496
-    movk x15, #0x5, lsl #32
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   747 vecint z[1] += x[62] + 0                     scanning.py:23
-    add x13, x14, #512, lsl #12
-    .inst 0x0020110d //   732 extrh x[64] = z[5]                           scanning.py:42
-    add x16, x3, #0
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   690 ldx x7, [scratch]                            scanning.py:32
-    add x14, x3, #256
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //   691 ldy y5, [scratch+256]                        scanning.py:32
-    sub x12, x15, #144, lsl #12
-    .inst 0x0020124c //   741 vecint z[0] += x[510] + 0                    scanning.py:23
-    movz x15, #0x1000
-    movk x15, #0x440, lsl #16
-    .inst 0x0020110f //   726 extrh x[0] = z[4]                            scanning.py:42
-    add x13, x16, #128
-    .inst 0x0020100d //   698 ldx x7, [scratch+128]                        scanning.py:32
-    movz x16, #0x15c0
-    movk x16, #0x470, lsl #16
-    .inst 0x00201110 //   733 extrh y[448] = z[7]                          scanning.py:42
-    add x14, x13, #1472
-    .inst 0x0020106e //   749 sty y7, [scratch+1600]                       scanning.py:42
-    movz x12, #0x1580
-    movk x12, #0x460, lsl #16
-    .inst 0x0020110c //   727 extrh y[384] = z[6]                          scanning.py:42
-    movz x15, #0xf1ba
-    movk x15, #0x10, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   751 vecint z[1] += x[60] + y[442]                scanning.py:26
-    sub x13, x15, #64
-    sub x13, x13, #144, lsl #12
-    .inst 0x0020124d //   745 vecint z[0] += x[508] + y[378]               scanning.py:26
-    add x16, x3, #512
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //   714 ldy y5, [scratch+512]                        scanning.py:32
-    movz x14, #0x1000
-    movk x14, #0x480, lsl #16
-    .inst 0x0020110e //   728 extrh x[0] = z[8]                            scanning.py:42
-    add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //   729 extrh y[384] = z[10]                         scanning.py:42
-    add x15, x3, #384
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   722 ldx x7, [scratch+384]                        scanning.py:32
-    movk x13, #0xe176
-    .inst 0x0020124d //   749 vecint z[0] += x[504] + y[374]               scanning.py:26
-    add x16, x16, #256
-    .inst 0x00201030 //   726 ldy y5, [scratch+768]                        scanning.py:32
-    add x14, x15, #256
-    .inst 0x0020100e //   727 ldx x7, [scratch+640]                        scanning.py:32
-    movz x12, #0x15c0
-    movk x12, #0x4b0, lsl #16
-    .inst 0x0020110c //   734 extrh y[448] = z[11]                         scanning.py:42
-    add x15, x15, #960
-    .inst 0x0020106f //   750 sty y7, [scratch+1344]                       scanning.py:42
-    add x13, x3, #1728
-    movk x13, #0x100, lsl #48
-    .inst 0x0020104d //   748 stx x1, [scratch+1728]                       scanning.py:42
-    movz x16, #0x1040
-    movk x16, #0x490, lsl #16
-    .inst 0x00201110 //   735 extrh x[64] = z[9]                           scanning.py:42
-    sub x14, x13, #256
-    .inst 0x0020104e //   751 stx x1, [scratch+1472]                       scanning.py:42
-    movz x12, #0xe1b6
-    movk x12, #0x10, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   755 vecint z[1] += x[56] + y[438]                scanning.py:26
-    movz x15, #0x1000
-    movk x15, #0x4c0, lsl #16
-    .inst 0x0020110f //   730 extrh x[0] = z[12]                           scanning.py:42
-    movz x13, #0x1580
-    movk x13, #0x4e0, lsl #16
-    .inst 0x0020110d //   736 extrh y[384] = z[14]                         scanning.py:42
-    movz x16, #0x15c0
-    movk x16, #0x4f0, lsl #16
-    .inst 0x00201110 //   737 extrh y[448] = z[15]                         scanning.py:42
-    sub x14, x12, #68
-    sub x14, x14, #145, lsl #12
-    .inst 0x0020124e //   753 vecint z[0] += x[500] + y[370]               scanning.py:26
-    add x12, x3, #896
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   733 ldx x7, [scratch+896]                        scanning.py:32
-    movz x15, #0x1040
-    movk x15, #0x4d0, lsl #16
-    .inst 0x0020110f //   738 extrh x[64] = z[13]                          scanning.py:42
-    add x13, x14, #64
-    add x13, x13, #144, lsl #12
-    .inst 0x0020124d //   759 vecint z[1] += x[52] + y[434]                scanning.py:26
-    movz x16, #0x1000
-    movk x16, #0x500, lsl #16
-    .inst 0x00201110 //   739 extrh x[0] = z[16]                           scanning.py:42
-    add x14, x3, #1024
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //   736 ldy y5, [scratch+1024]                       scanning.py:32
-    movz x12, #0x1580
-    movk x12, #0x520, lsl #16
-    .inst 0x0020110c //   740 extrh y[384] = z[18]                         scanning.py:42
-    sub x15, x13, #68
-    sub x15, x15, #145, lsl #12
-    .inst 0x0020124f //   757 vecint z[0] += x[496] + y[366]               scanning.py:26
-    add x13, x3, #1152
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   738 ldx x7, [scratch+1152]                       scanning.py:32
-    sub x16, x13, #64
-    .inst 0x00201070 //   753 sty y7, [scratch+1088]                       scanning.py:42
-    add x14, x3, #1216
-    movk x14, #0x100, lsl #48
-    .inst 0x0020104e //   754 stx x1, [scratch+1216]                       scanning.py:42
-    movz x12, #0x1040
-    movk x12, #0x510, lsl #16
-    .inst 0x0020110c //   742 extrh x[64] = z[17]                          scanning.py:42
-    movz x15, #0x15c0
-    movk x15, #0x530, lsl #16
-    .inst 0x0020110f //   743 extrh y[448] = z[19]                         scanning.py:42
-    sub x13, x13, #320
-    .inst 0x0020106d //   759 sty y7, [scratch+832]                        scanning.py:42
-    sub x16, x14, #256
-    .inst 0x00201050 //   758 stx x1, [scratch+960]                        scanning.py:42
-    movz x14, #0xc1ae
-    movk x14, #0x10, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   763 vecint z[1] += x[48] + y[430]                scanning.py:26
-    movz x12, #0x1580
-    movk x12, #0x560, lsl #16
-    .inst 0x0020110c //   744 extrh y[384] = z[22]                         scanning.py:42
-    movz x15, #0x1000
     movk x15, #0x540, lsl #16
-    .inst 0x0020110f //   746 extrh x[0] = z[20]                           scanning.py:42
-    movz x13, #0x15c0
-    movk x13, #0x570, lsl #16
-    .inst 0x0020110d //   748 extrh y[448] = z[23]                         scanning.py:42
-    add x16, x3, #1280
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //   744 ldy y5, [scratch+1280]                       scanning.py:32
-    sub x14, x14, #68
-    sub x14, x14, #145, lsl #12
-    .inst 0x0020124e //   762 vecint z[0] += x[492] + y[362]               scanning.py:26
-    movz x12, #0x1040
-    movk x12, #0x550, lsl #16
-    .inst 0x0020110c //   750 extrh x[64] = z[21]                          scanning.py:42
-    add x15, x3, #704
-    movk x15, #0x100, lsl #48
-    .inst 0x0020104f //   766 stx x1, [scratch+704]                        scanning.py:42
-    add x13, x14, #64
-    add x13, x13, #144, lsl #12
-    .inst 0x0020124d //   767 vecint z[1] += x[44] + y[426]                scanning.py:26
-    add x16, x3, #576
-    movk x16, #0x700, lsl #48
-    .inst 0x00201070 //   764 sty y7, [scratch+576]                        scanning.py:42
-    movz x14, #0x15c0
-    movk x14, #0x5b0, lsl #16
-    .inst 0x0020110e //   752 extrh y[448] = z[27]                         scanning.py:42
-    sub x12, x16, #256
-    .inst 0x0020106c //   768 sty y7, [scratch+320]                        scanning.py:42
-    add x15, x16, #832
-    .inst 0x0020100f //   748 ldx x7, [scratch+1408]                       scanning.py:32
-    movz x13, #0x1040
-    movk x13, #0x590, lsl #16
-    .inst 0x0020110d //   754 extrh x[64] = z[25]                          scanning.py:42
-    movz x16, #0x1580
-    movk x16, #0x5a0, lsl #16
-    .inst 0x00201110 //   756 extrh y[384] = z[26]                         scanning.py:42
-    movz x14, #0x1000
-    movk x14, #0x580, lsl #16
-    .inst 0x0020110e //   758 extrh x[0] = z[24]                           scanning.py:42
-    add x12, x3, #1536
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //   751 ldy y5, [scratch+1536]                       scanning.py:32
-    movz x15, #0xa166
-    movk x15, #0x7, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   774 vecint z[0] += x[488] + y[358]               scanning.py:26
-    add x13, x12, #256
-    .inst 0x0020102d //   752 ldy y5, [scratch+1792]                       scanning.py:32
-    add x16, x3, #1664
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   753 ldx x7, [scratch+1664]                       scanning.py:32
-    add x14, x15, #64
-    add x14, x14, #144, lsl #12
-    .inst 0x0020124e //   775 vecint z[1] += x[40] + y[422]                scanning.py:26
-    movz x12, #0x1000
-    movk x12, #0x5c0, lsl #16
-    .inst 0x0020110c //   760 extrh x[0] = z[28]                           scanning.py:42
-    movz x15, #0x1580
-    movk x15, #0x5e0, lsl #16
-    .inst 0x0020110f //   761 extrh y[384] = z[30]                         scanning.py:42
-    sub x13, x14, #68
-    sub x13, x13, #145, lsl #12
-    .inst 0x0020124d //   778 vecint z[0] += x[484] + y[354]               scanning.py:26
-    add x16, x3, #448
-    movk x16, #0x100, lsl #48
-    .inst 0x00201050 //   770 stx x1, [scratch+448]                        scanning.py:42
-    movz x14, #0x1040
-    movk x14, #0x5d0, lsl #16
-    .inst 0x0020110e //   764 extrh x[64] = z[29]                          scanning.py:42
-    movz x12, #0x15c0
-    movk x12, #0x5f0, lsl #16
-    .inst 0x0020110c //   765 extrh y[448] = z[31]                         scanning.py:42
-    sub x15, x16, #256
-    .inst 0x0020104f //   780 stx x1, [scratch+192]                        scanning.py:42
-    add x13, x13, #64
-    add x13, x13, #144, lsl #12
-    .inst 0x0020124d //   781 vecint z[1] += x[36] + y[418]                scanning.py:26
-    add x16, x14, #1024, lsl #12
-    .inst 0x00201110 //   766 extrh x[64] = z[33]                          scanning.py:42
-    movz x14, #0x1580
-    movk x14, #0x620, lsl #16
-    .inst 0x0020110e //   768 extrh y[384] = z[34]                         scanning.py:42
-    movz x12, #0x1000
-    movk x12, #0x600, lsl #16
-    .inst 0x0020110c //   769 extrh x[0] = z[32]                           scanning.py:42
-    add x15, x3, #64
-    movk x15, #0x700, lsl #48
-    .inst 0x0020106f //   781 sty y7, [scratch+64]                         scanning.py:42
-    add x13, x3, #0
-    movk x13, #0x100, lsl #48
-    .inst 0x0020104d //   782 stx x1, [scratch]                            scanning.py:42
-    add x16, x15, #1856
-    .inst 0x00201010 //   762 ldx x7, [scratch+1920]                       scanning.py:32
-    movz x14, #0x15c0
-    movk x14, #0x630, lsl #16
-    .inst 0x0020110e //   770 extrh y[448] = z[35]                         scanning.py:42
-    movz x12, #0x819e
-    movk x12, #0x10, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   786 vecint z[1] += x[32] + y[414]                scanning.py:26
-    movz x15, #0x1040
-    movk x15, #0x650, lsl #16
-    .inst 0x0020110f //   771 extrh x[64] = z[37]                          scanning.py:42
-    add x13, x13, #256
-    .inst 0x0020104d //   787 stx x1, [scratch+256]                        scanning.py:42
-    add x16, x3, #1984
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //   765 ldy y5, [scratch+1984]                       scanning.py:32
-    sub x14, x12, #64
-    sub x14, x14, #144, lsl #12
-    .inst 0x0020124e //   785 vecint z[0] += x[480] + y[350]               scanning.py:26
-    movz x12, #0x1000
-    movk x12, #0x640, lsl #16
-    .inst 0x0020110c //   772 extrh x[0] = z[36]                           scanning.py:42
-    add x15, x3, #2048
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   767 ldx x7, [scratch+2048]                       scanning.py:32
-    add x13, x16, #128
-    .inst 0x0020102d //   768 ldy y5, [scratch+2112]                       scanning.py:32
-    movz x16, #0x1580
-    movk x16, #0x660, lsl #16
-    .inst 0x00201110 //   773 extrh y[384] = z[38]                         scanning.py:42
-    movk x14, #0x715a
-    .inst 0x0020124e //   789 vecint z[0] += x[476] + y[346]               scanning.py:26
-    sub x12, x15, #1920
-    .inst 0x0020106c //   786 sty y7, [scratch+128]                        scanning.py:42
+    .inst 0x0020110f //   380 extrh x[320] = z[20]                 saber.py:29 > scanning.py:32
+    movk x13, #0xb1ea
+    .inst 0x0020124d //   397 vecint z[1] += x[364] + y[490]       saber.py:29 > scanning.py:26
+    add x14, x3, #1280
+    .inst 0x0020106e //   392 sty y0, [scratch+1280]               saber.py:29 > scanning.py:32
+    sub x12, x13, #64
+    sub x12, x12, #272, lsl #12
+    .inst 0x0020124c //   396 vecint z[0] += x[300] + y[426]       saber.py:29 > scanning.py:26
+    add x16, x15, #1024, lsl #12
+    .inst 0x00201110 //   382 extrh x[320] = z[24]                 saber.py:29 > scanning.py:32
     movz x15, #0x15c0
-    movk x15, #0x670, lsl #16
-    .inst 0x0020110f //   776 extrh y[448] = z[39]                         scanning.py:42
-    add x13, x12, #256
-    .inst 0x0020106d //   792 sty y7, [scratch+384]                        scanning.py:42
-    add x16, x14, #64
-    add x16, x16, #144, lsl #12
-    .inst 0x00201250 //   792 vecint z[1] += x[28] + y[410]                scanning.py:26
-    movz x14, #0x1040
-    movk x14, #0x690, lsl #16
-    .inst 0x0020110e //   777 extrh x[64] = z[41]                          scanning.py:42
-    add x12, x15, #1024, lsl #12
-    .inst 0x0020110c //   779 extrh y[448] = z[43]                         scanning.py:42
-    movz x15, #0x1000
-    movk x15, #0x680, lsl #16
-    .inst 0x0020110f //   780 extrh x[0] = z[40]                           scanning.py:42
-    movz x13, #0x1580
-    movk x13, #0x6a0, lsl #16
-    .inst 0x0020110d //   782 extrh y[384] = z[42]                         scanning.py:42
-    movk x16, #0x6196
-    .inst 0x00201250 //   798 vecint z[1] += x[24] + y[406]                scanning.py:26
-    movz x14, #0x1440
-    movk x14, #0x7e0, lsl #16
-    .inst 0x0020110e //   783 extrh y[64] = z[62]                          scanning.py:42
-    add x12, x3, #2176
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   777 ldx x7, [scratch+2176]                       scanning.py:32
-    sub x15, x12, #1536
-    .inst 0x0020106f //   795 sty y7, [scratch+640]                        scanning.py:42
-    movz x13, #0x15c0
-    movk x13, #0x6f0, lsl #16
-    .inst 0x0020110d //   784 extrh y[448] = z[47]                         scanning.py:42
-    sub x16, x12, #1280
-    .inst 0x00201070 //   800 sty y7, [scratch+896]                        scanning.py:42
-    add x14, x3, #512
-    movk x14, #0x100, lsl #48
-    .inst 0x0020104e //   793 stx x1, [scratch+512]                        scanning.py:42
-    movz x12, #0x1040
-    movk x12, #0x6d0, lsl #16
-    .inst 0x0020110c //   787 extrh x[64] = z[45]                          scanning.py:42
-    add x15, x14, #256
-    .inst 0x0020104f //   803 stx x1, [scratch+768]                        scanning.py:42
-    movz x13, #0x1480
-    movk x13, #0x7f0, lsl #16
-    .inst 0x0020110d //   788 extrh y[128] = z[63]                         scanning.py:42
-    add x16, x3, #2240
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //   781 ldy y5, [scratch+2240]                       scanning.py:32
-    movz x14, #0x6156
-    movk x14, #0x7, lsl #16
+    movk x15, #0x5a0, lsl #16
+    .inst 0x0020110f //   384 extrh y[448] = z[26]                 saber.py:29 > scanning.py:32
+    movk x12, #0xa1a6
+    .inst 0x0020124c //   400 vecint z[0] += x[296] + y[422]       saber.py:29 > scanning.py:26
+    movz x13, #0x1400
+    movk x13, #0x5b0, lsl #16
+    .inst 0x0020110d //   386 extrh y[0] = z[27]                   saber.py:29 > scanning.py:32
+    add x14, x3, #1536
+    .inst 0x0020106e //   402 sty y0, [scratch+1536]               saber.py:29 > scanning.py:32
+    add x16, x10, #1152
+    .inst 0x00201050 //   394 stx x6, [scratch+1152]               saber.py:29 > scanning.py:32
+    movz x15, #0x1180
+    movk x15, #0x590, lsl #16
+    .inst 0x0020110f //   387 extrh x[384] = z[25]                 saber.py:29 > scanning.py:32
+    add x12, x10, #1408
+    .inst 0x0020104c //   403 stx x6, [scratch+1408]               saber.py:29 > scanning.py:32
+    movz x13, #0xa1e6
+    movk x13, #0x15, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   403 vecint z[1] += x[360] + y[486]       saber.py:29 > scanning.py:26
+    add x14, x15, #1024, lsl #12
+    .inst 0x0020110e //   388 extrh x[384] = z[29]                 saber.py:29 > scanning.py:32
+    movz x16, #0x1400
+    movk x16, #0x5f0, lsl #16
+    .inst 0x00201110 //   391 extrh y[0] = z[31]                   saber.py:29 > scanning.py:32
+    movz x15, #0x15c0
+    movk x15, #0x5e0, lsl #16
+    .inst 0x0020110f //   392 extrh y[448] = z[30]                 saber.py:29 > scanning.py:32
+    add x12, x10, #1664
+    .inst 0x0020104c //   404 stx x6, [scratch+1664]               saber.py:29 > scanning.py:32
+    movz x13, #0x1140
+    movk x13, #0x5c0, lsl #16
+    .inst 0x0020110d //   394 extrh x[320] = z[28]                 saber.py:29 > scanning.py:32
+    movz x14, #0x91e2
+    movk x14, #0x15, lsl #16
     movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   799 vecint z[0] += x[472] + y[342]               scanning.py:26
-    movz x12, #0x1000
-    movk x12, #0x6c0, lsl #16
-    .inst 0x0020110c //   790 extrh x[0] = z[44]                           scanning.py:42
-    add x15, x16, #128
-    .inst 0x0020102f //   782 ldy y5, [scratch+2368]                       scanning.py:32
-    add x13, x3, #2304
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   783 ldx x7, [scratch+2304]                       scanning.py:32
-    movz x16, #0x1580
-    movk x16, #0x6e0, lsl #16
-    .inst 0x00201110 //   791 extrh y[384] = z[46]                         scanning.py:42
-    movk x14, #0x5152
-    .inst 0x0020124e //   807 vecint z[0] += x[468] + y[338]               scanning.py:26
-    add x12, x15, #128
-    .inst 0x0020102c //   784 ldy y5, [scratch+2496]                       scanning.py:32
-    add x15, x14, #64
-    add x15, x15, #144, lsl #12
-    .inst 0x0020124f //   808 vecint z[1] += x[20] + y[402]                scanning.py:26
-    movz x13, #0x15c0
-    movk x13, #0x730, lsl #16
-    .inst 0x0020110d //   793 extrh y[448] = z[51]                         scanning.py:42
-    movz x16, #0x1040
-    movk x16, #0x710, lsl #16
-    .inst 0x00201110 //   794 extrh x[64] = z[49]                          scanning.py:42
-    movz x14, #0x1000
-    movk x14, #0x700, lsl #16
-    .inst 0x0020110e //   795 extrh x[0] = z[48]                           scanning.py:42
-    movz x12, #0x1580
-    movk x12, #0x720, lsl #16
-    .inst 0x0020110c //   796 extrh y[384] = z[50]                         scanning.py:42
-    movk x15, #0x418e
-    .inst 0x0020124f //   812 vecint z[1] += x[16] + y[398]                scanning.py:26
-    add x13, x3, #1152
-    movk x13, #0x700, lsl #48
-    .inst 0x0020106d //   809 sty y7, [scratch+1152]                       scanning.py:42
-    movz x16, #0x15c0
-    movk x16, #0x770, lsl #16
-    .inst 0x00201110 //   797 extrh y[448] = z[55]                         scanning.py:42
-    add x14, x13, #1280
-    .inst 0x0020100e //   791 ldx x7, [scratch+2432]                       scanning.py:32
-    sub x12, x15, #64
-    sub x12, x12, #144, lsl #12
-    .inst 0x0020124c //   813 vecint z[0] += x[464] + y[334]               scanning.py:26
-    sub x15, x8, #3327, lsl #12
-    .inst 0x0020110f //   800 extrh x[0] = z[52]                           scanning.py:42
-    movz x13, #0x1580
-    movk x13, #0x760, lsl #16
-    .inst 0x0020110d //   801 extrh y[384] = z[54]                         scanning.py:42
-    add x16, x3, #1024
-    movk x16, #0x100, lsl #48
-    .inst 0x00201050 //   810 stx x1, [scratch+1024]                       scanning.py:42
-    movz x14, #0x1040
-    movk x14, #0x750, lsl #16
-    .inst 0x0020110e //   802 extrh x[64] = z[53]                          scanning.py:42
-    add x12, x12, #60
-    add x12, x12, #143, lsl #12
-    .inst 0x0020124c //   818 vecint z[1] += x[12] + y[394]                scanning.py:26
-    add x15, x3, #2560
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   796 ldx x7, [scratch+2560]                       scanning.py:32
-    add x13, x3, #2624
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   797 ldy y5, [scratch+2624]                       scanning.py:32
-    sub x16, x12, #64
-    sub x16, x16, #144, lsl #12
-    .inst 0x00201250 //   817 vecint z[0] += x[460] + y[330]               scanning.py:26
-    sub x14, x8, #2303, lsl #12
-    .inst 0x0020110e //   803 extrh x[0] = z[56]                           scanning.py:42
-    add x12, x15, #128
-    .inst 0x0020100c //   798 ldx x7, [scratch+2688]                       scanning.py:32
-    sub x15, x15, #1152
-    .inst 0x0020106f //   813 sty y7, [scratch+1408]                       scanning.py:42
-    add x13, x3, #1280
-    movk x13, #0x100, lsl #48
-    .inst 0x0020104d //   818 stx x1, [scratch+1280]                       scanning.py:42
-    movz x16, #0x1040
-    movk x16, #0x790, lsl #16
-    .inst 0x00201110 //   804 extrh x[64] = z[57]                          scanning.py:42
-    movz x14, #0x1580
-    movk x14, #0x7a0, lsl #16
-    .inst 0x0020110e //   805 extrh y[384] = z[58]                         scanning.py:42
+    .inst 0x0020124e //   410 vecint z[1] += x[356] + y[482]       saber.py:29 > scanning.py:26
+    sub x16, x14, #64
+    sub x16, x16, #272, lsl #12
+    .inst 0x00201250 //   411 vecint z[0] += x[292] + y[418]       saber.py:29 > scanning.py:26
+    add x15, x15, #1024, lsl #12
+    .inst 0x0020110f //   395 extrh y[448] = z[34]                 saber.py:29 > scanning.py:32
+    movz x12, #0x1180
+    movk x12, #0x610, lsl #16
+    .inst 0x0020110c //   398 extrh x[384] = z[33]                 saber.py:29 > scanning.py:32
+    add x13, x3, #1792
+    .inst 0x0020106d //   407 sty y0, [scratch+1792]               saber.py:29 > scanning.py:32
+    movz x14, #0x1140
+    movk x14, #0x600, lsl #16
+    .inst 0x0020110e //   399 extrh x[320] = z[32]                 saber.py:29 > scanning.py:32
+    movk x16, #0x819e
+    .inst 0x00201250 //   415 vecint z[0] += x[288] + y[414]       saber.py:29 > scanning.py:26
+    movz x15, #0x1400
+    movk x15, #0x630, lsl #16
+    .inst 0x0020110f //   401 extrh y[0] = z[35]                   saber.py:29 > scanning.py:32
+    add x12, x16, #64
+    add x12, x12, #272, lsl #12
+    .inst 0x0020124c //   417 vecint z[1] += x[352] + y[478]       saber.py:29 > scanning.py:26
+    add x13, x14, #1024, lsl #12
+    .inst 0x0020110d //   402 extrh x[320] = z[36]                 saber.py:29 > scanning.py:32
+    movz x14, #0x15c0
+    movk x14, #0x660, lsl #16
+    .inst 0x0020110e //   404 extrh y[448] = z[38]                 saber.py:29 > scanning.py:32
+    movk x16, #0x719a
+    .inst 0x00201250 //   420 vecint z[0] += x[284] + y[410]       saber.py:29 > scanning.py:26
+    add x15, x10, #1920
+    .inst 0x0020104f //   414 stx x6, [scratch+1920]               saber.py:29 > scanning.py:32
+    add x12, x3, #1984
+    .inst 0x0020106c //   417 sty y0, [scratch+1984]               saber.py:29 > scanning.py:32
+    movz x13, #0x1180
+    movk x13, #0x650, lsl #16
+    .inst 0x0020110d //   405 extrh x[384] = z[37]                 saber.py:29 > scanning.py:32
+    movz x14, #0x1400
+    movk x14, #0x670, lsl #16
+    .inst 0x0020110e //   406 extrh y[0] = z[39]                   saber.py:29 > scanning.py:32
+    add x16, x16, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //   422 vecint z[1] += x[348] + y[474]       saber.py:29 > scanning.py:26
+    movz x15, #0x1140
+    movk x15, #0x680, lsl #16
+    .inst 0x0020110f //   407 extrh x[320] = z[40]                 saber.py:29 > scanning.py:32
     movz x12, #0x15c0
-    movk x12, #0x7b0, lsl #16
-    .inst 0x0020110c //   806 extrh y[448] = z[59]                         scanning.py:42
-    movz x15, #0x2186
-    movk x15, #0x10, lsl #16
+    movk x12, #0x6a0, lsl #16
+    .inst 0x0020110c //   408 extrh y[448] = z[42]                 saber.py:29 > scanning.py:32
+    sub x13, x16, #68
+    sub x13, x13, #273, lsl #12
+    .inst 0x0020124d //   424 vecint z[0] += x[280] + y[406]       saber.py:29 > scanning.py:26
+    add x14, x3, #2112
+    .inst 0x0020106e //   422 sty y0, [scratch+2112]               saber.py:29 > scanning.py:32
+    movz x16, #0x1400
+    movk x16, #0x6b0, lsl #16
+    .inst 0x00201110 //   409 extrh y[0] = z[43]                   saber.py:29 > scanning.py:32
+    add x15, x10, #2048
+    .inst 0x0020104f //   421 stx x6, [scratch+2048]               saber.py:29 > scanning.py:32
+    movz x12, #0x1180
+    movk x12, #0x690, lsl #16
+    .inst 0x0020110c //   412 extrh x[384] = z[41]                 saber.py:29 > scanning.py:32
+    add x13, x13, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //   428 vecint z[1] += x[344] + y[470]       saber.py:29 > scanning.py:26
+    add x14, x10, #2176
+    .inst 0x0020104e //   428 stx x6, [scratch+2176]               saber.py:29 > scanning.py:32
+    add x16, x3, #2240
+    .inst 0x00201070 //   425 sty y0, [scratch+2240]               saber.py:29 > scanning.py:32
+    add x15, x12, #1024, lsl #12
+    .inst 0x0020110f //   413 extrh x[384] = z[45]                 saber.py:29 > scanning.py:32
+    movz x12, #0x1400
+    movk x12, #0x6f0, lsl #16
+    .inst 0x0020110c //   414 extrh y[0] = z[47]                   saber.py:29 > scanning.py:32
+    movz x13, #0x1140
+    movk x13, #0x6c0, lsl #16
+    .inst 0x0020110d //   416 extrh x[320] = z[44]                 saber.py:29 > scanning.py:32
+    movz x14, #0x15c0
+    movk x14, #0x6e0, lsl #16
+    .inst 0x0020110e //   418 extrh y[448] = z[46]                 saber.py:29 > scanning.py:32
+    add x16, x3, #2368
+    .inst 0x00201070 //   430 sty y0, [scratch+2368]               saber.py:29 > scanning.py:32
+    movz x15, #0x51d2
+    movk x15, #0x15, lsl #16
     movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   822 vecint z[1] += x[8] + y[390]                 scanning.py:26
-    add x13, x3, #2752
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   802 ldy y5, [scratch+2752]                       scanning.py:32
-    sub x16, x15, #64
-    sub x16, x16, #144, lsl #12
-    .inst 0x00201250 //   821 vecint z[0] += x[456] + y[326]               scanning.py:26
-    movz x14, #0x11c0
-    movk x14, #0x7c0, lsl #16
-    .inst 0x0020110e //   809 extrh x[448] = z[60]                         scanning.py:42
-    sub x12, x15, #388
-    sub x12, x12, #161, lsl #12
-    .inst 0x0020124c //   825 vecint z[0] += x[388] + y[2]                 scanning.py:26
-    .inst 0x00201022 //   805 ldy y0, [s]                                  scanning.py:56
-    sub x15, x8, #1023, lsl #12
-    .inst 0x0020110f //   810 extrh x[0] = z[61]                           scanning.py:42
+    .inst 0x0020124f //   434 vecint z[1] += x[340] + y[466]       saber.py:29 > scanning.py:26
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020110c //   419 extrh y[0] = z[51]                   saber.py:29 > scanning.py:32
+    add x13, x10, #2304
+    .inst 0x0020104d //   429 stx x6, [scratch+2304]               saber.py:29 > scanning.py:32
+    sub x14, x15, #64
+    sub x14, x14, #272, lsl #12
+    .inst 0x0020124e //   435 vecint z[0] += x[276] + y[402]       saber.py:29 > scanning.py:26
+    movz x16, #0x1140
+    movk x16, #0x700, lsl #16
+    .inst 0x00201110 //   421 extrh x[320] = z[48]                 saber.py:29 > scanning.py:32
+    movz x15, #0x1180
+    movk x15, #0x710, lsl #16
+    .inst 0x0020110f //   423 extrh x[384] = z[49]                 saber.py:29 > scanning.py:32
+    movz x12, #0x15c0
+    movk x12, #0x720, lsl #16
+    .inst 0x0020110c //   425 extrh y[448] = z[50]                 saber.py:29 > scanning.py:32
+    add x13, x14, #60
+    add x13, x13, #271, lsl #12
+    .inst 0x0020124d //   441 vecint z[1] += x[336] + y[462]       saber.py:29 > scanning.py:26
+    add x14, x3, #2496
+    .inst 0x0020106e //   435 sty y0, [scratch+2496]               saber.py:29 > scanning.py:32
+    sub x16, x13, #64
+    sub x16, x16, #272, lsl #12
+    .inst 0x00201250 //   442 vecint z[0] += x[272] + y[398]       saber.py:29 > scanning.py:26
+    movz x15, #0x1140
+    movk x15, #0x740, lsl #16
+    .inst 0x0020110f //   426 extrh x[320] = z[52]                 saber.py:29 > scanning.py:32
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020110c //   427 extrh y[448] = z[54]                 saber.py:29 > scanning.py:32
+    add x13, x10, #2432
+    .inst 0x0020104d //   439 stx x6, [scratch+2432]               saber.py:29 > scanning.py:32
+    movz x14, #0x1400
+    movk x14, #0x770, lsl #16
+    .inst 0x0020110e //   429 extrh y[0] = z[55]                   saber.py:29 > scanning.py:32
+    add x16, x3, #2624
+    .inst 0x00201070 //   445 sty y0, [scratch+2624]               saber.py:29 > scanning.py:32
+    movz x15, #0x1180
+    movk x15, #0x750, lsl #16
+    .inst 0x0020110f //   430 extrh x[384] = z[53]                 saber.py:29 > scanning.py:32
+    movz x12, #0x318a
+    movk x12, #0x4, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   446 vecint z[0] += x[268] + y[394]       saber.py:29 > scanning.py:26
     add x13, x12, #64
     add x13, x13, #272, lsl #12
-    .inst 0x0020124d //   826 vecint z[1] += x[452] + y[66]                scanning.py:26
-    add x16, x6, #128
-    .inst 0x002010b0 //   836 stz z0,z1, [out+512*i0+128]                  scanning.py:37
-    movz x14, #0x812, lsl #16
-    .inst 0x002011ce //   841 mac16 z[1::2] = x[128] (*) y[0]              scanning.py:56
-    add x12, x2, #64
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //   809 ldy y5, [s+64]                               scanning.py:58
-    movz x15, #0x140
-    movk x15, #0x14, lsl #16
-    .inst 0x002011cf //   845 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-    movz x13, #0x804, lsl #16
-    .inst 0x002011cd //   849 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
-    sub x16, x15, #240, lsl #12
-    .inst 0x002011d0 //   853 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-    add x14, x2, #320
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   813 ldy y1, [s+320]                              scanning.py:58
-    sub x12, x5, #448
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   814 ldx x4, [a+2048*i0]                          scanning.py:56
-    add x15, x2, #384
-    .inst 0x0020102f //   815 ldy y0, [s+384]                              scanning.py:58
-    sub x13, x5, #320
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //   816 ldx x6, [a+2048*i0+128]                      scanning.py:58
-    add x16, x2, #128
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   817 ldy y6, [s+128]                              scanning.py:58
-    movz x14, #0x180
-    movk x14, #0x15, lsl #16
-    .inst 0x002011ce //   857 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-    add x12, x5, #320
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //   818 ldx x5, [a+2048*i0+768]                      scanning.py:58
-    movz x15, #0xc0
-    movk x15, #0x16, lsl #16
-    .inst 0x002011cf //   861 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-    sub x13, x14, #240, lsl #12
-    .inst 0x002011cd //   865 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-    sub x16, x5, #64
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   819 ldx x6, [a+2048*i0+384]                      scanning.py:58
-    sub x14, x5, #384
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   820 ldx x7, [a+2048*i0+64]                       scanning.py:58
-    sub x12, x15, #240, lsl #12
-    .inst 0x002011cc //   869 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-    movz x15, #0x100
-    movk x15, #0x4, lsl #16
-    .inst 0x002011cf //   873 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-    add x13, x15, #304, lsl #12
-    .inst 0x002011cd //   877 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-    movz x16, #0x40
-    movk x16, #0x14, lsl #16
-    .inst 0x002011d0 //   881 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-    add x14, x14, #384
-    .inst 0x0020100e //   827 ldx x7, [a+2048*i0+448]                      scanning.py:58
-    sub x12, x16, #208, lsl #12
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   885 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-    add x15, x2, #448
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //   837 ldy y1, [s+448]                              scanning.py:58
-    movz x13, #0x6, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   889 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    add x14, x5, #384
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //   842 ldx x4, [a+2048*i0+832]                      scanning.py:58
-    sub x12, x12, #80, lsl #12
-    .inst 0x0020128c //   893 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-    add x15, x13, #272, lsl #12
-    .inst 0x0020128f //   897 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
-    add x13, x12, #320, lsl #12
-    .inst 0x0020128d //   901 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-    add x14, x2, #512
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   854 ldy y1, [s+512]                              scanning.py:56
-    sub x12, x16, #240, lsl #12
-    .inst 0x002011cc //   905 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    .inst 0x002011d0 //   909 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-    add x15, x14, #64
-    .inst 0x0020102f //   862 ldy y1, [s+576]                              scanning.py:58
-    add x13, x5, #256
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //   863 ldx x2, [a+2048*i0+704]                      scanning.py:58
-    sub x14, x16, #288, lsl #12
-    .inst 0x002011ce //   913 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
-    add x16, x16, #16, lsl #12
-    .inst 0x002011d0 //   917 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    add x15, x2, #704
-    .inst 0x0020102f //   870 ldy y0, [s+704]                              scanning.py:58
-    add x13, x5, #192
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //   871 ldx x5, [a+2048*i0+640]                      scanning.py:58
-    add x14, x2, #640
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   872 ldy y1, [s+640]                              scanning.py:58
-    add x16, x12, #208, lsl #12
-    .inst 0x002011d0 //   921 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-    add x15, x5, #128
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   874 ldx x2, [a+2048*i0+576]                      scanning.py:58
-    movz x13, #0x15, lsl #16
-    .inst 0x002011cd //   925 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    .inst 0x002011cc //   929 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    add x14, x14, #128
-    .inst 0x0020102e //   882 ldy y1, [s+768]                              scanning.py:58
-    .inst 0x002011d0 //   933 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-    movz x15, #0x2, lsl #16
-    .inst 0x002011cf //   937 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-    add x14, x5, #64
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //   890 ldx x5, [a+2048*i0+512]                      scanning.py:56
-    .inst 0x002011cc //   941 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    add x15, x5, #512
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   894 ldx x2, [a+2048*i0+960]                      scanning.py:58
-    add x14, x2, #832
-    .inst 0x0020102e //   895 ldy y0, [s+832]                              scanning.py:58
-    movz x12, #0x2, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   945 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
-    add x15, x2, #896
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //   898 ldy y1, [s+896]                              scanning.py:58
-    .inst 0x002011cd //   949 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    add x14, x5, #448
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //   902 ldx x5, [a+2048*i0+896]                      scanning.py:58
-    add x12, x12, #64
-    add x12, x12, #48, lsl #12
-    .inst 0x0020128c //   953 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    add x15, x12, #208, lsl #12
-    .inst 0x0020128f //   957 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-    add x13, x2, #1024
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //   910 ldy y1, [s+1024]                             scanning.py:56
-    add x14, x2, #960
-    .inst 0x0020102e //   911 ldy y0, [s+960]                              scanning.py:58
-    movz x12, #0x4, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   961 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-    add x15, x5, #832
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //   914 ldx x4, [a+2048*i0+1280]                     scanning.py:58
-    add x13, x12, #272, lsl #12
-    .inst 0x0020128d //   965 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-    add x14, x5, #896
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   918 ldx x2, [a+2048*i0+1344]                     scanning.py:58
-    .inst 0x002011d0 //   969 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-    add x12, x2, #1088
-    .inst 0x0020102c //   922 ldy y0, [s+1088]                             scanning.py:58
-    movz x15, #0x14, lsl #16
-    .inst 0x002011cf //   973 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    sub x13, x16, #224, lsl #12
-    .inst 0x002011cd //   977 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-    add x14, x5, #704
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //   930 ldx x4, [a+2048*i0+1152]                     scanning.py:58
-    add x16, x5, #768
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //   931 ldx x5, [a+2048*i0+1216]                     scanning.py:58
-    add x12, x2, #1152
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   932 ldy y1, [s+1152]                             scanning.py:58
-    add x14, x13, #272, lsl #12
-    .inst 0x002011ce //   981 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    movz x16, #0x5, lsl #16
-    .inst 0x002011d0 //   985 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-    .inst 0x002011cd //   989 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-    add x12, x5, #640
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //   942 ldx x5, [a+2048*i0+1088]                     scanning.py:58
-    add x12, x2, #1216
-    .inst 0x0020102c //   943 ldy y0, [s+1216]                             scanning.py:58
-    .inst 0x002011d0 //   993 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-    .inst 0x002011cf //   997 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    add x12, x2, #1280
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   950 ldy y1, [s+1280]                             scanning.py:58
-    .inst 0x002011ce //  1001 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    add x16, x5, #576
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //   954 ldx x4, [a+2048*i0+1024]                     scanning.py:56
-    add x12, x2, #1344
-    .inst 0x0020102c //   955 ldy y0, [s+1344]                             scanning.py:58
-    .inst 0x002011cd //  1005 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-    add x14, x5, #1024
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //   958 ldx x5, [a+2048*i0+1472]                     scanning.py:58
-    movz x16, #0x5, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //  1009 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    add x12, x2, #1408
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   962 ldy y1, [s+1408]                             scanning.py:58
-    .inst 0x002011cf //  1013 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    add x13, x5, #960
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //   966 ldx x4, [a+2048*i0+1408]                     scanning.py:58
-    sub x14, x16, #4032
-    sub x14, x14, #15, lsl #12
-    .inst 0x0020128e //  1017 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
-    add x16, x2, #1536
-    .inst 0x00201030 //   970 ldy y0, [s+1536]                             scanning.py:56
-    add x12, x14, #272, lsl #12
-    .inst 0x0020128c //  1021 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
-    add x13, x3, #1664
-    movk x13, #0x200, lsl #48
-    .inst 0x0020106d //   971 sty y2, [scratch+1664]                       scanning.py:42
-    add x14, x2, #1472
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //   974 ldy y2, [s+1472]                             scanning.py:58
-    sub x16, x12, #4032
-    sub x16, x16, #303, lsl #12
-    .inst 0x00201290 //  1025 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    movz x12, #0x3, lsl #16
-    .inst 0x002011cc //  1029 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-    add x13, x5, #1408
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //   982 ldx x2, [a+2048*i0+1856]                     scanning.py:58
-    add x14, x16, #288, lsl #12
-    .inst 0x0020128e //  1033 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-    add x16, x2, #1600
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   986 ldy y2, [s+1600]                             scanning.py:58
-    movz x12, #0x12, lsl #16
-    .inst 0x002011cc //  1037 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-    add x13, x5, #1216
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //   990 ldx x5, [a+2048*i0+1664]                     scanning.py:58
-    movz x14, #0x80
-    movk x14, #0x13, lsl #16
-    .inst 0x002011ce //  1041 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-    add x16, x5, #1280
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //   994 ldx x4, [a+2048*i0+1728]                     scanning.py:58
-    sub x12, x14, #240, lsl #12
-    .inst 0x002011cc //  1045 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-    add x13, x2, #1664
-    .inst 0x0020102d //   998 ldy y0, [s+1664]                             scanning.py:58
-    .inst 0x002011cf //  1049 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    movz x16, #0x5, lsl #16
-    .inst 0x002011d0 //  1053 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-    add x12, x5, #1152
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  1006 ldx x3, [a+2048*i0+1600]                     scanning.py:58
-    add x13, x2, #1792
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //  1007 ldy y2, [s+1792]                             scanning.py:58
-    add x15, x5, #1472
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //  1008 ldx x4, [a+2048*i0+1920]                     scanning.py:58
-    add x16, x2, #1728
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //  1009 ldy y1, [s+1728]                             scanning.py:58
-    movz x12, #0x40
-    movk x12, #0x3, lsl #16
-    .inst 0x002011cc //  1057 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-    add x13, x2, #1856
-    .inst 0x0020102d //  1010 ldy y0, [s+1856]                             scanning.py:58
-    add x15, x12, #288, lsl #12
-    .inst 0x002011cf //  1061 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    add x16, x5, #1536
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //  1014 ldx x5, [a+2048*i0+1984]                     scanning.py:58
-    .inst 0x002011ce //  1065 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-    add x12, x2, #1920
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //  1018 ldy y1, [s+1920]                             scanning.py:58
-    add x13, x5, #1088
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //  1019 ldx x3, [a+2048*i0+1536]                     scanning.py:56
-    sub x15, x14, #256, lsl #12
-    .inst 0x002011cf //  1069 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-    movz x16, #0x5, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //  1073 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    sub x14, x16, #4032
-    sub x14, x14, #15, lsl #12
-    .inst 0x0020128e //  1077 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
-    add x12, x2, #1984
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  1030 ldy y2, [s+1984]                             scanning.py:58
-    sub x13, x16, #3968
-    sub x13, x13, #47, lsl #12
-    .inst 0x0020128d //  1081 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    movz x15, #0x13, lsl #16
-    .inst 0x002011cf //  1085 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-    add x16, x14, #272, lsl #12
-    .inst 0x00201290 //  1089 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
-    add x14, x13, #288, lsl #12
-    .inst 0x0020128e //  1093 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-    movz x12, #0x10c0
-    movk x12, #0x420, lsl #16
-    .inst 0x0020110c //  1097 extrh x[192] = z[2]                          scanning.py:42
-    movz x13, #0x1100
-    movk x13, #0x430, lsl #16
-    .inst 0x0020110d //  1103 extrh x[256] = z[3]                          scanning.py:42
-    movk x15, #0xf800
-    movk x15, #0x5, lsl #32
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1119 vecint z[1] += x[254] + 0                    scanning.py:23
-    movz x16, #0x1480
-    movk x16, #0x470, lsl #16
-    .inst 0x00201110 //  1104 extrh y[128] = z[7]                          scanning.py:42
-    add x14, x3, #1856
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  1062 ldx x2, [scratch+1856]                       scanning.py:42
-    movz x12, #0x1440
-    movk x12, #0x460, lsl #16
-    .inst 0x0020110c //  1098 extrh y[64] = z[6]                           scanning.py:42
-    add x13, x3, #1600
-    .inst 0x0020102d //  1066 ldy y0, [scratch+1600]                       scanning.py:42
-    sub x15, x15, #272, lsl #12
-    .inst 0x0020124f //  1113 vecint z[0] += x[190] + 0                    scanning.py:23
-    movz x16, #0x10c0
-    movk x16, #0x440, lsl #16
-    .inst 0x00201110 //  1099 extrh x[192] = z[4]                          scanning.py:42
-    sub x14, x14, #128
-    .inst 0x0020100e //  1074 ldx x2, [scratch+1728]                       scanning.py:42
-    add x12, x14, #192
-    .inst 0x0020106c //  1120 sty y2, [scratch+1920]                       scanning.py:42
-    add x13, x3, #1536
-    movk x13, #0x400, lsl #48
-    .inst 0x0020104d //  1119 stx x4, [scratch+1536]                       scanning.py:42
-    movz x15, #0x1100
-    movk x15, #0x450, lsl #16
-    .inst 0x0020110f //  1105 extrh x[256] = z[5]                          scanning.py:42
-    movz x16, #0xf07a
-    movk x16, #0x13, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1123 vecint z[1] += x[252] + y[122]               scanning.py:26
-    add x14, x13, #256
-    .inst 0x0020104e //  1121 stx x4, [scratch+1792]                       scanning.py:42
-    add x12, x15, #1024, lsl #12
-    .inst 0x0020110c //  1106 extrh x[256] = z[9]                          scanning.py:42
-    movz x13, #0x1480
-    movk x13, #0x4b0, lsl #16
-    .inst 0x0020110d //  1107 extrh y[128] = z[11]                         scanning.py:42
-    sub x15, x16, #64
-    sub x15, x15, #272, lsl #12
-    .inst 0x0020124f //  1117 vecint z[0] += x[188] + y[58]                scanning.py:26
-    add x16, x3, #1472
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  1094 ldx x2, [scratch+1472]                       scanning.py:42
-    add x14, x3, #1344
-    .inst 0x0020102e //  1095 ldy y0, [scratch+1344]                       scanning.py:42
-    movz x12, #0x1440
-    movk x12, #0x4a0, lsl #16
-    .inst 0x0020110c //  1100 extrh y[64] = z[10]                          scanning.py:42
-    movz x13, #0x10c0
-    movk x13, #0x480, lsl #16
-    .inst 0x0020110d //  1101 extrh x[192] = z[8]                          scanning.py:42
-    add x15, x15, #60
-    add x15, x15, #271, lsl #12
-    .inst 0x0020124f //  1127 vecint z[1] += x[248] + y[118]               scanning.py:26
-    sub x16, x15, #64
-    sub x16, x16, #272, lsl #12
-    .inst 0x00201250 //  1121 vecint z[0] += x[184] + y[54]                scanning.py:26
-    add x14, x12, #1024, lsl #12
-    .inst 0x0020110e //  1102 extrh y[64] = z[14]                          scanning.py:42
-    add x12, x3, #1984
-    movk x12, #0x400, lsl #48
-    .inst 0x0020104c //  1122 stx x4, [scratch+1984]                       scanning.py:42
-    add x13, x3, #2048
-    movk x13, #0x200, lsl #48
-    .inst 0x0020106d //  1123 sty y2, [scratch+2048]                       scanning.py:42
-    movz x15, #0x10c0
-    movk x15, #0x4c0, lsl #16
-    .inst 0x0020110f //  1108 extrh x[192] = z[12]                         scanning.py:42
-    movz x16, #0x1480
-    movk x16, #0x4f0, lsl #16
-    .inst 0x00201110 //  1109 extrh y[128] = z[15]                         scanning.py:42
-    movz x14, #0x1100
-    movk x14, #0x4d0, lsl #16
-    .inst 0x0020110e //  1110 extrh x[256] = z[13]                         scanning.py:42
-    movz x12, #0xd072
-    movk x12, #0x13, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1131 vecint z[1] += x[244] + y[114]               scanning.py:26
-    add x13, x3, #1088
-    .inst 0x0020102d //  1106 ldy y0, [scratch+1088]                       scanning.py:42
-    add x15, x3, #2112
-    movk x15, #0x400, lsl #48
-    .inst 0x0020104f //  1126 stx x4, [scratch+2112]                       scanning.py:42
-    add x16, x3, #2176
-    movk x16, #0x200, lsl #48
-    .inst 0x00201070 //  1125 sty y2, [scratch+2176]                       scanning.py:42
-    movz x14, #0x1480
-    movk x14, #0x530, lsl #16
-    .inst 0x0020110e //  1111 extrh y[128] = z[19]                         scanning.py:42
-    add x12, x16, #128
-    .inst 0x0020106c //  1127 sty y2, [scratch+2304]                       scanning.py:42
-    sub x13, x16, #960
-    .inst 0x0020100d //  1108 ldx x2, [scratch+1216]                       scanning.py:42
-    movz x15, #0xd032
-    movk x15, #0x2, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1125 vecint z[0] += x[180] + y[50]                scanning.py:26
-    movz x16, #0x10c0
-    movk x16, #0x500, lsl #16
-    .inst 0x00201110 //  1112 extrh x[192] = z[16]                         scanning.py:42
-    movz x14, #0x1440
-    movk x14, #0x520, lsl #16
-    .inst 0x0020110e //  1114 extrh y[64] = z[18]                          scanning.py:42
-    sub x12, x12, #1344
-    .inst 0x0020100c //  1110 ldx x2, [scratch+960]                        scanning.py:42
-    add x13, x3, #832
-    .inst 0x0020102d //  1111 ldy y0, [scratch+832]                        scanning.py:42
-    movk x15, #0xc02e
-    .inst 0x0020124f //  1130 vecint z[0] += x[176] + y[46]                scanning.py:26
-    add x16, x3, #576
-    .inst 0x00201030 //  1112 ldy y0, [scratch+576]                        scanning.py:42
-    sub x14, x12, #256
-    .inst 0x0020100e //  1113 ldx x2, [scratch+704]                        scanning.py:42
-    movz x12, #0x1100
-    movk x12, #0x510, lsl #16
-    .inst 0x0020110c //  1115 extrh x[256] = z[17]                         scanning.py:42
-    add x13, x3, #2240
-    movk x13, #0x400, lsl #48
-    .inst 0x0020104d //  1131 stx x4, [scratch+2240]                       scanning.py:42
-    add x15, x15, #64
-    add x15, x15, #272, lsl #12
-    .inst 0x0020124f //  1135 vecint z[1] += x[240] + y[110]               scanning.py:26
-    add x16, x12, #1024, lsl #12
-    .inst 0x00201110 //  1116 extrh x[256] = z[21]                         scanning.py:42
-    add x14, x13, #128
-    .inst 0x0020104e //  1132 stx x4, [scratch+2368]                       scanning.py:42
-    movz x12, #0x1440
-    movk x12, #0x560, lsl #16
-    .inst 0x0020110c //  1118 extrh y[64] = z[22]                          scanning.py:42
-    movz x13, #0x1480
-    movk x13, #0x570, lsl #16
-    .inst 0x0020110d //  1120 extrh y[128] = z[23]                         scanning.py:42
-    add x15, x3, #2432
-    movk x15, #0x200, lsl #48
-    .inst 0x0020106f //  1136 sty y2, [scratch+2432]                       scanning.py:42
-    movz x16, #0x10c0
-    movk x16, #0x540, lsl #16
-    .inst 0x00201110 //  1122 extrh x[192] = z[20]                         scanning.py:42
-    movz x14, #0xb02a
-    movk x14, #0x2, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1138 vecint z[0] += x[172] + y[42]                scanning.py:26
-    add x12, x14, #64
-    add x12, x12, #272, lsl #12
-    .inst 0x0020124c //  1139 vecint z[1] += x[236] + y[106]               scanning.py:26
-    movz x13, #0x1100
-    movk x13, #0x590, lsl #16
-    .inst 0x0020110d //  1124 extrh x[256] = z[25]                         scanning.py:42
-    movz x15, #0x1480
-    movk x15, #0x5b0, lsl #16
-    .inst 0x0020110f //  1126 extrh y[128] = z[27]                         scanning.py:42
-    add x16, x3, #2496
-    movk x16, #0x400, lsl #48
-    .inst 0x00201050 //  1140 stx x4, [scratch+2496]                       scanning.py:42
-    add x14, x3, #2560
-    movk x14, #0x200, lsl #48
-    .inst 0x0020106e //  1142 sty y2, [scratch+2560]                       scanning.py:42
-    add x12, x3, #320
-    .inst 0x0020102c //  1121 ldy y0, [scratch+320]                        scanning.py:42
-    sub x13, x14, #2112
-    .inst 0x0020100d //  1122 ldx x2, [scratch+448]                        scanning.py:42
-    movz x15, #0x10c0
-    movk x15, #0x580, lsl #16
-    .inst 0x0020110f //  1128 extrh x[192] = z[24]                         scanning.py:42
-    movz x16, #0x1440
-    movk x16, #0x5a0, lsl #16
-    .inst 0x00201110 //  1129 extrh y[64] = z[26]                          scanning.py:42
-    movz x14, #0xa066
-    movk x14, #0x13, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1145 vecint z[1] += x[232] + y[102]               scanning.py:26
-    sub x12, x14, #64
-    sub x12, x12, #272, lsl #12
-    .inst 0x0020124c //  1146 vecint z[0] += x[168] + y[38]                scanning.py:26
-    add x13, x15, #1024, lsl #12
-    .inst 0x0020110d //  1132 extrh x[192] = z[28]                         scanning.py:42
-    movz x15, #0x1480
-    movk x15, #0x5f0, lsl #16
-    .inst 0x0020110f //  1133 extrh y[128] = z[31]                         scanning.py:42
-    movz x16, #0x1100
-    movk x16, #0x5d0, lsl #16
-    .inst 0x00201110 //  1134 extrh x[256] = z[29]                         scanning.py:42
-    movz x14, #0x1440
-    movk x14, #0x5e0, lsl #16
-    .inst 0x0020110e //  1136 extrh y[64] = z[30]                          scanning.py:42
-    add x12, x12, #60
-    add x12, x12, #271, lsl #12
-    .inst 0x0020124c //  1152 vecint z[1] += x[228] + y[98]                scanning.py:26
-    add x13, x3, #2688
-    movk x13, #0x200, lsl #48
-    .inst 0x0020106d //  1149 sty y2, [scratch+2688]                       scanning.py:42
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //  1137 extrh y[128] = z[35]                         scanning.py:42
-    add x16, x3, #2624
-    movk x16, #0x400, lsl #48
-    .inst 0x00201050 //  1150 stx x4, [scratch+2624]                       scanning.py:42
-    sub x14, x13, #2496
-    .inst 0x0020100e //  1131 ldx x2, [scratch+192]                        scanning.py:42
-    movz x12, #0x1100
-    movk x12, #0x610, lsl #16
-    .inst 0x0020110c //  1140 extrh x[256] = z[33]                         scanning.py:42
-    add x13, x3, #64
-    .inst 0x0020102d //  1132 ldy y0, [scratch+64]                         scanning.py:42
-    movz x15, #0x9022
-    movk x15, #0x2, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1153 vecint z[0] += x[164] + y[34]                scanning.py:26
-    add x16, x3, #128
-    .inst 0x00201030 //  1133 ldy y0, [scratch+128]                        scanning.py:42
-    sub x14, x14, #192
-    .inst 0x0020100e //  1134 ldx x2, [scratch]                            scanning.py:42
-    movz x12, #0x1440
-    movk x12, #0x620, lsl #16
-    .inst 0x0020110c //  1141 extrh y[64] = z[34]                          scanning.py:42
-    movz x13, #0x10c0
-    movk x13, #0x600, lsl #16
-    .inst 0x0020110d //  1142 extrh x[192] = z[32]                         scanning.py:42
-    movk x15, #0x801e
-    .inst 0x0020124f //  1158 vecint z[0] += x[160] + y[30]                scanning.py:26
-    add x16, x15, #64
-    add x16, x16, #272, lsl #12
-    .inst 0x00201250 //  1159 vecint z[1] += x[224] + y[94]                scanning.py:26
-    add x14, x12, #1024, lsl #12
-    .inst 0x0020110e //  1143 extrh y[64] = z[38]                          scanning.py:42
-    add x12, x3, #384
-    .inst 0x0020102c //  1138 ldy y0, [scratch+384]                        scanning.py:42
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  1144 extrh x[192] = z[36]                         scanning.py:42
-    add x15, x3, #256
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //  1139 ldx x2, [scratch+256]                        scanning.py:42
-    sub x16, x16, #68
-    sub x16, x16, #273, lsl #12
-    .inst 0x00201250 //  1162 vecint z[0] += x[156] + y[26]                scanning.py:26
-    add x14, x15, #256
-    .inst 0x0020100e //  1140 ldx x2, [scratch+512]                        scanning.py:42
-    add x12, x3, #2752
-    movk x12, #0x400, lsl #48
-    .inst 0x0020104c //  1156 stx x4, [scratch+2752]                       scanning.py:42
-    movz x13, #0x1100
-    movk x13, #0x650, lsl #16
-    .inst 0x0020110d //  1147 extrh x[256] = z[37]                         scanning.py:42
-    add x15, x15, #1600
-    .inst 0x0020106f //  1153 sty y2, [scratch+1856]                       scanning.py:42
-    movz x16, #0x1480
-    movk x16, #0x670, lsl #16
-    .inst 0x00201110 //  1148 extrh y[128] = z[39]                         scanning.py:42
-    movz x14, #0x705a
-    movk x14, #0x13, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1164 vecint z[1] += x[220] + y[90]                scanning.py:26
-    movz x12, #0x1440
-    movk x12, #0x6a0, lsl #16
-    .inst 0x0020110c //  1149 extrh y[64] = z[42]                          scanning.py:42
-    movz x13, #0x10c0
-    movk x13, #0x680, lsl #16
-    .inst 0x0020110d //  1150 extrh x[192] = z[40]                         scanning.py:42
-    add x15, x3, #640
-    .inst 0x0020102f //  1145 ldy y0, [scratch+640]                        scanning.py:42
-    sub x16, x14, #68
-    sub x16, x16, #273, lsl #12
-    .inst 0x00201250 //  1166 vecint z[0] += x[152] + y[22]                scanning.py:26
-    add x14, x3, #768
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  1146 ldx x2, [scratch+768]                        scanning.py:42
-    add x12, x3, #1728
-    movk x12, #0x400, lsl #48
-    .inst 0x0020104c //  1163 stx x4, [scratch+1728]                       scanning.py:42
-    add x13, x14, #832
-    .inst 0x0020106d //  1164 sty y2, [scratch+1600]                       scanning.py:42
-    movz x15, #0x1100
-    movk x15, #0x690, lsl #16
-    .inst 0x0020110f //  1151 extrh x[256] = z[41]                         scanning.py:42
-    movz x16, #0x1480
-    movk x16, #0x6b0, lsl #16
-    .inst 0x00201110 //  1154 extrh y[128] = z[43]                         scanning.py:42
-    movz x14, #0x6056
-    movk x14, #0x13, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1170 vecint z[1] += x[216] + y[86]                scanning.py:26
-    sub x12, x12, #256
-    .inst 0x0020104c //  1167 stx x4, [scratch+1472]                       scanning.py:42
-    add x13, x3, #896
-    .inst 0x0020102d //  1150 ldy y0, [scratch+896]                        scanning.py:42
-    add x15, x3, #1344
-    movk x15, #0x200, lsl #48
-    .inst 0x0020106f //  1170 sty y2, [scratch+1344]                       scanning.py:42
-    movz x16, #0x1440
-    movk x16, #0x6e0, lsl #16
-    .inst 0x00201110 //  1155 extrh y[64] = z[46]                          scanning.py:42
-    movz x14, #0x10c0
-    movk x14, #0x6c0, lsl #16
-    .inst 0x0020110e //  1156 extrh x[192] = z[44]                         scanning.py:42
-    movz x12, #0x5012
-    movk x12, #0x2, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1172 vecint z[0] += x[148] + y[18]                scanning.py:26
-    movz x13, #0x1100
-    movk x13, #0x6d0, lsl #16
-    .inst 0x0020110d //  1157 extrh x[256] = z[45]                         scanning.py:42
-    add x15, x3, #1216
-    movk x15, #0x400, lsl #48
-    .inst 0x0020104f //  1173 stx x4, [scratch+1216]                       scanning.py:42
-    movz x16, #0x1480
-    movk x16, #0x6f0, lsl #16
-    .inst 0x00201110 //  1160 extrh y[128] = z[47]                         scanning.py:42
-    add x14, x3, #1088
-    movk x14, #0x200, lsl #48
-    .inst 0x0020106e //  1176 sty y2, [scratch+1088]                       scanning.py:42
-    add x12, x12, #64
-    add x12, x12, #272, lsl #12
-    .inst 0x0020124c //  1176 vecint z[1] += x[212] + y[82]                scanning.py:26
-    movz x13, #0x10c0
-    movk x13, #0x700, lsl #16
-    .inst 0x0020110d //  1161 extrh x[192] = z[48]                         scanning.py:42
-    movz x15, #0x1100
-    movk x15, #0x710, lsl #16
-    .inst 0x0020110f //  1163 extrh x[256] = z[49]                         scanning.py:42
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  1165 extrh y[128] = z[51]                         scanning.py:42
-    movz x14, #0x1440
-    movk x14, #0x720, lsl #16
-    .inst 0x0020110e //  1167 extrh y[64] = z[50]                          scanning.py:42
-    movk x12, #0x404e
-    .inst 0x0020124c //  1183 vecint z[1] += x[208] + y[78]                scanning.py:26
-    add x13, x3, #1152
-    .inst 0x0020102d //  1160 ldy y0, [scratch+1152]                       scanning.py:42
-    add x15, x3, #832
-    movk x15, #0x200, lsl #48
-    .inst 0x0020106f //  1181 sty y2, [scratch+832]                        scanning.py:42
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  1168 extrh y[128] = z[55]                         scanning.py:42
-    add x14, x15, #192
-    .inst 0x0020100e //  1161 ldx x2, [scratch+1024]                       scanning.py:42
-    sub x12, x12, #64
-    sub x12, x12, #272, lsl #12
-    .inst 0x0020124c //  1184 vecint z[0] += x[144] + y[14]                scanning.py:26
-    movz x13, #0x1440
-    movk x13, #0x760, lsl #16
-    .inst 0x0020110d //  1169 extrh y[64] = z[54]                          scanning.py:42
-    movz x15, #0x10c0
-    movk x15, #0x740, lsl #16
-    .inst 0x0020110f //  1171 extrh x[192] = z[52]                         scanning.py:42
-    add x16, x14, #256
-    .inst 0x00201010 //  1164 ldx x2, [scratch+1280]                       scanning.py:42
-    add x14, x3, #960
-    movk x14, #0x400, lsl #48
-    .inst 0x0020104e //  1179 stx x4, [scratch+960]                        scanning.py:42
-    movz x12, #0x1100
-    movk x12, #0x750, lsl #16
-    .inst 0x0020110c //  1173 extrh x[256] = z[53]                         scanning.py:42
-    movz x13, #0x304a
-    movk x13, #0x13, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1189 vecint z[1] += x[204] + y[74]                scanning.py:26
-    sub x15, x14, #640
-    .inst 0x0020104f //  1189 stx x4, [scratch+320]                        scanning.py:42
-    add x16, x3, #1408
-    .inst 0x00201030 //  1166 ldy y0, [scratch+1408]                       scanning.py:42
-    sub x14, x13, #64
-    sub x14, x14, #272, lsl #12
-    .inst 0x0020124e //  1188 vecint z[0] += x[140] + y[10]                scanning.py:26
-    movz x12, #0x1400
+    .inst 0x0020124d //   447 vecint z[1] += x[332] + y[458]       saber.py:29 > scanning.py:26
+    add x14, x10, #2560
+    .inst 0x0020104e //   446 stx x6, [scratch+2560]               saber.py:29 > scanning.py:32
+    add x16, x15, #1024, lsl #12
+    .inst 0x00201110 //   431 extrh x[384] = z[57]                 saber.py:29 > scanning.py:32
+    movz x15, #0x1140
+    movk x15, #0x780, lsl #16
+    .inst 0x0020110f //   432 extrh x[320] = z[56]                 saber.py:29 > scanning.py:32
+    movz x12, #0x15c0
     movk x12, #0x7a0, lsl #16
-    .inst 0x0020110c //  1174 extrh y[0] = z[58]                           scanning.py:42
-    movz x13, #0x1080
-    movk x13, #0x780, lsl #16
-    .inst 0x0020110d //  1175 extrh x[128] = z[56]                         scanning.py:42
-    sub x15, x14, #3652
-    sub x15, x15, #16, lsl #12
-    .inst 0x0020124f //  1192 vecint z[0] += x[72] + y[454]                scanning.py:26
-    movz x16, #0x1440
-    movk x16, #0x7b0, lsl #16
-    .inst 0x00201110 //  1177 extrh y[64] = z[59]                          scanning.py:42
-    movz x14, #0x10c0
-    movk x14, #0x790, lsl #16
-    .inst 0x0020110e //  1178 extrh x[192] = z[57]                         scanning.py:42
-    add x12, x15, #3648
-    add x12, x12, #271, lsl #12
-    .inst 0x0020124c //  1194 vecint z[1] += x[136] + y[6]                 scanning.py:26
-    movz x13, #0x1400
-    movk x13, #0x7e0, lsl #16
-    .inst 0x0020110d //  1179 extrh y[0] = z[62]                           scanning.py:42
-    add x15, x3, #704
-    movk x15, #0x100, lsl #48
-    .inst 0x0020106f //  1193 sty y1, [scratch+704]                        scanning.py:42
-    movz x16, #0x1040
-    movk x16, #0x7c0, lsl #16
-    .inst 0x00201110 //  1180 extrh x[64] = z[60]                          scanning.py:42
-    movz x14, #0x1440
-    movk x14, #0x7f0, lsl #16
-    .inst 0x0020110e //  1181 extrh y[64] = z[63]                          scanning.py:42
-    movz x12, #0x1080
-    movk x12, #0x7d0, lsl #16
-    .inst 0x0020110c //  1182 extrh x[128] = z[61]                         scanning.py:42
-    movz x13, #0x1002
-    movk x13, #0x11, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1198 vecint z[1] += x[68] + y[2]                  scanning.py:26
-    add x15, x3, #1664
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //  1178 ldy y7, [scratch+1664]                       scanning.py:42
-    movz x16, #0x11c2
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1196 vecint z[0] += x[4] + y[450]                 scanning.py:26
-    add x14, x6, #256
-    .inst 0x002010ae //  1208 stz z0,z1, [out+512*i0+256]                  scanning.py:37
-    add x12, x2, #0
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //  1180 ldy y7, [s]                                  scanning.py:56
-    movz x13, #0x1c0
-    movk x13, #0x817, lsl #16
-    .inst 0x002011cd //  1213 mac16 z[1::2] = x[448] (*) y[448]            scanning.py:56
-    movz x15, #0x140
-    movk x15, #0x16, lsl #16
-    .inst 0x002011cf //  1217 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-    sub x16, x13, #272, lsl #12
-    .inst 0x002011d0 //  1221 mac16 z[0::2] = x[384] (*) y[448]            scanning.py:56
-    sub x14, x5, #128
-    .inst 0x0020100e //  1183 ldx x1, [a+2048*i0+320]                      scanning.py:58
-    movz x12, #0x180
-    movk x12, #0x11, lsl #16
-    .inst 0x002011cc //  1225 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    sub x13, x15, #336, lsl #12
-    .inst 0x002011cd //  1229 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    add x15, x3, #448
-    movk x15, #0x300, lsl #48
-    .inst 0x0020104f //  1194 stx x3, [scratch+448]                        scanning.py:42
-    add x16, x3, #576
-    movk x16, #0x200, lsl #48
-    .inst 0x00201050 //  1198 stx x2, [scratch+576]                        scanning.py:42
-    add x14, x5, #192
-    movk x14, #0x4100, lsl #48
-    .inst 0x0020100e //  1186 ldx x1,x2, [a+2048*i0+640]                   scanning.py:58
-    sub x12, x5, #320
-    movk x12, #0x4300, lsl #48
-    .inst 0x0020100c //  1188 ldx x3,x4, [a+2048*i0+128]                   scanning.py:58
-    add x13, x2, #320
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //  1190 ldy y7, [s+320]                              scanning.py:58
-    sub x15, x5, #384
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //  1191 ldx x6, [a+2048*i0+64]                       scanning.py:58
-    sub x16, x5, #192
-    movk x16, #0x0, lsl #48
-    .inst 0x00201010 //  1192 ldx x0, [a+2048*i0+256]                      scanning.py:58
-    movz x14, #0xc0
-    movk x14, #0x10, lsl #16
-    .inst 0x002011ce //  1233 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-    movz x12, #0x100
-    movk x12, #0x14, lsl #16
-    .inst 0x002011cc //  1237 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-    movz x13, #0x180
-    .inst 0x002011cd //  1241 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-    sub x15, x14, #192, lsl #12
-    .inst 0x002011cf //  1245 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-    sub x16, x12, #272, lsl #12
-    .inst 0x002011d0 //  1249 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
-    add x14, x2, #384
-    movk x14, #0x4300, lsl #48
-    .inst 0x0020102e //  1197 ldy y3,y4, [s+384]                           scanning.py:58
-    movz x12, #0x1c0
-    movk x12, #0x13, lsl #16
-    .inst 0x002011cc //  1253 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-    add x13, x15, #288, lsl #12
-    .inst 0x002011cd //  1257 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-    add x15, x2, #512
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //  1209 ldy y6, [s+512]                              scanning.py:56
-    sub x16, x5, #448
-    movk x16, #0x0, lsl #48
-    .inst 0x00201010 //  1210 ldx x0, [a+2048*i0]                          scanning.py:56
-    movz x14, #0x100
-    movk x14, #0x10, lsl #16
-    .inst 0x002011ce //  1261 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-    add x12, x2, #576
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //  1214 ldy y5, [s+576]                              scanning.py:58
-    add x15, x2, #704
-    .inst 0x0020102f //  1215 ldy y0, [s+704]                              scanning.py:58
-    add x16, x5, #320
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  1216 ldx x3, [a+2048*i0+768]                      scanning.py:58
-    movz x14, #0x1c0
-    movk x14, #0x6, lsl #16
-    .inst 0x002011ce //  1265 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-    movz x12, #0xc0
-    .inst 0x002011cc //  1269 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-    add x15, x5, #384
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //  1222 ldx x6, [a+2048*i0+832]                      scanning.py:58
-    movz x16, #0x100
-    movk x16, #0x7, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //  1273 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-    add x14, x2, #640
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //  1226 ldy y3, [s+640]                              scanning.py:58
-    add x12, x5, #448
-    movk x12, #0x4700, lsl #48
-    .inst 0x0020100c //  1227 ldx x7,x0, [a+2048*i0+896]                   scanning.py:58
-    movz x15, #0x180
-    movk x15, #0x7, lsl #16
-    .inst 0x002011cf //  1277 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-    movz x16, #0x140
-    movk x16, #0x6, lsl #16
-    .inst 0x002011d0 //  1281 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
-    sub x14, x13, #304, lsl #12
-    .inst 0x002011ce //  1285 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-    movz x12, #0x2, lsl #16
-    .inst 0x002011cc //  1289 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-    add x15, x5, #128
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //  1242 ldx x4, [a+2048*i0+576]                      scanning.py:58
-    add x16, x2, #896
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //  1243 ldy y7, [s+896]                              scanning.py:58
-    add x14, x2, #768
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e //  1244 ldy y4, [s+768]                              scanning.py:58
-    movz x12, #0x100
-    movk x12, #0x1, lsl #16
-    .inst 0x002011cc //  1293 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-    movz x15, #0x180
-    movk x15, #0x10, lsl #16
-    .inst 0x002011cf //  1297 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-    add x16, x2, #960
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //  1250 ldy y6, [s+960]                              scanning.py:58
-    movz x14, #0x140
-    movk x14, #0x17, lsl #16
-    .inst 0x002011ce //  1301 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-    .inst 0x002011cd //  1305 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-    add x12, x2, #832
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //  1258 ldy y5, [s+832]                              scanning.py:58
-    movz x15, #0x13, lsl #16
-    .inst 0x002011cf //  1309 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-    movz x16, #0x100
-    movk x16, #0x12, lsl #16
-    .inst 0x002011d0 //  1313 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-    add x14, x5, #960
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  1266 ldx x2, [a+2048*i0+1408]                     scanning.py:58
-    movz x13, #0x140
-    movk x13, #0x11, lsl #16
-    .inst 0x002011cd //  1317 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    movz x12, #0x1c0
-    movk x12, #0x14, lsl #16
-    .inst 0x002011cc //  1321 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-    sub x15, x13, #208, lsl #12
-    .inst 0x002011cf //  1325 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-    add x16, x5, #832
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  1278 ldx x3, [a+2048*i0+1280]                     scanning.py:58
-    add x14, x2, #1280
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //  1279 ldy y3, [s+1280]                             scanning.py:58
-    add x13, x5, #64
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //  1280 ldx x7, [a+2048*i0+512]                      scanning.py:56
-    sub x12, x12, #208, lsl #12
-    .inst 0x002011cc //  1329 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-    movz x15, #0x180
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //  1333 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-    movz x16, #0x180
-    movk x16, #0x17, lsl #16
-    .inst 0x002011d0 //  1337 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    add x14, x2, #1024
-    movk x14, #0x4600, lsl #48
-    .inst 0x0020102e //  1290 ldy y6,y7, [s+1024]                          scanning.py:56
-    sub x13, x16, #336, lsl #12
-    .inst 0x002011cd //  1341 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    add x15, x5, #704
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //  1294 ldx x6, [a+2048*i0+1152]                     scanning.py:58
-    add x16, x5, #768
-    movk x16, #0x0, lsl #48
-    .inst 0x00201010 //  1295 ldx x0, [a+2048*i0+1216]                     scanning.py:58
-    add x14, x5, #896
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //  1296 ldx x7, [a+2048*i0+1344]                     scanning.py:58
-    add x13, x5, #1024
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //  1297 ldx x4, [a+2048*i0+1472]                     scanning.py:58
-    movz x15, #0x180
-    movk x15, #0x14, lsl #16
-    .inst 0x002011cf //  1345 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-    .inst 0x002011cc //  1349 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-    add x16, x2, #1216
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //  1302 ldy y6, [s+1216]                             scanning.py:58
-    add x14, x5, #1408
-    .inst 0x0020100e //  1303 ldx x1, [a+2048*i0+1856]                     scanning.py:58
-    add x13, x12, #176, lsl #12
-    .inst 0x002011cd //  1353 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-    add x15, x2, #1472
-    .inst 0x0020102f //  1306 ldy y0, [s+1472]                             scanning.py:58
-    add x12, x2, #1152
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //  1307 ldy y4, [s+1152]                             scanning.py:58
-    movz x16, #0x100
-    movk x16, #0x3, lsl #16
-    .inst 0x002011d0 //  1357 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
-    movz x14, #0x180
-    .inst 0x002011ce //  1361 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-    movz x13, #0xc0
-    movk x13, #0x6, lsl #16
-    .inst 0x002011cd //  1365 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-    add x15, x16, #320, lsl #12
-    .inst 0x002011cf //  1369 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-    add x12, x2, #1664
-    movk x12, #0x4400, lsl #48
-    .inst 0x0020102c //  1322 ldy y4,y5, [s+1664]                          scanning.py:58
-    add x16, x14, #304, lsl #12
-    .inst 0x002011d0 //  1373 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-    add x13, x13, #160, lsl #12
-    .inst 0x002011cd //  1377 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-    add x15, x2, #1344
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //  1330 ldy y6, [s+1344]                             scanning.py:58
-    add x12, x5, #640
-    movk x12, #0x0, lsl #48
-    .inst 0x0020100c //  1331 ldx x0, [a+2048*i0+1088]                     scanning.py:58
-    add x16, x14, #352, lsl #12
-    .inst 0x002011d0 //  1381 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-    .inst 0x002011ce //  1385 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-    add x13, x15, #256
-    .inst 0x0020102d //  1338 ldy y6, [s+1600]                             scanning.py:58
-    add x15, x2, #1536
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  1339 ldy y3, [s+1536]                             scanning.py:56
-    add x12, x2, #1408
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //  1340 ldy y7, [s+1408]                             scanning.py:58
-    add x16, x5, #1472
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //  1341 ldx x7, [a+2048*i0+1920]                     scanning.py:58
-    add x14, x5, #576
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  1342 ldx x2, [a+2048*i0+1024]                     scanning.py:56
-    add x13, x5, #1088
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //  1343 ldx x6, [a+2048*i0+1536]                     scanning.py:56
-    movz x15, #0x1c0
-    movk x15, #0x10, lsl #16
-    .inst 0x002011cf //  1389 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-    add x12, x5, #1344
-    movk x12, #0x0, lsl #48
-    .inst 0x0020100c //  1344 ldx x0, [a+2048*i0+1792]                     scanning.py:58
-    add x16, x5, #1280
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  1345 ldx x3, [a+2048*i0+1728]                     scanning.py:58
-    sub x14, x15, #224, lsl #12
-    .inst 0x002011ce //  1393 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-    movz x13, #0x4, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //  1397 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-    movz x15, #0xc0
-    movk x15, #0x7, lsl #16
-    .inst 0x002011cf //  1401 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-    movz x12, #0x180
-    movk x12, #0x1, lsl #16
-    .inst 0x002011cc //  1405 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-    movz x16, #0x12, lsl #16
-    .inst 0x002011d0 //  1409 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-    add x14, x15, #224, lsl #12
-    .inst 0x002011ce //  1413 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    movz x13, #0x100
-    .inst 0x002011cd //  1417 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
-    movz x15, #0x140
-    movk x15, #0x3, lsl #16
-    .inst 0x002011cf //  1421 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-    add x12, x2, #1920
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  1374 ldy y3, [s+1920]                             scanning.py:58
-    add x16, x2, #1792
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //  1375 ldy y7, [s+1792]                             scanning.py:58
-    movz x14, #0x180
-    movk x14, #0x17, lsl #16
-    .inst 0x002011ce //  1425 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    add x13, x13, #272, lsl #12
-    .inst 0x002011cd //  1429 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    add x15, x15, #208, lsl #12
-    .inst 0x002011cf //  1433 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-    movz x12, #0x1c0
-    movk x12, #0x13, lsl #16
-    .inst 0x002011cc //  1437 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-    add x16, x5, #1152
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  1390 ldx x2, [a+2048*i0+1600]                     scanning.py:58
-    .inst 0x0020100a //  1391 ldx x4, [constants]                          scanning.py:32
-    add x13, x2, #1856
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //  1392 ldy y6, [s+1856]                             scanning.py:58
-    add x15, x5, #1216
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //  1393 ldx x7, [a+2048*i0+1664]                     scanning.py:58
-    add x12, x2, #1984
-    .inst 0x0020102c //  1394 ldy y0, [s+1984]                             scanning.py:58
-    .inst 0x002011ce //  1441 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    movz x16, #0xc0
-    movk x16, #0x12, lsl #16
-    .inst 0x002011d0 //  1445 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    movz x13, #0x16, lsl #16
-    .inst 0x002011cd //  1449 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    movz x15, #0x1c0
-    movk x15, #0x7, lsl #16
-    .inst 0x002011cf //  1453 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-    sub x12, x14, #336, lsl #12
-    .inst 0x002011cc //  1457 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    sub x14, x16, #192, lsl #12
-    .inst 0x002011ce //  1461 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-    movz x16, #0x5, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //  1465 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    movz x13, #0x1080
-    movk x13, #0x420, lsl #16
-    .inst 0x0020110d //  1475 extrh x[128] = z[2]                          scanning.py:42
-    movz x15, #0x10c0
-    movk x15, #0x430, lsl #16
-    .inst 0x0020110f //  1469 extrh x[192] = z[3]                          scanning.py:42
-    movz x12, #0xf800
-    movk x12, #0x12, lsl #16
-    movk x12, #0x5, lsl #32
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1491 vecint z[1] += x[190] + 0                    scanning.py:23
-    movz x14, #0x1580
-    movk x14, #0x460, lsl #16
-    .inst 0x0020110e //  1476 extrh y[384] = z[6]                          scanning.py:42
-    movz x16, #0x11c0
-    movk x16, #0x450, lsl #16
-    .inst 0x00201110 //  1470 extrh x[448] = z[5]                          scanning.py:42
-    add x13, x3, #1536
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  1438 ldx x1, [scratch+1536]                       scanning.py:42
-    sub x15, x12, #272, lsl #12
-    .inst 0x0020124f //  1492 vecint z[0] += x[126] + 0                    scanning.py:23
-    add x12, x13, #448
-    .inst 0x0020100c //  1442 ldx x1, [scratch+1984]                       scanning.py:42
-    movz x14, #0x15c0
-    movk x14, #0x470, lsl #16
-    .inst 0x0020110e //  1471 extrh y[448] = z[7]                          scanning.py:42
-    .inst 0x00201024 //  1446 ldy y0, [constants]                          scanning.py:32
-    add x16, x6, #0
-    movk x16, #0x200, lsl #48
-    .inst 0x00201090 //  1480 ldz z2, [out+512*i0]                         scanning.py:69
-    movk x15, #0xf9fa
-    movk x15, #0x23, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020124f //  1487 vecint z[2] -= x[254] + y[506]               scanning.py:69
-    movz x13, #0x1180
-    movk x13, #0x440, lsl #16
-    .inst 0x0020110d //  1477 extrh x[384] = z[4]                          scanning.py:42
-    movz x12, #0xf1ba
-    movk x12, #0x16, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1495 vecint z[1] += x[444] + y[442]               scanning.py:26
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //  1472 extrh y[448] = z[11]                         scanning.py:42
-    add x16, x3, #1792
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //  1466 ldx x5, [scratch+1792]                       scanning.py:42
-    add x15, x16, #128
-    .inst 0x0020102f //  1467 ldy y5, [scratch+1920]                       scanning.py:42
-    .inst 0x00201004 //  1468 ldx x0, [constants]                          scanning.py:32
-    movz x13, #0x1080
-    movk x13, #0x480, lsl #16
-    .inst 0x0020110d //  1478 extrh x[128] = z[8]                          scanning.py:42
-    movz x12, #0x10c0
-    movk x12, #0x490, lsl #16
-    .inst 0x0020110c //  1473 extrh x[192] = z[9]                          scanning.py:42
-    movz x14, #0xf17a
-    movk x14, #0x5, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1496 vecint z[0] += x[380] + y[378]               scanning.py:26
-    movz x16, #0x1580
-    movk x16, #0x4a0, lsl #16
-    .inst 0x00201110 //  1479 extrh y[384] = z[10]                         scanning.py:42
-    movk x14, #0xf1f6
-    movk x14, #0x27, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020124e //  1493 vecint z[2] -= x[508] + y[502]               scanning.py:69
-    movz x15, #0x11c0
-    movk x15, #0x4d0, lsl #16
-    .inst 0x0020110f //  1474 extrh x[448] = z[13]                         scanning.py:42
-    movz x13, #0x1180
-    movk x13, #0x4c0, lsl #16
-    .inst 0x0020110d //  1481 extrh x[384] = z[12]                         scanning.py:42
-    add x12, x3, #2048
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //  1476 ldy y5, [scratch+2048]                       scanning.py:42
-    movz x16, #0xe176
-    movk x16, #0x1, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1500 vecint z[0] += x[120] + y[374]               scanning.py:26
-    add x14, x12, #128
-    .inst 0x0020102e //  1477 ldy y5, [scratch+2176]                       scanning.py:42
-    add x13, x3, #2240
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  1478 ldx x1, [scratch+2240]                       scanning.py:42
-    add x12, x16, #64
-    add x12, x12, #272, lsl #12
-    .inst 0x0020124c //  1499 vecint z[1] += x[184] + y[438]               scanning.py:26
-    movz x16, #0x1580
-    movk x16, #0x4e0, lsl #16
-    .inst 0x00201110 //  1482 extrh y[384] = z[14]                         scanning.py:42
-    sub x14, x14, #64
-    .inst 0x0020100e //  1479 ldx x5, [scratch+2112]                       scanning.py:42
-    sub x13, x12, #68
-    sub x13, x13, #209, lsl #12
-    .inst 0x0020124d //  1504 vecint z[0] += x[372] + y[370]               scanning.py:26
-    movz x12, #0x1080
-    movk x12, #0x500, lsl #16
-    .inst 0x0020110c //  1483 extrh x[128] = z[16]                         scanning.py:42
-    add x16, x14, #192
-    .inst 0x00201030 //  1481 ldy y5, [scratch+2304]                       scanning.py:42
-    .inst 0x00201004 //  1482 ldx x0, [constants]                          scanning.py:32
-    add x14, x14, #256
-    .inst 0x0020100e //  1483 ldx x5, [scratch+2368]                       scanning.py:42
-    movz x13, #0x14c0
-    movk x13, #0x760, lsl #16
-    .inst 0x0020110d //  1484 extrh y[192] = z[54]                         scanning.py:42
-    movz x12, #0x15c0
-    movk x12, #0x4f0, lsl #16
-    .inst 0x0020110c //  1485 extrh y[448] = z[15]                         scanning.py:42
-    movz x16, #0xe1f2
-    movk x16, #0x23, lsl #16
-    movk x16, #0x8000, lsl #32
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1501 vecint z[2] -= x[248] + y[498]               scanning.py:69
-    movz x14, #0x10c0
-    movk x14, #0x510, lsl #16
-    .inst 0x0020110e //  1486 extrh x[192] = z[17]                         scanning.py:42
-    movz x13, #0xd1b2
-    movk x13, #0x16, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1503 vecint z[1] += x[436] + y[434]               scanning.py:26
-    .inst 0x0020110f //  1488 extrh x[448] = z[13]                         scanning.py:42
-    add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //  1489 extrh y[448] = z[19]                         scanning.py:42
-    movz x16, #0x1580
-    movk x16, #0x520, lsl #16
-    .inst 0x00201110 //  1490 extrh y[384] = z[18]                         scanning.py:42
-    sub x14, x13, #68
-    sub x14, x14, #337, lsl #12
-    .inst 0x0020124e //  1508 vecint z[0] += x[112] + y[366]               scanning.py:26
-    movz x13, #0x1180
-    movk x13, #0x540, lsl #16
-    .inst 0x0020110d //  1494 extrh x[384] = z[20]                         scanning.py:42
-    add x15, x14, #64
-    add x15, x15, #272, lsl #12
-    .inst 0x0020124f //  1507 vecint z[1] += x[176] + y[430]               scanning.py:26
-    movk x14, #0xd1ee
-    movk x14, #0x27, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020124e //  1505 vecint z[2] -= x[500] + y[494]               scanning.py:69
-    add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //  1497 extrh y[448] = z[23]                         scanning.py:42
-    sub x16, x14, #4
-    sub x16, x16, #65, lsl #12
-    .inst 0x00201250 //  1513 vecint z[2] -= x[240] + y[490]               scanning.py:69
-    add x13, x4, #0
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //  1495 ldx x3, [constants]                          scanning.py:32
-    movz x15, #0x1580
-    movk x15, #0x560, lsl #16
-    .inst 0x0020110f //  1498 extrh y[384] = z[22]                         scanning.py:42
-    movz x14, #0x11c0
-    movk x14, #0x550, lsl #16
-    .inst 0x0020110e //  1502 extrh x[448] = z[21]                         scanning.py:42
-    movz x12, #0xb1aa
-    movk x12, #0x16, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1518 vecint z[1] += x[428] + y[426]               scanning.py:26
-    movz x16, #0x15c0
-    movk x16, #0x5b0, lsl #16
-    .inst 0x00201110 //  1506 extrh y[448] = z[27]                         scanning.py:42
-    sub x13, x14, #320
-    .inst 0x0020110d //  1509 extrh x[128] = z[21]                         scanning.py:42
-    movk x12, #0xb1e6
-    movk x12, #0x22, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020124c //  1525 vecint z[2] -= x[172] + y[486]               scanning.py:69
-    movz x15, #0x10c0
-    movk x15, #0x590, lsl #16
-    .inst 0x0020110f //  1510 extrh x[192] = z[25]                         scanning.py:42
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //  1511 extrh x[448] = z[25]                         scanning.py:42
-    add x16, x13, #2816, lsl #12
-    .inst 0x00201110 //  1512 extrh x[128] = z[32]                         scanning.py:42
-    add x13, x3, #2432
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  1504 ldy y5, [scratch+2432]                       scanning.py:42
-    movz x12, #0xb16a
-    movk x12, #0x5, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1514 vecint z[0] += x[364] + y[362]               scanning.py:26
-    add x15, x13, #64
-    .inst 0x0020100f //  1505 ldx x5, [scratch+2496]                       scanning.py:42
-    movz x14, #0x1580
-    movk x14, #0x5a0, lsl #16
-    .inst 0x0020110e //  1515 extrh y[384] = z[26]                         scanning.py:42
-    movz x16, #0x1180
-    movk x16, #0x580, lsl #16
-    .inst 0x00201110 //  1516 extrh x[384] = z[24]                         scanning.py:42
-    add x13, x13, #128
-    .inst 0x0020102d //  1507 ldy y5, [scratch+2560]                       scanning.py:42
-    movk x12, #0xa166
-    .inst 0x0020124c //  1532 vecint z[0] += x[360] + y[358]               scanning.py:26
-    add x15, x12, #64
-    add x15, x15, #272, lsl #12
-    .inst 0x0020124f //  1533 vecint z[1] += x[424] + y[422]               scanning.py:26
-    movz x14, #0x11c0
-    movk x14, #0x5d0, lsl #16
-    .inst 0x0020110e //  1517 extrh x[448] = z[29]                         scanning.py:42
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  1519 extrh x[384] = z[28]                         scanning.py:42
-    movz x13, #0x1580
-    movk x13, #0x5e0, lsl #16
-    .inst 0x0020110d //  1520 extrh y[384] = z[30]                         scanning.py:42
-    movz x12, #0x15c0
-    movk x12, #0x5f0, lsl #16
-    .inst 0x0020110c //  1521 extrh y[448] = z[31]                         scanning.py:42
-    movk x15, #0x91a2
-    .inst 0x0020124f //  1537 vecint z[1] += x[420] + y[418]               scanning.py:26
-    movk x15, #0xa1e2
-    movk x15, #0x23, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020124f //  1538 vecint z[2] -= x[232] + y[482]               scanning.py:69
-    add x16, x12, #1024, lsl #12
-    .inst 0x00201110 //  1522 extrh y[448] = z[35]                         scanning.py:42
-    .inst 0x0020110e //  1523 extrh x[448] = z[29]                         scanning.py:42
-    add x13, x15, #4092
-    add x13, x13, #62, lsl #12
-    .inst 0x0020124d //  1542 vecint z[2] -= x[484] + y[478]               scanning.py:69
-    add x12, x14, #1024, lsl #12
-    .inst 0x0020110c //  1524 extrh x[448] = z[33]                         scanning.py:42
-    add x15, x3, #2688
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  1519 ldy y5, [scratch+2688]                       scanning.py:42
-    sub x16, x15, #64
-    .inst 0x00201010 //  1520 ldx x5, [scratch+2624]                       scanning.py:42
-    movz x14, #0x9162
-    movk x14, #0x5, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1536 vecint z[0] += x[356] + y[354]               scanning.py:26
-    sub x13, x12, #256
-    .inst 0x0020110d //  1526 extrh x[192] = z[33]                         scanning.py:42
-    movz x12, #0x1580
-    movk x12, #0x620, lsl #16
-    .inst 0x0020110c //  1527 extrh y[384] = z[34]                         scanning.py:42
-    add x15, x14, #60
-    add x15, x15, #207, lsl #12
-    .inst 0x0020124f //  1543 vecint z[1] += x[160] + y[414]               scanning.py:26
-    movz x16, #0x15c0
-    movk x16, #0x670, lsl #16
-    .inst 0x00201110 //  1528 extrh y[448] = z[39]                         scanning.py:42
-    movk x14, #0x81da
-    movk x14, #0x27, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020124e //  1546 vecint z[2] -= x[480] + y[474]               scanning.py:69
-    add x13, x3, #2752
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  1525 ldx x1, [scratch+2752]                       scanning.py:42
-    add x12, x3, #1856
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //  1526 ldy y5, [scratch+1856]                       scanning.py:42
-    sub x15, x12, #384
-    .inst 0x0020100f //  1527 ldx x5, [scratch+1472]                       scanning.py:42
-    movz x16, #0x815e
-    movk x16, #0x1, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1544 vecint z[0] += x[96] + y[350]                scanning.py:26
-    sub x14, x13, #1024
-    .inst 0x0020100e //  1528 ldx x1, [scratch+1728]                       scanning.py:42
-    sub x13, x12, #256
-    .inst 0x0020102d //  1529 ldy y5, [scratch+1600]                       scanning.py:42
-    movz x12, #0x10c0
-    movk x12, #0x650, lsl #16
-    .inst 0x0020110c //  1529 extrh x[192] = z[37]                         scanning.py:42
-    movz x15, #0x1180
-    movk x15, #0x680, lsl #16
-    .inst 0x0020110f //  1530 extrh x[384] = z[40]                         scanning.py:42
-    movz x16, #0x1580
-    movk x16, #0x660, lsl #16
-    .inst 0x00201110 //  1531 extrh y[384] = z[38]                         scanning.py:42
-    movz x14, #0x1080
-    movk x14, #0x640, lsl #16
-    .inst 0x0020110e //  1534 extrh x[128] = z[36]                         scanning.py:42
-    movz x13, #0x715a
-    movk x13, #0x1, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1550 vecint z[0] += x[92] + y[346]                scanning.py:26
-    movz x15, #0x11c0
-    movk x15, #0x690, lsl #16
-    .inst 0x0020110f //  1535 extrh x[448] = z[41]                         scanning.py:42
-    add x16, x3, #1216
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  1532 ldx x1, [scratch+1216]                       scanning.py:42
-    add x14, x3, #1344
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //  1533 ldy y5, [scratch+1344]                       scanning.py:42
-    add x13, x13, #64
-    add x13, x13, #272, lsl #12
-    .inst 0x0020124d //  1551 vecint z[1] += x[156] + y[410]               scanning.py:26
-    .inst 0x0020110c //  1539 extrh x[192] = z[37]                         scanning.py:42
-    movz x15, #0x15c0
-    movk x15, #0x6b0, lsl #16
-    .inst 0x0020110f //  1540 extrh y[448] = z[43]                         scanning.py:42
-    movz x16, #0x1580
-    movk x16, #0x6a0, lsl #16
-    .inst 0x00201110 //  1541 extrh y[384] = z[42]                         scanning.py:42
-    add x14, x6, #128
-    movk x14, #0x800, lsl #48
-    .inst 0x0020108e //  1545 ldz z8, [out+512*i0+128]                     saber.py:30
+    .inst 0x0020110c //   433 extrh y[448] = z[58]                 saber.py:29 > scanning.py:32
     sub x13, x13, #68
-    sub x13, x13, #209, lsl #12
-    .inst 0x0020124d //  1557 vecint z[0] += x[344] + y[342]               scanning.py:26
+    sub x13, x13, #273, lsl #12
+    .inst 0x0020124d //   450 vecint z[0] += x[264] + y[390]       saber.py:29 > scanning.py:26
+    add x14, x10, #2688
+    .inst 0x0020104e //   447 stx x6, [scratch+2688]               saber.py:29 > scanning.py:32
+    movz x16, #0x1400
+    movk x16, #0x7b0, lsl #16
+    .inst 0x00201110 //   436 extrh y[0] = z[59]                   saber.py:29 > scanning.py:32
+    add x15, x3, #2752
+    .inst 0x0020106f //   452 sty y0, [scratch+2752]               saber.py:29 > scanning.py:32
     add x12, x13, #64
     add x12, x12, #272, lsl #12
-    .inst 0x0020124c //  1558 vecint z[1] += x[408] + y[406]               scanning.py:26
-    add x15, x16, #1024, lsl #12
-    .inst 0x0020110f //  1547 extrh y[384] = z[46]                         scanning.py:42
-    add x16, x3, #1088
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //  1540 ldy y5, [scratch+1088]                       scanning.py:42
-    movz x14, #0x1500
-    movk x14, #0x770, lsl #16
-    .inst 0x0020110e //  1548 extrh y[256] = z[55]                         scanning.py:42
-    movz x13, #0x1080
-    movk x13, #0x6c0, lsl #16
-    .inst 0x0020110d //  1549 extrh x[128] = z[44]                         scanning.py:42
-    sub x12, x12, #68
-    sub x12, x12, #337, lsl #12
-    .inst 0x0020124c //  1565 vecint z[0] += x[84] + y[338]                scanning.py:26
-    movz x15, #0x1040
-    movk x15, #0x740, lsl #16
-    .inst 0x0020110f //  1552 extrh x[64] = z[52]                          scanning.py:42
+    .inst 0x0020124c //   452 vecint z[1] += x[328] + y[454]       saber.py:29 > scanning.py:26
+    movz x13, #0x15c0
+    movk x13, #0x7e0, lsl #16
+    .inst 0x0020110d //   437 extrh y[448] = z[62]                 saber.py:29 > scanning.py:32
+    movz x14, #0x1140
+    movk x14, #0x7c0, lsl #16
+    .inst 0x0020110e //   438 extrh x[320] = z[60]                 saber.py:29 > scanning.py:32
     movz x16, #0x1180
-    movk x16, #0x700, lsl #16
-    .inst 0x00201110 //  1553 extrh x[384] = z[48]                         scanning.py:42
-    add x14, x3, #960
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //  1545 ldx x5, [scratch+960]                        scanning.py:42
-    movz x13, #0x11c0
-    movk x13, #0x710, lsl #16
-    .inst 0x0020110d //  1554 extrh x[448] = z[49]                         scanning.py:42
-    sub x12, x14, #128
-    .inst 0x0020102c //  1546 ldy y5, [scratch+832]                        scanning.py:42
-    movz x15, #0x71d6
-    movk x15, #0x23, lsl #16
+    movk x16, #0x7d0, lsl #16
+    .inst 0x00201110 //   439 extrh x[384] = z[61]                 saber.py:29 > scanning.py:32
+    movz x15, #0x1400
+    movk x15, #0x7f0, lsl #16
+    .inst 0x0020110f //   440 extrh y[0] = z[63]                   saber.py:29 > scanning.py:32
+    movk x12, #0x11c2
+    .inst 0x0020124c //   456 vecint z[1] += x[324] + y[450]       saber.py:29 > scanning.py:26
+    sub x13, x12, #64
+    sub x13, x13, #272, lsl #12
+    .inst 0x0020124d //   454 vecint z[0] += x[260] + y[386]       saber.py:29 > scanning.py:26
+    sub x14, x7, #512
+    .inst 0x0020102e //   437 ldy y6, [s]                          saber.py:29 > scanning.py:56
+    add x16, x2, #384
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //   438 ldy y7, [s+384]                      saber.py:29 > scanning.py:58
+    sub x15, x5, #64
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //   439 ldx x4, [a+2048*i0+192]              saber.py:29 > scanning.py:58
+    .inst 0x00201005 //   440 ldx x5, [a+2048*i0+256]              saber.py:29 > scanning.py:58
+    .inst 0x002010a6 //   466 stz z0,z1, [out+512*i0]              saber.py:29 > scanning.py:33
+    movz x12, #0x180
+    movk x12, #0x814, lsl #16
+    .inst 0x002011cc //   471 mac16 z[1::2] = x[256] (*) y[384]    saber.py:29 > scanning.py:56
+    movz x13, #0x40
+    movk x13, #0x17, lsl #16
+    .inst 0x002011cd //   475 mac16 z[1::2] += x[448] (*) y[64]    saber.py:29 > scanning.py:56
+    movz x14, #0x80
+    movk x14, #0x12, lsl #16
+    .inst 0x002011ce //   479 mac16 z[1::2] += x[128] (*) y[128]   saber.py:29 > scanning.py:56
+    movz x16, #0xc0
+    movk x16, #0x11, lsl #16
+    .inst 0x002011d0 //   483 mac16 z[1::2] += x[64] (*) y[192]    saber.py:29 > scanning.py:56
+    sub x15, x12, #208, lsl #12
+    .inst 0x002011cf //   487 mac16 z[0::2] = x[448] (*) y[384]    saber.py:29 > scanning.py:56
+    sub x12, x13, #336, lsl #12
+    .inst 0x002011cc //   491 mac16 z[0::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+    sub x13, x14, #272, lsl #12
+    .inst 0x002011cd //   495 mac16 z[0::2] += x[64] (*) y[128]    saber.py:29 > scanning.py:56
+    movz x14, #0xc0
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   499 matint z[0::2] -= x[0] (*) y[192]    saber.py:29 > scanning.py:60
+    add x16, x5, #64
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //   451 ldx x2, [a+2048*i0+320]              saber.py:29 > scanning.py:58
+    sub x15, x7, #64
+    .inst 0x0020102f //   452 ldy y6, [s+448]                      saber.py:29 > scanning.py:58
+    add x12, x14, #64
+    add x12, x12, #256, lsl #12
+    .inst 0x0020128c //   503 matint z[1::2] -= x[0] (*) y[256]    saber.py:29 > scanning.py:60
+    add x13, x5, #384
+    movk x13, #0x4000, lsl #48
+    .inst 0x0020100d //   453 ldx x0,x1, [a+2048*i0+640]           saber.py:29 > scanning.py:58
+    add x14, x5, #128
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //   455 ldx x7, [a+2048*i0+384]              saber.py:29 > scanning.py:58
+    sub x16, x12, #144, lsl #12
+    .inst 0x00201290 //   507 matint z[0::2] -= x[448] (*) y[256]  saber.py:29 > scanning.py:60
+    sub x15, x12, #4032
+    sub x15, x15, #223, lsl #12
+    .inst 0x0020128f //   511 matint z[0::2] -= x[128] (*) y[320]  saber.py:29 > scanning.py:60
+    add x12, x15, #336, lsl #12
+    .inst 0x0020128c //   515 matint z[1::2] -= x[448] (*) y[320]  saber.py:29 > scanning.py:60
+    sub x13, x16, #3904
+    sub x13, x13, #31, lsl #12
+    .inst 0x0020128d //   519 matint z[0::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+    add x14, x13, #208, lsl #12
+    .inst 0x0020128e //   523 matint z[1::2] -= x[128] (*) y[448]  saber.py:29 > scanning.py:60
+    add x16, x16, #128
+    add x16, x16, #224, lsl #12
+    .inst 0x00201290 //   527 matint z[1::2] -= x[320] (*) y[384]  saber.py:29 > scanning.py:60
+    sub x15, x16, #272, lsl #12
+    .inst 0x0020128f //   531 matint z[0::2] -= x[256] (*) y[384]  saber.py:29 > scanning.py:60
+    add x12, x2, #512
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //   484 ldy y7, [s+512]                      saber.py:29 > scanning.py:56
+    movz x13, #0x1c0
+    .inst 0x002011cd //   535 mac16 z[0::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    add x14, x13, #272, lsl #12
+    .inst 0x002011ce //   539 mac16 z[1::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    add x16, x12, #64
+    .inst 0x00201030 //   492 ldy y7, [s+576]                      saber.py:29 > scanning.py:58
+    add x15, x5, #320
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   493 ldx x7, [a+2048*i0+576]              saber.py:29 > scanning.py:58
+    add x12, x7, #128
+    .inst 0x0020102c //   494 ldy y6, [s+640]                      saber.py:29 > scanning.py:58
+    add x13, x13, #112, lsl #12
+    .inst 0x002011cd //   543 mac16 z[0::2] += x[448] (*) y[448]   saber.py:29 > scanning.py:56
+    add x14, x13, #144, lsl #12
+    .inst 0x002011ce //   547 mac16 z[1::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    movz x16, #0x180
+    movk x16, #0x17, lsl #16
+    .inst 0x002011d0 //   551 mac16 z[1::2] += x[448] (*) y[384]   saber.py:29 > scanning.py:56
+    add x15, x5, #256
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //   504 ldx x0, [a+2048*i0+512]              saber.py:29 > scanning.py:56
+    add x12, x2, #704
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //   505 ldy y7, [s+704]                      saber.py:29 > scanning.py:58
+    add x13, x5, #704
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   506 ldx x7, [a+2048*i0+960]              saber.py:29 > scanning.py:58
+    .inst 0x002011ce //   555 mac16 z[1::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    movz x16, #0x180
+    .inst 0x002011d0 //   559 mac16 z[0::2] += x[0] (*) y[384]     saber.py:29 > scanning.py:56
+    movk x14, #0x7, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   563 matint z[0::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    add x15, x7, #256
+    .inst 0x0020102f //   516 ldy y6, [s+768]                      saber.py:29 > scanning.py:58
+    add x12, x5, #640
+    movk x12, #0x0, lsl #48
+    .inst 0x0020100c //   517 ldx x0, [a+2048*i0+896]              saber.py:29 > scanning.py:58
+    movk x16, #0x17, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   567 matint z[1::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+    sub x13, x16, #368, lsl #12
+    .inst 0x0020128d //   571 matint z[0::2] -= x[0] (*) y[384]    saber.py:29 > scanning.py:60
+    add x15, x5, #576
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   524 ldx x7, [a+2048*i0+832]              saber.py:29 > scanning.py:58
+    add x12, x7, #384
+    .inst 0x0020102c //   525 ldy y6, [s+896]                      saber.py:29 > scanning.py:58
+    add x15, x2, #832
+    movk x15, #0x700, lsl #48
+    .inst 0x0020102f //   526 ldy y7, [s+832]                      saber.py:29 > scanning.py:58
+    add x12, x14, #144, lsl #12
+    .inst 0x0020128c //   575 matint z[1::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    add x15, x5, #512
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //   528 ldx x0, [a+2048*i0+768]              saber.py:29 > scanning.py:58
+    .inst 0x00201290 //   579 matint z[1::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+    .inst 0x0020128e //   583 matint z[0::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    .inst 0x0020128d //   587 matint z[0::2] -= x[0] (*) y[384]    saber.py:29 > scanning.py:60
+    add x15, x2, #960
+    movk x15, #0x700, lsl #48
+    .inst 0x0020102f //   540 ldy y7, [s+960]                      saber.py:29 > scanning.py:58
+    sub x16, x14, #96, lsl #12
+    .inst 0x00201290 //   591 matint z[0::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+    .inst 0x0020128c //   595 matint z[1::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    add x14, x5, #896
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //   548 ldx x1, [a+2048*i0+1152]             saber.py:29 > scanning.py:58
+    add x13, x15, #64
+    .inst 0x0020102d //   549 ldy y7, [s+1024]                     saber.py:29 > scanning.py:56
+    movz x15, #0x1c0
+    movk x15, #0x1, lsl #16
+    .inst 0x002011cf //   599 mac16 z[0::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    add x14, x5, #960
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //   552 ldx x7, [a+2048*i0+1216]             saber.py:29 > scanning.py:58
+    add x13, x15, #352, lsl #12
+    .inst 0x002011cd //   603 mac16 z[1::2] += x[448] (*) y[448]   saber.py:29 > scanning.py:56
+    add x14, x5, #832
+    movk x14, #0x0, lsl #48
+    .inst 0x0020100e //   556 ldx x0, [a+2048*i0+1088]             saber.py:29 > scanning.py:58
+    add x13, x2, #1088
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   557 ldy y7, [s+1088]                     saber.py:29 > scanning.py:58
+    movz x14, #0x1c0
+    .inst 0x002011ce //   607 mac16 z[0::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    add x13, x14, #272, lsl #12
+    .inst 0x002011cd //   611 mac16 z[1::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    add x14, x5, #768
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //   564 ldx x1, [a+2048*i0+1024]             saber.py:29 > scanning.py:56
+    add x14, x2, #1152
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   565 ldy y7, [s+1152]                     saber.py:29 > scanning.py:58
+    .inst 0x002011cf //   615 mac16 z[0::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    sub x14, x13, #16, lsl #12
+    .inst 0x002011ce //   619 mac16 z[1::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    add x15, x5, #1216
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //   572 ldx x0, [a+2048*i0+1472]             saber.py:29 > scanning.py:58
+    add x14, x2, #1216
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   573 ldy y7, [s+1216]                     saber.py:29 > scanning.py:58
+    sub x15, x12, #256, lsl #12
+    .inst 0x0020128f //   623 matint z[0::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    add x14, x3, #1728
+    .inst 0x0020106e //   574 sty y0, [scratch+1728]               saber.py:29 > scanning.py:32
+    add x15, x2, #1728
+    .inst 0x0020102f //   576 ldy y0, [s+1728]                     saber.py:29 > scanning.py:58
+    .inst 0x002011cd //   627 mac16 z[1::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    add x14, x2, #1280
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   580 ldy y7, [s+1280]                     saber.py:29 > scanning.py:58
+    .inst 0x0020128c //   631 matint z[1::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    add x15, x7, #832
+    .inst 0x0020102f //   584 ldy y6, [s+1344]                     saber.py:29 > scanning.py:58
+    add x13, x5, #1152
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //   585 ldx x1, [a+2048*i0+1408]             saber.py:29 > scanning.py:58
+    add x14, x12, #4032
+    add x14, x14, #15, lsl #12
+    .inst 0x0020128e //   635 matint z[1::2] -= x[64] (*) y[384]   saber.py:29 > scanning.py:60
+    add x15, x5, #1088
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //   588 ldx x0, [a+2048*i0+1344]             saber.py:29 > scanning.py:58
+    .inst 0x00201290 //   639 matint z[0::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+    sub x13, x13, #128
+    .inst 0x0020100d //   592 ldx x1, [a+2048*i0+1280]             saber.py:29 > scanning.py:58
+    add x14, x2, #1408
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   593 ldy y7, [s+1408]                     saber.py:29 > scanning.py:58
+    .inst 0x0020128c //   643 matint z[1::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    movz x15, #0x180
     movk x15, #0x8000, lsl #32
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1556 vecint z[2] -= x[220] + y[470]               scanning.py:69
+    .inst 0x0020128f //   647 matint z[0::2] -= x[0] (*) y[384]    saber.py:29 > scanning.py:60
+    .inst 0x00201290 //   651 matint z[0::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+    add x13, x14, #64
+    .inst 0x0020102d //   604 ldy y7, [s+1472]                     saber.py:29 > scanning.py:58
+    add x14, x12, #16, lsl #12
+    .inst 0x0020128e //   655 matint z[1::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+    sub x12, x12, #144, lsl #12
+    .inst 0x0020128c //   659 matint z[0::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    add x15, x5, #1472
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   612 ldx x7, [a+2048*i0+1728]             saber.py:29 > scanning.py:58
+    add x13, x13, #64
+    .inst 0x0020102d //   613 ldy y7, [s+1536]                     saber.py:29 > scanning.py:56
+    movz x14, #0x1c0
+    movk x14, #0x17, lsl #16
+    .inst 0x002011ce //   663 mac16 z[1::2] += x[448] (*) y[448]   saber.py:29 > scanning.py:56
+    sub x12, x14, #320, lsl #12
+    .inst 0x002011cc //   667 mac16 z[0::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+    add x15, x13, #64
+    .inst 0x0020102f //   620 ldy y7, [s+1600]                     saber.py:29 > scanning.py:58
+    sub x13, x14, #64, lsl #12
+    .inst 0x002011cd //   671 mac16 z[1::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+    add x14, x5, #1344
+    movk x14, #0x0, lsl #48
+    .inst 0x0020100e //   624 ldx x0, [a+2048*i0+1600]             saber.py:29 > scanning.py:58
+    add x12, x7, #1152
+    .inst 0x0020102c //   625 ldy y6, [s+1664]                     saber.py:29 > scanning.py:58
+    movz x15, #0x180
+    movk x15, #0x10, lsl #16
+    .inst 0x002011cf //   675 mac16 z[1::2] += x[0] (*) y[384]     saber.py:29 > scanning.py:56
+    add x13, x5, #1280
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //   628 ldx x3, [a+2048*i0+1536]             saber.py:29 > scanning.py:56
+    movz x14, #0x13, lsl #16
+    .inst 0x002011ce //   679 mac16 z[1::2] += x[192] (*) y[0]     saber.py:29 > scanning.py:56
+    add x12, x5, #1600
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //   632 ldx x1, [a+2048*i0+1856]             saber.py:29 > scanning.py:58
+    movz x15, #0x1c0
+    .inst 0x002011cf //   683 mac16 z[0::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    add x13, x5, #1728
+    movk x13, #0x0, lsl #48
+    .inst 0x0020100d //   636 ldx x0, [a+2048*i0+1984]             saber.py:29 > scanning.py:58
+    add x14, x2, #1856
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   637 ldy y7, [s+1856]                     saber.py:29 > scanning.py:58
+    movz x12, #0x180
+    movk x12, #0x3, lsl #16
+    .inst 0x002011cc //   687 mac16 z[0::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+    movz x15, #0x8000, lsl #32
+    .inst 0x0020128f //   691 matint z[0::2] -= x[0] (*) y[0]      saber.py:29 > scanning.py:60
+    add x13, x7, #1472
+    .inst 0x0020102d //   644 ldy y6, [s+1984]                     saber.py:29 > scanning.py:58
+    add x14, x5, #1536
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //   645 ldx x3, [a+2048*i0+1792]             saber.py:29 > scanning.py:58
+    add x12, x2, #1792
+    .inst 0x0020102c //   646 ldy y0, [s+1792]                     saber.py:29 > scanning.py:58
+    add x13, x15, #256, lsl #12
+    .inst 0x0020128d //   695 matint z[1::2] -= x[0] (*) y[0]      saber.py:29 > scanning.py:60
+    add x14, x5, #1664
+    movk x14, #0x0, lsl #48
+    .inst 0x0020100e //   648 ldx x0, [a+2048*i0+1920]             saber.py:29 > scanning.py:58
+    .inst 0x0020128f //   699 matint z[0::2] -= x[0] (*) y[0]      saber.py:29 > scanning.py:60
+    .inst 0x00201290 //   703 matint z[0::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+    add x12, x13, #448
+    .inst 0x0020128c //   707 matint z[1::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    add x13, x2, #1920
+    .inst 0x0020102d //   660 ldy y0, [s+1920]                     saber.py:29 > scanning.py:58
+    add x14, x15, #48, lsl #12
+    .inst 0x0020128e //   711 matint z[0::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    add x15, x15, #384
+    add x15, x15, #112, lsl #12
+    .inst 0x0020128f //   715 matint z[0::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+    movz x16, #0x1000
+    movk x16, #0x420, lsl #16
+    .inst 0x00201110 //   727 extrh x[0] = z[2]                    saber.py:29 > scanning.py:42
+    add x12, x3, #0
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   672 ldx x7, [scratch]                    saber.py:29 > scanning.py:32
+    add x13, x14, #224, lsl #12
+    .inst 0x0020128d //   719 matint z[1::2] -= x[64] (*) y[0]     saber.py:29 > scanning.py:60
+    add x14, x15, #192, lsl #12
+    .inst 0x0020128e //   723 matint z[1::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    movz x15, #0x1040
+    movk x15, #0x430, lsl #16
+    .inst 0x0020110f //   733 extrh x[64] = z[3]                   saber.py:29 > scanning.py:42
     movz x16, #0x15c0
-    movk x16, #0x6f0, lsl #16
-    .inst 0x00201110 //  1555 extrh y[448] = z[47]                         scanning.py:42
+    movk x16, #0x460, lsl #16
+    .inst 0x00201110 //   728 extrh y[448] = z[6]                  saber.py:29 > scanning.py:42
+    add x12, x3, #1856
+    movk x12, #0x100, lsl #48
+    .inst 0x0020104c //   749 stx x1, [scratch+1856]               saber.py:29 > scanning.py:42
+    movz x13, #0x1400
+    movk x13, #0x470, lsl #16
+    .inst 0x0020110d //   734 extrh y[0] = z[7]                    saber.py:29 > scanning.py:42
+    add x14, x10, #256
+    .inst 0x0020102e //   692 ldy y6, [scratch+256]                saber.py:29 > scanning.py:32
+    add x15, x3, #1472
+    .inst 0x0020106f //   750 sty y0, [scratch+1472]               saber.py:29 > scanning.py:42
+    movz x16, #0xf800
+    movk x16, #0x7, lsl #16
+    movk x16, #0x5, lsl #32
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   743 vecint z[0] += x[510] + 0            saber.py:29 > scanning.py:23
+    add x12, x3, #128
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   696 ldx x7, [scratch+128]                saber.py:29 > scanning.py:32
+    add x13, x16, #144, lsl #12
+    .inst 0x0020124d //   749 vecint z[1] += x[62] + 0             saber.py:29 > scanning.py:23
+    movz x14, #0x1040
+    movk x14, #0x450, lsl #16
+    .inst 0x0020110e //   735 extrh x[64] = z[5]                   saber.py:29 > scanning.py:42
+    add x15, x3, #1600
+    movk x15, #0x100, lsl #48
+    .inst 0x0020104f //   751 stx x1, [scratch+1600]               saber.py:29 > scanning.py:42
+    movz x16, #0x1000
+    movk x16, #0x440, lsl #16
+    .inst 0x00201110 //   729 extrh x[0] = z[4]                    saber.py:29 > scanning.py:42
+    movk x13, #0xf1fa
+    movk x13, #0x0, lsl #32
+    .inst 0x0020124d //   753 vecint z[1] += x[60] + y[506]        saber.py:29 > scanning.py:26
+    add x12, x14, #1024, lsl #12
+    .inst 0x0020110c //   736 extrh x[64] = z[9]                   saber.py:29 > scanning.py:42
+    sub x14, x13, #64
+    sub x14, x14, #144, lsl #12
+    .inst 0x0020124e //   747 vecint z[0] += x[508] + y[442]       saber.py:29 > scanning.py:26
+    add x15, x3, #384
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   720 ldx x7, [scratch+384]                saber.py:29 > scanning.py:32
+    add x16, x10, #512
+    .inst 0x00201030 //   721 ldy y6, [scratch+512]                saber.py:29 > scanning.py:32
+    movz x13, #0x1000
+    movk x13, #0x480, lsl #16
+    .inst 0x0020110d //   730 extrh x[0] = z[8]                    saber.py:29 > scanning.py:42
+    movz x12, #0x1400
+    movk x12, #0x4b0, lsl #16
+    .inst 0x0020110c //   737 extrh y[0] = z[11]                   saber.py:29 > scanning.py:42
+    add x14, x3, #1344
+    movk x14, #0x100, lsl #48
+    .inst 0x0020104e //   752 stx x1, [scratch+1344]               saber.py:29 > scanning.py:42
+    add x15, x3, #1216
+    .inst 0x0020106f //   753 sty y0, [scratch+1216]               saber.py:29 > scanning.py:42
+    movz x16, #0x15c0
+    movk x16, #0x4a0, lsl #16
+    .inst 0x00201110 //   731 extrh y[448] = z[10]                 saber.py:29 > scanning.py:42
+    movz x13, #0xe1b6
+    movk x13, #0x7, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   751 vecint z[0] += x[504] + y[438]       saber.py:29 > scanning.py:26
+    add x12, x3, #640
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   730 ldx x7, [scratch+640]                saber.py:29 > scanning.py:32
+    add x14, x13, #64
+    add x14, x14, #144, lsl #12
+    .inst 0x0020124e //   757 vecint z[1] += x[56] + y[502]        saber.py:29 > scanning.py:26
+    movz x15, #0x1040
+    movk x15, #0x4d0, lsl #16
+    .inst 0x0020110f //   738 extrh x[64] = z[13]                  saber.py:29 > scanning.py:42
+    movz x16, #0x1000
+    movk x16, #0x4c0, lsl #16
+    .inst 0x00201110 //   732 extrh x[0] = z[12]                   saber.py:29 > scanning.py:42
+    movz x13, #0x15c0
+    movk x13, #0x4e0, lsl #16
+    .inst 0x0020110d //   739 extrh y[448] = z[14]                 saber.py:29 > scanning.py:42
+    movz x12, #0x1400
+    movk x12, #0x4f0, lsl #16
+    .inst 0x0020110c //   740 extrh y[0] = z[15]                   saber.py:29 > scanning.py:42
+    movk x14, #0xd1f2
+    .inst 0x0020124e //   761 vecint z[1] += x[52] + y[498]        saber.py:29 > scanning.py:26
+    add x15, x10, #768
+    .inst 0x0020102f //   736 ldy y6, [scratch+768]                saber.py:29 > scanning.py:32
+    sub x16, x14, #64
+    sub x16, x16, #144, lsl #12
+    .inst 0x00201250 //   755 vecint z[0] += x[500] + y[434]       saber.py:29 > scanning.py:26
+    movz x13, #0x1000
+    movk x13, #0x500, lsl #16
+    .inst 0x0020110d //   741 extrh x[0] = z[16]                   saber.py:29 > scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x520, lsl #16
+    .inst 0x0020110c //   742 extrh y[448] = z[18]                 saber.py:29 > scanning.py:42
+    add x14, x10, #1024
+    .inst 0x0020102e //   739 ldy y6, [scratch+1024]               saber.py:29 > scanning.py:32
+    add x15, x3, #896
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   740 ldx x7, [scratch+896]                saber.py:29 > scanning.py:32
+    movk x16, #0xc1ae
+    .inst 0x00201250 //   759 vecint z[0] += x[496] + y[430]       saber.py:29 > scanning.py:26
+    add x13, x3, #960
+    .inst 0x0020106d //   756 sty y0, [scratch+960]                saber.py:29 > scanning.py:42
+    add x12, x3, #1088
+    movk x12, #0x100, lsl #48
+    .inst 0x0020104c //   754 stx x1, [scratch+1088]               saber.py:29 > scanning.py:42
+    movz x14, #0x1040
+    movk x14, #0x510, lsl #16
+    .inst 0x0020110e //   744 extrh x[64] = z[17]                  saber.py:29 > scanning.py:42
+    movz x15, #0x1400
+    movk x15, #0x530, lsl #16
+    .inst 0x0020110f //   745 extrh y[0] = z[19]                   saber.py:29 > scanning.py:42
+    sub x16, x12, #256
+    .inst 0x00201050 //   760 stx x1, [scratch+832]                saber.py:29 > scanning.py:42
+    add x13, x3, #704
+    .inst 0x0020106d //   761 sty y0, [scratch+704]                saber.py:29 > scanning.py:42
+    movz x12, #0xc1ee
+    movk x12, #0x10, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   765 vecint z[1] += x[48] + y[494]        saber.py:29 > scanning.py:26
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //   746 extrh x[64] = z[21]                  saber.py:29 > scanning.py:42
+    add x15, x15, #1024, lsl #12
+    .inst 0x0020110f //   748 extrh y[0] = z[23]                   saber.py:29 > scanning.py:42
+    movz x16, #0x15c0
+    movk x16, #0x560, lsl #16
+    .inst 0x00201110 //   750 extrh y[448] = z[22]                 saber.py:29 > scanning.py:42
+    add x13, x10, #1280
+    .inst 0x0020102d //   746 ldy y6, [scratch+1280]               saber.py:29 > scanning.py:32
+    add x12, x3, #1152
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   747 ldx x7, [scratch+1152]               saber.py:29 > scanning.py:32
+    movz x14, #0x1000
+    movk x14, #0x540, lsl #16
+    .inst 0x0020110e //   752 extrh x[0] = z[20]                   saber.py:29 > scanning.py:42
+    movz x15, #0xb1aa
+    movk x15, #0x7, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   768 vecint z[0] += x[492] + y[426]       saber.py:29 > scanning.py:26
+    add x16, x3, #576
+    movk x16, #0x100, lsl #48
+    .inst 0x00201050 //   762 stx x1, [scratch+576]                saber.py:29 > scanning.py:42
+    add x13, x3, #448
+    .inst 0x0020106d //   764 sty y0, [scratch+448]                saber.py:29 > scanning.py:42
+    add x12, x15, #64
+    add x12, x12, #144, lsl #12
+    .inst 0x0020124c //   769 vecint z[1] += x[44] + y[490]        saber.py:29 > scanning.py:26
+    add x14, x3, #1408
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //   750 ldx x7, [scratch+1408]               saber.py:29 > scanning.py:32
+    add x15, x10, #1536
+    .inst 0x0020102f //   751 ldy y6, [scratch+1536]               saber.py:29 > scanning.py:32
+    movz x16, #0x1040
+    movk x16, #0x590, lsl #16
+    .inst 0x00201110 //   754 extrh x[64] = z[25]                  saber.py:29 > scanning.py:42
+    movz x13, #0x1400
+    movk x13, #0x5b0, lsl #16
+    .inst 0x0020110d //   756 extrh y[0] = z[27]                   saber.py:29 > scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x5a0, lsl #16
+    .inst 0x0020110c //   758 extrh y[448] = z[26]                 saber.py:29 > scanning.py:42
+    movz x14, #0x1000
+    movk x14, #0x580, lsl #16
+    .inst 0x0020110e //   760 extrh x[0] = z[24]                   saber.py:29 > scanning.py:42
+    movz x15, #0xa1e6
+    movk x15, #0x10, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   776 vecint z[1] += x[40] + y[486]        saber.py:29 > scanning.py:26
+    sub x16, x15, #64
+    sub x16, x16, #144, lsl #12
+    .inst 0x00201250 //   777 vecint z[0] += x[488] + y[422]       saber.py:29 > scanning.py:26
+    add x13, x14, #1024, lsl #12
+    .inst 0x0020110d //   762 extrh x[0] = z[28]                   saber.py:29 > scanning.py:42
+    add x12, x10, #1792
+    .inst 0x0020102c //   756 ldy y6, [scratch+1792]               saber.py:29 > scanning.py:32
+    movz x14, #0x15c0
+    movk x14, #0x5e0, lsl #16
+    .inst 0x0020110e //   763 extrh y[448] = z[30]                 saber.py:29 > scanning.py:42
+    add x15, x3, #192
+    .inst 0x0020106f //   772 sty y0, [scratch+192]                saber.py:29 > scanning.py:42
+    movz x16, #0x1400
+    movk x16, #0x5f0, lsl #16
+    .inst 0x00201110 //   764 extrh y[0] = z[31]                   saber.py:29 > scanning.py:42
+    add x13, x3, #320
+    movk x13, #0x100, lsl #48
+    .inst 0x0020104d //   770 stx x1, [scratch+320]                saber.py:29 > scanning.py:42
+    movz x12, #0x1040
+    movk x12, #0x5d0, lsl #16
+    .inst 0x0020110c //   766 extrh x[64] = z[29]                  saber.py:29 > scanning.py:42
+    movz x14, #0x91e2
+    movk x14, #0x10, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   782 vecint z[1] += x[36] + y[482]        saber.py:29 > scanning.py:26
+    .inst 0x00201063 //   780 sty y0, [scratch]                    saber.py:29 > scanning.py:42
+    add x15, x3, #1664
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   760 ldx x7, [scratch+1664]               saber.py:29 > scanning.py:32
+    sub x16, x14, #64
+    sub x16, x16, #144, lsl #12
+    .inst 0x00201250 //   781 vecint z[0] += x[484] + y[418]       saber.py:29 > scanning.py:26
+    add x13, x10, #1984
+    .inst 0x0020102d //   761 ldy y6, [scratch+1984]               saber.py:29 > scanning.py:32
+    movz x12, #0x15c0
+    movk x12, #0x620, lsl #16
+    .inst 0x0020110c //   767 extrh y[448] = z[34]                 saber.py:29 > scanning.py:42
+    add x14, x15, #256
+    .inst 0x0020100e //   762 ldx x7, [scratch+1920]               saber.py:29 > scanning.py:32
+    movz x15, #0x1000
+    movk x15, #0x600, lsl #16
+    .inst 0x0020110f //   770 extrh x[0] = z[32]                   saber.py:29 > scanning.py:42
+    movk x16, #0x819e
+    .inst 0x00201250 //   786 vecint z[0] += x[480] + y[414]       saber.py:29 > scanning.py:26
+    add x13, x3, #64
+    movk x13, #0x100, lsl #48
+    .inst 0x0020104d //   782 stx x1, [scratch+64]                 saber.py:29 > scanning.py:42
+    add x12, x10, #2112
+    .inst 0x0020102c //   764 ldy y6, [scratch+2112]               saber.py:29 > scanning.py:32
+    movz x14, #0x1040
+    movk x14, #0x610, lsl #16
+    .inst 0x0020110e //   771 extrh x[64] = z[33]                  saber.py:29 > scanning.py:42
+    movz x15, #0x1400
+    movk x15, #0x630, lsl #16
+    .inst 0x0020110f //   772 extrh y[0] = z[35]                   saber.py:29 > scanning.py:42
+    add x16, x16, #64
+    add x16, x16, #144, lsl #12
+    .inst 0x00201250 //   788 vecint z[1] += x[32] + y[478]        saber.py:29 > scanning.py:26
+    movz x13, #0x15c0
+    movk x13, #0x660, lsl #16
+    .inst 0x0020110d //   773 extrh y[448] = z[38]                 saber.py:29 > scanning.py:42
+    add x12, x3, #2048
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   768 ldx x7, [scratch+2048]               saber.py:29 > scanning.py:32
+    add x14, x3, #128
+    movk x14, #0x100, lsl #48
+    .inst 0x0020104e //   787 stx x1, [scratch+128]                saber.py:29 > scanning.py:42
+    add x15, x3, #256
+    .inst 0x0020106f //   788 sty y0, [scratch+256]                saber.py:29 > scanning.py:42
+    movz x16, #0x1000
+    movk x16, #0x640, lsl #16
+    .inst 0x00201110 //   774 extrh x[0] = z[36]                   saber.py:29 > scanning.py:42
+    movz x13, #0x719a
+    movk x13, #0x7, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   790 vecint z[0] += x[476] + y[410]       saber.py:29 > scanning.py:26
+    movz x12, #0x1040
+    movk x12, #0x650, lsl #16
+    .inst 0x0020110c //   775 extrh x[64] = z[37]                  saber.py:29 > scanning.py:42
+    movz x14, #0x1400
+    movk x14, #0x670, lsl #16
+    .inst 0x0020110e //   778 extrh y[0] = z[39]                   saber.py:29 > scanning.py:42
+    add x15, x13, #64
+    add x15, x15, #144, lsl #12
+    .inst 0x0020124f //   794 vecint z[1] += x[28] + y[474]        saber.py:29 > scanning.py:26
+    add x16, x10, #2240
+    .inst 0x00201030 //   773 ldy y6, [scratch+2240]               saber.py:29 > scanning.py:32
+    movz x13, #0x1000
+    movk x13, #0x680, lsl #16
+    .inst 0x0020110d //   779 extrh x[0] = z[40]                   saber.py:29 > scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x6a0, lsl #16
+    .inst 0x0020110c //   780 extrh y[448] = z[42]                 saber.py:29 > scanning.py:42
+    add x14, x3, #384
+    movk x14, #0x100, lsl #48
+    .inst 0x0020104e //   791 stx x1, [scratch+384]                saber.py:29 > scanning.py:42
+    add x15, x3, #512
+    .inst 0x0020106f //   794 sty y0, [scratch+512]                saber.py:29 > scanning.py:42
+    movz x16, #0x1400
+    movk x16, #0x6b0, lsl #16
+    .inst 0x00201110 //   783 extrh y[0] = z[43]                   saber.py:29 > scanning.py:42
+    add x13, x3, #768
+    .inst 0x0020106d //   799 sty y0, [scratch+768]                saber.py:29 > scanning.py:42
+    movz x12, #0x1040
+    movk x12, #0x690, lsl #16
+    .inst 0x0020110c //   784 extrh x[64] = z[41]                  saber.py:29 > scanning.py:42
+    add x14, x14, #256
+    .inst 0x0020104e //   800 stx x1, [scratch+640]                saber.py:29 > scanning.py:42
+    movz x15, #0x61d6
+    movk x15, #0x10, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   800 vecint z[1] += x[24] + y[470]        saber.py:29 > scanning.py:26
+    add x16, x12, #1024, lsl #12
+    .inst 0x00201110 //   785 extrh x[64] = z[45]                  saber.py:29 > scanning.py:42
+    movz x13, #0x1400
+    movk x13, #0x6f0, lsl #16
+    .inst 0x0020110d //   787 extrh y[0] = z[47]                   saber.py:29 > scanning.py:42
+    add x12, x14, #256
+    .inst 0x0020104c //   801 stx x1, [scratch+896]                saber.py:29 > scanning.py:42
+    add x14, x3, #1024
+    .inst 0x0020106e //   803 sty y0, [scratch+1024]               saber.py:29 > scanning.py:42
+    add x15, x3, #2176
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   780 ldx x7, [scratch+2176]               saber.py:29 > scanning.py:32
+    movz x16, #0x6196
+    movk x16, #0x7, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   796 vecint z[0] += x[472] + y[406]       saber.py:29 > scanning.py:26
+    add x13, x15, #128
+    .inst 0x0020100d //   781 ldx x7, [scratch+2304]               saber.py:29 > scanning.py:32
+    add x12, x10, #2368
+    .inst 0x0020102c //   782 ldy y6, [scratch+2368]               saber.py:29 > scanning.py:32
+    movz x14, #0x15c0
+    movk x14, #0x6e0, lsl #16
+    .inst 0x0020110e //   789 extrh y[448] = z[46]                 saber.py:29 > scanning.py:42
+    movz x15, #0x1000
+    movk x15, #0x6c0, lsl #16
+    .inst 0x0020110f //   791 extrh x[0] = z[44]                   saber.py:29 > scanning.py:42
+    add x16, x16, #60
+    add x16, x16, #143, lsl #12
+    .inst 0x00201250 //   807 vecint z[1] += x[20] + y[466]        saber.py:29 > scanning.py:26
+    movz x13, #0x1040
+    movk x13, #0x710, lsl #16
+    .inst 0x0020110d //   792 extrh x[64] = z[49]                  saber.py:29 > scanning.py:42
+    add x12, x3, #1152
+    movk x12, #0x100, lsl #48
+    .inst 0x0020104c //   808 stx x1, [scratch+1152]               saber.py:29 > scanning.py:42
+    sub x14, x16, #64
+    sub x14, x14, #144, lsl #12
+    .inst 0x0020124e //   808 vecint z[0] += x[468] + y[402]       saber.py:29 > scanning.py:26
+    add x15, x15, #1024, lsl #12
+    .inst 0x0020110f //   793 extrh x[0] = z[48]                   saber.py:29 > scanning.py:42
+    add x16, x10, #2496
+    .inst 0x00201030 //   787 ldy y6, [scratch+2496]               saber.py:29 > scanning.py:32
+    movz x13, #0x1400
+    movk x13, #0x730, lsl #16
+    .inst 0x0020110d //   795 extrh y[0] = z[51]                   saber.py:29 > scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x720, lsl #16
+    .inst 0x0020110c //   797 extrh y[448] = z[50]                 saber.py:29 > scanning.py:42
+    add x14, x14, #60
+    add x14, x14, #143, lsl #12
+    .inst 0x0020124e //   813 vecint z[1] += x[16] + y[462]        saber.py:29 > scanning.py:26
+    add x15, x3, #2432
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   790 ldx x7, [scratch+2432]               saber.py:29 > scanning.py:32
+    sub x16, x14, #64
+    sub x16, x16, #144, lsl #12
+    .inst 0x00201250 //   814 vecint z[0] += x[464] + y[398]       saber.py:29 > scanning.py:26
+    add x13, x15, #128
+    .inst 0x0020100d //   791 ldx x7, [scratch+2560]               saber.py:29 > scanning.py:32
+    add x12, x10, #2624
+    .inst 0x0020102c //   792 ldy y6, [scratch+2624]               saber.py:29 > scanning.py:32
+    movz x14, #0x15c0
+    movk x14, #0x760, lsl #16
+    .inst 0x0020110e //   798 extrh y[448] = z[54]                 saber.py:29 > scanning.py:42
+    sub x15, x8, #3359, lsl #12
+    .inst 0x0020110f //   799 extrh x[0] = z[52]                   saber.py:29 > scanning.py:42
+    movk x16, #0x318a
+    .inst 0x00201250 //   818 vecint z[0] += x[460] + y[394]       saber.py:29 > scanning.py:26
+    movz x13, #0x1040
+    movk x13, #0x750, lsl #16
+    .inst 0x0020110d //   801 extrh x[64] = z[53]                  saber.py:29 > scanning.py:42
+    add x12, x3, #1280
+    .inst 0x0020106c //   811 sty y0, [scratch+1280]               saber.py:29 > scanning.py:42
+    movz x14, #0x1400
+    movk x14, #0x770, lsl #16
+    .inst 0x0020110e //   802 extrh y[0] = z[55]                   saber.py:29 > scanning.py:42
+    add x15, x16, #64
+    add x15, x15, #144, lsl #12
+    .inst 0x0020124f //   819 vecint z[1] += x[12] + y[458]        saber.py:29 > scanning.py:26
+    sub x16, x8, #2335, lsl #12
+    .inst 0x00201110 //   803 extrh x[0] = z[56]                   saber.py:29 > scanning.py:42
+    add x13, x3, #2688
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   798 ldx x7, [scratch+2688]               saber.py:29 > scanning.py:32
+    add x12, x10, #2752
+    .inst 0x0020102c //   799 ldy y6, [scratch+2752]               saber.py:29 > scanning.py:32
+    add x14, x3, #1536
+    .inst 0x0020106e //   818 sty y0, [scratch+1536]               saber.py:29 > scanning.py:42
+    add x15, x3, #1408
+    movk x15, #0x100, lsl #48
+    .inst 0x0020104f //   817 stx x1, [scratch+1408]               saber.py:29 > scanning.py:42
+    movz x16, #0x1040
+    movk x16, #0x790, lsl #16
+    .inst 0x00201110 //   804 extrh x[64] = z[57]                  saber.py:29 > scanning.py:42
+    movz x13, #0x1400
+    movk x13, #0x7b0, lsl #16
+    .inst 0x0020110d //   805 extrh y[0] = z[59]                   saber.py:29 > scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x7a0, lsl #16
+    .inst 0x0020110c //   806 extrh y[448] = z[58]                 saber.py:29 > scanning.py:42
+    movz x14, #0x21c6
+    movk x14, #0x10, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   823 vecint z[1] += x[8] + y[454]         saber.py:29 > scanning.py:26
+    sub x15, x14, #64
+    sub x15, x15, #144, lsl #12
+    .inst 0x0020124f //   822 vecint z[0] += x[456] + y[390]       saber.py:29 > scanning.py:26
+    movz x16, #0x11c0
+    movk x16, #0x7c0, lsl #16
+    .inst 0x00201110 //   809 extrh x[448] = z[60]                 saber.py:29 > scanning.py:42
+    add x13, x10, #1728
+    .inst 0x0020102d //   804 ldy y6, [scratch+1728]               saber.py:29 > scanning.py:32
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020110c //   810 extrh y[448] = z[62]                 saber.py:29 > scanning.py:42
+    sub x14, x14, #68
+    sub x14, x14, #161, lsl #12
+    .inst 0x0020124e //   826 vecint z[0] += x[388] + y[386]       saber.py:29 > scanning.py:26
+    add x15, x3, #1664
+    .inst 0x0020106f //   821 sty y0, [scratch+1664]               saber.py:29 > scanning.py:42
+    sub x16, x5, #128
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   806 ldx x6, [a+2048*i0+128]              saber.py:29 > scanning.py:58
+    movz x13, #0x1400
+    movk x13, #0x7f0, lsl #16
+    .inst 0x0020110d //   811 extrh y[0] = z[63]                   saber.py:29 > scanning.py:42
+    sub x12, x8, #1055, lsl #12
+    .inst 0x0020110c //   812 extrh x[0] = z[61]                   saber.py:29 > scanning.py:42
+    add x14, x14, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   828 vecint z[1] += x[452] + y[450]       saber.py:29 > scanning.py:26
+    sub x15, x7, #512
+    .inst 0x0020102f //   809 ldy y6, [s]                          saber.py:29 > scanning.py:56
+    sub x16, x5, #192
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   810 ldx x7, [a+2048*i0+64]               saber.py:29 > scanning.py:58
+    add x13, x6, #128
+    .inst 0x002010ad //   838 stz z0,z1, [out+512*i0+128]          saber.py:29 > scanning.py:37
+    add x12, x8, #384
+    .inst 0x002011cc //   843 mac16 z[1::2] = x[128] (*) y[384]    saber.py:29 > scanning.py:56
+    movz x14, #0x40
+    movk x14, #0x15, lsl #16
+    .inst 0x002011ce //   847 mac16 z[1::2] += x[320] (*) y[64]    saber.py:29 > scanning.py:56
+    movz x15, #0x80
+    movk x15, #0x14, lsl #16
+    .inst 0x002011cf //   851 mac16 z[1::2] += x[256] (*) y[128]   saber.py:29 > scanning.py:56
+    sub x16, x12, #208, lsl #12
+    .inst 0x002011d0 //   855 mac16 z[0::2] = x[320] (*) y[384]    saber.py:29 > scanning.py:56
+    sub x13, x14, #272, lsl #12
+    .inst 0x002011cd //   859 mac16 z[0::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+    sub x12, x15, #224, lsl #12
+    .inst 0x002011cc //   863 mac16 z[0::2] += x[384] (*) y[128]   saber.py:29 > scanning.py:56
+    movz x14, #0xc0
+    movk x14, #0x7, lsl #16
+    .inst 0x002011ce //   867 mac16 z[0::2] += x[448] (*) y[192]   saber.py:29 > scanning.py:56
+    add x15, x14, #240, lsl #12
+    .inst 0x002011cf //   871 mac16 z[1::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    movz x16, #0x100
+    movk x16, #0x17, lsl #16
+    .inst 0x002011d0 //   875 mac16 z[1::2] += x[448] (*) y[256]   saber.py:29 > scanning.py:56
+    add x12, x5, #192
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   824 ldx x7, [a+2048*i0+448]              saber.py:29 > scanning.py:58
+    sub x14, x5, #256
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //   825 ldx x4, [a+2048*i0]                  saber.py:29 > scanning.py:56
+    add x15, x5, #128
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //   826 ldx x6, [a+2048*i0+384]              saber.py:29 > scanning.py:58
+    add x16, x2, #384
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //   827 ldy y7, [s+384]                      saber.py:29 > scanning.py:58
+    add x12, x13, #192
+    .inst 0x002011cc //   879 mac16 z[0::2] += x[256] (*) y[256]   saber.py:29 > scanning.py:56
+    movz x14, #0x140
+    movk x14, #0x7, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   883 matint z[0::2] -= x[448] (*) y[320]  saber.py:29 > scanning.py:60
+    sub x15, x14, #3968
+    sub x15, x15, #15, lsl #12
+    .inst 0x0020128f //   887 matint z[0::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    movz x16, #0x140
+    movk x16, #0x14, lsl #16
+    .inst 0x002011d0 //   891 mac16 z[1::2] += x[256] (*) y[320]   saber.py:29 > scanning.py:56
+    add x12, x15, #272, lsl #12
+    .inst 0x0020128c //   895 matint z[1::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    add x14, x2, #512
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //   848 ldy y1, [s+512]                      saber.py:29 > scanning.py:56
+    add x15, x2, #960
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //   849 ldy y3, [s+960]                      saber.py:29 > scanning.py:58
+    add x16, x2, #448
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   850 ldy y2, [s+448]                      saber.py:29 > scanning.py:58
+    sub x12, x12, #320
+    sub x12, x12, #16, lsl #12
+    .inst 0x0020128c //   899 matint z[1::2] -= x[384] (*) y[128]  saber.py:29 > scanning.py:60
+    sub x14, x12, #320, lsl #12
+    .inst 0x0020128e //   903 matint z[0::2] -= x[128] (*) y[128]  saber.py:29 > scanning.py:60
+    add x15, x2, #576
+    movk x15, #0x700, lsl #48
+    .inst 0x0020102f //   856 ldy y7, [s+576]                      saber.py:29 > scanning.py:58
+    add x16, x5, #512
+    movk x16, #0x4400, lsl #48
+    .inst 0x00201010 //   857 ldx x4,x5, [a+2048*i0+768]           saber.py:29 > scanning.py:58
+    add x12, x5, #448
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //   859 ldx x2, [a+2048*i0+704]              saber.py:29 > scanning.py:58
+    add x14, x2, #640
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //   860 ldy y2, [s+640]                      saber.py:29 > scanning.py:58
+    add x15, x2, #1024
+    movk x15, #0x400, lsl #48
+    .inst 0x0020102f //   861 ldy y4, [s+1024]                     saber.py:29 > scanning.py:56
+    .inst 0x002011cd //   907 mac16 z[0::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+    movz x16, #0x1c0
+    movk x16, #0x2, lsl #16
+    .inst 0x002011d0 //   911 mac16 z[0::2] += x[128] (*) y[448]   saber.py:29 > scanning.py:56
+    add x12, x13, #272, lsl #12
+    .inst 0x002011cc //   915 mac16 z[1::2] += x[320] (*) y[64]    saber.py:29 > scanning.py:56
+    add x14, x16, #288, lsl #12
+    .inst 0x002011ce //   919 mac16 z[1::2] += x[256] (*) y[448]   saber.py:29 > scanning.py:56
+    movz x15, #0x80
+    movk x15, #0x12, lsl #16
+    .inst 0x002011cf //   923 mac16 z[1::2] += x[128] (*) y[128]   saber.py:29 > scanning.py:56
+    add x13, x2, #768
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   876 ldy y7, [s+768]                      saber.py:29 > scanning.py:58
+    add x16, x5, #384
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //   877 ldx x4, [a+2048*i0+640]              saber.py:29 > scanning.py:58
+    sub x12, x15, #224, lsl #12
+    .inst 0x002011cc //   927 mac16 z[0::2] += x[256] (*) y[128]   saber.py:29 > scanning.py:56
+    add x14, x2, #1088
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //   880 ldy y2, [s+1088]                     saber.py:29 > scanning.py:58
+    add x15, x2, #704
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   881 ldy y1, [s+704]                      saber.py:29 > scanning.py:58
+    movz x13, #0x40
+    movk x13, #0x14, lsl #16
+    .inst 0x002011cd //   931 mac16 z[1::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+    sub x16, x16, #128
+    .inst 0x00201010 //   884 ldx x4, [a+2048*i0+512]              saber.py:29 > scanning.py:56
+    add x12, x5, #320
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //   885 ldx x2, [a+2048*i0+576]              saber.py:29 > scanning.py:58
+    movz x14, #0x1c0
+    movk x14, #0x12, lsl #16
+    .inst 0x002011ce //   935 mac16 z[1::2] += x[128] (*) y[448]   saber.py:29 > scanning.py:56
+    sub x15, x13, #288, lsl #12
+    .inst 0x002011cf //   939 mac16 z[0::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+    sub x16, x14, #224, lsl #12
+    .inst 0x002011d0 //   943 mac16 z[0::2] += x[256] (*) y[448]   saber.py:29 > scanning.py:56
+    add x12, x2, #896
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //   896 ldy y7, [s+896]                      saber.py:29 > scanning.py:58
+    add x14, x5, #704
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //   897 ldx x2, [a+2048*i0+960]              saber.py:29 > scanning.py:58
+    add x15, x2, #832
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   898 ldy y1, [s+832]                      saber.py:29 > scanning.py:58
+    .inst 0x002011cd //   947 mac16 z[1::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+    movk x13, #0x2, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //   951 matint z[0::2] -= x[128] (*) y[64]   saber.py:29 > scanning.py:60
+    movk x16, #0x12, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   955 matint z[1::2] -= x[128] (*) y[448]  saber.py:29 > scanning.py:60
+    add x12, x5, #640
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   908 ldx x4, [a+2048*i0+896]              saber.py:29 > scanning.py:58
+    sub x14, x16, #224, lsl #12
+    .inst 0x0020128e //   959 matint z[0::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+    add x15, x13, #128
+    add x15, x15, #48, lsl #12
+    .inst 0x0020128f //   963 matint z[0::2] -= x[320] (*) y[192]  saber.py:29 > scanning.py:60
+    add x13, x15, #240, lsl #12
+    .inst 0x0020128d //   967 matint z[1::2] -= x[256] (*) y[192]  saber.py:29 > scanning.py:60
+    add x16, x12, #448
+    .inst 0x00201010 //   920 ldx x4, [a+2048*i0+1344]             saber.py:29 > scanning.py:58
+    movz x12, #0x100
+    movk x12, #0x14, lsl #16
+    .inst 0x002011cc //   971 mac16 z[1::2] += x[256] (*) y[256]   saber.py:29 > scanning.py:56
+    add x14, x5, #1024
+    .inst 0x0020100e //   924 ldx x5, [a+2048*i0+1280]             saber.py:29 > scanning.py:58
+    movz x15, #0x80
+    movk x15, #0x15, lsl #16
+    .inst 0x002011cf //   975 mac16 z[1::2] += x[320] (*) y[128]   saber.py:29 > scanning.py:56
+    add x13, x5, #960
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //   928 ldx x2, [a+2048*i0+1216]             saber.py:29 > scanning.py:58
+    add x16, x2, #1216
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //   929 ldy y7, [s+1216]                     saber.py:29 > scanning.py:58
+    add x12, x2, #1152
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   930 ldy y1, [s+1152]                     saber.py:29 > scanning.py:58
+    movz x14, #0x100
+    movk x14, #0x5, lsl #16
+    .inst 0x002011ce //   979 mac16 z[0::2] += x[320] (*) y[256]   saber.py:29 > scanning.py:56
+    sub x15, x15, #304, lsl #12
+    .inst 0x002011cf //   983 mac16 z[0::2] += x[128] (*) y[128]   saber.py:29 > scanning.py:56
+    add x13, x5, #896
+    .inst 0x0020100d //   936 ldx x5, [a+2048*i0+1152]             saber.py:29 > scanning.py:58
+    sub x16, x14, #192
+    .inst 0x002011d0 //   987 mac16 z[0::2] += x[320] (*) y[64]    saber.py:29 > scanning.py:56
+    add x12, x16, #208, lsl #12
+    .inst 0x002011cc //   991 mac16 z[1::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+    add x14, x2, #1280
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //   944 ldy y2, [s+1280]                     saber.py:29 > scanning.py:58
+    add x15, x2, #1344
+    movk x15, #0x400, lsl #48
+    .inst 0x0020102f //   945 ldy y4, [s+1344]                     saber.py:29 > scanning.py:58
+    movz x13, #0x1c0
+    movk x13, #0x15, lsl #16
+    .inst 0x002011cd //   995 mac16 z[1::2] += x[320] (*) y[448]   saber.py:29 > scanning.py:56
+    add x16, x5, #768
+    .inst 0x00201010 //   948 ldx x5, [a+2048*i0+1024]             saber.py:29 > scanning.py:56
+    add x12, x5, #832
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //   949 ldx x2, [a+2048*i0+1088]             saber.py:29 > scanning.py:58
+    movz x14, #0x80
+    movk x14, #0x12, lsl #16
+    .inst 0x002011ce //   999 mac16 z[1::2] += x[128] (*) y[128]   saber.py:29 > scanning.py:56
+    sub x15, x13, #192
+    .inst 0x002011cf //  1003 mac16 z[1::2] += x[320] (*) y[256]   saber.py:29 > scanning.py:56
+    sub x13, x13, #304, lsl #12
+    .inst 0x002011cd //  1007 mac16 z[0::2] += x[128] (*) y[448]   saber.py:29 > scanning.py:56
+    sub x16, x14, #208, lsl #12
+    .inst 0x002011d0 //  1011 mac16 z[0::2] += x[320] (*) y[128]   saber.py:29 > scanning.py:56
+    add x12, x12, #384
+    .inst 0x0020100c //   964 ldx x2, [a+2048*i0+1472]             saber.py:29 > scanning.py:58
+    movk x13, #0x100
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //  1015 matint z[0::2] -= x[128] (*) y[256]  saber.py:29 > scanning.py:60
+    add x14, x2, #1408
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //   968 ldy y2, [s+1408]                     saber.py:29 > scanning.py:58
+    add x15, x2, #1472
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   969 ldy y1, [s+1472]                     saber.py:29 > scanning.py:58
+    movk x16, #0x12, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //  1019 matint z[1::2] -= x[128] (*) y[128]  saber.py:29 > scanning.py:60
+    add x12, x2, #1600
+    movk x12, #0x300, lsl #48
+    .inst 0x0020102c //   972 ldy y3, [s+1600]                     saber.py:29 > scanning.py:58
+    add x13, x2, #1536
+    movk x13, #0x400, lsl #48
+    .inst 0x0020102d //   973 ldy y4, [s+1536]                     saber.py:29 > scanning.py:56
+    add x14, x5, #1152
+    .inst 0x0020100e //   974 ldx x5, [a+2048*i0+1408]             saber.py:29 > scanning.py:58
+    sub x15, x16, #208, lsl #12
+    .inst 0x0020128f //  1023 matint z[0::2] -= x[320] (*) y[128]  saber.py:29 > scanning.py:60
+    add x16, x16, #4032
+    add x16, x16, #47, lsl #12
+    .inst 0x00201290 //  1027 matint z[1::2] -= x[320] (*) y[64]   saber.py:29 > scanning.py:60
+    add x12, x5, #1600
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //   980 ldx x2, [a+2048*i0+1856]             saber.py:29 > scanning.py:58
+    sub x13, x16, #272, lsl #12
+    .inst 0x0020128d //  1031 matint z[0::2] -= x[256] (*) y[64]   saber.py:29 > scanning.py:60
+    add x14, x5, #1472
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //   984 ldx x4, [a+2048*i0+1728]             saber.py:29 > scanning.py:58
+    add x15, x2, #1664
+    movk x15, #0x700, lsl #48
+    .inst 0x0020102f //   985 ldy y7, [s+1664]                     saber.py:29 > scanning.py:58
+    movz x16, #0x100
+    movk x16, #0x12, lsl #16
+    .inst 0x002011d0 //  1035 mac16 z[1::2] += x[128] (*) y[256]   saber.py:29 > scanning.py:56
+    movz x12, #0xc0
+    movk x12, #0x13, lsl #16
+    .inst 0x002011cc //  1039 mac16 z[1::2] += x[192] (*) y[192]   saber.py:29 > scanning.py:56
+    movz x14, #0x1c0
+    movk x14, #0x14, lsl #16
+    .inst 0x002011ce //  1043 mac16 z[1::2] += x[256] (*) y[448]   saber.py:29 > scanning.py:56
+    sub x15, x16, #240, lsl #12
+    .inst 0x002011cf //  1047 mac16 z[0::2] += x[192] (*) y[256]   saber.py:29 > scanning.py:56
+    sub x16, x12, #240, lsl #12
+    .inst 0x002011d0 //  1051 mac16 z[0::2] += x[256] (*) y[192]   saber.py:29 > scanning.py:56
+    add x12, x5, #1408
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //  1004 ldx x3, [a+2048*i0+1664]             saber.py:29 > scanning.py:58
+    sub x14, x14, #272, lsl #12
+    .inst 0x002011ce //  1055 mac16 z[0::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+    add x15, x2, #1856
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //  1008 ldy y1, [s+1856]                     saber.py:29 > scanning.py:58
+    add x16, x2, #1984
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //  1009 ldy y7, [s+1984]                     saber.py:29 > scanning.py:58
+    add x12, x2, #1920
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //  1010 ldy y2, [s+1920]                     saber.py:29 > scanning.py:58
+    add x14, x2, #1728
+    movk x14, #0x400, lsl #48
+    .inst 0x0020102e //  1011 ldy y4, [s+1728]                     saber.py:29 > scanning.py:58
+    add x15, x5, #1344
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //  1012 ldx x4, [a+2048*i0+1600]             saber.py:29 > scanning.py:58
+    movz x16, #0x100
+    movk x16, #0x4, lsl #16
+    .inst 0x002011d0 //  1059 mac16 z[0::2] += x[256] (*) y[256]   saber.py:29 > scanning.py:56
+    add x12, x2, #1792
+    movk x12, #0x300, lsl #48
+    .inst 0x0020102c //  1013 ldy y3, [s+1792]                     saber.py:29 > scanning.py:58
+    add x14, x16, #240, lsl #12
+    .inst 0x002011ce //  1063 mac16 z[1::2] += x[192] (*) y[256]   saber.py:29 > scanning.py:56
+    movz x15, #0xc0
+    movk x15, #0x14, lsl #16
+    .inst 0x002011cf //  1067 mac16 z[1::2] += x[256] (*) y[192]   saber.py:29 > scanning.py:56
+    add x16, x5, #1280
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  1020 ldx x3, [a+2048*i0+1536]             saber.py:29 > scanning.py:56
+    sub x12, x15, #272, lsl #12
+    .inst 0x002011cc //  1071 mac16 z[0::2] += x[192] (*) y[192]   saber.py:29 > scanning.py:56
+    add x14, x5, #1728
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //  1024 ldx x4, [a+2048*i0+1984]             saber.py:29 > scanning.py:58
+    .inst 0x0020128d //  1075 matint z[0::2] -= x[256] (*) y[64]   saber.py:29 > scanning.py:60
+    movz x15, #0x40
+    movk x15, #0x13, lsl #16
+    .inst 0x002011cf //  1079 mac16 z[1::2] += x[192] (*) y[64]    saber.py:29 > scanning.py:56
+    add x16, x16, #384
+    .inst 0x00201010 //  1032 ldx x3, [a+2048*i0+1920]             saber.py:29 > scanning.py:58
+    add x12, x13, #64
+    add x12, x12, #256, lsl #12
+    .inst 0x0020128c //  1083 matint z[1::2] -= x[256] (*) y[128]  saber.py:29 > scanning.py:60
+    add x14, x3, #1216
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //  1036 ldy y1, [scratch+1216]               saber.py:29 > scanning.py:42
+    movk x15, #0x1c0
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //  1087 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    movz x13, #0x1100
+    movk x13, #0x430, lsl #16
+    .inst 0x0020110d //  1099 extrh x[256] = z[3]                  saber.py:29 > scanning.py:42
+    add x16, x3, #1792
+    movk x16, #0x400, lsl #48
+    .inst 0x00201050 //  1115 stx x4, [scratch+1792]               saber.py:29 > scanning.py:42
+    movz x12, #0x1500
+    movk x12, #0x470, lsl #16
+    .inst 0x0020110c //  1100 extrh y[256] = z[7]                  saber.py:29 > scanning.py:42
+    sub x14, x15, #320
+    sub x14, x14, #256, lsl #12
+    .inst 0x0020128e //  1091 matint z[0::2] -= x[192] (*) y[128]  saber.py:29 > scanning.py:60
+    sub x15, x15, #272, lsl #12
+    .inst 0x0020128f //  1095 matint z[0::2] -= x[128] (*) y[448]  saber.py:29 > scanning.py:60
+    movz x13, #0x14c0
+    movk x13, #0x460, lsl #16
+    .inst 0x0020110d //  1105 extrh y[192] = z[6]                  saber.py:29 > scanning.py:42
+    add x16, x3, #1856
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //  1060 ldx x2, [scratch+1856]               saber.py:29 > scanning.py:42
+    sub x12, x16, #384
+    .inst 0x0020102c //  1061 ldy y2, [scratch+1472]               saber.py:29 > scanning.py:42
     movz x14, #0x10c0
-    movk x14, #0x6d0, lsl #16
-    .inst 0x0020110e //  1559 extrh x[192] = z[45]                         scanning.py:42
-    movz x12, #0x5192
+    movk x14, #0x420, lsl #16
+    .inst 0x0020110e //  1106 extrh x[192] = z[2]                  saber.py:29 > scanning.py:42
+    movz x15, #0xf800
+    movk x15, #0x13, lsl #16
+    movk x15, #0x5, lsl #32
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1122 vecint z[1] += x[254] + 0            saber.py:29 > scanning.py:23
+    movz x13, #0x1100
+    movk x13, #0x450, lsl #16
+    .inst 0x0020110d //  1101 extrh x[256] = z[5]                  saber.py:29 > scanning.py:42
+    sub x16, x15, #272, lsl #12
+    .inst 0x00201250 //  1123 vecint z[0] += x[190] + 0            saber.py:29 > scanning.py:23
+    add x12, x12, #128
+    .inst 0x0020100c //  1076 ldx x2, [scratch+1600]               saber.py:29 > scanning.py:42
+    add x14, x14, #512, lsl #12
+    .inst 0x0020110e //  1107 extrh x[192] = z[4]                  saber.py:29 > scanning.py:42
+    movk x16, #0xf0ba
+    movk x16, #0x0, lsl #32
+    .inst 0x00201250 //  1127 vecint z[0] += x[188] + y[186]       saber.py:29 > scanning.py:26
+    add x15, x3, #1920
+    movk x15, #0x400, lsl #48
+    .inst 0x0020104f //  1117 stx x4, [scratch+1920]               saber.py:29 > scanning.py:42
+    add x13, x16, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //  1126 vecint z[1] += x[252] + y[250]       saber.py:29 > scanning.py:26
+    movz x12, #0x14c0
+    movk x12, #0x4b0, lsl #16
+    .inst 0x0020110c //  1102 extrh y[192] = z[11]                 saber.py:29 > scanning.py:42
+    movz x14, #0x1480
+    movk x14, #0x4a0, lsl #16
+    .inst 0x0020110e //  1108 extrh y[128] = z[10]                 saber.py:29 > scanning.py:42
+    movz x16, #0x10c0
+    movk x16, #0x480, lsl #16
+    .inst 0x00201110 //  1109 extrh x[192] = z[8]                  saber.py:29 > scanning.py:42
+    movz x15, #0x1100
+    movk x15, #0x490, lsl #16
+    .inst 0x0020110f //  1103 extrh x[256] = z[9]                  saber.py:29 > scanning.py:42
+    add x13, x3, #1344
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //  1101 ldx x2, [scratch+1344]               saber.py:29 > scanning.py:42
+    movz x12, #0xe076
+    movk x12, #0x2, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1131 vecint z[0] += x[184] + y[118]       saber.py:29 > scanning.py:26
+    add x14, x12, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //  1130 vecint z[1] += x[248] + y[182]       saber.py:29 > scanning.py:26
+    movz x16, #0x1480
+    movk x16, #0x4e0, lsl #16
+    .inst 0x00201110 //  1110 extrh y[128] = z[14]                 saber.py:29 > scanning.py:42
+    add x15, x3, #2048
+    movk x15, #0x400, lsl #48
+    .inst 0x0020104f //  1119 stx x4, [scratch+2048]               saber.py:29 > scanning.py:42
+    movz x13, #0x1100
+    movk x13, #0x4d0, lsl #16
+    .inst 0x0020110d //  1104 extrh x[256] = z[13]                 saber.py:29 > scanning.py:42
+    add x12, x3, #2112
+    movk x12, #0x300, lsl #48
+    .inst 0x0020106c //  1118 sty y3, [scratch+2112]               saber.py:29 > scanning.py:42
+    add x14, x3, #1088
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  1105 ldx x2, [scratch+1088]               saber.py:29 > scanning.py:42
+    add x16, x3, #960
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //  1106 ldy y1, [scratch+960]                saber.py:29 > scanning.py:42
+    movz x15, #0x10c0
+    movk x15, #0x4c0, lsl #16
+    .inst 0x0020110f //  1111 extrh x[192] = z[12]                 saber.py:29 > scanning.py:42
+    movz x13, #0xd072
+    movk x13, #0x2, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1135 vecint z[0] += x[180] + y[114]       saber.py:29 > scanning.py:26
+    add x12, x3, #2176
+    movk x12, #0x400, lsl #48
+    .inst 0x0020104c //  1120 stx x4, [scratch+2176]               saber.py:29 > scanning.py:42
+    sub x14, x16, #512
+    .inst 0x0020102e //  1108 ldy y1, [scratch+448]                saber.py:29 > scanning.py:42
+    movz x16, #0x14c0
+    movk x16, #0x4f0, lsl #16
+    .inst 0x00201110 //  1112 extrh y[192] = z[15]                 saber.py:29 > scanning.py:42
+    add x15, x13, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //  1134 vecint z[1] += x[244] + y[178]       saber.py:29 > scanning.py:26
+    add x13, x3, #2240
+    movk x13, #0x300, lsl #48
+    .inst 0x0020106d //  1128 sty y3, [scratch+2240]               saber.py:29 > scanning.py:42
+    sub x12, x12, #192
+    .inst 0x0020106c //  1116 sty y4, [scratch+1984]               saber.py:29 > scanning.py:42
+    movz x14, #0x10c0
+    movk x14, #0x500, lsl #16
+    .inst 0x0020110e //  1113 extrh x[192] = z[16]                 saber.py:29 > scanning.py:42
+    movz x16, #0x1100
+    movk x16, #0x510, lsl #16
+    .inst 0x00201110 //  1114 extrh x[256] = z[17]                 saber.py:29 > scanning.py:42
+    add x15, x12, #320
+    .inst 0x0020104f //  1130 stx x4, [scratch+2304]               saber.py:29 > scanning.py:42
+    add x13, x3, #704
+    movk x13, #0x200, lsl #48
+    .inst 0x0020102d //  1112 ldy y2, [scratch+704]                saber.py:29 > scanning.py:42
+    add x12, x13, #128
+    .inst 0x0020100c //  1113 ldx x2, [scratch+832]                saber.py:29 > scanning.py:42
+    movz x14, #0x1500
+    movk x14, #0x530, lsl #16
+    .inst 0x0020110e //  1115 extrh y[256] = z[19]                 saber.py:29 > scanning.py:42
+    add x16, x15, #64
+    .inst 0x00201070 //  1131 sty y4, [scratch+2368]               saber.py:29 > scanning.py:42
+    movz x15, #0x14c0
+    movk x15, #0x520, lsl #16
+    .inst 0x0020110f //  1116 extrh y[192] = z[18]                 saber.py:29 > scanning.py:42
+    movz x13, #0xc0ae
+    movk x13, #0x2, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1139 vecint z[0] += x[176] + y[174]       saber.py:29 > scanning.py:26
+    sub x12, x12, #256
+    .inst 0x0020100c //  1115 ldx x2, [scratch+576]                saber.py:29 > scanning.py:42
+    movz x14, #0x1480
+    movk x14, #0x560, lsl #16
+    .inst 0x0020110e //  1117 extrh y[128] = z[22]                 saber.py:29 > scanning.py:42
+    add x16, x13, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //  1138 vecint z[1] += x[240] + y[238]       saber.py:29 > scanning.py:26
+    movz x15, #0x1100
+    movk x15, #0x550, lsl #16
+    .inst 0x0020110f //  1118 extrh x[256] = z[21]                 saber.py:29 > scanning.py:42
+    add x13, x3, #2432
+    movk x13, #0x400, lsl #48
+    .inst 0x0020104d //  1134 stx x4, [scratch+2432]               saber.py:29 > scanning.py:42
+    movz x12, #0x14c0
+    movk x12, #0x570, lsl #16
+    .inst 0x0020110c //  1119 extrh y[192] = z[23]                 saber.py:29 > scanning.py:42
+    movz x14, #0x10c0
+    movk x14, #0x540, lsl #16
+    .inst 0x0020110e //  1120 extrh x[192] = z[20]                 saber.py:29 > scanning.py:42
+    sub x16, x16, #132
+    sub x16, x16, #273, lsl #12
+    .inst 0x00201250 //  1143 vecint z[0] += x[172] + y[106]       saber.py:29 > scanning.py:26
+    movz x15, #0x1500
+    movk x15, #0x5f0, lsl #16
+    .inst 0x0020110f //  1121 extrh y[256] = z[31]                 saber.py:29 > scanning.py:42
+    add x13, x16, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //  1142 vecint z[1] += x[236] + y[170]       saber.py:29 > scanning.py:26
+    movz x12, #0x1480
+    movk x12, #0x5a0, lsl #16
+    .inst 0x0020110c //  1124 extrh y[128] = z[26]                 saber.py:29 > scanning.py:42
+    add x14, x3, #192
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //  1123 ldy y1, [scratch+192]                saber.py:29 > scanning.py:42
+    add x16, x3, #320
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //  1124 ldx x2, [scratch+320]                saber.py:29 > scanning.py:42
+    movz x15, #0x10c0
+    movk x15, #0x580, lsl #16
+    .inst 0x0020110f //  1125 extrh x[192] = z[24]                 saber.py:29 > scanning.py:42
+    sub x13, x13, #68
+    sub x13, x13, #273, lsl #12
+    .inst 0x0020124d //  1147 vecint z[0] += x[168] + y[102]       saber.py:29 > scanning.py:26
+    add x12, x3, #2496
+    movk x12, #0x300, lsl #48
+    .inst 0x0020106c //  1135 sty y3, [scratch+2496]               saber.py:29 > scanning.py:42
+    movz x14, #0x14c0
+    movk x14, #0x5b0, lsl #16
+    .inst 0x0020110e //  1128 extrh y[192] = z[27]                 saber.py:29 > scanning.py:42
+    movz x16, #0x1100
+    movk x16, #0x590, lsl #16
+    .inst 0x00201110 //  1129 extrh x[256] = z[25]                 saber.py:29 > scanning.py:42
+    add x15, x13, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //  1146 vecint z[1] += x[232] + y[166]       saber.py:29 > scanning.py:26
+    add x13, x12, #128
+    .inst 0x0020106d //  1144 sty y3, [scratch+2624]               saber.py:29 > scanning.py:42
+    add x12, x14, #768, lsl #12
+    .inst 0x0020110c //  1132 extrh y[192] = z[30]                 saber.py:29 > scanning.py:42
+    movz x14, #0x10c0
+    movk x14, #0x5c0, lsl #16
+    .inst 0x0020110e //  1133 extrh x[192] = z[28]                 saber.py:29 > scanning.py:42
+    add x16, x3, #2560
+    movk x16, #0x400, lsl #48
+    .inst 0x00201050 //  1145 stx x4, [scratch+2560]               saber.py:29 > scanning.py:42
+    movz x15, #0x1100
+    movk x15, #0x5d0, lsl #16
+    .inst 0x0020110f //  1136 extrh x[256] = z[29]                 saber.py:29 > scanning.py:42
+    add x13, x16, #128
+    .inst 0x0020104d //  1152 stx x4, [scratch+2688]               saber.py:29 > scanning.py:42
+    movz x12, #0x90e2
+    movk x12, #0x13, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1152 vecint z[1] += x[228] + y[226]       saber.py:29 > scanning.py:26
+    add x14, x15, #1024, lsl #12
+    .inst 0x0020110e //  1137 extrh x[256] = z[33]                 saber.py:29 > scanning.py:42
+    add x16, x3, #0
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //  1133 ldy y2, [scratch]                    saber.py:29 > scanning.py:42
+    add x15, x16, #64
+    .inst 0x0020100f //  1134 ldx x2, [scratch+64]                 saber.py:29 > scanning.py:42
+    sub x13, x12, #64
+    sub x13, x13, #272, lsl #12
+    .inst 0x0020124d //  1151 vecint z[0] += x[164] + y[162]       saber.py:29 > scanning.py:26
+    add x12, x3, #1728
+    movk x12, #0x400, lsl #48
+    .inst 0x0020104c //  1153 stx x4, [scratch+1728]               saber.py:29 > scanning.py:42
+    add x14, x12, #1024
+    .inst 0x0020106e //  1137 sty y4, [scratch+2752]               saber.py:29 > scanning.py:42
+    add x16, x3, #256
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //  1136 ldy y1, [scratch+256]                saber.py:29 > scanning.py:42
+    movz x15, #0x1500
+    movk x15, #0x670, lsl #16
+    .inst 0x0020110f //  1140 extrh y[256] = z[39]                 saber.py:29 > scanning.py:42
+    sub x13, x12, #256
+    .inst 0x0020106d //  1156 sty y4, [scratch+1472]               saber.py:29 > scanning.py:42
+    add x12, x3, #128
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //  1137 ldx x2, [scratch+128]                saber.py:29 > scanning.py:42
+    movz x14, #0x1480
+    movk x14, #0x620, lsl #16
+    .inst 0x0020110e //  1141 extrh y[128] = z[34]                 saber.py:29 > scanning.py:42
+    movz x16, #0x10c0
+    movk x16, #0x600, lsl #16
+    .inst 0x00201110 //  1144 extrh x[192] = z[32]                 saber.py:29 > scanning.py:42
+    movz x15, #0x14c0
+    movk x15, #0x630, lsl #16
+    .inst 0x0020110f //  1145 extrh y[192] = z[35]                 saber.py:29 > scanning.py:42
+    movz x13, #0x805e
+    movk x13, #0x2, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1160 vecint z[0] += x[160] + y[94]        saber.py:29 > scanning.py:26
+    add x12, x12, #256
+    .inst 0x0020100c //  1140 ldx x2, [scratch+384]                saber.py:29 > scanning.py:42
+    add x14, x13, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //  1161 vecint z[1] += x[224] + y[158]       saber.py:29 > scanning.py:26
+    add x16, x3, #1856
+    movk x16, #0x300, lsl #48
+    .inst 0x00201070 //  1161 sty y3, [scratch+1856]               saber.py:29 > scanning.py:42
+    add x15, x15, #768, lsl #12
+    .inst 0x0020110f //  1148 extrh y[192] = z[38]                 saber.py:29 > scanning.py:42
+    movz x13, #0x1100
+    movk x13, #0x650, lsl #16
+    .inst 0x0020110d //  1149 extrh x[256] = z[37]                 saber.py:29 > scanning.py:42
+    movz x12, #0x10c0
+    movk x12, #0x640, lsl #16
+    .inst 0x0020110c //  1150 extrh x[192] = z[36]                 saber.py:29 > scanning.py:42
+    add x14, x3, #512
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //  1143 ldy y2, [scratch+512]                saber.py:29 > scanning.py:42
+    movz x16, #0x709a
+    movk x16, #0x2, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1166 vecint z[0] += x[156] + y[154]       saber.py:29 > scanning.py:26
+    add x15, x16, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //  1167 vecint z[1] += x[220] + y[218]       saber.py:29 > scanning.py:26
+    movz x13, #0x14c0
+    movk x13, #0x6a0, lsl #16
+    .inst 0x0020110d //  1153 extrh y[192] = z[42]                 saber.py:29 > scanning.py:42
+    add x12, x3, #1600
+    movk x12, #0x400, lsl #48
+    .inst 0x0020104c //  1165 stx x4, [scratch+1600]               saber.py:29 > scanning.py:42
+    movz x14, #0x1500
+    movk x14, #0x6b0, lsl #16
+    .inst 0x0020110e //  1154 extrh y[256] = z[43]                 saber.py:29 > scanning.py:42
+    movz x16, #0x1100
+    movk x16, #0x690, lsl #16
+    .inst 0x00201110 //  1155 extrh x[256] = z[41]                 saber.py:29 > scanning.py:42
+    movz x15, #0x10c0
+    movk x15, #0x680, lsl #16
+    .inst 0x0020110f //  1156 extrh x[192] = z[40]                 saber.py:29 > scanning.py:42
+    sub x13, x12, #384
+    .inst 0x0020106d //  1170 sty y4, [scratch+1216]               saber.py:29 > scanning.py:42
+    movz x12, #0x60d6
+    movk x12, #0x13, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1172 vecint z[1] += x[216] + y[214]       saber.py:29 > scanning.py:26
+    add x14, x13, #128
+    .inst 0x0020104e //  1171 stx x4, [scratch+1344]               saber.py:29 > scanning.py:42
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //  1157 extrh x[256] = z[45]                 saber.py:29 > scanning.py:42
+    add x15, x3, #1024
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //  1151 ldy y1, [scratch+1024]               saber.py:29 > scanning.py:42
+    sub x13, x13, #128
+    .inst 0x0020104d //  1173 stx x4, [scratch+1088]               saber.py:29 > scanning.py:42
+    add x12, x3, #768
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //  1152 ldy y2, [scratch+768]                saber.py:29 > scanning.py:42
+    sub x14, x12, #128
+    .inst 0x0020100e //  1153 ldx x2, [scratch+640]                saber.py:29 > scanning.py:42
+    movz x16, #0x6096
+    movk x16, #0x2, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1173 vecint z[0] += x[152] + y[150]       saber.py:29 > scanning.py:26
+    movz x15, #0x10c0
+    movk x15, #0x6c0, lsl #16
+    .inst 0x0020110f //  1158 extrh x[192] = z[44]                 saber.py:29 > scanning.py:42
+    movz x13, #0x1480
+    movk x13, #0x6e0, lsl #16
+    .inst 0x0020110d //  1159 extrh y[128] = z[46]                 saber.py:29 > scanning.py:42
+    add x12, x12, #128
+    .inst 0x0020100c //  1154 ldx x2, [scratch+896]                saber.py:29 > scanning.py:42
+    movk x16, #0x5052
+    .inst 0x00201250 //  1177 vecint z[0] += x[148] + y[82]        saber.py:29 > scanning.py:26
+    movz x14, #0x14c0
+    movk x14, #0x6f0, lsl #16
+    .inst 0x0020110e //  1162 extrh y[192] = z[47]                 saber.py:29 > scanning.py:42
+    add x15, x3, #960
+    movk x15, #0x300, lsl #48
+    .inst 0x0020106f //  1178 sty y3, [scratch+960]                saber.py:29 > scanning.py:42
+    add x13, x3, #1280
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //  1156 ldy y1, [scratch+1280]               saber.py:29 > scanning.py:42
+    add x12, x16, #64
+    add x12, x12, #272, lsl #12
+    .inst 0x0020124c //  1178 vecint z[1] += x[212] + y[146]       saber.py:29 > scanning.py:26
+    add x16, x3, #1152
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //  1157 ldx x2, [scratch+1152]               saber.py:29 > scanning.py:42
+    movz x14, #0x1100
+    movk x14, #0x710, lsl #16
+    .inst 0x0020110e //  1163 extrh x[256] = z[49]                 saber.py:29 > scanning.py:42
+    movz x15, #0x14c0
+    movk x15, #0x730, lsl #16
+    .inst 0x0020110f //  1164 extrh y[192] = z[51]                 saber.py:29 > scanning.py:42
+    movz x13, #0x10c0
+    movk x13, #0x700, lsl #16
+    .inst 0x0020110d //  1165 extrh x[192] = z[48]                 saber.py:29 > scanning.py:42
+    movz x12, #0x1500
+    movk x12, #0x770, lsl #16
+    .inst 0x0020110c //  1168 extrh y[256] = z[55]                 saber.py:29 > scanning.py:42
+    add x16, x3, #704
+    movk x16, #0x300, lsl #48
+    .inst 0x00201070 //  1180 sty y3, [scratch+704]                saber.py:29 > scanning.py:42
+    movz x14, #0x1480
+    movk x14, #0x720, lsl #16
+    .inst 0x0020110e //  1169 extrh y[128] = z[50]                 saber.py:29 > scanning.py:42
+    movz x15, #0x404e
+    movk x15, #0x2, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1185 vecint z[0] += x[144] + y[78]        saber.py:29 > scanning.py:26
+    add x13, x3, #832
+    movk x13, #0x400, lsl #48
+    .inst 0x0020104d //  1179 stx x4, [scratch+832]                saber.py:29 > scanning.py:42
+    add x12, x15, #64
+    add x12, x12, #272, lsl #12
+    .inst 0x0020124c //  1186 vecint z[1] += x[208] + y[142]       saber.py:29 > scanning.py:26
+    movz x16, #0x10c0
+    movk x16, #0x740, lsl #16
+    .inst 0x00201110 //  1170 extrh x[192] = z[52]                 saber.py:29 > scanning.py:42
+    movz x14, #0x14c0
+    movk x14, #0x760, lsl #16
+    .inst 0x0020110e //  1171 extrh y[192] = z[54]                 saber.py:29 > scanning.py:42
+    add x15, x3, #1536
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //  1166 ldy y2, [scratch+1536]               saber.py:29 > scanning.py:42
+    movz x13, #0x1100
+    movk x13, #0x750, lsl #16
+    .inst 0x0020110d //  1174 extrh x[256] = z[53]                 saber.py:29 > scanning.py:42
+    sub x12, x15, #128
+    .inst 0x0020100c //  1167 ldx x2, [scratch+1408]               saber.py:29 > scanning.py:42
+    movz x16, #0x308a
+    movk x16, #0x2, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1189 vecint z[0] += x[140] + y[138]       saber.py:29 > scanning.py:26
+    movz x14, #0x1480
+    movk x14, #0x7a0, lsl #16
+    .inst 0x0020110e //  1175 extrh y[128] = z[58]                 saber.py:29 > scanning.py:42
+    add x15, x16, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //  1190 vecint z[1] += x[204] + y[202]       saber.py:29 > scanning.py:26
+    movz x13, #0x1080
+    movk x13, #0x780, lsl #16
+    .inst 0x0020110d //  1176 extrh x[128] = z[56]                 saber.py:29 > scanning.py:42
+    movz x12, #0x14c0
+    movk x12, #0x7b0, lsl #16
+    .inst 0x0020110c //  1179 extrh y[192] = z[59]                 saber.py:29 > scanning.py:42
+    movz x16, #0x10c0
+    movk x16, #0x790, lsl #16
+    .inst 0x00201110 //  1180 extrh x[192] = z[57]                 saber.py:29 > scanning.py:42
+    sub x14, x15, #68
+    sub x14, x14, #17, lsl #12
+    .inst 0x0020124e //  1196 vecint z[1] += x[136] + y[134]       saber.py:29 > scanning.py:26
+    add x15, x3, #1664
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //  1174 ldy y1, [scratch+1664]               saber.py:29 > scanning.py:42
+    sub x13, x14, #64
+    sub x13, x13, #272, lsl #12
+    .inst 0x0020124d //  1193 vecint z[0] += x[72] + y[70]         saber.py:29 > scanning.py:26
+    movz x12, #0x1040
+    movk x12, #0x7c0, lsl #16
+    .inst 0x0020110c //  1181 extrh x[64] = z[60]                  saber.py:29 > scanning.py:42
+    movz x16, #0x1080
+    movk x16, #0x7d0, lsl #16
+    .inst 0x00201110 //  1182 extrh x[128] = z[61]                 saber.py:29 > scanning.py:42
+    add x14, x3, #320
+    movk x14, #0x200, lsl #48
+    .inst 0x0020104e //  1198 stx x2, [scratch+320]                saber.py:29 > scanning.py:42
+    movz x15, #0x1440
+    movk x15, #0x7e0, lsl #16
+    .inst 0x0020110f //  1183 extrh y[64] = z[62]                  saber.py:29 > scanning.py:42
+    movz x13, #0x1002
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1199 vecint z[0] += x[4] + y[2]           saber.py:29 > scanning.py:26
+    movz x12, #0x1480
+    movk x12, #0x7f0, lsl #16
+    .inst 0x0020110c //  1184 extrh y[128] = z[63]                 saber.py:29 > scanning.py:42
+    add x16, x5, #64
+    movk x16, #0x0, lsl #48
+    .inst 0x00201010 //  1180 ldx x0, [a+2048*i0+320]              saber.py:29 > scanning.py:58
+    add x14, x2, #128
+    .inst 0x0020102e //  1181 ldy y0, [s+128]                      saber.py:29 > scanning.py:58
+    add x15, x3, #448
+    movk x15, #0x300, lsl #48
+    .inst 0x0020106f //  1195 sty y3, [scratch+448]                saber.py:29 > scanning.py:42
+    add x13, x3, #576
+    movk x13, #0x400, lsl #48
+    .inst 0x0020106d //  1184 sty y4, [scratch+576]                saber.py:29 > scanning.py:42
+    sub x12, x15, #256
+    .inst 0x0020104c //  1196 stx x3, [scratch+192]                saber.py:29 > scanning.py:42
+    add x16, x2, #448
+    movk x16, #0x400, lsl #48
+    .inst 0x00201030 //  1183 ldy y4, [s+448]                      saber.py:29 > scanning.py:58
+    add x14, x2, #576
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //  1184 ldy y3, [s+576]                      saber.py:29 > scanning.py:58
+    movz x15, #0x1042
+    movk x15, #0x11, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1200 vecint z[1] += x[68] + y[66]         saber.py:29 > scanning.py:26
+    add x13, x6, #256
+    .inst 0x002010ad //  1210 stz z0,z1, [out+512*i0+256]          saber.py:29 > scanning.py:37
+    movz x12, #0x180
+    movk x12, #0x806, lsl #16
+    .inst 0x002011cc //  1215 mac16 z[0::2] = x[384] (*) y[384]    saber.py:29 > scanning.py:56
+    add x16, x2, #64
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //  1185 ldy y1, [s+64]                       saber.py:29 > scanning.py:58
+    movz x14, #0x40
+    .inst 0x002011ce //  1219 mac16 z[0::2] += x[0] (*) y[64]      saber.py:29 > scanning.py:56
+    add x15, x5, #0
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  1186 ldx x1, [a+2048*i0+256]              saber.py:29 > scanning.py:58
+    movz x13, #0x1, lsl #16
+    .inst 0x002011cd //  1223 mac16 z[0::2] += x[64] (*) y[0]      saber.py:29 > scanning.py:56
+    add x12, x12, #272, lsl #12
+    .inst 0x002011cc //  1227 mac16 z[1::2] = x[448] (*) y[384]    saber.py:29 > scanning.py:56
+    add x16, x14, #352, lsl #12
+    .inst 0x002011d0 //  1231 mac16 z[1::2] += x[384] (*) y[64]    saber.py:29 > scanning.py:56
+    movz x14, #0x10, lsl #16
+    .inst 0x002011ce //  1235 mac16 z[1::2] += x[0] (*) y[0]       saber.py:29 > scanning.py:56
+    add x15, x5, #1216
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //  1190 ldx x0, [a+2048*i0+1472]             saber.py:29 > scanning.py:58
+    sub x12, x5, #192
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //  1191 ldx x6, [a+2048*i0+64]               saber.py:29 > scanning.py:58
+    sub x16, x5, #128
+    movk x16, #0x4200, lsl #48
+    .inst 0x00201010 //  1192 ldx x2,x3, [a+2048*i0+128]           saber.py:29 > scanning.py:58
+    add x14, x2, #384
+    .inst 0x0020102e //  1194 ldy y0, [s+384]                      saber.py:29 > scanning.py:58
+    add x15, x2, #512
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //  1195 ldy y1, [s+512]                      saber.py:29 > scanning.py:56
+    sub x12, x7, #320
+    .inst 0x0020102c //  1196 ldy y6, [s+192]                      saber.py:29 > scanning.py:58
+    movz x16, #0x180
+    movk x16, #0x11, lsl #16
+    .inst 0x002011d0 //  1239 mac16 z[1::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+    sub x14, x16, #224, lsl #12
+    .inst 0x002011ce //  1243 mac16 z[0::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+    sub x15, x7, #256
+    .inst 0x0020102f //  1197 ldy y6, [s+256]                      saber.py:29 > scanning.py:58
+    sub x12, x16, #240, lsl #12
+    .inst 0x002011cc //  1247 mac16 z[0::2] += x[128] (*) y[384]   saber.py:29 > scanning.py:56
+    movz x16, #0x140
+    movk x16, #0x6, lsl #16
+    .inst 0x002011d0 //  1251 mac16 z[0::2] += x[384] (*) y[320]   saber.py:29 > scanning.py:56
+    sub x14, x5, #256
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  1200 ldx x1, [a+2048*i0]                  saber.py:29 > scanning.py:56
+    add x15, x12, #272, lsl #12
+    .inst 0x002011cf //  1255 mac16 z[1::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+    add x12, x16, #192, lsl #12
+    .inst 0x002011cc //  1259 mac16 z[1::2] += x[128] (*) y[320]   saber.py:29 > scanning.py:56
+    movz x16, #0x16, lsl #16
+    .inst 0x002011d0 //  1263 mac16 z[1::2] += x[384] (*) y[0]     saber.py:29 > scanning.py:56
+    movz x14, #0x100
+    movk x14, #0x11, lsl #16
+    .inst 0x002011ce //  1267 mac16 z[1::2] += x[64] (*) y[256]    saber.py:29 > scanning.py:56
+    add x15, x7, #128
+    .inst 0x0020102f //  1220 ldy y6, [s+640]                      saber.py:29 > scanning.py:58
+    add x12, x5, #640
+    movk x12, #0x4200, lsl #48
+    .inst 0x0020100c //  1221 ldx x2,x3, [a+2048*i0+896]           saber.py:29 > scanning.py:58
+    movz x16, #0x40
+    movk x16, #0x13, lsl #16
+    .inst 0x002011d0 //  1271 mac16 z[1::2] += x[192] (*) y[64]    saber.py:29 > scanning.py:56
+    add x14, x2, #704
+    movk x14, #0x500, lsl #48
+    .inst 0x0020102e //  1224 ldy y5, [s+704]                      saber.py:29 > scanning.py:58
+    .inst 0x002011cd //  1275 mac16 z[0::2] += x[64] (*) y[0]      saber.py:29 > scanning.py:56
+    movz x15, #0x100
+    movk x15, #0x7, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //  1279 matint z[0::2] -= x[448] (*) y[256]  saber.py:29 > scanning.py:60
+    sub x12, x16, #272, lsl #12
+    .inst 0x002011cc //  1283 mac16 z[0::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+    add x16, x5, #576
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //  1236 ldx x7, [a+2048*i0+832]              saber.py:29 > scanning.py:58
+    movz x14, #0xc0
+    movk x14, #0x7, lsl #16
+    .inst 0x002011ce //  1287 mac16 z[0::2] += x[448] (*) y[192]   saber.py:29 > scanning.py:56
+    add x15, x2, #768
+    movk x15, #0x400, lsl #48
+    .inst 0x0020102f //  1240 ldy y4, [s+768]                      saber.py:29 > scanning.py:58
+    add x12, x14, #176, lsl #12
+    .inst 0x002011cc //  1291 mac16 z[1::2] += x[128] (*) y[192]   saber.py:29 > scanning.py:56
+    movz x16, #0x180
+    movk x16, #0x17, lsl #16
+    .inst 0x002011d0 //  1295 mac16 z[1::2] += x[448] (*) y[384]   saber.py:29 > scanning.py:56
+    add x14, x5, #512
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //  1248 ldx x6, [a+2048*i0+768]              saber.py:29 > scanning.py:58
+    movz x15, #0x140
+    movk x15, #0x16, lsl #16
+    .inst 0x002011cf //  1299 mac16 z[1::2] += x[384] (*) y[320]   saber.py:29 > scanning.py:56
+    add x12, x2, #896
+    .inst 0x0020102c //  1252 ldy y0, [s+896]                      saber.py:29 > scanning.py:58
+    add x16, x5, #320
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //  1253 ldx x2, [a+2048*i0+576]              saber.py:29 > scanning.py:58
+    add x14, x5, #256
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  1254 ldx x1, [a+2048*i0+512]              saber.py:29 > scanning.py:56
+    add x15, x2, #832
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //  1255 ldy y3, [s+832]                      saber.py:29 > scanning.py:58
+    add x12, x2, #1024
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //  1256 ldy y1, [s+1024]                     saber.py:29 > scanning.py:56
+    movz x16, #0x180
+    movk x16, #0x6, lsl #16
+    .inst 0x002011d0 //  1303 mac16 z[0::2] += x[384] (*) y[384]   saber.py:29 > scanning.py:56
+    add x14, x5, #384
+    movk x14, #0x4600, lsl #48
+    .inst 0x0020100e //  1257 ldx x6,x7, [a+2048*i0+640]           saber.py:29 > scanning.py:58
+    add x15, x7, #448
+    .inst 0x0020102f //  1259 ldy y6, [s+960]                      saber.py:29 > scanning.py:58
+    movz x12, #0x100
+    movk x12, #0x17, lsl #16
+    .inst 0x002011cc //  1307 mac16 z[1::2] += x[448] (*) y[256]   saber.py:29 > scanning.py:56
+    movz x16, #0xc0
+    movk x16, #0x16, lsl #16
+    .inst 0x002011d0 //  1311 mac16 z[1::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    movz x14, #0x12, lsl #16
+    .inst 0x002011ce //  1315 mac16 z[1::2] += x[128] (*) y[0]     saber.py:29 > scanning.py:56
+    movz x15, #0x140
+    movk x15, #0x7, lsl #16
+    .inst 0x002011cf //  1319 mac16 z[0::2] += x[448] (*) y[320]   saber.py:29 > scanning.py:56
+    sub x12, x12, #272, lsl #12
+    .inst 0x002011cc //  1323 mac16 z[0::2] += x[384] (*) y[256]   saber.py:29 > scanning.py:56
+    sub x16, x16, #320, lsl #12
+    .inst 0x002011d0 //  1327 mac16 z[0::2] += x[128] (*) y[192]   saber.py:29 > scanning.py:56
+    .inst 0x002011cd //  1331 mac16 z[0::2] += x[64] (*) y[0]      saber.py:29 > scanning.py:56
+    movz x14, #0x180
+    movk x14, #0x3, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //  1335 matint z[0::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    add x15, x5, #1088
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //  1288 ldx x3, [a+2048*i0+1344]             saber.py:29 > scanning.py:58
+    add x12, x2, #1152
+    .inst 0x0020102c //  1289 ldy y0, [s+1152]                     saber.py:29 > scanning.py:58
+    add x16, x2, #1344
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //  1290 ldy y5, [s+1344]                     saber.py:29 > scanning.py:58
+    add x13, x5, #1024
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //  1291 ldx x7, [a+2048*i0+1280]             saber.py:29 > scanning.py:58
+    add x14, x2, #1088
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //  1292 ldy y3, [s+1088]                     saber.py:29 > scanning.py:58
+    movz x15, #0x180
+    movk x15, #0x11, lsl #16
+    .inst 0x002011cf //  1339 mac16 z[1::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+    movz x12, #0x40
+    movk x12, #0x10, lsl #16
+    .inst 0x002011cc //  1343 mac16 z[1::2] += x[0] (*) y[64]      saber.py:29 > scanning.py:56
+    sub x16, x12, #176, lsl #12
+    .inst 0x002011d0 //  1347 mac16 z[0::2] += x[320] (*) y[64]    saber.py:29 > scanning.py:56
+    movz x13, #0xc0
+    movk x13, #0x3, lsl #16
+    .inst 0x002011cd //  1351 mac16 z[0::2] += x[192] (*) y[192]   saber.py:29 > scanning.py:56
+    movz x14, #0x7, lsl #16
+    .inst 0x002011ce //  1355 mac16 z[0::2] += x[448] (*) y[0]     saber.py:29 > scanning.py:56
+    add x12, x13, #288, lsl #12
+    .inst 0x002011cc //  1359 mac16 z[1::2] += x[320] (*) y[192]   saber.py:29 > scanning.py:56
+    movz x16, #0x13, lsl #16
+    .inst 0x002011d0 //  1363 mac16 z[1::2] += x[192] (*) y[0]     saber.py:29 > scanning.py:56
+    add x13, x7, #704
+    .inst 0x0020102d //  1316 ldy y6, [s+1216]                     saber.py:29 > scanning.py:58
+    add x14, x2, #1280
+    movk x14, #0x400, lsl #48
+    .inst 0x0020102e //  1317 ldy y4, [s+1280]                     saber.py:29 > scanning.py:58
+    add x12, x5, #960
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //  1318 ldx x6, [a+2048*i0+1216]             saber.py:29 > scanning.py:58
+    add x16, x15, #96, lsl #12
+    .inst 0x002011d0 //  1367 mac16 z[1::2] += x[448] (*) y[384]   saber.py:29 > scanning.py:56
+    movz x13, #0x100
+    movk x13, #0x16, lsl #16
+    .inst 0x002011cd //  1371 mac16 z[1::2] += x[384] (*) y[256]   saber.py:29 > scanning.py:56
+    add x14, x2, #1408
+    .inst 0x0020102e //  1324 ldy y0, [s+1408]                     saber.py:29 > scanning.py:58
+    add x12, x5, #768
+    movk x12, #0x4100, lsl #48
+    .inst 0x0020100c //  1325 ldx x1,x2, [a+2048*i0+1024]          saber.py:29 > scanning.py:56
+    add x16, x5, #1472
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  1327 ldx x3, [a+2048*i0+1728]             saber.py:29 > scanning.py:58
+    sub x13, x15, #176, lsl #12
+    .inst 0x002011cd //  1375 mac16 z[0::2] += x[384] (*) y[384]   saber.py:29 > scanning.py:56
+    add x14, x7, #960
+    .inst 0x0020102e //  1328 ldy y6, [s+1472]                     saber.py:29 > scanning.py:58
+    add x12, x5, #896
+    .inst 0x0020100c //  1329 ldx x5, [a+2048*i0+1152]             saber.py:29 > scanning.py:58
+    add x16, x2, #1728
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //  1330 ldy y1, [s+1728]                     saber.py:29 > scanning.py:58
+    movz x13, #0x100
+    movk x13, #0x5, lsl #16
+    .inst 0x002011cd //  1379 mac16 z[0::2] += x[320] (*) y[256]   saber.py:29 > scanning.py:56
+    add x14, x5, #1664
+    movk x14, #0x4600, lsl #48
+    .inst 0x0020100e //  1332 ldx x6,x7, [a+2048*i0+1920]          saber.py:29 > scanning.py:58
+    movz x12, #0x140
+    movk x12, #0x15, lsl #16
+    .inst 0x002011cc //  1383 mac16 z[1::2] += x[320] (*) y[320]   saber.py:29 > scanning.py:56
+    movz x16, #0x12, lsl #16
+    .inst 0x002011d0 //  1387 mac16 z[1::2] += x[128] (*) y[0]     saber.py:29 > scanning.py:56
+    .inst 0x002011cf //  1391 mac16 z[1::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+    add x13, x2, #1536
+    movk x13, #0x400, lsl #48
+    .inst 0x0020102d //  1344 ldy y4, [s+1536]                     saber.py:29 > scanning.py:56
+    movz x14, #0x100
+    movk x14, #0x17, lsl #16
+    .inst 0x002011ce //  1395 mac16 z[1::2] += x[448] (*) y[256]   saber.py:29 > scanning.py:56
+    sub x12, x12, #304, lsl #12
+    .inst 0x002011cc //  1399 mac16 z[0::2] += x[128] (*) y[320]   saber.py:29 > scanning.py:56
+    movz x16, #0x1, lsl #16
+    .inst 0x002011d0 //  1403 mac16 z[0::2] += x[64] (*) y[0]      saber.py:29 > scanning.py:56
+    add x15, x5, #1536
+    movk x15, #0x4100, lsl #48
+    .inst 0x0020100f //  1356 ldx x1,x2, [a+2048*i0+1792]          saber.py:29 > scanning.py:58
+    add x13, x2, #1664
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //  1358 ldy y5, [s+1664]                     saber.py:29 > scanning.py:58
+    add x14, x2, #1920
+    .inst 0x0020102e //  1359 ldy y0, [s+1920]                     saber.py:29 > scanning.py:58
+    add x12, x2, #1600
+    movk x12, #0x300, lsl #48
+    .inst 0x0020102c //  1360 ldy y3, [s+1600]                     saber.py:29 > scanning.py:58
+    movz x16, #0xc0
+    movk x16, #0x16, lsl #16
+    .inst 0x002011d0 //  1407 mac16 z[1::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    movz x15, #0x140
+    movk x15, #0x12, lsl #16
+    .inst 0x002011cf //  1411 mac16 z[1::2] += x[128] (*) y[320]   saber.py:29 > scanning.py:56
+    movz x13, #0x40
+    movk x13, #0x11, lsl #16
+    .inst 0x002011cd //  1415 mac16 z[1::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    movz x14, #0x180
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //  1419 matint z[0::2] -= x[0] (*) y[384]    saber.py:29 > scanning.py:60
+    movz x12, #0x100
+    movk x12, #0x6, lsl #16
+    .inst 0x002011cc //  1423 mac16 z[0::2] += x[384] (*) y[256]   saber.py:29 > scanning.py:56
+    sub x16, x16, #320, lsl #12
+    .inst 0x002011d0 //  1427 mac16 z[0::2] += x[128] (*) y[192]   saber.py:29 > scanning.py:56
+    add x15, x7, #1280
+    .inst 0x0020102f //  1380 ldy y6, [s+1792]                     saber.py:29 > scanning.py:58
+    add x13, x2, #1856
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //  1381 ldy y3, [s+1856]                     saber.py:29 > scanning.py:58
+    add x14, x5, #1408
+    movk x14, #0x0, lsl #48
+    .inst 0x0020100e //  1382 ldx x0, [a+2048*i0+1664]             saber.py:29 > scanning.py:58
+    movz x12, #0x140
+    movk x12, #0x1, lsl #16
+    .inst 0x002011cc //  1431 mac16 z[0::2] += x[64] (*) y[320]    saber.py:29 > scanning.py:56
+    movz x16, #0x40
+    movk x16, #0x3, lsl #16
+    .inst 0x002011d0 //  1435 mac16 z[0::2] += x[192] (*) y[64]    saber.py:29 > scanning.py:56
+    movz x15, #0x180
+    .inst 0x002011cf //  1439 mac16 z[0::2] += x[0] (*) y[384]     saber.py:29 > scanning.py:56
+    add x13, x5, #1280
+    movk x13, #0x4500, lsl #48
+    .inst 0x0020100d //  1392 ldx x5,x6, [a+2048*i0+1536]          saber.py:29 > scanning.py:56
+    movz x14, #0xc0
+    movk x14, #0x6, lsl #16
+    .inst 0x002011ce //  1443 mac16 z[0::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    movz x12, #0x5, lsl #16
+    .inst 0x002011cc //  1447 mac16 z[0::2] += x[320] (*) y[0]     saber.py:29 > scanning.py:56
+    movz x16, #0x1c0
+    movk x16, #0x7, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //  1451 matint z[0::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    movz x15, #0x1040
+    movk x15, #0x420, lsl #16
+    .inst 0x0020110f //  1463 extrh x[64] = z[2]                   saber.py:29 > scanning.py:42
+    movz x13, #0x180
+    movk x13, #0x13, lsl #16
+    .inst 0x002011cd //  1455 mac16 z[1::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+    add x14, x14, #160, lsl #12
+    .inst 0x002011ce //  1459 mac16 z[1::2] += x[0] (*) y[192]     saber.py:29 > scanning.py:56
+    movz x12, #0x16, lsl #16
+    .inst 0x002011cc //  1464 mac16 z[1::2] += x[384] (*) y[0]     saber.py:29 > scanning.py:56
+    movz x16, #0x1c0
+    movk x16, #0x15, lsl #16
+    .inst 0x002011d0 //  1468 mac16 z[1::2] += x[320] (*) y[448]   saber.py:29 > scanning.py:56
+    movz x15, #0x1400
+    movk x15, #0x470, lsl #16
+    .inst 0x0020110f //  1478 extrh y[0] = z[7]                    saber.py:29 > scanning.py:42
+    movz x13, #0x1080
+    movk x13, #0x430, lsl #16
+    .inst 0x0020110d //  1479 extrh x[128] = z[3]                  saber.py:29 > scanning.py:42
+    movz x14, #0x11c0
+    movk x14, #0x440, lsl #16
+    .inst 0x0020110e //  1472 extrh x[448] = z[4]                  saber.py:29 > scanning.py:42
+    movz x12, #0xf800
+    movk x12, #0x11, lsl #16
+    movk x12, #0x5, lsl #32
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1495 vecint z[1] += x[126] + 0            saber.py:29 > scanning.py:23
+    movz x16, #0x1000
+    movk x16, #0x450, lsl #16
+    .inst 0x00201110 //  1480 extrh x[0] = z[5]                    saber.py:29 > scanning.py:42
+    movz x15, #0x15c0
+    movk x15, #0x460, lsl #16
+    .inst 0x0020110f //  1473 extrh y[448] = z[6]                  saber.py:29 > scanning.py:42
+    add x13, x10, #1920
+    .inst 0x0020100d //  1448 ldx x6, [scratch+1920]               saber.py:29 > scanning.py:42
+    movz x14, #0xf1fa
+    movk x14, #0x17, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1499 vecint z[1] += x[508] + y[506]       saber.py:29 > scanning.py:26
+    add x12, x3, #1792
+    .inst 0x0020100c //  1452 ldx x0, [scratch+1792]               saber.py:29 > scanning.py:42
+    movz x16, #0xf800
+    movk x16, #0x5, lsl #32
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1481 vecint z[0] += x[62] + 0             saber.py:29 > scanning.py:23
+    add x15, x10, #1984
+    .inst 0x0020102f //  1456 ldy y6, [scratch+1984]               saber.py:29 > scanning.py:42
+    add x13, x4, #0
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //  1457 ldx x3, [constants]                  saber.py:29 > scanning.py:32
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //  1464 ldy y1, [constants]                  saber.py:29 > scanning.py:32
+    add x14, x6, #0
+    movk x14, #0x200, lsl #48
+    .inst 0x0020108e //  1474 ldz z2, [out+512*i0]                 saber.py:29 > scanning.py:69
+    movk x16, #0xf83a
+    movk x16, #0x22, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201250 //  1496 vecint z[2] -= x[190] + y[58]        saber.py:29 > scanning.py:69
+    movz x12, #0x1400
+    movk x12, #0x4b0, lsl #16
+    .inst 0x0020110c //  1482 extrh y[0] = z[11]                   saber.py:29 > scanning.py:42
+    add x15, x3, #2048
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //  1465 ldx x5, [scratch+2048]               saber.py:29 > scanning.py:42
+    movz x13, #0x1080
+    movk x13, #0x4c0, lsl #16
+    .inst 0x0020110d //  1475 extrh x[128] = z[12]                 saber.py:29 > scanning.py:42
+    movz x14, #0xf1ba
+    movk x14, #0x6, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1489 vecint z[0] += x[444] + y[442]       saber.py:29 > scanning.py:26
+    movz x16, #0x15c0
+    movk x16, #0x4a0, lsl #16
+    .inst 0x00201110 //  1476 extrh y[448] = z[10]                 saber.py:29 > scanning.py:42
+    add x12, x10, #2112
+    .inst 0x0020102c //  1474 ldy y6, [scratch+2112]               saber.py:29 > scanning.py:42
+    movz x15, #0x10c0
+    movk x15, #0x4d0, lsl #16
+    .inst 0x0020110f //  1483 extrh x[192] = z[13]                 saber.py:29 > scanning.py:42
+    movz x13, #0x1180
+    movk x13, #0x480, lsl #16
+    .inst 0x0020110d //  1477 extrh x[384] = z[8]                  saber.py:29 > scanning.py:42
+    movz x14, #0x11c0
+    movk x14, #0x490, lsl #16
+    .inst 0x0020110e //  1484 extrh x[448] = z[9]                  saber.py:29 > scanning.py:42
+    movz x16, #0xe1b6
+    movk x16, #0x5, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1493 vecint z[0] += x[376] + y[438]       saber.py:29 > scanning.py:26
+    add x12, x10, #2240
+    .inst 0x0020102c //  1478 ldy y6, [scratch+2240]               saber.py:29 > scanning.py:42
+    add x15, x3, #2304
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //  1479 ldx x5, [scratch+2304]               saber.py:29 > scanning.py:42
+    add x13, x16, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //  1503 vecint z[1] += x[440] + y[502]       saber.py:29 > scanning.py:26
+    add x14, x4, #0
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //  1480 ldx x7, [constants]                  saber.py:29 > scanning.py:32
+    movz x16, #0x15c0
+    movk x16, #0x4e0, lsl #16
+    .inst 0x00201110 //  1485 extrh y[448] = z[14]                 saber.py:29 > scanning.py:42
+    movz x12, #0x1180
+    movk x12, #0x450, lsl #16
+    .inst 0x0020110c //  1486 extrh x[384] = z[5]                  saber.py:29 > scanning.py:42
+    movk x13, #0xf036
+    movk x13, #0x26, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020124d //  1502 vecint z[2] -= x[444] + y[54]        saber.py:29 > scanning.py:69
+    movz x15, #0x1400
+    movk x15, #0x4f0, lsl #16
+    .inst 0x0020110f //  1487 extrh y[0] = z[15]                   saber.py:29 > scanning.py:42
+    add x14, x12, #1024, lsl #12
+    .inst 0x0020110e //  1488 extrh x[384] = z[9]                  saber.py:29 > scanning.py:42
+    movk x13, #0xe032
+    .inst 0x0020124d //  1506 vecint z[2] -= x[440] + y[50]        saber.py:29 > scanning.py:69
+    add x16, x3, #2176
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  1485 ldx x1, [scratch+2176]               saber.py:29 > scanning.py:42
+    movz x12, #0xd1b2
+    movk x12, #0x1, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1501 vecint z[0] += x[116] + y[434]       saber.py:29 > scanning.py:26
+    add x15, x10, #2368
+    .inst 0x0020102f //  1486 ldy y6, [scratch+2368]               saber.py:29 > scanning.py:42
+    movz x14, #0x11c0
+    movk x14, #0x510, lsl #16
+    .inst 0x0020110e //  1490 extrh x[448] = z[17]                 saber.py:29 > scanning.py:42
+    movz x13, #0x1180
+    movk x13, #0x500, lsl #16
+    .inst 0x0020110d //  1491 extrh x[384] = z[16]                 saber.py:29 > scanning.py:42
+    add x16, x12, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //  1507 vecint z[1] += x[180] + y[498]       saber.py:29 > scanning.py:26
+    movz x12, #0x15c0
+    movk x12, #0x520, lsl #16
+    .inst 0x0020110c //  1492 extrh y[448] = z[18]                 saber.py:29 > scanning.py:42
+    movz x15, #0x1400
+    movk x15, #0x530, lsl #16
+    .inst 0x0020110f //  1494 extrh y[0] = z[19]                   saber.py:29 > scanning.py:42
+    add x14, x16, #4092
+    add x14, x14, #62, lsl #12
+    .inst 0x0020124e //  1511 vecint z[1] += x[432] + y[494]       saber.py:29 > scanning.py:26
+    sub x13, x16, #68
+    sub x13, x13, #209, lsl #12
+    .inst 0x0020124d //  1508 vecint z[0] += x[368] + y[430]       saber.py:29 > scanning.py:26
+    add x16, x4, #0
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //  1493 ldx x6, [constants]                  saber.py:29 > scanning.py:32
+    add x12, x3, #2432
+    .inst 0x0020100c //  1494 ldx x0, [scratch+2432]               saber.py:29 > scanning.py:42
+    movz x15, #0x1040
+    movk x15, #0x540, lsl #16
+    .inst 0x0020110f //  1497 extrh x[64] = z[20]                  saber.py:29 > scanning.py:42
+    movz x14, #0x15c0
+    movk x14, #0x560, lsl #16
+    .inst 0x0020110e //  1498 extrh y[448] = z[22]                 saber.py:29 > scanning.py:42
+    add x13, x10, #2496
+    .inst 0x0020102d //  1495 ldy y6, [scratch+2496]               saber.py:29 > scanning.py:42
+    movz x16, #0xb1aa
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1514 vecint z[0] += x[44] + y[426]        saber.py:29 > scanning.py:26
+    .inst 0x00201004 //  1500 ldx x0, [constants]                  saber.py:29 > scanning.py:32
+    movz x12, #0x1140
+    movk x12, #0x4d0, lsl #16
+    .inst 0x0020110c //  1500 extrh x[320] = z[13]                 saber.py:29 > scanning.py:42
+    movk x16, #0xd02e
+    movk x16, #0x25, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201250 //  1516 vecint z[2] -= x[372] + y[46]        saber.py:29 > scanning.py:69
+    movz x15, #0x1400
+    movk x15, #0x570, lsl #16
+    .inst 0x0020110f //  1504 extrh y[0] = z[23]                   saber.py:29 > scanning.py:42
+    movz x14, #0x1080
+    movk x14, #0x550, lsl #16
+    .inst 0x0020110e //  1505 extrh x[128] = z[21]                 saber.py:29 > scanning.py:42
+    add x13, x16, #4092
+    add x13, x13, #30, lsl #12
+    .inst 0x0020124d //  1520 vecint z[2] -= x[496] + y[42]        saber.py:29 > scanning.py:69
+    movz x12, #0x10c0
+    movk x12, #0x590, lsl #16
+    .inst 0x0020110c //  1509 extrh x[192] = z[25]                 saber.py:29 > scanning.py:42
+    movz x16, #0xb1ea
+    movk x16, #0x11, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1521 vecint z[1] += x[108] + y[490]       saber.py:29 > scanning.py:26
+    add x15, x15, #1024, lsl #12
+    .inst 0x0020110f //  1510 extrh y[0] = z[27]                   saber.py:29 > scanning.py:42
+    add x14, x14, #768, lsl #12
+    .inst 0x0020110e //  1512 extrh x[128] = z[24]                 saber.py:29 > scanning.py:42
+    movz x13, #0x11c0
+    movk x13, #0x550, lsl #16
+    .inst 0x0020110d //  1513 extrh x[448] = z[21]                 saber.py:29 > scanning.py:42
+    movk x16, #0xb026
+    movk x16, #0x27, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201250 //  1529 vecint z[2] -= x[492] + y[38]        saber.py:29 > scanning.py:69
+    add x12, x3, #2560
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //  1507 ldx x1, [scratch+2560]               saber.py:29 > scanning.py:42
+    add x15, x13, #1024, lsl #12
+    .inst 0x0020110f //  1515 extrh x[448] = z[25]                 saber.py:29 > scanning.py:42
+    add x14, x10, #2624
+    .inst 0x0020102e //  1508 ldy y6, [scratch+2624]               saber.py:29 > scanning.py:42
+    movz x13, #0x1140
+    movk x13, #0x5d0, lsl #16
+    .inst 0x0020110d //  1517 extrh x[320] = z[29]                 saber.py:29 > scanning.py:42
+    movz x16, #0x15c0
+    movk x16, #0x5a0, lsl #16
+    .inst 0x00201110 //  1518 extrh y[448] = z[26]                 saber.py:29 > scanning.py:42
+    movz x12, #0xa1e6
     movk x12, #0x12, lsl #16
     movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1575 vecint z[1] += x[148] + y[402]               scanning.py:26
-    movz x15, #0x1080
-    movk x15, #0x750, lsl #16
-    .inst 0x0020110f //  1560 extrh x[128] = z[53]                         scanning.py:42
-    movz x16, #0x1580
-    movk x16, #0x720, lsl #16
-    .inst 0x00201110 //  1561 extrh y[384] = z[50]                         scanning.py:42
-    sub x14, x14, #1024, lsl #12
-    .inst 0x0020110e //  1562 extrh x[192] = z[41]                         scanning.py:42
-    movk x12, #0x61d2
-    movk x12, #0x23, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020124c //  1578 vecint z[2] -= x[216] + y[466]               scanning.py:69
-    movz x15, #0x15c0
-    movk x15, #0x730, lsl #16
-    .inst 0x0020110f //  1563 extrh y[448] = z[51]                         scanning.py:42
-    movz x16, #0x418e
-    movk x16, #0x16, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1579 vecint z[1] += x[400] + y[398]               scanning.py:26
-    sub x14, x16, #64
+    .inst 0x0020124c //  1534 vecint z[1] += x[168] + y[486]       saber.py:29 > scanning.py:26
+    movz x15, #0x1400
+    movk x15, #0x5f0, lsl #16
+    .inst 0x0020110f //  1519 extrh y[0] = z[31]                   saber.py:29 > scanning.py:42
+    sub x14, x12, #64
     sub x14, x14, #272, lsl #12
-    .inst 0x0020124e //  1577 vecint z[0] += x[336] + y[334]               scanning.py:26
-    add x12, x4, #0
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //  1557 ldy y5, [constants]                          scanning.py:32
-    sub x15, x16, #196
-    sub x15, x15, #81, lsl #12
-    .inst 0x0020124f //  1583 vecint z[1] += x[76] + y[202]                scanning.py:26
-    sub x16, x13, #1024, lsl #12
-    .inst 0x00201110 //  1564 extrh x[448] = z[45]                         scanning.py:42
-    movk x14, #0x51ce
-    movk x14, #0x27, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020124e //  1582 vecint z[2] -= x[468] + y[462]               scanning.py:69
-    .inst 0x0020110d //  1566 extrh x[448] = z[49]                         scanning.py:42
-    movk x14, #0x410a
-    .inst 0x0020124e //  1586 vecint z[2] -= x[464] + y[266]               scanning.py:69
-    add x12, x3, #320
-    .inst 0x0020100c //  1562 ldx x0, [scratch+320]                        scanning.py:42
-    movz x15, #0x308a
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1581 vecint z[0] += x[12] + y[138]                scanning.py:26
-    sub x16, x8, #2303, lsl #12
-    .inst 0x00201110 //  1567 extrh x[0] = z[56]                           scanning.py:42
-    movz x13, #0x14c0
-    movk x13, #0x7a0, lsl #16
-    .inst 0x0020110d //  1568 extrh y[192] = z[58]                         scanning.py:42
-    movz x14, #0x1040
-    movk x14, #0x790, lsl #16
-    .inst 0x0020110e //  1569 extrh x[64] = z[57]                          scanning.py:42
-    movz x12, #0x1500
-    movk x12, #0x7b0, lsl #16
-    .inst 0x0020110c //  1570 extrh y[256] = z[59]                         scanning.py:42
-    add x15, x15, #60
-    add x15, x15, #255, lsl #12
-    .inst 0x0020124f //  1587 vecint z[1] += x[8] + y[198]                 scanning.py:26
-    add x16, x3, #704
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //  1568 ldy y2, [scratch+704]                        scanning.py:42
-    movz x13, #0x1180
-    movk x13, #0x7c0, lsl #16
-    .inst 0x0020110d //  1571 extrh x[384] = z[60]                         scanning.py:42
-    add x14, x3, #576
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //  1569 ldx x5, [scratch+576]                        scanning.py:42
-    add x12, x3, #448
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //  1570 ldx x7, [scratch+448]                        scanning.py:42
-    sub x15, x15, #64
-    sub x15, x15, #144, lsl #12
-    .inst 0x0020124f //  1585 vecint z[0] += x[456] + y[134]               scanning.py:26
-    movz x16, #0x1480
-    movk x16, #0x7e0, lsl #16
-    .inst 0x00201110 //  1572 extrh y[128] = z[62]                         scanning.py:42
-    movz x13, #0x11c0
-    movk x13, #0x7d0, lsl #16
-    .inst 0x0020110d //  1573 extrh x[448] = z[61]                         scanning.py:42
-    movz x14, #0x14c0
-    movk x14, #0x7f0, lsl #16
-    .inst 0x0020110e //  1574 extrh y[192] = z[63]                         scanning.py:42
-    add x12, x15, #4092
-    add x12, x12, #238, lsl #12
-    .inst 0x0020124c //  1591 vecint z[1] += x[388] + y[130]               scanning.py:26
+    .inst 0x0020124e //  1535 vecint z[0] += x[104] + y[422]       saber.py:29 > scanning.py:26
+    movz x13, #0x1080
+    movk x13, #0x5c0, lsl #16
+    .inst 0x0020110d //  1522 extrh x[128] = z[28]                 saber.py:29 > scanning.py:42
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //  1523 extrh y[448] = z[30]                 saber.py:29 > scanning.py:42
+    add x12, x3, #2688
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //  1515 ldx x1, [scratch+2688]               saber.py:29 > scanning.py:42
+    add x15, x10, #2752
+    .inst 0x0020102f //  1516 ldy y6, [scratch+2752]               saber.py:29 > scanning.py:42
+    movk x14, #0x91a2
+    .inst 0x0020124e //  1539 vecint z[0] += x[100] + y[418]       saber.py:29 > scanning.py:26
+    movz x13, #0x10c0
+    movk x13, #0x5d0, lsl #16
+    .inst 0x0020110d //  1524 extrh x[192] = z[29]                 saber.py:29 > scanning.py:42
+    add x16, x14, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //  1540 vecint z[1] += x[164] + y[482]       saber.py:29 > scanning.py:26
+    movz x12, #0x1080
+    movk x12, #0x600, lsl #16
+    .inst 0x0020110c //  1525 extrh x[128] = z[32]                 saber.py:29 > scanning.py:42
+    add x15, x3, #1728
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  1519 ldx x1, [scratch+1728]               saber.py:29 > scanning.py:42
+    add x14, x10, #1856
+    .inst 0x0020102e //  1520 ldy y6, [scratch+1856]               saber.py:29 > scanning.py:42
+    movk x16, #0xa022
+    movk x16, #0x27, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201250 //  1536 vecint z[2] -= x[488] + y[34]        saber.py:29 > scanning.py:69
+    movz x13, #0x15c0
+    movk x13, #0x620, lsl #16
+    .inst 0x0020110d //  1526 extrh y[448] = z[34]                 saber.py:29 > scanning.py:42
+    movz x12, #0x1400
+    movk x12, #0x630, lsl #16
+    .inst 0x0020110c //  1527 extrh y[0] = z[35]                   saber.py:29 > scanning.py:42
     movz x15, #0x10c0
-    movk x15, #0x750, lsl #16
-    .inst 0x0020110f //  1576 extrh x[192] = z[53]                         scanning.py:42
-    movk x12, #0x3106
+    movk x15, #0x610, lsl #16
+    .inst 0x0020110f //  1528 extrh x[192] = z[33]                 saber.py:29 > scanning.py:42
+    movz x14, #0x81de
+    movk x14, #0x12, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1544 vecint z[1] += x[160] + y[478]       saber.py:29 > scanning.py:26
+    sub x16, x16, #4
+    sub x16, x16, #33, lsl #12
+    .inst 0x00201250 //  1543 vecint z[2] -= x[356] + y[30]        saber.py:29 > scanning.py:69
+    add x13, x12, #1024, lsl #12
+    .inst 0x0020110d //  1530 extrh y[0] = z[39]                   saber.py:29 > scanning.py:42
+    add x12, x15, #128
+    .inst 0x0020110c //  1531 extrh x[320] = z[33]                 saber.py:29 > scanning.py:42
+    add x15, x15, #1024, lsl #12
+    .inst 0x0020110f //  1532 extrh x[192] = z[37]                 saber.py:29 > scanning.py:42
+    movk x16, #0x801a
+    .inst 0x00201250 //  1547 vecint z[2] -= x[352] + y[26]        saber.py:29 > scanning.py:69
+    sub x14, x14, #64
+    sub x14, x14, #272, lsl #12
+    .inst 0x0020124e //  1545 vecint z[0] += x[96] + y[414]        saber.py:29 > scanning.py:26
+    movz x13, #0x15c0
+    movk x13, #0x660, lsl #16
+    .inst 0x0020110d //  1533 extrh y[448] = z[38]                 saber.py:29 > scanning.py:42
+    movz x12, #0x1080
+    movk x12, #0x640, lsl #16
+    .inst 0x0020110c //  1537 extrh x[128] = z[36]                 saber.py:29 > scanning.py:42
+    add x15, x14, #60
+    add x15, x15, #271, lsl #12
+    .inst 0x0020124f //  1553 vecint z[1] += x[156] + y[474]       saber.py:29 > scanning.py:26
+    movz x16, #0x1500
+    movk x16, #0x7f0, lsl #16
+    .inst 0x00201110 //  1538 extrh y[256] = z[63]                 saber.py:29 > scanning.py:42
+    movz x14, #0x11c0
+    movk x14, #0x650, lsl #16
+    .inst 0x0020110e //  1541 extrh x[448] = z[37]                 saber.py:29 > scanning.py:42
+    add x13, x3, #1600
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //  1535 ldx x1, [scratch+1600]               saber.py:29 > scanning.py:42
+    add x12, x10, #1472
+    .inst 0x0020102c //  1536 ldy y6, [scratch+1472]               saber.py:29 > scanning.py:42
+    sub x15, x15, #64
+    sub x15, x15, #272, lsl #12
+    .inst 0x0020124f //  1554 vecint z[0] += x[92] + y[410]        saber.py:29 > scanning.py:26
+    movz x16, #0x15c0
+    movk x16, #0x6a0, lsl #16
+    .inst 0x00201110 //  1542 extrh y[448] = z[42]                 saber.py:29 > scanning.py:42
+    sub x14, x13, #256
+    .inst 0x0020100e //  1537 ldx x1, [scratch+1344]               saber.py:29 > scanning.py:42
+    movz x13, #0x1080
+    movk x13, #0x680, lsl #16
+    .inst 0x0020110d //  1546 extrh x[128] = z[40]                 saber.py:29 > scanning.py:42
+    add x12, x6, #64
+    movk x12, #0x600, lsl #48
+    .inst 0x0020108c //  1548 ldz z6, [out+512*i0+64]              saber.py:30
+    movz x15, #0x10c0
+    movk x15, #0x690, lsl #16
+    .inst 0x0020110f //  1549 extrh x[192] = z[41]                 saber.py:29 > scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x6d0, lsl #16
+    .inst 0x00201110 //  1550 extrh x[320] = z[45]                 saber.py:29 > scanning.py:42
+    movz x14, #0x1400
+    movk x14, #0x6b0, lsl #16
+    .inst 0x0020110e //  1551 extrh y[0] = z[43]                   saber.py:29 > scanning.py:42
+    movz x13, #0x61d6
+    movk x13, #0x12, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1567 vecint z[1] += x[152] + y[470]       saber.py:29 > scanning.py:26
+    movk x13, #0x7016
+    movk x13, #0x27, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020124d //  1568 vecint z[2] -= x[476] + y[22]        saber.py:29 > scanning.py:69
+    add x12, x15, #256
+    .inst 0x0020110c //  1552 extrh x[448] = z[41]                 saber.py:29 > scanning.py:42
+    add x15, x14, #1024, lsl #12
+    .inst 0x0020110f //  1555 extrh y[0] = z[47]                   saber.py:29 > scanning.py:42
+    movk x13, #0x6012
+    .inst 0x0020124d //  1572 vecint z[2] -= x[472] + y[18]        saber.py:29 > scanning.py:69
+    add x16, x3, #1088
+    .inst 0x00201010 //  1547 ldx x0, [scratch+1088]               saber.py:29 > scanning.py:42
+    add x14, x4, #0
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //  1548 ldx x3, [constants]                  saber.py:29 > scanning.py:32
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //  1555 ldx x7, [constants]                  saber.py:29 > scanning.py:32
+    add x12, x10, #1216
+    .inst 0x0020102c //  1549 ldy y6, [scratch+1216]               saber.py:29 > scanning.py:42
+    movz x15, #0x6196
+    movk x15, #0x1, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1562 vecint z[0] += x[88] + y[406]        saber.py:29 > scanning.py:26
+    add x13, x10, #960
+    .inst 0x0020102d //  1550 ldy y6, [scratch+960]                saber.py:29 > scanning.py:42
+    movz x16, #0x1040
+    movk x16, #0x6c0, lsl #16
+    .inst 0x00201110 //  1556 extrh x[64] = z[44]                  saber.py:29 > scanning.py:42
+    movz x14, #0x15c0
+    movk x14, #0x6e0, lsl #16
+    .inst 0x0020110e //  1557 extrh y[448] = z[46]                 saber.py:29 > scanning.py:42
+    movz x12, #0x5192
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1573 vecint z[0] += x[20] + y[402]        saber.py:29 > scanning.py:26
+    add x15, x3, #832
+    .inst 0x0020100f //  1552 ldx x0, [scratch+832]                saber.py:29 > scanning.py:42
+    movz x13, #0x1080
+    movk x13, #0x6d0, lsl #16
+    .inst 0x0020110d //  1558 extrh x[128] = z[45]                 saber.py:29 > scanning.py:42
+    add x16, x12, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //  1574 vecint z[1] += x[84] + y[466]        saber.py:29 > scanning.py:26
+    add x14, x10, #704
+    .inst 0x0020102e //  1554 ldy y6, [scratch+704]                saber.py:29 > scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x720, lsl #16
+    .inst 0x0020110c //  1559 extrh y[448] = z[50]                 saber.py:29 > scanning.py:42
+    movz x15, #0x1040
+    movk x15, #0x700, lsl #16
+    .inst 0x0020110f //  1560 extrh x[64] = z[48]                  saber.py:29 > scanning.py:42
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //  1561 extrh x[128] = z[49]                 saber.py:29 > scanning.py:42
+    movz x16, #0x418e
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1577 vecint z[0] += x[16] + y[398]        saber.py:29 > scanning.py:26
+    add x14, x10, #576
+    .inst 0x0020102e //  1557 ldy y6, [scratch+576]                saber.py:29 > scanning.py:42
+    movz x12, #0x1400
+    movk x12, #0x730, lsl #16
+    .inst 0x0020110c //  1563 extrh y[0] = z[51]                   saber.py:29 > scanning.py:42
+    movk x16, #0x500e
+    movk x16, #0x25, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201250 //  1579 vecint z[2] -= x[340] + y[14]        saber.py:29 > scanning.py:69
+    movz x15, #0x41ce
+    movk x15, #0x11, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1580 vecint z[1] += x[80] + y[462]        saber.py:29 > scanning.py:26
+    movz x13, #0x15c0
+    movk x13, #0x760, lsl #16
+    .inst 0x0020110d //  1564 extrh y[448] = z[54]                 saber.py:29 > scanning.py:42
+    movz x14, #0x1140
+    movk x14, #0x740, lsl #16
+    .inst 0x0020110e //  1565 extrh x[320] = z[52]                 saber.py:29 > scanning.py:42
+    sub x12, x15, #68
+    sub x12, x12, #209, lsl #12
+    .inst 0x0020124c //  1581 vecint z[0] += x[268] + y[394]       saber.py:29 > scanning.py:26
+    movz x16, #0x1400
+    movk x16, #0x770, lsl #16
+    .inst 0x00201110 //  1566 extrh y[0] = z[55]                   saber.py:29 > scanning.py:42
+    movk x15, #0x400a
+    movk x15, #0x22, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020124f //  1583 vecint z[2] -= x[144] + y[10]        saber.py:29 > scanning.py:69
+    .inst 0x00201009 //  1565 ldx x4, [constants]                  saber.py:29 > scanning.py:32
+    add x13, x4, #0
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //  1572 ldy y5, [constants]                  saber.py:29 > scanning.py:32
+    movz x14, #0x1080
+    movk x14, #0x780, lsl #16
+    .inst 0x0020110e //  1569 extrh x[128] = z[56]                 saber.py:29 > scanning.py:42
+    movz x12, #0x1180
+    movk x12, #0x750, lsl #16
+    .inst 0x0020110c //  1570 extrh x[384] = z[53]                 saber.py:29 > scanning.py:42
+    movz x16, #0x31ca
+    movk x16, #0x15, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1586 vecint z[1] += x[332] + y[458]       saber.py:29 > scanning.py:26
+    movz x15, #0x1400
+    movk x15, #0x7b0, lsl #16
+    .inst 0x0020110f //  1571 extrh y[0] = z[59]                   saber.py:29 > scanning.py:42
+    movk x16, #0x3006
+    movk x16, #0x26, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201250 //  1587 vecint z[2] -= x[396] + y[6]         saber.py:29 > scanning.py:69
+    movz x13, #0x10c0
+    movk x13, #0x790, lsl #16
+    .inst 0x0020110d //  1575 extrh x[192] = z[57]                 saber.py:29 > scanning.py:42
+    movz x14, #0x15c0
+    movk x14, #0x7a0, lsl #16
+    .inst 0x0020110e //  1576 extrh y[448] = z[58]                 saber.py:29 > scanning.py:42
+    add x12, x3, #192
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //  1573 ldx x1, [scratch+192]                saber.py:29 > scanning.py:42
+    add x15, x10, #448
+    .inst 0x0020102f //  1574 ldy y6, [scratch+448]                saber.py:29 > scanning.py:42
+    movz x16, #0x2186
+    movk x16, #0x1, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1592 vecint z[0] += x[72] + y[390]        saber.py:29 > scanning.py:26
+    movz x13, #0x1180
+    movk x13, #0x7d0, lsl #16
+    .inst 0x0020110d //  1578 extrh x[384] = z[61]                 saber.py:29 > scanning.py:42
+    movz x14, #0x1140
+    movk x14, #0x7c0, lsl #16
+    .inst 0x0020110e //  1582 extrh x[320] = z[60]                 saber.py:29 > scanning.py:42
+    sub x12, x14, #256
+    .inst 0x0020110c //  1584 extrh x[64] = z[60]                  saber.py:29 > scanning.py:42
+    add x15, x3, #320
+    .inst 0x0020100f //  1576 ldx x0, [scratch+320]                saber.py:29 > scanning.py:42
+    movz x16, #0x14c0
+    movk x16, #0x7e0, lsl #16
+    .inst 0x00201110 //  1585 extrh y[192] = z[62]                 saber.py:29 > scanning.py:42
+    movz x13, #0x21c6
+    movk x13, #0x12, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1593 vecint z[1] += x[136] + y[454]       saber.py:29 > scanning.py:26
+    add x14, x13, #3836
+    add x14, x14, #46, lsl #12
+    .inst 0x0020124e //  1601 vecint z[1] += x[324] + y[194]       saber.py:29 > scanning.py:26
+    movz x12, #0x1082
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1602 vecint z[0] += x[4] + y[130]         saber.py:29 > scanning.py:26
+    add x15, x6, #384
+    .inst 0x002010af //  1612 stz z0,z1, [out+512*i0+384]          saber.py:29 > scanning.py:37
+    movk x15, #0x1000, lsl #48
+    .inst 0x0020108f //  1736 ldz z16, [out+512*i0+384]            saber.py:30
+    movz x16, #0x2100, lsl #16
+    movk x16, #0xc02, lsl #48
+    .inst 0x00201250 //  1737 vecint z[16] = z.u16 >> 3 round      saber.py:30
+    movk x12, #0x2102
     movk x12, #0x23, lsl #16
     movk x12, #0x8000, lsl #32
-    .inst 0x0020124c //  1592 vecint z[2] -= x[204] + y[262]               scanning.py:69
-    add x16, x15, #1024, lsl #12
-    .inst 0x00201110 //  1580 extrh x[192] = z[57]                         scanning.py:42
-    .inst 0x0020102a //  1577 ldy y4, [constants]                          scanning.py:32
-    movk x12, #0x20c2
-    .inst 0x0020124c //  1596 vecint z[2] -= x[200] + y[194]               scanning.py:69
-    .inst 0x00201004 //  1584 ldx x0, [constants]                          scanning.py:32
-    movk x12, #0x1000
-    movk x12, #0x27, lsl #16
-    movk x12, #0x8005, lsl #32
-    .inst 0x0020124c //  1600 vecint z[2] -= x[452] + 0                    scanning.py:69
-    add x13, x6, #0
-    movk x13, #0x200, lsl #48
-    .inst 0x002010ad //  1610 stz z2, [out+512*i0]                         scanning.py:69
-    movz x14, #0x1042
-    movk x14, #0x5, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1589 vecint z[0] += x[324] + y[66]                scanning.py:26
-    add x15, x6, #384
-    .inst 0x002010af //  1601 stz z0,z1, [out+512*i0+384]                  scanning.py:37
-    add x16, x6, #448
-    movk x16, #0x1200, lsl #48
-    .inst 0x00201090 //  1725 ldz z18, [out+512*i0+448]                    saber.py:30
-    add x12, x6, #320
-    movk x12, #0xe00, lsl #48
-    .inst 0x0020108c //  1584 ldz z14, [out+512*i0+320]                    saber.py:30
-    movz x13, #0x20e0, lsl #16
-    movk x13, #0xc02, lsl #48
-    .inst 0x0020124d //  1588 vecint z[14] = z.u16 >> 3 round              saber.py:30
+    .inst 0x0020124c //  1591 vecint z[2] -= x[200] + y[258]       saber.py:29 > scanning.py:69
+    movk x13, #0x1000
+    movk x13, #0x26, lsl #16
+    movk x13, #0x8005, lsl #32
+    .inst 0x0020124d //  1595 vecint z[2] -= x[388] + 0            saber.py:29 > scanning.py:69
     add x14, x6, #0
+    movk x14, #0x200, lsl #48
+    .inst 0x002010ae //  1605 stz z2, [out+512*i0]                 saber.py:29 > scanning.py:69
     movk x14, #0x400, lsl #48
-    .inst 0x0020108e //  1734 ldz z4, [out+512*i0]                         saber.py:30
-    add x15, x6, #64
-    movk x15, #0x600, lsl #48
-    .inst 0x0020108f //  1590 ldz z6, [out+512*i0+64]                      saber.py:30
-    add x13, x6, #256
-    movk x13, #0xc00, lsl #48
-    .inst 0x0020108d //  1593 ldz z12, [out+512*i0+256]                    saber.py:30
-    add x15, x6, #384
-    movk x15, #0x1000, lsl #48
-    .inst 0x0020108f //  1726 ldz z16, [out+512*i0+384]                    saber.py:30
-    movz x15, #0x2080, lsl #16
-    movk x15, #0xc02, lsl #48
-    .inst 0x0020124f //  1594 vecint z[8] = z.u16 >> 3 round               saber.py:30
-    add x15, x15, #2560, lsl #12
-    .inst 0x0020124f //  1727 vecint z[18] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010b0 //  1737 stz z18, [out+512*i0+448]                    saber.py:30
-    sub x15, x15, #1536, lsl #12
-    .inst 0x0020124f //  1595 vecint z[12] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010ad //  1605 stz z12, [out+512*i0+256]                    saber.py:30
-    sub x16, x15, #2048, lsl #12
-    .inst 0x00201250 //  1735 vecint z[4] = z.u16 >> 3 round               saber.py:30
-    .inst 0x002010ae //  1747 stz z4, [out+512*i0]                         saber.py:30
-    add x15, x6, #128
-    movk x15, #0x800, lsl #48
-    .inst 0x002010af //  1604 stz z8, [out+512*i0+128]                     saber.py:30
-    add x13, x6, #192
-    movk x13, #0xa00, lsl #48
-    .inst 0x0020108d //  1597 ldz z10, [out+512*i0+192]                    saber.py:30
-    add x16, x16, #1536, lsl #12
-    .inst 0x00201250 //  1598 vecint z[10] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010ad //  1608 stz z10, [out+512*i0+192]                    saber.py:30
-    .inst 0x002010ac //  1603 stz z14, [out+512*i0+320]                    saber.py:30
-    add x14, x16, #1536, lsl #12
-    .inst 0x0020124e //  1728 vecint z[16] = z.u16 >> 3 round              saber.py:30
-    add x15, x6, #384
-    movk x15, #0x1000, lsl #48
-    .inst 0x002010af //  1738 stz z16, [out+512*i0+384]                    saber.py:30
-    sub x16, x16, #1024, lsl #12
-    .inst 0x00201250 //  1606 vecint z[6] = z.u16 >> 3 round               saber.py:30
+    .inst 0x0020108e //  1729 ldz z4, [out+512*i0]                 saber.py:30
+    sub x16, x16, #3072, lsl #12
+    .inst 0x00201250 //  1730 vecint z[4] = z.u16 >> 3 round       saber.py:30
+    .inst 0x002010ae //  1740 stz z4, [out+512*i0]                 saber.py:30
+    add x12, x16, #512, lsl #12
+    .inst 0x0020124c //  1594 vecint z[6] = z.u16 >> 3 round       saber.py:30
     add x13, x6, #64
     movk x13, #0x600, lsl #48
-    .inst 0x002010ad //  1616 stz z6, [out+512*i0+64]                      saber.py:30
+    .inst 0x002010ad //  1604 stz z6, [out+512*i0+64]              saber.py:30
+    add x16, x6, #256
+    movk x16, #0xc00, lsl #48
+    .inst 0x00201090 //  1596 ldz z12, [out+512*i0+256]            saber.py:30
+    add x14, x6, #320
+    movk x14, #0xe00, lsl #48
+    .inst 0x0020108e //  1597 ldz z14, [out+512*i0+320]            saber.py:30
+    add x12, x12, #2048, lsl #12
+    .inst 0x0020124c //  1598 vecint z[14] = z.u16 >> 3 round      saber.py:30
+    sub x13, x12, #512, lsl #12
+    .inst 0x0020124d //  1599 vecint z[12] = z.u16 >> 3 round      saber.py:30
+    .inst 0x002010b0 //  1609 stz z12, [out+512*i0+256]            saber.py:30
+    add x12, x6, #448
+    movk x12, #0x1200, lsl #48
+    .inst 0x0020108c //  1738 ldz z18, [out+512*i0+448]            saber.py:30
+    add x13, x13, #1536, lsl #12
+    .inst 0x0020124d //  1739 vecint z[18] = z.u16 >> 3 round      saber.py:30
+    .inst 0x002010af //  1749 stz z16, [out+512*i0+384]            saber.py:30
+    .inst 0x002010ac //  1750 stz z18, [out+512*i0+448]            saber.py:30
+    .inst 0x002010ae //  1608 stz z14, [out+512*i0+320]            saber.py:30
+    add x16, x6, #128
+    movk x16, #0x800, lsl #48
+    .inst 0x00201090 //  1606 ldz z8, [out+512*i0+128]             saber.py:30
+    sub x13, x13, #2560, lsl #12
+    .inst 0x0020124d //  1607 vecint z[8] = z.u16 >> 3 round       saber.py:30
+    add x15, x6, #192
+    movk x15, #0xa00, lsl #48
+    .inst 0x0020108f //  1610 ldz z10, [out+512*i0+192]            saber.py:30
+    add x12, x13, #512, lsl #12
+    .inst 0x0020124c //  1611 vecint z[10] = z.u16 >> 3 round      saber.py:30
+    .inst 0x002010af //  1621 stz z10, [out+512*i0+192]            saber.py:30
+    .inst 0x002010b0 //  1617 stz z8, [out+512*i0+128]             saber.py:30
     add x5, x5, #2048
     add x6, x6, #512
   subs x11, x11, #1

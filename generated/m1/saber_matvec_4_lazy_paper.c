@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 5844; 6428 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 5844; 6448 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_4_lazy_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,2915 +57,2907 @@ __attribute__((noinline)) static void amx_saber_matvec_4_lazy_paper_m1_body(uint
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x1, 448);
-  MOVK(x5, 0x100, 48);
+  ADD(x5, x1, 256);
+  MOVK(x5, 0x500, 48);
   ADD(x6, x0, 0);
   MOVK(x6, 0x4000, 48);
-  ADD(x7, x2, 128);
-  MOVK(x7, 0x4200, 48);
-  MOVZ(x8, 0x810, 16);
-  ADD(x9, x3, 0);
-  MOVK(x9, 0x600, 48);
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x400, 48);
+  ADD(x7, x2, 512);
+  MOVK(x7, 0x600, 48);
+  MOVZ(x8, 0x812, 16);
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x400, 48);
+  ADD(x10, x3, 0);
+  MOVK(x10, 0x600, 48);
   MOVZ(x11, 0x4, 0);
   do { // for i0 < 4
-    AMX(1, x7); //     0 ldy y2,y3, [s+128]                           scanning.py:58
-    AMX(0, x5); //     2 ldx x1, [a+2048*i0+448]                      scanning.py:58
-    ADD(x12, x2, 256);
-    MOVK(x12, 0x4400, 48);
-    AMX(1, x12); //     3 ldy y4,y5, [s+256]                           scanning.py:58
-    ADD(x13, x2, 0);
-    MOVK(x13, 0x4000, 48);
-    AMX(1, x13); //     5 ldy y0,y1, [s]                               scanning.py:56
-    ADD(x14, x5, -128);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //     7 ldx x3, [a+2048*i0+320]                      scanning.py:58
-    ADD(x15, x5, -448);
-    MOVK(x15, 0x4700, 48);
-    AMX(0, x15); //     8 ldx x7,x0, [a+2048*i0]                       scanning.py:56
-    AMX(14, x8); //    16 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
-    ADD(x16, x5, -64);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //    10 ldx x4, [a+2048*i0+384]                      scanning.py:58
-    MOVZ(x12, 0x807, 16);
-    AMX(14, x12); //   145 mac16 z[0::2] = x[448] (*) y[0]              scanning.py:56
-    MOVZ(x13, 0x40, 0);
-    MOVK(x13, 0x1, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //   149 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-    MOVZ(x14, 0x40, 0);
-    MOVK(x14, 0x17, 16);
-    AMX(14, x14); //    20 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-    ADD(x15, x13, 64);
-    ADD(x15, x15, 1048576);
-    AMX(20, x15); //    24 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-    ADD(x16, x13, 128);
-    ADD(x16, x16, 1245184);
-    AMX(20, x16); //    28 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
-    ADD(x12, x13, 192);
-    ADD(x12, x12, 1179648);
-    AMX(20, x12); //    32 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
-    ADD(x13, x15, -851968);
-    AMX(20, x13); //   153 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-    ADD(x14, x5, -192);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //    33 ldx x5, [a+2048*i0+256]                      scanning.py:58
-    ADD(x15, x12, 64);
-    ADD(x15, x15, 131072);
-    AMX(20, x15); //    40 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-    ADD(x16, x2, 384);
-    MOVK(x16, 0x4600, 48);
-    AMX(1, x16); //    41 ldy y6,y7, [s+384]                           scanning.py:58
+    AMX(0, x5); //     0 ldx x5, [a+2048*i0+256]              saber.py:29 > scanning.py:58
+    ADD(x12, x5, -128);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //     1 ldx x7, [a+2048*i0+128]              saber.py:29 > scanning.py:58
+    AMX(1, x7); //     2 ldy y6, [s+512]                      saber.py:29 > scanning.py:56
+    ADD(x13, x2, 256);
+    MOVK(x13, 0x4400, 48);
+    AMX(1, x13); //     3 ldy y4,y5, [s+256]                   saber.py:29 > scanning.py:58
+    ADD(x14, x2, 0);
+    MOVK(x14, 0x4000, 48);
+    AMX(1, x14); //     5 ldy y0,y1, [s]                       saber.py:29 > scanning.py:56
+    ADD(x15, x5, -256);
+    MOVK(x15, 0x4100, 48);
+    AMX(0, x15); //     7 ldx x1,x2, [a+2048*i0]               saber.py:29 > scanning.py:56
+    AMX(14, x8); //    15 mac16 z[1::2] = x[128] (*) y[0]      saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x40, 0);
+    MOVK(x16, 0x11, 16);
+    AMX(14, x16); //    19 mac16 z[1::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
     ADD(x12, x5, 128);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //    43 ldx x4, [a+2048*i0+576]                      scanning.py:58
-    ADD(x13, x5, -256);
-    MOVK(x13, 0x600, 48);
-    AMX(0, x13); //    44 ldx x6, [a+2048*i0+192]                      scanning.py:58
-    ADD(x14, x15, 64);
-    ADD(x14, x14, 65536);
-    AMX(20, x14); //    51 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-    ADD(x15, x5, -320);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //    52 ldx x2, [a+2048*i0+128]                      scanning.py:58
-    ADD(x16, x14, -4032);
-    ADD(x16, x16, -258048);
-    AMX(20, x16); //    59 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-    ADD(x12, x2, 512);
-    AMX(1, x12); //    60 ldy y0, [s+512]                              scanning.py:56
-    MOVZ(x13, 0x14, 16);
-    AMX(14, x13); //    67 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    ADD(x15, x14, -192);
-    ADD(x15, x15, -1245184);
-    AMX(20, x15); //   157 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-    ADD(x16, x14, -128);
-    ADD(x16, x16, -1114112);
-    AMX(20, x16); //   161 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-    ADD(x12, x14, -64);
-    ADD(x12, x12, -1048576);
-    AMX(20, x12); //   165 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-    ADD(x13, x14, -1310720);
-    AMX(20, x13); //   169 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-    ADD(x15, x5, 64);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //   122 ldx x6, [a+2048*i0+512]                      scanning.py:56
-    ADD(x16, x2, 576);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   123 ldy y6, [s+576]                              scanning.py:58
-    MOVZ(x12, 0x1c0, 0);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   173 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-    ADD(x13, x5, 512);
-    MOVK(x13, 0x500, 48);
-    AMX(0, x13); //   128 ldx x5, [a+2048*i0+960]                      scanning.py:58
-    MOVZ(x15, 0x6, 16);
-    AMX(14, x15); //   177 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-    ADD(x16, x2, 640);
-    AMX(1, x16); //   129 ldy y0, [s+640]                              scanning.py:58
-    MOVZ(x12, 0x180, 0);
-    MOVK(x12, 0x16, 16);
-    AMX(14, x12); //   132 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-    MOVZ(x13, 0x15, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //   136 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-    ADD(x15, x14, -1114112);
-    AMX(20, x15); //   181 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-    ADD(x16, x5, 448);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //   133 ldx x3, [a+2048*i0+896]                      scanning.py:58
-    ADD(x12, x2, 704);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //   134 ldy y7, [s+704]                              scanning.py:58
-    ADD(x16, x13, -3648);
-    ADD(x16, x16, -126976);
-    AMX(20, x16); //   141 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    ADD(x12, x5, 384);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   137 ldx x6, [a+2048*i0+832]                      scanning.py:58
-    ADD(x16, x5, 320);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //   138 ldx x5, [a+2048*i0+768]                      scanning.py:58
-    ADD(x12, x13, -1179648);
-    AMX(20, x12); //   185 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-    ADD(x16, x5, 192);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //   141 ldx x3, [a+2048*i0+640]                      scanning.py:58
-    ADD(x12, x2, 768);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   142 ldy y6, [s+768]                              scanning.py:58
-    ADD(x16, x2, 832);
-    AMX(1, x16); //   143 ldy y0, [s+832]                              scanning.py:58
-    ADD(x12, x13, -3648);
-    ADD(x12, x12, -978944);
-    AMX(20, x12); //   189 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-    AMX(20, x14); //   193 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-    AMX(20, x15); //   197 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-    ADD(x16, x2, 960);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   150 ldy y6, [s+960]                              scanning.py:58
-    ADD(x12, x2, 896);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //   151 ldy y7, [s+896]                              scanning.py:58
-    ADD(x14, x5, 256);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //   152 ldx x6, [a+2048*i0+704]                      scanning.py:58
-    ADD(x15, x13, -983040);
-    AMX(20, x15); //   201 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    ADD(x16, x13, -3648);
-    ADD(x16, x16, -1175552);
-    AMX(20, x16); //   205 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    ADD(x12, x13, -3712);
-    ADD(x12, x12, -1110016);
-    AMX(20, x12); //   209 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-    AMX(20, x13); //   213 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-    ADD(x14, x16, 1245184);
-    AMX(20, x14); //   217 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
-    ADD(x15, x12, 983040);
-    AMX(20, x15); //   221 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-    ADD(x13, x5, 576);
-    MOVK(x13, 0x500, 48);
-    AMX(0, x13); //   174 ldx x5, [a+2048*i0+1024]                     scanning.py:56
-    ADD(x14, x2, 1024);
-    AMX(1, x14); //   175 ldy y0, [s+1024]                             scanning.py:56
-    ADD(x13, x5, 1024);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //     9 ldx x3, [a+2048*i0+384]              saber.py:29 > scanning.py:58
+    ADD(x13, x5, 192);
+    MOVK(x13, 0x0, 48);
+    AMX(0, x13); //    10 ldx x0, [a+2048*i0+448]              saber.py:29 > scanning.py:58
+    ADD(x14, x2, 128);
+    MOVK(x14, 0x4200, 48);
+    AMX(1, x14); //    11 ldy y2,y3, [s+128]                   saber.py:29 > scanning.py:58
+    MOVZ(x15, 0x80, 0);
+    MOVK(x15, 0x10, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //    23 matint z[1::2] -= x[0] (*) y[128]    saber.py:29 > scanning.py:60
+    ADD(x16, x15, 64);
+    ADD(x16, x16, 196608);
+    AMX(20, x16); //    27 matint z[1::2] -= x[192] (*) y[192]  saber.py:29 > scanning.py:60
+    MOVZ(x12, 0x801, 16);
+    AMX(14, x12); //   143 mac16 z[0::2] = x[64] (*) y[0]       saber.py:29 > scanning.py:56
+    ADD(x13, x5, 64);
     MOVK(x13, 0x400, 48);
-    AMX(0, x13); //   176 ldx x4, [a+2048*i0+1472]                     scanning.py:58
-    ADD(x14, x5, 640);
+    AMX(0, x13); //    20 ldx x4, [a+2048*i0+320]              saber.py:29 > scanning.py:58
+    ADD(x14, x5, -64);
     MOVK(x14, 0x600, 48);
-    AMX(0, x14); //   177 ldx x6, [a+2048*i0+1088]                     scanning.py:58
-    MOVZ(x13, 0x16, 16);
-    AMX(14, x13); //   225 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    ADD(x14, x2, 1088);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   178 ldy y6, [s+1088]                             scanning.py:58
-    ADD(x13, x2, 1152);
+    AMX(0, x14); //    21 ldx x6, [a+2048*i0+192]              saber.py:29 > scanning.py:58
+    ADD(x15, x2, 384);
+    MOVK(x15, 0x4700, 48);
+    AMX(1, x15); //    22 ldy y7,y0, [s+384]                   saber.py:29 > scanning.py:58
+    MOVZ(x16, 0x40, 0);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   147 matint z[0::2] -= x[0] (*) y[64]     saber.py:29 > scanning.py:60
+    ADD(x12, x16, 64);
+    ADD(x12, x12, 196608);
+    AMX(20, x12); //   151 matint z[0::2] -= x[192] (*) y[128]  saber.py:29 > scanning.py:60
+    ADD(x13, x5, 256);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //    28 ldx x3, [a+2048*i0+512]              saber.py:29 > scanning.py:56
+    ADD(x14, x16, 192);
+    ADD(x14, x14, 1310720);
+    AMX(20, x14); //    31 matint z[1::2] -= x[256] (*) y[256]  saber.py:29 > scanning.py:60
+    ADD(x15, x16, 256);
+    ADD(x15, x15, 1376256);
+    AMX(20, x15); //    35 matint z[1::2] -= x[320] (*) y[320]  saber.py:29 > scanning.py:60
+    ADD(x16, x16, 384);
+    ADD(x16, x16, 1441792);
+    AMX(20, x16); //    39 matint z[1::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    MOVZ(x12, 0x17, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //    43 matint z[1::2] -= x[448] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x13, x12, -3904);
+    ADD(x13, x13, -1241088);
+    AMX(20, x13); //   155 matint z[0::2] -= x[256] (*) y[192]  saber.py:29 > scanning.py:60
+    ADD(x14, x14, -983040);
+    AMX(20, x14); //   159 matint z[0::2] -= x[320] (*) y[256]  saber.py:29 > scanning.py:60
+    ADD(x15, x5, 320);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //   119 ldx x4, [a+2048*i0+576]              saber.py:29 > scanning.py:58
+    ADD(x16, x12, -3776);
+    ADD(x16, x16, -1110016);
+    AMX(20, x16); //   163 matint z[0::2] -= x[384] (*) y[320]  saber.py:29 > scanning.py:60
+    ADD(x12, x12, -3648);
+    ADD(x12, x12, -1044480);
+    AMX(20, x12); //   167 matint z[0::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x13, x2, 576);
     MOVK(x13, 0x700, 48);
-    AMX(1, x13); //   179 ldy y7, [s+1152]                             scanning.py:58
+    AMX(1, x13); //   126 ldy y7, [s+576]                      saber.py:29 > scanning.py:58
     MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x15, 16);
-    AMX(14, x14); //   229 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-    ADD(x13, x16, 1114112);
-    AMX(20, x13); //   233 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-    MOVZ(x14, 0x5, 16);
-    AMX(14, x14); //   237 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-    ADD(x14, x5, 960);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //   190 ldx x3, [a+2048*i0+1408]                     scanning.py:58
-    AMX(20, x12); //   241 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-    AMX(20, x16); //   245 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    ADD(x14, x5, 896);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //   198 ldx x4, [a+2048*i0+1344]                     scanning.py:58
+    MOVK(x14, 0x14, 16);
+    AMX(14, x14); //   129 mac16 z[1::2] += x[256] (*) y[384]   saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x1c0, 0);
+    MOVK(x15, 0x13, 16);
+    AMX(14, x15); //   133 mac16 z[1::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x16, x5, 704);
+    AMX(0, x16); //   128 ldx x5, [a+2048*i0+960]              saber.py:29 > scanning.py:58
+    MOVZ(x12, 0x2, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   171 matint z[0::2] -= x[128] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x13, x14, -1114112);
+    AMX(14, x13); //   175 mac16 z[0::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x14, x7, 128);
+    AMX(1, x14); //   130 ldy y6, [s+640]                      saber.py:29 > scanning.py:58
+    ADD(x15, x12, 384);
+    ADD(x15, x15, 1245184);
+    AMX(20, x15); //   139 matint z[1::2] -= x[320] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x16, x12, 448);
+    ADD(x16, x16, 196608);
+    AMX(20, x16); //   179 matint z[0::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x12, x5, 640);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //   138 ldx x6, [a+2048*i0+896]              saber.py:29 > scanning.py:58
+    ADD(x13, x15, -983040);
+    AMX(20, x13); //   183 matint z[0::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x14, x7, 192);
+    AMX(1, x14); //   139 ldy y6, [s+704]                      saber.py:29 > scanning.py:58
+    ADD(x15, x5, 576);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //   140 ldx x3, [a+2048*i0+832]              saber.py:29 > scanning.py:58
+    ADD(x16, x13, -196608);
+    AMX(20, x16); //   187 matint z[0::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x12, x2, 768);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //   141 ldy y7, [s+768]                      saber.py:29 > scanning.py:58
+    ADD(x14, x2, 896);
+    AMX(1, x14); //   142 ldy y0, [s+896]                      saber.py:29 > scanning.py:58
+    ADD(x15, x13, 1048576);
+    AMX(20, x15); //   191 matint z[1::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x12, x5, 448);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //   144 ldx x6, [a+2048*i0+704]              saber.py:29 > scanning.py:58
+    ADD(x14, x13, 64);
+    ADD(x14, x14, 851968);
+    AMX(20, x14); //   195 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x15, x5, 512);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //   148 ldx x3, [a+2048*i0+768]              saber.py:29 > scanning.py:58
+    ADD(x12, x16, 64);
+    AMX(20, x12); //   199 matint z[0::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x15, x7, 320);
+    AMX(1, x15); //   152 ldy y6, [s+832]                      saber.py:29 > scanning.py:58
+    ADD(x12, x5, 384);
+    AMX(0, x12); //   153 ldx x5, [a+2048*i0+640]              saber.py:29 > scanning.py:58
+    AMX(20, x13); //   203 matint z[0::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    MOVZ(x15, 0x5, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //   207 matint z[0::2] -= x[320] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x12, x2, 960);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //   160 ldy y7, [s+960]                      saber.py:29 > scanning.py:58
+    ADD(x13, x14, -983040);
+    AMX(20, x13); //   211 matint z[0::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x15, x5, 1152);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //   164 ldx x4, [a+2048*i0+1408]             saber.py:29 > scanning.py:58
+    ADD(x12, x16, 1048576);
+    AMX(20, x12); //   215 matint z[1::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    MOVZ(x15, 0x16, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //   219 matint z[1::2] -= x[384] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x15, x5, 768);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //   172 ldx x6, [a+2048*i0+1024]             saber.py:29 > scanning.py:56
+    ADD(x15, x2, 1024);
+    AMX(1, x15); //   173 ldy y0, [s+1024]                     saber.py:29 > scanning.py:56
+    ADD(x15, x14, 131072);
+    AMX(20, x15); //   223 matint z[1::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x15, x7, 576);
+    AMX(1, x15); //   176 ldy y6, [s+1088]                     saber.py:29 > scanning.py:58
+    ADD(x15, x5, 832);
+    AMX(0, x15); //   177 ldx x5, [a+2048*i0+1088]             saber.py:29 > scanning.py:58
+    MOVZ(x15, 0x15, 16);
+    AMX(14, x15); //   227 mac16 z[1::2] += x[320] (*) y[0]     saber.py:29 > scanning.py:56
+    ADD(x15, x5, 1216);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //   180 ldx x3, [a+2048*i0+1472]             saber.py:29 > scanning.py:58
+    MOVZ(x15, 0x6, 16);
+    AMX(14, x15); //   231 mac16 z[0::2] += x[384] (*) y[0]     saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x180, 0);
+    MOVK(x15, 0x16, 16);
+    AMX(14, x15); //   235 mac16 z[1::2] += x[384] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x15, x2, 1152);
+    MOVK(x15, 0x700, 48);
+    AMX(1, x15); //   188 ldy y7, [s+1152]                     saber.py:29 > scanning.py:58
+    AMX(20, x16); //   239 matint z[0::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    AMX(20, x14); //   243 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x15, x5, 1024);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //   196 ldx x3, [a+2048*i0+1280]             saber.py:29 > scanning.py:58
+    ADD(x16, x5, 1088);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //   197 ldx x6, [a+2048*i0+1344]             saber.py:29 > scanning.py:58
+    AMX(20, x13); //   247 matint z[0::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x14, x2, 1216);
+    AMX(1, x14); //   200 ldy y0, [s+1216]                     saber.py:29 > scanning.py:58
+    MOVZ(x15, 0x6, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //   251 matint z[0::2] -= x[384] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x16, x7, 832);
+    AMX(1, x16); //   204 ldy y6, [s+1344]                     saber.py:29 > scanning.py:58
+    ADD(x13, x15, 917504);
+    AMX(20, x13); //   255 matint z[1::2] -= x[256] (*) y[0]    saber.py:29 > scanning.py:60
     ADD(x14, x2, 1280);
     MOVK(x14, 0x700, 48);
-    AMX(1, x14); //   199 ldy y7, [s+1280]                             scanning.py:58
-    ADD(x14, x2, 1216);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   200 ldy y6, [s+1216]                             scanning.py:58
-    AMX(20, x12); //   249 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-    AMX(20, x15); //   253 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-    ADD(x14, x5, 832);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //   206 ldx x3, [a+2048*i0+1280]                     scanning.py:58
-    AMX(20, x13); //   257 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-    ADD(x12, x5, 768);
+    AMX(1, x14); //   208 ldy y7, [s+1280]                     saber.py:29 > scanning.py:58
+    ADD(x15, x15, 448);
+    ADD(x15, x15, 1048576);
+    AMX(20, x15); //   259 matint z[1::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    AMX(20, x12); //   263 matint z[1::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x16, x5, 960);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //   216 ldx x6, [a+2048*i0+1216]             saber.py:29 > scanning.py:58
+    ADD(x14, x15, -1245184);
+    AMX(20, x14); //   267 matint z[0::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x15, x12, -851968);
+    AMX(20, x15); //   271 matint z[0::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x12, x7, 1088);
+    AMX(1, x12); //   224 ldy y6, [s+1600]                     saber.py:29 > scanning.py:58
+    ADD(x16, x2, 1408);
+    AMX(1, x16); //   225 ldy y0, [s+1408]                     saber.py:29 > scanning.py:58
+    ADD(x12, x5, 896);
     MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   210 ldx x4, [a+2048*i0+1216]                     scanning.py:58
-    AMX(20, x16); //   261 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    ADD(x15, x2, 1344);
-    AMX(1, x15); //   214 ldy y0, [s+1344]                             scanning.py:58
-    MOVZ(x14, 0x13, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   265 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-    ADD(x12, x14, -983040);
-    AMX(20, x12); //   269 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-    ADD(x16, x2, 1536);
-    AMX(1, x16); //   222 ldy y0, [s+1536]                             scanning.py:56
-    ADD(x15, x5, 704);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //   223 ldx x5, [a+2048*i0+1152]                     scanning.py:58
-    ADD(x14, x2, 1408);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //   224 ldy y7, [s+1408]                             scanning.py:58
-    ADD(x12, x2, 1472);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   225 ldy y6, [s+1472]                             scanning.py:58
-    ADD(x16, x5, 1088);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //   226 ldx x3, [a+2048*i0+1536]                     scanning.py:56
-    AMX(20, x13); //   273 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-    ADD(x15, x13, 4032);
-    ADD(x15, x15, 61440);
-    AMX(20, x15); //   277 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-    ADD(x14, x13, -983040);
-    AMX(20, x14); //   281 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-    ADD(x12, x15, -983040);
-    AMX(20, x12); //   285 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-    ADD(x16, x5, 1536);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //   238 ldx x4, [a+2048*i0+1984]                     scanning.py:58
-    ADD(x13, x2, 1600);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //   239 ldy y7, [s+1600]                             scanning.py:58
-    MOVZ(x12, 0x3, 16);
-    AMX(14, x12); //   289 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-    ADD(x16, x14, -65536);
-    AMX(20, x16); //   293 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-    ADD(x13, x5, 1408);
-    MOVK(x13, 0x500, 48);
-    AMX(0, x13); //   246 ldx x5, [a+2048*i0+1856]                     scanning.py:58
-    ADD(x12, x5, 1152);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   247 ldx x6, [a+2048*i0+1600]                     scanning.py:58
-    MOVZ(x13, 0x16, 16);
-    AMX(14, x13); //   297 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    MOVZ(x12, 0x1c0, 0);
-    MOVK(x12, 0x13, 16);
-    AMX(14, x12); //   301 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-    ADD(x13, x2, 1728);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //   254 ldy y7, [s+1728]                             scanning.py:58
-    ADD(x12, x5, 1472);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   255 ldx x3, [a+2048*i0+1920]                     scanning.py:58
-    ADD(x13, x2, 1664);
-    AMX(1, x13); //   256 ldy y0, [s+1664]                             scanning.py:58
-    MOVZ(x12, 0x14, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   305 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-    ADD(x13, x14, 917504);
-    AMX(20, x13); //   309 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    ADD(x12, x12, -1114112);
-    AMX(20, x12); //   313 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-    AMX(20, x14); //   317 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-    ADD(x12, x2, 1856);
+    AMX(0, x12); //   226 ldx x4, [a+2048*i0+1152]             saber.py:29 > scanning.py:58
+    ADD(x16, x13, -1048576);
+    AMX(20, x16); //   275 matint z[0::2] -= x[256] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x12, x2, 1536);
     MOVK(x12, 0x700, 48);
-    AMX(1, x12); //   270 ldy y7, [s+1856]                             scanning.py:58
-    ADD(x14, x5, 1344);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //   271 ldx x3, [a+2048*i0+1792]                     scanning.py:58
-    ADD(x12, x2, 1792);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   272 ldy y6, [s+1792]                             scanning.py:58
-    AMX(20, x15); //   321 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-    ADD(x14, x2, 1984);
-    AMX(1, x14); //   274 ldy y0, [s+1984]                             scanning.py:58
-    ADD(x12, x5, 1280);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   275 ldx x4, [a+2048*i0+1728]                     scanning.py:58
-    AMX(20, x13); //   325 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    ADD(x15, x15, -1179648);
-    AMX(20, x15); //   329 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    ADD(x14, x5, 1216);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //   282 ldx x3, [a+2048*i0+1664]                     scanning.py:58
-    ADD(x12, x2, 1920);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   283 ldy y6, [s+1920]                             scanning.py:58
-    AMX(20, x16); //   333 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-    AMX(20, x15); //   337 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    MOVZ(x13, 0x6, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //   341 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    ADD(x14, x15, 1114112);
-    AMX(20, x14); //   345 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x420, 16);
-    AMX(8, x12); //   353 extrh x[320] = z[2]                          scanning.py:32
-    ADD(x16, x13, 851968);
-    AMX(20, x16); //   349 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x430, 16);
-    AMX(8, x15); //   359 extrh x[384] = z[3]                          scanning.py:32
-    MOVZ(x13, 0xf800, 0);
+    AMX(1, x12); //   228 ldy y7, [s+1536]                     saber.py:29 > scanning.py:56
+    ADD(x16, x13, 131072);
+    AMX(20, x16); //   279 matint z[1::2] -= x[384] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x12, x2, 1472);
+    AMX(1, x12); //   232 ldy y0, [s+1472]                     saber.py:29 > scanning.py:58
+    AMX(20, x13); //   283 matint z[1::2] -= x[256] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x12, x13, -983040);
+    AMX(20, x12); //   287 matint z[0::2] -= x[320] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x13, x5, 1280);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //   240 ldx x4, [a+2048*i0+1536]             saber.py:29 > scanning.py:56
+    MOVZ(x12, 0x1c0, 0);
+    MOVK(x12, 0x4, 16);
+    AMX(14, x12); //   291 mac16 z[0::2] += x[256] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x13, x5, 1728);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //   244 ldx x6, [a+2048*i0+1984]             saber.py:29 > scanning.py:58
+    ADD(x12, x5, 1344);
+    AMX(0, x12); //   245 ldx x5, [a+2048*i0+1600]             saber.py:29 > scanning.py:58
+    MOVZ(x13, 0x1c0, 0);
     MOVK(x13, 0x15, 16);
-    MOVK(x13, 0x5, 32);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   375 vecint z[1] += x[382] + 0                    scanning.py:23
-    AMX(2, x9); //   375 stx x6, [scratch]                            scanning.py:32
-    MOVZ(x14, 0x1400, 0);
-    MOVK(x14, 0x470, 16);
-    AMX(8, x14); //   360 extrh y[0] = z[7]                            scanning.py:32
+    AMX(14, x13); //   295 mac16 z[1::2] += x[320] (*) y[448]   saber.py:29 > scanning.py:56
+    MOVZ(x12, 0x180, 0);
+    MOVK(x12, 0x14, 16);
+    AMX(14, x12); //   299 mac16 z[1::2] += x[256] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x13, x2, 1664);
+    AMX(1, x13); //   252 ldy y0, [s+1664]                     saber.py:29 > scanning.py:58
+    AMX(20, x16); //   303 matint z[1::2] -= x[384] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x12, x2, 1728);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //   256 ldy y7, [s+1728]                     saber.py:29 > scanning.py:58
+    AMX(20, x15); //   307 matint z[0::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x13, x5, 1536);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //   260 ldx x4, [a+2048*i0+1792]             saber.py:29 > scanning.py:58
+    ADD(x16, x7, 1280);
+    AMX(1, x16); //   261 ldy y6, [s+1792]                     saber.py:29 > scanning.py:58
+    ADD(x12, x5, 1664);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //   262 ldx x3, [a+2048*i0+1920]             saber.py:29 > scanning.py:58
+    ADD(x13, x14, -448);
+    AMX(20, x13); //   311 matint z[0::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x16, x14, 1048576);
+    AMX(20, x16); //   315 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x12, x12, -64);
+    AMX(0, x12); //   268 ldx x3, [a+2048*i0+1856]             saber.py:29 > scanning.py:58
+    AMX(20, x14); //   319 matint z[0::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x13, x15, -131072);
+    AMX(20, x13); //   323 matint z[0::2] -= x[256] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x16, x16, -64);
+    AMX(20, x16); //   327 matint z[1::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x12, x7, 1344);
+    AMX(1, x12); //   280 ldy y6, [s+1856]                     saber.py:29 > scanning.py:58
+    ADD(x13, x16, 65536);
+    AMX(20, x13); //   331 matint z[1::2] -= x[256] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x16, x5, 1472);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //   284 ldx x6, [a+2048*i0+1728]             saber.py:29 > scanning.py:58
+    ADD(x12, x2, 1984);
+    AMX(1, x12); //   285 ldy y0, [s+1984]                     saber.py:29 > scanning.py:58
+    ADD(x13, x2, 1920);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   286 ldy y7, [s+1920]                     saber.py:29 > scanning.py:58
+    ADD(x16, x5, 1408);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   287 ldx x3, [a+2048*i0+1664]             saber.py:29 > scanning.py:58
+    AMX(20, x15); //   335 matint z[0::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    AMX(20, x14); //   339 matint z[0::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    AMX(0, x9); //   292 ldx x4, [constants]                  saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x5, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   343 matint z[0::2] -= x[320] (*) y[0]    saber.py:29 > scanning.py:60
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x420, 16);
+    AMX(8, x13); //   355 extrh x[320] = z[2]                  saber.py:29 > scanning.py:32
+    ADD(x16, x12, -2048);
+    MOVK(x16, 0x5, 32);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   371 vecint z[0] += x[318] + 0            saber.py:29 > scanning.py:23
+    ADD(x15, x14, 1245184);
+    AMX(20, x15); //   347 matint z[1::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x14, x12, 917504);
+    AMX(20, x14); //   351 matint z[1::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x430, 16);
+    AMX(8, x12); //   361 extrh x[384] = z[3]                  saber.py:29 > scanning.py:32
+    ADD(x13, x16, 1114112);
+    AMX(18, x13); //   377 vecint z[1] += x[382] + 0            saber.py:29 > scanning.py:23
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x440, 16);
+    AMX(8, x16); //   356 extrh x[320] = z[4]                  saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x470, 16);
+    AMX(8, x15); //   362 extrh y[0] = z[7]                    saber.py:29 > scanning.py:32
+    AMX(2, x10); //   377 stx x6, [scratch]                    saber.py:29 > scanning.py:32
+    ADD(x14, x12, 2097152);
+    AMX(8, x14); //   363 extrh x[384] = z[5]                  saber.py:29 > scanning.py:32
     MOVZ(x12, 0x15c0, 0);
     MOVK(x12, 0x460, 16);
-    AMX(8, x12); //   354 extrh y[448] = z[6]                          scanning.py:32
-    ADD(x16, x15, 2097152);
-    AMX(8, x16); //   361 extrh x[384] = z[5]                          scanning.py:32
-    ADD(x15, x3, 256);
-    AMX(3, x15); //   376 sty y0, [scratch+256]                        scanning.py:32
-    ADD(x13, x9, 128);
-    AMX(2, x13); //   377 stx x6, [scratch+128]                        scanning.py:32
-    AMX(0, x10); //   326 ldx x4, [constants]                          scanning.py:32
-    MOVZ(x14, 0xf800, 0);
-    MOVK(x14, 0x4, 16);
-    MOVK(x14, 0x5, 32);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   369 vecint z[0] += x[318] + 0                    scanning.py:23
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x440, 16);
-    AMX(8, x12); //   355 extrh x[320] = z[4]                          scanning.py:32
-    MOVZ(x16, 0xf1fa, 0);
-    MOVK(x16, 0x15, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   379 vecint z[1] += x[380] + y[506]               scanning.py:26
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x4b0, 16);
-    AMX(8, x15); //   362 extrh y[0] = z[11]                           scanning.py:32
-    ADD(x13, x4, 0);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //   342 ldy y6, [constants]                          scanning.py:32
-    ADD(x14, x3, 512);
-    AMX(3, x14); //   378 sty y0, [scratch+512]                        scanning.py:32
-    ADD(x12, x16, -64);
-    ADD(x12, x12, -1114112);
-    AMX(18, x12); //   373 vecint z[0] += x[316] + y[442]               scanning.py:26
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x4a0, 16);
-    AMX(8, x16); //   356 extrh y[448] = z[10]                         scanning.py:32
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x490, 16);
-    AMX(8, x15); //   363 extrh x[384] = z[9]                          scanning.py:32
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x480, 16);
-    AMX(8, x13); //   357 extrh x[320] = z[8]                          scanning.py:32
-    MOVK(x12, 0xe1b6, 0);
-    AMX(18, x12); //   377 vecint z[0] += x[312] + y[438]               scanning.py:26
-    ADD(x14, x9, 384);
-    AMX(2, x14); //   379 stx x6, [scratch+384]                        scanning.py:32
-    ADD(x16, x12, 64);
-    ADD(x16, x16, 1114112);
-    AMX(18, x16); //   383 vecint z[1] += x[376] + y[502]               scanning.py:26
+    AMX(8, x12); //   357 extrh y[448] = z[6]                  saber.py:29 > scanning.py:32
+    MOVK(x13, 0xf1fa, 0);
+    MOVK(x13, 0x0, 32);
+    AMX(18, x13); //   381 vecint z[1] += x[380] + y[506]       saber.py:29 > scanning.py:26
+    ADD(x16, x10, 128);
+    AMX(2, x16); //   379 stx x6, [scratch+128]                saber.py:29 > scanning.py:32
+    ADD(x15, x14, 4194304);
+    AMX(8, x15); //   364 extrh x[384] = z[9]                  saber.py:29 > scanning.py:32
+    ADD(x14, x4, 0);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   344 ldy y6, [constants]                  saber.py:29 > scanning.py:32
+    ADD(x12, x3, 256);
+    AMX(3, x12); //   378 sty y0, [scratch+256]                saber.py:29 > scanning.py:32
+    ADD(x13, x13, -64);
+    ADD(x13, x13, -1114112);
+    AMX(18, x13); //   375 vecint z[0] += x[316] + y[442]       saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x4b0, 16);
+    AMX(8, x16); //   365 extrh y[0] = z[11]                   saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x480, 16);
+    AMX(8, x15); //   358 extrh x[320] = z[8]                  saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x4a0, 16);
+    AMX(8, x14); //   359 extrh y[448] = z[10]                 saber.py:29 > scanning.py:32
+    ADD(x12, x13, 60);
+    ADD(x12, x12, 1110016);
+    AMX(18, x12); //   385 vecint z[1] += x[376] + y[502]       saber.py:29 > scanning.py:26
+    MOVK(x13, 0xe1b6, 0);
+    AMX(18, x13); //   379 vecint z[0] += x[312] + y[438]       saber.py:29 > scanning.py:26
+    ADD(x16, x15, 4194304);
+    AMX(8, x16); //   360 extrh x[320] = z[12]                 saber.py:29 > scanning.py:32
+    ADD(x15, x14, 4194304);
+    AMX(8, x15); //   366 extrh y[448] = z[14]                 saber.py:29 > scanning.py:32
+    MOVK(x13, 0xd1b2, 0);
+    AMX(18, x13); //   383 vecint z[0] += x[308] + y[434]       saber.py:29 > scanning.py:26
+    ADD(x14, x10, 384);
+    AMX(2, x14); //   380 stx x6, [scratch+384]                saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x4d0, 16);
+    AMX(8, x12); //   367 extrh x[384] = z[13]                 saber.py:29 > scanning.py:32
+    ADD(x16, x3, 512);
+    AMX(3, x16); //   381 sty y0, [scratch+512]                saber.py:29 > scanning.py:32
     MOVZ(x15, 0x1400, 0);
     MOVK(x15, 0x4f0, 16);
-    AMX(8, x15); //   364 extrh y[0] = z[15]                           scanning.py:32
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x4e0, 16);
-    AMX(8, x13); //   358 extrh y[448] = z[14]                         scanning.py:32
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x4c0, 16);
-    AMX(8, x12); //   365 extrh x[320] = z[12]                         scanning.py:32
-    ADD(x14, x16, -68);
-    ADD(x14, x14, -1118208);
-    AMX(18, x14); //   381 vecint z[0] += x[308] + y[434]               scanning.py:26
-    ADD(x16, x3, 768);
-    AMX(3, x16); //   380 sty y0, [scratch+768]                        scanning.py:32
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x4d0, 16);
-    AMX(8, x15); //   366 extrh x[384] = z[13]                         scanning.py:32
-    ADD(x13, x14, 64);
-    ADD(x13, x13, 1114112);
-    AMX(18, x13); //   387 vecint z[1] += x[372] + y[498]               scanning.py:26
-    ADD(x12, x12, 4194304);
-    AMX(8, x12); //   367 extrh x[320] = z[16]                         scanning.py:32
-    ADD(x14, x9, 640);
-    AMX(2, x14); //   382 stx x6, [scratch+640]                        scanning.py:32
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x520, 16);
-    AMX(8, x16); //   368 extrh y[448] = z[18]                         scanning.py:32
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x530, 16);
-    AMX(8, x15); //   370 extrh y[0] = z[19]                           scanning.py:32
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x510, 16);
-    AMX(8, x13); //   371 extrh x[384] = z[17]                         scanning.py:32
-    MOVZ(x12, 0xc1ee, 0);
-    MOVK(x12, 0x15, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   391 vecint z[1] += x[368] + y[494]               scanning.py:26
-    ADD(x14, x12, -64);
-    ADD(x14, x14, -1114112);
-    AMX(18, x14); //   385 vecint z[0] += x[304] + y[430]               scanning.py:26
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x540, 16);
-    AMX(8, x16); //   372 extrh x[320] = z[20]                         scanning.py:32
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x560, 16);
-    AMX(8, x15); //   374 extrh y[448] = z[22]                         scanning.py:32
-    ADD(x13, x9, 896);
-    AMX(2, x13); //   387 stx x6, [scratch+896]                        scanning.py:32
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x550, 16);
-    AMX(8, x12); //   376 extrh x[384] = z[21]                         scanning.py:32
-    ADD(x14, x3, 1024);
-    AMX(3, x14); //   386 sty y0, [scratch+1024]                       scanning.py:32
-    MOVZ(x16, 0x1400, 0);
-    MOVK(x16, 0x570, 16);
-    AMX(8, x16); //   378 extrh y[0] = z[23]                           scanning.py:32
-    MOVZ(x15, 0xb1ea, 0);
-    MOVK(x15, 0x15, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   395 vecint z[1] += x[364] + y[490]               scanning.py:26
-    ADD(x13, x15, -64);
-    ADD(x13, x13, -1114112);
-    AMX(18, x13); //   390 vecint z[0] += x[300] + y[426]               scanning.py:26
-    ADD(x12, x9, 1152);
-    AMX(2, x12); //   392 stx x6, [scratch+1152]                       scanning.py:32
-    ADD(x14, x3, 1280);
-    AMX(3, x14); //   394 sty y0, [scratch+1280]                       scanning.py:32
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //   380 extrh y[0] = z[27]                           scanning.py:32
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x5a0, 16);
-    AMX(8, x15); //   382 extrh y[448] = z[26]                         scanning.py:32
-    ADD(x13, x3, 1536);
-    AMX(3, x13); //   396 sty y0, [scratch+1536]                       scanning.py:32
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x580, 16);
-    AMX(8, x12); //   384 extrh x[320] = z[24]                         scanning.py:32
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x590, 16);
-    AMX(8, x14); //   386 extrh x[384] = z[25]                         scanning.py:32
-    MOVZ(x16, 0xa1a6, 0);
-    MOVK(x16, 0x4, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   400 vecint z[0] += x[296] + y[422]               scanning.py:26
-    ADD(x15, x16, 64);
-    ADD(x15, x15, 1114112);
-    AMX(18, x15); //   402 vecint z[1] += x[360] + y[486]               scanning.py:26
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x5f0, 16);
-    AMX(8, x13); //   388 extrh y[0] = z[31]                           scanning.py:32
+    AMX(8, x15); //   368 extrh y[0] = z[15]                   saber.py:29 > scanning.py:32
+    ADD(x13, x10, 640);
+    AMX(2, x13); //   383 stx x6, [scratch+640]                saber.py:29 > scanning.py:32
+    MOVZ(x14, 0xd1f2, 0);
+    MOVK(x14, 0x15, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   389 vecint z[1] += x[372] + y[498]       saber.py:29 > scanning.py:26
+    ADD(x12, x3, 768);
+    AMX(3, x12); //   384 sty y0, [scratch+768]                saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x510, 16);
+    AMX(8, x16); //   369 extrh x[384] = z[17]                 saber.py:29 > scanning.py:32
+    ADD(x15, x15, 4194304);
+    AMX(8, x15); //   370 extrh y[0] = z[19]                   saber.py:29 > scanning.py:32
+    ADD(x13, x3, 1024);
+    AMX(3, x13); //   386 sty y0, [scratch+1024]               saber.py:29 > scanning.py:32
+    ADD(x14, x10, 896);
+    AMX(2, x14); //   385 stx x6, [scratch+896]                saber.py:29 > scanning.py:32
     MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x5e0, 16);
-    AMX(8, x12); //   389 extrh y[448] = z[30]                         scanning.py:32
-    ADD(x14, x9, 1408);
-    AMX(2, x14); //   402 stx x6, [scratch+1408]                       scanning.py:32
+    MOVK(x12, 0x520, 16);
+    AMX(8, x12); //   372 extrh y[448] = z[18]                 saber.py:29 > scanning.py:32
     MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x5c0, 16);
-    AMX(8, x16); //   392 extrh x[320] = z[28]                         scanning.py:32
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x5d0, 16);
-    AMX(8, x15); //   393 extrh x[384] = z[29]                         scanning.py:32
-    ADD(x13, x9, 1664);
-    AMX(2, x13); //   409 stx x6, [scratch+1664]                       scanning.py:32
-    MOVZ(x12, 0x91a2, 0);
-    MOVK(x12, 0x4, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   408 vecint z[0] += x[292] + y[418]               scanning.py:26
-    ADD(x14, x12, 64);
-    ADD(x14, x14, 1114112);
-    AMX(18, x14); //   409 vecint z[1] += x[356] + y[482]               scanning.py:26
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //   394 extrh x[320] = z[32]                         scanning.py:32
-    ADD(x15, x3, 1792);
-    AMX(3, x15); //   404 sty y0, [scratch+1792]                       scanning.py:32
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x620, 16);
-    AMX(8, x13); //   396 extrh y[448] = z[34]                         scanning.py:32
-    MOVK(x12, 0x819e, 0);
-    AMX(18, x12); //   412 vecint z[0] += x[288] + y[414]               scanning.py:26
-    MOVZ(x14, 0x1400, 0);
-    MOVK(x14, 0x630, 16);
-    AMX(8, x14); //   397 extrh y[0] = z[35]                           scanning.py:32
-    ADD(x16, x3, 1984);
-    AMX(3, x16); //   413 sty y0, [scratch+1984]                       scanning.py:32
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x610, 16);
-    AMX(8, x15); //   398 extrh x[384] = z[33]                         scanning.py:32
-    ADD(x13, x12, 64);
-    ADD(x13, x13, 1114112);
-    AMX(18, x13); //   414 vecint z[1] += x[352] + y[478]               scanning.py:26
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x640, 16);
-    AMX(8, x12); //   399 extrh x[320] = z[36]                         scanning.py:32
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x660, 16);
-    AMX(8, x14); //   401 extrh y[448] = z[38]                         scanning.py:32
-    ADD(x16, x13, -68);
-    ADD(x16, x16, -1118208);
-    AMX(18, x16); //   417 vecint z[0] += x[284] + y[410]               scanning.py:26
-    ADD(x15, x9, 1920);
-    AMX(2, x15); //   414 stx x6, [scratch+1920]                       scanning.py:32
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x670, 16);
-    AMX(8, x13); //   403 extrh y[0] = z[39]                           scanning.py:32
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x650, 16);
-    AMX(8, x12); //   404 extrh x[384] = z[37]                         scanning.py:32
-    ADD(x14, x16, 64);
-    ADD(x14, x14, 1114112);
-    AMX(18, x14); //   420 vecint z[1] += x[348] + y[474]               scanning.py:26
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x680, 16);
-    AMX(8, x16); //   405 extrh x[320] = z[40]                         scanning.py:32
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x6a0, 16);
-    AMX(8, x15); //   406 extrh y[448] = z[42]                         scanning.py:32
-    ADD(x13, x9, 2048);
-    AMX(2, x13); //   420 stx x6, [scratch+2048]                       scanning.py:32
-    ADD(x12, x12, 4194304);
-    AMX(8, x12); //   407 extrh x[384] = z[41]                         scanning.py:32
-    ADD(x14, x3, 2112);
-    AMX(3, x14); //   419 sty y0, [scratch+2112]                       scanning.py:32
-    MOVZ(x16, 0x1400, 0);
-    MOVK(x16, 0x6b0, 16);
-    AMX(8, x16); //   410 extrh y[0] = z[43]                           scanning.py:32
-    ADD(x15, x9, 2176);
-    AMX(2, x15); //   423 stx x6, [scratch+2176]                       scanning.py:32
-    MOVZ(x13, 0x61d6, 0);
-    MOVK(x13, 0x15, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   426 vecint z[1] += x[344] + y[470]               scanning.py:26
-    ADD(x12, x12, 4194304);
-    AMX(8, x12); //   411 extrh x[384] = z[45]                         scanning.py:32
-    ADD(x14, x3, 2240);
-    AMX(3, x14); //   426 sty y0, [scratch+2240]                       scanning.py:32
-    ADD(x16, x13, -64);
-    ADD(x16, x16, -1114112);
-    AMX(18, x16); //   422 vecint z[0] += x[280] + y[406]               scanning.py:26
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x6f0, 16);
-    AMX(8, x15); //   413 extrh y[0] = z[47]                           scanning.py:32
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x6c0, 16);
-    AMX(8, x13); //   415 extrh x[320] = z[44]                         scanning.py:32
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x6e0, 16);
-    AMX(8, x12); //   416 extrh y[448] = z[46]                         scanning.py:32
-    ADD(x14, x16, 60);
-    ADD(x14, x14, 1110016);
-    AMX(18, x14); //   432 vecint z[1] += x[340] + y[466]               scanning.py:26
-    ADD(x16, x9, 2304);
-    AMX(2, x16); //   427 stx x6, [scratch+2304]                       scanning.py:32
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x710, 16);
-    AMX(8, x15); //   418 extrh x[384] = z[49]                         scanning.py:32
-    ADD(x13, x9, 2432);
-    AMX(2, x13); //   434 stx x6, [scratch+2432]                       scanning.py:32
-    ADD(x12, x3, 2368);
-    AMX(3, x12); //   429 sty y0, [scratch+2368]                       scanning.py:32
-    MOVZ(x14, 0x1400, 0);
-    MOVK(x14, 0x730, 16);
-    AMX(8, x14); //   419 extrh y[0] = z[51]                           scanning.py:32
-    ADD(x16, x3, 2496);
-    AMX(3, x16); //   435 sty y0, [scratch+2496]                       scanning.py:32
-    MOVZ(x15, 0x5192, 0);
+    MOVK(x16, 0x500, 16);
+    AMX(8, x16); //   373 extrh x[320] = z[16]                 saber.py:29 > scanning.py:32
+    MOVZ(x15, 0xc1ae, 0);
     MOVK(x15, 0x4, 16);
     MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   433 vecint z[0] += x[276] + y[402]               scanning.py:26
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x720, 16);
-    AMX(8, x13); //   421 extrh y[448] = z[50]                         scanning.py:32
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x700, 16);
-    AMX(8, x12); //   423 extrh x[320] = z[48]                         scanning.py:32
-    ADD(x14, x15, 60);
-    ADD(x14, x14, 1110016);
-    AMX(18, x14); //   439 vecint z[1] += x[336] + y[462]               scanning.py:26
-    MOVK(x15, 0x418e, 0);
-    AMX(18, x15); //   440 vecint z[0] += x[272] + y[398]               scanning.py:26
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x750, 16);
-    AMX(8, x16); //   424 extrh x[384] = z[53]                         scanning.py:32
-    ADD(x13, x13, 4194304);
-    AMX(8, x13); //   425 extrh y[448] = z[54]                         scanning.py:32
-    ADD(x12, x12, 4194304);
-    AMX(8, x12); //   427 extrh x[320] = z[52]                         scanning.py:32
-    ADD(x14, x9, 2560);
-    AMX(2, x14); //   440 stx x6, [scratch+2560]                       scanning.py:32
-    MOVK(x15, 0x318a, 0);
-    AMX(18, x15); //   444 vecint z[0] += x[268] + y[394]               scanning.py:26
-    MOVZ(x16, 0x1400, 0);
-    MOVK(x16, 0x770, 16);
-    AMX(8, x16); //   428 extrh y[0] = z[55]                           scanning.py:32
+    AMX(18, x15); //   390 vecint z[0] += x[304] + y[430]       saber.py:29 > scanning.py:26
     ADD(x13, x15, 64);
     ADD(x13, x13, 1114112);
-    AMX(18, x13); //   445 vecint z[1] += x[332] + y[458]               scanning.py:26
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x790, 16);
-    AMX(8, x12); //   429 extrh x[384] = z[57]                         scanning.py:32
-    ADD(x14, x9, 2688);
-    AMX(2, x14); //   445 stx x6, [scratch+2688]                       scanning.py:32
+    AMX(18, x13); //   393 vecint z[1] += x[368] + y[494]       saber.py:29 > scanning.py:26
+    ADD(x14, x12, 4194304);
+    AMX(8, x14); //   374 extrh y[448] = z[22]                 saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x570, 16);
+    AMX(8, x12); //   376 extrh y[0] = z[23]                   saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x550, 16);
+    AMX(8, x16); //   378 extrh x[384] = z[21]                 saber.py:29 > scanning.py:32
     MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x780, 16);
-    AMX(8, x15); //   430 extrh x[320] = z[56]                         scanning.py:32
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x7a0, 16);
-    AMX(8, x16); //   431 extrh y[448] = z[58]                         scanning.py:32
-    ADD(x13, x13, -68);
-    ADD(x13, x13, -1118208);
-    AMX(18, x13); //   448 vecint z[0] += x[264] + y[390]               scanning.py:26
-    ADD(x12, x3, 2624);
-    AMX(3, x12); //   444 sty y0, [scratch+2624]                       scanning.py:32
-    MOVZ(x14, 0x1400, 0);
-    MOVK(x14, 0x7b0, 16);
-    AMX(8, x14); //   434 extrh y[0] = z[59]                           scanning.py:32
-    ADD(x15, x13, 64);
-    ADD(x15, x15, 1114112);
-    AMX(18, x15); //   450 vecint z[1] += x[328] + y[454]               scanning.py:26
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x7c0, 16);
-    AMX(8, x16); //   435 extrh x[320] = z[60]                         scanning.py:32
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x7e0, 16);
-    AMX(8, x13); //   436 extrh y[448] = z[62]                         scanning.py:32
-    ADD(x12, x15, -68);
-    ADD(x12, x12, -1118208);
-    AMX(18, x12); //   452 vecint z[0] += x[260] + y[386]               scanning.py:26
-    ADD(x14, x2, 0);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   432 ldy y6, [s]                                  scanning.py:56
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x7d0, 16);
-    AMX(8, x15); //   437 extrh x[384] = z[61]                         scanning.py:32
-    ADD(x16, x3, 2752);
-    AMX(3, x16); //   450 sty y0, [scratch+2752]                       scanning.py:32
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x7f0, 16);
-    AMX(8, x13); //   438 extrh y[0] = z[63]                           scanning.py:32
-    ADD(x12, x12, 64);
-    ADD(x12, x12, 1114112);
-    AMX(18, x12); //   454 vecint z[1] += x[324] + y[450]               scanning.py:26
-    ADD(x14, x5, -256);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //   435 ldx x5, [a+2048*i0+192]                      scanning.py:58
-    AMX(5, x6); //   464 stz z0,z1, [out+512*i0]                      scanning.py:33
-    ADD(x15, x15, 4517888);
-    AMX(14, x15); //   469 mac16 z[1::2] = x[320] (*) y[384]            scanning.py:56
-    MOVZ(x16, 0x40, 0);
-    MOVK(x16, 0x12, 16);
-    AMX(14, x16); //   473 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-    MOVZ(x13, 0x80, 0);
-    MOVK(x13, 0x10, 16);
-    AMX(14, x13); //   477 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
-    ADD(x12, x15, -1245184);
-    AMX(14, x12); //   481 mac16 z[0::2] = x[128] (*) y[384]            scanning.py:56
-    MOVZ(x14, 0x40, 0);
-    AMX(14, x14); //   485 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-    ADD(x15, x13, -589824);
-    AMX(14, x15); //   489 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-    ADD(x16, x2, 448);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //   445 ldy y7, [s+448]                              scanning.py:58
-    ADD(x12, x5, -64);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   446 ldx x4, [a+2048*i0+384]                      scanning.py:58
-    MOVZ(x14, 0xc0, 0);
-    MOVK(x14, 0x1, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   493 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-    ADD(x16, x14, 64);
-    ADD(x16, x16, 196608);
-    AMX(20, x16); //   497 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-    ADD(x12, x2, 384);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   449 ldy y1, [s+384]                              scanning.py:58
-    MOVZ(x14, 0xc0, 0);
-    MOVK(x14, 0x17, 16);
-    AMX(14, x14); //   501 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-    ADD(x16, x5, -128);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //   451 ldx x2, [a+2048*i0+320]                      scanning.py:58
-    MOVZ(x12, 0x100, 0);
-    MOVK(x12, 0x11, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   505 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
-    ADD(x14, x12, 64);
-    ADD(x14, x14, 196608);
-    AMX(20, x14); //   509 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
-    ADD(x16, x5, -192);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //   455 ldx x4, [a+2048*i0+256]                      scanning.py:58
-    ADD(x12, x14, -1179648);
-    AMX(20, x12); //   513 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-    ADD(x14, x14, -256);
-    ADD(x14, x14, -1048576);
-    AMX(20, x14); //   517 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
-    ADD(x16, x12, 128);
-    ADD(x16, x16, 196608);
-    AMX(20, x16); //   521 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-    ADD(x12, x2, 576);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //   474 ldy y2, [s+576]                              scanning.py:58
-    ADD(x14, x2, 512);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   475 ldy y6, [s+512]                              scanning.py:56
-    ADD(x16, x16, 3712);
-    ADD(x16, x16, 847872);
-    AMX(20, x16); //   525 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-    ADD(x12, x16, 384);
-    ADD(x12, x12, 131072);
-    AMX(20, x12); //   529 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-    ADD(x14, x5, 128);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   482 ldx x7, [a+2048*i0+576]                      scanning.py:58
-    ADD(x16, x2, 704);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //   483 ldy y5, [s+704]                              scanning.py:58
-    ADD(x12, x2, 832);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   484 ldy y1, [s+832]                              scanning.py:58
-    ADD(x14, x2, 768);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //   485 ldy y7, [s+768]                              scanning.py:58
-    ADD(x16, x5, 192);
-    MOVK(x16, 0x4000, 48);
-    AMX(0, x16); //   486 ldx x0,x1, [a+2048*i0+640]                   scanning.py:58
-    MOVZ(x12, 0x180, 0);
-    MOVK(x12, 0x11, 16);
-    AMX(14, x12); //   533 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    MOVZ(x14, 0x180, 0);
-    AMX(14, x14); //   537 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-    AMX(14, x13); //   541 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
-    AMX(14, x15); //   545 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-    ADD(x16, x2, 640);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   498 ldy y6, [s+640]                              scanning.py:58
-    ADD(x12, x5, 64);
-    MOVK(x12, 0x0, 48);
-    AMX(0, x12); //   499 ldx x0, [a+2048*i0+512]                      scanning.py:56
-    AMX(14, x14); //   549 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-    ADD(x13, x14, 1507328);
-    AMX(14, x13); //   553 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0x10, 16);
-    AMX(14, x15); //   557 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-    ADD(x16, x5, 512);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   510 ldx x7, [a+2048*i0+960]                      scanning.py:58
-    MOVK(x15, 0x7, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   561 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-    ADD(x12, x13, 64);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   565 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-    ADD(x16, x5, 320);
-    MOVK(x16, 0x0, 48);
-    AMX(0, x16); //   518 ldx x0, [a+2048*i0+768]                      scanning.py:58
-    ADD(x15, x5, 448);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //   519 ldx x7, [a+2048*i0+896]                      scanning.py:58
-    ADD(x16, x12, -1048576);
-    AMX(20, x16); //   569 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
-    ADD(x15, x12, -384);
-    AMX(20, x15); //   573 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
-    ADD(x16, x2, 896);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //   526 ldy y7, [s+896]                              scanning.py:58
-    ADD(x15, x5, 384);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //   527 ldx x7, [a+2048*i0+832]                      scanning.py:58
-    ADD(x16, x12, -384);
-    ADD(x16, x16, -1048576);
-    AMX(20, x16); //   577 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-    AMX(20, x12); //   581 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-    ADD(x15, x12, -1507328);
-    AMX(20, x15); //   585 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-    ADD(x16, x2, 960);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   538 ldy y6, [s+960]                              scanning.py:58
-    ADD(x12, x14, 65536);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   589 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-    ADD(x15, x12, 983040);
-    AMX(20, x15); //   593 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-    ADD(x16, x5, 704);
-    AMX(0, x16); //   546 ldx x1, [a+2048*i0+1152]                     scanning.py:58
-    ADD(x12, x2, 1024);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   547 ldy y6, [s+1024]                             scanning.py:56
-    ADD(x15, x14, 65536);
-    AMX(14, x15); //   597 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-    ADD(x16, x5, 768);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   550 ldx x7, [a+2048*i0+1216]                     scanning.py:58
-    AMX(14, x13); //   601 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    ADD(x12, x5, 640);
-    MOVK(x12, 0x0, 48);
-    AMX(0, x12); //   554 ldx x0, [a+2048*i0+1088]                     scanning.py:58
-    ADD(x16, x2, 1088);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   555 ldy y6, [s+1088]                             scanning.py:58
-    AMX(14, x14); //   605 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-    ADD(x13, x14, 1114112);
-    AMX(14, x13); //   609 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    ADD(x12, x5, 576);
-    AMX(0, x12); //   562 ldx x1, [a+2048*i0+1024]                     scanning.py:56
-    ADD(x16, x16, 64);
-    AMX(1, x16); //   563 ldy y6, [s+1152]                             scanning.py:58
-    AMX(14, x15); //   613 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-    ADD(x14, x14, 1048576);
-    AMX(14, x14); //   617 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-    ADD(x12, x16, 64);
-    AMX(1, x12); //   570 ldy y6, [s+1216]                             scanning.py:58
-    AMX(14, x13); //   621 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    ADD(x16, x5, 960);
-    AMX(0, x16); //   574 ldx x1, [a+2048*i0+1408]                     scanning.py:58
-    ADD(x15, x2, 1344);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //   575 ldy y7, [s+1344]                             scanning.py:58
-    ADD(x14, x2, 1280);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //   576 ldy y1, [s+1280]                             scanning.py:58
-    ADD(x12, x5, 1024);
-    MOVK(x12, 0x0, 48);
-    AMX(0, x12); //   577 ldx x0, [a+2048*i0+1472]                     scanning.py:58
-    MOVZ(x13, 0x180, 0);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //   625 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-    ADD(x16, x2, 1408);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   578 ldy y6, [s+1408]                             scanning.py:58
-    ADD(x15, x13, 3776);
-    ADD(x15, x15, 61440);
-    AMX(20, x15); //   629 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-    ADD(x14, x15, 983040);
-    AMX(20, x14); //   633 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-    ADD(x12, x12, -128);
-    AMX(0, x12); //   586 ldx x0, [a+2048*i0+1344]                     scanning.py:58
-    ADD(x13, x13, 64);
-    AMX(20, x13); //   637 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-    ADD(x16, x2, 1472);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //   590 ldy y1, [s+1472]                             scanning.py:58
-    ADD(x15, x2, 1600);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //   591 ldy y5, [s+1600]                             scanning.py:58
-    ADD(x14, x2, 1792);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //   592 ldy y2, [s+1792]                             scanning.py:58
-    ADD(x12, x13, 1114112);
-    AMX(20, x12); //   641 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-    ADD(x13, x13, 4032);
-    ADD(x13, x13, 1044480);
-    AMX(20, x13); //   645 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-    ADD(x16, x5, 832);
-    AMX(0, x16); //   598 ldx x1, [a+2048*i0+1280]                     scanning.py:58
-    ADD(x15, x13, -983040);
-    AMX(20, x15); //   649 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-    ADD(x14, x12, -384);
-    AMX(20, x14); //   653 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    ADD(x12, x5, 1088);
-    AMX(0, x12); //   606 ldx x1, [a+2048*i0+1536]                     scanning.py:56
-    ADD(x13, x5, 1280);
-    MOVK(x13, 0x0, 48);
-    AMX(0, x13); //   607 ldx x0, [a+2048*i0+1728]                     scanning.py:58
-    ADD(x16, x14, -655360);
-    AMX(20, x16); //   657 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-    ADD(x14, x2, 1536);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //   610 ldy y7, [s+1536]                             scanning.py:56
-    MOVZ(x12, 0x1c0, 0);
-    MOVK(x12, 0x3, 16);
-    AMX(14, x12); //   661 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    ADD(x13, x5, 1152);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   614 ldx x7, [a+2048*i0+1600]                     scanning.py:58
-    ADD(x16, x2, 1856);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   615 ldy y6, [s+1856]                             scanning.py:58
-    MOVZ(x14, 0x140, 0);
-    MOVK(x14, 0x7, 16);
-    AMX(14, x14); //   665 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    ADD(x12, x12, 851968);
-    AMX(14, x12); //   669 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-    ADD(x13, x14, 786432);
-    AMX(14, x13); //   673 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-    ADD(x16, x2, 1664);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //   626 ldy y5, [s+1664]                             scanning.py:58
-    ADD(x14, x2, 1728);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //   627 ldy y7, [s+1728]                             scanning.py:58
-    ADD(x12, x5, 1536);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   628 ldx x3, [a+2048*i0+1984]                     scanning.py:58
-    ADD(x13, x2, 1984);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //   629 ldy y1, [s+1984]                             scanning.py:58
-    MOVZ(x16, 0x140, 0);
-    MOVK(x16, 0x1, 16);
-    AMX(14, x16); //   677 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x14, x15, 64);
-    ADD(x14, x14, 131072);
-    AMX(20, x14); //   681 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    ADD(x12, x16, 1441792);
-    AMX(14, x12); //   685 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-    MOVZ(x13, 0x1c0, 0);
-    MOVK(x13, 0x11, 16);
-    AMX(14, x13); //   689 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-    ADD(x16, x15, 3840);
-    ADD(x16, x16, 1175552);
-    AMX(20, x16); //   693 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
-    ADD(x12, x2, 1920);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //   646 ldy y7, [s+1920]                             scanning.py:58
-    ADD(x13, x5, 1472);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //   647 ldx x3, [a+2048*i0+1920]                     scanning.py:58
-    ADD(x16, x14, -320);
-    AMX(20, x16); //   697 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-    ADD(x12, x5, 1408);
-    AMX(0, x12); //   650 ldx x1, [a+2048*i0+1856]                     scanning.py:58
-    AMX(20, x15); //   701 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-    ADD(x13, x15, 1179648);
-    AMX(20, x13); //   705 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-    ADD(x16, x5, 1344);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //   658 ldx x3, [a+2048*i0+1792]                     scanning.py:58
-    AMX(20, x14); //   709 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    MOVZ(x12, 0x40, 0);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   713 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x420, 16);
-    AMX(8, x15); //   725 extrh x[0] = z[2]                            scanning.py:42
-    ADD(x13, x14, 917504);
-    AMX(20, x13); //   717 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-    ADD(x16, x12, 1245184);
-    AMX(20, x16); //   721 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x430, 16);
-    AMX(8, x14); //   731 extrh x[64] = z[3]                           scanning.py:42
-    ADD(x12, x3, 1856);
-    MOVK(x12, 0x100, 48);
-    AMX(2, x12); //   747 stx x1, [scratch+1856]                       scanning.py:42
-    ADD(x15, x13, -2496);
-    MOVK(x15, 0x5, 32);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   747 vecint z[1] += x[62] + 0                     scanning.py:23
-    ADD(x13, x14, 2097152);
-    AMX(8, x13); //   732 extrh x[64] = z[5]                           scanning.py:42
-    ADD(x16, x3, 0);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   690 ldx x7, [scratch]                            scanning.py:32
-    ADD(x14, x3, 256);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //   691 ldy y5, [scratch+256]                        scanning.py:32
-    ADD(x12, x15, -589824);
-    AMX(18, x12); //   741 vecint z[0] += x[510] + 0                    scanning.py:23
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x440, 16);
-    AMX(8, x15); //   726 extrh x[0] = z[4]                            scanning.py:42
-    ADD(x13, x16, 128);
-    AMX(0, x13); //   698 ldx x7, [scratch+128]                        scanning.py:32
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x470, 16);
-    AMX(8, x16); //   733 extrh y[448] = z[7]                          scanning.py:42
-    ADD(x14, x13, 1472);
-    AMX(3, x14); //   749 sty y7, [scratch+1600]                       scanning.py:42
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x460, 16);
-    AMX(8, x12); //   727 extrh y[384] = z[6]                          scanning.py:42
-    MOVZ(x15, 0xf1ba, 0);
-    MOVK(x15, 0x10, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   751 vecint z[1] += x[60] + y[442]                scanning.py:26
-    ADD(x13, x15, -64);
-    ADD(x13, x13, -589824);
-    AMX(18, x13); //   745 vecint z[0] += x[508] + y[378]               scanning.py:26
-    ADD(x16, x3, 512);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //   714 ldy y5, [scratch+512]                        scanning.py:32
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x480, 16);
-    AMX(8, x14); //   728 extrh x[0] = z[8]                            scanning.py:42
-    ADD(x12, x12, 4194304);
-    AMX(8, x12); //   729 extrh y[384] = z[10]                         scanning.py:42
-    ADD(x15, x3, 384);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //   722 ldx x7, [scratch+384]                        scanning.py:32
-    MOVK(x13, 0xe176, 0);
-    AMX(18, x13); //   749 vecint z[0] += x[504] + y[374]               scanning.py:26
-    ADD(x16, x16, 256);
-    AMX(1, x16); //   726 ldy y5, [scratch+768]                        scanning.py:32
-    ADD(x14, x15, 256);
-    AMX(0, x14); //   727 ldx x7, [scratch+640]                        scanning.py:32
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x4b0, 16);
-    AMX(8, x12); //   734 extrh y[448] = z[11]                         scanning.py:42
-    ADD(x15, x15, 960);
-    AMX(3, x15); //   750 sty y7, [scratch+1344]                       scanning.py:42
-    ADD(x13, x3, 1728);
-    MOVK(x13, 0x100, 48);
-    AMX(2, x13); //   748 stx x1, [scratch+1728]                       scanning.py:42
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x490, 16);
-    AMX(8, x16); //   735 extrh x[64] = z[9]                           scanning.py:42
-    ADD(x14, x13, -256);
-    AMX(2, x14); //   751 stx x1, [scratch+1472]                       scanning.py:42
-    MOVZ(x12, 0xe1b6, 0);
-    MOVK(x12, 0x10, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   755 vecint z[1] += x[56] + y[438]                scanning.py:26
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x4c0, 16);
-    AMX(8, x15); //   730 extrh x[0] = z[12]                           scanning.py:42
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x4e0, 16);
-    AMX(8, x13); //   736 extrh y[384] = z[14]                         scanning.py:42
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x4f0, 16);
-    AMX(8, x16); //   737 extrh y[448] = z[15]                         scanning.py:42
-    ADD(x14, x12, -68);
-    ADD(x14, x14, -593920);
-    AMX(18, x14); //   753 vecint z[0] += x[500] + y[370]               scanning.py:26
-    ADD(x12, x3, 896);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //   733 ldx x7, [scratch+896]                        scanning.py:32
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x4d0, 16);
-    AMX(8, x15); //   738 extrh x[64] = z[13]                          scanning.py:42
-    ADD(x13, x14, 64);
-    ADD(x13, x13, 589824);
-    AMX(18, x13); //   759 vecint z[1] += x[52] + y[434]                scanning.py:26
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x500, 16);
-    AMX(8, x16); //   739 extrh x[0] = z[16]                           scanning.py:42
-    ADD(x14, x3, 1024);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //   736 ldy y5, [scratch+1024]                       scanning.py:32
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x520, 16);
-    AMX(8, x12); //   740 extrh y[384] = z[18]                         scanning.py:42
-    ADD(x15, x13, -68);
-    ADD(x15, x15, -593920);
-    AMX(18, x15); //   757 vecint z[0] += x[496] + y[366]               scanning.py:26
-    ADD(x13, x3, 1152);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   738 ldx x7, [scratch+1152]                       scanning.py:32
-    ADD(x16, x13, -64);
-    AMX(3, x16); //   753 sty y7, [scratch+1088]                       scanning.py:42
-    ADD(x14, x3, 1216);
-    MOVK(x14, 0x100, 48);
-    AMX(2, x14); //   754 stx x1, [scratch+1216]                       scanning.py:42
-    MOVZ(x12, 0x1040, 0);
-    MOVK(x12, 0x510, 16);
-    AMX(8, x12); //   742 extrh x[64] = z[17]                          scanning.py:42
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x530, 16);
-    AMX(8, x15); //   743 extrh y[448] = z[19]                         scanning.py:42
-    ADD(x13, x13, -320);
-    AMX(3, x13); //   759 sty y7, [scratch+832]                        scanning.py:42
-    ADD(x16, x14, -256);
-    AMX(2, x16); //   758 stx x1, [scratch+960]                        scanning.py:42
-    MOVZ(x14, 0xc1ae, 0);
-    MOVK(x14, 0x10, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   763 vecint z[1] += x[48] + y[430]                scanning.py:26
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x560, 16);
-    AMX(8, x12); //   744 extrh y[384] = z[22]                         scanning.py:42
-    MOVZ(x15, 0x1000, 0);
     MOVK(x15, 0x540, 16);
-    AMX(8, x15); //   746 extrh x[0] = z[20]                           scanning.py:42
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x570, 16);
-    AMX(8, x13); //   748 extrh y[448] = z[23]                         scanning.py:42
-    ADD(x16, x3, 1280);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //   744 ldy y5, [scratch+1280]                       scanning.py:32
-    ADD(x14, x14, -68);
-    ADD(x14, x14, -593920);
-    AMX(18, x14); //   762 vecint z[0] += x[492] + y[362]               scanning.py:26
-    MOVZ(x12, 0x1040, 0);
-    MOVK(x12, 0x550, 16);
-    AMX(8, x12); //   750 extrh x[64] = z[21]                          scanning.py:42
-    ADD(x15, x3, 704);
-    MOVK(x15, 0x100, 48);
-    AMX(2, x15); //   766 stx x1, [scratch+704]                        scanning.py:42
-    ADD(x13, x14, 64);
-    ADD(x13, x13, 589824);
-    AMX(18, x13); //   767 vecint z[1] += x[44] + y[426]                scanning.py:26
-    ADD(x16, x3, 576);
-    MOVK(x16, 0x700, 48);
-    AMX(3, x16); //   764 sty y7, [scratch+576]                        scanning.py:42
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x5b0, 16);
-    AMX(8, x14); //   752 extrh y[448] = z[27]                         scanning.py:42
-    ADD(x12, x16, -256);
-    AMX(3, x12); //   768 sty y7, [scratch+320]                        scanning.py:42
-    ADD(x15, x16, 832);
-    AMX(0, x15); //   748 ldx x7, [scratch+1408]                       scanning.py:32
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x590, 16);
-    AMX(8, x13); //   754 extrh x[64] = z[25]                          scanning.py:42
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x5a0, 16);
-    AMX(8, x16); //   756 extrh y[384] = z[26]                         scanning.py:42
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x580, 16);
-    AMX(8, x14); //   758 extrh x[0] = z[24]                           scanning.py:42
-    ADD(x12, x3, 1536);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //   751 ldy y5, [scratch+1536]                       scanning.py:32
-    MOVZ(x15, 0xa166, 0);
-    MOVK(x15, 0x7, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   774 vecint z[0] += x[488] + y[358]               scanning.py:26
-    ADD(x13, x12, 256);
-    AMX(1, x13); //   752 ldy y5, [scratch+1792]                       scanning.py:32
-    ADD(x16, x3, 1664);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   753 ldx x7, [scratch+1664]                       scanning.py:32
-    ADD(x14, x15, 64);
-    ADD(x14, x14, 589824);
-    AMX(18, x14); //   775 vecint z[1] += x[40] + y[422]                scanning.py:26
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x5c0, 16);
-    AMX(8, x12); //   760 extrh x[0] = z[28]                           scanning.py:42
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x5e0, 16);
-    AMX(8, x15); //   761 extrh y[384] = z[30]                         scanning.py:42
-    ADD(x13, x14, -68);
-    ADD(x13, x13, -593920);
-    AMX(18, x13); //   778 vecint z[0] += x[484] + y[354]               scanning.py:26
-    ADD(x16, x3, 448);
-    MOVK(x16, 0x100, 48);
-    AMX(2, x16); //   770 stx x1, [scratch+448]                        scanning.py:42
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x5d0, 16);
-    AMX(8, x14); //   764 extrh x[64] = z[29]                          scanning.py:42
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x5f0, 16);
-    AMX(8, x12); //   765 extrh y[448] = z[31]                         scanning.py:42
-    ADD(x15, x16, -256);
-    AMX(2, x15); //   780 stx x1, [scratch+192]                        scanning.py:42
-    ADD(x13, x13, 64);
-    ADD(x13, x13, 589824);
-    AMX(18, x13); //   781 vecint z[1] += x[36] + y[418]                scanning.py:26
-    ADD(x16, x14, 4194304);
-    AMX(8, x16); //   766 extrh x[64] = z[33]                          scanning.py:42
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x620, 16);
-    AMX(8, x14); //   768 extrh y[384] = z[34]                         scanning.py:42
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x600, 16);
-    AMX(8, x12); //   769 extrh x[0] = z[32]                           scanning.py:42
-    ADD(x15, x3, 64);
-    MOVK(x15, 0x700, 48);
-    AMX(3, x15); //   781 sty y7, [scratch+64]                         scanning.py:42
-    ADD(x13, x3, 0);
-    MOVK(x13, 0x100, 48);
-    AMX(2, x13); //   782 stx x1, [scratch]                            scanning.py:42
-    ADD(x16, x15, 1856);
-    AMX(0, x16); //   762 ldx x7, [scratch+1920]                       scanning.py:32
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x630, 16);
-    AMX(8, x14); //   770 extrh y[448] = z[35]                         scanning.py:42
-    MOVZ(x12, 0x819e, 0);
-    MOVK(x12, 0x10, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   786 vecint z[1] += x[32] + y[414]                scanning.py:26
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x650, 16);
-    AMX(8, x15); //   771 extrh x[64] = z[37]                          scanning.py:42
-    ADD(x13, x13, 256);
-    AMX(2, x13); //   787 stx x1, [scratch+256]                        scanning.py:42
-    ADD(x16, x3, 1984);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //   765 ldy y5, [scratch+1984]                       scanning.py:32
-    ADD(x14, x12, -64);
-    ADD(x14, x14, -589824);
-    AMX(18, x14); //   785 vecint z[0] += x[480] + y[350]               scanning.py:26
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x640, 16);
-    AMX(8, x12); //   772 extrh x[0] = z[36]                           scanning.py:42
-    ADD(x15, x3, 2048);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //   767 ldx x7, [scratch+2048]                       scanning.py:32
-    ADD(x13, x16, 128);
-    AMX(1, x13); //   768 ldy y5, [scratch+2112]                       scanning.py:32
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x660, 16);
-    AMX(8, x16); //   773 extrh y[384] = z[38]                         scanning.py:42
-    MOVK(x14, 0x715a, 0);
-    AMX(18, x14); //   789 vecint z[0] += x[476] + y[346]               scanning.py:26
-    ADD(x12, x15, -1920);
-    AMX(3, x12); //   786 sty y7, [scratch+128]                        scanning.py:42
+    AMX(8, x15); //   380 extrh x[320] = z[20]                 saber.py:29 > scanning.py:32
+    MOVK(x13, 0xb1ea, 0);
+    AMX(18, x13); //   397 vecint z[1] += x[364] + y[490]       saber.py:29 > scanning.py:26
+    ADD(x14, x3, 1280);
+    AMX(3, x14); //   392 sty y0, [scratch+1280]               saber.py:29 > scanning.py:32
+    ADD(x12, x13, -64);
+    ADD(x12, x12, -1114112);
+    AMX(18, x12); //   396 vecint z[0] += x[300] + y[426]       saber.py:29 > scanning.py:26
+    ADD(x16, x15, 4194304);
+    AMX(8, x16); //   382 extrh x[320] = z[24]                 saber.py:29 > scanning.py:32
     MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x670, 16);
-    AMX(8, x15); //   776 extrh y[448] = z[39]                         scanning.py:42
-    ADD(x13, x12, 256);
-    AMX(3, x13); //   792 sty y7, [scratch+384]                        scanning.py:42
-    ADD(x16, x14, 64);
-    ADD(x16, x16, 589824);
-    AMX(18, x16); //   792 vecint z[1] += x[28] + y[410]                scanning.py:26
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x690, 16);
-    AMX(8, x14); //   777 extrh x[64] = z[41]                          scanning.py:42
-    ADD(x12, x15, 4194304);
-    AMX(8, x12); //   779 extrh y[448] = z[43]                         scanning.py:42
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x680, 16);
-    AMX(8, x15); //   780 extrh x[0] = z[40]                           scanning.py:42
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x6a0, 16);
-    AMX(8, x13); //   782 extrh y[384] = z[42]                         scanning.py:42
-    MOVK(x16, 0x6196, 0);
-    AMX(18, x16); //   798 vecint z[1] += x[24] + y[406]                scanning.py:26
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x7e0, 16);
-    AMX(8, x14); //   783 extrh y[64] = z[62]                          scanning.py:42
-    ADD(x12, x3, 2176);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //   777 ldx x7, [scratch+2176]                       scanning.py:32
-    ADD(x15, x12, -1536);
-    AMX(3, x15); //   795 sty y7, [scratch+640]                        scanning.py:42
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x6f0, 16);
-    AMX(8, x13); //   784 extrh y[448] = z[47]                         scanning.py:42
-    ADD(x16, x12, -1280);
-    AMX(3, x16); //   800 sty y7, [scratch+896]                        scanning.py:42
-    ADD(x14, x3, 512);
-    MOVK(x14, 0x100, 48);
-    AMX(2, x14); //   793 stx x1, [scratch+512]                        scanning.py:42
-    MOVZ(x12, 0x1040, 0);
-    MOVK(x12, 0x6d0, 16);
-    AMX(8, x12); //   787 extrh x[64] = z[45]                          scanning.py:42
-    ADD(x15, x14, 256);
-    AMX(2, x15); //   803 stx x1, [scratch+768]                        scanning.py:42
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x7f0, 16);
-    AMX(8, x13); //   788 extrh y[128] = z[63]                         scanning.py:42
-    ADD(x16, x3, 2240);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //   781 ldy y5, [scratch+2240]                       scanning.py:32
-    MOVZ(x14, 0x6156, 0);
-    MOVK(x14, 0x7, 16);
+    MOVK(x15, 0x5a0, 16);
+    AMX(8, x15); //   384 extrh y[448] = z[26]                 saber.py:29 > scanning.py:32
+    MOVK(x12, 0xa1a6, 0);
+    AMX(18, x12); //   400 vecint z[0] += x[296] + y[422]       saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x5b0, 16);
+    AMX(8, x13); //   386 extrh y[0] = z[27]                   saber.py:29 > scanning.py:32
+    ADD(x14, x3, 1536);
+    AMX(3, x14); //   402 sty y0, [scratch+1536]               saber.py:29 > scanning.py:32
+    ADD(x16, x10, 1152);
+    AMX(2, x16); //   394 stx x6, [scratch+1152]               saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x590, 16);
+    AMX(8, x15); //   387 extrh x[384] = z[25]                 saber.py:29 > scanning.py:32
+    ADD(x12, x10, 1408);
+    AMX(2, x12); //   403 stx x6, [scratch+1408]               saber.py:29 > scanning.py:32
+    MOVZ(x13, 0xa1e6, 0);
+    MOVK(x13, 0x15, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   403 vecint z[1] += x[360] + y[486]       saber.py:29 > scanning.py:26
+    ADD(x14, x15, 4194304);
+    AMX(8, x14); //   388 extrh x[384] = z[29]                 saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x5f0, 16);
+    AMX(8, x16); //   391 extrh y[0] = z[31]                   saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x5e0, 16);
+    AMX(8, x15); //   392 extrh y[448] = z[30]                 saber.py:29 > scanning.py:32
+    ADD(x12, x10, 1664);
+    AMX(2, x12); //   404 stx x6, [scratch+1664]               saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x5c0, 16);
+    AMX(8, x13); //   394 extrh x[320] = z[28]                 saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x91e2, 0);
+    MOVK(x14, 0x15, 16);
     MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   799 vecint z[0] += x[472] + y[342]               scanning.py:26
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x6c0, 16);
-    AMX(8, x12); //   790 extrh x[0] = z[44]                           scanning.py:42
-    ADD(x15, x16, 128);
-    AMX(1, x15); //   782 ldy y5, [scratch+2368]                       scanning.py:32
-    ADD(x13, x3, 2304);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   783 ldx x7, [scratch+2304]                       scanning.py:32
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x6e0, 16);
-    AMX(8, x16); //   791 extrh y[384] = z[46]                         scanning.py:42
-    MOVK(x14, 0x5152, 0);
-    AMX(18, x14); //   807 vecint z[0] += x[468] + y[338]               scanning.py:26
-    ADD(x12, x15, 128);
-    AMX(1, x12); //   784 ldy y5, [scratch+2496]                       scanning.py:32
-    ADD(x15, x14, 64);
-    ADD(x15, x15, 589824);
-    AMX(18, x15); //   808 vecint z[1] += x[20] + y[402]                scanning.py:26
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x730, 16);
-    AMX(8, x13); //   793 extrh y[448] = z[51]                         scanning.py:42
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x710, 16);
-    AMX(8, x16); //   794 extrh x[64] = z[49]                          scanning.py:42
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x700, 16);
-    AMX(8, x14); //   795 extrh x[0] = z[48]                           scanning.py:42
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x720, 16);
-    AMX(8, x12); //   796 extrh y[384] = z[50]                         scanning.py:42
-    MOVK(x15, 0x418e, 0);
-    AMX(18, x15); //   812 vecint z[1] += x[16] + y[398]                scanning.py:26
-    ADD(x13, x3, 1152);
-    MOVK(x13, 0x700, 48);
-    AMX(3, x13); //   809 sty y7, [scratch+1152]                       scanning.py:42
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x770, 16);
-    AMX(8, x16); //   797 extrh y[448] = z[55]                         scanning.py:42
-    ADD(x14, x13, 1280);
-    AMX(0, x14); //   791 ldx x7, [scratch+2432]                       scanning.py:32
-    ADD(x12, x15, -64);
-    ADD(x12, x12, -589824);
-    AMX(18, x12); //   813 vecint z[0] += x[464] + y[334]               scanning.py:26
-    ADD(x15, x8, -13627392);
-    AMX(8, x15); //   800 extrh x[0] = z[52]                           scanning.py:42
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x760, 16);
-    AMX(8, x13); //   801 extrh y[384] = z[54]                         scanning.py:42
-    ADD(x16, x3, 1024);
-    MOVK(x16, 0x100, 48);
-    AMX(2, x16); //   810 stx x1, [scratch+1024]                       scanning.py:42
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x750, 16);
-    AMX(8, x14); //   802 extrh x[64] = z[53]                          scanning.py:42
-    ADD(x12, x12, 60);
-    ADD(x12, x12, 585728);
-    AMX(18, x12); //   818 vecint z[1] += x[12] + y[394]                scanning.py:26
-    ADD(x15, x3, 2560);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //   796 ldx x7, [scratch+2560]                       scanning.py:32
-    ADD(x13, x3, 2624);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //   797 ldy y5, [scratch+2624]                       scanning.py:32
-    ADD(x16, x12, -64);
-    ADD(x16, x16, -589824);
-    AMX(18, x16); //   817 vecint z[0] += x[460] + y[330]               scanning.py:26
-    ADD(x14, x8, -9433088);
-    AMX(8, x14); //   803 extrh x[0] = z[56]                           scanning.py:42
-    ADD(x12, x15, 128);
-    AMX(0, x12); //   798 ldx x7, [scratch+2688]                       scanning.py:32
-    ADD(x15, x15, -1152);
-    AMX(3, x15); //   813 sty y7, [scratch+1408]                       scanning.py:42
-    ADD(x13, x3, 1280);
-    MOVK(x13, 0x100, 48);
-    AMX(2, x13); //   818 stx x1, [scratch+1280]                       scanning.py:42
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x790, 16);
-    AMX(8, x16); //   804 extrh x[64] = z[57]                          scanning.py:42
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x7a0, 16);
-    AMX(8, x14); //   805 extrh y[384] = z[58]                         scanning.py:42
+    AMX(18, x14); //   410 vecint z[1] += x[356] + y[482]       saber.py:29 > scanning.py:26
+    ADD(x16, x14, -64);
+    ADD(x16, x16, -1114112);
+    AMX(18, x16); //   411 vecint z[0] += x[292] + y[418]       saber.py:29 > scanning.py:26
+    ADD(x15, x15, 4194304);
+    AMX(8, x15); //   395 extrh y[448] = z[34]                 saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x610, 16);
+    AMX(8, x12); //   398 extrh x[384] = z[33]                 saber.py:29 > scanning.py:32
+    ADD(x13, x3, 1792);
+    AMX(3, x13); //   407 sty y0, [scratch+1792]               saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x600, 16);
+    AMX(8, x14); //   399 extrh x[320] = z[32]                 saber.py:29 > scanning.py:32
+    MOVK(x16, 0x819e, 0);
+    AMX(18, x16); //   415 vecint z[0] += x[288] + y[414]       saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x630, 16);
+    AMX(8, x15); //   401 extrh y[0] = z[35]                   saber.py:29 > scanning.py:32
+    ADD(x12, x16, 64);
+    ADD(x12, x12, 1114112);
+    AMX(18, x12); //   417 vecint z[1] += x[352] + y[478]       saber.py:29 > scanning.py:26
+    ADD(x13, x14, 4194304);
+    AMX(8, x13); //   402 extrh x[320] = z[36]                 saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x660, 16);
+    AMX(8, x14); //   404 extrh y[448] = z[38]                 saber.py:29 > scanning.py:32
+    MOVK(x16, 0x719a, 0);
+    AMX(18, x16); //   420 vecint z[0] += x[284] + y[410]       saber.py:29 > scanning.py:26
+    ADD(x15, x10, 1920);
+    AMX(2, x15); //   414 stx x6, [scratch+1920]               saber.py:29 > scanning.py:32
+    ADD(x12, x3, 1984);
+    AMX(3, x12); //   417 sty y0, [scratch+1984]               saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x650, 16);
+    AMX(8, x13); //   405 extrh x[384] = z[37]                 saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x670, 16);
+    AMX(8, x14); //   406 extrh y[0] = z[39]                   saber.py:29 > scanning.py:32
+    ADD(x16, x16, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //   422 vecint z[1] += x[348] + y[474]       saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x680, 16);
+    AMX(8, x15); //   407 extrh x[320] = z[40]                 saber.py:29 > scanning.py:32
     MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x7b0, 16);
-    AMX(8, x12); //   806 extrh y[448] = z[59]                         scanning.py:42
-    MOVZ(x15, 0x2186, 0);
-    MOVK(x15, 0x10, 16);
+    MOVK(x12, 0x6a0, 16);
+    AMX(8, x12); //   408 extrh y[448] = z[42]                 saber.py:29 > scanning.py:32
+    ADD(x13, x16, -68);
+    ADD(x13, x13, -1118208);
+    AMX(18, x13); //   424 vecint z[0] += x[280] + y[406]       saber.py:29 > scanning.py:26
+    ADD(x14, x3, 2112);
+    AMX(3, x14); //   422 sty y0, [scratch+2112]               saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x6b0, 16);
+    AMX(8, x16); //   409 extrh y[0] = z[43]                   saber.py:29 > scanning.py:32
+    ADD(x15, x10, 2048);
+    AMX(2, x15); //   421 stx x6, [scratch+2048]               saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x690, 16);
+    AMX(8, x12); //   412 extrh x[384] = z[41]                 saber.py:29 > scanning.py:32
+    ADD(x13, x13, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //   428 vecint z[1] += x[344] + y[470]       saber.py:29 > scanning.py:26
+    ADD(x14, x10, 2176);
+    AMX(2, x14); //   428 stx x6, [scratch+2176]               saber.py:29 > scanning.py:32
+    ADD(x16, x3, 2240);
+    AMX(3, x16); //   425 sty y0, [scratch+2240]               saber.py:29 > scanning.py:32
+    ADD(x15, x12, 4194304);
+    AMX(8, x15); //   413 extrh x[384] = z[45]                 saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x6f0, 16);
+    AMX(8, x12); //   414 extrh y[0] = z[47]                   saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x6c0, 16);
+    AMX(8, x13); //   416 extrh x[320] = z[44]                 saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x6e0, 16);
+    AMX(8, x14); //   418 extrh y[448] = z[46]                 saber.py:29 > scanning.py:32
+    ADD(x16, x3, 2368);
+    AMX(3, x16); //   430 sty y0, [scratch+2368]               saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x51d2, 0);
+    MOVK(x15, 0x15, 16);
     MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   822 vecint z[1] += x[8] + y[390]                 scanning.py:26
-    ADD(x13, x3, 2752);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //   802 ldy y5, [scratch+2752]                       scanning.py:32
-    ADD(x16, x15, -64);
-    ADD(x16, x16, -589824);
-    AMX(18, x16); //   821 vecint z[0] += x[456] + y[326]               scanning.py:26
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x7c0, 16);
-    AMX(8, x14); //   809 extrh x[448] = z[60]                         scanning.py:42
-    ADD(x12, x15, -388);
-    ADD(x12, x12, -659456);
-    AMX(18, x12); //   825 vecint z[0] += x[388] + y[2]                 scanning.py:26
-    AMX(1, x2); //   805 ldy y0, [s]                                  scanning.py:56
-    ADD(x15, x8, -4190208);
-    AMX(8, x15); //   810 extrh x[0] = z[61]                           scanning.py:42
+    AMX(18, x15); //   434 vecint z[1] += x[340] + y[466]       saber.py:29 > scanning.py:26
+    ADD(x12, x12, 4194304);
+    AMX(8, x12); //   419 extrh y[0] = z[51]                   saber.py:29 > scanning.py:32
+    ADD(x13, x10, 2304);
+    AMX(2, x13); //   429 stx x6, [scratch+2304]               saber.py:29 > scanning.py:32
+    ADD(x14, x15, -64);
+    ADD(x14, x14, -1114112);
+    AMX(18, x14); //   435 vecint z[0] += x[276] + y[402]       saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x700, 16);
+    AMX(8, x16); //   421 extrh x[320] = z[48]                 saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x710, 16);
+    AMX(8, x15); //   423 extrh x[384] = z[49]                 saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x720, 16);
+    AMX(8, x12); //   425 extrh y[448] = z[50]                 saber.py:29 > scanning.py:32
+    ADD(x13, x14, 60);
+    ADD(x13, x13, 1110016);
+    AMX(18, x13); //   441 vecint z[1] += x[336] + y[462]       saber.py:29 > scanning.py:26
+    ADD(x14, x3, 2496);
+    AMX(3, x14); //   435 sty y0, [scratch+2496]               saber.py:29 > scanning.py:32
+    ADD(x16, x13, -64);
+    ADD(x16, x16, -1114112);
+    AMX(18, x16); //   442 vecint z[0] += x[272] + y[398]       saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x740, 16);
+    AMX(8, x15); //   426 extrh x[320] = z[52]                 saber.py:29 > scanning.py:32
+    ADD(x12, x12, 4194304);
+    AMX(8, x12); //   427 extrh y[448] = z[54]                 saber.py:29 > scanning.py:32
+    ADD(x13, x10, 2432);
+    AMX(2, x13); //   439 stx x6, [scratch+2432]               saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x770, 16);
+    AMX(8, x14); //   429 extrh y[0] = z[55]                   saber.py:29 > scanning.py:32
+    ADD(x16, x3, 2624);
+    AMX(3, x16); //   445 sty y0, [scratch+2624]               saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x750, 16);
+    AMX(8, x15); //   430 extrh x[384] = z[53]                 saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x318a, 0);
+    MOVK(x12, 0x4, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   446 vecint z[0] += x[268] + y[394]       saber.py:29 > scanning.py:26
     ADD(x13, x12, 64);
     ADD(x13, x13, 1114112);
-    AMX(18, x13); //   826 vecint z[1] += x[452] + y[66]                scanning.py:26
-    ADD(x16, x6, 128);
-    AMX(5, x16); //   836 stz z0,z1, [out+512*i0+128]                  scanning.py:37
-    MOVZ(x14, 0x812, 16);
-    AMX(14, x14); //   841 mac16 z[1::2] = x[128] (*) y[0]              scanning.py:56
-    ADD(x12, x2, 64);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //   809 ldy y5, [s+64]                               scanning.py:58
-    MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0x14, 16);
-    AMX(14, x15); //   845 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-    MOVZ(x13, 0x804, 16);
-    AMX(14, x13); //   849 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
-    ADD(x16, x15, -983040);
-    AMX(14, x16); //   853 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-    ADD(x14, x2, 320);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //   813 ldy y1, [s+320]                              scanning.py:58
-    ADD(x12, x5, -448);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   814 ldx x4, [a+2048*i0]                          scanning.py:56
-    ADD(x15, x2, 384);
-    AMX(1, x15); //   815 ldy y0, [s+384]                              scanning.py:58
-    ADD(x13, x5, -320);
-    MOVK(x13, 0x600, 48);
-    AMX(0, x13); //   816 ldx x6, [a+2048*i0+128]                      scanning.py:58
-    ADD(x16, x2, 128);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   817 ldy y6, [s+128]                              scanning.py:58
-    MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x15, 16);
-    AMX(14, x14); //   857 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-    ADD(x12, x5, 320);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //   818 ldx x5, [a+2048*i0+768]                      scanning.py:58
-    MOVZ(x15, 0xc0, 0);
-    MOVK(x15, 0x16, 16);
-    AMX(14, x15); //   861 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-    ADD(x13, x14, -983040);
-    AMX(14, x13); //   865 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-    ADD(x16, x5, -64);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //   819 ldx x6, [a+2048*i0+384]                      scanning.py:58
-    ADD(x14, x5, -384);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   820 ldx x7, [a+2048*i0+64]                       scanning.py:58
-    ADD(x12, x15, -983040);
-    AMX(14, x12); //   869 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-    MOVZ(x15, 0x100, 0);
-    MOVK(x15, 0x4, 16);
-    AMX(14, x15); //   873 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-    ADD(x13, x15, 1245184);
-    AMX(14, x13); //   877 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-    MOVZ(x16, 0x40, 0);
-    MOVK(x16, 0x14, 16);
-    AMX(14, x16); //   881 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-    ADD(x14, x14, 384);
-    AMX(0, x14); //   827 ldx x7, [a+2048*i0+448]                      scanning.py:58
-    ADD(x12, x16, -851968);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   885 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-    ADD(x15, x2, 448);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //   837 ldy y1, [s+448]                              scanning.py:58
-    MOVZ(x13, 0x6, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //   889 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    ADD(x14, x5, 384);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //   842 ldx x4, [a+2048*i0+832]                      scanning.py:58
-    ADD(x12, x12, -327680);
-    AMX(20, x12); //   893 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-    ADD(x15, x13, 1114112);
-    AMX(20, x15); //   897 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
-    ADD(x13, x12, 1310720);
-    AMX(20, x13); //   901 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-    ADD(x14, x2, 512);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //   854 ldy y1, [s+512]                              scanning.py:56
-    ADD(x12, x16, -983040);
-    AMX(14, x12); //   905 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    AMX(14, x16); //   909 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-    ADD(x15, x14, 64);
-    AMX(1, x15); //   862 ldy y1, [s+576]                              scanning.py:58
-    ADD(x13, x5, 256);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //   863 ldx x2, [a+2048*i0+704]                      scanning.py:58
-    ADD(x14, x16, -1179648);
-    AMX(14, x14); //   913 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
-    ADD(x16, x16, 65536);
-    AMX(14, x16); //   917 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x15, x2, 704);
-    AMX(1, x15); //   870 ldy y0, [s+704]                              scanning.py:58
-    ADD(x13, x5, 192);
-    MOVK(x13, 0x500, 48);
-    AMX(0, x13); //   871 ldx x5, [a+2048*i0+640]                      scanning.py:58
-    ADD(x14, x2, 640);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //   872 ldy y1, [s+640]                              scanning.py:58
-    ADD(x16, x12, 851968);
-    AMX(14, x16); //   921 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-    ADD(x15, x5, 128);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //   874 ldx x2, [a+2048*i0+576]                      scanning.py:58
-    MOVZ(x13, 0x15, 16);
-    AMX(14, x13); //   925 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    AMX(14, x12); //   929 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x14, x14, 128);
-    AMX(1, x14); //   882 ldy y1, [s+768]                              scanning.py:58
-    AMX(14, x16); //   933 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-    MOVZ(x15, 0x2, 16);
-    AMX(14, x15); //   937 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-    ADD(x14, x5, 64);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //   890 ldx x5, [a+2048*i0+512]                      scanning.py:56
-    AMX(14, x12); //   941 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x15, x5, 512);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //   894 ldx x2, [a+2048*i0+960]                      scanning.py:58
-    ADD(x14, x2, 832);
-    AMX(1, x14); //   895 ldy y0, [s+832]                              scanning.py:58
-    MOVZ(x12, 0x2, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   945 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
-    ADD(x15, x2, 896);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //   898 ldy y1, [s+896]                              scanning.py:58
-    AMX(14, x13); //   949 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    ADD(x14, x5, 448);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //   902 ldx x5, [a+2048*i0+896]                      scanning.py:58
-    ADD(x12, x12, 64);
-    ADD(x12, x12, 196608);
-    AMX(20, x12); //   953 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    ADD(x15, x12, 851968);
-    AMX(20, x15); //   957 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-    ADD(x13, x2, 1024);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //   910 ldy y1, [s+1024]                             scanning.py:56
-    ADD(x14, x2, 960);
-    AMX(1, x14); //   911 ldy y0, [s+960]                              scanning.py:58
-    MOVZ(x12, 0x4, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   961 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-    ADD(x15, x5, 832);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //   914 ldx x4, [a+2048*i0+1280]                     scanning.py:58
-    ADD(x13, x12, 1114112);
-    AMX(20, x13); //   965 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-    ADD(x14, x5, 896);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   918 ldx x2, [a+2048*i0+1344]                     scanning.py:58
-    AMX(14, x16); //   969 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-    ADD(x12, x2, 1088);
-    AMX(1, x12); //   922 ldy y0, [s+1088]                             scanning.py:58
-    MOVZ(x15, 0x14, 16);
-    AMX(14, x15); //   973 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    ADD(x13, x16, -917504);
-    AMX(14, x13); //   977 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-    ADD(x14, x5, 704);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //   930 ldx x4, [a+2048*i0+1152]                     scanning.py:58
-    ADD(x16, x5, 768);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //   931 ldx x5, [a+2048*i0+1216]                     scanning.py:58
-    ADD(x12, x2, 1152);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   932 ldy y1, [s+1152]                             scanning.py:58
-    ADD(x14, x13, 1114112);
-    AMX(14, x14); //   981 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    MOVZ(x16, 0x5, 16);
-    AMX(14, x16); //   985 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-    AMX(14, x13); //   989 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-    ADD(x12, x5, 640);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //   942 ldx x5, [a+2048*i0+1088]                     scanning.py:58
-    ADD(x12, x2, 1216);
-    AMX(1, x12); //   943 ldy y0, [s+1216]                             scanning.py:58
-    AMX(14, x16); //   993 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-    AMX(14, x15); //   997 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    ADD(x12, x2, 1280);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   950 ldy y1, [s+1280]                             scanning.py:58
-    AMX(14, x14); //  1001 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x16, x5, 576);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //   954 ldx x4, [a+2048*i0+1024]                     scanning.py:56
-    ADD(x12, x2, 1344);
-    AMX(1, x12); //   955 ldy y0, [s+1344]                             scanning.py:58
-    AMX(14, x13); //  1005 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-    ADD(x14, x5, 1024);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //   958 ldx x5, [a+2048*i0+1472]                     scanning.py:58
-    MOVZ(x16, 0x5, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //  1009 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    ADD(x12, x2, 1408);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   962 ldy y1, [s+1408]                             scanning.py:58
-    AMX(14, x15); //  1013 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    ADD(x13, x5, 960);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //   966 ldx x4, [a+2048*i0+1408]                     scanning.py:58
-    ADD(x14, x16, -4032);
-    ADD(x14, x14, -61440);
-    AMX(20, x14); //  1017 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
-    ADD(x16, x2, 1536);
-    AMX(1, x16); //   970 ldy y0, [s+1536]                             scanning.py:56
-    ADD(x12, x14, 1114112);
-    AMX(20, x12); //  1021 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
-    ADD(x13, x3, 1664);
-    MOVK(x13, 0x200, 48);
-    AMX(3, x13); //   971 sty y2, [scratch+1664]                       scanning.py:42
-    ADD(x14, x2, 1472);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //   974 ldy y2, [s+1472]                             scanning.py:58
-    ADD(x16, x12, -4032);
-    ADD(x16, x16, -1241088);
-    AMX(20, x16); //  1025 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    MOVZ(x12, 0x3, 16);
-    AMX(14, x12); //  1029 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-    ADD(x13, x5, 1408);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //   982 ldx x2, [a+2048*i0+1856]                     scanning.py:58
-    ADD(x14, x16, 1179648);
-    AMX(20, x14); //  1033 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-    ADD(x16, x2, 1600);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   986 ldy y2, [s+1600]                             scanning.py:58
-    MOVZ(x12, 0x12, 16);
-    AMX(14, x12); //  1037 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-    ADD(x13, x5, 1216);
-    MOVK(x13, 0x500, 48);
-    AMX(0, x13); //   990 ldx x5, [a+2048*i0+1664]                     scanning.py:58
-    MOVZ(x14, 0x80, 0);
-    MOVK(x14, 0x13, 16);
-    AMX(14, x14); //  1041 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-    ADD(x16, x5, 1280);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //   994 ldx x4, [a+2048*i0+1728]                     scanning.py:58
-    ADD(x12, x14, -983040);
-    AMX(14, x12); //  1045 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-    ADD(x13, x2, 1664);
-    AMX(1, x13); //   998 ldy y0, [s+1664]                             scanning.py:58
-    AMX(14, x15); //  1049 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    MOVZ(x16, 0x5, 16);
-    AMX(14, x16); //  1053 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-    ADD(x12, x5, 1152);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  1006 ldx x3, [a+2048*i0+1600]                     scanning.py:58
-    ADD(x13, x2, 1792);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //  1007 ldy y2, [s+1792]                             scanning.py:58
-    ADD(x15, x5, 1472);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //  1008 ldx x4, [a+2048*i0+1920]                     scanning.py:58
-    ADD(x16, x2, 1728);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //  1009 ldy y1, [s+1728]                             scanning.py:58
-    MOVZ(x12, 0x40, 0);
-    MOVK(x12, 0x3, 16);
-    AMX(14, x12); //  1057 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-    ADD(x13, x2, 1856);
-    AMX(1, x13); //  1010 ldy y0, [s+1856]                             scanning.py:58
-    ADD(x15, x12, 1179648);
-    AMX(14, x15); //  1061 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x16, x5, 1536);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //  1014 ldx x5, [a+2048*i0+1984]                     scanning.py:58
-    AMX(14, x14); //  1065 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-    ADD(x12, x2, 1920);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //  1018 ldy y1, [s+1920]                             scanning.py:58
-    ADD(x13, x5, 1088);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //  1019 ldx x3, [a+2048*i0+1536]                     scanning.py:56
-    ADD(x15, x14, -1048576);
-    AMX(14, x15); //  1069 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-    MOVZ(x16, 0x5, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //  1073 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    ADD(x14, x16, -4032);
-    ADD(x14, x14, -61440);
-    AMX(20, x14); //  1077 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
-    ADD(x12, x2, 1984);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //  1030 ldy y2, [s+1984]                             scanning.py:58
-    ADD(x13, x16, -3968);
-    ADD(x13, x13, -192512);
-    AMX(20, x13); //  1081 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    MOVZ(x15, 0x13, 16);
-    AMX(14, x15); //  1085 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-    ADD(x16, x14, 1114112);
-    AMX(20, x16); //  1089 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
-    ADD(x14, x13, 1179648);
-    AMX(20, x14); //  1093 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x420, 16);
-    AMX(8, x12); //  1097 extrh x[192] = z[2]                          scanning.py:42
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x430, 16);
-    AMX(8, x13); //  1103 extrh x[256] = z[3]                          scanning.py:42
-    MOVK(x15, 0xf800, 0);
-    MOVK(x15, 0x5, 32);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1119 vecint z[1] += x[254] + 0                    scanning.py:23
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x470, 16);
-    AMX(8, x16); //  1104 extrh y[128] = z[7]                          scanning.py:42
-    ADD(x14, x3, 1856);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1062 ldx x2, [scratch+1856]                       scanning.py:42
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x460, 16);
-    AMX(8, x12); //  1098 extrh y[64] = z[6]                           scanning.py:42
-    ADD(x13, x3, 1600);
-    AMX(1, x13); //  1066 ldy y0, [scratch+1600]                       scanning.py:42
-    ADD(x15, x15, -1114112);
-    AMX(18, x15); //  1113 vecint z[0] += x[190] + 0                    scanning.py:23
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x440, 16);
-    AMX(8, x16); //  1099 extrh x[192] = z[4]                          scanning.py:42
-    ADD(x14, x14, -128);
-    AMX(0, x14); //  1074 ldx x2, [scratch+1728]                       scanning.py:42
-    ADD(x12, x14, 192);
-    AMX(3, x12); //  1120 sty y2, [scratch+1920]                       scanning.py:42
-    ADD(x13, x3, 1536);
-    MOVK(x13, 0x400, 48);
-    AMX(2, x13); //  1119 stx x4, [scratch+1536]                       scanning.py:42
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x450, 16);
-    AMX(8, x15); //  1105 extrh x[256] = z[5]                          scanning.py:42
-    MOVZ(x16, 0xf07a, 0);
-    MOVK(x16, 0x13, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1123 vecint z[1] += x[252] + y[122]               scanning.py:26
-    ADD(x14, x13, 256);
-    AMX(2, x14); //  1121 stx x4, [scratch+1792]                       scanning.py:42
-    ADD(x12, x15, 4194304);
-    AMX(8, x12); //  1106 extrh x[256] = z[9]                          scanning.py:42
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x4b0, 16);
-    AMX(8, x13); //  1107 extrh y[128] = z[11]                         scanning.py:42
-    ADD(x15, x16, -64);
-    ADD(x15, x15, -1114112);
-    AMX(18, x15); //  1117 vecint z[0] += x[188] + y[58]                scanning.py:26
-    ADD(x16, x3, 1472);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  1094 ldx x2, [scratch+1472]                       scanning.py:42
-    ADD(x14, x3, 1344);
-    AMX(1, x14); //  1095 ldy y0, [scratch+1344]                       scanning.py:42
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x4a0, 16);
-    AMX(8, x12); //  1100 extrh y[64] = z[10]                          scanning.py:42
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x480, 16);
-    AMX(8, x13); //  1101 extrh x[192] = z[8]                          scanning.py:42
-    ADD(x15, x15, 60);
-    ADD(x15, x15, 1110016);
-    AMX(18, x15); //  1127 vecint z[1] += x[248] + y[118]               scanning.py:26
-    ADD(x16, x15, -64);
-    ADD(x16, x16, -1114112);
-    AMX(18, x16); //  1121 vecint z[0] += x[184] + y[54]                scanning.py:26
-    ADD(x14, x12, 4194304);
-    AMX(8, x14); //  1102 extrh y[64] = z[14]                          scanning.py:42
-    ADD(x12, x3, 1984);
-    MOVK(x12, 0x400, 48);
-    AMX(2, x12); //  1122 stx x4, [scratch+1984]                       scanning.py:42
-    ADD(x13, x3, 2048);
-    MOVK(x13, 0x200, 48);
-    AMX(3, x13); //  1123 sty y2, [scratch+2048]                       scanning.py:42
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x4c0, 16);
-    AMX(8, x15); //  1108 extrh x[192] = z[12]                         scanning.py:42
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x4f0, 16);
-    AMX(8, x16); //  1109 extrh y[128] = z[15]                         scanning.py:42
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x4d0, 16);
-    AMX(8, x14); //  1110 extrh x[256] = z[13]                         scanning.py:42
-    MOVZ(x12, 0xd072, 0);
-    MOVK(x12, 0x13, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1131 vecint z[1] += x[244] + y[114]               scanning.py:26
-    ADD(x13, x3, 1088);
-    AMX(1, x13); //  1106 ldy y0, [scratch+1088]                       scanning.py:42
-    ADD(x15, x3, 2112);
-    MOVK(x15, 0x400, 48);
-    AMX(2, x15); //  1126 stx x4, [scratch+2112]                       scanning.py:42
-    ADD(x16, x3, 2176);
-    MOVK(x16, 0x200, 48);
-    AMX(3, x16); //  1125 sty y2, [scratch+2176]                       scanning.py:42
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x530, 16);
-    AMX(8, x14); //  1111 extrh y[128] = z[19]                         scanning.py:42
-    ADD(x12, x16, 128);
-    AMX(3, x12); //  1127 sty y2, [scratch+2304]                       scanning.py:42
-    ADD(x13, x16, -960);
-    AMX(0, x13); //  1108 ldx x2, [scratch+1216]                       scanning.py:42
-    MOVZ(x15, 0xd032, 0);
-    MOVK(x15, 0x2, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1125 vecint z[0] += x[180] + y[50]                scanning.py:26
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x500, 16);
-    AMX(8, x16); //  1112 extrh x[192] = z[16]                         scanning.py:42
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x520, 16);
-    AMX(8, x14); //  1114 extrh y[64] = z[18]                          scanning.py:42
-    ADD(x12, x12, -1344);
-    AMX(0, x12); //  1110 ldx x2, [scratch+960]                        scanning.py:42
-    ADD(x13, x3, 832);
-    AMX(1, x13); //  1111 ldy y0, [scratch+832]                        scanning.py:42
-    MOVK(x15, 0xc02e, 0);
-    AMX(18, x15); //  1130 vecint z[0] += x[176] + y[46]                scanning.py:26
-    ADD(x16, x3, 576);
-    AMX(1, x16); //  1112 ldy y0, [scratch+576]                        scanning.py:42
-    ADD(x14, x12, -256);
-    AMX(0, x14); //  1113 ldx x2, [scratch+704]                        scanning.py:42
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x510, 16);
-    AMX(8, x12); //  1115 extrh x[256] = z[17]                         scanning.py:42
-    ADD(x13, x3, 2240);
-    MOVK(x13, 0x400, 48);
-    AMX(2, x13); //  1131 stx x4, [scratch+2240]                       scanning.py:42
-    ADD(x15, x15, 64);
-    ADD(x15, x15, 1114112);
-    AMX(18, x15); //  1135 vecint z[1] += x[240] + y[110]               scanning.py:26
-    ADD(x16, x12, 4194304);
-    AMX(8, x16); //  1116 extrh x[256] = z[21]                         scanning.py:42
-    ADD(x14, x13, 128);
-    AMX(2, x14); //  1132 stx x4, [scratch+2368]                       scanning.py:42
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x560, 16);
-    AMX(8, x12); //  1118 extrh y[64] = z[22]                          scanning.py:42
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x570, 16);
-    AMX(8, x13); //  1120 extrh y[128] = z[23]                         scanning.py:42
-    ADD(x15, x3, 2432);
-    MOVK(x15, 0x200, 48);
-    AMX(3, x15); //  1136 sty y2, [scratch+2432]                       scanning.py:42
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x540, 16);
-    AMX(8, x16); //  1122 extrh x[192] = z[20]                         scanning.py:42
-    MOVZ(x14, 0xb02a, 0);
-    MOVK(x14, 0x2, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1138 vecint z[0] += x[172] + y[42]                scanning.py:26
-    ADD(x12, x14, 64);
-    ADD(x12, x12, 1114112);
-    AMX(18, x12); //  1139 vecint z[1] += x[236] + y[106]               scanning.py:26
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x590, 16);
-    AMX(8, x13); //  1124 extrh x[256] = z[25]                         scanning.py:42
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x5b0, 16);
-    AMX(8, x15); //  1126 extrh y[128] = z[27]                         scanning.py:42
-    ADD(x16, x3, 2496);
-    MOVK(x16, 0x400, 48);
-    AMX(2, x16); //  1140 stx x4, [scratch+2496]                       scanning.py:42
-    ADD(x14, x3, 2560);
-    MOVK(x14, 0x200, 48);
-    AMX(3, x14); //  1142 sty y2, [scratch+2560]                       scanning.py:42
-    ADD(x12, x3, 320);
-    AMX(1, x12); //  1121 ldy y0, [scratch+320]                        scanning.py:42
-    ADD(x13, x14, -2112);
-    AMX(0, x13); //  1122 ldx x2, [scratch+448]                        scanning.py:42
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x580, 16);
-    AMX(8, x15); //  1128 extrh x[192] = z[24]                         scanning.py:42
-    MOVZ(x16, 0x1440, 0);
-    MOVK(x16, 0x5a0, 16);
-    AMX(8, x16); //  1129 extrh y[64] = z[26]                          scanning.py:42
-    MOVZ(x14, 0xa066, 0);
-    MOVK(x14, 0x13, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1145 vecint z[1] += x[232] + y[102]               scanning.py:26
-    ADD(x12, x14, -64);
-    ADD(x12, x12, -1114112);
-    AMX(18, x12); //  1146 vecint z[0] += x[168] + y[38]                scanning.py:26
-    ADD(x13, x15, 4194304);
-    AMX(8, x13); //  1132 extrh x[192] = z[28]                         scanning.py:42
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x5f0, 16);
-    AMX(8, x15); //  1133 extrh y[128] = z[31]                         scanning.py:42
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x5d0, 16);
-    AMX(8, x16); //  1134 extrh x[256] = z[29]                         scanning.py:42
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x5e0, 16);
-    AMX(8, x14); //  1136 extrh y[64] = z[30]                          scanning.py:42
-    ADD(x12, x12, 60);
-    ADD(x12, x12, 1110016);
-    AMX(18, x12); //  1152 vecint z[1] += x[228] + y[98]                scanning.py:26
-    ADD(x13, x3, 2688);
-    MOVK(x13, 0x200, 48);
-    AMX(3, x13); //  1149 sty y2, [scratch+2688]                       scanning.py:42
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //  1137 extrh y[128] = z[35]                         scanning.py:42
-    ADD(x16, x3, 2624);
-    MOVK(x16, 0x400, 48);
-    AMX(2, x16); //  1150 stx x4, [scratch+2624]                       scanning.py:42
-    ADD(x14, x13, -2496);
-    AMX(0, x14); //  1131 ldx x2, [scratch+192]                        scanning.py:42
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x610, 16);
-    AMX(8, x12); //  1140 extrh x[256] = z[33]                         scanning.py:42
-    ADD(x13, x3, 64);
-    AMX(1, x13); //  1132 ldy y0, [scratch+64]                         scanning.py:42
-    MOVZ(x15, 0x9022, 0);
-    MOVK(x15, 0x2, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1153 vecint z[0] += x[164] + y[34]                scanning.py:26
-    ADD(x16, x3, 128);
-    AMX(1, x16); //  1133 ldy y0, [scratch+128]                        scanning.py:42
-    ADD(x14, x14, -192);
-    AMX(0, x14); //  1134 ldx x2, [scratch]                            scanning.py:42
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x620, 16);
-    AMX(8, x12); //  1141 extrh y[64] = z[34]                          scanning.py:42
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x600, 16);
-    AMX(8, x13); //  1142 extrh x[192] = z[32]                         scanning.py:42
-    MOVK(x15, 0x801e, 0);
-    AMX(18, x15); //  1158 vecint z[0] += x[160] + y[30]                scanning.py:26
-    ADD(x16, x15, 64);
-    ADD(x16, x16, 1114112);
-    AMX(18, x16); //  1159 vecint z[1] += x[224] + y[94]                scanning.py:26
-    ADD(x14, x12, 4194304);
-    AMX(8, x14); //  1143 extrh y[64] = z[38]                          scanning.py:42
-    ADD(x12, x3, 384);
-    AMX(1, x12); //  1138 ldy y0, [scratch+384]                        scanning.py:42
-    ADD(x13, x13, 4194304);
-    AMX(8, x13); //  1144 extrh x[192] = z[36]                         scanning.py:42
-    ADD(x15, x3, 256);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //  1139 ldx x2, [scratch+256]                        scanning.py:42
-    ADD(x16, x16, -68);
-    ADD(x16, x16, -1118208);
-    AMX(18, x16); //  1162 vecint z[0] += x[156] + y[26]                scanning.py:26
-    ADD(x14, x15, 256);
-    AMX(0, x14); //  1140 ldx x2, [scratch+512]                        scanning.py:42
-    ADD(x12, x3, 2752);
-    MOVK(x12, 0x400, 48);
-    AMX(2, x12); //  1156 stx x4, [scratch+2752]                       scanning.py:42
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x650, 16);
-    AMX(8, x13); //  1147 extrh x[256] = z[37]                         scanning.py:42
-    ADD(x15, x15, 1600);
-    AMX(3, x15); //  1153 sty y2, [scratch+1856]                       scanning.py:42
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x670, 16);
-    AMX(8, x16); //  1148 extrh y[128] = z[39]                         scanning.py:42
-    MOVZ(x14, 0x705a, 0);
-    MOVK(x14, 0x13, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1164 vecint z[1] += x[220] + y[90]                scanning.py:26
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x6a0, 16);
-    AMX(8, x12); //  1149 extrh y[64] = z[42]                          scanning.py:42
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x680, 16);
-    AMX(8, x13); //  1150 extrh x[192] = z[40]                         scanning.py:42
-    ADD(x15, x3, 640);
-    AMX(1, x15); //  1145 ldy y0, [scratch+640]                        scanning.py:42
-    ADD(x16, x14, -68);
-    ADD(x16, x16, -1118208);
-    AMX(18, x16); //  1166 vecint z[0] += x[152] + y[22]                scanning.py:26
-    ADD(x14, x3, 768);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1146 ldx x2, [scratch+768]                        scanning.py:42
-    ADD(x12, x3, 1728);
-    MOVK(x12, 0x400, 48);
-    AMX(2, x12); //  1163 stx x4, [scratch+1728]                       scanning.py:42
-    ADD(x13, x14, 832);
-    AMX(3, x13); //  1164 sty y2, [scratch+1600]                       scanning.py:42
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x690, 16);
-    AMX(8, x15); //  1151 extrh x[256] = z[41]                         scanning.py:42
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x6b0, 16);
-    AMX(8, x16); //  1154 extrh y[128] = z[43]                         scanning.py:42
-    MOVZ(x14, 0x6056, 0);
-    MOVK(x14, 0x13, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1170 vecint z[1] += x[216] + y[86]                scanning.py:26
-    ADD(x12, x12, -256);
-    AMX(2, x12); //  1167 stx x4, [scratch+1472]                       scanning.py:42
-    ADD(x13, x3, 896);
-    AMX(1, x13); //  1150 ldy y0, [scratch+896]                        scanning.py:42
-    ADD(x15, x3, 1344);
-    MOVK(x15, 0x200, 48);
-    AMX(3, x15); //  1170 sty y2, [scratch+1344]                       scanning.py:42
-    MOVZ(x16, 0x1440, 0);
-    MOVK(x16, 0x6e0, 16);
-    AMX(8, x16); //  1155 extrh y[64] = z[46]                          scanning.py:42
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x6c0, 16);
-    AMX(8, x14); //  1156 extrh x[192] = z[44]                         scanning.py:42
-    MOVZ(x12, 0x5012, 0);
-    MOVK(x12, 0x2, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1172 vecint z[0] += x[148] + y[18]                scanning.py:26
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x6d0, 16);
-    AMX(8, x13); //  1157 extrh x[256] = z[45]                         scanning.py:42
-    ADD(x15, x3, 1216);
-    MOVK(x15, 0x400, 48);
-    AMX(2, x15); //  1173 stx x4, [scratch+1216]                       scanning.py:42
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x6f0, 16);
-    AMX(8, x16); //  1160 extrh y[128] = z[47]                         scanning.py:42
-    ADD(x14, x3, 1088);
-    MOVK(x14, 0x200, 48);
-    AMX(3, x14); //  1176 sty y2, [scratch+1088]                       scanning.py:42
-    ADD(x12, x12, 64);
-    ADD(x12, x12, 1114112);
-    AMX(18, x12); //  1176 vecint z[1] += x[212] + y[82]                scanning.py:26
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x700, 16);
-    AMX(8, x13); //  1161 extrh x[192] = z[48]                         scanning.py:42
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x710, 16);
-    AMX(8, x15); //  1163 extrh x[256] = z[49]                         scanning.py:42
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //  1165 extrh y[128] = z[51]                         scanning.py:42
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x720, 16);
-    AMX(8, x14); //  1167 extrh y[64] = z[50]                          scanning.py:42
-    MOVK(x12, 0x404e, 0);
-    AMX(18, x12); //  1183 vecint z[1] += x[208] + y[78]                scanning.py:26
-    ADD(x13, x3, 1152);
-    AMX(1, x13); //  1160 ldy y0, [scratch+1152]                       scanning.py:42
-    ADD(x15, x3, 832);
-    MOVK(x15, 0x200, 48);
-    AMX(3, x15); //  1181 sty y2, [scratch+832]                        scanning.py:42
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //  1168 extrh y[128] = z[55]                         scanning.py:42
-    ADD(x14, x15, 192);
-    AMX(0, x14); //  1161 ldx x2, [scratch+1024]                       scanning.py:42
-    ADD(x12, x12, -64);
-    ADD(x12, x12, -1114112);
-    AMX(18, x12); //  1184 vecint z[0] += x[144] + y[14]                scanning.py:26
-    MOVZ(x13, 0x1440, 0);
-    MOVK(x13, 0x760, 16);
-    AMX(8, x13); //  1169 extrh y[64] = z[54]                          scanning.py:42
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x740, 16);
-    AMX(8, x15); //  1171 extrh x[192] = z[52]                         scanning.py:42
-    ADD(x16, x14, 256);
-    AMX(0, x16); //  1164 ldx x2, [scratch+1280]                       scanning.py:42
-    ADD(x14, x3, 960);
-    MOVK(x14, 0x400, 48);
-    AMX(2, x14); //  1179 stx x4, [scratch+960]                        scanning.py:42
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x750, 16);
-    AMX(8, x12); //  1173 extrh x[256] = z[53]                         scanning.py:42
-    MOVZ(x13, 0x304a, 0);
-    MOVK(x13, 0x13, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1189 vecint z[1] += x[204] + y[74]                scanning.py:26
-    ADD(x15, x14, -640);
-    AMX(2, x15); //  1189 stx x4, [scratch+320]                        scanning.py:42
-    ADD(x16, x3, 1408);
-    AMX(1, x16); //  1166 ldy y0, [scratch+1408]                       scanning.py:42
-    ADD(x14, x13, -64);
-    ADD(x14, x14, -1114112);
-    AMX(18, x14); //  1188 vecint z[0] += x[140] + y[10]                scanning.py:26
-    MOVZ(x12, 0x1400, 0);
+    AMX(18, x13); //   447 vecint z[1] += x[332] + y[458]       saber.py:29 > scanning.py:26
+    ADD(x14, x10, 2560);
+    AMX(2, x14); //   446 stx x6, [scratch+2560]               saber.py:29 > scanning.py:32
+    ADD(x16, x15, 4194304);
+    AMX(8, x16); //   431 extrh x[384] = z[57]                 saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x780, 16);
+    AMX(8, x15); //   432 extrh x[320] = z[56]                 saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x15c0, 0);
     MOVK(x12, 0x7a0, 16);
-    AMX(8, x12); //  1174 extrh y[0] = z[58]                           scanning.py:42
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x780, 16);
-    AMX(8, x13); //  1175 extrh x[128] = z[56]                         scanning.py:42
-    ADD(x15, x14, -3652);
-    ADD(x15, x15, -65536);
-    AMX(18, x15); //  1192 vecint z[0] += x[72] + y[454]                scanning.py:26
-    MOVZ(x16, 0x1440, 0);
-    MOVK(x16, 0x7b0, 16);
-    AMX(8, x16); //  1177 extrh y[64] = z[59]                          scanning.py:42
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x790, 16);
-    AMX(8, x14); //  1178 extrh x[192] = z[57]                         scanning.py:42
-    ADD(x12, x15, 3648);
-    ADD(x12, x12, 1110016);
-    AMX(18, x12); //  1194 vecint z[1] += x[136] + y[6]                 scanning.py:26
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x7e0, 16);
-    AMX(8, x13); //  1179 extrh y[0] = z[62]                           scanning.py:42
-    ADD(x15, x3, 704);
-    MOVK(x15, 0x100, 48);
-    AMX(3, x15); //  1193 sty y1, [scratch+704]                        scanning.py:42
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x7c0, 16);
-    AMX(8, x16); //  1180 extrh x[64] = z[60]                          scanning.py:42
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x7f0, 16);
-    AMX(8, x14); //  1181 extrh y[64] = z[63]                          scanning.py:42
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x7d0, 16);
-    AMX(8, x12); //  1182 extrh x[128] = z[61]                         scanning.py:42
-    MOVZ(x13, 0x1002, 0);
-    MOVK(x13, 0x11, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1198 vecint z[1] += x[68] + y[2]                  scanning.py:26
-    ADD(x15, x3, 1664);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //  1178 ldy y7, [scratch+1664]                       scanning.py:42
-    MOVZ(x16, 0x11c2, 0);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1196 vecint z[0] += x[4] + y[450]                 scanning.py:26
-    ADD(x14, x6, 256);
-    AMX(5, x14); //  1208 stz z0,z1, [out+512*i0+256]                  scanning.py:37
-    ADD(x12, x2, 0);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //  1180 ldy y7, [s]                                  scanning.py:56
-    MOVZ(x13, 0x1c0, 0);
-    MOVK(x13, 0x817, 16);
-    AMX(14, x13); //  1213 mac16 z[1::2] = x[448] (*) y[448]            scanning.py:56
-    MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0x16, 16);
-    AMX(14, x15); //  1217 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-    ADD(x16, x13, -1114112);
-    AMX(14, x16); //  1221 mac16 z[0::2] = x[384] (*) y[448]            scanning.py:56
-    ADD(x14, x5, -128);
-    AMX(0, x14); //  1183 ldx x1, [a+2048*i0+320]                      scanning.py:58
-    MOVZ(x12, 0x180, 0);
-    MOVK(x12, 0x11, 16);
-    AMX(14, x12); //  1225 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    ADD(x13, x15, -1376256);
-    AMX(14, x13); //  1229 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x15, x3, 448);
-    MOVK(x15, 0x300, 48);
-    AMX(2, x15); //  1194 stx x3, [scratch+448]                        scanning.py:42
-    ADD(x16, x3, 576);
-    MOVK(x16, 0x200, 48);
-    AMX(2, x16); //  1198 stx x2, [scratch+576]                        scanning.py:42
-    ADD(x14, x5, 192);
-    MOVK(x14, 0x4100, 48);
-    AMX(0, x14); //  1186 ldx x1,x2, [a+2048*i0+640]                   scanning.py:58
-    ADD(x12, x5, -320);
-    MOVK(x12, 0x4300, 48);
-    AMX(0, x12); //  1188 ldx x3,x4, [a+2048*i0+128]                   scanning.py:58
-    ADD(x13, x2, 320);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //  1190 ldy y7, [s+320]                              scanning.py:58
-    ADD(x15, x5, -384);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //  1191 ldx x6, [a+2048*i0+64]                       scanning.py:58
-    ADD(x16, x5, -192);
-    MOVK(x16, 0x0, 48);
-    AMX(0, x16); //  1192 ldx x0, [a+2048*i0+256]                      scanning.py:58
-    MOVZ(x14, 0xc0, 0);
-    MOVK(x14, 0x10, 16);
-    AMX(14, x14); //  1233 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-    MOVZ(x12, 0x100, 0);
-    MOVK(x12, 0x14, 16);
-    AMX(14, x12); //  1237 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-    MOVZ(x13, 0x180, 0);
-    AMX(14, x13); //  1241 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-    ADD(x15, x14, -786432);
-    AMX(14, x15); //  1245 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-    ADD(x16, x12, -1114112);
-    AMX(14, x16); //  1249 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
-    ADD(x14, x2, 384);
-    MOVK(x14, 0x4300, 48);
-    AMX(1, x14); //  1197 ldy y3,y4, [s+384]                           scanning.py:58
-    MOVZ(x12, 0x1c0, 0);
-    MOVK(x12, 0x13, 16);
-    AMX(14, x12); //  1253 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-    ADD(x13, x15, 1179648);
-    AMX(14, x13); //  1257 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-    ADD(x15, x2, 512);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //  1209 ldy y6, [s+512]                              scanning.py:56
-    ADD(x16, x5, -448);
-    MOVK(x16, 0x0, 48);
-    AMX(0, x16); //  1210 ldx x0, [a+2048*i0]                          scanning.py:56
-    MOVZ(x14, 0x100, 0);
-    MOVK(x14, 0x10, 16);
-    AMX(14, x14); //  1261 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-    ADD(x12, x2, 576);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //  1214 ldy y5, [s+576]                              scanning.py:58
-    ADD(x15, x2, 704);
-    AMX(1, x15); //  1215 ldy y0, [s+704]                              scanning.py:58
-    ADD(x16, x5, 320);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  1216 ldx x3, [a+2048*i0+768]                      scanning.py:58
-    MOVZ(x14, 0x1c0, 0);
-    MOVK(x14, 0x6, 16);
-    AMX(14, x14); //  1265 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-    MOVZ(x12, 0xc0, 0);
-    AMX(14, x12); //  1269 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-    ADD(x15, x5, 384);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //  1222 ldx x6, [a+2048*i0+832]                      scanning.py:58
-    MOVZ(x16, 0x100, 0);
-    MOVK(x16, 0x7, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //  1273 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-    ADD(x14, x2, 640);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  1226 ldy y3, [s+640]                              scanning.py:58
-    ADD(x12, x5, 448);
-    MOVK(x12, 0x4700, 48);
-    AMX(0, x12); //  1227 ldx x7,x0, [a+2048*i0+896]                   scanning.py:58
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x7, 16);
-    AMX(14, x15); //  1277 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-    MOVZ(x16, 0x140, 0);
-    MOVK(x16, 0x6, 16);
-    AMX(14, x16); //  1281 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
-    ADD(x14, x13, -1245184);
-    AMX(14, x14); //  1285 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-    MOVZ(x12, 0x2, 16);
-    AMX(14, x12); //  1289 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-    ADD(x15, x5, 128);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //  1242 ldx x4, [a+2048*i0+576]                      scanning.py:58
-    ADD(x16, x2, 896);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //  1243 ldy y7, [s+896]                              scanning.py:58
-    ADD(x14, x2, 768);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //  1244 ldy y4, [s+768]                              scanning.py:58
-    MOVZ(x12, 0x100, 0);
-    MOVK(x12, 0x1, 16);
-    AMX(14, x12); //  1293 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x10, 16);
-    AMX(14, x15); //  1297 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-    ADD(x16, x2, 960);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //  1250 ldy y6, [s+960]                              scanning.py:58
-    MOVZ(x14, 0x140, 0);
-    MOVK(x14, 0x17, 16);
-    AMX(14, x14); //  1301 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-    AMX(14, x13); //  1305 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-    ADD(x12, x2, 832);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //  1258 ldy y5, [s+832]                              scanning.py:58
-    MOVZ(x15, 0x13, 16);
-    AMX(14, x15); //  1309 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-    MOVZ(x16, 0x100, 0);
-    MOVK(x16, 0x12, 16);
-    AMX(14, x16); //  1313 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-    ADD(x14, x5, 960);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1266 ldx x2, [a+2048*i0+1408]                     scanning.py:58
-    MOVZ(x13, 0x140, 0);
-    MOVK(x13, 0x11, 16);
-    AMX(14, x13); //  1317 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    MOVZ(x12, 0x1c0, 0);
-    MOVK(x12, 0x14, 16);
-    AMX(14, x12); //  1321 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-    ADD(x15, x13, -851968);
-    AMX(14, x15); //  1325 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-    ADD(x16, x5, 832);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  1278 ldx x3, [a+2048*i0+1280]                     scanning.py:58
-    ADD(x14, x2, 1280);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  1279 ldy y3, [s+1280]                             scanning.py:58
-    ADD(x13, x5, 64);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //  1280 ldx x7, [a+2048*i0+512]                      scanning.py:56
-    ADD(x12, x12, -851968);
-    AMX(14, x12); //  1329 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //  1333 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x17, 16);
-    AMX(14, x16); //  1337 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    ADD(x14, x2, 1024);
-    MOVK(x14, 0x4600, 48);
-    AMX(1, x14); //  1290 ldy y6,y7, [s+1024]                          scanning.py:56
-    ADD(x13, x16, -1376256);
-    AMX(14, x13); //  1341 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    ADD(x15, x5, 704);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //  1294 ldx x6, [a+2048*i0+1152]                     scanning.py:58
-    ADD(x16, x5, 768);
-    MOVK(x16, 0x0, 48);
-    AMX(0, x16); //  1295 ldx x0, [a+2048*i0+1216]                     scanning.py:58
-    ADD(x14, x5, 896);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //  1296 ldx x7, [a+2048*i0+1344]                     scanning.py:58
-    ADD(x13, x5, 1024);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //  1297 ldx x4, [a+2048*i0+1472]                     scanning.py:58
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x14, 16);
-    AMX(14, x15); //  1345 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-    AMX(14, x12); //  1349 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-    ADD(x16, x2, 1216);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //  1302 ldy y6, [s+1216]                             scanning.py:58
-    ADD(x14, x5, 1408);
-    AMX(0, x14); //  1303 ldx x1, [a+2048*i0+1856]                     scanning.py:58
-    ADD(x13, x12, 720896);
-    AMX(14, x13); //  1353 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-    ADD(x15, x2, 1472);
-    AMX(1, x15); //  1306 ldy y0, [s+1472]                             scanning.py:58
-    ADD(x12, x2, 1152);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //  1307 ldy y4, [s+1152]                             scanning.py:58
-    MOVZ(x16, 0x100, 0);
-    MOVK(x16, 0x3, 16);
-    AMX(14, x16); //  1357 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
-    MOVZ(x14, 0x180, 0);
-    AMX(14, x14); //  1361 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-    MOVZ(x13, 0xc0, 0);
-    MOVK(x13, 0x6, 16);
-    AMX(14, x13); //  1365 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-    ADD(x15, x16, 1310720);
-    AMX(14, x15); //  1369 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-    ADD(x12, x2, 1664);
-    MOVK(x12, 0x4400, 48);
-    AMX(1, x12); //  1322 ldy y4,y5, [s+1664]                          scanning.py:58
-    ADD(x16, x14, 1245184);
-    AMX(14, x16); //  1373 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-    ADD(x13, x13, 655360);
-    AMX(14, x13); //  1377 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-    ADD(x15, x2, 1344);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //  1330 ldy y6, [s+1344]                             scanning.py:58
-    ADD(x12, x5, 640);
-    MOVK(x12, 0x0, 48);
-    AMX(0, x12); //  1331 ldx x0, [a+2048*i0+1088]                     scanning.py:58
-    ADD(x16, x14, 1441792);
-    AMX(14, x16); //  1381 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-    AMX(14, x14); //  1385 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-    ADD(x13, x15, 256);
-    AMX(1, x13); //  1338 ldy y6, [s+1600]                             scanning.py:58
-    ADD(x15, x2, 1536);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  1339 ldy y3, [s+1536]                             scanning.py:56
-    ADD(x12, x2, 1408);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //  1340 ldy y7, [s+1408]                             scanning.py:58
-    ADD(x16, x5, 1472);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //  1341 ldx x7, [a+2048*i0+1920]                     scanning.py:58
-    ADD(x14, x5, 576);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1342 ldx x2, [a+2048*i0+1024]                     scanning.py:56
-    ADD(x13, x5, 1088);
-    MOVK(x13, 0x600, 48);
-    AMX(0, x13); //  1343 ldx x6, [a+2048*i0+1536]                     scanning.py:56
-    MOVZ(x15, 0x1c0, 0);
-    MOVK(x15, 0x10, 16);
-    AMX(14, x15); //  1389 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-    ADD(x12, x5, 1344);
-    MOVK(x12, 0x0, 48);
-    AMX(0, x12); //  1344 ldx x0, [a+2048*i0+1792]                     scanning.py:58
-    ADD(x16, x5, 1280);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  1345 ldx x3, [a+2048*i0+1728]                     scanning.py:58
-    ADD(x14, x15, -917504);
-    AMX(14, x14); //  1393 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-    MOVZ(x13, 0x4, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //  1397 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-    MOVZ(x15, 0xc0, 0);
-    MOVK(x15, 0x7, 16);
-    AMX(14, x15); //  1401 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-    MOVZ(x12, 0x180, 0);
-    MOVK(x12, 0x1, 16);
-    AMX(14, x12); //  1405 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-    MOVZ(x16, 0x12, 16);
-    AMX(14, x16); //  1409 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-    ADD(x14, x15, 917504);
-    AMX(14, x14); //  1413 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    MOVZ(x13, 0x100, 0);
-    AMX(14, x13); //  1417 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
-    MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0x3, 16);
-    AMX(14, x15); //  1421 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-    ADD(x12, x2, 1920);
-    MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  1374 ldy y3, [s+1920]                             scanning.py:58
-    ADD(x16, x2, 1792);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //  1375 ldy y7, [s+1792]                             scanning.py:58
-    MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x17, 16);
-    AMX(14, x14); //  1425 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    ADD(x13, x13, 1114112);
-    AMX(14, x13); //  1429 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    ADD(x15, x15, 851968);
-    AMX(14, x15); //  1433 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-    MOVZ(x12, 0x1c0, 0);
-    MOVK(x12, 0x13, 16);
-    AMX(14, x12); //  1437 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-    ADD(x16, x5, 1152);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  1390 ldx x2, [a+2048*i0+1600]                     scanning.py:58
-    AMX(0, x10); //  1391 ldx x4, [constants]                          scanning.py:32
-    ADD(x13, x2, 1856);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //  1392 ldy y6, [s+1856]                             scanning.py:58
-    ADD(x15, x5, 1216);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //  1393 ldx x7, [a+2048*i0+1664]                     scanning.py:58
-    ADD(x12, x2, 1984);
-    AMX(1, x12); //  1394 ldy y0, [s+1984]                             scanning.py:58
-    AMX(14, x14); //  1441 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    MOVZ(x16, 0xc0, 0);
-    MOVK(x16, 0x12, 16);
-    AMX(14, x16); //  1445 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    MOVZ(x13, 0x16, 16);
-    AMX(14, x13); //  1449 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    MOVZ(x15, 0x1c0, 0);
-    MOVK(x15, 0x7, 16);
-    AMX(14, x15); //  1453 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-    ADD(x12, x14, -1376256);
-    AMX(14, x12); //  1457 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    ADD(x14, x16, -786432);
-    AMX(14, x14); //  1461 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-    MOVZ(x16, 0x5, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //  1465 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x420, 16);
-    AMX(8, x13); //  1475 extrh x[128] = z[2]                          scanning.py:42
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x430, 16);
-    AMX(8, x15); //  1469 extrh x[192] = z[3]                          scanning.py:42
-    MOVZ(x12, 0xf800, 0);
-    MOVK(x12, 0x12, 16);
-    MOVK(x12, 0x5, 32);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1491 vecint z[1] += x[190] + 0                    scanning.py:23
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x460, 16);
-    AMX(8, x14); //  1476 extrh y[384] = z[6]                          scanning.py:42
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x450, 16);
-    AMX(8, x16); //  1470 extrh x[448] = z[5]                          scanning.py:42
-    ADD(x13, x3, 1536);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  1438 ldx x1, [scratch+1536]                       scanning.py:42
-    ADD(x15, x12, -1114112);
-    AMX(18, x15); //  1492 vecint z[0] += x[126] + 0                    scanning.py:23
-    ADD(x12, x13, 448);
-    AMX(0, x12); //  1442 ldx x1, [scratch+1984]                       scanning.py:42
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x470, 16);
-    AMX(8, x14); //  1471 extrh y[448] = z[7]                          scanning.py:42
-    AMX(1, x4); //  1446 ldy y0, [constants]                          scanning.py:32
-    ADD(x16, x6, 0);
-    MOVK(x16, 0x200, 48);
-    AMX(4, x16); //  1480 ldz z2, [out+512*i0]                         scanning.py:69
-    MOVK(x15, 0xf9fa, 0);
-    MOVK(x15, 0x23, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(18, x15); //  1487 vecint z[2] -= x[254] + y[506]               scanning.py:69
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x440, 16);
-    AMX(8, x13); //  1477 extrh x[384] = z[4]                          scanning.py:42
-    MOVZ(x12, 0xf1ba, 0);
-    MOVK(x12, 0x16, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1495 vecint z[1] += x[444] + y[442]               scanning.py:26
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //  1472 extrh y[448] = z[11]                         scanning.py:42
-    ADD(x16, x3, 1792);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //  1466 ldx x5, [scratch+1792]                       scanning.py:42
-    ADD(x15, x16, 128);
-    AMX(1, x15); //  1467 ldy y5, [scratch+1920]                       scanning.py:42
-    AMX(0, x4); //  1468 ldx x0, [constants]                          scanning.py:32
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x480, 16);
-    AMX(8, x13); //  1478 extrh x[128] = z[8]                          scanning.py:42
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x490, 16);
-    AMX(8, x12); //  1473 extrh x[192] = z[9]                          scanning.py:42
-    MOVZ(x14, 0xf17a, 0);
-    MOVK(x14, 0x5, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1496 vecint z[0] += x[380] + y[378]               scanning.py:26
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x4a0, 16);
-    AMX(8, x16); //  1479 extrh y[384] = z[10]                         scanning.py:42
-    MOVK(x14, 0xf1f6, 0);
-    MOVK(x14, 0x27, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(18, x14); //  1493 vecint z[2] -= x[508] + y[502]               scanning.py:69
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x4d0, 16);
-    AMX(8, x15); //  1474 extrh x[448] = z[13]                         scanning.py:42
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x4c0, 16);
-    AMX(8, x13); //  1481 extrh x[384] = z[12]                         scanning.py:42
-    ADD(x12, x3, 2048);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //  1476 ldy y5, [scratch+2048]                       scanning.py:42
-    MOVZ(x16, 0xe176, 0);
-    MOVK(x16, 0x1, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1500 vecint z[0] += x[120] + y[374]               scanning.py:26
-    ADD(x14, x12, 128);
-    AMX(1, x14); //  1477 ldy y5, [scratch+2176]                       scanning.py:42
-    ADD(x13, x3, 2240);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  1478 ldx x1, [scratch+2240]                       scanning.py:42
-    ADD(x12, x16, 64);
-    ADD(x12, x12, 1114112);
-    AMX(18, x12); //  1499 vecint z[1] += x[184] + y[438]               scanning.py:26
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x4e0, 16);
-    AMX(8, x16); //  1482 extrh y[384] = z[14]                         scanning.py:42
-    ADD(x14, x14, -64);
-    AMX(0, x14); //  1479 ldx x5, [scratch+2112]                       scanning.py:42
-    ADD(x13, x12, -68);
-    ADD(x13, x13, -856064);
-    AMX(18, x13); //  1504 vecint z[0] += x[372] + y[370]               scanning.py:26
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x500, 16);
-    AMX(8, x12); //  1483 extrh x[128] = z[16]                         scanning.py:42
-    ADD(x16, x14, 192);
-    AMX(1, x16); //  1481 ldy y5, [scratch+2304]                       scanning.py:42
-    AMX(0, x4); //  1482 ldx x0, [constants]                          scanning.py:32
-    ADD(x14, x14, 256);
-    AMX(0, x14); //  1483 ldx x5, [scratch+2368]                       scanning.py:42
-    MOVZ(x13, 0x14c0, 0);
-    MOVK(x13, 0x760, 16);
-    AMX(8, x13); //  1484 extrh y[192] = z[54]                         scanning.py:42
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x4f0, 16);
-    AMX(8, x12); //  1485 extrh y[448] = z[15]                         scanning.py:42
-    MOVZ(x16, 0xe1f2, 0);
-    MOVK(x16, 0x23, 16);
-    MOVK(x16, 0x8000, 32);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1501 vecint z[2] -= x[248] + y[498]               scanning.py:69
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x510, 16);
-    AMX(8, x14); //  1486 extrh x[192] = z[17]                         scanning.py:42
-    MOVZ(x13, 0xd1b2, 0);
-    MOVK(x13, 0x16, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1503 vecint z[1] += x[436] + y[434]               scanning.py:26
-    AMX(8, x15); //  1488 extrh x[448] = z[13]                         scanning.py:42
-    ADD(x12, x12, 4194304);
-    AMX(8, x12); //  1489 extrh y[448] = z[19]                         scanning.py:42
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x520, 16);
-    AMX(8, x16); //  1490 extrh y[384] = z[18]                         scanning.py:42
-    ADD(x14, x13, -68);
-    ADD(x14, x14, -1380352);
-    AMX(18, x14); //  1508 vecint z[0] += x[112] + y[366]               scanning.py:26
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x540, 16);
-    AMX(8, x13); //  1494 extrh x[384] = z[20]                         scanning.py:42
-    ADD(x15, x14, 64);
-    ADD(x15, x15, 1114112);
-    AMX(18, x15); //  1507 vecint z[1] += x[176] + y[430]               scanning.py:26
-    MOVK(x14, 0xd1ee, 0);
-    MOVK(x14, 0x27, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(18, x14); //  1505 vecint z[2] -= x[500] + y[494]               scanning.py:69
-    ADD(x12, x12, 4194304);
-    AMX(8, x12); //  1497 extrh y[448] = z[23]                         scanning.py:42
-    ADD(x16, x14, -4);
-    ADD(x16, x16, -266240);
-    AMX(18, x16); //  1513 vecint z[2] -= x[240] + y[490]               scanning.py:69
-    ADD(x13, x4, 0);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //  1495 ldx x3, [constants]                          scanning.py:32
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x560, 16);
-    AMX(8, x15); //  1498 extrh y[384] = z[22]                         scanning.py:42
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x550, 16);
-    AMX(8, x14); //  1502 extrh x[448] = z[21]                         scanning.py:42
-    MOVZ(x12, 0xb1aa, 0);
-    MOVK(x12, 0x16, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1518 vecint z[1] += x[428] + y[426]               scanning.py:26
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x5b0, 16);
-    AMX(8, x16); //  1506 extrh y[448] = z[27]                         scanning.py:42
-    ADD(x13, x14, -320);
-    AMX(8, x13); //  1509 extrh x[128] = z[21]                         scanning.py:42
-    MOVK(x12, 0xb1e6, 0);
-    MOVK(x12, 0x22, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(18, x12); //  1525 vecint z[2] -= x[172] + y[486]               scanning.py:69
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x590, 16);
-    AMX(8, x15); //  1510 extrh x[192] = z[25]                         scanning.py:42
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //  1511 extrh x[448] = z[25]                         scanning.py:42
-    ADD(x16, x13, 11534336);
-    AMX(8, x16); //  1512 extrh x[128] = z[32]                         scanning.py:42
-    ADD(x13, x3, 2432);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  1504 ldy y5, [scratch+2432]                       scanning.py:42
-    MOVZ(x12, 0xb16a, 0);
-    MOVK(x12, 0x5, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1514 vecint z[0] += x[364] + y[362]               scanning.py:26
-    ADD(x15, x13, 64);
-    AMX(0, x15); //  1505 ldx x5, [scratch+2496]                       scanning.py:42
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x5a0, 16);
-    AMX(8, x14); //  1515 extrh y[384] = z[26]                         scanning.py:42
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x580, 16);
-    AMX(8, x16); //  1516 extrh x[384] = z[24]                         scanning.py:42
-    ADD(x13, x13, 128);
-    AMX(1, x13); //  1507 ldy y5, [scratch+2560]                       scanning.py:42
-    MOVK(x12, 0xa166, 0);
-    AMX(18, x12); //  1532 vecint z[0] += x[360] + y[358]               scanning.py:26
-    ADD(x15, x12, 64);
-    ADD(x15, x15, 1114112);
-    AMX(18, x15); //  1533 vecint z[1] += x[424] + y[422]               scanning.py:26
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x5d0, 16);
-    AMX(8, x14); //  1517 extrh x[448] = z[29]                         scanning.py:42
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //  1519 extrh x[384] = z[28]                         scanning.py:42
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x5e0, 16);
-    AMX(8, x13); //  1520 extrh y[384] = z[30]                         scanning.py:42
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x5f0, 16);
-    AMX(8, x12); //  1521 extrh y[448] = z[31]                         scanning.py:42
-    MOVK(x15, 0x91a2, 0);
-    AMX(18, x15); //  1537 vecint z[1] += x[420] + y[418]               scanning.py:26
-    MOVK(x15, 0xa1e2, 0);
-    MOVK(x15, 0x23, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(18, x15); //  1538 vecint z[2] -= x[232] + y[482]               scanning.py:69
-    ADD(x16, x12, 4194304);
-    AMX(8, x16); //  1522 extrh y[448] = z[35]                         scanning.py:42
-    AMX(8, x14); //  1523 extrh x[448] = z[29]                         scanning.py:42
-    ADD(x13, x15, 4092);
-    ADD(x13, x13, 253952);
-    AMX(18, x13); //  1542 vecint z[2] -= x[484] + y[478]               scanning.py:69
-    ADD(x12, x14, 4194304);
-    AMX(8, x12); //  1524 extrh x[448] = z[33]                         scanning.py:42
-    ADD(x15, x3, 2688);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  1519 ldy y5, [scratch+2688]                       scanning.py:42
-    ADD(x16, x15, -64);
-    AMX(0, x16); //  1520 ldx x5, [scratch+2624]                       scanning.py:42
-    MOVZ(x14, 0x9162, 0);
-    MOVK(x14, 0x5, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1536 vecint z[0] += x[356] + y[354]               scanning.py:26
-    ADD(x13, x12, -256);
-    AMX(8, x13); //  1526 extrh x[192] = z[33]                         scanning.py:42
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x620, 16);
-    AMX(8, x12); //  1527 extrh y[384] = z[34]                         scanning.py:42
-    ADD(x15, x14, 60);
-    ADD(x15, x15, 847872);
-    AMX(18, x15); //  1543 vecint z[1] += x[160] + y[414]               scanning.py:26
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x670, 16);
-    AMX(8, x16); //  1528 extrh y[448] = z[39]                         scanning.py:42
-    MOVK(x14, 0x81da, 0);
-    MOVK(x14, 0x27, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(18, x14); //  1546 vecint z[2] -= x[480] + y[474]               scanning.py:69
-    ADD(x13, x3, 2752);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  1525 ldx x1, [scratch+2752]                       scanning.py:42
-    ADD(x12, x3, 1856);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //  1526 ldy y5, [scratch+1856]                       scanning.py:42
-    ADD(x15, x12, -384);
-    AMX(0, x15); //  1527 ldx x5, [scratch+1472]                       scanning.py:42
-    MOVZ(x16, 0x815e, 0);
-    MOVK(x16, 0x1, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1544 vecint z[0] += x[96] + y[350]                scanning.py:26
-    ADD(x14, x13, -1024);
-    AMX(0, x14); //  1528 ldx x1, [scratch+1728]                       scanning.py:42
-    ADD(x13, x12, -256);
-    AMX(1, x13); //  1529 ldy y5, [scratch+1600]                       scanning.py:42
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x650, 16);
-    AMX(8, x12); //  1529 extrh x[192] = z[37]                         scanning.py:42
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x680, 16);
-    AMX(8, x15); //  1530 extrh x[384] = z[40]                         scanning.py:42
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x660, 16);
-    AMX(8, x16); //  1531 extrh y[384] = z[38]                         scanning.py:42
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x640, 16);
-    AMX(8, x14); //  1534 extrh x[128] = z[36]                         scanning.py:42
-    MOVZ(x13, 0x715a, 0);
-    MOVK(x13, 0x1, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1550 vecint z[0] += x[92] + y[346]                scanning.py:26
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x690, 16);
-    AMX(8, x15); //  1535 extrh x[448] = z[41]                         scanning.py:42
-    ADD(x16, x3, 1216);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  1532 ldx x1, [scratch+1216]                       scanning.py:42
-    ADD(x14, x3, 1344);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //  1533 ldy y5, [scratch+1344]                       scanning.py:42
-    ADD(x13, x13, 64);
-    ADD(x13, x13, 1114112);
-    AMX(18, x13); //  1551 vecint z[1] += x[156] + y[410]               scanning.py:26
-    AMX(8, x12); //  1539 extrh x[192] = z[37]                         scanning.py:42
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x6b0, 16);
-    AMX(8, x15); //  1540 extrh y[448] = z[43]                         scanning.py:42
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x6a0, 16);
-    AMX(8, x16); //  1541 extrh y[384] = z[42]                         scanning.py:42
-    ADD(x14, x6, 128);
-    MOVK(x14, 0x800, 48);
-    AMX(4, x14); //  1545 ldz z8, [out+512*i0+128]                     saber.py:30
+    AMX(8, x12); //   433 extrh y[448] = z[58]                 saber.py:29 > scanning.py:32
     ADD(x13, x13, -68);
-    ADD(x13, x13, -856064);
-    AMX(18, x13); //  1557 vecint z[0] += x[344] + y[342]               scanning.py:26
+    ADD(x13, x13, -1118208);
+    AMX(18, x13); //   450 vecint z[0] += x[264] + y[390]       saber.py:29 > scanning.py:26
+    ADD(x14, x10, 2688);
+    AMX(2, x14); //   447 stx x6, [scratch+2688]               saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x7b0, 16);
+    AMX(8, x16); //   436 extrh y[0] = z[59]                   saber.py:29 > scanning.py:32
+    ADD(x15, x3, 2752);
+    AMX(3, x15); //   452 sty y0, [scratch+2752]               saber.py:29 > scanning.py:32
     ADD(x12, x13, 64);
     ADD(x12, x12, 1114112);
-    AMX(18, x12); //  1558 vecint z[1] += x[408] + y[406]               scanning.py:26
-    ADD(x15, x16, 4194304);
-    AMX(8, x15); //  1547 extrh y[384] = z[46]                         scanning.py:42
-    ADD(x16, x3, 1088);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //  1540 ldy y5, [scratch+1088]                       scanning.py:42
-    MOVZ(x14, 0x1500, 0);
-    MOVK(x14, 0x770, 16);
-    AMX(8, x14); //  1548 extrh y[256] = z[55]                         scanning.py:42
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x6c0, 16);
-    AMX(8, x13); //  1549 extrh x[128] = z[44]                         scanning.py:42
-    ADD(x12, x12, -68);
-    ADD(x12, x12, -1380352);
-    AMX(18, x12); //  1565 vecint z[0] += x[84] + y[338]                scanning.py:26
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x740, 16);
-    AMX(8, x15); //  1552 extrh x[64] = z[52]                          scanning.py:42
+    AMX(18, x12); //   452 vecint z[1] += x[328] + y[454]       saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x7e0, 16);
+    AMX(8, x13); //   437 extrh y[448] = z[62]                 saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x7c0, 16);
+    AMX(8, x14); //   438 extrh x[320] = z[60]                 saber.py:29 > scanning.py:32
     MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x700, 16);
-    AMX(8, x16); //  1553 extrh x[384] = z[48]                         scanning.py:42
-    ADD(x14, x3, 960);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //  1545 ldx x5, [scratch+960]                        scanning.py:42
-    MOVZ(x13, 0x11c0, 0);
-    MOVK(x13, 0x710, 16);
-    AMX(8, x13); //  1554 extrh x[448] = z[49]                         scanning.py:42
-    ADD(x12, x14, -128);
-    AMX(1, x12); //  1546 ldy y5, [scratch+832]                        scanning.py:42
-    MOVZ(x15, 0x71d6, 0);
-    MOVK(x15, 0x23, 16);
+    MOVK(x16, 0x7d0, 16);
+    AMX(8, x16); //   439 extrh x[384] = z[61]                 saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x7f0, 16);
+    AMX(8, x15); //   440 extrh y[0] = z[63]                   saber.py:29 > scanning.py:32
+    MOVK(x12, 0x11c2, 0);
+    AMX(18, x12); //   456 vecint z[1] += x[324] + y[450]       saber.py:29 > scanning.py:26
+    ADD(x13, x12, -64);
+    ADD(x13, x13, -1114112);
+    AMX(18, x13); //   454 vecint z[0] += x[260] + y[386]       saber.py:29 > scanning.py:26
+    ADD(x14, x7, -512);
+    AMX(1, x14); //   437 ldy y6, [s]                          saber.py:29 > scanning.py:56
+    ADD(x16, x2, 384);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //   438 ldy y7, [s+384]                      saber.py:29 > scanning.py:58
+    ADD(x15, x5, -64);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //   439 ldx x4, [a+2048*i0+192]              saber.py:29 > scanning.py:58
+    AMX(0, x5); //   440 ldx x5, [a+2048*i0+256]              saber.py:29 > scanning.py:58
+    AMX(5, x6); //   466 stz z0,z1, [out+512*i0]              saber.py:29 > scanning.py:33
+    MOVZ(x12, 0x180, 0);
+    MOVK(x12, 0x814, 16);
+    AMX(14, x12); //   471 mac16 z[1::2] = x[256] (*) y[384]    saber.py:29 > scanning.py:56
+    MOVZ(x13, 0x40, 0);
+    MOVK(x13, 0x17, 16);
+    AMX(14, x13); //   475 mac16 z[1::2] += x[448] (*) y[64]    saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x80, 0);
+    MOVK(x14, 0x12, 16);
+    AMX(14, x14); //   479 mac16 z[1::2] += x[128] (*) y[128]   saber.py:29 > scanning.py:56
+    MOVZ(x16, 0xc0, 0);
+    MOVK(x16, 0x11, 16);
+    AMX(14, x16); //   483 mac16 z[1::2] += x[64] (*) y[192]    saber.py:29 > scanning.py:56
+    ADD(x15, x12, -851968);
+    AMX(14, x15); //   487 mac16 z[0::2] = x[448] (*) y[384]    saber.py:29 > scanning.py:56
+    ADD(x12, x13, -1376256);
+    AMX(14, x12); //   491 mac16 z[0::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x13, x14, -1114112);
+    AMX(14, x13); //   495 mac16 z[0::2] += x[64] (*) y[128]    saber.py:29 > scanning.py:56
+    MOVZ(x14, 0xc0, 0);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   499 matint z[0::2] -= x[0] (*) y[192]    saber.py:29 > scanning.py:60
+    ADD(x16, x5, 64);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //   451 ldx x2, [a+2048*i0+320]              saber.py:29 > scanning.py:58
+    ADD(x15, x7, -64);
+    AMX(1, x15); //   452 ldy y6, [s+448]                      saber.py:29 > scanning.py:58
+    ADD(x12, x14, 64);
+    ADD(x12, x12, 1048576);
+    AMX(20, x12); //   503 matint z[1::2] -= x[0] (*) y[256]    saber.py:29 > scanning.py:60
+    ADD(x13, x5, 384);
+    MOVK(x13, 0x4000, 48);
+    AMX(0, x13); //   453 ldx x0,x1, [a+2048*i0+640]           saber.py:29 > scanning.py:58
+    ADD(x14, x5, 128);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //   455 ldx x7, [a+2048*i0+384]              saber.py:29 > scanning.py:58
+    ADD(x16, x12, -589824);
+    AMX(20, x16); //   507 matint z[0::2] -= x[448] (*) y[256]  saber.py:29 > scanning.py:60
+    ADD(x15, x12, -4032);
+    ADD(x15, x15, -913408);
+    AMX(20, x15); //   511 matint z[0::2] -= x[128] (*) y[320]  saber.py:29 > scanning.py:60
+    ADD(x12, x15, 1376256);
+    AMX(20, x12); //   515 matint z[1::2] -= x[448] (*) y[320]  saber.py:29 > scanning.py:60
+    ADD(x13, x16, -3904);
+    ADD(x13, x13, -126976);
+    AMX(20, x13); //   519 matint z[0::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x14, x13, 851968);
+    AMX(20, x14); //   523 matint z[1::2] -= x[128] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x16, x16, 128);
+    ADD(x16, x16, 917504);
+    AMX(20, x16); //   527 matint z[1::2] -= x[320] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x15, x16, -1114112);
+    AMX(20, x15); //   531 matint z[0::2] -= x[256] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x12, x2, 512);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //   484 ldy y7, [s+512]                      saber.py:29 > scanning.py:56
+    MOVZ(x13, 0x1c0, 0);
+    AMX(14, x13); //   535 mac16 z[0::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    ADD(x14, x13, 1114112);
+    AMX(14, x14); //   539 mac16 z[1::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    ADD(x16, x12, 64);
+    AMX(1, x16); //   492 ldy y7, [s+576]                      saber.py:29 > scanning.py:58
+    ADD(x15, x5, 320);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //   493 ldx x7, [a+2048*i0+576]              saber.py:29 > scanning.py:58
+    ADD(x12, x7, 128);
+    AMX(1, x12); //   494 ldy y6, [s+640]                      saber.py:29 > scanning.py:58
+    ADD(x13, x13, 458752);
+    AMX(14, x13); //   543 mac16 z[0::2] += x[448] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x14, x13, 589824);
+    AMX(14, x14); //   547 mac16 z[1::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x17, 16);
+    AMX(14, x16); //   551 mac16 z[1::2] += x[448] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x15, x5, 256);
+    MOVK(x15, 0x0, 48);
+    AMX(0, x15); //   504 ldx x0, [a+2048*i0+512]              saber.py:29 > scanning.py:56
+    ADD(x12, x2, 704);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //   505 ldy y7, [s+704]                      saber.py:29 > scanning.py:58
+    ADD(x13, x5, 704);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //   506 ldx x7, [a+2048*i0+960]              saber.py:29 > scanning.py:58
+    AMX(14, x14); //   555 mac16 z[1::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x180, 0);
+    AMX(14, x16); //   559 mac16 z[0::2] += x[0] (*) y[384]     saber.py:29 > scanning.py:56
+    MOVK(x14, 0x7, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   563 matint z[0::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x15, x7, 256);
+    AMX(1, x15); //   516 ldy y6, [s+768]                      saber.py:29 > scanning.py:58
+    ADD(x12, x5, 640);
+    MOVK(x12, 0x0, 48);
+    AMX(0, x12); //   517 ldx x0, [a+2048*i0+896]              saber.py:29 > scanning.py:58
+    MOVK(x16, 0x17, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   567 matint z[1::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x13, x16, -1507328);
+    AMX(20, x13); //   571 matint z[0::2] -= x[0] (*) y[384]    saber.py:29 > scanning.py:60
+    ADD(x15, x5, 576);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //   524 ldx x7, [a+2048*i0+832]              saber.py:29 > scanning.py:58
+    ADD(x12, x7, 384);
+    AMX(1, x12); //   525 ldy y6, [s+896]                      saber.py:29 > scanning.py:58
+    ADD(x15, x2, 832);
+    MOVK(x15, 0x700, 48);
+    AMX(1, x15); //   526 ldy y7, [s+832]                      saber.py:29 > scanning.py:58
+    ADD(x12, x14, 589824);
+    AMX(20, x12); //   575 matint z[1::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    ADD(x15, x5, 512);
+    MOVK(x15, 0x0, 48);
+    AMX(0, x15); //   528 ldx x0, [a+2048*i0+768]              saber.py:29 > scanning.py:58
+    AMX(20, x16); //   579 matint z[1::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+    AMX(20, x14); //   583 matint z[0::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    AMX(20, x13); //   587 matint z[0::2] -= x[0] (*) y[384]    saber.py:29 > scanning.py:60
+    ADD(x15, x2, 960);
+    MOVK(x15, 0x700, 48);
+    AMX(1, x15); //   540 ldy y7, [s+960]                      saber.py:29 > scanning.py:58
+    ADD(x16, x14, -393216);
+    AMX(20, x16); //   591 matint z[0::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+    AMX(20, x12); //   595 matint z[1::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    ADD(x14, x5, 896);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //   548 ldx x1, [a+2048*i0+1152]             saber.py:29 > scanning.py:58
+    ADD(x13, x15, 64);
+    AMX(1, x13); //   549 ldy y7, [s+1024]                     saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x1c0, 0);
+    MOVK(x15, 0x1, 16);
+    AMX(14, x15); //   599 mac16 z[0::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    ADD(x14, x5, 960);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //   552 ldx x7, [a+2048*i0+1216]             saber.py:29 > scanning.py:58
+    ADD(x13, x15, 1441792);
+    AMX(14, x13); //   603 mac16 z[1::2] += x[448] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x14, x5, 832);
+    MOVK(x14, 0x0, 48);
+    AMX(0, x14); //   556 ldx x0, [a+2048*i0+1088]             saber.py:29 > scanning.py:58
+    ADD(x13, x2, 1088);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   557 ldy y7, [s+1088]                     saber.py:29 > scanning.py:58
+    MOVZ(x14, 0x1c0, 0);
+    AMX(14, x14); //   607 mac16 z[0::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    ADD(x13, x14, 1114112);
+    AMX(14, x13); //   611 mac16 z[1::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    ADD(x14, x5, 768);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //   564 ldx x1, [a+2048*i0+1024]             saber.py:29 > scanning.py:56
+    ADD(x14, x2, 1152);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   565 ldy y7, [s+1152]                     saber.py:29 > scanning.py:58
+    AMX(14, x15); //   615 mac16 z[0::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    ADD(x14, x13, -65536);
+    AMX(14, x14); //   619 mac16 z[1::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    ADD(x15, x5, 1216);
+    MOVK(x15, 0x0, 48);
+    AMX(0, x15); //   572 ldx x0, [a+2048*i0+1472]             saber.py:29 > scanning.py:58
+    ADD(x14, x2, 1216);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   573 ldy y7, [s+1216]                     saber.py:29 > scanning.py:58
+    ADD(x15, x12, -1048576);
+    AMX(20, x15); //   623 matint z[0::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    ADD(x14, x3, 1728);
+    AMX(3, x14); //   574 sty y0, [scratch+1728]               saber.py:29 > scanning.py:32
+    ADD(x15, x2, 1728);
+    AMX(1, x15); //   576 ldy y0, [s+1728]                     saber.py:29 > scanning.py:58
+    AMX(14, x13); //   627 mac16 z[1::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    ADD(x14, x2, 1280);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   580 ldy y7, [s+1280]                     saber.py:29 > scanning.py:58
+    AMX(20, x12); //   631 matint z[1::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    ADD(x15, x7, 832);
+    AMX(1, x15); //   584 ldy y6, [s+1344]                     saber.py:29 > scanning.py:58
+    ADD(x13, x5, 1152);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //   585 ldx x1, [a+2048*i0+1408]             saber.py:29 > scanning.py:58
+    ADD(x14, x12, 4032);
+    ADD(x14, x14, 61440);
+    AMX(20, x14); //   635 matint z[1::2] -= x[64] (*) y[384]   saber.py:29 > scanning.py:60
+    ADD(x15, x5, 1088);
+    MOVK(x15, 0x0, 48);
+    AMX(0, x15); //   588 ldx x0, [a+2048*i0+1344]             saber.py:29 > scanning.py:58
+    AMX(20, x16); //   639 matint z[0::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+    ADD(x13, x13, -128);
+    AMX(0, x13); //   592 ldx x1, [a+2048*i0+1280]             saber.py:29 > scanning.py:58
+    ADD(x14, x2, 1408);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   593 ldy y7, [s+1408]                     saber.py:29 > scanning.py:58
+    AMX(20, x12); //   643 matint z[1::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    MOVZ(x15, 0x180, 0);
     MOVK(x15, 0x8000, 32);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1556 vecint z[2] -= x[220] + y[470]               scanning.py:69
+    AMX(20, x15); //   647 matint z[0::2] -= x[0] (*) y[384]    saber.py:29 > scanning.py:60
+    AMX(20, x16); //   651 matint z[0::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+    ADD(x13, x14, 64);
+    AMX(1, x13); //   604 ldy y7, [s+1472]                     saber.py:29 > scanning.py:58
+    ADD(x14, x12, 65536);
+    AMX(20, x14); //   655 matint z[1::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+    ADD(x12, x12, -589824);
+    AMX(20, x12); //   659 matint z[0::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x15, x5, 1472);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //   612 ldx x7, [a+2048*i0+1728]             saber.py:29 > scanning.py:58
+    ADD(x13, x13, 64);
+    AMX(1, x13); //   613 ldy y7, [s+1536]                     saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x1c0, 0);
+    MOVK(x14, 0x17, 16);
+    AMX(14, x14); //   663 mac16 z[1::2] += x[448] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x12, x14, -1310720);
+    AMX(14, x12); //   667 mac16 z[0::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x15, x13, 64);
+    AMX(1, x15); //   620 ldy y7, [s+1600]                     saber.py:29 > scanning.py:58
+    ADD(x13, x14, -262144);
+    AMX(14, x13); //   671 mac16 z[1::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x14, x5, 1344);
+    MOVK(x14, 0x0, 48);
+    AMX(0, x14); //   624 ldx x0, [a+2048*i0+1600]             saber.py:29 > scanning.py:58
+    ADD(x12, x7, 1152);
+    AMX(1, x12); //   625 ldy y6, [s+1664]                     saber.py:29 > scanning.py:58
+    MOVZ(x15, 0x180, 0);
+    MOVK(x15, 0x10, 16);
+    AMX(14, x15); //   675 mac16 z[1::2] += x[0] (*) y[384]     saber.py:29 > scanning.py:56
+    ADD(x13, x5, 1280);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //   628 ldx x3, [a+2048*i0+1536]             saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x13, 16);
+    AMX(14, x14); //   679 mac16 z[1::2] += x[192] (*) y[0]     saber.py:29 > scanning.py:56
+    ADD(x12, x5, 1600);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //   632 ldx x1, [a+2048*i0+1856]             saber.py:29 > scanning.py:58
+    MOVZ(x15, 0x1c0, 0);
+    AMX(14, x15); //   683 mac16 z[0::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    ADD(x13, x5, 1728);
+    MOVK(x13, 0x0, 48);
+    AMX(0, x13); //   636 ldx x0, [a+2048*i0+1984]             saber.py:29 > scanning.py:58
+    ADD(x14, x2, 1856);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   637 ldy y7, [s+1856]                     saber.py:29 > scanning.py:58
+    MOVZ(x12, 0x180, 0);
+    MOVK(x12, 0x3, 16);
+    AMX(14, x12); //   687 mac16 z[0::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x8000, 32);
+    AMX(20, x15); //   691 matint z[0::2] -= x[0] (*) y[0]      saber.py:29 > scanning.py:60
+    ADD(x13, x7, 1472);
+    AMX(1, x13); //   644 ldy y6, [s+1984]                     saber.py:29 > scanning.py:58
+    ADD(x14, x5, 1536);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //   645 ldx x3, [a+2048*i0+1792]             saber.py:29 > scanning.py:58
+    ADD(x12, x2, 1792);
+    AMX(1, x12); //   646 ldy y0, [s+1792]                     saber.py:29 > scanning.py:58
+    ADD(x13, x15, 1048576);
+    AMX(20, x13); //   695 matint z[1::2] -= x[0] (*) y[0]      saber.py:29 > scanning.py:60
+    ADD(x14, x5, 1664);
+    MOVK(x14, 0x0, 48);
+    AMX(0, x14); //   648 ldx x0, [a+2048*i0+1920]             saber.py:29 > scanning.py:58
+    AMX(20, x15); //   699 matint z[0::2] -= x[0] (*) y[0]      saber.py:29 > scanning.py:60
+    AMX(20, x16); //   703 matint z[0::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+    ADD(x12, x13, 448);
+    AMX(20, x12); //   707 matint z[1::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    ADD(x13, x2, 1920);
+    AMX(1, x13); //   660 ldy y0, [s+1920]                     saber.py:29 > scanning.py:58
+    ADD(x14, x15, 196608);
+    AMX(20, x14); //   711 matint z[0::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x15, x15, 384);
+    ADD(x15, x15, 458752);
+    AMX(20, x15); //   715 matint z[0::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x420, 16);
+    AMX(8, x16); //   727 extrh x[0] = z[2]                    saber.py:29 > scanning.py:42
+    ADD(x12, x3, 0);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //   672 ldx x7, [scratch]                    saber.py:29 > scanning.py:32
+    ADD(x13, x14, 917504);
+    AMX(20, x13); //   719 matint z[1::2] -= x[64] (*) y[0]     saber.py:29 > scanning.py:60
+    ADD(x14, x15, 786432);
+    AMX(20, x14); //   723 matint z[1::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x430, 16);
+    AMX(8, x15); //   733 extrh x[64] = z[3]                   saber.py:29 > scanning.py:42
     MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x6f0, 16);
-    AMX(8, x16); //  1555 extrh y[448] = z[47]                         scanning.py:42
+    MOVK(x16, 0x460, 16);
+    AMX(8, x16); //   728 extrh y[448] = z[6]                  saber.py:29 > scanning.py:42
+    ADD(x12, x3, 1856);
+    MOVK(x12, 0x100, 48);
+    AMX(2, x12); //   749 stx x1, [scratch+1856]               saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x470, 16);
+    AMX(8, x13); //   734 extrh y[0] = z[7]                    saber.py:29 > scanning.py:42
+    ADD(x14, x10, 256);
+    AMX(1, x14); //   692 ldy y6, [scratch+256]                saber.py:29 > scanning.py:32
+    ADD(x15, x3, 1472);
+    AMX(3, x15); //   750 sty y0, [scratch+1472]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0xf800, 0);
+    MOVK(x16, 0x7, 16);
+    MOVK(x16, 0x5, 32);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   743 vecint z[0] += x[510] + 0            saber.py:29 > scanning.py:23
+    ADD(x12, x3, 128);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //   696 ldx x7, [scratch+128]                saber.py:29 > scanning.py:32
+    ADD(x13, x16, 589824);
+    AMX(18, x13); //   749 vecint z[1] += x[62] + 0             saber.py:29 > scanning.py:23
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x450, 16);
+    AMX(8, x14); //   735 extrh x[64] = z[5]                   saber.py:29 > scanning.py:42
+    ADD(x15, x3, 1600);
+    MOVK(x15, 0x100, 48);
+    AMX(2, x15); //   751 stx x1, [scratch+1600]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x440, 16);
+    AMX(8, x16); //   729 extrh x[0] = z[4]                    saber.py:29 > scanning.py:42
+    MOVK(x13, 0xf1fa, 0);
+    MOVK(x13, 0x0, 32);
+    AMX(18, x13); //   753 vecint z[1] += x[60] + y[506]        saber.py:29 > scanning.py:26
+    ADD(x12, x14, 4194304);
+    AMX(8, x12); //   736 extrh x[64] = z[9]                   saber.py:29 > scanning.py:42
+    ADD(x14, x13, -64);
+    ADD(x14, x14, -589824);
+    AMX(18, x14); //   747 vecint z[0] += x[508] + y[442]       saber.py:29 > scanning.py:26
+    ADD(x15, x3, 384);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //   720 ldx x7, [scratch+384]                saber.py:29 > scanning.py:32
+    ADD(x16, x10, 512);
+    AMX(1, x16); //   721 ldy y6, [scratch+512]                saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x1000, 0);
+    MOVK(x13, 0x480, 16);
+    AMX(8, x13); //   730 extrh x[0] = z[8]                    saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x4b0, 16);
+    AMX(8, x12); //   737 extrh y[0] = z[11]                   saber.py:29 > scanning.py:42
+    ADD(x14, x3, 1344);
+    MOVK(x14, 0x100, 48);
+    AMX(2, x14); //   752 stx x1, [scratch+1344]               saber.py:29 > scanning.py:42
+    ADD(x15, x3, 1216);
+    AMX(3, x15); //   753 sty y0, [scratch+1216]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x4a0, 16);
+    AMX(8, x16); //   731 extrh y[448] = z[10]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0xe1b6, 0);
+    MOVK(x13, 0x7, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   751 vecint z[0] += x[504] + y[438]       saber.py:29 > scanning.py:26
+    ADD(x12, x3, 640);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //   730 ldx x7, [scratch+640]                saber.py:29 > scanning.py:32
+    ADD(x14, x13, 64);
+    ADD(x14, x14, 589824);
+    AMX(18, x14); //   757 vecint z[1] += x[56] + y[502]        saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x4d0, 16);
+    AMX(8, x15); //   738 extrh x[64] = z[13]                  saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x4c0, 16);
+    AMX(8, x16); //   732 extrh x[0] = z[12]                   saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x4e0, 16);
+    AMX(8, x13); //   739 extrh y[448] = z[14]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x4f0, 16);
+    AMX(8, x12); //   740 extrh y[0] = z[15]                   saber.py:29 > scanning.py:42
+    MOVK(x14, 0xd1f2, 0);
+    AMX(18, x14); //   761 vecint z[1] += x[52] + y[498]        saber.py:29 > scanning.py:26
+    ADD(x15, x10, 768);
+    AMX(1, x15); //   736 ldy y6, [scratch+768]                saber.py:29 > scanning.py:32
+    ADD(x16, x14, -64);
+    ADD(x16, x16, -589824);
+    AMX(18, x16); //   755 vecint z[0] += x[500] + y[434]       saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x1000, 0);
+    MOVK(x13, 0x500, 16);
+    AMX(8, x13); //   741 extrh x[0] = z[16]                   saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x520, 16);
+    AMX(8, x12); //   742 extrh y[448] = z[18]                 saber.py:29 > scanning.py:42
+    ADD(x14, x10, 1024);
+    AMX(1, x14); //   739 ldy y6, [scratch+1024]               saber.py:29 > scanning.py:32
+    ADD(x15, x3, 896);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //   740 ldx x7, [scratch+896]                saber.py:29 > scanning.py:32
+    MOVK(x16, 0xc1ae, 0);
+    AMX(18, x16); //   759 vecint z[0] += x[496] + y[430]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 960);
+    AMX(3, x13); //   756 sty y0, [scratch+960]                saber.py:29 > scanning.py:42
+    ADD(x12, x3, 1088);
+    MOVK(x12, 0x100, 48);
+    AMX(2, x12); //   754 stx x1, [scratch+1088]               saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x510, 16);
+    AMX(8, x14); //   744 extrh x[64] = z[17]                  saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x530, 16);
+    AMX(8, x15); //   745 extrh y[0] = z[19]                   saber.py:29 > scanning.py:42
+    ADD(x16, x12, -256);
+    AMX(2, x16); //   760 stx x1, [scratch+832]                saber.py:29 > scanning.py:42
+    ADD(x13, x3, 704);
+    AMX(3, x13); //   761 sty y0, [scratch+704]                saber.py:29 > scanning.py:42
+    MOVZ(x12, 0xc1ee, 0);
+    MOVK(x12, 0x10, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   765 vecint z[1] += x[48] + y[494]        saber.py:29 > scanning.py:26
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //   746 extrh x[64] = z[21]                  saber.py:29 > scanning.py:42
+    ADD(x15, x15, 4194304);
+    AMX(8, x15); //   748 extrh y[0] = z[23]                   saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x560, 16);
+    AMX(8, x16); //   750 extrh y[448] = z[22]                 saber.py:29 > scanning.py:42
+    ADD(x13, x10, 1280);
+    AMX(1, x13); //   746 ldy y6, [scratch+1280]               saber.py:29 > scanning.py:32
+    ADD(x12, x3, 1152);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //   747 ldx x7, [scratch+1152]               saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x540, 16);
+    AMX(8, x14); //   752 extrh x[0] = z[20]                   saber.py:29 > scanning.py:42
+    MOVZ(x15, 0xb1aa, 0);
+    MOVK(x15, 0x7, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   768 vecint z[0] += x[492] + y[426]       saber.py:29 > scanning.py:26
+    ADD(x16, x3, 576);
+    MOVK(x16, 0x100, 48);
+    AMX(2, x16); //   762 stx x1, [scratch+576]                saber.py:29 > scanning.py:42
+    ADD(x13, x3, 448);
+    AMX(3, x13); //   764 sty y0, [scratch+448]                saber.py:29 > scanning.py:42
+    ADD(x12, x15, 64);
+    ADD(x12, x12, 589824);
+    AMX(18, x12); //   769 vecint z[1] += x[44] + y[490]        saber.py:29 > scanning.py:26
+    ADD(x14, x3, 1408);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //   750 ldx x7, [scratch+1408]               saber.py:29 > scanning.py:32
+    ADD(x15, x10, 1536);
+    AMX(1, x15); //   751 ldy y6, [scratch+1536]               saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x590, 16);
+    AMX(8, x16); //   754 extrh x[64] = z[25]                  saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x5b0, 16);
+    AMX(8, x13); //   756 extrh y[0] = z[27]                   saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x5a0, 16);
+    AMX(8, x12); //   758 extrh y[448] = z[26]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x580, 16);
+    AMX(8, x14); //   760 extrh x[0] = z[24]                   saber.py:29 > scanning.py:42
+    MOVZ(x15, 0xa1e6, 0);
+    MOVK(x15, 0x10, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   776 vecint z[1] += x[40] + y[486]        saber.py:29 > scanning.py:26
+    ADD(x16, x15, -64);
+    ADD(x16, x16, -589824);
+    AMX(18, x16); //   777 vecint z[0] += x[488] + y[422]       saber.py:29 > scanning.py:26
+    ADD(x13, x14, 4194304);
+    AMX(8, x13); //   762 extrh x[0] = z[28]                   saber.py:29 > scanning.py:42
+    ADD(x12, x10, 1792);
+    AMX(1, x12); //   756 ldy y6, [scratch+1792]               saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x5e0, 16);
+    AMX(8, x14); //   763 extrh y[448] = z[30]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 192);
+    AMX(3, x15); //   772 sty y0, [scratch+192]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x5f0, 16);
+    AMX(8, x16); //   764 extrh y[0] = z[31]                   saber.py:29 > scanning.py:42
+    ADD(x13, x3, 320);
+    MOVK(x13, 0x100, 48);
+    AMX(2, x13); //   770 stx x1, [scratch+320]                saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x5d0, 16);
+    AMX(8, x12); //   766 extrh x[64] = z[29]                  saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x91e2, 0);
+    MOVK(x14, 0x10, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   782 vecint z[1] += x[36] + y[482]        saber.py:29 > scanning.py:26
+    AMX(3, x3); //   780 sty y0, [scratch]                    saber.py:29 > scanning.py:42
+    ADD(x15, x3, 1664);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //   760 ldx x7, [scratch+1664]               saber.py:29 > scanning.py:32
+    ADD(x16, x14, -64);
+    ADD(x16, x16, -589824);
+    AMX(18, x16); //   781 vecint z[0] += x[484] + y[418]       saber.py:29 > scanning.py:26
+    ADD(x13, x10, 1984);
+    AMX(1, x13); //   761 ldy y6, [scratch+1984]               saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x620, 16);
+    AMX(8, x12); //   767 extrh y[448] = z[34]                 saber.py:29 > scanning.py:42
+    ADD(x14, x15, 256);
+    AMX(0, x14); //   762 ldx x7, [scratch+1920]               saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x600, 16);
+    AMX(8, x15); //   770 extrh x[0] = z[32]                   saber.py:29 > scanning.py:42
+    MOVK(x16, 0x819e, 0);
+    AMX(18, x16); //   786 vecint z[0] += x[480] + y[414]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 64);
+    MOVK(x13, 0x100, 48);
+    AMX(2, x13); //   782 stx x1, [scratch+64]                 saber.py:29 > scanning.py:42
+    ADD(x12, x10, 2112);
+    AMX(1, x12); //   764 ldy y6, [scratch+2112]               saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x610, 16);
+    AMX(8, x14); //   771 extrh x[64] = z[33]                  saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x630, 16);
+    AMX(8, x15); //   772 extrh y[0] = z[35]                   saber.py:29 > scanning.py:42
+    ADD(x16, x16, 64);
+    ADD(x16, x16, 589824);
+    AMX(18, x16); //   788 vecint z[1] += x[32] + y[478]        saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x660, 16);
+    AMX(8, x13); //   773 extrh y[448] = z[38]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 2048);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //   768 ldx x7, [scratch+2048]               saber.py:29 > scanning.py:32
+    ADD(x14, x3, 128);
+    MOVK(x14, 0x100, 48);
+    AMX(2, x14); //   787 stx x1, [scratch+128]                saber.py:29 > scanning.py:42
+    ADD(x15, x3, 256);
+    AMX(3, x15); //   788 sty y0, [scratch+256]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x640, 16);
+    AMX(8, x16); //   774 extrh x[0] = z[36]                   saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x719a, 0);
+    MOVK(x13, 0x7, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   790 vecint z[0] += x[476] + y[410]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x650, 16);
+    AMX(8, x12); //   775 extrh x[64] = z[37]                  saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x670, 16);
+    AMX(8, x14); //   778 extrh y[0] = z[39]                   saber.py:29 > scanning.py:42
+    ADD(x15, x13, 64);
+    ADD(x15, x15, 589824);
+    AMX(18, x15); //   794 vecint z[1] += x[28] + y[474]        saber.py:29 > scanning.py:26
+    ADD(x16, x10, 2240);
+    AMX(1, x16); //   773 ldy y6, [scratch+2240]               saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x1000, 0);
+    MOVK(x13, 0x680, 16);
+    AMX(8, x13); //   779 extrh x[0] = z[40]                   saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x6a0, 16);
+    AMX(8, x12); //   780 extrh y[448] = z[42]                 saber.py:29 > scanning.py:42
+    ADD(x14, x3, 384);
+    MOVK(x14, 0x100, 48);
+    AMX(2, x14); //   791 stx x1, [scratch+384]                saber.py:29 > scanning.py:42
+    ADD(x15, x3, 512);
+    AMX(3, x15); //   794 sty y0, [scratch+512]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x6b0, 16);
+    AMX(8, x16); //   783 extrh y[0] = z[43]                   saber.py:29 > scanning.py:42
+    ADD(x13, x3, 768);
+    AMX(3, x13); //   799 sty y0, [scratch+768]                saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x690, 16);
+    AMX(8, x12); //   784 extrh x[64] = z[41]                  saber.py:29 > scanning.py:42
+    ADD(x14, x14, 256);
+    AMX(2, x14); //   800 stx x1, [scratch+640]                saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x61d6, 0);
+    MOVK(x15, 0x10, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   800 vecint z[1] += x[24] + y[470]        saber.py:29 > scanning.py:26
+    ADD(x16, x12, 4194304);
+    AMX(8, x16); //   785 extrh x[64] = z[45]                  saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x6f0, 16);
+    AMX(8, x13); //   787 extrh y[0] = z[47]                   saber.py:29 > scanning.py:42
+    ADD(x12, x14, 256);
+    AMX(2, x12); //   801 stx x1, [scratch+896]                saber.py:29 > scanning.py:42
+    ADD(x14, x3, 1024);
+    AMX(3, x14); //   803 sty y0, [scratch+1024]               saber.py:29 > scanning.py:42
+    ADD(x15, x3, 2176);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //   780 ldx x7, [scratch+2176]               saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x6196, 0);
+    MOVK(x16, 0x7, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   796 vecint z[0] += x[472] + y[406]       saber.py:29 > scanning.py:26
+    ADD(x13, x15, 128);
+    AMX(0, x13); //   781 ldx x7, [scratch+2304]               saber.py:29 > scanning.py:32
+    ADD(x12, x10, 2368);
+    AMX(1, x12); //   782 ldy y6, [scratch+2368]               saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x6e0, 16);
+    AMX(8, x14); //   789 extrh y[448] = z[46]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x6c0, 16);
+    AMX(8, x15); //   791 extrh x[0] = z[44]                   saber.py:29 > scanning.py:42
+    ADD(x16, x16, 60);
+    ADD(x16, x16, 585728);
+    AMX(18, x16); //   807 vecint z[1] += x[20] + y[466]        saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x1040, 0);
+    MOVK(x13, 0x710, 16);
+    AMX(8, x13); //   792 extrh x[64] = z[49]                  saber.py:29 > scanning.py:42
+    ADD(x12, x3, 1152);
+    MOVK(x12, 0x100, 48);
+    AMX(2, x12); //   808 stx x1, [scratch+1152]               saber.py:29 > scanning.py:42
+    ADD(x14, x16, -64);
+    ADD(x14, x14, -589824);
+    AMX(18, x14); //   808 vecint z[0] += x[468] + y[402]       saber.py:29 > scanning.py:26
+    ADD(x15, x15, 4194304);
+    AMX(8, x15); //   793 extrh x[0] = z[48]                   saber.py:29 > scanning.py:42
+    ADD(x16, x10, 2496);
+    AMX(1, x16); //   787 ldy y6, [scratch+2496]               saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x730, 16);
+    AMX(8, x13); //   795 extrh y[0] = z[51]                   saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x720, 16);
+    AMX(8, x12); //   797 extrh y[448] = z[50]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, 60);
+    ADD(x14, x14, 585728);
+    AMX(18, x14); //   813 vecint z[1] += x[16] + y[462]        saber.py:29 > scanning.py:26
+    ADD(x15, x3, 2432);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //   790 ldx x7, [scratch+2432]               saber.py:29 > scanning.py:32
+    ADD(x16, x14, -64);
+    ADD(x16, x16, -589824);
+    AMX(18, x16); //   814 vecint z[0] += x[464] + y[398]       saber.py:29 > scanning.py:26
+    ADD(x13, x15, 128);
+    AMX(0, x13); //   791 ldx x7, [scratch+2560]               saber.py:29 > scanning.py:32
+    ADD(x12, x10, 2624);
+    AMX(1, x12); //   792 ldy y6, [scratch+2624]               saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x760, 16);
+    AMX(8, x14); //   798 extrh y[448] = z[54]                 saber.py:29 > scanning.py:42
+    ADD(x15, x8, -13758464);
+    AMX(8, x15); //   799 extrh x[0] = z[52]                   saber.py:29 > scanning.py:42
+    MOVK(x16, 0x318a, 0);
+    AMX(18, x16); //   818 vecint z[0] += x[460] + y[394]       saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x1040, 0);
+    MOVK(x13, 0x750, 16);
+    AMX(8, x13); //   801 extrh x[64] = z[53]                  saber.py:29 > scanning.py:42
+    ADD(x12, x3, 1280);
+    AMX(3, x12); //   811 sty y0, [scratch+1280]               saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x770, 16);
+    AMX(8, x14); //   802 extrh y[0] = z[55]                   saber.py:29 > scanning.py:42
+    ADD(x15, x16, 64);
+    ADD(x15, x15, 589824);
+    AMX(18, x15); //   819 vecint z[1] += x[12] + y[458]        saber.py:29 > scanning.py:26
+    ADD(x16, x8, -9564160);
+    AMX(8, x16); //   803 extrh x[0] = z[56]                   saber.py:29 > scanning.py:42
+    ADD(x13, x3, 2688);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //   798 ldx x7, [scratch+2688]               saber.py:29 > scanning.py:32
+    ADD(x12, x10, 2752);
+    AMX(1, x12); //   799 ldy y6, [scratch+2752]               saber.py:29 > scanning.py:32
+    ADD(x14, x3, 1536);
+    AMX(3, x14); //   818 sty y0, [scratch+1536]               saber.py:29 > scanning.py:42
+    ADD(x15, x3, 1408);
+    MOVK(x15, 0x100, 48);
+    AMX(2, x15); //   817 stx x1, [scratch+1408]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x790, 16);
+    AMX(8, x16); //   804 extrh x[64] = z[57]                  saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x7b0, 16);
+    AMX(8, x13); //   805 extrh y[0] = z[59]                   saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x7a0, 16);
+    AMX(8, x12); //   806 extrh y[448] = z[58]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x21c6, 0);
+    MOVK(x14, 0x10, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   823 vecint z[1] += x[8] + y[454]         saber.py:29 > scanning.py:26
+    ADD(x15, x14, -64);
+    ADD(x15, x15, -589824);
+    AMX(18, x15); //   822 vecint z[0] += x[456] + y[390]       saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x11c0, 0);
+    MOVK(x16, 0x7c0, 16);
+    AMX(8, x16); //   809 extrh x[448] = z[60]                 saber.py:29 > scanning.py:42
+    ADD(x13, x10, 1728);
+    AMX(1, x13); //   804 ldy y6, [scratch+1728]               saber.py:29 > scanning.py:32
+    ADD(x12, x12, 4194304);
+    AMX(8, x12); //   810 extrh y[448] = z[62]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, -68);
+    ADD(x14, x14, -659456);
+    AMX(18, x14); //   826 vecint z[0] += x[388] + y[386]       saber.py:29 > scanning.py:26
+    ADD(x15, x3, 1664);
+    AMX(3, x15); //   821 sty y0, [scratch+1664]               saber.py:29 > scanning.py:42
+    ADD(x16, x5, -128);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //   806 ldx x6, [a+2048*i0+128]              saber.py:29 > scanning.py:58
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x7f0, 16);
+    AMX(8, x13); //   811 extrh y[0] = z[63]                   saber.py:29 > scanning.py:42
+    ADD(x12, x8, -4321280);
+    AMX(8, x12); //   812 extrh x[0] = z[61]                   saber.py:29 > scanning.py:42
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   828 vecint z[1] += x[452] + y[450]       saber.py:29 > scanning.py:26
+    ADD(x15, x7, -512);
+    AMX(1, x15); //   809 ldy y6, [s]                          saber.py:29 > scanning.py:56
+    ADD(x16, x5, -192);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   810 ldx x7, [a+2048*i0+64]               saber.py:29 > scanning.py:58
+    ADD(x13, x6, 128);
+    AMX(5, x13); //   838 stz z0,z1, [out+512*i0+128]          saber.py:29 > scanning.py:37
+    ADD(x12, x8, 384);
+    AMX(14, x12); //   843 mac16 z[1::2] = x[128] (*) y[384]    saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x40, 0);
+    MOVK(x14, 0x15, 16);
+    AMX(14, x14); //   847 mac16 z[1::2] += x[320] (*) y[64]    saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x80, 0);
+    MOVK(x15, 0x14, 16);
+    AMX(14, x15); //   851 mac16 z[1::2] += x[256] (*) y[128]   saber.py:29 > scanning.py:56
+    ADD(x16, x12, -851968);
+    AMX(14, x16); //   855 mac16 z[0::2] = x[320] (*) y[384]    saber.py:29 > scanning.py:56
+    ADD(x13, x14, -1114112);
+    AMX(14, x13); //   859 mac16 z[0::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x12, x15, -917504);
+    AMX(14, x12); //   863 mac16 z[0::2] += x[384] (*) y[128]   saber.py:29 > scanning.py:56
+    MOVZ(x14, 0xc0, 0);
+    MOVK(x14, 0x7, 16);
+    AMX(14, x14); //   867 mac16 z[0::2] += x[448] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x15, x14, 983040);
+    AMX(14, x15); //   871 mac16 z[1::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x100, 0);
+    MOVK(x16, 0x17, 16);
+    AMX(14, x16); //   875 mac16 z[1::2] += x[448] (*) y[256]   saber.py:29 > scanning.py:56
+    ADD(x12, x5, 192);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //   824 ldx x7, [a+2048*i0+448]              saber.py:29 > scanning.py:58
+    ADD(x14, x5, -256);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //   825 ldx x4, [a+2048*i0]                  saber.py:29 > scanning.py:56
+    ADD(x15, x5, 128);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //   826 ldx x6, [a+2048*i0+384]              saber.py:29 > scanning.py:58
+    ADD(x16, x2, 384);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //   827 ldy y7, [s+384]                      saber.py:29 > scanning.py:58
+    ADD(x12, x13, 192);
+    AMX(14, x12); //   879 mac16 z[0::2] += x[256] (*) y[256]   saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x140, 0);
+    MOVK(x14, 0x7, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   883 matint z[0::2] -= x[448] (*) y[320]  saber.py:29 > scanning.py:60
+    ADD(x15, x14, -3968);
+    ADD(x15, x15, -61440);
+    AMX(20, x15); //   887 matint z[0::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    MOVZ(x16, 0x140, 0);
+    MOVK(x16, 0x14, 16);
+    AMX(14, x16); //   891 mac16 z[1::2] += x[256] (*) y[320]   saber.py:29 > scanning.py:56
+    ADD(x12, x15, 1114112);
+    AMX(20, x12); //   895 matint z[1::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x14, x2, 512);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //   848 ldy y1, [s+512]                      saber.py:29 > scanning.py:56
+    ADD(x15, x2, 960);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //   849 ldy y3, [s+960]                      saber.py:29 > scanning.py:58
+    ADD(x16, x2, 448);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   850 ldy y2, [s+448]                      saber.py:29 > scanning.py:58
+    ADD(x12, x12, -320);
+    ADD(x12, x12, -65536);
+    AMX(20, x12); //   899 matint z[1::2] -= x[384] (*) y[128]  saber.py:29 > scanning.py:60
+    ADD(x14, x12, -1310720);
+    AMX(20, x14); //   903 matint z[0::2] -= x[128] (*) y[128]  saber.py:29 > scanning.py:60
+    ADD(x15, x2, 576);
+    MOVK(x15, 0x700, 48);
+    AMX(1, x15); //   856 ldy y7, [s+576]                      saber.py:29 > scanning.py:58
+    ADD(x16, x5, 512);
+    MOVK(x16, 0x4400, 48);
+    AMX(0, x16); //   857 ldx x4,x5, [a+2048*i0+768]           saber.py:29 > scanning.py:58
+    ADD(x12, x5, 448);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //   859 ldx x2, [a+2048*i0+704]              saber.py:29 > scanning.py:58
+    ADD(x14, x2, 640);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //   860 ldy y2, [s+640]                      saber.py:29 > scanning.py:58
+    ADD(x15, x2, 1024);
+    MOVK(x15, 0x400, 48);
+    AMX(1, x15); //   861 ldy y4, [s+1024]                     saber.py:29 > scanning.py:56
+    AMX(14, x13); //   907 mac16 z[0::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x1c0, 0);
+    MOVK(x16, 0x2, 16);
+    AMX(14, x16); //   911 mac16 z[0::2] += x[128] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x12, x13, 1114112);
+    AMX(14, x12); //   915 mac16 z[1::2] += x[320] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x14, x16, 1179648);
+    AMX(14, x14); //   919 mac16 z[1::2] += x[256] (*) y[448]   saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x80, 0);
+    MOVK(x15, 0x12, 16);
+    AMX(14, x15); //   923 mac16 z[1::2] += x[128] (*) y[128]   saber.py:29 > scanning.py:56
+    ADD(x13, x2, 768);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   876 ldy y7, [s+768]                      saber.py:29 > scanning.py:58
+    ADD(x16, x5, 384);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //   877 ldx x4, [a+2048*i0+640]              saber.py:29 > scanning.py:58
+    ADD(x12, x15, -917504);
+    AMX(14, x12); //   927 mac16 z[0::2] += x[256] (*) y[128]   saber.py:29 > scanning.py:56
+    ADD(x14, x2, 1088);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //   880 ldy y2, [s+1088]                     saber.py:29 > scanning.py:58
+    ADD(x15, x2, 704);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //   881 ldy y1, [s+704]                      saber.py:29 > scanning.py:58
+    MOVZ(x13, 0x40, 0);
+    MOVK(x13, 0x14, 16);
+    AMX(14, x13); //   931 mac16 z[1::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x16, x16, -128);
+    AMX(0, x16); //   884 ldx x4, [a+2048*i0+512]              saber.py:29 > scanning.py:56
+    ADD(x12, x5, 320);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //   885 ldx x2, [a+2048*i0+576]              saber.py:29 > scanning.py:58
+    MOVZ(x14, 0x1c0, 0);
+    MOVK(x14, 0x12, 16);
+    AMX(14, x14); //   935 mac16 z[1::2] += x[128] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x15, x13, -1179648);
+    AMX(14, x15); //   939 mac16 z[0::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x16, x14, -917504);
+    AMX(14, x16); //   943 mac16 z[0::2] += x[256] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x12, x2, 896);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //   896 ldy y7, [s+896]                      saber.py:29 > scanning.py:58
+    ADD(x14, x5, 704);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //   897 ldx x2, [a+2048*i0+960]              saber.py:29 > scanning.py:58
+    ADD(x15, x2, 832);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //   898 ldy y1, [s+832]                      saber.py:29 > scanning.py:58
+    AMX(14, x13); //   947 mac16 z[1::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+    MOVK(x13, 0x2, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //   951 matint z[0::2] -= x[128] (*) y[64]   saber.py:29 > scanning.py:60
+    MOVK(x16, 0x12, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   955 matint z[1::2] -= x[128] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x12, x5, 640);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   908 ldx x4, [a+2048*i0+896]              saber.py:29 > scanning.py:58
+    ADD(x14, x16, -917504);
+    AMX(20, x14); //   959 matint z[0::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x15, x13, 128);
+    ADD(x15, x15, 196608);
+    AMX(20, x15); //   963 matint z[0::2] -= x[320] (*) y[192]  saber.py:29 > scanning.py:60
+    ADD(x13, x15, 983040);
+    AMX(20, x13); //   967 matint z[1::2] -= x[256] (*) y[192]  saber.py:29 > scanning.py:60
+    ADD(x16, x12, 448);
+    AMX(0, x16); //   920 ldx x4, [a+2048*i0+1344]             saber.py:29 > scanning.py:58
+    MOVZ(x12, 0x100, 0);
+    MOVK(x12, 0x14, 16);
+    AMX(14, x12); //   971 mac16 z[1::2] += x[256] (*) y[256]   saber.py:29 > scanning.py:56
+    ADD(x14, x5, 1024);
+    AMX(0, x14); //   924 ldx x5, [a+2048*i0+1280]             saber.py:29 > scanning.py:58
+    MOVZ(x15, 0x80, 0);
+    MOVK(x15, 0x15, 16);
+    AMX(14, x15); //   975 mac16 z[1::2] += x[320] (*) y[128]   saber.py:29 > scanning.py:56
+    ADD(x13, x5, 960);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //   928 ldx x2, [a+2048*i0+1216]             saber.py:29 > scanning.py:58
+    ADD(x16, x2, 1216);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //   929 ldy y7, [s+1216]                     saber.py:29 > scanning.py:58
+    ADD(x12, x2, 1152);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   930 ldy y1, [s+1152]                     saber.py:29 > scanning.py:58
+    MOVZ(x14, 0x100, 0);
+    MOVK(x14, 0x5, 16);
+    AMX(14, x14); //   979 mac16 z[0::2] += x[320] (*) y[256]   saber.py:29 > scanning.py:56
+    ADD(x15, x15, -1245184);
+    AMX(14, x15); //   983 mac16 z[0::2] += x[128] (*) y[128]   saber.py:29 > scanning.py:56
+    ADD(x13, x5, 896);
+    AMX(0, x13); //   936 ldx x5, [a+2048*i0+1152]             saber.py:29 > scanning.py:58
+    ADD(x16, x14, -192);
+    AMX(14, x16); //   987 mac16 z[0::2] += x[320] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x12, x16, 851968);
+    AMX(14, x12); //   991 mac16 z[1::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x14, x2, 1280);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //   944 ldy y2, [s+1280]                     saber.py:29 > scanning.py:58
+    ADD(x15, x2, 1344);
+    MOVK(x15, 0x400, 48);
+    AMX(1, x15); //   945 ldy y4, [s+1344]                     saber.py:29 > scanning.py:58
+    MOVZ(x13, 0x1c0, 0);
+    MOVK(x13, 0x15, 16);
+    AMX(14, x13); //   995 mac16 z[1::2] += x[320] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x16, x5, 768);
+    AMX(0, x16); //   948 ldx x5, [a+2048*i0+1024]             saber.py:29 > scanning.py:56
+    ADD(x12, x5, 832);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //   949 ldx x2, [a+2048*i0+1088]             saber.py:29 > scanning.py:58
+    MOVZ(x14, 0x80, 0);
+    MOVK(x14, 0x12, 16);
+    AMX(14, x14); //   999 mac16 z[1::2] += x[128] (*) y[128]   saber.py:29 > scanning.py:56
+    ADD(x15, x13, -192);
+    AMX(14, x15); //  1003 mac16 z[1::2] += x[320] (*) y[256]   saber.py:29 > scanning.py:56
+    ADD(x13, x13, -1245184);
+    AMX(14, x13); //  1007 mac16 z[0::2] += x[128] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x16, x14, -851968);
+    AMX(14, x16); //  1011 mac16 z[0::2] += x[320] (*) y[128]   saber.py:29 > scanning.py:56
+    ADD(x12, x12, 384);
+    AMX(0, x12); //   964 ldx x2, [a+2048*i0+1472]             saber.py:29 > scanning.py:58
+    MOVK(x13, 0x100, 0);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //  1015 matint z[0::2] -= x[128] (*) y[256]  saber.py:29 > scanning.py:60
+    ADD(x14, x2, 1408);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //   968 ldy y2, [s+1408]                     saber.py:29 > scanning.py:58
+    ADD(x15, x2, 1472);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //   969 ldy y1, [s+1472]                     saber.py:29 > scanning.py:58
+    MOVK(x16, 0x12, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //  1019 matint z[1::2] -= x[128] (*) y[128]  saber.py:29 > scanning.py:60
+    ADD(x12, x2, 1600);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //   972 ldy y3, [s+1600]                     saber.py:29 > scanning.py:58
+    ADD(x13, x2, 1536);
+    MOVK(x13, 0x400, 48);
+    AMX(1, x13); //   973 ldy y4, [s+1536]                     saber.py:29 > scanning.py:56
+    ADD(x14, x5, 1152);
+    AMX(0, x14); //   974 ldx x5, [a+2048*i0+1408]             saber.py:29 > scanning.py:58
+    ADD(x15, x16, -851968);
+    AMX(20, x15); //  1023 matint z[0::2] -= x[320] (*) y[128]  saber.py:29 > scanning.py:60
+    ADD(x16, x16, 4032);
+    ADD(x16, x16, 192512);
+    AMX(20, x16); //  1027 matint z[1::2] -= x[320] (*) y[64]   saber.py:29 > scanning.py:60
+    ADD(x12, x5, 1600);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //   980 ldx x2, [a+2048*i0+1856]             saber.py:29 > scanning.py:58
+    ADD(x13, x16, -1114112);
+    AMX(20, x13); //  1031 matint z[0::2] -= x[256] (*) y[64]   saber.py:29 > scanning.py:60
+    ADD(x14, x5, 1472);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //   984 ldx x4, [a+2048*i0+1728]             saber.py:29 > scanning.py:58
+    ADD(x15, x2, 1664);
+    MOVK(x15, 0x700, 48);
+    AMX(1, x15); //   985 ldy y7, [s+1664]                     saber.py:29 > scanning.py:58
+    MOVZ(x16, 0x100, 0);
+    MOVK(x16, 0x12, 16);
+    AMX(14, x16); //  1035 mac16 z[1::2] += x[128] (*) y[256]   saber.py:29 > scanning.py:56
+    MOVZ(x12, 0xc0, 0);
+    MOVK(x12, 0x13, 16);
+    AMX(14, x12); //  1039 mac16 z[1::2] += x[192] (*) y[192]   saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x1c0, 0);
+    MOVK(x14, 0x14, 16);
+    AMX(14, x14); //  1043 mac16 z[1::2] += x[256] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x15, x16, -983040);
+    AMX(14, x15); //  1047 mac16 z[0::2] += x[192] (*) y[256]   saber.py:29 > scanning.py:56
+    ADD(x16, x12, -983040);
+    AMX(14, x16); //  1051 mac16 z[0::2] += x[256] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x12, x5, 1408);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //  1004 ldx x3, [a+2048*i0+1664]             saber.py:29 > scanning.py:58
+    ADD(x14, x14, -1114112);
+    AMX(14, x14); //  1055 mac16 z[0::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x15, x2, 1856);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //  1008 ldy y1, [s+1856]                     saber.py:29 > scanning.py:58
+    ADD(x16, x2, 1984);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //  1009 ldy y7, [s+1984]                     saber.py:29 > scanning.py:58
+    ADD(x12, x2, 1920);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //  1010 ldy y2, [s+1920]                     saber.py:29 > scanning.py:58
+    ADD(x14, x2, 1728);
+    MOVK(x14, 0x400, 48);
+    AMX(1, x14); //  1011 ldy y4, [s+1728]                     saber.py:29 > scanning.py:58
+    ADD(x15, x5, 1344);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //  1012 ldx x4, [a+2048*i0+1600]             saber.py:29 > scanning.py:58
+    MOVZ(x16, 0x100, 0);
+    MOVK(x16, 0x4, 16);
+    AMX(14, x16); //  1059 mac16 z[0::2] += x[256] (*) y[256]   saber.py:29 > scanning.py:56
+    ADD(x12, x2, 1792);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //  1013 ldy y3, [s+1792]                     saber.py:29 > scanning.py:58
+    ADD(x14, x16, 983040);
+    AMX(14, x14); //  1063 mac16 z[1::2] += x[192] (*) y[256]   saber.py:29 > scanning.py:56
+    MOVZ(x15, 0xc0, 0);
+    MOVK(x15, 0x14, 16);
+    AMX(14, x15); //  1067 mac16 z[1::2] += x[256] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x16, x5, 1280);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  1020 ldx x3, [a+2048*i0+1536]             saber.py:29 > scanning.py:56
+    ADD(x12, x15, -1114112);
+    AMX(14, x12); //  1071 mac16 z[0::2] += x[192] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x14, x5, 1728);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //  1024 ldx x4, [a+2048*i0+1984]             saber.py:29 > scanning.py:58
+    AMX(20, x13); //  1075 matint z[0::2] -= x[256] (*) y[64]   saber.py:29 > scanning.py:60
+    MOVZ(x15, 0x40, 0);
+    MOVK(x15, 0x13, 16);
+    AMX(14, x15); //  1079 mac16 z[1::2] += x[192] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x16, x16, 384);
+    AMX(0, x16); //  1032 ldx x3, [a+2048*i0+1920]             saber.py:29 > scanning.py:58
+    ADD(x12, x13, 64);
+    ADD(x12, x12, 1048576);
+    AMX(20, x12); //  1083 matint z[1::2] -= x[256] (*) y[128]  saber.py:29 > scanning.py:60
+    ADD(x14, x3, 1216);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //  1036 ldy y1, [scratch+1216]               saber.py:29 > scanning.py:42
+    MOVK(x15, 0x1c0, 0);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //  1087 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x430, 16);
+    AMX(8, x13); //  1099 extrh x[256] = z[3]                  saber.py:29 > scanning.py:42
+    ADD(x16, x3, 1792);
+    MOVK(x16, 0x400, 48);
+    AMX(2, x16); //  1115 stx x4, [scratch+1792]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1500, 0);
+    MOVK(x12, 0x470, 16);
+    AMX(8, x12); //  1100 extrh y[256] = z[7]                  saber.py:29 > scanning.py:42
+    ADD(x14, x15, -320);
+    ADD(x14, x14, -1048576);
+    AMX(20, x14); //  1091 matint z[0::2] -= x[192] (*) y[128]  saber.py:29 > scanning.py:60
+    ADD(x15, x15, -1114112);
+    AMX(20, x15); //  1095 matint z[0::2] -= x[128] (*) y[448]  saber.py:29 > scanning.py:60
+    MOVZ(x13, 0x14c0, 0);
+    MOVK(x13, 0x460, 16);
+    AMX(8, x13); //  1105 extrh y[192] = z[6]                  saber.py:29 > scanning.py:42
+    ADD(x16, x3, 1856);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //  1060 ldx x2, [scratch+1856]               saber.py:29 > scanning.py:42
+    ADD(x12, x16, -384);
+    AMX(1, x12); //  1061 ldy y2, [scratch+1472]               saber.py:29 > scanning.py:42
     MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x6d0, 16);
-    AMX(8, x14); //  1559 extrh x[192] = z[45]                         scanning.py:42
-    MOVZ(x12, 0x5192, 0);
+    MOVK(x14, 0x420, 16);
+    AMX(8, x14); //  1106 extrh x[192] = z[2]                  saber.py:29 > scanning.py:42
+    MOVZ(x15, 0xf800, 0);
+    MOVK(x15, 0x13, 16);
+    MOVK(x15, 0x5, 32);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1122 vecint z[1] += x[254] + 0            saber.py:29 > scanning.py:23
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x450, 16);
+    AMX(8, x13); //  1101 extrh x[256] = z[5]                  saber.py:29 > scanning.py:42
+    ADD(x16, x15, -1114112);
+    AMX(18, x16); //  1123 vecint z[0] += x[190] + 0            saber.py:29 > scanning.py:23
+    ADD(x12, x12, 128);
+    AMX(0, x12); //  1076 ldx x2, [scratch+1600]               saber.py:29 > scanning.py:42
+    ADD(x14, x14, 2097152);
+    AMX(8, x14); //  1107 extrh x[192] = z[4]                  saber.py:29 > scanning.py:42
+    MOVK(x16, 0xf0ba, 0);
+    MOVK(x16, 0x0, 32);
+    AMX(18, x16); //  1127 vecint z[0] += x[188] + y[186]       saber.py:29 > scanning.py:26
+    ADD(x15, x3, 1920);
+    MOVK(x15, 0x400, 48);
+    AMX(2, x15); //  1117 stx x4, [scratch+1920]               saber.py:29 > scanning.py:42
+    ADD(x13, x16, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //  1126 vecint z[1] += x[252] + y[250]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x14c0, 0);
+    MOVK(x12, 0x4b0, 16);
+    AMX(8, x12); //  1102 extrh y[192] = z[11]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x4a0, 16);
+    AMX(8, x14); //  1108 extrh y[128] = z[10]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x480, 16);
+    AMX(8, x16); //  1109 extrh x[192] = z[8]                  saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x490, 16);
+    AMX(8, x15); //  1103 extrh x[256] = z[9]                  saber.py:29 > scanning.py:42
+    ADD(x13, x3, 1344);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //  1101 ldx x2, [scratch+1344]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0xe076, 0);
+    MOVK(x12, 0x2, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1131 vecint z[0] += x[184] + y[118]       saber.py:29 > scanning.py:26
+    ADD(x14, x12, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //  1130 vecint z[1] += x[248] + y[182]       saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x4e0, 16);
+    AMX(8, x16); //  1110 extrh y[128] = z[14]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 2048);
+    MOVK(x15, 0x400, 48);
+    AMX(2, x15); //  1119 stx x4, [scratch+2048]               saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x4d0, 16);
+    AMX(8, x13); //  1104 extrh x[256] = z[13]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 2112);
+    MOVK(x12, 0x300, 48);
+    AMX(3, x12); //  1118 sty y3, [scratch+2112]               saber.py:29 > scanning.py:42
+    ADD(x14, x3, 1088);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1105 ldx x2, [scratch+1088]               saber.py:29 > scanning.py:42
+    ADD(x16, x3, 960);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //  1106 ldy y1, [scratch+960]                saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x4c0, 16);
+    AMX(8, x15); //  1111 extrh x[192] = z[12]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0xd072, 0);
+    MOVK(x13, 0x2, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1135 vecint z[0] += x[180] + y[114]       saber.py:29 > scanning.py:26
+    ADD(x12, x3, 2176);
+    MOVK(x12, 0x400, 48);
+    AMX(2, x12); //  1120 stx x4, [scratch+2176]               saber.py:29 > scanning.py:42
+    ADD(x14, x16, -512);
+    AMX(1, x14); //  1108 ldy y1, [scratch+448]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x4f0, 16);
+    AMX(8, x16); //  1112 extrh y[192] = z[15]                 saber.py:29 > scanning.py:42
+    ADD(x15, x13, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //  1134 vecint z[1] += x[244] + y[178]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 2240);
+    MOVK(x13, 0x300, 48);
+    AMX(3, x13); //  1128 sty y3, [scratch+2240]               saber.py:29 > scanning.py:42
+    ADD(x12, x12, -192);
+    AMX(3, x12); //  1116 sty y4, [scratch+1984]               saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x500, 16);
+    AMX(8, x14); //  1113 extrh x[192] = z[16]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x510, 16);
+    AMX(8, x16); //  1114 extrh x[256] = z[17]                 saber.py:29 > scanning.py:42
+    ADD(x15, x12, 320);
+    AMX(2, x15); //  1130 stx x4, [scratch+2304]               saber.py:29 > scanning.py:42
+    ADD(x13, x3, 704);
+    MOVK(x13, 0x200, 48);
+    AMX(1, x13); //  1112 ldy y2, [scratch+704]                saber.py:29 > scanning.py:42
+    ADD(x12, x13, 128);
+    AMX(0, x12); //  1113 ldx x2, [scratch+832]                saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1500, 0);
+    MOVK(x14, 0x530, 16);
+    AMX(8, x14); //  1115 extrh y[256] = z[19]                 saber.py:29 > scanning.py:42
+    ADD(x16, x15, 64);
+    AMX(3, x16); //  1131 sty y4, [scratch+2368]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x520, 16);
+    AMX(8, x15); //  1116 extrh y[192] = z[18]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0xc0ae, 0);
+    MOVK(x13, 0x2, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1139 vecint z[0] += x[176] + y[174]       saber.py:29 > scanning.py:26
+    ADD(x12, x12, -256);
+    AMX(0, x12); //  1115 ldx x2, [scratch+576]                saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x560, 16);
+    AMX(8, x14); //  1117 extrh y[128] = z[22]                 saber.py:29 > scanning.py:42
+    ADD(x16, x13, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //  1138 vecint z[1] += x[240] + y[238]       saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x550, 16);
+    AMX(8, x15); //  1118 extrh x[256] = z[21]                 saber.py:29 > scanning.py:42
+    ADD(x13, x3, 2432);
+    MOVK(x13, 0x400, 48);
+    AMX(2, x13); //  1134 stx x4, [scratch+2432]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x14c0, 0);
+    MOVK(x12, 0x570, 16);
+    AMX(8, x12); //  1119 extrh y[192] = z[23]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x540, 16);
+    AMX(8, x14); //  1120 extrh x[192] = z[20]                 saber.py:29 > scanning.py:42
+    ADD(x16, x16, -132);
+    ADD(x16, x16, -1118208);
+    AMX(18, x16); //  1143 vecint z[0] += x[172] + y[106]       saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x5f0, 16);
+    AMX(8, x15); //  1121 extrh y[256] = z[31]                 saber.py:29 > scanning.py:42
+    ADD(x13, x16, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //  1142 vecint z[1] += x[236] + y[170]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x5a0, 16);
+    AMX(8, x12); //  1124 extrh y[128] = z[26]                 saber.py:29 > scanning.py:42
+    ADD(x14, x3, 192);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //  1123 ldy y1, [scratch+192]                saber.py:29 > scanning.py:42
+    ADD(x16, x3, 320);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //  1124 ldx x2, [scratch+320]                saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x580, 16);
+    AMX(8, x15); //  1125 extrh x[192] = z[24]                 saber.py:29 > scanning.py:42
+    ADD(x13, x13, -68);
+    ADD(x13, x13, -1118208);
+    AMX(18, x13); //  1147 vecint z[0] += x[168] + y[102]       saber.py:29 > scanning.py:26
+    ADD(x12, x3, 2496);
+    MOVK(x12, 0x300, 48);
+    AMX(3, x12); //  1135 sty y3, [scratch+2496]               saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x14c0, 0);
+    MOVK(x14, 0x5b0, 16);
+    AMX(8, x14); //  1128 extrh y[192] = z[27]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x590, 16);
+    AMX(8, x16); //  1129 extrh x[256] = z[25]                 saber.py:29 > scanning.py:42
+    ADD(x15, x13, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //  1146 vecint z[1] += x[232] + y[166]       saber.py:29 > scanning.py:26
+    ADD(x13, x12, 128);
+    AMX(3, x13); //  1144 sty y3, [scratch+2624]               saber.py:29 > scanning.py:42
+    ADD(x12, x14, 3145728);
+    AMX(8, x12); //  1132 extrh y[192] = z[30]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x5c0, 16);
+    AMX(8, x14); //  1133 extrh x[192] = z[28]                 saber.py:29 > scanning.py:42
+    ADD(x16, x3, 2560);
+    MOVK(x16, 0x400, 48);
+    AMX(2, x16); //  1145 stx x4, [scratch+2560]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x5d0, 16);
+    AMX(8, x15); //  1136 extrh x[256] = z[29]                 saber.py:29 > scanning.py:42
+    ADD(x13, x16, 128);
+    AMX(2, x13); //  1152 stx x4, [scratch+2688]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x90e2, 0);
+    MOVK(x12, 0x13, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1152 vecint z[1] += x[228] + y[226]       saber.py:29 > scanning.py:26
+    ADD(x14, x15, 4194304);
+    AMX(8, x14); //  1137 extrh x[256] = z[33]                 saber.py:29 > scanning.py:42
+    ADD(x16, x3, 0);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //  1133 ldy y2, [scratch]                    saber.py:29 > scanning.py:42
+    ADD(x15, x16, 64);
+    AMX(0, x15); //  1134 ldx x2, [scratch+64]                 saber.py:29 > scanning.py:42
+    ADD(x13, x12, -64);
+    ADD(x13, x13, -1114112);
+    AMX(18, x13); //  1151 vecint z[0] += x[164] + y[162]       saber.py:29 > scanning.py:26
+    ADD(x12, x3, 1728);
+    MOVK(x12, 0x400, 48);
+    AMX(2, x12); //  1153 stx x4, [scratch+1728]               saber.py:29 > scanning.py:42
+    ADD(x14, x12, 1024);
+    AMX(3, x14); //  1137 sty y4, [scratch+2752]               saber.py:29 > scanning.py:42
+    ADD(x16, x3, 256);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //  1136 ldy y1, [scratch+256]                saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x670, 16);
+    AMX(8, x15); //  1140 extrh y[256] = z[39]                 saber.py:29 > scanning.py:42
+    ADD(x13, x12, -256);
+    AMX(3, x13); //  1156 sty y4, [scratch+1472]               saber.py:29 > scanning.py:42
+    ADD(x12, x3, 128);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //  1137 ldx x2, [scratch+128]                saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x620, 16);
+    AMX(8, x14); //  1141 extrh y[128] = z[34]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x600, 16);
+    AMX(8, x16); //  1144 extrh x[192] = z[32]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x630, 16);
+    AMX(8, x15); //  1145 extrh y[192] = z[35]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x805e, 0);
+    MOVK(x13, 0x2, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1160 vecint z[0] += x[160] + y[94]        saber.py:29 > scanning.py:26
+    ADD(x12, x12, 256);
+    AMX(0, x12); //  1140 ldx x2, [scratch+384]                saber.py:29 > scanning.py:42
+    ADD(x14, x13, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //  1161 vecint z[1] += x[224] + y[158]       saber.py:29 > scanning.py:26
+    ADD(x16, x3, 1856);
+    MOVK(x16, 0x300, 48);
+    AMX(3, x16); //  1161 sty y3, [scratch+1856]               saber.py:29 > scanning.py:42
+    ADD(x15, x15, 3145728);
+    AMX(8, x15); //  1148 extrh y[192] = z[38]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x650, 16);
+    AMX(8, x13); //  1149 extrh x[256] = z[37]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x640, 16);
+    AMX(8, x12); //  1150 extrh x[192] = z[36]                 saber.py:29 > scanning.py:42
+    ADD(x14, x3, 512);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //  1143 ldy y2, [scratch+512]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x709a, 0);
+    MOVK(x16, 0x2, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1166 vecint z[0] += x[156] + y[154]       saber.py:29 > scanning.py:26
+    ADD(x15, x16, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //  1167 vecint z[1] += x[220] + y[218]       saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x14c0, 0);
+    MOVK(x13, 0x6a0, 16);
+    AMX(8, x13); //  1153 extrh y[192] = z[42]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 1600);
+    MOVK(x12, 0x400, 48);
+    AMX(2, x12); //  1165 stx x4, [scratch+1600]               saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1500, 0);
+    MOVK(x14, 0x6b0, 16);
+    AMX(8, x14); //  1154 extrh y[256] = z[43]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x690, 16);
+    AMX(8, x16); //  1155 extrh x[256] = z[41]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x680, 16);
+    AMX(8, x15); //  1156 extrh x[192] = z[40]                 saber.py:29 > scanning.py:42
+    ADD(x13, x12, -384);
+    AMX(3, x13); //  1170 sty y4, [scratch+1216]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x60d6, 0);
+    MOVK(x12, 0x13, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1172 vecint z[1] += x[216] + y[214]       saber.py:29 > scanning.py:26
+    ADD(x14, x13, 128);
+    AMX(2, x14); //  1171 stx x4, [scratch+1344]               saber.py:29 > scanning.py:42
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //  1157 extrh x[256] = z[45]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 1024);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //  1151 ldy y1, [scratch+1024]               saber.py:29 > scanning.py:42
+    ADD(x13, x13, -128);
+    AMX(2, x13); //  1173 stx x4, [scratch+1088]               saber.py:29 > scanning.py:42
+    ADD(x12, x3, 768);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //  1152 ldy y2, [scratch+768]                saber.py:29 > scanning.py:42
+    ADD(x14, x12, -128);
+    AMX(0, x14); //  1153 ldx x2, [scratch+640]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x6096, 0);
+    MOVK(x16, 0x2, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1173 vecint z[0] += x[152] + y[150]       saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x6c0, 16);
+    AMX(8, x15); //  1158 extrh x[192] = z[44]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x6e0, 16);
+    AMX(8, x13); //  1159 extrh y[128] = z[46]                 saber.py:29 > scanning.py:42
+    ADD(x12, x12, 128);
+    AMX(0, x12); //  1154 ldx x2, [scratch+896]                saber.py:29 > scanning.py:42
+    MOVK(x16, 0x5052, 0);
+    AMX(18, x16); //  1177 vecint z[0] += x[148] + y[82]        saber.py:29 > scanning.py:26
+    MOVZ(x14, 0x14c0, 0);
+    MOVK(x14, 0x6f0, 16);
+    AMX(8, x14); //  1162 extrh y[192] = z[47]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 960);
+    MOVK(x15, 0x300, 48);
+    AMX(3, x15); //  1178 sty y3, [scratch+960]                saber.py:29 > scanning.py:42
+    ADD(x13, x3, 1280);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //  1156 ldy y1, [scratch+1280]               saber.py:29 > scanning.py:42
+    ADD(x12, x16, 64);
+    ADD(x12, x12, 1114112);
+    AMX(18, x12); //  1178 vecint z[1] += x[212] + y[146]       saber.py:29 > scanning.py:26
+    ADD(x16, x3, 1152);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //  1157 ldx x2, [scratch+1152]               saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x710, 16);
+    AMX(8, x14); //  1163 extrh x[256] = z[49]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x730, 16);
+    AMX(8, x15); //  1164 extrh y[192] = z[51]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x700, 16);
+    AMX(8, x13); //  1165 extrh x[192] = z[48]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1500, 0);
+    MOVK(x12, 0x770, 16);
+    AMX(8, x12); //  1168 extrh y[256] = z[55]                 saber.py:29 > scanning.py:42
+    ADD(x16, x3, 704);
+    MOVK(x16, 0x300, 48);
+    AMX(3, x16); //  1180 sty y3, [scratch+704]                saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x720, 16);
+    AMX(8, x14); //  1169 extrh y[128] = z[50]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x404e, 0);
+    MOVK(x15, 0x2, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1185 vecint z[0] += x[144] + y[78]        saber.py:29 > scanning.py:26
+    ADD(x13, x3, 832);
+    MOVK(x13, 0x400, 48);
+    AMX(2, x13); //  1179 stx x4, [scratch+832]                saber.py:29 > scanning.py:42
+    ADD(x12, x15, 64);
+    ADD(x12, x12, 1114112);
+    AMX(18, x12); //  1186 vecint z[1] += x[208] + y[142]       saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x740, 16);
+    AMX(8, x16); //  1170 extrh x[192] = z[52]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x14c0, 0);
+    MOVK(x14, 0x760, 16);
+    AMX(8, x14); //  1171 extrh y[192] = z[54]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 1536);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //  1166 ldy y2, [scratch+1536]               saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x750, 16);
+    AMX(8, x13); //  1174 extrh x[256] = z[53]                 saber.py:29 > scanning.py:42
+    ADD(x12, x15, -128);
+    AMX(0, x12); //  1167 ldx x2, [scratch+1408]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x308a, 0);
+    MOVK(x16, 0x2, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1189 vecint z[0] += x[140] + y[138]       saber.py:29 > scanning.py:26
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x7a0, 16);
+    AMX(8, x14); //  1175 extrh y[128] = z[58]                 saber.py:29 > scanning.py:42
+    ADD(x15, x16, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //  1190 vecint z[1] += x[204] + y[202]       saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x780, 16);
+    AMX(8, x13); //  1176 extrh x[128] = z[56]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x14c0, 0);
+    MOVK(x12, 0x7b0, 16);
+    AMX(8, x12); //  1179 extrh y[192] = z[59]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x790, 16);
+    AMX(8, x16); //  1180 extrh x[192] = z[57]                 saber.py:29 > scanning.py:42
+    ADD(x14, x15, -68);
+    ADD(x14, x14, -69632);
+    AMX(18, x14); //  1196 vecint z[1] += x[136] + y[134]       saber.py:29 > scanning.py:26
+    ADD(x15, x3, 1664);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //  1174 ldy y1, [scratch+1664]               saber.py:29 > scanning.py:42
+    ADD(x13, x14, -64);
+    ADD(x13, x13, -1114112);
+    AMX(18, x13); //  1193 vecint z[0] += x[72] + y[70]         saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x7c0, 16);
+    AMX(8, x12); //  1181 extrh x[64] = z[60]                  saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x7d0, 16);
+    AMX(8, x16); //  1182 extrh x[128] = z[61]                 saber.py:29 > scanning.py:42
+    ADD(x14, x3, 320);
+    MOVK(x14, 0x200, 48);
+    AMX(2, x14); //  1198 stx x2, [scratch+320]                saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1440, 0);
+    MOVK(x15, 0x7e0, 16);
+    AMX(8, x15); //  1183 extrh y[64] = z[62]                  saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1002, 0);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1199 vecint z[0] += x[4] + y[2]           saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x7f0, 16);
+    AMX(8, x12); //  1184 extrh y[128] = z[63]                 saber.py:29 > scanning.py:42
+    ADD(x16, x5, 64);
+    MOVK(x16, 0x0, 48);
+    AMX(0, x16); //  1180 ldx x0, [a+2048*i0+320]              saber.py:29 > scanning.py:58
+    ADD(x14, x2, 128);
+    AMX(1, x14); //  1181 ldy y0, [s+128]                      saber.py:29 > scanning.py:58
+    ADD(x15, x3, 448);
+    MOVK(x15, 0x300, 48);
+    AMX(3, x15); //  1195 sty y3, [scratch+448]                saber.py:29 > scanning.py:42
+    ADD(x13, x3, 576);
+    MOVK(x13, 0x400, 48);
+    AMX(3, x13); //  1184 sty y4, [scratch+576]                saber.py:29 > scanning.py:42
+    ADD(x12, x15, -256);
+    AMX(2, x12); //  1196 stx x3, [scratch+192]                saber.py:29 > scanning.py:42
+    ADD(x16, x2, 448);
+    MOVK(x16, 0x400, 48);
+    AMX(1, x16); //  1183 ldy y4, [s+448]                      saber.py:29 > scanning.py:58
+    ADD(x14, x2, 576);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //  1184 ldy y3, [s+576]                      saber.py:29 > scanning.py:58
+    MOVZ(x15, 0x1042, 0);
+    MOVK(x15, 0x11, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1200 vecint z[1] += x[68] + y[66]         saber.py:29 > scanning.py:26
+    ADD(x13, x6, 256);
+    AMX(5, x13); //  1210 stz z0,z1, [out+512*i0+256]          saber.py:29 > scanning.py:37
+    MOVZ(x12, 0x180, 0);
+    MOVK(x12, 0x806, 16);
+    AMX(14, x12); //  1215 mac16 z[0::2] = x[384] (*) y[384]    saber.py:29 > scanning.py:56
+    ADD(x16, x2, 64);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //  1185 ldy y1, [s+64]                       saber.py:29 > scanning.py:58
+    MOVZ(x14, 0x40, 0);
+    AMX(14, x14); //  1219 mac16 z[0::2] += x[0] (*) y[64]      saber.py:29 > scanning.py:56
+    ADD(x15, x5, 0);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  1186 ldx x1, [a+2048*i0+256]              saber.py:29 > scanning.py:58
+    MOVZ(x13, 0x1, 16);
+    AMX(14, x13); //  1223 mac16 z[0::2] += x[64] (*) y[0]      saber.py:29 > scanning.py:56
+    ADD(x12, x12, 1114112);
+    AMX(14, x12); //  1227 mac16 z[1::2] = x[448] (*) y[384]    saber.py:29 > scanning.py:56
+    ADD(x16, x14, 1441792);
+    AMX(14, x16); //  1231 mac16 z[1::2] += x[384] (*) y[64]    saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x10, 16);
+    AMX(14, x14); //  1235 mac16 z[1::2] += x[0] (*) y[0]       saber.py:29 > scanning.py:56
+    ADD(x15, x5, 1216);
+    MOVK(x15, 0x0, 48);
+    AMX(0, x15); //  1190 ldx x0, [a+2048*i0+1472]             saber.py:29 > scanning.py:58
+    ADD(x12, x5, -192);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //  1191 ldx x6, [a+2048*i0+64]               saber.py:29 > scanning.py:58
+    ADD(x16, x5, -128);
+    MOVK(x16, 0x4200, 48);
+    AMX(0, x16); //  1192 ldx x2,x3, [a+2048*i0+128]           saber.py:29 > scanning.py:58
+    ADD(x14, x2, 384);
+    AMX(1, x14); //  1194 ldy y0, [s+384]                      saber.py:29 > scanning.py:58
+    ADD(x15, x2, 512);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //  1195 ldy y1, [s+512]                      saber.py:29 > scanning.py:56
+    ADD(x12, x7, -320);
+    AMX(1, x12); //  1196 ldy y6, [s+192]                      saber.py:29 > scanning.py:58
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x11, 16);
+    AMX(14, x16); //  1239 mac16 z[1::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+    ADD(x14, x16, -917504);
+    AMX(14, x14); //  1243 mac16 z[0::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x15, x7, -256);
+    AMX(1, x15); //  1197 ldy y6, [s+256]                      saber.py:29 > scanning.py:58
+    ADD(x12, x16, -983040);
+    AMX(14, x12); //  1247 mac16 z[0::2] += x[128] (*) y[384]   saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x140, 0);
+    MOVK(x16, 0x6, 16);
+    AMX(14, x16); //  1251 mac16 z[0::2] += x[384] (*) y[320]   saber.py:29 > scanning.py:56
+    ADD(x14, x5, -256);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  1200 ldx x1, [a+2048*i0]                  saber.py:29 > scanning.py:56
+    ADD(x15, x12, 1114112);
+    AMX(14, x15); //  1255 mac16 z[1::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x12, x16, 786432);
+    AMX(14, x12); //  1259 mac16 z[1::2] += x[128] (*) y[320]   saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x16, 16);
+    AMX(14, x16); //  1263 mac16 z[1::2] += x[384] (*) y[0]     saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x100, 0);
+    MOVK(x14, 0x11, 16);
+    AMX(14, x14); //  1267 mac16 z[1::2] += x[64] (*) y[256]    saber.py:29 > scanning.py:56
+    ADD(x15, x7, 128);
+    AMX(1, x15); //  1220 ldy y6, [s+640]                      saber.py:29 > scanning.py:58
+    ADD(x12, x5, 640);
+    MOVK(x12, 0x4200, 48);
+    AMX(0, x12); //  1221 ldx x2,x3, [a+2048*i0+896]           saber.py:29 > scanning.py:58
+    MOVZ(x16, 0x40, 0);
+    MOVK(x16, 0x13, 16);
+    AMX(14, x16); //  1271 mac16 z[1::2] += x[192] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x14, x2, 704);
+    MOVK(x14, 0x500, 48);
+    AMX(1, x14); //  1224 ldy y5, [s+704]                      saber.py:29 > scanning.py:58
+    AMX(14, x13); //  1275 mac16 z[0::2] += x[64] (*) y[0]      saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x100, 0);
+    MOVK(x15, 0x7, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //  1279 matint z[0::2] -= x[448] (*) y[256]  saber.py:29 > scanning.py:60
+    ADD(x12, x16, -1114112);
+    AMX(14, x12); //  1283 mac16 z[0::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x16, x5, 576);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //  1236 ldx x7, [a+2048*i0+832]              saber.py:29 > scanning.py:58
+    MOVZ(x14, 0xc0, 0);
+    MOVK(x14, 0x7, 16);
+    AMX(14, x14); //  1287 mac16 z[0::2] += x[448] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x15, x2, 768);
+    MOVK(x15, 0x400, 48);
+    AMX(1, x15); //  1240 ldy y4, [s+768]                      saber.py:29 > scanning.py:58
+    ADD(x12, x14, 720896);
+    AMX(14, x12); //  1291 mac16 z[1::2] += x[128] (*) y[192]   saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x17, 16);
+    AMX(14, x16); //  1295 mac16 z[1::2] += x[448] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x14, x5, 512);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //  1248 ldx x6, [a+2048*i0+768]              saber.py:29 > scanning.py:58
+    MOVZ(x15, 0x140, 0);
+    MOVK(x15, 0x16, 16);
+    AMX(14, x15); //  1299 mac16 z[1::2] += x[384] (*) y[320]   saber.py:29 > scanning.py:56
+    ADD(x12, x2, 896);
+    AMX(1, x12); //  1252 ldy y0, [s+896]                      saber.py:29 > scanning.py:58
+    ADD(x16, x5, 320);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //  1253 ldx x2, [a+2048*i0+576]              saber.py:29 > scanning.py:58
+    ADD(x14, x5, 256);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  1254 ldx x1, [a+2048*i0+512]              saber.py:29 > scanning.py:56
+    ADD(x15, x2, 832);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //  1255 ldy y3, [s+832]                      saber.py:29 > scanning.py:58
+    ADD(x12, x2, 1024);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //  1256 ldy y1, [s+1024]                     saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x6, 16);
+    AMX(14, x16); //  1303 mac16 z[0::2] += x[384] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x14, x5, 384);
+    MOVK(x14, 0x4600, 48);
+    AMX(0, x14); //  1257 ldx x6,x7, [a+2048*i0+640]           saber.py:29 > scanning.py:58
+    ADD(x15, x7, 448);
+    AMX(1, x15); //  1259 ldy y6, [s+960]                      saber.py:29 > scanning.py:58
+    MOVZ(x12, 0x100, 0);
+    MOVK(x12, 0x17, 16);
+    AMX(14, x12); //  1307 mac16 z[1::2] += x[448] (*) y[256]   saber.py:29 > scanning.py:56
+    MOVZ(x16, 0xc0, 0);
+    MOVK(x16, 0x16, 16);
+    AMX(14, x16); //  1311 mac16 z[1::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x12, 16);
+    AMX(14, x14); //  1315 mac16 z[1::2] += x[128] (*) y[0]     saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x140, 0);
+    MOVK(x15, 0x7, 16);
+    AMX(14, x15); //  1319 mac16 z[0::2] += x[448] (*) y[320]   saber.py:29 > scanning.py:56
+    ADD(x12, x12, -1114112);
+    AMX(14, x12); //  1323 mac16 z[0::2] += x[384] (*) y[256]   saber.py:29 > scanning.py:56
+    ADD(x16, x16, -1310720);
+    AMX(14, x16); //  1327 mac16 z[0::2] += x[128] (*) y[192]   saber.py:29 > scanning.py:56
+    AMX(14, x13); //  1331 mac16 z[0::2] += x[64] (*) y[0]      saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x180, 0);
+    MOVK(x14, 0x3, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //  1335 matint z[0::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x15, x5, 1088);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //  1288 ldx x3, [a+2048*i0+1344]             saber.py:29 > scanning.py:58
+    ADD(x12, x2, 1152);
+    AMX(1, x12); //  1289 ldy y0, [s+1152]                     saber.py:29 > scanning.py:58
+    ADD(x16, x2, 1344);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //  1290 ldy y5, [s+1344]                     saber.py:29 > scanning.py:58
+    ADD(x13, x5, 1024);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //  1291 ldx x7, [a+2048*i0+1280]             saber.py:29 > scanning.py:58
+    ADD(x14, x2, 1088);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //  1292 ldy y3, [s+1088]                     saber.py:29 > scanning.py:58
+    MOVZ(x15, 0x180, 0);
+    MOVK(x15, 0x11, 16);
+    AMX(14, x15); //  1339 mac16 z[1::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+    MOVZ(x12, 0x40, 0);
+    MOVK(x12, 0x10, 16);
+    AMX(14, x12); //  1343 mac16 z[1::2] += x[0] (*) y[64]      saber.py:29 > scanning.py:56
+    ADD(x16, x12, -720896);
+    AMX(14, x16); //  1347 mac16 z[0::2] += x[320] (*) y[64]    saber.py:29 > scanning.py:56
+    MOVZ(x13, 0xc0, 0);
+    MOVK(x13, 0x3, 16);
+    AMX(14, x13); //  1351 mac16 z[0::2] += x[192] (*) y[192]   saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x7, 16);
+    AMX(14, x14); //  1355 mac16 z[0::2] += x[448] (*) y[0]     saber.py:29 > scanning.py:56
+    ADD(x12, x13, 1179648);
+    AMX(14, x12); //  1359 mac16 z[1::2] += x[320] (*) y[192]   saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x13, 16);
+    AMX(14, x16); //  1363 mac16 z[1::2] += x[192] (*) y[0]     saber.py:29 > scanning.py:56
+    ADD(x13, x7, 704);
+    AMX(1, x13); //  1316 ldy y6, [s+1216]                     saber.py:29 > scanning.py:58
+    ADD(x14, x2, 1280);
+    MOVK(x14, 0x400, 48);
+    AMX(1, x14); //  1317 ldy y4, [s+1280]                     saber.py:29 > scanning.py:58
+    ADD(x12, x5, 960);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //  1318 ldx x6, [a+2048*i0+1216]             saber.py:29 > scanning.py:58
+    ADD(x16, x15, 393216);
+    AMX(14, x16); //  1367 mac16 z[1::2] += x[448] (*) y[384]   saber.py:29 > scanning.py:56
+    MOVZ(x13, 0x100, 0);
+    MOVK(x13, 0x16, 16);
+    AMX(14, x13); //  1371 mac16 z[1::2] += x[384] (*) y[256]   saber.py:29 > scanning.py:56
+    ADD(x14, x2, 1408);
+    AMX(1, x14); //  1324 ldy y0, [s+1408]                     saber.py:29 > scanning.py:58
+    ADD(x12, x5, 768);
+    MOVK(x12, 0x4100, 48);
+    AMX(0, x12); //  1325 ldx x1,x2, [a+2048*i0+1024]          saber.py:29 > scanning.py:56
+    ADD(x16, x5, 1472);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  1327 ldx x3, [a+2048*i0+1728]             saber.py:29 > scanning.py:58
+    ADD(x13, x15, -720896);
+    AMX(14, x13); //  1375 mac16 z[0::2] += x[384] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x14, x7, 960);
+    AMX(1, x14); //  1328 ldy y6, [s+1472]                     saber.py:29 > scanning.py:58
+    ADD(x12, x5, 896);
+    AMX(0, x12); //  1329 ldx x5, [a+2048*i0+1152]             saber.py:29 > scanning.py:58
+    ADD(x16, x2, 1728);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //  1330 ldy y1, [s+1728]                     saber.py:29 > scanning.py:58
+    MOVZ(x13, 0x100, 0);
+    MOVK(x13, 0x5, 16);
+    AMX(14, x13); //  1379 mac16 z[0::2] += x[320] (*) y[256]   saber.py:29 > scanning.py:56
+    ADD(x14, x5, 1664);
+    MOVK(x14, 0x4600, 48);
+    AMX(0, x14); //  1332 ldx x6,x7, [a+2048*i0+1920]          saber.py:29 > scanning.py:58
+    MOVZ(x12, 0x140, 0);
+    MOVK(x12, 0x15, 16);
+    AMX(14, x12); //  1383 mac16 z[1::2] += x[320] (*) y[320]   saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x12, 16);
+    AMX(14, x16); //  1387 mac16 z[1::2] += x[128] (*) y[0]     saber.py:29 > scanning.py:56
+    AMX(14, x15); //  1391 mac16 z[1::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+    ADD(x13, x2, 1536);
+    MOVK(x13, 0x400, 48);
+    AMX(1, x13); //  1344 ldy y4, [s+1536]                     saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x100, 0);
+    MOVK(x14, 0x17, 16);
+    AMX(14, x14); //  1395 mac16 z[1::2] += x[448] (*) y[256]   saber.py:29 > scanning.py:56
+    ADD(x12, x12, -1245184);
+    AMX(14, x12); //  1399 mac16 z[0::2] += x[128] (*) y[320]   saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x1, 16);
+    AMX(14, x16); //  1403 mac16 z[0::2] += x[64] (*) y[0]      saber.py:29 > scanning.py:56
+    ADD(x15, x5, 1536);
+    MOVK(x15, 0x4100, 48);
+    AMX(0, x15); //  1356 ldx x1,x2, [a+2048*i0+1792]          saber.py:29 > scanning.py:58
+    ADD(x13, x2, 1664);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //  1358 ldy y5, [s+1664]                     saber.py:29 > scanning.py:58
+    ADD(x14, x2, 1920);
+    AMX(1, x14); //  1359 ldy y0, [s+1920]                     saber.py:29 > scanning.py:58
+    ADD(x12, x2, 1600);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //  1360 ldy y3, [s+1600]                     saber.py:29 > scanning.py:58
+    MOVZ(x16, 0xc0, 0);
+    MOVK(x16, 0x16, 16);
+    AMX(14, x16); //  1407 mac16 z[1::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x140, 0);
+    MOVK(x15, 0x12, 16);
+    AMX(14, x15); //  1411 mac16 z[1::2] += x[128] (*) y[320]   saber.py:29 > scanning.py:56
+    MOVZ(x13, 0x40, 0);
+    MOVK(x13, 0x11, 16);
+    AMX(14, x13); //  1415 mac16 z[1::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x180, 0);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //  1419 matint z[0::2] -= x[0] (*) y[384]    saber.py:29 > scanning.py:60
+    MOVZ(x12, 0x100, 0);
+    MOVK(x12, 0x6, 16);
+    AMX(14, x12); //  1423 mac16 z[0::2] += x[384] (*) y[256]   saber.py:29 > scanning.py:56
+    ADD(x16, x16, -1310720);
+    AMX(14, x16); //  1427 mac16 z[0::2] += x[128] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x15, x7, 1280);
+    AMX(1, x15); //  1380 ldy y6, [s+1792]                     saber.py:29 > scanning.py:58
+    ADD(x13, x2, 1856);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //  1381 ldy y3, [s+1856]                     saber.py:29 > scanning.py:58
+    ADD(x14, x5, 1408);
+    MOVK(x14, 0x0, 48);
+    AMX(0, x14); //  1382 ldx x0, [a+2048*i0+1664]             saber.py:29 > scanning.py:58
+    MOVZ(x12, 0x140, 0);
+    MOVK(x12, 0x1, 16);
+    AMX(14, x12); //  1431 mac16 z[0::2] += x[64] (*) y[320]    saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x40, 0);
+    MOVK(x16, 0x3, 16);
+    AMX(14, x16); //  1435 mac16 z[0::2] += x[192] (*) y[64]    saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x180, 0);
+    AMX(14, x15); //  1439 mac16 z[0::2] += x[0] (*) y[384]     saber.py:29 > scanning.py:56
+    ADD(x13, x5, 1280);
+    MOVK(x13, 0x4500, 48);
+    AMX(0, x13); //  1392 ldx x5,x6, [a+2048*i0+1536]          saber.py:29 > scanning.py:56
+    MOVZ(x14, 0xc0, 0);
+    MOVK(x14, 0x6, 16);
+    AMX(14, x14); //  1443 mac16 z[0::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    MOVZ(x12, 0x5, 16);
+    AMX(14, x12); //  1447 mac16 z[0::2] += x[320] (*) y[0]     saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x1c0, 0);
+    MOVK(x16, 0x7, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //  1451 matint z[0::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x420, 16);
+    AMX(8, x15); //  1463 extrh x[64] = z[2]                   saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x180, 0);
+    MOVK(x13, 0x13, 16);
+    AMX(14, x13); //  1455 mac16 z[1::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x14, x14, 655360);
+    AMX(14, x14); //  1459 mac16 z[1::2] += x[0] (*) y[192]     saber.py:29 > scanning.py:56
+    MOVZ(x12, 0x16, 16);
+    AMX(14, x12); //  1464 mac16 z[1::2] += x[384] (*) y[0]     saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x1c0, 0);
+    MOVK(x16, 0x15, 16);
+    AMX(14, x16); //  1468 mac16 z[1::2] += x[320] (*) y[448]   saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x470, 16);
+    AMX(8, x15); //  1478 extrh y[0] = z[7]                    saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x430, 16);
+    AMX(8, x13); //  1479 extrh x[128] = z[3]                  saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x11c0, 0);
+    MOVK(x14, 0x440, 16);
+    AMX(8, x14); //  1472 extrh x[448] = z[4]                  saber.py:29 > scanning.py:42
+    MOVZ(x12, 0xf800, 0);
+    MOVK(x12, 0x11, 16);
+    MOVK(x12, 0x5, 32);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1495 vecint z[1] += x[126] + 0            saber.py:29 > scanning.py:23
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x450, 16);
+    AMX(8, x16); //  1480 extrh x[0] = z[5]                    saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x460, 16);
+    AMX(8, x15); //  1473 extrh y[448] = z[6]                  saber.py:29 > scanning.py:42
+    ADD(x13, x10, 1920);
+    AMX(0, x13); //  1448 ldx x6, [scratch+1920]               saber.py:29 > scanning.py:42
+    MOVZ(x14, 0xf1fa, 0);
+    MOVK(x14, 0x17, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1499 vecint z[1] += x[508] + y[506]       saber.py:29 > scanning.py:26
+    ADD(x12, x3, 1792);
+    AMX(0, x12); //  1452 ldx x0, [scratch+1792]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0xf800, 0);
+    MOVK(x16, 0x5, 32);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1481 vecint z[0] += x[62] + 0             saber.py:29 > scanning.py:23
+    ADD(x15, x10, 1984);
+    AMX(1, x15); //  1456 ldy y6, [scratch+1984]               saber.py:29 > scanning.py:42
+    ADD(x13, x4, 0);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //  1457 ldx x3, [constants]                  saber.py:29 > scanning.py:32
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //  1464 ldy y1, [constants]                  saber.py:29 > scanning.py:32
+    ADD(x14, x6, 0);
+    MOVK(x14, 0x200, 48);
+    AMX(4, x14); //  1474 ldz z2, [out+512*i0]                 saber.py:29 > scanning.py:69
+    MOVK(x16, 0xf83a, 0);
+    MOVK(x16, 0x22, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(18, x16); //  1496 vecint z[2] -= x[190] + y[58]        saber.py:29 > scanning.py:69
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x4b0, 16);
+    AMX(8, x12); //  1482 extrh y[0] = z[11]                   saber.py:29 > scanning.py:42
+    ADD(x15, x3, 2048);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //  1465 ldx x5, [scratch+2048]               saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x4c0, 16);
+    AMX(8, x13); //  1475 extrh x[128] = z[12]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0xf1ba, 0);
+    MOVK(x14, 0x6, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1489 vecint z[0] += x[444] + y[442]       saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x4a0, 16);
+    AMX(8, x16); //  1476 extrh y[448] = z[10]                 saber.py:29 > scanning.py:42
+    ADD(x12, x10, 2112);
+    AMX(1, x12); //  1474 ldy y6, [scratch+2112]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x4d0, 16);
+    AMX(8, x15); //  1483 extrh x[192] = z[13]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x480, 16);
+    AMX(8, x13); //  1477 extrh x[384] = z[8]                  saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x11c0, 0);
+    MOVK(x14, 0x490, 16);
+    AMX(8, x14); //  1484 extrh x[448] = z[9]                  saber.py:29 > scanning.py:42
+    MOVZ(x16, 0xe1b6, 0);
+    MOVK(x16, 0x5, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1493 vecint z[0] += x[376] + y[438]       saber.py:29 > scanning.py:26
+    ADD(x12, x10, 2240);
+    AMX(1, x12); //  1478 ldy y6, [scratch+2240]               saber.py:29 > scanning.py:42
+    ADD(x15, x3, 2304);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //  1479 ldx x5, [scratch+2304]               saber.py:29 > scanning.py:42
+    ADD(x13, x16, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //  1503 vecint z[1] += x[440] + y[502]       saber.py:29 > scanning.py:26
+    ADD(x14, x4, 0);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //  1480 ldx x7, [constants]                  saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x4e0, 16);
+    AMX(8, x16); //  1485 extrh y[448] = z[14]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x450, 16);
+    AMX(8, x12); //  1486 extrh x[384] = z[5]                  saber.py:29 > scanning.py:42
+    MOVK(x13, 0xf036, 0);
+    MOVK(x13, 0x26, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(18, x13); //  1502 vecint z[2] -= x[444] + y[54]        saber.py:29 > scanning.py:69
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x4f0, 16);
+    AMX(8, x15); //  1487 extrh y[0] = z[15]                   saber.py:29 > scanning.py:42
+    ADD(x14, x12, 4194304);
+    AMX(8, x14); //  1488 extrh x[384] = z[9]                  saber.py:29 > scanning.py:42
+    MOVK(x13, 0xe032, 0);
+    AMX(18, x13); //  1506 vecint z[2] -= x[440] + y[50]        saber.py:29 > scanning.py:69
+    ADD(x16, x3, 2176);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  1485 ldx x1, [scratch+2176]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0xd1b2, 0);
+    MOVK(x12, 0x1, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1501 vecint z[0] += x[116] + y[434]       saber.py:29 > scanning.py:26
+    ADD(x15, x10, 2368);
+    AMX(1, x15); //  1486 ldy y6, [scratch+2368]               saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x11c0, 0);
+    MOVK(x14, 0x510, 16);
+    AMX(8, x14); //  1490 extrh x[448] = z[17]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x500, 16);
+    AMX(8, x13); //  1491 extrh x[384] = z[16]                 saber.py:29 > scanning.py:42
+    ADD(x16, x12, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //  1507 vecint z[1] += x[180] + y[498]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x520, 16);
+    AMX(8, x12); //  1492 extrh y[448] = z[18]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x530, 16);
+    AMX(8, x15); //  1494 extrh y[0] = z[19]                   saber.py:29 > scanning.py:42
+    ADD(x14, x16, 4092);
+    ADD(x14, x14, 253952);
+    AMX(18, x14); //  1511 vecint z[1] += x[432] + y[494]       saber.py:29 > scanning.py:26
+    ADD(x13, x16, -68);
+    ADD(x13, x13, -856064);
+    AMX(18, x13); //  1508 vecint z[0] += x[368] + y[430]       saber.py:29 > scanning.py:26
+    ADD(x16, x4, 0);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //  1493 ldx x6, [constants]                  saber.py:29 > scanning.py:32
+    ADD(x12, x3, 2432);
+    AMX(0, x12); //  1494 ldx x0, [scratch+2432]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x540, 16);
+    AMX(8, x15); //  1497 extrh x[64] = z[20]                  saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x560, 16);
+    AMX(8, x14); //  1498 extrh y[448] = z[22]                 saber.py:29 > scanning.py:42
+    ADD(x13, x10, 2496);
+    AMX(1, x13); //  1495 ldy y6, [scratch+2496]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0xb1aa, 0);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1514 vecint z[0] += x[44] + y[426]        saber.py:29 > scanning.py:26
+    AMX(0, x4); //  1500 ldx x0, [constants]                  saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x4d0, 16);
+    AMX(8, x12); //  1500 extrh x[320] = z[13]                 saber.py:29 > scanning.py:42
+    MOVK(x16, 0xd02e, 0);
+    MOVK(x16, 0x25, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(18, x16); //  1516 vecint z[2] -= x[372] + y[46]        saber.py:29 > scanning.py:69
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x570, 16);
+    AMX(8, x15); //  1504 extrh y[0] = z[23]                   saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x550, 16);
+    AMX(8, x14); //  1505 extrh x[128] = z[21]                 saber.py:29 > scanning.py:42
+    ADD(x13, x16, 4092);
+    ADD(x13, x13, 122880);
+    AMX(18, x13); //  1520 vecint z[2] -= x[496] + y[42]        saber.py:29 > scanning.py:69
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x590, 16);
+    AMX(8, x12); //  1509 extrh x[192] = z[25]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0xb1ea, 0);
+    MOVK(x16, 0x11, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1521 vecint z[1] += x[108] + y[490]       saber.py:29 > scanning.py:26
+    ADD(x15, x15, 4194304);
+    AMX(8, x15); //  1510 extrh y[0] = z[27]                   saber.py:29 > scanning.py:42
+    ADD(x14, x14, 3145728);
+    AMX(8, x14); //  1512 extrh x[128] = z[24]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x11c0, 0);
+    MOVK(x13, 0x550, 16);
+    AMX(8, x13); //  1513 extrh x[448] = z[21]                 saber.py:29 > scanning.py:42
+    MOVK(x16, 0xb026, 0);
+    MOVK(x16, 0x27, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(18, x16); //  1529 vecint z[2] -= x[492] + y[38]        saber.py:29 > scanning.py:69
+    ADD(x12, x3, 2560);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //  1507 ldx x1, [scratch+2560]               saber.py:29 > scanning.py:42
+    ADD(x15, x13, 4194304);
+    AMX(8, x15); //  1515 extrh x[448] = z[25]                 saber.py:29 > scanning.py:42
+    ADD(x14, x10, 2624);
+    AMX(1, x14); //  1508 ldy y6, [scratch+2624]               saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x5d0, 16);
+    AMX(8, x13); //  1517 extrh x[320] = z[29]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x5a0, 16);
+    AMX(8, x16); //  1518 extrh y[448] = z[26]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0xa1e6, 0);
     MOVK(x12, 0x12, 16);
     MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1575 vecint z[1] += x[148] + y[402]               scanning.py:26
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x750, 16);
-    AMX(8, x15); //  1560 extrh x[128] = z[53]                         scanning.py:42
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x720, 16);
-    AMX(8, x16); //  1561 extrh y[384] = z[50]                         scanning.py:42
-    ADD(x14, x14, -4194304);
-    AMX(8, x14); //  1562 extrh x[192] = z[41]                         scanning.py:42
-    MOVK(x12, 0x61d2, 0);
-    MOVK(x12, 0x23, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(18, x12); //  1578 vecint z[2] -= x[216] + y[466]               scanning.py:69
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x730, 16);
-    AMX(8, x15); //  1563 extrh y[448] = z[51]                         scanning.py:42
-    MOVZ(x16, 0x418e, 0);
-    MOVK(x16, 0x16, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1579 vecint z[1] += x[400] + y[398]               scanning.py:26
-    ADD(x14, x16, -64);
+    AMX(18, x12); //  1534 vecint z[1] += x[168] + y[486]       saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x5f0, 16);
+    AMX(8, x15); //  1519 extrh y[0] = z[31]                   saber.py:29 > scanning.py:42
+    ADD(x14, x12, -64);
     ADD(x14, x14, -1114112);
-    AMX(18, x14); //  1577 vecint z[0] += x[336] + y[334]               scanning.py:26
-    ADD(x12, x4, 0);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //  1557 ldy y5, [constants]                          scanning.py:32
-    ADD(x15, x16, -196);
-    ADD(x15, x15, -331776);
-    AMX(18, x15); //  1583 vecint z[1] += x[76] + y[202]                scanning.py:26
-    ADD(x16, x13, -4194304);
-    AMX(8, x16); //  1564 extrh x[448] = z[45]                         scanning.py:42
-    MOVK(x14, 0x51ce, 0);
-    MOVK(x14, 0x27, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(18, x14); //  1582 vecint z[2] -= x[468] + y[462]               scanning.py:69
-    AMX(8, x13); //  1566 extrh x[448] = z[49]                         scanning.py:42
-    MOVK(x14, 0x410a, 0);
-    AMX(18, x14); //  1586 vecint z[2] -= x[464] + y[266]               scanning.py:69
-    ADD(x12, x3, 320);
-    AMX(0, x12); //  1562 ldx x0, [scratch+320]                        scanning.py:42
-    MOVZ(x15, 0x308a, 0);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1581 vecint z[0] += x[12] + y[138]                scanning.py:26
-    ADD(x16, x8, -9433088);
-    AMX(8, x16); //  1567 extrh x[0] = z[56]                           scanning.py:42
-    MOVZ(x13, 0x14c0, 0);
-    MOVK(x13, 0x7a0, 16);
-    AMX(8, x13); //  1568 extrh y[192] = z[58]                         scanning.py:42
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x790, 16);
-    AMX(8, x14); //  1569 extrh x[64] = z[57]                          scanning.py:42
-    MOVZ(x12, 0x1500, 0);
-    MOVK(x12, 0x7b0, 16);
-    AMX(8, x12); //  1570 extrh y[256] = z[59]                         scanning.py:42
-    ADD(x15, x15, 60);
-    ADD(x15, x15, 1044480);
-    AMX(18, x15); //  1587 vecint z[1] += x[8] + y[198]                 scanning.py:26
-    ADD(x16, x3, 704);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //  1568 ldy y2, [scratch+704]                        scanning.py:42
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x7c0, 16);
-    AMX(8, x13); //  1571 extrh x[384] = z[60]                         scanning.py:42
-    ADD(x14, x3, 576);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //  1569 ldx x5, [scratch+576]                        scanning.py:42
-    ADD(x12, x3, 448);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //  1570 ldx x7, [scratch+448]                        scanning.py:42
-    ADD(x15, x15, -64);
-    ADD(x15, x15, -589824);
-    AMX(18, x15); //  1585 vecint z[0] += x[456] + y[134]               scanning.py:26
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x7e0, 16);
-    AMX(8, x16); //  1572 extrh y[128] = z[62]                         scanning.py:42
-    MOVZ(x13, 0x11c0, 0);
-    MOVK(x13, 0x7d0, 16);
-    AMX(8, x13); //  1573 extrh x[448] = z[61]                         scanning.py:42
-    MOVZ(x14, 0x14c0, 0);
-    MOVK(x14, 0x7f0, 16);
-    AMX(8, x14); //  1574 extrh y[192] = z[63]                         scanning.py:42
-    ADD(x12, x15, 4092);
-    ADD(x12, x12, 974848);
-    AMX(18, x12); //  1591 vecint z[1] += x[388] + y[130]               scanning.py:26
+    AMX(18, x14); //  1535 vecint z[0] += x[104] + y[422]       saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x5c0, 16);
+    AMX(8, x13); //  1522 extrh x[128] = z[28]                 saber.py:29 > scanning.py:42
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //  1523 extrh y[448] = z[30]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 2688);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //  1515 ldx x1, [scratch+2688]               saber.py:29 > scanning.py:42
+    ADD(x15, x10, 2752);
+    AMX(1, x15); //  1516 ldy y6, [scratch+2752]               saber.py:29 > scanning.py:42
+    MOVK(x14, 0x91a2, 0);
+    AMX(18, x14); //  1539 vecint z[0] += x[100] + y[418]       saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x5d0, 16);
+    AMX(8, x13); //  1524 extrh x[192] = z[29]                 saber.py:29 > scanning.py:42
+    ADD(x16, x14, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //  1540 vecint z[1] += x[164] + y[482]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x600, 16);
+    AMX(8, x12); //  1525 extrh x[128] = z[32]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 1728);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  1519 ldx x1, [scratch+1728]               saber.py:29 > scanning.py:42
+    ADD(x14, x10, 1856);
+    AMX(1, x14); //  1520 ldy y6, [scratch+1856]               saber.py:29 > scanning.py:42
+    MOVK(x16, 0xa022, 0);
+    MOVK(x16, 0x27, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(18, x16); //  1536 vecint z[2] -= x[488] + y[34]        saber.py:29 > scanning.py:69
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x620, 16);
+    AMX(8, x13); //  1526 extrh y[448] = z[34]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x630, 16);
+    AMX(8, x12); //  1527 extrh y[0] = z[35]                   saber.py:29 > scanning.py:42
     MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x750, 16);
-    AMX(8, x15); //  1576 extrh x[192] = z[53]                         scanning.py:42
-    MOVK(x12, 0x3106, 0);
+    MOVK(x15, 0x610, 16);
+    AMX(8, x15); //  1528 extrh x[192] = z[33]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x81de, 0);
+    MOVK(x14, 0x12, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1544 vecint z[1] += x[160] + y[478]       saber.py:29 > scanning.py:26
+    ADD(x16, x16, -4);
+    ADD(x16, x16, -135168);
+    AMX(18, x16); //  1543 vecint z[2] -= x[356] + y[30]        saber.py:29 > scanning.py:69
+    ADD(x13, x12, 4194304);
+    AMX(8, x13); //  1530 extrh y[0] = z[39]                   saber.py:29 > scanning.py:42
+    ADD(x12, x15, 128);
+    AMX(8, x12); //  1531 extrh x[320] = z[33]                 saber.py:29 > scanning.py:42
+    ADD(x15, x15, 4194304);
+    AMX(8, x15); //  1532 extrh x[192] = z[37]                 saber.py:29 > scanning.py:42
+    MOVK(x16, 0x801a, 0);
+    AMX(18, x16); //  1547 vecint z[2] -= x[352] + y[26]        saber.py:29 > scanning.py:69
+    ADD(x14, x14, -64);
+    ADD(x14, x14, -1114112);
+    AMX(18, x14); //  1545 vecint z[0] += x[96] + y[414]        saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x660, 16);
+    AMX(8, x13); //  1533 extrh y[448] = z[38]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x640, 16);
+    AMX(8, x12); //  1537 extrh x[128] = z[36]                 saber.py:29 > scanning.py:42
+    ADD(x15, x14, 60);
+    ADD(x15, x15, 1110016);
+    AMX(18, x15); //  1553 vecint z[1] += x[156] + y[474]       saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x1500, 0);
+    MOVK(x16, 0x7f0, 16);
+    AMX(8, x16); //  1538 extrh y[256] = z[63]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x11c0, 0);
+    MOVK(x14, 0x650, 16);
+    AMX(8, x14); //  1541 extrh x[448] = z[37]                 saber.py:29 > scanning.py:42
+    ADD(x13, x3, 1600);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //  1535 ldx x1, [scratch+1600]               saber.py:29 > scanning.py:42
+    ADD(x12, x10, 1472);
+    AMX(1, x12); //  1536 ldy y6, [scratch+1472]               saber.py:29 > scanning.py:42
+    ADD(x15, x15, -64);
+    ADD(x15, x15, -1114112);
+    AMX(18, x15); //  1554 vecint z[0] += x[92] + y[410]        saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x6a0, 16);
+    AMX(8, x16); //  1542 extrh y[448] = z[42]                 saber.py:29 > scanning.py:42
+    ADD(x14, x13, -256);
+    AMX(0, x14); //  1537 ldx x1, [scratch+1344]               saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x680, 16);
+    AMX(8, x13); //  1546 extrh x[128] = z[40]                 saber.py:29 > scanning.py:42
+    ADD(x12, x6, 64);
+    MOVK(x12, 0x600, 48);
+    AMX(4, x12); //  1548 ldz z6, [out+512*i0+64]              saber.py:30
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x690, 16);
+    AMX(8, x15); //  1549 extrh x[192] = z[41]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x6d0, 16);
+    AMX(8, x16); //  1550 extrh x[320] = z[45]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x6b0, 16);
+    AMX(8, x14); //  1551 extrh y[0] = z[43]                   saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x61d6, 0);
+    MOVK(x13, 0x12, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1567 vecint z[1] += x[152] + y[470]       saber.py:29 > scanning.py:26
+    MOVK(x13, 0x7016, 0);
+    MOVK(x13, 0x27, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(18, x13); //  1568 vecint z[2] -= x[476] + y[22]        saber.py:29 > scanning.py:69
+    ADD(x12, x15, 256);
+    AMX(8, x12); //  1552 extrh x[448] = z[41]                 saber.py:29 > scanning.py:42
+    ADD(x15, x14, 4194304);
+    AMX(8, x15); //  1555 extrh y[0] = z[47]                   saber.py:29 > scanning.py:42
+    MOVK(x13, 0x6012, 0);
+    AMX(18, x13); //  1572 vecint z[2] -= x[472] + y[18]        saber.py:29 > scanning.py:69
+    ADD(x16, x3, 1088);
+    AMX(0, x16); //  1547 ldx x0, [scratch+1088]               saber.py:29 > scanning.py:42
+    ADD(x14, x4, 0);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //  1548 ldx x3, [constants]                  saber.py:29 > scanning.py:32
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //  1555 ldx x7, [constants]                  saber.py:29 > scanning.py:32
+    ADD(x12, x10, 1216);
+    AMX(1, x12); //  1549 ldy y6, [scratch+1216]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x6196, 0);
+    MOVK(x15, 0x1, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1562 vecint z[0] += x[88] + y[406]        saber.py:29 > scanning.py:26
+    ADD(x13, x10, 960);
+    AMX(1, x13); //  1550 ldy y6, [scratch+960]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x6c0, 16);
+    AMX(8, x16); //  1556 extrh x[64] = z[44]                  saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x6e0, 16);
+    AMX(8, x14); //  1557 extrh y[448] = z[46]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x5192, 0);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1573 vecint z[0] += x[20] + y[402]        saber.py:29 > scanning.py:26
+    ADD(x15, x3, 832);
+    AMX(0, x15); //  1552 ldx x0, [scratch+832]                saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x6d0, 16);
+    AMX(8, x13); //  1558 extrh x[128] = z[45]                 saber.py:29 > scanning.py:42
+    ADD(x16, x12, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //  1574 vecint z[1] += x[84] + y[466]        saber.py:29 > scanning.py:26
+    ADD(x14, x10, 704);
+    AMX(1, x14); //  1554 ldy y6, [scratch+704]                saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x720, 16);
+    AMX(8, x12); //  1559 extrh y[448] = z[50]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x700, 16);
+    AMX(8, x15); //  1560 extrh x[64] = z[48]                  saber.py:29 > scanning.py:42
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //  1561 extrh x[128] = z[49]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x418e, 0);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1577 vecint z[0] += x[16] + y[398]        saber.py:29 > scanning.py:26
+    ADD(x14, x10, 576);
+    AMX(1, x14); //  1557 ldy y6, [scratch+576]                saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x730, 16);
+    AMX(8, x12); //  1563 extrh y[0] = z[51]                   saber.py:29 > scanning.py:42
+    MOVK(x16, 0x500e, 0);
+    MOVK(x16, 0x25, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(18, x16); //  1579 vecint z[2] -= x[340] + y[14]        saber.py:29 > scanning.py:69
+    MOVZ(x15, 0x41ce, 0);
+    MOVK(x15, 0x11, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1580 vecint z[1] += x[80] + y[462]        saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x760, 16);
+    AMX(8, x13); //  1564 extrh y[448] = z[54]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x740, 16);
+    AMX(8, x14); //  1565 extrh x[320] = z[52]                 saber.py:29 > scanning.py:42
+    ADD(x12, x15, -68);
+    ADD(x12, x12, -856064);
+    AMX(18, x12); //  1581 vecint z[0] += x[268] + y[394]       saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x770, 16);
+    AMX(8, x16); //  1566 extrh y[0] = z[55]                   saber.py:29 > scanning.py:42
+    MOVK(x15, 0x400a, 0);
+    MOVK(x15, 0x22, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(18, x15); //  1583 vecint z[2] -= x[144] + y[10]        saber.py:29 > scanning.py:69
+    AMX(0, x9); //  1565 ldx x4, [constants]                  saber.py:29 > scanning.py:32
+    ADD(x13, x4, 0);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //  1572 ldy y5, [constants]                  saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x780, 16);
+    AMX(8, x14); //  1569 extrh x[128] = z[56]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x750, 16);
+    AMX(8, x12); //  1570 extrh x[384] = z[53]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x31ca, 0);
+    MOVK(x16, 0x15, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1586 vecint z[1] += x[332] + y[458]       saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x7b0, 16);
+    AMX(8, x15); //  1571 extrh y[0] = z[59]                   saber.py:29 > scanning.py:42
+    MOVK(x16, 0x3006, 0);
+    MOVK(x16, 0x26, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(18, x16); //  1587 vecint z[2] -= x[396] + y[6]         saber.py:29 > scanning.py:69
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x790, 16);
+    AMX(8, x13); //  1575 extrh x[192] = z[57]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x7a0, 16);
+    AMX(8, x14); //  1576 extrh y[448] = z[58]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 192);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //  1573 ldx x1, [scratch+192]                saber.py:29 > scanning.py:42
+    ADD(x15, x10, 448);
+    AMX(1, x15); //  1574 ldy y6, [scratch+448]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x2186, 0);
+    MOVK(x16, 0x1, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1592 vecint z[0] += x[72] + y[390]        saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x7d0, 16);
+    AMX(8, x13); //  1578 extrh x[384] = z[61]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x7c0, 16);
+    AMX(8, x14); //  1582 extrh x[320] = z[60]                 saber.py:29 > scanning.py:42
+    ADD(x12, x14, -256);
+    AMX(8, x12); //  1584 extrh x[64] = z[60]                  saber.py:29 > scanning.py:42
+    ADD(x15, x3, 320);
+    AMX(0, x15); //  1576 ldx x0, [scratch+320]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x7e0, 16);
+    AMX(8, x16); //  1585 extrh y[192] = z[62]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x21c6, 0);
+    MOVK(x13, 0x12, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1593 vecint z[1] += x[136] + y[454]       saber.py:29 > scanning.py:26
+    ADD(x14, x13, 3836);
+    ADD(x14, x14, 188416);
+    AMX(18, x14); //  1601 vecint z[1] += x[324] + y[194]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x1082, 0);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1602 vecint z[0] += x[4] + y[130]         saber.py:29 > scanning.py:26
+    ADD(x15, x6, 384);
+    AMX(5, x15); //  1612 stz z0,z1, [out+512*i0+384]          saber.py:29 > scanning.py:37
+    MOVK(x15, 0x1000, 48);
+    AMX(4, x15); //  1736 ldz z16, [out+512*i0+384]            saber.py:30
+    MOVZ(x16, 0x2100, 16);
+    MOVK(x16, 0xc02, 48);
+    AMX(18, x16); //  1737 vecint z[16] = z.u16 >> 3 round      saber.py:30
+    MOVK(x12, 0x2102, 0);
     MOVK(x12, 0x23, 16);
     MOVK(x12, 0x8000, 32);
-    AMX(18, x12); //  1592 vecint z[2] -= x[204] + y[262]               scanning.py:69
-    ADD(x16, x15, 4194304);
-    AMX(8, x16); //  1580 extrh x[192] = z[57]                         scanning.py:42
-    AMX(1, x10); //  1577 ldy y4, [constants]                          scanning.py:32
-    MOVK(x12, 0x20c2, 0);
-    AMX(18, x12); //  1596 vecint z[2] -= x[200] + y[194]               scanning.py:69
-    AMX(0, x4); //  1584 ldx x0, [constants]                          scanning.py:32
-    MOVK(x12, 0x1000, 0);
-    MOVK(x12, 0x27, 16);
-    MOVK(x12, 0x8005, 32);
-    AMX(18, x12); //  1600 vecint z[2] -= x[452] + 0                    scanning.py:69
-    ADD(x13, x6, 0);
-    MOVK(x13, 0x200, 48);
-    AMX(5, x13); //  1610 stz z2, [out+512*i0]                         scanning.py:69
-    MOVZ(x14, 0x1042, 0);
-    MOVK(x14, 0x5, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1589 vecint z[0] += x[324] + y[66]                scanning.py:26
-    ADD(x15, x6, 384);
-    AMX(5, x15); //  1601 stz z0,z1, [out+512*i0+384]                  scanning.py:37
-    ADD(x16, x6, 448);
-    MOVK(x16, 0x1200, 48);
-    AMX(4, x16); //  1725 ldz z18, [out+512*i0+448]                    saber.py:30
-    ADD(x12, x6, 320);
-    MOVK(x12, 0xe00, 48);
-    AMX(4, x12); //  1584 ldz z14, [out+512*i0+320]                    saber.py:30
-    MOVZ(x13, 0x20e0, 16);
-    MOVK(x13, 0xc02, 48);
-    AMX(18, x13); //  1588 vecint z[14] = z.u16 >> 3 round              saber.py:30
+    AMX(18, x12); //  1591 vecint z[2] -= x[200] + y[258]       saber.py:29 > scanning.py:69
+    MOVK(x13, 0x1000, 0);
+    MOVK(x13, 0x26, 16);
+    MOVK(x13, 0x8005, 32);
+    AMX(18, x13); //  1595 vecint z[2] -= x[388] + 0            saber.py:29 > scanning.py:69
     ADD(x14, x6, 0);
+    MOVK(x14, 0x200, 48);
+    AMX(5, x14); //  1605 stz z2, [out+512*i0]                 saber.py:29 > scanning.py:69
     MOVK(x14, 0x400, 48);
-    AMX(4, x14); //  1734 ldz z4, [out+512*i0]                         saber.py:30
-    ADD(x15, x6, 64);
-    MOVK(x15, 0x600, 48);
-    AMX(4, x15); //  1590 ldz z6, [out+512*i0+64]                      saber.py:30
-    ADD(x13, x6, 256);
-    MOVK(x13, 0xc00, 48);
-    AMX(4, x13); //  1593 ldz z12, [out+512*i0+256]                    saber.py:30
-    ADD(x15, x6, 384);
-    MOVK(x15, 0x1000, 48);
-    AMX(4, x15); //  1726 ldz z16, [out+512*i0+384]                    saber.py:30
-    MOVZ(x15, 0x2080, 16);
-    MOVK(x15, 0xc02, 48);
-    AMX(18, x15); //  1594 vecint z[8] = z.u16 >> 3 round               saber.py:30
-    ADD(x15, x15, 10485760);
-    AMX(18, x15); //  1727 vecint z[18] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x16); //  1737 stz z18, [out+512*i0+448]                    saber.py:30
-    ADD(x15, x15, -6291456);
-    AMX(18, x15); //  1595 vecint z[12] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x13); //  1605 stz z12, [out+512*i0+256]                    saber.py:30
-    ADD(x16, x15, -8388608);
-    AMX(18, x16); //  1735 vecint z[4] = z.u16 >> 3 round               saber.py:30
-    AMX(5, x14); //  1747 stz z4, [out+512*i0]                         saber.py:30
-    ADD(x15, x6, 128);
-    MOVK(x15, 0x800, 48);
-    AMX(5, x15); //  1604 stz z8, [out+512*i0+128]                     saber.py:30
-    ADD(x13, x6, 192);
-    MOVK(x13, 0xa00, 48);
-    AMX(4, x13); //  1597 ldz z10, [out+512*i0+192]                    saber.py:30
-    ADD(x16, x16, 6291456);
-    AMX(18, x16); //  1598 vecint z[10] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x13); //  1608 stz z10, [out+512*i0+192]                    saber.py:30
-    AMX(5, x12); //  1603 stz z14, [out+512*i0+320]                    saber.py:30
-    ADD(x14, x16, 6291456);
-    AMX(18, x14); //  1728 vecint z[16] = z.u16 >> 3 round              saber.py:30
-    ADD(x15, x6, 384);
-    MOVK(x15, 0x1000, 48);
-    AMX(5, x15); //  1738 stz z16, [out+512*i0+384]                    saber.py:30
-    ADD(x16, x16, -4194304);
-    AMX(18, x16); //  1606 vecint z[6] = z.u16 >> 3 round               saber.py:30
+    AMX(4, x14); //  1729 ldz z4, [out+512*i0]                 saber.py:30
+    ADD(x16, x16, -12582912);
+    AMX(18, x16); //  1730 vecint z[4] = z.u16 >> 3 round       saber.py:30
+    AMX(5, x14); //  1740 stz z4, [out+512*i0]                 saber.py:30
+    ADD(x12, x16, 2097152);
+    AMX(18, x12); //  1594 vecint z[6] = z.u16 >> 3 round       saber.py:30
     ADD(x13, x6, 64);
     MOVK(x13, 0x600, 48);
-    AMX(5, x13); //  1616 stz z6, [out+512*i0+64]                      saber.py:30
+    AMX(5, x13); //  1604 stz z6, [out+512*i0+64]              saber.py:30
+    ADD(x16, x6, 256);
+    MOVK(x16, 0xc00, 48);
+    AMX(4, x16); //  1596 ldz z12, [out+512*i0+256]            saber.py:30
+    ADD(x14, x6, 320);
+    MOVK(x14, 0xe00, 48);
+    AMX(4, x14); //  1597 ldz z14, [out+512*i0+320]            saber.py:30
+    ADD(x12, x12, 8388608);
+    AMX(18, x12); //  1598 vecint z[14] = z.u16 >> 3 round      saber.py:30
+    ADD(x13, x12, -2097152);
+    AMX(18, x13); //  1599 vecint z[12] = z.u16 >> 3 round      saber.py:30
+    AMX(5, x16); //  1609 stz z12, [out+512*i0+256]            saber.py:30
+    ADD(x12, x6, 448);
+    MOVK(x12, 0x1200, 48);
+    AMX(4, x12); //  1738 ldz z18, [out+512*i0+448]            saber.py:30
+    ADD(x13, x13, 6291456);
+    AMX(18, x13); //  1739 vecint z[18] = z.u16 >> 3 round      saber.py:30
+    AMX(5, x15); //  1749 stz z16, [out+512*i0+384]            saber.py:30
+    AMX(5, x12); //  1750 stz z18, [out+512*i0+448]            saber.py:30
+    AMX(5, x14); //  1608 stz z14, [out+512*i0+320]            saber.py:30
+    ADD(x16, x6, 128);
+    MOVK(x16, 0x800, 48);
+    AMX(4, x16); //  1606 ldz z8, [out+512*i0+128]             saber.py:30
+    ADD(x13, x13, -10485760);
+    AMX(18, x13); //  1607 vecint z[8] = z.u16 >> 3 round       saber.py:30
+    ADD(x15, x6, 192);
+    MOVK(x15, 0xa00, 48);
+    AMX(4, x15); //  1610 ldz z10, [out+512*i0+192]            saber.py:30
+    ADD(x12, x13, 2097152);
+    AMX(18, x12); //  1611 vecint z[10] = z.u16 >> 3 round      saber.py:30
+    AMX(5, x15); //  1621 stz z10, [out+512*i0+192]            saber.py:30
+    AMX(5, x16); //  1617 stz z8, [out+512*i0+128]             saber.py:30
     ADD(x5, x5, 2048);
     ADD(x6, x6, 512);
   } while (AGAIN(x11));

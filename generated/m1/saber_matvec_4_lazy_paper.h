@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 5844; 6428 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 5844; 6448 cycles a call, modelled and not measured.
 
 #ifndef AMX_SABER_MATVEC_4_LAZY_PAPER_M1_H
 #define AMX_SABER_MATVEC_4_LAZY_PAPER_M1_H

@@ -3,8 +3,9 @@
 // out[i] = (Σⱼ a[j][i]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1).
 //
 // Choice: ways = 1
+// Choice: stride = 8
 // Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 1248; 1283 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1247; 1264 cycles a call, modelled and not measured.
 
 #ifndef AMX_SABER_MATVEC_T_2_M1_H
 #define AMX_SABER_MATVEC_T_2_M1_H

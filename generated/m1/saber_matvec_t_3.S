@@ -3,8 +3,9 @@
 // out[i] = (Σⱼ a[j][i]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1).
 //
 // Choice: ways = 1
+// Choice: stride = 8
 // Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 2653; 2663 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2646; 2657 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,3678 +62,3568 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  movz x5, #0x1003, lsl #32
-  movk x5, #0x2, lsl #48
-  .inst 0x00201285 //     1 matint z[0::4].32b = 0                       strides.py:19
-  add x6, x2, #256
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //     0 ldx x4, [s+256]                              strides.py:19
-  add x7, x2, #320
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //     1 ldx x5, [s+320]                              strides.py:19
-  movz x8, #0x8000
-  movk x8, #0x4244, lsl #16
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //    10 vecint z[36] += x[288].zip4 + 0              strides.py:21
-  add x9, x2, #192
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //     2 ldx x3, [s+192]                              strides.py:19
-  add x10, x2, #128
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //     3 ldx x2, [s+128]                              strides.py:19
-  add x11, x6, #512
-  .inst 0x0020102b //     4 ldy y4, [s+768]                              strides.py:19
-  add x12, x2, #448
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //     5 ldx x7, [s+448]                              strides.py:19
-  movk x8, #0x0
-  movk x8, #0x4387, lsl #16
-  .inst 0x00201248 //    13 vecint z[56] += x[448].zip4 + 0              strides.py:21
-  movk x8, #0x4285, lsl #16
-  .inst 0x00201248 //    14 vecint z[40] += x[320].zip4 + 0              strides.py:21
-  .inst 0x00201004 //     6 ldx x0, [constants]                          strides.py:19
-  add x13, x2, #64
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //     7 ldx x1, [s+64]                               strides.py:19
-  movk x8, #0x4102, lsl #16
-  .inst 0x00201248 //    16 vecint z[16] += x[128].zip4 + 0              strides.py:21
-  sub x14, x8, #1032, lsl #12
-  .inst 0x0020124e //    17 vecint z[12] += x[96].zip4 + 0               strides.py:21
-  sub x15, x8, #2064, lsl #12
-  .inst 0x0020124f //    18 vecint z[8] += x[64].zip4 + 0                strides.py:21
-  add x16, x2, #384
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //     9 ldx x6, [s+384]                              strides.py:19
-  movk x8, #0x4306, lsl #16
-  .inst 0x00201248 //    19 vecint z[48] += x[384].zip4 + 0              strides.py:21
-  add x5, x8, #3096, lsl #12
-  .inst 0x00201245 //    20 vecint z[60] += x[480].zip4 + 0              strides.py:21
-  movk x8, #0x4183, lsl #16
-  .inst 0x00201248 //    23 vecint z[24] += x[192].zip4 + 0              strides.py:21
-  movk x14, #0x41c3, lsl #16
-  .inst 0x0020124e //    24 vecint z[28] += x[224].zip4 + 0              strides.py:21
-  .inst 0x00201002 //    13 ldx x0, [s]                                  strides.py:19
-  add x6, x15, #3096, lsl #12
-  .inst 0x00201246 //    25 vecint z[20] += x[160].zip4 + 0              strides.py:21
-  sub x7, x15, #2064, lsl #12
-  .inst 0x00201247 //    26 vecint z[0] += x[0].zip4 + 0                 strides.py:21
-  sub x9, x15, #1032, lsl #12
-  .inst 0x00201249 //    27 vecint z[4] += x[32].zip4 + 0                strides.py:21
-  movk x15, #0x4204, lsl #16
-  .inst 0x0020124f //    28 vecint z[32] += x[256].zip4 + 0              strides.py:21
-  movk x5, #0x42c5, lsl #16
-  .inst 0x00201245 //    29 vecint z[44] += x[352].zip4 + 0              strides.py:21
-  movk x6, #0x4346, lsl #16
-  .inst 0x00201246 //    30 vecint z[52] += x[416].zip4 + 0              strides.py:21
-  movz x10, #0x40c0
-  movk x10, #0x500, lsl #16
-  .inst 0x0020112a //    40 extrv x[192] = z[0::4, 4].32b                strides.py:23
-  add x11, x3, #320
-  movk x11, #0x300, lsl #48
-  .inst 0x0020104b //    56 stx x3, [scratch+320]                        saber.py:70
-  add x12, x2, #640
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //    20 ldy y2, [s+640]                              strides.py:19
-  add x13, x4, #64
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //    21 ldy y5, [constants+64]                       saber.py:70
-  add x16, x2, #512
-  .inst 0x00201030 //    22 ldy y0, [s+512]                              strides.py:19
-  movz x8, #0x20, lsl #16
-  movk x8, #0x1003, lsl #32
+  add x5, x2, #256
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //     0 ldx x4, [s+256]                      saber.py:33 > strides.py:25
+  add x6, x2, #128
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //     1 ldx x2, [s+128]                      saber.py:33 > strides.py:25
+  add x7, x2, #384
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //     2 ldx x6, [s+384]                      saber.py:33 > strides.py:25
+  movz x8, #0x1003, lsl #32
   movk x8, #0x2, lsl #48
-  .inst 0x00201288 //    31 matint z[2::4].32b = 0                       strides.py:19
-  movz x14, #0x4180
-  movk x14, #0x680, lsl #16
-  .inst 0x0020112e //    41 extrv x[384] = z[0::4, 10].32b               strides.py:23
-  add x7, x2, #576
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //    23 ldy y1, [s+576]                              strides.py:19
-  movk x9, #0x60
-  movk x9, #0x10e0, lsl #16
-  movk x9, #0x4, lsl #32
-  .inst 0x00201249 //    35 vecint z[14] += 0 + y[96].zip4               strides.py:21
-  sub x15, x9, #32
-  sub x15, x15, #1024, lsl #12
-  .inst 0x0020124f //    36 vecint z[10] += 0 + y[64].zip4               strides.py:21
-  movz x5, #0x41c0
-  movk x5, #0x700, lsl #16
-  .inst 0x00201125 //    42 extrv x[448] = z[0::4, 12].32b               strides.py:23
-  movz x6, #0x140
-  movk x6, #0xa77, lsl #16
-  movk x6, #0x8000, lsl #48
-  .inst 0x002011c6 //    58 mac16 z[39] = x[448] * y[320]                saber.py:70
-  sub x10, x9, #64
-  sub x10, x10, #2048, lsl #12
-  .inst 0x0020124a //    37 vecint z[6] += 0 + y[32].zip4                strides.py:21
-  add x11, x7, #448
-  .inst 0x0020102b //    27 ldy y1, [s+1024]                             strides.py:19
-  add x12, x2, #896
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //    28 ldy y6, [s+896]                              strides.py:19
-  movz x13, #0x4040
-  movk x13, #0x400, lsl #16
-  .inst 0x0020112d //    43 extrv x[64] = z[0::4, 0].32b                 strides.py:23
-  movk x6, #0x831, lsl #16
-  .inst 0x002011c6 //    59 mac16 z[3] = x[64] * y[320]                  saber.py:70
-  add x16, x9, #32
-  add x16, x16, #1024, lsl #12
-  .inst 0x00201250 //    38 vecint z[18] += 0 + y[128].zip4              strides.py:21
-  add x8, x3, #832
-  movk x8, #0x700, lsl #48
-  .inst 0x00201048 //    58 stx x7, [scratch+832]                        saber.py:70
-  sub x14, x9, #96
-  sub x14, x14, #3072, lsl #12
-  .inst 0x0020124e //    39 vecint z[2] += 0 + y[0].zip4                 strides.py:21
-  movk x6, #0x976, lsl #16
-  .inst 0x002011c6 //    60 mac16 z[23] = x[384] * y[320]                saber.py:70
-  movk x9, #0x100
-  movk x9, #0x1220, lsl #16
-  .inst 0x00201249 //    44 vecint z[34] += 0 + y[256].zip4              strides.py:21
+  .inst 0x00201288 //     2 matint z[0::4].32b = 0               saber.py:33 > strides.py:25
+  movz x9, #0x4204, lsl #16
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //    11 vecint z[32] += x[256].zip4 + 0      saber.py:33 > strides.py:27
+  movk x9, #0x4102, lsl #16
+  .inst 0x00201249 //    12 vecint z[16] += x[128].zip4 + 0      saber.py:33 > strides.py:27
+  add x10, x2, #448
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //     3 ldx x7, [s+448]                      saber.py:33 > strides.py:25
+  movk x9, #0x8000
+  movk x9, #0x4346, lsl #16
+  .inst 0x00201249 //    13 vecint z[52] += x[416].zip4 + 0      saber.py:33 > strides.py:27
+  .inst 0x00201002 //     7 ldx x0, [s]                          saber.py:33 > strides.py:25
+  add x11, x2, #64
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //     8 ldx x1, [s+64]                       saber.py:33 > strides.py:25
+  movk x9, #0x0
+  movk x9, #0x4000, lsl #16
+  .inst 0x00201249 //    15 vecint z[0] += x[0].zip4 + 0         saber.py:33 > strides.py:27
+  movk x9, #0x4387, lsl #16
+  .inst 0x00201249 //    17 vecint z[56] += x[448].zip4 + 0      saber.py:33 > strides.py:27
+  add x12, x2, #832
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //     9 ldy y5, [s+832]                      saber.py:33 > strides.py:25
+  add x13, x2, #512
+  .inst 0x0020102d //    10 ldy y0, [s+512]                      saber.py:33 > strides.py:25
+  movk x9, #0x8000
+  movk x9, #0x4040, lsl #16
+  .inst 0x00201249 //    20 vecint z[4] += x[32].zip4 + 0        saber.py:33 > strides.py:27
+  sub x14, x12, #512
+  .inst 0x0020100e //    11 ldx x5, [s+320]                      saber.py:33 > strides.py:25
+  movk x9, #0x0
+  movk x9, #0x4306, lsl #16
+  .inst 0x00201249 //    21 vecint z[48] += x[384].zip4 + 0      saber.py:33 > strides.py:27
+  add x15, x8, #512, lsl #12
+  .inst 0x0020128f //    36 matint z[2::4].32b = 0               saber.py:33 > strides.py:25
+  add x16, x5, #512
+  .inst 0x00201030 //    12 ldy y4, [s+768]                      saber.py:33 > strides.py:25
+  add x5, x2, #192
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //    13 ldx x3, [s+192]                      saber.py:33 > strides.py:25
+  movk x9, #0x8000
+  movk x9, #0x4142, lsl #16
+  .inst 0x00201249 //    22 vecint z[20] += x[160].zip4 + 0      saber.py:33 > strides.py:27
+  sub x6, x9, #2064, lsl #12
+  .inst 0x00201246 //    23 vecint z[12] += x[96].zip4 + 0       saber.py:33 > strides.py:27
+  .inst 0x00201004 //    14 ldx x0, [constants]                  saber.py:33 > strides.py:25
+  movk x9, #0x43c7, lsl #16
+  .inst 0x00201249 //    24 vecint z[60] += x[480].zip4 + 0      saber.py:33 > strides.py:27
+  add x7, x7, #512
+  .inst 0x00201027 //    15 ldy y6, [s+896]                      saber.py:33 > strides.py:25
+  sub x8, x6, #1032, lsl #12
+  .inst 0x00201248 //    25 vecint z[8] += x[64].zip4 + 0        saber.py:33 > strides.py:27
+  movk x6, #0x180
+  movk x6, #0x1320, lsl #16
+  movk x6, #0x4, lsl #32
+  .inst 0x00201246 //    40 vecint z[50] += 0 + y[384].zip4      saber.py:33 > strides.py:27
+  movk x8, #0x4183, lsl #16
+  .inst 0x00201248 //    26 vecint z[24] += x[192].zip4 + 0      saber.py:33 > strides.py:27
+  sub x10, x6, #96
+  sub x10, x10, #3072, lsl #12
+  .inst 0x0020124a //    41 vecint z[38] += 0 + y[288].zip4      saber.py:33 > strides.py:27
+  movk x9, #0x41c3, lsl #16
+  .inst 0x00201249 //    27 vecint z[28] += x[224].zip4 + 0      saber.py:33 > strides.py:27
+  add x11, x9, #3096, lsl #12
+  .inst 0x0020124b //    29 vecint z[40] += x[320].zip4 + 0      saber.py:33 > strides.py:27
+  add x12, x9, #2064, lsl #12
+  .inst 0x0020124c //    30 vecint z[36] += x[288].zip4 + 0      saber.py:33 > strides.py:27
+  add x13, x2, #960
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //    22 ldy y7, [s+960]                      saber.py:33 > strides.py:25
+  movk x9, #0x42c5, lsl #16
+  .inst 0x00201249 //    31 vecint z[44] += x[352].zip4 + 0      saber.py:33 > strides.py:27
+  movz x14, #0x41c0
+  movk x14, #0x600, lsl #16
+  .inst 0x0020112e //    42 extrv x[448] = z[0::4, 8].32b        saber.py:33 > strides.py:29
+  movz x15, #0x4100
+  movk x15, #0x400, lsl #16
+  .inst 0x0020112f //    43 extrv x[256] = z[0::4, 0].32b        saber.py:33 > strides.py:29
+  movz x16, #0x4080
+  movk x16, #0x700, lsl #16
+  .inst 0x00201130 //    44 extrv x[128] = z[0::4, 12].32b       saber.py:33 > strides.py:29
+  movz x5, #0x4180
+  movk x5, #0x480, lsl #16
+  .inst 0x00201125 //    45 extrv x[384] = z[0::4, 2].32b        saber.py:33 > strides.py:29
   add x7, x2, #704
   movk x7, #0x300, lsl #48
-  .inst 0x00201027 //    36 ldy y3, [s+704]                              strides.py:19
-  movz x15, #0x4080
-  movk x15, #0x480, lsl #16
-  .inst 0x0020112f //    45 extrv x[128] = z[0::4, 2].32b                strides.py:23
-  add x5, x3, #192
-  movk x5, #0x200, lsl #48
-  .inst 0x00201045 //    61 stx x2, [scratch+192]                        saber.py:70
-  add x10, x2, #960
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //    38 ldy y7, [s+960]                              strides.py:19
-  movk x9, #0x1c0
-  movk x9, #0x13a0, lsl #16
-  .inst 0x00201249 //    46 vecint z[58] += 0 + y[448].zip4              strides.py:21
-  movk x14, #0x1a0
-  movk x14, #0x1360, lsl #16
-  .inst 0x0020124e //    47 vecint z[54] += 0 + y[416].zip4              strides.py:21
-  add x11, x16, #64
-  add x11, x11, #2048, lsl #12
-  .inst 0x0020124b //    48 vecint z[26] += 0 + y[192].zip4              strides.py:21
-  add x12, x6, #3024, lsl #12
-  .inst 0x002011cc //    61 mac16 z[35] = x[192] * y[320]                saber.py:70
-  add x13, x3, #64
-  movk x13, #0x100, lsl #48
-  .inst 0x0020104d //    59 stx x1, [scratch+64]                         saber.py:70
-  movz x16, #0x4140
-  movk x16, #0x600, lsl #16
-  .inst 0x00201130 //    49 extrv x[320] = z[0::4, 8].32b                strides.py:23
-  movz x8, #0x4000
-  movk x8, #0x780, lsl #16
-  .inst 0x00201128 //    50 extrv x[0] = z[0::4, 14].32b                 strides.py:23
-  movz x6, #0x4100
-  movk x6, #0x580, lsl #16
-  .inst 0x00201126 //    51 extrv x[256] = z[0::4, 6].32b                strides.py:23
-  movk x12, #0xb34, lsl #16
-  .inst 0x002011cc //    67 mac16 z[51] = x[256] * y[320]                saber.py:70
-  movk x12, #0x875, lsl #16
-  .inst 0x002011cc //    65 mac16 z[7] = x[320] * y[320]                 saber.py:70
-  movk x12, #0xb70, lsl #16
-  .inst 0x002011cc //    66 mac16 z[55] = x[0] * y[320]                  saber.py:70
-  movk x9, #0xe0
-  movk x9, #0x11e0, lsl #16
-  .inst 0x00201249 //    52 vecint z[30] += 0 + y[224].zip4              strides.py:21
-  movk x12, #0x932, lsl #16
-  .inst 0x002011cc //    62 mac16 z[19] = x[128] * y[320]                saber.py:70
-  add x7, x3, #128
-  movk x7, #0x1300, lsl #48
-  .inst 0x002010a7 //    72 stz z19, [scratch+128]                       saber.py:70
-  add x15, x2, #832
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //    50 ldy y5, [s+832]                              strides.py:19
-  add x5, x11, #96
-  add x5, x5, #3072, lsl #12
-  .inst 0x00201245 //    63 vecint z[38] += 0 + y[288].zip4              strides.py:21
-  add x10, x2, #1216
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //    51 ldy y4, [s+1216]                             strides.py:19
-  add x14, x3, #256
-  movk x14, #0x2300, lsl #48
-  .inst 0x002010ae //    71 stz z35, [scratch+256]                       saber.py:70
-  movk x11, #0x180
-  movk x11, #0x1320, lsl #16
-  .inst 0x0020124b //    53 vecint z[50] += 0 + y[384].zip4              strides.py:21
-  movz x13, #0x10, lsl #16
-  movk x13, #0x1003, lsl #32
-  movk x13, #0x2, lsl #48
-  .inst 0x0020128d //    54 matint z[1::4].32b = 0                       strides.py:19
-  .inst 0x00201024 //    54 ldy y0, [constants]                          strides.py:19
-  movk x5, #0x1e0
-  movk x5, #0x13e0, lsl #16
-  .inst 0x00201245 //    64 vecint z[62] += 0 + y[480].zip4              strides.py:21
-  add x16, x2, #1408
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //    55 ldy y7, [s+1408]                             strides.py:19
-  movk x9, #0x1c0
-  movk x9, #0x1310, lsl #16
-  .inst 0x00201249 //    68 vecint z[49] += 0 + y[448].zip4              strides.py:21
-  add x8, x3, #384
-  movk x8, #0x3300, lsl #48
-  .inst 0x002010a8 //    77 stz z51, [scratch+384]                       saber.py:70
-  add x6, x3, #448
-  movk x6, #0x400, lsl #48
-  .inst 0x00201046 //    67 stx x4, [scratch+448]                        saber.py:70
-  sub x12, x11, #32
-  sub x12, x12, #1024, lsl #12
-  .inst 0x0020124c //    69 vecint z[46] += 0 + y[352].zip4              strides.py:21
-  add x7, x3, #0
-  movk x7, #0x300, lsl #48
-  .inst 0x002010a7 //    70 stz z3, [scratch]                            saber.py:70
-  add x15, x3, #768
-  movk x15, #0x2700, lsl #48
-  .inst 0x002010af //    73 stz z39, [scratch+768]                       saber.py:70
-  sub x10, x11, #64
-  sub x10, x10, #2048, lsl #12
-  .inst 0x0020124a //    74 vecint z[42] += 0 + y[320].zip4              strides.py:21
-  movk x11, #0xa0
-  movk x11, #0x1160, lsl #16
-  .inst 0x0020124b //    75 vecint z[22] += 0 + y[160].zip4              strides.py:21
-  add x14, x2, #1344
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //    65 ldy y6, [s+1344]                             strides.py:19
-  add x13, x3, #704
-  movk x13, #0x600, lsl #48
-  .inst 0x0020104d //    65 stx x6, [scratch+704]                        saber.py:70
-  movz x5, #0x4180
-  movk x5, #0x6a0, lsl #16
-  .inst 0x00201125 //    85 extrv x[384] = z[2::4, 10].32b               strides.py:23
-  add x16, x2, #1280
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //    66 ldy y5, [s+1280]                             strides.py:19
-  movk x9, #0x100
-  movk x9, #0x1190, lsl #16
-  .inst 0x00201249 //    76 vecint z[25] += 0 + y[256].zip4              strides.py:21
-  movz x8, #0x4080
-  movk x8, #0x4a0, lsl #16
-  .inst 0x00201128 //    86 extrv x[128] = z[2::4, 2].32b                strides.py:23
-  sub x6, x10, #32
-  sub x6, x6, #3328, lsl #12
-  .inst 0x00201246 //    78 vecint z[29] += 0 + y[288].zip4              strides.py:21
-  add x12, x2, #1152
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //    69 ldy y3, [s+1152]                             strides.py:19
-  movz x7, #0x4040
-  movk x7, #0x420, lsl #16
-  .inst 0x00201127 //    87 extrv x[64] = z[2::4, 0].32b                 strides.py:23
-  movz x15, #0x41c0
-  movk x15, #0x520, lsl #16
-  .inst 0x0020112f //    88 extrv x[448] = z[2::4, 4].32b                strides.py:23
-  add x10, x3, #640
-  movk x10, #0x1700, lsl #48
-  .inst 0x002010aa //    79 stz z23, [scratch+640]                       saber.py:70
-  add x11, x3, #1344
-  movk x11, #0x700, lsl #48
-  .inst 0x0020104b //   104 stx x7, [scratch+1344]                       saber.py:70
-  add x14, x3, #1216
-  movk x14, #0x200, lsl #48
-  .inst 0x0020104e //   102 stx x2, [scratch+1216]                       saber.py:70
-  add x13, x3, #960
-  .inst 0x0020104d //    72 stx x0, [scratch+960]                        saber.py:70
-  add x5, x3, #1088
-  movk x5, #0x100, lsl #48
-  .inst 0x00201045 //   103 stx x1, [scratch+1088]                       saber.py:70
-  movz x16, #0x4000
-  movk x16, #0x620, lsl #16
-  .inst 0x00201130 //    89 extrv x[0] = z[2::4, 8].32b                  strides.py:23
-  movz x9, #0x40c0
-  movk x9, #0x7a0, lsl #16
-  .inst 0x00201129 //    90 extrv x[192] = z[2::4, 14].32b               strides.py:23
-  add x8, x2, #1088
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //    74 ldy y2, [s+1088]                             strides.py:19
-  movk x6, #0x60
-  movk x6, #0x1050, lsl #16
-  .inst 0x00201246 //    81 vecint z[5] += 0 + y[96].zip4                strides.py:21
-  add x12, x6, #32
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020124c //    82 vecint z[9] += 0 + y[128].zip4               strides.py:21
-  add x7, x6, #96
-  add x7, x7, #3072, lsl #12
-  .inst 0x00201247 //    80 vecint z[17] += 0 + y[192].zip4              strides.py:21
-  add x15, x6, #64
-  add x15, x15, #2048, lsl #12
-  .inst 0x0020124f //    83 vecint z[13] += 0 + y[160].zip4              strides.py:21
-  add x10, x4, #64
+  .inst 0x00201027 //    27 ldy y3, [s+704]                      saber.py:33 > strides.py:25
+  movk x6, #0x100
+  movk x6, #0x1220, lsl #16
+  .inst 0x00201246 //    46 vecint z[34] += 0 + y[256].zip4      saber.py:33 > strides.py:27
+  sub x8, x6, #32
+  sub x8, x8, #1024, lsl #12
+  .inst 0x00201248 //    47 vecint z[30] += 0 + y[224].zip4      saber.py:33 > strides.py:27
+  add x10, x2, #640
   movk x10, #0x200, lsl #48
-  .inst 0x0020102a //    78 ldy y2, [constants+64]                       saber.py:70
-  movk x6, #0xe0
-  movk x6, #0x1150, lsl #16
-  .inst 0x00201246 //    84 vecint z[21] += 0 + y[224].zip4              strides.py:21
-  movz x11, #0x80
-  movk x11, #0xab7, lsl #16
-  movk x11, #0x8000, lsl #48
-  .inst 0x002011cb //   104 mac16 z[43] = x[448] * y[128]                saber.py:70
-  add x14, x2, #1472
-  .inst 0x0020102e //    80 ldy y0, [s+1472]                             strides.py:19
-  add x13, x3, #8
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   116 ldy y3, [scratch+8]                          matrices.py:25
-  add x5, x3, #512
-  movk x5, #0x700, lsl #48
-  .inst 0x002010a5 //    91 stz z7, [scratch+512]                        saber.py:70
-  movk x11, #0x8b1, lsl #16
-  .inst 0x002011cb //   103 mac16 z[11] = x[64] * y[128]                 saber.py:70
-  movk x6, #0x1a0
-  movk x6, #0x12d0, lsl #16
-  .inst 0x00201246 //    92 vecint z[45] += 0 + y[416].zip4              strides.py:21
-  movz x16, #0x4100
-  movk x16, #0x5a0, lsl #16
-  .inst 0x00201130 //    93 extrv x[256] = z[2::4, 6].32b                strides.py:23
-  movk x7, #0x40
-  movk x7, #0x1010, lsl #16
-  .inst 0x00201247 //    94 vecint z[1] += 0 + y[64].zip4                strides.py:21
-  add x9, x4, #0
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //    86 ldy y1, [constants]                          strides.py:19
-  movk x12, #0x20
-  movk x12, #0x13d0, lsl #16
-  .inst 0x0020124c //    95 vecint z[61] += 0 + y[32].zip4               strides.py:21
-  movk x15, #0x140
-  movk x15, #0x1210, lsl #16
-  .inst 0x0020124f //    96 vecint z[33] += 0 + y[320].zip4              strides.py:21
-  add x8, x6, #3680
-  add x8, x8, #3071, lsl #12
-  .inst 0x00201248 //    97 vecint z[57] += 0 + y[0].zip4                strides.py:21
-  sub x10, x6, #32
-  sub x10, x10, #1024, lsl #12
-  .inst 0x0020124a //    98 vecint z[41] += 0 + y[384].zip4              strides.py:21
-  add x14, x3, #1728
-  movk x14, #0x600, lsl #48
-  .inst 0x0020104e //   101 stx x6, [scratch+1728]                       saber.py:70
-  add x13, x3, #1280
-  movk x13, #0x2b00, lsl #48
-  .inst 0x002010ad //   114 stz z43, [scratch+1280]                      saber.py:70
-  add x5, x1, #448
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //    91 ldx x7, [a+448]                              saber.py:56
-  add x11, x6, #64
-  add x11, x11, #2048, lsl #12
-  .inst 0x0020124b //    99 vecint z[53] += 0 + y[480].zip4              strides.py:21
-  sub x6, x6, #64
-  sub x6, x6, #2048, lsl #12
-  .inst 0x00201246 //   100 vecint z[37] += 0 + y[352].zip4              strides.py:21
-  movz x16, #0x80
-  movk x16, #0x9f6, lsl #16
-  movk x16, #0x8000, lsl #48
-  .inst 0x002011d0 //   101 mac16 z[31] = x[384] * y[128]                saber.py:70
-  movz x7, #0x4180
-  movk x7, #0x490, lsl #16
-  .inst 0x00201127 //   110 extrv x[384] = z[1::4, 2].32b                strides.py:23
-  movz x9, #0x4040
-  movk x9, #0x720, lsl #16
-  .inst 0x00201129 //   102 extrv x[64] = z[2::4, 12].32b                strides.py:23
-  sub x12, x16, #3072, lsl #12
-  .inst 0x002011cc //   126 mac16 z[19] = x[384] * y[128]                saber.py:70
-  movk x16, #0x8f0, lsl #16
-  .inst 0x002011d0 //   105 mac16 z[15] = x[0] * y[128]                  saber.py:70
-  add x15, x3, #1984
+  .inst 0x0020102a //    29 ldy y2, [s+640]                      saber.py:33 > strides.py:25
+  add x11, x3, #64
+  movk x11, #0x400, lsl #48
+  .inst 0x0020104b //    59 stx x4, [scratch+64]                 saber.py:33 > tables.py:51
+  movz x12, #0x10, lsl #16
+  movk x12, #0x1003, lsl #32
+  movk x12, #0x2, lsl #48
+  .inst 0x0020128c //    32 matint z[1::4].32b = 0               saber.py:33 > strides.py:25
+  movz x13, #0x4140
+  movk x13, #0x580, lsl #16
+  .inst 0x0020112d //    48 extrv x[320] = z[0::4, 6].32b        saber.py:33 > strides.py:29
+  movk x6, #0x0
+  movk x6, #0x1020, lsl #16
+  .inst 0x00201246 //    49 vecint z[2] += 0 + y[0].zip4         saber.py:33 > strides.py:27
+  add x9, x4, #64
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //    32 ldy y4, [constants+64]               saber.py:33 > series.py:46
+  movz x14, #0x4040
+  movk x14, #0x680, lsl #16
+  .inst 0x0020112e //    50 extrv x[64] = z[0::4, 10].32b        saber.py:33 > strides.py:29
+  movk x6, #0x160
+  movk x6, #0x12e0, lsl #16
+  .inst 0x00201246 //    51 vecint z[46] += 0 + y[352].zip4      saber.py:33 > strides.py:27
+  add x15, x2, #576
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //    37 ldy y1, [s+576]                      saber.py:33 > strides.py:25
+  movz x16, #0x40c0
+  movk x16, #0x500, lsl #16
+  .inst 0x00201130 //    52 extrv x[192] = z[0::4, 4].32b        saber.py:33 > strides.py:29
+  movz x5, #0x100
+  movk x5, #0x936, lsl #16
+  movk x5, #0x8000, lsl #48
+  .inst 0x002011c5 //    61 mac16 z[19] = x[384] * y[256]        saber.py:33 > series.py:46
+  movk x8, #0x60
+  movk x8, #0x10e0, lsl #16
+  .inst 0x00201248 //    53 vecint z[14] += 0 + y[96].zip4       saber.py:33 > strides.py:27
+  movk x6, #0x40
+  movk x6, #0x10a0, lsl #16
+  .inst 0x00201246 //    54 vecint z[10] += 0 + y[64].zip4       saber.py:33 > strides.py:27
+  sub x7, x8, #64
+  sub x7, x7, #2048, lsl #12
+  .inst 0x00201247 //    55 vecint z[6] += 0 + y[32].zip4        saber.py:33 > strides.py:27
+  add x10, x8, #96
+  add x10, x10, #3072, lsl #12
+  .inst 0x0020124a //    56 vecint z[26] += 0 + y[192].zip4      saber.py:33 > strides.py:27
+  sub x11, x5, #3056, lsl #12
+  .inst 0x002011cb //    58 mac16 z[7] = x[448] * y[256]         saber.py:33 > series.py:46
+  movk x8, #0x1c0
+  movk x8, #0x13a0, lsl #16
+  .inst 0x00201248 //    57 vecint z[58] += 0 + y[448].zip4      saber.py:33 > strides.py:27
+  .inst 0x00201024 //    48 ldy y0, [constants]                  saber.py:33 > strides.py:25
+  movk x5, #0x834, lsl #16
+  .inst 0x002011c5 //    59 mac16 z[3] = x[256] * y[256]         saber.py:33 > series.py:46
+  movk x5, #0xa33, lsl #16
+  .inst 0x002011c5 //    68 mac16 z[35] = x[192] * y[256]        saber.py:33 > series.py:46
+  movk x11, #0xb35, lsl #16
+  .inst 0x002011cb //    64 mac16 z[51] = x[320] * y[256]        saber.py:33 > series.py:46
+  add x12, x3, #192
+  movk x12, #0x600, lsl #48
+  .inst 0x0020104c //    61 stx x6, [scratch+192]                saber.py:33 > tables.py:51
+  add x13, x3, #576
+  movk x13, #0x700, lsl #48
+  .inst 0x0020104d //    58 stx x7, [scratch+576]                saber.py:33 > tables.py:51
+  add x9, x6, #64
+  add x9, x9, #2048, lsl #12
+  .inst 0x00201249 //    60 vecint z[18] += 0 + y[128].zip4      saber.py:33 > strides.py:27
+  movk x6, #0x1e0
+  movk x6, #0x13e0, lsl #16
+  .inst 0x00201246 //    62 vecint z[62] += 0 + y[480].zip4      saber.py:33 > strides.py:27
+  movk x7, #0x1a0
+  movk x7, #0x1360, lsl #16
+  .inst 0x00201247 //    63 vecint z[54] += 0 + y[416].zip4      saber.py:33 > strides.py:27
+  movk x8, #0x140
+  movk x8, #0x12a0, lsl #16
+  .inst 0x00201248 //    65 vecint z[42] += 0 + y[320].zip4      saber.py:33 > strides.py:27
+  add x14, x5, #1008, lsl #12
+  .inst 0x002011ce //    66 mac16 z[39] = x[128] * y[256]        saber.py:33 > series.py:46
+  add x15, x3, #0
   movk x15, #0x300, lsl #48
-  .inst 0x0020104f //   106 stx x3, [scratch+1984]                       saber.py:70
-  movk x12, #0xbb4, lsl #16
-  .inst 0x002011cc //   109 mac16 z[59] = x[256] * y[128]                saber.py:70
-  add x8, x14, #512
-  .inst 0x00201048 //   126 stx x6, [scratch+2240]                       saber.py:70
+  .inst 0x002010af //    69 stz z3, [scratch]                    saber.py:33 > tables.py:51
+  add x16, x2, #1088
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //    57 ldy y1, [s+1088]                     saber.py:33 > strides.py:25
+  movz x10, #0x4000
+  movk x10, #0x780, lsl #16
+  .inst 0x0020112a //    67 extrv x[0] = z[0::4, 14].32b         saber.py:33 > strides.py:29
+  movk x6, #0xa0
+  movk x6, #0x1160, lsl #16
+  .inst 0x00201246 //    70 vecint z[22] += 0 + y[160].zip4      saber.py:33 > strides.py:27
+  add x5, x2, #1216
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //    59 ldy y3, [s+1216]                     saber.py:33 > strides.py:25
+  movk x7, #0xc0
+  movk x7, #0x1190, lsl #16
+  .inst 0x00201247 //    71 vecint z[25] += 0 + y[192].zip4      saber.py:33 > strides.py:27
+  add x11, x2, #1152
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //    60 ldy y2, [s+1152]                     saber.py:33 > strides.py:25
+  add x12, x14, #4064, lsl #12
+  .inst 0x002011cc //    83 mac16 z[55] = x[0] * y[256]          saber.py:33 > series.py:46
+  add x13, x3, #960
+  .inst 0x0020104d //    83 stx x0, [scratch+960]                saber.py:33 > tables.py:51
+  movk x8, #0x40
+  movk x8, #0x1090, lsl #16
+  .inst 0x00201248 //    72 vecint z[9] += 0 + y[64].zip4        saber.py:33 > strides.py:27
+  add x9, x2, #1472
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //    62 ldy y7, [s+1472]                     saber.py:33 > strides.py:25
+  sub x14, x6, #256, lsl #12
+  .inst 0x0020124e //    73 vecint z[21] += 0 + y[160].zip4      saber.py:33 > strides.py:27
+  add x15, x2, #1024
+  .inst 0x0020102f //    63 ldy y0, [s+1024]                     saber.py:33 > strides.py:25
+  movk x6, #0x0
+  movk x6, #0x1010, lsl #16
+  .inst 0x00201246 //    74 vecint z[1] += 0 + y[0].zip4         saber.py:33 > strides.py:27
+  movk x12, #0x971, lsl #16
+  .inst 0x002011cc //    75 mac16 z[23] = x[64] * y[256]         saber.py:33 > series.py:46
+  movk x7, #0x20
+  movk x7, #0x1050, lsl #16
+  .inst 0x00201247 //    76 vecint z[5] += 0 + y[32].zip4        saber.py:33 > strides.py:27
+  movz x16, #0x4100
+  movk x16, #0x4a0, lsl #16
+  .inst 0x00201130 //    80 extrv x[256] = z[2::4, 2].32b        saber.py:33 > strides.py:29
+  add x10, x3, #1216
+  movk x10, #0x400, lsl #48
+  .inst 0x0020104a //    96 stx x4, [scratch+1216]               saber.py:33 > tables.py:51
+  movz x5, #0x41c0
+  movk x5, #0x420, lsl #16
+  .inst 0x00201125 //    81 extrv x[448] = z[2::4, 0].32b        saber.py:33 > strides.py:29
+  add x11, x3, #1088
+  movk x11, #0x700, lsl #48
+  .inst 0x0020104b //    97 stx x7, [scratch+1088]               saber.py:33 > tables.py:51
+  add x13, x3, #320
+  movk x13, #0x300, lsl #48
+  .inst 0x0020104d //    68 stx x3, [scratch+320]                saber.py:33 > tables.py:51
+  movz x8, #0x4000
+  movk x8, #0x720, lsl #16
+  .inst 0x00201128 //    82 extrv x[0] = z[2::4, 12].32b         saber.py:33 > strides.py:29
+  add x9, x3, #704
+  movk x9, #0x100, lsl #48
+  .inst 0x00201049 //    69 stx x1, [scratch+704]                saber.py:33 > tables.py:51
+  movk x14, #0x1c0
+  movk x14, #0x1390, lsl #16
+  .inst 0x0020124e //    77 vecint z[57] += 0 + y[448].zip4      saber.py:33 > strides.py:27
+  add x15, x2, #1344
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //    70 ldy y5, [s+1344]                     saber.py:33 > strides.py:25
+  movz x6, #0x4180
+  movk x6, #0x6a0, lsl #16
+  .inst 0x00201126 //    84 extrv x[384] = z[2::4, 10].32b       saber.py:33 > strides.py:29
+  .inst 0x00201024 //    71 ldy y0, [constants]                  saber.py:33 > strides.py:25
+  movk x7, #0x1e0
+  movk x7, #0x13d0, lsl #16
+  .inst 0x00201247 //    78 vecint z[61] += 0 + y[480].zip4      saber.py:33 > strides.py:27
+  add x12, x4, #64
+  .inst 0x0020102c //    72 ldy y0, [constants+64]               saber.py:33 > series.py:46
+  movk x14, #0x80
+  movk x14, #0x1110, lsl #16
+  .inst 0x0020124e //    79 vecint z[17] += 0 + y[128].zip4      saber.py:33 > strides.py:27
+  movz x16, #0x9b4, lsl #16
+  movk x16, #0x8000, lsl #48
+  .inst 0x002011d0 //    96 mac16 z[27] = x[256] * y[0]          saber.py:33 > series.py:46
+  add x10, x2, #1280
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //    74 ldy y4, [s+1280]                     saber.py:33 > strides.py:25
+  add x5, x2, #1408
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //    75 ldy y6, [s+1408]                     saber.py:33 > strides.py:25
+  sub x11, x7, #64
+  sub x11, x11, #2048, lsl #12
+  .inst 0x0020124b //    85 vecint z[53] += 0 + y[416].zip4      saber.py:33 > strides.py:27
+  add x13, x3, #832
+  movk x13, #0x200, lsl #48
+  .inst 0x0020104d //    76 stx x2, [scratch+832]                saber.py:33 > tables.py:51
+  add x8, x16, #1056, lsl #12
+  .inst 0x002011c8 //   100 mac16 z[31] = x[384] * y[0]          saber.py:33 > series.py:46
+  movk x7, #0x120
+  movk x7, #0x1250, lsl #16
+  .inst 0x00201247 //    86 vecint z[37] += 0 + y[288].zip4      saber.py:33 > strides.py:27
+  add x9, x14, #96
+  add x9, x9, #3072, lsl #12
+  .inst 0x00201249 //    87 vecint z[29] += 0 + y[224].zip4      saber.py:33 > strides.py:27
+  sub x15, x14, #32
+  sub x15, x15, #1024, lsl #12
+  .inst 0x0020124f //    88 vecint z[13] += 0 + y[96].zip4       saber.py:33 > strides.py:27
+  movk x14, #0x180
+  movk x14, #0x1310, lsl #16
+  .inst 0x0020124e //    89 vecint z[49] += 0 + y[384].zip4      saber.py:33 > strides.py:27
+  add x6, x7, #64
+  add x6, x6, #2048, lsl #12
+  .inst 0x00201246 //    90 vecint z[45] += 0 + y[352].zip4      saber.py:33 > strides.py:27
+  sub x12, x16, #4048, lsl #12
+  .inst 0x002011cc //    97 mac16 z[11] = x[448] * y[0]          saber.py:33 > series.py:46
+  add x16, x1, #448
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //    82 ldx x4, [a+448]                      saber.py:33 > series.py:82
+  add x10, x3, #1024
+  movk x10, #0xb00, lsl #48
+  .inst 0x002010aa //   107 stz z11, [scratch+1024]              saber.py:33 > tables.py:51
+  movk x8, #0x8b4, lsl #16
+  .inst 0x002011c8 //   112 mac16 z[11] = x[256] * y[0]          saber.py:33 > series.py:46
+  sub x5, x7, #32
+  sub x5, x5, #1024, lsl #12
+  .inst 0x00201245 //    91 vecint z[33] += 0 + y[256].zip4      saber.py:33 > strides.py:27
+  movk x12, #0xaf0, lsl #16
+  .inst 0x002011cc //    98 mac16 z[47] = x[0] * y[0]            saber.py:33 > series.py:46
+  movz x11, #0x40c0
+  movk x11, #0x5a0, lsl #16
+  .inst 0x0020112b //    92 extrv x[192] = z[2::4, 6].32b        saber.py:33 > strides.py:29
+  movz x13, #0x4040
+  movk x13, #0x520, lsl #16
+  .inst 0x0020112d //    93 extrv x[64] = z[2::4, 4].32b         saber.py:33 > strides.py:29
+  add x7, x3, #1856
+  .inst 0x00201047 //    98 stx x0, [scratch+1856]               saber.py:33 > tables.py:51
+  add x9, x9, #96
+  add x9, x9, #3072, lsl #12
+  .inst 0x00201249 //    94 vecint z[41] += 0 + y[320].zip4      saber.py:33 > strides.py:27
+  movz x15, #0x4080
+  movk x15, #0x790, lsl #16
+  .inst 0x0020112f //   104 extrv x[128] = z[1::4, 14].32b       saber.py:33 > strides.py:29
+  add x14, x3, #1344
+  movk x14, #0x100, lsl #48
+  .inst 0x0020104e //   109 stx x1, [scratch+1344]               saber.py:33 > tables.py:51
+  add x6, x3, #1728
+  movk x6, #0x600, lsl #48
+  .inst 0x00201046 //   100 stx x6, [scratch+1728]               saber.py:33 > tables.py:51
+  add x16, x3, #512
+  movk x16, #0x700, lsl #48
+  .inst 0x002010b0 //    95 stz z7, [scratch+512]                saber.py:33 > tables.py:51
   add x10, x3, #896
   movk x10, #0x3700, lsl #48
-  .inst 0x002010aa //   106 stz z55, [scratch+896]                       saber.py:70
-  add x14, x16, #3104, lsl #12
-  .inst 0x002011ce //   107 mac16 z[27] = x[128] * y[128]                saber.py:70
-  add x13, x3, #576
-  movk x13, #0x500, lsl #48
-  .inst 0x0020104d //   100 stx x5, [scratch+576]                        saber.py:70
-  add x5, x3, #1536
-  movk x5, #0xf00, lsl #48
-  .inst 0x002010a5 //   115 stz z15, [scratch+1536]                      saber.py:70
-  add x11, x3, #72
+  .inst 0x002010aa //    99 stz z55, [scratch+896]               saber.py:33 > tables.py:51
+  add x8, x3, #1792
+  movk x8, #0x2f00, lsl #48
+  .inst 0x002010a8 //   108 stz z47, [scratch+1792]              saber.py:33 > tables.py:51
+  add x5, x12, #2080, lsl #12
+  .inst 0x002011c5 //   120 mac16 z[55] = x[128] * y[0]          saber.py:33 > series.py:46
+  add x12, x3, #128
+  movk x12, #0x1300, lsl #48
+  .inst 0x002010ac //   101 stz z19, [scratch+128]               saber.py:33 > tables.py:51
+  add x11, x5, #1040, lsl #12
+  .inst 0x002011cb //   109 mac16 z[59] = x[192] * y[0]          saber.py:33 > series.py:46
+  movz x13, #0x41c0
+  movk x13, #0x490, lsl #16
+  .inst 0x0020112d //   105 extrv x[448] = z[1::4, 2].32b        saber.py:33 > strides.py:29
+  movk x5, #0x937, lsl #16
+  .inst 0x002011c5 //   121 mac16 z[19] = x[448] * y[0]          saber.py:33 > series.py:46
+  add x7, x3, #1472
+  movk x7, #0x300, lsl #48
+  .inst 0x00201047 //   108 stx x3, [scratch+1472]               saber.py:33 > tables.py:51
+  add x9, x3, #256
+  movk x9, #0x2300, lsl #48
+  .inst 0x002010a9 //   102 stz z35, [scratch+256]               saber.py:33 > tables.py:51
+  add x15, x3, #640
+  movk x15, #0x1700, lsl #48
+  .inst 0x002010af //   103 stz z23, [scratch+640]               saber.py:33 > tables.py:51
+  add x14, x3, #1408
+  movk x14, #0x3b00, lsl #48
+  .inst 0x002010ae //   119 stz z59, [scratch+1408]              saber.py:33 > tables.py:51
+  sub x6, x7, #1472
+  .inst 0x00201026 //   115 ldy y3, [scratch]                    saber.py:33 > tables.py:39
+  movk x5, #0xab1, lsl #16
+  .inst 0x002011c5 //   110 mac16 z[43] = x[64] * y[0]           saber.py:33 > series.py:46
+  add x16, x3, #1280
+  movk x16, #0x2b00, lsl #48
+  .inst 0x002010b0 //   122 stz z43, [scratch+1280]              saber.py:33 > tables.py:51
+  add x10, x12, #2048
+  .inst 0x002010aa //   132 stz z19, [scratch+2176]              saber.py:33 > tables.py:51
+  add x8, x3, #384
+  movk x8, #0x3300, lsl #48
+  .inst 0x002010a8 //   106 stz z51, [scratch+384]               saber.py:33 > tables.py:51
+  add x12, x3, #192
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   107 ldy y7, [scratch+192]                saber.py:33 > tables.py:39
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   152 ldy y1, [scratch+384]                saber.py:33 > tables.py:39
+  add x11, x3, #64
   movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   118 ldy y4, [scratch+72]                         matrices.py:25
-  add x6, x3, #1152
-  movk x6, #0x1b00, lsl #48
-  .inst 0x002010a6 //   117 stz z27, [scratch+1152]                      saber.py:70
-  add x7, x11, #1400
-  .inst 0x00201047 //   109 stx x4, [scratch+1472]                       saber.py:70
-  movz x9, #0x4140
-  movk x9, #0x590, lsl #16
-  .inst 0x00201129 //   111 extrv x[320] = z[1::4, 6].32b                strides.py:23
-  movk x16, #0xb35, lsl #16
-  .inst 0x002011d0 //   127 mac16 z[51] = x[320] * y[128]                saber.py:70
-  movz x15, #0x4100
-  movk x15, #0x510, lsl #16
-  .inst 0x0020112f //   112 extrv x[256] = z[1::4, 4].32b                strides.py:23
-  movk x12, #0xa34, lsl #16
-  .inst 0x002011cc //   128 mac16 z[35] = x[256] * y[128]                saber.py:70
-  movk x14, #0xbf3, lsl #16
-  .inst 0x002011ce //   108 mac16 z[63] = x[192] * y[128]                saber.py:70
-  add x8, x3, #1600
-  .inst 0x00201048 //   108 stx x0, [scratch+1600]                       saber.py:70
-  add x10, x3, #2432
-  movk x10, #0x3300, lsl #48
-  .inst 0x002010aa //   137 stz z51, [scratch+2432]                      saber.py:70
-  add x13, x3, #1920
-  movk x13, #0x3f00, lsl #48
-  .inst 0x002010ad //   118 stz z63, [scratch+1920]                      saber.py:70
-  add x5, x3, #1024
-  movk x5, #0xb00, lsl #48
-  .inst 0x002010a5 //   113 stz z11, [scratch+1024]                      saber.py:70
-  add x11, x3, #1664
-  movk x11, #0x1f00, lsl #48
-  .inst 0x002010ab //   116 stz z31, [scratch+1664]                      saber.py:70
-  add x6, x7, #896
-  .inst 0x00201046 //   128 stx x4, [scratch+2368]                       saber.py:70
-  add x7, x3, #1856
-  movk x7, #0x100, lsl #48
-  .inst 0x00201047 //   118 stx x1, [scratch+1856]                       saber.py:70
-  add x9, x3, #1408
-  movk x9, #0x3b00, lsl #48
-  .inst 0x002010a9 //   119 stz z59, [scratch+1408]                      saber.py:70
-  add x16, x1, #3520
-  .inst 0x00201010 //   114 ldx x0, [a+3520]                             saber.py:56
-  movz x15, #0x40c0
-  movk x15, #0x610, lsl #16
-  .inst 0x0020112f //   120 extrv x[192] = z[1::4, 8].32b                strides.py:23
-  add x12, x12, #3024, lsl #12
-  .inst 0x002011cc //   121 mac16 z[47] = x[64] * y[128]                 saber.py:70
-  movz x14, #0x4040
-  movk x14, #0x410, lsl #16
-  .inst 0x0020112e //   122 extrv x[64] = z[1::4, 0].32b                 strides.py:23
-  movk x12, #0x873, lsl #16
-  .inst 0x002011cc //   138 mac16 z[7] = x[192] * y[128]                 saber.py:70
-  movk x12, #0xab0, lsl #16
-  .inst 0x002011cc //   123 mac16 z[43] = x[0] * y[128]                  saber.py:56
-  movk x12, #0x8b7, lsl #16
-  .inst 0x002011cc //   124 mac16 z[11] = x[448] * y[128]                saber.py:56
-  add x8, x1, #128
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   120 ldx x6, [a+128]                              saber.py:56
-  add x10, x1, #0
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   121 ldx x7, [a]                                  saber.py:56
-  .inst 0x00201001 //   128 ldx x0, [a]                                  saber.py:56
-  movz x13, #0xf2
-  movk x13, #0x807, lsl #16
-  .inst 0x002011cd //   129 mac16 z[0::2] = x[448] (*) y[242]            toeplitz.py:42
-  movz x5, #0x4100
-  movk x5, #0x790, lsl #16
-  .inst 0x00201125 //   125 extrv x[256] = z[1::4, 14].32b               strides.py:23
+  .inst 0x0020102b //   108 ldy y4, [scratch+64]                 saber.py:33 > tables.py:39
+  add x13, x1, #0
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //   109 ldx x1, [a]                          saber.py:33 > series.py:42
+  add x7, x1, #64
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //   110 ldx x2, [a+64]                       saber.py:33 > series.py:42
+  movz x9, #0x40c0
+  movk x9, #0x790, lsl #16
+  .inst 0x00201129 //   111 extrv x[192] = z[1::4, 14].32b       saber.py:33 > strides.py:29
+  add x15, x1, #3520
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //   111 ldx x4, [a+3520]                     saber.py:33 > series.py:82
+  add x14, x5, #48, lsl #12
+  .inst 0x002011ce //   127 mac16 z[43] = x[256] * y[0]          saber.py:33 > series.py:46
+  movz x6, #0x4100
+  movk x6, #0x710, lsl #16
+  .inst 0x00201126 //   113 extrv x[256] = z[1::4, 12].32b       saber.py:33 > strides.py:29
+  add x5, x3, #3008
+  movk x5, #0x300, lsl #48
+  .inst 0x00201045 //   127 stx x3, [scratch+3008]               saber.py:33 > tables.py:51
+  movz x16, #0x4180
+  movk x16, #0x7a0, lsl #16
+  .inst 0x00201130 //   114 extrv x[384] = z[2::4, 14].32b       saber.py:33 > strides.py:29
+  movk x14, #0xbf6, lsl #16
+  .inst 0x002011ce //   133 mac16 z[63] = x[384] * y[0]          saber.py:33 > series.py:46
+  add x10, x1, #384
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   113 ldx x3, [a+384]                      saber.py:33 > series.py:42
+  add x12, x3, #448
+  movk x12, #0x500, lsl #48
+  .inst 0x0020104c //   113 stx x5, [scratch+448]                saber.py:33 > tables.py:51
+  movz x8, #0x4000
+  movk x8, #0x610, lsl #16
+  .inst 0x00201128 //   115 extrv x[0] = z[1::4, 8].32b          saber.py:33 > strides.py:29
   add x11, x3, #2624
-  movk x11, #0x300, lsl #48
-  .inst 0x0020104b //   136 stx x3, [scratch+2624]                       saber.py:70
-  movz x6, #0x11c0
-  movk x6, #0x4b0, lsl #16
-  .inst 0x00201106 //   139 extrh x[448] = z[11]                         saber.py:56
-  add x7, x3, #2304
-  movk x7, #0x2300, lsl #48
-  .inst 0x002010a7 //   140 stz z35, [scratch+2304]                      saber.py:70
-  add x9, x1, #192
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   123 ldx x3, [a+192]                              saber.py:56
-  add x16, x3, #136
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   124 ldy y5, [scratch+136]                        matrices.py:25
-  add x15, x1, #64
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   126 ldx x2, [a+64]                               saber.py:56
-  movz x14, #0xea
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //   133 mac16 z[0::2] += x[128] (*) y[234]           toeplitz.py:42
-  add x12, x3, #2112
-  movk x12, #0x100, lsl #48
-  .inst 0x0020104c //   138 stx x1, [scratch+2112]                       saber.py:70
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   135 ldx x2, [a]                                  saber.py:56
-  movz x8, #0xe2
-  movk x8, #0x6, lsl #16
-  .inst 0x002011c8 //   141 mac16 z[0::2] += x[384] (*) y[226]           toeplitz.py:42
-  add x13, x1, #256
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //   127 ldx x6, [a+256]                              saber.py:56
-  add x5, x3, #200
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   129 ldy y6, [scratch+200]                        matrices.py:25
-  movz x11, #0x80
-  movk x11, #0xb74, lsl #16
-  movk x11, #0x8000, lsl #48
-  .inst 0x002011cb //   145 mac16 z[55] = x[256] * y[128]                saber.py:70
-  movz x6, #0xda
-  movk x6, #0x3, lsl #16
-  .inst 0x002011c6 //   146 mac16 z[0::2] += x[192] (*) y[218]           toeplitz.py:42
-  sub x7, x8, #16
-  .inst 0x002011c7 //   150 mac16 z[0::2] += x[384] (*) y[210]           toeplitz.py:42
-  add x16, x13, #128
-  .inst 0x00201010 //   131 ldx x6, [a+384]                              saber.py:56
-  sub x15, x9, #128
-  .inst 0x0020100f //   134 ldx x3, [a+64]                               saber.py:56
-  add x14, x3, #1792
-  movk x14, #0x2f00, lsl #48
-  .inst 0x002010ae //   154 stz z47, [scratch+1792]                      saber.py:70
-  add x12, x3, #328
-  .inst 0x0020102c //   132 ldy y0, [scratch+328]                        matrices.py:25
-  add x10, x3, #264
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   136 ldy y7, [scratch+264]                        matrices.py:25
-  add x8, x3, #2496
-  movk x8, #0x500, lsl #48
-  .inst 0x00201048 //   133 stx x5, [scratch+2496]                       saber.py:70
-  add x13, x1, #320
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   138 ldx x4, [a+320]                              saber.py:56
-  movz x5, #0xca
-  movk x5, #0x4, lsl #16
-  .inst 0x002011c5 //   155 mac16 z[0::2] += x[256] (*) y[202]           toeplitz.py:42
-  sub x11, x13, #192
-  .inst 0x0020100b //   139 ldx x4, [a+128]                              saber.py:56
-  sub x6, x7, #16
-  .inst 0x002011c6 //   159 mac16 z[0::2] += x[384] (*) y[194]           toeplitz.py:42
-  movz x7, #0xf972
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //   163 mac16 z[0::2] += x[510] (*) y[370]           toeplitz.py:42
-  movz x16, #0xf96a
-  movk x16, #0x2, lsl #16
-  .inst 0x002011d0 //   167 mac16 z[0::2] += x[190] (*) y[362]           toeplitz.py:42
-  sub x15, x5, #1896
-  .inst 0x002011cf //   171 mac16 z[0::2] += x[254] (*) y[354]           toeplitz.py:42
-  .inst 0x00201009 //   140 ldx x3, [a+192]                              saber.py:56
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   146 ldx x2, [a+128]                              saber.py:56
-  sub x14, x16, #16
-  .inst 0x002011ce //   175 mac16 z[0::2] += x[190] (*) y[346]           toeplitz.py:42
-  movz x12, #0x4080
-  movk x12, #0x790, lsl #16
-  .inst 0x0020112c //   179 extrv x[128] = z[1::4, 14].32b               strides.py:23
-  add x10, x3, #3008
-  movk x10, #0x200, lsl #48
-  .inst 0x0020104a //   195 stx x2, [scratch+3008]                       saber.py:70
-  add x8, x3, #2176
-  movk x8, #0x1300, lsl #48
-  .inst 0x002010a8 //   180 stz z19, [scratch+2176]                      saber.py:70
+  .inst 0x0020104b //   131 stx x0, [scratch+2624]               saber.py:33 > tables.py:51
+  movk x14, #0x870, lsl #16
+  .inst 0x002011ce //   134 mac16 z[7] = x[0] * y[0]             saber.py:33 > series.py:46
+  movz x13, #0x4140
+  movk x13, #0x690, lsl #16
+  .inst 0x0020112d //   116 extrv x[320] = z[1::4, 10].32b       saber.py:33 > strides.py:29
+  add x7, x8, #256, lsl #12
+  .inst 0x00201127 //   117 extrv x[0] = z[2::4, 8].32b          saber.py:33 > strides.py:29
+  add x9, x14, #2048, lsl #12
+  .inst 0x002011c9 //   135 mac16 z[15] = x[0] * y[0]            saber.py:33 > series.py:46
+  movz x15, #0xfa
+  movk x15, #0x801, lsl #16
+  .inst 0x002011cf //   123 mac16 z[0::2] = x[64] (*) y[250]     saber.py:33 > blocks.py:61
+  movz x6, #0xf2
+  movk x6, #0x2, lsl #16
+  .inst 0x002011c6 //   128 mac16 z[0::2] += x[128] (*) y[242]   saber.py:33 > blocks.py:61
+  movz x5, #0x4040
+  movk x5, #0x410, lsl #16
+  .inst 0x00201125 //   118 extrv x[64] = z[1::4, 0].32b         saber.py:33 > strides.py:29
+  add x16, x3, #1152
+  movk x16, #0x1b00, lsl #48
+  .inst 0x002010b0 //   136 stz z27, [scratch+1152]              saber.py:33 > tables.py:51
+  add x10, x12, #2304
+  .inst 0x0020104a //   132 stx x5, [scratch+2752]               saber.py:33 > tables.py:51
+  add x12, x3, #2944
+  movk x12, #0x3700, lsl #48
+  .inst 0x002010ac //   137 stz z55, [scratch+2944]              saber.py:33 > tables.py:51
+  add x8, x3, #1600
+  .inst 0x00201048 //   133 stx x0, [scratch+1600]               saber.py:33 > tables.py:51
+  add x11, x3, #2112
+  movk x11, #0x100, lsl #48
+  .inst 0x0020104b //   134 stx x1, [scratch+2112]               saber.py:33 > tables.py:51
+  add x14, x3, #768
+  movk x14, #0x2700, lsl #48
+  .inst 0x002010ae //   138 stz z39, [scratch+768]               saber.py:33 > tables.py:51
   add x13, x3, #2560
   movk x13, #0x700, lsl #48
-  .inst 0x002010ad //   181 stz z7, [scratch+2560]                       saber.py:70
-  add x5, x1, #1984
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   147 ldx x5, [a+1984]                             saber.py:56
-  add x6, x3, #2944
-  movk x6, #0x3700, lsl #48
-  .inst 0x002010a6 //   182 stz z55, [scratch+2944]                      saber.py:70
-  add x7, x1, #256
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   148 ldx x4, [a+256]                              saber.py:56
-  movz x16, #0x4180
-  movk x16, #0x690, lsl #16
-  .inst 0x00201130 //   183 extrv x[384] = z[1::4, 10].32b               strides.py:23
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   155 ldx x2, [a+256]                              saber.py:56
-  add x15, x3, #2752
+  .inst 0x002010ad //   144 stz z7, [scratch+2560]               saber.py:33 > tables.py:51
+  add x7, x9, #2128, lsl #12
+  .inst 0x002011c7 //   139 mac16 z[23] = x[320] * y[0]          saber.py:33 > series.py:46
+  sub x9, x13, #320
+  .inst 0x00201049 //   123 stx x7, [scratch+2240]               saber.py:33 > tables.py:51
+  add x15, x3, #128
   movk x15, #0x600, lsl #48
-  .inst 0x0020104f //   199 stx x6, [scratch+2752]                       saber.py:70
-  movz x9, #0x80
-  movk x9, #0x9b5, lsl #16
-  movk x9, #0x8000, lsl #48
-  .inst 0x002011c9 //   184 mac16 z[27] = x[320] * y[128]                saber.py:56
-  movz x11, #0xf952
-  movk x11, #0x3, lsl #16
-  .inst 0x002011cb //   185 mac16 z[0::2] += x[254] (*) y[338]           toeplitz.py:42
-  add x14, x1, #384
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   156 ldx x4, [a+384]                              saber.py:56
-  add x12, x1, #320
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   157 ldx x3, [a+320]                              saber.py:56
-  movz x10, #0xf94a
-  movk x10, #0x2, lsl #16
-  .inst 0x002011ca //   189 mac16 z[0::2] += x[190] (*) y[330]           toeplitz.py:42
-  sub x8, x11, #16
-  .inst 0x002011c8 //   193 mac16 z[0::2] += x[254] (*) y[322]           toeplitz.py:42
-  add x13, x3, #392
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   164 ldy y5, [scratch+392]                        matrices.py:25
-  movz x5, #0xf1f2
-  movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //   197 mac16 z[0::2] += x[508] (*) y[498]           toeplitz.py:42
-  sub x6, x15, #2296
-  .inst 0x00201026 //   168 ldy y6, [scratch+456]                        matrices.py:25
-  sub x16, x14, #192
-  .inst 0x00201010 //   170 ldx x4, [a+192]                              saber.py:56
-  sub x7, x12, #192
-  .inst 0x00201007 //   171 ldx x3, [a+128]                              saber.py:56
-  sub x15, x9, #1008, lsl #12
-  .inst 0x002011cf //   201 mac16 z[23] = x[384] * y[128]                saber.py:70
-  movk x9, #0x831, lsl #16
-  .inst 0x002011c9 //   202 mac16 z[3] = x[64] * y[128]                  saber.py:70
-  add x11, x1, #0
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   176 ldx x1, [a]                                  saber.py:56
-  add x10, x3, #2048
-  movk x10, #0x300, lsl #48
-  .inst 0x002010aa //   215 stz z3, [scratch+2048]                       saber.py:70
-  add x8, x1, #64
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   180 ldx x2, [a+64]                               saber.py:56
-  movz x13, #0xf1ea
-  movk x13, #0x1, lsl #16
-  .inst 0x002011cd //   203 mac16 z[0::2] += x[124] (*) y[490]           toeplitz.py:42
-  .inst 0x0020100b //   183 ldx x1, [a]                                  saber.py:56
-  .inst 0x00201008 //   187 ldx x2, [a+64]                               saber.py:56
-  movz x5, #0xf1e2
-  movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //   207 mac16 z[0::2] += x[188] (*) y[482]           toeplitz.py:42
-  movz x6, #0xf1da
-  movk x6, #0x3, lsl #16
-  .inst 0x002011c6 //   211 mac16 z[0::2] += x[252] (*) y[474]           toeplitz.py:42
-  add x16, x8, #128
-  .inst 0x00201010 //   184 ldx x2, [a+192]                              saber.py:56
-  sub x15, x14, #64
-  .inst 0x0020100f //   185 ldx x4, [a+320]                              saber.py:56
-  sub x9, x12, #64
-  .inst 0x00201009 //   186 ldx x3, [a+256]                              saber.py:56
-  sub x10, x5, #16
-  .inst 0x002011ca //   216 mac16 z[0::2] += x[188] (*) y[466]           toeplitz.py:42
-  sub x13, x6, #16
-  .inst 0x002011cd //   220 mac16 z[0::2] += x[252] (*) y[458]           toeplitz.py:42
-  .inst 0x0020100c //   192 ldx x3, [a+320]                              saber.py:56
-  .inst 0x0020100e //   188 ldx x4, [a+384]                              saber.py:56
-  .inst 0x00201008 //   194 ldx x2, [a+64]                               saber.py:56
-  sub x11, x6, #24
-  .inst 0x002011cb //   224 mac16 z[0::2] += x[252] (*) y[450]           toeplitz.py:42
-  movz x5, #0xe972
-  movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //   228 mac16 z[0::2] += x[506] (*) y[370]           toeplitz.py:42
-  movz x6, #0xe96a
-  movk x6, #0x1, lsl #16
-  .inst 0x002011c6 //   232 mac16 z[0::2] += x[122] (*) y[362]           toeplitz.py:42
-  .inst 0x00201007 //   195 ldx x3, [a+128]                              saber.py:56
-  sub x16, x10, #2160
-  .inst 0x002011d0 //   236 mac16 z[0::2] += x[186] (*) y[354]           toeplitz.py:42
-  add x9, x8, #64
-  .inst 0x00201009 //   202 ldx x2, [a+128]                              saber.py:56
-  sub x10, x12, #128
-  .inst 0x0020100a //   203 ldx x3, [a+192]                              saber.py:56
-  sub x13, x16, #8
-  .inst 0x002011cd //   240 mac16 z[0::2] += x[186] (*) y[346]           toeplitz.py:42
-  sub x11, x14, #128
-  .inst 0x0020100b //   204 ldx x4, [a+256]                              saber.py:56
-  movz x5, #0xe952
-  movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //   244 mac16 z[0::2] += x[250] (*) y[338]           toeplitz.py:42
-  .inst 0x0020100c //   205 ldx x3, [a+320]                              saber.py:56
-  add x6, x8, #192
-  .inst 0x00201006 //   211 ldx x2, [a+256]                              saber.py:56
-  sub x16, x16, #24
-  .inst 0x002011d0 //   248 mac16 z[0::2] += x[186] (*) y[330]           toeplitz.py:42
-  .inst 0x0020100e //   208 ldx x4, [a+384]                              saber.py:56
-  sub x9, x5, #16
-  .inst 0x002011c9 //   252 mac16 z[0::2] += x[250] (*) y[322]           toeplitz.py:42
-  sub x10, x12, #320
-  .inst 0x0020100a //   212 ldx x3, [a]                                  saber.py:56
-  add x13, x3, #584
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   213 ldy y6, [scratch+584]                        matrices.py:25
-  add x11, x3, #520
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   215 ldy y5, [scratch+520]                        matrices.py:25
-  movz x5, #0xe172
-  movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //   256 mac16 z[0::2] += x[504] (*) y[370]           toeplitz.py:42
-  sub x12, x14, #320
-  .inst 0x0020100c //   217 ldx x4, [a+64]                               saber.py:56
-  .inst 0x00201008 //   224 ldx x2, [a+64]                               saber.py:56
-  sub x6, x9, #2008
-  .inst 0x002011c6 //   260 mac16 z[0::2] += x[248] (*) y[362]           toeplitz.py:42
-  .inst 0x00201007 //   218 ldx x3, [a+128]                              saber.py:56
-  sub x16, x16, #2024
-  .inst 0x002011d0 //   264 mac16 z[0::2] += x[184] (*) y[354]           toeplitz.py:42
-  sub x14, x14, #192
-  .inst 0x0020100e //   221 ldx x4, [a+192]                              saber.py:56
-  sub x9, x9, #2024
-  .inst 0x002011c9 //   268 mac16 z[0::2] += x[248] (*) y[346]           toeplitz.py:42
-  add x10, x3, #648
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   225 ldy y7, [scratch+648]                        matrices.py:25
-  .inst 0x0020100f //   227 ldx x4, [a+320]                              saber.py:56
-  add x13, x8, #128
-  .inst 0x0020100d //   228 ldx x2, [a+192]                              saber.py:56
-  add x11, x7, #128
-  .inst 0x0020100b //   229 ldx x3, [a+256]                              saber.py:56
-  sub x5, x16, #16
-  .inst 0x002011c5 //   272 mac16 z[0::2] += x[184] (*) y[338]           toeplitz.py:42
-  sub x12, x6, #32
-  .inst 0x002011cc //   276 mac16 z[0::2] += x[248] (*) y[330]           toeplitz.py:42
-  add x8, x7, #256
-  .inst 0x00201008 //   230 ldx x3, [a+384]                              saber.py:56
-  add x6, x13, #128
-  .inst 0x00201006 //   235 ldx x2, [a+320]                              saber.py:56
-  add x7, x3, #712
-  .inst 0x00201027 //   233 ldy y0, [scratch+712]                        matrices.py:25
-  movz x16, #0x1040
-  movk x16, #0x5b0, lsl #16
-  .inst 0x00201110 //   280 extrh x[64] = z[27]                          saber.py:56
-  sub x14, x5, #16
-  .inst 0x002011ce //   281 mac16 z[0::2] += x[184] (*) y[322]           toeplitz.py:42
-  sub x9, x8, #320
-  .inst 0x00201009 //   237 ldx x3, [a+64]                               saber.py:56
-  add x10, x1, #512
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   238 ldx x6, [a+512]                              saber.py:56
-  add x15, x3, #2688
-  movk x15, #0x1700, lsl #48
-  .inst 0x002010af //   285 stz z23, [scratch+2688]                      saber.py:70
-  movz x13, #0xd9f2
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //   286 mac16 z[0::2] += x[502] (*) y[498]           toeplitz.py:42
-  add x11, x1, #128
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   245 ldx x4, [a+128]                              saber.py:56
-  sub x5, x6, #320
-  .inst 0x00201005 //   246 ldx x2, [a]                                  saber.py:56
-  movz x12, #0x1140
-  movk x12, #0x6b0, lsl #16
-  .inst 0x0020110c //   290 extrh x[320] = z[43]                         saber.py:56
-  sub x8, x14, #1880
-  .inst 0x002011c8 //   291 mac16 z[0::2] += x[182] (*) y[490]           toeplitz.py:42
-  movz x6, #0xd9e2
-  movk x6, #0x3, lsl #16
-  .inst 0x002011c6 //   295 mac16 z[0::2] += x[246] (*) y[482]           toeplitz.py:42
-  movz x7, #0x4080
-  movk x7, #0x710, lsl #16
-  .inst 0x00201127 //   299 extrv x[128] = z[1::4, 12].32b               strides.py:23
-  movz x16, #0x80
-  movk x16, #0xa72, lsl #16
-  movk x16, #0x8000, lsl #48
-  .inst 0x002011d0 //   316 mac16 z[39] = x[128] * y[128]                saber.py:70
-  add x14, x3, #2880
-  movk x14, #0x200, lsl #48
-  .inst 0x0020104e //   315 stx x2, [scratch+2880]                       saber.py:70
-  add x9, x5, #576
-  .inst 0x00201009 //   265 ldx x2, [a+576]                              saber.py:56
-  add x10, x11, #128
-  .inst 0x0020100a //   266 ldx x4, [a+256]                              saber.py:56
-  add x15, x3, #2816
-  movk x15, #0x2700, lsl #48
-  .inst 0x002010af //   329 stz z39, [scratch+2816]                      saber.py:70
-  add x13, x1, #192
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   269 ldx x3, [a+192]                              saber.py:56
-  movz x11, #0xf2
-  movk x11, #0x816, lsl #16
-  .inst 0x002011cb //   334 mac16 z[1::2] = x[384] (*) y[242]            toeplitz.py:42
-  add x5, x1, #640
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   273 ldx x6, [a+640]                              saber.py:56
-  movz x12, #0xea
-  movk x12, #0x12, lsl #16
-  .inst 0x002011cc //   338 mac16 z[1::2] += x[128] (*) y[234]           toeplitz.py:42
-  sub x8, x9, #448
-  .inst 0x00201008 //   277 ldx x2, [a+128]                              saber.py:56
-  movz x6, #0xe2
-  movk x6, #0x16, lsl #16
-  .inst 0x002011c6 //   342 mac16 z[1::2] += x[384] (*) y[226]           toeplitz.py:42
-  movz x7, #0xd9da
-  movk x7, #0x2, lsl #16
-  .inst 0x002011c7 //   300 mac16 z[0::2] += x[182] (*) y[474]           toeplitz.py:42
-  movz x16, #0xd9d2
-  movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //   304 mac16 z[0::2] += x[246] (*) y[466]           toeplitz.py:42
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   286 ldx x2, [a+256]                              saber.py:56
-  add x14, x13, #128
-  .inst 0x0020100e //   287 ldx x3, [a+320]                              saber.py:56
-  add x9, x1, #704
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   288 ldx x4, [a+704]                              saber.py:56
-  movz x15, #0xda
-  movk x15, #0x14, lsl #16
-  .inst 0x002011cf //   346 mac16 z[1::2] += x[256] (*) y[218]           toeplitz.py:42
-  sub x13, x7, #16
-  .inst 0x002011cd //   308 mac16 z[0::2] += x[182] (*) y[458]           toeplitz.py:42
-  sub x11, x9, #320
-  .inst 0x0020100b //   291 ldx x4, [a+384]                              saber.py:56
-  sub x5, x16, #16
-  .inst 0x002011c5 //   312 mac16 z[0::2] += x[246] (*) y[450]           toeplitz.py:42
-  add x12, x3, #776
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   292 ldy y7, [scratch+776]                        matrices.py:25
-  add x8, x3, #840
-  .inst 0x00201028 //   294 ldy y0, [scratch+840]                        matrices.py:25
-  movz x6, #0xd1f2
-  movk x6, #0x7, lsl #16
-  .inst 0x002011c6 //   317 mac16 z[0::2] += x[500] (*) y[498]           toeplitz.py:42
-  sub x7, x14, #320
-  .inst 0x00201007 //   296 ldx x3, [a]                                  saber.py:56
-  sub x16, x9, #640
-  .inst 0x00201010 //   297 ldx x4, [a+64]                               saber.py:56
-  sub x10, x5, #2008
-  .inst 0x002011ca //   321 mac16 z[0::2] += x[244] (*) y[490]           toeplitz.py:42
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   304 ldx x2, [a+64]                               saber.py:56
-  sub x14, x14, #192
-  .inst 0x0020100e //   301 ldx x3, [a+128]                              saber.py:56
-  sub x9, x13, #2024
-  .inst 0x002011c9 //   325 mac16 z[0::2] += x[180] (*) y[482]           toeplitz.py:42
-  sub x15, x11, #192
-  .inst 0x0020100f //   305 ldx x4, [a+192]                              saber.py:56
-  sub x13, x5, #2024
-  .inst 0x002011cd //   330 mac16 z[0::2] += x[244] (*) y[474]           toeplitz.py:42
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   312 ldx x2, [a+192]                              saber.py:56
-  add x11, x7, #256
-  .inst 0x0020100b //   309 ldx x3, [a+256]                              saber.py:56
-  sub x5, x9, #16
-  .inst 0x002011c5 //   350 mac16 z[0::2] += x[180] (*) y[466]           toeplitz.py:42
-  add x12, x1, #320
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   313 ldx x4, [a+320]                              saber.py:56
-  sub x8, x10, #32
-  .inst 0x002011c8 //   354 mac16 z[0::2] += x[244] (*) y[458]           toeplitz.py:42
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   320 ldx x2, [a+320]                              saber.py:56
-  add x6, x7, #384
-  .inst 0x00201006 //   317 ldx x3, [a+384]                              saber.py:56
-  sub x7, x9, #32
-  .inst 0x002011c7 //   358 mac16 z[0::2] += x[180] (*) y[450]           toeplitz.py:42
-  add x10, x3, #904
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   318 ldy y7, [scratch+904]                        matrices.py:25
-  add x16, x3, #968
-  .inst 0x00201030 //   321 ldy y0, [scratch+968]                        matrices.py:25
-  movz x14, #0xc9f2
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //   362 mac16 z[0::2] += x[498] (*) y[498]           toeplitz.py:42
-  add x9, x1, #0
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   323 ldx x6, [a]                                  saber.py:56
-  add x13, x1, #64
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   324 ldx x7, [a+64]                               saber.py:56
-  movz x15, #0xc9ea
-  movk x15, #0x6, lsl #16
-  .inst 0x002011cf //   366 mac16 z[0::2] += x[434] (*) y[490]           toeplitz.py:42
-  add x5, x1, #128
-  .inst 0x00201005 //   325 ldx x0, [a+128]                              saber.py:56
-  sub x8, x14, #16
-  .inst 0x002011c8 //   370 mac16 z[0::2] += x[498] (*) y[482]           toeplitz.py:42
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   332 ldx x6, [a+128]                              saber.py:56
-  add x12, x13, #128
-  .inst 0x0020100c //   330 ldx x7, [a+192]                              saber.py:56
-  sub x7, x15, #16
-  .inst 0x002011c7 //   374 mac16 z[0::2] += x[434] (*) y[474]           toeplitz.py:42
-  add x10, x1, #256
-  .inst 0x0020100a //   331 ldx x0, [a+256]                              saber.py:56
-  sub x16, x14, #32
-  .inst 0x002011d0 //   378 mac16 z[0::2] += x[498] (*) y[466]           toeplitz.py:42
-  .inst 0x0020100b //   338 ldx x3, [a+256]                              saber.py:56
-  movz x14, #0xc9ca
-  movk x14, #0x3, lsl #16
-  .inst 0x002011ce //   382 mac16 z[0::2] += x[242] (*) y[458]           toeplitz.py:42
-  .inst 0x00201006 //   339 ldx x3, [a+384]                              saber.py:56
-  movz x9, #0xc9c2
-  movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //   386 mac16 z[0::2] += x[178] (*) y[450]           toeplitz.py:42
-  add x13, x1, #448
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   340 ldx x4, [a+448]                              saber.py:56
-  add x15, x3, #0
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   341 ldy y7, [scratch]                            matrices.py:25
-  add x8, x3, #64
-  .inst 0x00201028 //   342 ldy y0, [scratch+64]                         matrices.py:25
-  movz x5, #0x1c2
-  movk x5, #0x4, lsl #16
-  .inst 0x002011c5 //   390 mac16 z[0::2] += x[256] (*) y[450]           toeplitz.py:42
-  add x12, x15, #128
-  .inst 0x0020102c //   343 ldy y7, [scratch+128]                        matrices.py:25
-  add x7, x3, #192
-  .inst 0x00201027 //   344 ldy y0, [scratch+192]                        matrices.py:25
-  sub x10, x5, #2048
-  .inst 0x002011ca //   394 mac16 z[0::2] += x[254] (*) y[450]           toeplitz.py:42
-  add x16, x15, #256
-  .inst 0x00201030 //   347 ldy y7, [scratch+256]                        matrices.py:25
-  add x11, x3, #320
-  .inst 0x0020102b //   348 ldy y0, [scratch+320]                        matrices.py:25
-  sub x14, x5, #1, lsl #12
-  .inst 0x002011ce //   398 mac16 z[0::2] += x[252] (*) y[450]           toeplitz.py:42
-  add x6, x15, #384
-  .inst 0x00201026 //   351 ldy y7, [scratch+384]                        matrices.py:25
-  add x9, x3, #448
-  .inst 0x00201029 //   352 ldy y0, [scratch+448]                        matrices.py:25
-  sub x13, x10, #1, lsl #12
-  .inst 0x002011cd //   402 mac16 z[0::2] += x[250] (*) y[450]           toeplitz.py:42
-  add x15, x15, #512
-  .inst 0x0020102f //   355 ldy y7, [scratch+512]                        matrices.py:25
-  add x8, x3, #576
-  .inst 0x00201028 //   356 ldy y0, [scratch+576]                        matrices.py:25
-  sub x5, x5, #2, lsl #12
-  .inst 0x002011c5 //   406 mac16 z[0::2] += x[248] (*) y[450]           toeplitz.py:42
-  add x12, x6, #256
-  .inst 0x0020102c //   359 ldy y7, [scratch+640]                        matrices.py:25
-  add x7, x3, #704
-  .inst 0x00201027 //   360 ldy y0, [scratch+704]                        matrices.py:25
-  sub x10, x5, #2048
-  .inst 0x002011ca //   410 mac16 z[0::2] += x[246] (*) y[450]           toeplitz.py:42
-  add x16, x6, #384
-  .inst 0x00201030 //   363 ldy y7, [scratch+768]                        matrices.py:25
-  add x11, x3, #832
-  .inst 0x0020102b //   364 ldy y0, [scratch+832]                        matrices.py:25
-  sub x14, x5, #1, lsl #12
-  .inst 0x002011ce //   414 mac16 z[0::2] += x[244] (*) y[450]           toeplitz.py:42
-  add x6, x6, #512
-  .inst 0x00201026 //   367 ldy y7, [scratch+896]                        matrices.py:25
-  add x9, x3, #960
-  .inst 0x00201029 //   368 ldy y0, [scratch+960]                        matrices.py:25
-  movk x5, #0xc9c2
-  .inst 0x002011c5 //   418 mac16 z[0::2] += x[242] (*) y[450]           toeplitz.py:42
-  add x13, x1, #1536
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   371 ldx x2, [a+1536]                             saber.py:56
-  add x15, x15, #520
-  .inst 0x0020102f //   372 ldy y7, [scratch+1032]                       matrices.py:25
-  add x8, x3, #1096
-  .inst 0x00201028 //   374 ldy y0, [scratch+1096]                       matrices.py:25
-  movz x12, #0x1f2
-  movk x12, #0x2, lsl #16
-  .inst 0x002011cc //   422 mac16 z[0::2] += x[128] (*) y[498]           toeplitz.py:42
-  add x7, x1, #1600
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   376 ldx x3, [a+1600]                             saber.py:56
-  movk x5, #0x1ea
-  .inst 0x002011c5 //   426 mac16 z[0::2] += x[192] (*) y[490]           toeplitz.py:42
-  add x10, x1, #1664
+  .inst 0x0020102f //   147 ldy y6, [scratch+128]                saber.py:33 > tables.py:39
+  sub x6, x10, #2496
+  .inst 0x00201026 //   148 ldy y5, [scratch+256]                saber.py:33 > tables.py:39
+  add x5, x15, #1856
+  .inst 0x00201045 //   130 stx x6, [scratch+1984]               saber.py:33 > tables.py:51
+  add x16, x1, #256
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   129 ldx x6, [a+256]                      saber.py:33 > series.py:42
+  add x10, x3, #2880
   movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   379 ldx x4, [a+1664]                             saber.py:56
-  movz x16, #0x1e2
-  movk x16, #0x4, lsl #16
-  .inst 0x002011d0 //   430 mac16 z[0::2] += x[256] (*) y[482]           toeplitz.py:42
-  add x11, x1, #1728
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   383 ldx x6, [a+1728]                             saber.py:56
-  movz x14, #0x1da
-  movk x14, #0x6, lsl #16
-  .inst 0x002011ce //   434 mac16 z[0::2] += x[384] (*) y[474]           toeplitz.py:42
-  add x6, x1, #1792
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   387 ldx x7, [a+1792]                             saber.py:56
-  movz x9, #0x1d2
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //   438 mac16 z[0::2] += x[448] (*) y[466]           toeplitz.py:42
-  add x15, x1, #1856
-  .inst 0x0020100f //   391 ldx x0, [a+1856]                             saber.py:56
-  movz x8, #0x1ca
-  .inst 0x002011c8 //   442 mac16 z[0::2] += x[0] (*) y[458]             toeplitz.py:42
-  add x12, x1, #1920
-  .inst 0x0020100c //   395 ldx x0, [a+1920]                             saber.py:56
-  movz x5, #0x1c2
-  .inst 0x002011c5 //   446 mac16 z[0::2] += x[0] (*) y[450]             toeplitz.py:42
-  add x10, x3, #1160
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   399 ldy y7, [scratch+1160]                       matrices.py:25
-  add x16, x3, #1224
-  .inst 0x00201030 //   401 ldy y0, [scratch+1224]                       matrices.py:25
-  movz x11, #0xf9f2
-  movk x11, #0x1, lsl #16
-  .inst 0x002011cb //   450 mac16 z[0::2] += x[126] (*) y[498]           toeplitz.py:42
-  movz x14, #0xf9ea
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //   454 mac16 z[0::2] += x[190] (*) y[490]           toeplitz.py:42
-  movz x9, #0xf9e2
-  movk x9, #0x3, lsl #16
-  .inst 0x002011c9 //   458 mac16 z[0::2] += x[254] (*) y[482]           toeplitz.py:42
-  add x8, x13, #128
-  .inst 0x00201008 //   411 ldx x2, [a+1664]                             saber.py:56
-  add x12, x7, #128
-  .inst 0x0020100c //   412 ldx x3, [a+1728]                             saber.py:56
-  sub x5, x14, #16
-  .inst 0x002011c5 //   462 mac16 z[0::2] += x[190] (*) y[474]           toeplitz.py:42
-  movz x10, #0xf9d2
-  movk x10, #0x6, lsl #16
-  .inst 0x002011ca //   466 mac16 z[0::2] += x[446] (*) y[466]           toeplitz.py:42
-  .inst 0x0020100f //   419 ldx x0, [a+1856]                             saber.py:56
-  movz x16, #0xf9ca
-  movk x16, #0x7, lsl #16
-  .inst 0x002011d0 //   470 mac16 z[0::2] += x[510] (*) y[458]           toeplitz.py:42
-  add x11, x1, #1856
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   426 ldx x6, [a+1856]                             saber.py:56
-  add x14, x6, #128
-  .inst 0x0020100e //   427 ldx x7, [a+1920]                             saber.py:56
-  sub x9, x10, #16
-  .inst 0x002011c9 //   474 mac16 z[0::2] += x[446] (*) y[450]           toeplitz.py:42
-  .inst 0x0020100d //   428 ldx x2, [a+1536]                             saber.py:56
-  add x8, x3, #1288
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   429 ldy y7, [scratch+1288]                       matrices.py:25
-  add x5, x3, #1352
-  .inst 0x00201025 //   431 ldy y0, [scratch+1352]                       matrices.py:25
-  movz x10, #0xf1f2
-  movk x10, #0x1, lsl #16
-  .inst 0x002011ca //   478 mac16 z[0::2] += x[124] (*) y[498]           toeplitz.py:42
-  .inst 0x00201007 //   433 ldx x3, [a+1600]                             saber.py:56
-  movz x16, #0xf1ea
-  movk x16, #0x2, lsl #16
-  .inst 0x002011d0 //   482 mac16 z[0::2] += x[188] (*) y[490]           toeplitz.py:42
-  movz x11, #0xf1e2
-  movk x11, #0x3, lsl #16
-  .inst 0x002011cb //   486 mac16 z[0::2] += x[252] (*) y[482]           toeplitz.py:42
-  sub x9, x6, #128
-  .inst 0x00201009 //   439 ldx x7, [a+1664]                             saber.py:56
-  add x13, x1, #1728
-  .inst 0x0020100d //   440 ldx x0, [a+1728]                             saber.py:56
-  movz x8, #0xf1da
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //   490 mac16 z[0::2] += x[508] (*) y[474]           toeplitz.py:42
-  .inst 0x0020100c //   447 ldx x3, [a+1728]                             saber.py:56
-  add x5, x1, #1792
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   448 ldx x4, [a+1792]                             saber.py:56
-  sub x10, x11, #16
-  .inst 0x002011ca //   494 mac16 z[0::2] += x[252] (*) y[466]           toeplitz.py:42
-  .inst 0x00201006 //   455 ldx x7, [a+1792]                             saber.py:56
-  .inst 0x0020100f //   451 ldx x0, [a+1856]                             saber.py:56
-  sub x16, x8, #16
-  .inst 0x002011d0 //   498 mac16 z[0::2] += x[508] (*) y[458]           toeplitz.py:42
-  .inst 0x0020100e //   456 ldx x7, [a+1920]                             saber.py:56
-  movz x11, #0xf1c2
-  movk x11, #0x6, lsl #16
-  .inst 0x002011cb //   502 mac16 z[0::2] += x[444] (*) y[450]           toeplitz.py:42
-  add x9, x3, #1416
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   457 ldy y7, [scratch+1416]                       matrices.py:25
-  add x13, x3, #1480
-  .inst 0x0020102d //   459 ldy y0, [scratch+1480]                       matrices.py:25
-  movz x8, #0xe9f2
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //   506 mac16 z[0::2] += x[122] (*) y[498]           toeplitz.py:42
-  .inst 0x00201007 //   461 ldx x3, [a+1600]                             saber.py:56
-  movz x10, #0xe9ea
-  movk x10, #0x2, lsl #16
-  .inst 0x002011ca //   510 mac16 z[0::2] += x[186] (*) y[490]           toeplitz.py:42
-  sub x15, x5, #128
-  .inst 0x0020100f //   463 ldx x4, [a+1664]                             saber.py:56
-  movz x16, #0xe9e2
-  movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //   514 mac16 z[0::2] += x[250] (*) y[482]           toeplitz.py:42
-  add x11, x1, #1664
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   470 ldx x2, [a+1664]                             saber.py:56
-  .inst 0x0020100c //   471 ldx x3, [a+1728]                             saber.py:56
-  sub x9, x10, #16
-  .inst 0x002011c9 //   518 mac16 z[0::2] += x[186] (*) y[474]           toeplitz.py:42
-  .inst 0x00201005 //   472 ldx x4, [a+1792]                             saber.py:56
-  sub x13, x16, #16
-  .inst 0x002011cd //   522 mac16 z[0::2] += x[250] (*) y[466]           toeplitz.py:42
-  .inst 0x00201006 //   479 ldx x7, [a+1792]                             saber.py:56
-  movz x8, #0xe9ca
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //   526 mac16 z[0::2] += x[506] (*) y[458]           toeplitz.py:42
-  .inst 0x0020100e //   480 ldx x7, [a+1920]                             saber.py:56
-  movz x10, #0xe9c2
-  movk x10, #0x6, lsl #16
-  .inst 0x002011ca //   530 mac16 z[0::2] += x[442] (*) y[450]           toeplitz.py:42
-  sub x16, x11, #128
-  .inst 0x00201010 //   483 ldx x2, [a+1536]                             saber.py:56
-  add x9, x3, #1544
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   484 ldy y7, [scratch+1544]                       matrices.py:25
-  add x13, x3, #1608
-  .inst 0x0020102d //   486 ldy y0, [scratch+1608]                       matrices.py:25
-  movz x8, #0xe1f2
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //   534 mac16 z[0::2] += x[120] (*) y[498]           toeplitz.py:42
-  .inst 0x00201007 //   488 ldx x3, [a+1600]                             saber.py:56
-  movz x10, #0xe1ea
-  movk x10, #0x2, lsl #16
-  .inst 0x002011ca //   538 mac16 z[0::2] += x[184] (*) y[490]           toeplitz.py:42
-  .inst 0x0020100f //   491 ldx x4, [a+1664]                             saber.py:56
-  movz x9, #0xe1e2
-  movk x9, #0x3, lsl #16
-  .inst 0x002011c9 //   542 mac16 z[0::2] += x[248] (*) y[482]           toeplitz.py:42
-  .inst 0x0020100b //   498 ldx x2, [a+1664]                             saber.py:56
-  .inst 0x0020100c //   499 ldx x3, [a+1728]                             saber.py:56
-  sub x13, x10, #16
-  .inst 0x002011cd //   546 mac16 z[0::2] += x[184] (*) y[474]           toeplitz.py:42
-  .inst 0x00201005 //   500 ldx x4, [a+1792]                             saber.py:56
-  sub x8, x9, #16
-  .inst 0x002011c8 //   550 mac16 z[0::2] += x[248] (*) y[466]           toeplitz.py:42
-  .inst 0x00201006 //   507 ldx x7, [a+1792]                             saber.py:56
-  movz x10, #0xe1ca
-  movk x10, #0x7, lsl #16
-  .inst 0x002011ca //   554 mac16 z[0::2] += x[504] (*) y[458]           toeplitz.py:42
-  .inst 0x0020100e //   508 ldx x7, [a+1920]                             saber.py:56
-  movz x9, #0xe1c2
-  movk x9, #0x6, lsl #16
-  .inst 0x002011c9 //   558 mac16 z[0::2] += x[440] (*) y[450]           toeplitz.py:42
-  .inst 0x00201010 //   511 ldx x2, [a+1536]                             saber.py:56
-  add x13, x3, #1672
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   512 ldy y7, [scratch+1672]                       matrices.py:25
-  add x8, x3, #1736
-  .inst 0x00201028 //   514 ldy y0, [scratch+1736]                       matrices.py:25
-  movz x10, #0xd9f2
-  movk x10, #0x1, lsl #16
-  .inst 0x002011ca //   562 mac16 z[0::2] += x[118] (*) y[498]           toeplitz.py:42
-  .inst 0x00201007 //   516 ldx x3, [a+1600]                             saber.py:56
-  movz x9, #0xd9ea
-  movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //   566 mac16 z[0::2] += x[182] (*) y[490]           toeplitz.py:42
-  .inst 0x0020100f //   519 ldx x4, [a+1664]                             saber.py:56
-  movz x13, #0xd9e2
-  movk x13, #0x3, lsl #16
-  .inst 0x002011cd //   570 mac16 z[0::2] += x[246] (*) y[482]           toeplitz.py:42
-  .inst 0x0020100b //   526 ldx x2, [a+1664]                             saber.py:56
-  .inst 0x0020100c //   527 ldx x3, [a+1728]                             saber.py:56
-  sub x8, x9, #16
-  .inst 0x002011c8 //   574 mac16 z[0::2] += x[182] (*) y[474]           toeplitz.py:42
-  .inst 0x00201005 //   528 ldx x4, [a+1792]                             saber.py:56
-  sub x10, x13, #16
-  .inst 0x002011ca //   578 mac16 z[0::2] += x[246] (*) y[466]           toeplitz.py:42
-  .inst 0x00201006 //   535 ldx x7, [a+1792]                             saber.py:56
-  movz x9, #0xd9ca
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //   582 mac16 z[0::2] += x[502] (*) y[458]           toeplitz.py:42
-  .inst 0x0020100e //   536 ldx x7, [a+1920]                             saber.py:56
-  movz x13, #0xd9c2
+  .inst 0x0020104a //   129 stx x4, [scratch+2880]               saber.py:33 > tables.py:51
+  add x12, x1, #128
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //   130 ldx x2, [a+128]                      saber.py:33 > series.py:42
+  movz x8, #0xea
+  movk x8, #0x2, lsl #16
+  .inst 0x002011c8 //   140 mac16 z[0::2] += x[128] (*) y[234]   saber.py:33 > blocks.py:61
+  add x11, x1, #192
+  .inst 0x0020100b //   133 ldx x0, [a+192]                      saber.py:33 > series.py:42
+  movz x14, #0xe2
+  .inst 0x002011ce //   145 mac16 z[0::2] += x[0] (*) y[226]     saber.py:33 > blocks.py:61
+  movz x13, #0xda
   movk x13, #0x6, lsl #16
-  .inst 0x002011cd //   586 mac16 z[0::2] += x[438] (*) y[450]           toeplitz.py:42
-  .inst 0x00201010 //   539 ldx x2, [a+1536]                             saber.py:56
-  add x8, x3, #1800
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   540 ldy y7, [scratch+1800]                       matrices.py:25
-  add x10, x3, #1864
-  .inst 0x0020102a //   542 ldy y0, [scratch+1864]                       matrices.py:25
-  movz x9, #0xd1f2
-  movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //   590 mac16 z[0::2] += x[116] (*) y[498]           toeplitz.py:42
-  .inst 0x00201007 //   544 ldx x3, [a+1600]                             saber.py:56
-  movz x13, #0xd1ea
-  movk x13, #0x2, lsl #16
-  .inst 0x002011cd //   594 mac16 z[0::2] += x[180] (*) y[490]           toeplitz.py:42
-  .inst 0x0020100f //   547 ldx x4, [a+1664]                             saber.py:56
-  movz x8, #0xd1e2
+  .inst 0x002011cd //   149 mac16 z[0::2] += x[384] (*) y[218]   saber.py:33 > blocks.py:61
+  movz x7, #0x4000
+  movk x7, #0x510, lsl #16
+  .inst 0x00201127 //   153 extrv x[0] = z[1::4, 4].32b          saber.py:33 > strides.py:29
+  add x9, x16, #64
+  .inst 0x00201009 //   136 ldx x6, [a+320]                      saber.py:33 > series.py:42
+  add x15, x1, #1984
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //   137 ldx x7, [a+1984]                     saber.py:33 > series.py:82
+  sub x6, x13, #8
+  .inst 0x002011c6 //   154 mac16 z[0::2] += x[384] (*) y[210]   saber.py:33 > blocks.py:61
+  add x5, x1, #512
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   138 ldx x5, [a+512]                      saber.py:33 > series.py:42
+  movz x16, #0x1180
+  movk x16, #0x4b0, lsl #16
+  .inst 0x00201110 //   158 extrh x[384] = z[11]                 saber.py:33 > series.py:46
+  movz x10, #0x9b7, lsl #16
+  movk x10, #0x8000, lsl #48
+  .inst 0x002011ca //   159 mac16 z[27] = x[448] * y[0]          saber.py:33 > series.py:46
+  add x12, x10, #3024, lsl #12
+  .inst 0x002011cc //   160 mac16 z[39] = x[256] * y[0]          saber.py:33 > series.py:46
+  movz x8, #0xca
   movk x8, #0x3, lsl #16
-  .inst 0x002011c8 //   598 mac16 z[0::2] += x[244] (*) y[482]           toeplitz.py:42
-  .inst 0x0020100b //   554 ldx x2, [a+1664]                             saber.py:56
-  .inst 0x0020100c //   555 ldx x3, [a+1728]                             saber.py:56
-  sub x10, x13, #16
-  .inst 0x002011ca //   602 mac16 z[0::2] += x[180] (*) y[474]           toeplitz.py:42
-  .inst 0x00201005 //   556 ldx x4, [a+1792]                             saber.py:56
-  sub x9, x8, #16
-  .inst 0x002011c9 //   606 mac16 z[0::2] += x[244] (*) y[466]           toeplitz.py:42
-  .inst 0x00201006 //   563 ldx x7, [a+1792]                             saber.py:56
-  movz x13, #0xd1ca
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //   610 mac16 z[0::2] += x[500] (*) y[458]           toeplitz.py:42
-  .inst 0x0020100e //   564 ldx x7, [a+1920]                             saber.py:56
-  movz x8, #0xd1c2
-  movk x8, #0x6, lsl #16
-  .inst 0x002011c8 //   614 mac16 z[0::2] += x[436] (*) y[450]           toeplitz.py:42
-  .inst 0x00201010 //   567 ldx x2, [a+1536]                             saber.py:56
-  add x11, x3, #1928
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //   568 ldy y7, [scratch+1928]                       matrices.py:25
-  add x12, x3, #1992
-  .inst 0x0020102c //   570 ldy y0, [scratch+1992]                       matrices.py:25
-  movz x10, #0xc9f2
+  .inst 0x002011c8 //   161 mac16 z[0::2] += x[192] (*) y[202]   saber.py:33 > blocks.py:61
+  add x11, x1, #64
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   141 ldx x4, [a+64]                       saber.py:33 > series.py:42
+  add x14, x10, #1936, lsl #12
+  .inst 0x002011ce //   169 mac16 z[35] = x[0] * y[0]            saber.py:33 > series.py:46
+  sub x13, x15, #1984
+  .inst 0x0020100d //   145 ldx x7, [a]                          saber.py:33 > series.py:42
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //   153 ldx x3, [a]                          saber.py:33 > series.py:42
+  movk x6, #0xf9ba
+  .inst 0x002011c6 //   174 mac16 z[0::2] += x[446] (*) y[442]   saber.py:33 > blocks.py:61
+  movk x8, #0xf9b2
+  .inst 0x002011c8 //   178 mac16 z[0::2] += x[254] (*) y[434]   saber.py:33 > blocks.py:61
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   149 ldx x3, [a+64]                       saber.py:33 > series.py:42
+  add x7, x1, #128
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   150 ldx x4, [a+128]                      saber.py:33 > series.py:42
+  sub x9, x8, #8
+  .inst 0x002011c9 //   182 mac16 z[0::2] += x[254] (*) y[426]   saber.py:33 > blocks.py:61
+  add x15, x11, #128
+  .inst 0x0020100f //   151 ldx x3, [a+192]                      saber.py:33 > series.py:42
+  movk x10, #0x831, lsl #16
+  .inst 0x002011ca //   165 mac16 z[3] = x[64] * y[0]            saber.py:33 > series.py:46
+  add x5, x3, #2368
+  .inst 0x00201045 //   169 stx x0, [scratch+2368]               saber.py:33 > tables.py:51
+  add x16, x3, #1920
+  movk x16, #0x3f00, lsl #48
+  .inst 0x002010b0 //   166 stz z63, [scratch+1920]              saber.py:33 > tables.py:51
+  add x12, x3, #2688
+  movk x12, #0x1700, lsl #48
+  .inst 0x002010ac //   167 stz z23, [scratch+2688]              saber.py:33 > tables.py:51
+  movz x14, #0xf9a2
+  movk x14, #0x2, lsl #16
+  .inst 0x002011ce //   186 mac16 z[0::2] += x[190] (*) y[418]   saber.py:33 > blocks.py:61
+  add x13, x7, #128
+  .inst 0x0020100d //   155 ldx x4, [a+256]                      saber.py:33 > series.py:42
+  sub x6, x8, #24
+  .inst 0x002011c6 //   190 mac16 z[0::2] += x[254] (*) y[410]   saber.py:33 > blocks.py:61
+  add x8, x7, #256
+  .inst 0x00201008 //   159 ldx x4, [a+384]                      saber.py:33 > series.py:42
+  movz x11, #0x4080
+  movk x11, #0x590, lsl #16
+  .inst 0x0020112b //   168 extrv x[128] = z[1::4, 6].32b        saber.py:33 > strides.py:29
+  movk x10, #0xb32, lsl #16
+  .inst 0x002011ca //   194 mac16 z[51] = x[128] * y[0]          saber.py:33 > series.py:46
+  add x7, x3, #2816
+  movk x7, #0x2700, lsl #48
+  .inst 0x002010a7 //   170 stz z39, [scratch+2816]              saber.py:33 > tables.py:51
+  add x9, x3, #2496
+  movk x9, #0x200, lsl #48
+  .inst 0x00201049 //   184 stx x2, [scratch+2496]               saber.py:33 > tables.py:51
+  add x15, x3, #1664
+  movk x15, #0x1f00, lsl #48
+  .inst 0x002010af //   171 stz z31, [scratch+1664]              saber.py:33 > tables.py:51
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //   166 ldx x2, [a+256]                      saber.py:33 > series.py:42
+  add x5, x1, #320
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   167 ldx x3, [a+320]                      saber.py:33 > series.py:42
+  movz x16, #0x1000
+  movk x16, #0x5b0, lsl #16
+  .inst 0x00201110 //   172 extrh x[0] = z[27]                   saber.py:33 > series.py:46
+  sub x12, x14, #16
+  .inst 0x002011cc //   195 mac16 z[0::2] += x[190] (*) y[402]   saber.py:33 > blocks.py:61
+  sub x14, x6, #16
+  .inst 0x002011ce //   199 mac16 z[0::2] += x[254] (*) y[394]   saber.py:33 > blocks.py:61
+  add x6, x3, #1536
+  movk x6, #0xf00, lsl #48
+  .inst 0x002010a6 //   173 stz z15, [scratch+1536]              saber.py:33 > tables.py:51
+  add x8, x3, #2048
+  movk x8, #0x300, lsl #48
+  .inst 0x002010a8 //   203 stz z3, [scratch+2048]               saber.py:33 > tables.py:51
+  movz x11, #0x1100
+  movk x11, #0x6b0, lsl #16
+  .inst 0x0020110b //   204 extrh x[256] = z[43]                 saber.py:33 > series.py:46
+  add x10, x3, #2304
+  movk x10, #0x2300, lsl #48
+  .inst 0x002010aa //   205 stz z35, [scratch+2304]              saber.py:33 > tables.py:51
+  add x7, x3, #2432
+  movk x7, #0x3300, lsl #48
+  .inst 0x002010a7 //   206 stz z51, [scratch+2432]              saber.py:33 > tables.py:51
+  movz x9, #0xfa
+  movk x9, #0x815, lsl #16
+  .inst 0x002011c9 //   211 mac16 z[1::2] = x[320] (*) y[250]    saber.py:33 > blocks.py:61
+  add x15, x3, #320
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   175 ldy y6, [scratch+320]                saber.py:33 > tables.py:39
+  movz x13, #0xf17a
+  movk x13, #0x6, lsl #16
+  .inst 0x002011cd //   207 mac16 z[0::2] += x[444] (*) y[378]   saber.py:33 > blocks.py:61
+  add x5, x1, #64
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   179 ldx x2, [a+64]                       saber.py:33 > series.py:42
+  add x16, x1, #0
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //   180 ldx x5, [a]                          saber.py:33 > series.py:42
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //   187 ldx x1, [a]                          saber.py:33 > series.py:42
+  movz x12, #0xf172
+  movk x12, #0x1, lsl #16
+  .inst 0x002011cc //   215 mac16 z[0::2] += x[124] (*) y[370]   saber.py:33 > blocks.py:61
+  add x14, x1, #128
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //   188 ldx x3, [a+128]                      saber.py:33 > series.py:42
+  movz x6, #0xf16a
+  movk x6, #0x2, lsl #16
+  .inst 0x002011c6 //   219 mac16 z[0::2] += x[188] (*) y[362]   saber.py:33 > blocks.py:61
+  add x8, x16, #128
+  .inst 0x00201008 //   195 ldx x1, [a+128]                      saber.py:33 > series.py:42
+  add x11, x5, #128
+  .inst 0x0020100b //   191 ldx x2, [a+192]                      saber.py:33 > series.py:42
+  sub x10, x12, #16
+  .inst 0x002011ca //   223 mac16 z[0::2] += x[124] (*) y[354]   saber.py:33 > blocks.py:61
+  add x7, x3, #512
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   196 ldy y7, [scratch+512]                saber.py:33 > tables.py:39
+  add x9, x14, #448
+  .inst 0x00201009 //   197 ldx x3, [a+576]                      saber.py:33 > series.py:42
+  movz x15, #0xf2
+  movk x15, #0x13, lsl #16
+  .inst 0x002011cf //   227 mac16 z[1::2] += x[192] (*) y[242]   saber.py:33 > blocks.py:61
+  add x13, x14, #128
+  .inst 0x0020100d //   198 ldx x3, [a+256]                      saber.py:33 > series.py:42
+  add x12, x16, #256
+  .inst 0x0020100c //   205 ldx x1, [a+256]                      saber.py:33 > series.py:42
+  add x6, x3, #576
+  .inst 0x00201026 //   199 ldy y0, [scratch+576]                saber.py:33 > tables.py:39
+  movz x10, #0xf15a
+  movk x10, #0x2, lsl #16
+  .inst 0x002011ca //   231 mac16 z[0::2] += x[188] (*) y[346]   saber.py:33 > blocks.py:61
+  add x7, x5, #256
+  .inst 0x00201007 //   200 ldx x2, [a+320]                      saber.py:33 > series.py:42
+  add x9, x3, #448
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   201 ldy y2, [scratch+448]                saber.py:33 > tables.py:39
+  movz x15, #0xf152
+  movk x15, #0x1, lsl #16
+  .inst 0x002011cf //   235 mac16 z[0::2] += x[124] (*) y[338]   saber.py:33 > blocks.py:61
+  .inst 0x00201010 //   204 ldx x1, [a]                          saber.py:33 > series.py:42
+  add x6, x14, #256
+  .inst 0x00201006 //   206 ldx x3, [a+384]                      saber.py:33 > series.py:42
+  sub x10, x10, #16
+  .inst 0x002011ca //   239 mac16 z[0::2] += x[188] (*) y[330]   saber.py:33 > blocks.py:61
+  .inst 0x00201005 //   207 ldx x2, [a+64]                       saber.py:33 > series.py:42
+  movz x9, #0xe87a
+  movk x9, #0x6, lsl #16
+  .inst 0x002011c9 //   243 mac16 z[0::2] += x[442] (*) y[122]   saber.py:33 > blocks.py:61
+  add x15, x3, #640
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //   208 ldy y5, [scratch+640]                saber.py:33 > tables.py:39
+  .inst 0x0020100e //   209 ldx x3, [a+128]                      saber.py:33 > series.py:42
+  movz x10, #0xe872
   movk x10, #0x1, lsl #16
-  .inst 0x002011ca //   618 mac16 z[0::2] += x[114] (*) y[498]           toeplitz.py:42
-  .inst 0x00201007 //   572 ldx x3, [a+1600]                             saber.py:56
-  movz x5, #0xc9ea
+  .inst 0x002011ca //   247 mac16 z[0::2] += x[122] (*) y[114]   saber.py:33 > blocks.py:61
+  movz x9, #0xe86a
+  movk x9, #0x2, lsl #16
+  .inst 0x002011c9 //   251 mac16 z[0::2] += x[186] (*) y[106]   saber.py:33 > blocks.py:61
+  .inst 0x0020100d //   212 ldx x3, [a+256]                      saber.py:33 > series.py:42
+  .inst 0x0020100b //   210 ldx x2, [a+192]                      saber.py:33 > series.py:42
+  .inst 0x00201008 //   216 ldx x1, [a+128]                      saber.py:33 > series.py:42
+  sub x15, x10, #16
+  .inst 0x002011cf //   255 mac16 z[0::2] += x[122] (*) y[98]    saber.py:33 > blocks.py:61
+  sub x10, x9, #16
+  .inst 0x002011ca //   259 mac16 z[0::2] += x[186] (*) y[90]    saber.py:33 > blocks.py:61
+  .inst 0x00201007 //   217 ldx x2, [a+320]                      saber.py:33 > series.py:42
+  .inst 0x0020100c //   219 ldx x1, [a+256]                      saber.py:33 > series.py:42
+  sub x9, x15, #16
+  .inst 0x002011c9 //   263 mac16 z[0::2] += x[122] (*) y[82]    saber.py:33 > blocks.py:61
+  .inst 0x00201010 //   220 ldx x1, [a]                          saber.py:33 > series.py:42
+  .inst 0x00201006 //   221 ldx x3, [a+384]                      saber.py:33 > series.py:42
+  sub x15, x10, #16
+  .inst 0x002011cf //   267 mac16 z[0::2] += x[186] (*) y[74]    saber.py:33 > blocks.py:61
+  .inst 0x00201005 //   222 ldx x2, [a+64]                       saber.py:33 > series.py:42
+  movz x10, #0xe1fa
+  movk x10, #0x6, lsl #16
+  .inst 0x002011ca //   271 mac16 z[0::2] += x[440] (*) y[506]   saber.py:33 > blocks.py:61
+  sub x9, x9, #1632
+  .inst 0x002011c9 //   275 mac16 z[0::2] += x[120] (*) y[498]   saber.py:33 > blocks.py:61
+  .inst 0x0020100e //   228 ldx x3, [a+128]                      saber.py:33 > series.py:42
+  sub x15, x15, #1632
+  .inst 0x002011cf //   279 mac16 z[0::2] += x[184] (*) y[490]   saber.py:33 > blocks.py:61
+  .inst 0x00201008 //   235 ldx x1, [a+128]                      saber.py:33 > series.py:42
+  .inst 0x0020100b //   236 ldx x2, [a+192]                      saber.py:33 > series.py:42
+  .inst 0x0020100d //   237 ldx x3, [a+256]                      saber.py:33 > series.py:42
+  sub x10, x9, #16
+  .inst 0x002011ca //   283 mac16 z[0::2] += x[120] (*) y[482]   saber.py:33 > blocks.py:61
+  .inst 0x0020100c //   244 ldx x1, [a+256]                      saber.py:33 > series.py:42
+  sub x9, x15, #16
+  .inst 0x002011c9 //   287 mac16 z[0::2] += x[184] (*) y[474]   saber.py:33 > blocks.py:61
+  .inst 0x00201007 //   245 ldx x2, [a+320]                      saber.py:33 > series.py:42
+  .inst 0x00201006 //   246 ldx x3, [a+384]                      saber.py:33 > series.py:42
+  sub x15, x10, #16
+  .inst 0x002011cf //   291 mac16 z[0::2] += x[120] (*) y[466]   saber.py:33 > blocks.py:61
+  sub x10, x9, #16
+  .inst 0x002011ca //   295 mac16 z[0::2] += x[184] (*) y[458]   saber.py:33 > blocks.py:61
+  add x9, x3, #704
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   248 ldy y6, [scratch+704]                saber.py:33 > tables.py:39
+  movz x15, #0xd97a
+  movk x15, #0x6, lsl #16
+  .inst 0x002011cf //   299 mac16 z[0::2] += x[438] (*) y[378]   saber.py:33 > blocks.py:61
+  .inst 0x00201005 //   252 ldx x2, [a+64]                       saber.py:33 > series.py:42
+  .inst 0x00201010 //   253 ldx x1, [a]                          saber.py:33 > series.py:42
+  movz x10, #0xd972
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //   303 mac16 z[0::2] += x[118] (*) y[370]   saber.py:33 > blocks.py:61
+  .inst 0x0020100e //   256 ldx x3, [a+128]                      saber.py:33 > series.py:42
+  movz x9, #0xd96a
+  movk x9, #0x2, lsl #16
+  .inst 0x002011c9 //   307 mac16 z[0::2] += x[182] (*) y[362]   saber.py:33 > blocks.py:61
+  .inst 0x00201008 //   263 ldx x1, [a+128]                      saber.py:33 > series.py:42
+  .inst 0x0020100b //   264 ldx x2, [a+192]                      saber.py:33 > series.py:42
+  sub x15, x10, #16
+  .inst 0x002011cf //   311 mac16 z[0::2] += x[118] (*) y[354]   saber.py:33 > blocks.py:61
+  add x10, x14, #512
+  .inst 0x0020100a //   265 ldx x3, [a+640]                      saber.py:33 > series.py:42
+  movz x9, #0xea
+  movk x9, #0x13, lsl #16
+  .inst 0x002011c9 //   315 mac16 z[1::2] += x[192] (*) y[234]   saber.py:33 > blocks.py:61
+  .inst 0x0020100d //   268 ldx x3, [a+256]                      saber.py:33 > series.py:42
+  movz x15, #0xd95a
+  movk x15, #0x2, lsl #16
+  .inst 0x002011cf //   319 mac16 z[0::2] += x[182] (*) y[346]   saber.py:33 > blocks.py:61
+  add x10, x16, #704
+  .inst 0x0020100a //   272 ldx x1, [a+704]                      saber.py:33 > series.py:42
+  movz x9, #0xe2
+  movk x9, #0x11, lsl #16
+  .inst 0x002011c9 //   323 mac16 z[1::2] += x[64] (*) y[226]    saber.py:33 > blocks.py:61
+  add x15, x3, #832
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   276 ldy y4, [scratch+832]                saber.py:33 > tables.py:39
+  .inst 0x0020100c //   277 ldx x1, [a+256]                      saber.py:33 > series.py:42
+  add x10, x3, #768
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //   278 ldy y3, [scratch+768]                saber.py:33 > tables.py:39
+  .inst 0x00201007 //   279 ldx x2, [a+320]                      saber.py:33 > series.py:42
+  .inst 0x00201006 //   280 ldx x3, [a+384]                      saber.py:33 > series.py:42
+  movz x9, #0xd952
+  movk x9, #0x1, lsl #16
+  .inst 0x002011c9 //   327 mac16 z[0::2] += x[118] (*) y[338]   saber.py:33 > blocks.py:61
+  .inst 0x00201010 //   281 ldx x1, [a]                          saber.py:33 > series.py:42
+  movz x15, #0xd94a
+  movk x15, #0x2, lsl #16
+  .inst 0x002011cf //   331 mac16 z[0::2] += x[182] (*) y[330]   saber.py:33 > blocks.py:61
+  .inst 0x00201005 //   284 ldx x2, [a+64]                       saber.py:33 > series.py:42
+  .inst 0x0020100e //   285 ldx x3, [a+128]                      saber.py:33 > series.py:42
+  movz x10, #0xd0fa
+  movk x10, #0x6, lsl #16
+  .inst 0x002011ca //   335 mac16 z[0::2] += x[436] (*) y[250]   saber.py:33 > blocks.py:61
+  sub x9, x9, #2144
+  .inst 0x002011c9 //   339 mac16 z[0::2] += x[116] (*) y[242]   saber.py:33 > blocks.py:61
+  .inst 0x00201008 //   292 ldx x1, [a+128]                      saber.py:33 > series.py:42
+  sub x16, x15, #2144
+  .inst 0x002011d0 //   343 mac16 z[0::2] += x[180] (*) y[234]   saber.py:33 > blocks.py:61
+  .inst 0x0020100b //   296 ldx x2, [a+192]                      saber.py:33 > series.py:42
+  .inst 0x0020100d //   297 ldx x3, [a+256]                      saber.py:33 > series.py:42
+  sub x15, x9, #16
+  .inst 0x002011cf //   347 mac16 z[0::2] += x[116] (*) y[226]   saber.py:33 > blocks.py:61
+  .inst 0x0020100c //   304 ldx x1, [a+256]                      saber.py:33 > series.py:42
+  sub x5, x16, #16
+  .inst 0x002011c5 //   351 mac16 z[0::2] += x[180] (*) y[218]   saber.py:33 > blocks.py:61
+  .inst 0x00201007 //   305 ldx x2, [a+320]                      saber.py:33 > series.py:42
+  .inst 0x00201006 //   306 ldx x3, [a+384]                      saber.py:33 > series.py:42
+  sub x14, x9, #32
+  .inst 0x002011ce //   355 mac16 z[0::2] += x[116] (*) y[210]   saber.py:33 > blocks.py:61
+  sub x10, x16, #32
+  .inst 0x002011ca //   359 mac16 z[0::2] += x[180] (*) y[202]   saber.py:33 > blocks.py:61
+  add x9, x3, #896
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   312 ldy y3, [scratch+896]                saber.py:33 > tables.py:39
+  add x8, x3, #960
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //   313 ldy y4, [scratch+960]                saber.py:33 > tables.py:39
+  movz x16, #0xc8fa
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //   363 mac16 z[0::2] += x[434] (*) y[250]   saber.py:33 > blocks.py:61
+  add x11, x1, #64
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   316 ldx x6, [a+64]                       saber.py:33 > series.py:42
+  add x13, x1, #128
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //   317 ldx x7, [a+128]                      saber.py:33 > series.py:42
+  movz x15, #0xc8f2
+  movk x15, #0x5, lsl #16
+  .inst 0x002011cf //   367 mac16 z[0::2] += x[370] (*) y[242]   saber.py:33 > blocks.py:61
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   324 ldx x5, [a+128]                      saber.py:33 > series.py:42
+  sub x12, x16, #16
+  .inst 0x002011cc //   371 mac16 z[0::2] += x[434] (*) y[234]   saber.py:33 > blocks.py:61
+  add x5, x11, #128
+  .inst 0x00201005 //   325 ldx x6, [a+192]                      saber.py:33 > series.py:42
+  add x7, x1, #256
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //   326 ldx x7, [a+256]                      saber.py:33 > series.py:42
+  sub x6, x15, #16
+  .inst 0x002011c6 //   375 mac16 z[0::2] += x[370] (*) y[226]   saber.py:33 > blocks.py:61
+  add x14, x13, #256
+  .inst 0x0020100e //   328 ldx x5, [a+384]                      saber.py:33 > series.py:42
+  sub x10, x16, #32
+  .inst 0x002011ca //   379 mac16 z[0::2] += x[434] (*) y[218]   saber.py:33 > blocks.py:61
+  add x9, x11, #384
+  .inst 0x00201009 //   332 ldx x6, [a+448]                      saber.py:33 > series.py:82
+  add x8, x7, #1472
+  .inst 0x00201008 //   333 ldx x7, [a+1728]                     saber.py:33 > series.py:42
+  movz x16, #0xc8d2
+  movk x16, #0x1, lsl #16
+  .inst 0x002011d0 //   383 mac16 z[0::2] += x[114] (*) y[210]   saber.py:33 > blocks.py:61
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   339 ldx x1, [a+448]                      saber.py:33 > series.py:82
+  movz x11, #0xc8ca
+  movk x11, #0x2, lsl #16
+  .inst 0x002011cb //   387 mac16 z[0::2] += x[178] (*) y[202]   saber.py:33 > blocks.py:61
+  add x15, x3, #0
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //   340 ldy y3, [scratch]                    saber.py:33 > tables.py:39
+  add x13, x3, #64
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //   341 ldy y4, [scratch+64]                 saber.py:33 > tables.py:39
+  add x12, x1, #1600
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //   342 ldx x2, [a+1600]                     saber.py:33 > series.py:42
+  add x5, x1, #1664
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   343 ldx x3, [a+1664]                     saber.py:33 > series.py:42
+  movk x16, #0xc2
+  .inst 0x002011d0 //   391 mac16 z[0::2] += x[64] (*) y[194]    saber.py:33 > blocks.py:61
+  add x7, x15, #128
+  .inst 0x00201027 //   344 ldy y3, [scratch+128]                saber.py:33 > tables.py:39
+  add x6, x13, #128
+  .inst 0x00201026 //   345 ldy y4, [scratch+192]                saber.py:33 > tables.py:39
+  add x14, x9, #1088
+  .inst 0x0020100e //   346 ldx x1, [a+1536]                     saber.py:33 > series.py:42
+  movz x10, #0xf8c2
+  movk x10, #0x5, lsl #16
+  .inst 0x002011ca //   395 mac16 z[0::2] += x[382] (*) y[194]   saber.py:33 > blocks.py:61
+  add x8, x15, #256
+  .inst 0x00201028 //   348 ldy y3, [scratch+256]                saber.py:33 > tables.py:39
+  add x9, x13, #256
+  .inst 0x00201029 //   349 ldy y4, [scratch+320]                saber.py:33 > tables.py:39
+  sub x11, x10, #2048
+  .inst 0x002011cb //   399 mac16 z[0::2] += x[380] (*) y[194]   saber.py:33 > blocks.py:61
+  add x15, x15, #1408
+  .inst 0x0020102f //   352 ldy y3, [scratch+1408]               saber.py:33 > tables.py:39
+  add x13, x13, #1408
+  .inst 0x0020102d //   353 ldy y4, [scratch+1472]               saber.py:33 > tables.py:39
+  movk x10, #0xe842
+  .inst 0x002011ca //   403 mac16 z[0::2] += x[378] (*) y[66]    saber.py:33 > blocks.py:61
+  add x12, x3, #1280
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   356 ldy y1, [scratch+1280]               saber.py:33 > tables.py:39
+  add x5, x3, #1344
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   357 ldy y2, [scratch+1344]               saber.py:33 > tables.py:39
+  sub x16, x10, #1664
+  .inst 0x002011d0 //   407 mac16 z[0::2] += x[376] (*) y[450]   saber.py:33 > blocks.py:61
+  add x7, x3, #1152
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   360 ldy y7, [scratch+1152]               saber.py:33 > tables.py:39
+  add x6, x3, #1216
+  .inst 0x00201026 //   361 ldy y0, [scratch+1216]               saber.py:33 > tables.py:39
+  sub x14, x10, #3840
+  .inst 0x002011ce //   411 mac16 z[0::2] += x[374] (*) y[322]   saber.py:33 > blocks.py:61
+  add x8, x3, #768
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   364 ldy y5, [scratch+768]                saber.py:33 > tables.py:39
+  add x9, x3, #832
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   365 ldy y6, [scratch+832]                saber.py:33 > tables.py:39
+  movk x10, #0xd142
+  .inst 0x002011ca //   415 mac16 z[0::2] += x[372] (*) y[322]   saber.py:33 > blocks.py:61
+  add x11, x8, #128
+  .inst 0x0020102b //   368 ldy y5, [scratch+896]                saber.py:33 > tables.py:39
+  add x15, x9, #128
+  .inst 0x0020102f //   369 ldy y6, [scratch+960]                saber.py:33 > tables.py:39
+  sub x13, x10, #2048
+  .inst 0x002011cd //   419 mac16 z[0::2] += x[370] (*) y[322]   saber.py:33 > blocks.py:61
+  add x12, x8, #256
+  .inst 0x0020102c //   372 ldy y5, [scratch+1024]               saber.py:33 > tables.py:39
+  add x5, x9, #256
+  .inst 0x00201025 //   373 ldy y6, [scratch+1088]               saber.py:33 > tables.py:39
+  add x16, x1, #1792
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //   374 ldx x5, [a+1792]                     saber.py:33 > series.py:42
+  add x7, x1, #1856
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   375 ldx x6, [a+1856]                     saber.py:33 > series.py:42
+  movz x6, #0x17a
+  movk x6, #0x1, lsl #16
+  .inst 0x002011c6 //   423 mac16 z[0::2] += x[64] (*) y[378]    saber.py:33 > blocks.py:61
+  movz x14, #0x172
+  movk x14, #0x2, lsl #16
+  .inst 0x002011ce //   427 mac16 z[0::2] += x[128] (*) y[370]   saber.py:33 > blocks.py:61
+  movz x8, #0x16a
+  movk x8, #0x3, lsl #16
+  .inst 0x002011c8 //   431 mac16 z[0::2] += x[192] (*) y[362]   saber.py:33 > blocks.py:61
+  movz x9, #0x162
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //   435 mac16 z[0::2] += x[448] (*) y[354]   saber.py:33 > blocks.py:61
+  add x10, x1, #1920
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   388 ldx x7, [a+1920]                     saber.py:33 > series.py:42
+  movk x13, #0x15a
+  .inst 0x002011cd //   439 mac16 z[0::2] += x[320] (*) y[346]   saber.py:33 > blocks.py:61
+  movz x11, #0x152
+  movk x11, #0x6, lsl #16
+  .inst 0x002011cb //   443 mac16 z[0::2] += x[384] (*) y[338]   saber.py:33 > blocks.py:61
+  sub x15, x9, #24
+  .inst 0x002011cf //   447 mac16 z[0::2] += x[448] (*) y[330]   saber.py:33 > blocks.py:61
+  add x12, x12, #768
+  .inst 0x0020102c //   400 ldy y5, [scratch+1792]               saber.py:33 > tables.py:39
+  add x5, x5, #768
+  .inst 0x00201025 //   401 ldy y6, [scratch+1856]               saber.py:33 > tables.py:39
+  movz x16, #0xf9fa
+  .inst 0x002011d0 //   451 mac16 z[0::2] += x[62] (*) y[506]    saber.py:33 > blocks.py:61
+  movk x6, #0xf9f2
+  .inst 0x002011c6 //   455 mac16 z[0::2] += x[126] (*) y[498]   saber.py:33 > blocks.py:61
+  add x7, x1, #1664
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //   408 ldx x1, [a+1664]                     saber.py:33 > series.py:42
+  sub x14, x8, #1920
+  .inst 0x002011ce //   459 mac16 z[0::2] += x[190] (*) y[490]   saber.py:33 > blocks.py:61
+  add x8, x1, #1728
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   412 ldx x2, [a+1728]                     saber.py:33 > series.py:42
+  add x9, x1, #1792
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   413 ldx x3, [a+1792]                     saber.py:33 > series.py:42
+  sub x10, x6, #16
+  .inst 0x002011ca //   463 mac16 z[0::2] += x[126] (*) y[482]   saber.py:33 > blocks.py:61
+  sub x13, x7, #128
+  .inst 0x0020100d //   416 ldx x1, [a+1536]                     saber.py:33 > series.py:42
+  sub x11, x14, #16
+  .inst 0x002011cb //   467 mac16 z[0::2] += x[190] (*) y[474]   saber.py:33 > blocks.py:61
+  sub x15, x8, #128
+  .inst 0x0020100f //   420 ldx x2, [a+1600]                     saber.py:33 > series.py:42
+  sub x12, x9, #128
+  .inst 0x0020100c //   421 ldx x3, [a+1664]                     saber.py:33 > series.py:42
+  movz x5, #0xf9d2
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //   471 mac16 z[0::2] += x[382] (*) y[466]   saber.py:33 > blocks.py:61
+  movz x16, #0xf9ca
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //   475 mac16 z[0::2] += x[446] (*) y[458]   saber.py:33 > blocks.py:61
+  add x6, x3, #1664
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   428 ldy y7, [scratch+1664]               saber.py:33 > tables.py:39
+  add x14, x3, #1728
+  .inst 0x0020102e //   429 ldy y0, [scratch+1728]               saber.py:33 > tables.py:39
+  movz x10, #0xf07a
+  .inst 0x002011ca //   479 mac16 z[0::2] += x[60] (*) y[122]    saber.py:33 > blocks.py:61
+  movz x11, #0xf072
+  movk x11, #0x1, lsl #16
+  .inst 0x002011cb //   483 mac16 z[0::2] += x[124] (*) y[114]   saber.py:33 > blocks.py:61
+  .inst 0x00201007 //   436 ldx x1, [a+1664]                     saber.py:33 > series.py:42
+  movz x5, #0xf06a
   movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //   622 mac16 z[0::2] += x[178] (*) y[490]           toeplitz.py:42
-  .inst 0x0020100f //   575 ldx x4, [a+1664]                             saber.py:56
-  sub x9, x9, #2032
-  .inst 0x002011c9 //   626 mac16 z[0::2] += x[242] (*) y[482]           toeplitz.py:42
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   582 ldx x1, [a+1664]                             saber.py:56
-  add x6, x16, #192
-  .inst 0x00201006 //   583 ldx x2, [a+1728]                             saber.py:56
-  sub x13, x10, #24
-  .inst 0x002011cd //   630 mac16 z[0::2] += x[114] (*) y[474]           toeplitz.py:42
-  add x14, x7, #192
-  .inst 0x0020100e //   584 ldx x3, [a+1792]                             saber.py:56
-  sub x8, x5, #24
-  .inst 0x002011c8 //   634 mac16 z[0::2] += x[178] (*) y[466]           toeplitz.py:42
-  add x16, x1, #1856
+  .inst 0x002011c5 //   487 mac16 z[0::2] += x[188] (*) y[106]   saber.py:33 > blocks.py:61
+  .inst 0x00201008 //   440 ldx x2, [a+1728]                     saber.py:33 > series.py:42
+  .inst 0x00201009 //   441 ldx x3, [a+1792]                     saber.py:33 > series.py:42
+  sub x16, x11, #16
+  .inst 0x002011d0 //   491 mac16 z[0::2] += x[124] (*) y[98]    saber.py:33 > blocks.py:61
+  .inst 0x0020100d //   444 ldx x1, [a+1536]                     saber.py:33 > series.py:42
+  sub x6, x5, #16
+  .inst 0x002011c6 //   495 mac16 z[0::2] += x[188] (*) y[90]    saber.py:33 > blocks.py:61
+  .inst 0x0020100f //   448 ldx x2, [a+1600]                     saber.py:33 > series.py:42
+  .inst 0x0020100c //   449 ldx x3, [a+1664]                     saber.py:33 > series.py:42
+  movz x14, #0xf052
+  movk x14, #0x5, lsl #16
+  .inst 0x002011ce //   499 mac16 z[0::2] += x[380] (*) y[82]    saber.py:33 > blocks.py:61
+  movz x10, #0xf04a
+  movk x10, #0x6, lsl #16
+  .inst 0x002011ca //   503 mac16 z[0::2] += x[444] (*) y[74]    saber.py:33 > blocks.py:61
+  add x11, x3, #1536
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   456 ldy y1, [scratch+1536]               saber.py:33 > tables.py:39
+  add x5, x3, #1600
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   457 ldy y2, [scratch+1600]               saber.py:33 > tables.py:39
+  movz x16, #0xe8fa
+  .inst 0x002011d0 //   507 mac16 z[0::2] += x[58] (*) y[250]    saber.py:33 > blocks.py:61
+  movz x6, #0xe8f2
+  movk x6, #0x1, lsl #16
+  .inst 0x002011c6 //   511 mac16 z[0::2] += x[122] (*) y[242]   saber.py:33 > blocks.py:61
+  .inst 0x00201007 //   464 ldx x1, [a+1664]                     saber.py:33 > series.py:42
+  movz x14, #0xe8ea
+  movk x14, #0x2, lsl #16
+  .inst 0x002011ce //   515 mac16 z[0::2] += x[186] (*) y[234]   saber.py:33 > blocks.py:61
+  .inst 0x00201008 //   468 ldx x2, [a+1728]                     saber.py:33 > series.py:42
+  .inst 0x00201009 //   469 ldx x3, [a+1792]                     saber.py:33 > series.py:42
+  sub x10, x6, #16
+  .inst 0x002011ca //   519 mac16 z[0::2] += x[122] (*) y[226]   saber.py:33 > blocks.py:61
+  .inst 0x0020100d //   472 ldx x1, [a+1536]                     saber.py:33 > series.py:42
+  sub x11, x14, #16
+  .inst 0x002011cb //   523 mac16 z[0::2] += x[186] (*) y[218]   saber.py:33 > blocks.py:61
+  .inst 0x0020100f //   476 ldx x2, [a+1600]                     saber.py:33 > series.py:42
+  .inst 0x0020100c //   477 ldx x3, [a+1664]                     saber.py:33 > series.py:42
+  movz x5, #0xe8d2
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //   527 mac16 z[0::2] += x[378] (*) y[210]   saber.py:33 > blocks.py:61
+  movz x16, #0xe8ca
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //   531 mac16 z[0::2] += x[442] (*) y[202]   saber.py:33 > blocks.py:61
+  movz x6, #0xe07a
+  .inst 0x002011c6 //   535 mac16 z[0::2] += x[56] (*) y[122]    saber.py:33 > blocks.py:61
+  sub x14, x10, #2160
+  .inst 0x002011ce //   539 mac16 z[0::2] += x[120] (*) y[114]   saber.py:33 > blocks.py:61
+  .inst 0x00201007 //   492 ldx x1, [a+1664]                     saber.py:33 > series.py:42
+  sub x10, x11, #2160
+  .inst 0x002011ca //   543 mac16 z[0::2] += x[184] (*) y[106]   saber.py:33 > blocks.py:61
+  .inst 0x00201008 //   496 ldx x2, [a+1728]                     saber.py:33 > series.py:42
+  .inst 0x00201009 //   497 ldx x3, [a+1792]                     saber.py:33 > series.py:42
+  sub x11, x14, #16
+  .inst 0x002011cb //   547 mac16 z[0::2] += x[120] (*) y[98]    saber.py:33 > blocks.py:61
+  .inst 0x0020100d //   500 ldx x1, [a+1536]                     saber.py:33 > series.py:42
+  sub x5, x10, #16
+  .inst 0x002011c5 //   551 mac16 z[0::2] += x[184] (*) y[90]    saber.py:33 > blocks.py:61
+  .inst 0x0020100f //   504 ldx x2, [a+1600]                     saber.py:33 > series.py:42
+  .inst 0x0020100c //   505 ldx x3, [a+1664]                     saber.py:33 > series.py:42
+  movz x16, #0xe052
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //   555 mac16 z[0::2] += x[376] (*) y[82]    saber.py:33 > blocks.py:61
+  movz x6, #0xe04a
+  movk x6, #0x6, lsl #16
+  .inst 0x002011c6 //   559 mac16 z[0::2] += x[440] (*) y[74]    saber.py:33 > blocks.py:61
+  movz x14, #0xd9fa
+  .inst 0x002011ce //   563 mac16 z[0::2] += x[54] (*) y[506]    saber.py:33 > blocks.py:61
+  sub x10, x11, #1648
+  .inst 0x002011ca //   567 mac16 z[0::2] += x[118] (*) y[498]   saber.py:33 > blocks.py:61
+  .inst 0x00201007 //   520 ldx x1, [a+1664]                     saber.py:33 > series.py:42
+  sub x11, x5, #1648
+  .inst 0x002011cb //   571 mac16 z[0::2] += x[182] (*) y[490]   saber.py:33 > blocks.py:61
+  .inst 0x00201008 //   524 ldx x2, [a+1728]                     saber.py:33 > series.py:42
+  .inst 0x00201009 //   525 ldx x3, [a+1792]                     saber.py:33 > series.py:42
+  sub x5, x10, #16
+  .inst 0x002011c5 //   575 mac16 z[0::2] += x[118] (*) y[482]   saber.py:33 > blocks.py:61
+  .inst 0x0020100d //   528 ldx x1, [a+1536]                     saber.py:33 > series.py:42
+  sub x16, x11, #16
+  .inst 0x002011d0 //   579 mac16 z[0::2] += x[182] (*) y[474]   saber.py:33 > blocks.py:61
+  .inst 0x0020100f //   532 ldx x2, [a+1600]                     saber.py:33 > series.py:42
+  .inst 0x0020100c //   533 ldx x3, [a+1664]                     saber.py:33 > series.py:42
+  movz x6, #0xd9d2
+  movk x6, #0x5, lsl #16
+  .inst 0x002011c6 //   583 mac16 z[0::2] += x[374] (*) y[466]   saber.py:33 > blocks.py:61
+  movz x14, #0xd9ca
+  movk x14, #0x6, lsl #16
+  .inst 0x002011ce //   587 mac16 z[0::2] += x[438] (*) y[458]   saber.py:33 > blocks.py:61
+  movz x10, #0xd17a
+  .inst 0x002011ca //   591 mac16 z[0::2] += x[52] (*) y[378]    saber.py:33 > blocks.py:61
+  sub x11, x5, #2160
+  .inst 0x002011cb //   595 mac16 z[0::2] += x[116] (*) y[370]   saber.py:33 > blocks.py:61
+  .inst 0x00201007 //   548 ldx x1, [a+1664]                     saber.py:33 > series.py:42
+  sub x5, x16, #2160
+  .inst 0x002011c5 //   599 mac16 z[0::2] += x[180] (*) y[362]   saber.py:33 > blocks.py:61
+  .inst 0x00201008 //   552 ldx x2, [a+1728]                     saber.py:33 > series.py:42
+  .inst 0x00201009 //   553 ldx x3, [a+1792]                     saber.py:33 > series.py:42
+  sub x16, x11, #16
+  .inst 0x002011d0 //   603 mac16 z[0::2] += x[116] (*) y[354]   saber.py:33 > blocks.py:61
+  .inst 0x0020100d //   556 ldx x1, [a+1536]                     saber.py:33 > series.py:42
+  sub x15, x5, #16
+  .inst 0x002011cf //   607 mac16 z[0::2] += x[180] (*) y[346]   saber.py:33 > blocks.py:61
+  sub x12, x6, #2176
+  .inst 0x002011cc //   611 mac16 z[0::2] += x[372] (*) y[338]   saber.py:33 > blocks.py:61
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   564 ldx x5, [a+1536]                     saber.py:33 > series.py:42
+  sub x6, x14, #2176
+  .inst 0x002011c6 //   615 mac16 z[0::2] += x[436] (*) y[330]   saber.py:33 > blocks.py:61
+  add x14, x3, #1920
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //   568 ldy y5, [scratch+1920]               saber.py:33 > tables.py:39
+  add x10, x3, #1984
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   569 ldy y6, [scratch+1984]               saber.py:33 > tables.py:39
+  add x11, x1, #1600
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   570 ldx x6, [a+1600]                     saber.py:33 > series.py:42
+  add x5, x1, #1664
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   571 ldx x7, [a+1664]                     saber.py:33 > series.py:42
+  movz x8, #0xc97a
+  .inst 0x002011c8 //   619 mac16 z[0::2] += x[50] (*) y[378]    saber.py:33 > blocks.py:61
+  .inst 0x00201007 //   578 ldx x1, [a+1664]                     saber.py:33 > series.py:42
+  add x9, x1, #1984
+  .inst 0x00201009 //   576 ldx x0, [a+1984]                     saber.py:33 > series.py:82
+  sub x16, x12, #2016
+  .inst 0x002011d0 //   623 mac16 z[0::2] += x[370] (*) y[370]   saber.py:33 > blocks.py:61
+  add x15, x13, #1536
+  .inst 0x0020100f //   579 ldx x5, [a+3072]                     saber.py:33 > series.py:42
+  sub x12, x6, #2016
+  .inst 0x002011cc //   627 mac16 z[0::2] += x[434] (*) y[362]   saber.py:33 > blocks.py:61
+  add x13, x11, #1536
+  .inst 0x0020100d //   580 ldx x6, [a+3136]                     saber.py:33 > series.py:42
+  add x6, x5, #1536
+  .inst 0x00201006 //   581 ldx x7, [a+3200]                     saber.py:33 > series.py:42
+  movz x14, #0xc962
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //   631 mac16 z[0::2] += x[114] (*) y[354]   saber.py:33 > blocks.py:61
+  add x10, x7, #128
+  .inst 0x0020100a //   584 ldx x1, [a+1792]                     saber.py:33 > series.py:42
+  movz x11, #0xc95a
+  movk x11, #0x2, lsl #16
+  .inst 0x002011cb //   635 mac16 z[0::2] += x[178] (*) y[346]   saber.py:33 > blocks.py:61
+  add x5, x1, #1856
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   588 ldx x2, [a+1856]                     saber.py:33 > series.py:42
+  add x8, x1, #1920
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   589 ldx x3, [a+1920]                     saber.py:33 > series.py:42
+  sub x7, x14, #16
+  .inst 0x002011c7 //   639 mac16 z[0::2] += x[114] (*) y[338]   saber.py:33 > blocks.py:61
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //   596 ldx x1, [a+1920]                     saber.py:33 > series.py:42
+  sub x9, x11, #16
+  .inst 0x002011c9 //   643 mac16 z[0::2] += x[178] (*) y[330]   saber.py:33 > blocks.py:61
+  add x16, x3, #1024
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //   597 ldy y5, [scratch+1024]               saber.py:33 > tables.py:39
+  add x15, x3, #1088
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   598 ldy y6, [scratch+1088]               saber.py:33 > tables.py:39
+  add x12, x5, #128
+  .inst 0x0020100c //   599 ldx x2, [a+1984]                     saber.py:33 > series.py:82
+  add x13, x1, #3456
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //   600 ldx x3, [a+3456]                     saber.py:33 > series.py:42
+  movz x6, #0x142
+  .inst 0x002011c6 //   647 mac16 z[0::2] += x[0] (*) y[322]     saber.py:33 > blocks.py:61
+  add x14, x16, #128
+  .inst 0x0020102e //   601 ldy y5, [scratch+1152]               saber.py:33 > tables.py:39
+  add x10, x15, #128
+  .inst 0x0020102a //   602 ldy y6, [scratch+1216]               saber.py:33 > tables.py:39
+  add x11, x1, #3264
+  .inst 0x0020100b //   603 ldx x0, [a+3264]                     saber.py:33 > series.py:42
+  movk x7, #0xf942
+  .inst 0x002011c7 //   651 mac16 z[0::2] += x[126] (*) y[322]   saber.py:33 > blocks.py:61
+  add x5, x16, #256
+  .inst 0x00201025 //   604 ldy y5, [scratch+1280]               saber.py:33 > tables.py:39
+  add x8, x15, #256
+  .inst 0x00201028 //   605 ldy y6, [scratch+1344]               saber.py:33 > tables.py:39
+  add x9, x6, #31, lsl #12
+  .inst 0x002011c9 //   655 mac16 z[0::2] += x[124] (*) y[322]   saber.py:33 > blocks.py:61
+  add x16, x16, #1408
+  .inst 0x00201030 //   608 ldy y5, [scratch+2432]               saber.py:33 > tables.py:39
+  add x15, x15, #1408
+  .inst 0x0020102f //   609 ldy y6, [scratch+2496]               saber.py:33 > tables.py:39
+  sub x12, x9, #2176
+  .inst 0x002011cc //   659 mac16 z[0::2] += x[122] (*) y[194]   saber.py:33 > blocks.py:61
+  add x13, x3, #2304
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //   612 ldy y3, [scratch+2304]               saber.py:33 > tables.py:39
+  add x6, x3, #2368
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   613 ldy y4, [scratch+2368]               saber.py:33 > tables.py:39
+  movk x9, #0xe042
+  .inst 0x002011c9 //   663 mac16 z[0::2] += x[120] (*) y[66]    saber.py:33 > blocks.py:61
+  add x14, x3, #2176
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //   616 ldy y1, [scratch+2176]               saber.py:33 > tables.py:39
+  add x10, x3, #2240
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   617 ldy y2, [scratch+2240]               saber.py:33 > tables.py:39
+  sub x11, x9, #1664
+  .inst 0x002011cb //   667 mac16 z[0::2] += x[118] (*) y[450]   saber.py:33 > blocks.py:61
+  add x7, x3, #1792
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   620 ldy y7, [scratch+1792]               saber.py:33 > tables.py:39
+  add x5, x3, #1856
+  .inst 0x00201025 //   621 ldy y0, [scratch+1856]               saber.py:33 > tables.py:39
+  sub x8, x9, #3712
+  .inst 0x002011c8 //   671 mac16 z[0::2] += x[116] (*) y[450]   saber.py:33 > blocks.py:61
+  add x16, x7, #128
+  .inst 0x00201030 //   624 ldy y7, [scratch+1920]               saber.py:33 > tables.py:39
+  add x15, x3, #1984
+  .inst 0x0020102f //   625 ldy y0, [scratch+1984]               saber.py:33 > tables.py:39
+  movk x9, #0xc9c2
+  .inst 0x002011c9 //   675 mac16 z[0::2] += x[114] (*) y[450]   saber.py:33 > blocks.py:61
+  add x12, x7, #256
+  .inst 0x0020102c //   628 ldy y7, [scratch+2048]               saber.py:33 > tables.py:39
+  add x13, x3, #2112
+  .inst 0x0020102d //   629 ldy y0, [scratch+2112]               saber.py:33 > tables.py:39
+  add x6, x1, #3328
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   630 ldx x1, [a+3328]                     saber.py:33 > series.py:42
+  add x14, x1, #3392
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   631 ldx x2, [a+3392]                     saber.py:33 > series.py:42
+  movz x10, #0x1fa
+  movk x10, #0x5, lsl #16
+  .inst 0x002011ca //   679 mac16 z[0::2] += x[320] (*) y[506]   saber.py:33 > blocks.py:61
+  movz x11, #0x1f2
+  movk x11, #0x6, lsl #16
+  .inst 0x002011cb //   683 mac16 z[0::2] += x[384] (*) y[498]   saber.py:33 > blocks.py:61
+  movz x7, #0x1ea
+  movk x7, #0x7, lsl #16
+  .inst 0x002011c7 //   687 mac16 z[0::2] += x[448] (*) y[490]   saber.py:33 > blocks.py:61
+  movz x5, #0x1e2
+  .inst 0x002011c5 //   691 mac16 z[0::2] += x[0] (*) y[482]     saber.py:33 > blocks.py:61
+  movk x8, #0x1da
+  .inst 0x002011c8 //   695 mac16 z[0::2] += x[64] (*) y[474]    saber.py:33 > blocks.py:61
+  movz x16, #0x1d2
+  movk x16, #0x2, lsl #16
+  .inst 0x002011d0 //   699 mac16 z[0::2] += x[128] (*) y[466]   saber.py:33 > blocks.py:61
+  movz x15, #0x1ca
+  movk x15, #0x3, lsl #16
+  .inst 0x002011cf //   703 mac16 z[0::2] += x[192] (*) y[458]   saber.py:33 > blocks.py:61
+  add x9, x12, #768
+  .inst 0x00201029 //   656 ldy y7, [scratch+2816]               saber.py:33 > tables.py:39
+  add x12, x3, #2880
+  .inst 0x0020102c //   657 ldy y0, [scratch+2880]               saber.py:33 > tables.py:39
+  sub x13, x10, #2432
+  .inst 0x002011cd //   707 mac16 z[0::2] += x[318] (*) y[122]   saber.py:33 > blocks.py:61
+  movk x10, #0xf872
+  .inst 0x002011ca //   711 mac16 z[0::2] += x[382] (*) y[114]   saber.py:33 > blocks.py:61
+  sub x6, x7, #2432
+  .inst 0x002011c6 //   715 mac16 z[0::2] += x[446] (*) y[106]   saber.py:33 > blocks.py:61
+  movk x7, #0xf862
+  .inst 0x002011c7 //   719 mac16 z[0::2] += x[510] (*) y[98]    saber.py:33 > blocks.py:61
+  movz x14, #0xf85a
+  .inst 0x002011ce //   723 mac16 z[0::2] += x[62] (*) y[90]     saber.py:33 > blocks.py:61
+  sub x11, x16, #2432
+  .inst 0x002011cb //   727 mac16 z[0::2] += x[126] (*) y[82]    saber.py:33 > blocks.py:61
+  sub x5, x15, #2432
+  .inst 0x002011c5 //   731 mac16 z[0::2] += x[190] (*) y[74]    saber.py:33 > blocks.py:61
+  add x8, x3, #2688
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   684 ldy y1, [scratch+2688]               saber.py:33 > tables.py:39
+  add x16, x3, #2752
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   685 ldy y2, [scratch+2752]               saber.py:33 > tables.py:39
+  sub x15, x13, #1920
+  .inst 0x002011cf //   735 mac16 z[0::2] += x[316] (*) y[250]   saber.py:33 > blocks.py:61
+  sub x9, x10, #1920
+  .inst 0x002011c9 //   739 mac16 z[0::2] += x[380] (*) y[242]   saber.py:33 > blocks.py:61
+  sub x12, x6, #1920
+  .inst 0x002011cc //   743 mac16 z[0::2] += x[444] (*) y[234]   saber.py:33 > blocks.py:61
+  sub x13, x7, #1920
+  .inst 0x002011cd //   747 mac16 z[0::2] += x[508] (*) y[226]   saber.py:33 > blocks.py:61
+  movz x10, #0xf0da
+  .inst 0x002011ca //   751 mac16 z[0::2] += x[60] (*) y[218]    saber.py:33 > blocks.py:61
+  sub x6, x11, #1920
+  .inst 0x002011c6 //   755 mac16 z[0::2] += x[124] (*) y[210]   saber.py:33 > blocks.py:61
+  sub x7, x5, #1920
+  .inst 0x002011c7 //   759 mac16 z[0::2] += x[188] (*) y[202]   saber.py:33 > blocks.py:61
+  add x14, x3, #2560
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   712 ldy y3, [scratch+2560]               saber.py:33 > tables.py:39
+  add x11, x3, #2624
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //   713 ldy y4, [scratch+2624]               saber.py:33 > tables.py:39
+  sub x5, x15, #1920
+  .inst 0x002011c5 //   763 mac16 z[0::2] += x[314] (*) y[378]   saber.py:33 > blocks.py:61
+  sub x8, x9, #1920
+  .inst 0x002011c8 //   767 mac16 z[0::2] += x[378] (*) y[370]   saber.py:33 > blocks.py:61
+  sub x16, x12, #1920
+  .inst 0x002011d0 //   771 mac16 z[0::2] += x[442] (*) y[362]   saber.py:33 > blocks.py:61
+  sub x15, x13, #1920
+  .inst 0x002011cf //   775 mac16 z[0::2] += x[506] (*) y[354]   saber.py:33 > blocks.py:61
+  movz x9, #0xe95a
+  .inst 0x002011c9 //   779 mac16 z[0::2] += x[58] (*) y[346]    saber.py:33 > blocks.py:61
+  sub x12, x6, #1920
+  .inst 0x002011cc //   783 mac16 z[0::2] += x[122] (*) y[338]   saber.py:33 > blocks.py:61
+  sub x13, x7, #1920
+  .inst 0x002011cd //   787 mac16 z[0::2] += x[186] (*) y[330]   saber.py:33 > blocks.py:61
+  sub x10, x5, #2176
+  .inst 0x002011ca //   791 mac16 z[0::2] += x[312] (*) y[250]   saber.py:33 > blocks.py:61
+  sub x6, x8, #2176
+  .inst 0x002011c6 //   795 mac16 z[0::2] += x[376] (*) y[242]   saber.py:33 > blocks.py:61
+  sub x7, x16, #2176
+  .inst 0x002011c7 //   799 mac16 z[0::2] += x[440] (*) y[234]   saber.py:33 > blocks.py:61
+  sub x14, x15, #2176
+  .inst 0x002011ce //   803 mac16 z[0::2] += x[504] (*) y[226]   saber.py:33 > blocks.py:61
+  movz x11, #0xe0da
+  .inst 0x002011cb //   807 mac16 z[0::2] += x[56] (*) y[218]    saber.py:33 > blocks.py:61
+  sub x5, x12, #2176
+  .inst 0x002011c5 //   811 mac16 z[0::2] += x[120] (*) y[210]   saber.py:33 > blocks.py:61
+  sub x8, x13, #2176
+  .inst 0x002011c8 //   815 mac16 z[0::2] += x[184] (*) y[202]   saber.py:33 > blocks.py:61
+  sub x16, x10, #2176
+  .inst 0x002011d0 //   819 mac16 z[0::2] += x[310] (*) y[122]   saber.py:33 > blocks.py:61
+  sub x15, x6, #2176
+  .inst 0x002011cf //   823 mac16 z[0::2] += x[374] (*) y[114]   saber.py:33 > blocks.py:61
+  sub x9, x7, #2176
+  .inst 0x002011c9 //   827 mac16 z[0::2] += x[438] (*) y[106]   saber.py:33 > blocks.py:61
+  sub x12, x14, #2176
+  .inst 0x002011cc //   831 mac16 z[0::2] += x[502] (*) y[98]    saber.py:33 > blocks.py:61
+  movz x13, #0xd85a
+  .inst 0x002011cd //   835 mac16 z[0::2] += x[54] (*) y[90]     saber.py:33 > blocks.py:61
+  sub x10, x5, #2176
+  .inst 0x002011ca //   839 mac16 z[0::2] += x[118] (*) y[82]    saber.py:33 > blocks.py:61
+  sub x6, x8, #2176
+  .inst 0x002011c6 //   843 mac16 z[0::2] += x[182] (*) y[74]    saber.py:33 > blocks.py:61
+  sub x7, x16, #1664
+  .inst 0x002011c7 //   847 mac16 z[0::2] += x[308] (*) y[506]   saber.py:33 > blocks.py:61
+  sub x14, x15, #1664
+  .inst 0x002011ce //   851 mac16 z[0::2] += x[372] (*) y[498]   saber.py:33 > blocks.py:61
+  sub x11, x9, #1664
+  .inst 0x002011cb //   855 mac16 z[0::2] += x[436] (*) y[490]   saber.py:33 > blocks.py:61
+  sub x5, x12, #1664
+  .inst 0x002011c5 //   859 mac16 z[0::2] += x[500] (*) y[482]   saber.py:33 > blocks.py:61
+  movz x8, #0xd1da
+  .inst 0x002011c8 //   863 mac16 z[0::2] += x[52] (*) y[474]    saber.py:33 > blocks.py:61
+  sub x16, x10, #1664
+  .inst 0x002011d0 //   867 mac16 z[0::2] += x[116] (*) y[466]   saber.py:33 > blocks.py:61
+  sub x15, x6, #1664
+  .inst 0x002011cf //   871 mac16 z[0::2] += x[180] (*) y[458]   saber.py:33 > blocks.py:61
+  add x9, x3, #2944
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   824 ldy y7, [scratch+2944]               saber.py:33 > tables.py:39
+  add x12, x3, #3008
+  .inst 0x0020102c //   825 ldy y0, [scratch+3008]               saber.py:33 > tables.py:39
+  sub x13, x7, #2048
+  .inst 0x002011cd //   875 mac16 z[0::2] += x[306] (*) y[506]   saber.py:33 > blocks.py:61
+  add x10, x1, #3520
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   828 ldx x4, [a+3520]                     saber.py:33 > series.py:82
+  sub x6, x14, #2048
+  .inst 0x002011c6 //   879 mac16 z[0::2] += x[370] (*) y[498]   saber.py:33 > blocks.py:61
+  add x7, x1, #768
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   832 ldx x5, [a+768]                      saber.py:33 > series.py:42
+  sub x14, x11, #2048
+  .inst 0x002011ce //   883 mac16 z[0::2] += x[434] (*) y[490]   saber.py:33 > blocks.py:61
+  sub x11, x5, #2048
+  .inst 0x002011cb //   887 mac16 z[0::2] += x[498] (*) y[482]   saber.py:33 > blocks.py:61
+  movz x5, #0xc9da
+  .inst 0x002011c5 //   891 mac16 z[0::2] += x[50] (*) y[474]    saber.py:33 > blocks.py:61
+  sub x8, x16, #2048
+  .inst 0x002011c8 //   895 mac16 z[0::2] += x[114] (*) y[466]   saber.py:33 > blocks.py:61
+  sub x16, x15, #2048
+  .inst 0x002011d0 //   899 mac16 z[0::2] += x[178] (*) y[458]   saber.py:33 > blocks.py:61
+  sub x15, x9, #896
+  .inst 0x0020102f //   852 ldy y7, [scratch+2048]               saber.py:33 > tables.py:39
+  add x9, x3, #2112
+  .inst 0x00201029 //   853 ldy y0, [scratch+2112]               saber.py:33 > tables.py:39
+  movk x13, #0x1c2
+  .inst 0x002011cd //   903 mac16 z[0::2] += x[256] (*) y[450]   saber.py:33 > blocks.py:61
+  add x12, x15, #128
+  .inst 0x0020102c //   856 ldy y7, [scratch+2176]               saber.py:33 > tables.py:39
+  add x10, x3, #2240
+  .inst 0x0020102a //   857 ldy y0, [scratch+2240]               saber.py:33 > tables.py:39
+  sub x6, x13, #2048
+  .inst 0x002011c6 //   907 mac16 z[0::2] += x[254] (*) y[450]   saber.py:33 > blocks.py:61
+  add x7, x15, #256
+  .inst 0x00201027 //   860 ldy y7, [scratch+2304]               saber.py:33 > tables.py:39
+  add x14, x3, #2368
+  .inst 0x0020102e //   861 ldy y0, [scratch+2368]               saber.py:33 > tables.py:39
+  sub x11, x13, #1, lsl #12
+  .inst 0x002011cb //   911 mac16 z[0::2] += x[252] (*) y[450]   saber.py:33 > blocks.py:61
+  movk x6, #0xe942
+  .inst 0x002011c6 //   915 mac16 z[0::2] += x[250] (*) y[322]   saber.py:33 > blocks.py:61
+  movk x11, #0xe0c2
+  .inst 0x002011cb //   919 mac16 z[0::2] += x[248] (*) y[194]   saber.py:33 > blocks.py:61
+  movk x6, #0xd842
+  .inst 0x002011c6 //   923 mac16 z[0::2] += x[246] (*) y[66]    saber.py:33 > blocks.py:61
+  add x5, x3, #2816
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   876 ldy y1, [scratch+2816]               saber.py:33 > tables.py:39
+  add x8, x3, #2880
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   877 ldy y2, [scratch+2880]               saber.py:33 > tables.py:39
+  movk x11, #0xd042
+  .inst 0x002011cb //   927 mac16 z[0::2] += x[244] (*) y[66]    saber.py:33 > blocks.py:61
+  add x16, x5, #128
+  .inst 0x00201030 //   880 ldy y1, [scratch+2944]               saber.py:33 > tables.py:39
+  add x15, x8, #128
+  .inst 0x0020102f //   881 ldy y2, [scratch+3008]               saber.py:33 > tables.py:39
+  sub x9, x6, #1, lsl #12
+  .inst 0x002011c9 //   931 mac16 z[0::2] += x[242] (*) y[66]    saber.py:33 > blocks.py:61
+  sub x13, x5, #2816
+  .inst 0x0020102d //   884 ldy y1, [scratch]                    saber.py:33 > tables.py:39
+  sub x12, x8, #2816
+  .inst 0x0020102c //   885 ldy y2, [scratch+64]                 saber.py:33 > tables.py:39
+  movz x10, #0x5a
+  movk x10, #0x15, lsl #16
+  .inst 0x002011ca //   935 mac16 z[1::2] += x[320] (*) y[90]    saber.py:33 > blocks.py:61
+  movz x7, #0x1180
+  movk x7, #0x400, lsl #16
+  .inst 0x00201107 //   941 extrh x[384] = z[0]                  saber.py:33 > fold.py:26
+  .inst 0x00201084 //   946 ldz z0, [constants]                  saber.py:33 > strides.py:25
+  movz x14, #0x11c0
+  movk x14, #0x480, lsl #16
+  .inst 0x0020110e //   942 extrh x[448] = z[8]                  saber.py:33 > fold.py:26
+  movz x6, #0x1000
+  movk x6, #0x500, lsl #16
+  .inst 0x00201106 //   943 extrh x[0] = z[16]                   saber.py:33 > fold.py:26
+  movz x5, #0x1500
+  movk x5, #0x4a0, lsl #16
+  .inst 0x00201105 //   944 extrh y[256] = z[10]                 saber.py:33 > fold.py:26
+  add x8, x4, #0
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   908 ldx x5, [constants]                  saber.py:33 > strides.py:25
+  movz x11, #0x1540
+  movk x11, #0x520, lsl #16
+  .inst 0x0020110b //   945 extrh y[320] = z[18]                 saber.py:33 > fold.py:26
+  add x16, x4, #0
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   915 ldy y2, [constants]                  saber.py:33 > strides.py:25
+  movz x15, #0x1040
+  movk x15, #0x580, lsl #16
+  .inst 0x0020110f //   947 extrh x[64] = z[24]                  saber.py:33 > fold.py:26
+  movz x9, #0x1080
+  movk x9, #0x600, lsl #16
+  .inst 0x00201109 //   948 extrh x[128] = z[32]                 saber.py:33 > fold.py:26
+  movz x13, #0x1580
+  movk x13, #0x5a0, lsl #16
+  .inst 0x0020110d //   949 extrh y[384] = z[26]                 saber.py:33 > fold.py:26
+  movz x12, #0x15c0
+  movk x12, #0x620, lsl #16
+  .inst 0x0020110c //   950 extrh y[448] = z[34]                 saber.py:33 > fold.py:26
+  movz x10, #0x10c0
+  movk x10, #0x680, lsl #16
+  .inst 0x0020110a //   951 extrh x[192] = z[40]                 saber.py:33 > fold.py:26
+  movz x7, #0x1100
+  movk x7, #0x700, lsl #16
+  .inst 0x00201107 //   952 extrh x[256] = z[48]                 saber.py:33 > fold.py:26
+  movz x14, #0x1400
+  movk x14, #0x6a0, lsl #16
+  .inst 0x0020110e //   953 extrh y[0] = z[42]                   saber.py:33 > fold.py:26
+  movz x6, #0x1440
+  movk x6, #0x720, lsl #16
+  .inst 0x00201106 //   954 extrh y[64] = z[50]                  saber.py:33 > fold.py:26
+  movz x5, #0x14c0
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //   955 extrh y[192] = z[2]                  saber.py:33 > fold.py:26
+  movz x11, #0xc120
+  movk x11, #0xe7, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   961 vecint z[14] += x[496] + y[288]      saber.py:33 > fold.py:43
+  add x16, x3, #64
   movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   587 ldx x4, [a+1856]                             saber.py:56
-  sub x11, x9, #24
-  .inst 0x002011cb //   638 mac16 z[0::2] += x[242] (*) y[458]           toeplitz.py:42
-  movz x12, #0xc9c2
+  .inst 0x00201030 //   945 ldy y4, [scratch+64]                 saber.py:33 > tables.py:39
+  add x15, x11, #64
+  add x15, x15, #1936, lsl #12
+  .inst 0x0020124f //   965 vecint z[22] += x[48] + y[352]       saber.py:33 > fold.py:43
+  add x9, x11, #128
+  add x9, x9, #4000, lsl #12
+  .inst 0x00201249 //   966 vecint z[30] += x[112] + y[416]      saber.py:33 > fold.py:43
+  movz x13, #0x1000
+  movk x13, #0x4c0, lsl #16
+  .inst 0x0020110d //   956 extrh x[0] = z[12]                   saber.py:33 > fold.py:26
+  movz x12, #0x1040
+  movk x12, #0x540, lsl #16
+  .inst 0x0020110c //   957 extrh x[64] = z[20]                  saber.py:33 > fold.py:26
+  add x10, x5, #128
+  .inst 0x0020110a //   958 extrh y[320] = z[2]                  saber.py:33 > fold.py:26
+  movk x11, #0xc020
+  movk x11, #0x2e3, lsl #16
+  .inst 0x0020124b //   970 vecint z[46] += x[240] + y[32]       saber.py:33 > fold.py:43
+  movk x9, #0xc0a0
+  movk x9, #0x5, lsl #16
+  .inst 0x00201249 //   971 vecint z[0] += x[368] + y[160]       saber.py:33 > fold.py:43
+  .inst 0x00201008 //   952 ldx x5, [constants]                  saber.py:33 > strides.py:25
+  add x7, x7, #2048, lsl #12
+  .inst 0x00201107 //   959 extrh x[256] = z[56]                 saber.py:33 > fold.py:26
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   959 ldy y3, [constants]                  saber.py:33 > strides.py:25
+  movz x14, #0x1480
+  movk x14, #0x7a0, lsl #16
+  .inst 0x0020110e //   960 extrh y[128] = z[58]                 saber.py:33 > fold.py:26
+  movz x6, #0x1580
+  movk x6, #0x4a0, lsl #16
+  .inst 0x00201106 //   962 extrh y[384] = z[10]                 saber.py:33 > fold.py:26
+  sub x5, x11, #3648
+  sub x5, x5, #2063, lsl #12
+  .inst 0x00201245 //   969 vecint z[38] += x[176] + y[480]      saber.py:33 > fold.py:43
+  add x16, x4, #64
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   957 ldy y7, [constants+64]               saber.py:33 > series.py:46
+  movz x15, #0x1080
+  movk x15, #0x5c0, lsl #16
+  .inst 0x0020110f //   963 extrh x[128] = z[28]                 saber.py:33 > fold.py:26
+  movz x13, #0x10c0
+  movk x13, #0x640, lsl #16
+  .inst 0x0020110d //   964 extrh x[192] = z[36]                 saber.py:33 > fold.py:26
+  movz x12, #0x1400
+  movk x12, #0x400, lsl #16
+  .inst 0x0020110c //   981 extrh y[0] = z[0]                    saber.py:33 > fold.py:44
+  movk x11, #0x4000
+  movk x11, #0xe0, lsl #16
+  movk x11, #0x5, lsl #32
+  .inst 0x0020124b //   976 vecint z[14] += x[16] + 0            saber.py:33 > fold.py:44
+  movz x10, #0x20e0, lsl #16
+  movk x10, #0xc02, lsl #48
+  .inst 0x0020124a //   980 vecint z[14] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  movk x9, #0x3e4, lsl #16
+  .inst 0x00201249 //   977 vecint z[62] += x[304] + y[160]      saber.py:33 > fold.py:43
+  add x7, x1, #832
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   962 ldx x5, [a+832]                      saber.py:33 > series.py:42
+  add x8, x3, #0
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   963 ldy y3, [scratch]                    saber.py:33 > tables.py:39
+  movk x5, #0xc160
+  movk x5, #0x66, lsl #16
+  .inst 0x00201245 //   978 vecint z[6] += x[432] + y[352]       saber.py:33 > fold.py:43
+  movz x14, #0x11c0
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //   967 extrh x[448] = z[4]                  saber.py:33 > fold.py:26
+  add x6, x4, #0
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   966 ldx x6, [constants]                  saber.py:33 > strides.py:25
+  add x16, x11, #2064, lsl #12
+  .inst 0x00201250 //   979 vecint z[22] += x[80] + 0            saber.py:33 > fold.py:44
+  add x15, x1, #960
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   967 ldx x1, [a+960]                      saber.py:33 > series.py:82
+  movk x11, #0x1e2, lsl #16
+  .inst 0x0020124b //   982 vecint z[30] += x[144] + 0           saber.py:33 > fold.py:44
+  add x13, x1, #2496
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //   968 ldx x2, [a+2496]                     saber.py:33 > series.py:82
+  movz x12, #0x10c0
+  movk x12, #0x700, lsl #16
+  .inst 0x0020110c //   968 extrh x[192] = z[48]                 saber.py:33 > fold.py:26
+  add x10, x3, #128
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   969 ldy y5, [scratch+128]                saber.py:33 > tables.py:39
+  add x9, x3, #192
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   970 ldy y6, [scratch+192]                saber.py:33 > tables.py:39
+  movz x7, #0x2160, lsl #16
+  movk x7, #0xc02, lsl #48
+  .inst 0x00201247 //   983 vecint z[22] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  movz x8, #0xd2
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //   972 mac16 z[1::2] += x[320] (*) y[210]   saber.py:33 > blocks.py:61
+  movz x5, #0x1140
+  movk x5, #0x7c0, lsl #16
+  .inst 0x00201105 //   984 extrh x[320] = z[60]                 saber.py:33 > fold.py:26
+  movz x14, #0x1c0
+  movk x14, #0x821, lsl #16
+  movk x14, #0x8000, lsl #48
+  .inst 0x002011ce //   985 mac16 z[2] = x[64] * y[448]          saber.py:33 > series.py:46
+  add x16, x14, #528, lsl #12
+  .inst 0x002011d0 //   986 mac16 z[4] = x[128] * y[448]         saber.py:33 > series.py:46
+  add x15, x7, #2048, lsl #12
+  .inst 0x0020124f //   987 vecint z[30] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  movz x11, #0x1080
+  movk x11, #0x640, lsl #16
+  .inst 0x0020110b //   988 extrh x[128] = z[36]                 saber.py:33 > fold.py:26
+  add x13, x0, #64
+  movk x13, #0xe00, lsl #48
+  .inst 0x002010ad //   990 stz z14, [out+64]                    saber.py:33 > coefficients.py:97
+  movz x12, #0x4000
+  movk x12, #0x67, lsl #16
+  movk x12, #0x5, lsl #32
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   989 vecint z[6] += x[464] + 0            saber.py:33 > fold.py:44
+  add x10, x1, #896
+  .inst 0x0020100a //   979 ldx x0, [a+896]                      saber.py:33 > series.py:42
+  add x9, x0, #128
+  movk x9, #0x1600, lsl #48
+  .inst 0x002010a9 //   993 stz z22, [out+128]                   saber.py:33 > coefficients.py:97
+  movz x7, #0xc060
+  movk x7, #0x363, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   991 vecint z[54] += x[240] + y[96]       saber.py:33 > fold.py:43
+  add x8, x3, #384
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   981 ldy y1, [scratch+384]                saber.py:33 > tables.py:39
+  movz x5, #0x10c0
+  movk x5, #0x6c0, lsl #16
+  .inst 0x00201105 //   992 extrh x[192] = z[44]                 saber.py:33 > fold.py:26
+  add x14, x3, #448
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //   982 ldy y2, [scratch+448]                saber.py:33 > tables.py:39
+  movz x16, #0x1100
+  movk x16, #0x740, lsl #16
+  .inst 0x00201110 //   994 extrh x[256] = z[52]                 saber.py:33 > fold.py:26
+  movk x15, #0x2060, lsl #16
+  .inst 0x0020124f //   995 vecint z[6] = z.u16 >> 3 round       saber.py:33 > coefficients.py:49
+  movz x11, #0xca
+  movk x11, #0x10, lsl #16
+  .inst 0x002011cb //   996 mac16 z[1::2] += x[0] (*) y[202]     saber.py:33 > blocks.py:61
+  movk x12, #0x3e5, lsl #16
+  .inst 0x0020124c //  1000 vecint z[62] += x[336] + 0           saber.py:33 > series.py:22
+  add x13, x1, #4032
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //   986 ldx x6, [a+4032]                     saber.py:33 > series.py:82
+  add x10, x0, #192
+  movk x10, #0x1e00, lsl #48
+  .inst 0x002010aa //  1001 stz z30, [out+192]                   saber.py:33 > coefficients.py:97
+  movz x9, #0x1040
+  movk x9, #0x420, lsl #16
+  .inst 0x00201109 //  1002 extrh x[64] = z[2]                   saber.py:33 > series.py:46
+  add x7, x0, #0
+  movk x7, #0x600, lsl #48
+  .inst 0x002010a7 //  1005 stz z6, [out]                        saber.py:33 > coefficients.py:97
+  movz x8, #0x1c0
+  movk x8, #0x886, lsl #16
+  movk x8, #0x8000, lsl #48
+  .inst 0x002011c8 //  1003 mac16 z[8] = x[384] * y[448]         saber.py:33 > series.py:46
+  .inst 0x00201006 //   990 ldx x6, [constants]                  saber.py:33 > strides.py:25
+  add x5, x3, #256
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   991 ldy y7, [scratch+256]                saber.py:33 > tables.py:39
+  movk x12, #0x262, lsl #16
+  .inst 0x0020124c //  1008 vecint z[38] += x[144] + 0           saber.py:33 > fold.py:44
+  add x14, x1, #512
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   992 ldx x2, [a+512]                      saber.py:33 > series.py:42
+  add x16, x12, #2064, lsl #12
+  .inst 0x00201250 //  1010 vecint z[46] += x[208] + 0           saber.py:33 > fold.py:44
+  add x15, x1, #576
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   993 ldx x3, [a+576]                      saber.py:33 > series.py:42
+  movk x12, #0x364, lsl #16
+  .inst 0x0020124c //  1011 vecint z[54] += x[272] + 0           saber.py:33 > fold.py:44
+  add x11, x1, #640
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   994 ldx x4, [a+640]                      saber.py:33 > series.py:42
+  add x13, x1, #704
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   995 ldx x5, [a+704]                      saber.py:33 > series.py:42
+  movz x10, #0x2260, lsl #16
+  movk x10, #0xc02, lsl #48
+  .inst 0x0020124a //  1012 vecint z[38] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  add x9, x10, #2048, lsl #12
+  .inst 0x00201249 //  1014 vecint z[46] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  movk x10, #0x2360, lsl #16
+  .inst 0x0020124a //  1015 vecint z[54] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  movk x12, #0x3e6, lsl #16
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020124c //  1004 vecint z[62] -= x[400] + y[0]        saber.py:33 > series.py:22
+  add x7, x1, #768
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   997 ldx x6, [a+768]                      saber.py:33 > series.py:42
+  movz x8, #0x11c0
+  movk x8, #0x440, lsl #16
+  .inst 0x00201108 //  1006 extrh x[448] = z[4]                  saber.py:33 > series.py:46
+  add x6, x3, #320
+  .inst 0x00201026 //  1001 ldy y0, [scratch+320]                saber.py:33 > tables.py:39
+  movz x5, #0xf97a
+  movk x5, #0x11, lsl #16
+  .inst 0x002011c5 //  1018 mac16 z[1::2] += x[126] (*) y[378]   saber.py:33 > blocks.py:61
+  movk x9, #0x23e0, lsl #16
+  .inst 0x00201249 //  1009 vecint z[62] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  add x16, x0, #256
+  movk x16, #0x2600, lsl #48
+  .inst 0x002010b0 //  1022 stz z38, [out+256]                   saber.py:33 > coefficients.py:97
+  add x15, x0, #320
+  movk x15, #0x2e00, lsl #48
+  .inst 0x002010af //  1027 stz z46, [out+320]                   saber.py:33 > coefficients.py:97
+  add x11, x0, #384
+  movk x11, #0x3600, lsl #48
+  .inst 0x002010ab //  1028 stz z54, [out+384]                   saber.py:33 > coefficients.py:97
+  movz x10, #0xf972
+  movk x10, #0x12, lsl #16
+  .inst 0x002011ca //  1023 mac16 z[1::2] += x[190] (*) y[370]   saber.py:33 > blocks.py:61
+  movz x12, #0xf96a
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //  1029 mac16 z[1::2] += x[254] (*) y[362]   saber.py:33 > blocks.py:61
+  movz x8, #0xf962
+  movk x8, #0x14, lsl #16
+  .inst 0x002011c8 //  1033 mac16 z[1::2] += x[318] (*) y[354]   saber.py:33 > blocks.py:61
+  add x6, x1, #768
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //  1010 ldx x4, [a+768]                      saber.py:33 > series.py:42
+  add x5, x0, #448
+  movk x5, #0x3e00, lsl #48
+  .inst 0x002010a5 //  1037 stz z62, [out+448]                   saber.py:33 > coefficients.py:97
+  movz x9, #0xf95a
+  movk x9, #0x15, lsl #16
+  .inst 0x002011c9 //  1038 mac16 z[1::2] += x[382] (*) y[346]   saber.py:33 > blocks.py:61
+  add x16, x13, #320
+  .inst 0x00201010 //  1012 ldx x5, [a+1024]                     saber.py:33 > series.py:42
+  add x15, x7, #320
+  .inst 0x0020100f //  1013 ldx x6, [a+1088]                     saber.py:33 > series.py:42
+  movz x11, #0x1080
+  movk x11, #0x480, lsl #16
+  .inst 0x0020110b //  1013 extrh x[128] = z[8]                  saber.py:33 > series.py:46
+  movz x10, #0xfa
+  movk x10, #0x805, lsl #16
+  .inst 0x002011ca //  1042 mac16 z[0::2] = x[320] (*) y[250]    saber.py:33 > blocks.py:61
+  add x12, x13, #128
+  .inst 0x0020100c //  1014 ldx x5, [a+832]                      saber.py:33 > series.py:42
+  movz x8, #0xf2
+  movk x8, #0x6, lsl #16
+  .inst 0x002011c8 //  1046 mac16 z[0::2] += x[384] (*) y[242]   saber.py:33 > blocks.py:61
+  add x6, x7, #128
+  .inst 0x00201006 //  1015 ldx x6, [a+896]                      saber.py:33 > series.py:42
+  movz x5, #0xf952
+  movk x5, #0x14, lsl #16
+  .inst 0x002011c5 //  1050 mac16 z[1::2] += x[318] (*) y[338]   saber.py:33 > blocks.py:61
+  add x9, x1, #1152
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  1016 ldx x4, [a+1152]                     saber.py:33 > series.py:42
+  movz x16, #0xf94a
+  movk x16, #0x15, lsl #16
+  .inst 0x002011d0 //  1054 mac16 z[1::2] += x[382] (*) y[330]   saber.py:33 > blocks.py:61
+  .inst 0x0020100d //  1019 ldx x5, [a+704]                      saber.py:33 > series.py:42
+  add x15, x3, #3200
+  movk x15, #0x200, lsl #48
+  .inst 0x0020104f //  1029 stx x2, [scratch+3200]               saber.py:33 > series.py:46
+  .inst 0x0020100e //  1020 ldx x2, [a+512]                      saber.py:33 > series.py:42
+  .inst 0x00201007 //  1021 ldx x6, [a+768]                      saber.py:33 > series.py:42
+  add x11, x3, #512
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //  1022 ldy y5, [scratch+512]                saber.py:33 > tables.py:39
+  movz x10, #0xea
+  movk x10, #0x4, lsl #16
+  .inst 0x002011ca //  1058 mac16 z[0::2] += x[256] (*) y[234]   saber.py:33 > blocks.py:61
+  add x12, x9, #64
+  .inst 0x0020100c //  1023 ldx x4, [a+1216]                     saber.py:33 > series.py:42
+  add x8, x3, #576
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1024 ldy y6, [scratch+576]                saber.py:33 > tables.py:39
+  movz x6, #0xf1fa
+  movk x6, #0x11, lsl #16
+  .inst 0x002011c6 //  1062 mac16 z[1::2] += x[124] (*) y[506]   saber.py:33 > blocks.py:61
+  sub x5, x10, #8
+  .inst 0x002011c5 //  1066 mac16 z[0::2] += x[256] (*) y[226]   saber.py:33 > blocks.py:61
+  sub x9, x9, #512
+  .inst 0x00201009 //  1028 ldx x4, [a+640]                      saber.py:33 > series.py:42
+  add x16, x3, #640
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1029 ldy y3, [scratch+640]                saber.py:33 > tables.py:39
+  add x13, x3, #704
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  1030 ldy y4, [scratch+704]                saber.py:33 > tables.py:39
+  movz x15, #0xf1f2
+  movk x15, #0x12, lsl #16
+  .inst 0x002011cf //  1070 mac16 z[1::2] += x[188] (*) y[498]   saber.py:33 > blocks.py:61
+  add x11, x14, #256
+  .inst 0x0020100b //  1031 ldx x2, [a+768]                      saber.py:33 > series.py:42
+  movz x10, #0xf1ea
+  movk x10, #0x13, lsl #16
+  .inst 0x002011ca //  1074 mac16 z[1::2] += x[252] (*) y[490]   saber.py:33 > blocks.py:61
+  add x12, x1, #832
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1032 ldx x3, [a+832]                      saber.py:33 > series.py:42
+  movz x8, #0xf1e2
+  movk x8, #0x14, lsl #16
+  .inst 0x002011c8 //  1078 mac16 z[1::2] += x[316] (*) y[482]   saber.py:33 > blocks.py:61
+  add x6, x9, #256
+  .inst 0x00201006 //  1034 ldx x4, [a+896]                      saber.py:33 > series.py:42
+  movz x5, #0xf1da
+  movk x5, #0x15, lsl #16
+  .inst 0x002011c5 //  1082 mac16 z[1::2] += x[380] (*) y[474]   saber.py:33 > blocks.py:61
+  sub x16, x15, #32
+  .inst 0x002011d0 //  1086 mac16 z[1::2] += x[188] (*) y[466]   saber.py:33 > blocks.py:61
+  .inst 0x0020100e //  1039 ldx x2, [a+512]                      saber.py:33 > series.py:42
+  sub x13, x10, #32
+  .inst 0x002011cd //  1090 mac16 z[1::2] += x[252] (*) y[458]   saber.py:33 > blocks.py:61
+  sub x15, x12, #256
+  .inst 0x0020100f //  1043 ldx x3, [a+576]                      saber.py:33 > series.py:42
+  .inst 0x00201009 //  1044 ldx x4, [a+640]                      saber.py:33 > series.py:42
+  movz x11, #0xe87a
+  movk x11, #0x11, lsl #16
+  .inst 0x002011cb //  1094 mac16 z[1::2] += x[122] (*) y[122]   saber.py:33 > blocks.py:61
+  sub x10, x16, #2400
+  .inst 0x002011ca //  1098 mac16 z[1::2] += x[186] (*) y[114]   saber.py:33 > blocks.py:61
+  sub x12, x13, #2400
+  .inst 0x002011cc //  1102 mac16 z[1::2] += x[250] (*) y[106]   saber.py:33 > blocks.py:61
+  sub x8, x8, #2432
+  .inst 0x002011c8 //  1106 mac16 z[1::2] += x[314] (*) y[98]    saber.py:33 > blocks.py:61
+  add x6, x9, #128
+  .inst 0x00201006 //  1059 ldx x4, [a+768]                      saber.py:33 > series.py:42
+  sub x5, x5, #2432
+  .inst 0x002011c5 //  1110 mac16 z[1::2] += x[378] (*) y[90]    saber.py:33 > blocks.py:61
+  add x16, x1, #832
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  1063 ldx x5, [a+832]                      saber.py:33 > series.py:42
+  add x14, x7, #128
+  .inst 0x0020100e //  1064 ldx x6, [a+896]                      saber.py:33 > series.py:42
+  sub x13, x8, #16
+  .inst 0x002011cd //  1114 mac16 z[1::2] += x[314] (*) y[82]    saber.py:33 > blocks.py:61
+  .inst 0x00201009 //  1067 ldx x4, [a+640]                      saber.py:33 > series.py:42
+  sub x15, x5, #16
+  .inst 0x002011cf //  1118 mac16 z[1::2] += x[378] (*) y[74]    saber.py:33 > blocks.py:61
+  sub x11, x16, #128
+  .inst 0x0020100b //  1071 ldx x5, [a+704]                      saber.py:33 > series.py:42
+  .inst 0x00201007 //  1072 ldx x6, [a+768]                      saber.py:33 > series.py:42
+  movz x10, #0xe17a
+  movk x10, #0x11, lsl #16
+  .inst 0x002011ca //  1122 mac16 z[1::2] += x[120] (*) y[378]   saber.py:33 > blocks.py:61
+  movz x12, #0xe172
+  movk x12, #0x12, lsl #16
+  .inst 0x002011cc //  1126 mac16 z[1::2] += x[184] (*) y[370]   saber.py:33 > blocks.py:61
+  movz x8, #0xe16a
+  movk x8, #0x13, lsl #16
+  .inst 0x002011c8 //  1130 mac16 z[1::2] += x[248] (*) y[362]   saber.py:33 > blocks.py:61
+  sub x5, x13, #1776
+  .inst 0x002011c5 //  1134 mac16 z[1::2] += x[312] (*) y[354]   saber.py:33 > blocks.py:61
+  .inst 0x00201006 //  1087 ldx x4, [a+768]                      saber.py:33 > series.py:42
+  sub x13, x15, #1776
+  .inst 0x002011cd //  1138 mac16 z[1::2] += x[376] (*) y[346]   saber.py:33 > blocks.py:61
+  .inst 0x00201010 //  1091 ldx x5, [a+832]                      saber.py:33 > series.py:42
+  .inst 0x0020100e //  1092 ldx x6, [a+896]                      saber.py:33 > series.py:42
+  sub x15, x5, #16
+  .inst 0x002011cf //  1142 mac16 z[1::2] += x[312] (*) y[338]   saber.py:33 > blocks.py:61
+  .inst 0x00201009 //  1095 ldx x4, [a+640]                      saber.py:33 > series.py:42
+  sub x10, x13, #16
+  .inst 0x002011ca //  1146 mac16 z[1::2] += x[376] (*) y[330]   saber.py:33 > blocks.py:61
+  .inst 0x0020100b //  1099 ldx x5, [a+704]                      saber.py:33 > series.py:42
+  .inst 0x00201007 //  1100 ldx x6, [a+768]                      saber.py:33 > series.py:42
+  movz x12, #0xd8fa
+  movk x12, #0x11, lsl #16
+  .inst 0x002011cc //  1150 mac16 z[1::2] += x[118] (*) y[250]   saber.py:33 > blocks.py:61
+  movz x8, #0xd8f2
+  movk x8, #0x12, lsl #16
+  .inst 0x002011c8 //  1154 mac16 z[1::2] += x[182] (*) y[242]   saber.py:33 > blocks.py:61
+  movz x5, #0xd8ea
+  movk x5, #0x13, lsl #16
+  .inst 0x002011c5 //  1158 mac16 z[1::2] += x[246] (*) y[234]   saber.py:33 > blocks.py:61
+  sub x13, x15, #2160
+  .inst 0x002011cd //  1162 mac16 z[1::2] += x[310] (*) y[226]   saber.py:33 > blocks.py:61
+  .inst 0x00201006 //  1115 ldx x4, [a+768]                      saber.py:33 > series.py:42
+  sub x15, x10, #2160
+  .inst 0x002011cf //  1166 mac16 z[1::2] += x[374] (*) y[218]   saber.py:33 > blocks.py:61
+  .inst 0x00201010 //  1119 ldx x5, [a+832]                      saber.py:33 > series.py:42
+  .inst 0x0020100e //  1120 ldx x6, [a+896]                      saber.py:33 > series.py:42
+  sub x10, x13, #16
+  .inst 0x002011ca //  1170 mac16 z[1::2] += x[310] (*) y[210]   saber.py:33 > blocks.py:61
+  .inst 0x00201009 //  1123 ldx x4, [a+640]                      saber.py:33 > series.py:42
+  sub x12, x15, #16
+  .inst 0x002011cc //  1174 mac16 z[1::2] += x[374] (*) y[202]   saber.py:33 > blocks.py:61
+  add x8, x3, #768
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  1127 ldy y3, [scratch+768]                saber.py:33 > tables.py:39
+  add x5, x3, #832
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //  1128 ldy y4, [scratch+832]                saber.py:33 > tables.py:39
+  .inst 0x0020100b //  1129 ldx x5, [a+704]                      saber.py:33 > series.py:42
+  .inst 0x00201007 //  1130 ldx x6, [a+768]                      saber.py:33 > series.py:42
+  movz x13, #0xd0fa
+  movk x13, #0x11, lsl #16
+  .inst 0x002011cd //  1178 mac16 z[1::2] += x[116] (*) y[250]   saber.py:33 > blocks.py:61
+  movz x15, #0xd0f2
+  movk x15, #0x12, lsl #16
+  .inst 0x002011cf //  1182 mac16 z[1::2] += x[180] (*) y[242]   saber.py:33 > blocks.py:61
+  movz x10, #0xd0ea
+  movk x10, #0x13, lsl #16
+  .inst 0x002011ca //  1186 mac16 z[1::2] += x[244] (*) y[234]   saber.py:33 > blocks.py:61
+  movz x12, #0xd0e2
+  movk x12, #0x14, lsl #16
+  .inst 0x002011cc //  1190 mac16 z[1::2] += x[308] (*) y[226]   saber.py:33 > blocks.py:61
+  .inst 0x00201006 //  1143 ldx x4, [a+768]                      saber.py:33 > series.py:42
+  movz x8, #0xd0da
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //  1194 mac16 z[1::2] += x[372] (*) y[218]   saber.py:33 > blocks.py:61
+  .inst 0x00201010 //  1147 ldx x5, [a+832]                      saber.py:33 > series.py:42
+  .inst 0x0020100e //  1148 ldx x6, [a+896]                      saber.py:33 > series.py:42
+  sub x5, x12, #16
+  .inst 0x002011c5 //  1198 mac16 z[1::2] += x[308] (*) y[210]   saber.py:33 > blocks.py:61
+  .inst 0x00201009 //  1151 ldx x4, [a+640]                      saber.py:33 > series.py:42
+  sub x13, x8, #16
+  .inst 0x002011cd //  1202 mac16 z[1::2] += x[372] (*) y[202]   saber.py:33 > blocks.py:61
+  add x15, x3, #896
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  1155 ldy y3, [scratch+896]                saber.py:33 > tables.py:39
+  add x10, x3, #960
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  1156 ldy y4, [scratch+960]                saber.py:33 > tables.py:39
+  .inst 0x0020100b //  1157 ldx x5, [a+704]                      saber.py:33 > series.py:42
+  .inst 0x00201007 //  1158 ldx x6, [a+768]                      saber.py:33 > series.py:42
+  movz x12, #0xc8fa
+  movk x12, #0x11, lsl #16
+  .inst 0x002011cc //  1206 mac16 z[1::2] += x[114] (*) y[250]   saber.py:33 > blocks.py:61
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1165 ldx x1, [a+768]                      saber.py:33 > series.py:42
+  movz x6, #0xc8f2
+  movk x6, #0x12, lsl #16
+  .inst 0x002011c6 //  1210 mac16 z[1::2] += x[178] (*) y[242]   saber.py:33 > blocks.py:61
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //  1166 ldx x2, [a+832]                      saber.py:33 > series.py:42
+  movz x8, #0xc8ea
+  movk x8, #0x13, lsl #16
+  .inst 0x002011c8 //  1214 mac16 z[1::2] += x[242] (*) y[234]   saber.py:33 > blocks.py:61
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //  1167 ldx x3, [a+896]                      saber.py:33 > series.py:42
+  sub x5, x5, #2032
+  .inst 0x002011c5 //  1218 mac16 z[1::2] += x[306] (*) y[226]   saber.py:33 > blocks.py:61
+  add x9, x9, #1664
+  .inst 0x00201009 //  1171 ldx x4, [a+2304]                     saber.py:33 > series.py:42
+  sub x13, x13, #2032
+  .inst 0x002011cd //  1222 mac16 z[1::2] += x[370] (*) y[218]   saber.py:33 > blocks.py:61
+  add x15, x11, #1664
+  .inst 0x0020100f //  1175 ldx x5, [a+2368]                     saber.py:33 > series.py:42
+  add x10, x1, #2432
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //  1176 ldx x6, [a+2432]                     saber.py:33 > series.py:42
+  sub x11, x12, #40
+  .inst 0x002011cb //  1226 mac16 z[1::2] += x[114] (*) y[210]   saber.py:33 > blocks.py:61
+  add x12, x7, #192
+  .inst 0x0020100c //  1179 ldx x1, [a+960]                      saber.py:33 > series.py:82
+  sub x7, x6, #40
+  .inst 0x002011c7 //  1230 mac16 z[1::2] += x[178] (*) y[202]   saber.py:33 > blocks.py:61
+  add x6, x3, #0
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1183 ldy y3, [scratch]                    saber.py:33 > tables.py:39
+  add x16, x3, #64
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1184 ldy y4, [scratch+64]                 saber.py:33 > tables.py:39
+  add x8, x1, #2176
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1185 ldx x2, [a+2176]                     saber.py:33 > series.py:42
+  add x14, x14, #1344
+  .inst 0x0020100e //  1186 ldx x3, [a+2240]                     saber.py:33 > series.py:42
+  movk x11, #0xc2
+  .inst 0x002011cb //  1234 mac16 z[1::2] += x[64] (*) y[194]    saber.py:33 > blocks.py:61
+  add x5, x6, #128
+  .inst 0x00201025 //  1187 ldy y3, [scratch+128]                saber.py:33 > tables.py:39
+  add x9, x16, #128
+  .inst 0x00201029 //  1188 ldy y4, [scratch+192]                saber.py:33 > tables.py:39
+  sub x13, x11, #2048
+  .inst 0x002011cd //  1238 mac16 z[1::2] += x[62] (*) y[194]    saber.py:33 > blocks.py:61
+  add x15, x6, #1408
+  .inst 0x0020102f //  1191 ldy y3, [scratch+1408]               saber.py:33 > tables.py:39
+  add x10, x16, #1408
+  .inst 0x0020102a //  1192 ldy y4, [scratch+1472]               saber.py:33 > tables.py:39
+  sub x12, x11, #3840
+  .inst 0x002011cc //  1242 mac16 z[1::2] += x[60] (*) y[450]    saber.py:33 > blocks.py:61
+  add x7, x3, #1280
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  1195 ldy y7, [scratch+1280]               saber.py:33 > tables.py:39
+  add x6, x3, #1344
+  .inst 0x00201026 //  1196 ldy y0, [scratch+1344]               saber.py:33 > tables.py:39
+  sub x16, x12, #2432
+  .inst 0x002011d0 //  1246 mac16 z[1::2] += x[58] (*) y[66]     saber.py:33 > blocks.py:61
+  add x8, x3, #1152
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  1199 ldy y1, [scratch+1152]               saber.py:33 > tables.py:39
+  add x14, x3, #1216
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  1200 ldy y2, [scratch+1216]               saber.py:33 > tables.py:39
+  movk x12, #0xe142
+  .inst 0x002011cc //  1250 mac16 z[1::2] += x[56] (*) y[322]    saber.py:33 > blocks.py:61
+  add x11, x3, #640
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //  1203 ldy y5, [scratch+640]                saber.py:33 > tables.py:39
+  add x5, x3, #704
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  1204 ldy y6, [scratch+704]                saber.py:33 > tables.py:39
+  movk x13, #0xd942
+  .inst 0x002011cd //  1254 mac16 z[1::2] += x[54] (*) y[322]    saber.py:33 > blocks.py:61
+  add x9, x11, #128
+  .inst 0x00201029 //  1207 ldy y5, [scratch+768]                saber.py:33 > tables.py:39
+  add x15, x5, #128
+  .inst 0x0020102f //  1208 ldy y6, [scratch+832]                saber.py:33 > tables.py:39
+  sub x10, x12, #1, lsl #12
+  .inst 0x002011ca //  1258 mac16 z[1::2] += x[52] (*) y[322]    saber.py:33 > blocks.py:61
+  add x7, x11, #256
+  .inst 0x00201027 //  1211 ldy y5, [scratch+896]                saber.py:33 > tables.py:39
+  add x6, x5, #256
+  .inst 0x00201026 //  1212 ldy y6, [scratch+960]                saber.py:33 > tables.py:39
+  movk x12, #0xc942
+  .inst 0x002011cc //  1262 mac16 z[1::2] += x[50] (*) y[322]    saber.py:33 > blocks.py:61
+  add x16, x1, #2048
+  .inst 0x00201010 //  1215 ldx x0, [a+2048]                     saber.py:33 > series.py:42
+  add x8, x11, #384
+  .inst 0x00201028 //  1216 ldy y5, [scratch+1024]               saber.py:33 > tables.py:39
+  add x14, x5, #384
+  .inst 0x0020102e //  1217 ldy y6, [scratch+1088]               saber.py:33 > tables.py:39
+  add x11, x1, #2112
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //  1218 ldx x1, [a+2112]                     saber.py:33 > series.py:42
+  movk x13, #0x17a
+  .inst 0x002011cd //  1266 mac16 z[1::2] += x[0] (*) y[378]     saber.py:33 > blocks.py:61
+  movz x5, #0x172
+  movk x5, #0x11, lsl #16
+  .inst 0x002011c5 //  1270 mac16 z[1::2] += x[64] (*) y[370]    saber.py:33 > blocks.py:61
+  movz x9, #0x16a
+  movk x9, #0x12, lsl #16
+  .inst 0x002011c9 //  1274 mac16 z[1::2] += x[128] (*) y[362]   saber.py:33 > blocks.py:61
+  movz x15, #0x162
+  movk x15, #0x13, lsl #16
+  .inst 0x002011cf //  1278 mac16 z[1::2] += x[192] (*) y[354]   saber.py:33 > blocks.py:61
+  movz x10, #0x15a
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //  1282 mac16 z[1::2] += x[256] (*) y[346]   saber.py:33 > blocks.py:61
+  movz x7, #0x152
+  movk x7, #0x15, lsl #16
+  .inst 0x002011c7 //  1286 mac16 z[1::2] += x[320] (*) y[338]   saber.py:33 > blocks.py:61
+  movz x6, #0x14a
+  movk x6, #0x16, lsl #16
+  .inst 0x002011c6 //  1290 mac16 z[1::2] += x[384] (*) y[330]   saber.py:33 > blocks.py:61
+  add x12, x8, #640
+  .inst 0x0020102c //  1243 ldy y5, [scratch+1664]               saber.py:33 > tables.py:39
+  add x16, x14, #640
+  .inst 0x00201030 //  1244 ldy y6, [scratch+1728]               saber.py:33 > tables.py:39
+  movz x8, #0xf87a
+  movk x8, #0x17, lsl #16
+  .inst 0x002011c8 //  1294 mac16 z[1::2] += x[510] (*) y[122]   saber.py:33 > blocks.py:61
+  sub x14, x5, #2304
+  .inst 0x002011ce //  1298 mac16 z[1::2] += x[62] (*) y[114]    saber.py:33 > blocks.py:61
+  movk x5, #0xf86a
+  .inst 0x002011c5 //  1302 mac16 z[1::2] += x[126] (*) y[106]   saber.py:33 > blocks.py:61
+  movk x9, #0xf862
+  .inst 0x002011c9 //  1306 mac16 z[1::2] += x[190] (*) y[98]    saber.py:33 > blocks.py:61
+  sub x11, x10, #2304
+  .inst 0x002011cb //  1310 mac16 z[1::2] += x[254] (*) y[90]    saber.py:33 > blocks.py:61
+  sub x13, x7, #2304
+  .inst 0x002011cd //  1314 mac16 z[1::2] += x[318] (*) y[82]    saber.py:33 > blocks.py:61
+  sub x15, x6, #2304
+  .inst 0x002011cf //  1318 mac16 z[1::2] += x[382] (*) y[74]    saber.py:33 > blocks.py:61
+  add x10, x3, #1536
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1271 ldy y1, [scratch+1536]               saber.py:33 > tables.py:39
+  add x7, x3, #1600
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //  1272 ldy y2, [scratch+1600]               saber.py:33 > tables.py:39
+  sub x6, x8, #1664
+  .inst 0x002011c6 //  1322 mac16 z[1::2] += x[508] (*) y[506]   saber.py:33 > blocks.py:61
+  sub x12, x14, #1664
+  .inst 0x002011cc //  1326 mac16 z[1::2] += x[60] (*) y[498]    saber.py:33 > blocks.py:61
+  sub x16, x5, #1664
+  .inst 0x002011d0 //  1330 mac16 z[1::2] += x[124] (*) y[490]   saber.py:33 > blocks.py:61
+  sub x8, x9, #1664
+  .inst 0x002011c8 //  1334 mac16 z[1::2] += x[188] (*) y[482]   saber.py:33 > blocks.py:61
+  sub x14, x11, #1664
+  .inst 0x002011ce //  1338 mac16 z[1::2] += x[252] (*) y[474]   saber.py:33 > blocks.py:61
+  sub x5, x13, #1664
+  .inst 0x002011c5 //  1342 mac16 z[1::2] += x[316] (*) y[466]   saber.py:33 > blocks.py:61
+  sub x9, x15, #1664
+  .inst 0x002011c9 //  1346 mac16 z[1::2] += x[380] (*) y[458]   saber.py:33 > blocks.py:61
+  sub x11, x6, #2304
+  .inst 0x002011cb //  1350 mac16 z[1::2] += x[506] (*) y[250]   saber.py:33 > blocks.py:61
+  sub x13, x12, #2304
+  .inst 0x002011cd //  1354 mac16 z[1::2] += x[58] (*) y[242]    saber.py:33 > blocks.py:61
+  sub x15, x16, #2304
+  .inst 0x002011cf //  1358 mac16 z[1::2] += x[122] (*) y[234]   saber.py:33 > blocks.py:61
+  sub x10, x8, #2304
+  .inst 0x002011ca //  1362 mac16 z[1::2] += x[186] (*) y[226]   saber.py:33 > blocks.py:61
+  sub x7, x14, #2304
+  .inst 0x002011c7 //  1366 mac16 z[1::2] += x[250] (*) y[218]   saber.py:33 > blocks.py:61
+  sub x6, x5, #2304
+  .inst 0x002011c6 //  1370 mac16 z[1::2] += x[314] (*) y[210]   saber.py:33 > blocks.py:61
+  sub x12, x9, #2304
+  .inst 0x002011cc //  1374 mac16 z[1::2] += x[378] (*) y[202]   saber.py:33 > blocks.py:61
+  sub x16, x11, #2176
+  .inst 0x002011d0 //  1378 mac16 z[1::2] += x[504] (*) y[122]   saber.py:33 > blocks.py:61
+  sub x8, x13, #2176
+  .inst 0x002011c8 //  1382 mac16 z[1::2] += x[56] (*) y[114]    saber.py:33 > blocks.py:61
+  sub x14, x15, #2176
+  .inst 0x002011ce //  1386 mac16 z[1::2] += x[120] (*) y[106]   saber.py:33 > blocks.py:61
+  sub x5, x10, #2176
+  .inst 0x002011c5 //  1390 mac16 z[1::2] += x[184] (*) y[98]    saber.py:33 > blocks.py:61
+  sub x9, x7, #2176
+  .inst 0x002011c9 //  1394 mac16 z[1::2] += x[248] (*) y[90]    saber.py:33 > blocks.py:61
+  sub x11, x6, #2176
+  .inst 0x002011cb //  1398 mac16 z[1::2] += x[312] (*) y[82]    saber.py:33 > blocks.py:61
+  sub x13, x12, #2176
+  .inst 0x002011cd //  1402 mac16 z[1::2] += x[376] (*) y[74]    saber.py:33 > blocks.py:61
+  sub x15, x16, #1792
+  .inst 0x002011cf //  1406 mac16 z[1::2] += x[502] (*) y[378]   saber.py:33 > blocks.py:61
+  sub x10, x8, #1792
+  .inst 0x002011ca //  1410 mac16 z[1::2] += x[54] (*) y[370]    saber.py:33 > blocks.py:61
+  sub x7, x14, #1792
+  .inst 0x002011c7 //  1414 mac16 z[1::2] += x[118] (*) y[362]   saber.py:33 > blocks.py:61
+  sub x6, x5, #1792
+  .inst 0x002011c6 //  1418 mac16 z[1::2] += x[182] (*) y[354]   saber.py:33 > blocks.py:61
+  sub x12, x9, #1792
+  .inst 0x002011cc //  1422 mac16 z[1::2] += x[246] (*) y[346]   saber.py:33 > blocks.py:61
+  sub x16, x11, #1792
+  .inst 0x002011d0 //  1426 mac16 z[1::2] += x[310] (*) y[338]   saber.py:33 > blocks.py:61
+  sub x8, x13, #1792
+  .inst 0x002011c8 //  1430 mac16 z[1::2] += x[374] (*) y[330]   saber.py:33 > blocks.py:61
+  add x14, x3, #1792
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1383 ldy y5, [scratch+1792]               saber.py:33 > tables.py:39
+  add x5, x3, #1856
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  1384 ldy y6, [scratch+1856]               saber.py:33 > tables.py:39
+  sub x9, x15, #2048
+  .inst 0x002011c9 //  1434 mac16 z[1::2] += x[500] (*) y[378]   saber.py:33 > blocks.py:61
+  sub x11, x10, #2048
+  .inst 0x002011cb //  1438 mac16 z[1::2] += x[52] (*) y[370]    saber.py:33 > blocks.py:61
+  sub x13, x7, #2048
+  .inst 0x002011cd //  1442 mac16 z[1::2] += x[116] (*) y[362]   saber.py:33 > blocks.py:61
+  sub x15, x6, #2048
+  .inst 0x002011cf //  1446 mac16 z[1::2] += x[180] (*) y[354]   saber.py:33 > blocks.py:61
+  sub x10, x12, #2048
+  .inst 0x002011ca //  1450 mac16 z[1::2] += x[244] (*) y[346]   saber.py:33 > blocks.py:61
+  sub x7, x16, #2048
+  .inst 0x002011c7 //  1454 mac16 z[1::2] += x[308] (*) y[338]   saber.py:33 > blocks.py:61
+  sub x6, x8, #2048
+  .inst 0x002011c6 //  1458 mac16 z[1::2] += x[372] (*) y[330]   saber.py:33 > blocks.py:61
+  add x12, x14, #128
+  .inst 0x0020102c //  1411 ldy y5, [scratch+1920]               saber.py:33 > tables.py:39
+  add x16, x5, #128
+  .inst 0x00201030 //  1412 ldy y6, [scratch+1984]               saber.py:33 > tables.py:39
+  sub x8, x9, #2048
+  .inst 0x002011c8 //  1462 mac16 z[1::2] += x[498] (*) y[378]   saber.py:33 > blocks.py:61
+  add x14, x1, #2496
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1415 ldx x7, [a+2496]                     saber.py:33 > series.py:82
+  sub x5, x11, #2048
+  .inst 0x002011c5 //  1466 mac16 z[1::2] += x[50] (*) y[370]    saber.py:33 > blocks.py:61
+  add x9, x1, #3904
+  .inst 0x00201009 //  1419 ldx x0, [a+3904]                     saber.py:33 > series.py:42
+  sub x11, x13, #2048
+  .inst 0x002011cb //  1470 mac16 z[1::2] += x[114] (*) y[362]   saber.py:33 > blocks.py:61
+  add x13, x1, #3968
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1423 ldx x1, [a+3968]                     saber.py:33 > series.py:42
+  sub x15, x15, #2048
+  .inst 0x002011cf //  1474 mac16 z[1::2] += x[178] (*) y[354]   saber.py:33 > blocks.py:61
+  add x10, x3, #3200
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  1427 ldx x2, [scratch+3200]               saber.py:33 > series.py:46
+  movz x7, #0xc95a
+  movk x7, #0x13, lsl #16
+  .inst 0x002011c7 //  1478 mac16 z[1::2] += x[242] (*) y[346]   saber.py:33 > blocks.py:61
+  add x6, x1, #3584
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1431 ldx x3, [a+3584]                     saber.py:33 > series.py:42
+  movz x12, #0xc952
+  movk x12, #0x14, lsl #16
+  .inst 0x002011cc //  1482 mac16 z[1::2] += x[306] (*) y[338]   saber.py:33 > blocks.py:61
+  add x16, x1, #3648
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //  1435 ldx x4, [a+3648]                     saber.py:33 > series.py:42
+  movz x8, #0xc94a
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //  1486 mac16 z[1::2] += x[370] (*) y[330]   saber.py:33 > blocks.py:61
+  add x14, x3, #1024
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1439 ldy y5, [scratch+1024]               saber.py:33 > tables.py:39
+  add x5, x3, #1088
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  1440 ldy y6, [scratch+1088]               saber.py:33 > tables.py:39
+  add x9, x1, #3712
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1441 ldx x5, [a+3712]                     saber.py:33 > series.py:42
+  movz x11, #0x142
+  movk x11, #0x17, lsl #16
+  .inst 0x002011cb //  1490 mac16 z[1::2] += x[448] (*) y[322]   saber.py:33 > blocks.py:61
+  add x13, x14, #128
+  .inst 0x0020102d //  1443 ldy y5, [scratch+1152]               saber.py:33 > tables.py:39
+  add x15, x5, #128
+  .inst 0x0020102f //  1444 ldy y6, [scratch+1216]               saber.py:33 > tables.py:39
+  sub x10, x11, #2048
+  .inst 0x002011ca //  1494 mac16 z[1::2] += x[446] (*) y[322]   saber.py:33 > blocks.py:61
+  sub x7, x11, #3968
+  .inst 0x002011c7 //  1498 mac16 z[1::2] += x[444] (*) y[450]   saber.py:33 > blocks.py:61
+  add x6, x5, #640
+  .inst 0x00201026 //  1451 ldy y6, [scratch+1728]               saber.py:33 > tables.py:39
+  add x12, x14, #640
+  .inst 0x0020102c //  1452 ldy y5, [scratch+1664]               saber.py:33 > tables.py:39
+  add x16, x3, #1920
+  .inst 0x00201030 //  1453 ldy y0, [scratch+1920]               saber.py:33 > tables.py:39
+  sub x8, x7, #2304
+  .inst 0x002011c8 //  1502 mac16 z[1::2] += x[442] (*) y[194]   saber.py:33 > blocks.py:61
+  add x14, x3, #1792
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1455 ldy y4, [scratch+1792]               saber.py:33 > tables.py:39
+  movk x7, #0xe042
+  .inst 0x002011c7 //  1506 mac16 z[1::2] += x[440] (*) y[66]    saber.py:33 > blocks.py:61
+  sub x5, x10, #2, lsl #12
+  .inst 0x002011c5 //  1510 mac16 z[1::2] += x[438] (*) y[322]   saber.py:33 > blocks.py:61
+  add x9, x3, #1984
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1463 ldy y1, [scratch+1984]               saber.py:33 > tables.py:39
+  add x11, x12, #192
+  .inst 0x0020102b //  1464 ldy y5, [scratch+1856]               saber.py:33 > tables.py:39
+  movk x10, #0xd102
+  .inst 0x002011ca //  1514 mac16 z[1::2] += x[436] (*) y[258]   saber.py:33 > blocks.py:61
+  movk x5, #0xc802
+  .inst 0x002011c5 //  1518 mac16 z[1::2] += x[434] (*) y[2]     saber.py:33 > blocks.py:61
+  add x13, x1, #3776
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1471 ldx x6, [a+3776]                     saber.py:33 > series.py:42
+  add x15, x3, #2112
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  1472 ldy y2, [scratch+2112]               saber.py:33 > tables.py:39
+  add x6, x9, #64
+  .inst 0x00201026 //  1473 ldy y1, [scratch+2048]               saber.py:33 > tables.py:39
+  movz x12, #0x7a
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //  1522 mac16 z[1::2] += x[192] (*) y[122]   saber.py:33 > blocks.py:61
+  movz x16, #0x72
+  movk x16, #0x14, lsl #16
+  .inst 0x002011d0 //  1526 mac16 z[1::2] += x[256] (*) y[114]   saber.py:33 > blocks.py:61
+  movz x8, #0x6a
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //  1530 mac16 z[1::2] += x[320] (*) y[106]   saber.py:33 > blocks.py:61
+  movk x7, #0x62
+  .inst 0x002011c7 //  1534 mac16 z[1::2] += x[384] (*) y[98]    saber.py:33 > blocks.py:61
+  add x14, x3, #2240
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1487 ldy y3, [scratch+2240]               saber.py:33 > tables.py:39
+  add x9, x1, #3840
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1488 ldx x7, [a+3840]                     saber.py:33 > series.py:42
+  movz x11, #0x5a
+  movk x11, #0x17, lsl #16
+  .inst 0x002011cb //  1538 mac16 z[1::2] += x[448] (*) y[90]    saber.py:33 > blocks.py:61
+  movz x10, #0x52
+  movk x10, #0x10, lsl #16
+  .inst 0x002011ca //  1542 mac16 z[1::2] += x[0] (*) y[82]      saber.py:33 > blocks.py:61
+  movz x5, #0x4a
+  movk x5, #0x11, lsl #16
+  .inst 0x002011c5 //  1546 mac16 z[1::2] += x[64] (*) y[74]     saber.py:33 > blocks.py:61
+  add x13, x15, #64
+  .inst 0x0020102d //  1499 ldy y2, [scratch+2176]               saber.py:33 > tables.py:39
+  sub x15, x12, #1984
+  .inst 0x002011cf //  1550 mac16 z[1::2] += x[190] (*) y[186]   saber.py:33 > blocks.py:61
+  movk x12, #0xf8b2
+  .inst 0x002011cc //  1554 mac16 z[1::2] += x[254] (*) y[178]   saber.py:33 > blocks.py:61
+  sub x6, x8, #1984
+  .inst 0x002011c6 //  1558 mac16 z[1::2] += x[318] (*) y[170]   saber.py:33 > blocks.py:61
+  movk x8, #0xf8a2
+  .inst 0x002011c8 //  1562 mac16 z[1::2] += x[382] (*) y[162]   saber.py:33 > blocks.py:61
+  add x16, x3, #2304
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1515 ldy y5, [scratch+2304]               saber.py:33 > tables.py:39
+  add x7, x3, #2368
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  1516 ldy y6, [scratch+2368]               saber.py:33 > tables.py:39
+  sub x14, x11, #1984
+  .inst 0x002011ce //  1566 mac16 z[1::2] += x[446] (*) y[154]   saber.py:33 > blocks.py:61
+  movk x11, #0xf892
+  .inst 0x002011cb //  1570 mac16 z[1::2] += x[510] (*) y[146]   saber.py:33 > blocks.py:61
+  sub x9, x5, #1984
+  .inst 0x002011c9 //  1574 mac16 z[1::2] += x[62] (*) y[138]    saber.py:33 > blocks.py:61
+  sub x10, x15, #1856
+  .inst 0x002011ca //  1578 mac16 z[1::2] += x[188] (*) y[378]   saber.py:33 > blocks.py:61
+  sub x5, x12, #1856
+  .inst 0x002011c5 //  1582 mac16 z[1::2] += x[252] (*) y[370]   saber.py:33 > blocks.py:61
+  sub x13, x6, #1856
+  .inst 0x002011cd //  1586 mac16 z[1::2] += x[316] (*) y[362]   saber.py:33 > blocks.py:61
+  sub x15, x8, #1856
+  .inst 0x002011cf //  1590 mac16 z[1::2] += x[380] (*) y[354]   saber.py:33 > blocks.py:61
+  add x12, x3, #2496
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //  1543 ldy y4, [scratch+2496]               saber.py:33 > tables.py:39
+  add x6, x3, #2624
+  .inst 0x00201026 //  1544 ldy y0, [scratch+2624]               saber.py:33 > tables.py:39
+  add x8, x3, #2560
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1545 ldy y7, [scratch+2560]               saber.py:33 > tables.py:39
+  sub x16, x14, #1856
+  .inst 0x002011d0 //  1594 mac16 z[1::2] += x[444] (*) y[346]   saber.py:33 > blocks.py:61
+  sub x7, x11, #1856
+  .inst 0x002011c7 //  1598 mac16 z[1::2] += x[508] (*) y[338]   saber.py:33 > blocks.py:61
+  sub x14, x9, #1856
+  .inst 0x002011ce //  1602 mac16 z[1::2] += x[60] (*) y[330]    saber.py:33 > blocks.py:61
+  add x11, x3, #2752
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  1555 ldy y2, [scratch+2752]               saber.py:33 > tables.py:39
+  add x9, x3, #2688
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1556 ldy y1, [scratch+2688]               saber.py:33 > tables.py:39
+  add x10, x3, #2432
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1557 ldy y3, [scratch+2432]               saber.py:33 > tables.py:39
+  movz x5, #0xe8fa
+  movk x5, #0x12, lsl #16
+  .inst 0x002011c5 //  1606 mac16 z[1::2] += x[186] (*) y[250]   saber.py:33 > blocks.py:61
+  movz x13, #0xe8f2
+  movk x13, #0x13, lsl #16
+  .inst 0x002011cd //  1610 mac16 z[1::2] += x[250] (*) y[242]   saber.py:33 > blocks.py:61
+  movz x15, #0xe8ea
+  movk x15, #0x14, lsl #16
+  .inst 0x002011cf //  1614 mac16 z[1::2] += x[314] (*) y[234]   saber.py:33 > blocks.py:61
+  movz x12, #0xe8e2
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //  1618 mac16 z[1::2] += x[378] (*) y[226]   saber.py:33 > blocks.py:61
+  sub x6, x16, #2176
+  .inst 0x002011c6 //  1622 mac16 z[1::2] += x[442] (*) y[218]   saber.py:33 > blocks.py:61
+  sub x8, x7, #2176
+  .inst 0x002011c8 //  1626 mac16 z[1::2] += x[506] (*) y[210]   saber.py:33 > blocks.py:61
+  sub x16, x14, #2176
+  .inst 0x002011d0 //  1630 mac16 z[1::2] += x[58] (*) y[202]    saber.py:33 > blocks.py:61
+  sub x7, x5, #1792
+  .inst 0x002011c7 //  1634 mac16 z[1::2] += x[184] (*) y[506]   saber.py:33 > blocks.py:61
+  sub x14, x13, #1792
+  .inst 0x002011ce //  1638 mac16 z[1::2] += x[248] (*) y[498]   saber.py:33 > blocks.py:61
+  sub x11, x15, #1792
+  .inst 0x002011cb //  1642 mac16 z[1::2] += x[312] (*) y[490]   saber.py:33 > blocks.py:61
+  sub x9, x12, #1792
+  .inst 0x002011c9 //  1646 mac16 z[1::2] += x[376] (*) y[482]   saber.py:33 > blocks.py:61
+  sub x10, x6, #1792
+  .inst 0x002011ca //  1650 mac16 z[1::2] += x[440] (*) y[474]   saber.py:33 > blocks.py:61
+  sub x5, x8, #1792
+  .inst 0x002011c5 //  1654 mac16 z[1::2] += x[504] (*) y[466]   saber.py:33 > blocks.py:61
+  sub x13, x16, #1792
+  .inst 0x002011cd //  1658 mac16 z[1::2] += x[56] (*) y[458]    saber.py:33 > blocks.py:61
+  sub x15, x7, #2432
+  .inst 0x002011cf //  1662 mac16 z[1::2] += x[182] (*) y[122]   saber.py:33 > blocks.py:61
+  sub x12, x14, #2432
+  .inst 0x002011cc //  1666 mac16 z[1::2] += x[246] (*) y[114]   saber.py:33 > blocks.py:61
+  sub x6, x11, #2432
+  .inst 0x002011c6 //  1670 mac16 z[1::2] += x[310] (*) y[106]   saber.py:33 > blocks.py:61
+  sub x8, x9, #2432
+  .inst 0x002011c8 //  1674 mac16 z[1::2] += x[374] (*) y[98]    saber.py:33 > blocks.py:61
+  sub x16, x10, #2432
+  .inst 0x002011d0 //  1678 mac16 z[1::2] += x[438] (*) y[90]    saber.py:33 > blocks.py:61
+  sub x7, x5, #2432
+  .inst 0x002011c7 //  1682 mac16 z[1::2] += x[502] (*) y[82]    saber.py:33 > blocks.py:61
+  sub x14, x13, #2432
+  .inst 0x002011ce //  1686 mac16 z[1::2] += x[54] (*) y[74]     saber.py:33 > blocks.py:61
+  add x11, x3, #2816
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  1639 ldy y1, [scratch+2816]               saber.py:33 > tables.py:39
+  add x9, x3, #2880
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  1640 ldy y2, [scratch+2880]               saber.py:33 > tables.py:39
+  sub x10, x15, #2048
+  .inst 0x002011ca //  1690 mac16 z[1::2] += x[180] (*) y[122]   saber.py:33 > blocks.py:61
+  sub x5, x12, #2048
+  .inst 0x002011c5 //  1694 mac16 z[1::2] += x[244] (*) y[114]   saber.py:33 > blocks.py:61
+  sub x13, x6, #2048
+  .inst 0x002011cd //  1698 mac16 z[1::2] += x[308] (*) y[106]   saber.py:33 > blocks.py:61
+  sub x15, x8, #2048
+  .inst 0x002011cf //  1702 mac16 z[1::2] += x[372] (*) y[98]    saber.py:33 > blocks.py:61
+  sub x12, x16, #2048
+  .inst 0x002011cc //  1706 mac16 z[1::2] += x[436] (*) y[90]    saber.py:33 > blocks.py:61
+  sub x6, x7, #2048
+  .inst 0x002011c6 //  1710 mac16 z[1::2] += x[500] (*) y[82]    saber.py:33 > blocks.py:61
+  sub x8, x14, #2048
+  .inst 0x002011c8 //  1714 mac16 z[1::2] += x[52] (*) y[74]     saber.py:33 > blocks.py:61
+  add x16, x9, #128
+  .inst 0x00201030 //  1667 ldy y2, [scratch+3008]               saber.py:33 > tables.py:39
+  add x7, x11, #128
+  .inst 0x00201027 //  1668 ldy y1, [scratch+2944]               saber.py:33 > tables.py:39
+  sub x14, x10, #2048
+  .inst 0x002011ce //  1718 mac16 z[1::2] += x[178] (*) y[122]   saber.py:33 > blocks.py:61
+  sub x11, x5, #2048
+  .inst 0x002011cb //  1722 mac16 z[1::2] += x[242] (*) y[114]   saber.py:33 > blocks.py:61
+  sub x9, x13, #2048
+  .inst 0x002011c9 //  1726 mac16 z[1::2] += x[306] (*) y[106]   saber.py:33 > blocks.py:61
+  add x10, x1, #4032
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  1679 ldx x2, [a+4032]                     saber.py:33 > series.py:82
+  sub x5, x15, #2048
+  .inst 0x002011c5 //  1730 mac16 z[1::2] += x[370] (*) y[98]    saber.py:33 > blocks.py:61
+  sub x13, x12, #2048
+  .inst 0x002011cd //  1734 mac16 z[1::2] += x[434] (*) y[90]    saber.py:33 > blocks.py:61
+  sub x15, x6, #2048
+  .inst 0x002011cf //  1738 mac16 z[1::2] += x[498] (*) y[82]    saber.py:33 > blocks.py:61
+  sub x12, x8, #2048
+  .inst 0x002011cc //  1742 mac16 z[1::2] += x[50] (*) y[74]     saber.py:33 > blocks.py:61
+  sub x6, x7, #896
+  .inst 0x00201026 //  1695 ldy y1, [scratch+2048]               saber.py:33 > tables.py:39
+  sub x8, x16, #896
+  .inst 0x00201028 //  1696 ldy y2, [scratch+2112]               saber.py:33 > tables.py:39
+  movk x14, #0x42
+  .inst 0x002011ce //  1746 mac16 z[1::2] += x[128] (*) y[66]    saber.py:33 > blocks.py:61
+  sub x11, x16, #768
+  .inst 0x0020102b //  1699 ldy y2, [scratch+2240]               saber.py:33 > tables.py:39
+  sub x9, x7, #768
+  .inst 0x00201029 //  1700 ldy y1, [scratch+2176]               saber.py:33 > tables.py:39
+  sub x10, x14, #2048
+  .inst 0x002011ca //  1750 mac16 z[1::2] += x[126] (*) y[66]    saber.py:33 > blocks.py:61
+  sub x5, x14, #3840
+  .inst 0x002011c5 //  1754 mac16 z[1::2] += x[124] (*) y[322]   saber.py:33 > blocks.py:61
+  sub x13, x5, #2176
+  .inst 0x002011cd //  1758 mac16 z[1::2] += x[122] (*) y[194]   saber.py:33 > blocks.py:61
+  add x15, x3, #2752
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  1711 ldy y4, [scratch+2752]               saber.py:33 > tables.py:39
+  add x12, x3, #2688
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1712 ldy y3, [scratch+2688]               saber.py:33 > tables.py:39
+  .inst 0x00201027 //  1713 ldy y1, [scratch+2944]               saber.py:33 > tables.py:39
+  .inst 0x00201030 //  1714 ldy y2, [scratch+3008]               saber.py:33 > tables.py:39
+  sub x6, x5, #3968
+  .inst 0x002011c6 //  1762 mac16 z[1::2] += x[120] (*) y[450]   saber.py:33 > blocks.py:61
+  movk x5, #0xd8c2
+  .inst 0x002011c5 //  1766 mac16 z[1::2] += x[118] (*) y[194]   saber.py:33 > blocks.py:61
+  add x8, x1, #1344
+  .inst 0x00201008 //  1719 ldx x0, [a+1344]                     saber.py:33 > series.py:42
+  add x14, x4, #0
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //  1720 ldx x3, [constants]                  saber.py:33 > strides.py:25
+  add x11, x1, #1280
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //  1721 ldx x6, [a+1280]                     saber.py:33 > series.py:42
+  .inst 0x00201023 //  1722 ldy y0, [scratch]                    saber.py:33 > tables.py:39
+  add x9, x3, #2816
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  1723 ldy y5, [scratch+2816]               saber.py:33 > tables.py:39
+  add x10, x3, #2880
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //  1724 ldy y6, [scratch+2880]               saber.py:33 > tables.py:39
+  sub x13, x5, #1920
+  .inst 0x002011cd //  1770 mac16 z[1::2] += x[116] (*) y[322]   saber.py:33 > blocks.py:61
+  movk x5, #0xc842
+  .inst 0x002011c5 //  1774 mac16 z[1::2] += x[114] (*) y[66]    saber.py:33 > blocks.py:61
+  movz x15, #0x1100
+  movk x15, #0x410, lsl #16
+  .inst 0x0020110f //  1786 extrh x[256] = z[1]                  saber.py:33 > fold.py:26
+  add x12, x4, #0
+  movk x12, #0x100, lsl #48
+  .inst 0x0020108c //  1791 ldz z1, [constants]                  saber.py:33 > strides.py:25
+  movz x7, #0x1140
+  movk x7, #0x490, lsl #16
+  .inst 0x00201107 //  1787 extrh x[320] = z[9]                  saber.py:33 > fold.py:26
+  movz x16, #0x1080
+  movk x16, #0x710, lsl #16
+  .inst 0x00201110 //  1788 extrh x[128] = z[49]                 saber.py:33 > fold.py:26
+  movz x6, #0x1480
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //  1789 extrh y[128] = z[3]                  saber.py:33 > fold.py:26
+  movz x8, #0x11c0
+  movk x8, #0x590, lsl #16
+  .inst 0x00201108 //  1790 extrh x[448] = z[25]                 saber.py:33 > fold.py:26
+  add x11, x3, #64
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  1751 ldy y1, [scratch+64]                 saber.py:33 > tables.py:39
+  movz x9, #0x1a
+  movk x9, #0x6, lsl #16
+  .inst 0x002011c9 //  1778 mac16 z[0::2] += x[384] (*) y[26]    saber.py:33 > blocks.py:61
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //  1758 ldy y7, [scratch+64]                 saber.py:33 > tables.py:39
+  movz x10, #0x14c0
+  movk x10, #0x5b0, lsl #16
+  .inst 0x0020110a //  1792 extrh y[192] = z[27]                 saber.py:33 > fold.py:26
+  movz x13, #0x1540
+  movk x13, #0x6b0, lsl #16
+  .inst 0x0020110d //  1793 extrh y[320] = z[43]                 saber.py:33 > fold.py:26
+  movz x5, #0x1180
+  movk x5, #0x510, lsl #16
+  .inst 0x00201105 //  1794 extrh x[384] = z[17]                 saber.py:33 > fold.py:26
+  add x15, x3, #0
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //  1767 ldy y6, [scratch]                    saber.py:33 > tables.py:39
+  .inst 0x0020102c //  1768 ldy y1, [constants]                  saber.py:33 > strides.py:25
+  movz x7, #0xc060
+  movk x7, #0x13, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1805 vecint z[1] += x[240] + y[96]        saber.py:33 > fold.py:43
+  movz x16, #0x192
+  .inst 0x002011d0 //  1782 mac16 z[0::2] += x[0] (*) y[402]     saber.py:33 > blocks.py:61
+  movk x6, #0x530, lsl #16
+  .inst 0x00201106 //  1795 extrh y[128] = z[19]                 saber.py:33 > fold.py:26
+  movk x7, #0xc0a0
+  movk x7, #0x176, lsl #16
+  .inst 0x00201247 //  1811 vecint z[23] += x[432] + y[160]      saber.py:33 > fold.py:43
+  movz x8, #0x1000
+  movk x8, #0x610, lsl #16
+  .inst 0x00201108 //  1796 extrh x[0] = z[33]                   saber.py:33 > fold.py:26
+  movz x9, #0x1500
+  movk x9, #0x630, lsl #16
+  .inst 0x00201109 //  1797 extrh y[256] = z[35]                 saber.py:33 > fold.py:26
+  add x11, x7, #64
+  add x11, x11, #2064, lsl #12
+  .inst 0x0020124b //  1813 vecint z[31] += x[496] + y[224]      saber.py:33 > fold.py:43
+  sub x10, x10, #1536, lsl #12
+  .inst 0x0020110a //  1798 extrh y[192] = z[21]                 saber.py:33 > fold.py:26
+  .inst 0x0020100e //  1790 ldx x3, [constants]                  saber.py:33 > strides.py:25
+  movz x13, #0x1440
+  movk x13, #0x4b0, lsl #16
+  .inst 0x0020110d //  1799 extrh y[64] = z[11]                  saber.py:33 > fold.py:26
+  movz x5, #0x1040
+  movk x5, #0x690, lsl #16
+  .inst 0x00201105 //  1800 extrh x[64] = z[41]                  saber.py:33 > fold.py:26
+  add x15, x7, #128
+  add x15, x15, #4000, lsl #12
+  .inst 0x0020124f //  1816 vecint z[39] += x[48] + y[288]       saber.py:33 > fold.py:43
+  movz x16, #0x1400
+  movk x16, #0x430, lsl #16
+  .inst 0x00201110 //  1801 extrh y[0] = z[3]                    saber.py:33 > fold.py:26
+  movk x7, #0xc020
+  movk x7, #0x74, lsl #16
+  .inst 0x00201247 //  1817 vecint z[7] += x[304] + y[32]        saber.py:33 > fold.py:43
+  movz x6, #0x15c0
+  movk x6, #0x7b0, lsl #16
+  .inst 0x00201106 //  1802 extrh y[448] = z[59]                 saber.py:33 > fold.py:26
+  movz x8, #0x1580
+  movk x8, #0x730, lsl #16
+  .inst 0x00201108 //  1803 extrh y[384] = z[51]                 saber.py:33 > fold.py:26
+  add x9, x7, #64
+  add x9, x9, #2064, lsl #12
+  .inst 0x00201249 //  1815 vecint z[15] += x[368] + y[96]       saber.py:33 > fold.py:43
+  movz x11, #0x1500
+  movk x11, #0x5d0, lsl #16
+  .inst 0x0020110b //  1804 extrh y[256] = z[29]                 saber.py:33 > fold.py:26
+  movk x7, #0xd0
+  movk x7, #0x170, lsl #16
+  movk x7, #0x4, lsl #32
+  .inst 0x00201247 //  1820 vecint z[23] += 0 + y[208]           saber.py:33 > fold.py:44
+  movz x10, #0x2170, lsl #16
+  movk x10, #0xc02, lsl #48
+  .inst 0x0020124a //  1824 vecint z[23] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  movz x14, #0x1480
+  movk x14, #0x4d0, lsl #16
+  .inst 0x0020110e //  1806 extrh y[128] = z[13]                 saber.py:33 > fold.py:26
+  add x13, x1, #1472
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //  1802 ldx x5, [a+1472]                     saber.py:33 > series.py:82
+  .inst 0x00201024 //  1803 ldy y0, [constants]                  saber.py:33 > strides.py:25
+  .inst 0x0020102c //  1810 ldy y1, [constants]                  saber.py:33 > strides.py:25
+  add x5, x13, #3072
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1804 ldx x4, [a+4544]                     saber.py:33 > series.py:82
+  add x15, x15, #64
+  add x15, x15, #2064, lsl #12
+  .inst 0x0020124f //  1819 vecint z[47] += x[112] + y[352]      saber.py:33 > fold.py:43
+  movz x16, #0x1080
+  movk x16, #0x790, lsl #16
+  .inst 0x00201110 //  1807 extrh x[128] = z[57]                 saber.py:33 > fold.py:26
+  movk x9, #0xc1e0
+  movk x9, #0x3f2, lsl #16
+  .inst 0x00201249 //  1823 vecint z[63] += x[176] + y[480]      saber.py:33 > fold.py:43
+  add x8, x1, #1088
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  1806 ldx x3, [a+1088]                     saber.py:33 > series.py:42
+  movz x11, #0x1040
+  movk x11, #0x710, lsl #16
+  .inst 0x0020110b //  1808 extrh x[64] = z[49]                  saber.py:33 > fold.py:26
+  movz x7, #0x1540
+  movk x7, #0x650, lsl #16
+  .inst 0x00201107 //  1809 extrh y[320] = z[37]                 saber.py:33 > fold.py:26
+  movk x15, #0x110
+  movk x15, #0x1f0, lsl #16
+  movk x15, #0x4, lsl #32
+  .inst 0x0020124f //  1825 vecint z[31] += 0 + y[272]           saber.py:33 > fold.py:44
+  add x10, x4, #64
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  1809 ldy y4, [constants+64]               saber.py:33 > series.py:46
+  movz x14, #0x100
+  movk x14, #0x835, lsl #16
+  movk x14, #0x8000, lsl #48
+  .inst 0x002011ce //  1818 mac16 z[3] = x[320] * y[256]         saber.py:33 > series.py:46
+  .inst 0x00201106 //  1810 extrh y[448] = z[59]                 saber.py:33 > fold.py:26
+  movz x13, #0x1400
+  movk x13, #0x7d0, lsl #16
+  .inst 0x0020110d //  1812 extrh y[0] = z[61]                   saber.py:33 > fold.py:26
+  movk x15, #0x10
+  movk x15, #0x3f0, lsl #16
+  .inst 0x0020124f //  1828 vecint z[63] += 0 + y[16]            saber.py:33 > series.py:22
+  movz x12, #0x1440
+  movk x12, #0x450, lsl #16
+  .inst 0x0020110c //  1814 extrh y[64] = z[5]                   saber.py:33 > fold.py:26
+  movk x15, #0x50
+  movk x15, #0x70, lsl #16
+  .inst 0x0020124f //  1830 vecint z[7] += 0 + y[80]             saber.py:33 > fold.py:44
+  add x5, x14, #1520, lsl #12
+  .inst 0x002011c5 //  1821 mac16 z[9] = x[256] * y[256]         saber.py:33 > series.py:46
+  sub x16, x9, #64
+  sub x16, x16, #2064, lsl #12
+  .inst 0x00201250 //  1826 vecint z[55] += x[112] + y[416]      saber.py:33 > fold.py:43
+  movz x9, #0x1580
+  movk x9, #0x6d0, lsl #16
+  .inst 0x00201109 //  1822 extrh y[384] = z[45]                 saber.py:33 > fold.py:26
+  movk x15, #0x150
+  movk x15, #0x270, lsl #16
+  .inst 0x0020124f //  1838 vecint z[39] += 0 + y[336]           saber.py:33 > fold.py:44
+  add x8, x3, #0
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  1818 ldy y5, [scratch]                    saber.py:33 > tables.py:39
+  movk x11, #0x430, lsl #16
+  .inst 0x0020110b //  1829 extrh x[64] = z[3]                   saber.py:33 > series.py:46
+  sub x7, x6, #1536, lsl #12
+  .inst 0x00201107 //  1827 extrh y[448] = z[53]                 saber.py:33 > fold.py:26
+  add x10, x1, #1408
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //  1820 ldx x4, [a+1408]                     saber.py:33 > series.py:42
+  add x14, x15, #64
+  add x14, x14, #2048, lsl #12
+  .inst 0x0020124e //  1843 vecint z[47] += 0 + y[400]           saber.py:33 > fold.py:44
+  add x6, x1, #1024
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1821 ldx x2, [a+1024]                     saber.py:33 > series.py:42
+  movk x15, #0x90
+  movk x15, #0xf0, lsl #16
+  .inst 0x0020124f //  1831 vecint z[15] += 0 + y[144]           saber.py:33 > fold.py:44
+  add x13, x3, #192
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //  1822 ldy y3, [scratch+192]                saber.py:33 > tables.py:39
+  add x12, x0, #640
+  movk x12, #0x1700, lsl #48
+  .inst 0x002010ac //  1836 stz z23, [out+640]                   saber.py:33 > coefficients.py:97
+  add x5, x3, #64
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  1823 ldy y6, [scratch+64]                 saber.py:33 > tables.py:39
+  add x16, x1, #1152
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  1824 ldx x5, [a+1152]                     saber.py:33 > series.py:42
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //  1831 ldx x7, [a+1152]                     saber.py:33 > series.py:42
+  movz x9, #0x14a
+  movk x9, #0x4, lsl #16
+  .inst 0x002011c9 //  1832 mac16 z[0::2] += x[256] (*) y[330]   saber.py:33 > blocks.py:61
+  add x8, x3, #128
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  1825 ldy y2, [scratch+128]                saber.py:33 > tables.py:39
+  add x11, x1, #1088
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //  1826 ldx x6, [a+1088]                     saber.py:33 > series.py:42
+  add x10, x1, #3008
+  .inst 0x0020100a //  1827 ldx x0, [a+3008]                     saber.py:33 > series.py:82
+  movz x14, #0x21f0, lsl #16
+  movk x14, #0xc02, lsl #48
+  .inst 0x0020124e //  1837 vecint z[31] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  movk x14, #0x22f0, lsl #16
+  .inst 0x0020124e //  1849 vecint z[47] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  add x6, x0, #832
+  movk x6, #0x2f00, lsl #48
+  .inst 0x002010a6 //  1859 stz z47, [out+832]                   saber.py:33 > coefficients.py:97
+  sub x15, x14, #2048, lsl #12
+  .inst 0x0020124f //  1842 vecint z[39] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  movk x14, #0x2070, lsl #16
+  .inst 0x0020124e //  1839 vecint z[7] = z.u16 >> 3 round       saber.py:33 > coefficients.py:49
+  add x13, x0, #512
+  movk x13, #0x700, lsl #48
+  .inst 0x002010ad //  1850 stz z7, [out+512]                    saber.py:33 > coefficients.py:97
+  add x12, x3, #320
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1832 ldy y5, [scratch+320]                saber.py:33 > tables.py:39
+  add x5, x14, #2048, lsl #12
+  .inst 0x00201245 //  1840 vecint z[15] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  .inst 0x00201107 //  1841 extrh y[448] = z[53]                 saber.py:33 > fold.py:26
+  movz x16, #0x1d0
+  movk x16, #0x370, lsl #16
+  movk x16, #0x4, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1858 vecint z[55] += 0 + y[464]           saber.py:33 > fold.py:44
+  .inst 0x00201024 //  1833 ldy y0, [constants]                  saber.py:33 > strides.py:25
+  add x9, x3, #512
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1834 ldy y6, [scratch+512]                saber.py:33 > tables.py:39
+  movk x14, #0x2370, lsl #16
+  .inst 0x0020124e //  1864 vecint z[55] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  add x8, x0, #896
+  movk x8, #0x3700, lsl #48
+  .inst 0x002010a8 //  1877 stz z55, [out+896]                   saber.py:33 > coefficients.py:97
+  movz x11, #0x100
+  movk x11, #0x850, lsl #16
+  movk x11, #0x8000, lsl #48
+  .inst 0x002011cb //  1844 mac16 z[5] = x[0] * y[256]           saber.py:33 > series.py:46
+  add x10, x3, #256
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  1839 ldy y4, [scratch+256]                saber.py:33 > tables.py:39
+  add x6, x0, #704
+  movk x6, #0x1f00, lsl #48
+  .inst 0x002010a6 //  1851 stz z31, [out+704]                   saber.py:33 > coefficients.py:97
+  add x15, x0, #576
+  movk x15, #0xf00, lsl #48
+  .inst 0x002010af //  1852 stz z15, [out+576]                   saber.py:33 > coefficients.py:97
+  add x13, x0, #768
+  movk x13, #0x2700, lsl #48
+  .inst 0x002010ad //  1853 stz z39, [out+768]                   saber.py:33 > coefficients.py:97
+  movz x12, #0xf8ba
+  movk x12, #0x1, lsl #16
+  .inst 0x002011cc //  1845 mac16 z[0::2] += x[126] (*) y[186]   saber.py:33 > blocks.py:61
+  movz x5, #0xf8b2
+  movk x5, #0x2, lsl #16
+  .inst 0x002011c5 //  1854 mac16 z[0::2] += x[190] (*) y[178]   saber.py:33 > blocks.py:61
+  movz x7, #0xf8aa
+  movk x7, #0x6, lsl #16
+  .inst 0x002011c7 //  1860 mac16 z[0::2] += x[446] (*) y[170]   saber.py:33 > blocks.py:61
+  add x16, x1, #1280
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //  1845 ldx x7, [a+1280]                     saber.py:33 > series.py:42
+  add x9, x1, #1344
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1846 ldx x3, [a+1344]                     saber.py:33 > series.py:42
+  add x14, x1, #1216
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  1847 ldx x6, [a+1216]                     saber.py:33 > series.py:42
+  movz x8, #0xf8a2
+  movk x8, #0x5, lsl #16
+  .inst 0x002011c8 //  1865 mac16 z[0::2] += x[382] (*) y[162]   saber.py:33 > blocks.py:61
+  sub x11, x7, #16
+  .inst 0x002011cb //  1869 mac16 z[0::2] += x[446] (*) y[154]   saber.py:33 > blocks.py:61
+  add x10, x1, #1344
+  .inst 0x0020100a //  1853 ldx x0, [a+1344]                     saber.py:33 > series.py:42
+  movz x6, #0xf892
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //  1873 mac16 z[0::2] += x[510] (*) y[146]   saber.py:33 > blocks.py:61
+  movz x15, #0xf88a
+  movk x15, #0x3, lsl #16
+  .inst 0x002011cf //  1878 mac16 z[0::2] += x[254] (*) y[138]   saber.py:33 > blocks.py:61
+  sub x13, x12, #1920
+  .inst 0x002011cd //  1882 mac16 z[0::2] += x[124] (*) y[314]   saber.py:33 > blocks.py:61
+  add x12, x3, #448
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1854 ldy y2, [scratch+448]                saber.py:33 > tables.py:39
+  add x5, x3, #640
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1855 ldy y3, [scratch+640]                saber.py:33 > tables.py:39
+  movz x7, #0x1100
+  movk x7, #0x410, lsl #16
+  .inst 0x00201107 //  1886 extrh x[256] = z[1]                  saber.py:33 > fold.py:44
+  sub x9, x9, #256
+  .inst 0x00201009 //  1856 ldx x3, [a+1088]                     saber.py:33 > series.py:42
+  movz x8, #0xf132
+  movk x8, #0x2, lsl #16
+  .inst 0x002011c8 //  1887 mac16 z[0::2] += x[188] (*) y[306]   saber.py:33 > blocks.py:61
+  movz x11, #0x10
+  movk x11, #0x3f4, lsl #16
+  movk x11, #0x8000, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1903 vecint z[63] -= x[256] + y[16]       saber.py:33 > series.py:22
+  add x10, x3, #960
+  .inst 0x0020102a //  1859 ldy y0, [scratch+960]                saber.py:33 > tables.py:39
+  add x6, x3, #384
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1860 ldy y1, [scratch+384]                saber.py:33 > tables.py:39
+  movz x15, #0x23f0, lsl #16
+  movk x15, #0xc02, lsl #48
+  .inst 0x0020124f //  1908 vecint z[63] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  add x13, x0, #960
+  movk x13, #0x3f00, lsl #48
+  .inst 0x002010ad //  1921 stz z63, [out+960]                   saber.py:33 > coefficients.py:97
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  1863 ldx x4, [a+1088]                     saber.py:33 > series.py:42
+  movz x12, #0xf12a
+  movk x12, #0x4, lsl #16
+  .inst 0x002011cc //  1891 mac16 z[0::2] += x[316] (*) y[298]   saber.py:33 > blocks.py:61
+  movz x5, #0xf122
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //  1895 mac16 z[0::2] += x[380] (*) y[290]   saber.py:33 > blocks.py:61
+  movz x7, #0xf11a
+  movk x7, #0x6, lsl #16
+  .inst 0x002011c7 //  1899 mac16 z[0::2] += x[444] (*) y[282]   saber.py:33 > blocks.py:61
+  add x8, x14, #128
+  .inst 0x00201008 //  1870 ldx x6, [a+1344]                     saber.py:33 > series.py:42
+  movz x11, #0xf112
+  movk x11, #0x7, lsl #16
+  .inst 0x002011cb //  1904 mac16 z[0::2] += x[508] (*) y[274]   saber.py:33 > blocks.py:61
+  add x10, x16, #128
+  .inst 0x0020100a //  1874 ldx x7, [a+1408]                     saber.py:33 > series.py:42
+  sub x6, x7, #16
+  .inst 0x002011c6 //  1909 mac16 z[0::2] += x[444] (*) y[266]   saber.py:33 > blocks.py:61
+  add x15, x3, #704
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  1878 ldy y4, [scratch+704]                saber.py:33 > tables.py:39
+  .inst 0x00201010 //  1879 ldx x7, [a+1280]                     saber.py:33 > series.py:42
+  .inst 0x0020100e //  1880 ldx x6, [a+1216]                     saber.py:33 > series.py:42
+  add x13, x3, #576
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  1881 ldy y7, [scratch+576]                saber.py:33 > tables.py:39
+  movz x9, #0xe87a
+  movk x9, #0x1, lsl #16
+  .inst 0x002011c9 //  1913 mac16 z[0::2] += x[122] (*) y[122]   saber.py:33 > blocks.py:61
+  movz x12, #0xe872
+  movk x12, #0x2, lsl #16
+  .inst 0x002011cc //  1917 mac16 z[0::2] += x[186] (*) y[114]   saber.py:33 > blocks.py:61
+  movz x5, #0xe86a
+  movk x5, #0x4, lsl #16
+  .inst 0x002011c5 //  1922 mac16 z[0::2] += x[314] (*) y[106]   saber.py:33 > blocks.py:61
+  movz x7, #0xe862
+  movk x7, #0x5, lsl #16
+  .inst 0x002011c7 //  1926 mac16 z[0::2] += x[378] (*) y[98]    saber.py:33 > blocks.py:61
+  sub x11, x6, #2224
+  .inst 0x002011cb //  1930 mac16 z[0::2] += x[442] (*) y[90]    saber.py:33 > blocks.py:61
+  movz x6, #0xe852
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //  1934 mac16 z[0::2] += x[506] (*) y[82]    saber.py:33 > blocks.py:61
+  add x15, x1, #1408
+  .inst 0x0020100f //  1896 ldx x0, [a+1408]                     saber.py:33 > series.py:42
+  add x13, x16, #64
+  .inst 0x0020100d //  1897 ldx x7, [a+1344]                     saber.py:33 > series.py:42
+  sub x9, x6, #8
+  .inst 0x002011c9 //  1938 mac16 z[0::2] += x[506] (*) y[74]    saber.py:33 > blocks.py:61
+  movz x12, #0xe1ba
+  movk x12, #0x1, lsl #16
+  .inst 0x002011cc //  1942 mac16 z[0::2] += x[120] (*) y[442]   saber.py:33 > blocks.py:61
+  movz x5, #0xe1b2
+  movk x5, #0x2, lsl #16
+  .inst 0x002011c5 //  1946 mac16 z[0::2] += x[184] (*) y[434]   saber.py:33 > blocks.py:61
+  movz x7, #0xe1aa
+  movk x7, #0x4, lsl #16
+  .inst 0x002011c7 //  1950 mac16 z[0::2] += x[312] (*) y[426]   saber.py:33 > blocks.py:61
+  movz x11, #0xe1a2
+  movk x11, #0x5, lsl #16
+  .inst 0x002011cb //  1954 mac16 z[0::2] += x[376] (*) y[418]   saber.py:33 > blocks.py:61
+  .inst 0x00201010 //  1910 ldx x7, [a+1280]                     saber.py:33 > series.py:42
+  movz x6, #0xe19a
+  movk x6, #0x6, lsl #16
+  .inst 0x002011c6 //  1958 mac16 z[0::2] += x[440] (*) y[410]   saber.py:33 > blocks.py:61
+  add x15, x1, #1344
+  .inst 0x0020100f //  1914 ldx x0, [a+1344]                     saber.py:33 > series.py:42
+  sub x13, x9, #1720
+  .inst 0x002011cd //  1962 mac16 z[0::2] += x[504] (*) y[402]   saber.py:33 > blocks.py:61
+  .inst 0x0020100a //  1918 ldx x7, [a+1408]                     saber.py:33 > series.py:42
+  .inst 0x00201008 //  1921 ldx x6, [a+1344]                     saber.py:33 > series.py:42
+  sub x9, x6, #16
+  .inst 0x002011c9 //  1966 mac16 z[0::2] += x[440] (*) y[394]   saber.py:33 > blocks.py:61
+  sub x12, x12, #2240
+  .inst 0x002011cc //  1970 mac16 z[0::2] += x[118] (*) y[250]   saber.py:33 > blocks.py:61
+  sub x5, x5, #2240
+  .inst 0x002011c5 //  1974 mac16 z[0::2] += x[182] (*) y[242]   saber.py:33 > blocks.py:61
+  sub x7, x7, #2240
+  .inst 0x002011c7 //  1978 mac16 z[0::2] += x[310] (*) y[234]   saber.py:33 > blocks.py:61
+  .inst 0x0020100e //  1931 ldx x6, [a+1216]                     saber.py:33 > series.py:42
+  .inst 0x00201010 //  1932 ldx x7, [a+1280]                     saber.py:33 > series.py:42
+  add x11, x3, #832
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //  1933 ldy y7, [scratch+832]                saber.py:33 > tables.py:39
+  movz x6, #0xd8e2
+  movk x6, #0x5, lsl #16
+  .inst 0x002011c6 //  1982 mac16 z[0::2] += x[374] (*) y[226]   saber.py:33 > blocks.py:61
+  sub x15, x9, #2224
+  .inst 0x002011cf //  1986 mac16 z[0::2] += x[438] (*) y[218]   saber.py:33 > blocks.py:61
+  sub x13, x13, #2240
+  .inst 0x002011cd //  1990 mac16 z[0::2] += x[502] (*) y[210]   saber.py:33 > blocks.py:61
+  .inst 0x0020100a //  1943 ldx x7, [a+1408]                     saber.py:33 > series.py:42
+  .inst 0x00201008 //  1944 ldx x6, [a+1344]                     saber.py:33 > series.py:42
+  sub x9, x9, #2240
+  .inst 0x002011c9 //  1994 mac16 z[0::2] += x[438] (*) y[202]   saber.py:33 > blocks.py:61
+  add x12, x3, #768
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  1947 ldy y6, [scratch+768]                saber.py:33 > tables.py:39
+  movz x5, #0xd1ba
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //  1998 mac16 z[0::2] += x[116] (*) y[442]   saber.py:33 > blocks.py:61
+  movz x7, #0xd1b2
+  movk x7, #0x2, lsl #16
+  .inst 0x002011c7 //  2002 mac16 z[0::2] += x[180] (*) y[434]   saber.py:33 > blocks.py:61
+  movz x11, #0xd1aa
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //  2006 mac16 z[0::2] += x[308] (*) y[426]   saber.py:33 > blocks.py:61
+  .inst 0x0020100e //  1959 ldx x6, [a+1216]                     saber.py:33 > series.py:42
+  .inst 0x00201010 //  1960 ldx x7, [a+1280]                     saber.py:33 > series.py:42
+  add x6, x3, #256
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  1961 ldy y4, [scratch+256]                saber.py:33 > tables.py:39
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1962 ldy y3, [scratch+768]                saber.py:33 > tables.py:39
+  movz x15, #0xd1a2
+  movk x15, #0x5, lsl #16
+  .inst 0x002011cf //  2010 mac16 z[0::2] += x[372] (*) y[418]   saber.py:33 > blocks.py:61
+  sub x13, x9, #1840
+  .inst 0x002011cd //  2014 mac16 z[0::2] += x[436] (*) y[410]   saber.py:33 > blocks.py:61
+  movz x9, #0xd192
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //  2018 mac16 z[0::2] += x[500] (*) y[402]   saber.py:33 > blocks.py:61
+  .inst 0x00201008 //  1971 ldx x6, [a+1344]                     saber.py:33 > series.py:42
+  .inst 0x0020100a //  1972 ldx x7, [a+1408]                     saber.py:33 > series.py:42
+  sub x5, x13, #16
+  .inst 0x002011c5 //  2022 mac16 z[0::2] += x[436] (*) y[394]   saber.py:33 > blocks.py:61
+  add x7, x3, #896
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  1975 ldy y7, [scratch+896]                saber.py:33 > tables.py:39
+  movz x11, #0xc9fa
+  movk x11, #0x1, lsl #16
+  .inst 0x002011cb //  2026 mac16 z[0::2] += x[114] (*) y[506]   saber.py:33 > blocks.py:61
+  movz x16, #0xc9f2
+  movk x16, #0x2, lsl #16
+  .inst 0x002011d0 //  2030 mac16 z[0::2] += x[178] (*) y[498]   saber.py:33 > blocks.py:61
+  .inst 0x0020100e //  1983 ldx x6, [a+1216]                     saber.py:33 > series.py:42
+  movz x6, #0xc9ea
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //  2034 mac16 z[0::2] += x[306] (*) y[490]   saber.py:33 > blocks.py:61
+  add x12, x1, #1280
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1987 ldx x3, [a+1280]                     saber.py:33 > series.py:42
+  movz x15, #0x1000
+  movk x15, #0x450, lsl #16
+  .inst 0x0020110f //  2038 extrh x[0] = z[5]                    saber.py:33 > series.py:46
+  add x13, x3, #704
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //  1991 ldy y6, [scratch+704]                saber.py:33 > tables.py:39
+  add x9, x1, #2560
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  1992 ldx x1, [a+2560]                     saber.py:33 > series.py:42
+  add x10, x1, #1344
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //  1993 ldx x4, [a+1344]                     saber.py:33 > series.py:42
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //  1994 ldx x2, [a+1216]                     saber.py:33 > series.py:42
+  movz x5, #0xc9e2
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //  2039 mac16 z[0::2] += x[370] (*) y[482]   saber.py:33 > blocks.py:61
+  sub x7, x16, #24
+  .inst 0x002011c7 //  2043 mac16 z[0::2] += x[178] (*) y[474]   saber.py:33 > blocks.py:61
+  add x11, x1, #1408
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1999 ldx x5, [a+1408]                     saber.py:33 > series.py:42
+  .inst 0x00201008 //  2000 ldx x6, [a+1344]                     saber.py:33 > series.py:42
+  add x16, x14, #1408
+  .inst 0x00201010 //  2001 ldx x2, [a+2624]                     saber.py:33 > series.py:42
+  movz x6, #0xc9d2
+  movk x6, #0x3, lsl #16
+  .inst 0x002011c6 //  2047 mac16 z[0::2] += x[242] (*) y[466]   saber.py:33 > blocks.py:61
+  add x12, x12, #1408
+  .inst 0x0020100c //  2003 ldx x3, [a+2688]                     saber.py:33 > series.py:42
+  add x15, x10, #1408
+  .inst 0x0020100f //  2004 ldx x4, [a+2752]                     saber.py:33 > series.py:42
+  movz x13, #0xc9ca
+  movk x13, #0x6, lsl #16
+  .inst 0x002011cd //  2051 mac16 z[0::2] += x[434] (*) y[458]   saber.py:33 > blocks.py:61
+  add x9, x8, #128
+  .inst 0x00201009 //  2007 ldx x6, [a+1472]                     saber.py:33 > series.py:82
+  add x10, x3, #0
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  2008 ldy y7, [scratch]                    saber.py:33 > tables.py:39
+  add x14, x3, #64
+  .inst 0x0020102e //  2009 ldy y0, [scratch+64]                 saber.py:33 > tables.py:39
+  add x5, x1, #2944
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  2010 ldx x7, [a+2944]                     saber.py:33 > series.py:42
+  movk x13, #0x1c2
+  .inst 0x002011cd //  2055 mac16 z[0::2] += x[384] (*) y[450]   saber.py:33 > blocks.py:61
+  add x7, x10, #128
+  .inst 0x00201027 //  2011 ldy y7, [scratch+128]                saber.py:33 > tables.py:39
+  add x11, x3, #192
+  .inst 0x0020102b //  2012 ldy y0, [scratch+192]                saber.py:33 > tables.py:39
+  sub x8, x13, #2048
+  .inst 0x002011c8 //  2059 mac16 z[0::2] += x[382] (*) y[450]   saber.py:33 > blocks.py:61
+  add x16, x10, #1024
+  .inst 0x00201030 //  2015 ldy y7, [scratch+1024]               saber.py:33 > tables.py:39
+  add x6, x3, #1088
+  .inst 0x00201026 //  2016 ldy y0, [scratch+1088]               saber.py:33 > tables.py:39
+  sub x12, x8, #2240
+  .inst 0x002011cc //  2063 mac16 z[0::2] += x[380] (*) y[258]   saber.py:33 > blocks.py:61
+  add x15, x3, #640
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //  2019 ldy y5, [scratch+640]                saber.py:33 > tables.py:39
+  add x9, x3, #832
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  2020 ldy y4, [scratch+832]                saber.py:33 > tables.py:39
+  movk x8, #0xe842
+  .inst 0x002011c8 //  2067 mac16 z[0::2] += x[378] (*) y[66]    saber.py:33 > blocks.py:61
+  add x10, x3, #512
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  2023 ldy y1, [scratch+512]                saber.py:33 > tables.py:39
+  add x14, x3, #576
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  2024 ldy y2, [scratch+576]                saber.py:33 > tables.py:39
+  sub x5, x8, #2048
+  .inst 0x002011c5 //  2071 mac16 z[0::2] += x[376] (*) y[66]    saber.py:33 > blocks.py:61
+  add x13, x10, #384
+  .inst 0x0020102d //  2027 ldy y1, [scratch+896]                saber.py:33 > tables.py:39
+  add x7, x14, #384
+  .inst 0x00201027 //  2028 ldy y2, [scratch+960]                saber.py:33 > tables.py:39
+  sub x11, x8, #3840
+  .inst 0x002011cb //  2075 mac16 z[0::2] += x[374] (*) y[322]   saber.py:33 > blocks.py:61
+  add x16, x15, #512
+  .inst 0x00201030 //  2031 ldy y5, [scratch+1152]               saber.py:33 > tables.py:39
+  add x6, x3, #1216
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  2032 ldy y6, [scratch+1216]               saber.py:33 > tables.py:39
+  movk x8, #0xd0c2
+  .inst 0x002011c8 //  2079 mac16 z[0::2] += x[372] (*) y[194]   saber.py:33 > blocks.py:61
+  add x12, x3, #1280
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  2035 ldy y3, [scratch+1280]               saber.py:33 > tables.py:39
+  add x15, x9, #512
+  .inst 0x0020102f //  2036 ldy y4, [scratch+1344]               saber.py:33 > tables.py:39
+  movk x5, #0xc842
+  .inst 0x002011c5 //  2083 mac16 z[0::2] += x[370] (*) y[66]    saber.py:33 > blocks.py:61
+  add x9, x1, #2816
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  2039 ldx x5, [a+2816]                     saber.py:33 > series.py:42
+  add x10, x1, #2880
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //  2040 ldx x6, [a+2880]                     saber.py:33 > series.py:42
+  add x14, x13, #512
+  .inst 0x0020102e //  2041 ldy y1, [scratch+1408]               saber.py:33 > tables.py:39
+  add x13, x7, #512
+  .inst 0x0020102d //  2042 ldy y2, [scratch+1472]               saber.py:33 > tables.py:39
+  movz x7, #0x1fa
+  movk x7, #0x1, lsl #16
+  .inst 0x002011c7 //  2087 mac16 z[0::2] += x[64] (*) y[506]    saber.py:33 > blocks.py:61
+  movz x11, #0x1f2
+  movk x11, #0x2, lsl #16
+  .inst 0x002011cb //  2091 mac16 z[0::2] += x[128] (*) y[498]   saber.py:33 > blocks.py:61
+  movz x16, #0x1ea
+  movk x16, #0x3, lsl #16
+  .inst 0x002011d0 //  2095 mac16 z[0::2] += x[192] (*) y[490]   saber.py:33 > blocks.py:61
+  movz x6, #0x1e2
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //  2099 mac16 z[0::2] += x[256] (*) y[482]   saber.py:33 > blocks.py:61
+  movk x8, #0x1da
+  .inst 0x002011c8 //  2103 mac16 z[0::2] += x[320] (*) y[474]   saber.py:33 > blocks.py:61
+  movz x12, #0x1d2
   movk x12, #0x6, lsl #16
-  .inst 0x002011cc //   642 mac16 z[0::2] += x[434] (*) y[450]           toeplitz.py:42
-  add x10, x15, #320
-  .inst 0x0020100a //   595 ldx x1, [a+1984]                             saber.py:56
+  .inst 0x002011cc //  2107 mac16 z[0::2] += x[384] (*) y[466]   saber.py:33 > blocks.py:61
+  movz x15, #0x1ca
+  movk x15, #0x7, lsl #16
+  .inst 0x002011cf //  2111 mac16 z[0::2] += x[448] (*) y[458]   saber.py:33 > blocks.py:61
+  add x5, x3, #1664
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  2064 ldy y7, [scratch+1664]               saber.py:33 > tables.py:39
+  add x9, x3, #1728
+  .inst 0x00201029 //  2065 ldy y0, [scratch+1728]               saber.py:33 > tables.py:39
+  movz x10, #0xf97a
+  .inst 0x002011ca //  2115 mac16 z[0::2] += x[62] (*) y[378]    saber.py:33 > blocks.py:61
+  movk x7, #0xf972
+  .inst 0x002011c7 //  2119 mac16 z[0::2] += x[126] (*) y[370]   saber.py:33 > blocks.py:61
+  movk x11, #0xf96a
+  .inst 0x002011cb //  2123 mac16 z[0::2] += x[190] (*) y[362]   saber.py:33 > blocks.py:61
+  sub x14, x6, #2176
+  .inst 0x002011ce //  2127 mac16 z[0::2] += x[254] (*) y[354]   saber.py:33 > blocks.py:61
+  movk x6, #0xf95a
+  .inst 0x002011c6 //  2131 mac16 z[0::2] += x[318] (*) y[346]   saber.py:33 > blocks.py:61
+  sub x13, x12, #2176
+  .inst 0x002011cd //  2135 mac16 z[0::2] += x[382] (*) y[338]   saber.py:33 > blocks.py:61
+  movk x12, #0xf94a
+  .inst 0x002011cc //  2139 mac16 z[0::2] += x[446] (*) y[330]   saber.py:33 > blocks.py:61
+  add x16, x3, #1536
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  2092 ldy y5, [scratch+1536]               saber.py:33 > tables.py:39
+  add x8, x3, #1600
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  2093 ldy y6, [scratch+1600]               saber.py:33 > tables.py:39
+  movz x15, #0xf0fa
+  .inst 0x002011cf //  2143 mac16 z[0::2] += x[60] (*) y[250]    saber.py:33 > blocks.py:61
+  sub x5, x7, #2176
+  .inst 0x002011c5 //  2147 mac16 z[0::2] += x[124] (*) y[242]   saber.py:33 > blocks.py:61
+  sub x9, x11, #2176
+  .inst 0x002011c9 //  2151 mac16 z[0::2] += x[188] (*) y[234]   saber.py:33 > blocks.py:61
+  sub x10, x14, #2176
+  .inst 0x002011ca //  2155 mac16 z[0::2] += x[252] (*) y[226]   saber.py:33 > blocks.py:61
+  sub x7, x6, #2176
+  .inst 0x002011c7 //  2159 mac16 z[0::2] += x[316] (*) y[218]   saber.py:33 > blocks.py:61
+  sub x11, x13, #2176
+  .inst 0x002011cb //  2163 mac16 z[0::2] += x[380] (*) y[210]   saber.py:33 > blocks.py:61
+  sub x14, x12, #2176
+  .inst 0x002011ce //  2167 mac16 z[0::2] += x[444] (*) y[202]   saber.py:33 > blocks.py:61
+  movz x6, #0xe87a
+  .inst 0x002011c6 //  2171 mac16 z[0::2] += x[58] (*) y[122]    saber.py:33 > blocks.py:61
+  sub x13, x5, #2176
+  .inst 0x002011cd //  2175 mac16 z[0::2] += x[122] (*) y[114]   saber.py:33 > blocks.py:61
+  sub x12, x9, #2176
+  .inst 0x002011cc //  2179 mac16 z[0::2] += x[186] (*) y[106]   saber.py:33 > blocks.py:61
+  sub x16, x10, #2176
+  .inst 0x002011d0 //  2183 mac16 z[0::2] += x[250] (*) y[98]    saber.py:33 > blocks.py:61
+  sub x8, x7, #2176
+  .inst 0x002011c8 //  2187 mac16 z[0::2] += x[314] (*) y[90]    saber.py:33 > blocks.py:61
+  sub x15, x11, #2176
+  .inst 0x002011cf //  2191 mac16 z[0::2] += x[378] (*) y[82]    saber.py:33 > blocks.py:61
+  sub x5, x14, #2176
+  .inst 0x002011c5 //  2195 mac16 z[0::2] += x[442] (*) y[74]    saber.py:33 > blocks.py:61
+  movz x9, #0xe17a
+  .inst 0x002011c9 //  2199 mac16 z[0::2] += x[56] (*) y[378]    saber.py:33 > blocks.py:61
+  sub x10, x13, #1792
+  .inst 0x002011ca //  2203 mac16 z[0::2] += x[120] (*) y[370]   saber.py:33 > blocks.py:61
+  sub x7, x12, #1792
+  .inst 0x002011c7 //  2207 mac16 z[0::2] += x[184] (*) y[362]   saber.py:33 > blocks.py:61
+  sub x11, x16, #1792
+  .inst 0x002011cb //  2211 mac16 z[0::2] += x[248] (*) y[354]   saber.py:33 > blocks.py:61
+  sub x14, x8, #1792
+  .inst 0x002011ce //  2215 mac16 z[0::2] += x[312] (*) y[346]   saber.py:33 > blocks.py:61
+  sub x6, x15, #1792
+  .inst 0x002011c6 //  2219 mac16 z[0::2] += x[376] (*) y[338]   saber.py:33 > blocks.py:61
+  sub x13, x5, #1792
+  .inst 0x002011cd //  2223 mac16 z[0::2] += x[440] (*) y[330]   saber.py:33 > blocks.py:61
+  movz x12, #0xd9fa
+  .inst 0x002011cc //  2227 mac16 z[0::2] += x[54] (*) y[506]    saber.py:33 > blocks.py:61
+  sub x16, x10, #1920
+  .inst 0x002011d0 //  2231 mac16 z[0::2] += x[118] (*) y[498]   saber.py:33 > blocks.py:61
+  sub x8, x7, #1920
+  .inst 0x002011c8 //  2235 mac16 z[0::2] += x[182] (*) y[490]   saber.py:33 > blocks.py:61
+  sub x15, x11, #1920
+  .inst 0x002011cf //  2239 mac16 z[0::2] += x[246] (*) y[482]   saber.py:33 > blocks.py:61
+  sub x5, x14, #1920
+  .inst 0x002011c5 //  2243 mac16 z[0::2] += x[310] (*) y[474]   saber.py:33 > blocks.py:61
+  sub x9, x6, #1920
+  .inst 0x002011c9 //  2247 mac16 z[0::2] += x[374] (*) y[466]   saber.py:33 > blocks.py:61
+  sub x10, x13, #1920
+  .inst 0x002011ca //  2251 mac16 z[0::2] += x[438] (*) y[458]   saber.py:33 > blocks.py:61
+  add x7, x3, #1792
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  2204 ldy y7, [scratch+1792]               saber.py:33 > tables.py:39
+  add x11, x3, #1856
+  .inst 0x0020102b //  2205 ldy y0, [scratch+1856]               saber.py:33 > tables.py:39
+  movz x14, #0xd1fa
+  .inst 0x002011ce //  2255 mac16 z[0::2] += x[52] (*) y[506]    saber.py:33 > blocks.py:61
+  sub x6, x16, #2048
+  .inst 0x002011c6 //  2259 mac16 z[0::2] += x[116] (*) y[498]   saber.py:33 > blocks.py:61
+  sub x13, x8, #2048
+  .inst 0x002011cd //  2263 mac16 z[0::2] += x[180] (*) y[490]   saber.py:33 > blocks.py:61
+  sub x12, x15, #2048
+  .inst 0x002011cc //  2267 mac16 z[0::2] += x[244] (*) y[482]   saber.py:33 > blocks.py:61
+  sub x16, x5, #2048
+  .inst 0x002011d0 //  2271 mac16 z[0::2] += x[308] (*) y[474]   saber.py:33 > blocks.py:61
+  sub x8, x9, #2048
+  .inst 0x002011c8 //  2275 mac16 z[0::2] += x[372] (*) y[466]   saber.py:33 > blocks.py:61
+  sub x15, x10, #2048
+  .inst 0x002011cf //  2279 mac16 z[0::2] += x[436] (*) y[458]   saber.py:33 > blocks.py:61
+  add x5, x7, #128
+  .inst 0x00201025 //  2232 ldy y7, [scratch+1920]               saber.py:33 > tables.py:39
+  add x9, x3, #1984
+  .inst 0x00201029 //  2233 ldy y0, [scratch+1984]               saber.py:33 > tables.py:39
+  movz x10, #0xc9fa
+  .inst 0x002011ca //  2283 mac16 z[0::2] += x[50] (*) y[506]    saber.py:33 > blocks.py:61
+  add x7, x1, #3008
+  .inst 0x00201007 //  2236 ldx x0, [a+3008]                     saber.py:33 > series.py:82
+  sub x11, x6, #2048
+  .inst 0x002011cb //  2287 mac16 z[0::2] += x[114] (*) y[498]   saber.py:33 > blocks.py:61
+  add x14, x1, #1, lsl #12
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  2240 ldx x1, [a+4096]                     saber.py:33 > series.py:42
+  sub x6, x13, #2048
+  .inst 0x002011c6 //  2291 mac16 z[0::2] += x[178] (*) y[490]   saber.py:33 > blocks.py:61
+  add x13, x7, #1152
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  2244 ldx x2, [a+4160]                     saber.py:33 > series.py:42
+  sub x12, x12, #2048
+  .inst 0x002011cc //  2295 mac16 z[0::2] += x[242] (*) y[482]   saber.py:33 > blocks.py:61
+  add x16, x7, #1216
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //  2248 ldx x3, [a+4224]                     saber.py:33 > series.py:42
+  movz x8, #0xc9da
+  movk x8, #0x4, lsl #16
+  .inst 0x002011c8 //  2299 mac16 z[0::2] += x[306] (*) y[474]   saber.py:33 > blocks.py:61
+  add x15, x7, #1280
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  2252 ldx x4, [a+4288]                     saber.py:33 > series.py:42
+  movz x5, #0xc9d2
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //  2303 mac16 z[0::2] += x[370] (*) y[466]   saber.py:33 > blocks.py:61
+  add x9, x7, #1344
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  2256 ldx x5, [a+4352]                     saber.py:33 > series.py:42
+  movz x10, #0xc9ca
+  movk x10, #0x6, lsl #16
+  .inst 0x002011ca //  2307 mac16 z[0::2] += x[434] (*) y[458]   saber.py:33 > blocks.py:61
   add x7, x3, #1024
   movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   596 ldy y7, [scratch+1024]                       matrices.py:25
-  add x5, x3, #1088
-  .inst 0x00201025 //   597 ldy y0, [scratch+1088]                       matrices.py:25
-  movk x13, #0x1c2
-  .inst 0x002011cd //   646 mac16 z[0::2] += x[64] (*) y[450]            toeplitz.py:42
-  add x9, x1, #1920
-  .inst 0x00201009 //   599 ldx x0, [a+1920]                             saber.py:56
-  add x15, x7, #128
-  .inst 0x0020102f //   600 ldy y7, [scratch+1152]                       matrices.py:25
-  add x6, x3, #1216
-  .inst 0x00201026 //   601 ldy y0, [scratch+1216]                       matrices.py:25
-  movz x14, #0xf9c2
-  .inst 0x002011ce //   650 mac16 z[0::2] += x[62] (*) y[450]            toeplitz.py:42
-  add x8, x7, #256
-  .inst 0x00201028 //   603 ldy y7, [scratch+1280]                       matrices.py:25
-  add x16, x3, #1344
-  .inst 0x00201030 //   604 ldy y0, [scratch+1344]                       matrices.py:25
-  movz x11, #0xf1c2
-  .inst 0x002011cb //   654 mac16 z[0::2] += x[60] (*) y[450]            toeplitz.py:42
-  add x12, x7, #384
-  .inst 0x0020102c //   607 ldy y7, [scratch+1408]                       matrices.py:25
-  add x10, x3, #1472
-  .inst 0x0020102a //   608 ldy y0, [scratch+1472]                       matrices.py:25
-  movz x7, #0xe9c2
-  .inst 0x002011c7 //   658 mac16 z[0::2] += x[58] (*) y[450]            toeplitz.py:42
-  add x5, x8, #256
-  .inst 0x00201025 //   611 ldy y7, [scratch+1536]                       matrices.py:25
-  add x13, x3, #1600
-  .inst 0x0020102d //   612 ldy y0, [scratch+1600]                       matrices.py:25
-  movz x9, #0xe1c2
-  .inst 0x002011c9 //   662 mac16 z[0::2] += x[56] (*) y[450]            toeplitz.py:42
-  add x15, x8, #384
-  .inst 0x0020102f //   615 ldy y7, [scratch+1664]                       matrices.py:25
-  add x6, x3, #1728
-  .inst 0x00201026 //   616 ldy y0, [scratch+1728]                       matrices.py:25
-  movz x14, #0xd9c2
-  .inst 0x002011ce //   666 mac16 z[0::2] += x[54] (*) y[450]            toeplitz.py:42
-  add x8, x8, #512
-  .inst 0x00201028 //   619 ldy y7, [scratch+1792]                       matrices.py:25
-  add x16, x3, #1856
-  .inst 0x00201030 //   620 ldy y0, [scratch+1856]                       matrices.py:25
-  movz x11, #0xd1c2
-  .inst 0x002011cb //   670 mac16 z[0::2] += x[52] (*) y[450]            toeplitz.py:42
-  add x12, x12, #512
-  .inst 0x0020102c //   623 ldy y7, [scratch+1920]                       matrices.py:25
-  add x10, x3, #1984
-  .inst 0x0020102a //   624 ldy y0, [scratch+1984]                       matrices.py:25
-  movz x7, #0xc9c2
-  .inst 0x002011c7 //   674 mac16 z[0::2] += x[50] (*) y[450]            toeplitz.py:42
-  add x5, x1, #3072
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   627 ldx x6, [a+3072]                             saber.py:56
-  add x13, x8, #264
-  .inst 0x0020102d //   628 ldy y7, [scratch+2056]                       matrices.py:25
-  add x9, x3, #2120
-  .inst 0x00201029 //   630 ldy y0, [scratch+2120]                       matrices.py:25
-  movz x15, #0x1f2
-  movk x15, #0x6, lsl #16
-  .inst 0x002011cf //   678 mac16 z[0::2] += x[384] (*) y[498]           toeplitz.py:42
-  add x6, x1, #3136
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   632 ldx x7, [a+3136]                             saber.py:56
-  movz x14, #0x1ea
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //   682 mac16 z[0::2] += x[448] (*) y[490]           toeplitz.py:42
-  add x8, x1, #3200
-  .inst 0x00201008 //   635 ldx x0, [a+3200]                             saber.py:56
-  movz x16, #0x1e2
-  .inst 0x002011d0 //   686 mac16 z[0::2] += x[0] (*) y[482]             toeplitz.py:42
-  add x11, x1, #3264
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   639 ldx x1, [a+3264]                             saber.py:56
-  movz x12, #0x1da
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //   690 mac16 z[0::2] += x[64] (*) y[474]            toeplitz.py:42
-  add x10, x1, #3328
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   643 ldx x2, [a+3328]                             saber.py:56
-  movz x7, #0x1d2
-  movk x7, #0x2, lsl #16
-  .inst 0x002011c7 //   694 mac16 z[0::2] += x[128] (*) y[466]           toeplitz.py:42
-  add x5, x1, #3392
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //   647 ldx x3, [a+3392]                             saber.py:56
-  movz x13, #0x1ca
-  movk x13, #0x3, lsl #16
-  .inst 0x002011cd //   698 mac16 z[0::2] += x[192] (*) y[458]           toeplitz.py:42
-  add x9, x1, #3456
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   651 ldx x4, [a+3456]                             saber.py:56
-  movz x15, #0x1c2
-  movk x15, #0x4, lsl #16
-  .inst 0x002011cf //   702 mac16 z[0::2] += x[256] (*) y[450]           toeplitz.py:42
-  add x6, x3, #2184
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   655 ldy y7, [scratch+2184]                       matrices.py:25
-  add x14, x3, #2248
-  .inst 0x0020102e //   657 ldy y0, [scratch+2248]                       matrices.py:25
-  movz x8, #0xf9f2
-  movk x8, #0x5, lsl #16
-  .inst 0x002011c8 //   706 mac16 z[0::2] += x[382] (*) y[498]           toeplitz.py:42
-  movz x16, #0xf9ea
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //   710 mac16 z[0::2] += x[446] (*) y[490]           toeplitz.py:42
-  movz x11, #0xf9e2
-  movk x11, #0x7, lsl #16
-  .inst 0x002011cb //   714 mac16 z[0::2] += x[510] (*) y[482]           toeplitz.py:42
-  movz x12, #0xf9da
-  .inst 0x002011cc //   718 mac16 z[0::2] += x[62] (*) y[474]            toeplitz.py:42
-  sub x10, x7, #2048
-  .inst 0x002011ca //   722 mac16 z[0::2] += x[126] (*) y[466]           toeplitz.py:42
-  movk x7, #0xf9ca
-  .inst 0x002011c7 //   726 mac16 z[0::2] += x[190] (*) y[458]           toeplitz.py:42
-  movk x13, #0xf9c2
-  .inst 0x002011cd //   730 mac16 z[0::2] += x[254] (*) y[450]           toeplitz.py:42
-  add x5, x6, #128
-  .inst 0x00201025 //   683 ldy y7, [scratch+2312]                       matrices.py:25
-  add x9, x3, #2376
-  .inst 0x00201029 //   685 ldy y0, [scratch+2376]                       matrices.py:25
-  sub x15, x8, #2048
-  .inst 0x002011cf //   734 mac16 z[0::2] += x[380] (*) y[498]           toeplitz.py:42
-  sub x6, x16, #2048
-  .inst 0x002011c6 //   738 mac16 z[0::2] += x[444] (*) y[490]           toeplitz.py:42
-  sub x14, x11, #2048
-  .inst 0x002011ce //   742 mac16 z[0::2] += x[508] (*) y[482]           toeplitz.py:42
-  movz x8, #0xf1da
-  .inst 0x002011c8 //   746 mac16 z[0::2] += x[60] (*) y[474]            toeplitz.py:42
-  sub x16, x10, #2048
-  .inst 0x002011d0 //   750 mac16 z[0::2] += x[124] (*) y[466]           toeplitz.py:42
-  sub x11, x7, #2048
-  .inst 0x002011cb //   754 mac16 z[0::2] += x[188] (*) y[458]           toeplitz.py:42
-  sub x12, x13, #2048
-  .inst 0x002011cc //   758 mac16 z[0::2] += x[252] (*) y[450]           toeplitz.py:42
-  add x10, x5, #128
-  .inst 0x0020102a //   711 ldy y7, [scratch+2440]                       matrices.py:25
-  add x7, x3, #2504
-  .inst 0x00201027 //   713 ldy y0, [scratch+2504]                       matrices.py:25
-  sub x13, x15, #2048
-  .inst 0x002011cd //   762 mac16 z[0::2] += x[378] (*) y[498]           toeplitz.py:42
-  sub x5, x6, #2048
-  .inst 0x002011c5 //   766 mac16 z[0::2] += x[442] (*) y[490]           toeplitz.py:42
-  sub x9, x14, #2048
-  .inst 0x002011c9 //   770 mac16 z[0::2] += x[506] (*) y[482]           toeplitz.py:42
-  movz x15, #0xe9da
-  .inst 0x002011cf //   774 mac16 z[0::2] += x[58] (*) y[474]            toeplitz.py:42
-  sub x6, x16, #2048
-  .inst 0x002011c6 //   778 mac16 z[0::2] += x[122] (*) y[466]           toeplitz.py:42
-  sub x14, x11, #2048
-  .inst 0x002011ce //   782 mac16 z[0::2] += x[186] (*) y[458]           toeplitz.py:42
-  sub x8, x12, #2048
-  .inst 0x002011c8 //   786 mac16 z[0::2] += x[250] (*) y[450]           toeplitz.py:42
-  add x16, x10, #128
-  .inst 0x00201030 //   739 ldy y7, [scratch+2568]                       matrices.py:25
-  add x11, x3, #2632
-  .inst 0x0020102b //   741 ldy y0, [scratch+2632]                       matrices.py:25
-  sub x12, x13, #2048
-  .inst 0x002011cc //   790 mac16 z[0::2] += x[376] (*) y[498]           toeplitz.py:42
-  sub x10, x5, #2048
-  .inst 0x002011ca //   794 mac16 z[0::2] += x[440] (*) y[490]           toeplitz.py:42
-  sub x7, x9, #2048
-  .inst 0x002011c7 //   798 mac16 z[0::2] += x[504] (*) y[482]           toeplitz.py:42
-  movz x13, #0xe1da
-  .inst 0x002011cd //   802 mac16 z[0::2] += x[56] (*) y[474]            toeplitz.py:42
-  sub x5, x6, #2048
-  .inst 0x002011c5 //   806 mac16 z[0::2] += x[120] (*) y[466]           toeplitz.py:42
-  sub x9, x14, #2048
-  .inst 0x002011c9 //   810 mac16 z[0::2] += x[184] (*) y[458]           toeplitz.py:42
-  sub x15, x8, #2048
-  .inst 0x002011cf //   814 mac16 z[0::2] += x[248] (*) y[450]           toeplitz.py:42
-  add x6, x16, #128
-  .inst 0x00201026 //   767 ldy y7, [scratch+2696]                       matrices.py:25
-  add x14, x3, #2760
-  .inst 0x0020102e //   769 ldy y0, [scratch+2760]                       matrices.py:25
-  sub x8, x12, #2048
-  .inst 0x002011c8 //   818 mac16 z[0::2] += x[374] (*) y[498]           toeplitz.py:42
-  sub x16, x10, #2048
-  .inst 0x002011d0 //   822 mac16 z[0::2] += x[438] (*) y[490]           toeplitz.py:42
-  sub x11, x7, #2048
-  .inst 0x002011cb //   826 mac16 z[0::2] += x[502] (*) y[482]           toeplitz.py:42
-  movz x12, #0xd9da
-  .inst 0x002011cc //   830 mac16 z[0::2] += x[54] (*) y[474]            toeplitz.py:42
-  sub x10, x5, #2048
-  .inst 0x002011ca //   834 mac16 z[0::2] += x[118] (*) y[466]           toeplitz.py:42
-  sub x7, x9, #2048
-  .inst 0x002011c7 //   838 mac16 z[0::2] += x[182] (*) y[458]           toeplitz.py:42
-  sub x13, x15, #2048
-  .inst 0x002011cd //   842 mac16 z[0::2] += x[246] (*) y[450]           toeplitz.py:42
-  add x5, x6, #128
-  .inst 0x00201025 //   795 ldy y7, [scratch+2824]                       matrices.py:25
-  add x9, x3, #2888
-  .inst 0x00201029 //   797 ldy y0, [scratch+2888]                       matrices.py:25
-  sub x15, x8, #2048
-  .inst 0x002011cf //   846 mac16 z[0::2] += x[372] (*) y[498]           toeplitz.py:42
-  sub x6, x16, #2048
-  .inst 0x002011c6 //   850 mac16 z[0::2] += x[436] (*) y[490]           toeplitz.py:42
-  sub x14, x11, #2048
-  .inst 0x002011ce //   854 mac16 z[0::2] += x[500] (*) y[482]           toeplitz.py:42
-  movz x8, #0xd1da
-  .inst 0x002011c8 //   858 mac16 z[0::2] += x[52] (*) y[474]            toeplitz.py:42
-  sub x16, x10, #2048
-  .inst 0x002011d0 //   862 mac16 z[0::2] += x[116] (*) y[466]           toeplitz.py:42
-  sub x11, x7, #2048
-  .inst 0x002011cb //   866 mac16 z[0::2] += x[180] (*) y[458]           toeplitz.py:42
-  sub x12, x13, #2048
-  .inst 0x002011cc //   870 mac16 z[0::2] += x[244] (*) y[450]           toeplitz.py:42
-  add x10, x5, #128
-  .inst 0x0020102a //   823 ldy y7, [scratch+2952]                       matrices.py:25
-  add x7, x3, #3016
-  .inst 0x00201027 //   825 ldy y0, [scratch+3016]                       matrices.py:25
-  sub x13, x15, #2048
-  .inst 0x002011cd //   874 mac16 z[0::2] += x[370] (*) y[498]           toeplitz.py:42
-  sub x5, x6, #2048
-  .inst 0x002011c5 //   878 mac16 z[0::2] += x[434] (*) y[490]           toeplitz.py:42
-  sub x9, x14, #2048
-  .inst 0x002011c9 //   882 mac16 z[0::2] += x[498] (*) y[482]           toeplitz.py:42
-  movz x15, #0xc9da
-  .inst 0x002011cf //   886 mac16 z[0::2] += x[50] (*) y[474]            toeplitz.py:42
-  sub x6, x16, #2048
-  .inst 0x002011c6 //   890 mac16 z[0::2] += x[114] (*) y[466]           toeplitz.py:42
-  sub x14, x11, #2048
-  .inst 0x002011ce //   894 mac16 z[0::2] += x[178] (*) y[458]           toeplitz.py:42
-  sub x8, x12, #2048
-  .inst 0x002011c8 //   898 mac16 z[0::2] += x[242] (*) y[450]           toeplitz.py:42
-  add x16, x1, #3520
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   851 ldx x5, [a+3520]                             saber.py:56
-  sub x11, x10, #904
-  .inst 0x0020102b //   852 ldy y7, [scratch+2048]                       matrices.py:25
-  add x12, x3, #2112
-  .inst 0x0020102c //   853 ldy y0, [scratch+2112]                       matrices.py:25
-  movk x13, #0x1c2
-  .inst 0x002011cd //   902 mac16 z[0::2] += x[320] (*) y[450]           toeplitz.py:42
-  sub x10, x10, #776
-  .inst 0x0020102a //   855 ldy y7, [scratch+2176]                       matrices.py:25
-  add x7, x3, #2240
-  .inst 0x00201027 //   856 ldy y0, [scratch+2240]                       matrices.py:25
-  add x5, x8, #19, lsl #12
-  .inst 0x002011c5 //   906 mac16 z[0::2] += x[318] (*) y[450]           toeplitz.py:42
-  add x9, x10, #128
-  .inst 0x00201029 //   859 ldy y7, [scratch+2304]                       matrices.py:25
-  add x15, x3, #2368
-  .inst 0x0020102f //   860 ldy y0, [scratch+2368]                       matrices.py:25
-  sub x6, x13, #1, lsl #12
-  .inst 0x002011c6 //   910 mac16 z[0::2] += x[316] (*) y[450]           toeplitz.py:42
-  add x14, x10, #256
-  .inst 0x0020102e //   863 ldy y7, [scratch+2432]                       matrices.py:25
-  add x8, x3, #2496
-  .inst 0x00201028 //   864 ldy y0, [scratch+2496]                       matrices.py:25
-  sub x16, x5, #1, lsl #12
-  .inst 0x002011d0 //   914 mac16 z[0::2] += x[314] (*) y[450]           toeplitz.py:42
-  add x11, x10, #384
-  .inst 0x0020102b //   867 ldy y7, [scratch+2560]                       matrices.py:25
-  add x12, x3, #2624
-  .inst 0x0020102c //   868 ldy y0, [scratch+2624]                       matrices.py:25
-  sub x13, x13, #2, lsl #12
-  .inst 0x002011cd //   918 mac16 z[0::2] += x[312] (*) y[450]           toeplitz.py:42
-  add x10, x10, #512
-  .inst 0x0020102a //   871 ldy y7, [scratch+2688]                       matrices.py:25
-  add x7, x3, #2752
-  .inst 0x00201027 //   872 ldy y0, [scratch+2752]                       matrices.py:25
-  sub x5, x5, #2, lsl #12
-  .inst 0x002011c5 //   922 mac16 z[0::2] += x[310] (*) y[450]           toeplitz.py:42
-  add x9, x9, #512
-  .inst 0x00201029 //   875 ldy y7, [scratch+2816]                       matrices.py:25
-  add x15, x3, #2880
-  .inst 0x0020102f //   876 ldy y0, [scratch+2880]                       matrices.py:25
-  sub x6, x6, #2, lsl #12
-  .inst 0x002011c6 //   926 mac16 z[0::2] += x[308] (*) y[450]           toeplitz.py:42
-  add x14, x10, #256
-  .inst 0x0020102e //   879 ldy y7, [scratch+2944]                       matrices.py:25
-  add x8, x3, #3008
-  .inst 0x00201028 //   880 ldy y0, [scratch+3008]                       matrices.py:25
-  movk x13, #0xc9c2
-  .inst 0x002011cd //   930 mac16 z[0::2] += x[306] (*) y[450]           toeplitz.py:42
-  add x16, x1, #768
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   883 ldx x6, [a+768]                              saber.py:56
-  movz x11, #0xd2
-  movk x11, #0x16, lsl #16
-  .inst 0x002011cb //   934 mac16 z[1::2] += x[384] (*) y[210]           toeplitz.py:42
-  add x12, x1, #832
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   887 ldx x7, [a+832]                              saber.py:56
-  movz x10, #0xca
-  movk x10, #0x17, lsl #16
-  .inst 0x002011ca //   938 mac16 z[1::2] += x[448] (*) y[202]           toeplitz.py:42
-  movz x7, #0x1000
-  movk x7, #0x400, lsl #16
-  .inst 0x00201107 //   942 extrh x[0] = z[0]                            toeplitz.py:56
-  .inst 0x00201084 //   947 ldz z0, [constants]                          strides.py:19
-  movz x5, #0x1040
-  movk x5, #0x480, lsl #16
-  .inst 0x00201105 //   943 extrh x[64] = z[8]                           toeplitz.py:56
-  movz x9, #0x1080
-  movk x9, #0x500, lsl #16
-  .inst 0x00201109 //   944 extrh x[128] = z[16]                         toeplitz.py:56
-  movz x15, #0x15c0
-  movk x15, #0x4a0, lsl #16
-  .inst 0x0020110f //   945 extrh y[448] = z[10]                         toeplitz.py:56
-  movz x6, #0x1400
-  movk x6, #0x520, lsl #16
-  .inst 0x00201106 //   946 extrh y[0] = z[18]                           toeplitz.py:56
-  movz x14, #0xc1e0
-  movk x14, #0xe1, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   965 vecint z[14] += x[112] + y[480]              toeplitz.py:68
-  movz x8, #0x10c0
-  movk x8, #0x580, lsl #16
-  .inst 0x00201108 //   948 extrh x[192] = z[24]                         toeplitz.py:56
-  movz x13, #0x1100
-  movk x13, #0x600, lsl #16
-  .inst 0x0020110d //   949 extrh x[256] = z[32]                         toeplitz.py:56
-  movz x16, #0x1440
-  movk x16, #0x5a0, lsl #16
-  .inst 0x00201110 //   950 extrh y[64] = z[26]                          toeplitz.py:56
-  movz x11, #0x1480
-  movk x11, #0x620, lsl #16
-  .inst 0x0020110b //   951 extrh y[128] = z[34]                         toeplitz.py:56
-  movk x14, #0xc060
-  movk x14, #0x1e3, lsl #16
-  .inst 0x0020124e //   967 vecint z[30] += x[240] + y[96]               toeplitz.py:68
-  movz x12, #0x1140
-  movk x12, #0x680, lsl #16
-  .inst 0x0020110c //   952 extrh x[320] = z[40]                         toeplitz.py:56
-  movz x10, #0x1180
-  movk x10, #0x700, lsl #16
-  .inst 0x0020110a //   953 extrh x[384] = z[48]                         toeplitz.py:56
-  movz x7, #0x1500
-  movk x7, #0x6a0, lsl #16
-  .inst 0x00201107 //   954 extrh y[256] = z[42]                         toeplitz.py:56
-  movz x5, #0x1540
-  movk x5, #0x720, lsl #16
-  .inst 0x00201105 //   955 extrh y[320] = z[50]                         toeplitz.py:56
-  movk x14, #0xc120
-  movk x14, #0x2e5, lsl #16
-  .inst 0x0020124e //   971 vecint z[46] += x[368] + y[288]              toeplitz.py:68
-  add x9, x10, #2048, lsl #12
-  .inst 0x00201109 //   956 extrh x[384] = z[56]                         toeplitz.py:56
-  add x15, x4, #0
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   948 ldx x7, [constants]                          strides.py:19
-  movz x8, #0x1580
-  movk x8, #0x7a0, lsl #16
-  .inst 0x00201108 //   957 extrh y[384] = z[58]                         toeplitz.py:56
-  .inst 0x0020102f //   956 ldy y7, [constants]                          strides.py:19
-  movk x14, #0xc1a0
-  movk x14, #0x3e6, lsl #16
-  .inst 0x0020124e //   973 vecint z[62] += x[432] + y[416]              toeplitz.py:68
-  movz x13, #0x1400
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //   958 extrh y[0] = z[2]                            toeplitz.py:56
-  movk x14, #0xc1e0
-  movk x14, #0x7, lsl #16
-  .inst 0x0020124e //   974 vecint z[0] += x[496] + y[480]               toeplitz.py:68
-  add x16, x1, #896
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   953 ldx x7, [a+896]                              saber.py:56
-  add x11, x3, #72
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   954 ldy y4, [scratch+72]                         matrices.py:25
-  movz x12, #0xc2
-  movk x12, #0x17, lsl #16
-  .inst 0x002011cc //   961 mac16 z[1::2] += x[448] (*) y[194]           toeplitz.py:42
-  add x10, x16, #64
-  .inst 0x0020100a //   957 ldx x7, [a+960]                              saber.py:56
-  add x7, x15, #64
-  .inst 0x00201027 //   958 ldy y7, [constants+64]                       saber.py:70
-  movz x5, #0x1c0
-  movk x5, #0x887, lsl #16
-  movk x5, #0x8000, lsl #48
-  .inst 0x002011c5 //   966 mac16 z[8] = x[448] * y[448]                 saber.py:56
-  add x9, x16, #1600
-  .inst 0x00201009 //   959 ldx x7, [a+2496]                             saber.py:56
-  add x8, x5, #2048, lsl #12
-  .inst 0x002011c8 //   968 mac16 z[16] = x[448] * y[448]                saber.py:56
-  .inst 0x00201106 //   959 extrh y[0] = z[18]                           toeplitz.py:56
-  movk x14, #0xc020
-  movk x14, #0x162, lsl #16
-  .inst 0x0020124e //   975 vecint z[22] += x[176] + y[32]               toeplitz.py:68
-  movz x13, #0x1080
-  movk x13, #0x4c0, lsl #16
-  .inst 0x0020110d //   960 extrh x[128] = z[12]                         toeplitz.py:56
-  movz x16, #0x10c0
-  movk x16, #0x540, lsl #16
-  .inst 0x00201110 //   969 extrh x[192] = z[20]                         toeplitz.py:56
-  movk x14, #0x4000
-  movk x14, #0xe2, lsl #16
-  movk x14, #0x5, lsl #32
-  .inst 0x0020124e //   985 vecint z[14] += x[144] + 0                   toeplitz.py:69
-  movz x11, #0x14c0
-  movk x11, #0x6a0, lsl #16
-  .inst 0x0020110b //   970 extrh y[192] = z[42]                         toeplitz.py:56
-  movz x12, #0xc0a0
-  movk x12, #0x264, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   986 vecint z[38] += x[304] + y[160]              toeplitz.py:68
-  movz x10, #0x1100
-  movk x10, #0x5c0, lsl #16
-  .inst 0x0020110a //   972 extrh x[256] = z[28]                         toeplitz.py:56
-  movz x7, #0x1140
-  movk x7, #0x640, lsl #16
-  .inst 0x00201107 //   976 extrh x[320] = z[36]                         toeplitz.py:56
-  movk x14, #0x1e4, lsl #16
-  .inst 0x0020124e //   992 vecint z[30] += x[272] + 0                   toeplitz.py:69
-  movz x5, #0x1440
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //   977 extrh y[64] = z[2]                           toeplitz.py:56
-  movz x9, #0x1480
-  movk x9, #0x4a0, lsl #16
-  .inst 0x00201109 //   978 extrh y[128] = z[10]                         toeplitz.py:56
-  movk x12, #0xc060
-  movk x12, #0x60, lsl #16
-  .inst 0x0020124c //   994 vecint z[6] += x[48] + y[96]                 toeplitz.py:68
-  add x8, x7, #3072, lsl #12
-  .inst 0x00201108 //   979 extrh x[320] = z[48]                         toeplitz.py:56
-  movk x12, #0xc160
-  movk x12, #0x365, lsl #16
-  .inst 0x0020124c //   995 vecint z[54] += x[368] + y[352]              toeplitz.py:68
-  movz x6, #0x1000
-  movk x6, #0x6c0, lsl #16
-  .inst 0x00201106 //   980 extrh x[0] = z[44]                           toeplitz.py:56
-  movz x13, #0x1040
-  movk x13, #0x740, lsl #16
-  .inst 0x0020110d //   981 extrh x[64] = z[52]                          toeplitz.py:56
-  add x16, x14, #4032, lsl #12
-  .inst 0x00201250 //   997 vecint z[46] += x[16] + 0                    toeplitz.py:69
-  movz x11, #0x1180
-  movk x11, #0x7c0, lsl #16
-  .inst 0x0020110b //   982 extrh x[384] = z[60]                         toeplitz.py:56
-  .inst 0x0020100f //   977 ldx x7, [constants]                          strides.py:19
-  movk x14, #0x3e6, lsl #16
-  .inst 0x0020124e //   998 vecint z[62] += x[400] + 0                   saber.py:74
-  movk x7, #0x480, lsl #16
-  .inst 0x00201107 //   983 extrh x[320] = z[8]                          saber.py:56
-  add x10, x1, #512
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   979 ldx x6, [a+512]                              saber.py:56
-  add x5, x3, #136
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   980 ldy y5, [scratch+136]                        matrices.py:25
-  add x9, x3, #200
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   982 ldy y6, [scratch+200]                        matrices.py:25
-  movz x8, #0xf972
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //   999 mac16 z[1::2] += x[382] (*) y[370]           toeplitz.py:42
-  add x12, x10, #3520
-  .inst 0x0020100c //   984 ldx x6, [a+4032]                             saber.py:56
-  movz x6, #0x1c0
-  movk x6, #0x986, lsl #16
-  movk x6, #0x8000, lsl #48
-  .inst 0x002011c6 //   991 mac16 z[24] = x[384] * y[448]                saber.py:56
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //   984 extrh x[64] = z[4]                           toeplitz.py:56
-  movk x14, #0x61, lsl #16
-  .inst 0x0020124e //  1003 vecint z[6] += x[80] + 0                     toeplitz.py:69
-  movk x16, #0x163, lsl #16
-  .inst 0x00201250 //   988 vecint z[22] += x[208] + 0                   toeplitz.py:69
-  movz x11, #0x20e0, lsl #16
-  movk x11, #0xc02, lsl #48
-  .inst 0x0020124b //   989 vecint z[14] = z.u16 >> 3 round              saber.py:42
-  add x15, x11, #2048, lsl #12
-  .inst 0x0020124f //   993 vecint z[22] = z.u16 >> 3 round              saber.py:42
-  movz x7, #0x11c0
-  movk x7, #0x640, lsl #16
-  .inst 0x00201107 //   987 extrh x[448] = z[36]                         toeplitz.py:56
-  movk x14, #0x267, lsl #16
-  .inst 0x0020124e //  1004 vecint z[38] += x[464] + 0                   toeplitz.py:69
-  movk x11, #0x21e0, lsl #16
-  .inst 0x0020124b //   996 vecint z[30] = z.u16 >> 3 round              saber.py:42
-  movz x5, #0x1080
-  movk x5, #0x740, lsl #16
-  .inst 0x00201105 //   990 extrh x[128] = z[52]                         toeplitz.py:56
-  movz x9, #0x10c0
-  movk x9, #0x7c0, lsl #16
-  .inst 0x00201109 //  1005 extrh x[192] = z[60]                         toeplitz.py:56
-  movk x16, #0x362, lsl #16
-  .inst 0x00201250 //  1023 vecint z[54] += x[144] + 0                   toeplitz.py:69
-  add x8, x11, #2048, lsl #12
-  .inst 0x00201248 //  1008 vecint z[38] = z.u16 >> 3 round              saber.py:42
-  add x12, x0, #64
-  movk x12, #0xe00, lsl #48
-  .inst 0x002010ac //  1006 stz z14, [out+64]                            saber.py:42
-  movk x11, #0x22e0, lsl #16
-  .inst 0x0020124b //  1007 vecint z[46] = z.u16 >> 3 round              saber.py:42
-  movz x6, #0x1400
-  movk x6, #0x400, lsl #16
-  .inst 0x00201106 //  1009 extrh y[0] = z[0]                            toeplitz.py:69
-  .inst 0x00201004 //   996 ldx x0, [constants]                          strides.py:19
-  movk x14, #0x3e0, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020124e //  1028 vecint z[62] -= x[16] + y[0]                 saber.py:74
-  .inst 0x0020100a //   997 ldx x6, [a+512]                              saber.py:56
-  add x13, x1, #576
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   998 ldx x7, [a+576]                              saber.py:56
-  movz x15, #0xf96a
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //  1010 mac16 z[1::2] += x[446] (*) y[362]           toeplitz.py:42
-  add x7, x0, #128
-  movk x7, #0x1600, lsl #48
-  .inst 0x002010a7 //  1014 stz z22, [out+128]                           saber.py:42
-  movk x8, #0x2060, lsl #16
-  .inst 0x00201248 //  1015 vecint z[6] = z.u16 >> 3 round               saber.py:42
-  add x5, x0, #192
-  movk x5, #0x1e00, lsl #48
-  .inst 0x002010a5 //  1016 stz z30, [out+192]                           saber.py:42
-  add x9, x0, #256
-  movk x9, #0x2600, lsl #48
-  .inst 0x002010a9 //  1018 stz z38, [out+256]                           saber.py:42
-  add x16, x0, #320
-  movk x16, #0x2e00, lsl #48
-  .inst 0x002010b0 //  1017 stz z46, [out+320]                           saber.py:42
-  add x12, x11, #2048, lsl #12
-  .inst 0x0020124c //  1029 vecint z[54] = z.u16 >> 3 round              saber.py:42
-  movk x11, #0x23e0, lsl #16
-  .inst 0x0020124b //  1035 vecint z[62] = z.u16 >> 3 round              saber.py:42
-  add x6, x1, #640
-  .inst 0x00201006 //  1008 ldx x0, [a+640]                              saber.py:56
-  movz x14, #0xf962
-  movk x14, #0x17, lsl #16
-  .inst 0x002011ce //  1019 mac16 z[1::2] += x[510] (*) y[354]           toeplitz.py:42
-  add x10, x0, #0
-  movk x10, #0x600, lsl #48
-  .inst 0x002010aa //  1030 stz z6, [out]                                saber.py:42
-  add x13, x1, #704
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1010 ldx x1, [a+704]                              saber.py:56
-  movz x15, #0xf95a
-  movk x15, #0x10, lsl #16
-  .inst 0x002011cf //  1024 mac16 z[1::2] += x[62] (*) y[346]            toeplitz.py:42
-  add x7, x0, #384
-  movk x7, #0x3600, lsl #48
-  .inst 0x002010a7 //  1040 stz z54, [out+384]                           saber.py:42
-  add x8, x0, #448
-  movk x8, #0x3e00, lsl #48
-  .inst 0x002010a8 //  1045 stz z62, [out+448]                           saber.py:42
-  add x5, x1, #768
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  1016 ldx x2, [a+768]                              saber.py:56
-  movz x9, #0xf952
-  movk x9, #0x11, lsl #16
-  .inst 0x002011c9 //  1031 mac16 z[1::2] += x[126] (*) y[338]           toeplitz.py:42
-  add x16, x1, #832
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1017 ldx x3, [a+832]                              saber.py:56
-  movz x12, #0xf94a
-  movk x12, #0x12, lsl #16
-  .inst 0x002011cc //  1036 mac16 z[1::2] += x[190] (*) y[330]           toeplitz.py:42
-  add x11, x1, #896
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1018 ldx x4, [a+896]                              saber.py:56
-  movz x6, #0xf942
-  movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //  1041 mac16 z[1::2] += x[254] (*) y[322]           toeplitz.py:42
-  add x14, x3, #264
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1019 ldy y1, [scratch+264]                        matrices.py:25
-  add x10, x3, #328
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1021 ldy y2, [scratch+328]                        matrices.py:25
-  movz x13, #0xf072
-  movk x13, #0x15, lsl #16
-  .inst 0x002011cd //  1046 mac16 z[1::2] += x[380] (*) y[114]           toeplitz.py:42
-  movz x15, #0xf06a
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //  1050 mac16 z[1::2] += x[444] (*) y[106]           toeplitz.py:42
-  movz x7, #0xf062
-  movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //  1054 mac16 z[1::2] += x[508] (*) y[98]            toeplitz.py:42
-  movz x8, #0xf05a
-  movk x8, #0x10, lsl #16
-  .inst 0x002011c8 //  1058 mac16 z[1::2] += x[60] (*) y[90]             toeplitz.py:42
-  sub x5, x9, #2304
-  .inst 0x002011c5 //  1062 mac16 z[1::2] += x[124] (*) y[82]            toeplitz.py:42
-  sub x9, x12, #2304
-  .inst 0x002011c9 //  1066 mac16 z[1::2] += x[188] (*) y[74]            toeplitz.py:42
-  sub x16, x6, #2304
-  .inst 0x002011d0 //  1070 mac16 z[1::2] += x[252] (*) y[66]            toeplitz.py:42
-  add x12, x3, #392
-  .inst 0x0020102c //  1032 ldy y0, [scratch+392]                        matrices.py:25
-  add x11, x14, #192
-  .inst 0x0020102b //  1034 ldy y1, [scratch+456]                        matrices.py:25
-  sub x6, x13, #2112
-  .inst 0x002011c6 //  1074 mac16 z[1::2] += x[378] (*) y[50]            toeplitz.py:42
-  sub x14, x15, #2112
-  .inst 0x002011ce //  1078 mac16 z[1::2] += x[442] (*) y[42]            toeplitz.py:42
-  sub x10, x7, #2112
-  .inst 0x002011ca //  1082 mac16 z[1::2] += x[506] (*) y[34]            toeplitz.py:42
-  sub x13, x8, #2112
-  .inst 0x002011cd //  1086 mac16 z[1::2] += x[58] (*) y[26]             toeplitz.py:42
-  sub x15, x5, #2112
-  .inst 0x002011cf //  1090 mac16 z[1::2] += x[122] (*) y[18]            toeplitz.py:42
-  sub x7, x9, #2112
-  .inst 0x002011c7 //  1094 mac16 z[1::2] += x[186] (*) y[10]            toeplitz.py:42
-  sub x8, x16, #2112
-  .inst 0x002011c8 //  1098 mac16 z[1::2] += x[250] (*) y[2]             toeplitz.py:42
-  add x5, x3, #520
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  1051 ldy y2, [scratch+520]                        matrices.py:25
-  add x9, x3, #584
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  1053 ldy y3, [scratch+584]                        matrices.py:25
-  sub x16, x6, #1920
-  .inst 0x002011d0 //  1102 mac16 z[1::2] += x[376] (*) y[178]           toeplitz.py:42
-  sub x12, x14, #1920
-  .inst 0x002011cc //  1106 mac16 z[1::2] += x[440] (*) y[170]           toeplitz.py:42
-  sub x11, x10, #1920
-  .inst 0x002011cb //  1110 mac16 z[1::2] += x[504] (*) y[162]           toeplitz.py:42
-  sub x6, x13, #1920
-  .inst 0x002011c6 //  1114 mac16 z[1::2] += x[56] (*) y[154]            toeplitz.py:42
-  sub x14, x15, #1920
-  .inst 0x002011ce //  1118 mac16 z[1::2] += x[120] (*) y[146]           toeplitz.py:42
-  sub x10, x7, #1920
-  .inst 0x002011ca //  1122 mac16 z[1::2] += x[184] (*) y[138]           toeplitz.py:42
-  sub x13, x8, #1920
-  .inst 0x002011cd //  1126 mac16 z[1::2] += x[248] (*) y[130]           toeplitz.py:42
-  add x15, x5, #128
-  .inst 0x0020102f //  1079 ldy y2, [scratch+648]                        matrices.py:25
-  add x7, x9, #128
-  .inst 0x00201027 //  1081 ldy y3, [scratch+712]                        matrices.py:25
-  sub x8, x16, #2048
-  .inst 0x002011c8 //  1130 mac16 z[1::2] += x[374] (*) y[178]           toeplitz.py:42
-  sub x5, x12, #2048
-  .inst 0x002011c5 //  1134 mac16 z[1::2] += x[438] (*) y[170]           toeplitz.py:42
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1138 mac16 z[1::2] += x[502] (*) y[162]           toeplitz.py:42
-  sub x16, x6, #2048
-  .inst 0x002011d0 //  1142 mac16 z[1::2] += x[54] (*) y[154]            toeplitz.py:42
-  sub x12, x14, #2048
-  .inst 0x002011cc //  1146 mac16 z[1::2] += x[118] (*) y[146]           toeplitz.py:42
-  sub x11, x10, #2048
-  .inst 0x002011cb //  1150 mac16 z[1::2] += x[182] (*) y[138]           toeplitz.py:42
-  sub x6, x13, #2048
-  .inst 0x002011c6 //  1154 mac16 z[1::2] += x[246] (*) y[130]           toeplitz.py:42
-  add x14, x15, #128
-  .inst 0x0020102e //  1107 ldy y2, [scratch+776]                        matrices.py:25
-  add x10, x7, #128
-  .inst 0x0020102a //  1109 ldy y3, [scratch+840]                        matrices.py:25
-  sub x13, x8, #2048
-  .inst 0x002011cd //  1158 mac16 z[1::2] += x[372] (*) y[178]           toeplitz.py:42
-  sub x15, x5, #2048
-  .inst 0x002011cf //  1162 mac16 z[1::2] += x[436] (*) y[170]           toeplitz.py:42
-  sub x7, x9, #2048
-  .inst 0x002011c7 //  1166 mac16 z[1::2] += x[500] (*) y[162]           toeplitz.py:42
-  sub x8, x16, #2048
-  .inst 0x002011c8 //  1170 mac16 z[1::2] += x[52] (*) y[154]            toeplitz.py:42
-  sub x5, x12, #2048
-  .inst 0x002011c5 //  1174 mac16 z[1::2] += x[116] (*) y[146]           toeplitz.py:42
-  sub x9, x11, #2048
-  .inst 0x002011c9 //  1178 mac16 z[1::2] += x[180] (*) y[138]           toeplitz.py:42
-  sub x16, x6, #2048
-  .inst 0x002011d0 //  1182 mac16 z[1::2] += x[244] (*) y[130]           toeplitz.py:42
-  add x12, x14, #128
-  .inst 0x0020102c //  1135 ldy y2, [scratch+904]                        matrices.py:25
-  add x11, x10, #128
-  .inst 0x0020102b //  1137 ldy y3, [scratch+968]                        matrices.py:25
-  sub x6, x13, #2048
-  .inst 0x002011c6 //  1186 mac16 z[1::2] += x[370] (*) y[178]           toeplitz.py:42
-  sub x14, x15, #2048
-  .inst 0x002011ce //  1190 mac16 z[1::2] += x[434] (*) y[170]           toeplitz.py:42
-  sub x10, x7, #2048
-  .inst 0x002011ca //  1194 mac16 z[1::2] += x[498] (*) y[162]           toeplitz.py:42
-  sub x13, x8, #2048
-  .inst 0x002011cd //  1198 mac16 z[1::2] += x[50] (*) y[154]            toeplitz.py:42
-  sub x15, x5, #2048
-  .inst 0x002011cf //  1202 mac16 z[1::2] += x[114] (*) y[146]           toeplitz.py:42
-  sub x7, x9, #2048
-  .inst 0x002011c7 //  1206 mac16 z[1::2] += x[178] (*) y[138]           toeplitz.py:42
-  sub x8, x16, #2048
-  .inst 0x002011c8 //  1210 mac16 z[1::2] += x[242] (*) y[130]           toeplitz.py:42
-  add x5, x1, #960
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  1163 ldx x5, [a+960]                              saber.py:56
-  sub x9, x12, #904
-  .inst 0x00201029 //  1164 ldy y2, [scratch]                            matrices.py:25
-  sub x16, x11, #904
-  .inst 0x00201030 //  1165 ldy y3, [scratch+64]                         matrices.py:25
-  movk x6, #0x82
-  .inst 0x002011c6 //  1214 mac16 z[1::2] += x[320] (*) y[130]           toeplitz.py:42
-  sub x12, x12, #776
-  .inst 0x0020102c //  1167 ldy y2, [scratch+128]                        matrices.py:25
-  sub x11, x11, #776
-  .inst 0x0020102b //  1168 ldy y3, [scratch+192]                        matrices.py:25
-  sub x14, x6, #2048
-  .inst 0x002011ce //  1218 mac16 z[1::2] += x[318] (*) y[130]           toeplitz.py:42
-  add x10, x9, #256
-  .inst 0x0020102a //  1171 ldy y2, [scratch+256]                        matrices.py:25
-  add x13, x11, #128
-  .inst 0x0020102d //  1172 ldy y3, [scratch+320]                        matrices.py:25
-  sub x15, x6, #1, lsl #12
-  .inst 0x002011cf //  1222 mac16 z[1::2] += x[316] (*) y[130]           toeplitz.py:42
-  add x7, x9, #384
-  .inst 0x00201027 //  1175 ldy y2, [scratch+384]                        matrices.py:25
-  add x8, x11, #256
-  .inst 0x00201028 //  1176 ldy y3, [scratch+448]                        matrices.py:25
-  sub x5, x14, #1, lsl #12
-  .inst 0x002011c5 //  1226 mac16 z[1::2] += x[314] (*) y[130]           toeplitz.py:42
-  add x9, x9, #512
-  .inst 0x00201029 //  1179 ldy y2, [scratch+512]                        matrices.py:25
-  add x16, x11, #384
-  .inst 0x00201030 //  1180 ldy y3, [scratch+576]                        matrices.py:25
-  sub x6, x6, #2, lsl #12
-  .inst 0x002011c6 //  1230 mac16 z[1::2] += x[312] (*) y[130]           toeplitz.py:42
-  add x12, x12, #512
-  .inst 0x0020102c //  1183 ldy y2, [scratch+640]                        matrices.py:25
-  add x11, x11, #512
-  .inst 0x0020102b //  1184 ldy y3, [scratch+704]                        matrices.py:25
-  sub x14, x6, #2048
-  .inst 0x002011ce //  1234 mac16 z[1::2] += x[310] (*) y[130]           toeplitz.py:42
-  add x10, x7, #384
-  .inst 0x0020102a //  1187 ldy y2, [scratch+768]                        matrices.py:25
-  add x13, x8, #384
-  .inst 0x0020102d //  1188 ldy y3, [scratch+832]                        matrices.py:25
-  sub x15, x6, #1, lsl #12
-  .inst 0x002011cf //  1238 mac16 z[1::2] += x[308] (*) y[130]           toeplitz.py:42
-  add x7, x7, #512
-  .inst 0x00201027 //  1191 ldy y2, [scratch+896]                        matrices.py:25
-  add x8, x8, #512
-  .inst 0x00201028 //  1192 ldy y3, [scratch+960]                        matrices.py:25
-  movk x6, #0xc882
-  .inst 0x002011c6 //  1242 mac16 z[1::2] += x[306] (*) y[130]           toeplitz.py:42
-  add x5, x1, #2048
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  1195 ldx x6, [a+2048]                             saber.py:56
-  add x9, x9, #520
-  .inst 0x00201029 //  1196 ldy y2, [scratch+1032]                       matrices.py:25
-  add x16, x11, #392
-  .inst 0x00201030 //  1198 ldy y3, [scratch+1096]                       matrices.py:25
-  movz x12, #0xb2
-  movk x12, #0x16, lsl #16
-  .inst 0x002011cc //  1246 mac16 z[1::2] += x[384] (*) y[178]           toeplitz.py:42
-  add x11, x1, #2112
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1200 ldx x7, [a+2112]                             saber.py:56
-  movz x14, #0xaa
-  movk x14, #0x17, lsl #16
-  .inst 0x002011ce //  1250 mac16 z[1::2] += x[448] (*) y[170]           toeplitz.py:42
-  add x10, x1, #2176
-  .inst 0x0020100a //  1203 ldx x0, [a+2176]                             saber.py:56
-  movz x13, #0xa2
-  movk x13, #0x10, lsl #16
-  .inst 0x002011cd //  1254 mac16 z[1::2] += x[0] (*) y[162]             toeplitz.py:42
-  add x15, x1, #2240
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1207 ldx x1, [a+2240]                             saber.py:56
-  movz x7, #0x9a
-  movk x7, #0x11, lsl #16
-  .inst 0x002011c7 //  1258 mac16 z[1::2] += x[64] (*) y[154]            toeplitz.py:42
-  add x8, x1, #2304
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1211 ldx x2, [a+2304]                             saber.py:56
-  movz x6, #0x92
-  movk x6, #0x12, lsl #16
-  .inst 0x002011c6 //  1262 mac16 z[1::2] += x[128] (*) y[146]           toeplitz.py:42
-  add x5, x1, #2368
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1215 ldx x3, [a+2368]                             saber.py:56
-  movz x9, #0x8a
-  movk x9, #0x13, lsl #16
-  .inst 0x002011c9 //  1266 mac16 z[1::2] += x[192] (*) y[138]           toeplitz.py:42
-  add x16, x1, #2432
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //  1219 ldx x4, [a+2432]                             saber.py:56
-  movz x12, #0x82
-  movk x12, #0x14, lsl #16
-  .inst 0x002011cc //  1270 mac16 z[1::2] += x[256] (*) y[130]           toeplitz.py:42
-  movz x11, #0x1140
-  movk x11, #0x500, lsl #16
-  .inst 0x0020110b //  1274 extrh x[320] = z[16]                         saber.py:56
-  add x14, x3, #1160
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1227 ldy y2, [scratch+1160]                       matrices.py:25
-  add x10, x3, #1224
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  1229 ldy y3, [scratch+1224]                       matrices.py:25
-  movz x13, #0xf8b2
-  movk x13, #0x15, lsl #16
-  .inst 0x002011cd //  1292 mac16 z[1::2] += x[382] (*) y[178]           toeplitz.py:42
-  movz x15, #0x10c0
-  movk x15, #0x580, lsl #16
-  .inst 0x0020110f //  1275 extrh x[192] = z[24]                         saber.py:56
-  sub x7, x16, #1408
-  .inst 0x00201007 //  1235 ldx x4, [a+1024]                             saber.py:56
-  add x8, x3, #8
-  .inst 0x00201028 //  1236 ldy y0, [scratch+8]                          matrices.py:25
-  add x6, x3, #72
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1238 ldy y1, [scratch+72]                         matrices.py:25
-  movz x5, #0x32
-  movk x5, #0x804, lsl #16
-  .inst 0x002011c5 //  1280 mac16 z[0::2] = x[256] (*) y[50]             toeplitz.py:42
-  sub x9, x16, #1344
-  .inst 0x00201009 //  1240 ldx x4, [a+1088]                             saber.py:56
-  movz x16, #0x2a
-  movk x16, #0x4, lsl #16
-  .inst 0x002011d0 //  1284 mac16 z[0::2] += x[256] (*) y[42]            toeplitz.py:42
-  add x12, x7, #128
-  .inst 0x0020100c //  1243 ldx x4, [a+1152]                             saber.py:56
-  sub x11, x16, #8
-  .inst 0x002011cb //  1288 mac16 z[0::2] += x[256] (*) y[34]            toeplitz.py:42
-  add x14, x7, #192
-  .inst 0x0020100e //  1247 ldx x4, [a+1216]                             saber.py:56
-  sub x10, x16, #16
-  .inst 0x002011ca //  1296 mac16 z[0::2] += x[256] (*) y[26]            toeplitz.py:42
-  movz x13, #0xf8aa
-  movk x13, #0x16, lsl #16
-  .inst 0x002011cd //  1300 mac16 z[1::2] += x[446] (*) y[170]           toeplitz.py:42
-  movz x15, #0xf8a2
-  movk x15, #0x17, lsl #16
-  .inst 0x002011cf //  1304 mac16 z[1::2] += x[510] (*) y[162]           toeplitz.py:42
-  movz x7, #0xf89a
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //  1308 mac16 z[1::2] += x[62] (*) y[154]            toeplitz.py:42
-  movz x8, #0xf892
-  movk x8, #0x11, lsl #16
-  .inst 0x002011c8 //  1312 mac16 z[1::2] += x[126] (*) y[146]           toeplitz.py:42
-  add x6, x1, #2304
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  1267 ldx x7, [a+2304]                             saber.py:56
-  add x5, x1, #2368
-  .inst 0x00201005 //  1268 ldx x0, [a+2368]                             saber.py:56
-  sub x9, x15, #24
-  .inst 0x002011c9 //  1316 mac16 z[1::2] += x[510] (*) y[138]           toeplitz.py:42
-  add x16, x1, #2432
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  1271 ldx x1, [a+2432]                             saber.py:56
-  sub x12, x7, #24
-  .inst 0x002011cc //  1320 mac16 z[1::2] += x[62] (*) y[130]            toeplitz.py:42
-  add x11, x3, #1288
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  1275 ldy y2, [scratch+1288]                       matrices.py:25
-  add x14, x3, #1352
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  1277 ldy y3, [scratch+1352]                       matrices.py:25
-  movz x10, #0xf0b2
-  movk x10, #0x15, lsl #16
-  .inst 0x002011ca //  1324 mac16 z[1::2] += x[380] (*) y[178]           toeplitz.py:42
-  sub x13, x6, #192
-  .inst 0x0020100d //  1279 ldx x7, [a+2112]                             saber.py:56
-  movz x15, #0xf0aa
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //  1328 mac16 z[1::2] += x[444] (*) y[170]           toeplitz.py:42
-  add x7, x1, #2176
-  .inst 0x00201007 //  1281 ldx x0, [a+2176]                             saber.py:56
-  sub x8, x9, #2024
-  .inst 0x002011c8 //  1332 mac16 z[1::2] += x[508] (*) y[162]           toeplitz.py:42
-  sub x6, x16, #192
-  .inst 0x00201006 //  1285 ldx x1, [a+2240]                             saber.py:56
-  sub x5, x12, #2024
-  .inst 0x002011c5 //  1336 mac16 z[1::2] += x[60] (*) y[154]            toeplitz.py:42
-  movz x9, #0xf092
-  movk x9, #0x11, lsl #16
-  .inst 0x002011c9 //  1340 mac16 z[1::2] += x[124] (*) y[146]           toeplitz.py:42
-  add x16, x1, #2304
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  1293 ldx x6, [a+2304]                             saber.py:56
-  add x12, x13, #256
-  .inst 0x0020100c //  1294 ldx x7, [a+2368]                             saber.py:56
-  sub x11, x15, #32
-  .inst 0x002011cb //  1344 mac16 z[1::2] += x[444] (*) y[138]           toeplitz.py:42
-  add x14, x1, #2432
-  .inst 0x0020100e //  1297 ldx x0, [a+2432]                             saber.py:56
-  sub x10, x8, #32
-  .inst 0x002011ca //  1348 mac16 z[1::2] += x[508] (*) y[130]           toeplitz.py:42
-  sub x15, x16, #256
-  .inst 0x0020100f //  1301 ldx x6, [a+2048]                             saber.py:56
-  add x8, x3, #1416
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  1302 ldy y2, [scratch+1416]                       matrices.py:25
-  add x5, x3, #1480
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  1304 ldy y3, [scratch+1480]                       matrices.py:25
-  movz x9, #0xe8b2
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //  1352 mac16 z[1::2] += x[378] (*) y[178]           toeplitz.py:42
-  .inst 0x0020100d //  1306 ldx x7, [a+2112]                             saber.py:56
-  sub x16, x11, #2016
-  .inst 0x002011d0 //  1356 mac16 z[1::2] += x[442] (*) y[170]           toeplitz.py:42
-  .inst 0x00201007 //  1309 ldx x0, [a+2176]                             saber.py:56
-  sub x12, x10, #2016
-  .inst 0x002011cc //  1360 mac16 z[1::2] += x[506] (*) y[162]           toeplitz.py:42
-  movz x11, #0xe89a
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //  1364 mac16 z[1::2] += x[58] (*) y[154]            toeplitz.py:42
-  movz x14, #0xe892
-  movk x14, #0x11, lsl #16
-  .inst 0x002011ce //  1368 mac16 z[1::2] += x[122] (*) y[146]           toeplitz.py:42
-  add x10, x1, #2304
-  .inst 0x0020100a //  1321 ldx x0, [a+2304]                             saber.py:56
-  add x15, x6, #128
-  .inst 0x0020100f //  1322 ldx x1, [a+2368]                             saber.py:56
-  sub x8, x11, #16
-  .inst 0x002011c8 //  1372 mac16 z[1::2] += x[58] (*) y[138]            toeplitz.py:42
-  add x5, x1, #2432
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  1325 ldx x2, [a+2432]                             saber.py:56
-  sub x9, x14, #16
-  .inst 0x002011c9 //  1376 mac16 z[1::2] += x[122] (*) y[130]           toeplitz.py:42
-  add x13, x3, #1544
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1329 ldy y2, [scratch+1544]                       matrices.py:25
-  add x16, x3, #1608
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1331 ldy y3, [scratch+1608]                       matrices.py:25
-  movz x12, #0xe0b2
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //  1380 mac16 z[1::2] += x[376] (*) y[178]           toeplitz.py:42
-  movz x11, #0xe0aa
-  movk x11, #0x16, lsl #16
-  .inst 0x002011cb //  1384 mac16 z[1::2] += x[440] (*) y[170]           toeplitz.py:42
-  .inst 0x00201007 //  1337 ldx x0, [a+2176]                             saber.py:56
-  movz x14, #0xe0a2
-  movk x14, #0x17, lsl #16
-  .inst 0x002011ce //  1388 mac16 z[1::2] += x[504] (*) y[162]           toeplitz.py:42
-  .inst 0x00201006 //  1341 ldx x1, [a+2240]                             saber.py:56
-  sub x8, x8, #2032
-  .inst 0x002011c8 //  1392 mac16 z[1::2] += x[56] (*) y[154]            toeplitz.py:42
-  sub x9, x5, #128
-  .inst 0x00201009 //  1345 ldx x2, [a+2304]                             saber.py:56
-  movz x13, #0xe092
-  movk x13, #0x11, lsl #16
-  .inst 0x002011cd //  1396 mac16 z[1::2] += x[120] (*) y[146]           toeplitz.py:42
-  .inst 0x0020100a //  1352 ldx x0, [a+2304]                             saber.py:56
-  .inst 0x0020100f //  1353 ldx x1, [a+2368]                             saber.py:56
-  sub x16, x8, #16
-  .inst 0x002011d0 //  1400 mac16 z[1::2] += x[56] (*) y[138]            toeplitz.py:42
-  .inst 0x00201005 //  1354 ldx x2, [a+2432]                             saber.py:56
-  sub x12, x13, #16
-  .inst 0x002011cc //  1404 mac16 z[1::2] += x[120] (*) y[130]           toeplitz.py:42
-  add x11, x3, #1672
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  1357 ldy y2, [scratch+1672]                       matrices.py:25
-  add x14, x3, #1736
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  1359 ldy y3, [scratch+1736]                       matrices.py:25
-  movz x8, #0xd8b2
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //  1408 mac16 z[1::2] += x[374] (*) y[178]           toeplitz.py:42
-  movz x13, #0xd8aa
-  movk x13, #0x16, lsl #16
-  .inst 0x002011cd //  1412 mac16 z[1::2] += x[438] (*) y[170]           toeplitz.py:42
-  .inst 0x00201007 //  1365 ldx x0, [a+2176]                             saber.py:56
-  movz x16, #0xd8a2
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //  1416 mac16 z[1::2] += x[502] (*) y[162]           toeplitz.py:42
-  .inst 0x00201006 //  1369 ldx x1, [a+2240]                             saber.py:56
-  movz x12, #0xd89a
-  movk x12, #0x10, lsl #16
-  .inst 0x002011cc //  1420 mac16 z[1::2] += x[54] (*) y[154]            toeplitz.py:42
-  .inst 0x00201009 //  1373 ldx x2, [a+2304]                             saber.py:56
-  movz x11, #0xd892
-  movk x11, #0x11, lsl #16
-  .inst 0x002011cb //  1424 mac16 z[1::2] += x[118] (*) y[146]           toeplitz.py:42
-  .inst 0x0020100a //  1380 ldx x0, [a+2304]                             saber.py:56
-  .inst 0x0020100f //  1381 ldx x1, [a+2368]                             saber.py:56
-  sub x14, x12, #16
-  .inst 0x002011ce //  1428 mac16 z[1::2] += x[54] (*) y[138]            toeplitz.py:42
-  .inst 0x00201005 //  1382 ldx x2, [a+2432]                             saber.py:56
-  sub x8, x11, #16
-  .inst 0x002011c8 //  1432 mac16 z[1::2] += x[118] (*) y[130]           toeplitz.py:42
-  add x13, x3, #1800
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1385 ldy y2, [scratch+1800]                       matrices.py:25
-  add x16, x3, #1864
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1387 ldy y3, [scratch+1864]                       matrices.py:25
-  movz x12, #0xd0b2
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //  1436 mac16 z[1::2] += x[372] (*) y[178]           toeplitz.py:42
-  movz x11, #0xd0aa
-  movk x11, #0x16, lsl #16
-  .inst 0x002011cb //  1440 mac16 z[1::2] += x[436] (*) y[170]           toeplitz.py:42
-  .inst 0x00201007 //  1393 ldx x0, [a+2176]                             saber.py:56
-  movz x14, #0xd0a2
-  movk x14, #0x17, lsl #16
-  .inst 0x002011ce //  1444 mac16 z[1::2] += x[500] (*) y[162]           toeplitz.py:42
-  .inst 0x00201006 //  1397 ldx x1, [a+2240]                             saber.py:56
-  movz x8, #0xd09a
-  movk x8, #0x10, lsl #16
-  .inst 0x002011c8 //  1448 mac16 z[1::2] += x[52] (*) y[154]            toeplitz.py:42
-  .inst 0x00201009 //  1401 ldx x2, [a+2304]                             saber.py:56
-  movz x13, #0xd092
-  movk x13, #0x11, lsl #16
-  .inst 0x002011cd //  1452 mac16 z[1::2] += x[116] (*) y[146]           toeplitz.py:42
-  .inst 0x0020100a //  1408 ldx x0, [a+2304]                             saber.py:56
-  .inst 0x0020100f //  1409 ldx x1, [a+2368]                             saber.py:56
-  sub x16, x8, #16
-  .inst 0x002011d0 //  1456 mac16 z[1::2] += x[52] (*) y[138]            toeplitz.py:42
-  .inst 0x00201005 //  1410 ldx x2, [a+2432]                             saber.py:56
-  sub x12, x13, #16
-  .inst 0x002011cc //  1460 mac16 z[1::2] += x[116] (*) y[130]           toeplitz.py:42
-  add x11, x3, #1928
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  1413 ldy y2, [scratch+1928]                       matrices.py:25
-  add x14, x3, #1992
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  1415 ldy y3, [scratch+1992]                       matrices.py:25
-  movz x8, #0xc8b2
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //  1464 mac16 z[1::2] += x[370] (*) y[178]           toeplitz.py:42
-  movz x13, #0xc8aa
-  movk x13, #0x16, lsl #16
-  .inst 0x002011cd //  1468 mac16 z[1::2] += x[434] (*) y[170]           toeplitz.py:42
-  .inst 0x00201007 //  1421 ldx x0, [a+2176]                             saber.py:56
-  movz x10, #0xc8a2
-  movk x10, #0x17, lsl #16
-  .inst 0x002011ca //  1472 mac16 z[1::2] += x[498] (*) y[162]           toeplitz.py:42
-  .inst 0x00201006 //  1425 ldx x1, [a+2240]                             saber.py:56
-  sub x15, x16, #2032
-  .inst 0x002011cf //  1476 mac16 z[1::2] += x[50] (*) y[154]            toeplitz.py:42
-  .inst 0x00201009 //  1429 ldx x2, [a+2304]                             saber.py:56
-  sub x16, x12, #2032
-  .inst 0x002011d0 //  1480 mac16 z[1::2] += x[114] (*) y[146]           toeplitz.py:42
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1436 ldx x5, [a+2304]                             saber.py:56
-  add x5, x1, #2368
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  1437 ldx x6, [a+2368]                             saber.py:56
-  sub x12, x8, #40
-  .inst 0x002011cc //  1484 mac16 z[1::2] += x[370] (*) y[138]           toeplitz.py:42
-  add x11, x1, #2432
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1438 ldx x7, [a+2432]                             saber.py:56
-  sub x14, x13, #40
-  .inst 0x002011ce //  1488 mac16 z[1::2] += x[434] (*) y[130]           toeplitz.py:42
-  add x8, x9, #192
-  .inst 0x00201008 //  1441 ldx x5, [a+2496]                             saber.py:56
-  add x13, x3, #1024
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1442 ldy y2, [scratch+1024]                       matrices.py:25
-  add x7, x3, #1088
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  1443 ldy y3, [scratch+1088]                       matrices.py:25
-  movk x12, #0x82
-  .inst 0x002011cc //  1492 mac16 z[1::2] += x[320] (*) y[130]           toeplitz.py:42
-  add x10, x1, #2496
-  .inst 0x0020100a //  1448 ldx x0, [a+2496]                             saber.py:56
-  add x6, x13, #128
-  .inst 0x00201026 //  1449 ldy y2, [scratch+1152]                       matrices.py:25
-  add x15, x7, #128
-  .inst 0x0020102f //  1450 ldy y3, [scratch+1216]                       matrices.py:25
-  add x16, x14, #19, lsl #12
-  .inst 0x002011d0 //  1496 mac16 z[1::2] += x[510] (*) y[130]           toeplitz.py:42
-  add x9, x13, #256
-  .inst 0x00201029 //  1451 ldy y2, [scratch+1280]                       matrices.py:25
-  add x5, x7, #256
-  .inst 0x00201025 //  1452 ldy y3, [scratch+1344]                       matrices.py:25
-  add x11, x12, #47, lsl #12
-  .inst 0x002011cb //  1500 mac16 z[1::2] += x[508] (*) y[130]           toeplitz.py:42
-  add x14, x13, #384
-  .inst 0x0020102e //  1453 ldy y2, [scratch+1408]                       matrices.py:25
-  add x8, x7, #384
-  .inst 0x00201028 //  1454 ldy y3, [scratch+1472]                       matrices.py:25
-  sub x13, x16, #1, lsl #12
-  .inst 0x002011cd //  1504 mac16 z[1::2] += x[506] (*) y[130]           toeplitz.py:42
-  add x7, x6, #384
-  .inst 0x00201027 //  1457 ldy y2, [scratch+1536]                       matrices.py:25
-  add x12, x5, #256
-  .inst 0x0020102c //  1458 ldy y3, [scratch+1600]                       matrices.py:25
-  movk x16, #0xe082
-  .inst 0x002011d0 //  1508 mac16 z[1::2] += x[504] (*) y[130]           toeplitz.py:42
-  add x10, x6, #512
-  .inst 0x0020102a //  1461 ldy y2, [scratch+1664]                       matrices.py:25
-  add x6, x5, #384
-  .inst 0x00201026 //  1462 ldy y3, [scratch+1728]                       matrices.py:25
-  movk x11, #0xd882
-  .inst 0x002011cb //  1512 mac16 z[1::2] += x[502] (*) y[130]           toeplitz.py:42
-  add x15, x9, #512
-  .inst 0x0020102f //  1465 ldy y2, [scratch+1792]                       matrices.py:25
-  add x9, x5, #512
-  .inst 0x00201029 //  1466 ldy y3, [scratch+1856]                       matrices.py:25
-  movk x13, #0xd082
-  .inst 0x002011cd //  1516 mac16 z[1::2] += x[500] (*) y[130]           toeplitz.py:42
-  add x5, x14, #512
-  .inst 0x00201025 //  1469 ldy y2, [scratch+1920]                       matrices.py:25
-  add x14, x8, #512
-  .inst 0x0020102e //  1470 ldy y3, [scratch+1984]                       matrices.py:25
-  movk x16, #0xc882
-  .inst 0x002011d0 //  1520 mac16 z[1::2] += x[498] (*) y[130]           toeplitz.py:42
-  add x8, x1, #3584
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1473 ldx x4, [a+3584]                             saber.py:56
-  add x7, x5, #136
-  .inst 0x00201027 //  1474 ldy y2, [scratch+2056]                       matrices.py:25
-  add x12, x6, #392
-  .inst 0x0020102c //  1476 ldy y3, [scratch+2120]                       matrices.py:25
-  movz x10, #0xb2
-  movk x10, #0x14, lsl #16
-  .inst 0x002011ca //  1524 mac16 z[1::2] += x[256] (*) y[178]           toeplitz.py:42
-  add x6, x1, #3648
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1478 ldx x5, [a+3648]                             saber.py:56
-  movz x11, #0xaa
-  movk x11, #0x15, lsl #16
-  .inst 0x002011cb //  1528 mac16 z[1::2] += x[320] (*) y[170]           toeplitz.py:42
-  add x15, x1, #3712
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //  1481 ldx x6, [a+3712]                             saber.py:56
-  movz x9, #0xa2
-  movk x9, #0x16, lsl #16
-  .inst 0x002011c9 //  1532 mac16 z[1::2] += x[384] (*) y[162]           toeplitz.py:42
-  add x13, x1, #3776
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1485 ldx x7, [a+3776]                             saber.py:56
-  movk x16, #0x9a
-  .inst 0x002011d0 //  1536 mac16 z[1::2] += x[448] (*) y[154]           toeplitz.py:42
-  add x5, x1, #3840
-  .inst 0x00201005 //  1489 ldx x0, [a+3840]                             saber.py:56
-  movz x14, #0x92
-  movk x14, #0x10, lsl #16
-  .inst 0x002011ce //  1540 mac16 z[1::2] += x[0] (*) y[146]             toeplitz.py:42
-  add x8, x1, #3904
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1493 ldx x1, [a+3904]                             saber.py:56
-  movz x7, #0x8a
-  movk x7, #0x11, lsl #16
-  .inst 0x002011c7 //  1544 mac16 z[1::2] += x[64] (*) y[138]            toeplitz.py:42
-  add x12, x1, #3968
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1497 ldx x2, [a+3968]                             saber.py:56
-  movz x10, #0x82
-  movk x10, #0x12, lsl #16
-  .inst 0x002011ca //  1548 mac16 z[1::2] += x[128] (*) y[130]           toeplitz.py:42
-  add x6, x3, #2184
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  1501 ldy y2, [scratch+2184]                       matrices.py:25
-  add x11, x3, #2248
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1503 ldy y3, [scratch+2248]                       matrices.py:25
-  movz x15, #0xf8b2
-  movk x15, #0x13, lsl #16
-  .inst 0x002011cf //  1552 mac16 z[1::2] += x[254] (*) y[178]           toeplitz.py:42
-  movz x9, #0xf8aa
-  movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //  1556 mac16 z[1::2] += x[318] (*) y[170]           toeplitz.py:42
-  movz x13, #0xf8a2
-  movk x13, #0x15, lsl #16
-  .inst 0x002011cd //  1560 mac16 z[1::2] += x[382] (*) y[162]           toeplitz.py:42
-  sub x16, x16, #2048
-  .inst 0x002011d0 //  1564 mac16 z[1::2] += x[446] (*) y[154]           toeplitz.py:42
-  movz x5, #0xf892
-  movk x5, #0x17, lsl #16
-  .inst 0x002011c5 //  1568 mac16 z[1::2] += x[510] (*) y[146]           toeplitz.py:42
-  sub x14, x7, #2048
-  .inst 0x002011ce //  1572 mac16 z[1::2] += x[62] (*) y[138]            toeplitz.py:42
-  movk x7, #0xf882
-  .inst 0x002011c7 //  1576 mac16 z[1::2] += x[126] (*) y[130]           toeplitz.py:42
-  add x8, x6, #128
-  .inst 0x00201028 //  1529 ldy y2, [scratch+2312]                       matrices.py:25
-  add x12, x11, #128
-  .inst 0x0020102c //  1531 ldy y3, [scratch+2376]                       matrices.py:25
-  sub x10, x15, #2048
-  .inst 0x002011ca //  1580 mac16 z[1::2] += x[252] (*) y[178]           toeplitz.py:42
-  sub x6, x9, #2048
-  .inst 0x002011c6 //  1584 mac16 z[1::2] += x[316] (*) y[170]           toeplitz.py:42
-  sub x11, x13, #2048
-  .inst 0x002011cb //  1588 mac16 z[1::2] += x[380] (*) y[162]           toeplitz.py:42
-  sub x15, x16, #2048
-  .inst 0x002011cf //  1592 mac16 z[1::2] += x[444] (*) y[154]           toeplitz.py:42
-  sub x9, x5, #2048
-  .inst 0x002011c9 //  1596 mac16 z[1::2] += x[508] (*) y[146]           toeplitz.py:42
-  sub x13, x14, #2048
-  .inst 0x002011cd //  1600 mac16 z[1::2] += x[60] (*) y[138]            toeplitz.py:42
-  sub x16, x7, #2048
-  .inst 0x002011d0 //  1604 mac16 z[1::2] += x[124] (*) y[130]           toeplitz.py:42
-  add x5, x8, #128
-  .inst 0x00201025 //  1557 ldy y2, [scratch+2440]                       matrices.py:25
-  add x14, x12, #128
-  .inst 0x0020102e //  1559 ldy y3, [scratch+2504]                       matrices.py:25
-  sub x7, x10, #2048
-  .inst 0x002011c7 //  1608 mac16 z[1::2] += x[250] (*) y[178]           toeplitz.py:42
-  sub x8, x6, #2048
-  .inst 0x002011c8 //  1612 mac16 z[1::2] += x[314] (*) y[170]           toeplitz.py:42
-  sub x12, x11, #2048
-  .inst 0x002011cc //  1616 mac16 z[1::2] += x[378] (*) y[162]           toeplitz.py:42
-  sub x10, x15, #2048
-  .inst 0x002011ca //  1620 mac16 z[1::2] += x[442] (*) y[154]           toeplitz.py:42
-  sub x6, x9, #2048
-  .inst 0x002011c6 //  1624 mac16 z[1::2] += x[506] (*) y[146]           toeplitz.py:42
-  sub x11, x13, #2048
-  .inst 0x002011cb //  1628 mac16 z[1::2] += x[58] (*) y[138]            toeplitz.py:42
-  sub x15, x16, #2048
-  .inst 0x002011cf //  1632 mac16 z[1::2] += x[122] (*) y[130]           toeplitz.py:42
-  add x9, x5, #128
-  .inst 0x00201029 //  1585 ldy y2, [scratch+2568]                       matrices.py:25
-  add x13, x14, #128
-  .inst 0x0020102d //  1587 ldy y3, [scratch+2632]                       matrices.py:25
-  sub x16, x7, #2048
-  .inst 0x002011d0 //  1636 mac16 z[1::2] += x[248] (*) y[178]           toeplitz.py:42
-  sub x5, x8, #2048
-  .inst 0x002011c5 //  1640 mac16 z[1::2] += x[312] (*) y[170]           toeplitz.py:42
-  sub x14, x12, #2048
-  .inst 0x002011ce //  1644 mac16 z[1::2] += x[376] (*) y[162]           toeplitz.py:42
-  sub x7, x10, #2048
-  .inst 0x002011c7 //  1648 mac16 z[1::2] += x[440] (*) y[154]           toeplitz.py:42
-  sub x8, x6, #2048
-  .inst 0x002011c8 //  1652 mac16 z[1::2] += x[504] (*) y[146]           toeplitz.py:42
-  sub x12, x11, #2048
-  .inst 0x002011cc //  1656 mac16 z[1::2] += x[56] (*) y[138]            toeplitz.py:42
-  sub x10, x15, #2048
-  .inst 0x002011ca //  1660 mac16 z[1::2] += x[120] (*) y[130]           toeplitz.py:42
-  add x6, x9, #128
-  .inst 0x00201026 //  1613 ldy y2, [scratch+2696]                       matrices.py:25
-  add x11, x13, #128
-  .inst 0x0020102b //  1615 ldy y3, [scratch+2760]                       matrices.py:25
-  sub x15, x16, #2048
-  .inst 0x002011cf //  1664 mac16 z[1::2] += x[246] (*) y[178]           toeplitz.py:42
-  sub x9, x5, #2048
-  .inst 0x002011c9 //  1668 mac16 z[1::2] += x[310] (*) y[170]           toeplitz.py:42
-  sub x13, x14, #2048
-  .inst 0x002011cd //  1672 mac16 z[1::2] += x[374] (*) y[162]           toeplitz.py:42
-  sub x16, x7, #2048
-  .inst 0x002011d0 //  1676 mac16 z[1::2] += x[438] (*) y[154]           toeplitz.py:42
-  sub x5, x8, #2048
-  .inst 0x002011c5 //  1680 mac16 z[1::2] += x[502] (*) y[146]           toeplitz.py:42
-  sub x14, x12, #2048
-  .inst 0x002011ce //  1684 mac16 z[1::2] += x[54] (*) y[138]            toeplitz.py:42
-  sub x7, x10, #2048
-  .inst 0x002011c7 //  1688 mac16 z[1::2] += x[118] (*) y[130]           toeplitz.py:42
-  add x8, x6, #128
-  .inst 0x00201028 //  1641 ldy y2, [scratch+2824]                       matrices.py:25
-  add x12, x11, #128
-  .inst 0x0020102c //  1643 ldy y3, [scratch+2888]                       matrices.py:25
-  sub x10, x15, #2048
-  .inst 0x002011ca //  1692 mac16 z[1::2] += x[244] (*) y[178]           toeplitz.py:42
-  sub x6, x9, #2048
-  .inst 0x002011c6 //  1696 mac16 z[1::2] += x[308] (*) y[170]           toeplitz.py:42
-  sub x11, x13, #2048
-  .inst 0x002011cb //  1700 mac16 z[1::2] += x[372] (*) y[162]           toeplitz.py:42
-  sub x15, x16, #2048
-  .inst 0x002011cf //  1704 mac16 z[1::2] += x[436] (*) y[154]           toeplitz.py:42
-  sub x9, x5, #2048
-  .inst 0x002011c9 //  1708 mac16 z[1::2] += x[500] (*) y[146]           toeplitz.py:42
-  sub x13, x14, #2048
-  .inst 0x002011cd //  1712 mac16 z[1::2] += x[52] (*) y[138]            toeplitz.py:42
-  sub x16, x7, #2048
-  .inst 0x002011d0 //  1716 mac16 z[1::2] += x[116] (*) y[130]           toeplitz.py:42
-  add x5, x8, #128
-  .inst 0x00201025 //  1669 ldy y2, [scratch+2952]                       matrices.py:25
-  add x14, x12, #128
-  .inst 0x0020102e //  1671 ldy y3, [scratch+3016]                       matrices.py:25
-  sub x7, x10, #2048
-  .inst 0x002011c7 //  1720 mac16 z[1::2] += x[242] (*) y[178]           toeplitz.py:42
-  sub x8, x6, #2048
-  .inst 0x002011c8 //  1724 mac16 z[1::2] += x[306] (*) y[170]           toeplitz.py:42
-  sub x12, x11, #2048
-  .inst 0x002011cc //  1728 mac16 z[1::2] += x[370] (*) y[162]           toeplitz.py:42
-  sub x10, x15, #2048
-  .inst 0x002011ca //  1732 mac16 z[1::2] += x[434] (*) y[154]           toeplitz.py:42
-  sub x6, x9, #2048
-  .inst 0x002011c6 //  1736 mac16 z[1::2] += x[498] (*) y[146]           toeplitz.py:42
-  sub x11, x13, #2048
-  .inst 0x002011cb //  1740 mac16 z[1::2] += x[50] (*) y[138]            toeplitz.py:42
-  sub x15, x16, #2048
-  .inst 0x002011cf //  1744 mac16 z[1::2] += x[114] (*) y[130]           toeplitz.py:42
-  add x9, x1, #4032
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1697 ldx x3, [a+4032]                             saber.py:56
-  sub x13, x5, #904
-  .inst 0x0020102d //  1698 ldy y2, [scratch+2048]                       matrices.py:25
-  sub x16, x14, #904
-  .inst 0x00201030 //  1699 ldy y3, [scratch+2112]                       matrices.py:25
-  movk x7, #0x82
-  .inst 0x002011c7 //  1748 mac16 z[1::2] += x[192] (*) y[130]           toeplitz.py:42
-  sub x5, x5, #776
-  .inst 0x00201025 //  1701 ldy y2, [scratch+2176]                       matrices.py:25
-  sub x14, x14, #776
-  .inst 0x0020102e //  1702 ldy y3, [scratch+2240]                       matrices.py:25
-  sub x8, x7, #2048
-  .inst 0x002011c8 //  1752 mac16 z[1::2] += x[190] (*) y[130]           toeplitz.py:42
-  add x12, x5, #128
-  .inst 0x0020102c //  1705 ldy y2, [scratch+2304]                       matrices.py:25
-  add x10, x14, #128
-  .inst 0x0020102a //  1706 ldy y3, [scratch+2368]                       matrices.py:25
-  sub x6, x7, #1, lsl #12
-  .inst 0x002011c6 //  1756 mac16 z[1::2] += x[188] (*) y[130]           toeplitz.py:42
-  add x11, x5, #256
-  .inst 0x0020102b //  1709 ldy y2, [scratch+2432]                       matrices.py:25
-  add x15, x14, #256
-  .inst 0x0020102f //  1710 ldy y3, [scratch+2496]                       matrices.py:25
-  sub x9, x6, #2048
-  .inst 0x002011c9 //  1760 mac16 z[1::2] += x[186] (*) y[130]           toeplitz.py:42
-  add x13, x5, #384
-  .inst 0x0020102d //  1713 ldy y2, [scratch+2560]                       matrices.py:25
-  add x16, x14, #384
-  .inst 0x00201030 //  1714 ldy y3, [scratch+2624]                       matrices.py:25
-  sub x7, x7, #2, lsl #12
-  .inst 0x002011c7 //  1764 mac16 z[1::2] += x[184] (*) y[130]           toeplitz.py:42
-  add x5, x5, #512
-  .inst 0x00201025 //  1717 ldy y2, [scratch+2688]                       matrices.py:25
-  add x14, x14, #512
-  .inst 0x0020102e //  1718 ldy y3, [scratch+2752]                       matrices.py:25
-  movk x6, #0xd882
-  .inst 0x002011c6 //  1768 mac16 z[1::2] += x[182] (*) y[130]           toeplitz.py:42
-  add x8, x5, #128
-  .inst 0x00201028 //  1721 ldy y2, [scratch+2816]                       matrices.py:25
-  add x12, x10, #512
-  .inst 0x0020102c //  1722 ldy y3, [scratch+2880]                       matrices.py:25
-  sub x10, x7, #1, lsl #12
-  .inst 0x002011ca //  1772 mac16 z[1::2] += x[180] (*) y[130]           toeplitz.py:42
-  add x11, x5, #256
-  .inst 0x0020102b //  1725 ldy y2, [scratch+2944]                       matrices.py:25
-  add x15, x14, #256
-  .inst 0x0020102f //  1726 ldy y3, [scratch+3008]                       matrices.py:25
-  movk x7, #0xc882
-  .inst 0x002011c7 //  1776 mac16 z[1::2] += x[178] (*) y[130]           toeplitz.py:42
-  add x9, x1, #1280
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  1729 ldx x4, [a+1280]                             saber.py:56
-  movz x13, #0x12
-  movk x13, #0x4, lsl #16
-  .inst 0x002011cd //  1780 mac16 z[0::2] += x[256] (*) y[18]            toeplitz.py:42
-  add x16, x1, #1344
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1733 ldx x5, [a+1344]                             saber.py:56
-  movz x5, #0xa
-  movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //  1784 mac16 z[0::2] += x[320] (*) y[10]            toeplitz.py:42
-  movz x14, #0x1180
-  movk x14, #0x410, lsl #16
-  .inst 0x0020110e //  1788 extrh x[384] = z[1]                          toeplitz.py:56
-  add x6, x4, #0
-  movk x6, #0x100, lsl #48
-  .inst 0x00201086 //  1793 ldz z1, [constants]                          strides.py:19
-  movz x8, #0x11c0
-  movk x8, #0x490, lsl #16
-  .inst 0x00201108 //  1789 extrh x[448] = z[9]                          toeplitz.py:56
-  movz x12, #0x1000
-  movk x12, #0x510, lsl #16
-  .inst 0x0020110c //  1790 extrh x[0] = z[17]                           toeplitz.py:56
-  movz x10, #0x1480
-  movk x10, #0x4b0, lsl #16
-  .inst 0x0020110a //  1791 extrh y[128] = z[11]                         toeplitz.py:56
-  movz x11, #0x14c0
-  movk x11, #0x530, lsl #16
-  .inst 0x0020110b //  1792 extrh y[192] = z[19]                         toeplitz.py:56
-  movz x15, #0xc0a0
-  movk x15, #0xf7, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1808 vecint z[15] += x[496] + y[160]              toeplitz.py:68
-  movz x7, #0x1040
-  movk x7, #0x590, lsl #16
-  .inst 0x00201107 //  1794 extrh x[64] = z[25]                          toeplitz.py:56
-  movz x9, #0x1080
-  movk x9, #0x610, lsl #16
-  .inst 0x00201109 //  1795 extrh x[128] = z[33]                         toeplitz.py:56
-  movz x13, #0x1500
-  movk x13, #0x5b0, lsl #16
-  .inst 0x0020110d //  1796 extrh y[256] = z[27]                         toeplitz.py:56
-  movz x16, #0x1540
-  movk x16, #0x630, lsl #16
-  .inst 0x00201110 //  1797 extrh y[320] = z[35]                         toeplitz.py:56
-  add x5, x15, #128
-  add x5, x5, #4000, lsl #12
-  .inst 0x00201245 //  1814 vecint z[31] += x[112] + y[288]              toeplitz.py:68
-  movz x14, #0x10c0
-  movk x14, #0x690, lsl #16
-  .inst 0x0020110e //  1798 extrh x[192] = z[41]                         toeplitz.py:56
-  movz x8, #0x1100
-  movk x8, #0x710, lsl #16
-  .inst 0x00201108 //  1799 extrh x[256] = z[49]                         toeplitz.py:56
-  movz x12, #0x1580
-  movk x12, #0x6b0, lsl #16
-  .inst 0x0020110c //  1800 extrh y[384] = z[43]                         toeplitz.py:56
-  movz x10, #0x15c0
-  movk x10, #0x730, lsl #16
-  .inst 0x0020110a //  1801 extrh y[448] = z[51]                         toeplitz.py:56
-  movk x15, #0xc1a0
-  movk x15, #0x2f3, lsl #16
-  .inst 0x0020124f //  1817 vecint z[47] += x[240] + y[416]              toeplitz.py:68
-  add x11, x8, #2048, lsl #12
-  .inst 0x0020110b //  1802 extrh x[256] = z[57]                         toeplitz.py:56
-  add x7, x4, #0
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1794 ldx x5, [constants]                          strides.py:19
-  movz x9, #0x1400
-  movk x9, #0x7b0, lsl #16
-  .inst 0x00201109 //  1803 extrh y[0] = z[59]                           toeplitz.py:56
-  .inst 0x00201026 //  1802 ldy y1, [constants]                          strides.py:19
-  movk x5, #0xc020
-  movk x5, #0x3f4, lsl #16
-  .inst 0x00201245 //  1819 vecint z[63] += x[304] + y[32]               toeplitz.py:68
-  movz x13, #0x1480
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  1804 extrh y[128] = z[3]                          toeplitz.py:56
-  movk x15, #0xc060
-  movk x15, #0x15, lsl #16
-  .inst 0x0020124f //  1820 vecint z[1] += x[368] + y[96]                toeplitz.py:68
-  add x16, x1, #1408
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1799 ldx x5, [a+1408]                             saber.py:56
-  add x14, x3, #8
-  .inst 0x0020102e //  1800 ldy y0, [scratch+8]                          matrices.py:25
-  add x8, x3, #72
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  1803 ldy y1, [scratch+72]                         matrices.py:25
-  movz x12, #0x2
-  movk x12, #0x5, lsl #16
-  .inst 0x002011cc //  1810 mac16 z[0::2] += x[320] (*) y[2]             toeplitz.py:42
-  add x10, x16, #64
-  .inst 0x0020100a //  1805 ldx x5, [a+1472]                             saber.py:56
-  add x11, x4, #64
-  .inst 0x0020102b //  1806 ldy y0, [constants+64]                       saber.py:70
-  movz x6, #0x895, lsl #16
-  movk x6, #0x8000, lsl #48
-  .inst 0x002011c6 //  1815 mac16 z[9] = x[320] * y[0]                   saber.py:56
-  add x5, x16, #1600
-  .inst 0x00201005 //  1807 ldx x5, [a+3008]                             saber.py:56
-  add x13, x6, #2048, lsl #12
-  .inst 0x002011cd //  1816 mac16 z[17] = x[320] * y[0]                  saber.py:56
-  movk x15, #0xc0e0
-  movk x15, #0x170, lsl #16
-  .inst 0x0020124f //  1818 vecint z[23] += x[48] + y[224]               toeplitz.py:68
-  movz x16, #0x1000
-  movk x16, #0x4d0, lsl #16
-  .inst 0x00201110 //  1805 extrh x[0] = z[13]                           toeplitz.py:56
-  movz x14, #0x1040
-  movk x14, #0x550, lsl #16
-  .inst 0x0020110e //  1806 extrh x[64] = z[21]                          toeplitz.py:56
-  movk x15, #0x4000
-  movk x15, #0xf0, lsl #16
-  movk x15, #0x5, lsl #32
-  .inst 0x0020124f //  1822 vecint z[15] += x[16] + 0                    toeplitz.py:69
-  movz x8, #0xc160
-  movk x8, #0x272, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1821 vecint z[39] += x[176] + y[352]              toeplitz.py:68
-  movz x12, #0x1080
-  movk x12, #0x5d0, lsl #16
-  .inst 0x0020110c //  1807 extrh x[128] = z[29]                         toeplitz.py:56
-  movz x10, #0x10c0
-  movk x10, #0x650, lsl #16
-  .inst 0x0020110a //  1809 extrh x[192] = z[37]                         toeplitz.py:56
-  movk x15, #0x1f2, lsl #16
-  .inst 0x0020124f //  1825 vecint z[31] += x[144] + 0                   toeplitz.py:69
-  movz x11, #0x14c0
-  movk x11, #0x4b0, lsl #16
-  .inst 0x0020110b //  1823 extrh y[192] = z[11]                         toeplitz.py:56
-  movk x8, #0xc0a0
-  movk x8, #0x76, lsl #16
-  .inst 0x00201248 //  1839 vecint z[7] += x[432] + y[160]               toeplitz.py:68
-  add x6, x10, #3072, lsl #12
-  .inst 0x00201106 //  1824 extrh x[192] = z[49]                         toeplitz.py:56
-  .inst 0x00201109 //  1826 extrh y[0] = z[59]                           toeplitz.py:56
-  movk x8, #0xc1e0
-  movk x8, #0x373, lsl #16
-  .inst 0x00201248 //  1842 vecint z[55] += x[240] + y[480]              toeplitz.py:68
-  movz x5, #0x1180
-  movk x5, #0x6d0, lsl #16
-  .inst 0x00201105 //  1827 extrh x[384] = z[45]                         toeplitz.py:56
-  movz x13, #0x11c0
-  movk x13, #0x750, lsl #16
-  .inst 0x0020110d //  1828 extrh x[448] = z[53]                         toeplitz.py:56
-  movk x15, #0x2f6, lsl #16
-  .inst 0x0020124f //  1844 vecint z[47] += x[400] + 0                   toeplitz.py:69
-  movz x16, #0x1100
-  movk x16, #0x7d0, lsl #16
-  .inst 0x00201110 //  1829 extrh x[256] = z[61]                         toeplitz.py:56
-  .inst 0x00201007 //  1821 ldx x5, [constants]                          strides.py:19
-  add x14, x15, #4064, lsl #12
-  .inst 0x0020124e //  1845 vecint z[63] += x[272] + 0                   saber.py:74
-  movk x10, #0x490, lsl #16
-  .inst 0x0020110a //  1830 extrh x[192] = z[9]                          saber.py:56
-  add x12, x1, #1024
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //  1823 ldx x4, [a+1024]                             saber.py:56
-  add x11, x3, #136
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  1824 ldy y4, [scratch+136]                        matrices.py:25
-  add x6, x3, #200
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1826 ldy y5, [scratch+200]                        matrices.py:25
-  movz x9, #0xf932
-  movk x9, #0x3, lsl #16
-  .inst 0x002011c9 //  1846 mac16 z[0::2] += x[254] (*) y[306]           toeplitz.py:42
-  add x8, x12, #3520
-  .inst 0x00201008 //  1828 ldx x4, [a+4544]                             saber.py:56
-  add x5, x4, #64
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  1829 ldy y6, [constants+64]                       saber.py:70
-  movz x13, #0x180
-  movk x13, #0x994, lsl #16
-  movk x13, #0x8000, lsl #48
-  .inst 0x002011cd //  1836 mac16 z[25] = x[256] * y[384]                saber.py:56
-  movz x15, #0x11c0
-  movk x15, #0x450, lsl #16
-  .inst 0x0020110f //  1831 extrh x[448] = z[5]                          toeplitz.py:56
-  movk x14, #0x77, lsl #16
-  .inst 0x0020124e //  1850 vecint z[7] += x[464] + 0                    toeplitz.py:69
-  add x16, x14, #4000, lsl #12
-  .inst 0x00201250 //  1832 vecint z[23] += x[80] + 0                    toeplitz.py:69
-  movz x7, #0x20f0, lsl #16
-  movk x7, #0xc02, lsl #48
-  .inst 0x00201247 //  1833 vecint z[15] = z.u16 >> 3 round              saber.py:42
-  add x10, x7, #2048, lsl #12
-  .inst 0x0020124a //  1837 vecint z[23] = z.u16 >> 3 round              saber.py:42
-  movz x11, #0x1140
-  movk x11, #0x650, lsl #16
-  .inst 0x0020110b //  1834 extrh x[320] = z[37]                         toeplitz.py:56
-  movk x14, #0x275, lsl #16
-  .inst 0x0020124e //  1851 vecint z[39] += x[336] + 0                   toeplitz.py:69
-  movk x7, #0x21f0, lsl #16
-  .inst 0x00201247 //  1835 vecint z[31] = z.u16 >> 3 round              saber.py:42
-  movz x6, #0x1000
-  movk x6, #0x750, lsl #16
-  .inst 0x00201106 //  1838 extrh x[0] = z[53]                           toeplitz.py:56
-  movz x9, #0x1040
-  movk x9, #0x7d0, lsl #16
-  .inst 0x00201109 //  1840 extrh x[64] = z[61]                          toeplitz.py:56
-  add x8, x14, #4016, lsl #12
-  .inst 0x00201248 //  1857 vecint z[55] += x[16] + 0                    toeplitz.py:69
-  add x5, x7, #2048, lsl #12
-  .inst 0x00201245 //  1858 vecint z[39] = z.u16 >> 3 round              saber.py:42
-  add x13, x0, #576
-  movk x13, #0xf00, lsl #48
-  .inst 0x002010ad //  1843 stz z15, [out+576]                           saber.py:42
-  movk x7, #0x22f0, lsl #16
-  .inst 0x00201247 //  1852 vecint z[47] = z.u16 >> 3 round              saber.py:42
-  movz x15, #0x15c0
-  movk x15, #0x410, lsl #16
-  .inst 0x0020110f //  1841 extrh y[448] = z[1]                          toeplitz.py:69
-  add x16, x4, #0
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  1840 ldx x6, [constants]                          strides.py:19
-  movk x14, #0x41c0
-  movk x14, #0x3f6, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020124e //  1859 vecint z[63] -= x[400] + y[448]              saber.py:74
-  .inst 0x0020100c //  1841 ldx x4, [a+1024]                             saber.py:56
-  add x10, x1, #1088
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  1842 ldx x5, [a+1088]                             saber.py:56
-  movz x11, #0xf92a
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //  1853 mac16 z[0::2] += x[318] (*) y[298]           toeplitz.py:42
-  add x6, x0, #640
-  movk x6, #0x1700, lsl #48
-  .inst 0x002010a6 //  1860 stz z23, [out+640]                           saber.py:42
-  movk x5, #0x2070, lsl #16
-  .inst 0x00201245 //  1861 vecint z[7] = z.u16 >> 3 round               saber.py:42
-  add x9, x0, #704
-  movk x9, #0x1f00, lsl #48
-  .inst 0x002010a9 //  1862 stz z31, [out+704]                           saber.py:42
-  add x8, x0, #768
-  movk x8, #0x2700, lsl #48
-  .inst 0x002010a8 //  1870 stz z39, [out+768]                           saber.py:42
-  add x13, x0, #832
-  movk x13, #0x2f00, lsl #48
-  .inst 0x002010ad //  1863 stz z47, [out+832]                           saber.py:42
-  add x7, x7, #2048, lsl #12
-  .inst 0x00201247 //  1864 vecint z[55] = z.u16 >> 3 round              saber.py:42
-  movk x5, #0x23f0, lsl #16
-  .inst 0x00201245 //  1865 vecint z[63] = z.u16 >> 3 round              saber.py:42
-  add x15, x1, #1152
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //  1852 ldx x6, [a+1152]                             saber.py:56
-  movz x16, #0xf922
-  movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //  1866 mac16 z[0::2] += x[382] (*) y[290]           toeplitz.py:42
-  add x14, x0, #512
-  movk x14, #0x700, lsl #48
-  .inst 0x002010ae //  1871 stz z7, [out+512]                            saber.py:42
-  add x12, x1, #1216
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  1854 ldx x7, [a+1216]                             saber.py:56
-  movz x10, #0xf91a
-  movk x10, #0x6, lsl #16
-  .inst 0x002011ca //  1872 mac16 z[0::2] += x[446] (*) y[282]           toeplitz.py:42
-  add x11, x0, #896
-  movk x11, #0x3700, lsl #48
-  .inst 0x002010ab //  1876 stz z55, [out+896]                           saber.py:42
-  add x6, x0, #960
-  movk x6, #0x3f00, lsl #48
-  .inst 0x002010a6 //  1877 stz z63, [out+960]                           saber.py:42
-  add x9, x1, #1280
-  .inst 0x00201009 //  1860 ldx x0, [a+1280]                             saber.py:56
-  movz x8, #0xf912
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //  1878 mac16 z[0::2] += x[510] (*) y[274]           toeplitz.py:42
-  add x13, x1, #1344
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1861 ldx x1, [a+1344]                             saber.py:56
-  movz x7, #0xf90a
-  .inst 0x002011c7 //  1882 mac16 z[0::2] += x[62] (*) y[266]            toeplitz.py:42
-  add x5, x1, #1408
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  1862 ldx x2, [a+1408]                             saber.py:56
-  movz x15, #0xf902
-  movk x15, #0x1, lsl #16
-  .inst 0x002011cf //  1886 mac16 z[0::2] += x[126] (*) y[258]           toeplitz.py:42
-  add x16, x3, #264
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1863 ldy y2, [scratch+264]                        matrices.py:25
-  add x14, x3, #328
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  1865 ldy y3, [scratch+328]                        matrices.py:25
-  movz x12, #0xf0b2
-  movk x12, #0x3, lsl #16
-  .inst 0x002011cc //  1890 mac16 z[0::2] += x[252] (*) y[178]           toeplitz.py:42
-  movz x10, #0xf0aa
-  movk x10, #0x4, lsl #16
-  .inst 0x002011ca //  1894 mac16 z[0::2] += x[316] (*) y[170]           toeplitz.py:42
-  movz x11, #0xf0a2
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //  1898 mac16 z[0::2] += x[380] (*) y[162]           toeplitz.py:42
-  movz x6, #0xf09a
-  movk x6, #0x6, lsl #16
-  .inst 0x002011c6 //  1902 mac16 z[0::2] += x[444] (*) y[154]           toeplitz.py:42
-  sub x9, x8, #2176
-  .inst 0x002011c9 //  1906 mac16 z[0::2] += x[508] (*) y[146]           toeplitz.py:42
-  add x8, x3, #392
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  1871 ldy y4, [scratch+392]                        matrices.py:25
-  add x13, x3, #456
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1873 ldy y5, [scratch+456]                        matrices.py:25
-  movz x7, #0xf08a
-  .inst 0x002011c7 //  1910 mac16 z[0::2] += x[60] (*) y[138]            toeplitz.py:42
-  sub x5, x15, #2176
-  .inst 0x002011c5 //  1914 mac16 z[0::2] += x[124] (*) y[130]           toeplitz.py:42
-  sub x15, x12, #1920
-  .inst 0x002011cf //  1918 mac16 z[0::2] += x[250] (*) y[306]           toeplitz.py:42
-  sub x16, x10, #1920
-  .inst 0x002011d0 //  1922 mac16 z[0::2] += x[314] (*) y[298]           toeplitz.py:42
-  sub x14, x11, #1920
-  .inst 0x002011ce //  1926 mac16 z[0::2] += x[378] (*) y[290]           toeplitz.py:42
-  sub x12, x6, #1920
-  .inst 0x002011cc //  1930 mac16 z[0::2] += x[442] (*) y[282]           toeplitz.py:42
-  sub x10, x9, #1920
-  .inst 0x002011ca //  1934 mac16 z[0::2] += x[506] (*) y[274]           toeplitz.py:42
-  movz x11, #0xe90a
-  .inst 0x002011cb //  1938 mac16 z[0::2] += x[58] (*) y[266]            toeplitz.py:42
-  sub x6, x5, #1920
-  .inst 0x002011c6 //  1942 mac16 z[0::2] += x[122] (*) y[258]           toeplitz.py:42
-  add x9, x3, #520
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  1895 ldy y6, [scratch+520]                        matrices.py:25
-  add x8, x3, #584
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1897 ldy y7, [scratch+584]                        matrices.py:25
-  sub x13, x15, #1920
-  .inst 0x002011cd //  1946 mac16 z[0::2] += x[248] (*) y[434]           toeplitz.py:42
-  sub x7, x16, #1920
-  .inst 0x002011c7 //  1950 mac16 z[0::2] += x[312] (*) y[426]           toeplitz.py:42
-  sub x5, x14, #1920
-  .inst 0x002011c5 //  1954 mac16 z[0::2] += x[376] (*) y[418]           toeplitz.py:42
-  sub x15, x12, #1920
-  .inst 0x002011cf //  1958 mac16 z[0::2] += x[440] (*) y[410]           toeplitz.py:42
-  sub x16, x10, #1920
-  .inst 0x002011d0 //  1962 mac16 z[0::2] += x[504] (*) y[402]           toeplitz.py:42
-  movz x14, #0xe18a
-  .inst 0x002011ce //  1966 mac16 z[0::2] += x[56] (*) y[394]            toeplitz.py:42
-  add x12, x3, #648
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1919 ldy y2, [scratch+648]                        matrices.py:25
-  add x10, x3, #712
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  1921 ldy y3, [scratch+712]                        matrices.py:25
-  sub x11, x6, #1920
-  .inst 0x002011cb //  1970 mac16 z[0::2] += x[120] (*) y[386]           toeplitz.py:42
-  sub x6, x13, #2304
-  .inst 0x002011c6 //  1974 mac16 z[0::2] += x[246] (*) y[178]           toeplitz.py:42
-  sub x9, x7, #2304
-  .inst 0x002011c9 //  1978 mac16 z[0::2] += x[310] (*) y[170]           toeplitz.py:42
-  add x8, x3, #840
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  1931 ldy y5, [scratch+840]                        matrices.py:25
-  sub x13, x5, #2304
-  .inst 0x002011cd //  1982 mac16 z[0::2] += x[374] (*) y[162]           toeplitz.py:42
-  sub x7, x15, #2304
-  .inst 0x002011c7 //  1986 mac16 z[0::2] += x[438] (*) y[154]           toeplitz.py:42
+  .inst 0x00201027 //  2260 ldy y7, [scratch+1024]               saber.py:33 > tables.py:39
+  add x11, x3, #1088
+  .inst 0x0020102b //  2261 ldy y0, [scratch+1088]               saber.py:33 > tables.py:39
+  add x14, x14, #320
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  2262 ldx x6, [a+4416]                     saber.py:33 > series.py:42
+  movz x6, #0x1c2
+  .inst 0x002011c6 //  2311 mac16 z[0::2] += x[0] (*) y[450]     saber.py:33 > blocks.py:61
+  add x13, x7, #128
+  .inst 0x0020102d //  2264 ldy y7, [scratch+1152]               saber.py:33 > tables.py:39
+  add x12, x3, #1216
+  .inst 0x0020102c //  2265 ldy y0, [scratch+1216]               saber.py:33 > tables.py:39
+  movz x16, #0xf9c2
+  movk x16, #0x7, lsl #16
+  .inst 0x002011d0 //  2315 mac16 z[0::2] += x[510] (*) y[450]   saber.py:33 > blocks.py:61
+  add x8, x7, #1024
+  .inst 0x00201028 //  2268 ldy y7, [scratch+2048]               saber.py:33 > tables.py:39
+  add x15, x3, #2112
+  .inst 0x0020102f //  2269 ldy y0, [scratch+2112]               saber.py:33 > tables.py:39
   sub x5, x16, #2304
-  .inst 0x002011c5 //  1990 mac16 z[0::2] += x[502] (*) y[146]           toeplitz.py:42
-  movz x15, #0xd88a
-  .inst 0x002011cf //  1994 mac16 z[0::2] += x[54] (*) y[138]            toeplitz.py:42
-  sub x16, x11, #2304
-  .inst 0x002011d0 //  1998 mac16 z[0::2] += x[118] (*) y[130]           toeplitz.py:42
-  add x14, x3, #776
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  1951 ldy y4, [scratch+776]                        matrices.py:25
-  sub x12, x6, #1920
-  .inst 0x002011cc //  2002 mac16 z[0::2] += x[244] (*) y[306]           toeplitz.py:42
-  sub x10, x9, #1920
-  .inst 0x002011ca //  2006 mac16 z[0::2] += x[308] (*) y[298]           toeplitz.py:42
-  sub x11, x13, #1920
-  .inst 0x002011cb //  2010 mac16 z[0::2] += x[372] (*) y[290]           toeplitz.py:42
-  sub x6, x7, #1920
-  .inst 0x002011c6 //  2014 mac16 z[0::2] += x[436] (*) y[282]           toeplitz.py:42
-  sub x9, x5, #1920
-  .inst 0x002011c9 //  2018 mac16 z[0::2] += x[500] (*) y[274]           toeplitz.py:42
-  movz x8, #0xd10a
-  .inst 0x002011c8 //  2022 mac16 z[0::2] += x[52] (*) y[266]            toeplitz.py:42
-  sub x13, x16, #1920
-  .inst 0x002011cd //  2026 mac16 z[0::2] += x[116] (*) y[258]           toeplitz.py:42
-  add x7, x3, #968
-  .inst 0x00201027 //  1979 ldy y0, [scratch+968]                        matrices.py:25
-  add x5, x3, #904
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1981 ldy y7, [scratch+904]                        matrices.py:25
-  sub x15, x12, #1856
-  .inst 0x002011cf //  2030 mac16 z[0::2] += x[242] (*) y[498]           toeplitz.py:42
-  sub x16, x10, #1856
-  .inst 0x002011d0 //  2034 mac16 z[0::2] += x[306] (*) y[490]           toeplitz.py:42
-  sub x14, x11, #1856
-  .inst 0x002011ce //  2038 mac16 z[0::2] += x[370] (*) y[482]           toeplitz.py:42
-  add x12, x1, #1472
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1991 ldx x3, [a+1472]                             saber.py:56
-  sub x10, x6, #1856
-  .inst 0x002011ca //  2042 mac16 z[0::2] += x[434] (*) y[474]           toeplitz.py:42
-  sub x11, x9, #1856
-  .inst 0x002011cb //  2046 mac16 z[0::2] += x[498] (*) y[466]           toeplitz.py:42
-  movz x6, #0xc9ca
-  .inst 0x002011c6 //  2050 mac16 z[0::2] += x[50] (*) y[458]            toeplitz.py:42
-  add x9, x3, #64
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  2003 ldy y5, [scratch+64]                         matrices.py:25
-  sub x8, x13, #1856
-  .inst 0x002011c8 //  2054 mac16 z[0::2] += x[114] (*) y[450]           toeplitz.py:42
-  add x13, x3, #0
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  2007 ldy y4, [scratch]                            matrices.py:25
-  movk x15, #0x102
-  .inst 0x002011cf //  2058 mac16 z[0::2] += x[192] (*) y[258]           toeplitz.py:42
-  add x7, x9, #192
-  .inst 0x00201027 //  2011 ldy y5, [scratch+256]                        matrices.py:25
-  add x5, x3, #320
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  2012 ldy y6, [scratch+320]                        matrices.py:25
-  add x16, x3, #192
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  2013 ldy y3, [scratch+192]                        matrices.py:25
-  add x14, x3, #128
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  2014 ldy y2, [scratch+128]                        matrices.py:25
-  sub x12, x15, #2176
-  .inst 0x002011cc //  2062 mac16 z[0::2] += x[190] (*) y[130]           toeplitz.py:42
-  add x10, x16, #192
-  .inst 0x0020102a //  2015 ldy y3, [scratch+384]                        matrices.py:25
-  sub x11, x15, #4032
-  .inst 0x002011cb //  2066 mac16 z[0::2] += x[188] (*) y[322]           toeplitz.py:42
-  add x6, x9, #512
-  .inst 0x00201026 //  2019 ldy y5, [scratch+576]                        matrices.py:25
-  add x9, x3, #768
-  .inst 0x00201029 //  2020 ldy y0, [scratch+768]                        matrices.py:25
-  add x8, x14, #512
-  .inst 0x00201028 //  2021 ldy y2, [scratch+640]                        matrices.py:25
-  add x13, x1, #2752
-  .inst 0x0020100d //  2022 ldx x0, [a+2752]                             saber.py:56
-  add x15, x1, #2560
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  2023 ldx x5, [a+2560]                             saber.py:56
-  add x7, x1, #2624
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  2024 ldx x6, [a+2624]                             saber.py:56
-  add x5, x3, #832
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  2025 ldy y1, [scratch+832]                        matrices.py:25
-  add x16, x3, #1032
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  2026 ldy y6, [scratch+1032]                       matrices.py:25
-  add x14, x3, #1096
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  2028 ldy y7, [scratch+1096]                       matrices.py:25
-  add x12, x1, #2688
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  2030 ldx x7, [a+2688]                             saber.py:56
-  add x10, x1, #2816
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  2031 ldx x1, [a+2816]                             saber.py:56
-  movz x11, #0x1100
-  movk x11, #0x510, lsl #16
-  .inst 0x0020110b //  2070 extrh x[256] = z[17]                         saber.py:56
-  add x6, x3, #448
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  2032 ldy y4, [scratch+448]                        matrices.py:25
-  movz x9, #0xe8c2
-  movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //  2071 mac16 z[0::2] += x[186] (*) y[194]           toeplitz.py:42
-  add x8, x3, #704
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  2033 ldy y3, [scratch+704]                        matrices.py:25
-  add x13, x6, #64
-  .inst 0x0020102d //  2034 ldy y4, [scratch+512]                        matrices.py:25
-  sub x15, x9, #1984
-  .inst 0x002011cf //  2075 mac16 z[0::2] += x[184] (*) y[258]           toeplitz.py:42
-  movk x9, #0xd882
-  .inst 0x002011c9 //  2079 mac16 z[0::2] += x[182] (*) y[130]           toeplitz.py:42
-  add x7, x8, #256
-  .inst 0x00201027 //  2035 ldy y3, [scratch+960]                        matrices.py:25
-  add x5, x3, #896
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  2036 ldy y2, [scratch+896]                        matrices.py:25
-  sub x16, x9, #2176
-  .inst 0x002011d0 //  2083 mac16 z[0::2] += x[180] (*) y[2]             toeplitz.py:42
-  sub x14, x9, #1, lsl #12
-  .inst 0x002011ce //  2087 mac16 z[0::2] += x[178] (*) y[130]           toeplitz.py:42
-  add x12, x3, #1352
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  2043 ldy y5, [scratch+1352]                       matrices.py:25
-  add x10, x6, #840
-  .inst 0x0020102a //  2045 ldy y4, [scratch+1288]                       matrices.py:25
-  add x11, x1, #2880
+  .inst 0x002011c5 //  2319 mac16 z[0::2] += x[508] (*) y[194]   saber.py:33 > blocks.py:61
+  add x9, x3, #1664
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  2272 ldy y3, [scratch+1664]               saber.py:33 > tables.py:39
+  add x10, x3, #1728
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  2273 ldy y4, [scratch+1728]               saber.py:33 > tables.py:39
+  movk x16, #0xe842
+  .inst 0x002011d0 //  2323 mac16 z[0::2] += x[506] (*) y[66]    saber.py:33 > blocks.py:61
+  add x7, x3, #1792
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  2276 ldy y1, [scratch+1792]               saber.py:33 > tables.py:39
+  add x11, x3, #1856
   movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  2047 ldx x2, [a+2880]                             saber.py:56
-  add x6, x1, #2944
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  2048 ldx x3, [a+2944]                             saber.py:56
-  movz x8, #0x1b2
-  movk x8, #0x5, lsl #16
-  .inst 0x002011c8 //  2091 mac16 z[0::2] += x[320] (*) y[434]           toeplitz.py:42
-  movz x13, #0x1aa
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //  2095 mac16 z[0::2] += x[384] (*) y[426]           toeplitz.py:42
-  movz x15, #0x1a2
-  movk x15, #0x7, lsl #16
-  .inst 0x002011cf //  2099 mac16 z[0::2] += x[448] (*) y[418]           toeplitz.py:42
-  add x9, x5, #264
-  .inst 0x00201029 //  2055 ldy y2, [scratch+1160]                       matrices.py:25
-  movz x7, #0x19a
-  .inst 0x002011c7 //  2103 mac16 z[0::2] += x[0] (*) y[410]             toeplitz.py:42
-  movz x5, #0x192
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //  2107 mac16 z[0::2] += x[64] (*) y[402]            toeplitz.py:42
-  movk x14, #0x18a
-  .inst 0x002011ce //  2111 mac16 z[0::2] += x[128] (*) y[394]           toeplitz.py:42
-  add x16, x3, #1224
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  2067 ldy y3, [scratch+1224]                       matrices.py:25
-  movz x12, #0x182
-  movk x12, #0x3, lsl #16
-  .inst 0x002011cc //  2115 mac16 z[0::2] += x[192] (*) y[386]           toeplitz.py:42
-  sub x10, x8, #2304
-  .inst 0x002011ca //  2119 mac16 z[0::2] += x[318] (*) y[178]           toeplitz.py:42
-  movk x8, #0xf8aa
-  .inst 0x002011c8 //  2123 mac16 z[0::2] += x[382] (*) y[170]           toeplitz.py:42
-  movk x13, #0xf8a2
-  .inst 0x002011cd //  2127 mac16 z[0::2] += x[446] (*) y[162]           toeplitz.py:42
-  movk x15, #0xf89a
-  .inst 0x002011cf //  2131 mac16 z[0::2] += x[510] (*) y[154]           toeplitz.py:42
-  movz x11, #0xf892
-  .inst 0x002011cb //  2135 mac16 z[0::2] += x[62] (*) y[146]            toeplitz.py:42
-  movk x5, #0xf88a
-  .inst 0x002011c5 //  2139 mac16 z[0::2] += x[126] (*) y[138]           toeplitz.py:42
-  sub x6, x12, #2304
-  .inst 0x002011c6 //  2143 mac16 z[0::2] += x[190] (*) y[130]           toeplitz.py:42
-  sub x9, x10, #1920
-  .inst 0x002011c9 //  2147 mac16 z[0::2] += x[316] (*) y[306]           toeplitz.py:42
-  sub x7, x8, #1920
-  .inst 0x002011c7 //  2151 mac16 z[0::2] += x[380] (*) y[298]           toeplitz.py:42
-  sub x14, x13, #1920
-  .inst 0x002011ce //  2155 mac16 z[0::2] += x[444] (*) y[290]           toeplitz.py:42
-  sub x16, x15, #1920
-  .inst 0x002011d0 //  2159 mac16 z[0::2] += x[508] (*) y[282]           toeplitz.py:42
-  movz x12, #0xf112
-  .inst 0x002011cc //  2163 mac16 z[0::2] += x[60] (*) y[274]            toeplitz.py:42
-  sub x10, x5, #1920
-  .inst 0x002011ca //  2167 mac16 z[0::2] += x[124] (*) y[266]           toeplitz.py:42
-  sub x8, x6, #1920
-  .inst 0x002011c8 //  2171 mac16 z[0::2] += x[188] (*) y[258]           toeplitz.py:42
-  add x13, x3, #1416
-  .inst 0x0020102d //  2124 ldy y0, [scratch+1416]                       matrices.py:25
-  add x15, x3, #1480
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  2126 ldy y1, [scratch+1480]                       matrices.py:25
-  sub x11, x9, #2304
-  .inst 0x002011cb //  2175 mac16 z[0::2] += x[314] (*) y[50]            toeplitz.py:42
-  sub x5, x7, #2304
-  .inst 0x002011c5 //  2179 mac16 z[0::2] += x[378] (*) y[42]            toeplitz.py:42
-  sub x6, x14, #2304
-  .inst 0x002011c6 //  2183 mac16 z[0::2] += x[442] (*) y[34]            toeplitz.py:42
-  sub x9, x16, #2304
-  .inst 0x002011c9 //  2187 mac16 z[0::2] += x[506] (*) y[26]            toeplitz.py:42
-  movz x7, #0xe812
-  .inst 0x002011c7 //  2191 mac16 z[0::2] += x[58] (*) y[18]             toeplitz.py:42
-  sub x14, x10, #2304
-  .inst 0x002011ce //  2195 mac16 z[0::2] += x[122] (*) y[10]            toeplitz.py:42
-  add x16, x3, #1544
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  2148 ldy y6, [scratch+1544]                       matrices.py:25
-  sub x12, x8, #2304
-  .inst 0x002011cc //  2199 mac16 z[0::2] += x[186] (*) y[2]             toeplitz.py:42
-  add x10, x3, #1736
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  2152 ldy y5, [scratch+1736]                       matrices.py:25
-  add x8, x3, #1928
-  .inst 0x00201028 //  2154 ldy y0, [scratch+1928]                       matrices.py:25
-  add x13, x3, #1864
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  2156 ldy y3, [scratch+1864]                       matrices.py:25
-  add x15, x3, #1800
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  2158 ldy y2, [scratch+1800]                       matrices.py:25
-  add x11, x3, #1608
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //  2160 ldy y7, [scratch+1608]                       matrices.py:25
-  movz x5, #0xe1b2
-  movk x5, #0x4, lsl #16
-  .inst 0x002011c5 //  2203 mac16 z[0::2] += x[312] (*) y[434]           toeplitz.py:42
-  movz x6, #0xe1aa
-  movk x6, #0x5, lsl #16
-  .inst 0x002011c6 //  2207 mac16 z[0::2] += x[376] (*) y[426]           toeplitz.py:42
-  movz x9, #0xe1a2
-  movk x9, #0x6, lsl #16
-  .inst 0x002011c9 //  2211 mac16 z[0::2] += x[440] (*) y[418]           toeplitz.py:42
-  movz x7, #0xe19a
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //  2215 mac16 z[0::2] += x[504] (*) y[410]           toeplitz.py:42
-  movz x14, #0xe192
-  .inst 0x002011ce //  2219 mac16 z[0::2] += x[56] (*) y[402]            toeplitz.py:42
-  movz x16, #0xe18a
-  movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //  2223 mac16 z[0::2] += x[120] (*) y[394]           toeplitz.py:42
-  add x12, x3, #1992
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  2176 ldy y1, [scratch+1992]                       matrices.py:25
-  add x10, x3, #1672
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  2178 ldy y4, [scratch+1672]                       matrices.py:25
-  movz x8, #0xe182
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //  2227 mac16 z[0::2] += x[184] (*) y[386]           toeplitz.py:42
-  sub x13, x11, #392
-  .inst 0x0020102d //  2180 ldy y7, [scratch+1216]                       matrices.py:25
-  sub x15, x5, #2176
-  .inst 0x002011cf //  2231 mac16 z[0::2] += x[310] (*) y[306]           toeplitz.py:42
-  add x11, x3, #1152
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  2184 ldy y6, [scratch+1152]                       matrices.py:25
-  sub x5, x6, #2176
-  .inst 0x002011c5 //  2235 mac16 z[0::2] += x[374] (*) y[298]           toeplitz.py:42
-  sub x6, x9, #2176
-  .inst 0x002011c6 //  2239 mac16 z[0::2] += x[438] (*) y[290]           toeplitz.py:42
-  sub x9, x7, #2176
-  .inst 0x002011c9 //  2243 mac16 z[0::2] += x[502] (*) y[282]           toeplitz.py:42
-  movz x7, #0xd912
-  .inst 0x002011c7 //  2247 mac16 z[0::2] += x[54] (*) y[274]            toeplitz.py:42
-  sub x14, x16, #2176
-  .inst 0x002011ce //  2251 mac16 z[0::2] += x[118] (*) y[266]           toeplitz.py:42
-  sub x16, x8, #2176
-  .inst 0x002011d0 //  2255 mac16 z[0::2] += x[182] (*) y[258]           toeplitz.py:42
-  add x12, x3, #1408
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  2208 ldy y5, [scratch+1408]                       matrices.py:25
-  sub x10, x15, #2176
-  .inst 0x002011ca //  2259 mac16 z[0::2] += x[308] (*) y[178]           toeplitz.py:42
-  sub x8, x5, #2176
-  .inst 0x002011c8 //  2263 mac16 z[0::2] += x[372] (*) y[170]           toeplitz.py:42
-  sub x13, x6, #2176
-  .inst 0x002011cd //  2267 mac16 z[0::2] += x[436] (*) y[162]           toeplitz.py:42
-  sub x15, x9, #2176
-  .inst 0x002011cf //  2271 mac16 z[0::2] += x[500] (*) y[154]           toeplitz.py:42
-  movz x11, #0xd092
-  .inst 0x002011cb //  2275 mac16 z[0::2] += x[52] (*) y[146]            toeplitz.py:42
-  sub x5, x14, #2176
-  .inst 0x002011c5 //  2279 mac16 z[0::2] += x[116] (*) y[138]           toeplitz.py:42
-  sub x6, x16, #2176
-  .inst 0x002011c6 //  2283 mac16 z[0::2] += x[180] (*) y[130]           toeplitz.py:42
-  add x9, x3, #1024
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  2236 ldy y2, [scratch+1024]                       matrices.py:25
-  sub x7, x10, #2176
-  .inst 0x002011c7 //  2287 mac16 z[0::2] += x[306] (*) y[50]            toeplitz.py:42
-  sub x14, x8, #2176
-  .inst 0x002011ce //  2291 mac16 z[0::2] += x[370] (*) y[42]            toeplitz.py:42
-  add x16, x1, #3008
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //  2244 ldx x4, [a+3008]                             saber.py:56
-  sub x12, x13, #2176
-  .inst 0x002011cc //  2295 mac16 z[0::2] += x[434] (*) y[34]            toeplitz.py:42
-  sub x10, x15, #2176
-  .inst 0x002011ca //  2299 mac16 z[0::2] += x[498] (*) y[26]            toeplitz.py:42
-  movz x8, #0xc812
-  .inst 0x002011c8 //  2303 mac16 z[0::2] += x[50] (*) y[18]             toeplitz.py:42
-  add x13, x16, #1216
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  2256 ldx x7, [a+4224]                             saber.py:56
-  sub x15, x5, #2176
-  .inst 0x002011cf //  2307 mac16 z[0::2] += x[114] (*) y[10]            toeplitz.py:42
-  sub x11, x6, #2176
-  .inst 0x002011cb //  2311 mac16 z[0::2] += x[178] (*) y[2]             toeplitz.py:42
-  add x5, x3, #1088
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  2264 ldy y3, [scratch+1088]                       matrices.py:25
-  add x6, x6, #19, lsl #12
-  .inst 0x002011c6 //  2315 mac16 z[0::2] += x[256] (*) y[130]           toeplitz.py:42
-  sub x9, x6, #1792
-  .inst 0x002011c9 //  2319 mac16 z[0::2] += x[254] (*) y[386]           toeplitz.py:42
-  add x7, x3, #1728
+  .inst 0x0020102b //  2277 ldy y2, [scratch+1856]               saber.py:33 > tables.py:39
+  sub x14, x5, #3968
+  .inst 0x002011ce //  2327 mac16 z[0::2] += x[504] (*) y[322]   saber.py:33 > blocks.py:61
+  add x6, x3, #1920
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  2280 ldy y5, [scratch+1920]               saber.py:33 > tables.py:39
+  add x13, x3, #1984
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //  2281 ldy y6, [scratch+1984]               saber.py:33 > tables.py:39
+  movk x5, #0xd8c2
+  .inst 0x002011c5 //  2331 mac16 z[0::2] += x[502] (*) y[194]   saber.py:33 > blocks.py:61
+  add x12, x9, #512
+  .inst 0x0020102c //  2284 ldy y3, [scratch+2176]               saber.py:33 > tables.py:39
+  add x8, x10, #512
+  .inst 0x00201028 //  2285 ldy y4, [scratch+2240]               saber.py:33 > tables.py:39
+  movk x16, #0xd042
+  .inst 0x002011d0 //  2335 mac16 z[0::2] += x[500] (*) y[66]    saber.py:33 > blocks.py:61
+  add x15, x7, #512
+  .inst 0x0020102f //  2288 ldy y1, [scratch+2304]               saber.py:33 > tables.py:39
+  add x9, x11, #512
+  .inst 0x00201029 //  2289 ldy y2, [scratch+2368]               saber.py:33 > tables.py:39
+  sub x10, x5, #3968
+  .inst 0x002011ca //  2339 mac16 z[0::2] += x[498] (*) y[322]   saber.py:33 > blocks.py:61
+  add x7, x1, #384
+  add x7, x7, #1, lsl #12
   movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  2272 ldy y7, [scratch+1728]                       matrices.py:25
-  add x14, x3, #1280
-  .inst 0x0020102e //  2273 ldy y0, [scratch+1280]                       matrices.py:25
-  add x16, x3, #1472
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  2274 ldy y6, [scratch+1472]                       matrices.py:25
-  add x12, x3, #1344
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  2275 ldy y1, [scratch+1344]                       matrices.py:25
-  sub x10, x9, #2432
-  .inst 0x002011ca //  2323 mac16 z[0::2] += x[252] (*) y[2]             toeplitz.py:42
-  movk x9, #0xe942
-  .inst 0x002011c9 //  2327 mac16 z[0::2] += x[250] (*) y[322]           toeplitz.py:42
-  add x8, x16, #128
-  .inst 0x00201028 //  2280 ldy y6, [scratch+1600]                       matrices.py:25
-  add x13, x3, #1536
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  2281 ldy y5, [scratch+1536]                       matrices.py:25
-  sub x15, x9, #2048
-  .inst 0x002011cf //  2331 mac16 z[0::2] += x[248] (*) y[322]           toeplitz.py:42
-  add x11, x16, #192
-  .inst 0x0020102b //  2284 ldy y6, [scratch+1664]                       matrices.py:25
-  add x5, x5, #768
-  .inst 0x00201025 //  2285 ldy y3, [scratch+1856]                       matrices.py:25
-  add x6, x12, #776
-  .inst 0x00201026 //  2286 ldy y1, [scratch+2120]                       matrices.py:25
-  add x7, x3, #1920
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  2288 ldy y4, [scratch+1920]                       matrices.py:25
-  add x14, x3, #1792
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  2289 ldy y2, [scratch+1792]                       matrices.py:25
-  sub x16, x9, #4032
-  .inst 0x002011d0 //  2335 mac16 z[0::2] += x[246] (*) y[386]           toeplitz.py:42
-  movk x9, #0xd082
-  .inst 0x002011c9 //  2339 mac16 z[0::2] += x[244] (*) y[130]           toeplitz.py:42
-  add x12, x1, #192
-  add x12, x12, #1, lsl #12
-  .inst 0x0020100c //  2292 ldx x0, [a+4288]                             saber.py:56
-  sub x10, x12, #128
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  2293 ldx x6, [a+4160]                             saber.py:56
-  add x8, x12, #64
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  2294 ldx x1, [a+4352]                             saber.py:56
-  add x13, x3, #2056
-  .inst 0x0020102d //  2295 ldy y0, [scratch+2056]                       matrices.py:25
-  add x15, x3, #1984
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  2297 ldy y5, [scratch+1984]                       matrices.py:25
-  sub x11, x9, #1920
-  .inst 0x002011cb //  2343 mac16 z[0::2] += x[242] (*) y[258]           toeplitz.py:42
-  add x5, x12, #192
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  2298 ldx x3, [a+4480]                             saber.py:56
-  add x6, x1, #1, lsl #12
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  2299 ldx x5, [a+4096]                             saber.py:56
-  add x7, x3, #2184
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  2300 ldy y6, [scratch+2184]                       matrices.py:25
-  movz x14, #0x1100
-  movk x14, #0x590, lsl #16
-  .inst 0x0020110e //  2347 extrh x[256] = z[25]                         saber.py:56
-  add x16, x3, #2248
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  2302 ldy y7, [scratch+2248]                       matrices.py:25
-  movz x9, #0x32
-  movk x9, #0x5, lsl #16
-  .inst 0x002011c9 //  2348 mac16 z[0::2] += x[320] (*) y[50]            toeplitz.py:42
-  movz x12, #0x2a
-  movk x12, #0x6, lsl #16
-  .inst 0x002011cc //  2352 mac16 z[0::2] += x[384] (*) y[42]            toeplitz.py:42
-  add x10, x6, #320
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  2308 ldx x2, [a+4416]                             saber.py:56
-  add x8, x3, #2376
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  2309 ldy y3, [scratch+2376]                       matrices.py:25
-  add x13, x3, #2568
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  2311 ldy y4, [scratch+2568]                       matrices.py:25
-  add x15, x3, #2312
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  2313 ldy y2, [scratch+2312]                       matrices.py:25
-  movz x11, #0x22
-  movk x11, #0x7, lsl #16
-  .inst 0x002011cb //  2356 mac16 z[0::2] += x[448] (*) y[34]            toeplitz.py:42
-  movz x5, #0x1a
-  .inst 0x002011c5 //  2360 mac16 z[0::2] += x[0] (*) y[26]              toeplitz.py:42
-  movz x6, #0x12
+  .inst 0x00201007 //  2292 ldx x7, [a+4480]                     saber.py:33 > series.py:42
+  add x11, x6, #512
+  .inst 0x0020102b //  2293 ldy y5, [scratch+2432]               saber.py:33 > tables.py:39
+  add x14, x13, #512
+  .inst 0x0020102e //  2294 ldy y6, [scratch+2496]               saber.py:33 > tables.py:39
+  movz x6, #0x1fa
   movk x6, #0x1, lsl #16
-  .inst 0x002011c6 //  2364 mac16 z[0::2] += x[64] (*) y[18]             toeplitz.py:42
-  movz x7, #0xa
-  movk x7, #0x2, lsl #16
-  .inst 0x002011c7 //  2368 mac16 z[0::2] += x[128] (*) y[10]            toeplitz.py:42
-  movz x14, #0x2
-  movk x14, #0x3, lsl #16
-  .inst 0x002011ce //  2372 mac16 z[0::2] += x[192] (*) y[2]             toeplitz.py:42
-  sub x16, x9, #1664
-  .inst 0x002011d0 //  2376 mac16 z[0::2] += x[318] (*) y[434]           toeplitz.py:42
-  movk x9, #0xf9aa
-  .inst 0x002011c9 //  2380 mac16 z[0::2] += x[382] (*) y[426]           toeplitz.py:42
-  sub x12, x11, #1664
-  .inst 0x002011cc //  2384 mac16 z[0::2] += x[446] (*) y[418]           toeplitz.py:42
-  add x10, x3, #2504
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  2340 ldy y1, [scratch+2504]                       matrices.py:25
-  movk x11, #0xf99a
-  .inst 0x002011cb //  2388 mac16 z[0::2] += x[510] (*) y[410]           toeplitz.py:42
-  movz x8, #0xf992
-  .inst 0x002011c8 //  2392 mac16 z[0::2] += x[62] (*) y[402]            toeplitz.py:42
-  movk x6, #0xf98a
-  .inst 0x002011c6 //  2396 mac16 z[0::2] += x[126] (*) y[394]           toeplitz.py:42
-  movk x7, #0xf982
-  .inst 0x002011c7 //  2400 mac16 z[0::2] += x[190] (*) y[386]           toeplitz.py:42
-  sub x13, x16, #2304
-  .inst 0x002011cd //  2404 mac16 z[0::2] += x[316] (*) y[178]           toeplitz.py:42
-  sub x15, x9, #2304
-  .inst 0x002011cf //  2408 mac16 z[0::2] += x[380] (*) y[170]           toeplitz.py:42
-  sub x5, x12, #2304
-  .inst 0x002011c5 //  2412 mac16 z[0::2] += x[444] (*) y[162]           toeplitz.py:42
-  sub x14, x11, #2304
-  .inst 0x002011ce //  2416 mac16 z[0::2] += x[508] (*) y[154]           toeplitz.py:42
-  movz x16, #0xf092
-  .inst 0x002011d0 //  2420 mac16 z[0::2] += x[60] (*) y[146]            toeplitz.py:42
-  sub x9, x6, #2304
-  .inst 0x002011c9 //  2424 mac16 z[0::2] += x[124] (*) y[138]           toeplitz.py:42
-  sub x12, x7, #2304
-  .inst 0x002011cc //  2428 mac16 z[0::2] += x[188] (*) y[130]           toeplitz.py:42
-  add x10, x3, #2760
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  2381 ldy y3, [scratch+2760]                       matrices.py:25
-  add x11, x3, #3016
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //  2383 ldy y7, [scratch+3016]                       matrices.py:25
-  add x8, x3, #2952
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //  2385 ldy y6, [scratch+2952]                       matrices.py:25
-  add x6, x3, #2440
-  .inst 0x00201026 //  2387 ldy y0, [scratch+2440]                       matrices.py:25
-  add x7, x3, #2632
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  2389 ldy y5, [scratch+2632]                       matrices.py:25
-  sub x13, x13, #2176
-  .inst 0x002011cd //  2432 mac16 z[0::2] += x[314] (*) y[50]            toeplitz.py:42
-  sub x15, x15, #2176
-  .inst 0x002011cf //  2436 mac16 z[0::2] += x[378] (*) y[42]            toeplitz.py:42
-  add x5, x3, #2696
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  2391 ldy y2, [scratch+2696]                       matrices.py:25
-  movz x14, #0xe822
-  movk x14, #0x6, lsl #16
-  .inst 0x002011ce //  2440 mac16 z[0::2] += x[442] (*) y[34]            toeplitz.py:42
-  movz x16, #0xe81a
-  movk x16, #0x7, lsl #16
-  .inst 0x002011d0 //  2444 mac16 z[0::2] += x[506] (*) y[26]            toeplitz.py:42
-  movz x9, #0xe812
-  .inst 0x002011c9 //  2448 mac16 z[0::2] += x[58] (*) y[18]             toeplitz.py:42
-  movz x12, #0xe80a
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //  2452 mac16 z[0::2] += x[122] (*) y[10]            toeplitz.py:42
-  movz x10, #0xe802
-  movk x10, #0x2, lsl #16
-  .inst 0x002011ca //  2456 mac16 z[0::2] += x[186] (*) y[2]             toeplitz.py:42
-  sub x11, x13, #1792
-  .inst 0x002011cb //  2460 mac16 z[0::2] += x[312] (*) y[306]           toeplitz.py:42
-  sub x8, x15, #1792
-  .inst 0x002011c8 //  2464 mac16 z[0::2] += x[376] (*) y[298]           toeplitz.py:42
-  sub x6, x14, #1792
-  .inst 0x002011c6 //  2468 mac16 z[0::2] += x[440] (*) y[290]           toeplitz.py:42
-  sub x7, x16, #1792
-  .inst 0x002011c7 //  2472 mac16 z[0::2] += x[504] (*) y[282]           toeplitz.py:42
-  movz x13, #0xe112
-  .inst 0x002011cd //  2476 mac16 z[0::2] += x[56] (*) y[274]            toeplitz.py:42
-  sub x15, x12, #1792
-  .inst 0x002011cf //  2480 mac16 z[0::2] += x[120] (*) y[266]           toeplitz.py:42
-  sub x5, x10, #1792
-  .inst 0x002011c5 //  2484 mac16 z[0::2] += x[184] (*) y[258]           toeplitz.py:42
-  sub x14, x11, #2176
-  .inst 0x002011ce //  2488 mac16 z[0::2] += x[310] (*) y[178]           toeplitz.py:42
-  sub x16, x8, #2176
-  .inst 0x002011d0 //  2492 mac16 z[0::2] += x[374] (*) y[170]           toeplitz.py:42
-  sub x9, x6, #2176
-  .inst 0x002011c9 //  2496 mac16 z[0::2] += x[438] (*) y[162]           toeplitz.py:42
-  sub x12, x7, #2176
-  .inst 0x002011cc //  2500 mac16 z[0::2] += x[502] (*) y[154]           toeplitz.py:42
-  movz x10, #0xd892
-  .inst 0x002011ca //  2504 mac16 z[0::2] += x[54] (*) y[146]            toeplitz.py:42
-  sub x11, x15, #2176
-  .inst 0x002011cb //  2508 mac16 z[0::2] += x[118] (*) y[138]           toeplitz.py:42
-  add x8, x3, #2824
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  2461 ldy y4, [scratch+2824]                       matrices.py:25
-  add x6, x3, #2888
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  2463 ldy y5, [scratch+2888]                       matrices.py:25
-  sub x7, x5, #2176
-  .inst 0x002011c7 //  2512 mac16 z[0::2] += x[182] (*) y[130]           toeplitz.py:42
-  sub x13, x14, #1920
-  .inst 0x002011cd //  2516 mac16 z[0::2] += x[308] (*) y[306]           toeplitz.py:42
-  sub x15, x16, #1920
-  .inst 0x002011cf //  2520 mac16 z[0::2] += x[372] (*) y[298]           toeplitz.py:42
-  sub x5, x9, #1920
-  .inst 0x002011c5 //  2524 mac16 z[0::2] += x[436] (*) y[290]           toeplitz.py:42
-  sub x14, x12, #1920
-  .inst 0x002011ce //  2528 mac16 z[0::2] += x[500] (*) y[282]           toeplitz.py:42
-  movz x16, #0xd112
-  .inst 0x002011d0 //  2532 mac16 z[0::2] += x[52] (*) y[274]            toeplitz.py:42
-  sub x9, x11, #1920
-  .inst 0x002011c9 //  2536 mac16 z[0::2] += x[116] (*) y[266]           toeplitz.py:42
-  sub x12, x7, #1920
-  .inst 0x002011cc //  2540 mac16 z[0::2] += x[180] (*) y[258]           toeplitz.py:42
-  sub x10, x13, #1920
-  .inst 0x002011ca //  2544 mac16 z[0::2] += x[306] (*) y[434]           toeplitz.py:42
-  sub x11, x15, #1920
-  .inst 0x002011cb //  2548 mac16 z[0::2] += x[370] (*) y[426]           toeplitz.py:42
-  add x8, x3, #2112
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  2501 ldy y3, [scratch+2112]                       matrices.py:25
-  add x6, x3, #2048
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  2502 ldy y2, [scratch+2048]                       matrices.py:25
-  add x7, x3, #2368
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  2503 ldy y5, [scratch+2368]                       matrices.py:25
-  add x13, x3, #2304
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  2504 ldy y4, [scratch+2304]                       matrices.py:25
-  add x15, x3, #2176
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  2505 ldy y1, [scratch+2176]                       matrices.py:25
-  add x5, x3, #2688
-  .inst 0x00201025 //  2506 ldy y0, [scratch+2688]                       matrices.py:25
-  movz x14, #0xc9a2
-  movk x14, #0x6, lsl #16
-  .inst 0x002011ce //  2552 mac16 z[0::2] += x[434] (*) y[418]           toeplitz.py:42
-  movz x16, #0xc99a
-  movk x16, #0x7, lsl #16
-  .inst 0x002011d0 //  2556 mac16 z[0::2] += x[498] (*) y[410]           toeplitz.py:42
-  add x9, x1, #448
-  add x9, x9, #1, lsl #12
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  2509 ldx x4, [a+4544]                             saber.py:56
-  movz x12, #0xc992
-  .inst 0x002011cc //  2560 mac16 z[0::2] += x[50] (*) y[402]            toeplitz.py:42
-  movz x10, #0xc98a
-  movk x10, #0x1, lsl #16
-  .inst 0x002011ca //  2564 mac16 z[0::2] += x[114] (*) y[394]           toeplitz.py:42
-  movz x11, #0xc982
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //  2568 mac16 z[0::2] += x[178] (*) y[386]           toeplitz.py:42
-  movz x8, #0x82
+  .inst 0x002011c6 //  2343 mac16 z[0::2] += x[64] (*) y[506]    saber.py:33 > blocks.py:61
+  movz x13, #0x1f2
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //  2347 mac16 z[0::2] += x[128] (*) y[498]   saber.py:33 > blocks.py:61
+  movz x5, #0x1ea
+  movk x5, #0x3, lsl #16
+  .inst 0x002011c5 //  2351 mac16 z[0::2] += x[192] (*) y[490]   saber.py:33 > blocks.py:61
+  movz x12, #0x1000
+  movk x12, #0x490, lsl #16
+  .inst 0x0020110c //  2355 extrh x[0] = z[9]                    saber.py:33 > series.py:46
+  movz x8, #0x1e2
   movk x8, #0x4, lsl #16
-  .inst 0x002011c8 //  2572 mac16 z[0::2] += x[256] (*) y[130]           toeplitz.py:42
-  add x6, x3, #2624
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  2525 ldy y3, [scratch+2624]                       matrices.py:25
-  add x7, x3, #2944
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  2526 ldy y6, [scratch+2944]                       matrices.py:25
-  add x13, x3, #3008
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //  2527 ldy y7, [scratch+3008]                       matrices.py:25
-  add x15, x3, #2240
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  2528 ldy y2, [scratch+2240]                       matrices.py:25
-  sub x5, x8, #2112
-  .inst 0x002011c5 //  2576 mac16 z[0::2] += x[254] (*) y[66]            toeplitz.py:42
-  sub x14, x8, #3968
-  .inst 0x002011ce //  2580 mac16 z[0::2] += x[252] (*) y[258]           toeplitz.py:42
-  add x16, x3, #2496
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  2533 ldy y5, [scratch+2496]                       matrices.py:25
-  add x9, x15, #320
-  .inst 0x00201029 //  2534 ldy y2, [scratch+2560]                       matrices.py:25
-  add x12, x3, #2752
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  2535 ldy y1, [scratch+2752]                       matrices.py:25
-  add x10, x3, #2432
+  .inst 0x002011c8 //  2356 mac16 z[0::2] += x[256] (*) y[482]   saber.py:33 > blocks.py:61
+  movz x16, #0x1da
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //  2360 mac16 z[0::2] += x[320] (*) y[474]   saber.py:33 > blocks.py:61
+  movz x15, #0x1d2
+  movk x15, #0x6, lsl #16
+  .inst 0x002011cf //  2364 mac16 z[0::2] += x[384] (*) y[466]   saber.py:33 > blocks.py:61
+  movk x10, #0x1ca
+  .inst 0x002011ca //  2368 mac16 z[0::2] += x[448] (*) y[458]   saber.py:33 > blocks.py:61
+  add x9, x3, #2752
+  .inst 0x00201029 //  2324 ldy y0, [scratch+2752]               saber.py:33 > tables.py:39
+  add x7, x3, #2688
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  2325 ldy y7, [scratch+2688]               saber.py:33 > tables.py:39
+  movz x11, #0xf8fa
+  .inst 0x002011cb //  2372 mac16 z[0::2] += x[62] (*) y[250]    saber.py:33 > blocks.py:61
+  movk x6, #0xf8f2
+  .inst 0x002011c6 //  2376 mac16 z[0::2] += x[126] (*) y[242]   saber.py:33 > blocks.py:61
+  sub x14, x5, #2304
+  .inst 0x002011ce //  2380 mac16 z[0::2] += x[190] (*) y[234]   saber.py:33 > blocks.py:61
+  movk x5, #0xf8e2
+  .inst 0x002011c5 //  2384 mac16 z[0::2] += x[254] (*) y[226]   saber.py:33 > blocks.py:61
+  movk x8, #0xf8da
+  .inst 0x002011c8 //  2388 mac16 z[0::2] += x[318] (*) y[218]   saber.py:33 > blocks.py:61
+  sub x13, x15, #2304
+  .inst 0x002011cd //  2392 mac16 z[0::2] += x[382] (*) y[210]   saber.py:33 > blocks.py:61
+  movk x15, #0xf8ca
+  .inst 0x002011cf //  2396 mac16 z[0::2] += x[446] (*) y[202]   saber.py:33 > blocks.py:61
+  movz x12, #0xf07a
+  .inst 0x002011cc //  2400 mac16 z[0::2] += x[60] (*) y[122]    saber.py:33 > blocks.py:61
+  sub x16, x6, #2176
+  .inst 0x002011d0 //  2404 mac16 z[0::2] += x[124] (*) y[114]   saber.py:33 > blocks.py:61
+  sub x10, x14, #2176
+  .inst 0x002011ca //  2408 mac16 z[0::2] += x[188] (*) y[106]   saber.py:33 > blocks.py:61
+  add x9, x3, #2560
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  2361 ldy y3, [scratch+2560]               saber.py:33 > tables.py:39
+  add x7, x3, #2624
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  2362 ldy y4, [scratch+2624]               saber.py:33 > tables.py:39
+  sub x11, x5, #2176
+  .inst 0x002011cb //  2412 mac16 z[0::2] += x[252] (*) y[98]    saber.py:33 > blocks.py:61
+  sub x6, x8, #2176
+  .inst 0x002011c6 //  2416 mac16 z[0::2] += x[316] (*) y[90]    saber.py:33 > blocks.py:61
+  sub x14, x13, #2176
+  .inst 0x002011ce //  2420 mac16 z[0::2] += x[380] (*) y[82]    saber.py:33 > blocks.py:61
+  sub x5, x15, #2176
+  .inst 0x002011c5 //  2424 mac16 z[0::2] += x[444] (*) y[74]    saber.py:33 > blocks.py:61
+  movz x8, #0xe97a
+  .inst 0x002011c8 //  2428 mac16 z[0::2] += x[58] (*) y[378]    saber.py:33 > blocks.py:61
+  sub x13, x16, #1792
+  .inst 0x002011cd //  2432 mac16 z[0::2] += x[122] (*) y[370]   saber.py:33 > blocks.py:61
+  sub x15, x10, #1792
+  .inst 0x002011cf //  2436 mac16 z[0::2] += x[186] (*) y[362]   saber.py:33 > blocks.py:61
+  sub x12, x11, #1792
+  .inst 0x002011cc //  2440 mac16 z[0::2] += x[250] (*) y[354]   saber.py:33 > blocks.py:61
+  sub x16, x6, #1792
+  .inst 0x002011d0 //  2444 mac16 z[0::2] += x[314] (*) y[346]   saber.py:33 > blocks.py:61
+  sub x10, x14, #1792
+  .inst 0x002011ca //  2448 mac16 z[0::2] += x[378] (*) y[338]   saber.py:33 > blocks.py:61
+  sub x9, x5, #1792
+  .inst 0x002011c9 //  2452 mac16 z[0::2] += x[442] (*) y[330]   saber.py:33 > blocks.py:61
+  movz x7, #0xe0fa
+  .inst 0x002011c7 //  2456 mac16 z[0::2] += x[56] (*) y[250]    saber.py:33 > blocks.py:61
+  sub x11, x13, #2176
+  .inst 0x002011cb //  2460 mac16 z[0::2] += x[120] (*) y[242]   saber.py:33 > blocks.py:61
+  sub x6, x15, #2176
+  .inst 0x002011c6 //  2464 mac16 z[0::2] += x[184] (*) y[234]   saber.py:33 > blocks.py:61
+  sub x14, x12, #2176
+  .inst 0x002011ce //  2468 mac16 z[0::2] += x[248] (*) y[226]   saber.py:33 > blocks.py:61
+  sub x5, x16, #2176
+  .inst 0x002011c5 //  2472 mac16 z[0::2] += x[312] (*) y[218]   saber.py:33 > blocks.py:61
+  sub x8, x10, #2176
+  .inst 0x002011c8 //  2476 mac16 z[0::2] += x[376] (*) y[210]   saber.py:33 > blocks.py:61
+  sub x13, x9, #2176
+  .inst 0x002011cd //  2480 mac16 z[0::2] += x[440] (*) y[202]   saber.py:33 > blocks.py:61
+  movz x15, #0xd9fa
+  .inst 0x002011cf //  2484 mac16 z[0::2] += x[54] (*) y[506]    saber.py:33 > blocks.py:61
+  sub x12, x11, #1792
+  .inst 0x002011cc //  2488 mac16 z[0::2] += x[118] (*) y[498]   saber.py:33 > blocks.py:61
+  sub x16, x6, #1792
+  .inst 0x002011d0 //  2492 mac16 z[0::2] += x[182] (*) y[490]   saber.py:33 > blocks.py:61
+  sub x10, x14, #1792
+  .inst 0x002011ca //  2496 mac16 z[0::2] += x[246] (*) y[482]   saber.py:33 > blocks.py:61
+  sub x9, x5, #1792
+  .inst 0x002011c9 //  2500 mac16 z[0::2] += x[310] (*) y[474]   saber.py:33 > blocks.py:61
+  sub x7, x8, #1792
+  .inst 0x002011c7 //  2504 mac16 z[0::2] += x[374] (*) y[466]   saber.py:33 > blocks.py:61
+  sub x11, x13, #1792
+  .inst 0x002011cb //  2508 mac16 z[0::2] += x[438] (*) y[458]   saber.py:33 > blocks.py:61
+  add x6, x3, #2816
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  2461 ldy y7, [scratch+2816]               saber.py:33 > tables.py:39
+  add x14, x3, #2880
+  .inst 0x0020102e //  2462 ldy y0, [scratch+2880]               saber.py:33 > tables.py:39
+  movz x5, #0xd1fa
+  .inst 0x002011c5 //  2512 mac16 z[0::2] += x[52] (*) y[506]    saber.py:33 > blocks.py:61
+  sub x8, x12, #2048
+  .inst 0x002011c8 //  2516 mac16 z[0::2] += x[116] (*) y[498]   saber.py:33 > blocks.py:61
+  sub x13, x16, #2048
+  .inst 0x002011cd //  2520 mac16 z[0::2] += x[180] (*) y[490]   saber.py:33 > blocks.py:61
+  sub x15, x10, #2048
+  .inst 0x002011cf //  2524 mac16 z[0::2] += x[244] (*) y[482]   saber.py:33 > blocks.py:61
+  sub x12, x9, #2048
+  .inst 0x002011cc //  2528 mac16 z[0::2] += x[308] (*) y[474]   saber.py:33 > blocks.py:61
+  sub x16, x7, #2048
+  .inst 0x002011d0 //  2532 mac16 z[0::2] += x[372] (*) y[466]   saber.py:33 > blocks.py:61
+  sub x10, x11, #2048
+  .inst 0x002011ca //  2536 mac16 z[0::2] += x[436] (*) y[458]   saber.py:33 > blocks.py:61
+  add x9, x6, #128
+  .inst 0x00201029 //  2489 ldy y7, [scratch+2944]               saber.py:33 > tables.py:39
+  add x7, x3, #3008
+  .inst 0x00201027 //  2490 ldy y0, [scratch+3008]               saber.py:33 > tables.py:39
+  movz x11, #0xc9fa
+  .inst 0x002011cb //  2540 mac16 z[0::2] += x[50] (*) y[506]    saber.py:33 > blocks.py:61
+  add x6, x1, #448
+  add x6, x6, #1, lsl #12
+  .inst 0x00201006 //  2493 ldx x0, [a+4544]                     saber.py:33 > series.py:82
+  sub x14, x8, #2048
+  .inst 0x002011ce //  2544 mac16 z[0::2] += x[114] (*) y[498]   saber.py:33 > blocks.py:61
+  sub x5, x13, #2048
+  .inst 0x002011c5 //  2548 mac16 z[0::2] += x[178] (*) y[490]   saber.py:33 > blocks.py:61
+  sub x8, x15, #2048
+  .inst 0x002011c8 //  2552 mac16 z[0::2] += x[242] (*) y[482]   saber.py:33 > blocks.py:61
+  sub x13, x12, #2048
+  .inst 0x002011cd //  2556 mac16 z[0::2] += x[306] (*) y[474]   saber.py:33 > blocks.py:61
+  sub x15, x16, #2048
+  .inst 0x002011cf //  2560 mac16 z[0::2] += x[370] (*) y[466]   saber.py:33 > blocks.py:61
+  sub x12, x10, #2048
+  .inst 0x002011cc //  2564 mac16 z[0::2] += x[434] (*) y[458]   saber.py:33 > blocks.py:61
+  sub x16, x9, #896
+  .inst 0x00201030 //  2517 ldy y7, [scratch+2048]               saber.py:33 > tables.py:39
+  add x10, x3, #2112
+  .inst 0x0020102a //  2518 ldy y0, [scratch+2112]               saber.py:33 > tables.py:39
+  movz x9, #0x1c2
+  .inst 0x002011c9 //  2568 mac16 z[0::2] += x[0] (*) y[450]     saber.py:33 > blocks.py:61
+  add x7, x16, #128
+  .inst 0x00201027 //  2521 ldy y7, [scratch+2176]               saber.py:33 > tables.py:39
+  add x11, x3, #2240
+  .inst 0x0020102b //  2522 ldy y0, [scratch+2240]               saber.py:33 > tables.py:39
+  movz x6, #0xf9c2
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //  2572 mac16 z[0::2] += x[510] (*) y[450]   saber.py:33 > blocks.py:61
+  sub x14, x6, #2432
+  .inst 0x002011ce //  2576 mac16 z[0::2] += x[508] (*) y[66]    saber.py:33 > blocks.py:61
+  add x5, x3, #2688
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  2529 ldy y1, [scratch+2688]               saber.py:33 > tables.py:39
+  add x8, x3, #2752
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  2530 ldy y2, [scratch+2752]               saber.py:33 > tables.py:39
+  movk x6, #0xe942
+  .inst 0x002011c6 //  2580 mac16 z[0::2] += x[506] (*) y[322]   saber.py:33 > blocks.py:61
+  add x13, x3, #2816
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  2533 ldy y5, [scratch+2816]               saber.py:33 > tables.py:39
+  add x15, x3, #2880
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //  2534 ldy y6, [scratch+2880]               saber.py:33 > tables.py:39
+  sub x12, x6, #2176
+  .inst 0x002011cc //  2584 mac16 z[0::2] += x[504] (*) y[194]   saber.py:33 > blocks.py:61
+  add x16, x3, #2944
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  2537 ldy y3, [scratch+2944]               saber.py:33 > tables.py:39
+  add x10, x3, #3008
   movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  2536 ldy y4, [scratch+2432]                       matrices.py:25
-  sub x11, x5, #3904
-  .inst 0x002011cb //  2584 mac16 z[0::2] += x[250] (*) y[258]           toeplitz.py:42
-  sub x8, x8, #2, lsl #12
-  .inst 0x002011c8 //  2588 mac16 z[0::2] += x[248] (*) y[130]           toeplitz.py:42
-  movk x5, #0xd802
-  .inst 0x002011c5 //  2592 mac16 z[0::2] += x[246] (*) y[2]             toeplitz.py:42
-  add x6, x6, #192
-  .inst 0x00201026 //  2545 ldy y3, [scratch+2816]                       matrices.py:25
-  add x7, x10, #448
-  .inst 0x00201027 //  2546 ldy y4, [scratch+2880]                       matrices.py:25
-  sub x13, x8, #4032
-  .inst 0x002011cd //  2596 mac16 z[0::2] += x[244] (*) y[194]           toeplitz.py:42
-  movk x8, #0xc982
-  .inst 0x002011c8 //  2600 mac16 z[0::2] += x[242] (*) y[386]           toeplitz.py:42
+  .inst 0x0020102a //  2538 ldy y4, [scratch+3008]               saber.py:33 > tables.py:39
+  movk x6, #0xd842
+  .inst 0x002011c6 //  2588 mac16 z[0::2] += x[502] (*) y[66]    saber.py:33 > blocks.py:61
+  movk x14, #0xd142
+  .inst 0x002011ce //  2592 mac16 z[0::2] += x[500] (*) y[322]   saber.py:33 > blocks.py:61
+  add x9, x4, #0
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  2545 ldy y5, [constants]                  saber.py:33 > strides.py:25
+  sub x7, x6, #3968
+  .inst 0x002011c7 //  2596 mac16 z[0::2] += x[498] (*) y[194]   saber.py:33 > blocks.py:61
+  movz x11, #0x1040
+  movk x11, #0x400, lsl #16
+  .inst 0x0020110b //  2606 extrh x[64] = z[0]                   saber.py:33 > fold.py:26
+  .inst 0x00201084 //  2611 ldz z0, [constants]                  saber.py:33 > strides.py:25
+  movz x5, #0x1080
+  movk x5, #0x480, lsl #16
+  .inst 0x00201105 //  2607 extrh x[128] = z[8]                  saber.py:33 > fold.py:26
+  movz x8, #0x10c0
+  movk x8, #0x500, lsl #16
+  .inst 0x00201108 //  2608 extrh x[192] = z[16]                 saber.py:33 > fold.py:26
+  movz x13, #0x15c0
+  movk x13, #0x4a0, lsl #16
+  .inst 0x0020110d //  2609 extrh y[448] = z[10]                 saber.py:33 > fold.py:26
+  .inst 0x00201004 //  2569 ldx x0, [constants]                  saber.py:33 > strides.py:25
   movz x15, #0x1400
   movk x15, #0x520, lsl #16
-  .inst 0x0020110f //  2610 extrh y[0] = z[18]                           toeplitz.py:56
-  movz x14, #0x1180
-  movk x14, #0x500, lsl #16
-  .inst 0x0020110e //  2611 extrh x[384] = z[16]                         toeplitz.py:56
-  movz x16, #0x1440
-  movk x16, #0x5a0, lsl #16
-  .inst 0x00201110 //  2612 extrh y[64] = z[26]                          toeplitz.py:56
-  movz x9, #0x1100
-  movk x9, #0x400, lsl #16
-  .inst 0x00201109 //  2613 extrh x[256] = z[0]                          toeplitz.py:56
-  .inst 0x00201084 //  2618 ldz z0, [constants]                          strides.py:19
-  movz x12, #0x11c0
+  .inst 0x0020110f //  2610 extrh y[0] = z[18]                   saber.py:33 > fold.py:26
+  movz x12, #0x1100
   movk x12, #0x580, lsl #16
-  .inst 0x0020110c //  2614 extrh x[448] = z[24]                         toeplitz.py:56
-  movz x10, #0x1480
-  movk x10, #0x620, lsl #16
-  .inst 0x0020110a //  2615 extrh y[128] = z[34]                         toeplitz.py:56
-  movz x11, #0x1000
-  movk x11, #0x600, lsl #16
-  .inst 0x0020110b //  2616 extrh x[0] = z[32]                           toeplitz.py:56
-  movz x5, #0x15c0
-  movk x5, #0x4a0, lsl #16
-  .inst 0x00201105 //  2617 extrh y[448] = z[10]                         toeplitz.py:56
-  movz x6, #0x1040
-  movk x6, #0x680, lsl #16
-  .inst 0x00201106 //  2619 extrh x[64] = z[40]                          toeplitz.py:56
-  movz x7, #0xc060
-  movk x7, #0x1e7, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  2632 vecint z[30] += x[496] + y[96]               toeplitz.py:68
-  movz x13, #0x1080
+  .inst 0x0020110c //  2612 extrh x[256] = z[24]                 saber.py:33 > fold.py:26
+  movz x16, #0x1140
+  movk x16, #0x600, lsl #16
+  .inst 0x00201110 //  2613 extrh x[320] = z[32]                 saber.py:33 > fold.py:26
+  movz x10, #0x1440
+  movk x10, #0x5a0, lsl #16
+  .inst 0x0020110a //  2614 extrh y[64] = z[26]                  saber.py:33 > fold.py:26
+  movz x6, #0x1480
+  movk x6, #0x620, lsl #16
+  .inst 0x00201106 //  2615 extrh y[128] = z[34]                 saber.py:33 > fold.py:26
+  movz x14, #0x1180
+  movk x14, #0x680, lsl #16
+  .inst 0x0020110e //  2616 extrh x[384] = z[40]                 saber.py:33 > fold.py:26
+  movz x9, #0x11c0
+  movk x9, #0x700, lsl #16
+  .inst 0x00201109 //  2617 extrh x[448] = z[48]                 saber.py:33 > fold.py:26
+  movz x7, #0x14c0
+  movk x7, #0x6a0, lsl #16
+  .inst 0x00201107 //  2618 extrh y[192] = z[42]                 saber.py:33 > fold.py:26
+  movz x11, #0x1500
+  movk x11, #0x720, lsl #16
+  .inst 0x0020110b //  2619 extrh y[256] = z[50]                 saber.py:33 > fold.py:26
+  movz x5, #0x1580
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //  2620 extrh y[384] = z[2]                  saber.py:33 > fold.py:26
+  movz x8, #0xc1e0
+  movk x8, #0xe2, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  2626 vecint z[14] += x[176] + y[480]      saber.py:33 > fold.py:43
+  add x13, x8, #3648
+  add x13, x13, #2063, lsl #12
+  .inst 0x0020124d //  2630 vecint z[22] += x[240] + y[32]       saber.py:33 > fold.py:43
+  movk x8, #0xc060
+  movk x8, #0x1e4, lsl #16
+  .inst 0x00201248 //  2631 vecint z[30] += x[304] + y[96]       saber.py:33 > fold.py:43
+  sub x15, x15, #1536, lsl #12
+  .inst 0x0020110f //  2621 extrh y[0] = z[12]                   saber.py:33 > fold.py:26
+  sub x12, x10, #1536, lsl #12
+  .inst 0x0020110c //  2622 extrh y[64] = z[20]                  saber.py:33 > fold.py:26
+  add x16, x8, #64
+  add x16, x16, #2064, lsl #12
+  .inst 0x00201250 //  2634 vecint z[38] += x[368] + y[160]      saber.py:33 > fold.py:43
+  movk x8, #0xc0e0
+  movk x8, #0x2e6, lsl #16
+  .inst 0x00201248 //  2635 vecint z[46] += x[432] + y[224]      saber.py:33 > fold.py:43
+  movz x10, #0xc160
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  2636 vecint z[0] += x[48] + y[352]        saber.py:33 > fold.py:43
+  .inst 0x00201004 //  2617 ldx x0, [constants]                  saber.py:33 > strides.py:25
+  add x6, x9, #2048, lsl #12
+  .inst 0x00201106 //  2623 extrh x[448] = z[56]                 saber.py:33 > fold.py:26
+  add x14, x4, #0
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  2624 ldy y6, [constants]                  saber.py:33 > strides.py:25
+  movz x9, #0x1540
+  movk x9, #0x7a0, lsl #16
+  .inst 0x00201109 //  2624 extrh y[320] = z[58]                 saber.py:33 > fold.py:26
+  movz x7, #0x1480
+  movk x7, #0x5c0, lsl #16
+  .inst 0x00201107 //  2625 extrh y[128] = z[28]                 saber.py:33 > fold.py:26
+  movz x11, #0x14c0
+  movk x11, #0x640, lsl #16
+  .inst 0x0020110b //  2627 extrh y[192] = z[36]                 saber.py:33 > fold.py:26
+  movz x13, #0x1180
   movk x13, #0x700, lsl #16
-  .inst 0x0020110d //  2620 extrh x[128] = z[48]                         toeplitz.py:56
-  movz x8, #0x1140
-  movk x8, #0x480, lsl #16
-  .inst 0x00201108 //  2621 extrh x[320] = z[8]                          toeplitz.py:56
-  movk x7, #0xc1e0
-  movk x7, #0xe5, lsl #16
-  .inst 0x00201247 //  2637 vecint z[14] += x[368] + y[480]              toeplitz.py:68
-  movz x15, #0x14c0
-  movk x15, #0x6a0, lsl #16
-  .inst 0x0020110f //  2622 extrh y[192] = z[42]                         toeplitz.py:56
-  movz x14, #0x1500
-  movk x14, #0x720, lsl #16
-  .inst 0x0020110e //  2623 extrh y[256] = z[50]                         toeplitz.py:56
-  movk x7, #0xc0e0
-  movk x7, #0x2e1, lsl #16
-  .inst 0x00201247 //  2639 vecint z[46] += x[112] + y[224]              toeplitz.py:68
-  add x16, x13, #2048, lsl #12
-  .inst 0x00201110 //  2624 extrh x[128] = z[56]                         toeplitz.py:56
-  add x9, x4, #0
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  2616 ldx x3, [constants]                          strides.py:19
-  movz x12, #0x1540
-  movk x12, #0x7a0, lsl #16
-  .inst 0x0020110c //  2625 extrh y[320] = z[58]                         toeplitz.py:56
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  2623 ldy y6, [constants]                          strides.py:19
-  movk x7, #0xc160
-  movk x7, #0x3e2, lsl #16
-  .inst 0x00201247 //  2641 vecint z[62] += x[176] + y[352]              toeplitz.py:68
-  sub x10, x5, #2048, lsl #12
-  .inst 0x0020110a //  2626 extrh y[448] = z[2]                          toeplitz.py:56
-  movk x7, #0xc1a0
-  movk x7, #0x3, lsl #16
-  .inst 0x00201247 //  2642 vecint z[0] += x[240] + y[416]               toeplitz.py:68
-  movk x7, #0xc020
-  movk x7, #0x166, lsl #16
-  .inst 0x00201247 //  2630 vecint z[22] += x[432] + y[32]               toeplitz.py:68
-  movz x11, #0x1400
-  movk x11, #0x4c0, lsl #16
-  .inst 0x0020110b //  2627 extrh y[0] = z[12]                           toeplitz.py:56
-  movz x5, #0x1440
-  movk x5, #0x540, lsl #16
-  .inst 0x00201105 //  2628 extrh y[64] = z[20]                          toeplitz.py:56
-  movk x7, #0x10
-  movk x7, #0xe0, lsl #16
-  movk x7, #0x4, lsl #32
-  .inst 0x00201247 //  2644 vecint z[14] += 0 + y[16]                    toeplitz.py:69
-  movz x6, #0xc0a0
-  movk x6, #0x260, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  2638 vecint z[38] += x[48] + y[160]               toeplitz.py:68
-  movz x13, #0x1480
-  movk x13, #0x5c0, lsl #16
-  .inst 0x0020110d //  2629 extrh y[128] = z[28]                         toeplitz.py:56
-  sub x8, x15, #1536, lsl #12
-  .inst 0x00201108 //  2631 extrh y[192] = z[36]                         toeplitz.py:56
-  movk x7, #0x90
-  movk x7, #0x1e0, lsl #16
-  .inst 0x00201247 //  2647 vecint z[30] += 0 + y[144]                   toeplitz.py:69
-  movz x15, #0x1040
-  movk x15, #0x700, lsl #16
-  .inst 0x0020110f //  2633 extrh x[64] = z[48]                          toeplitz.py:56
-  movk x6, #0xc120
-  movk x6, #0x361, lsl #16
-  .inst 0x00201246 //  2649 vecint z[54] += x[112] + y[288]              toeplitz.py:68
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  2634 extrh y[256] = z[2]                          toeplitz.py:56
-  movk x12, #0x4a0, lsl #16
-  .inst 0x0020110c //  2635 extrh y[320] = z[10]                         toeplitz.py:56
-  movk x6, #0x64, lsl #16
-  .inst 0x00201246 //  2651 vecint z[6] += x[304] + y[288]               toeplitz.py:68
-  movk x14, #0x6c0, lsl #16
-  .inst 0x0020110e //  2636 extrh y[256] = z[44]                         toeplitz.py:56
-  movk x12, #0x740, lsl #16
-  .inst 0x0020110c //  2640 extrh y[320] = z[52]                         toeplitz.py:56
-  movk x7, #0x110
-  movk x7, #0x2e0, lsl #16
-  .inst 0x00201247 //  2656 vecint z[46] += 0 + y[272]                   toeplitz.py:69
-  movk x7, #0x50
-  movk x7, #0x160, lsl #16
-  .inst 0x00201247 //  2645 vecint z[22] += 0 + y[80]                    toeplitz.py:69
-  movk x5, #0x7c0, lsl #16
-  .inst 0x00201105 //  2643 extrh y[64] = z[60]                          toeplitz.py:56
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  2638 ldy y2, [constants]                          strides.py:19
-  movk x7, #0x3e0, lsl #16
-  .inst 0x00201247 //  2659 vecint z[62] += 0 + y[80]                    saber.py:74
-  movz x16, #0x20e0, lsl #16
-  movk x16, #0xc02, lsl #48
-  .inst 0x00201250 //  2648 vecint z[14] = z.u16 >> 3 round              saber.py:42
-  movk x7, #0xd0
-  movk x7, #0x260, lsl #16
-  .inst 0x00201247 //  2652 vecint z[38] += 0 + y[208]                   toeplitz.py:69
-  add x10, x10, #512, lsl #12
-  .inst 0x0020110a //  2646 extrh y[448] = z[4]                          toeplitz.py:56
-  movk x7, #0x1d0
-  movk x7, #0x60, lsl #16
-  .inst 0x00201247 //  2662 vecint z[6] += 0 + y[464]                    toeplitz.py:69
-  add x11, x16, #2048, lsl #12
-  .inst 0x0020124b //  2650 vecint z[22] = z.u16 >> 3 round              saber.py:42
-  movk x16, #0x21e0, lsl #16
-  .inst 0x00201250 //  2653 vecint z[30] = z.u16 >> 3 round              saber.py:42
-  movk x11, #0x2260, lsl #16
-  .inst 0x0020124b //  2657 vecint z[38] = z.u16 >> 3 round              saber.py:42
-  movk x16, #0x22e0, lsl #16
-  .inst 0x00201250 //  2660 vecint z[46] = z.u16 >> 3 round              saber.py:42
-  sub x13, x12, #320
-  .inst 0x0020110d //  2654 extrh y[0] = z[52]                           toeplitz.py:56
-  movk x7, #0x10
-  movk x7, #0x360, lsl #16
-  .inst 0x00201247 //  2670 vecint z[54] += 0 + y[16]                    toeplitz.py:69
-  add x8, x0, #1088
-  movk x8, #0xe00, lsl #48
-  .inst 0x002010a8 //  2658 stz z14, [out+1088]                          saber.py:42
-  movz x15, #0x1100
-  movk x15, #0x400, lsl #16
-  .inst 0x0020110f //  2655 extrh x[256] = z[0]                          toeplitz.py:69
-  movk x6, #0x190
-  movk x6, #0x3e4, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201246 //  2671 vecint z[62] -= x[256] + y[400]              saber.py:74
-  movk x11, #0x2060, lsl #16
-  .inst 0x0020124b //  2668 vecint z[6] = z.u16 >> 3 round               saber.py:42
-  add x14, x0, #1152
-  movk x14, #0x1600, lsl #48
-  .inst 0x002010ae //  2661 stz z22, [out+1152]                          saber.py:42
-  add x12, x16, #2048, lsl #12
-  .inst 0x0020124c //  2674 vecint z[54] = z.u16 >> 3 round              saber.py:42
-  add x5, x0, #1216
-  movk x5, #0x1e00, lsl #48
-  .inst 0x002010a5 //  2663 stz z30, [out+1216]                          saber.py:42
-  add x9, x0, #1280
-  movk x9, #0x2600, lsl #48
-  .inst 0x002010a9 //  2669 stz z38, [out+1280]                          saber.py:42
-  add x10, x0, #1344
-  movk x10, #0x2e00, lsl #48
-  .inst 0x002010aa //  2672 stz z46, [out+1344]                          saber.py:42
+  .inst 0x0020110d //  2628 extrh x[384] = z[48]                 saber.py:33 > fold.py:26
+  movk x10, #0x10
+  movk x10, #0xe0, lsl #16
+  movk x10, #0x4, lsl #32
+  .inst 0x0020124a //  2638 vecint z[14] += 0 + y[16]            saber.py:33 > fold.py:44
+  movz x15, #0x20e0, lsl #16
+  movk x15, #0xc02, lsl #48
+  .inst 0x0020124f //  2642 vecint z[14] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  movk x8, #0xc160
+  movk x8, #0x3e7, lsl #16
+  .inst 0x00201248 //  2640 vecint z[62] += x[496] + y[352]      saber.py:33 > fold.py:43
+  .inst 0x00201105 //  2629 extrh y[384] = z[2]                  saber.py:33 > fold.py:26
+  movk x10, #0x90
+  movk x10, #0x1e0, lsl #16
+  .inst 0x0020124a //  2643 vecint z[30] += 0 + y[144]           saber.py:33 > fold.py:44
+  movk x16, #0xc120
+  movk x16, #0x366, lsl #16
+  .inst 0x00201250 //  2644 vecint z[54] += x[432] + y[288]      saber.py:33 > fold.py:43
+  movz x12, #0x1500
+  movk x12, #0x6c0, lsl #16
+  .inst 0x0020110c //  2632 extrh y[256] = z[44]                 saber.py:33 > fold.py:26
+  sub x6, x9, #1536, lsl #12
+  .inst 0x00201106 //  2633 extrh y[320] = z[52]                 saber.py:33 > fold.py:26
+  sub x9, x10, #64
+  sub x9, x9, #2048, lsl #12
+  .inst 0x00201249 //  2641 vecint z[22] += 0 + y[80]            saber.py:33 > fold.py:44
+  add x7, x4, #0
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  2631 ldy y1, [constants]                  saber.py:33 > strides.py:25
+  movk x15, #0x21e0, lsl #16
+  .inst 0x0020124f //  2647 vecint z[30] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  add x11, x0, #1088
+  movk x11, #0xe00, lsl #48
+  .inst 0x002010ab //  2652 stz z14, [out+1088]                  saber.py:33 > coefficients.py:97
+  sub x13, x15, #2048, lsl #12
+  .inst 0x0020124d //  2645 vecint z[22] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  movk x8, #0xc1a0
+  movk x8, #0x61, lsl #16
+  .inst 0x00201248 //  2646 vecint z[6] += x[112] + y[416]       saber.py:33 > fold.py:43
+  movz x5, #0x15c0
+  movk x5, #0x440, lsl #16
+  .inst 0x00201105 //  2637 extrh y[448] = z[4]                  saber.py:33 > fold.py:26
+  movz x10, #0x1580
+  movk x10, #0x7c0, lsl #16
+  .inst 0x0020110a //  2639 extrh y[384] = z[60]                 saber.py:33 > fold.py:26
+  movk x9, #0xd0
+  movk x9, #0x260, lsl #16
+  .inst 0x00201249 //  2648 vecint z[38] += 0 + y[208]           saber.py:33 > fold.py:44
+  add x16, x9, #64
+  add x16, x16, #2048, lsl #12
+  .inst 0x00201250 //  2649 vecint z[46] += 0 + y[272]           saber.py:33 > fold.py:44
+  movz x12, #0x1040
+  movk x12, #0x400, lsl #16
+  .inst 0x0020110c //  2650 extrh x[64] = z[0]                   saber.py:33 > fold.py:44
+  add x6, x0, #1152
+  movk x6, #0x1600, lsl #48
+  .inst 0x002010a6 //  2655 stz z22, [out+1152]                  saber.py:33 > coefficients.py:97
+  add x7, x15, #2048, lsl #12
+  .inst 0x00201247 //  2653 vecint z[38] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  movk x15, #0x22e0, lsl #16
+  .inst 0x0020124f //  2654 vecint z[46] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  add x11, x0, #1216
+  movk x11, #0x1e00, lsl #48
+  .inst 0x002010ab //  2657 stz z30, [out+1216]                  saber.py:33 > coefficients.py:97
+  movk x9, #0x1d0
+  movk x9, #0x60, lsl #16
+  .inst 0x00201249 //  2656 vecint z[6] += 0 + y[464]            saber.py:33 > fold.py:44
+  sub x13, x10, #384
+  .inst 0x0020110d //  2651 extrh y[0] = z[60]                   saber.py:33 > fold.py:26
+  movk x9, #0x150
+  movk x9, #0x360, lsl #16
+  .inst 0x00201249 //  2658 vecint z[54] += 0 + y[336]           saber.py:33 > fold.py:44
+  .inst 0x0020102e //  2647 ldy y6, [constants]                  saber.py:33 > strides.py:25
+  add x8, x0, #1344
+  movk x8, #0x2e00, lsl #48
+  .inst 0x002010a8 //  2664 stz z46, [out+1344]                  saber.py:33 > coefficients.py:97
+  movk x7, #0x2060, lsl #16
+  .inst 0x00201247 //  2663 vecint z[6] = z.u16 >> 3 round       saber.py:33 > coefficients.py:49
+  add x5, x0, #1280
+  movk x5, #0x2600, lsl #48
+  .inst 0x002010a5 //  2665 stz z38, [out+1280]                  saber.py:33 > coefficients.py:97
+  add x10, x15, #2048, lsl #12
+  .inst 0x0020124a //  2666 vecint z[54] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
   add x16, x0, #1024
   movk x16, #0x600, lsl #48
-  .inst 0x002010b0 //  2678 stz z6, [out+1024]                           saber.py:42
-  add x13, x0, #1408
-  movk x13, #0x3600, lsl #48
-  .inst 0x002010ad //  2684 stz z54, [out+1408]                          saber.py:42
-  movk x11, #0x23e0, lsl #16
-  .inst 0x0020124b //  2675 vecint z[62] = z.u16 >> 3 round              saber.py:42
-  add x7, x0, #1472
-  movk x7, #0x3e00, lsl #48
-  .inst 0x002010a7 //  2685 stz z62, [out+1472]                          saber.py:42
+  .inst 0x002010b0 //  2673 stz z6, [out+1024]                   saber.py:33 > coefficients.py:97
+  add x12, x0, #1408
+  movk x12, #0x3600, lsl #48
+  .inst 0x002010ac //  2676 stz z54, [out+1408]                  saber.py:33 > coefficients.py:97
+  add x6, x9, #3776
+  add x6, x6, #2047, lsl #12
+  .inst 0x00201246 //  2667 vecint z[62] += 0 + y[16]            saber.py:33 > series.py:22
+  movk x9, #0x190
+  movk x9, #0x3e1, lsl #16
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201249 //  2671 vecint z[62] -= x[64] + y[400]       saber.py:33 > series.py:22
+  movk x15, #0x23e0, lsl #16
+  .inst 0x0020124f //  2675 vecint z[62] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  add x11, x0, #1472
+  movk x11, #0x3e00, lsl #48
+  .inst 0x002010ab //  2685 stz z62, [out+1472]                  saber.py:33 > coefficients.py:97
   cbz x17, 1f
   nop
   nop

@@ -3,8 +3,9 @@
 // out[i] = (Σⱼ a[j][i]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1).
 //
 // Choice: ways = 2
+// Choice: piece = 128
 // Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 4324; 4339 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 4336; 4422 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_t_4.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -65,4684 +66,4401 @@ __attribute__((noinline)) static void amx_saber_matvec_t_4_m1_body(uint64_t x0, 
   x4 = (uintptr_t)constants;
   MOVZ(x5, 0x1003, 32);
   MOVK(x5, 0x2, 48);
-  AMX(20, x5); //     8 matint z[0::4].32b = 0                       strides.py:19
-  ADD(x6, x2, 0);
-  MOVK(x6, 0x4000, 48);
-  AMX(0, x6); //     0 ldx x0,x1, [s]                               strides.py:19
-  ADD(x7, x2, 128);
-  MOVK(x7, 0x4200, 48);
-  AMX(0, x7); //     2 ldx x2,x3, [s+128]                           strides.py:19
-  ADD(x8, x5, 2097152);
-  AMX(20, x8); //    22 matint z[2::4].32b = 0                       strides.py:19
-  ADD(x9, x5, 1048576);
-  AMX(20, x9); //    13 matint z[1::4].32b = 0                       strides.py:19
-  ADD(x10, x5, 3145728);
-  AMX(20, x10); //    26 matint z[3::4].32b = 0                       strides.py:19
-  MOVZ(x11, 0x6000, 16);
-  MOVK(x11, 0x5, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //    19 vecint z[0] += x[0].zip8 + 0                 strides.py:21
-  ADD(x12, x11, 4210688);
-  AMX(18, x12); //    20 vecint z[4] += x[16].zip8 + 0                strides.py:21
-  ADD(x13, x11, 8421376);
-  AMX(18, x13); //    21 vecint z[8] += x[32].zip8 + 0                strides.py:21
-  ADD(x14, x11, 12632064);
-  AMX(18, x14); //    30 vecint z[12] += x[48].zip8 + 0               strides.py:21
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //     7 ldx x4, [constants]                          strides.py:19
-  MOVK(x11, 0x6101, 16);
-  AMX(18, x11); //    31 vecint z[16] += x[64].zip8 + 0               strides.py:21
-  ADD(x16, x11, 4210688);
-  AMX(18, x16); //    32 vecint z[20] += x[80].zip8 + 0               strides.py:21
-  ADD(x5, x11, 8421376);
-  AMX(18, x5); //    33 vecint z[24] += x[96].zip8 + 0               strides.py:21
+  AMX(20, x5); //     3 matint z[0::4].32b = 0               saber.py:33 > strides.py:25
   ADD(x6, x2, 256);
-  MOVK(x6, 0x4500, 48);
-  AMX(0, x6); //    13 ldx x5,x6, [s+256]                           strides.py:19
-  ADD(x7, x11, 12632064);
-  AMX(18, x7); //    34 vecint z[28] += x[112].zip8 + 0              strides.py:21
-  MOVK(x11, 0x6202, 16);
-  AMX(18, x11); //    35 vecint z[32] += x[128].zip8 + 0              strides.py:21
-  MOVK(x12, 0x6242, 16);
-  AMX(18, x12); //    36 vecint z[36] += x[144].zip8 + 0              strides.py:21
-  MOVK(x13, 0x6282, 16);
-  AMX(18, x13); //    37 vecint z[40] += x[160].zip8 + 0              strides.py:21
-  MOVK(x14, 0x62c2, 16);
-  AMX(18, x14); //    38 vecint z[44] += x[176].zip8 + 0              strides.py:21
-  ADD(x8, x2, 384);
-  MOVK(x8, 0x4700, 48);
-  AMX(0, x8); //    21 ldx x7,x0, [s+384]                           strides.py:19
-  MOVK(x11, 0x6303, 16);
-  AMX(18, x11); //    39 vecint z[48] += x[192].zip8 + 0              strides.py:21
-  MOVK(x12, 0x6343, 16);
-  AMX(18, x12); //    40 vecint z[52] += x[208].zip8 + 0              strides.py:21
-  MOVK(x5, 0x6383, 16);
-  AMX(18, x5); //    41 vecint z[56] += x[224].zip8 + 0              strides.py:21
-  MOVK(x7, 0x63c3, 16);
-  AMX(18, x7); //    42 vecint z[60] += x[240].zip8 + 0              strides.py:21
-  MOVK(x11, 0x6025, 16);
-  AMX(18, x11); //    43 vecint z[2] += x[320].zip8 + 0               strides.py:21
-  ADD(x9, x16, -14417920);
-  AMX(18, x9); //    44 vecint z[6] += x[336].zip8 + 0               strides.py:21
-  MOVK(x13, 0x60a5, 16);
-  AMX(18, x13); //    45 vecint z[10] += x[352].zip8 + 0              strides.py:21
-  MOVK(x14, 0x60e5, 16);
-  AMX(18, x14); //    46 vecint z[14] += x[368].zip8 + 0              strides.py:21
-  ADD(x10, x16, -1785856);
-  AMX(18, x10); //    47 vecint z[18] += x[384].zip8 + 0              strides.py:21
-  ADD(x15, x16, 2424832);
-  AMX(18, x15); //    48 vecint z[22] += x[400].zip8 + 0              strides.py:21
-  ADD(x16, x16, 6635520);
-  AMX(18, x16); //    49 vecint z[26] += x[416].zip8 + 0              strides.py:21
-  MOVK(x7, 0x61e6, 16);
-  AMX(18, x7); //    50 vecint z[30] += x[432].zip8 + 0              strides.py:21
-  ADD(x6, x2, 448);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //    39 ldx x3, [s+448]                              strides.py:19
-  MOVK(x10, 0x6227, 16);
-  AMX(18, x10); //    51 vecint z[34] += x[448].zip8 + 0              strides.py:21
-  MOVZ(x8, 0x4400, 0);
-  MOVK(x8, 0x400, 16);
-  AMX(9, x8); //    52 extrv y[0] = z[0::4, 0].32b                  strides.py:23
-  MOVZ(x12, 0x4440, 0);
-  MOVK(x12, 0x500, 16);
-  AMX(9, x12); //    53 extrv y[64] = z[0::4, 4].32b                 strides.py:23
-  MOVZ(x5, 0x4480, 0);
-  MOVK(x5, 0x600, 16);
-  AMX(9, x5); //    54 extrv y[128] = z[0::4, 8].32b                strides.py:23
-  MOVZ(x11, 0x44c0, 0);
-  MOVK(x11, 0x700, 16);
-  AMX(9, x11); //    55 extrv y[192] = z[0::4, 12].32b               strides.py:23
-  MOVK(x9, 0x6267, 16);
-  AMX(18, x9); //    56 vecint z[38] += x[464].zip8 + 0              strides.py:21
-  MOVK(x13, 0x62a7, 16);
-  AMX(18, x13); //    57 vecint z[42] += x[480].zip8 + 0              strides.py:21
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //    46 ldx x6, [constants]                          strides.py:19
-  MOVK(x7, 0x62e7, 16);
-  AMX(18, x7); //    58 vecint z[46] += x[496].zip8 + 0              strides.py:21
-  ADD(x15, x9, 12107776);
-  AMX(18, x15); //    59 vecint z[50] += x[0].zip8 + 0                strides.py:21
-  ADD(x16, x2, 768);
-  MOVK(x16, 0x4700, 48);
-  AMX(0, x16); //    48 ldx x7,x0, [s+768]                           strides.py:19
-  ADD(x6, x9, 16515072);
-  AMX(18, x6); //    60 vecint z[54] += x[208].zip8 + 0              strides.py:21
-  ADD(x10, x13, 16515072);
-  AMX(18, x10); //    61 vecint z[58] += x[224].zip8 + 0              strides.py:21
-  ADD(x8, x6, 8421376);
-  AMX(18, x8); //    62 vecint z[62] += x[240].zip8 + 0              strides.py:21
-  ADD(x12, x2, 512);
-  MOVK(x12, 0x4200, 48);
-  AMX(0, x12); //    51 ldx x2,x3, [s+512]                           strides.py:19
-  ADD(x5, x3, 256);
-  AMX(3, x5); //    68 sty y0, [scratch+256]                        saber.py:90
-  ADD(x11, x3, 640);
-  MOVK(x11, 0x100, 48);
-  AMX(3, x11); //    69 sty y1, [scratch+640]                        saber.py:90
-  ADD(x9, x3, 1024);
-  MOVK(x9, 0x200, 48);
-  AMX(3, x9); //    70 sty y2, [scratch+1024]                       saber.py:90
-  MOVK(x15, 0x6012, 16);
-  AMX(18, x15); //    63 vecint z[1] += x[128].zip8 + 0               strides.py:21
-  ADD(x13, x2, 640);
-  MOVK(x13, 0x4400, 48);
-  AMX(0, x13); //    53 ldx x4,x5, [s+640]                           strides.py:19
-  ADD(x14, x3, 1408);
-  MOVK(x14, 0x300, 48);
-  AMX(3, x14); //    71 sty y3, [scratch+1408]                       saber.py:90
-  MOVK(x6, 0x6052, 16);
-  AMX(18, x6); //    64 vecint z[5] += x[144].zip8 + 0               strides.py:21
-  MOVZ(x7, 0x4500, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(9, x7); //    72 extrv y[256] = z[2::4, 0].32b                strides.py:23
-  MOVZ(x16, 0x4540, 0);
-  MOVK(x16, 0x520, 16);
-  AMX(9, x16); //    73 extrv y[320] = z[2::4, 4].32b                strides.py:23
-  MOVZ(x10, 0x4580, 0);
-  MOVK(x10, 0x620, 16);
-  AMX(9, x10); //    74 extrv y[384] = z[2::4, 8].32b                strides.py:23
-  MOVZ(x8, 0x45c0, 0);
-  MOVK(x8, 0x720, 16);
-  AMX(9, x8); //    75 extrv y[448] = z[2::4, 12].32b               strides.py:23
-  ADD(x12, x6, 4210688);
-  AMX(18, x12); //    65 vecint z[9] += x[160].zip8 + 0               strides.py:21
-  ADD(x5, x6, 8421376);
-  AMX(18, x5); //    66 vecint z[13] += x[176].zip8 + 0              strides.py:21
-  ADD(x11, x6, 12632064);
-  AMX(18, x11); //    67 vecint z[17] += x[192].zip8 + 0              strides.py:21
-  MOVK(x6, 0x6153, 16);
-  AMX(18, x6); //    68 vecint z[21] += x[208].zip8 + 0              strides.py:21
-  ADD(x9, x5, 12632064);
-  AMX(18, x9); //    69 vecint z[25] += x[224].zip8 + 0              strides.py:21
-  MOVK(x5, 0x61d3, 16);
-  AMX(18, x5); //    70 vecint z[29] += x[240].zip8 + 0              strides.py:21
-  MOVK(x15, 0x6214, 16);
-  AMX(18, x15); //    71 vecint z[33] += x[256].zip8 + 0              strides.py:21
-  MOVK(x6, 0x6254, 16);
-  AMX(18, x6); //    76 vecint z[37] += x[272].zip8 + 0              strides.py:21
-  MOVK(x12, 0x6294, 16);
-  AMX(18, x12); //    77 vecint z[41] += x[288].zip8 + 0              strides.py:21
-  ADD(x13, x15, 12632064);
-  AMX(18, x13); //    78 vecint z[45] += x[304].zip8 + 0              strides.py:21
-  MOVK(x11, 0x6315, 16);
-  AMX(18, x11); //    79 vecint z[49] += x[320].zip8 + 0              strides.py:21
-  MOVK(x6, 0x6355, 16);
-  AMX(18, x6); //    80 vecint z[53] += x[336].zip8 + 0              strides.py:21
-  ADD(x14, x3, 320);
-  MOVK(x14, 0x400, 48);
-  AMX(3, x14); //    88 sty y4, [scratch+320]                        saber.py:90
-  MOVK(x9, 0x6395, 16);
-  AMX(18, x9); //    81 vecint z[57] += x[352].zip8 + 0              strides.py:21
-  ADD(x7, x2, 896);
-  MOVK(x7, 0x4100, 48);
-  AMX(0, x7); //    70 ldx x1,x2, [s+896]                           strides.py:19
-  ADD(x16, x3, 704);
-  MOVK(x16, 0x500, 48);
-  AMX(3, x16); //    89 sty y5, [scratch+704]                        saber.py:90
-  MOVK(x5, 0x63d5, 16);
-  AMX(18, x5); //    82 vecint z[61] += x[368].zip8 + 0              strides.py:21
-  ADD(x10, x3, 1088);
-  MOVK(x10, 0x600, 48);
-  AMX(3, x10); //    90 sty y6, [scratch+1088]                       saber.py:90
-  MOVK(x15, 0x6037, 16);
-  AMX(18, x15); //    83 vecint z[3] += x[448].zip8 + 0               strides.py:21
-  ADD(x8, x3, 1472);
-  MOVK(x8, 0x700, 48);
-  AMX(3, x8); //    91 sty y7, [scratch+1472]                       saber.py:90
-  ADD(x12, x15, 4210688);
-  AMX(18, x12); //    84 vecint z[7] += x[464].zip8 + 0               strides.py:21
-  ADD(x13, x15, 8421376);
-  AMX(18, x13); //    85 vecint z[11] += x[480].zip8 + 0              strides.py:21
-  ADD(x11, x15, 12632064);
-  AMX(18, x11); //    86 vecint z[15] += x[496].zip8 + 0              strides.py:21
-  ADD(x6, x15, 16318464);
-  AMX(18, x6); //    87 vecint z[19] += x[0].zip8 + 0                strides.py:21
-  ADD(x14, x6, 4210688);
-  AMX(18, x14); //    88 vecint z[23] += x[16].zip8 + 0               strides.py:21
-  ADD(x9, x6, 8421376);
-  AMX(18, x9); //    89 vecint z[27] += x[32].zip8 + 0               strides.py:21
-  MOVK(x5, 0x61f0, 16);
-  AMX(18, x5); //    90 vecint z[31] += x[48].zip8 + 0               strides.py:21
-  ADD(x7, x2, 960);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //    79 ldx x5, [s+960]                              strides.py:19
-  MOVZ(x16, 0x4400, 0);
-  MOVK(x16, 0x410, 16);
-  AMX(9, x16); //    92 extrv y[0] = z[1::4, 0].32b                  strides.py:23
-  MOVZ(x10, 0x4440, 0);
-  MOVK(x10, 0x510, 16);
-  AMX(9, x10); //    93 extrv y[64] = z[1::4, 4].32b                 strides.py:23
-  MOVZ(x15, 0x4480, 0);
-  MOVK(x15, 0x610, 16);
-  AMX(9, x15); //    94 extrv y[128] = z[1::4, 8].32b                strides.py:23
-  MOVZ(x8, 0x44c0, 0);
-  MOVK(x8, 0x710, 16);
-  AMX(9, x8); //    95 extrv y[192] = z[1::4, 12].32b               strides.py:23
-  MOVK(x6, 0x6231, 16);
-  AMX(18, x6); //    91 vecint z[35] += x[64].zip8 + 0               strides.py:21
-  MOVK(x12, 0x6271, 16);
-  AMX(18, x12); //    96 vecint z[39] += x[80].zip8 + 0               strides.py:21
-  MOVK(x13, 0x62b1, 16);
-  AMX(18, x13); //    97 vecint z[43] += x[96].zip8 + 0               strides.py:21
-  MOVK(x11, 0x62f1, 16);
-  AMX(18, x11); //    98 vecint z[47] += x[112].zip8 + 0              strides.py:21
-  MOVK(x6, 0x6332, 16);
-  AMX(18, x6); //    99 vecint z[51] += x[128].zip8 + 0              strides.py:21
-  ADD(x14, x11, 8617984);
-  AMX(18, x14); //   100 vecint z[55] += x[336].zip8 + 0              strides.py:21
-  AMX(0, x4); //    89 ldx x0, [constants]                          strides.py:19
-  MOVK(x9, 0x63b5, 16);
-  AMX(18, x9); //   101 vecint z[59] += x[352].zip8 + 0              strides.py:21
+  AMX(0, x6); //     0 ldx x0, [s+256]                      saber.py:33 > strides.py:25
+  ADD(x7, x2, 384);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //     1 ldx x2, [s+384]                      saber.py:33 > strides.py:25
+  ADD(x8, x2, 448);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //     2 ldx x3, [s+448]                      saber.py:33 > strides.py:25
+  MOVZ(x9, 0x8000, 0);
+  MOVK(x9, 0x6282, 16);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //    13 vecint z[40] += x[160].zip8 + 0      saber.py:33 > strides.py:27
+  MOVK(x9, 0x0, 0);
+  MOVK(x9, 0x6000, 16);
+  AMX(18, x9); //    14 vecint z[0] += x[0].zip8 + 0         saber.py:33 > strides.py:27
+  MOVK(x9, 0xc000, 0);
+  MOVK(x9, 0x62c2, 16);
+  AMX(18, x9); //    15 vecint z[44] += x[176].zip8 + 0      saber.py:33 > strides.py:27
+  ADD(x10, x9, -12632064);
+  AMX(18, x10); //    16 vecint z[32] += x[128].zip8 + 0      saber.py:33 > strides.py:27
+  ADD(x11, x9, -8421376);
+  AMX(18, x11); //    17 vecint z[36] += x[144].zip8 + 0      saber.py:33 > strides.py:27
+  ADD(x12, x9, 4210688);
+  AMX(18, x12); //    19 vecint z[48] += x[192].zip8 + 0      saber.py:33 > strides.py:27
+  ADD(x13, x2, 320);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //     9 ldx x1, [s+320]                      saber.py:33 > strides.py:25
+  MOVK(x9, 0x60c0, 16);
+  AMX(18, x9); //    20 vecint z[12] += x[48].zip8 + 0       saber.py:33 > strides.py:27
+  ADD(x14, x9, -8421376);
+  AMX(18, x14); //    22 vecint z[4] += x[16].zip8 + 0        saber.py:33 > strides.py:27
+  ADD(x15, x9, -4210688);
+  AMX(18, x15); //    23 vecint z[8] += x[32].zip8 + 0        saber.py:33 > strides.py:27
+  ADD(x16, x9, 4210688);
+  AMX(18, x16); //    24 vecint z[16] += x[64].zip8 + 0       saber.py:33 > strides.py:27
   ADD(x5, x4, 0);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //    96 ldx x1, [constants]                          strides.py:19
-  MOVK(x11, 0x63f5, 16);
-  AMX(18, x11); //   102 vecint z[63] += x[368].zip8 + 0              strides.py:21
-  MOVZ(x7, 0x1003, 32);
-  MOVK(x7, 0x2, 48);
-  AMX(20, x7); //   103 matint z[0::4].32b = 0                       strides.py:19
-  ADD(x16, x3, 1792);
-  AMX(3, x16); //   108 sty y0, [scratch+1792]                       saber.py:90
-  ADD(x10, x7, 2097152);
-  AMX(20, x10); //   107 matint z[2::4].32b = 0                       strides.py:19
-  ADD(x15, x2, 1024);
-  MOVK(x15, 0x4400, 48);
-  AMX(0, x15); //    94 ldx x4,x5, [s+1024]                          strides.py:19
-  ADD(x8, x3, 2176);
-  MOVK(x8, 0x100, 48);
-  AMX(3, x8); //   109 sty y1, [scratch+2176]                       saber.py:90
-  ADD(x12, x3, 2560);
-  MOVK(x12, 0x200, 48);
-  AMX(3, x12); //   110 sty y2, [scratch+2560]                       saber.py:90
-  ADD(x13, x3, 2944);
-  MOVK(x13, 0x300, 48);
-  AMX(3, x13); //   111 sty y3, [scratch+2944]                       saber.py:90
-  ADD(x6, x7, 1048576);
-  AMX(20, x6); //   111 matint z[1::4].32b = 0                       strides.py:19
-  ADD(x14, x2, 1152);
-  MOVK(x14, 0x4600, 48);
-  AMX(0, x14); //    97 ldx x6,x7, [s+1152]                          strides.py:19
-  MOVZ(x9, 0x4500, 0);
-  MOVK(x9, 0x430, 16);
-  AMX(9, x9); //   115 extrv y[256] = z[3::4, 0].32b                strides.py:23
-  MOVZ(x5, 0x4540, 0);
-  MOVK(x5, 0x530, 16);
-  AMX(9, x5); //   116 extrv y[320] = z[3::4, 4].32b                strides.py:23
-  MOVZ(x11, 0x4580, 0);
-  MOVK(x11, 0x630, 16);
-  AMX(9, x11); //   117 extrv y[384] = z[3::4, 8].32b                strides.py:23
-  MOVZ(x7, 0x45c0, 0);
-  MOVK(x7, 0x730, 16);
-  AMX(9, x7); //   118 extrv y[448] = z[3::4, 12].32b               strides.py:23
-  ADD(x16, x6, 2097152);
-  AMX(20, x16); //   123 matint z[3::4].32b = 0                       strides.py:19
-  MOVZ(x10, 0x6004, 16);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //    13 ldx x4, [constants]                  saber.py:33 > strides.py:25
+  ADD(x6, x12, 8421376);
+  AMX(18, x6); //    25 vecint z[56] += x[224].zip8 + 0      saber.py:33 > strides.py:27
+  MOVK(x9, 0x63c3, 16);
+  AMX(18, x9); //    26 vecint z[60] += x[240].zip8 + 0      saber.py:33 > strides.py:27
+  ADD(x7, x10, -12632064);
+  AMX(18, x7); //    27 vecint z[20] += x[80].zip8 + 0       saber.py:33 > strides.py:27
+  MOVK(x11, 0x6343, 16);
+  AMX(18, x11); //    28 vecint z[52] += x[208].zip8 + 0      saber.py:33 > strides.py:27
+  ADD(x8, x10, -4210688);
+  AMX(18, x8); //    29 vecint z[28] += x[112].zip8 + 0      saber.py:33 > strides.py:27
+  ADD(x10, x10, -8421376);
+  AMX(18, x10); //    30 vecint z[24] += x[96].zip8 + 0       saber.py:33 > strides.py:27
+  MOVZ(x12, 0x4000, 0);
+  MOVK(x12, 0x700, 16);
+  AMX(9, x12); //    40 extrv x[0] = z[0::4, 12].32b         saber.py:33 > strides.py:29
+  ADD(x13, x3, 704);
+  AMX(2, x13); //    56 stx x0, [scratch+704]                saber.py:33 > tables.py:51
+  MOVZ(x14, 0x20, 16);
+  MOVK(x14, 0x1003, 32);
+  MOVK(x14, 0x2, 48);
+  AMX(20, x14); //    31 matint z[2::4].32b = 0               saber.py:33 > strides.py:25
+  ADD(x15, x4, 64);
+  AMX(1, x15); //    21 ldy y0, [constants+64]               saber.py:33 > series.py:46
+  ADD(x16, x2, 0);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //    22 ldy y1, [s]                          saber.py:33 > strides.py:25
+  ADD(x5, x2, 64);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //    23 ldy y2, [s+64]                       saber.py:33 > strides.py:25
+  ADD(x6, x2, 128);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //    24 ldy y3, [s+128]                      saber.py:33 > strides.py:25
+  MOVZ(x9, 0x41c0, 0);
+  MOVK(x9, 0x600, 16);
+  AMX(9, x9); //    41 extrv x[448] = z[0::4, 8].32b        saber.py:33 > strides.py:29
+  MOVK(x7, 0x40, 0);
+  MOVK(x7, 0x1820, 16);
+  MOVK(x7, 0x4, 32);
+  AMX(18, x7); //    35 vecint z[2] += 0 + y[64].zip8        saber.py:33 > strides.py:27
+  MOVZ(x11, 0x4180, 0);
+  MOVK(x11, 0x500, 16);
+  AMX(9, x11); //    42 extrv x[384] = z[0::4, 4].32b        saber.py:33 > strides.py:29
+  ADD(x8, x7, 16);
+  ADD(x8, x8, 4194304);
+  AMX(18, x8); //    36 vecint z[6] += 0 + y[80].zip8        saber.py:33 > strides.py:27
+  ADD(x10, x7, 48);
+  ADD(x10, x10, 12582912);
+  AMX(18, x10); //    37 vecint z[14] += 0 + y[112].zip8      saber.py:33 > strides.py:27
+  ADD(x12, x2, 192);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //    26 ldy y4, [s+192]                      saber.py:33 > strides.py:25
+  ADD(x13, x3, 512);
+  MOVK(x13, 0x700, 48);
+  AMX(2, x13); //    57 stx x7, [scratch+512]                saber.py:33 > tables.py:51
+  MOVZ(x14, 0x4140, 0);
+  MOVK(x14, 0x400, 16);
+  AMX(9, x14); //    43 extrv x[320] = z[0::4, 0].32b        saber.py:33 > strides.py:29
+  MOVK(x7, 0x90, 0);
+  MOVK(x7, 0x1960, 16);
+  AMX(18, x7); //    38 vecint z[22] += 0 + y[144].zip8      saber.py:33 > strides.py:27
+  ADD(x15, x4, 0);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //    28 ldy y5, [constants]                  saber.py:33 > strides.py:25
+  ADD(x16, x7, 16);
+  ADD(x16, x16, 4194304);
+  AMX(18, x16); //    39 vecint z[26] += 0 + y[160].zip8      saber.py:33 > strides.py:27
+  ADD(x5, x7, -16);
+  ADD(x5, x5, -4194304);
+  AMX(18, x5); //    44 vecint z[18] += 0 + y[128].zip8      saber.py:33 > strides.py:27
+  ADD(x6, x7, 48);
+  ADD(x6, x6, 12582912);
+  AMX(18, x6); //    45 vecint z[34] += 0 + y[192].zip8      saber.py:33 > strides.py:27
+  MOVK(x7, 0xd0, 0);
+  MOVK(x7, 0x1a60, 16);
+  AMX(18, x7); //    46 vecint z[38] += 0 + y[208].zip8      saber.py:33 > strides.py:27
+  MOVK(x8, 0xe0, 0);
+  MOVK(x8, 0x1aa0, 16);
+  AMX(18, x8); //    47 vecint z[42] += 0 + y[224].zip8      saber.py:33 > strides.py:27
+  MOVK(x10, 0xf0, 0);
+  MOVK(x10, 0x1ae0, 16);
+  AMX(18, x10); //    48 vecint z[46] += 0 + y[240].zip8      saber.py:33 > strides.py:27
+  MOVK(x5, 0x100, 0);
+  MOVK(x5, 0x1b20, 16);
+  AMX(18, x5); //    49 vecint z[50] += 0 + y[256].zip8      saber.py:33 > strides.py:27
+  MOVK(x6, 0x110, 0);
+  MOVK(x6, 0x1b60, 16);
+  AMX(18, x6); //    50 vecint z[54] += 0 + y[272].zip8      saber.py:33 > strides.py:27
+  MOVK(x7, 0x120, 0);
+  MOVK(x7, 0x1ba0, 16);
+  AMX(18, x7); //    51 vecint z[58] += 0 + y[288].zip8      saber.py:33 > strides.py:27
+  MOVK(x8, 0x130, 0);
+  MOVK(x8, 0x1be0, 16);
+  AMX(18, x8); //    52 vecint z[62] += 0 + y[304].zip8      saber.py:33 > strides.py:27
+  MOVK(x10, 0x60, 0);
+  MOVK(x10, 0x18a0, 16);
+  AMX(18, x10); //    53 vecint z[10] += 0 + y[96].zip8       saber.py:33 > strides.py:27
+  ADD(x9, x16, 16);
+  ADD(x9, x9, 4194304);
+  AMX(18, x9); //    54 vecint z[30] += 0 + y[176].zip8      saber.py:33 > strides.py:27
+  MOVZ(x11, 0x45c0, 0);
+  MOVK(x11, 0x520, 16);
+  AMX(9, x11); //    64 extrv y[448] = z[2::4, 4].32b        saber.py:33 > strides.py:29
+  MOVZ(x12, 0x835, 16);
+  MOVK(x12, 0x8000, 48);
+  AMX(14, x12); //    59 mac16 z[3] = x[320] * y[0]           saber.py:33 > series.py:46
+  ADD(x13, x12, -3473408);
+  AMX(14, x13); //    60 mac16 z[0] = x[0] * y[0]             saber.py:33 > series.py:46
+  ADD(x14, x3, 128);
+  MOVK(x14, 0x500, 48);
+  AMX(2, x14); //    59 stx x5, [scratch+128]                saber.py:33 > tables.py:51
+  MOVK(x12, 0x936, 16);
+  AMX(14, x12); //    61 mac16 z[19] = x[384] * y[0]          saber.py:33 > series.py:46
+  ADD(x15, x3, 320);
+  MOVK(x15, 0x600, 48);
+  AMX(2, x15); //    58 stx x6, [scratch+320]                saber.py:33 > tables.py:51
+  ADD(x16, x3, 0);
+  MOVK(x16, 0x300, 48);
+  AMX(5, x16); //    69 stz z3, [scratch]                    saber.py:33 > tables.py:51
+  ADD(x5, x3, 192);
+  MOVK(x5, 0x1300, 48);
+  AMX(5, x5); //    71 stz z19, [scratch+192]               saber.py:33 > tables.py:51
+  MOVZ(x6, 0x4040, 0);
+  MOVK(x6, 0x620, 16);
+  AMX(9, x6); //    65 extrv x[64] = z[2::4, 8].32b         saber.py:33 > strides.py:29
+  ADD(x7, x3, 576);
+  AMX(5, x7); //    70 stz z0, [scratch+576]                saber.py:33 > tables.py:51
+  MOVZ(x8, 0x4580, 0);
+  MOVK(x8, 0x420, 16);
+  AMX(9, x8); //    66 extrv y[384] = z[2::4, 0].32b        saber.py:33 > strides.py:29
+  MOVZ(x10, 0x4080, 0);
+  MOVK(x10, 0x720, 16);
+  AMX(9, x10); //    67 extrv x[128] = z[2::4, 12].32b       saber.py:33 > strides.py:29
+  ADD(x9, x3, 640);
+  MOVK(x9, 0x200, 48);
+  AMX(2, x9); //    83 stx x2, [scratch+640]                saber.py:33 > tables.py:51
+  ADD(x11, x15, -256);
+  AMX(3, x11); //    82 sty y6, [scratch+64]                 saber.py:33 > tables.py:51
+  ADD(x13, x3, 448);
+  MOVK(x13, 0x100, 48);
+  AMX(2, x13); //    81 stx x1, [scratch+448]                saber.py:33 > tables.py:51
+  ADD(x14, x3, 256);
+  MOVK(x14, 0x700, 48);
+  AMX(3, x14); //    80 sty y7, [scratch+256]                saber.py:33 > tables.py:51
+  MOVK(x12, 0xa37, 16);
+  AMX(14, x12); //    62 mac16 z[35] = x[448] * y[0]          saber.py:33 > series.py:46
+  ADD(x15, x3, 384);
+  MOVK(x15, 0x2300, 48);
+  AMX(5, x15); //    72 stz z35, [scratch+384]               saber.py:33 > tables.py:51
+  ADD(x16, x2, 768);
+  ADD(x5, x3, 896);
+  MOVK(x5, 0x500, 48);
+  MOVZ(x6, 0x10, 16);
+  MOVK(x6, 0x1003, 32);
+  MOVK(x6, 0x2, 48);
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x400, 48);
+  ADD(x8, x6, 2097152);
+  MOVZ(x10, 0x6010, 16);
   MOVK(x10, 0x5, 32);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   119 vecint z[0] += x[256].zip8 + 0               strides.py:21
-  ADD(x15, x10, 4210688);
-  AMX(18, x15); //   120 vecint z[4] += x[272].zip8 + 0               strides.py:21
-  ADD(x8, x10, 8421376);
-  AMX(18, x8); //   121 vecint z[8] += x[288].zip8 + 0               strides.py:21
-  ADD(x12, x10, 12632064);
-  AMX(18, x12); //   122 vecint z[12] += x[304].zip8 + 0              strides.py:21
-  MOVK(x10, 0x6105, 16);
-  AMX(18, x10); //   127 vecint z[16] += x[320].zip8 + 0              strides.py:21
-  ADD(x13, x8, 12632064);
-  AMX(18, x13); //   128 vecint z[20] += x[336].zip8 + 0              strides.py:21
-  MOVK(x8, 0x6185, 16);
-  AMX(18, x8); //   129 vecint z[24] += x[352].zip8 + 0              strides.py:21
-  ADD(x6, x10, 12632064);
-  AMX(18, x6); //   130 vecint z[28] += x[368].zip8 + 0              strides.py:21
-  ADD(x14, x3, 1856);
-  MOVK(x14, 0x400, 48);
-  AMX(3, x14); //   131 sty y4, [scratch+1856]                       saber.py:90
-  MOVK(x10, 0x6206, 16);
-  AMX(18, x10); //   131 vecint z[32] += x[384].zip8 + 0              strides.py:21
-  ADD(x9, x3, 2240);
-  MOVK(x9, 0x500, 48);
-  AMX(3, x9); //   132 sty y5, [scratch+2240]                       saber.py:90
-  MOVK(x15, 0x6246, 16);
-  AMX(18, x15); //   132 vecint z[36] += x[400].zip8 + 0              strides.py:21
-  ADD(x5, x3, 2624);
-  MOVK(x5, 0x600, 48);
-  AMX(3, x5); //   133 sty y6, [scratch+2624]                       saber.py:90
-  ADD(x11, x6, 12632064);
-  AMX(18, x11); //   133 vecint z[40] += x[416].zip8 + 0              strides.py:21
-  ADD(x7, x3, 3008);
-  MOVK(x7, 0x700, 48);
-  AMX(3, x7); //   134 sty y7, [scratch+3008]                       saber.py:90
-  MOVK(x12, 0x62c6, 16);
-  AMX(18, x12); //   134 vecint z[44] += x[432].zip8 + 0              strides.py:21
-  ADD(x16, x2, 1280);
-  MOVK(x16, 0x4500, 48);
-  AMX(0, x16); //   120 ldx x5,x6, [s+1280]                          strides.py:19
-  MOVK(x10, 0x6307, 16);
-  AMX(18, x10); //   135 vecint z[48] += x[448].zip8 + 0              strides.py:21
-  ADD(x13, x12, 8421376);
-  AMX(18, x13); //   136 vecint z[52] += x[464].zip8 + 0              strides.py:21
-  ADD(x8, x3, 320);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   134 ldx x3, [scratch+320]                        saber.py:94
-  ADD(x6, x12, 12632064);
-  AMX(18, x6); //   137 vecint z[56] += x[480].zip8 + 0              strides.py:21
-  MOVK(x12, 0x63c7, 16);
-  AMX(18, x12); //   138 vecint z[60] += x[496].zip8 + 0              strides.py:21
-  ADD(x14, x2, 1408);
-  MOVK(x14, 0x4700, 48);
-  AMX(0, x14); //   128 ldx x7,x0, [s+1408]                          strides.py:19
-  MOVK(x10, 0x6025, 16);
-  AMX(18, x10); //   139 vecint z[2] += x[320].zip8 + 0               strides.py:21
-  MOVK(x15, 0x6065, 16);
-  AMX(18, x15); //   140 vecint z[6] += x[336].zip8 + 0               strides.py:21
-  MOVK(x6, 0x60a5, 16);
-  AMX(18, x6); //   141 vecint z[10] += x[352].zip8 + 0              strides.py:21
-  MOVK(x12, 0x60e5, 16);
-  AMX(18, x12); //   142 vecint z[14] += x[368].zip8 + 0              strides.py:21
-  ADD(x9, x15, 12632064);
-  AMX(18, x9); //   143 vecint z[18] += x[384].zip8 + 0              strides.py:21
-  MOVK(x13, 0x6166, 16);
-  AMX(18, x13); //   144 vecint z[22] += x[400].zip8 + 0              strides.py:21
-  MOVZ(x5, 0x4400, 0);
-  MOVK(x5, 0x400, 16);
-  AMX(9, x5); //   148 extrv y[0] = z[0::4, 0].32b                  strides.py:23
-  MOVZ(x11, 0x4440, 0);
-  MOVK(x11, 0x500, 16);
-  AMX(9, x11); //   149 extrv y[64] = z[0::4, 4].32b                 strides.py:23
-  MOVZ(x7, 0x4480, 0);
-  MOVK(x7, 0x600, 16);
-  AMX(9, x7); //   150 extrv y[128] = z[0::4, 8].32b                strides.py:23
-  MOVZ(x16, 0x44c0, 0);
-  MOVK(x16, 0x700, 16);
-  AMX(9, x16); //   151 extrv y[192] = z[0::4, 12].32b               strides.py:23
-  MOVK(x6, 0x61a6, 16);
-  AMX(18, x6); //   145 vecint z[26] += x[416].zip8 + 0              strides.py:21
-  ADD(x8, x9, 12632064);
-  AMX(18, x8); //   146 vecint z[30] += x[432].zip8 + 0              strides.py:21
-  MOVK(x9, 0x6227, 16);
-  AMX(18, x9); //   147 vecint z[34] += x[448].zip8 + 0              strides.py:21
-  MOVK(x15, 0x6267, 16);
-  AMX(18, x15); //   152 vecint z[38] += x[464].zip8 + 0              strides.py:21
-  ADD(x14, x15, 4210688);
-  AMX(18, x14); //   153 vecint z[42] += x[480].zip8 + 0              strides.py:21
-  ADD(x10, x2, 1536);
-  MOVK(x10, 0x4500, 48);
-  AMX(0, x10); //   142 ldx x5,x6, [s+1536]                          strides.py:19
-  MOVK(x12, 0x62e7, 16);
-  AMX(18, x12); //   154 vecint z[46] += x[496].zip8 + 0              strides.py:21
-  ADD(x13, x15, 12107776);
-  AMX(18, x13); //   155 vecint z[50] += x[0].zip8 + 0                strides.py:21
-  ADD(x5, x15, 16318464);
-  AMX(18, x5); //   156 vecint z[54] += x[16].zip8 + 0               strides.py:21
-  ADD(x11, x5, 4210688);
-  AMX(18, x11); //   157 vecint z[58] += x[32].zip8 + 0               strides.py:21
-  ADD(x7, x5, 8421376);
-  AMX(18, x7); //   158 vecint z[62] += x[48].zip8 + 0               strides.py:21
-  ADD(x16, x3, 3328);
-  AMX(3, x16); //   164 sty y0, [scratch+3328]                       saber.py:90
-  MOVK(x9, 0x6015, 16);
-  AMX(18, x9); //   159 vecint z[1] += x[320].zip8 + 0               strides.py:21
-  ADD(x6, x3, 3712);
-  MOVK(x6, 0x100, 48);
-  AMX(3, x6); //   165 sty y1, [scratch+3712]                       saber.py:90
-  MOVK(x15, 0x6055, 16);
-  AMX(18, x15); //   160 vecint z[5] += x[336].zip8 + 0               strides.py:21
-  ADD(x8, x2, 1664);
-  MOVK(x8, 0x4700, 48);
-  AMX(0, x8); //   149 ldx x7,x0, [s+1664]                          strides.py:19
-  ADD(x14, x3, 4096);
-  MOVK(x14, 0x200, 48);
-  AMX(3, x14); //   166 sty y2, [scratch+4096]                       saber.py:90
-  ADD(x10, x15, 4210688);
-  AMX(18, x10); //   161 vecint z[9] += x[352].zip8 + 0               strides.py:21
-  ADD(x12, x16, 1152);
-  MOVK(x12, 0x300, 48);
-  AMX(3, x12); //   167 sty y3, [scratch+4480]                       saber.py:90
-  ADD(x13, x15, 8421376);
-  AMX(18, x13); //   162 vecint z[13] += x[368].zip8 + 0              strides.py:21
-  ADD(x5, x15, 12632064);
-  AMX(18, x5); //   163 vecint z[17] += x[384].zip8 + 0              strides.py:21
-  MOVZ(x11, 0x4500, 0);
-  MOVK(x11, 0x420, 16);
-  AMX(9, x11); //   168 extrv y[256] = z[2::4, 0].32b                strides.py:23
-  MOVZ(x7, 0x4540, 0);
-  MOVK(x7, 0x520, 16);
-  AMX(9, x7); //   169 extrv y[320] = z[2::4, 4].32b                strides.py:23
-  MOVZ(x16, 0x4580, 0);
-  MOVK(x16, 0x620, 16);
-  AMX(9, x16); //   170 extrv y[384] = z[2::4, 8].32b                strides.py:23
-  MOVZ(x9, 0x45c0, 0);
-  MOVK(x9, 0x720, 16);
-  AMX(9, x9); //   171 extrv y[448] = z[2::4, 12].32b               strides.py:23
-  MOVK(x15, 0x6156, 16);
-  AMX(18, x15); //   164 vecint z[21] += x[400].zip8 + 0              strides.py:21
-  ADD(x6, x5, 8421376);
-  AMX(18, x6); //   165 vecint z[25] += x[416].zip8 + 0              strides.py:21
-  ADD(x8, x5, 12632064);
-  AMX(18, x8); //   166 vecint z[29] += x[432].zip8 + 0              strides.py:21
-  MOVK(x5, 0x6217, 16);
-  AMX(18, x5); //   167 vecint z[33] += x[448].zip8 + 0              strides.py:21
-  MOVK(x15, 0x6257, 16);
-  AMX(18, x15); //   172 vecint z[37] += x[464].zip8 + 0              strides.py:21
-  MOVK(x10, 0x6297, 16);
-  AMX(18, x10); //   173 vecint z[41] += x[480].zip8 + 0              strides.py:21
-  ADD(x14, x2, 1792);
-  MOVK(x14, 0x4500, 48);
-  AMX(0, x14); //   162 ldx x5,x6, [s+1792]                          strides.py:19
-  MOVK(x13, 0x62d7, 16);
-  AMX(18, x13); //   174 vecint z[45] += x[496].zip8 + 0              strides.py:21
-  ADD(x12, x5, 16318464);
-  AMX(18, x12); //   175 vecint z[49] += x[0].zip8 + 0                strides.py:21
-  ADD(x11, x10, 12107776);
-  AMX(18, x11); //   176 vecint z[53] += x[16].zip8 + 0               strides.py:21
-  MOVK(x6, 0x6390, 16);
-  AMX(18, x6); //   177 vecint z[57] += x[32].zip8 + 0               strides.py:21
-  MOVK(x8, 0x63d0, 16);
-  AMX(18, x8); //   178 vecint z[61] += x[48].zip8 + 0               strides.py:21
-  ADD(x7, x3, 3392);
-  MOVK(x7, 0x400, 48);
-  AMX(3, x7); //   184 sty y4, [scratch+3392]                       saber.py:90
-  ADD(x16, x3, 3776);
-  MOVK(x16, 0x500, 48);
-  AMX(3, x16); //   185 sty y5, [scratch+3776]                       saber.py:90
-  MOVK(x5, 0x6035, 16);
-  AMX(18, x5); //   179 vecint z[3] += x[320].zip8 + 0               strides.py:21
-  ADD(x9, x7, 768);
-  MOVK(x9, 0x600, 48);
-  AMX(3, x9); //   186 sty y6, [scratch+4160]                       saber.py:90
-  MOVK(x15, 0x6075, 16);
-  AMX(18, x15); //   180 vecint z[7] += x[336].zip8 + 0               strides.py:21
-  ADD(x10, x2, 1920);
-  MOVK(x10, 0x4700, 48);
-  AMX(0, x10); //   169 ldx x7,x0, [s+1920]                          strides.py:19
-  ADD(x14, x7, 1152);
-  MOVK(x14, 0x700, 48);
-  AMX(3, x14); //   187 sty y7, [scratch+4544]                       saber.py:90
-  ADD(x13, x5, 8421376);
-  AMX(18, x13); //   181 vecint z[11] += x[352].zip8 + 0              strides.py:21
-  ADD(x12, x5, 12632064);
-  AMX(18, x12); //   182 vecint z[15] += x[368].zip8 + 0              strides.py:21
-  MOVK(x5, 0x6136, 16);
-  AMX(18, x5); //   183 vecint z[19] += x[384].zip8 + 0              strides.py:21
-  MOVZ(x11, 0x4400, 0);
-  MOVK(x11, 0x410, 16);
-  AMX(9, x11); //   188 extrv y[0] = z[1::4, 0].32b                  strides.py:23
-  MOVZ(x6, 0x4440, 0);
-  MOVK(x6, 0x510, 16);
-  AMX(9, x6); //   189 extrv y[64] = z[1::4, 4].32b                 strides.py:23
-  MOVZ(x8, 0x4480, 0);
-  MOVK(x8, 0x610, 16);
-  AMX(9, x8); //   190 extrv y[128] = z[1::4, 8].32b                strides.py:23
-  MOVZ(x7, 0x44c0, 0);
-  MOVK(x7, 0x710, 16);
-  AMX(9, x7); //   191 extrv y[192] = z[1::4, 12].32b               strides.py:23
-  MOVK(x15, 0x6176, 16);
-  AMX(18, x15); //   184 vecint z[23] += x[400].zip8 + 0              strides.py:21
-  ADD(x16, x5, 8421376);
-  AMX(18, x16); //   185 vecint z[27] += x[416].zip8 + 0              strides.py:21
-  ADD(x9, x5, 12632064);
-  AMX(18, x9); //   186 vecint z[31] += x[432].zip8 + 0              strides.py:21
-  MOVK(x5, 0x6237, 16);
-  AMX(18, x5); //   187 vecint z[35] += x[448].zip8 + 0              strides.py:21
-  MOVK(x15, 0x6277, 16);
-  AMX(18, x15); //   192 vecint z[39] += x[464].zip8 + 0              strides.py:21
-  MOVK(x13, 0x62b7, 16);
-  AMX(18, x13); //   193 vecint z[43] += x[480].zip8 + 0              strides.py:21
-  MOVK(x12, 0x62f7, 16);
-  AMX(18, x12); //   194 vecint z[47] += x[496].zip8 + 0              strides.py:21
-  ADD(x10, x3, 704);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   183 ldx x2, [scratch+704]                        saber.py:94
-  ADD(x14, x5, 16318464);
-  AMX(18, x14); //   195 vecint z[51] += x[0].zip8 + 0                strides.py:21
-  ADD(x11, x3, 1088);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   184 ldx x4, [scratch+1088]                       saber.py:94
-  ADD(x6, x12, 7897088);
-  AMX(18, x6); //   196 vecint z[55] += x[16].zip8 + 0               strides.py:21
-  ADD(x8, x3, 1472);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   185 ldx x5, [scratch+1472]                       saber.py:94
-  ADD(x7, x12, 12107776);
-  AMX(18, x7); //   197 vecint z[59] += x[32].zip8 + 0               strides.py:21
-  ADD(x16, x3, 1856);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //   186 ldx x6, [scratch+1856]                       saber.py:94
-  MOVK(x9, 0x63f0, 16);
-  AMX(18, x9); //   198 vecint z[63] += x[48].zip8 + 0               strides.py:21
-  ADD(x5, x3, 2240);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   187 ldx x7, [scratch+2240]                       saber.py:94
-  MOVZ(x15, 0x3800, 16);
-  AMX(14, x15); //   199 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  ADD(x13, x3, 768);
-  ADD(x13, x13, 4096);
-  AMX(3, x13); //   204 sty y0, [scratch+4864]                       saber.py:90
-  ADD(x12, x3, 256);
-  AMX(1, x12); //   189 ldy y0, [scratch+256]                        saber.py:94
-  ADD(x10, x5, 3008);
-  MOVK(x10, 0x100, 48);
-  AMX(3, x10); //   205 sty y1, [scratch+5248]                       saber.py:90
-  ADD(x14, x5, 3392);
-  MOVK(x14, 0x200, 48);
-  AMX(3, x14); //   206 sty y2, [scratch+5632]                       saber.py:90
-  ADD(x11, x3, 640);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   190 ldy y1, [scratch+640]                        saber.py:94
-  ADD(x6, x5, 3776);
-  MOVK(x6, 0x300, 48);
-  AMX(3, x6); //   207 sty y3, [scratch+6016]                       saber.py:90
-  MOVK(x7, 0x0, 0);
-  MOVK(x7, 0x23, 16);
-  AMX(18, x7); //   203 vecint z[2] += x[192] + 0                    pieces.py:62
-  MOVK(x7, 0x63, 16);
-  MOVK(x7, 0x8005, 32);
-  AMX(18, x7); //   204 vecint z[6] -= x[192] + 0                    pieces.py:62
-  MOVK(x9, 0x0, 0);
-  MOVK(x9, 0xa2, 16);
-  AMX(18, x9); //   205 vecint z[10] += x[128] + 0                   pieces.py:62
-  MOVZ(x8, 0x3, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   206 vecint z[0] += x[192] + y[0]                 pieces.py:62
-  MOVZ(x16, 0x4500, 0);
-  MOVK(x16, 0x430, 16);
-  AMX(9, x16); //   208 extrv y[256] = z[3::4, 0].32b                strides.py:23
-  MOVZ(x5, 0x4540, 0);
-  MOVK(x5, 0x530, 16);
-  AMX(9, x5); //   209 extrv y[320] = z[3::4, 4].32b                strides.py:23
-  MOVZ(x15, 0x4580, 0);
-  MOVK(x15, 0x630, 16);
-  AMX(9, x15); //   210 extrv y[384] = z[3::4, 8].32b                strides.py:23
-  MOVZ(x13, 0x45c0, 0);
-  MOVK(x13, 0x730, 16);
-  AMX(9, x13); //   211 extrv y[448] = z[3::4, 12].32b               strides.py:23
-  MOVZ(x12, 0x3810, 16);
-  AMX(14, x12); //   216 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  MOVK(x8, 0x43, 16);
-  MOVK(x8, 0x8000, 32);
-  AMX(18, x8); //   207 vecint z[4] -= x[192] + y[0]                 pieces.py:62
-  MOVK(x8, 0x20, 16);
-  MOVK(x8, 0x8004, 32);
-  AMX(18, x8); //   212 vecint z[2] -= 0 + y[0]                      pieces.py:62
-  AMX(5, x3); //   220 stz z0, [scratch]                            saber.py:95
-  ADD(x10, x3, 192);
-  MOVK(x10, 0x600, 48);
-  AMX(5, x10); //   214 stz z6, [scratch+192]                        saber.py:95
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x82, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   213 vecint z[8] += x[128] + y[64]                pieces.py:62
-  MOVK(x14, 0xc2, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(18, x14); //   215 vecint z[12] -= x[128] + y[64]               pieces.py:62
-  MOVK(x14, 0xa0, 16);
-  MOVK(x14, 0x8004, 32);
-  AMX(18, x14); //   221 vecint z[10] -= 0 + y[64]                    pieces.py:62
-  ADD(x11, x7, 8323072);
-  AMX(18, x11); //   222 vecint z[14] -= x[128] + 0                   pieces.py:62
-  ADD(x6, x6, -1088);
-  MOVK(x6, 0x400, 48);
-  AMX(3, x6); //   224 sty y4, [scratch+4928]                       saber.py:90
-  ADD(x7, x3, 1024);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   208 ldy y2, [scratch+1024]                       saber.py:94
-  ADD(x9, x6, 384);
-  MOVK(x9, 0x500, 48);
-  AMX(3, x9); //   225 sty y5, [scratch+5312]                       saber.py:90
-  MOVK(x8, 0x124, 16);
-  MOVK(x8, 0x5, 32);
-  AMX(18, x8); //   223 vecint z[18] += x[256] + 0                   pieces.py:62
-  ADD(x16, x10, 1408);
-  ADD(x16, x16, 4096);
-  AMX(3, x16); //   226 sty y6, [scratch+5696]                       saber.py:90
-  ADD(x5, x3, 128);
-  MOVK(x5, 0x400, 48);
-  AMX(5, x5); //   224 stz z4, [scratch+128]                        saber.py:95
-  ADD(x15, x16, 384);
-  MOVK(x15, 0x700, 48);
-  AMX(3, x15); //   227 sty y7, [scratch+6080]                       saber.py:90
-  ADD(x13, x7, -960);
-  AMX(5, x13); //   225 stz z2, [scratch+64]                         saber.py:95
-  ADD(x12, x3, 1408);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   211 ldy y3, [scratch+1408]                       saber.py:94
-  ADD(x10, x11, 8519680);
-  AMX(18, x10); //   226 vecint z[22] -= x[256] + 0                   pieces.py:62
-  ADD(x14, x8, 8454144);
-  AMX(18, x14); //   227 vecint z[26] += x[320] + 0                   pieces.py:62
-  ADD(x11, x3, 384);
-  MOVK(x11, 0x800, 48);
-  AMX(5, x11); //   228 stz z8, [scratch+384]                        saber.py:95
-  ADD(x6, x3, 512);
-  MOVK(x6, 0xc00, 48);
-  AMX(5, x6); //   229 stz z12, [scratch+512]                       saber.py:95
-  ADD(x7, x3, 448);
-  MOVK(x7, 0xa00, 48);
-  AMX(5, x7); //   231 stz z10, [scratch+448]                       saber.py:95
-  ADD(x9, x5, 1664);
-  AMX(1, x9); //   216 ldy y4, [scratch+1792]                       saber.py:94
-  ADD(x8, x3, 576);
-  MOVK(x8, 0xe00, 48);
-  AMX(5, x8); //   232 stz z14, [scratch+576]                       saber.py:95
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x104, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   230 vecint z[16] += x[256] + y[128]              pieces.py:62
-  MOVK(x16, 0x120, 16);
-  MOVK(x16, 0x8004, 32);
-  AMX(18, x16); //   233 vecint z[18] -= 0 + y[128]                   pieces.py:62
-  MOVK(x16, 0x144, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(18, x16); //   234 vecint z[20] -= x[256] + y[128]              pieces.py:62
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x185, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   235 vecint z[24] += x[320] + y[192]              pieces.py:62
-  ADD(x15, x3, 960);
-  MOVK(x15, 0x1600, 48);
-  AMX(5, x15); //   236 stz z22, [scratch+960]                       saber.py:95
-  MOVK(x5, 0x1c5, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(18, x5); //   237 vecint z[28] -= x[320] + y[192]              pieces.py:62
-  ADD(x13, x10, 8454144);
-  AMX(18, x13); //   238 vecint z[30] -= x[320] + 0                   pieces.py:62
-  MOVK(x5, 0x1a0, 16);
-  MOVK(x5, 0x8004, 32);
-  AMX(18, x5); //   239 vecint z[26] -= 0 + y[192]                   pieces.py:62
-  MOVZ(x12, 0x100, 0);
-  MOVK(x12, 0x16, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   240 vecint z[1] += x[384] + y[256]               pieces.py:62
-  MOVK(x14, 0x36, 16);
-  AMX(18, x14); //   241 vecint z[3] += x[384] + 0                    pieces.py:62
-  ADD(x10, x3, 768);
-  MOVK(x10, 0x1000, 48);
-  AMX(5, x10); //   242 stz z16, [scratch+768]                       saber.py:95
-  ADD(x11, x3, 832);
-  MOVK(x11, 0x1200, 48);
-  AMX(5, x11); //   243 stz z18, [scratch+832]                       saber.py:95
-  ADD(x6, x3, 2176);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   232 ldy y5, [scratch+2176]                       saber.py:94
-  ADD(x7, x3, 896);
-  MOVK(x7, 0x1400, 48);
-  AMX(5, x7); //   244 stz z20, [scratch+896]                       saber.py:95
-  ADD(x9, x3, 1152);
-  MOVK(x9, 0x1800, 48);
-  AMX(5, x9); //   245 stz z24, [scratch+1152]                      saber.py:95
-  MOVK(x12, 0x56, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(18, x12); //   246 vecint z[5] -= x[384] + y[256]               pieces.py:62
-  ADD(x8, x3, 1280);
-  MOVK(x8, 0x1c00, 48);
-  AMX(5, x8); //   247 stz z28, [scratch+1280]                      saber.py:95
-  ADD(x16, x3, 1344);
-  MOVK(x16, 0x1e00, 48);
-  AMX(5, x16); //   248 stz z30, [scratch+1344]                      saber.py:95
-  ADD(x15, x3, 2560);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   237 ldy y6, [scratch+2560]                       saber.py:94
-  ADD(x13, x3, 1216);
-  MOVK(x13, 0x1a00, 48);
-  AMX(5, x13); //   249 stz z26, [scratch+1216]                      saber.py:95
-  ADD(x5, x3, 2624);
-  AMX(0, x5); //   238 ldx x0, [scratch+2624]                       saber.py:94
-  MOVK(x14, 0x76, 16);
-  MOVK(x14, 0x8005, 32);
-  AMX(18, x14); //   250 vecint z[7] -= x[384] + 0                    pieces.py:62
-  MOVK(x12, 0x30, 16);
-  MOVK(x12, 0x8004, 32);
-  AMX(18, x12); //   251 vecint z[3] -= 0 + y[256]                    pieces.py:62
-  ADD(x10, x3, 1536);
-  MOVK(x10, 0x100, 48);
-  AMX(5, x10); //   252 stz z1, [scratch+1536]                       saber.py:95
-  MOVZ(x11, 0x140, 0);
-  MOVK(x11, 0x97, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   253 vecint z[9] += x[448] + y[320]               pieces.py:62
-  MOVK(x14, 0xb7, 16);
-  MOVK(x14, 0x5, 32);
-  AMX(18, x14); //   254 vecint z[11] += x[448] + 0                   pieces.py:62
-  MOVK(x11, 0xd7, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(18, x11); //   255 vecint z[13] -= x[448] + y[320]              pieces.py:62
-  ADD(x6, x6, -512);
-  AMX(5, x6); //   256 stz z5, [scratch+1664]                       saber.py:95
-  MOVK(x14, 0xf7, 16);
-  MOVK(x14, 0x8005, 32);
-  AMX(18, x14); //   257 vecint z[15] -= x[448] + 0                   pieces.py:62
-  MOVK(x11, 0xb0, 16);
-  MOVK(x11, 0x8004, 32);
-  AMX(18, x11); //   258 vecint z[11] -= 0 + y[320]                   pieces.py:62
-  MOVZ(x7, 0x180, 0);
-  MOVK(x7, 0x110, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   259 vecint z[17] += x[0] + y[384]                pieces.py:62
-  ADD(x9, x3, 1728);
-  MOVK(x9, 0x700, 48);
-  AMX(5, x9); //   260 stz z7, [scratch+1728]                       saber.py:95
-  ADD(x8, x9, 1216);
-  AMX(1, x8); //   249 ldy y7, [scratch+2944]                       saber.py:94
-  ADD(x16, x3, 1600);
-  MOVK(x16, 0x300, 48);
-  AMX(5, x16); //   261 stz z3, [scratch+1600]                       saber.py:95
-  ADD(x15, x16, 1408);
-  AMX(0, x15); //   250 ldx x3, [scratch+3008]                       saber.py:94
-  MOVK(x14, 0x130, 16);
-  MOVK(x14, 0x5, 32);
-  AMX(18, x14); //   262 vecint z[19] += x[0] + 0                     pieces.py:62
-  ADD(x13, x3, 1920);
-  MOVK(x13, 0x900, 48);
-  AMX(5, x13); //   263 stz z9, [scratch+1920]                       saber.py:95
-  MOVK(x7, 0x150, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(18, x7); //   264 vecint z[21] -= x[0] + y[384]                pieces.py:62
-  ADD(x5, x3, 2048);
-  MOVK(x5, 0xd00, 48);
-  AMX(5, x5); //   265 stz z13, [scratch+2048]                      saber.py:95
-  MOVK(x7, 0x130, 16);
-  MOVK(x7, 0x8004, 32);
-  AMX(18, x7); //   266 vecint z[19] -= 0 + y[384]                   pieces.py:62
-  ADD(x12, x3, 2112);
-  MOVK(x12, 0xf00, 48);
-  AMX(5, x12); //   267 stz z15, [scratch+2112]                      saber.py:95
-  ADD(x10, x3, 1984);
-  MOVK(x10, 0xb00, 48);
-  AMX(5, x10); //   268 stz z11, [scratch+1984]                      saber.py:95
-  ADD(x6, x3, 3392);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //   257 ldx x2, [scratch+3392]                       saber.py:94
-  MOVK(x14, 0x170, 16);
-  MOVK(x14, 0x8005, 32);
-  AMX(18, x14); //   269 vecint z[23] -= x[0] + 0                     pieces.py:62
-  ADD(x11, x3, 3776);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   258 ldx x4, [scratch+3776]                       saber.py:94
-  ADD(x9, x3, 2304);
-  MOVK(x9, 0x1100, 48);
-  AMX(5, x9); //   270 stz z17, [scratch+2304]                      saber.py:95
-  ADD(x8, x5, 2112);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   259 ldx x5, [scratch+4160]                       saber.py:94
-  MOVZ(x16, 0x1c0, 0);
-  MOVK(x16, 0x193, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   271 vecint z[25] += x[192] + y[448]              pieces.py:62
-  ADD(x15, x5, 2496);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   260 ldx x6, [scratch+4544]                       saber.py:94
-  MOVK(x14, 0x1b3, 16);
-  MOVK(x14, 0x5, 32);
-  AMX(18, x14); //   272 vecint z[27] += x[192] + 0                   pieces.py:62
-  ADD(x13, x5, 2880);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   270 ldx x7, [scratch+4928]                       saber.py:94
-  MOVK(x16, 0x1d3, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(18, x16); //   273 vecint z[29] -= x[192] + y[448]              pieces.py:62
-  ADD(x5, x3, 1216);
-  ADD(x5, x5, 4096);
-  AMX(0, x5); //   271 ldx x0, [scratch+5312]                       saber.py:94
-  ADD(x7, x3, 2432);
-  MOVK(x7, 0x1500, 48);
-  AMX(5, x7); //   274 stz z21, [scratch+2432]                      saber.py:95
-  MOVK(x14, 0x1f3, 16);
-  MOVK(x14, 0x8005, 32);
-  AMX(18, x14); //   275 vecint z[31] -= x[192] + 0                   pieces.py:62
-  ADD(x12, x5, 384);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   272 ldx x3, [scratch+5696]                       saber.py:94
-  ADD(x10, x3, 2368);
-  MOVK(x10, 0x1300, 48);
-  AMX(5, x10); //   276 stz z19, [scratch+2368]                      saber.py:95
-  MOVK(x16, 0x1b0, 16);
-  MOVK(x16, 0x8004, 32);
-  AMX(18, x16); //   277 vecint z[27] -= 0 + y[448]                   pieces.py:62
-  ADD(x6, x13, -1600);
-  AMX(1, x6); //   269 ldy y7, [scratch+3328]                       saber.py:94
-  MOVZ(x11, 0x3800, 16);
-  AMX(14, x11); //   278 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  ADD(x9, x3, 2496);
-  MOVK(x9, 0x1700, 48);
-  AMX(5, x9); //   282 stz z23, [scratch+2496]                      saber.py:95
-  ADD(x8, x3, 2688);
-  MOVK(x8, 0x1900, 48);
-  AMX(5, x8); //   283 stz z25, [scratch+2688]                      saber.py:95
-  ADD(x15, x3, 2816);
-  MOVK(x15, 0x1d00, 48);
-  AMX(5, x15); //   284 stz z29, [scratch+2816]                      saber.py:95
-  ADD(x13, x3, 2880);
-  MOVK(x13, 0x1f00, 48);
-  AMX(5, x13); //   285 stz z31, [scratch+2880]                      saber.py:95
-  MOVK(x16, 0x2, 16);
-  MOVK(x16, 0x0, 32);
-  AMX(18, x16); //   286 vecint z[0] += x[128] + y[448]               pieces.py:62
-  ADD(x5, x3, 2752);
-  MOVK(x5, 0x1b00, 48);
-  AMX(5, x5); //   287 stz z27, [scratch+2752]                      saber.py:95
-  MOVK(x14, 0x22, 16);
-  MOVK(x14, 0x5, 32);
-  AMX(18, x14); //   288 vecint z[2] += x[128] + 0                    pieces.py:62
-  MOVK(x16, 0x42, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(18, x16); //   289 vecint z[4] -= x[128] + y[448]               pieces.py:62
-  MOVK(x14, 0x62, 16);
-  MOVK(x14, 0x8005, 32);
-  AMX(18, x14); //   290 vecint z[6] -= x[128] + 0                    pieces.py:62
-  MOVK(x14, 0xa4, 16);
-  MOVK(x14, 0x5, 32);
-  AMX(18, x14); //   291 vecint z[10] += x[256] + 0                   pieces.py:62
-  MOVK(x16, 0x20, 16);
-  MOVK(x16, 0x8004, 32);
-  AMX(18, x16); //   292 vecint z[2] -= 0 + y[448]                    pieces.py:62
-  ADD(x7, x6, 384);
-  AMX(1, x7); //   278 ldy y7, [scratch+3712]                       saber.py:94
-  MOVK(x14, 0xe4, 16);
-  MOVK(x14, 0x8005, 32);
-  AMX(18, x14); //   293 vecint z[14] -= x[256] + 0                   pieces.py:62
-  MOVK(x14, 0x125, 16);
-  MOVK(x14, 0x5, 32);
-  AMX(18, x14); //   294 vecint z[18] += x[320] + 0                   pieces.py:62
-  MOVK(x14, 0x165, 16);
-  MOVK(x14, 0x8005, 32);
-  AMX(18, x14); //   295 vecint z[22] -= x[320] + 0                   pieces.py:62
-  ADD(x12, x3, 3072);
-  AMX(5, x12); //   296 stz z0, [scratch+3072]                       saber.py:95
-  MOVK(x14, 0x1a6, 16);
-  MOVK(x14, 0x5, 32);
-  AMX(18, x14); //   297 vecint z[26] += x[384] + 0                   pieces.py:62
-  MOVK(x14, 0x1e6, 16);
-  MOVK(x14, 0x8005, 32);
-  AMX(18, x14); //   298 vecint z[30] -= x[384] + 0                   pieces.py:62
-  ADD(x10, x3, 3200);
-  MOVK(x10, 0x400, 48);
-  AMX(5, x10); //   299 stz z4, [scratch+3200]                       saber.py:95
-  ADD(x6, x12, 3008);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //   288 ldx x2, [scratch+6080]                       saber.py:94
-  ADD(x11, x3, 3264);
-  MOVK(x11, 0x600, 48);
-  AMX(5, x11); //   300 stz z6, [scratch+3264]                       saber.py:95
-  ADD(x9, x1, 256);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   289 ldy y6, [a+256]                              saber.py:56
-  MOVK(x16, 0x84, 16);
-  MOVK(x16, 0x0, 32);
-  AMX(18, x16); //   301 vecint z[8] += x[256] + y[448]               pieces.py:62
-  ADD(x8, x1, 384);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   290 ldy y5, [a+384]                              saber.py:56
-  ADD(x15, x6, -2944);
-  AMX(5, x15); //   302 stz z2, [scratch+3136]                       saber.py:95
-  MOVK(x16, 0xa0, 16);
-  MOVK(x16, 0x8004, 32);
-  AMX(18, x16); //   303 vecint z[10] -= 0 + y[448]                   pieces.py:62
-  MOVK(x16, 0xc4, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(18, x16); //   304 vecint z[12] -= x[256] + y[448]              pieces.py:62
-  ADD(x13, x7, 384);
-  AMX(1, x13); //   293 ldy y7, [scratch+4096]                       saber.py:94
-  ADD(x5, x3, 3648);
-  MOVK(x5, 0xe00, 48);
-  AMX(5, x5); //   305 stz z14, [scratch+3648]                      saber.py:95
-  ADD(x7, x1, 448);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   294 ldx x4, [a+448]                              saber.py:56
-  ADD(x12, x3, 4032);
-  MOVK(x12, 0x1600, 48);
-  AMX(5, x12); //   306 stz z22, [scratch+4032]                      saber.py:95
-  MOVZ(x14, 0x3810, 16);
-  AMX(14, x14); //   307 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  ADD(x10, x3, 3456);
-  MOVK(x10, 0x800, 48);
-  AMX(5, x10); //   311 stz z8, [scratch+3456]                       saber.py:95
-  MOVK(x16, 0x105, 16);
-  MOVK(x16, 0x0, 32);
-  AMX(18, x16); //   312 vecint z[16] += x[320] + y[448]              pieces.py:62
-  ADD(x6, x3, 3520);
-  MOVK(x6, 0xa00, 48);
-  AMX(5, x6); //   313 stz z10, [scratch+3520]                      saber.py:95
-  ADD(x11, x3, 3584);
-  MOVK(x11, 0xc00, 48);
-  AMX(5, x11); //   314 stz z12, [scratch+3584]                      saber.py:95
-  MOVK(x16, 0x145, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(18, x16); //   315 vecint z[20] -= x[320] + y[448]              pieces.py:62
-  MOVK(x16, 0x120, 16);
-  MOVK(x16, 0x8004, 32);
-  AMX(18, x16); //   316 vecint z[18] -= 0 + y[448]                   pieces.py:62
-  ADD(x9, x13, 384);
-  AMX(1, x9); //   302 ldy y7, [scratch+4480]                       saber.py:94
-  ADD(x8, x5, 768);
-  MOVK(x8, 0x1e00, 48);
-  AMX(5, x8); //   317 stz z30, [scratch+4416]                      saber.py:95
-  MOVZ(x15, 0x37, 16);
-  MOVK(x15, 0x5, 32);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   318 vecint z[3] += x[448] + 0                    pieces.py:62
-  MOVK(x15, 0x77, 16);
-  MOVK(x15, 0x8005, 32);
-  AMX(18, x15); //   319 vecint z[7] -= x[448] + 0                    pieces.py:62
-  MOVK(x15, 0xb0, 16);
-  MOVK(x15, 0x5, 32);
-  AMX(18, x15); //   320 vecint z[11] += x[0] + 0                     pieces.py:62
-  MOVK(x15, 0xf0, 16);
-  MOVK(x15, 0x8005, 32);
-  AMX(18, x15); //   321 vecint z[15] -= x[0] + 0                     pieces.py:62
-  ADD(x13, x3, 3840);
-  MOVK(x13, 0x1000, 48);
-  AMX(5, x13); //   322 stz z16, [scratch+3840]                      saber.py:95
-  MOVK(x16, 0x186, 16);
-  MOVK(x16, 0x0, 32);
-  AMX(18, x16); //   323 vecint z[24] += x[384] + y[448]              pieces.py:62
-  MOVK(x16, 0x1c6, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(18, x16); //   324 vecint z[28] -= x[384] + y[448]              pieces.py:62
-  ADD(x5, x3, 3968);
-  MOVK(x5, 0x1400, 48);
-  AMX(5, x5); //   325 stz z20, [scratch+3968]                      saber.py:95
-  ADD(x7, x3, 3904);
-  MOVK(x7, 0x1200, 48);
-  AMX(5, x7); //   326 stz z18, [scratch+3904]                      saber.py:95
-  ADD(x12, x1, 0);
-  MOVK(x12, 0x4500, 48);
-  AMX(0, x12); //   315 ldx x5,x6, [a]                               saber.py:56
-  MOVK(x16, 0x1a0, 16);
-  MOVK(x16, 0x8004, 32);
-  AMX(18, x16); //   327 vecint z[26] -= 0 + y[448]                   pieces.py:62
-  ADD(x14, x9, 384);
-  AMX(1, x14); //   317 ldy y7, [scratch+4864]                       saber.py:94
-  MOVK(x15, 0x133, 16);
-  MOVK(x15, 0x5, 32);
-  AMX(18, x15); //   328 vecint z[19] += x[192] + 0                   pieces.py:62
-  ADD(x10, x9, 320);
-  AMX(5, x10); //   329 stz z7, [scratch+4800]                       saber.py:95
-  MOVK(x15, 0x173, 16);
-  MOVK(x15, 0x8005, 32);
-  AMX(18, x15); //   330 vecint z[23] -= x[192] + 0                   pieces.py:62
-  ADD(x6, x5, 1216);
-  MOVK(x6, 0xf00, 48);
-  AMX(5, x6); //   331 stz z15, [scratch+5184]                      saber.py:95
-  ADD(x11, x1, 2176);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   320 ldx x1, [a+2176]                             saber.py:56
-  MOVK(x15, 0x1b2, 16);
-  MOVK(x15, 0x5, 32);
-  AMX(18, x15); //   332 vecint z[27] += x[128] + 0                   pieces.py:62
-  ADD(x9, x5, 256);
-  MOVK(x9, 0x1800, 48);
-  AMX(5, x9); //   333 stz z24, [scratch+4224]                      saber.py:95
-  ADD(x8, x5, 384);
-  MOVK(x8, 0x1c00, 48);
-  AMX(5, x8); //   334 stz z28, [scratch+4352]                      saber.py:95
-  MOVK(x16, 0x17, 16);
-  MOVK(x16, 0x0, 32);
-  AMX(18, x16); //   335 vecint z[1] += x[448] + y[448]               pieces.py:62
-  MOVK(x16, 0x57, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(18, x16); //   336 vecint z[5] -= x[448] + y[448]               pieces.py:62
-  ADD(x13, x5, 320);
-  MOVK(x13, 0x1a00, 48);
-  AMX(5, x13); //   337 stz z26, [scratch+4288]                      saber.py:95
-  MOVK(x16, 0x30, 16);
-  MOVK(x16, 0x8004, 32);
-  AMX(18, x16); //   338 vecint z[3] -= 0 + y[448]                    pieces.py:62
-  ADD(x5, x10, 448);
-  AMX(1, x5); //   327 ldy y7, [scratch+5248]                       saber.py:94
-  MOVK(x15, 0x1f2, 16);
-  MOVK(x15, 0x8005, 32);
-  AMX(18, x15); //   339 vecint z[31] -= x[128] + 0                   pieces.py:62
-  ADD(x7, x7, 1664);
-  MOVK(x7, 0x1700, 48);
-  AMX(5, x7); //   340 stz z23, [scratch+5568]                      saber.py:95
-  MOVZ(x12, 0x3800, 16);
-  AMX(14, x12); //   342 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  ADD(x14, x6, -576);
-  MOVK(x14, 0x100, 48);
-  AMX(5, x14); //   346 stz z1, [scratch+4608]                       saber.py:95
-  ADD(x10, x6, -448);
-  MOVK(x10, 0x500, 48);
-  AMX(5, x10); //   347 stz z5, [scratch+4736]                       saber.py:95
-  MOVK(x16, 0x90, 16);
-  MOVK(x16, 0x0, 32);
-  AMX(18, x16); //   341 vecint z[9] += x[0] + y[448]                 pieces.py:62
-  ADD(x6, x6, -512);
-  MOVK(x6, 0x300, 48);
-  AMX(5, x6); //   348 stz z3, [scratch+4672]                       saber.py:95
-  MOVK(x16, 0xd0, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(18, x16); //   349 vecint z[13] -= x[0] + y[448]                pieces.py:62
-  ADD(x11, x1, 2496);
-  AMX(0, x11); //   335 ldx x0, [a+2496]                             saber.py:56
-  MOVK(x16, 0xb0, 16);
-  MOVK(x16, 0x8004, 32);
-  AMX(18, x16); //   350 vecint z[11] -= 0 + y[448]                   pieces.py:62
-  ADD(x9, x5, 384);
-  AMX(1, x9); //   336 ldy y7, [scratch+5632]                       saber.py:94
-  ADD(x8, x7, 384);
-  MOVK(x8, 0x1f00, 48);
-  AMX(5, x8); //   351 stz z31, [scratch+5952]                      saber.py:95
-  MOVZ(x13, 0x180, 0);
-  MOVK(x13, 0x25, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   352 vecint z[2] += x[320] + y[384]               pieces.py:62
-  ADD(x5, x1, 320);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   338 ldy y6, [a+320]                              saber.py:56
-  ADD(x15, x7, -576);
-  MOVK(x15, 0x900, 48);
-  AMX(5, x15); //   353 stz z9, [scratch+4992]                       saber.py:95
-  ADD(x7, x13, 64);
-  ADD(x7, x7, 15597568);
-  AMX(18, x7); //   354 vecint z[17] += x[192] + y[448]              pieces.py:62
-  ADD(x12, x6, 448);
-  MOVK(x12, 0xd00, 48);
-  AMX(5, x12); //   359 stz z13, [scratch+5120]                      saber.py:95
-  ADD(x14, x6, 384);
-  MOVK(x14, 0xb00, 48);
-  AMX(5, x14); //   360 stz z11, [scratch+5056]                      saber.py:95
-  ADD(x10, x16, 8388608);
-  AMX(18, x10); //   355 vecint z[19] -= 0 + y[448]                   pieces.py:62
-  MOVK(x7, 0x153, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(18, x7); //   356 vecint z[21] -= x[192] + y[448]              pieces.py:62
-  ADD(x6, x9, 384);
-  AMX(1, x6); //   347 ldy y7, [scratch+6016]                       saber.py:94
-  ADD(x11, x13, 2162688);
-  AMX(18, x11); //   357 vecint z[4] += x[384] + y[384]               pieces.py:62
-  ADD(x16, x5, -128);
-  AMX(1, x16); //   348 ldy y6, [a+192]                              saber.py:56
-  ADD(x9, x1, 2048);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   349 ldx x3, [a+2048]                             saber.py:56
-  ADD(x8, x5, 1792);
-  AMX(0, x8); //   350 ldx x6, [a+2112]                             saber.py:56
-  ADD(x13, x15, 384);
-  MOVK(x13, 0x1100, 48);
-  AMX(5, x13); //   364 stz z17, [scratch+5376]                      saber.py:95
-  MOVK(x11, 0x1c0, 0);
-  MOVK(x11, 0x192, 16);
-  AMX(18, x11); //   358 vecint z[25] += x[128] + y[448]              pieces.py:62
-  ADD(x5, x7, 8323072);
-  AMX(18, x5); //   361 vecint z[29] -= x[128] + y[448]              pieces.py:62
-  ADD(x15, x1, 128);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   351 ldx x2, [a+128]                              saber.py:56
-  ADD(x12, x12, 320);
-  MOVK(x12, 0x1300, 48);
-  AMX(5, x12); //   365 stz z19, [scratch+5440]                      saber.py:95
-  ADD(x14, x13, 128);
-  MOVK(x14, 0x1500, 48);
-  AMX(5, x14); //   366 stz z21, [scratch+5504]                      saber.py:95
-  ADD(x10, x10, 8388608);
-  AMX(18, x10); //   362 vecint z[27] -= 0 + y[448]                   pieces.py:62
-  ADD(x7, x4, 64);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   354 ldy y7, [constants+64]                       saber.py:56
-  MOVK(x11, 0x180, 0);
-  MOVK(x11, 0x84, 16);
-  AMX(18, x11); //   363 vecint z[8] += x[256] + y[384]               pieces.py:62
-  ADD(x6, x11, -64);
-  ADD(x6, x6, -2228224);
-  AMX(18, x6); //   367 vecint z[6] += x[128] + y[320]               pieces.py:62
-  ADD(x16, x1, 2304);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   356 ldy y5, [a+2304]                             saber.py:56
-  ADD(x9, x13, 384);
-  MOVK(x9, 0x1900, 48);
-  AMX(5, x9); //   368 stz z25, [scratch+5760]                      saber.py:95
-  ADD(x8, x13, 512);
-  MOVK(x8, 0x1d00, 48);
-  AMX(5, x8); //   371 stz z29, [scratch+5888]                      saber.py:95
-  MOVZ(x13, 0x1c0, 0);
-  MOVK(x13, 0xa14, 16);
-  MOVK(x13, 0x8000, 48);
-  AMX(14, x13); //   369 mac16 z[33] = x[256] * y[448]                saber.py:56
-  ADD(x5, x13, 16515072);
-  AMX(14, x5); //   370 mac16 z[49] = x[0] * y[448]                  saber.py:56
-  ADD(x15, x8, -64);
-  MOVK(x15, 0x1b00, 48);
-  AMX(5, x15); //   372 stz z27, [scratch+5824]                      saber.py:95
-  ADD(x12, x6, 6356992);
-  AMX(18, x12); //   373 vecint z[12] += x[192] + y[320]              pieces.py:62
-  ADD(x14, x16, 64);
-  AMX(1, x14); //   362 ldy y5, [a+2368]                             saber.py:56
-  ADD(x10, x16, 3840);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   363 ldx x3, [a+6144]                             saber.py:56
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //   377 extrh x[320] = z[6]                          pieces.py:63
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x610, 16);
-  AMX(8, x11); //   379 extrh x[448] = z[33]                         saber.py:56
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x710, 16);
-  AMX(8, x6); //   380 extrh x[256] = z[49]                         saber.py:56
-  ADD(x16, x12, 2293760);
-  AMX(18, x16); //   374 vecint z[14] += x[384] + y[320]              pieces.py:62
-  ADD(x9, x14, 64);
-  AMX(1, x9); //   366 ldy y5, [a+2432]                             saber.py:56
-  ADD(x8, x14, 1856);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   367 ldx x6, [a+4224]                             saber.py:56
-  ADD(x13, x12, 4063232);
-  AMX(18, x13); //   375 vecint z[16] += x[64] + y[320]               pieces.py:62
-  ADD(x5, x1, 4096);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   368 ldx x1, [a+4096]                             saber.py:56
-  ADD(x15, x14, 2048);
-  AMX(1, x15); //   369 ldy y5, [a+4416]                             saber.py:56
-  ADD(x12, x12, -4032);
-  ADD(x12, x12, -12316672);
-  AMX(18, x12); //   395 vecint z[0] += x[448] + y[384]               pieces.py:62
-  ADD(x14, x8, -1984);
-  AMX(1, x14); //   370 ldy y6, [a+2240]                             saber.py:56
-  ADD(x10, x3, 2816);
-  ADD(x10, x10, 4096);
-  MOVK(x10, 0x400, 48);
-  AMX(2, x10); //   396 stx x4, [scratch+6912]                       saber.py:56
-  ADD(x7, x12, 10289152);
-  AMX(18, x7); //   396 vecint z[10] += x[256] + y[384]              pieces.py:62
-  MOVK(x12, 0x120, 16);
-  AMX(18, x12); //   378 vecint z[18] += x[0] + y[384]                pieces.py:62
-  ADD(x11, x1, 448);
-  ADD(x11, x11, 4096);
-  AMX(0, x11); //   371 ldx x0, [a+4544]                             saber.py:56
-  ADD(x6, x8, 128);
-  AMX(1, x6); //   372 ldy y6, [a+4352]                             saber.py:56
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x4c0, 16);
-  AMX(8, x16); //   383 extrh x[256] = z[12]                         pieces.py:63
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x400, 16);
-  AMX(8, x9); //   405 extrh x[128] = z[0]                          pieces.py:63
-  MOVZ(x8, 0x1c0, 0);
-  MOVK(x8, 0xa30, 16);
-  MOVK(x8, 0x8000, 48);
-  AMX(14, x8); //   381 mac16 z[35] = x[0] * y[448]                  saber.py:56
-  ADD(x13, x7, 12386304);
-  AMX(18, x13); //   382 vecint z[22] += x[64] + y[384]               pieces.py:62
-  ADD(x5, x5, 64);
-  AMX(0, x5); //   374 ldx x1, [a+4160]                             saber.py:56
-  ADD(x15, x6, -64);
-  AMX(1, x15); //   375 ldy y6, [a+4288]                             saber.py:56
-  ADD(x14, x7, 4032);
-  ADD(x14, x14, 14479360);
-  AMX(18, x14); //   384 vecint z[24] += x[64] + y[320]               pieces.py:62
-  ADD(x10, x11, -64);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   376 ldy y5, [a+4480]                             saber.py:56
-  MOVK(x7, 0x1c0, 16);
-  AMX(18, x7); //   385 vecint z[28] += x[0] + y[384]                pieces.py:62
-  ADD(x12, x11, 2048);
-  AMX(0, x12); //   377 ldx x0, [a+6592]                             saber.py:56
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x630, 16);
-  AMX(8, x11); //   391 extrh x[64] = z[35]                          saber.py:56
-  ADD(x6, x3, 3072);
-  ADD(x6, x6, 4096);
-  MOVK(x6, 0x400, 48);
-  AMX(2, x6); //   399 stx x4, [scratch+7168]                       pieces.py:63
-  ADD(x16, x16, 4194304);
-  AMX(8, x16); //   386 extrh x[256] = z[16]                         pieces.py:63
-  ADD(x9, x14, 2424832);
-  AMX(18, x9); //   387 vecint z[26] += x[384] + y[320]              pieces.py:62
-  ADD(x8, x10, 1984);
-  AMX(1, x8); //   380 ldy y5, [a+6464]                             saber.py:56
-  MOVZ(x13, 0x1c0, 0);
-  MOVK(x13, 0xb30, 16);
-  MOVK(x13, 0x8000, 48);
-  AMX(14, x13); //   388 mac16 z[51] = x[0] * y[448]                  saber.py:56
-  ADD(x5, x5, 2176);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   381 ldy y7, [a+6336]                             saber.py:56
-  MOVK(x13, 0x260, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   389 vecint z[38] += x[0] + y[448]                pieces.py:62
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x440, 16);
-  AMX(8, x15); //   390 extrh x[0] = z[4]                            pieces.py:63
-  ADD(x14, x7, -8323072);
-  AMX(18, x14); //   407 vecint z[20] += x[64] + y[384]               pieces.py:62
-  ADD(x10, x12, -192);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   384 ldy y6, [a+6400]                             saber.py:56
-  ADD(x7, x6, -384);
-  MOVK(x7, 0x100, 48);
-  AMX(2, x7); //   407 stx x1, [scratch+6784]                       saber.py:56
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x730, 16);
-  AMX(8, x12); //   398 extrh x[384] = z[51]                         saber.py:56
-  ADD(x11, x6, 128);
-  AMX(2, x11); //   402 stx x4, [scratch+7296]                       pieces.py:63
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x4a0, 16);
-  AMX(8, x6); //   406 extrh x[64] = z[10]                          pieces.py:63
-  ADD(x16, x16, 2097152);
-  AMX(8, x16); //   392 extrh x[256] = z[18]                         pieces.py:63
-  ADD(x9, x14, 12713984);
-  AMX(18, x9); //   393 vecint z[32] += x[192] + y[384]              pieces.py:62
-  ADD(x8, x5, -128);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   388 ldx x3, [a+6208]                             saber.py:56
-  ADD(x5, x10, 128);
-  AMX(1, x5); //   389 ldy y6, [a+6528]                             saber.py:56
-  ADD(x13, x13, -128);
-  ADD(x13, x13, -3997696);
-  AMX(18, x13); //   397 vecint z[34] += x[192] + y[320]              pieces.py:62
-  ADD(x15, x8, 64);
-  AMX(0, x15); //   390 ldx x3, [a+6272]                             saber.py:56
-  ADD(x14, x13, -3968);
-  ADD(x14, x14, -3993600);
-  AMX(18, x14); //   414 vecint z[30] += x[384] + y[448]              pieces.py:62
-  ADD(x10, x3, 192);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   391 ldy y7, [scratch+192]                        matrices.py:25
-  ADD(x7, x11, -640);
-  MOVK(x7, 0x600, 48);
-  AMX(2, x7); //   414 stx x6, [scratch+6656]                       saber.py:56
-  MOVK(x12, 0x480, 16);
-  AMX(8, x12); //   394 extrh x[384] = z[8]                          pieces.py:63
-  ADD(x11, x11, -256);
-  MOVK(x11, 0x100, 48);
-  AMX(2, x11); //   422 stx x1, [scratch+7040]                       pieces.py:63
-  ADD(x6, x6, 4194304);
-  AMX(8, x6); //   399 extrh x[64] = z[14]                          pieces.py:63
-  ADD(x16, x7, 768);
-  MOVK(x16, 0x400, 48);
-  AMX(2, x16); //   408 stx x4, [scratch+7424]                       pieces.py:63
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x540, 16);
-  AMX(8, x9); //   417 extrh x[256] = z[20]                         pieces.py:63
-  ADD(x8, x13, 64);
-  ADD(x8, x8, 2097152);
-  AMX(18, x8); //   400 vecint z[36] += x[192] + y[384]              pieces.py:62
-  ADD(x5, x3, 0);
-  MOVK(x5, 0x4500, 48);
-  AMX(1, x5); //   395 ldy y5,y6, [scratch]                         matrices.py:25
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(8, x13); //   401 extrh x[192] = z[2]                          pieces.py:63
-  ADD(x15, x11, 1024);
-  AMX(2, x15); //   415 stx x1, [scratch+8064]                       pieces.py:63
-  MOVK(x6, 0x5e0, 16);
-  AMX(8, x6); //   426 extrh x[64] = z[30]                          pieces.py:63
-  ADD(x14, x16, 128);
-  AMX(2, x14); //   433 stx x4, [scratch+7552]                       pieces.py:63
-  ADD(x10, x9, 2097152);
-  AMX(8, x10); //   402 extrh x[256] = z[22]                         pieces.py:63
-  MOVZ(x7, 0x1f2, 0);
-  MOVK(x7, 0x813, 16);
-  AMX(14, x7); //   418 mac16 z[1::2] = x[192] (*) y[498]            toeplitz.py:42
-  MOVZ(x12, 0x1e2, 0);
-  MOVK(x12, 0x10, 16);
-  AMX(14, x12); //   422 mac16 z[1::2] += x[0] (*) y[482]             toeplitz.py:42
-  MOVZ(x11, 0x1d2, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(14, x11); //   427 mac16 z[1::2] += x[320] (*) y[466]           toeplitz.py:42
-  MOVZ(x16, 0x1c2, 0);
-  MOVK(x16, 0x16, 16);
-  AMX(14, x16); //   431 mac16 z[1::2] += x[384] (*) y[450]           toeplitz.py:42
-  ADD(x9, x3, 576);
-  AMX(1, x9); //   401 ldy y0, [scratch+576]                        matrices.py:25
-  ADD(x8, x15, 128);
-  AMX(2, x8); //   442 stx x1, [scratch+8192]                       pieces.py:63
-  ADD(x5, x14, 128);
-  AMX(2, x5); //   418 stx x4, [scratch+7680]                       pieces.py:63
-  ADD(x13, x10, 2097152);
-  AMX(8, x13); //   403 extrh x[256] = z[24]                         pieces.py:63
-  ADD(x15, x6, 2097152);
-  AMX(8, x15); //   404 extrh x[64] = z[32]                          pieces.py:63
-  MOVZ(x6, 0xf832, 0);
-  MOVK(x6, 0x12, 16);
-  AMX(14, x6); //   435 mac16 z[1::2] += x[190] (*) y[50]            toeplitz.py:42
-  ADD(x14, x14, 256);
-  AMX(2, x14); //   419 stx x4, [scratch+7808]                       pieces.py:63
-  ADD(x10, x10, 4194304);
-  AMX(8, x10); //   408 extrh x[256] = z[26]                         pieces.py:63
-  ADD(x7, x8, 128);
-  AMX(2, x7); //   420 stx x1, [scratch+8320]                       pieces.py:63
-  ADD(x12, x15, 2097152);
-  AMX(8, x12); //   409 extrh x[64] = z[34]                          pieces.py:63
-  ADD(x11, x5, 256);
-  AMX(2, x11); //   424 stx x4, [scratch+7936]                       pieces.py:63
-  ADD(x16, x10, 2097152);
-  AMX(8, x16); //   410 extrh x[256] = z[28]                         pieces.py:63
-  ADD(x9, x8, 512);
-  MOVK(x9, 0x4000, 48);
-  AMX(2, x9); //   425 stx x0,x1, [scratch+8704]                    pieces.py:63
-  ADD(x8, x1, 0);
-  MOVK(x8, 0x4000, 48);
-  AMX(0, x8); //   407 ldx x0,x1, [a]                               saber.py:56
-  ADD(x5, x5, 768);
-  AMX(2, x5); //   427 stx x4, [scratch+8448]                       pieces.py:63
-  ADD(x13, x10, 10485760);
-  AMX(8, x13); //   411 extrh x[256] = z[36]                         pieces.py:63
-  ADD(x15, x14, 768);
-  AMX(2, x15); //   428 stx x4, [scratch+8576]                       pieces.py:63
-  ADD(x6, x10, 12582912);
-  AMX(8, x6); //   412 extrh x[256] = z[38]                         pieces.py:63
-  ADD(x14, x14, 832);
-  AMX(2, x14); //   429 stx x4, [scratch+8640]                       pieces.py:63
-  ADD(x10, x1, 0);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   414 ldx x4, [a]                                  saber.py:56
-  MOVZ(x7, 0x172, 0);
-  MOVK(x7, 0x804, 16);
-  AMX(14, x7); //   439 mac16 z[0::2] = x[256] (*) y[370]            toeplitz.py:42
-  ADD(x12, x10, 64);
-  AMX(0, x12); //   411 ldx x4, [a+64]                               saber.py:56
-  MOVZ(x11, 0x162, 0);
-  MOVK(x11, 0x4, 16);
-  AMX(14, x11); //   443 mac16 z[0::2] += x[256] (*) y[354]           toeplitz.py:42
-  ADD(x16, x10, 128);
-  AMX(0, x16); //   412 ldx x4, [a+128]                              saber.py:56
-  ADD(x9, x11, -16);
-  AMX(14, x9); //   447 mac16 z[0::2] += x[256] (*) y[338]           toeplitz.py:42
-  ADD(x5, x10, 192);
-  AMX(0, x5); //   413 ldx x4, [a+192]                              saber.py:56
-  ADD(x13, x11, -32);
-  AMX(14, x13); //   451 mac16 z[0::2] += x[256] (*) y[322]           toeplitz.py:42
-  ADD(x15, x14, 64);
-  AMX(0, x15); //   471 ldx x4, [scratch+8704]                       pieces.py:63
-  ADD(x6, x3, 384);
-  MOVK(x6, 0x4500, 48);
-  AMX(1, x6); //   415 ldy y5,y6, [scratch+384]                     matrices.py:25
-  MOVZ(x14, 0xf822, 0);
-  MOVK(x14, 0x13, 16);
-  AMX(14, x14); //   479 mac16 z[1::2] += x[254] (*) y[34]            toeplitz.py:42
-  MOVZ(x10, 0xf972, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //   455 mac16 z[0::2] += x[510] (*) y[370]           toeplitz.py:42
-  MOVZ(x7, 0xf812, 0);
-  MOVK(x7, 0x14, 16);
-  AMX(14, x7); //   483 mac16 z[1::2] += x[318] (*) y[18]            toeplitz.py:42
-  MOVZ(x12, 0xf962, 0);
-  AMX(14, x12); //   459 mac16 z[0::2] += x[62] (*) y[354]            toeplitz.py:42
-  ADD(x11, x1, 64);
-  AMX(0, x11); //   427 ldx x0, [a+64]                               saber.py:56
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   428 ldx x1, [a+128]                              saber.py:56
-  MOVZ(x9, 0xf802, 0);
-  MOVK(x9, 0x15, 16);
-  AMX(14, x9); //   487 mac16 z[1::2] += x[382] (*) y[2]             toeplitz.py:42
-  ADD(x5, x3, 960);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   429 ldy y1, [scratch+960]                        matrices.py:25
-  ADD(x13, x3, 768);
-  MOVK(x13, 0x4700, 48);
-  AMX(1, x13); //   430 ldy y7,y0, [scratch+768]                     matrices.py:25
-  MOVZ(x15, 0xf952, 0);
-  AMX(14, x15); //   463 mac16 z[0::2] += x[62] (*) y[338]            toeplitz.py:42
-  ADD(x6, x8, 128);
-  AMX(0, x6); //   435 ldx x0,x1, [a+128]                           saber.py:56
-  MOVZ(x14, 0xf072, 0);
-  MOVK(x14, 0x12, 16);
-  AMX(14, x14); //   491 mac16 z[1::2] += x[188] (*) y[114]           toeplitz.py:42
-  MOVZ(x10, 0xf942, 0);
-  AMX(14, x10); //   467 mac16 z[0::2] += x[62] (*) y[322]            toeplitz.py:42
-  AMX(0, x8); //   440 ldx x0,x1, [a]                               saber.py:56
-  ADD(x7, x3, 2176);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   442 ldy y5, [scratch+2176]                       saber.py:94
-  MOVZ(x12, 0xf062, 0);
-  MOVK(x12, 0x13, 16);
-  AMX(14, x12); //   495 mac16 z[1::2] += x[252] (*) y[98]            toeplitz.py:42
-  MOVZ(x9, 0xf1f2, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //   471 mac16 z[0::2] += x[508] (*) y[498]           toeplitz.py:42
-  MOVZ(x5, 0xf052, 0);
-  MOVK(x5, 0x14, 16);
-  AMX(14, x5); //   499 mac16 z[1::2] += x[316] (*) y[82]            toeplitz.py:42
-  MOVZ(x13, 0xf1e2, 0);
-  AMX(14, x13); //   475 mac16 z[0::2] += x[60] (*) y[482]            toeplitz.py:42
-  AMX(0, x11); //   456 ldx x0, [a+64]                               saber.py:56
-  AMX(0, x16); //   457 ldx x1, [a+128]                              saber.py:56
-  MOVZ(x15, 0xf042, 0);
-  MOVK(x15, 0x15, 16);
-  AMX(14, x15); //   503 mac16 z[1::2] += x[380] (*) y[66]            toeplitz.py:42
-  ADD(x6, x3, 1344);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   460 ldy y2, [scratch+1344]                       matrices.py:25
-  MOVZ(x14, 0xf1d2, 0);
-  AMX(14, x14); //   507 mac16 z[0::2] += x[60] (*) y[466]            toeplitz.py:42
-  MOVZ(x10, 0xe8b2, 0);
-  MOVK(x10, 0x12, 16);
-  AMX(14, x10); //   511 mac16 z[1::2] += x[186] (*) y[178]           toeplitz.py:42
-  ADD(x7, x1, 192);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   468 ldx x2, [a+192]                              saber.py:56
-  ADD(x12, x12, -1984);
-  AMX(14, x12); //   515 mac16 z[1::2] += x[250] (*) y[162]           toeplitz.py:42
-  MOVZ(x9, 0xf1c2, 0);
-  MOVK(x9, 0x1, 16);
-  AMX(14, x9); //   519 mac16 z[0::2] += x[124] (*) y[450]           toeplitz.py:42
-  AMX(0, x8); //   472 ldx x0,x1, [a]                               saber.py:56
-  ADD(x5, x3, 1152);
-  MOVK(x5, 0x4700, 48);
-  AMX(1, x5); //   474 ldy y7,y0, [scratch+1152]                    matrices.py:25
-  MOVZ(x13, 0xe892, 0);
-  MOVK(x13, 0x14, 16);
-  AMX(14, x13); //   523 mac16 z[1::2] += x[314] (*) y[146]           toeplitz.py:42
-  MOVK(x16, 0x4200, 48);
-  AMX(0, x16); //   476 ldx x2,x3, [a+128]                           saber.py:56
-  ADD(x11, x1, 2240);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   478 ldx x4, [a+2240]                             saber.py:56
-  ADD(x15, x15, -1984);
-  AMX(14, x15); //   527 mac16 z[1::2] += x[378] (*) y[130]           toeplitz.py:42
-  ADD(x6, x3, 1728);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   480 ldy y3, [scratch+1728]                       matrices.py:25
-  ADD(x14, x1, 2048);
-  MOVK(x14, 0x4500, 48);
-  AMX(0, x14); //   481 ldx x5,x6, [a+2048]                          saber.py:56
-  ADD(x10, x3, 1536);
-  MOVK(x10, 0x4100, 48);
-  AMX(1, x10); //   483 ldy y1,y2, [scratch+1536]                    matrices.py:25
-  MOVZ(x7, 0xe9f2, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //   531 mac16 z[0::2] += x[506] (*) y[498]           toeplitz.py:42
-  ADD(x12, x1, 2176);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   485 ldx x7, [a+2176]                             saber.py:56
-  MOVZ(x9, 0xe9e2, 0);
-  AMX(14, x9); //   535 mac16 z[0::2] += x[58] (*) y[482]            toeplitz.py:42
-  ADD(x8, x3, 3072);
-  ADD(x8, x8, 4096);
-  AMX(0, x8); //   488 ldx x0, [scratch+7168]                       pieces.py:63
-  MOVZ(x5, 0xe9d2, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //   539 mac16 z[0::2] += x[122] (*) y[466]           toeplitz.py:42
-  ADD(x13, x8, 896);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   492 ldx x1, [scratch+8064]                       pieces.py:63
-  MOVZ(x16, 0xf2, 0);
-  MOVK(x16, 0x10, 16);
-  AMX(14, x16); //   543 mac16 z[1::2] += x[0] (*) y[242]             toeplitz.py:42
-  MOVZ(x11, 0xe9c2, 0);
-  MOVK(x11, 0x2, 16);
-  AMX(14, x11); //   547 mac16 z[0::2] += x[186] (*) y[450]           toeplitz.py:42
-  ADD(x15, x8, 128);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   500 ldx x2, [scratch+7296]                       pieces.py:63
-  ADD(x6, x6, 1600);
-  ADD(x6, x6, 4096);
-  AMX(0, x6); //   501 ldx x3, [scratch+7424]                       pieces.py:63
-  MOVZ(x14, 0xe2, 0);
-  MOVK(x14, 0x11, 16);
-  AMX(14, x14); //   551 mac16 z[1::2] += x[64] (*) y[226]            toeplitz.py:42
-  MOVZ(x10, 0x72, 0);
-  MOVK(x10, 0x5, 16);
-  AMX(14, x10); //   555 mac16 z[0::2] += x[320] (*) y[114]           toeplitz.py:42
-  MOVZ(x7, 0xd2, 0);
-  MOVK(x7, 0x12, 16);
-  AMX(14, x7); //   559 mac16 z[1::2] += x[128] (*) y[210]           toeplitz.py:42
-  MOVZ(x9, 0x62, 0);
-  MOVK(x9, 0x6, 16);
-  AMX(14, x9); //   563 mac16 z[0::2] += x[384] (*) y[98]            toeplitz.py:42
-  MOVZ(x5, 0xc2, 0);
-  MOVK(x5, 0x13, 16);
-  AMX(14, x5); //   567 mac16 z[1::2] += x[192] (*) y[194]           toeplitz.py:42
-  ADD(x13, x3, 2112);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   520 ldy y4, [scratch+2112]                       matrices.py:25
-  ADD(x16, x3, 2496);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   521 ldy y3, [scratch+2496]                       matrices.py:25
-  MOVZ(x11, 0x52, 0);
-  MOVK(x11, 0x7, 16);
-  AMX(14, x11); //   571 mac16 z[0::2] += x[448] (*) y[82]            toeplitz.py:42
-  ADD(x15, x8, -128);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   524 ldx x7, [scratch+7040]                       pieces.py:63
-  MOVZ(x6, 0x42, 0);
-  MOVK(x6, 0x4, 16);
-  AMX(14, x6); //   575 mac16 z[0::2] += x[256] (*) y[66]            toeplitz.py:42
-  ADD(x14, x8, -256);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   528 ldx x4, [scratch+6912]                       saber.py:56
-  ADD(x10, x3, 1920);
-  MOVK(x10, 0x4100, 48);
-  AMX(1, x10); //   529 ldy y1,y2, [scratch+1920]                    matrices.py:25
-  MOVZ(x7, 0xf932, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //   579 mac16 z[1::2] += x[510] (*) y[306]           toeplitz.py:42
-  AMX(0, x12); //   532 ldx x7, [a+2176]                             saber.py:56
-  MOVZ(x9, 0xf922, 0);
-  MOVK(x9, 0x10, 16);
-  AMX(14, x9); //   583 mac16 z[1::2] += x[62] (*) y[290]            toeplitz.py:42
-  MOVK(x6, 0xf872, 0);
-  AMX(14, x6); //   587 mac16 z[0::2] += x[318] (*) y[114]           toeplitz.py:42
-  MOVZ(x5, 0xf912, 0);
-  MOVK(x5, 0x11, 16);
-  AMX(14, x5); //   591 mac16 z[1::2] += x[126] (*) y[274]           toeplitz.py:42
-  MOVZ(x13, 0xf862, 0);
-  MOVK(x13, 0x5, 16);
-  AMX(14, x13); //   595 mac16 z[0::2] += x[382] (*) y[98]            toeplitz.py:42
-  MOVZ(x16, 0xf902, 0);
-  MOVK(x16, 0x12, 16);
-  AMX(14, x16); //   599 mac16 z[1::2] += x[190] (*) y[258]           toeplitz.py:42
-  ADD(x11, x3, 2560);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   552 ldy y4, [scratch+2560]                       saber.py:94
-  MOVZ(x14, 0xf852, 0);
-  MOVK(x14, 0x6, 16);
-  AMX(14, x14); //   603 mac16 z[0::2] += x[446] (*) y[82]            toeplitz.py:42
-  AMX(0, x15); //   556 ldx x7, [scratch+7040]                       pieces.py:63
-  ADD(x10, x7, -2112);
-  AMX(14, x10); //   607 mac16 z[1::2] += x[508] (*) y[242]           toeplitz.py:42
-  MOVK(x12, 0x4700, 48);
-  AMX(0, x12); //   560 ldx x7,x0, [a+2176]                          saber.py:56
-  MOVZ(x7, 0xf842, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //   611 mac16 z[0::2] += x[510] (*) y[66]            toeplitz.py:42
-  AMX(0, x8); //   564 ldx x0, [scratch+7168]                       pieces.py:63
-  ADD(x9, x3, 2304);
-  MOVK(x9, 0x4100, 48);
-  AMX(1, x9); //   565 ldy y1,y2, [scratch+2304]                    matrices.py:25
-  MOVZ(x6, 0xf0e2, 0);
-  MOVK(x6, 0x10, 16);
-  AMX(14, x6); //   615 mac16 z[1::2] += x[60] (*) y[226]            toeplitz.py:42
-  MOVZ(x5, 0xf072, 0);
-  MOVK(x5, 0x4, 16);
-  AMX(14, x5); //   619 mac16 z[0::2] += x[316] (*) y[114]           toeplitz.py:42
-  MOVZ(x13, 0xf0d2, 0);
-  MOVK(x13, 0x11, 16);
-  AMX(14, x13); //   623 mac16 z[1::2] += x[124] (*) y[210]           toeplitz.py:42
-  MOVZ(x16, 0xf062, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //   627 mac16 z[0::2] += x[380] (*) y[98]            toeplitz.py:42
-  MOVZ(x11, 0xf0c2, 0);
-  MOVK(x11, 0x12, 16);
-  AMX(14, x11); //   631 mac16 z[1::2] += x[188] (*) y[194]           toeplitz.py:42
-  ADD(x14, x3, 2880);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   584 ldy y3, [scratch+2880]                       matrices.py:25
-  ADD(x10, x3, 2944);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   585 ldy y4, [scratch+2944]                       saber.py:94
-  MOVZ(x12, 0xf052, 0);
-  MOVK(x12, 0x6, 16);
-  AMX(14, x12); //   635 mac16 z[0::2] += x[444] (*) y[82]            toeplitz.py:42
-  AMX(0, x15); //   588 ldx x7, [scratch+7040]                       pieces.py:63
-  MOVZ(x7, 0xe8f2, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //   639 mac16 z[1::2] += x[506] (*) y[242]           toeplitz.py:42
-  ADD(x8, x1, 2176);
-  MOVK(x8, 0x4600, 48);
-  AMX(0, x8); //   592 ldx x6,x7, [a+2176]                          saber.py:56
-  ADD(x9, x6, -2048);
-  AMX(14, x9); //   643 mac16 z[1::2] += x[58] (*) y[226]            toeplitz.py:42
-  ADD(x6, x3, 3584);
-  ADD(x6, x6, 4096);
-  AMX(0, x6); //   596 ldx x0, [scratch+7680]                       pieces.py:63
-  ADD(x5, x12, -16);
-  AMX(14, x5); //   647 mac16 z[0::2] += x[444] (*) y[66]            toeplitz.py:42
-  ADD(x13, x3, 2688);
-  MOVK(x13, 0x4100, 48);
-  AMX(1, x13); //   600 ldy y1,y2, [scratch+2688]                    matrices.py:25
-  ADD(x16, x1, 2112);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //   602 ldx x6, [a+2112]                             saber.py:56
-  MOVZ(x11, 0xe8d2, 0);
-  MOVK(x11, 0x11, 16);
-  AMX(14, x11); //   651 mac16 z[1::2] += x[122] (*) y[210]           toeplitz.py:42
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   609 ldx x1, [a+2112]                             saber.py:56
-  MOVZ(x14, 0xe872, 0);
-  MOVK(x14, 0x4, 16);
-  AMX(14, x14); //   655 mac16 z[0::2] += x[314] (*) y[114]           toeplitz.py:42
-  ADD(x10, x6, 768);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   610 ldx x4, [scratch+8448]                       pieces.py:63
-  MOVZ(x12, 0xe862, 0);
-  MOVK(x12, 0x5, 16);
-  AMX(14, x12); //   659 mac16 z[0::2] += x[378] (*) y[98]            toeplitz.py:42
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   612 ldx x6, [a+2176]                             saber.py:56
-  ADD(x15, x6, 256);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   613 ldx x5, [scratch+7936]                       pieces.py:63
-  MOVZ(x7, 0xe8c2, 0);
-  MOVK(x7, 0x12, 16);
-  AMX(14, x7); //   663 mac16 z[1::2] += x[186] (*) y[194]           toeplitz.py:42
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   619 ldx x2, [a+2176]                             saber.py:56
-  ADD(x9, x3, 3264);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   620 ldy y3, [scratch+3264]                       matrices.py:25
-  ADD(x6, x3, 3328);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   621 ldy y4, [scratch+3328]                       saber.py:94
-  MOVZ(x5, 0xe852, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //   667 mac16 z[0::2] += x[122] (*) y[82]            toeplitz.py:42
-  ADD(x13, x10, -640);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   622 ldx x1, [scratch+7808]                       pieces.py:63
-  ADD(x11, x1, 4096);
-  MOVK(x11, 0x4200, 48);
-  AMX(0, x11); //   623 ldx x2,x3, [a+4096]                          saber.py:56
-  MOVZ(x16, 0xf2, 0);
-  MOVK(x16, 0x10, 16);
-  AMX(14, x16); //   671 mac16 z[1::2] += x[0] (*) y[242]             toeplitz.py:42
-  MOVZ(x14, 0xe842, 0);
-  MOVK(x14, 0x6, 16);
-  AMX(14, x14); //   675 mac16 z[0::2] += x[442] (*) y[66]            toeplitz.py:42
-  ADD(x10, x3, 3072);
-  MOVK(x10, 0x4100, 48);
-  AMX(1, x10); //   628 ldy y1,y2, [scratch+3072]                    matrices.py:25
-  ADD(x12, x11, 128);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   630 ldx x6, [a+4224]                             saber.py:56
-  ADD(x15, x15, -384);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   631 ldx x7, [scratch+7552]                       pieces.py:63
-  MOVZ(x7, 0xe2, 0);
-  MOVK(x7, 0x11, 16);
-  AMX(14, x7); //   679 mac16 z[1::2] += x[64] (*) y[226]            toeplitz.py:42
-  MOVZ(x8, 0x72, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //   683 mac16 z[0::2] += x[128] (*) y[114]           toeplitz.py:42
-  MOVZ(x9, 0xd2, 0);
-  MOVK(x9, 0x15, 16);
-  AMX(14, x9); //   687 mac16 z[1::2] += x[320] (*) y[210]           toeplitz.py:42
-  MOVZ(x6, 0x62, 0);
-  MOVK(x6, 0x3, 16);
-  AMX(14, x6); //   691 mac16 z[0::2] += x[192] (*) y[98]            toeplitz.py:42
-  MOVZ(x5, 0xc2, 0);
-  MOVK(x5, 0x14, 16);
-  AMX(14, x5); //   695 mac16 z[1::2] += x[256] (*) y[194]           toeplitz.py:42
-  ADD(x11, x3, 3648);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   648 ldy y3, [scratch+3648]                       matrices.py:25
-  ADD(x16, x3, 3712);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   649 ldy y4, [scratch+3712]                       saber.py:94
-  ADD(x14, x16, 4096);
-  AMX(0, x14); //   650 ldx x4, [scratch+7808]                       pieces.py:63
-  MOVZ(x10, 0x52, 0);
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //   699 mac16 z[0::2] += x[384] (*) y[82]            toeplitz.py:42
-  ADD(x12, x14, 640);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   652 ldx x6, [scratch+8448]                       pieces.py:63
-  MOVZ(x7, 0xf8f2, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //   703 mac16 z[1::2] += x[510] (*) y[242]           toeplitz.py:42
-  ADD(x8, x1, 192);
-  ADD(x8, x8, 4096);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   656 ldx x7, [a+4288]                             saber.py:56
-  MOVZ(x9, 0xf8e2, 0);
-  MOVK(x9, 0x10, 16);
-  AMX(14, x9); //   707 mac16 z[1::2] += x[62] (*) y[226]            toeplitz.py:42
-  ADD(x6, x13, -1024);
-  AMX(0, x6); //   660 ldx x1, [scratch+6784]                       saber.py:56
-  MOVZ(x5, 0x42, 0);
-  MOVK(x5, 0x7, 16);
-  AMX(14, x5); //   711 mac16 z[0::2] += x[448] (*) y[66]            toeplitz.py:42
-  ADD(x11, x3, 3456);
-  MOVK(x11, 0x4100, 48);
-  AMX(1, x11); //   664 ldy y1,y2, [scratch+3456]                    matrices.py:25
-  AMX(0, x15); //   666 ldx x7, [scratch+7552]                       pieces.py:63
-  MOVZ(x16, 0xf8d2, 0);
-  MOVK(x16, 0x14, 16);
-  AMX(14, x16); //   715 mac16 z[1::2] += x[318] (*) y[210]           toeplitz.py:42
-  MOVZ(x14, 0xf872, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(14, x14); //   719 mac16 z[0::2] += x[126] (*) y[114]           toeplitz.py:42
-  AMX(0, x13); //   672 ldx x1, [scratch+7808]                       pieces.py:63
-  MOVZ(x10, 0xf862, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //   723 mac16 z[0::2] += x[190] (*) y[98]            toeplitz.py:42
-  MOVZ(x12, 0xf8c2, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //   727 mac16 z[1::2] += x[382] (*) y[194]           toeplitz.py:42
-  ADD(x7, x8, -64);
-  MOVK(x7, 0x4400, 48);
-  AMX(0, x7); //   680 ldx x4,x5, [a+4224]                          saber.py:56
-  ADD(x8, x3, 4032);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   682 ldy y3, [scratch+4032]                       matrices.py:25
-  ADD(x9, x3, 4096);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   683 ldy y4, [scratch+4096]                       saber.py:94
-  MOVZ(x5, 0xf852, 0);
-  MOVK(x5, 0x3, 16);
-  AMX(14, x5); //   731 mac16 z[0::2] += x[254] (*) y[82]            toeplitz.py:42
-  MOVZ(x11, 0xf0f2, 0);
-  MOVK(x11, 0x17, 16);
-  AMX(14, x11); //   735 mac16 z[1::2] += x[508] (*) y[242]           toeplitz.py:42
-  MOVZ(x15, 0xf842, 0);
-  MOVK(x15, 0x4, 16);
-  AMX(14, x15); //   739 mac16 z[0::2] += x[318] (*) y[66]            toeplitz.py:42
-  ADD(x16, x3, 3840);
-  MOVK(x16, 0x4100, 48);
-  AMX(1, x16); //   692 ldy y1,y2, [scratch+3840]                    matrices.py:25
-  MOVZ(x14, 0xf0e2, 0);
-  MOVK(x14, 0x10, 16);
-  AMX(14, x14); //   743 mac16 z[1::2] += x[60] (*) y[226]            toeplitz.py:42
-  AMX(0, x6); //   696 ldx x1, [scratch+6784]                       saber.py:56
-  ADD(x10, x3, 3712);
-  ADD(x10, x10, 4096);
-  AMX(0, x10); //   697 ldx x0, [scratch+7808]                       pieces.py:63
-  MOVZ(x12, 0xf072, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //   747 mac16 z[0::2] += x[124] (*) y[114]           toeplitz.py:42
-  ADD(x7, x13, 128);
-  AMX(0, x7); //   700 ldx x1, [scratch+7936]                       pieces.py:63
-  MOVZ(x8, 0xf062, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //   751 mac16 z[0::2] += x[188] (*) y[98]            toeplitz.py:42
-  ADD(x9, x10, 640);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //   704 ldx x2, [scratch+8448]                       pieces.py:63
-  ADD(x5, x14, -16);
-  AMX(14, x5); //   755 mac16 z[1::2] += x[60] (*) y[210]            toeplitz.py:42
-  ADD(x11, x10, -128);
-  AMX(0, x11); //   708 ldx x0, [scratch+7680]                       pieces.py:63
-  MOVZ(x15, 0xf0c2, 0);
-  MOVK(x15, 0x11, 16);
-  AMX(14, x15); //   759 mac16 z[1::2] += x[124] (*) y[194]           toeplitz.py:42
-  ADD(x16, x10, -3392);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   712 ldy y3, [scratch+4416]                       matrices.py:25
-  ADD(x14, x10, -3328);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   713 ldy y4, [scratch+4480]                       saber.py:94
-  AMX(0, x13); //   714 ldx x1, [scratch+7808]                       pieces.py:63
-  ADD(x6, x9, -512);
-  AMX(0, x6); //   715 ldx x2, [scratch+7936]                       pieces.py:63
-  MOVZ(x10, 0xf052, 0);
-  MOVK(x10, 0x3, 16);
-  AMX(14, x10); //   763 mac16 z[0::2] += x[252] (*) y[82]            toeplitz.py:42
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   716 ldy y7, [constants]                          strides.py:19
-  MOVZ(x7, 0xe8f2, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //   767 mac16 z[1::2] += x[506] (*) y[242]           toeplitz.py:42
-  ADD(x8, x11, -896);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   720 ldx x7, [scratch+6784]                       saber.py:56
-  MOVZ(x9, 0xf042, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //   771 mac16 z[0::2] += x[316] (*) y[66]            toeplitz.py:42
-  ADD(x5, x11, -3456);
-  MOVK(x5, 0x4100, 48);
-  AMX(1, x5); //   724 ldy y1,y2, [scratch+4224]                    matrices.py:25
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   726 ldx x5, [scratch+7936]                       pieces.py:63
-  MOVZ(x11, 0xe8e2, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(14, x11); //   775 mac16 z[1::2] += x[58] (*) y[226]            toeplitz.py:42
-  ADD(x15, x1, 4096);
-  AMX(0, x15); //   728 ldx x0, [a+4096]                             saber.py:56
-  MOVZ(x16, 0xe8d2, 0);
-  MOVK(x16, 0x11, 16);
-  AMX(14, x16); //   779 mac16 z[1::2] += x[122] (*) y[210]           toeplitz.py:42
-  ADD(x14, x15, 64);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   732 ldx x1, [a+4160]                             saber.py:56
-  MOVZ(x13, 0xe872, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //   783 mac16 z[0::2] += x[506] (*) y[114]           toeplitz.py:42
-  ADD(x10, x15, 2176);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //   736 ldx x7, [a+6272]                             saber.py:56
-  MOVZ(x12, 0xe862, 0);
-  AMX(14, x12); //   787 mac16 z[0::2] += x[58] (*) y[98]             toeplitz.py:42
-  ADD(x7, x3, 128);
-  ADD(x7, x7, 8192);
-  AMX(0, x7); //   740 ldx x0, [scratch+8320]                       pieces.py:63
-  ADD(x8, x7, 448);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //   741 ldx x1, [scratch+8768]                       pieces.py:63
-  MOVZ(x9, 0xe8c2, 0);
-  MOVK(x9, 0x15, 16);
-  AMX(14, x9); //   791 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
-  ADD(x5, x7, -3520);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   744 ldy y3, [scratch+4800]                       matrices.py:25
-  ADD(x6, x7, -3456);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   745 ldy y4, [scratch+4864]                       saber.py:94
-  ADD(x11, x15, 2048);
-  MOVK(x11, 0x4500, 48);
-  AMX(0, x11); //   746 ldx x5,x6, [a+6144]                          saber.py:56
-  MOVZ(x15, 0xe852, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //   795 mac16 z[0::2] += x[250] (*) y[82]            toeplitz.py:42
-  ADD(x16, x10, -2048);
-  MOVK(x16, 0x4200, 48);
-  AMX(0, x16); //   748 ldx x2,x3, [a+4224]                          saber.py:56
-  ADD(x14, x10, 64);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   750 ldx x4, [a+6336]                             saber.py:56
-  MOVZ(x13, 0xf2, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(14, x13); //   799 mac16 z[1::2] += x[0] (*) y[242]             toeplitz.py:42
-  MOVZ(x12, 0xe842, 0);
-  MOVK(x12, 0x2, 16);
-  AMX(14, x12); //   803 mac16 z[0::2] += x[186] (*) y[66]            toeplitz.py:42
-  ADD(x7, x7, -3712);
-  MOVK(x7, 0x4100, 48);
-  AMX(1, x7); //   756 ldy y1,y2, [scratch+4608]                    matrices.py:25
-  ADD(x8, x5, 3776);
-  MOVK(x8, 0x4200, 48);
-  AMX(0, x8); //   758 ldx x2,x3, [scratch+8576]                    pieces.py:63
-  MOVZ(x9, 0xe2, 0);
-  MOVK(x9, 0x11, 16);
-  AMX(14, x9); //   807 mac16 z[1::2] += x[64] (*) y[226]            toeplitz.py:42
-  MOVZ(x5, 0x72, 0);
-  MOVK(x5, 0x5, 16);
-  AMX(14, x5); //   811 mac16 z[0::2] += x[320] (*) y[114]           toeplitz.py:42
-  MOVZ(x6, 0xd2, 0);
-  MOVK(x6, 0x12, 16);
-  AMX(14, x6); //   815 mac16 z[1::2] += x[128] (*) y[210]           toeplitz.py:42
-  MOVZ(x11, 0x62, 0);
-  MOVK(x11, 0x6, 16);
-  AMX(14, x11); //   819 mac16 z[0::2] += x[384] (*) y[98]            toeplitz.py:42
-  MOVZ(x15, 0xc2, 0);
-  MOVK(x15, 0x13, 16);
-  AMX(14, x15); //   823 mac16 z[1::2] += x[192] (*) y[194]           toeplitz.py:42
-  ADD(x16, x7, 576);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   776 ldy y3, [scratch+5184]                       matrices.py:25
-  ADD(x14, x7, 640);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   777 ldy y4, [scratch+5248]                       saber.py:94
-  MOVZ(x13, 0x52, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //   827 mac16 z[0::2] += x[448] (*) y[82]            toeplitz.py:42
-  ADD(x12, x3, 8192);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   780 ldx x7, [scratch+8192]                       pieces.py:63
-  MOVZ(x7, 0x42, 0);
-  MOVK(x7, 0x4, 16);
-  AMX(14, x7); //   831 mac16 z[0::2] += x[256] (*) y[66]            toeplitz.py:42
-  ADD(x8, x14, 1408);
-  AMX(0, x8); //   784 ldx x4, [scratch+6656]                       saber.py:56
-  ADD(x9, x12, -3200);
-  MOVK(x9, 0x4100, 48);
-  AMX(1, x9); //   785 ldy y1,y2, [scratch+4992]                    matrices.py:25
-  MOVZ(x5, 0xf8f2, 0);
-  MOVK(x5, 0x17, 16);
-  AMX(14, x5); //   835 mac16 z[1::2] += x[510] (*) y[242]           toeplitz.py:42
-  AMX(0, x10); //   788 ldx x7, [a+6272]                             saber.py:56
-  MOVZ(x6, 0xf8e2, 0);
-  MOVK(x6, 0x10, 16);
-  AMX(14, x6); //   839 mac16 z[1::2] += x[62] (*) y[226]            toeplitz.py:42
-  MOVK(x7, 0xf872, 0);
-  AMX(14, x7); //   843 mac16 z[0::2] += x[318] (*) y[114]           toeplitz.py:42
-  MOVZ(x11, 0xf8d2, 0);
-  MOVK(x11, 0x11, 16);
-  AMX(14, x11); //   847 mac16 z[1::2] += x[126] (*) y[210]           toeplitz.py:42
-  MOVZ(x15, 0xf862, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //   851 mac16 z[0::2] += x[382] (*) y[98]            toeplitz.py:42
-  MOVZ(x16, 0xf8c2, 0);
-  MOVK(x16, 0x12, 16);
-  AMX(14, x16); //   855 mac16 z[1::2] += x[190] (*) y[194]           toeplitz.py:42
-  ADD(x14, x12, -2624);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   808 ldy y3, [scratch+5568]                       matrices.py:25
-  ADD(x13, x8, -1024);
-  AMX(1, x13); //   809 ldy y4, [scratch+5632]                       saber.py:94
-  MOVZ(x8, 0xf852, 0);
-  MOVK(x8, 0x6, 16);
-  AMX(14, x8); //   859 mac16 z[0::2] += x[446] (*) y[82]            toeplitz.py:42
-  AMX(0, x12); //   812 ldx x7, [scratch+8192]                       pieces.py:63
-  ADD(x9, x5, -2048);
-  AMX(14, x9); //   863 mac16 z[1::2] += x[508] (*) y[242]           toeplitz.py:42
-  MOVK(x10, 0x4700, 48);
-  AMX(0, x10); //   816 ldx x7,x0, [a+6272]                          saber.py:56
-  MOVZ(x5, 0xf842, 0);
-  MOVK(x5, 0x7, 16);
-  AMX(14, x5); //   867 mac16 z[0::2] += x[510] (*) y[66]            toeplitz.py:42
-  ADD(x6, x3, 128);
-  ADD(x6, x6, 8192);
-  AMX(0, x6); //   820 ldx x0, [scratch+8320]                       pieces.py:63
-  ADD(x7, x6, -2944);
-  MOVK(x7, 0x4100, 48);
-  AMX(1, x7); //   821 ldy y1,y2, [scratch+5376]                    matrices.py:25
-  MOVZ(x11, 0xf0e2, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(14, x11); //   871 mac16 z[1::2] += x[60] (*) y[226]            toeplitz.py:42
-  MOVZ(x15, 0xf072, 0);
-  MOVK(x15, 0x4, 16);
-  AMX(14, x15); //   875 mac16 z[0::2] += x[316] (*) y[114]           toeplitz.py:42
-  MOVZ(x16, 0xf0d2, 0);
-  MOVK(x16, 0x11, 16);
-  AMX(14, x16); //   879 mac16 z[1::2] += x[124] (*) y[210]           toeplitz.py:42
-  MOVZ(x14, 0xf062, 0);
-  MOVK(x14, 0x5, 16);
-  AMX(14, x14); //   883 mac16 z[0::2] += x[380] (*) y[98]            toeplitz.py:42
-  MOVZ(x13, 0xf0c2, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //   887 mac16 z[1::2] += x[188] (*) y[194]           toeplitz.py:42
-  ADD(x8, x6, -2368);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   840 ldy y3, [scratch+5952]                       matrices.py:25
-  ADD(x9, x6, -2304);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   841 ldy y4, [scratch+6016]                       saber.py:94
-  MOVZ(x10, 0xf052, 0);
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //   891 mac16 z[0::2] += x[444] (*) y[82]            toeplitz.py:42
-  AMX(0, x12); //   844 ldx x7, [scratch+8192]                       pieces.py:63
-  MOVZ(x5, 0xe8f2, 0);
-  MOVK(x5, 0x17, 16);
-  AMX(14, x5); //   895 mac16 z[1::2] += x[506] (*) y[242]           toeplitz.py:42
-  ADD(x6, x1, 2176);
-  ADD(x6, x6, 4096);
-  MOVK(x6, 0x4600, 48);
-  AMX(0, x6); //   848 ldx x6,x7, [a+6272]                          saber.py:56
-  ADD(x7, x11, -2048);
-  AMX(14, x7); //   899 mac16 z[1::2] += x[58] (*) y[226]            toeplitz.py:42
-  AMX(0, x4); //   852 ldx x0, [constants]                          strides.py:19
-  ADD(x11, x10, -16);
-  AMX(14, x11); //   903 mac16 z[0::2] += x[444] (*) y[66]            toeplitz.py:42
-  ADD(x15, x12, -2432);
-  MOVK(x15, 0x4100, 48);
-  AMX(1, x15); //   856 ldy y1,y2, [scratch+5760]                    matrices.py:25
-  ADD(x16, x6, -64);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //   858 ldx x6, [a+6208]                             saber.py:56
-  MOVZ(x14, 0xe8d2, 0);
-  MOVK(x14, 0x11, 16);
-  AMX(14, x14); //   907 mac16 z[1::2] += x[122] (*) y[210]           toeplitz.py:42
-  MOVZ(x13, 0xe872, 0);
-  MOVK(x13, 0x4, 16);
-  AMX(14, x13); //   911 mac16 z[0::2] += x[314] (*) y[114]           toeplitz.py:42
-  MOVZ(x8, 0xe862, 0);
-  MOVK(x8, 0x5, 16);
-  AMX(14, x8); //   915 mac16 z[0::2] += x[378] (*) y[98]            toeplitz.py:42
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //   868 ldx x5, [constants]                          strides.py:19
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   869 ldx x6, [a+6272]                             saber.py:56
-  MOVZ(x10, 0xe8c2, 0);
-  MOVK(x10, 0x12, 16);
-  AMX(14, x10); //   919 mac16 z[1::2] += x[186] (*) y[194]           toeplitz.py:42
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   872 ldx x2, [a+6208]                             saber.py:56
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   876 ldx x3, [a+6272]                             saber.py:56
-  MOVZ(x12, 0xe852, 0);
-  MOVK(x12, 0x2, 16);
-  AMX(14, x12); //   923 mac16 z[0::2] += x[186] (*) y[82]            toeplitz.py:42
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   877 ldy y2, [constants]                          strides.py:19
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x410, 16);
-  AMX(8, x5); //   931 extrh x[64] = z[1]                           toeplitz.py:56
+  MOVZ(x9, 0x3, 0);
+  do { // for i0 < 3
+    AMX(20, x6); //    55 matint z[1::4].32b = 0               saber.py:33 > strides.py:25
+    AMX(0, x16); //    56 ldx x0, [s+512*i0+768]               saber.py:33 > strides.py:25
+    ADD(x11, x16, 64);
+    MOVK(x11, 0x100, 48);
+    AMX(0, x11); //    57 ldx x1, [s+512*i0+832]               saber.py:33 > strides.py:25
+    ADD(x13, x16, 128);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //    58 ldx x2, [s+512*i0+896]               saber.py:33 > strides.py:25
+    AMX(20, x8); //    77 matint z[3::4].32b = 0               saber.py:33 > strides.py:25
+    ADD(x14, x16, 192);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //    60 ldx x3, [s+512*i0+960]               saber.py:33 > strides.py:25
+    AMX(18, x10); //    63 vecint z[1] += x[0].zip8 + 0         saber.py:33 > strides.py:27
+    ADD(x12, x10, 4210688);
+    AMX(18, x12); //    68 vecint z[5] += x[16].zip8 + 0        saber.py:33 > strides.py:27
+    ADD(x15, x10, 8421376);
+    AMX(18, x15); //    73 vecint z[9] += x[32].zip8 + 0        saber.py:33 > strides.py:27
+    ADD(x11, x10, 12632064);
+    AMX(18, x11); //    74 vecint z[13] += x[48].zip8 + 0       saber.py:33 > strides.py:27
+    AMX(0, x7); //    64 ldx x4, [constants]                  saber.py:33 > strides.py:25
+    ADD(x13, x11, 4210688);
+    AMX(18, x13); //    75 vecint z[17] += x[64].zip8 + 0       saber.py:33 > strides.py:27
+    ADD(x14, x11, 8421376);
+    AMX(18, x14); //    76 vecint z[21] += x[80].zip8 + 0       saber.py:33 > strides.py:27
+    ADD(x12, x11, 12632064);
+    AMX(18, x12); //    81 vecint z[25] += x[96].zip8 + 0       saber.py:33 > strides.py:27
+    ADD(x15, x4, 64);
+    AMX(1, x15); //    67 ldy y0, [constants+64]               saber.py:33 > series.py:46
+    MOVK(x11, 0x61d1, 16);
+    AMX(18, x11); //    82 vecint z[29] += x[112].zip8 + 0      saber.py:33 > strides.py:27
+    ADD(x13, x16, -256);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //    68 ldy y1, [s+512*i0+512]               saber.py:33 > strides.py:25
+    ADD(x14, x11, 4210688);
+    AMX(18, x14); //    83 vecint z[33] += x[128].zip8 + 0      saber.py:33 > strides.py:27
+    ADD(x12, x16, -192);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //    69 ldy y2, [s+512*i0+576]               saber.py:33 > strides.py:25
+    ADD(x15, x11, 8421376);
+    AMX(18, x15); //    84 vecint z[37] += x[144].zip8 + 0      saber.py:33 > strides.py:27
+    ADD(x11, x11, 12632064);
+    AMX(18, x11); //    85 vecint z[41] += x[160].zip8 + 0      saber.py:33 > strides.py:27
+    ADD(x13, x11, 4210688);
+    AMX(18, x13); //    86 vecint z[45] += x[176].zip8 + 0      saber.py:33 > strides.py:27
+    ADD(x14, x16, -128);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //    72 ldy y3, [s+512*i0+640]               saber.py:33 > strides.py:25
+    ADD(x12, x11, 8421376);
+    AMX(18, x12); //    87 vecint z[49] += x[192].zip8 + 0      saber.py:33 > strides.py:27
+    ADD(x15, x11, 12632064);
+    AMX(18, x15); //    88 vecint z[53] += x[208].zip8 + 0      saber.py:33 > strides.py:27
+    MOVK(x11, 0x6393, 16);
+    AMX(18, x11); //    89 vecint z[57] += x[224].zip8 + 0      saber.py:33 > strides.py:27
+    ADD(x13, x11, 4210688);
+    AMX(18, x13); //    90 vecint z[61] += x[240].zip8 + 0      saber.py:33 > strides.py:27
+    ADD(x14, x10, 64);
+    MOVK(x14, 0x1830, 16);
+    MOVK(x14, 0x4, 32);
+    AMX(18, x14); //    91 vecint z[3] += 0 + y[64].zip8        saber.py:33 > strides.py:27
+    ADD(x12, x14, 16);
+    ADD(x12, x12, 4194304);
+    AMX(18, x12); //    92 vecint z[7] += 0 + y[80].zip8        saber.py:33 > strides.py:27
+    ADD(x15, x14, 32);
+    ADD(x15, x15, 8388608);
+    AMX(18, x15); //    93 vecint z[11] += 0 + y[96].zip8       saber.py:33 > strides.py:27
+    ADD(x11, x14, 48);
+    ADD(x11, x11, 12582912);
+    AMX(18, x11); //    94 vecint z[15] += 0 + y[112].zip8      saber.py:33 > strides.py:27
+    ADD(x13, x16, -64);
+    MOVK(x13, 0x400, 48);
+    AMX(1, x13); //    83 ldy y4, [s+512*i0+704]               saber.py:33 > strides.py:25
+    MOVK(x14, 0x80, 0);
+    MOVK(x14, 0x1930, 16);
+    AMX(18, x14); //    95 vecint z[19] += 0 + y[128].zip8      saber.py:33 > strides.py:27
+    ADD(x12, x11, 32);
+    ADD(x12, x12, 8388608);
+    AMX(18, x12); //    96 vecint z[23] += 0 + y[144].zip8      saber.py:33 > strides.py:27
+    ADD(x15, x11, 48);
+    ADD(x15, x15, 12582912);
+    AMX(18, x15); //    97 vecint z[27] += 0 + y[160].zip8      saber.py:33 > strides.py:27
+    MOVK(x11, 0xb0, 0);
+    MOVK(x11, 0x19f0, 16);
+    AMX(18, x11); //    98 vecint z[31] += 0 + y[176].zip8      saber.py:33 > strides.py:27
+    ADD(x13, x4, 0);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //    87 ldy y5, [constants]                  saber.py:33 > strides.py:25
+    MOVK(x14, 0xc0, 0);
+    MOVK(x14, 0x1a30, 16);
+    AMX(18, x14); //    99 vecint z[35] += 0 + y[192].zip8      saber.py:33 > strides.py:27
+    MOVZ(x12, 0x4140, 0);
+    MOVK(x12, 0x410, 16);
+    AMX(9, x12); //   100 extrv x[320] = z[1::4, 0].32b        saber.py:33 > strides.py:29
+    MOVZ(x15, 0x4180, 0);
+    MOVK(x15, 0x510, 16);
+    AMX(9, x15); //   101 extrv x[384] = z[1::4, 4].32b        saber.py:33 > strides.py:29
+    MOVZ(x11, 0x41c0, 0);
+    MOVK(x11, 0x610, 16);
+    AMX(9, x11); //   102 extrv x[448] = z[1::4, 8].32b        saber.py:33 > strides.py:29
+    MOVZ(x13, 0x4000, 0);
+    MOVK(x13, 0x710, 16);
+    AMX(9, x13); //   103 extrv x[0] = z[1::4, 12].32b         saber.py:33 > strides.py:29
+    ADD(x14, x14, 16);
+    ADD(x14, x14, 4194304);
+    AMX(18, x14); //   104 vecint z[39] += 0 + y[208].zip8      saber.py:33 > strides.py:27
+    ADD(x12, x14, 16);
+    ADD(x12, x12, 4194304);
+    AMX(18, x12); //   105 vecint z[43] += 0 + y[224].zip8      saber.py:33 > strides.py:27
+    ADD(x15, x14, 32);
+    ADD(x15, x15, 8388608);
+    AMX(18, x15); //   106 vecint z[47] += 0 + y[240].zip8      saber.py:33 > strides.py:27
+    ADD(x11, x14, 48);
+    ADD(x11, x11, 12582912);
+    AMX(18, x11); //   107 vecint z[51] += 0 + y[256].zip8      saber.py:33 > strides.py:27
+    MOVK(x14, 0x110, 0);
+    MOVK(x14, 0x1b70, 16);
+    AMX(18, x14); //   108 vecint z[55] += 0 + y[272].zip8      saber.py:33 > strides.py:27
+    ADD(x13, x11, 32);
+    ADD(x13, x13, 8388608);
+    AMX(18, x13); //   109 vecint z[59] += 0 + y[288].zip8      saber.py:33 > strides.py:27
+    ADD(x12, x11, 48);
+    ADD(x12, x12, 12582912);
+    AMX(18, x12); //   110 vecint z[63] += 0 + y[304].zip8      saber.py:33 > strides.py:27
+    MOVZ(x15, 0x905, 16);
+    MOVK(x15, 0x8000, 48);
+    AMX(14, x15); //   116 mac16 z[16] = x[320] * y[0]          saber.py:33 > series.py:46
+    AMX(2, x5); //   116 stx x5, [scratch+768*i0+896]         saber.py:33 > tables.py:51
+    MOVK(x15, 0xa06, 16);
+    AMX(14, x15); //   117 mac16 z[32] = x[384] * y[0]          saber.py:33 > series.py:46
+    ADD(x11, x5, 192);
+    MOVK(x11, 0x600, 48);
+    AMX(2, x11); //   117 stx x6, [scratch+768*i0+1088]        saber.py:33 > tables.py:51
+    MOVK(x15, 0xb07, 16);
+    AMX(14, x15); //   118 mac16 z[48] = x[448] * y[0]          saber.py:33 > series.py:46
+    ADD(x14, x5, 384);
+    MOVK(x14, 0x700, 48);
+    AMX(2, x14); //   118 stx x7, [scratch+768*i0+1280]        saber.py:33 > tables.py:51
+    MOVK(x15, 0x840, 16);
+    AMX(14, x15); //   119 mac16 z[4] = x[0] * y[0]             saber.py:33 > series.py:46
+    ADD(x13, x5, 576);
+    MOVK(x13, 0x0, 48);
+    AMX(2, x13); //   119 stx x0, [scratch+768*i0+1472]        saber.py:33 > tables.py:51
+    MOVZ(x12, 0x4580, 0);
+    MOVK(x12, 0x430, 16);
+    AMX(9, x12); //   120 extrv y[384] = z[3::4, 0].32b        saber.py:33 > strides.py:29
+    MOVZ(x11, 0x45c0, 0);
+    MOVK(x11, 0x530, 16);
+    AMX(9, x11); //   121 extrv y[448] = z[3::4, 4].32b        saber.py:33 > strides.py:29
+    MOVZ(x14, 0x4040, 0);
+    MOVK(x14, 0x630, 16);
+    AMX(9, x14); //   122 extrv x[64] = z[3::4, 8].32b         saber.py:33 > strides.py:29
+    MOVZ(x15, 0x4080, 0);
+    MOVK(x15, 0x730, 16);
+    AMX(9, x15); //   123 extrv x[128] = z[3::4, 12].32b       saber.py:33 > strides.py:29
+    ADD(x13, x5, -128);
+    MOVK(x13, 0x1000, 48);
+    AMX(5, x13); //   126 stz z16, [scratch+768*i0+768]        saber.py:33 > tables.py:51
+    ADD(x12, x5, 64);
+    MOVK(x12, 0x2000, 48);
+    AMX(5, x12); //   127 stz z32, [scratch+768*i0+960]        saber.py:33 > tables.py:51
+    ADD(x11, x5, 256);
+    MOVK(x11, 0x3000, 48);
+    AMX(5, x11); //   128 stz z48, [scratch+768*i0+1152]       saber.py:33 > tables.py:51
+    ADD(x14, x5, 448);
+    MOVK(x14, 0x400, 48);
+    AMX(5, x14); //   129 stz z4, [scratch+768*i0+1344]        saber.py:33 > tables.py:51
+    ADD(x15, x5, -64);
+    MOVK(x15, 0x600, 48);
+    AMX(3, x15); //   136 sty y6, [scratch+768*i0+832]         saber.py:33 > tables.py:51
+    ADD(x13, x5, 128);
+    MOVK(x13, 0x700, 48);
+    AMX(3, x13); //   137 sty y7, [scratch+768*i0+1024]        saber.py:33 > tables.py:51
+    ADD(x12, x5, 320);
+    MOVK(x12, 0x100, 48);
+    AMX(2, x12); //   138 stx x1, [scratch+768*i0+1216]        saber.py:33 > tables.py:51
+    ADD(x11, x5, 512);
+    MOVK(x11, 0x200, 48);
+    AMX(2, x11); //   139 stx x2, [scratch+768*i0+1408]        saber.py:33 > tables.py:51
+    ADD(x16, x16, 512);
+    ADD(x5, x5, 768);
+  } while (AGAIN(x9));
+  ADD(x9, x3, 128);
   MOVK(x9, 0x100, 48);
-  AMX(4, x9); //   936 ldz z1, [constants]                          strides.py:19
-  MOVK(x15, 0x4400, 48);
-  AMX(1, x15); //   884 ldy y4,y5, [scratch+5760]                    matrices.py:25
-  ADD(x7, x11, -1856);
-  AMX(14, x7); //   927 mac16 z[0::2] += x[442] (*) y[258]           toeplitz.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x710, 16);
-  AMX(8, x11); //   932 extrh x[256] = z[49]                         toeplitz.py:56
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x610, 16);
-  AMX(8, x14); //   933 extrh x[192] = z[33]                         toeplitz.py:56
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x630, 16);
-  AMX(8, x13); //   934 extrh y[320] = z[35]                         toeplitz.py:56
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x730, 16);
-  AMX(8, x8); //   935 extrh y[384] = z[51]                         toeplitz.py:56
-  MOVZ(x10, 0xe170, 0);
-  MOVK(x10, 0x2f3, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   951 vecint z[47] += x[248] + y[368]              toeplitz.py:68
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x430, 16);
-  AMX(8, x16); //   937 extrh y[192] = z[3]                          toeplitz.py:56
-  MOVK(x10, 0xe0b0, 0);
-  MOVK(x10, 0x10, 16);
-  AMX(18, x10); //   953 vecint z[1] += x[56] + y[176]                toeplitz.py:68
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x530, 16);
-  AMX(8, x6); //   938 extrh y[256] = z[19]                         toeplitz.py:56
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x510, 16);
-  AMX(8, x12); //   939 extrh x[128] = z[17]                         toeplitz.py:56
-  MOVK(x10, 0xe130, 0);
-  MOVK(x10, 0x1f2, 16);
-  AMX(18, x10); //   955 vecint z[31] += x[184] + y[304]              toeplitz.py:68
-  MOVK(x10, 0xe0f0, 0);
-  MOVK(x10, 0xf1, 16);
-  AMX(18, x10); //   956 vecint z[15] += x[120] + y[240]              toeplitz.py:68
-  MOVK(x10, 0xe1b0, 0);
-  MOVK(x10, 0x3f4, 16);
-  AMX(18, x10); //   952 vecint z[63] += x[312] + y[432]              toeplitz.py:68
-  ADD(x5, x11, 4194304);
-  AMX(8, x5); //   940 extrh x[256] = z[53]                         toeplitz.py:56
-  ADD(x9, x6, 4194304);
-  AMX(8, x9); //   941 extrh y[256] = z[23]                         toeplitz.py:56
-  ADD(x15, x13, 4194304);
-  AMX(8, x15); //   942 extrh y[320] = z[39]                         toeplitz.py:56
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x5d0, 16);
-  AMX(8, x7); //   943 extrh y[64] = z[29]                          toeplitz.py:56
-  ADD(x11, x8, 4194304);
-  AMX(8, x11); //   944 extrh y[384] = z[55]                         toeplitz.py:56
-  MOVK(x10, 0xa1a0, 0);
-  AMX(18, x10); //   960 vecint z[63] += x[296] + y[416]              toeplitz.py:68
-  ADD(x14, x14, 4194304);
-  AMX(8, x14); //   945 extrh x[192] = z[37]                         toeplitz.py:56
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x450, 16);
-  AMX(8, x13); //   946 extrh x[64] = z[5]                           toeplitz.py:56
-  ADD(x8, x16, 4194304);
-  AMX(8, x8); //   947 extrh y[192] = z[7]                          toeplitz.py:56
-  ADD(x16, x12, 4194304);
-  AMX(8, x16); //   948 extrh x[128] = z[21]                         toeplitz.py:56
-  MOVK(x10, 0xa160, 0);
-  MOVK(x10, 0x2f3, 16);
-  AMX(18, x10); //   961 vecint z[47] += x[232] + y[352]              toeplitz.py:68
-  MOVK(x10, 0xa0e0, 0);
-  MOVK(x10, 0xf1, 16);
-  AMX(18, x10); //   964 vecint z[15] += x[104] + y[224]              toeplitz.py:68
-  ADD(x6, x10, -64);
-  ADD(x6, x6, -14745600);
-  AMX(18, x6); //   963 vecint z[1] += x[40] + y[160]                toeplitz.py:68
-  ADD(x12, x8, 4194304);
-  AMX(8, x12); //   949 extrh y[192] = z[11]                         toeplitz.py:56
-  ADD(x5, x13, 4194304);
-  AMX(8, x5); //   950 extrh x[64] = z[9]                           toeplitz.py:56
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x4d0, 16);
-  AMX(8, x9); //   954 extrh y[0] = z[13]                           toeplitz.py:56
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x790, 16);
-  AMX(8, x15); //   957 extrh x[256] = z[57]                         toeplitz.py:56
-  MOVK(x6, 0x6090, 0);
-  AMX(18, x6); //   967 vecint z[1] += x[24] + y[144]                toeplitz.py:68
-  MOVK(x6, 0x1c8, 0);
-  MOVK(x6, 0x4, 32);
-  AMX(18, x6); //   971 vecint z[1] += 0 + y[456]                    toeplitz.py:69
-  MOVK(x10, 0xa120, 0);
-  MOVK(x10, 0x1f2, 16);
-  AMX(18, x10); //   965 vecint z[31] += x[168] + y[288]              toeplitz.py:68
-  ADD(x7, x14, 4194304);
-  AMX(8, x7); //   958 extrh x[192] = z[41]                         toeplitz.py:56
-  ADD(x11, x11, 4194304);
-  AMX(8, x11); //   959 extrh y[384] = z[59]                         toeplitz.py:56
-  ADD(x14, x16, 4194304);
-  AMX(8, x14); //   962 extrh x[128] = z[25]                         toeplitz.py:56
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x6b0, 16);
-  AMX(8, x13); //   966 extrh y[320] = z[43]                         toeplitz.py:56
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x5b0, 16);
-  AMX(8, x8); //   968 extrh y[256] = z[27]                         toeplitz.py:56
-  MOVK(x10, 0x6110, 0);
-  AMX(18, x10); //   984 vecint z[31] += x[152] + y[272]              toeplitz.py:68
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x500, 16);
-  AMX(8, x16); //   969 extrh x[448] = z[16]                         toeplitz.py:56
-  MOVK(x10, 0x60d0, 0);
-  MOVK(x10, 0xf1, 16);
-  AMX(18, x10); //   985 vecint z[15] += x[88] + y[208]               toeplitz.py:68
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   961 ldy y4, [constants]                          strides.py:19
-  MOVK(x10, 0x6150, 0);
-  MOVK(x10, 0x2f3, 16);
-  AMX(18, x10); //   982 vecint z[47] += x[216] + y[336]              toeplitz.py:68
-  ADD(x5, x6, 3648);
-  ADD(x5, x5, 14675968);
-  AMX(18, x5); //   989 vecint z[15] += 0 + y[8]                     toeplitz.py:69
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x7d0, 16);
-  AMX(8, x9); //   970 extrh y[192] = z[61]                         toeplitz.py:56
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x600, 16);
-  AMX(8, x15); //   972 extrh x[0] = z[32]                           toeplitz.py:56
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x400, 16);
-  AMX(8, x6); //   973 extrh x[384] = z[0]                          toeplitz.py:56
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x6d0, 16);
-  AMX(8, x7); //   974 extrh y[128] = z[45]                         toeplitz.py:56
-  ADD(x11, x1, 192);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   967 ldx x3, [a+192]                              saber.py:56
-  MOVK(x5, 0x48, 0);
-  MOVK(x5, 0x1f0, 16);
-  AMX(18, x5); //   990 vecint z[31] += 0 + y[72]                    toeplitz.py:69
-  AMX(4, x4); //   978 ldz z0, [constants]                          strides.py:19
-  MOVK(x5, 0x88, 0);
-  MOVK(x5, 0x2f0, 16);
-  AMX(18, x5); //   991 vecint z[47] += 0 + y[136]                   toeplitz.py:69
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x520, 16);
-  AMX(8, x14); //   975 extrh y[64] = z[18]                          toeplitz.py:56
-  MOVK(x10, 0x6190, 0);
-  MOVK(x10, 0x3f4, 16);
-  AMX(18, x10); //   976 vecint z[63] += x[280] + y[400]              toeplitz.py:68
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(8, x13); //   977 extrh y[0] = z[2]                            toeplitz.py:56
-  MOVK(x10, 0xe030, 0);
-  MOVK(x10, 0xe6, 16);
-  AMX(18, x10); //   993 vecint z[14] += x[440] + y[48]               toeplitz.py:68
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //   979 extrh y[320] = z[6]                          toeplitz.py:56
-  ADD(x16, x10, -3648);
-  ADD(x16, x16, -14741504);
-  AMX(18, x16); //   994 vecint z[0] += x[376] + y[496]               toeplitz.py:68
-  ADD(x12, x6, 4194304);
-  AMX(8, x12); //   980 extrh x[384] = z[4]                          toeplitz.py:56
-  MOVK(x5, 0xc8, 0);
-  MOVK(x5, 0x3f0, 16);
-  AMX(18, x5); //   986 vecint z[63] += 0 + y[200]                   toeplitz.py:69
-  ADD(x9, x9, -11534336);
-  AMX(8, x9); //   981 extrh y[192] = z[50]                         toeplitz.py:56
-  ADD(x15, x7, -11534336);
-  AMX(8, x15); //   983 extrh y[128] = z[34]                         toeplitz.py:56
-  ADD(x6, x3, 2176);
-  ADD(x6, x6, 4096);
-  MOVK(x6, 0x100, 48);
-  AMX(5, x6); //   987 stz z1, [scratch+6272]                       pieces.py:50
-  MOVK(x10, 0xe070, 0);
-  MOVK(x10, 0x1e7, 16);
-  AMX(18, x10); //   999 vecint z[30] += x[504] + y[112]              toeplitz.py:68
-  ADD(x7, x3, 64);
-  AMX(1, x7); //   982 ldy y0, [scratch+64]                         matrices.py:25
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   983 ldx x2, [constants]                          strides.py:19
-  MOVK(x16, 0xa120, 0);
-  AMX(18, x16); //   998 vecint z[0] += x[360] + y[288]               toeplitz.py:68
-  ADD(x14, x1, 320);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   984 ldx x5, [a+320]                              saber.py:56
-  ADD(x13, x6, 64);
-  MOVK(x13, 0xf00, 48);
-  AMX(5, x13); //  1000 stz z15, [scratch+6336]                      pieces.py:50
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x700, 16);
-  AMX(8, x8); //   988 extrh x[64] = z[48]                          toeplitz.py:56
-  ADD(x12, x1, 256);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   985 ldx x4, [a+256]                              saber.py:56
-  ADD(x5, x6, 256);
-  MOVK(x5, 0x3f00, 48);
-  AMX(5, x5); //   996 stz z63, [scratch+6528]                      pieces.py:50
-  ADD(x9, x6, 192);
-  MOVK(x9, 0x2f00, 48);
-  AMX(5, x9); //  1001 stz z47, [scratch+6464]                      pieces.py:50
-  ADD(x15, x10, 64);
-  ADD(x15, x15, 16318464);
-  AMX(18, x15); //  1004 vecint z[46] += x[56] + y[176]               toeplitz.py:68
-  ADD(x6, x6, 128);
-  MOVK(x6, 0x1f00, 48);
-  AMX(5, x6); //  1002 stz z31, [scratch+6400]                      pieces.py:50
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x640, 16);
-  AMX(8, x10); //   992 extrh x[0] = z[36]                           toeplitz.py:56
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x560, 16);
-  AMX(8, x7); //   995 extrh y[384] = z[22]                         toeplitz.py:56
-  ADD(x11, x3, 128);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   991 ldy y1, [scratch+128]                        matrices.py:25
-  MOVZ(x16, 0x32, 0);
-  MOVK(x16, 0x814, 16);
-  AMX(14, x16); //  1007 mac16 z[1::2] = x[256] (*) y[50]             toeplitz.py:42
-  MOVZ(x14, 0x22, 0);
-  MOVK(x14, 0x15, 16);
-  AMX(14, x14); //  1011 mac16 z[1::2] += x[320] (*) y[34]            toeplitz.py:42
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x540, 16);
-  AMX(8, x13); //   997 extrh x[448] = z[20]                         toeplitz.py:56
-  MOVK(x15, 0xa160, 0);
-  MOVK(x15, 0xe6, 16);
-  AMX(18, x15); //  1015 vecint z[14] += x[424] + y[352]              toeplitz.py:68
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x660, 16);
-  AMX(8, x8); //  1003 extrh y[448] = z[38]                         toeplitz.py:56
-  MOVK(x15, 0xa1a0, 0);
-  MOVK(x15, 0x1e7, 16);
-  AMX(18, x15); //  1020 vecint z[30] += x[488] + y[416]              toeplitz.py:68
-  ADD(x12, x1, 384);
-  MOVK(x12, 0x4600, 48);
-  AMX(0, x12); //   997 ldx x6,x7, [a+384]                           saber.py:56
-  MOVZ(x5, 0x12, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //  1016 mac16 z[1::2] += x[384] (*) y[18]            toeplitz.py:42
-  MOVZ(x9, 0x2, 0);
-  MOVK(x9, 0x17, 16);
-  AMX(14, x9); //  1021 mac16 z[1::2] += x[448] (*) y[2]             toeplitz.py:42
-  ADD(x6, x3, 448);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   999 ldy y5, [scratch+448]                        matrices.py:25
+  AMX(4, x9); //   226 ldz z1, [scratch+128]                saber.py:33 > tables.py:46
+  ADD(x6, x3, 64);
+  AMX(0, x6); //   227 ldx x0, [scratch+64]                 saber.py:33 > tables.py:46
+  ADD(x16, x3, 320);
+  MOVK(x16, 0x2100, 48);
+  AMX(4, x16); //   228 ldz z33, [scratch+320]               saber.py:33 > tables.py:46
+  ADD(x8, x9, 128);
+  AMX(0, x8); //   229 ldx x1, [scratch+256]                saber.py:33 > tables.py:46
   ADD(x10, x3, 512);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //  1000 ldy y6, [scratch+512]                        matrices.py:25
-  MOVZ(x7, 0xf972, 0);
-  MOVK(x7, 0x13, 16);
-  AMX(14, x7); //  1025 mac16 z[1::2] += x[254] (*) y[370]           toeplitz.py:42
-  ADD(x11, x14, -1728);
-  AMX(14, x11); //  1029 mac16 z[1::2] += x[318] (*) y[354]           toeplitz.py:42
-  MOVK(x15, 0xe0f0, 0);
-  MOVK(x15, 0x3e1, 16);
-  AMX(18, x15); //  1005 vecint z[62] += x[120] + y[240]              toeplitz.py:68
-  ADD(x16, x3, 1216);
-  AMX(1, x16); //  1002 ldy y0, [scratch+1216]                       matrices.py:25
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x740, 16);
-  AMX(8, x14); //  1006 extrh x[64] = z[52]                          toeplitz.py:56
-  ADD(x13, x3, 896);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  1003 ldy y4, [scratch+896]                        matrices.py:25
-  ADD(x8, x3, 832);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  1004 ldy y3, [scratch+832]                        matrices.py:25
-  ADD(x12, x3, 2048);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1005 ldy y2, [scratch+2048]                       matrices.py:25
-  ADD(x5, x3, 1280);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  1006 ldy y1, [scratch+1280]                       matrices.py:25
-  MOVZ(x9, 0xf952, 0);
-  MOVK(x9, 0x15, 16);
-  AMX(14, x9); //  1033 mac16 z[1::2] += x[382] (*) y[338]           toeplitz.py:42
-  MOVZ(x6, 0xf942, 0);
-  MOVK(x6, 0x16, 16);
-  AMX(14, x6); //  1037 mac16 z[1::2] += x[446] (*) y[322]           toeplitz.py:42
-  ADD(x10, x7, -2176);
-  AMX(14, x10); //  1041 mac16 z[1::2] += x[252] (*) y[242]           toeplitz.py:42
-  ADD(x7, x11, -2176);
-  AMX(14, x7); //  1045 mac16 z[1::2] += x[316] (*) y[226]           toeplitz.py:42
-  ADD(x11, x9, -2176);
-  AMX(14, x11); //  1049 mac16 z[1::2] += x[380] (*) y[210]           toeplitz.py:42
-  ADD(x15, x3, 1664);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //  1008 ldy y6, [scratch+1664]                       matrices.py:25
-  ADD(x16, x3, 1600);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1009 ldy y5, [scratch+1600]                       matrices.py:25
-  ADD(x14, x6, -2176);
-  AMX(14, x14); //  1053 mac16 z[1::2] += x[444] (*) y[194]           toeplitz.py:42
-  ADD(x13, x10, -2240);
-  AMX(14, x13); //  1057 mac16 z[1::2] += x[250] (*) y[50]            toeplitz.py:42
-  ADD(x8, x7, -2240);
-  AMX(14, x8); //  1061 mac16 z[1::2] += x[314] (*) y[34]            toeplitz.py:42
-  MOVK(x9, 0xe812, 0);
-  AMX(14, x9); //  1065 mac16 z[1::2] += x[378] (*) y[18]            toeplitz.py:42
-  MOVK(x6, 0xe802, 0);
-  AMX(14, x6); //  1069 mac16 z[1::2] += x[442] (*) y[2]             toeplitz.py:42
-  ADD(x12, x1, 2304);
-  MOVK(x12, 0x4400, 48);
-  AMX(0, x12); //  1022 ldx x4,x5, [a+2304]                          saber.py:56
-  MOVZ(x5, 0x172, 0);
-  MOVK(x5, 0x14, 16);
-  AMX(14, x5); //  1073 mac16 z[1::2] += x[256] (*) y[370]           toeplitz.py:42
-  ADD(x15, x1, 2432);
-  MOVK(x15, 0x4600, 48);
-  AMX(0, x15); //  1026 ldx x6,x7, [a+2432]                          saber.py:56
-  ADD(x16, x1, 2240);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1028 ldx x3, [a+2240]                             saber.py:56
-  MOVZ(x12, 0x162, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //  1077 mac16 z[1::2] += x[320] (*) y[354]           toeplitz.py:42
-  ADD(x5, x3, 1984);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  1030 ldy y1, [scratch+1984]                       matrices.py:25
-  ADD(x15, x3, 2752);
-  AMX(1, x15); //  1031 ldy y0, [scratch+2752]                       matrices.py:25
-  ADD(x16, x3, 2368);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1032 ldy y3, [scratch+2368]                       matrices.py:25
-  ADD(x12, x3, 2432);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //  1033 ldy y4, [scratch+2432]                       matrices.py:25
-  MOVZ(x5, 0x152, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //  1081 mac16 z[1::2] += x[384] (*) y[338]           toeplitz.py:42
-  MOVZ(x15, 0x142, 0);
-  MOVK(x15, 0x17, 16);
-  AMX(14, x15); //  1085 mac16 z[1::2] += x[448] (*) y[322]           toeplitz.py:42
-  ADD(x16, x10, 1920);
-  AMX(14, x16); //  1089 mac16 z[1::2] += x[254] (*) y[114]           toeplitz.py:42
-  ADD(x12, x7, 1920);
-  AMX(14, x12); //  1093 mac16 z[1::2] += x[318] (*) y[98]            toeplitz.py:42
-  ADD(x5, x5, -2304);
-  AMX(14, x5); //  1097 mac16 z[1::2] += x[382] (*) y[82]            toeplitz.py:42
-  ADD(x15, x15, -2304);
-  AMX(14, x15); //  1101 mac16 z[1::2] += x[446] (*) y[66]            toeplitz.py:42
-  ADD(x16, x3, 2816);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1054 ldy y1, [scratch+2816]                       matrices.py:25
-  AMX(14, x10); //  1105 mac16 z[1::2] += x[252] (*) y[242]           toeplitz.py:42
-  AMX(14, x7); //  1109 mac16 z[1::2] += x[316] (*) y[226]           toeplitz.py:42
-  AMX(14, x11); //  1113 mac16 z[1::2] += x[380] (*) y[210]           toeplitz.py:42
-  AMX(14, x14); //  1117 mac16 z[1::2] += x[444] (*) y[194]           toeplitz.py:42
-  AMX(14, x13); //  1121 mac16 z[1::2] += x[250] (*) y[50]            toeplitz.py:42
-  AMX(14, x8); //  1125 mac16 z[1::2] += x[314] (*) y[34]            toeplitz.py:42
-  ADD(x12, x3, 3520);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1078 ldy y5, [scratch+3520]                       matrices.py:25
-  AMX(14, x9); //  1129 mac16 z[1::2] += x[378] (*) y[18]            toeplitz.py:42
-  AMX(14, x6); //  1133 mac16 z[1::2] += x[442] (*) y[2]             toeplitz.py:42
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x760, 16);
-  AMX(8, x5); //  1137 extrh y[0] = z[54]                           toeplitz.py:56
-  MOVZ(x15, 0xa1e0, 0);
-  MOVK(x15, 0x2e0, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1156 vecint z[46] += x[40] + y[480]               toeplitz.py:68
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1094 ldy y1, [constants]                          strides.py:19
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x480, 16);
-  AMX(8, x10); //  1138 extrh x[192] = z[8]                          toeplitz.py:56
-  ADD(x7, x3, 3584);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  1098 ldy y6, [scratch+3584]                       matrices.py:25
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x4a0, 16);
-  AMX(8, x11); //  1139 extrh y[128] = z[10]                         toeplitz.py:56
-  ADD(x14, x3, 3136);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  1102 ldy y7, [scratch+3136]                       matrices.py:25
-  MOVK(x15, 0xa020, 0);
-  MOVK(x15, 0x3e1, 16);
-  AMX(18, x15); //  1157 vecint z[62] += x[104] + y[32]               toeplitz.py:68
-  ADD(x13, x3, 3200);
-  AMX(1, x13); //  1106 ldy y0, [scratch+3200]                       matrices.py:25
-  ADD(x8, x1, 256);
-  ADD(x8, x8, 4096);
-  MOVK(x8, 0x4500, 48);
-  AMX(0, x8); //  1107 ldx x5,x6, [a+4352]                          saber.py:56
-  ADD(x12, x8, 128);
-  MOVK(x12, 0x4700, 48);
-  AMX(0, x12); //  1109 ldx x7,x0, [a+4480]                          saber.py:56
-  MOVK(x9, 0x1f2, 0);
-  AMX(14, x9); //  1140 mac16 z[1::2] += x[320] (*) y[498]           toeplitz.py:42
-  MOVK(x6, 0x1e2, 0);
-  AMX(14, x6); //  1144 mac16 z[1::2] += x[384] (*) y[482]           toeplitz.py:42
-  ADD(x5, x8, -64);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1114 ldx x4, [a+4288]                             saber.py:56
-  MOVZ(x16, 0x1d2, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //  1148 mac16 z[1::2] += x[448] (*) y[466]           toeplitz.py:42
-  MOVZ(x10, 0x1c2, 0);
-  MOVK(x10, 0x10, 16);
-  AMX(14, x10); //  1152 mac16 z[1::2] += x[0] (*) y[450]             toeplitz.py:42
-  ADD(x7, x9, -2176);
-  AMX(14, x7); //  1158 mac16 z[1::2] += x[318] (*) y[370]           toeplitz.py:42
-  MOVK(x15, 0x6050, 0);
-  MOVK(x15, 0x2, 16);
-  AMX(18, x15); //  1162 vecint z[0] += x[152] + y[80]                toeplitz.py:68
-  ADD(x11, x3, 3968);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  1130 ldy y4, [scratch+3968]                       matrices.py:25
-  ADD(x14, x3, 3904);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  1131 ldy y3, [scratch+3904]                       matrices.py:25
-  ADD(x13, x6, -2176);
-  AMX(14, x13); //  1163 mac16 z[1::2] += x[382] (*) y[354]           toeplitz.py:42
-  ADD(x8, x16, -2176);
-  AMX(14, x8); //  1167 mac16 z[1::2] += x[446] (*) y[338]           toeplitz.py:42
-  MOVK(x16, 0xf942, 0);
-  AMX(14, x16); //  1171 mac16 z[1::2] += x[510] (*) y[322]           toeplitz.py:42
-  ADD(x12, x7, -2176);
-  AMX(14, x12); //  1175 mac16 z[1::2] += x[316] (*) y[242]           toeplitz.py:42
-  ADD(x9, x11, 384);
+  MOVK(x10, 0x500, 48);
+  AMX(4, x10); //   238 ldz z5, [scratch+512]                saber.py:33 > tables.py:46
+  ADD(x7, x3, 448);
+  AMX(1, x7); //   231 ldy y0, [scratch+448]                saber.py:33 > tables.py:46
+  ADD(x5, x3, 704);
+  MOVK(x5, 0x2500, 48);
+  AMX(4, x5); //   239 ldz z37, [scratch+704]               saber.py:33 > tables.py:46
+  ADD(x14, x9, 512);
+  AMX(1, x14); //   232 ldy y1, [scratch+640]                saber.py:33 > tables.py:46
+  ADD(x15, x4, 64);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   233 ldy y2, [constants+64]               saber.py:33 > series.py:46
+  MOVK(x6, 0x900, 48);
+  AMX(4, x6); //   244 ldz z9, [scratch+64]                 saber.py:33 > tables.py:46
+  MOVK(x8, 0x1900, 48);
+  AMX(4, x8); //   245 ldz z25, [scratch+256]               saber.py:33 > tables.py:46
+  ADD(x13, x3, 0);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //   234 ldy y3, [scratch]                    saber.py:33 > tables.py:46
+  MOVK(x7, 0x2900, 48);
+  AMX(4, x7); //   246 ldz z41, [scratch+448]               saber.py:33 > tables.py:46
+  ADD(x12, x3, 192);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   235 ldx x6, [scratch+192]                saber.py:33 > tables.py:46
+  MOVZ(x11, 0x10, 16);
+  MOVK(x11, 0x8005, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   247 vecint z[1] -= x[0] + 0              saber.py:33 > splits.py:75
+  ADD(x9, x3, 384);
   MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1140 ldy y7, [scratch+4352]                       matrices.py:25
-  ADD(x6, x13, -2176);
-  AMX(14, x6); //  1179 mac16 z[1::2] += x[380] (*) y[226]           toeplitz.py:42
-  ADD(x5, x8, -2176);
-  AMX(14, x5); //  1183 mac16 z[1::2] += x[444] (*) y[210]           toeplitz.py:42
-  ADD(x10, x16, -2176);
-  AMX(14, x10); //  1187 mac16 z[1::2] += x[508] (*) y[194]           toeplitz.py:42
-  ADD(x7, x11, 320);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  1149 ldy y6, [scratch+4288]                       matrices.py:25
-  ADD(x15, x12, -1856);
-  AMX(14, x15); //  1191 mac16 z[1::2] += x[314] (*) y[434]           toeplitz.py:42
-  ADD(x11, x13, -4032);
-  AMX(14, x11); //  1195 mac16 z[1::2] += x[378] (*) y[418]           toeplitz.py:42
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x580, 16);
-  AMX(8, x14); //  1199 extrh x[256] = z[24]                         toeplitz.py:56
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x5a0, 16);
-  AMX(8, x13); //  1200 extrh y[192] = z[26]                         toeplitz.py:56
-  ADD(x8, x3, 2240);
-  ADD(x8, x8, 4096);
-  AMX(1, x8); //  1159 ldy y0, [scratch+6336]                       pieces.py:51
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x7a0, 16);
-  AMX(8, x16); //  1201 extrh y[320] = z[58]                         toeplitz.py:56
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x6a0, 16);
-  AMX(8, x12); //  1202 extrh y[256] = z[42]                         toeplitz.py:56
-  MOVZ(x9, 0x6090, 0);
-  MOVK(x9, 0xe3, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1216 vecint z[14] += x[216] + y[144]              toeplitz.py:68
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x4c0, 16);
-  AMX(8, x6); //  1203 extrh x[192] = z[12]                         toeplitz.py:56
-  ADD(x5, x5, -1856);
-  AMX(14, x5); //  1204 mac16 z[1::2] += x[442] (*) y[402]           toeplitz.py:42
-  ADD(x10, x10, -1856);
-  AMX(14, x10); //  1208 mac16 z[1::2] += x[506] (*) y[386]           toeplitz.py:42
-  ADD(x7, x8, -1664);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  1180 ldy y2, [scratch+4672]                       matrices.py:25
-  ADD(x15, x8, -512);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  1181 ldy y7, [scratch+5824]                       matrices.py:25
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x680, 16);
-  AMX(8, x11); //  1212 extrh x[320] = z[40]                         toeplitz.py:56
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  1184 ldx x7, [constants]                          strides.py:19
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  1191 ldy y6, [constants]                          strides.py:19
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x780, 16);
-  AMX(8, x13); //  1213 extrh x[384] = z[56]                         toeplitz.py:56
-  MOVK(x9, 0x6150, 0);
-  MOVK(x9, 0x3e6, 16);
-  AMX(18, x9); //  1229 vecint z[62] += x[408] + y[336]              toeplitz.py:68
-  ADD(x8, x1, 2304);
-  ADD(x8, x8, 4096);
-  MOVK(x8, 0x4000, 48);
-  AMX(0, x8); //  1192 ldx x0,x1, [a+6400]                          saber.py:56
-  ADD(x16, x8, -64);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //  1194 ldx x7, [a+6336]                             saber.py:56
-  MOVK(x9, 0x60d0, 0);
-  MOVK(x9, 0x1e4, 16);
-  AMX(18, x9); //  1230 vecint z[30] += x[280] + y[208]              toeplitz.py:68
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x5c0, 16);
-  AMX(8, x12); //  1214 extrh x[256] = z[28]                         toeplitz.py:56
-  MOVK(x9, 0x6110, 0);
-  MOVK(x9, 0x2e5, 16);
-  AMX(18, x9); //  1231 vecint z[46] += x[344] + y[272]              toeplitz.py:68
-  ADD(x6, x7, 1856);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  1201 ldy y5, [scratch+6528]                       pieces.py:51
-  ADD(x5, x13, 4194304);
-  AMX(8, x5); //  1215 extrh x[384] = z[60]                         toeplitz.py:56
-  ADD(x10, x7, 64);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  1202 ldy y3, [scratch+4736]                       matrices.py:25
-  MOVK(x9, 0x2000, 0);
-  MOVK(x9, 0xe3, 16);
-  AMX(18, x9); //  1232 vecint z[14] += x[200] + y[0]                pieces.py:28
-  MOVZ(x7, 0xb2, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //  1217 mac16 z[1::2] += x[0] (*) y[178]             toeplitz.py:42
-  MOVZ(x15, 0xa2, 0);
-  MOVK(x15, 0x11, 16);
-  AMX(14, x15); //  1221 mac16 z[1::2] += x[64] (*) y[162]            toeplitz.py:42
-  ADD(x11, x8, 128);
-  MOVK(x11, 0x4200, 48);
-  AMX(0, x11); //  1205 ldx x2,x3, [a+6528]                          saber.py:56
-  MOVZ(x14, 0x92, 0);
-  MOVK(x14, 0x12, 16);
-  AMX(14, x14); //  1225 mac16 z[1::2] += x[128] (*) y[146]           toeplitz.py:42
-  MOVZ(x13, 0x82, 0);
-  MOVK(x13, 0x13, 16);
-  AMX(14, x13); //  1233 mac16 z[1::2] += x[192] (*) y[130]           toeplitz.py:42
-  ADD(x8, x6, -128);
-  MOVK(x8, 0x4300, 48);
-  AMX(1, x8); //  1213 ldy y3,y4, [scratch+6400]                    pieces.py:51
-  ADD(x16, x3, 1792);
-  ADD(x16, x16, 4096);
-  AMX(1, x16); //  1215 ldy y0, [scratch+5888]                       matrices.py:25
-  ADD(x12, x16, -832);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  1216 ldy y1, [scratch+5056]                       matrices.py:25
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x6c0, 16);
-  AMX(8, x6); //  1237 extrh x[320] = z[44]                         toeplitz.py:56
-  ADD(x5, x16, -768);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  1217 ldy y2, [scratch+5120]                       matrices.py:25
-  MOVZ(x10, 0xf872, 0);
-  MOVK(x10, 0x17, 16);
-  AMX(14, x10); //  1238 mac16 z[1::2] += x[510] (*) y[114]           toeplitz.py:42
-  MOVK(x7, 0xf862, 0);
-  AMX(14, x7); //  1242 mac16 z[1::2] += x[62] (*) y[98]             toeplitz.py:42
-  ADD(x9, x14, -2112);
-  AMX(14, x9); //  1246 mac16 z[1::2] += x[126] (*) y[82]            toeplitz.py:42
-  ADD(x15, x13, -2112);
-  AMX(14, x15); //  1250 mac16 z[1::2] += x[190] (*) y[66]            toeplitz.py:42
-  ADD(x11, x5, 384);
-  AMX(1, x11); //  1218 ldy y2, [scratch+5504]                       matrices.py:25
-  ADD(x14, x12, 384);
-  AMX(1, x14); //  1219 ldy y1, [scratch+5440]                       matrices.py:25
-  ADD(x13, x10, -2048);
-  AMX(14, x13); //  1254 mac16 z[1::2] += x[508] (*) y[114]           toeplitz.py:42
-  ADD(x8, x7, -2048);
-  AMX(14, x8); //  1258 mac16 z[1::2] += x[60] (*) y[98]             toeplitz.py:42
-  ADD(x16, x9, -2048);
-  AMX(14, x16); //  1262 mac16 z[1::2] += x[124] (*) y[82]            toeplitz.py:42
-  ADD(x12, x15, -2048);
-  AMX(14, x12); //  1266 mac16 z[1::2] += x[188] (*) y[66]            toeplitz.py:42
-  ADD(x6, x10, -3712);
-  AMX(14, x6); //  1270 mac16 z[1::2] += x[506] (*) y[498]           toeplitz.py:42
-  ADD(x5, x7, -3712);
-  AMX(14, x5); //  1274 mac16 z[1::2] += x[58] (*) y[482]            toeplitz.py:42
-  ADD(x10, x9, -3712);
-  AMX(14, x10); //  1278 mac16 z[1::2] += x[122] (*) y[466]           toeplitz.py:42
-  ADD(x7, x15, -3712);
-  AMX(14, x7); //  1282 mac16 z[1::2] += x[186] (*) y[450]           toeplitz.py:42
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //  1238 ldx x7, [constants]                          strides.py:19
+  AMX(0, x9); //   236 ldx x7, [scratch+384]                saber.py:33 > tables.py:46
+  MOVK(x11, 0x211, 16);
+  AMX(18, x11); //   248 vecint z[33] -= x[64] + 0            saber.py:33 > splits.py:75
+  ADD(x16, x3, 576);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   237 ldy y4, [scratch+576]                saber.py:33 > tables.py:46
+  MOVK(x11, 0x50, 16);
+  MOVK(x11, 0x8004, 32);
+  AMX(18, x11); //   249 vecint z[5] -= 0 + y[0]              saber.py:33 > splits.py:75
+  MOVK(x11, 0x40, 0);
+  MOVK(x11, 0x250, 16);
+  AMX(18, x11); //   250 vecint z[37] -= 0 + y[64]            saber.py:33 > splits.py:75
+  MOVK(x14, 0x3900, 48);
+  AMX(4, x14); //   251 ldz z57, [scratch+640]               saber.py:33 > tables.py:46
+  MOVK(x11, 0xc0, 0);
+  MOVK(x11, 0x90, 16);
+  AMX(18, x11); //   252 vecint z[9] -= 0 + y[192]            saber.py:33 > splits.py:75
+  MOVZ(x10, 0x196, 16);
+  MOVK(x10, 0x8005, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   253 vecint z[25] -= x[384] + 0           saber.py:33 > splits.py:75
+  MOVK(x10, 0x297, 16);
+  AMX(18, x10); //   254 vecint z[41] -= x[448] + 0           saber.py:33 > splits.py:75
+  MOVK(x11, 0x100, 0);
+  MOVK(x11, 0x390, 16);
+  AMX(18, x11); //   255 vecint z[57] -= 0 + y[256]           saber.py:33 > splits.py:75
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x410, 16);
+  AMX(8, x5); //   257 extrh x[128] = z[1]                  saber.py:33 > splits.py:75
   MOVZ(x15, 0x10c0, 0);
   MOVK(x15, 0x610, 16);
-  AMX(8, x15); //  1292 extrh x[192] = z[33]                         toeplitz.py:56
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x510, 16);
-  AMX(8, x11); //  1293 extrh x[128] = z[17]                         toeplitz.py:56
-  MOVZ(x14, 0x20c0, 0);
-  MOVK(x14, 0x1e4, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1286 vecint z[30] += x[264] + y[192]              pieces.py:28
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  1247 ldy y3, [constants]                          strides.py:19
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x710, 16);
-  AMX(8, x13); //  1294 extrh x[256] = z[49]                         toeplitz.py:56
-  MOVK(x14, 0x2100, 0);
-  MOVK(x14, 0x2e5, 16);
-  AMX(18, x14); //  1287 vecint z[46] += x[328] + y[256]              pieces.py:28
-  AMX(0, x4); //  1255 ldx x0, [constants]                          strides.py:19
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x630, 16);
-  AMX(8, x8); //  1295 extrh y[64] = z[35]                          toeplitz.py:56
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x730, 16);
-  AMX(8, x16); //  1296 extrh y[128] = z[51]                         toeplitz.py:56
-  ADD(x12, x14, 3952);
-  ADD(x12, x12, 962560);
-  AMX(18, x12); //  1312 vecint z[47] += x[248] + y[112]              toeplitz.py:68
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x530, 16);
-  AMX(8, x6); //  1297 extrh y[0] = z[19]                           toeplitz.py:56
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  1271 ldx x5, [constants]                          strides.py:19
-  MOVK(x14, 0x2140, 0);
-  MOVK(x14, 0x3e6, 16);
-  AMX(18, x14); //  1288 vecint z[62] += x[392] + y[320]              saber.py:104
-  MOVK(x12, 0xe030, 0);
-  MOVK(x12, 0x1f2, 16);
-  AMX(18, x12); //  1313 vecint z[31] += x[184] + y[48]               toeplitz.py:68
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x410, 16);
-  AMX(8, x5); //  1298 extrh x[64] = z[1]                           toeplitz.py:56
-  MOVZ(x10, 0x20e0, 16);
-  MOVK(x10, 0xc02, 48);
-  AMX(18, x10); //  1289 vecint z[14] = z.u16 >> 3 round              saber.py:42
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x550, 16);
-  AMX(8, x7); //  1299 extrh x[448] = z[21]                         toeplitz.py:56
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //  1300 extrh y[448] = z[3]                          toeplitz.py:56
-  MOVK(x10, 0x21e0, 16);
-  AMX(18, x10); //  1290 vecint z[30] = z.u16 >> 3 round              saber.py:42
-  ADD(x11, x14, 3952);
-  ADD(x11, x11, 962560);
-  AMX(18, x11); //  1314 vecint z[63] += x[312] + y[176]              toeplitz.py:68
-  MOVK(x9, 0x100, 48);
-  AMX(4, x9); //  1303 ldz z1, [constants]                          strides.py:19
-  MOVK(x14, 0xe1b0, 0);
-  MOVK(x14, 0x10, 16);
-  AMX(18, x14); //  1316 vecint z[1] += x[56] + y[432]                toeplitz.py:68
-  MOVK(x11, 0xe1f0, 0);
-  MOVK(x11, 0xf1, 16);
-  AMX(18, x11); //  1317 vecint z[15] += x[120] + y[496]              toeplitz.py:68
-  MOVK(x5, 0x750, 16);
-  AMX(8, x5); //  1301 extrh x[64] = z[53]                          toeplitz.py:56
-  MOVK(x13, 0x590, 16);
-  AMX(8, x13); //  1302 extrh x[256] = z[25]                         toeplitz.py:56
-  ADD(x8, x8, 4194304);
-  AMX(8, x8); //  1304 extrh y[64] = z[39]                          toeplitz.py:56
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x450, 16);
-  AMX(8, x16); //  1305 extrh x[384] = z[5]                          toeplitz.py:56
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x490, 16);
-  AMX(8, x6); //  1306 extrh x[192] = z[9]                          toeplitz.py:56
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x570, 16);
-  AMX(8, x12); //  1307 extrh y[0] = z[23]                           toeplitz.py:56
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1301 ldx x2, [constants]                          strides.py:19
-  ADD(x7, x15, 4194304);
-  AMX(8, x7); //  1308 extrh y[448] = z[7]                          toeplitz.py:56
-  ADD(x15, x14, 48);
-  ADD(x15, x15, 15056896);
-  AMX(18, x15); //  1324 vecint z[15] += x[424] + y[480]              toeplitz.py:68
-  ADD(x10, x14, 4080);
-  ADD(x10, x10, 307200);
-  AMX(18, x10); //  1325 vecint z[1] += x[360] + y[416]               toeplitz.py:68
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x690, 16);
-  AMX(8, x14); //  1309 extrh x[320] = z[41]                         toeplitz.py:56
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x650, 16);
-  AMX(8, x11); //  1310 extrh x[0] = z[37]                           toeplitz.py:56
-  MOVK(x10, 0xa020, 0);
-  MOVK(x10, 0x1f7, 16);
-  AMX(18, x10); //  1326 vecint z[31] += x[488] + y[32]               toeplitz.py:68
-  ADD(x5, x7, 4194304);
-  AMX(8, x5); //  1311 extrh y[448] = z[11]                         toeplitz.py:56
-  ADD(x13, x15, -80);
-  ADD(x13, x13, -14958592);
-  AMX(18, x13); //  1329 vecint z[1] += x[152] + y[400]               toeplitz.py:68
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x770, 16);
-  AMX(8, x8); //  1315 extrh y[128] = z[55]                         toeplitz.py:56
-  MOVK(x15, 0xa060, 0);
-  MOVK(x15, 0x2f0, 16);
-  AMX(18, x15); //  1331 vecint z[47] += x[40] + y[96]                toeplitz.py:68
-  MOVK(x16, 0x790, 16);
-  AMX(8, x16); //  1318 extrh x[384] = z[57]                         toeplitz.py:56
-  ADD(x6, x12, 4194304);
-  AMX(8, x6); //  1319 extrh y[0] = z[27]                           toeplitz.py:56
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x6b0, 16);
-  AMX(8, x12); //  1320 extrh y[64] = z[43]                          toeplitz.py:56
-  MOVK(x10, 0x61d0, 0);
-  MOVK(x10, 0xf3, 16);
-  AMX(18, x10); //  1335 vecint z[15] += x[216] + y[464]              toeplitz.py:68
-  MOVK(x13, 0xa0a0, 0);
-  MOVK(x13, 0x3f1, 16);
-  AMX(18, x13); //  1332 vecint z[63] += x[104] + y[160]              toeplitz.py:68
-  ADD(x9, x8, 4194304);
-  AMX(8, x9); //  1321 extrh y[128] = z[59]                         toeplitz.py:56
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x7d0, 16);
-  AMX(8, x7); //  1322 extrh x[192] = z[61]                         toeplitz.py:56
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x6d0, 16);
-  AMX(8, x14); //  1323 extrh x[128] = z[45]                         toeplitz.py:56
-  ADD(x11, x15, 4080);
-  ADD(x11, x11, 307200);
-  AMX(18, x11); //  1337 vecint z[47] += x[344] + y[80]               toeplitz.py:68
-  ADD(x5, x15, 160);
-  ADD(x5, x5, 98304);
-  AMX(18, x5); //  1341 vecint z[47] += x[136] + y[256]              pieces.py:28
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1321 ldx x7, [constants]                          strides.py:19
-  ADD(x15, x15, -80);
-  ADD(x15, x15, -16531456);
-  AMX(18, x15); //  1336 vecint z[31] += x[280] + y[16]               toeplitz.py:68
-  MOVK(x5, 0x6090, 0);
-  MOVK(x5, 0x3f6, 16);
-  AMX(18, x5); //  1338 vecint z[63] += x[408] + y[144]              toeplitz.py:68
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x5d0, 16);
-  AMX(8, x16); //  1327 extrh x[64] = z[29]                          toeplitz.py:56
-  ADD(x6, x3, 2176);
-  ADD(x6, x6, 4096);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  1324 ldx x5, [scratch+6272]                       pieces.py:51
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x400, 16);
-  AMX(8, x12); //  1328 extrh x[384] = z[0]                          toeplitz.py:69
+  AMX(8, x15); //   258 extrh x[192] = z[33]                 saber.py:33 > splits.py:75
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x450, 16);
+  AMX(8, x6); //   259 extrh x[256] = z[5]                  saber.py:33 > splits.py:75
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x650, 16);
+  AMX(8, x8); //   260 extrh x[320] = z[37]                 saber.py:33 > splits.py:75
+  ADD(x13, x3, 3264);
+  MOVK(x13, 0x900, 48);
+  AMX(5, x13); //   262 stz z9, [scratch+3264]               saber.py:33 > tables.py:51
+  ADD(x7, x3, 3456);
+  MOVK(x7, 0x1900, 48);
+  AMX(5, x7); //   263 stz z25, [scratch+3456]              saber.py:33 > tables.py:51
+  ADD(x12, x3, 3648);
+  MOVK(x12, 0x2900, 48);
+  AMX(5, x12); //   264 stz z41, [scratch+3648]              saber.py:33 > tables.py:51
+  ADD(x9, x14, 3200);
+  AMX(5, x9); //   265 stz z57, [scratch+3840]              saber.py:33 > tables.py:51
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x912, 16);
+  MOVK(x16, 0x8000, 48);
+  AMX(14, x16); //   273 mac16 z[17] = x[128] * y[128]        saber.py:33 > series.py:46
+  ADD(x14, x3, 3328);
+  MOVK(x14, 0x200, 48);
+  AMX(2, x14); //   273 stx x2, [scratch+3328]               saber.py:33 > tables.py:51
+  MOVK(x16, 0xb13, 16);
+  AMX(14, x16); //   274 mac16 z[49] = x[192] * y[128]        saber.py:33 > series.py:46
+  ADD(x10, x3, 3520);
+  MOVK(x10, 0x300, 48);
+  AMX(2, x10); //   274 stx x3, [scratch+3520]               saber.py:33 > tables.py:51
+  MOVK(x16, 0x954, 16);
+  AMX(14, x16); //   275 mac16 z[21] = x[256] * y[128]        saber.py:33 > series.py:46
+  ADD(x11, x3, 3712);
+  MOVK(x11, 0x400, 48);
+  AMX(2, x11); //   275 stx x4, [scratch+3712]               saber.py:33 > tables.py:51
+  MOVK(x16, 0xb55, 16);
+  AMX(14, x16); //   276 mac16 z[53] = x[320] * y[128]        saber.py:33 > series.py:46
+  ADD(x5, x3, 3904);
+  MOVK(x5, 0x500, 48);
+  AMX(2, x5); //   276 stx x5, [scratch+3904]               saber.py:33 > tables.py:51
+  ADD(x15, x3, 3200);
+  MOVK(x15, 0x1100, 48);
+  AMX(5, x15); //   283 stz z17, [scratch+3200]              saber.py:33 > tables.py:51
+  ADD(x6, x3, 3392);
+  MOVK(x6, 0x3100, 48);
+  AMX(5, x6); //   284 stz z49, [scratch+3392]              saber.py:33 > tables.py:51
+  ADD(x8, x3, 3584);
+  MOVK(x8, 0x1500, 48);
+  AMX(5, x8); //   285 stz z21, [scratch+3584]              saber.py:33 > tables.py:51
+  ADD(x13, x3, 3776);
+  MOVK(x13, 0x3500, 48);
+  AMX(5, x13); //   286 stz z53, [scratch+3776]              saber.py:33 > tables.py:51
+  ADD(x7, x3, 896);
+  MOVK(x7, 0xd00, 48);
+  ADD(x12, x4, 64);
+  MOVK(x12, 0x200, 48);
+  MOVZ(x9, 0xd0, 16);
+  MOVK(x9, 0x8005, 32);
+  MOVK(x9, 0x1, 48);
+  ADD(x14, x9, 0);
+  MOVK(x14, 0x2d1, 16);
+  ADD(x10, x9, -10485760);
+  MOVK(x10, 0x8004, 32);
+  ADD(x11, x10, 64);
+  MOVK(x11, 0x230, 16);
+  MOVZ(x16, 0x3, 0);
+  do { // for i0 < 3
+    AMX(4, x7); //   261 ldz z13, [scratch+768*i0+896]        saber.py:33 > tables.py:46
+    ADD(x5, x7, -64);
+    MOVK(x5, 0x0, 48);
+    AMX(0, x5); //   262 ldx x0, [scratch+768*i0+832]         saber.py:33 > tables.py:46
+    ADD(x15, x7, 192);
+    MOVK(x15, 0x2d00, 48);
+    AMX(4, x15); //   266 ldz z45, [scratch+768*i0+1088]       saber.py:33 > tables.py:46
+    ADD(x6, x7, 128);
+    MOVK(x6, 0x100, 48);
+    AMX(0, x6); //   263 ldx x1, [scratch+768*i0+1024]        saber.py:33 > tables.py:46
+    ADD(x8, x7, 384);
+    MOVK(x8, 0x300, 48);
+    AMX(4, x8); //   267 ldz z3, [scratch+768*i0+1280]        saber.py:33 > tables.py:46
+    ADD(x13, x5, 384);
+    AMX(1, x13); //   264 ldy y0, [scratch+768*i0+1216]        saber.py:33 > tables.py:46
+    ADD(x5, x7, 576);
+    MOVK(x5, 0x2300, 48);
+    AMX(4, x5); //   268 ldz z35, [scratch+768*i0+1472]       saber.py:33 > tables.py:46
+    ADD(x15, x6, 384);
+    AMX(1, x15); //   265 ldy y1, [scratch+768*i0+1408]        saber.py:33 > tables.py:46
+    AMX(1, x12); //   266 ldy y2, [constants+64]               saber.py:33 > series.py:46
+    ADD(x6, x7, -64);
+    MOVK(x6, 0x700, 48);
+    AMX(4, x6); //   269 ldz z7, [scratch+768*i0+832]         saber.py:33 > tables.py:46
+    ADD(x8, x7, 128);
+    MOVK(x8, 0x1700, 48);
+    AMX(4, x8); //   270 ldz z23, [scratch+768*i0+1024]       saber.py:33 > tables.py:46
+    ADD(x13, x7, -128);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //   267 ldy y3, [scratch+768*i0+768]         saber.py:33 > tables.py:46
+    ADD(x5, x7, 320);
+    MOVK(x5, 0x2700, 48);
+    AMX(4, x5); //   271 ldz z39, [scratch+768*i0+1216]       saber.py:33 > tables.py:46
+    ADD(x15, x7, 64);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //   268 ldx x6, [scratch+768*i0+960]         saber.py:33 > tables.py:46
+    AMX(18, x9); //   272 vecint z[13] -= x[0] + 0             saber.py:33 > splits.py:75
+    ADD(x6, x6, 320);
+    AMX(0, x6); //   269 ldx x7, [scratch+768*i0+1152]        saber.py:33 > tables.py:46
+    AMX(18, x14); //   277 vecint z[45] -= x[64] + 0            saber.py:33 > splits.py:75
+    ADD(x8, x7, 448);
+    MOVK(x8, 0x400, 48);
+    AMX(1, x8); //   270 ldy y4, [scratch+768*i0+1344]        saber.py:33 > tables.py:46
+    AMX(18, x10); //   278 vecint z[3] -= 0 + y[0]              saber.py:33 > splits.py:75
+    AMX(18, x11); //   279 vecint z[35] -= 0 + y[64]            saber.py:33 > splits.py:75
+    ADD(x13, x7, 512);
+    MOVK(x13, 0x3700, 48);
+    AMX(4, x13); //   280 ldz z55, [scratch+768*i0+1408]       saber.py:33 > tables.py:46
+    ADD(x5, x10, 192);
+    ADD(x5, x5, 4194304);
+    AMX(18, x5); //   281 vecint z[7] -= 0 + y[192]            saber.py:33 > splits.py:75
+    ADD(x15, x9, 10878976);
+    AMX(18, x15); //   282 vecint z[23] -= x[384] + 0           saber.py:33 > splits.py:75
+    ADD(x6, x14, -5898240);
+    AMX(18, x6); //   287 vecint z[39] -= x[448] + 0           saber.py:33 > splits.py:75
+    ADD(x8, x10, 256);
+    MOVK(x8, 0x370, 16);
+    AMX(18, x8); //   288 vecint z[55] -= 0 + y[256]           saber.py:33 > splits.py:75
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x4d0, 16);
+    AMX(8, x13); //   289 extrh x[128] = z[13]                 saber.py:33 > splits.py:75
+    MOVZ(x5, 0x10c0, 0);
+    MOVK(x5, 0x6d0, 16);
+    AMX(8, x5); //   290 extrh x[192] = z[45]                 saber.py:33 > splits.py:75
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x430, 16);
+    AMX(8, x15); //   291 extrh x[256] = z[3]                  saber.py:33 > splits.py:75
+    MOVZ(x6, 0x1140, 0);
+    MOVK(x6, 0x630, 16);
+    AMX(8, x6); //   292 extrh x[320] = z[35]                 saber.py:33 > splits.py:75
+    ADD(x8, x7, 3136);
+    MOVK(x8, 0x700, 48);
+    AMX(5, x8); //   293 stz z7, [scratch+768*i0+4032]        saber.py:33 > tables.py:51
+    ADD(x13, x7, 3328);
+    MOVK(x13, 0x1700, 48);
+    AMX(5, x13); //   294 stz z23, [scratch+768*i0+4224]       saber.py:33 > tables.py:51
+    ADD(x5, x7, 3520);
+    MOVK(x5, 0x2700, 48);
+    AMX(5, x5); //   297 stz z39, [scratch+768*i0+4416]       saber.py:33 > tables.py:51
+    ADD(x15, x7, 3712);
+    MOVK(x15, 0x3700, 48);
+    AMX(5, x15); //   298 stz z55, [scratch+768*i0+4608]       saber.py:33 > tables.py:51
+    MOVZ(x6, 0x80, 0);
+    MOVK(x6, 0x9d2, 16);
+    MOVK(x6, 0x8000, 48);
+    AMX(14, x6); //   305 mac16 z[29] = x[128] * y[128]        saber.py:33 > series.py:46
+    ADD(x8, x7, 3200);
+    MOVK(x8, 0x200, 48);
+    AMX(2, x8); //   305 stx x2, [scratch+768*i0+4096]        saber.py:33 > tables.py:51
+    MOVK(x6, 0xbd3, 16);
+    AMX(14, x6); //   306 mac16 z[61] = x[192] * y[128]        saber.py:33 > series.py:46
+    ADD(x13, x7, 3392);
+    MOVK(x13, 0x300, 48);
+    AMX(2, x13); //   306 stx x3, [scratch+768*i0+4288]        saber.py:33 > tables.py:51
+    MOVK(x6, 0x934, 16);
+    AMX(14, x6); //   307 mac16 z[19] = x[256] * y[128]        saber.py:33 > series.py:46
+    ADD(x5, x7, 3584);
+    MOVK(x5, 0x400, 48);
+    AMX(2, x5); //   307 stx x4, [scratch+768*i0+4480]        saber.py:33 > tables.py:51
+    MOVK(x6, 0xb35, 16);
+    AMX(14, x6); //   308 mac16 z[51] = x[320] * y[128]        saber.py:33 > series.py:46
+    ADD(x15, x7, 3776);
+    MOVK(x15, 0x500, 48);
+    AMX(2, x15); //   308 stx x5, [scratch+768*i0+4672]        saber.py:33 > tables.py:51
+    ADD(x8, x7, 3072);
+    MOVK(x8, 0x1d00, 48);
+    AMX(5, x8); //   315 stz z29, [scratch+768*i0+3968]       saber.py:33 > tables.py:51
+    ADD(x13, x7, 3264);
+    MOVK(x13, 0x3d00, 48);
+    AMX(5, x13); //   316 stz z61, [scratch+768*i0+4160]       saber.py:33 > tables.py:51
+    ADD(x5, x7, 3456);
+    MOVK(x5, 0x1300, 48);
+    AMX(5, x5); //   317 stz z19, [scratch+768*i0+4352]       saber.py:33 > tables.py:51
+    ADD(x6, x7, 3648);
+    MOVK(x6, 0x3300, 48);
+    AMX(5, x6); //   318 stz z51, [scratch+768*i0+4544]       saber.py:33 > tables.py:51
+    ADD(x7, x7, 768);
+  } while (AGAIN(x16));
+  ADD(x16, x1, 2496);
+  ADD(x16, x16, 4096);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   382 ldx x2, [a+6592]                     saber.py:33 > series.py:82
+  MOVZ(x7, 0x3800, 16);
+  AMX(14, x7); //   383 mac16 z[0::2] = 0 (*) 0              saber.py:33 > pieces.py:45
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   384 ldy y1, [constants+64]               saber.py:33 > series.py:46
+  ADD(x9, x16, -2048);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   385 ldx x6, [a+4544]                     saber.py:33 > series.py:82
+  ADD(x14, x16, -256);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //   386 ldy y5, [a+6336]                     saber.py:33 > series.py:42
+  MOVZ(x10, 0x140, 0);
+  MOVK(x10, 0x262, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   395 vecint z[38] += x[128] + y[320]      saber.py:33 > pieces.py:50
+  ADD(x11, x16, -2304);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   388 ldy y4, [a+4288]                     saber.py:33 > series.py:42
+  ADD(x15, x14, -64);
+  AMX(0, x15); //   389 ldx x5, [a+6272]                     saber.py:33 > series.py:42
+  ADD(x8, x10, -64);
+  ADD(x8, x8, -10223616);
+  AMX(18, x8); //   396 vecint z[28] += x[384] + y[256]      saber.py:33 > pieces.py:50
+  ADD(x13, x1, 2432);
+  ADD(x13, x13, 4096);
+  AMX(1, x13); //   390 ldy y0, [a+6528]                     saber.py:33 > series.py:42
+  ADD(x5, x9, -2112);
+  AMX(1, x5); //   391 ldy y6, [a+2432]                     saber.py:33 > series.py:42
+  MOVZ(x6, 0x40, 0);
+  MOVK(x6, 0xb26, 16);
+  MOVK(x6, 0x8000, 48);
+  AMX(14, x6); //   398 mac16 z[50] = x[384] * y[64]         saber.py:33 > series.py:46
+  ADD(x16, x9, -4096);
+  AMX(0, x16); //   392 ldx x6, [a+448]                      saber.py:33 > series.py:82
+  ADD(x7, x6, 1835008);
+  AMX(14, x7); //   399 mac16 z[52] = x[128] * y[64]         saber.py:33 > series.py:46
+  ADD(x12, x1, 128);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //   393 ldx x7, [a+128]                      saber.py:33 > series.py:42
+  ADD(x9, x12, 128);
+  ADD(x9, x9, 4096);
+  AMX(1, x9); //   394 ldy y7, [a+4352]                     saber.py:33 > series.py:42
+  ADD(x14, x1, 2176);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   395 ldx x2, [a+2176]                     saber.py:33 > series.py:42
+  ADD(x10, x14, -1984);
+  AMX(1, x10); //   396 ldy y2, [a+192]                      saber.py:33 > series.py:42
+  ADD(x11, x8, -3968);
+  ADD(x11, x11, -12840960);
+  AMX(18, x11); //   405 vecint z[16] += x[128] + y[384]      saber.py:33 > pieces.py:50
+  ADD(x15, x1, 2496);
+  AMX(0, x15); //   397 ldx x0, [a+2496]                     saber.py:33 > series.py:82
+  ADD(x8, x1, 320);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   398 ldy y3, [a+320]                      saber.py:33 > series.py:42
+  MOVK(x6, 0x8b6, 16);
+  AMX(14, x6); //   400 mac16 z[11] = x[384] * y[64]         saber.py:33 > series.py:46
+  ADD(x13, x1, 0);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //   399 ldx x1, [a]                          saber.py:33 > series.py:42
+  MOVZ(x5, 0x245, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   401 vecint z[36] += x[320] + y[0]        saber.py:33 > pieces.py:50
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x740, 16);
+  AMX(8, x16); //   409 extrh x[320] = z[52]                 saber.py:33 > series.py:46
+  ADD(x7, x5, -3776);
+  ADD(x7, x7, -6287360);
+  AMX(18, x7); //   425 vecint z[30] += x[320] + y[320]      saber.py:33 > pieces.py:50
+  ADD(x12, x15, 1920);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //   400 ldy y6, [a+4416]                     saber.py:33 > series.py:42
+  ADD(x9, x15, 3968);
+  AMX(1, x9); //   401 ldy y0, [a+6464]                     saber.py:33 > series.py:42
+  MOVK(x5, 0x80, 0);
+  MOVK(x5, 0x86, 16);
+  AMX(18, x5); //   406 vecint z[8] += x[384] + y[128]       saber.py:33 > pieces.py:50
+  ADD(x14, x12, -192);
+  AMX(0, x14); //   402 ldx x6, [a+4224]                     saber.py:33 > series.py:42
+  ADD(x10, x3, 2688);
+  ADD(x10, x10, 4096);
+  MOVK(x10, 0x500, 48);
+  AMX(2, x10); //   425 stx x5, [scratch+6784]               saber.py:33 > series.py:46
+  ADD(x11, x15, 3648);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   403 ldx x2, [a+6144]                     saber.py:33 > series.py:42
+  MOVK(x6, 0xb00, 16);
+  AMX(14, x6); //   407 mac16 z[48] = x[0] * y[64]           saber.py:33 > series.py:46
+  ADD(x15, x15, 1984);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   404 ldy y1, [a+4480]                     saber.py:33 > series.py:42
+  ADD(x8, x1, 64);
   MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  1328 ldx x4, [constants]                          strides.py:19
-  MOVK(x10, 0x2140, 0);
-  MOVK(x10, 0x3f3, 16);
-  AMX(18, x10); //  1342 vecint z[63] += x[200] + y[320]              saber.py:104
-  ADD(x13, x6, 128);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //  1327 ldy y7, [scratch+6400]                       pieces.py:51
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x4c0, 16);
-  AMX(8, x9); //  1330 extrh y[256] = z[12]                         toeplitz.py:56
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x4d0, 16);
-  AMX(8, x7); //  1333 extrh x[0] = z[13]                           toeplitz.py:56
-  MOVK(x5, 0xc8, 0);
-  AMX(18, x5); //  1346 vecint z[63] += x[384] + y[200]              saber.py:104
-  MOVZ(x14, 0x22e0, 16);
-  MOVK(x14, 0xc02, 48);
-  AMX(18, x14); //  1334 vecint z[46] = z.u16 >> 3 round              saber.py:42
-  ADD(x11, x6, 64);
+  AMX(0, x8); //   405 ldx x4, [a+64]                       saber.py:33 > series.py:42
+  MOVK(x5, 0x40, 0);
+  MOVK(x5, 0x1a6, 16);
+  AMX(18, x5); //   411 vecint z[26] += x[384] + y[64]       saber.py:33 > pieces.py:50
+  ADD(x13, x13, 384);
+  AMX(1, x13); //   406 ldy y1, [a+384]                      saber.py:33 > series.py:42
+  ADD(x16, x12, -320);
+  AMX(0, x16); //   407 ldx x6, [a+4096]                     saber.py:33 > series.py:42
+  ADD(x7, x9, -64);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   408 ldy y5, [a+6400]                     saber.py:33 > series.py:42
+  MOVK(x5, 0x67, 16);
+  AMX(18, x5); //   413 vecint z[6] += x[448] + y[64]        saber.py:33 > pieces.py:50
+  ADD(x12, x13, -128);
+  AMX(1, x12); //   409 ldy y1, [a+256]                      saber.py:33 > series.py:42
+  ADD(x9, x5, -4587520);
+  AMX(18, x9); //   416 vecint z[2] += x[64] + y[64]         saber.py:33 > pieces.py:50
+  ADD(x14, x13, 1984);
+  AMX(1, x14); //   410 ldy y1, [a+2368]                     saber.py:33 > series.py:42
+  ADD(x10, x13, 1728);
+  AMX(0, x10); //   411 ldx x1, [a+2112]                     saber.py:33 > series.py:42
+  ADD(x11, x5, 7995392);
+  AMX(18, x11); //   418 vecint z[14] += x[64] + y[64]        saber.py:33 > pieces.py:50
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x720, 16);
+  AMX(8, x6); //   408 extrh x[448] = z[50]                 saber.py:33 > series.py:46
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x4b0, 16);
+  AMX(8, x15); //   410 extrh x[64] = z[11]                  saber.py:33 > series.py:46
+  MOVK(x5, 0x140, 0);
+  MOVK(x5, 0x202, 16);
+  AMX(18, x5); //   415 vecint z[32] += x[128] + y[320]      saber.py:33 > pieces.py:50
+  MOVK(x9, 0x100, 0);
+  MOVK(x9, 0x147, 16);
+  AMX(18, x9); //   424 vecint z[20] += x[448] + y[256]      saber.py:33 > pieces.py:50
+  ADD(x8, x11, -3968);
+  ADD(x8, x8, -10285056);
+  AMX(18, x8); //   412 vecint z[4] += x[256] + y[192]       saber.py:33 > pieces.py:50
+  ADD(x13, x13, 3776);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   412 ldx x4, [a+4160]                     saber.py:33 > series.py:42
+  ADD(x16, x11, 320);
+  ADD(x16, x16, 10682368);
+  AMX(18, x16); //   419 vecint z[24] += x[256] + y[384]      saber.py:33 > pieces.py:50
+  ADD(x7, x3, 64);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   413 ldy y6, [scratch+64]                 saber.py:33 > tables.py:39
+  ADD(x12, x10, 128);
+  AMX(1, x12); //   414 ldy y1, [a+2240]                     saber.py:33 > series.py:42
+  ADD(x14, x11, 4128768);
+  AMX(18, x14); //   421 vecint z[18] += x[0] + y[64]         saber.py:33 > pieces.py:50
+  ADD(x10, x1, 0);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //   415 ldx x2, [a]                          saber.py:33 > series.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x440, 16);
+  AMX(8, x11); //   422 extrh x[0] = z[4]                    saber.py:33 > pieces.py:51
+  ADD(x6, x3, 2816);
+  ADD(x6, x6, 4096);
+  MOVK(x6, 0x700, 48);
+  AMX(2, x6); //   424 stx x7, [scratch+6912]               saber.py:33 > series.py:46
+  ADD(x15, x13, -2112);
+  AMX(0, x15); //   416 ldx x4, [a+2048]                     saber.py:33 > series.py:42
+  ADD(x5, x1, 2304);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //   417 ldy y3, [a+2304]                     saber.py:33 > series.py:42
+  ADD(x9, x14, 384);
+  ADD(x9, x9, 4587520);
+  AMX(18, x9); //   417 vecint z[22] += x[384] + y[448]      saber.py:33 > pieces.py:50
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x600, 16);
+  AMX(8, x8); //   426 extrh x[448] = z[32]                 saber.py:33 > pieces.py:51
+  ADD(x13, x6, -3392);
+  AMX(1, x13); //   418 ldy y7, [scratch+3520]               saber.py:33 > tables.py:39
+  ADD(x16, x14, -3968);
+  ADD(x16, x16, -6025216);
+  AMX(18, x16); //   427 vecint z[12] += x[256] + y[192]      saber.py:33 > pieces.py:50
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x5c0, 16);
+  AMX(8, x7); //   420 extrh x[256] = z[28]                 saber.py:33 > pieces.py:51
+  ADD(x12, x5, 3904);
+  AMX(0, x12); //   419 ldx x3, [a+6208]                     saber.py:33 > series.py:42
+  MOVZ(x14, 0x223, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   428 vecint z[34] += x[192] + y[0]        saber.py:33 > pieces.py:50
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x5a0, 16);
+  AMX(8, x10); //   423 extrh x[192] = z[26]                 saber.py:33 > pieces.py:51
+  ADD(x11, x6, 1152);
+  MOVK(x11, 0x300, 48);
+  AMX(2, x11); //   439 stx x3, [scratch+8064]               saber.py:33 > pieces.py:51
+  MOVK(x10, 0x700, 16);
+  AMX(8, x10); //   429 extrh x[192] = z[48]                 saber.py:33 > series.py:46
+  MOVK(x14, 0x40, 0);
+  MOVK(x14, 0xa3, 16);
+  AMX(18, x14); //   445 vecint z[10] += x[192] + y[64]       saber.py:33 > pieces.py:50
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x620, 16);
+  AMX(8, x6); //   438 extrh x[320] = z[34]                 saber.py:33 > pieces.py:51
+  ADD(x15, x11, 512);
+  MOVK(x15, 0x500, 48);
+  AMX(2, x15); //   454 stx x5, [scratch+8576]               saber.py:33 > pieces.py:51
+  ADD(x5, x6, -10485760);
+  AMX(8, x5); //   430 extrh x[320] = z[24]                 saber.py:33 > pieces.py:51
+  ADD(x9, x3, 640);
+  ADD(x9, x9, 8192);
+  AMX(2, x9); //   438 stx x0, [scratch+8832]               saber.py:33 > pieces.py:51
+  ADD(x8, x15, -640);
+  AMX(2, x8); //   446 stx x5, [scratch+7936]               saber.py:33 > pieces.py:51
+  ADD(x13, x11, -1024);
+  AMX(2, x13); //   445 stx x3, [scratch+7040]               saber.py:33 > series.py:46
+  ADD(x16, x9, -384);
+  MOVK(x16, 0x700, 48);
+  AMX(2, x16); //   442 stx x7, [scratch+8448]               saber.py:33 > pieces.py:51
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //   431 extrh x[320] = z[2]                  saber.py:33 > pieces.py:51
+  ADD(x7, x3, 0);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   425 ldy y5, [scratch]                    saber.py:33 > tables.py:39
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x5e0, 16);
+  AMX(8, x12); //   435 extrh x[384] = z[30]                 saber.py:33 > pieces.py:51
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x540, 16);
+  AMX(8, x11); //   434 extrh x[448] = z[20]                 saber.py:33 > pieces.py:51
+  MOVZ(x10, 0x172, 0);
+  MOVK(x10, 0x815, 16);
+  AMX(14, x10); //   447 mac16 z[1::2] = x[320] (*) y[370]    saber.py:33 > blocks.py:61
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x460, 16);
+  AMX(8, x14); //   432 extrh x[192] = z[6]                  saber.py:33 > pieces.py:51
+  MOVZ(x15, 0x162, 0);
+  MOVK(x15, 0x10, 16);
+  AMX(14, x15); //   451 mac16 z[1::2] += x[0] (*) y[354]     saber.py:33 > blocks.py:61
+  ADD(x5, x3, 192);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   428 ldy y4, [scratch+192]                saber.py:33 > tables.py:39
+  MOVZ(x9, 0x80, 0);
+  MOVK(x9, 0x1, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   433 vecint z[0] += x[64] + y[128]        saber.py:33 > pieces.py:50
+  ADD(x8, x16, -768);
+  AMX(2, x8); //   450 stx x7, [scratch+7680]               saber.py:33 > pieces.py:51
+  ADD(x13, x16, -128);
+  MOVK(x13, 0x600, 48);
+  AMX(2, x13); //   451 stx x6, [scratch+8320]               saber.py:33 > pieces.py:51
+  ADD(x16, x12, -8388608);
+  AMX(8, x16); //   436 extrh x[384] = z[22]                 saber.py:33 > pieces.py:51
+  ADD(x6, x13, -512);
+  AMX(2, x6); //   452 stx x6, [scratch+7808]               saber.py:33 > pieces.py:51
+  MOVK(x12, 0x4a0, 16);
+  AMX(8, x12); //   455 extrh x[384] = z[10]                 saber.py:33 > pieces.py:51
+  ADD(x7, x11, -4194304);
+  AMX(8, x7); //   437 extrh x[448] = z[16]                 saber.py:33 > pieces.py:51
+  ADD(x11, x3, 8192);
+  MOVK(x11, 0x400, 48);
+  AMX(2, x11); //   436 stx x4, [scratch+8192]               saber.py:33 > pieces.py:51
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x4e0, 16);
+  AMX(8, x10); //   439 extrh x[256] = z[14]                 saber.py:33 > pieces.py:51
+  ADD(x14, x11, -896);
+  AMX(2, x14); //   455 stx x4, [scratch+7296]               saber.py:33 > pieces.py:51
+  ADD(x15, x3, 3328);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   433 ldy y1, [scratch+3328]               saber.py:33 > tables.py:39
+  ADD(x5, x8, -256);
+  AMX(2, x5); //   453 stx x7, [scratch+7424]               saber.py:33 > pieces.py:51
+  ADD(x9, x10, 4194304);
+  AMX(8, x9); //   440 extrh x[256] = z[18]                 saber.py:33 > pieces.py:51
+  ADD(x8, x11, 768);
+  AMX(2, x8); //   456 stx x4, [scratch+8960]               saber.py:33 > pieces.py:51
+  MOVK(x7, 0x660, 16);
+  AMX(8, x7); //   441 extrh x[448] = z[38]                 saber.py:33 > pieces.py:51
+  ADD(x13, x5, 1344);
+  AMX(2, x13); //   457 stx x7, [scratch+8768]               saber.py:33 > pieces.py:51
+  MOVK(x10, 0x640, 16);
+  AMX(8, x10); //   442 extrh x[256] = z[36]                 saber.py:33 > pieces.py:51
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(8, x16); //   443 extrh x[0] = z[8]                    saber.py:33 > pieces.py:51
+  ADD(x6, x3, 704);
+  ADD(x6, x6, 8192);
+  AMX(2, x6); //   459 stx x0, [scratch+8896]               saber.py:33 > pieces.py:51
+  ADD(x12, x11, 512);
+  AMX(2, x12); //   458 stx x4, [scratch+8704]               saber.py:33 > pieces.py:51
+  ADD(x11, x6, -1728);
   MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  1330 ldy y6, [scratch+6336]                       pieces.py:51
-  ADD(x15, x14, 1048576);
-  AMX(18, x15); //  1345 vecint z[47] = z.u16 >> 3 round              saber.py:42
-  MOVK(x10, 0x21c0, 0);
-  MOVK(x10, 0x1f1, 16);
-  AMX(18, x10); //  1343 vecint z[31] += x[72] + y[448]               pieces.py:28
-  ADD(x16, x0, 128);
-  MOVK(x16, 0x2f00, 48);
-  AMX(5, x16); //  1355 stz z47, [out+128]                           saber.py:42
-  MOVZ(x6, 0x15c0, 0);
+  AMX(2, x11); //   471 stx x6, [scratch+7168]               saber.py:33 > pieces.py:51
+  ADD(x14, x9, -6291456);
+  AMX(8, x14); //   444 extrh x[256] = z[12]                 saber.py:33 > pieces.py:51
+  ADD(x15, x8, -1408);
+  AMX(2, x15); //   460 stx x4, [scratch+7552]               saber.py:33 > pieces.py:51
+  MOVK(x9, 0x400, 16);
+  AMX(8, x9); //   446 extrh x[256] = z[0]                  saber.py:33 > pieces.py:51
+  MOVZ(x5, 0x152, 0);
+  MOVK(x5, 0x13, 16);
+  AMX(14, x5); //   456 mac16 z[1::2] += x[192] (*) y[338]   saber.py:33 > blocks.py:61
+  MOVZ(x8, 0x142, 0);
+  MOVK(x8, 0x10, 16);
+  AMX(14, x8); //   460 mac16 z[1::2] += x[0] (*) y[322]     saber.py:33 > blocks.py:61
+  ADD(x7, x1, 0);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   441 ldx x6, [a]                          saber.py:33 > series.py:42
+  AMX(0, x1); //   448 ldx x0, [a]                          saber.py:33 > series.py:42
+  ADD(x13, x1, 64);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   442 ldx x7, [a+64]                       saber.py:33 > series.py:42
+  ADD(x10, x3, 3264);
+  AMX(1, x10); //   443 ldy y0, [scratch+3264]               saber.py:33 > tables.py:39
+  MOVZ(x16, 0x32, 0);
+  MOVK(x16, 0x800, 16);
+  AMX(14, x16); //   464 mac16 z[0::2] = x[0] (*) y[50]       saber.py:33 > blocks.py:61
+  ADD(x6, x1, 64);
+  AMX(0, x6); //   449 ldx x0, [a+64]                       saber.py:33 > series.py:42
+  MOVZ(x12, 0x22, 0);
+  AMX(14, x12); //   468 mac16 z[0::2] += x[0] (*) y[34]      saber.py:33 > blocks.py:61
+  ADD(x11, x1, 128);
+  AMX(0, x11); //   445 ldx x0, [a+128]                      saber.py:33 > series.py:42
+  ADD(x14, x3, 3456);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //   446 ldy y6, [scratch+3456]               saber.py:33 > tables.py:39
+  MOVZ(x15, 0x12, 0);
+  AMX(14, x15); //   472 mac16 z[0::2] += x[0] (*) y[18]      saber.py:33 > blocks.py:61
+  ADD(x9, x1, 192);
+  AMX(0, x9); //   447 ldx x0, [a+192]                      saber.py:33 > series.py:42
+  MOVZ(x5, 0x2, 0);
+  AMX(14, x5); //   476 mac16 z[0::2] += x[0] (*) y[2]       saber.py:33 > blocks.py:61
+  ADD(x8, x3, 448);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   450 ldy y3, [scratch+448]                saber.py:33 > tables.py:39
+  ADD(x10, x3, 256);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   451 ldy y5, [scratch+256]                saber.py:33 > tables.py:39
+  ADD(x16, x3, 832);
+  ADD(x16, x16, 8192);
+  MOVK(x16, 0x400, 48);
+  AMX(2, x16); //   462 stx x4, [scratch+9024]               saber.py:33 > pieces.py:51
+  AMX(0, x11); //   452 ldx x0, [a+128]                      saber.py:33 > series.py:42
+  MOVZ(x6, 0xf932, 0);
+  MOVK(x6, 0x14, 16);
+  AMX(14, x6); //   480 mac16 z[1::2] += x[318] (*) y[306]   saber.py:33 > blocks.py:61
+  ADD(x12, x16, -128);
+  AMX(0, x12); //   505 ldx x4, [scratch+8896]               saber.py:33 > pieces.py:51
+  ADD(x14, x3, 384);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //   453 ldy y2, [scratch+384]                saber.py:33 > tables.py:39
+  ADD(x15, x3, 3648);
+  AMX(1, x15); //   454 ldy y0, [scratch+3648]               saber.py:33 > tables.py:39
+  ADD(x9, x3, 3712);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   455 ldy y1, [scratch+3712]               saber.py:33 > tables.py:39
+  MOVZ(x5, 0xf9b2, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //   484 mac16 z[0::2] += x[126] (*) y[434]   saber.py:33 > blocks.py:61
+  MOVZ(x8, 0xf9a2, 0);
+  MOVK(x8, 0x6, 16);
+  AMX(14, x8); //   488 mac16 z[0::2] += x[446] (*) y[418]   saber.py:33 > blocks.py:61
+  MOVZ(x10, 0xf992, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //   492 mac16 z[0::2] += x[510] (*) y[402]   saber.py:33 > blocks.py:61
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   459 ldx x6, [a+128]                      saber.py:33 > series.py:42
+  ADD(x16, x1, 0);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   456 ldx x2, [a]                          saber.py:33 > series.py:42
+  ADD(x6, x13, 128);
+  AMX(0, x6); //   457 ldx x7, [a+192]                      saber.py:33 > series.py:42
+  ADD(x12, x8, -32);
+  AMX(14, x12); //   496 mac16 z[0::2] += x[446] (*) y[386]   saber.py:33 > blocks.py:61
+  AMX(0, x7); //   463 ldx x6, [a]                          saber.py:33 > series.py:42
+  ADD(x14, x5, -2432);
+  AMX(14, x14); //   500 mac16 z[0::2] += x[124] (*) y[50]    saber.py:33 > blocks.py:61
+  AMX(0, x16); //   470 ldx x2, [a]                          saber.py:33 > series.py:42
+  AMX(0, x13); //   464 ldx x7, [a+64]                       saber.py:33 > series.py:42
+  ADD(x15, x8, -2432);
+  AMX(14, x15); //   504 mac16 z[0::2] += x[444] (*) y[34]    saber.py:33 > blocks.py:61
+  ADD(x9, x10, -2432);
+  AMX(14, x9); //   508 mac16 z[0::2] += x[508] (*) y[18]    saber.py:33 > blocks.py:61
+  AMX(0, x11); //   469 ldx x6, [a+128]                      saber.py:33 > series.py:42
+  AMX(0, x6); //   471 ldx x7, [a+192]                      saber.py:33 > series.py:42
+  ADD(x5, x8, -2464);
+  AMX(14, x5); //   512 mac16 z[0::2] += x[444] (*) y[2]     saber.py:33 > blocks.py:61
+  ADD(x8, x3, 3840);
+  AMX(1, x8); //   472 ldy y0, [scratch+3840]               saber.py:33 > tables.py:39
+  ADD(x10, x3, 3904);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   473 ldy y1, [scratch+3904]               saber.py:33 > tables.py:39
+  AMX(0, x1); //   477 ldx x0, [a]                          saber.py:33 > series.py:42
+  ADD(x12, x14, -2048);
+  AMX(14, x12); //   516 mac16 z[0::2] += x[122] (*) y[50]    saber.py:33 > blocks.py:61
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //   478 ldx x1, [a+64]                       saber.py:33 > series.py:42
+  MOVZ(x7, 0xe822, 0);
+  AMX(14, x7); //   520 mac16 z[0::2] += x[58] (*) y[34]     saber.py:33 > blocks.py:61
+  AMX(0, x11); //   479 ldx x6, [a+128]                      saber.py:33 > series.py:42
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   486 ldx x2, [a+128]                      saber.py:33 > series.py:42
+  ADD(x14, x14, -2080);
+  AMX(14, x14); //   524 mac16 z[0::2] += x[122] (*) y[18]    saber.py:33 > blocks.py:61
+  ADD(x16, x5, -2048);
+  AMX(14, x16); //   528 mac16 z[0::2] += x[442] (*) y[2]     saber.py:33 > blocks.py:61
+  ADD(x15, x3, 640);
+  ADD(x15, x15, 8192);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   487 ldx x6, [scratch+8832]               saber.py:33 > pieces.py:51
+  MOVZ(x9, 0xf922, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(14, x9); //   532 mac16 z[1::2] += x[382] (*) y[290]   saber.py:33 > blocks.py:61
+  ADD(x6, x15, 0);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //   494 ldx x2, [scratch+8832]               saber.py:33 > pieces.py:51
+  MOVZ(x5, 0xf912, 0);
+  MOVK(x5, 0x12, 16);
+  AMX(14, x5); //   536 mac16 z[1::2] += x[190] (*) y[274]   saber.py:33 > blocks.py:61
+  MOVZ(x8, 0xf902, 0);
+  MOVK(x8, 0x13, 16);
+  AMX(14, x8); //   540 mac16 z[1::2] += x[254] (*) y[258]   saber.py:33 > blocks.py:61
+  ADD(x10, x15, 192);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   508 ldx x4, [scratch+9024]               saber.py:33 > pieces.py:51
+  MOVZ(x12, 0xf0b2, 0);
+  MOVK(x12, 0x14, 16);
+  AMX(14, x12); //   544 mac16 z[1::2] += x[316] (*) y[178]   saber.py:33 > blocks.py:61
+  ADD(x13, x10, -128);
+  AMX(0, x13); //   512 ldx x4, [scratch+8896]               saber.py:33 > pieces.py:51
+  ADD(x7, x3, 576);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   506 ldy y7, [scratch+576]                saber.py:33 > tables.py:39
+  ADD(x11, x3, 640);
+  AMX(1, x11); //   507 ldy y0, [scratch+640]                saber.py:33 > tables.py:39
+  AMX(0, x15); //   509 ldx x6, [scratch+8832]               saber.py:33 > pieces.py:51
+  ADD(x14, x1, 2112);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   510 ldx x7, [a+2112]                     saber.py:33 > series.py:42
+  ADD(x16, x1, 2176);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //   511 ldx x1, [a+2176]                     saber.py:33 > series.py:42
+  ADD(x9, x1, 2112);
+  AMX(0, x9); //   517 ldx x0, [a+2112]                     saber.py:33 > series.py:42
+  ADD(x5, x11, 3584);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   513 ldy y1, [scratch+4224]               saber.py:33 > tables.py:39
+  MOVZ(x8, 0xf0a2, 0);
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //   548 mac16 z[1::2] += x[380] (*) y[162]   saber.py:33 > blocks.py:61
+  AMX(0, x6); //   516 ldx x2, [scratch+8832]               saber.py:33 > pieces.py:51
+  MOVZ(x12, 0xf092, 0);
+  MOVK(x12, 0x12, 16);
+  AMX(14, x12); //   552 mac16 z[1::2] += x[188] (*) y[146]   saber.py:33 > blocks.py:61
+  AMX(0, x15); //   523 ldx x6, [scratch+8832]               saber.py:33 > pieces.py:51
+  AMX(0, x6); //   530 ldx x2, [scratch+8832]               saber.py:33 > pieces.py:51
+  ADD(x7, x3, 4096);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   518 ldy y5, [scratch+4096]               saber.py:33 > tables.py:39
+  ADD(x11, x3, 4032);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   519 ldy y4, [scratch+4032]               saber.py:33 > tables.py:39
+  MOVZ(x14, 0xf082, 0);
+  MOVK(x14, 0x13, 16);
+  AMX(14, x14); //   556 mac16 z[1::2] += x[252] (*) y[130]   saber.py:33 > blocks.py:61
+  AMX(0, x10); //   520 ldx x4, [scratch+9024]               saber.py:33 > pieces.py:51
+  MOVZ(x16, 0xe9f2, 0);
+  MOVK(x16, 0x14, 16);
+  AMX(14, x16); //   560 mac16 z[1::2] += x[314] (*) y[498]   saber.py:33 > blocks.py:61
+  ADD(x9, x8, -1728);
+  AMX(14, x9); //   564 mac16 z[1::2] += x[378] (*) y[482]   saber.py:33 > blocks.py:61
+  ADD(x5, x12, -1728);
+  AMX(14, x5); //   568 mac16 z[1::2] += x[186] (*) y[466]   saber.py:33 > blocks.py:61
+  AMX(0, x13); //   525 ldx x4, [scratch+8896]               saber.py:33 > pieces.py:51
+  ADD(x8, x14, -1728);
+  AMX(14, x8); //   572 mac16 z[1::2] += x[250] (*) y[450]   saber.py:33 > blocks.py:61
+  ADD(x12, x6, -1792);
+  AMX(0, x12); //   529 ldx x2, [scratch+7040]               saber.py:33 > series.py:46
+  ADD(x15, x1, 2240);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   531 ldx x4, [a+2240]                     saber.py:33 > series.py:42
+  ADD(x6, x1, 2048);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   532 ldx x5, [a+2048]                     saber.py:33 > series.py:42
+  MOVZ(x7, 0x132, 0);
+  MOVK(x7, 0x5, 16);
+  AMX(14, x7); //   576 mac16 z[0::2] += x[320] (*) y[306]   saber.py:33 > blocks.py:61
+  MOVZ(x11, 0x122, 0);
+  MOVK(x11, 0x7, 16);
+  AMX(14, x11); //   580 mac16 z[0::2] += x[448] (*) y[290]   saber.py:33 > blocks.py:61
+  ADD(x14, x12, -2752);
+  AMX(1, x14); //   533 ldy y2, [scratch+4288]               saber.py:33 > tables.py:39
+  MOVZ(x10, 0x112, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //   584 mac16 z[0::2] += x[64] (*) y[274]    saber.py:33 > blocks.py:61
+  MOVZ(x16, 0x102, 0);
+  MOVK(x16, 0x4, 16);
+  AMX(14, x16); //   588 mac16 z[0::2] += x[256] (*) y[258]   saber.py:33 > blocks.py:61
+  ADD(x9, x1, 2048);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   541 ldx x3, [a+2048]                     saber.py:33 > series.py:42
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   548 ldx x6, [a+2048]                     saber.py:33 > series.py:42
+  MOVZ(x5, 0xf872, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //   592 mac16 z[0::2] += x[190] (*) y[114]   saber.py:33 > blocks.py:61
+  ADD(x13, x11, -2240);
+  AMX(14, x13); //   596 mac16 z[0::2] += x[446] (*) y[98]    saber.py:33 > blocks.py:61
+  MOVZ(x8, 0xf852, 0);
+  AMX(14, x8); //   600 mac16 z[0::2] += x[62] (*) y[82]     saber.py:33 > blocks.py:61
+  ADD(x12, x12, -2560);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   553 ldy y4, [scratch+4480]               saber.py:33 > tables.py:39
+  AMX(0, x6); //   555 ldx x5, [a+2048]                     saber.py:33 > series.py:42
+  ADD(x15, x12, 2560);
+  AMX(0, x15); //   556 ldx x4, [scratch+7040]               saber.py:33 > series.py:46
+  AMX(0, x9); //   562 ldx x6, [a+2048]                     saber.py:33 > series.py:42
+  ADD(x7, x14, 128);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //   557 ldy y3, [scratch+4416]               saber.py:33 > tables.py:39
+  ADD(x11, x1, 2240);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   558 ldx x2, [a+2240]                     saber.py:33 > series.py:42
+  MOVK(x10, 0xf842, 0);
+  AMX(14, x10); //   604 mac16 z[0::2] += x[126] (*) y[66]    saber.py:33 > blocks.py:61
+  MOVK(x16, 0xf0f2, 0);
+  AMX(14, x16); //   608 mac16 z[0::2] += x[316] (*) y[242]   saber.py:33 > blocks.py:61
+  ADD(x14, x13, -1920);
+  AMX(14, x14); //   612 mac16 z[0::2] += x[444] (*) y[226]   saber.py:33 > blocks.py:61
+  ADD(x5, x1, 2112);
+  AMX(0, x5); //   565 ldx x0, [a+2112]                     saber.py:33 > series.py:42
+  ADD(x13, x7, 2624);
+  AMX(0, x13); //   566 ldx x3, [scratch+7040]               saber.py:33 > series.py:46
+  ADD(x8, x3, 832);
+  AMX(1, x8); //   567 ldy y0, [scratch+832]                saber.py:33 > tables.py:39
+  AMX(0, x11); //   568 ldx x2, [a+2240]                     saber.py:33 > series.py:42
+  ADD(x12, x8, 3840);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   569 ldy y2, [scratch+4672]               saber.py:33 > tables.py:39
+  ADD(x6, x8, 3776);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //   570 ldy y1, [scratch+4608]               saber.py:33 > tables.py:39
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   571 ldx x4, [a+2048]                     saber.py:33 > series.py:42
+  MOVZ(x15, 0xf0d2, 0);
+  AMX(14, x15); //   616 mac16 z[0::2] += x[60] (*) y[210]    saber.py:33 > blocks.py:61
+  ADD(x7, x10, -1920);
+  AMX(14, x7); //   620 mac16 z[0::2] += x[124] (*) y[194]   saber.py:33 > blocks.py:61
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   573 ldx x5, [a+2112]                     saber.py:33 > series.py:42
+  MOVZ(x10, 0xe872, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //   624 mac16 z[0::2] += x[250] (*) y[114]   saber.py:33 > blocks.py:61
+  ADD(x16, x16, -2192);
+  AMX(14, x16); //   628 mac16 z[0::2] += x[314] (*) y[98]    saber.py:33 > blocks.py:61
+  ADD(x14, x6, 2816);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   581 ldx x4, [scratch+7424]               saber.py:33 > pieces.py:51
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //   588 ldx x3, [scratch+7424]               saber.py:33 > pieces.py:51
+  ADD(x13, x3, 768);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   585 ldy y7, [scratch+768]                saber.py:33 > tables.py:39
+  ADD(x8, x3, 1600);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   586 ldy y5, [scratch+1600]               saber.py:33 > tables.py:39
+  ADD(x11, x3, 1216);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   587 ldy y4, [scratch+1216]               saber.py:33 > tables.py:39
+  ADD(x12, x13, 2432);
+  ADD(x12, x12, 4096);
+  AMX(0, x12); //   589 ldx x7, [scratch+7296]               saber.py:33 > pieces.py:51
+  ADD(x6, x1, 2176);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   590 ldx x6, [a+2176]                     saber.py:33 > series.py:42
+  MOVZ(x9, 0xe852, 0);
+  MOVK(x9, 0x5, 16);
+  AMX(14, x9); //   632 mac16 z[0::2] += x[378] (*) y[82]    saber.py:33 > blocks.py:61
+  ADD(x15, x12, 256);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   591 ldx x6, [scratch+7552]               saber.py:33 > pieces.py:51
+  MOVZ(x7, 0x1f2, 0);
+  MOVK(x7, 0x16, 16);
+  AMX(14, x7); //   636 mac16 z[1::2] += x[384] (*) y[498]   saber.py:33 > blocks.py:61
+  MOVZ(x5, 0x1e2, 0);
+  MOVK(x5, 0x17, 16);
+  AMX(14, x5); //   640 mac16 z[1::2] += x[448] (*) y[482]   saber.py:33 > blocks.py:61
+  MOVZ(x10, 0xe842, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //   644 mac16 z[0::2] += x[122] (*) y[66]    saber.py:33 > blocks.py:61
+  ADD(x16, x8, 1472);
+  ADD(x16, x16, 4096);
+  AMX(0, x16); //   597 ldx x5, [scratch+7168]               saber.py:33 > pieces.py:51
+  ADD(x14, x13, 8192);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   598 ldx x1, [scratch+8960]               saber.py:33 > pieces.py:51
+  ADD(x13, x3, 1024);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   599 ldy y2, [scratch+1024]               saber.py:33 > tables.py:39
+  ADD(x8, x3, 960);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   600 ldy y1, [scratch+960]                saber.py:33 > tables.py:39
+  MOVZ(x11, 0x1d2, 0);
+  MOVK(x11, 0x14, 16);
+  AMX(14, x11); //   648 mac16 z[1::2] += x[256] (*) y[466]   saber.py:33 > blocks.py:61
+  MOVZ(x6, 0x1c2, 0);
+  MOVK(x6, 0x11, 16);
+  AMX(14, x6); //   652 mac16 z[1::2] += x[64] (*) y[450]    saber.py:33 > blocks.py:61
+  ADD(x9, x7, -2432);
+  AMX(14, x9); //   656 mac16 z[1::2] += x[382] (*) y[114]   saber.py:33 > blocks.py:61
+  ADD(x7, x5, -2432);
+  AMX(14, x7); //   660 mac16 z[1::2] += x[446] (*) y[98]    saber.py:33 > blocks.py:61
+  AMX(0, x15); //   613 ldx x6, [scratch+7552]               saber.py:33 > pieces.py:51
+  ADD(x5, x13, 2176);
+  ADD(x5, x5, 4096);
+  AMX(0, x5); //   614 ldx x2, [scratch+7296]               saber.py:33 > pieces.py:51
+  AMX(0, x12); //   621 ldx x7, [scratch+7296]               saber.py:33 > pieces.py:51
+  ADD(x10, x3, 1152);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //   617 ldy y3, [scratch+1152]               saber.py:33 > tables.py:39
+  MOVZ(x16, 0xf852, 0);
+  MOVK(x16, 0x12, 16);
+  AMX(14, x16); //   664 mac16 z[1::2] += x[190] (*) y[82]    saber.py:33 > blocks.py:61
+  ADD(x13, x3, 3328);
+  ADD(x13, x13, 4096);
+  AMX(0, x13); //   622 ldx x0, [scratch+7424]               saber.py:33 > pieces.py:51
+  ADD(x8, x6, -2432);
+  AMX(14, x8); //   668 mac16 z[1::2] += x[62] (*) y[66]     saber.py:33 > blocks.py:61
+  ADD(x11, x9, -1920);
+  AMX(14, x11); //   672 mac16 z[1::2] += x[380] (*) y[242]   saber.py:33 > blocks.py:61
+  ADD(x6, x1, 4096);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //   625 ldx x2, [a+4096]                     saber.py:33 > series.py:42
+  ADD(x9, x5, -2432);
+  AMX(1, x9); //   626 ldy y2, [scratch+4864]               saber.py:33 > tables.py:39
+  ADD(x7, x10, 3648);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   627 ldy y1, [scratch+4800]               saber.py:33 > tables.py:39
+  MOVZ(x15, 0x72, 0);
+  MOVK(x15, 0x2, 16);
+  AMX(14, x15); //   676 mac16 z[0::2] += x[128] (*) y[114]   saber.py:33 > blocks.py:61
+  MOVZ(x5, 0xf0e2, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //   680 mac16 z[1::2] += x[444] (*) y[226]   saber.py:33 > blocks.py:61
+  ADD(x10, x3, 1408);
+  AMX(1, x10); //   633 ldy y0, [scratch+1408]               saber.py:33 > tables.py:39
+  ADD(x16, x3, 1344);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   634 ldy y7, [scratch+1344]               saber.py:33 > tables.py:39
+  AMX(0, x13); //   635 ldx x0, [scratch+7424]               saber.py:33 > pieces.py:51
+  AMX(0, x12); //   636 ldx x7, [scratch+7296]               saber.py:33 > pieces.py:51
+  AMX(0, x14); //   637 ldx x1, [scratch+8960]               saber.py:33 > pieces.py:51
+  ADD(x8, x6, 64);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //   638 ldx x4, [a+4160]                     saber.py:33 > series.py:42
+  MOVZ(x11, 0x62, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //   684 mac16 z[0::2] += x[256] (*) y[98]    saber.py:33 > blocks.py:61
+  MOVZ(x6, 0xf0d2, 0);
+  MOVK(x6, 0x17, 16);
+  AMX(14, x6); //   688 mac16 z[1::2] += x[508] (*) y[210]   saber.py:33 > blocks.py:61
+  MOVZ(x9, 0xf0c2, 0);
+  MOVK(x9, 0x10, 16);
+  AMX(14, x9); //   692 mac16 z[1::2] += x[60] (*) y[194]    saber.py:33 > blocks.py:61
+  MOVZ(x7, 0xe9f2, 0);
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //   696 mac16 z[1::2] += x[378] (*) y[498]   saber.py:33 > blocks.py:61
+  ADD(x15, x5, -1792);
+  AMX(14, x15); //   700 mac16 z[1::2] += x[442] (*) y[482]   saber.py:33 > blocks.py:61
+  ADD(x5, x6, -1792);
+  AMX(14, x5); //   704 mac16 z[1::2] += x[506] (*) y[466]   saber.py:33 > blocks.py:61
+  AMX(0, x14); //   657 ldx x1, [scratch+8960]               saber.py:33 > pieces.py:51
+  ADD(x10, x9, -1792);
+  AMX(14, x10); //   708 mac16 z[1::2] += x[58] (*) y[450]    saber.py:33 > blocks.py:61
+  ADD(x16, x1, 128);
+  ADD(x16, x16, 4096);
+  AMX(0, x16); //   661 ldx x0, [a+4224]                     saber.py:33 > series.py:42
+  MOVZ(x13, 0x52, 0);
+  AMX(14, x13); //   712 mac16 z[0::2] += x[0] (*) y[82]      saber.py:33 > blocks.py:61
+  ADD(x12, x16, 64);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   665 ldx x1, [a+4288]                     saber.py:33 > series.py:42
+  MOVZ(x8, 0x42, 0);
+  MOVK(x8, 0x1, 16);
+  AMX(14, x8); //   716 mac16 z[0::2] += x[64] (*) y[66]     saber.py:33 > blocks.py:61
+  ADD(x11, x3, 1920);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   669 ldy y1, [scratch+1920]               saber.py:33 > tables.py:39
+  ADD(x6, x11, 3072);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   670 ldy y7, [scratch+4992]               saber.py:33 > tables.py:39
+  ADD(x9, x6, 3072);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   671 ldx x6, [scratch+8064]               saber.py:33 > pieces.py:51
+  ADD(x7, x6, 2816);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   672 ldx x4, [scratch+7808]               saber.py:33 > pieces.py:51
+  ADD(x15, x6, 3200);
+  AMX(0, x15); //   673 ldx x7, [scratch+8192]               saber.py:33 > pieces.py:51
+  ADD(x5, x6, 2944);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   674 ldx x5, [scratch+7936]               saber.py:33 > pieces.py:51
+  ADD(x14, x3, 960);
+  ADD(x14, x14, 4096);
+  AMX(1, x14); //   675 ldy y0, [scratch+5056]               saber.py:33 > tables.py:39
+  ADD(x10, x14, 2624);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   676 ldx x3, [scratch+7680]               saber.py:33 > pieces.py:51
+  ADD(x16, x3, 1728);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   677 ldy y3, [scratch+1728]               saber.py:33 > tables.py:39
+  ADD(x13, x3, 1536);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //   678 ldy y4, [scratch+1536]               saber.py:33 > tables.py:39
+  MOVZ(x8, 0x132, 0);
+  MOVK(x8, 0x14, 16);
+  AMX(14, x8); //   720 mac16 z[1::2] += x[256] (*) y[306]   saber.py:33 > blocks.py:61
+  MOVZ(x11, 0x122, 0);
+  MOVK(x11, 0x15, 16);
+  AMX(14, x11); //   724 mac16 z[1::2] += x[320] (*) y[290]   saber.py:33 > blocks.py:61
+  MOVZ(x6, 0x112, 0);
+  MOVK(x6, 0x16, 16);
+  AMX(14, x6); //   728 mac16 z[1::2] += x[384] (*) y[274]   saber.py:33 > blocks.py:61
+  MOVZ(x9, 0x102, 0);
+  MOVK(x9, 0x17, 16);
+  AMX(14, x9); //   732 mac16 z[1::2] += x[448] (*) y[258]   saber.py:33 > blocks.py:61
+  ADD(x7, x13, 256);
+  AMX(1, x7); //   685 ldy y4, [scratch+1792]               saber.py:33 > tables.py:39
+  ADD(x5, x8, -2112);
+  AMX(14, x5); //   736 mac16 z[1::2] += x[254] (*) y[242]   saber.py:33 > blocks.py:61
+  MOVK(x8, 0xf8e2, 0);
+  AMX(14, x8); //   740 mac16 z[1::2] += x[318] (*) y[226]   saber.py:33 > blocks.py:61
+  ADD(x14, x12, -128);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //   693 ldx x3, [a+4160]                     saber.py:33 > series.py:42
+  ADD(x16, x6, -2112);
+  AMX(14, x16); //   744 mac16 z[1::2] += x[382] (*) y[210]   saber.py:33 > blocks.py:61
+  ADD(x13, x10, -768);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //   697 ldx x1, [scratch+6912]               saber.py:33 > series.py:46
+  ADD(x11, x3, 1984);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   698 ldy y2, [scratch+1984]               saber.py:33 > tables.py:39
+  MOVZ(x6, 0xf9f2, 0);
+  MOVK(x6, 0x1, 16);
+  AMX(14, x6); //   748 mac16 z[0::2] += x[126] (*) y[498]   saber.py:33 > blocks.py:61
+  AMX(0, x12); //   701 ldx x1, [a+4288]                     saber.py:33 > series.py:42
+  MOVZ(x9, 0xf9e2, 0);
+  MOVK(x9, 0x2, 16);
+  AMX(14, x9); //   752 mac16 z[0::2] += x[190] (*) y[482]   saber.py:33 > blocks.py:61
+  AMX(0, x10); //   705 ldx x3, [scratch+7680]               saber.py:33 > pieces.py:51
+  MOVZ(x7, 0xf8c2, 0);
+  MOVK(x7, 0x16, 16);
+  AMX(14, x7); //   756 mac16 z[1::2] += x[446] (*) y[194]   saber.py:33 > blocks.py:61
+  ADD(x5, x12, -128);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   709 ldx x7, [a+4160]                     saber.py:33 > series.py:42
+  MOVZ(x8, 0xf9d2, 0);
+  MOVK(x8, 0x7, 16);
+  AMX(14, x8); //   760 mac16 z[0::2] += x[510] (*) y[466]   saber.py:33 > blocks.py:61
+  AMX(0, x15); //   713 ldx x7, [scratch+8192]               saber.py:33 > pieces.py:51
+  MOVZ(x16, 0xf072, 0);
+  MOVK(x16, 0x13, 16);
+  AMX(14, x16); //   764 mac16 z[1::2] += x[252] (*) y[114]   saber.py:33 > blocks.py:61
+  AMX(0, x14); //   717 ldx x3, [a+4160]                     saber.py:33 > series.py:42
+  MOVZ(x11, 0xf9c2, 0);
+  AMX(14, x11); //   768 mac16 z[0::2] += x[62] (*) y[450]    saber.py:33 > blocks.py:61
+  AMX(0, x13); //   721 ldx x1, [scratch+6912]               saber.py:33 > series.py:46
+  ADD(x6, x15, -3008);
+  AMX(1, x6); //   722 ldy y7, [scratch+5184]               saber.py:33 > tables.py:39
+  ADD(x9, x3, 1152);
+  ADD(x9, x9, 4096);
+  AMX(1, x9); //   723 ldy y0, [scratch+5248]               saber.py:33 > tables.py:39
+  MOVZ(x7, 0xf062, 0);
+  MOVK(x7, 0x14, 16);
+  AMX(14, x7); //   772 mac16 z[1::2] += x[316] (*) y[98]    saber.py:33 > blocks.py:61
+  MOVZ(x8, 0xf052, 0);
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //   776 mac16 z[1::2] += x[380] (*) y[82]    saber.py:33 > blocks.py:61
+  MOVZ(x15, 0xf1f2, 0);
+  MOVK(x15, 0x1, 16);
+  AMX(14, x15); //   780 mac16 z[0::2] += x[124] (*) y[498]   saber.py:33 > blocks.py:61
+  AMX(0, x12); //   733 ldx x1, [a+4288]                     saber.py:33 > series.py:42
+  MOVZ(x16, 0xf1e2, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //   784 mac16 z[0::2] += x[188] (*) y[482]   saber.py:33 > blocks.py:61
+  AMX(0, x10); //   737 ldx x3, [scratch+7680]               saber.py:33 > pieces.py:51
+  MOVZ(x14, 0xf042, 0);
+  MOVK(x14, 0x16, 16);
+  AMX(14, x14); //   788 mac16 z[1::2] += x[444] (*) y[66]    saber.py:33 > blocks.py:61
+  AMX(0, x5); //   741 ldx x7, [a+4160]                     saber.py:33 > series.py:42
+  ADD(x11, x3, 2112);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   742 ldy y1, [scratch+2112]               saber.py:33 > tables.py:39
+  ADD(x6, x3, 2176);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //   743 ldy y2, [scratch+2176]               saber.py:33 > tables.py:39
+  MOVZ(x9, 0xf1d2, 0);
+  MOVK(x9, 0x7, 16);
+  AMX(14, x9); //   792 mac16 z[0::2] += x[508] (*) y[466]   saber.py:33 > blocks.py:61
+  MOVZ(x7, 0xe872, 0);
+  MOVK(x7, 0x13, 16);
+  AMX(14, x7); //   796 mac16 z[1::2] += x[250] (*) y[114]   saber.py:33 > blocks.py:61
+  ADD(x8, x12, 1984);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   749 ldx x3, [a+6272]                     saber.py:33 > series.py:42
+  MOVZ(x15, 0xf1c2, 0);
+  AMX(14, x15); //   800 mac16 z[0::2] += x[60] (*) y[450]    saber.py:33 > blocks.py:61
+  AMX(0, x13); //   753 ldx x1, [scratch+6912]               saber.py:33 > series.py:46
+  ADD(x16, x6, 3200);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   754 ldy y7, [scratch+5376]               saber.py:33 > tables.py:39
+  ADD(x10, x3, 1344);
+  ADD(x10, x10, 4096);
+  AMX(1, x10); //   755 ldy y0, [scratch+5440]               saber.py:33 > tables.py:39
+  MOVZ(x14, 0xe862, 0);
+  MOVK(x14, 0x14, 16);
+  AMX(14, x14); //   804 mac16 z[1::2] += x[314] (*) y[98]    saber.py:33 > blocks.py:61
+  ADD(x11, x10, 3008);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   757 ldx x4, [scratch+8448]               saber.py:33 > pieces.py:51
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   758 ldy y5, [constants]                  saber.py:33 > series.py:51
+  MOVZ(x9, 0xe852, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(14, x9); //   808 mac16 z[1::2] += x[378] (*) y[82]    saber.py:33 > blocks.py:61
+  ADD(x7, x1, 4096);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   761 ldx x6, [a+4096]                     saber.py:33 > series.py:42
+  ADD(x8, x10, 3136);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   762 ldx x5, [scratch+8576]               saber.py:33 > pieces.py:51
+  MOVZ(x15, 0xe9f2, 0);
+  MOVK(x15, 0x1, 16);
+  AMX(14, x15); //   812 mac16 z[0::2] += x[122] (*) y[498]   saber.py:33 > blocks.py:61
+  AMX(0, x12); //   765 ldx x1, [a+4288]                     saber.py:33 > series.py:42
+  ADD(x13, x10, 3328);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //   766 ldx x2, [scratch+8768]               saber.py:33 > pieces.py:51
+  MOVZ(x16, 0xe9e2, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //   816 mac16 z[0::2] += x[442] (*) y[482]   saber.py:33 > blocks.py:61
+  ADD(x10, x10, 2624);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //   769 ldx x6, [scratch+8064]               saber.py:33 > pieces.py:51
+  ADD(x14, x3, 8192);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   770 ldx x7, [scratch+8192]               saber.py:33 > pieces.py:51
+  MOVZ(x11, 0xe842, 0);
+  MOVK(x11, 0x16, 16);
+  AMX(14, x11); //   820 mac16 z[1::2] += x[442] (*) y[66]    saber.py:33 > blocks.py:61
+  AMX(0, x5); //   773 ldx x7, [a+4160]                     saber.py:33 > series.py:42
+  ADD(x6, x3, 2304);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //   774 ldy y1, [scratch+2304]               saber.py:33 > tables.py:39
+  ADD(x9, x3, 2368);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   775 ldy y2, [scratch+2368]               saber.py:33 > tables.py:39
+  ADD(x7, x10, 640);
+  AMX(0, x7); //   776 ldx x6, [scratch+8704]               saber.py:33 > pieces.py:51
+  MOVZ(x8, 0xe9d2, 0);
+  MOVK(x8, 0x7, 16);
+  AMX(14, x8); //   824 mac16 z[0::2] += x[506] (*) y[466]   saber.py:33 > blocks.py:61
+  ADD(x15, x5, 1984);
+  AMX(0, x15); //   777 ldx x7, [a+6144]                     saber.py:33 > series.py:42
+  MOVZ(x12, 0x72, 0);
+  MOVK(x12, 0x14, 16);
+  AMX(14, x12); //   828 mac16 z[1::2] += x[256] (*) y[114]   saber.py:33 > blocks.py:61
+  MOVZ(x13, 0xe9c2, 0);
+  AMX(14, x13); //   832 mac16 z[0::2] += x[58] (*) y[450]    saber.py:33 > blocks.py:61
+  ADD(x16, x14, -2624);
+  AMX(1, x16); //   785 ldy y7, [scratch+5568]               saber.py:33 > tables.py:39
+  ADD(x10, x3, 1536);
+  ADD(x10, x10, 4096);
+  AMX(1, x10); //   786 ldy y0, [scratch+5632]               saber.py:33 > tables.py:39
+  ADD(x14, x1, 2112);
+  ADD(x14, x14, 4096);
+  AMX(0, x14); //   787 ldx x0, [a+6208]                     saber.py:33 > series.py:42
+  ADD(x11, x14, 128);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   788 ldx x1, [a+6336]                     saber.py:33 > series.py:42
+  MOVZ(x5, 0x62, 0);
+  MOVK(x5, 0x15, 16);
+  AMX(14, x5); //   836 mac16 z[1::2] += x[320] (*) y[98]    saber.py:33 > blocks.py:61
+  MOVK(x8, 0x1f2, 0);
+  AMX(14, x8); //   840 mac16 z[0::2] += x[448] (*) y[498]   saber.py:33 > blocks.py:61
+  MOVZ(x6, 0x52, 0);
+  MOVK(x6, 0x16, 16);
+  AMX(14, x6); //   844 mac16 z[1::2] += x[384] (*) y[82]    saber.py:33 > blocks.py:61
+  ADD(x9, x7, -1920);
+  AMX(0, x9); //   797 ldx x6, [scratch+6784]               saber.py:33 > series.py:46
+  MOVZ(x12, 0x1e2, 0);
+  AMX(14, x12); //   848 mac16 z[0::2] += x[0] (*) y[482]     saber.py:33 > blocks.py:61
+  MOVZ(x13, 0x42, 0);
+  MOVK(x13, 0x12, 16);
+  AMX(14, x13); //   852 mac16 z[1::2] += x[128] (*) y[66]    saber.py:33 > blocks.py:61
+  ADD(x16, x3, 2496);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //   805 ldy y1, [scratch+2496]               saber.py:33 > tables.py:39
+  ADD(x10, x3, 2560);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   806 ldy y2, [scratch+2560]               saber.py:33 > tables.py:39
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   807 ldx x2, [a+6336]                     saber.py:33 > series.py:42
+  MOVZ(x14, 0x1d2, 0);
+  MOVK(x14, 0x3, 16);
+  AMX(14, x14); //   856 mac16 z[0::2] += x[192] (*) y[466]   saber.py:33 > blocks.py:61
+  ADD(x5, x7, -384);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   809 ldx x3, [scratch+8320]               saber.py:33 > pieces.py:51
+  MOVZ(x8, 0x1c2, 0);
+  MOVK(x8, 0x1, 16);
+  AMX(14, x8); //   860 mac16 z[0::2] += x[64] (*) y[450]    saber.py:33 > blocks.py:61
+  ADD(x6, x10, 3200);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   813 ldy y7, [scratch+5760]               saber.py:33 > tables.py:39
+  ADD(x12, x3, 1728);
+  ADD(x12, x12, 4096);
+  AMX(1, x12); //   814 ldy y0, [scratch+5824]               saber.py:33 > tables.py:39
+  ADD(x13, x11, -64);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //   815 ldx x1, [a+6272]                     saber.py:33 > series.py:42
+  MOVZ(x16, 0xf872, 0);
+  MOVK(x16, 0x13, 16);
+  AMX(14, x16); //   864 mac16 z[1::2] += x[254] (*) y[114]   saber.py:33 > blocks.py:61
+  MOVZ(x10, 0xf862, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //   868 mac16 z[1::2] += x[318] (*) y[98]    saber.py:33 > blocks.py:61
+  MOVZ(x11, 0xf9f2, 0);
+  MOVK(x11, 0x6, 16);
+  AMX(14, x11); //   872 mac16 z[0::2] += x[446] (*) y[498]   saber.py:33 > blocks.py:61
+  AMX(0, x7); //   825 ldx x6, [scratch+8704]               saber.py:33 > pieces.py:51
+  MOVZ(x14, 0xf9e2, 0);
+  MOVK(x14, 0x7, 16);
+  AMX(14, x14); //   876 mac16 z[0::2] += x[510] (*) y[482]   saber.py:33 > blocks.py:61
+  ADD(x5, x6, 3008);
+  AMX(0, x5); //   829 ldx x7, [scratch+8768]               saber.py:33 > pieces.py:51
+  MOVZ(x8, 0xf852, 0);
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //   880 mac16 z[1::2] += x[382] (*) y[82]    saber.py:33 > blocks.py:61
+  MOVZ(x6, 0xf842, 0);
+  MOVK(x6, 0x16, 16);
+  AMX(14, x6); //   884 mac16 z[1::2] += x[446] (*) y[66]    saber.py:33 > blocks.py:61
+  ADD(x12, x3, 2688);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   837 ldy y1, [scratch+2688]               saber.py:33 > tables.py:39
+  ADD(x13, x3, 2752);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   838 ldy y2, [scratch+2752]               saber.py:33 > tables.py:39
+  AMX(0, x9); //   839 ldx x6, [scratch+6784]               saber.py:33 > series.py:46
+  AMX(0, x15); //   840 ldx x7, [a+6144]                     saber.py:33 > series.py:42
+  MOVZ(x16, 0xf9d2, 0);
+  AMX(14, x16); //   888 mac16 z[0::2] += x[62] (*) y[466]    saber.py:33 > blocks.py:61
+  MOVZ(x10, 0xf072, 0);
+  MOVK(x10, 0x13, 16);
+  AMX(14, x10); //   892 mac16 z[1::2] += x[252] (*) y[114]   saber.py:33 > blocks.py:61
+  MOVZ(x11, 0xf9c2, 0);
+  MOVK(x11, 0x1, 16);
+  AMX(14, x11); //   896 mac16 z[0::2] += x[126] (*) y[450]   saber.py:33 > blocks.py:61
+  ADD(x14, x5, -2816);
+  AMX(1, x14); //   849 ldy y7, [scratch+5952]               saber.py:33 > tables.py:39
+  ADD(x8, x3, 1920);
+  ADD(x8, x8, 4096);
+  AMX(1, x8); //   850 ldy y0, [scratch+6016]               saber.py:33 > tables.py:39
+  MOVZ(x6, 0xf062, 0);
+  MOVK(x6, 0x14, 16);
+  AMX(14, x6); //   900 mac16 z[1::2] += x[316] (*) y[98]    saber.py:33 > blocks.py:61
+  MOVZ(x12, 0xf1f2, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //   904 mac16 z[0::2] += x[444] (*) y[498]   saber.py:33 > blocks.py:61
+  AMX(0, x7); //   857 ldx x6, [scratch+8704]               saber.py:33 > pieces.py:51
+  MOVZ(x13, 0xf1e2, 0);
+  MOVK(x13, 0x7, 16);
+  AMX(14, x13); //   908 mac16 z[0::2] += x[508] (*) y[482]   saber.py:33 > blocks.py:61
+  AMX(0, x5); //   861 ldx x7, [scratch+8768]               saber.py:33 > pieces.py:51
+  MOVZ(x9, 0xf052, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(14, x9); //   912 mac16 z[1::2] += x[380] (*) y[82]    saber.py:33 > blocks.py:61
+  MOVZ(x15, 0xf042, 0);
+  MOVK(x15, 0x16, 16);
+  AMX(14, x15); //   916 mac16 z[1::2] += x[444] (*) y[66]    saber.py:33 > blocks.py:61
+  ADD(x16, x3, 2880);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //   869 ldy y1, [scratch+2880]               saber.py:33 > tables.py:39
+  ADD(x10, x3, 2944);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   870 ldy y2, [scratch+2944]               saber.py:33 > tables.py:39
+  MOVZ(x11, 0xf1d2, 0);
+  AMX(14, x11); //   920 mac16 z[0::2] += x[60] (*) y[466]    saber.py:33 > blocks.py:61
+  MOVZ(x14, 0xe872, 0);
+  MOVK(x14, 0x13, 16);
+  AMX(14, x14); //   924 mac16 z[1::2] += x[250] (*) y[114]   saber.py:33 > blocks.py:61
+  ADD(x8, x8, 768);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   877 ldx x3, [scratch+6784]               saber.py:33 > series.py:46
+  MOVZ(x6, 0xf1c2, 0);
+  MOVK(x6, 0x1, 16);
+  AMX(14, x6); //   928 mac16 z[0::2] += x[124] (*) y[450]   saber.py:33 > blocks.py:61
+  ADD(x12, x5, -2624);
+  AMX(1, x12); //   881 ldy y7, [scratch+6144]               saber.py:33 > tables.py:39
+  ADD(x7, x3, 2112);
+  ADD(x7, x7, 4096);
+  AMX(1, x7); //   882 ldy y0, [scratch+6208]               saber.py:33 > tables.py:39
+  MOVZ(x13, 0xe862, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //   932 mac16 z[1::2] += x[314] (*) y[98]    saber.py:33 > blocks.py:61
+  ADD(x5, x1, 2048);
+  ADD(x5, x5, 4096);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   885 ldx x4, [a+6144]                     saber.py:33 > series.py:42
+  ADD(x9, x9, -2048);
+  AMX(14, x9); //   936 mac16 z[1::2] += x[378] (*) y[82]    saber.py:33 > blocks.py:61
+  ADD(x15, x5, 64);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   889 ldx x5, [a+6208]                     saber.py:33 > series.py:42
+  MOVZ(x16, 0xe9f2, 0);
+  MOVK(x16, 0x3, 16);
+  AMX(14, x16); //   940 mac16 z[0::2] += x[250] (*) y[498]   saber.py:33 > blocks.py:61
+  MOVZ(x10, 0xe9e2, 0);
+  MOVK(x10, 0x4, 16);
+  AMX(14, x10); //   944 mac16 z[0::2] += x[314] (*) y[482]   saber.py:33 > blocks.py:61
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   897 ldx x4, [constants]                  saber.py:33 > series.py:51
+  ADD(x14, x15, 64);
+  AMX(0, x14); //   898 ldx x5, [a+6272]                     saber.py:33 > series.py:42
+  MOVZ(x8, 0xe842, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //   948 mac16 z[1::2] += x[442] (*) y[66]    saber.py:33 > blocks.py:61
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   904 ldx x7, [constants]                  saber.py:33 > series.py:51
+  ADD(x6, x5, 192);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   905 ldx x6, [a+6336]                     saber.py:33 > series.py:42
+  MOVZ(x12, 0xe9d2, 0);
+  AMX(14, x12); //   952 mac16 z[0::2] += x[58] (*) y[466]    saber.py:33 > blocks.py:61
+  AMX(1, x4); //   911 ldy y0, [constants]                  saber.py:33 > series.py:51
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x410, 16);
+  AMX(8, x7); //   960 extrh x[0] = z[1]                    saber.py:33 > fold.py:26
+  MOVK(x11, 0x100, 48);
+  AMX(4, x11); //   965 ldz z1, [constants]                  saber.py:33 > series.py:51
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x510, 16);
+  AMX(8, x13); //   961 extrh x[64] = z[17]                  saber.py:33 > fold.py:26
+  ADD(x5, x3, 2112);
+  ADD(x5, x5, 4096);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   917 ldy y2, [scratch+6208]               saber.py:33 > tables.py:39
+  ADD(x9, x5, -64);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   918 ldy y1, [scratch+6144]               saber.py:33 > tables.py:39
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x630, 16);
+  AMX(8, x15); //   962 extrh y[192] = z[35]                 saber.py:33 > fold.py:26
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x610, 16);
+  AMX(8, x16); //   963 extrh x[128] = z[33]                 saber.py:33 > fold.py:26
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x730, 16);
+  AMX(8, x10); //   964 extrh y[256] = z[51]                 saber.py:33 > fold.py:26
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x710, 16);
+  AMX(8, x14); //   966 extrh x[192] = z[49]                 saber.py:33 > fold.py:26
+  MOVZ(x8, 0xe0f0, 0);
+  MOVK(x8, 0x2f2, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   982 vecint z[47] += x[184] + y[240]      saber.py:33 > fold.py:43
+  MOVZ(x6, 0xe842, 0);
+  MOVK(x6, 0x5, 16);
+  AMX(14, x6); //   956 mac16 z[0::2] += x[378] (*) y[66]    saber.py:33 > blocks.py:61
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x430, 16);
+  AMX(8, x12); //   967 extrh y[64] = z[3]                   saber.py:33 > fold.py:26
+  ADD(x7, x1, 256);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   945 ldx x5, [a+256]                      saber.py:33 > series.py:42
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x530, 16);
+  AMX(8, x11); //   968 extrh y[128] = z[19]                 saber.py:33 > fold.py:26
+  MOVK(x8, 0xe070, 0);
+  MOVK(x8, 0xf0, 16);
+  AMX(18, x8); //   984 vecint z[15] += x[56] + y[112]       saber.py:33 > fold.py:43
+  MOVK(x8, 0xe0b0, 0);
+  MOVK(x8, 0x1f1, 16);
+  AMX(18, x8); //   985 vecint z[31] += x[120] + y[176]      saber.py:33 > fold.py:43
+  ADD(x13, x11, 4194304);
+  AMX(8, x13); //   969 extrh y[128] = z[23]                 saber.py:33 > fold.py:26
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x550, 16);
+  AMX(8, x5); //   970 extrh x[64] = z[21]                  saber.py:33 > fold.py:26
+  MOVK(x8, 0xe030, 0);
+  MOVK(x8, 0x17, 16);
+  AMX(18, x8); //   983 vecint z[1] += x[504] + y[48]        saber.py:33 > fold.py:43
+  ADD(x9, x12, 4194304);
+  AMX(8, x9); //   971 extrh y[64] = z[7]                   saber.py:33 > fold.py:26
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x450, 16);
+  AMX(8, x15); //   972 extrh x[0] = z[5]                    saber.py:33 > fold.py:26
+  MOVK(x8, 0xa020, 0);
+  AMX(18, x8); //   988 vecint z[1] += x[488] + y[32]        saber.py:33 > fold.py:43
+  ADD(x16, x8, 64);
+  ADD(x16, x16, 14221312);
+  AMX(18, x16); //   989 vecint z[15] += x[40] + y[96]        saber.py:33 > fold.py:43
+  ADD(x10, x12, 8388608);
+  AMX(8, x10); //   973 extrh y[64] = z[11]                  saber.py:33 > fold.py:26
+  ADD(x14, x15, 4194304);
+  AMX(8, x14); //   974 extrh x[0] = z[9]                    saber.py:33 > fold.py:26
+  MOVK(x8, 0x6010, 0);
+  AMX(18, x8); //   992 vecint z[1] += x[472] + y[16]        saber.py:33 > fold.py:43
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x670, 16);
+  AMX(8, x6); //   975 extrh y[192] = z[39]                 saber.py:33 > fold.py:26
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x650, 16);
+  AMX(8, x12); //   976 extrh x[128] = z[37]                 saber.py:33 > fold.py:26
+  MOVK(x8, 0xa0a0, 0);
+  MOVK(x8, 0x1f1, 16);
+  AMX(18, x8); //   993 vecint z[31] += x[104] + y[160]      saber.py:33 > fold.py:43
+  ADD(x7, x5, 4194304);
+  AMX(8, x7); //   977 extrh x[64] = z[25]                  saber.py:33 > fold.py:26
+  ADD(x11, x11, 8388608);
+  AMX(8, x11); //   978 extrh y[128] = z[27]                 saber.py:33 > fold.py:26
+  MOVK(x16, 0x6050, 0);
+  AMX(18, x16); //   994 vecint z[15] += x[24] + y[80]        saber.py:33 > fold.py:43
+  MOVK(x8, 0xe130, 0);
+  MOVK(x8, 0x3f3, 16);
+  AMX(18, x8); //   986 vecint z[63] += x[248] + y[304]      saber.py:33 > fold.py:43
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x750, 16);
+  AMX(8, x13); //   979 extrh x[192] = z[53]                 saber.py:33 > fold.py:26
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x770, 16);
+  AMX(8, x5); //   980 extrh y[256] = z[55]                 saber.py:33 > fold.py:26
+  MOVK(x8, 0xa120, 0);
+  AMX(18, x8); //   996 vecint z[63] += x[232] + y[288]      saber.py:33 > fold.py:43
+  ADD(x9, x15, 8388608);
+  AMX(8, x9); //   981 extrh x[0] = z[13]                   saber.py:33 > fold.py:26
+  ADD(x15, x1, 320);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   981 ldx x6, [a+320]                      saber.py:33 > series.py:42
+  MOVK(x16, 0xa0e0, 0);
+  MOVK(x16, 0x2f2, 16);
+  AMX(18, x16); //   997 vecint z[47] += x[168] + y[224]      saber.py:33 > fold.py:43
+  ADD(x10, x12, 4194304);
+  AMX(8, x10); //   987 extrh x[128] = z[41]                 saber.py:33 > fold.py:26
+  ADD(x14, x13, 4194304);
+  AMX(8, x14); //   990 extrh x[192] = z[57]                 saber.py:33 > fold.py:26
+  ADD(x6, x5, 4194304);
+  AMX(8, x6); //   991 extrh y[256] = z[59]                 saber.py:33 > fold.py:26
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x6b0, 16);
+  AMX(8, x12); //   995 extrh y[192] = z[43]                 saber.py:33 > fold.py:26
+  MOVK(x8, 0x6110, 0);
+  AMX(18, x8); //  1007 vecint z[63] += x[216] + y[272]      saber.py:33 > fold.py:43
+  MOVK(x16, 0x60d0, 0);
+  AMX(18, x16); //  1011 vecint z[47] += x[152] + y[208]      saber.py:33 > fold.py:43
+  ADD(x7, x5, -5242880);
+  AMX(8, x7); //   998 extrh y[256] = z[50]                 saber.py:33 > fold.py:26
+  ADD(x11, x13, 8388608);
+  AMX(8, x11); //   999 extrh x[192] = z[61]                 saber.py:33 > fold.py:26
+  MOVK(x8, 0x2000, 0);
+  MOVK(x8, 0x5, 32);
+  AMX(18, x8); //  1015 vecint z[63] += x[200] + 0           saber.py:33 > fold.py:44
+  MOVK(x16, 0x6090, 0);
+  MOVK(x16, 0x1f1, 16);
+  AMX(18, x16); //  1012 vecint z[31] += x[88] + y[144]       saber.py:33 > fold.py:43
+  ADD(x13, x10, 4194304);
+  AMX(8, x13); //  1000 extrh x[128] = z[45]                 saber.py:33 > fold.py:26
+  MOVK(x8, 0x17, 16);
+  AMX(18, x8); //  1001 vecint z[1] += x[456] + 0            saber.py:33 > fold.py:44
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x5d0, 16);
+  AMX(8, x5); //  1002 extrh x[64] = z[29]                  saber.py:33 > fold.py:26
+  MOVK(x8, 0x2f2, 16);
+  AMX(18, x8); //  1016 vecint z[47] += x[136] + 0           saber.py:33 > fold.py:44
+  ADD(x9, x11, -13631488);
+  AMX(8, x9); //  1003 extrh x[192] = z[48]                 saber.py:33 > fold.py:26
+  MOVK(x8, 0x1f1, 16);
+  AMX(18, x8); //  1018 vecint z[31] += x[72] + 0            saber.py:33 > fold.py:44
+  MOVK(x8, 0xf0, 16);
+  AMX(18, x8); //  1019 vecint z[15] += x[8] + 0             saber.py:33 > fold.py:44
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x400, 16);
+  AMX(8, x15); //  1004 extrh x[0] = z[0]                    saber.py:33 > fold.py:26
+  ADD(x10, x3, 2560);
+  ADD(x10, x10, 4096);
+  MOVK(x10, 0x3f00, 48);
+  AMX(5, x10); //  1025 stz z63, [scratch+6656]              saber.py:33 > series.py:70
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x520, 16);
+  AMX(8, x14); //  1005 extrh y[128] = z[18]                 saber.py:33 > fold.py:26
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //  1006 extrh y[64] = z[2]                   saber.py:33 > fold.py:26
+  ADD(x12, x13, -13631488);
+  AMX(8, x12); //  1008 extrh x[128] = z[32]                 saber.py:33 > fold.py:26
+  AMX(4, x4); //  1009 ldz z0, [constants]                  saber.py:33 > series.py:51
+  MOVK(x16, 0xe030, 0);
+  MOVK(x16, 0x7, 16);
+  AMX(18, x16); //  1022 vecint z[0] += x[504] + y[48]        saber.py:33 > fold.py:43
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x620, 16);
+  AMX(8, x7); //  1010 extrh y[192] = z[34]                 saber.py:33 > fold.py:26
+  MOVK(x16, 0xe0f0, 0);
+  MOVK(x16, 0x2e2, 16);
+  AMX(18, x16); //  1026 vecint z[46] += x[184] + y[240]      saber.py:33 > fold.py:43
+  ADD(x11, x5, -13631488);
+  AMX(8, x11); //  1013 extrh x[64] = z[16]                  saber.py:33 > fold.py:26
+  MOVK(x16, 0xe070, 0);
+  MOVK(x16, 0xe0, 16);
+  AMX(18, x16); //  1029 vecint z[14] += x[56] + y[112]       saber.py:33 > fold.py:43
+  MOVK(x16, 0xe0b0, 0);
+  MOVK(x16, 0x1e1, 16);
+  AMX(18, x16); //  1030 vecint z[30] += x[120] + y[176]      saber.py:33 > fold.py:43
+  ADD(x13, x7, 4194304);
+  AMX(8, x13); //  1014 extrh y[192] = z[38]                 saber.py:33 > fold.py:26
+  ADD(x5, x5, -9437184);
+  AMX(8, x5); //  1017 extrh x[64] = z[20]                  saber.py:33 > fold.py:26
+  MOVK(x16, 0xe130, 0);
+  MOVK(x16, 0x3e3, 16);
+  AMX(18, x16); //  1020 vecint z[62] += x[248] + y[304]      saber.py:33 > fold.py:43
+  ADD(x9, x14, 4194304);
+  AMX(8, x9); //  1021 extrh y[128] = z[22]                 saber.py:33 > fold.py:26
+  ADD(x8, x6, 4194304);
+  AMX(8, x8); //  1023 extrh y[64] = z[6]                   saber.py:33 > fold.py:26
+  ADD(x15, x15, 4194304);
+  AMX(8, x15); //  1024 extrh x[0] = z[4]                    saber.py:33 > fold.py:26
+  MOVK(x16, 0xa060, 0);
+  MOVK(x16, 0xe0, 16);
+  AMX(18, x16); //  1040 vecint z[14] += x[40] + y[96]        saber.py:33 > fold.py:43
+  ADD(x10, x12, 4194304);
+  AMX(8, x10); //  1027 extrh x[128] = z[36]                 saber.py:33 > fold.py:26
+  MOVK(x16, 0xa0a0, 0);
+  MOVK(x16, 0x1e1, 16);
+  AMX(18, x16); //  1043 vecint z[30] += x[104] + y[160]      saber.py:33 > fold.py:43
+  ADD(x14, x5, 4194304);
+  AMX(8, x14); //  1028 extrh x[64] = z[24]                  saber.py:33 > fold.py:26
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x740, 16);
+  AMX(8, x6); //  1031 extrh x[192] = z[52]                 saber.py:33 > fold.py:26
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x760, 16);
+  AMX(8, x12); //  1032 extrh y[256] = z[54]                 saber.py:33 > fold.py:26
+  MOVK(x16, 0xa0e0, 0);
+  MOVK(x16, 0x2e2, 16);
+  AMX(18, x16); //  1048 vecint z[46] += x[168] + y[224]      saber.py:33 > fold.py:43
+  MOVK(x16, 0xa120, 0);
+  MOVK(x16, 0x3e3, 16);
+  AMX(18, x16); //  1049 vecint z[62] += x[232] + y[288]      saber.py:33 > fold.py:43
+  ADD(x7, x12, 4194304);
+  AMX(8, x7); //  1033 extrh y[256] = z[58]                 saber.py:33 > fold.py:26
+  ADD(x11, x6, 4194304);
+  AMX(8, x11); //  1034 extrh x[192] = z[56]                 saber.py:33 > fold.py:26
+  MOVK(x16, 0x6110, 0);
+  AMX(18, x16); //  1056 vecint z[62] += x[216] + y[272]      saber.py:33 > fold.py:43
+  ADD(x13, x9, 4194304);
+  AMX(8, x13); //  1035 extrh y[128] = z[26]                 saber.py:33 > fold.py:26
+  ADD(x5, x10, 4194304);
+  AMX(8, x5); //  1036 extrh x[128] = z[40]                 saber.py:33 > fold.py:26
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x6a0, 16);
+  AMX(8, x9); //  1037 extrh y[192] = z[42]                 saber.py:33 > fold.py:26
+  MOVK(x16, 0x6090, 0);
+  MOVK(x16, 0x1e1, 16);
+  AMX(18, x16); //  1057 vecint z[30] += x[88] + y[144]       saber.py:33 > fold.py:43
+  ADD(x8, x3, 2304);
+  ADD(x8, x8, 4096);
+  MOVK(x8, 0x100, 48);
+  AMX(5, x8); //  1038 stz z1, [scratch+6400]               saber.py:33 > series.py:70
+  ADD(x15, x8, 64);
+  MOVK(x15, 0xf00, 48);
+  AMX(5, x15); //  1039 stz z15, [scratch+6464]              saber.py:33 > series.py:70
+  MOVK(x16, 0xa020, 0);
+  MOVK(x16, 0x7, 16);
+  AMX(18, x16); //  1041 vecint z[0] += x[488] + y[32]        saber.py:33 > fold.py:43
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x4a0, 16);
+  AMX(8, x10); //  1042 extrh y[64] = z[10]                  saber.py:33 > fold.py:26
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x480, 16);
+  AMX(8, x14); //  1044 extrh x[0] = z[8]                    saber.py:33 > fold.py:26
+  MOVK(x16, 0x6010, 0);
+  AMX(18, x16); //  1063 vecint z[0] += x[472] + y[16]        saber.py:33 > fold.py:43
+  ADD(x6, x16, 64);
+  ADD(x6, x6, 14221312);
+  AMX(18, x6); //  1064 vecint z[14] += x[24] + y[80]        saber.py:33 > fold.py:43
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x5c0, 16);
+  AMX(8, x12); //  1045 extrh x[64] = z[28]                  saber.py:33 > fold.py:26
+  ADD(x7, x8, 192);
+  MOVK(x7, 0x2f00, 48);
+  AMX(5, x7); //  1046 stz z47, [scratch+6592]              saber.py:33 > series.py:70
+  ADD(x11, x8, 128);
+  MOVK(x11, 0x1f00, 48);
+  AMX(5, x11); //  1047 stz z31, [scratch+6528]              saber.py:33 > series.py:70
+  MOVK(x16, 0x60d0, 0);
+  MOVK(x16, 0x2e2, 16);
+  AMX(18, x16); //  1058 vecint z[46] += x[152] + y[208]      saber.py:33 > fold.py:43
+  ADD(x13, x14, 4194304);
+  AMX(8, x13); //  1050 extrh x[0] = z[12]                   saber.py:33 > fold.py:26
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //  1084 ldy y4, [scratch+6400]               saber.py:33 > series.py:71
+  ADD(x5, x3, 3392);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //  1045 ldy y5, [scratch+3392]               saber.py:33 > tables.py:39
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  1085 ldy y2, [scratch+6464]               saber.py:33 > series.py:71
+  MOVZ(x9, 0x3810, 16);
+  AMX(14, x9); //  1052 mac16 z[1::2] = 0 (*) 0              saber.py:33 > blocks.py:61
+  ADD(x10, x5, 3264);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  1071 ldy y3, [scratch+6656]               saber.py:33 > series.py:71
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x7c0, 16);
+  AMX(8, x14); //  1051 extrh x[192] = z[60]                 saber.py:33 > fold.py:26
+  ADD(x6, x3, 3264);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  1049 ldy y1, [scratch+3264]               saber.py:33 > tables.py:39
+  ADD(x12, x3, 3200);
+  AMX(1, x12); //  1050 ldy y0, [scratch+3200]               saber.py:33 > tables.py:39
+  MOVZ(x7, 0x32, 0);
+  MOVK(x7, 0x15, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //  1059 matint z[1::2] -= x[320] (*) y[50]   saber.py:33 > blocks.py:61
+  MOVK(x16, 0x20c0, 0);
+  MOVK(x16, 0x3e3, 16);
+  AMX(18, x16); //  1081 vecint z[62] += x[200] + y[192]      saber.py:33 > series.py:22
+  MOVK(x16, 0x2100, 0);
+  MOVK(x16, 0x7, 16);
+  AMX(18, x16); //  1094 vecint z[0] += x[456] + y[256]       saber.py:33 > series.py:22
+  ADD(x11, x1, 384);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //  1052 ldx x7, [a+384]                      saber.py:33 > series.py:42
+  ADD(x13, x7, 4080);
+  ADD(x13, x13, 61440);
+  AMX(20, x13); //  1065 matint z[1::2] -= x[384] (*) y[34]   saber.py:33 > blocks.py:61
+  ADD(x8, x1, 192);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  1053 ldx x4, [a+192]                      saber.py:33 > series.py:42
+  ADD(x5, x7, 4064);
+  ADD(x5, x5, 126976);
+  AMX(20, x5); //  1069 matint z[1::2] -= x[448] (*) y[18]   saber.py:33 > blocks.py:61
+  ADD(x15, x16, 3968);
+  ADD(x15, x15, 14217216);
+  AMX(18, x15); //  1095 vecint z[14] += x[8] + y[128]        saber.py:33 > series.py:22
+  ADD(x9, x1, 448);
+  AMX(0, x9); //  1058 ldx x0, [a+448]                      saber.py:33 > series.py:82
+  ADD(x10, x7, -48);
+  ADD(x10, x10, -327680);
+  AMX(20, x10); //  1073 matint z[1::2] -= x[0] (*) y[2]      saber.py:33 > blocks.py:61
+  ADD(x14, x7, -1728);
+  AMX(20, x14); //  1077 matint z[1::2] -= x[318] (*) y[370]  saber.py:33 > blocks.py:61
+  MOVK(x7, 0xf962, 0);
+  AMX(20, x7); //  1082 matint z[1::2] -= x[382] (*) y[354]  saber.py:33 > blocks.py:61
+  ADD(x6, x5, -1728);
+  AMX(20, x6); //  1086 matint z[1::2] -= x[446] (*) y[338]  saber.py:33 > blocks.py:61
+  MOVK(x5, 0xf942, 0);
+  AMX(20, x5); //  1090 matint z[1::2] -= x[510] (*) y[322]  saber.py:33 > blocks.py:61
+  ADD(x12, x3, 3648);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  1066 ldy y1, [scratch+3648]               saber.py:33 > tables.py:39
+  ADD(x16, x3, 3584);
+  AMX(1, x16); //  1067 ldy y0, [scratch+3584]               saber.py:33 > tables.py:39
+  ADD(x11, x14, -2368);
+  AMX(20, x11); //  1096 matint z[1::2] -= x[316] (*) y[50]   saber.py:33 > blocks.py:61
+  ADD(x13, x3, 3776);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1070 ldy y5, [scratch+3776]               saber.py:33 > tables.py:39
+  ADD(x8, x7, -2368);
+  AMX(20, x8); //  1100 matint z[1::2] -= x[380] (*) y[34]   saber.py:33 > blocks.py:61
+  ADD(x15, x6, -2368);
+  AMX(20, x15); //  1104 matint z[1::2] -= x[444] (*) y[18]   saber.py:33 > blocks.py:61
+  ADD(x9, x10, 520192);
+  AMX(20, x9); //  1108 matint z[1::2] -= x[508] (*) y[2]    saber.py:33 > blocks.py:61
+  ADD(x10, x3, 4032);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  1078 ldy y4, [scratch+4032]               saber.py:33 > tables.py:39
+  ADD(x12, x3, 3968);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1079 ldy y3, [scratch+3968]               saber.py:33 > tables.py:39
+  ADD(x16, x3, 3840);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  1080 ldy y6, [scratch+3840]               saber.py:33 > tables.py:39
+  ADD(x11, x14, -4096);
+  AMX(20, x11); //  1112 matint z[1::2] -= x[314] (*) y[370]  saber.py:33 > blocks.py:61
+  ADD(x13, x7, -4096);
+  AMX(20, x13); //  1116 matint z[1::2] -= x[378] (*) y[354]  saber.py:33 > blocks.py:61
+  ADD(x8, x6, -4096);
+  AMX(20, x8); //  1120 matint z[1::2] -= x[442] (*) y[338]  saber.py:33 > blocks.py:61
+  ADD(x15, x1, 2368);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  1086 ldx x6, [a+2368]                     saber.py:33 > series.py:42
+  ADD(x9, x5, -4096);
+  AMX(20, x9); //  1124 matint z[1::2] -= x[506] (*) y[322]  saber.py:33 > blocks.py:61
+  ADD(x10, x1, 2304);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //  1087 ldx x5, [a+2304]                     saber.py:33 > series.py:42
+  ADD(x12, x14, 1920);
+  AMX(20, x12); //  1128 matint z[1::2] -= x[320] (*) y[242]  saber.py:33 > blocks.py:61
+  ADD(x16, x1, 2432);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //  1088 ldx x7, [a+2432]                     saber.py:33 > series.py:42
+  ADD(x11, x7, 1920);
+  AMX(20, x11); //  1132 matint z[1::2] -= x[384] (*) y[226]  saber.py:33 > blocks.py:61
+  ADD(x13, x6, 1920);
+  AMX(20, x13); //  1136 matint z[1::2] -= x[448] (*) y[210]  saber.py:33 > blocks.py:61
+  ADD(x8, x3, 128);
+  ADD(x8, x8, 4096);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  1095 ldy y6, [scratch+4224]               saber.py:33 > tables.py:39
+  ADD(x15, x1, 2496);
+  AMX(0, x15); //  1096 ldx x0, [a+2496]                     saber.py:33 > series.py:82
+  ADD(x9, x7, -2208);
+  ADD(x9, x9, -389120);
+  AMX(20, x9); //  1140 matint z[1::2] -= x[0] (*) y[194]    saber.py:33 > blocks.py:61
+  ADD(x10, x1, 2240);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //  1097 ldx x4, [a+2240]                     saber.py:33 > series.py:42
+  ADD(x12, x8, -64);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1098 ldy y5, [scratch+4160]               saber.py:33 > tables.py:39
+  AMX(20, x14); //  1144 matint z[1::2] -= x[318] (*) y[370]  saber.py:33 > blocks.py:61
+  ADD(x16, x8, 128);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1099 ldy y3, [scratch+4352]               saber.py:33 > tables.py:39
+  ADD(x11, x8, 192);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  1100 ldy y4, [scratch+4416]               saber.py:33 > tables.py:39
+  AMX(20, x7); //  1148 matint z[1::2] -= x[382] (*) y[354]  saber.py:33 > blocks.py:61
+  AMX(20, x6); //  1152 matint z[1::2] -= x[446] (*) y[338]  saber.py:33 > blocks.py:61
+  AMX(20, x5); //  1156 matint z[1::2] -= x[510] (*) y[322]  saber.py:33 > blocks.py:61
+  ADD(x13, x14, -2176);
+  AMX(20, x13); //  1160 matint z[1::2] -= x[316] (*) y[242]  saber.py:33 > blocks.py:61
+  ADD(x8, x3, 448);
+  ADD(x8, x8, 4096);
+  AMX(1, x8); //  1113 ldy y0, [scratch+4544]               saber.py:33 > tables.py:39
+  ADD(x15, x7, -2176);
+  AMX(20, x15); //  1164 matint z[1::2] -= x[380] (*) y[226]  saber.py:33 > blocks.py:61
+  ADD(x9, x6, -2176);
+  AMX(20, x9); //  1168 matint z[1::2] -= x[444] (*) y[210]  saber.py:33 > blocks.py:61
+  ADD(x10, x5, -2176);
+  AMX(20, x10); //  1172 matint z[1::2] -= x[508] (*) y[194]  saber.py:33 > blocks.py:61
+  ADD(x12, x8, 256);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  1125 ldy y6, [scratch+4800]               saber.py:33 > tables.py:39
+  ADD(x14, x8, 192);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1126 ldy y5, [scratch+4736]               saber.py:33 > tables.py:39
+  ADD(x16, x16, 576);
+  AMX(1, x16); //  1127 ldy y3, [scratch+4928]               saber.py:33 > tables.py:39
+  ADD(x11, x8, 64);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  1128 ldy y1, [scratch+4608]               saber.py:33 > tables.py:39
+  ADD(x7, x13, -2240);
+  AMX(20, x7); //  1176 matint z[1::2] -= x[314] (*) y[50]   saber.py:33 > blocks.py:61
+  ADD(x6, x15, -2240);
+  AMX(20, x6); //  1180 matint z[1::2] -= x[378] (*) y[34]   saber.py:33 > blocks.py:61
+  ADD(x5, x9, -2240);
+  AMX(20, x5); //  1184 matint z[1::2] -= x[442] (*) y[18]   saber.py:33 > blocks.py:61
+  ADD(x13, x10, -2240);
+  AMX(20, x13); //  1188 matint z[1::2] -= x[506] (*) y[2]    saber.py:33 > blocks.py:61
+  ADD(x8, x1, 256);
+  ADD(x8, x8, 4096);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  1141 ldx x5, [a+4352]                     saber.py:33 > series.py:42
+  MOVK(x15, 0x172, 0);
+  AMX(20, x15); //  1192 matint z[1::2] -= x[320] (*) y[370]  saber.py:33 > blocks.py:61
+  ADD(x9, x11, 384);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  1145 ldy y4, [scratch+4992]               saber.py:33 > tables.py:39
+  ADD(x10, x11, 576);
+  AMX(1, x10); //  1146 ldy y1, [scratch+5184]               saber.py:33 > tables.py:39
+  ADD(x12, x8, 128);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1147 ldx x7, [a+4480]                     saber.py:33 > series.py:42
+  ADD(x14, x8, 64);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  1148 ldx x6, [a+4416]                     saber.py:33 > series.py:42
+  MOVK(x5, 0x162, 0);
+  AMX(20, x5); //  1196 matint z[1::2] -= x[384] (*) y[354]  saber.py:33 > blocks.py:61
+  MOVK(x13, 0x152, 0);
+  AMX(20, x13); //  1200 matint z[1::2] -= x[448] (*) y[338]  saber.py:33 > blocks.py:61
+  ADD(x16, x1, 448);
+  ADD(x16, x16, 4096);
+  AMX(0, x16); //  1153 ldx x0, [a+4544]                     saber.py:33 > series.py:82
+  ADD(x11, x6, -1760);
+  ADD(x11, x11, -385024);
+  AMX(20, x11); //  1204 matint z[1::2] -= x[0] (*) y[322]    saber.py:33 > blocks.py:61
+  ADD(x7, x16, -256);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //  1157 ldx x4, [a+4288]                     saber.py:33 > series.py:42
+  ADD(x6, x3, 1024);
+  ADD(x6, x6, 4096);
+  AMX(1, x6); //  1158 ldy y0, [scratch+5120]               saber.py:33 > tables.py:39
+  ADD(x8, x15, -2176);
+  AMX(20, x8); //  1208 matint z[1::2] -= x[318] (*) y[242]  saber.py:33 > blocks.py:61
+  ADD(x9, x5, -2176);
+  AMX(20, x9); //  1212 matint z[1::2] -= x[382] (*) y[226]  saber.py:33 > blocks.py:61
+  ADD(x10, x13, -2176);
+  AMX(20, x10); //  1216 matint z[1::2] -= x[446] (*) y[210]  saber.py:33 > blocks.py:61
+  ADD(x12, x15, 1872);
+  ADD(x12, x12, 192512);
+  AMX(20, x12); //  1220 matint z[1::2] -= x[510] (*) y[194]  saber.py:33 > blocks.py:61
+  ADD(x14, x8, -2240);
+  AMX(20, x14); //  1224 matint z[1::2] -= x[316] (*) y[50]   saber.py:33 > blocks.py:61
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x6c0, 16);
+  AMX(8, x16); //  1228 extrh x[128] = z[44]                 saber.py:33 > fold.py:26
+  ADD(x7, x6, 192);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //  1181 ldy y3, [scratch+5312]               saber.py:33 > tables.py:39
+  ADD(x6, x9, -2240);
+  AMX(20, x6); //  1229 matint z[1::2] -= x[380] (*) y[34]   saber.py:33 > blocks.py:61
+  ADD(x14, x7, 64);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1185 ldy y4, [scratch+5376]               saber.py:33 > tables.py:39
+  ADD(x16, x10, -2240);
+  AMX(20, x16); //  1233 matint z[1::2] -= x[444] (*) y[18]   saber.py:33 > blocks.py:61
+  ADD(x7, x12, -2240);
+  AMX(20, x7); //  1237 matint z[1::2] -= x[508] (*) y[2]    saber.py:33 > blocks.py:61
+  ADD(x6, x8, -4096);
+  AMX(20, x6); //  1241 matint z[1::2] -= x[314] (*) y[242]  saber.py:33 > blocks.py:61
+  ADD(x14, x9, -4096);
+  AMX(20, x14); //  1245 matint z[1::2] -= x[378] (*) y[226]  saber.py:33 > blocks.py:61
+  ADD(x7, x10, -4096);
+  AMX(20, x7); //  1249 matint z[1::2] -= x[442] (*) y[210]  saber.py:33 > blocks.py:61
+  ADD(x6, x12, -4096);
+  AMX(20, x6); //  1253 matint z[1::2] -= x[506] (*) y[194]  saber.py:33 > blocks.py:61
+  ADD(x14, x1, 2432);
+  ADD(x14, x14, 4096);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1209 ldx x7, [a+6528]                     saber.py:33 > series.py:42
+  ADD(x7, x3, 1408);
+  ADD(x7, x7, 4096);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //  1210 ldy y5, [scratch+5504]               saber.py:33 > tables.py:39
+  ADD(x6, x7, 64);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1211 ldy y6, [scratch+5568]               saber.py:33 > tables.py:39
+  ADD(x14, x14, -128);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //  1212 ldx x5, [a+6400]                     saber.py:33 > series.py:42
+  AMX(20, x15); //  1257 matint z[1::2] -= x[320] (*) y[370]  saber.py:33 > blocks.py:61
+  ADD(x7, x14, 64);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //  1213 ldx x6, [a+6464]                     saber.py:33 > series.py:42
+  AMX(20, x5); //  1261 matint z[1::2] -= x[384] (*) y[354]  saber.py:33 > blocks.py:61
+  ADD(x6, x6, 192);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  1217 ldy y4, [scratch+5760]               saber.py:33 > tables.py:39
+  ADD(x14, x14, -64);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  1218 ldx x4, [a+6336]                     saber.py:33 > series.py:42
+  AMX(20, x13); //  1265 matint z[1::2] -= x[448] (*) y[338]  saber.py:33 > blocks.py:61
+  ADD(x15, x6, -64);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  1221 ldy y3, [scratch+5696]               saber.py:33 > tables.py:39
+  ADD(x7, x1, 2496);
+  ADD(x7, x7, 4096);
+  AMX(0, x7); //  1222 ldx x0, [a+6592]                     saber.py:33 > series.py:82
+  AMX(20, x11); //  1269 matint z[1::2] -= x[0] (*) y[322]    saber.py:33 > blocks.py:61
+  AMX(20, x8); //  1273 matint z[1::2] -= x[318] (*) y[242]  saber.py:33 > blocks.py:61
+  AMX(20, x9); //  1277 matint z[1::2] -= x[382] (*) y[226]  saber.py:33 > blocks.py:61
+  AMX(20, x10); //  1281 matint z[1::2] -= x[446] (*) y[210]  saber.py:33 > blocks.py:61
+  AMX(20, x12); //  1285 matint z[1::2] -= x[510] (*) y[194]  saber.py:33 > blocks.py:61
+  ADD(x5, x3, 1792);
+  ADD(x5, x5, 4096);
+  AMX(1, x5); //  1238 ldy y0, [scratch+5888]               saber.py:33 > tables.py:39
+  ADD(x6, x5, 64);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  1239 ldy y1, [scratch+5952]               saber.py:33 > tables.py:39
+  ADD(x14, x8, -2240);
+  AMX(20, x14); //  1289 matint z[1::2] -= x[316] (*) y[50]   saber.py:33 > blocks.py:61
+  ADD(x13, x9, -2240);
+  AMX(20, x13); //  1293 matint z[1::2] -= x[380] (*) y[34]   saber.py:33 > blocks.py:61
+  AMX(20, x16); //  1297 matint z[1::2] -= x[444] (*) y[18]   saber.py:33 > blocks.py:61
+  ADD(x15, x12, -2240);
+  AMX(20, x15); //  1301 matint z[1::2] -= x[508] (*) y[2]    saber.py:33 > blocks.py:61
+  ADD(x7, x5, 192);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  1254 ldy y6, [scratch+6080]               saber.py:33 > tables.py:39
+  ADD(x11, x8, -3904);
+  AMX(20, x11); //  1305 matint z[1::2] -= x[314] (*) y[434]  saber.py:33 > blocks.py:61
+  ADD(x8, x9, -3904);
+  AMX(20, x8); //  1309 matint z[1::2] -= x[378] (*) y[418]  saber.py:33 > blocks.py:61
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1262 ldy y1, [constants]                  saber.py:33 > series.py:51
+  ADD(x10, x10, -3904);
+  AMX(20, x10); //  1313 matint z[1::2] -= x[442] (*) y[402]  saber.py:33 > blocks.py:61
+  ADD(x12, x12, -3904);
+  AMX(20, x12); //  1317 matint z[1::2] -= x[506] (*) y[386]  saber.py:33 > blocks.py:61
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x530, 16);
+  AMX(8, x5); //  1327 extrh y[384] = z[19]                 saber.py:33 > fold.py:26
+  MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x410, 16);
-  AMX(8, x6); //  1339 extrh y[448] = z[1]                          toeplitz.py:69
-  MOVK(x10, 0x3e7, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(18, x10); //  1356 vecint z[62] -= x[456] + y[448]              saber.py:104
-  MOVK(x5, 0x2180, 0);
-  MOVK(x5, 0xf0, 16);
-  AMX(18, x5); //  1349 vecint z[15] += x[8] + y[384]                pieces.py:28
-  ADD(x12, x14, -15728640);
-  AMX(18, x12); //  1347 vecint z[31] = z.u16 >> 3 round              saber.py:42
-  ADD(x8, x0, 384);
-  MOVK(x8, 0x2e00, 48);
-  AMX(5, x8); //  1344 stz z46, [out+384]                           saber.py:42
+  AMX(8, x6); //  1328 extrh x[256] = z[1]                  saber.py:33 > fold.py:26
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(8, x14); //  1329 extrh y[320] = z[3]                  saber.py:33 > fold.py:26
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x510, 16);
+  AMX(8, x13); //  1330 extrh x[320] = z[17]                 saber.py:33 > fold.py:26
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x630, 16);
+  AMX(8, x16); //  1331 extrh y[448] = z[35]                 saber.py:33 > fold.py:26
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x610, 16);
+  AMX(8, x15); //  1332 extrh x[384] = z[33]                 saber.py:33 > fold.py:26
+  AMX(4, x9); //  1333 ldz z1, [constants]                  saber.py:33 > series.py:51
+  ADD(x7, x3, 2496);
+  ADD(x7, x7, 4096);
+  AMX(1, x7); //  1298 ldy y0, [scratch+6592]               saber.py:33 > series.py:71
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //  1305 ldy y3, [scratch+6592]               saber.py:33 > series.py:71
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  1302 ldy y4, [constants]                  saber.py:33 > series.py:51
+  MOVZ(x11, 0xe1b0, 0);
+  MOVK(x11, 0x1f5, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1348 vecint z[31] += x[376] + y[432]      saber.py:33 > fold.py:43
+  MOVK(x11, 0xe170, 0);
+  MOVK(x11, 0xf4, 16);
+  AMX(18, x11); //  1346 vecint z[15] += x[312] + y[368]      saber.py:33 > fold.py:43
+  MOVK(x11, 0x2000, 0);
+  MOVK(x11, 0x2e2, 16);
+  AMX(18, x11); //  1321 vecint z[46] += x[136] + y[0]        saber.py:33 > series.py:22
+  AMX(0, x4); //  1310 ldx x0, [constants]                  saber.py:33 > series.py:51
+  ADD(x8, x13, 4194304);
+  AMX(8, x8); //  1334 extrh x[320] = z[21]                 saber.py:33 > fold.py:26
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x730, 16);
+  AMX(8, x10); //  1335 extrh y[0] = z[51]                   saber.py:33 > fold.py:26
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1318 ldx x3, [constants]                  saber.py:33 > series.py:51
+  MOVZ(x12, 0x22e0, 16);
+  MOVK(x12, 0xc02, 48);
+  AMX(18, x12); //  1325 vecint z[46] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  ADD(x5, x5, 4194304);
+  AMX(8, x5); //  1336 extrh y[384] = z[23]                 saber.py:33 > fold.py:26
+  MOVK(x11, 0xe130, 0);
+  MOVK(x11, 0x13, 16);
+  AMX(18, x11); //  1345 vecint z[1] += x[248] + y[304]       saber.py:33 > fold.py:43
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x710, 16);
+  AMX(8, x6); //  1337 extrh x[448] = z[49]                 saber.py:33 > fold.py:26
+  MOVK(x11, 0xe1f0, 0);
+  MOVK(x11, 0x2f6, 16);
+  AMX(18, x11); //  1353 vecint z[47] += x[440] + y[496]      saber.py:33 > fold.py:43
+  MOVK(x11, 0xe030, 0);
+  MOVK(x11, 0x3f7, 16);
+  AMX(18, x11); //  1354 vecint z[63] += x[504] + y[48]       saber.py:33 > fold.py:43
+  ADD(x14, x15, 4194304);
+  AMX(8, x14); //  1338 extrh x[384] = z[37]                 saber.py:33 > fold.py:26
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x470, 16);
+  AMX(8, x13); //  1339 extrh y[320] = z[7]                  saber.py:33 > fold.py:26
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x450, 16);
+  AMX(8, x16); //  1340 extrh x[256] = z[5]                  saber.py:33 > fold.py:26
+  MOVK(x11, 0xa120, 0);
+  MOVK(x11, 0x13, 16);
+  AMX(18, x11); //  1356 vecint z[1] += x[232] + y[288]       saber.py:33 > fold.py:43
+  ADD(x15, x11, 64);
+  ADD(x15, x15, 14745600);
+  AMX(18, x15); //  1357 vecint z[15] += x[296] + y[352]      saber.py:33 > fold.py:43
+  ADD(x7, x13, 4194304);
+  AMX(8, x7); //  1341 extrh y[320] = z[11]                 saber.py:33 > fold.py:26
+  ADD(x8, x6, 4194304);
+  AMX(8, x8); //  1342 extrh x[448] = z[53]                 saber.py:33 > fold.py:26
+  ADD(x10, x16, 4194304);
+  AMX(8, x10); //  1343 extrh x[256] = z[9]                  saber.py:33 > fold.py:26
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x670, 16);
+  AMX(8, x9); //  1344 extrh y[448] = z[39]                 saber.py:33 > fold.py:26
+  MOVK(x11, 0x6110, 0);
+  AMX(18, x11); //  1360 vecint z[1] += x[216] + y[272]       saber.py:33 > fold.py:43
+  MOVK(x11, 0xa1a0, 0);
+  MOVK(x11, 0x1f5, 16);
+  AMX(18, x11); //  1361 vecint z[31] += x[360] + y[416]      saber.py:33 > fold.py:43
+  ADD(x12, x5, 4194304);
+  AMX(8, x12); //  1347 extrh y[384] = z[27]                 saber.py:33 > fold.py:26
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x590, 16);
+  AMX(8, x5); //  1349 extrh x[320] = z[25]                 saber.py:33 > fold.py:26
+  ADD(x6, x3, 2432);
+  ADD(x6, x6, 4096);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  1344 ldy y4, [scratch+6528]               saber.py:33 > series.py:71
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x770, 16);
+  AMX(8, x14); //  1350 extrh y[0] = z[55]                   saber.py:33 > fold.py:26
+  MOVK(x15, 0xa1e0, 0);
+  MOVK(x15, 0x2f6, 16);
+  AMX(18, x15); //  1366 vecint z[47] += x[424] + y[480]      saber.py:33 > fold.py:43
+  MOVK(x11, 0xa020, 0);
+  MOVK(x11, 0x3f7, 16);
+  AMX(18, x11); //  1367 vecint z[63] += x[488] + y[32]       saber.py:33 > fold.py:43
+  ADD(x13, x9, 4194304);
+  AMX(8, x13); //  1351 extrh y[448] = z[43]                 saber.py:33 > fold.py:26
+  ADD(x16, x14, 4194304);
+  AMX(8, x16); //  1352 extrh y[0] = z[59]                   saber.py:33 > fold.py:26
+  ADD(x7, x8, 4194304);
+  AMX(8, x7); //  1355 extrh x[448] = z[57]                 saber.py:33 > fold.py:26
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x690, 16);
+  AMX(8, x8); //  1358 extrh x[384] = z[41]                 saber.py:33 > fold.py:26
+  MOVK(x15, 0x6190, 0);
+  MOVK(x15, 0x1f5, 16);
+  AMX(18, x15); //  1374 vecint z[31] += x[344] + y[400]      saber.py:33 > fold.py:43
+  MOVK(x11, 0x6150, 0);
+  MOVK(x11, 0xf4, 16);
+  AMX(18, x11); //  1365 vecint z[15] += x[280] + y[336]      saber.py:33 > fold.py:43
+  ADD(x10, x5, 4194304);
+  AMX(8, x10); //  1359 extrh x[320] = z[29]                 saber.py:33 > fold.py:26
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x4d0, 16);
+  AMX(8, x9); //  1362 extrh x[256] = z[13]                 saber.py:33 > fold.py:26
+  MOVK(x11, 0x2080, 0);
+  AMX(18, x11); //  1378 vecint z[15] += x[264] + y[128]      saber.py:33 > series.py:22
+  MOVZ(x12, 0x20f0, 16);
+  MOVK(x12, 0xc02, 48);
+  AMX(18, x12); //  1382 vecint z[15] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  MOVK(x15, 0x6010, 0);
+  MOVK(x15, 0x3f7, 16);
+  AMX(18, x15); //  1371 vecint z[63] += x[472] + y[16]       saber.py:33 > fold.py:43
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x7f0, 16);
+  AMX(8, x5); //  1381 extrh y[384] = z[63]                 saber.py:33 > fold.py:44
+  MOVK(x11, 0x61d0, 0);
+  MOVK(x11, 0x2f6, 16);
+  AMX(18, x11); //  1375 vecint z[47] += x[408] + y[464]      saber.py:33 > fold.py:43
+  ADD(x6, x8, 4194304);
+  AMX(8, x6); //  1363 extrh x[384] = z[45]                 saber.py:33 > fold.py:26
+  ADD(x14, x7, 4194304);
+  AMX(8, x14); //  1364 extrh x[448] = z[61]                 saber.py:33 > fold.py:26
+  MOVK(x11, 0x20c0, 0);
+  AMX(18, x11); //  1380 vecint z[47] += x[392] + y[192]      saber.py:33 > series.py:22
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x410, 16);
+  AMX(8, x13); //  1370 extrh y[192] = z[1]                  saber.py:33 > fold.py:44
+  ADD(x16, x3, 2304);
+  ADD(x16, x16, 4096);
+  AMX(1, x16); //  1364 ldy y0, [scratch+6400]               saber.py:33 > series.py:71
+  MOVK(x11, 0x3e3, 16);
+  MOVK(x11, 0x8000, 32);
+  AMX(18, x11); //  1386 vecint z[62] -= x[200] + y[192]      saber.py:33 > series.py:22
+  MOVZ(x7, 0x3e0, 16);
+  MOVK(x7, 0x8004, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1390 vecint z[62] -= 0 + y[0]             saber.py:33 > series.py:22
+  ADD(x8, x16, 128);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  1366 ldy y1, [scratch+6528]               saber.py:33 > series.py:71
+  MOVK(x15, 0x2100, 0);
+  MOVK(x15, 0x1e1, 16);
+  AMX(18, x15); //  1368 vecint z[30] += x[72] + y[256]       saber.py:33 > series.py:22
+  MOVK(x15, 0x2180, 0);
+  MOVK(x15, 0x7, 16);
+  AMX(18, x15); //  1397 vecint z[0] += x[456] + y[384]       saber.py:33 > series.py:22
+  ADD(x10, x12, 15728640);
+  AMX(18, x10); //  1372 vecint z[30] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  ADD(x9, x16, 256);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1369 ldx x2, [scratch+6656]               saber.py:33 > series.py:71
+  ADD(x12, x0, 384);
+  MOVK(x12, 0x2e00, 48);
+  AMX(5, x12); //  1373 stz z46, [out+384]                   saber.py:33 > coefficients.py:97
+  MOVK(x10, 0x20e0, 16);
+  AMX(18, x10); //  1376 vecint z[14] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  MOVK(x15, 0x2040, 0);
+  MOVK(x15, 0x1f5, 16);
+  AMX(18, x15); //  1379 vecint z[31] += x[328] + y[64]       saber.py:33 > series.py:22
+  MOVK(x7, 0x2, 16);
+  MOVK(x7, 0x5, 32);
+  AMX(18, x7); //  1403 vecint z[0] += x[128] + 0            saber.py:33 > series.py:22
+  ADD(x5, x10, -14680064);
+  AMX(18, x5); //  1407 vecint z[0] = z.u16 >> 3 round       saber.py:33 > coefficients.py:49
+  MOVK(x10, 0x21f0, 16);
+  AMX(18, x10); //  1383 vecint z[31] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  MOVK(x5, 0x22f0, 16);
+  AMX(18, x5); //  1384 vecint z[47] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  ADD(x6, x0, 64);
+  MOVK(x6, 0x1f00, 48);
+  AMX(5, x6); //  1393 stz z31, [out+64]                    saber.py:33 > coefficients.py:97
+  ADD(x14, x0, 128);
+  MOVK(x14, 0x2f00, 48);
+  AMX(5, x14); //  1394 stz z47, [out+128]                   saber.py:33 > coefficients.py:97
   ADD(x13, x0, 320);
   MOVK(x13, 0x1e00, 48);
-  AMX(5, x13); //  1340 stz z30, [out+320]                           saber.py:42
-  MOVK(x14, 0x20f0, 16);
-  AMX(18, x14); //  1353 vecint z[15] = z.u16 >> 3 round              saber.py:42
-  ADD(x9, x0, 256);
-  MOVK(x9, 0xe00, 48);
-  AMX(5, x9); //  1348 stz z14, [out+256]                           saber.py:42
-  ADD(x7, x0, 0);
-  MOVK(x7, 0xf00, 48);
-  AMX(5, x7); //  1363 stz z15, [out]                               saber.py:42
-  ADD(x11, x0, 64);
-  MOVK(x11, 0x1f00, 48);
-  AMX(5, x11); //  1357 stz z31, [out+64]                            saber.py:42
-  MOVZ(x15, 0x3f5, 16);
-  MOVK(x15, 0x5, 32);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1350 vecint z[63] += x[320] + 0                   saber.py:104
-  MOVK(x12, 0x23f0, 16);
-  AMX(18, x12); //  1354 vecint z[63] = z.u16 >> 3 round              saber.py:42
-  ADD(x16, x0, 192);
-  MOVK(x16, 0x3f00, 48);
-  AMX(5, x16); //  1364 stz z63, [out+192]                           saber.py:42
-  MOVK(x15, 0x3e5, 16);
-  MOVK(x15, 0x8005, 32);
-  AMX(18, x15); //  1360 vecint z[62] -= x[320] + 0                   saber.py:104
-  MOVK(x14, 0x23e0, 16);
-  AMX(18, x14); //  1365 vecint z[62] = z.u16 >> 3 round              saber.py:42
-  ADD(x6, x0, 448);
-  MOVK(x6, 0x3e00, 48);
-  AMX(5, x6); //  1375 stz z62, [out+448]                           saber.py:42
-  ADD(x10, x1, 3008);
-  ADD(x10, x10, 4096);
-  MOVK(x10, 0x400, 48);
-  ADD(x5, x9, 256);
-  ADD(x8, x4, 64);
-  MOVK(x8, 0x700, 48);
-  MOVZ(x13, 0x1c0, 0);
-  MOVK(x13, 0xa03, 16);
-  MOVK(x13, 0x8000, 48);
-  ADD(x9, x3, 64);
-  ADD(x9, x9, 8192);
-  MOVK(x9, 0x500, 48);
-  ADD(x7, x4, 0);
-  MOVZ(x11, 0x3, 0);
+  AMX(5, x13); //  1385 stz z30, [out+320]                   saber.py:33 > coefficients.py:97
+  ADD(x16, x0, 256);
+  MOVK(x16, 0xe00, 48);
+  AMX(5, x16); //  1387 stz z14, [out+256]                   saber.py:33 > coefficients.py:97
+  ADD(x11, x0, 0);
+  MOVK(x11, 0xf00, 48);
+  AMX(5, x11); //  1392 stz z15, [out]                       saber.py:33 > coefficients.py:97
+  ADD(x8, x0, 192);
+  AMX(5, x8); //  1417 stz z0, [out+192]                    saber.py:33 > coefficients.py:97
+  MOVK(x10, 0x23e0, 16);
+  AMX(18, x10); //  1395 vecint z[62] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  ADD(x9, x0, 448);
+  MOVK(x9, 0x3e00, 48);
+  AMX(5, x9); //  1405 stz z62, [out+448]                   saber.py:33 > coefficients.py:97
+  ADD(x12, x1, 896);
+  ADD(x12, x12, 4096);
+  MOVK(x12, 0x400, 48);
+  ADD(x15, x6, 768);
+  ADD(x7, x4, 64);
+  MOVK(x7, 0x700, 48);
+  MOVZ(x5, 0x1c0, 0);
+  MOVK(x5, 0x826, 16);
+  MOVK(x5, 0x8000, 48);
+  ADD(x6, x3, 3456);
+  MOVK(x6, 0x600, 48);
+  ADD(x14, x6, 3584);
+  MOVK(x14, 0x400, 48);
+  MOVZ(x13, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x10); //  1349 ldx x4, [a+512*i0+7104]                      saber.py:56
-    AMX(1, x8); //  1350 ldy y7, [constants+64]                       saber.py:56
-    ADD(x12, x10, -2048);
-    ADD(x12, x12, -4096);
-    MOVK(x12, 0x0, 48);
-    AMX(0, x12); //  1351 ldx x0, [a+512*i0+960]                       saber.py:56
-    ADD(x16, x10, -4096);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  1352 ldx x3, [a+512*i0+3008]                      saber.py:56
-    AMX(14, x13); //  1359 mac16 z[32] = x[192] * y[448]                saber.py:56
-    ADD(x15, x13, 0);
-    MOVK(x15, 0x900, 16);
-    AMX(14, x15); //  1358 mac16 z[16] = x[0] * y[448]                  saber.py:56
-    ADD(x14, x10, -256);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //  1353 ldy y2, [a+512*i0+6848]                      saber.py:56
-    ADD(x6, x12, -256);
-    AMX(1, x6); //  1354 ldy y0, [a+512*i0+704]                       saber.py:56
-    ADD(x12, x14, -4096);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //  1355 ldy y1, [a+512*i0+2752]                      saber.py:56
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x600, 16);
-    AMX(8, x16); //  1369 extrh x[320] = z[32]                         saber.py:56
-    AMX(2, x9); //  1385 stx x5, [scratch+8256]                       saber.py:56
-    ADD(x15, x12, 2304);
-    AMX(0, x15); //  1356 ldx x1, [a+512*i0+5056]                      saber.py:56
-    ADD(x14, x13, 16646144);
-    AMX(14, x14); //  1366 mac16 z[48] = x[64] * y[448]                 saber.py:56
-    ADD(x6, x6, -64);
-    MOVK(x6, 0x200, 48);
-    AMX(0, x6); //  1357 ldx x2, [a+512*i0+640]                       saber.py:56
-    MOVK(x14, 0x824, 16);
-    AMX(14, x14); //  1361 mac16 z[2] = x[256] * y[448]                 saber.py:56
-    ADD(x12, x12, -2240);
-    MOVK(x12, 0x4600, 48);
-    AMX(0, x12); //  1358 ldx x6,x7, [a+512*i0+512]                    saber.py:56
-    ADD(x16, x10, -2240);
-    MOVK(x16, 0x4300, 48);
-    AMX(1, x16); //  1360 ldy y3,y4, [a+512*i0+4864]                   saber.py:56
-    ADD(x15, x15, -320);
-    AMX(0, x15); //  1362 ldx x1, [a+512*i0+4736]                      saber.py:56
-    MOVZ(x6, 0x3810, 16);
-    AMX(14, x6); //  1370 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-    MOVZ(x14, 0x40, 0);
-    MOVK(x14, 0x133, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1374 vecint z[19] += x[192] + y[64]               pieces.py:62
-    ADD(x12, x10, -2048);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  1363 ldx x3, [a+512*i0+5056]                      saber.py:56
-    ADD(x16, x16, -4096);
-    MOVK(x16, 0x4500, 48);
-    AMX(1, x16); //  1364 ldy y5,y6, [a+512*i0+768]                    saber.py:56
-    ADD(x15, x14, -3840);
-    ADD(x15, x15, -16576512);
-    AMX(18, x15); //  1376 vecint z[3] += x[384] + y[320]               pieces.py:62
-    ADD(x6, x14, -8257536);
-    AMX(18, x6); //  1385 vecint z[11] += x[320] + y[64]               pieces.py:62
-    ADD(x14, x10, -2112);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //  1366 ldy y5, [a+512*i0+4992]                      saber.py:56
-    MOVK(x15, 0x1b1, 16);
-    AMX(18, x15); //  1377 vecint z[27] += x[64] + y[320]               pieces.py:62
-    ADD(x12, x6, -3776);
-    ADD(x12, x12, -6156288);
-    AMX(18, x12); //  1378 vecint z[5] += x[448] + y[384]               pieces.py:62
-    ADD(x16, x14, -4096);
+    AMX(1, x12); //  1386 ldy y4, [a+512*i0+4992]              saber.py:33 > series.py:42
+    AMX(1, x7); //  1387 ldy y7, [constants+64]               saber.py:33 > series.py:46
+    ADD(x16, x12, -4032);
     MOVK(x16, 0x600, 48);
-    AMX(1, x16); //  1367 ldy y6, [a+512*i0+896]                       saber.py:56
-    ADD(x6, x12, 1769472);
-    AMX(18, x6); //  1379 vecint z[7] += x[128] + y[384]               pieces.py:62
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x500, 16);
-    AMX(8, x14); //  1368 extrh x[128] = z[16]                         saber.py:56
-    MOVZ(x15, 0x12, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1384 vecint z[1] += x[128] + y[0]                 pieces.py:62
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x5b0, 16);
-    AMX(8, x12); //  1387 extrh x[384] = z[27]                         pieces.py:63
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x4b0, 16);
-    AMX(8, x16); //  1395 extrh x[64] = z[11]                          pieces.py:63
-    ADD(x6, x9, -128);
-    MOVK(x6, 0x100, 48);
-    AMX(2, x6); //  1411 stx x1, [scratch+8128]                       pieces.py:63
-    ADD(x14, x9, -1024);
-    MOVK(x14, 0x600, 48);
-    AMX(2, x14); //  1403 stx x6, [scratch+7232]                       pieces.py:63
-    MOVK(x12, 0x420, 16);
-    AMX(8, x12); //  1380 extrh x[384] = z[2]                          saber.py:56
-    ADD(x15, x10, -2432);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //  1370 ldx x1, [a+512*i0+4672]                      saber.py:56
-    MOVZ(x16, 0x90, 16);
+    AMX(0, x16); //  1388 ldx x6, [a+512*i0+960]               saber.py:33 > series.py:82
+    AMX(14, x5); //  1396 mac16 z[2] = x[384] * y[448]         saber.py:33 > series.py:46
+    MOVZ(x11, 0x1040, 0);
+    MOVK(x11, 0x420, 16);
+    AMX(8, x11); //  1406 extrh x[64] = z[2]                   saber.py:33 > series.py:46
+    ADD(x8, x12, -4096);
+    MOVK(x8, 0x100, 48);
+    AMX(1, x8); //  1389 ldy y1, [a+512*i0+896]               saber.py:33 > series.py:42
+    MOVZ(x10, 0x3810, 16);
+    AMX(14, x10); //  1399 mac16 z[1::2] = 0 (*) 0              saber.py:33 > pieces.py:45
+    ADD(x9, x8, -256);
+    MOVK(x9, 0x0, 48);
+    AMX(0, x9); //  1391 ldx x0, [a+512*i0+640]               saber.py:33 > series.py:42
+    MOVZ(x16, 0x40, 0);
+    MOVK(x16, 0x70, 16);
     MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1381 vecint z[9] += x[0] + y[0]                   pieces.py:62
-    MOVZ(x6, 0x1000, 0);
-    MOVK(x6, 0x410, 16);
-    AMX(8, x6); //  1394 extrh x[0] = z[1]                            pieces.py:63
-    ADD(x14, x14, 1280);
-    AMX(2, x14); //  1396 stx x6, [scratch+8512]                       saber.py:56
-    ADD(x12, x10, -2496);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //  1375 ldx x5, [a+512*i0+4608]                      saber.py:56
-    ADD(x15, x16, 192);
-    ADD(x15, x15, 15007744);
-    AMX(18, x15); //  1382 vecint z[23] += x[320] + y[192]              pieces.py:62
-    ADD(x16, x12, -1920);
-    AMX(0, x16); //  1376 ldx x5, [a+512*i0+2688]                      saber.py:56
-    ADD(x6, x15, 4032);
-    ADD(x6, x6, 8450048);
-    AMX(18, x6); //  1396 vecint z[31] += x[384] + y[128]              pieces.py:62
-    ADD(x14, x12, -1664);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //  1377 ldy y7, [a+512*i0+2944]                      saber.py:56
-    ADD(x12, x3, 192);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //  1378 ldy y6, [scratch+192]                        matrices.py:25
-    ADD(x15, x10, -320);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //  1379 ldx x6, [a+512*i0+6784]                      saber.py:56
-    ADD(x16, x6, -3776);
-    ADD(x16, x16, -14741504);
-    AMX(18, x16); //  1386 vecint z[17] += x[320] + y[448]              pieces.py:62
-    ADD(x6, x14, 4096);
-    AMX(1, x6); //  1380 ldy y7, [a+512*i0+7040]                      saber.py:56
-    ADD(x14, x10, -2304);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //  1381 ldy y1, [a+512*i0+4800]                      saber.py:56
-    ADD(x12, x16, 3904);
-    ADD(x12, x12, 8122368);
-    AMX(18, x12); //  1383 vecint z[25] += x[64] + y[256]               pieces.py:62
-    ADD(x15, x16, 3712);
-    ADD(x15, x15, 12447744);
-    AMX(18, x15); //  1388 vecint z[29] += x[192] + y[64]               pieces.py:62
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x5d0, 16);
-    AMX(8, x16); //  1398 extrh x[64] = z[29]                          pieces.py:63
-    ADD(x6, x14, -1984);
-    MOVK(x6, 0x4300, 48);
-    AMX(1, x6); //  1382 ldy y3,y4, [a+512*i0+2816]                   saber.py:56
-    ADD(x14, x3, 576);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //  1384 ldy y5, [scratch+576]                        matrices.py:25
-    ADD(x12, x10, -448);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  1385 ldx x3, [a+512*i0+6656]                      saber.py:56
-    ADD(x15, x9, 576);
-    MOVK(x15, 0x200, 48);
-    AMX(2, x15); //  1384 stx x2, [scratch+8832]                       saber.py:56
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x700, 16);
-    AMX(8, x16); //  1389 extrh x[448] = z[48]                         saber.py:56
-    ADD(x6, x9, 128);
-    MOVK(x6, 0x700, 48);
-    AMX(2, x6); //  1405 stx x7, [scratch+8384]                       saber.py:56
-    ADD(x14, x3, 3072);
-    ADD(x14, x14, 4096);
-    AMX(2, x14); //  1410 stx x0, [scratch+7168]                       pieces.py:63
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x570, 16);
-    AMX(8, x12); //  1392 extrh x[0] = z[23]                           pieces.py:63
-    MOVZ(x15, 0x1c0, 0);
-    MOVK(x15, 0x256, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1390 vecint z[37] += x[384] + y[448]              pieces.py:62
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x450, 16);
-    AMX(8, x16); //  1391 extrh x[384] = z[5]                          pieces.py:63
-    ADD(x6, x14, 320);
-    AMX(2, x6); //  1408 stx x0, [scratch+7488]                       pieces.py:63
-    ADD(x14, x12, -14680064);
-    AMX(8, x14); //  1393 extrh x[0] = z[9]                            pieces.py:63
-    ADD(x12, x15, 3776);
-    ADD(x12, x12, 1961984);
-    AMX(18, x12); //  1397 vecint z[39] += x[256] + y[128]              pieces.py:62
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x650, 16);
-    AMX(8, x15); //  1400 extrh x[320] = z[37]                         pieces.py:63
-    ADD(x16, x10, -192);
-    MOVK(x16, 0x4700, 48);
-    AMX(1, x16); //  1389 ldy y7,y0, [a+512*i0+6912]                   saber.py:56
-    ADD(x6, x12, -3776);
-    ADD(x6, x6, -6352896);
-    AMX(18, x6); //  1399 vecint z[33] += x[192] + y[448]              pieces.py:62
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x430, 16);
-    AMX(8, x14); //  1401 extrh x[128] = z[3]                          pieces.py:63
-    ADD(x12, x9, -512);
-    MOVK(x12, 0x600, 48);
-    AMX(2, x12); //  1407 stx x6, [scratch+7744]                       pieces.py:63
-    ADD(x15, x10, -384);
-    ADD(x15, x15, -4096);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  1391 ldx x3, [a+512*i0+2624]                      saber.py:56
-    MOVK(x6, 0x100, 0);
-    MOVK(x6, 0xf3, 16);
-    AMX(18, x6); //  1402 vecint z[15] += x[192] + y[256]              pieces.py:62
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x4f0, 16);
-    AMX(8, x16); //  1412 extrh x[256] = z[15]                         pieces.py:63
-    ADD(x14, x15, 4096);
-    AMX(0, x14); //  1392 ldx x3, [a+512*i0+6720]                      saber.py:56
-    MOVZ(x12, 0x233, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1403 vecint z[35] += x[192] + y[0]                pieces.py:62
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x630, 16);
-    AMX(8, x15); //  1413 extrh x[192] = z[35]                         pieces.py:63
-    ADD(x6, x9, -256);
-    MOVK(x6, 0x400, 48);
-    AMX(2, x6); //  1428 stx x4, [scratch+8000]                       pieces.py:63
-    ADD(x16, x3, 256);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //  1394 ldy y7, [scratch+256]                        matrices.py:25
-    MOVZ(x14, 0x1b2, 0);
-    MOVK(x14, 0x802, 16);
-    AMX(14, x14); //  1417 mac16 z[0::2] = x[128] (*) y[434]            toeplitz.py:42
-    MOVZ(x12, 0x1a2, 0);
-    MOVK(x12, 0x6, 16);
-    AMX(14, x12); //  1421 mac16 z[0::2] += x[384] (*) y[418]           toeplitz.py:42
-    ADD(x15, x9, -1152);
-    MOVK(x15, 0x100, 48);
-    AMX(2, x15); //  1414 stx x1, [scratch+7104]                       pieces.py:63
-    ADD(x6, x10, -448);
-    ADD(x6, x6, -4096);
-    MOVK(x6, 0x600, 48);
-    AMX(0, x6); //  1396 ldx x6, [a+512*i0+2560]                      saber.py:56
-    MOVZ(x16, 0x1040, 0);
+    AMX(18, x16); //  1404 vecint z[7] += x[0] + y[64]          saber.py:33 > pieces.py:50
+    ADD(x11, x8, -384);
+    MOVK(x11, 0x300, 48);
+    AMX(0, x11); //  1393 ldx x3, [a+512*i0+512]               saber.py:33 > series.py:42
+    ADD(x8, x8, -128);
+    MOVK(x8, 0x500, 48);
+    AMX(1, x8); //  1394 ldy y5, [a+512*i0+768]               saber.py:33 > series.py:42
+    ADD(x10, x16, -3840);
+    ADD(x10, x10, -3993600);
+    AMX(18, x10); //  1408 vecint z[3] += x[192] + y[320]       saber.py:33 > pieces.py:50
+    ADD(x9, x9, 192);
+    AMX(1, x9); //  1395 ldy y0, [a+512*i0+832]               saber.py:33 > series.py:42
+    ADD(x16, x12, -320);
+    ADD(x16, x16, -4096);
+    AMX(0, x16); //  1396 ldx x4, [a+512*i0+576]               saber.py:33 > series.py:42
+    MOVZ(x11, 0x54, 16);
+    MOVK(x11, 0x1, 48);
+    AMX(18, x11); //  1409 vecint z[5] += x[256] + y[0]         saber.py:33 > pieces.py:50
+    ADD(x8, x12, 2112);
+    AMX(0, x8); //  1397 ldx x4, [a+512*i0+7104]              saber.py:33 > series.py:82
+    ADD(x10, x12, 64);
+    MOVK(x10, 0x700, 48);
+    AMX(0, x10); //  1398 ldx x7, [a+512*i0+5056]              saber.py:33 > series.py:82
+    ADD(x9, x12, 1728);
+    MOVK(x9, 0x500, 48);
+    AMX(0, x9); //  1399 ldx x5, [a+512*i0+6720]              saber.py:33 > series.py:42
+    ADD(x16, x12, 1856);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //  1400 ldy y2, [a+512*i0+6848]              saber.py:33 > series.py:42
+    ADD(x11, x12, -64);
+    MOVK(x11, 0x0, 48);
+    AMX(1, x11); //  1401 ldy y0, [a+512*i0+4928]              saber.py:33 > series.py:42
+    ADD(x8, x12, -192);
+    MOVK(x8, 0x300, 48);
+    AMX(1, x8); //  1402 ldy y3, [a+512*i0+4800]              saber.py:33 > series.py:42
+    ADD(x10, x12, -128);
+    MOVK(x10, 0x600, 48);
+    AMX(1, x10); //  1403 ldy y6, [a+512*i0+4864]              saber.py:33 > series.py:42
+    ADD(x9, x16, -64);
+    AMX(0, x9); //  1404 ldx x2, [a+512*i0+6784]              saber.py:33 > series.py:42
+    ADD(x16, x8, -128);
+    AMX(0, x16); //  1405 ldx x3, [a+512*i0+4672]              saber.py:33 > series.py:42
+    ADD(x11, x5, 0);
+    MOVK(x11, 0xb54, 16);
+    AMX(14, x11); //  1410 mac16 z[53] = x[256] * y[448]        saber.py:33 > series.py:46
+    MOVZ(x8, 0x80, 0);
+    MOVK(x8, 0x274, 16);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //  1411 vecint z[39] += x[256] + y[128]      saber.py:33 > pieces.py:50
+    ADD(x10, x16, -3968);
+    MOVK(x10, 0x500, 48);
+    AMX(1, x10); //  1406 ldy y5, [a+512*i0+704]               saber.py:33 > series.py:42
+    MOVK(x8, 0x140, 0);
+    MOVK(x8, 0x11, 16);
+    AMX(18, x8); //  1422 vecint z[1] += x[64] + y[320]        saber.py:33 > pieces.py:50
+    MOVZ(x9, 0x193, 16);
+    MOVK(x9, 0x1, 48);
+    AMX(18, x9); //  1412 vecint z[25] += x[192] + y[0]        saber.py:33 > pieces.py:50
+    ADD(x16, x12, 1984);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //  1407 ldy y1, [a+512*i0+6976]              saber.py:33 > series.py:42
+    ADD(x11, x12, 1664);
+    MOVK(x11, 0x300, 48);
+    AMX(0, x11); //  1408 ldx x3, [a+512*i0+6656]              saber.py:33 > series.py:42
+    MOVZ(x10, 0x1100, 0);
+    MOVK(x10, 0x670, 16);
+    AMX(8, x10); //  1421 extrh x[256] = z[39]                 saber.py:33 > pieces.py:51
+    ADD(x8, x12, -256);
+    MOVK(x8, 0x0, 48);
+    AMX(0, x8); //  1409 ldx x0, [a+512*i0+4736]              saber.py:33 > series.py:42
+    ADD(x9, x5, 0);
+    MOVK(x9, 0xb37, 16);
+    AMX(14, x9); //  1413 mac16 z[51] = x[448] * y[448]        saber.py:33 > series.py:46
+    MOVZ(x16, 0x140, 0);
+    MOVK(x16, 0x96, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1414 vecint z[9] += x[384] + y[320]       saber.py:33 > pieces.py:50
+    MOVK(x16, 0x100, 0);
+    MOVK(x16, 0x1b0, 16);
+    AMX(18, x16); //  1416 vecint z[27] += x[0] + y[256]        saber.py:33 > pieces.py:50
+    ADD(x11, x8, 2304);
+    AMX(1, x11); //  1410 ldy y0, [a+512*i0+7040]              saber.py:33 > series.py:42
+    ADD(x10, x8, -128);
+    AMX(0, x10); //  1411 ldx x0, [a+512*i0+4608]              saber.py:33 > series.py:42
+    ADD(x8, x12, -2176);
+    MOVK(x8, 0x500, 48);
+    AMX(1, x8); //  1412 ldy y5, [a+512*i0+2816]              saber.py:33 > series.py:42
+    ADD(x9, x12, 1920);
+    AMX(1, x9); //  1413 ldy y4, [a+512*i0+6912]              saber.py:33 > series.py:42
+    ADD(x16, x16, 6488064);
+    AMX(18, x16); //  1420 vecint z[33] += x[192] + y[256]      saber.py:33 > pieces.py:50
+    ADD(x11, x16, -3968);
+    ADD(x11, x11, -10678272);
+    AMX(18, x11); //  1418 vecint z[23] += x[0] + y[384]        saber.py:33 > pieces.py:50
+    ADD(x10, x12, -2432);
+    MOVK(x10, 0x600, 48);
+    AMX(0, x10); //  1414 ldx x6, [a+512*i0+2560]              saber.py:33 > series.py:42
+    MOVZ(x8, 0x1000, 0);
+    MOVK(x8, 0x750, 16);
+    AMX(8, x8); //  1423 extrh x[0] = z[53]                   saber.py:33 > series.py:46
+    MOVZ(x9, 0x252, 16);
+    MOVK(x9, 0x1, 48);
+    AMX(18, x9); //  1419 vecint z[37] += x[128] + y[0]        saber.py:33 > pieces.py:50
+    ADD(x16, x12, -2048);
+    MOVK(x16, 0x0, 48);
+    AMX(1, x16); //  1415 ldy y0, [a+512*i0+2944]              saber.py:33 > series.py:42
+    ADD(x11, x9, -3968);
+    ADD(x11, x11, -6418432);
+    AMX(18, x11); //  1439 vecint z[31] += x[0] + y[128]        saber.py:33 > pieces.py:50
+    ADD(x10, x9, -4032);
+    ADD(x10, x10, -1896448);
+    AMX(18, x10); //  1415 vecint z[35] += x[320] + y[64]       saber.py:33 > pieces.py:50
+    ADD(x8, x12, -2304);
+    MOVK(x8, 0x500, 48);
+    AMX(0, x8); //  1416 ldx x5, [a+512*i0+2688]              saber.py:33 > series.py:42
+    MOVK(x9, 0x115, 16);
+    AMX(18, x9); //  1424 vecint z[17] += x[320] + y[0]        saber.py:33 > pieces.py:50
+    ADD(x16, x8, 320);
+    AMX(0, x16); //  1417 ldx x5, [a+512*i0+3008]              saber.py:33 > series.py:82
+    ADD(x11, x5, 0);
+    MOVK(x11, 0xb15, 16);
+    AMX(14, x11); //  1425 mac16 z[49] = x[320] * y[448]        saber.py:33 > series.py:46
+    AMX(1, x6); //  1418 ldy y6, [scratch+3456]               saber.py:33 > tables.py:39
+    ADD(x10, x12, -2240);
+    MOVK(x10, 0x700, 48);
+    AMX(1, x10); //  1419 ldy y7, [a+512*i0+2752]              saber.py:33 > series.py:42
+    ADD(x8, x3, 0);
+    MOVK(x8, 0x200, 48);
+    AMX(1, x8); //  1420 ldy y2, [scratch]                    saber.py:33 > tables.py:39
+    ADD(x9, x9, 192);
+    ADD(x9, x9, 12713984);
+    AMX(18, x9); //  1426 vecint z[29] += x[448] + y[192]      saber.py:33 > pieces.py:50
+    ADD(x16, x14, 1792);
+    AMX(2, x16); //  1437 stx x4, [scratch+8832]               saber.py:33 > pieces.py:51
+    MOVZ(x11, 0x1080, 0);
+    MOVK(x11, 0x650, 16);
+    AMX(8, x11); //  1429 extrh x[128] = z[37]                 saber.py:33 > pieces.py:51
+    ADD(x10, x3, 448);
+    ADD(x10, x10, 8192);
+    AMX(2, x10); //  1439 stx x0, [scratch+8640]               saber.py:33 > series.py:46
+    MOVZ(x8, 0x1100, 0);
+    MOVK(x8, 0x5d0, 16);
+    AMX(8, x8); //  1436 extrh x[256] = z[29]                 saber.py:33 > pieces.py:51
+    ADD(x9, x14, 1984);
+    MOVK(x9, 0x200, 48);
+    AMX(2, x9); //  1445 stx x2, [scratch+9024]               saber.py:33 > pieces.py:51
+    MOVZ(x16, 0x1c0, 0);
+    MOVK(x16, 0x135, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1427 vecint z[19] += x[320] + y[448]      saber.py:33 > pieces.py:50
+    MOVZ(x11, 0x1140, 0);
+    MOVK(x11, 0x610, 16);
+    AMX(8, x11); //  1430 extrh x[320] = z[33]                 saber.py:33 > pieces.py:51
+    MOVZ(x10, 0x1080, 0);
+    MOVK(x10, 0x570, 16);
+    AMX(8, x10); //  1428 extrh x[128] = z[23]                 saber.py:33 > pieces.py:51
+    MOVZ(x8, 0x1000, 0);
+    MOVK(x8, 0x730, 16);
+    AMX(8, x8); //  1431 extrh x[0] = z[51]                   saber.py:33 > series.py:46
+    ADD(x9, x16, 3840);
+    ADD(x9, x9, 1765376);
+    AMX(18, x9); //  1447 vecint z[21] += x[0] + y[192]        saber.py:33 > pieces.py:50
+    MOVZ(x16, 0x10c0, 0);
     MOVK(x16, 0x5f0, 16);
-    AMX(8, x16); //  1406 extrh x[64] = z[31]                          pieces.py:63
-    MOVZ(x14, 0xc0, 0);
-    MOVK(x14, 0xd6, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1404 vecint z[13] += x[384] + y[192]              pieces.py:62
-    ADD(x12, x15, -128);
-    AMX(2, x12); //  1422 stx x1, [scratch+6976]                       pieces.py:63
-    ADD(x15, x14, 3968);
-    ADD(x15, x15, 8450048);
-    AMX(18, x15); //  1405 vecint z[21] += x[448] + y[64]               pieces.py:62
-    MOVZ(x6, 0x1100, 0);
-    MOVK(x6, 0x530, 16);
-    AMX(8, x6); //  1407 extrh x[256] = z[19]                         pieces.py:63
-    ADD(x16, x9, 448);
-    AMX(2, x16); //  1416 stx x5, [scratch+8704]                       pieces.py:63
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x670, 16);
-    AMX(8, x14); //  1408 extrh x[320] = z[39]                         pieces.py:63
-    ADD(x12, x9, -1216);
-    AMX(2, x12); //  1424 stx x5, [scratch+7040]                       pieces.py:63
-    ADD(x15, x9, -1088);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //  1456 ldx x1, [scratch+7168]                       pieces.py:63
-    ADD(x6, x3, 0);
-    MOVK(x6, 0x4300, 48);
-    AMX(1, x6); //  1402 ldy y3,y4, [scratch]                         matrices.py:25
-    MOVK(x14, 0x470, 16);
-    AMX(8, x14); //  1409 extrh x[320] = z[7]                          pieces.py:63
-    ADD(x16, x9, -1344);
-    MOVK(x16, 0x400, 48);
-    AMX(2, x16); //  1423 stx x4, [scratch+6912]                       pieces.py:63
-    ADD(x12, x9, -1536);
-    MOVK(x12, 0x300, 48);
-    AMX(2, x12); //  1429 stx x3, [scratch+6720]                       pieces.py:63
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x510, 16);
-    AMX(8, x15); //  1410 extrh x[448] = z[17]                         pieces.py:63
-    ADD(x6, x3, 704);
-    ADD(x6, x6, 8192);
-    AMX(2, x6); //  1409 stx x0, [scratch+8896]                       pieces.py:63
-    ADD(x14, x12, 1024);
-    AMX(0, x14); //  1453 ldx x3, [scratch+7744]                       pieces.py:63
-    MOVZ(x16, 0x192, 0);
-    MOVK(x16, 0x5, 16);
-    AMX(14, x16); //  1425 mac16 z[0::2] += x[320] (*) y[402]           toeplitz.py:42
-    MOVZ(x12, 0x182, 0);
-    AMX(14, x12); //  1429 mac16 z[0::2] += x[0] (*) y[386]             toeplitz.py:42
-    ADD(x15, x3, 640);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //  1407 ldy y6, [scratch+640]                        matrices.py:25
-    MOVZ(x6, 0xf972, 0);
-    MOVK(x6, 0x1, 16);
-    AMX(14, x6); //  1465 mac16 z[0::2] += x[126] (*) y[370]           toeplitz.py:42
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x610, 16);
-    AMX(8, x14); //  1411 extrh x[384] = z[33]                         pieces.py:63
-    ADD(x16, x9, -1408);
-    MOVK(x16, 0x600, 48);
-    AMX(2, x16); //  1427 stx x6, [scratch+6848]                       pieces.py:63
-    ADD(x12, x9, -512);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //  1460 ldx x4, [scratch+7744]                       pieces.py:63
-    MOVZ(x15, 0xf962, 0);
-    MOVK(x15, 0x2, 16);
-    AMX(14, x15); //  1469 mac16 z[0::2] += x[190] (*) y[354]           toeplitz.py:42
-    ADD(x6, x14, -8388608);
-    AMX(8, x6); //  1414 extrh x[384] = z[25]                         pieces.py:63
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x550, 16);
-    AMX(8, x14); //  1415 extrh x[192] = z[21]                         pieces.py:63
-    MOVZ(x16, 0xf952, 0);
-    MOVK(x16, 0x4, 16);
-    AMX(14, x16); //  1473 mac16 z[0::2] += x[318] (*) y[338]           toeplitz.py:42
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x4d0, 16);
-    AMX(8, x12); //  1416 extrh x[0] = z[13]                           pieces.py:63
-    ADD(x15, x10, -2368);
-    ADD(x15, x15, -4096);
-    AMX(0, x15); //  1415 ldx x4, [a+512*i0+640]                       saber.py:56
-    ADD(x6, x9, -896);
-    MOVK(x6, 0x600, 48);
-    AMX(2, x6); //  1430 stx x6, [scratch+7360]                       pieces.py:63
-    ADD(x14, x3, 384);
-    MOVK(x14, 0x4700, 48);
-    AMX(1, x14); //  1416 ldy y7,y0, [scratch+384]                     matrices.py:25
-    ADD(x16, x3, 768);
-    MOVK(x16, 0x4100, 48);
-    AMX(1, x16); //  1418 ldy y1,y2, [scratch+768]                     matrices.py:25
-    ADD(x12, x6, 1472);
-    AMX(0, x12); //  1430 ldx x6, [scratch+8832]                       saber.py:56
-    ADD(x15, x9, -384);
-    MOVK(x15, 0x700, 48);
-    AMX(2, x15); //  1426 stx x7, [scratch+7872]                       pieces.py:63
-    ADD(x6, x10, -2432);
-    ADD(x6, x6, -4096);
-    MOVK(x6, 0x700, 48);
-    AMX(0, x6); //  1420 ldx x7, [a+512*i0+576]                       saber.py:56
-    ADD(x14, x9, -640);
-    MOVK(x14, 0x300, 48);
-    AMX(2, x14); //  1431 stx x3, [scratch+7616]                       pieces.py:63
-    ADD(x16, x6, -64);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  1421 ldx x3, [a+512*i0+512]                       saber.py:56
-    MOVZ(x12, 0xf2, 0);
-    MOVK(x12, 0x813, 16);
-    AMX(14, x12); //  1433 mac16 z[1::2] = x[192] (*) y[242]            toeplitz.py:42
-    MOVZ(x15, 0xe2, 0);
-    MOVK(x15, 0x17, 16);
-    AMX(14, x15); //  1437 mac16 z[1::2] += x[448] (*) y[226]           toeplitz.py:42
-    MOVZ(x6, 0xd2, 0);
-    MOVK(x6, 0x14, 16);
-    AMX(14, x6); //  1441 mac16 z[1::2] += x[256] (*) y[210]           toeplitz.py:42
-    ADD(x14, x16, 192);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //  1422 ldx x7, [a+512*i0+704]                       saber.py:56
-    ADD(x16, x15, -32);
-    AMX(14, x16); //  1445 mac16 z[1::2] += x[448] (*) y[194]           toeplitz.py:42
-    ADD(x12, x14, -192);
-    AMX(0, x12); //  1428 ldx x7, [a+512*i0+512]                       saber.py:56
-    ADD(x15, x15, -1776);
-    AMX(14, x15); //  1449 mac16 z[1::2] += x[446] (*) y[498]           toeplitz.py:42
-    ADD(x6, x14, -128);
-    MOVK(x6, 0x600, 48);
-    AMX(0, x6); //  1431 ldx x6, [a+512*i0+576]                       saber.py:56
-    ADD(x14, x14, -64);
-    AMX(0, x14); //  1432 ldx x7, [a+512*i0+640]                       saber.py:56
-    MOVK(x12, 0x4300, 48);
-    AMX(0, x12); //  1435 ldx x3,x4, [a+512*i0+512]                    saber.py:56
-    MOVZ(x16, 0xf9e2, 0);
-    MOVK(x16, 0x13, 16);
-    AMX(14, x16); //  1453 mac16 z[1::2] += x[254] (*) y[482]           toeplitz.py:42
-    MOVK(x14, 0x4300, 48);
-    AMX(0, x14); //  1439 ldx x3,x4, [a+512*i0+640]                    saber.py:56
-    ADD(x15, x15, -32);
-    AMX(14, x15); //  1457 mac16 z[1::2] += x[446] (*) y[466]           toeplitz.py:42
-    ADD(x16, x16, -32);
-    AMX(14, x16); //  1461 mac16 z[1::2] += x[254] (*) y[450]           toeplitz.py:42
-    ADD(x15, x9, 576);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  1441 ldx x3, [scratch+8832]                       saber.py:56
-    ADD(x16, x10, -2496);
-    ADD(x16, x16, -4096);
-    AMX(0, x16); //  1442 ldx x4, [a+512*i0+512]                       saber.py:56
-    MOVZ(x15, 0xf072, 0);
-    MOVK(x15, 0x13, 16);
-    AMX(14, x15); //  1477 mac16 z[1::2] += x[252] (*) y[114]           toeplitz.py:42
-    ADD(x16, x3, 960);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  1443 ldy y3, [scratch+960]                        matrices.py:25
-    AMX(0, x12); //  1449 ldx x3,x4, [a+512*i0+512]                    saber.py:56
-    ADD(x15, x15, -16);
-    AMX(14, x15); //  1481 mac16 z[1::2] += x[252] (*) y[98]            toeplitz.py:42
-    AMX(0, x6); //  1451 ldx x6, [a+512*i0+576]                       saber.py:56
-    MOVZ(x16, 0xf052, 0);
-    MOVK(x16, 0x16, 16);
-    AMX(14, x16); //  1485 mac16 z[1::2] += x[444] (*) y[82]            toeplitz.py:42
-    ADD(x12, x3, 1024);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //  1452 ldy y4, [scratch+1024]                       matrices.py:25
-    ADD(x15, x9, 640);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //  1455 ldx x6, [scratch+8896]                       pieces.py:63
-    MOVZ(x6, 0xf942, 0);
-    MOVK(x6, 0x5, 16);
-    AMX(14, x6); //  1489 mac16 z[0::2] += x[382] (*) y[322]           toeplitz.py:42
-    MOVZ(x16, 0xf0f2, 0);
-    MOVK(x16, 0x1, 16);
-    AMX(14, x16); //  1493 mac16 z[0::2] += x[124] (*) y[242]           toeplitz.py:42
-    ADD(x12, x9, -512);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  1467 ldx x3, [scratch+7744]                       pieces.py:63
-    MOVZ(x6, 0xf0e2, 0);
-    MOVK(x6, 0x2, 16);
-    AMX(14, x6); //  1497 mac16 z[0::2] += x[188] (*) y[226]           toeplitz.py:42
-    AMX(0, x14); //  1458 ldx x3,x4, [a+512*i0+640]                    saber.py:56
-    MOVZ(x16, 0xf042, 0);
-    MOVK(x16, 0x13, 16);
-    AMX(14, x16); //  1501 mac16 z[1::2] += x[252] (*) y[66]            toeplitz.py:42
-    ADD(x6, x9, -512);
-    MOVK(x6, 0x400, 48);
-    AMX(0, x6); //  1474 ldx x4, [scratch+7744]                       pieces.py:63
-    AMX(0, x12); //  1481 ldx x3, [scratch+7744]                       pieces.py:63
-    ADD(x14, x3, 1344);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //  1466 ldy y6, [scratch+1344]                       matrices.py:25
-    ADD(x16, x3, 1408);
+    AMX(8, x16); //  1449 extrh x[192] = z[31]                 saber.py:33 > pieces.py:51
+    ADD(x11, x12, -2368);
+    MOVK(x11, 0x700, 48);
+    AMX(0, x11); //  1424 ldx x7, [a+512*i0+2624]              saber.py:33 > series.py:42
+    ADD(x10, x12, -2112);
+    MOVK(x10, 0x0, 48);
+    AMX(1, x10); //  1425 ldy y0, [a+512*i0+2880]              saber.py:33 > series.py:42
+    MOVZ(x8, 0xf7, 16);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //  1432 vecint z[15] += x[448] + y[0]        saber.py:33 > pieces.py:50
+    ADD(x9, x3, 320);
+    ADD(x9, x9, 8192);
+    AMX(2, x9); //  1447 stx x0, [scratch+8512]               saber.py:33 > series.py:46
+    MOVZ(x16, 0x11c0, 0);
+    MOVK(x16, 0x4f0, 16);
+    AMX(8, x16); //  1442 extrh x[448] = z[15]                 saber.py:33 > pieces.py:51
+    MOVZ(x11, 0x1000, 0);
+    MOVK(x11, 0x490, 16);
+    AMX(8, x11); //  1433 extrh x[0] = z[9]                    saber.py:33 > pieces.py:51
+    ADD(x10, x3, 64);
+    MOVK(x10, 0x300, 48);
+    AMX(1, x10); //  1427 ldy y3, [scratch+64]                 saber.py:33 > tables.py:39
+    ADD(x8, x14, 576);
+    MOVK(x8, 0x200, 48);
+    AMX(2, x8); //  1444 stx x2, [scratch+7616]               saber.py:33 > pieces.py:51
+    ADD(x9, x14, 192);
+    AMX(2, x9); //  1452 stx x4, [scratch+7232]               saber.py:33 > pieces.py:51
+    ADD(x16, x14, 1088);
     MOVK(x16, 0x700, 48);
-    AMX(1, x16); //  1468 ldy y7, [scratch+1408]                       matrices.py:25
-    AMX(0, x15); //  1469 ldx x6, [scratch+8896]                       pieces.py:63
-    ADD(x12, x3, 1728);
-    AMX(1, x12); //  1470 ldy y0, [scratch+1728]                       matrices.py:25
-    ADD(x14, x10, -256);
-    ADD(x14, x14, -4096);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //  1471 ldx x7, [a+512*i0+2752]                      saber.py:56
-    ADD(x16, x3, 1792);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //  1472 ldy y1, [scratch+1792]                       matrices.py:25
-    MOVZ(x12, 0xf0d2, 0);
-    MOVK(x12, 0x4, 16);
-    AMX(14, x12); //  1505 mac16 z[0::2] += x[316] (*) y[210]           toeplitz.py:42
-    MOVZ(x14, 0xf0c2, 0);
-    MOVK(x14, 0x5, 16);
-    AMX(14, x14); //  1509 mac16 z[0::2] += x[380] (*) y[194]           toeplitz.py:42
-    MOVZ(x16, 0xe9b2, 0);
-    MOVK(x16, 0x1, 16);
-    AMX(14, x16); //  1513 mac16 z[0::2] += x[122] (*) y[434]           toeplitz.py:42
-    MOVZ(x12, 0xe9a2, 0);
-    MOVK(x12, 0x2, 16);
-    AMX(14, x12); //  1517 mac16 z[0::2] += x[186] (*) y[418]           toeplitz.py:42
-    AMX(0, x6); //  1488 ldx x4, [scratch+7744]                       pieces.py:63
-    AMX(0, x15); //  1478 ldx x6, [scratch+8896]                       pieces.py:63
-    MOVZ(x14, 0xe992, 0);
-    MOVK(x14, 0x4, 16);
-    AMX(14, x14); //  1521 mac16 z[0::2] += x[314] (*) y[402]           toeplitz.py:42
-    MOVZ(x16, 0xe982, 0);
-    MOVK(x16, 0x5, 16);
-    AMX(14, x16); //  1525 mac16 z[0::2] += x[378] (*) y[386]           toeplitz.py:42
-    ADD(x12, x9, 576);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  1482 ldx x2, [scratch+8832]                       saber.py:56
-    ADD(x6, x10, -2368);
-    ADD(x6, x6, -4096);
-    MOVK(x6, 0x4500, 48);
-    AMX(0, x6); //  1483 ldx x5,x6, [a+512*i0+640]                    saber.py:56
-    ADD(x15, x3, 1152);
-    MOVK(x15, 0x4300, 48);
-    AMX(1, x15); //  1485 ldy y3,y4, [scratch+1152]                    matrices.py:25
-    ADD(x14, x9, -256);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  1487 ldx x1, [scratch+8000]                       pieces.py:63
-    ADD(x16, x3, 1536);
-    MOVK(x16, 0x4500, 48);
-    AMX(1, x16); //  1489 ldy y5,y6, [scratch+1536]                    matrices.py:25
-    MOVZ(x12, 0x32, 0);
-    AMX(14, x12); //  1529 mac16 z[0::2] += x[0] (*) y[50]              toeplitz.py:42
-    MOVZ(x6, 0x22, 0);
-    MOVK(x6, 0x1, 16);
-    AMX(14, x6); //  1533 mac16 z[0::2] += x[64] (*) y[34]             toeplitz.py:42
-    ADD(x15, x14, -128);
-    AMX(0, x15); //  1491 ldx x1, [scratch+7872]                       pieces.py:63
-    ADD(x14, x10, -2496);
-    ADD(x14, x14, -4096);
-    MOVK(x14, 0x4300, 48);
-    AMX(0, x14); //  1492 ldx x3,x4, [a+512*i0+512]                    saber.py:56
-    MOVZ(x16, 0xe8f2, 0);
-    MOVK(x16, 0x12, 16);
-    AMX(14, x16); //  1537 mac16 z[1::2] += x[186] (*) y[242]           toeplitz.py:42
-    MOVZ(x12, 0xe8e2, 0);
-    MOVK(x12, 0x13, 16);
-    AMX(14, x12); //  1541 mac16 z[1::2] += x[250] (*) y[226]           toeplitz.py:42
-    MOVZ(x6, 0xe8d2, 0);
-    MOVK(x6, 0x14, 16);
-    AMX(14, x6); //  1545 mac16 z[1::2] += x[314] (*) y[210]           toeplitz.py:42
-    MOVZ(x15, 0xe8c2, 0);
-    MOVK(x15, 0x15, 16);
-    AMX(14, x15); //  1549 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
-    ADD(x14, x14, 2176);
-    MOVK(x14, 0x4500, 48);
-    AMX(0, x14); //  1502 ldx x5,x6, [a+512*i0+2688]                   saber.py:56
-    ADD(x16, x14, -128);
-    MOVK(x16, 0x4300, 48);
-    AMX(0, x16); //  1504 ldx x3,x4, [a+512*i0+2560]                   saber.py:56
-    MOVK(x12, 0x172, 0);
-    AMX(14, x12); //  1553 mac16 z[1::2] += x[192] (*) y[370]           toeplitz.py:42
-    MOVK(x6, 0x162, 0);
-    AMX(14, x6); //  1557 mac16 z[1::2] += x[256] (*) y[354]           toeplitz.py:42
-    MOVK(x15, 0x152, 0);
-    AMX(14, x15); //  1561 mac16 z[1::2] += x[320] (*) y[338]           toeplitz.py:42
-    ADD(x14, x3, 1920);
-    MOVK(x14, 0x4300, 48);
-    AMX(1, x14); //  1514 ldy y3,y4, [scratch+1920]                    matrices.py:25
-    ADD(x16, x9, 0);
+    AMX(2, x16); //  1458 stx x7, [scratch+8128]               saber.py:33 > pieces.py:51
+    ADD(x11, x14, -3712);
+    AMX(1, x11); //  1429 ldy y4, [scratch+3328]               saber.py:33 > tables.py:39
+    MOVZ(x10, 0x140, 0);
+    MOVK(x10, 0xd6, 16);
+    MOVK(x10, 0x1, 48);
+    AMX(18, x10); //  1434 vecint z[13] += x[384] + y[320]      saber.py:33 > pieces.py:50
+    ADD(x8, x6, 3520);
+    MOVK(x8, 0x500, 48);
+    AMX(2, x8); //  1446 stx x5, [scratch+6976]               saber.py:33 > pieces.py:51
+    MOVZ(x9, 0x1140, 0);
+    MOVK(x9, 0x430, 16);
+    AMX(8, x9); //  1435 extrh x[320] = z[3]                  saber.py:33 > pieces.py:51
+    MOVZ(x16, 0x11c0, 0);
+    MOVK(x16, 0x710, 16);
+    AMX(8, x16); //  1437 extrh x[448] = z[49]                 saber.py:33 > series.py:46
+    ADD(x11, x14, 1344);
+    MOVK(x11, 0x700, 48);
+    AMX(2, x11); //  1453 stx x7, [scratch+8384]               saber.py:33 > series.py:46
+    MOVZ(x10, 0x1100, 0);
+    MOVK(x10, 0x450, 16);
+    AMX(8, x10); //  1438 extrh x[256] = z[5]                  saber.py:33 > pieces.py:51
+    ADD(x8, x14, 1856);
+    AMX(2, x8); //  1454 stx x4, [scratch+8896]               saber.py:33 > pieces.py:51
+    ADD(x9, x6, 3648);
+    MOVK(x9, 0x300, 48);
+    AMX(2, x9); //  1465 stx x3, [scratch+7104]               saber.py:33 > pieces.py:51
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x470, 16);
+    AMX(8, x16); //  1440 extrh x[192] = z[7]                  saber.py:33 > pieces.py:51
+    ADD(x11, x3, 3072);
+    ADD(x11, x11, 4096);
+    AMX(2, x11); //  1449 stx x0, [scratch+7168]               saber.py:33 > pieces.py:51
+    MOVZ(x10, 0x1c0, 0);
+    MOVK(x10, 0xb7, 16);
+    MOVK(x10, 0x1, 48);
+    AMX(18, x10); //  1455 vecint z[11] += x[448] + y[448]      saber.py:33 > pieces.py:50
+    MOVZ(x8, 0x1080, 0);
+    MOVK(x8, 0x4b0, 16);
+    AMX(8, x8); //  1465 extrh x[128] = z[11]                 saber.py:33 > pieces.py:51
+    MOVZ(x9, 0x1180, 0);
+    MOVK(x9, 0x590, 16);
+    AMX(8, x9); //  1441 extrh x[384] = z[25]                 saber.py:33 > pieces.py:51
+    ADD(x16, x14, 1216);
     MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  1516 ldx x2, [scratch+8256]                       saber.py:56
-    MOVZ(x12, 0x142, 0);
-    MOVK(x12, 0x17, 16);
-    AMX(14, x12); //  1565 mac16 z[1::2] += x[448] (*) y[322]           toeplitz.py:42
-    MOVZ(x6, 0xf8f2, 0);
-    MOVK(x6, 0x12, 16);
-    AMX(14, x6); //  1569 mac16 z[1::2] += x[190] (*) y[242]           toeplitz.py:42
-    MOVZ(x15, 0xf8e2, 0);
-    MOVK(x15, 0x13, 16);
-    AMX(14, x15); //  1573 mac16 z[1::2] += x[254] (*) y[226]           toeplitz.py:42
-    MOVZ(x14, 0xf8d2, 0);
-    MOVK(x14, 0x14, 16);
-    AMX(14, x14); //  1577 mac16 z[1::2] += x[318] (*) y[210]           toeplitz.py:42
-    ADD(x12, x3, 2304);
-    MOVK(x12, 0x4500, 48);
-    AMX(1, x12); //  1530 ldy y5,y6, [scratch+2304]                    matrices.py:25
-    MOVZ(x6, 0xf8c2, 0);
-    MOVK(x6, 0x15, 16);
-    AMX(14, x6); //  1581 mac16 z[1::2] += x[382] (*) y[194]           toeplitz.py:42
-    AMX(0, x16); //  1534 ldx x2, [scratch+8256]                       saber.py:56
-    ADD(x15, x10, -448);
-    ADD(x15, x15, -4096);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  1535 ldx x3, [a+512*i0+2560]                      saber.py:56
-    MOVZ(x14, 0xf172, 0);
-    MOVK(x14, 0x12, 16);
-    AMX(14, x14); //  1585 mac16 z[1::2] += x[188] (*) y[370]           toeplitz.py:42
-    MOVZ(x12, 0xf162, 0);
-    MOVK(x12, 0x13, 16);
-    AMX(14, x12); //  1589 mac16 z[1::2] += x[252] (*) y[354]           toeplitz.py:42
-    MOVZ(x6, 0xf152, 0);
-    MOVK(x6, 0x14, 16);
-    AMX(14, x6); //  1593 mac16 z[1::2] += x[316] (*) y[338]           toeplitz.py:42
-    MOVZ(x16, 0x12, 0);
-    MOVK(x16, 0x1, 16);
-    AMX(14, x16); //  1597 mac16 z[0::2] += x[64] (*) y[18]             toeplitz.py:42
-    ADD(x15, x9, -1344);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //  1550 ldx x1, [scratch+6912]                       pieces.py:63
-    ADD(x14, x16, -16);
-    AMX(14, x14); //  1601 mac16 z[0::2] += x[64] (*) y[2]              toeplitz.py:42
-    ADD(x12, x15, 1344);
-    AMX(0, x12); //  1554 ldx x1, [scratch+8256]                       saber.py:56
-    ADD(x6, x10, -448);
-    ADD(x6, x6, -4096);
-    MOVK(x6, 0x4200, 48);
-    AMX(0, x6); //  1555 ldx x2,x3, [a+512*i0+2560]                   saber.py:56
-    ADD(x16, x3, 2176);
-    AMX(1, x16); //  1557 ldy y0, [scratch+2176]                       matrices.py:25
-    ADD(x15, x3, 2112);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //  1558 ldy y7, [scratch+2112]                       matrices.py:25
-    ADD(x14, x3, 2560);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  1559 ldy y3, [scratch+2560]                       matrices.py:25
-    ADD(x12, x3, 2496);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //  1560 ldy y2, [scratch+2496]                       matrices.py:25
-    ADD(x6, x3, 3328);
-    MOVK(x6, 0x100, 48);
-    AMX(1, x6); //  1561 ldy y1, [scratch+3328]                       matrices.py:25
-    MOVZ(x16, 0xf142, 0);
-    MOVK(x16, 0x15, 16);
-    AMX(14, x16); //  1605 mac16 z[1::2] += x[380] (*) y[322]           toeplitz.py:42
-    ADD(x15, x3, 2688);
-    MOVK(x15, 0x4400, 48);
-    AMX(1, x15); //  1562 ldy y4,y5, [scratch+2688]                    matrices.py:25
-    MOVZ(x14, 0xe932, 0);
-    MOVK(x14, 0x11, 16);
-    AMX(14, x14); //  1609 mac16 z[1::2] += x[122] (*) y[306]           toeplitz.py:42
-    MOVZ(x12, 0xe922, 0);
-    MOVK(x12, 0x12, 16);
-    AMX(14, x12); //  1613 mac16 z[1::2] += x[186] (*) y[290]           toeplitz.py:42
-    ADD(x6, x9, -384);
-    MOVK(x6, 0x200, 48);
-    AMX(0, x6); //  1566 ldx x2, [scratch+7872]                       pieces.py:63
-    ADD(x16, x3, 3712);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //  1567 ldy y6, [scratch+3712]                       matrices.py:25
-    ADD(x15, x10, -256);
-    ADD(x15, x15, -4096);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //  1568 ldx x6, [a+512*i0+2752]                      saber.py:56
-    MOVZ(x14, 0xe912, 0);
-    MOVK(x14, 0x14, 16);
-    AMX(14, x14); //  1617 mac16 z[1::2] += x[314] (*) y[274]           toeplitz.py:42
-    MOVZ(x12, 0xe902, 0);
-    MOVK(x12, 0x15, 16);
-    AMX(14, x12); //  1621 mac16 z[1::2] += x[378] (*) y[258]           toeplitz.py:42
-    ADD(x16, x9, -1344);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  1574 ldx x3, [scratch+6912]                       pieces.py:63
-    ADD(x15, x3, 2944);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  1575 ldy y5, [scratch+2944]                       matrices.py:25
-    ADD(x14, x9, -256);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  1576 ldx x1, [scratch+8000]                       pieces.py:63
-    ADD(x12, x3, 2880);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //  1577 ldy y4, [scratch+2880]                       matrices.py:25
-    ADD(x15, x9, -1024);
-    AMX(0, x15); //  1578 ldx x5, [scratch+7232]                       pieces.py:63
-    ADD(x14, x9, -896);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //  1579 ldx x4, [scratch+7360]                       pieces.py:63
-    ADD(x12, x9, -1152);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //  1580 ldx x6, [scratch+7104]                       pieces.py:63
-    ADD(x15, x9, -128);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //  1581 ldx x7, [scratch+8128]                       pieces.py:63
-    MOVZ(x14, 0xf9f2, 0);
-    MOVK(x14, 0x7, 16);
-    AMX(14, x14); //  1625 mac16 z[0::2] += x[510] (*) y[498]           toeplitz.py:42
-    MOVZ(x12, 0xf9e2, 0);
-    AMX(14, x12); //  1629 mac16 z[0::2] += x[62] (*) y[482]            toeplitz.py:42
-    MOVZ(x15, 0xf9d2, 0);
-    MOVK(x15, 0x1, 16);
-    AMX(14, x15); //  1633 mac16 z[0::2] += x[126] (*) y[466]           toeplitz.py:42
-    MOVZ(x14, 0xf9c2, 0);
-    MOVK(x14, 0x2, 16);
-    AMX(14, x14); //  1637 mac16 z[0::2] += x[190] (*) y[450]           toeplitz.py:42
-    AMX(0, x16); //  1590 ldx x3, [scratch+6912]                       pieces.py:63
-    AMX(0, x6); //  1591 ldx x2, [scratch+7872]                       pieces.py:63
-    MOVZ(x12, 0xf0b2, 0);
-    MOVK(x12, 0x7, 16);
-    AMX(14, x12); //  1641 mac16 z[0::2] += x[508] (*) y[178]           toeplitz.py:42
-    MOVZ(x15, 0xf0a2, 0);
-    AMX(14, x15); //  1645 mac16 z[0::2] += x[60] (*) y[162]            toeplitz.py:42
-    MOVZ(x14, 0xf092, 0);
-    MOVK(x14, 0x1, 16);
-    AMX(14, x14); //  1649 mac16 z[0::2] += x[124] (*) y[146]           toeplitz.py:42
-    ADD(x16, x9, -3776);
+    AMX(2, x16); //  1481 stx x2, [scratch+8256]               saber.py:33 > pieces.py:51
+    ADD(x11, x6, 4032);
+    AMX(2, x11); //  1457 stx x6, [scratch+7488]               saber.py:33 > pieces.py:51
+    MOVZ(x10, 0x11c0, 0);
+    MOVK(x10, 0x530, 16);
+    AMX(8, x10); //  1443 extrh x[448] = z[19]                 saber.py:33 > pieces.py:51
+    ADD(x8, x8, 2097152);
+    AMX(8, x8); //  1444 extrh x[128] = z[13]                 saber.py:33 > pieces.py:51
+    ADD(x9, x16, -384);
+    AMX(2, x9); //  1460 stx x2, [scratch+7872]               saber.py:33 > pieces.py:51
+    ADD(x16, x6, 4096);
     MOVK(x16, 0x700, 48);
-    AMX(1, x16); //  1602 ldy y7, [scratch+4480]                       matrices.py:25
-    MOVZ(x6, 0xf082, 0);
-    MOVK(x6, 0x2, 16);
-    AMX(14, x6); //  1653 mac16 z[0::2] += x[188] (*) y[130]           toeplitz.py:42
-    ADD(x12, x3, 3264);
-    AMX(1, x12); //  1606 ldy y0, [scratch+3264]                       matrices.py:25
-    ADD(x15, x3, 3072);
-    MOVK(x15, 0x4200, 48);
-    AMX(1, x15); //  1607 ldy y2,y3, [scratch+3072]                    matrices.py:25
-    MOVZ(x14, 0xe932, 0);
-    MOVK(x14, 0x7, 16);
-    AMX(14, x14); //  1657 mac16 z[0::2] += x[506] (*) y[306]           toeplitz.py:42
-    ADD(x16, x10, -2368);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //  1610 ldx x7, [a+512*i0+4736]                      saber.py:56
-    MOVZ(x6, 0xe922, 0);
-    AMX(14, x6); //  1661 mac16 z[0::2] += x[58] (*) y[290]            toeplitz.py:42
-    MOVZ(x12, 0xe912, 0);
-    MOVK(x12, 0x1, 16);
-    AMX(14, x12); //  1665 mac16 z[0::2] += x[122] (*) y[274]           toeplitz.py:42
-    MOVZ(x15, 0xe902, 0);
-    MOVK(x15, 0x2, 16);
-    AMX(14, x15); //  1669 mac16 z[0::2] += x[186] (*) y[258]           toeplitz.py:42
-    ADD(x14, x9, -768);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1622 ldx x3, [scratch+7488]                       pieces.py:63
-    MOVZ(x16, 0x32, 0);
-    MOVK(x16, 0x3, 16);
-    AMX(14, x16); //  1673 mac16 z[0::2] += x[192] (*) y[50]            toeplitz.py:42
-    MOVZ(x6, 0x22, 0);
-    MOVK(x6, 0x4, 16);
-    AMX(14, x6); //  1677 mac16 z[0::2] += x[256] (*) y[34]            toeplitz.py:42
-    MOVZ(x12, 0x12, 0);
-    MOVK(x12, 0x5, 16);
-    AMX(14, x12); //  1681 mac16 z[0::2] += x[320] (*) y[18]            toeplitz.py:42
-    ADD(x15, x9, -640);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //  1634 ldx x2, [scratch+7616]                       pieces.py:63
-    MOVZ(x16, 0x2, 0);
-    MOVK(x16, 0x6, 16);
-    AMX(14, x16); //  1685 mac16 z[0::2] += x[384] (*) y[2]             toeplitz.py:42
-    ADD(x6, x3, 3648);
-    MOVK(x6, 0x500, 48);
-    AMX(1, x6); //  1638 ldy y5, [scratch+3648]                       matrices.py:25
-    MOVZ(x12, 0xf972, 0);
-    MOVK(x12, 0x2, 16);
-    AMX(14, x12); //  1689 mac16 z[0::2] += x[190] (*) y[370]           toeplitz.py:42
-    ADD(x16, x3, 4096);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //  1642 ldy y1, [scratch+4096]                       matrices.py:25
-    ADD(x6, x10, -2496);
-    MOVK(x6, 0x4000, 48);
-    AMX(0, x6); //  1643 ldx x0,x1, [a+512*i0+4608]                   saber.py:56
-    MOVZ(x12, 0xf962, 0);
-    MOVK(x12, 0x3, 16);
-    AMX(14, x12); //  1693 mac16 z[0::2] += x[254] (*) y[354]           toeplitz.py:42
-    AMX(0, x15); //  1646 ldx x2, [scratch+7616]                       pieces.py:63
-    MOVZ(x16, 0xf952, 0);
-    MOVK(x16, 0x4, 16);
-    AMX(14, x16); //  1697 mac16 z[0::2] += x[318] (*) y[338]           toeplitz.py:42
-    MOVZ(x6, 0xf942, 0);
-    MOVK(x6, 0x5, 16);
-    AMX(14, x6); //  1701 mac16 z[0::2] += x[382] (*) y[322]           toeplitz.py:42
-    ADD(x12, x3, 4032);
-    AMX(1, x12); //  1654 ldy y0, [scratch+4032]                       matrices.py:25
-    MOVZ(x16, 0xf032, 0);
-    MOVK(x16, 0x2, 16);
-    AMX(14, x16); //  1705 mac16 z[0::2] += x[188] (*) y[50]            toeplitz.py:42
-    ADD(x6, x10, -2304);
-    MOVK(x6, 0x200, 48);
-    AMX(0, x6); //  1658 ldx x2, [a+512*i0+4800]                      saber.py:56
-    MOVZ(x12, 0xb2, 0);
-    MOVK(x12, 0x10, 16);
-    AMX(14, x12); //  1709 mac16 z[1::2] += x[0] (*) y[178]             toeplitz.py:42
-    MOVZ(x16, 0xa2, 0);
-    MOVK(x16, 0x11, 16);
-    AMX(14, x16); //  1713 mac16 z[1::2] += x[64] (*) y[162]            toeplitz.py:42
-    MOVZ(x6, 0x92, 0);
-    MOVK(x6, 0x17, 16);
-    AMX(14, x6); //  1717 mac16 z[1::2] += x[448] (*) y[146]           toeplitz.py:42
-    MOVZ(x12, 0x82, 0);
-    MOVK(x12, 0x12, 16);
-    AMX(14, x12); //  1721 mac16 z[1::2] += x[128] (*) y[130]           toeplitz.py:42
-    ADD(x16, x3, 3456);
-    MOVK(x16, 0x4400, 48);
-    AMX(1, x16); //  1674 ldy y4,y5, [scratch+3456]                    matrices.py:25
-    ADD(x6, x9, 128);
-    MOVK(x6, 0x700, 48);
-    AMX(0, x6); //  1676 ldx x7, [scratch+8384]                       saber.py:56
-    MOVZ(x12, 0xf932, 0);
-    MOVK(x12, 0x17, 16);
-    AMX(14, x12); //  1725 mac16 z[1::2] += x[510] (*) y[306]           toeplitz.py:42
-    MOVZ(x16, 0xf922, 0);
-    MOVK(x16, 0x10, 16);
-    AMX(14, x16); //  1729 mac16 z[1::2] += x[62] (*) y[290]            toeplitz.py:42
-    ADD(x6, x10, -2368);
-    MOVK(x6, 0x200, 48);
-    AMX(0, x6); //  1682 ldx x2, [a+512*i0+4736]                      saber.py:56
-    MOVZ(x12, 0xf912, 0);
-    MOVK(x12, 0x11, 16);
-    AMX(14, x12); //  1733 mac16 z[1::2] += x[126] (*) y[274]           toeplitz.py:42
-    AMX(0, x14); //  1686 ldx x3, [scratch+7488]                       pieces.py:63
-    MOVZ(x16, 0xf022, 0);
-    MOVK(x16, 0x3, 16);
-    AMX(14, x16); //  1737 mac16 z[0::2] += x[252] (*) y[34]            toeplitz.py:42
-    MOVZ(x6, 0xf012, 0);
-    MOVK(x6, 0x4, 16);
-    AMX(14, x6); //  1741 mac16 z[0::2] += x[316] (*) y[18]            toeplitz.py:42
-    MOVZ(x12, 0xf002, 0);
-    MOVK(x12, 0x5, 16);
-    AMX(14, x12); //  1745 mac16 z[0::2] += x[380] (*) y[2]             toeplitz.py:42
-    ADD(x14, x9, -3840);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //  1698 ldy y6, [scratch+4416]                       matrices.py:25
-    AMX(0, x15); //  1699 ldx x2, [scratch+7616]                       pieces.py:63
-    MOVZ(x16, 0xe9b2, 0);
-    MOVK(x16, 0x2, 16);
-    AMX(14, x16); //  1749 mac16 z[0::2] += x[186] (*) y[434]           toeplitz.py:42
-    MOVZ(x6, 0xe9a2, 0);
-    MOVK(x6, 0x3, 16);
-    AMX(14, x6); //  1753 mac16 z[0::2] += x[250] (*) y[418]           toeplitz.py:42
-    MOVZ(x12, 0xe992, 0);
-    MOVK(x12, 0x4, 16);
-    AMX(14, x12); //  1757 mac16 z[0::2] += x[314] (*) y[402]           toeplitz.py:42
-    ADD(x14, x3, 3840);
-    MOVK(x14, 0x4000, 48);
-    AMX(1, x14); //  1710 ldy y0,y1, [scratch+3840]                    matrices.py:25
-    ADD(x15, x9, -3392);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  1712 ldy y3, [scratch+4864]                       matrices.py:25
-    ADD(x16, x9, -3456);
+    AMX(2, x16); //  1459 stx x7, [scratch+7552]               saber.py:33 > pieces.py:51
+    ADD(x11, x10, 8388608);
+    AMX(8, x11); //  1445 extrh x[448] = z[27]                 saber.py:33 > pieces.py:51
+    ADD(x10, x16, -192);
+    AMX(2, x10); //  1461 stx x7, [scratch+7360]               saber.py:33 > pieces.py:51
+    ADD(x8, x3, 192);
+    AMX(1, x8); //  1440 ldy y0, [scratch+192]                saber.py:33 > tables.py:39
+    ADD(x9, x12, -320);
+    ADD(x9, x9, -4096);
+    MOVK(x9, 0x700, 48);
+    AMX(0, x9); //  1441 ldx x7, [a+512*i0+576]               saber.py:33 > series.py:42
+    ADD(x16, x9, -64);
     MOVK(x16, 0x200, 48);
-    AMX(1, x16); //  1713 ldy y2, [scratch+4800]                       matrices.py:25
-    MOVZ(x6, 0xe982, 0);
-    MOVK(x6, 0x5, 16);
-    AMX(14, x6); //  1761 mac16 z[0::2] += x[378] (*) y[386]           toeplitz.py:42
-    ADD(x12, x10, -2368);
-    MOVK(x12, 0x4200, 48);
-    AMX(0, x12); //  1714 ldx x2,x3, [a+512*i0+4736]                   saber.py:56
-    MOVZ(x14, 0xf902, 0);
-    MOVK(x14, 0x12, 16);
-    AMX(14, x14); //  1765 mac16 z[1::2] += x[190] (*) y[258]           toeplitz.py:42
-    MOVZ(x15, 0xf032, 0);
-    MOVK(x15, 0x17, 16);
-    AMX(14, x15); //  1769 mac16 z[1::2] += x[508] (*) y[50]            toeplitz.py:42
-    MOVZ(x16, 0xf022, 0);
-    MOVK(x16, 0x10, 16);
-    AMX(14, x16); //  1773 mac16 z[1::2] += x[60] (*) y[34]             toeplitz.py:42
-    MOVK(x12, 0x4400, 48);
-    AMX(0, x12); //  1726 ldx x4,x5, [a+512*i0+4736]                   saber.py:56
-    MOVZ(x6, 0xf012, 0);
-    MOVK(x6, 0x11, 16);
-    AMX(14, x6); //  1777 mac16 z[1::2] += x[124] (*) y[18]            toeplitz.py:42
-    MOVZ(x14, 0xf002, 0);
-    MOVK(x14, 0x14, 16);
-    AMX(14, x14); //  1781 mac16 z[1::2] += x[316] (*) y[2]             toeplitz.py:42
-    AMX(0, x12); //  1734 ldx x4,x5, [a+512*i0+4736]                   saber.py:56
-    ADD(x15, x9, -4032);
-    MOVK(x15, 0x4600, 48);
-    AMX(1, x15); //  1736 ldy y6,y7, [scratch+4224]                    matrices.py:25
-    ADD(x16, x10, -2432);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  1738 ldx x1, [a+512*i0+4672]                      saber.py:56
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  1745 ldx x3, [a+512*i0+4672]                      saber.py:56
-    MOVZ(x6, 0xe9b2, 0);
-    MOVK(x6, 0x17, 16);
-    AMX(14, x6); //  1785 mac16 z[1::2] += x[506] (*) y[434]           toeplitz.py:42
-    MOVZ(x14, 0xe9a2, 0);
-    MOVK(x14, 0x10, 16);
-    AMX(14, x14); //  1789 mac16 z[1::2] += x[58] (*) y[418]            toeplitz.py:42
-    ADD(x12, x9, -1408);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  1746 ldx x1, [scratch+6848]                       pieces.py:63
-    MOVZ(x15, 0xe992, 0);
-    MOVK(x15, 0x13, 16);
-    AMX(14, x15); //  1793 mac16 z[1::2] += x[250] (*) y[402]           toeplitz.py:42
-    MOVZ(x16, 0xe982, 0);
-    MOVK(x16, 0x14, 16);
-    AMX(14, x16); //  1797 mac16 z[1::2] += x[314] (*) y[386]           toeplitz.py:42
-    MOVZ(x6, 0xb2, 0);
-    MOVK(x6, 0x1, 16);
-    AMX(14, x6); //  1801 mac16 z[0::2] += x[64] (*) y[178]            toeplitz.py:42
-    ADD(x14, x9, -1536);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1754 ldx x2, [scratch+6720]                       pieces.py:63
-    MOVZ(x12, 0xa2, 0);
-    MOVK(x12, 0x2, 16);
-    AMX(14, x12); //  1805 mac16 z[0::2] += x[128] (*) y[162]           toeplitz.py:42
-    ADD(x15, x10, -448);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  1758 ldx x3, [a+512*i0+6656]                      saber.py:56
-    ADD(x16, x9, -3648);
-    MOVK(x16, 0x4000, 48);
-    AMX(1, x16); //  1759 ldy y0,y1, [scratch+4608]                    matrices.py:25
-    MOVZ(x6, 0x32, 0);
-    MOVK(x6, 0x13, 16);
-    AMX(14, x6); //  1809 mac16 z[1::2] += x[192] (*) y[50]            toeplitz.py:42
-    ADD(x14, x9, 448);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //  1762 ldx x4, [scratch+8704]                       pieces.py:63
-    MOVZ(x12, 0x92, 0);
-    MOVK(x12, 0x4, 16);
-    AMX(14, x12); //  1813 mac16 z[0::2] += x[256] (*) y[146]           toeplitz.py:42
-    ADD(x15, x10, -384);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //  1766 ldx x5, [a+512*i0+6720]                      saber.py:56
-    MOVZ(x16, 0x22, 0);
-    MOVK(x16, 0x15, 16);
-    AMX(14, x16); //  1817 mac16 z[1::2] += x[320] (*) y[34]            toeplitz.py:42
-    ADD(x6, x9, -1216);
-    MOVK(x6, 0x600, 48);
-    AMX(0, x6); //  1770 ldx x6, [scratch+7040]                       pieces.py:63
-    MOVZ(x12, 0x82, 0);
-    MOVK(x12, 0x6, 16);
-    AMX(14, x12); //  1821 mac16 z[0::2] += x[384] (*) y[130]           toeplitz.py:42
-    ADD(x15, x10, -320);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //  1774 ldx x7, [a+512*i0+6784]                      saber.py:56
-    MOVZ(x16, 0x12, 0);
-    MOVK(x16, 0x17, 16);
-    AMX(14, x16); //  1825 mac16 z[1::2] += x[448] (*) y[18]            toeplitz.py:42
-    ADD(x6, x3, 2880);
-    ADD(x6, x6, 4096);
-    AMX(0, x6); //  1778 ldx x0, [scratch+6976]                       pieces.py:63
-    ADD(x12, x9, -3072);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //  1779 ldy y2, [scratch+5184]                       matrices.py:25
-    ADD(x15, x9, -3008);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  1780 ldy y3, [scratch+5248]                       matrices.py:25
-    MOVZ(x16, 0xf8b2, 0);
-    AMX(14, x16); //  1829 mac16 z[0::2] += x[62] (*) y[178]            toeplitz.py:42
-    ADD(x6, x10, -256);
-    MOVK(x6, 0x600, 48);
-    AMX(0, x6); //  1782 ldx x6, [a+512*i0+6848]                      saber.py:56
-    MOVZ(x12, 0x2, 0);
-    MOVK(x12, 0x16, 16);
-    AMX(14, x12); //  1833 mac16 z[1::2] += x[384] (*) y[2]             toeplitz.py:42
-    MOVZ(x15, 0xf8a2, 0);
-    MOVK(x15, 0x1, 16);
-    AMX(14, x15); //  1837 mac16 z[0::2] += x[126] (*) y[162]           toeplitz.py:42
-    ADD(x16, x9, 256);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  1790 ldx x2, [scratch+8512]                       saber.py:56
-    ADD(x6, x9, -3264);
-    MOVK(x6, 0x4000, 48);
-    AMX(1, x6); //  1791 ldy y0,y1, [scratch+4992]                    matrices.py:25
-    MOVZ(x12, 0xf832, 0);
-    MOVK(x12, 0x12, 16);
-    AMX(14, x12); //  1841 mac16 z[1::2] += x[190] (*) y[50]            toeplitz.py:42
-    ADD(x15, x9, -1536);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  1794 ldx x3, [scratch+6720]                       pieces.py:63
-    MOVZ(x16, 0xf892, 0);
-    MOVK(x16, 0x3, 16);
-    AMX(14, x16); //  1845 mac16 z[0::2] += x[254] (*) y[146]           toeplitz.py:42
-    ADD(x6, x10, -448);
-    AMX(0, x6); //  1798 ldx x4, [a+512*i0+6656]                      saber.py:56
-    MOVZ(x12, 0xf822, 0);
-    MOVK(x12, 0x14, 16);
-    AMX(14, x12); //  1849 mac16 z[1::2] += x[318] (*) y[34]            toeplitz.py:42
-    AMX(0, x14); //  1802 ldx x4, [scratch+8704]                       pieces.py:63
-    ADD(x15, x9, -1216);
-    AMX(0, x15); //  1803 ldx x5, [scratch+7040]                       pieces.py:63
-    MOVZ(x16, 0xf882, 0);
-    MOVK(x16, 0x4, 16);
-    AMX(14, x16); //  1853 mac16 z[0::2] += x[318] (*) y[130]           toeplitz.py:42
-    ADD(x12, x10, -448);
-    MOVK(x12, 0x4500, 48);
-    AMX(0, x12); //  1806 ldx x5,x6, [a+512*i0+6656]                   saber.py:56
-    MOVZ(x14, 0xf812, 0);
-    MOVK(x14, 0x16, 16);
-    AMX(14, x14); //  1857 mac16 z[1::2] += x[446] (*) y[18]            toeplitz.py:42
-    ADD(x15, x9, -2688);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //  1810 ldy y2, [scratch+5568]                       matrices.py:25
-    ADD(x16, x9, -2624);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  1811 ldy y3, [scratch+5632]                       matrices.py:25
-    MOVZ(x12, 0xf0b2, 0);
-    AMX(14, x12); //  1861 mac16 z[0::2] += x[60] (*) y[178]            toeplitz.py:42
-    ADD(x14, x10, -256);
-    MOVK(x14, 0x0, 48);
-    AMX(0, x14); //  1814 ldx x0, [a+512*i0+6848]                      saber.py:56
-    MOVZ(x15, 0xf802, 0);
-    MOVK(x15, 0x17, 16);
-    AMX(14, x15); //  1865 mac16 z[1::2] += x[510] (*) y[2]             toeplitz.py:42
-    ADD(x16, x9, -1536);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  1818 ldx x2, [scratch+6720]                       pieces.py:63
-    MOVZ(x12, 0xf0a2, 0);
-    MOVK(x12, 0x1, 16);
-    AMX(14, x12); //  1869 mac16 z[0::2] += x[124] (*) y[162]           toeplitz.py:42
-    ADD(x15, x9, 256);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  1822 ldx x3, [scratch+8512]                       saber.py:56
-    AMX(0, x6); //  1823 ldx x4, [a+512*i0+6656]                      saber.py:56
-    ADD(x16, x9, -2880);
-    MOVK(x16, 0x4000, 48);
-    AMX(1, x16); //  1824 ldy y0,y1, [scratch+5376]                    matrices.py:25
-    MOVZ(x12, 0xf032, 0);
-    MOVK(x12, 0x13, 16);
-    AMX(14, x12); //  1873 mac16 z[1::2] += x[252] (*) y[50]            toeplitz.py:42
-    ADD(x15, x15, 192);
-    AMX(0, x15); //  1826 ldx x3, [scratch+8704]                       pieces.py:63
-    MOVZ(x6, 0xf092, 0);
-    MOVK(x6, 0x2, 16);
-    AMX(14, x6); //  1877 mac16 z[0::2] += x[188] (*) y[146]           toeplitz.py:42
-    MOVZ(x16, 0xf022, 0);
-    MOVK(x16, 0x15, 16);
-    AMX(14, x16); //  1881 mac16 z[1::2] += x[380] (*) y[34]            toeplitz.py:42
-    ADD(x12, x9, -1216);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //  1834 ldx x4, [scratch+7040]                       pieces.py:63
-    MOVZ(x15, 0xf082, 0);
-    MOVK(x15, 0x3, 16);
-    AMX(14, x15); //  1885 mac16 z[0::2] += x[252] (*) y[130]           toeplitz.py:42
-    MOVZ(x6, 0xf012, 0);
-    MOVK(x6, 0x16, 16);
-    AMX(14, x6); //  1889 mac16 z[1::2] += x[444] (*) y[18]            toeplitz.py:42
-    ADD(x16, x3, 2880);
+    AMX(0, x16); //  1442 ldx x2, [a+512*i0+512]               saber.py:33 > series.py:42
+    ADD(x11, x3, 256);
+    MOVK(x11, 0x100, 48);
+    AMX(1, x11); //  1443 ldy y1, [scratch+256]                saber.py:33 > tables.py:39
+    ADD(x10, x10, -3840);
+    AMX(1, x10); //  1444 ldy y7, [scratch+3520]               saber.py:33 > tables.py:39
+    MOVZ(x8, 0xb2, 0);
+    MOVK(x8, 0x805, 16);
+    AMX(14, x8); //  1451 mac16 z[0::2] = x[320] (*) y[178]    saber.py:33 > blocks.py:61
+    MOVZ(x9, 0x1180, 0);
+    MOVK(x9, 0x550, 16);
+    AMX(8, x9); //  1460 extrh x[384] = z[21]                 saber.py:33 > pieces.py:51
+    ADD(x16, x6, 192);
     ADD(x16, x16, 4096);
-    AMX(0, x16); //  1842 ldx x0, [scratch+6976]                       pieces.py:63
-    ADD(x15, x9, -2304);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //  1843 ldy y2, [scratch+5952]                       matrices.py:25
-    ADD(x6, x9, -2240);
-    MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  1844 ldy y3, [scratch+6016]                       matrices.py:25
-    MOVZ(x16, 0xe8b2, 0);
-    AMX(14, x16); //  1893 mac16 z[0::2] += x[58] (*) y[178]            toeplitz.py:42
-    AMX(0, x14); //  1846 ldx x0, [a+512*i0+6848]                      saber.py:56
-    MOVZ(x15, 0xf002, 0);
-    MOVK(x15, 0x17, 16);
-    AMX(14, x15); //  1897 mac16 z[1::2] += x[508] (*) y[2]             toeplitz.py:42
-    MOVZ(x6, 0xe8a2, 0);
-    MOVK(x6, 0x1, 16);
-    AMX(14, x6); //  1901 mac16 z[0::2] += x[122] (*) y[162]           toeplitz.py:42
-    ADD(x16, x12, 1472);
-    AMX(0, x16); //  1854 ldx x4, [scratch+8512]                       saber.py:56
-    ADD(x14, x9, -2496);
-    MOVK(x14, 0x4000, 48);
-    AMX(1, x14); //  1855 ldy y0,y1, [scratch+5760]                    matrices.py:25
-    MOVZ(x15, 0xe832, 0);
-    MOVK(x15, 0x14, 16);
-    AMX(14, x15); //  1905 mac16 z[1::2] += x[314] (*) y[50]            toeplitz.py:42
-    MOVZ(x6, 0xe892, 0);
-    MOVK(x6, 0x2, 16);
-    AMX(14, x6); //  1909 mac16 z[0::2] += x[186] (*) y[146]           toeplitz.py:42
-    MOVZ(x16, 0xe822, 0);
-    MOVK(x16, 0x15, 16);
-    AMX(14, x16); //  1913 mac16 z[1::2] += x[378] (*) y[34]            toeplitz.py:42
-    AMX(0, x12); //  1866 ldx x4, [scratch+7040]                       pieces.py:63
-    MOVZ(x14, 0xe882, 0);
-    MOVK(x14, 0x3, 16);
-    AMX(14, x14); //  1917 mac16 z[0::2] += x[250] (*) y[130]           toeplitz.py:42
-    MOVZ(x15, 0xe812, 0);
-    MOVK(x15, 0x16, 16);
-    AMX(14, x15); //  1921 mac16 z[1::2] += x[442] (*) y[18]            toeplitz.py:42
-    MOVZ(x6, 0x1040, 0);
-    MOVK(x6, 0x400, 16);
-    AMX(8, x6); //  1929 extrh x[64] = z[0]                           toeplitz.py:56
-    AMX(4, x4); //  1934 ldz z0, [constants]                          toeplitz.py:55
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x500, 16);
-    AMX(8, x16); //  1930 extrh x[128] = z[16]                         toeplitz.py:56
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x420, 16);
-    AMX(8, x12); //  1931 extrh y[128] = z[2]                          toeplitz.py:56
-    MOVZ(x14, 0x14c0, 0);
-    MOVK(x14, 0x520, 16);
-    AMX(8, x14); //  1932 extrh y[192] = z[18]                         toeplitz.py:56
-    MOVZ(x15, 0xe0b0, 0);
-    MOVK(x15, 0xe1, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1948 vecint z[14] += x[120] + y[176]              toeplitz.py:68
-    MOVZ(x6, 0x10c0, 0);
-    MOVK(x6, 0x600, 16);
-    AMX(8, x6); //  1933 extrh x[192] = z[32]                         toeplitz.py:56
-    ADD(x16, x10, -320);
-    MOVK(x16, 0x4600, 48);
-    AMX(0, x16); //  1902 ldx x6,x7, [a+512*i0+6784]                   saber.py:56
-    ADD(x12, x9, -2496);
-    MOVK(x12, 0x4700, 48);
-    AMX(1, x12); //  1904 ldy y7,y0, [scratch+5760]                    matrices.py:25
-    MOVZ(x14, 0xe9c2, 0);
-    MOVK(x14, 0x16, 16);
-    AMX(14, x14); //  1925 mac16 z[1::2] += x[442] (*) y[450]           toeplitz.py:42
-    AMX(0, x4); //  1906 ldx x0, [constants]                          toeplitz.py:55
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x620, 16);
-    AMX(8, x15); //  1935 extrh y[256] = z[34]                         toeplitz.py:56
-    ADD(x6, x4, 0);
-    MOVK(x6, 0x100, 48);
-    AMX(1, x6); //  1913 ldy y1, [constants]                          toeplitz.py:55
+    AMX(2, x16); //  1476 stx x6, [scratch+7744]               saber.py:33 > pieces.py:51
+    MOVZ(x11, 0xa2, 0);
+    MOVK(x11, 0x4, 16);
+    AMX(14, x11); //  1456 mac16 z[0::2] += x[256] (*) y[162]   saber.py:33 > blocks.py:61
+    ADD(x10, x3, 3712);
+    MOVK(x10, 0x500, 48);
+    AMX(1, x10); //  1445 ldy y5, [scratch+3712]               saber.py:33 > tables.py:39
+    ADD(x8, x9, 14680064);
+    AMX(8, x8); //  1446 extrh x[384] = z[35]                 saber.py:33 > pieces.py:51
+    MOVZ(x9, 0x92, 0);
+    MOVK(x9, 0x3, 16);
+    AMX(14, x9); //  1461 mac16 z[0::2] += x[192] (*) y[146]   saber.py:33 > blocks.py:61
     MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x700, 16);
-    AMX(8, x16); //  1936 extrh x[256] = z[48]                         toeplitz.py:56
-    MOVK(x6, 0x500, 48);
-    AMX(0, x6); //  1920 ldx x5, [constants]                          toeplitz.py:55
-    MOVZ(x12, 0xe0f0, 0);
-    MOVK(x12, 0x1e2, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1951 vecint z[30] += x[184] + y[240]              toeplitz.py:68
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x730, 16);
-    AMX(8, x14); //  1937 extrh y[448] = z[51]                         toeplitz.py:56
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x540, 16);
-    AMX(8, x15); //  1938 extrh x[128] = z[20]                         toeplitz.py:56
-    MOVZ(x16, 0x1540, 0);
-    MOVK(x16, 0x720, 16);
-    AMX(8, x16); //  1939 extrh y[320] = z[50]                         toeplitz.py:56
-    MOVZ(x6, 0x14c0, 0);
-    MOVK(x6, 0x560, 16);
-    AMX(8, x6); //  1940 extrh y[192] = z[22]                         toeplitz.py:56
-    MOVK(x12, 0xe130, 0);
-    MOVK(x12, 0x2e3, 16);
-    AMX(18, x12); //  1955 vecint z[46] += x[248] + y[304]              toeplitz.py:68
-    ADD(x14, x4, 0);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //  1932 ldy y6, [constants]                          toeplitz.py:55
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x660, 16);
-    AMX(8, x15); //  1941 extrh y[256] = z[38]                         toeplitz.py:56
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x640, 16);
-    AMX(8, x16); //  1942 extrh x[192] = z[36]                         toeplitz.py:56
-    MOVK(x12, 0xe170, 0);
-    MOVK(x12, 0x3e4, 16);
-    AMX(18, x12); //  1956 vecint z[62] += x[312] + y[368]              toeplitz.py:68
-    MOVZ(x6, 0x1540, 0);
-    MOVK(x6, 0x760, 16);
-    AMX(8, x6); //  1943 extrh y[320] = z[54]                         toeplitz.py:56
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x740, 16);
-    AMX(8, x14); //  1944 extrh x[256] = z[52]                         toeplitz.py:56
-    MOVK(x12, 0xa120, 0);
-    MOVK(x12, 0x2e3, 16);
-    AMX(18, x12); //  1960 vecint z[46] += x[232] + y[288]              toeplitz.py:68
-    MOVK(x12, 0xa160, 0);
-    MOVK(x12, 0x3e4, 16);
-    AMX(18, x12); //  1961 vecint z[62] += x[296] + y[352]              toeplitz.py:68
-    ADD(x15, x6, 4194304);
-    AMX(8, x15); //  1945 extrh y[320] = z[58]                         toeplitz.py:56
-    ADD(x16, x14, 4194304);
-    AMX(8, x16); //  1946 extrh x[256] = z[56]                         toeplitz.py:56
-    MOVK(x12, 0x6150, 0);
-    AMX(18, x12); //  1965 vecint z[62] += x[280] + y[336]              toeplitz.py:68
-    MOVZ(x6, 0xe070, 0);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); //  1947 vecint z[0] += x[56] + y[112]                toeplitz.py:68
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x440, 16);
-    AMX(8, x14); //  1949 extrh x[64] = z[4]                           toeplitz.py:56
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x460, 16);
-    AMX(8, x15); //  1950 extrh y[128] = z[6]                          toeplitz.py:56
-    MOVK(x6, 0xa060, 0);
-    AMX(18, x6); //  1966 vecint z[0] += x[40] + y[96]                 toeplitz.py:68
-    ADD(x16, x6, 64);
-    ADD(x16, x16, 14745600);
-    AMX(18, x16); //  1967 vecint z[14] += x[104] + y[160]              toeplitz.py:68
-    MOVK(x6, 0xa0e0, 0);
-    MOVK(x6, 0x1e2, 16);
-    AMX(18, x6); //  1958 vecint z[30] += x[168] + y[224]              toeplitz.py:68
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x580, 16);
-    AMX(8, x12); //  1952 extrh x[128] = z[24]                         toeplitz.py:56
-    MOVZ(x14, 0x14c0, 0);
-    MOVK(x14, 0x5a0, 16);
-    AMX(8, x14); //  1953 extrh y[192] = z[26]                         toeplitz.py:56
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x6a0, 16);
-    AMX(8, x15); //  1954 extrh y[256] = z[42]                         toeplitz.py:56
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x680, 16);
-    AMX(8, x16); //  1957 extrh x[192] = z[40]                         toeplitz.py:56
-    MOVK(x6, 0x60d0, 0);
-    AMX(18, x6); //  1973 vecint z[30] += x[152] + y[208]              toeplitz.py:68
-    MOVZ(x12, 0x1040, 0);
-    MOVK(x12, 0x480, 16);
-    AMX(8, x12); //  1959 extrh x[64] = z[8]                           toeplitz.py:56
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x4a0, 16);
-    AMX(8, x14); //  1962 extrh y[128] = z[10]                         toeplitz.py:56
-    MOVZ(x15, 0x6050, 0);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1978 vecint z[0] += x[24] + y[80]                 toeplitz.py:68
-    ADD(x16, x15, 64);
-    ADD(x16, x16, 14745600);
-    AMX(18, x16); //  1979 vecint z[14] += x[88] + y[144]               toeplitz.py:68
-    MOVZ(x6, 0x1180, 0);
-    MOVK(x6, 0x4c0, 16);
-    AMX(8, x6); //  1963 extrh x[384] = z[12]                         toeplitz.py:56
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x6c0, 16);
-    AMX(8, x12); //  1964 extrh x[0] = z[44]                           toeplitz.py:56
-    MOVK(x15, 0x6110, 0);
-    MOVK(x15, 0x2e3, 16);
-    AMX(18, x15); //  1974 vecint z[46] += x[216] + y[272]              toeplitz.py:68
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x7c0, 16);
-    AMX(8, x14); //  1968 extrh x[64] = z[60]                          toeplitz.py:56
-    MOVK(x15, 0x2000, 0);
-    MOVK(x15, 0x2e0, 16);
-    MOVK(x15, 0x5, 32);
-    AMX(18, x15); //  1984 vecint z[46] += x[8] + 0                     toeplitz.py:69
-    MOVK(x15, 0x5, 16);
-    AMX(18, x15); //  1982 vecint z[0] += x[328] + 0                    toeplitz.py:69
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x630, 16);
-    AMX(8, x16); //  1969 extrh y[384] = z[35]                         toeplitz.py:56
-    ADD(x6, x4, 0);
-    MOVK(x6, 0x200, 48);
-    AMX(0, x6); //  1964 ldx x2, [constants]                          toeplitz.py:55
-    MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  1971 ldy y3, [constants]                          toeplitz.py:55
-    MOVZ(x12, 0x1540, 0);
-    MOVK(x12, 0x530, 16);
-    AMX(8, x12); //  1970 extrh y[320] = z[19]                         toeplitz.py:56
-    MOVZ(x14, 0x1500, 0);
-    MOVK(x14, 0x430, 16);
-    AMX(8, x14); //  1971 extrh y[256] = z[3]                          toeplitz.py:56
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x5c0, 16);
-    AMX(8, x15); //  1972 extrh x[448] = z[28]                         toeplitz.py:56
-    MOVZ(x16, 0x2000, 0);
-    MOVK(x16, 0x1e7, 16);
-    MOVK(x16, 0x5, 32);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1988 vecint z[30] += x[456] + 0                   toeplitz.py:69
-    MOVZ(x6, 0x1000, 0);
-    MOVK(x6, 0x610, 16);
-    AMX(8, x6); //  1975 extrh x[0] = z[33]                           toeplitz.py:56
-    MOVK(x16, 0xe6, 16);
-    AMX(18, x16); //  1989 vecint z[14] += x[392] + 0                   toeplitz.py:69
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x410, 16);
-    AMX(8, x12); //  1976 extrh x[384] = z[1]                          toeplitz.py:56
-    ADD(x14, x4, 0);
-    MOVK(x14, 0x100, 48);
-    AMX(4, x14); //  1981 ldz z1, [constants]                          toeplitz.py:55
-    MOVZ(x15, 0xe0f0, 0);
-    MOVK(x15, 0x15, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1992 vecint z[1] += x[376] + y[240]               toeplitz.py:68
-    MOVZ(x6, 0x11c0, 0);
-    MOVK(x6, 0x510, 16);
-    AMX(8, x6); //  1977 extrh x[448] = z[17]                         toeplitz.py:56
-    MOVK(x15, 0xe170, 0);
-    MOVK(x15, 0x1f7, 16);
-    AMX(18, x15); //  1993 vecint z[31] += x[504] + y[368]              toeplitz.py:68
-    MOVK(x15, 0xe130, 0);
-    MOVK(x15, 0xf6, 16);
-    AMX(18, x15); //  1994 vecint z[15] += x[440] + y[304]              toeplitz.py:68
-    ADD(x16, x12, 4194304);
-    AMX(8, x16); //  1980 extrh x[384] = z[5]                          toeplitz.py:56
-    MOVZ(x12, 0x1500, 0);
-    MOVK(x12, 0x470, 16);
-    AMX(8, x12); //  1983 extrh y[256] = z[7]                          toeplitz.py:56
-    ADD(x14, x15, -80);
-    ADD(x14, x14, -14761984);
-    AMX(18, x14); //  1999 vecint z[1] += x[360] + y[224]               toeplitz.py:68
-    MOVZ(x6, 0x1540, 0);
-    MOVK(x6, 0x570, 16);
-    AMX(8, x6); //  1985 extrh y[320] = z[23]                         toeplitz.py:56
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x550, 16);
-    AMX(8, x15); //  1986 extrh x[448] = z[21]                         toeplitz.py:56
-    ADD(x16, x14, 64);
-    ADD(x16, x16, 14745600);
-    AMX(18, x16); //  2002 vecint z[15] += x[424] + y[288]              toeplitz.py:68
-    ADD(x12, x10, -2176);
-    ADD(x12, x12, -4096);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //  1982 ldx x6, [a+512*i0+832]                       saber.py:56
-    ADD(x14, x3, 2176);
-    ADD(x14, x14, 4096);
-    AMX(5, x14); //  1995 stz z0, [scratch+6272]                       pieces.py:50
-    MOVK(x16, 0x2000, 0);
-    MOVK(x16, 0x3e1, 16);
-    MOVK(x16, 0x5, 32);
-    AMX(18, x16); //  1987 vecint z[62] += x[72] + 0                    toeplitz.py:69
-    MOVZ(x6, 0x1040, 0);
-    MOVK(x6, 0x710, 16);
-    AMX(8, x6); //  1990 extrh x[64] = z[49]                          toeplitz.py:56
-    ADD(x15, x9, -1728);
-    MOVK(x15, 0x3e00, 48);
-    AMX(5, x15); //  1997 stz z62, [scratch+6528]                      pieces.py:50
-    AMX(1, x4); //  1986 ldy y0, [constants]                          toeplitz.py:55
-    MOVZ(x12, 0xe1b0, 0);
-    MOVK(x12, 0x2f0, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  2006 vecint z[47] += x[56] + y[432]               toeplitz.py:68
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x650, 16);
-    AMX(8, x14); //  1991 extrh x[0] = z[37]                           toeplitz.py:56
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x670, 16);
-    AMX(8, x16); //  1996 extrh y[384] = z[39]                         toeplitz.py:56
-    ADD(x6, x9, -1856);
-    MOVK(x6, 0x1e00, 48);
-    AMX(5, x6); //  1998 stz z30, [scratch+6400]                      pieces.py:50
-    ADD(x15, x10, -2240);
-    ADD(x15, x15, -4096);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //  1990 ldx x5, [a+512*i0+768]                       saber.py:56
-    ADD(x12, x9, -1792);
-    MOVK(x12, 0x2e00, 48);
-    AMX(5, x12); //  2000 stz z46, [scratch+6464]                      pieces.py:50
-    ADD(x14, x9, -1920);
-    MOVK(x14, 0xe00, 48);
-    AMX(5, x14); //  2001 stz z14, [scratch+6336]                      pieces.py:50
-    MOVZ(x16, 0xa160, 0);
-    MOVK(x16, 0x1f7, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  2012 vecint z[31] += x[488] + y[352]              toeplitz.py:68
-    MOVK(x16, 0xe1f0, 0);
-    MOVK(x16, 0x3f1, 16);
-    AMX(18, x16); //  2007 vecint z[63] += x[120] + y[496]              toeplitz.py:68
-    MOVZ(x6, 0x1040, 0);
-    MOVK(x6, 0x750, 16);
-    AMX(8, x6); //  2003 extrh x[64] = z[53]                          toeplitz.py:56
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x770, 16);
-    AMX(8, x15); //  2004 extrh y[448] = z[55]                         toeplitz.py:56
-    MOVK(x16, 0xa1e0, 0);
-    AMX(18, x16); //  2021 vecint z[63] += x[104] + y[480]              toeplitz.py:68
-    MOVK(x16, 0xa1a0, 0);
-    MOVK(x16, 0x2f0, 16);
-    AMX(18, x16); //  2022 vecint z[47] += x[40] + y[416]               toeplitz.py:68
-    ADD(x12, x3, 128);
-    AMX(1, x12); //  1998 ldy y0, [scratch+128]                        matrices.py:25
-    ADD(x14, x3, 64);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //  1999 ldy y7, [scratch+64]                         matrices.py:25
-    MOVZ(x6, 0x1f2, 0);
-    MOVK(x6, 0x805, 16);
-    AMX(14, x6); //  2008 mac16 z[0::2] = x[320] (*) y[498]            toeplitz.py:42
-    MOVZ(x15, 0x1e2, 0);
-    MOVK(x15, 0x6, 16);
-    AMX(14, x15); //  2013 mac16 z[0::2] += x[384] (*) y[482]           toeplitz.py:42
-    ADD(x16, x10, -2112);
-    ADD(x16, x16, -4096);
-    MOVK(x16, 0x4700, 48);
-    AMX(0, x16); //  2000 ldx x7,x0, [a+512*i0+896]                    saber.py:56
-    MOVZ(x12, 0x1d2, 0);
-    MOVK(x12, 0x7, 16);
-    AMX(14, x12); //  2017 mac16 z[0::2] += x[448] (*) y[466]           toeplitz.py:42
-    ADD(x14, x3, 832);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  2002 ldy y3, [scratch+832]                        matrices.py:25
-    ADD(x6, x3, 512);
-    MOVK(x6, 0x600, 48);
-    AMX(1, x6); //  2003 ldy y6, [scratch+512]                        matrices.py:25
-    ADD(x15, x3, 448);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  2004 ldy y5, [scratch+448]                        matrices.py:25
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x4b0, 16);
-    AMX(8, x16); //  2005 extrh y[128] = z[11]                         toeplitz.py:56
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x490, 16);
-    AMX(8, x12); //  2023 extrh x[192] = z[9]                          toeplitz.py:56
-    MOVZ(x14, 0x1c2, 0);
-    AMX(14, x14); //  2024 mac16 z[0::2] += x[0] (*) y[450]             toeplitz.py:42
-    ADD(x6, x3, 1216);
-    MOVK(x6, 0x700, 48);
-    AMX(1, x6); //  2005 ldy y7, [scratch+1216]                       matrices.py:25
-    MOVZ(x15, 0x6050, 0);
-    MOVK(x15, 0x12, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  2040 vecint z[1] += x[152] + y[80]                toeplitz.py:68
-    ADD(x16, x10, -64);
-    ADD(x16, x16, -4096);
-    MOVK(x16, 0x4100, 48);
-    AMX(0, x16); //  2006 ldx x1,x2, [a+512*i0+2944]                   saber.py:56
-    ADD(x12, x10, -2304);
-    ADD(x12, x12, -4096);
-    AMX(0, x12); //  2008 ldx x4, [a+512*i0+704]                       saber.py:56
-    ADD(x14, x3, 896);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //  2009 ldy y4, [scratch+896]                        matrices.py:25
-    MOVZ(x6, 0xf972, 0);
-    MOVK(x6, 0x4, 16);
-    AMX(14, x6); //  2028 mac16 z[0::2] += x[318] (*) y[370]           toeplitz.py:42
-    MOVZ(x15, 0xf962, 0);
-    MOVK(x15, 0x5, 16);
-    AMX(14, x15); //  2032 mac16 z[0::2] += x[382] (*) y[354]           toeplitz.py:42
-    MOVZ(x16, 0xf952, 0);
-    MOVK(x16, 0x6, 16);
-    AMX(14, x16); //  2036 mac16 z[0::2] += x[446] (*) y[338]           toeplitz.py:42
-    MOVZ(x12, 0xf942, 0);
-    MOVK(x12, 0x7, 16);
-    AMX(14, x12); //  2041 mac16 z[0::2] += x[510] (*) y[322]           toeplitz.py:42
-    ADD(x14, x6, -2176);
-    AMX(14, x14); //  2045 mac16 z[0::2] += x[316] (*) y[242]           toeplitz.py:42
-    ADD(x6, x15, -2176);
-    AMX(14, x6); //  2049 mac16 z[0::2] += x[380] (*) y[226]           toeplitz.py:42
-    ADD(x15, x16, -2176);
-    AMX(14, x15); //  2053 mac16 z[0::2] += x[444] (*) y[210]           toeplitz.py:42
-    ADD(x16, x12, -2176);
-    AMX(14, x16); //  2057 mac16 z[0::2] += x[508] (*) y[194]           toeplitz.py:42
-    ADD(x12, x3, 1600);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //  2022 ldy y5, [scratch+1600]                       matrices.py:25
-    ADD(x14, x3, 1664);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //  2023 ldy y6, [scratch+1664]                       matrices.py:25
-    ADD(x6, x3, 2432);
-    MOVK(x6, 0x400, 48);
-    AMX(1, x6); //  2024 ldy y4, [scratch+2432]                       matrices.py:25
-    ADD(x15, x3, 2368);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  2025 ldy y3, [scratch+2368]                       matrices.py:25
-    ADD(x16, x3, 1280);
-    AMX(1, x16); //  2026 ldy y0, [scratch+1280]                       matrices.py:25
-    MOVZ(x12, 0xe9f2, 0);
-    MOVK(x12, 0x4, 16);
-    AMX(14, x12); //  2061 mac16 z[0::2] += x[314] (*) y[498]           toeplitz.py:42
-    MOVZ(x14, 0xe9e2, 0);
-    MOVK(x14, 0x5, 16);
-    AMX(14, x14); //  2065 mac16 z[0::2] += x[378] (*) y[482]           toeplitz.py:42
-    MOVZ(x6, 0xe9d2, 0);
-    MOVK(x6, 0x6, 16);
-    AMX(14, x6); //  2069 mac16 z[0::2] += x[442] (*) y[466]           toeplitz.py:42
-    MOVZ(x15, 0xe9c2, 0);
-    MOVK(x15, 0x7, 16);
-    AMX(14, x15); //  2073 mac16 z[0::2] += x[506] (*) y[450]           toeplitz.py:42
-    ADD(x16, x10, -192);
-    ADD(x16, x16, -4096);
-    MOVK(x16, 0x4700, 48);
-    AMX(0, x16); //  2029 ldx x7,x0, [a+512*i0+2816]                   saber.py:56
-    MOVK(x15, 0x172, 0);
-    AMX(14, x15); //  2077 mac16 z[0::2] += x[448] (*) y[370]           toeplitz.py:42
-    MOVZ(x12, 0x162, 0);
-    AMX(14, x12); //  2081 mac16 z[0::2] += x[0] (*) y[354]             toeplitz.py:42
-    MOVZ(x14, 0x152, 0);
-    MOVK(x14, 0x1, 16);
-    AMX(14, x14); //  2085 mac16 z[0::2] += x[64] (*) y[338]            toeplitz.py:42
-    MOVZ(x6, 0x142, 0);
-    MOVK(x6, 0x2, 16);
-    AMX(14, x6); //  2089 mac16 z[0::2] += x[128] (*) y[322]           toeplitz.py:42
-    ADD(x16, x3, 2816);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //  2042 ldy y6, [scratch+2816]                       matrices.py:25
-    ADD(x15, x3, 1984);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //  2043 ldy y7, [scratch+1984]                       matrices.py:25
-    ADD(x12, x3, 2048);
-    AMX(1, x12); //  2044 ldy y0, [scratch+2048]                       matrices.py:25
-    ADD(x14, x10, -256);
-    ADD(x14, x14, -4096);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //  2045 ldx x6, [a+512*i0+2752]                      saber.py:56
-    MOVZ(x6, 0x1100, 0);
-    MOVK(x6, 0x590, 16);
-    AMX(8, x6); //  2093 extrh x[256] = z[25]                         toeplitz.py:56
-    ADD(x16, x10, -2304);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //  2046 ldx x5, [a+512*i0+4800]                      saber.py:56
-    ADD(x15, x3, 2752);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  2047 ldy y5, [scratch+2752]                       matrices.py:25
-    MOVZ(x12, 0xf9f2, 0);
-    MOVK(x12, 0x6, 16);
-    AMX(14, x12); //  2094 mac16 z[0::2] += x[446] (*) y[498]           toeplitz.py:42
-    MOVZ(x14, 0xf9e2, 0);
-    MOVK(x14, 0x7, 16);
-    AMX(14, x14); //  2098 mac16 z[0::2] += x[510] (*) y[482]           toeplitz.py:42
-    MOVZ(x6, 0xf9d2, 0);
-    AMX(14, x6); //  2102 mac16 z[0::2] += x[62] (*) y[466]            toeplitz.py:42
-    MOVZ(x16, 0xf9c2, 0);
-    MOVK(x16, 0x1, 16);
-    AMX(14, x16); //  2106 mac16 z[0::2] += x[126] (*) y[450]           toeplitz.py:42
-    ADD(x15, x3, 3200);
-    AMX(1, x15); //  2062 ldy y0, [scratch+3200]                       matrices.py:25
-    ADD(x12, x12, -2304);
-    AMX(14, x12); //  2110 mac16 z[0::2] += x[444] (*) y[242]           toeplitz.py:42
-    ADD(x14, x14, -2304);
-    AMX(14, x14); //  2114 mac16 z[0::2] += x[508] (*) y[226]           toeplitz.py:42
-    MOVZ(x6, 0xf0d2, 0);
-    AMX(14, x6); //  2118 mac16 z[0::2] += x[60] (*) y[210]            toeplitz.py:42
-    ADD(x16, x16, -2304);
-    AMX(14, x16); //  2122 mac16 z[0::2] += x[124] (*) y[194]           toeplitz.py:42
-    ADD(x15, x12, -1920);
-    AMX(14, x15); //  2126 mac16 z[0::2] += x[442] (*) y[370]           toeplitz.py:42
-    ADD(x12, x14, -1920);
-    AMX(14, x12); //  2130 mac16 z[0::2] += x[506] (*) y[354]           toeplitz.py:42
-    ADD(x14, x3, 3136);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //  2086 ldy y7, [scratch+3136]                       matrices.py:25
-    ADD(x6, x10, -2240);
-    MOVK(x6, 0x4600, 48);
-    AMX(0, x6); //  2087 ldx x6,x7, [a+512*i0+4864]                   saber.py:56
-    ADD(x16, x3, 3584);
-    MOVK(x16, 0x400, 48);
-    AMX(1, x16); //  2089 ldy y4, [scratch+3584]                       matrices.py:25
-    ADD(x15, x3, 3520);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  2090 ldy y3, [scratch+3520]                       matrices.py:25
-    MOVZ(x12, 0xe952, 0);
-    AMX(14, x12); //  2134 mac16 z[0::2] += x[58] (*) y[338]            toeplitz.py:42
-    MOVZ(x14, 0xe942, 0);
-    MOVK(x14, 0x1, 16);
-    AMX(14, x14); //  2138 mac16 z[0::2] += x[122] (*) y[322]           toeplitz.py:42
-    ADD(x6, x3, 3904);
-    MOVK(x6, 0x500, 48);
-    AMX(1, x6); //  2094 ldy y5, [scratch+3904]                       matrices.py:25
-    MOVZ(x16, 0x1f2, 0);
-    MOVK(x16, 0x6, 16);
-    AMX(14, x16); //  2142 mac16 z[0::2] += x[384] (*) y[498]           toeplitz.py:42
-    ADD(x15, x10, -2112);
-    MOVK(x15, 0x4000, 48);
-    AMX(0, x15); //  2095 ldx x0,x1, [a+512*i0+4992]                   saber.py:56
-    MOVZ(x12, 0x1e2, 0);
-    MOVK(x12, 0x7, 16);
-    AMX(14, x12); //  2146 mac16 z[0::2] += x[448] (*) y[482]           toeplitz.py:42
-    MOVZ(x14, 0x1d2, 0);
-    AMX(14, x14); //  2150 mac16 z[0::2] += x[0] (*) y[466]             toeplitz.py:42
-    ADD(x6, x3, 3968);
-    MOVK(x6, 0x600, 48);
-    AMX(1, x6); //  2103 ldy y6, [scratch+3968]                       matrices.py:25
-    MOVZ(x16, 0x1c2, 0);
-    MOVK(x16, 0x1, 16);
-    AMX(14, x16); //  2154 mac16 z[0::2] += x[64] (*) y[450]            toeplitz.py:42
-    MOVZ(x15, 0xf8f2, 0);
-    MOVK(x15, 0x5, 16);
-    AMX(14, x15); //  2158 mac16 z[0::2] += x[382] (*) y[242]           toeplitz.py:42
-    ADD(x12, x12, -2304);
-    AMX(14, x12); //  2162 mac16 z[0::2] += x[446] (*) y[226]           toeplitz.py:42
-    MOVZ(x14, 0xf8d2, 0);
-    MOVK(x14, 0x7, 16);
-    AMX(14, x14); //  2166 mac16 z[0::2] += x[510] (*) y[210]           toeplitz.py:42
-    MOVZ(x6, 0xf8c2, 0);
-    AMX(14, x6); //  2170 mac16 z[0::2] += x[62] (*) y[194]            toeplitz.py:42
-    ADD(x16, x15, -1920);
-    AMX(14, x16); //  2174 mac16 z[0::2] += x[380] (*) y[370]           toeplitz.py:42
-    ADD(x15, x12, -1920);
-    AMX(14, x15); //  2178 mac16 z[0::2] += x[444] (*) y[354]           toeplitz.py:42
-    ADD(x12, x14, -1920);
-    AMX(14, x12); //  2182 mac16 z[0::2] += x[508] (*) y[338]           toeplitz.py:42
-    MOVZ(x14, 0xf142, 0);
-    AMX(14, x14); //  2186 mac16 z[0::2] += x[60] (*) y[322]            toeplitz.py:42
-    ADD(x6, x9, -3904);
-    MOVK(x6, 0x400, 48);
-    AMX(1, x6); //  2139 ldy y4, [scratch+4352]                       matrices.py:25
-    ADD(x16, x9, -3968);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  2140 ldy y3, [scratch+4288]                       matrices.py:25
-    ADD(x15, x9, -3200);
-    AMX(1, x15); //  2141 ldy y5, [scratch+5056]                       matrices.py:25
-    MOVZ(x12, 0xe8f2, 0);
-    MOVK(x12, 0x5, 16);
-    AMX(14, x12); //  2190 mac16 z[0::2] += x[378] (*) y[242]           toeplitz.py:42
-    ADD(x14, x3, 640);
-    ADD(x14, x14, 4096);
-    AMX(1, x14); //  2143 ldy y0, [scratch+4736]                       matrices.py:25
-    ADD(x6, x9, -3584);
-    MOVK(x6, 0x700, 48);
-    AMX(1, x6); //  2144 ldy y7, [scratch+4672]                       matrices.py:25
-    MOVZ(x16, 0xe8e2, 0);
-    MOVK(x16, 0x6, 16);
-    AMX(14, x16); //  2194 mac16 z[0::2] += x[442] (*) y[226]           toeplitz.py:42
-    MOVZ(x15, 0xe8d2, 0);
-    MOVK(x15, 0x7, 16);
-    AMX(14, x15); //  2198 mac16 z[0::2] += x[506] (*) y[210]           toeplitz.py:42
-    MOVZ(x12, 0xe8c2, 0);
-    AMX(14, x12); //  2202 mac16 z[0::2] += x[58] (*) y[194]            toeplitz.py:42
-    ADD(x14, x10, -192);
-    MOVK(x14, 0x4000, 48);
-    AMX(0, x14); //  2155 ldx x0,x1, [a+512*i0+6912]                   saber.py:56
-    MOVZ(x6, 0x1f2, 0);
-    AMX(14, x6); //  2206 mac16 z[0::2] += x[0] (*) y[498]             toeplitz.py:42
-    MOVZ(x16, 0x1e2, 0);
-    MOVK(x16, 0x1, 16);
-    AMX(14, x16); //  2210 mac16 z[0::2] += x[64] (*) y[482]            toeplitz.py:42
-    ADD(x15, x9, -3136);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //  2163 ldy y6, [scratch+5120]                       matrices.py:25
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x690, 16);
-    AMX(8, x12); //  2214 extrh x[320] = z[41]                         toeplitz.py:56
-    MOVZ(x14, 0x14c0, 0);
-    MOVK(x14, 0x5b0, 16);
-    AMX(8, x14); //  2215 extrh y[192] = z[27]                         toeplitz.py:56
-    MOVZ(x6, 0x6090, 0);
-    MOVK(x6, 0xf3, 16);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); //  2234 vecint z[15] += x[216] + y[144]              toeplitz.py:68
-    ADD(x16, x10, -256);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //  2175 ldx x7, [a+512*i0+6848]                      saber.py:56
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x6b0, 16);
-    AMX(8, x15); //  2216 extrh y[256] = z[43]                         toeplitz.py:56
-    MOVK(x6, 0x60d0, 0);
-    MOVK(x6, 0x1f4, 16);
-    AMX(18, x6); //  2235 vecint z[31] += x[280] + y[208]              toeplitz.py:68
-    ADD(x12, x9, -2432);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //  2183 ldy y2, [scratch+5824]                       matrices.py:25
-    ADD(x14, x9, -2368);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  2184 ldy y3, [scratch+5888]                       matrices.py:25
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x790, 16);
-    AMX(8, x16); //  2217 extrh x[384] = z[57]                         toeplitz.py:56
-    ADD(x15, x10, -64);
-    MOVK(x15, 0x4200, 48);
-    AMX(0, x15); //  2187 ldx x2,x3, [a+512*i0+7040]                   saber.py:56
-    MOVZ(x6, 0x1d2, 0);
-    MOVK(x6, 0x2, 16);
-    AMX(14, x6); //  2218 mac16 z[0::2] += x[128] (*) y[466]           toeplitz.py:42
-    MOVZ(x12, 0x1c2, 0);
-    MOVK(x12, 0x3, 16);
-    AMX(14, x12); //  2222 mac16 z[0::2] += x[192] (*) y[450]           toeplitz.py:42
-    MOVZ(x14, 0xf972, 0);
-    MOVK(x14, 0x7, 16);
-    AMX(14, x14); //  2226 mac16 z[0::2] += x[510] (*) y[370]           toeplitz.py:42
-    MOVZ(x16, 0xf962, 0);
-    AMX(14, x16); //  2230 mac16 z[0::2] += x[62] (*) y[354]            toeplitz.py:42
-    ADD(x15, x9, -2816);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //  2203 ldy y7, [scratch+5440]                       matrices.py:25
-    ADD(x6, x3, 1408);
-    ADD(x6, x6, 4096);
-    AMX(1, x6); //  2204 ldy y0, [scratch+5504]                       matrices.py:25
-    MOVZ(x12, 0xf952, 0);
-    MOVK(x12, 0x1, 16);
-    AMX(14, x12); //  2236 mac16 z[0::2] += x[126] (*) y[338]           toeplitz.py:42
-    MOVZ(x14, 0xf942, 0);
-    MOVK(x14, 0x2, 16);
-    AMX(14, x14); //  2240 mac16 z[0::2] += x[190] (*) y[322]           toeplitz.py:42
-    MOVZ(x16, 0xf1f2, 0);
-    MOVK(x16, 0x7, 16);
-    AMX(14, x16); //  2244 mac16 z[0::2] += x[508] (*) y[498]           toeplitz.py:42
-    MOVZ(x15, 0xf1e2, 0);
-    AMX(14, x15); //  2248 mac16 z[0::2] += x[60] (*) y[482]            toeplitz.py:42
-    ADD(x6, x12, -1920);
-    AMX(14, x6); //  2252 mac16 z[0::2] += x[124] (*) y[466]           toeplitz.py:42
-    ADD(x12, x14, -1920);
-    AMX(14, x12); //  2256 mac16 z[0::2] += x[188] (*) y[450]           toeplitz.py:42
-    ADD(x14, x16, -2368);
-    AMX(14, x14); //  2260 mac16 z[0::2] += x[506] (*) y[178]           toeplitz.py:42
-    ADD(x16, x8, -64);
-    AMX(0, x16); //  2219 ldx x7, [constants]                          toeplitz.py:55
-    MOVZ(x15, 0x1540, 0);
-    MOVK(x15, 0x7b0, 16);
-    AMX(8, x15); //  2264 extrh y[320] = z[59]                         toeplitz.py:56
-    MOVZ(x6, 0x6110, 0);
-    MOVK(x6, 0x2f5, 16);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); //  2280 vecint z[47] += x[344] + y[272]              toeplitz.py:68
-    MOVZ(x12, 0xe8a2, 0);
-    AMX(14, x12); //  2265 mac16 z[0::2] += x[58] (*) y[162]            toeplitz.py:42
-    ADD(x14, x9, -1920);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //  2231 ldy y7, [scratch+6336]                       pieces.py:51
-    MOVZ(x16, 0xe892, 0);
-    MOVK(x16, 0x1, 16);
-    AMX(14, x16); //  2269 mac16 z[0::2] += x[122] (*) y[146]           toeplitz.py:42
-    MOVZ(x15, 0xe882, 0);
-    MOVK(x15, 0x2, 16);
-    AMX(14, x15); //  2273 mac16 z[0::2] += x[186] (*) y[130]           toeplitz.py:42
-    ADD(x6, x4, 0);
-    MOVK(x6, 0x600, 48);
-    AMX(1, x6); //  2236 ldy y6, [constants]                          toeplitz.py:55
-    MOVK(x6, 0x300, 48);
-    AMX(0, x6); //  2243 ldx x3, [constants]                          toeplitz.py:55
-    MOVZ(x12, 0x6150, 0);
-    MOVK(x12, 0x3f6, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  2281 vecint z[63] += x[408] + y[336]              toeplitz.py:68
-    ADD(x14, x9, -1728);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //  2241 ldy y2, [scratch+6528]                       pieces.py:51
-    MOVZ(x16, 0x1540, 0);
-    MOVK(x16, 0x720, 16);
-    AMX(8, x16); //  2283 extrh y[320] = z[50]                         toeplitz.py:56
-    ADD(x15, x9, -1856);
-    MOVK(x15, 0x4300, 48);
-    AMX(1, x15); //  2244 ldy y3,y4, [scratch+6400]                    pieces.py:51
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x7d0, 16);
-    AMX(8, x12); //  2277 extrh x[128] = z[61]                         toeplitz.py:56
-    MOVZ(x14, 0x2080, 0);
-    MOVK(x14, 0x3f2, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  2293 vecint z[63] += x[136] + y[128]              saber.py:104
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x5d0, 16);
-    AMX(8, x16); //  2278 extrh x[0] = z[29]                           toeplitz.py:56
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x600, 16);
-    AMX(8, x15); //  2284 extrh x[384] = z[32]                         toeplitz.py:56
-    MOVZ(x12, 0x11c0, 0);
-    MOVK(x12, 0x4d0, 16);
-    AMX(8, x12); //  2279 extrh x[448] = z[13]                         toeplitz.py:56
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x400, 16);
-    AMX(8, x14); //  2285 extrh x[256] = z[0]                          toeplitz.py:56
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x6d0, 16);
-    AMX(8, x16); //  2282 extrh x[64] = z[45]                          toeplitz.py:56
-    MOVZ(x15, 0x2100, 0);
-    MOVK(x15, 0x2f1, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  2298 vecint z[47] += x[72] + y[256]               pieces.py:28
-    MOVZ(x12, 0x1500, 0);
-    MOVK(x12, 0x620, 16);
-    AMX(8, x12); //  2286 extrh y[256] = z[34]                         toeplitz.py:56
-    MOVK(x15, 0x20c0, 0);
-    MOVK(x15, 0x1f0, 16);
-    AMX(18, x15); //  2299 vecint z[31] += x[8] + y[192]                pieces.py:28
-    MOVK(x16, 0x440, 16);
-    AMX(8, x16); //  2287 extrh x[64] = z[4]                           toeplitz.py:56
-    MOVZ(x14, 0x14c0, 0);
-    MOVK(x14, 0x520, 16);
-    AMX(8, x14); //  2288 extrh y[192] = z[18]                         toeplitz.py:56
-    ADD(x12, x15, -3840);
-    ADD(x12, x12, -16314368);
-    AMX(18, x12); //  2295 vecint z[15] += x[456] + y[448]              pieces.py:28
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x700, 16);
-    AMX(8, x15); //  2289 extrh x[448] = z[48]                         toeplitz.py:56
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x420, 16);
-    AMX(8, x16); //  2290 extrh y[128] = z[2]                          toeplitz.py:56
-    AMX(4, x4); //  2291 ldz z0, [constants]                          toeplitz.py:55
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x540, 16);
-    AMX(8, x14); //  2292 extrh x[128] = z[20]                         toeplitz.py:56
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x500, 16);
-    AMX(8, x12); //  2294 extrh x[320] = z[16]                         toeplitz.py:56
-    MOVZ(x15, 0xe0b0, 0);
-    MOVK(x15, 0xe4, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  2310 vecint z[14] += x[312] + y[176]              toeplitz.py:68
-    MOVK(x15, 0xe130, 0);
-    MOVK(x15, 0x2e6, 16);
-    AMX(18, x15); //  2305 vecint z[46] += x[440] + y[304]              toeplitz.py:68
-    AMX(0, x6); //  2288 ldx x3, [constants]                          toeplitz.py:55
-    AMX(0, x4); //  2295 ldx x0, [constants]                          toeplitz.py:55
-    MOVK(x15, 0xe070, 0);
-    MOVK(x15, 0x3, 16);
-    AMX(18, x15); //  2306 vecint z[0] += x[248] + y[112]               toeplitz.py:68
-    MOVK(x15, 0xe170, 0);
-    MOVK(x15, 0x3e7, 16);
-    AMX(18, x15); //  2307 vecint z[62] += x[504] + y[368]              toeplitz.py:68
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //  2296 extrh y[128] = z[6]                          toeplitz.py:56
-    MOVZ(x14, 0xa060, 0);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  2312 vecint z[0] += x[40] + y[96]                 toeplitz.py:68
-    MOVK(x14, 0xe0f0, 0);
-    MOVK(x14, 0x1e5, 16);
-    AMX(18, x14); //  2311 vecint z[30] += x[376] + y[240]              toeplitz.py:68
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x680, 16);
-    AMX(8, x12); //  2297 extrh x[0] = z[40]                           toeplitz.py:56
-    MOVZ(x6, 0x14c0, 0);
-    MOVK(x6, 0x560, 16);
-    AMX(8, x6); //  2300 extrh y[192] = z[22]                         toeplitz.py:56
-    ADD(x15, x4, 0);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //  2302 ldx x5, [constants]                          toeplitz.py:55
-    MOVK(x14, 0xa0a0, 0);
-    MOVK(x14, 0xe1, 16);
-    AMX(18, x14); //  2316 vecint z[14] += x[104] + y[160]              toeplitz.py:68
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //  2301 extrh y[128] = z[10]                         toeplitz.py:56
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x480, 16);
-    AMX(8, x12); //  2302 extrh x[384] = z[8]                          toeplitz.py:56
-    MOVZ(x6, 0x11c0, 0);
-    MOVK(x6, 0x580, 16);
-    AMX(8, x6); //  2303 extrh x[448] = z[24]                         toeplitz.py:56
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x780, 16);
-    AMX(8, x15); //  2304 extrh x[64] = z[56]                          toeplitz.py:56
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x640, 16);
-    AMX(8, x14); //  2308 extrh x[192] = z[36]                         toeplitz.py:56
-    MOVZ(x16, 0x1500, 0);
-    MOVK(x16, 0x660, 16);
-    AMX(8, x16); //  2309 extrh y[256] = z[38]                         toeplitz.py:56
-    MOVZ(x12, 0xa0e0, 0);
-    MOVK(x12, 0x1e2, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  2325 vecint z[30] += x[168] + y[224]              toeplitz.py:68
-    MOVZ(x6, 0x14c0, 0);
-    MOVK(x6, 0x5a0, 16);
-    AMX(8, x6); //  2313 extrh y[192] = z[26]                         toeplitz.py:56
-    ADD(x15, x12, -80);
-    ADD(x15, x15, -16531456);
-    AMX(18, x15); //  2329 vecint z[14] += x[408] + y[144]              toeplitz.py:68
-    MOVK(x12, 0x6050, 0);
-    MOVK(x12, 0x5, 16);
-    AMX(18, x12); //  2318 vecint z[0] += x[344] + y[80]                toeplitz.py:68
-    MOVZ(x14, 0x1400, 0);
-    MOVK(x14, 0x400, 16);
-    AMX(8, x14); //  2328 extrh y[0] = z[0]                            toeplitz.py:69
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x740, 16);
-    AMX(8, x16); //  2314 extrh x[256] = z[52]                         toeplitz.py:56
-    MOVZ(x6, 0x1540, 0);
-    MOVK(x6, 0x760, 16);
-    AMX(8, x6); //  2315 extrh y[320] = z[54]                         toeplitz.py:56
-    ADD(x15, x4, 0);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //  2309 ldx x2, [constants]                          toeplitz.py:55
-    MOVK(x12, 0xa160, 0);
-    MOVK(x12, 0x3e4, 16);
-    AMX(18, x12); //  2331 vecint z[62] += x[296] + y[352]              toeplitz.py:68
-    MOVK(x12, 0xa120, 0);
-    MOVK(x12, 0x2e3, 16);
-    AMX(18, x12); //  2332 vecint z[46] += x[232] + y[288]              toeplitz.py:68
-    MOVZ(x14, 0x1500, 0);
-    MOVK(x14, 0x6a0, 16);
-    AMX(8, x14); //  2317 extrh y[256] = z[42]                         toeplitz.py:56
-    ADD(x16, x6, 4194304);
-    AMX(8, x16); //  2319 extrh y[320] = z[58]                         toeplitz.py:56
-    MOVZ(x6, 0x1100, 0);
-    MOVK(x6, 0x5c0, 16);
-    AMX(8, x6); //  2320 extrh x[256] = z[28]                         toeplitz.py:56
-    ADD(x15, x9, -1792);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //  2314 ldy y2, [scratch+6464]                       pieces.py:51
-    ADD(x12, x12, -80);
-    ADD(x12, x12, -16531456);
-    AMX(18, x12); //  2333 vecint z[30] += x[472] + y[208]              toeplitz.py:68
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x4c0, 16);
-    AMX(8, x14); //  2321 extrh x[192] = z[12]                         toeplitz.py:56
-    MOVK(x12, 0x2000, 0);
-    MOVK(x12, 0x3f2, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(18, x12); //  2344 vecint z[63] -= x[136] + y[0]                saber.py:104
-    MOVZ(x16, 0x21c0, 0);
-    MOVK(x16, 0xe3, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  2337 vecint z[14] += x[200] + y[448]              pieces.py:28
-    ADD(x6, x9, -1984);
-    MOVK(x6, 0x300, 48);
-    AMX(0, x6); //  2318 ldx x3, [scratch+6272]                       pieces.py:51
-    ADD(x15, x12, 57344);
-    MOVK(x15, 0x8005, 32);
-    AMX(18, x15); //  2348 vecint z[63] -= x[192] + 0                   saber.py:104
-    MOVZ(x14, 0x20e0, 16);
-    MOVK(x14, 0xc02, 48);
-    AMX(18, x14); //  2341 vecint z[14] = z.u16 >> 3 round              saber.py:42
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x7c0, 16);
-    AMX(8, x12); //  2322 extrh x[384] = z[60]                         toeplitz.py:56
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x6c0, 16);
-    AMX(8, x16); //  2323 extrh x[320] = z[44]                         toeplitz.py:56
-    MOVZ(x6, 0x15c0, 0);
-    MOVK(x6, 0x4d0, 16);
-    AMX(8, x6); //  2324 extrh y[448] = z[13]                         toeplitz.py:56
-    MOVK(x14, 0x22f0, 16);
-    AMX(18, x14); //  2326 vecint z[47] = z.u16 >> 3 round              saber.py:42
-    MOVZ(x15, 0x6150, 0);
-    MOVK(x15, 0x3e1, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  2335 vecint z[62] += x[88] + y[336]               toeplitz.py:68
-    MOVK(x14, 0x20f0, 16);
-    AMX(18, x14); //  2327 vecint z[15] = z.u16 >> 3 round              saber.py:42
-    ADD(x12, x3, 2304);
-    ADD(x12, x12, 4096);
-    AMX(1, x12); //  2326 ldy y0, [scratch+6400]                       pieces.py:51
-    MOVZ(x16, 0x1080, 0);
     MOVK(x16, 0x410, 16);
-    AMX(8, x16); //  2330 extrh x[128] = z[1]                          toeplitz.py:69
-    ADD(x6, x8, -64);
-    AMX(0, x6); //  2327 ldx x7, [constants]                          toeplitz.py:55
-    AMX(5, x5); //  2351 stz z14, [out+512*i0+512]                    saber.py:42
-    ADD(x15, x5, 256);
-    MOVK(x15, 0xf00, 48);
-    AMX(5, x15); //  2338 stz z15, [out+512*i0+768]                    saber.py:42
-    ADD(x14, x9, -1728);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //  2329 ldy y1, [scratch+6528]                       pieces.py:51
-    MOVZ(x12, 0x6110, 0);
-    MOVK(x12, 0x2e0, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  2336 vecint z[46] += x[24] + y[272]               toeplitz.py:68
+    AMX(8, x16); //  1448 extrh x[256] = z[1]                  saber.py:33 > pieces.py:51
+    AMX(2, x14); //  1464 stx x4, [scratch+7040]               saber.py:33 > pieces.py:51
+    MOVZ(x11, 0x82, 0);
+    AMX(14, x11); //  1466 mac16 z[0::2] += x[0] (*) y[130]     saber.py:33 > blocks.py:61
+    MOVZ(x10, 0xf832, 0);
+    MOVK(x10, 0x4, 16);
+    AMX(14, x10); //  1470 mac16 z[0::2] += x[318] (*) y[50]    saber.py:33 > blocks.py:61
+    ADD(x8, x3, 3264);
+    MOVK(x8, 0x300, 48);
+    AMX(1, x8); //  1448 ldy y3, [scratch+3264]               saber.py:33 > tables.py:39
+    ADD(x9, x12, -320);
+    ADD(x9, x9, -4096);
+    AMX(0, x9); //  1449 ldx x4, [a+512*i0+576]               saber.py:33 > series.py:42
+    ADD(x16, x6, 3392);
+    AMX(2, x16); //  1462 stx x6, [scratch+6848]               saber.py:33 > pieces.py:51
+    MOVZ(x11, 0x1180, 0);
+    MOVK(x11, 0x510, 16);
+    AMX(8, x11); //  1450 extrh x[384] = z[17]                 saber.py:33 > pieces.py:51
+    ADD(x10, x16, 1152);
+    AMX(2, x10); //  1466 stx x6, [scratch+8000]               saber.py:33 > pieces.py:51
+    ADD(x8, x16, 2048);
+    AMX(0, x8); //  1500 ldx x6, [scratch+8896]               saber.py:33 > pieces.py:51
+    MOVZ(x9, 0xf822, 0);
+    MOVK(x9, 0x5, 16);
+    AMX(14, x9); //  1510 mac16 z[0::2] += x[382] (*) y[34]    saber.py:33 > blocks.py:61
+    ADD(x16, x12, -384);
+    ADD(x16, x16, -4096);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //  1452 ldx x6, [a+512*i0+512]               saber.py:33 > series.py:42
+    ADD(x11, x16, 0);
+    MOVK(x11, 0x0, 48);
+    AMX(0, x11); //  1459 ldx x0, [a+512*i0+512]               saber.py:33 > series.py:42
+    MOVZ(x10, 0xf2, 0);
+    MOVK(x10, 0x810, 16);
+    AMX(14, x10); //  1474 mac16 z[1::2] = x[0] (*) y[242]      saber.py:33 > blocks.py:61
+    ADD(x8, x11, 128);
+    AMX(0, x8); //  1453 ldx x0, [a+512*i0+640]               saber.py:33 > series.py:42
+    MOVZ(x9, 0xe2, 0);
+    MOVK(x9, 0x14, 16);
+    AMX(14, x9); //  1478 mac16 z[1::2] += x[256] (*) y[226]   saber.py:33 > blocks.py:61
+    ADD(x11, x12, -192);
+    ADD(x11, x11, -4096);
+    AMX(0, x11); //  1454 ldx x4, [a+512*i0+704]               saber.py:33 > series.py:42
+    MOVZ(x10, 0xd2, 0);
+    MOVK(x10, 0x10, 16);
+    AMX(14, x10); //  1482 mac16 z[1::2] += x[0] (*) y[210]     saber.py:33 > blocks.py:61
+    ADD(x9, x9, -32);
+    AMX(14, x9); //  1486 mac16 z[1::2] += x[256] (*) y[194]   saber.py:33 > blocks.py:61
+    MOVZ(x11, 0xf9b2, 0);
+    MOVK(x11, 0x11, 16);
+    AMX(14, x11); //  1490 mac16 z[1::2] += x[126] (*) y[434]   saber.py:33 > blocks.py:61
+    MOVZ(x10, 0xf9a2, 0);
+    MOVK(x10, 0x16, 16);
+    AMX(14, x10); //  1494 mac16 z[1::2] += x[446] (*) y[418]   saber.py:33 > blocks.py:61
+    ADD(x9, x14, -3392);
+    AMX(1, x9); //  1461 ldy y4, [scratch+3648]               saber.py:33 > tables.py:39
+    AMX(0, x8); //  1462 ldx x0, [a+512*i0+640]               saber.py:33 > series.py:42
+    ADD(x11, x16, 128);
+    AMX(0, x11); //  1469 ldx x6, [a+512*i0+640]               saber.py:33 > series.py:42
+    MOVZ(x10, 0xf992, 0);
+    MOVK(x10, 0x17, 16);
+    AMX(14, x10); //  1498 mac16 z[1::2] += x[510] (*) y[402]   saber.py:33 > blocks.py:61
+    ADD(x9, x16, 192);
+    MOVK(x9, 0x700, 48);
+    AMX(0, x9); //  1466 ldx x7, [a+512*i0+704]               saber.py:33 > series.py:42
+    MOVZ(x8, 0xf982, 0);
+    MOVK(x8, 0x16, 16);
+    AMX(14, x8); //  1502 mac16 z[1::2] += x[446] (*) y[386]   saber.py:33 > blocks.py:61
+    ADD(x10, x16, 0);
+    MOVK(x10, 0x200, 48);
+    AMX(0, x10); //  1467 ldx x2, [a+512*i0+512]               saber.py:33 > series.py:42
+    AMX(0, x16); //  1474 ldx x6, [a+512*i0+512]               saber.py:33 > series.py:42
+    ADD(x8, x9, -128);
+    AMX(0, x8); //  1470 ldx x7, [a+512*i0+576]               saber.py:33 > series.py:42
+    MOVZ(x16, 0xf132, 0);
+    MOVK(x16, 0x11, 16);
+    AMX(14, x16); //  1506 mac16 z[1::2] += x[124] (*) y[306]   saber.py:33 > blocks.py:61
+    MOVZ(x8, 0xf122, 0);
+    MOVK(x8, 0x16, 16);
+    AMX(14, x8); //  1514 mac16 z[1::2] += x[444] (*) y[290]   saber.py:33 > blocks.py:61
+    MOVZ(x16, 0xf112, 0);
+    MOVK(x16, 0x17, 16);
+    AMX(14, x16); //  1518 mac16 z[1::2] += x[508] (*) y[274]   saber.py:33 > blocks.py:61
+    AMX(0, x11); //  1476 ldx x6, [a+512*i0+640]               saber.py:33 > series.py:42
+    AMX(0, x9); //  1477 ldx x7, [a+512*i0+704]               saber.py:33 > series.py:42
+    ADD(x8, x8, -32);
+    AMX(14, x8); //  1522 mac16 z[1::2] += x[444] (*) y[258]   saber.py:33 > blocks.py:61
+    ADD(x16, x3, 3840);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //  1479 ldy y2, [scratch+3840]               saber.py:33 > tables.py:39
+    ADD(x9, x3, 3904);
+    MOVK(x9, 0x300, 48);
+    AMX(1, x9); //  1480 ldy y3, [scratch+3904]               saber.py:33 > tables.py:39
+    ADD(x8, x3, 384);
+    MOVK(x8, 0x700, 48);
+    AMX(1, x8); //  1481 ldy y7, [scratch+384]                saber.py:33 > tables.py:39
+    AMX(0, x10); //  1482 ldx x2, [a+512*i0+512]               saber.py:33 > series.py:42
+    MOVK(x10, 0x0, 48);
+    AMX(0, x10); //  1489 ldx x0, [a+512*i0+512]               saber.py:33 > series.py:42
+    MOVZ(x16, 0xe8b2, 0);
+    MOVK(x16, 0x11, 16);
+    AMX(14, x16); //  1526 mac16 z[1::2] += x[122] (*) y[178]   saber.py:33 > blocks.py:61
+    ADD(x9, x14, 128);
+    AMX(0, x9); //  1495 ldx x4, [scratch+7168]               saber.py:33 > pieces.py:51
+    AMX(0, x11); //  1490 ldx x6, [a+512*i0+640]               saber.py:33 > series.py:42
+    MOVK(x11, 0x200, 48);
+    AMX(0, x11); //  1497 ldx x2, [a+512*i0+640]               saber.py:33 > series.py:42
+    ADD(x8, x3, 576);
+    MOVK(x8, 0x400, 48);
+    AMX(1, x8); //  1491 ldy y4, [scratch+576]                saber.py:33 > tables.py:39
+    ADD(x10, x3, 640);
+    MOVK(x10, 0x500, 48);
+    AMX(1, x10); //  1492 ldy y5, [scratch+640]                saber.py:33 > tables.py:39
+    ADD(x16, x11, -64);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  1493 ldx x1, [a+512*i0+576]               saber.py:33 > series.py:42
+    MOVZ(x11, 0xe8a2, 0);
+    MOVK(x11, 0x10, 16);
+    AMX(14, x11); //  1530 mac16 z[1::2] += x[58] (*) y[162]    saber.py:33 > blocks.py:61
+    MOVZ(x8, 0xe892, 0);
+    MOVK(x8, 0x11, 16);
+    AMX(14, x8); //  1534 mac16 z[1::2] += x[122] (*) y[146]   saber.py:33 > blocks.py:61
+    MOVZ(x10, 0xe882, 0);
+    MOVK(x10, 0x16, 16);
+    AMX(14, x10); //  1538 mac16 z[1::2] += x[442] (*) y[130]   saber.py:33 > blocks.py:61
+    ADD(x16, x14, 1856);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //  1507 ldx x2, [scratch+8896]               saber.py:33 > pieces.py:51
+    ADD(x11, x6, 1344);
+    ADD(x11, x11, 4096);
+    AMX(0, x11); //  1514 ldx x6, [scratch+8896]               saber.py:33 > pieces.py:51
+    MOVZ(x8, 0xf812, 0);
+    MOVK(x8, 0x2, 16);
+    AMX(14, x8); //  1542 mac16 z[0::2] += x[190] (*) y[18]    saber.py:33 > blocks.py:61
+    MOVZ(x10, 0xf802, 0);
+    MOVK(x10, 0x3, 16);
+    AMX(14, x10); //  1546 mac16 z[0::2] += x[254] (*) y[2]     saber.py:33 > blocks.py:61
+    ADD(x8, x3, 448);
+    AMX(1, x8); //  1508 ldy y0, [scratch+448]                saber.py:33 > tables.py:39
+    AMX(0, x14); //  1510 ldx x4, [scratch+7040]               saber.py:33 > pieces.py:51
+    AMX(0, x16); //  1521 ldx x2, [scratch+8896]               saber.py:33 > pieces.py:51
+    MOVZ(x10, 0xf1f2, 0);
+    MOVK(x10, 0x4, 16);
+    AMX(14, x10); //  1550 mac16 z[0::2] += x[316] (*) y[498]   saber.py:33 > blocks.py:61
+    MOVZ(x8, 0xf1e2, 0);
+    MOVK(x8, 0x5, 16);
+    AMX(14, x8); //  1554 mac16 z[0::2] += x[380] (*) y[482]   saber.py:33 > blocks.py:61
+    MOVZ(x10, 0xf1d2, 0);
+    MOVK(x10, 0x2, 16);
+    AMX(14, x10); //  1558 mac16 z[0::2] += x[188] (*) y[466]   saber.py:33 > blocks.py:61
+    ADD(x8, x3, 4032);
+    ADD(x8, x8, 4096);
+    AMX(0, x8); //  1515 ldx x0, [scratch+8128]               saber.py:33 > pieces.py:51
+    ADD(x10, x14, 832);
+    MOVK(x10, 0x700, 48);
+    AMX(0, x10); //  1516 ldx x7, [scratch+7872]               saber.py:33 > pieces.py:51
+    MOVK(x8, 0x100, 48);
+    AMX(0, x8); //  1522 ldx x1, [scratch+8128]               saber.py:33 > pieces.py:51
+    AMX(0, x9); //  1519 ldx x4, [scratch+7168]               saber.py:33 > pieces.py:51
+    ADD(x10, x3, 832);
+    MOVK(x10, 0x300, 48);
+    AMX(1, x10); //  1520 ldy y3, [scratch+832]                saber.py:33 > tables.py:39
+    MOVZ(x8, 0xf1c2, 0);
+    MOVK(x8, 0x3, 16);
+    AMX(14, x8); //  1562 mac16 z[0::2] += x[252] (*) y[450]   saber.py:33 > blocks.py:61
+    AMX(0, x11); //  1528 ldx x6, [scratch+8896]               saber.py:33 > pieces.py:51
+    AMX(0, x16); //  1535 ldx x2, [scratch+8896]               saber.py:33 > pieces.py:51
+    AMX(0, x14); //  1523 ldx x4, [scratch+7040]               saber.py:33 > pieces.py:51
+    MOVZ(x10, 0xe932, 0);
+    MOVK(x10, 0x4, 16);
+    AMX(14, x10); //  1566 mac16 z[0::2] += x[314] (*) y[306]   saber.py:33 > blocks.py:61
+    AMX(0, x9); //  1527 ldx x4, [scratch+7168]               saber.py:33 > pieces.py:51
+    MOVZ(x8, 0xe922, 0);
+    MOVK(x8, 0x5, 16);
+    AMX(14, x8); //  1570 mac16 z[0::2] += x[378] (*) y[290]   saber.py:33 > blocks.py:61
+    MOVZ(x11, 0xe912, 0);
+    MOVK(x11, 0x2, 16);
+    AMX(14, x11); //  1574 mac16 z[0::2] += x[186] (*) y[274]   saber.py:33 > blocks.py:61
+    MOVZ(x16, 0xe902, 0);
+    MOVK(x16, 0x3, 16);
+    AMX(14, x16); //  1578 mac16 z[0::2] += x[250] (*) y[258]   saber.py:33 > blocks.py:61
+    ADD(x10, x3, 1024);
+    MOVK(x10, 0x500, 48);
+    AMX(1, x10); //  1536 ldy y5, [scratch+1024]               saber.py:33 > tables.py:39
+    ADD(x9, x3, 768);
+    MOVK(x9, 0x200, 48);
+    AMX(1, x9); //  1537 ldy y2, [scratch+768]                saber.py:33 > tables.py:39
+    ADD(x8, x14, 960);
+    MOVK(x8, 0x300, 48);
+    AMX(0, x8); //  1538 ldx x3, [scratch+8000]               saber.py:33 > pieces.py:51
+    ADD(x11, x6, 4096);
+    MOVK(x11, 0x500, 48);
+    AMX(0, x11); //  1539 ldx x5, [scratch+7552]               saber.py:33 > pieces.py:51
+    ADD(x16, x3, 960);
+    MOVK(x16, 0x400, 48);
+    AMX(1, x16); //  1540 ldy y4, [scratch+960]                saber.py:33 > tables.py:39
+    ADD(x10, x6, 704);
+    ADD(x10, x10, 4096);
+    AMX(0, x10); //  1541 ldx x6, [scratch+8256]               saber.py:33 > pieces.py:51
+    MOVK(x8, 0x200, 48);
+    AMX(0, x8); //  1545 ldx x2, [scratch+8000]               saber.py:33 > pieces.py:51
+    ADD(x9, x14, 960);
+    AMX(0, x9); //  1552 ldx x4, [scratch+8000]               saber.py:33 > pieces.py:51
+    MOVZ(x11, 0xb2, 0);
+    MOVK(x11, 0x7, 16);
+    AMX(14, x11); //  1582 mac16 z[0::2] += x[448] (*) y[178]   saber.py:33 > blocks.py:61
+    MOVZ(x16, 0xa2, 0);
+    AMX(14, x16); //  1586 mac16 z[0::2] += x[0] (*) y[162]     saber.py:33 > blocks.py:61
+    ADD(x10, x3, 1152);
+    MOVK(x10, 0x100, 48);
+    AMX(1, x10); //  1546 ldy y1, [scratch+1152]               saber.py:33 > tables.py:39
+    MOVZ(x8, 0x92, 0);
+    MOVK(x8, 0x3, 16);
+    AMX(14, x8); //  1590 mac16 z[0::2] += x[192] (*) y[146]   saber.py:33 > blocks.py:61
+    MOVZ(x9, 0x82, 0);
+    MOVK(x9, 0x5, 16);
+    AMX(14, x9); //  1594 mac16 z[0::2] += x[320] (*) y[130]   saber.py:33 > blocks.py:61
+    ADD(x11, x11, -1920);
+    AMX(14, x11); //  1598 mac16 z[0::2] += x[446] (*) y[306]   saber.py:33 > blocks.py:61
+    MOVZ(x16, 0xf922, 0);
+    MOVK(x16, 0x7, 16);
+    AMX(14, x16); //  1602 mac16 z[0::2] += x[510] (*) y[290]   saber.py:33 > blocks.py:61
+    MOVZ(x10, 0xf912, 0);
+    MOVK(x10, 0x1, 16);
+    AMX(14, x10); //  1606 mac16 z[0::2] += x[126] (*) y[274]   saber.py:33 > blocks.py:61
+    ADD(x8, x14, 832);
+    MOVK(x8, 0x700, 48);
+    AMX(0, x8); //  1559 ldx x7, [scratch+7872]               saber.py:33 > pieces.py:51
+    ADD(x9, x9, -1920);
+    AMX(14, x9); //  1610 mac16 z[0::2] += x[318] (*) y[258]   saber.py:33 > blocks.py:61
+    ADD(x11, x3, 4032);
+    ADD(x11, x11, 4096);
+    AMX(0, x11); //  1563 ldx x0, [scratch+8128]               saber.py:33 > pieces.py:51
+    ADD(x16, x3, 1216);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //  1564 ldy y2, [scratch+1216]               saber.py:33 > tables.py:39
+    MOVZ(x10, 0xf072, 0);
+    MOVK(x10, 0x6, 16);
+    AMX(14, x10); //  1614 mac16 z[0::2] += x[444] (*) y[114]   saber.py:33 > blocks.py:61
+    MOVZ(x8, 0xf062, 0);
+    MOVK(x8, 0x7, 16);
+    AMX(14, x8); //  1618 mac16 z[0::2] += x[508] (*) y[98]    saber.py:33 > blocks.py:61
+    AMX(0, x11); //  1571 ldx x0, [scratch+8128]               saber.py:33 > pieces.py:51
+    ADD(x9, x3, 4032);
+    MOVK(x9, 0x700, 48);
+    AMX(1, x9); //  1572 ldy y7, [scratch+4032]               saber.py:33 > tables.py:39
+    ADD(x16, x3, 1408);
+    MOVK(x16, 0x400, 48);
+    AMX(1, x16); //  1573 ldy y4, [scratch+1408]               saber.py:33 > tables.py:39
+    ADD(x10, x14, 960);
+    MOVK(x10, 0x100, 48);
+    AMX(0, x10); //  1574 ldx x1, [scratch+8000]               saber.py:33 > pieces.py:51
+    MOVZ(x8, 0xf052, 0);
+    AMX(14, x8); //  1622 mac16 z[0::2] += x[60] (*) y[82]     saber.py:33 > blocks.py:61
+    ADD(x11, x3, 1344);
+    MOVK(x11, 0x300, 48);
+    AMX(1, x11); //  1575 ldy y3, [scratch+1344]               saber.py:33 > tables.py:39
+    ADD(x9, x6, 4096);
+    MOVK(x9, 0x200, 48);
+    AMX(0, x9); //  1576 ldx x2, [scratch+7552]               saber.py:33 > pieces.py:51
+    ADD(x16, x3, 4096);
+    AMX(1, x16); //  1577 ldy y0, [scratch+4096]               saber.py:33 > tables.py:39
+    ADD(x10, x12, -2432);
+    MOVK(x10, 0x500, 48);
+    AMX(0, x10); //  1578 ldx x5, [a+512*i0+2560]              saber.py:33 > series.py:42
+    ADD(x8, x12, -2240);
+    AMX(0, x8); //  1579 ldx x4, [a+512*i0+2752]              saber.py:33 > series.py:42
+    MOVZ(x11, 0xf042, 0);
+    MOVK(x11, 0x1, 16);
+    AMX(14, x11); //  1626 mac16 z[0::2] += x[124] (*) y[66]    saber.py:33 > blocks.py:61
+    MOVZ(x16, 0xe8f2, 0);
+    MOVK(x16, 0x6, 16);
+    AMX(14, x16); //  1630 mac16 z[0::2] += x[442] (*) y[242]   saber.py:33 > blocks.py:61
+    MOVZ(x8, 0xe8e2, 0);
+    MOVK(x8, 0x7, 16);
+    AMX(14, x8); //  1634 mac16 z[0::2] += x[506] (*) y[226]   saber.py:33 > blocks.py:61
+    MOVZ(x11, 0xe8d2, 0);
+    AMX(14, x11); //  1638 mac16 z[0::2] += x[58] (*) y[210]    saber.py:33 > blocks.py:61
+    AMX(0, x9); //  1591 ldx x2, [scratch+7552]               saber.py:33 > pieces.py:51
+    ADD(x16, x6, 832);
+    ADD(x16, x16, 4096);
+    AMX(0, x16); //  1592 ldx x6, [scratch+8384]               saber.py:33 > series.py:46
+    MOVZ(x8, 0xe8c2, 0);
+    MOVK(x8, 0x1, 16);
+    AMX(14, x8); //  1642 mac16 z[0::2] += x[122] (*) y[194]   saber.py:33 > blocks.py:61
+    ADD(x11, x12, -2368);
+    MOVK(x11, 0x300, 48);
+    AMX(0, x11); //  1595 ldx x3, [a+512*i0+2624]              saber.py:33 > series.py:42
+    ADD(x9, x12, -2304);
+    MOVK(x9, 0x0, 48);
+    AMX(0, x9); //  1596 ldx x0, [a+512*i0+2688]              saber.py:33 > series.py:42
+    ADD(x16, x12, -2240);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  1597 ldx x1, [a+512*i0+2752]              saber.py:33 > series.py:42
+    ADD(x8, x6, 1024);
+    MOVK(x8, 0x500, 48);
+    AMX(1, x8); //  1598 ldy y5, [scratch+4480]               saber.py:33 > tables.py:39
+    ADD(x11, x12, -2432);
+    MOVK(x11, 0x700, 48);
+    AMX(0, x11); //  1599 ldx x7, [a+512*i0+2560]              saber.py:33 > series.py:42
+    ADD(x9, x14, -2752);
+    AMX(1, x9); //  1600 ldy y4, [scratch+4288]               saber.py:33 > tables.py:39
+    MOVK(x11, 0x200, 48);
+    AMX(0, x11); //  1606 ldx x2, [a+512*i0+2560]              saber.py:33 > series.py:42
+    ADD(x8, x6, 768);
+    MOVK(x8, 0x300, 48);
+    AMX(1, x8); //  1601 ldy y3, [scratch+4224]               saber.py:33 > tables.py:39
+    MOVZ(x9, 0x1f2, 0);
+    MOVK(x9, 0x15, 16);
+    AMX(14, x9); //  1646 mac16 z[1::2] += x[320] (*) y[498]   saber.py:33 > blocks.py:61
+    MOVZ(x8, 0x1e2, 0);
+    MOVK(x8, 0x13, 16);
+    AMX(14, x8); //  1650 mac16 z[1::2] += x[192] (*) y[482]   saber.py:33 > blocks.py:61
+    MOVZ(x9, 0x1d2, 0);
+    MOVK(x9, 0x10, 16);
+    AMX(14, x9); //  1654 mac16 z[1::2] += x[0] (*) y[466]     saber.py:33 > blocks.py:61
+    MOVZ(x8, 0x1c2, 0);
+    MOVK(x8, 0x14, 16);
+    AMX(14, x8); //  1658 mac16 z[1::2] += x[256] (*) y[450]   saber.py:33 > blocks.py:61
+    MOVZ(x9, 0xf8f2, 0);
+    MOVK(x9, 0x16, 16);
+    AMX(14, x9); //  1662 mac16 z[1::2] += x[446] (*) y[242]   saber.py:33 > blocks.py:61
+    MOVZ(x8, 0xf8e2, 0);
+    MOVK(x8, 0x12, 16);
+    AMX(14, x8); //  1666 mac16 z[1::2] += x[190] (*) y[226]   saber.py:33 > blocks.py:61
+    AMX(0, x10); //  1619 ldx x5, [a+512*i0+2560]              saber.py:33 > series.py:42
+    AMX(0, x11); //  1626 ldx x2, [a+512*i0+2560]              saber.py:33 > series.py:42
+    ADD(x9, x12, -2368);
+    MOVK(x9, 0x700, 48);
+    AMX(0, x9); //  1623 ldx x7, [a+512*i0+2624]              saber.py:33 > series.py:42
+    ADD(x8, x6, 1216);
+    MOVK(x8, 0x200, 48);
+    AMX(1, x8); //  1624 ldy y2, [scratch+4672]               saber.py:33 > tables.py:39
+    ADD(x10, x14, 1344);
+    AMX(0, x10); //  1625 ldx x4, [scratch+8384]               saber.py:33 > series.py:46
+    ADD(x11, x6, 1152);
+    MOVK(x11, 0x100, 48);
+    AMX(1, x11); //  1627 ldy y1, [scratch+4608]               saber.py:33 > tables.py:39
+    MOVZ(x8, 0xf8d2, 0);
+    MOVK(x8, 0x17, 16);
+    AMX(14, x8); //  1670 mac16 z[1::2] += x[510] (*) y[210]   saber.py:33 > blocks.py:61
+    MOVZ(x10, 0xf8c2, 0);
+    MOVK(x10, 0x10, 16);
+    AMX(14, x10); //  1674 mac16 z[1::2] += x[62] (*) y[194]    saber.py:33 > blocks.py:61
+    ADD(x11, x14, -2624);
+    AMX(1, x11); //  1628 ldy y4, [scratch+4416]               saber.py:33 > tables.py:39
+    MOVZ(x8, 0xf132, 0);
+    MOVK(x8, 0x14, 16);
+    AMX(14, x8); //  1678 mac16 z[1::2] += x[316] (*) y[306]   saber.py:33 > blocks.py:61
+    AMX(0, x9); //  1631 ldx x7, [a+512*i0+2624]              saber.py:33 > series.py:42
+    AMX(0, x16); //  1632 ldx x1, [a+512*i0+2752]              saber.py:33 > series.py:42
+    MOVZ(x10, 0xf122, 0);
+    MOVK(x10, 0x12, 16);
+    AMX(14, x10); //  1682 mac16 z[1::2] += x[188] (*) y[290]   saber.py:33 > blocks.py:61
+    MOVZ(x11, 0xf112, 0);
+    MOVK(x11, 0x17, 16);
+    AMX(14, x11); //  1686 mac16 z[1::2] += x[508] (*) y[274]   saber.py:33 > blocks.py:61
+    ADD(x8, x6, 1408);
+    MOVK(x8, 0x300, 48);
+    AMX(1, x8); //  1639 ldy y3, [scratch+4864]               saber.py:33 > tables.py:39
+    MOVZ(x9, 0xf102, 0);
+    MOVK(x9, 0x10, 16);
+    AMX(14, x9); //  1690 mac16 z[1::2] += x[60] (*) y[258]    saber.py:33 > blocks.py:61
+    ADD(x16, x14, 1344);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //  1643 ldx x2, [scratch+8384]               saber.py:33 > series.py:46
+    ADD(x10, x12, -2368);
+    AMX(0, x10); //  1644 ldx x4, [a+512*i0+2624]              saber.py:33 > series.py:42
+    ADD(x11, x12, -2304);
+    MOVK(x11, 0x500, 48);
+    AMX(0, x11); //  1645 ldx x5, [a+512*i0+2688]              saber.py:33 > series.py:42
+    ADD(x8, x12, -2432);
+    MOVK(x8, 0x300, 48);
+    AMX(0, x8); //  1646 ldx x3, [a+512*i0+2560]              saber.py:33 > series.py:42
+    MOVZ(x9, 0xe872, 0);
+    MOVK(x9, 0x12, 16);
+    AMX(14, x9); //  1694 mac16 z[1::2] += x[186] (*) y[114]   saber.py:33 > blocks.py:61
+    MOVZ(x16, 0xe862, 0);
+    MOVK(x16, 0x13, 16);
+    AMX(14, x16); //  1698 mac16 z[1::2] += x[250] (*) y[98]    saber.py:33 > blocks.py:61
+    MOVZ(x10, 0xe852, 0);
+    MOVK(x10, 0x14, 16);
+    AMX(14, x10); //  1702 mac16 z[1::2] += x[314] (*) y[82]    saber.py:33 > blocks.py:61
+    MOVZ(x11, 0xe842, 0);
+    MOVK(x11, 0x10, 16);
+    AMX(14, x11); //  1706 mac16 z[1::2] += x[58] (*) y[66]     saber.py:33 > blocks.py:61
+    ADD(x8, x6, 1344);
+    MOVK(x8, 0x200, 48);
+    AMX(1, x8); //  1659 ldy y2, [scratch+4800]               saber.py:33 > tables.py:39
+    ADD(x9, x12, -320);
+    MOVK(x9, 0x0, 48);
+    AMX(0, x9); //  1660 ldx x0, [a+512*i0+4672]              saber.py:33 > series.py:42
+    ADD(x16, x12, -384);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //  1661 ldx x2, [a+512*i0+4608]              saber.py:33 > series.py:42
+    MOVZ(x10, 0xb2, 0);
+    MOVK(x10, 0x12, 16);
+    AMX(14, x10); //  1710 mac16 z[1::2] += x[128] (*) y[178]   saber.py:33 > blocks.py:61
+    MOVK(x11, 0xa2, 0);
+    AMX(14, x11); //  1714 mac16 z[1::2] += x[0] (*) y[162]     saber.py:33 > blocks.py:61
+    ADD(x8, x9, 64);
+    AMX(0, x8); //  1667 ldx x0, [a+512*i0+4736]              saber.py:33 > series.py:42
+    ADD(x9, x11, -16);
+    AMX(14, x9); //  1718 mac16 z[1::2] += x[0] (*) y[146]     saber.py:33 > blocks.py:61
+    ADD(x16, x6, 3904);
+    AMX(0, x16); //  1671 ldx x6, [scratch+7360]               saber.py:33 > pieces.py:51
+    ADD(x10, x3, 1536);
+    AMX(1, x10); //  1672 ldy y0, [scratch+1536]               saber.py:33 > tables.py:39
+    ADD(x11, x6, 1536);
+    MOVK(x11, 0x700, 48);
+    AMX(1, x11); //  1673 ldy y7, [scratch+4992]               saber.py:33 > tables.py:39
+    ADD(x8, x3, 1792);
+    MOVK(x8, 0x500, 48);
+    AMX(1, x8); //  1674 ldy y5, [scratch+1792]               saber.py:33 > tables.py:39
+    ADD(x9, x11, 2240);
+    AMX(0, x9); //  1675 ldx x7, [scratch+7232]               saber.py:33 > pieces.py:51
+    ADD(x16, x3, 1600);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //  1676 ldy y1, [scratch+1600]               saber.py:33 > tables.py:39
+    ADD(x10, x14, 576);
+    AMX(0, x10); //  1677 ldx x4, [scratch+7616]               saber.py:33 > pieces.py:51
+    MOVZ(x11, 0x32, 0);
+    MOVK(x11, 0x4, 16);
+    AMX(14, x11); //  1722 mac16 z[0::2] += x[256] (*) y[50]    saber.py:33 > blocks.py:61
+    ADD(x8, x12, -192);
+    MOVK(x8, 0x100, 48);
+    AMX(0, x8); //  1678 ldx x1, [a+512*i0+4800]              saber.py:33 > series.py:42
+    ADD(x16, x6, 4032);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //  1679 ldx x5, [scratch+7488]               saber.py:33 > pieces.py:51
+    MOVZ(x10, 0x22, 0);
+    MOVK(x10, 0x5, 16);
+    AMX(14, x10); //  1726 mac16 z[0::2] += x[320] (*) y[34]    saber.py:33 > blocks.py:61
+    MOVZ(x11, 0x12, 0);
+    MOVK(x11, 0x6, 16);
+    AMX(14, x11); //  1730 mac16 z[0::2] += x[384] (*) y[18]    saber.py:33 > blocks.py:61
+    MOVZ(x16, 0x2, 0);
+    MOVK(x16, 0x7, 16);
+    AMX(14, x16); //  1734 mac16 z[0::2] += x[448] (*) y[2]     saber.py:33 > blocks.py:61
+    ADD(x10, x3, 960);
+    ADD(x10, x10, 4096);
+    AMX(1, x10); //  1687 ldy y0, [scratch+5056]               saber.py:33 > tables.py:39
+    MOVZ(x11, 0x82, 0);
+    MOVK(x11, 0x11, 16);
+    AMX(14, x11); //  1738 mac16 z[1::2] += x[64] (*) y[130]    saber.py:33 > blocks.py:61
+    ADD(x16, x14, 1472);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  1691 ldx x1, [scratch+8512]               saber.py:33 > series.py:46
+    MOVK(x11, 0xf9f2, 0);
+    AMX(14, x11); //  1742 mac16 z[1::2] += x[126] (*) y[498]   saber.py:33 > blocks.py:61
+    AMX(0, x8); //  1695 ldx x1, [a+512*i0+4800]              saber.py:33 > series.py:42
+    ADD(x10, x12, -320);
+    MOVK(x10, 0x300, 48);
+    AMX(0, x10); //  1696 ldx x3, [a+512*i0+4672]              saber.py:33 > series.py:42
+    ADD(x11, x3, 1920);
+    MOVK(x11, 0x100, 48);
+    AMX(1, x11); //  1697 ldy y1, [scratch+1920]               saber.py:33 > tables.py:39
+    ADD(x11, x3, 1728);
+    MOVK(x11, 0x400, 48);
+    AMX(1, x11); //  1698 ldy y4, [scratch+1728]               saber.py:33 > tables.py:39
+    MOVZ(x11, 0xf9e2, 0);
+    MOVK(x11, 0x12, 16);
+    AMX(14, x11); //  1746 mac16 z[1::2] += x[190] (*) y[482]   saber.py:33 > blocks.py:61
+    ADD(x11, x14, 704);
+    MOVK(x11, 0x300, 48);
+    AMX(0, x11); //  1699 ldx x3, [scratch+7744]               saber.py:33 > pieces.py:51
+    MOVZ(x8, 0xf932, 0);
+    MOVK(x8, 0x3, 16);
+    AMX(14, x8); //  1750 mac16 z[0::2] += x[254] (*) y[306]   saber.py:33 > blocks.py:61
+    AMX(0, x11); //  1706 ldx x3, [scratch+7744]               saber.py:33 > pieces.py:51
+    MOVZ(x8, 0xf922, 0);
+    MOVK(x8, 0x4, 16);
+    AMX(14, x8); //  1754 mac16 z[0::2] += x[318] (*) y[290]   saber.py:33 > blocks.py:61
+    MOVZ(x8, 0xf912, 0);
+    MOVK(x8, 0x5, 16);
+    AMX(14, x8); //  1758 mac16 z[0::2] += x[382] (*) y[274]   saber.py:33 > blocks.py:61
+    MOVZ(x8, 0xf902, 0);
+    MOVK(x8, 0x6, 16);
+    AMX(14, x8); //  1762 mac16 z[0::2] += x[446] (*) y[258]   saber.py:33 > blocks.py:61
+    ADD(x8, x3, 1984);
+    MOVK(x8, 0x200, 48);
+    AMX(1, x8); //  1715 ldy y2, [scratch+1984]               saber.py:33 > tables.py:39
+    ADD(x8, x12, -320);
+    MOVK(x8, 0x700, 48);
+    AMX(0, x8); //  1716 ldx x7, [a+512*i0+4672]              saber.py:33 > series.py:42
+    MOVZ(x8, 0xf9d2, 0);
+    MOVK(x8, 0x17, 16);
+    AMX(14, x8); //  1766 mac16 z[1::2] += x[510] (*) y[466]   saber.py:33 > blocks.py:61
+    AMX(0, x9); //  1719 ldx x7, [scratch+7232]               saber.py:33 > pieces.py:51
+    MOVZ(x8, 0xf072, 0);
+    MOVK(x8, 0x3, 16);
+    AMX(14, x8); //  1770 mac16 z[0::2] += x[252] (*) y[114]   saber.py:33 > blocks.py:61
+    AMX(0, x10); //  1723 ldx x3, [a+512*i0+4672]              saber.py:33 > series.py:42
+    MOVZ(x9, 0xf9c2, 0);
+    MOVK(x9, 0x10, 16);
+    AMX(14, x9); //  1774 mac16 z[1::2] += x[62] (*) y[450]    saber.py:33 > blocks.py:61
+    AMX(0, x16); //  1727 ldx x1, [scratch+8512]               saber.py:33 > series.py:46
+    ADD(x8, x6, 1728);
+    MOVK(x8, 0x700, 48);
+    AMX(1, x8); //  1728 ldy y7, [scratch+5184]               saber.py:33 > tables.py:39
+    ADD(x10, x3, 1152);
+    ADD(x10, x10, 4096);
+    AMX(1, x10); //  1729 ldy y0, [scratch+5248]               saber.py:33 > tables.py:39
+    MOVZ(x9, 0xf062, 0);
+    MOVK(x9, 0x4, 16);
+    AMX(14, x9); //  1778 mac16 z[0::2] += x[316] (*) y[98]    saber.py:33 > blocks.py:61
+    MOVZ(x8, 0xf052, 0);
+    MOVK(x8, 0x5, 16);
+    AMX(14, x8); //  1782 mac16 z[0::2] += x[380] (*) y[82]    saber.py:33 > blocks.py:61
+    MOVZ(x10, 0xf1f2, 0);
+    MOVK(x10, 0x11, 16);
+    AMX(14, x10); //  1786 mac16 z[1::2] += x[124] (*) y[498]   saber.py:33 > blocks.py:61
+    ADD(x9, x12, -192);
+    MOVK(x9, 0x100, 48);
+    AMX(0, x9); //  1739 ldx x1, [a+512*i0+4800]              saber.py:33 > series.py:42
+    MOVZ(x8, 0xf1e2, 0);
+    MOVK(x8, 0x12, 16);
+    AMX(14, x8); //  1790 mac16 z[1::2] += x[188] (*) y[482]   saber.py:33 > blocks.py:61
+    AMX(0, x11); //  1743 ldx x3, [scratch+7744]               saber.py:33 > pieces.py:51
+    MOVZ(x10, 0xf042, 0);
+    MOVK(x10, 0x6, 16);
+    AMX(14, x10); //  1794 mac16 z[0::2] += x[444] (*) y[66]    saber.py:33 > blocks.py:61
+    ADD(x8, x12, -320);
+    MOVK(x8, 0x700, 48);
+    AMX(0, x8); //  1747 ldx x7, [a+512*i0+4672]              saber.py:33 > series.py:42
+    ADD(x11, x3, 2112);
+    MOVK(x11, 0x100, 48);
+    AMX(1, x11); //  1748 ldy y1, [scratch+2112]               saber.py:33 > tables.py:39
+    ADD(x10, x3, 2176);
+    MOVK(x10, 0x200, 48);
+    AMX(1, x10); //  1749 ldy y2, [scratch+2176]               saber.py:33 > tables.py:39
+    MOVZ(x11, 0xf1d2, 0);
+    MOVK(x11, 0x17, 16);
+    AMX(14, x11); //  1798 mac16 z[1::2] += x[508] (*) y[466]   saber.py:33 > blocks.py:61
+    MOVZ(x10, 0xe872, 0);
+    MOVK(x10, 0x3, 16);
+    AMX(14, x10); //  1802 mac16 z[0::2] += x[250] (*) y[114]   saber.py:33 > blocks.py:61
+    ADD(x11, x12, 1792);
+    MOVK(x11, 0x300, 48);
+    AMX(0, x11); //  1755 ldx x3, [a+512*i0+6784]              saber.py:33 > series.py:42
+    MOVZ(x10, 0xf1c2, 0);
+    MOVK(x10, 0x10, 16);
+    AMX(14, x10); //  1806 mac16 z[1::2] += x[60] (*) y[450]    saber.py:33 > blocks.py:61
+    AMX(0, x16); //  1759 ldx x1, [scratch+8512]               saber.py:33 > series.py:46
+    ADD(x11, x6, 1920);
+    MOVK(x11, 0x700, 48);
+    AMX(1, x11); //  1760 ldy y7, [scratch+5376]               saber.py:33 > tables.py:39
+    ADD(x10, x3, 1344);
+    ADD(x10, x10, 4096);
+    AMX(1, x10); //  1761 ldy y0, [scratch+5440]               saber.py:33 > tables.py:39
+    MOVZ(x16, 0xe862, 0);
+    MOVK(x16, 0x4, 16);
+    AMX(14, x16); //  1810 mac16 z[0::2] += x[314] (*) y[98]    saber.py:33 > blocks.py:61
+    ADD(x11, x14, -64);
+    AMX(0, x11); //  1763 ldx x4, [scratch+6976]               saber.py:33 > pieces.py:51
+    ADD(x10, x4, 0);
+    MOVK(x10, 0x500, 48);
+    AMX(1, x10); //  1764 ldy y5, [constants]                  saber.py:33 > series.py:51
+    MOVZ(x16, 0xe852, 0);
+    MOVK(x16, 0x5, 16);
+    AMX(14, x16); //  1814 mac16 z[0::2] += x[378] (*) y[82]    saber.py:33 > blocks.py:61
+    ADD(x11, x12, -384);
+    MOVK(x11, 0x600, 48);
+    AMX(0, x11); //  1767 ldx x6, [a+512*i0+4608]              saber.py:33 > series.py:42
+    ADD(x10, x6, 3392);
+    MOVK(x10, 0x500, 48);
+    AMX(0, x10); //  1768 ldx x5, [scratch+6848]               saber.py:33 > pieces.py:51
+    MOVZ(x16, 0xe9f2, 0);
+    MOVK(x16, 0x11, 16);
+    AMX(14, x16); //  1818 mac16 z[1::2] += x[122] (*) y[498]   saber.py:33 > blocks.py:61
+    AMX(0, x9); //  1771 ldx x1, [a+512*i0+4800]              saber.py:33 > series.py:42
+    ADD(x11, x14, 1792);
+    MOVK(x11, 0x200, 48);
+    AMX(0, x11); //  1772 ldx x2, [scratch+8832]               saber.py:33 > pieces.py:51
+    MOVZ(x10, 0xe9e2, 0);
+    MOVK(x10, 0x16, 16);
+    AMX(14, x10); //  1822 mac16 z[1::2] += x[442] (*) y[482]   saber.py:33 > blocks.py:61
+    ADD(x16, x6, 3904);
+    AMX(0, x16); //  1775 ldx x6, [scratch+7360]               saber.py:33 > pieces.py:51
+    ADD(x9, x6, 3776);
+    MOVK(x9, 0x700, 48);
+    AMX(0, x9); //  1776 ldx x7, [scratch+7232]               saber.py:33 > pieces.py:51
+    MOVZ(x11, 0xe842, 0);
+    MOVK(x11, 0x6, 16);
+    AMX(14, x11); //  1826 mac16 z[0::2] += x[442] (*) y[66]    saber.py:33 > blocks.py:61
+    AMX(0, x8); //  1779 ldx x7, [a+512*i0+4672]              saber.py:33 > series.py:42
+    ADD(x10, x3, 2304);
+    MOVK(x10, 0x100, 48);
+    AMX(1, x10); //  1780 ldy y1, [scratch+2304]               saber.py:33 > tables.py:39
+    ADD(x16, x3, 2368);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //  1781 ldy y2, [scratch+2368]               saber.py:33 > tables.py:39
+    ADD(x9, x6, 1472);
+    ADD(x9, x9, 4096);
+    AMX(0, x9); //  1782 ldx x6, [scratch+9024]               saber.py:33 > pieces.py:51
+    MOVZ(x11, 0xe9d2, 0);
+    MOVK(x11, 0x17, 16);
+    AMX(14, x11); //  1830 mac16 z[1::2] += x[506] (*) y[466]   saber.py:33 > blocks.py:61
+    ADD(x8, x8, 1984);
+    AMX(0, x8); //  1783 ldx x7, [a+512*i0+6656]              saber.py:33 > series.py:42
+    MOVZ(x10, 0x72, 0);
+    MOVK(x10, 0x4, 16);
+    AMX(14, x10); //  1834 mac16 z[0::2] += x[256] (*) y[114]   saber.py:33 > blocks.py:61
+    MOVZ(x16, 0xe9c2, 0);
+    MOVK(x16, 0x10, 16);
+    AMX(14, x16); //  1838 mac16 z[1::2] += x[58] (*) y[450]    saber.py:33 > blocks.py:61
+    ADD(x11, x6, 2112);
+    MOVK(x11, 0x700, 48);
+    AMX(1, x11); //  1791 ldy y7, [scratch+5568]               saber.py:33 > tables.py:39
+    ADD(x8, x3, 1536);
+    ADD(x8, x8, 4096);
+    AMX(1, x8); //  1792 ldy y0, [scratch+5632]               saber.py:33 > tables.py:39
+    ADD(x10, x12, 1728);
+    MOVK(x10, 0x0, 48);
+    AMX(0, x10); //  1793 ldx x0, [a+512*i0+6720]              saber.py:33 > series.py:42
+    ADD(x16, x12, 1856);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  1794 ldx x1, [a+512*i0+6848]              saber.py:33 > series.py:42
+    MOVZ(x11, 0x62, 0);
+    MOVK(x11, 0x5, 16);
+    AMX(14, x11); //  1842 mac16 z[0::2] += x[320] (*) y[98]    saber.py:33 > blocks.py:61
+    MOVZ(x8, 0x1f2, 0);
+    MOVK(x8, 0x17, 16);
+    AMX(14, x8); //  1846 mac16 z[1::2] += x[448] (*) y[498]   saber.py:33 > blocks.py:61
+    MOVZ(x10, 0x52, 0);
+    MOVK(x10, 0x6, 16);
+    AMX(14, x10); //  1850 mac16 z[0::2] += x[384] (*) y[82]    saber.py:33 > blocks.py:61
+    ADD(x16, x9, -384);
+    AMX(0, x16); //  1803 ldx x6, [scratch+8640]               saber.py:33 > series.py:46
+    MOVZ(x11, 0x1e2, 0);
+    MOVK(x11, 0x10, 16);
+    AMX(14, x11); //  1854 mac16 z[1::2] += x[0] (*) y[482]     saber.py:33 > blocks.py:61
+    MOVZ(x8, 0x42, 0);
+    MOVK(x8, 0x2, 16);
+    AMX(14, x8); //  1858 mac16 z[0::2] += x[128] (*) y[66]    saber.py:33 > blocks.py:61
+    ADD(x10, x3, 2496);
+    MOVK(x10, 0x100, 48);
+    AMX(1, x10); //  1811 ldy y1, [scratch+2496]               saber.py:33 > tables.py:39
+    ADD(x11, x3, 2560);
+    MOVK(x11, 0x200, 48);
+    AMX(1, x11); //  1812 ldy y2, [scratch+2560]               saber.py:33 > tables.py:39
+    ADD(x8, x12, 1856);
+    MOVK(x8, 0x200, 48);
+    AMX(0, x8); //  1813 ldx x2, [a+512*i0+6848]              saber.py:33 > series.py:42
+    MOVZ(x10, 0x1d2, 0);
+    MOVK(x10, 0x13, 16);
+    AMX(14, x10); //  1862 mac16 z[1::2] += x[192] (*) y[466]   saber.py:33 > blocks.py:61
+    ADD(x11, x6, 3648);
+    MOVK(x11, 0x300, 48);
+    AMX(0, x11); //  1815 ldx x3, [scratch+7104]               saber.py:33 > pieces.py:51
+    MOVZ(x8, 0x1c2, 0);
+    MOVK(x8, 0x11, 16);
+    AMX(14, x8); //  1866 mac16 z[1::2] += x[64] (*) y[450]    saber.py:33 > blocks.py:61
+    ADD(x10, x6, 2304);
+    MOVK(x10, 0x700, 48);
+    AMX(1, x10); //  1819 ldy y7, [scratch+5760]               saber.py:33 > tables.py:39
+    ADD(x11, x3, 1728);
+    ADD(x11, x11, 4096);
+    AMX(1, x11); //  1820 ldy y0, [scratch+5824]               saber.py:33 > tables.py:39
+    ADD(x8, x12, 1792);
+    MOVK(x8, 0x100, 48);
+    AMX(0, x8); //  1821 ldx x1, [a+512*i0+6784]              saber.py:33 > series.py:42
+    MOVZ(x10, 0xf872, 0);
+    MOVK(x10, 0x3, 16);
+    AMX(14, x10); //  1870 mac16 z[0::2] += x[254] (*) y[114]   saber.py:33 > blocks.py:61
+    MOVZ(x11, 0xf862, 0);
+    MOVK(x11, 0x4, 16);
+    AMX(14, x11); //  1874 mac16 z[0::2] += x[318] (*) y[98]    saber.py:33 > blocks.py:61
+    MOVZ(x8, 0xf9f2, 0);
+    MOVK(x8, 0x16, 16);
+    AMX(14, x8); //  1878 mac16 z[1::2] += x[446] (*) y[498]   saber.py:33 > blocks.py:61
+    AMX(0, x9); //  1831 ldx x6, [scratch+9024]               saber.py:33 > pieces.py:51
+    MOVZ(x10, 0xf9e2, 0);
+    MOVK(x10, 0x17, 16);
+    AMX(14, x10); //  1882 mac16 z[1::2] += x[510] (*) y[482]   saber.py:33 > blocks.py:61
+    ADD(x11, x14, 1792);
+    MOVK(x11, 0x700, 48);
+    AMX(0, x11); //  1835 ldx x7, [scratch+8832]               saber.py:33 > pieces.py:51
+    MOVZ(x8, 0xf852, 0);
+    MOVK(x8, 0x5, 16);
+    AMX(14, x8); //  1886 mac16 z[0::2] += x[382] (*) y[82]    saber.py:33 > blocks.py:61
+    MOVZ(x10, 0xf842, 0);
+    MOVK(x10, 0x6, 16);
+    AMX(14, x10); //  1890 mac16 z[0::2] += x[446] (*) y[66]    saber.py:33 > blocks.py:61
+    ADD(x8, x3, 2688);
+    MOVK(x8, 0x100, 48);
+    AMX(1, x8); //  1843 ldy y1, [scratch+2688]               saber.py:33 > tables.py:39
+    ADD(x10, x3, 2752);
+    MOVK(x10, 0x200, 48);
+    AMX(1, x10); //  1844 ldy y2, [scratch+2752]               saber.py:33 > tables.py:39
+    AMX(0, x16); //  1845 ldx x6, [scratch+8640]               saber.py:33 > series.py:46
+    ADD(x8, x12, 1664);
+    MOVK(x8, 0x700, 48);
+    AMX(0, x8); //  1846 ldx x7, [a+512*i0+6656]              saber.py:33 > series.py:42
+    MOVZ(x10, 0xf9d2, 0);
+    MOVK(x10, 0x10, 16);
+    AMX(14, x10); //  1894 mac16 z[1::2] += x[62] (*) y[466]    saber.py:33 > blocks.py:61
+    MOVZ(x16, 0xf072, 0);
+    MOVK(x16, 0x3, 16);
+    AMX(14, x16); //  1898 mac16 z[0::2] += x[252] (*) y[114]   saber.py:33 > blocks.py:61
+    MOVZ(x8, 0xf9c2, 0);
+    MOVK(x8, 0x11, 16);
+    AMX(14, x8); //  1902 mac16 z[1::2] += x[126] (*) y[450]   saber.py:33 > blocks.py:61
+    ADD(x10, x11, -2880);
+    AMX(1, x10); //  1855 ldy y7, [scratch+5952]               saber.py:33 > tables.py:39
+    ADD(x16, x3, 1920);
+    ADD(x16, x16, 4096);
+    AMX(1, x16); //  1856 ldy y0, [scratch+6016]               saber.py:33 > tables.py:39
+    MOVZ(x8, 0xf062, 0);
+    MOVK(x8, 0x4, 16);
+    AMX(14, x8); //  1906 mac16 z[0::2] += x[316] (*) y[98]    saber.py:33 > blocks.py:61
+    MOVZ(x10, 0xf1f2, 0);
+    MOVK(x10, 0x16, 16);
+    AMX(14, x10); //  1910 mac16 z[1::2] += x[444] (*) y[498]   saber.py:33 > blocks.py:61
+    AMX(0, x9); //  1863 ldx x6, [scratch+9024]               saber.py:33 > pieces.py:51
+    MOVZ(x16, 0xf1e2, 0);
+    MOVK(x16, 0x17, 16);
+    AMX(14, x16); //  1914 mac16 z[1::2] += x[508] (*) y[482]   saber.py:33 > blocks.py:61
+    AMX(0, x11); //  1867 ldx x7, [scratch+8832]               saber.py:33 > pieces.py:51
+    MOVZ(x8, 0xf052, 0);
+    MOVK(x8, 0x5, 16);
+    AMX(14, x8); //  1918 mac16 z[0::2] += x[380] (*) y[82]    saber.py:33 > blocks.py:61
+    MOVZ(x10, 0xf042, 0);
+    MOVK(x10, 0x6, 16);
+    AMX(14, x10); //  1922 mac16 z[0::2] += x[444] (*) y[66]    saber.py:33 > blocks.py:61
+    ADD(x9, x3, 2880);
+    MOVK(x9, 0x100, 48);
+    AMX(1, x9); //  1875 ldy y1, [scratch+2880]               saber.py:33 > tables.py:39
+    ADD(x16, x3, 2944);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //  1876 ldy y2, [scratch+2944]               saber.py:33 > tables.py:39
+    MOVZ(x11, 0xf1d2, 0);
+    MOVK(x11, 0x10, 16);
+    AMX(14, x11); //  1926 mac16 z[1::2] += x[60] (*) y[466]    saber.py:33 > blocks.py:61
+    MOVZ(x8, 0xe872, 0);
+    MOVK(x8, 0x3, 16);
+    AMX(14, x8); //  1930 mac16 z[0::2] += x[250] (*) y[114]   saber.py:33 > blocks.py:61
+    ADD(x10, x14, 1600);
+    MOVK(x10, 0x300, 48);
+    AMX(0, x10); //  1883 ldx x3, [scratch+8640]               saber.py:33 > series.py:46
+    MOVZ(x9, 0xf1c2, 0);
+    MOVK(x9, 0x11, 16);
+    AMX(14, x9); //  1934 mac16 z[1::2] += x[124] (*) y[450]   saber.py:33 > blocks.py:61
+    ADD(x16, x6, 2688);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //  1887 ldy y7, [scratch+6144]               saber.py:33 > tables.py:39
+    ADD(x11, x3, 2112);
+    ADD(x11, x11, 4096);
+    AMX(1, x11); //  1888 ldy y0, [scratch+6208]               saber.py:33 > tables.py:39
+    MOVZ(x8, 0xe862, 0);
+    MOVK(x8, 0x4, 16);
+    AMX(14, x8); //  1938 mac16 z[0::2] += x[314] (*) y[98]    saber.py:33 > blocks.py:61
+    ADD(x10, x12, 1664);
+    AMX(0, x10); //  1891 ldx x4, [a+512*i0+6656]              saber.py:33 > series.py:42
+    MOVZ(x9, 0xe852, 0);
+    MOVK(x9, 0x5, 16);
+    AMX(14, x9); //  1942 mac16 z[0::2] += x[378] (*) y[82]    saber.py:33 > blocks.py:61
+    ADD(x16, x12, 1728);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //  1895 ldx x5, [a+512*i0+6720]              saber.py:33 > series.py:42
+    MOVZ(x11, 0xe9f2, 0);
+    MOVK(x11, 0x13, 16);
+    AMX(14, x11); //  1946 mac16 z[1::2] += x[250] (*) y[498]   saber.py:33 > blocks.py:61
+    MOVZ(x8, 0xe9e2, 0);
+    MOVK(x8, 0x14, 16);
+    AMX(14, x8); //  1950 mac16 z[1::2] += x[314] (*) y[482]   saber.py:33 > blocks.py:61
+    ADD(x10, x4, 0);
+    MOVK(x10, 0x400, 48);
+    AMX(0, x10); //  1903 ldx x4, [constants]                  saber.py:33 > series.py:51
+    ADD(x9, x16, 64);
+    AMX(0, x9); //  1904 ldx x5, [a+512*i0+6784]              saber.py:33 > series.py:42
+    MOVZ(x16, 0xe842, 0);
+    MOVK(x16, 0x6, 16);
+    AMX(14, x16); //  1954 mac16 z[0::2] += x[442] (*) y[66]    saber.py:33 > blocks.py:61
+    ADD(x11, x7, -64);
+    AMX(0, x11); //  1910 ldx x7, [constants]                  saber.py:33 > series.py:51
+    ADD(x8, x12, 1856);
+    MOVK(x8, 0x600, 48);
+    AMX(0, x8); //  1911 ldx x6, [a+512*i0+6848]              saber.py:33 > series.py:42
+    MOVZ(x10, 0xe9d2, 0);
+    MOVK(x10, 0x10, 16);
+    AMX(14, x10); //  1958 mac16 z[1::2] += x[58] (*) y[466]    saber.py:33 > blocks.py:61
+    AMX(1, x4); //  1917 ldy y0, [constants]                  saber.py:33 > series.py:51
+    MOVZ(x9, 0x1000, 0);
+    MOVK(x9, 0x400, 16);
+    AMX(8, x9); //  1966 extrh x[0] = z[0]                    saber.py:33 > fold.py:26
+    AMX(4, x4); //  1971 ldz z0, [constants]                  saber.py:33 > series.py:51
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x500, 16);
+    AMX(8, x16); //  1967 extrh x[64] = z[16]                  saber.py:33 > fold.py:26
+    MOVZ(x11, 0x1440, 0);
+    MOVK(x11, 0x420, 16);
+    AMX(8, x11); //  1968 extrh y[64] = z[2]                   saber.py:33 > fold.py:26
+    ADD(x8, x6, 2688);
+    MOVK(x8, 0x300, 48);
+    AMX(1, x8); //  1927 ldy y3, [scratch+6144]               saber.py:33 > tables.py:39
+    MOVZ(x10, 0x1080, 0);
+    MOVK(x10, 0x600, 16);
+    AMX(8, x10); //  1969 extrh x[128] = z[32]                 saber.py:33 > fold.py:26
+    MOVZ(x9, 0x1480, 0);
+    MOVK(x9, 0x520, 16);
+    AMX(8, x9); //  1970 extrh y[128] = z[18]                 saber.py:33 > fold.py:26
+    ADD(x16, x14, -832);
+    AMX(1, x16); //  1935 ldy y4, [scratch+6208]               saber.py:33 > tables.py:39
+    MOVZ(x11, 0xe8c2, 0);
+    MOVK(x11, 0x15, 16);
+    AMX(14, x11); //  1962 mac16 z[1::2] += x[378] (*) y[194]   saber.py:33 > blocks.py:61
+    MOVZ(x8, 0x1500, 0);
+    MOVK(x8, 0x720, 16);
+    AMX(8, x8); //  1972 extrh y[256] = z[50]                 saber.py:33 > fold.py:26
+    MOVZ(x10, 0x10c0, 0);
+    MOVK(x10, 0x700, 16);
+    AMX(8, x10); //  1973 extrh x[192] = z[48]                 saber.py:33 > fold.py:26
+    MOVZ(x9, 0x14c0, 0);
+    MOVK(x9, 0x620, 16);
+    AMX(8, x9); //  1974 extrh y[192] = z[34]                 saber.py:33 > fold.py:26
+    MOVZ(x16, 0xe0b0, 0);
+    MOVK(x16, 0x1e1, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1990 vecint z[30] += x[120] + y[176]      saber.py:33 > fold.py:43
+    MOVK(x16, 0xe0f0, 0);
+    MOVK(x16, 0x2e2, 16);
+    AMX(18, x16); //  1991 vecint z[46] += x[184] + y[240]      saber.py:33 > fold.py:43
+    MOVZ(x11, 0x1080, 0);
+    MOVK(x11, 0x640, 16);
+    AMX(8, x11); //  1975 extrh x[128] = z[36]                 saber.py:33 > fold.py:26
+    ADD(x8, x9, 4194304);
+    AMX(8, x8); //  1976 extrh y[192] = z[38]                 saber.py:33 > fold.py:26
+    MOVK(x16, 0xe070, 0);
+    MOVK(x16, 0xe0, 16);
+    AMX(18, x16); //  1986 vecint z[14] += x[56] + y[112]       saber.py:33 > fold.py:43
+    MOVZ(x10, 0x1040, 0);
+    MOVK(x10, 0x540, 16);
+    AMX(8, x10); //  1977 extrh x[64] = z[20]                  saber.py:33 > fold.py:26
+    MOVZ(x9, 0x1480, 0);
+    MOVK(x9, 0x560, 16);
+    AMX(8, x9); //  1978 extrh y[128] = z[22]                 saber.py:33 > fold.py:26
+    MOVK(x16, 0xa0a0, 0);
+    MOVK(x16, 0x1e1, 16);
+    AMX(18, x16); //  1994 vecint z[30] += x[104] + y[160]      saber.py:33 > fold.py:43
+    MOVK(x16, 0xe130, 0);
+    MOVK(x16, 0x3e3, 16);
+    AMX(18, x16); //  1989 vecint z[62] += x[248] + y[304]      saber.py:33 > fold.py:43
+    MOVK(x16, 0xe030, 0);
+    MOVK(x16, 0x7, 16);
+    AMX(18, x16); //  1984 vecint z[0] += x[504] + y[48]        saber.py:33 > fold.py:43
+    MOVZ(x11, 0x1500, 0);
+    MOVK(x11, 0x760, 16);
+    AMX(8, x11); //  1979 extrh y[256] = z[54]                 saber.py:33 > fold.py:26
+    MOVZ(x8, 0x10c0, 0);
+    MOVK(x8, 0x740, 16);
+    AMX(8, x8); //  1980 extrh x[192] = z[52]                 saber.py:33 > fold.py:26
+    MOVK(x16, 0xa0e0, 0);
+    MOVK(x16, 0x2e2, 16);
+    AMX(18, x16); //  1996 vecint z[46] += x[168] + y[224]      saber.py:33 > fold.py:43
+    ADD(x10, x12, -64);
+    ADD(x10, x10, -4096);
+    MOVK(x10, 0x600, 48);
+    AMX(0, x10); //  1976 ldx x6, [a+512*i0+832]               saber.py:33 > series.py:42
+    MOVZ(x9, 0x1440, 0);
+    MOVK(x9, 0x460, 16);
+    AMX(8, x9); //  1981 extrh y[64] = z[6]                   saber.py:33 > fold.py:26
+    MOVK(x16, 0xa120, 0);
+    MOVK(x16, 0x3e3, 16);
+    AMX(18, x16); //  1997 vecint z[62] += x[232] + y[288]      saber.py:33 > fold.py:43
+    ADD(x11, x11, 4194304);
+    AMX(8, x11); //  1982 extrh y[256] = z[58]                 saber.py:33 > fold.py:26
+    ADD(x8, x8, 4194304);
+    AMX(8, x8); //  1983 extrh x[192] = z[56]                 saber.py:33 > fold.py:26
+    MOVK(x16, 0x6110, 0);
+    AMX(18, x16); //  2001 vecint z[62] += x[216] + y[272]      saber.py:33 > fold.py:43
+    MOVZ(x10, 0x14c0, 0);
+    MOVK(x10, 0x6a0, 16);
+    AMX(8, x10); //  1985 extrh y[192] = z[42]                 saber.py:33 > fold.py:26
+    MOVZ(x9, 0x1080, 0);
+    MOVK(x9, 0x680, 16);
+    AMX(8, x9); //  1987 extrh x[128] = z[40]                 saber.py:33 > fold.py:26
+    MOVK(x16, 0x60d0, 0);
+    MOVK(x16, 0x2e2, 16);
+    AMX(18, x16); //  2003 vecint z[46] += x[152] + y[208]      saber.py:33 > fold.py:43
+    ADD(x11, x8, 4194304);
+    AMX(8, x11); //  1988 extrh x[192] = z[60]                 saber.py:33 > fold.py:26
+    MOVZ(x8, 0x1500, 0);
+    MOVK(x8, 0x730, 16);
+    AMX(8, x8); //  1992 extrh y[256] = z[51]                 saber.py:33 > fold.py:26
+    MOVK(x16, 0x2000, 0);
+    MOVK(x16, 0x3e3, 16);
+    MOVK(x16, 0x5, 32);
+    AMX(18, x16); //  2005 vecint z[62] += x[200] + 0           saber.py:33 > fold.py:44
+    MOVZ(x10, 0x1000, 0);
+    MOVK(x10, 0x440, 16);
+    AMX(8, x10); //  1993 extrh x[0] = z[4]                    saber.py:33 > fold.py:26
+    MOVZ(x9, 0xa060, 0);
+    MOVK(x9, 0xe0, 16);
+    MOVK(x9, 0x1, 48);
+    AMX(18, x9); //  2009 vecint z[14] += x[40] + y[96]        saber.py:33 > fold.py:43
+    ADD(x11, x9, -64);
+    ADD(x11, x11, -14221312);
+    AMX(18, x11); //  2010 vecint z[0] += x[488] + y[32]        saber.py:33 > fold.py:43
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x4a0, 16);
+    AMX(8, x8); //  1995 extrh y[64] = z[10]                  saber.py:33 > fold.py:26
+    ADD(x16, x10, 4194304);
+    AMX(8, x16); //  1998 extrh x[0] = z[8]                    saber.py:33 > fold.py:26
+    MOVZ(x10, 0x1480, 0);
+    MOVK(x10, 0x5a0, 16);
+    AMX(8, x10); //  1999 extrh y[128] = z[26]                 saber.py:33 > fold.py:26
+    MOVZ(x9, 0x1040, 0);
+    MOVK(x9, 0x580, 16);
+    AMX(8, x9); //  2000 extrh x[64] = z[24]                  saber.py:33 > fold.py:26
+    ADD(x11, x11, 48);
+    ADD(x11, x11, 14204928);
+    AMX(18, x11); //  2016 vecint z[14] += x[24] + y[80]        saber.py:33 > fold.py:43
+    MOVK(x11, 0x6090, 0);
+    MOVK(x11, 0x1e1, 16);
+    AMX(18, x11); //  2017 vecint z[30] += x[88] + y[144]       saber.py:33 > fold.py:43
+    MOVZ(x8, 0x1080, 0);
+    MOVK(x8, 0x6c0, 16);
+    AMX(8, x8); //  2002 extrh x[128] = z[44]                 saber.py:33 > fold.py:26
+    ADD(x16, x9, 4194304);
+    AMX(8, x16); //  2004 extrh x[64] = z[28]                  saber.py:33 > fold.py:26
+    MOVK(x11, 0x2000, 0);
+    MOVK(x11, 0x5, 32);
+    AMX(18, x11); //  2021 vecint z[30] += x[72] + 0            saber.py:33 > fold.py:44
+    MOVZ(x10, 0x6010, 0);
+    MOVK(x10, 0x7, 16);
+    MOVK(x10, 0x1, 48);
+    AMX(18, x10); //  2014 vecint z[0] += x[472] + y[16]        saber.py:33 > fold.py:43
+    MOVZ(x9, 0x1000, 0);
+    MOVK(x9, 0x4c0, 16);
+    AMX(8, x9); //  2006 extrh x[0] = z[12]                   saber.py:33 > fold.py:26
+    MOVK(x11, 0x7, 16);
+    AMX(18, x11); //  2022 vecint z[0] += x[456] + 0            saber.py:33 > fold.py:44
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x430, 16);
+    AMX(8, x8); //  2007 extrh y[64] = z[3]                   saber.py:33 > fold.py:26
+    MOVK(x11, 0x2e2, 16);
+    AMX(18, x11); //  2018 vecint z[46] += x[136] + 0           saber.py:33 > fold.py:44
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x610, 16);
+    AMX(8, x16); //  2008 extrh x[128] = z[33]                 saber.py:33 > fold.py:26
+    MOVZ(x10, 0x1480, 0);
+    MOVK(x10, 0x530, 16);
+    AMX(8, x10); //  2011 extrh y[128] = z[19]                 saber.py:33 > fold.py:26
+    MOVK(x11, 0xe0, 16);
+    AMX(18, x11); //  2023 vecint z[14] += x[8] + 0             saber.py:33 > fold.py:44
+    MOVZ(x9, 0x1040, 0);
+    MOVK(x9, 0x510, 16);
+    AMX(8, x9); //  2012 extrh x[64] = z[17]                  saber.py:33 > fold.py:26
+    MOVZ(x8, 0x14c0, 0);
+    MOVK(x8, 0x630, 16);
+    AMX(8, x8); //  2013 extrh y[192] = z[35]                 saber.py:33 > fold.py:26
+    MOVZ(x16, 0xe0b0, 0);
+    MOVK(x16, 0x1f1, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  2029 vecint z[31] += x[120] + y[176]      saber.py:33 > fold.py:43
+    MOVZ(x10, 0x1000, 0);
+    MOVK(x10, 0x410, 16);
+    AMX(8, x10); //  2015 extrh x[0] = z[1]                    saber.py:33 > fold.py:26
+    ADD(x11, x4, 0);
+    MOVK(x11, 0x100, 48);
+    AMX(4, x11); //  2020 ldz z1, [constants]                  saber.py:33 > series.py:51
+    MOVK(x16, 0xe030, 0);
+    MOVK(x16, 0x17, 16);
+    AMX(18, x16); //  2031 vecint z[1] += x[504] + y[48]        saber.py:33 > fold.py:43
+    ADD(x9, x16, 64);
+    ADD(x9, x9, 14221312);
+    AMX(18, x9); //  2032 vecint z[15] += x[56] + y[112]       saber.py:33 > fold.py:43
+    ADD(x8, x10, 4194304);
+    AMX(8, x8); //  2019 extrh x[0] = z[5]                    saber.py:33 > fold.py:26
+    MOVZ(x10, 0x1440, 0);
+    MOVK(x10, 0x470, 16);
+    AMX(8, x10); //  2024 extrh y[64] = z[7]                   saber.py:33 > fold.py:26
+    MOVZ(x11, 0x1480, 0);
+    MOVK(x11, 0x570, 16);
+    AMX(8, x11); //  2025 extrh y[128] = z[23]                 saber.py:33 > fold.py:26
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x710, 16);
+    AMX(8, x16); //  2026 extrh x[192] = z[49]                 saber.py:33 > fold.py:26
+    MOVK(x9, 0xe0f0, 0);
+    MOVK(x9, 0x2f2, 16);
+    AMX(18, x9); //  2042 vecint z[47] += x[184] + y[240]      saber.py:33 > fold.py:43
+    MOVZ(x8, 0x1080, 0);
+    MOVK(x8, 0x650, 16);
+    AMX(8, x8); //  2027 extrh x[128] = z[37]                 saber.py:33 > fold.py:26
+    MOVZ(x10, 0x14c0, 0);
+    MOVK(x10, 0x670, 16);
+    AMX(8, x10); //  2028 extrh y[192] = z[39]                 saber.py:33 > fold.py:26
+    MOVK(x9, 0xa020, 0);
+    MOVK(x9, 0x17, 16);
+    AMX(18, x9); //  2040 vecint z[1] += x[488] + y[32]        saber.py:33 > fold.py:43
+    MOVZ(x11, 0x1040, 0);
+    MOVK(x11, 0x550, 16);
+    AMX(8, x11); //  2030 extrh x[64] = z[21]                  saber.py:33 > fold.py:26
+    MOVK(x9, 0xa0a0, 0);
+    MOVK(x9, 0x1f1, 16);
+    AMX(18, x9); //  2046 vecint z[31] += x[104] + y[160]      saber.py:33 > fold.py:43
+    MOVK(x9, 0xa060, 0);
+    MOVK(x9, 0xf0, 16);
+    AMX(18, x9); //  2047 vecint z[15] += x[40] + y[96]        saber.py:33 > fold.py:43
+    ADD(x16, x3, 2304);
+    ADD(x16, x16, 4096);
+    AMX(5, x16); //  2033 stz z0, [scratch+6400]               saber.py:33 > series.py:70
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x4b0, 16);
+    AMX(8, x8); //  2034 extrh y[64] = z[11]                  saber.py:33 > fold.py:26
+    MOVK(x9, 0xe130, 0);
+    MOVK(x9, 0x3f3, 16);
+    AMX(18, x9); //  2043 vecint z[63] += x[248] + y[304]      saber.py:33 > fold.py:43
+    MOVZ(x10, 0x1500, 0);
+    MOVK(x10, 0x770, 16);
+    AMX(8, x10); //  2035 extrh y[256] = z[55]                 saber.py:33 > fold.py:26
+    MOVZ(x11, 0x10c0, 0);
+    MOVK(x11, 0x750, 16);
+    AMX(8, x11); //  2036 extrh x[192] = z[53]                 saber.py:33 > fold.py:26
+    MOVK(x9, 0xa120, 0);
+    AMX(18, x9); //  2052 vecint z[63] += x[232] + y[288]      saber.py:33 > fold.py:43
+    MOVK(x9, 0xa0e0, 0);
+    MOVK(x9, 0x2f2, 16);
+    AMX(18, x9); //  2053 vecint z[47] += x[168] + y[224]      saber.py:33 > fold.py:43
+    ADD(x16, x10, 4194304);
+    AMX(8, x16); //  2037 extrh y[256] = z[59]                 saber.py:33 > fold.py:26
+    MOVZ(x8, 0x1040, 0);
+    MOVK(x8, 0x590, 16);
+    AMX(8, x8); //  2038 extrh x[64] = z[25]                  saber.py:33 > fold.py:26
+    MOVZ(x10, 0x1000, 0);
+    MOVK(x10, 0x490, 16);
+    AMX(8, x10); //  2039 extrh x[0] = z[9]                    saber.py:33 > fold.py:26
+    MOVZ(x11, 0x1480, 0);
+    MOVK(x11, 0x5b0, 16);
+    AMX(8, x11); //  2041 extrh y[128] = z[27]                 saber.py:33 > fold.py:26
+    MOVK(x9, 0x6050, 0);
+    MOVK(x9, 0xf0, 16);
+    AMX(18, x9); //  2057 vecint z[15] += x[24] + y[80]        saber.py:33 > fold.py:43
+    ADD(x16, x9, -64);
+    ADD(x16, x16, -14221312);
+    AMX(18, x16); //  2055 vecint z[1] += x[472] + y[16]        saber.py:33 > fold.py:43
+    ADD(x8, x10, 4194304);
+    AMX(8, x8); //  2044 extrh x[0] = z[13]                   saber.py:33 > fold.py:26
+    ADD(x10, x6, 2944);
+    MOVK(x10, 0x100, 48);
+    AMX(1, x10); //  2079 ldy y1, [scratch+6400]               saber.py:33 > series.py:71
+    MOVK(x16, 0x2040, 0);
+    AMX(18, x16); //  2087 vecint z[1] += x[456] + y[64]        saber.py:33 > series.py:22
+    ADD(x11, x12, -128);
+    ADD(x11, x11, -4096);
+    MOVK(x11, 0x500, 48);
+    AMX(0, x11); //  2041 ldx x5, [a+512*i0+768]               saber.py:33 > series.py:42
+    MOVZ(x9, 0x10c0, 0);
+    MOVK(x9, 0x790, 16);
+    AMX(8, x9); //  2045 extrh x[192] = z[57]                 saber.py:33 > fold.py:26
+    ADD(x8, x6, 3136);
+    MOVK(x8, 0x2e00, 48);
+    AMX(5, x8); //  2048 stz z46, [scratch+6592]              saber.py:33 > series.py:70
+    ADD(x10, x6, 3008);
+    MOVK(x10, 0xe00, 48);
+    AMX(5, x10); //  2049 stz z14, [scratch+6464]              saber.py:33 > series.py:70
+    ADD(x16, x6, 3200);
+    MOVK(x16, 0x3e00, 48);
+    AMX(5, x16); //  2050 stz z62, [scratch+6656]              saber.py:33 > series.py:70
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //  2096 ldy y1, [scratch+6656]               saber.py:33 > series.py:71
+    ADD(x11, x12, -4096);
+    MOVK(x11, 0x700, 48);
+    AMX(0, x11); //  2046 ldx x7, [a+512*i0+896]               saber.py:33 > series.py:42
+    ADD(x9, x6, 3072);
+    MOVK(x9, 0x1e00, 48);
+    AMX(5, x9); //  2051 stz z30, [scratch+6528]              saber.py:33 > series.py:70
+    MOVZ(x8, 0x6110, 0);
+    MOVK(x8, 0x3f3, 16);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //  2063 vecint z[63] += x[216] + y[272]      saber.py:33 > fold.py:43
+    MOVZ(x10, 0x1080, 0);
+    MOVK(x10, 0x690, 16);
+    AMX(8, x10); //  2054 extrh x[128] = z[41]                 saber.py:33 > fold.py:26
+    ADD(x16, x3, 3264);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //  2049 ldy y5, [scratch+3264]               saber.py:33 > tables.py:39
+    MOVZ(x11, 0x14c0, 0);
+    MOVK(x11, 0x6b0, 16);
+    AMX(8, x11); //  2056 extrh y[192] = z[43]                 saber.py:33 > fold.py:26
+    MOVK(x8, 0x60d0, 0);
+    MOVK(x8, 0x2f2, 16);
+    AMX(18, x8); //  2072 vecint z[47] += x[152] + y[208]      saber.py:33 > fold.py:43
+    MOVZ(x9, 0x10c0, 0);
+    MOVK(x9, 0x7d0, 16);
+    AMX(8, x9); //  2058 extrh x[192] = z[61]                 saber.py:33 > fold.py:26
+    MOVK(x8, 0x2040, 0);
+    MOVK(x8, 0x3f3, 16);
+    AMX(18, x8); //  2104 vecint z[63] += x[200] + y[64]       saber.py:33 > series.py:22
+    ADD(x10, x14, -3840);
+    AMX(1, x10); //  2053 ldy y4, [scratch+3200]               saber.py:33 > tables.py:39
+    MOVZ(x16, 0x3800, 16);
+    AMX(14, x16); //  2059 mac16 z[0::2] = 0 (*) 0              saber.py:33 > blocks.py:61
+    MOVZ(x11, 0x132, 0);
+    MOVK(x11, 0x5, 16);
+    MOVK(x11, 0x8000, 32);
+    AMX(20, x11); //  2064 matint z[0::2] -= x[320] (*) y[306]  saber.py:33 > blocks.py:61
+    ADD(x9, x11, 4080);
+    ADD(x9, x9, 61440);
+    AMX(20, x9); //  2068 matint z[0::2] -= x[384] (*) y[290]  saber.py:33 > blocks.py:61
+    ADD(x8, x11, 4064);
+    ADD(x8, x8, 126976);
+    AMX(20, x8); //  2073 matint z[0::2] -= x[448] (*) y[274]  saber.py:33 > blocks.py:61
+    ADD(x10, x3, 2368);
+    ADD(x10, x10, 4096);
+    AMX(1, x10); //  2095 ldy y0, [scratch+6464]               saber.py:33 > series.py:71
+    MOVZ(x16, 0x6090, 0);
+    MOVK(x16, 0x1f1, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  2077 vecint z[31] += x[88] + y[144]       saber.py:33 > fold.py:43
+    MOVZ(x11, 0x1040, 0);
+    MOVK(x11, 0x5d0, 16);
+    AMX(8, x11); //  2078 extrh x[64] = z[29]                  saber.py:33 > fold.py:26
+    MOVK(x16, 0x2000, 0);
+    MOVK(x16, 0xf0, 16);
+    AMX(18, x16); //  2105 vecint z[15] += x[8] + y[0]          saber.py:33 > series.py:22
+    ADD(x9, x12, -4032);
+    MOVK(x9, 0x0, 48);
+    AMX(0, x9); //  2064 ldx x0, [a+512*i0+960]               saber.py:33 > series.py:82
+    ADD(x8, x12, -192);
+    ADD(x8, x8, -4096);
+    AMX(0, x8); //  2065 ldx x4, [a+512*i0+704]               saber.py:33 > series.py:42
+    ADD(x10, x3, 3648);
+    MOVK(x10, 0x200, 48);
+    AMX(1, x10); //  2066 ldy y2, [scratch+3648]               saber.py:33 > tables.py:39
+    ADD(x11, x3, 3584);
+    MOVK(x11, 0x100, 48);
+    AMX(1, x11); //  2067 ldy y1, [scratch+3584]               saber.py:33 > tables.py:39
+    ADD(x16, x3, 3776);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //  2068 ldy y3, [scratch+3776]               saber.py:33 > tables.py:39
+    MOVZ(x9, 0x102, 0);
+    MOVK(x9, 0x8000, 32);
+    AMX(20, x9); //  2079 matint z[0::2] -= x[0] (*) y[258]    saber.py:33 > blocks.py:61
+    ADD(x8, x3, 3392);
+    MOVK(x8, 0x500, 48);
+    AMX(1, x8); //  2069 ldy y5, [scratch+3392]               saber.py:33 > tables.py:39
+    ADD(x10, x9, 2160);
+    ADD(x10, x10, 323584);
+    AMX(20, x10); //  2083 matint z[0::2] -= x[318] (*) y[370]  saber.py:33 > blocks.py:61
+    ADD(x11, x9, 2144);
+    ADD(x11, x11, 389120);
+    AMX(20, x11); //  2088 matint z[0::2] -= x[382] (*) y[354]  saber.py:33 > blocks.py:61
+    ADD(x16, x14, -3200);
+    AMX(1, x16); //  2073 ldy y4, [scratch+3840]               saber.py:33 > tables.py:39
+    ADD(x9, x9, 2128);
+    ADD(x9, x9, 454656);
+    AMX(20, x9); //  2092 matint z[0::2] -= x[446] (*) y[338]  saber.py:33 > blocks.py:61
+    ADD(x8, x9, 4080);
+    ADD(x8, x8, 61440);
+    AMX(20, x8); //  2096 matint z[0::2] -= x[510] (*) y[322]  saber.py:33 > blocks.py:61
+    ADD(x10, x10, -2304);
+    AMX(20, x10); //  2100 matint z[0::2] -= x[316] (*) y[114]  saber.py:33 > blocks.py:61
+    ADD(x11, x11, -2304);
+    AMX(20, x11); //  2106 matint z[0::2] -= x[380] (*) y[98]   saber.py:33 > blocks.py:61
+    ADD(x16, x9, -2304);
+    AMX(20, x16); //  2110 matint z[0::2] -= x[444] (*) y[82]   saber.py:33 > blocks.py:61
+    ADD(x9, x8, -2304);
+    AMX(20, x9); //  2114 matint z[0::2] -= x[508] (*) y[66]   saber.py:33 > blocks.py:61
+    ADD(x8, x10, -1920);
+    AMX(20, x8); //  2118 matint z[0::2] -= x[314] (*) y[242]  saber.py:33 > blocks.py:61
+    ADD(x10, x11, -1920);
+    AMX(20, x10); //  2122 matint z[0::2] -= x[378] (*) y[226]  saber.py:33 > blocks.py:61
+    ADD(x11, x3, 3968);
+    MOVK(x11, 0x100, 48);
+    AMX(1, x11); //  2089 ldy y1, [scratch+3968]               saber.py:33 > tables.py:39
+    ADD(x16, x12, -2176);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //  2090 ldx x5, [a+512*i0+2816]              saber.py:33 > series.py:42
+    ADD(x9, x12, -2240);
+    AMX(0, x9); //  2091 ldx x4, [a+512*i0+2752]              saber.py:33 > series.py:42
+    ADD(x8, x3, 4032);
+    MOVK(x8, 0x200, 48);
+    AMX(1, x8); //  2092 ldy y2, [scratch+4032]               saber.py:33 > tables.py:39
+    ADD(x10, x10, 4080);
+    ADD(x10, x10, 61440);
+    AMX(20, x10); //  2126 matint z[0::2] -= x[442] (*) y[210]  saber.py:33 > blocks.py:61
+    ADD(x11, x10, 4080);
+    ADD(x11, x11, 61440);
+    AMX(20, x11); //  2130 matint z[0::2] -= x[506] (*) y[194]  saber.py:33 > blocks.py:61
+    ADD(x16, x12, -2048);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //  2097 ldx x7, [a+512*i0+2944]              saber.py:33 > series.py:42
+    ADD(x9, x12, -2112);
+    MOVK(x9, 0x600, 48);
+    AMX(0, x9); //  2098 ldx x6, [a+512*i0+2880]              saber.py:33 > series.py:42
+    ADD(x8, x14, -2816);
+    AMX(1, x8); //  2099 ldy y4, [scratch+4224]               saber.py:33 > tables.py:39
+    ADD(x11, x12, -1984);
+    MOVK(x11, 0x0, 48);
+    AMX(0, x11); //  2100 ldx x0, [a+512*i0+3008]              saber.py:33 > series.py:82
+    ADD(x16, x10, -2144);
+    ADD(x16, x16, -122880);
+    AMX(20, x16); //  2134 matint z[0::2] -= x[320] (*) y[114]  saber.py:33 > blocks.py:61
+    ADD(x9, x10, -2160);
+    ADD(x9, x9, -57344);
+    AMX(20, x9); //  2138 matint z[0::2] -= x[384] (*) y[98]   saber.py:33 > blocks.py:61
+    ADD(x8, x10, 1920);
+    ADD(x8, x8, 4096);
+    AMX(20, x8); //  2142 matint z[0::2] -= x[448] (*) y[82]   saber.py:33 > blocks.py:61
+    ADD(x11, x6, 704);
+    MOVK(x11, 0x300, 48);
+    AMX(1, x11); //  2101 ldy y3, [scratch+4160]               saber.py:33 > tables.py:39
+    MOVZ(x16, 0x42, 0);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //  2146 matint z[0::2] -= x[0] (*) y[66]     saber.py:33 > blocks.py:61
+    ADD(x9, x16, 2224);
+    ADD(x9, x9, 323584);
+    AMX(20, x9); //  2150 matint z[0::2] -= x[318] (*) y[242]  saber.py:33 > blocks.py:61
+    ADD(x8, x6, 960);
+    AMX(1, x8); //  2106 ldy y6, [scratch+4416]               saber.py:33 > tables.py:39
+    ADD(x11, x6, 896);
+    MOVK(x11, 0x500, 48);
+    AMX(1, x11); //  2107 ldy y5, [scratch+4352]               saber.py:33 > tables.py:39
+    ADD(x16, x16, 2208);
+    ADD(x16, x16, 389120);
+    AMX(20, x16); //  2154 matint z[0::2] -= x[382] (*) y[226]  saber.py:33 > blocks.py:61
+    ADD(x9, x10, 4096);
+    AMX(20, x9); //  2158 matint z[0::2] -= x[446] (*) y[210]  saber.py:33 > blocks.py:61
+    ADD(x8, x16, 4064);
+    ADD(x8, x8, 126976);
+    AMX(20, x8); //  2162 matint z[0::2] -= x[510] (*) y[194]  saber.py:33 > blocks.py:61
+    ADD(x11, x16, -1904);
+    ADD(x11, x11, -65536);
+    AMX(20, x11); //  2166 matint z[0::2] -= x[316] (*) y[370]  saber.py:33 > blocks.py:61
+    ADD(x16, x6, 1088);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //  2119 ldy y3, [scratch+4544]               saber.py:33 > tables.py:39
+    ADD(x9, x8, -1888);
+    ADD(x9, x9, -131072);
+    AMX(20, x9); //  2170 matint z[0::2] -= x[380] (*) y[354]  saber.py:33 > blocks.py:61
+    ADD(x8, x10, 2176);
+    AMX(20, x8); //  2174 matint z[0::2] -= x[444] (*) y[338]  saber.py:33 > blocks.py:61
+    ADD(x11, x11, 4048);
+    ADD(x11, x11, 192512);
+    AMX(20, x11); //  2178 matint z[0::2] -= x[508] (*) y[322]  saber.py:33 > blocks.py:61
+    ADD(x16, x14, -2432);
+    AMX(1, x16); //  2131 ldy y4, [scratch+4608]               saber.py:33 > tables.py:39
+    ADD(x9, x9, -2160);
+    ADD(x9, x9, -65536);
+    AMX(20, x9); //  2182 matint z[0::2] -= x[314] (*) y[242]  saber.py:33 > blocks.py:61
+    ADD(x8, x6, 1280);
+    MOVK(x8, 0x500, 48);
+    AMX(1, x8); //  2135 ldy y5, [scratch+4736]               saber.py:33 > tables.py:39
+    ADD(x11, x6, 1344);
+    AMX(1, x11); //  2136 ldy y6, [scratch+4800]               saber.py:33 > tables.py:39
+    ADD(x16, x12, -192);
+    AMX(0, x16); //  2137 ldx x4, [a+512*i0+4800]              saber.py:33 > series.py:42
+    ADD(x9, x10, -4080);
+    ADD(x9, x9, -61440);
+    AMX(20, x9); //  2186 matint z[0::2] -= x[378] (*) y[226]  saber.py:33 > blocks.py:61
+    AMX(20, x10); //  2190 matint z[0::2] -= x[442] (*) y[210]  saber.py:33 > blocks.py:61
+    ADD(x8, x10, 4080);
+    ADD(x8, x8, 61440);
+    AMX(20, x8); //  2194 matint z[0::2] -= x[506] (*) y[194]  saber.py:33 > blocks.py:61
+    ADD(x11, x14, -2048);
+    AMX(1, x11); //  2147 ldy y4, [scratch+4992]               saber.py:33 > tables.py:39
+    ADD(x16, x12, 0);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //  2148 ldx x7, [a+512*i0+4992]              saber.py:33 > series.py:42
+    ADD(x9, x12, -64);
+    MOVK(x9, 0x600, 48);
+    AMX(0, x9); //  2149 ldx x6, [a+512*i0+4928]              saber.py:33 > series.py:42
+    ADD(x10, x6, 1472);
+    MOVK(x10, 0x300, 48);
+    AMX(1, x10); //  2150 ldy y3, [scratch+4928]               saber.py:33 > tables.py:39
+    ADD(x8, x12, -128);
+    MOVK(x8, 0x500, 48);
+    AMX(0, x8); //  2151 ldx x5, [a+512*i0+4864]              saber.py:33 > series.py:42
+    MOVZ(x11, 0x172, 0);
+    MOVK(x11, 0x5, 16);
+    MOVK(x11, 0x8000, 32);
+    AMX(20, x11); //  2198 matint z[0::2] -= x[320] (*) y[370]  saber.py:33 > blocks.py:61
+    ADD(x16, x11, 4080);
+    ADD(x16, x16, 61440);
+    AMX(20, x16); //  2202 matint z[0::2] -= x[384] (*) y[354]  saber.py:33 > blocks.py:61
+    ADD(x9, x11, 4064);
+    ADD(x9, x9, 126976);
+    AMX(20, x9); //  2206 matint z[0::2] -= x[448] (*) y[338]  saber.py:33 > blocks.py:61
+    ADD(x10, x12, 64);
+    MOVK(x10, 0x0, 48);
+    AMX(0, x10); //  2159 ldx x0, [a+512*i0+5056]              saber.py:33 > series.py:82
+    MOVZ(x8, 0x142, 0);
+    MOVK(x8, 0x8000, 32);
+    AMX(20, x8); //  2210 matint z[0::2] -= x[0] (*) y[322]    saber.py:33 > blocks.py:61
+    ADD(x11, x11, -2176);
+    AMX(20, x11); //  2214 matint z[0::2] -= x[318] (*) y[242]  saber.py:33 > blocks.py:61
+    ADD(x16, x6, 1664);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //  2167 ldy y2, [scratch+5120]               saber.py:33 > tables.py:39
+    ADD(x9, x6, 2048);
+    MOVK(x9, 0x100, 48);
+    AMX(1, x9); //  2168 ldy y1, [scratch+5504]               saber.py:33 > tables.py:39
+    MOVZ(x10, 0x1080, 0);
+    MOVK(x10, 0x6d0, 16);
+    AMX(8, x10); //  2218 extrh x[128] = z[45]                 saber.py:33 > fold.py:26
+    ADD(x8, x6, 1920);
+    MOVK(x8, 0x500, 48);
+    AMX(1, x8); //  2171 ldy y5, [scratch+5376]               saber.py:33 > tables.py:39
+    ADD(x11, x11, 4080);
+    ADD(x11, x11, 61440);
+    AMX(20, x11); //  2219 matint z[0::2] -= x[382] (*) y[226]  saber.py:33 > blocks.py:61
+    ADD(x16, x6, 2624);
+    AMX(1, x16); //  2175 ldy y6, [scratch+6080]               saber.py:33 > tables.py:39
+    ADD(x9, x11, 4080);
+    ADD(x9, x9, 61440);
+    AMX(20, x9); //  2223 matint z[0::2] -= x[446] (*) y[210]  saber.py:33 > blocks.py:61
+    ADD(x10, x11, 4064);
+    ADD(x10, x10, 126976);
+    AMX(20, x10); //  2227 matint z[0::2] -= x[510] (*) y[194]  saber.py:33 > blocks.py:61
+    ADD(x8, x6, 1728);
+    MOVK(x8, 0x300, 48);
+    AMX(1, x8); //  2183 ldy y3, [scratch+5184]               saber.py:33 > tables.py:39
+    ADD(x11, x11, -2096);
+    ADD(x11, x11, -65536);
+    AMX(20, x11); //  2231 matint z[0::2] -= x[316] (*) y[178]  saber.py:33 > blocks.py:61
+    ADD(x16, x9, -2096);
+    ADD(x16, x16, -65536);
+    AMX(20, x16); //  2235 matint z[0::2] -= x[380] (*) y[162]  saber.py:33 > blocks.py:61
+    ADD(x10, x9, -2112);
+    AMX(20, x10); //  2239 matint z[0::2] -= x[444] (*) y[146]  saber.py:33 > blocks.py:61
+    ADD(x8, x9, 1968);
+    ADD(x8, x8, 61440);
+    AMX(20, x8); //  2243 matint z[0::2] -= x[508] (*) y[130]  saber.py:33 > blocks.py:61
+    ADD(x11, x14, -1728);
+    AMX(1, x11); //  2199 ldy y4, [scratch+5312]               saber.py:33 > tables.py:39
+    ADD(x16, x6, 2240);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //  2200 ldy y3, [scratch+5696]               saber.py:33 > tables.py:39
+    ADD(x10, x6, 2112);
+    MOVK(x10, 0x200, 48);
+    AMX(1, x10); //  2201 ldy y2, [scratch+5568]               saber.py:33 > tables.py:39
+    ADD(x8, x9, -4000);
+    ADD(x8, x8, -131072);
+    AMX(20, x8); //  2247 matint z[0::2] -= x[314] (*) y[306]  saber.py:33 > blocks.py:61
+    ADD(x11, x9, -4016);
+    ADD(x11, x11, -65536);
+    AMX(20, x11); //  2251 matint z[0::2] -= x[378] (*) y[290]  saber.py:33 > blocks.py:61
+    ADD(x16, x9, -4032);
+    AMX(20, x16); //  2255 matint z[0::2] -= x[442] (*) y[274]  saber.py:33 > blocks.py:61
+    ADD(x10, x9, 48);
+    ADD(x10, x10, 61440);
+    AMX(20, x10); //  2259 matint z[0::2] -= x[506] (*) y[258]  saber.py:33 > blocks.py:61
+    ADD(x8, x12, 2048);
+    MOVK(x8, 0x700, 48);
+    AMX(0, x8); //  2215 ldx x7, [a+512*i0+7040]              saber.py:33 > series.py:42
+    ADD(x11, x12, 1856);
+    AMX(0, x11); //  2216 ldx x4, [a+512*i0+6848]              saber.py:33 > series.py:42
+    ADD(x16, x12, 2112);
+    MOVK(x16, 0x0, 48);
+    AMX(0, x16); //  2217 ldx x0, [a+512*i0+7104]              saber.py:33 > series.py:82
+    ADD(x10, x12, 1920);
+    MOVK(x10, 0x500, 48);
+    AMX(0, x10); //  2218 ldx x5, [a+512*i0+6912]              saber.py:33 > series.py:42
+    ADD(x8, x12, 1984);
+    MOVK(x8, 0x600, 48);
+    AMX(0, x8); //  2219 ldx x6, [a+512*i0+6976]              saber.py:33 > series.py:42
+    ADD(x11, x14, -1280);
+    AMX(1, x11); //  2220 ldy y4, [scratch+5760]               saber.py:33 > tables.py:39
+    ADD(x16, x9, -2144);
+    ADD(x16, x16, -126976);
+    AMX(20, x16); //  2263 matint z[0::2] -= x[320] (*) y[114]  saber.py:33 > blocks.py:61
+    ADD(x10, x9, -2160);
+    ADD(x10, x10, -61440);
+    AMX(20, x10); //  2267 matint z[0::2] -= x[384] (*) y[98]   saber.py:33 > blocks.py:61
+    ADD(x8, x9, 1920);
+    AMX(20, x8); //  2271 matint z[0::2] -= x[448] (*) y[82]   saber.py:33 > blocks.py:61
+    MOVZ(x11, 0x42, 0);
+    MOVK(x11, 0x8000, 32);
+    AMX(20, x11); //  2275 matint z[0::2] -= x[0] (*) y[66]     saber.py:33 > blocks.py:61
+    ADD(x16, x6, 2496);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //  2228 ldy y2, [scratch+5952]               saber.py:33 > tables.py:39
+    ADD(x10, x6, 2432);
+    MOVK(x10, 0x100, 48);
+    AMX(1, x10); //  2229 ldy y1, [scratch+5888]               saber.py:33 > tables.py:39
+    ADD(x8, x11, 2224);
+    ADD(x8, x8, 323584);
+    AMX(20, x8); //  2279 matint z[0::2] -= x[318] (*) y[242]  saber.py:33 > blocks.py:61
+    ADD(x11, x11, 2208);
+    ADD(x11, x11, 389120);
+    AMX(20, x11); //  2283 matint z[0::2] -= x[382] (*) y[226]  saber.py:33 > blocks.py:61
+    AMX(20, x9); //  2287 matint z[0::2] -= x[446] (*) y[210]  saber.py:33 > blocks.py:61
+    ADD(x16, x8, 4048);
+    ADD(x16, x16, 192512);
+    AMX(20, x16); //  2291 matint z[0::2] -= x[510] (*) y[194]  saber.py:33 > blocks.py:61
+    ADD(x10, x8, -2176);
+    AMX(20, x10); //  2295 matint z[0::2] -= x[316] (*) y[114]  saber.py:33 > blocks.py:61
+    ADD(x8, x11, -2176);
+    AMX(20, x8); //  2299 matint z[0::2] -= x[380] (*) y[98]   saber.py:33 > blocks.py:61
+    ADD(x11, x9, -2176);
+    AMX(20, x11); //  2303 matint z[0::2] -= x[444] (*) y[82]   saber.py:33 > blocks.py:61
+    ADD(x9, x16, -2176);
+    AMX(20, x9); //  2307 matint z[0::2] -= x[508] (*) y[66]   saber.py:33 > blocks.py:61
+    ADD(x16, x10, -1728);
+    AMX(20, x16); //  2311 matint z[0::2] -= x[314] (*) y[434]  saber.py:33 > blocks.py:61
+    ADD(x10, x8, -1728);
+    AMX(20, x10); //  2315 matint z[0::2] -= x[378] (*) y[418]  saber.py:33 > blocks.py:61
+    ADD(x8, x11, -1728);
+    AMX(20, x8); //  2319 matint z[0::2] -= x[442] (*) y[402]  saber.py:33 > blocks.py:61
+    ADD(x11, x9, -1728);
+    AMX(20, x11); //  2323 matint z[0::2] -= x[506] (*) y[386]  saber.py:33 > blocks.py:61
+    ADD(x9, x7, -64);
+    AMX(1, x9); //  2276 ldy y7, [constants]                  saber.py:33 > series.py:51
+    ADD(x16, x6, 3072);
+    AMX(1, x16); //  2277 ldy y6, [scratch+6528]               saber.py:33 > series.py:71
+    MOVZ(x10, 0x2180, 0);
+    MOVK(x10, 0x1f1, 16);
+    MOVK(x10, 0x1, 48);
+    AMX(18, x10); //  2327 vecint z[31] += x[72] + y[384]       saber.py:33 > series.py:22
+    ADD(x8, x6, 3136);
+    MOVK(x8, 0x100, 48);
+    AMX(1, x8); //  2280 ldy y1, [scratch+6592]               saber.py:33 > series.py:71
+    MOVK(x10, 0x2040, 0);
+    MOVK(x10, 0x2f2, 16);
+    AMX(18, x10); //  2328 vecint z[47] += x[136] + y[64]       saber.py:33 > series.py:22
+    MOVK(x9, 0x200, 48);
+    AMX(1, x9); //  2284 ldy y2, [constants]                  saber.py:33 > series.py:51
+    AMX(0, x9); //  2291 ldx x2, [constants]                  saber.py:33 > series.py:51
+    MOVK(x9, 0x500, 48);
+    AMX(0, x9); //  2298 ldx x5, [constants]                  saber.py:33 > series.py:51
+    MOVZ(x11, 0x1500, 0);
+    MOVK(x11, 0x520, 16);
+    AMX(8, x11); //  2333 extrh y[256] = z[18]                 saber.py:33 > fold.py:26
     MOVZ(x16, 0x21f0, 16);
     MOVK(x16, 0xc02, 48);
-    AMX(18, x16); //  2334 vecint z[31] = z.u16 >> 3 round              saber.py:42
-    ADD(x6, x12, -272);
-    ADD(x6, x6, -16531456);
-    AMX(18, x6); //  2339 vecint z[30] += x[264] + y[0]                pieces.py:28
-    ADD(x15, x16, -1048576);
-    AMX(18, x15); //  2343 vecint z[30] = z.u16 >> 3 round              saber.py:42
-    MOVK(x12, 0x2040, 0);
-    MOVK(x12, 0x3e6, 16);
-    AMX(18, x12); //  2340 vecint z[62] += x[392] + y[64]               saber.py:104
-    MOVK(x6, 0x188, 0);
-    MOVK(x6, 0x3e2, 16);
-    AMX(18, x6); //  2346 vecint z[62] += x[128] + y[392]              saber.py:104
-    MOVK(x12, 0x2080, 0);
-    MOVK(x12, 0x2e5, 16);
-    AMX(18, x12); //  2342 vecint z[46] += x[328] + y[128]              pieces.py:28
-    ADD(x14, x5, 320);
-    MOVK(x14, 0x1f00, 48);
-    AMX(5, x14); //  2345 stz z31, [out+512*i0+832]                    saber.py:42
-    ADD(x16, x16, 15728640);
-    AMX(18, x16); //  2347 vecint z[46] = z.u16 >> 3 round              saber.py:42
-    ADD(x15, x5, 384);
-    MOVK(x15, 0x2f00, 48);
-    AMX(5, x15); //  2349 stz z47, [out+512*i0+896]                    saber.py:42
-    ADD(x6, x5, 128);
-    MOVK(x6, 0x2e00, 48);
-    AMX(5, x6); //  2357 stz z46, [out+512*i0+640]                    saber.py:42
-    MOVZ(x12, 0x3e3, 16);
-    MOVK(x12, 0x5, 32);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  2350 vecint z[62] += x[192] + 0                   saber.py:104
-    ADD(x14, x5, 64);
-    MOVK(x14, 0x1e00, 48);
-    AMX(5, x14); //  2353 stz z30, [out+512*i0+576]                    saber.py:42
-    MOVK(x16, 0x23e0, 16);
-    AMX(18, x16); //  2354 vecint z[62] = z.u16 >> 3 round              saber.py:42
-    ADD(x15, x5, 192);
-    MOVK(x15, 0x3e00, 48);
-    AMX(5, x15); //  2364 stz z62, [out+512*i0+704]                    saber.py:42
-    ADD(x6, x16, 1048576);
-    AMX(18, x6); //  2352 vecint z[63] = z.u16 >> 3 round              saber.py:42
-    ADD(x12, x5, 448);
-    MOVK(x12, 0x3f00, 48);
-    AMX(5, x12); //  2362 stz z63, [out+512*i0+960]                    saber.py:42
-    ADD(x10, x10, 512);
-    ADD(x5, x5, 512);
-  } while (AGAIN(x11));
+    AMX(18, x16); //  2331 vecint z[31] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+    ADD(x10, x14, -384);
+    AMX(0, x10); //  2296 ldx x4, [scratch+6656]               saber.py:33 > series.py:71
+    MOVK(x16, 0x22f0, 16);
+    AMX(18, x16); //  2332 vecint z[47] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+    MOVZ(x9, 0x1180, 0);
+    MOVK(x9, 0x400, 16);
+    AMX(8, x9); //  2334 extrh x[384] = z[0]                  saber.py:33 > fold.py:26
+    MOVZ(x11, 0x1000, 0);
+    MOVK(x11, 0x600, 16);
+    AMX(8, x11); //  2335 extrh x[0] = z[32]                   saber.py:33 > fold.py:26
+    MOVZ(x10, 0x1540, 0);
+    MOVK(x10, 0x620, 16);
+    AMX(8, x10); //  2336 extrh y[320] = z[34]                 saber.py:33 > fold.py:26
+    MOVK(x16, 0x20f0, 16);
+    AMX(18, x16); //  2329 vecint z[15] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+    MOVZ(x9, 0x1040, 0);
+    MOVK(x9, 0x700, 16);
+    AMX(8, x9); //  2337 extrh x[64] = z[48]                  saber.py:33 > fold.py:26
+    MOVZ(x11, 0x1580, 0);
+    MOVK(x11, 0x720, 16);
+    AMX(8, x11); //  2338 extrh y[384] = z[50]                 saber.py:33 > fold.py:26
+    AMX(4, x4); //  2339 ldz z0, [constants]                  saber.py:33 > series.py:51
+    MOVZ(x10, 0x11c0, 0);
+    MOVK(x10, 0x500, 16);
+    AMX(8, x10); //  2340 extrh x[448] = z[16]                 saber.py:33 > fold.py:26
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x420, 16);
+    AMX(8, x16); //  2341 extrh y[192] = z[2]                  saber.py:33 > fold.py:26
+    MOVZ(x9, 0xe1b0, 0);
+    MOVK(x9, 0x3e1, 16);
+    MOVK(x9, 0x1, 48);
+    AMX(18, x9); //  2354 vecint z[62] += x[120] + y[432]      saber.py:33 > fold.py:43
+    MOVK(x9, 0xe0b0, 0);
+    MOVK(x9, 0x5, 16);
+    AMX(18, x9); //  2357 vecint z[0] += x[376] + y[176]       saber.py:33 > fold.py:43
+    MOVK(x9, 0xe130, 0);
+    MOVK(x9, 0x1e7, 16);
+    AMX(18, x9); //  2356 vecint z[30] += x[504] + y[304]      saber.py:33 > fold.py:43
+    MOVK(x9, 0xe0f0, 0);
+    MOVK(x9, 0xe6, 16);
+    AMX(18, x9); //  2358 vecint z[14] += x[440] + y[240]      saber.py:33 > fold.py:43
+    ADD(x11, x16, 4194304);
+    AMX(8, x11); //  2342 extrh y[192] = z[6]                  saber.py:33 > fold.py:26
+    MOVZ(x10, 0x1180, 0);
+    MOVK(x10, 0x440, 16);
+    AMX(8, x10); //  2343 extrh x[384] = z[4]                  saber.py:33 > fold.py:26
+    MOVK(x9, 0xe170, 0);
+    MOVK(x9, 0x2e0, 16);
+    AMX(18, x9); //  2355 vecint z[46] += x[56] + y[368]       saber.py:33 > fold.py:43
+    AMX(1, x8); //  2337 ldy y1, [scratch+6592]               saber.py:33 > series.py:71
+    MOVZ(x16, 0x1540, 0);
+    MOVK(x16, 0x660, 16);
+    AMX(8, x16); //  2344 extrh y[320] = z[38]                 saber.py:33 > fold.py:26
+    MOVZ(x11, 0x1580, 0);
+    MOVK(x11, 0x760, 16);
+    AMX(8, x11); //  2345 extrh y[384] = z[54]                 saber.py:33 > fold.py:26
+    MOVZ(x10, 0x1040, 0);
+    MOVK(x10, 0x740, 16);
+    AMX(8, x10); //  2346 extrh x[64] = z[52]                  saber.py:33 > fold.py:26
+    MOVZ(x9, 0x1000, 0);
+    MOVK(x9, 0x640, 16);
+    AMX(8, x9); //  2347 extrh x[0] = z[36]                   saber.py:33 > fold.py:26
+    MOVZ(x8, 0xa0a0, 0);
+    MOVK(x8, 0x5, 16);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //  2361 vecint z[0] += x[360] + y[160]       saber.py:33 > fold.py:43
+    MOVK(x8, 0xa1a0, 0);
+    MOVK(x8, 0x3e1, 16);
+    AMX(18, x8); //  2362 vecint z[62] += x[104] + y[416]      saber.py:33 > fold.py:43
+    MOVZ(x16, 0x1500, 0);
+    MOVK(x16, 0x560, 16);
+    AMX(8, x16); //  2348 extrh y[256] = z[22]                 saber.py:33 > fold.py:26
+    MOVK(x8, 0xa160, 0);
+    MOVK(x8, 0x2e0, 16);
+    AMX(18, x8); //  2363 vecint z[46] += x[40] + y[352]       saber.py:33 > fold.py:43
+    ADD(x11, x11, 4194304);
+    AMX(8, x11); //  2349 extrh y[384] = z[58]                 saber.py:33 > fold.py:26
+    ADD(x10, x10, 4194304);
+    AMX(8, x10); //  2350 extrh x[64] = z[56]                  saber.py:33 > fold.py:26
+    MOVK(x8, 0x6190, 0);
+    MOVK(x8, 0x3e1, 16);
+    AMX(18, x8); //  2366 vecint z[62] += x[88] + y[400]       saber.py:33 > fold.py:43
+    MOVZ(x9, 0x11c0, 0);
+    MOVK(x9, 0x540, 16);
+    AMX(8, x9); //  2351 extrh x[448] = z[20]                 saber.py:33 > fold.py:26
+    MOVK(x8, 0xa0e0, 0);
+    MOVK(x8, 0xe6, 16);
+    AMX(18, x8); //  2367 vecint z[14] += x[424] + y[224]      saber.py:33 > fold.py:43
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x4a0, 16);
+    AMX(8, x16); //  2352 extrh y[192] = z[10]                 saber.py:33 > fold.py:26
+    MOVZ(x11, 0x1180, 0);
+    MOVK(x11, 0x480, 16);
+    AMX(8, x11); //  2353 extrh x[384] = z[8]                  saber.py:33 > fold.py:26
+    ADD(x10, x8, -80);
+    ADD(x10, x10, -14761984);
+    AMX(18, x10); //  2369 vecint z[0] += x[344] + y[144]       saber.py:33 > fold.py:43
+    MOVK(x8, 0xa120, 0);
+    MOVK(x8, 0x1e7, 16);
+    AMX(18, x8); //  2368 vecint z[30] += x[488] + y[288]      saber.py:33 > fold.py:43
+    ADD(x9, x9, 4194304);
+    AMX(8, x9); //  2359 extrh x[448] = z[24]                 saber.py:33 > fold.py:26
+    MOVZ(x16, 0x1540, 0);
+    MOVK(x16, 0x6a0, 16);
+    AMX(8, x16); //  2360 extrh y[320] = z[42]                 saber.py:33 > fold.py:26
+    MOVZ(x11, 0x1500, 0);
+    MOVK(x11, 0x5a0, 16);
+    AMX(8, x11); //  2364 extrh y[256] = z[26]                 saber.py:33 > fold.py:26
+    MOVZ(x10, 0x1000, 0);
+    MOVK(x10, 0x680, 16);
+    AMX(8, x10); //  2365 extrh x[0] = z[40]                   saber.py:33 > fold.py:26
+    ADD(x8, x8, 48);
+    ADD(x8, x8, 16302080);
+    AMX(18, x8); //  2381 vecint z[46] += x[24] + y[336]       saber.py:33 > fold.py:43
+    MOVK(x8, 0x60d0, 0);
+    MOVK(x8, 0xe6, 16);
+    AMX(18, x8); //  2380 vecint z[14] += x[408] + y[208]      saber.py:33 > fold.py:43
+    MOVK(x8, 0x6110, 0);
+    MOVK(x8, 0x1e7, 16);
+    AMX(18, x8); //  2382 vecint z[30] += x[472] + y[272]      saber.py:33 > fold.py:43
+    MOVK(x16, 0x7e0, 16);
+    AMX(8, x16); //  2376 extrh y[320] = z[62]                 saber.py:33 > fold.py:44
+    MOVZ(x9, 0x1040, 0);
+    MOVK(x9, 0x7c0, 16);
+    AMX(8, x9); //  2370 extrh x[64] = z[60]                  saber.py:33 > fold.py:26
+    MOVZ(x11, 0x1580, 0);
+    MOVK(x11, 0x400, 16);
+    AMX(8, x11); //  2379 extrh y[384] = z[0]                  saber.py:33 > fold.py:44
+    ADD(x10, x10, 4194304);
+    AMX(8, x10); //  2371 extrh x[0] = z[44]                   saber.py:33 > fold.py:26
+    MOVZ(x8, 0x11c0, 0);
+    MOVK(x8, 0x5c0, 16);
+    AMX(8, x8); //  2372 extrh x[448] = z[28]                 saber.py:33 > fold.py:26
+    MOVZ(x16, 0x2040, 0);
+    MOVK(x16, 0x2e0, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  2387 vecint z[46] += x[8] + y[64]         saber.py:33 > series.py:22
+    MOVZ(x9, 0x1180, 0);
+    MOVK(x9, 0x4c0, 16);
+    AMX(8, x9); //  2373 extrh x[384] = z[12]                 saber.py:33 > fold.py:26
+    AMX(5, x15); //  2374 stz z31, [out+512*i0+832]            saber.py:33 > coefficients.py:97
+    MOVK(x16, 0x2140, 0);
+    MOVK(x16, 0x11, 16);
+    AMX(18, x16); //  2392 vecint z[1] += x[72] + y[320]        saber.py:33 > series.py:22
+    MOVZ(x11, 0x14, 16);
+    MOVK(x11, 0x5, 32);
+    MOVK(x11, 0x1, 48);
+    AMX(18, x11); //  2396 vecint z[1] += x[256] + 0            saber.py:33 > series.py:22
+    ADD(x10, x15, 64);
+    MOVK(x10, 0x2f00, 48);
+    AMX(5, x10); //  2375 stz z47, [out+512*i0+896]            saber.py:33 > coefficients.py:97
+    ADD(x8, x14, -512);
+    AMX(1, x8); //  2372 ldy y4, [scratch+6528]               saber.py:33 > series.py:71
+    ADD(x9, x9, -13299712);
+    MOVK(x9, 0x8000, 32);
+    MOVK(x9, 0x1, 48);
+    AMX(18, x9); //  2395 vecint z[63] -= x[328] + y[384]      saber.py:33 > series.py:22
+    MOVZ(x16, 0x22e0, 16);
+    MOVK(x16, 0xc02, 48);
+    AMX(18, x16); //  2391 vecint z[46] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+    MOVZ(x11, 0x2100, 0);
+    MOVK(x11, 0x1e7, 16);
+    MOVK(x11, 0x1, 48);
+    AMX(18, x11); //  2388 vecint z[30] += x[456] + y[256]      saber.py:33 > series.py:22
+    ADD(x10, x6, 2944);
+    MOVK(x10, 0x700, 48);
+    AMX(1, x10); //  2375 ldy y7, [scratch+6400]               saber.py:33 > series.py:71
+    MOVK(x11, 0x1c0, 0);
+    MOVK(x11, 0x3f0, 16);
+    MOVK(x11, 0x8004, 32);
+    AMX(18, x11); //  2399 vecint z[63] -= 0 + y[448]           saber.py:33 > series.py:22
+    ADD(x8, x15, -64);
+    MOVK(x8, 0xf00, 48);
+    AMX(5, x8); //  2377 stz z15, [out+512*i0+768]            saber.py:33 > coefficients.py:97
+    MOVK(x16, 0x21e0, 16);
+    AMX(18, x16); //  2393 vecint z[30] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+    MOVK(x16, 0x23f0, 16);
+    AMX(18, x16); //  2403 vecint z[63] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+    MOVK(x16, 0x2010, 16);
+    AMX(18, x16); //  2400 vecint z[1] = z.u16 >> 3 round       saber.py:33 > coefficients.py:49
+    ADD(x9, x15, 128);
+    MOVK(x9, 0x3f00, 48);
+    AMX(5, x9); //  2413 stz z63, [out+512*i0+960]            saber.py:33 > coefficients.py:97
+    ADD(x10, x15, -128);
+    MOVK(x10, 0x100, 48);
+    AMX(5, x10); //  2410 stz z1, [out+512*i0+704]             saber.py:33 > coefficients.py:97
+    ADD(x11, x15, -192);
+    MOVK(x11, 0x2e00, 48);
+    AMX(5, x11); //  2401 stz z46, [out+512*i0+640]            saber.py:33 > coefficients.py:97
+    MOVZ(x8, 0x2000, 0);
+    MOVK(x8, 0xe6, 16);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //  2389 vecint z[14] += x[392] + y[0]        saber.py:33 > series.py:22
+    ADD(x16, x16, 13631488);
+    AMX(18, x16); //  2394 vecint z[14] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+    ADD(x9, x15, -256);
+    MOVK(x9, 0x1e00, 48);
+    AMX(5, x9); //  2404 stz z30, [out+512*i0+576]            saber.py:33 > coefficients.py:97
+    ADD(x10, x15, -320);
+    MOVK(x10, 0xe00, 48);
+    AMX(5, x10); //  2405 stz z14, [out+512*i0+512]            saber.py:33 > coefficients.py:97
+    ADD(x12, x12, 512);
+    ADD(x15, x15, 512);
+  } while (AGAIN(x13));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

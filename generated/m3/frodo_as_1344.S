@@ -58,489 +58,489 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  .inst 0x00201082 //    26 ldz z0, [s_t]                                layout.py:34
+  .inst 0x00201082 //    26 ldz z0, [s_t]                        products.py:15 > transposition.py:45
   add x5, x2, #2688
   movk x5, #0x200, lsl #48
-  .inst 0x00201085 //    30 ldz z2, [s_t+2688]                           layout.py:34
+  .inst 0x00201085 //    30 ldz z2, [s_t+2688]                   products.py:15 > transposition.py:45
   add x6, x5, #2688
   movk x6, #0x400, lsl #48
-  .inst 0x00201086 //     0 ldz z4, [s_t+5376]                           layout.py:34
+  .inst 0x00201086 //     0 ldz z4, [s_t+5376]                   products.py:15 > transposition.py:45
   add x7, x6, #2688
   movk x7, #0x600, lsl #48
-  .inst 0x00201087 //     1 ldz z6, [s_t+8064]                           layout.py:34
+  .inst 0x00201087 //     1 ldz z6, [s_t+8064]                   products.py:15 > transposition.py:45
   add x8, x7, #2688
   movk x8, #0x800, lsl #48
-  .inst 0x00201088 //     2 ldz z8, [s_t+10752]                          layout.py:34
+  .inst 0x00201088 //     2 ldz z8, [s_t+10752]                  products.py:15 > transposition.py:45
   add x9, x8, #2688
   movk x9, #0xa00, lsl #48
-  .inst 0x00201089 //     3 ldz z10, [s_t+13440]                         layout.py:34
+  .inst 0x00201089 //     3 ldz z10, [s_t+13440]                 products.py:15 > transposition.py:45
   add x10, x9, #2688
   movk x10, #0xc00, lsl #48
-  .inst 0x0020108a //     4 ldz z12, [s_t+16128]                         layout.py:34
+  .inst 0x0020108a //     4 ldz z12, [s_t+16128]                 products.py:15 > transposition.py:45
   add x11, x10, #2688
   movk x11, #0xe00, lsl #48
-  .inst 0x0020108b //     5 ldz z14, [s_t+18816]                         layout.py:34
+  .inst 0x0020108b //     5 ldz z14, [s_t+18816]                 products.py:15 > transposition.py:45
   add x12, x2, #2
   movk x12, #0x1000, lsl #48
-  .inst 0x0020108c //    27 ldz z16, [s_t+2]                             layout.py:34
+  .inst 0x0020108c //    27 ldz z16, [s_t+2]                     products.py:15 > transposition.py:45
   add x13, x2, #2690
   movk x13, #0x1200, lsl #48
-  .inst 0x0020108d //    31 ldz z18, [s_t+2690]                          layout.py:34
+  .inst 0x0020108d //    31 ldz z18, [s_t+2690]                  products.py:15 > transposition.py:45
   add x14, x5, #2690
   movk x14, #0x1400, lsl #48
-  .inst 0x0020108e //     6 ldz z20, [s_t+5378]                          layout.py:34
+  .inst 0x0020108e //     6 ldz z20, [s_t+5378]                  products.py:15 > transposition.py:45
   add x15, x6, #2690
   movk x15, #0x1600, lsl #48
-  .inst 0x0020108f //     7 ldz z22, [s_t+8066]                          layout.py:34
+  .inst 0x0020108f //     7 ldz z22, [s_t+8066]                  products.py:15 > transposition.py:45
   add x16, x7, #2690
   movk x16, #0x1800, lsl #48
-  .inst 0x00201090 //     8 ldz z24, [s_t+10754]                         layout.py:34
+  .inst 0x00201090 //     8 ldz z24, [s_t+10754]                 products.py:15 > transposition.py:45
   add x5, x8, #2690
   movk x5, #0x1a00, lsl #48
-  .inst 0x00201085 //     9 ldz z26, [s_t+13442]                         layout.py:34
+  .inst 0x00201085 //     9 ldz z26, [s_t+13442]                 products.py:15 > transposition.py:45
   add x6, x5, #2688
   movk x6, #0x1c00, lsl #48
-  .inst 0x00201086 //    10 ldz z28, [s_t+16130]                         layout.py:34
+  .inst 0x00201086 //    10 ldz z28, [s_t+16130]                 products.py:15 > transposition.py:45
   add x7, x6, #2688
   movk x7, #0x1e00, lsl #48
-  .inst 0x00201087 //    11 ldz z30, [s_t+18818]                         layout.py:34
+  .inst 0x00201087 //    11 ldz z30, [s_t+18818]                 products.py:15 > transposition.py:45
   add x8, x2, #4
   movk x8, #0x2000, lsl #48
-  .inst 0x00201088 //    28 ldz z32, [s_t+4]                             layout.py:34
+  .inst 0x00201088 //    28 ldz z32, [s_t+4]                     products.py:15 > transposition.py:45
   add x9, x2, #2692
   movk x9, #0x2200, lsl #48
-  .inst 0x00201089 //    32 ldz z34, [s_t+2692]                          layout.py:34
+  .inst 0x00201089 //    32 ldz z34, [s_t+2692]                  products.py:15 > transposition.py:45
   add x10, x9, #2688
   movk x10, #0x2400, lsl #48
-  .inst 0x0020108a //    12 ldz z36, [s_t+5380]                          layout.py:34
+  .inst 0x0020108a //    12 ldz z36, [s_t+5380]                  products.py:15 > transposition.py:45
   add x11, x10, #2688
   movk x11, #0x2600, lsl #48
-  .inst 0x0020108b //    13 ldz z38, [s_t+8068]                          layout.py:34
+  .inst 0x0020108b //    13 ldz z38, [s_t+8068]                  products.py:15 > transposition.py:45
   add x12, x11, #2688
   movk x12, #0x2800, lsl #48
-  .inst 0x0020108c //    14 ldz z40, [s_t+10756]                         layout.py:34
+  .inst 0x0020108c //    14 ldz z40, [s_t+10756]                 products.py:15 > transposition.py:45
   add x13, x12, #2688
   movk x13, #0x2a00, lsl #48
-  .inst 0x0020108d //    15 ldz z42, [s_t+13444]                         layout.py:34
+  .inst 0x0020108d //    15 ldz z42, [s_t+13444]                 products.py:15 > transposition.py:45
   add x14, x5, #2690
   movk x14, #0x2c00, lsl #48
-  .inst 0x0020108e //    16 ldz z44, [s_t+16132]                         layout.py:34
+  .inst 0x0020108e //    16 ldz z44, [s_t+16132]                 products.py:15 > transposition.py:45
   add x15, x6, #2690
   movk x15, #0x2e00, lsl #48
-  .inst 0x0020108f //    17 ldz z46, [s_t+18820]                         layout.py:34
+  .inst 0x0020108f //    17 ldz z46, [s_t+18820]                 products.py:15 > transposition.py:45
   add x16, x2, #6
   movk x16, #0x3000, lsl #48
-  .inst 0x00201090 //    29 ldz z48, [s_t+6]                             layout.py:34
+  .inst 0x00201090 //    29 ldz z48, [s_t+6]                     products.py:15 > transposition.py:45
   add x5, x2, #2694
   movk x5, #0x3200, lsl #48
-  .inst 0x00201085 //    33 ldz z50, [s_t+2694]                          layout.py:34
+  .inst 0x00201085 //    33 ldz z50, [s_t+2694]                  products.py:15 > transposition.py:45
   add x6, x5, #2688
   movk x6, #0x3400, lsl #48
-  .inst 0x00201086 //    18 ldz z52, [s_t+5382]                          layout.py:34
+  .inst 0x00201086 //    18 ldz z52, [s_t+5382]                  products.py:15 > transposition.py:45
   add x7, x6, #2688
   movk x7, #0x3600, lsl #48
-  .inst 0x00201087 //    19 ldz z54, [s_t+8070]                          layout.py:34
+  .inst 0x00201087 //    19 ldz z54, [s_t+8070]                  products.py:15 > transposition.py:45
   add x8, x7, #2688
   movk x8, #0x3800, lsl #48
-  .inst 0x00201088 //    20 ldz z56, [s_t+10758]                         layout.py:34
+  .inst 0x00201088 //    20 ldz z56, [s_t+10758]                 products.py:15 > transposition.py:45
   add x9, x8, #2688
   movk x9, #0x3a00, lsl #48
-  .inst 0x00201089 //    21 ldz z58, [s_t+13446]                         layout.py:34
+  .inst 0x00201089 //    21 ldz z58, [s_t+13446]                 products.py:15 > transposition.py:45
   add x10, x9, #2688
   movk x10, #0x3c00, lsl #48
-  .inst 0x0020108a //    22 ldz z60, [s_t+16134]                         layout.py:34
+  .inst 0x0020108a //    22 ldz z60, [s_t+16134]                 products.py:15 > transposition.py:45
   add x11, x10, #2688
   movk x11, #0x3e00, lsl #48
-  .inst 0x0020108b //    23 ldz z62, [s_t+18822]                         layout.py:34
+  .inst 0x0020108b //    23 ldz z62, [s_t+18822]                 products.py:15 > transposition.py:45
   add x12, x2, #64
   movk x12, #0x100, lsl #48
-  .inst 0x0020108c //    24 ldz z1, [s_t+64]                             layout.py:34
+  .inst 0x0020108c //    24 ldz z1, [s_t+64]                     products.py:15 > transposition.py:45
   add x13, x2, #2752
   movk x13, #0x300, lsl #48
-  .inst 0x0020108d //    25 ldz z3, [s_t+2752]                           layout.py:34
+  .inst 0x0020108d //    25 ldz z3, [s_t+2752]                   products.py:15 > transposition.py:45
   add x14, x5, #2746
   movk x14, #0x500, lsl #48
-  .inst 0x0020108e //    34 ldz z5, [s_t+5440]                           layout.py:34
+  .inst 0x0020108e //    34 ldz z5, [s_t+5440]                   products.py:15 > transposition.py:45
   add x15, x6, #2746
   movk x15, #0x700, lsl #48
-  .inst 0x0020108f //    35 ldz z7, [s_t+8128]                           layout.py:34
+  .inst 0x0020108f //    35 ldz z7, [s_t+8128]                   products.py:15 > transposition.py:45
   add x16, x7, #2746
   movk x16, #0x900, lsl #48
-  .inst 0x00201090 //    36 ldz z9, [s_t+10816]                          layout.py:34
+  .inst 0x00201090 //    36 ldz z9, [s_t+10816]                  products.py:15 > transposition.py:45
   movz x5, #0x1000
   movk x5, #0x400, lsl #16
-  .inst 0x00201125 //    39 extrv x[0] = z[0::2, 0]                      layout.py:36
+  .inst 0x00201125 //    39 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
   add x6, x8, #2746
   movk x6, #0xb00, lsl #48
-  .inst 0x00201086 //    37 ldz z11, [s_t+13504]                         layout.py:34
+  .inst 0x00201086 //    37 ldz z11, [s_t+13504]                 products.py:15 > transposition.py:45
   movz x7, #0x1040
   movk x7, #0x480, lsl #16
-  .inst 0x00201127 //    40 extrv x[64] = z[0::2, 4]                     layout.py:36
+  .inst 0x00201127 //    40 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
   add x8, x6, #2688
   movk x8, #0xd00, lsl #48
-  .inst 0x00201088 //    38 ldz z13, [s_t+16192]                         layout.py:34
+  .inst 0x00201088 //    38 ldz z13, [s_t+16192]                 products.py:15 > transposition.py:45
   movz x9, #0x1080
   movk x9, #0x500, lsl #16
-  .inst 0x00201129 //    41 extrv x[128] = z[0::2, 8]                    layout.py:36
+  .inst 0x00201129 //    41 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
   add x10, x8, #2688
   movk x10, #0xf00, lsl #48
-  .inst 0x0020108a //    39 ldz z15, [s_t+18880]                         layout.py:34
+  .inst 0x0020108a //    39 ldz z15, [s_t+18880]                 products.py:15 > transposition.py:45
   movz x11, #0x10c0
   movk x11, #0x580, lsl #16
-  .inst 0x0020112b //    42 extrv x[192] = z[0::2, 12]                   layout.py:36
+  .inst 0x0020112b //    42 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
   add x12, x2, #66
   movk x12, #0x1100, lsl #48
-  .inst 0x0020108c //    40 ldz z17, [s_t+66]                            layout.py:34
+  .inst 0x0020108c //    40 ldz z17, [s_t+66]                    products.py:15 > transposition.py:45
   movz x13, #0x1400
   movk x13, #0x600, lsl #16
-  .inst 0x0020112d //    43 extrv y[0] = z[0::2, 16]                     layout.py:36
+  .inst 0x0020112d //    43 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
   add x14, x2, #2754
   movk x14, #0x1300, lsl #48
-  .inst 0x0020108e //    41 ldz z19, [s_t+2754]                          layout.py:34
+  .inst 0x0020108e //    41 ldz z19, [s_t+2754]                  products.py:15 > transposition.py:45
   movz x15, #0x1440
   movk x15, #0x680, lsl #16
-  .inst 0x0020112f //    44 extrv y[64] = z[0::2, 20]                    layout.py:36
+  .inst 0x0020112f //    44 extrv y[64] = z[0::2, 20]            products.py:15 > transposition.py:47
   add x16, x14, #2688
   movk x16, #0x1500, lsl #48
-  .inst 0x00201090 //    42 ldz z21, [s_t+5442]                          layout.py:34
+  .inst 0x00201090 //    42 ldz z21, [s_t+5442]                  products.py:15 > transposition.py:45
   movz x5, #0x1480
   movk x5, #0x700, lsl #16
-  .inst 0x00201125 //    45 extrv y[128] = z[0::2, 24]                   layout.py:36
+  .inst 0x00201125 //    45 extrv y[128] = z[0::2, 24]           products.py:15 > transposition.py:47
   add x6, x16, #2688
   movk x6, #0x1700, lsl #48
-  .inst 0x00201086 //    43 ldz z23, [s_t+8130]                          layout.py:34
+  .inst 0x00201086 //    43 ldz z23, [s_t+8130]                  products.py:15 > transposition.py:45
   movz x7, #0x14c0
   movk x7, #0x780, lsl #16
-  .inst 0x00201127 //    46 extrv y[192] = z[0::2, 28]                   layout.py:36
+  .inst 0x00201127 //    46 extrv y[192] = z[0::2, 28]           products.py:15 > transposition.py:47
   add x8, x6, #2688
   movk x8, #0x1900, lsl #48
-  .inst 0x00201088 //    44 ldz z25, [s_t+10818]                         layout.py:34
+  .inst 0x00201088 //    44 ldz z25, [s_t+10818]                 products.py:15 > transposition.py:45
   add x9, x8, #2688
   movk x9, #0x1b00, lsl #48
-  .inst 0x00201089 //    45 ldz z27, [s_t+13506]                         layout.py:34
+  .inst 0x00201089 //    45 ldz z27, [s_t+13506]                 products.py:15 > transposition.py:45
   add x10, x9, #2688
   movk x10, #0x1d00, lsl #48
-  .inst 0x0020108a //    46 ldz z29, [s_t+16194]                         layout.py:34
+  .inst 0x0020108a //    46 ldz z29, [s_t+16194]                 products.py:15 > transposition.py:45
   add x11, x10, #2688
   movk x11, #0x1f00, lsl #48
-  .inst 0x0020108b //    47 ldz z31, [s_t+18882]                         layout.py:34
+  .inst 0x0020108b //    47 ldz z31, [s_t+18882]                 products.py:15 > transposition.py:45
   add x12, x2, #68
   movk x12, #0x2100, lsl #48
-  .inst 0x0020108c //    48 ldz z33, [s_t+68]                            layout.py:34
+  .inst 0x0020108c //    48 ldz z33, [s_t+68]                    products.py:15 > transposition.py:45
   add x13, x2, #2756
   movk x13, #0x2300, lsl #48
-  .inst 0x0020108d //    49 ldz z35, [s_t+2756]                          layout.py:34
+  .inst 0x0020108d //    49 ldz z35, [s_t+2756]                  products.py:15 > transposition.py:45
   add x14, x13, #2688
   movk x14, #0x2500, lsl #48
-  .inst 0x0020108e //    50 ldz z37, [s_t+5444]                          layout.py:34
+  .inst 0x0020108e //    50 ldz z37, [s_t+5444]                  products.py:15 > transposition.py:45
   add x15, x14, #2688
   movk x15, #0x2700, lsl #48
-  .inst 0x0020108f //    51 ldz z39, [s_t+8132]                          layout.py:34
+  .inst 0x0020108f //    51 ldz z39, [s_t+8132]                  products.py:15 > transposition.py:45
   add x16, x6, #2690
   movk x16, #0x2900, lsl #48
-  .inst 0x00201090 //    52 ldz z41, [s_t+10820]                         layout.py:34
+  .inst 0x00201090 //    52 ldz z41, [s_t+10820]                 products.py:15 > transposition.py:45
   add x5, x8, #2690
   movk x5, #0x2b00, lsl #48
-  .inst 0x00201085 //    53 ldz z43, [s_t+13508]                         layout.py:34
+  .inst 0x00201085 //    53 ldz z43, [s_t+13508]                 products.py:15 > transposition.py:45
   add x6, x5, #2688
   movk x6, #0x2d00, lsl #48
-  .inst 0x00201086 //    54 ldz z45, [s_t+16196]                         layout.py:34
+  .inst 0x00201086 //    54 ldz z45, [s_t+16196]                 products.py:15 > transposition.py:45
   add x7, x4, #0
   movk x7, #0x4000, lsl #48
-  .inst 0x00201047 //    57 stx x0,x1, [scratch]                         layout.py:36
+  .inst 0x00201047 //    57 stx x0,x1, [scratch]                 products.py:15 > edges.py:43
   add x8, x6, #2688
   movk x8, #0x2f00, lsl #48
-  .inst 0x00201088 //    55 ldz z47, [s_t+18884]                         layout.py:34
+  .inst 0x00201088 //    55 ldz z47, [s_t+18884]                 products.py:15 > transposition.py:45
   add x9, x2, #70
   movk x9, #0x3100, lsl #48
-  .inst 0x00201089 //    56 ldz z49, [s_t+70]                            layout.py:34
+  .inst 0x00201089 //    56 ldz z49, [s_t+70]                    products.py:15 > transposition.py:45
   add x10, x4, #128
   movk x10, #0x4200, lsl #48
-  .inst 0x0020104a //    59 stx x2,x3, [scratch+128]                     layout.py:36
+  .inst 0x0020104a //    59 stx x2,x3, [scratch+128]             products.py:15 > edges.py:43
   add x11, x2, #2758
   movk x11, #0x3300, lsl #48
-  .inst 0x0020108b //    57 ldz z51, [s_t+2758]                          layout.py:34
+  .inst 0x0020108b //    57 ldz z51, [s_t+2758]                  products.py:15 > transposition.py:45
   add x12, x11, #2688
   movk x12, #0x3500, lsl #48
-  .inst 0x0020108c //    58 ldz z53, [s_t+5446]                          layout.py:34
+  .inst 0x0020108c //    58 ldz z53, [s_t+5446]                  products.py:15 > transposition.py:45
   add x13, x7, #256
-  .inst 0x0020106d //    61 sty y0,y1, [scratch+256]                     layout.py:36
+  .inst 0x0020106d //    61 sty y0,y1, [scratch+256]             products.py:15 > edges.py:43
   add x14, x12, #2688
   movk x14, #0x3700, lsl #48
-  .inst 0x0020108e //    59 ldz z55, [s_t+8134]                          layout.py:34
+  .inst 0x0020108e //    59 ldz z55, [s_t+8134]                  products.py:15 > transposition.py:45
   add x15, x14, #2688
   movk x15, #0x3900, lsl #48
-  .inst 0x0020108f //    60 ldz z57, [s_t+10822]                         layout.py:34
+  .inst 0x0020108f //    60 ldz z57, [s_t+10822]                 products.py:15 > transposition.py:45
   add x16, x10, #256
-  .inst 0x00201070 //    63 sty y2,y3, [scratch+384]                     layout.py:36
+  .inst 0x00201070 //    63 sty y2,y3, [scratch+384]             products.py:15 > edges.py:43
   add x5, x15, #2688
   movk x5, #0x3b00, lsl #48
-  .inst 0x00201085 //    61 ldz z59, [s_t+13510]                         layout.py:34
+  .inst 0x00201085 //    61 ldz z59, [s_t+13510]                 products.py:15 > transposition.py:45
   add x6, x5, #2688
   movk x6, #0x3d00, lsl #48
-  .inst 0x00201086 //    62 ldz z61, [s_t+16198]                         layout.py:34
+  .inst 0x00201086 //    62 ldz z61, [s_t+16198]                 products.py:15 > transposition.py:45
   add x7, x6, #2688
   movk x7, #0x3f00, lsl #48
-  .inst 0x00201087 //    63 ldz z63, [s_t+18886]                         layout.py:34
+  .inst 0x00201087 //    63 ldz z63, [s_t+18886]                 products.py:15 > transposition.py:45
   add x8, x2, #128
-  .inst 0x00201088 //    64 ldz z0, [s_t+128]                            layout.py:34
+  .inst 0x00201088 //    64 ldz z0, [s_t+128]                    products.py:15 > transposition.py:45
   add x9, x2, #2816
   movk x9, #0x200, lsl #48
-  .inst 0x00201089 //    65 ldz z2, [s_t+2816]                           layout.py:34
+  .inst 0x00201089 //    65 ldz z2, [s_t+2816]                   products.py:15 > transposition.py:45
   add x10, x9, #2688
   movk x10, #0x400, lsl #48
-  .inst 0x0020108a //    66 ldz z4, [s_t+5504]                           layout.py:34
+  .inst 0x0020108a //    66 ldz z4, [s_t+5504]                   products.py:15 > transposition.py:45
   add x11, x2, #2, lsl #12
   movk x11, #0x600, lsl #48
-  .inst 0x0020108b //    67 ldz z6, [s_t+8192]                           layout.py:34
+  .inst 0x0020108b //    67 ldz z6, [s_t+8192]                   products.py:15 > transposition.py:45
   add x12, x11, #2688
   movk x12, #0x800, lsl #48
-  .inst 0x0020108c //    68 ldz z8, [s_t+10880]                          layout.py:34
+  .inst 0x0020108c //    68 ldz z8, [s_t+10880]                  products.py:15 > transposition.py:45
   movz x13, #0x1100
   movk x13, #0x410, lsl #16
-  .inst 0x0020112d //    69 extrv x[256] = z[1::2, 0]                    layout.py:36
+  .inst 0x0020112d //    69 extrv x[256] = z[1::2, 0]            products.py:15 > transposition.py:47
   add x14, x12, #2688
   movk x14, #0xa00, lsl #48
-  .inst 0x0020108e //    69 ldz z10, [s_t+13568]                         layout.py:34
+  .inst 0x0020108e //    69 ldz z10, [s_t+13568]                 products.py:15 > transposition.py:45
   movz x15, #0x1140
   movk x15, #0x490, lsl #16
-  .inst 0x0020112f //    70 extrv x[320] = z[1::2, 4]                    layout.py:36
+  .inst 0x0020112f //    70 extrv x[320] = z[1::2, 4]            products.py:15 > transposition.py:47
   add x16, x14, #2688
   movk x16, #0xc00, lsl #48
-  .inst 0x00201090 //    70 ldz z12, [s_t+16256]                         layout.py:34
+  .inst 0x00201090 //    70 ldz z12, [s_t+16256]                 products.py:15 > transposition.py:45
   movz x5, #0x1180
   movk x5, #0x510, lsl #16
-  .inst 0x00201125 //    71 extrv x[384] = z[1::2, 8]                    layout.py:36
+  .inst 0x00201125 //    71 extrv x[384] = z[1::2, 8]            products.py:15 > transposition.py:47
   add x6, x16, #2688
   movk x6, #0xe00, lsl #48
-  .inst 0x00201086 //    71 ldz z14, [s_t+18944]                         layout.py:34
+  .inst 0x00201086 //    71 ldz z14, [s_t+18944]                 products.py:15 > transposition.py:45
   movz x7, #0x11c0
   movk x7, #0x590, lsl #16
-  .inst 0x00201127 //    72 extrv x[448] = z[1::2, 12]                   layout.py:36
+  .inst 0x00201127 //    72 extrv x[448] = z[1::2, 12]           products.py:15 > transposition.py:47
   add x8, x2, #130
   movk x8, #0x1000, lsl #48
-  .inst 0x00201088 //    72 ldz z16, [s_t+130]                           layout.py:34
+  .inst 0x00201088 //    72 ldz z16, [s_t+130]                   products.py:15 > transposition.py:45
   movz x9, #0x1500
   movk x9, #0x610, lsl #16
-  .inst 0x00201129 //    73 extrv y[256] = z[1::2, 16]                   layout.py:36
+  .inst 0x00201129 //    73 extrv y[256] = z[1::2, 16]           products.py:15 > transposition.py:47
   add x10, x2, #2818
   movk x10, #0x1200, lsl #48
-  .inst 0x0020108a //    73 ldz z18, [s_t+2818]                          layout.py:34
+  .inst 0x0020108a //    73 ldz z18, [s_t+2818]                  products.py:15 > transposition.py:45
   movz x11, #0x1540
   movk x11, #0x690, lsl #16
-  .inst 0x0020112b //    74 extrv y[320] = z[1::2, 20]                   layout.py:36
+  .inst 0x0020112b //    74 extrv y[320] = z[1::2, 20]           products.py:15 > transposition.py:47
   add x12, x10, #2688
   movk x12, #0x1400, lsl #48
-  .inst 0x0020108c //    74 ldz z20, [s_t+5506]                          layout.py:34
+  .inst 0x0020108c //    74 ldz z20, [s_t+5506]                  products.py:15 > transposition.py:45
   movz x13, #0x1580
   movk x13, #0x710, lsl #16
-  .inst 0x0020112d //    75 extrv y[384] = z[1::2, 24]                   layout.py:36
+  .inst 0x0020112d //    75 extrv y[384] = z[1::2, 24]           products.py:15 > transposition.py:47
   add x14, x12, #2688
   movk x14, #0x1600, lsl #48
-  .inst 0x0020108e //    75 ldz z22, [s_t+8194]                          layout.py:34
+  .inst 0x0020108e //    75 ldz z22, [s_t+8194]                  products.py:15 > transposition.py:45
   movz x15, #0x15c0
   movk x15, #0x790, lsl #16
-  .inst 0x0020112f //    76 extrv y[448] = z[1::2, 28]                   layout.py:36
+  .inst 0x0020112f //    76 extrv y[448] = z[1::2, 28]           products.py:15 > transposition.py:47
   add x16, x14, #2688
   movk x16, #0x1800, lsl #48
-  .inst 0x00201090 //    76 ldz z24, [s_t+10882]                         layout.py:34
+  .inst 0x00201090 //    76 ldz z24, [s_t+10882]                 products.py:15 > transposition.py:45
   add x5, x16, #2688
   movk x5, #0x1a00, lsl #48
-  .inst 0x00201085 //    77 ldz z26, [s_t+13570]                         layout.py:34
+  .inst 0x00201085 //    77 ldz z26, [s_t+13570]                 products.py:15 > transposition.py:45
   add x6, x5, #2688
   movk x6, #0x1c00, lsl #48
-  .inst 0x00201086 //    78 ldz z28, [s_t+16258]                         layout.py:34
+  .inst 0x00201086 //    78 ldz z28, [s_t+16258]                 products.py:15 > transposition.py:45
   add x7, x6, #2688
   movk x7, #0x1e00, lsl #48
-  .inst 0x00201087 //    79 ldz z30, [s_t+18946]                         layout.py:34
+  .inst 0x00201087 //    79 ldz z30, [s_t+18946]                 products.py:15 > transposition.py:45
   add x8, x2, #132
   movk x8, #0x2000, lsl #48
-  .inst 0x00201088 //    80 ldz z32, [s_t+132]                           layout.py:34
+  .inst 0x00201088 //    80 ldz z32, [s_t+132]                   products.py:15 > transposition.py:45
   add x9, x2, #2820
   movk x9, #0x2200, lsl #48
-  .inst 0x00201089 //    81 ldz z34, [s_t+2820]                          layout.py:34
+  .inst 0x00201089 //    81 ldz z34, [s_t+2820]                  products.py:15 > transposition.py:45
   add x10, x9, #2688
   movk x10, #0x2400, lsl #48
-  .inst 0x0020108a //    82 ldz z36, [s_t+5508]                          layout.py:34
+  .inst 0x0020108a //    82 ldz z36, [s_t+5508]                  products.py:15 > transposition.py:45
   add x11, x10, #2688
   movk x11, #0x2600, lsl #48
-  .inst 0x0020108b //    83 ldz z38, [s_t+8196]                          layout.py:34
+  .inst 0x0020108b //    83 ldz z38, [s_t+8196]                  products.py:15 > transposition.py:45
   add x12, x11, #2688
   movk x12, #0x2800, lsl #48
-  .inst 0x0020108c //    84 ldz z40, [s_t+10884]                         layout.py:34
+  .inst 0x0020108c //    84 ldz z40, [s_t+10884]                 products.py:15 > transposition.py:45
   add x13, x12, #2688
   movk x13, #0x2a00, lsl #48
-  .inst 0x0020108d //    85 ldz z42, [s_t+13572]                         layout.py:34
+  .inst 0x0020108d //    85 ldz z42, [s_t+13572]                 products.py:15 > transposition.py:45
   add x14, x5, #2690
   movk x14, #0x2c00, lsl #48
-  .inst 0x0020108e //    86 ldz z44, [s_t+16260]                         layout.py:34
+  .inst 0x0020108e //    86 ldz z44, [s_t+16260]                 products.py:15 > transposition.py:45
   add x15, x4, #512
   movk x15, #0x4400, lsl #48
-  .inst 0x0020104f //    87 stx x4,x5, [scratch+512]                     layout.py:36
+  .inst 0x0020104f //    87 stx x4,x5, [scratch+512]             products.py:15 > edges.py:43
   add x16, x6, #2690
   movk x16, #0x2e00, lsl #48
-  .inst 0x00201090 //    87 ldz z46, [s_t+18948]                         layout.py:34
+  .inst 0x00201090 //    87 ldz z46, [s_t+18948]                 products.py:15 > transposition.py:45
   add x5, x2, #134
   movk x5, #0x3000, lsl #48
-  .inst 0x00201085 //    88 ldz z48, [s_t+134]                           layout.py:34
+  .inst 0x00201085 //    88 ldz z48, [s_t+134]                   products.py:15 > transposition.py:45
   add x6, x4, #640
   movk x6, #0x4600, lsl #48
-  .inst 0x00201046 //    89 stx x6,x7, [scratch+640]                     layout.py:36
+  .inst 0x00201046 //    89 stx x6,x7, [scratch+640]             products.py:15 > edges.py:43
   add x7, x2, #2822
   movk x7, #0x3200, lsl #48
-  .inst 0x00201087 //    89 ldz z50, [s_t+2822]                          layout.py:34
+  .inst 0x00201087 //    89 ldz z50, [s_t+2822]                  products.py:15 > transposition.py:45
   add x8, x7, #2688
   movk x8, #0x3400, lsl #48
-  .inst 0x00201088 //    90 ldz z52, [s_t+5510]                          layout.py:34
+  .inst 0x00201088 //    90 ldz z52, [s_t+5510]                  products.py:15 > transposition.py:45
   add x9, x15, #256
-  .inst 0x00201069 //    91 sty y4,y5, [scratch+768]                     layout.py:36
+  .inst 0x00201069 //    91 sty y4,y5, [scratch+768]             products.py:15 > edges.py:43
   add x10, x8, #2688
   movk x10, #0x3600, lsl #48
-  .inst 0x0020108a //    91 ldz z54, [s_t+8198]                          layout.py:34
+  .inst 0x0020108a //    91 ldz z54, [s_t+8198]                  products.py:15 > transposition.py:45
   add x11, x10, #2688
   movk x11, #0x3800, lsl #48
-  .inst 0x0020108b //    92 ldz z56, [s_t+10886]                         layout.py:34
+  .inst 0x0020108b //    92 ldz z56, [s_t+10886]                 products.py:15 > transposition.py:45
   add x12, x6, #256
-  .inst 0x0020106c //    93 sty y6,y7, [scratch+896]                     layout.py:36
+  .inst 0x0020106c //    93 sty y6,y7, [scratch+896]             products.py:15 > edges.py:43
   add x13, x11, #2688
   movk x13, #0x3a00, lsl #48
-  .inst 0x0020108d //    93 ldz z58, [s_t+13574]                         layout.py:34
+  .inst 0x0020108d //    93 ldz z58, [s_t+13574]                 products.py:15 > transposition.py:45
   add x14, x13, #2688
   movk x14, #0x3c00, lsl #48
-  .inst 0x0020108e //    94 ldz z60, [s_t+16262]                         layout.py:34
+  .inst 0x0020108e //    94 ldz z60, [s_t+16262]                 products.py:15 > transposition.py:45
   add x15, x14, #2688
   movk x15, #0x3e00, lsl #48
-  .inst 0x0020108f //    95 ldz z62, [s_t+18950]                         layout.py:34
+  .inst 0x0020108f //    95 ldz z62, [s_t+18950]                 products.py:15 > transposition.py:45
   add x16, x2, #192
   movk x16, #0x100, lsl #48
-  .inst 0x00201090 //    96 ldz z1, [s_t+192]                            layout.py:34
+  .inst 0x00201090 //    96 ldz z1, [s_t+192]                    products.py:15 > transposition.py:45
   add x5, x2, #2880
   movk x5, #0x300, lsl #48
-  .inst 0x00201085 //    97 ldz z3, [s_t+2880]                           layout.py:34
+  .inst 0x00201085 //    97 ldz z3, [s_t+2880]                   products.py:15 > transposition.py:45
   add x6, x5, #2688
   movk x6, #0x500, lsl #48
-  .inst 0x00201086 //    98 ldz z5, [s_t+5568]                           layout.py:34
+  .inst 0x00201086 //    98 ldz z5, [s_t+5568]                   products.py:15 > transposition.py:45
   add x7, x6, #2688
   movk x7, #0x700, lsl #48
-  .inst 0x00201087 //    99 ldz z7, [s_t+8256]                           layout.py:34
+  .inst 0x00201087 //    99 ldz z7, [s_t+8256]                   products.py:15 > transposition.py:45
   add x8, x7, #2688
   movk x8, #0x900, lsl #48
-  .inst 0x00201088 //   100 ldz z9, [s_t+10944]                          layout.py:34
+  .inst 0x00201088 //   100 ldz z9, [s_t+10944]                  products.py:15 > transposition.py:45
   movz x9, #0x1000
   movk x9, #0x400, lsl #16
-  .inst 0x00201129 //   101 extrv x[0] = z[0::2, 0]                      layout.py:36
+  .inst 0x00201129 //   101 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
   add x10, x8, #2688
   movk x10, #0xb00, lsl #48
-  .inst 0x0020108a //   101 ldz z11, [s_t+13632]                         layout.py:34
+  .inst 0x0020108a //   101 ldz z11, [s_t+13632]                 products.py:15 > transposition.py:45
   movz x11, #0x1040
   movk x11, #0x480, lsl #16
-  .inst 0x0020112b //   102 extrv x[64] = z[0::2, 4]                     layout.py:36
+  .inst 0x0020112b //   102 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
   add x12, x10, #2688
   movk x12, #0xd00, lsl #48
-  .inst 0x0020108c //   102 ldz z13, [s_t+16320]                         layout.py:34
+  .inst 0x0020108c //   102 ldz z13, [s_t+16320]                 products.py:15 > transposition.py:45
   movz x13, #0x1080
   movk x13, #0x500, lsl #16
-  .inst 0x0020112d //   103 extrv x[128] = z[0::2, 8]                    layout.py:36
+  .inst 0x0020112d //   103 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
   add x14, x12, #2688
   movk x14, #0xf00, lsl #48
-  .inst 0x0020108e //   103 ldz z15, [s_t+19008]                         layout.py:34
+  .inst 0x0020108e //   103 ldz z15, [s_t+19008]                 products.py:15 > transposition.py:45
   movz x15, #0x10c0
   movk x15, #0x580, lsl #16
-  .inst 0x0020112f //   104 extrv x[192] = z[0::2, 12]                   layout.py:36
+  .inst 0x0020112f //   104 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
   add x16, x2, #194
   movk x16, #0x1100, lsl #48
-  .inst 0x00201090 //   104 ldz z17, [s_t+194]                           layout.py:34
+  .inst 0x00201090 //   104 ldz z17, [s_t+194]                   products.py:15 > transposition.py:45
   movz x5, #0x1400
   movk x5, #0x600, lsl #16
-  .inst 0x00201125 //   105 extrv y[0] = z[0::2, 16]                     layout.py:36
+  .inst 0x00201125 //   105 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
   add x6, x2, #2882
   movk x6, #0x1300, lsl #48
-  .inst 0x00201086 //   105 ldz z19, [s_t+2882]                          layout.py:34
+  .inst 0x00201086 //   105 ldz z19, [s_t+2882]                  products.py:15 > transposition.py:45
   movz x7, #0x1440
   movk x7, #0x680, lsl #16
-  .inst 0x00201127 //   106 extrv y[64] = z[0::2, 20]                    layout.py:36
+  .inst 0x00201127 //   106 extrv y[64] = z[0::2, 20]            products.py:15 > transposition.py:47
   add x8, x6, #2688
   movk x8, #0x1500, lsl #48
-  .inst 0x00201088 //   106 ldz z21, [s_t+5570]                          layout.py:34
+  .inst 0x00201088 //   106 ldz z21, [s_t+5570]                  products.py:15 > transposition.py:45
   movz x9, #0x1480
   movk x9, #0x700, lsl #16
-  .inst 0x00201129 //   107 extrv y[128] = z[0::2, 24]                   layout.py:36
+  .inst 0x00201129 //   107 extrv y[128] = z[0::2, 24]           products.py:15 > transposition.py:47
   add x10, x8, #2688
   movk x10, #0x1700, lsl #48
-  .inst 0x0020108a //   107 ldz z23, [s_t+8258]                          layout.py:34
+  .inst 0x0020108a //   107 ldz z23, [s_t+8258]                  products.py:15 > transposition.py:45
   movz x11, #0x14c0
   movk x11, #0x780, lsl #16
-  .inst 0x0020112b //   108 extrv y[192] = z[0::2, 28]                   layout.py:36
+  .inst 0x0020112b //   108 extrv y[192] = z[0::2, 28]           products.py:15 > transposition.py:47
   add x12, x10, #2688
   movk x12, #0x1900, lsl #48
-  .inst 0x0020108c //   108 ldz z25, [s_t+10946]                         layout.py:34
+  .inst 0x0020108c //   108 ldz z25, [s_t+10946]                 products.py:15 > transposition.py:45
   add x13, x12, #2688
   movk x13, #0x1b00, lsl #48
-  .inst 0x0020108d //   109 ldz z27, [s_t+13634]                         layout.py:34
+  .inst 0x0020108d //   109 ldz z27, [s_t+13634]                 products.py:15 > transposition.py:45
   add x14, x13, #2688
   movk x14, #0x1d00, lsl #48
-  .inst 0x0020108e //   110 ldz z29, [s_t+16322]                         layout.py:34
+  .inst 0x0020108e //   110 ldz z29, [s_t+16322]                 products.py:15 > transposition.py:45
   add x15, x14, #2688
   movk x15, #0x1f00, lsl #48
-  .inst 0x0020108f //   111 ldz z31, [s_t+19010]                         layout.py:34
+  .inst 0x0020108f //   111 ldz z31, [s_t+19010]                 products.py:15 > transposition.py:45
   add x16, x2, #196
   movk x16, #0x2100, lsl #48
-  .inst 0x00201090 //   112 ldz z33, [s_t+196]                           layout.py:34
+  .inst 0x00201090 //   112 ldz z33, [s_t+196]                   products.py:15 > transposition.py:45
   add x5, x2, #2884
   movk x5, #0x2300, lsl #48
-  .inst 0x00201085 //   113 ldz z35, [s_t+2884]                          layout.py:34
+  .inst 0x00201085 //   113 ldz z35, [s_t+2884]                  products.py:15 > transposition.py:45
   add x6, x5, #2688
   movk x6, #0x2500, lsl #48
-  .inst 0x00201086 //   114 ldz z37, [s_t+5572]                          layout.py:34
+  .inst 0x00201086 //   114 ldz z37, [s_t+5572]                  products.py:15 > transposition.py:45
   add x7, x6, #2688
   movk x7, #0x2700, lsl #48
-  .inst 0x00201087 //   115 ldz z39, [s_t+8260]                          layout.py:34
+  .inst 0x00201087 //   115 ldz z39, [s_t+8260]                  products.py:15 > transposition.py:45
   add x8, x7, #2688
   movk x8, #0x2900, lsl #48
-  .inst 0x00201088 //   116 ldz z41, [s_t+10948]                         layout.py:34
+  .inst 0x00201088 //   116 ldz z41, [s_t+10948]                 products.py:15 > transposition.py:45
   add x9, x8, #2688
   movk x9, #0x2b00, lsl #48
-  .inst 0x00201089 //   117 ldz z43, [s_t+13636]                         layout.py:34
+  .inst 0x00201089 //   117 ldz z43, [s_t+13636]                 products.py:15 > transposition.py:45
   add x10, x9, #2688
   movk x10, #0x2d00, lsl #48
-  .inst 0x0020108a //   118 ldz z45, [s_t+16324]                         layout.py:34
+  .inst 0x0020108a //   118 ldz z45, [s_t+16324]                 products.py:15 > transposition.py:45
   add x11, x4, #1024
   movk x11, #0x4000, lsl #48
-  .inst 0x0020104b //   119 stx x0,x1, [scratch+1024]                    layout.py:36
+  .inst 0x0020104b //   119 stx x0,x1, [scratch+1024]            products.py:15 > edges.py:43
   add x12, x10, #2688
   movk x12, #0x2f00, lsl #48
-  .inst 0x0020108c //   119 ldz z47, [s_t+19012]                         layout.py:34
+  .inst 0x0020108c //   119 ldz z47, [s_t+19012]                 products.py:15 > transposition.py:45
   add x13, x2, #198
   movk x13, #0x3100, lsl #48
-  .inst 0x0020108d //   120 ldz z49, [s_t+198]                           layout.py:34
+  .inst 0x0020108d //   120 ldz z49, [s_t+198]                   products.py:15 > transposition.py:45
   add x14, x4, #1152
   movk x14, #0x4200, lsl #48
-  .inst 0x0020104e //   121 stx x2,x3, [scratch+1152]                    layout.py:36
+  .inst 0x0020104e //   121 stx x2,x3, [scratch+1152]            products.py:15 > edges.py:43
   add x15, x2, #2886
   movk x15, #0x3300, lsl #48
-  .inst 0x0020108f //   121 ldz z51, [s_t+2886]                          layout.py:34
+  .inst 0x0020108f //   121 ldz z51, [s_t+2886]                  products.py:15 > transposition.py:45
   add x16, x5, #2690
   movk x16, #0x3500, lsl #48
-  .inst 0x00201090 //   122 ldz z53, [s_t+5574]                          layout.py:34
+  .inst 0x00201090 //   122 ldz z53, [s_t+5574]                  products.py:15 > transposition.py:45
   add x5, x11, #256
-  .inst 0x00201065 //   123 sty y0,y1, [scratch+1280]                    layout.py:36
+  .inst 0x00201065 //   123 sty y0,y1, [scratch+1280]            products.py:15 > edges.py:43
   add x6, x6, #2690
   movk x6, #0x3700, lsl #48
-  .inst 0x00201086 //   123 ldz z55, [s_t+8262]                          layout.py:34
+  .inst 0x00201086 //   123 ldz z55, [s_t+8262]                  products.py:15 > transposition.py:45
   add x7, x6, #2688
   movk x7, #0x3900, lsl #48
-  .inst 0x00201087 //   124 ldz z57, [s_t+10950]                         layout.py:34
+  .inst 0x00201087 //   124 ldz z57, [s_t+10950]                 products.py:15 > transposition.py:45
   add x8, x14, #256
-  .inst 0x00201068 //   125 sty y2,y3, [scratch+1408]                    layout.py:36
+  .inst 0x00201068 //   125 sty y2,y3, [scratch+1408]            products.py:15 > edges.py:43
   add x9, x7, #2688
   movk x9, #0x3b00, lsl #48
-  .inst 0x00201089 //   125 ldz z59, [s_t+13638]                         layout.py:34
+  .inst 0x00201089 //   125 ldz z59, [s_t+13638]                 products.py:15 > transposition.py:45
   add x10, x9, #2688
   movk x10, #0x3d00, lsl #48
-  .inst 0x0020108a //   126 ldz z61, [s_t+16326]                         layout.py:34
+  .inst 0x0020108a //   126 ldz z61, [s_t+16326]                 products.py:15 > transposition.py:45
   add x11, x10, #2688
   movk x11, #0x3f00, lsl #48
-  .inst 0x0020108b //   127 ldz z63, [s_t+19014]                         layout.py:34
+  .inst 0x0020108b //   127 ldz z63, [s_t+19014]                 products.py:15 > transposition.py:45
   add x12, x2, #256
   add x13, x4, #1536
   movk x13, #0x4400, lsl #48
@@ -554,286 +554,286 @@ RAW_ENTRY:
   movk x5, #0x590, lsl #16
   movz x6, #0x13
   1: // for i0 < 19
-    .inst 0x0020108c //   128 ldz z0, [s_t+128*i0+256]                     layout.py:34
+    .inst 0x0020108c //   128 ldz z0, [s_t+128*i0+256]             products.py:15 > transposition.py:45
     add x7, x12, #2688
     movk x7, #0x200, lsl #48
-    .inst 0x00201087 //   129 ldz z2, [s_t+128*i0+2944]                    layout.py:34
+    .inst 0x00201087 //   129 ldz z2, [s_t+128*i0+2944]            products.py:15 > transposition.py:45
     add x8, x7, #2688
     movk x8, #0x400, lsl #48
-    .inst 0x00201088 //   130 ldz z4, [s_t+128*i0+5632]                    layout.py:34
+    .inst 0x00201088 //   130 ldz z4, [s_t+128*i0+5632]            products.py:15 > transposition.py:45
     add x9, x8, #2688
     movk x9, #0x600, lsl #48
-    .inst 0x00201089 //   131 ldz z6, [s_t+128*i0+8320]                    layout.py:34
+    .inst 0x00201089 //   131 ldz z6, [s_t+128*i0+8320]            products.py:15 > transposition.py:45
     add x10, x9, #2688
     movk x10, #0x800, lsl #48
-    .inst 0x0020108a //   132 ldz z8, [s_t+128*i0+11008]                   layout.py:34
+    .inst 0x0020108a //   132 ldz z8, [s_t+128*i0+11008]           products.py:15 > transposition.py:45
     add x11, x10, #2688
     movk x11, #0xa00, lsl #48
-    .inst 0x0020108b //   133 ldz z10, [s_t+128*i0+13696]                  layout.py:34
-    .inst 0x0020112e //   133 extrv x[256] = z[1::2, 0]                    layout.py:36
-    .inst 0x0020112f //   134 extrv x[320] = z[1::2, 4]                    layout.py:36
-    .inst 0x00201130 //   135 extrv x[384] = z[1::2, 8]                    layout.py:36
-    .inst 0x00201125 //   136 extrv x[448] = z[1::2, 12]                   layout.py:36
+    .inst 0x0020108b //   133 ldz z10, [s_t+128*i0+13696]          products.py:15 > transposition.py:45
+    .inst 0x0020112e //   133 extrv x[256] = z[1::2, 0]            products.py:15 > transposition.py:47
+    .inst 0x0020112f //   134 extrv x[320] = z[1::2, 4]            products.py:15 > transposition.py:47
+    .inst 0x00201130 //   135 extrv x[384] = z[1::2, 8]            products.py:15 > transposition.py:47
+    .inst 0x00201125 //   136 extrv x[448] = z[1::2, 12]           products.py:15 > transposition.py:47
     movz x7, #0x1500
     movk x7, #0x610, lsl #16
-    .inst 0x00201127 //   137 extrv y[256] = z[1::2, 16]                   layout.py:36
+    .inst 0x00201127 //   137 extrv y[256] = z[1::2, 16]           products.py:15 > transposition.py:47
     movz x8, #0x1540
     movk x8, #0x690, lsl #16
-    .inst 0x00201128 //   138 extrv y[320] = z[1::2, 20]                   layout.py:36
+    .inst 0x00201128 //   138 extrv y[320] = z[1::2, 20]           products.py:15 > transposition.py:47
     movz x9, #0x1580
     movk x9, #0x710, lsl #16
-    .inst 0x00201129 //   139 extrv y[384] = z[1::2, 24]                   layout.py:36
+    .inst 0x00201129 //   139 extrv y[384] = z[1::2, 24]           products.py:15 > transposition.py:47
     movz x10, #0x15c0
     movk x10, #0x790, lsl #16
-    .inst 0x0020112a //   140 extrv y[448] = z[1::2, 28]                   layout.py:36
+    .inst 0x0020112a //   140 extrv y[448] = z[1::2, 28]           products.py:15 > transposition.py:47
     add x11, x11, #2688
     movk x11, #0xc00, lsl #48
-    .inst 0x0020108b //   134 ldz z12, [s_t+128*i0+16384]                  layout.py:34
+    .inst 0x0020108b //   134 ldz z12, [s_t+128*i0+16384]          products.py:15 > transposition.py:45
     add x7, x11, #2688
     movk x7, #0xe00, lsl #48
-    .inst 0x00201087 //   135 ldz z14, [s_t+128*i0+19072]                  layout.py:34
+    .inst 0x00201087 //   135 ldz z14, [s_t+128*i0+19072]          products.py:15 > transposition.py:45
     add x8, x12, #2
     movk x8, #0x1000, lsl #48
-    .inst 0x00201088 //   136 ldz z16, [s_t+128*i0+258]                    layout.py:34
+    .inst 0x00201088 //   136 ldz z16, [s_t+128*i0+258]            products.py:15 > transposition.py:45
     add x9, x12, #2690
     movk x9, #0x1200, lsl #48
-    .inst 0x00201089 //   137 ldz z18, [s_t+128*i0+2946]                   layout.py:34
+    .inst 0x00201089 //   137 ldz z18, [s_t+128*i0+2946]           products.py:15 > transposition.py:45
     add x10, x9, #2688
     movk x10, #0x1400, lsl #48
-    .inst 0x0020108a //   138 ldz z20, [s_t+128*i0+5634]                   layout.py:34
+    .inst 0x0020108a //   138 ldz z20, [s_t+128*i0+5634]           products.py:15 > transposition.py:45
     add x11, x10, #2688
     movk x11, #0x1600, lsl #48
-    .inst 0x0020108b //   139 ldz z22, [s_t+128*i0+8322]                   layout.py:34
+    .inst 0x0020108b //   139 ldz z22, [s_t+128*i0+8322]           products.py:15 > transposition.py:45
     add x7, x11, #2688
     movk x7, #0x1800, lsl #48
-    .inst 0x00201087 //   140 ldz z24, [s_t+128*i0+11010]                  layout.py:34
+    .inst 0x00201087 //   140 ldz z24, [s_t+128*i0+11010]          products.py:15 > transposition.py:45
     add x8, x7, #2688
     movk x8, #0x1a00, lsl #48
-    .inst 0x00201088 //   141 ldz z26, [s_t+128*i0+13698]                  layout.py:34
+    .inst 0x00201088 //   141 ldz z26, [s_t+128*i0+13698]          products.py:15 > transposition.py:45
     add x9, x8, #2688
     movk x9, #0x1c00, lsl #48
-    .inst 0x00201089 //   142 ldz z28, [s_t+128*i0+16386]                  layout.py:34
+    .inst 0x00201089 //   142 ldz z28, [s_t+128*i0+16386]          products.py:15 > transposition.py:45
     add x10, x9, #2688
     movk x10, #0x1e00, lsl #48
-    .inst 0x0020108a //   143 ldz z30, [s_t+128*i0+19074]                  layout.py:34
+    .inst 0x0020108a //   143 ldz z30, [s_t+128*i0+19074]          products.py:15 > transposition.py:45
     add x11, x12, #4
     movk x11, #0x2000, lsl #48
-    .inst 0x0020108b //   144 ldz z32, [s_t+128*i0+260]                    layout.py:34
+    .inst 0x0020108b //   144 ldz z32, [s_t+128*i0+260]            products.py:15 > transposition.py:45
     add x7, x12, #2692
     movk x7, #0x2200, lsl #48
-    .inst 0x00201087 //   145 ldz z34, [s_t+128*i0+2948]                   layout.py:34
+    .inst 0x00201087 //   145 ldz z34, [s_t+128*i0+2948]           products.py:15 > transposition.py:45
     add x8, x7, #2688
     movk x8, #0x2400, lsl #48
-    .inst 0x00201088 //   146 ldz z36, [s_t+128*i0+5636]                   layout.py:34
+    .inst 0x00201088 //   146 ldz z36, [s_t+128*i0+5636]           products.py:15 > transposition.py:45
     add x9, x8, #2688
     movk x9, #0x2600, lsl #48
-    .inst 0x00201089 //   147 ldz z38, [s_t+128*i0+8324]                   layout.py:34
+    .inst 0x00201089 //   147 ldz z38, [s_t+128*i0+8324]           products.py:15 > transposition.py:45
     add x10, x9, #2688
     movk x10, #0x2800, lsl #48
-    .inst 0x0020108a //   148 ldz z40, [s_t+128*i0+11012]                  layout.py:34
+    .inst 0x0020108a //   148 ldz z40, [s_t+128*i0+11012]          products.py:15 > transposition.py:45
     add x11, x10, #2688
     movk x11, #0x2a00, lsl #48
-    .inst 0x0020108b //   149 ldz z42, [s_t+128*i0+13700]                  layout.py:34
+    .inst 0x0020108b //   149 ldz z42, [s_t+128*i0+13700]          products.py:15 > transposition.py:45
     add x7, x11, #2688
     movk x7, #0x2c00, lsl #48
-    .inst 0x00201087 //   150 ldz z44, [s_t+128*i0+16388]                  layout.py:34
-    .inst 0x0020104d //   151 stx x4,x5, [scratch+1024*i0+1536]            layout.py:36
+    .inst 0x00201087 //   150 ldz z44, [s_t+128*i0+16388]          products.py:15 > transposition.py:45
+    .inst 0x0020104d //   151 stx x4,x5, [scratch+1024*i0+1536]    products.py:15 > edges.py:43
     add x8, x13, #128
     movk x8, #0x4600, lsl #48
-    .inst 0x00201048 //   153 stx x6,x7, [scratch+1024*i0+1664]            layout.py:36
+    .inst 0x00201048 //   153 stx x6,x7, [scratch+1024*i0+1664]    products.py:15 > edges.py:43
     add x9, x13, #256
-    .inst 0x00201069 //   155 sty y4,y5, [scratch+1024*i0+1792]            layout.py:36
+    .inst 0x00201069 //   155 sty y4,y5, [scratch+1024*i0+1792]    products.py:15 > edges.py:43
     add x10, x8, #256
-    .inst 0x0020106a //   157 sty y6,y7, [scratch+1024*i0+1920]            layout.py:36
+    .inst 0x0020106a //   157 sty y6,y7, [scratch+1024*i0+1920]    products.py:15 > edges.py:43
     add x11, x7, #2688
     movk x11, #0x2e00, lsl #48
-    .inst 0x0020108b //   151 ldz z46, [s_t+128*i0+19076]                  layout.py:34
+    .inst 0x0020108b //   151 ldz z46, [s_t+128*i0+19076]          products.py:15 > transposition.py:45
     add x7, x12, #6
     movk x7, #0x3000, lsl #48
-    .inst 0x00201087 //   152 ldz z48, [s_t+128*i0+262]                    layout.py:34
+    .inst 0x00201087 //   152 ldz z48, [s_t+128*i0+262]            products.py:15 > transposition.py:45
     add x8, x12, #2694
     movk x8, #0x3200, lsl #48
-    .inst 0x00201088 //   153 ldz z50, [s_t+128*i0+2950]                   layout.py:34
+    .inst 0x00201088 //   153 ldz z50, [s_t+128*i0+2950]           products.py:15 > transposition.py:45
     add x9, x8, #2688
     movk x9, #0x3400, lsl #48
-    .inst 0x00201089 //   154 ldz z52, [s_t+128*i0+5638]                   layout.py:34
+    .inst 0x00201089 //   154 ldz z52, [s_t+128*i0+5638]           products.py:15 > transposition.py:45
     add x10, x9, #2688
     movk x10, #0x3600, lsl #48
-    .inst 0x0020108a //   155 ldz z54, [s_t+128*i0+8326]                   layout.py:34
+    .inst 0x0020108a //   155 ldz z54, [s_t+128*i0+8326]           products.py:15 > transposition.py:45
     add x11, x10, #2688
     movk x11, #0x3800, lsl #48
-    .inst 0x0020108b //   156 ldz z56, [s_t+128*i0+11014]                  layout.py:34
+    .inst 0x0020108b //   156 ldz z56, [s_t+128*i0+11014]          products.py:15 > transposition.py:45
     add x7, x11, #2688
     movk x7, #0x3a00, lsl #48
-    .inst 0x00201087 //   157 ldz z58, [s_t+128*i0+13702]                  layout.py:34
+    .inst 0x00201087 //   157 ldz z58, [s_t+128*i0+13702]          products.py:15 > transposition.py:45
     add x8, x7, #2688
     movk x8, #0x3c00, lsl #48
-    .inst 0x00201088 //   158 ldz z60, [s_t+128*i0+16390]                  layout.py:34
+    .inst 0x00201088 //   158 ldz z60, [s_t+128*i0+16390]          products.py:15 > transposition.py:45
     add x9, x8, #2688
     movk x9, #0x3e00, lsl #48
-    .inst 0x00201089 //   159 ldz z62, [s_t+128*i0+19078]                  layout.py:34
+    .inst 0x00201089 //   159 ldz z62, [s_t+128*i0+19078]          products.py:15 > transposition.py:45
     add x10, x12, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020108a //   160 ldz z1, [s_t+128*i0+320]                     layout.py:34
+    .inst 0x0020108a //   160 ldz z1, [s_t+128*i0+320]             products.py:15 > transposition.py:45
     add x11, x12, #2752
     movk x11, #0x300, lsl #48
-    .inst 0x0020108b //   161 ldz z3, [s_t+128*i0+3008]                    layout.py:34
+    .inst 0x0020108b //   161 ldz z3, [s_t+128*i0+3008]            products.py:15 > transposition.py:45
     add x7, x11, #2688
     movk x7, #0x500, lsl #48
-    .inst 0x00201087 //   162 ldz z5, [s_t+128*i0+5696]                    layout.py:34
+    .inst 0x00201087 //   162 ldz z5, [s_t+128*i0+5696]            products.py:15 > transposition.py:45
     add x8, x7, #2688
     movk x8, #0x700, lsl #48
-    .inst 0x00201088 //   163 ldz z7, [s_t+128*i0+8384]                    layout.py:34
+    .inst 0x00201088 //   163 ldz z7, [s_t+128*i0+8384]            products.py:15 > transposition.py:45
     add x9, x8, #2688
     movk x9, #0x900, lsl #48
-    .inst 0x00201089 //   164 ldz z9, [s_t+128*i0+11072]                   layout.py:34
+    .inst 0x00201089 //   164 ldz z9, [s_t+128*i0+11072]           products.py:15 > transposition.py:45
     movz x10, #0x1000
     movk x10, #0x400, lsl #16
-    .inst 0x0020112a //   165 extrv x[0] = z[0::2, 0]                      layout.py:36
+    .inst 0x0020112a //   165 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
     movz x11, #0x1040
     movk x11, #0x480, lsl #16
-    .inst 0x0020112b //   166 extrv x[64] = z[0::2, 4]                     layout.py:36
+    .inst 0x0020112b //   166 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
     movz x7, #0x1080
     movk x7, #0x500, lsl #16
-    .inst 0x00201127 //   167 extrv x[128] = z[0::2, 8]                    layout.py:36
+    .inst 0x00201127 //   167 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
     movz x8, #0x10c0
     movk x8, #0x580, lsl #16
-    .inst 0x00201128 //   168 extrv x[192] = z[0::2, 12]                   layout.py:36
+    .inst 0x00201128 //   168 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
     movz x9, #0x1400
     movk x9, #0x600, lsl #16
-    .inst 0x00201129 //   169 extrv y[0] = z[0::2, 16]                     layout.py:36
+    .inst 0x00201129 //   169 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
     movz x10, #0x1440
     movk x10, #0x680, lsl #16
-    .inst 0x0020112a //   170 extrv y[64] = z[0::2, 20]                    layout.py:36
+    .inst 0x0020112a //   170 extrv y[64] = z[0::2, 20]            products.py:15 > transposition.py:47
     movz x11, #0x1480
     movk x11, #0x700, lsl #16
-    .inst 0x0020112b //   171 extrv y[128] = z[0::2, 24]                   layout.py:36
+    .inst 0x0020112b //   171 extrv y[128] = z[0::2, 24]           products.py:15 > transposition.py:47
     movz x7, #0x14c0
     movk x7, #0x780, lsl #16
-    .inst 0x00201127 //   172 extrv y[192] = z[0::2, 28]                   layout.py:36
+    .inst 0x00201127 //   172 extrv y[192] = z[0::2, 28]           products.py:15 > transposition.py:47
     add x8, x12, #1216
     add x8, x8, #3, lsl #12
     movk x8, #0xb00, lsl #48
-    .inst 0x00201088 //   165 ldz z11, [s_t+128*i0+13760]                  layout.py:34
+    .inst 0x00201088 //   165 ldz z11, [s_t+128*i0+13760]          products.py:15 > transposition.py:45
     add x9, x8, #2688
     movk x9, #0xd00, lsl #48
-    .inst 0x00201089 //   166 ldz z13, [s_t+128*i0+16448]                  layout.py:34
+    .inst 0x00201089 //   166 ldz z13, [s_t+128*i0+16448]          products.py:15 > transposition.py:45
     add x10, x9, #2688
     movk x10, #0xf00, lsl #48
-    .inst 0x0020108a //   167 ldz z15, [s_t+128*i0+19136]                  layout.py:34
+    .inst 0x0020108a //   167 ldz z15, [s_t+128*i0+19136]          products.py:15 > transposition.py:45
     add x11, x12, #66
     movk x11, #0x1100, lsl #48
-    .inst 0x0020108b //   168 ldz z17, [s_t+128*i0+322]                    layout.py:34
+    .inst 0x0020108b //   168 ldz z17, [s_t+128*i0+322]            products.py:15 > transposition.py:45
     add x7, x12, #2754
     movk x7, #0x1300, lsl #48
-    .inst 0x00201087 //   169 ldz z19, [s_t+128*i0+3010]                   layout.py:34
+    .inst 0x00201087 //   169 ldz z19, [s_t+128*i0+3010]           products.py:15 > transposition.py:45
     add x8, x7, #2688
     movk x8, #0x1500, lsl #48
-    .inst 0x00201088 //   170 ldz z21, [s_t+128*i0+5698]                   layout.py:34
+    .inst 0x00201088 //   170 ldz z21, [s_t+128*i0+5698]           products.py:15 > transposition.py:45
     add x9, x8, #2688
     movk x9, #0x1700, lsl #48
-    .inst 0x00201089 //   171 ldz z23, [s_t+128*i0+8386]                   layout.py:34
+    .inst 0x00201089 //   171 ldz z23, [s_t+128*i0+8386]           products.py:15 > transposition.py:45
     add x10, x9, #2688
     movk x10, #0x1900, lsl #48
-    .inst 0x0020108a //   172 ldz z25, [s_t+128*i0+11074]                  layout.py:34
+    .inst 0x0020108a //   172 ldz z25, [s_t+128*i0+11074]          products.py:15 > transposition.py:45
     add x11, x10, #2688
     movk x11, #0x1b00, lsl #48
-    .inst 0x0020108b //   173 ldz z27, [s_t+128*i0+13762]                  layout.py:34
+    .inst 0x0020108b //   173 ldz z27, [s_t+128*i0+13762]          products.py:15 > transposition.py:45
     add x7, x11, #2688
     movk x7, #0x1d00, lsl #48
-    .inst 0x00201087 //   174 ldz z29, [s_t+128*i0+16450]                  layout.py:34
+    .inst 0x00201087 //   174 ldz z29, [s_t+128*i0+16450]          products.py:15 > transposition.py:45
     add x8, x7, #2688
     movk x8, #0x1f00, lsl #48
-    .inst 0x00201088 //   175 ldz z31, [s_t+128*i0+19138]                  layout.py:34
+    .inst 0x00201088 //   175 ldz z31, [s_t+128*i0+19138]          products.py:15 > transposition.py:45
     add x9, x12, #68
     movk x9, #0x2100, lsl #48
-    .inst 0x00201089 //   176 ldz z33, [s_t+128*i0+324]                    layout.py:34
+    .inst 0x00201089 //   176 ldz z33, [s_t+128*i0+324]            products.py:15 > transposition.py:45
     add x10, x12, #2756
     movk x10, #0x2300, lsl #48
-    .inst 0x0020108a //   177 ldz z35, [s_t+128*i0+3012]                   layout.py:34
+    .inst 0x0020108a //   177 ldz z35, [s_t+128*i0+3012]           products.py:15 > transposition.py:45
     add x11, x10, #2688
     movk x11, #0x2500, lsl #48
-    .inst 0x0020108b //   178 ldz z37, [s_t+128*i0+5700]                   layout.py:34
+    .inst 0x0020108b //   178 ldz z37, [s_t+128*i0+5700]           products.py:15 > transposition.py:45
     add x7, x11, #2688
     movk x7, #0x2700, lsl #48
-    .inst 0x00201087 //   179 ldz z39, [s_t+128*i0+8388]                   layout.py:34
+    .inst 0x00201087 //   179 ldz z39, [s_t+128*i0+8388]           products.py:15 > transposition.py:45
     add x8, x7, #2688
     movk x8, #0x2900, lsl #48
-    .inst 0x00201088 //   180 ldz z41, [s_t+128*i0+11076]                  layout.py:34
+    .inst 0x00201088 //   180 ldz z41, [s_t+128*i0+11076]          products.py:15 > transposition.py:45
     add x9, x8, #2688
     movk x9, #0x2b00, lsl #48
-    .inst 0x00201089 //   181 ldz z43, [s_t+128*i0+13764]                  layout.py:34
+    .inst 0x00201089 //   181 ldz z43, [s_t+128*i0+13764]          products.py:15 > transposition.py:45
     add x10, x13, #512
     movk x10, #0x4000, lsl #48
-    .inst 0x0020104a //   183 stx x0,x1, [scratch+1024*i0+2048]            layout.py:36
+    .inst 0x0020104a //   183 stx x0,x1, [scratch+1024*i0+2048]    products.py:15 > edges.py:43
     add x11, x13, #640
     movk x11, #0x4200, lsl #48
-    .inst 0x0020104b //   185 stx x2,x3, [scratch+1024*i0+2176]            layout.py:36
+    .inst 0x0020104b //   185 stx x2,x3, [scratch+1024*i0+2176]    products.py:15 > edges.py:43
     add x7, x10, #256
-    .inst 0x00201067 //   187 sty y0,y1, [scratch+1024*i0+2304]            layout.py:36
+    .inst 0x00201067 //   187 sty y0,y1, [scratch+1024*i0+2304]    products.py:15 > edges.py:43
     add x8, x11, #256
-    .inst 0x00201068 //   189 sty y2,y3, [scratch+1024*i0+2432]            layout.py:36
+    .inst 0x00201068 //   189 sty y2,y3, [scratch+1024*i0+2432]    products.py:15 > edges.py:43
     add x9, x9, #2688
     movk x9, #0x2d00, lsl #48
-    .inst 0x00201089 //   182 ldz z45, [s_t+128*i0+16452]                  layout.py:34
+    .inst 0x00201089 //   182 ldz z45, [s_t+128*i0+16452]          products.py:15 > transposition.py:45
     add x10, x9, #2688
     movk x10, #0x2f00, lsl #48
-    .inst 0x0020108a //   183 ldz z47, [s_t+128*i0+19140]                  layout.py:34
+    .inst 0x0020108a //   183 ldz z47, [s_t+128*i0+19140]          products.py:15 > transposition.py:45
     add x11, x12, #70
     movk x11, #0x3100, lsl #48
-    .inst 0x0020108b //   184 ldz z49, [s_t+128*i0+326]                    layout.py:34
+    .inst 0x0020108b //   184 ldz z49, [s_t+128*i0+326]            products.py:15 > transposition.py:45
     add x7, x12, #2758
     movk x7, #0x3300, lsl #48
-    .inst 0x00201087 //   185 ldz z51, [s_t+128*i0+3014]                   layout.py:34
+    .inst 0x00201087 //   185 ldz z51, [s_t+128*i0+3014]           products.py:15 > transposition.py:45
     add x8, x7, #2688
     movk x8, #0x3500, lsl #48
-    .inst 0x00201088 //   186 ldz z53, [s_t+128*i0+5702]                   layout.py:34
+    .inst 0x00201088 //   186 ldz z53, [s_t+128*i0+5702]           products.py:15 > transposition.py:45
     add x9, x8, #2688
     movk x9, #0x3700, lsl #48
-    .inst 0x00201089 //   187 ldz z55, [s_t+128*i0+8390]                   layout.py:34
+    .inst 0x00201089 //   187 ldz z55, [s_t+128*i0+8390]           products.py:15 > transposition.py:45
     add x10, x9, #2688
     movk x10, #0x3900, lsl #48
-    .inst 0x0020108a //   188 ldz z57, [s_t+128*i0+11078]                  layout.py:34
+    .inst 0x0020108a //   188 ldz z57, [s_t+128*i0+11078]          products.py:15 > transposition.py:45
     add x11, x10, #2688
     movk x11, #0x3b00, lsl #48
-    .inst 0x0020108b //   189 ldz z59, [s_t+128*i0+13766]                  layout.py:34
+    .inst 0x0020108b //   189 ldz z59, [s_t+128*i0+13766]          products.py:15 > transposition.py:45
     add x7, x11, #2688
     movk x7, #0x3d00, lsl #48
-    .inst 0x00201087 //   190 ldz z61, [s_t+128*i0+16454]                  layout.py:34
+    .inst 0x00201087 //   190 ldz z61, [s_t+128*i0+16454]          products.py:15 > transposition.py:45
     add x8, x7, #2688
     movk x8, #0x3f00, lsl #48
-    .inst 0x00201088 //   191 ldz z63, [s_t+128*i0+19142]                  layout.py:34
+    .inst 0x00201088 //   191 ldz z63, [s_t+128*i0+19142]          products.py:15 > transposition.py:45
     add x12, x12, #128
     add x13, x13, #1024
   subs x6, x6, #1
   b.ne 1b
-  .inst 0x0020112e //  1349 extrv x[256] = z[1::2, 0]                    layout.py:36
-  .inst 0x0020112f //  1350 extrv x[320] = z[1::2, 4]                    layout.py:36
-  .inst 0x00201130 //  1351 extrv x[384] = z[1::2, 8]                    layout.py:36
-  .inst 0x00201125 //  1352 extrv x[448] = z[1::2, 12]                   layout.py:36
+  .inst 0x0020112e //  1349 extrv x[256] = z[1::2, 0]            products.py:15 > transposition.py:47
+  .inst 0x0020112f //  1350 extrv x[320] = z[1::2, 4]            products.py:15 > transposition.py:47
+  .inst 0x00201130 //  1351 extrv x[384] = z[1::2, 8]            products.py:15 > transposition.py:47
+  .inst 0x00201125 //  1352 extrv x[448] = z[1::2, 12]           products.py:15 > transposition.py:47
   movz x6, #0x1500
   movk x6, #0x610, lsl #16
-  .inst 0x00201126 //  1353 extrv y[256] = z[1::2, 16]                   layout.py:36
+  .inst 0x00201126 //  1353 extrv y[256] = z[1::2, 16]           products.py:15 > transposition.py:47
   movz x12, #0x1540
   movk x12, #0x690, lsl #16
-  .inst 0x0020112c //  1354 extrv y[320] = z[1::2, 20]                   layout.py:36
+  .inst 0x0020112c //  1354 extrv y[320] = z[1::2, 20]           products.py:15 > transposition.py:47
   movz x13, #0x1580
   movk x13, #0x710, lsl #16
-  .inst 0x0020112d //  1355 extrv y[384] = z[1::2, 24]                   layout.py:36
+  .inst 0x0020112d //  1355 extrv y[384] = z[1::2, 24]           products.py:15 > transposition.py:47
   movz x9, #0x15c0
   movk x9, #0x790, lsl #16
-  .inst 0x00201129 //  1356 extrv y[448] = z[1::2, 28]                   layout.py:36
+  .inst 0x00201129 //  1356 extrv y[448] = z[1::2, 28]           products.py:15 > transposition.py:47
   add x10, x4, #512
   add x10, x10, #5, lsl #12
   movk x10, #0x4400, lsl #48
-  .inst 0x0020104a //  1367 stx x4,x5, [scratch+20992]                   layout.py:36
+  .inst 0x0020104a //  1367 stx x4,x5, [scratch+20992]           products.py:15 > edges.py:43
   add x11, x10, #128
   movk x11, #0x4600, lsl #48
-  .inst 0x0020104b //  1369 stx x6,x7, [scratch+21120]                   layout.py:36
+  .inst 0x0020104b //  1369 stx x6,x7, [scratch+21120]           products.py:15 > edges.py:43
   add x7, x10, #256
-  .inst 0x00201067 //  1371 sty y4,y5, [scratch+21248]                   layout.py:36
+  .inst 0x00201067 //  1371 sty y4,y5, [scratch+21248]           products.py:15 > edges.py:43
   add x8, x11, #256
-  .inst 0x00201068 //  1373 sty y6,y7, [scratch+21376]                   layout.py:36
+  .inst 0x00201068 //  1373 sty y6,y7, [scratch+21376]           products.py:15 > edges.py:43
   movz x14, #0x38
   2: // for i0 < 56
     movz x16, #0xa880
@@ -842,598 +842,598 @@ RAW_ENTRY:
     add x15, x1, x16
     movz x5, #0xfc00
     msub x15, x14, x5, x15
-    .inst 0x0020108f //  1344 ldz z42, [a+64512*i0+34944]                  a_times_s.py:34
+    .inst 0x0020108f //  1344 ldz z42, [a+64512*i0+34944]          products.py:15 > few_columns.py:39
     sub x6, x15, #2176
     sub x6, x6, #8, lsl #12
     movk x6, #0x1000, lsl #48
-    .inst 0x00201086 //  1345 ldz z16, [a+64512*i0]                        a_times_s.py:34
+    .inst 0x00201086 //  1345 ldz z16, [a+64512*i0]                products.py:15 > few_columns.py:39
     add x12, x15, #1280
     add x12, x12, #1, lsl #12
     movk x12, #0x2e00, lsl #48
-    .inst 0x0020108c //  1346 ldz z46, [a+64512*i0+40320]                  a_times_s.py:34
+    .inst 0x0020108c //  1346 ldz z46, [a+64512*i0+40320]          products.py:15 > few_columns.py:39
     sub x13, x15, #3840
     sub x13, x13, #3, lsl #12
     movk x13, #0x1e00, lsl #48
-    .inst 0x0020108d //  1347 ldz z30, [a+64512*i0+18816]                  a_times_s.py:34
+    .inst 0x0020108d //  1347 ldz z30, [a+64512*i0+18816]          products.py:15 > few_columns.py:39
     add x9, x15, #2432
     add x9, x9, #4, lsl #12
     movk x9, #0x3800, lsl #48
-    .inst 0x00201089 //  1348 ldz z56, [a+64512*i0+53760]                  a_times_s.py:34
+    .inst 0x00201089 //  1348 ldz z56, [a+64512*i0+53760]          products.py:15 > few_columns.py:39
     add x10, x13, #2688
     movk x10, #0x2000, lsl #48
-    .inst 0x0020108a //  1349 ldz z32, [a+64512*i0+21504]                  a_times_s.py:34
+    .inst 0x0020108a //  1349 ldz z32, [a+64512*i0+21504]          products.py:15 > few_columns.py:39
     sub x11, x15, #1024
     sub x11, x11, #5, lsl #12
     movk x11, #0x1a00, lsl #48
-    .inst 0x0020108b //  1350 ldz z26, [a+64512*i0+13440]                  a_times_s.py:34
+    .inst 0x0020108b //  1350 ldz z26, [a+64512*i0+13440]          products.py:15 > few_columns.py:39
     sub x7, x15, #2304
     sub x7, x7, #6, lsl #12
     movk x7, #0x1600, lsl #48
-    .inst 0x00201087 //  1351 ldz z22, [a+64512*i0+8064]                   a_times_s.py:34
+    .inst 0x00201087 //  1351 ldz z22, [a+64512*i0+8064]           products.py:15 > few_columns.py:39
     add x8, x11, #2688
     movk x8, #0x1c00, lsl #48
-    .inst 0x00201088 //  1352 ldz z28, [a+64512*i0+16128]                  a_times_s.py:34
+    .inst 0x00201088 //  1352 ldz z28, [a+64512*i0+16128]          products.py:15 > few_columns.py:39
     add x16, x6, #2688
     movk x16, #0x1200, lsl #48
-    .inst 0x00201090 //  1353 ldz z18, [a+64512*i0+2688]                   a_times_s.py:34
+    .inst 0x00201090 //  1353 ldz z18, [a+64512*i0+2688]           products.py:15 > few_columns.py:39
     add x5, x15, #2560
     add x5, x5, #2, lsl #12
     movk x5, #0x3200, lsl #48
-    .inst 0x00201085 //  1354 ldz z50, [a+64512*i0+45696]                  a_times_s.py:34
+    .inst 0x00201085 //  1354 ldz z50, [a+64512*i0+45696]          products.py:15 > few_columns.py:39
     add x15, x15, #3712
     add x15, x15, #5, lsl #12
     movk x15, #0x3c00, lsl #48
-    .inst 0x0020108f //  1355 ldz z60, [a+64512*i0+59136]                  a_times_s.py:34
+    .inst 0x0020108f //  1355 ldz z60, [a+64512*i0+59136]          products.py:15 > few_columns.py:39
     sub x6, x5, #1152
     sub x6, x6, #3, lsl #12
     movk x6, #0x2800, lsl #48
-    .inst 0x00201086 //  1356 ldz z40, [a+64512*i0+32256]                  a_times_s.py:34
+    .inst 0x00201086 //  1356 ldz z40, [a+64512*i0+32256]          products.py:15 > few_columns.py:39
     sub x12, x7, #2688
     movk x12, #0x1400, lsl #48
-    .inst 0x0020108c //  1357 ldz z20, [a+64512*i0+5376]                   a_times_s.py:34
+    .inst 0x0020108c //  1357 ldz z20, [a+64512*i0+5376]           products.py:15 > few_columns.py:39
     sub x13, x6, #2688
     movk x13, #0x2600, lsl #48
-    .inst 0x0020108d //  1358 ldz z38, [a+64512*i0+29568]                  a_times_s.py:34
+    .inst 0x0020108d //  1358 ldz z38, [a+64512*i0+29568]          products.py:15 > few_columns.py:39
     add x9, x10, #2688
     movk x9, #0x2200, lsl #48
-    .inst 0x00201089 //  1359 ldz z34, [a+64512*i0+24192]                  a_times_s.py:34
+    .inst 0x00201089 //  1359 ldz z34, [a+64512*i0+24192]          products.py:15 > few_columns.py:39
     sub x10, x5, #3968
     sub x10, x10, #1, lsl #12
     movk x10, #0x2c00, lsl #48
-    .inst 0x0020108a //  1360 ldz z44, [a+64512*i0+37632]                  a_times_s.py:34
+    .inst 0x0020108a //  1360 ldz z44, [a+64512*i0+37632]          products.py:15 > few_columns.py:39
     add x11, x5, #1280
     add x11, x11, #1, lsl #12
     movk x11, #0x3600, lsl #48
-    .inst 0x0020108b //  1361 ldz z54, [a+64512*i0+51072]                  a_times_s.py:34
+    .inst 0x0020108b //  1361 ldz z54, [a+64512*i0+51072]          products.py:15 > few_columns.py:39
     add x7, x15, #2688
     movk x7, #0x3e00, lsl #48
-    .inst 0x00201087 //  1362 ldz z62, [a+64512*i0+61824]                  a_times_s.py:34
+    .inst 0x00201087 //  1362 ldz z62, [a+64512*i0+61824]          products.py:15 > few_columns.py:39
     add x8, x5, #2688
     movk x8, #0x3400, lsl #48
-    .inst 0x00201088 //  1363 ldz z52, [a+64512*i0+48384]                  a_times_s.py:34
+    .inst 0x00201088 //  1363 ldz z52, [a+64512*i0+48384]          products.py:15 > few_columns.py:39
     sub x16, x5, #2688
     movk x16, #0x3000, lsl #48
-    .inst 0x00201090 //  1364 ldz z48, [a+64512*i0+43008]                  a_times_s.py:34
+    .inst 0x00201090 //  1364 ldz z48, [a+64512*i0+43008]          products.py:15 > few_columns.py:39
     sub x5, x15, #2688
     movk x5, #0x3a00, lsl #48
-    .inst 0x00201085 //  1365 ldz z58, [a+64512*i0+56448]                  a_times_s.py:34
+    .inst 0x00201085 //  1365 ldz z58, [a+64512*i0+56448]          products.py:15 > few_columns.py:39
     add x15, x9, #2688
     movk x15, #0x2400, lsl #48
-    .inst 0x0020108f //  1366 ldz z36, [a+64512*i0+26880]                  a_times_s.py:34
+    .inst 0x0020108f //  1366 ldz z36, [a+64512*i0+26880]          products.py:15 > few_columns.py:39
     sub x6, x5, #640
     sub x6, x6, #11, lsl #12
     movk x6, #0x1800, lsl #48
-    .inst 0x00201086 //  1367 ldz z24, [a+64512*i0+10752]                  a_times_s.py:34
+    .inst 0x00201086 //  1367 ldz z24, [a+64512*i0+10752]          products.py:15 > few_columns.py:39
     movz x12, #0x1400
     movk x12, #0x480, lsl #16
-    .inst 0x0020112c //  1373 extrv y[0] = z[0::2, 4]                      a_times_s.py:36
+    .inst 0x0020112c //  1373 extrv y[0] = z[0::2, 4]              products.py:15 > few_columns.py:41
     movz x13, #0x1000
     movk x13, #0x660, lsl #16
-    .inst 0x0020112d //  1374 extrv x[0] = z[0::2, 19]                     a_times_s.py:37
+    .inst 0x0020112d //  1374 extrv x[0] = z[0::2, 19]             products.py:15 > few_columns.py:42
     add x9, x4, #48
     movk x9, #0x400, lsl #48
-    .inst 0x00201029 //  1354 ldy y4, [scratch+48]                         a_times_s.py:36
+    .inst 0x00201029 //  1354 ldy y4, [scratch+48]                 products.py:15 > few_columns.py:41
     sub x10, x9, #16
-    .inst 0x0020100a //  1356 ldx x4, [scratch+32]                         a_times_s.py:37
+    .inst 0x0020100a //  1356 ldx x4, [scratch+32]                 products.py:15 > few_columns.py:42
     movz x11, #0x1580
     movk x11, #0x400, lsl #16
-    .inst 0x0020112b //  1375 extrv y[384] = z[0::2, 0]                    a_times_s.py:36
+    .inst 0x0020112b //  1375 extrv y[384] = z[0::2, 0]            products.py:15 > few_columns.py:41
     movz x7, #0x1080
     movk x7, #0x420, lsl #16
-    .inst 0x00201127 //  1376 extrv x[128] = z[0::2, 1]                    a_times_s.py:37
+    .inst 0x00201127 //  1376 extrv x[128] = z[0::2, 1]            products.py:15 > few_columns.py:42
     add x8, x4, #0
     movk x8, #0x6300, lsl #48
-    .inst 0x00201008 //  1358 ldx x3,x7, [scratch]                         a_times_s.py:37
+    .inst 0x00201008 //  1358 ldx x3,x7, [scratch]                 products.py:15 > few_columns.py:42
     add x16, x4, #16
     movk x16, #0x700, lsl #48
-    .inst 0x00201030 //  1360 ldy y7, [scratch+16]                         a_times_s.py:36
+    .inst 0x00201030 //  1360 ldy y7, [scratch+16]                 products.py:15 > few_columns.py:41
     movz x5, #0x4190
     movk x5, #0x812, lsl #16
-    .inst 0x002011c5 //  1393 mac16 z[1::2] = x[144] (*) y[400]            a_times_s.py:38
+    .inst 0x002011c5 //  1393 mac16 z[1::2] = x[144] (*) y[400]    products.py:15 > few_columns.py:43
     add x15, x4, #80
     movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  1362 ldy y1, [scratch+80]                         a_times_s.py:36
+    .inst 0x0020102f //  1362 ldy y1, [scratch+80]                 products.py:15 > few_columns.py:41
     add x6, x4, #112
     movk x6, #0x500, lsl #48
-    .inst 0x00201026 //  1364 ldy y5, [scratch+112]                        a_times_s.py:36
+    .inst 0x00201026 //  1364 ldy y5, [scratch+112]                products.py:15 > few_columns.py:41
     add x12, x4, #176
     movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  1366 ldy y2, [scratch+176]                        a_times_s.py:36
+    .inst 0x0020102c //  1366 ldy y2, [scratch+176]                products.py:15 > few_columns.py:41
     movz x13, #0x1140
     movk x13, #0x620, lsl #16
-    .inst 0x0020112d //  1377 extrv x[320] = z[0::2, 17]                   a_times_s.py:37
+    .inst 0x0020112d //  1377 extrv x[320] = z[0::2, 17]           products.py:15 > few_columns.py:42
     movz x9, #0x1180
     movk x9, #0x4a0, lsl #16
-    .inst 0x00201129 //  1378 extrv x[384] = z[0::2, 5]                    a_times_s.py:37
+    .inst 0x00201129 //  1378 extrv x[384] = z[0::2, 5]            products.py:15 > few_columns.py:42
     movk x11, #0x500, lsl #16
-    .inst 0x0020112b //  1379 extrv y[384] = z[0::2, 8]                    a_times_s.py:36
+    .inst 0x0020112b //  1379 extrv y[384] = z[0::2, 8]            products.py:15 > few_columns.py:41
     movz x10, #0x10c0
     movk x10, #0x460, lsl #16
-    .inst 0x0020112a //  1380 extrv x[192] = z[0::2, 3]                    a_times_s.py:37
+    .inst 0x0020112a //  1380 extrv x[192] = z[0::2, 3]            products.py:15 > few_columns.py:42
     movz x7, #0x14c0
     movk x7, #0x440, lsl #16
-    .inst 0x00201127 //  1381 extrv y[192] = z[0::2, 2]                    a_times_s.py:36
+    .inst 0x00201127 //  1381 extrv y[192] = z[0::2, 2]            products.py:15 > few_columns.py:41
     movz x8, #0x1040
     movk x8, #0x4e0, lsl #16
-    .inst 0x00201128 //  1382 extrv x[64] = z[0::2, 7]                     a_times_s.py:37
+    .inst 0x00201128 //  1382 extrv x[64] = z[0::2, 7]             products.py:15 > few_columns.py:42
     movz x16, #0x40d0
     movk x16, #0x13, lsl #16
-    .inst 0x002011d0 //  1398 mac16 z[1::2] += x[208] (*) y[208]           a_times_s.py:38
+    .inst 0x002011d0 //  1398 mac16 z[1::2] += x[208] (*) y[208]   products.py:15 > few_columns.py:43
     movz x5, #0x4010
     movk x5, #0x16, lsl #16
-    .inst 0x002011c5 //  1402 mac16 z[1::2] += x[400] (*) y[16]            a_times_s.py:38
+    .inst 0x002011c5 //  1402 mac16 z[1::2] += x[400] (*) y[16]    products.py:15 > few_columns.py:43
     movz x15, #0x1500
     movk x15, #0x4c0, lsl #16
-    .inst 0x0020112f //  1383 extrv y[256] = z[0::2, 6]                    a_times_s.py:36
+    .inst 0x0020112f //  1383 extrv y[256] = z[0::2, 6]            products.py:15 > few_columns.py:41
     sub x6, x12, #80
-    .inst 0x00201006 //  1368 ldx x2, [scratch+96]                         a_times_s.py:37
+    .inst 0x00201006 //  1368 ldx x2, [scratch+96]                 products.py:15 > few_columns.py:42
     movz x12, #0x4110
     movk x12, #0x11, lsl #16
-    .inst 0x002011cc //  1406 mac16 z[1::2] += x[80] (*) y[272]            a_times_s.py:38
+    .inst 0x002011cc //  1406 mac16 z[1::2] += x[80] (*) y[272]    products.py:15 > few_columns.py:43
     add x13, x4, #128
     movk x13, #0x6700, lsl #48
-    .inst 0x0020100d //  1370 ldx x7,x3, [scratch+128]                     a_times_s.py:37
+    .inst 0x0020100d //  1370 ldx x7,x3, [scratch+128]             products.py:15 > few_columns.py:42
     add x9, x6, #64
-    .inst 0x00201009 //  1372 ldx x2, [scratch+160]                        a_times_s.py:37
+    .inst 0x00201009 //  1372 ldx x2, [scratch+160]                products.py:15 > few_columns.py:42
     add x11, x4, #144
     movk x11, #0x700, lsl #48
-    .inst 0x0020102b //  1374 ldy y7, [scratch+144]                        a_times_s.py:36
+    .inst 0x0020102b //  1374 ldy y7, [scratch+144]                products.py:15 > few_columns.py:41
     movz x10, #0x1440
     movk x10, #0x540, lsl #16
-    .inst 0x0020112a //  1384 extrv y[64] = z[0::2, 10]                    a_times_s.py:36
+    .inst 0x0020112a //  1384 extrv y[64] = z[0::2, 10]            products.py:15 > few_columns.py:41
     add x7, x4, #208
     movk x7, #0x300, lsl #48
-    .inst 0x00201027 //  1376 ldy y3, [scratch+208]                        a_times_s.py:36
+    .inst 0x00201027 //  1376 ldy y3, [scratch+208]                products.py:15 > few_columns.py:41
     add x8, x4, #240
     movk x8, #0x400, lsl #48
-    .inst 0x00201028 //  1378 ldy y4, [scratch+240]                        a_times_s.py:36
+    .inst 0x00201028 //  1378 ldy y4, [scratch+240]                products.py:15 > few_columns.py:41
     movz x5, #0x1400
     movk x5, #0x640, lsl #16
-    .inst 0x00201125 //  1385 extrv y[0] = z[0::2, 18]                     a_times_s.py:36
+    .inst 0x00201125 //  1385 extrv y[0] = z[0::2, 18]             products.py:15 > few_columns.py:41
     movz x15, #0x1540
     movk x15, #0x600, lsl #16
-    .inst 0x0020112f //  1386 extrv y[320] = z[0::2, 16]                   a_times_s.py:36
+    .inst 0x0020112f //  1386 extrv y[320] = z[0::2, 16]           products.py:15 > few_columns.py:41
     sub x6, x8, #16
-    .inst 0x00201006 //  1380 ldx x4, [scratch+224]                        a_times_s.py:37
+    .inst 0x00201006 //  1380 ldx x4, [scratch+224]                products.py:15 > few_columns.py:42
     movz x12, #0x1040
     movk x12, #0x560, lsl #16
-    .inst 0x0020112c //  1387 extrv x[64] = z[0::2, 11]                    a_times_s.py:37
+    .inst 0x0020112c //  1387 extrv x[64] = z[0::2, 11]            products.py:15 > few_columns.py:42
     movz x13, #0x1180
     movk x13, #0x520, lsl #16
-    .inst 0x0020112d //  1388 extrv x[384] = z[0::2, 9]                    a_times_s.py:37
+    .inst 0x0020112d //  1388 extrv x[384] = z[0::2, 9]            products.py:15 > few_columns.py:42
     movz x9, #0x4190
     movk x9, #0x16, lsl #16
-    .inst 0x002011c9 //  1410 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    .inst 0x002011c9 //  1410 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
     add x11, x4, #272
     movk x11, #0x600, lsl #48
-    .inst 0x0020102b //  1382 ldy y6, [scratch+272]                        a_times_s.py:36
+    .inst 0x0020102b //  1382 ldy y6, [scratch+272]                products.py:15 > few_columns.py:41
     movz x10, #0x15c0
     movk x10, #0x680, lsl #16
-    .inst 0x0020112a //  1389 extrv y[448] = z[0::2, 20]                   a_times_s.py:36
+    .inst 0x0020112a //  1389 extrv y[448] = z[0::2, 20]           products.py:15 > few_columns.py:41
     movz x7, #0x4050
     movk x7, #0x11, lsl #16
-    .inst 0x002011c7 //  1414 mac16 z[1::2] += x[80] (*) y[80]             a_times_s.py:38
+    .inst 0x002011c7 //  1414 mac16 z[1::2] += x[80] (*) y[80]     products.py:15 > few_columns.py:43
     movz x8, #0x11c0
     movk x8, #0x7e0, lsl #16
-    .inst 0x00201128 //  1390 extrv x[448] = z[0::2, 31]                   a_times_s.py:37
+    .inst 0x00201128 //  1390 extrv x[448] = z[0::2, 31]           products.py:15 > few_columns.py:42
     movz x5, #0x1080
     movk x5, #0x5a0, lsl #16
-    .inst 0x00201125 //  1391 extrv x[128] = z[0::2, 13]                   a_times_s.py:37
+    .inst 0x00201125 //  1391 extrv x[128] = z[0::2, 13]           products.py:15 > few_columns.py:42
     add x15, x4, #304
     movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  1384 ldy y1, [scratch+304]                        a_times_s.py:36
+    .inst 0x0020102f //  1384 ldy y1, [scratch+304]                products.py:15 > few_columns.py:41
     sub x6, x15, #16
-    .inst 0x00201006 //  1386 ldx x1, [scratch+288]                        a_times_s.py:37
+    .inst 0x00201006 //  1386 ldx x1, [scratch+288]                products.py:15 > few_columns.py:42
     movz x12, #0x1480
     movk x12, #0x580, lsl #16
-    .inst 0x0020112c //  1392 extrv y[128] = z[0::2, 12]                   a_times_s.py:36
+    .inst 0x0020112c //  1392 extrv y[128] = z[0::2, 12]           products.py:15 > few_columns.py:41
     movz x13, #0x4090
     movk x13, #0x12, lsl #16
-    .inst 0x002011cd //  1418 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    .inst 0x002011cd //  1418 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
     add x9, x4, #256
     movk x9, #0x6600, lsl #48
-    .inst 0x00201009 //  1388 ldx x6,x2, [scratch+256]                     a_times_s.py:37
+    .inst 0x00201009 //  1388 ldx x6,x2, [scratch+256]             products.py:15 > few_columns.py:42
     movz x11, #0x10c0
     movk x11, #0x5e0, lsl #16
-    .inst 0x0020112b //  1397 extrv x[192] = z[0::2, 15]                   a_times_s.py:37
+    .inst 0x0020112b //  1397 extrv x[192] = z[0::2, 15]           products.py:15 > few_columns.py:42
     movz x10, #0x14c0
     movk x10, #0x5c0, lsl #16
-    .inst 0x0020112a //  1422 extrv y[192] = z[0::2, 14]                   a_times_s.py:36
-    .inst 0x002011d0 //  1439 mac16 z[1::2] += x[208] (*) y[208]           a_times_s.py:38
+    .inst 0x0020112a //  1422 extrv y[192] = z[0::2, 14]           products.py:15 > few_columns.py:41
+    .inst 0x002011d0 //  1439 mac16 z[1::2] += x[208] (*) y[208]   products.py:15 > few_columns.py:43
     movz x7, #0x4150
     movk x7, #0x15, lsl #16
-    .inst 0x002011c7 //  1443 mac16 z[1::2] += x[336] (*) y[336]           a_times_s.py:38
+    .inst 0x002011c7 //  1443 mac16 z[1::2] += x[336] (*) y[336]   products.py:15 > few_columns.py:43
     movz x8, #0x4010
     movk x8, #0x10, lsl #16
-    .inst 0x002011c8 //  1447 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    .inst 0x002011c8 //  1447 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
     movz x5, #0x1040
     movk x5, #0x6a0, lsl #16
-    .inst 0x00201125 //  1423 extrv x[64] = z[0::2, 21]                    a_times_s.py:37
+    .inst 0x00201125 //  1423 extrv x[64] = z[0::2, 21]            products.py:15 > few_columns.py:42
     add x15, x4, #336
-    .inst 0x0020102f //  1390 ldy y0, [scratch+336]                        a_times_s.py:36
+    .inst 0x0020102f //  1390 ldy y0, [scratch+336]                products.py:15 > few_columns.py:41
     movz x6, #0x41d0
     movk x6, #0x11, lsl #16
-    .inst 0x002011c6 //  1451 mac16 z[1::2] += x[80] (*) y[464]            a_times_s.py:38
+    .inst 0x002011c6 //  1451 mac16 z[1::2] += x[80] (*) y[464]    products.py:15 > few_columns.py:43
     add x12, x4, #352
     movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  1392 ldx x2, [scratch+352]                        a_times_s.py:37
+    .inst 0x0020100c //  1392 ldx x2, [scratch+352]                products.py:15 > few_columns.py:42
     add x13, x5, #1024, lsl #12
-    .inst 0x0020112d //  1424 extrv x[64] = z[0::2, 23]                    a_times_s.py:37
+    .inst 0x0020112d //  1424 extrv x[64] = z[0::2, 23]            products.py:15 > few_columns.py:42
     add x9, x4, #368
     movk x9, #0x300, lsl #48
-    .inst 0x00201029 //  1394 ldy y3, [scratch+368]                        a_times_s.py:36
+    .inst 0x00201029 //  1394 ldy y3, [scratch+368]                products.py:15 > few_columns.py:41
     movz x11, #0x1480
     movk x11, #0x6c0, lsl #16
-    .inst 0x0020112b //  1425 extrv y[128] = z[0::2, 22]                   a_times_s.py:36
+    .inst 0x0020112b //  1425 extrv y[128] = z[0::2, 22]           products.py:15 > few_columns.py:41
     sub x10, x6, #320
-    .inst 0x002011ca //  1455 mac16 z[1::2] += x[80] (*) y[144]            a_times_s.py:38
+    .inst 0x002011ca //  1455 mac16 z[1::2] += x[80] (*) y[144]    products.py:15 > few_columns.py:43
     movk x11, #0x7c0, lsl #16
-    .inst 0x0020112b //  1426 extrv y[128] = z[0::2, 30]                   a_times_s.py:36
+    .inst 0x0020112b //  1426 extrv y[128] = z[0::2, 30]           products.py:15 > few_columns.py:41
     movz x16, #0x1140
     movk x16, #0x7a0, lsl #16
-    .inst 0x00201130 //  1427 extrv x[320] = z[0::2, 29]                   a_times_s.py:37
+    .inst 0x00201130 //  1427 extrv x[320] = z[0::2, 29]           products.py:15 > few_columns.py:42
     movz x7, #0x1400
     movk x7, #0x780, lsl #16
-    .inst 0x00201127 //  1428 extrv y[0] = z[0::2, 28]                     a_times_s.py:36
+    .inst 0x00201127 //  1428 extrv y[0] = z[0::2, 28]             products.py:15 > few_columns.py:41
     movz x8, #0x10c0
     movk x8, #0x760, lsl #16
-    .inst 0x00201128 //  1429 extrv x[192] = z[0::2, 27]                   a_times_s.py:37
+    .inst 0x00201128 //  1429 extrv x[192] = z[0::2, 27]           products.py:15 > few_columns.py:42
     add x5, x5, #2048, lsl #12
-    .inst 0x00201125 //  1430 extrv x[64] = z[0::2, 25]                    a_times_s.py:37
+    .inst 0x00201125 //  1430 extrv x[64] = z[0::2, 25]            products.py:15 > few_columns.py:42
     movz x15, #0x1500
     movk x15, #0x700, lsl #16
-    .inst 0x0020112f //  1431 extrv y[256] = z[0::2, 24]                   a_times_s.py:36
+    .inst 0x0020112f //  1431 extrv y[256] = z[0::2, 24]           products.py:15 > few_columns.py:41
     movz x6, #0x1580
     movk x6, #0x740, lsl #16
-    .inst 0x00201126 //  1432 extrv y[384] = z[0::2, 26]                   a_times_s.py:36
+    .inst 0x00201126 //  1432 extrv y[384] = z[0::2, 26]           products.py:15 > few_columns.py:41
     movz x13, #0x3540
     movk x13, #0x37, lsl #16
     movk x13, #0x1400, lsl #48
     add x12, x1, x13
     movz x9, #0xfc00
     msub x12, x14, x9, x12
-    .inst 0x0020108c //  1432 ldz z20, [a+64512*i0+5440]                   a_times_s.py:34
+    .inst 0x0020108c //  1432 ldz z20, [a+64512*i0+5440]           products.py:15 > few_columns.py:39
     add x10, x12, #896
     add x10, x10, #7, lsl #12
     movk x10, #0x2a00, lsl #48
-    .inst 0x0020108a //  1433 ldz z42, [a+64512*i0+35008]                  a_times_s.py:34
+    .inst 0x0020108a //  1433 ldz z42, [a+64512*i0+35008]          products.py:15 > few_columns.py:39
     add x11, x12, #768
     add x11, x11, #9, lsl #12
     movk x11, #0x3000, lsl #48
-    .inst 0x0020108b //  1434 ldz z48, [a+64512*i0+43072]                  a_times_s.py:34
+    .inst 0x0020108b //  1434 ldz z48, [a+64512*i0+43072]          products.py:15 > few_columns.py:39
     add x16, x4, #400
     movk x16, #0x500, lsl #48
-    .inst 0x00201030 //  1419 ldy y5, [scratch+400]                        a_times_s.py:36
+    .inst 0x00201030 //  1419 ldy y5, [scratch+400]                products.py:15 > few_columns.py:41
     add x7, x4, #432
     movk x7, #0x700, lsl #48
-    .inst 0x00201027 //  1421 ldy y7, [scratch+432]                        a_times_s.py:36
+    .inst 0x00201027 //  1421 ldy y7, [scratch+432]                products.py:15 > few_columns.py:41
     add x8, x12, #640
     add x8, x8, #11, lsl #12
     movk x8, #0x3600, lsl #48
-    .inst 0x00201088 //  1435 ldz z54, [a+64512*i0+51136]                  a_times_s.py:34
+    .inst 0x00201088 //  1435 ldz z54, [a+64512*i0+51136]          products.py:15 > few_columns.py:39
     sub x5, x8, #2688
     movk x5, #0x3400, lsl #48
-    .inst 0x00201085 //  1436 ldz z52, [a+64512*i0+48448]                  a_times_s.py:34
+    .inst 0x00201085 //  1436 ldz z52, [a+64512*i0+48448]          products.py:15 > few_columns.py:39
     add x15, x12, #3712
     add x15, x15, #5, lsl #12
     movk x15, #0x2600, lsl #48
-    .inst 0x0020108f //  1437 ldz z38, [a+64512*i0+29632]                  a_times_s.py:34
+    .inst 0x0020108f //  1437 ldz z38, [a+64512*i0+29632]          products.py:15 > few_columns.py:39
     add x6, x12, #1152
     add x6, x6, #3, lsl #12
     movk x6, #0x1e00, lsl #48
-    .inst 0x00201086 //  1438 ldz z30, [a+64512*i0+18880]                  a_times_s.py:34
+    .inst 0x00201086 //  1438 ldz z30, [a+64512*i0+18880]          products.py:15 > few_columns.py:39
     add x13, x12, #1920
     add x13, x13, #12, lsl #12
     movk x13, #0x3a00, lsl #48
-    .inst 0x0020108d //  1459 ldz z58, [a+64512*i0+56512]                  a_times_s.py:34
+    .inst 0x0020108d //  1459 ldz z58, [a+64512*i0+56512]          products.py:15 > few_columns.py:39
     sub x9, x12, #2688
     movk x9, #0x1200, lsl #48
-    .inst 0x00201089 //  1460 ldz z18, [a+64512*i0+2752]                   a_times_s.py:34
+    .inst 0x00201089 //  1460 ldz z18, [a+64512*i0+2752]           products.py:15 > few_columns.py:39
     sub x12, x10, #2688
     movk x12, #0x2800, lsl #48
-    .inst 0x0020108c //  1461 ldz z40, [a+64512*i0+32320]                  a_times_s.py:34
+    .inst 0x0020108c //  1461 ldz z40, [a+64512*i0+32320]          products.py:15 > few_columns.py:39
     sub x10, x6, #2688
     movk x10, #0x1c00, lsl #48
-    .inst 0x0020108a //  1462 ldz z28, [a+64512*i0+16192]                  a_times_s.py:34
+    .inst 0x0020108a //  1462 ldz z28, [a+64512*i0+16192]          products.py:15 > few_columns.py:39
     add x11, x9, #1792
     add x11, x11, #14, lsl #12
     movk x11, #0x3e00, lsl #48
-    .inst 0x0020108b //  1463 ldz z62, [a+64512*i0+61888]                  a_times_s.py:34
+    .inst 0x0020108b //  1463 ldz z62, [a+64512*i0+61888]          products.py:15 > few_columns.py:39
     add x16, x9, #3968
     add x16, x16, #1, lsl #12
     movk x16, #0x1800, lsl #48
-    .inst 0x00201090 //  1464 ldz z24, [a+64512*i0+10816]                  a_times_s.py:34
+    .inst 0x00201090 //  1464 ldz z24, [a+64512*i0+10816]          products.py:15 > few_columns.py:39
     add x7, x9, #768
     add x7, x7, #9, lsl #12
     movk x7, #0x2e00, lsl #48
-    .inst 0x00201087 //  1465 ldz z46, [a+64512*i0+40384]                  a_times_s.py:34
+    .inst 0x00201087 //  1465 ldz z46, [a+64512*i0+40384]          products.py:15 > few_columns.py:39
     sub x8, x16, #2688
     movk x8, #0x1600, lsl #48
-    .inst 0x00201088 //  1466 ldz z22, [a+64512*i0+8128]                   a_times_s.py:34
+    .inst 0x00201088 //  1466 ldz z22, [a+64512*i0+8128]           products.py:15 > few_columns.py:39
     add x5, x4, #384
     movk x5, #0x6200, lsl #48
-    .inst 0x00201005 //  1433 ldx x2,x6, [scratch+384]                     a_times_s.py:37
+    .inst 0x00201005 //  1433 ldx x2,x6, [scratch+384]             products.py:15 > few_columns.py:42
     sub x15, x13, #2688
     movk x15, #0x3800, lsl #48
-    .inst 0x0020108f //  1467 ldz z56, [a+64512*i0+53824]                  a_times_s.py:34
+    .inst 0x0020108f //  1467 ldz z56, [a+64512*i0+53824]          products.py:15 > few_columns.py:39
     add x6, x6, #2688
     movk x6, #0x2000, lsl #48
-    .inst 0x00201086 //  1468 ldz z32, [a+64512*i0+21568]                  a_times_s.py:34
+    .inst 0x00201086 //  1468 ldz z32, [a+64512*i0+21568]          products.py:15 > few_columns.py:39
     add x13, x9, #2048
     add x13, x13, #10, lsl #12
     movk x13, #0x3200, lsl #48
-    .inst 0x0020108d //  1469 ldz z50, [a+64512*i0+45760]                  a_times_s.py:34
+    .inst 0x0020108d //  1469 ldz z50, [a+64512*i0+45760]          products.py:15 > few_columns.py:39
     sub x9, x7, #2688
     movk x9, #0x2c00, lsl #48
-    .inst 0x00201089 //  1470 ldz z44, [a+64512*i0+37696]                  a_times_s.py:34
+    .inst 0x00201089 //  1470 ldz z44, [a+64512*i0+37696]          products.py:15 > few_columns.py:39
     add x12, x6, #1280
     add x12, x12, #1, lsl #12
     movk x12, #0x2400, lsl #48
-    .inst 0x0020108c //  1471 ldz z36, [a+64512*i0+26944]                  a_times_s.py:34
+    .inst 0x0020108c //  1471 ldz z36, [a+64512*i0+26944]          products.py:15 > few_columns.py:39
     sub x10, x10, #2688
     movk x10, #0x1a00, lsl #48
-    .inst 0x0020108a //  1472 ldz z26, [a+64512*i0+13504]                  a_times_s.py:34
+    .inst 0x0020108a //  1472 ldz z26, [a+64512*i0+13504]          products.py:15 > few_columns.py:39
     sub x11, x6, #1024
     sub x11, x11, #5, lsl #12
     movk x11, #0x1000, lsl #48
-    .inst 0x0020108b //  1473 ldz z16, [a+64512*i0+64]                     a_times_s.py:34
+    .inst 0x0020108b //  1473 ldz z16, [a+64512*i0+64]             products.py:15 > few_columns.py:39
     movz x16, #0x4110
     movk x16, #0x11, lsl #16
-    .inst 0x002011d0 //  1474 mac16 z[1::2] += x[80] (*) y[272]            a_times_s.py:38
+    .inst 0x002011d0 //  1474 mac16 z[1::2] += x[80] (*) y[272]    products.py:15 > few_columns.py:43
     add x7, x4, #416
     movk x7, #0x400, lsl #48
-    .inst 0x00201007 //  1444 ldx x4, [scratch+416]                        a_times_s.py:37
+    .inst 0x00201007 //  1444 ldx x4, [scratch+416]                products.py:15 > few_columns.py:42
     add x8, x6, #768
     add x8, x8, #9, lsl #12
     movk x8, #0x3c00, lsl #48
-    .inst 0x00201088 //  1478 ldz z60, [a+64512*i0+59200]                  a_times_s.py:34
+    .inst 0x00201088 //  1478 ldz z60, [a+64512*i0+59200]          products.py:15 > few_columns.py:39
     movz x5, #0x4190
     movk x5, #0x13, lsl #16
-    .inst 0x002011c5 //  1479 mac16 z[1::2] += x[208] (*) y[400]           a_times_s.py:38
+    .inst 0x002011c5 //  1479 mac16 z[1::2] += x[208] (*) y[400]   products.py:15 > few_columns.py:43
     add x15, x4, #480
-    .inst 0x0020100f //  1452 ldx x0, [scratch+480]                        a_times_s.py:37
+    .inst 0x0020100f //  1452 ldx x0, [scratch+480]                products.py:15 > few_columns.py:42
     add x6, x6, #2688
     movk x6, #0x2200, lsl #48
-    .inst 0x00201086 //  1483 ldz z34, [a+64512*i0+24256]                  a_times_s.py:34
+    .inst 0x00201086 //  1483 ldz z34, [a+64512*i0+24256]          products.py:15 > few_columns.py:39
     movz x13, #0x15c0
     movk x13, #0x440, lsl #16
-    .inst 0x0020112d //  1492 extrv y[448] = z[0::2, 2]                    a_times_s.py:36
+    .inst 0x0020112d //  1492 extrv y[448] = z[0::2, 2]            products.py:15 > few_columns.py:41
     add x9, x4, #464
     movk x9, #0x100, lsl #48
-    .inst 0x00201029 //  1460 ldy y1, [scratch+464]                        a_times_s.py:36
+    .inst 0x00201029 //  1460 ldy y1, [scratch+464]                products.py:15 > few_columns.py:41
     movz x12, #0x1080
     movk x12, #0x420, lsl #16
-    .inst 0x0020112c //  1493 extrv x[128] = z[0::2, 1]                    a_times_s.py:37
+    .inst 0x0020112c //  1493 extrv x[128] = z[0::2, 1]            products.py:15 > few_columns.py:42
     add x10, x4, #496
     movk x10, #0x300, lsl #48
-    .inst 0x0020102a //  1462 ldy y3, [scratch+496]                        a_times_s.py:36
+    .inst 0x0020102a //  1462 ldy y3, [scratch+496]                products.py:15 > few_columns.py:41
     movz x11, #0x4010
     movk x11, #0x15, lsl #16
-    .inst 0x002011cb //  1484 mac16 z[1::2] += x[336] (*) y[16]            a_times_s.py:38
+    .inst 0x002011cb //  1484 mac16 z[1::2] += x[336] (*) y[16]    products.py:15 > few_columns.py:43
     movz x16, #0x1540
     movk x16, #0x400, lsl #16
-    .inst 0x00201130 //  1494 extrv y[320] = z[0::2, 0]                    a_times_s.py:36
+    .inst 0x00201130 //  1494 extrv y[320] = z[0::2, 0]            products.py:15 > few_columns.py:41
     add x7, x4, #528
     movk x7, #0x600, lsl #48
-    .inst 0x00201027 //  1464 ldy y6, [scratch+528]                        a_times_s.py:36
+    .inst 0x00201027 //  1464 ldy y6, [scratch+528]                products.py:15 > few_columns.py:41
     movz x8, #0x1180
     movk x8, #0x4a0, lsl #16
-    .inst 0x00201128 //  1495 extrv x[384] = z[0::2, 5]                    a_times_s.py:37
+    .inst 0x00201128 //  1495 extrv x[384] = z[0::2, 5]            products.py:15 > few_columns.py:42
     movz x5, #0x1440
     movk x5, #0x4c0, lsl #16
-    .inst 0x00201125 //  1496 extrv y[64] = z[0::2, 6]                     a_times_s.py:36
+    .inst 0x00201125 //  1496 extrv y[64] = z[0::2, 6]             products.py:15 > few_columns.py:41
     add x15, x4, #544
     movk x15, #0x500, lsl #48
-    .inst 0x0020100f //  1466 ldx x5, [scratch+544]                        a_times_s.py:37
+    .inst 0x0020100f //  1466 ldx x5, [scratch+544]                products.py:15 > few_columns.py:42
     add x6, x4, #560
-    .inst 0x00201026 //  1468 ldy y0, [scratch+560]                        a_times_s.py:36
+    .inst 0x00201026 //  1468 ldy y0, [scratch+560]                products.py:15 > few_columns.py:41
     add x13, x4, #592
     movk x13, #0x400, lsl #48
-    .inst 0x0020102d //  1470 ldy y4, [scratch+592]                        a_times_s.py:36
+    .inst 0x0020102d //  1470 ldy y4, [scratch+592]                products.py:15 > few_columns.py:41
     movz x9, #0x1040
     movk x9, #0x4e0, lsl #16
-    .inst 0x00201129 //  1497 extrv x[64] = z[0::2, 7]                     a_times_s.py:37
+    .inst 0x00201129 //  1497 extrv x[64] = z[0::2, 7]             products.py:15 > few_columns.py:42
     movz x12, #0x1100
     movk x12, #0x460, lsl #16
-    .inst 0x0020112c //  1498 extrv x[256] = z[0::2, 3]                    a_times_s.py:37
+    .inst 0x0020112c //  1498 extrv x[256] = z[0::2, 3]            products.py:15 > few_columns.py:42
     movz x10, #0x4090
     movk x10, #0x17, lsl #16
-    .inst 0x002011ca //  1488 mac16 z[1::2] += x[464] (*) y[144]           a_times_s.py:38
+    .inst 0x002011ca //  1488 mac16 z[1::2] += x[464] (*) y[144]   products.py:15 > few_columns.py:43
     add x11, x4, #512
     movk x11, #0x6300, lsl #48
-    .inst 0x0020100b //  1472 ldx x3,x7, [scratch+512]                     a_times_s.py:37
+    .inst 0x0020100b //  1472 ldx x3,x7, [scratch+512]             products.py:15 > few_columns.py:42
     movz x16, #0x4150
     movk x16, #0x12, lsl #16
-    .inst 0x002011d0 //  1511 mac16 z[1::2] += x[144] (*) y[336]           a_times_s.py:38
+    .inst 0x002011d0 //  1511 mac16 z[1::2] += x[144] (*) y[336]   products.py:15 > few_columns.py:43
     add x7, x4, #624
     movk x7, #0x200, lsl #48
-    .inst 0x00201027 //  1474 ldy y2, [scratch+624]                        a_times_s.py:36
+    .inst 0x00201027 //  1474 ldy y2, [scratch+624]                products.py:15 > few_columns.py:41
     movz x8, #0x41d0
     movk x8, #0x14, lsl #16
-    .inst 0x002011c8 //  1515 mac16 z[1::2] += x[272] (*) y[464]           a_times_s.py:38
+    .inst 0x002011c8 //  1515 mac16 z[1::2] += x[272] (*) y[464]   products.py:15 > few_columns.py:43
     sub x5, x7, #16
-    .inst 0x00201005 //  1476 ldx x2, [scratch+608]                        a_times_s.py:37
+    .inst 0x00201005 //  1476 ldx x2, [scratch+608]                products.py:15 > few_columns.py:42
     movz x15, #0x14c0
     movk x15, #0x480, lsl #16
-    .inst 0x0020112f //  1499 extrv y[192] = z[0::2, 4]                    a_times_s.py:36
+    .inst 0x0020112f //  1499 extrv y[192] = z[0::2, 4]            products.py:15 > few_columns.py:41
     movz x6, #0x40d0
     movk x6, #0x16, lsl #16
-    .inst 0x002011c6 //  1519 mac16 z[1::2] += x[400] (*) y[208]           a_times_s.py:38
+    .inst 0x002011c6 //  1519 mac16 z[1::2] += x[400] (*) y[208]   products.py:15 > few_columns.py:43
     movz x13, #0x4050
     movk x13, #0x11, lsl #16
-    .inst 0x002011cd //  1523 mac16 z[1::2] += x[80] (*) y[80]             a_times_s.py:38
+    .inst 0x002011cd //  1523 mac16 z[1::2] += x[80] (*) y[80]     products.py:15 > few_columns.py:43
     add x9, x4, #640
     movk x9, #0x6000, lsl #48
-    .inst 0x00201009 //  1478 ldx x0,x4, [scratch+640]                     a_times_s.py:37
+    .inst 0x00201009 //  1478 ldx x0,x4, [scratch+640]             products.py:15 > few_columns.py:42
     movz x12, #0x1480
     movk x12, #0x580, lsl #16
-    .inst 0x0020112c //  1500 extrv y[128] = z[0::2, 12]                   a_times_s.py:36
+    .inst 0x0020112c //  1500 extrv y[128] = z[0::2, 12]           products.py:15 > few_columns.py:41
     add x10, x4, #688
     movk x10, #0x600, lsl #48
-    .inst 0x0020102a //  1480 ldy y6, [scratch+688]                        a_times_s.py:36
+    .inst 0x0020102a //  1480 ldy y6, [scratch+688]                products.py:15 > few_columns.py:41
     movz x11, #0x11c0
     movk x11, #0x520, lsl #16
-    .inst 0x0020112b //  1501 extrv x[448] = z[0::2, 9]                    a_times_s.py:37
+    .inst 0x0020112b //  1501 extrv x[448] = z[0::2, 9]            products.py:15 > few_columns.py:42
     add x7, x4, #656
-    .inst 0x00201027 //  1482 ldy y0, [scratch+656]                        a_times_s.py:36
+    .inst 0x00201027 //  1482 ldy y0, [scratch+656]                products.py:15 > few_columns.py:41
     movz x8, #0x1540
     movk x8, #0x540, lsl #16
-    .inst 0x00201128 //  1502 extrv y[320] = z[0::2, 10]                   a_times_s.py:36
+    .inst 0x00201128 //  1502 extrv y[320] = z[0::2, 10]           products.py:15 > few_columns.py:41
     add x5, x4, #672
     movk x5, #0x300, lsl #48
-    .inst 0x00201005 //  1484 ldx x3, [scratch+672]                        a_times_s.py:37
+    .inst 0x00201005 //  1484 ldx x3, [scratch+672]                products.py:15 > few_columns.py:42
     movz x15, #0x1040
     movk x15, #0x5e0, lsl #16
-    .inst 0x0020112f //  1503 extrv x[64] = z[0::2, 15]                    a_times_s.py:37
+    .inst 0x0020112f //  1503 extrv x[64] = z[0::2, 15]            products.py:15 > few_columns.py:42
     movz x6, #0x15c0
     movk x6, #0x500, lsl #16
-    .inst 0x00201126 //  1504 extrv y[448] = z[0::2, 8]                    a_times_s.py:36
+    .inst 0x00201126 //  1504 extrv y[448] = z[0::2, 8]            products.py:15 > few_columns.py:41
     movz x13, #0x41d0
     movk x13, #0x17, lsl #16
-    .inst 0x002011cd //  1527 mac16 z[1::2] += x[464] (*) y[464]           a_times_s.py:38
+    .inst 0x002011cd //  1527 mac16 z[1::2] += x[464] (*) y[464]   products.py:15 > few_columns.py:43
     movz x9, #0x1080
     movk x9, #0x560, lsl #16
-    .inst 0x00201129 //  1505 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
-    .inst 0x002011d0 //  1531 mac16 z[1::2] += x[144] (*) y[336]           a_times_s.py:38
+    .inst 0x00201129 //  1505 extrv x[128] = z[0::2, 11]           products.py:15 > few_columns.py:42
+    .inst 0x002011d0 //  1531 mac16 z[1::2] += x[144] (*) y[336]   products.py:15 > few_columns.py:43
     movz x12, #0x1180
     movk x12, #0x620, lsl #16
-    .inst 0x0020112c //  1506 extrv x[384] = z[0::2, 17]                   a_times_s.py:37
+    .inst 0x0020112c //  1506 extrv x[384] = z[0::2, 17]           products.py:15 > few_columns.py:42
     add x10, x5, #48
-    .inst 0x0020102a //  1494 ldy y3, [scratch+720]                        a_times_s.py:36
+    .inst 0x0020102a //  1494 ldy y3, [scratch+720]                products.py:15 > few_columns.py:41
     movz x11, #0x10c0
     movk x11, #0x5a0, lsl #16
-    .inst 0x0020112b //  1507 extrv x[192] = z[0::2, 13]                   a_times_s.py:37
+    .inst 0x0020112b //  1507 extrv x[192] = z[0::2, 13]           products.py:15 > few_columns.py:42
     movz x7, #0x4090
     movk x7, #0x13, lsl #16
-    .inst 0x002011c7 //  1535 mac16 z[1::2] += x[208] (*) y[144]           a_times_s.py:38
+    .inst 0x002011c7 //  1535 mac16 z[1::2] += x[208] (*) y[144]   products.py:15 > few_columns.py:43
     add x8, x4, #768
     movk x8, #0x6700, lsl #48
-    .inst 0x00201008 //  1496 ldx x7,x3, [scratch+768]                     a_times_s.py:37
+    .inst 0x00201008 //  1496 ldx x7,x3, [scratch+768]             products.py:15 > few_columns.py:42
     movz x5, #0x1540
     movk x5, #0x640, lsl #16
-    .inst 0x00201125 //  1508 extrv y[320] = z[0::2, 18]                   a_times_s.py:36
+    .inst 0x00201125 //  1508 extrv y[320] = z[0::2, 18]           products.py:15 > few_columns.py:41
     movz x15, #0x1500
     movk x15, #0x780, lsl #16
-    .inst 0x0020112f //  1509 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+    .inst 0x0020112f //  1509 extrv y[256] = z[0::2, 28]           products.py:15 > few_columns.py:41
     add x6, x4, #752
     movk x6, #0x100, lsl #48
-    .inst 0x00201026 //  1498 ldy y1, [scratch+752]                        a_times_s.py:36
+    .inst 0x00201026 //  1498 ldy y1, [scratch+752]                products.py:15 > few_columns.py:41
     movz x13, #0x1400
     movk x13, #0x5c0, lsl #16
-    .inst 0x0020112d //  1510 extrv y[0] = z[0::2, 14]                     a_times_s.py:36
+    .inst 0x0020112d //  1510 extrv y[0] = z[0::2, 14]             products.py:15 > few_columns.py:41
     movz x9, #0x1000
     movk x9, #0x720, lsl #16
-    .inst 0x00201129 //  1539 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
+    .inst 0x00201129 //  1539 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:42
     add x16, x4, #784
     movk x16, #0x700, lsl #48
-    .inst 0x00201030 //  1500 ldy y7, [scratch+784]                        a_times_s.py:36
+    .inst 0x00201030 //  1500 ldy y7, [scratch+784]                products.py:15 > few_columns.py:41
     movz x12, #0x1580
     movk x12, #0x600, lsl #16
-    .inst 0x0020112c //  1540 extrv y[384] = z[0::2, 16]                   a_times_s.py:36
+    .inst 0x0020112c //  1540 extrv y[384] = z[0::2, 16]           products.py:15 > few_columns.py:41
     add x10, x4, #736
     movk x10, #0x200, lsl #48
-    .inst 0x0020100a //  1502 ldx x2, [scratch+736]                        a_times_s.py:37
+    .inst 0x0020100a //  1502 ldx x2, [scratch+736]                products.py:15 > few_columns.py:42
     add x11, x4, #800
     movk x11, #0x500, lsl #48
-    .inst 0x0020100b //  1504 ldx x5, [scratch+800]                        a_times_s.py:37
+    .inst 0x0020100b //  1504 ldx x5, [scratch+800]                products.py:15 > few_columns.py:42
     movz x7, #0x4010
     movk x7, #0x11, lsl #16
-    .inst 0x002011c7 //  1541 mac16 z[1::2] += x[80] (*) y[16]             a_times_s.py:38
+    .inst 0x002011c7 //  1541 mac16 z[1::2] += x[80] (*) y[16]     products.py:15 > few_columns.py:43
     movz x8, #0x4190
     movk x8, #0x16, lsl #16
-    .inst 0x002011c8 //  1557 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    .inst 0x002011c8 //  1557 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
     add x5, x4, #816
     movk x5, #0x600, lsl #48
-    .inst 0x00201025 //  1506 ldy y6, [scratch+816]                        a_times_s.py:36
+    .inst 0x00201025 //  1506 ldy y6, [scratch+816]                products.py:15 > few_columns.py:41
     movz x15, #0x1080
     movk x15, #0x6a0, lsl #16
-    .inst 0x0020112f //  1545 extrv x[128] = z[0::2, 21]                   a_times_s.py:37
+    .inst 0x0020112f //  1545 extrv x[128] = z[0::2, 21]           products.py:15 > few_columns.py:42
     movz x6, #0x1440
     movk x6, #0x680, lsl #16
-    .inst 0x00201126 //  1546 extrv y[64] = z[0::2, 20]                    a_times_s.py:36
+    .inst 0x00201126 //  1546 extrv y[64] = z[0::2, 20]            products.py:15 > few_columns.py:41
     add x13, x10, #112
-    .inst 0x0020102d //  1508 ldy y2, [scratch+848]                        a_times_s.py:36
+    .inst 0x0020102d //  1508 ldy y2, [scratch+848]                products.py:15 > few_columns.py:41
     movz x9, #0x1100
     movk x9, #0x660, lsl #16
-    .inst 0x00201129 //  1547 extrv x[256] = z[0::2, 19]                   a_times_s.py:37
+    .inst 0x00201129 //  1547 extrv x[256] = z[0::2, 19]           products.py:15 > few_columns.py:42
     movz x16, #0x4150
     movk x16, #0x14, lsl #16
-    .inst 0x002011d0 //  1564 mac16 z[1::2] += x[272] (*) y[336]           a_times_s.py:38
+    .inst 0x002011d0 //  1564 mac16 z[1::2] += x[272] (*) y[336]   products.py:15 > few_columns.py:43
     movz x12, #0x4050
     movk x12, #0x12, lsl #16
-    .inst 0x002011cc //  1568 mac16 z[1::2] += x[144] (*) y[80]            a_times_s.py:38
+    .inst 0x002011cc //  1568 mac16 z[1::2] += x[144] (*) y[80]    products.py:15 > few_columns.py:43
     add x10, x4, #880
-    .inst 0x0020102a //  1510 ldy y0, [scratch+880]                        a_times_s.py:36
+    .inst 0x0020102a //  1510 ldy y0, [scratch+880]                products.py:15 > few_columns.py:41
     movz x11, #0x15c0
     movk x11, #0x6c0, lsl #16
-    .inst 0x0020112b //  1548 extrv y[448] = z[0::2, 22]                   a_times_s.py:36
+    .inst 0x0020112b //  1548 extrv y[448] = z[0::2, 22]           products.py:15 > few_columns.py:41
     add x7, x4, #864
     movk x7, #0x700, lsl #48
-    .inst 0x00201007 //  1512 ldx x7, [scratch+864]                        a_times_s.py:37
+    .inst 0x00201007 //  1512 ldx x7, [scratch+864]                products.py:15 > few_columns.py:42
     movz x8, #0x1180
     movk x8, #0x6e0, lsl #16
-    .inst 0x00201128 //  1549 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
+    .inst 0x00201128 //  1549 extrv x[384] = z[0::2, 23]           products.py:15 > few_columns.py:42
     add x5, x4, #944
     movk x5, #0x300, lsl #48
-    .inst 0x00201025 //  1514 ldy y3, [scratch+944]                        a_times_s.py:36
+    .inst 0x00201025 //  1514 ldy y3, [scratch+944]                products.py:15 > few_columns.py:41
     movz x15, #0x41d0
     movk x15, #0x16, lsl #16
-    .inst 0x002011cf //  1572 mac16 z[1::2] += x[400] (*) y[464]           a_times_s.py:38
+    .inst 0x002011cf //  1572 mac16 z[1::2] += x[400] (*) y[464]   products.py:15 > few_columns.py:43
     add x6, x4, #976
     movk x6, #0x500, lsl #48
-    .inst 0x00201026 //  1516 ldy y5, [scratch+976]                        a_times_s.py:36
+    .inst 0x00201026 //  1516 ldy y5, [scratch+976]                products.py:15 > few_columns.py:41
     movz x13, #0x1440
     movk x13, #0x700, lsl #16
-    .inst 0x0020112d //  1550 extrv y[64] = z[0::2, 24]                    a_times_s.py:36
+    .inst 0x0020112d //  1550 extrv y[64] = z[0::2, 24]            products.py:15 > few_columns.py:41
     movk x9, #0x7a0, lsl #16
-    .inst 0x00201129 //  1551 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+    .inst 0x00201129 //  1551 extrv x[256] = z[0::2, 29]           products.py:15 > few_columns.py:42
     movz x16, #0x1080
     movk x16, #0x760, lsl #16
-    .inst 0x00201130 //  1552 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+    .inst 0x00201130 //  1552 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:42
     add x12, x7, #144
-    .inst 0x0020102c //  1520 ldy y7, [scratch+1008]                       a_times_s.py:36
+    .inst 0x0020102c //  1520 ldy y7, [scratch+1008]               products.py:15 > few_columns.py:41
     add x10, x4, #896
     movk x10, #0x6100, lsl #48
-    .inst 0x0020100a //  1522 ldx x1,x5, [scratch+896]                     a_times_s.py:37
+    .inst 0x0020100a //  1522 ldx x1,x5, [scratch+896]             products.py:15 > few_columns.py:42
     add x11, x4, #912
     movk x11, #0x200, lsl #48
-    .inst 0x0020102b //  1524 ldy y2, [scratch+912]                        a_times_s.py:36
+    .inst 0x0020102b //  1524 ldy y2, [scratch+912]                products.py:15 > few_columns.py:41
     sub x7, x5, #16
-    .inst 0x00201007 //  1526 ldx x3, [scratch+928]                        a_times_s.py:37
+    .inst 0x00201007 //  1526 ldx x3, [scratch+928]                products.py:15 > few_columns.py:42
     sub x8, x12, #16
-    .inst 0x00201008 //  1528 ldx x7, [scratch+992]                        a_times_s.py:37
+    .inst 0x00201008 //  1528 ldx x7, [scratch+992]                products.py:15 > few_columns.py:42
     movz x5, #0x1580
     movk x5, #0x7c0, lsl #16
-    .inst 0x00201125 //  1553 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+    .inst 0x00201125 //  1553 extrv y[384] = z[0::2, 30]           products.py:15 > few_columns.py:41
     movz x15, #0x1180
     movk x15, #0x7e0, lsl #16
-    .inst 0x0020112f //  1554 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+    .inst 0x0020112f //  1554 extrv x[384] = z[0::2, 31]           products.py:15 > few_columns.py:42
     movz x6, #0x4050
     movk x6, #0x10, lsl #16
-    .inst 0x002011c6 //  1576 mac16 z[1::2] += x[16] (*) y[80]             a_times_s.py:38
+    .inst 0x002011c6 //  1576 mac16 z[1::2] += x[16] (*) y[80]     products.py:15 > few_columns.py:43
     movz x13, #0x1480
     movk x13, #0x740, lsl #16
-    .inst 0x0020112d //  1555 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
+    .inst 0x0020112d //  1555 extrv y[128] = z[0::2, 26]           products.py:15 > few_columns.py:41
     movz x16, #0x6a00
     movk x16, #0x37, lsl #16
     movk x16, #0x1e00, lsl #48
@@ -1449,698 +1449,698 @@ RAW_ENTRY:
     movk x8, #0x15, lsl #16
     movz x5, #0x28
     3: // for i1 < 40
-      .inst 0x00201089 //  1555 ldz z30, [a+64512*i0+64*i1+18944]            a_times_s.py:34
+      .inst 0x00201089 //  1555 ldz z30, [a+64512*i0+64*i1+18944]    products.py:15 > few_columns.py:39
       add x15, x9, #1280
       add x15, x15, #1, lsl #12
       movk x15, #0x2200, lsl #48
-      .inst 0x0020108f //  1556 ldz z34, [a+64512*i0+64*i1+24320]            a_times_s.py:34
+      .inst 0x0020108f //  1556 ldz z34, [a+64512*i0+64*i1+24320]    products.py:15 > few_columns.py:39
       add x6, x9, #2176
       add x6, x6, #8, lsl #12
       movk x6, #0x3800, lsl #48
-      .inst 0x00201086 //  1561 ldz z56, [a+64512*i0+64*i1+53888]            a_times_s.py:34
+      .inst 0x00201086 //  1561 ldz z56, [a+64512*i0+64*i1+53888]    products.py:15 > few_columns.py:39
       add x13, x6, #2688
       movk x13, #0x3a00, lsl #48
-      .inst 0x0020108d //  1562 ldz z58, [a+64512*i0+64*i1+56576]            a_times_s.py:34
+      .inst 0x0020108d //  1562 ldz z58, [a+64512*i0+64*i1+56576]    products.py:15 > few_columns.py:39
       sub x16, x9, #1280
       sub x16, x16, #1, lsl #12
       movk x16, #0x1a00, lsl #48
-      .inst 0x00201090 //  1563 ldz z26, [a+64512*i0+64*i1+13568]            a_times_s.py:34
+      .inst 0x00201090 //  1563 ldz z26, [a+64512*i0+64*i1+13568]    products.py:15 > few_columns.py:39
       sub x12, x9, #2560
       sub x12, x12, #2, lsl #12
       movk x12, #0x1600, lsl #48
-      .inst 0x0020108c //  1580 ldz z22, [a+64512*i0+64*i1+8192]             a_times_s.py:34
+      .inst 0x0020108c //  1580 ldz z22, [a+64512*i0+64*i1+8192]     products.py:15 > few_columns.py:39
       sub x15, x9, #3840
       sub x15, x15, #3, lsl #12
       movk x15, #0x1200, lsl #48
-      .inst 0x0020108f //  1581 ldz z18, [a+64512*i0+64*i1+2816]             a_times_s.py:34
+      .inst 0x0020108f //  1581 ldz z18, [a+64512*i0+64*i1+2816]     products.py:15 > few_columns.py:39
       add x6, x9, #3968
       add x6, x6, #1, lsl #12
       movk x6, #0x2400, lsl #48
-      .inst 0x00201086 //  1582 ldz z36, [a+64512*i0+64*i1+27008]            a_times_s.py:34
+      .inst 0x00201086 //  1582 ldz z36, [a+64512*i0+64*i1+27008]    products.py:15 > few_columns.py:39
       add x13, x9, #2688
       movk x13, #0x2000, lsl #48
-      .inst 0x0020108d //  1583 ldz z32, [a+64512*i0+64*i1+21632]            a_times_s.py:34
+      .inst 0x0020108d //  1583 ldz z32, [a+64512*i0+64*i1+21632]    products.py:15 > few_columns.py:39
       add x16, x9, #2048
       add x16, x16, #10, lsl #12
       movk x16, #0x3e00, lsl #48
-      .inst 0x00201090 //  1584 ldz z62, [a+64512*i0+64*i1+61952]            a_times_s.py:34
+      .inst 0x00201090 //  1584 ldz z62, [a+64512*i0+64*i1+61952]    products.py:15 > few_columns.py:39
       add x12, x12, #2688
       movk x12, #0x1800, lsl #48
-      .inst 0x0020108c //  1585 ldz z24, [a+64512*i0+64*i1+10880]            a_times_s.py:34
+      .inst 0x0020108c //  1585 ldz z24, [a+64512*i0+64*i1+10880]    products.py:15 > few_columns.py:39
       add x15, x15, #2688
       movk x15, #0x1400, lsl #48
-      .inst 0x0020108f //  1586 ldz z20, [a+64512*i0+64*i1+5504]             a_times_s.py:34
+      .inst 0x0020108f //  1586 ldz z20, [a+64512*i0+64*i1+5504]     products.py:15 > few_columns.py:39
       add x6, x9, #1152
       add x6, x6, #3, lsl #12
       movk x6, #0x2800, lsl #48
-      .inst 0x00201086 //  1587 ldz z40, [a+64512*i0+64*i1+32384]            a_times_s.py:34
+      .inst 0x00201086 //  1587 ldz z40, [a+64512*i0+64*i1+32384]    products.py:15 > few_columns.py:39
       add x13, x9, #2304
       add x13, x13, #6, lsl #12
       movk x13, #0x3200, lsl #48
-      .inst 0x0020108d //  1588 ldz z50, [a+64512*i0+64*i1+45824]            a_times_s.py:34
+      .inst 0x0020108d //  1588 ldz z50, [a+64512*i0+64*i1+45824]    products.py:15 > few_columns.py:39
       sub x16, x9, #2432
       sub x16, x16, #4, lsl #12
       movk x16, #0x1000, lsl #48
-      .inst 0x00201090 //  1589 ldz z16, [a+64512*i0+64*i1+128]              a_times_s.py:34
+      .inst 0x00201090 //  1589 ldz z16, [a+64512*i0+64*i1+128]      products.py:15 > few_columns.py:39
       add x12, x13, #2688
       movk x12, #0x3400, lsl #48
-      .inst 0x0020108c //  1590 ldz z52, [a+64512*i0+64*i1+48512]            a_times_s.py:34
+      .inst 0x0020108c //  1590 ldz z52, [a+64512*i0+64*i1+48512]    products.py:15 > few_columns.py:39
       add x15, x6, #2688
       movk x15, #0x2a00, lsl #48
-      .inst 0x0020108f //  1591 ldz z42, [a+64512*i0+64*i1+35072]            a_times_s.py:34
+      .inst 0x0020108f //  1591 ldz z42, [a+64512*i0+64*i1+35072]    products.py:15 > few_columns.py:39
       sub x6, x6, #2688
       movk x6, #0x2600, lsl #48
-      .inst 0x00201086 //  1592 ldz z38, [a+64512*i0+64*i1+29696]            a_times_s.py:34
+      .inst 0x00201086 //  1592 ldz z38, [a+64512*i0+64*i1+29696]    products.py:15 > few_columns.py:39
       sub x13, x9, #2688
       movk x13, #0x1c00, lsl #48
-      .inst 0x0020108d //  1593 ldz z28, [a+64512*i0+64*i1+16256]            a_times_s.py:34
+      .inst 0x0020108d //  1593 ldz z28, [a+64512*i0+64*i1+16256]    products.py:15 > few_columns.py:39
       add x16, x9, #1024
       add x16, x16, #5, lsl #12
       movk x16, #0x2e00, lsl #48
-      .inst 0x00201090 //  1594 ldz z46, [a+64512*i0+64*i1+40448]            a_times_s.py:34
+      .inst 0x00201090 //  1594 ldz z46, [a+64512*i0+64*i1+40448]    products.py:15 > few_columns.py:39
       add x12, x12, #2688
       movk x12, #0x3600, lsl #48
-      .inst 0x0020108c //  1595 ldz z54, [a+64512*i0+64*i1+51200]            a_times_s.py:34
+      .inst 0x0020108c //  1595 ldz z54, [a+64512*i0+64*i1+51200]    products.py:15 > few_columns.py:39
       add x15, x9, #3456
       add x15, x15, #9, lsl #12
       movk x15, #0x3c00, lsl #48
-      .inst 0x0020108f //  1596 ldz z60, [a+64512*i0+64*i1+59264]            a_times_s.py:34
-      .inst 0x0020102a //  1569 ldy y1, [scratch+512*i1+1072]                a_times_s.py:36
+      .inst 0x0020108f //  1596 ldz z60, [a+64512*i0+64*i1+59264]    products.py:15 > few_columns.py:39
+      .inst 0x0020102a //  1569 ldy y1, [scratch+512*i1+1072]        products.py:15 > few_columns.py:41
       sub x6, x16, #2688
       movk x6, #0x2c00, lsl #48
-      .inst 0x00201086 //  1597 ldz z44, [a+64512*i0+64*i1+37760]            a_times_s.py:34
+      .inst 0x00201086 //  1597 ldz z44, [a+64512*i0+64*i1+37760]    products.py:15 > few_columns.py:39
       add x13, x16, #2688
       movk x13, #0x3000, lsl #48
-      .inst 0x0020108d //  1598 ldz z48, [a+64512*i0+64*i1+43136]            a_times_s.py:34
-      .inst 0x0020112b //  1607 extrv y[0] = z[0::2, 2]                      a_times_s.py:36
+      .inst 0x0020108d //  1598 ldz z48, [a+64512*i0+64*i1+43136]    products.py:15 > few_columns.py:39
+      .inst 0x0020112b //  1607 extrv y[0] = z[0::2, 2]              products.py:15 > few_columns.py:41
       movz x16, #0x1000
       movk x16, #0x460, lsl #16
-      .inst 0x00201130 //  1608 extrv x[0] = z[0::2, 3]                      a_times_s.py:37
+      .inst 0x00201130 //  1608 extrv x[0] = z[0::2, 3]              products.py:15 > few_columns.py:42
       movz x12, #0x1040
       movk x12, #0x420, lsl #16
-      .inst 0x0020112c //  1609 extrv x[64] = z[0::2, 1]                     a_times_s.py:37
+      .inst 0x0020112c //  1609 extrv x[64] = z[0::2, 1]             products.py:15 > few_columns.py:42
       sub x15, x8, #48, lsl #12
-      .inst 0x002011cf //  1599 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+      .inst 0x002011cf //  1599 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
       sub x6, x10, #32
       movk x6, #0x300, lsl #48
-      .inst 0x00201026 //  1584 ldy y3, [scratch+512*i1+1040]                a_times_s.py:36
+      .inst 0x00201026 //  1584 ldy y3, [scratch+512*i1+1040]        products.py:15 > few_columns.py:41
       movz x13, #0x1480
       movk x13, #0x400, lsl #16
-      .inst 0x0020112d //  1610 extrv y[128] = z[0::2, 0]                    a_times_s.py:36
+      .inst 0x0020112d //  1610 extrv y[128] = z[0::2, 0]            products.py:15 > few_columns.py:41
       movz x16, #0x4110
       movk x16, #0x14, lsl #16
-      .inst 0x002011d0 //  1603 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+      .inst 0x002011d0 //  1603 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
       add x12, x10, #64
       movk x12, #0x500, lsl #48
-      .inst 0x0020102c //  1586 ldy y5, [scratch+512*i1+1136]                a_times_s.py:36
+      .inst 0x0020102c //  1586 ldy y5, [scratch+512*i1+1136]        products.py:15 > few_columns.py:41
       movz x15, #0x1500
       movk x15, #0x4c0, lsl #16
-      .inst 0x0020112f //  1611 extrv y[256] = z[0::2, 6]                    a_times_s.py:36
+      .inst 0x0020112f //  1611 extrv y[256] = z[0::2, 6]            products.py:15 > few_columns.py:41
       movz x6, #0x1140
       movk x6, #0x4a0, lsl #16
-      .inst 0x00201126 //  1612 extrv x[320] = z[0::2, 5]                    a_times_s.py:37
+      .inst 0x00201126 //  1612 extrv x[320] = z[0::2, 5]            products.py:15 > few_columns.py:42
       add x13, x10, #48
       movk x13, #0x300, lsl #48
-      .inst 0x0020100d //  1588 ldx x3, [scratch+512*i1+1120]                a_times_s.py:37
+      .inst 0x0020100d //  1588 ldx x3, [scratch+512*i1+1120]        products.py:15 > few_columns.py:42
       movz x16, #0x1100
       movk x16, #0x620, lsl #16
-      .inst 0x00201130 //  1613 extrv x[256] = z[0::2, 17]                   a_times_s.py:37
+      .inst 0x00201130 //  1613 extrv x[256] = z[0::2, 17]           products.py:15 > few_columns.py:42
       movz x12, #0x4190
       movk x12, #0x16, lsl #16
-      .inst 0x002011cc //  1614 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+      .inst 0x002011cc //  1614 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
       sub x15, x10, #48
       movk x15, #0x6200, lsl #48
-      .inst 0x0020100f //  1590 ldx x2,x6, [scratch+512*i1+1024]             a_times_s.py:37
+      .inst 0x0020100f //  1590 ldx x2,x6, [scratch+512*i1+1024]     products.py:15 > few_columns.py:42
       sub x6, x8, #64, lsl #12
-      .inst 0x002011c6 //  1627 mac16 z[1::2] += x[80] (*) y[144]            a_times_s.py:38
+      .inst 0x002011c6 //  1627 mac16 z[1::2] += x[80] (*) y[144]    products.py:15 > few_columns.py:43
       sub x13, x13, #16
-      .inst 0x0020102d //  1592 ldy y3, [scratch+512*i1+1104]                a_times_s.py:36
+      .inst 0x0020102d //  1592 ldy y3, [scratch+512*i1+1104]        products.py:15 > few_columns.py:41
       movz x16, #0x1480
       movk x16, #0x480, lsl #16
-      .inst 0x00201130 //  1618 extrv y[128] = z[0::2, 4]                    a_times_s.py:36
+      .inst 0x00201130 //  1618 extrv y[128] = z[0::2, 4]            products.py:15 > few_columns.py:41
       add x12, x10, #256
       movk x12, #0x600, lsl #48
-      .inst 0x0020102c //  1594 ldy y6, [scratch+512*i1+1328]                a_times_s.py:36
+      .inst 0x0020102c //  1594 ldy y6, [scratch+512*i1+1328]        products.py:15 > few_columns.py:41
       add x15, x10, #176
       movk x15, #0x700, lsl #48
-      .inst 0x0020100f //  1596 ldx x7, [scratch+512*i1+1248]                a_times_s.py:37
+      .inst 0x0020100f //  1596 ldx x7, [scratch+512*i1+1248]        products.py:15 > few_columns.py:42
       sub x6, x10, #16
-      .inst 0x00201006 //  1598 ldx x1, [scratch+512*i1+1056]                a_times_s.py:37
+      .inst 0x00201006 //  1598 ldx x1, [scratch+512*i1+1056]        products.py:15 > few_columns.py:42
       movz x13, #0x15c0
       movk x13, #0x5c0, lsl #16
-      .inst 0x0020112d //  1619 extrv y[448] = z[0::2, 14]                   a_times_s.py:36
+      .inst 0x0020112d //  1619 extrv y[448] = z[0::2, 14]           products.py:15 > few_columns.py:41
       movz x16, #0x1080
       movk x16, #0x4e0, lsl #16
-      .inst 0x00201130 //  1620 extrv x[128] = z[0::2, 7]                    a_times_s.py:37
-      .inst 0x002011c7 //  1631 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-      .inst 0x002011c8 //  1635 mac16 z[1::2] += x[336] (*) y[144]           a_times_s.py:38
+      .inst 0x00201130 //  1620 extrv x[128] = z[0::2, 7]            products.py:15 > few_columns.py:42
+      .inst 0x002011c7 //  1631 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+      .inst 0x002011c8 //  1635 mac16 z[1::2] += x[336] (*) y[144]   products.py:15 > few_columns.py:43
       movz x12, #0x1440
       movk x12, #0x680, lsl #16
-      .inst 0x0020112c //  1621 extrv y[64] = z[0::2, 20]                    a_times_s.py:36
+      .inst 0x0020112c //  1621 extrv y[64] = z[0::2, 20]            products.py:15 > few_columns.py:41
       add x15, x10, #128
       movk x15, #0x300, lsl #48
-      .inst 0x0020102f //  1600 ldy y3, [scratch+512*i1+1200]                a_times_s.py:36
+      .inst 0x0020102f //  1600 ldy y3, [scratch+512*i1+1200]        products.py:15 > few_columns.py:41
       movz x6, #0x1040
       movk x6, #0x5a0, lsl #16
-      .inst 0x00201126 //  1622 extrv x[64] = z[0::2, 13]                    a_times_s.py:37
+      .inst 0x00201126 //  1622 extrv x[64] = z[0::2, 13]            products.py:15 > few_columns.py:42
       movz x13, #0x1000
       movk x13, #0x6a0, lsl #16
-      .inst 0x0020112d //  1623 extrv x[0] = z[0::2, 21]                     a_times_s.py:37
+      .inst 0x0020112d //  1623 extrv x[0] = z[0::2, 21]             products.py:15 > few_columns.py:42
       movz x16, #0x1140
       movk x16, #0x520, lsl #16
-      .inst 0x00201130 //  1624 extrv x[320] = z[0::2, 9]                    a_times_s.py:37
+      .inst 0x00201130 //  1624 extrv x[320] = z[0::2, 9]            products.py:15 > few_columns.py:42
       add x12, x10, #192
       movk x12, #0x0, lsl #48
-      .inst 0x0020102c //  1602 ldy y0, [scratch+512*i1+1264]                a_times_s.py:36
+      .inst 0x0020102c //  1602 ldy y0, [scratch+512*i1+1264]        products.py:15 > few_columns.py:41
       movz x15, #0x4110
       movk x15, #0x12, lsl #16
-      .inst 0x002011cf //  1639 mac16 z[1::2] += x[144] (*) y[272]           a_times_s.py:38
+      .inst 0x002011cf //  1639 mac16 z[1::2] += x[144] (*) y[272]   products.py:15 > few_columns.py:43
       movz x6, #0x10c0
       movk x6, #0x660, lsl #16
-      .inst 0x00201126 //  1625 extrv x[192] = z[0::2, 19]                   a_times_s.py:37
+      .inst 0x00201126 //  1625 extrv x[192] = z[0::2, 19]           products.py:15 > few_columns.py:42
       add x13, x10, #80
       movk x13, #0x6600, lsl #48
-      .inst 0x0020100d //  1608 ldx x6,x2, [scratch+512*i1+1152]             a_times_s.py:37
+      .inst 0x0020100d //  1608 ldx x6,x2, [scratch+512*i1+1152]     products.py:15 > few_columns.py:42
       movz x16, #0x1480
       movk x16, #0x540, lsl #16
-      .inst 0x00201130 //  1626 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
+      .inst 0x00201130 //  1626 extrv y[128] = z[0::2, 10]           products.py:15 > few_columns.py:41
       add x12, x10, #96
       movk x12, #0x500, lsl #48
-      .inst 0x0020102c //  1610 ldy y5, [scratch+512*i1+1168]                a_times_s.py:36
+      .inst 0x0020102c //  1610 ldy y5, [scratch+512*i1+1168]        products.py:15 > few_columns.py:41
       movz x15, #0x1500
       movk x15, #0x500, lsl #16
-      .inst 0x0020112f //  1643 extrv y[256] = z[0::2, 8]                    a_times_s.py:36
+      .inst 0x0020112f //  1643 extrv y[256] = z[0::2, 8]            products.py:15 > few_columns.py:41
       add x6, x8, #128
-      .inst 0x002011c6 //  1660 mac16 z[1::2] += x[336] (*) y[272]           a_times_s.py:38
+      .inst 0x002011c6 //  1660 mac16 z[1::2] += x[336] (*) y[272]   products.py:15 > few_columns.py:43
       add x13, x10, #112
       movk x13, #0x600, lsl #48
-      .inst 0x0020100d //  1612 ldx x6, [scratch+512*i1+1184]                a_times_s.py:37
+      .inst 0x0020100d //  1612 ldx x6, [scratch+512*i1+1184]        products.py:15 > few_columns.py:42
       add x16, x12, #64
-      .inst 0x00201030 //  1614 ldy y5, [scratch+512*i1+1232]                a_times_s.py:36
+      .inst 0x00201030 //  1614 ldy y5, [scratch+512*i1+1232]        products.py:15 > few_columns.py:41
       add x12, x15, #2048, lsl #12
-      .inst 0x0020112c //  1644 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
+      .inst 0x0020112c //  1644 extrv y[256] = z[0::2, 12]           products.py:15 > few_columns.py:41
       movz x15, #0x1140
       movk x15, #0x560, lsl #16
-      .inst 0x0020112f //  1645 extrv x[320] = z[0::2, 11]                   a_times_s.py:37
-      .inst 0x002011c8 //  1664 mac16 z[1::2] += x[336] (*) y[144]           a_times_s.py:38
+      .inst 0x0020112f //  1645 extrv x[320] = z[0::2, 11]           products.py:15 > few_columns.py:42
+      .inst 0x002011c8 //  1664 mac16 z[1::2] += x[336] (*) y[144]   products.py:15 > few_columns.py:43
       add x6, x10, #224
       movk x6, #0x300, lsl #48
-      .inst 0x00201026 //  1616 ldy y3, [scratch+512*i1+1296]                a_times_s.py:36
+      .inst 0x00201026 //  1616 ldy y3, [scratch+512*i1+1296]        products.py:15 > few_columns.py:41
       movz x13, #0x4110
       movk x13, #0x11, lsl #16
-      .inst 0x002011cd //  1668 mac16 z[1::2] += x[80] (*) y[272]            a_times_s.py:38
+      .inst 0x002011cd //  1668 mac16 z[1::2] += x[80] (*) y[272]    products.py:15 > few_columns.py:43
       add x16, x10, #208
       movk x16, #0x6500, lsl #48
-      .inst 0x00201010 //  1618 ldx x5,x1, [scratch+512*i1+1280]             a_times_s.py:37
+      .inst 0x00201010 //  1618 ldx x5,x1, [scratch+512*i1+1280]     products.py:15 > few_columns.py:42
       movz x12, #0x1180
       movk x12, #0x5e0, lsl #16
-      .inst 0x0020112c //  1646 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
+      .inst 0x0020112c //  1646 extrv x[384] = z[0::2, 15]           products.py:15 > few_columns.py:42
       movz x15, #0x1540
       movk x15, #0x640, lsl #16
-      .inst 0x0020112f //  1647 extrv y[320] = z[0::2, 18]                   a_times_s.py:36
+      .inst 0x0020112f //  1647 extrv y[320] = z[0::2, 18]           products.py:15 > few_columns.py:41
       movz x6, #0x41d0
       movk x6, #0x16, lsl #16
-      .inst 0x002011c6 //  1672 mac16 z[1::2] += x[400] (*) y[464]           a_times_s.py:38
+      .inst 0x002011c6 //  1672 mac16 z[1::2] += x[400] (*) y[464]   products.py:15 > few_columns.py:43
       add x13, x10, #304
       movk x13, #0x700, lsl #48
-      .inst 0x0020100d //  1621 ldx x7, [scratch+512*i1+1376]                a_times_s.py:37
+      .inst 0x0020100d //  1621 ldx x7, [scratch+512*i1+1376]        products.py:15 > few_columns.py:42
       add x16, x10, #320
       movk x16, #0x0, lsl #48
-      .inst 0x00201030 //  1623 ldy y0, [scratch+512*i1+1392]                a_times_s.py:36
+      .inst 0x00201030 //  1623 ldy y0, [scratch+512*i1+1392]        products.py:15 > few_columns.py:41
       movz x12, #0x15c0
       movk x12, #0x6c0, lsl #16
-      .inst 0x0020112c //  1648 extrv y[448] = z[0::2, 22]                   a_times_s.py:36
+      .inst 0x0020112c //  1648 extrv y[448] = z[0::2, 22]           products.py:15 > few_columns.py:41
       movz x15, #0x1480
       movk x15, #0x600, lsl #16
-      .inst 0x0020112f //  1649 extrv y[128] = z[0::2, 16]                   a_times_s.py:36
+      .inst 0x0020112f //  1649 extrv y[128] = z[0::2, 16]           products.py:15 > few_columns.py:41
       sub x13, x8, #16, lsl #12
-      .inst 0x002011cd //  1676 mac16 z[1::2] += x[272] (*) y[144]           a_times_s.py:38
+      .inst 0x002011cd //  1676 mac16 z[1::2] += x[272] (*) y[144]   products.py:15 > few_columns.py:43
       add x16, x10, #240
       movk x16, #0x400, lsl #48
-      .inst 0x00201010 //  1625 ldx x4, [scratch+512*i1+1312]                a_times_s.py:37
+      .inst 0x00201010 //  1625 ldx x4, [scratch+512*i1+1312]        products.py:15 > few_columns.py:42
       movz x12, #0x4150
       movk x12, #0x13, lsl #16
-      .inst 0x002011cc //  1680 mac16 z[1::2] += x[208] (*) y[336]           a_times_s.py:38
+      .inst 0x002011cc //  1680 mac16 z[1::2] += x[208] (*) y[336]   products.py:15 > few_columns.py:43
       movz x15, #0x1180
       movk x15, #0x6e0, lsl #16
-      .inst 0x0020112f //  1650 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
+      .inst 0x0020112f //  1650 extrv x[384] = z[0::2, 23]           products.py:15 > few_columns.py:42
       add x13, x10, #288
       movk x13, #0x200, lsl #48
-      .inst 0x0020102d //  1627 ldy y2, [scratch+512*i1+1360]                a_times_s.py:36
+      .inst 0x0020102d //  1627 ldy y2, [scratch+512*i1+1360]        products.py:15 > few_columns.py:41
       add x16, x7, #64
-      .inst 0x002011d0 //  1684 mac16 z[1::2] += x[16] (*) y[80]             a_times_s.py:38
-      .inst 0x002011c6 //  1688 mac16 z[1::2] += x[400] (*) y[464]           a_times_s.py:38
+      .inst 0x002011d0 //  1684 mac16 z[1::2] += x[16] (*) y[80]     products.py:15 > few_columns.py:43
+      .inst 0x002011c6 //  1688 mac16 z[1::2] += x[400] (*) y[464]   products.py:15 > few_columns.py:43
       add x12, x10, #352
-      .inst 0x0020102c //  1629 ldy y1, [scratch+512*i1+1424]                a_times_s.py:36
+      .inst 0x0020102c //  1629 ldy y1, [scratch+512*i1+1424]        products.py:15 > few_columns.py:41
       add x15, x10, #368
       movk x15, #0x300, lsl #48
-      .inst 0x0020100f //  1631 ldx x3, [scratch+512*i1+1440]                a_times_s.py:37
+      .inst 0x0020100f //  1631 ldx x3, [scratch+512*i1+1440]        products.py:15 > few_columns.py:42
       add x13, x10, #416
       movk x13, #0x500, lsl #48
-      .inst 0x0020102d //  1633 ldy y5, [scratch+512*i1+1488]                a_times_s.py:36
+      .inst 0x0020102d //  1633 ldy y5, [scratch+512*i1+1488]        products.py:15 > few_columns.py:41
       movz x16, #0x1400
       movk x16, #0x700, lsl #16
-      .inst 0x00201130 //  1651 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
+      .inst 0x00201130 //  1651 extrv y[0] = z[0::2, 24]             products.py:15 > few_columns.py:41
       add x6, x10, #432
       movk x6, #0x700, lsl #48
-      .inst 0x00201006 //  1635 ldx x7, [scratch+512*i1+1504]                a_times_s.py:37
+      .inst 0x00201006 //  1635 ldx x7, [scratch+512*i1+1504]        products.py:15 > few_columns.py:42
       add x12, x6, #16
-      .inst 0x0020102c //  1637 ldy y7, [scratch+512*i1+1520]                a_times_s.py:36
+      .inst 0x0020102c //  1637 ldy y7, [scratch+512*i1+1520]        products.py:15 > few_columns.py:41
       add x15, x10, #336
       movk x15, #0x6100, lsl #48
-      .inst 0x0020100f //  1639 ldx x1,x5, [scratch+512*i1+1408]             a_times_s.py:37
+      .inst 0x0020100f //  1639 ldx x1,x5, [scratch+512*i1+1408]     products.py:15 > few_columns.py:42
       movz x13, #0x1580
       movk x13, #0x7c0, lsl #16
-      .inst 0x0020112d //  1652 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+      .inst 0x0020112d //  1652 extrv y[384] = z[0::2, 30]           products.py:15 > few_columns.py:41
       movz x16, #0x1100
       movk x16, #0x7a0, lsl #16
-      .inst 0x00201130 //  1653 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+      .inst 0x00201130 //  1653 extrv x[256] = z[0::2, 29]           products.py:15 > few_columns.py:42
       add x6, x10, #384
       movk x6, #0x300, lsl #48
-      .inst 0x00201026 //  1641 ldy y3, [scratch+512*i1+1456]                a_times_s.py:36
+      .inst 0x00201026 //  1641 ldy y3, [scratch+512*i1+1456]        products.py:15 > few_columns.py:41
       movz x12, #0x1480
       movk x12, #0x740, lsl #16
-      .inst 0x0020112c //  1654 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
+      .inst 0x0020112c //  1654 extrv y[128] = z[0::2, 26]           products.py:15 > few_columns.py:41
       movz x15, #0x1080
       movk x15, #0x760, lsl #16
-      .inst 0x0020112f //  1655 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+      .inst 0x0020112f //  1655 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:42
       movz x13, #0x1180
       movk x13, #0x7e0, lsl #16
-      .inst 0x0020112d //  1656 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+      .inst 0x0020112d //  1656 extrv x[384] = z[0::2, 31]           products.py:15 > few_columns.py:42
       movz x16, #0x1500
       movk x16, #0x780, lsl #16
-      .inst 0x00201130 //  1657 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+      .inst 0x00201130 //  1657 extrv y[256] = z[0::2, 28]           products.py:15 > few_columns.py:41
       movz x6, #0x1000
       movk x6, #0x720, lsl #16
-      .inst 0x00201126 //  1658 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
-      .inst 0x002011c7 //  1692 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+      .inst 0x00201126 //  1658 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:42
+      .inst 0x002011c7 //  1692 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
       add x9, x9, #64
       add x10, x10, #512
     subs x5, x5, #1
     b.ne 3b
     sub x5, x8, #48, lsl #12
-    .inst 0x002011c5 //  6337 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    .inst 0x002011c5 //  6337 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
     movz x9, #0x4110
     movk x9, #0x14, lsl #16
-    .inst 0x002011c9 //  6341 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    .inst 0x002011c9 //  6341 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
     movz x10, #0x4190
     movk x10, #0x16, lsl #16
-    .inst 0x002011ca //  6345 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    .inst 0x002011ca //  6345 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
     add x11, x6, #256, lsl #12
-    .inst 0x0020112b //  6351 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
+    .inst 0x0020112b //  6351 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:44
     movz x8, #0x1040
     movk x8, #0x750, lsl #16
-    .inst 0x00201128 //  6352 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
+    .inst 0x00201128 //  6352 extrv x[64] = z[1::2, 26]            products.py:15 > few_columns.py:44
     add x12, x15, #256, lsl #12
-    .inst 0x0020112c //  6353 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
+    .inst 0x0020112c //  6353 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:44
     movz x15, #0x1400
     movk x15, #0x790, lsl #16
-    .inst 0x0020112f //  6354 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
+    .inst 0x0020112f //  6354 extrv y[0] = z[1::2, 28]             products.py:15 > few_columns.py:44
     movz x13, #0x1440
     movk x13, #0x7b0, lsl #16
-    .inst 0x0020112d //  6355 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
+    .inst 0x0020112d //  6355 extrv y[64] = z[1::2, 29]            products.py:15 > few_columns.py:44
     movz x16, #0x1480
     movk x16, #0x7d0, lsl #16
-    .inst 0x00201130 //  6356 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
+    .inst 0x00201130 //  6356 extrv y[128] = z[1::2, 30]           products.py:15 > few_columns.py:44
     movz x6, #0x14c0
     movk x6, #0x7f0, lsl #16
-    .inst 0x00201126 //  6357 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
+    .inst 0x00201126 //  6357 extrv y[192] = z[1::2, 31]           products.py:15 > few_columns.py:44
     movz x7, #0x10c0
     movk x7, #0x710, lsl #16
-    .inst 0x00201127 //  6358 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
+    .inst 0x00201127 //  6358 extrv x[192] = z[1::2, 24]           products.py:15 > few_columns.py:44
     movz x5, #0x330, lsl #16
     movk x5, #0x5, lsl #32
     movk x5, #0x1, lsl #48
-    .inst 0x00201245 //  6368 vecint z[51] += x[0] + 0                     a_times_s.py:39
+    .inst 0x00201245 //  6368 vecint z[51] += x[0] + 0             products.py:15 > few_columns.py:44
     add x9, x5, #528, lsl #12
-    .inst 0x00201249 //  6369 vecint z[53] += x[64] + 0                    a_times_s.py:39
+    .inst 0x00201249 //  6369 vecint z[53] += x[64] + 0            products.py:15 > few_columns.py:44
     add x10, x5, #1056, lsl #12
-    .inst 0x0020124a //  6370 vecint z[55] += x[128] + 0                   a_times_s.py:39
+    .inst 0x0020124a //  6370 vecint z[55] += x[128] + 0           products.py:15 > few_columns.py:44
     movk x5, #0x390, lsl #16
     movk x5, #0x4, lsl #32
-    .inst 0x00201245 //  6371 vecint z[57] += 0 + y[0]                     a_times_s.py:39
+    .inst 0x00201245 //  6371 vecint z[57] += 0 + y[0]             products.py:15 > few_columns.py:44
     add x11, x5, #64
     add x11, x11, #512, lsl #12
-    .inst 0x0020124b //  6372 vecint z[59] += 0 + y[64]                    a_times_s.py:39
+    .inst 0x0020124b //  6372 vecint z[59] += 0 + y[64]            products.py:15 > few_columns.py:44
     add x8, x5, #128
     add x8, x8, #1024, lsl #12
-    .inst 0x00201248 //  6373 vecint z[61] += 0 + y[128]                   a_times_s.py:39
+    .inst 0x00201248 //  6373 vecint z[61] += 0 + y[128]           products.py:15 > few_columns.py:44
     movz x15, #0x69c0
     movk x15, #0x3300, lsl #48
     add x12, x4, x15
     movz x13, #0x30
     msub x12, x14, x13, x12
-    .inst 0x002010ac //  6374 stz z51, [scratch+48*i0+24384]               a_times_s.py:48
+    .inst 0x002010ac //  6374 stz z51, [scratch+48*i0+24384]       products.py:15 > few_columns.py:16
     sub x16, x9, #992, lsl #12
-    .inst 0x00201250 //  6375 vecint z[49] += x[192] + 0                   a_times_s.py:39
+    .inst 0x00201250 //  6375 vecint z[49] += x[192] + 0           products.py:15 > few_columns.py:44
     add x6, x12, #2752
     movk x6, #0x3500, lsl #48
-    .inst 0x002010a6 //  6376 stz z53, [scratch+48*i0+27136]               a_times_s.py:48
+    .inst 0x002010a6 //  6376 stz z53, [scratch+48*i0+27136]       products.py:15 > few_columns.py:16
     add x7, x6, #2752
     movk x7, #0x3700, lsl #48
-    .inst 0x002010a7 //  6377 stz z55, [scratch+48*i0+29888]               a_times_s.py:48
+    .inst 0x002010a7 //  6377 stz z55, [scratch+48*i0+29888]       products.py:15 > few_columns.py:16
     add x9, x5, #192
     add x9, x9, #1536, lsl #12
-    .inst 0x00201249 //  6378 vecint z[63] += 0 + y[192]                   a_times_s.py:39
+    .inst 0x00201249 //  6378 vecint z[63] += 0 + y[192]           products.py:15 > few_columns.py:44
     add x10, x7, #2752
     movk x10, #0x3900, lsl #48
-    .inst 0x002010aa //  6379 stz z57, [scratch+48*i0+32640]               a_times_s.py:48
+    .inst 0x002010aa //  6379 stz z57, [scratch+48*i0+32640]       products.py:15 > few_columns.py:16
     add x5, x10, #2752
     movk x5, #0x3b00, lsl #48
-    .inst 0x002010a5 //  6380 stz z59, [scratch+48*i0+35392]               a_times_s.py:48
+    .inst 0x002010a5 //  6380 stz z59, [scratch+48*i0+35392]       products.py:15 > few_columns.py:16
     sub x11, x12, #2752
     movk x11, #0x3100, lsl #48
-    .inst 0x002010ab //  6381 stz z49, [scratch+48*i0+21632]               a_times_s.py:48
+    .inst 0x002010ab //  6381 stz z49, [scratch+48*i0+21632]       products.py:15 > few_columns.py:16
     add x8, x5, #2752
     movk x8, #0x3d00, lsl #48
-    .inst 0x002010a8 //  6382 stz z61, [scratch+48*i0+38144]               a_times_s.py:48
+    .inst 0x002010a8 //  6382 stz z61, [scratch+48*i0+38144]       products.py:15 > few_columns.py:16
     add x15, x8, #2752
     movk x15, #0x3f00, lsl #48
-    .inst 0x002010af //  6384 stz z63, [scratch+48*i0+40896]               a_times_s.py:48
+    .inst 0x002010af //  6384 stz z63, [scratch+48*i0+40896]       products.py:15 > few_columns.py:16
   subs x14, x14, #1
   b.ne 2b
   add x14, x4, #1152
   add x14, x14, #5, lsl #12
-  .inst 0x0020108e // 282016 ldz z0, [scratch+21632]                      layout.py:34
+  .inst 0x0020108e // 282016 ldz z0, [scratch+21632]              products.py:15 > transposition.py:45
   add x13, x14, #2752
   movk x13, #0x200, lsl #48
-  .inst 0x0020108d // 282017 ldz z2, [scratch+24384]                      layout.py:34
+  .inst 0x0020108d // 282017 ldz z2, [scratch+24384]              products.py:15 > transposition.py:45
   add x12, x13, #2752
   movk x12, #0x400, lsl #48
-  .inst 0x0020108c // 282018 ldz z4, [scratch+27136]                      layout.py:34
+  .inst 0x0020108c // 282018 ldz z4, [scratch+27136]              products.py:15 > transposition.py:45
   add x16, x12, #2752
   movk x16, #0x600, lsl #48
-  .inst 0x00201090 // 282019 ldz z6, [scratch+29888]                      layout.py:34
+  .inst 0x00201090 // 282019 ldz z6, [scratch+29888]              products.py:15 > transposition.py:45
   add x6, x16, #2752
   movk x6, #0x800, lsl #48
-  .inst 0x00201086 // 282020 ldz z8, [scratch+32640]                      layout.py:34
+  .inst 0x00201086 // 282020 ldz z8, [scratch+32640]              products.py:15 > transposition.py:45
   add x7, x6, #2752
   movk x7, #0xa00, lsl #48
-  .inst 0x00201087 // 282021 ldz z10, [scratch+35392]                     layout.py:34
+  .inst 0x00201087 // 282021 ldz z10, [scratch+35392]             products.py:15 > transposition.py:45
   add x9, x7, #2752
   movk x9, #0xc00, lsl #48
-  .inst 0x00201089 // 282022 ldz z12, [scratch+38144]                     layout.py:34
+  .inst 0x00201089 // 282022 ldz z12, [scratch+38144]             products.py:15 > transposition.py:45
   add x10, x9, #2752
   movk x10, #0xe00, lsl #48
-  .inst 0x0020108a // 282023 ldz z14, [scratch+40896]                     layout.py:34
+  .inst 0x0020108a // 282023 ldz z14, [scratch+40896]             products.py:15 > transposition.py:45
   add x5, x14, #2
   movk x5, #0x1000, lsl #48
-  .inst 0x00201085 // 282024 ldz z16, [scratch+21634]                     layout.py:34
+  .inst 0x00201085 // 282024 ldz z16, [scratch+21634]             products.py:15 > transposition.py:45
   add x11, x14, #2754
   movk x11, #0x1200, lsl #48
-  .inst 0x0020108b // 282025 ldz z18, [scratch+24386]                     layout.py:34
+  .inst 0x0020108b // 282025 ldz z18, [scratch+24386]             products.py:15 > transposition.py:45
   add x8, x11, #2752
   movk x8, #0x1400, lsl #48
-  .inst 0x00201088 // 282026 ldz z20, [scratch+27138]                     layout.py:34
+  .inst 0x00201088 // 282026 ldz z20, [scratch+27138]             products.py:15 > transposition.py:45
   add x15, x8, #2752
   movk x15, #0x1600, lsl #48
-  .inst 0x0020108f // 282027 ldz z22, [scratch+29890]                     layout.py:34
+  .inst 0x0020108f // 282027 ldz z22, [scratch+29890]             products.py:15 > transposition.py:45
   add x14, x15, #2752
   movk x14, #0x1800, lsl #48
-  .inst 0x0020108e // 282028 ldz z24, [scratch+32642]                     layout.py:34
+  .inst 0x0020108e // 282028 ldz z24, [scratch+32642]             products.py:15 > transposition.py:45
   add x13, x6, #2754
   movk x13, #0x1a00, lsl #48
-  .inst 0x0020108d // 282029 ldz z26, [scratch+35394]                     layout.py:34
+  .inst 0x0020108d // 282029 ldz z26, [scratch+35394]             products.py:15 > transposition.py:45
   add x12, x7, #2754
   movk x12, #0x1c00, lsl #48
-  .inst 0x0020108c // 282030 ldz z28, [scratch+38146]                     layout.py:34
+  .inst 0x0020108c // 282030 ldz z28, [scratch+38146]             products.py:15 > transposition.py:45
   add x16, x9, #2754
   movk x16, #0x1e00, lsl #48
-  .inst 0x00201090 // 282031 ldz z30, [scratch+40898]                     layout.py:34
+  .inst 0x00201090 // 282031 ldz z30, [scratch+40898]             products.py:15 > transposition.py:45
   add x6, x5, #2
   movk x6, #0x2000, lsl #48
-  .inst 0x00201086 // 282032 ldz z32, [scratch+21636]                     layout.py:34
+  .inst 0x00201086 // 282032 ldz z32, [scratch+21636]             products.py:15 > transposition.py:45
   add x7, x5, #2754
   movk x7, #0x2200, lsl #48
-  .inst 0x00201087 // 282033 ldz z34, [scratch+24388]                     layout.py:34
+  .inst 0x00201087 // 282033 ldz z34, [scratch+24388]             products.py:15 > transposition.py:45
   add x9, x11, #2754
   movk x9, #0x2400, lsl #48
-  .inst 0x00201089 // 282034 ldz z36, [scratch+27140]                     layout.py:34
+  .inst 0x00201089 // 282034 ldz z36, [scratch+27140]             products.py:15 > transposition.py:45
   add x10, x8, #2754
   movk x10, #0x2600, lsl #48
-  .inst 0x0020108a // 282035 ldz z38, [scratch+29892]                     layout.py:34
+  .inst 0x0020108a // 282035 ldz z38, [scratch+29892]             products.py:15 > transposition.py:45
   add x5, x10, #2752
   movk x5, #0x2800, lsl #48
-  .inst 0x00201085 // 282036 ldz z40, [scratch+32644]                     layout.py:34
+  .inst 0x00201085 // 282036 ldz z40, [scratch+32644]             products.py:15 > transposition.py:45
   add x11, x5, #2752
   movk x11, #0x2a00, lsl #48
-  .inst 0x0020108b // 282037 ldz z42, [scratch+35396]                     layout.py:34
+  .inst 0x0020108b // 282037 ldz z42, [scratch+35396]             products.py:15 > transposition.py:45
   add x8, x11, #2752
   movk x8, #0x2c00, lsl #48
-  .inst 0x00201088 // 282038 ldz z44, [scratch+38148]                     layout.py:34
+  .inst 0x00201088 // 282038 ldz z44, [scratch+38148]             products.py:15 > transposition.py:45
   add x15, x8, #2752
   movk x15, #0x2e00, lsl #48
-  .inst 0x0020108f // 282039 ldz z46, [scratch+40900]                     layout.py:34
+  .inst 0x0020108f // 282039 ldz z46, [scratch+40900]             products.py:15 > transposition.py:45
   add x14, x6, #2
   movk x14, #0x3000, lsl #48
-  .inst 0x0020108e // 282040 ldz z48, [scratch+21638]                     layout.py:34
+  .inst 0x0020108e // 282040 ldz z48, [scratch+21638]             products.py:15 > transposition.py:45
   add x13, x6, #2754
   movk x13, #0x3200, lsl #48
-  .inst 0x0020108d // 282041 ldz z50, [scratch+24390]                     layout.py:34
+  .inst 0x0020108d // 282041 ldz z50, [scratch+24390]             products.py:15 > transposition.py:45
   add x12, x7, #2754
   movk x12, #0x3400, lsl #48
-  .inst 0x0020108c // 282042 ldz z52, [scratch+27142]                     layout.py:34
+  .inst 0x0020108c // 282042 ldz z52, [scratch+27142]             products.py:15 > transposition.py:45
   add x16, x9, #2754
   movk x16, #0x3600, lsl #48
-  .inst 0x00201090 // 282043 ldz z54, [scratch+29894]                     layout.py:34
+  .inst 0x00201090 // 282043 ldz z54, [scratch+29894]             products.py:15 > transposition.py:45
   add x6, x10, #2754
   movk x6, #0x3800, lsl #48
-  .inst 0x00201086 // 282044 ldz z56, [scratch+32646]                     layout.py:34
+  .inst 0x00201086 // 282044 ldz z56, [scratch+32646]             products.py:15 > transposition.py:45
   add x7, x5, #2754
   movk x7, #0x3a00, lsl #48
-  .inst 0x00201087 // 282045 ldz z58, [scratch+35398]                     layout.py:34
+  .inst 0x00201087 // 282045 ldz z58, [scratch+35398]             products.py:15 > transposition.py:45
   add x9, x7, #2752
   movk x9, #0x3c00, lsl #48
-  .inst 0x00201089 // 282046 ldz z60, [scratch+38150]                     layout.py:34
+  .inst 0x00201089 // 282046 ldz z60, [scratch+38150]             products.py:15 > transposition.py:45
   add x10, x8, #2754
   movk x10, #0x3e00, lsl #48
-  .inst 0x0020108a // 282047 ldz z62, [scratch+40902]                     layout.py:34
+  .inst 0x0020108a // 282047 ldz z62, [scratch+40902]             products.py:15 > transposition.py:45
   add x5, x3, #0
   movk x5, #0x2f00, lsl #48
-  .inst 0x00201085 // 282048 ldz z47, [e]                                 layout.py:36
+  .inst 0x00201085 // 282048 ldz z47, [e]                         products.py:15 > edges.py:40
   add x11, x3, #64
   movk x11, #0x2d00, lsl #48
-  .inst 0x0020108b // 282049 ldz z45, [e+64]                              layout.py:36
+  .inst 0x0020108b // 282049 ldz z45, [e+64]                      products.py:15 > edges.py:40
   add x8, x3, #128
   movk x8, #0x2b00, lsl #48
-  .inst 0x00201088 // 282050 ldz z43, [e+128]                             layout.py:36
+  .inst 0x00201088 // 282050 ldz z43, [e+128]                     products.py:15 > edges.py:40
   add x15, x3, #192
   movk x15, #0x2900, lsl #48
-  .inst 0x0020108f // 282051 ldz z41, [e+192]                             layout.py:36
+  .inst 0x0020108f // 282051 ldz z41, [e+192]                     products.py:15 > edges.py:40
   add x14, x3, #256
   movk x14, #0x2700, lsl #48
-  .inst 0x0020108e // 282052 ldz z39, [e+256]                             layout.py:36
+  .inst 0x0020108e // 282052 ldz z39, [e+256]                     products.py:15 > edges.py:40
   movz x13, #0x1000
   movk x13, #0x400, lsl #16
-  .inst 0x0020112d // 282053 extrv x[0] = z[0::2, 0]                      layout.py:36
+  .inst 0x0020112d // 282053 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
   add x12, x3, #320
   movk x12, #0x2500, lsl #48
-  .inst 0x0020108c // 282053 ldz z37, [e+320]                             layout.py:36
+  .inst 0x0020108c // 282053 ldz z37, [e+320]                     products.py:15 > edges.py:40
   movz x16, #0x1040
   movk x16, #0x480, lsl #16
-  .inst 0x00201130 // 282054 extrv x[64] = z[0::2, 4]                     layout.py:36
+  .inst 0x00201130 // 282054 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
   add x6, x3, #384
   movk x6, #0x2300, lsl #48
-  .inst 0x00201086 // 282054 ldz z35, [e+384]                             layout.py:36
+  .inst 0x00201086 // 282054 ldz z35, [e+384]                     products.py:15 > edges.py:40
   movz x7, #0x1080
   movk x7, #0x500, lsl #16
-  .inst 0x00201127 // 282055 extrv x[128] = z[0::2, 8]                    layout.py:36
+  .inst 0x00201127 // 282055 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
   add x9, x3, #448
   movk x9, #0x2100, lsl #48
-  .inst 0x00201089 // 282055 ldz z33, [e+448]                             layout.py:36
+  .inst 0x00201089 // 282055 ldz z33, [e+448]                     products.py:15 > edges.py:40
   movz x10, #0x10c0
   movk x10, #0x580, lsl #16
-  .inst 0x0020112a // 282056 extrv x[192] = z[0::2, 12]                   layout.py:36
+  .inst 0x0020112a // 282056 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
   add x5, x4, #1216
   add x5, x5, #5, lsl #12
   movk x5, #0x100, lsl #48
-  .inst 0x00201085 // 282056 ldz z1, [scratch+21696]                      layout.py:34
+  .inst 0x00201085 // 282056 ldz z1, [scratch+21696]              products.py:15 > transposition.py:45
   movz x11, #0x1400
   movk x11, #0x600, lsl #16
-  .inst 0x0020112b // 282057 extrv y[0] = z[0::2, 16]                     layout.py:36
+  .inst 0x0020112b // 282057 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
   add x8, x5, #2752
   movk x8, #0x300, lsl #48
-  .inst 0x00201088 // 282057 ldz z3, [scratch+24448]                      layout.py:34
+  .inst 0x00201088 // 282057 ldz z3, [scratch+24448]              products.py:15 > transposition.py:45
   movz x15, #0x1440
   movk x15, #0x680, lsl #16
-  .inst 0x0020112f // 282058 extrv y[64] = z[0::2, 20]                    layout.py:36
+  .inst 0x0020112f // 282058 extrv y[64] = z[0::2, 20]            products.py:15 > transposition.py:47
   add x14, x8, #2752
   movk x14, #0x500, lsl #48
-  .inst 0x0020108e // 282058 ldz z5, [scratch+27200]                      layout.py:34
+  .inst 0x0020108e // 282058 ldz z5, [scratch+27200]              products.py:15 > transposition.py:45
   movz x13, #0x1480
   movk x13, #0x700, lsl #16
-  .inst 0x0020112d // 282059 extrv y[128] = z[0::2, 24]                   layout.py:36
+  .inst 0x0020112d // 282059 extrv y[128] = z[0::2, 24]           products.py:15 > transposition.py:47
   add x12, x14, #2752
   movk x12, #0x700, lsl #48
-  .inst 0x0020108c // 282059 ldz z7, [scratch+29952]                      layout.py:34
+  .inst 0x0020108c // 282059 ldz z7, [scratch+29952]              products.py:15 > transposition.py:45
   movz x16, #0x14c0
   movk x16, #0x780, lsl #16
-  .inst 0x00201130 // 282060 extrv y[192] = z[0::2, 28]                   layout.py:36
+  .inst 0x00201130 // 282060 extrv y[192] = z[0::2, 28]           products.py:15 > transposition.py:47
   add x6, x12, #2752
   movk x6, #0x900, lsl #48
-  .inst 0x00201086 // 282060 ldz z9, [scratch+32704]                      layout.py:34
+  .inst 0x00201086 // 282060 ldz z9, [scratch+32704]              products.py:15 > transposition.py:45
   add x7, x6, #2752
   movk x7, #0xb00, lsl #48
-  .inst 0x00201087 // 282061 ldz z11, [scratch+35456]                     layout.py:34
+  .inst 0x00201087 // 282061 ldz z11, [scratch+35456]             products.py:15 > transposition.py:45
   add x9, x7, #2752
   movk x9, #0xd00, lsl #48
-  .inst 0x00201089 // 282062 ldz z13, [scratch+38208]                     layout.py:34
+  .inst 0x00201089 // 282062 ldz z13, [scratch+38208]             products.py:15 > transposition.py:45
   add x10, x4, #10, lsl #12
   movk x10, #0xf00, lsl #48
-  .inst 0x0020108a // 282063 ldz z15, [scratch+40960]                     layout.py:34
+  .inst 0x0020108a // 282063 ldz z15, [scratch+40960]             products.py:15 > transposition.py:45
   add x5, x5, #2
   movk x5, #0x1100, lsl #48
-  .inst 0x00201085 // 282064 ldz z17, [scratch+21698]                     layout.py:34
+  .inst 0x00201085 // 282064 ldz z17, [scratch+21698]             products.py:15 > transposition.py:45
   add x11, x5, #2752
   movk x11, #0x1300, lsl #48
-  .inst 0x0020108b // 282065 ldz z19, [scratch+24450]                     layout.py:34
+  .inst 0x0020108b // 282065 ldz z19, [scratch+24450]             products.py:15 > transposition.py:45
   add x8, x8, #2754
   movk x8, #0x1500, lsl #48
-  .inst 0x00201088 // 282066 ldz z21, [scratch+27202]                     layout.py:34
+  .inst 0x00201088 // 282066 ldz z21, [scratch+27202]             products.py:15 > transposition.py:45
   add x15, x8, #2752
   movk x15, #0x1700, lsl #48
-  .inst 0x0020108f // 282067 ldz z23, [scratch+29954]                     layout.py:34
+  .inst 0x0020108f // 282067 ldz z23, [scratch+29954]             products.py:15 > transposition.py:45
   add x14, x12, #2754
   movk x14, #0x1900, lsl #48
-  .inst 0x0020108e // 282068 ldz z25, [scratch+32706]                     layout.py:34
+  .inst 0x0020108e // 282068 ldz z25, [scratch+32706]             products.py:15 > transposition.py:45
   add x13, x6, #2754
   movk x13, #0x1b00, lsl #48
-  .inst 0x0020108d // 282069 ldz z27, [scratch+35458]                     layout.py:34
+  .inst 0x0020108d // 282069 ldz z27, [scratch+35458]             products.py:15 > transposition.py:45
   movz x12, #0x2f0, lsl #16
   movk x12, #0x5, lsl #32
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c // 282070 vecint z[47] += x[0] + 0                     layout.py:36
+  .inst 0x0020124c // 282070 vecint z[47] += x[0] + 0             products.py:15 > edges.py:40
   sub x16, x10, #2750
   movk x16, #0x1d00, lsl #48
-  .inst 0x00201090 // 282070 ldz z29, [scratch+38210]                     layout.py:34
+  .inst 0x00201090 // 282070 ldz z29, [scratch+38210]             products.py:15 > transposition.py:45
   sub x6, x12, #496, lsl #12
-  .inst 0x00201246 // 282071 vecint z[45] += x[64] + 0                    layout.py:36
+  .inst 0x00201246 // 282071 vecint z[45] += x[64] + 0            products.py:15 > edges.py:40
   add x7, x10, #2
   movk x7, #0x1f00, lsl #48
-  .inst 0x00201087 // 282071 ldz z31, [scratch+40962]                     layout.py:34
+  .inst 0x00201087 // 282071 ldz z31, [scratch+40962]             products.py:15 > transposition.py:45
   sub x9, x12, #992, lsl #12
-  .inst 0x00201249 // 282072 vecint z[43] += x[128] + 0                   layout.py:36
+  .inst 0x00201249 // 282072 vecint z[43] += x[128] + 0           products.py:15 > edges.py:40
   add x10, x5, #4
   movk x10, #0x3100, lsl #48
-  .inst 0x0020108a // 282072 ldz z49, [scratch+21702]                     layout.py:34
+  .inst 0x0020108a // 282072 ldz z49, [scratch+21702]             products.py:15 > transposition.py:45
   sub x5, x12, #1488, lsl #12
-  .inst 0x00201245 // 282073 vecint z[41] += x[192] + 0                   layout.py:36
+  .inst 0x00201245 // 282073 vecint z[41] += x[192] + 0           products.py:15 > edges.py:40
   sub x11, x8, #2748
   movk x11, #0x3300, lsl #48
-  .inst 0x0020108b // 282073 ldz z51, [scratch+24454]                     layout.py:34
+  .inst 0x0020108b // 282073 ldz z51, [scratch+24454]             products.py:15 > transposition.py:45
   movk x12, #0x270, lsl #16
   movk x12, #0x4, lsl #32
-  .inst 0x0020124c // 282074 vecint z[39] += 0 + y[0]                     layout.py:36
+  .inst 0x0020124c // 282074 vecint z[39] += 0 + y[0]             products.py:15 > edges.py:40
   add x8, x8, #4
   movk x8, #0x3500, lsl #48
-  .inst 0x00201088 // 282074 ldz z53, [scratch+27206]                     layout.py:34
+  .inst 0x00201088 // 282074 ldz z53, [scratch+27206]             products.py:15 > transposition.py:45
   sub x15, x12, #4032
   sub x15, x15, #511, lsl #12
-  .inst 0x0020124f // 282075 vecint z[37] += 0 + y[64]                    layout.py:36
+  .inst 0x0020124f // 282075 vecint z[37] += 0 + y[64]            products.py:15 > edges.py:40
   add x14, x8, #2752
   movk x14, #0x3700, lsl #48
-  .inst 0x0020108e // 282075 ldz z55, [scratch+29958]                     layout.py:34
+  .inst 0x0020108e // 282075 ldz z55, [scratch+29958]             products.py:15 > transposition.py:45
   add x13, x0, #0
   movk x13, #0x2f00, lsl #48
-  .inst 0x002010ad // 282076 stz z47, [out]                               layout.py:36
+  .inst 0x002010ad // 282076 stz z47, [out]                       products.py:15 > edges.py:43
   add x16, x7, #2
   movk x16, #0x2f00, lsl #48
-  .inst 0x00201090 // 282076 ldz z47, [scratch+40964]                     layout.py:34
+  .inst 0x00201090 // 282076 ldz z47, [scratch+40964]             products.py:15 > transposition.py:45
   add x6, x0, #64
   movk x6, #0x2d00, lsl #48
-  .inst 0x002010a6 // 282077 stz z45, [out+64]                            layout.py:36
+  .inst 0x002010a6 // 282077 stz z45, [out+64]                    products.py:15 > edges.py:43
   sub x7, x7, #2750
   movk x7, #0x2d00, lsl #48
-  .inst 0x00201087 // 282077 ldz z45, [scratch+38212]                     layout.py:34
+  .inst 0x00201087 // 282077 ldz z45, [scratch+38212]             products.py:15 > transposition.py:45
   add x9, x0, #128
   movk x9, #0x2b00, lsl #48
-  .inst 0x002010a9 // 282078 stz z43, [out+128]                           layout.py:36
+  .inst 0x002010a9 // 282078 stz z43, [out+128]                   products.py:15 > edges.py:43
   sub x10, x7, #2752
   movk x10, #0x2b00, lsl #48
-  .inst 0x0020108a // 282078 ldz z43, [scratch+35460]                     layout.py:34
+  .inst 0x0020108a // 282078 ldz z43, [scratch+35460]             products.py:15 > transposition.py:45
   add x5, x0, #192
   movk x5, #0x2900, lsl #48
-  .inst 0x002010a5 // 282079 stz z41, [out+192]                           layout.py:36
+  .inst 0x002010a5 // 282079 stz z41, [out+192]                   products.py:15 > edges.py:43
   sub x11, x10, #2752
   movk x11, #0x2900, lsl #48
-  .inst 0x0020108b // 282079 ldz z41, [scratch+32708]                     layout.py:34
+  .inst 0x0020108b // 282079 ldz z41, [scratch+32708]             products.py:15 > transposition.py:45
   sub x12, x12, #3968
   sub x12, x12, #1023, lsl #12
-  .inst 0x0020124c // 282080 vecint z[35] += 0 + y[128]                   layout.py:36
+  .inst 0x0020124c // 282080 vecint z[35] += 0 + y[128]           products.py:15 > edges.py:40
   sub x8, x10, #2750
   movk x8, #0x3900, lsl #48
-  .inst 0x00201088 // 282080 ldz z57, [scratch+32710]                     layout.py:34
+  .inst 0x00201088 // 282080 ldz z57, [scratch+32710]             products.py:15 > transposition.py:45
   sub x15, x12, #4032
   sub x15, x15, #511, lsl #12
-  .inst 0x0020124f // 282081 vecint z[33] += 0 + y[192]                   layout.py:36
+  .inst 0x0020124f // 282081 vecint z[33] += 0 + y[192]           products.py:15 > edges.py:40
   sub x14, x7, #2750
   movk x14, #0x3b00, lsl #48
-  .inst 0x0020108e // 282081 ldz z59, [scratch+35462]                     layout.py:34
+  .inst 0x0020108e // 282081 ldz z59, [scratch+35462]             products.py:15 > transposition.py:45
   add x13, x0, #256
   movk x13, #0x2700, lsl #48
-  .inst 0x002010ad // 282082 stz z39, [out+256]                           layout.py:36
+  .inst 0x002010ad // 282082 stz z39, [out+256]                   products.py:15 > edges.py:43
   sub x16, x8, #2754
   movk x16, #0x2700, lsl #48
-  .inst 0x00201090 // 282082 ldz z39, [scratch+29956]                     layout.py:34
+  .inst 0x00201090 // 282082 ldz z39, [scratch+29956]             products.py:15 > transposition.py:45
   add x6, x0, #320
   movk x6, #0x2500, lsl #48
-  .inst 0x002010a6 // 282083 stz z37, [out+320]                           layout.py:36
+  .inst 0x002010a6 // 282083 stz z37, [out+320]                   products.py:15 > edges.py:43
   sub x7, x16, #2752
   movk x7, #0x2500, lsl #48
-  .inst 0x00201087 // 282083 ldz z37, [scratch+27204]                     layout.py:34
+  .inst 0x00201087 // 282083 ldz z37, [scratch+27204]             products.py:15 > transposition.py:45
   add x9, x10, #2754
   movk x9, #0x3d00, lsl #48
-  .inst 0x00201089 // 282084 ldz z61, [scratch+38214]                     layout.py:34
+  .inst 0x00201089 // 282084 ldz z61, [scratch+38214]             products.py:15 > transposition.py:45
   add x10, x9, #2752
   movk x10, #0x3f00, lsl #48
-  .inst 0x0020108a // 282085 ldz z63, [scratch+40966]                     layout.py:34
+  .inst 0x0020108a // 282085 ldz z63, [scratch+40966]             products.py:15 > transposition.py:45
   add x5, x0, #384
   movk x5, #0x2300, lsl #48
-  .inst 0x002010a5 // 282086 stz z35, [out+384]                           layout.py:36
+  .inst 0x002010a5 // 282086 stz z35, [out+384]                   products.py:15 > edges.py:43
   sub x11, x7, #2752
   movk x11, #0x2300, lsl #48
-  .inst 0x0020108b // 282086 ldz z35, [scratch+24452]                     layout.py:34
+  .inst 0x0020108b // 282086 ldz z35, [scratch+24452]             products.py:15 > transposition.py:45
   add x12, x0, #448
   movk x12, #0x2100, lsl #48
-  .inst 0x002010ac // 282087 stz z33, [out+448]                           layout.py:36
+  .inst 0x002010ac // 282087 stz z33, [out+448]                   products.py:15 > edges.py:43
   sub x8, x11, #2752
   movk x8, #0x2100, lsl #48
-  .inst 0x00201088 // 282087 ldz z33, [scratch+21700]                     layout.py:34
+  .inst 0x00201088 // 282087 ldz z33, [scratch+21700]             products.py:15 > transposition.py:45
   add x15, x3, #512
-  .inst 0x0020108f // 282088 ldz z0, [e+512]                              layout.py:36
+  .inst 0x0020108f // 282088 ldz z0, [e+512]                      products.py:15 > edges.py:40
   add x14, x3, #576
   movk x14, #0x1000, lsl #48
-  .inst 0x0020108e // 282089 ldz z16, [e+576]                             layout.py:36
+  .inst 0x0020108e // 282089 ldz z16, [e+576]                     products.py:15 > edges.py:40
   add x13, x3, #640
   movk x13, #0x2000, lsl #48
-  .inst 0x0020108d // 282090 ldz z32, [e+640]                             layout.py:36
+  .inst 0x0020108d // 282090 ldz z32, [e+640]                     products.py:15 > edges.py:40
   add x16, x3, #704
   movk x16, #0x3000, lsl #48
-  .inst 0x00201090 // 282091 ldz z48, [e+704]                             layout.py:36
+  .inst 0x00201090 // 282091 ldz z48, [e+704]                     products.py:15 > edges.py:40
   add x6, x3, #768
   movk x6, #0x200, lsl #48
-  .inst 0x00201086 // 282092 ldz z2, [e+768]                              layout.py:36
+  .inst 0x00201086 // 282092 ldz z2, [e+768]                      products.py:15 > edges.py:40
   movz x7, #0x1000
   movk x7, #0x410, lsl #16
-  .inst 0x00201127 // 282093 extrv x[0] = z[1::2, 0]                      layout.py:36
+  .inst 0x00201127 // 282093 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
   add x9, x3, #832
   movk x9, #0x1200, lsl #48
-  .inst 0x00201089 // 282093 ldz z18, [e+832]                             layout.py:36
+  .inst 0x00201089 // 282093 ldz z18, [e+832]                     products.py:15 > edges.py:40
   movz x10, #0x1040
   movk x10, #0x490, lsl #16
-  .inst 0x0020112a // 282094 extrv x[64] = z[1::2, 4]                     layout.py:36
+  .inst 0x0020112a // 282094 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
   add x5, x3, #896
   movk x5, #0x2200, lsl #48
-  .inst 0x00201085 // 282094 ldz z34, [e+896]                             layout.py:36
+  .inst 0x00201085 // 282094 ldz z34, [e+896]                     products.py:15 > edges.py:40
   movz x11, #0x1080
   movk x11, #0x510, lsl #16
-  .inst 0x0020112b // 282095 extrv x[128] = z[1::2, 8]                    layout.py:36
+  .inst 0x0020112b // 282095 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
   add x12, x3, #960
   movk x12, #0x3200, lsl #48
-  .inst 0x0020108c // 282095 ldz z50, [e+960]                             layout.py:36
+  .inst 0x0020108c // 282095 ldz z50, [e+960]                     products.py:15 > edges.py:40
   movz x8, #0x10c0
   movk x8, #0x590, lsl #16
-  .inst 0x00201128 // 282096 extrv x[192] = z[1::2, 12]                   layout.py:36
+  .inst 0x00201128 // 282096 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
   add x15, x4, #1280
   add x15, x15, #5, lsl #12
   movk x15, #0x100, lsl #48
@@ -2154,211 +2154,211 @@ RAW_ENTRY:
   movk x7, #0x710, lsl #16
   movz x9, #0x28
   4: // for i0 < 40
-    .inst 0x00201130 // 282097 extrv y[0] = z[1::2, 16]                     layout.py:36
-    .inst 0x00201126 // 282098 extrv y[64] = z[1::2, 20]                    layout.py:36
-    .inst 0x00201127 // 282099 extrv y[128] = z[1::2, 24]                   layout.py:36
+    .inst 0x00201130 // 282097 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
+    .inst 0x00201126 // 282098 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
+    .inst 0x00201127 // 282099 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
     movz x10, #0x14c0
     movk x10, #0x790, lsl #16
-    .inst 0x0020112a // 282100 extrv y[192] = z[1::2, 28]                   layout.py:36
-    .inst 0x0020108f // 282100 ldz z1, [scratch+64*i0+21760]                layout.py:34
+    .inst 0x0020112a // 282100 extrv y[192] = z[1::2, 28]           products.py:15 > transposition.py:47
+    .inst 0x0020108f // 282100 ldz z1, [scratch+64*i0+21760]        products.py:15 > transposition.py:45
     add x5, x15, #2752
     movk x5, #0x300, lsl #48
-    .inst 0x00201085 // 282101 ldz z3, [scratch+64*i0+24512]                layout.py:34
+    .inst 0x00201085 // 282101 ldz z3, [scratch+64*i0+24512]        products.py:15 > transposition.py:45
     add x11, x5, #2752
     movk x11, #0x500, lsl #48
-    .inst 0x0020108b // 282102 ldz z5, [scratch+64*i0+27264]                layout.py:34
+    .inst 0x0020108b // 282102 ldz z5, [scratch+64*i0+27264]        products.py:15 > transposition.py:45
     add x12, x11, #2752
     movk x12, #0x700, lsl #48
-    .inst 0x0020108c // 282103 ldz z7, [scratch+64*i0+30016]                layout.py:34
+    .inst 0x0020108c // 282103 ldz z7, [scratch+64*i0+30016]        products.py:15 > transposition.py:45
     add x8, x12, #2752
     movk x8, #0x900, lsl #48
-    .inst 0x00201088 // 282104 ldz z9, [scratch+64*i0+32768]                layout.py:34
+    .inst 0x00201088 // 282104 ldz z9, [scratch+64*i0+32768]        products.py:15 > transposition.py:45
     add x10, x8, #2752
     movk x10, #0xb00, lsl #48
-    .inst 0x0020108a // 282105 ldz z11, [scratch+64*i0+35520]               layout.py:34
+    .inst 0x0020108a // 282105 ldz z11, [scratch+64*i0+35520]       products.py:15 > transposition.py:45
     add x5, x10, #2752
     movk x5, #0xd00, lsl #48
-    .inst 0x00201085 // 282106 ldz z13, [scratch+64*i0+38272]               layout.py:34
+    .inst 0x00201085 // 282106 ldz z13, [scratch+64*i0+38272]       products.py:15 > transposition.py:45
     add x11, x5, #2752
     movk x11, #0xf00, lsl #48
-    .inst 0x0020108b // 282107 ldz z15, [scratch+64*i0+41024]               layout.py:34
+    .inst 0x0020108b // 282107 ldz z15, [scratch+64*i0+41024]       products.py:15 > transposition.py:45
     add x12, x15, #2
     movk x12, #0x1100, lsl #48
-    .inst 0x0020108c // 282108 ldz z17, [scratch+64*i0+21762]               layout.py:34
+    .inst 0x0020108c // 282108 ldz z17, [scratch+64*i0+21762]       products.py:15 > transposition.py:45
     add x8, x15, #2754
     movk x8, #0x1300, lsl #48
-    .inst 0x00201088 // 282109 ldz z19, [scratch+64*i0+24514]               layout.py:34
+    .inst 0x00201088 // 282109 ldz z19, [scratch+64*i0+24514]       products.py:15 > transposition.py:45
     add x10, x8, #2752
     movk x10, #0x1500, lsl #48
-    .inst 0x0020108a // 282110 ldz z21, [scratch+64*i0+27266]               layout.py:34
+    .inst 0x0020108a // 282110 ldz z21, [scratch+64*i0+27266]       products.py:15 > transposition.py:45
     add x5, x10, #2752
     movk x5, #0x1700, lsl #48
-    .inst 0x00201085 // 282111 ldz z23, [scratch+64*i0+30018]               layout.py:34
+    .inst 0x00201085 // 282111 ldz z23, [scratch+64*i0+30018]       products.py:15 > transposition.py:45
     add x11, x5, #2752
     movk x11, #0x1900, lsl #48
-    .inst 0x0020108b // 282112 ldz z25, [scratch+64*i0+32770]               layout.py:34
+    .inst 0x0020108b // 282112 ldz z25, [scratch+64*i0+32770]       products.py:15 > transposition.py:45
     add x12, x11, #2752
     movk x12, #0x1b00, lsl #48
-    .inst 0x0020108c // 282113 ldz z27, [scratch+64*i0+35522]               layout.py:34
+    .inst 0x0020108c // 282113 ldz z27, [scratch+64*i0+35522]       products.py:15 > transposition.py:45
     add x8, x12, #2752
     movk x8, #0x1d00, lsl #48
-    .inst 0x00201088 // 282114 ldz z29, [scratch+64*i0+38274]               layout.py:34
+    .inst 0x00201088 // 282114 ldz z29, [scratch+64*i0+38274]       products.py:15 > transposition.py:45
     movz x10, #0x8200, lsl #16
     movk x10, #0x5, lsl #32
     movk x10, #0x1, lsl #48
-    .inst 0x0020124a // 282113 vecint.x4 z[0] += x[0] + 0                   layout.py:36
+    .inst 0x0020124a // 282113 vecint.x4 z[0] += x[0] + 0           products.py:15 > edges.py:40
     add x5, x8, #2752
     movk x5, #0x1f00, lsl #48
-    .inst 0x00201085 // 282115 ldz z31, [scratch+64*i0+41026]               layout.py:34
+    .inst 0x00201085 // 282115 ldz z31, [scratch+64*i0+41026]       products.py:15 > transposition.py:45
     add x11, x15, #4
     movk x11, #0x2100, lsl #48
-    .inst 0x0020108b // 282116 ldz z33, [scratch+64*i0+21764]               layout.py:34
+    .inst 0x0020108b // 282116 ldz z33, [scratch+64*i0+21764]       products.py:15 > transposition.py:45
     add x12, x15, #2756
     movk x12, #0x2300, lsl #48
-    .inst 0x0020108c // 282117 ldz z35, [scratch+64*i0+24516]               layout.py:34
+    .inst 0x0020108c // 282117 ldz z35, [scratch+64*i0+24516]       products.py:15 > transposition.py:45
     movk x10, #0x8220, lsl #16
     movk x10, #0x4, lsl #32
-    .inst 0x0020124a // 282117 vecint.x4 z[2] += 0 + y[0]                   layout.py:36
+    .inst 0x0020124a // 282117 vecint.x4 z[2] += 0 + y[0]           products.py:15 > edges.py:40
     add x8, x12, #2752
     movk x8, #0x2500, lsl #48
-    .inst 0x00201088 // 282118 ldz z37, [scratch+64*i0+27268]               layout.py:34
+    .inst 0x00201088 // 282118 ldz z37, [scratch+64*i0+27268]       products.py:15 > transposition.py:45
     add x5, x8, #2752
     movk x5, #0x2700, lsl #48
-    .inst 0x00201085 // 282119 ldz z39, [scratch+64*i0+30020]               layout.py:34
+    .inst 0x00201085 // 282119 ldz z39, [scratch+64*i0+30020]       products.py:15 > transposition.py:45
     add x11, x5, #2752
     movk x11, #0x2900, lsl #48
-    .inst 0x0020108b // 282120 ldz z41, [scratch+64*i0+32772]               layout.py:34
+    .inst 0x0020108b // 282120 ldz z41, [scratch+64*i0+32772]       products.py:15 > transposition.py:45
     add x12, x11, #2752
     movk x12, #0x2b00, lsl #48
-    .inst 0x0020108c // 282121 ldz z43, [scratch+64*i0+35524]               layout.py:34
+    .inst 0x0020108c // 282121 ldz z43, [scratch+64*i0+35524]       products.py:15 > transposition.py:45
     add x10, x12, #2752
     movk x10, #0x2d00, lsl #48
-    .inst 0x0020108a // 282122 ldz z45, [scratch+64*i0+38276]               layout.py:34
+    .inst 0x0020108a // 282122 ldz z45, [scratch+64*i0+38276]       products.py:15 > transposition.py:45
     add x8, x10, #2752
     movk x8, #0x2f00, lsl #48
-    .inst 0x00201088 // 282123 ldz z47, [scratch+64*i0+41028]               layout.py:34
-    .inst 0x002010ae // 282122 stz z0, [out+512*i0+512]                     layout.py:36
+    .inst 0x00201088 // 282123 ldz z47, [scratch+64*i0+41028]       products.py:15 > transposition.py:45
+    .inst 0x002010ae // 282122 stz z0, [out+512*i0+512]             products.py:15 > edges.py:43
     add x5, x14, #64
     movk x5, #0x1000, lsl #48
-    .inst 0x002010a5 // 282123 stz z16, [out+512*i0+576]                    layout.py:36
+    .inst 0x002010a5 // 282123 stz z16, [out+512*i0+576]            products.py:15 > edges.py:43
     add x11, x14, #128
     movk x11, #0x2000, lsl #48
-    .inst 0x002010ab // 282124 stz z32, [out+512*i0+640]                    layout.py:36
+    .inst 0x002010ab // 282124 stz z32, [out+512*i0+640]            products.py:15 > edges.py:43
     add x12, x14, #192
     movk x12, #0x3000, lsl #48
-    .inst 0x002010ac // 282125 stz z48, [out+512*i0+704]                    layout.py:36
+    .inst 0x002010ac // 282125 stz z48, [out+512*i0+704]            products.py:15 > edges.py:43
     add x10, x15, #6
     movk x10, #0x3100, lsl #48
-    .inst 0x0020108a // 282124 ldz z49, [scratch+64*i0+21766]               layout.py:34
+    .inst 0x0020108a // 282124 ldz z49, [scratch+64*i0+21766]       products.py:15 > transposition.py:45
     add x8, x15, #2758
     movk x8, #0x3300, lsl #48
-    .inst 0x00201088 // 282125 ldz z51, [scratch+64*i0+24518]               layout.py:34
+    .inst 0x00201088 // 282125 ldz z51, [scratch+64*i0+24518]       products.py:15 > transposition.py:45
     add x5, x8, #2752
     movk x5, #0x3500, lsl #48
-    .inst 0x00201085 // 282126 ldz z53, [scratch+64*i0+27270]               layout.py:34
+    .inst 0x00201085 // 282126 ldz z53, [scratch+64*i0+27270]       products.py:15 > transposition.py:45
     add x11, x14, #256
     movk x11, #0x200, lsl #48
-    .inst 0x002010ab // 282126 stz z2, [out+512*i0+768]                     layout.py:36
+    .inst 0x002010ab // 282126 stz z2, [out+512*i0+768]             products.py:15 > edges.py:43
     add x12, x14, #320
     movk x12, #0x1200, lsl #48
-    .inst 0x002010ac // 282127 stz z18, [out+512*i0+832]                    layout.py:36
+    .inst 0x002010ac // 282127 stz z18, [out+512*i0+832]            products.py:15 > edges.py:43
     add x10, x14, #384
     movk x10, #0x2200, lsl #48
-    .inst 0x002010aa // 282128 stz z34, [out+512*i0+896]                    layout.py:36
+    .inst 0x002010aa // 282128 stz z34, [out+512*i0+896]            products.py:15 > edges.py:43
     add x8, x14, #448
     movk x8, #0x3200, lsl #48
-    .inst 0x002010a8 // 282129 stz z50, [out+512*i0+960]                    layout.py:36
+    .inst 0x002010a8 // 282129 stz z50, [out+512*i0+960]            products.py:15 > edges.py:43
     add x5, x5, #2752
     movk x5, #0x3700, lsl #48
-    .inst 0x00201085 // 282127 ldz z55, [scratch+64*i0+30022]               layout.py:34
+    .inst 0x00201085 // 282127 ldz z55, [scratch+64*i0+30022]       products.py:15 > transposition.py:45
     add x11, x5, #2752
     movk x11, #0x3900, lsl #48
-    .inst 0x0020108b // 282128 ldz z57, [scratch+64*i0+32774]               layout.py:34
+    .inst 0x0020108b // 282128 ldz z57, [scratch+64*i0+32774]       products.py:15 > transposition.py:45
     add x12, x11, #2752
     movk x12, #0x3b00, lsl #48
-    .inst 0x0020108c // 282129 ldz z59, [scratch+64*i0+35526]               layout.py:34
+    .inst 0x0020108c // 282129 ldz z59, [scratch+64*i0+35526]       products.py:15 > transposition.py:45
     add x10, x12, #2752
     movk x10, #0x3d00, lsl #48
-    .inst 0x0020108a // 282130 ldz z61, [scratch+64*i0+38278]               layout.py:34
+    .inst 0x0020108a // 282130 ldz z61, [scratch+64*i0+38278]       products.py:15 > transposition.py:45
     add x8, x10, #2752
     movk x8, #0x3f00, lsl #48
-    .inst 0x00201088 // 282131 ldz z63, [scratch+64*i0+41030]               layout.py:34
-    .inst 0x0020108d // 282132 ldz z0, [e+512*i0+1024]                      layout.py:36
+    .inst 0x00201088 // 282131 ldz z63, [scratch+64*i0+41030]       products.py:15 > transposition.py:45
+    .inst 0x0020108d // 282132 ldz z0, [e+512*i0+1024]              products.py:15 > edges.py:40
     add x5, x13, #64
     movk x5, #0x1000, lsl #48
-    .inst 0x00201085 // 282133 ldz z16, [e+512*i0+1088]                     layout.py:36
+    .inst 0x00201085 // 282133 ldz z16, [e+512*i0+1088]             products.py:15 > edges.py:40
     add x11, x13, #128
     movk x11, #0x2000, lsl #48
-    .inst 0x0020108b // 282134 ldz z32, [e+512*i0+1152]                     layout.py:36
+    .inst 0x0020108b // 282134 ldz z32, [e+512*i0+1152]             products.py:15 > edges.py:40
     add x12, x13, #192
     movk x12, #0x3000, lsl #48
-    .inst 0x0020108c // 282135 ldz z48, [e+512*i0+1216]                     layout.py:36
+    .inst 0x0020108c // 282135 ldz z48, [e+512*i0+1216]             products.py:15 > edges.py:40
     add x10, x13, #256
     movk x10, #0x200, lsl #48
-    .inst 0x0020108a // 282136 ldz z2, [e+512*i0+1280]                      layout.py:36
+    .inst 0x0020108a // 282136 ldz z2, [e+512*i0+1280]              products.py:15 > edges.py:40
     movz x8, #0x1000
     movk x8, #0x410, lsl #16
-    .inst 0x00201128 // 282137 extrv x[0] = z[1::2, 0]                      layout.py:36
+    .inst 0x00201128 // 282137 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
     movz x5, #0x1040
     movk x5, #0x490, lsl #16
-    .inst 0x00201125 // 282138 extrv x[64] = z[1::2, 4]                     layout.py:36
+    .inst 0x00201125 // 282138 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
     movz x11, #0x1080
     movk x11, #0x510, lsl #16
-    .inst 0x0020112b // 282139 extrv x[128] = z[1::2, 8]                    layout.py:36
+    .inst 0x0020112b // 282139 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
     movz x12, #0x10c0
     movk x12, #0x590, lsl #16
-    .inst 0x0020112c // 282140 extrv x[192] = z[1::2, 12]                   layout.py:36
+    .inst 0x0020112c // 282140 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
     add x10, x13, #320
     movk x10, #0x1200, lsl #48
-    .inst 0x0020108a // 282137 ldz z18, [e+512*i0+1344]                     layout.py:36
+    .inst 0x0020108a // 282137 ldz z18, [e+512*i0+1344]             products.py:15 > edges.py:40
     add x8, x13, #384
     movk x8, #0x2200, lsl #48
-    .inst 0x00201088 // 282138 ldz z34, [e+512*i0+1408]                     layout.py:36
+    .inst 0x00201088 // 282138 ldz z34, [e+512*i0+1408]             products.py:15 > edges.py:40
     add x5, x13, #448
     movk x5, #0x3200, lsl #48
-    .inst 0x00201085 // 282139 ldz z50, [e+512*i0+1472]                     layout.py:36
+    .inst 0x00201085 // 282139 ldz z50, [e+512*i0+1472]             products.py:15 > edges.py:40
     add x15, x15, #64
     add x14, x14, #512
     add x13, x13, #512
   subs x9, x9, #1
   b.ne 4b
-  .inst 0x00201130 // 283857 extrv y[0] = z[1::2, 16]                     layout.py:36
-  .inst 0x00201126 // 283858 extrv y[64] = z[1::2, 20]                    layout.py:36
-  .inst 0x00201127 // 283859 extrv y[128] = z[1::2, 24]                   layout.py:36
+  .inst 0x00201130 // 283857 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
+  .inst 0x00201126 // 283858 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
+  .inst 0x00201127 // 283859 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
   movz x9, #0x14c0
   movk x9, #0x790, lsl #16
-  .inst 0x00201129 // 283860 extrv y[192] = z[1::2, 28]                   layout.py:36
+  .inst 0x00201129 // 283860 extrv y[192] = z[1::2, 28]           products.py:15 > transposition.py:47
   movz x15, #0x8200, lsl #16
   movk x15, #0x5, lsl #32
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f // 283873 vecint.x4 z[0] += x[0] + 0                   layout.py:36
+  .inst 0x0020124f // 283873 vecint.x4 z[0] += x[0] + 0           products.py:15 > edges.py:40
   add x14, x0, #512
   add x14, x14, #5, lsl #12
-  .inst 0x002010ae // 283882 stz z0, [out+20992]                          layout.py:36
+  .inst 0x002010ae // 283882 stz z0, [out+20992]                  products.py:15 > edges.py:43
   add x13, x14, #64
   movk x13, #0x1000, lsl #48
-  .inst 0x002010ad // 283883 stz z16, [out+21056]                         layout.py:36
+  .inst 0x002010ad // 283883 stz z16, [out+21056]                 products.py:15 > edges.py:43
   add x11, x14, #128
   movk x11, #0x2000, lsl #48
-  .inst 0x002010ab // 283884 stz z32, [out+21120]                         layout.py:36
+  .inst 0x002010ab // 283884 stz z32, [out+21120]                 products.py:15 > edges.py:43
   add x12, x14, #192
   movk x12, #0x3000, lsl #48
-  .inst 0x002010ac // 283885 stz z48, [out+21184]                         layout.py:36
+  .inst 0x002010ac // 283885 stz z48, [out+21184]                 products.py:15 > edges.py:43
   movk x15, #0x8220, lsl #16
   movk x15, #0x4, lsl #32
-  .inst 0x0020124f // 283877 vecint.x4 z[2] += 0 + y[0]                   layout.py:36
+  .inst 0x0020124f // 283877 vecint.x4 z[2] += 0 + y[0]           products.py:15 > edges.py:40
   add x10, x14, #256
   movk x10, #0x200, lsl #48
-  .inst 0x002010aa // 283886 stz z2, [out+21248]                          layout.py:36
+  .inst 0x002010aa // 283886 stz z2, [out+21248]                  products.py:15 > edges.py:43
   add x8, x14, #320
   movk x8, #0x1200, lsl #48
-  .inst 0x002010a8 // 283887 stz z18, [out+21312]                         layout.py:36
+  .inst 0x002010a8 // 283887 stz z18, [out+21312]                 products.py:15 > edges.py:43
   add x5, x14, #384
   movk x5, #0x2200, lsl #48
-  .inst 0x002010a5 // 283888 stz z34, [out+21376]                         layout.py:36
+  .inst 0x002010a5 // 283888 stz z34, [out+21376]                 products.py:15 > edges.py:43
   add x16, x14, #448
   movk x16, #0x3200, lsl #48
-  .inst 0x002010b0 // 283889 stz z50, [out+21440]                         layout.py:36
+  .inst 0x002010b0 // 283889 stz z50, [out+21440]                 products.py:15 > edges.py:43
   cbz x17, 1f
   nop
   nop

@@ -50,489 +50,489 @@ __attribute__((noinline)) static void amx_frodo_as_1344_m3_body(uint64_t x0, uin
   amxgen_emulate_valid_on = AMX_FRODO_AS_1344_M3_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  AMX(4, x2); //    26 ldz z0, [s_t]                                layout.py:34
+  AMX(4, x2); //    26 ldz z0, [s_t]                        products.py:15 > transposition.py:45
   ADD(x5, x2, 2688);
   MOVK(x5, 0x200, 48);
-  AMX(4, x5); //    30 ldz z2, [s_t+2688]                           layout.py:34
+  AMX(4, x5); //    30 ldz z2, [s_t+2688]                   products.py:15 > transposition.py:45
   ADD(x6, x5, 2688);
   MOVK(x6, 0x400, 48);
-  AMX(4, x6); //     0 ldz z4, [s_t+5376]                           layout.py:34
+  AMX(4, x6); //     0 ldz z4, [s_t+5376]                   products.py:15 > transposition.py:45
   ADD(x7, x6, 2688);
   MOVK(x7, 0x600, 48);
-  AMX(4, x7); //     1 ldz z6, [s_t+8064]                           layout.py:34
+  AMX(4, x7); //     1 ldz z6, [s_t+8064]                   products.py:15 > transposition.py:45
   ADD(x8, x7, 2688);
   MOVK(x8, 0x800, 48);
-  AMX(4, x8); //     2 ldz z8, [s_t+10752]                          layout.py:34
+  AMX(4, x8); //     2 ldz z8, [s_t+10752]                  products.py:15 > transposition.py:45
   ADD(x9, x8, 2688);
   MOVK(x9, 0xa00, 48);
-  AMX(4, x9); //     3 ldz z10, [s_t+13440]                         layout.py:34
+  AMX(4, x9); //     3 ldz z10, [s_t+13440]                 products.py:15 > transposition.py:45
   ADD(x10, x9, 2688);
   MOVK(x10, 0xc00, 48);
-  AMX(4, x10); //     4 ldz z12, [s_t+16128]                         layout.py:34
+  AMX(4, x10); //     4 ldz z12, [s_t+16128]                 products.py:15 > transposition.py:45
   ADD(x11, x10, 2688);
   MOVK(x11, 0xe00, 48);
-  AMX(4, x11); //     5 ldz z14, [s_t+18816]                         layout.py:34
+  AMX(4, x11); //     5 ldz z14, [s_t+18816]                 products.py:15 > transposition.py:45
   ADD(x12, x2, 2);
   MOVK(x12, 0x1000, 48);
-  AMX(4, x12); //    27 ldz z16, [s_t+2]                             layout.py:34
+  AMX(4, x12); //    27 ldz z16, [s_t+2]                     products.py:15 > transposition.py:45
   ADD(x13, x2, 2690);
   MOVK(x13, 0x1200, 48);
-  AMX(4, x13); //    31 ldz z18, [s_t+2690]                          layout.py:34
+  AMX(4, x13); //    31 ldz z18, [s_t+2690]                  products.py:15 > transposition.py:45
   ADD(x14, x5, 2690);
   MOVK(x14, 0x1400, 48);
-  AMX(4, x14); //     6 ldz z20, [s_t+5378]                          layout.py:34
+  AMX(4, x14); //     6 ldz z20, [s_t+5378]                  products.py:15 > transposition.py:45
   ADD(x15, x6, 2690);
   MOVK(x15, 0x1600, 48);
-  AMX(4, x15); //     7 ldz z22, [s_t+8066]                          layout.py:34
+  AMX(4, x15); //     7 ldz z22, [s_t+8066]                  products.py:15 > transposition.py:45
   ADD(x16, x7, 2690);
   MOVK(x16, 0x1800, 48);
-  AMX(4, x16); //     8 ldz z24, [s_t+10754]                         layout.py:34
+  AMX(4, x16); //     8 ldz z24, [s_t+10754]                 products.py:15 > transposition.py:45
   ADD(x5, x8, 2690);
   MOVK(x5, 0x1a00, 48);
-  AMX(4, x5); //     9 ldz z26, [s_t+13442]                         layout.py:34
+  AMX(4, x5); //     9 ldz z26, [s_t+13442]                 products.py:15 > transposition.py:45
   ADD(x6, x5, 2688);
   MOVK(x6, 0x1c00, 48);
-  AMX(4, x6); //    10 ldz z28, [s_t+16130]                         layout.py:34
+  AMX(4, x6); //    10 ldz z28, [s_t+16130]                 products.py:15 > transposition.py:45
   ADD(x7, x6, 2688);
   MOVK(x7, 0x1e00, 48);
-  AMX(4, x7); //    11 ldz z30, [s_t+18818]                         layout.py:34
+  AMX(4, x7); //    11 ldz z30, [s_t+18818]                 products.py:15 > transposition.py:45
   ADD(x8, x2, 4);
   MOVK(x8, 0x2000, 48);
-  AMX(4, x8); //    28 ldz z32, [s_t+4]                             layout.py:34
+  AMX(4, x8); //    28 ldz z32, [s_t+4]                     products.py:15 > transposition.py:45
   ADD(x9, x2, 2692);
   MOVK(x9, 0x2200, 48);
-  AMX(4, x9); //    32 ldz z34, [s_t+2692]                          layout.py:34
+  AMX(4, x9); //    32 ldz z34, [s_t+2692]                  products.py:15 > transposition.py:45
   ADD(x10, x9, 2688);
   MOVK(x10, 0x2400, 48);
-  AMX(4, x10); //    12 ldz z36, [s_t+5380]                          layout.py:34
+  AMX(4, x10); //    12 ldz z36, [s_t+5380]                  products.py:15 > transposition.py:45
   ADD(x11, x10, 2688);
   MOVK(x11, 0x2600, 48);
-  AMX(4, x11); //    13 ldz z38, [s_t+8068]                          layout.py:34
+  AMX(4, x11); //    13 ldz z38, [s_t+8068]                  products.py:15 > transposition.py:45
   ADD(x12, x11, 2688);
   MOVK(x12, 0x2800, 48);
-  AMX(4, x12); //    14 ldz z40, [s_t+10756]                         layout.py:34
+  AMX(4, x12); //    14 ldz z40, [s_t+10756]                 products.py:15 > transposition.py:45
   ADD(x13, x12, 2688);
   MOVK(x13, 0x2a00, 48);
-  AMX(4, x13); //    15 ldz z42, [s_t+13444]                         layout.py:34
+  AMX(4, x13); //    15 ldz z42, [s_t+13444]                 products.py:15 > transposition.py:45
   ADD(x14, x5, 2690);
   MOVK(x14, 0x2c00, 48);
-  AMX(4, x14); //    16 ldz z44, [s_t+16132]                         layout.py:34
+  AMX(4, x14); //    16 ldz z44, [s_t+16132]                 products.py:15 > transposition.py:45
   ADD(x15, x6, 2690);
   MOVK(x15, 0x2e00, 48);
-  AMX(4, x15); //    17 ldz z46, [s_t+18820]                         layout.py:34
+  AMX(4, x15); //    17 ldz z46, [s_t+18820]                 products.py:15 > transposition.py:45
   ADD(x16, x2, 6);
   MOVK(x16, 0x3000, 48);
-  AMX(4, x16); //    29 ldz z48, [s_t+6]                             layout.py:34
+  AMX(4, x16); //    29 ldz z48, [s_t+6]                     products.py:15 > transposition.py:45
   ADD(x5, x2, 2694);
   MOVK(x5, 0x3200, 48);
-  AMX(4, x5); //    33 ldz z50, [s_t+2694]                          layout.py:34
+  AMX(4, x5); //    33 ldz z50, [s_t+2694]                  products.py:15 > transposition.py:45
   ADD(x6, x5, 2688);
   MOVK(x6, 0x3400, 48);
-  AMX(4, x6); //    18 ldz z52, [s_t+5382]                          layout.py:34
+  AMX(4, x6); //    18 ldz z52, [s_t+5382]                  products.py:15 > transposition.py:45
   ADD(x7, x6, 2688);
   MOVK(x7, 0x3600, 48);
-  AMX(4, x7); //    19 ldz z54, [s_t+8070]                          layout.py:34
+  AMX(4, x7); //    19 ldz z54, [s_t+8070]                  products.py:15 > transposition.py:45
   ADD(x8, x7, 2688);
   MOVK(x8, 0x3800, 48);
-  AMX(4, x8); //    20 ldz z56, [s_t+10758]                         layout.py:34
+  AMX(4, x8); //    20 ldz z56, [s_t+10758]                 products.py:15 > transposition.py:45
   ADD(x9, x8, 2688);
   MOVK(x9, 0x3a00, 48);
-  AMX(4, x9); //    21 ldz z58, [s_t+13446]                         layout.py:34
+  AMX(4, x9); //    21 ldz z58, [s_t+13446]                 products.py:15 > transposition.py:45
   ADD(x10, x9, 2688);
   MOVK(x10, 0x3c00, 48);
-  AMX(4, x10); //    22 ldz z60, [s_t+16134]                         layout.py:34
+  AMX(4, x10); //    22 ldz z60, [s_t+16134]                 products.py:15 > transposition.py:45
   ADD(x11, x10, 2688);
   MOVK(x11, 0x3e00, 48);
-  AMX(4, x11); //    23 ldz z62, [s_t+18822]                         layout.py:34
+  AMX(4, x11); //    23 ldz z62, [s_t+18822]                 products.py:15 > transposition.py:45
   ADD(x12, x2, 64);
   MOVK(x12, 0x100, 48);
-  AMX(4, x12); //    24 ldz z1, [s_t+64]                             layout.py:34
+  AMX(4, x12); //    24 ldz z1, [s_t+64]                     products.py:15 > transposition.py:45
   ADD(x13, x2, 2752);
   MOVK(x13, 0x300, 48);
-  AMX(4, x13); //    25 ldz z3, [s_t+2752]                           layout.py:34
+  AMX(4, x13); //    25 ldz z3, [s_t+2752]                   products.py:15 > transposition.py:45
   ADD(x14, x5, 2746);
   MOVK(x14, 0x500, 48);
-  AMX(4, x14); //    34 ldz z5, [s_t+5440]                           layout.py:34
+  AMX(4, x14); //    34 ldz z5, [s_t+5440]                   products.py:15 > transposition.py:45
   ADD(x15, x6, 2746);
   MOVK(x15, 0x700, 48);
-  AMX(4, x15); //    35 ldz z7, [s_t+8128]                           layout.py:34
+  AMX(4, x15); //    35 ldz z7, [s_t+8128]                   products.py:15 > transposition.py:45
   ADD(x16, x7, 2746);
   MOVK(x16, 0x900, 48);
-  AMX(4, x16); //    36 ldz z9, [s_t+10816]                          layout.py:34
+  AMX(4, x16); //    36 ldz z9, [s_t+10816]                  products.py:15 > transposition.py:45
   MOVZ(x5, 0x1000, 0);
   MOVK(x5, 0x400, 16);
-  AMX(9, x5); //    39 extrv x[0] = z[0::2, 0]                      layout.py:36
+  AMX(9, x5); //    39 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
   ADD(x6, x8, 2746);
   MOVK(x6, 0xb00, 48);
-  AMX(4, x6); //    37 ldz z11, [s_t+13504]                         layout.py:34
+  AMX(4, x6); //    37 ldz z11, [s_t+13504]                 products.py:15 > transposition.py:45
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x480, 16);
-  AMX(9, x7); //    40 extrv x[64] = z[0::2, 4]                     layout.py:36
+  AMX(9, x7); //    40 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
   ADD(x8, x6, 2688);
   MOVK(x8, 0xd00, 48);
-  AMX(4, x8); //    38 ldz z13, [s_t+16192]                         layout.py:34
+  AMX(4, x8); //    38 ldz z13, [s_t+16192]                 products.py:15 > transposition.py:45
   MOVZ(x9, 0x1080, 0);
   MOVK(x9, 0x500, 16);
-  AMX(9, x9); //    41 extrv x[128] = z[0::2, 8]                    layout.py:36
+  AMX(9, x9); //    41 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
   ADD(x10, x8, 2688);
   MOVK(x10, 0xf00, 48);
-  AMX(4, x10); //    39 ldz z15, [s_t+18880]                         layout.py:34
+  AMX(4, x10); //    39 ldz z15, [s_t+18880]                 products.py:15 > transposition.py:45
   MOVZ(x11, 0x10c0, 0);
   MOVK(x11, 0x580, 16);
-  AMX(9, x11); //    42 extrv x[192] = z[0::2, 12]                   layout.py:36
+  AMX(9, x11); //    42 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
   ADD(x12, x2, 66);
   MOVK(x12, 0x1100, 48);
-  AMX(4, x12); //    40 ldz z17, [s_t+66]                            layout.py:34
+  AMX(4, x12); //    40 ldz z17, [s_t+66]                    products.py:15 > transposition.py:45
   MOVZ(x13, 0x1400, 0);
   MOVK(x13, 0x600, 16);
-  AMX(9, x13); //    43 extrv y[0] = z[0::2, 16]                     layout.py:36
+  AMX(9, x13); //    43 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
   ADD(x14, x2, 2754);
   MOVK(x14, 0x1300, 48);
-  AMX(4, x14); //    41 ldz z19, [s_t+2754]                          layout.py:34
+  AMX(4, x14); //    41 ldz z19, [s_t+2754]                  products.py:15 > transposition.py:45
   MOVZ(x15, 0x1440, 0);
   MOVK(x15, 0x680, 16);
-  AMX(9, x15); //    44 extrv y[64] = z[0::2, 20]                    layout.py:36
+  AMX(9, x15); //    44 extrv y[64] = z[0::2, 20]            products.py:15 > transposition.py:47
   ADD(x16, x14, 2688);
   MOVK(x16, 0x1500, 48);
-  AMX(4, x16); //    42 ldz z21, [s_t+5442]                          layout.py:34
+  AMX(4, x16); //    42 ldz z21, [s_t+5442]                  products.py:15 > transposition.py:45
   MOVZ(x5, 0x1480, 0);
   MOVK(x5, 0x700, 16);
-  AMX(9, x5); //    45 extrv y[128] = z[0::2, 24]                   layout.py:36
+  AMX(9, x5); //    45 extrv y[128] = z[0::2, 24]           products.py:15 > transposition.py:47
   ADD(x6, x16, 2688);
   MOVK(x6, 0x1700, 48);
-  AMX(4, x6); //    43 ldz z23, [s_t+8130]                          layout.py:34
+  AMX(4, x6); //    43 ldz z23, [s_t+8130]                  products.py:15 > transposition.py:45
   MOVZ(x7, 0x14c0, 0);
   MOVK(x7, 0x780, 16);
-  AMX(9, x7); //    46 extrv y[192] = z[0::2, 28]                   layout.py:36
+  AMX(9, x7); //    46 extrv y[192] = z[0::2, 28]           products.py:15 > transposition.py:47
   ADD(x8, x6, 2688);
   MOVK(x8, 0x1900, 48);
-  AMX(4, x8); //    44 ldz z25, [s_t+10818]                         layout.py:34
+  AMX(4, x8); //    44 ldz z25, [s_t+10818]                 products.py:15 > transposition.py:45
   ADD(x9, x8, 2688);
   MOVK(x9, 0x1b00, 48);
-  AMX(4, x9); //    45 ldz z27, [s_t+13506]                         layout.py:34
+  AMX(4, x9); //    45 ldz z27, [s_t+13506]                 products.py:15 > transposition.py:45
   ADD(x10, x9, 2688);
   MOVK(x10, 0x1d00, 48);
-  AMX(4, x10); //    46 ldz z29, [s_t+16194]                         layout.py:34
+  AMX(4, x10); //    46 ldz z29, [s_t+16194]                 products.py:15 > transposition.py:45
   ADD(x11, x10, 2688);
   MOVK(x11, 0x1f00, 48);
-  AMX(4, x11); //    47 ldz z31, [s_t+18882]                         layout.py:34
+  AMX(4, x11); //    47 ldz z31, [s_t+18882]                 products.py:15 > transposition.py:45
   ADD(x12, x2, 68);
   MOVK(x12, 0x2100, 48);
-  AMX(4, x12); //    48 ldz z33, [s_t+68]                            layout.py:34
+  AMX(4, x12); //    48 ldz z33, [s_t+68]                    products.py:15 > transposition.py:45
   ADD(x13, x2, 2756);
   MOVK(x13, 0x2300, 48);
-  AMX(4, x13); //    49 ldz z35, [s_t+2756]                          layout.py:34
+  AMX(4, x13); //    49 ldz z35, [s_t+2756]                  products.py:15 > transposition.py:45
   ADD(x14, x13, 2688);
   MOVK(x14, 0x2500, 48);
-  AMX(4, x14); //    50 ldz z37, [s_t+5444]                          layout.py:34
+  AMX(4, x14); //    50 ldz z37, [s_t+5444]                  products.py:15 > transposition.py:45
   ADD(x15, x14, 2688);
   MOVK(x15, 0x2700, 48);
-  AMX(4, x15); //    51 ldz z39, [s_t+8132]                          layout.py:34
+  AMX(4, x15); //    51 ldz z39, [s_t+8132]                  products.py:15 > transposition.py:45
   ADD(x16, x6, 2690);
   MOVK(x16, 0x2900, 48);
-  AMX(4, x16); //    52 ldz z41, [s_t+10820]                         layout.py:34
+  AMX(4, x16); //    52 ldz z41, [s_t+10820]                 products.py:15 > transposition.py:45
   ADD(x5, x8, 2690);
   MOVK(x5, 0x2b00, 48);
-  AMX(4, x5); //    53 ldz z43, [s_t+13508]                         layout.py:34
+  AMX(4, x5); //    53 ldz z43, [s_t+13508]                 products.py:15 > transposition.py:45
   ADD(x6, x5, 2688);
   MOVK(x6, 0x2d00, 48);
-  AMX(4, x6); //    54 ldz z45, [s_t+16196]                         layout.py:34
+  AMX(4, x6); //    54 ldz z45, [s_t+16196]                 products.py:15 > transposition.py:45
   ADD(x7, x4, 0);
   MOVK(x7, 0x4000, 48);
-  AMX(2, x7); //    57 stx x0,x1, [scratch]                         layout.py:36
+  AMX(2, x7); //    57 stx x0,x1, [scratch]                 products.py:15 > edges.py:43
   ADD(x8, x6, 2688);
   MOVK(x8, 0x2f00, 48);
-  AMX(4, x8); //    55 ldz z47, [s_t+18884]                         layout.py:34
+  AMX(4, x8); //    55 ldz z47, [s_t+18884]                 products.py:15 > transposition.py:45
   ADD(x9, x2, 70);
   MOVK(x9, 0x3100, 48);
-  AMX(4, x9); //    56 ldz z49, [s_t+70]                            layout.py:34
+  AMX(4, x9); //    56 ldz z49, [s_t+70]                    products.py:15 > transposition.py:45
   ADD(x10, x4, 128);
   MOVK(x10, 0x4200, 48);
-  AMX(2, x10); //    59 stx x2,x3, [scratch+128]                     layout.py:36
+  AMX(2, x10); //    59 stx x2,x3, [scratch+128]             products.py:15 > edges.py:43
   ADD(x11, x2, 2758);
   MOVK(x11, 0x3300, 48);
-  AMX(4, x11); //    57 ldz z51, [s_t+2758]                          layout.py:34
+  AMX(4, x11); //    57 ldz z51, [s_t+2758]                  products.py:15 > transposition.py:45
   ADD(x12, x11, 2688);
   MOVK(x12, 0x3500, 48);
-  AMX(4, x12); //    58 ldz z53, [s_t+5446]                          layout.py:34
+  AMX(4, x12); //    58 ldz z53, [s_t+5446]                  products.py:15 > transposition.py:45
   ADD(x13, x7, 256);
-  AMX(3, x13); //    61 sty y0,y1, [scratch+256]                     layout.py:36
+  AMX(3, x13); //    61 sty y0,y1, [scratch+256]             products.py:15 > edges.py:43
   ADD(x14, x12, 2688);
   MOVK(x14, 0x3700, 48);
-  AMX(4, x14); //    59 ldz z55, [s_t+8134]                          layout.py:34
+  AMX(4, x14); //    59 ldz z55, [s_t+8134]                  products.py:15 > transposition.py:45
   ADD(x15, x14, 2688);
   MOVK(x15, 0x3900, 48);
-  AMX(4, x15); //    60 ldz z57, [s_t+10822]                         layout.py:34
+  AMX(4, x15); //    60 ldz z57, [s_t+10822]                 products.py:15 > transposition.py:45
   ADD(x16, x10, 256);
-  AMX(3, x16); //    63 sty y2,y3, [scratch+384]                     layout.py:36
+  AMX(3, x16); //    63 sty y2,y3, [scratch+384]             products.py:15 > edges.py:43
   ADD(x5, x15, 2688);
   MOVK(x5, 0x3b00, 48);
-  AMX(4, x5); //    61 ldz z59, [s_t+13510]                         layout.py:34
+  AMX(4, x5); //    61 ldz z59, [s_t+13510]                 products.py:15 > transposition.py:45
   ADD(x6, x5, 2688);
   MOVK(x6, 0x3d00, 48);
-  AMX(4, x6); //    62 ldz z61, [s_t+16198]                         layout.py:34
+  AMX(4, x6); //    62 ldz z61, [s_t+16198]                 products.py:15 > transposition.py:45
   ADD(x7, x6, 2688);
   MOVK(x7, 0x3f00, 48);
-  AMX(4, x7); //    63 ldz z63, [s_t+18886]                         layout.py:34
+  AMX(4, x7); //    63 ldz z63, [s_t+18886]                 products.py:15 > transposition.py:45
   ADD(x8, x2, 128);
-  AMX(4, x8); //    64 ldz z0, [s_t+128]                            layout.py:34
+  AMX(4, x8); //    64 ldz z0, [s_t+128]                    products.py:15 > transposition.py:45
   ADD(x9, x2, 2816);
   MOVK(x9, 0x200, 48);
-  AMX(4, x9); //    65 ldz z2, [s_t+2816]                           layout.py:34
+  AMX(4, x9); //    65 ldz z2, [s_t+2816]                   products.py:15 > transposition.py:45
   ADD(x10, x9, 2688);
   MOVK(x10, 0x400, 48);
-  AMX(4, x10); //    66 ldz z4, [s_t+5504]                           layout.py:34
+  AMX(4, x10); //    66 ldz z4, [s_t+5504]                   products.py:15 > transposition.py:45
   ADD(x11, x2, 8192);
   MOVK(x11, 0x600, 48);
-  AMX(4, x11); //    67 ldz z6, [s_t+8192]                           layout.py:34
+  AMX(4, x11); //    67 ldz z6, [s_t+8192]                   products.py:15 > transposition.py:45
   ADD(x12, x11, 2688);
   MOVK(x12, 0x800, 48);
-  AMX(4, x12); //    68 ldz z8, [s_t+10880]                          layout.py:34
+  AMX(4, x12); //    68 ldz z8, [s_t+10880]                  products.py:15 > transposition.py:45
   MOVZ(x13, 0x1100, 0);
   MOVK(x13, 0x410, 16);
-  AMX(9, x13); //    69 extrv x[256] = z[1::2, 0]                    layout.py:36
+  AMX(9, x13); //    69 extrv x[256] = z[1::2, 0]            products.py:15 > transposition.py:47
   ADD(x14, x12, 2688);
   MOVK(x14, 0xa00, 48);
-  AMX(4, x14); //    69 ldz z10, [s_t+13568]                         layout.py:34
+  AMX(4, x14); //    69 ldz z10, [s_t+13568]                 products.py:15 > transposition.py:45
   MOVZ(x15, 0x1140, 0);
   MOVK(x15, 0x490, 16);
-  AMX(9, x15); //    70 extrv x[320] = z[1::2, 4]                    layout.py:36
+  AMX(9, x15); //    70 extrv x[320] = z[1::2, 4]            products.py:15 > transposition.py:47
   ADD(x16, x14, 2688);
   MOVK(x16, 0xc00, 48);
-  AMX(4, x16); //    70 ldz z12, [s_t+16256]                         layout.py:34
+  AMX(4, x16); //    70 ldz z12, [s_t+16256]                 products.py:15 > transposition.py:45
   MOVZ(x5, 0x1180, 0);
   MOVK(x5, 0x510, 16);
-  AMX(9, x5); //    71 extrv x[384] = z[1::2, 8]                    layout.py:36
+  AMX(9, x5); //    71 extrv x[384] = z[1::2, 8]            products.py:15 > transposition.py:47
   ADD(x6, x16, 2688);
   MOVK(x6, 0xe00, 48);
-  AMX(4, x6); //    71 ldz z14, [s_t+18944]                         layout.py:34
+  AMX(4, x6); //    71 ldz z14, [s_t+18944]                 products.py:15 > transposition.py:45
   MOVZ(x7, 0x11c0, 0);
   MOVK(x7, 0x590, 16);
-  AMX(9, x7); //    72 extrv x[448] = z[1::2, 12]                   layout.py:36
+  AMX(9, x7); //    72 extrv x[448] = z[1::2, 12]           products.py:15 > transposition.py:47
   ADD(x8, x2, 130);
   MOVK(x8, 0x1000, 48);
-  AMX(4, x8); //    72 ldz z16, [s_t+130]                           layout.py:34
+  AMX(4, x8); //    72 ldz z16, [s_t+130]                   products.py:15 > transposition.py:45
   MOVZ(x9, 0x1500, 0);
   MOVK(x9, 0x610, 16);
-  AMX(9, x9); //    73 extrv y[256] = z[1::2, 16]                   layout.py:36
+  AMX(9, x9); //    73 extrv y[256] = z[1::2, 16]           products.py:15 > transposition.py:47
   ADD(x10, x2, 2818);
   MOVK(x10, 0x1200, 48);
-  AMX(4, x10); //    73 ldz z18, [s_t+2818]                          layout.py:34
+  AMX(4, x10); //    73 ldz z18, [s_t+2818]                  products.py:15 > transposition.py:45
   MOVZ(x11, 0x1540, 0);
   MOVK(x11, 0x690, 16);
-  AMX(9, x11); //    74 extrv y[320] = z[1::2, 20]                   layout.py:36
+  AMX(9, x11); //    74 extrv y[320] = z[1::2, 20]           products.py:15 > transposition.py:47
   ADD(x12, x10, 2688);
   MOVK(x12, 0x1400, 48);
-  AMX(4, x12); //    74 ldz z20, [s_t+5506]                          layout.py:34
+  AMX(4, x12); //    74 ldz z20, [s_t+5506]                  products.py:15 > transposition.py:45
   MOVZ(x13, 0x1580, 0);
   MOVK(x13, 0x710, 16);
-  AMX(9, x13); //    75 extrv y[384] = z[1::2, 24]                   layout.py:36
+  AMX(9, x13); //    75 extrv y[384] = z[1::2, 24]           products.py:15 > transposition.py:47
   ADD(x14, x12, 2688);
   MOVK(x14, 0x1600, 48);
-  AMX(4, x14); //    75 ldz z22, [s_t+8194]                          layout.py:34
+  AMX(4, x14); //    75 ldz z22, [s_t+8194]                  products.py:15 > transposition.py:45
   MOVZ(x15, 0x15c0, 0);
   MOVK(x15, 0x790, 16);
-  AMX(9, x15); //    76 extrv y[448] = z[1::2, 28]                   layout.py:36
+  AMX(9, x15); //    76 extrv y[448] = z[1::2, 28]           products.py:15 > transposition.py:47
   ADD(x16, x14, 2688);
   MOVK(x16, 0x1800, 48);
-  AMX(4, x16); //    76 ldz z24, [s_t+10882]                         layout.py:34
+  AMX(4, x16); //    76 ldz z24, [s_t+10882]                 products.py:15 > transposition.py:45
   ADD(x5, x16, 2688);
   MOVK(x5, 0x1a00, 48);
-  AMX(4, x5); //    77 ldz z26, [s_t+13570]                         layout.py:34
+  AMX(4, x5); //    77 ldz z26, [s_t+13570]                 products.py:15 > transposition.py:45
   ADD(x6, x5, 2688);
   MOVK(x6, 0x1c00, 48);
-  AMX(4, x6); //    78 ldz z28, [s_t+16258]                         layout.py:34
+  AMX(4, x6); //    78 ldz z28, [s_t+16258]                 products.py:15 > transposition.py:45
   ADD(x7, x6, 2688);
   MOVK(x7, 0x1e00, 48);
-  AMX(4, x7); //    79 ldz z30, [s_t+18946]                         layout.py:34
+  AMX(4, x7); //    79 ldz z30, [s_t+18946]                 products.py:15 > transposition.py:45
   ADD(x8, x2, 132);
   MOVK(x8, 0x2000, 48);
-  AMX(4, x8); //    80 ldz z32, [s_t+132]                           layout.py:34
+  AMX(4, x8); //    80 ldz z32, [s_t+132]                   products.py:15 > transposition.py:45
   ADD(x9, x2, 2820);
   MOVK(x9, 0x2200, 48);
-  AMX(4, x9); //    81 ldz z34, [s_t+2820]                          layout.py:34
+  AMX(4, x9); //    81 ldz z34, [s_t+2820]                  products.py:15 > transposition.py:45
   ADD(x10, x9, 2688);
   MOVK(x10, 0x2400, 48);
-  AMX(4, x10); //    82 ldz z36, [s_t+5508]                          layout.py:34
+  AMX(4, x10); //    82 ldz z36, [s_t+5508]                  products.py:15 > transposition.py:45
   ADD(x11, x10, 2688);
   MOVK(x11, 0x2600, 48);
-  AMX(4, x11); //    83 ldz z38, [s_t+8196]                          layout.py:34
+  AMX(4, x11); //    83 ldz z38, [s_t+8196]                  products.py:15 > transposition.py:45
   ADD(x12, x11, 2688);
   MOVK(x12, 0x2800, 48);
-  AMX(4, x12); //    84 ldz z40, [s_t+10884]                         layout.py:34
+  AMX(4, x12); //    84 ldz z40, [s_t+10884]                 products.py:15 > transposition.py:45
   ADD(x13, x12, 2688);
   MOVK(x13, 0x2a00, 48);
-  AMX(4, x13); //    85 ldz z42, [s_t+13572]                         layout.py:34
+  AMX(4, x13); //    85 ldz z42, [s_t+13572]                 products.py:15 > transposition.py:45
   ADD(x14, x5, 2690);
   MOVK(x14, 0x2c00, 48);
-  AMX(4, x14); //    86 ldz z44, [s_t+16260]                         layout.py:34
+  AMX(4, x14); //    86 ldz z44, [s_t+16260]                 products.py:15 > transposition.py:45
   ADD(x15, x4, 512);
   MOVK(x15, 0x4400, 48);
-  AMX(2, x15); //    87 stx x4,x5, [scratch+512]                     layout.py:36
+  AMX(2, x15); //    87 stx x4,x5, [scratch+512]             products.py:15 > edges.py:43
   ADD(x16, x6, 2690);
   MOVK(x16, 0x2e00, 48);
-  AMX(4, x16); //    87 ldz z46, [s_t+18948]                         layout.py:34
+  AMX(4, x16); //    87 ldz z46, [s_t+18948]                 products.py:15 > transposition.py:45
   ADD(x5, x2, 134);
   MOVK(x5, 0x3000, 48);
-  AMX(4, x5); //    88 ldz z48, [s_t+134]                           layout.py:34
+  AMX(4, x5); //    88 ldz z48, [s_t+134]                   products.py:15 > transposition.py:45
   ADD(x6, x4, 640);
   MOVK(x6, 0x4600, 48);
-  AMX(2, x6); //    89 stx x6,x7, [scratch+640]                     layout.py:36
+  AMX(2, x6); //    89 stx x6,x7, [scratch+640]             products.py:15 > edges.py:43
   ADD(x7, x2, 2822);
   MOVK(x7, 0x3200, 48);
-  AMX(4, x7); //    89 ldz z50, [s_t+2822]                          layout.py:34
+  AMX(4, x7); //    89 ldz z50, [s_t+2822]                  products.py:15 > transposition.py:45
   ADD(x8, x7, 2688);
   MOVK(x8, 0x3400, 48);
-  AMX(4, x8); //    90 ldz z52, [s_t+5510]                          layout.py:34
+  AMX(4, x8); //    90 ldz z52, [s_t+5510]                  products.py:15 > transposition.py:45
   ADD(x9, x15, 256);
-  AMX(3, x9); //    91 sty y4,y5, [scratch+768]                     layout.py:36
+  AMX(3, x9); //    91 sty y4,y5, [scratch+768]             products.py:15 > edges.py:43
   ADD(x10, x8, 2688);
   MOVK(x10, 0x3600, 48);
-  AMX(4, x10); //    91 ldz z54, [s_t+8198]                          layout.py:34
+  AMX(4, x10); //    91 ldz z54, [s_t+8198]                  products.py:15 > transposition.py:45
   ADD(x11, x10, 2688);
   MOVK(x11, 0x3800, 48);
-  AMX(4, x11); //    92 ldz z56, [s_t+10886]                         layout.py:34
+  AMX(4, x11); //    92 ldz z56, [s_t+10886]                 products.py:15 > transposition.py:45
   ADD(x12, x6, 256);
-  AMX(3, x12); //    93 sty y6,y7, [scratch+896]                     layout.py:36
+  AMX(3, x12); //    93 sty y6,y7, [scratch+896]             products.py:15 > edges.py:43
   ADD(x13, x11, 2688);
   MOVK(x13, 0x3a00, 48);
-  AMX(4, x13); //    93 ldz z58, [s_t+13574]                         layout.py:34
+  AMX(4, x13); //    93 ldz z58, [s_t+13574]                 products.py:15 > transposition.py:45
   ADD(x14, x13, 2688);
   MOVK(x14, 0x3c00, 48);
-  AMX(4, x14); //    94 ldz z60, [s_t+16262]                         layout.py:34
+  AMX(4, x14); //    94 ldz z60, [s_t+16262]                 products.py:15 > transposition.py:45
   ADD(x15, x14, 2688);
   MOVK(x15, 0x3e00, 48);
-  AMX(4, x15); //    95 ldz z62, [s_t+18950]                         layout.py:34
+  AMX(4, x15); //    95 ldz z62, [s_t+18950]                 products.py:15 > transposition.py:45
   ADD(x16, x2, 192);
   MOVK(x16, 0x100, 48);
-  AMX(4, x16); //    96 ldz z1, [s_t+192]                            layout.py:34
+  AMX(4, x16); //    96 ldz z1, [s_t+192]                    products.py:15 > transposition.py:45
   ADD(x5, x2, 2880);
   MOVK(x5, 0x300, 48);
-  AMX(4, x5); //    97 ldz z3, [s_t+2880]                           layout.py:34
+  AMX(4, x5); //    97 ldz z3, [s_t+2880]                   products.py:15 > transposition.py:45
   ADD(x6, x5, 2688);
   MOVK(x6, 0x500, 48);
-  AMX(4, x6); //    98 ldz z5, [s_t+5568]                           layout.py:34
+  AMX(4, x6); //    98 ldz z5, [s_t+5568]                   products.py:15 > transposition.py:45
   ADD(x7, x6, 2688);
   MOVK(x7, 0x700, 48);
-  AMX(4, x7); //    99 ldz z7, [s_t+8256]                           layout.py:34
+  AMX(4, x7); //    99 ldz z7, [s_t+8256]                   products.py:15 > transposition.py:45
   ADD(x8, x7, 2688);
   MOVK(x8, 0x900, 48);
-  AMX(4, x8); //   100 ldz z9, [s_t+10944]                          layout.py:34
+  AMX(4, x8); //   100 ldz z9, [s_t+10944]                  products.py:15 > transposition.py:45
   MOVZ(x9, 0x1000, 0);
   MOVK(x9, 0x400, 16);
-  AMX(9, x9); //   101 extrv x[0] = z[0::2, 0]                      layout.py:36
+  AMX(9, x9); //   101 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
   ADD(x10, x8, 2688);
   MOVK(x10, 0xb00, 48);
-  AMX(4, x10); //   101 ldz z11, [s_t+13632]                         layout.py:34
+  AMX(4, x10); //   101 ldz z11, [s_t+13632]                 products.py:15 > transposition.py:45
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x480, 16);
-  AMX(9, x11); //   102 extrv x[64] = z[0::2, 4]                     layout.py:36
+  AMX(9, x11); //   102 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
   ADD(x12, x10, 2688);
   MOVK(x12, 0xd00, 48);
-  AMX(4, x12); //   102 ldz z13, [s_t+16320]                         layout.py:34
+  AMX(4, x12); //   102 ldz z13, [s_t+16320]                 products.py:15 > transposition.py:45
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x500, 16);
-  AMX(9, x13); //   103 extrv x[128] = z[0::2, 8]                    layout.py:36
+  AMX(9, x13); //   103 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
   ADD(x14, x12, 2688);
   MOVK(x14, 0xf00, 48);
-  AMX(4, x14); //   103 ldz z15, [s_t+19008]                         layout.py:34
+  AMX(4, x14); //   103 ldz z15, [s_t+19008]                 products.py:15 > transposition.py:45
   MOVZ(x15, 0x10c0, 0);
   MOVK(x15, 0x580, 16);
-  AMX(9, x15); //   104 extrv x[192] = z[0::2, 12]                   layout.py:36
+  AMX(9, x15); //   104 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
   ADD(x16, x2, 194);
   MOVK(x16, 0x1100, 48);
-  AMX(4, x16); //   104 ldz z17, [s_t+194]                           layout.py:34
+  AMX(4, x16); //   104 ldz z17, [s_t+194]                   products.py:15 > transposition.py:45
   MOVZ(x5, 0x1400, 0);
   MOVK(x5, 0x600, 16);
-  AMX(9, x5); //   105 extrv y[0] = z[0::2, 16]                     layout.py:36
+  AMX(9, x5); //   105 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
   ADD(x6, x2, 2882);
   MOVK(x6, 0x1300, 48);
-  AMX(4, x6); //   105 ldz z19, [s_t+2882]                          layout.py:34
+  AMX(4, x6); //   105 ldz z19, [s_t+2882]                  products.py:15 > transposition.py:45
   MOVZ(x7, 0x1440, 0);
   MOVK(x7, 0x680, 16);
-  AMX(9, x7); //   106 extrv y[64] = z[0::2, 20]                    layout.py:36
+  AMX(9, x7); //   106 extrv y[64] = z[0::2, 20]            products.py:15 > transposition.py:47
   ADD(x8, x6, 2688);
   MOVK(x8, 0x1500, 48);
-  AMX(4, x8); //   106 ldz z21, [s_t+5570]                          layout.py:34
+  AMX(4, x8); //   106 ldz z21, [s_t+5570]                  products.py:15 > transposition.py:45
   MOVZ(x9, 0x1480, 0);
   MOVK(x9, 0x700, 16);
-  AMX(9, x9); //   107 extrv y[128] = z[0::2, 24]                   layout.py:36
+  AMX(9, x9); //   107 extrv y[128] = z[0::2, 24]           products.py:15 > transposition.py:47
   ADD(x10, x8, 2688);
   MOVK(x10, 0x1700, 48);
-  AMX(4, x10); //   107 ldz z23, [s_t+8258]                          layout.py:34
+  AMX(4, x10); //   107 ldz z23, [s_t+8258]                  products.py:15 > transposition.py:45
   MOVZ(x11, 0x14c0, 0);
   MOVK(x11, 0x780, 16);
-  AMX(9, x11); //   108 extrv y[192] = z[0::2, 28]                   layout.py:36
+  AMX(9, x11); //   108 extrv y[192] = z[0::2, 28]           products.py:15 > transposition.py:47
   ADD(x12, x10, 2688);
   MOVK(x12, 0x1900, 48);
-  AMX(4, x12); //   108 ldz z25, [s_t+10946]                         layout.py:34
+  AMX(4, x12); //   108 ldz z25, [s_t+10946]                 products.py:15 > transposition.py:45
   ADD(x13, x12, 2688);
   MOVK(x13, 0x1b00, 48);
-  AMX(4, x13); //   109 ldz z27, [s_t+13634]                         layout.py:34
+  AMX(4, x13); //   109 ldz z27, [s_t+13634]                 products.py:15 > transposition.py:45
   ADD(x14, x13, 2688);
   MOVK(x14, 0x1d00, 48);
-  AMX(4, x14); //   110 ldz z29, [s_t+16322]                         layout.py:34
+  AMX(4, x14); //   110 ldz z29, [s_t+16322]                 products.py:15 > transposition.py:45
   ADD(x15, x14, 2688);
   MOVK(x15, 0x1f00, 48);
-  AMX(4, x15); //   111 ldz z31, [s_t+19010]                         layout.py:34
+  AMX(4, x15); //   111 ldz z31, [s_t+19010]                 products.py:15 > transposition.py:45
   ADD(x16, x2, 196);
   MOVK(x16, 0x2100, 48);
-  AMX(4, x16); //   112 ldz z33, [s_t+196]                           layout.py:34
+  AMX(4, x16); //   112 ldz z33, [s_t+196]                   products.py:15 > transposition.py:45
   ADD(x5, x2, 2884);
   MOVK(x5, 0x2300, 48);
-  AMX(4, x5); //   113 ldz z35, [s_t+2884]                          layout.py:34
+  AMX(4, x5); //   113 ldz z35, [s_t+2884]                  products.py:15 > transposition.py:45
   ADD(x6, x5, 2688);
   MOVK(x6, 0x2500, 48);
-  AMX(4, x6); //   114 ldz z37, [s_t+5572]                          layout.py:34
+  AMX(4, x6); //   114 ldz z37, [s_t+5572]                  products.py:15 > transposition.py:45
   ADD(x7, x6, 2688);
   MOVK(x7, 0x2700, 48);
-  AMX(4, x7); //   115 ldz z39, [s_t+8260]                          layout.py:34
+  AMX(4, x7); //   115 ldz z39, [s_t+8260]                  products.py:15 > transposition.py:45
   ADD(x8, x7, 2688);
   MOVK(x8, 0x2900, 48);
-  AMX(4, x8); //   116 ldz z41, [s_t+10948]                         layout.py:34
+  AMX(4, x8); //   116 ldz z41, [s_t+10948]                 products.py:15 > transposition.py:45
   ADD(x9, x8, 2688);
   MOVK(x9, 0x2b00, 48);
-  AMX(4, x9); //   117 ldz z43, [s_t+13636]                         layout.py:34
+  AMX(4, x9); //   117 ldz z43, [s_t+13636]                 products.py:15 > transposition.py:45
   ADD(x10, x9, 2688);
   MOVK(x10, 0x2d00, 48);
-  AMX(4, x10); //   118 ldz z45, [s_t+16324]                         layout.py:34
+  AMX(4, x10); //   118 ldz z45, [s_t+16324]                 products.py:15 > transposition.py:45
   ADD(x11, x4, 1024);
   MOVK(x11, 0x4000, 48);
-  AMX(2, x11); //   119 stx x0,x1, [scratch+1024]                    layout.py:36
+  AMX(2, x11); //   119 stx x0,x1, [scratch+1024]            products.py:15 > edges.py:43
   ADD(x12, x10, 2688);
   MOVK(x12, 0x2f00, 48);
-  AMX(4, x12); //   119 ldz z47, [s_t+19012]                         layout.py:34
+  AMX(4, x12); //   119 ldz z47, [s_t+19012]                 products.py:15 > transposition.py:45
   ADD(x13, x2, 198);
   MOVK(x13, 0x3100, 48);
-  AMX(4, x13); //   120 ldz z49, [s_t+198]                           layout.py:34
+  AMX(4, x13); //   120 ldz z49, [s_t+198]                   products.py:15 > transposition.py:45
   ADD(x14, x4, 1152);
   MOVK(x14, 0x4200, 48);
-  AMX(2, x14); //   121 stx x2,x3, [scratch+1152]                    layout.py:36
+  AMX(2, x14); //   121 stx x2,x3, [scratch+1152]            products.py:15 > edges.py:43
   ADD(x15, x2, 2886);
   MOVK(x15, 0x3300, 48);
-  AMX(4, x15); //   121 ldz z51, [s_t+2886]                          layout.py:34
+  AMX(4, x15); //   121 ldz z51, [s_t+2886]                  products.py:15 > transposition.py:45
   ADD(x16, x5, 2690);
   MOVK(x16, 0x3500, 48);
-  AMX(4, x16); //   122 ldz z53, [s_t+5574]                          layout.py:34
+  AMX(4, x16); //   122 ldz z53, [s_t+5574]                  products.py:15 > transposition.py:45
   ADD(x5, x11, 256);
-  AMX(3, x5); //   123 sty y0,y1, [scratch+1280]                    layout.py:36
+  AMX(3, x5); //   123 sty y0,y1, [scratch+1280]            products.py:15 > edges.py:43
   ADD(x6, x6, 2690);
   MOVK(x6, 0x3700, 48);
-  AMX(4, x6); //   123 ldz z55, [s_t+8262]                          layout.py:34
+  AMX(4, x6); //   123 ldz z55, [s_t+8262]                  products.py:15 > transposition.py:45
   ADD(x7, x6, 2688);
   MOVK(x7, 0x3900, 48);
-  AMX(4, x7); //   124 ldz z57, [s_t+10950]                         layout.py:34
+  AMX(4, x7); //   124 ldz z57, [s_t+10950]                 products.py:15 > transposition.py:45
   ADD(x8, x14, 256);
-  AMX(3, x8); //   125 sty y2,y3, [scratch+1408]                    layout.py:36
+  AMX(3, x8); //   125 sty y2,y3, [scratch+1408]            products.py:15 > edges.py:43
   ADD(x9, x7, 2688);
   MOVK(x9, 0x3b00, 48);
-  AMX(4, x9); //   125 ldz z59, [s_t+13638]                         layout.py:34
+  AMX(4, x9); //   125 ldz z59, [s_t+13638]                 products.py:15 > transposition.py:45
   ADD(x10, x9, 2688);
   MOVK(x10, 0x3d00, 48);
-  AMX(4, x10); //   126 ldz z61, [s_t+16326]                         layout.py:34
+  AMX(4, x10); //   126 ldz z61, [s_t+16326]                 products.py:15 > transposition.py:45
   ADD(x11, x10, 2688);
   MOVK(x11, 0x3f00, 48);
-  AMX(4, x11); //   127 ldz z63, [s_t+19014]                         layout.py:34
+  AMX(4, x11); //   127 ldz z63, [s_t+19014]                 products.py:15 > transposition.py:45
   ADD(x12, x2, 256);
   ADD(x13, x4, 1536);
   MOVK(x13, 0x4400, 48);
@@ -546,285 +546,285 @@ __attribute__((noinline)) static void amx_frodo_as_1344_m3_body(uint64_t x0, uin
   MOVK(x5, 0x590, 16);
   MOVZ(x6, 0x13, 0);
   do { // for i0 < 19
-    AMX(4, x12); //   128 ldz z0, [s_t+128*i0+256]                     layout.py:34
+    AMX(4, x12); //   128 ldz z0, [s_t+128*i0+256]             products.py:15 > transposition.py:45
     ADD(x7, x12, 2688);
     MOVK(x7, 0x200, 48);
-    AMX(4, x7); //   129 ldz z2, [s_t+128*i0+2944]                    layout.py:34
+    AMX(4, x7); //   129 ldz z2, [s_t+128*i0+2944]            products.py:15 > transposition.py:45
     ADD(x8, x7, 2688);
     MOVK(x8, 0x400, 48);
-    AMX(4, x8); //   130 ldz z4, [s_t+128*i0+5632]                    layout.py:34
+    AMX(4, x8); //   130 ldz z4, [s_t+128*i0+5632]            products.py:15 > transposition.py:45
     ADD(x9, x8, 2688);
     MOVK(x9, 0x600, 48);
-    AMX(4, x9); //   131 ldz z6, [s_t+128*i0+8320]                    layout.py:34
+    AMX(4, x9); //   131 ldz z6, [s_t+128*i0+8320]            products.py:15 > transposition.py:45
     ADD(x10, x9, 2688);
     MOVK(x10, 0x800, 48);
-    AMX(4, x10); //   132 ldz z8, [s_t+128*i0+11008]                   layout.py:34
+    AMX(4, x10); //   132 ldz z8, [s_t+128*i0+11008]           products.py:15 > transposition.py:45
     ADD(x11, x10, 2688);
     MOVK(x11, 0xa00, 48);
-    AMX(4, x11); //   133 ldz z10, [s_t+128*i0+13696]                  layout.py:34
-    AMX(9, x14); //   133 extrv x[256] = z[1::2, 0]                    layout.py:36
-    AMX(9, x15); //   134 extrv x[320] = z[1::2, 4]                    layout.py:36
-    AMX(9, x16); //   135 extrv x[384] = z[1::2, 8]                    layout.py:36
-    AMX(9, x5); //   136 extrv x[448] = z[1::2, 12]                   layout.py:36
+    AMX(4, x11); //   133 ldz z10, [s_t+128*i0+13696]          products.py:15 > transposition.py:45
+    AMX(9, x14); //   133 extrv x[256] = z[1::2, 0]            products.py:15 > transposition.py:47
+    AMX(9, x15); //   134 extrv x[320] = z[1::2, 4]            products.py:15 > transposition.py:47
+    AMX(9, x16); //   135 extrv x[384] = z[1::2, 8]            products.py:15 > transposition.py:47
+    AMX(9, x5); //   136 extrv x[448] = z[1::2, 12]           products.py:15 > transposition.py:47
     MOVZ(x7, 0x1500, 0);
     MOVK(x7, 0x610, 16);
-    AMX(9, x7); //   137 extrv y[256] = z[1::2, 16]                   layout.py:36
+    AMX(9, x7); //   137 extrv y[256] = z[1::2, 16]           products.py:15 > transposition.py:47
     MOVZ(x8, 0x1540, 0);
     MOVK(x8, 0x690, 16);
-    AMX(9, x8); //   138 extrv y[320] = z[1::2, 20]                   layout.py:36
+    AMX(9, x8); //   138 extrv y[320] = z[1::2, 20]           products.py:15 > transposition.py:47
     MOVZ(x9, 0x1580, 0);
     MOVK(x9, 0x710, 16);
-    AMX(9, x9); //   139 extrv y[384] = z[1::2, 24]                   layout.py:36
+    AMX(9, x9); //   139 extrv y[384] = z[1::2, 24]           products.py:15 > transposition.py:47
     MOVZ(x10, 0x15c0, 0);
     MOVK(x10, 0x790, 16);
-    AMX(9, x10); //   140 extrv y[448] = z[1::2, 28]                   layout.py:36
+    AMX(9, x10); //   140 extrv y[448] = z[1::2, 28]           products.py:15 > transposition.py:47
     ADD(x11, x11, 2688);
     MOVK(x11, 0xc00, 48);
-    AMX(4, x11); //   134 ldz z12, [s_t+128*i0+16384]                  layout.py:34
+    AMX(4, x11); //   134 ldz z12, [s_t+128*i0+16384]          products.py:15 > transposition.py:45
     ADD(x7, x11, 2688);
     MOVK(x7, 0xe00, 48);
-    AMX(4, x7); //   135 ldz z14, [s_t+128*i0+19072]                  layout.py:34
+    AMX(4, x7); //   135 ldz z14, [s_t+128*i0+19072]          products.py:15 > transposition.py:45
     ADD(x8, x12, 2);
     MOVK(x8, 0x1000, 48);
-    AMX(4, x8); //   136 ldz z16, [s_t+128*i0+258]                    layout.py:34
+    AMX(4, x8); //   136 ldz z16, [s_t+128*i0+258]            products.py:15 > transposition.py:45
     ADD(x9, x12, 2690);
     MOVK(x9, 0x1200, 48);
-    AMX(4, x9); //   137 ldz z18, [s_t+128*i0+2946]                   layout.py:34
+    AMX(4, x9); //   137 ldz z18, [s_t+128*i0+2946]           products.py:15 > transposition.py:45
     ADD(x10, x9, 2688);
     MOVK(x10, 0x1400, 48);
-    AMX(4, x10); //   138 ldz z20, [s_t+128*i0+5634]                   layout.py:34
+    AMX(4, x10); //   138 ldz z20, [s_t+128*i0+5634]           products.py:15 > transposition.py:45
     ADD(x11, x10, 2688);
     MOVK(x11, 0x1600, 48);
-    AMX(4, x11); //   139 ldz z22, [s_t+128*i0+8322]                   layout.py:34
+    AMX(4, x11); //   139 ldz z22, [s_t+128*i0+8322]           products.py:15 > transposition.py:45
     ADD(x7, x11, 2688);
     MOVK(x7, 0x1800, 48);
-    AMX(4, x7); //   140 ldz z24, [s_t+128*i0+11010]                  layout.py:34
+    AMX(4, x7); //   140 ldz z24, [s_t+128*i0+11010]          products.py:15 > transposition.py:45
     ADD(x8, x7, 2688);
     MOVK(x8, 0x1a00, 48);
-    AMX(4, x8); //   141 ldz z26, [s_t+128*i0+13698]                  layout.py:34
+    AMX(4, x8); //   141 ldz z26, [s_t+128*i0+13698]          products.py:15 > transposition.py:45
     ADD(x9, x8, 2688);
     MOVK(x9, 0x1c00, 48);
-    AMX(4, x9); //   142 ldz z28, [s_t+128*i0+16386]                  layout.py:34
+    AMX(4, x9); //   142 ldz z28, [s_t+128*i0+16386]          products.py:15 > transposition.py:45
     ADD(x10, x9, 2688);
     MOVK(x10, 0x1e00, 48);
-    AMX(4, x10); //   143 ldz z30, [s_t+128*i0+19074]                  layout.py:34
+    AMX(4, x10); //   143 ldz z30, [s_t+128*i0+19074]          products.py:15 > transposition.py:45
     ADD(x11, x12, 4);
     MOVK(x11, 0x2000, 48);
-    AMX(4, x11); //   144 ldz z32, [s_t+128*i0+260]                    layout.py:34
+    AMX(4, x11); //   144 ldz z32, [s_t+128*i0+260]            products.py:15 > transposition.py:45
     ADD(x7, x12, 2692);
     MOVK(x7, 0x2200, 48);
-    AMX(4, x7); //   145 ldz z34, [s_t+128*i0+2948]                   layout.py:34
+    AMX(4, x7); //   145 ldz z34, [s_t+128*i0+2948]           products.py:15 > transposition.py:45
     ADD(x8, x7, 2688);
     MOVK(x8, 0x2400, 48);
-    AMX(4, x8); //   146 ldz z36, [s_t+128*i0+5636]                   layout.py:34
+    AMX(4, x8); //   146 ldz z36, [s_t+128*i0+5636]           products.py:15 > transposition.py:45
     ADD(x9, x8, 2688);
     MOVK(x9, 0x2600, 48);
-    AMX(4, x9); //   147 ldz z38, [s_t+128*i0+8324]                   layout.py:34
+    AMX(4, x9); //   147 ldz z38, [s_t+128*i0+8324]           products.py:15 > transposition.py:45
     ADD(x10, x9, 2688);
     MOVK(x10, 0x2800, 48);
-    AMX(4, x10); //   148 ldz z40, [s_t+128*i0+11012]                  layout.py:34
+    AMX(4, x10); //   148 ldz z40, [s_t+128*i0+11012]          products.py:15 > transposition.py:45
     ADD(x11, x10, 2688);
     MOVK(x11, 0x2a00, 48);
-    AMX(4, x11); //   149 ldz z42, [s_t+128*i0+13700]                  layout.py:34
+    AMX(4, x11); //   149 ldz z42, [s_t+128*i0+13700]          products.py:15 > transposition.py:45
     ADD(x7, x11, 2688);
     MOVK(x7, 0x2c00, 48);
-    AMX(4, x7); //   150 ldz z44, [s_t+128*i0+16388]                  layout.py:34
-    AMX(2, x13); //   151 stx x4,x5, [scratch+1024*i0+1536]            layout.py:36
+    AMX(4, x7); //   150 ldz z44, [s_t+128*i0+16388]          products.py:15 > transposition.py:45
+    AMX(2, x13); //   151 stx x4,x5, [scratch+1024*i0+1536]    products.py:15 > edges.py:43
     ADD(x8, x13, 128);
     MOVK(x8, 0x4600, 48);
-    AMX(2, x8); //   153 stx x6,x7, [scratch+1024*i0+1664]            layout.py:36
+    AMX(2, x8); //   153 stx x6,x7, [scratch+1024*i0+1664]    products.py:15 > edges.py:43
     ADD(x9, x13, 256);
-    AMX(3, x9); //   155 sty y4,y5, [scratch+1024*i0+1792]            layout.py:36
+    AMX(3, x9); //   155 sty y4,y5, [scratch+1024*i0+1792]    products.py:15 > edges.py:43
     ADD(x10, x8, 256);
-    AMX(3, x10); //   157 sty y6,y7, [scratch+1024*i0+1920]            layout.py:36
+    AMX(3, x10); //   157 sty y6,y7, [scratch+1024*i0+1920]    products.py:15 > edges.py:43
     ADD(x11, x7, 2688);
     MOVK(x11, 0x2e00, 48);
-    AMX(4, x11); //   151 ldz z46, [s_t+128*i0+19076]                  layout.py:34
+    AMX(4, x11); //   151 ldz z46, [s_t+128*i0+19076]          products.py:15 > transposition.py:45
     ADD(x7, x12, 6);
     MOVK(x7, 0x3000, 48);
-    AMX(4, x7); //   152 ldz z48, [s_t+128*i0+262]                    layout.py:34
+    AMX(4, x7); //   152 ldz z48, [s_t+128*i0+262]            products.py:15 > transposition.py:45
     ADD(x8, x12, 2694);
     MOVK(x8, 0x3200, 48);
-    AMX(4, x8); //   153 ldz z50, [s_t+128*i0+2950]                   layout.py:34
+    AMX(4, x8); //   153 ldz z50, [s_t+128*i0+2950]           products.py:15 > transposition.py:45
     ADD(x9, x8, 2688);
     MOVK(x9, 0x3400, 48);
-    AMX(4, x9); //   154 ldz z52, [s_t+128*i0+5638]                   layout.py:34
+    AMX(4, x9); //   154 ldz z52, [s_t+128*i0+5638]           products.py:15 > transposition.py:45
     ADD(x10, x9, 2688);
     MOVK(x10, 0x3600, 48);
-    AMX(4, x10); //   155 ldz z54, [s_t+128*i0+8326]                   layout.py:34
+    AMX(4, x10); //   155 ldz z54, [s_t+128*i0+8326]           products.py:15 > transposition.py:45
     ADD(x11, x10, 2688);
     MOVK(x11, 0x3800, 48);
-    AMX(4, x11); //   156 ldz z56, [s_t+128*i0+11014]                  layout.py:34
+    AMX(4, x11); //   156 ldz z56, [s_t+128*i0+11014]          products.py:15 > transposition.py:45
     ADD(x7, x11, 2688);
     MOVK(x7, 0x3a00, 48);
-    AMX(4, x7); //   157 ldz z58, [s_t+128*i0+13702]                  layout.py:34
+    AMX(4, x7); //   157 ldz z58, [s_t+128*i0+13702]          products.py:15 > transposition.py:45
     ADD(x8, x7, 2688);
     MOVK(x8, 0x3c00, 48);
-    AMX(4, x8); //   158 ldz z60, [s_t+128*i0+16390]                  layout.py:34
+    AMX(4, x8); //   158 ldz z60, [s_t+128*i0+16390]          products.py:15 > transposition.py:45
     ADD(x9, x8, 2688);
     MOVK(x9, 0x3e00, 48);
-    AMX(4, x9); //   159 ldz z62, [s_t+128*i0+19078]                  layout.py:34
+    AMX(4, x9); //   159 ldz z62, [s_t+128*i0+19078]          products.py:15 > transposition.py:45
     ADD(x10, x12, 64);
     MOVK(x10, 0x100, 48);
-    AMX(4, x10); //   160 ldz z1, [s_t+128*i0+320]                     layout.py:34
+    AMX(4, x10); //   160 ldz z1, [s_t+128*i0+320]             products.py:15 > transposition.py:45
     ADD(x11, x12, 2752);
     MOVK(x11, 0x300, 48);
-    AMX(4, x11); //   161 ldz z3, [s_t+128*i0+3008]                    layout.py:34
+    AMX(4, x11); //   161 ldz z3, [s_t+128*i0+3008]            products.py:15 > transposition.py:45
     ADD(x7, x11, 2688);
     MOVK(x7, 0x500, 48);
-    AMX(4, x7); //   162 ldz z5, [s_t+128*i0+5696]                    layout.py:34
+    AMX(4, x7); //   162 ldz z5, [s_t+128*i0+5696]            products.py:15 > transposition.py:45
     ADD(x8, x7, 2688);
     MOVK(x8, 0x700, 48);
-    AMX(4, x8); //   163 ldz z7, [s_t+128*i0+8384]                    layout.py:34
+    AMX(4, x8); //   163 ldz z7, [s_t+128*i0+8384]            products.py:15 > transposition.py:45
     ADD(x9, x8, 2688);
     MOVK(x9, 0x900, 48);
-    AMX(4, x9); //   164 ldz z9, [s_t+128*i0+11072]                   layout.py:34
+    AMX(4, x9); //   164 ldz z9, [s_t+128*i0+11072]           products.py:15 > transposition.py:45
     MOVZ(x10, 0x1000, 0);
     MOVK(x10, 0x400, 16);
-    AMX(9, x10); //   165 extrv x[0] = z[0::2, 0]                      layout.py:36
+    AMX(9, x10); //   165 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
     MOVZ(x11, 0x1040, 0);
     MOVK(x11, 0x480, 16);
-    AMX(9, x11); //   166 extrv x[64] = z[0::2, 4]                     layout.py:36
+    AMX(9, x11); //   166 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
     MOVZ(x7, 0x1080, 0);
     MOVK(x7, 0x500, 16);
-    AMX(9, x7); //   167 extrv x[128] = z[0::2, 8]                    layout.py:36
+    AMX(9, x7); //   167 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
     MOVZ(x8, 0x10c0, 0);
     MOVK(x8, 0x580, 16);
-    AMX(9, x8); //   168 extrv x[192] = z[0::2, 12]                   layout.py:36
+    AMX(9, x8); //   168 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
     MOVZ(x9, 0x1400, 0);
     MOVK(x9, 0x600, 16);
-    AMX(9, x9); //   169 extrv y[0] = z[0::2, 16]                     layout.py:36
+    AMX(9, x9); //   169 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
     MOVZ(x10, 0x1440, 0);
     MOVK(x10, 0x680, 16);
-    AMX(9, x10); //   170 extrv y[64] = z[0::2, 20]                    layout.py:36
+    AMX(9, x10); //   170 extrv y[64] = z[0::2, 20]            products.py:15 > transposition.py:47
     MOVZ(x11, 0x1480, 0);
     MOVK(x11, 0x700, 16);
-    AMX(9, x11); //   171 extrv y[128] = z[0::2, 24]                   layout.py:36
+    AMX(9, x11); //   171 extrv y[128] = z[0::2, 24]           products.py:15 > transposition.py:47
     MOVZ(x7, 0x14c0, 0);
     MOVK(x7, 0x780, 16);
-    AMX(9, x7); //   172 extrv y[192] = z[0::2, 28]                   layout.py:36
+    AMX(9, x7); //   172 extrv y[192] = z[0::2, 28]           products.py:15 > transposition.py:47
     ADD(x8, x12, 1216);
     ADD(x8, x8, 12288);
     MOVK(x8, 0xb00, 48);
-    AMX(4, x8); //   165 ldz z11, [s_t+128*i0+13760]                  layout.py:34
+    AMX(4, x8); //   165 ldz z11, [s_t+128*i0+13760]          products.py:15 > transposition.py:45
     ADD(x9, x8, 2688);
     MOVK(x9, 0xd00, 48);
-    AMX(4, x9); //   166 ldz z13, [s_t+128*i0+16448]                  layout.py:34
+    AMX(4, x9); //   166 ldz z13, [s_t+128*i0+16448]          products.py:15 > transposition.py:45
     ADD(x10, x9, 2688);
     MOVK(x10, 0xf00, 48);
-    AMX(4, x10); //   167 ldz z15, [s_t+128*i0+19136]                  layout.py:34
+    AMX(4, x10); //   167 ldz z15, [s_t+128*i0+19136]          products.py:15 > transposition.py:45
     ADD(x11, x12, 66);
     MOVK(x11, 0x1100, 48);
-    AMX(4, x11); //   168 ldz z17, [s_t+128*i0+322]                    layout.py:34
+    AMX(4, x11); //   168 ldz z17, [s_t+128*i0+322]            products.py:15 > transposition.py:45
     ADD(x7, x12, 2754);
     MOVK(x7, 0x1300, 48);
-    AMX(4, x7); //   169 ldz z19, [s_t+128*i0+3010]                   layout.py:34
+    AMX(4, x7); //   169 ldz z19, [s_t+128*i0+3010]           products.py:15 > transposition.py:45
     ADD(x8, x7, 2688);
     MOVK(x8, 0x1500, 48);
-    AMX(4, x8); //   170 ldz z21, [s_t+128*i0+5698]                   layout.py:34
+    AMX(4, x8); //   170 ldz z21, [s_t+128*i0+5698]           products.py:15 > transposition.py:45
     ADD(x9, x8, 2688);
     MOVK(x9, 0x1700, 48);
-    AMX(4, x9); //   171 ldz z23, [s_t+128*i0+8386]                   layout.py:34
+    AMX(4, x9); //   171 ldz z23, [s_t+128*i0+8386]           products.py:15 > transposition.py:45
     ADD(x10, x9, 2688);
     MOVK(x10, 0x1900, 48);
-    AMX(4, x10); //   172 ldz z25, [s_t+128*i0+11074]                  layout.py:34
+    AMX(4, x10); //   172 ldz z25, [s_t+128*i0+11074]          products.py:15 > transposition.py:45
     ADD(x11, x10, 2688);
     MOVK(x11, 0x1b00, 48);
-    AMX(4, x11); //   173 ldz z27, [s_t+128*i0+13762]                  layout.py:34
+    AMX(4, x11); //   173 ldz z27, [s_t+128*i0+13762]          products.py:15 > transposition.py:45
     ADD(x7, x11, 2688);
     MOVK(x7, 0x1d00, 48);
-    AMX(4, x7); //   174 ldz z29, [s_t+128*i0+16450]                  layout.py:34
+    AMX(4, x7); //   174 ldz z29, [s_t+128*i0+16450]          products.py:15 > transposition.py:45
     ADD(x8, x7, 2688);
     MOVK(x8, 0x1f00, 48);
-    AMX(4, x8); //   175 ldz z31, [s_t+128*i0+19138]                  layout.py:34
+    AMX(4, x8); //   175 ldz z31, [s_t+128*i0+19138]          products.py:15 > transposition.py:45
     ADD(x9, x12, 68);
     MOVK(x9, 0x2100, 48);
-    AMX(4, x9); //   176 ldz z33, [s_t+128*i0+324]                    layout.py:34
+    AMX(4, x9); //   176 ldz z33, [s_t+128*i0+324]            products.py:15 > transposition.py:45
     ADD(x10, x12, 2756);
     MOVK(x10, 0x2300, 48);
-    AMX(4, x10); //   177 ldz z35, [s_t+128*i0+3012]                   layout.py:34
+    AMX(4, x10); //   177 ldz z35, [s_t+128*i0+3012]           products.py:15 > transposition.py:45
     ADD(x11, x10, 2688);
     MOVK(x11, 0x2500, 48);
-    AMX(4, x11); //   178 ldz z37, [s_t+128*i0+5700]                   layout.py:34
+    AMX(4, x11); //   178 ldz z37, [s_t+128*i0+5700]           products.py:15 > transposition.py:45
     ADD(x7, x11, 2688);
     MOVK(x7, 0x2700, 48);
-    AMX(4, x7); //   179 ldz z39, [s_t+128*i0+8388]                   layout.py:34
+    AMX(4, x7); //   179 ldz z39, [s_t+128*i0+8388]           products.py:15 > transposition.py:45
     ADD(x8, x7, 2688);
     MOVK(x8, 0x2900, 48);
-    AMX(4, x8); //   180 ldz z41, [s_t+128*i0+11076]                  layout.py:34
+    AMX(4, x8); //   180 ldz z41, [s_t+128*i0+11076]          products.py:15 > transposition.py:45
     ADD(x9, x8, 2688);
     MOVK(x9, 0x2b00, 48);
-    AMX(4, x9); //   181 ldz z43, [s_t+128*i0+13764]                  layout.py:34
+    AMX(4, x9); //   181 ldz z43, [s_t+128*i0+13764]          products.py:15 > transposition.py:45
     ADD(x10, x13, 512);
     MOVK(x10, 0x4000, 48);
-    AMX(2, x10); //   183 stx x0,x1, [scratch+1024*i0+2048]            layout.py:36
+    AMX(2, x10); //   183 stx x0,x1, [scratch+1024*i0+2048]    products.py:15 > edges.py:43
     ADD(x11, x13, 640);
     MOVK(x11, 0x4200, 48);
-    AMX(2, x11); //   185 stx x2,x3, [scratch+1024*i0+2176]            layout.py:36
+    AMX(2, x11); //   185 stx x2,x3, [scratch+1024*i0+2176]    products.py:15 > edges.py:43
     ADD(x7, x10, 256);
-    AMX(3, x7); //   187 sty y0,y1, [scratch+1024*i0+2304]            layout.py:36
+    AMX(3, x7); //   187 sty y0,y1, [scratch+1024*i0+2304]    products.py:15 > edges.py:43
     ADD(x8, x11, 256);
-    AMX(3, x8); //   189 sty y2,y3, [scratch+1024*i0+2432]            layout.py:36
+    AMX(3, x8); //   189 sty y2,y3, [scratch+1024*i0+2432]    products.py:15 > edges.py:43
     ADD(x9, x9, 2688);
     MOVK(x9, 0x2d00, 48);
-    AMX(4, x9); //   182 ldz z45, [s_t+128*i0+16452]                  layout.py:34
+    AMX(4, x9); //   182 ldz z45, [s_t+128*i0+16452]          products.py:15 > transposition.py:45
     ADD(x10, x9, 2688);
     MOVK(x10, 0x2f00, 48);
-    AMX(4, x10); //   183 ldz z47, [s_t+128*i0+19140]                  layout.py:34
+    AMX(4, x10); //   183 ldz z47, [s_t+128*i0+19140]          products.py:15 > transposition.py:45
     ADD(x11, x12, 70);
     MOVK(x11, 0x3100, 48);
-    AMX(4, x11); //   184 ldz z49, [s_t+128*i0+326]                    layout.py:34
+    AMX(4, x11); //   184 ldz z49, [s_t+128*i0+326]            products.py:15 > transposition.py:45
     ADD(x7, x12, 2758);
     MOVK(x7, 0x3300, 48);
-    AMX(4, x7); //   185 ldz z51, [s_t+128*i0+3014]                   layout.py:34
+    AMX(4, x7); //   185 ldz z51, [s_t+128*i0+3014]           products.py:15 > transposition.py:45
     ADD(x8, x7, 2688);
     MOVK(x8, 0x3500, 48);
-    AMX(4, x8); //   186 ldz z53, [s_t+128*i0+5702]                   layout.py:34
+    AMX(4, x8); //   186 ldz z53, [s_t+128*i0+5702]           products.py:15 > transposition.py:45
     ADD(x9, x8, 2688);
     MOVK(x9, 0x3700, 48);
-    AMX(4, x9); //   187 ldz z55, [s_t+128*i0+8390]                   layout.py:34
+    AMX(4, x9); //   187 ldz z55, [s_t+128*i0+8390]           products.py:15 > transposition.py:45
     ADD(x10, x9, 2688);
     MOVK(x10, 0x3900, 48);
-    AMX(4, x10); //   188 ldz z57, [s_t+128*i0+11078]                  layout.py:34
+    AMX(4, x10); //   188 ldz z57, [s_t+128*i0+11078]          products.py:15 > transposition.py:45
     ADD(x11, x10, 2688);
     MOVK(x11, 0x3b00, 48);
-    AMX(4, x11); //   189 ldz z59, [s_t+128*i0+13766]                  layout.py:34
+    AMX(4, x11); //   189 ldz z59, [s_t+128*i0+13766]          products.py:15 > transposition.py:45
     ADD(x7, x11, 2688);
     MOVK(x7, 0x3d00, 48);
-    AMX(4, x7); //   190 ldz z61, [s_t+128*i0+16454]                  layout.py:34
+    AMX(4, x7); //   190 ldz z61, [s_t+128*i0+16454]          products.py:15 > transposition.py:45
     ADD(x8, x7, 2688);
     MOVK(x8, 0x3f00, 48);
-    AMX(4, x8); //   191 ldz z63, [s_t+128*i0+19142]                  layout.py:34
+    AMX(4, x8); //   191 ldz z63, [s_t+128*i0+19142]          products.py:15 > transposition.py:45
     ADD(x12, x12, 128);
     ADD(x13, x13, 1024);
   } while (AGAIN(x6));
-  AMX(9, x14); //  1349 extrv x[256] = z[1::2, 0]                    layout.py:36
-  AMX(9, x15); //  1350 extrv x[320] = z[1::2, 4]                    layout.py:36
-  AMX(9, x16); //  1351 extrv x[384] = z[1::2, 8]                    layout.py:36
-  AMX(9, x5); //  1352 extrv x[448] = z[1::2, 12]                   layout.py:36
+  AMX(9, x14); //  1349 extrv x[256] = z[1::2, 0]            products.py:15 > transposition.py:47
+  AMX(9, x15); //  1350 extrv x[320] = z[1::2, 4]            products.py:15 > transposition.py:47
+  AMX(9, x16); //  1351 extrv x[384] = z[1::2, 8]            products.py:15 > transposition.py:47
+  AMX(9, x5); //  1352 extrv x[448] = z[1::2, 12]           products.py:15 > transposition.py:47
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x610, 16);
-  AMX(9, x6); //  1353 extrv y[256] = z[1::2, 16]                   layout.py:36
+  AMX(9, x6); //  1353 extrv y[256] = z[1::2, 16]           products.py:15 > transposition.py:47
   MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x690, 16);
-  AMX(9, x12); //  1354 extrv y[320] = z[1::2, 20]                   layout.py:36
+  AMX(9, x12); //  1354 extrv y[320] = z[1::2, 20]           products.py:15 > transposition.py:47
   MOVZ(x13, 0x1580, 0);
   MOVK(x13, 0x710, 16);
-  AMX(9, x13); //  1355 extrv y[384] = z[1::2, 24]                   layout.py:36
+  AMX(9, x13); //  1355 extrv y[384] = z[1::2, 24]           products.py:15 > transposition.py:47
   MOVZ(x9, 0x15c0, 0);
   MOVK(x9, 0x790, 16);
-  AMX(9, x9); //  1356 extrv y[448] = z[1::2, 28]                   layout.py:36
+  AMX(9, x9); //  1356 extrv y[448] = z[1::2, 28]           products.py:15 > transposition.py:47
   ADD(x10, x4, 512);
   ADD(x10, x10, 20480);
   MOVK(x10, 0x4400, 48);
-  AMX(2, x10); //  1367 stx x4,x5, [scratch+20992]                   layout.py:36
+  AMX(2, x10); //  1367 stx x4,x5, [scratch+20992]           products.py:15 > edges.py:43
   ADD(x11, x10, 128);
   MOVK(x11, 0x4600, 48);
-  AMX(2, x11); //  1369 stx x6,x7, [scratch+21120]                   layout.py:36
+  AMX(2, x11); //  1369 stx x6,x7, [scratch+21120]           products.py:15 > edges.py:43
   ADD(x7, x10, 256);
-  AMX(3, x7); //  1371 sty y4,y5, [scratch+21248]                   layout.py:36
+  AMX(3, x7); //  1371 sty y4,y5, [scratch+21248]           products.py:15 > edges.py:43
   ADD(x8, x11, 256);
-  AMX(3, x8); //  1373 sty y6,y7, [scratch+21376]                   layout.py:36
+  AMX(3, x8); //  1373 sty y6,y7, [scratch+21376]           products.py:15 > edges.py:43
   MOVZ(x14, 0x38, 0);
   do { // for i0 < 56
     MOVZ(x16, 0xa880, 0);
@@ -833,598 +833,598 @@ __attribute__((noinline)) static void amx_frodo_as_1344_m3_body(uint64_t x0, uin
     ADD_REGISTER(x15, x1, x16);
     MOVZ(x5, 0xfc00, 0);
     MSUB(x15, x14, x5, x15);
-    AMX(4, x15); //  1344 ldz z42, [a+64512*i0+34944]                  a_times_s.py:34
+    AMX(4, x15); //  1344 ldz z42, [a+64512*i0+34944]          products.py:15 > few_columns.py:39
     ADD(x6, x15, -2176);
     ADD(x6, x6, -32768);
     MOVK(x6, 0x1000, 48);
-    AMX(4, x6); //  1345 ldz z16, [a+64512*i0]                        a_times_s.py:34
+    AMX(4, x6); //  1345 ldz z16, [a+64512*i0]                products.py:15 > few_columns.py:39
     ADD(x12, x15, 1280);
     ADD(x12, x12, 4096);
     MOVK(x12, 0x2e00, 48);
-    AMX(4, x12); //  1346 ldz z46, [a+64512*i0+40320]                  a_times_s.py:34
+    AMX(4, x12); //  1346 ldz z46, [a+64512*i0+40320]          products.py:15 > few_columns.py:39
     ADD(x13, x15, -3840);
     ADD(x13, x13, -12288);
     MOVK(x13, 0x1e00, 48);
-    AMX(4, x13); //  1347 ldz z30, [a+64512*i0+18816]                  a_times_s.py:34
+    AMX(4, x13); //  1347 ldz z30, [a+64512*i0+18816]          products.py:15 > few_columns.py:39
     ADD(x9, x15, 2432);
     ADD(x9, x9, 16384);
     MOVK(x9, 0x3800, 48);
-    AMX(4, x9); //  1348 ldz z56, [a+64512*i0+53760]                  a_times_s.py:34
+    AMX(4, x9); //  1348 ldz z56, [a+64512*i0+53760]          products.py:15 > few_columns.py:39
     ADD(x10, x13, 2688);
     MOVK(x10, 0x2000, 48);
-    AMX(4, x10); //  1349 ldz z32, [a+64512*i0+21504]                  a_times_s.py:34
+    AMX(4, x10); //  1349 ldz z32, [a+64512*i0+21504]          products.py:15 > few_columns.py:39
     ADD(x11, x15, -1024);
     ADD(x11, x11, -20480);
     MOVK(x11, 0x1a00, 48);
-    AMX(4, x11); //  1350 ldz z26, [a+64512*i0+13440]                  a_times_s.py:34
+    AMX(4, x11); //  1350 ldz z26, [a+64512*i0+13440]          products.py:15 > few_columns.py:39
     ADD(x7, x15, -2304);
     ADD(x7, x7, -24576);
     MOVK(x7, 0x1600, 48);
-    AMX(4, x7); //  1351 ldz z22, [a+64512*i0+8064]                   a_times_s.py:34
+    AMX(4, x7); //  1351 ldz z22, [a+64512*i0+8064]           products.py:15 > few_columns.py:39
     ADD(x8, x11, 2688);
     MOVK(x8, 0x1c00, 48);
-    AMX(4, x8); //  1352 ldz z28, [a+64512*i0+16128]                  a_times_s.py:34
+    AMX(4, x8); //  1352 ldz z28, [a+64512*i0+16128]          products.py:15 > few_columns.py:39
     ADD(x16, x6, 2688);
     MOVK(x16, 0x1200, 48);
-    AMX(4, x16); //  1353 ldz z18, [a+64512*i0+2688]                   a_times_s.py:34
+    AMX(4, x16); //  1353 ldz z18, [a+64512*i0+2688]           products.py:15 > few_columns.py:39
     ADD(x5, x15, 2560);
     ADD(x5, x5, 8192);
     MOVK(x5, 0x3200, 48);
-    AMX(4, x5); //  1354 ldz z50, [a+64512*i0+45696]                  a_times_s.py:34
+    AMX(4, x5); //  1354 ldz z50, [a+64512*i0+45696]          products.py:15 > few_columns.py:39
     ADD(x15, x15, 3712);
     ADD(x15, x15, 20480);
     MOVK(x15, 0x3c00, 48);
-    AMX(4, x15); //  1355 ldz z60, [a+64512*i0+59136]                  a_times_s.py:34
+    AMX(4, x15); //  1355 ldz z60, [a+64512*i0+59136]          products.py:15 > few_columns.py:39
     ADD(x6, x5, -1152);
     ADD(x6, x6, -12288);
     MOVK(x6, 0x2800, 48);
-    AMX(4, x6); //  1356 ldz z40, [a+64512*i0+32256]                  a_times_s.py:34
+    AMX(4, x6); //  1356 ldz z40, [a+64512*i0+32256]          products.py:15 > few_columns.py:39
     ADD(x12, x7, -2688);
     MOVK(x12, 0x1400, 48);
-    AMX(4, x12); //  1357 ldz z20, [a+64512*i0+5376]                   a_times_s.py:34
+    AMX(4, x12); //  1357 ldz z20, [a+64512*i0+5376]           products.py:15 > few_columns.py:39
     ADD(x13, x6, -2688);
     MOVK(x13, 0x2600, 48);
-    AMX(4, x13); //  1358 ldz z38, [a+64512*i0+29568]                  a_times_s.py:34
+    AMX(4, x13); //  1358 ldz z38, [a+64512*i0+29568]          products.py:15 > few_columns.py:39
     ADD(x9, x10, 2688);
     MOVK(x9, 0x2200, 48);
-    AMX(4, x9); //  1359 ldz z34, [a+64512*i0+24192]                  a_times_s.py:34
+    AMX(4, x9); //  1359 ldz z34, [a+64512*i0+24192]          products.py:15 > few_columns.py:39
     ADD(x10, x5, -3968);
     ADD(x10, x10, -4096);
     MOVK(x10, 0x2c00, 48);
-    AMX(4, x10); //  1360 ldz z44, [a+64512*i0+37632]                  a_times_s.py:34
+    AMX(4, x10); //  1360 ldz z44, [a+64512*i0+37632]          products.py:15 > few_columns.py:39
     ADD(x11, x5, 1280);
     ADD(x11, x11, 4096);
     MOVK(x11, 0x3600, 48);
-    AMX(4, x11); //  1361 ldz z54, [a+64512*i0+51072]                  a_times_s.py:34
+    AMX(4, x11); //  1361 ldz z54, [a+64512*i0+51072]          products.py:15 > few_columns.py:39
     ADD(x7, x15, 2688);
     MOVK(x7, 0x3e00, 48);
-    AMX(4, x7); //  1362 ldz z62, [a+64512*i0+61824]                  a_times_s.py:34
+    AMX(4, x7); //  1362 ldz z62, [a+64512*i0+61824]          products.py:15 > few_columns.py:39
     ADD(x8, x5, 2688);
     MOVK(x8, 0x3400, 48);
-    AMX(4, x8); //  1363 ldz z52, [a+64512*i0+48384]                  a_times_s.py:34
+    AMX(4, x8); //  1363 ldz z52, [a+64512*i0+48384]          products.py:15 > few_columns.py:39
     ADD(x16, x5, -2688);
     MOVK(x16, 0x3000, 48);
-    AMX(4, x16); //  1364 ldz z48, [a+64512*i0+43008]                  a_times_s.py:34
+    AMX(4, x16); //  1364 ldz z48, [a+64512*i0+43008]          products.py:15 > few_columns.py:39
     ADD(x5, x15, -2688);
     MOVK(x5, 0x3a00, 48);
-    AMX(4, x5); //  1365 ldz z58, [a+64512*i0+56448]                  a_times_s.py:34
+    AMX(4, x5); //  1365 ldz z58, [a+64512*i0+56448]          products.py:15 > few_columns.py:39
     ADD(x15, x9, 2688);
     MOVK(x15, 0x2400, 48);
-    AMX(4, x15); //  1366 ldz z36, [a+64512*i0+26880]                  a_times_s.py:34
+    AMX(4, x15); //  1366 ldz z36, [a+64512*i0+26880]          products.py:15 > few_columns.py:39
     ADD(x6, x5, -640);
     ADD(x6, x6, -45056);
     MOVK(x6, 0x1800, 48);
-    AMX(4, x6); //  1367 ldz z24, [a+64512*i0+10752]                  a_times_s.py:34
+    AMX(4, x6); //  1367 ldz z24, [a+64512*i0+10752]          products.py:15 > few_columns.py:39
     MOVZ(x12, 0x1400, 0);
     MOVK(x12, 0x480, 16);
-    AMX(9, x12); //  1373 extrv y[0] = z[0::2, 4]                      a_times_s.py:36
+    AMX(9, x12); //  1373 extrv y[0] = z[0::2, 4]              products.py:15 > few_columns.py:41
     MOVZ(x13, 0x1000, 0);
     MOVK(x13, 0x660, 16);
-    AMX(9, x13); //  1374 extrv x[0] = z[0::2, 19]                     a_times_s.py:37
+    AMX(9, x13); //  1374 extrv x[0] = z[0::2, 19]             products.py:15 > few_columns.py:42
     ADD(x9, x4, 48);
     MOVK(x9, 0x400, 48);
-    AMX(1, x9); //  1354 ldy y4, [scratch+48]                         a_times_s.py:36
+    AMX(1, x9); //  1354 ldy y4, [scratch+48]                 products.py:15 > few_columns.py:41
     ADD(x10, x9, -16);
-    AMX(0, x10); //  1356 ldx x4, [scratch+32]                         a_times_s.py:37
+    AMX(0, x10); //  1356 ldx x4, [scratch+32]                 products.py:15 > few_columns.py:42
     MOVZ(x11, 0x1580, 0);
     MOVK(x11, 0x400, 16);
-    AMX(9, x11); //  1375 extrv y[384] = z[0::2, 0]                    a_times_s.py:36
+    AMX(9, x11); //  1375 extrv y[384] = z[0::2, 0]            products.py:15 > few_columns.py:41
     MOVZ(x7, 0x1080, 0);
     MOVK(x7, 0x420, 16);
-    AMX(9, x7); //  1376 extrv x[128] = z[0::2, 1]                    a_times_s.py:37
+    AMX(9, x7); //  1376 extrv x[128] = z[0::2, 1]            products.py:15 > few_columns.py:42
     ADD(x8, x4, 0);
     MOVK(x8, 0x6300, 48);
-    AMX(0, x8); //  1358 ldx x3,x7, [scratch]                         a_times_s.py:37
+    AMX(0, x8); //  1358 ldx x3,x7, [scratch]                 products.py:15 > few_columns.py:42
     ADD(x16, x4, 16);
     MOVK(x16, 0x700, 48);
-    AMX(1, x16); //  1360 ldy y7, [scratch+16]                         a_times_s.py:36
+    AMX(1, x16); //  1360 ldy y7, [scratch+16]                 products.py:15 > few_columns.py:41
     MOVZ(x5, 0x4190, 0);
     MOVK(x5, 0x812, 16);
-    AMX(14, x5); //  1393 mac16 z[1::2] = x[144] (*) y[400]            a_times_s.py:38
+    AMX(14, x5); //  1393 mac16 z[1::2] = x[144] (*) y[400]    products.py:15 > few_columns.py:43
     ADD(x15, x4, 80);
     MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  1362 ldy y1, [scratch+80]                         a_times_s.py:36
+    AMX(1, x15); //  1362 ldy y1, [scratch+80]                 products.py:15 > few_columns.py:41
     ADD(x6, x4, 112);
     MOVK(x6, 0x500, 48);
-    AMX(1, x6); //  1364 ldy y5, [scratch+112]                        a_times_s.py:36
+    AMX(1, x6); //  1364 ldy y5, [scratch+112]                products.py:15 > few_columns.py:41
     ADD(x12, x4, 176);
     MOVK(x12, 0x200, 48);
-    AMX(1, x12); //  1366 ldy y2, [scratch+176]                        a_times_s.py:36
+    AMX(1, x12); //  1366 ldy y2, [scratch+176]                products.py:15 > few_columns.py:41
     MOVZ(x13, 0x1140, 0);
     MOVK(x13, 0x620, 16);
-    AMX(9, x13); //  1377 extrv x[320] = z[0::2, 17]                   a_times_s.py:37
+    AMX(9, x13); //  1377 extrv x[320] = z[0::2, 17]           products.py:15 > few_columns.py:42
     MOVZ(x9, 0x1180, 0);
     MOVK(x9, 0x4a0, 16);
-    AMX(9, x9); //  1378 extrv x[384] = z[0::2, 5]                    a_times_s.py:37
+    AMX(9, x9); //  1378 extrv x[384] = z[0::2, 5]            products.py:15 > few_columns.py:42
     MOVK(x11, 0x500, 16);
-    AMX(9, x11); //  1379 extrv y[384] = z[0::2, 8]                    a_times_s.py:36
+    AMX(9, x11); //  1379 extrv y[384] = z[0::2, 8]            products.py:15 > few_columns.py:41
     MOVZ(x10, 0x10c0, 0);
     MOVK(x10, 0x460, 16);
-    AMX(9, x10); //  1380 extrv x[192] = z[0::2, 3]                    a_times_s.py:37
+    AMX(9, x10); //  1380 extrv x[192] = z[0::2, 3]            products.py:15 > few_columns.py:42
     MOVZ(x7, 0x14c0, 0);
     MOVK(x7, 0x440, 16);
-    AMX(9, x7); //  1381 extrv y[192] = z[0::2, 2]                    a_times_s.py:36
+    AMX(9, x7); //  1381 extrv y[192] = z[0::2, 2]            products.py:15 > few_columns.py:41
     MOVZ(x8, 0x1040, 0);
     MOVK(x8, 0x4e0, 16);
-    AMX(9, x8); //  1382 extrv x[64] = z[0::2, 7]                     a_times_s.py:37
+    AMX(9, x8); //  1382 extrv x[64] = z[0::2, 7]             products.py:15 > few_columns.py:42
     MOVZ(x16, 0x40d0, 0);
     MOVK(x16, 0x13, 16);
-    AMX(14, x16); //  1398 mac16 z[1::2] += x[208] (*) y[208]           a_times_s.py:38
+    AMX(14, x16); //  1398 mac16 z[1::2] += x[208] (*) y[208]   products.py:15 > few_columns.py:43
     MOVZ(x5, 0x4010, 0);
     MOVK(x5, 0x16, 16);
-    AMX(14, x5); //  1402 mac16 z[1::2] += x[400] (*) y[16]            a_times_s.py:38
+    AMX(14, x5); //  1402 mac16 z[1::2] += x[400] (*) y[16]    products.py:15 > few_columns.py:43
     MOVZ(x15, 0x1500, 0);
     MOVK(x15, 0x4c0, 16);
-    AMX(9, x15); //  1383 extrv y[256] = z[0::2, 6]                    a_times_s.py:36
+    AMX(9, x15); //  1383 extrv y[256] = z[0::2, 6]            products.py:15 > few_columns.py:41
     ADD(x6, x12, -80);
-    AMX(0, x6); //  1368 ldx x2, [scratch+96]                         a_times_s.py:37
+    AMX(0, x6); //  1368 ldx x2, [scratch+96]                 products.py:15 > few_columns.py:42
     MOVZ(x12, 0x4110, 0);
     MOVK(x12, 0x11, 16);
-    AMX(14, x12); //  1406 mac16 z[1::2] += x[80] (*) y[272]            a_times_s.py:38
+    AMX(14, x12); //  1406 mac16 z[1::2] += x[80] (*) y[272]    products.py:15 > few_columns.py:43
     ADD(x13, x4, 128);
     MOVK(x13, 0x6700, 48);
-    AMX(0, x13); //  1370 ldx x7,x3, [scratch+128]                     a_times_s.py:37
+    AMX(0, x13); //  1370 ldx x7,x3, [scratch+128]             products.py:15 > few_columns.py:42
     ADD(x9, x6, 64);
-    AMX(0, x9); //  1372 ldx x2, [scratch+160]                        a_times_s.py:37
+    AMX(0, x9); //  1372 ldx x2, [scratch+160]                products.py:15 > few_columns.py:42
     ADD(x11, x4, 144);
     MOVK(x11, 0x700, 48);
-    AMX(1, x11); //  1374 ldy y7, [scratch+144]                        a_times_s.py:36
+    AMX(1, x11); //  1374 ldy y7, [scratch+144]                products.py:15 > few_columns.py:41
     MOVZ(x10, 0x1440, 0);
     MOVK(x10, 0x540, 16);
-    AMX(9, x10); //  1384 extrv y[64] = z[0::2, 10]                    a_times_s.py:36
+    AMX(9, x10); //  1384 extrv y[64] = z[0::2, 10]            products.py:15 > few_columns.py:41
     ADD(x7, x4, 208);
     MOVK(x7, 0x300, 48);
-    AMX(1, x7); //  1376 ldy y3, [scratch+208]                        a_times_s.py:36
+    AMX(1, x7); //  1376 ldy y3, [scratch+208]                products.py:15 > few_columns.py:41
     ADD(x8, x4, 240);
     MOVK(x8, 0x400, 48);
-    AMX(1, x8); //  1378 ldy y4, [scratch+240]                        a_times_s.py:36
+    AMX(1, x8); //  1378 ldy y4, [scratch+240]                products.py:15 > few_columns.py:41
     MOVZ(x5, 0x1400, 0);
     MOVK(x5, 0x640, 16);
-    AMX(9, x5); //  1385 extrv y[0] = z[0::2, 18]                     a_times_s.py:36
+    AMX(9, x5); //  1385 extrv y[0] = z[0::2, 18]             products.py:15 > few_columns.py:41
     MOVZ(x15, 0x1540, 0);
     MOVK(x15, 0x600, 16);
-    AMX(9, x15); //  1386 extrv y[320] = z[0::2, 16]                   a_times_s.py:36
+    AMX(9, x15); //  1386 extrv y[320] = z[0::2, 16]           products.py:15 > few_columns.py:41
     ADD(x6, x8, -16);
-    AMX(0, x6); //  1380 ldx x4, [scratch+224]                        a_times_s.py:37
+    AMX(0, x6); //  1380 ldx x4, [scratch+224]                products.py:15 > few_columns.py:42
     MOVZ(x12, 0x1040, 0);
     MOVK(x12, 0x560, 16);
-    AMX(9, x12); //  1387 extrv x[64] = z[0::2, 11]                    a_times_s.py:37
+    AMX(9, x12); //  1387 extrv x[64] = z[0::2, 11]            products.py:15 > few_columns.py:42
     MOVZ(x13, 0x1180, 0);
     MOVK(x13, 0x520, 16);
-    AMX(9, x13); //  1388 extrv x[384] = z[0::2, 9]                    a_times_s.py:37
+    AMX(9, x13); //  1388 extrv x[384] = z[0::2, 9]            products.py:15 > few_columns.py:42
     MOVZ(x9, 0x4190, 0);
     MOVK(x9, 0x16, 16);
-    AMX(14, x9); //  1410 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    AMX(14, x9); //  1410 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
     ADD(x11, x4, 272);
     MOVK(x11, 0x600, 48);
-    AMX(1, x11); //  1382 ldy y6, [scratch+272]                        a_times_s.py:36
+    AMX(1, x11); //  1382 ldy y6, [scratch+272]                products.py:15 > few_columns.py:41
     MOVZ(x10, 0x15c0, 0);
     MOVK(x10, 0x680, 16);
-    AMX(9, x10); //  1389 extrv y[448] = z[0::2, 20]                   a_times_s.py:36
+    AMX(9, x10); //  1389 extrv y[448] = z[0::2, 20]           products.py:15 > few_columns.py:41
     MOVZ(x7, 0x4050, 0);
     MOVK(x7, 0x11, 16);
-    AMX(14, x7); //  1414 mac16 z[1::2] += x[80] (*) y[80]             a_times_s.py:38
+    AMX(14, x7); //  1414 mac16 z[1::2] += x[80] (*) y[80]     products.py:15 > few_columns.py:43
     MOVZ(x8, 0x11c0, 0);
     MOVK(x8, 0x7e0, 16);
-    AMX(9, x8); //  1390 extrv x[448] = z[0::2, 31]                   a_times_s.py:37
+    AMX(9, x8); //  1390 extrv x[448] = z[0::2, 31]           products.py:15 > few_columns.py:42
     MOVZ(x5, 0x1080, 0);
     MOVK(x5, 0x5a0, 16);
-    AMX(9, x5); //  1391 extrv x[128] = z[0::2, 13]                   a_times_s.py:37
+    AMX(9, x5); //  1391 extrv x[128] = z[0::2, 13]           products.py:15 > few_columns.py:42
     ADD(x15, x4, 304);
     MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  1384 ldy y1, [scratch+304]                        a_times_s.py:36
+    AMX(1, x15); //  1384 ldy y1, [scratch+304]                products.py:15 > few_columns.py:41
     ADD(x6, x15, -16);
-    AMX(0, x6); //  1386 ldx x1, [scratch+288]                        a_times_s.py:37
+    AMX(0, x6); //  1386 ldx x1, [scratch+288]                products.py:15 > few_columns.py:42
     MOVZ(x12, 0x1480, 0);
     MOVK(x12, 0x580, 16);
-    AMX(9, x12); //  1392 extrv y[128] = z[0::2, 12]                   a_times_s.py:36
+    AMX(9, x12); //  1392 extrv y[128] = z[0::2, 12]           products.py:15 > few_columns.py:41
     MOVZ(x13, 0x4090, 0);
     MOVK(x13, 0x12, 16);
-    AMX(14, x13); //  1418 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    AMX(14, x13); //  1418 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
     ADD(x9, x4, 256);
     MOVK(x9, 0x6600, 48);
-    AMX(0, x9); //  1388 ldx x6,x2, [scratch+256]                     a_times_s.py:37
+    AMX(0, x9); //  1388 ldx x6,x2, [scratch+256]             products.py:15 > few_columns.py:42
     MOVZ(x11, 0x10c0, 0);
     MOVK(x11, 0x5e0, 16);
-    AMX(9, x11); //  1397 extrv x[192] = z[0::2, 15]                   a_times_s.py:37
+    AMX(9, x11); //  1397 extrv x[192] = z[0::2, 15]           products.py:15 > few_columns.py:42
     MOVZ(x10, 0x14c0, 0);
     MOVK(x10, 0x5c0, 16);
-    AMX(9, x10); //  1422 extrv y[192] = z[0::2, 14]                   a_times_s.py:36
-    AMX(14, x16); //  1439 mac16 z[1::2] += x[208] (*) y[208]           a_times_s.py:38
+    AMX(9, x10); //  1422 extrv y[192] = z[0::2, 14]           products.py:15 > few_columns.py:41
+    AMX(14, x16); //  1439 mac16 z[1::2] += x[208] (*) y[208]   products.py:15 > few_columns.py:43
     MOVZ(x7, 0x4150, 0);
     MOVK(x7, 0x15, 16);
-    AMX(14, x7); //  1443 mac16 z[1::2] += x[336] (*) y[336]           a_times_s.py:38
+    AMX(14, x7); //  1443 mac16 z[1::2] += x[336] (*) y[336]   products.py:15 > few_columns.py:43
     MOVZ(x8, 0x4010, 0);
     MOVK(x8, 0x10, 16);
-    AMX(14, x8); //  1447 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    AMX(14, x8); //  1447 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
     MOVZ(x5, 0x1040, 0);
     MOVK(x5, 0x6a0, 16);
-    AMX(9, x5); //  1423 extrv x[64] = z[0::2, 21]                    a_times_s.py:37
+    AMX(9, x5); //  1423 extrv x[64] = z[0::2, 21]            products.py:15 > few_columns.py:42
     ADD(x15, x4, 336);
-    AMX(1, x15); //  1390 ldy y0, [scratch+336]                        a_times_s.py:36
+    AMX(1, x15); //  1390 ldy y0, [scratch+336]                products.py:15 > few_columns.py:41
     MOVZ(x6, 0x41d0, 0);
     MOVK(x6, 0x11, 16);
-    AMX(14, x6); //  1451 mac16 z[1::2] += x[80] (*) y[464]            a_times_s.py:38
+    AMX(14, x6); //  1451 mac16 z[1::2] += x[80] (*) y[464]    products.py:15 > few_columns.py:43
     ADD(x12, x4, 352);
     MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  1392 ldx x2, [scratch+352]                        a_times_s.py:37
+    AMX(0, x12); //  1392 ldx x2, [scratch+352]                products.py:15 > few_columns.py:42
     ADD(x13, x5, 4194304);
-    AMX(9, x13); //  1424 extrv x[64] = z[0::2, 23]                    a_times_s.py:37
+    AMX(9, x13); //  1424 extrv x[64] = z[0::2, 23]            products.py:15 > few_columns.py:42
     ADD(x9, x4, 368);
     MOVK(x9, 0x300, 48);
-    AMX(1, x9); //  1394 ldy y3, [scratch+368]                        a_times_s.py:36
+    AMX(1, x9); //  1394 ldy y3, [scratch+368]                products.py:15 > few_columns.py:41
     MOVZ(x11, 0x1480, 0);
     MOVK(x11, 0x6c0, 16);
-    AMX(9, x11); //  1425 extrv y[128] = z[0::2, 22]                   a_times_s.py:36
+    AMX(9, x11); //  1425 extrv y[128] = z[0::2, 22]           products.py:15 > few_columns.py:41
     ADD(x10, x6, -320);
-    AMX(14, x10); //  1455 mac16 z[1::2] += x[80] (*) y[144]            a_times_s.py:38
+    AMX(14, x10); //  1455 mac16 z[1::2] += x[80] (*) y[144]    products.py:15 > few_columns.py:43
     MOVK(x11, 0x7c0, 16);
-    AMX(9, x11); //  1426 extrv y[128] = z[0::2, 30]                   a_times_s.py:36
+    AMX(9, x11); //  1426 extrv y[128] = z[0::2, 30]           products.py:15 > few_columns.py:41
     MOVZ(x16, 0x1140, 0);
     MOVK(x16, 0x7a0, 16);
-    AMX(9, x16); //  1427 extrv x[320] = z[0::2, 29]                   a_times_s.py:37
+    AMX(9, x16); //  1427 extrv x[320] = z[0::2, 29]           products.py:15 > few_columns.py:42
     MOVZ(x7, 0x1400, 0);
     MOVK(x7, 0x780, 16);
-    AMX(9, x7); //  1428 extrv y[0] = z[0::2, 28]                     a_times_s.py:36
+    AMX(9, x7); //  1428 extrv y[0] = z[0::2, 28]             products.py:15 > few_columns.py:41
     MOVZ(x8, 0x10c0, 0);
     MOVK(x8, 0x760, 16);
-    AMX(9, x8); //  1429 extrv x[192] = z[0::2, 27]                   a_times_s.py:37
+    AMX(9, x8); //  1429 extrv x[192] = z[0::2, 27]           products.py:15 > few_columns.py:42
     ADD(x5, x5, 8388608);
-    AMX(9, x5); //  1430 extrv x[64] = z[0::2, 25]                    a_times_s.py:37
+    AMX(9, x5); //  1430 extrv x[64] = z[0::2, 25]            products.py:15 > few_columns.py:42
     MOVZ(x15, 0x1500, 0);
     MOVK(x15, 0x700, 16);
-    AMX(9, x15); //  1431 extrv y[256] = z[0::2, 24]                   a_times_s.py:36
+    AMX(9, x15); //  1431 extrv y[256] = z[0::2, 24]           products.py:15 > few_columns.py:41
     MOVZ(x6, 0x1580, 0);
     MOVK(x6, 0x740, 16);
-    AMX(9, x6); //  1432 extrv y[384] = z[0::2, 26]                   a_times_s.py:36
+    AMX(9, x6); //  1432 extrv y[384] = z[0::2, 26]           products.py:15 > few_columns.py:41
     MOVZ(x13, 0x3540, 0);
     MOVK(x13, 0x37, 16);
     MOVK(x13, 0x1400, 48);
     ADD_REGISTER(x12, x1, x13);
     MOVZ(x9, 0xfc00, 0);
     MSUB(x12, x14, x9, x12);
-    AMX(4, x12); //  1432 ldz z20, [a+64512*i0+5440]                   a_times_s.py:34
+    AMX(4, x12); //  1432 ldz z20, [a+64512*i0+5440]           products.py:15 > few_columns.py:39
     ADD(x10, x12, 896);
     ADD(x10, x10, 28672);
     MOVK(x10, 0x2a00, 48);
-    AMX(4, x10); //  1433 ldz z42, [a+64512*i0+35008]                  a_times_s.py:34
+    AMX(4, x10); //  1433 ldz z42, [a+64512*i0+35008]          products.py:15 > few_columns.py:39
     ADD(x11, x12, 768);
     ADD(x11, x11, 36864);
     MOVK(x11, 0x3000, 48);
-    AMX(4, x11); //  1434 ldz z48, [a+64512*i0+43072]                  a_times_s.py:34
+    AMX(4, x11); //  1434 ldz z48, [a+64512*i0+43072]          products.py:15 > few_columns.py:39
     ADD(x16, x4, 400);
     MOVK(x16, 0x500, 48);
-    AMX(1, x16); //  1419 ldy y5, [scratch+400]                        a_times_s.py:36
+    AMX(1, x16); //  1419 ldy y5, [scratch+400]                products.py:15 > few_columns.py:41
     ADD(x7, x4, 432);
     MOVK(x7, 0x700, 48);
-    AMX(1, x7); //  1421 ldy y7, [scratch+432]                        a_times_s.py:36
+    AMX(1, x7); //  1421 ldy y7, [scratch+432]                products.py:15 > few_columns.py:41
     ADD(x8, x12, 640);
     ADD(x8, x8, 45056);
     MOVK(x8, 0x3600, 48);
-    AMX(4, x8); //  1435 ldz z54, [a+64512*i0+51136]                  a_times_s.py:34
+    AMX(4, x8); //  1435 ldz z54, [a+64512*i0+51136]          products.py:15 > few_columns.py:39
     ADD(x5, x8, -2688);
     MOVK(x5, 0x3400, 48);
-    AMX(4, x5); //  1436 ldz z52, [a+64512*i0+48448]                  a_times_s.py:34
+    AMX(4, x5); //  1436 ldz z52, [a+64512*i0+48448]          products.py:15 > few_columns.py:39
     ADD(x15, x12, 3712);
     ADD(x15, x15, 20480);
     MOVK(x15, 0x2600, 48);
-    AMX(4, x15); //  1437 ldz z38, [a+64512*i0+29632]                  a_times_s.py:34
+    AMX(4, x15); //  1437 ldz z38, [a+64512*i0+29632]          products.py:15 > few_columns.py:39
     ADD(x6, x12, 1152);
     ADD(x6, x6, 12288);
     MOVK(x6, 0x1e00, 48);
-    AMX(4, x6); //  1438 ldz z30, [a+64512*i0+18880]                  a_times_s.py:34
+    AMX(4, x6); //  1438 ldz z30, [a+64512*i0+18880]          products.py:15 > few_columns.py:39
     ADD(x13, x12, 1920);
     ADD(x13, x13, 49152);
     MOVK(x13, 0x3a00, 48);
-    AMX(4, x13); //  1459 ldz z58, [a+64512*i0+56512]                  a_times_s.py:34
+    AMX(4, x13); //  1459 ldz z58, [a+64512*i0+56512]          products.py:15 > few_columns.py:39
     ADD(x9, x12, -2688);
     MOVK(x9, 0x1200, 48);
-    AMX(4, x9); //  1460 ldz z18, [a+64512*i0+2752]                   a_times_s.py:34
+    AMX(4, x9); //  1460 ldz z18, [a+64512*i0+2752]           products.py:15 > few_columns.py:39
     ADD(x12, x10, -2688);
     MOVK(x12, 0x2800, 48);
-    AMX(4, x12); //  1461 ldz z40, [a+64512*i0+32320]                  a_times_s.py:34
+    AMX(4, x12); //  1461 ldz z40, [a+64512*i0+32320]          products.py:15 > few_columns.py:39
     ADD(x10, x6, -2688);
     MOVK(x10, 0x1c00, 48);
-    AMX(4, x10); //  1462 ldz z28, [a+64512*i0+16192]                  a_times_s.py:34
+    AMX(4, x10); //  1462 ldz z28, [a+64512*i0+16192]          products.py:15 > few_columns.py:39
     ADD(x11, x9, 1792);
     ADD(x11, x11, 57344);
     MOVK(x11, 0x3e00, 48);
-    AMX(4, x11); //  1463 ldz z62, [a+64512*i0+61888]                  a_times_s.py:34
+    AMX(4, x11); //  1463 ldz z62, [a+64512*i0+61888]          products.py:15 > few_columns.py:39
     ADD(x16, x9, 3968);
     ADD(x16, x16, 4096);
     MOVK(x16, 0x1800, 48);
-    AMX(4, x16); //  1464 ldz z24, [a+64512*i0+10816]                  a_times_s.py:34
+    AMX(4, x16); //  1464 ldz z24, [a+64512*i0+10816]          products.py:15 > few_columns.py:39
     ADD(x7, x9, 768);
     ADD(x7, x7, 36864);
     MOVK(x7, 0x2e00, 48);
-    AMX(4, x7); //  1465 ldz z46, [a+64512*i0+40384]                  a_times_s.py:34
+    AMX(4, x7); //  1465 ldz z46, [a+64512*i0+40384]          products.py:15 > few_columns.py:39
     ADD(x8, x16, -2688);
     MOVK(x8, 0x1600, 48);
-    AMX(4, x8); //  1466 ldz z22, [a+64512*i0+8128]                   a_times_s.py:34
+    AMX(4, x8); //  1466 ldz z22, [a+64512*i0+8128]           products.py:15 > few_columns.py:39
     ADD(x5, x4, 384);
     MOVK(x5, 0x6200, 48);
-    AMX(0, x5); //  1433 ldx x2,x6, [scratch+384]                     a_times_s.py:37
+    AMX(0, x5); //  1433 ldx x2,x6, [scratch+384]             products.py:15 > few_columns.py:42
     ADD(x15, x13, -2688);
     MOVK(x15, 0x3800, 48);
-    AMX(4, x15); //  1467 ldz z56, [a+64512*i0+53824]                  a_times_s.py:34
+    AMX(4, x15); //  1467 ldz z56, [a+64512*i0+53824]          products.py:15 > few_columns.py:39
     ADD(x6, x6, 2688);
     MOVK(x6, 0x2000, 48);
-    AMX(4, x6); //  1468 ldz z32, [a+64512*i0+21568]                  a_times_s.py:34
+    AMX(4, x6); //  1468 ldz z32, [a+64512*i0+21568]          products.py:15 > few_columns.py:39
     ADD(x13, x9, 2048);
     ADD(x13, x13, 40960);
     MOVK(x13, 0x3200, 48);
-    AMX(4, x13); //  1469 ldz z50, [a+64512*i0+45760]                  a_times_s.py:34
+    AMX(4, x13); //  1469 ldz z50, [a+64512*i0+45760]          products.py:15 > few_columns.py:39
     ADD(x9, x7, -2688);
     MOVK(x9, 0x2c00, 48);
-    AMX(4, x9); //  1470 ldz z44, [a+64512*i0+37696]                  a_times_s.py:34
+    AMX(4, x9); //  1470 ldz z44, [a+64512*i0+37696]          products.py:15 > few_columns.py:39
     ADD(x12, x6, 1280);
     ADD(x12, x12, 4096);
     MOVK(x12, 0x2400, 48);
-    AMX(4, x12); //  1471 ldz z36, [a+64512*i0+26944]                  a_times_s.py:34
+    AMX(4, x12); //  1471 ldz z36, [a+64512*i0+26944]          products.py:15 > few_columns.py:39
     ADD(x10, x10, -2688);
     MOVK(x10, 0x1a00, 48);
-    AMX(4, x10); //  1472 ldz z26, [a+64512*i0+13504]                  a_times_s.py:34
+    AMX(4, x10); //  1472 ldz z26, [a+64512*i0+13504]          products.py:15 > few_columns.py:39
     ADD(x11, x6, -1024);
     ADD(x11, x11, -20480);
     MOVK(x11, 0x1000, 48);
-    AMX(4, x11); //  1473 ldz z16, [a+64512*i0+64]                     a_times_s.py:34
+    AMX(4, x11); //  1473 ldz z16, [a+64512*i0+64]             products.py:15 > few_columns.py:39
     MOVZ(x16, 0x4110, 0);
     MOVK(x16, 0x11, 16);
-    AMX(14, x16); //  1474 mac16 z[1::2] += x[80] (*) y[272]            a_times_s.py:38
+    AMX(14, x16); //  1474 mac16 z[1::2] += x[80] (*) y[272]    products.py:15 > few_columns.py:43
     ADD(x7, x4, 416);
     MOVK(x7, 0x400, 48);
-    AMX(0, x7); //  1444 ldx x4, [scratch+416]                        a_times_s.py:37
+    AMX(0, x7); //  1444 ldx x4, [scratch+416]                products.py:15 > few_columns.py:42
     ADD(x8, x6, 768);
     ADD(x8, x8, 36864);
     MOVK(x8, 0x3c00, 48);
-    AMX(4, x8); //  1478 ldz z60, [a+64512*i0+59200]                  a_times_s.py:34
+    AMX(4, x8); //  1478 ldz z60, [a+64512*i0+59200]          products.py:15 > few_columns.py:39
     MOVZ(x5, 0x4190, 0);
     MOVK(x5, 0x13, 16);
-    AMX(14, x5); //  1479 mac16 z[1::2] += x[208] (*) y[400]           a_times_s.py:38
+    AMX(14, x5); //  1479 mac16 z[1::2] += x[208] (*) y[400]   products.py:15 > few_columns.py:43
     ADD(x15, x4, 480);
-    AMX(0, x15); //  1452 ldx x0, [scratch+480]                        a_times_s.py:37
+    AMX(0, x15); //  1452 ldx x0, [scratch+480]                products.py:15 > few_columns.py:42
     ADD(x6, x6, 2688);
     MOVK(x6, 0x2200, 48);
-    AMX(4, x6); //  1483 ldz z34, [a+64512*i0+24256]                  a_times_s.py:34
+    AMX(4, x6); //  1483 ldz z34, [a+64512*i0+24256]          products.py:15 > few_columns.py:39
     MOVZ(x13, 0x15c0, 0);
     MOVK(x13, 0x440, 16);
-    AMX(9, x13); //  1492 extrv y[448] = z[0::2, 2]                    a_times_s.py:36
+    AMX(9, x13); //  1492 extrv y[448] = z[0::2, 2]            products.py:15 > few_columns.py:41
     ADD(x9, x4, 464);
     MOVK(x9, 0x100, 48);
-    AMX(1, x9); //  1460 ldy y1, [scratch+464]                        a_times_s.py:36
+    AMX(1, x9); //  1460 ldy y1, [scratch+464]                products.py:15 > few_columns.py:41
     MOVZ(x12, 0x1080, 0);
     MOVK(x12, 0x420, 16);
-    AMX(9, x12); //  1493 extrv x[128] = z[0::2, 1]                    a_times_s.py:37
+    AMX(9, x12); //  1493 extrv x[128] = z[0::2, 1]            products.py:15 > few_columns.py:42
     ADD(x10, x4, 496);
     MOVK(x10, 0x300, 48);
-    AMX(1, x10); //  1462 ldy y3, [scratch+496]                        a_times_s.py:36
+    AMX(1, x10); //  1462 ldy y3, [scratch+496]                products.py:15 > few_columns.py:41
     MOVZ(x11, 0x4010, 0);
     MOVK(x11, 0x15, 16);
-    AMX(14, x11); //  1484 mac16 z[1::2] += x[336] (*) y[16]            a_times_s.py:38
+    AMX(14, x11); //  1484 mac16 z[1::2] += x[336] (*) y[16]    products.py:15 > few_columns.py:43
     MOVZ(x16, 0x1540, 0);
     MOVK(x16, 0x400, 16);
-    AMX(9, x16); //  1494 extrv y[320] = z[0::2, 0]                    a_times_s.py:36
+    AMX(9, x16); //  1494 extrv y[320] = z[0::2, 0]            products.py:15 > few_columns.py:41
     ADD(x7, x4, 528);
     MOVK(x7, 0x600, 48);
-    AMX(1, x7); //  1464 ldy y6, [scratch+528]                        a_times_s.py:36
+    AMX(1, x7); //  1464 ldy y6, [scratch+528]                products.py:15 > few_columns.py:41
     MOVZ(x8, 0x1180, 0);
     MOVK(x8, 0x4a0, 16);
-    AMX(9, x8); //  1495 extrv x[384] = z[0::2, 5]                    a_times_s.py:37
+    AMX(9, x8); //  1495 extrv x[384] = z[0::2, 5]            products.py:15 > few_columns.py:42
     MOVZ(x5, 0x1440, 0);
     MOVK(x5, 0x4c0, 16);
-    AMX(9, x5); //  1496 extrv y[64] = z[0::2, 6]                     a_times_s.py:36
+    AMX(9, x5); //  1496 extrv y[64] = z[0::2, 6]             products.py:15 > few_columns.py:41
     ADD(x15, x4, 544);
     MOVK(x15, 0x500, 48);
-    AMX(0, x15); //  1466 ldx x5, [scratch+544]                        a_times_s.py:37
+    AMX(0, x15); //  1466 ldx x5, [scratch+544]                products.py:15 > few_columns.py:42
     ADD(x6, x4, 560);
-    AMX(1, x6); //  1468 ldy y0, [scratch+560]                        a_times_s.py:36
+    AMX(1, x6); //  1468 ldy y0, [scratch+560]                products.py:15 > few_columns.py:41
     ADD(x13, x4, 592);
     MOVK(x13, 0x400, 48);
-    AMX(1, x13); //  1470 ldy y4, [scratch+592]                        a_times_s.py:36
+    AMX(1, x13); //  1470 ldy y4, [scratch+592]                products.py:15 > few_columns.py:41
     MOVZ(x9, 0x1040, 0);
     MOVK(x9, 0x4e0, 16);
-    AMX(9, x9); //  1497 extrv x[64] = z[0::2, 7]                     a_times_s.py:37
+    AMX(9, x9); //  1497 extrv x[64] = z[0::2, 7]             products.py:15 > few_columns.py:42
     MOVZ(x12, 0x1100, 0);
     MOVK(x12, 0x460, 16);
-    AMX(9, x12); //  1498 extrv x[256] = z[0::2, 3]                    a_times_s.py:37
+    AMX(9, x12); //  1498 extrv x[256] = z[0::2, 3]            products.py:15 > few_columns.py:42
     MOVZ(x10, 0x4090, 0);
     MOVK(x10, 0x17, 16);
-    AMX(14, x10); //  1488 mac16 z[1::2] += x[464] (*) y[144]           a_times_s.py:38
+    AMX(14, x10); //  1488 mac16 z[1::2] += x[464] (*) y[144]   products.py:15 > few_columns.py:43
     ADD(x11, x4, 512);
     MOVK(x11, 0x6300, 48);
-    AMX(0, x11); //  1472 ldx x3,x7, [scratch+512]                     a_times_s.py:37
+    AMX(0, x11); //  1472 ldx x3,x7, [scratch+512]             products.py:15 > few_columns.py:42
     MOVZ(x16, 0x4150, 0);
     MOVK(x16, 0x12, 16);
-    AMX(14, x16); //  1511 mac16 z[1::2] += x[144] (*) y[336]           a_times_s.py:38
+    AMX(14, x16); //  1511 mac16 z[1::2] += x[144] (*) y[336]   products.py:15 > few_columns.py:43
     ADD(x7, x4, 624);
     MOVK(x7, 0x200, 48);
-    AMX(1, x7); //  1474 ldy y2, [scratch+624]                        a_times_s.py:36
+    AMX(1, x7); //  1474 ldy y2, [scratch+624]                products.py:15 > few_columns.py:41
     MOVZ(x8, 0x41d0, 0);
     MOVK(x8, 0x14, 16);
-    AMX(14, x8); //  1515 mac16 z[1::2] += x[272] (*) y[464]           a_times_s.py:38
+    AMX(14, x8); //  1515 mac16 z[1::2] += x[272] (*) y[464]   products.py:15 > few_columns.py:43
     ADD(x5, x7, -16);
-    AMX(0, x5); //  1476 ldx x2, [scratch+608]                        a_times_s.py:37
+    AMX(0, x5); //  1476 ldx x2, [scratch+608]                products.py:15 > few_columns.py:42
     MOVZ(x15, 0x14c0, 0);
     MOVK(x15, 0x480, 16);
-    AMX(9, x15); //  1499 extrv y[192] = z[0::2, 4]                    a_times_s.py:36
+    AMX(9, x15); //  1499 extrv y[192] = z[0::2, 4]            products.py:15 > few_columns.py:41
     MOVZ(x6, 0x40d0, 0);
     MOVK(x6, 0x16, 16);
-    AMX(14, x6); //  1519 mac16 z[1::2] += x[400] (*) y[208]           a_times_s.py:38
+    AMX(14, x6); //  1519 mac16 z[1::2] += x[400] (*) y[208]   products.py:15 > few_columns.py:43
     MOVZ(x13, 0x4050, 0);
     MOVK(x13, 0x11, 16);
-    AMX(14, x13); //  1523 mac16 z[1::2] += x[80] (*) y[80]             a_times_s.py:38
+    AMX(14, x13); //  1523 mac16 z[1::2] += x[80] (*) y[80]     products.py:15 > few_columns.py:43
     ADD(x9, x4, 640);
     MOVK(x9, 0x6000, 48);
-    AMX(0, x9); //  1478 ldx x0,x4, [scratch+640]                     a_times_s.py:37
+    AMX(0, x9); //  1478 ldx x0,x4, [scratch+640]             products.py:15 > few_columns.py:42
     MOVZ(x12, 0x1480, 0);
     MOVK(x12, 0x580, 16);
-    AMX(9, x12); //  1500 extrv y[128] = z[0::2, 12]                   a_times_s.py:36
+    AMX(9, x12); //  1500 extrv y[128] = z[0::2, 12]           products.py:15 > few_columns.py:41
     ADD(x10, x4, 688);
     MOVK(x10, 0x600, 48);
-    AMX(1, x10); //  1480 ldy y6, [scratch+688]                        a_times_s.py:36
+    AMX(1, x10); //  1480 ldy y6, [scratch+688]                products.py:15 > few_columns.py:41
     MOVZ(x11, 0x11c0, 0);
     MOVK(x11, 0x520, 16);
-    AMX(9, x11); //  1501 extrv x[448] = z[0::2, 9]                    a_times_s.py:37
+    AMX(9, x11); //  1501 extrv x[448] = z[0::2, 9]            products.py:15 > few_columns.py:42
     ADD(x7, x4, 656);
-    AMX(1, x7); //  1482 ldy y0, [scratch+656]                        a_times_s.py:36
+    AMX(1, x7); //  1482 ldy y0, [scratch+656]                products.py:15 > few_columns.py:41
     MOVZ(x8, 0x1540, 0);
     MOVK(x8, 0x540, 16);
-    AMX(9, x8); //  1502 extrv y[320] = z[0::2, 10]                   a_times_s.py:36
+    AMX(9, x8); //  1502 extrv y[320] = z[0::2, 10]           products.py:15 > few_columns.py:41
     ADD(x5, x4, 672);
     MOVK(x5, 0x300, 48);
-    AMX(0, x5); //  1484 ldx x3, [scratch+672]                        a_times_s.py:37
+    AMX(0, x5); //  1484 ldx x3, [scratch+672]                products.py:15 > few_columns.py:42
     MOVZ(x15, 0x1040, 0);
     MOVK(x15, 0x5e0, 16);
-    AMX(9, x15); //  1503 extrv x[64] = z[0::2, 15]                    a_times_s.py:37
+    AMX(9, x15); //  1503 extrv x[64] = z[0::2, 15]            products.py:15 > few_columns.py:42
     MOVZ(x6, 0x15c0, 0);
     MOVK(x6, 0x500, 16);
-    AMX(9, x6); //  1504 extrv y[448] = z[0::2, 8]                    a_times_s.py:36
+    AMX(9, x6); //  1504 extrv y[448] = z[0::2, 8]            products.py:15 > few_columns.py:41
     MOVZ(x13, 0x41d0, 0);
     MOVK(x13, 0x17, 16);
-    AMX(14, x13); //  1527 mac16 z[1::2] += x[464] (*) y[464]           a_times_s.py:38
+    AMX(14, x13); //  1527 mac16 z[1::2] += x[464] (*) y[464]   products.py:15 > few_columns.py:43
     MOVZ(x9, 0x1080, 0);
     MOVK(x9, 0x560, 16);
-    AMX(9, x9); //  1505 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
-    AMX(14, x16); //  1531 mac16 z[1::2] += x[144] (*) y[336]           a_times_s.py:38
+    AMX(9, x9); //  1505 extrv x[128] = z[0::2, 11]           products.py:15 > few_columns.py:42
+    AMX(14, x16); //  1531 mac16 z[1::2] += x[144] (*) y[336]   products.py:15 > few_columns.py:43
     MOVZ(x12, 0x1180, 0);
     MOVK(x12, 0x620, 16);
-    AMX(9, x12); //  1506 extrv x[384] = z[0::2, 17]                   a_times_s.py:37
+    AMX(9, x12); //  1506 extrv x[384] = z[0::2, 17]           products.py:15 > few_columns.py:42
     ADD(x10, x5, 48);
-    AMX(1, x10); //  1494 ldy y3, [scratch+720]                        a_times_s.py:36
+    AMX(1, x10); //  1494 ldy y3, [scratch+720]                products.py:15 > few_columns.py:41
     MOVZ(x11, 0x10c0, 0);
     MOVK(x11, 0x5a0, 16);
-    AMX(9, x11); //  1507 extrv x[192] = z[0::2, 13]                   a_times_s.py:37
+    AMX(9, x11); //  1507 extrv x[192] = z[0::2, 13]           products.py:15 > few_columns.py:42
     MOVZ(x7, 0x4090, 0);
     MOVK(x7, 0x13, 16);
-    AMX(14, x7); //  1535 mac16 z[1::2] += x[208] (*) y[144]           a_times_s.py:38
+    AMX(14, x7); //  1535 mac16 z[1::2] += x[208] (*) y[144]   products.py:15 > few_columns.py:43
     ADD(x8, x4, 768);
     MOVK(x8, 0x6700, 48);
-    AMX(0, x8); //  1496 ldx x7,x3, [scratch+768]                     a_times_s.py:37
+    AMX(0, x8); //  1496 ldx x7,x3, [scratch+768]             products.py:15 > few_columns.py:42
     MOVZ(x5, 0x1540, 0);
     MOVK(x5, 0x640, 16);
-    AMX(9, x5); //  1508 extrv y[320] = z[0::2, 18]                   a_times_s.py:36
+    AMX(9, x5); //  1508 extrv y[320] = z[0::2, 18]           products.py:15 > few_columns.py:41
     MOVZ(x15, 0x1500, 0);
     MOVK(x15, 0x780, 16);
-    AMX(9, x15); //  1509 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+    AMX(9, x15); //  1509 extrv y[256] = z[0::2, 28]           products.py:15 > few_columns.py:41
     ADD(x6, x4, 752);
     MOVK(x6, 0x100, 48);
-    AMX(1, x6); //  1498 ldy y1, [scratch+752]                        a_times_s.py:36
+    AMX(1, x6); //  1498 ldy y1, [scratch+752]                products.py:15 > few_columns.py:41
     MOVZ(x13, 0x1400, 0);
     MOVK(x13, 0x5c0, 16);
-    AMX(9, x13); //  1510 extrv y[0] = z[0::2, 14]                     a_times_s.py:36
+    AMX(9, x13); //  1510 extrv y[0] = z[0::2, 14]             products.py:15 > few_columns.py:41
     MOVZ(x9, 0x1000, 0);
     MOVK(x9, 0x720, 16);
-    AMX(9, x9); //  1539 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
+    AMX(9, x9); //  1539 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:42
     ADD(x16, x4, 784);
     MOVK(x16, 0x700, 48);
-    AMX(1, x16); //  1500 ldy y7, [scratch+784]                        a_times_s.py:36
+    AMX(1, x16); //  1500 ldy y7, [scratch+784]                products.py:15 > few_columns.py:41
     MOVZ(x12, 0x1580, 0);
     MOVK(x12, 0x600, 16);
-    AMX(9, x12); //  1540 extrv y[384] = z[0::2, 16]                   a_times_s.py:36
+    AMX(9, x12); //  1540 extrv y[384] = z[0::2, 16]           products.py:15 > few_columns.py:41
     ADD(x10, x4, 736);
     MOVK(x10, 0x200, 48);
-    AMX(0, x10); //  1502 ldx x2, [scratch+736]                        a_times_s.py:37
+    AMX(0, x10); //  1502 ldx x2, [scratch+736]                products.py:15 > few_columns.py:42
     ADD(x11, x4, 800);
     MOVK(x11, 0x500, 48);
-    AMX(0, x11); //  1504 ldx x5, [scratch+800]                        a_times_s.py:37
+    AMX(0, x11); //  1504 ldx x5, [scratch+800]                products.py:15 > few_columns.py:42
     MOVZ(x7, 0x4010, 0);
     MOVK(x7, 0x11, 16);
-    AMX(14, x7); //  1541 mac16 z[1::2] += x[80] (*) y[16]             a_times_s.py:38
+    AMX(14, x7); //  1541 mac16 z[1::2] += x[80] (*) y[16]     products.py:15 > few_columns.py:43
     MOVZ(x8, 0x4190, 0);
     MOVK(x8, 0x16, 16);
-    AMX(14, x8); //  1557 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    AMX(14, x8); //  1557 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
     ADD(x5, x4, 816);
     MOVK(x5, 0x600, 48);
-    AMX(1, x5); //  1506 ldy y6, [scratch+816]                        a_times_s.py:36
+    AMX(1, x5); //  1506 ldy y6, [scratch+816]                products.py:15 > few_columns.py:41
     MOVZ(x15, 0x1080, 0);
     MOVK(x15, 0x6a0, 16);
-    AMX(9, x15); //  1545 extrv x[128] = z[0::2, 21]                   a_times_s.py:37
+    AMX(9, x15); //  1545 extrv x[128] = z[0::2, 21]           products.py:15 > few_columns.py:42
     MOVZ(x6, 0x1440, 0);
     MOVK(x6, 0x680, 16);
-    AMX(9, x6); //  1546 extrv y[64] = z[0::2, 20]                    a_times_s.py:36
+    AMX(9, x6); //  1546 extrv y[64] = z[0::2, 20]            products.py:15 > few_columns.py:41
     ADD(x13, x10, 112);
-    AMX(1, x13); //  1508 ldy y2, [scratch+848]                        a_times_s.py:36
+    AMX(1, x13); //  1508 ldy y2, [scratch+848]                products.py:15 > few_columns.py:41
     MOVZ(x9, 0x1100, 0);
     MOVK(x9, 0x660, 16);
-    AMX(9, x9); //  1547 extrv x[256] = z[0::2, 19]                   a_times_s.py:37
+    AMX(9, x9); //  1547 extrv x[256] = z[0::2, 19]           products.py:15 > few_columns.py:42
     MOVZ(x16, 0x4150, 0);
     MOVK(x16, 0x14, 16);
-    AMX(14, x16); //  1564 mac16 z[1::2] += x[272] (*) y[336]           a_times_s.py:38
+    AMX(14, x16); //  1564 mac16 z[1::2] += x[272] (*) y[336]   products.py:15 > few_columns.py:43
     MOVZ(x12, 0x4050, 0);
     MOVK(x12, 0x12, 16);
-    AMX(14, x12); //  1568 mac16 z[1::2] += x[144] (*) y[80]            a_times_s.py:38
+    AMX(14, x12); //  1568 mac16 z[1::2] += x[144] (*) y[80]    products.py:15 > few_columns.py:43
     ADD(x10, x4, 880);
-    AMX(1, x10); //  1510 ldy y0, [scratch+880]                        a_times_s.py:36
+    AMX(1, x10); //  1510 ldy y0, [scratch+880]                products.py:15 > few_columns.py:41
     MOVZ(x11, 0x15c0, 0);
     MOVK(x11, 0x6c0, 16);
-    AMX(9, x11); //  1548 extrv y[448] = z[0::2, 22]                   a_times_s.py:36
+    AMX(9, x11); //  1548 extrv y[448] = z[0::2, 22]           products.py:15 > few_columns.py:41
     ADD(x7, x4, 864);
     MOVK(x7, 0x700, 48);
-    AMX(0, x7); //  1512 ldx x7, [scratch+864]                        a_times_s.py:37
+    AMX(0, x7); //  1512 ldx x7, [scratch+864]                products.py:15 > few_columns.py:42
     MOVZ(x8, 0x1180, 0);
     MOVK(x8, 0x6e0, 16);
-    AMX(9, x8); //  1549 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
+    AMX(9, x8); //  1549 extrv x[384] = z[0::2, 23]           products.py:15 > few_columns.py:42
     ADD(x5, x4, 944);
     MOVK(x5, 0x300, 48);
-    AMX(1, x5); //  1514 ldy y3, [scratch+944]                        a_times_s.py:36
+    AMX(1, x5); //  1514 ldy y3, [scratch+944]                products.py:15 > few_columns.py:41
     MOVZ(x15, 0x41d0, 0);
     MOVK(x15, 0x16, 16);
-    AMX(14, x15); //  1572 mac16 z[1::2] += x[400] (*) y[464]           a_times_s.py:38
+    AMX(14, x15); //  1572 mac16 z[1::2] += x[400] (*) y[464]   products.py:15 > few_columns.py:43
     ADD(x6, x4, 976);
     MOVK(x6, 0x500, 48);
-    AMX(1, x6); //  1516 ldy y5, [scratch+976]                        a_times_s.py:36
+    AMX(1, x6); //  1516 ldy y5, [scratch+976]                products.py:15 > few_columns.py:41
     MOVZ(x13, 0x1440, 0);
     MOVK(x13, 0x700, 16);
-    AMX(9, x13); //  1550 extrv y[64] = z[0::2, 24]                    a_times_s.py:36
+    AMX(9, x13); //  1550 extrv y[64] = z[0::2, 24]            products.py:15 > few_columns.py:41
     MOVK(x9, 0x7a0, 16);
-    AMX(9, x9); //  1551 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+    AMX(9, x9); //  1551 extrv x[256] = z[0::2, 29]           products.py:15 > few_columns.py:42
     MOVZ(x16, 0x1080, 0);
     MOVK(x16, 0x760, 16);
-    AMX(9, x16); //  1552 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+    AMX(9, x16); //  1552 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:42
     ADD(x12, x7, 144);
-    AMX(1, x12); //  1520 ldy y7, [scratch+1008]                       a_times_s.py:36
+    AMX(1, x12); //  1520 ldy y7, [scratch+1008]               products.py:15 > few_columns.py:41
     ADD(x10, x4, 896);
     MOVK(x10, 0x6100, 48);
-    AMX(0, x10); //  1522 ldx x1,x5, [scratch+896]                     a_times_s.py:37
+    AMX(0, x10); //  1522 ldx x1,x5, [scratch+896]             products.py:15 > few_columns.py:42
     ADD(x11, x4, 912);
     MOVK(x11, 0x200, 48);
-    AMX(1, x11); //  1524 ldy y2, [scratch+912]                        a_times_s.py:36
+    AMX(1, x11); //  1524 ldy y2, [scratch+912]                products.py:15 > few_columns.py:41
     ADD(x7, x5, -16);
-    AMX(0, x7); //  1526 ldx x3, [scratch+928]                        a_times_s.py:37
+    AMX(0, x7); //  1526 ldx x3, [scratch+928]                products.py:15 > few_columns.py:42
     ADD(x8, x12, -16);
-    AMX(0, x8); //  1528 ldx x7, [scratch+992]                        a_times_s.py:37
+    AMX(0, x8); //  1528 ldx x7, [scratch+992]                products.py:15 > few_columns.py:42
     MOVZ(x5, 0x1580, 0);
     MOVK(x5, 0x7c0, 16);
-    AMX(9, x5); //  1553 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+    AMX(9, x5); //  1553 extrv y[384] = z[0::2, 30]           products.py:15 > few_columns.py:41
     MOVZ(x15, 0x1180, 0);
     MOVK(x15, 0x7e0, 16);
-    AMX(9, x15); //  1554 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+    AMX(9, x15); //  1554 extrv x[384] = z[0::2, 31]           products.py:15 > few_columns.py:42
     MOVZ(x6, 0x4050, 0);
     MOVK(x6, 0x10, 16);
-    AMX(14, x6); //  1576 mac16 z[1::2] += x[16] (*) y[80]             a_times_s.py:38
+    AMX(14, x6); //  1576 mac16 z[1::2] += x[16] (*) y[80]     products.py:15 > few_columns.py:43
     MOVZ(x13, 0x1480, 0);
     MOVK(x13, 0x740, 16);
-    AMX(9, x13); //  1555 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
+    AMX(9, x13); //  1555 extrv y[128] = z[0::2, 26]           products.py:15 > few_columns.py:41
     MOVZ(x16, 0x6a00, 0);
     MOVK(x16, 0x37, 16);
     MOVK(x16, 0x1e00, 48);
@@ -1440,696 +1440,696 @@ __attribute__((noinline)) static void amx_frodo_as_1344_m3_body(uint64_t x0, uin
     MOVK(x8, 0x15, 16);
     MOVZ(x5, 0x28, 0);
     do { // for i1 < 40
-      AMX(4, x9); //  1555 ldz z30, [a+64512*i0+64*i1+18944]            a_times_s.py:34
+      AMX(4, x9); //  1555 ldz z30, [a+64512*i0+64*i1+18944]    products.py:15 > few_columns.py:39
       ADD(x15, x9, 1280);
       ADD(x15, x15, 4096);
       MOVK(x15, 0x2200, 48);
-      AMX(4, x15); //  1556 ldz z34, [a+64512*i0+64*i1+24320]            a_times_s.py:34
+      AMX(4, x15); //  1556 ldz z34, [a+64512*i0+64*i1+24320]    products.py:15 > few_columns.py:39
       ADD(x6, x9, 2176);
       ADD(x6, x6, 32768);
       MOVK(x6, 0x3800, 48);
-      AMX(4, x6); //  1561 ldz z56, [a+64512*i0+64*i1+53888]            a_times_s.py:34
+      AMX(4, x6); //  1561 ldz z56, [a+64512*i0+64*i1+53888]    products.py:15 > few_columns.py:39
       ADD(x13, x6, 2688);
       MOVK(x13, 0x3a00, 48);
-      AMX(4, x13); //  1562 ldz z58, [a+64512*i0+64*i1+56576]            a_times_s.py:34
+      AMX(4, x13); //  1562 ldz z58, [a+64512*i0+64*i1+56576]    products.py:15 > few_columns.py:39
       ADD(x16, x9, -1280);
       ADD(x16, x16, -4096);
       MOVK(x16, 0x1a00, 48);
-      AMX(4, x16); //  1563 ldz z26, [a+64512*i0+64*i1+13568]            a_times_s.py:34
+      AMX(4, x16); //  1563 ldz z26, [a+64512*i0+64*i1+13568]    products.py:15 > few_columns.py:39
       ADD(x12, x9, -2560);
       ADD(x12, x12, -8192);
       MOVK(x12, 0x1600, 48);
-      AMX(4, x12); //  1580 ldz z22, [a+64512*i0+64*i1+8192]             a_times_s.py:34
+      AMX(4, x12); //  1580 ldz z22, [a+64512*i0+64*i1+8192]     products.py:15 > few_columns.py:39
       ADD(x15, x9, -3840);
       ADD(x15, x15, -12288);
       MOVK(x15, 0x1200, 48);
-      AMX(4, x15); //  1581 ldz z18, [a+64512*i0+64*i1+2816]             a_times_s.py:34
+      AMX(4, x15); //  1581 ldz z18, [a+64512*i0+64*i1+2816]     products.py:15 > few_columns.py:39
       ADD(x6, x9, 3968);
       ADD(x6, x6, 4096);
       MOVK(x6, 0x2400, 48);
-      AMX(4, x6); //  1582 ldz z36, [a+64512*i0+64*i1+27008]            a_times_s.py:34
+      AMX(4, x6); //  1582 ldz z36, [a+64512*i0+64*i1+27008]    products.py:15 > few_columns.py:39
       ADD(x13, x9, 2688);
       MOVK(x13, 0x2000, 48);
-      AMX(4, x13); //  1583 ldz z32, [a+64512*i0+64*i1+21632]            a_times_s.py:34
+      AMX(4, x13); //  1583 ldz z32, [a+64512*i0+64*i1+21632]    products.py:15 > few_columns.py:39
       ADD(x16, x9, 2048);
       ADD(x16, x16, 40960);
       MOVK(x16, 0x3e00, 48);
-      AMX(4, x16); //  1584 ldz z62, [a+64512*i0+64*i1+61952]            a_times_s.py:34
+      AMX(4, x16); //  1584 ldz z62, [a+64512*i0+64*i1+61952]    products.py:15 > few_columns.py:39
       ADD(x12, x12, 2688);
       MOVK(x12, 0x1800, 48);
-      AMX(4, x12); //  1585 ldz z24, [a+64512*i0+64*i1+10880]            a_times_s.py:34
+      AMX(4, x12); //  1585 ldz z24, [a+64512*i0+64*i1+10880]    products.py:15 > few_columns.py:39
       ADD(x15, x15, 2688);
       MOVK(x15, 0x1400, 48);
-      AMX(4, x15); //  1586 ldz z20, [a+64512*i0+64*i1+5504]             a_times_s.py:34
+      AMX(4, x15); //  1586 ldz z20, [a+64512*i0+64*i1+5504]     products.py:15 > few_columns.py:39
       ADD(x6, x9, 1152);
       ADD(x6, x6, 12288);
       MOVK(x6, 0x2800, 48);
-      AMX(4, x6); //  1587 ldz z40, [a+64512*i0+64*i1+32384]            a_times_s.py:34
+      AMX(4, x6); //  1587 ldz z40, [a+64512*i0+64*i1+32384]    products.py:15 > few_columns.py:39
       ADD(x13, x9, 2304);
       ADD(x13, x13, 24576);
       MOVK(x13, 0x3200, 48);
-      AMX(4, x13); //  1588 ldz z50, [a+64512*i0+64*i1+45824]            a_times_s.py:34
+      AMX(4, x13); //  1588 ldz z50, [a+64512*i0+64*i1+45824]    products.py:15 > few_columns.py:39
       ADD(x16, x9, -2432);
       ADD(x16, x16, -16384);
       MOVK(x16, 0x1000, 48);
-      AMX(4, x16); //  1589 ldz z16, [a+64512*i0+64*i1+128]              a_times_s.py:34
+      AMX(4, x16); //  1589 ldz z16, [a+64512*i0+64*i1+128]      products.py:15 > few_columns.py:39
       ADD(x12, x13, 2688);
       MOVK(x12, 0x3400, 48);
-      AMX(4, x12); //  1590 ldz z52, [a+64512*i0+64*i1+48512]            a_times_s.py:34
+      AMX(4, x12); //  1590 ldz z52, [a+64512*i0+64*i1+48512]    products.py:15 > few_columns.py:39
       ADD(x15, x6, 2688);
       MOVK(x15, 0x2a00, 48);
-      AMX(4, x15); //  1591 ldz z42, [a+64512*i0+64*i1+35072]            a_times_s.py:34
+      AMX(4, x15); //  1591 ldz z42, [a+64512*i0+64*i1+35072]    products.py:15 > few_columns.py:39
       ADD(x6, x6, -2688);
       MOVK(x6, 0x2600, 48);
-      AMX(4, x6); //  1592 ldz z38, [a+64512*i0+64*i1+29696]            a_times_s.py:34
+      AMX(4, x6); //  1592 ldz z38, [a+64512*i0+64*i1+29696]    products.py:15 > few_columns.py:39
       ADD(x13, x9, -2688);
       MOVK(x13, 0x1c00, 48);
-      AMX(4, x13); //  1593 ldz z28, [a+64512*i0+64*i1+16256]            a_times_s.py:34
+      AMX(4, x13); //  1593 ldz z28, [a+64512*i0+64*i1+16256]    products.py:15 > few_columns.py:39
       ADD(x16, x9, 1024);
       ADD(x16, x16, 20480);
       MOVK(x16, 0x2e00, 48);
-      AMX(4, x16); //  1594 ldz z46, [a+64512*i0+64*i1+40448]            a_times_s.py:34
+      AMX(4, x16); //  1594 ldz z46, [a+64512*i0+64*i1+40448]    products.py:15 > few_columns.py:39
       ADD(x12, x12, 2688);
       MOVK(x12, 0x3600, 48);
-      AMX(4, x12); //  1595 ldz z54, [a+64512*i0+64*i1+51200]            a_times_s.py:34
+      AMX(4, x12); //  1595 ldz z54, [a+64512*i0+64*i1+51200]    products.py:15 > few_columns.py:39
       ADD(x15, x9, 3456);
       ADD(x15, x15, 36864);
       MOVK(x15, 0x3c00, 48);
-      AMX(4, x15); //  1596 ldz z60, [a+64512*i0+64*i1+59264]            a_times_s.py:34
-      AMX(1, x10); //  1569 ldy y1, [scratch+512*i1+1072]                a_times_s.py:36
+      AMX(4, x15); //  1596 ldz z60, [a+64512*i0+64*i1+59264]    products.py:15 > few_columns.py:39
+      AMX(1, x10); //  1569 ldy y1, [scratch+512*i1+1072]        products.py:15 > few_columns.py:41
       ADD(x6, x16, -2688);
       MOVK(x6, 0x2c00, 48);
-      AMX(4, x6); //  1597 ldz z44, [a+64512*i0+64*i1+37760]            a_times_s.py:34
+      AMX(4, x6); //  1597 ldz z44, [a+64512*i0+64*i1+37760]    products.py:15 > few_columns.py:39
       ADD(x13, x16, 2688);
       MOVK(x13, 0x3000, 48);
-      AMX(4, x13); //  1598 ldz z48, [a+64512*i0+64*i1+43136]            a_times_s.py:34
-      AMX(9, x11); //  1607 extrv y[0] = z[0::2, 2]                      a_times_s.py:36
+      AMX(4, x13); //  1598 ldz z48, [a+64512*i0+64*i1+43136]    products.py:15 > few_columns.py:39
+      AMX(9, x11); //  1607 extrv y[0] = z[0::2, 2]              products.py:15 > few_columns.py:41
       MOVZ(x16, 0x1000, 0);
       MOVK(x16, 0x460, 16);
-      AMX(9, x16); //  1608 extrv x[0] = z[0::2, 3]                      a_times_s.py:37
+      AMX(9, x16); //  1608 extrv x[0] = z[0::2, 3]              products.py:15 > few_columns.py:42
       MOVZ(x12, 0x1040, 0);
       MOVK(x12, 0x420, 16);
-      AMX(9, x12); //  1609 extrv x[64] = z[0::2, 1]                     a_times_s.py:37
+      AMX(9, x12); //  1609 extrv x[64] = z[0::2, 1]             products.py:15 > few_columns.py:42
       ADD(x15, x8, -196608);
-      AMX(14, x15); //  1599 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+      AMX(14, x15); //  1599 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
       ADD(x6, x10, -32);
       MOVK(x6, 0x300, 48);
-      AMX(1, x6); //  1584 ldy y3, [scratch+512*i1+1040]                a_times_s.py:36
+      AMX(1, x6); //  1584 ldy y3, [scratch+512*i1+1040]        products.py:15 > few_columns.py:41
       MOVZ(x13, 0x1480, 0);
       MOVK(x13, 0x400, 16);
-      AMX(9, x13); //  1610 extrv y[128] = z[0::2, 0]                    a_times_s.py:36
+      AMX(9, x13); //  1610 extrv y[128] = z[0::2, 0]            products.py:15 > few_columns.py:41
       MOVZ(x16, 0x4110, 0);
       MOVK(x16, 0x14, 16);
-      AMX(14, x16); //  1603 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+      AMX(14, x16); //  1603 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
       ADD(x12, x10, 64);
       MOVK(x12, 0x500, 48);
-      AMX(1, x12); //  1586 ldy y5, [scratch+512*i1+1136]                a_times_s.py:36
+      AMX(1, x12); //  1586 ldy y5, [scratch+512*i1+1136]        products.py:15 > few_columns.py:41
       MOVZ(x15, 0x1500, 0);
       MOVK(x15, 0x4c0, 16);
-      AMX(9, x15); //  1611 extrv y[256] = z[0::2, 6]                    a_times_s.py:36
+      AMX(9, x15); //  1611 extrv y[256] = z[0::2, 6]            products.py:15 > few_columns.py:41
       MOVZ(x6, 0x1140, 0);
       MOVK(x6, 0x4a0, 16);
-      AMX(9, x6); //  1612 extrv x[320] = z[0::2, 5]                    a_times_s.py:37
+      AMX(9, x6); //  1612 extrv x[320] = z[0::2, 5]            products.py:15 > few_columns.py:42
       ADD(x13, x10, 48);
       MOVK(x13, 0x300, 48);
-      AMX(0, x13); //  1588 ldx x3, [scratch+512*i1+1120]                a_times_s.py:37
+      AMX(0, x13); //  1588 ldx x3, [scratch+512*i1+1120]        products.py:15 > few_columns.py:42
       MOVZ(x16, 0x1100, 0);
       MOVK(x16, 0x620, 16);
-      AMX(9, x16); //  1613 extrv x[256] = z[0::2, 17]                   a_times_s.py:37
+      AMX(9, x16); //  1613 extrv x[256] = z[0::2, 17]           products.py:15 > few_columns.py:42
       MOVZ(x12, 0x4190, 0);
       MOVK(x12, 0x16, 16);
-      AMX(14, x12); //  1614 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+      AMX(14, x12); //  1614 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
       ADD(x15, x10, -48);
       MOVK(x15, 0x6200, 48);
-      AMX(0, x15); //  1590 ldx x2,x6, [scratch+512*i1+1024]             a_times_s.py:37
+      AMX(0, x15); //  1590 ldx x2,x6, [scratch+512*i1+1024]     products.py:15 > few_columns.py:42
       ADD(x6, x8, -262144);
-      AMX(14, x6); //  1627 mac16 z[1::2] += x[80] (*) y[144]            a_times_s.py:38
+      AMX(14, x6); //  1627 mac16 z[1::2] += x[80] (*) y[144]    products.py:15 > few_columns.py:43
       ADD(x13, x13, -16);
-      AMX(1, x13); //  1592 ldy y3, [scratch+512*i1+1104]                a_times_s.py:36
+      AMX(1, x13); //  1592 ldy y3, [scratch+512*i1+1104]        products.py:15 > few_columns.py:41
       MOVZ(x16, 0x1480, 0);
       MOVK(x16, 0x480, 16);
-      AMX(9, x16); //  1618 extrv y[128] = z[0::2, 4]                    a_times_s.py:36
+      AMX(9, x16); //  1618 extrv y[128] = z[0::2, 4]            products.py:15 > few_columns.py:41
       ADD(x12, x10, 256);
       MOVK(x12, 0x600, 48);
-      AMX(1, x12); //  1594 ldy y6, [scratch+512*i1+1328]                a_times_s.py:36
+      AMX(1, x12); //  1594 ldy y6, [scratch+512*i1+1328]        products.py:15 > few_columns.py:41
       ADD(x15, x10, 176);
       MOVK(x15, 0x700, 48);
-      AMX(0, x15); //  1596 ldx x7, [scratch+512*i1+1248]                a_times_s.py:37
+      AMX(0, x15); //  1596 ldx x7, [scratch+512*i1+1248]        products.py:15 > few_columns.py:42
       ADD(x6, x10, -16);
-      AMX(0, x6); //  1598 ldx x1, [scratch+512*i1+1056]                a_times_s.py:37
+      AMX(0, x6); //  1598 ldx x1, [scratch+512*i1+1056]        products.py:15 > few_columns.py:42
       MOVZ(x13, 0x15c0, 0);
       MOVK(x13, 0x5c0, 16);
-      AMX(9, x13); //  1619 extrv y[448] = z[0::2, 14]                   a_times_s.py:36
+      AMX(9, x13); //  1619 extrv y[448] = z[0::2, 14]           products.py:15 > few_columns.py:41
       MOVZ(x16, 0x1080, 0);
       MOVK(x16, 0x4e0, 16);
-      AMX(9, x16); //  1620 extrv x[128] = z[0::2, 7]                    a_times_s.py:37
-      AMX(14, x7); //  1631 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-      AMX(14, x8); //  1635 mac16 z[1::2] += x[336] (*) y[144]           a_times_s.py:38
+      AMX(9, x16); //  1620 extrv x[128] = z[0::2, 7]            products.py:15 > few_columns.py:42
+      AMX(14, x7); //  1631 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+      AMX(14, x8); //  1635 mac16 z[1::2] += x[336] (*) y[144]   products.py:15 > few_columns.py:43
       MOVZ(x12, 0x1440, 0);
       MOVK(x12, 0x680, 16);
-      AMX(9, x12); //  1621 extrv y[64] = z[0::2, 20]                    a_times_s.py:36
+      AMX(9, x12); //  1621 extrv y[64] = z[0::2, 20]            products.py:15 > few_columns.py:41
       ADD(x15, x10, 128);
       MOVK(x15, 0x300, 48);
-      AMX(1, x15); //  1600 ldy y3, [scratch+512*i1+1200]                a_times_s.py:36
+      AMX(1, x15); //  1600 ldy y3, [scratch+512*i1+1200]        products.py:15 > few_columns.py:41
       MOVZ(x6, 0x1040, 0);
       MOVK(x6, 0x5a0, 16);
-      AMX(9, x6); //  1622 extrv x[64] = z[0::2, 13]                    a_times_s.py:37
+      AMX(9, x6); //  1622 extrv x[64] = z[0::2, 13]            products.py:15 > few_columns.py:42
       MOVZ(x13, 0x1000, 0);
       MOVK(x13, 0x6a0, 16);
-      AMX(9, x13); //  1623 extrv x[0] = z[0::2, 21]                     a_times_s.py:37
+      AMX(9, x13); //  1623 extrv x[0] = z[0::2, 21]             products.py:15 > few_columns.py:42
       MOVZ(x16, 0x1140, 0);
       MOVK(x16, 0x520, 16);
-      AMX(9, x16); //  1624 extrv x[320] = z[0::2, 9]                    a_times_s.py:37
+      AMX(9, x16); //  1624 extrv x[320] = z[0::2, 9]            products.py:15 > few_columns.py:42
       ADD(x12, x10, 192);
       MOVK(x12, 0x0, 48);
-      AMX(1, x12); //  1602 ldy y0, [scratch+512*i1+1264]                a_times_s.py:36
+      AMX(1, x12); //  1602 ldy y0, [scratch+512*i1+1264]        products.py:15 > few_columns.py:41
       MOVZ(x15, 0x4110, 0);
       MOVK(x15, 0x12, 16);
-      AMX(14, x15); //  1639 mac16 z[1::2] += x[144] (*) y[272]           a_times_s.py:38
+      AMX(14, x15); //  1639 mac16 z[1::2] += x[144] (*) y[272]   products.py:15 > few_columns.py:43
       MOVZ(x6, 0x10c0, 0);
       MOVK(x6, 0x660, 16);
-      AMX(9, x6); //  1625 extrv x[192] = z[0::2, 19]                   a_times_s.py:37
+      AMX(9, x6); //  1625 extrv x[192] = z[0::2, 19]           products.py:15 > few_columns.py:42
       ADD(x13, x10, 80);
       MOVK(x13, 0x6600, 48);
-      AMX(0, x13); //  1608 ldx x6,x2, [scratch+512*i1+1152]             a_times_s.py:37
+      AMX(0, x13); //  1608 ldx x6,x2, [scratch+512*i1+1152]     products.py:15 > few_columns.py:42
       MOVZ(x16, 0x1480, 0);
       MOVK(x16, 0x540, 16);
-      AMX(9, x16); //  1626 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
+      AMX(9, x16); //  1626 extrv y[128] = z[0::2, 10]           products.py:15 > few_columns.py:41
       ADD(x12, x10, 96);
       MOVK(x12, 0x500, 48);
-      AMX(1, x12); //  1610 ldy y5, [scratch+512*i1+1168]                a_times_s.py:36
+      AMX(1, x12); //  1610 ldy y5, [scratch+512*i1+1168]        products.py:15 > few_columns.py:41
       MOVZ(x15, 0x1500, 0);
       MOVK(x15, 0x500, 16);
-      AMX(9, x15); //  1643 extrv y[256] = z[0::2, 8]                    a_times_s.py:36
+      AMX(9, x15); //  1643 extrv y[256] = z[0::2, 8]            products.py:15 > few_columns.py:41
       ADD(x6, x8, 128);
-      AMX(14, x6); //  1660 mac16 z[1::2] += x[336] (*) y[272]           a_times_s.py:38
+      AMX(14, x6); //  1660 mac16 z[1::2] += x[336] (*) y[272]   products.py:15 > few_columns.py:43
       ADD(x13, x10, 112);
       MOVK(x13, 0x600, 48);
-      AMX(0, x13); //  1612 ldx x6, [scratch+512*i1+1184]                a_times_s.py:37
+      AMX(0, x13); //  1612 ldx x6, [scratch+512*i1+1184]        products.py:15 > few_columns.py:42
       ADD(x16, x12, 64);
-      AMX(1, x16); //  1614 ldy y5, [scratch+512*i1+1232]                a_times_s.py:36
+      AMX(1, x16); //  1614 ldy y5, [scratch+512*i1+1232]        products.py:15 > few_columns.py:41
       ADD(x12, x15, 8388608);
-      AMX(9, x12); //  1644 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
+      AMX(9, x12); //  1644 extrv y[256] = z[0::2, 12]           products.py:15 > few_columns.py:41
       MOVZ(x15, 0x1140, 0);
       MOVK(x15, 0x560, 16);
-      AMX(9, x15); //  1645 extrv x[320] = z[0::2, 11]                   a_times_s.py:37
-      AMX(14, x8); //  1664 mac16 z[1::2] += x[336] (*) y[144]           a_times_s.py:38
+      AMX(9, x15); //  1645 extrv x[320] = z[0::2, 11]           products.py:15 > few_columns.py:42
+      AMX(14, x8); //  1664 mac16 z[1::2] += x[336] (*) y[144]   products.py:15 > few_columns.py:43
       ADD(x6, x10, 224);
       MOVK(x6, 0x300, 48);
-      AMX(1, x6); //  1616 ldy y3, [scratch+512*i1+1296]                a_times_s.py:36
+      AMX(1, x6); //  1616 ldy y3, [scratch+512*i1+1296]        products.py:15 > few_columns.py:41
       MOVZ(x13, 0x4110, 0);
       MOVK(x13, 0x11, 16);
-      AMX(14, x13); //  1668 mac16 z[1::2] += x[80] (*) y[272]            a_times_s.py:38
+      AMX(14, x13); //  1668 mac16 z[1::2] += x[80] (*) y[272]    products.py:15 > few_columns.py:43
       ADD(x16, x10, 208);
       MOVK(x16, 0x6500, 48);
-      AMX(0, x16); //  1618 ldx x5,x1, [scratch+512*i1+1280]             a_times_s.py:37
+      AMX(0, x16); //  1618 ldx x5,x1, [scratch+512*i1+1280]     products.py:15 > few_columns.py:42
       MOVZ(x12, 0x1180, 0);
       MOVK(x12, 0x5e0, 16);
-      AMX(9, x12); //  1646 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
+      AMX(9, x12); //  1646 extrv x[384] = z[0::2, 15]           products.py:15 > few_columns.py:42
       MOVZ(x15, 0x1540, 0);
       MOVK(x15, 0x640, 16);
-      AMX(9, x15); //  1647 extrv y[320] = z[0::2, 18]                   a_times_s.py:36
+      AMX(9, x15); //  1647 extrv y[320] = z[0::2, 18]           products.py:15 > few_columns.py:41
       MOVZ(x6, 0x41d0, 0);
       MOVK(x6, 0x16, 16);
-      AMX(14, x6); //  1672 mac16 z[1::2] += x[400] (*) y[464]           a_times_s.py:38
+      AMX(14, x6); //  1672 mac16 z[1::2] += x[400] (*) y[464]   products.py:15 > few_columns.py:43
       ADD(x13, x10, 304);
       MOVK(x13, 0x700, 48);
-      AMX(0, x13); //  1621 ldx x7, [scratch+512*i1+1376]                a_times_s.py:37
+      AMX(0, x13); //  1621 ldx x7, [scratch+512*i1+1376]        products.py:15 > few_columns.py:42
       ADD(x16, x10, 320);
       MOVK(x16, 0x0, 48);
-      AMX(1, x16); //  1623 ldy y0, [scratch+512*i1+1392]                a_times_s.py:36
+      AMX(1, x16); //  1623 ldy y0, [scratch+512*i1+1392]        products.py:15 > few_columns.py:41
       MOVZ(x12, 0x15c0, 0);
       MOVK(x12, 0x6c0, 16);
-      AMX(9, x12); //  1648 extrv y[448] = z[0::2, 22]                   a_times_s.py:36
+      AMX(9, x12); //  1648 extrv y[448] = z[0::2, 22]           products.py:15 > few_columns.py:41
       MOVZ(x15, 0x1480, 0);
       MOVK(x15, 0x600, 16);
-      AMX(9, x15); //  1649 extrv y[128] = z[0::2, 16]                   a_times_s.py:36
+      AMX(9, x15); //  1649 extrv y[128] = z[0::2, 16]           products.py:15 > few_columns.py:41
       ADD(x13, x8, -65536);
-      AMX(14, x13); //  1676 mac16 z[1::2] += x[272] (*) y[144]           a_times_s.py:38
+      AMX(14, x13); //  1676 mac16 z[1::2] += x[272] (*) y[144]   products.py:15 > few_columns.py:43
       ADD(x16, x10, 240);
       MOVK(x16, 0x400, 48);
-      AMX(0, x16); //  1625 ldx x4, [scratch+512*i1+1312]                a_times_s.py:37
+      AMX(0, x16); //  1625 ldx x4, [scratch+512*i1+1312]        products.py:15 > few_columns.py:42
       MOVZ(x12, 0x4150, 0);
       MOVK(x12, 0x13, 16);
-      AMX(14, x12); //  1680 mac16 z[1::2] += x[208] (*) y[336]           a_times_s.py:38
+      AMX(14, x12); //  1680 mac16 z[1::2] += x[208] (*) y[336]   products.py:15 > few_columns.py:43
       MOVZ(x15, 0x1180, 0);
       MOVK(x15, 0x6e0, 16);
-      AMX(9, x15); //  1650 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
+      AMX(9, x15); //  1650 extrv x[384] = z[0::2, 23]           products.py:15 > few_columns.py:42
       ADD(x13, x10, 288);
       MOVK(x13, 0x200, 48);
-      AMX(1, x13); //  1627 ldy y2, [scratch+512*i1+1360]                a_times_s.py:36
+      AMX(1, x13); //  1627 ldy y2, [scratch+512*i1+1360]        products.py:15 > few_columns.py:41
       ADD(x16, x7, 64);
-      AMX(14, x16); //  1684 mac16 z[1::2] += x[16] (*) y[80]             a_times_s.py:38
-      AMX(14, x6); //  1688 mac16 z[1::2] += x[400] (*) y[464]           a_times_s.py:38
+      AMX(14, x16); //  1684 mac16 z[1::2] += x[16] (*) y[80]     products.py:15 > few_columns.py:43
+      AMX(14, x6); //  1688 mac16 z[1::2] += x[400] (*) y[464]   products.py:15 > few_columns.py:43
       ADD(x12, x10, 352);
-      AMX(1, x12); //  1629 ldy y1, [scratch+512*i1+1424]                a_times_s.py:36
+      AMX(1, x12); //  1629 ldy y1, [scratch+512*i1+1424]        products.py:15 > few_columns.py:41
       ADD(x15, x10, 368);
       MOVK(x15, 0x300, 48);
-      AMX(0, x15); //  1631 ldx x3, [scratch+512*i1+1440]                a_times_s.py:37
+      AMX(0, x15); //  1631 ldx x3, [scratch+512*i1+1440]        products.py:15 > few_columns.py:42
       ADD(x13, x10, 416);
       MOVK(x13, 0x500, 48);
-      AMX(1, x13); //  1633 ldy y5, [scratch+512*i1+1488]                a_times_s.py:36
+      AMX(1, x13); //  1633 ldy y5, [scratch+512*i1+1488]        products.py:15 > few_columns.py:41
       MOVZ(x16, 0x1400, 0);
       MOVK(x16, 0x700, 16);
-      AMX(9, x16); //  1651 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
+      AMX(9, x16); //  1651 extrv y[0] = z[0::2, 24]             products.py:15 > few_columns.py:41
       ADD(x6, x10, 432);
       MOVK(x6, 0x700, 48);
-      AMX(0, x6); //  1635 ldx x7, [scratch+512*i1+1504]                a_times_s.py:37
+      AMX(0, x6); //  1635 ldx x7, [scratch+512*i1+1504]        products.py:15 > few_columns.py:42
       ADD(x12, x6, 16);
-      AMX(1, x12); //  1637 ldy y7, [scratch+512*i1+1520]                a_times_s.py:36
+      AMX(1, x12); //  1637 ldy y7, [scratch+512*i1+1520]        products.py:15 > few_columns.py:41
       ADD(x15, x10, 336);
       MOVK(x15, 0x6100, 48);
-      AMX(0, x15); //  1639 ldx x1,x5, [scratch+512*i1+1408]             a_times_s.py:37
+      AMX(0, x15); //  1639 ldx x1,x5, [scratch+512*i1+1408]     products.py:15 > few_columns.py:42
       MOVZ(x13, 0x1580, 0);
       MOVK(x13, 0x7c0, 16);
-      AMX(9, x13); //  1652 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+      AMX(9, x13); //  1652 extrv y[384] = z[0::2, 30]           products.py:15 > few_columns.py:41
       MOVZ(x16, 0x1100, 0);
       MOVK(x16, 0x7a0, 16);
-      AMX(9, x16); //  1653 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+      AMX(9, x16); //  1653 extrv x[256] = z[0::2, 29]           products.py:15 > few_columns.py:42
       ADD(x6, x10, 384);
       MOVK(x6, 0x300, 48);
-      AMX(1, x6); //  1641 ldy y3, [scratch+512*i1+1456]                a_times_s.py:36
+      AMX(1, x6); //  1641 ldy y3, [scratch+512*i1+1456]        products.py:15 > few_columns.py:41
       MOVZ(x12, 0x1480, 0);
       MOVK(x12, 0x740, 16);
-      AMX(9, x12); //  1654 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
+      AMX(9, x12); //  1654 extrv y[128] = z[0::2, 26]           products.py:15 > few_columns.py:41
       MOVZ(x15, 0x1080, 0);
       MOVK(x15, 0x760, 16);
-      AMX(9, x15); //  1655 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+      AMX(9, x15); //  1655 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:42
       MOVZ(x13, 0x1180, 0);
       MOVK(x13, 0x7e0, 16);
-      AMX(9, x13); //  1656 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+      AMX(9, x13); //  1656 extrv x[384] = z[0::2, 31]           products.py:15 > few_columns.py:42
       MOVZ(x16, 0x1500, 0);
       MOVK(x16, 0x780, 16);
-      AMX(9, x16); //  1657 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+      AMX(9, x16); //  1657 extrv y[256] = z[0::2, 28]           products.py:15 > few_columns.py:41
       MOVZ(x6, 0x1000, 0);
       MOVK(x6, 0x720, 16);
-      AMX(9, x6); //  1658 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
-      AMX(14, x7); //  1692 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+      AMX(9, x6); //  1658 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:42
+      AMX(14, x7); //  1692 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
       ADD(x9, x9, 64);
       ADD(x10, x10, 512);
     } while (AGAIN(x5));
     ADD(x5, x8, -196608);
-    AMX(14, x5); //  6337 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    AMX(14, x5); //  6337 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
     MOVZ(x9, 0x4110, 0);
     MOVK(x9, 0x14, 16);
-    AMX(14, x9); //  6341 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    AMX(14, x9); //  6341 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
     MOVZ(x10, 0x4190, 0);
     MOVK(x10, 0x16, 16);
-    AMX(14, x10); //  6345 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    AMX(14, x10); //  6345 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
     ADD(x11, x6, 1048576);
-    AMX(9, x11); //  6351 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
+    AMX(9, x11); //  6351 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:44
     MOVZ(x8, 0x1040, 0);
     MOVK(x8, 0x750, 16);
-    AMX(9, x8); //  6352 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
+    AMX(9, x8); //  6352 extrv x[64] = z[1::2, 26]            products.py:15 > few_columns.py:44
     ADD(x12, x15, 1048576);
-    AMX(9, x12); //  6353 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
+    AMX(9, x12); //  6353 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:44
     MOVZ(x15, 0x1400, 0);
     MOVK(x15, 0x790, 16);
-    AMX(9, x15); //  6354 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
+    AMX(9, x15); //  6354 extrv y[0] = z[1::2, 28]             products.py:15 > few_columns.py:44
     MOVZ(x13, 0x1440, 0);
     MOVK(x13, 0x7b0, 16);
-    AMX(9, x13); //  6355 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
+    AMX(9, x13); //  6355 extrv y[64] = z[1::2, 29]            products.py:15 > few_columns.py:44
     MOVZ(x16, 0x1480, 0);
     MOVK(x16, 0x7d0, 16);
-    AMX(9, x16); //  6356 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
+    AMX(9, x16); //  6356 extrv y[128] = z[1::2, 30]           products.py:15 > few_columns.py:44
     MOVZ(x6, 0x14c0, 0);
     MOVK(x6, 0x7f0, 16);
-    AMX(9, x6); //  6357 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
+    AMX(9, x6); //  6357 extrv y[192] = z[1::2, 31]           products.py:15 > few_columns.py:44
     MOVZ(x7, 0x10c0, 0);
     MOVK(x7, 0x710, 16);
-    AMX(9, x7); //  6358 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
+    AMX(9, x7); //  6358 extrv x[192] = z[1::2, 24]           products.py:15 > few_columns.py:44
     MOVZ(x5, 0x330, 16);
     MOVK(x5, 0x5, 32);
     MOVK(x5, 0x1, 48);
-    AMX(18, x5); //  6368 vecint z[51] += x[0] + 0                     a_times_s.py:39
+    AMX(18, x5); //  6368 vecint z[51] += x[0] + 0             products.py:15 > few_columns.py:44
     ADD(x9, x5, 2162688);
-    AMX(18, x9); //  6369 vecint z[53] += x[64] + 0                    a_times_s.py:39
+    AMX(18, x9); //  6369 vecint z[53] += x[64] + 0            products.py:15 > few_columns.py:44
     ADD(x10, x5, 4325376);
-    AMX(18, x10); //  6370 vecint z[55] += x[128] + 0                   a_times_s.py:39
+    AMX(18, x10); //  6370 vecint z[55] += x[128] + 0           products.py:15 > few_columns.py:44
     MOVK(x5, 0x390, 16);
     MOVK(x5, 0x4, 32);
-    AMX(18, x5); //  6371 vecint z[57] += 0 + y[0]                     a_times_s.py:39
+    AMX(18, x5); //  6371 vecint z[57] += 0 + y[0]             products.py:15 > few_columns.py:44
     ADD(x11, x5, 64);
     ADD(x11, x11, 2097152);
-    AMX(18, x11); //  6372 vecint z[59] += 0 + y[64]                    a_times_s.py:39
+    AMX(18, x11); //  6372 vecint z[59] += 0 + y[64]            products.py:15 > few_columns.py:44
     ADD(x8, x5, 128);
     ADD(x8, x8, 4194304);
-    AMX(18, x8); //  6373 vecint z[61] += 0 + y[128]                   a_times_s.py:39
+    AMX(18, x8); //  6373 vecint z[61] += 0 + y[128]           products.py:15 > few_columns.py:44
     MOVZ(x15, 0x69c0, 0);
     MOVK(x15, 0x3300, 48);
     ADD_REGISTER(x12, x4, x15);
     MOVZ(x13, 0x30, 0);
     MSUB(x12, x14, x13, x12);
-    AMX(5, x12); //  6374 stz z51, [scratch+48*i0+24384]               a_times_s.py:48
+    AMX(5, x12); //  6374 stz z51, [scratch+48*i0+24384]       products.py:15 > few_columns.py:16
     ADD(x16, x9, -4063232);
-    AMX(18, x16); //  6375 vecint z[49] += x[192] + 0                   a_times_s.py:39
+    AMX(18, x16); //  6375 vecint z[49] += x[192] + 0           products.py:15 > few_columns.py:44
     ADD(x6, x12, 2752);
     MOVK(x6, 0x3500, 48);
-    AMX(5, x6); //  6376 stz z53, [scratch+48*i0+27136]               a_times_s.py:48
+    AMX(5, x6); //  6376 stz z53, [scratch+48*i0+27136]       products.py:15 > few_columns.py:16
     ADD(x7, x6, 2752);
     MOVK(x7, 0x3700, 48);
-    AMX(5, x7); //  6377 stz z55, [scratch+48*i0+29888]               a_times_s.py:48
+    AMX(5, x7); //  6377 stz z55, [scratch+48*i0+29888]       products.py:15 > few_columns.py:16
     ADD(x9, x5, 192);
     ADD(x9, x9, 6291456);
-    AMX(18, x9); //  6378 vecint z[63] += 0 + y[192]                   a_times_s.py:39
+    AMX(18, x9); //  6378 vecint z[63] += 0 + y[192]           products.py:15 > few_columns.py:44
     ADD(x10, x7, 2752);
     MOVK(x10, 0x3900, 48);
-    AMX(5, x10); //  6379 stz z57, [scratch+48*i0+32640]               a_times_s.py:48
+    AMX(5, x10); //  6379 stz z57, [scratch+48*i0+32640]       products.py:15 > few_columns.py:16
     ADD(x5, x10, 2752);
     MOVK(x5, 0x3b00, 48);
-    AMX(5, x5); //  6380 stz z59, [scratch+48*i0+35392]               a_times_s.py:48
+    AMX(5, x5); //  6380 stz z59, [scratch+48*i0+35392]       products.py:15 > few_columns.py:16
     ADD(x11, x12, -2752);
     MOVK(x11, 0x3100, 48);
-    AMX(5, x11); //  6381 stz z49, [scratch+48*i0+21632]               a_times_s.py:48
+    AMX(5, x11); //  6381 stz z49, [scratch+48*i0+21632]       products.py:15 > few_columns.py:16
     ADD(x8, x5, 2752);
     MOVK(x8, 0x3d00, 48);
-    AMX(5, x8); //  6382 stz z61, [scratch+48*i0+38144]               a_times_s.py:48
+    AMX(5, x8); //  6382 stz z61, [scratch+48*i0+38144]       products.py:15 > few_columns.py:16
     ADD(x15, x8, 2752);
     MOVK(x15, 0x3f00, 48);
-    AMX(5, x15); //  6384 stz z63, [scratch+48*i0+40896]               a_times_s.py:48
+    AMX(5, x15); //  6384 stz z63, [scratch+48*i0+40896]       products.py:15 > few_columns.py:16
   } while (AGAIN(x14));
   ADD(x14, x4, 1152);
   ADD(x14, x14, 20480);
-  AMX(4, x14); // 282016 ldz z0, [scratch+21632]                      layout.py:34
+  AMX(4, x14); // 282016 ldz z0, [scratch+21632]              products.py:15 > transposition.py:45
   ADD(x13, x14, 2752);
   MOVK(x13, 0x200, 48);
-  AMX(4, x13); // 282017 ldz z2, [scratch+24384]                      layout.py:34
+  AMX(4, x13); // 282017 ldz z2, [scratch+24384]              products.py:15 > transposition.py:45
   ADD(x12, x13, 2752);
   MOVK(x12, 0x400, 48);
-  AMX(4, x12); // 282018 ldz z4, [scratch+27136]                      layout.py:34
+  AMX(4, x12); // 282018 ldz z4, [scratch+27136]              products.py:15 > transposition.py:45
   ADD(x16, x12, 2752);
   MOVK(x16, 0x600, 48);
-  AMX(4, x16); // 282019 ldz z6, [scratch+29888]                      layout.py:34
+  AMX(4, x16); // 282019 ldz z6, [scratch+29888]              products.py:15 > transposition.py:45
   ADD(x6, x16, 2752);
   MOVK(x6, 0x800, 48);
-  AMX(4, x6); // 282020 ldz z8, [scratch+32640]                      layout.py:34
+  AMX(4, x6); // 282020 ldz z8, [scratch+32640]              products.py:15 > transposition.py:45
   ADD(x7, x6, 2752);
   MOVK(x7, 0xa00, 48);
-  AMX(4, x7); // 282021 ldz z10, [scratch+35392]                     layout.py:34
+  AMX(4, x7); // 282021 ldz z10, [scratch+35392]             products.py:15 > transposition.py:45
   ADD(x9, x7, 2752);
   MOVK(x9, 0xc00, 48);
-  AMX(4, x9); // 282022 ldz z12, [scratch+38144]                     layout.py:34
+  AMX(4, x9); // 282022 ldz z12, [scratch+38144]             products.py:15 > transposition.py:45
   ADD(x10, x9, 2752);
   MOVK(x10, 0xe00, 48);
-  AMX(4, x10); // 282023 ldz z14, [scratch+40896]                     layout.py:34
+  AMX(4, x10); // 282023 ldz z14, [scratch+40896]             products.py:15 > transposition.py:45
   ADD(x5, x14, 2);
   MOVK(x5, 0x1000, 48);
-  AMX(4, x5); // 282024 ldz z16, [scratch+21634]                     layout.py:34
+  AMX(4, x5); // 282024 ldz z16, [scratch+21634]             products.py:15 > transposition.py:45
   ADD(x11, x14, 2754);
   MOVK(x11, 0x1200, 48);
-  AMX(4, x11); // 282025 ldz z18, [scratch+24386]                     layout.py:34
+  AMX(4, x11); // 282025 ldz z18, [scratch+24386]             products.py:15 > transposition.py:45
   ADD(x8, x11, 2752);
   MOVK(x8, 0x1400, 48);
-  AMX(4, x8); // 282026 ldz z20, [scratch+27138]                     layout.py:34
+  AMX(4, x8); // 282026 ldz z20, [scratch+27138]             products.py:15 > transposition.py:45
   ADD(x15, x8, 2752);
   MOVK(x15, 0x1600, 48);
-  AMX(4, x15); // 282027 ldz z22, [scratch+29890]                     layout.py:34
+  AMX(4, x15); // 282027 ldz z22, [scratch+29890]             products.py:15 > transposition.py:45
   ADD(x14, x15, 2752);
   MOVK(x14, 0x1800, 48);
-  AMX(4, x14); // 282028 ldz z24, [scratch+32642]                     layout.py:34
+  AMX(4, x14); // 282028 ldz z24, [scratch+32642]             products.py:15 > transposition.py:45
   ADD(x13, x6, 2754);
   MOVK(x13, 0x1a00, 48);
-  AMX(4, x13); // 282029 ldz z26, [scratch+35394]                     layout.py:34
+  AMX(4, x13); // 282029 ldz z26, [scratch+35394]             products.py:15 > transposition.py:45
   ADD(x12, x7, 2754);
   MOVK(x12, 0x1c00, 48);
-  AMX(4, x12); // 282030 ldz z28, [scratch+38146]                     layout.py:34
+  AMX(4, x12); // 282030 ldz z28, [scratch+38146]             products.py:15 > transposition.py:45
   ADD(x16, x9, 2754);
   MOVK(x16, 0x1e00, 48);
-  AMX(4, x16); // 282031 ldz z30, [scratch+40898]                     layout.py:34
+  AMX(4, x16); // 282031 ldz z30, [scratch+40898]             products.py:15 > transposition.py:45
   ADD(x6, x5, 2);
   MOVK(x6, 0x2000, 48);
-  AMX(4, x6); // 282032 ldz z32, [scratch+21636]                     layout.py:34
+  AMX(4, x6); // 282032 ldz z32, [scratch+21636]             products.py:15 > transposition.py:45
   ADD(x7, x5, 2754);
   MOVK(x7, 0x2200, 48);
-  AMX(4, x7); // 282033 ldz z34, [scratch+24388]                     layout.py:34
+  AMX(4, x7); // 282033 ldz z34, [scratch+24388]             products.py:15 > transposition.py:45
   ADD(x9, x11, 2754);
   MOVK(x9, 0x2400, 48);
-  AMX(4, x9); // 282034 ldz z36, [scratch+27140]                     layout.py:34
+  AMX(4, x9); // 282034 ldz z36, [scratch+27140]             products.py:15 > transposition.py:45
   ADD(x10, x8, 2754);
   MOVK(x10, 0x2600, 48);
-  AMX(4, x10); // 282035 ldz z38, [scratch+29892]                     layout.py:34
+  AMX(4, x10); // 282035 ldz z38, [scratch+29892]             products.py:15 > transposition.py:45
   ADD(x5, x10, 2752);
   MOVK(x5, 0x2800, 48);
-  AMX(4, x5); // 282036 ldz z40, [scratch+32644]                     layout.py:34
+  AMX(4, x5); // 282036 ldz z40, [scratch+32644]             products.py:15 > transposition.py:45
   ADD(x11, x5, 2752);
   MOVK(x11, 0x2a00, 48);
-  AMX(4, x11); // 282037 ldz z42, [scratch+35396]                     layout.py:34
+  AMX(4, x11); // 282037 ldz z42, [scratch+35396]             products.py:15 > transposition.py:45
   ADD(x8, x11, 2752);
   MOVK(x8, 0x2c00, 48);
-  AMX(4, x8); // 282038 ldz z44, [scratch+38148]                     layout.py:34
+  AMX(4, x8); // 282038 ldz z44, [scratch+38148]             products.py:15 > transposition.py:45
   ADD(x15, x8, 2752);
   MOVK(x15, 0x2e00, 48);
-  AMX(4, x15); // 282039 ldz z46, [scratch+40900]                     layout.py:34
+  AMX(4, x15); // 282039 ldz z46, [scratch+40900]             products.py:15 > transposition.py:45
   ADD(x14, x6, 2);
   MOVK(x14, 0x3000, 48);
-  AMX(4, x14); // 282040 ldz z48, [scratch+21638]                     layout.py:34
+  AMX(4, x14); // 282040 ldz z48, [scratch+21638]             products.py:15 > transposition.py:45
   ADD(x13, x6, 2754);
   MOVK(x13, 0x3200, 48);
-  AMX(4, x13); // 282041 ldz z50, [scratch+24390]                     layout.py:34
+  AMX(4, x13); // 282041 ldz z50, [scratch+24390]             products.py:15 > transposition.py:45
   ADD(x12, x7, 2754);
   MOVK(x12, 0x3400, 48);
-  AMX(4, x12); // 282042 ldz z52, [scratch+27142]                     layout.py:34
+  AMX(4, x12); // 282042 ldz z52, [scratch+27142]             products.py:15 > transposition.py:45
   ADD(x16, x9, 2754);
   MOVK(x16, 0x3600, 48);
-  AMX(4, x16); // 282043 ldz z54, [scratch+29894]                     layout.py:34
+  AMX(4, x16); // 282043 ldz z54, [scratch+29894]             products.py:15 > transposition.py:45
   ADD(x6, x10, 2754);
   MOVK(x6, 0x3800, 48);
-  AMX(4, x6); // 282044 ldz z56, [scratch+32646]                     layout.py:34
+  AMX(4, x6); // 282044 ldz z56, [scratch+32646]             products.py:15 > transposition.py:45
   ADD(x7, x5, 2754);
   MOVK(x7, 0x3a00, 48);
-  AMX(4, x7); // 282045 ldz z58, [scratch+35398]                     layout.py:34
+  AMX(4, x7); // 282045 ldz z58, [scratch+35398]             products.py:15 > transposition.py:45
   ADD(x9, x7, 2752);
   MOVK(x9, 0x3c00, 48);
-  AMX(4, x9); // 282046 ldz z60, [scratch+38150]                     layout.py:34
+  AMX(4, x9); // 282046 ldz z60, [scratch+38150]             products.py:15 > transposition.py:45
   ADD(x10, x8, 2754);
   MOVK(x10, 0x3e00, 48);
-  AMX(4, x10); // 282047 ldz z62, [scratch+40902]                     layout.py:34
+  AMX(4, x10); // 282047 ldz z62, [scratch+40902]             products.py:15 > transposition.py:45
   ADD(x5, x3, 0);
   MOVK(x5, 0x2f00, 48);
-  AMX(4, x5); // 282048 ldz z47, [e]                                 layout.py:36
+  AMX(4, x5); // 282048 ldz z47, [e]                         products.py:15 > edges.py:40
   ADD(x11, x3, 64);
   MOVK(x11, 0x2d00, 48);
-  AMX(4, x11); // 282049 ldz z45, [e+64]                              layout.py:36
+  AMX(4, x11); // 282049 ldz z45, [e+64]                      products.py:15 > edges.py:40
   ADD(x8, x3, 128);
   MOVK(x8, 0x2b00, 48);
-  AMX(4, x8); // 282050 ldz z43, [e+128]                             layout.py:36
+  AMX(4, x8); // 282050 ldz z43, [e+128]                     products.py:15 > edges.py:40
   ADD(x15, x3, 192);
   MOVK(x15, 0x2900, 48);
-  AMX(4, x15); // 282051 ldz z41, [e+192]                             layout.py:36
+  AMX(4, x15); // 282051 ldz z41, [e+192]                     products.py:15 > edges.py:40
   ADD(x14, x3, 256);
   MOVK(x14, 0x2700, 48);
-  AMX(4, x14); // 282052 ldz z39, [e+256]                             layout.py:36
+  AMX(4, x14); // 282052 ldz z39, [e+256]                     products.py:15 > edges.py:40
   MOVZ(x13, 0x1000, 0);
   MOVK(x13, 0x400, 16);
-  AMX(9, x13); // 282053 extrv x[0] = z[0::2, 0]                      layout.py:36
+  AMX(9, x13); // 282053 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
   ADD(x12, x3, 320);
   MOVK(x12, 0x2500, 48);
-  AMX(4, x12); // 282053 ldz z37, [e+320]                             layout.py:36
+  AMX(4, x12); // 282053 ldz z37, [e+320]                     products.py:15 > edges.py:40
   MOVZ(x16, 0x1040, 0);
   MOVK(x16, 0x480, 16);
-  AMX(9, x16); // 282054 extrv x[64] = z[0::2, 4]                     layout.py:36
+  AMX(9, x16); // 282054 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
   ADD(x6, x3, 384);
   MOVK(x6, 0x2300, 48);
-  AMX(4, x6); // 282054 ldz z35, [e+384]                             layout.py:36
+  AMX(4, x6); // 282054 ldz z35, [e+384]                     products.py:15 > edges.py:40
   MOVZ(x7, 0x1080, 0);
   MOVK(x7, 0x500, 16);
-  AMX(9, x7); // 282055 extrv x[128] = z[0::2, 8]                    layout.py:36
+  AMX(9, x7); // 282055 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
   ADD(x9, x3, 448);
   MOVK(x9, 0x2100, 48);
-  AMX(4, x9); // 282055 ldz z33, [e+448]                             layout.py:36
+  AMX(4, x9); // 282055 ldz z33, [e+448]                     products.py:15 > edges.py:40
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x580, 16);
-  AMX(9, x10); // 282056 extrv x[192] = z[0::2, 12]                   layout.py:36
+  AMX(9, x10); // 282056 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
   ADD(x5, x4, 1216);
   ADD(x5, x5, 20480);
   MOVK(x5, 0x100, 48);
-  AMX(4, x5); // 282056 ldz z1, [scratch+21696]                      layout.py:34
+  AMX(4, x5); // 282056 ldz z1, [scratch+21696]              products.py:15 > transposition.py:45
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x600, 16);
-  AMX(9, x11); // 282057 extrv y[0] = z[0::2, 16]                     layout.py:36
+  AMX(9, x11); // 282057 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
   ADD(x8, x5, 2752);
   MOVK(x8, 0x300, 48);
-  AMX(4, x8); // 282057 ldz z3, [scratch+24448]                      layout.py:34
+  AMX(4, x8); // 282057 ldz z3, [scratch+24448]              products.py:15 > transposition.py:45
   MOVZ(x15, 0x1440, 0);
   MOVK(x15, 0x680, 16);
-  AMX(9, x15); // 282058 extrv y[64] = z[0::2, 20]                    layout.py:36
+  AMX(9, x15); // 282058 extrv y[64] = z[0::2, 20]            products.py:15 > transposition.py:47
   ADD(x14, x8, 2752);
   MOVK(x14, 0x500, 48);
-  AMX(4, x14); // 282058 ldz z5, [scratch+27200]                      layout.py:34
+  AMX(4, x14); // 282058 ldz z5, [scratch+27200]              products.py:15 > transposition.py:45
   MOVZ(x13, 0x1480, 0);
   MOVK(x13, 0x700, 16);
-  AMX(9, x13); // 282059 extrv y[128] = z[0::2, 24]                   layout.py:36
+  AMX(9, x13); // 282059 extrv y[128] = z[0::2, 24]           products.py:15 > transposition.py:47
   ADD(x12, x14, 2752);
   MOVK(x12, 0x700, 48);
-  AMX(4, x12); // 282059 ldz z7, [scratch+29952]                      layout.py:34
+  AMX(4, x12); // 282059 ldz z7, [scratch+29952]              products.py:15 > transposition.py:45
   MOVZ(x16, 0x14c0, 0);
   MOVK(x16, 0x780, 16);
-  AMX(9, x16); // 282060 extrv y[192] = z[0::2, 28]                   layout.py:36
+  AMX(9, x16); // 282060 extrv y[192] = z[0::2, 28]           products.py:15 > transposition.py:47
   ADD(x6, x12, 2752);
   MOVK(x6, 0x900, 48);
-  AMX(4, x6); // 282060 ldz z9, [scratch+32704]                      layout.py:34
+  AMX(4, x6); // 282060 ldz z9, [scratch+32704]              products.py:15 > transposition.py:45
   ADD(x7, x6, 2752);
   MOVK(x7, 0xb00, 48);
-  AMX(4, x7); // 282061 ldz z11, [scratch+35456]                     layout.py:34
+  AMX(4, x7); // 282061 ldz z11, [scratch+35456]             products.py:15 > transposition.py:45
   ADD(x9, x7, 2752);
   MOVK(x9, 0xd00, 48);
-  AMX(4, x9); // 282062 ldz z13, [scratch+38208]                     layout.py:34
+  AMX(4, x9); // 282062 ldz z13, [scratch+38208]             products.py:15 > transposition.py:45
   ADD(x10, x4, 40960);
   MOVK(x10, 0xf00, 48);
-  AMX(4, x10); // 282063 ldz z15, [scratch+40960]                     layout.py:34
+  AMX(4, x10); // 282063 ldz z15, [scratch+40960]             products.py:15 > transposition.py:45
   ADD(x5, x5, 2);
   MOVK(x5, 0x1100, 48);
-  AMX(4, x5); // 282064 ldz z17, [scratch+21698]                     layout.py:34
+  AMX(4, x5); // 282064 ldz z17, [scratch+21698]             products.py:15 > transposition.py:45
   ADD(x11, x5, 2752);
   MOVK(x11, 0x1300, 48);
-  AMX(4, x11); // 282065 ldz z19, [scratch+24450]                     layout.py:34
+  AMX(4, x11); // 282065 ldz z19, [scratch+24450]             products.py:15 > transposition.py:45
   ADD(x8, x8, 2754);
   MOVK(x8, 0x1500, 48);
-  AMX(4, x8); // 282066 ldz z21, [scratch+27202]                     layout.py:34
+  AMX(4, x8); // 282066 ldz z21, [scratch+27202]             products.py:15 > transposition.py:45
   ADD(x15, x8, 2752);
   MOVK(x15, 0x1700, 48);
-  AMX(4, x15); // 282067 ldz z23, [scratch+29954]                     layout.py:34
+  AMX(4, x15); // 282067 ldz z23, [scratch+29954]             products.py:15 > transposition.py:45
   ADD(x14, x12, 2754);
   MOVK(x14, 0x1900, 48);
-  AMX(4, x14); // 282068 ldz z25, [scratch+32706]                     layout.py:34
+  AMX(4, x14); // 282068 ldz z25, [scratch+32706]             products.py:15 > transposition.py:45
   ADD(x13, x6, 2754);
   MOVK(x13, 0x1b00, 48);
-  AMX(4, x13); // 282069 ldz z27, [scratch+35458]                     layout.py:34
+  AMX(4, x13); // 282069 ldz z27, [scratch+35458]             products.py:15 > transposition.py:45
   MOVZ(x12, 0x2f0, 16);
   MOVK(x12, 0x5, 32);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); // 282070 vecint z[47] += x[0] + 0                     layout.py:36
+  AMX(18, x12); // 282070 vecint z[47] += x[0] + 0             products.py:15 > edges.py:40
   ADD(x16, x10, -2750);
   MOVK(x16, 0x1d00, 48);
-  AMX(4, x16); // 282070 ldz z29, [scratch+38210]                     layout.py:34
+  AMX(4, x16); // 282070 ldz z29, [scratch+38210]             products.py:15 > transposition.py:45
   ADD(x6, x12, -2031616);
-  AMX(18, x6); // 282071 vecint z[45] += x[64] + 0                    layout.py:36
+  AMX(18, x6); // 282071 vecint z[45] += x[64] + 0            products.py:15 > edges.py:40
   ADD(x7, x10, 2);
   MOVK(x7, 0x1f00, 48);
-  AMX(4, x7); // 282071 ldz z31, [scratch+40962]                     layout.py:34
+  AMX(4, x7); // 282071 ldz z31, [scratch+40962]             products.py:15 > transposition.py:45
   ADD(x9, x12, -4063232);
-  AMX(18, x9); // 282072 vecint z[43] += x[128] + 0                   layout.py:36
+  AMX(18, x9); // 282072 vecint z[43] += x[128] + 0           products.py:15 > edges.py:40
   ADD(x10, x5, 4);
   MOVK(x10, 0x3100, 48);
-  AMX(4, x10); // 282072 ldz z49, [scratch+21702]                     layout.py:34
+  AMX(4, x10); // 282072 ldz z49, [scratch+21702]             products.py:15 > transposition.py:45
   ADD(x5, x12, -6094848);
-  AMX(18, x5); // 282073 vecint z[41] += x[192] + 0                   layout.py:36
+  AMX(18, x5); // 282073 vecint z[41] += x[192] + 0           products.py:15 > edges.py:40
   ADD(x11, x8, -2748);
   MOVK(x11, 0x3300, 48);
-  AMX(4, x11); // 282073 ldz z51, [scratch+24454]                     layout.py:34
+  AMX(4, x11); // 282073 ldz z51, [scratch+24454]             products.py:15 > transposition.py:45
   MOVK(x12, 0x270, 16);
   MOVK(x12, 0x4, 32);
-  AMX(18, x12); // 282074 vecint z[39] += 0 + y[0]                     layout.py:36
+  AMX(18, x12); // 282074 vecint z[39] += 0 + y[0]             products.py:15 > edges.py:40
   ADD(x8, x8, 4);
   MOVK(x8, 0x3500, 48);
-  AMX(4, x8); // 282074 ldz z53, [scratch+27206]                     layout.py:34
+  AMX(4, x8); // 282074 ldz z53, [scratch+27206]             products.py:15 > transposition.py:45
   ADD(x15, x12, -4032);
   ADD(x15, x15, -2093056);
-  AMX(18, x15); // 282075 vecint z[37] += 0 + y[64]                    layout.py:36
+  AMX(18, x15); // 282075 vecint z[37] += 0 + y[64]            products.py:15 > edges.py:40
   ADD(x14, x8, 2752);
   MOVK(x14, 0x3700, 48);
-  AMX(4, x14); // 282075 ldz z55, [scratch+29958]                     layout.py:34
+  AMX(4, x14); // 282075 ldz z55, [scratch+29958]             products.py:15 > transposition.py:45
   ADD(x13, x0, 0);
   MOVK(x13, 0x2f00, 48);
-  AMX(5, x13); // 282076 stz z47, [out]                               layout.py:36
+  AMX(5, x13); // 282076 stz z47, [out]                       products.py:15 > edges.py:43
   ADD(x16, x7, 2);
   MOVK(x16, 0x2f00, 48);
-  AMX(4, x16); // 282076 ldz z47, [scratch+40964]                     layout.py:34
+  AMX(4, x16); // 282076 ldz z47, [scratch+40964]             products.py:15 > transposition.py:45
   ADD(x6, x0, 64);
   MOVK(x6, 0x2d00, 48);
-  AMX(5, x6); // 282077 stz z45, [out+64]                            layout.py:36
+  AMX(5, x6); // 282077 stz z45, [out+64]                    products.py:15 > edges.py:43
   ADD(x7, x7, -2750);
   MOVK(x7, 0x2d00, 48);
-  AMX(4, x7); // 282077 ldz z45, [scratch+38212]                     layout.py:34
+  AMX(4, x7); // 282077 ldz z45, [scratch+38212]             products.py:15 > transposition.py:45
   ADD(x9, x0, 128);
   MOVK(x9, 0x2b00, 48);
-  AMX(5, x9); // 282078 stz z43, [out+128]                           layout.py:36
+  AMX(5, x9); // 282078 stz z43, [out+128]                   products.py:15 > edges.py:43
   ADD(x10, x7, -2752);
   MOVK(x10, 0x2b00, 48);
-  AMX(4, x10); // 282078 ldz z43, [scratch+35460]                     layout.py:34
+  AMX(4, x10); // 282078 ldz z43, [scratch+35460]             products.py:15 > transposition.py:45
   ADD(x5, x0, 192);
   MOVK(x5, 0x2900, 48);
-  AMX(5, x5); // 282079 stz z41, [out+192]                           layout.py:36
+  AMX(5, x5); // 282079 stz z41, [out+192]                   products.py:15 > edges.py:43
   ADD(x11, x10, -2752);
   MOVK(x11, 0x2900, 48);
-  AMX(4, x11); // 282079 ldz z41, [scratch+32708]                     layout.py:34
+  AMX(4, x11); // 282079 ldz z41, [scratch+32708]             products.py:15 > transposition.py:45
   ADD(x12, x12, -3968);
   ADD(x12, x12, -4190208);
-  AMX(18, x12); // 282080 vecint z[35] += 0 + y[128]                   layout.py:36
+  AMX(18, x12); // 282080 vecint z[35] += 0 + y[128]           products.py:15 > edges.py:40
   ADD(x8, x10, -2750);
   MOVK(x8, 0x3900, 48);
-  AMX(4, x8); // 282080 ldz z57, [scratch+32710]                     layout.py:34
+  AMX(4, x8); // 282080 ldz z57, [scratch+32710]             products.py:15 > transposition.py:45
   ADD(x15, x12, -4032);
   ADD(x15, x15, -2093056);
-  AMX(18, x15); // 282081 vecint z[33] += 0 + y[192]                   layout.py:36
+  AMX(18, x15); // 282081 vecint z[33] += 0 + y[192]           products.py:15 > edges.py:40
   ADD(x14, x7, -2750);
   MOVK(x14, 0x3b00, 48);
-  AMX(4, x14); // 282081 ldz z59, [scratch+35462]                     layout.py:34
+  AMX(4, x14); // 282081 ldz z59, [scratch+35462]             products.py:15 > transposition.py:45
   ADD(x13, x0, 256);
   MOVK(x13, 0x2700, 48);
-  AMX(5, x13); // 282082 stz z39, [out+256]                           layout.py:36
+  AMX(5, x13); // 282082 stz z39, [out+256]                   products.py:15 > edges.py:43
   ADD(x16, x8, -2754);
   MOVK(x16, 0x2700, 48);
-  AMX(4, x16); // 282082 ldz z39, [scratch+29956]                     layout.py:34
+  AMX(4, x16); // 282082 ldz z39, [scratch+29956]             products.py:15 > transposition.py:45
   ADD(x6, x0, 320);
   MOVK(x6, 0x2500, 48);
-  AMX(5, x6); // 282083 stz z37, [out+320]                           layout.py:36
+  AMX(5, x6); // 282083 stz z37, [out+320]                   products.py:15 > edges.py:43
   ADD(x7, x16, -2752);
   MOVK(x7, 0x2500, 48);
-  AMX(4, x7); // 282083 ldz z37, [scratch+27204]                     layout.py:34
+  AMX(4, x7); // 282083 ldz z37, [scratch+27204]             products.py:15 > transposition.py:45
   ADD(x9, x10, 2754);
   MOVK(x9, 0x3d00, 48);
-  AMX(4, x9); // 282084 ldz z61, [scratch+38214]                     layout.py:34
+  AMX(4, x9); // 282084 ldz z61, [scratch+38214]             products.py:15 > transposition.py:45
   ADD(x10, x9, 2752);
   MOVK(x10, 0x3f00, 48);
-  AMX(4, x10); // 282085 ldz z63, [scratch+40966]                     layout.py:34
+  AMX(4, x10); // 282085 ldz z63, [scratch+40966]             products.py:15 > transposition.py:45
   ADD(x5, x0, 384);
   MOVK(x5, 0x2300, 48);
-  AMX(5, x5); // 282086 stz z35, [out+384]                           layout.py:36
+  AMX(5, x5); // 282086 stz z35, [out+384]                   products.py:15 > edges.py:43
   ADD(x11, x7, -2752);
   MOVK(x11, 0x2300, 48);
-  AMX(4, x11); // 282086 ldz z35, [scratch+24452]                     layout.py:34
+  AMX(4, x11); // 282086 ldz z35, [scratch+24452]             products.py:15 > transposition.py:45
   ADD(x12, x0, 448);
   MOVK(x12, 0x2100, 48);
-  AMX(5, x12); // 282087 stz z33, [out+448]                           layout.py:36
+  AMX(5, x12); // 282087 stz z33, [out+448]                   products.py:15 > edges.py:43
   ADD(x8, x11, -2752);
   MOVK(x8, 0x2100, 48);
-  AMX(4, x8); // 282087 ldz z33, [scratch+21700]                     layout.py:34
+  AMX(4, x8); // 282087 ldz z33, [scratch+21700]             products.py:15 > transposition.py:45
   ADD(x15, x3, 512);
-  AMX(4, x15); // 282088 ldz z0, [e+512]                              layout.py:36
+  AMX(4, x15); // 282088 ldz z0, [e+512]                      products.py:15 > edges.py:40
   ADD(x14, x3, 576);
   MOVK(x14, 0x1000, 48);
-  AMX(4, x14); // 282089 ldz z16, [e+576]                             layout.py:36
+  AMX(4, x14); // 282089 ldz z16, [e+576]                     products.py:15 > edges.py:40
   ADD(x13, x3, 640);
   MOVK(x13, 0x2000, 48);
-  AMX(4, x13); // 282090 ldz z32, [e+640]                             layout.py:36
+  AMX(4, x13); // 282090 ldz z32, [e+640]                     products.py:15 > edges.py:40
   ADD(x16, x3, 704);
   MOVK(x16, 0x3000, 48);
-  AMX(4, x16); // 282091 ldz z48, [e+704]                             layout.py:36
+  AMX(4, x16); // 282091 ldz z48, [e+704]                     products.py:15 > edges.py:40
   ADD(x6, x3, 768);
   MOVK(x6, 0x200, 48);
-  AMX(4, x6); // 282092 ldz z2, [e+768]                              layout.py:36
+  AMX(4, x6); // 282092 ldz z2, [e+768]                      products.py:15 > edges.py:40
   MOVZ(x7, 0x1000, 0);
   MOVK(x7, 0x410, 16);
-  AMX(9, x7); // 282093 extrv x[0] = z[1::2, 0]                      layout.py:36
+  AMX(9, x7); // 282093 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
   ADD(x9, x3, 832);
   MOVK(x9, 0x1200, 48);
-  AMX(4, x9); // 282093 ldz z18, [e+832]                             layout.py:36
+  AMX(4, x9); // 282093 ldz z18, [e+832]                     products.py:15 > edges.py:40
   MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x490, 16);
-  AMX(9, x10); // 282094 extrv x[64] = z[1::2, 4]                     layout.py:36
+  AMX(9, x10); // 282094 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
   ADD(x5, x3, 896);
   MOVK(x5, 0x2200, 48);
-  AMX(4, x5); // 282094 ldz z34, [e+896]                             layout.py:36
+  AMX(4, x5); // 282094 ldz z34, [e+896]                     products.py:15 > edges.py:40
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x510, 16);
-  AMX(9, x11); // 282095 extrv x[128] = z[1::2, 8]                    layout.py:36
+  AMX(9, x11); // 282095 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
   ADD(x12, x3, 960);
   MOVK(x12, 0x3200, 48);
-  AMX(4, x12); // 282095 ldz z50, [e+960]                             layout.py:36
+  AMX(4, x12); // 282095 ldz z50, [e+960]                     products.py:15 > edges.py:40
   MOVZ(x8, 0x10c0, 0);
   MOVK(x8, 0x590, 16);
-  AMX(9, x8); // 282096 extrv x[192] = z[1::2, 12]                   layout.py:36
+  AMX(9, x8); // 282096 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
   ADD(x15, x4, 1280);
   ADD(x15, x15, 20480);
   MOVK(x15, 0x100, 48);
@@ -2143,210 +2143,210 @@ __attribute__((noinline)) static void amx_frodo_as_1344_m3_body(uint64_t x0, uin
   MOVK(x7, 0x710, 16);
   MOVZ(x9, 0x28, 0);
   do { // for i0 < 40
-    AMX(9, x16); // 282097 extrv y[0] = z[1::2, 16]                     layout.py:36
-    AMX(9, x6); // 282098 extrv y[64] = z[1::2, 20]                    layout.py:36
-    AMX(9, x7); // 282099 extrv y[128] = z[1::2, 24]                   layout.py:36
+    AMX(9, x16); // 282097 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
+    AMX(9, x6); // 282098 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
+    AMX(9, x7); // 282099 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
     MOVZ(x10, 0x14c0, 0);
     MOVK(x10, 0x790, 16);
-    AMX(9, x10); // 282100 extrv y[192] = z[1::2, 28]                   layout.py:36
-    AMX(4, x15); // 282100 ldz z1, [scratch+64*i0+21760]                layout.py:34
+    AMX(9, x10); // 282100 extrv y[192] = z[1::2, 28]           products.py:15 > transposition.py:47
+    AMX(4, x15); // 282100 ldz z1, [scratch+64*i0+21760]        products.py:15 > transposition.py:45
     ADD(x5, x15, 2752);
     MOVK(x5, 0x300, 48);
-    AMX(4, x5); // 282101 ldz z3, [scratch+64*i0+24512]                layout.py:34
+    AMX(4, x5); // 282101 ldz z3, [scratch+64*i0+24512]        products.py:15 > transposition.py:45
     ADD(x11, x5, 2752);
     MOVK(x11, 0x500, 48);
-    AMX(4, x11); // 282102 ldz z5, [scratch+64*i0+27264]                layout.py:34
+    AMX(4, x11); // 282102 ldz z5, [scratch+64*i0+27264]        products.py:15 > transposition.py:45
     ADD(x12, x11, 2752);
     MOVK(x12, 0x700, 48);
-    AMX(4, x12); // 282103 ldz z7, [scratch+64*i0+30016]                layout.py:34
+    AMX(4, x12); // 282103 ldz z7, [scratch+64*i0+30016]        products.py:15 > transposition.py:45
     ADD(x8, x12, 2752);
     MOVK(x8, 0x900, 48);
-    AMX(4, x8); // 282104 ldz z9, [scratch+64*i0+32768]                layout.py:34
+    AMX(4, x8); // 282104 ldz z9, [scratch+64*i0+32768]        products.py:15 > transposition.py:45
     ADD(x10, x8, 2752);
     MOVK(x10, 0xb00, 48);
-    AMX(4, x10); // 282105 ldz z11, [scratch+64*i0+35520]               layout.py:34
+    AMX(4, x10); // 282105 ldz z11, [scratch+64*i0+35520]       products.py:15 > transposition.py:45
     ADD(x5, x10, 2752);
     MOVK(x5, 0xd00, 48);
-    AMX(4, x5); // 282106 ldz z13, [scratch+64*i0+38272]               layout.py:34
+    AMX(4, x5); // 282106 ldz z13, [scratch+64*i0+38272]       products.py:15 > transposition.py:45
     ADD(x11, x5, 2752);
     MOVK(x11, 0xf00, 48);
-    AMX(4, x11); // 282107 ldz z15, [scratch+64*i0+41024]               layout.py:34
+    AMX(4, x11); // 282107 ldz z15, [scratch+64*i0+41024]       products.py:15 > transposition.py:45
     ADD(x12, x15, 2);
     MOVK(x12, 0x1100, 48);
-    AMX(4, x12); // 282108 ldz z17, [scratch+64*i0+21762]               layout.py:34
+    AMX(4, x12); // 282108 ldz z17, [scratch+64*i0+21762]       products.py:15 > transposition.py:45
     ADD(x8, x15, 2754);
     MOVK(x8, 0x1300, 48);
-    AMX(4, x8); // 282109 ldz z19, [scratch+64*i0+24514]               layout.py:34
+    AMX(4, x8); // 282109 ldz z19, [scratch+64*i0+24514]       products.py:15 > transposition.py:45
     ADD(x10, x8, 2752);
     MOVK(x10, 0x1500, 48);
-    AMX(4, x10); // 282110 ldz z21, [scratch+64*i0+27266]               layout.py:34
+    AMX(4, x10); // 282110 ldz z21, [scratch+64*i0+27266]       products.py:15 > transposition.py:45
     ADD(x5, x10, 2752);
     MOVK(x5, 0x1700, 48);
-    AMX(4, x5); // 282111 ldz z23, [scratch+64*i0+30018]               layout.py:34
+    AMX(4, x5); // 282111 ldz z23, [scratch+64*i0+30018]       products.py:15 > transposition.py:45
     ADD(x11, x5, 2752);
     MOVK(x11, 0x1900, 48);
-    AMX(4, x11); // 282112 ldz z25, [scratch+64*i0+32770]               layout.py:34
+    AMX(4, x11); // 282112 ldz z25, [scratch+64*i0+32770]       products.py:15 > transposition.py:45
     ADD(x12, x11, 2752);
     MOVK(x12, 0x1b00, 48);
-    AMX(4, x12); // 282113 ldz z27, [scratch+64*i0+35522]               layout.py:34
+    AMX(4, x12); // 282113 ldz z27, [scratch+64*i0+35522]       products.py:15 > transposition.py:45
     ADD(x8, x12, 2752);
     MOVK(x8, 0x1d00, 48);
-    AMX(4, x8); // 282114 ldz z29, [scratch+64*i0+38274]               layout.py:34
+    AMX(4, x8); // 282114 ldz z29, [scratch+64*i0+38274]       products.py:15 > transposition.py:45
     MOVZ(x10, 0x8200, 16);
     MOVK(x10, 0x5, 32);
     MOVK(x10, 0x1, 48);
-    AMX(18, x10); // 282113 vecint.x4 z[0] += x[0] + 0                   layout.py:36
+    AMX(18, x10); // 282113 vecint.x4 z[0] += x[0] + 0           products.py:15 > edges.py:40
     ADD(x5, x8, 2752);
     MOVK(x5, 0x1f00, 48);
-    AMX(4, x5); // 282115 ldz z31, [scratch+64*i0+41026]               layout.py:34
+    AMX(4, x5); // 282115 ldz z31, [scratch+64*i0+41026]       products.py:15 > transposition.py:45
     ADD(x11, x15, 4);
     MOVK(x11, 0x2100, 48);
-    AMX(4, x11); // 282116 ldz z33, [scratch+64*i0+21764]               layout.py:34
+    AMX(4, x11); // 282116 ldz z33, [scratch+64*i0+21764]       products.py:15 > transposition.py:45
     ADD(x12, x15, 2756);
     MOVK(x12, 0x2300, 48);
-    AMX(4, x12); // 282117 ldz z35, [scratch+64*i0+24516]               layout.py:34
+    AMX(4, x12); // 282117 ldz z35, [scratch+64*i0+24516]       products.py:15 > transposition.py:45
     MOVK(x10, 0x8220, 16);
     MOVK(x10, 0x4, 32);
-    AMX(18, x10); // 282117 vecint.x4 z[2] += 0 + y[0]                   layout.py:36
+    AMX(18, x10); // 282117 vecint.x4 z[2] += 0 + y[0]           products.py:15 > edges.py:40
     ADD(x8, x12, 2752);
     MOVK(x8, 0x2500, 48);
-    AMX(4, x8); // 282118 ldz z37, [scratch+64*i0+27268]               layout.py:34
+    AMX(4, x8); // 282118 ldz z37, [scratch+64*i0+27268]       products.py:15 > transposition.py:45
     ADD(x5, x8, 2752);
     MOVK(x5, 0x2700, 48);
-    AMX(4, x5); // 282119 ldz z39, [scratch+64*i0+30020]               layout.py:34
+    AMX(4, x5); // 282119 ldz z39, [scratch+64*i0+30020]       products.py:15 > transposition.py:45
     ADD(x11, x5, 2752);
     MOVK(x11, 0x2900, 48);
-    AMX(4, x11); // 282120 ldz z41, [scratch+64*i0+32772]               layout.py:34
+    AMX(4, x11); // 282120 ldz z41, [scratch+64*i0+32772]       products.py:15 > transposition.py:45
     ADD(x12, x11, 2752);
     MOVK(x12, 0x2b00, 48);
-    AMX(4, x12); // 282121 ldz z43, [scratch+64*i0+35524]               layout.py:34
+    AMX(4, x12); // 282121 ldz z43, [scratch+64*i0+35524]       products.py:15 > transposition.py:45
     ADD(x10, x12, 2752);
     MOVK(x10, 0x2d00, 48);
-    AMX(4, x10); // 282122 ldz z45, [scratch+64*i0+38276]               layout.py:34
+    AMX(4, x10); // 282122 ldz z45, [scratch+64*i0+38276]       products.py:15 > transposition.py:45
     ADD(x8, x10, 2752);
     MOVK(x8, 0x2f00, 48);
-    AMX(4, x8); // 282123 ldz z47, [scratch+64*i0+41028]               layout.py:34
-    AMX(5, x14); // 282122 stz z0, [out+512*i0+512]                     layout.py:36
+    AMX(4, x8); // 282123 ldz z47, [scratch+64*i0+41028]       products.py:15 > transposition.py:45
+    AMX(5, x14); // 282122 stz z0, [out+512*i0+512]             products.py:15 > edges.py:43
     ADD(x5, x14, 64);
     MOVK(x5, 0x1000, 48);
-    AMX(5, x5); // 282123 stz z16, [out+512*i0+576]                    layout.py:36
+    AMX(5, x5); // 282123 stz z16, [out+512*i0+576]            products.py:15 > edges.py:43
     ADD(x11, x14, 128);
     MOVK(x11, 0x2000, 48);
-    AMX(5, x11); // 282124 stz z32, [out+512*i0+640]                    layout.py:36
+    AMX(5, x11); // 282124 stz z32, [out+512*i0+640]            products.py:15 > edges.py:43
     ADD(x12, x14, 192);
     MOVK(x12, 0x3000, 48);
-    AMX(5, x12); // 282125 stz z48, [out+512*i0+704]                    layout.py:36
+    AMX(5, x12); // 282125 stz z48, [out+512*i0+704]            products.py:15 > edges.py:43
     ADD(x10, x15, 6);
     MOVK(x10, 0x3100, 48);
-    AMX(4, x10); // 282124 ldz z49, [scratch+64*i0+21766]               layout.py:34
+    AMX(4, x10); // 282124 ldz z49, [scratch+64*i0+21766]       products.py:15 > transposition.py:45
     ADD(x8, x15, 2758);
     MOVK(x8, 0x3300, 48);
-    AMX(4, x8); // 282125 ldz z51, [scratch+64*i0+24518]               layout.py:34
+    AMX(4, x8); // 282125 ldz z51, [scratch+64*i0+24518]       products.py:15 > transposition.py:45
     ADD(x5, x8, 2752);
     MOVK(x5, 0x3500, 48);
-    AMX(4, x5); // 282126 ldz z53, [scratch+64*i0+27270]               layout.py:34
+    AMX(4, x5); // 282126 ldz z53, [scratch+64*i0+27270]       products.py:15 > transposition.py:45
     ADD(x11, x14, 256);
     MOVK(x11, 0x200, 48);
-    AMX(5, x11); // 282126 stz z2, [out+512*i0+768]                     layout.py:36
+    AMX(5, x11); // 282126 stz z2, [out+512*i0+768]             products.py:15 > edges.py:43
     ADD(x12, x14, 320);
     MOVK(x12, 0x1200, 48);
-    AMX(5, x12); // 282127 stz z18, [out+512*i0+832]                    layout.py:36
+    AMX(5, x12); // 282127 stz z18, [out+512*i0+832]            products.py:15 > edges.py:43
     ADD(x10, x14, 384);
     MOVK(x10, 0x2200, 48);
-    AMX(5, x10); // 282128 stz z34, [out+512*i0+896]                    layout.py:36
+    AMX(5, x10); // 282128 stz z34, [out+512*i0+896]            products.py:15 > edges.py:43
     ADD(x8, x14, 448);
     MOVK(x8, 0x3200, 48);
-    AMX(5, x8); // 282129 stz z50, [out+512*i0+960]                    layout.py:36
+    AMX(5, x8); // 282129 stz z50, [out+512*i0+960]            products.py:15 > edges.py:43
     ADD(x5, x5, 2752);
     MOVK(x5, 0x3700, 48);
-    AMX(4, x5); // 282127 ldz z55, [scratch+64*i0+30022]               layout.py:34
+    AMX(4, x5); // 282127 ldz z55, [scratch+64*i0+30022]       products.py:15 > transposition.py:45
     ADD(x11, x5, 2752);
     MOVK(x11, 0x3900, 48);
-    AMX(4, x11); // 282128 ldz z57, [scratch+64*i0+32774]               layout.py:34
+    AMX(4, x11); // 282128 ldz z57, [scratch+64*i0+32774]       products.py:15 > transposition.py:45
     ADD(x12, x11, 2752);
     MOVK(x12, 0x3b00, 48);
-    AMX(4, x12); // 282129 ldz z59, [scratch+64*i0+35526]               layout.py:34
+    AMX(4, x12); // 282129 ldz z59, [scratch+64*i0+35526]       products.py:15 > transposition.py:45
     ADD(x10, x12, 2752);
     MOVK(x10, 0x3d00, 48);
-    AMX(4, x10); // 282130 ldz z61, [scratch+64*i0+38278]               layout.py:34
+    AMX(4, x10); // 282130 ldz z61, [scratch+64*i0+38278]       products.py:15 > transposition.py:45
     ADD(x8, x10, 2752);
     MOVK(x8, 0x3f00, 48);
-    AMX(4, x8); // 282131 ldz z63, [scratch+64*i0+41030]               layout.py:34
-    AMX(4, x13); // 282132 ldz z0, [e+512*i0+1024]                      layout.py:36
+    AMX(4, x8); // 282131 ldz z63, [scratch+64*i0+41030]       products.py:15 > transposition.py:45
+    AMX(4, x13); // 282132 ldz z0, [e+512*i0+1024]              products.py:15 > edges.py:40
     ADD(x5, x13, 64);
     MOVK(x5, 0x1000, 48);
-    AMX(4, x5); // 282133 ldz z16, [e+512*i0+1088]                     layout.py:36
+    AMX(4, x5); // 282133 ldz z16, [e+512*i0+1088]             products.py:15 > edges.py:40
     ADD(x11, x13, 128);
     MOVK(x11, 0x2000, 48);
-    AMX(4, x11); // 282134 ldz z32, [e+512*i0+1152]                     layout.py:36
+    AMX(4, x11); // 282134 ldz z32, [e+512*i0+1152]             products.py:15 > edges.py:40
     ADD(x12, x13, 192);
     MOVK(x12, 0x3000, 48);
-    AMX(4, x12); // 282135 ldz z48, [e+512*i0+1216]                     layout.py:36
+    AMX(4, x12); // 282135 ldz z48, [e+512*i0+1216]             products.py:15 > edges.py:40
     ADD(x10, x13, 256);
     MOVK(x10, 0x200, 48);
-    AMX(4, x10); // 282136 ldz z2, [e+512*i0+1280]                      layout.py:36
+    AMX(4, x10); // 282136 ldz z2, [e+512*i0+1280]              products.py:15 > edges.py:40
     MOVZ(x8, 0x1000, 0);
     MOVK(x8, 0x410, 16);
-    AMX(9, x8); // 282137 extrv x[0] = z[1::2, 0]                      layout.py:36
+    AMX(9, x8); // 282137 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
     MOVZ(x5, 0x1040, 0);
     MOVK(x5, 0x490, 16);
-    AMX(9, x5); // 282138 extrv x[64] = z[1::2, 4]                     layout.py:36
+    AMX(9, x5); // 282138 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
     MOVZ(x11, 0x1080, 0);
     MOVK(x11, 0x510, 16);
-    AMX(9, x11); // 282139 extrv x[128] = z[1::2, 8]                    layout.py:36
+    AMX(9, x11); // 282139 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
     MOVZ(x12, 0x10c0, 0);
     MOVK(x12, 0x590, 16);
-    AMX(9, x12); // 282140 extrv x[192] = z[1::2, 12]                   layout.py:36
+    AMX(9, x12); // 282140 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
     ADD(x10, x13, 320);
     MOVK(x10, 0x1200, 48);
-    AMX(4, x10); // 282137 ldz z18, [e+512*i0+1344]                     layout.py:36
+    AMX(4, x10); // 282137 ldz z18, [e+512*i0+1344]             products.py:15 > edges.py:40
     ADD(x8, x13, 384);
     MOVK(x8, 0x2200, 48);
-    AMX(4, x8); // 282138 ldz z34, [e+512*i0+1408]                     layout.py:36
+    AMX(4, x8); // 282138 ldz z34, [e+512*i0+1408]             products.py:15 > edges.py:40
     ADD(x5, x13, 448);
     MOVK(x5, 0x3200, 48);
-    AMX(4, x5); // 282139 ldz z50, [e+512*i0+1472]                     layout.py:36
+    AMX(4, x5); // 282139 ldz z50, [e+512*i0+1472]             products.py:15 > edges.py:40
     ADD(x15, x15, 64);
     ADD(x14, x14, 512);
     ADD(x13, x13, 512);
   } while (AGAIN(x9));
-  AMX(9, x16); // 283857 extrv y[0] = z[1::2, 16]                     layout.py:36
-  AMX(9, x6); // 283858 extrv y[64] = z[1::2, 20]                    layout.py:36
-  AMX(9, x7); // 283859 extrv y[128] = z[1::2, 24]                   layout.py:36
+  AMX(9, x16); // 283857 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
+  AMX(9, x6); // 283858 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
+  AMX(9, x7); // 283859 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
   MOVZ(x9, 0x14c0, 0);
   MOVK(x9, 0x790, 16);
-  AMX(9, x9); // 283860 extrv y[192] = z[1::2, 28]                   layout.py:36
+  AMX(9, x9); // 283860 extrv y[192] = z[1::2, 28]           products.py:15 > transposition.py:47
   MOVZ(x15, 0x8200, 16);
   MOVK(x15, 0x5, 32);
   MOVK(x15, 0x1, 48);
-  AMX(18, x15); // 283873 vecint.x4 z[0] += x[0] + 0                   layout.py:36
+  AMX(18, x15); // 283873 vecint.x4 z[0] += x[0] + 0           products.py:15 > edges.py:40
   ADD(x14, x0, 512);
   ADD(x14, x14, 20480);
-  AMX(5, x14); // 283882 stz z0, [out+20992]                          layout.py:36
+  AMX(5, x14); // 283882 stz z0, [out+20992]                  products.py:15 > edges.py:43
   ADD(x13, x14, 64);
   MOVK(x13, 0x1000, 48);
-  AMX(5, x13); // 283883 stz z16, [out+21056]                         layout.py:36
+  AMX(5, x13); // 283883 stz z16, [out+21056]                 products.py:15 > edges.py:43
   ADD(x11, x14, 128);
   MOVK(x11, 0x2000, 48);
-  AMX(5, x11); // 283884 stz z32, [out+21120]                         layout.py:36
+  AMX(5, x11); // 283884 stz z32, [out+21120]                 products.py:15 > edges.py:43
   ADD(x12, x14, 192);
   MOVK(x12, 0x3000, 48);
-  AMX(5, x12); // 283885 stz z48, [out+21184]                         layout.py:36
+  AMX(5, x12); // 283885 stz z48, [out+21184]                 products.py:15 > edges.py:43
   MOVK(x15, 0x8220, 16);
   MOVK(x15, 0x4, 32);
-  AMX(18, x15); // 283877 vecint.x4 z[2] += 0 + y[0]                   layout.py:36
+  AMX(18, x15); // 283877 vecint.x4 z[2] += 0 + y[0]           products.py:15 > edges.py:40
   ADD(x10, x14, 256);
   MOVK(x10, 0x200, 48);
-  AMX(5, x10); // 283886 stz z2, [out+21248]                          layout.py:36
+  AMX(5, x10); // 283886 stz z2, [out+21248]                  products.py:15 > edges.py:43
   ADD(x8, x14, 320);
   MOVK(x8, 0x1200, 48);
-  AMX(5, x8); // 283887 stz z18, [out+21312]                         layout.py:36
+  AMX(5, x8); // 283887 stz z18, [out+21312]                 products.py:15 > edges.py:43
   ADD(x5, x14, 384);
   MOVK(x5, 0x2200, 48);
-  AMX(5, x5); // 283888 stz z34, [out+21376]                         layout.py:36
+  AMX(5, x5); // 283888 stz z34, [out+21376]                 products.py:15 > edges.py:43
   ADD(x16, x14, 448);
   MOVK(x16, 0x3200, 48);
-  AMX(5, x16); // 283889 stz z50, [out+21440]                         layout.py:36
+  AMX(5, x16); // 283889 stz z50, [out+21440]                 products.py:15 > edges.py:43
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -58,489 +58,489 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  .inst 0x00201082 //    26 ldz z0, [s_t]                                layout.py:34
+  .inst 0x00201082 //    26 ldz z0, [s_t]                        products.py:15 > transposition.py:45
   add x5, x2, #1280
   movk x5, #0x200, lsl #48
-  .inst 0x00201085 //    30 ldz z2, [s_t+1280]                           layout.py:34
+  .inst 0x00201085 //    30 ldz z2, [s_t+1280]                   products.py:15 > transposition.py:45
   add x6, x2, #2560
   movk x6, #0x400, lsl #48
-  .inst 0x00201086 //     0 ldz z4, [s_t+2560]                           layout.py:34
+  .inst 0x00201086 //     0 ldz z4, [s_t+2560]                   products.py:15 > transposition.py:45
   add x7, x2, #3840
   movk x7, #0x600, lsl #48
-  .inst 0x00201087 //     1 ldz z6, [s_t+3840]                           layout.py:34
+  .inst 0x00201087 //     1 ldz z6, [s_t+3840]                   products.py:15 > transposition.py:45
   add x8, x5, #3840
   movk x8, #0x800, lsl #48
-  .inst 0x00201088 //     2 ldz z8, [s_t+5120]                           layout.py:34
+  .inst 0x00201088 //     2 ldz z8, [s_t+5120]                   products.py:15 > transposition.py:45
   add x9, x6, #3840
   movk x9, #0xa00, lsl #48
-  .inst 0x00201089 //     3 ldz z10, [s_t+6400]                          layout.py:34
+  .inst 0x00201089 //     3 ldz z10, [s_t+6400]                  products.py:15 > transposition.py:45
   add x10, x7, #3840
   movk x10, #0xc00, lsl #48
-  .inst 0x0020108a //     4 ldz z12, [s_t+7680]                          layout.py:34
+  .inst 0x0020108a //     4 ldz z12, [s_t+7680]                  products.py:15 > transposition.py:45
   add x11, x8, #3840
   movk x11, #0xe00, lsl #48
-  .inst 0x0020108b //     5 ldz z14, [s_t+8960]                          layout.py:34
+  .inst 0x0020108b //     5 ldz z14, [s_t+8960]                  products.py:15 > transposition.py:45
   add x12, x2, #2
   movk x12, #0x1000, lsl #48
-  .inst 0x0020108c //    27 ldz z16, [s_t+2]                             layout.py:34
+  .inst 0x0020108c //    27 ldz z16, [s_t+2]                     products.py:15 > transposition.py:45
   add x13, x2, #1282
   movk x13, #0x1200, lsl #48
-  .inst 0x0020108d //    31 ldz z18, [s_t+1282]                          layout.py:34
+  .inst 0x0020108d //    31 ldz z18, [s_t+1282]                  products.py:15 > transposition.py:45
   add x14, x2, #2562
   movk x14, #0x1400, lsl #48
-  .inst 0x0020108e //     6 ldz z20, [s_t+2562]                          layout.py:34
+  .inst 0x0020108e //     6 ldz z20, [s_t+2562]                  products.py:15 > transposition.py:45
   add x15, x2, #3842
   movk x15, #0x1600, lsl #48
-  .inst 0x0020108f //     7 ldz z22, [s_t+3842]                          layout.py:34
+  .inst 0x0020108f //     7 ldz z22, [s_t+3842]                  products.py:15 > transposition.py:45
   add x16, x5, #3842
   movk x16, #0x1800, lsl #48
-  .inst 0x00201090 //     8 ldz z24, [s_t+5122]                          layout.py:34
+  .inst 0x00201090 //     8 ldz z24, [s_t+5122]                  products.py:15 > transposition.py:45
   add x5, x6, #3842
   movk x5, #0x1a00, lsl #48
-  .inst 0x00201085 //     9 ldz z26, [s_t+6402]                          layout.py:34
+  .inst 0x00201085 //     9 ldz z26, [s_t+6402]                  products.py:15 > transposition.py:45
   add x6, x7, #3842
   movk x6, #0x1c00, lsl #48
-  .inst 0x00201086 //    10 ldz z28, [s_t+7682]                          layout.py:34
+  .inst 0x00201086 //    10 ldz z28, [s_t+7682]                  products.py:15 > transposition.py:45
   add x7, x5, #2560
   movk x7, #0x1e00, lsl #48
-  .inst 0x00201087 //    11 ldz z30, [s_t+8962]                          layout.py:34
+  .inst 0x00201087 //    11 ldz z30, [s_t+8962]                  products.py:15 > transposition.py:45
   add x8, x2, #4
   movk x8, #0x2000, lsl #48
-  .inst 0x00201088 //    28 ldz z32, [s_t+4]                             layout.py:34
+  .inst 0x00201088 //    28 ldz z32, [s_t+4]                     products.py:15 > transposition.py:45
   add x9, x2, #1284
   movk x9, #0x2200, lsl #48
-  .inst 0x00201089 //    32 ldz z34, [s_t+1284]                          layout.py:34
+  .inst 0x00201089 //    32 ldz z34, [s_t+1284]                  products.py:15 > transposition.py:45
   add x10, x2, #2564
   movk x10, #0x2400, lsl #48
-  .inst 0x0020108a //    12 ldz z36, [s_t+2564]                          layout.py:34
+  .inst 0x0020108a //    12 ldz z36, [s_t+2564]                  products.py:15 > transposition.py:45
   add x11, x2, #3844
   movk x11, #0x2600, lsl #48
-  .inst 0x0020108b //    13 ldz z38, [s_t+3844]                          layout.py:34
+  .inst 0x0020108b //    13 ldz z38, [s_t+3844]                  products.py:15 > transposition.py:45
   add x12, x9, #3840
   movk x12, #0x2800, lsl #48
-  .inst 0x0020108c //    14 ldz z40, [s_t+5124]                          layout.py:34
+  .inst 0x0020108c //    14 ldz z40, [s_t+5124]                  products.py:15 > transposition.py:45
   add x13, x10, #3840
   movk x13, #0x2a00, lsl #48
-  .inst 0x0020108d //    15 ldz z42, [s_t+6404]                          layout.py:34
+  .inst 0x0020108d //    15 ldz z42, [s_t+6404]                  products.py:15 > transposition.py:45
   add x14, x11, #3840
   movk x14, #0x2c00, lsl #48
-  .inst 0x0020108e //    16 ldz z44, [s_t+7684]                          layout.py:34
+  .inst 0x0020108e //    16 ldz z44, [s_t+7684]                  products.py:15 > transposition.py:45
   add x15, x5, #2562
   movk x15, #0x2e00, lsl #48
-  .inst 0x0020108f //    17 ldz z46, [s_t+8964]                          layout.py:34
+  .inst 0x0020108f //    17 ldz z46, [s_t+8964]                  products.py:15 > transposition.py:45
   add x16, x2, #6
   movk x16, #0x3000, lsl #48
-  .inst 0x00201090 //    29 ldz z48, [s_t+6]                             layout.py:34
+  .inst 0x00201090 //    29 ldz z48, [s_t+6]                     products.py:15 > transposition.py:45
   add x5, x2, #1286
   movk x5, #0x3200, lsl #48
-  .inst 0x00201085 //    33 ldz z50, [s_t+1286]                          layout.py:34
+  .inst 0x00201085 //    33 ldz z50, [s_t+1286]                  products.py:15 > transposition.py:45
   add x6, x2, #2566
   movk x6, #0x3400, lsl #48
-  .inst 0x00201086 //    18 ldz z52, [s_t+2566]                          layout.py:34
+  .inst 0x00201086 //    18 ldz z52, [s_t+2566]                  products.py:15 > transposition.py:45
   add x7, x2, #3846
   movk x7, #0x3600, lsl #48
-  .inst 0x00201087 //    19 ldz z54, [s_t+3846]                          layout.py:34
+  .inst 0x00201087 //    19 ldz z54, [s_t+3846]                  products.py:15 > transposition.py:45
   add x8, x5, #3840
   movk x8, #0x3800, lsl #48
-  .inst 0x00201088 //    20 ldz z56, [s_t+5126]                          layout.py:34
+  .inst 0x00201088 //    20 ldz z56, [s_t+5126]                  products.py:15 > transposition.py:45
   add x9, x6, #3840
   movk x9, #0x3a00, lsl #48
-  .inst 0x00201089 //    21 ldz z58, [s_t+6406]                          layout.py:34
+  .inst 0x00201089 //    21 ldz z58, [s_t+6406]                  products.py:15 > transposition.py:45
   add x10, x7, #3840
   movk x10, #0x3c00, lsl #48
-  .inst 0x0020108a //    22 ldz z60, [s_t+7686]                          layout.py:34
+  .inst 0x0020108a //    22 ldz z60, [s_t+7686]                  products.py:15 > transposition.py:45
   add x11, x8, #3840
   movk x11, #0x3e00, lsl #48
-  .inst 0x0020108b //    23 ldz z62, [s_t+8966]                          layout.py:34
+  .inst 0x0020108b //    23 ldz z62, [s_t+8966]                  products.py:15 > transposition.py:45
   add x12, x2, #64
   movk x12, #0x100, lsl #48
-  .inst 0x0020108c //    24 ldz z1, [s_t+64]                             layout.py:34
+  .inst 0x0020108c //    24 ldz z1, [s_t+64]                     products.py:15 > transposition.py:45
   add x13, x2, #1344
   movk x13, #0x300, lsl #48
-  .inst 0x0020108d //    25 ldz z3, [s_t+1344]                           layout.py:34
+  .inst 0x0020108d //    25 ldz z3, [s_t+1344]                   products.py:15 > transposition.py:45
   add x14, x2, #2624
   movk x14, #0x500, lsl #48
-  .inst 0x0020108e //    34 ldz z5, [s_t+2624]                           layout.py:34
+  .inst 0x0020108e //    34 ldz z5, [s_t+2624]                   products.py:15 > transposition.py:45
   add x15, x2, #3904
   movk x15, #0x700, lsl #48
-  .inst 0x0020108f //    35 ldz z7, [s_t+3904]                           layout.py:34
+  .inst 0x0020108f //    35 ldz z7, [s_t+3904]                   products.py:15 > transposition.py:45
   add x16, x5, #3898
   movk x16, #0x900, lsl #48
-  .inst 0x00201090 //    36 ldz z9, [s_t+5184]                           layout.py:34
+  .inst 0x00201090 //    36 ldz z9, [s_t+5184]                   products.py:15 > transposition.py:45
   movz x5, #0x1000
   movk x5, #0x400, lsl #16
-  .inst 0x00201125 //    39 extrv x[0] = z[0::2, 0]                      layout.py:36
+  .inst 0x00201125 //    39 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
   add x6, x6, #3898
   movk x6, #0xb00, lsl #48
-  .inst 0x00201086 //    37 ldz z11, [s_t+6464]                          layout.py:34
+  .inst 0x00201086 //    37 ldz z11, [s_t+6464]                  products.py:15 > transposition.py:45
   movz x7, #0x1040
   movk x7, #0x480, lsl #16
-  .inst 0x00201127 //    40 extrv x[64] = z[0::2, 4]                     layout.py:36
+  .inst 0x00201127 //    40 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
   add x8, x15, #3840
   movk x8, #0xd00, lsl #48
-  .inst 0x00201088 //    38 ldz z13, [s_t+7744]                          layout.py:34
+  .inst 0x00201088 //    38 ldz z13, [s_t+7744]                  products.py:15 > transposition.py:45
   movz x9, #0x1080
   movk x9, #0x500, lsl #16
-  .inst 0x00201129 //    41 extrv x[128] = z[0::2, 8]                    layout.py:36
+  .inst 0x00201129 //    41 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
   add x10, x6, #2560
   movk x10, #0xf00, lsl #48
-  .inst 0x0020108a //    39 ldz z15, [s_t+9024]                          layout.py:34
+  .inst 0x0020108a //    39 ldz z15, [s_t+9024]                  products.py:15 > transposition.py:45
   movz x11, #0x10c0
   movk x11, #0x580, lsl #16
-  .inst 0x0020112b //    42 extrv x[192] = z[0::2, 12]                   layout.py:36
+  .inst 0x0020112b //    42 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
   add x12, x2, #66
   movk x12, #0x1100, lsl #48
-  .inst 0x0020108c //    40 ldz z17, [s_t+66]                            layout.py:34
+  .inst 0x0020108c //    40 ldz z17, [s_t+66]                    products.py:15 > transposition.py:45
   movz x13, #0x1400
   movk x13, #0x600, lsl #16
-  .inst 0x0020112d //    43 extrv y[0] = z[0::2, 16]                     layout.py:36
+  .inst 0x0020112d //    43 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
   add x14, x2, #1346
   movk x14, #0x1300, lsl #48
-  .inst 0x0020108e //    41 ldz z19, [s_t+1346]                          layout.py:34
+  .inst 0x0020108e //    41 ldz z19, [s_t+1346]                  products.py:15 > transposition.py:45
   movz x15, #0x1440
   movk x15, #0x680, lsl #16
-  .inst 0x0020112f //    44 extrv y[64] = z[0::2, 20]                    layout.py:36
+  .inst 0x0020112f //    44 extrv y[64] = z[0::2, 20]            products.py:15 > transposition.py:47
   add x16, x2, #2626
   movk x16, #0x1500, lsl #48
-  .inst 0x00201090 //    42 ldz z21, [s_t+2626]                          layout.py:34
+  .inst 0x00201090 //    42 ldz z21, [s_t+2626]                  products.py:15 > transposition.py:45
   movz x5, #0x1480
   movk x5, #0x700, lsl #16
-  .inst 0x00201125 //    45 extrv y[128] = z[0::2, 24]                   layout.py:36
+  .inst 0x00201125 //    45 extrv y[128] = z[0::2, 24]           products.py:15 > transposition.py:47
   add x6, x2, #3906
   movk x6, #0x1700, lsl #48
-  .inst 0x00201086 //    43 ldz z23, [s_t+3906]                          layout.py:34
+  .inst 0x00201086 //    43 ldz z23, [s_t+3906]                  products.py:15 > transposition.py:45
   movz x7, #0x14c0
   movk x7, #0x780, lsl #16
-  .inst 0x00201127 //    46 extrv y[192] = z[0::2, 28]                   layout.py:36
+  .inst 0x00201127 //    46 extrv y[192] = z[0::2, 28]           products.py:15 > transposition.py:47
   add x8, x6, #1280
   movk x8, #0x1900, lsl #48
-  .inst 0x00201088 //    44 ldz z25, [s_t+5186]                          layout.py:34
+  .inst 0x00201088 //    44 ldz z25, [s_t+5186]                  products.py:15 > transposition.py:45
   add x9, x6, #2560
   movk x9, #0x1b00, lsl #48
-  .inst 0x00201089 //    45 ldz z27, [s_t+6466]                          layout.py:34
+  .inst 0x00201089 //    45 ldz z27, [s_t+6466]                  products.py:15 > transposition.py:45
   add x10, x6, #3840
   movk x10, #0x1d00, lsl #48
-  .inst 0x0020108a //    46 ldz z29, [s_t+7746]                          layout.py:34
+  .inst 0x0020108a //    46 ldz z29, [s_t+7746]                  products.py:15 > transposition.py:45
   add x11, x8, #3840
   movk x11, #0x1f00, lsl #48
-  .inst 0x0020108b //    47 ldz z31, [s_t+9026]                          layout.py:34
+  .inst 0x0020108b //    47 ldz z31, [s_t+9026]                  products.py:15 > transposition.py:45
   add x12, x2, #68
   movk x12, #0x2100, lsl #48
-  .inst 0x0020108c //    48 ldz z33, [s_t+68]                            layout.py:34
+  .inst 0x0020108c //    48 ldz z33, [s_t+68]                    products.py:15 > transposition.py:45
   add x13, x2, #1348
   movk x13, #0x2300, lsl #48
-  .inst 0x0020108d //    49 ldz z35, [s_t+1348]                          layout.py:34
+  .inst 0x0020108d //    49 ldz z35, [s_t+1348]                  products.py:15 > transposition.py:45
   add x14, x2, #2628
   movk x14, #0x2500, lsl #48
-  .inst 0x0020108e //    50 ldz z37, [s_t+2628]                          layout.py:34
+  .inst 0x0020108e //    50 ldz z37, [s_t+2628]                  products.py:15 > transposition.py:45
   add x15, x2, #3908
   movk x15, #0x2700, lsl #48
-  .inst 0x0020108f //    51 ldz z39, [s_t+3908]                          layout.py:34
+  .inst 0x0020108f //    51 ldz z39, [s_t+3908]                  products.py:15 > transposition.py:45
   add x16, x6, #1282
   movk x16, #0x2900, lsl #48
-  .inst 0x00201090 //    52 ldz z41, [s_t+5188]                          layout.py:34
+  .inst 0x00201090 //    52 ldz z41, [s_t+5188]                  products.py:15 > transposition.py:45
   add x5, x6, #2562
   movk x5, #0x2b00, lsl #48
-  .inst 0x00201085 //    53 ldz z43, [s_t+6468]                          layout.py:34
+  .inst 0x00201085 //    53 ldz z43, [s_t+6468]                  products.py:15 > transposition.py:45
   add x6, x6, #3842
   movk x6, #0x2d00, lsl #48
-  .inst 0x00201086 //    54 ldz z45, [s_t+7748]                          layout.py:34
+  .inst 0x00201086 //    54 ldz z45, [s_t+7748]                  products.py:15 > transposition.py:45
   add x7, x4, #0
   movk x7, #0x4000, lsl #48
-  .inst 0x00201047 //    57 stx x0,x1, [scratch]                         layout.py:36
+  .inst 0x00201047 //    57 stx x0,x1, [scratch]                 products.py:15 > edges.py:43
   add x8, x5, #2560
   movk x8, #0x2f00, lsl #48
-  .inst 0x00201088 //    55 ldz z47, [s_t+9028]                          layout.py:34
+  .inst 0x00201088 //    55 ldz z47, [s_t+9028]                  products.py:15 > transposition.py:45
   add x9, x2, #70
   movk x9, #0x3100, lsl #48
-  .inst 0x00201089 //    56 ldz z49, [s_t+70]                            layout.py:34
+  .inst 0x00201089 //    56 ldz z49, [s_t+70]                    products.py:15 > transposition.py:45
   add x10, x4, #128
   movk x10, #0x4200, lsl #48
-  .inst 0x0020104a //    59 stx x2,x3, [scratch+128]                     layout.py:36
+  .inst 0x0020104a //    59 stx x2,x3, [scratch+128]             products.py:15 > edges.py:43
   add x11, x2, #1350
   movk x11, #0x3300, lsl #48
-  .inst 0x0020108b //    57 ldz z51, [s_t+1350]                          layout.py:34
+  .inst 0x0020108b //    57 ldz z51, [s_t+1350]                  products.py:15 > transposition.py:45
   add x12, x2, #2630
   movk x12, #0x3500, lsl #48
-  .inst 0x0020108c //    58 ldz z53, [s_t+2630]                          layout.py:34
+  .inst 0x0020108c //    58 ldz z53, [s_t+2630]                  products.py:15 > transposition.py:45
   add x13, x7, #256
-  .inst 0x0020106d //    61 sty y0,y1, [scratch+256]                     layout.py:36
+  .inst 0x0020106d //    61 sty y0,y1, [scratch+256]             products.py:15 > edges.py:43
   add x14, x2, #3910
   movk x14, #0x3700, lsl #48
-  .inst 0x0020108e //    59 ldz z55, [s_t+3910]                          layout.py:34
+  .inst 0x0020108e //    59 ldz z55, [s_t+3910]                  products.py:15 > transposition.py:45
   add x15, x11, #3840
   movk x15, #0x3900, lsl #48
-  .inst 0x0020108f //    60 ldz z57, [s_t+5190]                          layout.py:34
+  .inst 0x0020108f //    60 ldz z57, [s_t+5190]                  products.py:15 > transposition.py:45
   add x16, x10, #256
-  .inst 0x00201070 //    63 sty y2,y3, [scratch+384]                     layout.py:36
+  .inst 0x00201070 //    63 sty y2,y3, [scratch+384]             products.py:15 > edges.py:43
   add x5, x12, #3840
   movk x5, #0x3b00, lsl #48
-  .inst 0x00201085 //    61 ldz z59, [s_t+6470]                          layout.py:34
+  .inst 0x00201085 //    61 ldz z59, [s_t+6470]                  products.py:15 > transposition.py:45
   add x6, x14, #3840
   movk x6, #0x3d00, lsl #48
-  .inst 0x00201086 //    62 ldz z61, [s_t+7750]                          layout.py:34
+  .inst 0x00201086 //    62 ldz z61, [s_t+7750]                  products.py:15 > transposition.py:45
   add x7, x5, #2560
   movk x7, #0x3f00, lsl #48
-  .inst 0x00201087 //    63 ldz z63, [s_t+9030]                          layout.py:34
+  .inst 0x00201087 //    63 ldz z63, [s_t+9030]                  products.py:15 > transposition.py:45
   add x8, x2, #128
-  .inst 0x00201088 //    64 ldz z0, [s_t+128]                            layout.py:34
+  .inst 0x00201088 //    64 ldz z0, [s_t+128]                    products.py:15 > transposition.py:45
   add x9, x2, #1408
   movk x9, #0x200, lsl #48
-  .inst 0x00201089 //    65 ldz z2, [s_t+1408]                           layout.py:34
+  .inst 0x00201089 //    65 ldz z2, [s_t+1408]                   products.py:15 > transposition.py:45
   add x10, x2, #2688
   movk x10, #0x400, lsl #48
-  .inst 0x0020108a //    66 ldz z4, [s_t+2688]                           layout.py:34
+  .inst 0x0020108a //    66 ldz z4, [s_t+2688]                   products.py:15 > transposition.py:45
   add x11, x2, #3968
   movk x11, #0x600, lsl #48
-  .inst 0x0020108b //    67 ldz z6, [s_t+3968]                           layout.py:34
+  .inst 0x0020108b //    67 ldz z6, [s_t+3968]                   products.py:15 > transposition.py:45
   add x12, x9, #3840
   movk x12, #0x800, lsl #48
-  .inst 0x0020108c //    68 ldz z8, [s_t+5248]                           layout.py:34
+  .inst 0x0020108c //    68 ldz z8, [s_t+5248]                   products.py:15 > transposition.py:45
   movz x13, #0x1100
   movk x13, #0x410, lsl #16
-  .inst 0x0020112d //    69 extrv x[256] = z[1::2, 0]                    layout.py:36
+  .inst 0x0020112d //    69 extrv x[256] = z[1::2, 0]            products.py:15 > transposition.py:47
   add x14, x10, #3840
   movk x14, #0xa00, lsl #48
-  .inst 0x0020108e //    69 ldz z10, [s_t+6528]                          layout.py:34
+  .inst 0x0020108e //    69 ldz z10, [s_t+6528]                  products.py:15 > transposition.py:45
   movz x15, #0x1140
   movk x15, #0x490, lsl #16
-  .inst 0x0020112f //    70 extrv x[320] = z[1::2, 4]                    layout.py:36
+  .inst 0x0020112f //    70 extrv x[320] = z[1::2, 4]            products.py:15 > transposition.py:47
   add x16, x11, #3840
   movk x16, #0xc00, lsl #48
-  .inst 0x00201090 //    70 ldz z12, [s_t+7808]                          layout.py:34
+  .inst 0x00201090 //    70 ldz z12, [s_t+7808]                  products.py:15 > transposition.py:45
   movz x5, #0x1180
   movk x5, #0x510, lsl #16
-  .inst 0x00201125 //    71 extrv x[384] = z[1::2, 8]                    layout.py:36
+  .inst 0x00201125 //    71 extrv x[384] = z[1::2, 8]            products.py:15 > transposition.py:47
   add x6, x6, #1338
   movk x6, #0xe00, lsl #48
-  .inst 0x00201086 //    71 ldz z14, [s_t+9088]                          layout.py:34
+  .inst 0x00201086 //    71 ldz z14, [s_t+9088]                  products.py:15 > transposition.py:45
   movz x7, #0x11c0
   movk x7, #0x590, lsl #16
-  .inst 0x00201127 //    72 extrv x[448] = z[1::2, 12]                   layout.py:36
+  .inst 0x00201127 //    72 extrv x[448] = z[1::2, 12]           products.py:15 > transposition.py:47
   add x8, x2, #130
   movk x8, #0x1000, lsl #48
-  .inst 0x00201088 //    72 ldz z16, [s_t+130]                           layout.py:34
+  .inst 0x00201088 //    72 ldz z16, [s_t+130]                   products.py:15 > transposition.py:45
   movz x9, #0x1500
   movk x9, #0x610, lsl #16
-  .inst 0x00201129 //    73 extrv y[256] = z[1::2, 16]                   layout.py:36
+  .inst 0x00201129 //    73 extrv y[256] = z[1::2, 16]           products.py:15 > transposition.py:47
   add x10, x2, #1410
   movk x10, #0x1200, lsl #48
-  .inst 0x0020108a //    73 ldz z18, [s_t+1410]                          layout.py:34
+  .inst 0x0020108a //    73 ldz z18, [s_t+1410]                  products.py:15 > transposition.py:45
   movz x11, #0x1540
   movk x11, #0x690, lsl #16
-  .inst 0x0020112b //    74 extrv y[320] = z[1::2, 20]                   layout.py:36
+  .inst 0x0020112b //    74 extrv y[320] = z[1::2, 20]           products.py:15 > transposition.py:47
   add x12, x2, #2690
   movk x12, #0x1400, lsl #48
-  .inst 0x0020108c //    74 ldz z20, [s_t+2690]                          layout.py:34
+  .inst 0x0020108c //    74 ldz z20, [s_t+2690]                  products.py:15 > transposition.py:45
   movz x13, #0x1580
   movk x13, #0x710, lsl #16
-  .inst 0x0020112d //    75 extrv y[384] = z[1::2, 24]                   layout.py:36
+  .inst 0x0020112d //    75 extrv y[384] = z[1::2, 24]           products.py:15 > transposition.py:47
   add x14, x2, #3970
   movk x14, #0x1600, lsl #48
-  .inst 0x0020108e //    75 ldz z22, [s_t+3970]                          layout.py:34
+  .inst 0x0020108e //    75 ldz z22, [s_t+3970]                  products.py:15 > transposition.py:45
   movz x15, #0x15c0
   movk x15, #0x790, lsl #16
-  .inst 0x0020112f //    76 extrv y[448] = z[1::2, 28]                   layout.py:36
+  .inst 0x0020112f //    76 extrv y[448] = z[1::2, 28]           products.py:15 > transposition.py:47
   add x16, x10, #3840
   movk x16, #0x1800, lsl #48
-  .inst 0x00201090 //    76 ldz z24, [s_t+5250]                          layout.py:34
+  .inst 0x00201090 //    76 ldz z24, [s_t+5250]                  products.py:15 > transposition.py:45
   add x5, x12, #3840
   movk x5, #0x1a00, lsl #48
-  .inst 0x00201085 //    77 ldz z26, [s_t+6530]                          layout.py:34
+  .inst 0x00201085 //    77 ldz z26, [s_t+6530]                  products.py:15 > transposition.py:45
   add x6, x14, #3840
   movk x6, #0x1c00, lsl #48
-  .inst 0x00201086 //    78 ldz z28, [s_t+7810]                          layout.py:34
+  .inst 0x00201086 //    78 ldz z28, [s_t+7810]                  products.py:15 > transposition.py:45
   add x7, x5, #2560
   movk x7, #0x1e00, lsl #48
-  .inst 0x00201087 //    79 ldz z30, [s_t+9090]                          layout.py:34
+  .inst 0x00201087 //    79 ldz z30, [s_t+9090]                  products.py:15 > transposition.py:45
   add x8, x2, #132
   movk x8, #0x2000, lsl #48
-  .inst 0x00201088 //    80 ldz z32, [s_t+132]                           layout.py:34
+  .inst 0x00201088 //    80 ldz z32, [s_t+132]                   products.py:15 > transposition.py:45
   add x9, x2, #1412
   movk x9, #0x2200, lsl #48
-  .inst 0x00201089 //    81 ldz z34, [s_t+1412]                          layout.py:34
+  .inst 0x00201089 //    81 ldz z34, [s_t+1412]                  products.py:15 > transposition.py:45
   add x10, x2, #2692
   movk x10, #0x2400, lsl #48
-  .inst 0x0020108a //    82 ldz z36, [s_t+2692]                          layout.py:34
+  .inst 0x0020108a //    82 ldz z36, [s_t+2692]                  products.py:15 > transposition.py:45
   add x11, x2, #3972
   movk x11, #0x2600, lsl #48
-  .inst 0x0020108b //    83 ldz z38, [s_t+3972]                          layout.py:34
+  .inst 0x0020108b //    83 ldz z38, [s_t+3972]                  products.py:15 > transposition.py:45
   add x12, x9, #3840
   movk x12, #0x2800, lsl #48
-  .inst 0x0020108c //    84 ldz z40, [s_t+5252]                          layout.py:34
+  .inst 0x0020108c //    84 ldz z40, [s_t+5252]                  products.py:15 > transposition.py:45
   add x13, x10, #3840
   movk x13, #0x2a00, lsl #48
-  .inst 0x0020108d //    85 ldz z42, [s_t+6532]                          layout.py:34
+  .inst 0x0020108d //    85 ldz z42, [s_t+6532]                  products.py:15 > transposition.py:45
   add x14, x11, #3840
   movk x14, #0x2c00, lsl #48
-  .inst 0x0020108e //    86 ldz z44, [s_t+7812]                          layout.py:34
+  .inst 0x0020108e //    86 ldz z44, [s_t+7812]                  products.py:15 > transposition.py:45
   add x15, x4, #512
   movk x15, #0x4400, lsl #48
-  .inst 0x0020104f //    87 stx x4,x5, [scratch+512]                     layout.py:36
+  .inst 0x0020104f //    87 stx x4,x5, [scratch+512]             products.py:15 > edges.py:43
   add x16, x5, #2562
   movk x16, #0x2e00, lsl #48
-  .inst 0x00201090 //    87 ldz z46, [s_t+9092]                          layout.py:34
+  .inst 0x00201090 //    87 ldz z46, [s_t+9092]                  products.py:15 > transposition.py:45
   add x5, x2, #134
   movk x5, #0x3000, lsl #48
-  .inst 0x00201085 //    88 ldz z48, [s_t+134]                           layout.py:34
+  .inst 0x00201085 //    88 ldz z48, [s_t+134]                   products.py:15 > transposition.py:45
   add x6, x4, #640
   movk x6, #0x4600, lsl #48
-  .inst 0x00201046 //    89 stx x6,x7, [scratch+640]                     layout.py:36
+  .inst 0x00201046 //    89 stx x6,x7, [scratch+640]             products.py:15 > edges.py:43
   add x7, x2, #1414
   movk x7, #0x3200, lsl #48
-  .inst 0x00201087 //    89 ldz z50, [s_t+1414]                          layout.py:34
+  .inst 0x00201087 //    89 ldz z50, [s_t+1414]                  products.py:15 > transposition.py:45
   add x8, x2, #2694
   movk x8, #0x3400, lsl #48
-  .inst 0x00201088 //    90 ldz z52, [s_t+2694]                          layout.py:34
+  .inst 0x00201088 //    90 ldz z52, [s_t+2694]                  products.py:15 > transposition.py:45
   add x9, x15, #256
-  .inst 0x00201069 //    91 sty y4,y5, [scratch+768]                     layout.py:36
+  .inst 0x00201069 //    91 sty y4,y5, [scratch+768]             products.py:15 > edges.py:43
   add x10, x2, #3974
   movk x10, #0x3600, lsl #48
-  .inst 0x0020108a //    91 ldz z54, [s_t+3974]                          layout.py:34
+  .inst 0x0020108a //    91 ldz z54, [s_t+3974]                  products.py:15 > transposition.py:45
   add x11, x7, #3840
   movk x11, #0x3800, lsl #48
-  .inst 0x0020108b //    92 ldz z56, [s_t+5254]                          layout.py:34
+  .inst 0x0020108b //    92 ldz z56, [s_t+5254]                  products.py:15 > transposition.py:45
   add x12, x6, #256
-  .inst 0x0020106c //    93 sty y6,y7, [scratch+896]                     layout.py:36
+  .inst 0x0020106c //    93 sty y6,y7, [scratch+896]             products.py:15 > edges.py:43
   add x13, x8, #3840
   movk x13, #0x3a00, lsl #48
-  .inst 0x0020108d //    93 ldz z58, [s_t+6534]                          layout.py:34
+  .inst 0x0020108d //    93 ldz z58, [s_t+6534]                  products.py:15 > transposition.py:45
   add x14, x10, #3840
   movk x14, #0x3c00, lsl #48
-  .inst 0x0020108e //    94 ldz z60, [s_t+7814]                          layout.py:34
+  .inst 0x0020108e //    94 ldz z60, [s_t+7814]                  products.py:15 > transposition.py:45
   add x15, x11, #3840
   movk x15, #0x3e00, lsl #48
-  .inst 0x0020108f //    95 ldz z62, [s_t+9094]                          layout.py:34
+  .inst 0x0020108f //    95 ldz z62, [s_t+9094]                  products.py:15 > transposition.py:45
   add x16, x2, #192
   movk x16, #0x100, lsl #48
-  .inst 0x00201090 //    96 ldz z1, [s_t+192]                            layout.py:34
+  .inst 0x00201090 //    96 ldz z1, [s_t+192]                    products.py:15 > transposition.py:45
   add x5, x2, #1472
   movk x5, #0x300, lsl #48
-  .inst 0x00201085 //    97 ldz z3, [s_t+1472]                           layout.py:34
+  .inst 0x00201085 //    97 ldz z3, [s_t+1472]                   products.py:15 > transposition.py:45
   add x6, x2, #2752
   movk x6, #0x500, lsl #48
-  .inst 0x00201086 //    98 ldz z5, [s_t+2752]                           layout.py:34
+  .inst 0x00201086 //    98 ldz z5, [s_t+2752]                   products.py:15 > transposition.py:45
   add x7, x2, #4032
   movk x7, #0x700, lsl #48
-  .inst 0x00201087 //    99 ldz z7, [s_t+4032]                           layout.py:34
+  .inst 0x00201087 //    99 ldz z7, [s_t+4032]                   products.py:15 > transposition.py:45
   add x8, x5, #3840
   movk x8, #0x900, lsl #48
-  .inst 0x00201088 //   100 ldz z9, [s_t+5312]                           layout.py:34
+  .inst 0x00201088 //   100 ldz z9, [s_t+5312]                   products.py:15 > transposition.py:45
   movz x9, #0x1000
   movk x9, #0x400, lsl #16
-  .inst 0x00201129 //   101 extrv x[0] = z[0::2, 0]                      layout.py:36
+  .inst 0x00201129 //   101 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
   add x10, x6, #3840
   movk x10, #0xb00, lsl #48
-  .inst 0x0020108a //   101 ldz z11, [s_t+6592]                          layout.py:34
+  .inst 0x0020108a //   101 ldz z11, [s_t+6592]                  products.py:15 > transposition.py:45
   movz x11, #0x1040
   movk x11, #0x480, lsl #16
-  .inst 0x0020112b //   102 extrv x[64] = z[0::2, 4]                     layout.py:36
+  .inst 0x0020112b //   102 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
   add x12, x7, #3840
   movk x12, #0xd00, lsl #48
-  .inst 0x0020108c //   102 ldz z13, [s_t+7872]                          layout.py:34
+  .inst 0x0020108c //   102 ldz z13, [s_t+7872]                  products.py:15 > transposition.py:45
   movz x13, #0x1080
   movk x13, #0x500, lsl #16
-  .inst 0x0020112d //   103 extrv x[128] = z[0::2, 8]                    layout.py:36
+  .inst 0x0020112d //   103 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
   add x14, x8, #3840
   movk x14, #0xf00, lsl #48
-  .inst 0x0020108e //   103 ldz z15, [s_t+9152]                          layout.py:34
+  .inst 0x0020108e //   103 ldz z15, [s_t+9152]                  products.py:15 > transposition.py:45
   movz x15, #0x10c0
   movk x15, #0x580, lsl #16
-  .inst 0x0020112f //   104 extrv x[192] = z[0::2, 12]                   layout.py:36
+  .inst 0x0020112f //   104 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
   add x16, x2, #194
   movk x16, #0x1100, lsl #48
-  .inst 0x00201090 //   104 ldz z17, [s_t+194]                           layout.py:34
+  .inst 0x00201090 //   104 ldz z17, [s_t+194]                   products.py:15 > transposition.py:45
   movz x5, #0x1400
   movk x5, #0x600, lsl #16
-  .inst 0x00201125 //   105 extrv y[0] = z[0::2, 16]                     layout.py:36
+  .inst 0x00201125 //   105 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
   add x6, x2, #1474
   movk x6, #0x1300, lsl #48
-  .inst 0x00201086 //   105 ldz z19, [s_t+1474]                          layout.py:34
+  .inst 0x00201086 //   105 ldz z19, [s_t+1474]                  products.py:15 > transposition.py:45
   movz x7, #0x1440
   movk x7, #0x680, lsl #16
-  .inst 0x00201127 //   106 extrv y[64] = z[0::2, 20]                    layout.py:36
+  .inst 0x00201127 //   106 extrv y[64] = z[0::2, 20]            products.py:15 > transposition.py:47
   add x8, x2, #2754
   movk x8, #0x1500, lsl #48
-  .inst 0x00201088 //   106 ldz z21, [s_t+2754]                          layout.py:34
+  .inst 0x00201088 //   106 ldz z21, [s_t+2754]                  products.py:15 > transposition.py:45
   movz x9, #0x1480
   movk x9, #0x700, lsl #16
-  .inst 0x00201129 //   107 extrv y[128] = z[0::2, 24]                   layout.py:36
+  .inst 0x00201129 //   107 extrv y[128] = z[0::2, 24]           products.py:15 > transposition.py:47
   add x10, x2, #4034
   movk x10, #0x1700, lsl #48
-  .inst 0x0020108a //   107 ldz z23, [s_t+4034]                          layout.py:34
+  .inst 0x0020108a //   107 ldz z23, [s_t+4034]                  products.py:15 > transposition.py:45
   movz x11, #0x14c0
   movk x11, #0x780, lsl #16
-  .inst 0x0020112b //   108 extrv y[192] = z[0::2, 28]                   layout.py:36
+  .inst 0x0020112b //   108 extrv y[192] = z[0::2, 28]           products.py:15 > transposition.py:47
   add x12, x6, #3840
   movk x12, #0x1900, lsl #48
-  .inst 0x0020108c //   108 ldz z25, [s_t+5314]                          layout.py:34
+  .inst 0x0020108c //   108 ldz z25, [s_t+5314]                  products.py:15 > transposition.py:45
   add x13, x8, #3840
   movk x13, #0x1b00, lsl #48
-  .inst 0x0020108d //   109 ldz z27, [s_t+6594]                          layout.py:34
+  .inst 0x0020108d //   109 ldz z27, [s_t+6594]                  products.py:15 > transposition.py:45
   add x14, x10, #3840
   movk x14, #0x1d00, lsl #48
-  .inst 0x0020108e //   110 ldz z29, [s_t+7874]                          layout.py:34
+  .inst 0x0020108e //   110 ldz z29, [s_t+7874]                  products.py:15 > transposition.py:45
   add x15, x12, #3840
   movk x15, #0x1f00, lsl #48
-  .inst 0x0020108f //   111 ldz z31, [s_t+9154]                          layout.py:34
+  .inst 0x0020108f //   111 ldz z31, [s_t+9154]                  products.py:15 > transposition.py:45
   add x16, x2, #196
   movk x16, #0x2100, lsl #48
-  .inst 0x00201090 //   112 ldz z33, [s_t+196]                           layout.py:34
+  .inst 0x00201090 //   112 ldz z33, [s_t+196]                   products.py:15 > transposition.py:45
   add x5, x2, #1476
   movk x5, #0x2300, lsl #48
-  .inst 0x00201085 //   113 ldz z35, [s_t+1476]                          layout.py:34
+  .inst 0x00201085 //   113 ldz z35, [s_t+1476]                  products.py:15 > transposition.py:45
   add x6, x2, #2756
   movk x6, #0x2500, lsl #48
-  .inst 0x00201086 //   114 ldz z37, [s_t+2756]                          layout.py:34
+  .inst 0x00201086 //   114 ldz z37, [s_t+2756]                  products.py:15 > transposition.py:45
   add x7, x2, #4036
   movk x7, #0x2700, lsl #48
-  .inst 0x00201087 //   115 ldz z39, [s_t+4036]                          layout.py:34
+  .inst 0x00201087 //   115 ldz z39, [s_t+4036]                  products.py:15 > transposition.py:45
   add x8, x5, #3840
   movk x8, #0x2900, lsl #48
-  .inst 0x00201088 //   116 ldz z41, [s_t+5316]                          layout.py:34
+  .inst 0x00201088 //   116 ldz z41, [s_t+5316]                  products.py:15 > transposition.py:45
   add x9, x6, #3840
   movk x9, #0x2b00, lsl #48
-  .inst 0x00201089 //   117 ldz z43, [s_t+6596]                          layout.py:34
+  .inst 0x00201089 //   117 ldz z43, [s_t+6596]                  products.py:15 > transposition.py:45
   add x10, x7, #3840
   movk x10, #0x2d00, lsl #48
-  .inst 0x0020108a //   118 ldz z45, [s_t+7876]                          layout.py:34
+  .inst 0x0020108a //   118 ldz z45, [s_t+7876]                  products.py:15 > transposition.py:45
   add x11, x4, #1024
   movk x11, #0x4000, lsl #48
-  .inst 0x0020104b //   119 stx x0,x1, [scratch+1024]                    layout.py:36
+  .inst 0x0020104b //   119 stx x0,x1, [scratch+1024]            products.py:15 > edges.py:43
   add x12, x8, #3840
   movk x12, #0x2f00, lsl #48
-  .inst 0x0020108c //   119 ldz z47, [s_t+9156]                          layout.py:34
+  .inst 0x0020108c //   119 ldz z47, [s_t+9156]                  products.py:15 > transposition.py:45
   add x13, x2, #198
   movk x13, #0x3100, lsl #48
-  .inst 0x0020108d //   120 ldz z49, [s_t+198]                           layout.py:34
+  .inst 0x0020108d //   120 ldz z49, [s_t+198]                   products.py:15 > transposition.py:45
   add x14, x4, #1152
   movk x14, #0x4200, lsl #48
-  .inst 0x0020104e //   121 stx x2,x3, [scratch+1152]                    layout.py:36
+  .inst 0x0020104e //   121 stx x2,x3, [scratch+1152]            products.py:15 > edges.py:43
   add x15, x2, #1478
   movk x15, #0x3300, lsl #48
-  .inst 0x0020108f //   121 ldz z51, [s_t+1478]                          layout.py:34
+  .inst 0x0020108f //   121 ldz z51, [s_t+1478]                  products.py:15 > transposition.py:45
   add x16, x2, #2758
   movk x16, #0x3500, lsl #48
-  .inst 0x00201090 //   122 ldz z53, [s_t+2758]                          layout.py:34
+  .inst 0x00201090 //   122 ldz z53, [s_t+2758]                  products.py:15 > transposition.py:45
   add x5, x11, #256
-  .inst 0x00201065 //   123 sty y0,y1, [scratch+1280]                    layout.py:36
+  .inst 0x00201065 //   123 sty y0,y1, [scratch+1280]            products.py:15 > edges.py:43
   add x6, x2, #4038
   movk x6, #0x3700, lsl #48
-  .inst 0x00201086 //   123 ldz z55, [s_t+4038]                          layout.py:34
+  .inst 0x00201086 //   123 ldz z55, [s_t+4038]                  products.py:15 > transposition.py:45
   add x7, x6, #1280
   movk x7, #0x3900, lsl #48
-  .inst 0x00201087 //   124 ldz z57, [s_t+5318]                          layout.py:34
+  .inst 0x00201087 //   124 ldz z57, [s_t+5318]                  products.py:15 > transposition.py:45
   add x8, x14, #256
-  .inst 0x00201068 //   125 sty y2,y3, [scratch+1408]                    layout.py:36
+  .inst 0x00201068 //   125 sty y2,y3, [scratch+1408]            products.py:15 > edges.py:43
   add x9, x6, #2560
   movk x9, #0x3b00, lsl #48
-  .inst 0x00201089 //   125 ldz z59, [s_t+6598]                          layout.py:34
+  .inst 0x00201089 //   125 ldz z59, [s_t+6598]                  products.py:15 > transposition.py:45
   add x10, x6, #3840
   movk x10, #0x3d00, lsl #48
-  .inst 0x0020108a //   126 ldz z61, [s_t+7878]                          layout.py:34
+  .inst 0x0020108a //   126 ldz z61, [s_t+7878]                  products.py:15 > transposition.py:45
   add x11, x7, #3840
   movk x11, #0x3f00, lsl #48
-  .inst 0x0020108b //   127 ldz z63, [s_t+9158]                          layout.py:34
+  .inst 0x0020108b //   127 ldz z63, [s_t+9158]                  products.py:15 > transposition.py:45
   add x12, x2, #256
   add x13, x4, #1536
   movk x13, #0x4400, lsl #48
@@ -554,799 +554,799 @@ RAW_ENTRY:
   movk x5, #0x590, lsl #16
   movz x6, #0x8
   1: // for i0 < 8
-    .inst 0x0020108c //   128 ldz z0, [s_t+128*i0+256]                     layout.py:34
+    .inst 0x0020108c //   128 ldz z0, [s_t+128*i0+256]             products.py:15 > transposition.py:45
     add x7, x12, #1280
     movk x7, #0x200, lsl #48
-    .inst 0x00201087 //   129 ldz z2, [s_t+128*i0+1536]                    layout.py:34
+    .inst 0x00201087 //   129 ldz z2, [s_t+128*i0+1536]            products.py:15 > transposition.py:45
     add x8, x12, #2560
     movk x8, #0x400, lsl #48
-    .inst 0x00201088 //   130 ldz z4, [s_t+128*i0+2816]                    layout.py:34
+    .inst 0x00201088 //   130 ldz z4, [s_t+128*i0+2816]            products.py:15 > transposition.py:45
     add x9, x12, #3840
     movk x9, #0x600, lsl #48
-    .inst 0x00201089 //   131 ldz z6, [s_t+128*i0+4096]                    layout.py:34
+    .inst 0x00201089 //   131 ldz z6, [s_t+128*i0+4096]            products.py:15 > transposition.py:45
     add x10, x7, #3840
     movk x10, #0x800, lsl #48
-    .inst 0x0020108a //   132 ldz z8, [s_t+128*i0+5376]                    layout.py:34
+    .inst 0x0020108a //   132 ldz z8, [s_t+128*i0+5376]            products.py:15 > transposition.py:45
     add x11, x8, #3840
     movk x11, #0xa00, lsl #48
-    .inst 0x0020108b //   133 ldz z10, [s_t+128*i0+6656]                   layout.py:34
-    .inst 0x0020112e //   133 extrv x[256] = z[1::2, 0]                    layout.py:36
-    .inst 0x0020112f //   134 extrv x[320] = z[1::2, 4]                    layout.py:36
-    .inst 0x00201130 //   135 extrv x[384] = z[1::2, 8]                    layout.py:36
-    .inst 0x00201125 //   136 extrv x[448] = z[1::2, 12]                   layout.py:36
+    .inst 0x0020108b //   133 ldz z10, [s_t+128*i0+6656]           products.py:15 > transposition.py:45
+    .inst 0x0020112e //   133 extrv x[256] = z[1::2, 0]            products.py:15 > transposition.py:47
+    .inst 0x0020112f //   134 extrv x[320] = z[1::2, 4]            products.py:15 > transposition.py:47
+    .inst 0x00201130 //   135 extrv x[384] = z[1::2, 8]            products.py:15 > transposition.py:47
+    .inst 0x00201125 //   136 extrv x[448] = z[1::2, 12]           products.py:15 > transposition.py:47
     movz x7, #0x1500
     movk x7, #0x610, lsl #16
-    .inst 0x00201127 //   137 extrv y[256] = z[1::2, 16]                   layout.py:36
+    .inst 0x00201127 //   137 extrv y[256] = z[1::2, 16]           products.py:15 > transposition.py:47
     movz x8, #0x1540
     movk x8, #0x690, lsl #16
-    .inst 0x00201128 //   138 extrv y[320] = z[1::2, 20]                   layout.py:36
+    .inst 0x00201128 //   138 extrv y[320] = z[1::2, 20]           products.py:15 > transposition.py:47
     movz x9, #0x1580
     movk x9, #0x710, lsl #16
-    .inst 0x00201129 //   139 extrv y[384] = z[1::2, 24]                   layout.py:36
+    .inst 0x00201129 //   139 extrv y[384] = z[1::2, 24]           products.py:15 > transposition.py:47
     movz x10, #0x15c0
     movk x10, #0x790, lsl #16
-    .inst 0x0020112a //   140 extrv y[448] = z[1::2, 28]                   layout.py:36
+    .inst 0x0020112a //   140 extrv y[448] = z[1::2, 28]           products.py:15 > transposition.py:47
     add x11, x11, #1280
     movk x11, #0xc00, lsl #48
-    .inst 0x0020108b //   134 ldz z12, [s_t+128*i0+7936]                   layout.py:34
+    .inst 0x0020108b //   134 ldz z12, [s_t+128*i0+7936]           products.py:15 > transposition.py:45
     add x7, x11, #1280
     movk x7, #0xe00, lsl #48
-    .inst 0x00201087 //   135 ldz z14, [s_t+128*i0+9216]                   layout.py:34
+    .inst 0x00201087 //   135 ldz z14, [s_t+128*i0+9216]           products.py:15 > transposition.py:45
     add x8, x12, #2
     movk x8, #0x1000, lsl #48
-    .inst 0x00201088 //   136 ldz z16, [s_t+128*i0+258]                    layout.py:34
+    .inst 0x00201088 //   136 ldz z16, [s_t+128*i0+258]            products.py:15 > transposition.py:45
     add x9, x12, #1282
     movk x9, #0x1200, lsl #48
-    .inst 0x00201089 //   137 ldz z18, [s_t+128*i0+1538]                   layout.py:34
+    .inst 0x00201089 //   137 ldz z18, [s_t+128*i0+1538]           products.py:15 > transposition.py:45
     add x10, x12, #2562
     movk x10, #0x1400, lsl #48
-    .inst 0x0020108a //   138 ldz z20, [s_t+128*i0+2818]                   layout.py:34
+    .inst 0x0020108a //   138 ldz z20, [s_t+128*i0+2818]           products.py:15 > transposition.py:45
     add x11, x12, #3842
     movk x11, #0x1600, lsl #48
-    .inst 0x0020108b //   139 ldz z22, [s_t+128*i0+4098]                   layout.py:34
+    .inst 0x0020108b //   139 ldz z22, [s_t+128*i0+4098]           products.py:15 > transposition.py:45
     add x7, x9, #3840
     movk x7, #0x1800, lsl #48
-    .inst 0x00201087 //   140 ldz z24, [s_t+128*i0+5378]                   layout.py:34
+    .inst 0x00201087 //   140 ldz z24, [s_t+128*i0+5378]           products.py:15 > transposition.py:45
     add x8, x10, #3840
     movk x8, #0x1a00, lsl #48
-    .inst 0x00201088 //   141 ldz z26, [s_t+128*i0+6658]                   layout.py:34
+    .inst 0x00201088 //   141 ldz z26, [s_t+128*i0+6658]           products.py:15 > transposition.py:45
     add x9, x11, #3840
     movk x9, #0x1c00, lsl #48
-    .inst 0x00201089 //   142 ldz z28, [s_t+128*i0+7938]                   layout.py:34
+    .inst 0x00201089 //   142 ldz z28, [s_t+128*i0+7938]           products.py:15 > transposition.py:45
     add x10, x7, #3840
     movk x10, #0x1e00, lsl #48
-    .inst 0x0020108a //   143 ldz z30, [s_t+128*i0+9218]                   layout.py:34
+    .inst 0x0020108a //   143 ldz z30, [s_t+128*i0+9218]           products.py:15 > transposition.py:45
     add x11, x12, #4
     movk x11, #0x2000, lsl #48
-    .inst 0x0020108b //   144 ldz z32, [s_t+128*i0+260]                    layout.py:34
+    .inst 0x0020108b //   144 ldz z32, [s_t+128*i0+260]            products.py:15 > transposition.py:45
     add x7, x12, #1284
     movk x7, #0x2200, lsl #48
-    .inst 0x00201087 //   145 ldz z34, [s_t+128*i0+1540]                   layout.py:34
+    .inst 0x00201087 //   145 ldz z34, [s_t+128*i0+1540]           products.py:15 > transposition.py:45
     add x8, x12, #2564
     movk x8, #0x2400, lsl #48
-    .inst 0x00201088 //   146 ldz z36, [s_t+128*i0+2820]                   layout.py:34
+    .inst 0x00201088 //   146 ldz z36, [s_t+128*i0+2820]           products.py:15 > transposition.py:45
     add x9, x12, #3844
     movk x9, #0x2600, lsl #48
-    .inst 0x00201089 //   147 ldz z38, [s_t+128*i0+4100]                   layout.py:34
+    .inst 0x00201089 //   147 ldz z38, [s_t+128*i0+4100]           products.py:15 > transposition.py:45
     add x10, x7, #3840
     movk x10, #0x2800, lsl #48
-    .inst 0x0020108a //   148 ldz z40, [s_t+128*i0+5380]                   layout.py:34
+    .inst 0x0020108a //   148 ldz z40, [s_t+128*i0+5380]           products.py:15 > transposition.py:45
     add x11, x8, #3840
     movk x11, #0x2a00, lsl #48
-    .inst 0x0020108b //   149 ldz z42, [s_t+128*i0+6660]                   layout.py:34
+    .inst 0x0020108b //   149 ldz z42, [s_t+128*i0+6660]           products.py:15 > transposition.py:45
     add x7, x9, #3840
     movk x7, #0x2c00, lsl #48
-    .inst 0x00201087 //   150 ldz z44, [s_t+128*i0+7940]                   layout.py:34
-    .inst 0x0020104d //   151 stx x4,x5, [scratch+1024*i0+1536]            layout.py:36
+    .inst 0x00201087 //   150 ldz z44, [s_t+128*i0+7940]           products.py:15 > transposition.py:45
+    .inst 0x0020104d //   151 stx x4,x5, [scratch+1024*i0+1536]    products.py:15 > edges.py:43
     add x8, x13, #128
     movk x8, #0x4600, lsl #48
-    .inst 0x00201048 //   153 stx x6,x7, [scratch+1024*i0+1664]            layout.py:36
+    .inst 0x00201048 //   153 stx x6,x7, [scratch+1024*i0+1664]    products.py:15 > edges.py:43
     add x9, x13, #256
-    .inst 0x00201069 //   155 sty y4,y5, [scratch+1024*i0+1792]            layout.py:36
+    .inst 0x00201069 //   155 sty y4,y5, [scratch+1024*i0+1792]    products.py:15 > edges.py:43
     add x10, x8, #256
-    .inst 0x0020106a //   157 sty y6,y7, [scratch+1024*i0+1920]            layout.py:36
+    .inst 0x0020106a //   157 sty y6,y7, [scratch+1024*i0+1920]    products.py:15 > edges.py:43
     add x11, x7, #1280
     movk x11, #0x2e00, lsl #48
-    .inst 0x0020108b //   151 ldz z46, [s_t+128*i0+9220]                   layout.py:34
+    .inst 0x0020108b //   151 ldz z46, [s_t+128*i0+9220]           products.py:15 > transposition.py:45
     add x7, x12, #6
     movk x7, #0x3000, lsl #48
-    .inst 0x00201087 //   152 ldz z48, [s_t+128*i0+262]                    layout.py:34
+    .inst 0x00201087 //   152 ldz z48, [s_t+128*i0+262]            products.py:15 > transposition.py:45
     add x8, x12, #1286
     movk x8, #0x3200, lsl #48
-    .inst 0x00201088 //   153 ldz z50, [s_t+128*i0+1542]                   layout.py:34
+    .inst 0x00201088 //   153 ldz z50, [s_t+128*i0+1542]           products.py:15 > transposition.py:45
     add x9, x12, #2566
     movk x9, #0x3400, lsl #48
-    .inst 0x00201089 //   154 ldz z52, [s_t+128*i0+2822]                   layout.py:34
+    .inst 0x00201089 //   154 ldz z52, [s_t+128*i0+2822]           products.py:15 > transposition.py:45
     add x10, x12, #3846
     movk x10, #0x3600, lsl #48
-    .inst 0x0020108a //   155 ldz z54, [s_t+128*i0+4102]                   layout.py:34
+    .inst 0x0020108a //   155 ldz z54, [s_t+128*i0+4102]           products.py:15 > transposition.py:45
     add x11, x8, #3840
     movk x11, #0x3800, lsl #48
-    .inst 0x0020108b //   156 ldz z56, [s_t+128*i0+5382]                   layout.py:34
+    .inst 0x0020108b //   156 ldz z56, [s_t+128*i0+5382]           products.py:15 > transposition.py:45
     add x7, x9, #3840
     movk x7, #0x3a00, lsl #48
-    .inst 0x00201087 //   157 ldz z58, [s_t+128*i0+6662]                   layout.py:34
+    .inst 0x00201087 //   157 ldz z58, [s_t+128*i0+6662]           products.py:15 > transposition.py:45
     add x8, x10, #3840
     movk x8, #0x3c00, lsl #48
-    .inst 0x00201088 //   158 ldz z60, [s_t+128*i0+7942]                   layout.py:34
+    .inst 0x00201088 //   158 ldz z60, [s_t+128*i0+7942]           products.py:15 > transposition.py:45
     add x9, x7, #2560
     movk x9, #0x3e00, lsl #48
-    .inst 0x00201089 //   159 ldz z62, [s_t+128*i0+9222]                   layout.py:34
+    .inst 0x00201089 //   159 ldz z62, [s_t+128*i0+9222]           products.py:15 > transposition.py:45
     add x10, x12, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020108a //   160 ldz z1, [s_t+128*i0+320]                     layout.py:34
+    .inst 0x0020108a //   160 ldz z1, [s_t+128*i0+320]             products.py:15 > transposition.py:45
     add x11, x12, #1344
     movk x11, #0x300, lsl #48
-    .inst 0x0020108b //   161 ldz z3, [s_t+128*i0+1600]                    layout.py:34
+    .inst 0x0020108b //   161 ldz z3, [s_t+128*i0+1600]            products.py:15 > transposition.py:45
     add x7, x12, #2624
     movk x7, #0x500, lsl #48
-    .inst 0x00201087 //   162 ldz z5, [s_t+128*i0+2880]                    layout.py:34
+    .inst 0x00201087 //   162 ldz z5, [s_t+128*i0+2880]            products.py:15 > transposition.py:45
     add x8, x12, #3904
     movk x8, #0x700, lsl #48
-    .inst 0x00201088 //   163 ldz z7, [s_t+128*i0+4160]                    layout.py:34
+    .inst 0x00201088 //   163 ldz z7, [s_t+128*i0+4160]            products.py:15 > transposition.py:45
     add x9, x7, #2560
     movk x9, #0x900, lsl #48
-    .inst 0x00201089 //   164 ldz z9, [s_t+128*i0+5440]                    layout.py:34
+    .inst 0x00201089 //   164 ldz z9, [s_t+128*i0+5440]            products.py:15 > transposition.py:45
     movz x10, #0x1000
     movk x10, #0x400, lsl #16
-    .inst 0x0020112a //   165 extrv x[0] = z[0::2, 0]                      layout.py:36
+    .inst 0x0020112a //   165 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
     movz x11, #0x1040
     movk x11, #0x480, lsl #16
-    .inst 0x0020112b //   166 extrv x[64] = z[0::2, 4]                     layout.py:36
+    .inst 0x0020112b //   166 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
     movz x7, #0x1080
     movk x7, #0x500, lsl #16
-    .inst 0x00201127 //   167 extrv x[128] = z[0::2, 8]                    layout.py:36
+    .inst 0x00201127 //   167 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
     movz x8, #0x10c0
     movk x8, #0x580, lsl #16
-    .inst 0x00201128 //   168 extrv x[192] = z[0::2, 12]                   layout.py:36
+    .inst 0x00201128 //   168 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
     movz x9, #0x1400
     movk x9, #0x600, lsl #16
-    .inst 0x00201129 //   169 extrv y[0] = z[0::2, 16]                     layout.py:36
+    .inst 0x00201129 //   169 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
     movz x10, #0x1440
     movk x10, #0x680, lsl #16
-    .inst 0x0020112a //   170 extrv y[64] = z[0::2, 20]                    layout.py:36
+    .inst 0x0020112a //   170 extrv y[64] = z[0::2, 20]            products.py:15 > transposition.py:47
     movz x11, #0x1480
     movk x11, #0x700, lsl #16
-    .inst 0x0020112b //   171 extrv y[128] = z[0::2, 24]                   layout.py:36
+    .inst 0x0020112b //   171 extrv y[128] = z[0::2, 24]           products.py:15 > transposition.py:47
     movz x7, #0x14c0
     movk x7, #0x780, lsl #16
-    .inst 0x00201127 //   172 extrv y[192] = z[0::2, 28]                   layout.py:36
+    .inst 0x00201127 //   172 extrv y[192] = z[0::2, 28]           products.py:15 > transposition.py:47
     add x8, x12, #2368
     add x8, x8, #1, lsl #12
     movk x8, #0xb00, lsl #48
-    .inst 0x00201088 //   165 ldz z11, [s_t+128*i0+6720]                   layout.py:34
+    .inst 0x00201088 //   165 ldz z11, [s_t+128*i0+6720]           products.py:15 > transposition.py:45
     add x9, x8, #1280
     movk x9, #0xd00, lsl #48
-    .inst 0x00201089 //   166 ldz z13, [s_t+128*i0+8000]                   layout.py:34
+    .inst 0x00201089 //   166 ldz z13, [s_t+128*i0+8000]           products.py:15 > transposition.py:45
     add x10, x8, #2560
     movk x10, #0xf00, lsl #48
-    .inst 0x0020108a //   167 ldz z15, [s_t+128*i0+9280]                   layout.py:34
+    .inst 0x0020108a //   167 ldz z15, [s_t+128*i0+9280]           products.py:15 > transposition.py:45
     add x11, x12, #66
     movk x11, #0x1100, lsl #48
-    .inst 0x0020108b //   168 ldz z17, [s_t+128*i0+322]                    layout.py:34
+    .inst 0x0020108b //   168 ldz z17, [s_t+128*i0+322]            products.py:15 > transposition.py:45
     add x7, x12, #1346
     movk x7, #0x1300, lsl #48
-    .inst 0x00201087 //   169 ldz z19, [s_t+128*i0+1602]                   layout.py:34
+    .inst 0x00201087 //   169 ldz z19, [s_t+128*i0+1602]           products.py:15 > transposition.py:45
     add x8, x12, #2626
     movk x8, #0x1500, lsl #48
-    .inst 0x00201088 //   170 ldz z21, [s_t+128*i0+2882]                   layout.py:34
+    .inst 0x00201088 //   170 ldz z21, [s_t+128*i0+2882]           products.py:15 > transposition.py:45
     add x9, x12, #3906
     movk x9, #0x1700, lsl #48
-    .inst 0x00201089 //   171 ldz z23, [s_t+128*i0+4162]                   layout.py:34
+    .inst 0x00201089 //   171 ldz z23, [s_t+128*i0+4162]           products.py:15 > transposition.py:45
     add x10, x7, #3840
     movk x10, #0x1900, lsl #48
-    .inst 0x0020108a //   172 ldz z25, [s_t+128*i0+5442]                   layout.py:34
+    .inst 0x0020108a //   172 ldz z25, [s_t+128*i0+5442]           products.py:15 > transposition.py:45
     add x11, x8, #3840
     movk x11, #0x1b00, lsl #48
-    .inst 0x0020108b //   173 ldz z27, [s_t+128*i0+6722]                   layout.py:34
+    .inst 0x0020108b //   173 ldz z27, [s_t+128*i0+6722]           products.py:15 > transposition.py:45
     add x7, x9, #3840
     movk x7, #0x1d00, lsl #48
-    .inst 0x00201087 //   174 ldz z29, [s_t+128*i0+8002]                   layout.py:34
+    .inst 0x00201087 //   174 ldz z29, [s_t+128*i0+8002]           products.py:15 > transposition.py:45
     add x8, x7, #1280
     movk x8, #0x1f00, lsl #48
-    .inst 0x00201088 //   175 ldz z31, [s_t+128*i0+9282]                   layout.py:34
+    .inst 0x00201088 //   175 ldz z31, [s_t+128*i0+9282]           products.py:15 > transposition.py:45
     add x9, x12, #68
     movk x9, #0x2100, lsl #48
-    .inst 0x00201089 //   176 ldz z33, [s_t+128*i0+324]                    layout.py:34
+    .inst 0x00201089 //   176 ldz z33, [s_t+128*i0+324]            products.py:15 > transposition.py:45
     add x10, x12, #1348
     movk x10, #0x2300, lsl #48
-    .inst 0x0020108a //   177 ldz z35, [s_t+128*i0+1604]                   layout.py:34
+    .inst 0x0020108a //   177 ldz z35, [s_t+128*i0+1604]           products.py:15 > transposition.py:45
     add x11, x12, #2628
     movk x11, #0x2500, lsl #48
-    .inst 0x0020108b //   178 ldz z37, [s_t+128*i0+2884]                   layout.py:34
+    .inst 0x0020108b //   178 ldz z37, [s_t+128*i0+2884]           products.py:15 > transposition.py:45
     add x7, x12, #3908
     movk x7, #0x2700, lsl #48
-    .inst 0x00201087 //   179 ldz z39, [s_t+128*i0+4164]                   layout.py:34
+    .inst 0x00201087 //   179 ldz z39, [s_t+128*i0+4164]           products.py:15 > transposition.py:45
     add x8, x7, #1280
     movk x8, #0x2900, lsl #48
-    .inst 0x00201088 //   180 ldz z41, [s_t+128*i0+5444]                   layout.py:34
+    .inst 0x00201088 //   180 ldz z41, [s_t+128*i0+5444]           products.py:15 > transposition.py:45
     add x9, x7, #2560
     movk x9, #0x2b00, lsl #48
-    .inst 0x00201089 //   181 ldz z43, [s_t+128*i0+6724]                   layout.py:34
+    .inst 0x00201089 //   181 ldz z43, [s_t+128*i0+6724]           products.py:15 > transposition.py:45
     add x10, x13, #512
     movk x10, #0x4000, lsl #48
-    .inst 0x0020104a //   183 stx x0,x1, [scratch+1024*i0+2048]            layout.py:36
+    .inst 0x0020104a //   183 stx x0,x1, [scratch+1024*i0+2048]    products.py:15 > edges.py:43
     add x11, x13, #640
     movk x11, #0x4200, lsl #48
-    .inst 0x0020104b //   185 stx x2,x3, [scratch+1024*i0+2176]            layout.py:36
+    .inst 0x0020104b //   185 stx x2,x3, [scratch+1024*i0+2176]    products.py:15 > edges.py:43
     add x7, x10, #256
-    .inst 0x00201067 //   187 sty y0,y1, [scratch+1024*i0+2304]            layout.py:36
+    .inst 0x00201067 //   187 sty y0,y1, [scratch+1024*i0+2304]    products.py:15 > edges.py:43
     add x8, x11, #256
-    .inst 0x00201068 //   189 sty y2,y3, [scratch+1024*i0+2432]            layout.py:36
+    .inst 0x00201068 //   189 sty y2,y3, [scratch+1024*i0+2432]    products.py:15 > edges.py:43
     add x9, x9, #1280
     movk x9, #0x2d00, lsl #48
-    .inst 0x00201089 //   182 ldz z45, [s_t+128*i0+8004]                   layout.py:34
+    .inst 0x00201089 //   182 ldz z45, [s_t+128*i0+8004]           products.py:15 > transposition.py:45
     add x10, x9, #1280
     movk x10, #0x2f00, lsl #48
-    .inst 0x0020108a //   183 ldz z47, [s_t+128*i0+9284]                   layout.py:34
+    .inst 0x0020108a //   183 ldz z47, [s_t+128*i0+9284]           products.py:15 > transposition.py:45
     add x11, x12, #70
     movk x11, #0x3100, lsl #48
-    .inst 0x0020108b //   184 ldz z49, [s_t+128*i0+326]                    layout.py:34
+    .inst 0x0020108b //   184 ldz z49, [s_t+128*i0+326]            products.py:15 > transposition.py:45
     add x7, x12, #1350
     movk x7, #0x3300, lsl #48
-    .inst 0x00201087 //   185 ldz z51, [s_t+128*i0+1606]                   layout.py:34
+    .inst 0x00201087 //   185 ldz z51, [s_t+128*i0+1606]           products.py:15 > transposition.py:45
     add x8, x12, #2630
     movk x8, #0x3500, lsl #48
-    .inst 0x00201088 //   186 ldz z53, [s_t+128*i0+2886]                   layout.py:34
+    .inst 0x00201088 //   186 ldz z53, [s_t+128*i0+2886]           products.py:15 > transposition.py:45
     add x9, x12, #3910
     movk x9, #0x3700, lsl #48
-    .inst 0x00201089 //   187 ldz z55, [s_t+128*i0+4166]                   layout.py:34
+    .inst 0x00201089 //   187 ldz z55, [s_t+128*i0+4166]           products.py:15 > transposition.py:45
     add x10, x7, #3840
     movk x10, #0x3900, lsl #48
-    .inst 0x0020108a //   188 ldz z57, [s_t+128*i0+5446]                   layout.py:34
+    .inst 0x0020108a //   188 ldz z57, [s_t+128*i0+5446]           products.py:15 > transposition.py:45
     add x11, x8, #3840
     movk x11, #0x3b00, lsl #48
-    .inst 0x0020108b //   189 ldz z59, [s_t+128*i0+6726]                   layout.py:34
+    .inst 0x0020108b //   189 ldz z59, [s_t+128*i0+6726]           products.py:15 > transposition.py:45
     add x7, x9, #3840
     movk x7, #0x3d00, lsl #48
-    .inst 0x00201087 //   190 ldz z61, [s_t+128*i0+8006]                   layout.py:34
+    .inst 0x00201087 //   190 ldz z61, [s_t+128*i0+8006]           products.py:15 > transposition.py:45
     add x8, x7, #1280
     movk x8, #0x3f00, lsl #48
-    .inst 0x00201088 //   191 ldz z63, [s_t+128*i0+9286]                   layout.py:34
+    .inst 0x00201088 //   191 ldz z63, [s_t+128*i0+9286]           products.py:15 > transposition.py:45
     add x12, x12, #128
     add x13, x13, #1024
   subs x6, x6, #1
   b.ne 1b
   add x6, x4, #80
-  .inst 0x00201026 //   621 ldy y0, [scratch+80]                         a_times_s.py:36
+  .inst 0x00201026 //   621 ldy y0, [scratch+80]                 products.py:15 > few_columns.py:41
   movz x12, #0x1440
   movk x12, #0x710, lsl #16
-  .inst 0x0020112c //   645 extrv y[64] = z[1::2, 24]                    layout.py:36
+  .inst 0x0020112c //   645 extrv y[64] = z[1::2, 24]            products.py:15 > transposition.py:47
   add x16, x1, #2048
   add x16, x16, #2, lsl #12
   movk x16, #0x2000, lsl #48
-  .inst 0x00201090 //   640 ldz z32, [a+10240]                           a_times_s.py:34
+  .inst 0x00201090 //   640 ldz z32, [a+10240]                   products.py:15 > few_columns.py:39
   add x5, x4, #32
   movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   623 ldx x6, [scratch+32]                         a_times_s.py:37
+  .inst 0x00201005 //   623 ldx x6, [scratch+32]                 products.py:15 > few_columns.py:42
   movz x13, #0x1480
   movk x13, #0x610, lsl #16
-  .inst 0x0020112d //   646 extrv y[128] = z[1::2, 16]                   layout.py:36
+  .inst 0x0020112d //   646 extrv y[128] = z[1::2, 16]           products.py:15 > transposition.py:47
   add x9, x1, #256
   add x9, x9, #4, lsl #12
   movk x9, #0x2a00, lsl #48
-  .inst 0x00201089 //   641 ldz z42, [a+16640]                           a_times_s.py:34
+  .inst 0x00201089 //   641 ldz z42, [a+16640]                   products.py:15 > few_columns.py:39
   add x10, x16, #1280
   movk x10, #0x2200, lsl #48
-  .inst 0x0020108a //   642 ldz z34, [a+11520]                           a_times_s.py:34
+  .inst 0x0020108a //   642 ldz z34, [a+11520]                   products.py:15 > few_columns.py:39
   add x11, x4, #16
   movk x11, #0x700, lsl #48
-  .inst 0x0020102b //   626 ldy y7, [scratch+16]                         a_times_s.py:36
+  .inst 0x0020102b //   626 ldy y7, [scratch+16]                 products.py:15 > few_columns.py:41
   add x7, x1, #1024
   add x7, x7, #1, lsl #12
   movk x7, #0x1800, lsl #48
-  .inst 0x00201087 //   643 ldz z24, [a+5120]                            a_times_s.py:34
+  .inst 0x00201087 //   643 ldz z24, [a+5120]                    products.py:15 > few_columns.py:39
   add x8, x7, #1280
   movk x8, #0x1a00, lsl #48
-  .inst 0x00201088 //   644 ldz z26, [a+6400]                            a_times_s.py:34
+  .inst 0x00201088 //   644 ldz z26, [a+6400]                    products.py:15 > few_columns.py:39
   add x6, x7, #2560
   movk x6, #0x1c00, lsl #48
-  .inst 0x00201086 //   645 ldz z28, [a+7680]                            a_times_s.py:34
+  .inst 0x00201086 //   645 ldz z28, [a+7680]                    products.py:15 > few_columns.py:39
   add x12, x1, #2560
   movk x12, #0x1400, lsl #48
-  .inst 0x0020108c //   646 ldz z20, [a+2560]                            a_times_s.py:34
+  .inst 0x0020108c //   646 ldz z20, [a+2560]                    products.py:15 > few_columns.py:39
   sub x16, x9, #3840
   movk x16, #0x2400, lsl #48
-  .inst 0x00201090 //   647 ldz z36, [a+12800]                           a_times_s.py:34
-  .inst 0x0020112e //   647 extrv x[256] = z[1::2, 0]                    layout.py:36
-  .inst 0x0020112f //   648 extrv x[320] = z[1::2, 4]                    layout.py:36
+  .inst 0x00201090 //   647 ldz z36, [a+12800]                   products.py:15 > few_columns.py:39
+  .inst 0x0020112e //   647 extrv x[256] = z[1::2, 0]            products.py:15 > transposition.py:47
+  .inst 0x0020112f //   648 extrv x[320] = z[1::2, 4]            products.py:15 > transposition.py:47
   add x5, x9, #2560
   movk x5, #0x2e00, lsl #48
-  .inst 0x00201085 //   648 ldz z46, [a+19200]                           a_times_s.py:34
+  .inst 0x00201085 //   648 ldz z46, [a+19200]                   products.py:15 > few_columns.py:39
   add x13, x1, #0
   movk x13, #0x1000, lsl #48
-  .inst 0x0020108d //   649 ldz z16, [a]                                 a_times_s.py:34
+  .inst 0x0020108d //   649 ldz z16, [a]                         products.py:15 > few_columns.py:39
   add x9, x1, #3840
   movk x9, #0x1600, lsl #48
-  .inst 0x00201089 //   650 ldz z22, [a+3840]                            a_times_s.py:34
+  .inst 0x00201089 //   650 ldz z22, [a+3840]                    products.py:15 > few_columns.py:39
   add x10, x10, #2560
   movk x10, #0x2600, lsl #48
-  .inst 0x0020108a //   651 ldz z38, [a+14080]                           a_times_s.py:34
+  .inst 0x0020108a //   651 ldz z38, [a+14080]                   products.py:15 > few_columns.py:39
   add x11, x4, #48
   movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   637 ldy y5, [scratch+48]                         a_times_s.py:36
+  .inst 0x0020102b //   637 ldy y5, [scratch+48]                 products.py:15 > few_columns.py:41
   add x7, x4, #1536
   add x7, x7, #2, lsl #12
   movk x7, #0x4400, lsl #48
-  .inst 0x00201047 //   665 stx x4,x5, [scratch+9728]                    layout.py:36
+  .inst 0x00201047 //   665 stx x4,x5, [scratch+9728]            products.py:15 > edges.py:43
   movz x8, #0x10c0
   movk x8, #0x590, lsl #16
-  .inst 0x00201128 //   649 extrv x[192] = z[1::2, 12]                   layout.py:36
+  .inst 0x00201128 //   649 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
   sub x6, x5, #1280
   movk x6, #0x2c00, lsl #48
-  .inst 0x00201086 //   652 ldz z44, [a+17920]                           a_times_s.py:34
+  .inst 0x00201086 //   652 ldz z44, [a+17920]                   products.py:15 > few_columns.py:39
   movz x12, #0x1080
   movk x12, #0x510, lsl #16
-  .inst 0x0020112c //   650 extrv x[128] = z[1::2, 8]                    layout.py:36
+  .inst 0x0020112c //   650 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
   add x16, x4, #0
   movk x16, #0x6000, lsl #48
-  .inst 0x00201010 //   640 ldx x0,x4, [scratch]                         a_times_s.py:37
+  .inst 0x00201010 //   640 ldx x0,x4, [scratch]                 products.py:15 > few_columns.py:42
   movz x14, #0x14c0
   movk x14, #0x690, lsl #16
-  .inst 0x0020112e //   651 extrv y[192] = z[1::2, 20]                   layout.py:36
+  .inst 0x0020112e //   651 extrv y[192] = z[1::2, 20]           products.py:15 > transposition.py:47
   add x15, x7, #256
   movk x15, #0x4200, lsl #48
-  .inst 0x0020106f //   669 sty y2,y3, [scratch+9984]                    layout.py:36
+  .inst 0x0020106f //   669 sty y2,y3, [scratch+9984]            products.py:15 > edges.py:43
   movz x5, #0x1480
   movk x5, #0x790, lsl #16
-  .inst 0x00201125 //   652 extrv y[128] = z[1::2, 28]                   layout.py:36
+  .inst 0x00201125 //   652 extrv y[128] = z[1::2, 28]           products.py:15 > transposition.py:47
   add x13, x7, #384
   movk x13, #0x4100, lsl #48
-  .inst 0x0020106d //   671 sty y1,y2, [scratch+10112]                   layout.py:36
+  .inst 0x0020106d //   671 sty y1,y2, [scratch+10112]           products.py:15 > edges.py:43
   sub x9, x15, #128
-  .inst 0x00201049 //   667 stx x2,x3, [scratch+9856]                    layout.py:36
+  .inst 0x00201049 //   667 stx x2,x3, [scratch+9856]            products.py:15 > edges.py:43
   sub x10, x6, #2560
   movk x10, #0x2800, lsl #48
-  .inst 0x0020108a //   653 ldz z40, [a+15360]                           a_times_s.py:34
+  .inst 0x0020108a //   653 ldz z40, [a+15360]                   products.py:15 > few_columns.py:39
   add x11, x1, #1280
   movk x11, #0x1200, lsl #48
-  .inst 0x0020108b //   654 ldz z18, [a+1280]                            a_times_s.py:34
+  .inst 0x0020108b //   654 ldz z18, [a+1280]                    products.py:15 > few_columns.py:39
   add x7, x4, #96
   movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   644 ldx x1, [scratch+96]                         a_times_s.py:37
+  .inst 0x00201007 //   644 ldx x1, [scratch+96]                 products.py:15 > few_columns.py:42
   add x8, x7, #48
-  .inst 0x00201028 //   646 ldy y1, [scratch+144]                        a_times_s.py:36
+  .inst 0x00201028 //   646 ldy y1, [scratch+144]                products.py:15 > few_columns.py:41
   add x6, x1, #768
   add x6, x6, #2, lsl #12
   movk x6, #0x1e00, lsl #48
-  .inst 0x00201086 //   655 ldz z30, [a+8960]                            a_times_s.py:34
+  .inst 0x00201086 //   655 ldz z30, [a+8960]                    products.py:15 > few_columns.py:39
   add x12, x4, #288
   movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   648 ldx x2, [scratch+288]                        a_times_s.py:37
+  .inst 0x0020100c //   648 ldx x2, [scratch+288]                products.py:15 > few_columns.py:42
   movz x16, #0x1500
   movk x16, #0x440, lsl #16
-  .inst 0x00201130 //   661 extrv y[256] = z[0::2, 2]                    a_times_s.py:36
+  .inst 0x00201130 //   661 extrv y[256] = z[0::2, 2]            products.py:15 > few_columns.py:41
   movz x14, #0x1140
   movk x14, #0x460, lsl #16
-  .inst 0x0020112e //   662 extrv x[320] = z[0::2, 3]                    a_times_s.py:37
+  .inst 0x0020112e //   662 extrv x[320] = z[0::2, 3]            products.py:15 > few_columns.py:42
   movz x15, #0x1580
   movk x15, #0x400, lsl #16
-  .inst 0x0020112f //   663 extrv y[384] = z[0::2, 0]                    a_times_s.py:36
+  .inst 0x0020112f //   663 extrv y[384] = z[0::2, 0]            products.py:15 > few_columns.py:41
   movz x5, #0x14c0
   movk x5, #0x4c0, lsl #16
-  .inst 0x00201125 //   664 extrv y[192] = z[0::2, 6]                    a_times_s.py:36
+  .inst 0x00201125 //   664 extrv y[192] = z[0::2, 6]            products.py:15 > few_columns.py:41
   movz x13, #0x10c0
   movk x13, #0x4a0, lsl #16
-  .inst 0x0020112d //   665 extrv x[192] = z[0::2, 5]                    a_times_s.py:37
+  .inst 0x0020112d //   665 extrv x[192] = z[0::2, 5]            products.py:15 > few_columns.py:42
   movz x9, #0x11c0
   movk x9, #0x420, lsl #16
-  .inst 0x00201129 //   666 extrv x[448] = z[0::2, 1]                    a_times_s.py:37
+  .inst 0x00201129 //   666 extrv x[448] = z[0::2, 1]            products.py:15 > few_columns.py:42
   movz x10, #0x4190
   movk x10, #0x817, lsl #16
-  .inst 0x002011ca //   683 mac16 z[1::2] = x[464] (*) y[400]            a_times_s.py:38
+  .inst 0x002011ca //   683 mac16 z[1::2] = x[464] (*) y[400]    products.py:15 > few_columns.py:43
   movz x11, #0x4110
   movk x11, #0x15, lsl #16
-  .inst 0x002011cb //   687 mac16 z[1::2] += x[336] (*) y[272]           a_times_s.py:38
+  .inst 0x002011cb //   687 mac16 z[1::2] += x[336] (*) y[272]   products.py:15 > few_columns.py:43
   movz x7, #0x15c0
   movk x7, #0x480, lsl #16
-  .inst 0x00201127 //   667 extrv y[448] = z[0::2, 4]                    a_times_s.py:36
+  .inst 0x00201127 //   667 extrv y[448] = z[0::2, 4]            products.py:15 > few_columns.py:41
   movz x8, #0x41d0
   movk x8, #0x13, lsl #16
-  .inst 0x002011c8 //   691 mac16 z[1::2] += x[208] (*) y[464]           a_times_s.py:38
+  .inst 0x002011c8 //   691 mac16 z[1::2] += x[208] (*) y[464]   products.py:15 > few_columns.py:43
   add x6, x4, #112
   movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   650 ldy y4, [scratch+112]                        a_times_s.py:36
+  .inst 0x00201026 //   650 ldy y4, [scratch+112]                products.py:15 > few_columns.py:41
   movz x12, #0x1400
   movk x12, #0x500, lsl #16
-  .inst 0x0020112c //   668 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
+  .inst 0x0020112c //   668 extrv y[0] = z[0::2, 8]              products.py:15 > few_columns.py:41
   movz x16, #0x1100
   movk x16, #0x520, lsl #16
-  .inst 0x00201130 //   669 extrv x[256] = z[0::2, 9]                    a_times_s.py:37
+  .inst 0x00201130 //   669 extrv x[256] = z[0::2, 9]            products.py:15 > few_columns.py:42
   add x14, x4, #208
   movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   652 ldy y7, [scratch+208]                        a_times_s.py:36
+  .inst 0x0020102e //   652 ldy y7, [scratch+208]                products.py:15 > few_columns.py:41
   add x15, x4, #256
   movk x15, #0x6700, lsl #48
-  .inst 0x0020100f //   654 ldx x7,x3, [scratch+256]                     a_times_s.py:37
+  .inst 0x0020100f //   654 ldx x7,x3, [scratch+256]             products.py:15 > few_columns.py:42
   movz x5, #0x1480
   movk x5, #0x640, lsl #16
-  .inst 0x00201125 //   670 extrv y[128] = z[0::2, 18]                   a_times_s.py:36
+  .inst 0x00201125 //   670 extrv y[128] = z[0::2, 18]           products.py:15 > few_columns.py:41
   movz x13, #0x1580
   movk x13, #0x580, lsl #16
-  .inst 0x0020112d //   671 extrv y[384] = z[0::2, 12]                   a_times_s.py:36
+  .inst 0x0020112d //   671 extrv y[384] = z[0::2, 12]           products.py:15 > few_columns.py:41
   movz x9, #0x1000
   movk x9, #0x4e0, lsl #16
-  .inst 0x00201129 //   672 extrv x[0] = z[0::2, 7]                      a_times_s.py:37
+  .inst 0x00201129 //   672 extrv x[0] = z[0::2, 7]              products.py:15 > few_columns.py:42
   movz x10, #0x40d0
   movk x10, #0x10, lsl #16
-  .inst 0x002011ca //   695 mac16 z[1::2] += x[16] (*) y[208]            a_times_s.py:38
+  .inst 0x002011ca //   695 mac16 z[1::2] += x[16] (*) y[208]    products.py:15 > few_columns.py:43
   add x11, x4, #128
   movk x11, #0x6500, lsl #48
-  .inst 0x0020100b //   656 ldx x5,x1, [scratch+128]                     a_times_s.py:37
+  .inst 0x0020100b //   656 ldx x5,x1, [scratch+128]             products.py:15 > few_columns.py:42
   add x7, x6, #64
-  .inst 0x00201027 //   658 ldy y4, [scratch+176]                        a_times_s.py:36
+  .inst 0x00201027 //   658 ldy y4, [scratch+176]                products.py:15 > few_columns.py:41
   movz x8, #0x4010
   movk x8, #0x14, lsl #16
-  .inst 0x002011c8 //   699 mac16 z[1::2] += x[272] (*) y[16]            a_times_s.py:38
+  .inst 0x002011c8 //   699 mac16 z[1::2] += x[272] (*) y[16]    products.py:15 > few_columns.py:43
   movz x6, #0x14c0
   movk x6, #0x540, lsl #16
-  .inst 0x00201126 //   673 extrv y[192] = z[0::2, 10]                   a_times_s.py:36
+  .inst 0x00201126 //   673 extrv y[192] = z[0::2, 10]           products.py:15 > few_columns.py:41
   add x12, x16, #1024, lsl #12
-  .inst 0x0020112c //   674 extrv x[256] = z[0::2, 11]                   a_times_s.py:37
+  .inst 0x0020112c //   674 extrv x[256] = z[0::2, 11]           products.py:15 > few_columns.py:42
   add x16, x9, #3072, lsl #12
-  .inst 0x00201130 //   675 extrv x[0] = z[0::2, 13]                     a_times_s.py:37
+  .inst 0x00201130 //   675 extrv x[0] = z[0::2, 13]             products.py:15 > few_columns.py:42
   add x14, x4, #160
   movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   662 ldx x5, [scratch+160]                        a_times_s.py:37
+  .inst 0x0020100e //   662 ldx x5, [scratch+160]                products.py:15 > few_columns.py:42
   movz x15, #0x1440
   movk x15, #0x740, lsl #16
-  .inst 0x0020112f //   676 extrv y[64] = z[0::2, 26]                    a_times_s.py:36
+  .inst 0x0020112f //   676 extrv y[64] = z[0::2, 26]            products.py:15 > few_columns.py:41
   add x5, x8, #192
-  .inst 0x002011c5 //   703 mac16 z[1::2] += x[272] (*) y[208]           a_times_s.py:38
+  .inst 0x002011c5 //   703 mac16 z[1::2] += x[272] (*) y[208]   products.py:15 > few_columns.py:43
   add x13, x10, #192
-  .inst 0x002011cd //   707 mac16 z[1::2] += x[16] (*) y[400]            a_times_s.py:38
+  .inst 0x002011cd //   707 mac16 z[1::2] += x[16] (*) y[400]    products.py:15 > few_columns.py:43
   add x9, x12, #2048, lsl #12
-  .inst 0x00201129 //   677 extrv x[256] = z[0::2, 15]                   a_times_s.py:37
+  .inst 0x00201129 //   677 extrv x[256] = z[0::2, 15]           products.py:15 > few_columns.py:42
   movz x10, #0x1040
   movk x10, #0x660, lsl #16
-  .inst 0x0020112a //   678 extrv x[64] = z[0::2, 19]                    a_times_s.py:37
+  .inst 0x0020112a //   678 extrv x[64] = z[0::2, 19]            products.py:15 > few_columns.py:42
   add x11, x14, #64
-  .inst 0x0020100b //   667 ldx x5, [scratch+224]                        a_times_s.py:37
+  .inst 0x0020100b //   667 ldx x5, [scratch+224]                products.py:15 > few_columns.py:42
   movz x7, #0x1180
   movk x7, #0x620, lsl #16
-  .inst 0x00201127 //   679 extrv x[384] = z[0::2, 17]                   a_times_s.py:37
+  .inst 0x00201127 //   679 extrv x[384] = z[0::2, 17]           products.py:15 > few_columns.py:42
   movz x8, #0x1580
   movk x8, #0x600, lsl #16
-  .inst 0x00201128 //   680 extrv y[384] = z[0::2, 16]                   a_times_s.py:36
+  .inst 0x00201128 //   680 extrv y[384] = z[0::2, 16]           products.py:15 > few_columns.py:41
   add x6, x4, #272
   movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   669 ldy y7, [scratch+272]                        a_times_s.py:36
+  .inst 0x00201026 //   669 ldy y7, [scratch+272]                products.py:15 > few_columns.py:41
   movz x12, #0x1500
   movk x12, #0x5c0, lsl #16
-  .inst 0x0020112c //   681 extrv y[256] = z[0::2, 14]                   a_times_s.py:36
+  .inst 0x0020112c //   681 extrv y[256] = z[0::2, 14]           products.py:15 > few_columns.py:41
   add x16, x4, #304
   movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   671 ldy y3, [scratch+304]                        a_times_s.py:36
+  .inst 0x00201030 //   671 ldy y3, [scratch+304]                products.py:15 > few_columns.py:41
   add x14, x14, #80
-  .inst 0x0020102e //   673 ldy y5, [scratch+240]                        a_times_s.py:36
+  .inst 0x0020102e //   673 ldy y5, [scratch+240]                products.py:15 > few_columns.py:41
   add x15, x5, #64
-  .inst 0x002011cf //   711 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+  .inst 0x002011cf //   711 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
   add x5, x13, #96, lsl #12
-  .inst 0x002011c5 //   715 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  .inst 0x002011c5 //   715 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
   movz x13, #0x4090
   movk x13, #0x11, lsl #16
-  .inst 0x002011cd //   719 mac16 z[1::2] += x[80] (*) y[144]            a_times_s.py:38
+  .inst 0x002011cd //   719 mac16 z[1::2] += x[80] (*) y[144]    products.py:15 > few_columns.py:43
   add x9, x4, #400
-  .inst 0x00201029 //   675 ldy y0, [scratch+400]                        a_times_s.py:36
+  .inst 0x00201029 //   675 ldy y0, [scratch+400]                products.py:15 > few_columns.py:41
   add x10, x4, #336
   movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   677 ldy y6, [scratch+336]                        a_times_s.py:36
+  .inst 0x0020102a //   677 ldy y6, [scratch+336]                products.py:15 > few_columns.py:41
   movz x11, #0x1080
   movk x11, #0x6a0, lsl #16
-  .inst 0x0020112b //   682 extrv x[128] = z[0::2, 21]                   a_times_s.py:37
+  .inst 0x0020112b //   682 extrv x[128] = z[0::2, 21]           products.py:15 > few_columns.py:42
   add x7, x6, #80
-  .inst 0x00201007 //   679 ldx x7, [scratch+352]                        a_times_s.py:37
+  .inst 0x00201007 //   679 ldx x7, [scratch+352]                products.py:15 > few_columns.py:42
   add x8, x4, #480
-  .inst 0x00201008 //   681 ldx x0, [scratch+480]                        a_times_s.py:37
+  .inst 0x00201008 //   681 ldx x0, [scratch+480]                products.py:15 > few_columns.py:42
   movz x6, #0x1540
   movk x6, #0x680, lsl #16
-  .inst 0x00201126 //   723 extrv y[320] = z[0::2, 20]                   a_times_s.py:36
+  .inst 0x00201126 //   723 extrv y[320] = z[0::2, 20]           products.py:15 > few_columns.py:41
   movz x12, #0x14c0
   movk x12, #0x6c0, lsl #16
-  .inst 0x0020112c //   724 extrv y[192] = z[0::2, 22]                   a_times_s.py:36
+  .inst 0x0020112c //   724 extrv y[192] = z[0::2, 22]           products.py:15 > few_columns.py:41
   add x16, x4, #368
   movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   683 ldy y4, [scratch+368]                        a_times_s.py:36
+  .inst 0x00201030 //   683 ldy y4, [scratch+368]                products.py:15 > few_columns.py:41
   movz x14, #0x1180
   movk x14, #0x6e0, lsl #16
-  .inst 0x0020112e //   725 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
+  .inst 0x0020112e //   725 extrv x[384] = z[0::2, 23]           products.py:15 > few_columns.py:42
   movz x15, #0x1140
   movk x15, #0x720, lsl #16
-  .inst 0x0020112f //   726 extrv x[320] = z[0::2, 25]                   a_times_s.py:37
+  .inst 0x0020112f //   726 extrv x[320] = z[0::2, 25]           products.py:15 > few_columns.py:42
   movz x5, #0x15c0
   movk x5, #0x700, lsl #16
-  .inst 0x00201125 //   727 extrv y[448] = z[0::2, 24]                   a_times_s.py:36
+  .inst 0x00201125 //   727 extrv y[448] = z[0::2, 24]           products.py:15 > few_columns.py:41
   add x13, x16, #48
-  .inst 0x0020100d //   685 ldx x4, [scratch+416]                        a_times_s.py:37
+  .inst 0x0020100d //   685 ldx x4, [scratch+416]                products.py:15 > few_columns.py:42
   movz x9, #0x4150
   movk x9, #0x12, lsl #16
-  .inst 0x002011c9 //   740 mac16 z[1::2] += x[144] (*) y[336]           a_times_s.py:38
+  .inst 0x002011c9 //   740 mac16 z[1::2] += x[144] (*) y[336]   products.py:15 > few_columns.py:43
   movz x10, #0x1580
   movk x10, #0x780, lsl #16
-  .inst 0x0020112a //   728 extrv y[384] = z[0::2, 28]                   a_times_s.py:36
+  .inst 0x0020112a //   728 extrv y[384] = z[0::2, 28]           products.py:15 > few_columns.py:41
   movz x11, #0x10c0
   movk x11, #0x760, lsl #16
-  .inst 0x0020112b //   729 extrv x[192] = z[0::2, 27]                   a_times_s.py:37
+  .inst 0x0020112b //   729 extrv x[192] = z[0::2, 27]           products.py:15 > few_columns.py:42
   movz x7, #0x40d0
   movk x7, #0x16, lsl #16
-  .inst 0x002011c7 //   744 mac16 z[1::2] += x[400] (*) y[208]           a_times_s.py:38
+  .inst 0x002011c7 //   744 mac16 z[1::2] += x[400] (*) y[208]   products.py:15 > few_columns.py:43
   movk x12, #0x7c0, lsl #16
-  .inst 0x0020112c //   730 extrv y[192] = z[0::2, 30]                   a_times_s.py:36
+  .inst 0x0020112c //   730 extrv y[192] = z[0::2, 30]           products.py:15 > few_columns.py:41
   add x8, x4, #432
   movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   687 ldy y2, [scratch+432]                        a_times_s.py:36
+  .inst 0x00201028 //   687 ldy y2, [scratch+432]                products.py:15 > few_columns.py:41
   movz x6, #0x1040
   movk x6, #0x7a0, lsl #16
-  .inst 0x00201126 //   731 extrv x[64] = z[0::2, 29]                    a_times_s.py:37
+  .inst 0x00201126 //   731 extrv x[64] = z[0::2, 29]            products.py:15 > few_columns.py:42
   movz x16, #0x11c0
   movk x16, #0x7e0, lsl #16
-  .inst 0x00201130 //   732 extrv x[448] = z[0::2, 31]                   a_times_s.py:37
+  .inst 0x00201130 //   732 extrv x[448] = z[0::2, 31]           products.py:15 > few_columns.py:42
   add x14, x1, #3904
   movk x14, #0x1600, lsl #48
-  .inst 0x0020108e //   732 ldz z22, [a+3904]                            a_times_s.py:34
+  .inst 0x0020108e //   732 ldz z22, [a+3904]                    products.py:15 > few_columns.py:39
   add x15, x14, #3840
   movk x15, #0x1c00, lsl #48
-  .inst 0x0020108f //   733 ldz z28, [a+7744]                            a_times_s.py:34
+  .inst 0x0020108f //   733 ldz z28, [a+7744]                    products.py:15 > few_columns.py:39
   add x5, x1, #320
   add x5, x5, #4, lsl #12
   movk x5, #0x2a00, lsl #48
-  .inst 0x00201085 //   734 ldz z42, [a+16704]                           a_times_s.py:34
+  .inst 0x00201085 //   734 ldz z42, [a+16704]                   products.py:15 > few_columns.py:39
   add x13, x15, #2560
   movk x13, #0x2000, lsl #48
-  .inst 0x0020108d //   735 ldz z32, [a+10304]                           a_times_s.py:34
+  .inst 0x0020108d //   735 ldz z32, [a+10304]                   products.py:15 > few_columns.py:39
   sub x9, x5, #3840
   movk x9, #0x2400, lsl #48
-  .inst 0x00201089 //   736 ldz z36, [a+12864]                           a_times_s.py:34
+  .inst 0x00201089 //   736 ldz z36, [a+12864]                   products.py:15 > few_columns.py:39
   sub x10, x5, #2560
   movk x10, #0x2600, lsl #48
-  .inst 0x0020108a //   737 ldz z38, [a+14144]                           a_times_s.py:34
+  .inst 0x0020108a //   737 ldz z38, [a+14144]                   products.py:15 > few_columns.py:39
   add x11, x1, #1344
   movk x11, #0x1200, lsl #48
-  .inst 0x0020108b //   738 ldz z18, [a+1344]                            a_times_s.py:34
+  .inst 0x0020108b //   738 ldz z18, [a+1344]                    products.py:15 > few_columns.py:39
   add x7, x1, #2624
   movk x7, #0x1400, lsl #48
-  .inst 0x00201087 //   739 ldz z20, [a+2624]                            a_times_s.py:34
+  .inst 0x00201087 //   739 ldz z20, [a+2624]                    products.py:15 > few_columns.py:39
   add x12, x7, #2560
   movk x12, #0x1800, lsl #48
-  .inst 0x0020108c //   748 ldz z24, [a+5184]                            a_times_s.py:34
+  .inst 0x0020108c //   748 ldz z24, [a+5184]                    products.py:15 > few_columns.py:39
   add x8, x1, #64
   movk x8, #0x1000, lsl #48
-  .inst 0x00201088 //   749 ldz z16, [a+64]                              a_times_s.py:34
+  .inst 0x00201088 //   749 ldz z16, [a+64]                      products.py:15 > few_columns.py:39
   sub x6, x5, #1280
   movk x6, #0x2800, lsl #48
-  .inst 0x00201086 //   750 ldz z40, [a+15424]                           a_times_s.py:34
+  .inst 0x00201086 //   750 ldz z40, [a+15424]                   products.py:15 > few_columns.py:39
   add x16, x5, #2560
   movk x16, #0x2e00, lsl #48
-  .inst 0x00201090 //   751 ldz z46, [a+19264]                           a_times_s.py:34
+  .inst 0x00201090 //   751 ldz z46, [a+19264]                   products.py:15 > few_columns.py:39
   add x14, x5, #1280
   movk x14, #0x2c00, lsl #48
-  .inst 0x0020108e //   752 ldz z44, [a+17984]                           a_times_s.py:34
+  .inst 0x0020108e //   752 ldz z44, [a+17984]                   products.py:15 > few_columns.py:39
   add x15, x4, #496
   movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   729 ldy y4, [scratch+496]                        a_times_s.py:36
+  .inst 0x0020102f //   729 ldy y4, [scratch+496]                products.py:15 > few_columns.py:41
   add x5, x7, #3840
   movk x5, #0x1a00, lsl #48
-  .inst 0x00201085 //   753 ldz z26, [a+6464]                            a_times_s.py:34
+  .inst 0x00201085 //   753 ldz z26, [a+6464]                    products.py:15 > few_columns.py:39
   add x13, x5, #2560
   movk x13, #0x1e00, lsl #48
-  .inst 0x0020108d //   754 ldz z30, [a+9024]                            a_times_s.py:34
+  .inst 0x0020108d //   754 ldz z30, [a+9024]                    products.py:15 > few_columns.py:39
   add x9, x4, #752
   movk x9, #0x500, lsl #48
-  .inst 0x00201029 //   731 ldy y5, [scratch+752]                        a_times_s.py:36
+  .inst 0x00201029 //   731 ldy y5, [scratch+752]                products.py:15 > few_columns.py:41
   sub x10, x6, #3840
   movk x10, #0x2200, lsl #48
-  .inst 0x0020108a //   755 ldz z34, [a+11584]                           a_times_s.py:34
+  .inst 0x0020108a //   755 ldz z34, [a+11584]                   products.py:15 > few_columns.py:39
   add x11, x4, #384
   movk x11, #0x6600, lsl #48
-  .inst 0x0020100b //   733 ldx x6,x2, [scratch+384]                     a_times_s.py:37
+  .inst 0x0020100b //   733 ldx x6,x2, [scratch+384]             products.py:15 > few_columns.py:42
   movz x7, #0x41d0
   movk x7, #0x15, lsl #16
-  .inst 0x002011c7 //   756 mac16 z[1::2] += x[336] (*) y[464]           a_times_s.py:38
+  .inst 0x002011c7 //   756 mac16 z[1::2] += x[336] (*) y[464]   products.py:15 > few_columns.py:43
   movz x12, #0x1400
   movk x12, #0x440, lsl #16
-  .inst 0x0020112c //   764 extrv y[0] = z[0::2, 2]                      a_times_s.py:36
+  .inst 0x0020112c //   764 extrv y[0] = z[0::2, 2]              products.py:15 > few_columns.py:41
   movz x8, #0x1140
   movk x8, #0x420, lsl #16
-  .inst 0x00201128 //   765 extrv x[320] = z[0::2, 1]                    a_times_s.py:37
+  .inst 0x00201128 //   765 extrv x[320] = z[0::2, 1]            products.py:15 > few_columns.py:42
   movz x6, #0x4050
   movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //   760 mac16 z[1::2] += x[208] (*) y[80]            a_times_s.py:38
+  .inst 0x002011c6 //   760 mac16 z[1::2] += x[208] (*) y[80]    products.py:15 > few_columns.py:43
   movz x16, #0x1480
   movk x16, #0x400, lsl #16
-  .inst 0x00201130 //   766 extrv y[128] = z[0::2, 0]                    a_times_s.py:36
+  .inst 0x00201130 //   766 extrv y[128] = z[0::2, 0]            products.py:15 > few_columns.py:41
   add x14, x4, #464
   movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   736 ldy y7, [scratch+464]                        a_times_s.py:36
+  .inst 0x0020102e //   736 ldy y7, [scratch+464]                products.py:15 > few_columns.py:41
   movz x15, #0x4190
   movk x15, #0x11, lsl #16
-  .inst 0x002011cf //   767 mac16 z[1::2] += x[80] (*) y[400]            a_times_s.py:38
+  .inst 0x002011cf //   767 mac16 z[1::2] += x[80] (*) y[400]    products.py:15 > few_columns.py:43
   movz x5, #0x40d0
   movk x5, #0x17, lsl #16
-  .inst 0x002011c5 //   771 mac16 z[1::2] += x[464] (*) y[208]           a_times_s.py:38
+  .inst 0x002011c5 //   771 mac16 z[1::2] += x[464] (*) y[208]   products.py:15 > few_columns.py:43
   add x13, x11, #128
-  .inst 0x0020100d //   738 ldx x6,x2, [scratch+512]                     a_times_s.py:37
+  .inst 0x0020100d //   738 ldx x6,x2, [scratch+512]             products.py:15 > few_columns.py:42
   add x9, x4, #560
   movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   740 ldy y1, [scratch+560]                        a_times_s.py:36
+  .inst 0x00201029 //   740 ldy y1, [scratch+560]                products.py:15 > few_columns.py:41
   movz x10, #0x1040
   movk x10, #0x4a0, lsl #16
-  .inst 0x0020112a //   775 extrv x[64] = z[0::2, 5]                     a_times_s.py:37
+  .inst 0x0020112a //   775 extrv x[64] = z[0::2, 5]             products.py:15 > few_columns.py:42
   movz x11, #0x1580
   movk x11, #0x4c0, lsl #16
-  .inst 0x0020112b //   776 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
+  .inst 0x0020112b //   776 extrv y[384] = z[0::2, 6]            products.py:15 > few_columns.py:41
   movz x7, #0x11c0
   movk x7, #0x4e0, lsl #16
-  .inst 0x00201127 //   777 extrv x[448] = z[0::2, 7]                    a_times_s.py:37
+  .inst 0x00201127 //   777 extrv x[448] = z[0::2, 7]            products.py:15 > few_columns.py:42
   movz x12, #0x1100
   movk x12, #0x460, lsl #16
-  .inst 0x0020112c //   778 extrv x[256] = z[0::2, 3]                    a_times_s.py:37
+  .inst 0x0020112c //   778 extrv x[256] = z[0::2, 3]            products.py:15 > few_columns.py:42
   add x8, x4, #608
-  .inst 0x00201008 //   745 ldx x0, [scratch+608]                        a_times_s.py:37
+  .inst 0x00201008 //   745 ldx x0, [scratch+608]                products.py:15 > few_columns.py:42
   add x6, x14, #160
-  .inst 0x00201026 //   747 ldy y7, [scratch+624]                        a_times_s.py:36
+  .inst 0x00201026 //   747 ldy y7, [scratch+624]                products.py:15 > few_columns.py:41
   movz x16, #0x10c0
   movk x16, #0x560, lsl #16
-  .inst 0x00201130 //   779 extrv x[192] = z[0::2, 11]                   a_times_s.py:37
+  .inst 0x00201130 //   779 extrv x[192] = z[0::2, 11]           products.py:15 > few_columns.py:42
   movz x14, #0x1500
   movk x14, #0x5c0, lsl #16
-  .inst 0x0020112e //   780 extrv y[256] = z[0::2, 14]                   a_times_s.py:36
+  .inst 0x0020112e //   780 extrv y[256] = z[0::2, 14]           products.py:15 > few_columns.py:41
   add x15, x4, #528
   movk x15, #0x300, lsl #48
-  .inst 0x0020102f //   750 ldy y3, [scratch+528]                        a_times_s.py:36
+  .inst 0x0020102f //   750 ldy y3, [scratch+528]                products.py:15 > few_columns.py:41
   movz x5, #0x4090
   movk x5, #0x15, lsl #16
-  .inst 0x002011c5 //   783 mac16 z[1::2] += x[336] (*) y[144]           a_times_s.py:38
+  .inst 0x002011c5 //   783 mac16 z[1::2] += x[336] (*) y[144]   products.py:15 > few_columns.py:43
   add x13, x4, #544
   movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   752 ldx x5, [scratch+544]                        a_times_s.py:37
+  .inst 0x0020100d //   752 ldx x5, [scratch+544]                products.py:15 > few_columns.py:42
   movz x9, #0x4010
   movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //   795 mac16 z[1::2] += x[272] (*) y[16]            a_times_s.py:38
+  .inst 0x002011c9 //   795 mac16 z[1::2] += x[272] (*) y[16]    products.py:15 > few_columns.py:43
   add x10, x15, #64
-  .inst 0x0020102a //   754 ldy y3, [scratch+592]                        a_times_s.py:36
+  .inst 0x0020102a //   754 ldy y3, [scratch+592]                products.py:15 > few_columns.py:41
   movz x11, #0x1480
   movk x11, #0x480, lsl #16
-  .inst 0x0020112b //   781 extrv y[128] = z[0::2, 4]                    a_times_s.py:36
+  .inst 0x0020112b //   781 extrv y[128] = z[0::2, 4]            products.py:15 > few_columns.py:41
   sub x7, x5, #64, lsl #12
-  .inst 0x002011c7 //   799 mac16 z[1::2] += x[80] (*) y[144]            a_times_s.py:38
+  .inst 0x002011c7 //   799 mac16 z[1::2] += x[80] (*) y[144]    products.py:15 > few_columns.py:43
   movz x12, #0x4190
   movk x12, #0x17, lsl #16
-  .inst 0x002011cc //   803 mac16 z[1::2] += x[464] (*) y[400]           a_times_s.py:38
+  .inst 0x002011cc //   803 mac16 z[1::2] += x[464] (*) y[400]   products.py:15 > few_columns.py:43
   add x8, x4, #688
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   756 ldy y1, [scratch+688]                        a_times_s.py:36
+  .inst 0x00201028 //   756 ldy y1, [scratch+688]                products.py:15 > few_columns.py:41
   movz x6, #0x1400
   movk x6, #0x540, lsl #16
-  .inst 0x00201126 //   782 extrv y[0] = z[0::2, 10]                     a_times_s.py:36
+  .inst 0x00201126 //   782 extrv y[0] = z[0::2, 10]             products.py:15 > few_columns.py:41
   movz x16, #0x1140
   movk x16, #0x520, lsl #16
-  .inst 0x00201130 //   787 extrv x[320] = z[0::2, 9]                    a_times_s.py:37
+  .inst 0x00201130 //   787 extrv x[320] = z[0::2, 9]            products.py:15 > few_columns.py:42
   movz x14, #0x1040
   movk x14, #0x5a0, lsl #16
-  .inst 0x0020112e //   788 extrv x[64] = z[0::2, 13]                    a_times_s.py:37
+  .inst 0x0020112e //   788 extrv x[64] = z[0::2, 13]            products.py:15 > few_columns.py:42
   movz x15, #0x11c0
   movk x15, #0x5e0, lsl #16
-  .inst 0x0020112f //   789 extrv x[448] = z[0::2, 15]                   a_times_s.py:37
+  .inst 0x0020112f //   789 extrv x[448] = z[0::2, 15]           products.py:15 > few_columns.py:42
   add x13, x4, #736
-  .inst 0x0020100d //   765 ldx x0, [scratch+736]                        a_times_s.py:37
+  .inst 0x0020100d //   765 ldx x0, [scratch+736]                products.py:15 > few_columns.py:42
   add x9, x11, #2048, lsl #12
-  .inst 0x00201129 //   790 extrv y[128] = z[0::2, 8]                    a_times_s.py:36
+  .inst 0x00201129 //   790 extrv y[128] = z[0::2, 8]            products.py:15 > few_columns.py:41
   add x10, x4, #640
   movk x10, #0x6600, lsl #48
-  .inst 0x0020100a //   767 ldx x6,x2, [scratch+640]                     a_times_s.py:37
+  .inst 0x0020100a //   767 ldx x6,x2, [scratch+640]             products.py:15 > few_columns.py:42
   add x11, x4, #672
   movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   769 ldx x4, [scratch+672]                        a_times_s.py:37
+  .inst 0x0020100b //   769 ldx x4, [scratch+672]                products.py:15 > few_columns.py:42
   add x12, x4, #656
   movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   771 ldy y3, [scratch+656]                        a_times_s.py:36
-  .inst 0x002011c5 //   807 mac16 z[1::2] += x[336] (*) y[144]           a_times_s.py:38
+  .inst 0x0020102c //   771 ldy y3, [scratch+656]                products.py:15 > few_columns.py:41
+  .inst 0x002011c5 //   807 mac16 z[1::2] += x[336] (*) y[144]   products.py:15 > few_columns.py:43
   movz x8, #0x4010
   movk x8, #0x13, lsl #16
-  .inst 0x002011c8 //   811 mac16 z[1::2] += x[208] (*) y[16]            a_times_s.py:38
+  .inst 0x002011c8 //   811 mac16 z[1::2] += x[208] (*) y[16]    products.py:15 > few_columns.py:43
   add x6, x9, #2048, lsl #12
-  .inst 0x00201126 //   791 extrv y[128] = z[0::2, 12]                   a_times_s.py:36
+  .inst 0x00201126 //   791 extrv y[128] = z[0::2, 12]           products.py:15 > few_columns.py:41
   add x16, x12, #64
-  .inst 0x00201030 //   773 ldy y3, [scratch+720]                        a_times_s.py:36
+  .inst 0x00201030 //   773 ldy y3, [scratch+720]                products.py:15 > few_columns.py:41
   add x14, x4, #784
   movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   775 ldy y6, [scratch+784]                        a_times_s.py:36
+  .inst 0x0020102e //   775 ldy y6, [scratch+784]                products.py:15 > few_columns.py:41
   add x15, x12, #144
-  .inst 0x0020100f //   777 ldx x3, [scratch+800]                        a_times_s.py:37
-  .inst 0x002011c7 //   815 mac16 z[1::2] += x[80] (*) y[144]            a_times_s.py:38
+  .inst 0x0020100f //   777 ldx x3, [scratch+800]                products.py:15 > few_columns.py:42
+  .inst 0x002011c7 //   815 mac16 z[1::2] += x[80] (*) y[144]    products.py:15 > few_columns.py:43
   movz x13, #0x1080
   movk x13, #0x660, lsl #16
-  .inst 0x0020112d //   792 extrv x[128] = z[0::2, 19]                   a_times_s.py:37
+  .inst 0x0020112d //   792 extrv x[128] = z[0::2, 19]           products.py:15 > few_columns.py:42
   add x9, x4, #768
   movk x9, #0x6100, lsl #48
-  .inst 0x00201009 //   779 ldx x1,x5, [scratch+768]                     a_times_s.py:37
+  .inst 0x00201009 //   779 ldx x1,x5, [scratch+768]             products.py:15 > few_columns.py:42
   movz x10, #0x4110
   movk x10, #0x17, lsl #16
-  .inst 0x002011ca //   819 mac16 z[1::2] += x[464] (*) y[272]           a_times_s.py:38
+  .inst 0x002011ca //   819 mac16 z[1::2] += x[464] (*) y[272]   products.py:15 > few_columns.py:43
   movz x11, #0x1540
   movk x11, #0x600, lsl #16
-  .inst 0x0020112b //   793 extrv y[320] = z[0::2, 16]                   a_times_s.py:36
+  .inst 0x0020112b //   793 extrv y[320] = z[0::2, 16]           products.py:15 > few_columns.py:41
   movz x12, #0x1000
   movk x12, #0x620, lsl #16
-  .inst 0x0020112c //   794 extrv x[0] = z[0::2, 17]                     a_times_s.py:37
+  .inst 0x0020112c //   794 extrv x[0] = z[0::2, 17]             products.py:15 > few_columns.py:42
   add x5, x15, #16
-  .inst 0x00201025 //   781 ldy y3, [scratch+816]                        a_times_s.py:36
+  .inst 0x00201025 //   781 ldy y3, [scratch+816]                products.py:15 > few_columns.py:41
   add x8, x6, #3072, lsl #12
-  .inst 0x00201128 //   823 extrv y[128] = z[0::2, 18]                   a_times_s.py:36
+  .inst 0x00201128 //   823 extrv y[128] = z[0::2, 18]           products.py:15 > few_columns.py:41
   movz x6, #0x1180
   movk x6, #0x6e0, lsl #16
-  .inst 0x00201126 //   824 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
+  .inst 0x00201126 //   824 extrv x[384] = z[0::2, 23]           products.py:15 > few_columns.py:42
   add x16, x4, #864
   movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   783 ldx x7, [scratch+864]                        a_times_s.py:37
+  .inst 0x00201010 //   783 ldx x7, [scratch+864]                products.py:15 > few_columns.py:42
   movz x14, #0x1500
   movk x14, #0x680, lsl #16
-  .inst 0x0020112e //   825 extrv y[256] = z[0::2, 20]                   a_times_s.py:36
+  .inst 0x0020112e //   825 extrv y[256] = z[0::2, 20]           products.py:15 > few_columns.py:41
   movz x15, #0x4150
   movk x15, #0x10, lsl #16
-  .inst 0x002011cf //   826 mac16 z[1::2] += x[16] (*) y[336]            a_times_s.py:38
+  .inst 0x002011cf //   826 mac16 z[1::2] += x[16] (*) y[336]    products.py:15 > few_columns.py:43
   movz x7, #0x1100
   movk x7, #0x6a0, lsl #16
-  .inst 0x00201127 //   830 extrv x[256] = z[0::2, 21]                   a_times_s.py:37
+  .inst 0x00201127 //   830 extrv x[256] = z[0::2, 21]           products.py:15 > few_columns.py:42
   add x13, x16, #16
-  .inst 0x0020102d //   788 ldy y7, [scratch+880]                        a_times_s.py:36
+  .inst 0x0020102d //   788 ldy y7, [scratch+880]                products.py:15 > few_columns.py:41
   movz x9, #0x1400
   movk x9, #0x700, lsl #16
-  .inst 0x00201129 //   831 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
+  .inst 0x00201129 //   831 extrv y[0] = z[0::2, 24]             products.py:15 > few_columns.py:41
   movz x10, #0x4090
   movk x10, #0x12, lsl #16
-  .inst 0x002011ca //   840 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+  .inst 0x002011ca //   840 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
   add x11, x4, #848
   movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   790 ldy y5, [scratch+848]                        a_times_s.py:36
+  .inst 0x0020102b //   790 ldy y5, [scratch+848]                products.py:15 > few_columns.py:41
   add x12, x5, #112
-  .inst 0x0020100c //   792 ldx x3, [scratch+928]                        a_times_s.py:37
+  .inst 0x0020100c //   792 ldx x3, [scratch+928]                products.py:15 > few_columns.py:42
   movk x8, #0x740, lsl #16
-  .inst 0x00201128 //   832 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
+  .inst 0x00201128 //   832 extrv y[128] = z[0::2, 26]           products.py:15 > few_columns.py:41
   movz x5, #0x4110
   movk x5, #0x14, lsl #16
-  .inst 0x002011c5 //   847 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+  .inst 0x002011c5 //   847 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
   add x6, x11, #128
-  .inst 0x00201026 //   794 ldy y5, [scratch+976]                        a_times_s.py:36
+  .inst 0x00201026 //   794 ldy y5, [scratch+976]                products.py:15 > few_columns.py:41
   add x16, x4, #896
   movk x16, #0x6100, lsl #48
-  .inst 0x00201010 //   796 ldx x1,x5, [scratch+896]                     a_times_s.py:37
+  .inst 0x00201010 //   796 ldx x1,x5, [scratch+896]             products.py:15 > few_columns.py:42
   movk x7, #0x7a0, lsl #16
-  .inst 0x00201127 //   833 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+  .inst 0x00201127 //   833 extrv x[256] = z[0::2, 29]           products.py:15 > few_columns.py:42
   movz x14, #0x1580
   movk x14, #0x6c0, lsl #16
-  .inst 0x0020112e //   834 extrv y[384] = z[0::2, 22]                   a_times_s.py:36
+  .inst 0x0020112e //   834 extrv y[384] = z[0::2, 22]           products.py:15 > few_columns.py:41
   movz x15, #0x4190
   movk x15, #0x16, lsl #16
-  .inst 0x002011cf //   851 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  .inst 0x002011cf //   851 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
   movk x14, #0x7c0, lsl #16
-  .inst 0x0020112e //   835 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+  .inst 0x0020112e //   835 extrv y[384] = z[0::2, 30]           products.py:15 > few_columns.py:41
   movz x13, #0x1180
   movk x13, #0x7e0, lsl #16
-  .inst 0x0020112d //   836 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+  .inst 0x0020112d //   836 extrv x[384] = z[0::2, 31]           products.py:15 > few_columns.py:42
   add x9, x4, #992
   movk x9, #0x700, lsl #48
-  .inst 0x00201009 //   800 ldx x7, [scratch+992]                        a_times_s.py:37
+  .inst 0x00201009 //   800 ldx x7, [scratch+992]                products.py:15 > few_columns.py:42
   add x10, x4, #912
   movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   802 ldy y1, [scratch+912]                        a_times_s.py:36
+  .inst 0x0020102a //   802 ldy y1, [scratch+912]                products.py:15 > few_columns.py:41
   movz x11, #0x1080
   movk x11, #0x760, lsl #16
-  .inst 0x0020112b //   837 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+  .inst 0x0020112b //   837 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:42
   movz x12, #0x1500
   movk x12, #0x780, lsl #16
-  .inst 0x0020112c //   838 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+  .inst 0x0020112c //   838 extrv y[256] = z[0::2, 28]           products.py:15 > few_columns.py:41
   add x8, x4, #944
   movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   808 ldy y3, [scratch+944]                        a_times_s.py:36
+  .inst 0x00201028 //   808 ldy y3, [scratch+944]                products.py:15 > few_columns.py:41
   add x6, x9, #16
-  .inst 0x00201026 //   810 ldy y7, [scratch+1008]                       a_times_s.py:36
+  .inst 0x00201026 //   810 ldy y7, [scratch+1008]               products.py:15 > few_columns.py:41
   movz x16, #0x1000
   movk x16, #0x720, lsl #16
-  .inst 0x00201130 //   839 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
+  .inst 0x00201130 //   839 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:42
   movz x7, #0x4010
   movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //   856 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+  .inst 0x002011c7 //   856 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
   add x15, x4, #1136
   add x14, x1, #1920
   add x14, x14, #3, lsl #12
@@ -1359,338 +1359,338 @@ RAW_ENTRY:
   movk x10, #0x480, lsl #16
   movz x11, #0x12
   2: // for i0 < 18
-    .inst 0x0020102f //   816 ldy y0, [scratch+512*i0+1136]                a_times_s.py:36
-    .inst 0x0020108e //   839 ldz z38, [a+64*i0+14208]                     a_times_s.py:34
+    .inst 0x0020102f //   816 ldy y0, [scratch+512*i0+1136]        products.py:15 > few_columns.py:41
+    .inst 0x0020108e //   839 ldz z38, [a+64*i0+14208]             products.py:15 > few_columns.py:39
     sub x12, x14, #2560
     movk x12, #0x2200, lsl #48
-    .inst 0x0020108c //   844 ldz z34, [a+64*i0+11648]                     a_times_s.py:34
+    .inst 0x0020108c //   844 ldz z34, [a+64*i0+11648]             products.py:15 > few_columns.py:39
     sub x8, x14, #768
     sub x8, x8, #2, lsl #12
     movk x8, #0x1800, lsl #48
-    .inst 0x00201088 //   845 ldz z24, [a+64*i0+5248]                      a_times_s.py:34
+    .inst 0x00201088 //   845 ldz z24, [a+64*i0+5248]              products.py:15 > few_columns.py:39
     sub x6, x14, #1792
     sub x6, x6, #3, lsl #12
     movk x6, #0x1000, lsl #48
-    .inst 0x00201086 //   846 ldz z16, [a+64*i0+128]                       a_times_s.py:34
+    .inst 0x00201086 //   846 ldz z16, [a+64*i0+128]               products.py:15 > few_columns.py:39
     sub x16, x14, #3840
     movk x16, #0x2000, lsl #48
-    .inst 0x00201090 //   855 ldz z32, [a+64*i0+10368]                     a_times_s.py:34
+    .inst 0x00201090 //   855 ldz z32, [a+64*i0+10368]             products.py:15 > few_columns.py:39
     sub x7, x16, #3840
     movk x7, #0x1a00, lsl #48
-    .inst 0x00201087 //   860 ldz z26, [a+64*i0+6528]                      a_times_s.py:34
+    .inst 0x00201087 //   860 ldz z26, [a+64*i0+6528]              products.py:15 > few_columns.py:39
     add x12, x6, #1280
     movk x12, #0x1200, lsl #48
-    .inst 0x0020108c //   861 ldz z18, [a+64*i0+1408]                      a_times_s.py:34
+    .inst 0x0020108c //   861 ldz z18, [a+64*i0+1408]              products.py:15 > few_columns.py:39
     add x8, x6, #2560
     movk x8, #0x1400, lsl #48
-    .inst 0x00201088 //   862 ldz z20, [a+64*i0+2688]                      a_times_s.py:34
+    .inst 0x00201088 //   862 ldz z20, [a+64*i0+2688]              products.py:15 > few_columns.py:39
     add x6, x14, #2560
     movk x6, #0x2a00, lsl #48
-    .inst 0x00201086 //   863 ldz z42, [a+64*i0+16768]                     a_times_s.py:34
+    .inst 0x00201086 //   863 ldz z42, [a+64*i0+16768]             products.py:15 > few_columns.py:39
     sub x16, x14, #1280
     movk x16, #0x2400, lsl #48
-    .inst 0x00201090 //   864 ldz z36, [a+64*i0+12928]                     a_times_s.py:34
+    .inst 0x00201090 //   864 ldz z36, [a+64*i0+12928]             products.py:15 > few_columns.py:39
     add x7, x14, #3840
     movk x7, #0x2c00, lsl #48
-    .inst 0x00201087 //   865 ldz z44, [a+64*i0+18048]                     a_times_s.py:34
+    .inst 0x00201087 //   865 ldz z44, [a+64*i0+18048]             products.py:15 > few_columns.py:39
     sub x12, x16, #3840
     movk x12, #0x1e00, lsl #48
-    .inst 0x0020108c //   866 ldz z30, [a+64*i0+9088]                      a_times_s.py:34
+    .inst 0x0020108c //   866 ldz z30, [a+64*i0+9088]              products.py:15 > few_columns.py:39
     add x8, x6, #2560
     movk x8, #0x2e00, lsl #48
-    .inst 0x00201088 //   867 ldz z46, [a+64*i0+19328]                     a_times_s.py:34
+    .inst 0x00201088 //   867 ldz z46, [a+64*i0+19328]             products.py:15 > few_columns.py:39
     sub x6, x12, #1280
     movk x6, #0x1c00, lsl #48
-    .inst 0x00201086 //   868 ldz z28, [a+64*i0+7808]                      a_times_s.py:34
+    .inst 0x00201086 //   868 ldz z28, [a+64*i0+7808]              products.py:15 > few_columns.py:39
     add x16, x14, #1280
     movk x16, #0x2800, lsl #48
-    .inst 0x00201090 //   869 ldz z40, [a+64*i0+15488]                     a_times_s.py:34
+    .inst 0x00201090 //   869 ldz z40, [a+64*i0+15488]             products.py:15 > few_columns.py:39
     sub x7, x6, #3840
     movk x7, #0x1600, lsl #48
-    .inst 0x00201087 //   870 ldz z22, [a+64*i0+3968]                      a_times_s.py:34
-    .inst 0x002011cd //   871 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    .inst 0x002011c5 //   875 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    .inst 0x00201087 //   870 ldz z22, [a+64*i0+3968]              products.py:15 > few_columns.py:39
+    .inst 0x002011cd //   871 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+    .inst 0x002011c5 //   875 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
     sub x12, x15, #112
     movk x12, #0x6400, lsl #48
-    .inst 0x0020100c //   845 ldx x4,x0, [scratch+512*i0+1024]             a_times_s.py:37
-    .inst 0x0020112a //   879 extrv y[192] = z[0::2, 4]                    a_times_s.py:36
+    .inst 0x0020100c //   845 ldx x4,x0, [scratch+512*i0+1024]     products.py:15 > few_columns.py:42
+    .inst 0x0020112a //   879 extrv y[192] = z[0::2, 4]            products.py:15 > few_columns.py:41
     movz x8, #0x10c0
     movk x8, #0x420, lsl #16
-    .inst 0x00201128 //   880 extrv x[192] = z[0::2, 1]                    a_times_s.py:37
+    .inst 0x00201128 //   880 extrv x[192] = z[0::2, 1]            products.py:15 > few_columns.py:42
     sub x6, x15, #96
     movk x6, #0x200, lsl #48
-    .inst 0x00201026 //   847 ldy y2, [scratch+512*i0+1040]                a_times_s.py:36
+    .inst 0x00201026 //   847 ldy y2, [scratch+512*i0+1040]        products.py:15 > few_columns.py:41
     movz x16, #0x1040
     movk x16, #0x460, lsl #16
-    .inst 0x00201130 //   881 extrv x[64] = z[0::2, 3]                     a_times_s.py:37
+    .inst 0x00201130 //   881 extrv x[64] = z[0::2, 3]             products.py:15 > few_columns.py:42
     movz x7, #0x1440
     movk x7, #0x400, lsl #16
-    .inst 0x00201127 //   882 extrv y[64] = z[0::2, 0]                     a_times_s.py:36
+    .inst 0x00201127 //   882 extrv y[64] = z[0::2, 0]             products.py:15 > few_columns.py:41
     add x12, x6, #16
-    .inst 0x0020100c //   852 ldx x2, [scratch+512*i0+1056]                a_times_s.py:37
+    .inst 0x0020100c //   852 ldx x2, [scratch+512*i0+1056]        products.py:15 > few_columns.py:42
     movz x8, #0x1500
     movk x8, #0x440, lsl #16
-    .inst 0x00201128 //   883 extrv y[256] = z[0::2, 2]                    a_times_s.py:36
+    .inst 0x00201128 //   883 extrv y[256] = z[0::2, 2]            products.py:15 > few_columns.py:41
     movz x6, #0x4190
     movk x6, #0x16, lsl #16
-    .inst 0x002011c6 //   884 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    .inst 0x002011c6 //   884 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
     movz x16, #0x11c0
     movk x16, #0x4a0, lsl #16
-    .inst 0x00201130 //   888 extrv x[448] = z[0::2, 5]                    a_times_s.py:37
+    .inst 0x00201130 //   888 extrv x[448] = z[0::2, 5]            products.py:15 > few_columns.py:42
     sub x7, x15, #64
     movk x7, #0x500, lsl #48
-    .inst 0x00201027 //   861 ldy y5, [scratch+512*i0+1072]                a_times_s.py:36
+    .inst 0x00201027 //   861 ldy y5, [scratch+512*i0+1072]        products.py:15 > few_columns.py:41
     add x12, x9, #32, lsl #12
-    .inst 0x002011cc //   899 mac16 z[1::2] += x[208] (*) y[80]            a_times_s.py:38
+    .inst 0x002011cc //   899 mac16 z[1::2] += x[208] (*) y[80]    products.py:15 > few_columns.py:43
     sub x8, x5, #48, lsl #12
-    .inst 0x002011c8 //   903 mac16 z[1::2] += x[80] (*) y[272]            a_times_s.py:38
+    .inst 0x002011c8 //   903 mac16 z[1::2] += x[80] (*) y[272]    products.py:15 > few_columns.py:43
     sub x6, x15, #32
     movk x6, #0x400, lsl #48
-    .inst 0x00201026 //   863 ldy y4, [scratch+512*i0+1104]                a_times_s.py:36
+    .inst 0x00201026 //   863 ldy y4, [scratch+512*i0+1104]        products.py:15 > few_columns.py:41
     movz x16, #0x40d0
     movk x16, #0x17, lsl #16
-    .inst 0x002011d0 //   907 mac16 z[1::2] += x[464] (*) y[208]           a_times_s.py:38
+    .inst 0x002011d0 //   907 mac16 z[1::2] += x[464] (*) y[208]   products.py:15 > few_columns.py:43
     movz x7, #0x1000
     movk x7, #0x560, lsl #16
-    .inst 0x00201127 //   889 extrv x[0] = z[0::2, 11]                     a_times_s.py:37
+    .inst 0x00201127 //   889 extrv x[0] = z[0::2, 11]             products.py:15 > few_columns.py:42
     add x12, x15, #16
     movk x12, #0x6200, lsl #48
-    .inst 0x0020100c //   865 ldx x2,x6, [scratch+512*i0+1152]             a_times_s.py:37
+    .inst 0x0020100c //   865 ldx x2,x6, [scratch+512*i0+1152]     products.py:15 > few_columns.py:42
     movz x8, #0x15c0
     movk x8, #0x4c0, lsl #16
-    .inst 0x00201128 //   890 extrv y[448] = z[0::2, 6]                    a_times_s.py:36
+    .inst 0x00201128 //   890 extrv y[448] = z[0::2, 6]            products.py:15 > few_columns.py:41
     sub x6, x15, #16
     movk x6, #0x500, lsl #48
-    .inst 0x00201006 //   867 ldx x5, [scratch+512*i0+1120]                a_times_s.py:37
+    .inst 0x00201006 //   867 ldx x5, [scratch+512*i0+1120]        products.py:15 > few_columns.py:42
     movz x16, #0x1100
     movk x16, #0x4e0, lsl #16
-    .inst 0x00201130 //   891 extrv x[256] = z[0::2, 7]                    a_times_s.py:37
+    .inst 0x00201130 //   891 extrv x[256] = z[0::2, 7]            products.py:15 > few_columns.py:42
     add x7, x5, #192
-    .inst 0x002011c7 //   911 mac16 z[1::2] += x[272] (*) y[464]           a_times_s.py:38
+    .inst 0x002011c7 //   911 mac16 z[1::2] += x[272] (*) y[464]   products.py:15 > few_columns.py:43
     add x12, x15, #112
     movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   869 ldx x3, [scratch+512*i0+1248]                a_times_s.py:37
+    .inst 0x0020100c //   869 ldx x3, [scratch+512*i0+1248]        products.py:15 > few_columns.py:42
     add x8, x15, #32
     movk x8, #0x200, lsl #48
-    .inst 0x00201028 //   871 ldy y2, [scratch+512*i0+1168]                a_times_s.py:36
+    .inst 0x00201028 //   871 ldy y2, [scratch+512*i0+1168]        products.py:15 > few_columns.py:41
     movz x6, #0x1440
     movk x6, #0x500, lsl #16
-    .inst 0x00201126 //   892 extrv y[64] = z[0::2, 8]                     a_times_s.py:36
+    .inst 0x00201126 //   892 extrv y[64] = z[0::2, 8]             products.py:15 > few_columns.py:41
     add x16, x15, #176
     movk x16, #0x400, lsl #48
-    .inst 0x00201010 //   873 ldx x4, [scratch+512*i0+1312]                a_times_s.py:37
+    .inst 0x00201010 //   873 ldx x4, [scratch+512*i0+1312]        products.py:15 > few_columns.py:42
     movz x7, #0x1140
     movk x7, #0x5a0, lsl #16
-    .inst 0x00201127 //   893 extrv x[320] = z[0::2, 13]                   a_times_s.py:37
+    .inst 0x00201127 //   893 extrv x[320] = z[0::2, 13]           products.py:15 > few_columns.py:42
     movz x12, #0x1500
     movk x12, #0x540, lsl #16
-    .inst 0x0020112c //   894 extrv y[256] = z[0::2, 10]                   a_times_s.py:36
+    .inst 0x0020112c //   894 extrv y[256] = z[0::2, 10]           products.py:15 > few_columns.py:41
     add x8, x15, #96
     movk x8, #0x700, lsl #48
-    .inst 0x00201028 //   875 ldy y7, [scratch+512*i0+1232]                a_times_s.py:36
+    .inst 0x00201028 //   875 ldy y7, [scratch+512*i0+1232]        products.py:15 > few_columns.py:41
     movz x6, #0x1400
     movk x6, #0x5c0, lsl #16
-    .inst 0x00201126 //   895 extrv y[0] = z[0::2, 14]                     a_times_s.py:36
+    .inst 0x00201126 //   895 extrv y[0] = z[0::2, 14]             products.py:15 > few_columns.py:41
     movz x16, #0x11c0
     movk x16, #0x6e0, lsl #16
-    .inst 0x00201130 //   896 extrv x[448] = z[0::2, 23]                   a_times_s.py:37
+    .inst 0x00201130 //   896 extrv x[448] = z[0::2, 23]           products.py:15 > few_columns.py:42
     movz x7, #0x1580
     movk x7, #0x580, lsl #16
-    .inst 0x00201127 //   897 extrv y[384] = z[0::2, 12]                   a_times_s.py:36
+    .inst 0x00201127 //   897 extrv y[384] = z[0::2, 12]           products.py:15 > few_columns.py:41
     movz x12, #0x14c0
     movk x12, #0x640, lsl #16
-    .inst 0x0020112c //   898 extrv y[192] = z[0::2, 18]                   a_times_s.py:36
+    .inst 0x0020112c //   898 extrv y[192] = z[0::2, 18]           products.py:15 > few_columns.py:41
     add x8, x15, #64
     movk x8, #0x500, lsl #48
-    .inst 0x00201028 //   881 ldy y5, [scratch+512*i0+1200]                a_times_s.py:36
+    .inst 0x00201028 //   881 ldy y5, [scratch+512*i0+1200]        products.py:15 > few_columns.py:41
     movz x6, #0x1040
     movk x6, #0x520, lsl #16
-    .inst 0x00201126 //   915 extrv x[64] = z[0::2, 9]                     a_times_s.py:37
-    .inst 0x002011c9 //   932 mac16 z[1::2] += x[80] (*) y[80]             a_times_s.py:38
+    .inst 0x00201126 //   915 extrv x[64] = z[0::2, 9]             products.py:15 > few_columns.py:42
+    .inst 0x002011c9 //   932 mac16 z[1::2] += x[80] (*) y[80]     products.py:15 > few_columns.py:43
     add x16, x15, #128
     movk x16, #0x100, lsl #48
-    .inst 0x00201030 //   883 ldy y1, [scratch+512*i0+1264]                a_times_s.py:36
+    .inst 0x00201030 //   883 ldy y1, [scratch+512*i0+1264]        products.py:15 > few_columns.py:41
     add x7, x15, #160
     movk x7, #0x200, lsl #48
-    .inst 0x00201027 //   885 ldy y2, [scratch+512*i0+1296]                a_times_s.py:36
+    .inst 0x00201027 //   885 ldy y2, [scratch+512*i0+1296]        products.py:15 > few_columns.py:41
     sub x12, x16, #80
-    .inst 0x0020100c //   887 ldx x1, [scratch+512*i0+1184]                a_times_s.py:37
+    .inst 0x0020100c //   887 ldx x1, [scratch+512*i0+1184]        products.py:15 > few_columns.py:42
     sub x8, x5, #64, lsl #12
-    .inst 0x002011c8 //   936 mac16 z[1::2] += x[16] (*) y[272]            a_times_s.py:38
+    .inst 0x002011c8 //   936 mac16 z[1::2] += x[16] (*) y[272]    products.py:15 > few_columns.py:43
     movz x6, #0x1540
     movk x6, #0x680, lsl #16
-    .inst 0x00201126 //   916 extrv y[320] = z[0::2, 20]                   a_times_s.py:36
+    .inst 0x00201126 //   916 extrv y[320] = z[0::2, 20]           products.py:15 > few_columns.py:41
     movz x16, #0x4190
     movk x16, #0x15, lsl #16
-    .inst 0x002011d0 //   940 mac16 z[1::2] += x[336] (*) y[400]           a_times_s.py:38
+    .inst 0x002011d0 //   940 mac16 z[1::2] += x[336] (*) y[400]   products.py:15 > few_columns.py:43
     movz x7, #0x1140
     movk x7, #0x6a0, lsl #16
-    .inst 0x00201127 //   917 extrv x[320] = z[0::2, 21]                   a_times_s.py:37
+    .inst 0x00201127 //   917 extrv x[320] = z[0::2, 21]           products.py:15 > few_columns.py:42
     add x12, x15, #224
     movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   890 ldy y6, [scratch+512*i0+1360]                a_times_s.py:36
+    .inst 0x0020102c //   890 ldy y6, [scratch+512*i0+1360]        products.py:15 > few_columns.py:41
     add x8, x15, #240
-    .inst 0x00201008 //   892 ldx x0, [scratch+512*i0+1376]                a_times_s.py:37
+    .inst 0x00201008 //   892 ldx x0, [scratch+512*i0+1376]        products.py:15 > few_columns.py:42
     movz x6, #0x1040
     movk x6, #0x620, lsl #16
-    .inst 0x00201126 //   918 extrv x[64] = z[0::2, 17]                    a_times_s.py:37
+    .inst 0x00201126 //   918 extrv x[64] = z[0::2, 17]            products.py:15 > few_columns.py:42
     movz x16, #0x15c0
     movk x16, #0x6c0, lsl #16
-    .inst 0x00201130 //   919 extrv y[448] = z[0::2, 22]                   a_times_s.py:36
+    .inst 0x00201130 //   919 extrv y[448] = z[0::2, 22]           products.py:15 > few_columns.py:41
     movz x7, #0x1080
     movk x7, #0x5e0, lsl #16
-    .inst 0x00201127 //   920 extrv x[128] = z[0::2, 15]                   a_times_s.py:37
+    .inst 0x00201127 //   920 extrv x[128] = z[0::2, 15]           products.py:15 > few_columns.py:42
     sub x12, x13, #128
-    .inst 0x002011cc //   944 mac16 z[1::2] += x[144] (*) y[16]            a_times_s.py:38
+    .inst 0x002011cc //   944 mac16 z[1::2] += x[144] (*) y[16]    products.py:15 > few_columns.py:43
     add x8, x15, #144
     movk x8, #0x6200, lsl #48
-    .inst 0x00201008 //   894 ldx x2,x6, [scratch+512*i0+1280]             a_times_s.py:37
+    .inst 0x00201008 //   894 ldx x2,x6, [scratch+512*i0+1280]     products.py:15 > few_columns.py:42
     movz x6, #0x10c0
     movk x6, #0x660, lsl #16
-    .inst 0x00201126 //   921 extrv x[192] = z[0::2, 19]                   a_times_s.py:37
+    .inst 0x00201126 //   921 extrv x[192] = z[0::2, 19]           products.py:15 > few_columns.py:42
     movz x16, #0x1440
     movk x16, #0x600, lsl #16
-    .inst 0x00201130 //   922 extrv y[64] = z[0::2, 16]                    a_times_s.py:36
+    .inst 0x00201130 //   922 extrv y[64] = z[0::2, 16]            products.py:15 > few_columns.py:41
     add x7, x15, #192
     movk x7, #0x400, lsl #48
-    .inst 0x00201027 //   896 ldy y4, [scratch+512*i0+1328]                a_times_s.py:36
-    .inst 0x002011c9 //   948 mac16 z[1::2] += x[80] (*) y[80]             a_times_s.py:38
+    .inst 0x00201027 //   896 ldy y4, [scratch+512*i0+1328]        products.py:15 > few_columns.py:41
+    .inst 0x002011c9 //   948 mac16 z[1::2] += x[80] (*) y[80]     products.py:15 > few_columns.py:43
     movz x12, #0x40d0
     movk x12, #0x13, lsl #16
-    .inst 0x002011cc //   952 mac16 z[1::2] += x[208] (*) y[208]           a_times_s.py:38
+    .inst 0x002011cc //   952 mac16 z[1::2] += x[208] (*) y[208]   products.py:15 > few_columns.py:43
     add x8, x15, #256
-    .inst 0x00201028 //   898 ldy y0, [scratch+512*i0+1392]                a_times_s.py:36
+    .inst 0x00201028 //   898 ldy y0, [scratch+512*i0+1392]        products.py:15 > few_columns.py:41
     movz x6, #0x4150
     movk x6, #0x15, lsl #16
-    .inst 0x002011c6 //   956 mac16 z[1::2] += x[336] (*) y[336]           a_times_s.py:38
+    .inst 0x002011c6 //   956 mac16 z[1::2] += x[336] (*) y[336]   products.py:15 > few_columns.py:43
     movz x16, #0x41d0
     movk x16, #0x17, lsl #16
-    .inst 0x002011d0 //   960 mac16 z[1::2] += x[464] (*) y[464]           a_times_s.py:38
+    .inst 0x002011d0 //   960 mac16 z[1::2] += x[464] (*) y[464]   products.py:15 > few_columns.py:43
     add x7, x15, #384
     movk x7, #0x700, lsl #48
-    .inst 0x00201027 //   900 ldy y7, [scratch+512*i0+1520]                a_times_s.py:36
+    .inst 0x00201027 //   900 ldy y7, [scratch+512*i0+1520]        products.py:15 > few_columns.py:41
     add x12, x15, #304
     movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   902 ldx x3, [scratch+512*i0+1440]                a_times_s.py:37
+    .inst 0x0020100c //   902 ldx x3, [scratch+512*i0+1440]        products.py:15 > few_columns.py:42
     add x8, x15, #272
     movk x8, #0x6100, lsl #48
-    .inst 0x00201008 //   904 ldx x1,x5, [scratch+512*i0+1408]             a_times_s.py:37
+    .inst 0x00201008 //   904 ldx x1,x5, [scratch+512*i0+1408]     products.py:15 > few_columns.py:42
     add x6, x15, #288
     movk x6, #0x100, lsl #48
-    .inst 0x00201026 //   906 ldy y1, [scratch+512*i0+1424]                a_times_s.py:36
+    .inst 0x00201026 //   906 ldy y1, [scratch+512*i0+1424]        products.py:15 > few_columns.py:41
     add x16, x12, #16
-    .inst 0x00201030 //   908 ldy y3, [scratch+512*i0+1456]                a_times_s.py:36
+    .inst 0x00201030 //   908 ldy y3, [scratch+512*i0+1456]        products.py:15 > few_columns.py:41
     movz x7, #0x1080
     movk x7, #0x760, lsl #16
-    .inst 0x00201127 //   923 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+    .inst 0x00201127 //   923 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:42
     movz x12, #0x1580
     movk x12, #0x7c0, lsl #16
-    .inst 0x0020112c //   924 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+    .inst 0x0020112c //   924 extrv y[384] = z[0::2, 30]           products.py:15 > few_columns.py:41
     add x8, x15, #352
     movk x8, #0x500, lsl #48
-    .inst 0x00201028 //   910 ldy y5, [scratch+512*i0+1488]                a_times_s.py:36
+    .inst 0x00201028 //   910 ldy y5, [scratch+512*i0+1488]        products.py:15 > few_columns.py:41
     add x6, x15, #368
     movk x6, #0x700, lsl #48
-    .inst 0x00201006 //   912 ldx x7, [scratch+512*i0+1504]                a_times_s.py:37
+    .inst 0x00201006 //   912 ldx x7, [scratch+512*i0+1504]        products.py:15 > few_columns.py:42
     movz x16, #0x1500
     movk x16, #0x780, lsl #16
-    .inst 0x00201130 //   925 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+    .inst 0x00201130 //   925 extrv y[256] = z[0::2, 28]           products.py:15 > few_columns.py:41
     movz x7, #0x1100
     movk x7, #0x7a0, lsl #16
-    .inst 0x00201127 //   926 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+    .inst 0x00201127 //   926 extrv x[256] = z[0::2, 29]           products.py:15 > few_columns.py:42
     movz x12, #0x1480
     movk x12, #0x740, lsl #16
-    .inst 0x0020112c //   927 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
+    .inst 0x0020112c //   927 extrv y[128] = z[0::2, 26]           products.py:15 > few_columns.py:41
     movz x8, #0x1180
     movk x8, #0x7e0, lsl #16
-    .inst 0x00201128 //   928 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+    .inst 0x00201128 //   928 extrv x[384] = z[0::2, 31]           products.py:15 > few_columns.py:42
     movz x6, #0x1000
     movk x6, #0x720, lsl #16
-    .inst 0x00201126 //   929 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
+    .inst 0x00201126 //   929 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:42
     movz x16, #0x1400
     movk x16, #0x700, lsl #16
-    .inst 0x00201130 //   930 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
+    .inst 0x00201130 //   930 extrv y[0] = z[0::2, 24]             products.py:15 > few_columns.py:41
     movz x7, #0x4010
     movk x7, #0x10, lsl #16
-    .inst 0x002011c7 //   964 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    .inst 0x002011c7 //   964 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
     add x15, x15, #512
     add x14, x14, #64
   subs x11, x11, #1
   b.ne 2b
-  .inst 0x002011cd //  2855 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-  .inst 0x002011c5 //  2859 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+  .inst 0x002011cd //  2855 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+  .inst 0x002011c5 //  2859 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
   movz x11, #0x4190
   movk x11, #0x16, lsl #16
-  .inst 0x002011cb //  2863 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  .inst 0x002011cb //  2863 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
   add x15, x6, #256, lsl #12
-  .inst 0x0020112f //  2869 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
+  .inst 0x0020112f //  2869 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:44
   movz x14, #0x1040
   movk x14, #0x750, lsl #16
-  .inst 0x0020112e //  2870 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
+  .inst 0x0020112e //  2870 extrv x[64] = z[1::2, 26]            products.py:15 > few_columns.py:44
   movz x10, #0x1080
   movk x10, #0x770, lsl #16
-  .inst 0x0020112a //  2871 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
+  .inst 0x0020112a //  2871 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:44
   add x9, x16, #2304, lsl #12
-  .inst 0x00201129 //  2872 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
+  .inst 0x00201129 //  2872 extrv y[0] = z[1::2, 28]             products.py:15 > few_columns.py:44
   movz x12, #0x1440
   movk x12, #0x7b0, lsl #16
-  .inst 0x0020112c //  2873 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
+  .inst 0x0020112c //  2873 extrv y[64] = z[1::2, 29]            products.py:15 > few_columns.py:44
   movz x8, #0x1480
   movk x8, #0x7d0, lsl #16
-  .inst 0x00201128 //  2874 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
+  .inst 0x00201128 //  2874 extrv y[128] = z[1::2, 30]           products.py:15 > few_columns.py:44
   movz x6, #0x14c0
   movk x6, #0x7f0, lsl #16
-  .inst 0x00201126 //  2875 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
+  .inst 0x00201126 //  2875 extrv y[192] = z[1::2, 31]           products.py:15 > few_columns.py:44
   movz x16, #0x10c0
   movk x16, #0x710, lsl #16
-  .inst 0x00201130 //  2876 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
+  .inst 0x00201130 //  2876 extrv x[192] = z[1::2, 24]           products.py:15 > few_columns.py:44
   movz x7, #0x330, lsl #16
   movk x7, #0x5, lsl #32
   movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  2886 vecint z[51] += x[0] + 0                     a_times_s.py:39
+  .inst 0x00201247 //  2886 vecint z[51] += x[0] + 0             products.py:15 > few_columns.py:44
   add x13, x7, #528, lsl #12
-  .inst 0x0020124d //  2887 vecint z[53] += x[64] + 0                    a_times_s.py:39
+  .inst 0x0020124d //  2887 vecint z[53] += x[64] + 0            products.py:15 > few_columns.py:44
   add x5, x7, #1056, lsl #12
-  .inst 0x00201245 //  2888 vecint z[55] += x[128] + 0                   a_times_s.py:39
+  .inst 0x00201245 //  2888 vecint z[55] += x[128] + 0           products.py:15 > few_columns.py:44
   movk x7, #0x390, lsl #16
   movk x7, #0x4, lsl #32
-  .inst 0x00201247 //  2889 vecint z[57] += 0 + y[0]                     a_times_s.py:39
+  .inst 0x00201247 //  2889 vecint z[57] += 0 + y[0]             products.py:15 > few_columns.py:44
   add x11, x7, #64
   add x11, x11, #512, lsl #12
-  .inst 0x0020124b //  2890 vecint z[59] += 0 + y[64]                    a_times_s.py:39
+  .inst 0x0020124b //  2890 vecint z[59] += 0 + y[64]            products.py:15 > few_columns.py:44
   add x15, x7, #128
   add x15, x15, #1024, lsl #12
-  .inst 0x0020124f //  2891 vecint z[61] += 0 + y[128]                   a_times_s.py:39
+  .inst 0x0020124f //  2891 vecint z[61] += 0 + y[128]           products.py:15 > few_columns.py:44
   add x14, x4, #3520
   add x14, x14, #2, lsl #12
   movk x14, #0x3300, lsl #48
-  .inst 0x002010ae //  2892 stz z51, [scratch+11712]                     a_times_s.py:48
+  .inst 0x002010ae //  2892 stz z51, [scratch+11712]             products.py:15 > few_columns.py:16
   sub x10, x5, #1520, lsl #12
-  .inst 0x0020124a //  2893 vecint z[49] += x[192] + 0                   a_times_s.py:39
+  .inst 0x0020124a //  2893 vecint z[49] += x[192] + 0           products.py:15 > few_columns.py:44
   add x9, x14, #1344
   movk x9, #0x3500, lsl #48
-  .inst 0x002010a9 //  2894 stz z53, [scratch+13056]                     a_times_s.py:48
+  .inst 0x002010a9 //  2894 stz z53, [scratch+13056]             products.py:15 > few_columns.py:16
   add x12, x14, #2688
   movk x12, #0x3700, lsl #48
-  .inst 0x002010ac //  2895 stz z55, [scratch+14400]                     a_times_s.py:48
+  .inst 0x002010ac //  2895 stz z55, [scratch+14400]             products.py:15 > few_columns.py:16
   add x8, x7, #192
   add x8, x8, #1536, lsl #12
-  .inst 0x00201248 //  2896 vecint z[63] += 0 + y[192]                   a_times_s.py:39
+  .inst 0x00201248 //  2896 vecint z[63] += 0 + y[192]           products.py:15 > few_columns.py:44
   add x6, x14, #4032
   movk x6, #0x3900, lsl #48
-  .inst 0x002010a6 //  2897 stz z57, [scratch+15744]                     a_times_s.py:48
+  .inst 0x002010a6 //  2897 stz z57, [scratch+15744]             products.py:15 > few_columns.py:16
   add x16, x6, #1344
   movk x16, #0x3b00, lsl #48
-  .inst 0x002010b0 //  2898 stz z59, [scratch+17088]                     a_times_s.py:48
+  .inst 0x002010b0 //  2898 stz z59, [scratch+17088]             products.py:15 > few_columns.py:16
   sub x13, x14, #1344
   movk x13, #0x3100, lsl #48
-  .inst 0x002010ad //  2899 stz z49, [scratch+10368]                     a_times_s.py:48
+  .inst 0x002010ad //  2899 stz z49, [scratch+10368]             products.py:15 > few_columns.py:16
   add x5, x6, #2688
   movk x5, #0x3d00, lsl #48
-  .inst 0x002010a5 //  2900 stz z61, [scratch+18432]                     a_times_s.py:48
+  .inst 0x002010a5 //  2900 stz z61, [scratch+18432]             products.py:15 > few_columns.py:16
   add x7, x6, #4032
   movk x7, #0x3f00, lsl #48
-  .inst 0x002010a7 //  2902 stz z63, [scratch+19776]                     a_times_s.py:48
+  .inst 0x002010a7 //  2902 stz z63, [scratch+19776]             products.py:15 > few_columns.py:16
   movz x11, #0x1a
   3: // for i0 < 26
     movz x14, #0xc100
@@ -1699,578 +1699,578 @@ RAW_ENTRY:
     add x15, x1, x14
     movz x10, #0x7800
     msub x15, x11, x10, x15
-    .inst 0x0020108f //  2874 ldz z42, [a+30720*i0+37120]                  a_times_s.py:34
+    .inst 0x0020108f //  2874 ldz z42, [a+30720*i0+37120]          products.py:15 > few_columns.py:39
     sub x9, x15, #256
     sub x9, x9, #4, lsl #12
     movk x9, #0x1000, lsl #48
-    .inst 0x00201089 //  2875 ldz z16, [a+30720*i0+20480]                  a_times_s.py:34
+    .inst 0x00201089 //  2875 ldz z16, [a+30720*i0+20480]          products.py:15 > few_columns.py:39
     add x12, x15, #2560
     movk x12, #0x2e00, lsl #48
-    .inst 0x0020108c //  2876 ldz z46, [a+30720*i0+39680]                  a_times_s.py:34
+    .inst 0x0020108c //  2876 ldz z46, [a+30720*i0+39680]          products.py:15 > few_columns.py:39
     sub x8, x15, #3584
     sub x8, x8, #1, lsl #12
     movk x8, #0x1e00, lsl #48
-    .inst 0x00201088 //  2877 ldz z30, [a+30720*i0+29440]                  a_times_s.py:34
+    .inst 0x00201088 //  2877 ldz z30, [a+30720*i0+29440]          products.py:15 > few_columns.py:39
     add x6, x15, #768
     add x6, x6, #2, lsl #12
     movk x6, #0x3800, lsl #48
-    .inst 0x00201086 //  2878 ldz z56, [a+30720*i0+46080]                  a_times_s.py:34
+    .inst 0x00201086 //  2878 ldz z56, [a+30720*i0+46080]          products.py:15 > few_columns.py:39
     add x16, x8, #1280
     movk x16, #0x2000, lsl #48
-    .inst 0x00201090 //  2879 ldz z32, [a+30720*i0+30720]                  a_times_s.py:34
+    .inst 0x00201090 //  2879 ldz z32, [a+30720*i0+30720]          products.py:15 > few_columns.py:39
     sub x13, x8, #2560
     movk x13, #0x1a00, lsl #48
-    .inst 0x0020108d //  2880 ldz z26, [a+30720*i0+26880]                  a_times_s.py:34
+    .inst 0x0020108d //  2880 ldz z26, [a+30720*i0+26880]          products.py:15 > few_columns.py:39
     add x5, x9, #3840
     movk x5, #0x1600, lsl #48
-    .inst 0x00201085 //  2881 ldz z22, [a+30720*i0+24320]                  a_times_s.py:34
+    .inst 0x00201085 //  2881 ldz z22, [a+30720*i0+24320]          products.py:15 > few_columns.py:39
     sub x7, x8, #1280
     movk x7, #0x1c00, lsl #48
-    .inst 0x00201087 //  2882 ldz z28, [a+30720*i0+28160]                  a_times_s.py:34
+    .inst 0x00201087 //  2882 ldz z28, [a+30720*i0+28160]          products.py:15 > few_columns.py:39
     add x14, x9, #1280
     movk x14, #0x1200, lsl #48
-    .inst 0x0020108e //  2883 ldz z18, [a+30720*i0+21760]                  a_times_s.py:34
+    .inst 0x0020108e //  2883 ldz z18, [a+30720*i0+21760]          products.py:15 > few_columns.py:39
     add x10, x12, #2560
     movk x10, #0x3200, lsl #48
-    .inst 0x0020108a //  2884 ldz z50, [a+30720*i0+42240]                  a_times_s.py:34
+    .inst 0x0020108a //  2884 ldz z50, [a+30720*i0+42240]          products.py:15 > few_columns.py:39
     add x15, x6, #2560
     movk x15, #0x3c00, lsl #48
-    .inst 0x0020108f //  2885 ldz z60, [a+30720*i0+48640]                  a_times_s.py:34
+    .inst 0x0020108f //  2885 ldz z60, [a+30720*i0+48640]          products.py:15 > few_columns.py:39
     sub x9, x12, #3840
     movk x9, #0x2800, lsl #48
-    .inst 0x00201089 //  2886 ldz z40, [a+30720*i0+35840]                  a_times_s.py:34
+    .inst 0x00201089 //  2886 ldz z40, [a+30720*i0+35840]          products.py:15 > few_columns.py:39
     sub x12, x5, #1280
     movk x12, #0x1400, lsl #48
-    .inst 0x0020108c //  2887 ldz z20, [a+30720*i0+23040]                  a_times_s.py:34
+    .inst 0x0020108c //  2887 ldz z20, [a+30720*i0+23040]          products.py:15 > few_columns.py:39
     sub x8, x9, #1280
     movk x8, #0x2600, lsl #48
-    .inst 0x00201088 //  2888 ldz z38, [a+30720*i0+34560]                  a_times_s.py:34
+    .inst 0x00201088 //  2888 ldz z38, [a+30720*i0+34560]          products.py:15 > few_columns.py:39
     sub x6, x9, #3840
     movk x6, #0x2200, lsl #48
-    .inst 0x00201086 //  2889 ldz z34, [a+30720*i0+32000]                  a_times_s.py:34
+    .inst 0x00201086 //  2889 ldz z34, [a+30720*i0+32000]          products.py:15 > few_columns.py:39
     add x16, x9, #2560
     movk x16, #0x2c00, lsl #48
-    .inst 0x00201090 //  2890 ldz z44, [a+30720*i0+38400]                  a_times_s.py:34
+    .inst 0x00201090 //  2890 ldz z44, [a+30720*i0+38400]          products.py:15 > few_columns.py:39
     add x13, x10, #2560
     movk x13, #0x3600, lsl #48
-    .inst 0x0020108d //  2891 ldz z54, [a+30720*i0+44800]                  a_times_s.py:34
+    .inst 0x0020108d //  2891 ldz z54, [a+30720*i0+44800]          products.py:15 > few_columns.py:39
     add x5, x15, #1280
     movk x5, #0x3e00, lsl #48
-    .inst 0x00201085 //  2892 ldz z62, [a+30720*i0+49920]                  a_times_s.py:34
+    .inst 0x00201085 //  2892 ldz z62, [a+30720*i0+49920]          products.py:15 > few_columns.py:39
     add x7, x10, #1280
     movk x7, #0x3400, lsl #48
-    .inst 0x00201087 //  2893 ldz z52, [a+30720*i0+43520]                  a_times_s.py:34
+    .inst 0x00201087 //  2893 ldz z52, [a+30720*i0+43520]          products.py:15 > few_columns.py:39
     sub x14, x10, #1280
     movk x14, #0x3000, lsl #48
-    .inst 0x0020108e //  2894 ldz z48, [a+30720*i0+40960]                  a_times_s.py:34
+    .inst 0x0020108e //  2894 ldz z48, [a+30720*i0+40960]          products.py:15 > few_columns.py:39
     sub x10, x15, #1280
     movk x10, #0x3a00, lsl #48
-    .inst 0x0020108a //  2895 ldz z58, [a+30720*i0+47360]                  a_times_s.py:34
+    .inst 0x0020108a //  2895 ldz z58, [a+30720*i0+47360]          products.py:15 > few_columns.py:39
     sub x15, x9, #2560
     movk x15, #0x2400, lsl #48
-    .inst 0x0020108f //  2896 ldz z36, [a+30720*i0+33280]                  a_times_s.py:34
+    .inst 0x0020108f //  2896 ldz z36, [a+30720*i0+33280]          products.py:15 > few_columns.py:39
     add x9, x12, #2560
     movk x9, #0x1800, lsl #48
-    .inst 0x00201089 //  2897 ldz z24, [a+30720*i0+25600]                  a_times_s.py:34
+    .inst 0x00201089 //  2897 ldz z24, [a+30720*i0+25600]          products.py:15 > few_columns.py:39
     movz x12, #0x1400
     movk x12, #0x480, lsl #16
-    .inst 0x0020112c //  2903 extrv y[0] = z[0::2, 4]                      a_times_s.py:36
+    .inst 0x0020112c //  2903 extrv y[0] = z[0::2, 4]              products.py:15 > few_columns.py:41
     movz x8, #0x1000
     movk x8, #0x660, lsl #16
-    .inst 0x00201128 //  2904 extrv x[0] = z[0::2, 19]                     a_times_s.py:37
+    .inst 0x00201128 //  2904 extrv x[0] = z[0::2, 19]             products.py:15 > few_columns.py:42
     add x6, x4, #48
     movk x6, #0x400, lsl #48
-    .inst 0x00201026 //  2892 ldy y4, [scratch+48]                         a_times_s.py:36
+    .inst 0x00201026 //  2892 ldy y4, [scratch+48]                 products.py:15 > few_columns.py:41
     sub x16, x6, #16
-    .inst 0x00201010 //  2894 ldx x4, [scratch+32]                         a_times_s.py:37
+    .inst 0x00201010 //  2894 ldx x4, [scratch+32]                 products.py:15 > few_columns.py:42
     movz x13, #0x1580
     movk x13, #0x400, lsl #16
-    .inst 0x0020112d //  2905 extrv y[384] = z[0::2, 0]                    a_times_s.py:36
+    .inst 0x0020112d //  2905 extrv y[384] = z[0::2, 0]            products.py:15 > few_columns.py:41
     movz x5, #0x1080
     movk x5, #0x420, lsl #16
-    .inst 0x00201125 //  2906 extrv x[128] = z[0::2, 1]                    a_times_s.py:37
+    .inst 0x00201125 //  2906 extrv x[128] = z[0::2, 1]            products.py:15 > few_columns.py:42
     add x7, x4, #0
     movk x7, #0x6300, lsl #48
-    .inst 0x00201007 //  2896 ldx x3,x7, [scratch]                         a_times_s.py:37
+    .inst 0x00201007 //  2896 ldx x3,x7, [scratch]                 products.py:15 > few_columns.py:42
     add x14, x4, #16
     movk x14, #0x700, lsl #48
-    .inst 0x0020102e //  2898 ldy y7, [scratch+16]                         a_times_s.py:36
+    .inst 0x0020102e //  2898 ldy y7, [scratch+16]                 products.py:15 > few_columns.py:41
     movz x10, #0x4190
     movk x10, #0x812, lsl #16
-    .inst 0x002011ca //  2923 mac16 z[1::2] = x[144] (*) y[400]            a_times_s.py:38
+    .inst 0x002011ca //  2923 mac16 z[1::2] = x[144] (*) y[400]    products.py:15 > few_columns.py:43
     add x15, x4, #80
     movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  2900 ldy y1, [scratch+80]                         a_times_s.py:36
+    .inst 0x0020102f //  2900 ldy y1, [scratch+80]                 products.py:15 > few_columns.py:41
     add x9, x4, #112
     movk x9, #0x500, lsl #48
-    .inst 0x00201029 //  2902 ldy y5, [scratch+112]                        a_times_s.py:36
+    .inst 0x00201029 //  2902 ldy y5, [scratch+112]                products.py:15 > few_columns.py:41
     add x12, x4, #176
     movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  2904 ldy y2, [scratch+176]                        a_times_s.py:36
+    .inst 0x0020102c //  2904 ldy y2, [scratch+176]                products.py:15 > few_columns.py:41
     movz x8, #0x1140
     movk x8, #0x620, lsl #16
-    .inst 0x00201128 //  2907 extrv x[320] = z[0::2, 17]                   a_times_s.py:37
+    .inst 0x00201128 //  2907 extrv x[320] = z[0::2, 17]           products.py:15 > few_columns.py:42
     movz x6, #0x1180
     movk x6, #0x4a0, lsl #16
-    .inst 0x00201126 //  2908 extrv x[384] = z[0::2, 5]                    a_times_s.py:37
+    .inst 0x00201126 //  2908 extrv x[384] = z[0::2, 5]            products.py:15 > few_columns.py:42
     movk x13, #0x500, lsl #16
-    .inst 0x0020112d //  2909 extrv y[384] = z[0::2, 8]                    a_times_s.py:36
+    .inst 0x0020112d //  2909 extrv y[384] = z[0::2, 8]            products.py:15 > few_columns.py:41
     movz x16, #0x10c0
     movk x16, #0x460, lsl #16
-    .inst 0x00201130 //  2910 extrv x[192] = z[0::2, 3]                    a_times_s.py:37
+    .inst 0x00201130 //  2910 extrv x[192] = z[0::2, 3]            products.py:15 > few_columns.py:42
     movz x5, #0x14c0
     movk x5, #0x440, lsl #16
-    .inst 0x00201125 //  2911 extrv y[192] = z[0::2, 2]                    a_times_s.py:36
+    .inst 0x00201125 //  2911 extrv y[192] = z[0::2, 2]            products.py:15 > few_columns.py:41
     movz x7, #0x1040
     movk x7, #0x4e0, lsl #16
-    .inst 0x00201127 //  2912 extrv x[64] = z[0::2, 7]                     a_times_s.py:37
+    .inst 0x00201127 //  2912 extrv x[64] = z[0::2, 7]             products.py:15 > few_columns.py:42
     movz x14, #0x40d0
     movk x14, #0x13, lsl #16
-    .inst 0x002011ce //  2928 mac16 z[1::2] += x[208] (*) y[208]           a_times_s.py:38
+    .inst 0x002011ce //  2928 mac16 z[1::2] += x[208] (*) y[208]   products.py:15 > few_columns.py:43
     movz x10, #0x4010
     movk x10, #0x16, lsl #16
-    .inst 0x002011ca //  2932 mac16 z[1::2] += x[400] (*) y[16]            a_times_s.py:38
+    .inst 0x002011ca //  2932 mac16 z[1::2] += x[400] (*) y[16]    products.py:15 > few_columns.py:43
     movz x15, #0x1500
     movk x15, #0x4c0, lsl #16
-    .inst 0x0020112f //  2913 extrv y[256] = z[0::2, 6]                    a_times_s.py:36
+    .inst 0x0020112f //  2913 extrv y[256] = z[0::2, 6]            products.py:15 > few_columns.py:41
     sub x9, x12, #80
-    .inst 0x00201009 //  2906 ldx x2, [scratch+96]                         a_times_s.py:37
+    .inst 0x00201009 //  2906 ldx x2, [scratch+96]                 products.py:15 > few_columns.py:42
     movz x12, #0x4110
     movk x12, #0x11, lsl #16
-    .inst 0x002011cc //  2936 mac16 z[1::2] += x[80] (*) y[272]            a_times_s.py:38
+    .inst 0x002011cc //  2936 mac16 z[1::2] += x[80] (*) y[272]    products.py:15 > few_columns.py:43
     add x8, x4, #128
     movk x8, #0x6700, lsl #48
-    .inst 0x00201008 //  2908 ldx x7,x3, [scratch+128]                     a_times_s.py:37
+    .inst 0x00201008 //  2908 ldx x7,x3, [scratch+128]             products.py:15 > few_columns.py:42
     add x6, x9, #64
-    .inst 0x00201006 //  2910 ldx x2, [scratch+160]                        a_times_s.py:37
+    .inst 0x00201006 //  2910 ldx x2, [scratch+160]                products.py:15 > few_columns.py:42
     add x13, x4, #144
     movk x13, #0x700, lsl #48
-    .inst 0x0020102d //  2912 ldy y7, [scratch+144]                        a_times_s.py:36
+    .inst 0x0020102d //  2912 ldy y7, [scratch+144]                products.py:15 > few_columns.py:41
     movz x16, #0x1440
     movk x16, #0x540, lsl #16
-    .inst 0x00201130 //  2914 extrv y[64] = z[0::2, 10]                    a_times_s.py:36
+    .inst 0x00201130 //  2914 extrv y[64] = z[0::2, 10]            products.py:15 > few_columns.py:41
     add x5, x4, #208
     movk x5, #0x300, lsl #48
-    .inst 0x00201025 //  2914 ldy y3, [scratch+208]                        a_times_s.py:36
+    .inst 0x00201025 //  2914 ldy y3, [scratch+208]                products.py:15 > few_columns.py:41
     add x7, x4, #240
     movk x7, #0x400, lsl #48
-    .inst 0x00201027 //  2916 ldy y4, [scratch+240]                        a_times_s.py:36
+    .inst 0x00201027 //  2916 ldy y4, [scratch+240]                products.py:15 > few_columns.py:41
     movz x10, #0x1400
     movk x10, #0x640, lsl #16
-    .inst 0x0020112a //  2915 extrv y[0] = z[0::2, 18]                     a_times_s.py:36
+    .inst 0x0020112a //  2915 extrv y[0] = z[0::2, 18]             products.py:15 > few_columns.py:41
     movz x15, #0x1540
     movk x15, #0x600, lsl #16
-    .inst 0x0020112f //  2916 extrv y[320] = z[0::2, 16]                   a_times_s.py:36
+    .inst 0x0020112f //  2916 extrv y[320] = z[0::2, 16]           products.py:15 > few_columns.py:41
     sub x9, x7, #16
-    .inst 0x00201009 //  2918 ldx x4, [scratch+224]                        a_times_s.py:37
+    .inst 0x00201009 //  2918 ldx x4, [scratch+224]                products.py:15 > few_columns.py:42
     movz x12, #0x1040
     movk x12, #0x560, lsl #16
-    .inst 0x0020112c //  2917 extrv x[64] = z[0::2, 11]                    a_times_s.py:37
+    .inst 0x0020112c //  2917 extrv x[64] = z[0::2, 11]            products.py:15 > few_columns.py:42
     movz x8, #0x1180
     movk x8, #0x520, lsl #16
-    .inst 0x00201128 //  2918 extrv x[384] = z[0::2, 9]                    a_times_s.py:37
+    .inst 0x00201128 //  2918 extrv x[384] = z[0::2, 9]            products.py:15 > few_columns.py:42
     movz x6, #0x4190
     movk x6, #0x16, lsl #16
-    .inst 0x002011c6 //  2940 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    .inst 0x002011c6 //  2940 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
     add x13, x4, #272
     movk x13, #0x600, lsl #48
-    .inst 0x0020102d //  2920 ldy y6, [scratch+272]                        a_times_s.py:36
+    .inst 0x0020102d //  2920 ldy y6, [scratch+272]                products.py:15 > few_columns.py:41
     movz x16, #0x15c0
     movk x16, #0x680, lsl #16
-    .inst 0x00201130 //  2919 extrv y[448] = z[0::2, 20]                   a_times_s.py:36
+    .inst 0x00201130 //  2919 extrv y[448] = z[0::2, 20]           products.py:15 > few_columns.py:41
     movz x5, #0x4050
     movk x5, #0x11, lsl #16
-    .inst 0x002011c5 //  2944 mac16 z[1::2] += x[80] (*) y[80]             a_times_s.py:38
+    .inst 0x002011c5 //  2944 mac16 z[1::2] += x[80] (*) y[80]     products.py:15 > few_columns.py:43
     movz x7, #0x11c0
     movk x7, #0x7e0, lsl #16
-    .inst 0x00201127 //  2920 extrv x[448] = z[0::2, 31]                   a_times_s.py:37
+    .inst 0x00201127 //  2920 extrv x[448] = z[0::2, 31]           products.py:15 > few_columns.py:42
     movz x10, #0x1080
     movk x10, #0x5a0, lsl #16
-    .inst 0x0020112a //  2921 extrv x[128] = z[0::2, 13]                   a_times_s.py:37
+    .inst 0x0020112a //  2921 extrv x[128] = z[0::2, 13]           products.py:15 > few_columns.py:42
     add x15, x4, #304
     movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  2922 ldy y1, [scratch+304]                        a_times_s.py:36
+    .inst 0x0020102f //  2922 ldy y1, [scratch+304]                products.py:15 > few_columns.py:41
     sub x9, x15, #16
-    .inst 0x00201009 //  2924 ldx x1, [scratch+288]                        a_times_s.py:37
+    .inst 0x00201009 //  2924 ldx x1, [scratch+288]                products.py:15 > few_columns.py:42
     movz x12, #0x1480
     movk x12, #0x580, lsl #16
-    .inst 0x0020112c //  2922 extrv y[128] = z[0::2, 12]                   a_times_s.py:36
+    .inst 0x0020112c //  2922 extrv y[128] = z[0::2, 12]           products.py:15 > few_columns.py:41
     movz x8, #0x4090
     movk x8, #0x12, lsl #16
-    .inst 0x002011c8 //  2948 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    .inst 0x002011c8 //  2948 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
     add x6, x4, #256
     movk x6, #0x6600, lsl #48
-    .inst 0x00201006 //  2926 ldx x6,x2, [scratch+256]                     a_times_s.py:37
+    .inst 0x00201006 //  2926 ldx x6,x2, [scratch+256]             products.py:15 > few_columns.py:42
     movz x13, #0x10c0
     movk x13, #0x5e0, lsl #16
-    .inst 0x0020112d //  2927 extrv x[192] = z[0::2, 15]                   a_times_s.py:37
+    .inst 0x0020112d //  2927 extrv x[192] = z[0::2, 15]           products.py:15 > few_columns.py:42
     movz x16, #0x14c0
     movk x16, #0x5c0, lsl #16
-    .inst 0x00201130 //  2952 extrv y[192] = z[0::2, 14]                   a_times_s.py:36
-    .inst 0x002011ce //  2969 mac16 z[1::2] += x[208] (*) y[208]           a_times_s.py:38
+    .inst 0x00201130 //  2952 extrv y[192] = z[0::2, 14]           products.py:15 > few_columns.py:41
+    .inst 0x002011ce //  2969 mac16 z[1::2] += x[208] (*) y[208]   products.py:15 > few_columns.py:43
     movz x5, #0x4150
     movk x5, #0x15, lsl #16
-    .inst 0x002011c5 //  2973 mac16 z[1::2] += x[336] (*) y[336]           a_times_s.py:38
+    .inst 0x002011c5 //  2973 mac16 z[1::2] += x[336] (*) y[336]   products.py:15 > few_columns.py:43
     movz x7, #0x4010
     movk x7, #0x10, lsl #16
-    .inst 0x002011c7 //  2977 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    .inst 0x002011c7 //  2977 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
     movz x10, #0x1040
     movk x10, #0x6a0, lsl #16
-    .inst 0x0020112a //  2953 extrv x[64] = z[0::2, 21]                    a_times_s.py:37
+    .inst 0x0020112a //  2953 extrv x[64] = z[0::2, 21]            products.py:15 > few_columns.py:42
     add x15, x4, #336
-    .inst 0x0020102f //  2928 ldy y0, [scratch+336]                        a_times_s.py:36
+    .inst 0x0020102f //  2928 ldy y0, [scratch+336]                products.py:15 > few_columns.py:41
     movz x9, #0x41d0
     movk x9, #0x11, lsl #16
-    .inst 0x002011c9 //  2981 mac16 z[1::2] += x[80] (*) y[464]            a_times_s.py:38
+    .inst 0x002011c9 //  2981 mac16 z[1::2] += x[80] (*) y[464]    products.py:15 > few_columns.py:43
     add x12, x4, #352
     movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  2930 ldx x2, [scratch+352]                        a_times_s.py:37
+    .inst 0x0020100c //  2930 ldx x2, [scratch+352]                products.py:15 > few_columns.py:42
     add x8, x10, #1024, lsl #12
-    .inst 0x00201128 //  2954 extrv x[64] = z[0::2, 23]                    a_times_s.py:37
+    .inst 0x00201128 //  2954 extrv x[64] = z[0::2, 23]            products.py:15 > few_columns.py:42
     add x6, x4, #368
     movk x6, #0x300, lsl #48
-    .inst 0x00201026 //  2932 ldy y3, [scratch+368]                        a_times_s.py:36
+    .inst 0x00201026 //  2932 ldy y3, [scratch+368]                products.py:15 > few_columns.py:41
     movz x13, #0x1480
     movk x13, #0x6c0, lsl #16
-    .inst 0x0020112d //  2955 extrv y[128] = z[0::2, 22]                   a_times_s.py:36
+    .inst 0x0020112d //  2955 extrv y[128] = z[0::2, 22]           products.py:15 > few_columns.py:41
     sub x16, x9, #320
-    .inst 0x002011d0 //  2985 mac16 z[1::2] += x[80] (*) y[144]            a_times_s.py:38
+    .inst 0x002011d0 //  2985 mac16 z[1::2] += x[80] (*) y[144]    products.py:15 > few_columns.py:43
     movk x13, #0x7c0, lsl #16
-    .inst 0x0020112d //  2956 extrv y[128] = z[0::2, 30]                   a_times_s.py:36
+    .inst 0x0020112d //  2956 extrv y[128] = z[0::2, 30]           products.py:15 > few_columns.py:41
     movz x14, #0x1140
     movk x14, #0x7a0, lsl #16
-    .inst 0x0020112e //  2957 extrv x[320] = z[0::2, 29]                   a_times_s.py:37
+    .inst 0x0020112e //  2957 extrv x[320] = z[0::2, 29]           products.py:15 > few_columns.py:42
     movz x5, #0x1400
     movk x5, #0x780, lsl #16
-    .inst 0x00201125 //  2958 extrv y[0] = z[0::2, 28]                     a_times_s.py:36
+    .inst 0x00201125 //  2958 extrv y[0] = z[0::2, 28]             products.py:15 > few_columns.py:41
     movz x7, #0x10c0
     movk x7, #0x760, lsl #16
-    .inst 0x00201127 //  2959 extrv x[192] = z[0::2, 27]                   a_times_s.py:37
+    .inst 0x00201127 //  2959 extrv x[192] = z[0::2, 27]           products.py:15 > few_columns.py:42
     add x10, x10, #2048, lsl #12
-    .inst 0x0020112a //  2960 extrv x[64] = z[0::2, 25]                    a_times_s.py:37
+    .inst 0x0020112a //  2960 extrv x[64] = z[0::2, 25]            products.py:15 > few_columns.py:42
     movz x15, #0x1500
     movk x15, #0x700, lsl #16
-    .inst 0x0020112f //  2961 extrv y[256] = z[0::2, 24]                   a_times_s.py:36
+    .inst 0x0020112f //  2961 extrv y[256] = z[0::2, 24]           products.py:15 > few_columns.py:41
     movz x9, #0x1580
     movk x9, #0x740, lsl #16
-    .inst 0x00201129 //  2962 extrv y[384] = z[0::2, 26]                   a_times_s.py:36
+    .inst 0x00201129 //  2962 extrv y[384] = z[0::2, 26]           products.py:15 > few_columns.py:41
     movz x8, #0x8a40
     movk x8, #0xc, lsl #16
     movk x8, #0x1400, lsl #48
     add x12, x1, x8
     movz x6, #0x7800
     msub x12, x11, x6, x12
-    .inst 0x0020108c //  2962 ldz z20, [a+30720*i0+23104]                  a_times_s.py:34
+    .inst 0x0020108c //  2962 ldz z20, [a+30720*i0+23104]          products.py:15 > few_columns.py:39
     add x16, x12, #1792
     add x16, x16, #3, lsl #12
     movk x16, #0x2a00, lsl #48
-    .inst 0x00201090 //  2963 ldz z42, [a+30720*i0+37184]                  a_times_s.py:34
+    .inst 0x00201090 //  2963 ldz z42, [a+30720*i0+37184]          products.py:15 > few_columns.py:39
     add x13, x16, #3840
     movk x13, #0x3000, lsl #48
-    .inst 0x0020108d //  2964 ldz z48, [a+30720*i0+41024]                  a_times_s.py:34
+    .inst 0x0020108d //  2964 ldz z48, [a+30720*i0+41024]          products.py:15 > few_columns.py:39
     add x14, x4, #400
     movk x14, #0x500, lsl #48
-    .inst 0x0020102e //  2949 ldy y5, [scratch+400]                        a_times_s.py:36
+    .inst 0x0020102e //  2949 ldy y5, [scratch+400]                products.py:15 > few_columns.py:41
     add x5, x4, #432
     movk x5, #0x700, lsl #48
-    .inst 0x00201025 //  2951 ldy y7, [scratch+432]                        a_times_s.py:36
+    .inst 0x00201025 //  2951 ldy y7, [scratch+432]                products.py:15 > few_columns.py:41
     add x7, x13, #3840
     movk x7, #0x3600, lsl #48
-    .inst 0x00201087 //  2965 ldz z54, [a+30720*i0+44864]                  a_times_s.py:34
+    .inst 0x00201087 //  2965 ldz z54, [a+30720*i0+44864]          products.py:15 > few_columns.py:39
     add x10, x12, #5, lsl #12
     movk x10, #0x3400, lsl #48
-    .inst 0x0020108a //  2966 ldz z52, [a+30720*i0+43584]                  a_times_s.py:34
+    .inst 0x0020108a //  2966 ldz z52, [a+30720*i0+43584]          products.py:15 > few_columns.py:39
     sub x15, x16, #2560
     movk x15, #0x2600, lsl #48
-    .inst 0x0020108f //  2967 ldz z38, [a+30720*i0+34624]                  a_times_s.py:34
+    .inst 0x0020108f //  2967 ldz z38, [a+30720*i0+34624]          products.py:15 > few_columns.py:39
     add x9, x12, #2304
     add x9, x9, #1, lsl #12
     movk x9, #0x1e00, lsl #48
-    .inst 0x00201089 //  2968 ldz z30, [a+30720*i0+29504]                  a_times_s.py:34
+    .inst 0x00201089 //  2968 ldz z30, [a+30720*i0+29504]          products.py:15 > few_columns.py:39
     add x8, x10, #3840
     movk x8, #0x3a00, lsl #48
-    .inst 0x00201088 //  2989 ldz z58, [a+30720*i0+47424]                  a_times_s.py:34
+    .inst 0x00201088 //  2989 ldz z58, [a+30720*i0+47424]          products.py:15 > few_columns.py:39
     sub x6, x12, #1280
     movk x6, #0x1200, lsl #48
-    .inst 0x00201086 //  2990 ldz z18, [a+30720*i0+21824]                  a_times_s.py:34
+    .inst 0x00201086 //  2990 ldz z18, [a+30720*i0+21824]          products.py:15 > few_columns.py:39
     sub x12, x16, #1280
     movk x12, #0x2800, lsl #48
-    .inst 0x0020108c //  2991 ldz z40, [a+30720*i0+35904]                  a_times_s.py:34
+    .inst 0x0020108c //  2991 ldz z40, [a+30720*i0+35904]          products.py:15 > few_columns.py:39
     sub x16, x9, #1280
     movk x16, #0x1c00, lsl #48
-    .inst 0x00201090 //  2992 ldz z28, [a+30720*i0+28224]                  a_times_s.py:34
+    .inst 0x00201090 //  2992 ldz z28, [a+30720*i0+28224]          products.py:15 > few_columns.py:39
     add x13, x9, #5, lsl #12
     movk x13, #0x3e00, lsl #48
-    .inst 0x0020108d //  2993 ldz z62, [a+30720*i0+49984]                  a_times_s.py:34
+    .inst 0x0020108d //  2993 ldz z62, [a+30720*i0+49984]          products.py:15 > few_columns.py:39
     add x14, x6, #3840
     movk x14, #0x1800, lsl #48
-    .inst 0x0020108e //  2994 ldz z24, [a+30720*i0+25664]                  a_times_s.py:34
+    .inst 0x0020108e //  2994 ldz z24, [a+30720*i0+25664]          products.py:15 > few_columns.py:39
     sub x5, x10, #3840
     movk x5, #0x2e00, lsl #48
-    .inst 0x00201085 //  2995 ldz z46, [a+30720*i0+39744]                  a_times_s.py:34
+    .inst 0x00201085 //  2995 ldz z46, [a+30720*i0+39744]          products.py:15 > few_columns.py:39
     add x7, x6, #2560
     movk x7, #0x1600, lsl #48
-    .inst 0x00201087 //  2996 ldz z22, [a+30720*i0+24384]                  a_times_s.py:34
+    .inst 0x00201087 //  2996 ldz z22, [a+30720*i0+24384]          products.py:15 > few_columns.py:39
     add x10, x4, #384
     movk x10, #0x6200, lsl #48
-    .inst 0x0020100a //  2963 ldx x2,x6, [scratch+384]                     a_times_s.py:37
+    .inst 0x0020100a //  2963 ldx x2,x6, [scratch+384]             products.py:15 > few_columns.py:42
     sub x15, x8, #1280
     movk x15, #0x3800, lsl #48
-    .inst 0x0020108f //  2997 ldz z56, [a+30720*i0+46144]                  a_times_s.py:34
+    .inst 0x0020108f //  2997 ldz z56, [a+30720*i0+46144]          products.py:15 > few_columns.py:39
     add x9, x9, #1280
     movk x9, #0x2000, lsl #48
-    .inst 0x00201089 //  2998 ldz z32, [a+30720*i0+30784]                  a_times_s.py:34
+    .inst 0x00201089 //  2998 ldz z32, [a+30720*i0+30784]          products.py:15 > few_columns.py:39
     add x8, x6, #5, lsl #12
     movk x8, #0x3200, lsl #48
-    .inst 0x00201088 //  2999 ldz z50, [a+30720*i0+42304]                  a_times_s.py:34
+    .inst 0x00201088 //  2999 ldz z50, [a+30720*i0+42304]          products.py:15 > few_columns.py:39
     sub x6, x5, #1280
     movk x6, #0x2c00, lsl #48
-    .inst 0x00201086 //  3000 ldz z44, [a+30720*i0+38464]                  a_times_s.py:34
+    .inst 0x00201086 //  3000 ldz z44, [a+30720*i0+38464]          products.py:15 > few_columns.py:39
     add x12, x9, #2560
     movk x12, #0x2400, lsl #48
-    .inst 0x0020108c //  3001 ldz z36, [a+30720*i0+33344]                  a_times_s.py:34
+    .inst 0x0020108c //  3001 ldz z36, [a+30720*i0+33344]          products.py:15 > few_columns.py:39
     add x16, x7, #2560
     movk x16, #0x1a00, lsl #48
-    .inst 0x00201090 //  3002 ldz z26, [a+30720*i0+26944]                  a_times_s.py:34
+    .inst 0x00201090 //  3002 ldz z26, [a+30720*i0+26944]          products.py:15 > few_columns.py:39
     sub x13, x7, #3840
     movk x13, #0x1000, lsl #48
-    .inst 0x0020108d //  3003 ldz z16, [a+30720*i0+20544]                  a_times_s.py:34
+    .inst 0x0020108d //  3003 ldz z16, [a+30720*i0+20544]          products.py:15 > few_columns.py:39
     movz x14, #0x4110
     movk x14, #0x11, lsl #16
-    .inst 0x002011ce //  3004 mac16 z[1::2] += x[80] (*) y[272]            a_times_s.py:38
+    .inst 0x002011ce //  3004 mac16 z[1::2] += x[80] (*) y[272]    products.py:15 > few_columns.py:43
     add x5, x4, #416
     movk x5, #0x400, lsl #48
-    .inst 0x00201005 //  2974 ldx x4, [scratch+416]                        a_times_s.py:37
+    .inst 0x00201005 //  2974 ldx x4, [scratch+416]                products.py:15 > few_columns.py:42
     add x7, x15, #2560
     movk x7, #0x3c00, lsl #48
-    .inst 0x00201087 //  3008 ldz z60, [a+30720*i0+48704]                  a_times_s.py:34
+    .inst 0x00201087 //  3008 ldz z60, [a+30720*i0+48704]          products.py:15 > few_columns.py:39
     movz x10, #0x4190
     movk x10, #0x13, lsl #16
-    .inst 0x002011ca //  3009 mac16 z[1::2] += x[208] (*) y[400]           a_times_s.py:38
+    .inst 0x002011ca //  3009 mac16 z[1::2] += x[208] (*) y[400]   products.py:15 > few_columns.py:43
     add x15, x4, #480
-    .inst 0x0020100f //  2982 ldx x0, [scratch+480]                        a_times_s.py:37
+    .inst 0x0020100f //  2982 ldx x0, [scratch+480]                products.py:15 > few_columns.py:42
     add x9, x9, #1280
     movk x9, #0x2200, lsl #48
-    .inst 0x00201089 //  3013 ldz z34, [a+30720*i0+32064]                  a_times_s.py:34
+    .inst 0x00201089 //  3013 ldz z34, [a+30720*i0+32064]          products.py:15 > few_columns.py:39
     movz x8, #0x15c0
     movk x8, #0x440, lsl #16
-    .inst 0x00201128 //  3022 extrv y[448] = z[0::2, 2]                    a_times_s.py:36
+    .inst 0x00201128 //  3022 extrv y[448] = z[0::2, 2]            products.py:15 > few_columns.py:41
     add x6, x4, #464
     movk x6, #0x100, lsl #48
-    .inst 0x00201026 //  2990 ldy y1, [scratch+464]                        a_times_s.py:36
+    .inst 0x00201026 //  2990 ldy y1, [scratch+464]                products.py:15 > few_columns.py:41
     movz x12, #0x1080
     movk x12, #0x420, lsl #16
-    .inst 0x0020112c //  3023 extrv x[128] = z[0::2, 1]                    a_times_s.py:37
+    .inst 0x0020112c //  3023 extrv x[128] = z[0::2, 1]            products.py:15 > few_columns.py:42
     add x16, x4, #496
     movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  2992 ldy y3, [scratch+496]                        a_times_s.py:36
+    .inst 0x00201030 //  2992 ldy y3, [scratch+496]                products.py:15 > few_columns.py:41
     movz x13, #0x4010
     movk x13, #0x15, lsl #16
-    .inst 0x002011cd //  3014 mac16 z[1::2] += x[336] (*) y[16]            a_times_s.py:38
+    .inst 0x002011cd //  3014 mac16 z[1::2] += x[336] (*) y[16]    products.py:15 > few_columns.py:43
     movz x14, #0x1540
     movk x14, #0x400, lsl #16
-    .inst 0x0020112e //  3024 extrv y[320] = z[0::2, 0]                    a_times_s.py:36
+    .inst 0x0020112e //  3024 extrv y[320] = z[0::2, 0]            products.py:15 > few_columns.py:41
     add x5, x4, #528
     movk x5, #0x600, lsl #48
-    .inst 0x00201025 //  2994 ldy y6, [scratch+528]                        a_times_s.py:36
+    .inst 0x00201025 //  2994 ldy y6, [scratch+528]                products.py:15 > few_columns.py:41
     movz x7, #0x1180
     movk x7, #0x4a0, lsl #16
-    .inst 0x00201127 //  3025 extrv x[384] = z[0::2, 5]                    a_times_s.py:37
+    .inst 0x00201127 //  3025 extrv x[384] = z[0::2, 5]            products.py:15 > few_columns.py:42
     movz x10, #0x1440
     movk x10, #0x4c0, lsl #16
-    .inst 0x0020112a //  3026 extrv y[64] = z[0::2, 6]                     a_times_s.py:36
+    .inst 0x0020112a //  3026 extrv y[64] = z[0::2, 6]             products.py:15 > few_columns.py:41
     add x15, x4, #544
     movk x15, #0x500, lsl #48
-    .inst 0x0020100f //  2996 ldx x5, [scratch+544]                        a_times_s.py:37
+    .inst 0x0020100f //  2996 ldx x5, [scratch+544]                products.py:15 > few_columns.py:42
     add x9, x4, #560
-    .inst 0x00201029 //  2998 ldy y0, [scratch+560]                        a_times_s.py:36
+    .inst 0x00201029 //  2998 ldy y0, [scratch+560]                products.py:15 > few_columns.py:41
     add x8, x4, #592
     movk x8, #0x400, lsl #48
-    .inst 0x00201028 //  3000 ldy y4, [scratch+592]                        a_times_s.py:36
+    .inst 0x00201028 //  3000 ldy y4, [scratch+592]                products.py:15 > few_columns.py:41
     movz x6, #0x1040
     movk x6, #0x4e0, lsl #16
-    .inst 0x00201126 //  3027 extrv x[64] = z[0::2, 7]                     a_times_s.py:37
+    .inst 0x00201126 //  3027 extrv x[64] = z[0::2, 7]             products.py:15 > few_columns.py:42
     movz x12, #0x1100
     movk x12, #0x460, lsl #16
-    .inst 0x0020112c //  3028 extrv x[256] = z[0::2, 3]                    a_times_s.py:37
+    .inst 0x0020112c //  3028 extrv x[256] = z[0::2, 3]            products.py:15 > few_columns.py:42
     movz x16, #0x4090
     movk x16, #0x17, lsl #16
-    .inst 0x002011d0 //  3018 mac16 z[1::2] += x[464] (*) y[144]           a_times_s.py:38
+    .inst 0x002011d0 //  3018 mac16 z[1::2] += x[464] (*) y[144]   products.py:15 > few_columns.py:43
     add x13, x4, #512
     movk x13, #0x6300, lsl #48
-    .inst 0x0020100d //  3002 ldx x3,x7, [scratch+512]                     a_times_s.py:37
+    .inst 0x0020100d //  3002 ldx x3,x7, [scratch+512]             products.py:15 > few_columns.py:42
     movz x14, #0x4150
     movk x14, #0x12, lsl #16
-    .inst 0x002011ce //  3041 mac16 z[1::2] += x[144] (*) y[336]           a_times_s.py:38
+    .inst 0x002011ce //  3041 mac16 z[1::2] += x[144] (*) y[336]   products.py:15 > few_columns.py:43
     add x5, x4, #624
     movk x5, #0x200, lsl #48
-    .inst 0x00201025 //  3004 ldy y2, [scratch+624]                        a_times_s.py:36
+    .inst 0x00201025 //  3004 ldy y2, [scratch+624]                products.py:15 > few_columns.py:41
     movz x7, #0x41d0
     movk x7, #0x14, lsl #16
-    .inst 0x002011c7 //  3045 mac16 z[1::2] += x[272] (*) y[464]           a_times_s.py:38
+    .inst 0x002011c7 //  3045 mac16 z[1::2] += x[272] (*) y[464]   products.py:15 > few_columns.py:43
     sub x10, x5, #16
-    .inst 0x0020100a //  3006 ldx x2, [scratch+608]                        a_times_s.py:37
+    .inst 0x0020100a //  3006 ldx x2, [scratch+608]                products.py:15 > few_columns.py:42
     movz x15, #0x14c0
     movk x15, #0x480, lsl #16
-    .inst 0x0020112f //  3029 extrv y[192] = z[0::2, 4]                    a_times_s.py:36
+    .inst 0x0020112f //  3029 extrv y[192] = z[0::2, 4]            products.py:15 > few_columns.py:41
     movz x9, #0x40d0
     movk x9, #0x16, lsl #16
-    .inst 0x002011c9 //  3049 mac16 z[1::2] += x[400] (*) y[208]           a_times_s.py:38
+    .inst 0x002011c9 //  3049 mac16 z[1::2] += x[400] (*) y[208]   products.py:15 > few_columns.py:43
     movz x8, #0x4050
     movk x8, #0x11, lsl #16
-    .inst 0x002011c8 //  3053 mac16 z[1::2] += x[80] (*) y[80]             a_times_s.py:38
+    .inst 0x002011c8 //  3053 mac16 z[1::2] += x[80] (*) y[80]     products.py:15 > few_columns.py:43
     add x6, x4, #640
     movk x6, #0x6000, lsl #48
-    .inst 0x00201006 //  3008 ldx x0,x4, [scratch+640]                     a_times_s.py:37
+    .inst 0x00201006 //  3008 ldx x0,x4, [scratch+640]             products.py:15 > few_columns.py:42
     movz x12, #0x1480
     movk x12, #0x580, lsl #16
-    .inst 0x0020112c //  3030 extrv y[128] = z[0::2, 12]                   a_times_s.py:36
+    .inst 0x0020112c //  3030 extrv y[128] = z[0::2, 12]           products.py:15 > few_columns.py:41
     add x16, x4, #688
     movk x16, #0x600, lsl #48
-    .inst 0x00201030 //  3010 ldy y6, [scratch+688]                        a_times_s.py:36
+    .inst 0x00201030 //  3010 ldy y6, [scratch+688]                products.py:15 > few_columns.py:41
     movz x13, #0x11c0
     movk x13, #0x520, lsl #16
-    .inst 0x0020112d //  3031 extrv x[448] = z[0::2, 9]                    a_times_s.py:37
+    .inst 0x0020112d //  3031 extrv x[448] = z[0::2, 9]            products.py:15 > few_columns.py:42
     add x5, x4, #656
-    .inst 0x00201025 //  3012 ldy y0, [scratch+656]                        a_times_s.py:36
+    .inst 0x00201025 //  3012 ldy y0, [scratch+656]                products.py:15 > few_columns.py:41
     movz x7, #0x1540
     movk x7, #0x540, lsl #16
-    .inst 0x00201127 //  3032 extrv y[320] = z[0::2, 10]                   a_times_s.py:36
+    .inst 0x00201127 //  3032 extrv y[320] = z[0::2, 10]           products.py:15 > few_columns.py:41
     add x10, x4, #672
     movk x10, #0x300, lsl #48
-    .inst 0x0020100a //  3014 ldx x3, [scratch+672]                        a_times_s.py:37
+    .inst 0x0020100a //  3014 ldx x3, [scratch+672]                products.py:15 > few_columns.py:42
     movz x15, #0x1040
     movk x15, #0x5e0, lsl #16
-    .inst 0x0020112f //  3033 extrv x[64] = z[0::2, 15]                    a_times_s.py:37
+    .inst 0x0020112f //  3033 extrv x[64] = z[0::2, 15]            products.py:15 > few_columns.py:42
     movz x9, #0x15c0
     movk x9, #0x500, lsl #16
-    .inst 0x00201129 //  3034 extrv y[448] = z[0::2, 8]                    a_times_s.py:36
+    .inst 0x00201129 //  3034 extrv y[448] = z[0::2, 8]            products.py:15 > few_columns.py:41
     movz x8, #0x41d0
     movk x8, #0x17, lsl #16
-    .inst 0x002011c8 //  3057 mac16 z[1::2] += x[464] (*) y[464]           a_times_s.py:38
+    .inst 0x002011c8 //  3057 mac16 z[1::2] += x[464] (*) y[464]   products.py:15 > few_columns.py:43
     movz x6, #0x1080
     movk x6, #0x560, lsl #16
-    .inst 0x00201126 //  3035 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
-    .inst 0x002011ce //  3061 mac16 z[1::2] += x[144] (*) y[336]           a_times_s.py:38
+    .inst 0x00201126 //  3035 extrv x[128] = z[0::2, 11]           products.py:15 > few_columns.py:42
+    .inst 0x002011ce //  3061 mac16 z[1::2] += x[144] (*) y[336]   products.py:15 > few_columns.py:43
     movz x12, #0x1180
     movk x12, #0x620, lsl #16
-    .inst 0x0020112c //  3036 extrv x[384] = z[0::2, 17]                   a_times_s.py:37
+    .inst 0x0020112c //  3036 extrv x[384] = z[0::2, 17]           products.py:15 > few_columns.py:42
     add x16, x10, #48
-    .inst 0x00201030 //  3024 ldy y3, [scratch+720]                        a_times_s.py:36
+    .inst 0x00201030 //  3024 ldy y3, [scratch+720]                products.py:15 > few_columns.py:41
     movz x13, #0x10c0
     movk x13, #0x5a0, lsl #16
-    .inst 0x0020112d //  3037 extrv x[192] = z[0::2, 13]                   a_times_s.py:37
+    .inst 0x0020112d //  3037 extrv x[192] = z[0::2, 13]           products.py:15 > few_columns.py:42
     movz x5, #0x4090
     movk x5, #0x13, lsl #16
-    .inst 0x002011c5 //  3065 mac16 z[1::2] += x[208] (*) y[144]           a_times_s.py:38
+    .inst 0x002011c5 //  3065 mac16 z[1::2] += x[208] (*) y[144]   products.py:15 > few_columns.py:43
     add x7, x4, #768
     movk x7, #0x6700, lsl #48
-    .inst 0x00201007 //  3026 ldx x7,x3, [scratch+768]                     a_times_s.py:37
+    .inst 0x00201007 //  3026 ldx x7,x3, [scratch+768]             products.py:15 > few_columns.py:42
     movz x10, #0x1540
     movk x10, #0x640, lsl #16
-    .inst 0x0020112a //  3038 extrv y[320] = z[0::2, 18]                   a_times_s.py:36
+    .inst 0x0020112a //  3038 extrv y[320] = z[0::2, 18]           products.py:15 > few_columns.py:41
     movz x15, #0x1500
     movk x15, #0x780, lsl #16
-    .inst 0x0020112f //  3039 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+    .inst 0x0020112f //  3039 extrv y[256] = z[0::2, 28]           products.py:15 > few_columns.py:41
     add x9, x4, #752
     movk x9, #0x100, lsl #48
-    .inst 0x00201029 //  3028 ldy y1, [scratch+752]                        a_times_s.py:36
+    .inst 0x00201029 //  3028 ldy y1, [scratch+752]                products.py:15 > few_columns.py:41
     movz x8, #0x1400
     movk x8, #0x5c0, lsl #16
-    .inst 0x00201128 //  3040 extrv y[0] = z[0::2, 14]                     a_times_s.py:36
+    .inst 0x00201128 //  3040 extrv y[0] = z[0::2, 14]             products.py:15 > few_columns.py:41
     movz x6, #0x1000
     movk x6, #0x720, lsl #16
-    .inst 0x00201126 //  3069 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
+    .inst 0x00201126 //  3069 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:42
     add x14, x4, #784
     movk x14, #0x700, lsl #48
-    .inst 0x0020102e //  3030 ldy y7, [scratch+784]                        a_times_s.py:36
+    .inst 0x0020102e //  3030 ldy y7, [scratch+784]                products.py:15 > few_columns.py:41
     movz x12, #0x1580
     movk x12, #0x600, lsl #16
-    .inst 0x0020112c //  3070 extrv y[384] = z[0::2, 16]                   a_times_s.py:36
+    .inst 0x0020112c //  3070 extrv y[384] = z[0::2, 16]           products.py:15 > few_columns.py:41
     add x16, x4, #736
     movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  3032 ldx x2, [scratch+736]                        a_times_s.py:37
+    .inst 0x00201010 //  3032 ldx x2, [scratch+736]                products.py:15 > few_columns.py:42
     add x13, x4, #800
     movk x13, #0x500, lsl #48
-    .inst 0x0020100d //  3034 ldx x5, [scratch+800]                        a_times_s.py:37
+    .inst 0x0020100d //  3034 ldx x5, [scratch+800]                products.py:15 > few_columns.py:42
     movz x5, #0x4010
     movk x5, #0x11, lsl #16
-    .inst 0x002011c5 //  3071 mac16 z[1::2] += x[80] (*) y[16]             a_times_s.py:38
+    .inst 0x002011c5 //  3071 mac16 z[1::2] += x[80] (*) y[16]     products.py:15 > few_columns.py:43
     movz x7, #0x4190
     movk x7, #0x16, lsl #16
-    .inst 0x002011c7 //  3087 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    .inst 0x002011c7 //  3087 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
     add x10, x4, #816
     movk x10, #0x600, lsl #48
-    .inst 0x0020102a //  3036 ldy y6, [scratch+816]                        a_times_s.py:36
+    .inst 0x0020102a //  3036 ldy y6, [scratch+816]                products.py:15 > few_columns.py:41
     movz x15, #0x1080
     movk x15, #0x6a0, lsl #16
-    .inst 0x0020112f //  3075 extrv x[128] = z[0::2, 21]                   a_times_s.py:37
+    .inst 0x0020112f //  3075 extrv x[128] = z[0::2, 21]           products.py:15 > few_columns.py:42
     movz x9, #0x1440
     movk x9, #0x680, lsl #16
-    .inst 0x00201129 //  3076 extrv y[64] = z[0::2, 20]                    a_times_s.py:36
+    .inst 0x00201129 //  3076 extrv y[64] = z[0::2, 20]            products.py:15 > few_columns.py:41
     add x8, x16, #112
-    .inst 0x00201028 //  3038 ldy y2, [scratch+848]                        a_times_s.py:36
+    .inst 0x00201028 //  3038 ldy y2, [scratch+848]                products.py:15 > few_columns.py:41
     movz x6, #0x1100
     movk x6, #0x660, lsl #16
-    .inst 0x00201126 //  3077 extrv x[256] = z[0::2, 19]                   a_times_s.py:37
+    .inst 0x00201126 //  3077 extrv x[256] = z[0::2, 19]           products.py:15 > few_columns.py:42
     movz x14, #0x4150
     movk x14, #0x14, lsl #16
-    .inst 0x002011ce //  3094 mac16 z[1::2] += x[272] (*) y[336]           a_times_s.py:38
+    .inst 0x002011ce //  3094 mac16 z[1::2] += x[272] (*) y[336]   products.py:15 > few_columns.py:43
     movz x12, #0x4050
     movk x12, #0x12, lsl #16
-    .inst 0x002011cc //  3098 mac16 z[1::2] += x[144] (*) y[80]            a_times_s.py:38
+    .inst 0x002011cc //  3098 mac16 z[1::2] += x[144] (*) y[80]    products.py:15 > few_columns.py:43
     add x16, x4, #880
-    .inst 0x00201030 //  3040 ldy y0, [scratch+880]                        a_times_s.py:36
+    .inst 0x00201030 //  3040 ldy y0, [scratch+880]                products.py:15 > few_columns.py:41
     movz x13, #0x15c0
     movk x13, #0x6c0, lsl #16
-    .inst 0x0020112d //  3078 extrv y[448] = z[0::2, 22]                   a_times_s.py:36
+    .inst 0x0020112d //  3078 extrv y[448] = z[0::2, 22]           products.py:15 > few_columns.py:41
     add x5, x4, #864
     movk x5, #0x700, lsl #48
-    .inst 0x00201005 //  3042 ldx x7, [scratch+864]                        a_times_s.py:37
+    .inst 0x00201005 //  3042 ldx x7, [scratch+864]                products.py:15 > few_columns.py:42
     movz x7, #0x1180
     movk x7, #0x6e0, lsl #16
-    .inst 0x00201127 //  3079 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
+    .inst 0x00201127 //  3079 extrv x[384] = z[0::2, 23]           products.py:15 > few_columns.py:42
     add x10, x4, #944
     movk x10, #0x300, lsl #48
-    .inst 0x0020102a //  3044 ldy y3, [scratch+944]                        a_times_s.py:36
+    .inst 0x0020102a //  3044 ldy y3, [scratch+944]                products.py:15 > few_columns.py:41
     movz x15, #0x41d0
     movk x15, #0x16, lsl #16
-    .inst 0x002011cf //  3102 mac16 z[1::2] += x[400] (*) y[464]           a_times_s.py:38
+    .inst 0x002011cf //  3102 mac16 z[1::2] += x[400] (*) y[464]   products.py:15 > few_columns.py:43
     add x9, x4, #976
     movk x9, #0x500, lsl #48
-    .inst 0x00201029 //  3046 ldy y5, [scratch+976]                        a_times_s.py:36
+    .inst 0x00201029 //  3046 ldy y5, [scratch+976]                products.py:15 > few_columns.py:41
     movz x8, #0x1440
     movk x8, #0x700, lsl #16
-    .inst 0x00201128 //  3080 extrv y[64] = z[0::2, 24]                    a_times_s.py:36
+    .inst 0x00201128 //  3080 extrv y[64] = z[0::2, 24]            products.py:15 > few_columns.py:41
     movk x6, #0x7a0, lsl #16
-    .inst 0x00201126 //  3081 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+    .inst 0x00201126 //  3081 extrv x[256] = z[0::2, 29]           products.py:15 > few_columns.py:42
     movz x14, #0x1080
     movk x14, #0x760, lsl #16
-    .inst 0x0020112e //  3082 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+    .inst 0x0020112e //  3082 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:42
     add x12, x5, #144
-    .inst 0x0020102c //  3050 ldy y7, [scratch+1008]                       a_times_s.py:36
+    .inst 0x0020102c //  3050 ldy y7, [scratch+1008]               products.py:15 > few_columns.py:41
     add x16, x4, #896
     movk x16, #0x6100, lsl #48
-    .inst 0x00201010 //  3052 ldx x1,x5, [scratch+896]                     a_times_s.py:37
+    .inst 0x00201010 //  3052 ldx x1,x5, [scratch+896]             products.py:15 > few_columns.py:42
     add x13, x4, #912
     movk x13, #0x200, lsl #48
-    .inst 0x0020102d //  3054 ldy y2, [scratch+912]                        a_times_s.py:36
+    .inst 0x0020102d //  3054 ldy y2, [scratch+912]                products.py:15 > few_columns.py:41
     sub x5, x10, #16
-    .inst 0x00201005 //  3056 ldx x3, [scratch+928]                        a_times_s.py:37
+    .inst 0x00201005 //  3056 ldx x3, [scratch+928]                products.py:15 > few_columns.py:42
     sub x7, x12, #16
-    .inst 0x00201007 //  3058 ldx x7, [scratch+992]                        a_times_s.py:37
+    .inst 0x00201007 //  3058 ldx x7, [scratch+992]                products.py:15 > few_columns.py:42
     movz x10, #0x1580
     movk x10, #0x7c0, lsl #16
-    .inst 0x0020112a //  3083 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+    .inst 0x0020112a //  3083 extrv y[384] = z[0::2, 30]           products.py:15 > few_columns.py:41
     movz x15, #0x1180
     movk x15, #0x7e0, lsl #16
-    .inst 0x0020112f //  3084 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+    .inst 0x0020112f //  3084 extrv x[384] = z[0::2, 31]           products.py:15 > few_columns.py:42
     movz x9, #0x4050
     movk x9, #0x10, lsl #16
-    .inst 0x002011c9 //  3106 mac16 z[1::2] += x[16] (*) y[80]             a_times_s.py:38
+    .inst 0x002011c9 //  3106 mac16 z[1::2] += x[16] (*) y[80]     products.py:15 > few_columns.py:43
     movz x8, #0x1480
     movk x8, #0x740, lsl #16
-    .inst 0x00201128 //  3085 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
+    .inst 0x00201128 //  3085 extrv y[128] = z[0::2, 26]           products.py:15 > few_columns.py:41
     movz x14, #0xa380
     movk x14, #0xc, lsl #16
     movk x14, #0x1e00, lsl #48
@@ -2286,688 +2286,688 @@ RAW_ENTRY:
     movk x7, #0x15, lsl #16
     movz x10, #0x12
     4: // for i1 < 18
-      .inst 0x00201086 //  3085 ldz z30, [a+30720*i0+64*i1+29568]            a_times_s.py:34
+      .inst 0x00201086 //  3085 ldz z30, [a+30720*i0+64*i1+29568]    products.py:15 > few_columns.py:39
       add x15, x6, #2560
       movk x15, #0x2200, lsl #48
-      .inst 0x0020108f //  3086 ldz z34, [a+30720*i0+64*i1+32128]            a_times_s.py:34
+      .inst 0x0020108f //  3086 ldz z34, [a+30720*i0+64*i1+32128]    products.py:15 > few_columns.py:39
       add x9, x6, #256
       add x9, x9, #4, lsl #12
       movk x9, #0x3800, lsl #48
-      .inst 0x00201089 //  3091 ldz z56, [a+30720*i0+64*i1+46208]            a_times_s.py:34
+      .inst 0x00201089 //  3091 ldz z56, [a+30720*i0+64*i1+46208]    products.py:15 > few_columns.py:39
       add x8, x9, #1280
       movk x8, #0x3a00, lsl #48
-      .inst 0x00201088 //  3092 ldz z58, [a+30720*i0+64*i1+47488]            a_times_s.py:34
+      .inst 0x00201088 //  3092 ldz z58, [a+30720*i0+64*i1+47488]    products.py:15 > few_columns.py:39
       sub x14, x6, #2560
       movk x14, #0x1a00, lsl #48
-      .inst 0x0020108e //  3093 ldz z26, [a+30720*i0+64*i1+27008]            a_times_s.py:34
+      .inst 0x0020108e //  3093 ldz z26, [a+30720*i0+64*i1+27008]    products.py:15 > few_columns.py:39
       sub x12, x14, #2560
       movk x12, #0x1600, lsl #48
-      .inst 0x0020108c //  3110 ldz z22, [a+30720*i0+64*i1+24448]            a_times_s.py:34
+      .inst 0x0020108c //  3110 ldz z22, [a+30720*i0+64*i1+24448]    products.py:15 > few_columns.py:39
       sub x15, x12, #2560
       movk x15, #0x1200, lsl #48
-      .inst 0x0020108f //  3111 ldz z18, [a+30720*i0+64*i1+21888]            a_times_s.py:34
+      .inst 0x0020108f //  3111 ldz z18, [a+30720*i0+64*i1+21888]    products.py:15 > few_columns.py:39
       add x9, x6, #3840
       movk x9, #0x2400, lsl #48
-      .inst 0x00201089 //  3112 ldz z36, [a+30720*i0+64*i1+33408]            a_times_s.py:34
+      .inst 0x00201089 //  3112 ldz z36, [a+30720*i0+64*i1+33408]    products.py:15 > few_columns.py:39
       add x8, x6, #1280
       movk x8, #0x2000, lsl #48
-      .inst 0x00201088 //  3113 ldz z32, [a+30720*i0+64*i1+30848]            a_times_s.py:34
+      .inst 0x00201088 //  3113 ldz z32, [a+30720*i0+64*i1+30848]    products.py:15 > few_columns.py:39
       add x14, x6, #5, lsl #12
       movk x14, #0x3e00, lsl #48
-      .inst 0x0020108e //  3114 ldz z62, [a+30720*i0+64*i1+50048]            a_times_s.py:34
+      .inst 0x0020108e //  3114 ldz z62, [a+30720*i0+64*i1+50048]    products.py:15 > few_columns.py:39
       sub x12, x6, #3840
       movk x12, #0x1800, lsl #48
-      .inst 0x0020108c //  3115 ldz z24, [a+30720*i0+64*i1+25728]            a_times_s.py:34
+      .inst 0x0020108c //  3115 ldz z24, [a+30720*i0+64*i1+25728]    products.py:15 > few_columns.py:39
       sub x15, x12, #2560
       movk x15, #0x1400, lsl #48
-      .inst 0x0020108f //  3116 ldz z20, [a+30720*i0+64*i1+23168]            a_times_s.py:34
+      .inst 0x0020108f //  3116 ldz z20, [a+30720*i0+64*i1+23168]    products.py:15 > few_columns.py:39
       add x9, x9, #2560
       movk x9, #0x2800, lsl #48
-      .inst 0x00201089 //  3117 ldz z40, [a+30720*i0+64*i1+35968]            a_times_s.py:34
+      .inst 0x00201089 //  3117 ldz z40, [a+30720*i0+64*i1+35968]    products.py:15 > few_columns.py:39
       add x8, x6, #512
       add x8, x8, #3, lsl #12
       movk x8, #0x3200, lsl #48
-      .inst 0x00201088 //  3118 ldz z50, [a+30720*i0+64*i1+42368]            a_times_s.py:34
+      .inst 0x00201088 //  3118 ldz z50, [a+30720*i0+64*i1+42368]    products.py:15 > few_columns.py:39
       sub x14, x15, #2560
       movk x14, #0x1000, lsl #48
-      .inst 0x0020108e //  3119 ldz z16, [a+30720*i0+64*i1+20608]            a_times_s.py:34
+      .inst 0x0020108e //  3119 ldz z16, [a+30720*i0+64*i1+20608]    products.py:15 > few_columns.py:39
       add x12, x8, #1280
       movk x12, #0x3400, lsl #48
-      .inst 0x0020108c //  3120 ldz z52, [a+30720*i0+64*i1+43648]            a_times_s.py:34
+      .inst 0x0020108c //  3120 ldz z52, [a+30720*i0+64*i1+43648]    products.py:15 > few_columns.py:39
       add x15, x9, #1280
       movk x15, #0x2a00, lsl #48
-      .inst 0x0020108f //  3121 ldz z42, [a+30720*i0+64*i1+37248]            a_times_s.py:34
+      .inst 0x0020108f //  3121 ldz z42, [a+30720*i0+64*i1+37248]    products.py:15 > few_columns.py:39
       sub x9, x9, #1280
       movk x9, #0x2600, lsl #48
-      .inst 0x00201089 //  3122 ldz z38, [a+30720*i0+64*i1+34688]            a_times_s.py:34
+      .inst 0x00201089 //  3122 ldz z38, [a+30720*i0+64*i1+34688]    products.py:15 > few_columns.py:39
       sub x8, x6, #1280
       movk x8, #0x1c00, lsl #48
-      .inst 0x00201088 //  3123 ldz z28, [a+30720*i0+64*i1+28288]            a_times_s.py:34
+      .inst 0x00201088 //  3123 ldz z28, [a+30720*i0+64*i1+28288]    products.py:15 > few_columns.py:39
       sub x14, x12, #3840
       movk x14, #0x2e00, lsl #48
-      .inst 0x0020108e //  3124 ldz z46, [a+30720*i0+64*i1+39808]            a_times_s.py:34
+      .inst 0x0020108e //  3124 ldz z46, [a+30720*i0+64*i1+39808]    products.py:15 > few_columns.py:39
       add x12, x12, #1280
       movk x12, #0x3600, lsl #48
-      .inst 0x0020108c //  3125 ldz z54, [a+30720*i0+64*i1+44928]            a_times_s.py:34
+      .inst 0x0020108c //  3125 ldz z54, [a+30720*i0+64*i1+44928]    products.py:15 > few_columns.py:39
       add x15, x8, #5, lsl #12
       movk x15, #0x3c00, lsl #48
-      .inst 0x0020108f //  3126 ldz z60, [a+30720*i0+64*i1+48768]            a_times_s.py:34
-      .inst 0x00201030 //  3099 ldy y1, [scratch+512*i1+1072]                a_times_s.py:36
+      .inst 0x0020108f //  3126 ldz z60, [a+30720*i0+64*i1+48768]    products.py:15 > few_columns.py:39
+      .inst 0x00201030 //  3099 ldy y1, [scratch+512*i1+1072]        products.py:15 > few_columns.py:41
       add x9, x9, #3840
       movk x9, #0x2c00, lsl #48
-      .inst 0x00201089 //  3127 ldz z44, [a+30720*i0+64*i1+38528]            a_times_s.py:34
+      .inst 0x00201089 //  3127 ldz z44, [a+30720*i0+64*i1+38528]    products.py:15 > few_columns.py:39
       sub x8, x12, #3840
       movk x8, #0x3000, lsl #48
-      .inst 0x00201088 //  3128 ldz z48, [a+30720*i0+64*i1+41088]            a_times_s.py:34
-      .inst 0x0020112d //  3137 extrv y[0] = z[0::2, 2]                      a_times_s.py:36
+      .inst 0x00201088 //  3128 ldz z48, [a+30720*i0+64*i1+41088]    products.py:15 > few_columns.py:39
+      .inst 0x0020112d //  3137 extrv y[0] = z[0::2, 2]              products.py:15 > few_columns.py:41
       movz x14, #0x1000
       movk x14, #0x460, lsl #16
-      .inst 0x0020112e //  3138 extrv x[0] = z[0::2, 3]                      a_times_s.py:37
+      .inst 0x0020112e //  3138 extrv x[0] = z[0::2, 3]              products.py:15 > few_columns.py:42
       movz x12, #0x1040
       movk x12, #0x420, lsl #16
-      .inst 0x0020112c //  3139 extrv x[64] = z[0::2, 1]                     a_times_s.py:37
+      .inst 0x0020112c //  3139 extrv x[64] = z[0::2, 1]             products.py:15 > few_columns.py:42
       sub x15, x7, #48, lsl #12
-      .inst 0x002011cf //  3129 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+      .inst 0x002011cf //  3129 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
       sub x9, x16, #32
       movk x9, #0x300, lsl #48
-      .inst 0x00201029 //  3114 ldy y3, [scratch+512*i1+1040]                a_times_s.py:36
+      .inst 0x00201029 //  3114 ldy y3, [scratch+512*i1+1040]        products.py:15 > few_columns.py:41
       movz x8, #0x1480
       movk x8, #0x400, lsl #16
-      .inst 0x00201128 //  3140 extrv y[128] = z[0::2, 0]                    a_times_s.py:36
+      .inst 0x00201128 //  3140 extrv y[128] = z[0::2, 0]            products.py:15 > few_columns.py:41
       movz x14, #0x4110
       movk x14, #0x14, lsl #16
-      .inst 0x002011ce //  3133 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+      .inst 0x002011ce //  3133 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
       add x12, x16, #64
       movk x12, #0x500, lsl #48
-      .inst 0x0020102c //  3116 ldy y5, [scratch+512*i1+1136]                a_times_s.py:36
+      .inst 0x0020102c //  3116 ldy y5, [scratch+512*i1+1136]        products.py:15 > few_columns.py:41
       movz x15, #0x1500
       movk x15, #0x4c0, lsl #16
-      .inst 0x0020112f //  3141 extrv y[256] = z[0::2, 6]                    a_times_s.py:36
+      .inst 0x0020112f //  3141 extrv y[256] = z[0::2, 6]            products.py:15 > few_columns.py:41
       movz x9, #0x1140
       movk x9, #0x4a0, lsl #16
-      .inst 0x00201129 //  3142 extrv x[320] = z[0::2, 5]                    a_times_s.py:37
+      .inst 0x00201129 //  3142 extrv x[320] = z[0::2, 5]            products.py:15 > few_columns.py:42
       add x8, x16, #48
       movk x8, #0x300, lsl #48
-      .inst 0x00201008 //  3118 ldx x3, [scratch+512*i1+1120]                a_times_s.py:37
+      .inst 0x00201008 //  3118 ldx x3, [scratch+512*i1+1120]        products.py:15 > few_columns.py:42
       movz x14, #0x1100
       movk x14, #0x620, lsl #16
-      .inst 0x0020112e //  3143 extrv x[256] = z[0::2, 17]                   a_times_s.py:37
+      .inst 0x0020112e //  3143 extrv x[256] = z[0::2, 17]           products.py:15 > few_columns.py:42
       movz x12, #0x4190
       movk x12, #0x16, lsl #16
-      .inst 0x002011cc //  3144 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+      .inst 0x002011cc //  3144 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
       sub x15, x16, #48
       movk x15, #0x6200, lsl #48
-      .inst 0x0020100f //  3120 ldx x2,x6, [scratch+512*i1+1024]             a_times_s.py:37
+      .inst 0x0020100f //  3120 ldx x2,x6, [scratch+512*i1+1024]     products.py:15 > few_columns.py:42
       sub x9, x7, #64, lsl #12
-      .inst 0x002011c9 //  3157 mac16 z[1::2] += x[80] (*) y[144]            a_times_s.py:38
+      .inst 0x002011c9 //  3157 mac16 z[1::2] += x[80] (*) y[144]    products.py:15 > few_columns.py:43
       sub x8, x8, #16
-      .inst 0x00201028 //  3122 ldy y3, [scratch+512*i1+1104]                a_times_s.py:36
+      .inst 0x00201028 //  3122 ldy y3, [scratch+512*i1+1104]        products.py:15 > few_columns.py:41
       movz x14, #0x1480
       movk x14, #0x480, lsl #16
-      .inst 0x0020112e //  3148 extrv y[128] = z[0::2, 4]                    a_times_s.py:36
+      .inst 0x0020112e //  3148 extrv y[128] = z[0::2, 4]            products.py:15 > few_columns.py:41
       add x12, x16, #256
       movk x12, #0x600, lsl #48
-      .inst 0x0020102c //  3124 ldy y6, [scratch+512*i1+1328]                a_times_s.py:36
+      .inst 0x0020102c //  3124 ldy y6, [scratch+512*i1+1328]        products.py:15 > few_columns.py:41
       add x15, x16, #176
       movk x15, #0x700, lsl #48
-      .inst 0x0020100f //  3126 ldx x7, [scratch+512*i1+1248]                a_times_s.py:37
+      .inst 0x0020100f //  3126 ldx x7, [scratch+512*i1+1248]        products.py:15 > few_columns.py:42
       sub x9, x16, #16
-      .inst 0x00201009 //  3128 ldx x1, [scratch+512*i1+1056]                a_times_s.py:37
+      .inst 0x00201009 //  3128 ldx x1, [scratch+512*i1+1056]        products.py:15 > few_columns.py:42
       movz x8, #0x15c0
       movk x8, #0x5c0, lsl #16
-      .inst 0x00201128 //  3149 extrv y[448] = z[0::2, 14]                   a_times_s.py:36
+      .inst 0x00201128 //  3149 extrv y[448] = z[0::2, 14]           products.py:15 > few_columns.py:41
       movz x14, #0x1080
       movk x14, #0x4e0, lsl #16
-      .inst 0x0020112e //  3150 extrv x[128] = z[0::2, 7]                    a_times_s.py:37
-      .inst 0x002011c5 //  3161 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-      .inst 0x002011c7 //  3165 mac16 z[1::2] += x[336] (*) y[144]           a_times_s.py:38
+      .inst 0x0020112e //  3150 extrv x[128] = z[0::2, 7]            products.py:15 > few_columns.py:42
+      .inst 0x002011c5 //  3161 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+      .inst 0x002011c7 //  3165 mac16 z[1::2] += x[336] (*) y[144]   products.py:15 > few_columns.py:43
       movz x12, #0x1440
       movk x12, #0x680, lsl #16
-      .inst 0x0020112c //  3151 extrv y[64] = z[0::2, 20]                    a_times_s.py:36
+      .inst 0x0020112c //  3151 extrv y[64] = z[0::2, 20]            products.py:15 > few_columns.py:41
       add x15, x16, #128
       movk x15, #0x300, lsl #48
-      .inst 0x0020102f //  3130 ldy y3, [scratch+512*i1+1200]                a_times_s.py:36
+      .inst 0x0020102f //  3130 ldy y3, [scratch+512*i1+1200]        products.py:15 > few_columns.py:41
       movz x9, #0x1040
       movk x9, #0x5a0, lsl #16
-      .inst 0x00201129 //  3152 extrv x[64] = z[0::2, 13]                    a_times_s.py:37
+      .inst 0x00201129 //  3152 extrv x[64] = z[0::2, 13]            products.py:15 > few_columns.py:42
       movz x8, #0x1000
       movk x8, #0x6a0, lsl #16
-      .inst 0x00201128 //  3153 extrv x[0] = z[0::2, 21]                     a_times_s.py:37
+      .inst 0x00201128 //  3153 extrv x[0] = z[0::2, 21]             products.py:15 > few_columns.py:42
       movz x14, #0x1140
       movk x14, #0x520, lsl #16
-      .inst 0x0020112e //  3154 extrv x[320] = z[0::2, 9]                    a_times_s.py:37
+      .inst 0x0020112e //  3154 extrv x[320] = z[0::2, 9]            products.py:15 > few_columns.py:42
       add x12, x16, #192
       movk x12, #0x0, lsl #48
-      .inst 0x0020102c //  3132 ldy y0, [scratch+512*i1+1264]                a_times_s.py:36
+      .inst 0x0020102c //  3132 ldy y0, [scratch+512*i1+1264]        products.py:15 > few_columns.py:41
       movz x15, #0x4110
       movk x15, #0x12, lsl #16
-      .inst 0x002011cf //  3169 mac16 z[1::2] += x[144] (*) y[272]           a_times_s.py:38
+      .inst 0x002011cf //  3169 mac16 z[1::2] += x[144] (*) y[272]   products.py:15 > few_columns.py:43
       movz x9, #0x10c0
       movk x9, #0x660, lsl #16
-      .inst 0x00201129 //  3155 extrv x[192] = z[0::2, 19]                   a_times_s.py:37
+      .inst 0x00201129 //  3155 extrv x[192] = z[0::2, 19]           products.py:15 > few_columns.py:42
       add x8, x16, #80
       movk x8, #0x6600, lsl #48
-      .inst 0x00201008 //  3138 ldx x6,x2, [scratch+512*i1+1152]             a_times_s.py:37
+      .inst 0x00201008 //  3138 ldx x6,x2, [scratch+512*i1+1152]     products.py:15 > few_columns.py:42
       movz x14, #0x1480
       movk x14, #0x540, lsl #16
-      .inst 0x0020112e //  3156 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
+      .inst 0x0020112e //  3156 extrv y[128] = z[0::2, 10]           products.py:15 > few_columns.py:41
       add x12, x16, #96
       movk x12, #0x500, lsl #48
-      .inst 0x0020102c //  3140 ldy y5, [scratch+512*i1+1168]                a_times_s.py:36
+      .inst 0x0020102c //  3140 ldy y5, [scratch+512*i1+1168]        products.py:15 > few_columns.py:41
       movz x15, #0x1500
       movk x15, #0x500, lsl #16
-      .inst 0x0020112f //  3173 extrv y[256] = z[0::2, 8]                    a_times_s.py:36
+      .inst 0x0020112f //  3173 extrv y[256] = z[0::2, 8]            products.py:15 > few_columns.py:41
       add x9, x7, #128
-      .inst 0x002011c9 //  3190 mac16 z[1::2] += x[336] (*) y[272]           a_times_s.py:38
+      .inst 0x002011c9 //  3190 mac16 z[1::2] += x[336] (*) y[272]   products.py:15 > few_columns.py:43
       add x8, x16, #112
       movk x8, #0x600, lsl #48
-      .inst 0x00201008 //  3142 ldx x6, [scratch+512*i1+1184]                a_times_s.py:37
+      .inst 0x00201008 //  3142 ldx x6, [scratch+512*i1+1184]        products.py:15 > few_columns.py:42
       add x14, x12, #64
-      .inst 0x0020102e //  3144 ldy y5, [scratch+512*i1+1232]                a_times_s.py:36
+      .inst 0x0020102e //  3144 ldy y5, [scratch+512*i1+1232]        products.py:15 > few_columns.py:41
       add x12, x15, #2048, lsl #12
-      .inst 0x0020112c //  3174 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
+      .inst 0x0020112c //  3174 extrv y[256] = z[0::2, 12]           products.py:15 > few_columns.py:41
       movz x15, #0x1140
       movk x15, #0x560, lsl #16
-      .inst 0x0020112f //  3175 extrv x[320] = z[0::2, 11]                   a_times_s.py:37
-      .inst 0x002011c7 //  3194 mac16 z[1::2] += x[336] (*) y[144]           a_times_s.py:38
+      .inst 0x0020112f //  3175 extrv x[320] = z[0::2, 11]           products.py:15 > few_columns.py:42
+      .inst 0x002011c7 //  3194 mac16 z[1::2] += x[336] (*) y[144]   products.py:15 > few_columns.py:43
       add x9, x16, #224
       movk x9, #0x300, lsl #48
-      .inst 0x00201029 //  3146 ldy y3, [scratch+512*i1+1296]                a_times_s.py:36
+      .inst 0x00201029 //  3146 ldy y3, [scratch+512*i1+1296]        products.py:15 > few_columns.py:41
       movz x8, #0x4110
       movk x8, #0x11, lsl #16
-      .inst 0x002011c8 //  3198 mac16 z[1::2] += x[80] (*) y[272]            a_times_s.py:38
+      .inst 0x002011c8 //  3198 mac16 z[1::2] += x[80] (*) y[272]    products.py:15 > few_columns.py:43
       add x14, x16, #208
       movk x14, #0x6500, lsl #48
-      .inst 0x0020100e //  3148 ldx x5,x1, [scratch+512*i1+1280]             a_times_s.py:37
+      .inst 0x0020100e //  3148 ldx x5,x1, [scratch+512*i1+1280]     products.py:15 > few_columns.py:42
       movz x12, #0x1180
       movk x12, #0x5e0, lsl #16
-      .inst 0x0020112c //  3176 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
+      .inst 0x0020112c //  3176 extrv x[384] = z[0::2, 15]           products.py:15 > few_columns.py:42
       movz x15, #0x1540
       movk x15, #0x640, lsl #16
-      .inst 0x0020112f //  3177 extrv y[320] = z[0::2, 18]                   a_times_s.py:36
+      .inst 0x0020112f //  3177 extrv y[320] = z[0::2, 18]           products.py:15 > few_columns.py:41
       movz x9, #0x41d0
       movk x9, #0x16, lsl #16
-      .inst 0x002011c9 //  3202 mac16 z[1::2] += x[400] (*) y[464]           a_times_s.py:38
+      .inst 0x002011c9 //  3202 mac16 z[1::2] += x[400] (*) y[464]   products.py:15 > few_columns.py:43
       add x8, x16, #304
       movk x8, #0x700, lsl #48
-      .inst 0x00201008 //  3151 ldx x7, [scratch+512*i1+1376]                a_times_s.py:37
+      .inst 0x00201008 //  3151 ldx x7, [scratch+512*i1+1376]        products.py:15 > few_columns.py:42
       add x14, x16, #320
       movk x14, #0x0, lsl #48
-      .inst 0x0020102e //  3153 ldy y0, [scratch+512*i1+1392]                a_times_s.py:36
+      .inst 0x0020102e //  3153 ldy y0, [scratch+512*i1+1392]        products.py:15 > few_columns.py:41
       movz x12, #0x15c0
       movk x12, #0x6c0, lsl #16
-      .inst 0x0020112c //  3178 extrv y[448] = z[0::2, 22]                   a_times_s.py:36
+      .inst 0x0020112c //  3178 extrv y[448] = z[0::2, 22]           products.py:15 > few_columns.py:41
       movz x15, #0x1480
       movk x15, #0x600, lsl #16
-      .inst 0x0020112f //  3179 extrv y[128] = z[0::2, 16]                   a_times_s.py:36
+      .inst 0x0020112f //  3179 extrv y[128] = z[0::2, 16]           products.py:15 > few_columns.py:41
       sub x8, x7, #16, lsl #12
-      .inst 0x002011c8 //  3206 mac16 z[1::2] += x[272] (*) y[144]           a_times_s.py:38
+      .inst 0x002011c8 //  3206 mac16 z[1::2] += x[272] (*) y[144]   products.py:15 > few_columns.py:43
       add x14, x16, #240
       movk x14, #0x400, lsl #48
-      .inst 0x0020100e //  3155 ldx x4, [scratch+512*i1+1312]                a_times_s.py:37
+      .inst 0x0020100e //  3155 ldx x4, [scratch+512*i1+1312]        products.py:15 > few_columns.py:42
       movz x12, #0x4150
       movk x12, #0x13, lsl #16
-      .inst 0x002011cc //  3210 mac16 z[1::2] += x[208] (*) y[336]           a_times_s.py:38
+      .inst 0x002011cc //  3210 mac16 z[1::2] += x[208] (*) y[336]   products.py:15 > few_columns.py:43
       movz x15, #0x1180
       movk x15, #0x6e0, lsl #16
-      .inst 0x0020112f //  3180 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
+      .inst 0x0020112f //  3180 extrv x[384] = z[0::2, 23]           products.py:15 > few_columns.py:42
       add x8, x16, #288
       movk x8, #0x200, lsl #48
-      .inst 0x00201028 //  3157 ldy y2, [scratch+512*i1+1360]                a_times_s.py:36
+      .inst 0x00201028 //  3157 ldy y2, [scratch+512*i1+1360]        products.py:15 > few_columns.py:41
       add x14, x5, #64
-      .inst 0x002011ce //  3214 mac16 z[1::2] += x[16] (*) y[80]             a_times_s.py:38
-      .inst 0x002011c9 //  3218 mac16 z[1::2] += x[400] (*) y[464]           a_times_s.py:38
+      .inst 0x002011ce //  3214 mac16 z[1::2] += x[16] (*) y[80]     products.py:15 > few_columns.py:43
+      .inst 0x002011c9 //  3218 mac16 z[1::2] += x[400] (*) y[464]   products.py:15 > few_columns.py:43
       add x12, x16, #352
-      .inst 0x0020102c //  3159 ldy y1, [scratch+512*i1+1424]                a_times_s.py:36
+      .inst 0x0020102c //  3159 ldy y1, [scratch+512*i1+1424]        products.py:15 > few_columns.py:41
       add x15, x16, #368
       movk x15, #0x300, lsl #48
-      .inst 0x0020100f //  3161 ldx x3, [scratch+512*i1+1440]                a_times_s.py:37
+      .inst 0x0020100f //  3161 ldx x3, [scratch+512*i1+1440]        products.py:15 > few_columns.py:42
       add x8, x16, #416
       movk x8, #0x500, lsl #48
-      .inst 0x00201028 //  3163 ldy y5, [scratch+512*i1+1488]                a_times_s.py:36
+      .inst 0x00201028 //  3163 ldy y5, [scratch+512*i1+1488]        products.py:15 > few_columns.py:41
       movz x14, #0x1400
       movk x14, #0x700, lsl #16
-      .inst 0x0020112e //  3181 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
+      .inst 0x0020112e //  3181 extrv y[0] = z[0::2, 24]             products.py:15 > few_columns.py:41
       add x9, x16, #432
       movk x9, #0x700, lsl #48
-      .inst 0x00201009 //  3165 ldx x7, [scratch+512*i1+1504]                a_times_s.py:37
+      .inst 0x00201009 //  3165 ldx x7, [scratch+512*i1+1504]        products.py:15 > few_columns.py:42
       add x12, x9, #16
-      .inst 0x0020102c //  3167 ldy y7, [scratch+512*i1+1520]                a_times_s.py:36
+      .inst 0x0020102c //  3167 ldy y7, [scratch+512*i1+1520]        products.py:15 > few_columns.py:41
       add x15, x16, #336
       movk x15, #0x6100, lsl #48
-      .inst 0x0020100f //  3169 ldx x1,x5, [scratch+512*i1+1408]             a_times_s.py:37
+      .inst 0x0020100f //  3169 ldx x1,x5, [scratch+512*i1+1408]     products.py:15 > few_columns.py:42
       movz x8, #0x1580
       movk x8, #0x7c0, lsl #16
-      .inst 0x00201128 //  3182 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+      .inst 0x00201128 //  3182 extrv y[384] = z[0::2, 30]           products.py:15 > few_columns.py:41
       movz x14, #0x1100
       movk x14, #0x7a0, lsl #16
-      .inst 0x0020112e //  3183 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+      .inst 0x0020112e //  3183 extrv x[256] = z[0::2, 29]           products.py:15 > few_columns.py:42
       add x9, x16, #384
       movk x9, #0x300, lsl #48
-      .inst 0x00201029 //  3171 ldy y3, [scratch+512*i1+1456]                a_times_s.py:36
+      .inst 0x00201029 //  3171 ldy y3, [scratch+512*i1+1456]        products.py:15 > few_columns.py:41
       movz x12, #0x1480
       movk x12, #0x740, lsl #16
-      .inst 0x0020112c //  3184 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
+      .inst 0x0020112c //  3184 extrv y[128] = z[0::2, 26]           products.py:15 > few_columns.py:41
       movz x15, #0x1080
       movk x15, #0x760, lsl #16
-      .inst 0x0020112f //  3185 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+      .inst 0x0020112f //  3185 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:42
       movz x8, #0x1180
       movk x8, #0x7e0, lsl #16
-      .inst 0x00201128 //  3186 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+      .inst 0x00201128 //  3186 extrv x[384] = z[0::2, 31]           products.py:15 > few_columns.py:42
       movz x14, #0x1500
       movk x14, #0x780, lsl #16
-      .inst 0x0020112e //  3187 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+      .inst 0x0020112e //  3187 extrv y[256] = z[0::2, 28]           products.py:15 > few_columns.py:41
       movz x9, #0x1000
       movk x9, #0x720, lsl #16
-      .inst 0x00201129 //  3188 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
-      .inst 0x002011c5 //  3222 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+      .inst 0x00201129 //  3188 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:42
+      .inst 0x002011c5 //  3222 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
       add x6, x6, #64
       add x16, x16, #512
     subs x10, x10, #1
     b.ne 4b
     sub x10, x7, #48, lsl #12
-    .inst 0x002011ca //  5249 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    .inst 0x002011ca //  5249 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
     movz x6, #0x4110
     movk x6, #0x14, lsl #16
-    .inst 0x002011c6 //  5253 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    .inst 0x002011c6 //  5253 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
     movz x16, #0x4190
     movk x16, #0x16, lsl #16
-    .inst 0x002011d0 //  5257 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    .inst 0x002011d0 //  5257 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
     add x13, x9, #256, lsl #12
-    .inst 0x0020112d //  5263 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
+    .inst 0x0020112d //  5263 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:44
     movz x7, #0x1040
     movk x7, #0x750, lsl #16
-    .inst 0x00201127 //  5264 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
+    .inst 0x00201127 //  5264 extrv x[64] = z[1::2, 26]            products.py:15 > few_columns.py:44
     add x12, x15, #256, lsl #12
-    .inst 0x0020112c //  5265 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
+    .inst 0x0020112c //  5265 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:44
     movz x15, #0x1400
     movk x15, #0x790, lsl #16
-    .inst 0x0020112f //  5266 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
+    .inst 0x0020112f //  5266 extrv y[0] = z[1::2, 28]             products.py:15 > few_columns.py:44
     movz x8, #0x1440
     movk x8, #0x7b0, lsl #16
-    .inst 0x00201128 //  5267 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
+    .inst 0x00201128 //  5267 extrv y[64] = z[1::2, 29]            products.py:15 > few_columns.py:44
     movz x14, #0x1480
     movk x14, #0x7d0, lsl #16
-    .inst 0x0020112e //  5268 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
+    .inst 0x0020112e //  5268 extrv y[128] = z[1::2, 30]           products.py:15 > few_columns.py:44
     movz x9, #0x14c0
     movk x9, #0x7f0, lsl #16
-    .inst 0x00201129 //  5269 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
+    .inst 0x00201129 //  5269 extrv y[192] = z[1::2, 31]           products.py:15 > few_columns.py:44
     movz x5, #0x10c0
     movk x5, #0x710, lsl #16
-    .inst 0x00201125 //  5270 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
+    .inst 0x00201125 //  5270 extrv x[192] = z[1::2, 24]           products.py:15 > few_columns.py:44
     movz x10, #0x330, lsl #16
     movk x10, #0x5, lsl #32
     movk x10, #0x1, lsl #48
-    .inst 0x0020124a //  5280 vecint z[51] += x[0] + 0                     a_times_s.py:39
+    .inst 0x0020124a //  5280 vecint z[51] += x[0] + 0             products.py:15 > few_columns.py:44
     add x6, x10, #528, lsl #12
-    .inst 0x00201246 //  5281 vecint z[53] += x[64] + 0                    a_times_s.py:39
+    .inst 0x00201246 //  5281 vecint z[53] += x[64] + 0            products.py:15 > few_columns.py:44
     add x16, x10, #1056, lsl #12
-    .inst 0x00201250 //  5282 vecint z[55] += x[128] + 0                   a_times_s.py:39
+    .inst 0x00201250 //  5282 vecint z[55] += x[128] + 0           products.py:15 > few_columns.py:44
     movk x10, #0x390, lsl #16
     movk x10, #0x4, lsl #32
-    .inst 0x0020124a //  5283 vecint z[57] += 0 + y[0]                     a_times_s.py:39
+    .inst 0x0020124a //  5283 vecint z[57] += 0 + y[0]             products.py:15 > few_columns.py:44
     add x13, x10, #64
     add x13, x13, #512, lsl #12
-    .inst 0x0020124d //  5284 vecint z[59] += 0 + y[64]                    a_times_s.py:39
+    .inst 0x0020124d //  5284 vecint z[59] += 0 + y[64]            products.py:15 > few_columns.py:44
     add x7, x10, #128
     add x7, x7, #1024, lsl #12
-    .inst 0x00201247 //  5285 vecint z[61] += 0 + y[128]                   a_times_s.py:39
+    .inst 0x00201247 //  5285 vecint z[61] += 0 + y[128]           products.py:15 > few_columns.py:44
     movz x15, #0x32c0
     movk x15, #0x3300, lsl #48
     add x12, x4, x15
     movz x8, #0x30
     msub x12, x11, x8, x12
-    .inst 0x002010ac //  5286 stz z51, [scratch+48*i0+11744]               a_times_s.py:48
+    .inst 0x002010ac //  5286 stz z51, [scratch+48*i0+11744]       products.py:15 > few_columns.py:16
     sub x14, x6, #992, lsl #12
-    .inst 0x0020124e //  5287 vecint z[49] += x[192] + 0                   a_times_s.py:39
+    .inst 0x0020124e //  5287 vecint z[49] += x[192] + 0           products.py:15 > few_columns.py:44
     add x9, x12, #1344
     movk x9, #0x3500, lsl #48
-    .inst 0x002010a9 //  5288 stz z53, [scratch+48*i0+13088]               a_times_s.py:48
+    .inst 0x002010a9 //  5288 stz z53, [scratch+48*i0+13088]       products.py:15 > few_columns.py:16
     add x5, x12, #2688
     movk x5, #0x3700, lsl #48
-    .inst 0x002010a5 //  5289 stz z55, [scratch+48*i0+14432]               a_times_s.py:48
+    .inst 0x002010a5 //  5289 stz z55, [scratch+48*i0+14432]       products.py:15 > few_columns.py:16
     add x6, x10, #192
     add x6, x6, #1536, lsl #12
-    .inst 0x00201246 //  5290 vecint z[63] += 0 + y[192]                   a_times_s.py:39
+    .inst 0x00201246 //  5290 vecint z[63] += 0 + y[192]           products.py:15 > few_columns.py:44
     add x16, x12, #4032
     movk x16, #0x3900, lsl #48
-    .inst 0x002010b0 //  5291 stz z57, [scratch+48*i0+15776]               a_times_s.py:48
+    .inst 0x002010b0 //  5291 stz z57, [scratch+48*i0+15776]       products.py:15 > few_columns.py:16
     add x10, x5, #2688
     movk x10, #0x3b00, lsl #48
-    .inst 0x002010aa //  5292 stz z59, [scratch+48*i0+17120]               a_times_s.py:48
+    .inst 0x002010aa //  5292 stz z59, [scratch+48*i0+17120]       products.py:15 > few_columns.py:16
     sub x13, x12, #1344
     movk x13, #0x3100, lsl #48
-    .inst 0x002010ad //  5293 stz z49, [scratch+48*i0+10400]               a_times_s.py:48
+    .inst 0x002010ad //  5293 stz z49, [scratch+48*i0+10400]       products.py:15 > few_columns.py:16
     add x7, x5, #4032
     movk x7, #0x3d00, lsl #48
-    .inst 0x002010a7 //  5294 stz z61, [scratch+48*i0+18464]               a_times_s.py:48
+    .inst 0x002010a7 //  5294 stz z61, [scratch+48*i0+18464]       products.py:15 > few_columns.py:16
     add x15, x16, #4032
     movk x15, #0x3f00, lsl #48
-    .inst 0x002010af //  5296 stz z63, [scratch+48*i0+19808]               a_times_s.py:48
+    .inst 0x002010af //  5296 stz z63, [scratch+48*i0+19808]       products.py:15 > few_columns.py:16
   subs x11, x11, #1
   b.ne 3b
   add x11, x4, #2176
   add x11, x11, #2, lsl #12
-  .inst 0x0020108b // 65118 ldz z0, [scratch+10368]                      layout.py:34
+  .inst 0x0020108b // 65118 ldz z0, [scratch+10368]              products.py:15 > transposition.py:45
   add x8, x11, #1344
   movk x8, #0x200, lsl #48
-  .inst 0x00201088 // 65119 ldz z2, [scratch+11712]                      layout.py:34
+  .inst 0x00201088 // 65119 ldz z2, [scratch+11712]              products.py:15 > transposition.py:45
   add x12, x11, #2688
   movk x12, #0x400, lsl #48
-  .inst 0x0020108c // 65120 ldz z4, [scratch+13056]                      layout.py:34
+  .inst 0x0020108c // 65120 ldz z4, [scratch+13056]              products.py:15 > transposition.py:45
   add x14, x11, #4032
   movk x14, #0x600, lsl #48
-  .inst 0x0020108e // 65121 ldz z6, [scratch+14400]                      layout.py:34
+  .inst 0x0020108e // 65121 ldz z6, [scratch+14400]              products.py:15 > transposition.py:45
   add x9, x8, #4032
   movk x9, #0x800, lsl #48
-  .inst 0x00201089 // 65122 ldz z8, [scratch+15744]                      layout.py:34
+  .inst 0x00201089 // 65122 ldz z8, [scratch+15744]              products.py:15 > transposition.py:45
   add x5, x12, #4032
   movk x5, #0xa00, lsl #48
-  .inst 0x00201085 // 65123 ldz z10, [scratch+17088]                     layout.py:34
+  .inst 0x00201085 // 65123 ldz z10, [scratch+17088]             products.py:15 > transposition.py:45
   add x6, x14, #4032
   movk x6, #0xc00, lsl #48
-  .inst 0x00201086 // 65124 ldz z12, [scratch+18432]                     layout.py:34
+  .inst 0x00201086 // 65124 ldz z12, [scratch+18432]             products.py:15 > transposition.py:45
   add x16, x5, #2688
   movk x16, #0xe00, lsl #48
-  .inst 0x00201090 // 65125 ldz z14, [scratch+19776]                     layout.py:34
+  .inst 0x00201090 // 65125 ldz z14, [scratch+19776]             products.py:15 > transposition.py:45
   add x10, x11, #2
   movk x10, #0x1000, lsl #48
-  .inst 0x0020108a // 65126 ldz z16, [scratch+10370]                     layout.py:34
+  .inst 0x0020108a // 65126 ldz z16, [scratch+10370]             products.py:15 > transposition.py:45
   add x13, x11, #1346
   movk x13, #0x1200, lsl #48
-  .inst 0x0020108d // 65127 ldz z18, [scratch+11714]                     layout.py:34
+  .inst 0x0020108d // 65127 ldz z18, [scratch+11714]             products.py:15 > transposition.py:45
   add x7, x11, #2690
   movk x7, #0x1400, lsl #48
-  .inst 0x00201087 // 65128 ldz z20, [scratch+13058]                     layout.py:34
+  .inst 0x00201087 // 65128 ldz z20, [scratch+13058]             products.py:15 > transposition.py:45
   add x15, x11, #4034
   movk x15, #0x1600, lsl #48
-  .inst 0x0020108f // 65129 ldz z22, [scratch+14402]                     layout.py:34
+  .inst 0x0020108f // 65129 ldz z22, [scratch+14402]             products.py:15 > transposition.py:45
   add x11, x7, #2688
   movk x11, #0x1800, lsl #48
-  .inst 0x0020108b // 65130 ldz z24, [scratch+15746]                     layout.py:34
+  .inst 0x0020108b // 65130 ldz z24, [scratch+15746]             products.py:15 > transposition.py:45
   add x8, x7, #4032
   movk x8, #0x1a00, lsl #48
-  .inst 0x00201088 // 65131 ldz z26, [scratch+17090]                     layout.py:34
+  .inst 0x00201088 // 65131 ldz z26, [scratch+17090]             products.py:15 > transposition.py:45
   add x12, x14, #4034
   movk x12, #0x1c00, lsl #48
-  .inst 0x0020108c // 65132 ldz z28, [scratch+18434]                     layout.py:34
+  .inst 0x0020108c // 65132 ldz z28, [scratch+18434]             products.py:15 > transposition.py:45
   add x14, x5, #2690
   movk x14, #0x1e00, lsl #48
-  .inst 0x0020108e // 65133 ldz z30, [scratch+19778]                     layout.py:34
+  .inst 0x0020108e // 65133 ldz z30, [scratch+19778]             products.py:15 > transposition.py:45
   sub x9, x7, #2686
   movk x9, #0x2000, lsl #48
-  .inst 0x00201089 // 65134 ldz z32, [scratch+10372]                     layout.py:34
+  .inst 0x00201089 // 65134 ldz z32, [scratch+10372]             products.py:15 > transposition.py:45
   sub x5, x7, #1342
   movk x5, #0x2200, lsl #48
-  .inst 0x00201085 // 65135 ldz z34, [scratch+11716]                     layout.py:34
+  .inst 0x00201085 // 65135 ldz z34, [scratch+11716]             products.py:15 > transposition.py:45
   add x6, x7, #2
   movk x6, #0x2400, lsl #48
-  .inst 0x00201086 // 65136 ldz z36, [scratch+13060]                     layout.py:34
+  .inst 0x00201086 // 65136 ldz z36, [scratch+13060]             products.py:15 > transposition.py:45
   add x16, x7, #1346
   movk x16, #0x2600, lsl #48
-  .inst 0x00201090 // 65137 ldz z38, [scratch+14404]                     layout.py:34
+  .inst 0x00201090 // 65137 ldz z38, [scratch+14404]             products.py:15 > transposition.py:45
   add x10, x7, #2690
   movk x10, #0x2800, lsl #48
-  .inst 0x0020108a // 65138 ldz z40, [scratch+15748]                     layout.py:34
+  .inst 0x0020108a // 65138 ldz z40, [scratch+15748]             products.py:15 > transposition.py:45
   add x13, x7, #4034
   movk x13, #0x2a00, lsl #48
-  .inst 0x0020108d // 65139 ldz z42, [scratch+17092]                     layout.py:34
+  .inst 0x0020108d // 65139 ldz z42, [scratch+17092]             products.py:15 > transposition.py:45
   add x7, x15, #4034
   movk x7, #0x2c00, lsl #48
-  .inst 0x00201087 // 65140 ldz z44, [scratch+18436]                     layout.py:34
+  .inst 0x00201087 // 65140 ldz z44, [scratch+18436]             products.py:15 > transposition.py:45
   add x15, x7, #1344
   movk x15, #0x2e00, lsl #48
-  .inst 0x0020108f // 65141 ldz z46, [scratch+19780]                     layout.py:34
+  .inst 0x0020108f // 65141 ldz z46, [scratch+19780]             products.py:15 > transposition.py:45
   sub x11, x5, #1342
   movk x11, #0x3000, lsl #48
-  .inst 0x0020108b // 65142 ldz z48, [scratch+10374]                     layout.py:34
+  .inst 0x0020108b // 65142 ldz z48, [scratch+10374]             products.py:15 > transposition.py:45
   add x8, x5, #2
   movk x8, #0x3200, lsl #48
-  .inst 0x00201088 // 65143 ldz z50, [scratch+11718]                     layout.py:34
+  .inst 0x00201088 // 65143 ldz z50, [scratch+11718]             products.py:15 > transposition.py:45
   add x12, x5, #1346
   movk x12, #0x3400, lsl #48
-  .inst 0x0020108c // 65144 ldz z52, [scratch+13062]                     layout.py:34
+  .inst 0x0020108c // 65144 ldz z52, [scratch+13062]             products.py:15 > transposition.py:45
   add x14, x5, #2690
   movk x14, #0x3600, lsl #48
-  .inst 0x0020108e // 65145 ldz z54, [scratch+14406]                     layout.py:34
+  .inst 0x0020108e // 65145 ldz z54, [scratch+14406]             products.py:15 > transposition.py:45
   add x9, x5, #4034
   movk x9, #0x3800, lsl #48
-  .inst 0x00201089 // 65146 ldz z56, [scratch+15750]                     layout.py:34
+  .inst 0x00201089 // 65146 ldz z56, [scratch+15750]             products.py:15 > transposition.py:45
   add x5, x6, #4034
   movk x5, #0x3a00, lsl #48
-  .inst 0x00201085 // 65147 ldz z58, [scratch+17094]                     layout.py:34
+  .inst 0x00201085 // 65147 ldz z58, [scratch+17094]             products.py:15 > transposition.py:45
   add x6, x7, #2
   movk x6, #0x3c00, lsl #48
-  .inst 0x00201086 // 65148 ldz z60, [scratch+18438]                     layout.py:34
+  .inst 0x00201086 // 65148 ldz z60, [scratch+18438]             products.py:15 > transposition.py:45
   add x16, x7, #1346
   movk x16, #0x3e00, lsl #48
-  .inst 0x00201090 // 65149 ldz z62, [scratch+19782]                     layout.py:34
+  .inst 0x00201090 // 65149 ldz z62, [scratch+19782]             products.py:15 > transposition.py:45
   add x10, x3, #0
   movk x10, #0x2f00, lsl #48
-  .inst 0x0020108a // 65150 ldz z47, [e]                                 layout.py:36
+  .inst 0x0020108a // 65150 ldz z47, [e]                         products.py:15 > edges.py:40
   add x13, x3, #64
   movk x13, #0x2d00, lsl #48
-  .inst 0x0020108d // 65151 ldz z45, [e+64]                              layout.py:36
+  .inst 0x0020108d // 65151 ldz z45, [e+64]                      products.py:15 > edges.py:40
   add x7, x3, #128
   movk x7, #0x2b00, lsl #48
-  .inst 0x00201087 // 65152 ldz z43, [e+128]                             layout.py:36
+  .inst 0x00201087 // 65152 ldz z43, [e+128]                     products.py:15 > edges.py:40
   add x15, x3, #192
   movk x15, #0x2900, lsl #48
-  .inst 0x0020108f // 65153 ldz z41, [e+192]                             layout.py:36
+  .inst 0x0020108f // 65153 ldz z41, [e+192]                     products.py:15 > edges.py:40
   add x11, x3, #256
   movk x11, #0x2700, lsl #48
-  .inst 0x0020108b // 65154 ldz z39, [e+256]                             layout.py:36
+  .inst 0x0020108b // 65154 ldz z39, [e+256]                     products.py:15 > edges.py:40
   movz x8, #0x1000
   movk x8, #0x400, lsl #16
-  .inst 0x00201128 // 65155 extrv x[0] = z[0::2, 0]                      layout.py:36
+  .inst 0x00201128 // 65155 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
   add x12, x3, #320
   movk x12, #0x2500, lsl #48
-  .inst 0x0020108c // 65155 ldz z37, [e+320]                             layout.py:36
+  .inst 0x0020108c // 65155 ldz z37, [e+320]                     products.py:15 > edges.py:40
   movz x14, #0x1040
   movk x14, #0x480, lsl #16
-  .inst 0x0020112e // 65156 extrv x[64] = z[0::2, 4]                     layout.py:36
+  .inst 0x0020112e // 65156 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
   add x9, x3, #384
   movk x9, #0x2300, lsl #48
-  .inst 0x00201089 // 65156 ldz z35, [e+384]                             layout.py:36
+  .inst 0x00201089 // 65156 ldz z35, [e+384]                     products.py:15 > edges.py:40
   movz x5, #0x1080
   movk x5, #0x500, lsl #16
-  .inst 0x00201125 // 65157 extrv x[128] = z[0::2, 8]                    layout.py:36
+  .inst 0x00201125 // 65157 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
   add x6, x3, #448
   movk x6, #0x2100, lsl #48
-  .inst 0x00201086 // 65157 ldz z33, [e+448]                             layout.py:36
+  .inst 0x00201086 // 65157 ldz z33, [e+448]                     products.py:15 > edges.py:40
   movz x16, #0x10c0
   movk x16, #0x580, lsl #16
-  .inst 0x00201130 // 65158 extrv x[192] = z[0::2, 12]                   layout.py:36
+  .inst 0x00201130 // 65158 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
   add x10, x4, #2240
   add x10, x10, #2, lsl #12
   movk x10, #0x100, lsl #48
-  .inst 0x0020108a // 65158 ldz z1, [scratch+10432]                      layout.py:34
+  .inst 0x0020108a // 65158 ldz z1, [scratch+10432]              products.py:15 > transposition.py:45
   movz x13, #0x1400
   movk x13, #0x600, lsl #16
-  .inst 0x0020112d // 65159 extrv y[0] = z[0::2, 16]                     layout.py:36
+  .inst 0x0020112d // 65159 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
   add x7, x10, #1344
   movk x7, #0x300, lsl #48
-  .inst 0x00201087 // 65159 ldz z3, [scratch+11776]                      layout.py:34
+  .inst 0x00201087 // 65159 ldz z3, [scratch+11776]              products.py:15 > transposition.py:45
   movz x15, #0x1440
   movk x15, #0x680, lsl #16
-  .inst 0x0020112f // 65160 extrv y[64] = z[0::2, 20]                    layout.py:36
+  .inst 0x0020112f // 65160 extrv y[64] = z[0::2, 20]            products.py:15 > transposition.py:47
   add x11, x10, #2688
   movk x11, #0x500, lsl #48
-  .inst 0x0020108b // 65160 ldz z5, [scratch+13120]                      layout.py:34
+  .inst 0x0020108b // 65160 ldz z5, [scratch+13120]              products.py:15 > transposition.py:45
   movz x8, #0x1480
   movk x8, #0x700, lsl #16
-  .inst 0x00201128 // 65161 extrv y[128] = z[0::2, 24]                   layout.py:36
+  .inst 0x00201128 // 65161 extrv y[128] = z[0::2, 24]           products.py:15 > transposition.py:47
   add x12, x10, #4032
   movk x12, #0x700, lsl #48
-  .inst 0x0020108c // 65161 ldz z7, [scratch+14464]                      layout.py:34
+  .inst 0x0020108c // 65161 ldz z7, [scratch+14464]              products.py:15 > transposition.py:45
   movz x14, #0x14c0
   movk x14, #0x780, lsl #16
-  .inst 0x0020112e // 65162 extrv y[192] = z[0::2, 28]                   layout.py:36
+  .inst 0x0020112e // 65162 extrv y[192] = z[0::2, 28]           products.py:15 > transposition.py:47
   add x9, x7, #4032
   movk x9, #0x900, lsl #48
-  .inst 0x00201089 // 65162 ldz z9, [scratch+15808]                      layout.py:34
+  .inst 0x00201089 // 65162 ldz z9, [scratch+15808]              products.py:15 > transposition.py:45
   add x5, x11, #4032
   movk x5, #0xb00, lsl #48
-  .inst 0x00201085 // 65163 ldz z11, [scratch+17152]                     layout.py:34
+  .inst 0x00201085 // 65163 ldz z11, [scratch+17152]             products.py:15 > transposition.py:45
   add x6, x12, #4032
   movk x6, #0xd00, lsl #48
-  .inst 0x00201086 // 65164 ldz z13, [scratch+18496]                     layout.py:34
+  .inst 0x00201086 // 65164 ldz z13, [scratch+18496]             products.py:15 > transposition.py:45
   add x16, x5, #2688
   movk x16, #0xf00, lsl #48
-  .inst 0x00201090 // 65165 ldz z15, [scratch+19840]                     layout.py:34
+  .inst 0x00201090 // 65165 ldz z15, [scratch+19840]             products.py:15 > transposition.py:45
   add x10, x10, #2
   movk x10, #0x1100, lsl #48
-  .inst 0x0020108a // 65166 ldz z17, [scratch+10434]                     layout.py:34
+  .inst 0x0020108a // 65166 ldz z17, [scratch+10434]             products.py:15 > transposition.py:45
   add x13, x7, #2
   movk x13, #0x1300, lsl #48
-  .inst 0x0020108d // 65167 ldz z19, [scratch+11778]                     layout.py:34
+  .inst 0x0020108d // 65167 ldz z19, [scratch+11778]             products.py:15 > transposition.py:45
   add x7, x7, #1346
   movk x7, #0x1500, lsl #48
-  .inst 0x00201087 // 65168 ldz z21, [scratch+13122]                     layout.py:34
+  .inst 0x00201087 // 65168 ldz z21, [scratch+13122]             products.py:15 > transposition.py:45
   add x15, x10, #4032
   movk x15, #0x1700, lsl #48
-  .inst 0x0020108f // 65169 ldz z23, [scratch+14466]                     layout.py:34
+  .inst 0x0020108f // 65169 ldz z23, [scratch+14466]             products.py:15 > transposition.py:45
   add x11, x11, #2690
   movk x11, #0x1900, lsl #48
-  .inst 0x0020108b // 65170 ldz z25, [scratch+15810]                     layout.py:34
+  .inst 0x0020108b // 65170 ldz z25, [scratch+15810]             products.py:15 > transposition.py:45
   add x8, x12, #2690
   movk x8, #0x1b00, lsl #48
-  .inst 0x00201088 // 65171 ldz z27, [scratch+17154]                     layout.py:34
+  .inst 0x00201088 // 65171 ldz z27, [scratch+17154]             products.py:15 > transposition.py:45
   movz x12, #0x2f0, lsl #16
   movk x12, #0x5, lsl #32
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c // 65172 vecint z[47] += x[0] + 0                     layout.py:36
+  .inst 0x0020124c // 65172 vecint z[47] += x[0] + 0             products.py:15 > edges.py:40
   add x14, x5, #1346
   movk x14, #0x1d00, lsl #48
-  .inst 0x0020108e // 65172 ldz z29, [scratch+18498]                     layout.py:34
+  .inst 0x0020108e // 65172 ldz z29, [scratch+18498]             products.py:15 > transposition.py:45
   sub x9, x12, #496, lsl #12
-  .inst 0x00201249 // 65173 vecint z[45] += x[64] + 0                    layout.py:36
+  .inst 0x00201249 // 65173 vecint z[45] += x[64] + 0            products.py:15 > edges.py:40
   add x5, x5, #2690
   movk x5, #0x1f00, lsl #48
-  .inst 0x00201085 // 65173 ldz z31, [scratch+19842]                     layout.py:34
+  .inst 0x00201085 // 65173 ldz z31, [scratch+19842]             products.py:15 > transposition.py:45
   sub x6, x12, #992, lsl #12
-  .inst 0x00201246 // 65174 vecint z[43] += x[128] + 0                   layout.py:36
+  .inst 0x00201246 // 65174 vecint z[43] += x[128] + 0           products.py:15 > edges.py:40
   add x16, x10, #4
   movk x16, #0x3100, lsl #48
-  .inst 0x00201090 // 65174 ldz z49, [scratch+10438]                     layout.py:34
+  .inst 0x00201090 // 65174 ldz z49, [scratch+10438]             products.py:15 > transposition.py:45
   sub x10, x12, #1488, lsl #12
-  .inst 0x0020124a // 65175 vecint z[41] += x[192] + 0                   layout.py:36
+  .inst 0x0020124a // 65175 vecint z[41] += x[192] + 0           products.py:15 > edges.py:40
   sub x13, x7, #1340
   movk x13, #0x3300, lsl #48
-  .inst 0x0020108d // 65175 ldz z51, [scratch+11782]                     layout.py:34
+  .inst 0x0020108d // 65175 ldz z51, [scratch+11782]             products.py:15 > transposition.py:45
   movk x12, #0x270, lsl #16
   movk x12, #0x4, lsl #32
-  .inst 0x0020124c // 65176 vecint z[39] += 0 + y[0]                     layout.py:36
+  .inst 0x0020124c // 65176 vecint z[39] += 0 + y[0]             products.py:15 > edges.py:40
   add x7, x7, #4
   movk x7, #0x3500, lsl #48
-  .inst 0x00201087 // 65176 ldz z53, [scratch+13126]                     layout.py:34
+  .inst 0x00201087 // 65176 ldz z53, [scratch+13126]             products.py:15 > transposition.py:45
   sub x15, x12, #4032
   sub x15, x15, #511, lsl #12
-  .inst 0x0020124f // 65177 vecint z[37] += 0 + y[64]                    layout.py:36
+  .inst 0x0020124f // 65177 vecint z[37] += 0 + y[64]            products.py:15 > edges.py:40
   sub x11, x8, #2684
   movk x11, #0x3700, lsl #48
-  .inst 0x0020108b // 65177 ldz z55, [scratch+14470]                     layout.py:34
+  .inst 0x0020108b // 65177 ldz z55, [scratch+14470]             products.py:15 > transposition.py:45
   add x8, x0, #0
   movk x8, #0x2f00, lsl #48
-  .inst 0x002010a8 // 65178 stz z47, [out]                               layout.py:36
+  .inst 0x002010a8 // 65178 stz z47, [out]                       products.py:15 > edges.py:43
   add x14, x5, #2
   movk x14, #0x2f00, lsl #48
-  .inst 0x0020108e // 65178 ldz z47, [scratch+19844]                     layout.py:34
+  .inst 0x0020108e // 65178 ldz z47, [scratch+19844]             products.py:15 > transposition.py:45
   add x9, x0, #64
   movk x9, #0x2d00, lsl #48
-  .inst 0x002010a9 // 65179 stz z45, [out+64]                            layout.py:36
+  .inst 0x002010a9 // 65179 stz z45, [out+64]                    products.py:15 > edges.py:43
   sub x5, x5, #1342
   movk x5, #0x2d00, lsl #48
-  .inst 0x00201085 // 65179 ldz z45, [scratch+18500]                     layout.py:34
+  .inst 0x00201085 // 65179 ldz z45, [scratch+18500]             products.py:15 > transposition.py:45
   add x6, x0, #128
   movk x6, #0x2b00, lsl #48
-  .inst 0x002010a6 // 65180 stz z43, [out+128]                           layout.py:36
+  .inst 0x002010a6 // 65180 stz z43, [out+128]                   products.py:15 > edges.py:43
   add x16, x7, #4030
   movk x16, #0x2b00, lsl #48
-  .inst 0x00201090 // 65180 ldz z43, [scratch+17156]                     layout.py:34
+  .inst 0x00201090 // 65180 ldz z43, [scratch+17156]             products.py:15 > transposition.py:45
   add x10, x0, #192
   movk x10, #0x2900, lsl #48
-  .inst 0x002010aa // 65181 stz z41, [out+192]                           layout.py:36
+  .inst 0x002010aa // 65181 stz z41, [out+192]                   products.py:15 > edges.py:43
   add x13, x7, #2686
   movk x13, #0x2900, lsl #48
-  .inst 0x0020108d // 65181 ldz z41, [scratch+15812]                     layout.py:34
+  .inst 0x0020108d // 65181 ldz z41, [scratch+15812]             products.py:15 > transposition.py:45
   sub x12, x12, #3968
   sub x12, x12, #1023, lsl #12
-  .inst 0x0020124c // 65182 vecint z[35] += 0 + y[128]                   layout.py:36
+  .inst 0x0020124c // 65182 vecint z[35] += 0 + y[128]           products.py:15 > edges.py:40
   add x7, x7, #2688
   movk x7, #0x3900, lsl #48
-  .inst 0x00201087 // 65182 ldz z57, [scratch+15814]                     layout.py:34
+  .inst 0x00201087 // 65182 ldz z57, [scratch+15814]             products.py:15 > transposition.py:45
   sub x15, x12, #4032
   sub x15, x15, #511, lsl #12
-  .inst 0x0020124f // 65183 vecint z[33] += 0 + y[192]                   layout.py:36
+  .inst 0x0020124f // 65183 vecint z[33] += 0 + y[192]           products.py:15 > edges.py:40
   add x11, x11, #2688
   movk x11, #0x3b00, lsl #48
-  .inst 0x0020108b // 65183 ldz z59, [scratch+17158]                     layout.py:34
+  .inst 0x0020108b // 65183 ldz z59, [scratch+17158]             products.py:15 > transposition.py:45
   add x8, x0, #256
   movk x8, #0x2700, lsl #48
-  .inst 0x002010a8 // 65184 stz z39, [out+256]                           layout.py:36
+  .inst 0x002010a8 // 65184 stz z39, [out+256]                   products.py:15 > edges.py:43
   sub x14, x5, #4032
   movk x14, #0x2700, lsl #48
-  .inst 0x0020108e // 65184 ldz z39, [scratch+14468]                     layout.py:34
+  .inst 0x0020108e // 65184 ldz z39, [scratch+14468]             products.py:15 > transposition.py:45
   add x9, x0, #320
   movk x9, #0x2500, lsl #48
-  .inst 0x002010a9 // 65185 stz z37, [out+320]                           layout.py:36
+  .inst 0x002010a9 // 65185 stz z37, [out+320]                   products.py:15 > edges.py:43
   sub x5, x7, #2690
   movk x5, #0x2500, lsl #48
-  .inst 0x00201085 // 65185 ldz z37, [scratch+13124]                     layout.py:34
+  .inst 0x00201085 // 65185 ldz z37, [scratch+13124]             products.py:15 > transposition.py:45
   add x6, x7, #2688
   movk x6, #0x3d00, lsl #48
-  .inst 0x00201086 // 65186 ldz z61, [scratch+18502]                     layout.py:34
+  .inst 0x00201086 // 65186 ldz z61, [scratch+18502]             products.py:15 > transposition.py:45
   add x16, x7, #4032
   movk x16, #0x3f00, lsl #48
-  .inst 0x00201090 // 65187 ldz z63, [scratch+19846]                     layout.py:34
+  .inst 0x00201090 // 65187 ldz z63, [scratch+19846]             products.py:15 > transposition.py:45
   add x10, x0, #384
   movk x10, #0x2300, lsl #48
-  .inst 0x002010aa // 65188 stz z35, [out+384]                           layout.py:36
+  .inst 0x002010aa // 65188 stz z35, [out+384]                   products.py:15 > edges.py:43
   sub x13, x7, #4034
   movk x13, #0x2300, lsl #48
-  .inst 0x0020108d // 65188 ldz z35, [scratch+11780]                     layout.py:34
+  .inst 0x0020108d // 65188 ldz z35, [scratch+11780]             products.py:15 > transposition.py:45
   add x12, x0, #448
   movk x12, #0x2100, lsl #48
-  .inst 0x002010ac // 65189 stz z33, [out+448]                           layout.py:36
+  .inst 0x002010ac // 65189 stz z33, [out+448]                   products.py:15 > edges.py:43
   sub x7, x5, #2688
   movk x7, #0x2100, lsl #48
-  .inst 0x00201087 // 65189 ldz z33, [scratch+10436]                     layout.py:34
+  .inst 0x00201087 // 65189 ldz z33, [scratch+10436]             products.py:15 > transposition.py:45
   add x15, x3, #512
-  .inst 0x0020108f // 65190 ldz z0, [e+512]                              layout.py:36
+  .inst 0x0020108f // 65190 ldz z0, [e+512]                      products.py:15 > edges.py:40
   add x11, x3, #576
   movk x11, #0x1000, lsl #48
-  .inst 0x0020108b // 65191 ldz z16, [e+576]                             layout.py:36
+  .inst 0x0020108b // 65191 ldz z16, [e+576]                     products.py:15 > edges.py:40
   add x8, x3, #640
   movk x8, #0x2000, lsl #48
-  .inst 0x00201088 // 65192 ldz z32, [e+640]                             layout.py:36
+  .inst 0x00201088 // 65192 ldz z32, [e+640]                     products.py:15 > edges.py:40
   add x14, x3, #704
   movk x14, #0x3000, lsl #48
-  .inst 0x0020108e // 65193 ldz z48, [e+704]                             layout.py:36
+  .inst 0x0020108e // 65193 ldz z48, [e+704]                     products.py:15 > edges.py:40
   add x9, x3, #768
   movk x9, #0x200, lsl #48
-  .inst 0x00201089 // 65194 ldz z2, [e+768]                              layout.py:36
+  .inst 0x00201089 // 65194 ldz z2, [e+768]                      products.py:15 > edges.py:40
   movz x5, #0x1000
   movk x5, #0x410, lsl #16
-  .inst 0x00201125 // 65195 extrv x[0] = z[1::2, 0]                      layout.py:36
+  .inst 0x00201125 // 65195 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
   add x6, x3, #832
   movk x6, #0x1200, lsl #48
-  .inst 0x00201086 // 65195 ldz z18, [e+832]                             layout.py:36
+  .inst 0x00201086 // 65195 ldz z18, [e+832]                     products.py:15 > edges.py:40
   movz x16, #0x1040
   movk x16, #0x490, lsl #16
-  .inst 0x00201130 // 65196 extrv x[64] = z[1::2, 4]                     layout.py:36
+  .inst 0x00201130 // 65196 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
   add x10, x3, #896
   movk x10, #0x2200, lsl #48
-  .inst 0x0020108a // 65196 ldz z34, [e+896]                             layout.py:36
+  .inst 0x0020108a // 65196 ldz z34, [e+896]                     products.py:15 > edges.py:40
   movz x13, #0x1080
   movk x13, #0x510, lsl #16
-  .inst 0x0020112d // 65197 extrv x[128] = z[1::2, 8]                    layout.py:36
+  .inst 0x0020112d // 65197 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
   add x12, x3, #960
   movk x12, #0x3200, lsl #48
-  .inst 0x0020108c // 65197 ldz z50, [e+960]                             layout.py:36
+  .inst 0x0020108c // 65197 ldz z50, [e+960]                     products.py:15 > edges.py:40
   movz x7, #0x10c0
   movk x7, #0x590, lsl #16
-  .inst 0x00201127 // 65198 extrv x[192] = z[1::2, 12]                   layout.py:36
+  .inst 0x00201127 // 65198 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
   add x15, x4, #2304
   add x15, x15, #2, lsl #12
   movk x15, #0x100, lsl #48
@@ -2981,211 +2981,211 @@ RAW_ENTRY:
   movk x5, #0x710, lsl #16
   movz x6, #0x12
   5: // for i0 < 18
-    .inst 0x0020112e // 65199 extrv y[0] = z[1::2, 16]                     layout.py:36
-    .inst 0x00201129 // 65200 extrv y[64] = z[1::2, 20]                    layout.py:36
-    .inst 0x00201125 // 65201 extrv y[128] = z[1::2, 24]                   layout.py:36
+    .inst 0x0020112e // 65199 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
+    .inst 0x00201129 // 65200 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
+    .inst 0x00201125 // 65201 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
     movz x16, #0x14c0
     movk x16, #0x790, lsl #16
-    .inst 0x00201130 // 65202 extrv y[192] = z[1::2, 28]                   layout.py:36
-    .inst 0x0020108f // 65202 ldz z1, [scratch+64*i0+10496]                layout.py:34
+    .inst 0x00201130 // 65202 extrv y[192] = z[1::2, 28]           products.py:15 > transposition.py:47
+    .inst 0x0020108f // 65202 ldz z1, [scratch+64*i0+10496]        products.py:15 > transposition.py:45
     add x10, x15, #1344
     movk x10, #0x300, lsl #48
-    .inst 0x0020108a // 65203 ldz z3, [scratch+64*i0+11840]                layout.py:34
+    .inst 0x0020108a // 65203 ldz z3, [scratch+64*i0+11840]        products.py:15 > transposition.py:45
     add x13, x15, #2688
     movk x13, #0x500, lsl #48
-    .inst 0x0020108d // 65204 ldz z5, [scratch+64*i0+13184]                layout.py:34
+    .inst 0x0020108d // 65204 ldz z5, [scratch+64*i0+13184]        products.py:15 > transposition.py:45
     add x12, x15, #4032
     movk x12, #0x700, lsl #48
-    .inst 0x0020108c // 65205 ldz z7, [scratch+64*i0+14528]                layout.py:34
+    .inst 0x0020108c // 65205 ldz z7, [scratch+64*i0+14528]        products.py:15 > transposition.py:45
     add x7, x10, #4032
     movk x7, #0x900, lsl #48
-    .inst 0x00201087 // 65206 ldz z9, [scratch+64*i0+15872]                layout.py:34
+    .inst 0x00201087 // 65206 ldz z9, [scratch+64*i0+15872]        products.py:15 > transposition.py:45
     add x16, x12, #2688
     movk x16, #0xb00, lsl #48
-    .inst 0x00201090 // 65207 ldz z11, [scratch+64*i0+17216]               layout.py:34
+    .inst 0x00201090 // 65207 ldz z11, [scratch+64*i0+17216]       products.py:15 > transposition.py:45
     add x10, x12, #4032
     movk x10, #0xd00, lsl #48
-    .inst 0x0020108a // 65208 ldz z13, [scratch+64*i0+18560]               layout.py:34
+    .inst 0x0020108a // 65208 ldz z13, [scratch+64*i0+18560]       products.py:15 > transposition.py:45
     add x13, x7, #4032
     movk x13, #0xf00, lsl #48
-    .inst 0x0020108d // 65209 ldz z15, [scratch+64*i0+19904]               layout.py:34
+    .inst 0x0020108d // 65209 ldz z15, [scratch+64*i0+19904]       products.py:15 > transposition.py:45
     add x12, x15, #2
     movk x12, #0x1100, lsl #48
-    .inst 0x0020108c // 65210 ldz z17, [scratch+64*i0+10498]               layout.py:34
+    .inst 0x0020108c // 65210 ldz z17, [scratch+64*i0+10498]       products.py:15 > transposition.py:45
     add x7, x15, #1346
     movk x7, #0x1300, lsl #48
-    .inst 0x00201087 // 65211 ldz z19, [scratch+64*i0+11842]               layout.py:34
+    .inst 0x00201087 // 65211 ldz z19, [scratch+64*i0+11842]       products.py:15 > transposition.py:45
     add x16, x15, #2690
     movk x16, #0x1500, lsl #48
-    .inst 0x00201090 // 65212 ldz z21, [scratch+64*i0+13186]               layout.py:34
+    .inst 0x00201090 // 65212 ldz z21, [scratch+64*i0+13186]       products.py:15 > transposition.py:45
     add x10, x15, #4034
     movk x10, #0x1700, lsl #48
-    .inst 0x0020108a // 65213 ldz z23, [scratch+64*i0+14530]               layout.py:34
+    .inst 0x0020108a // 65213 ldz z23, [scratch+64*i0+14530]       products.py:15 > transposition.py:45
     add x13, x7, #4032
     movk x13, #0x1900, lsl #48
-    .inst 0x0020108d // 65214 ldz z25, [scratch+64*i0+15874]               layout.py:34
+    .inst 0x0020108d // 65214 ldz z25, [scratch+64*i0+15874]       products.py:15 > transposition.py:45
     add x12, x10, #2688
     movk x12, #0x1b00, lsl #48
-    .inst 0x0020108c // 65215 ldz z27, [scratch+64*i0+17218]               layout.py:34
+    .inst 0x0020108c // 65215 ldz z27, [scratch+64*i0+17218]       products.py:15 > transposition.py:45
     add x7, x10, #4032
     movk x7, #0x1d00, lsl #48
-    .inst 0x00201087 // 65216 ldz z29, [scratch+64*i0+18562]               layout.py:34
+    .inst 0x00201087 // 65216 ldz z29, [scratch+64*i0+18562]       products.py:15 > transposition.py:45
     movz x16, #0x8200, lsl #16
     movk x16, #0x5, lsl #32
     movk x16, #0x1, lsl #48
-    .inst 0x00201250 // 65215 vecint.x4 z[0] += x[0] + 0                   layout.py:36
+    .inst 0x00201250 // 65215 vecint.x4 z[0] += x[0] + 0           products.py:15 > edges.py:40
     add x10, x7, #1344
     movk x10, #0x1f00, lsl #48
-    .inst 0x0020108a // 65217 ldz z31, [scratch+64*i0+19906]               layout.py:34
+    .inst 0x0020108a // 65217 ldz z31, [scratch+64*i0+19906]       products.py:15 > transposition.py:45
     add x13, x15, #4
     movk x13, #0x2100, lsl #48
-    .inst 0x0020108d // 65218 ldz z33, [scratch+64*i0+10500]               layout.py:34
+    .inst 0x0020108d // 65218 ldz z33, [scratch+64*i0+10500]       products.py:15 > transposition.py:45
     add x12, x15, #1348
     movk x12, #0x2300, lsl #48
-    .inst 0x0020108c // 65219 ldz z35, [scratch+64*i0+11844]               layout.py:34
+    .inst 0x0020108c // 65219 ldz z35, [scratch+64*i0+11844]       products.py:15 > transposition.py:45
     movk x16, #0x8220, lsl #16
     movk x16, #0x4, lsl #32
-    .inst 0x00201250 // 65219 vecint.x4 z[2] += 0 + y[0]                   layout.py:36
+    .inst 0x00201250 // 65219 vecint.x4 z[2] += 0 + y[0]           products.py:15 > edges.py:40
     add x7, x15, #2692
     movk x7, #0x2500, lsl #48
-    .inst 0x00201087 // 65220 ldz z37, [scratch+64*i0+13188]               layout.py:34
+    .inst 0x00201087 // 65220 ldz z37, [scratch+64*i0+13188]       products.py:15 > transposition.py:45
     add x10, x15, #4036
     movk x10, #0x2700, lsl #48
-    .inst 0x0020108a // 65221 ldz z39, [scratch+64*i0+14532]               layout.py:34
+    .inst 0x0020108a // 65221 ldz z39, [scratch+64*i0+14532]       products.py:15 > transposition.py:45
     add x13, x7, #2688
     movk x13, #0x2900, lsl #48
-    .inst 0x0020108d // 65222 ldz z41, [scratch+64*i0+15876]               layout.py:34
+    .inst 0x0020108d // 65222 ldz z41, [scratch+64*i0+15876]       products.py:15 > transposition.py:45
     add x12, x7, #4032
     movk x12, #0x2b00, lsl #48
-    .inst 0x0020108c // 65223 ldz z43, [scratch+64*i0+17220]               layout.py:34
+    .inst 0x0020108c // 65223 ldz z43, [scratch+64*i0+17220]       products.py:15 > transposition.py:45
     add x16, x10, #4032
     movk x16, #0x2d00, lsl #48
-    .inst 0x00201090 // 65224 ldz z45, [scratch+64*i0+18564]               layout.py:34
+    .inst 0x00201090 // 65224 ldz z45, [scratch+64*i0+18564]       products.py:15 > transposition.py:45
     add x7, x12, #2688
     movk x7, #0x2f00, lsl #48
-    .inst 0x00201087 // 65225 ldz z47, [scratch+64*i0+19908]               layout.py:34
-    .inst 0x002010ab // 65224 stz z0, [out+512*i0+512]                     layout.py:36
+    .inst 0x00201087 // 65225 ldz z47, [scratch+64*i0+19908]       products.py:15 > transposition.py:45
+    .inst 0x002010ab // 65224 stz z0, [out+512*i0+512]             products.py:15 > edges.py:43
     add x10, x11, #64
     movk x10, #0x1000, lsl #48
-    .inst 0x002010aa // 65225 stz z16, [out+512*i0+576]                    layout.py:36
+    .inst 0x002010aa // 65225 stz z16, [out+512*i0+576]            products.py:15 > edges.py:43
     add x13, x11, #128
     movk x13, #0x2000, lsl #48
-    .inst 0x002010ad // 65226 stz z32, [out+512*i0+640]                    layout.py:36
+    .inst 0x002010ad // 65226 stz z32, [out+512*i0+640]            products.py:15 > edges.py:43
     add x12, x11, #192
     movk x12, #0x3000, lsl #48
-    .inst 0x002010ac // 65227 stz z48, [out+512*i0+704]                    layout.py:36
+    .inst 0x002010ac // 65227 stz z48, [out+512*i0+704]            products.py:15 > edges.py:43
     add x16, x15, #6
     movk x16, #0x3100, lsl #48
-    .inst 0x00201090 // 65226 ldz z49, [scratch+64*i0+10502]               layout.py:34
+    .inst 0x00201090 // 65226 ldz z49, [scratch+64*i0+10502]       products.py:15 > transposition.py:45
     add x7, x15, #1350
     movk x7, #0x3300, lsl #48
-    .inst 0x00201087 // 65227 ldz z51, [scratch+64*i0+11846]               layout.py:34
+    .inst 0x00201087 // 65227 ldz z51, [scratch+64*i0+11846]       products.py:15 > transposition.py:45
     add x10, x15, #2694
     movk x10, #0x3500, lsl #48
-    .inst 0x0020108a // 65228 ldz z53, [scratch+64*i0+13190]               layout.py:34
+    .inst 0x0020108a // 65228 ldz z53, [scratch+64*i0+13190]       products.py:15 > transposition.py:45
     add x13, x11, #256
     movk x13, #0x200, lsl #48
-    .inst 0x002010ad // 65228 stz z2, [out+512*i0+768]                     layout.py:36
+    .inst 0x002010ad // 65228 stz z2, [out+512*i0+768]             products.py:15 > edges.py:43
     add x12, x11, #320
     movk x12, #0x1200, lsl #48
-    .inst 0x002010ac // 65229 stz z18, [out+512*i0+832]                    layout.py:36
+    .inst 0x002010ac // 65229 stz z18, [out+512*i0+832]            products.py:15 > edges.py:43
     add x16, x11, #384
     movk x16, #0x2200, lsl #48
-    .inst 0x002010b0 // 65230 stz z34, [out+512*i0+896]                    layout.py:36
+    .inst 0x002010b0 // 65230 stz z34, [out+512*i0+896]            products.py:15 > edges.py:43
     add x7, x11, #448
     movk x7, #0x3200, lsl #48
-    .inst 0x002010a7 // 65231 stz z50, [out+512*i0+960]                    layout.py:36
+    .inst 0x002010a7 // 65231 stz z50, [out+512*i0+960]            products.py:15 > edges.py:43
     add x10, x15, #4038
     movk x10, #0x3700, lsl #48
-    .inst 0x0020108a // 65229 ldz z55, [scratch+64*i0+14534]               layout.py:34
+    .inst 0x0020108a // 65229 ldz z55, [scratch+64*i0+14534]       products.py:15 > transposition.py:45
     add x13, x10, #1344
     movk x13, #0x3900, lsl #48
-    .inst 0x0020108d // 65230 ldz z57, [scratch+64*i0+15878]               layout.py:34
+    .inst 0x0020108d // 65230 ldz z57, [scratch+64*i0+15878]       products.py:15 > transposition.py:45
     add x12, x10, #2688
     movk x12, #0x3b00, lsl #48
-    .inst 0x0020108c // 65231 ldz z59, [scratch+64*i0+17222]               layout.py:34
+    .inst 0x0020108c // 65231 ldz z59, [scratch+64*i0+17222]       products.py:15 > transposition.py:45
     add x16, x10, #4032
     movk x16, #0x3d00, lsl #48
-    .inst 0x00201090 // 65232 ldz z61, [scratch+64*i0+18566]               layout.py:34
+    .inst 0x00201090 // 65232 ldz z61, [scratch+64*i0+18566]       products.py:15 > transposition.py:45
     add x7, x12, #2688
     movk x7, #0x3f00, lsl #48
-    .inst 0x00201087 // 65233 ldz z63, [scratch+64*i0+19910]               layout.py:34
-    .inst 0x00201088 // 65234 ldz z0, [e+512*i0+1024]                      layout.py:36
+    .inst 0x00201087 // 65233 ldz z63, [scratch+64*i0+19910]       products.py:15 > transposition.py:45
+    .inst 0x00201088 // 65234 ldz z0, [e+512*i0+1024]              products.py:15 > edges.py:40
     add x10, x8, #64
     movk x10, #0x1000, lsl #48
-    .inst 0x0020108a // 65235 ldz z16, [e+512*i0+1088]                     layout.py:36
+    .inst 0x0020108a // 65235 ldz z16, [e+512*i0+1088]             products.py:15 > edges.py:40
     add x13, x8, #128
     movk x13, #0x2000, lsl #48
-    .inst 0x0020108d // 65236 ldz z32, [e+512*i0+1152]                     layout.py:36
+    .inst 0x0020108d // 65236 ldz z32, [e+512*i0+1152]             products.py:15 > edges.py:40
     add x12, x8, #192
     movk x12, #0x3000, lsl #48
-    .inst 0x0020108c // 65237 ldz z48, [e+512*i0+1216]                     layout.py:36
+    .inst 0x0020108c // 65237 ldz z48, [e+512*i0+1216]             products.py:15 > edges.py:40
     add x16, x8, #256
     movk x16, #0x200, lsl #48
-    .inst 0x00201090 // 65238 ldz z2, [e+512*i0+1280]                      layout.py:36
+    .inst 0x00201090 // 65238 ldz z2, [e+512*i0+1280]              products.py:15 > edges.py:40
     movz x7, #0x1000
     movk x7, #0x410, lsl #16
-    .inst 0x00201127 // 65239 extrv x[0] = z[1::2, 0]                      layout.py:36
+    .inst 0x00201127 // 65239 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
     movz x10, #0x1040
     movk x10, #0x490, lsl #16
-    .inst 0x0020112a // 65240 extrv x[64] = z[1::2, 4]                     layout.py:36
+    .inst 0x0020112a // 65240 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
     movz x13, #0x1080
     movk x13, #0x510, lsl #16
-    .inst 0x0020112d // 65241 extrv x[128] = z[1::2, 8]                    layout.py:36
+    .inst 0x0020112d // 65241 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
     movz x12, #0x10c0
     movk x12, #0x590, lsl #16
-    .inst 0x0020112c // 65242 extrv x[192] = z[1::2, 12]                   layout.py:36
+    .inst 0x0020112c // 65242 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
     add x16, x8, #320
     movk x16, #0x1200, lsl #48
-    .inst 0x00201090 // 65239 ldz z18, [e+512*i0+1344]                     layout.py:36
+    .inst 0x00201090 // 65239 ldz z18, [e+512*i0+1344]             products.py:15 > edges.py:40
     add x7, x8, #384
     movk x7, #0x2200, lsl #48
-    .inst 0x00201087 // 65240 ldz z34, [e+512*i0+1408]                     layout.py:36
+    .inst 0x00201087 // 65240 ldz z34, [e+512*i0+1408]             products.py:15 > edges.py:40
     add x10, x8, #448
     movk x10, #0x3200, lsl #48
-    .inst 0x0020108a // 65241 ldz z50, [e+512*i0+1472]                     layout.py:36
+    .inst 0x0020108a // 65241 ldz z50, [e+512*i0+1472]             products.py:15 > edges.py:40
     add x15, x15, #64
     add x11, x11, #512
     add x8, x8, #512
   subs x6, x6, #1
   b.ne 5b
-  .inst 0x0020112e // 65991 extrv y[0] = z[1::2, 16]                     layout.py:36
-  .inst 0x00201129 // 65992 extrv y[64] = z[1::2, 20]                    layout.py:36
-  .inst 0x00201125 // 65993 extrv y[128] = z[1::2, 24]                   layout.py:36
+  .inst 0x0020112e // 65991 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
+  .inst 0x00201129 // 65992 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
+  .inst 0x00201125 // 65993 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
   movz x6, #0x14c0
   movk x6, #0x790, lsl #16
-  .inst 0x00201126 // 65994 extrv y[192] = z[1::2, 28]                   layout.py:36
+  .inst 0x00201126 // 65994 extrv y[192] = z[1::2, 28]           products.py:15 > transposition.py:47
   movz x15, #0x8200, lsl #16
   movk x15, #0x5, lsl #32
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f // 66007 vecint.x4 z[0] += x[0] + 0                   layout.py:36
+  .inst 0x0020124f // 66007 vecint.x4 z[0] += x[0] + 0           products.py:15 > edges.py:40
   add x11, x0, #1536
   add x11, x11, #2, lsl #12
-  .inst 0x002010ab // 66016 stz z0, [out+9728]                           layout.py:36
+  .inst 0x002010ab // 66016 stz z0, [out+9728]                   products.py:15 > edges.py:43
   add x8, x11, #64
   movk x8, #0x1000, lsl #48
-  .inst 0x002010a8 // 66017 stz z16, [out+9792]                          layout.py:36
+  .inst 0x002010a8 // 66017 stz z16, [out+9792]                  products.py:15 > edges.py:43
   add x13, x11, #128
   movk x13, #0x2000, lsl #48
-  .inst 0x002010ad // 66018 stz z32, [out+9856]                          layout.py:36
+  .inst 0x002010ad // 66018 stz z32, [out+9856]                  products.py:15 > edges.py:43
   add x12, x11, #192
   movk x12, #0x3000, lsl #48
-  .inst 0x002010ac // 66019 stz z48, [out+9920]                          layout.py:36
+  .inst 0x002010ac // 66019 stz z48, [out+9920]                  products.py:15 > edges.py:43
   movk x15, #0x8220, lsl #16
   movk x15, #0x4, lsl #32
-  .inst 0x0020124f // 66011 vecint.x4 z[2] += 0 + y[0]                   layout.py:36
+  .inst 0x0020124f // 66011 vecint.x4 z[2] += 0 + y[0]           products.py:15 > edges.py:40
   add x16, x11, #256
   movk x16, #0x200, lsl #48
-  .inst 0x002010b0 // 66020 stz z2, [out+9984]                           layout.py:36
+  .inst 0x002010b0 // 66020 stz z2, [out+9984]                   products.py:15 > edges.py:43
   add x7, x11, #320
   movk x7, #0x1200, lsl #48
-  .inst 0x002010a7 // 66021 stz z18, [out+10048]                         layout.py:36
+  .inst 0x002010a7 // 66021 stz z18, [out+10048]                 products.py:15 > edges.py:43
   add x10, x11, #384
   movk x10, #0x2200, lsl #48
-  .inst 0x002010aa // 66022 stz z34, [out+10112]                         layout.py:36
+  .inst 0x002010aa // 66022 stz z34, [out+10112]                 products.py:15 > edges.py:43
   add x14, x11, #448
   movk x14, #0x3200, lsl #48
-  .inst 0x002010ae // 66023 stz z50, [out+10176]                         layout.py:36
+  .inst 0x002010ae // 66023 stz z50, [out+10176]                 products.py:15 > edges.py:43
   cbz x17, 1f
   nop
   nop

@@ -50,489 +50,489 @@ __attribute__((noinline)) static void amx_frodo_as_640_m3_body(uint64_t x0, uint
   amxgen_emulate_valid_on = AMX_FRODO_AS_640_M3_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  AMX(4, x2); //    26 ldz z0, [s_t]                                layout.py:34
+  AMX(4, x2); //    26 ldz z0, [s_t]                        products.py:15 > transposition.py:45
   ADD(x5, x2, 1280);
   MOVK(x5, 0x200, 48);
-  AMX(4, x5); //    30 ldz z2, [s_t+1280]                           layout.py:34
+  AMX(4, x5); //    30 ldz z2, [s_t+1280]                   products.py:15 > transposition.py:45
   ADD(x6, x2, 2560);
   MOVK(x6, 0x400, 48);
-  AMX(4, x6); //     0 ldz z4, [s_t+2560]                           layout.py:34
+  AMX(4, x6); //     0 ldz z4, [s_t+2560]                   products.py:15 > transposition.py:45
   ADD(x7, x2, 3840);
   MOVK(x7, 0x600, 48);
-  AMX(4, x7); //     1 ldz z6, [s_t+3840]                           layout.py:34
+  AMX(4, x7); //     1 ldz z6, [s_t+3840]                   products.py:15 > transposition.py:45
   ADD(x8, x5, 3840);
   MOVK(x8, 0x800, 48);
-  AMX(4, x8); //     2 ldz z8, [s_t+5120]                           layout.py:34
+  AMX(4, x8); //     2 ldz z8, [s_t+5120]                   products.py:15 > transposition.py:45
   ADD(x9, x6, 3840);
   MOVK(x9, 0xa00, 48);
-  AMX(4, x9); //     3 ldz z10, [s_t+6400]                          layout.py:34
+  AMX(4, x9); //     3 ldz z10, [s_t+6400]                  products.py:15 > transposition.py:45
   ADD(x10, x7, 3840);
   MOVK(x10, 0xc00, 48);
-  AMX(4, x10); //     4 ldz z12, [s_t+7680]                          layout.py:34
+  AMX(4, x10); //     4 ldz z12, [s_t+7680]                  products.py:15 > transposition.py:45
   ADD(x11, x8, 3840);
   MOVK(x11, 0xe00, 48);
-  AMX(4, x11); //     5 ldz z14, [s_t+8960]                          layout.py:34
+  AMX(4, x11); //     5 ldz z14, [s_t+8960]                  products.py:15 > transposition.py:45
   ADD(x12, x2, 2);
   MOVK(x12, 0x1000, 48);
-  AMX(4, x12); //    27 ldz z16, [s_t+2]                             layout.py:34
+  AMX(4, x12); //    27 ldz z16, [s_t+2]                     products.py:15 > transposition.py:45
   ADD(x13, x2, 1282);
   MOVK(x13, 0x1200, 48);
-  AMX(4, x13); //    31 ldz z18, [s_t+1282]                          layout.py:34
+  AMX(4, x13); //    31 ldz z18, [s_t+1282]                  products.py:15 > transposition.py:45
   ADD(x14, x2, 2562);
   MOVK(x14, 0x1400, 48);
-  AMX(4, x14); //     6 ldz z20, [s_t+2562]                          layout.py:34
+  AMX(4, x14); //     6 ldz z20, [s_t+2562]                  products.py:15 > transposition.py:45
   ADD(x15, x2, 3842);
   MOVK(x15, 0x1600, 48);
-  AMX(4, x15); //     7 ldz z22, [s_t+3842]                          layout.py:34
+  AMX(4, x15); //     7 ldz z22, [s_t+3842]                  products.py:15 > transposition.py:45
   ADD(x16, x5, 3842);
   MOVK(x16, 0x1800, 48);
-  AMX(4, x16); //     8 ldz z24, [s_t+5122]                          layout.py:34
+  AMX(4, x16); //     8 ldz z24, [s_t+5122]                  products.py:15 > transposition.py:45
   ADD(x5, x6, 3842);
   MOVK(x5, 0x1a00, 48);
-  AMX(4, x5); //     9 ldz z26, [s_t+6402]                          layout.py:34
+  AMX(4, x5); //     9 ldz z26, [s_t+6402]                  products.py:15 > transposition.py:45
   ADD(x6, x7, 3842);
   MOVK(x6, 0x1c00, 48);
-  AMX(4, x6); //    10 ldz z28, [s_t+7682]                          layout.py:34
+  AMX(4, x6); //    10 ldz z28, [s_t+7682]                  products.py:15 > transposition.py:45
   ADD(x7, x5, 2560);
   MOVK(x7, 0x1e00, 48);
-  AMX(4, x7); //    11 ldz z30, [s_t+8962]                          layout.py:34
+  AMX(4, x7); //    11 ldz z30, [s_t+8962]                  products.py:15 > transposition.py:45
   ADD(x8, x2, 4);
   MOVK(x8, 0x2000, 48);
-  AMX(4, x8); //    28 ldz z32, [s_t+4]                             layout.py:34
+  AMX(4, x8); //    28 ldz z32, [s_t+4]                     products.py:15 > transposition.py:45
   ADD(x9, x2, 1284);
   MOVK(x9, 0x2200, 48);
-  AMX(4, x9); //    32 ldz z34, [s_t+1284]                          layout.py:34
+  AMX(4, x9); //    32 ldz z34, [s_t+1284]                  products.py:15 > transposition.py:45
   ADD(x10, x2, 2564);
   MOVK(x10, 0x2400, 48);
-  AMX(4, x10); //    12 ldz z36, [s_t+2564]                          layout.py:34
+  AMX(4, x10); //    12 ldz z36, [s_t+2564]                  products.py:15 > transposition.py:45
   ADD(x11, x2, 3844);
   MOVK(x11, 0x2600, 48);
-  AMX(4, x11); //    13 ldz z38, [s_t+3844]                          layout.py:34
+  AMX(4, x11); //    13 ldz z38, [s_t+3844]                  products.py:15 > transposition.py:45
   ADD(x12, x9, 3840);
   MOVK(x12, 0x2800, 48);
-  AMX(4, x12); //    14 ldz z40, [s_t+5124]                          layout.py:34
+  AMX(4, x12); //    14 ldz z40, [s_t+5124]                  products.py:15 > transposition.py:45
   ADD(x13, x10, 3840);
   MOVK(x13, 0x2a00, 48);
-  AMX(4, x13); //    15 ldz z42, [s_t+6404]                          layout.py:34
+  AMX(4, x13); //    15 ldz z42, [s_t+6404]                  products.py:15 > transposition.py:45
   ADD(x14, x11, 3840);
   MOVK(x14, 0x2c00, 48);
-  AMX(4, x14); //    16 ldz z44, [s_t+7684]                          layout.py:34
+  AMX(4, x14); //    16 ldz z44, [s_t+7684]                  products.py:15 > transposition.py:45
   ADD(x15, x5, 2562);
   MOVK(x15, 0x2e00, 48);
-  AMX(4, x15); //    17 ldz z46, [s_t+8964]                          layout.py:34
+  AMX(4, x15); //    17 ldz z46, [s_t+8964]                  products.py:15 > transposition.py:45
   ADD(x16, x2, 6);
   MOVK(x16, 0x3000, 48);
-  AMX(4, x16); //    29 ldz z48, [s_t+6]                             layout.py:34
+  AMX(4, x16); //    29 ldz z48, [s_t+6]                     products.py:15 > transposition.py:45
   ADD(x5, x2, 1286);
   MOVK(x5, 0x3200, 48);
-  AMX(4, x5); //    33 ldz z50, [s_t+1286]                          layout.py:34
+  AMX(4, x5); //    33 ldz z50, [s_t+1286]                  products.py:15 > transposition.py:45
   ADD(x6, x2, 2566);
   MOVK(x6, 0x3400, 48);
-  AMX(4, x6); //    18 ldz z52, [s_t+2566]                          layout.py:34
+  AMX(4, x6); //    18 ldz z52, [s_t+2566]                  products.py:15 > transposition.py:45
   ADD(x7, x2, 3846);
   MOVK(x7, 0x3600, 48);
-  AMX(4, x7); //    19 ldz z54, [s_t+3846]                          layout.py:34
+  AMX(4, x7); //    19 ldz z54, [s_t+3846]                  products.py:15 > transposition.py:45
   ADD(x8, x5, 3840);
   MOVK(x8, 0x3800, 48);
-  AMX(4, x8); //    20 ldz z56, [s_t+5126]                          layout.py:34
+  AMX(4, x8); //    20 ldz z56, [s_t+5126]                  products.py:15 > transposition.py:45
   ADD(x9, x6, 3840);
   MOVK(x9, 0x3a00, 48);
-  AMX(4, x9); //    21 ldz z58, [s_t+6406]                          layout.py:34
+  AMX(4, x9); //    21 ldz z58, [s_t+6406]                  products.py:15 > transposition.py:45
   ADD(x10, x7, 3840);
   MOVK(x10, 0x3c00, 48);
-  AMX(4, x10); //    22 ldz z60, [s_t+7686]                          layout.py:34
+  AMX(4, x10); //    22 ldz z60, [s_t+7686]                  products.py:15 > transposition.py:45
   ADD(x11, x8, 3840);
   MOVK(x11, 0x3e00, 48);
-  AMX(4, x11); //    23 ldz z62, [s_t+8966]                          layout.py:34
+  AMX(4, x11); //    23 ldz z62, [s_t+8966]                  products.py:15 > transposition.py:45
   ADD(x12, x2, 64);
   MOVK(x12, 0x100, 48);
-  AMX(4, x12); //    24 ldz z1, [s_t+64]                             layout.py:34
+  AMX(4, x12); //    24 ldz z1, [s_t+64]                     products.py:15 > transposition.py:45
   ADD(x13, x2, 1344);
   MOVK(x13, 0x300, 48);
-  AMX(4, x13); //    25 ldz z3, [s_t+1344]                           layout.py:34
+  AMX(4, x13); //    25 ldz z3, [s_t+1344]                   products.py:15 > transposition.py:45
   ADD(x14, x2, 2624);
   MOVK(x14, 0x500, 48);
-  AMX(4, x14); //    34 ldz z5, [s_t+2624]                           layout.py:34
+  AMX(4, x14); //    34 ldz z5, [s_t+2624]                   products.py:15 > transposition.py:45
   ADD(x15, x2, 3904);
   MOVK(x15, 0x700, 48);
-  AMX(4, x15); //    35 ldz z7, [s_t+3904]                           layout.py:34
+  AMX(4, x15); //    35 ldz z7, [s_t+3904]                   products.py:15 > transposition.py:45
   ADD(x16, x5, 3898);
   MOVK(x16, 0x900, 48);
-  AMX(4, x16); //    36 ldz z9, [s_t+5184]                           layout.py:34
+  AMX(4, x16); //    36 ldz z9, [s_t+5184]                   products.py:15 > transposition.py:45
   MOVZ(x5, 0x1000, 0);
   MOVK(x5, 0x400, 16);
-  AMX(9, x5); //    39 extrv x[0] = z[0::2, 0]                      layout.py:36
+  AMX(9, x5); //    39 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
   ADD(x6, x6, 3898);
   MOVK(x6, 0xb00, 48);
-  AMX(4, x6); //    37 ldz z11, [s_t+6464]                          layout.py:34
+  AMX(4, x6); //    37 ldz z11, [s_t+6464]                  products.py:15 > transposition.py:45
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x480, 16);
-  AMX(9, x7); //    40 extrv x[64] = z[0::2, 4]                     layout.py:36
+  AMX(9, x7); //    40 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
   ADD(x8, x15, 3840);
   MOVK(x8, 0xd00, 48);
-  AMX(4, x8); //    38 ldz z13, [s_t+7744]                          layout.py:34
+  AMX(4, x8); //    38 ldz z13, [s_t+7744]                  products.py:15 > transposition.py:45
   MOVZ(x9, 0x1080, 0);
   MOVK(x9, 0x500, 16);
-  AMX(9, x9); //    41 extrv x[128] = z[0::2, 8]                    layout.py:36
+  AMX(9, x9); //    41 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
   ADD(x10, x6, 2560);
   MOVK(x10, 0xf00, 48);
-  AMX(4, x10); //    39 ldz z15, [s_t+9024]                          layout.py:34
+  AMX(4, x10); //    39 ldz z15, [s_t+9024]                  products.py:15 > transposition.py:45
   MOVZ(x11, 0x10c0, 0);
   MOVK(x11, 0x580, 16);
-  AMX(9, x11); //    42 extrv x[192] = z[0::2, 12]                   layout.py:36
+  AMX(9, x11); //    42 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
   ADD(x12, x2, 66);
   MOVK(x12, 0x1100, 48);
-  AMX(4, x12); //    40 ldz z17, [s_t+66]                            layout.py:34
+  AMX(4, x12); //    40 ldz z17, [s_t+66]                    products.py:15 > transposition.py:45
   MOVZ(x13, 0x1400, 0);
   MOVK(x13, 0x600, 16);
-  AMX(9, x13); //    43 extrv y[0] = z[0::2, 16]                     layout.py:36
+  AMX(9, x13); //    43 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
   ADD(x14, x2, 1346);
   MOVK(x14, 0x1300, 48);
-  AMX(4, x14); //    41 ldz z19, [s_t+1346]                          layout.py:34
+  AMX(4, x14); //    41 ldz z19, [s_t+1346]                  products.py:15 > transposition.py:45
   MOVZ(x15, 0x1440, 0);
   MOVK(x15, 0x680, 16);
-  AMX(9, x15); //    44 extrv y[64] = z[0::2, 20]                    layout.py:36
+  AMX(9, x15); //    44 extrv y[64] = z[0::2, 20]            products.py:15 > transposition.py:47
   ADD(x16, x2, 2626);
   MOVK(x16, 0x1500, 48);
-  AMX(4, x16); //    42 ldz z21, [s_t+2626]                          layout.py:34
+  AMX(4, x16); //    42 ldz z21, [s_t+2626]                  products.py:15 > transposition.py:45
   MOVZ(x5, 0x1480, 0);
   MOVK(x5, 0x700, 16);
-  AMX(9, x5); //    45 extrv y[128] = z[0::2, 24]                   layout.py:36
+  AMX(9, x5); //    45 extrv y[128] = z[0::2, 24]           products.py:15 > transposition.py:47
   ADD(x6, x2, 3906);
   MOVK(x6, 0x1700, 48);
-  AMX(4, x6); //    43 ldz z23, [s_t+3906]                          layout.py:34
+  AMX(4, x6); //    43 ldz z23, [s_t+3906]                  products.py:15 > transposition.py:45
   MOVZ(x7, 0x14c0, 0);
   MOVK(x7, 0x780, 16);
-  AMX(9, x7); //    46 extrv y[192] = z[0::2, 28]                   layout.py:36
+  AMX(9, x7); //    46 extrv y[192] = z[0::2, 28]           products.py:15 > transposition.py:47
   ADD(x8, x6, 1280);
   MOVK(x8, 0x1900, 48);
-  AMX(4, x8); //    44 ldz z25, [s_t+5186]                          layout.py:34
+  AMX(4, x8); //    44 ldz z25, [s_t+5186]                  products.py:15 > transposition.py:45
   ADD(x9, x6, 2560);
   MOVK(x9, 0x1b00, 48);
-  AMX(4, x9); //    45 ldz z27, [s_t+6466]                          layout.py:34
+  AMX(4, x9); //    45 ldz z27, [s_t+6466]                  products.py:15 > transposition.py:45
   ADD(x10, x6, 3840);
   MOVK(x10, 0x1d00, 48);
-  AMX(4, x10); //    46 ldz z29, [s_t+7746]                          layout.py:34
+  AMX(4, x10); //    46 ldz z29, [s_t+7746]                  products.py:15 > transposition.py:45
   ADD(x11, x8, 3840);
   MOVK(x11, 0x1f00, 48);
-  AMX(4, x11); //    47 ldz z31, [s_t+9026]                          layout.py:34
+  AMX(4, x11); //    47 ldz z31, [s_t+9026]                  products.py:15 > transposition.py:45
   ADD(x12, x2, 68);
   MOVK(x12, 0x2100, 48);
-  AMX(4, x12); //    48 ldz z33, [s_t+68]                            layout.py:34
+  AMX(4, x12); //    48 ldz z33, [s_t+68]                    products.py:15 > transposition.py:45
   ADD(x13, x2, 1348);
   MOVK(x13, 0x2300, 48);
-  AMX(4, x13); //    49 ldz z35, [s_t+1348]                          layout.py:34
+  AMX(4, x13); //    49 ldz z35, [s_t+1348]                  products.py:15 > transposition.py:45
   ADD(x14, x2, 2628);
   MOVK(x14, 0x2500, 48);
-  AMX(4, x14); //    50 ldz z37, [s_t+2628]                          layout.py:34
+  AMX(4, x14); //    50 ldz z37, [s_t+2628]                  products.py:15 > transposition.py:45
   ADD(x15, x2, 3908);
   MOVK(x15, 0x2700, 48);
-  AMX(4, x15); //    51 ldz z39, [s_t+3908]                          layout.py:34
+  AMX(4, x15); //    51 ldz z39, [s_t+3908]                  products.py:15 > transposition.py:45
   ADD(x16, x6, 1282);
   MOVK(x16, 0x2900, 48);
-  AMX(4, x16); //    52 ldz z41, [s_t+5188]                          layout.py:34
+  AMX(4, x16); //    52 ldz z41, [s_t+5188]                  products.py:15 > transposition.py:45
   ADD(x5, x6, 2562);
   MOVK(x5, 0x2b00, 48);
-  AMX(4, x5); //    53 ldz z43, [s_t+6468]                          layout.py:34
+  AMX(4, x5); //    53 ldz z43, [s_t+6468]                  products.py:15 > transposition.py:45
   ADD(x6, x6, 3842);
   MOVK(x6, 0x2d00, 48);
-  AMX(4, x6); //    54 ldz z45, [s_t+7748]                          layout.py:34
+  AMX(4, x6); //    54 ldz z45, [s_t+7748]                  products.py:15 > transposition.py:45
   ADD(x7, x4, 0);
   MOVK(x7, 0x4000, 48);
-  AMX(2, x7); //    57 stx x0,x1, [scratch]                         layout.py:36
+  AMX(2, x7); //    57 stx x0,x1, [scratch]                 products.py:15 > edges.py:43
   ADD(x8, x5, 2560);
   MOVK(x8, 0x2f00, 48);
-  AMX(4, x8); //    55 ldz z47, [s_t+9028]                          layout.py:34
+  AMX(4, x8); //    55 ldz z47, [s_t+9028]                  products.py:15 > transposition.py:45
   ADD(x9, x2, 70);
   MOVK(x9, 0x3100, 48);
-  AMX(4, x9); //    56 ldz z49, [s_t+70]                            layout.py:34
+  AMX(4, x9); //    56 ldz z49, [s_t+70]                    products.py:15 > transposition.py:45
   ADD(x10, x4, 128);
   MOVK(x10, 0x4200, 48);
-  AMX(2, x10); //    59 stx x2,x3, [scratch+128]                     layout.py:36
+  AMX(2, x10); //    59 stx x2,x3, [scratch+128]             products.py:15 > edges.py:43
   ADD(x11, x2, 1350);
   MOVK(x11, 0x3300, 48);
-  AMX(4, x11); //    57 ldz z51, [s_t+1350]                          layout.py:34
+  AMX(4, x11); //    57 ldz z51, [s_t+1350]                  products.py:15 > transposition.py:45
   ADD(x12, x2, 2630);
   MOVK(x12, 0x3500, 48);
-  AMX(4, x12); //    58 ldz z53, [s_t+2630]                          layout.py:34
+  AMX(4, x12); //    58 ldz z53, [s_t+2630]                  products.py:15 > transposition.py:45
   ADD(x13, x7, 256);
-  AMX(3, x13); //    61 sty y0,y1, [scratch+256]                     layout.py:36
+  AMX(3, x13); //    61 sty y0,y1, [scratch+256]             products.py:15 > edges.py:43
   ADD(x14, x2, 3910);
   MOVK(x14, 0x3700, 48);
-  AMX(4, x14); //    59 ldz z55, [s_t+3910]                          layout.py:34
+  AMX(4, x14); //    59 ldz z55, [s_t+3910]                  products.py:15 > transposition.py:45
   ADD(x15, x11, 3840);
   MOVK(x15, 0x3900, 48);
-  AMX(4, x15); //    60 ldz z57, [s_t+5190]                          layout.py:34
+  AMX(4, x15); //    60 ldz z57, [s_t+5190]                  products.py:15 > transposition.py:45
   ADD(x16, x10, 256);
-  AMX(3, x16); //    63 sty y2,y3, [scratch+384]                     layout.py:36
+  AMX(3, x16); //    63 sty y2,y3, [scratch+384]             products.py:15 > edges.py:43
   ADD(x5, x12, 3840);
   MOVK(x5, 0x3b00, 48);
-  AMX(4, x5); //    61 ldz z59, [s_t+6470]                          layout.py:34
+  AMX(4, x5); //    61 ldz z59, [s_t+6470]                  products.py:15 > transposition.py:45
   ADD(x6, x14, 3840);
   MOVK(x6, 0x3d00, 48);
-  AMX(4, x6); //    62 ldz z61, [s_t+7750]                          layout.py:34
+  AMX(4, x6); //    62 ldz z61, [s_t+7750]                  products.py:15 > transposition.py:45
   ADD(x7, x5, 2560);
   MOVK(x7, 0x3f00, 48);
-  AMX(4, x7); //    63 ldz z63, [s_t+9030]                          layout.py:34
+  AMX(4, x7); //    63 ldz z63, [s_t+9030]                  products.py:15 > transposition.py:45
   ADD(x8, x2, 128);
-  AMX(4, x8); //    64 ldz z0, [s_t+128]                            layout.py:34
+  AMX(4, x8); //    64 ldz z0, [s_t+128]                    products.py:15 > transposition.py:45
   ADD(x9, x2, 1408);
   MOVK(x9, 0x200, 48);
-  AMX(4, x9); //    65 ldz z2, [s_t+1408]                           layout.py:34
+  AMX(4, x9); //    65 ldz z2, [s_t+1408]                   products.py:15 > transposition.py:45
   ADD(x10, x2, 2688);
   MOVK(x10, 0x400, 48);
-  AMX(4, x10); //    66 ldz z4, [s_t+2688]                           layout.py:34
+  AMX(4, x10); //    66 ldz z4, [s_t+2688]                   products.py:15 > transposition.py:45
   ADD(x11, x2, 3968);
   MOVK(x11, 0x600, 48);
-  AMX(4, x11); //    67 ldz z6, [s_t+3968]                           layout.py:34
+  AMX(4, x11); //    67 ldz z6, [s_t+3968]                   products.py:15 > transposition.py:45
   ADD(x12, x9, 3840);
   MOVK(x12, 0x800, 48);
-  AMX(4, x12); //    68 ldz z8, [s_t+5248]                           layout.py:34
+  AMX(4, x12); //    68 ldz z8, [s_t+5248]                   products.py:15 > transposition.py:45
   MOVZ(x13, 0x1100, 0);
   MOVK(x13, 0x410, 16);
-  AMX(9, x13); //    69 extrv x[256] = z[1::2, 0]                    layout.py:36
+  AMX(9, x13); //    69 extrv x[256] = z[1::2, 0]            products.py:15 > transposition.py:47
   ADD(x14, x10, 3840);
   MOVK(x14, 0xa00, 48);
-  AMX(4, x14); //    69 ldz z10, [s_t+6528]                          layout.py:34
+  AMX(4, x14); //    69 ldz z10, [s_t+6528]                  products.py:15 > transposition.py:45
   MOVZ(x15, 0x1140, 0);
   MOVK(x15, 0x490, 16);
-  AMX(9, x15); //    70 extrv x[320] = z[1::2, 4]                    layout.py:36
+  AMX(9, x15); //    70 extrv x[320] = z[1::2, 4]            products.py:15 > transposition.py:47
   ADD(x16, x11, 3840);
   MOVK(x16, 0xc00, 48);
-  AMX(4, x16); //    70 ldz z12, [s_t+7808]                          layout.py:34
+  AMX(4, x16); //    70 ldz z12, [s_t+7808]                  products.py:15 > transposition.py:45
   MOVZ(x5, 0x1180, 0);
   MOVK(x5, 0x510, 16);
-  AMX(9, x5); //    71 extrv x[384] = z[1::2, 8]                    layout.py:36
+  AMX(9, x5); //    71 extrv x[384] = z[1::2, 8]            products.py:15 > transposition.py:47
   ADD(x6, x6, 1338);
   MOVK(x6, 0xe00, 48);
-  AMX(4, x6); //    71 ldz z14, [s_t+9088]                          layout.py:34
+  AMX(4, x6); //    71 ldz z14, [s_t+9088]                  products.py:15 > transposition.py:45
   MOVZ(x7, 0x11c0, 0);
   MOVK(x7, 0x590, 16);
-  AMX(9, x7); //    72 extrv x[448] = z[1::2, 12]                   layout.py:36
+  AMX(9, x7); //    72 extrv x[448] = z[1::2, 12]           products.py:15 > transposition.py:47
   ADD(x8, x2, 130);
   MOVK(x8, 0x1000, 48);
-  AMX(4, x8); //    72 ldz z16, [s_t+130]                           layout.py:34
+  AMX(4, x8); //    72 ldz z16, [s_t+130]                   products.py:15 > transposition.py:45
   MOVZ(x9, 0x1500, 0);
   MOVK(x9, 0x610, 16);
-  AMX(9, x9); //    73 extrv y[256] = z[1::2, 16]                   layout.py:36
+  AMX(9, x9); //    73 extrv y[256] = z[1::2, 16]           products.py:15 > transposition.py:47
   ADD(x10, x2, 1410);
   MOVK(x10, 0x1200, 48);
-  AMX(4, x10); //    73 ldz z18, [s_t+1410]                          layout.py:34
+  AMX(4, x10); //    73 ldz z18, [s_t+1410]                  products.py:15 > transposition.py:45
   MOVZ(x11, 0x1540, 0);
   MOVK(x11, 0x690, 16);
-  AMX(9, x11); //    74 extrv y[320] = z[1::2, 20]                   layout.py:36
+  AMX(9, x11); //    74 extrv y[320] = z[1::2, 20]           products.py:15 > transposition.py:47
   ADD(x12, x2, 2690);
   MOVK(x12, 0x1400, 48);
-  AMX(4, x12); //    74 ldz z20, [s_t+2690]                          layout.py:34
+  AMX(4, x12); //    74 ldz z20, [s_t+2690]                  products.py:15 > transposition.py:45
   MOVZ(x13, 0x1580, 0);
   MOVK(x13, 0x710, 16);
-  AMX(9, x13); //    75 extrv y[384] = z[1::2, 24]                   layout.py:36
+  AMX(9, x13); //    75 extrv y[384] = z[1::2, 24]           products.py:15 > transposition.py:47
   ADD(x14, x2, 3970);
   MOVK(x14, 0x1600, 48);
-  AMX(4, x14); //    75 ldz z22, [s_t+3970]                          layout.py:34
+  AMX(4, x14); //    75 ldz z22, [s_t+3970]                  products.py:15 > transposition.py:45
   MOVZ(x15, 0x15c0, 0);
   MOVK(x15, 0x790, 16);
-  AMX(9, x15); //    76 extrv y[448] = z[1::2, 28]                   layout.py:36
+  AMX(9, x15); //    76 extrv y[448] = z[1::2, 28]           products.py:15 > transposition.py:47
   ADD(x16, x10, 3840);
   MOVK(x16, 0x1800, 48);
-  AMX(4, x16); //    76 ldz z24, [s_t+5250]                          layout.py:34
+  AMX(4, x16); //    76 ldz z24, [s_t+5250]                  products.py:15 > transposition.py:45
   ADD(x5, x12, 3840);
   MOVK(x5, 0x1a00, 48);
-  AMX(4, x5); //    77 ldz z26, [s_t+6530]                          layout.py:34
+  AMX(4, x5); //    77 ldz z26, [s_t+6530]                  products.py:15 > transposition.py:45
   ADD(x6, x14, 3840);
   MOVK(x6, 0x1c00, 48);
-  AMX(4, x6); //    78 ldz z28, [s_t+7810]                          layout.py:34
+  AMX(4, x6); //    78 ldz z28, [s_t+7810]                  products.py:15 > transposition.py:45
   ADD(x7, x5, 2560);
   MOVK(x7, 0x1e00, 48);
-  AMX(4, x7); //    79 ldz z30, [s_t+9090]                          layout.py:34
+  AMX(4, x7); //    79 ldz z30, [s_t+9090]                  products.py:15 > transposition.py:45
   ADD(x8, x2, 132);
   MOVK(x8, 0x2000, 48);
-  AMX(4, x8); //    80 ldz z32, [s_t+132]                           layout.py:34
+  AMX(4, x8); //    80 ldz z32, [s_t+132]                   products.py:15 > transposition.py:45
   ADD(x9, x2, 1412);
   MOVK(x9, 0x2200, 48);
-  AMX(4, x9); //    81 ldz z34, [s_t+1412]                          layout.py:34
+  AMX(4, x9); //    81 ldz z34, [s_t+1412]                  products.py:15 > transposition.py:45
   ADD(x10, x2, 2692);
   MOVK(x10, 0x2400, 48);
-  AMX(4, x10); //    82 ldz z36, [s_t+2692]                          layout.py:34
+  AMX(4, x10); //    82 ldz z36, [s_t+2692]                  products.py:15 > transposition.py:45
   ADD(x11, x2, 3972);
   MOVK(x11, 0x2600, 48);
-  AMX(4, x11); //    83 ldz z38, [s_t+3972]                          layout.py:34
+  AMX(4, x11); //    83 ldz z38, [s_t+3972]                  products.py:15 > transposition.py:45
   ADD(x12, x9, 3840);
   MOVK(x12, 0x2800, 48);
-  AMX(4, x12); //    84 ldz z40, [s_t+5252]                          layout.py:34
+  AMX(4, x12); //    84 ldz z40, [s_t+5252]                  products.py:15 > transposition.py:45
   ADD(x13, x10, 3840);
   MOVK(x13, 0x2a00, 48);
-  AMX(4, x13); //    85 ldz z42, [s_t+6532]                          layout.py:34
+  AMX(4, x13); //    85 ldz z42, [s_t+6532]                  products.py:15 > transposition.py:45
   ADD(x14, x11, 3840);
   MOVK(x14, 0x2c00, 48);
-  AMX(4, x14); //    86 ldz z44, [s_t+7812]                          layout.py:34
+  AMX(4, x14); //    86 ldz z44, [s_t+7812]                  products.py:15 > transposition.py:45
   ADD(x15, x4, 512);
   MOVK(x15, 0x4400, 48);
-  AMX(2, x15); //    87 stx x4,x5, [scratch+512]                     layout.py:36
+  AMX(2, x15); //    87 stx x4,x5, [scratch+512]             products.py:15 > edges.py:43
   ADD(x16, x5, 2562);
   MOVK(x16, 0x2e00, 48);
-  AMX(4, x16); //    87 ldz z46, [s_t+9092]                          layout.py:34
+  AMX(4, x16); //    87 ldz z46, [s_t+9092]                  products.py:15 > transposition.py:45
   ADD(x5, x2, 134);
   MOVK(x5, 0x3000, 48);
-  AMX(4, x5); //    88 ldz z48, [s_t+134]                           layout.py:34
+  AMX(4, x5); //    88 ldz z48, [s_t+134]                   products.py:15 > transposition.py:45
   ADD(x6, x4, 640);
   MOVK(x6, 0x4600, 48);
-  AMX(2, x6); //    89 stx x6,x7, [scratch+640]                     layout.py:36
+  AMX(2, x6); //    89 stx x6,x7, [scratch+640]             products.py:15 > edges.py:43
   ADD(x7, x2, 1414);
   MOVK(x7, 0x3200, 48);
-  AMX(4, x7); //    89 ldz z50, [s_t+1414]                          layout.py:34
+  AMX(4, x7); //    89 ldz z50, [s_t+1414]                  products.py:15 > transposition.py:45
   ADD(x8, x2, 2694);
   MOVK(x8, 0x3400, 48);
-  AMX(4, x8); //    90 ldz z52, [s_t+2694]                          layout.py:34
+  AMX(4, x8); //    90 ldz z52, [s_t+2694]                  products.py:15 > transposition.py:45
   ADD(x9, x15, 256);
-  AMX(3, x9); //    91 sty y4,y5, [scratch+768]                     layout.py:36
+  AMX(3, x9); //    91 sty y4,y5, [scratch+768]             products.py:15 > edges.py:43
   ADD(x10, x2, 3974);
   MOVK(x10, 0x3600, 48);
-  AMX(4, x10); //    91 ldz z54, [s_t+3974]                          layout.py:34
+  AMX(4, x10); //    91 ldz z54, [s_t+3974]                  products.py:15 > transposition.py:45
   ADD(x11, x7, 3840);
   MOVK(x11, 0x3800, 48);
-  AMX(4, x11); //    92 ldz z56, [s_t+5254]                          layout.py:34
+  AMX(4, x11); //    92 ldz z56, [s_t+5254]                  products.py:15 > transposition.py:45
   ADD(x12, x6, 256);
-  AMX(3, x12); //    93 sty y6,y7, [scratch+896]                     layout.py:36
+  AMX(3, x12); //    93 sty y6,y7, [scratch+896]             products.py:15 > edges.py:43
   ADD(x13, x8, 3840);
   MOVK(x13, 0x3a00, 48);
-  AMX(4, x13); //    93 ldz z58, [s_t+6534]                          layout.py:34
+  AMX(4, x13); //    93 ldz z58, [s_t+6534]                  products.py:15 > transposition.py:45
   ADD(x14, x10, 3840);
   MOVK(x14, 0x3c00, 48);
-  AMX(4, x14); //    94 ldz z60, [s_t+7814]                          layout.py:34
+  AMX(4, x14); //    94 ldz z60, [s_t+7814]                  products.py:15 > transposition.py:45
   ADD(x15, x11, 3840);
   MOVK(x15, 0x3e00, 48);
-  AMX(4, x15); //    95 ldz z62, [s_t+9094]                          layout.py:34
+  AMX(4, x15); //    95 ldz z62, [s_t+9094]                  products.py:15 > transposition.py:45
   ADD(x16, x2, 192);
   MOVK(x16, 0x100, 48);
-  AMX(4, x16); //    96 ldz z1, [s_t+192]                            layout.py:34
+  AMX(4, x16); //    96 ldz z1, [s_t+192]                    products.py:15 > transposition.py:45
   ADD(x5, x2, 1472);
   MOVK(x5, 0x300, 48);
-  AMX(4, x5); //    97 ldz z3, [s_t+1472]                           layout.py:34
+  AMX(4, x5); //    97 ldz z3, [s_t+1472]                   products.py:15 > transposition.py:45
   ADD(x6, x2, 2752);
   MOVK(x6, 0x500, 48);
-  AMX(4, x6); //    98 ldz z5, [s_t+2752]                           layout.py:34
+  AMX(4, x6); //    98 ldz z5, [s_t+2752]                   products.py:15 > transposition.py:45
   ADD(x7, x2, 4032);
   MOVK(x7, 0x700, 48);
-  AMX(4, x7); //    99 ldz z7, [s_t+4032]                           layout.py:34
+  AMX(4, x7); //    99 ldz z7, [s_t+4032]                   products.py:15 > transposition.py:45
   ADD(x8, x5, 3840);
   MOVK(x8, 0x900, 48);
-  AMX(4, x8); //   100 ldz z9, [s_t+5312]                           layout.py:34
+  AMX(4, x8); //   100 ldz z9, [s_t+5312]                   products.py:15 > transposition.py:45
   MOVZ(x9, 0x1000, 0);
   MOVK(x9, 0x400, 16);
-  AMX(9, x9); //   101 extrv x[0] = z[0::2, 0]                      layout.py:36
+  AMX(9, x9); //   101 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
   ADD(x10, x6, 3840);
   MOVK(x10, 0xb00, 48);
-  AMX(4, x10); //   101 ldz z11, [s_t+6592]                          layout.py:34
+  AMX(4, x10); //   101 ldz z11, [s_t+6592]                  products.py:15 > transposition.py:45
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x480, 16);
-  AMX(9, x11); //   102 extrv x[64] = z[0::2, 4]                     layout.py:36
+  AMX(9, x11); //   102 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
   ADD(x12, x7, 3840);
   MOVK(x12, 0xd00, 48);
-  AMX(4, x12); //   102 ldz z13, [s_t+7872]                          layout.py:34
+  AMX(4, x12); //   102 ldz z13, [s_t+7872]                  products.py:15 > transposition.py:45
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x500, 16);
-  AMX(9, x13); //   103 extrv x[128] = z[0::2, 8]                    layout.py:36
+  AMX(9, x13); //   103 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
   ADD(x14, x8, 3840);
   MOVK(x14, 0xf00, 48);
-  AMX(4, x14); //   103 ldz z15, [s_t+9152]                          layout.py:34
+  AMX(4, x14); //   103 ldz z15, [s_t+9152]                  products.py:15 > transposition.py:45
   MOVZ(x15, 0x10c0, 0);
   MOVK(x15, 0x580, 16);
-  AMX(9, x15); //   104 extrv x[192] = z[0::2, 12]                   layout.py:36
+  AMX(9, x15); //   104 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
   ADD(x16, x2, 194);
   MOVK(x16, 0x1100, 48);
-  AMX(4, x16); //   104 ldz z17, [s_t+194]                           layout.py:34
+  AMX(4, x16); //   104 ldz z17, [s_t+194]                   products.py:15 > transposition.py:45
   MOVZ(x5, 0x1400, 0);
   MOVK(x5, 0x600, 16);
-  AMX(9, x5); //   105 extrv y[0] = z[0::2, 16]                     layout.py:36
+  AMX(9, x5); //   105 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
   ADD(x6, x2, 1474);
   MOVK(x6, 0x1300, 48);
-  AMX(4, x6); //   105 ldz z19, [s_t+1474]                          layout.py:34
+  AMX(4, x6); //   105 ldz z19, [s_t+1474]                  products.py:15 > transposition.py:45
   MOVZ(x7, 0x1440, 0);
   MOVK(x7, 0x680, 16);
-  AMX(9, x7); //   106 extrv y[64] = z[0::2, 20]                    layout.py:36
+  AMX(9, x7); //   106 extrv y[64] = z[0::2, 20]            products.py:15 > transposition.py:47
   ADD(x8, x2, 2754);
   MOVK(x8, 0x1500, 48);
-  AMX(4, x8); //   106 ldz z21, [s_t+2754]                          layout.py:34
+  AMX(4, x8); //   106 ldz z21, [s_t+2754]                  products.py:15 > transposition.py:45
   MOVZ(x9, 0x1480, 0);
   MOVK(x9, 0x700, 16);
-  AMX(9, x9); //   107 extrv y[128] = z[0::2, 24]                   layout.py:36
+  AMX(9, x9); //   107 extrv y[128] = z[0::2, 24]           products.py:15 > transposition.py:47
   ADD(x10, x2, 4034);
   MOVK(x10, 0x1700, 48);
-  AMX(4, x10); //   107 ldz z23, [s_t+4034]                          layout.py:34
+  AMX(4, x10); //   107 ldz z23, [s_t+4034]                  products.py:15 > transposition.py:45
   MOVZ(x11, 0x14c0, 0);
   MOVK(x11, 0x780, 16);
-  AMX(9, x11); //   108 extrv y[192] = z[0::2, 28]                   layout.py:36
+  AMX(9, x11); //   108 extrv y[192] = z[0::2, 28]           products.py:15 > transposition.py:47
   ADD(x12, x6, 3840);
   MOVK(x12, 0x1900, 48);
-  AMX(4, x12); //   108 ldz z25, [s_t+5314]                          layout.py:34
+  AMX(4, x12); //   108 ldz z25, [s_t+5314]                  products.py:15 > transposition.py:45
   ADD(x13, x8, 3840);
   MOVK(x13, 0x1b00, 48);
-  AMX(4, x13); //   109 ldz z27, [s_t+6594]                          layout.py:34
+  AMX(4, x13); //   109 ldz z27, [s_t+6594]                  products.py:15 > transposition.py:45
   ADD(x14, x10, 3840);
   MOVK(x14, 0x1d00, 48);
-  AMX(4, x14); //   110 ldz z29, [s_t+7874]                          layout.py:34
+  AMX(4, x14); //   110 ldz z29, [s_t+7874]                  products.py:15 > transposition.py:45
   ADD(x15, x12, 3840);
   MOVK(x15, 0x1f00, 48);
-  AMX(4, x15); //   111 ldz z31, [s_t+9154]                          layout.py:34
+  AMX(4, x15); //   111 ldz z31, [s_t+9154]                  products.py:15 > transposition.py:45
   ADD(x16, x2, 196);
   MOVK(x16, 0x2100, 48);
-  AMX(4, x16); //   112 ldz z33, [s_t+196]                           layout.py:34
+  AMX(4, x16); //   112 ldz z33, [s_t+196]                   products.py:15 > transposition.py:45
   ADD(x5, x2, 1476);
   MOVK(x5, 0x2300, 48);
-  AMX(4, x5); //   113 ldz z35, [s_t+1476]                          layout.py:34
+  AMX(4, x5); //   113 ldz z35, [s_t+1476]                  products.py:15 > transposition.py:45
   ADD(x6, x2, 2756);
   MOVK(x6, 0x2500, 48);
-  AMX(4, x6); //   114 ldz z37, [s_t+2756]                          layout.py:34
+  AMX(4, x6); //   114 ldz z37, [s_t+2756]                  products.py:15 > transposition.py:45
   ADD(x7, x2, 4036);
   MOVK(x7, 0x2700, 48);
-  AMX(4, x7); //   115 ldz z39, [s_t+4036]                          layout.py:34
+  AMX(4, x7); //   115 ldz z39, [s_t+4036]                  products.py:15 > transposition.py:45
   ADD(x8, x5, 3840);
   MOVK(x8, 0x2900, 48);
-  AMX(4, x8); //   116 ldz z41, [s_t+5316]                          layout.py:34
+  AMX(4, x8); //   116 ldz z41, [s_t+5316]                  products.py:15 > transposition.py:45
   ADD(x9, x6, 3840);
   MOVK(x9, 0x2b00, 48);
-  AMX(4, x9); //   117 ldz z43, [s_t+6596]                          layout.py:34
+  AMX(4, x9); //   117 ldz z43, [s_t+6596]                  products.py:15 > transposition.py:45
   ADD(x10, x7, 3840);
   MOVK(x10, 0x2d00, 48);
-  AMX(4, x10); //   118 ldz z45, [s_t+7876]                          layout.py:34
+  AMX(4, x10); //   118 ldz z45, [s_t+7876]                  products.py:15 > transposition.py:45
   ADD(x11, x4, 1024);
   MOVK(x11, 0x4000, 48);
-  AMX(2, x11); //   119 stx x0,x1, [scratch+1024]                    layout.py:36
+  AMX(2, x11); //   119 stx x0,x1, [scratch+1024]            products.py:15 > edges.py:43
   ADD(x12, x8, 3840);
   MOVK(x12, 0x2f00, 48);
-  AMX(4, x12); //   119 ldz z47, [s_t+9156]                          layout.py:34
+  AMX(4, x12); //   119 ldz z47, [s_t+9156]                  products.py:15 > transposition.py:45
   ADD(x13, x2, 198);
   MOVK(x13, 0x3100, 48);
-  AMX(4, x13); //   120 ldz z49, [s_t+198]                           layout.py:34
+  AMX(4, x13); //   120 ldz z49, [s_t+198]                   products.py:15 > transposition.py:45
   ADD(x14, x4, 1152);
   MOVK(x14, 0x4200, 48);
-  AMX(2, x14); //   121 stx x2,x3, [scratch+1152]                    layout.py:36
+  AMX(2, x14); //   121 stx x2,x3, [scratch+1152]            products.py:15 > edges.py:43
   ADD(x15, x2, 1478);
   MOVK(x15, 0x3300, 48);
-  AMX(4, x15); //   121 ldz z51, [s_t+1478]                          layout.py:34
+  AMX(4, x15); //   121 ldz z51, [s_t+1478]                  products.py:15 > transposition.py:45
   ADD(x16, x2, 2758);
   MOVK(x16, 0x3500, 48);
-  AMX(4, x16); //   122 ldz z53, [s_t+2758]                          layout.py:34
+  AMX(4, x16); //   122 ldz z53, [s_t+2758]                  products.py:15 > transposition.py:45
   ADD(x5, x11, 256);
-  AMX(3, x5); //   123 sty y0,y1, [scratch+1280]                    layout.py:36
+  AMX(3, x5); //   123 sty y0,y1, [scratch+1280]            products.py:15 > edges.py:43
   ADD(x6, x2, 4038);
   MOVK(x6, 0x3700, 48);
-  AMX(4, x6); //   123 ldz z55, [s_t+4038]                          layout.py:34
+  AMX(4, x6); //   123 ldz z55, [s_t+4038]                  products.py:15 > transposition.py:45
   ADD(x7, x6, 1280);
   MOVK(x7, 0x3900, 48);
-  AMX(4, x7); //   124 ldz z57, [s_t+5318]                          layout.py:34
+  AMX(4, x7); //   124 ldz z57, [s_t+5318]                  products.py:15 > transposition.py:45
   ADD(x8, x14, 256);
-  AMX(3, x8); //   125 sty y2,y3, [scratch+1408]                    layout.py:36
+  AMX(3, x8); //   125 sty y2,y3, [scratch+1408]            products.py:15 > edges.py:43
   ADD(x9, x6, 2560);
   MOVK(x9, 0x3b00, 48);
-  AMX(4, x9); //   125 ldz z59, [s_t+6598]                          layout.py:34
+  AMX(4, x9); //   125 ldz z59, [s_t+6598]                  products.py:15 > transposition.py:45
   ADD(x10, x6, 3840);
   MOVK(x10, 0x3d00, 48);
-  AMX(4, x10); //   126 ldz z61, [s_t+7878]                          layout.py:34
+  AMX(4, x10); //   126 ldz z61, [s_t+7878]                  products.py:15 > transposition.py:45
   ADD(x11, x7, 3840);
   MOVK(x11, 0x3f00, 48);
-  AMX(4, x11); //   127 ldz z63, [s_t+9158]                          layout.py:34
+  AMX(4, x11); //   127 ldz z63, [s_t+9158]                  products.py:15 > transposition.py:45
   ADD(x12, x2, 256);
   ADD(x13, x4, 1536);
   MOVK(x13, 0x4400, 48);
@@ -546,798 +546,798 @@ __attribute__((noinline)) static void amx_frodo_as_640_m3_body(uint64_t x0, uint
   MOVK(x5, 0x590, 16);
   MOVZ(x6, 0x8, 0);
   do { // for i0 < 8
-    AMX(4, x12); //   128 ldz z0, [s_t+128*i0+256]                     layout.py:34
+    AMX(4, x12); //   128 ldz z0, [s_t+128*i0+256]             products.py:15 > transposition.py:45
     ADD(x7, x12, 1280);
     MOVK(x7, 0x200, 48);
-    AMX(4, x7); //   129 ldz z2, [s_t+128*i0+1536]                    layout.py:34
+    AMX(4, x7); //   129 ldz z2, [s_t+128*i0+1536]            products.py:15 > transposition.py:45
     ADD(x8, x12, 2560);
     MOVK(x8, 0x400, 48);
-    AMX(4, x8); //   130 ldz z4, [s_t+128*i0+2816]                    layout.py:34
+    AMX(4, x8); //   130 ldz z4, [s_t+128*i0+2816]            products.py:15 > transposition.py:45
     ADD(x9, x12, 3840);
     MOVK(x9, 0x600, 48);
-    AMX(4, x9); //   131 ldz z6, [s_t+128*i0+4096]                    layout.py:34
+    AMX(4, x9); //   131 ldz z6, [s_t+128*i0+4096]            products.py:15 > transposition.py:45
     ADD(x10, x7, 3840);
     MOVK(x10, 0x800, 48);
-    AMX(4, x10); //   132 ldz z8, [s_t+128*i0+5376]                    layout.py:34
+    AMX(4, x10); //   132 ldz z8, [s_t+128*i0+5376]            products.py:15 > transposition.py:45
     ADD(x11, x8, 3840);
     MOVK(x11, 0xa00, 48);
-    AMX(4, x11); //   133 ldz z10, [s_t+128*i0+6656]                   layout.py:34
-    AMX(9, x14); //   133 extrv x[256] = z[1::2, 0]                    layout.py:36
-    AMX(9, x15); //   134 extrv x[320] = z[1::2, 4]                    layout.py:36
-    AMX(9, x16); //   135 extrv x[384] = z[1::2, 8]                    layout.py:36
-    AMX(9, x5); //   136 extrv x[448] = z[1::2, 12]                   layout.py:36
+    AMX(4, x11); //   133 ldz z10, [s_t+128*i0+6656]           products.py:15 > transposition.py:45
+    AMX(9, x14); //   133 extrv x[256] = z[1::2, 0]            products.py:15 > transposition.py:47
+    AMX(9, x15); //   134 extrv x[320] = z[1::2, 4]            products.py:15 > transposition.py:47
+    AMX(9, x16); //   135 extrv x[384] = z[1::2, 8]            products.py:15 > transposition.py:47
+    AMX(9, x5); //   136 extrv x[448] = z[1::2, 12]           products.py:15 > transposition.py:47
     MOVZ(x7, 0x1500, 0);
     MOVK(x7, 0x610, 16);
-    AMX(9, x7); //   137 extrv y[256] = z[1::2, 16]                   layout.py:36
+    AMX(9, x7); //   137 extrv y[256] = z[1::2, 16]           products.py:15 > transposition.py:47
     MOVZ(x8, 0x1540, 0);
     MOVK(x8, 0x690, 16);
-    AMX(9, x8); //   138 extrv y[320] = z[1::2, 20]                   layout.py:36
+    AMX(9, x8); //   138 extrv y[320] = z[1::2, 20]           products.py:15 > transposition.py:47
     MOVZ(x9, 0x1580, 0);
     MOVK(x9, 0x710, 16);
-    AMX(9, x9); //   139 extrv y[384] = z[1::2, 24]                   layout.py:36
+    AMX(9, x9); //   139 extrv y[384] = z[1::2, 24]           products.py:15 > transposition.py:47
     MOVZ(x10, 0x15c0, 0);
     MOVK(x10, 0x790, 16);
-    AMX(9, x10); //   140 extrv y[448] = z[1::2, 28]                   layout.py:36
+    AMX(9, x10); //   140 extrv y[448] = z[1::2, 28]           products.py:15 > transposition.py:47
     ADD(x11, x11, 1280);
     MOVK(x11, 0xc00, 48);
-    AMX(4, x11); //   134 ldz z12, [s_t+128*i0+7936]                   layout.py:34
+    AMX(4, x11); //   134 ldz z12, [s_t+128*i0+7936]           products.py:15 > transposition.py:45
     ADD(x7, x11, 1280);
     MOVK(x7, 0xe00, 48);
-    AMX(4, x7); //   135 ldz z14, [s_t+128*i0+9216]                   layout.py:34
+    AMX(4, x7); //   135 ldz z14, [s_t+128*i0+9216]           products.py:15 > transposition.py:45
     ADD(x8, x12, 2);
     MOVK(x8, 0x1000, 48);
-    AMX(4, x8); //   136 ldz z16, [s_t+128*i0+258]                    layout.py:34
+    AMX(4, x8); //   136 ldz z16, [s_t+128*i0+258]            products.py:15 > transposition.py:45
     ADD(x9, x12, 1282);
     MOVK(x9, 0x1200, 48);
-    AMX(4, x9); //   137 ldz z18, [s_t+128*i0+1538]                   layout.py:34
+    AMX(4, x9); //   137 ldz z18, [s_t+128*i0+1538]           products.py:15 > transposition.py:45
     ADD(x10, x12, 2562);
     MOVK(x10, 0x1400, 48);
-    AMX(4, x10); //   138 ldz z20, [s_t+128*i0+2818]                   layout.py:34
+    AMX(4, x10); //   138 ldz z20, [s_t+128*i0+2818]           products.py:15 > transposition.py:45
     ADD(x11, x12, 3842);
     MOVK(x11, 0x1600, 48);
-    AMX(4, x11); //   139 ldz z22, [s_t+128*i0+4098]                   layout.py:34
+    AMX(4, x11); //   139 ldz z22, [s_t+128*i0+4098]           products.py:15 > transposition.py:45
     ADD(x7, x9, 3840);
     MOVK(x7, 0x1800, 48);
-    AMX(4, x7); //   140 ldz z24, [s_t+128*i0+5378]                   layout.py:34
+    AMX(4, x7); //   140 ldz z24, [s_t+128*i0+5378]           products.py:15 > transposition.py:45
     ADD(x8, x10, 3840);
     MOVK(x8, 0x1a00, 48);
-    AMX(4, x8); //   141 ldz z26, [s_t+128*i0+6658]                   layout.py:34
+    AMX(4, x8); //   141 ldz z26, [s_t+128*i0+6658]           products.py:15 > transposition.py:45
     ADD(x9, x11, 3840);
     MOVK(x9, 0x1c00, 48);
-    AMX(4, x9); //   142 ldz z28, [s_t+128*i0+7938]                   layout.py:34
+    AMX(4, x9); //   142 ldz z28, [s_t+128*i0+7938]           products.py:15 > transposition.py:45
     ADD(x10, x7, 3840);
     MOVK(x10, 0x1e00, 48);
-    AMX(4, x10); //   143 ldz z30, [s_t+128*i0+9218]                   layout.py:34
+    AMX(4, x10); //   143 ldz z30, [s_t+128*i0+9218]           products.py:15 > transposition.py:45
     ADD(x11, x12, 4);
     MOVK(x11, 0x2000, 48);
-    AMX(4, x11); //   144 ldz z32, [s_t+128*i0+260]                    layout.py:34
+    AMX(4, x11); //   144 ldz z32, [s_t+128*i0+260]            products.py:15 > transposition.py:45
     ADD(x7, x12, 1284);
     MOVK(x7, 0x2200, 48);
-    AMX(4, x7); //   145 ldz z34, [s_t+128*i0+1540]                   layout.py:34
+    AMX(4, x7); //   145 ldz z34, [s_t+128*i0+1540]           products.py:15 > transposition.py:45
     ADD(x8, x12, 2564);
     MOVK(x8, 0x2400, 48);
-    AMX(4, x8); //   146 ldz z36, [s_t+128*i0+2820]                   layout.py:34
+    AMX(4, x8); //   146 ldz z36, [s_t+128*i0+2820]           products.py:15 > transposition.py:45
     ADD(x9, x12, 3844);
     MOVK(x9, 0x2600, 48);
-    AMX(4, x9); //   147 ldz z38, [s_t+128*i0+4100]                   layout.py:34
+    AMX(4, x9); //   147 ldz z38, [s_t+128*i0+4100]           products.py:15 > transposition.py:45
     ADD(x10, x7, 3840);
     MOVK(x10, 0x2800, 48);
-    AMX(4, x10); //   148 ldz z40, [s_t+128*i0+5380]                   layout.py:34
+    AMX(4, x10); //   148 ldz z40, [s_t+128*i0+5380]           products.py:15 > transposition.py:45
     ADD(x11, x8, 3840);
     MOVK(x11, 0x2a00, 48);
-    AMX(4, x11); //   149 ldz z42, [s_t+128*i0+6660]                   layout.py:34
+    AMX(4, x11); //   149 ldz z42, [s_t+128*i0+6660]           products.py:15 > transposition.py:45
     ADD(x7, x9, 3840);
     MOVK(x7, 0x2c00, 48);
-    AMX(4, x7); //   150 ldz z44, [s_t+128*i0+7940]                   layout.py:34
-    AMX(2, x13); //   151 stx x4,x5, [scratch+1024*i0+1536]            layout.py:36
+    AMX(4, x7); //   150 ldz z44, [s_t+128*i0+7940]           products.py:15 > transposition.py:45
+    AMX(2, x13); //   151 stx x4,x5, [scratch+1024*i0+1536]    products.py:15 > edges.py:43
     ADD(x8, x13, 128);
     MOVK(x8, 0x4600, 48);
-    AMX(2, x8); //   153 stx x6,x7, [scratch+1024*i0+1664]            layout.py:36
+    AMX(2, x8); //   153 stx x6,x7, [scratch+1024*i0+1664]    products.py:15 > edges.py:43
     ADD(x9, x13, 256);
-    AMX(3, x9); //   155 sty y4,y5, [scratch+1024*i0+1792]            layout.py:36
+    AMX(3, x9); //   155 sty y4,y5, [scratch+1024*i0+1792]    products.py:15 > edges.py:43
     ADD(x10, x8, 256);
-    AMX(3, x10); //   157 sty y6,y7, [scratch+1024*i0+1920]            layout.py:36
+    AMX(3, x10); //   157 sty y6,y7, [scratch+1024*i0+1920]    products.py:15 > edges.py:43
     ADD(x11, x7, 1280);
     MOVK(x11, 0x2e00, 48);
-    AMX(4, x11); //   151 ldz z46, [s_t+128*i0+9220]                   layout.py:34
+    AMX(4, x11); //   151 ldz z46, [s_t+128*i0+9220]           products.py:15 > transposition.py:45
     ADD(x7, x12, 6);
     MOVK(x7, 0x3000, 48);
-    AMX(4, x7); //   152 ldz z48, [s_t+128*i0+262]                    layout.py:34
+    AMX(4, x7); //   152 ldz z48, [s_t+128*i0+262]            products.py:15 > transposition.py:45
     ADD(x8, x12, 1286);
     MOVK(x8, 0x3200, 48);
-    AMX(4, x8); //   153 ldz z50, [s_t+128*i0+1542]                   layout.py:34
+    AMX(4, x8); //   153 ldz z50, [s_t+128*i0+1542]           products.py:15 > transposition.py:45
     ADD(x9, x12, 2566);
     MOVK(x9, 0x3400, 48);
-    AMX(4, x9); //   154 ldz z52, [s_t+128*i0+2822]                   layout.py:34
+    AMX(4, x9); //   154 ldz z52, [s_t+128*i0+2822]           products.py:15 > transposition.py:45
     ADD(x10, x12, 3846);
     MOVK(x10, 0x3600, 48);
-    AMX(4, x10); //   155 ldz z54, [s_t+128*i0+4102]                   layout.py:34
+    AMX(4, x10); //   155 ldz z54, [s_t+128*i0+4102]           products.py:15 > transposition.py:45
     ADD(x11, x8, 3840);
     MOVK(x11, 0x3800, 48);
-    AMX(4, x11); //   156 ldz z56, [s_t+128*i0+5382]                   layout.py:34
+    AMX(4, x11); //   156 ldz z56, [s_t+128*i0+5382]           products.py:15 > transposition.py:45
     ADD(x7, x9, 3840);
     MOVK(x7, 0x3a00, 48);
-    AMX(4, x7); //   157 ldz z58, [s_t+128*i0+6662]                   layout.py:34
+    AMX(4, x7); //   157 ldz z58, [s_t+128*i0+6662]           products.py:15 > transposition.py:45
     ADD(x8, x10, 3840);
     MOVK(x8, 0x3c00, 48);
-    AMX(4, x8); //   158 ldz z60, [s_t+128*i0+7942]                   layout.py:34
+    AMX(4, x8); //   158 ldz z60, [s_t+128*i0+7942]           products.py:15 > transposition.py:45
     ADD(x9, x7, 2560);
     MOVK(x9, 0x3e00, 48);
-    AMX(4, x9); //   159 ldz z62, [s_t+128*i0+9222]                   layout.py:34
+    AMX(4, x9); //   159 ldz z62, [s_t+128*i0+9222]           products.py:15 > transposition.py:45
     ADD(x10, x12, 64);
     MOVK(x10, 0x100, 48);
-    AMX(4, x10); //   160 ldz z1, [s_t+128*i0+320]                     layout.py:34
+    AMX(4, x10); //   160 ldz z1, [s_t+128*i0+320]             products.py:15 > transposition.py:45
     ADD(x11, x12, 1344);
     MOVK(x11, 0x300, 48);
-    AMX(4, x11); //   161 ldz z3, [s_t+128*i0+1600]                    layout.py:34
+    AMX(4, x11); //   161 ldz z3, [s_t+128*i0+1600]            products.py:15 > transposition.py:45
     ADD(x7, x12, 2624);
     MOVK(x7, 0x500, 48);
-    AMX(4, x7); //   162 ldz z5, [s_t+128*i0+2880]                    layout.py:34
+    AMX(4, x7); //   162 ldz z5, [s_t+128*i0+2880]            products.py:15 > transposition.py:45
     ADD(x8, x12, 3904);
     MOVK(x8, 0x700, 48);
-    AMX(4, x8); //   163 ldz z7, [s_t+128*i0+4160]                    layout.py:34
+    AMX(4, x8); //   163 ldz z7, [s_t+128*i0+4160]            products.py:15 > transposition.py:45
     ADD(x9, x7, 2560);
     MOVK(x9, 0x900, 48);
-    AMX(4, x9); //   164 ldz z9, [s_t+128*i0+5440]                    layout.py:34
+    AMX(4, x9); //   164 ldz z9, [s_t+128*i0+5440]            products.py:15 > transposition.py:45
     MOVZ(x10, 0x1000, 0);
     MOVK(x10, 0x400, 16);
-    AMX(9, x10); //   165 extrv x[0] = z[0::2, 0]                      layout.py:36
+    AMX(9, x10); //   165 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
     MOVZ(x11, 0x1040, 0);
     MOVK(x11, 0x480, 16);
-    AMX(9, x11); //   166 extrv x[64] = z[0::2, 4]                     layout.py:36
+    AMX(9, x11); //   166 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
     MOVZ(x7, 0x1080, 0);
     MOVK(x7, 0x500, 16);
-    AMX(9, x7); //   167 extrv x[128] = z[0::2, 8]                    layout.py:36
+    AMX(9, x7); //   167 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
     MOVZ(x8, 0x10c0, 0);
     MOVK(x8, 0x580, 16);
-    AMX(9, x8); //   168 extrv x[192] = z[0::2, 12]                   layout.py:36
+    AMX(9, x8); //   168 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
     MOVZ(x9, 0x1400, 0);
     MOVK(x9, 0x600, 16);
-    AMX(9, x9); //   169 extrv y[0] = z[0::2, 16]                     layout.py:36
+    AMX(9, x9); //   169 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
     MOVZ(x10, 0x1440, 0);
     MOVK(x10, 0x680, 16);
-    AMX(9, x10); //   170 extrv y[64] = z[0::2, 20]                    layout.py:36
+    AMX(9, x10); //   170 extrv y[64] = z[0::2, 20]            products.py:15 > transposition.py:47
     MOVZ(x11, 0x1480, 0);
     MOVK(x11, 0x700, 16);
-    AMX(9, x11); //   171 extrv y[128] = z[0::2, 24]                   layout.py:36
+    AMX(9, x11); //   171 extrv y[128] = z[0::2, 24]           products.py:15 > transposition.py:47
     MOVZ(x7, 0x14c0, 0);
     MOVK(x7, 0x780, 16);
-    AMX(9, x7); //   172 extrv y[192] = z[0::2, 28]                   layout.py:36
+    AMX(9, x7); //   172 extrv y[192] = z[0::2, 28]           products.py:15 > transposition.py:47
     ADD(x8, x12, 2368);
     ADD(x8, x8, 4096);
     MOVK(x8, 0xb00, 48);
-    AMX(4, x8); //   165 ldz z11, [s_t+128*i0+6720]                   layout.py:34
+    AMX(4, x8); //   165 ldz z11, [s_t+128*i0+6720]           products.py:15 > transposition.py:45
     ADD(x9, x8, 1280);
     MOVK(x9, 0xd00, 48);
-    AMX(4, x9); //   166 ldz z13, [s_t+128*i0+8000]                   layout.py:34
+    AMX(4, x9); //   166 ldz z13, [s_t+128*i0+8000]           products.py:15 > transposition.py:45
     ADD(x10, x8, 2560);
     MOVK(x10, 0xf00, 48);
-    AMX(4, x10); //   167 ldz z15, [s_t+128*i0+9280]                   layout.py:34
+    AMX(4, x10); //   167 ldz z15, [s_t+128*i0+9280]           products.py:15 > transposition.py:45
     ADD(x11, x12, 66);
     MOVK(x11, 0x1100, 48);
-    AMX(4, x11); //   168 ldz z17, [s_t+128*i0+322]                    layout.py:34
+    AMX(4, x11); //   168 ldz z17, [s_t+128*i0+322]            products.py:15 > transposition.py:45
     ADD(x7, x12, 1346);
     MOVK(x7, 0x1300, 48);
-    AMX(4, x7); //   169 ldz z19, [s_t+128*i0+1602]                   layout.py:34
+    AMX(4, x7); //   169 ldz z19, [s_t+128*i0+1602]           products.py:15 > transposition.py:45
     ADD(x8, x12, 2626);
     MOVK(x8, 0x1500, 48);
-    AMX(4, x8); //   170 ldz z21, [s_t+128*i0+2882]                   layout.py:34
+    AMX(4, x8); //   170 ldz z21, [s_t+128*i0+2882]           products.py:15 > transposition.py:45
     ADD(x9, x12, 3906);
     MOVK(x9, 0x1700, 48);
-    AMX(4, x9); //   171 ldz z23, [s_t+128*i0+4162]                   layout.py:34
+    AMX(4, x9); //   171 ldz z23, [s_t+128*i0+4162]           products.py:15 > transposition.py:45
     ADD(x10, x7, 3840);
     MOVK(x10, 0x1900, 48);
-    AMX(4, x10); //   172 ldz z25, [s_t+128*i0+5442]                   layout.py:34
+    AMX(4, x10); //   172 ldz z25, [s_t+128*i0+5442]           products.py:15 > transposition.py:45
     ADD(x11, x8, 3840);
     MOVK(x11, 0x1b00, 48);
-    AMX(4, x11); //   173 ldz z27, [s_t+128*i0+6722]                   layout.py:34
+    AMX(4, x11); //   173 ldz z27, [s_t+128*i0+6722]           products.py:15 > transposition.py:45
     ADD(x7, x9, 3840);
     MOVK(x7, 0x1d00, 48);
-    AMX(4, x7); //   174 ldz z29, [s_t+128*i0+8002]                   layout.py:34
+    AMX(4, x7); //   174 ldz z29, [s_t+128*i0+8002]           products.py:15 > transposition.py:45
     ADD(x8, x7, 1280);
     MOVK(x8, 0x1f00, 48);
-    AMX(4, x8); //   175 ldz z31, [s_t+128*i0+9282]                   layout.py:34
+    AMX(4, x8); //   175 ldz z31, [s_t+128*i0+9282]           products.py:15 > transposition.py:45
     ADD(x9, x12, 68);
     MOVK(x9, 0x2100, 48);
-    AMX(4, x9); //   176 ldz z33, [s_t+128*i0+324]                    layout.py:34
+    AMX(4, x9); //   176 ldz z33, [s_t+128*i0+324]            products.py:15 > transposition.py:45
     ADD(x10, x12, 1348);
     MOVK(x10, 0x2300, 48);
-    AMX(4, x10); //   177 ldz z35, [s_t+128*i0+1604]                   layout.py:34
+    AMX(4, x10); //   177 ldz z35, [s_t+128*i0+1604]           products.py:15 > transposition.py:45
     ADD(x11, x12, 2628);
     MOVK(x11, 0x2500, 48);
-    AMX(4, x11); //   178 ldz z37, [s_t+128*i0+2884]                   layout.py:34
+    AMX(4, x11); //   178 ldz z37, [s_t+128*i0+2884]           products.py:15 > transposition.py:45
     ADD(x7, x12, 3908);
     MOVK(x7, 0x2700, 48);
-    AMX(4, x7); //   179 ldz z39, [s_t+128*i0+4164]                   layout.py:34
+    AMX(4, x7); //   179 ldz z39, [s_t+128*i0+4164]           products.py:15 > transposition.py:45
     ADD(x8, x7, 1280);
     MOVK(x8, 0x2900, 48);
-    AMX(4, x8); //   180 ldz z41, [s_t+128*i0+5444]                   layout.py:34
+    AMX(4, x8); //   180 ldz z41, [s_t+128*i0+5444]           products.py:15 > transposition.py:45
     ADD(x9, x7, 2560);
     MOVK(x9, 0x2b00, 48);
-    AMX(4, x9); //   181 ldz z43, [s_t+128*i0+6724]                   layout.py:34
+    AMX(4, x9); //   181 ldz z43, [s_t+128*i0+6724]           products.py:15 > transposition.py:45
     ADD(x10, x13, 512);
     MOVK(x10, 0x4000, 48);
-    AMX(2, x10); //   183 stx x0,x1, [scratch+1024*i0+2048]            layout.py:36
+    AMX(2, x10); //   183 stx x0,x1, [scratch+1024*i0+2048]    products.py:15 > edges.py:43
     ADD(x11, x13, 640);
     MOVK(x11, 0x4200, 48);
-    AMX(2, x11); //   185 stx x2,x3, [scratch+1024*i0+2176]            layout.py:36
+    AMX(2, x11); //   185 stx x2,x3, [scratch+1024*i0+2176]    products.py:15 > edges.py:43
     ADD(x7, x10, 256);
-    AMX(3, x7); //   187 sty y0,y1, [scratch+1024*i0+2304]            layout.py:36
+    AMX(3, x7); //   187 sty y0,y1, [scratch+1024*i0+2304]    products.py:15 > edges.py:43
     ADD(x8, x11, 256);
-    AMX(3, x8); //   189 sty y2,y3, [scratch+1024*i0+2432]            layout.py:36
+    AMX(3, x8); //   189 sty y2,y3, [scratch+1024*i0+2432]    products.py:15 > edges.py:43
     ADD(x9, x9, 1280);
     MOVK(x9, 0x2d00, 48);
-    AMX(4, x9); //   182 ldz z45, [s_t+128*i0+8004]                   layout.py:34
+    AMX(4, x9); //   182 ldz z45, [s_t+128*i0+8004]           products.py:15 > transposition.py:45
     ADD(x10, x9, 1280);
     MOVK(x10, 0x2f00, 48);
-    AMX(4, x10); //   183 ldz z47, [s_t+128*i0+9284]                   layout.py:34
+    AMX(4, x10); //   183 ldz z47, [s_t+128*i0+9284]           products.py:15 > transposition.py:45
     ADD(x11, x12, 70);
     MOVK(x11, 0x3100, 48);
-    AMX(4, x11); //   184 ldz z49, [s_t+128*i0+326]                    layout.py:34
+    AMX(4, x11); //   184 ldz z49, [s_t+128*i0+326]            products.py:15 > transposition.py:45
     ADD(x7, x12, 1350);
     MOVK(x7, 0x3300, 48);
-    AMX(4, x7); //   185 ldz z51, [s_t+128*i0+1606]                   layout.py:34
+    AMX(4, x7); //   185 ldz z51, [s_t+128*i0+1606]           products.py:15 > transposition.py:45
     ADD(x8, x12, 2630);
     MOVK(x8, 0x3500, 48);
-    AMX(4, x8); //   186 ldz z53, [s_t+128*i0+2886]                   layout.py:34
+    AMX(4, x8); //   186 ldz z53, [s_t+128*i0+2886]           products.py:15 > transposition.py:45
     ADD(x9, x12, 3910);
     MOVK(x9, 0x3700, 48);
-    AMX(4, x9); //   187 ldz z55, [s_t+128*i0+4166]                   layout.py:34
+    AMX(4, x9); //   187 ldz z55, [s_t+128*i0+4166]           products.py:15 > transposition.py:45
     ADD(x10, x7, 3840);
     MOVK(x10, 0x3900, 48);
-    AMX(4, x10); //   188 ldz z57, [s_t+128*i0+5446]                   layout.py:34
+    AMX(4, x10); //   188 ldz z57, [s_t+128*i0+5446]           products.py:15 > transposition.py:45
     ADD(x11, x8, 3840);
     MOVK(x11, 0x3b00, 48);
-    AMX(4, x11); //   189 ldz z59, [s_t+128*i0+6726]                   layout.py:34
+    AMX(4, x11); //   189 ldz z59, [s_t+128*i0+6726]           products.py:15 > transposition.py:45
     ADD(x7, x9, 3840);
     MOVK(x7, 0x3d00, 48);
-    AMX(4, x7); //   190 ldz z61, [s_t+128*i0+8006]                   layout.py:34
+    AMX(4, x7); //   190 ldz z61, [s_t+128*i0+8006]           products.py:15 > transposition.py:45
     ADD(x8, x7, 1280);
     MOVK(x8, 0x3f00, 48);
-    AMX(4, x8); //   191 ldz z63, [s_t+128*i0+9286]                   layout.py:34
+    AMX(4, x8); //   191 ldz z63, [s_t+128*i0+9286]           products.py:15 > transposition.py:45
     ADD(x12, x12, 128);
     ADD(x13, x13, 1024);
   } while (AGAIN(x6));
   ADD(x6, x4, 80);
-  AMX(1, x6); //   621 ldy y0, [scratch+80]                         a_times_s.py:36
+  AMX(1, x6); //   621 ldy y0, [scratch+80]                 products.py:15 > few_columns.py:41
   MOVZ(x12, 0x1440, 0);
   MOVK(x12, 0x710, 16);
-  AMX(9, x12); //   645 extrv y[64] = z[1::2, 24]                    layout.py:36
+  AMX(9, x12); //   645 extrv y[64] = z[1::2, 24]            products.py:15 > transposition.py:47
   ADD(x16, x1, 2048);
   ADD(x16, x16, 8192);
   MOVK(x16, 0x2000, 48);
-  AMX(4, x16); //   640 ldz z32, [a+10240]                           a_times_s.py:34
+  AMX(4, x16); //   640 ldz z32, [a+10240]                   products.py:15 > few_columns.py:39
   ADD(x5, x4, 32);
   MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   623 ldx x6, [scratch+32]                         a_times_s.py:37
+  AMX(0, x5); //   623 ldx x6, [scratch+32]                 products.py:15 > few_columns.py:42
   MOVZ(x13, 0x1480, 0);
   MOVK(x13, 0x610, 16);
-  AMX(9, x13); //   646 extrv y[128] = z[1::2, 16]                   layout.py:36
+  AMX(9, x13); //   646 extrv y[128] = z[1::2, 16]           products.py:15 > transposition.py:47
   ADD(x9, x1, 256);
   ADD(x9, x9, 16384);
   MOVK(x9, 0x2a00, 48);
-  AMX(4, x9); //   641 ldz z42, [a+16640]                           a_times_s.py:34
+  AMX(4, x9); //   641 ldz z42, [a+16640]                   products.py:15 > few_columns.py:39
   ADD(x10, x16, 1280);
   MOVK(x10, 0x2200, 48);
-  AMX(4, x10); //   642 ldz z34, [a+11520]                           a_times_s.py:34
+  AMX(4, x10); //   642 ldz z34, [a+11520]                   products.py:15 > few_columns.py:39
   ADD(x11, x4, 16);
   MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   626 ldy y7, [scratch+16]                         a_times_s.py:36
+  AMX(1, x11); //   626 ldy y7, [scratch+16]                 products.py:15 > few_columns.py:41
   ADD(x7, x1, 1024);
   ADD(x7, x7, 4096);
   MOVK(x7, 0x1800, 48);
-  AMX(4, x7); //   643 ldz z24, [a+5120]                            a_times_s.py:34
+  AMX(4, x7); //   643 ldz z24, [a+5120]                    products.py:15 > few_columns.py:39
   ADD(x8, x7, 1280);
   MOVK(x8, 0x1a00, 48);
-  AMX(4, x8); //   644 ldz z26, [a+6400]                            a_times_s.py:34
+  AMX(4, x8); //   644 ldz z26, [a+6400]                    products.py:15 > few_columns.py:39
   ADD(x6, x7, 2560);
   MOVK(x6, 0x1c00, 48);
-  AMX(4, x6); //   645 ldz z28, [a+7680]                            a_times_s.py:34
+  AMX(4, x6); //   645 ldz z28, [a+7680]                    products.py:15 > few_columns.py:39
   ADD(x12, x1, 2560);
   MOVK(x12, 0x1400, 48);
-  AMX(4, x12); //   646 ldz z20, [a+2560]                            a_times_s.py:34
+  AMX(4, x12); //   646 ldz z20, [a+2560]                    products.py:15 > few_columns.py:39
   ADD(x16, x9, -3840);
   MOVK(x16, 0x2400, 48);
-  AMX(4, x16); //   647 ldz z36, [a+12800]                           a_times_s.py:34
-  AMX(9, x14); //   647 extrv x[256] = z[1::2, 0]                    layout.py:36
-  AMX(9, x15); //   648 extrv x[320] = z[1::2, 4]                    layout.py:36
+  AMX(4, x16); //   647 ldz z36, [a+12800]                   products.py:15 > few_columns.py:39
+  AMX(9, x14); //   647 extrv x[256] = z[1::2, 0]            products.py:15 > transposition.py:47
+  AMX(9, x15); //   648 extrv x[320] = z[1::2, 4]            products.py:15 > transposition.py:47
   ADD(x5, x9, 2560);
   MOVK(x5, 0x2e00, 48);
-  AMX(4, x5); //   648 ldz z46, [a+19200]                           a_times_s.py:34
+  AMX(4, x5); //   648 ldz z46, [a+19200]                   products.py:15 > few_columns.py:39
   ADD(x13, x1, 0);
   MOVK(x13, 0x1000, 48);
-  AMX(4, x13); //   649 ldz z16, [a]                                 a_times_s.py:34
+  AMX(4, x13); //   649 ldz z16, [a]                         products.py:15 > few_columns.py:39
   ADD(x9, x1, 3840);
   MOVK(x9, 0x1600, 48);
-  AMX(4, x9); //   650 ldz z22, [a+3840]                            a_times_s.py:34
+  AMX(4, x9); //   650 ldz z22, [a+3840]                    products.py:15 > few_columns.py:39
   ADD(x10, x10, 2560);
   MOVK(x10, 0x2600, 48);
-  AMX(4, x10); //   651 ldz z38, [a+14080]                           a_times_s.py:34
+  AMX(4, x10); //   651 ldz z38, [a+14080]                   products.py:15 > few_columns.py:39
   ADD(x11, x4, 48);
   MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   637 ldy y5, [scratch+48]                         a_times_s.py:36
+  AMX(1, x11); //   637 ldy y5, [scratch+48]                 products.py:15 > few_columns.py:41
   ADD(x7, x4, 1536);
   ADD(x7, x7, 8192);
   MOVK(x7, 0x4400, 48);
-  AMX(2, x7); //   665 stx x4,x5, [scratch+9728]                    layout.py:36
+  AMX(2, x7); //   665 stx x4,x5, [scratch+9728]            products.py:15 > edges.py:43
   MOVZ(x8, 0x10c0, 0);
   MOVK(x8, 0x590, 16);
-  AMX(9, x8); //   649 extrv x[192] = z[1::2, 12]                   layout.py:36
+  AMX(9, x8); //   649 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
   ADD(x6, x5, -1280);
   MOVK(x6, 0x2c00, 48);
-  AMX(4, x6); //   652 ldz z44, [a+17920]                           a_times_s.py:34
+  AMX(4, x6); //   652 ldz z44, [a+17920]                   products.py:15 > few_columns.py:39
   MOVZ(x12, 0x1080, 0);
   MOVK(x12, 0x510, 16);
-  AMX(9, x12); //   650 extrv x[128] = z[1::2, 8]                    layout.py:36
+  AMX(9, x12); //   650 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
   ADD(x16, x4, 0);
   MOVK(x16, 0x6000, 48);
-  AMX(0, x16); //   640 ldx x0,x4, [scratch]                         a_times_s.py:37
+  AMX(0, x16); //   640 ldx x0,x4, [scratch]                 products.py:15 > few_columns.py:42
   MOVZ(x14, 0x14c0, 0);
   MOVK(x14, 0x690, 16);
-  AMX(9, x14); //   651 extrv y[192] = z[1::2, 20]                   layout.py:36
+  AMX(9, x14); //   651 extrv y[192] = z[1::2, 20]           products.py:15 > transposition.py:47
   ADD(x15, x7, 256);
   MOVK(x15, 0x4200, 48);
-  AMX(3, x15); //   669 sty y2,y3, [scratch+9984]                    layout.py:36
+  AMX(3, x15); //   669 sty y2,y3, [scratch+9984]            products.py:15 > edges.py:43
   MOVZ(x5, 0x1480, 0);
   MOVK(x5, 0x790, 16);
-  AMX(9, x5); //   652 extrv y[128] = z[1::2, 28]                   layout.py:36
+  AMX(9, x5); //   652 extrv y[128] = z[1::2, 28]           products.py:15 > transposition.py:47
   ADD(x13, x7, 384);
   MOVK(x13, 0x4100, 48);
-  AMX(3, x13); //   671 sty y1,y2, [scratch+10112]                   layout.py:36
+  AMX(3, x13); //   671 sty y1,y2, [scratch+10112]           products.py:15 > edges.py:43
   ADD(x9, x15, -128);
-  AMX(2, x9); //   667 stx x2,x3, [scratch+9856]                    layout.py:36
+  AMX(2, x9); //   667 stx x2,x3, [scratch+9856]            products.py:15 > edges.py:43
   ADD(x10, x6, -2560);
   MOVK(x10, 0x2800, 48);
-  AMX(4, x10); //   653 ldz z40, [a+15360]                           a_times_s.py:34
+  AMX(4, x10); //   653 ldz z40, [a+15360]                   products.py:15 > few_columns.py:39
   ADD(x11, x1, 1280);
   MOVK(x11, 0x1200, 48);
-  AMX(4, x11); //   654 ldz z18, [a+1280]                            a_times_s.py:34
+  AMX(4, x11); //   654 ldz z18, [a+1280]                    products.py:15 > few_columns.py:39
   ADD(x7, x4, 96);
   MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   644 ldx x1, [scratch+96]                         a_times_s.py:37
+  AMX(0, x7); //   644 ldx x1, [scratch+96]                 products.py:15 > few_columns.py:42
   ADD(x8, x7, 48);
-  AMX(1, x8); //   646 ldy y1, [scratch+144]                        a_times_s.py:36
+  AMX(1, x8); //   646 ldy y1, [scratch+144]                products.py:15 > few_columns.py:41
   ADD(x6, x1, 768);
   ADD(x6, x6, 8192);
   MOVK(x6, 0x1e00, 48);
-  AMX(4, x6); //   655 ldz z30, [a+8960]                            a_times_s.py:34
+  AMX(4, x6); //   655 ldz z30, [a+8960]                    products.py:15 > few_columns.py:39
   ADD(x12, x4, 288);
   MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   648 ldx x2, [scratch+288]                        a_times_s.py:37
+  AMX(0, x12); //   648 ldx x2, [scratch+288]                products.py:15 > few_columns.py:42
   MOVZ(x16, 0x1500, 0);
   MOVK(x16, 0x440, 16);
-  AMX(9, x16); //   661 extrv y[256] = z[0::2, 2]                    a_times_s.py:36
+  AMX(9, x16); //   661 extrv y[256] = z[0::2, 2]            products.py:15 > few_columns.py:41
   MOVZ(x14, 0x1140, 0);
   MOVK(x14, 0x460, 16);
-  AMX(9, x14); //   662 extrv x[320] = z[0::2, 3]                    a_times_s.py:37
+  AMX(9, x14); //   662 extrv x[320] = z[0::2, 3]            products.py:15 > few_columns.py:42
   MOVZ(x15, 0x1580, 0);
   MOVK(x15, 0x400, 16);
-  AMX(9, x15); //   663 extrv y[384] = z[0::2, 0]                    a_times_s.py:36
+  AMX(9, x15); //   663 extrv y[384] = z[0::2, 0]            products.py:15 > few_columns.py:41
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x4c0, 16);
-  AMX(9, x5); //   664 extrv y[192] = z[0::2, 6]                    a_times_s.py:36
+  AMX(9, x5); //   664 extrv y[192] = z[0::2, 6]            products.py:15 > few_columns.py:41
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x4a0, 16);
-  AMX(9, x13); //   665 extrv x[192] = z[0::2, 5]                    a_times_s.py:37
+  AMX(9, x13); //   665 extrv x[192] = z[0::2, 5]            products.py:15 > few_columns.py:42
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x420, 16);
-  AMX(9, x9); //   666 extrv x[448] = z[0::2, 1]                    a_times_s.py:37
+  AMX(9, x9); //   666 extrv x[448] = z[0::2, 1]            products.py:15 > few_columns.py:42
   MOVZ(x10, 0x4190, 0);
   MOVK(x10, 0x817, 16);
-  AMX(14, x10); //   683 mac16 z[1::2] = x[464] (*) y[400]            a_times_s.py:38
+  AMX(14, x10); //   683 mac16 z[1::2] = x[464] (*) y[400]    products.py:15 > few_columns.py:43
   MOVZ(x11, 0x4110, 0);
   MOVK(x11, 0x15, 16);
-  AMX(14, x11); //   687 mac16 z[1::2] += x[336] (*) y[272]           a_times_s.py:38
+  AMX(14, x11); //   687 mac16 z[1::2] += x[336] (*) y[272]   products.py:15 > few_columns.py:43
   MOVZ(x7, 0x15c0, 0);
   MOVK(x7, 0x480, 16);
-  AMX(9, x7); //   667 extrv y[448] = z[0::2, 4]                    a_times_s.py:36
+  AMX(9, x7); //   667 extrv y[448] = z[0::2, 4]            products.py:15 > few_columns.py:41
   MOVZ(x8, 0x41d0, 0);
   MOVK(x8, 0x13, 16);
-  AMX(14, x8); //   691 mac16 z[1::2] += x[208] (*) y[464]           a_times_s.py:38
+  AMX(14, x8); //   691 mac16 z[1::2] += x[208] (*) y[464]   products.py:15 > few_columns.py:43
   ADD(x6, x4, 112);
   MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   650 ldy y4, [scratch+112]                        a_times_s.py:36
+  AMX(1, x6); //   650 ldy y4, [scratch+112]                products.py:15 > few_columns.py:41
   MOVZ(x12, 0x1400, 0);
   MOVK(x12, 0x500, 16);
-  AMX(9, x12); //   668 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
+  AMX(9, x12); //   668 extrv y[0] = z[0::2, 8]              products.py:15 > few_columns.py:41
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x520, 16);
-  AMX(9, x16); //   669 extrv x[256] = z[0::2, 9]                    a_times_s.py:37
+  AMX(9, x16); //   669 extrv x[256] = z[0::2, 9]            products.py:15 > few_columns.py:42
   ADD(x14, x4, 208);
   MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   652 ldy y7, [scratch+208]                        a_times_s.py:36
+  AMX(1, x14); //   652 ldy y7, [scratch+208]                products.py:15 > few_columns.py:41
   ADD(x15, x4, 256);
   MOVK(x15, 0x6700, 48);
-  AMX(0, x15); //   654 ldx x7,x3, [scratch+256]                     a_times_s.py:37
+  AMX(0, x15); //   654 ldx x7,x3, [scratch+256]             products.py:15 > few_columns.py:42
   MOVZ(x5, 0x1480, 0);
   MOVK(x5, 0x640, 16);
-  AMX(9, x5); //   670 extrv y[128] = z[0::2, 18]                   a_times_s.py:36
+  AMX(9, x5); //   670 extrv y[128] = z[0::2, 18]           products.py:15 > few_columns.py:41
   MOVZ(x13, 0x1580, 0);
   MOVK(x13, 0x580, 16);
-  AMX(9, x13); //   671 extrv y[384] = z[0::2, 12]                   a_times_s.py:36
+  AMX(9, x13); //   671 extrv y[384] = z[0::2, 12]           products.py:15 > few_columns.py:41
   MOVZ(x9, 0x1000, 0);
   MOVK(x9, 0x4e0, 16);
-  AMX(9, x9); //   672 extrv x[0] = z[0::2, 7]                      a_times_s.py:37
+  AMX(9, x9); //   672 extrv x[0] = z[0::2, 7]              products.py:15 > few_columns.py:42
   MOVZ(x10, 0x40d0, 0);
   MOVK(x10, 0x10, 16);
-  AMX(14, x10); //   695 mac16 z[1::2] += x[16] (*) y[208]            a_times_s.py:38
+  AMX(14, x10); //   695 mac16 z[1::2] += x[16] (*) y[208]    products.py:15 > few_columns.py:43
   ADD(x11, x4, 128);
   MOVK(x11, 0x6500, 48);
-  AMX(0, x11); //   656 ldx x5,x1, [scratch+128]                     a_times_s.py:37
+  AMX(0, x11); //   656 ldx x5,x1, [scratch+128]             products.py:15 > few_columns.py:42
   ADD(x7, x6, 64);
-  AMX(1, x7); //   658 ldy y4, [scratch+176]                        a_times_s.py:36
+  AMX(1, x7); //   658 ldy y4, [scratch+176]                products.py:15 > few_columns.py:41
   MOVZ(x8, 0x4010, 0);
   MOVK(x8, 0x14, 16);
-  AMX(14, x8); //   699 mac16 z[1::2] += x[272] (*) y[16]            a_times_s.py:38
+  AMX(14, x8); //   699 mac16 z[1::2] += x[272] (*) y[16]    products.py:15 > few_columns.py:43
   MOVZ(x6, 0x14c0, 0);
   MOVK(x6, 0x540, 16);
-  AMX(9, x6); //   673 extrv y[192] = z[0::2, 10]                   a_times_s.py:36
+  AMX(9, x6); //   673 extrv y[192] = z[0::2, 10]           products.py:15 > few_columns.py:41
   ADD(x12, x16, 4194304);
-  AMX(9, x12); //   674 extrv x[256] = z[0::2, 11]                   a_times_s.py:37
+  AMX(9, x12); //   674 extrv x[256] = z[0::2, 11]           products.py:15 > few_columns.py:42
   ADD(x16, x9, 12582912);
-  AMX(9, x16); //   675 extrv x[0] = z[0::2, 13]                     a_times_s.py:37
+  AMX(9, x16); //   675 extrv x[0] = z[0::2, 13]             products.py:15 > few_columns.py:42
   ADD(x14, x4, 160);
   MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   662 ldx x5, [scratch+160]                        a_times_s.py:37
+  AMX(0, x14); //   662 ldx x5, [scratch+160]                products.py:15 > few_columns.py:42
   MOVZ(x15, 0x1440, 0);
   MOVK(x15, 0x740, 16);
-  AMX(9, x15); //   676 extrv y[64] = z[0::2, 26]                    a_times_s.py:36
+  AMX(9, x15); //   676 extrv y[64] = z[0::2, 26]            products.py:15 > few_columns.py:41
   ADD(x5, x8, 192);
-  AMX(14, x5); //   703 mac16 z[1::2] += x[272] (*) y[208]           a_times_s.py:38
+  AMX(14, x5); //   703 mac16 z[1::2] += x[272] (*) y[208]   products.py:15 > few_columns.py:43
   ADD(x13, x10, 192);
-  AMX(14, x13); //   707 mac16 z[1::2] += x[16] (*) y[400]            a_times_s.py:38
+  AMX(14, x13); //   707 mac16 z[1::2] += x[16] (*) y[400]    products.py:15 > few_columns.py:43
   ADD(x9, x12, 8388608);
-  AMX(9, x9); //   677 extrv x[256] = z[0::2, 15]                   a_times_s.py:37
+  AMX(9, x9); //   677 extrv x[256] = z[0::2, 15]           products.py:15 > few_columns.py:42
   MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x660, 16);
-  AMX(9, x10); //   678 extrv x[64] = z[0::2, 19]                    a_times_s.py:37
+  AMX(9, x10); //   678 extrv x[64] = z[0::2, 19]            products.py:15 > few_columns.py:42
   ADD(x11, x14, 64);
-  AMX(0, x11); //   667 ldx x5, [scratch+224]                        a_times_s.py:37
+  AMX(0, x11); //   667 ldx x5, [scratch+224]                products.py:15 > few_columns.py:42
   MOVZ(x7, 0x1180, 0);
   MOVK(x7, 0x620, 16);
-  AMX(9, x7); //   679 extrv x[384] = z[0::2, 17]                   a_times_s.py:37
+  AMX(9, x7); //   679 extrv x[384] = z[0::2, 17]           products.py:15 > few_columns.py:42
   MOVZ(x8, 0x1580, 0);
   MOVK(x8, 0x600, 16);
-  AMX(9, x8); //   680 extrv y[384] = z[0::2, 16]                   a_times_s.py:36
+  AMX(9, x8); //   680 extrv y[384] = z[0::2, 16]           products.py:15 > few_columns.py:41
   ADD(x6, x4, 272);
   MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   669 ldy y7, [scratch+272]                        a_times_s.py:36
+  AMX(1, x6); //   669 ldy y7, [scratch+272]                products.py:15 > few_columns.py:41
   MOVZ(x12, 0x1500, 0);
   MOVK(x12, 0x5c0, 16);
-  AMX(9, x12); //   681 extrv y[256] = z[0::2, 14]                   a_times_s.py:36
+  AMX(9, x12); //   681 extrv y[256] = z[0::2, 14]           products.py:15 > few_columns.py:41
   ADD(x16, x4, 304);
   MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   671 ldy y3, [scratch+304]                        a_times_s.py:36
+  AMX(1, x16); //   671 ldy y3, [scratch+304]                products.py:15 > few_columns.py:41
   ADD(x14, x14, 80);
-  AMX(1, x14); //   673 ldy y5, [scratch+240]                        a_times_s.py:36
+  AMX(1, x14); //   673 ldy y5, [scratch+240]                products.py:15 > few_columns.py:41
   ADD(x15, x5, 64);
-  AMX(14, x15); //   711 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+  AMX(14, x15); //   711 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
   ADD(x5, x13, 393216);
-  AMX(14, x5); //   715 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  AMX(14, x5); //   715 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
   MOVZ(x13, 0x4090, 0);
   MOVK(x13, 0x11, 16);
-  AMX(14, x13); //   719 mac16 z[1::2] += x[80] (*) y[144]            a_times_s.py:38
+  AMX(14, x13); //   719 mac16 z[1::2] += x[80] (*) y[144]    products.py:15 > few_columns.py:43
   ADD(x9, x4, 400);
-  AMX(1, x9); //   675 ldy y0, [scratch+400]                        a_times_s.py:36
+  AMX(1, x9); //   675 ldy y0, [scratch+400]                products.py:15 > few_columns.py:41
   ADD(x10, x4, 336);
   MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   677 ldy y6, [scratch+336]                        a_times_s.py:36
+  AMX(1, x10); //   677 ldy y6, [scratch+336]                products.py:15 > few_columns.py:41
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x6a0, 16);
-  AMX(9, x11); //   682 extrv x[128] = z[0::2, 21]                   a_times_s.py:37
+  AMX(9, x11); //   682 extrv x[128] = z[0::2, 21]           products.py:15 > few_columns.py:42
   ADD(x7, x6, 80);
-  AMX(0, x7); //   679 ldx x7, [scratch+352]                        a_times_s.py:37
+  AMX(0, x7); //   679 ldx x7, [scratch+352]                products.py:15 > few_columns.py:42
   ADD(x8, x4, 480);
-  AMX(0, x8); //   681 ldx x0, [scratch+480]                        a_times_s.py:37
+  AMX(0, x8); //   681 ldx x0, [scratch+480]                products.py:15 > few_columns.py:42
   MOVZ(x6, 0x1540, 0);
   MOVK(x6, 0x680, 16);
-  AMX(9, x6); //   723 extrv y[320] = z[0::2, 20]                   a_times_s.py:36
+  AMX(9, x6); //   723 extrv y[320] = z[0::2, 20]           products.py:15 > few_columns.py:41
   MOVZ(x12, 0x14c0, 0);
   MOVK(x12, 0x6c0, 16);
-  AMX(9, x12); //   724 extrv y[192] = z[0::2, 22]                   a_times_s.py:36
+  AMX(9, x12); //   724 extrv y[192] = z[0::2, 22]           products.py:15 > few_columns.py:41
   ADD(x16, x4, 368);
   MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   683 ldy y4, [scratch+368]                        a_times_s.py:36
+  AMX(1, x16); //   683 ldy y4, [scratch+368]                products.py:15 > few_columns.py:41
   MOVZ(x14, 0x1180, 0);
   MOVK(x14, 0x6e0, 16);
-  AMX(9, x14); //   725 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
+  AMX(9, x14); //   725 extrv x[384] = z[0::2, 23]           products.py:15 > few_columns.py:42
   MOVZ(x15, 0x1140, 0);
   MOVK(x15, 0x720, 16);
-  AMX(9, x15); //   726 extrv x[320] = z[0::2, 25]                   a_times_s.py:37
+  AMX(9, x15); //   726 extrv x[320] = z[0::2, 25]           products.py:15 > few_columns.py:42
   MOVZ(x5, 0x15c0, 0);
   MOVK(x5, 0x700, 16);
-  AMX(9, x5); //   727 extrv y[448] = z[0::2, 24]                   a_times_s.py:36
+  AMX(9, x5); //   727 extrv y[448] = z[0::2, 24]           products.py:15 > few_columns.py:41
   ADD(x13, x16, 48);
-  AMX(0, x13); //   685 ldx x4, [scratch+416]                        a_times_s.py:37
+  AMX(0, x13); //   685 ldx x4, [scratch+416]                products.py:15 > few_columns.py:42
   MOVZ(x9, 0x4150, 0);
   MOVK(x9, 0x12, 16);
-  AMX(14, x9); //   740 mac16 z[1::2] += x[144] (*) y[336]           a_times_s.py:38
+  AMX(14, x9); //   740 mac16 z[1::2] += x[144] (*) y[336]   products.py:15 > few_columns.py:43
   MOVZ(x10, 0x1580, 0);
   MOVK(x10, 0x780, 16);
-  AMX(9, x10); //   728 extrv y[384] = z[0::2, 28]                   a_times_s.py:36
+  AMX(9, x10); //   728 extrv y[384] = z[0::2, 28]           products.py:15 > few_columns.py:41
   MOVZ(x11, 0x10c0, 0);
   MOVK(x11, 0x760, 16);
-  AMX(9, x11); //   729 extrv x[192] = z[0::2, 27]                   a_times_s.py:37
+  AMX(9, x11); //   729 extrv x[192] = z[0::2, 27]           products.py:15 > few_columns.py:42
   MOVZ(x7, 0x40d0, 0);
   MOVK(x7, 0x16, 16);
-  AMX(14, x7); //   744 mac16 z[1::2] += x[400] (*) y[208]           a_times_s.py:38
+  AMX(14, x7); //   744 mac16 z[1::2] += x[400] (*) y[208]   products.py:15 > few_columns.py:43
   MOVK(x12, 0x7c0, 16);
-  AMX(9, x12); //   730 extrv y[192] = z[0::2, 30]                   a_times_s.py:36
+  AMX(9, x12); //   730 extrv y[192] = z[0::2, 30]           products.py:15 > few_columns.py:41
   ADD(x8, x4, 432);
   MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   687 ldy y2, [scratch+432]                        a_times_s.py:36
+  AMX(1, x8); //   687 ldy y2, [scratch+432]                products.py:15 > few_columns.py:41
   MOVZ(x6, 0x1040, 0);
   MOVK(x6, 0x7a0, 16);
-  AMX(9, x6); //   731 extrv x[64] = z[0::2, 29]                    a_times_s.py:37
+  AMX(9, x6); //   731 extrv x[64] = z[0::2, 29]            products.py:15 > few_columns.py:42
   MOVZ(x16, 0x11c0, 0);
   MOVK(x16, 0x7e0, 16);
-  AMX(9, x16); //   732 extrv x[448] = z[0::2, 31]                   a_times_s.py:37
+  AMX(9, x16); //   732 extrv x[448] = z[0::2, 31]           products.py:15 > few_columns.py:42
   ADD(x14, x1, 3904);
   MOVK(x14, 0x1600, 48);
-  AMX(4, x14); //   732 ldz z22, [a+3904]                            a_times_s.py:34
+  AMX(4, x14); //   732 ldz z22, [a+3904]                    products.py:15 > few_columns.py:39
   ADD(x15, x14, 3840);
   MOVK(x15, 0x1c00, 48);
-  AMX(4, x15); //   733 ldz z28, [a+7744]                            a_times_s.py:34
+  AMX(4, x15); //   733 ldz z28, [a+7744]                    products.py:15 > few_columns.py:39
   ADD(x5, x1, 320);
   ADD(x5, x5, 16384);
   MOVK(x5, 0x2a00, 48);
-  AMX(4, x5); //   734 ldz z42, [a+16704]                           a_times_s.py:34
+  AMX(4, x5); //   734 ldz z42, [a+16704]                   products.py:15 > few_columns.py:39
   ADD(x13, x15, 2560);
   MOVK(x13, 0x2000, 48);
-  AMX(4, x13); //   735 ldz z32, [a+10304]                           a_times_s.py:34
+  AMX(4, x13); //   735 ldz z32, [a+10304]                   products.py:15 > few_columns.py:39
   ADD(x9, x5, -3840);
   MOVK(x9, 0x2400, 48);
-  AMX(4, x9); //   736 ldz z36, [a+12864]                           a_times_s.py:34
+  AMX(4, x9); //   736 ldz z36, [a+12864]                   products.py:15 > few_columns.py:39
   ADD(x10, x5, -2560);
   MOVK(x10, 0x2600, 48);
-  AMX(4, x10); //   737 ldz z38, [a+14144]                           a_times_s.py:34
+  AMX(4, x10); //   737 ldz z38, [a+14144]                   products.py:15 > few_columns.py:39
   ADD(x11, x1, 1344);
   MOVK(x11, 0x1200, 48);
-  AMX(4, x11); //   738 ldz z18, [a+1344]                            a_times_s.py:34
+  AMX(4, x11); //   738 ldz z18, [a+1344]                    products.py:15 > few_columns.py:39
   ADD(x7, x1, 2624);
   MOVK(x7, 0x1400, 48);
-  AMX(4, x7); //   739 ldz z20, [a+2624]                            a_times_s.py:34
+  AMX(4, x7); //   739 ldz z20, [a+2624]                    products.py:15 > few_columns.py:39
   ADD(x12, x7, 2560);
   MOVK(x12, 0x1800, 48);
-  AMX(4, x12); //   748 ldz z24, [a+5184]                            a_times_s.py:34
+  AMX(4, x12); //   748 ldz z24, [a+5184]                    products.py:15 > few_columns.py:39
   ADD(x8, x1, 64);
   MOVK(x8, 0x1000, 48);
-  AMX(4, x8); //   749 ldz z16, [a+64]                              a_times_s.py:34
+  AMX(4, x8); //   749 ldz z16, [a+64]                      products.py:15 > few_columns.py:39
   ADD(x6, x5, -1280);
   MOVK(x6, 0x2800, 48);
-  AMX(4, x6); //   750 ldz z40, [a+15424]                           a_times_s.py:34
+  AMX(4, x6); //   750 ldz z40, [a+15424]                   products.py:15 > few_columns.py:39
   ADD(x16, x5, 2560);
   MOVK(x16, 0x2e00, 48);
-  AMX(4, x16); //   751 ldz z46, [a+19264]                           a_times_s.py:34
+  AMX(4, x16); //   751 ldz z46, [a+19264]                   products.py:15 > few_columns.py:39
   ADD(x14, x5, 1280);
   MOVK(x14, 0x2c00, 48);
-  AMX(4, x14); //   752 ldz z44, [a+17984]                           a_times_s.py:34
+  AMX(4, x14); //   752 ldz z44, [a+17984]                   products.py:15 > few_columns.py:39
   ADD(x15, x4, 496);
   MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   729 ldy y4, [scratch+496]                        a_times_s.py:36
+  AMX(1, x15); //   729 ldy y4, [scratch+496]                products.py:15 > few_columns.py:41
   ADD(x5, x7, 3840);
   MOVK(x5, 0x1a00, 48);
-  AMX(4, x5); //   753 ldz z26, [a+6464]                            a_times_s.py:34
+  AMX(4, x5); //   753 ldz z26, [a+6464]                    products.py:15 > few_columns.py:39
   ADD(x13, x5, 2560);
   MOVK(x13, 0x1e00, 48);
-  AMX(4, x13); //   754 ldz z30, [a+9024]                            a_times_s.py:34
+  AMX(4, x13); //   754 ldz z30, [a+9024]                    products.py:15 > few_columns.py:39
   ADD(x9, x4, 752);
   MOVK(x9, 0x500, 48);
-  AMX(1, x9); //   731 ldy y5, [scratch+752]                        a_times_s.py:36
+  AMX(1, x9); //   731 ldy y5, [scratch+752]                products.py:15 > few_columns.py:41
   ADD(x10, x6, -3840);
   MOVK(x10, 0x2200, 48);
-  AMX(4, x10); //   755 ldz z34, [a+11584]                           a_times_s.py:34
+  AMX(4, x10); //   755 ldz z34, [a+11584]                   products.py:15 > few_columns.py:39
   ADD(x11, x4, 384);
   MOVK(x11, 0x6600, 48);
-  AMX(0, x11); //   733 ldx x6,x2, [scratch+384]                     a_times_s.py:37
+  AMX(0, x11); //   733 ldx x6,x2, [scratch+384]             products.py:15 > few_columns.py:42
   MOVZ(x7, 0x41d0, 0);
   MOVK(x7, 0x15, 16);
-  AMX(14, x7); //   756 mac16 z[1::2] += x[336] (*) y[464]           a_times_s.py:38
+  AMX(14, x7); //   756 mac16 z[1::2] += x[336] (*) y[464]   products.py:15 > few_columns.py:43
   MOVZ(x12, 0x1400, 0);
   MOVK(x12, 0x440, 16);
-  AMX(9, x12); //   764 extrv y[0] = z[0::2, 2]                      a_times_s.py:36
+  AMX(9, x12); //   764 extrv y[0] = z[0::2, 2]              products.py:15 > few_columns.py:41
   MOVZ(x8, 0x1140, 0);
   MOVK(x8, 0x420, 16);
-  AMX(9, x8); //   765 extrv x[320] = z[0::2, 1]                    a_times_s.py:37
+  AMX(9, x8); //   765 extrv x[320] = z[0::2, 1]            products.py:15 > few_columns.py:42
   MOVZ(x6, 0x4050, 0);
   MOVK(x6, 0x13, 16);
-  AMX(14, x6); //   760 mac16 z[1::2] += x[208] (*) y[80]            a_times_s.py:38
+  AMX(14, x6); //   760 mac16 z[1::2] += x[208] (*) y[80]    products.py:15 > few_columns.py:43
   MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x400, 16);
-  AMX(9, x16); //   766 extrv y[128] = z[0::2, 0]                    a_times_s.py:36
+  AMX(9, x16); //   766 extrv y[128] = z[0::2, 0]            products.py:15 > few_columns.py:41
   ADD(x14, x4, 464);
   MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   736 ldy y7, [scratch+464]                        a_times_s.py:36
+  AMX(1, x14); //   736 ldy y7, [scratch+464]                products.py:15 > few_columns.py:41
   MOVZ(x15, 0x4190, 0);
   MOVK(x15, 0x11, 16);
-  AMX(14, x15); //   767 mac16 z[1::2] += x[80] (*) y[400]            a_times_s.py:38
+  AMX(14, x15); //   767 mac16 z[1::2] += x[80] (*) y[400]    products.py:15 > few_columns.py:43
   MOVZ(x5, 0x40d0, 0);
   MOVK(x5, 0x17, 16);
-  AMX(14, x5); //   771 mac16 z[1::2] += x[464] (*) y[208]           a_times_s.py:38
+  AMX(14, x5); //   771 mac16 z[1::2] += x[464] (*) y[208]   products.py:15 > few_columns.py:43
   ADD(x13, x11, 128);
-  AMX(0, x13); //   738 ldx x6,x2, [scratch+512]                     a_times_s.py:37
+  AMX(0, x13); //   738 ldx x6,x2, [scratch+512]             products.py:15 > few_columns.py:42
   ADD(x9, x4, 560);
   MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   740 ldy y1, [scratch+560]                        a_times_s.py:36
+  AMX(1, x9); //   740 ldy y1, [scratch+560]                products.py:15 > few_columns.py:41
   MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x4a0, 16);
-  AMX(9, x10); //   775 extrv x[64] = z[0::2, 5]                     a_times_s.py:37
+  AMX(9, x10); //   775 extrv x[64] = z[0::2, 5]             products.py:15 > few_columns.py:42
   MOVZ(x11, 0x1580, 0);
   MOVK(x11, 0x4c0, 16);
-  AMX(9, x11); //   776 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
+  AMX(9, x11); //   776 extrv y[384] = z[0::2, 6]            products.py:15 > few_columns.py:41
   MOVZ(x7, 0x11c0, 0);
   MOVK(x7, 0x4e0, 16);
-  AMX(9, x7); //   777 extrv x[448] = z[0::2, 7]                    a_times_s.py:37
+  AMX(9, x7); //   777 extrv x[448] = z[0::2, 7]            products.py:15 > few_columns.py:42
   MOVZ(x12, 0x1100, 0);
   MOVK(x12, 0x460, 16);
-  AMX(9, x12); //   778 extrv x[256] = z[0::2, 3]                    a_times_s.py:37
+  AMX(9, x12); //   778 extrv x[256] = z[0::2, 3]            products.py:15 > few_columns.py:42
   ADD(x8, x4, 608);
-  AMX(0, x8); //   745 ldx x0, [scratch+608]                        a_times_s.py:37
+  AMX(0, x8); //   745 ldx x0, [scratch+608]                products.py:15 > few_columns.py:42
   ADD(x6, x14, 160);
-  AMX(1, x6); //   747 ldy y7, [scratch+624]                        a_times_s.py:36
+  AMX(1, x6); //   747 ldy y7, [scratch+624]                products.py:15 > few_columns.py:41
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x560, 16);
-  AMX(9, x16); //   779 extrv x[192] = z[0::2, 11]                   a_times_s.py:37
+  AMX(9, x16); //   779 extrv x[192] = z[0::2, 11]           products.py:15 > few_columns.py:42
   MOVZ(x14, 0x1500, 0);
   MOVK(x14, 0x5c0, 16);
-  AMX(9, x14); //   780 extrv y[256] = z[0::2, 14]                   a_times_s.py:36
+  AMX(9, x14); //   780 extrv y[256] = z[0::2, 14]           products.py:15 > few_columns.py:41
   ADD(x15, x4, 528);
   MOVK(x15, 0x300, 48);
-  AMX(1, x15); //   750 ldy y3, [scratch+528]                        a_times_s.py:36
+  AMX(1, x15); //   750 ldy y3, [scratch+528]                products.py:15 > few_columns.py:41
   MOVZ(x5, 0x4090, 0);
   MOVK(x5, 0x15, 16);
-  AMX(14, x5); //   783 mac16 z[1::2] += x[336] (*) y[144]           a_times_s.py:38
+  AMX(14, x5); //   783 mac16 z[1::2] += x[336] (*) y[144]   products.py:15 > few_columns.py:43
   ADD(x13, x4, 544);
   MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   752 ldx x5, [scratch+544]                        a_times_s.py:37
+  AMX(0, x13); //   752 ldx x5, [scratch+544]                products.py:15 > few_columns.py:42
   MOVZ(x9, 0x4010, 0);
   MOVK(x9, 0x14, 16);
-  AMX(14, x9); //   795 mac16 z[1::2] += x[272] (*) y[16]            a_times_s.py:38
+  AMX(14, x9); //   795 mac16 z[1::2] += x[272] (*) y[16]    products.py:15 > few_columns.py:43
   ADD(x10, x15, 64);
-  AMX(1, x10); //   754 ldy y3, [scratch+592]                        a_times_s.py:36
+  AMX(1, x10); //   754 ldy y3, [scratch+592]                products.py:15 > few_columns.py:41
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x480, 16);
-  AMX(9, x11); //   781 extrv y[128] = z[0::2, 4]                    a_times_s.py:36
+  AMX(9, x11); //   781 extrv y[128] = z[0::2, 4]            products.py:15 > few_columns.py:41
   ADD(x7, x5, -262144);
-  AMX(14, x7); //   799 mac16 z[1::2] += x[80] (*) y[144]            a_times_s.py:38
+  AMX(14, x7); //   799 mac16 z[1::2] += x[80] (*) y[144]    products.py:15 > few_columns.py:43
   MOVZ(x12, 0x4190, 0);
   MOVK(x12, 0x17, 16);
-  AMX(14, x12); //   803 mac16 z[1::2] += x[464] (*) y[400]           a_times_s.py:38
+  AMX(14, x12); //   803 mac16 z[1::2] += x[464] (*) y[400]   products.py:15 > few_columns.py:43
   ADD(x8, x4, 688);
   MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   756 ldy y1, [scratch+688]                        a_times_s.py:36
+  AMX(1, x8); //   756 ldy y1, [scratch+688]                products.py:15 > few_columns.py:41
   MOVZ(x6, 0x1400, 0);
   MOVK(x6, 0x540, 16);
-  AMX(9, x6); //   782 extrv y[0] = z[0::2, 10]                     a_times_s.py:36
+  AMX(9, x6); //   782 extrv y[0] = z[0::2, 10]             products.py:15 > few_columns.py:41
   MOVZ(x16, 0x1140, 0);
   MOVK(x16, 0x520, 16);
-  AMX(9, x16); //   787 extrv x[320] = z[0::2, 9]                    a_times_s.py:37
+  AMX(9, x16); //   787 extrv x[320] = z[0::2, 9]            products.py:15 > few_columns.py:42
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x5a0, 16);
-  AMX(9, x14); //   788 extrv x[64] = z[0::2, 13]                    a_times_s.py:37
+  AMX(9, x14); //   788 extrv x[64] = z[0::2, 13]            products.py:15 > few_columns.py:42
   MOVZ(x15, 0x11c0, 0);
   MOVK(x15, 0x5e0, 16);
-  AMX(9, x15); //   789 extrv x[448] = z[0::2, 15]                   a_times_s.py:37
+  AMX(9, x15); //   789 extrv x[448] = z[0::2, 15]           products.py:15 > few_columns.py:42
   ADD(x13, x4, 736);
-  AMX(0, x13); //   765 ldx x0, [scratch+736]                        a_times_s.py:37
+  AMX(0, x13); //   765 ldx x0, [scratch+736]                products.py:15 > few_columns.py:42
   ADD(x9, x11, 8388608);
-  AMX(9, x9); //   790 extrv y[128] = z[0::2, 8]                    a_times_s.py:36
+  AMX(9, x9); //   790 extrv y[128] = z[0::2, 8]            products.py:15 > few_columns.py:41
   ADD(x10, x4, 640);
   MOVK(x10, 0x6600, 48);
-  AMX(0, x10); //   767 ldx x6,x2, [scratch+640]                     a_times_s.py:37
+  AMX(0, x10); //   767 ldx x6,x2, [scratch+640]             products.py:15 > few_columns.py:42
   ADD(x11, x4, 672);
   MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   769 ldx x4, [scratch+672]                        a_times_s.py:37
+  AMX(0, x11); //   769 ldx x4, [scratch+672]                products.py:15 > few_columns.py:42
   ADD(x12, x4, 656);
   MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   771 ldy y3, [scratch+656]                        a_times_s.py:36
-  AMX(14, x5); //   807 mac16 z[1::2] += x[336] (*) y[144]           a_times_s.py:38
+  AMX(1, x12); //   771 ldy y3, [scratch+656]                products.py:15 > few_columns.py:41
+  AMX(14, x5); //   807 mac16 z[1::2] += x[336] (*) y[144]   products.py:15 > few_columns.py:43
   MOVZ(x8, 0x4010, 0);
   MOVK(x8, 0x13, 16);
-  AMX(14, x8); //   811 mac16 z[1::2] += x[208] (*) y[16]            a_times_s.py:38
+  AMX(14, x8); //   811 mac16 z[1::2] += x[208] (*) y[16]    products.py:15 > few_columns.py:43
   ADD(x6, x9, 8388608);
-  AMX(9, x6); //   791 extrv y[128] = z[0::2, 12]                   a_times_s.py:36
+  AMX(9, x6); //   791 extrv y[128] = z[0::2, 12]           products.py:15 > few_columns.py:41
   ADD(x16, x12, 64);
-  AMX(1, x16); //   773 ldy y3, [scratch+720]                        a_times_s.py:36
+  AMX(1, x16); //   773 ldy y3, [scratch+720]                products.py:15 > few_columns.py:41
   ADD(x14, x4, 784);
   MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   775 ldy y6, [scratch+784]                        a_times_s.py:36
+  AMX(1, x14); //   775 ldy y6, [scratch+784]                products.py:15 > few_columns.py:41
   ADD(x15, x12, 144);
-  AMX(0, x15); //   777 ldx x3, [scratch+800]                        a_times_s.py:37
-  AMX(14, x7); //   815 mac16 z[1::2] += x[80] (*) y[144]            a_times_s.py:38
+  AMX(0, x15); //   777 ldx x3, [scratch+800]                products.py:15 > few_columns.py:42
+  AMX(14, x7); //   815 mac16 z[1::2] += x[80] (*) y[144]    products.py:15 > few_columns.py:43
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x660, 16);
-  AMX(9, x13); //   792 extrv x[128] = z[0::2, 19]                   a_times_s.py:37
+  AMX(9, x13); //   792 extrv x[128] = z[0::2, 19]           products.py:15 > few_columns.py:42
   ADD(x9, x4, 768);
   MOVK(x9, 0x6100, 48);
-  AMX(0, x9); //   779 ldx x1,x5, [scratch+768]                     a_times_s.py:37
+  AMX(0, x9); //   779 ldx x1,x5, [scratch+768]             products.py:15 > few_columns.py:42
   MOVZ(x10, 0x4110, 0);
   MOVK(x10, 0x17, 16);
-  AMX(14, x10); //   819 mac16 z[1::2] += x[464] (*) y[272]           a_times_s.py:38
+  AMX(14, x10); //   819 mac16 z[1::2] += x[464] (*) y[272]   products.py:15 > few_columns.py:43
   MOVZ(x11, 0x1540, 0);
   MOVK(x11, 0x600, 16);
-  AMX(9, x11); //   793 extrv y[320] = z[0::2, 16]                   a_times_s.py:36
+  AMX(9, x11); //   793 extrv y[320] = z[0::2, 16]           products.py:15 > few_columns.py:41
   MOVZ(x12, 0x1000, 0);
   MOVK(x12, 0x620, 16);
-  AMX(9, x12); //   794 extrv x[0] = z[0::2, 17]                     a_times_s.py:37
+  AMX(9, x12); //   794 extrv x[0] = z[0::2, 17]             products.py:15 > few_columns.py:42
   ADD(x5, x15, 16);
-  AMX(1, x5); //   781 ldy y3, [scratch+816]                        a_times_s.py:36
+  AMX(1, x5); //   781 ldy y3, [scratch+816]                products.py:15 > few_columns.py:41
   ADD(x8, x6, 12582912);
-  AMX(9, x8); //   823 extrv y[128] = z[0::2, 18]                   a_times_s.py:36
+  AMX(9, x8); //   823 extrv y[128] = z[0::2, 18]           products.py:15 > few_columns.py:41
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x6e0, 16);
-  AMX(9, x6); //   824 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
+  AMX(9, x6); //   824 extrv x[384] = z[0::2, 23]           products.py:15 > few_columns.py:42
   ADD(x16, x4, 864);
   MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   783 ldx x7, [scratch+864]                        a_times_s.py:37
+  AMX(0, x16); //   783 ldx x7, [scratch+864]                products.py:15 > few_columns.py:42
   MOVZ(x14, 0x1500, 0);
   MOVK(x14, 0x680, 16);
-  AMX(9, x14); //   825 extrv y[256] = z[0::2, 20]                   a_times_s.py:36
+  AMX(9, x14); //   825 extrv y[256] = z[0::2, 20]           products.py:15 > few_columns.py:41
   MOVZ(x15, 0x4150, 0);
   MOVK(x15, 0x10, 16);
-  AMX(14, x15); //   826 mac16 z[1::2] += x[16] (*) y[336]            a_times_s.py:38
+  AMX(14, x15); //   826 mac16 z[1::2] += x[16] (*) y[336]    products.py:15 > few_columns.py:43
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x6a0, 16);
-  AMX(9, x7); //   830 extrv x[256] = z[0::2, 21]                   a_times_s.py:37
+  AMX(9, x7); //   830 extrv x[256] = z[0::2, 21]           products.py:15 > few_columns.py:42
   ADD(x13, x16, 16);
-  AMX(1, x13); //   788 ldy y7, [scratch+880]                        a_times_s.py:36
+  AMX(1, x13); //   788 ldy y7, [scratch+880]                products.py:15 > few_columns.py:41
   MOVZ(x9, 0x1400, 0);
   MOVK(x9, 0x700, 16);
-  AMX(9, x9); //   831 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
+  AMX(9, x9); //   831 extrv y[0] = z[0::2, 24]             products.py:15 > few_columns.py:41
   MOVZ(x10, 0x4090, 0);
   MOVK(x10, 0x12, 16);
-  AMX(14, x10); //   840 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+  AMX(14, x10); //   840 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
   ADD(x11, x4, 848);
   MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   790 ldy y5, [scratch+848]                        a_times_s.py:36
+  AMX(1, x11); //   790 ldy y5, [scratch+848]                products.py:15 > few_columns.py:41
   ADD(x12, x5, 112);
-  AMX(0, x12); //   792 ldx x3, [scratch+928]                        a_times_s.py:37
+  AMX(0, x12); //   792 ldx x3, [scratch+928]                products.py:15 > few_columns.py:42
   MOVK(x8, 0x740, 16);
-  AMX(9, x8); //   832 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
+  AMX(9, x8); //   832 extrv y[128] = z[0::2, 26]           products.py:15 > few_columns.py:41
   MOVZ(x5, 0x4110, 0);
   MOVK(x5, 0x14, 16);
-  AMX(14, x5); //   847 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+  AMX(14, x5); //   847 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
   ADD(x6, x11, 128);
-  AMX(1, x6); //   794 ldy y5, [scratch+976]                        a_times_s.py:36
+  AMX(1, x6); //   794 ldy y5, [scratch+976]                products.py:15 > few_columns.py:41
   ADD(x16, x4, 896);
   MOVK(x16, 0x6100, 48);
-  AMX(0, x16); //   796 ldx x1,x5, [scratch+896]                     a_times_s.py:37
+  AMX(0, x16); //   796 ldx x1,x5, [scratch+896]             products.py:15 > few_columns.py:42
   MOVK(x7, 0x7a0, 16);
-  AMX(9, x7); //   833 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+  AMX(9, x7); //   833 extrv x[256] = z[0::2, 29]           products.py:15 > few_columns.py:42
   MOVZ(x14, 0x1580, 0);
   MOVK(x14, 0x6c0, 16);
-  AMX(9, x14); //   834 extrv y[384] = z[0::2, 22]                   a_times_s.py:36
+  AMX(9, x14); //   834 extrv y[384] = z[0::2, 22]           products.py:15 > few_columns.py:41
   MOVZ(x15, 0x4190, 0);
   MOVK(x15, 0x16, 16);
-  AMX(14, x15); //   851 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  AMX(14, x15); //   851 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
   MOVK(x14, 0x7c0, 16);
-  AMX(9, x14); //   835 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+  AMX(9, x14); //   835 extrv y[384] = z[0::2, 30]           products.py:15 > few_columns.py:41
   MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x7e0, 16);
-  AMX(9, x13); //   836 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+  AMX(9, x13); //   836 extrv x[384] = z[0::2, 31]           products.py:15 > few_columns.py:42
   ADD(x9, x4, 992);
   MOVK(x9, 0x700, 48);
-  AMX(0, x9); //   800 ldx x7, [scratch+992]                        a_times_s.py:37
+  AMX(0, x9); //   800 ldx x7, [scratch+992]                products.py:15 > few_columns.py:42
   ADD(x10, x4, 912);
   MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   802 ldy y1, [scratch+912]                        a_times_s.py:36
+  AMX(1, x10); //   802 ldy y1, [scratch+912]                products.py:15 > few_columns.py:41
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x760, 16);
-  AMX(9, x11); //   837 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+  AMX(9, x11); //   837 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:42
   MOVZ(x12, 0x1500, 0);
   MOVK(x12, 0x780, 16);
-  AMX(9, x12); //   838 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+  AMX(9, x12); //   838 extrv y[256] = z[0::2, 28]           products.py:15 > few_columns.py:41
   ADD(x8, x4, 944);
   MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   808 ldy y3, [scratch+944]                        a_times_s.py:36
+  AMX(1, x8); //   808 ldy y3, [scratch+944]                products.py:15 > few_columns.py:41
   ADD(x6, x9, 16);
-  AMX(1, x6); //   810 ldy y7, [scratch+1008]                       a_times_s.py:36
+  AMX(1, x6); //   810 ldy y7, [scratch+1008]               products.py:15 > few_columns.py:41
   MOVZ(x16, 0x1000, 0);
   MOVK(x16, 0x720, 16);
-  AMX(9, x16); //   839 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
+  AMX(9, x16); //   839 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:42
   MOVZ(x7, 0x4010, 0);
   MOVK(x7, 0x10, 16);
-  AMX(14, x7); //   856 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+  AMX(14, x7); //   856 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
   ADD(x15, x4, 1136);
   ADD(x14, x1, 1920);
   ADD(x14, x14, 12288);
@@ -1350,337 +1350,337 @@ __attribute__((noinline)) static void amx_frodo_as_640_m3_body(uint64_t x0, uint
   MOVK(x10, 0x480, 16);
   MOVZ(x11, 0x12, 0);
   do { // for i0 < 18
-    AMX(1, x15); //   816 ldy y0, [scratch+512*i0+1136]                a_times_s.py:36
-    AMX(4, x14); //   839 ldz z38, [a+64*i0+14208]                     a_times_s.py:34
+    AMX(1, x15); //   816 ldy y0, [scratch+512*i0+1136]        products.py:15 > few_columns.py:41
+    AMX(4, x14); //   839 ldz z38, [a+64*i0+14208]             products.py:15 > few_columns.py:39
     ADD(x12, x14, -2560);
     MOVK(x12, 0x2200, 48);
-    AMX(4, x12); //   844 ldz z34, [a+64*i0+11648]                     a_times_s.py:34
+    AMX(4, x12); //   844 ldz z34, [a+64*i0+11648]             products.py:15 > few_columns.py:39
     ADD(x8, x14, -768);
     ADD(x8, x8, -8192);
     MOVK(x8, 0x1800, 48);
-    AMX(4, x8); //   845 ldz z24, [a+64*i0+5248]                      a_times_s.py:34
+    AMX(4, x8); //   845 ldz z24, [a+64*i0+5248]              products.py:15 > few_columns.py:39
     ADD(x6, x14, -1792);
     ADD(x6, x6, -12288);
     MOVK(x6, 0x1000, 48);
-    AMX(4, x6); //   846 ldz z16, [a+64*i0+128]                       a_times_s.py:34
+    AMX(4, x6); //   846 ldz z16, [a+64*i0+128]               products.py:15 > few_columns.py:39
     ADD(x16, x14, -3840);
     MOVK(x16, 0x2000, 48);
-    AMX(4, x16); //   855 ldz z32, [a+64*i0+10368]                     a_times_s.py:34
+    AMX(4, x16); //   855 ldz z32, [a+64*i0+10368]             products.py:15 > few_columns.py:39
     ADD(x7, x16, -3840);
     MOVK(x7, 0x1a00, 48);
-    AMX(4, x7); //   860 ldz z26, [a+64*i0+6528]                      a_times_s.py:34
+    AMX(4, x7); //   860 ldz z26, [a+64*i0+6528]              products.py:15 > few_columns.py:39
     ADD(x12, x6, 1280);
     MOVK(x12, 0x1200, 48);
-    AMX(4, x12); //   861 ldz z18, [a+64*i0+1408]                      a_times_s.py:34
+    AMX(4, x12); //   861 ldz z18, [a+64*i0+1408]              products.py:15 > few_columns.py:39
     ADD(x8, x6, 2560);
     MOVK(x8, 0x1400, 48);
-    AMX(4, x8); //   862 ldz z20, [a+64*i0+2688]                      a_times_s.py:34
+    AMX(4, x8); //   862 ldz z20, [a+64*i0+2688]              products.py:15 > few_columns.py:39
     ADD(x6, x14, 2560);
     MOVK(x6, 0x2a00, 48);
-    AMX(4, x6); //   863 ldz z42, [a+64*i0+16768]                     a_times_s.py:34
+    AMX(4, x6); //   863 ldz z42, [a+64*i0+16768]             products.py:15 > few_columns.py:39
     ADD(x16, x14, -1280);
     MOVK(x16, 0x2400, 48);
-    AMX(4, x16); //   864 ldz z36, [a+64*i0+12928]                     a_times_s.py:34
+    AMX(4, x16); //   864 ldz z36, [a+64*i0+12928]             products.py:15 > few_columns.py:39
     ADD(x7, x14, 3840);
     MOVK(x7, 0x2c00, 48);
-    AMX(4, x7); //   865 ldz z44, [a+64*i0+18048]                     a_times_s.py:34
+    AMX(4, x7); //   865 ldz z44, [a+64*i0+18048]             products.py:15 > few_columns.py:39
     ADD(x12, x16, -3840);
     MOVK(x12, 0x1e00, 48);
-    AMX(4, x12); //   866 ldz z30, [a+64*i0+9088]                      a_times_s.py:34
+    AMX(4, x12); //   866 ldz z30, [a+64*i0+9088]              products.py:15 > few_columns.py:39
     ADD(x8, x6, 2560);
     MOVK(x8, 0x2e00, 48);
-    AMX(4, x8); //   867 ldz z46, [a+64*i0+19328]                     a_times_s.py:34
+    AMX(4, x8); //   867 ldz z46, [a+64*i0+19328]             products.py:15 > few_columns.py:39
     ADD(x6, x12, -1280);
     MOVK(x6, 0x1c00, 48);
-    AMX(4, x6); //   868 ldz z28, [a+64*i0+7808]                      a_times_s.py:34
+    AMX(4, x6); //   868 ldz z28, [a+64*i0+7808]              products.py:15 > few_columns.py:39
     ADD(x16, x14, 1280);
     MOVK(x16, 0x2800, 48);
-    AMX(4, x16); //   869 ldz z40, [a+64*i0+15488]                     a_times_s.py:34
+    AMX(4, x16); //   869 ldz z40, [a+64*i0+15488]             products.py:15 > few_columns.py:39
     ADD(x7, x6, -3840);
     MOVK(x7, 0x1600, 48);
-    AMX(4, x7); //   870 ldz z22, [a+64*i0+3968]                      a_times_s.py:34
-    AMX(14, x13); //   871 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    AMX(14, x5); //   875 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    AMX(4, x7); //   870 ldz z22, [a+64*i0+3968]              products.py:15 > few_columns.py:39
+    AMX(14, x13); //   871 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+    AMX(14, x5); //   875 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
     ADD(x12, x15, -112);
     MOVK(x12, 0x6400, 48);
-    AMX(0, x12); //   845 ldx x4,x0, [scratch+512*i0+1024]             a_times_s.py:37
-    AMX(9, x10); //   879 extrv y[192] = z[0::2, 4]                    a_times_s.py:36
+    AMX(0, x12); //   845 ldx x4,x0, [scratch+512*i0+1024]     products.py:15 > few_columns.py:42
+    AMX(9, x10); //   879 extrv y[192] = z[0::2, 4]            products.py:15 > few_columns.py:41
     MOVZ(x8, 0x10c0, 0);
     MOVK(x8, 0x420, 16);
-    AMX(9, x8); //   880 extrv x[192] = z[0::2, 1]                    a_times_s.py:37
+    AMX(9, x8); //   880 extrv x[192] = z[0::2, 1]            products.py:15 > few_columns.py:42
     ADD(x6, x15, -96);
     MOVK(x6, 0x200, 48);
-    AMX(1, x6); //   847 ldy y2, [scratch+512*i0+1040]                a_times_s.py:36
+    AMX(1, x6); //   847 ldy y2, [scratch+512*i0+1040]        products.py:15 > few_columns.py:41
     MOVZ(x16, 0x1040, 0);
     MOVK(x16, 0x460, 16);
-    AMX(9, x16); //   881 extrv x[64] = z[0::2, 3]                     a_times_s.py:37
+    AMX(9, x16); //   881 extrv x[64] = z[0::2, 3]             products.py:15 > few_columns.py:42
     MOVZ(x7, 0x1440, 0);
     MOVK(x7, 0x400, 16);
-    AMX(9, x7); //   882 extrv y[64] = z[0::2, 0]                     a_times_s.py:36
+    AMX(9, x7); //   882 extrv y[64] = z[0::2, 0]             products.py:15 > few_columns.py:41
     ADD(x12, x6, 16);
-    AMX(0, x12); //   852 ldx x2, [scratch+512*i0+1056]                a_times_s.py:37
+    AMX(0, x12); //   852 ldx x2, [scratch+512*i0+1056]        products.py:15 > few_columns.py:42
     MOVZ(x8, 0x1500, 0);
     MOVK(x8, 0x440, 16);
-    AMX(9, x8); //   883 extrv y[256] = z[0::2, 2]                    a_times_s.py:36
+    AMX(9, x8); //   883 extrv y[256] = z[0::2, 2]            products.py:15 > few_columns.py:41
     MOVZ(x6, 0x4190, 0);
     MOVK(x6, 0x16, 16);
-    AMX(14, x6); //   884 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    AMX(14, x6); //   884 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
     MOVZ(x16, 0x11c0, 0);
     MOVK(x16, 0x4a0, 16);
-    AMX(9, x16); //   888 extrv x[448] = z[0::2, 5]                    a_times_s.py:37
+    AMX(9, x16); //   888 extrv x[448] = z[0::2, 5]            products.py:15 > few_columns.py:42
     ADD(x7, x15, -64);
     MOVK(x7, 0x500, 48);
-    AMX(1, x7); //   861 ldy y5, [scratch+512*i0+1072]                a_times_s.py:36
+    AMX(1, x7); //   861 ldy y5, [scratch+512*i0+1072]        products.py:15 > few_columns.py:41
     ADD(x12, x9, 131072);
-    AMX(14, x12); //   899 mac16 z[1::2] += x[208] (*) y[80]            a_times_s.py:38
+    AMX(14, x12); //   899 mac16 z[1::2] += x[208] (*) y[80]    products.py:15 > few_columns.py:43
     ADD(x8, x5, -196608);
-    AMX(14, x8); //   903 mac16 z[1::2] += x[80] (*) y[272]            a_times_s.py:38
+    AMX(14, x8); //   903 mac16 z[1::2] += x[80] (*) y[272]    products.py:15 > few_columns.py:43
     ADD(x6, x15, -32);
     MOVK(x6, 0x400, 48);
-    AMX(1, x6); //   863 ldy y4, [scratch+512*i0+1104]                a_times_s.py:36
+    AMX(1, x6); //   863 ldy y4, [scratch+512*i0+1104]        products.py:15 > few_columns.py:41
     MOVZ(x16, 0x40d0, 0);
     MOVK(x16, 0x17, 16);
-    AMX(14, x16); //   907 mac16 z[1::2] += x[464] (*) y[208]           a_times_s.py:38
+    AMX(14, x16); //   907 mac16 z[1::2] += x[464] (*) y[208]   products.py:15 > few_columns.py:43
     MOVZ(x7, 0x1000, 0);
     MOVK(x7, 0x560, 16);
-    AMX(9, x7); //   889 extrv x[0] = z[0::2, 11]                     a_times_s.py:37
+    AMX(9, x7); //   889 extrv x[0] = z[0::2, 11]             products.py:15 > few_columns.py:42
     ADD(x12, x15, 16);
     MOVK(x12, 0x6200, 48);
-    AMX(0, x12); //   865 ldx x2,x6, [scratch+512*i0+1152]             a_times_s.py:37
+    AMX(0, x12); //   865 ldx x2,x6, [scratch+512*i0+1152]     products.py:15 > few_columns.py:42
     MOVZ(x8, 0x15c0, 0);
     MOVK(x8, 0x4c0, 16);
-    AMX(9, x8); //   890 extrv y[448] = z[0::2, 6]                    a_times_s.py:36
+    AMX(9, x8); //   890 extrv y[448] = z[0::2, 6]            products.py:15 > few_columns.py:41
     ADD(x6, x15, -16);
     MOVK(x6, 0x500, 48);
-    AMX(0, x6); //   867 ldx x5, [scratch+512*i0+1120]                a_times_s.py:37
+    AMX(0, x6); //   867 ldx x5, [scratch+512*i0+1120]        products.py:15 > few_columns.py:42
     MOVZ(x16, 0x1100, 0);
     MOVK(x16, 0x4e0, 16);
-    AMX(9, x16); //   891 extrv x[256] = z[0::2, 7]                    a_times_s.py:37
+    AMX(9, x16); //   891 extrv x[256] = z[0::2, 7]            products.py:15 > few_columns.py:42
     ADD(x7, x5, 192);
-    AMX(14, x7); //   911 mac16 z[1::2] += x[272] (*) y[464]           a_times_s.py:38
+    AMX(14, x7); //   911 mac16 z[1::2] += x[272] (*) y[464]   products.py:15 > few_columns.py:43
     ADD(x12, x15, 112);
     MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   869 ldx x3, [scratch+512*i0+1248]                a_times_s.py:37
+    AMX(0, x12); //   869 ldx x3, [scratch+512*i0+1248]        products.py:15 > few_columns.py:42
     ADD(x8, x15, 32);
     MOVK(x8, 0x200, 48);
-    AMX(1, x8); //   871 ldy y2, [scratch+512*i0+1168]                a_times_s.py:36
+    AMX(1, x8); //   871 ldy y2, [scratch+512*i0+1168]        products.py:15 > few_columns.py:41
     MOVZ(x6, 0x1440, 0);
     MOVK(x6, 0x500, 16);
-    AMX(9, x6); //   892 extrv y[64] = z[0::2, 8]                     a_times_s.py:36
+    AMX(9, x6); //   892 extrv y[64] = z[0::2, 8]             products.py:15 > few_columns.py:41
     ADD(x16, x15, 176);
     MOVK(x16, 0x400, 48);
-    AMX(0, x16); //   873 ldx x4, [scratch+512*i0+1312]                a_times_s.py:37
+    AMX(0, x16); //   873 ldx x4, [scratch+512*i0+1312]        products.py:15 > few_columns.py:42
     MOVZ(x7, 0x1140, 0);
     MOVK(x7, 0x5a0, 16);
-    AMX(9, x7); //   893 extrv x[320] = z[0::2, 13]                   a_times_s.py:37
+    AMX(9, x7); //   893 extrv x[320] = z[0::2, 13]           products.py:15 > few_columns.py:42
     MOVZ(x12, 0x1500, 0);
     MOVK(x12, 0x540, 16);
-    AMX(9, x12); //   894 extrv y[256] = z[0::2, 10]                   a_times_s.py:36
+    AMX(9, x12); //   894 extrv y[256] = z[0::2, 10]           products.py:15 > few_columns.py:41
     ADD(x8, x15, 96);
     MOVK(x8, 0x700, 48);
-    AMX(1, x8); //   875 ldy y7, [scratch+512*i0+1232]                a_times_s.py:36
+    AMX(1, x8); //   875 ldy y7, [scratch+512*i0+1232]        products.py:15 > few_columns.py:41
     MOVZ(x6, 0x1400, 0);
     MOVK(x6, 0x5c0, 16);
-    AMX(9, x6); //   895 extrv y[0] = z[0::2, 14]                     a_times_s.py:36
+    AMX(9, x6); //   895 extrv y[0] = z[0::2, 14]             products.py:15 > few_columns.py:41
     MOVZ(x16, 0x11c0, 0);
     MOVK(x16, 0x6e0, 16);
-    AMX(9, x16); //   896 extrv x[448] = z[0::2, 23]                   a_times_s.py:37
+    AMX(9, x16); //   896 extrv x[448] = z[0::2, 23]           products.py:15 > few_columns.py:42
     MOVZ(x7, 0x1580, 0);
     MOVK(x7, 0x580, 16);
-    AMX(9, x7); //   897 extrv y[384] = z[0::2, 12]                   a_times_s.py:36
+    AMX(9, x7); //   897 extrv y[384] = z[0::2, 12]           products.py:15 > few_columns.py:41
     MOVZ(x12, 0x14c0, 0);
     MOVK(x12, 0x640, 16);
-    AMX(9, x12); //   898 extrv y[192] = z[0::2, 18]                   a_times_s.py:36
+    AMX(9, x12); //   898 extrv y[192] = z[0::2, 18]           products.py:15 > few_columns.py:41
     ADD(x8, x15, 64);
     MOVK(x8, 0x500, 48);
-    AMX(1, x8); //   881 ldy y5, [scratch+512*i0+1200]                a_times_s.py:36
+    AMX(1, x8); //   881 ldy y5, [scratch+512*i0+1200]        products.py:15 > few_columns.py:41
     MOVZ(x6, 0x1040, 0);
     MOVK(x6, 0x520, 16);
-    AMX(9, x6); //   915 extrv x[64] = z[0::2, 9]                     a_times_s.py:37
-    AMX(14, x9); //   932 mac16 z[1::2] += x[80] (*) y[80]             a_times_s.py:38
+    AMX(9, x6); //   915 extrv x[64] = z[0::2, 9]             products.py:15 > few_columns.py:42
+    AMX(14, x9); //   932 mac16 z[1::2] += x[80] (*) y[80]     products.py:15 > few_columns.py:43
     ADD(x16, x15, 128);
     MOVK(x16, 0x100, 48);
-    AMX(1, x16); //   883 ldy y1, [scratch+512*i0+1264]                a_times_s.py:36
+    AMX(1, x16); //   883 ldy y1, [scratch+512*i0+1264]        products.py:15 > few_columns.py:41
     ADD(x7, x15, 160);
     MOVK(x7, 0x200, 48);
-    AMX(1, x7); //   885 ldy y2, [scratch+512*i0+1296]                a_times_s.py:36
+    AMX(1, x7); //   885 ldy y2, [scratch+512*i0+1296]        products.py:15 > few_columns.py:41
     ADD(x12, x16, -80);
-    AMX(0, x12); //   887 ldx x1, [scratch+512*i0+1184]                a_times_s.py:37
+    AMX(0, x12); //   887 ldx x1, [scratch+512*i0+1184]        products.py:15 > few_columns.py:42
     ADD(x8, x5, -262144);
-    AMX(14, x8); //   936 mac16 z[1::2] += x[16] (*) y[272]            a_times_s.py:38
+    AMX(14, x8); //   936 mac16 z[1::2] += x[16] (*) y[272]    products.py:15 > few_columns.py:43
     MOVZ(x6, 0x1540, 0);
     MOVK(x6, 0x680, 16);
-    AMX(9, x6); //   916 extrv y[320] = z[0::2, 20]                   a_times_s.py:36
+    AMX(9, x6); //   916 extrv y[320] = z[0::2, 20]           products.py:15 > few_columns.py:41
     MOVZ(x16, 0x4190, 0);
     MOVK(x16, 0x15, 16);
-    AMX(14, x16); //   940 mac16 z[1::2] += x[336] (*) y[400]           a_times_s.py:38
+    AMX(14, x16); //   940 mac16 z[1::2] += x[336] (*) y[400]   products.py:15 > few_columns.py:43
     MOVZ(x7, 0x1140, 0);
     MOVK(x7, 0x6a0, 16);
-    AMX(9, x7); //   917 extrv x[320] = z[0::2, 21]                   a_times_s.py:37
+    AMX(9, x7); //   917 extrv x[320] = z[0::2, 21]           products.py:15 > few_columns.py:42
     ADD(x12, x15, 224);
     MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   890 ldy y6, [scratch+512*i0+1360]                a_times_s.py:36
+    AMX(1, x12); //   890 ldy y6, [scratch+512*i0+1360]        products.py:15 > few_columns.py:41
     ADD(x8, x15, 240);
-    AMX(0, x8); //   892 ldx x0, [scratch+512*i0+1376]                a_times_s.py:37
+    AMX(0, x8); //   892 ldx x0, [scratch+512*i0+1376]        products.py:15 > few_columns.py:42
     MOVZ(x6, 0x1040, 0);
     MOVK(x6, 0x620, 16);
-    AMX(9, x6); //   918 extrv x[64] = z[0::2, 17]                    a_times_s.py:37
+    AMX(9, x6); //   918 extrv x[64] = z[0::2, 17]            products.py:15 > few_columns.py:42
     MOVZ(x16, 0x15c0, 0);
     MOVK(x16, 0x6c0, 16);
-    AMX(9, x16); //   919 extrv y[448] = z[0::2, 22]                   a_times_s.py:36
+    AMX(9, x16); //   919 extrv y[448] = z[0::2, 22]           products.py:15 > few_columns.py:41
     MOVZ(x7, 0x1080, 0);
     MOVK(x7, 0x5e0, 16);
-    AMX(9, x7); //   920 extrv x[128] = z[0::2, 15]                   a_times_s.py:37
+    AMX(9, x7); //   920 extrv x[128] = z[0::2, 15]           products.py:15 > few_columns.py:42
     ADD(x12, x13, -128);
-    AMX(14, x12); //   944 mac16 z[1::2] += x[144] (*) y[16]            a_times_s.py:38
+    AMX(14, x12); //   944 mac16 z[1::2] += x[144] (*) y[16]    products.py:15 > few_columns.py:43
     ADD(x8, x15, 144);
     MOVK(x8, 0x6200, 48);
-    AMX(0, x8); //   894 ldx x2,x6, [scratch+512*i0+1280]             a_times_s.py:37
+    AMX(0, x8); //   894 ldx x2,x6, [scratch+512*i0+1280]     products.py:15 > few_columns.py:42
     MOVZ(x6, 0x10c0, 0);
     MOVK(x6, 0x660, 16);
-    AMX(9, x6); //   921 extrv x[192] = z[0::2, 19]                   a_times_s.py:37
+    AMX(9, x6); //   921 extrv x[192] = z[0::2, 19]           products.py:15 > few_columns.py:42
     MOVZ(x16, 0x1440, 0);
     MOVK(x16, 0x600, 16);
-    AMX(9, x16); //   922 extrv y[64] = z[0::2, 16]                    a_times_s.py:36
+    AMX(9, x16); //   922 extrv y[64] = z[0::2, 16]            products.py:15 > few_columns.py:41
     ADD(x7, x15, 192);
     MOVK(x7, 0x400, 48);
-    AMX(1, x7); //   896 ldy y4, [scratch+512*i0+1328]                a_times_s.py:36
-    AMX(14, x9); //   948 mac16 z[1::2] += x[80] (*) y[80]             a_times_s.py:38
+    AMX(1, x7); //   896 ldy y4, [scratch+512*i0+1328]        products.py:15 > few_columns.py:41
+    AMX(14, x9); //   948 mac16 z[1::2] += x[80] (*) y[80]     products.py:15 > few_columns.py:43
     MOVZ(x12, 0x40d0, 0);
     MOVK(x12, 0x13, 16);
-    AMX(14, x12); //   952 mac16 z[1::2] += x[208] (*) y[208]           a_times_s.py:38
+    AMX(14, x12); //   952 mac16 z[1::2] += x[208] (*) y[208]   products.py:15 > few_columns.py:43
     ADD(x8, x15, 256);
-    AMX(1, x8); //   898 ldy y0, [scratch+512*i0+1392]                a_times_s.py:36
+    AMX(1, x8); //   898 ldy y0, [scratch+512*i0+1392]        products.py:15 > few_columns.py:41
     MOVZ(x6, 0x4150, 0);
     MOVK(x6, 0x15, 16);
-    AMX(14, x6); //   956 mac16 z[1::2] += x[336] (*) y[336]           a_times_s.py:38
+    AMX(14, x6); //   956 mac16 z[1::2] += x[336] (*) y[336]   products.py:15 > few_columns.py:43
     MOVZ(x16, 0x41d0, 0);
     MOVK(x16, 0x17, 16);
-    AMX(14, x16); //   960 mac16 z[1::2] += x[464] (*) y[464]           a_times_s.py:38
+    AMX(14, x16); //   960 mac16 z[1::2] += x[464] (*) y[464]   products.py:15 > few_columns.py:43
     ADD(x7, x15, 384);
     MOVK(x7, 0x700, 48);
-    AMX(1, x7); //   900 ldy y7, [scratch+512*i0+1520]                a_times_s.py:36
+    AMX(1, x7); //   900 ldy y7, [scratch+512*i0+1520]        products.py:15 > few_columns.py:41
     ADD(x12, x15, 304);
     MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   902 ldx x3, [scratch+512*i0+1440]                a_times_s.py:37
+    AMX(0, x12); //   902 ldx x3, [scratch+512*i0+1440]        products.py:15 > few_columns.py:42
     ADD(x8, x15, 272);
     MOVK(x8, 0x6100, 48);
-    AMX(0, x8); //   904 ldx x1,x5, [scratch+512*i0+1408]             a_times_s.py:37
+    AMX(0, x8); //   904 ldx x1,x5, [scratch+512*i0+1408]     products.py:15 > few_columns.py:42
     ADD(x6, x15, 288);
     MOVK(x6, 0x100, 48);
-    AMX(1, x6); //   906 ldy y1, [scratch+512*i0+1424]                a_times_s.py:36
+    AMX(1, x6); //   906 ldy y1, [scratch+512*i0+1424]        products.py:15 > few_columns.py:41
     ADD(x16, x12, 16);
-    AMX(1, x16); //   908 ldy y3, [scratch+512*i0+1456]                a_times_s.py:36
+    AMX(1, x16); //   908 ldy y3, [scratch+512*i0+1456]        products.py:15 > few_columns.py:41
     MOVZ(x7, 0x1080, 0);
     MOVK(x7, 0x760, 16);
-    AMX(9, x7); //   923 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+    AMX(9, x7); //   923 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:42
     MOVZ(x12, 0x1580, 0);
     MOVK(x12, 0x7c0, 16);
-    AMX(9, x12); //   924 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+    AMX(9, x12); //   924 extrv y[384] = z[0::2, 30]           products.py:15 > few_columns.py:41
     ADD(x8, x15, 352);
     MOVK(x8, 0x500, 48);
-    AMX(1, x8); //   910 ldy y5, [scratch+512*i0+1488]                a_times_s.py:36
+    AMX(1, x8); //   910 ldy y5, [scratch+512*i0+1488]        products.py:15 > few_columns.py:41
     ADD(x6, x15, 368);
     MOVK(x6, 0x700, 48);
-    AMX(0, x6); //   912 ldx x7, [scratch+512*i0+1504]                a_times_s.py:37
+    AMX(0, x6); //   912 ldx x7, [scratch+512*i0+1504]        products.py:15 > few_columns.py:42
     MOVZ(x16, 0x1500, 0);
     MOVK(x16, 0x780, 16);
-    AMX(9, x16); //   925 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+    AMX(9, x16); //   925 extrv y[256] = z[0::2, 28]           products.py:15 > few_columns.py:41
     MOVZ(x7, 0x1100, 0);
     MOVK(x7, 0x7a0, 16);
-    AMX(9, x7); //   926 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+    AMX(9, x7); //   926 extrv x[256] = z[0::2, 29]           products.py:15 > few_columns.py:42
     MOVZ(x12, 0x1480, 0);
     MOVK(x12, 0x740, 16);
-    AMX(9, x12); //   927 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
+    AMX(9, x12); //   927 extrv y[128] = z[0::2, 26]           products.py:15 > few_columns.py:41
     MOVZ(x8, 0x1180, 0);
     MOVK(x8, 0x7e0, 16);
-    AMX(9, x8); //   928 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+    AMX(9, x8); //   928 extrv x[384] = z[0::2, 31]           products.py:15 > few_columns.py:42
     MOVZ(x6, 0x1000, 0);
     MOVK(x6, 0x720, 16);
-    AMX(9, x6); //   929 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
+    AMX(9, x6); //   929 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:42
     MOVZ(x16, 0x1400, 0);
     MOVK(x16, 0x700, 16);
-    AMX(9, x16); //   930 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
+    AMX(9, x16); //   930 extrv y[0] = z[0::2, 24]             products.py:15 > few_columns.py:41
     MOVZ(x7, 0x4010, 0);
     MOVK(x7, 0x10, 16);
-    AMX(14, x7); //   964 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    AMX(14, x7); //   964 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
     ADD(x15, x15, 512);
     ADD(x14, x14, 64);
   } while (AGAIN(x11));
-  AMX(14, x13); //  2855 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-  AMX(14, x5); //  2859 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+  AMX(14, x13); //  2855 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+  AMX(14, x5); //  2859 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
   MOVZ(x11, 0x4190, 0);
   MOVK(x11, 0x16, 16);
-  AMX(14, x11); //  2863 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  AMX(14, x11); //  2863 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
   ADD(x15, x6, 1048576);
-  AMX(9, x15); //  2869 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
+  AMX(9, x15); //  2869 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:44
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x750, 16);
-  AMX(9, x14); //  2870 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
+  AMX(9, x14); //  2870 extrv x[64] = z[1::2, 26]            products.py:15 > few_columns.py:44
   MOVZ(x10, 0x1080, 0);
   MOVK(x10, 0x770, 16);
-  AMX(9, x10); //  2871 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
+  AMX(9, x10); //  2871 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:44
   ADD(x9, x16, 9437184);
-  AMX(9, x9); //  2872 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
+  AMX(9, x9); //  2872 extrv y[0] = z[1::2, 28]             products.py:15 > few_columns.py:44
   MOVZ(x12, 0x1440, 0);
   MOVK(x12, 0x7b0, 16);
-  AMX(9, x12); //  2873 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
+  AMX(9, x12); //  2873 extrv y[64] = z[1::2, 29]            products.py:15 > few_columns.py:44
   MOVZ(x8, 0x1480, 0);
   MOVK(x8, 0x7d0, 16);
-  AMX(9, x8); //  2874 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
+  AMX(9, x8); //  2874 extrv y[128] = z[1::2, 30]           products.py:15 > few_columns.py:44
   MOVZ(x6, 0x14c0, 0);
   MOVK(x6, 0x7f0, 16);
-  AMX(9, x6); //  2875 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
+  AMX(9, x6); //  2875 extrv y[192] = z[1::2, 31]           products.py:15 > few_columns.py:44
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x710, 16);
-  AMX(9, x16); //  2876 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
+  AMX(9, x16); //  2876 extrv x[192] = z[1::2, 24]           products.py:15 > few_columns.py:44
   MOVZ(x7, 0x330, 16);
   MOVK(x7, 0x5, 32);
   MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  2886 vecint z[51] += x[0] + 0                     a_times_s.py:39
+  AMX(18, x7); //  2886 vecint z[51] += x[0] + 0             products.py:15 > few_columns.py:44
   ADD(x13, x7, 2162688);
-  AMX(18, x13); //  2887 vecint z[53] += x[64] + 0                    a_times_s.py:39
+  AMX(18, x13); //  2887 vecint z[53] += x[64] + 0            products.py:15 > few_columns.py:44
   ADD(x5, x7, 4325376);
-  AMX(18, x5); //  2888 vecint z[55] += x[128] + 0                   a_times_s.py:39
+  AMX(18, x5); //  2888 vecint z[55] += x[128] + 0           products.py:15 > few_columns.py:44
   MOVK(x7, 0x390, 16);
   MOVK(x7, 0x4, 32);
-  AMX(18, x7); //  2889 vecint z[57] += 0 + y[0]                     a_times_s.py:39
+  AMX(18, x7); //  2889 vecint z[57] += 0 + y[0]             products.py:15 > few_columns.py:44
   ADD(x11, x7, 64);
   ADD(x11, x11, 2097152);
-  AMX(18, x11); //  2890 vecint z[59] += 0 + y[64]                    a_times_s.py:39
+  AMX(18, x11); //  2890 vecint z[59] += 0 + y[64]            products.py:15 > few_columns.py:44
   ADD(x15, x7, 128);
   ADD(x15, x15, 4194304);
-  AMX(18, x15); //  2891 vecint z[61] += 0 + y[128]                   a_times_s.py:39
+  AMX(18, x15); //  2891 vecint z[61] += 0 + y[128]           products.py:15 > few_columns.py:44
   ADD(x14, x4, 3520);
   ADD(x14, x14, 8192);
   MOVK(x14, 0x3300, 48);
-  AMX(5, x14); //  2892 stz z51, [scratch+11712]                     a_times_s.py:48
+  AMX(5, x14); //  2892 stz z51, [scratch+11712]             products.py:15 > few_columns.py:16
   ADD(x10, x5, -6225920);
-  AMX(18, x10); //  2893 vecint z[49] += x[192] + 0                   a_times_s.py:39
+  AMX(18, x10); //  2893 vecint z[49] += x[192] + 0           products.py:15 > few_columns.py:44
   ADD(x9, x14, 1344);
   MOVK(x9, 0x3500, 48);
-  AMX(5, x9); //  2894 stz z53, [scratch+13056]                     a_times_s.py:48
+  AMX(5, x9); //  2894 stz z53, [scratch+13056]             products.py:15 > few_columns.py:16
   ADD(x12, x14, 2688);
   MOVK(x12, 0x3700, 48);
-  AMX(5, x12); //  2895 stz z55, [scratch+14400]                     a_times_s.py:48
+  AMX(5, x12); //  2895 stz z55, [scratch+14400]             products.py:15 > few_columns.py:16
   ADD(x8, x7, 192);
   ADD(x8, x8, 6291456);
-  AMX(18, x8); //  2896 vecint z[63] += 0 + y[192]                   a_times_s.py:39
+  AMX(18, x8); //  2896 vecint z[63] += 0 + y[192]           products.py:15 > few_columns.py:44
   ADD(x6, x14, 4032);
   MOVK(x6, 0x3900, 48);
-  AMX(5, x6); //  2897 stz z57, [scratch+15744]                     a_times_s.py:48
+  AMX(5, x6); //  2897 stz z57, [scratch+15744]             products.py:15 > few_columns.py:16
   ADD(x16, x6, 1344);
   MOVK(x16, 0x3b00, 48);
-  AMX(5, x16); //  2898 stz z59, [scratch+17088]                     a_times_s.py:48
+  AMX(5, x16); //  2898 stz z59, [scratch+17088]             products.py:15 > few_columns.py:16
   ADD(x13, x14, -1344);
   MOVK(x13, 0x3100, 48);
-  AMX(5, x13); //  2899 stz z49, [scratch+10368]                     a_times_s.py:48
+  AMX(5, x13); //  2899 stz z49, [scratch+10368]             products.py:15 > few_columns.py:16
   ADD(x5, x6, 2688);
   MOVK(x5, 0x3d00, 48);
-  AMX(5, x5); //  2900 stz z61, [scratch+18432]                     a_times_s.py:48
+  AMX(5, x5); //  2900 stz z61, [scratch+18432]             products.py:15 > few_columns.py:16
   ADD(x7, x6, 4032);
   MOVK(x7, 0x3f00, 48);
-  AMX(5, x7); //  2902 stz z63, [scratch+19776]                     a_times_s.py:48
+  AMX(5, x7); //  2902 stz z63, [scratch+19776]             products.py:15 > few_columns.py:16
   MOVZ(x11, 0x1a, 0);
   do { // for i0 < 26
     MOVZ(x14, 0xc100, 0);
@@ -1689,578 +1689,578 @@ __attribute__((noinline)) static void amx_frodo_as_640_m3_body(uint64_t x0, uint
     ADD_REGISTER(x15, x1, x14);
     MOVZ(x10, 0x7800, 0);
     MSUB(x15, x11, x10, x15);
-    AMX(4, x15); //  2874 ldz z42, [a+30720*i0+37120]                  a_times_s.py:34
+    AMX(4, x15); //  2874 ldz z42, [a+30720*i0+37120]          products.py:15 > few_columns.py:39
     ADD(x9, x15, -256);
     ADD(x9, x9, -16384);
     MOVK(x9, 0x1000, 48);
-    AMX(4, x9); //  2875 ldz z16, [a+30720*i0+20480]                  a_times_s.py:34
+    AMX(4, x9); //  2875 ldz z16, [a+30720*i0+20480]          products.py:15 > few_columns.py:39
     ADD(x12, x15, 2560);
     MOVK(x12, 0x2e00, 48);
-    AMX(4, x12); //  2876 ldz z46, [a+30720*i0+39680]                  a_times_s.py:34
+    AMX(4, x12); //  2876 ldz z46, [a+30720*i0+39680]          products.py:15 > few_columns.py:39
     ADD(x8, x15, -3584);
     ADD(x8, x8, -4096);
     MOVK(x8, 0x1e00, 48);
-    AMX(4, x8); //  2877 ldz z30, [a+30720*i0+29440]                  a_times_s.py:34
+    AMX(4, x8); //  2877 ldz z30, [a+30720*i0+29440]          products.py:15 > few_columns.py:39
     ADD(x6, x15, 768);
     ADD(x6, x6, 8192);
     MOVK(x6, 0x3800, 48);
-    AMX(4, x6); //  2878 ldz z56, [a+30720*i0+46080]                  a_times_s.py:34
+    AMX(4, x6); //  2878 ldz z56, [a+30720*i0+46080]          products.py:15 > few_columns.py:39
     ADD(x16, x8, 1280);
     MOVK(x16, 0x2000, 48);
-    AMX(4, x16); //  2879 ldz z32, [a+30720*i0+30720]                  a_times_s.py:34
+    AMX(4, x16); //  2879 ldz z32, [a+30720*i0+30720]          products.py:15 > few_columns.py:39
     ADD(x13, x8, -2560);
     MOVK(x13, 0x1a00, 48);
-    AMX(4, x13); //  2880 ldz z26, [a+30720*i0+26880]                  a_times_s.py:34
+    AMX(4, x13); //  2880 ldz z26, [a+30720*i0+26880]          products.py:15 > few_columns.py:39
     ADD(x5, x9, 3840);
     MOVK(x5, 0x1600, 48);
-    AMX(4, x5); //  2881 ldz z22, [a+30720*i0+24320]                  a_times_s.py:34
+    AMX(4, x5); //  2881 ldz z22, [a+30720*i0+24320]          products.py:15 > few_columns.py:39
     ADD(x7, x8, -1280);
     MOVK(x7, 0x1c00, 48);
-    AMX(4, x7); //  2882 ldz z28, [a+30720*i0+28160]                  a_times_s.py:34
+    AMX(4, x7); //  2882 ldz z28, [a+30720*i0+28160]          products.py:15 > few_columns.py:39
     ADD(x14, x9, 1280);
     MOVK(x14, 0x1200, 48);
-    AMX(4, x14); //  2883 ldz z18, [a+30720*i0+21760]                  a_times_s.py:34
+    AMX(4, x14); //  2883 ldz z18, [a+30720*i0+21760]          products.py:15 > few_columns.py:39
     ADD(x10, x12, 2560);
     MOVK(x10, 0x3200, 48);
-    AMX(4, x10); //  2884 ldz z50, [a+30720*i0+42240]                  a_times_s.py:34
+    AMX(4, x10); //  2884 ldz z50, [a+30720*i0+42240]          products.py:15 > few_columns.py:39
     ADD(x15, x6, 2560);
     MOVK(x15, 0x3c00, 48);
-    AMX(4, x15); //  2885 ldz z60, [a+30720*i0+48640]                  a_times_s.py:34
+    AMX(4, x15); //  2885 ldz z60, [a+30720*i0+48640]          products.py:15 > few_columns.py:39
     ADD(x9, x12, -3840);
     MOVK(x9, 0x2800, 48);
-    AMX(4, x9); //  2886 ldz z40, [a+30720*i0+35840]                  a_times_s.py:34
+    AMX(4, x9); //  2886 ldz z40, [a+30720*i0+35840]          products.py:15 > few_columns.py:39
     ADD(x12, x5, -1280);
     MOVK(x12, 0x1400, 48);
-    AMX(4, x12); //  2887 ldz z20, [a+30720*i0+23040]                  a_times_s.py:34
+    AMX(4, x12); //  2887 ldz z20, [a+30720*i0+23040]          products.py:15 > few_columns.py:39
     ADD(x8, x9, -1280);
     MOVK(x8, 0x2600, 48);
-    AMX(4, x8); //  2888 ldz z38, [a+30720*i0+34560]                  a_times_s.py:34
+    AMX(4, x8); //  2888 ldz z38, [a+30720*i0+34560]          products.py:15 > few_columns.py:39
     ADD(x6, x9, -3840);
     MOVK(x6, 0x2200, 48);
-    AMX(4, x6); //  2889 ldz z34, [a+30720*i0+32000]                  a_times_s.py:34
+    AMX(4, x6); //  2889 ldz z34, [a+30720*i0+32000]          products.py:15 > few_columns.py:39
     ADD(x16, x9, 2560);
     MOVK(x16, 0x2c00, 48);
-    AMX(4, x16); //  2890 ldz z44, [a+30720*i0+38400]                  a_times_s.py:34
+    AMX(4, x16); //  2890 ldz z44, [a+30720*i0+38400]          products.py:15 > few_columns.py:39
     ADD(x13, x10, 2560);
     MOVK(x13, 0x3600, 48);
-    AMX(4, x13); //  2891 ldz z54, [a+30720*i0+44800]                  a_times_s.py:34
+    AMX(4, x13); //  2891 ldz z54, [a+30720*i0+44800]          products.py:15 > few_columns.py:39
     ADD(x5, x15, 1280);
     MOVK(x5, 0x3e00, 48);
-    AMX(4, x5); //  2892 ldz z62, [a+30720*i0+49920]                  a_times_s.py:34
+    AMX(4, x5); //  2892 ldz z62, [a+30720*i0+49920]          products.py:15 > few_columns.py:39
     ADD(x7, x10, 1280);
     MOVK(x7, 0x3400, 48);
-    AMX(4, x7); //  2893 ldz z52, [a+30720*i0+43520]                  a_times_s.py:34
+    AMX(4, x7); //  2893 ldz z52, [a+30720*i0+43520]          products.py:15 > few_columns.py:39
     ADD(x14, x10, -1280);
     MOVK(x14, 0x3000, 48);
-    AMX(4, x14); //  2894 ldz z48, [a+30720*i0+40960]                  a_times_s.py:34
+    AMX(4, x14); //  2894 ldz z48, [a+30720*i0+40960]          products.py:15 > few_columns.py:39
     ADD(x10, x15, -1280);
     MOVK(x10, 0x3a00, 48);
-    AMX(4, x10); //  2895 ldz z58, [a+30720*i0+47360]                  a_times_s.py:34
+    AMX(4, x10); //  2895 ldz z58, [a+30720*i0+47360]          products.py:15 > few_columns.py:39
     ADD(x15, x9, -2560);
     MOVK(x15, 0x2400, 48);
-    AMX(4, x15); //  2896 ldz z36, [a+30720*i0+33280]                  a_times_s.py:34
+    AMX(4, x15); //  2896 ldz z36, [a+30720*i0+33280]          products.py:15 > few_columns.py:39
     ADD(x9, x12, 2560);
     MOVK(x9, 0x1800, 48);
-    AMX(4, x9); //  2897 ldz z24, [a+30720*i0+25600]                  a_times_s.py:34
+    AMX(4, x9); //  2897 ldz z24, [a+30720*i0+25600]          products.py:15 > few_columns.py:39
     MOVZ(x12, 0x1400, 0);
     MOVK(x12, 0x480, 16);
-    AMX(9, x12); //  2903 extrv y[0] = z[0::2, 4]                      a_times_s.py:36
+    AMX(9, x12); //  2903 extrv y[0] = z[0::2, 4]              products.py:15 > few_columns.py:41
     MOVZ(x8, 0x1000, 0);
     MOVK(x8, 0x660, 16);
-    AMX(9, x8); //  2904 extrv x[0] = z[0::2, 19]                     a_times_s.py:37
+    AMX(9, x8); //  2904 extrv x[0] = z[0::2, 19]             products.py:15 > few_columns.py:42
     ADD(x6, x4, 48);
     MOVK(x6, 0x400, 48);
-    AMX(1, x6); //  2892 ldy y4, [scratch+48]                         a_times_s.py:36
+    AMX(1, x6); //  2892 ldy y4, [scratch+48]                 products.py:15 > few_columns.py:41
     ADD(x16, x6, -16);
-    AMX(0, x16); //  2894 ldx x4, [scratch+32]                         a_times_s.py:37
+    AMX(0, x16); //  2894 ldx x4, [scratch+32]                 products.py:15 > few_columns.py:42
     MOVZ(x13, 0x1580, 0);
     MOVK(x13, 0x400, 16);
-    AMX(9, x13); //  2905 extrv y[384] = z[0::2, 0]                    a_times_s.py:36
+    AMX(9, x13); //  2905 extrv y[384] = z[0::2, 0]            products.py:15 > few_columns.py:41
     MOVZ(x5, 0x1080, 0);
     MOVK(x5, 0x420, 16);
-    AMX(9, x5); //  2906 extrv x[128] = z[0::2, 1]                    a_times_s.py:37
+    AMX(9, x5); //  2906 extrv x[128] = z[0::2, 1]            products.py:15 > few_columns.py:42
     ADD(x7, x4, 0);
     MOVK(x7, 0x6300, 48);
-    AMX(0, x7); //  2896 ldx x3,x7, [scratch]                         a_times_s.py:37
+    AMX(0, x7); //  2896 ldx x3,x7, [scratch]                 products.py:15 > few_columns.py:42
     ADD(x14, x4, 16);
     MOVK(x14, 0x700, 48);
-    AMX(1, x14); //  2898 ldy y7, [scratch+16]                         a_times_s.py:36
+    AMX(1, x14); //  2898 ldy y7, [scratch+16]                 products.py:15 > few_columns.py:41
     MOVZ(x10, 0x4190, 0);
     MOVK(x10, 0x812, 16);
-    AMX(14, x10); //  2923 mac16 z[1::2] = x[144] (*) y[400]            a_times_s.py:38
+    AMX(14, x10); //  2923 mac16 z[1::2] = x[144] (*) y[400]    products.py:15 > few_columns.py:43
     ADD(x15, x4, 80);
     MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  2900 ldy y1, [scratch+80]                         a_times_s.py:36
+    AMX(1, x15); //  2900 ldy y1, [scratch+80]                 products.py:15 > few_columns.py:41
     ADD(x9, x4, 112);
     MOVK(x9, 0x500, 48);
-    AMX(1, x9); //  2902 ldy y5, [scratch+112]                        a_times_s.py:36
+    AMX(1, x9); //  2902 ldy y5, [scratch+112]                products.py:15 > few_columns.py:41
     ADD(x12, x4, 176);
     MOVK(x12, 0x200, 48);
-    AMX(1, x12); //  2904 ldy y2, [scratch+176]                        a_times_s.py:36
+    AMX(1, x12); //  2904 ldy y2, [scratch+176]                products.py:15 > few_columns.py:41
     MOVZ(x8, 0x1140, 0);
     MOVK(x8, 0x620, 16);
-    AMX(9, x8); //  2907 extrv x[320] = z[0::2, 17]                   a_times_s.py:37
+    AMX(9, x8); //  2907 extrv x[320] = z[0::2, 17]           products.py:15 > few_columns.py:42
     MOVZ(x6, 0x1180, 0);
     MOVK(x6, 0x4a0, 16);
-    AMX(9, x6); //  2908 extrv x[384] = z[0::2, 5]                    a_times_s.py:37
+    AMX(9, x6); //  2908 extrv x[384] = z[0::2, 5]            products.py:15 > few_columns.py:42
     MOVK(x13, 0x500, 16);
-    AMX(9, x13); //  2909 extrv y[384] = z[0::2, 8]                    a_times_s.py:36
+    AMX(9, x13); //  2909 extrv y[384] = z[0::2, 8]            products.py:15 > few_columns.py:41
     MOVZ(x16, 0x10c0, 0);
     MOVK(x16, 0x460, 16);
-    AMX(9, x16); //  2910 extrv x[192] = z[0::2, 3]                    a_times_s.py:37
+    AMX(9, x16); //  2910 extrv x[192] = z[0::2, 3]            products.py:15 > few_columns.py:42
     MOVZ(x5, 0x14c0, 0);
     MOVK(x5, 0x440, 16);
-    AMX(9, x5); //  2911 extrv y[192] = z[0::2, 2]                    a_times_s.py:36
+    AMX(9, x5); //  2911 extrv y[192] = z[0::2, 2]            products.py:15 > few_columns.py:41
     MOVZ(x7, 0x1040, 0);
     MOVK(x7, 0x4e0, 16);
-    AMX(9, x7); //  2912 extrv x[64] = z[0::2, 7]                     a_times_s.py:37
+    AMX(9, x7); //  2912 extrv x[64] = z[0::2, 7]             products.py:15 > few_columns.py:42
     MOVZ(x14, 0x40d0, 0);
     MOVK(x14, 0x13, 16);
-    AMX(14, x14); //  2928 mac16 z[1::2] += x[208] (*) y[208]           a_times_s.py:38
+    AMX(14, x14); //  2928 mac16 z[1::2] += x[208] (*) y[208]   products.py:15 > few_columns.py:43
     MOVZ(x10, 0x4010, 0);
     MOVK(x10, 0x16, 16);
-    AMX(14, x10); //  2932 mac16 z[1::2] += x[400] (*) y[16]            a_times_s.py:38
+    AMX(14, x10); //  2932 mac16 z[1::2] += x[400] (*) y[16]    products.py:15 > few_columns.py:43
     MOVZ(x15, 0x1500, 0);
     MOVK(x15, 0x4c0, 16);
-    AMX(9, x15); //  2913 extrv y[256] = z[0::2, 6]                    a_times_s.py:36
+    AMX(9, x15); //  2913 extrv y[256] = z[0::2, 6]            products.py:15 > few_columns.py:41
     ADD(x9, x12, -80);
-    AMX(0, x9); //  2906 ldx x2, [scratch+96]                         a_times_s.py:37
+    AMX(0, x9); //  2906 ldx x2, [scratch+96]                 products.py:15 > few_columns.py:42
     MOVZ(x12, 0x4110, 0);
     MOVK(x12, 0x11, 16);
-    AMX(14, x12); //  2936 mac16 z[1::2] += x[80] (*) y[272]            a_times_s.py:38
+    AMX(14, x12); //  2936 mac16 z[1::2] += x[80] (*) y[272]    products.py:15 > few_columns.py:43
     ADD(x8, x4, 128);
     MOVK(x8, 0x6700, 48);
-    AMX(0, x8); //  2908 ldx x7,x3, [scratch+128]                     a_times_s.py:37
+    AMX(0, x8); //  2908 ldx x7,x3, [scratch+128]             products.py:15 > few_columns.py:42
     ADD(x6, x9, 64);
-    AMX(0, x6); //  2910 ldx x2, [scratch+160]                        a_times_s.py:37
+    AMX(0, x6); //  2910 ldx x2, [scratch+160]                products.py:15 > few_columns.py:42
     ADD(x13, x4, 144);
     MOVK(x13, 0x700, 48);
-    AMX(1, x13); //  2912 ldy y7, [scratch+144]                        a_times_s.py:36
+    AMX(1, x13); //  2912 ldy y7, [scratch+144]                products.py:15 > few_columns.py:41
     MOVZ(x16, 0x1440, 0);
     MOVK(x16, 0x540, 16);
-    AMX(9, x16); //  2914 extrv y[64] = z[0::2, 10]                    a_times_s.py:36
+    AMX(9, x16); //  2914 extrv y[64] = z[0::2, 10]            products.py:15 > few_columns.py:41
     ADD(x5, x4, 208);
     MOVK(x5, 0x300, 48);
-    AMX(1, x5); //  2914 ldy y3, [scratch+208]                        a_times_s.py:36
+    AMX(1, x5); //  2914 ldy y3, [scratch+208]                products.py:15 > few_columns.py:41
     ADD(x7, x4, 240);
     MOVK(x7, 0x400, 48);
-    AMX(1, x7); //  2916 ldy y4, [scratch+240]                        a_times_s.py:36
+    AMX(1, x7); //  2916 ldy y4, [scratch+240]                products.py:15 > few_columns.py:41
     MOVZ(x10, 0x1400, 0);
     MOVK(x10, 0x640, 16);
-    AMX(9, x10); //  2915 extrv y[0] = z[0::2, 18]                     a_times_s.py:36
+    AMX(9, x10); //  2915 extrv y[0] = z[0::2, 18]             products.py:15 > few_columns.py:41
     MOVZ(x15, 0x1540, 0);
     MOVK(x15, 0x600, 16);
-    AMX(9, x15); //  2916 extrv y[320] = z[0::2, 16]                   a_times_s.py:36
+    AMX(9, x15); //  2916 extrv y[320] = z[0::2, 16]           products.py:15 > few_columns.py:41
     ADD(x9, x7, -16);
-    AMX(0, x9); //  2918 ldx x4, [scratch+224]                        a_times_s.py:37
+    AMX(0, x9); //  2918 ldx x4, [scratch+224]                products.py:15 > few_columns.py:42
     MOVZ(x12, 0x1040, 0);
     MOVK(x12, 0x560, 16);
-    AMX(9, x12); //  2917 extrv x[64] = z[0::2, 11]                    a_times_s.py:37
+    AMX(9, x12); //  2917 extrv x[64] = z[0::2, 11]            products.py:15 > few_columns.py:42
     MOVZ(x8, 0x1180, 0);
     MOVK(x8, 0x520, 16);
-    AMX(9, x8); //  2918 extrv x[384] = z[0::2, 9]                    a_times_s.py:37
+    AMX(9, x8); //  2918 extrv x[384] = z[0::2, 9]            products.py:15 > few_columns.py:42
     MOVZ(x6, 0x4190, 0);
     MOVK(x6, 0x16, 16);
-    AMX(14, x6); //  2940 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    AMX(14, x6); //  2940 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
     ADD(x13, x4, 272);
     MOVK(x13, 0x600, 48);
-    AMX(1, x13); //  2920 ldy y6, [scratch+272]                        a_times_s.py:36
+    AMX(1, x13); //  2920 ldy y6, [scratch+272]                products.py:15 > few_columns.py:41
     MOVZ(x16, 0x15c0, 0);
     MOVK(x16, 0x680, 16);
-    AMX(9, x16); //  2919 extrv y[448] = z[0::2, 20]                   a_times_s.py:36
+    AMX(9, x16); //  2919 extrv y[448] = z[0::2, 20]           products.py:15 > few_columns.py:41
     MOVZ(x5, 0x4050, 0);
     MOVK(x5, 0x11, 16);
-    AMX(14, x5); //  2944 mac16 z[1::2] += x[80] (*) y[80]             a_times_s.py:38
+    AMX(14, x5); //  2944 mac16 z[1::2] += x[80] (*) y[80]     products.py:15 > few_columns.py:43
     MOVZ(x7, 0x11c0, 0);
     MOVK(x7, 0x7e0, 16);
-    AMX(9, x7); //  2920 extrv x[448] = z[0::2, 31]                   a_times_s.py:37
+    AMX(9, x7); //  2920 extrv x[448] = z[0::2, 31]           products.py:15 > few_columns.py:42
     MOVZ(x10, 0x1080, 0);
     MOVK(x10, 0x5a0, 16);
-    AMX(9, x10); //  2921 extrv x[128] = z[0::2, 13]                   a_times_s.py:37
+    AMX(9, x10); //  2921 extrv x[128] = z[0::2, 13]           products.py:15 > few_columns.py:42
     ADD(x15, x4, 304);
     MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  2922 ldy y1, [scratch+304]                        a_times_s.py:36
+    AMX(1, x15); //  2922 ldy y1, [scratch+304]                products.py:15 > few_columns.py:41
     ADD(x9, x15, -16);
-    AMX(0, x9); //  2924 ldx x1, [scratch+288]                        a_times_s.py:37
+    AMX(0, x9); //  2924 ldx x1, [scratch+288]                products.py:15 > few_columns.py:42
     MOVZ(x12, 0x1480, 0);
     MOVK(x12, 0x580, 16);
-    AMX(9, x12); //  2922 extrv y[128] = z[0::2, 12]                   a_times_s.py:36
+    AMX(9, x12); //  2922 extrv y[128] = z[0::2, 12]           products.py:15 > few_columns.py:41
     MOVZ(x8, 0x4090, 0);
     MOVK(x8, 0x12, 16);
-    AMX(14, x8); //  2948 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    AMX(14, x8); //  2948 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
     ADD(x6, x4, 256);
     MOVK(x6, 0x6600, 48);
-    AMX(0, x6); //  2926 ldx x6,x2, [scratch+256]                     a_times_s.py:37
+    AMX(0, x6); //  2926 ldx x6,x2, [scratch+256]             products.py:15 > few_columns.py:42
     MOVZ(x13, 0x10c0, 0);
     MOVK(x13, 0x5e0, 16);
-    AMX(9, x13); //  2927 extrv x[192] = z[0::2, 15]                   a_times_s.py:37
+    AMX(9, x13); //  2927 extrv x[192] = z[0::2, 15]           products.py:15 > few_columns.py:42
     MOVZ(x16, 0x14c0, 0);
     MOVK(x16, 0x5c0, 16);
-    AMX(9, x16); //  2952 extrv y[192] = z[0::2, 14]                   a_times_s.py:36
-    AMX(14, x14); //  2969 mac16 z[1::2] += x[208] (*) y[208]           a_times_s.py:38
+    AMX(9, x16); //  2952 extrv y[192] = z[0::2, 14]           products.py:15 > few_columns.py:41
+    AMX(14, x14); //  2969 mac16 z[1::2] += x[208] (*) y[208]   products.py:15 > few_columns.py:43
     MOVZ(x5, 0x4150, 0);
     MOVK(x5, 0x15, 16);
-    AMX(14, x5); //  2973 mac16 z[1::2] += x[336] (*) y[336]           a_times_s.py:38
+    AMX(14, x5); //  2973 mac16 z[1::2] += x[336] (*) y[336]   products.py:15 > few_columns.py:43
     MOVZ(x7, 0x4010, 0);
     MOVK(x7, 0x10, 16);
-    AMX(14, x7); //  2977 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    AMX(14, x7); //  2977 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
     MOVZ(x10, 0x1040, 0);
     MOVK(x10, 0x6a0, 16);
-    AMX(9, x10); //  2953 extrv x[64] = z[0::2, 21]                    a_times_s.py:37
+    AMX(9, x10); //  2953 extrv x[64] = z[0::2, 21]            products.py:15 > few_columns.py:42
     ADD(x15, x4, 336);
-    AMX(1, x15); //  2928 ldy y0, [scratch+336]                        a_times_s.py:36
+    AMX(1, x15); //  2928 ldy y0, [scratch+336]                products.py:15 > few_columns.py:41
     MOVZ(x9, 0x41d0, 0);
     MOVK(x9, 0x11, 16);
-    AMX(14, x9); //  2981 mac16 z[1::2] += x[80] (*) y[464]            a_times_s.py:38
+    AMX(14, x9); //  2981 mac16 z[1::2] += x[80] (*) y[464]    products.py:15 > few_columns.py:43
     ADD(x12, x4, 352);
     MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  2930 ldx x2, [scratch+352]                        a_times_s.py:37
+    AMX(0, x12); //  2930 ldx x2, [scratch+352]                products.py:15 > few_columns.py:42
     ADD(x8, x10, 4194304);
-    AMX(9, x8); //  2954 extrv x[64] = z[0::2, 23]                    a_times_s.py:37
+    AMX(9, x8); //  2954 extrv x[64] = z[0::2, 23]            products.py:15 > few_columns.py:42
     ADD(x6, x4, 368);
     MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  2932 ldy y3, [scratch+368]                        a_times_s.py:36
+    AMX(1, x6); //  2932 ldy y3, [scratch+368]                products.py:15 > few_columns.py:41
     MOVZ(x13, 0x1480, 0);
     MOVK(x13, 0x6c0, 16);
-    AMX(9, x13); //  2955 extrv y[128] = z[0::2, 22]                   a_times_s.py:36
+    AMX(9, x13); //  2955 extrv y[128] = z[0::2, 22]           products.py:15 > few_columns.py:41
     ADD(x16, x9, -320);
-    AMX(14, x16); //  2985 mac16 z[1::2] += x[80] (*) y[144]            a_times_s.py:38
+    AMX(14, x16); //  2985 mac16 z[1::2] += x[80] (*) y[144]    products.py:15 > few_columns.py:43
     MOVK(x13, 0x7c0, 16);
-    AMX(9, x13); //  2956 extrv y[128] = z[0::2, 30]                   a_times_s.py:36
+    AMX(9, x13); //  2956 extrv y[128] = z[0::2, 30]           products.py:15 > few_columns.py:41
     MOVZ(x14, 0x1140, 0);
     MOVK(x14, 0x7a0, 16);
-    AMX(9, x14); //  2957 extrv x[320] = z[0::2, 29]                   a_times_s.py:37
+    AMX(9, x14); //  2957 extrv x[320] = z[0::2, 29]           products.py:15 > few_columns.py:42
     MOVZ(x5, 0x1400, 0);
     MOVK(x5, 0x780, 16);
-    AMX(9, x5); //  2958 extrv y[0] = z[0::2, 28]                     a_times_s.py:36
+    AMX(9, x5); //  2958 extrv y[0] = z[0::2, 28]             products.py:15 > few_columns.py:41
     MOVZ(x7, 0x10c0, 0);
     MOVK(x7, 0x760, 16);
-    AMX(9, x7); //  2959 extrv x[192] = z[0::2, 27]                   a_times_s.py:37
+    AMX(9, x7); //  2959 extrv x[192] = z[0::2, 27]           products.py:15 > few_columns.py:42
     ADD(x10, x10, 8388608);
-    AMX(9, x10); //  2960 extrv x[64] = z[0::2, 25]                    a_times_s.py:37
+    AMX(9, x10); //  2960 extrv x[64] = z[0::2, 25]            products.py:15 > few_columns.py:42
     MOVZ(x15, 0x1500, 0);
     MOVK(x15, 0x700, 16);
-    AMX(9, x15); //  2961 extrv y[256] = z[0::2, 24]                   a_times_s.py:36
+    AMX(9, x15); //  2961 extrv y[256] = z[0::2, 24]           products.py:15 > few_columns.py:41
     MOVZ(x9, 0x1580, 0);
     MOVK(x9, 0x740, 16);
-    AMX(9, x9); //  2962 extrv y[384] = z[0::2, 26]                   a_times_s.py:36
+    AMX(9, x9); //  2962 extrv y[384] = z[0::2, 26]           products.py:15 > few_columns.py:41
     MOVZ(x8, 0x8a40, 0);
     MOVK(x8, 0xc, 16);
     MOVK(x8, 0x1400, 48);
     ADD_REGISTER(x12, x1, x8);
     MOVZ(x6, 0x7800, 0);
     MSUB(x12, x11, x6, x12);
-    AMX(4, x12); //  2962 ldz z20, [a+30720*i0+23104]                  a_times_s.py:34
+    AMX(4, x12); //  2962 ldz z20, [a+30720*i0+23104]          products.py:15 > few_columns.py:39
     ADD(x16, x12, 1792);
     ADD(x16, x16, 12288);
     MOVK(x16, 0x2a00, 48);
-    AMX(4, x16); //  2963 ldz z42, [a+30720*i0+37184]                  a_times_s.py:34
+    AMX(4, x16); //  2963 ldz z42, [a+30720*i0+37184]          products.py:15 > few_columns.py:39
     ADD(x13, x16, 3840);
     MOVK(x13, 0x3000, 48);
-    AMX(4, x13); //  2964 ldz z48, [a+30720*i0+41024]                  a_times_s.py:34
+    AMX(4, x13); //  2964 ldz z48, [a+30720*i0+41024]          products.py:15 > few_columns.py:39
     ADD(x14, x4, 400);
     MOVK(x14, 0x500, 48);
-    AMX(1, x14); //  2949 ldy y5, [scratch+400]                        a_times_s.py:36
+    AMX(1, x14); //  2949 ldy y5, [scratch+400]                products.py:15 > few_columns.py:41
     ADD(x5, x4, 432);
     MOVK(x5, 0x700, 48);
-    AMX(1, x5); //  2951 ldy y7, [scratch+432]                        a_times_s.py:36
+    AMX(1, x5); //  2951 ldy y7, [scratch+432]                products.py:15 > few_columns.py:41
     ADD(x7, x13, 3840);
     MOVK(x7, 0x3600, 48);
-    AMX(4, x7); //  2965 ldz z54, [a+30720*i0+44864]                  a_times_s.py:34
+    AMX(4, x7); //  2965 ldz z54, [a+30720*i0+44864]          products.py:15 > few_columns.py:39
     ADD(x10, x12, 20480);
     MOVK(x10, 0x3400, 48);
-    AMX(4, x10); //  2966 ldz z52, [a+30720*i0+43584]                  a_times_s.py:34
+    AMX(4, x10); //  2966 ldz z52, [a+30720*i0+43584]          products.py:15 > few_columns.py:39
     ADD(x15, x16, -2560);
     MOVK(x15, 0x2600, 48);
-    AMX(4, x15); //  2967 ldz z38, [a+30720*i0+34624]                  a_times_s.py:34
+    AMX(4, x15); //  2967 ldz z38, [a+30720*i0+34624]          products.py:15 > few_columns.py:39
     ADD(x9, x12, 2304);
     ADD(x9, x9, 4096);
     MOVK(x9, 0x1e00, 48);
-    AMX(4, x9); //  2968 ldz z30, [a+30720*i0+29504]                  a_times_s.py:34
+    AMX(4, x9); //  2968 ldz z30, [a+30720*i0+29504]          products.py:15 > few_columns.py:39
     ADD(x8, x10, 3840);
     MOVK(x8, 0x3a00, 48);
-    AMX(4, x8); //  2989 ldz z58, [a+30720*i0+47424]                  a_times_s.py:34
+    AMX(4, x8); //  2989 ldz z58, [a+30720*i0+47424]          products.py:15 > few_columns.py:39
     ADD(x6, x12, -1280);
     MOVK(x6, 0x1200, 48);
-    AMX(4, x6); //  2990 ldz z18, [a+30720*i0+21824]                  a_times_s.py:34
+    AMX(4, x6); //  2990 ldz z18, [a+30720*i0+21824]          products.py:15 > few_columns.py:39
     ADD(x12, x16, -1280);
     MOVK(x12, 0x2800, 48);
-    AMX(4, x12); //  2991 ldz z40, [a+30720*i0+35904]                  a_times_s.py:34
+    AMX(4, x12); //  2991 ldz z40, [a+30720*i0+35904]          products.py:15 > few_columns.py:39
     ADD(x16, x9, -1280);
     MOVK(x16, 0x1c00, 48);
-    AMX(4, x16); //  2992 ldz z28, [a+30720*i0+28224]                  a_times_s.py:34
+    AMX(4, x16); //  2992 ldz z28, [a+30720*i0+28224]          products.py:15 > few_columns.py:39
     ADD(x13, x9, 20480);
     MOVK(x13, 0x3e00, 48);
-    AMX(4, x13); //  2993 ldz z62, [a+30720*i0+49984]                  a_times_s.py:34
+    AMX(4, x13); //  2993 ldz z62, [a+30720*i0+49984]          products.py:15 > few_columns.py:39
     ADD(x14, x6, 3840);
     MOVK(x14, 0x1800, 48);
-    AMX(4, x14); //  2994 ldz z24, [a+30720*i0+25664]                  a_times_s.py:34
+    AMX(4, x14); //  2994 ldz z24, [a+30720*i0+25664]          products.py:15 > few_columns.py:39
     ADD(x5, x10, -3840);
     MOVK(x5, 0x2e00, 48);
-    AMX(4, x5); //  2995 ldz z46, [a+30720*i0+39744]                  a_times_s.py:34
+    AMX(4, x5); //  2995 ldz z46, [a+30720*i0+39744]          products.py:15 > few_columns.py:39
     ADD(x7, x6, 2560);
     MOVK(x7, 0x1600, 48);
-    AMX(4, x7); //  2996 ldz z22, [a+30720*i0+24384]                  a_times_s.py:34
+    AMX(4, x7); //  2996 ldz z22, [a+30720*i0+24384]          products.py:15 > few_columns.py:39
     ADD(x10, x4, 384);
     MOVK(x10, 0x6200, 48);
-    AMX(0, x10); //  2963 ldx x2,x6, [scratch+384]                     a_times_s.py:37
+    AMX(0, x10); //  2963 ldx x2,x6, [scratch+384]             products.py:15 > few_columns.py:42
     ADD(x15, x8, -1280);
     MOVK(x15, 0x3800, 48);
-    AMX(4, x15); //  2997 ldz z56, [a+30720*i0+46144]                  a_times_s.py:34
+    AMX(4, x15); //  2997 ldz z56, [a+30720*i0+46144]          products.py:15 > few_columns.py:39
     ADD(x9, x9, 1280);
     MOVK(x9, 0x2000, 48);
-    AMX(4, x9); //  2998 ldz z32, [a+30720*i0+30784]                  a_times_s.py:34
+    AMX(4, x9); //  2998 ldz z32, [a+30720*i0+30784]          products.py:15 > few_columns.py:39
     ADD(x8, x6, 20480);
     MOVK(x8, 0x3200, 48);
-    AMX(4, x8); //  2999 ldz z50, [a+30720*i0+42304]                  a_times_s.py:34
+    AMX(4, x8); //  2999 ldz z50, [a+30720*i0+42304]          products.py:15 > few_columns.py:39
     ADD(x6, x5, -1280);
     MOVK(x6, 0x2c00, 48);
-    AMX(4, x6); //  3000 ldz z44, [a+30720*i0+38464]                  a_times_s.py:34
+    AMX(4, x6); //  3000 ldz z44, [a+30720*i0+38464]          products.py:15 > few_columns.py:39
     ADD(x12, x9, 2560);
     MOVK(x12, 0x2400, 48);
-    AMX(4, x12); //  3001 ldz z36, [a+30720*i0+33344]                  a_times_s.py:34
+    AMX(4, x12); //  3001 ldz z36, [a+30720*i0+33344]          products.py:15 > few_columns.py:39
     ADD(x16, x7, 2560);
     MOVK(x16, 0x1a00, 48);
-    AMX(4, x16); //  3002 ldz z26, [a+30720*i0+26944]                  a_times_s.py:34
+    AMX(4, x16); //  3002 ldz z26, [a+30720*i0+26944]          products.py:15 > few_columns.py:39
     ADD(x13, x7, -3840);
     MOVK(x13, 0x1000, 48);
-    AMX(4, x13); //  3003 ldz z16, [a+30720*i0+20544]                  a_times_s.py:34
+    AMX(4, x13); //  3003 ldz z16, [a+30720*i0+20544]          products.py:15 > few_columns.py:39
     MOVZ(x14, 0x4110, 0);
     MOVK(x14, 0x11, 16);
-    AMX(14, x14); //  3004 mac16 z[1::2] += x[80] (*) y[272]            a_times_s.py:38
+    AMX(14, x14); //  3004 mac16 z[1::2] += x[80] (*) y[272]    products.py:15 > few_columns.py:43
     ADD(x5, x4, 416);
     MOVK(x5, 0x400, 48);
-    AMX(0, x5); //  2974 ldx x4, [scratch+416]                        a_times_s.py:37
+    AMX(0, x5); //  2974 ldx x4, [scratch+416]                products.py:15 > few_columns.py:42
     ADD(x7, x15, 2560);
     MOVK(x7, 0x3c00, 48);
-    AMX(4, x7); //  3008 ldz z60, [a+30720*i0+48704]                  a_times_s.py:34
+    AMX(4, x7); //  3008 ldz z60, [a+30720*i0+48704]          products.py:15 > few_columns.py:39
     MOVZ(x10, 0x4190, 0);
     MOVK(x10, 0x13, 16);
-    AMX(14, x10); //  3009 mac16 z[1::2] += x[208] (*) y[400]           a_times_s.py:38
+    AMX(14, x10); //  3009 mac16 z[1::2] += x[208] (*) y[400]   products.py:15 > few_columns.py:43
     ADD(x15, x4, 480);
-    AMX(0, x15); //  2982 ldx x0, [scratch+480]                        a_times_s.py:37
+    AMX(0, x15); //  2982 ldx x0, [scratch+480]                products.py:15 > few_columns.py:42
     ADD(x9, x9, 1280);
     MOVK(x9, 0x2200, 48);
-    AMX(4, x9); //  3013 ldz z34, [a+30720*i0+32064]                  a_times_s.py:34
+    AMX(4, x9); //  3013 ldz z34, [a+30720*i0+32064]          products.py:15 > few_columns.py:39
     MOVZ(x8, 0x15c0, 0);
     MOVK(x8, 0x440, 16);
-    AMX(9, x8); //  3022 extrv y[448] = z[0::2, 2]                    a_times_s.py:36
+    AMX(9, x8); //  3022 extrv y[448] = z[0::2, 2]            products.py:15 > few_columns.py:41
     ADD(x6, x4, 464);
     MOVK(x6, 0x100, 48);
-    AMX(1, x6); //  2990 ldy y1, [scratch+464]                        a_times_s.py:36
+    AMX(1, x6); //  2990 ldy y1, [scratch+464]                products.py:15 > few_columns.py:41
     MOVZ(x12, 0x1080, 0);
     MOVK(x12, 0x420, 16);
-    AMX(9, x12); //  3023 extrv x[128] = z[0::2, 1]                    a_times_s.py:37
+    AMX(9, x12); //  3023 extrv x[128] = z[0::2, 1]            products.py:15 > few_columns.py:42
     ADD(x16, x4, 496);
     MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  2992 ldy y3, [scratch+496]                        a_times_s.py:36
+    AMX(1, x16); //  2992 ldy y3, [scratch+496]                products.py:15 > few_columns.py:41
     MOVZ(x13, 0x4010, 0);
     MOVK(x13, 0x15, 16);
-    AMX(14, x13); //  3014 mac16 z[1::2] += x[336] (*) y[16]            a_times_s.py:38
+    AMX(14, x13); //  3014 mac16 z[1::2] += x[336] (*) y[16]    products.py:15 > few_columns.py:43
     MOVZ(x14, 0x1540, 0);
     MOVK(x14, 0x400, 16);
-    AMX(9, x14); //  3024 extrv y[320] = z[0::2, 0]                    a_times_s.py:36
+    AMX(9, x14); //  3024 extrv y[320] = z[0::2, 0]            products.py:15 > few_columns.py:41
     ADD(x5, x4, 528);
     MOVK(x5, 0x600, 48);
-    AMX(1, x5); //  2994 ldy y6, [scratch+528]                        a_times_s.py:36
+    AMX(1, x5); //  2994 ldy y6, [scratch+528]                products.py:15 > few_columns.py:41
     MOVZ(x7, 0x1180, 0);
     MOVK(x7, 0x4a0, 16);
-    AMX(9, x7); //  3025 extrv x[384] = z[0::2, 5]                    a_times_s.py:37
+    AMX(9, x7); //  3025 extrv x[384] = z[0::2, 5]            products.py:15 > few_columns.py:42
     MOVZ(x10, 0x1440, 0);
     MOVK(x10, 0x4c0, 16);
-    AMX(9, x10); //  3026 extrv y[64] = z[0::2, 6]                     a_times_s.py:36
+    AMX(9, x10); //  3026 extrv y[64] = z[0::2, 6]             products.py:15 > few_columns.py:41
     ADD(x15, x4, 544);
     MOVK(x15, 0x500, 48);
-    AMX(0, x15); //  2996 ldx x5, [scratch+544]                        a_times_s.py:37
+    AMX(0, x15); //  2996 ldx x5, [scratch+544]                products.py:15 > few_columns.py:42
     ADD(x9, x4, 560);
-    AMX(1, x9); //  2998 ldy y0, [scratch+560]                        a_times_s.py:36
+    AMX(1, x9); //  2998 ldy y0, [scratch+560]                products.py:15 > few_columns.py:41
     ADD(x8, x4, 592);
     MOVK(x8, 0x400, 48);
-    AMX(1, x8); //  3000 ldy y4, [scratch+592]                        a_times_s.py:36
+    AMX(1, x8); //  3000 ldy y4, [scratch+592]                products.py:15 > few_columns.py:41
     MOVZ(x6, 0x1040, 0);
     MOVK(x6, 0x4e0, 16);
-    AMX(9, x6); //  3027 extrv x[64] = z[0::2, 7]                     a_times_s.py:37
+    AMX(9, x6); //  3027 extrv x[64] = z[0::2, 7]             products.py:15 > few_columns.py:42
     MOVZ(x12, 0x1100, 0);
     MOVK(x12, 0x460, 16);
-    AMX(9, x12); //  3028 extrv x[256] = z[0::2, 3]                    a_times_s.py:37
+    AMX(9, x12); //  3028 extrv x[256] = z[0::2, 3]            products.py:15 > few_columns.py:42
     MOVZ(x16, 0x4090, 0);
     MOVK(x16, 0x17, 16);
-    AMX(14, x16); //  3018 mac16 z[1::2] += x[464] (*) y[144]           a_times_s.py:38
+    AMX(14, x16); //  3018 mac16 z[1::2] += x[464] (*) y[144]   products.py:15 > few_columns.py:43
     ADD(x13, x4, 512);
     MOVK(x13, 0x6300, 48);
-    AMX(0, x13); //  3002 ldx x3,x7, [scratch+512]                     a_times_s.py:37
+    AMX(0, x13); //  3002 ldx x3,x7, [scratch+512]             products.py:15 > few_columns.py:42
     MOVZ(x14, 0x4150, 0);
     MOVK(x14, 0x12, 16);
-    AMX(14, x14); //  3041 mac16 z[1::2] += x[144] (*) y[336]           a_times_s.py:38
+    AMX(14, x14); //  3041 mac16 z[1::2] += x[144] (*) y[336]   products.py:15 > few_columns.py:43
     ADD(x5, x4, 624);
     MOVK(x5, 0x200, 48);
-    AMX(1, x5); //  3004 ldy y2, [scratch+624]                        a_times_s.py:36
+    AMX(1, x5); //  3004 ldy y2, [scratch+624]                products.py:15 > few_columns.py:41
     MOVZ(x7, 0x41d0, 0);
     MOVK(x7, 0x14, 16);
-    AMX(14, x7); //  3045 mac16 z[1::2] += x[272] (*) y[464]           a_times_s.py:38
+    AMX(14, x7); //  3045 mac16 z[1::2] += x[272] (*) y[464]   products.py:15 > few_columns.py:43
     ADD(x10, x5, -16);
-    AMX(0, x10); //  3006 ldx x2, [scratch+608]                        a_times_s.py:37
+    AMX(0, x10); //  3006 ldx x2, [scratch+608]                products.py:15 > few_columns.py:42
     MOVZ(x15, 0x14c0, 0);
     MOVK(x15, 0x480, 16);
-    AMX(9, x15); //  3029 extrv y[192] = z[0::2, 4]                    a_times_s.py:36
+    AMX(9, x15); //  3029 extrv y[192] = z[0::2, 4]            products.py:15 > few_columns.py:41
     MOVZ(x9, 0x40d0, 0);
     MOVK(x9, 0x16, 16);
-    AMX(14, x9); //  3049 mac16 z[1::2] += x[400] (*) y[208]           a_times_s.py:38
+    AMX(14, x9); //  3049 mac16 z[1::2] += x[400] (*) y[208]   products.py:15 > few_columns.py:43
     MOVZ(x8, 0x4050, 0);
     MOVK(x8, 0x11, 16);
-    AMX(14, x8); //  3053 mac16 z[1::2] += x[80] (*) y[80]             a_times_s.py:38
+    AMX(14, x8); //  3053 mac16 z[1::2] += x[80] (*) y[80]     products.py:15 > few_columns.py:43
     ADD(x6, x4, 640);
     MOVK(x6, 0x6000, 48);
-    AMX(0, x6); //  3008 ldx x0,x4, [scratch+640]                     a_times_s.py:37
+    AMX(0, x6); //  3008 ldx x0,x4, [scratch+640]             products.py:15 > few_columns.py:42
     MOVZ(x12, 0x1480, 0);
     MOVK(x12, 0x580, 16);
-    AMX(9, x12); //  3030 extrv y[128] = z[0::2, 12]                   a_times_s.py:36
+    AMX(9, x12); //  3030 extrv y[128] = z[0::2, 12]           products.py:15 > few_columns.py:41
     ADD(x16, x4, 688);
     MOVK(x16, 0x600, 48);
-    AMX(1, x16); //  3010 ldy y6, [scratch+688]                        a_times_s.py:36
+    AMX(1, x16); //  3010 ldy y6, [scratch+688]                products.py:15 > few_columns.py:41
     MOVZ(x13, 0x11c0, 0);
     MOVK(x13, 0x520, 16);
-    AMX(9, x13); //  3031 extrv x[448] = z[0::2, 9]                    a_times_s.py:37
+    AMX(9, x13); //  3031 extrv x[448] = z[0::2, 9]            products.py:15 > few_columns.py:42
     ADD(x5, x4, 656);
-    AMX(1, x5); //  3012 ldy y0, [scratch+656]                        a_times_s.py:36
+    AMX(1, x5); //  3012 ldy y0, [scratch+656]                products.py:15 > few_columns.py:41
     MOVZ(x7, 0x1540, 0);
     MOVK(x7, 0x540, 16);
-    AMX(9, x7); //  3032 extrv y[320] = z[0::2, 10]                   a_times_s.py:36
+    AMX(9, x7); //  3032 extrv y[320] = z[0::2, 10]           products.py:15 > few_columns.py:41
     ADD(x10, x4, 672);
     MOVK(x10, 0x300, 48);
-    AMX(0, x10); //  3014 ldx x3, [scratch+672]                        a_times_s.py:37
+    AMX(0, x10); //  3014 ldx x3, [scratch+672]                products.py:15 > few_columns.py:42
     MOVZ(x15, 0x1040, 0);
     MOVK(x15, 0x5e0, 16);
-    AMX(9, x15); //  3033 extrv x[64] = z[0::2, 15]                    a_times_s.py:37
+    AMX(9, x15); //  3033 extrv x[64] = z[0::2, 15]            products.py:15 > few_columns.py:42
     MOVZ(x9, 0x15c0, 0);
     MOVK(x9, 0x500, 16);
-    AMX(9, x9); //  3034 extrv y[448] = z[0::2, 8]                    a_times_s.py:36
+    AMX(9, x9); //  3034 extrv y[448] = z[0::2, 8]            products.py:15 > few_columns.py:41
     MOVZ(x8, 0x41d0, 0);
     MOVK(x8, 0x17, 16);
-    AMX(14, x8); //  3057 mac16 z[1::2] += x[464] (*) y[464]           a_times_s.py:38
+    AMX(14, x8); //  3057 mac16 z[1::2] += x[464] (*) y[464]   products.py:15 > few_columns.py:43
     MOVZ(x6, 0x1080, 0);
     MOVK(x6, 0x560, 16);
-    AMX(9, x6); //  3035 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
-    AMX(14, x14); //  3061 mac16 z[1::2] += x[144] (*) y[336]           a_times_s.py:38
+    AMX(9, x6); //  3035 extrv x[128] = z[0::2, 11]           products.py:15 > few_columns.py:42
+    AMX(14, x14); //  3061 mac16 z[1::2] += x[144] (*) y[336]   products.py:15 > few_columns.py:43
     MOVZ(x12, 0x1180, 0);
     MOVK(x12, 0x620, 16);
-    AMX(9, x12); //  3036 extrv x[384] = z[0::2, 17]                   a_times_s.py:37
+    AMX(9, x12); //  3036 extrv x[384] = z[0::2, 17]           products.py:15 > few_columns.py:42
     ADD(x16, x10, 48);
-    AMX(1, x16); //  3024 ldy y3, [scratch+720]                        a_times_s.py:36
+    AMX(1, x16); //  3024 ldy y3, [scratch+720]                products.py:15 > few_columns.py:41
     MOVZ(x13, 0x10c0, 0);
     MOVK(x13, 0x5a0, 16);
-    AMX(9, x13); //  3037 extrv x[192] = z[0::2, 13]                   a_times_s.py:37
+    AMX(9, x13); //  3037 extrv x[192] = z[0::2, 13]           products.py:15 > few_columns.py:42
     MOVZ(x5, 0x4090, 0);
     MOVK(x5, 0x13, 16);
-    AMX(14, x5); //  3065 mac16 z[1::2] += x[208] (*) y[144]           a_times_s.py:38
+    AMX(14, x5); //  3065 mac16 z[1::2] += x[208] (*) y[144]   products.py:15 > few_columns.py:43
     ADD(x7, x4, 768);
     MOVK(x7, 0x6700, 48);
-    AMX(0, x7); //  3026 ldx x7,x3, [scratch+768]                     a_times_s.py:37
+    AMX(0, x7); //  3026 ldx x7,x3, [scratch+768]             products.py:15 > few_columns.py:42
     MOVZ(x10, 0x1540, 0);
     MOVK(x10, 0x640, 16);
-    AMX(9, x10); //  3038 extrv y[320] = z[0::2, 18]                   a_times_s.py:36
+    AMX(9, x10); //  3038 extrv y[320] = z[0::2, 18]           products.py:15 > few_columns.py:41
     MOVZ(x15, 0x1500, 0);
     MOVK(x15, 0x780, 16);
-    AMX(9, x15); //  3039 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+    AMX(9, x15); //  3039 extrv y[256] = z[0::2, 28]           products.py:15 > few_columns.py:41
     ADD(x9, x4, 752);
     MOVK(x9, 0x100, 48);
-    AMX(1, x9); //  3028 ldy y1, [scratch+752]                        a_times_s.py:36
+    AMX(1, x9); //  3028 ldy y1, [scratch+752]                products.py:15 > few_columns.py:41
     MOVZ(x8, 0x1400, 0);
     MOVK(x8, 0x5c0, 16);
-    AMX(9, x8); //  3040 extrv y[0] = z[0::2, 14]                     a_times_s.py:36
+    AMX(9, x8); //  3040 extrv y[0] = z[0::2, 14]             products.py:15 > few_columns.py:41
     MOVZ(x6, 0x1000, 0);
     MOVK(x6, 0x720, 16);
-    AMX(9, x6); //  3069 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
+    AMX(9, x6); //  3069 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:42
     ADD(x14, x4, 784);
     MOVK(x14, 0x700, 48);
-    AMX(1, x14); //  3030 ldy y7, [scratch+784]                        a_times_s.py:36
+    AMX(1, x14); //  3030 ldy y7, [scratch+784]                products.py:15 > few_columns.py:41
     MOVZ(x12, 0x1580, 0);
     MOVK(x12, 0x600, 16);
-    AMX(9, x12); //  3070 extrv y[384] = z[0::2, 16]                   a_times_s.py:36
+    AMX(9, x12); //  3070 extrv y[384] = z[0::2, 16]           products.py:15 > few_columns.py:41
     ADD(x16, x4, 736);
     MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  3032 ldx x2, [scratch+736]                        a_times_s.py:37
+    AMX(0, x16); //  3032 ldx x2, [scratch+736]                products.py:15 > few_columns.py:42
     ADD(x13, x4, 800);
     MOVK(x13, 0x500, 48);
-    AMX(0, x13); //  3034 ldx x5, [scratch+800]                        a_times_s.py:37
+    AMX(0, x13); //  3034 ldx x5, [scratch+800]                products.py:15 > few_columns.py:42
     MOVZ(x5, 0x4010, 0);
     MOVK(x5, 0x11, 16);
-    AMX(14, x5); //  3071 mac16 z[1::2] += x[80] (*) y[16]             a_times_s.py:38
+    AMX(14, x5); //  3071 mac16 z[1::2] += x[80] (*) y[16]     products.py:15 > few_columns.py:43
     MOVZ(x7, 0x4190, 0);
     MOVK(x7, 0x16, 16);
-    AMX(14, x7); //  3087 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    AMX(14, x7); //  3087 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
     ADD(x10, x4, 816);
     MOVK(x10, 0x600, 48);
-    AMX(1, x10); //  3036 ldy y6, [scratch+816]                        a_times_s.py:36
+    AMX(1, x10); //  3036 ldy y6, [scratch+816]                products.py:15 > few_columns.py:41
     MOVZ(x15, 0x1080, 0);
     MOVK(x15, 0x6a0, 16);
-    AMX(9, x15); //  3075 extrv x[128] = z[0::2, 21]                   a_times_s.py:37
+    AMX(9, x15); //  3075 extrv x[128] = z[0::2, 21]           products.py:15 > few_columns.py:42
     MOVZ(x9, 0x1440, 0);
     MOVK(x9, 0x680, 16);
-    AMX(9, x9); //  3076 extrv y[64] = z[0::2, 20]                    a_times_s.py:36
+    AMX(9, x9); //  3076 extrv y[64] = z[0::2, 20]            products.py:15 > few_columns.py:41
     ADD(x8, x16, 112);
-    AMX(1, x8); //  3038 ldy y2, [scratch+848]                        a_times_s.py:36
+    AMX(1, x8); //  3038 ldy y2, [scratch+848]                products.py:15 > few_columns.py:41
     MOVZ(x6, 0x1100, 0);
     MOVK(x6, 0x660, 16);
-    AMX(9, x6); //  3077 extrv x[256] = z[0::2, 19]                   a_times_s.py:37
+    AMX(9, x6); //  3077 extrv x[256] = z[0::2, 19]           products.py:15 > few_columns.py:42
     MOVZ(x14, 0x4150, 0);
     MOVK(x14, 0x14, 16);
-    AMX(14, x14); //  3094 mac16 z[1::2] += x[272] (*) y[336]           a_times_s.py:38
+    AMX(14, x14); //  3094 mac16 z[1::2] += x[272] (*) y[336]   products.py:15 > few_columns.py:43
     MOVZ(x12, 0x4050, 0);
     MOVK(x12, 0x12, 16);
-    AMX(14, x12); //  3098 mac16 z[1::2] += x[144] (*) y[80]            a_times_s.py:38
+    AMX(14, x12); //  3098 mac16 z[1::2] += x[144] (*) y[80]    products.py:15 > few_columns.py:43
     ADD(x16, x4, 880);
-    AMX(1, x16); //  3040 ldy y0, [scratch+880]                        a_times_s.py:36
+    AMX(1, x16); //  3040 ldy y0, [scratch+880]                products.py:15 > few_columns.py:41
     MOVZ(x13, 0x15c0, 0);
     MOVK(x13, 0x6c0, 16);
-    AMX(9, x13); //  3078 extrv y[448] = z[0::2, 22]                   a_times_s.py:36
+    AMX(9, x13); //  3078 extrv y[448] = z[0::2, 22]           products.py:15 > few_columns.py:41
     ADD(x5, x4, 864);
     MOVK(x5, 0x700, 48);
-    AMX(0, x5); //  3042 ldx x7, [scratch+864]                        a_times_s.py:37
+    AMX(0, x5); //  3042 ldx x7, [scratch+864]                products.py:15 > few_columns.py:42
     MOVZ(x7, 0x1180, 0);
     MOVK(x7, 0x6e0, 16);
-    AMX(9, x7); //  3079 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
+    AMX(9, x7); //  3079 extrv x[384] = z[0::2, 23]           products.py:15 > few_columns.py:42
     ADD(x10, x4, 944);
     MOVK(x10, 0x300, 48);
-    AMX(1, x10); //  3044 ldy y3, [scratch+944]                        a_times_s.py:36
+    AMX(1, x10); //  3044 ldy y3, [scratch+944]                products.py:15 > few_columns.py:41
     MOVZ(x15, 0x41d0, 0);
     MOVK(x15, 0x16, 16);
-    AMX(14, x15); //  3102 mac16 z[1::2] += x[400] (*) y[464]           a_times_s.py:38
+    AMX(14, x15); //  3102 mac16 z[1::2] += x[400] (*) y[464]   products.py:15 > few_columns.py:43
     ADD(x9, x4, 976);
     MOVK(x9, 0x500, 48);
-    AMX(1, x9); //  3046 ldy y5, [scratch+976]                        a_times_s.py:36
+    AMX(1, x9); //  3046 ldy y5, [scratch+976]                products.py:15 > few_columns.py:41
     MOVZ(x8, 0x1440, 0);
     MOVK(x8, 0x700, 16);
-    AMX(9, x8); //  3080 extrv y[64] = z[0::2, 24]                    a_times_s.py:36
+    AMX(9, x8); //  3080 extrv y[64] = z[0::2, 24]            products.py:15 > few_columns.py:41
     MOVK(x6, 0x7a0, 16);
-    AMX(9, x6); //  3081 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+    AMX(9, x6); //  3081 extrv x[256] = z[0::2, 29]           products.py:15 > few_columns.py:42
     MOVZ(x14, 0x1080, 0);
     MOVK(x14, 0x760, 16);
-    AMX(9, x14); //  3082 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+    AMX(9, x14); //  3082 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:42
     ADD(x12, x5, 144);
-    AMX(1, x12); //  3050 ldy y7, [scratch+1008]                       a_times_s.py:36
+    AMX(1, x12); //  3050 ldy y7, [scratch+1008]               products.py:15 > few_columns.py:41
     ADD(x16, x4, 896);
     MOVK(x16, 0x6100, 48);
-    AMX(0, x16); //  3052 ldx x1,x5, [scratch+896]                     a_times_s.py:37
+    AMX(0, x16); //  3052 ldx x1,x5, [scratch+896]             products.py:15 > few_columns.py:42
     ADD(x13, x4, 912);
     MOVK(x13, 0x200, 48);
-    AMX(1, x13); //  3054 ldy y2, [scratch+912]                        a_times_s.py:36
+    AMX(1, x13); //  3054 ldy y2, [scratch+912]                products.py:15 > few_columns.py:41
     ADD(x5, x10, -16);
-    AMX(0, x5); //  3056 ldx x3, [scratch+928]                        a_times_s.py:37
+    AMX(0, x5); //  3056 ldx x3, [scratch+928]                products.py:15 > few_columns.py:42
     ADD(x7, x12, -16);
-    AMX(0, x7); //  3058 ldx x7, [scratch+992]                        a_times_s.py:37
+    AMX(0, x7); //  3058 ldx x7, [scratch+992]                products.py:15 > few_columns.py:42
     MOVZ(x10, 0x1580, 0);
     MOVK(x10, 0x7c0, 16);
-    AMX(9, x10); //  3083 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+    AMX(9, x10); //  3083 extrv y[384] = z[0::2, 30]           products.py:15 > few_columns.py:41
     MOVZ(x15, 0x1180, 0);
     MOVK(x15, 0x7e0, 16);
-    AMX(9, x15); //  3084 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+    AMX(9, x15); //  3084 extrv x[384] = z[0::2, 31]           products.py:15 > few_columns.py:42
     MOVZ(x9, 0x4050, 0);
     MOVK(x9, 0x10, 16);
-    AMX(14, x9); //  3106 mac16 z[1::2] += x[16] (*) y[80]             a_times_s.py:38
+    AMX(14, x9); //  3106 mac16 z[1::2] += x[16] (*) y[80]     products.py:15 > few_columns.py:43
     MOVZ(x8, 0x1480, 0);
     MOVK(x8, 0x740, 16);
-    AMX(9, x8); //  3085 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
+    AMX(9, x8); //  3085 extrv y[128] = z[0::2, 26]           products.py:15 > few_columns.py:41
     MOVZ(x14, 0xa380, 0);
     MOVK(x14, 0xc, 16);
     MOVK(x14, 0x1e00, 48);
@@ -2276,686 +2276,686 @@ __attribute__((noinline)) static void amx_frodo_as_640_m3_body(uint64_t x0, uint
     MOVK(x7, 0x15, 16);
     MOVZ(x10, 0x12, 0);
     do { // for i1 < 18
-      AMX(4, x6); //  3085 ldz z30, [a+30720*i0+64*i1+29568]            a_times_s.py:34
+      AMX(4, x6); //  3085 ldz z30, [a+30720*i0+64*i1+29568]    products.py:15 > few_columns.py:39
       ADD(x15, x6, 2560);
       MOVK(x15, 0x2200, 48);
-      AMX(4, x15); //  3086 ldz z34, [a+30720*i0+64*i1+32128]            a_times_s.py:34
+      AMX(4, x15); //  3086 ldz z34, [a+30720*i0+64*i1+32128]    products.py:15 > few_columns.py:39
       ADD(x9, x6, 256);
       ADD(x9, x9, 16384);
       MOVK(x9, 0x3800, 48);
-      AMX(4, x9); //  3091 ldz z56, [a+30720*i0+64*i1+46208]            a_times_s.py:34
+      AMX(4, x9); //  3091 ldz z56, [a+30720*i0+64*i1+46208]    products.py:15 > few_columns.py:39
       ADD(x8, x9, 1280);
       MOVK(x8, 0x3a00, 48);
-      AMX(4, x8); //  3092 ldz z58, [a+30720*i0+64*i1+47488]            a_times_s.py:34
+      AMX(4, x8); //  3092 ldz z58, [a+30720*i0+64*i1+47488]    products.py:15 > few_columns.py:39
       ADD(x14, x6, -2560);
       MOVK(x14, 0x1a00, 48);
-      AMX(4, x14); //  3093 ldz z26, [a+30720*i0+64*i1+27008]            a_times_s.py:34
+      AMX(4, x14); //  3093 ldz z26, [a+30720*i0+64*i1+27008]    products.py:15 > few_columns.py:39
       ADD(x12, x14, -2560);
       MOVK(x12, 0x1600, 48);
-      AMX(4, x12); //  3110 ldz z22, [a+30720*i0+64*i1+24448]            a_times_s.py:34
+      AMX(4, x12); //  3110 ldz z22, [a+30720*i0+64*i1+24448]    products.py:15 > few_columns.py:39
       ADD(x15, x12, -2560);
       MOVK(x15, 0x1200, 48);
-      AMX(4, x15); //  3111 ldz z18, [a+30720*i0+64*i1+21888]            a_times_s.py:34
+      AMX(4, x15); //  3111 ldz z18, [a+30720*i0+64*i1+21888]    products.py:15 > few_columns.py:39
       ADD(x9, x6, 3840);
       MOVK(x9, 0x2400, 48);
-      AMX(4, x9); //  3112 ldz z36, [a+30720*i0+64*i1+33408]            a_times_s.py:34
+      AMX(4, x9); //  3112 ldz z36, [a+30720*i0+64*i1+33408]    products.py:15 > few_columns.py:39
       ADD(x8, x6, 1280);
       MOVK(x8, 0x2000, 48);
-      AMX(4, x8); //  3113 ldz z32, [a+30720*i0+64*i1+30848]            a_times_s.py:34
+      AMX(4, x8); //  3113 ldz z32, [a+30720*i0+64*i1+30848]    products.py:15 > few_columns.py:39
       ADD(x14, x6, 20480);
       MOVK(x14, 0x3e00, 48);
-      AMX(4, x14); //  3114 ldz z62, [a+30720*i0+64*i1+50048]            a_times_s.py:34
+      AMX(4, x14); //  3114 ldz z62, [a+30720*i0+64*i1+50048]    products.py:15 > few_columns.py:39
       ADD(x12, x6, -3840);
       MOVK(x12, 0x1800, 48);
-      AMX(4, x12); //  3115 ldz z24, [a+30720*i0+64*i1+25728]            a_times_s.py:34
+      AMX(4, x12); //  3115 ldz z24, [a+30720*i0+64*i1+25728]    products.py:15 > few_columns.py:39
       ADD(x15, x12, -2560);
       MOVK(x15, 0x1400, 48);
-      AMX(4, x15); //  3116 ldz z20, [a+30720*i0+64*i1+23168]            a_times_s.py:34
+      AMX(4, x15); //  3116 ldz z20, [a+30720*i0+64*i1+23168]    products.py:15 > few_columns.py:39
       ADD(x9, x9, 2560);
       MOVK(x9, 0x2800, 48);
-      AMX(4, x9); //  3117 ldz z40, [a+30720*i0+64*i1+35968]            a_times_s.py:34
+      AMX(4, x9); //  3117 ldz z40, [a+30720*i0+64*i1+35968]    products.py:15 > few_columns.py:39
       ADD(x8, x6, 512);
       ADD(x8, x8, 12288);
       MOVK(x8, 0x3200, 48);
-      AMX(4, x8); //  3118 ldz z50, [a+30720*i0+64*i1+42368]            a_times_s.py:34
+      AMX(4, x8); //  3118 ldz z50, [a+30720*i0+64*i1+42368]    products.py:15 > few_columns.py:39
       ADD(x14, x15, -2560);
       MOVK(x14, 0x1000, 48);
-      AMX(4, x14); //  3119 ldz z16, [a+30720*i0+64*i1+20608]            a_times_s.py:34
+      AMX(4, x14); //  3119 ldz z16, [a+30720*i0+64*i1+20608]    products.py:15 > few_columns.py:39
       ADD(x12, x8, 1280);
       MOVK(x12, 0x3400, 48);
-      AMX(4, x12); //  3120 ldz z52, [a+30720*i0+64*i1+43648]            a_times_s.py:34
+      AMX(4, x12); //  3120 ldz z52, [a+30720*i0+64*i1+43648]    products.py:15 > few_columns.py:39
       ADD(x15, x9, 1280);
       MOVK(x15, 0x2a00, 48);
-      AMX(4, x15); //  3121 ldz z42, [a+30720*i0+64*i1+37248]            a_times_s.py:34
+      AMX(4, x15); //  3121 ldz z42, [a+30720*i0+64*i1+37248]    products.py:15 > few_columns.py:39
       ADD(x9, x9, -1280);
       MOVK(x9, 0x2600, 48);
-      AMX(4, x9); //  3122 ldz z38, [a+30720*i0+64*i1+34688]            a_times_s.py:34
+      AMX(4, x9); //  3122 ldz z38, [a+30720*i0+64*i1+34688]    products.py:15 > few_columns.py:39
       ADD(x8, x6, -1280);
       MOVK(x8, 0x1c00, 48);
-      AMX(4, x8); //  3123 ldz z28, [a+30720*i0+64*i1+28288]            a_times_s.py:34
+      AMX(4, x8); //  3123 ldz z28, [a+30720*i0+64*i1+28288]    products.py:15 > few_columns.py:39
       ADD(x14, x12, -3840);
       MOVK(x14, 0x2e00, 48);
-      AMX(4, x14); //  3124 ldz z46, [a+30720*i0+64*i1+39808]            a_times_s.py:34
+      AMX(4, x14); //  3124 ldz z46, [a+30720*i0+64*i1+39808]    products.py:15 > few_columns.py:39
       ADD(x12, x12, 1280);
       MOVK(x12, 0x3600, 48);
-      AMX(4, x12); //  3125 ldz z54, [a+30720*i0+64*i1+44928]            a_times_s.py:34
+      AMX(4, x12); //  3125 ldz z54, [a+30720*i0+64*i1+44928]    products.py:15 > few_columns.py:39
       ADD(x15, x8, 20480);
       MOVK(x15, 0x3c00, 48);
-      AMX(4, x15); //  3126 ldz z60, [a+30720*i0+64*i1+48768]            a_times_s.py:34
-      AMX(1, x16); //  3099 ldy y1, [scratch+512*i1+1072]                a_times_s.py:36
+      AMX(4, x15); //  3126 ldz z60, [a+30720*i0+64*i1+48768]    products.py:15 > few_columns.py:39
+      AMX(1, x16); //  3099 ldy y1, [scratch+512*i1+1072]        products.py:15 > few_columns.py:41
       ADD(x9, x9, 3840);
       MOVK(x9, 0x2c00, 48);
-      AMX(4, x9); //  3127 ldz z44, [a+30720*i0+64*i1+38528]            a_times_s.py:34
+      AMX(4, x9); //  3127 ldz z44, [a+30720*i0+64*i1+38528]    products.py:15 > few_columns.py:39
       ADD(x8, x12, -3840);
       MOVK(x8, 0x3000, 48);
-      AMX(4, x8); //  3128 ldz z48, [a+30720*i0+64*i1+41088]            a_times_s.py:34
-      AMX(9, x13); //  3137 extrv y[0] = z[0::2, 2]                      a_times_s.py:36
+      AMX(4, x8); //  3128 ldz z48, [a+30720*i0+64*i1+41088]    products.py:15 > few_columns.py:39
+      AMX(9, x13); //  3137 extrv y[0] = z[0::2, 2]              products.py:15 > few_columns.py:41
       MOVZ(x14, 0x1000, 0);
       MOVK(x14, 0x460, 16);
-      AMX(9, x14); //  3138 extrv x[0] = z[0::2, 3]                      a_times_s.py:37
+      AMX(9, x14); //  3138 extrv x[0] = z[0::2, 3]              products.py:15 > few_columns.py:42
       MOVZ(x12, 0x1040, 0);
       MOVK(x12, 0x420, 16);
-      AMX(9, x12); //  3139 extrv x[64] = z[0::2, 1]                     a_times_s.py:37
+      AMX(9, x12); //  3139 extrv x[64] = z[0::2, 1]             products.py:15 > few_columns.py:42
       ADD(x15, x7, -196608);
-      AMX(14, x15); //  3129 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+      AMX(14, x15); //  3129 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
       ADD(x9, x16, -32);
       MOVK(x9, 0x300, 48);
-      AMX(1, x9); //  3114 ldy y3, [scratch+512*i1+1040]                a_times_s.py:36
+      AMX(1, x9); //  3114 ldy y3, [scratch+512*i1+1040]        products.py:15 > few_columns.py:41
       MOVZ(x8, 0x1480, 0);
       MOVK(x8, 0x400, 16);
-      AMX(9, x8); //  3140 extrv y[128] = z[0::2, 0]                    a_times_s.py:36
+      AMX(9, x8); //  3140 extrv y[128] = z[0::2, 0]            products.py:15 > few_columns.py:41
       MOVZ(x14, 0x4110, 0);
       MOVK(x14, 0x14, 16);
-      AMX(14, x14); //  3133 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+      AMX(14, x14); //  3133 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
       ADD(x12, x16, 64);
       MOVK(x12, 0x500, 48);
-      AMX(1, x12); //  3116 ldy y5, [scratch+512*i1+1136]                a_times_s.py:36
+      AMX(1, x12); //  3116 ldy y5, [scratch+512*i1+1136]        products.py:15 > few_columns.py:41
       MOVZ(x15, 0x1500, 0);
       MOVK(x15, 0x4c0, 16);
-      AMX(9, x15); //  3141 extrv y[256] = z[0::2, 6]                    a_times_s.py:36
+      AMX(9, x15); //  3141 extrv y[256] = z[0::2, 6]            products.py:15 > few_columns.py:41
       MOVZ(x9, 0x1140, 0);
       MOVK(x9, 0x4a0, 16);
-      AMX(9, x9); //  3142 extrv x[320] = z[0::2, 5]                    a_times_s.py:37
+      AMX(9, x9); //  3142 extrv x[320] = z[0::2, 5]            products.py:15 > few_columns.py:42
       ADD(x8, x16, 48);
       MOVK(x8, 0x300, 48);
-      AMX(0, x8); //  3118 ldx x3, [scratch+512*i1+1120]                a_times_s.py:37
+      AMX(0, x8); //  3118 ldx x3, [scratch+512*i1+1120]        products.py:15 > few_columns.py:42
       MOVZ(x14, 0x1100, 0);
       MOVK(x14, 0x620, 16);
-      AMX(9, x14); //  3143 extrv x[256] = z[0::2, 17]                   a_times_s.py:37
+      AMX(9, x14); //  3143 extrv x[256] = z[0::2, 17]           products.py:15 > few_columns.py:42
       MOVZ(x12, 0x4190, 0);
       MOVK(x12, 0x16, 16);
-      AMX(14, x12); //  3144 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+      AMX(14, x12); //  3144 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
       ADD(x15, x16, -48);
       MOVK(x15, 0x6200, 48);
-      AMX(0, x15); //  3120 ldx x2,x6, [scratch+512*i1+1024]             a_times_s.py:37
+      AMX(0, x15); //  3120 ldx x2,x6, [scratch+512*i1+1024]     products.py:15 > few_columns.py:42
       ADD(x9, x7, -262144);
-      AMX(14, x9); //  3157 mac16 z[1::2] += x[80] (*) y[144]            a_times_s.py:38
+      AMX(14, x9); //  3157 mac16 z[1::2] += x[80] (*) y[144]    products.py:15 > few_columns.py:43
       ADD(x8, x8, -16);
-      AMX(1, x8); //  3122 ldy y3, [scratch+512*i1+1104]                a_times_s.py:36
+      AMX(1, x8); //  3122 ldy y3, [scratch+512*i1+1104]        products.py:15 > few_columns.py:41
       MOVZ(x14, 0x1480, 0);
       MOVK(x14, 0x480, 16);
-      AMX(9, x14); //  3148 extrv y[128] = z[0::2, 4]                    a_times_s.py:36
+      AMX(9, x14); //  3148 extrv y[128] = z[0::2, 4]            products.py:15 > few_columns.py:41
       ADD(x12, x16, 256);
       MOVK(x12, 0x600, 48);
-      AMX(1, x12); //  3124 ldy y6, [scratch+512*i1+1328]                a_times_s.py:36
+      AMX(1, x12); //  3124 ldy y6, [scratch+512*i1+1328]        products.py:15 > few_columns.py:41
       ADD(x15, x16, 176);
       MOVK(x15, 0x700, 48);
-      AMX(0, x15); //  3126 ldx x7, [scratch+512*i1+1248]                a_times_s.py:37
+      AMX(0, x15); //  3126 ldx x7, [scratch+512*i1+1248]        products.py:15 > few_columns.py:42
       ADD(x9, x16, -16);
-      AMX(0, x9); //  3128 ldx x1, [scratch+512*i1+1056]                a_times_s.py:37
+      AMX(0, x9); //  3128 ldx x1, [scratch+512*i1+1056]        products.py:15 > few_columns.py:42
       MOVZ(x8, 0x15c0, 0);
       MOVK(x8, 0x5c0, 16);
-      AMX(9, x8); //  3149 extrv y[448] = z[0::2, 14]                   a_times_s.py:36
+      AMX(9, x8); //  3149 extrv y[448] = z[0::2, 14]           products.py:15 > few_columns.py:41
       MOVZ(x14, 0x1080, 0);
       MOVK(x14, 0x4e0, 16);
-      AMX(9, x14); //  3150 extrv x[128] = z[0::2, 7]                    a_times_s.py:37
-      AMX(14, x5); //  3161 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-      AMX(14, x7); //  3165 mac16 z[1::2] += x[336] (*) y[144]           a_times_s.py:38
+      AMX(9, x14); //  3150 extrv x[128] = z[0::2, 7]            products.py:15 > few_columns.py:42
+      AMX(14, x5); //  3161 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+      AMX(14, x7); //  3165 mac16 z[1::2] += x[336] (*) y[144]   products.py:15 > few_columns.py:43
       MOVZ(x12, 0x1440, 0);
       MOVK(x12, 0x680, 16);
-      AMX(9, x12); //  3151 extrv y[64] = z[0::2, 20]                    a_times_s.py:36
+      AMX(9, x12); //  3151 extrv y[64] = z[0::2, 20]            products.py:15 > few_columns.py:41
       ADD(x15, x16, 128);
       MOVK(x15, 0x300, 48);
-      AMX(1, x15); //  3130 ldy y3, [scratch+512*i1+1200]                a_times_s.py:36
+      AMX(1, x15); //  3130 ldy y3, [scratch+512*i1+1200]        products.py:15 > few_columns.py:41
       MOVZ(x9, 0x1040, 0);
       MOVK(x9, 0x5a0, 16);
-      AMX(9, x9); //  3152 extrv x[64] = z[0::2, 13]                    a_times_s.py:37
+      AMX(9, x9); //  3152 extrv x[64] = z[0::2, 13]            products.py:15 > few_columns.py:42
       MOVZ(x8, 0x1000, 0);
       MOVK(x8, 0x6a0, 16);
-      AMX(9, x8); //  3153 extrv x[0] = z[0::2, 21]                     a_times_s.py:37
+      AMX(9, x8); //  3153 extrv x[0] = z[0::2, 21]             products.py:15 > few_columns.py:42
       MOVZ(x14, 0x1140, 0);
       MOVK(x14, 0x520, 16);
-      AMX(9, x14); //  3154 extrv x[320] = z[0::2, 9]                    a_times_s.py:37
+      AMX(9, x14); //  3154 extrv x[320] = z[0::2, 9]            products.py:15 > few_columns.py:42
       ADD(x12, x16, 192);
       MOVK(x12, 0x0, 48);
-      AMX(1, x12); //  3132 ldy y0, [scratch+512*i1+1264]                a_times_s.py:36
+      AMX(1, x12); //  3132 ldy y0, [scratch+512*i1+1264]        products.py:15 > few_columns.py:41
       MOVZ(x15, 0x4110, 0);
       MOVK(x15, 0x12, 16);
-      AMX(14, x15); //  3169 mac16 z[1::2] += x[144] (*) y[272]           a_times_s.py:38
+      AMX(14, x15); //  3169 mac16 z[1::2] += x[144] (*) y[272]   products.py:15 > few_columns.py:43
       MOVZ(x9, 0x10c0, 0);
       MOVK(x9, 0x660, 16);
-      AMX(9, x9); //  3155 extrv x[192] = z[0::2, 19]                   a_times_s.py:37
+      AMX(9, x9); //  3155 extrv x[192] = z[0::2, 19]           products.py:15 > few_columns.py:42
       ADD(x8, x16, 80);
       MOVK(x8, 0x6600, 48);
-      AMX(0, x8); //  3138 ldx x6,x2, [scratch+512*i1+1152]             a_times_s.py:37
+      AMX(0, x8); //  3138 ldx x6,x2, [scratch+512*i1+1152]     products.py:15 > few_columns.py:42
       MOVZ(x14, 0x1480, 0);
       MOVK(x14, 0x540, 16);
-      AMX(9, x14); //  3156 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
+      AMX(9, x14); //  3156 extrv y[128] = z[0::2, 10]           products.py:15 > few_columns.py:41
       ADD(x12, x16, 96);
       MOVK(x12, 0x500, 48);
-      AMX(1, x12); //  3140 ldy y5, [scratch+512*i1+1168]                a_times_s.py:36
+      AMX(1, x12); //  3140 ldy y5, [scratch+512*i1+1168]        products.py:15 > few_columns.py:41
       MOVZ(x15, 0x1500, 0);
       MOVK(x15, 0x500, 16);
-      AMX(9, x15); //  3173 extrv y[256] = z[0::2, 8]                    a_times_s.py:36
+      AMX(9, x15); //  3173 extrv y[256] = z[0::2, 8]            products.py:15 > few_columns.py:41
       ADD(x9, x7, 128);
-      AMX(14, x9); //  3190 mac16 z[1::2] += x[336] (*) y[272]           a_times_s.py:38
+      AMX(14, x9); //  3190 mac16 z[1::2] += x[336] (*) y[272]   products.py:15 > few_columns.py:43
       ADD(x8, x16, 112);
       MOVK(x8, 0x600, 48);
-      AMX(0, x8); //  3142 ldx x6, [scratch+512*i1+1184]                a_times_s.py:37
+      AMX(0, x8); //  3142 ldx x6, [scratch+512*i1+1184]        products.py:15 > few_columns.py:42
       ADD(x14, x12, 64);
-      AMX(1, x14); //  3144 ldy y5, [scratch+512*i1+1232]                a_times_s.py:36
+      AMX(1, x14); //  3144 ldy y5, [scratch+512*i1+1232]        products.py:15 > few_columns.py:41
       ADD(x12, x15, 8388608);
-      AMX(9, x12); //  3174 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
+      AMX(9, x12); //  3174 extrv y[256] = z[0::2, 12]           products.py:15 > few_columns.py:41
       MOVZ(x15, 0x1140, 0);
       MOVK(x15, 0x560, 16);
-      AMX(9, x15); //  3175 extrv x[320] = z[0::2, 11]                   a_times_s.py:37
-      AMX(14, x7); //  3194 mac16 z[1::2] += x[336] (*) y[144]           a_times_s.py:38
+      AMX(9, x15); //  3175 extrv x[320] = z[0::2, 11]           products.py:15 > few_columns.py:42
+      AMX(14, x7); //  3194 mac16 z[1::2] += x[336] (*) y[144]   products.py:15 > few_columns.py:43
       ADD(x9, x16, 224);
       MOVK(x9, 0x300, 48);
-      AMX(1, x9); //  3146 ldy y3, [scratch+512*i1+1296]                a_times_s.py:36
+      AMX(1, x9); //  3146 ldy y3, [scratch+512*i1+1296]        products.py:15 > few_columns.py:41
       MOVZ(x8, 0x4110, 0);
       MOVK(x8, 0x11, 16);
-      AMX(14, x8); //  3198 mac16 z[1::2] += x[80] (*) y[272]            a_times_s.py:38
+      AMX(14, x8); //  3198 mac16 z[1::2] += x[80] (*) y[272]    products.py:15 > few_columns.py:43
       ADD(x14, x16, 208);
       MOVK(x14, 0x6500, 48);
-      AMX(0, x14); //  3148 ldx x5,x1, [scratch+512*i1+1280]             a_times_s.py:37
+      AMX(0, x14); //  3148 ldx x5,x1, [scratch+512*i1+1280]     products.py:15 > few_columns.py:42
       MOVZ(x12, 0x1180, 0);
       MOVK(x12, 0x5e0, 16);
-      AMX(9, x12); //  3176 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
+      AMX(9, x12); //  3176 extrv x[384] = z[0::2, 15]           products.py:15 > few_columns.py:42
       MOVZ(x15, 0x1540, 0);
       MOVK(x15, 0x640, 16);
-      AMX(9, x15); //  3177 extrv y[320] = z[0::2, 18]                   a_times_s.py:36
+      AMX(9, x15); //  3177 extrv y[320] = z[0::2, 18]           products.py:15 > few_columns.py:41
       MOVZ(x9, 0x41d0, 0);
       MOVK(x9, 0x16, 16);
-      AMX(14, x9); //  3202 mac16 z[1::2] += x[400] (*) y[464]           a_times_s.py:38
+      AMX(14, x9); //  3202 mac16 z[1::2] += x[400] (*) y[464]   products.py:15 > few_columns.py:43
       ADD(x8, x16, 304);
       MOVK(x8, 0x700, 48);
-      AMX(0, x8); //  3151 ldx x7, [scratch+512*i1+1376]                a_times_s.py:37
+      AMX(0, x8); //  3151 ldx x7, [scratch+512*i1+1376]        products.py:15 > few_columns.py:42
       ADD(x14, x16, 320);
       MOVK(x14, 0x0, 48);
-      AMX(1, x14); //  3153 ldy y0, [scratch+512*i1+1392]                a_times_s.py:36
+      AMX(1, x14); //  3153 ldy y0, [scratch+512*i1+1392]        products.py:15 > few_columns.py:41
       MOVZ(x12, 0x15c0, 0);
       MOVK(x12, 0x6c0, 16);
-      AMX(9, x12); //  3178 extrv y[448] = z[0::2, 22]                   a_times_s.py:36
+      AMX(9, x12); //  3178 extrv y[448] = z[0::2, 22]           products.py:15 > few_columns.py:41
       MOVZ(x15, 0x1480, 0);
       MOVK(x15, 0x600, 16);
-      AMX(9, x15); //  3179 extrv y[128] = z[0::2, 16]                   a_times_s.py:36
+      AMX(9, x15); //  3179 extrv y[128] = z[0::2, 16]           products.py:15 > few_columns.py:41
       ADD(x8, x7, -65536);
-      AMX(14, x8); //  3206 mac16 z[1::2] += x[272] (*) y[144]           a_times_s.py:38
+      AMX(14, x8); //  3206 mac16 z[1::2] += x[272] (*) y[144]   products.py:15 > few_columns.py:43
       ADD(x14, x16, 240);
       MOVK(x14, 0x400, 48);
-      AMX(0, x14); //  3155 ldx x4, [scratch+512*i1+1312]                a_times_s.py:37
+      AMX(0, x14); //  3155 ldx x4, [scratch+512*i1+1312]        products.py:15 > few_columns.py:42
       MOVZ(x12, 0x4150, 0);
       MOVK(x12, 0x13, 16);
-      AMX(14, x12); //  3210 mac16 z[1::2] += x[208] (*) y[336]           a_times_s.py:38
+      AMX(14, x12); //  3210 mac16 z[1::2] += x[208] (*) y[336]   products.py:15 > few_columns.py:43
       MOVZ(x15, 0x1180, 0);
       MOVK(x15, 0x6e0, 16);
-      AMX(9, x15); //  3180 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
+      AMX(9, x15); //  3180 extrv x[384] = z[0::2, 23]           products.py:15 > few_columns.py:42
       ADD(x8, x16, 288);
       MOVK(x8, 0x200, 48);
-      AMX(1, x8); //  3157 ldy y2, [scratch+512*i1+1360]                a_times_s.py:36
+      AMX(1, x8); //  3157 ldy y2, [scratch+512*i1+1360]        products.py:15 > few_columns.py:41
       ADD(x14, x5, 64);
-      AMX(14, x14); //  3214 mac16 z[1::2] += x[16] (*) y[80]             a_times_s.py:38
-      AMX(14, x9); //  3218 mac16 z[1::2] += x[400] (*) y[464]           a_times_s.py:38
+      AMX(14, x14); //  3214 mac16 z[1::2] += x[16] (*) y[80]     products.py:15 > few_columns.py:43
+      AMX(14, x9); //  3218 mac16 z[1::2] += x[400] (*) y[464]   products.py:15 > few_columns.py:43
       ADD(x12, x16, 352);
-      AMX(1, x12); //  3159 ldy y1, [scratch+512*i1+1424]                a_times_s.py:36
+      AMX(1, x12); //  3159 ldy y1, [scratch+512*i1+1424]        products.py:15 > few_columns.py:41
       ADD(x15, x16, 368);
       MOVK(x15, 0x300, 48);
-      AMX(0, x15); //  3161 ldx x3, [scratch+512*i1+1440]                a_times_s.py:37
+      AMX(0, x15); //  3161 ldx x3, [scratch+512*i1+1440]        products.py:15 > few_columns.py:42
       ADD(x8, x16, 416);
       MOVK(x8, 0x500, 48);
-      AMX(1, x8); //  3163 ldy y5, [scratch+512*i1+1488]                a_times_s.py:36
+      AMX(1, x8); //  3163 ldy y5, [scratch+512*i1+1488]        products.py:15 > few_columns.py:41
       MOVZ(x14, 0x1400, 0);
       MOVK(x14, 0x700, 16);
-      AMX(9, x14); //  3181 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
+      AMX(9, x14); //  3181 extrv y[0] = z[0::2, 24]             products.py:15 > few_columns.py:41
       ADD(x9, x16, 432);
       MOVK(x9, 0x700, 48);
-      AMX(0, x9); //  3165 ldx x7, [scratch+512*i1+1504]                a_times_s.py:37
+      AMX(0, x9); //  3165 ldx x7, [scratch+512*i1+1504]        products.py:15 > few_columns.py:42
       ADD(x12, x9, 16);
-      AMX(1, x12); //  3167 ldy y7, [scratch+512*i1+1520]                a_times_s.py:36
+      AMX(1, x12); //  3167 ldy y7, [scratch+512*i1+1520]        products.py:15 > few_columns.py:41
       ADD(x15, x16, 336);
       MOVK(x15, 0x6100, 48);
-      AMX(0, x15); //  3169 ldx x1,x5, [scratch+512*i1+1408]             a_times_s.py:37
+      AMX(0, x15); //  3169 ldx x1,x5, [scratch+512*i1+1408]     products.py:15 > few_columns.py:42
       MOVZ(x8, 0x1580, 0);
       MOVK(x8, 0x7c0, 16);
-      AMX(9, x8); //  3182 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+      AMX(9, x8); //  3182 extrv y[384] = z[0::2, 30]           products.py:15 > few_columns.py:41
       MOVZ(x14, 0x1100, 0);
       MOVK(x14, 0x7a0, 16);
-      AMX(9, x14); //  3183 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+      AMX(9, x14); //  3183 extrv x[256] = z[0::2, 29]           products.py:15 > few_columns.py:42
       ADD(x9, x16, 384);
       MOVK(x9, 0x300, 48);
-      AMX(1, x9); //  3171 ldy y3, [scratch+512*i1+1456]                a_times_s.py:36
+      AMX(1, x9); //  3171 ldy y3, [scratch+512*i1+1456]        products.py:15 > few_columns.py:41
       MOVZ(x12, 0x1480, 0);
       MOVK(x12, 0x740, 16);
-      AMX(9, x12); //  3184 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
+      AMX(9, x12); //  3184 extrv y[128] = z[0::2, 26]           products.py:15 > few_columns.py:41
       MOVZ(x15, 0x1080, 0);
       MOVK(x15, 0x760, 16);
-      AMX(9, x15); //  3185 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+      AMX(9, x15); //  3185 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:42
       MOVZ(x8, 0x1180, 0);
       MOVK(x8, 0x7e0, 16);
-      AMX(9, x8); //  3186 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+      AMX(9, x8); //  3186 extrv x[384] = z[0::2, 31]           products.py:15 > few_columns.py:42
       MOVZ(x14, 0x1500, 0);
       MOVK(x14, 0x780, 16);
-      AMX(9, x14); //  3187 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+      AMX(9, x14); //  3187 extrv y[256] = z[0::2, 28]           products.py:15 > few_columns.py:41
       MOVZ(x9, 0x1000, 0);
       MOVK(x9, 0x720, 16);
-      AMX(9, x9); //  3188 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
-      AMX(14, x5); //  3222 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+      AMX(9, x9); //  3188 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:42
+      AMX(14, x5); //  3222 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
       ADD(x6, x6, 64);
       ADD(x16, x16, 512);
     } while (AGAIN(x10));
     ADD(x10, x7, -196608);
-    AMX(14, x10); //  5249 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    AMX(14, x10); //  5249 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
     MOVZ(x6, 0x4110, 0);
     MOVK(x6, 0x14, 16);
-    AMX(14, x6); //  5253 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    AMX(14, x6); //  5253 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
     MOVZ(x16, 0x4190, 0);
     MOVK(x16, 0x16, 16);
-    AMX(14, x16); //  5257 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    AMX(14, x16); //  5257 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
     ADD(x13, x9, 1048576);
-    AMX(9, x13); //  5263 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
+    AMX(9, x13); //  5263 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:44
     MOVZ(x7, 0x1040, 0);
     MOVK(x7, 0x750, 16);
-    AMX(9, x7); //  5264 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
+    AMX(9, x7); //  5264 extrv x[64] = z[1::2, 26]            products.py:15 > few_columns.py:44
     ADD(x12, x15, 1048576);
-    AMX(9, x12); //  5265 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
+    AMX(9, x12); //  5265 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:44
     MOVZ(x15, 0x1400, 0);
     MOVK(x15, 0x790, 16);
-    AMX(9, x15); //  5266 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
+    AMX(9, x15); //  5266 extrv y[0] = z[1::2, 28]             products.py:15 > few_columns.py:44
     MOVZ(x8, 0x1440, 0);
     MOVK(x8, 0x7b0, 16);
-    AMX(9, x8); //  5267 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
+    AMX(9, x8); //  5267 extrv y[64] = z[1::2, 29]            products.py:15 > few_columns.py:44
     MOVZ(x14, 0x1480, 0);
     MOVK(x14, 0x7d0, 16);
-    AMX(9, x14); //  5268 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
+    AMX(9, x14); //  5268 extrv y[128] = z[1::2, 30]           products.py:15 > few_columns.py:44
     MOVZ(x9, 0x14c0, 0);
     MOVK(x9, 0x7f0, 16);
-    AMX(9, x9); //  5269 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
+    AMX(9, x9); //  5269 extrv y[192] = z[1::2, 31]           products.py:15 > few_columns.py:44
     MOVZ(x5, 0x10c0, 0);
     MOVK(x5, 0x710, 16);
-    AMX(9, x5); //  5270 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
+    AMX(9, x5); //  5270 extrv x[192] = z[1::2, 24]           products.py:15 > few_columns.py:44
     MOVZ(x10, 0x330, 16);
     MOVK(x10, 0x5, 32);
     MOVK(x10, 0x1, 48);
-    AMX(18, x10); //  5280 vecint z[51] += x[0] + 0                     a_times_s.py:39
+    AMX(18, x10); //  5280 vecint z[51] += x[0] + 0             products.py:15 > few_columns.py:44
     ADD(x6, x10, 2162688);
-    AMX(18, x6); //  5281 vecint z[53] += x[64] + 0                    a_times_s.py:39
+    AMX(18, x6); //  5281 vecint z[53] += x[64] + 0            products.py:15 > few_columns.py:44
     ADD(x16, x10, 4325376);
-    AMX(18, x16); //  5282 vecint z[55] += x[128] + 0                   a_times_s.py:39
+    AMX(18, x16); //  5282 vecint z[55] += x[128] + 0           products.py:15 > few_columns.py:44
     MOVK(x10, 0x390, 16);
     MOVK(x10, 0x4, 32);
-    AMX(18, x10); //  5283 vecint z[57] += 0 + y[0]                     a_times_s.py:39
+    AMX(18, x10); //  5283 vecint z[57] += 0 + y[0]             products.py:15 > few_columns.py:44
     ADD(x13, x10, 64);
     ADD(x13, x13, 2097152);
-    AMX(18, x13); //  5284 vecint z[59] += 0 + y[64]                    a_times_s.py:39
+    AMX(18, x13); //  5284 vecint z[59] += 0 + y[64]            products.py:15 > few_columns.py:44
     ADD(x7, x10, 128);
     ADD(x7, x7, 4194304);
-    AMX(18, x7); //  5285 vecint z[61] += 0 + y[128]                   a_times_s.py:39
+    AMX(18, x7); //  5285 vecint z[61] += 0 + y[128]           products.py:15 > few_columns.py:44
     MOVZ(x15, 0x32c0, 0);
     MOVK(x15, 0x3300, 48);
     ADD_REGISTER(x12, x4, x15);
     MOVZ(x8, 0x30, 0);
     MSUB(x12, x11, x8, x12);
-    AMX(5, x12); //  5286 stz z51, [scratch+48*i0+11744]               a_times_s.py:48
+    AMX(5, x12); //  5286 stz z51, [scratch+48*i0+11744]       products.py:15 > few_columns.py:16
     ADD(x14, x6, -4063232);
-    AMX(18, x14); //  5287 vecint z[49] += x[192] + 0                   a_times_s.py:39
+    AMX(18, x14); //  5287 vecint z[49] += x[192] + 0           products.py:15 > few_columns.py:44
     ADD(x9, x12, 1344);
     MOVK(x9, 0x3500, 48);
-    AMX(5, x9); //  5288 stz z53, [scratch+48*i0+13088]               a_times_s.py:48
+    AMX(5, x9); //  5288 stz z53, [scratch+48*i0+13088]       products.py:15 > few_columns.py:16
     ADD(x5, x12, 2688);
     MOVK(x5, 0x3700, 48);
-    AMX(5, x5); //  5289 stz z55, [scratch+48*i0+14432]               a_times_s.py:48
+    AMX(5, x5); //  5289 stz z55, [scratch+48*i0+14432]       products.py:15 > few_columns.py:16
     ADD(x6, x10, 192);
     ADD(x6, x6, 6291456);
-    AMX(18, x6); //  5290 vecint z[63] += 0 + y[192]                   a_times_s.py:39
+    AMX(18, x6); //  5290 vecint z[63] += 0 + y[192]           products.py:15 > few_columns.py:44
     ADD(x16, x12, 4032);
     MOVK(x16, 0x3900, 48);
-    AMX(5, x16); //  5291 stz z57, [scratch+48*i0+15776]               a_times_s.py:48
+    AMX(5, x16); //  5291 stz z57, [scratch+48*i0+15776]       products.py:15 > few_columns.py:16
     ADD(x10, x5, 2688);
     MOVK(x10, 0x3b00, 48);
-    AMX(5, x10); //  5292 stz z59, [scratch+48*i0+17120]               a_times_s.py:48
+    AMX(5, x10); //  5292 stz z59, [scratch+48*i0+17120]       products.py:15 > few_columns.py:16
     ADD(x13, x12, -1344);
     MOVK(x13, 0x3100, 48);
-    AMX(5, x13); //  5293 stz z49, [scratch+48*i0+10400]               a_times_s.py:48
+    AMX(5, x13); //  5293 stz z49, [scratch+48*i0+10400]       products.py:15 > few_columns.py:16
     ADD(x7, x5, 4032);
     MOVK(x7, 0x3d00, 48);
-    AMX(5, x7); //  5294 stz z61, [scratch+48*i0+18464]               a_times_s.py:48
+    AMX(5, x7); //  5294 stz z61, [scratch+48*i0+18464]       products.py:15 > few_columns.py:16
     ADD(x15, x16, 4032);
     MOVK(x15, 0x3f00, 48);
-    AMX(5, x15); //  5296 stz z63, [scratch+48*i0+19808]               a_times_s.py:48
+    AMX(5, x15); //  5296 stz z63, [scratch+48*i0+19808]       products.py:15 > few_columns.py:16
   } while (AGAIN(x11));
   ADD(x11, x4, 2176);
   ADD(x11, x11, 8192);
-  AMX(4, x11); // 65118 ldz z0, [scratch+10368]                      layout.py:34
+  AMX(4, x11); // 65118 ldz z0, [scratch+10368]              products.py:15 > transposition.py:45
   ADD(x8, x11, 1344);
   MOVK(x8, 0x200, 48);
-  AMX(4, x8); // 65119 ldz z2, [scratch+11712]                      layout.py:34
+  AMX(4, x8); // 65119 ldz z2, [scratch+11712]              products.py:15 > transposition.py:45
   ADD(x12, x11, 2688);
   MOVK(x12, 0x400, 48);
-  AMX(4, x12); // 65120 ldz z4, [scratch+13056]                      layout.py:34
+  AMX(4, x12); // 65120 ldz z4, [scratch+13056]              products.py:15 > transposition.py:45
   ADD(x14, x11, 4032);
   MOVK(x14, 0x600, 48);
-  AMX(4, x14); // 65121 ldz z6, [scratch+14400]                      layout.py:34
+  AMX(4, x14); // 65121 ldz z6, [scratch+14400]              products.py:15 > transposition.py:45
   ADD(x9, x8, 4032);
   MOVK(x9, 0x800, 48);
-  AMX(4, x9); // 65122 ldz z8, [scratch+15744]                      layout.py:34
+  AMX(4, x9); // 65122 ldz z8, [scratch+15744]              products.py:15 > transposition.py:45
   ADD(x5, x12, 4032);
   MOVK(x5, 0xa00, 48);
-  AMX(4, x5); // 65123 ldz z10, [scratch+17088]                     layout.py:34
+  AMX(4, x5); // 65123 ldz z10, [scratch+17088]             products.py:15 > transposition.py:45
   ADD(x6, x14, 4032);
   MOVK(x6, 0xc00, 48);
-  AMX(4, x6); // 65124 ldz z12, [scratch+18432]                     layout.py:34
+  AMX(4, x6); // 65124 ldz z12, [scratch+18432]             products.py:15 > transposition.py:45
   ADD(x16, x5, 2688);
   MOVK(x16, 0xe00, 48);
-  AMX(4, x16); // 65125 ldz z14, [scratch+19776]                     layout.py:34
+  AMX(4, x16); // 65125 ldz z14, [scratch+19776]             products.py:15 > transposition.py:45
   ADD(x10, x11, 2);
   MOVK(x10, 0x1000, 48);
-  AMX(4, x10); // 65126 ldz z16, [scratch+10370]                     layout.py:34
+  AMX(4, x10); // 65126 ldz z16, [scratch+10370]             products.py:15 > transposition.py:45
   ADD(x13, x11, 1346);
   MOVK(x13, 0x1200, 48);
-  AMX(4, x13); // 65127 ldz z18, [scratch+11714]                     layout.py:34
+  AMX(4, x13); // 65127 ldz z18, [scratch+11714]             products.py:15 > transposition.py:45
   ADD(x7, x11, 2690);
   MOVK(x7, 0x1400, 48);
-  AMX(4, x7); // 65128 ldz z20, [scratch+13058]                     layout.py:34
+  AMX(4, x7); // 65128 ldz z20, [scratch+13058]             products.py:15 > transposition.py:45
   ADD(x15, x11, 4034);
   MOVK(x15, 0x1600, 48);
-  AMX(4, x15); // 65129 ldz z22, [scratch+14402]                     layout.py:34
+  AMX(4, x15); // 65129 ldz z22, [scratch+14402]             products.py:15 > transposition.py:45
   ADD(x11, x7, 2688);
   MOVK(x11, 0x1800, 48);
-  AMX(4, x11); // 65130 ldz z24, [scratch+15746]                     layout.py:34
+  AMX(4, x11); // 65130 ldz z24, [scratch+15746]             products.py:15 > transposition.py:45
   ADD(x8, x7, 4032);
   MOVK(x8, 0x1a00, 48);
-  AMX(4, x8); // 65131 ldz z26, [scratch+17090]                     layout.py:34
+  AMX(4, x8); // 65131 ldz z26, [scratch+17090]             products.py:15 > transposition.py:45
   ADD(x12, x14, 4034);
   MOVK(x12, 0x1c00, 48);
-  AMX(4, x12); // 65132 ldz z28, [scratch+18434]                     layout.py:34
+  AMX(4, x12); // 65132 ldz z28, [scratch+18434]             products.py:15 > transposition.py:45
   ADD(x14, x5, 2690);
   MOVK(x14, 0x1e00, 48);
-  AMX(4, x14); // 65133 ldz z30, [scratch+19778]                     layout.py:34
+  AMX(4, x14); // 65133 ldz z30, [scratch+19778]             products.py:15 > transposition.py:45
   ADD(x9, x7, -2686);
   MOVK(x9, 0x2000, 48);
-  AMX(4, x9); // 65134 ldz z32, [scratch+10372]                     layout.py:34
+  AMX(4, x9); // 65134 ldz z32, [scratch+10372]             products.py:15 > transposition.py:45
   ADD(x5, x7, -1342);
   MOVK(x5, 0x2200, 48);
-  AMX(4, x5); // 65135 ldz z34, [scratch+11716]                     layout.py:34
+  AMX(4, x5); // 65135 ldz z34, [scratch+11716]             products.py:15 > transposition.py:45
   ADD(x6, x7, 2);
   MOVK(x6, 0x2400, 48);
-  AMX(4, x6); // 65136 ldz z36, [scratch+13060]                     layout.py:34
+  AMX(4, x6); // 65136 ldz z36, [scratch+13060]             products.py:15 > transposition.py:45
   ADD(x16, x7, 1346);
   MOVK(x16, 0x2600, 48);
-  AMX(4, x16); // 65137 ldz z38, [scratch+14404]                     layout.py:34
+  AMX(4, x16); // 65137 ldz z38, [scratch+14404]             products.py:15 > transposition.py:45
   ADD(x10, x7, 2690);
   MOVK(x10, 0x2800, 48);
-  AMX(4, x10); // 65138 ldz z40, [scratch+15748]                     layout.py:34
+  AMX(4, x10); // 65138 ldz z40, [scratch+15748]             products.py:15 > transposition.py:45
   ADD(x13, x7, 4034);
   MOVK(x13, 0x2a00, 48);
-  AMX(4, x13); // 65139 ldz z42, [scratch+17092]                     layout.py:34
+  AMX(4, x13); // 65139 ldz z42, [scratch+17092]             products.py:15 > transposition.py:45
   ADD(x7, x15, 4034);
   MOVK(x7, 0x2c00, 48);
-  AMX(4, x7); // 65140 ldz z44, [scratch+18436]                     layout.py:34
+  AMX(4, x7); // 65140 ldz z44, [scratch+18436]             products.py:15 > transposition.py:45
   ADD(x15, x7, 1344);
   MOVK(x15, 0x2e00, 48);
-  AMX(4, x15); // 65141 ldz z46, [scratch+19780]                     layout.py:34
+  AMX(4, x15); // 65141 ldz z46, [scratch+19780]             products.py:15 > transposition.py:45
   ADD(x11, x5, -1342);
   MOVK(x11, 0x3000, 48);
-  AMX(4, x11); // 65142 ldz z48, [scratch+10374]                     layout.py:34
+  AMX(4, x11); // 65142 ldz z48, [scratch+10374]             products.py:15 > transposition.py:45
   ADD(x8, x5, 2);
   MOVK(x8, 0x3200, 48);
-  AMX(4, x8); // 65143 ldz z50, [scratch+11718]                     layout.py:34
+  AMX(4, x8); // 65143 ldz z50, [scratch+11718]             products.py:15 > transposition.py:45
   ADD(x12, x5, 1346);
   MOVK(x12, 0x3400, 48);
-  AMX(4, x12); // 65144 ldz z52, [scratch+13062]                     layout.py:34
+  AMX(4, x12); // 65144 ldz z52, [scratch+13062]             products.py:15 > transposition.py:45
   ADD(x14, x5, 2690);
   MOVK(x14, 0x3600, 48);
-  AMX(4, x14); // 65145 ldz z54, [scratch+14406]                     layout.py:34
+  AMX(4, x14); // 65145 ldz z54, [scratch+14406]             products.py:15 > transposition.py:45
   ADD(x9, x5, 4034);
   MOVK(x9, 0x3800, 48);
-  AMX(4, x9); // 65146 ldz z56, [scratch+15750]                     layout.py:34
+  AMX(4, x9); // 65146 ldz z56, [scratch+15750]             products.py:15 > transposition.py:45
   ADD(x5, x6, 4034);
   MOVK(x5, 0x3a00, 48);
-  AMX(4, x5); // 65147 ldz z58, [scratch+17094]                     layout.py:34
+  AMX(4, x5); // 65147 ldz z58, [scratch+17094]             products.py:15 > transposition.py:45
   ADD(x6, x7, 2);
   MOVK(x6, 0x3c00, 48);
-  AMX(4, x6); // 65148 ldz z60, [scratch+18438]                     layout.py:34
+  AMX(4, x6); // 65148 ldz z60, [scratch+18438]             products.py:15 > transposition.py:45
   ADD(x16, x7, 1346);
   MOVK(x16, 0x3e00, 48);
-  AMX(4, x16); // 65149 ldz z62, [scratch+19782]                     layout.py:34
+  AMX(4, x16); // 65149 ldz z62, [scratch+19782]             products.py:15 > transposition.py:45
   ADD(x10, x3, 0);
   MOVK(x10, 0x2f00, 48);
-  AMX(4, x10); // 65150 ldz z47, [e]                                 layout.py:36
+  AMX(4, x10); // 65150 ldz z47, [e]                         products.py:15 > edges.py:40
   ADD(x13, x3, 64);
   MOVK(x13, 0x2d00, 48);
-  AMX(4, x13); // 65151 ldz z45, [e+64]                              layout.py:36
+  AMX(4, x13); // 65151 ldz z45, [e+64]                      products.py:15 > edges.py:40
   ADD(x7, x3, 128);
   MOVK(x7, 0x2b00, 48);
-  AMX(4, x7); // 65152 ldz z43, [e+128]                             layout.py:36
+  AMX(4, x7); // 65152 ldz z43, [e+128]                     products.py:15 > edges.py:40
   ADD(x15, x3, 192);
   MOVK(x15, 0x2900, 48);
-  AMX(4, x15); // 65153 ldz z41, [e+192]                             layout.py:36
+  AMX(4, x15); // 65153 ldz z41, [e+192]                     products.py:15 > edges.py:40
   ADD(x11, x3, 256);
   MOVK(x11, 0x2700, 48);
-  AMX(4, x11); // 65154 ldz z39, [e+256]                             layout.py:36
+  AMX(4, x11); // 65154 ldz z39, [e+256]                     products.py:15 > edges.py:40
   MOVZ(x8, 0x1000, 0);
   MOVK(x8, 0x400, 16);
-  AMX(9, x8); // 65155 extrv x[0] = z[0::2, 0]                      layout.py:36
+  AMX(9, x8); // 65155 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
   ADD(x12, x3, 320);
   MOVK(x12, 0x2500, 48);
-  AMX(4, x12); // 65155 ldz z37, [e+320]                             layout.py:36
+  AMX(4, x12); // 65155 ldz z37, [e+320]                     products.py:15 > edges.py:40
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x480, 16);
-  AMX(9, x14); // 65156 extrv x[64] = z[0::2, 4]                     layout.py:36
+  AMX(9, x14); // 65156 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
   ADD(x9, x3, 384);
   MOVK(x9, 0x2300, 48);
-  AMX(4, x9); // 65156 ldz z35, [e+384]                             layout.py:36
+  AMX(4, x9); // 65156 ldz z35, [e+384]                     products.py:15 > edges.py:40
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x500, 16);
-  AMX(9, x5); // 65157 extrv x[128] = z[0::2, 8]                    layout.py:36
+  AMX(9, x5); // 65157 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
   ADD(x6, x3, 448);
   MOVK(x6, 0x2100, 48);
-  AMX(4, x6); // 65157 ldz z33, [e+448]                             layout.py:36
+  AMX(4, x6); // 65157 ldz z33, [e+448]                     products.py:15 > edges.py:40
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x580, 16);
-  AMX(9, x16); // 65158 extrv x[192] = z[0::2, 12]                   layout.py:36
+  AMX(9, x16); // 65158 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
   ADD(x10, x4, 2240);
   ADD(x10, x10, 8192);
   MOVK(x10, 0x100, 48);
-  AMX(4, x10); // 65158 ldz z1, [scratch+10432]                      layout.py:34
+  AMX(4, x10); // 65158 ldz z1, [scratch+10432]              products.py:15 > transposition.py:45
   MOVZ(x13, 0x1400, 0);
   MOVK(x13, 0x600, 16);
-  AMX(9, x13); // 65159 extrv y[0] = z[0::2, 16]                     layout.py:36
+  AMX(9, x13); // 65159 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
   ADD(x7, x10, 1344);
   MOVK(x7, 0x300, 48);
-  AMX(4, x7); // 65159 ldz z3, [scratch+11776]                      layout.py:34
+  AMX(4, x7); // 65159 ldz z3, [scratch+11776]              products.py:15 > transposition.py:45
   MOVZ(x15, 0x1440, 0);
   MOVK(x15, 0x680, 16);
-  AMX(9, x15); // 65160 extrv y[64] = z[0::2, 20]                    layout.py:36
+  AMX(9, x15); // 65160 extrv y[64] = z[0::2, 20]            products.py:15 > transposition.py:47
   ADD(x11, x10, 2688);
   MOVK(x11, 0x500, 48);
-  AMX(4, x11); // 65160 ldz z5, [scratch+13120]                      layout.py:34
+  AMX(4, x11); // 65160 ldz z5, [scratch+13120]              products.py:15 > transposition.py:45
   MOVZ(x8, 0x1480, 0);
   MOVK(x8, 0x700, 16);
-  AMX(9, x8); // 65161 extrv y[128] = z[0::2, 24]                   layout.py:36
+  AMX(9, x8); // 65161 extrv y[128] = z[0::2, 24]           products.py:15 > transposition.py:47
   ADD(x12, x10, 4032);
   MOVK(x12, 0x700, 48);
-  AMX(4, x12); // 65161 ldz z7, [scratch+14464]                      layout.py:34
+  AMX(4, x12); // 65161 ldz z7, [scratch+14464]              products.py:15 > transposition.py:45
   MOVZ(x14, 0x14c0, 0);
   MOVK(x14, 0x780, 16);
-  AMX(9, x14); // 65162 extrv y[192] = z[0::2, 28]                   layout.py:36
+  AMX(9, x14); // 65162 extrv y[192] = z[0::2, 28]           products.py:15 > transposition.py:47
   ADD(x9, x7, 4032);
   MOVK(x9, 0x900, 48);
-  AMX(4, x9); // 65162 ldz z9, [scratch+15808]                      layout.py:34
+  AMX(4, x9); // 65162 ldz z9, [scratch+15808]              products.py:15 > transposition.py:45
   ADD(x5, x11, 4032);
   MOVK(x5, 0xb00, 48);
-  AMX(4, x5); // 65163 ldz z11, [scratch+17152]                     layout.py:34
+  AMX(4, x5); // 65163 ldz z11, [scratch+17152]             products.py:15 > transposition.py:45
   ADD(x6, x12, 4032);
   MOVK(x6, 0xd00, 48);
-  AMX(4, x6); // 65164 ldz z13, [scratch+18496]                     layout.py:34
+  AMX(4, x6); // 65164 ldz z13, [scratch+18496]             products.py:15 > transposition.py:45
   ADD(x16, x5, 2688);
   MOVK(x16, 0xf00, 48);
-  AMX(4, x16); // 65165 ldz z15, [scratch+19840]                     layout.py:34
+  AMX(4, x16); // 65165 ldz z15, [scratch+19840]             products.py:15 > transposition.py:45
   ADD(x10, x10, 2);
   MOVK(x10, 0x1100, 48);
-  AMX(4, x10); // 65166 ldz z17, [scratch+10434]                     layout.py:34
+  AMX(4, x10); // 65166 ldz z17, [scratch+10434]             products.py:15 > transposition.py:45
   ADD(x13, x7, 2);
   MOVK(x13, 0x1300, 48);
-  AMX(4, x13); // 65167 ldz z19, [scratch+11778]                     layout.py:34
+  AMX(4, x13); // 65167 ldz z19, [scratch+11778]             products.py:15 > transposition.py:45
   ADD(x7, x7, 1346);
   MOVK(x7, 0x1500, 48);
-  AMX(4, x7); // 65168 ldz z21, [scratch+13122]                     layout.py:34
+  AMX(4, x7); // 65168 ldz z21, [scratch+13122]             products.py:15 > transposition.py:45
   ADD(x15, x10, 4032);
   MOVK(x15, 0x1700, 48);
-  AMX(4, x15); // 65169 ldz z23, [scratch+14466]                     layout.py:34
+  AMX(4, x15); // 65169 ldz z23, [scratch+14466]             products.py:15 > transposition.py:45
   ADD(x11, x11, 2690);
   MOVK(x11, 0x1900, 48);
-  AMX(4, x11); // 65170 ldz z25, [scratch+15810]                     layout.py:34
+  AMX(4, x11); // 65170 ldz z25, [scratch+15810]             products.py:15 > transposition.py:45
   ADD(x8, x12, 2690);
   MOVK(x8, 0x1b00, 48);
-  AMX(4, x8); // 65171 ldz z27, [scratch+17154]                     layout.py:34
+  AMX(4, x8); // 65171 ldz z27, [scratch+17154]             products.py:15 > transposition.py:45
   MOVZ(x12, 0x2f0, 16);
   MOVK(x12, 0x5, 32);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); // 65172 vecint z[47] += x[0] + 0                     layout.py:36
+  AMX(18, x12); // 65172 vecint z[47] += x[0] + 0             products.py:15 > edges.py:40
   ADD(x14, x5, 1346);
   MOVK(x14, 0x1d00, 48);
-  AMX(4, x14); // 65172 ldz z29, [scratch+18498]                     layout.py:34
+  AMX(4, x14); // 65172 ldz z29, [scratch+18498]             products.py:15 > transposition.py:45
   ADD(x9, x12, -2031616);
-  AMX(18, x9); // 65173 vecint z[45] += x[64] + 0                    layout.py:36
+  AMX(18, x9); // 65173 vecint z[45] += x[64] + 0            products.py:15 > edges.py:40
   ADD(x5, x5, 2690);
   MOVK(x5, 0x1f00, 48);
-  AMX(4, x5); // 65173 ldz z31, [scratch+19842]                     layout.py:34
+  AMX(4, x5); // 65173 ldz z31, [scratch+19842]             products.py:15 > transposition.py:45
   ADD(x6, x12, -4063232);
-  AMX(18, x6); // 65174 vecint z[43] += x[128] + 0                   layout.py:36
+  AMX(18, x6); // 65174 vecint z[43] += x[128] + 0           products.py:15 > edges.py:40
   ADD(x16, x10, 4);
   MOVK(x16, 0x3100, 48);
-  AMX(4, x16); // 65174 ldz z49, [scratch+10438]                     layout.py:34
+  AMX(4, x16); // 65174 ldz z49, [scratch+10438]             products.py:15 > transposition.py:45
   ADD(x10, x12, -6094848);
-  AMX(18, x10); // 65175 vecint z[41] += x[192] + 0                   layout.py:36
+  AMX(18, x10); // 65175 vecint z[41] += x[192] + 0           products.py:15 > edges.py:40
   ADD(x13, x7, -1340);
   MOVK(x13, 0x3300, 48);
-  AMX(4, x13); // 65175 ldz z51, [scratch+11782]                     layout.py:34
+  AMX(4, x13); // 65175 ldz z51, [scratch+11782]             products.py:15 > transposition.py:45
   MOVK(x12, 0x270, 16);
   MOVK(x12, 0x4, 32);
-  AMX(18, x12); // 65176 vecint z[39] += 0 + y[0]                     layout.py:36
+  AMX(18, x12); // 65176 vecint z[39] += 0 + y[0]             products.py:15 > edges.py:40
   ADD(x7, x7, 4);
   MOVK(x7, 0x3500, 48);
-  AMX(4, x7); // 65176 ldz z53, [scratch+13126]                     layout.py:34
+  AMX(4, x7); // 65176 ldz z53, [scratch+13126]             products.py:15 > transposition.py:45
   ADD(x15, x12, -4032);
   ADD(x15, x15, -2093056);
-  AMX(18, x15); // 65177 vecint z[37] += 0 + y[64]                    layout.py:36
+  AMX(18, x15); // 65177 vecint z[37] += 0 + y[64]            products.py:15 > edges.py:40
   ADD(x11, x8, -2684);
   MOVK(x11, 0x3700, 48);
-  AMX(4, x11); // 65177 ldz z55, [scratch+14470]                     layout.py:34
+  AMX(4, x11); // 65177 ldz z55, [scratch+14470]             products.py:15 > transposition.py:45
   ADD(x8, x0, 0);
   MOVK(x8, 0x2f00, 48);
-  AMX(5, x8); // 65178 stz z47, [out]                               layout.py:36
+  AMX(5, x8); // 65178 stz z47, [out]                       products.py:15 > edges.py:43
   ADD(x14, x5, 2);
   MOVK(x14, 0x2f00, 48);
-  AMX(4, x14); // 65178 ldz z47, [scratch+19844]                     layout.py:34
+  AMX(4, x14); // 65178 ldz z47, [scratch+19844]             products.py:15 > transposition.py:45
   ADD(x9, x0, 64);
   MOVK(x9, 0x2d00, 48);
-  AMX(5, x9); // 65179 stz z45, [out+64]                            layout.py:36
+  AMX(5, x9); // 65179 stz z45, [out+64]                    products.py:15 > edges.py:43
   ADD(x5, x5, -1342);
   MOVK(x5, 0x2d00, 48);
-  AMX(4, x5); // 65179 ldz z45, [scratch+18500]                     layout.py:34
+  AMX(4, x5); // 65179 ldz z45, [scratch+18500]             products.py:15 > transposition.py:45
   ADD(x6, x0, 128);
   MOVK(x6, 0x2b00, 48);
-  AMX(5, x6); // 65180 stz z43, [out+128]                           layout.py:36
+  AMX(5, x6); // 65180 stz z43, [out+128]                   products.py:15 > edges.py:43
   ADD(x16, x7, 4030);
   MOVK(x16, 0x2b00, 48);
-  AMX(4, x16); // 65180 ldz z43, [scratch+17156]                     layout.py:34
+  AMX(4, x16); // 65180 ldz z43, [scratch+17156]             products.py:15 > transposition.py:45
   ADD(x10, x0, 192);
   MOVK(x10, 0x2900, 48);
-  AMX(5, x10); // 65181 stz z41, [out+192]                           layout.py:36
+  AMX(5, x10); // 65181 stz z41, [out+192]                   products.py:15 > edges.py:43
   ADD(x13, x7, 2686);
   MOVK(x13, 0x2900, 48);
-  AMX(4, x13); // 65181 ldz z41, [scratch+15812]                     layout.py:34
+  AMX(4, x13); // 65181 ldz z41, [scratch+15812]             products.py:15 > transposition.py:45
   ADD(x12, x12, -3968);
   ADD(x12, x12, -4190208);
-  AMX(18, x12); // 65182 vecint z[35] += 0 + y[128]                   layout.py:36
+  AMX(18, x12); // 65182 vecint z[35] += 0 + y[128]           products.py:15 > edges.py:40
   ADD(x7, x7, 2688);
   MOVK(x7, 0x3900, 48);
-  AMX(4, x7); // 65182 ldz z57, [scratch+15814]                     layout.py:34
+  AMX(4, x7); // 65182 ldz z57, [scratch+15814]             products.py:15 > transposition.py:45
   ADD(x15, x12, -4032);
   ADD(x15, x15, -2093056);
-  AMX(18, x15); // 65183 vecint z[33] += 0 + y[192]                   layout.py:36
+  AMX(18, x15); // 65183 vecint z[33] += 0 + y[192]           products.py:15 > edges.py:40
   ADD(x11, x11, 2688);
   MOVK(x11, 0x3b00, 48);
-  AMX(4, x11); // 65183 ldz z59, [scratch+17158]                     layout.py:34
+  AMX(4, x11); // 65183 ldz z59, [scratch+17158]             products.py:15 > transposition.py:45
   ADD(x8, x0, 256);
   MOVK(x8, 0x2700, 48);
-  AMX(5, x8); // 65184 stz z39, [out+256]                           layout.py:36
+  AMX(5, x8); // 65184 stz z39, [out+256]                   products.py:15 > edges.py:43
   ADD(x14, x5, -4032);
   MOVK(x14, 0x2700, 48);
-  AMX(4, x14); // 65184 ldz z39, [scratch+14468]                     layout.py:34
+  AMX(4, x14); // 65184 ldz z39, [scratch+14468]             products.py:15 > transposition.py:45
   ADD(x9, x0, 320);
   MOVK(x9, 0x2500, 48);
-  AMX(5, x9); // 65185 stz z37, [out+320]                           layout.py:36
+  AMX(5, x9); // 65185 stz z37, [out+320]                   products.py:15 > edges.py:43
   ADD(x5, x7, -2690);
   MOVK(x5, 0x2500, 48);
-  AMX(4, x5); // 65185 ldz z37, [scratch+13124]                     layout.py:34
+  AMX(4, x5); // 65185 ldz z37, [scratch+13124]             products.py:15 > transposition.py:45
   ADD(x6, x7, 2688);
   MOVK(x6, 0x3d00, 48);
-  AMX(4, x6); // 65186 ldz z61, [scratch+18502]                     layout.py:34
+  AMX(4, x6); // 65186 ldz z61, [scratch+18502]             products.py:15 > transposition.py:45
   ADD(x16, x7, 4032);
   MOVK(x16, 0x3f00, 48);
-  AMX(4, x16); // 65187 ldz z63, [scratch+19846]                     layout.py:34
+  AMX(4, x16); // 65187 ldz z63, [scratch+19846]             products.py:15 > transposition.py:45
   ADD(x10, x0, 384);
   MOVK(x10, 0x2300, 48);
-  AMX(5, x10); // 65188 stz z35, [out+384]                           layout.py:36
+  AMX(5, x10); // 65188 stz z35, [out+384]                   products.py:15 > edges.py:43
   ADD(x13, x7, -4034);
   MOVK(x13, 0x2300, 48);
-  AMX(4, x13); // 65188 ldz z35, [scratch+11780]                     layout.py:34
+  AMX(4, x13); // 65188 ldz z35, [scratch+11780]             products.py:15 > transposition.py:45
   ADD(x12, x0, 448);
   MOVK(x12, 0x2100, 48);
-  AMX(5, x12); // 65189 stz z33, [out+448]                           layout.py:36
+  AMX(5, x12); // 65189 stz z33, [out+448]                   products.py:15 > edges.py:43
   ADD(x7, x5, -2688);
   MOVK(x7, 0x2100, 48);
-  AMX(4, x7); // 65189 ldz z33, [scratch+10436]                     layout.py:34
+  AMX(4, x7); // 65189 ldz z33, [scratch+10436]             products.py:15 > transposition.py:45
   ADD(x15, x3, 512);
-  AMX(4, x15); // 65190 ldz z0, [e+512]                              layout.py:36
+  AMX(4, x15); // 65190 ldz z0, [e+512]                      products.py:15 > edges.py:40
   ADD(x11, x3, 576);
   MOVK(x11, 0x1000, 48);
-  AMX(4, x11); // 65191 ldz z16, [e+576]                             layout.py:36
+  AMX(4, x11); // 65191 ldz z16, [e+576]                     products.py:15 > edges.py:40
   ADD(x8, x3, 640);
   MOVK(x8, 0x2000, 48);
-  AMX(4, x8); // 65192 ldz z32, [e+640]                             layout.py:36
+  AMX(4, x8); // 65192 ldz z32, [e+640]                     products.py:15 > edges.py:40
   ADD(x14, x3, 704);
   MOVK(x14, 0x3000, 48);
-  AMX(4, x14); // 65193 ldz z48, [e+704]                             layout.py:36
+  AMX(4, x14); // 65193 ldz z48, [e+704]                     products.py:15 > edges.py:40
   ADD(x9, x3, 768);
   MOVK(x9, 0x200, 48);
-  AMX(4, x9); // 65194 ldz z2, [e+768]                              layout.py:36
+  AMX(4, x9); // 65194 ldz z2, [e+768]                      products.py:15 > edges.py:40
   MOVZ(x5, 0x1000, 0);
   MOVK(x5, 0x410, 16);
-  AMX(9, x5); // 65195 extrv x[0] = z[1::2, 0]                      layout.py:36
+  AMX(9, x5); // 65195 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
   ADD(x6, x3, 832);
   MOVK(x6, 0x1200, 48);
-  AMX(4, x6); // 65195 ldz z18, [e+832]                             layout.py:36
+  AMX(4, x6); // 65195 ldz z18, [e+832]                     products.py:15 > edges.py:40
   MOVZ(x16, 0x1040, 0);
   MOVK(x16, 0x490, 16);
-  AMX(9, x16); // 65196 extrv x[64] = z[1::2, 4]                     layout.py:36
+  AMX(9, x16); // 65196 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
   ADD(x10, x3, 896);
   MOVK(x10, 0x2200, 48);
-  AMX(4, x10); // 65196 ldz z34, [e+896]                             layout.py:36
+  AMX(4, x10); // 65196 ldz z34, [e+896]                     products.py:15 > edges.py:40
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x510, 16);
-  AMX(9, x13); // 65197 extrv x[128] = z[1::2, 8]                    layout.py:36
+  AMX(9, x13); // 65197 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
   ADD(x12, x3, 960);
   MOVK(x12, 0x3200, 48);
-  AMX(4, x12); // 65197 ldz z50, [e+960]                             layout.py:36
+  AMX(4, x12); // 65197 ldz z50, [e+960]                     products.py:15 > edges.py:40
   MOVZ(x7, 0x10c0, 0);
   MOVK(x7, 0x590, 16);
-  AMX(9, x7); // 65198 extrv x[192] = z[1::2, 12]                   layout.py:36
+  AMX(9, x7); // 65198 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
   ADD(x15, x4, 2304);
   ADD(x15, x15, 8192);
   MOVK(x15, 0x100, 48);
@@ -2969,210 +2969,210 @@ __attribute__((noinline)) static void amx_frodo_as_640_m3_body(uint64_t x0, uint
   MOVK(x5, 0x710, 16);
   MOVZ(x6, 0x12, 0);
   do { // for i0 < 18
-    AMX(9, x14); // 65199 extrv y[0] = z[1::2, 16]                     layout.py:36
-    AMX(9, x9); // 65200 extrv y[64] = z[1::2, 20]                    layout.py:36
-    AMX(9, x5); // 65201 extrv y[128] = z[1::2, 24]                   layout.py:36
+    AMX(9, x14); // 65199 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
+    AMX(9, x9); // 65200 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
+    AMX(9, x5); // 65201 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
     MOVZ(x16, 0x14c0, 0);
     MOVK(x16, 0x790, 16);
-    AMX(9, x16); // 65202 extrv y[192] = z[1::2, 28]                   layout.py:36
-    AMX(4, x15); // 65202 ldz z1, [scratch+64*i0+10496]                layout.py:34
+    AMX(9, x16); // 65202 extrv y[192] = z[1::2, 28]           products.py:15 > transposition.py:47
+    AMX(4, x15); // 65202 ldz z1, [scratch+64*i0+10496]        products.py:15 > transposition.py:45
     ADD(x10, x15, 1344);
     MOVK(x10, 0x300, 48);
-    AMX(4, x10); // 65203 ldz z3, [scratch+64*i0+11840]                layout.py:34
+    AMX(4, x10); // 65203 ldz z3, [scratch+64*i0+11840]        products.py:15 > transposition.py:45
     ADD(x13, x15, 2688);
     MOVK(x13, 0x500, 48);
-    AMX(4, x13); // 65204 ldz z5, [scratch+64*i0+13184]                layout.py:34
+    AMX(4, x13); // 65204 ldz z5, [scratch+64*i0+13184]        products.py:15 > transposition.py:45
     ADD(x12, x15, 4032);
     MOVK(x12, 0x700, 48);
-    AMX(4, x12); // 65205 ldz z7, [scratch+64*i0+14528]                layout.py:34
+    AMX(4, x12); // 65205 ldz z7, [scratch+64*i0+14528]        products.py:15 > transposition.py:45
     ADD(x7, x10, 4032);
     MOVK(x7, 0x900, 48);
-    AMX(4, x7); // 65206 ldz z9, [scratch+64*i0+15872]                layout.py:34
+    AMX(4, x7); // 65206 ldz z9, [scratch+64*i0+15872]        products.py:15 > transposition.py:45
     ADD(x16, x12, 2688);
     MOVK(x16, 0xb00, 48);
-    AMX(4, x16); // 65207 ldz z11, [scratch+64*i0+17216]               layout.py:34
+    AMX(4, x16); // 65207 ldz z11, [scratch+64*i0+17216]       products.py:15 > transposition.py:45
     ADD(x10, x12, 4032);
     MOVK(x10, 0xd00, 48);
-    AMX(4, x10); // 65208 ldz z13, [scratch+64*i0+18560]               layout.py:34
+    AMX(4, x10); // 65208 ldz z13, [scratch+64*i0+18560]       products.py:15 > transposition.py:45
     ADD(x13, x7, 4032);
     MOVK(x13, 0xf00, 48);
-    AMX(4, x13); // 65209 ldz z15, [scratch+64*i0+19904]               layout.py:34
+    AMX(4, x13); // 65209 ldz z15, [scratch+64*i0+19904]       products.py:15 > transposition.py:45
     ADD(x12, x15, 2);
     MOVK(x12, 0x1100, 48);
-    AMX(4, x12); // 65210 ldz z17, [scratch+64*i0+10498]               layout.py:34
+    AMX(4, x12); // 65210 ldz z17, [scratch+64*i0+10498]       products.py:15 > transposition.py:45
     ADD(x7, x15, 1346);
     MOVK(x7, 0x1300, 48);
-    AMX(4, x7); // 65211 ldz z19, [scratch+64*i0+11842]               layout.py:34
+    AMX(4, x7); // 65211 ldz z19, [scratch+64*i0+11842]       products.py:15 > transposition.py:45
     ADD(x16, x15, 2690);
     MOVK(x16, 0x1500, 48);
-    AMX(4, x16); // 65212 ldz z21, [scratch+64*i0+13186]               layout.py:34
+    AMX(4, x16); // 65212 ldz z21, [scratch+64*i0+13186]       products.py:15 > transposition.py:45
     ADD(x10, x15, 4034);
     MOVK(x10, 0x1700, 48);
-    AMX(4, x10); // 65213 ldz z23, [scratch+64*i0+14530]               layout.py:34
+    AMX(4, x10); // 65213 ldz z23, [scratch+64*i0+14530]       products.py:15 > transposition.py:45
     ADD(x13, x7, 4032);
     MOVK(x13, 0x1900, 48);
-    AMX(4, x13); // 65214 ldz z25, [scratch+64*i0+15874]               layout.py:34
+    AMX(4, x13); // 65214 ldz z25, [scratch+64*i0+15874]       products.py:15 > transposition.py:45
     ADD(x12, x10, 2688);
     MOVK(x12, 0x1b00, 48);
-    AMX(4, x12); // 65215 ldz z27, [scratch+64*i0+17218]               layout.py:34
+    AMX(4, x12); // 65215 ldz z27, [scratch+64*i0+17218]       products.py:15 > transposition.py:45
     ADD(x7, x10, 4032);
     MOVK(x7, 0x1d00, 48);
-    AMX(4, x7); // 65216 ldz z29, [scratch+64*i0+18562]               layout.py:34
+    AMX(4, x7); // 65216 ldz z29, [scratch+64*i0+18562]       products.py:15 > transposition.py:45
     MOVZ(x16, 0x8200, 16);
     MOVK(x16, 0x5, 32);
     MOVK(x16, 0x1, 48);
-    AMX(18, x16); // 65215 vecint.x4 z[0] += x[0] + 0                   layout.py:36
+    AMX(18, x16); // 65215 vecint.x4 z[0] += x[0] + 0           products.py:15 > edges.py:40
     ADD(x10, x7, 1344);
     MOVK(x10, 0x1f00, 48);
-    AMX(4, x10); // 65217 ldz z31, [scratch+64*i0+19906]               layout.py:34
+    AMX(4, x10); // 65217 ldz z31, [scratch+64*i0+19906]       products.py:15 > transposition.py:45
     ADD(x13, x15, 4);
     MOVK(x13, 0x2100, 48);
-    AMX(4, x13); // 65218 ldz z33, [scratch+64*i0+10500]               layout.py:34
+    AMX(4, x13); // 65218 ldz z33, [scratch+64*i0+10500]       products.py:15 > transposition.py:45
     ADD(x12, x15, 1348);
     MOVK(x12, 0x2300, 48);
-    AMX(4, x12); // 65219 ldz z35, [scratch+64*i0+11844]               layout.py:34
+    AMX(4, x12); // 65219 ldz z35, [scratch+64*i0+11844]       products.py:15 > transposition.py:45
     MOVK(x16, 0x8220, 16);
     MOVK(x16, 0x4, 32);
-    AMX(18, x16); // 65219 vecint.x4 z[2] += 0 + y[0]                   layout.py:36
+    AMX(18, x16); // 65219 vecint.x4 z[2] += 0 + y[0]           products.py:15 > edges.py:40
     ADD(x7, x15, 2692);
     MOVK(x7, 0x2500, 48);
-    AMX(4, x7); // 65220 ldz z37, [scratch+64*i0+13188]               layout.py:34
+    AMX(4, x7); // 65220 ldz z37, [scratch+64*i0+13188]       products.py:15 > transposition.py:45
     ADD(x10, x15, 4036);
     MOVK(x10, 0x2700, 48);
-    AMX(4, x10); // 65221 ldz z39, [scratch+64*i0+14532]               layout.py:34
+    AMX(4, x10); // 65221 ldz z39, [scratch+64*i0+14532]       products.py:15 > transposition.py:45
     ADD(x13, x7, 2688);
     MOVK(x13, 0x2900, 48);
-    AMX(4, x13); // 65222 ldz z41, [scratch+64*i0+15876]               layout.py:34
+    AMX(4, x13); // 65222 ldz z41, [scratch+64*i0+15876]       products.py:15 > transposition.py:45
     ADD(x12, x7, 4032);
     MOVK(x12, 0x2b00, 48);
-    AMX(4, x12); // 65223 ldz z43, [scratch+64*i0+17220]               layout.py:34
+    AMX(4, x12); // 65223 ldz z43, [scratch+64*i0+17220]       products.py:15 > transposition.py:45
     ADD(x16, x10, 4032);
     MOVK(x16, 0x2d00, 48);
-    AMX(4, x16); // 65224 ldz z45, [scratch+64*i0+18564]               layout.py:34
+    AMX(4, x16); // 65224 ldz z45, [scratch+64*i0+18564]       products.py:15 > transposition.py:45
     ADD(x7, x12, 2688);
     MOVK(x7, 0x2f00, 48);
-    AMX(4, x7); // 65225 ldz z47, [scratch+64*i0+19908]               layout.py:34
-    AMX(5, x11); // 65224 stz z0, [out+512*i0+512]                     layout.py:36
+    AMX(4, x7); // 65225 ldz z47, [scratch+64*i0+19908]       products.py:15 > transposition.py:45
+    AMX(5, x11); // 65224 stz z0, [out+512*i0+512]             products.py:15 > edges.py:43
     ADD(x10, x11, 64);
     MOVK(x10, 0x1000, 48);
-    AMX(5, x10); // 65225 stz z16, [out+512*i0+576]                    layout.py:36
+    AMX(5, x10); // 65225 stz z16, [out+512*i0+576]            products.py:15 > edges.py:43
     ADD(x13, x11, 128);
     MOVK(x13, 0x2000, 48);
-    AMX(5, x13); // 65226 stz z32, [out+512*i0+640]                    layout.py:36
+    AMX(5, x13); // 65226 stz z32, [out+512*i0+640]            products.py:15 > edges.py:43
     ADD(x12, x11, 192);
     MOVK(x12, 0x3000, 48);
-    AMX(5, x12); // 65227 stz z48, [out+512*i0+704]                    layout.py:36
+    AMX(5, x12); // 65227 stz z48, [out+512*i0+704]            products.py:15 > edges.py:43
     ADD(x16, x15, 6);
     MOVK(x16, 0x3100, 48);
-    AMX(4, x16); // 65226 ldz z49, [scratch+64*i0+10502]               layout.py:34
+    AMX(4, x16); // 65226 ldz z49, [scratch+64*i0+10502]       products.py:15 > transposition.py:45
     ADD(x7, x15, 1350);
     MOVK(x7, 0x3300, 48);
-    AMX(4, x7); // 65227 ldz z51, [scratch+64*i0+11846]               layout.py:34
+    AMX(4, x7); // 65227 ldz z51, [scratch+64*i0+11846]       products.py:15 > transposition.py:45
     ADD(x10, x15, 2694);
     MOVK(x10, 0x3500, 48);
-    AMX(4, x10); // 65228 ldz z53, [scratch+64*i0+13190]               layout.py:34
+    AMX(4, x10); // 65228 ldz z53, [scratch+64*i0+13190]       products.py:15 > transposition.py:45
     ADD(x13, x11, 256);
     MOVK(x13, 0x200, 48);
-    AMX(5, x13); // 65228 stz z2, [out+512*i0+768]                     layout.py:36
+    AMX(5, x13); // 65228 stz z2, [out+512*i0+768]             products.py:15 > edges.py:43
     ADD(x12, x11, 320);
     MOVK(x12, 0x1200, 48);
-    AMX(5, x12); // 65229 stz z18, [out+512*i0+832]                    layout.py:36
+    AMX(5, x12); // 65229 stz z18, [out+512*i0+832]            products.py:15 > edges.py:43
     ADD(x16, x11, 384);
     MOVK(x16, 0x2200, 48);
-    AMX(5, x16); // 65230 stz z34, [out+512*i0+896]                    layout.py:36
+    AMX(5, x16); // 65230 stz z34, [out+512*i0+896]            products.py:15 > edges.py:43
     ADD(x7, x11, 448);
     MOVK(x7, 0x3200, 48);
-    AMX(5, x7); // 65231 stz z50, [out+512*i0+960]                    layout.py:36
+    AMX(5, x7); // 65231 stz z50, [out+512*i0+960]            products.py:15 > edges.py:43
     ADD(x10, x15, 4038);
     MOVK(x10, 0x3700, 48);
-    AMX(4, x10); // 65229 ldz z55, [scratch+64*i0+14534]               layout.py:34
+    AMX(4, x10); // 65229 ldz z55, [scratch+64*i0+14534]       products.py:15 > transposition.py:45
     ADD(x13, x10, 1344);
     MOVK(x13, 0x3900, 48);
-    AMX(4, x13); // 65230 ldz z57, [scratch+64*i0+15878]               layout.py:34
+    AMX(4, x13); // 65230 ldz z57, [scratch+64*i0+15878]       products.py:15 > transposition.py:45
     ADD(x12, x10, 2688);
     MOVK(x12, 0x3b00, 48);
-    AMX(4, x12); // 65231 ldz z59, [scratch+64*i0+17222]               layout.py:34
+    AMX(4, x12); // 65231 ldz z59, [scratch+64*i0+17222]       products.py:15 > transposition.py:45
     ADD(x16, x10, 4032);
     MOVK(x16, 0x3d00, 48);
-    AMX(4, x16); // 65232 ldz z61, [scratch+64*i0+18566]               layout.py:34
+    AMX(4, x16); // 65232 ldz z61, [scratch+64*i0+18566]       products.py:15 > transposition.py:45
     ADD(x7, x12, 2688);
     MOVK(x7, 0x3f00, 48);
-    AMX(4, x7); // 65233 ldz z63, [scratch+64*i0+19910]               layout.py:34
-    AMX(4, x8); // 65234 ldz z0, [e+512*i0+1024]                      layout.py:36
+    AMX(4, x7); // 65233 ldz z63, [scratch+64*i0+19910]       products.py:15 > transposition.py:45
+    AMX(4, x8); // 65234 ldz z0, [e+512*i0+1024]              products.py:15 > edges.py:40
     ADD(x10, x8, 64);
     MOVK(x10, 0x1000, 48);
-    AMX(4, x10); // 65235 ldz z16, [e+512*i0+1088]                     layout.py:36
+    AMX(4, x10); // 65235 ldz z16, [e+512*i0+1088]             products.py:15 > edges.py:40
     ADD(x13, x8, 128);
     MOVK(x13, 0x2000, 48);
-    AMX(4, x13); // 65236 ldz z32, [e+512*i0+1152]                     layout.py:36
+    AMX(4, x13); // 65236 ldz z32, [e+512*i0+1152]             products.py:15 > edges.py:40
     ADD(x12, x8, 192);
     MOVK(x12, 0x3000, 48);
-    AMX(4, x12); // 65237 ldz z48, [e+512*i0+1216]                     layout.py:36
+    AMX(4, x12); // 65237 ldz z48, [e+512*i0+1216]             products.py:15 > edges.py:40
     ADD(x16, x8, 256);
     MOVK(x16, 0x200, 48);
-    AMX(4, x16); // 65238 ldz z2, [e+512*i0+1280]                      layout.py:36
+    AMX(4, x16); // 65238 ldz z2, [e+512*i0+1280]              products.py:15 > edges.py:40
     MOVZ(x7, 0x1000, 0);
     MOVK(x7, 0x410, 16);
-    AMX(9, x7); // 65239 extrv x[0] = z[1::2, 0]                      layout.py:36
+    AMX(9, x7); // 65239 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
     MOVZ(x10, 0x1040, 0);
     MOVK(x10, 0x490, 16);
-    AMX(9, x10); // 65240 extrv x[64] = z[1::2, 4]                     layout.py:36
+    AMX(9, x10); // 65240 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
     MOVZ(x13, 0x1080, 0);
     MOVK(x13, 0x510, 16);
-    AMX(9, x13); // 65241 extrv x[128] = z[1::2, 8]                    layout.py:36
+    AMX(9, x13); // 65241 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
     MOVZ(x12, 0x10c0, 0);
     MOVK(x12, 0x590, 16);
-    AMX(9, x12); // 65242 extrv x[192] = z[1::2, 12]                   layout.py:36
+    AMX(9, x12); // 65242 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
     ADD(x16, x8, 320);
     MOVK(x16, 0x1200, 48);
-    AMX(4, x16); // 65239 ldz z18, [e+512*i0+1344]                     layout.py:36
+    AMX(4, x16); // 65239 ldz z18, [e+512*i0+1344]             products.py:15 > edges.py:40
     ADD(x7, x8, 384);
     MOVK(x7, 0x2200, 48);
-    AMX(4, x7); // 65240 ldz z34, [e+512*i0+1408]                     layout.py:36
+    AMX(4, x7); // 65240 ldz z34, [e+512*i0+1408]             products.py:15 > edges.py:40
     ADD(x10, x8, 448);
     MOVK(x10, 0x3200, 48);
-    AMX(4, x10); // 65241 ldz z50, [e+512*i0+1472]                     layout.py:36
+    AMX(4, x10); // 65241 ldz z50, [e+512*i0+1472]             products.py:15 > edges.py:40
     ADD(x15, x15, 64);
     ADD(x11, x11, 512);
     ADD(x8, x8, 512);
   } while (AGAIN(x6));
-  AMX(9, x14); // 65991 extrv y[0] = z[1::2, 16]                     layout.py:36
-  AMX(9, x9); // 65992 extrv y[64] = z[1::2, 20]                    layout.py:36
-  AMX(9, x5); // 65993 extrv y[128] = z[1::2, 24]                   layout.py:36
+  AMX(9, x14); // 65991 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
+  AMX(9, x9); // 65992 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
+  AMX(9, x5); // 65993 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
   MOVZ(x6, 0x14c0, 0);
   MOVK(x6, 0x790, 16);
-  AMX(9, x6); // 65994 extrv y[192] = z[1::2, 28]                   layout.py:36
+  AMX(9, x6); // 65994 extrv y[192] = z[1::2, 28]           products.py:15 > transposition.py:47
   MOVZ(x15, 0x8200, 16);
   MOVK(x15, 0x5, 32);
   MOVK(x15, 0x1, 48);
-  AMX(18, x15); // 66007 vecint.x4 z[0] += x[0] + 0                   layout.py:36
+  AMX(18, x15); // 66007 vecint.x4 z[0] += x[0] + 0           products.py:15 > edges.py:40
   ADD(x11, x0, 1536);
   ADD(x11, x11, 8192);
-  AMX(5, x11); // 66016 stz z0, [out+9728]                           layout.py:36
+  AMX(5, x11); // 66016 stz z0, [out+9728]                   products.py:15 > edges.py:43
   ADD(x8, x11, 64);
   MOVK(x8, 0x1000, 48);
-  AMX(5, x8); // 66017 stz z16, [out+9792]                          layout.py:36
+  AMX(5, x8); // 66017 stz z16, [out+9792]                  products.py:15 > edges.py:43
   ADD(x13, x11, 128);
   MOVK(x13, 0x2000, 48);
-  AMX(5, x13); // 66018 stz z32, [out+9856]                          layout.py:36
+  AMX(5, x13); // 66018 stz z32, [out+9856]                  products.py:15 > edges.py:43
   ADD(x12, x11, 192);
   MOVK(x12, 0x3000, 48);
-  AMX(5, x12); // 66019 stz z48, [out+9920]                          layout.py:36
+  AMX(5, x12); // 66019 stz z48, [out+9920]                  products.py:15 > edges.py:43
   MOVK(x15, 0x8220, 16);
   MOVK(x15, 0x4, 32);
-  AMX(18, x15); // 66011 vecint.x4 z[2] += 0 + y[0]                   layout.py:36
+  AMX(18, x15); // 66011 vecint.x4 z[2] += 0 + y[0]           products.py:15 > edges.py:40
   ADD(x16, x11, 256);
   MOVK(x16, 0x200, 48);
-  AMX(5, x16); // 66020 stz z2, [out+9984]                           layout.py:36
+  AMX(5, x16); // 66020 stz z2, [out+9984]                   products.py:15 > edges.py:43
   ADD(x7, x11, 320);
   MOVK(x7, 0x1200, 48);
-  AMX(5, x7); // 66021 stz z18, [out+10048]                         layout.py:36
+  AMX(5, x7); // 66021 stz z18, [out+10048]                 products.py:15 > edges.py:43
   ADD(x10, x11, 384);
   MOVK(x10, 0x2200, 48);
-  AMX(5, x10); // 66022 stz z34, [out+10112]                         layout.py:36
+  AMX(5, x10); // 66022 stz z34, [out+10112]                 products.py:15 > edges.py:43
   ADD(x14, x11, 448);
   MOVK(x14, 0x3200, 48);
-  AMX(5, x14); // 66023 stz z50, [out+10176]                         layout.py:36
+  AMX(5, x14); // 66023 stz z50, [out+10176]                 products.py:15 > edges.py:43
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -65,352 +65,352 @@ RAW_ENTRY:
     add x5, x1, x6
     movz x7, #0xa000
     msub x5, x4, x7, x5
-    .inst 0x00201085 //     0 ldz z55, [a+40960*i0+34560]                  frodo.py:40
+    .inst 0x00201085 //     0 ldz z55, [a+40960*i0+34560]          frodo.py:41
     sub x8, x5, #3840
     sub x8, x8, #5, lsl #12
     movk x8, #0x1100, lsl #48
-    .inst 0x00201088 //     1 ldz z17, [a+40960*i0+10240]                  frodo.py:40
+    .inst 0x00201088 //     1 ldz z17, [a+40960*i0+10240]          frodo.py:41
     sub x9, x5, #512
     sub x9, x9, #8, lsl #12
     movk x9, #0x300, lsl #48
-    .inst 0x00201089 //     2 ldz z3, [a+40960*i0+1280]                    frodo.py:40
+    .inst 0x00201089 //     2 ldz z3, [a+40960*i0+1280]            frodo.py:41
     add x10, x9, #3840
     movk x10, #0x900, lsl #48
-    .inst 0x0020108a //     3 ldz z9, [a+40960*i0+5120]                    frodo.py:40
+    .inst 0x0020108a //     3 ldz z9, [a+40960*i0+5120]            frodo.py:41
     sub x11, x5, #256
     sub x11, x11, #4, lsl #12
     movk x11, #0x1d00, lsl #48
-    .inst 0x0020108b //     4 ldz z29, [a+40960*i0+17920]                  frodo.py:40
+    .inst 0x0020108b //     4 ldz z29, [a+40960*i0+17920]          frodo.py:41
     sub x12, x8, #3840
     movk x12, #0xb00, lsl #48
-    .inst 0x0020108c //     5 ldz z11, [a+40960*i0+6400]                   frodo.py:40
+    .inst 0x0020108c //     5 ldz z11, [a+40960*i0+6400]           frodo.py:41
     add x13, x8, #1280
     movk x13, #0x1300, lsl #48
-    .inst 0x0020108d //     6 ldz z19, [a+40960*i0+11520]                  frodo.py:40
+    .inst 0x0020108d //     6 ldz z19, [a+40960*i0+11520]          frodo.py:41
     add x14, x9, #1280
     movk x14, #0x500, lsl #48
-    .inst 0x0020108e //     7 ldz z5, [a+40960*i0+2560]                    frodo.py:40
+    .inst 0x0020108e //     7 ldz z5, [a+40960*i0+2560]            frodo.py:41
     sub x15, x5, #2304
     sub x15, x15, #1, lsl #12
     movk x15, #0x2d00, lsl #48
-    .inst 0x0020108f //     8 ldz z45, [a+40960*i0+28160]                  frodo.py:40
+    .inst 0x0020108f //     8 ldz z45, [a+40960*i0+28160]          frodo.py:41
     movz x6, #0x2850
     movk x6, #0xa00, lsl #48
     add x16, x3, x6
     movz x7, #0x200
     msub x16, x4, x7, x16
-    .inst 0x00201090 //     9 ldz z10, [e+512*i0+80]                       frodo.py:38
+    .inst 0x00201090 //     9 ldz z10, [e+512*i0+80]               frodo.py:39
     add x5, x9, #2560
     movk x5, #0x700, lsl #48
-    .inst 0x00201085 //    10 ldz z7, [a+40960*i0+3840]                    frodo.py:40
+    .inst 0x00201085 //    10 ldz z7, [a+40960*i0+3840]            frodo.py:41
     sub x8, x9, #1280
     movk x8, #0x100, lsl #48
-    .inst 0x00201088 //    11 ldz z1, [a+40960*i0]                         frodo.py:40
+    .inst 0x00201088 //    11 ldz z1, [a+40960*i0]                 frodo.py:41
     add x9, x15, #1280
     movk x9, #0x2f00, lsl #48
-    .inst 0x00201089 //    12 ldz z47, [a+40960*i0+29440]                  frodo.py:40
+    .inst 0x00201089 //    12 ldz z47, [a+40960*i0+29440]          frodo.py:41
     sub x10, x11, #3840
     movk x10, #0x1700, lsl #48
-    .inst 0x0020108a //    13 ldz z23, [a+40960*i0+14080]                  frodo.py:40
+    .inst 0x0020108a //    13 ldz z23, [a+40960*i0+14080]          frodo.py:41
     add x11, x15, #2560
     movk x11, #0x3100, lsl #48
-    .inst 0x0020108b //    14 ldz z49, [a+40960*i0+30720]                  frodo.py:40
+    .inst 0x0020108b //    14 ldz z49, [a+40960*i0+30720]          frodo.py:41
     add x12, x15, #2048
     add x12, x12, #2, lsl #12
     movk x12, #0x3d00, lsl #48
-    .inst 0x0020108c //    15 ldz z61, [a+40960*i0+38400]                  frodo.py:40
+    .inst 0x0020108c //    15 ldz z61, [a+40960*i0+38400]          frodo.py:41
     add x13, x8, #5, lsl #12
     movk x13, #0x2100, lsl #48
-    .inst 0x0020108d //    16 ldz z33, [a+40960*i0+20480]                  frodo.py:40
+    .inst 0x0020108d //    16 ldz z33, [a+40960*i0+20480]          frodo.py:41
     sub x14, x9, #5, lsl #12
     movk x14, #0xf00, lsl #48
-    .inst 0x0020108e //    17 ldz z15, [a+40960*i0+8960]                   frodo.py:40
+    .inst 0x0020108e //    17 ldz z15, [a+40960*i0+8960]           frodo.py:41
     add x15, x16, #80
     movk x15, #0x1400, lsl #48
-    .inst 0x0020108f //    18 ldz z20, [e+512*i0+160]                      frodo.py:38
+    .inst 0x0020108f //    18 ldz z20, [e+512*i0+160]              frodo.py:39
     add x6, x9, #2560
     movk x6, #0x3300, lsl #48
-    .inst 0x00201086 //    19 ldz z51, [a+40960*i0+32000]                  frodo.py:40
+    .inst 0x00201086 //    19 ldz z51, [a+40960*i0+32000]          frodo.py:41
     add x7, x5, #5, lsl #12
     movk x7, #0x2700, lsl #48
-    .inst 0x00201087 //    20 ldz z39, [a+40960*i0+24320]                  frodo.py:40
+    .inst 0x00201087 //    20 ldz z39, [a+40960*i0+24320]          frodo.py:41
     sub x16, x7, #2560
     movk x16, #0x2300, lsl #48
-    .inst 0x00201090 //    21 ldz z35, [a+40960*i0+21760]                  frodo.py:40
+    .inst 0x00201090 //    21 ldz z35, [a+40960*i0+21760]          frodo.py:41
     sub x5, x12, #2560
     movk x5, #0x3900, lsl #48
-    .inst 0x00201085 //    22 ldz z57, [a+40960*i0+35840]                  frodo.py:40
+    .inst 0x00201085 //    22 ldz z57, [a+40960*i0+35840]          frodo.py:41
     sub x8, x10, #1280
     movk x8, #0x1500, lsl #48
-    .inst 0x00201088 //    23 ldz z21, [a+40960*i0+12800]                  frodo.py:40
+    .inst 0x00201088 //    23 ldz z21, [a+40960*i0+12800]          frodo.py:41
     sub x9, x9, #2560
     movk x9, #0x2b00, lsl #48
-    .inst 0x00201089 //    24 ldz z43, [a+40960*i0+26880]                  frodo.py:40
+    .inst 0x00201089 //    24 ldz z43, [a+40960*i0+26880]          frodo.py:41
     add x10, x2, #0
     movk x10, #0x5000, lsl #48
-    .inst 0x0020100a //    17 ldx x0,x1,x2,x3, [s]                         frodo.py:26
+    .inst 0x0020100a //    17 ldx x0,x1,x2,x3, [s]                 frodo.py:27
     add x11, x12, #1280
     movk x11, #0x3f00, lsl #48
-    .inst 0x0020108b //    25 ldz z63, [a+40960*i0+39680]                  frodo.py:40
+    .inst 0x0020108b //    25 ldz z63, [a+40960*i0+39680]          frodo.py:41
     sub x12, x14, #1280
     movk x12, #0xd00, lsl #48
-    .inst 0x0020108c //    26 ldz z13, [a+40960*i0+7680]                   frodo.py:40
+    .inst 0x0020108c //    26 ldz z13, [a+40960*i0+7680]           frodo.py:41
     sub x13, x13, #1280
     movk x13, #0x1f00, lsl #48
-    .inst 0x0020108d //    27 ldz z31, [a+40960*i0+19200]                  frodo.py:40
+    .inst 0x0020108d //    27 ldz z31, [a+40960*i0+19200]          frodo.py:41
     add x14, x8, #2560
     movk x14, #0x1900, lsl #48
-    .inst 0x0020108e //    28 ldz z25, [a+40960*i0+15360]                  frodo.py:40
+    .inst 0x0020108e //    28 ldz z25, [a+40960*i0+15360]          frodo.py:41
     add x15, x7, #1280
     movk x15, #0x2900, lsl #48
-    .inst 0x0020108f //    29 ldz z41, [a+40960*i0+25600]                  frodo.py:40
+    .inst 0x0020108f //    29 ldz z41, [a+40960*i0+25600]          frodo.py:41
     add x6, x8, #3840
     movk x6, #0x1b00, lsl #48
-    .inst 0x00201086 //    30 ldz z27, [a+40960*i0+16640]                  frodo.py:40
+    .inst 0x00201086 //    30 ldz z27, [a+40960*i0+16640]          frodo.py:41
     movz x16, #0x2810
     movk x16, #0x200, lsl #48
     add x7, x3, x16
     movz x5, #0x200
     msub x7, x4, x5, x7
-    .inst 0x00201087 //    31 ldz z2, [e+512*i0+16]                        frodo.py:38
+    .inst 0x00201087 //    31 ldz z2, [e+512*i0+16]                frodo.py:39
     add x8, x8, #5, lsl #12
     movk x8, #0x3500, lsl #48
-    .inst 0x00201088 //    32 ldz z53, [a+40960*i0+33280]                  frodo.py:40
+    .inst 0x00201088 //    32 ldz z53, [a+40960*i0+33280]          frodo.py:41
     add x9, x7, #416
     movk x9, #0x3600, lsl #48
-    .inst 0x00201089 //    33 ldz z54, [e+512*i0+432]                      frodo.py:38
+    .inst 0x00201089 //    33 ldz z54, [e+512*i0+432]              frodo.py:39
     add x10, x13, #3840
     movk x10, #0x2500, lsl #48
-    .inst 0x0020108a //    34 ldz z37, [a+40960*i0+23040]                  frodo.py:40
+    .inst 0x0020108a //    34 ldz z37, [a+40960*i0+23040]          frodo.py:41
     sub x11, x11, #2560
     movk x11, #0x3b00, lsl #48
-    .inst 0x0020108b //    35 ldz z59, [a+40960*i0+37120]                  frodo.py:40
+    .inst 0x0020108b //    35 ldz z59, [a+40960*i0+37120]          frodo.py:41
     movz x12, #0x1480
     movk x12, #0x450, lsl #16
-    .inst 0x0020112c //    41 extrv y[128] = z[1::2, 2]                    frodo.py:42
+    .inst 0x0020112c //    41 extrv y[128] = z[1::2, 2]            frodo.py:43
     add x13, x7, #448
     movk x13, #0x3a00, lsl #48
-    .inst 0x0020108d //    36 ldz z58, [e+512*i0+464]                      frodo.py:38
+    .inst 0x0020108d //    36 ldz z58, [e+512*i0+464]              frodo.py:39
     add x14, x7, #304
     movk x14, #0x2800, lsl #48
-    .inst 0x0020108e //    37 ldz z40, [e+512*i0+320]                      frodo.py:38
+    .inst 0x0020108e //    37 ldz z40, [e+512*i0+320]              frodo.py:39
     add x15, x7, #288
     movk x15, #0x2600, lsl #48
-    .inst 0x0020108f //    38 ldz z38, [e+512*i0+304]                      frodo.py:38
+    .inst 0x0020108f //    38 ldz z38, [e+512*i0+304]              frodo.py:39
     add x6, x7, #352
     movk x6, #0x2e00, lsl #48
-    .inst 0x00201086 //    39 ldz z46, [e+512*i0+368]                      frodo.py:38
+    .inst 0x00201086 //    39 ldz z46, [e+512*i0+368]              frodo.py:39
     add x16, x7, #16
     movk x16, #0x400, lsl #48
-    .inst 0x00201090 //    40 ldz z4, [e+512*i0+32]                        frodo.py:38
+    .inst 0x00201090 //    40 ldz z4, [e+512*i0+32]                frodo.py:39
     movz x5, #0x14c0
     movk x5, #0x510, lsl #16
-    .inst 0x00201125 //    42 extrv y[192] = z[1::2, 8]                    frodo.py:42
+    .inst 0x00201125 //    42 extrv y[192] = z[1::2, 8]            frodo.py:43
     add x7, x7, #480
     movk x7, #0x3e00, lsl #48
-    .inst 0x00201087 //    41 ldz z62, [e+512*i0+496]                      frodo.py:38
+    .inst 0x00201087 //    41 ldz z62, [e+512*i0+496]              frodo.py:39
     movz x8, #0x1580
     movk x8, #0x4d0, lsl #16
-    .inst 0x00201128 //    43 extrv y[384] = z[1::2, 6]                    frodo.py:42
+    .inst 0x00201128 //    43 extrv y[384] = z[1::2, 6]            frodo.py:43
     movz x9, #0x1500
     movk x9, #0x5d0, lsl #16
-    .inst 0x00201129 //    44 extrv y[256] = z[1::2, 14]                   frodo.py:42
+    .inst 0x00201129 //    44 extrv y[256] = z[1::2, 14]           frodo.py:43
     sub x10, x6, #112
     movk x10, #0x2000, lsl #48
-    .inst 0x0020108a //    42 ldz z32, [e+512*i0+256]                      frodo.py:38
+    .inst 0x0020108a //    42 ldz z32, [e+512*i0+256]              frodo.py:39
     sub x11, x6, #320
     movk x11, #0x600, lsl #48
-    .inst 0x0020108b //    43 ldz z6, [e+512*i0+48]                        frodo.py:38
+    .inst 0x0020108b //    43 ldz z6, [e+512*i0+48]                frodo.py:39
     sub x12, x6, #256
     movk x12, #0xe00, lsl #48
-    .inst 0x0020108c //    44 ldz z14, [e+512*i0+112]                      frodo.py:38
+    .inst 0x0020108c //    44 ldz z14, [e+512*i0+112]              frodo.py:39
     movz x13, #0x1400
     movk x13, #0x410, lsl #16
-    .inst 0x0020112d //    45 extrv y[0] = z[1::2, 0]                      frodo.py:42
+    .inst 0x0020112d //    45 extrv y[0] = z[1::2, 0]              frodo.py:43
     sub x14, x6, #16
     movk x14, #0x2c00, lsl #48
-    .inst 0x0020108e //    45 ldz z44, [e+512*i0+352]                      frodo.py:38
+    .inst 0x0020108e //    45 ldz z44, [e+512*i0+352]              frodo.py:39
     sub x15, x6, #304
     movk x15, #0x800, lsl #48
-    .inst 0x0020108f //    46 ldz z8, [e+512*i0+64]                        frodo.py:38
+    .inst 0x0020108f //    46 ldz z8, [e+512*i0+64]                frodo.py:39
     add x6, x6, #112
     movk x6, #0x3c00, lsl #48
-    .inst 0x00201086 //    47 ldz z60, [e+512*i0+480]                      frodo.py:38
+    .inst 0x00201086 //    47 ldz z60, [e+512*i0+480]              frodo.py:39
     sub x16, x7, #320
     movk x16, #0x1600, lsl #48
-    .inst 0x00201090 //    48 ldz z22, [e+512*i0+176]                      frodo.py:38
+    .inst 0x00201090 //    48 ldz z22, [e+512*i0+176]              frodo.py:39
     sub x5, x7, #304
     movk x5, #0x1800, lsl #48
-    .inst 0x00201085 //    49 ldz z24, [e+512*i0+192]                      frodo.py:38
+    .inst 0x00201085 //    49 ldz z24, [e+512*i0+192]              frodo.py:39
     sub x7, x7, #288
     movk x7, #0x1a00, lsl #48
-    .inst 0x00201087 //    50 ldz z26, [e+512*i0+208]                      frodo.py:38
+    .inst 0x00201087 //    50 ldz z26, [e+512*i0+208]              frodo.py:39
     movz x8, #0x1440
     movk x8, #0x430, lsl #16
-    .inst 0x00201128 //    46 extrv y[64] = z[1::2, 1]                     frodo.py:42
+    .inst 0x00201128 //    46 extrv y[64] = z[1::2, 1]             frodo.py:43
     add x9, x5, #96
     movk x9, #0x2400, lsl #48
-    .inst 0x00201089 //    51 ldz z36, [e+512*i0+288]                      frodo.py:38
+    .inst 0x00201089 //    51 ldz z36, [e+512*i0+288]              frodo.py:39
     add x10, x5, #256
     movk x10, #0x3800, lsl #48
-    .inst 0x0020108a //    52 ldz z56, [e+512*i0+448]                      frodo.py:38
+    .inst 0x0020108a //    52 ldz z56, [e+512*i0+448]              frodo.py:39
     sub x11, x5, #48
     movk x11, #0x1200, lsl #48
-    .inst 0x0020108b //    53 ldz z18, [e+512*i0+144]                      frodo.py:38
+    .inst 0x0020108b //    53 ldz z18, [e+512*i0+144]              frodo.py:39
     sub x12, x5, #64
     movk x12, #0x1000, lsl #48
-    .inst 0x0020108c //    54 ldz z16, [e+512*i0+128]                      frodo.py:38
+    .inst 0x0020108c //    54 ldz z16, [e+512*i0+128]              frodo.py:39
     add x13, x5, #80
     movk x13, #0x2200, lsl #48
-    .inst 0x0020108d //    55 ldz z34, [e+512*i0+272]                      frodo.py:38
+    .inst 0x0020108d //    55 ldz z34, [e+512*i0+272]              frodo.py:39
     sub x14, x5, #96
     movk x14, #0xc00, lsl #48
-    .inst 0x0020108e //    56 ldz z12, [e+512*i0+96]                       frodo.py:38
+    .inst 0x0020108e //    56 ldz z12, [e+512*i0+96]               frodo.py:39
     add x15, x5, #144
     movk x15, #0x2a00, lsl #48
-    .inst 0x0020108f //    57 ldz z42, [e+512*i0+336]                      frodo.py:38
+    .inst 0x0020108f //    57 ldz z42, [e+512*i0+336]              frodo.py:39
     add x6, x5, #192
     movk x6, #0x3000, lsl #48
-    .inst 0x00201086 //    58 ldz z48, [e+512*i0+384]                      frodo.py:38
+    .inst 0x00201086 //    58 ldz z48, [e+512*i0+384]              frodo.py:39
     add x16, x5, #32
     movk x16, #0x1c00, lsl #48
-    .inst 0x00201090 //    59 ldz z28, [e+512*i0+224]                      frodo.py:38
+    .inst 0x00201090 //    59 ldz z28, [e+512*i0+224]              frodo.py:39
     movz x5, #0x1540
     movk x5, #0x470, lsl #16
-    .inst 0x00201125 //    47 extrv y[320] = z[1::2, 3]                    frodo.py:42
+    .inst 0x00201125 //    47 extrv y[320] = z[1::2, 3]            frodo.py:43
     sub x7, x7, #208
     movk x7, #0x0, lsl #48
-    .inst 0x00201087 //    60 ldz z0, [e+512*i0]                           frodo.py:38
+    .inst 0x00201087 //    60 ldz z0, [e+512*i0]                   frodo.py:39
     sub x8, x6, #144
     movk x8, #0x1e00, lsl #48
-    .inst 0x00201088 //    61 ldz z30, [e+512*i0+240]                      frodo.py:38
+    .inst 0x00201088 //    61 ldz z30, [e+512*i0+240]              frodo.py:39
     add x9, x6, #16
     movk x9, #0x3200, lsl #48
-    .inst 0x00201089 //    62 ldz z50, [e+512*i0+400]                      frodo.py:38
+    .inst 0x00201089 //    62 ldz z50, [e+512*i0+400]              frodo.py:39
     add x10, x6, #32
     movk x10, #0x3400, lsl #48
-    .inst 0x0020108a //    63 ldz z52, [e+512*i0+416]                      frodo.py:38
+    .inst 0x0020108a //    63 ldz z52, [e+512*i0+416]              frodo.py:39
     movz x11, #0x0
-    .inst 0x002011cb //    69 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:42
+    .inst 0x002011cb //    69 mac16 z[0::2] += x[0] (*) y[0]       frodo.py:43
     movz x12, #0x4040
-    .inst 0x002011cc //    73 mac16 z[0::2] += x[16] (*) y[64]             frodo.py:42
+    .inst 0x002011cc //    73 mac16 z[0::2] += x[16] (*) y[64]     frodo.py:43
     movz x13, #0x8080
-    .inst 0x002011cd //    77 mac16 z[0::2] += x[32] (*) y[128]            frodo.py:42
+    .inst 0x002011cd //    77 mac16 z[0::2] += x[32] (*) y[128]    frodo.py:43
     movz x14, #0xc140
-    .inst 0x002011ce //    81 mac16 z[0::2] += x[48] (*) y[320]            frodo.py:42
+    .inst 0x002011ce //    81 mac16 z[0::2] += x[48] (*) y[320]    frodo.py:43
     movz x15, #0x1440
     movk x15, #0x490, lsl #16
-    .inst 0x0020112f //    49 extrv y[64] = z[1::2, 4]                     frodo.py:42
+    .inst 0x0020112f //    49 extrv y[64] = z[1::2, 4]             frodo.py:43
     add x6, x12, #12, lsl #12
-    .inst 0x002011c6 //    85 mac16 z[0::2] += x[64] (*) y[64]             frodo.py:42
+    .inst 0x002011c6 //    85 mac16 z[0::2] += x[64] (*) y[64]     frodo.py:43
     movz x16, #0x15c0
     movk x16, #0x4f0, lsl #16
-    .inst 0x00201130 //    50 extrv y[448] = z[1::2, 7]                    frodo.py:42
+    .inst 0x00201130 //    50 extrv y[448] = z[1::2, 7]            frodo.py:43
     add x5, x2, #256
     movk x5, #0x5400, lsl #48
-    .inst 0x00201005 //    51 ldx x4,x5,x6,x7, [s+256]                     frodo.py:26
+    .inst 0x00201005 //    51 ldx x4,x5,x6,x7, [s+256]             frodo.py:27
     movz x7, #0x1540
     movk x7, #0x6b0, lsl #16
-    .inst 0x00201127 //    51 extrv y[320] = z[1::2, 21]                   frodo.py:42
+    .inst 0x00201127 //    51 extrv y[320] = z[1::2, 21]           frodo.py:43
     movz x8, #0x1400
     movk x8, #0x4b0, lsl #16
-    .inst 0x00201128 //    52 extrv y[0] = z[1::2, 5]                      frodo.py:42
+    .inst 0x00201128 //    52 extrv y[0] = z[1::2, 5]              frodo.py:43
     movk x15, #0x730, lsl #16
-    .inst 0x0020112f //    53 extrv y[64] = z[1::2, 25]                    frodo.py:42
+    .inst 0x0020112f //    53 extrv y[64] = z[1::2, 25]            frodo.py:43
     movz x9, #0x1480
     movk x9, #0x530, lsl #16
-    .inst 0x00201129 //    54 extrv y[128] = z[1::2, 9]                    frodo.py:42
+    .inst 0x00201129 //    54 extrv y[128] = z[1::2, 9]            frodo.py:43
     add x10, x11, #20, lsl #12
-    .inst 0x002011ca //    89 mac16 z[0::2] += x[80] (*) y[0]              frodo.py:42
+    .inst 0x002011ca //    89 mac16 z[0::2] += x[80] (*) y[0]      frodo.py:43
     movk x6, #0x8180
-    .inst 0x002011c6 //    93 mac16 z[0::2] += x[96] (*) y[384]            frodo.py:42
+    .inst 0x002011c6 //    93 mac16 z[0::2] += x[96] (*) y[384]    frodo.py:43
     movk x10, #0xc1c0
-    .inst 0x002011ca //    97 mac16 z[0::2] += x[112] (*) y[448]           frodo.py:42
+    .inst 0x002011ca //    97 mac16 z[0::2] += x[112] (*) y[448]   frodo.py:43
     movz x11, #0xc0
     movk x11, #0x2, lsl #16
-    .inst 0x002011cb //   101 mac16 z[0::2] += x[128] (*) y[192]           frodo.py:42
+    .inst 0x002011cb //   101 mac16 z[0::2] += x[128] (*) y[192]   frodo.py:43
     add x12, x13, #28, lsl #12
-    .inst 0x002011cc //   105 mac16 z[0::2] += x[144] (*) y[128]           frodo.py:42
+    .inst 0x002011cc //   105 mac16 z[0::2] += x[144] (*) y[128]   frodo.py:43
     add x13, x9, #512, lsl #12
-    .inst 0x0020112d //    55 extrv y[128] = z[1::2, 10]                   frodo.py:42
+    .inst 0x0020112d //    55 extrv y[128] = z[1::2, 10]           frodo.py:43
     movz x14, #0x14c0
     movk x14, #0x770, lsl #16
-    .inst 0x0020112e //    56 extrv y[192] = z[1::2, 27]                   frodo.py:42
+    .inst 0x0020112e //    56 extrv y[192] = z[1::2, 27]           frodo.py:43
     movk x11, #0x8080
-    .inst 0x002011cb //   109 mac16 z[0::2] += x[160] (*) y[128]           frodo.py:42
+    .inst 0x002011cb //   109 mac16 z[0::2] += x[160] (*) y[128]   frodo.py:43
     add x16, x16, #2048, lsl #12
-    .inst 0x00201130 //    57 extrv y[448] = z[1::2, 11]                   frodo.py:42
+    .inst 0x00201130 //    57 extrv y[448] = z[1::2, 11]           frodo.py:43
     movk x12, #0xc1c0
-    .inst 0x002011cc //   113 mac16 z[0::2] += x[176] (*) y[448]           frodo.py:42
+    .inst 0x002011cc //   113 mac16 z[0::2] += x[176] (*) y[448]   frodo.py:43
     movz x5, #0x1580
     movk x5, #0x7d0, lsl #16
-    .inst 0x00201125 //    58 extrv y[384] = z[1::2, 30]                   frodo.py:42
+    .inst 0x00201125 //    58 extrv y[384] = z[1::2, 30]           frodo.py:43
     movk x8, #0x5b0, lsl #16
-    .inst 0x00201128 //    59 extrv y[0] = z[1::2, 13]                     frodo.py:42
+    .inst 0x00201128 //    59 extrv y[0] = z[1::2, 13]             frodo.py:43
     add x7, x16, #512, lsl #12
-    .inst 0x00201127 //    60 extrv y[448] = z[1::2, 12]                   frodo.py:42
+    .inst 0x00201127 //    60 extrv y[448] = z[1::2, 12]           frodo.py:43
     add x15, x10, #20, lsl #12
-    .inst 0x002011cf //   117 mac16 z[0::2] += x[192] (*) y[448]           frodo.py:42
+    .inst 0x002011cf //   117 mac16 z[0::2] += x[192] (*) y[448]   frodo.py:43
     add x9, x16, #3072, lsl #12
-    .inst 0x00201129 //    61 extrv y[448] = z[1::2, 17]                   frodo.py:42
+    .inst 0x00201129 //    61 extrv y[448] = z[1::2, 17]           frodo.py:43
     add x6, x13, #2560, lsl #12
-    .inst 0x00201126 //    62 extrv y[128] = z[1::2, 15]                   frodo.py:42
+    .inst 0x00201126 //    62 extrv y[128] = z[1::2, 15]           frodo.py:43
     movk x15, #0x4000
-    .inst 0x002011cf //   121 mac16 z[0::2] += x[208] (*) y[0]             frodo.py:42
+    .inst 0x002011cf //   121 mac16 z[0::2] += x[208] (*) y[0]     frodo.py:43
     add x10, x8, #1536, lsl #12
-    .inst 0x0020112a //    63 extrv y[0] = z[1::2, 16]                     frodo.py:42
+    .inst 0x0020112a //    63 extrv y[0] = z[1::2, 16]             frodo.py:43
     movk x15, #0x8100
-    .inst 0x002011cf //   125 mac16 z[0::2] += x[224] (*) y[256]           frodo.py:42
+    .inst 0x002011cf //   125 mac16 z[0::2] += x[224] (*) y[256]   frodo.py:43
     add x13, x11, #20, lsl #12
-    .inst 0x002011cd //   129 mac16 z[0::2] += x[240] (*) y[128]           frodo.py:42
+    .inst 0x002011cd //   129 mac16 z[0::2] += x[240] (*) y[128]   frodo.py:43
     add x14, x6, #1536, lsl #12
-    .inst 0x0020112e //    64 extrv y[128] = z[1::2, 18]                   frodo.py:42
+    .inst 0x0020112e //    64 extrv y[128] = z[1::2, 18]           frodo.py:43
     movz x11, #0x1500
     movk x11, #0x6d0, lsl #16
-    .inst 0x0020112b //    65 extrv y[256] = z[1::2, 22]                   frodo.py:42
+    .inst 0x0020112b //    65 extrv y[256] = z[1::2, 22]           frodo.py:43
     movz x16, #0x4, lsl #16
-    .inst 0x002011d0 //   133 mac16 z[0::2] += x[256] (*) y[0]             frodo.py:42
+    .inst 0x002011d0 //   133 mac16 z[0::2] += x[256] (*) y[0]     frodo.py:43
     movk x16, #0x41c0
-    .inst 0x002011d0 //   137 mac16 z[0::2] += x[272] (*) y[448]           frodo.py:42
+    .inst 0x002011d0 //   137 mac16 z[0::2] += x[272] (*) y[448]   frodo.py:43
     movk x8, #0x710, lsl #16
-    .inst 0x00201128 //    66 extrv y[0] = z[1::2, 24]                     frodo.py:42
+    .inst 0x00201128 //    66 extrv y[0] = z[1::2, 24]             frodo.py:43
     add x12, x7, #3584, lsl #12
-    .inst 0x0020112c //    67 extrv y[448] = z[1::2, 19]                   frodo.py:42
+    .inst 0x0020112c //    67 extrv y[448] = z[1::2, 19]           frodo.py:43
     movk x16, #0x8080
-    .inst 0x002011d0 //   141 mac16 z[0::2] += x[288] (*) y[128]           frodo.py:42
+    .inst 0x002011d0 //   141 mac16 z[0::2] += x[288] (*) y[128]   frodo.py:43
     add x5, x6, #2560, lsl #12
-    .inst 0x00201125 //    68 extrv y[128] = z[1::2, 20]                   frodo.py:42
+    .inst 0x00201125 //    68 extrv y[128] = z[1::2, 20]           frodo.py:43
     movk x16, #0xc1c0
-    .inst 0x002011d0 //   145 mac16 z[0::2] += x[304] (*) y[448]           frodo.py:42
+    .inst 0x002011d0 //   145 mac16 z[0::2] += x[304] (*) y[448]   frodo.py:43
     add x7, x13, #20, lsl #12
-    .inst 0x002011c7 //   149 mac16 z[0::2] += x[320] (*) y[128]           frodo.py:42
+    .inst 0x002011c7 //   149 mac16 z[0::2] += x[320] (*) y[128]   frodo.py:43
     add x9, x9, #3072, lsl #12
-    .inst 0x00201129 //   153 extrv y[448] = z[1::2, 23]                   frodo.py:42
+    .inst 0x00201129 //   153 extrv y[448] = z[1::2, 23]           frodo.py:43
     movk x7, #0x4140
-    .inst 0x002011c7 //   154 mac16 z[0::2] += x[336] (*) y[320]           frodo.py:42
+    .inst 0x002011c7 //   154 mac16 z[0::2] += x[336] (*) y[320]   frodo.py:43
     movk x7, #0x8100
-    .inst 0x002011c7 //   158 mac16 z[0::2] += x[352] (*) y[256]           frodo.py:42
+    .inst 0x002011c7 //   158 mac16 z[0::2] += x[352] (*) y[256]   frodo.py:43
     add x6, x16, #16, lsl #12
-    .inst 0x002011c6 //   170 mac16 z[0::2] += x[368] (*) y[448]           frodo.py:42
+    .inst 0x002011c6 //   170 mac16 z[0::2] += x[368] (*) y[448]   frodo.py:43
     movz x10, #0x1540
     movk x10, #0x7b0, lsl #16
-    .inst 0x0020112a //   162 extrv y[320] = z[1::2, 29]                   frodo.py:42
+    .inst 0x0020112a //   162 extrv y[320] = z[1::2, 29]           frodo.py:43
     movz x15, #0x6, lsl #16
-    .inst 0x002011cf //   174 mac16 z[0::2] += x[384] (*) y[0]             frodo.py:42
+    .inst 0x002011cf //   174 mac16 z[0::2] += x[384] (*) y[0]     frodo.py:43
     add x13, x5, #3072, lsl #12
-    .inst 0x0020112d //   163 extrv y[128] = z[1::2, 26]                   frodo.py:42
+    .inst 0x0020112d //   163 extrv y[128] = z[1::2, 26]           frodo.py:43
     movk x15, #0x4040
-    .inst 0x002011cf //   178 mac16 z[0::2] += x[400] (*) y[64]            frodo.py:42
+    .inst 0x002011cf //   178 mac16 z[0::2] += x[400] (*) y[64]    frodo.py:43
     movk x15, #0x8080
-    .inst 0x002011cf //   182 mac16 z[0::2] += x[416] (*) y[128]           frodo.py:42
+    .inst 0x002011cf //   182 mac16 z[0::2] += x[416] (*) y[128]   frodo.py:43
     movk x15, #0xc0c0
-    .inst 0x002011cf //   186 mac16 z[0::2] += x[432] (*) y[192]           frodo.py:42
+    .inst 0x002011cf //   186 mac16 z[0::2] += x[432] (*) y[192]   frodo.py:43
     movk x9, #0x7f0, lsl #16
-    .inst 0x00201129 //   164 extrv y[448] = z[1::2, 31]                   frodo.py:42
+    .inst 0x00201129 //   164 extrv y[448] = z[1::2, 31]           frodo.py:43
     add x14, x11, #3072, lsl #12
-    .inst 0x0020112e //   165 extrv y[256] = z[1::2, 28]                   frodo.py:42
+    .inst 0x0020112e //   165 extrv y[256] = z[1::2, 28]           frodo.py:43
     add x11, x7, #24, lsl #12
-    .inst 0x002011cb //   190 mac16 z[0::2] += x[448] (*) y[256]           frodo.py:42
+    .inst 0x002011cb //   190 mac16 z[0::2] += x[448] (*) y[256]   frodo.py:43
     movz x12, #0x9940
     movk x12, #0xc, lsl #16
     movk x12, #0xb00, lsl #48
@@ -428,370 +428,370 @@ RAW_ENTRY:
     movk x10, #0x7, lsl #16
     movz x13, #0x13
     2: // for i1 < 19
-      .inst 0x00201088 //   165 ldz z11, [a+40960*i0+64*i1+6464]             frodo.py:40
+      .inst 0x00201088 //   165 ldz z11, [a+40960*i0+64*i1+6464]     frodo.py:41
       add x15, x8, #768
       add x15, x15, #2, lsl #12
       movk x15, #0x1900, lsl #48
-      .inst 0x0020108f //   166 ldz z25, [a+40960*i0+64*i1+15424]            frodo.py:40
+      .inst 0x0020108f //   166 ldz z25, [a+40960*i0+64*i1+15424]    frodo.py:41
       sub x9, x8, #1280
       movk x9, #0x900, lsl #48
-      .inst 0x00201089 //   167 ldz z9, [a+40960*i0+64*i1+5184]              frodo.py:40
+      .inst 0x00201089 //   167 ldz z9, [a+40960*i0+64*i1+5184]      frodo.py:41
       add x14, x9, #5, lsl #12
       movk x14, #0x2900, lsl #48
-      .inst 0x0020108e //   168 ldz z41, [a+40960*i0+64*i1+25664]            frodo.py:40
+      .inst 0x0020108e //   168 ldz z41, [a+40960*i0+64*i1+25664]    frodo.py:41
       add x12, x8, #2560
       movk x12, #0xf00, lsl #48
-      .inst 0x0020108c //   169 ldz z15, [a+40960*i0+64*i1+9024]             frodo.py:40
+      .inst 0x0020108c //   169 ldz z15, [a+40960*i0+64*i1+9024]     frodo.py:41
       add x5, x12, #5, lsl #12
       movk x5, #0x2f00, lsl #48
-      .inst 0x00201085 //   194 ldz z47, [a+40960*i0+64*i1+29504]            frodo.py:40
+      .inst 0x00201085 //   194 ldz z47, [a+40960*i0+64*i1+29504]    frodo.py:41
       add x15, x15, #3840
       movk x15, #0x1f00, lsl #48
-      .inst 0x0020108f //   195 ldz z31, [a+40960*i0+64*i1+19264]            frodo.py:40
+      .inst 0x0020108f //   195 ldz z31, [a+40960*i0+64*i1+19264]    frodo.py:41
       sub x9, x8, #2560
       movk x9, #0x700, lsl #48
-      .inst 0x00201089 //   196 ldz z7, [a+40960*i0+64*i1+3904]              frodo.py:40
+      .inst 0x00201089 //   196 ldz z7, [a+40960*i0+64*i1+3904]      frodo.py:41
       sub x14, x15, #2560
       movk x14, #0x1b00, lsl #48
-      .inst 0x0020108e //   197 ldz z27, [a+40960*i0+64*i1+16704]            frodo.py:40
+      .inst 0x0020108e //   197 ldz z27, [a+40960*i0+64*i1+16704]    frodo.py:41
       add x12, x5, #2560
       movk x12, #0x3300, lsl #48
-      .inst 0x0020108c //   198 ldz z51, [a+40960*i0+64*i1+32064]            frodo.py:40
+      .inst 0x0020108c //   198 ldz z51, [a+40960*i0+64*i1+32064]    frodo.py:41
       sub x5, x5, #1280
       movk x5, #0x2d00, lsl #48
-      .inst 0x00201085 //   199 ldz z45, [a+40960*i0+64*i1+28224]            frodo.py:40
+      .inst 0x00201085 //   199 ldz z45, [a+40960*i0+64*i1+28224]    frodo.py:41
       add x15, x12, #3840
       movk x15, #0x3900, lsl #48
-      .inst 0x0020108f //   200 ldz z57, [a+40960*i0+64*i1+35904]            frodo.py:40
+      .inst 0x0020108f //   200 ldz z57, [a+40960*i0+64*i1+35904]    frodo.py:41
       add x9, x12, #2560
       movk x9, #0x3700, lsl #48
-      .inst 0x00201089 //   201 ldz z55, [a+40960*i0+64*i1+34624]            frodo.py:40
+      .inst 0x00201089 //   201 ldz z55, [a+40960*i0+64*i1+34624]    frodo.py:41
       add x14, x8, #1280
       movk x14, #0xd00, lsl #48
-      .inst 0x0020108e //   202 ldz z13, [a+40960*i0+64*i1+7744]             frodo.py:40
+      .inst 0x0020108e //   202 ldz z13, [a+40960*i0+64*i1+7744]     frodo.py:41
       add x12, x12, #1280
       movk x12, #0x3500, lsl #48
-      .inst 0x0020108c //   203 ldz z53, [a+40960*i0+64*i1+33344]            frodo.py:40
+      .inst 0x0020108c //   203 ldz z53, [a+40960*i0+64*i1+33344]    frodo.py:41
       add x5, x8, #3328
       add x5, x5, #2, lsl #12
       movk x5, #0x1d00, lsl #48
-      .inst 0x00201085 //   204 ldz z29, [a+40960*i0+64*i1+17984]            frodo.py:40
+      .inst 0x00201085 //   204 ldz z29, [a+40960*i0+64*i1+17984]    frodo.py:41
       add x15, x5, #2560
       movk x15, #0x2100, lsl #48
-      .inst 0x0020108f //   205 ldz z33, [a+40960*i0+64*i1+20544]            frodo.py:40
+      .inst 0x0020108f //   205 ldz z33, [a+40960*i0+64*i1+20544]    frodo.py:41
       add x9, x5, #3840
       movk x9, #0x2300, lsl #48
-      .inst 0x00201089 //   206 ldz z35, [a+40960*i0+64*i1+21824]            frodo.py:40
+      .inst 0x00201089 //   206 ldz z35, [a+40960*i0+64*i1+21824]    frodo.py:41
       sub x14, x12, #2560
       movk x14, #0x3100, lsl #48
-      .inst 0x0020108e //   207 ldz z49, [a+40960*i0+64*i1+30784]            frodo.py:40
+      .inst 0x0020108e //   207 ldz z49, [a+40960*i0+64*i1+30784]    frodo.py:41
       add x12, x8, #512
       add x12, x12, #8, lsl #12
       movk x12, #0x3f00, lsl #48
-      .inst 0x0020108c //   208 ldz z63, [a+40960*i0+64*i1+39744]            frodo.py:40
+      .inst 0x0020108c //   208 ldz z63, [a+40960*i0+64*i1+39744]    frodo.py:41
       add x5, x9, #2560
       movk x5, #0x2700, lsl #48
-      .inst 0x00201085 //   209 ldz z39, [a+40960*i0+64*i1+24384]            frodo.py:40
+      .inst 0x00201085 //   209 ldz z39, [a+40960*i0+64*i1+24384]    frodo.py:41
       sub x15, x12, #1280
       movk x15, #0x3d00, lsl #48
-      .inst 0x0020108f //   210 ldz z61, [a+40960*i0+64*i1+38464]            frodo.py:40
+      .inst 0x0020108f //   210 ldz z61, [a+40960*i0+64*i1+38464]    frodo.py:41
       sub x9, x12, #2560
       movk x9, #0x3b00, lsl #48
-      .inst 0x00201089 //   211 ldz z59, [a+40960*i0+64*i1+37184]            frodo.py:40
+      .inst 0x00201089 //   211 ldz z59, [a+40960*i0+64*i1+37184]    frodo.py:41
       add x14, x8, #3840
       movk x14, #0x1100, lsl #48
-      .inst 0x0020108e //   212 ldz z17, [a+40960*i0+64*i1+10304]            frodo.py:40
+      .inst 0x0020108e //   212 ldz z17, [a+40960*i0+64*i1+10304]    frodo.py:41
       sub x12, x8, #3840
       movk x12, #0x500, lsl #48
-      .inst 0x0020108c //   213 ldz z5, [a+40960*i0+64*i1+2624]              frodo.py:40
+      .inst 0x0020108c //   213 ldz z5, [a+40960*i0+64*i1+2624]      frodo.py:41
       add x5, x14, #1280
       movk x5, #0x1300, lsl #48
-      .inst 0x00201085 //   214 ldz z19, [a+40960*i0+64*i1+11584]            frodo.py:40
+      .inst 0x00201085 //   214 ldz z19, [a+40960*i0+64*i1+11584]    frodo.py:41
       sub x15, x12, #2560
       movk x15, #0x100, lsl #48
-      .inst 0x0020108f //   215 ldz z1, [a+40960*i0+64*i1+64]                frodo.py:40
+      .inst 0x0020108f //   215 ldz z1, [a+40960*i0+64*i1+64]        frodo.py:41
       add x9, x8, #5, lsl #12
       movk x9, #0x2b00, lsl #48
-      .inst 0x00201089 //   216 ldz z43, [a+40960*i0+64*i1+26944]            frodo.py:40
+      .inst 0x00201089 //   216 ldz z43, [a+40960*i0+64*i1+26944]    frodo.py:41
       add x14, x14, #3840
       movk x14, #0x1700, lsl #48
-      .inst 0x0020108e //   217 ldz z23, [a+40960*i0+64*i1+14144]            frodo.py:40
+      .inst 0x0020108e //   217 ldz z23, [a+40960*i0+64*i1+14144]    frodo.py:41
       sub x12, x9, #3840
       movk x12, #0x2500, lsl #48
-      .inst 0x0020108c //   218 ldz z37, [a+40960*i0+64*i1+23104]            frodo.py:40
+      .inst 0x0020108c //   218 ldz z37, [a+40960*i0+64*i1+23104]    frodo.py:41
       add x5, x15, #1280
       movk x5, #0x300, lsl #48
-      .inst 0x00201085 //   219 ldz z3, [a+40960*i0+64*i1+1344]              frodo.py:40
+      .inst 0x00201085 //   219 ldz z3, [a+40960*i0+64*i1+1344]      frodo.py:41
       sub x15, x14, #1280
       movk x15, #0x1500, lsl #48
-      .inst 0x0020108f //   220 ldz z21, [a+40960*i0+64*i1+12864]            frodo.py:40
-      .inst 0x00201127 //   229 extrv y[64] = z[1::2, 0]                     frodo.py:42
-      .inst 0x00201126 //   230 extrv y[192] = z[1::2, 1]                    frodo.py:42
-      .inst 0x002011cb //   221 mac16 z[0::2] += x[464] (*) y[320]           frodo.py:42
-      .inst 0x002011ca //   225 mac16 z[0::2] += x[480] (*) y[384]           frodo.py:42
+      .inst 0x0020108f //   220 ldz z21, [a+40960*i0+64*i1+12864]    frodo.py:41
+      .inst 0x00201127 //   229 extrv y[64] = z[1::2, 0]             frodo.py:43
+      .inst 0x00201126 //   230 extrv y[192] = z[1::2, 1]            frodo.py:43
+      .inst 0x002011cb //   221 mac16 z[0::2] += x[464] (*) y[320]   frodo.py:43
+      .inst 0x002011ca //   225 mac16 z[0::2] += x[480] (*) y[384]   frodo.py:43
       movz x9, #0xc1c0
       movk x9, #0x7, lsl #16
-      .inst 0x002011c9 //   231 mac16 z[0::2] += x[496] (*) y[448]           frodo.py:42
-      .inst 0x00201010 //   207 ldx x0,x1,x2,x3, [s+512*i1+512]              frodo.py:26
+      .inst 0x002011c9 //   231 mac16 z[0::2] += x[496] (*) y[448]   frodo.py:43
+      .inst 0x00201010 //   207 ldx x0,x1,x2,x3, [s+512*i1+512]      frodo.py:27
       movz x14, #0x40
-      .inst 0x002011ce //   246 mac16 z[0::2] += x[0] (*) y[64]              frodo.py:42
+      .inst 0x002011ce //   246 mac16 z[0::2] += x[0] (*) y[64]      frodo.py:43
       movz x12, #0x1500
       movk x12, #0x490, lsl #16
-      .inst 0x0020112c //   235 extrv y[256] = z[1::2, 4]                    frodo.py:42
+      .inst 0x0020112c //   235 extrv y[256] = z[1::2, 4]            frodo.py:43
       movz x5, #0x1580
       movk x5, #0x4d0, lsl #16
-      .inst 0x00201125 //   236 extrv y[384] = z[1::2, 6]                    frodo.py:42
+      .inst 0x00201125 //   236 extrv y[384] = z[1::2, 6]            frodo.py:43
       movz x15, #0x15c0
       movk x15, #0x450, lsl #16
-      .inst 0x0020112f //   237 extrv y[448] = z[1::2, 2]                    frodo.py:42
+      .inst 0x0020112f //   237 extrv y[448] = z[1::2, 2]            frodo.py:43
       movz x9, #0x40c0
-      .inst 0x002011c9 //   250 mac16 z[0::2] += x[16] (*) y[192]            frodo.py:42
+      .inst 0x002011c9 //   250 mac16 z[0::2] += x[16] (*) y[192]    frodo.py:43
       movz x14, #0x81c0
-      .inst 0x002011ce //   254 mac16 z[0::2] += x[32] (*) y[448]            frodo.py:42
+      .inst 0x002011ce //   254 mac16 z[0::2] += x[32] (*) y[448]    frodo.py:43
       movz x12, #0x1400
       movk x12, #0x470, lsl #16
-      .inst 0x0020112c //   238 extrv y[0] = z[1::2, 3]                      frodo.py:42
+      .inst 0x0020112c //   238 extrv y[0] = z[1::2, 3]              frodo.py:43
       movz x5, #0xc000
-      .inst 0x002011c5 //   258 mac16 z[0::2] += x[48] (*) y[0]              frodo.py:42
+      .inst 0x002011c5 //   258 mac16 z[0::2] += x[48] (*) y[0]      frodo.py:43
       movz x15, #0x100
       movk x15, #0x1, lsl #16
-      .inst 0x002011cf //   262 mac16 z[0::2] += x[64] (*) y[256]            frodo.py:42
+      .inst 0x002011cf //   262 mac16 z[0::2] += x[64] (*) y[256]    frodo.py:43
       movz x9, #0x1500
       movk x9, #0x590, lsl #16
-      .inst 0x00201129 //   239 extrv y[256] = z[1::2, 12]                   frodo.py:42
+      .inst 0x00201129 //   239 extrv y[256] = z[1::2, 12]           frodo.py:43
       add x14, x7, #2560, lsl #12
-      .inst 0x0020112e //   240 extrv y[64] = z[1::2, 5]                     frodo.py:42
+      .inst 0x0020112e //   240 extrv y[64] = z[1::2, 5]             frodo.py:43
       movk x15, #0x4040
-      .inst 0x002011cf //   266 mac16 z[0::2] += x[80] (*) y[64]             frodo.py:42
+      .inst 0x002011cf //   266 mac16 z[0::2] += x[80] (*) y[64]     frodo.py:43
       movz x12, #0x1480
       movk x12, #0x570, lsl #16
-      .inst 0x0020112c //   241 extrv y[128] = z[1::2, 11]                   frodo.py:42
+      .inst 0x0020112c //   241 extrv y[128] = z[1::2, 11]           frodo.py:43
       movz x5, #0x1540
       movk x5, #0x690, lsl #16
-      .inst 0x00201125 //   242 extrv y[320] = z[1::2, 20]                   frodo.py:42
+      .inst 0x00201125 //   242 extrv y[320] = z[1::2, 20]           frodo.py:43
       add x9, x16, #256
       movk x9, #0x5400, lsl #48
-      .inst 0x00201009 //   221 ldx x4,x5,x6,x7, [s+512*i1+768]              frodo.py:26
+      .inst 0x00201009 //   221 ldx x4,x5,x6,x7, [s+512*i1+768]      frodo.py:27
       movz x14, #0x14c0
       movk x14, #0x530, lsl #16
-      .inst 0x0020112e //   243 extrv y[192] = z[1::2, 9]                    frodo.py:42
+      .inst 0x0020112e //   243 extrv y[192] = z[1::2, 9]            frodo.py:43
       movz x15, #0x1400
       movk x15, #0x550, lsl #16
-      .inst 0x0020112f //   244 extrv y[0] = z[1::2, 10]                     frodo.py:42
+      .inst 0x0020112f //   244 extrv y[0] = z[1::2, 10]             frodo.py:43
       movz x12, #0x15c0
       movk x12, #0x5b0, lsl #16
-      .inst 0x0020112c //   245 extrv y[448] = z[1::2, 13]                   frodo.py:42
+      .inst 0x0020112c //   245 extrv y[448] = z[1::2, 13]           frodo.py:43
       sub x5, x10, #96, lsl #12
-      .inst 0x002011c5 //   270 mac16 z[0::2] += x[96] (*) y[384]            frodo.py:42
+      .inst 0x002011c5 //   270 mac16 z[0::2] += x[96] (*) y[384]    frodo.py:43
       movz x9, #0x1440
       movk x9, #0x5d0, lsl #16
-      .inst 0x00201129 //   274 extrv y[64] = z[1::2, 14]                    frodo.py:42
+      .inst 0x00201129 //   274 extrv y[64] = z[1::2, 14]            frodo.py:43
       movz x14, #0x1580
       movk x14, #0x4f0, lsl #16
-      .inst 0x0020112e //   275 extrv y[384] = z[1::2, 7]                    frodo.py:42
+      .inst 0x0020112e //   275 extrv y[384] = z[1::2, 7]            frodo.py:43
       sub x15, x10, #92, lsl #12
-      .inst 0x002011cf //   292 mac16 z[0::2] += x[112] (*) y[384]           frodo.py:42
+      .inst 0x002011cf //   292 mac16 z[0::2] += x[112] (*) y[384]   frodo.py:43
       add x12, x14, #512, lsl #12
-      .inst 0x0020112c //   276 extrv y[384] = z[1::2, 8]                    frodo.py:42
+      .inst 0x0020112c //   276 extrv y[384] = z[1::2, 8]            frodo.py:43
       sub x5, x10, #88, lsl #12
-      .inst 0x002011c5 //   296 mac16 z[0::2] += x[128] (*) y[384]           frodo.py:42
+      .inst 0x002011c5 //   296 mac16 z[0::2] += x[128] (*) y[384]   frodo.py:43
       movk x5, #0x40c0
-      .inst 0x002011c5 //   300 mac16 z[0::2] += x[144] (*) y[192]           frodo.py:42
+      .inst 0x002011c5 //   300 mac16 z[0::2] += x[144] (*) y[192]   frodo.py:43
       movk x5, #0x8000
-      .inst 0x002011c5 //   304 mac16 z[0::2] += x[160] (*) y[0]             frodo.py:42
+      .inst 0x002011c5 //   304 mac16 z[0::2] += x[160] (*) y[0]     frodo.py:43
       movk x5, #0xc080
-      .inst 0x002011c5 //   308 mac16 z[0::2] += x[176] (*) y[128]           frodo.py:42
+      .inst 0x002011c5 //   308 mac16 z[0::2] += x[176] (*) y[128]   frodo.py:43
       movz x9, #0x1400
       movk x9, #0x5f0, lsl #16
-      .inst 0x00201129 //   277 extrv y[0] = z[1::2, 15]                     frodo.py:42
+      .inst 0x00201129 //   277 extrv y[0] = z[1::2, 15]             frodo.py:43
       movz x14, #0x14c0
       movk x14, #0x630, lsl #16
-      .inst 0x0020112e //   278 extrv y[192] = z[1::2, 17]                   frodo.py:42
+      .inst 0x0020112e //   278 extrv y[192] = z[1::2, 17]           frodo.py:43
       movz x15, #0x1480
       movk x15, #0x6b0, lsl #16
-      .inst 0x0020112f //   279 extrv y[128] = z[1::2, 21]                   frodo.py:42
+      .inst 0x0020112f //   279 extrv y[128] = z[1::2, 21]           frodo.py:43
       movz x12, #0x100
       movk x12, #0x3, lsl #16
-      .inst 0x002011cc //   312 mac16 z[0::2] += x[192] (*) y[256]           frodo.py:42
+      .inst 0x002011cc //   312 mac16 z[0::2] += x[192] (*) y[256]   frodo.py:43
       movk x12, #0x41c0
-      .inst 0x002011cc //   316 mac16 z[0::2] += x[208] (*) y[448]           frodo.py:42
+      .inst 0x002011cc //   316 mac16 z[0::2] += x[208] (*) y[448]   frodo.py:43
       movk x12, #0x8040
-      .inst 0x002011cc //   320 mac16 z[0::2] += x[224] (*) y[64]            frodo.py:42
+      .inst 0x002011cc //   320 mac16 z[0::2] += x[224] (*) y[64]    frodo.py:43
       movz x5, #0x15c0
       movk x5, #0x610, lsl #16
-      .inst 0x00201125 //   280 extrv y[448] = z[1::2, 16]                   frodo.py:42
+      .inst 0x00201125 //   280 extrv y[448] = z[1::2, 16]           frodo.py:43
       movk x12, #0xc000
-      .inst 0x002011cc //   324 mac16 z[0::2] += x[240] (*) y[0]             frodo.py:42
+      .inst 0x002011cc //   324 mac16 z[0::2] += x[240] (*) y[0]     frodo.py:43
       movz x9, #0x1c0
       movk x9, #0x4, lsl #16
-      .inst 0x002011c9 //   328 mac16 z[0::2] += x[256] (*) y[448]           frodo.py:42
+      .inst 0x002011c9 //   328 mac16 z[0::2] += x[256] (*) y[448]   frodo.py:43
       movz x14, #0x1580
       movk x14, #0x670, lsl #16
-      .inst 0x0020112e //   281 extrv y[384] = z[1::2, 19]                   frodo.py:42
+      .inst 0x0020112e //   281 extrv y[384] = z[1::2, 19]           frodo.py:43
       movk x9, #0x40c0
-      .inst 0x002011c9 //   332 mac16 z[0::2] += x[272] (*) y[192]           frodo.py:42
+      .inst 0x002011c9 //   332 mac16 z[0::2] += x[272] (*) y[192]   frodo.py:43
       movz x15, #0x1500
       movk x15, #0x650, lsl #16
-      .inst 0x0020112f //   282 extrv y[256] = z[1::2, 18]                   frodo.py:42
+      .inst 0x0020112f //   282 extrv y[256] = z[1::2, 18]           frodo.py:43
       movk x9, #0x8100
-      .inst 0x002011c9 //   336 mac16 z[0::2] += x[288] (*) y[256]           frodo.py:42
+      .inst 0x002011c9 //   336 mac16 z[0::2] += x[288] (*) y[256]   frodo.py:43
       sub x5, x10, #44, lsl #12
-      .inst 0x002011c5 //   340 mac16 z[0::2] += x[304] (*) y[384]           frodo.py:42
+      .inst 0x002011c5 //   340 mac16 z[0::2] += x[304] (*) y[384]   frodo.py:43
       sub x12, x11, #36, lsl #12
-      .inst 0x002011cc //   344 mac16 z[0::2] += x[320] (*) y[320]           frodo.py:42
+      .inst 0x002011cc //   344 mac16 z[0::2] += x[320] (*) y[320]   frodo.py:43
       movk x12, #0x4080
-      .inst 0x002011cc //   348 mac16 z[0::2] += x[336] (*) y[128]           frodo.py:42
+      .inst 0x002011cc //   348 mac16 z[0::2] += x[336] (*) y[128]   frodo.py:43
       add x14, x15, #2048, lsl #12
-      .inst 0x0020112e //   283 extrv y[256] = z[1::2, 22]                   frodo.py:42
+      .inst 0x0020112e //   283 extrv y[256] = z[1::2, 22]           frodo.py:43
       movk x12, #0x8100
-      .inst 0x002011cc //   352 mac16 z[0::2] += x[352] (*) y[256]           frodo.py:42
+      .inst 0x002011cc //   352 mac16 z[0::2] += x[352] (*) y[256]   frodo.py:43
       movz x15, #0x14c0
       movk x15, #0x790, lsl #16
-      .inst 0x0020112f //   284 extrv y[192] = z[1::2, 28]                   frodo.py:42
+      .inst 0x0020112f //   284 extrv y[192] = z[1::2, 28]           frodo.py:43
       movz x9, #0x1400
       movk x9, #0x730, lsl #16
-      .inst 0x00201129 //   285 extrv y[0] = z[1::2, 25]                     frodo.py:42
+      .inst 0x00201129 //   285 extrv y[0] = z[1::2, 25]             frodo.py:43
       movz x5, #0x1540
       movk x5, #0x6f0, lsl #16
-      .inst 0x00201125 //   286 extrv y[320] = z[1::2, 23]                   frodo.py:42
+      .inst 0x00201125 //   286 extrv y[320] = z[1::2, 23]           frodo.py:43
       movz x14, #0x1480
       movk x14, #0x710, lsl #16
-      .inst 0x0020112e //   287 extrv y[128] = z[1::2, 24]                   frodo.py:42
+      .inst 0x0020112e //   287 extrv y[128] = z[1::2, 24]           frodo.py:43
       movz x12, #0x15c0
       movk x12, #0x7f0, lsl #16
-      .inst 0x0020112c //   288 extrv y[448] = z[1::2, 31]                   frodo.py:42
+      .inst 0x0020112c //   288 extrv y[448] = z[1::2, 31]           frodo.py:43
       movz x15, #0x1580
       movk x15, #0x7d0, lsl #16
-      .inst 0x0020112f //   289 extrv y[384] = z[1::2, 30]                   frodo.py:42
+      .inst 0x0020112f //   289 extrv y[384] = z[1::2, 30]           frodo.py:43
       movz x9, #0x1500
       movk x9, #0x750, lsl #16
-      .inst 0x00201129 //   290 extrv y[256] = z[1::2, 26]                   frodo.py:42
+      .inst 0x00201129 //   290 extrv y[256] = z[1::2, 26]           frodo.py:43
       movz x5, #0x1440
       movk x5, #0x770, lsl #16
-      .inst 0x00201125 //   291 extrv y[64] = z[1::2, 27]                    frodo.py:42
+      .inst 0x00201125 //   291 extrv y[64] = z[1::2, 27]            frodo.py:43
       sub x14, x11, #24, lsl #12
-      .inst 0x002011ce //   356 mac16 z[0::2] += x[368] (*) y[320]           frodo.py:42
+      .inst 0x002011ce //   356 mac16 z[0::2] += x[368] (*) y[320]   frodo.py:43
       movz x12, #0x1540
       movk x12, #0x7b0, lsl #16
-      .inst 0x0020112c //   360 extrv y[320] = z[1::2, 29]                   frodo.py:42
+      .inst 0x0020112c //   360 extrv y[320] = z[1::2, 29]           frodo.py:43
       movz x15, #0x80
       movk x15, #0x6, lsl #16
-      .inst 0x002011cf //   361 mac16 z[0::2] += x[384] (*) y[128]           frodo.py:42
+      .inst 0x002011cf //   361 mac16 z[0::2] += x[384] (*) y[128]   frodo.py:43
       movk x15, #0x4000
-      .inst 0x002011cf //   365 mac16 z[0::2] += x[400] (*) y[0]             frodo.py:42
+      .inst 0x002011cf //   365 mac16 z[0::2] += x[400] (*) y[0]     frodo.py:43
       movk x15, #0x8100
-      .inst 0x002011cf //   369 mac16 z[0::2] += x[416] (*) y[256]           frodo.py:42
+      .inst 0x002011cf //   369 mac16 z[0::2] += x[416] (*) y[256]   frodo.py:43
       movk x15, #0xc040
-      .inst 0x002011cf //   373 mac16 z[0::2] += x[432] (*) y[64]            frodo.py:42
+      .inst 0x002011cf //   373 mac16 z[0::2] += x[432] (*) y[64]    frodo.py:43
       movz x9, #0xc0
       movk x9, #0x7, lsl #16
-      .inst 0x002011c9 //   377 mac16 z[0::2] += x[448] (*) y[192]           frodo.py:42
+      .inst 0x002011c9 //   377 mac16 z[0::2] += x[448] (*) y[192]   frodo.py:43
       add x8, x8, #64
       add x16, x16, #512
     subs x13, x13, #1
     b.ne 2b
-    .inst 0x002011cb //  3819 mac16 z[0::2] += x[464] (*) y[320]           frodo.py:42
-    .inst 0x002011ca //  3823 mac16 z[0::2] += x[480] (*) y[384]           frodo.py:42
+    .inst 0x002011cb //  3819 mac16 z[0::2] += x[464] (*) y[320]   frodo.py:43
+    .inst 0x002011ca //  3823 mac16 z[0::2] += x[480] (*) y[384]   frodo.py:43
     movk x9, #0xc1c0
-    .inst 0x002011c9 //  3827 mac16 z[0::2] += x[496] (*) y[448]           frodo.py:42
+    .inst 0x002011c9 //  3827 mac16 z[0::2] += x[496] (*) y[448]   frodo.py:43
     add x13, x0, #2048
     add x13, x13, #2, lsl #12
     movz x8, #0x200
     msub x13, x4, x8, x13
-    .inst 0x002010ad //  3833 stz z0, [out+512*i0]                         frodo.py:44
+    .inst 0x002010ad //  3833 stz z0, [out+512*i0]                 frodo.py:45
     add x7, x13, #16
     movk x7, #0x200, lsl #48
-    .inst 0x002010a7 //  3835 stz z2, [out+512*i0+16]                      frodo.py:44
+    .inst 0x002010a7 //  3835 stz z2, [out+512*i0+16]              frodo.py:45
     add x6, x13, #32
     movk x6, #0x400, lsl #48
-    .inst 0x002010a6 //  3837 stz z4, [out+512*i0+32]                      frodo.py:44
+    .inst 0x002010a6 //  3837 stz z4, [out+512*i0+32]              frodo.py:45
     add x16, x13, #48
     movk x16, #0x600, lsl #48
-    .inst 0x002010b0 //  3839 stz z6, [out+512*i0+48]                      frodo.py:44
+    .inst 0x002010b0 //  3839 stz z6, [out+512*i0+48]              frodo.py:45
     add x5, x13, #64
     movk x5, #0x800, lsl #48
-    .inst 0x002010a5 //  3841 stz z8, [out+512*i0+64]                      frodo.py:44
+    .inst 0x002010a5 //  3841 stz z8, [out+512*i0+64]              frodo.py:45
     add x14, x13, #80
     movk x14, #0xa00, lsl #48
-    .inst 0x002010ae //  3843 stz z10, [out+512*i0+80]                     frodo.py:44
+    .inst 0x002010ae //  3843 stz z10, [out+512*i0+80]             frodo.py:45
     add x12, x13, #96
     movk x12, #0xc00, lsl #48
-    .inst 0x002010ac //  3845 stz z12, [out+512*i0+96]                     frodo.py:44
+    .inst 0x002010ac //  3845 stz z12, [out+512*i0+96]             frodo.py:45
     add x15, x13, #112
     movk x15, #0xe00, lsl #48
-    .inst 0x002010af //  3847 stz z14, [out+512*i0+112]                    frodo.py:44
+    .inst 0x002010af //  3847 stz z14, [out+512*i0+112]            frodo.py:45
     add x11, x13, #128
     movk x11, #0x1000, lsl #48
-    .inst 0x002010ab //  3849 stz z16, [out+512*i0+128]                    frodo.py:44
+    .inst 0x002010ab //  3849 stz z16, [out+512*i0+128]            frodo.py:45
     add x10, x13, #144
     movk x10, #0x1200, lsl #48
-    .inst 0x002010aa //  3851 stz z18, [out+512*i0+144]                    frodo.py:44
+    .inst 0x002010aa //  3851 stz z18, [out+512*i0+144]            frodo.py:45
     add x9, x13, #160
     movk x9, #0x1400, lsl #48
-    .inst 0x002010a9 //  3853 stz z20, [out+512*i0+160]                    frodo.py:44
+    .inst 0x002010a9 //  3853 stz z20, [out+512*i0+160]            frodo.py:45
     add x8, x13, #176
     movk x8, #0x1600, lsl #48
-    .inst 0x002010a8 //  3855 stz z22, [out+512*i0+176]                    frodo.py:44
+    .inst 0x002010a8 //  3855 stz z22, [out+512*i0+176]            frodo.py:45
     add x13, x13, #192
     movk x13, #0x1800, lsl #48
-    .inst 0x002010ad //  3857 stz z24, [out+512*i0+192]                    frodo.py:44
+    .inst 0x002010ad //  3857 stz z24, [out+512*i0+192]            frodo.py:45
     add x7, x5, #144
     movk x7, #0x1a00, lsl #48
-    .inst 0x002010a7 //  3859 stz z26, [out+512*i0+208]                    frodo.py:44
+    .inst 0x002010a7 //  3859 stz z26, [out+512*i0+208]            frodo.py:45
     add x6, x5, #160
     movk x6, #0x1c00, lsl #48
-    .inst 0x002010a6 //  3861 stz z28, [out+512*i0+224]                    frodo.py:44
+    .inst 0x002010a6 //  3861 stz z28, [out+512*i0+224]            frodo.py:45
     add x16, x5, #176
     movk x16, #0x1e00, lsl #48
-    .inst 0x002010b0 //  3863 stz z30, [out+512*i0+240]                    frodo.py:44
+    .inst 0x002010b0 //  3863 stz z30, [out+512*i0+240]            frodo.py:45
     add x5, x5, #192
     movk x5, #0x2000, lsl #48
-    .inst 0x002010a5 //  3865 stz z32, [out+512*i0+256]                    frodo.py:44
+    .inst 0x002010a5 //  3865 stz z32, [out+512*i0+256]            frodo.py:45
     add x14, x8, #96
     movk x14, #0x2200, lsl #48
-    .inst 0x002010ae //  3867 stz z34, [out+512*i0+272]                    frodo.py:44
+    .inst 0x002010ae //  3867 stz z34, [out+512*i0+272]            frodo.py:45
     add x12, x8, #112
     movk x12, #0x2400, lsl #48
-    .inst 0x002010ac //  3869 stz z36, [out+512*i0+288]                    frodo.py:44
+    .inst 0x002010ac //  3869 stz z36, [out+512*i0+288]            frodo.py:45
     add x15, x8, #128
     movk x15, #0x2600, lsl #48
-    .inst 0x002010af //  3871 stz z38, [out+512*i0+304]                    frodo.py:44
+    .inst 0x002010af //  3871 stz z38, [out+512*i0+304]            frodo.py:45
     add x11, x8, #144
     movk x11, #0x2800, lsl #48
-    .inst 0x002010ab //  3873 stz z40, [out+512*i0+320]                    frodo.py:44
+    .inst 0x002010ab //  3873 stz z40, [out+512*i0+320]            frodo.py:45
     add x10, x8, #160
     movk x10, #0x2a00, lsl #48
-    .inst 0x002010aa //  3875 stz z42, [out+512*i0+336]                    frodo.py:44
+    .inst 0x002010aa //  3875 stz z42, [out+512*i0+336]            frodo.py:45
     add x9, x8, #176
     movk x9, #0x2c00, lsl #48
-    .inst 0x002010a9 //  3877 stz z44, [out+512*i0+352]                    frodo.py:44
+    .inst 0x002010a9 //  3877 stz z44, [out+512*i0+352]            frodo.py:45
     add x8, x8, #192
     movk x8, #0x2e00, lsl #48
-    .inst 0x002010a8 //  3879 stz z46, [out+512*i0+368]                    frodo.py:44
+    .inst 0x002010a8 //  3879 stz z46, [out+512*i0+368]            frodo.py:45
     add x13, x13, #192
     movk x13, #0x3000, lsl #48
-    .inst 0x002010ad //  3881 stz z48, [out+512*i0+384]                    frodo.py:44
+    .inst 0x002010ad //  3881 stz z48, [out+512*i0+384]            frodo.py:45
     add x7, x5, #144
     movk x7, #0x3200, lsl #48
-    .inst 0x002010a7 //  3883 stz z50, [out+512*i0+400]                    frodo.py:44
+    .inst 0x002010a7 //  3883 stz z50, [out+512*i0+400]            frodo.py:45
     add x6, x5, #160
     movk x6, #0x3400, lsl #48
-    .inst 0x002010a6 //  3885 stz z52, [out+512*i0+416]                    frodo.py:44
+    .inst 0x002010a6 //  3885 stz z52, [out+512*i0+416]            frodo.py:45
     add x16, x5, #176
     movk x16, #0x3600, lsl #48
-    .inst 0x002010b0 //  3887 stz z54, [out+512*i0+432]                    frodo.py:44
+    .inst 0x002010b0 //  3887 stz z54, [out+512*i0+432]            frodo.py:45
     add x5, x5, #192
     movk x5, #0x3800, lsl #48
-    .inst 0x002010a5 //  3889 stz z56, [out+512*i0+448]                    frodo.py:44
+    .inst 0x002010a5 //  3889 stz z56, [out+512*i0+448]            frodo.py:45
     add x14, x8, #96
     movk x14, #0x3a00, lsl #48
-    .inst 0x002010ae //  3891 stz z58, [out+512*i0+464]                    frodo.py:44
+    .inst 0x002010ae //  3891 stz z58, [out+512*i0+464]            frodo.py:45
     add x12, x8, #112
     movk x12, #0x3c00, lsl #48
-    .inst 0x002010ac //  3893 stz z60, [out+512*i0+480]                    frodo.py:44
+    .inst 0x002010ac //  3893 stz z60, [out+512*i0+480]            frodo.py:45
     add x15, x8, #128
     movk x15, #0x3e00, lsl #48
-    .inst 0x002010af //  3895 stz z62, [out+512*i0+496]                    frodo.py:44
+    .inst 0x002010af //  3895 stz z62, [out+512*i0+496]            frodo.py:45
   subs x4, x4, #1
   b.ne 1b
   cbz x17, 1f

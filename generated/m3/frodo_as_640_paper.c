@@ -57,352 +57,352 @@ __attribute__((noinline)) static void amx_frodo_as_640_paper_m3_body(uint64_t x0
     ADD_REGISTER(x5, x1, x6);
     MOVZ(x7, 0xa000, 0);
     MSUB(x5, x4, x7, x5);
-    AMX(4, x5); //     0 ldz z55, [a+40960*i0+34560]                  frodo.py:40
+    AMX(4, x5); //     0 ldz z55, [a+40960*i0+34560]          frodo.py:41
     ADD(x8, x5, -3840);
     ADD(x8, x8, -20480);
     MOVK(x8, 0x1100, 48);
-    AMX(4, x8); //     1 ldz z17, [a+40960*i0+10240]                  frodo.py:40
+    AMX(4, x8); //     1 ldz z17, [a+40960*i0+10240]          frodo.py:41
     ADD(x9, x5, -512);
     ADD(x9, x9, -32768);
     MOVK(x9, 0x300, 48);
-    AMX(4, x9); //     2 ldz z3, [a+40960*i0+1280]                    frodo.py:40
+    AMX(4, x9); //     2 ldz z3, [a+40960*i0+1280]            frodo.py:41
     ADD(x10, x9, 3840);
     MOVK(x10, 0x900, 48);
-    AMX(4, x10); //     3 ldz z9, [a+40960*i0+5120]                    frodo.py:40
+    AMX(4, x10); //     3 ldz z9, [a+40960*i0+5120]            frodo.py:41
     ADD(x11, x5, -256);
     ADD(x11, x11, -16384);
     MOVK(x11, 0x1d00, 48);
-    AMX(4, x11); //     4 ldz z29, [a+40960*i0+17920]                  frodo.py:40
+    AMX(4, x11); //     4 ldz z29, [a+40960*i0+17920]          frodo.py:41
     ADD(x12, x8, -3840);
     MOVK(x12, 0xb00, 48);
-    AMX(4, x12); //     5 ldz z11, [a+40960*i0+6400]                   frodo.py:40
+    AMX(4, x12); //     5 ldz z11, [a+40960*i0+6400]           frodo.py:41
     ADD(x13, x8, 1280);
     MOVK(x13, 0x1300, 48);
-    AMX(4, x13); //     6 ldz z19, [a+40960*i0+11520]                  frodo.py:40
+    AMX(4, x13); //     6 ldz z19, [a+40960*i0+11520]          frodo.py:41
     ADD(x14, x9, 1280);
     MOVK(x14, 0x500, 48);
-    AMX(4, x14); //     7 ldz z5, [a+40960*i0+2560]                    frodo.py:40
+    AMX(4, x14); //     7 ldz z5, [a+40960*i0+2560]            frodo.py:41
     ADD(x15, x5, -2304);
     ADD(x15, x15, -4096);
     MOVK(x15, 0x2d00, 48);
-    AMX(4, x15); //     8 ldz z45, [a+40960*i0+28160]                  frodo.py:40
+    AMX(4, x15); //     8 ldz z45, [a+40960*i0+28160]          frodo.py:41
     MOVZ(x6, 0x2850, 0);
     MOVK(x6, 0xa00, 48);
     ADD_REGISTER(x16, x3, x6);
     MOVZ(x7, 0x200, 0);
     MSUB(x16, x4, x7, x16);
-    AMX(4, x16); //     9 ldz z10, [e+512*i0+80]                       frodo.py:38
+    AMX(4, x16); //     9 ldz z10, [e+512*i0+80]               frodo.py:39
     ADD(x5, x9, 2560);
     MOVK(x5, 0x700, 48);
-    AMX(4, x5); //    10 ldz z7, [a+40960*i0+3840]                    frodo.py:40
+    AMX(4, x5); //    10 ldz z7, [a+40960*i0+3840]            frodo.py:41
     ADD(x8, x9, -1280);
     MOVK(x8, 0x100, 48);
-    AMX(4, x8); //    11 ldz z1, [a+40960*i0]                         frodo.py:40
+    AMX(4, x8); //    11 ldz z1, [a+40960*i0]                 frodo.py:41
     ADD(x9, x15, 1280);
     MOVK(x9, 0x2f00, 48);
-    AMX(4, x9); //    12 ldz z47, [a+40960*i0+29440]                  frodo.py:40
+    AMX(4, x9); //    12 ldz z47, [a+40960*i0+29440]          frodo.py:41
     ADD(x10, x11, -3840);
     MOVK(x10, 0x1700, 48);
-    AMX(4, x10); //    13 ldz z23, [a+40960*i0+14080]                  frodo.py:40
+    AMX(4, x10); //    13 ldz z23, [a+40960*i0+14080]          frodo.py:41
     ADD(x11, x15, 2560);
     MOVK(x11, 0x3100, 48);
-    AMX(4, x11); //    14 ldz z49, [a+40960*i0+30720]                  frodo.py:40
+    AMX(4, x11); //    14 ldz z49, [a+40960*i0+30720]          frodo.py:41
     ADD(x12, x15, 2048);
     ADD(x12, x12, 8192);
     MOVK(x12, 0x3d00, 48);
-    AMX(4, x12); //    15 ldz z61, [a+40960*i0+38400]                  frodo.py:40
+    AMX(4, x12); //    15 ldz z61, [a+40960*i0+38400]          frodo.py:41
     ADD(x13, x8, 20480);
     MOVK(x13, 0x2100, 48);
-    AMX(4, x13); //    16 ldz z33, [a+40960*i0+20480]                  frodo.py:40
+    AMX(4, x13); //    16 ldz z33, [a+40960*i0+20480]          frodo.py:41
     ADD(x14, x9, -20480);
     MOVK(x14, 0xf00, 48);
-    AMX(4, x14); //    17 ldz z15, [a+40960*i0+8960]                   frodo.py:40
+    AMX(4, x14); //    17 ldz z15, [a+40960*i0+8960]           frodo.py:41
     ADD(x15, x16, 80);
     MOVK(x15, 0x1400, 48);
-    AMX(4, x15); //    18 ldz z20, [e+512*i0+160]                      frodo.py:38
+    AMX(4, x15); //    18 ldz z20, [e+512*i0+160]              frodo.py:39
     ADD(x6, x9, 2560);
     MOVK(x6, 0x3300, 48);
-    AMX(4, x6); //    19 ldz z51, [a+40960*i0+32000]                  frodo.py:40
+    AMX(4, x6); //    19 ldz z51, [a+40960*i0+32000]          frodo.py:41
     ADD(x7, x5, 20480);
     MOVK(x7, 0x2700, 48);
-    AMX(4, x7); //    20 ldz z39, [a+40960*i0+24320]                  frodo.py:40
+    AMX(4, x7); //    20 ldz z39, [a+40960*i0+24320]          frodo.py:41
     ADD(x16, x7, -2560);
     MOVK(x16, 0x2300, 48);
-    AMX(4, x16); //    21 ldz z35, [a+40960*i0+21760]                  frodo.py:40
+    AMX(4, x16); //    21 ldz z35, [a+40960*i0+21760]          frodo.py:41
     ADD(x5, x12, -2560);
     MOVK(x5, 0x3900, 48);
-    AMX(4, x5); //    22 ldz z57, [a+40960*i0+35840]                  frodo.py:40
+    AMX(4, x5); //    22 ldz z57, [a+40960*i0+35840]          frodo.py:41
     ADD(x8, x10, -1280);
     MOVK(x8, 0x1500, 48);
-    AMX(4, x8); //    23 ldz z21, [a+40960*i0+12800]                  frodo.py:40
+    AMX(4, x8); //    23 ldz z21, [a+40960*i0+12800]          frodo.py:41
     ADD(x9, x9, -2560);
     MOVK(x9, 0x2b00, 48);
-    AMX(4, x9); //    24 ldz z43, [a+40960*i0+26880]                  frodo.py:40
+    AMX(4, x9); //    24 ldz z43, [a+40960*i0+26880]          frodo.py:41
     ADD(x10, x2, 0);
     MOVK(x10, 0x5000, 48);
-    AMX(0, x10); //    17 ldx x0,x1,x2,x3, [s]                         frodo.py:26
+    AMX(0, x10); //    17 ldx x0,x1,x2,x3, [s]                 frodo.py:27
     ADD(x11, x12, 1280);
     MOVK(x11, 0x3f00, 48);
-    AMX(4, x11); //    25 ldz z63, [a+40960*i0+39680]                  frodo.py:40
+    AMX(4, x11); //    25 ldz z63, [a+40960*i0+39680]          frodo.py:41
     ADD(x12, x14, -1280);
     MOVK(x12, 0xd00, 48);
-    AMX(4, x12); //    26 ldz z13, [a+40960*i0+7680]                   frodo.py:40
+    AMX(4, x12); //    26 ldz z13, [a+40960*i0+7680]           frodo.py:41
     ADD(x13, x13, -1280);
     MOVK(x13, 0x1f00, 48);
-    AMX(4, x13); //    27 ldz z31, [a+40960*i0+19200]                  frodo.py:40
+    AMX(4, x13); //    27 ldz z31, [a+40960*i0+19200]          frodo.py:41
     ADD(x14, x8, 2560);
     MOVK(x14, 0x1900, 48);
-    AMX(4, x14); //    28 ldz z25, [a+40960*i0+15360]                  frodo.py:40
+    AMX(4, x14); //    28 ldz z25, [a+40960*i0+15360]          frodo.py:41
     ADD(x15, x7, 1280);
     MOVK(x15, 0x2900, 48);
-    AMX(4, x15); //    29 ldz z41, [a+40960*i0+25600]                  frodo.py:40
+    AMX(4, x15); //    29 ldz z41, [a+40960*i0+25600]          frodo.py:41
     ADD(x6, x8, 3840);
     MOVK(x6, 0x1b00, 48);
-    AMX(4, x6); //    30 ldz z27, [a+40960*i0+16640]                  frodo.py:40
+    AMX(4, x6); //    30 ldz z27, [a+40960*i0+16640]          frodo.py:41
     MOVZ(x16, 0x2810, 0);
     MOVK(x16, 0x200, 48);
     ADD_REGISTER(x7, x3, x16);
     MOVZ(x5, 0x200, 0);
     MSUB(x7, x4, x5, x7);
-    AMX(4, x7); //    31 ldz z2, [e+512*i0+16]                        frodo.py:38
+    AMX(4, x7); //    31 ldz z2, [e+512*i0+16]                frodo.py:39
     ADD(x8, x8, 20480);
     MOVK(x8, 0x3500, 48);
-    AMX(4, x8); //    32 ldz z53, [a+40960*i0+33280]                  frodo.py:40
+    AMX(4, x8); //    32 ldz z53, [a+40960*i0+33280]          frodo.py:41
     ADD(x9, x7, 416);
     MOVK(x9, 0x3600, 48);
-    AMX(4, x9); //    33 ldz z54, [e+512*i0+432]                      frodo.py:38
+    AMX(4, x9); //    33 ldz z54, [e+512*i0+432]              frodo.py:39
     ADD(x10, x13, 3840);
     MOVK(x10, 0x2500, 48);
-    AMX(4, x10); //    34 ldz z37, [a+40960*i0+23040]                  frodo.py:40
+    AMX(4, x10); //    34 ldz z37, [a+40960*i0+23040]          frodo.py:41
     ADD(x11, x11, -2560);
     MOVK(x11, 0x3b00, 48);
-    AMX(4, x11); //    35 ldz z59, [a+40960*i0+37120]                  frodo.py:40
+    AMX(4, x11); //    35 ldz z59, [a+40960*i0+37120]          frodo.py:41
     MOVZ(x12, 0x1480, 0);
     MOVK(x12, 0x450, 16);
-    AMX(9, x12); //    41 extrv y[128] = z[1::2, 2]                    frodo.py:42
+    AMX(9, x12); //    41 extrv y[128] = z[1::2, 2]            frodo.py:43
     ADD(x13, x7, 448);
     MOVK(x13, 0x3a00, 48);
-    AMX(4, x13); //    36 ldz z58, [e+512*i0+464]                      frodo.py:38
+    AMX(4, x13); //    36 ldz z58, [e+512*i0+464]              frodo.py:39
     ADD(x14, x7, 304);
     MOVK(x14, 0x2800, 48);
-    AMX(4, x14); //    37 ldz z40, [e+512*i0+320]                      frodo.py:38
+    AMX(4, x14); //    37 ldz z40, [e+512*i0+320]              frodo.py:39
     ADD(x15, x7, 288);
     MOVK(x15, 0x2600, 48);
-    AMX(4, x15); //    38 ldz z38, [e+512*i0+304]                      frodo.py:38
+    AMX(4, x15); //    38 ldz z38, [e+512*i0+304]              frodo.py:39
     ADD(x6, x7, 352);
     MOVK(x6, 0x2e00, 48);
-    AMX(4, x6); //    39 ldz z46, [e+512*i0+368]                      frodo.py:38
+    AMX(4, x6); //    39 ldz z46, [e+512*i0+368]              frodo.py:39
     ADD(x16, x7, 16);
     MOVK(x16, 0x400, 48);
-    AMX(4, x16); //    40 ldz z4, [e+512*i0+32]                        frodo.py:38
+    AMX(4, x16); //    40 ldz z4, [e+512*i0+32]                frodo.py:39
     MOVZ(x5, 0x14c0, 0);
     MOVK(x5, 0x510, 16);
-    AMX(9, x5); //    42 extrv y[192] = z[1::2, 8]                    frodo.py:42
+    AMX(9, x5); //    42 extrv y[192] = z[1::2, 8]            frodo.py:43
     ADD(x7, x7, 480);
     MOVK(x7, 0x3e00, 48);
-    AMX(4, x7); //    41 ldz z62, [e+512*i0+496]                      frodo.py:38
+    AMX(4, x7); //    41 ldz z62, [e+512*i0+496]              frodo.py:39
     MOVZ(x8, 0x1580, 0);
     MOVK(x8, 0x4d0, 16);
-    AMX(9, x8); //    43 extrv y[384] = z[1::2, 6]                    frodo.py:42
+    AMX(9, x8); //    43 extrv y[384] = z[1::2, 6]            frodo.py:43
     MOVZ(x9, 0x1500, 0);
     MOVK(x9, 0x5d0, 16);
-    AMX(9, x9); //    44 extrv y[256] = z[1::2, 14]                   frodo.py:42
+    AMX(9, x9); //    44 extrv y[256] = z[1::2, 14]           frodo.py:43
     ADD(x10, x6, -112);
     MOVK(x10, 0x2000, 48);
-    AMX(4, x10); //    42 ldz z32, [e+512*i0+256]                      frodo.py:38
+    AMX(4, x10); //    42 ldz z32, [e+512*i0+256]              frodo.py:39
     ADD(x11, x6, -320);
     MOVK(x11, 0x600, 48);
-    AMX(4, x11); //    43 ldz z6, [e+512*i0+48]                        frodo.py:38
+    AMX(4, x11); //    43 ldz z6, [e+512*i0+48]                frodo.py:39
     ADD(x12, x6, -256);
     MOVK(x12, 0xe00, 48);
-    AMX(4, x12); //    44 ldz z14, [e+512*i0+112]                      frodo.py:38
+    AMX(4, x12); //    44 ldz z14, [e+512*i0+112]              frodo.py:39
     MOVZ(x13, 0x1400, 0);
     MOVK(x13, 0x410, 16);
-    AMX(9, x13); //    45 extrv y[0] = z[1::2, 0]                      frodo.py:42
+    AMX(9, x13); //    45 extrv y[0] = z[1::2, 0]              frodo.py:43
     ADD(x14, x6, -16);
     MOVK(x14, 0x2c00, 48);
-    AMX(4, x14); //    45 ldz z44, [e+512*i0+352]                      frodo.py:38
+    AMX(4, x14); //    45 ldz z44, [e+512*i0+352]              frodo.py:39
     ADD(x15, x6, -304);
     MOVK(x15, 0x800, 48);
-    AMX(4, x15); //    46 ldz z8, [e+512*i0+64]                        frodo.py:38
+    AMX(4, x15); //    46 ldz z8, [e+512*i0+64]                frodo.py:39
     ADD(x6, x6, 112);
     MOVK(x6, 0x3c00, 48);
-    AMX(4, x6); //    47 ldz z60, [e+512*i0+480]                      frodo.py:38
+    AMX(4, x6); //    47 ldz z60, [e+512*i0+480]              frodo.py:39
     ADD(x16, x7, -320);
     MOVK(x16, 0x1600, 48);
-    AMX(4, x16); //    48 ldz z22, [e+512*i0+176]                      frodo.py:38
+    AMX(4, x16); //    48 ldz z22, [e+512*i0+176]              frodo.py:39
     ADD(x5, x7, -304);
     MOVK(x5, 0x1800, 48);
-    AMX(4, x5); //    49 ldz z24, [e+512*i0+192]                      frodo.py:38
+    AMX(4, x5); //    49 ldz z24, [e+512*i0+192]              frodo.py:39
     ADD(x7, x7, -288);
     MOVK(x7, 0x1a00, 48);
-    AMX(4, x7); //    50 ldz z26, [e+512*i0+208]                      frodo.py:38
+    AMX(4, x7); //    50 ldz z26, [e+512*i0+208]              frodo.py:39
     MOVZ(x8, 0x1440, 0);
     MOVK(x8, 0x430, 16);
-    AMX(9, x8); //    46 extrv y[64] = z[1::2, 1]                     frodo.py:42
+    AMX(9, x8); //    46 extrv y[64] = z[1::2, 1]             frodo.py:43
     ADD(x9, x5, 96);
     MOVK(x9, 0x2400, 48);
-    AMX(4, x9); //    51 ldz z36, [e+512*i0+288]                      frodo.py:38
+    AMX(4, x9); //    51 ldz z36, [e+512*i0+288]              frodo.py:39
     ADD(x10, x5, 256);
     MOVK(x10, 0x3800, 48);
-    AMX(4, x10); //    52 ldz z56, [e+512*i0+448]                      frodo.py:38
+    AMX(4, x10); //    52 ldz z56, [e+512*i0+448]              frodo.py:39
     ADD(x11, x5, -48);
     MOVK(x11, 0x1200, 48);
-    AMX(4, x11); //    53 ldz z18, [e+512*i0+144]                      frodo.py:38
+    AMX(4, x11); //    53 ldz z18, [e+512*i0+144]              frodo.py:39
     ADD(x12, x5, -64);
     MOVK(x12, 0x1000, 48);
-    AMX(4, x12); //    54 ldz z16, [e+512*i0+128]                      frodo.py:38
+    AMX(4, x12); //    54 ldz z16, [e+512*i0+128]              frodo.py:39
     ADD(x13, x5, 80);
     MOVK(x13, 0x2200, 48);
-    AMX(4, x13); //    55 ldz z34, [e+512*i0+272]                      frodo.py:38
+    AMX(4, x13); //    55 ldz z34, [e+512*i0+272]              frodo.py:39
     ADD(x14, x5, -96);
     MOVK(x14, 0xc00, 48);
-    AMX(4, x14); //    56 ldz z12, [e+512*i0+96]                       frodo.py:38
+    AMX(4, x14); //    56 ldz z12, [e+512*i0+96]               frodo.py:39
     ADD(x15, x5, 144);
     MOVK(x15, 0x2a00, 48);
-    AMX(4, x15); //    57 ldz z42, [e+512*i0+336]                      frodo.py:38
+    AMX(4, x15); //    57 ldz z42, [e+512*i0+336]              frodo.py:39
     ADD(x6, x5, 192);
     MOVK(x6, 0x3000, 48);
-    AMX(4, x6); //    58 ldz z48, [e+512*i0+384]                      frodo.py:38
+    AMX(4, x6); //    58 ldz z48, [e+512*i0+384]              frodo.py:39
     ADD(x16, x5, 32);
     MOVK(x16, 0x1c00, 48);
-    AMX(4, x16); //    59 ldz z28, [e+512*i0+224]                      frodo.py:38
+    AMX(4, x16); //    59 ldz z28, [e+512*i0+224]              frodo.py:39
     MOVZ(x5, 0x1540, 0);
     MOVK(x5, 0x470, 16);
-    AMX(9, x5); //    47 extrv y[320] = z[1::2, 3]                    frodo.py:42
+    AMX(9, x5); //    47 extrv y[320] = z[1::2, 3]            frodo.py:43
     ADD(x7, x7, -208);
     MOVK(x7, 0x0, 48);
-    AMX(4, x7); //    60 ldz z0, [e+512*i0]                           frodo.py:38
+    AMX(4, x7); //    60 ldz z0, [e+512*i0]                   frodo.py:39
     ADD(x8, x6, -144);
     MOVK(x8, 0x1e00, 48);
-    AMX(4, x8); //    61 ldz z30, [e+512*i0+240]                      frodo.py:38
+    AMX(4, x8); //    61 ldz z30, [e+512*i0+240]              frodo.py:39
     ADD(x9, x6, 16);
     MOVK(x9, 0x3200, 48);
-    AMX(4, x9); //    62 ldz z50, [e+512*i0+400]                      frodo.py:38
+    AMX(4, x9); //    62 ldz z50, [e+512*i0+400]              frodo.py:39
     ADD(x10, x6, 32);
     MOVK(x10, 0x3400, 48);
-    AMX(4, x10); //    63 ldz z52, [e+512*i0+416]                      frodo.py:38
+    AMX(4, x10); //    63 ldz z52, [e+512*i0+416]              frodo.py:39
     MOVZ(x11, 0x0, 0);
-    AMX(14, x11); //    69 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:42
+    AMX(14, x11); //    69 mac16 z[0::2] += x[0] (*) y[0]       frodo.py:43
     MOVZ(x12, 0x4040, 0);
-    AMX(14, x12); //    73 mac16 z[0::2] += x[16] (*) y[64]             frodo.py:42
+    AMX(14, x12); //    73 mac16 z[0::2] += x[16] (*) y[64]     frodo.py:43
     MOVZ(x13, 0x8080, 0);
-    AMX(14, x13); //    77 mac16 z[0::2] += x[32] (*) y[128]            frodo.py:42
+    AMX(14, x13); //    77 mac16 z[0::2] += x[32] (*) y[128]    frodo.py:43
     MOVZ(x14, 0xc140, 0);
-    AMX(14, x14); //    81 mac16 z[0::2] += x[48] (*) y[320]            frodo.py:42
+    AMX(14, x14); //    81 mac16 z[0::2] += x[48] (*) y[320]    frodo.py:43
     MOVZ(x15, 0x1440, 0);
     MOVK(x15, 0x490, 16);
-    AMX(9, x15); //    49 extrv y[64] = z[1::2, 4]                     frodo.py:42
+    AMX(9, x15); //    49 extrv y[64] = z[1::2, 4]             frodo.py:43
     ADD(x6, x12, 49152);
-    AMX(14, x6); //    85 mac16 z[0::2] += x[64] (*) y[64]             frodo.py:42
+    AMX(14, x6); //    85 mac16 z[0::2] += x[64] (*) y[64]     frodo.py:43
     MOVZ(x16, 0x15c0, 0);
     MOVK(x16, 0x4f0, 16);
-    AMX(9, x16); //    50 extrv y[448] = z[1::2, 7]                    frodo.py:42
+    AMX(9, x16); //    50 extrv y[448] = z[1::2, 7]            frodo.py:43
     ADD(x5, x2, 256);
     MOVK(x5, 0x5400, 48);
-    AMX(0, x5); //    51 ldx x4,x5,x6,x7, [s+256]                     frodo.py:26
+    AMX(0, x5); //    51 ldx x4,x5,x6,x7, [s+256]             frodo.py:27
     MOVZ(x7, 0x1540, 0);
     MOVK(x7, 0x6b0, 16);
-    AMX(9, x7); //    51 extrv y[320] = z[1::2, 21]                   frodo.py:42
+    AMX(9, x7); //    51 extrv y[320] = z[1::2, 21]           frodo.py:43
     MOVZ(x8, 0x1400, 0);
     MOVK(x8, 0x4b0, 16);
-    AMX(9, x8); //    52 extrv y[0] = z[1::2, 5]                      frodo.py:42
+    AMX(9, x8); //    52 extrv y[0] = z[1::2, 5]              frodo.py:43
     MOVK(x15, 0x730, 16);
-    AMX(9, x15); //    53 extrv y[64] = z[1::2, 25]                    frodo.py:42
+    AMX(9, x15); //    53 extrv y[64] = z[1::2, 25]            frodo.py:43
     MOVZ(x9, 0x1480, 0);
     MOVK(x9, 0x530, 16);
-    AMX(9, x9); //    54 extrv y[128] = z[1::2, 9]                    frodo.py:42
+    AMX(9, x9); //    54 extrv y[128] = z[1::2, 9]            frodo.py:43
     ADD(x10, x11, 81920);
-    AMX(14, x10); //    89 mac16 z[0::2] += x[80] (*) y[0]              frodo.py:42
+    AMX(14, x10); //    89 mac16 z[0::2] += x[80] (*) y[0]      frodo.py:43
     MOVK(x6, 0x8180, 0);
-    AMX(14, x6); //    93 mac16 z[0::2] += x[96] (*) y[384]            frodo.py:42
+    AMX(14, x6); //    93 mac16 z[0::2] += x[96] (*) y[384]    frodo.py:43
     MOVK(x10, 0xc1c0, 0);
-    AMX(14, x10); //    97 mac16 z[0::2] += x[112] (*) y[448]           frodo.py:42
+    AMX(14, x10); //    97 mac16 z[0::2] += x[112] (*) y[448]   frodo.py:43
     MOVZ(x11, 0xc0, 0);
     MOVK(x11, 0x2, 16);
-    AMX(14, x11); //   101 mac16 z[0::2] += x[128] (*) y[192]           frodo.py:42
+    AMX(14, x11); //   101 mac16 z[0::2] += x[128] (*) y[192]   frodo.py:43
     ADD(x12, x13, 114688);
-    AMX(14, x12); //   105 mac16 z[0::2] += x[144] (*) y[128]           frodo.py:42
+    AMX(14, x12); //   105 mac16 z[0::2] += x[144] (*) y[128]   frodo.py:43
     ADD(x13, x9, 2097152);
-    AMX(9, x13); //    55 extrv y[128] = z[1::2, 10]                   frodo.py:42
+    AMX(9, x13); //    55 extrv y[128] = z[1::2, 10]           frodo.py:43
     MOVZ(x14, 0x14c0, 0);
     MOVK(x14, 0x770, 16);
-    AMX(9, x14); //    56 extrv y[192] = z[1::2, 27]                   frodo.py:42
+    AMX(9, x14); //    56 extrv y[192] = z[1::2, 27]           frodo.py:43
     MOVK(x11, 0x8080, 0);
-    AMX(14, x11); //   109 mac16 z[0::2] += x[160] (*) y[128]           frodo.py:42
+    AMX(14, x11); //   109 mac16 z[0::2] += x[160] (*) y[128]   frodo.py:43
     ADD(x16, x16, 8388608);
-    AMX(9, x16); //    57 extrv y[448] = z[1::2, 11]                   frodo.py:42
+    AMX(9, x16); //    57 extrv y[448] = z[1::2, 11]           frodo.py:43
     MOVK(x12, 0xc1c0, 0);
-    AMX(14, x12); //   113 mac16 z[0::2] += x[176] (*) y[448]           frodo.py:42
+    AMX(14, x12); //   113 mac16 z[0::2] += x[176] (*) y[448]   frodo.py:43
     MOVZ(x5, 0x1580, 0);
     MOVK(x5, 0x7d0, 16);
-    AMX(9, x5); //    58 extrv y[384] = z[1::2, 30]                   frodo.py:42
+    AMX(9, x5); //    58 extrv y[384] = z[1::2, 30]           frodo.py:43
     MOVK(x8, 0x5b0, 16);
-    AMX(9, x8); //    59 extrv y[0] = z[1::2, 13]                     frodo.py:42
+    AMX(9, x8); //    59 extrv y[0] = z[1::2, 13]             frodo.py:43
     ADD(x7, x16, 2097152);
-    AMX(9, x7); //    60 extrv y[448] = z[1::2, 12]                   frodo.py:42
+    AMX(9, x7); //    60 extrv y[448] = z[1::2, 12]           frodo.py:43
     ADD(x15, x10, 81920);
-    AMX(14, x15); //   117 mac16 z[0::2] += x[192] (*) y[448]           frodo.py:42
+    AMX(14, x15); //   117 mac16 z[0::2] += x[192] (*) y[448]   frodo.py:43
     ADD(x9, x16, 12582912);
-    AMX(9, x9); //    61 extrv y[448] = z[1::2, 17]                   frodo.py:42
+    AMX(9, x9); //    61 extrv y[448] = z[1::2, 17]           frodo.py:43
     ADD(x6, x13, 10485760);
-    AMX(9, x6); //    62 extrv y[128] = z[1::2, 15]                   frodo.py:42
+    AMX(9, x6); //    62 extrv y[128] = z[1::2, 15]           frodo.py:43
     MOVK(x15, 0x4000, 0);
-    AMX(14, x15); //   121 mac16 z[0::2] += x[208] (*) y[0]             frodo.py:42
+    AMX(14, x15); //   121 mac16 z[0::2] += x[208] (*) y[0]     frodo.py:43
     ADD(x10, x8, 6291456);
-    AMX(9, x10); //    63 extrv y[0] = z[1::2, 16]                     frodo.py:42
+    AMX(9, x10); //    63 extrv y[0] = z[1::2, 16]             frodo.py:43
     MOVK(x15, 0x8100, 0);
-    AMX(14, x15); //   125 mac16 z[0::2] += x[224] (*) y[256]           frodo.py:42
+    AMX(14, x15); //   125 mac16 z[0::2] += x[224] (*) y[256]   frodo.py:43
     ADD(x13, x11, 81920);
-    AMX(14, x13); //   129 mac16 z[0::2] += x[240] (*) y[128]           frodo.py:42
+    AMX(14, x13); //   129 mac16 z[0::2] += x[240] (*) y[128]   frodo.py:43
     ADD(x14, x6, 6291456);
-    AMX(9, x14); //    64 extrv y[128] = z[1::2, 18]                   frodo.py:42
+    AMX(9, x14); //    64 extrv y[128] = z[1::2, 18]           frodo.py:43
     MOVZ(x11, 0x1500, 0);
     MOVK(x11, 0x6d0, 16);
-    AMX(9, x11); //    65 extrv y[256] = z[1::2, 22]                   frodo.py:42
+    AMX(9, x11); //    65 extrv y[256] = z[1::2, 22]           frodo.py:43
     MOVZ(x16, 0x4, 16);
-    AMX(14, x16); //   133 mac16 z[0::2] += x[256] (*) y[0]             frodo.py:42
+    AMX(14, x16); //   133 mac16 z[0::2] += x[256] (*) y[0]     frodo.py:43
     MOVK(x16, 0x41c0, 0);
-    AMX(14, x16); //   137 mac16 z[0::2] += x[272] (*) y[448]           frodo.py:42
+    AMX(14, x16); //   137 mac16 z[0::2] += x[272] (*) y[448]   frodo.py:43
     MOVK(x8, 0x710, 16);
-    AMX(9, x8); //    66 extrv y[0] = z[1::2, 24]                     frodo.py:42
+    AMX(9, x8); //    66 extrv y[0] = z[1::2, 24]             frodo.py:43
     ADD(x12, x7, 14680064);
-    AMX(9, x12); //    67 extrv y[448] = z[1::2, 19]                   frodo.py:42
+    AMX(9, x12); //    67 extrv y[448] = z[1::2, 19]           frodo.py:43
     MOVK(x16, 0x8080, 0);
-    AMX(14, x16); //   141 mac16 z[0::2] += x[288] (*) y[128]           frodo.py:42
+    AMX(14, x16); //   141 mac16 z[0::2] += x[288] (*) y[128]   frodo.py:43
     ADD(x5, x6, 10485760);
-    AMX(9, x5); //    68 extrv y[128] = z[1::2, 20]                   frodo.py:42
+    AMX(9, x5); //    68 extrv y[128] = z[1::2, 20]           frodo.py:43
     MOVK(x16, 0xc1c0, 0);
-    AMX(14, x16); //   145 mac16 z[0::2] += x[304] (*) y[448]           frodo.py:42
+    AMX(14, x16); //   145 mac16 z[0::2] += x[304] (*) y[448]   frodo.py:43
     ADD(x7, x13, 81920);
-    AMX(14, x7); //   149 mac16 z[0::2] += x[320] (*) y[128]           frodo.py:42
+    AMX(14, x7); //   149 mac16 z[0::2] += x[320] (*) y[128]   frodo.py:43
     ADD(x9, x9, 12582912);
-    AMX(9, x9); //   153 extrv y[448] = z[1::2, 23]                   frodo.py:42
+    AMX(9, x9); //   153 extrv y[448] = z[1::2, 23]           frodo.py:43
     MOVK(x7, 0x4140, 0);
-    AMX(14, x7); //   154 mac16 z[0::2] += x[336] (*) y[320]           frodo.py:42
+    AMX(14, x7); //   154 mac16 z[0::2] += x[336] (*) y[320]   frodo.py:43
     MOVK(x7, 0x8100, 0);
-    AMX(14, x7); //   158 mac16 z[0::2] += x[352] (*) y[256]           frodo.py:42
+    AMX(14, x7); //   158 mac16 z[0::2] += x[352] (*) y[256]   frodo.py:43
     ADD(x6, x16, 65536);
-    AMX(14, x6); //   170 mac16 z[0::2] += x[368] (*) y[448]           frodo.py:42
+    AMX(14, x6); //   170 mac16 z[0::2] += x[368] (*) y[448]   frodo.py:43
     MOVZ(x10, 0x1540, 0);
     MOVK(x10, 0x7b0, 16);
-    AMX(9, x10); //   162 extrv y[320] = z[1::2, 29]                   frodo.py:42
+    AMX(9, x10); //   162 extrv y[320] = z[1::2, 29]           frodo.py:43
     MOVZ(x15, 0x6, 16);
-    AMX(14, x15); //   174 mac16 z[0::2] += x[384] (*) y[0]             frodo.py:42
+    AMX(14, x15); //   174 mac16 z[0::2] += x[384] (*) y[0]     frodo.py:43
     ADD(x13, x5, 12582912);
-    AMX(9, x13); //   163 extrv y[128] = z[1::2, 26]                   frodo.py:42
+    AMX(9, x13); //   163 extrv y[128] = z[1::2, 26]           frodo.py:43
     MOVK(x15, 0x4040, 0);
-    AMX(14, x15); //   178 mac16 z[0::2] += x[400] (*) y[64]            frodo.py:42
+    AMX(14, x15); //   178 mac16 z[0::2] += x[400] (*) y[64]    frodo.py:43
     MOVK(x15, 0x8080, 0);
-    AMX(14, x15); //   182 mac16 z[0::2] += x[416] (*) y[128]           frodo.py:42
+    AMX(14, x15); //   182 mac16 z[0::2] += x[416] (*) y[128]   frodo.py:43
     MOVK(x15, 0xc0c0, 0);
-    AMX(14, x15); //   186 mac16 z[0::2] += x[432] (*) y[192]           frodo.py:42
+    AMX(14, x15); //   186 mac16 z[0::2] += x[432] (*) y[192]   frodo.py:43
     MOVK(x9, 0x7f0, 16);
-    AMX(9, x9); //   164 extrv y[448] = z[1::2, 31]                   frodo.py:42
+    AMX(9, x9); //   164 extrv y[448] = z[1::2, 31]           frodo.py:43
     ADD(x14, x11, 12582912);
-    AMX(9, x14); //   165 extrv y[256] = z[1::2, 28]                   frodo.py:42
+    AMX(9, x14); //   165 extrv y[256] = z[1::2, 28]           frodo.py:43
     ADD(x11, x7, 98304);
-    AMX(14, x11); //   190 mac16 z[0::2] += x[448] (*) y[256]           frodo.py:42
+    AMX(14, x11); //   190 mac16 z[0::2] += x[448] (*) y[256]   frodo.py:43
     MOVZ(x12, 0x9940, 0);
     MOVK(x12, 0xc, 16);
     MOVK(x12, 0xb00, 48);
@@ -420,369 +420,369 @@ __attribute__((noinline)) static void amx_frodo_as_640_paper_m3_body(uint64_t x0
     MOVK(x10, 0x7, 16);
     MOVZ(x13, 0x13, 0);
     do { // for i1 < 19
-      AMX(4, x8); //   165 ldz z11, [a+40960*i0+64*i1+6464]             frodo.py:40
+      AMX(4, x8); //   165 ldz z11, [a+40960*i0+64*i1+6464]     frodo.py:41
       ADD(x15, x8, 768);
       ADD(x15, x15, 8192);
       MOVK(x15, 0x1900, 48);
-      AMX(4, x15); //   166 ldz z25, [a+40960*i0+64*i1+15424]            frodo.py:40
+      AMX(4, x15); //   166 ldz z25, [a+40960*i0+64*i1+15424]    frodo.py:41
       ADD(x9, x8, -1280);
       MOVK(x9, 0x900, 48);
-      AMX(4, x9); //   167 ldz z9, [a+40960*i0+64*i1+5184]              frodo.py:40
+      AMX(4, x9); //   167 ldz z9, [a+40960*i0+64*i1+5184]      frodo.py:41
       ADD(x14, x9, 20480);
       MOVK(x14, 0x2900, 48);
-      AMX(4, x14); //   168 ldz z41, [a+40960*i0+64*i1+25664]            frodo.py:40
+      AMX(4, x14); //   168 ldz z41, [a+40960*i0+64*i1+25664]    frodo.py:41
       ADD(x12, x8, 2560);
       MOVK(x12, 0xf00, 48);
-      AMX(4, x12); //   169 ldz z15, [a+40960*i0+64*i1+9024]             frodo.py:40
+      AMX(4, x12); //   169 ldz z15, [a+40960*i0+64*i1+9024]     frodo.py:41
       ADD(x5, x12, 20480);
       MOVK(x5, 0x2f00, 48);
-      AMX(4, x5); //   194 ldz z47, [a+40960*i0+64*i1+29504]            frodo.py:40
+      AMX(4, x5); //   194 ldz z47, [a+40960*i0+64*i1+29504]    frodo.py:41
       ADD(x15, x15, 3840);
       MOVK(x15, 0x1f00, 48);
-      AMX(4, x15); //   195 ldz z31, [a+40960*i0+64*i1+19264]            frodo.py:40
+      AMX(4, x15); //   195 ldz z31, [a+40960*i0+64*i1+19264]    frodo.py:41
       ADD(x9, x8, -2560);
       MOVK(x9, 0x700, 48);
-      AMX(4, x9); //   196 ldz z7, [a+40960*i0+64*i1+3904]              frodo.py:40
+      AMX(4, x9); //   196 ldz z7, [a+40960*i0+64*i1+3904]      frodo.py:41
       ADD(x14, x15, -2560);
       MOVK(x14, 0x1b00, 48);
-      AMX(4, x14); //   197 ldz z27, [a+40960*i0+64*i1+16704]            frodo.py:40
+      AMX(4, x14); //   197 ldz z27, [a+40960*i0+64*i1+16704]    frodo.py:41
       ADD(x12, x5, 2560);
       MOVK(x12, 0x3300, 48);
-      AMX(4, x12); //   198 ldz z51, [a+40960*i0+64*i1+32064]            frodo.py:40
+      AMX(4, x12); //   198 ldz z51, [a+40960*i0+64*i1+32064]    frodo.py:41
       ADD(x5, x5, -1280);
       MOVK(x5, 0x2d00, 48);
-      AMX(4, x5); //   199 ldz z45, [a+40960*i0+64*i1+28224]            frodo.py:40
+      AMX(4, x5); //   199 ldz z45, [a+40960*i0+64*i1+28224]    frodo.py:41
       ADD(x15, x12, 3840);
       MOVK(x15, 0x3900, 48);
-      AMX(4, x15); //   200 ldz z57, [a+40960*i0+64*i1+35904]            frodo.py:40
+      AMX(4, x15); //   200 ldz z57, [a+40960*i0+64*i1+35904]    frodo.py:41
       ADD(x9, x12, 2560);
       MOVK(x9, 0x3700, 48);
-      AMX(4, x9); //   201 ldz z55, [a+40960*i0+64*i1+34624]            frodo.py:40
+      AMX(4, x9); //   201 ldz z55, [a+40960*i0+64*i1+34624]    frodo.py:41
       ADD(x14, x8, 1280);
       MOVK(x14, 0xd00, 48);
-      AMX(4, x14); //   202 ldz z13, [a+40960*i0+64*i1+7744]             frodo.py:40
+      AMX(4, x14); //   202 ldz z13, [a+40960*i0+64*i1+7744]     frodo.py:41
       ADD(x12, x12, 1280);
       MOVK(x12, 0x3500, 48);
-      AMX(4, x12); //   203 ldz z53, [a+40960*i0+64*i1+33344]            frodo.py:40
+      AMX(4, x12); //   203 ldz z53, [a+40960*i0+64*i1+33344]    frodo.py:41
       ADD(x5, x8, 3328);
       ADD(x5, x5, 8192);
       MOVK(x5, 0x1d00, 48);
-      AMX(4, x5); //   204 ldz z29, [a+40960*i0+64*i1+17984]            frodo.py:40
+      AMX(4, x5); //   204 ldz z29, [a+40960*i0+64*i1+17984]    frodo.py:41
       ADD(x15, x5, 2560);
       MOVK(x15, 0x2100, 48);
-      AMX(4, x15); //   205 ldz z33, [a+40960*i0+64*i1+20544]            frodo.py:40
+      AMX(4, x15); //   205 ldz z33, [a+40960*i0+64*i1+20544]    frodo.py:41
       ADD(x9, x5, 3840);
       MOVK(x9, 0x2300, 48);
-      AMX(4, x9); //   206 ldz z35, [a+40960*i0+64*i1+21824]            frodo.py:40
+      AMX(4, x9); //   206 ldz z35, [a+40960*i0+64*i1+21824]    frodo.py:41
       ADD(x14, x12, -2560);
       MOVK(x14, 0x3100, 48);
-      AMX(4, x14); //   207 ldz z49, [a+40960*i0+64*i1+30784]            frodo.py:40
+      AMX(4, x14); //   207 ldz z49, [a+40960*i0+64*i1+30784]    frodo.py:41
       ADD(x12, x8, 512);
       ADD(x12, x12, 32768);
       MOVK(x12, 0x3f00, 48);
-      AMX(4, x12); //   208 ldz z63, [a+40960*i0+64*i1+39744]            frodo.py:40
+      AMX(4, x12); //   208 ldz z63, [a+40960*i0+64*i1+39744]    frodo.py:41
       ADD(x5, x9, 2560);
       MOVK(x5, 0x2700, 48);
-      AMX(4, x5); //   209 ldz z39, [a+40960*i0+64*i1+24384]            frodo.py:40
+      AMX(4, x5); //   209 ldz z39, [a+40960*i0+64*i1+24384]    frodo.py:41
       ADD(x15, x12, -1280);
       MOVK(x15, 0x3d00, 48);
-      AMX(4, x15); //   210 ldz z61, [a+40960*i0+64*i1+38464]            frodo.py:40
+      AMX(4, x15); //   210 ldz z61, [a+40960*i0+64*i1+38464]    frodo.py:41
       ADD(x9, x12, -2560);
       MOVK(x9, 0x3b00, 48);
-      AMX(4, x9); //   211 ldz z59, [a+40960*i0+64*i1+37184]            frodo.py:40
+      AMX(4, x9); //   211 ldz z59, [a+40960*i0+64*i1+37184]    frodo.py:41
       ADD(x14, x8, 3840);
       MOVK(x14, 0x1100, 48);
-      AMX(4, x14); //   212 ldz z17, [a+40960*i0+64*i1+10304]            frodo.py:40
+      AMX(4, x14); //   212 ldz z17, [a+40960*i0+64*i1+10304]    frodo.py:41
       ADD(x12, x8, -3840);
       MOVK(x12, 0x500, 48);
-      AMX(4, x12); //   213 ldz z5, [a+40960*i0+64*i1+2624]              frodo.py:40
+      AMX(4, x12); //   213 ldz z5, [a+40960*i0+64*i1+2624]      frodo.py:41
       ADD(x5, x14, 1280);
       MOVK(x5, 0x1300, 48);
-      AMX(4, x5); //   214 ldz z19, [a+40960*i0+64*i1+11584]            frodo.py:40
+      AMX(4, x5); //   214 ldz z19, [a+40960*i0+64*i1+11584]    frodo.py:41
       ADD(x15, x12, -2560);
       MOVK(x15, 0x100, 48);
-      AMX(4, x15); //   215 ldz z1, [a+40960*i0+64*i1+64]                frodo.py:40
+      AMX(4, x15); //   215 ldz z1, [a+40960*i0+64*i1+64]        frodo.py:41
       ADD(x9, x8, 20480);
       MOVK(x9, 0x2b00, 48);
-      AMX(4, x9); //   216 ldz z43, [a+40960*i0+64*i1+26944]            frodo.py:40
+      AMX(4, x9); //   216 ldz z43, [a+40960*i0+64*i1+26944]    frodo.py:41
       ADD(x14, x14, 3840);
       MOVK(x14, 0x1700, 48);
-      AMX(4, x14); //   217 ldz z23, [a+40960*i0+64*i1+14144]            frodo.py:40
+      AMX(4, x14); //   217 ldz z23, [a+40960*i0+64*i1+14144]    frodo.py:41
       ADD(x12, x9, -3840);
       MOVK(x12, 0x2500, 48);
-      AMX(4, x12); //   218 ldz z37, [a+40960*i0+64*i1+23104]            frodo.py:40
+      AMX(4, x12); //   218 ldz z37, [a+40960*i0+64*i1+23104]    frodo.py:41
       ADD(x5, x15, 1280);
       MOVK(x5, 0x300, 48);
-      AMX(4, x5); //   219 ldz z3, [a+40960*i0+64*i1+1344]              frodo.py:40
+      AMX(4, x5); //   219 ldz z3, [a+40960*i0+64*i1+1344]      frodo.py:41
       ADD(x15, x14, -1280);
       MOVK(x15, 0x1500, 48);
-      AMX(4, x15); //   220 ldz z21, [a+40960*i0+64*i1+12864]            frodo.py:40
-      AMX(9, x7); //   229 extrv y[64] = z[1::2, 0]                     frodo.py:42
-      AMX(9, x6); //   230 extrv y[192] = z[1::2, 1]                    frodo.py:42
-      AMX(14, x11); //   221 mac16 z[0::2] += x[464] (*) y[320]           frodo.py:42
-      AMX(14, x10); //   225 mac16 z[0::2] += x[480] (*) y[384]           frodo.py:42
+      AMX(4, x15); //   220 ldz z21, [a+40960*i0+64*i1+12864]    frodo.py:41
+      AMX(9, x7); //   229 extrv y[64] = z[1::2, 0]             frodo.py:43
+      AMX(9, x6); //   230 extrv y[192] = z[1::2, 1]            frodo.py:43
+      AMX(14, x11); //   221 mac16 z[0::2] += x[464] (*) y[320]   frodo.py:43
+      AMX(14, x10); //   225 mac16 z[0::2] += x[480] (*) y[384]   frodo.py:43
       MOVZ(x9, 0xc1c0, 0);
       MOVK(x9, 0x7, 16);
-      AMX(14, x9); //   231 mac16 z[0::2] += x[496] (*) y[448]           frodo.py:42
-      AMX(0, x16); //   207 ldx x0,x1,x2,x3, [s+512*i1+512]              frodo.py:26
+      AMX(14, x9); //   231 mac16 z[0::2] += x[496] (*) y[448]   frodo.py:43
+      AMX(0, x16); //   207 ldx x0,x1,x2,x3, [s+512*i1+512]      frodo.py:27
       MOVZ(x14, 0x40, 0);
-      AMX(14, x14); //   246 mac16 z[0::2] += x[0] (*) y[64]              frodo.py:42
+      AMX(14, x14); //   246 mac16 z[0::2] += x[0] (*) y[64]      frodo.py:43
       MOVZ(x12, 0x1500, 0);
       MOVK(x12, 0x490, 16);
-      AMX(9, x12); //   235 extrv y[256] = z[1::2, 4]                    frodo.py:42
+      AMX(9, x12); //   235 extrv y[256] = z[1::2, 4]            frodo.py:43
       MOVZ(x5, 0x1580, 0);
       MOVK(x5, 0x4d0, 16);
-      AMX(9, x5); //   236 extrv y[384] = z[1::2, 6]                    frodo.py:42
+      AMX(9, x5); //   236 extrv y[384] = z[1::2, 6]            frodo.py:43
       MOVZ(x15, 0x15c0, 0);
       MOVK(x15, 0x450, 16);
-      AMX(9, x15); //   237 extrv y[448] = z[1::2, 2]                    frodo.py:42
+      AMX(9, x15); //   237 extrv y[448] = z[1::2, 2]            frodo.py:43
       MOVZ(x9, 0x40c0, 0);
-      AMX(14, x9); //   250 mac16 z[0::2] += x[16] (*) y[192]            frodo.py:42
+      AMX(14, x9); //   250 mac16 z[0::2] += x[16] (*) y[192]    frodo.py:43
       MOVZ(x14, 0x81c0, 0);
-      AMX(14, x14); //   254 mac16 z[0::2] += x[32] (*) y[448]            frodo.py:42
+      AMX(14, x14); //   254 mac16 z[0::2] += x[32] (*) y[448]    frodo.py:43
       MOVZ(x12, 0x1400, 0);
       MOVK(x12, 0x470, 16);
-      AMX(9, x12); //   238 extrv y[0] = z[1::2, 3]                      frodo.py:42
+      AMX(9, x12); //   238 extrv y[0] = z[1::2, 3]              frodo.py:43
       MOVZ(x5, 0xc000, 0);
-      AMX(14, x5); //   258 mac16 z[0::2] += x[48] (*) y[0]              frodo.py:42
+      AMX(14, x5); //   258 mac16 z[0::2] += x[48] (*) y[0]      frodo.py:43
       MOVZ(x15, 0x100, 0);
       MOVK(x15, 0x1, 16);
-      AMX(14, x15); //   262 mac16 z[0::2] += x[64] (*) y[256]            frodo.py:42
+      AMX(14, x15); //   262 mac16 z[0::2] += x[64] (*) y[256]    frodo.py:43
       MOVZ(x9, 0x1500, 0);
       MOVK(x9, 0x590, 16);
-      AMX(9, x9); //   239 extrv y[256] = z[1::2, 12]                   frodo.py:42
+      AMX(9, x9); //   239 extrv y[256] = z[1::2, 12]           frodo.py:43
       ADD(x14, x7, 10485760);
-      AMX(9, x14); //   240 extrv y[64] = z[1::2, 5]                     frodo.py:42
+      AMX(9, x14); //   240 extrv y[64] = z[1::2, 5]             frodo.py:43
       MOVK(x15, 0x4040, 0);
-      AMX(14, x15); //   266 mac16 z[0::2] += x[80] (*) y[64]             frodo.py:42
+      AMX(14, x15); //   266 mac16 z[0::2] += x[80] (*) y[64]     frodo.py:43
       MOVZ(x12, 0x1480, 0);
       MOVK(x12, 0x570, 16);
-      AMX(9, x12); //   241 extrv y[128] = z[1::2, 11]                   frodo.py:42
+      AMX(9, x12); //   241 extrv y[128] = z[1::2, 11]           frodo.py:43
       MOVZ(x5, 0x1540, 0);
       MOVK(x5, 0x690, 16);
-      AMX(9, x5); //   242 extrv y[320] = z[1::2, 20]                   frodo.py:42
+      AMX(9, x5); //   242 extrv y[320] = z[1::2, 20]           frodo.py:43
       ADD(x9, x16, 256);
       MOVK(x9, 0x5400, 48);
-      AMX(0, x9); //   221 ldx x4,x5,x6,x7, [s+512*i1+768]              frodo.py:26
+      AMX(0, x9); //   221 ldx x4,x5,x6,x7, [s+512*i1+768]      frodo.py:27
       MOVZ(x14, 0x14c0, 0);
       MOVK(x14, 0x530, 16);
-      AMX(9, x14); //   243 extrv y[192] = z[1::2, 9]                    frodo.py:42
+      AMX(9, x14); //   243 extrv y[192] = z[1::2, 9]            frodo.py:43
       MOVZ(x15, 0x1400, 0);
       MOVK(x15, 0x550, 16);
-      AMX(9, x15); //   244 extrv y[0] = z[1::2, 10]                     frodo.py:42
+      AMX(9, x15); //   244 extrv y[0] = z[1::2, 10]             frodo.py:43
       MOVZ(x12, 0x15c0, 0);
       MOVK(x12, 0x5b0, 16);
-      AMX(9, x12); //   245 extrv y[448] = z[1::2, 13]                   frodo.py:42
+      AMX(9, x12); //   245 extrv y[448] = z[1::2, 13]           frodo.py:43
       ADD(x5, x10, -393216);
-      AMX(14, x5); //   270 mac16 z[0::2] += x[96] (*) y[384]            frodo.py:42
+      AMX(14, x5); //   270 mac16 z[0::2] += x[96] (*) y[384]    frodo.py:43
       MOVZ(x9, 0x1440, 0);
       MOVK(x9, 0x5d0, 16);
-      AMX(9, x9); //   274 extrv y[64] = z[1::2, 14]                    frodo.py:42
+      AMX(9, x9); //   274 extrv y[64] = z[1::2, 14]            frodo.py:43
       MOVZ(x14, 0x1580, 0);
       MOVK(x14, 0x4f0, 16);
-      AMX(9, x14); //   275 extrv y[384] = z[1::2, 7]                    frodo.py:42
+      AMX(9, x14); //   275 extrv y[384] = z[1::2, 7]            frodo.py:43
       ADD(x15, x10, -376832);
-      AMX(14, x15); //   292 mac16 z[0::2] += x[112] (*) y[384]           frodo.py:42
+      AMX(14, x15); //   292 mac16 z[0::2] += x[112] (*) y[384]   frodo.py:43
       ADD(x12, x14, 2097152);
-      AMX(9, x12); //   276 extrv y[384] = z[1::2, 8]                    frodo.py:42
+      AMX(9, x12); //   276 extrv y[384] = z[1::2, 8]            frodo.py:43
       ADD(x5, x10, -360448);
-      AMX(14, x5); //   296 mac16 z[0::2] += x[128] (*) y[384]           frodo.py:42
+      AMX(14, x5); //   296 mac16 z[0::2] += x[128] (*) y[384]   frodo.py:43
       MOVK(x5, 0x40c0, 0);
-      AMX(14, x5); //   300 mac16 z[0::2] += x[144] (*) y[192]           frodo.py:42
+      AMX(14, x5); //   300 mac16 z[0::2] += x[144] (*) y[192]   frodo.py:43
       MOVK(x5, 0x8000, 0);
-      AMX(14, x5); //   304 mac16 z[0::2] += x[160] (*) y[0]             frodo.py:42
+      AMX(14, x5); //   304 mac16 z[0::2] += x[160] (*) y[0]     frodo.py:43
       MOVK(x5, 0xc080, 0);
-      AMX(14, x5); //   308 mac16 z[0::2] += x[176] (*) y[128]           frodo.py:42
+      AMX(14, x5); //   308 mac16 z[0::2] += x[176] (*) y[128]   frodo.py:43
       MOVZ(x9, 0x1400, 0);
       MOVK(x9, 0x5f0, 16);
-      AMX(9, x9); //   277 extrv y[0] = z[1::2, 15]                     frodo.py:42
+      AMX(9, x9); //   277 extrv y[0] = z[1::2, 15]             frodo.py:43
       MOVZ(x14, 0x14c0, 0);
       MOVK(x14, 0x630, 16);
-      AMX(9, x14); //   278 extrv y[192] = z[1::2, 17]                   frodo.py:42
+      AMX(9, x14); //   278 extrv y[192] = z[1::2, 17]           frodo.py:43
       MOVZ(x15, 0x1480, 0);
       MOVK(x15, 0x6b0, 16);
-      AMX(9, x15); //   279 extrv y[128] = z[1::2, 21]                   frodo.py:42
+      AMX(9, x15); //   279 extrv y[128] = z[1::2, 21]           frodo.py:43
       MOVZ(x12, 0x100, 0);
       MOVK(x12, 0x3, 16);
-      AMX(14, x12); //   312 mac16 z[0::2] += x[192] (*) y[256]           frodo.py:42
+      AMX(14, x12); //   312 mac16 z[0::2] += x[192] (*) y[256]   frodo.py:43
       MOVK(x12, 0x41c0, 0);
-      AMX(14, x12); //   316 mac16 z[0::2] += x[208] (*) y[448]           frodo.py:42
+      AMX(14, x12); //   316 mac16 z[0::2] += x[208] (*) y[448]   frodo.py:43
       MOVK(x12, 0x8040, 0);
-      AMX(14, x12); //   320 mac16 z[0::2] += x[224] (*) y[64]            frodo.py:42
+      AMX(14, x12); //   320 mac16 z[0::2] += x[224] (*) y[64]    frodo.py:43
       MOVZ(x5, 0x15c0, 0);
       MOVK(x5, 0x610, 16);
-      AMX(9, x5); //   280 extrv y[448] = z[1::2, 16]                   frodo.py:42
+      AMX(9, x5); //   280 extrv y[448] = z[1::2, 16]           frodo.py:43
       MOVK(x12, 0xc000, 0);
-      AMX(14, x12); //   324 mac16 z[0::2] += x[240] (*) y[0]             frodo.py:42
+      AMX(14, x12); //   324 mac16 z[0::2] += x[240] (*) y[0]     frodo.py:43
       MOVZ(x9, 0x1c0, 0);
       MOVK(x9, 0x4, 16);
-      AMX(14, x9); //   328 mac16 z[0::2] += x[256] (*) y[448]           frodo.py:42
+      AMX(14, x9); //   328 mac16 z[0::2] += x[256] (*) y[448]   frodo.py:43
       MOVZ(x14, 0x1580, 0);
       MOVK(x14, 0x670, 16);
-      AMX(9, x14); //   281 extrv y[384] = z[1::2, 19]                   frodo.py:42
+      AMX(9, x14); //   281 extrv y[384] = z[1::2, 19]           frodo.py:43
       MOVK(x9, 0x40c0, 0);
-      AMX(14, x9); //   332 mac16 z[0::2] += x[272] (*) y[192]           frodo.py:42
+      AMX(14, x9); //   332 mac16 z[0::2] += x[272] (*) y[192]   frodo.py:43
       MOVZ(x15, 0x1500, 0);
       MOVK(x15, 0x650, 16);
-      AMX(9, x15); //   282 extrv y[256] = z[1::2, 18]                   frodo.py:42
+      AMX(9, x15); //   282 extrv y[256] = z[1::2, 18]           frodo.py:43
       MOVK(x9, 0x8100, 0);
-      AMX(14, x9); //   336 mac16 z[0::2] += x[288] (*) y[256]           frodo.py:42
+      AMX(14, x9); //   336 mac16 z[0::2] += x[288] (*) y[256]   frodo.py:43
       ADD(x5, x10, -180224);
-      AMX(14, x5); //   340 mac16 z[0::2] += x[304] (*) y[384]           frodo.py:42
+      AMX(14, x5); //   340 mac16 z[0::2] += x[304] (*) y[384]   frodo.py:43
       ADD(x12, x11, -147456);
-      AMX(14, x12); //   344 mac16 z[0::2] += x[320] (*) y[320]           frodo.py:42
+      AMX(14, x12); //   344 mac16 z[0::2] += x[320] (*) y[320]   frodo.py:43
       MOVK(x12, 0x4080, 0);
-      AMX(14, x12); //   348 mac16 z[0::2] += x[336] (*) y[128]           frodo.py:42
+      AMX(14, x12); //   348 mac16 z[0::2] += x[336] (*) y[128]   frodo.py:43
       ADD(x14, x15, 8388608);
-      AMX(9, x14); //   283 extrv y[256] = z[1::2, 22]                   frodo.py:42
+      AMX(9, x14); //   283 extrv y[256] = z[1::2, 22]           frodo.py:43
       MOVK(x12, 0x8100, 0);
-      AMX(14, x12); //   352 mac16 z[0::2] += x[352] (*) y[256]           frodo.py:42
+      AMX(14, x12); //   352 mac16 z[0::2] += x[352] (*) y[256]   frodo.py:43
       MOVZ(x15, 0x14c0, 0);
       MOVK(x15, 0x790, 16);
-      AMX(9, x15); //   284 extrv y[192] = z[1::2, 28]                   frodo.py:42
+      AMX(9, x15); //   284 extrv y[192] = z[1::2, 28]           frodo.py:43
       MOVZ(x9, 0x1400, 0);
       MOVK(x9, 0x730, 16);
-      AMX(9, x9); //   285 extrv y[0] = z[1::2, 25]                     frodo.py:42
+      AMX(9, x9); //   285 extrv y[0] = z[1::2, 25]             frodo.py:43
       MOVZ(x5, 0x1540, 0);
       MOVK(x5, 0x6f0, 16);
-      AMX(9, x5); //   286 extrv y[320] = z[1::2, 23]                   frodo.py:42
+      AMX(9, x5); //   286 extrv y[320] = z[1::2, 23]           frodo.py:43
       MOVZ(x14, 0x1480, 0);
       MOVK(x14, 0x710, 16);
-      AMX(9, x14); //   287 extrv y[128] = z[1::2, 24]                   frodo.py:42
+      AMX(9, x14); //   287 extrv y[128] = z[1::2, 24]           frodo.py:43
       MOVZ(x12, 0x15c0, 0);
       MOVK(x12, 0x7f0, 16);
-      AMX(9, x12); //   288 extrv y[448] = z[1::2, 31]                   frodo.py:42
+      AMX(9, x12); //   288 extrv y[448] = z[1::2, 31]           frodo.py:43
       MOVZ(x15, 0x1580, 0);
       MOVK(x15, 0x7d0, 16);
-      AMX(9, x15); //   289 extrv y[384] = z[1::2, 30]                   frodo.py:42
+      AMX(9, x15); //   289 extrv y[384] = z[1::2, 30]           frodo.py:43
       MOVZ(x9, 0x1500, 0);
       MOVK(x9, 0x750, 16);
-      AMX(9, x9); //   290 extrv y[256] = z[1::2, 26]                   frodo.py:42
+      AMX(9, x9); //   290 extrv y[256] = z[1::2, 26]           frodo.py:43
       MOVZ(x5, 0x1440, 0);
       MOVK(x5, 0x770, 16);
-      AMX(9, x5); //   291 extrv y[64] = z[1::2, 27]                    frodo.py:42
+      AMX(9, x5); //   291 extrv y[64] = z[1::2, 27]            frodo.py:43
       ADD(x14, x11, -98304);
-      AMX(14, x14); //   356 mac16 z[0::2] += x[368] (*) y[320]           frodo.py:42
+      AMX(14, x14); //   356 mac16 z[0::2] += x[368] (*) y[320]   frodo.py:43
       MOVZ(x12, 0x1540, 0);
       MOVK(x12, 0x7b0, 16);
-      AMX(9, x12); //   360 extrv y[320] = z[1::2, 29]                   frodo.py:42
+      AMX(9, x12); //   360 extrv y[320] = z[1::2, 29]           frodo.py:43
       MOVZ(x15, 0x80, 0);
       MOVK(x15, 0x6, 16);
-      AMX(14, x15); //   361 mac16 z[0::2] += x[384] (*) y[128]           frodo.py:42
+      AMX(14, x15); //   361 mac16 z[0::2] += x[384] (*) y[128]   frodo.py:43
       MOVK(x15, 0x4000, 0);
-      AMX(14, x15); //   365 mac16 z[0::2] += x[400] (*) y[0]             frodo.py:42
+      AMX(14, x15); //   365 mac16 z[0::2] += x[400] (*) y[0]     frodo.py:43
       MOVK(x15, 0x8100, 0);
-      AMX(14, x15); //   369 mac16 z[0::2] += x[416] (*) y[256]           frodo.py:42
+      AMX(14, x15); //   369 mac16 z[0::2] += x[416] (*) y[256]   frodo.py:43
       MOVK(x15, 0xc040, 0);
-      AMX(14, x15); //   373 mac16 z[0::2] += x[432] (*) y[64]            frodo.py:42
+      AMX(14, x15); //   373 mac16 z[0::2] += x[432] (*) y[64]    frodo.py:43
       MOVZ(x9, 0xc0, 0);
       MOVK(x9, 0x7, 16);
-      AMX(14, x9); //   377 mac16 z[0::2] += x[448] (*) y[192]           frodo.py:42
+      AMX(14, x9); //   377 mac16 z[0::2] += x[448] (*) y[192]   frodo.py:43
       ADD(x8, x8, 64);
       ADD(x16, x16, 512);
     } while (AGAIN(x13));
-    AMX(14, x11); //  3819 mac16 z[0::2] += x[464] (*) y[320]           frodo.py:42
-    AMX(14, x10); //  3823 mac16 z[0::2] += x[480] (*) y[384]           frodo.py:42
+    AMX(14, x11); //  3819 mac16 z[0::2] += x[464] (*) y[320]   frodo.py:43
+    AMX(14, x10); //  3823 mac16 z[0::2] += x[480] (*) y[384]   frodo.py:43
     MOVK(x9, 0xc1c0, 0);
-    AMX(14, x9); //  3827 mac16 z[0::2] += x[496] (*) y[448]           frodo.py:42
+    AMX(14, x9); //  3827 mac16 z[0::2] += x[496] (*) y[448]   frodo.py:43
     ADD(x13, x0, 2048);
     ADD(x13, x13, 8192);
     MOVZ(x8, 0x200, 0);
     MSUB(x13, x4, x8, x13);
-    AMX(5, x13); //  3833 stz z0, [out+512*i0]                         frodo.py:44
+    AMX(5, x13); //  3833 stz z0, [out+512*i0]                 frodo.py:45
     ADD(x7, x13, 16);
     MOVK(x7, 0x200, 48);
-    AMX(5, x7); //  3835 stz z2, [out+512*i0+16]                      frodo.py:44
+    AMX(5, x7); //  3835 stz z2, [out+512*i0+16]              frodo.py:45
     ADD(x6, x13, 32);
     MOVK(x6, 0x400, 48);
-    AMX(5, x6); //  3837 stz z4, [out+512*i0+32]                      frodo.py:44
+    AMX(5, x6); //  3837 stz z4, [out+512*i0+32]              frodo.py:45
     ADD(x16, x13, 48);
     MOVK(x16, 0x600, 48);
-    AMX(5, x16); //  3839 stz z6, [out+512*i0+48]                      frodo.py:44
+    AMX(5, x16); //  3839 stz z6, [out+512*i0+48]              frodo.py:45
     ADD(x5, x13, 64);
     MOVK(x5, 0x800, 48);
-    AMX(5, x5); //  3841 stz z8, [out+512*i0+64]                      frodo.py:44
+    AMX(5, x5); //  3841 stz z8, [out+512*i0+64]              frodo.py:45
     ADD(x14, x13, 80);
     MOVK(x14, 0xa00, 48);
-    AMX(5, x14); //  3843 stz z10, [out+512*i0+80]                     frodo.py:44
+    AMX(5, x14); //  3843 stz z10, [out+512*i0+80]             frodo.py:45
     ADD(x12, x13, 96);
     MOVK(x12, 0xc00, 48);
-    AMX(5, x12); //  3845 stz z12, [out+512*i0+96]                     frodo.py:44
+    AMX(5, x12); //  3845 stz z12, [out+512*i0+96]             frodo.py:45
     ADD(x15, x13, 112);
     MOVK(x15, 0xe00, 48);
-    AMX(5, x15); //  3847 stz z14, [out+512*i0+112]                    frodo.py:44
+    AMX(5, x15); //  3847 stz z14, [out+512*i0+112]            frodo.py:45
     ADD(x11, x13, 128);
     MOVK(x11, 0x1000, 48);
-    AMX(5, x11); //  3849 stz z16, [out+512*i0+128]                    frodo.py:44
+    AMX(5, x11); //  3849 stz z16, [out+512*i0+128]            frodo.py:45
     ADD(x10, x13, 144);
     MOVK(x10, 0x1200, 48);
-    AMX(5, x10); //  3851 stz z18, [out+512*i0+144]                    frodo.py:44
+    AMX(5, x10); //  3851 stz z18, [out+512*i0+144]            frodo.py:45
     ADD(x9, x13, 160);
     MOVK(x9, 0x1400, 48);
-    AMX(5, x9); //  3853 stz z20, [out+512*i0+160]                    frodo.py:44
+    AMX(5, x9); //  3853 stz z20, [out+512*i0+160]            frodo.py:45
     ADD(x8, x13, 176);
     MOVK(x8, 0x1600, 48);
-    AMX(5, x8); //  3855 stz z22, [out+512*i0+176]                    frodo.py:44
+    AMX(5, x8); //  3855 stz z22, [out+512*i0+176]            frodo.py:45
     ADD(x13, x13, 192);
     MOVK(x13, 0x1800, 48);
-    AMX(5, x13); //  3857 stz z24, [out+512*i0+192]                    frodo.py:44
+    AMX(5, x13); //  3857 stz z24, [out+512*i0+192]            frodo.py:45
     ADD(x7, x5, 144);
     MOVK(x7, 0x1a00, 48);
-    AMX(5, x7); //  3859 stz z26, [out+512*i0+208]                    frodo.py:44
+    AMX(5, x7); //  3859 stz z26, [out+512*i0+208]            frodo.py:45
     ADD(x6, x5, 160);
     MOVK(x6, 0x1c00, 48);
-    AMX(5, x6); //  3861 stz z28, [out+512*i0+224]                    frodo.py:44
+    AMX(5, x6); //  3861 stz z28, [out+512*i0+224]            frodo.py:45
     ADD(x16, x5, 176);
     MOVK(x16, 0x1e00, 48);
-    AMX(5, x16); //  3863 stz z30, [out+512*i0+240]                    frodo.py:44
+    AMX(5, x16); //  3863 stz z30, [out+512*i0+240]            frodo.py:45
     ADD(x5, x5, 192);
     MOVK(x5, 0x2000, 48);
-    AMX(5, x5); //  3865 stz z32, [out+512*i0+256]                    frodo.py:44
+    AMX(5, x5); //  3865 stz z32, [out+512*i0+256]            frodo.py:45
     ADD(x14, x8, 96);
     MOVK(x14, 0x2200, 48);
-    AMX(5, x14); //  3867 stz z34, [out+512*i0+272]                    frodo.py:44
+    AMX(5, x14); //  3867 stz z34, [out+512*i0+272]            frodo.py:45
     ADD(x12, x8, 112);
     MOVK(x12, 0x2400, 48);
-    AMX(5, x12); //  3869 stz z36, [out+512*i0+288]                    frodo.py:44
+    AMX(5, x12); //  3869 stz z36, [out+512*i0+288]            frodo.py:45
     ADD(x15, x8, 128);
     MOVK(x15, 0x2600, 48);
-    AMX(5, x15); //  3871 stz z38, [out+512*i0+304]                    frodo.py:44
+    AMX(5, x15); //  3871 stz z38, [out+512*i0+304]            frodo.py:45
     ADD(x11, x8, 144);
     MOVK(x11, 0x2800, 48);
-    AMX(5, x11); //  3873 stz z40, [out+512*i0+320]                    frodo.py:44
+    AMX(5, x11); //  3873 stz z40, [out+512*i0+320]            frodo.py:45
     ADD(x10, x8, 160);
     MOVK(x10, 0x2a00, 48);
-    AMX(5, x10); //  3875 stz z42, [out+512*i0+336]                    frodo.py:44
+    AMX(5, x10); //  3875 stz z42, [out+512*i0+336]            frodo.py:45
     ADD(x9, x8, 176);
     MOVK(x9, 0x2c00, 48);
-    AMX(5, x9); //  3877 stz z44, [out+512*i0+352]                    frodo.py:44
+    AMX(5, x9); //  3877 stz z44, [out+512*i0+352]            frodo.py:45
     ADD(x8, x8, 192);
     MOVK(x8, 0x2e00, 48);
-    AMX(5, x8); //  3879 stz z46, [out+512*i0+368]                    frodo.py:44
+    AMX(5, x8); //  3879 stz z46, [out+512*i0+368]            frodo.py:45
     ADD(x13, x13, 192);
     MOVK(x13, 0x3000, 48);
-    AMX(5, x13); //  3881 stz z48, [out+512*i0+384]                    frodo.py:44
+    AMX(5, x13); //  3881 stz z48, [out+512*i0+384]            frodo.py:45
     ADD(x7, x5, 144);
     MOVK(x7, 0x3200, 48);
-    AMX(5, x7); //  3883 stz z50, [out+512*i0+400]                    frodo.py:44
+    AMX(5, x7); //  3883 stz z50, [out+512*i0+400]            frodo.py:45
     ADD(x6, x5, 160);
     MOVK(x6, 0x3400, 48);
-    AMX(5, x6); //  3885 stz z52, [out+512*i0+416]                    frodo.py:44
+    AMX(5, x6); //  3885 stz z52, [out+512*i0+416]            frodo.py:45
     ADD(x16, x5, 176);
     MOVK(x16, 0x3600, 48);
-    AMX(5, x16); //  3887 stz z54, [out+512*i0+432]                    frodo.py:44
+    AMX(5, x16); //  3887 stz z54, [out+512*i0+432]            frodo.py:45
     ADD(x5, x5, 192);
     MOVK(x5, 0x3800, 48);
-    AMX(5, x5); //  3889 stz z56, [out+512*i0+448]                    frodo.py:44
+    AMX(5, x5); //  3889 stz z56, [out+512*i0+448]            frodo.py:45
     ADD(x14, x8, 96);
     MOVK(x14, 0x3a00, 48);
-    AMX(5, x14); //  3891 stz z58, [out+512*i0+464]                    frodo.py:44
+    AMX(5, x14); //  3891 stz z58, [out+512*i0+464]            frodo.py:45
     ADD(x12, x8, 112);
     MOVK(x12, 0x3c00, 48);
-    AMX(5, x12); //  3893 stz z60, [out+512*i0+480]                    frodo.py:44
+    AMX(5, x12); //  3893 stz z60, [out+512*i0+480]            frodo.py:45
     ADD(x15, x8, 128);
     MOVK(x15, 0x3e00, 48);
-    AMX(5, x15); //  3895 stz z62, [out+512*i0+496]                    frodo.py:44
+    AMX(5, x15); //  3895 stz z62, [out+512*i0+496]            frodo.py:45
   } while (AGAIN(x4));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE

@@ -59,380 +59,380 @@ RAW_ENTRY:
 0:
   add x4, x2, #0
   movk x4, #0x5300, lsl #48
-  .inst 0x00201004 //     0 ldx x3,x4,x5,x6, [s]                         frodo.py:26
+  .inst 0x00201004 //     0 ldx x3,x4,x5,x6, [s]                 frodo.py:27
   add x5, x1, #3904
   movk x5, #0x500, lsl #48
-  .inst 0x00201085 //     1 ldz z5, [a+3904]                             frodo.py:40
+  .inst 0x00201085 //     1 ldz z5, [a+3904]                     frodo.py:41
   add x6, x1, #992
   add x6, x6, #5, lsl #12
   movk x6, #0x1700, lsl #48
-  .inst 0x00201086 //     2 ldz z23, [a+21472]                           frodo.py:40
+  .inst 0x00201086 //     2 ldz z23, [a+21472]                   frodo.py:41
   add x7, x1, #0
   movk x7, #0x100, lsl #48
-  .inst 0x00201087 //     3 ldz z1, [a]                                  frodo.py:40
+  .inst 0x00201087 //     3 ldz z1, [a]                          frodo.py:41
   add x8, x6, #1952
   movk x8, #0x1900, lsl #48
-  .inst 0x00201088 //     4 ldz z25, [a+23424]                           frodo.py:40
+  .inst 0x00201088 //     4 ldz z25, [a+23424]                   frodo.py:41
   add x9, x1, #1376
   add x9, x9, #3, lsl #12
   movk x9, #0xf00, lsl #48
-  .inst 0x00201089 //     5 ldz z15, [a+13664]                           frodo.py:40
+  .inst 0x00201089 //     5 ldz z15, [a+13664]                   frodo.py:41
   add x10, x9, #1952
   movk x10, #0x1100, lsl #48
-  .inst 0x0020108a //     6 ldz z17, [a+15616]                           frodo.py:40
+  .inst 0x0020108a //     6 ldz z17, [a+15616]                   frodo.py:41
   add x11, x5, #1952
   movk x11, #0x700, lsl #48
-  .inst 0x0020108b //     7 ldz z7, [a+5856]                             frodo.py:40
+  .inst 0x0020108b //     7 ldz z7, [a+5856]                     frodo.py:41
   sub x12, x9, #1952
   movk x12, #0xd00, lsl #48
-  .inst 0x0020108c //     8 ldz z13, [a+11712]                           frodo.py:40
+  .inst 0x0020108c //     8 ldz z13, [a+11712]                   frodo.py:41
   sub x13, x9, #3904
   movk x13, #0xb00, lsl #48
-  .inst 0x0020108d //     9 ldz z11, [a+9760]                            frodo.py:40
+  .inst 0x0020108d //     9 ldz z11, [a+9760]                    frodo.py:41
   sub x14, x6, #3904
   movk x14, #0x1300, lsl #48
-  .inst 0x0020108e //    10 ldz z19, [a+17568]                           frodo.py:40
+  .inst 0x0020108e //    10 ldz z19, [a+17568]                   frodo.py:41
   add x15, x1, #608
   add x15, x15, #7, lsl #12
   movk x15, #0x1f00, lsl #48
-  .inst 0x0020108f //    11 ldz z31, [a+29280]                           frodo.py:40
+  .inst 0x0020108f //    11 ldz z31, [a+29280]                   frodo.py:41
   add x16, x6, #3904
   movk x16, #0x1b00, lsl #48
-  .inst 0x00201090 //    12 ldz z27, [a+25376]                           frodo.py:40
+  .inst 0x00201090 //    12 ldz z27, [a+25376]                   frodo.py:41
   sub x4, x6, #1952
   movk x4, #0x1500, lsl #48
-  .inst 0x00201084 //    13 ldz z21, [a+19520]                           frodo.py:40
+  .inst 0x00201084 //    13 ldz z21, [a+19520]                   frodo.py:41
   add x5, x5, #3904
   movk x5, #0x900, lsl #48
-  .inst 0x00201085 //    14 ldz z9, [a+7808]                             frodo.py:40
+  .inst 0x00201085 //    14 ldz z9, [a+7808]                     frodo.py:41
   sub x6, x15, #1952
   movk x6, #0x1d00, lsl #48
-  .inst 0x00201086 //    15 ldz z29, [a+27328]                           frodo.py:40
+  .inst 0x00201086 //    15 ldz z29, [a+27328]                   frodo.py:41
   add x7, x1, #1952
   movk x7, #0x300, lsl #48
-  .inst 0x00201087 //    16 ldz z3, [a+1952]                             frodo.py:40
+  .inst 0x00201087 //    16 ldz z3, [a+1952]                     frodo.py:41
   add x8, x3, #144
   movk x8, #0x1200, lsl #48
-  .inst 0x00201088 //    17 ldz z18, [e+144]                             frodo.py:38
+  .inst 0x00201088 //    17 ldz z18, [e+144]                     frodo.py:39
   add x9, x3, #96
   movk x9, #0xc00, lsl #48
-  .inst 0x00201089 //    18 ldz z12, [e+96]                              frodo.py:38
-  .inst 0x00201083 //    19 ldz z0, [e]                                  frodo.py:38
+  .inst 0x00201089 //    18 ldz z12, [e+96]                      frodo.py:39
+  .inst 0x00201083 //    19 ldz z0, [e]                          frodo.py:39
   add x10, x3, #16
   movk x10, #0x200, lsl #48
-  .inst 0x0020108a //    20 ldz z2, [e+16]                               frodo.py:38
+  .inst 0x0020108a //    20 ldz z2, [e+16]                       frodo.py:39
   add x11, x3, #208
   movk x11, #0x1a00, lsl #48
-  .inst 0x0020108b //    21 ldz z26, [e+208]                             frodo.py:38
+  .inst 0x0020108b //    21 ldz z26, [e+208]                     frodo.py:39
   add x12, x3, #80
   movk x12, #0xa00, lsl #48
-  .inst 0x0020108c //    22 ldz z10, [e+80]                              frodo.py:38
+  .inst 0x0020108c //    22 ldz z10, [e+80]                      frodo.py:39
   movz x13, #0x1580
   movk x13, #0x490, lsl #16
-  .inst 0x0020112d //    22 extrv y[384] = z[1::2, 4]                    frodo.py:42
+  .inst 0x0020112d //    22 extrv y[384] = z[1::2, 4]            frodo.py:43
   add x14, x3, #112
   movk x14, #0xe00, lsl #48
-  .inst 0x0020108e //    23 ldz z14, [e+112]                             frodo.py:38
+  .inst 0x0020108e //    23 ldz z14, [e+112]                     frodo.py:39
   movz x15, #0x15c0
   movk x15, #0x410, lsl #16
-  .inst 0x0020112f //    24 extrv y[448] = z[1::2, 0]                    frodo.py:42
+  .inst 0x0020112f //    24 extrv y[448] = z[1::2, 0]            frodo.py:43
   add x16, x3, #128
   movk x16, #0x1000, lsl #48
-  .inst 0x00201090 //    24 ldz z16, [e+128]                             frodo.py:38
+  .inst 0x00201090 //    24 ldz z16, [e+128]                     frodo.py:39
   movz x4, #0x1500
   movk x4, #0x470, lsl #16
-  .inst 0x00201124 //    26 extrv y[256] = z[1::2, 3]                    frodo.py:42
+  .inst 0x00201124 //    26 extrv y[256] = z[1::2, 3]            frodo.py:43
   add x5, x3, #160
   movk x5, #0x1400, lsl #48
-  .inst 0x00201085 //    25 ldz z20, [e+160]                             frodo.py:38
+  .inst 0x00201085 //    25 ldz z20, [e+160]                     frodo.py:39
   add x6, x3, #64
   movk x6, #0x800, lsl #48
-  .inst 0x00201086 //    26 ldz z8, [e+64]                               frodo.py:38
+  .inst 0x00201086 //    26 ldz z8, [e+64]                       frodo.py:39
   add x7, x3, #48
   movk x7, #0x600, lsl #48
-  .inst 0x00201087 //    27 ldz z6, [e+48]                               frodo.py:38
+  .inst 0x00201087 //    27 ldz z6, [e+48]                       frodo.py:39
   add x8, x3, #224
   movk x8, #0x1c00, lsl #48
-  .inst 0x00201088 //    28 ldz z28, [e+224]                             frodo.py:38
+  .inst 0x00201088 //    28 ldz z28, [e+224]                     frodo.py:39
   add x9, x3, #176
   movk x9, #0x1600, lsl #48
-  .inst 0x00201089 //    29 ldz z22, [e+176]                             frodo.py:38
+  .inst 0x00201089 //    29 ldz z22, [e+176]                     frodo.py:39
   movz x10, #0x1400
   movk x10, #0x5b0, lsl #16
-  .inst 0x0020112a //    28 extrv y[0] = z[1::2, 13]                     frodo.py:42
+  .inst 0x0020112a //    28 extrv y[0] = z[1::2, 13]             frodo.py:43
   movz x11, #0x14c0
   movk x11, #0x430, lsl #16
-  .inst 0x0020112b //    30 extrv y[192] = z[1::2, 1]                    frodo.py:42
+  .inst 0x0020112b //    30 extrv y[192] = z[1::2, 1]            frodo.py:43
   add x12, x3, #240
   movk x12, #0x1e00, lsl #48
-  .inst 0x0020108c //    30 ldz z30, [e+240]                             frodo.py:38
+  .inst 0x0020108c //    30 ldz z30, [e+240]                     frodo.py:39
   add x13, x3, #32
   movk x13, #0x400, lsl #48
-  .inst 0x0020108d //    31 ldz z4, [e+32]                               frodo.py:38
+  .inst 0x0020108d //    31 ldz z4, [e+32]                       frodo.py:39
   add x14, x3, #192
   movk x14, #0x1800, lsl #48
-  .inst 0x0020108e //    32 ldz z24, [e+192]                             frodo.py:38
+  .inst 0x0020108e //    32 ldz z24, [e+192]                     frodo.py:39
   movz x15, #0x1c0
   movk x15, #0x3, lsl #16
-  .inst 0x002011cf //    41 mac16 z[0::2] += x[192] (*) y[448]           frodo.py:42
+  .inst 0x002011cf //    41 mac16 z[0::2] += x[192] (*) y[448]   frodo.py:43
   movz x16, #0x1480
   movk x16, #0x4d0, lsl #16
-  .inst 0x00201130 //    32 extrv y[128] = z[1::2, 6]                    frodo.py:42
+  .inst 0x00201130 //    32 extrv y[128] = z[1::2, 6]            frodo.py:43
   movz x4, #0x1440
   movk x4, #0x450, lsl #16
-  .inst 0x00201124 //    34 extrv y[64] = z[1::2, 2]                     frodo.py:42
+  .inst 0x00201124 //    34 extrv y[64] = z[1::2, 2]             frodo.py:43
   movz x5, #0x1540
   movk x5, #0x4b0, lsl #16
-  .inst 0x00201125 //    36 extrv y[320] = z[1::2, 5]                    frodo.py:42
+  .inst 0x00201125 //    36 extrv y[320] = z[1::2, 5]            frodo.py:43
   movk x15, #0x40c0
-  .inst 0x002011cf //    47 mac16 z[0::2] += x[208] (*) y[192]           frodo.py:42
+  .inst 0x002011cf //    47 mac16 z[0::2] += x[208] (*) y[192]   frodo.py:43
   movz x6, #0x15c0
   movk x6, #0x5f0, lsl #16
-  .inst 0x00201126 //    38 extrv y[448] = z[1::2, 15]                   frodo.py:42
+  .inst 0x00201126 //    38 extrv y[448] = z[1::2, 15]           frodo.py:43
   add x7, x11, #3584, lsl #12
-  .inst 0x00201127 //    39 extrv y[192] = z[1::2, 8]                    frodo.py:42
+  .inst 0x00201127 //    39 extrv y[192] = z[1::2, 8]            frodo.py:43
   movk x15, #0x8040
-  .inst 0x002011cf //    51 mac16 z[0::2] += x[224] (*) y[64]            frodo.py:42
+  .inst 0x002011cf //    51 mac16 z[0::2] += x[224] (*) y[64]    frodo.py:43
   movk x15, #0xc100
-  .inst 0x002011cf //    55 mac16 z[0::2] += x[240] (*) y[256]           frodo.py:42
+  .inst 0x002011cf //    55 mac16 z[0::2] += x[240] (*) y[256]   frodo.py:43
   movz x8, #0x180
   movk x8, #0x4, lsl #16
-  .inst 0x002011c8 //    59 mac16 z[0::2] += x[256] (*) y[384]           frodo.py:42
+  .inst 0x002011c8 //    59 mac16 z[0::2] += x[256] (*) y[384]   frodo.py:43
   movk x8, #0x4140
-  .inst 0x002011c8 //    63 mac16 z[0::2] += x[272] (*) y[320]           frodo.py:42
+  .inst 0x002011c8 //    63 mac16 z[0::2] += x[272] (*) y[320]   frodo.py:43
   movk x8, #0x8080
-  .inst 0x002011c8 //    67 mac16 z[0::2] += x[288] (*) y[128]           frodo.py:42
+  .inst 0x002011c8 //    67 mac16 z[0::2] += x[288] (*) y[128]   frodo.py:43
   movz x9, #0x1580
   movk x9, #0x4f0, lsl #16
-  .inst 0x00201129 //    40 extrv y[384] = z[1::2, 7]                    frodo.py:42
+  .inst 0x00201129 //    40 extrv y[384] = z[1::2, 7]            frodo.py:43
   movk x8, #0xc180
-  .inst 0x002011c8 //    71 mac16 z[0::2] += x[304] (*) y[384]           frodo.py:42
+  .inst 0x002011c8 //    71 mac16 z[0::2] += x[304] (*) y[384]   frodo.py:43
   movz x10, #0xc0
   movk x10, #0x5, lsl #16
-  .inst 0x002011ca //    75 mac16 z[0::2] += x[320] (*) y[192]           frodo.py:42
+  .inst 0x002011ca //    75 mac16 z[0::2] += x[320] (*) y[192]   frodo.py:43
   movk x16, #0x5d0, lsl #16
-  .inst 0x00201130 //    45 extrv y[128] = z[1::2, 14]                   frodo.py:42
+  .inst 0x00201130 //    45 extrv y[128] = z[1::2, 14]           frodo.py:43
   movk x11, #0x530, lsl #16
-  .inst 0x0020112b //    46 extrv y[192] = z[1::2, 9]                    frodo.py:42
+  .inst 0x0020112b //    46 extrv y[192] = z[1::2, 9]            frodo.py:43
   movz x12, #0x1500
   movk x12, #0x570, lsl #16
-  .inst 0x0020112c //    79 extrv y[256] = z[1::2, 11]                   frodo.py:42
+  .inst 0x0020112c //    79 extrv y[256] = z[1::2, 11]           frodo.py:43
   add x13, x9, #2560, lsl #12
-  .inst 0x0020112d //    80 extrv y[384] = z[1::2, 12]                   frodo.py:42
+  .inst 0x0020112d //    80 extrv y[384] = z[1::2, 12]           frodo.py:43
   movk x4, #0x550, lsl #16
-  .inst 0x00201124 //    81 extrv y[64] = z[1::2, 10]                    frodo.py:42
+  .inst 0x00201124 //    81 extrv y[64] = z[1::2, 10]            frodo.py:43
   add x14, x2, #256
   movk x14, #0x5000, lsl #48
-  .inst 0x0020100e //    36 ldx x0,x1,x2,x3, [s+256]                     frodo.py:26
+  .inst 0x0020100e //    36 ldx x0,x1,x2,x3, [s+256]             frodo.py:27
   add x5, x1, #1216
   add x5, x5, #4, lsl #12
   movk x5, #0x1300, lsl #48
-  .inst 0x00201085 //    81 ldz z19, [a+17600]                           frodo.py:40
+  .inst 0x00201085 //    81 ldz z19, [a+17600]                   frodo.py:41
   add x6, x1, #1792
   add x6, x6, #1, lsl #12
   movk x6, #0x700, lsl #48
-  .inst 0x00201086 //    82 ldz z7, [a+5888]                             frodo.py:40
+  .inst 0x00201086 //    82 ldz z7, [a+5888]                     frodo.py:41
   add x15, x2, #0
   movk x15, #0x700, lsl #48
-  .inst 0x0020100f //    40 ldx x7, [s]                                  frodo.py:26
+  .inst 0x0020100f //    40 ldx x7, [s]                          frodo.py:27
   add x9, x1, #2976
   add x9, x9, #5, lsl #12
   movk x9, #0x1900, lsl #48
-  .inst 0x00201089 //    83 ldz z25, [a+23456]                           frodo.py:40
+  .inst 0x00201089 //    83 ldz z25, [a+23456]                   frodo.py:41
   sub x8, x5, #1952
   movk x8, #0x1100, lsl #48
-  .inst 0x00201088 //    84 ldz z17, [a+15648]                           frodo.py:40
+  .inst 0x00201088 //    84 ldz z17, [a+15648]                   frodo.py:41
   add x10, x5, #3904
   movk x10, #0x1700, lsl #48
-  .inst 0x0020108a //    85 ldz z23, [a+21504]                           frodo.py:40
+  .inst 0x0020108a //    85 ldz z23, [a+21504]                   frodo.py:41
   add x16, x5, #1952
   movk x16, #0x1500, lsl #48
-  .inst 0x00201090 //    86 ldz z21, [a+19552]                           frodo.py:40
+  .inst 0x00201090 //    86 ldz z21, [a+19552]                   frodo.py:41
   sub x11, x8, #3904
   movk x11, #0xd00, lsl #48
-  .inst 0x0020108b //    87 ldz z13, [a+11744]                           frodo.py:40
+  .inst 0x0020108b //    87 ldz z13, [a+11744]                   frodo.py:41
   add x12, x9, #1952
   movk x12, #0x1b00, lsl #48
-  .inst 0x0020108c //    88 ldz z27, [a+25408]                           frodo.py:40
+  .inst 0x0020108c //    88 ldz z27, [a+25408]                   frodo.py:41
   add x13, x6, #3904
   movk x13, #0xb00, lsl #48
-  .inst 0x0020108d //    89 ldz z11, [a+9792]                            frodo.py:40
+  .inst 0x0020108d //    89 ldz z11, [a+9792]                    frodo.py:41
   movz x4, #0x40c0
   movk x4, #0x5, lsl #16
-  .inst 0x002011c4 //    90 mac16 z[0::2] += x[336] (*) y[192]           frodo.py:42
+  .inst 0x002011c4 //    90 mac16 z[0::2] += x[336] (*) y[192]   frodo.py:43
   add x14, x6, #1952
   movk x14, #0x900, lsl #48
-  .inst 0x0020108e //    94 ldz z9, [a+7840]                             frodo.py:40
+  .inst 0x0020108e //    94 ldz z9, [a+7840]                     frodo.py:41
   movk x4, #0x8040
-  .inst 0x002011c4 //    98 mac16 z[0::2] += x[352] (*) y[64]            frodo.py:42
+  .inst 0x002011c4 //    98 mac16 z[0::2] += x[352] (*) y[64]    frodo.py:43
   movk x4, #0xc100
-  .inst 0x002011c4 //   102 mac16 z[0::2] += x[368] (*) y[256]           frodo.py:42
+  .inst 0x002011c4 //   102 mac16 z[0::2] += x[368] (*) y[256]   frodo.py:43
   add x5, x12, #3904
   movk x5, #0x1f00, lsl #48
-  .inst 0x00201085 //    95 ldz z31, [a+29312]                           frodo.py:40
+  .inst 0x00201085 //    95 ldz z31, [a+29312]                   frodo.py:41
   sub x6, x8, #1952
   movk x6, #0xf00, lsl #48
-  .inst 0x00201086 //    96 ldz z15, [a+13696]                           frodo.py:40
+  .inst 0x00201086 //    96 ldz z15, [a+13696]                   frodo.py:41
   add x15, x1, #3936
   movk x15, #0x500, lsl #48
-  .inst 0x0020108f //    97 ldz z5, [a+3936]                             frodo.py:40
+  .inst 0x0020108f //    97 ldz z5, [a+3936]                     frodo.py:41
   add x9, x1, #1984
   movk x9, #0x300, lsl #48
-  .inst 0x00201089 //   106 ldz z3, [a+1984]                             frodo.py:40
+  .inst 0x00201089 //   106 ldz z3, [a+1984]                     frodo.py:41
   add x8, x1, #32
   movk x8, #0x100, lsl #48
-  .inst 0x00201088 //   107 ldz z1, [a+32]                               frodo.py:40
+  .inst 0x00201088 //   107 ldz z1, [a+32]                       frodo.py:41
   add x10, x12, #1952
   movk x10, #0x1d00, lsl #48
-  .inst 0x0020108a //   108 ldz z29, [a+27360]                           frodo.py:40
-  .inst 0x00201127 //   117 extrv y[192] = z[1::2, 8]                    frodo.py:42
+  .inst 0x0020108a //   108 ldz z29, [a+27360]                   frodo.py:41
+  .inst 0x00201127 //   117 extrv y[192] = z[1::2, 8]            frodo.py:43
   movz x16, #0x180
   movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //   109 mac16 z[0::2] += x[384] (*) y[384]           frodo.py:42
+  .inst 0x002011d0 //   109 mac16 z[0::2] += x[384] (*) y[384]   frodo.py:43
   movz x11, #0x1540
   movk x11, #0x410, lsl #16
-  .inst 0x0020112b //   118 extrv y[320] = z[1::2, 0]                    frodo.py:42
+  .inst 0x0020112b //   118 extrv y[320] = z[1::2, 0]            frodo.py:43
   movz x12, #0x1500
   movk x12, #0x430, lsl #16
-  .inst 0x0020112c //   119 extrv y[256] = z[1::2, 1]                    frodo.py:42
+  .inst 0x0020112c //   119 extrv y[256] = z[1::2, 1]            frodo.py:43
   movz x13, #0x1580
   movk x13, #0x450, lsl #16
-  .inst 0x0020112d //   120 extrv y[384] = z[1::2, 2]                    frodo.py:42
+  .inst 0x0020112d //   120 extrv y[384] = z[1::2, 2]            frodo.py:43
   movk x16, #0x4000
-  .inst 0x002011d0 //   113 mac16 z[0::2] += x[400] (*) y[0]             frodo.py:42
+  .inst 0x002011d0 //   113 mac16 z[0::2] += x[400] (*) y[0]     frodo.py:43
   movk x16, #0x8080
-  .inst 0x002011d0 //   121 mac16 z[0::2] += x[416] (*) y[128]           frodo.py:42
+  .inst 0x002011d0 //   121 mac16 z[0::2] += x[416] (*) y[128]   frodo.py:43
   movk x16, #0xc1c0
-  .inst 0x002011d0 //   125 mac16 z[0::2] += x[432] (*) y[448]           frodo.py:42
+  .inst 0x002011d0 //   125 mac16 z[0::2] += x[432] (*) y[448]   frodo.py:43
   movz x14, #0x140
-  .inst 0x002011ce //   135 mac16 z[0::2] += x[0] (*) y[320]             frodo.py:42
+  .inst 0x002011ce //   135 mac16 z[0::2] += x[0] (*) y[320]     frodo.py:43
   add x4, x11, #1536, lsl #12
-  .inst 0x00201124 //   129 extrv y[320] = z[1::2, 3]                    frodo.py:42
+  .inst 0x00201124 //   129 extrv y[320] = z[1::2, 3]            frodo.py:43
   movz x5, #0x1480
   movk x5, #0x490, lsl #16
-  .inst 0x00201125 //   130 extrv y[128] = z[1::2, 4]                    frodo.py:42
+  .inst 0x00201125 //   130 extrv y[128] = z[1::2, 4]            frodo.py:43
   movz x6, #0x4100
-  .inst 0x002011c6 //   139 mac16 z[0::2] += x[16] (*) y[256]            frodo.py:42
+  .inst 0x002011c6 //   139 mac16 z[0::2] += x[16] (*) y[256]    frodo.py:43
   movz x15, #0x8180
-  .inst 0x002011cf //   143 mac16 z[0::2] += x[32] (*) y[384]            frodo.py:42
+  .inst 0x002011cf //   143 mac16 z[0::2] += x[32] (*) y[384]    frodo.py:43
   movz x9, #0xc140
-  .inst 0x002011c9 //   147 mac16 z[0::2] += x[48] (*) y[320]            frodo.py:42
+  .inst 0x002011c9 //   147 mac16 z[0::2] += x[48] (*) y[320]    frodo.py:43
   movz x8, #0x80
   movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //   151 mac16 z[0::2] += x[64] (*) y[128]            frodo.py:42
+  .inst 0x002011c8 //   151 mac16 z[0::2] += x[64] (*) y[128]    frodo.py:43
   add x10, x11, #2560, lsl #12
-  .inst 0x0020112a //   131 extrv y[320] = z[1::2, 5]                    frodo.py:42
+  .inst 0x0020112a //   131 extrv y[320] = z[1::2, 5]            frodo.py:43
   movz x7, #0x15c0
   movk x7, #0x4d0, lsl #16
-  .inst 0x00201127 //   132 extrv y[448] = z[1::2, 6]                    frodo.py:42
+  .inst 0x00201127 //   132 extrv y[448] = z[1::2, 6]            frodo.py:43
   movz x11, #0x1440
   movk x11, #0x530, lsl #16
-  .inst 0x0020112b //   133 extrv y[64] = z[1::2, 9]                     frodo.py:42
+  .inst 0x0020112b //   133 extrv y[64] = z[1::2, 9]             frodo.py:43
   add x12, x13, #2560, lsl #12
-  .inst 0x0020112c //   134 extrv y[384] = z[1::2, 7]                    frodo.py:42
+  .inst 0x0020112c //   134 extrv y[384] = z[1::2, 7]            frodo.py:43
   add x13, x9, #8, lsl #12
-  .inst 0x002011cd //   155 mac16 z[0::2] += x[80] (*) y[320]            frodo.py:42
+  .inst 0x002011cd //   155 mac16 z[0::2] += x[80] (*) y[320]    frodo.py:43
   movk x8, #0x81c0
-  .inst 0x002011c8 //   159 mac16 z[0::2] += x[96] (*) y[448]            frodo.py:42
+  .inst 0x002011c8 //   159 mac16 z[0::2] += x[96] (*) y[448]    frodo.py:43
   add x16, x2, #512
   movk x16, #0x5400, lsl #48
-  .inst 0x00201010 //   114 ldx x4,x5,x6,x7, [s+512]                     frodo.py:26
+  .inst 0x00201010 //   114 ldx x4,x5,x6,x7, [s+512]             frodo.py:27
   add x14, x5, #3072, lsl #12
-  .inst 0x0020112e //   163 extrv y[128] = z[1::2, 10]                   frodo.py:42
+  .inst 0x0020112e //   163 extrv y[128] = z[1::2, 10]           frodo.py:43
   add x4, x15, #20, lsl #12
-  .inst 0x002011c4 //   164 mac16 z[0::2] += x[112] (*) y[384]           frodo.py:42
+  .inst 0x002011c4 //   164 mac16 z[0::2] += x[112] (*) y[384]   frodo.py:43
   add x5, x10, #3584, lsl #12
-  .inst 0x00201125 //   168 extrv y[320] = z[1::2, 12]                   frodo.py:42
+  .inst 0x00201125 //   168 extrv y[320] = z[1::2, 12]           frodo.py:43
   add x6, x7, #3584, lsl #12
-  .inst 0x00201126 //   169 extrv y[448] = z[1::2, 13]                   frodo.py:42
+  .inst 0x00201126 //   169 extrv y[448] = z[1::2, 13]           frodo.py:43
   add x15, x12, #2048, lsl #12
-  .inst 0x0020112f //   170 extrv y[384] = z[1::2, 11]                   frodo.py:42
+  .inst 0x0020112f //   170 extrv y[384] = z[1::2, 11]           frodo.py:43
   movz x9, #0x1400
   movk x9, #0x630, lsl #16
-  .inst 0x00201129 //   171 extrv y[0] = z[1::2, 17]                     frodo.py:42
+  .inst 0x00201129 //   171 extrv y[0] = z[1::2, 17]             frodo.py:43
   movz x10, #0xc0
   movk x10, #0x2, lsl #16
-  .inst 0x002011ca //   172 mac16 z[0::2] += x[128] (*) y[192]           frodo.py:42
+  .inst 0x002011ca //   172 mac16 z[0::2] += x[128] (*) y[192]   frodo.py:43
   movz x7, #0x1500
   movk x7, #0x5f0, lsl #16
-  .inst 0x00201127 //   176 extrv y[256] = z[1::2, 15]                   frodo.py:42
+  .inst 0x00201127 //   176 extrv y[256] = z[1::2, 15]           frodo.py:43
   movk x10, #0x4040
-  .inst 0x002011ca //   177 mac16 z[0::2] += x[144] (*) y[64]            frodo.py:42
+  .inst 0x002011ca //   177 mac16 z[0::2] += x[144] (*) y[64]    frodo.py:43
   movk x10, #0x8080
-  .inst 0x002011ca //   181 mac16 z[0::2] += x[160] (*) y[128]           frodo.py:42
+  .inst 0x002011ca //   181 mac16 z[0::2] += x[160] (*) y[128]   frodo.py:43
   add x11, x14, #3072, lsl #12
-  .inst 0x0020112b //   185 extrv y[128] = z[1::2, 16]                   frodo.py:42
+  .inst 0x0020112b //   185 extrv y[128] = z[1::2, 16]           frodo.py:43
   add x12, x4, #16, lsl #12
-  .inst 0x002011cc //   187 mac16 z[0::2] += x[176] (*) y[384]           frodo.py:42
+  .inst 0x002011cc //   187 mac16 z[0::2] += x[176] (*) y[384]   frodo.py:43
   add x13, x13, #28, lsl #12
-  .inst 0x002011cd //   191 mac16 z[0::2] += x[192] (*) y[320]           frodo.py:42
+  .inst 0x002011cd //   191 mac16 z[0::2] += x[192] (*) y[320]   frodo.py:43
   add x8, x8, #28, lsl #12
-  .inst 0x002011c8 //   195 mac16 z[0::2] += x[208] (*) y[448]           frodo.py:42
+  .inst 0x002011c8 //   195 mac16 z[0::2] += x[208] (*) y[448]   frodo.py:43
   add x16, x6, #512, lsl #12
-  .inst 0x00201130 //   186 extrv y[448] = z[1::2, 14]                   frodo.py:42
+  .inst 0x00201130 //   186 extrv y[448] = z[1::2, 14]           frodo.py:43
   movk x15, #0x690, lsl #16
-  .inst 0x0020112f //   199 extrv y[384] = z[1::2, 20]                   frodo.py:42
+  .inst 0x0020112f //   199 extrv y[384] = z[1::2, 20]           frodo.py:43
   movk x5, #0x6b0, lsl #16
-  .inst 0x00201125 //   200 extrv y[320] = z[1::2, 21]                   frodo.py:42
+  .inst 0x00201125 //   200 extrv y[320] = z[1::2, 21]           frodo.py:43
   movz x14, #0x14c0
   movk x14, #0x650, lsl #16
-  .inst 0x0020112e //   201 extrv y[192] = z[1::2, 18]                   frodo.py:42
+  .inst 0x0020112e //   201 extrv y[192] = z[1::2, 18]           frodo.py:43
   movz x4, #0x1440
   movk x4, #0x770, lsl #16
-  .inst 0x00201124 //   202 extrv y[64] = z[1::2, 27]                    frodo.py:42
+  .inst 0x00201124 //   202 extrv y[64] = z[1::2, 27]            frodo.py:43
   movk x13, #0x81c0
-  .inst 0x002011cd //   203 mac16 z[0::2] += x[224] (*) y[448]           frodo.py:42
+  .inst 0x002011cd //   203 mac16 z[0::2] += x[224] (*) y[448]   frodo.py:43
   movk x8, #0xc100
-  .inst 0x002011c8 //   207 mac16 z[0::2] += x[240] (*) y[256]           frodo.py:42
+  .inst 0x002011c8 //   207 mac16 z[0::2] += x[240] (*) y[256]   frodo.py:43
   add x6, x10, #24, lsl #12
-  .inst 0x002011c6 //   211 mac16 z[0::2] += x[256] (*) y[128]           frodo.py:42
+  .inst 0x002011c6 //   211 mac16 z[0::2] += x[256] (*) y[128]   frodo.py:43
   movk x16, #0x6f0, lsl #16
-  .inst 0x00201130 //   215 extrv y[448] = z[1::2, 23]                   frodo.py:42
+  .inst 0x00201130 //   215 extrv y[448] = z[1::2, 23]           frodo.py:43
   add x9, x11, #1536, lsl #12
-  .inst 0x00201129 //   216 extrv y[128] = z[1::2, 19]                   frodo.py:42
+  .inst 0x00201129 //   216 extrv y[128] = z[1::2, 19]           frodo.py:43
   movk x6, #0x4000
-  .inst 0x002011c6 //   217 mac16 z[0::2] += x[272] (*) y[0]             frodo.py:42
+  .inst 0x002011c6 //   217 mac16 z[0::2] += x[272] (*) y[0]     frodo.py:43
   movk x6, #0x80c0
-  .inst 0x002011c6 //   221 mac16 z[0::2] += x[288] (*) y[192]           frodo.py:42
+  .inst 0x002011c6 //   221 mac16 z[0::2] += x[288] (*) y[192]   frodo.py:43
   movk x14, #0x790, lsl #16
-  .inst 0x0020112e //   225 extrv y[192] = z[1::2, 28]                   frodo.py:42
+  .inst 0x0020112e //   225 extrv y[192] = z[1::2, 28]           frodo.py:43
   add x7, x10, #36, lsl #12
-  .inst 0x002011c7 //   233 mac16 z[0::2] += x[304] (*) y[128]           frodo.py:42
+  .inst 0x002011c7 //   233 mac16 z[0::2] += x[304] (*) y[128]   frodo.py:43
   movz x10, #0x1400
   movk x10, #0x730, lsl #16
-  .inst 0x0020112a //   226 extrv y[0] = z[1::2, 25]                     frodo.py:42
+  .inst 0x0020112a //   226 extrv y[0] = z[1::2, 25]             frodo.py:43
   add x11, x12, #36, lsl #12
-  .inst 0x002011cb //   237 mac16 z[0::2] += x[320] (*) y[384]           frodo.py:42
+  .inst 0x002011cb //   237 mac16 z[0::2] += x[320] (*) y[384]   frodo.py:43
   add x12, x15, #1024, lsl #12
-  .inst 0x0020112c //   227 extrv y[384] = z[1::2, 22]                   frodo.py:42
+  .inst 0x0020112c //   227 extrv y[384] = z[1::2, 22]           frodo.py:43
   movk x11, #0x4140
-  .inst 0x002011cb //   241 mac16 z[0::2] += x[336] (*) y[320]           frodo.py:42
+  .inst 0x002011cb //   241 mac16 z[0::2] += x[336] (*) y[320]   frodo.py:43
   movk x11, #0x8180
-  .inst 0x002011cb //   245 mac16 z[0::2] += x[352] (*) y[384]           frodo.py:42
+  .inst 0x002011cb //   245 mac16 z[0::2] += x[352] (*) y[384]   frodo.py:43
   add x15, x13, #36, lsl #12
-  .inst 0x002011cf //   249 mac16 z[0::2] += x[368] (*) y[448]           frodo.py:42
+  .inst 0x002011cf //   249 mac16 z[0::2] += x[368] (*) y[448]   frodo.py:43
   add x5, x12, #2048, lsl #12
-  .inst 0x00201125 //   228 extrv y[384] = z[1::2, 26]                   frodo.py:42
+  .inst 0x00201125 //   228 extrv y[384] = z[1::2, 26]           frodo.py:43
   movk x16, #0x7f0, lsl #16
-  .inst 0x00201130 //   229 extrv y[448] = z[1::2, 31]                   frodo.py:42
+  .inst 0x00201130 //   229 extrv y[448] = z[1::2, 31]           frodo.py:43
   movz x4, #0x1540
   movk x4, #0x7b0, lsl #16
-  .inst 0x00201124 //   230 extrv y[320] = z[1::2, 29]                   frodo.py:42
+  .inst 0x00201124 //   230 extrv y[320] = z[1::2, 29]           frodo.py:43
   movz x13, #0x1500
   movk x13, #0x710, lsl #16
-  .inst 0x0020112d //   231 extrv y[256] = z[1::2, 24]                   frodo.py:42
+  .inst 0x0020112d //   231 extrv y[256] = z[1::2, 24]           frodo.py:43
   add x8, x8, #36, lsl #12
-  .inst 0x002011c8 //   253 mac16 z[0::2] += x[384] (*) y[256]           frodo.py:42
+  .inst 0x002011c8 //   253 mac16 z[0::2] += x[384] (*) y[256]   frodo.py:43
   movk x8, #0x4000
-  .inst 0x002011c8 //   257 mac16 z[0::2] += x[400] (*) y[0]             frodo.py:42
+  .inst 0x002011c8 //   257 mac16 z[0::2] += x[400] (*) y[0]     frodo.py:43
   add x9, x11, #16, lsl #12
-  .inst 0x002011c9 //   261 mac16 z[0::2] += x[416] (*) y[384]           frodo.py:42
+  .inst 0x002011c9 //   261 mac16 z[0::2] += x[416] (*) y[384]   frodo.py:43
   movk x8, #0xc040
-  .inst 0x002011c8 //   265 mac16 z[0::2] += x[432] (*) y[64]            frodo.py:42
+  .inst 0x002011c8 //   265 mac16 z[0::2] += x[432] (*) y[64]    frodo.py:43
   movk x12, #0x7d0, lsl #16
-  .inst 0x0020112c //   232 extrv y[384] = z[1::2, 30]                   frodo.py:42
+  .inst 0x0020112c //   232 extrv y[384] = z[1::2, 30]           frodo.py:43
   add x6, x6, #40, lsl #12
-  .inst 0x002011c6 //   269 mac16 z[0::2] += x[448] (*) y[192]           frodo.py:42
+  .inst 0x002011c6 //   269 mac16 z[0::2] += x[448] (*) y[192]   frodo.py:43
   add x14, x1, #96
   movk x14, #0x100, lsl #48
   add x7, x2, #768
@@ -447,265 +447,265 @@ RAW_ENTRY:
   movk x5, #0x7, lsl #16
   movz x16, #0x1d
   1: // for i0 < 29
-    .inst 0x0020108e //   232 ldz z1, [a+64*i0+96]                         frodo.py:40
+    .inst 0x0020108e //   232 ldz z1, [a+64*i0+96]                 frodo.py:41
     add x4, x14, #2752
     add x4, x4, #6, lsl #12
     movk x4, #0x1d00, lsl #48
-    .inst 0x00201084 //   273 ldz z29, [a+64*i0+27424]                     frodo.py:40
+    .inst 0x00201084 //   273 ldz z29, [a+64*i0+27424]             frodo.py:41
     add x13, x14, #1952
     movk x13, #0x300, lsl #48
-    .inst 0x0020108d //   274 ldz z3, [a+64*i0+2048]                       frodo.py:40
+    .inst 0x0020108d //   274 ldz z3, [a+64*i0+2048]               frodo.py:41
     add x9, x14, #3328
     add x9, x9, #3, lsl #12
     movk x9, #0x1100, lsl #48
-    .inst 0x00201089 //   275 ldz z17, [a+64*i0+15712]                     frodo.py:40
+    .inst 0x00201089 //   275 ldz z17, [a+64*i0+15712]             frodo.py:41
     add x8, x13, #3904
     movk x8, #0x700, lsl #48
-    .inst 0x00201088 //   276 ldz z7, [a+64*i0+5952]                       frodo.py:40
+    .inst 0x00201088 //   276 ldz z7, [a+64*i0+5952]               frodo.py:41
     add x12, x14, #992
     add x12, x12, #5, lsl #12
     movk x12, #0x1700, lsl #48
-    .inst 0x0020108c //   277 ldz z23, [a+64*i0+21568]                     frodo.py:40
+    .inst 0x0020108c //   277 ldz z23, [a+64*i0+21568]             frodo.py:41
     add x4, x4, #1952
     movk x4, #0x1f00, lsl #48
-    .inst 0x00201084 //   278 ldz z31, [a+64*i0+29376]                     frodo.py:40
+    .inst 0x00201084 //   278 ldz z31, [a+64*i0+29376]             frodo.py:41
     add x13, x9, #1952
     movk x13, #0x1300, lsl #48
-    .inst 0x0020108d //   279 ldz z19, [a+64*i0+17664]                     frodo.py:40
+    .inst 0x0020108d //   279 ldz z19, [a+64*i0+17664]             frodo.py:41
     add x9, x9, #3904
     movk x9, #0x1500, lsl #48
-    .inst 0x00201089 //   280 ldz z21, [a+64*i0+19616]                     frodo.py:40
+    .inst 0x00201089 //   280 ldz z21, [a+64*i0+19616]             frodo.py:41
     add x8, x14, #3520
     add x8, x8, #2, lsl #12
     movk x8, #0xd00, lsl #48
-    .inst 0x00201088 //   281 ldz z13, [a+64*i0+11808]                     frodo.py:40
+    .inst 0x00201088 //   281 ldz z13, [a+64*i0+11808]             frodo.py:41
     add x12, x14, #3904
     movk x12, #0x500, lsl #48
-    .inst 0x0020108c //   282 ldz z5, [a+64*i0+4000]                       frodo.py:40
+    .inst 0x0020108c //   282 ldz z5, [a+64*i0+4000]               frodo.py:41
     sub x4, x8, #1952
     movk x4, #0xb00, lsl #48
-    .inst 0x00201084 //   283 ldz z11, [a+64*i0+9856]                      frodo.py:40
+    .inst 0x00201084 //   283 ldz z11, [a+64*i0+9856]              frodo.py:41
     add x13, x8, #1952
     movk x13, #0xf00, lsl #48
-    .inst 0x0020108d //   284 ldz z15, [a+64*i0+13760]                     frodo.py:40
+    .inst 0x0020108d //   284 ldz z15, [a+64*i0+13760]             frodo.py:41
     add x9, x14, #800
     add x9, x9, #6, lsl #12
     movk x9, #0x1b00, lsl #48
-    .inst 0x00201089 //   285 ldz z27, [a+64*i0+25472]                     frodo.py:40
+    .inst 0x00201089 //   285 ldz z27, [a+64*i0+25472]             frodo.py:41
     add x8, x12, #3904
     movk x8, #0x900, lsl #48
-    .inst 0x00201088 //   286 ldz z9, [a+64*i0+7904]                       frodo.py:40
+    .inst 0x00201088 //   286 ldz z9, [a+64*i0+7904]               frodo.py:41
     sub x12, x9, #1952
     movk x12, #0x1900, lsl #48
-    .inst 0x0020108c //   287 ldz z25, [a+64*i0+23520]                     frodo.py:40
-    .inst 0x0020112a //   296 extrv y[128] = z[1::2, 0]                    frodo.py:42
-    .inst 0x0020112b //   297 extrv y[0] = z[1::2, 1]                      frodo.py:42
-    .inst 0x002011c6 //   288 mac16 z[0::2] += x[464] (*) y[320]           frodo.py:42
-    .inst 0x002011cf //   292 mac16 z[0::2] += x[480] (*) y[384]           frodo.py:42
-    .inst 0x002011c5 //   298 mac16 z[0::2] += x[496] (*) y[448]           frodo.py:42
-    .inst 0x00201007 //   274 ldx x0,x1,x2,x3, [s+512*i0+768]              frodo.py:26
+    .inst 0x0020108c //   287 ldz z25, [a+64*i0+23520]             frodo.py:41
+    .inst 0x0020112a //   296 extrv y[128] = z[1::2, 0]            frodo.py:43
+    .inst 0x0020112b //   297 extrv y[0] = z[1::2, 1]              frodo.py:43
+    .inst 0x002011c6 //   288 mac16 z[0::2] += x[464] (*) y[320]   frodo.py:43
+    .inst 0x002011cf //   292 mac16 z[0::2] += x[480] (*) y[384]   frodo.py:43
+    .inst 0x002011c5 //   298 mac16 z[0::2] += x[496] (*) y[448]   frodo.py:43
+    .inst 0x00201007 //   274 ldx x0,x1,x2,x3, [s+512*i0+768]      frodo.py:27
     movz x4, #0x80
-    .inst 0x002011c4 //   313 mac16 z[0::2] += x[0] (*) y[128]             frodo.py:42
+    .inst 0x002011c4 //   313 mac16 z[0::2] += x[0] (*) y[128]     frodo.py:43
     movz x13, #0x14c0
     movk x13, #0x450, lsl #16
-    .inst 0x0020112d //   302 extrv y[192] = z[1::2, 2]                    frodo.py:42
+    .inst 0x0020112d //   302 extrv y[192] = z[1::2, 2]            frodo.py:43
     movz x9, #0x4000
-    .inst 0x002011c9 //   317 mac16 z[0::2] += x[16] (*) y[0]              frodo.py:42
+    .inst 0x002011c9 //   317 mac16 z[0::2] += x[16] (*) y[0]      frodo.py:43
     movz x8, #0x80c0
-    .inst 0x002011c8 //   321 mac16 z[0::2] += x[32] (*) y[192]            frodo.py:42
+    .inst 0x002011c8 //   321 mac16 z[0::2] += x[32] (*) y[192]    frodo.py:43
     movz x12, #0x1500
     movk x12, #0x4d0, lsl #16
-    .inst 0x0020112c //   303 extrv y[256] = z[1::2, 6]                    frodo.py:42
+    .inst 0x0020112c //   303 extrv y[256] = z[1::2, 6]            frodo.py:43
     movz x4, #0x1540
     movk x4, #0x490, lsl #16
-    .inst 0x00201124 //   304 extrv y[320] = z[1::2, 4]                    frodo.py:42
+    .inst 0x00201124 //   304 extrv y[320] = z[1::2, 4]            frodo.py:43
     add x13, x7, #256
     movk x13, #0x5400, lsl #48
-    .inst 0x0020100d //   280 ldx x4,x5,x6,x7, [s+512*i0+1024]             frodo.py:26
+    .inst 0x0020100d //   280 ldx x4,x5,x6,x7, [s+512*i0+1024]     frodo.py:27
     movz x9, #0x1440
     movk x9, #0x590, lsl #16
-    .inst 0x00201129 //   305 extrv y[64] = z[1::2, 12]                    frodo.py:42
+    .inst 0x00201129 //   305 extrv y[64] = z[1::2, 12]            frodo.py:43
     movz x8, #0x14c0
     movk x8, #0x530, lsl #16
-    .inst 0x00201128 //   306 extrv y[192] = z[1::2, 9]                    frodo.py:42
+    .inst 0x00201128 //   306 extrv y[192] = z[1::2, 9]            frodo.py:43
     movz x12, #0x1480
     movk x12, #0x5d0, lsl #16
-    .inst 0x0020112c //   307 extrv y[128] = z[1::2, 14]                   frodo.py:42
+    .inst 0x0020112c //   307 extrv y[128] = z[1::2, 14]           frodo.py:43
     movz x4, #0x1400
     movk x4, #0x610, lsl #16
-    .inst 0x00201124 //   308 extrv y[0] = z[1::2, 16]                     frodo.py:42
+    .inst 0x00201124 //   308 extrv y[0] = z[1::2, 16]             frodo.py:43
     movz x13, #0x15c0
     movk x13, #0x470, lsl #16
-    .inst 0x0020112d //   309 extrv y[448] = z[1::2, 3]                    frodo.py:42
+    .inst 0x0020112d //   309 extrv y[448] = z[1::2, 3]            frodo.py:43
     movz x9, #0xc1c0
-    .inst 0x002011c9 //   326 mac16 z[0::2] += x[48] (*) y[448]            frodo.py:42
+    .inst 0x002011c9 //   326 mac16 z[0::2] += x[48] (*) y[448]    frodo.py:43
     sub x8, x6, #100, lsl #12
-    .inst 0x002011c8 //   330 mac16 z[0::2] += x[64] (*) y[320]            frodo.py:42
+    .inst 0x002011c8 //   330 mac16 z[0::2] += x[64] (*) y[320]    frodo.py:43
     movk x13, #0x5b0, lsl #16
-    .inst 0x0020112d //   310 extrv y[448] = z[1::2, 13]                   frodo.py:42
+    .inst 0x0020112d //   310 extrv y[448] = z[1::2, 13]           frodo.py:43
     movz x12, #0x1540
     movk x12, #0x4b0, lsl #16
-    .inst 0x0020112c //   311 extrv y[320] = z[1::2, 5]                    frodo.py:42
+    .inst 0x0020112c //   311 extrv y[320] = z[1::2, 5]            frodo.py:43
     sub x4, x6, #96, lsl #12
-    .inst 0x002011c4 //   334 mac16 z[0::2] += x[80] (*) y[320]            frodo.py:42
+    .inst 0x002011c4 //   334 mac16 z[0::2] += x[80] (*) y[320]    frodo.py:43
     movk x12, #0x6d0, lsl #16
-    .inst 0x0020112c //   312 extrv y[320] = z[1::2, 22]                   frodo.py:42
+    .inst 0x0020112c //   312 extrv y[320] = z[1::2, 22]           frodo.py:43
     movk x4, #0x8100
-    .inst 0x002011c4 //   338 mac16 z[0::2] += x[96] (*) y[256]            frodo.py:42
+    .inst 0x002011c4 //   338 mac16 z[0::2] += x[96] (*) y[256]    frodo.py:43
     movz x9, #0x1500
     movk x9, #0x690, lsl #16
-    .inst 0x00201129 //   325 extrv y[256] = z[1::2, 20]                   frodo.py:42
+    .inst 0x00201129 //   325 extrv y[256] = z[1::2, 20]           frodo.py:43
     movz x8, #0x1580
     movk x8, #0x4f0, lsl #16
-    .inst 0x00201128 //   342 extrv y[384] = z[1::2, 7]                    frodo.py:42
+    .inst 0x00201128 //   342 extrv y[384] = z[1::2, 7]            frodo.py:43
     sub x13, x15, #92, lsl #12
-    .inst 0x002011cd //   359 mac16 z[0::2] += x[112] (*) y[384]           frodo.py:42
+    .inst 0x002011cd //   359 mac16 z[0::2] += x[112] (*) y[384]   frodo.py:43
     add x12, x8, #512, lsl #12
-    .inst 0x0020112c //   343 extrv y[384] = z[1::2, 8]                    frodo.py:42
+    .inst 0x0020112c //   343 extrv y[384] = z[1::2, 8]            frodo.py:43
     sub x4, x15, #88, lsl #12
-    .inst 0x002011c4 //   363 mac16 z[0::2] += x[128] (*) y[384]           frodo.py:42
+    .inst 0x002011c4 //   363 mac16 z[0::2] += x[128] (*) y[384]   frodo.py:43
     add x9, x8, #1536, lsl #12
-    .inst 0x00201129 //   344 extrv y[384] = z[1::2, 10]                   frodo.py:42
+    .inst 0x00201129 //   344 extrv y[384] = z[1::2, 10]           frodo.py:43
     movk x4, #0x40c0
-    .inst 0x002011c4 //   367 mac16 z[0::2] += x[144] (*) y[192]           frodo.py:42
+    .inst 0x002011c4 //   367 mac16 z[0::2] += x[144] (*) y[192]   frodo.py:43
     sub x8, x15, #80, lsl #12
-    .inst 0x002011c8 //   371 mac16 z[0::2] += x[160] (*) y[384]           frodo.py:42
+    .inst 0x002011c8 //   371 mac16 z[0::2] += x[160] (*) y[384]   frodo.py:43
     movz x13, #0x14c0
     movk x13, #0x570, lsl #16
-    .inst 0x0020112d //   345 extrv y[192] = z[1::2, 11]                   frodo.py:42
+    .inst 0x0020112d //   345 extrv y[192] = z[1::2, 11]           frodo.py:43
     add x12, x9, #3584, lsl #12
-    .inst 0x0020112c //   346 extrv y[384] = z[1::2, 17]                   frodo.py:42
+    .inst 0x0020112c //   346 extrv y[384] = z[1::2, 17]           frodo.py:43
     movk x8, #0xc0c0
-    .inst 0x002011c8 //   375 mac16 z[0::2] += x[176] (*) y[192]           frodo.py:42
+    .inst 0x002011c8 //   375 mac16 z[0::2] += x[176] (*) y[192]   frodo.py:43
     movz x9, #0x40
     movk x9, #0x3, lsl #16
-    .inst 0x002011c9 //   379 mac16 z[0::2] += x[192] (*) y[64]            frodo.py:42
+    .inst 0x002011c9 //   379 mac16 z[0::2] += x[192] (*) y[64]    frodo.py:43
     sub x4, x5, #72, lsl #12
-    .inst 0x002011c4 //   383 mac16 z[0::2] += x[208] (*) y[448]           frodo.py:42
+    .inst 0x002011c4 //   383 mac16 z[0::2] += x[208] (*) y[448]   frodo.py:43
     movk x4, #0x8080
-    .inst 0x002011c4 //   387 mac16 z[0::2] += x[224] (*) y[128]           frodo.py:42
+    .inst 0x002011c4 //   387 mac16 z[0::2] += x[224] (*) y[128]   frodo.py:43
     movz x13, #0x15c0
     movk x13, #0x5f0, lsl #16
-    .inst 0x0020112d //   347 extrv y[448] = z[1::2, 15]                   frodo.py:42
+    .inst 0x0020112d //   347 extrv y[448] = z[1::2, 15]           frodo.py:43
     sub x12, x5, #64, lsl #12
-    .inst 0x002011cc //   391 mac16 z[0::2] += x[240] (*) y[448]           frodo.py:42
+    .inst 0x002011cc //   391 mac16 z[0::2] += x[240] (*) y[448]   frodo.py:43
     movz x8, #0x4, lsl #16
-    .inst 0x002011c8 //   395 mac16 z[0::2] += x[256] (*) y[0]             frodo.py:42
+    .inst 0x002011c8 //   395 mac16 z[0::2] += x[256] (*) y[0]     frodo.py:43
     movz x9, #0x1440
     movk x9, #0x650, lsl #16
-    .inst 0x00201129 //   348 extrv y[64] = z[1::2, 18]                    frodo.py:42
+    .inst 0x00201129 //   348 extrv y[64] = z[1::2, 18]            frodo.py:43
     add x4, x13, #2048, lsl #12
-    .inst 0x00201124 //   349 extrv y[448] = z[1::2, 19]                   frodo.py:42
+    .inst 0x00201124 //   349 extrv y[448] = z[1::2, 19]           frodo.py:43
     sub x13, x15, #52, lsl #12
-    .inst 0x002011cd //   399 mac16 z[0::2] += x[272] (*) y[384]           frodo.py:42
+    .inst 0x002011cd //   399 mac16 z[0::2] += x[272] (*) y[384]   frodo.py:43
     movk x8, #0x8040
-    .inst 0x002011c8 //   403 mac16 z[0::2] += x[288] (*) y[64]            frodo.py:42
+    .inst 0x002011c8 //   403 mac16 z[0::2] += x[288] (*) y[64]    frodo.py:43
     sub x12, x5, #48, lsl #12
-    .inst 0x002011cc //   407 mac16 z[0::2] += x[304] (*) y[448]           frodo.py:42
+    .inst 0x002011cc //   407 mac16 z[0::2] += x[304] (*) y[448]   frodo.py:43
     movz x9, #0x100
     movk x9, #0x5, lsl #16
-    .inst 0x002011c9 //   411 mac16 z[0::2] += x[320] (*) y[256]           frodo.py:42
+    .inst 0x002011c9 //   411 mac16 z[0::2] += x[320] (*) y[256]   frodo.py:43
     movz x4, #0x14c0
     movk x4, #0x6b0, lsl #16
-    .inst 0x00201124 //   350 extrv y[192] = z[1::2, 21]                   frodo.py:42
+    .inst 0x00201124 //   350 extrv y[192] = z[1::2, 21]           frodo.py:43
     movk x9, #0x40c0
-    .inst 0x002011c9 //   415 mac16 z[0::2] += x[336] (*) y[192]           frodo.py:42
+    .inst 0x002011c9 //   415 mac16 z[0::2] += x[336] (*) y[192]   frodo.py:43
     movz x13, #0x1580
     movk x13, #0x6f0, lsl #16
-    .inst 0x0020112d //   351 extrv y[384] = z[1::2, 23]                   frodo.py:42
+    .inst 0x0020112d //   351 extrv y[384] = z[1::2, 23]           frodo.py:43
     sub x8, x6, #28, lsl #12
-    .inst 0x002011c8 //   419 mac16 z[0::2] += x[352] (*) y[320]           frodo.py:42
+    .inst 0x002011c8 //   419 mac16 z[0::2] += x[352] (*) y[320]   frodo.py:43
     movz x12, #0x1500
     movk x12, #0x730, lsl #16
-    .inst 0x0020112c //   352 extrv y[256] = z[1::2, 25]                   frodo.py:42
+    .inst 0x0020112c //   352 extrv y[256] = z[1::2, 25]           frodo.py:43
     sub x4, x15, #28, lsl #12
-    .inst 0x002011c4 //   423 mac16 z[0::2] += x[368] (*) y[384]           frodo.py:42
+    .inst 0x002011c4 //   423 mac16 z[0::2] += x[368] (*) y[384]   frodo.py:43
     movz x9, #0x1440
     movk x9, #0x790, lsl #16
-    .inst 0x00201129 //   353 extrv y[64] = z[1::2, 28]                    frodo.py:42
+    .inst 0x00201129 //   353 extrv y[64] = z[1::2, 28]            frodo.py:43
     movz x13, #0x1480
     movk x13, #0x710, lsl #16
-    .inst 0x0020112d //   354 extrv y[128] = z[1::2, 24]                   frodo.py:42
+    .inst 0x0020112d //   354 extrv y[128] = z[1::2, 24]           frodo.py:43
     movz x8, #0x1400
     movk x8, #0x770, lsl #16
-    .inst 0x00201128 //   355 extrv y[0] = z[1::2, 27]                     frodo.py:42
+    .inst 0x00201128 //   355 extrv y[0] = z[1::2, 27]             frodo.py:43
     movz x12, #0x14c0
     movk x12, #0x750, lsl #16
-    .inst 0x0020112c //   356 extrv y[192] = z[1::2, 26]                   frodo.py:42
+    .inst 0x0020112c //   356 extrv y[192] = z[1::2, 26]           frodo.py:43
     movz x4, #0x1580
     movk x4, #0x7d0, lsl #16
-    .inst 0x00201124 //   357 extrv y[384] = z[1::2, 30]                   frodo.py:42
+    .inst 0x00201124 //   357 extrv y[384] = z[1::2, 30]           frodo.py:43
     movz x9, #0x15c0
     movk x9, #0x7f0, lsl #16
-    .inst 0x00201129 //   358 extrv y[448] = z[1::2, 31]                   frodo.py:42
+    .inst 0x00201129 //   358 extrv y[448] = z[1::2, 31]           frodo.py:43
     movz x13, #0x1540
     movk x13, #0x7b0, lsl #16
-    .inst 0x0020112d //   427 extrv y[320] = z[1::2, 29]                   frodo.py:42
+    .inst 0x0020112d //   427 extrv y[320] = z[1::2, 29]           frodo.py:43
     movz x8, #0x80
     movk x8, #0x6, lsl #16
-    .inst 0x002011c8 //   428 mac16 z[0::2] += x[384] (*) y[128]           frodo.py:42
+    .inst 0x002011c8 //   428 mac16 z[0::2] += x[384] (*) y[128]   frodo.py:43
     movk x8, #0x4100
-    .inst 0x002011c8 //   432 mac16 z[0::2] += x[400] (*) y[256]           frodo.py:42
+    .inst 0x002011c8 //   432 mac16 z[0::2] += x[400] (*) y[256]   frodo.py:43
     movk x8, #0x80c0
-    .inst 0x002011c8 //   436 mac16 z[0::2] += x[416] (*) y[192]           frodo.py:42
+    .inst 0x002011c8 //   436 mac16 z[0::2] += x[416] (*) y[192]   frodo.py:43
     movk x8, #0xc000
-    .inst 0x002011c8 //   440 mac16 z[0::2] += x[432] (*) y[0]             frodo.py:42
+    .inst 0x002011c8 //   440 mac16 z[0::2] += x[432] (*) y[0]     frodo.py:43
     movz x12, #0x40
     movk x12, #0x7, lsl #16
-    .inst 0x002011cc //   444 mac16 z[0::2] += x[448] (*) y[64]            frodo.py:42
+    .inst 0x002011cc //   444 mac16 z[0::2] += x[448] (*) y[64]    frodo.py:43
     add x14, x14, #64
     add x7, x7, #512
   subs x16, x16, #1
   b.ne 1b
-  .inst 0x002011c6 //  5348 mac16 z[0::2] += x[464] (*) y[320]           frodo.py:42
-  .inst 0x002011cf //  5352 mac16 z[0::2] += x[480] (*) y[384]           frodo.py:42
-  .inst 0x002011c5 //  5356 mac16 z[0::2] += x[496] (*) y[448]           frodo.py:42
-  .inst 0x002010a0 //  5362 stz z0, [out]                                frodo.py:44
+  .inst 0x002011c6 //  5348 mac16 z[0::2] += x[464] (*) y[320]   frodo.py:43
+  .inst 0x002011cf //  5352 mac16 z[0::2] += x[480] (*) y[384]   frodo.py:43
+  .inst 0x002011c5 //  5356 mac16 z[0::2] += x[496] (*) y[448]   frodo.py:43
+  .inst 0x002010a0 //  5362 stz z0, [out]                        frodo.py:45
   add x16, x0, #16
   movk x16, #0x200, lsl #48
-  .inst 0x002010b0 //  5364 stz z2, [out+16]                             frodo.py:44
+  .inst 0x002010b0 //  5364 stz z2, [out+16]                     frodo.py:45
   add x14, x0, #32
   movk x14, #0x400, lsl #48
-  .inst 0x002010ae //  5366 stz z4, [out+32]                             frodo.py:44
+  .inst 0x002010ae //  5366 stz z4, [out+32]                     frodo.py:45
   add x10, x0, #48
   movk x10, #0x600, lsl #48
-  .inst 0x002010aa //  5368 stz z6, [out+48]                             frodo.py:44
+  .inst 0x002010aa //  5368 stz z6, [out+48]                     frodo.py:45
   add x11, x0, #64
   movk x11, #0x800, lsl #48
-  .inst 0x002010ab //  5370 stz z8, [out+64]                             frodo.py:44
+  .inst 0x002010ab //  5370 stz z8, [out+64]                     frodo.py:45
   add x7, x0, #80
   movk x7, #0xa00, lsl #48
-  .inst 0x002010a7 //  5372 stz z10, [out+80]                            frodo.py:44
+  .inst 0x002010a7 //  5372 stz z10, [out+80]                    frodo.py:45
   add x4, x0, #96
   movk x4, #0xc00, lsl #48
-  .inst 0x002010a4 //  5374 stz z12, [out+96]                            frodo.py:44
+  .inst 0x002010a4 //  5374 stz z12, [out+96]                    frodo.py:45
   add x9, x0, #112
   movk x9, #0xe00, lsl #48
-  .inst 0x002010a9 //  5376 stz z14, [out+112]                           frodo.py:44
+  .inst 0x002010a9 //  5376 stz z14, [out+112]                   frodo.py:45
   add x13, x0, #128
   movk x13, #0x1000, lsl #48
-  .inst 0x002010ad //  5378 stz z16, [out+128]                           frodo.py:44
+  .inst 0x002010ad //  5378 stz z16, [out+128]                   frodo.py:45
   add x8, x0, #144
   movk x8, #0x1200, lsl #48
-  .inst 0x002010a8 //  5380 stz z18, [out+144]                           frodo.py:44
+  .inst 0x002010a8 //  5380 stz z18, [out+144]                   frodo.py:45
   add x12, x0, #160
   movk x12, #0x1400, lsl #48
-  .inst 0x002010ac //  5382 stz z20, [out+160]                           frodo.py:44
+  .inst 0x002010ac //  5382 stz z20, [out+160]                   frodo.py:45
   add x6, x0, #176
   movk x6, #0x1600, lsl #48
-  .inst 0x002010a6 //  5384 stz z22, [out+176]                           frodo.py:44
+  .inst 0x002010a6 //  5384 stz z22, [out+176]                   frodo.py:45
   add x15, x0, #192
   movk x15, #0x1800, lsl #48
-  .inst 0x002010af //  5386 stz z24, [out+192]                           frodo.py:44
+  .inst 0x002010af //  5386 stz z24, [out+192]                   frodo.py:45
   add x5, x0, #208
   movk x5, #0x1a00, lsl #48
-  .inst 0x002010a5 //  5388 stz z26, [out+208]                           frodo.py:44
+  .inst 0x002010a5 //  5388 stz z26, [out+208]                   frodo.py:45
   add x16, x0, #224
   movk x16, #0x1c00, lsl #48
-  .inst 0x002010b0 //  5390 stz z28, [out+224]                           frodo.py:44
+  .inst 0x002010b0 //  5390 stz z28, [out+224]                   frodo.py:45
   add x14, x0, #240
   movk x14, #0x1e00, lsl #48
-  .inst 0x002010ae //  5392 stz z30, [out+240]                           frodo.py:44
+  .inst 0x002010ae //  5392 stz z30, [out+240]                   frodo.py:45
   movz x10, #0x1e
   2: // for i0 < 30
     movz x7, #0xaa80
@@ -714,553 +714,553 @@ RAW_ENTRY:
     add x11, x1, x7
     movz x4, #0xf400
     msub x11, x10, x4, x11
-    .inst 0x0020108b //  5360 ldz z40, [a+62464*i0+70272]                  frodo.py:40
+    .inst 0x0020108b //  5360 ldz z40, [a+62464*i0+70272]          frodo.py:41
     sub x9, x11, #2752
     sub x9, x9, #6, lsl #12
     movk x9, #0xc00, lsl #48
-    .inst 0x00201089 //  5374 ldz z12, [a+62464*i0+42944]                  frodo.py:40
+    .inst 0x00201089 //  5374 ldz z12, [a+62464*i0+42944]          frodo.py:41
     sub x13, x11, #224
     sub x13, x13, #9, lsl #12
     movk x13, #0x200, lsl #48
-    .inst 0x0020108d //  5364 ldz z2, [a+62464*i0+33184]                   frodo.py:40
+    .inst 0x0020108d //  5364 ldz z2, [a+62464*i0+33184]           frodo.py:41
     movz x12, #0x3ed0
     movk x12, #0x3b00, lsl #48
     add x8, x3, x12
     movz x6, #0x200
     msub x8, x10, x6, x8
-    .inst 0x00201088 //  5361 ldz z59, [e+512*i0+720]                      frodo.py:38
+    .inst 0x00201088 //  5361 ldz z59, [e+512*i0+720]              frodo.py:39
     add x15, x11, #3520
     add x15, x15, #2, lsl #12
     movk x15, #0x3400, lsl #48
-    .inst 0x0020108f //  5362 ldz z52, [a+62464*i0+81984]                  frodo.py:40
+    .inst 0x0020108f //  5362 ldz z52, [a+62464*i0+81984]          frodo.py:41
     add x5, x11, #992
     add x5, x5, #5, lsl #12
     movk x5, #0x3e00, lsl #48
-    .inst 0x00201085 //  5363 ldz z62, [a+62464*i0+91744]                  frodo.py:40
+    .inst 0x00201085 //  5363 ldz z62, [a+62464*i0+91744]          frodo.py:41
     sub x16, x15, #3904
     movk x16, #0x3000, lsl #48
-    .inst 0x00201090 //  5365 ldz z48, [a+62464*i0+78080]                  frodo.py:40
+    .inst 0x00201090 //  5365 ldz z48, [a+62464*i0+78080]          frodo.py:41
     sub x14, x8, #320
     movk x14, #0x1300, lsl #48
-    .inst 0x0020108e //  5366 ldz z19, [e+512*i0+400]                      frodo.py:38
+    .inst 0x0020108e //  5366 ldz z19, [e+512*i0+400]              frodo.py:39
     add x7, x9, #1952
     movk x7, #0xe00, lsl #48
-    .inst 0x00201087 //  5376 ldz z14, [a+62464*i0+44896]                  frodo.py:40
+    .inst 0x00201087 //  5376 ldz z14, [a+62464*i0+44896]          frodo.py:41
     sub x4, x11, #1952
     movk x4, #0x2600, lsl #48
-    .inst 0x00201084 //  5367 ldz z38, [a+62464*i0+68320]                  frodo.py:40
+    .inst 0x00201084 //  5367 ldz z38, [a+62464*i0+68320]          frodo.py:41
     sub x11, x5, #3904
     movk x11, #0x3a00, lsl #48
-    .inst 0x0020108b //  5368 ldz z58, [a+62464*i0+87840]                  frodo.py:40
+    .inst 0x0020108b //  5368 ldz z58, [a+62464*i0+87840]          frodo.py:41
     sub x9, x8, #176
     movk x9, #0x2500, lsl #48
-    .inst 0x00201089 //  5369 ldz z37, [e+512*i0+544]                      frodo.py:38
+    .inst 0x00201089 //  5369 ldz z37, [e+512*i0+544]              frodo.py:39
     sub x13, x8, #64
     movk x13, #0x3300, lsl #48
-    .inst 0x0020108d //  5370 ldz z51, [e+512*i0+656]                      frodo.py:38
+    .inst 0x0020108d //  5370 ldz z51, [e+512*i0+656]              frodo.py:39
     sub x12, x4, #1952
     movk x12, #0x2400, lsl #48
-    .inst 0x0020108c //  5371 ldz z36, [a+62464*i0+66368]                  frodo.py:40
+    .inst 0x0020108c //  5371 ldz z36, [a+62464*i0+66368]          frodo.py:41
     sub x6, x15, #1952
     movk x6, #0x3200, lsl #48
-    .inst 0x00201086 //  5372 ldz z50, [a+62464*i0+80032]                  frodo.py:40
+    .inst 0x00201086 //  5372 ldz z50, [a+62464*i0+80032]          frodo.py:41
     sub x8, x4, #3328
     sub x8, x8, #3, lsl #12
     movk x8, #0x1600, lsl #48
-    .inst 0x00201088 //  5384 ldz z22, [a+62464*i0+52704]                  frodo.py:40
+    .inst 0x00201088 //  5384 ldz z22, [a+62464*i0+52704]          frodo.py:41
     sub x15, x12, #3904
     movk x15, #0x2000, lsl #48
-    .inst 0x0020108f //  5373 ldz z32, [a+62464*i0+62464]                  frodo.py:40
+    .inst 0x0020108f //  5373 ldz z32, [a+62464*i0+62464]          frodo.py:41
     sub x5, x15, #3904
     movk x5, #0x1c00, lsl #48
-    .inst 0x00201085 //  5390 ldz z28, [a+62464*i0+58560]                  frodo.py:40
+    .inst 0x00201085 //  5390 ldz z28, [a+62464*i0+58560]          frodo.py:41
     sub x16, x11, #1952
     movk x16, #0x3800, lsl #48
-    .inst 0x00201090 //  5375 ldz z56, [a+62464*i0+85888]                  frodo.py:40
+    .inst 0x00201090 //  5375 ldz z56, [a+62464*i0+85888]          frodo.py:41
     add x14, x7, #1952
     movk x14, #0x1000, lsl #48
-    .inst 0x0020108e //  5378 ldz z16, [a+62464*i0+46848]                  frodo.py:40
+    .inst 0x0020108e //  5378 ldz z16, [a+62464*i0+46848]          frodo.py:41
     add x7, x9, #64
     movk x7, #0x2d00, lsl #48
-    .inst 0x00201087 //  5377 ldz z45, [e+512*i0+608]                      frodo.py:38
+    .inst 0x00201087 //  5377 ldz z45, [e+512*i0+608]              frodo.py:39
     sub x4, x4, #416
     sub x4, x4, #8, lsl #12
     movk x4, #0x400, lsl #48
-    .inst 0x00201084 //  5379 ldz z4, [a+62464*i0+35136]                   frodo.py:40
+    .inst 0x00201084 //  5379 ldz z4, [a+62464*i0+35136]           frodo.py:41
     add x11, x12, #3712
     add x11, x11, #1, lsl #12
     movk x11, #0x2c00, lsl #48
-    .inst 0x0020108b //  5380 ldz z44, [a+62464*i0+74176]                  frodo.py:40
+    .inst 0x0020108b //  5380 ldz z44, [a+62464*i0+74176]          frodo.py:41
     sub x9, x8, #1952
     movk x9, #0x1400, lsl #48
-    .inst 0x00201089 //  5382 ldz z20, [a+62464*i0+50752]                  frodo.py:40
+    .inst 0x00201089 //  5382 ldz z20, [a+62464*i0+50752]          frodo.py:41
     sub x13, x6, #3904
     movk x13, #0x2e00, lsl #48
-    .inst 0x0020108d //  5381 ldz z46, [a+62464*i0+76128]                  frodo.py:40
+    .inst 0x0020108d //  5381 ldz z46, [a+62464*i0+76128]          frodo.py:41
     sub x12, x12, #1952
     movk x12, #0x2200, lsl #48
-    .inst 0x0020108c //  5383 ldz z34, [a+62464*i0+64416]                  frodo.py:40
+    .inst 0x0020108c //  5383 ldz z34, [a+62464*i0+64416]          frodo.py:41
     add x6, x4, #1952
     movk x6, #0x600, lsl #48
-    .inst 0x00201086 //  5385 ldz z6, [a+62464*i0+37088]                   frodo.py:40
+    .inst 0x00201086 //  5385 ldz z6, [a+62464*i0+37088]           frodo.py:41
     sub x8, x8, #3904
     movk x8, #0x1200, lsl #48
-    .inst 0x00201088 //  5386 ldz z18, [a+62464*i0+48800]                  frodo.py:40
+    .inst 0x00201088 //  5386 ldz z18, [a+62464*i0+48800]          frodo.py:41
     add x15, x4, #3904
     movk x15, #0x800, lsl #48
-    .inst 0x0020108f //  5387 ldz z8, [a+62464*i0+39040]                   frodo.py:40
+    .inst 0x0020108f //  5387 ldz z8, [a+62464*i0+39040]           frodo.py:41
     sub x5, x11, #1952
     movk x5, #0x2a00, lsl #48
-    .inst 0x00201085 //  5388 ldz z42, [a+62464*i0+72224]                  frodo.py:40
+    .inst 0x00201085 //  5388 ldz z42, [a+62464*i0+72224]          frodo.py:41
     sub x16, x4, #3904
     movk x16, #0x0, lsl #48
-    .inst 0x00201090 //  5389 ldz z0, [a+62464*i0+31232]                   frodo.py:40
+    .inst 0x00201090 //  5389 ldz z0, [a+62464*i0+31232]           frodo.py:41
     sub x14, x12, #3904
     movk x14, #0x1e00, lsl #48
-    .inst 0x0020108e //  5392 ldz z30, [a+62464*i0+60512]                  frodo.py:40
+    .inst 0x0020108e //  5392 ldz z30, [a+62464*i0+60512]          frodo.py:41
     add x7, x9, #3904
     movk x7, #0x1800, lsl #48
-    .inst 0x00201087 //  5391 ldz z24, [a+62464*i0+54656]                  frodo.py:40
+    .inst 0x00201087 //  5391 ldz z24, [a+62464*i0+54656]          frodo.py:41
     add x4, x6, #3904
     movk x4, #0xa00, lsl #48
-    .inst 0x00201084 //  5393 ldz z10, [a+62464*i0+40992]                  frodo.py:40
+    .inst 0x00201084 //  5393 ldz z10, [a+62464*i0+40992]          frodo.py:41
     add x11, x12, #800
     add x11, x11, #6, lsl #12
     movk x11, #0x3c00, lsl #48
-    .inst 0x0020108b //  5394 ldz z60, [a+62464*i0+89792]                  frodo.py:40
+    .inst 0x0020108b //  5394 ldz z60, [a+62464*i0+89792]          frodo.py:41
     add x9, x12, #3136
     add x9, x9, #4, lsl #12
     movk x9, #0x3600, lsl #48
-    .inst 0x00201089 //  5395 ldz z54, [a+62464*i0+83936]                  frodo.py:40
+    .inst 0x00201089 //  5395 ldz z54, [a+62464*i0+83936]          frodo.py:41
     sub x13, x14, #3904
     movk x13, #0x1a00, lsl #48
-    .inst 0x0020108d //  5396 ldz z26, [a+62464*i0+56608]                  frodo.py:40
+    .inst 0x0020108d //  5396 ldz z26, [a+62464*i0+56608]          frodo.py:41
     movz x6, #0x3e40
     movk x6, #0x2900, lsl #48
     add x12, x3, x6
     movz x8, #0x200
     msub x12, x10, x8, x12
-    .inst 0x0020108c //  5397 ldz z41, [e+512*i0+576]                      frodo.py:38
+    .inst 0x0020108c //  5397 ldz z41, [e+512*i0+576]              frodo.py:39
     movz x15, #0x1500
     movk x15, #0x400, lsl #16
-    .inst 0x0020112f //  5402 extrv y[256] = z[0::2, 0]                    frodo.py:42
+    .inst 0x0020112f //  5402 extrv y[256] = z[0::2, 0]            frodo.py:43
     sub x5, x12, #256
     movk x5, #0x900, lsl #48
-    .inst 0x00201085 //  5398 ldz z9, [e+512*i0+320]                       frodo.py:38
+    .inst 0x00201085 //  5398 ldz z9, [e+512*i0+320]               frodo.py:39
     add x16, x12, #48
     movk x16, #0x2f00, lsl #48
-    .inst 0x00201090 //  5399 ldz z47, [e+512*i0+624]                      frodo.py:38
+    .inst 0x00201090 //  5399 ldz z47, [e+512*i0+624]              frodo.py:39
     add x14, x12, #16
     movk x14, #0x2b00, lsl #48
-    .inst 0x0020108e //  5400 ldz z43, [e+512*i0+592]                      frodo.py:38
+    .inst 0x0020108e //  5400 ldz z43, [e+512*i0+592]              frodo.py:39
     sub x7, x12, #272
     movk x7, #0x700, lsl #48
-    .inst 0x00201087 //  5401 ldz z7, [e+512*i0+304]                       frodo.py:38
+    .inst 0x00201087 //  5401 ldz z7, [e+512*i0+304]               frodo.py:39
     sub x4, x12, #224
     movk x4, #0xd00, lsl #48
-    .inst 0x00201084 //  5402 ldz z13, [e+512*i0+352]                      frodo.py:38
+    .inst 0x00201084 //  5402 ldz z13, [e+512*i0+352]              frodo.py:39
     movz x11, #0x14c0
     movk x11, #0x420, lsl #16
-    .inst 0x0020112b //  5403 extrv y[192] = z[0::2, 1]                    frodo.py:42
+    .inst 0x0020112b //  5403 extrv y[192] = z[0::2, 1]            frodo.py:43
     sub x9, x12, #96
     movk x9, #0x1d00, lsl #48
-    .inst 0x00201089 //  5403 ldz z29, [e+512*i0+480]                      frodo.py:38
+    .inst 0x00201089 //  5403 ldz z29, [e+512*i0+480]              frodo.py:39
     sub x13, x12, #304
     movk x13, #0x300, lsl #48
-    .inst 0x0020108d //  5404 ldz z3, [e+512*i0+272]                       frodo.py:38
+    .inst 0x0020108d //  5404 ldz z3, [e+512*i0+272]               frodo.py:39
     movz x6, #0x1580
     movk x6, #0x440, lsl #16
-    .inst 0x00201126 //  5404 extrv y[384] = z[0::2, 2]                    frodo.py:42
+    .inst 0x00201126 //  5404 extrv y[384] = z[0::2, 2]            frodo.py:43
     sub x8, x12, #64
     movk x8, #0x2100, lsl #48
-    .inst 0x00201088 //  5405 ldz z33, [e+512*i0+512]                      frodo.py:38
+    .inst 0x00201088 //  5405 ldz z33, [e+512*i0+512]              frodo.py:39
     add x12, x12, #160
     movk x12, #0x3d00, lsl #48
-    .inst 0x0020108c //  5406 ldz z61, [e+512*i0+736]                      frodo.py:38
+    .inst 0x0020108c //  5406 ldz z61, [e+512*i0+736]              frodo.py:39
     add x15, x4, #288
     movk x15, #0x3100, lsl #48
-    .inst 0x0020108f //  5407 ldz z49, [e+512*i0+640]                      frodo.py:38
+    .inst 0x0020108f //  5407 ldz z49, [e+512*i0+640]              frodo.py:39
     sub x5, x4, #96
     movk x5, #0x100, lsl #48
-    .inst 0x00201085 //  5408 ldz z1, [e+512*i0+256]                       frodo.py:38
+    .inst 0x00201085 //  5408 ldz z1, [e+512*i0+256]               frodo.py:39
     add x16, x4, #336
     movk x16, #0x3700, lsl #48
-    .inst 0x00201090 //  5409 ldz z55, [e+512*i0+688]                      frodo.py:38
+    .inst 0x00201090 //  5409 ldz z55, [e+512*i0+688]              frodo.py:39
     add x14, x4, #96
     movk x14, #0x1900, lsl #48
-    .inst 0x0020108e //  5410 ldz z25, [e+512*i0+448]                      frodo.py:38
+    .inst 0x0020108e //  5410 ldz z25, [e+512*i0+448]              frodo.py:39
     add x7, x4, #352
     movk x7, #0x3900, lsl #48
-    .inst 0x00201087 //  5411 ldz z57, [e+512*i0+704]                      frodo.py:38
+    .inst 0x00201087 //  5411 ldz z57, [e+512*i0+704]              frodo.py:39
     add x4, x4, #32
     movk x4, #0x1100, lsl #48
-    .inst 0x00201084 //  5412 ldz z17, [e+512*i0+384]                      frodo.py:38
+    .inst 0x00201084 //  5412 ldz z17, [e+512*i0+384]              frodo.py:39
     movz x11, #0x1480
     movk x11, #0x460, lsl #16
-    .inst 0x0020112b //  5405 extrv y[128] = z[0::2, 3]                    frodo.py:42
+    .inst 0x0020112b //  5405 extrv y[128] = z[0::2, 3]            frodo.py:43
     sub x9, x8, #176
     movk x9, #0xb00, lsl #48
-    .inst 0x00201089 //  5413 ldz z11, [e+512*i0+336]                      frodo.py:38
+    .inst 0x00201089 //  5413 ldz z11, [e+512*i0+336]              frodo.py:39
     add x13, x8, #160
     movk x13, #0x3500, lsl #48
-    .inst 0x0020108d //  5414 ldz z53, [e+512*i0+672]                      frodo.py:38
+    .inst 0x0020108d //  5414 ldz z53, [e+512*i0+672]              frodo.py:39
     add x6, x8, #240
     movk x6, #0x3f00, lsl #48
-    .inst 0x00201086 //  5415 ldz z63, [e+512*i0+752]                      frodo.py:38
+    .inst 0x00201086 //  5415 ldz z63, [e+512*i0+752]              frodo.py:39
     sub x8, x8, #16
     movk x8, #0x1f00, lsl #48
-    .inst 0x00201088 //  5416 ldz z31, [e+512*i0+496]                      frodo.py:38
+    .inst 0x00201088 //  5416 ldz z31, [e+512*i0+496]              frodo.py:39
     sub x12, x12, #448
     movk x12, #0x500, lsl #48
-    .inst 0x0020108c //  5417 ldz z5, [e+512*i0+288]                       frodo.py:38
+    .inst 0x0020108c //  5417 ldz z5, [e+512*i0+288]               frodo.py:39
     add x15, x4, #32
     movk x15, #0x1500, lsl #48
-    .inst 0x0020108f //  5418 ldz z21, [e+512*i0+416]                      frodo.py:38
+    .inst 0x0020108f //  5418 ldz z21, [e+512*i0+416]              frodo.py:39
     sub x5, x4, #16
     movk x5, #0xf00, lsl #48
-    .inst 0x00201085 //  5419 ldz z15, [e+512*i0+368]                      frodo.py:38
+    .inst 0x00201085 //  5419 ldz z15, [e+512*i0+368]              frodo.py:39
     add x16, x2, #0
     movk x16, #0x5200, lsl #48
-    .inst 0x00201010 //  5404 ldx x2,x3,x4,x5, [s]                         frodo.py:26
+    .inst 0x00201010 //  5404 ldx x2,x3,x4,x5, [s]                 frodo.py:27
     movz x14, #0x1540
     movk x14, #0x4a0, lsl #16
-    .inst 0x0020112e //  5406 extrv y[320] = z[0::2, 5]                    frodo.py:42
+    .inst 0x0020112e //  5406 extrv y[320] = z[0::2, 5]            frodo.py:43
     add x7, x4, #144
     movk x7, #0x2300, lsl #48
-    .inst 0x00201087 //  5420 ldz z35, [e+512*i0+528]                      frodo.py:38
+    .inst 0x00201087 //  5420 ldz z35, [e+512*i0+528]              frodo.py:39
     add x4, x4, #80
     movk x4, #0x1b00, lsl #48
-    .inst 0x00201084 //  5421 ldz z27, [e+512*i0+464]                      frodo.py:38
+    .inst 0x00201084 //  5421 ldz z27, [e+512*i0+464]              frodo.py:39
     sub x11, x6, #192
     movk x11, #0x2700, lsl #48
-    .inst 0x0020108b //  5422 ldz z39, [e+512*i0+560]                      frodo.py:38
+    .inst 0x0020108b //  5422 ldz z39, [e+512*i0+560]              frodo.py:39
     sub x9, x6, #320
     movk x9, #0x1700, lsl #48
-    .inst 0x00201089 //  5423 ldz z23, [e+512*i0+432]                      frodo.py:38
+    .inst 0x00201089 //  5423 ldz z23, [e+512*i0+432]              frodo.py:39
     movz x13, #0x100
     movk x13, #0x12, lsl #16
-    .inst 0x002011cd //  5429 mac16 z[1::2] += x[128] (*) y[256]           frodo.py:42
+    .inst 0x002011cd //  5429 mac16 z[1::2] += x[128] (*) y[256]   frodo.py:43
     movk x13, #0x40c0
-    .inst 0x002011cd //  5433 mac16 z[1::2] += x[144] (*) y[192]           frodo.py:42
+    .inst 0x002011cd //  5433 mac16 z[1::2] += x[144] (*) y[192]   frodo.py:43
     movk x13, #0x8180
-    .inst 0x002011cd //  5437 mac16 z[1::2] += x[160] (*) y[384]           frodo.py:42
+    .inst 0x002011cd //  5437 mac16 z[1::2] += x[160] (*) y[384]   frodo.py:43
     movk x13, #0xc080
-    .inst 0x002011cd //  5441 mac16 z[1::2] += x[176] (*) y[128]           frodo.py:42
+    .inst 0x002011cd //  5441 mac16 z[1::2] += x[176] (*) y[128]   frodo.py:43
     movz x6, #0x1580
     movk x6, #0x480, lsl #16
-    .inst 0x00201126 //  5409 extrv y[384] = z[0::2, 4]                    frodo.py:42
+    .inst 0x00201126 //  5409 extrv y[384] = z[0::2, 4]            frodo.py:43
     movz x8, #0x180
     movk x8, #0x13, lsl #16
-    .inst 0x002011c8 //  5445 mac16 z[1::2] += x[192] (*) y[384]           frodo.py:42
+    .inst 0x002011c8 //  5445 mac16 z[1::2] += x[192] (*) y[384]   frodo.py:43
     movk x8, #0x4140
-    .inst 0x002011c8 //  5449 mac16 z[1::2] += x[208] (*) y[320]           frodo.py:42
+    .inst 0x002011c8 //  5449 mac16 z[1::2] += x[208] (*) y[320]   frodo.py:43
     movk x14, #0x5a0, lsl #16
-    .inst 0x0020112e //  5411 extrv y[320] = z[0::2, 13]                   frodo.py:42
+    .inst 0x0020112e //  5411 extrv y[320] = z[0::2, 13]           frodo.py:43
     movz x12, #0x1400
     movk x12, #0x580, lsl #16
-    .inst 0x0020112c //  5412 extrv y[0] = z[0::2, 12]                     frodo.py:42
+    .inst 0x0020112c //  5412 extrv y[0] = z[0::2, 12]             frodo.py:43
     movz x15, #0x1440
     movk x15, #0x4c0, lsl #16
-    .inst 0x0020112f //  5413 extrv y[64] = z[0::2, 6]                     frodo.py:42
+    .inst 0x0020112f //  5413 extrv y[64] = z[0::2, 6]             frodo.py:43
     movz x5, #0x15c0
     movk x5, #0x5e0, lsl #16
-    .inst 0x00201125 //  5414 extrv y[448] = z[0::2, 15]                   frodo.py:42
+    .inst 0x00201125 //  5414 extrv y[448] = z[0::2, 15]           frodo.py:43
     movk x16, #0x600, lsl #48
-    .inst 0x00201010 //  5413 ldx x6, [s]                                  frodo.py:26
+    .inst 0x00201010 //  5413 ldx x6, [s]                          frodo.py:27
     movz x7, #0x1500
     movk x7, #0x4e0, lsl #16
-    .inst 0x00201127 //  5415 extrv y[256] = z[0::2, 7]                    frodo.py:42
+    .inst 0x00201127 //  5415 extrv y[256] = z[0::2, 7]            frodo.py:43
     movk x8, #0x8040
-    .inst 0x002011c8 //  5453 mac16 z[1::2] += x[224] (*) y[64]            frodo.py:42
+    .inst 0x002011c8 //  5453 mac16 z[1::2] += x[224] (*) y[64]    frodo.py:43
     movk x8, #0xc100
-    .inst 0x002011c8 //  5457 mac16 z[1::2] += x[240] (*) y[256]           frodo.py:42
+    .inst 0x002011c8 //  5457 mac16 z[1::2] += x[240] (*) y[256]   frodo.py:43
     add x4, x7, #1536, lsl #12
-    .inst 0x00201124 //  5416 extrv y[256] = z[0::2, 10]                   frodo.py:42
+    .inst 0x00201124 //  5416 extrv y[256] = z[0::2, 10]           frodo.py:43
     movz x11, #0x1480
     movk x11, #0x500, lsl #16
-    .inst 0x0020112b //  5417 extrv y[128] = z[0::2, 8]                    frodo.py:42
+    .inst 0x0020112b //  5417 extrv y[128] = z[0::2, 8]            frodo.py:43
     add x9, x15, #1536, lsl #12
-    .inst 0x00201129 //  5418 extrv y[64] = z[0::2, 9]                     frodo.py:42
+    .inst 0x00201129 //  5418 extrv y[64] = z[0::2, 9]             frodo.py:43
     add x13, x6, #3584, lsl #12
-    .inst 0x0020112d //  5419 extrv y[384] = z[0::2, 11]                   frodo.py:42
+    .inst 0x0020112d //  5419 extrv y[384] = z[0::2, 11]           frodo.py:43
     movz x6, #0x14c0
     movk x6, #0x5c0, lsl #16
-    .inst 0x00201126 //  5420 extrv y[192] = z[0::2, 14]                   frodo.py:42
+    .inst 0x00201126 //  5420 extrv y[192] = z[0::2, 14]           frodo.py:43
     movz x12, #0x4780
     movk x12, #0x1d, lsl #16
     movk x12, #0xe00, lsl #48
     add x14, x1, x12
     movz x15, #0xf400
     msub x14, x10, x15, x14
-    .inst 0x0020108e //  5424 ldz z14, [a+62464*i0+44928]                  frodo.py:40
+    .inst 0x0020108e //  5424 ldz z14, [a+62464*i0+44928]          frodo.py:41
     sub x5, x14, #1568
     sub x5, x5, #2, lsl #12
     movk x5, #0x400, lsl #48
-    .inst 0x00201085 //  5425 ldz z4, [a+62464*i0+35168]                   frodo.py:40
+    .inst 0x00201085 //  5425 ldz z4, [a+62464*i0+35168]           frodo.py:41
     add x16, x14, #416
     add x16, x16, #8, lsl #12
     movk x16, #0x3000, lsl #48
-    .inst 0x00201090 //  5426 ldz z48, [a+62464*i0+78112]                  frodo.py:40
+    .inst 0x00201090 //  5426 ldz z48, [a+62464*i0+78112]          frodo.py:41
     sub x7, x14, #1952
     movk x7, #0xc00, lsl #48
-    .inst 0x00201087 //  5427 ldz z12, [a+62464*i0+42976]                  frodo.py:40
+    .inst 0x00201087 //  5427 ldz z12, [a+62464*i0+42976]          frodo.py:41
     sub x8, x7, #3904
     movk x8, #0x800, lsl #48
-    .inst 0x00201088 //  5428 ldz z8, [a+62464*i0+39072]                   frodo.py:40
+    .inst 0x00201088 //  5428 ldz z8, [a+62464*i0+39072]           frodo.py:41
     add x4, x14, #3712
     add x4, x4, #1, lsl #12
     movk x4, #0x1600, lsl #48
-    .inst 0x00201084 //  5461 ldz z22, [a+62464*i0+52736]                  frodo.py:40
+    .inst 0x00201084 //  5461 ldz z22, [a+62464*i0+52736]          frodo.py:41
     add x11, x14, #3136
     add x11, x11, #4, lsl #12
     movk x11, #0x2200, lsl #48
-    .inst 0x0020108b //  5462 ldz z34, [a+62464*i0+64448]                  frodo.py:40
+    .inst 0x0020108b //  5462 ldz z34, [a+62464*i0+64448]          frodo.py:41
     sub x9, x11, #1952
     movk x9, #0x2000, lsl #48
-    .inst 0x00201089 //  5463 ldz z32, [a+62464*i0+62496]                  frodo.py:40
+    .inst 0x00201089 //  5463 ldz z32, [a+62464*i0+62496]          frodo.py:41
     add x13, x14, #2752
     add x13, x13, #6, lsl #12
     movk x13, #0x2a00, lsl #48
-    .inst 0x0020108d //  5464 ldz z42, [a+62464*i0+72256]                  frodo.py:40
+    .inst 0x0020108d //  5464 ldz z42, [a+62464*i0+72256]          frodo.py:41
     movz x6, #0x80
     movk x6, #0x14, lsl #16
-    .inst 0x002011c6 //  5465 mac16 z[1::2] += x[256] (*) y[128]           frodo.py:42
+    .inst 0x002011c6 //  5465 mac16 z[1::2] += x[256] (*) y[128]   frodo.py:43
     add x12, x14, #2176
     add x12, x12, #9, lsl #12
     movk x12, #0x3600, lsl #48
-    .inst 0x0020108c //  5469 ldz z54, [a+62464*i0+83968]                  frodo.py:40
+    .inst 0x0020108c //  5469 ldz z54, [a+62464*i0+83968]          frodo.py:41
     add x15, x12, #1952
     movk x15, #0x3800, lsl #48
-    .inst 0x0020108f //  5470 ldz z56, [a+62464*i0+85920]                  frodo.py:40
+    .inst 0x0020108f //  5470 ldz z56, [a+62464*i0+85920]          frodo.py:41
     add x14, x4, #1952
     movk x14, #0x1800, lsl #48
-    .inst 0x0020108e //  5471 ldz z24, [a+62464*i0+54688]                  frodo.py:40
+    .inst 0x0020108e //  5471 ldz z24, [a+62464*i0+54688]          frodo.py:41
     movk x6, #0x4040
-    .inst 0x002011c6 //  5472 mac16 z[1::2] += x[272] (*) y[64]            frodo.py:42
+    .inst 0x002011c6 //  5472 mac16 z[1::2] += x[272] (*) y[64]    frodo.py:43
     sub x5, x12, #1952
     movk x5, #0x3400, lsl #48
-    .inst 0x00201085 //  5476 ldz z52, [a+62464*i0+82016]                  frodo.py:40
+    .inst 0x00201085 //  5476 ldz z52, [a+62464*i0+82016]          frodo.py:41
     sub x16, x9, #3904
     movk x16, #0x1c00, lsl #48
-    .inst 0x00201090 //  5477 ldz z28, [a+62464*i0+58592]                  frodo.py:40
+    .inst 0x00201090 //  5477 ldz z28, [a+62464*i0+58592]          frodo.py:41
     sub x7, x4, #1952
     movk x7, #0x1400, lsl #48
-    .inst 0x00201087 //  5478 ldz z20, [a+62464*i0+50784]                  frodo.py:40
+    .inst 0x00201087 //  5478 ldz z20, [a+62464*i0+50784]          frodo.py:41
     sub x8, x8, #1952
     movk x8, #0x600, lsl #48
-    .inst 0x00201088 //  5479 ldz z6, [a+62464*i0+37120]                   frodo.py:40
+    .inst 0x00201088 //  5479 ldz z6, [a+62464*i0+37120]           frodo.py:41
     add x4, x11, #1952
     movk x4, #0x2400, lsl #48
-    .inst 0x00201084 //  5480 ldz z36, [a+62464*i0+66400]                  frodo.py:40
+    .inst 0x00201084 //  5480 ldz z36, [a+62464*i0+66400]          frodo.py:41
     add x11, x15, #3904
     movk x11, #0x3c00, lsl #48
-    .inst 0x0020108b //  5481 ldz z60, [a+62464*i0+89824]                  frodo.py:40
+    .inst 0x0020108b //  5481 ldz z60, [a+62464*i0+89824]          frodo.py:41
     sub x9, x13, #3904
     movk x9, #0x2600, lsl #48
-    .inst 0x00201089 //  5482 ldz z38, [a+62464*i0+68352]                  frodo.py:40
+    .inst 0x00201089 //  5482 ldz z38, [a+62464*i0+68352]          frodo.py:41
     sub x13, x7, #3904
     movk x13, #0x1000, lsl #48
-    .inst 0x0020108d //  5483 ldz z16, [a+62464*i0+46880]                  frodo.py:40
+    .inst 0x0020108d //  5483 ldz z16, [a+62464*i0+46880]          frodo.py:41
     sub x12, x8, #3904
     movk x12, #0x200, lsl #48
-    .inst 0x0020108c //  5484 ldz z2, [a+62464*i0+33216]                   frodo.py:40
+    .inst 0x0020108c //  5484 ldz z2, [a+62464*i0+33216]           frodo.py:41
     add x15, x8, #3904
     movk x15, #0xa00, lsl #48
-    .inst 0x0020108f //  5485 ldz z10, [a+62464*i0+41024]                  frodo.py:40
+    .inst 0x0020108f //  5485 ldz z10, [a+62464*i0+41024]          frodo.py:41
     add x14, x4, #1568
     add x14, x14, #2, lsl #12
     movk x14, #0x2e00, lsl #48
-    .inst 0x0020108e //  5486 ldz z46, [a+62464*i0+76160]                  frodo.py:40
+    .inst 0x0020108e //  5486 ldz z46, [a+62464*i0+76160]          frodo.py:41
     movk x6, #0x8100
-    .inst 0x002011c6 //  5487 mac16 z[1::2] += x[288] (*) y[256]           frodo.py:42
+    .inst 0x002011c6 //  5487 mac16 z[1::2] += x[288] (*) y[256]   frodo.py:43
     movk x6, #0xc180
-    .inst 0x002011c6 //  5491 mac16 z[1::2] += x[304] (*) y[384]           frodo.py:42
+    .inst 0x002011c6 //  5491 mac16 z[1::2] += x[304] (*) y[384]   frodo.py:43
     sub x5, x7, #1952
     movk x5, #0x1200, lsl #48
-    .inst 0x00201085 //  5495 ldz z18, [a+62464*i0+48832]                  frodo.py:40
+    .inst 0x00201085 //  5495 ldz z18, [a+62464*i0+48832]          frodo.py:41
     sub x16, x12, #1952
     movk x16, #0x0, lsl #48
-    .inst 0x00201090 //  5496 ldz z0, [a+62464*i0+31264]                   frodo.py:40
+    .inst 0x00201090 //  5496 ldz z0, [a+62464*i0+31264]           frodo.py:41
     add x7, x14, #3904
     movk x7, #0x3200, lsl #48
-    .inst 0x00201087 //  5497 ldz z50, [a+62464*i0+80064]                  frodo.py:40
+    .inst 0x00201087 //  5497 ldz z50, [a+62464*i0+80064]          frodo.py:41
     sub x8, x14, #1952
     movk x8, #0x2c00, lsl #48
-    .inst 0x00201088 //  5498 ldz z44, [a+62464*i0+74208]                  frodo.py:40
+    .inst 0x00201088 //  5498 ldz z44, [a+62464*i0+74208]          frodo.py:41
     add x4, x4, #3904
     movk x4, #0x2800, lsl #48
-    .inst 0x00201084 //  5499 ldz z40, [a+62464*i0+70304]                  frodo.py:40
+    .inst 0x00201084 //  5499 ldz z40, [a+62464*i0+70304]          frodo.py:41
     add x11, x11, #1952
     movk x11, #0x3e00, lsl #48
-    .inst 0x0020108b //  5500 ldz z62, [a+62464*i0+91776]                  frodo.py:40
+    .inst 0x0020108b //  5500 ldz z62, [a+62464*i0+91776]          frodo.py:41
     sub x9, x11, #3904
     movk x9, #0x3a00, lsl #48
-    .inst 0x00201089 //  5501 ldz z58, [a+62464*i0+87872]                  frodo.py:40
+    .inst 0x00201089 //  5501 ldz z58, [a+62464*i0+87872]          frodo.py:41
     sub x13, x4, #1376
     sub x13, x13, #3, lsl #12
     movk x13, #0x1a00, lsl #48
-    .inst 0x0020108d //  5502 ldz z26, [a+62464*i0+56640]                  frodo.py:40
+    .inst 0x0020108d //  5502 ldz z26, [a+62464*i0+56640]          frodo.py:41
     add x12, x2, #256
     movk x12, #0x5000, lsl #48
-    .inst 0x0020100c //  5478 ldx x0,x1,x2,x3, [s+256]                     frodo.py:26
+    .inst 0x0020100c //  5478 ldx x0,x1,x2,x3, [s+256]             frodo.py:27
     add x15, x13, #3904
     movk x15, #0x1e00, lsl #48
-    .inst 0x0020108f //  5503 ldz z30, [a+62464*i0+60544]                  frodo.py:40
+    .inst 0x0020108f //  5503 ldz z30, [a+62464*i0+60544]          frodo.py:41
     movz x14, #0x15, lsl #16
-    .inst 0x002011ce //  5504 mac16 z[1::2] += x[320] (*) y[0]             frodo.py:42
+    .inst 0x002011ce //  5504 mac16 z[1::2] += x[320] (*) y[0]     frodo.py:43
     movk x14, #0x4140
-    .inst 0x002011ce //  5508 mac16 z[1::2] += x[336] (*) y[320]           frodo.py:42
+    .inst 0x002011ce //  5508 mac16 z[1::2] += x[336] (*) y[320]   frodo.py:43
     movz x6, #0x1500
     movk x6, #0x460, lsl #16
-    .inst 0x00201126 //  5512 extrv y[256] = z[0::2, 3]                    frodo.py:42
+    .inst 0x00201126 //  5512 extrv y[256] = z[0::2, 3]            frodo.py:43
     movz x5, #0x1480
     movk x5, #0x520, lsl #16
-    .inst 0x00201125 //  5513 extrv y[128] = z[0::2, 9]                    frodo.py:42
+    .inst 0x00201125 //  5513 extrv y[128] = z[0::2, 9]            frodo.py:43
     movz x16, #0x1580
     movk x16, #0x420, lsl #16
-    .inst 0x00201130 //  5514 extrv y[384] = z[0::2, 1]                    frodo.py:42
+    .inst 0x00201130 //  5514 extrv y[384] = z[0::2, 1]            frodo.py:43
     movz x7, #0x1540
     movk x7, #0x400, lsl #16
-    .inst 0x00201127 //  5515 extrv y[320] = z[0::2, 0]                    frodo.py:42
+    .inst 0x00201127 //  5515 extrv y[320] = z[0::2, 0]            frodo.py:43
     movk x14, #0x80c0
-    .inst 0x002011ce //  5516 mac16 z[1::2] += x[352] (*) y[192]           frodo.py:42
+    .inst 0x002011ce //  5516 mac16 z[1::2] += x[352] (*) y[192]   frodo.py:43
     movk x14, #0xc1c0
-    .inst 0x002011ce //  5520 mac16 z[1::2] += x[368] (*) y[448]           frodo.py:42
+    .inst 0x002011ce //  5520 mac16 z[1::2] += x[368] (*) y[448]   frodo.py:43
     movz x8, #0x1440
     movk x8, #0x440, lsl #16
-    .inst 0x00201128 //  5524 extrv y[64] = z[0::2, 2]                     frodo.py:42
+    .inst 0x00201128 //  5524 extrv y[64] = z[0::2, 2]             frodo.py:43
     movz x4, #0x14c0
     movk x4, #0x500, lsl #16
-    .inst 0x00201124 //  5525 extrv y[192] = z[0::2, 8]                    frodo.py:42
+    .inst 0x00201124 //  5525 extrv y[192] = z[0::2, 8]            frodo.py:43
     movz x11, #0x15c0
     movk x11, #0x480, lsl #16
-    .inst 0x0020112b //  5526 extrv y[448] = z[0::2, 4]                    frodo.py:42
+    .inst 0x0020112b //  5526 extrv y[448] = z[0::2, 4]            frodo.py:43
     movz x9, #0x1400
     movk x9, #0x4e0, lsl #16
-    .inst 0x00201129 //  5527 extrv y[0] = z[0::2, 7]                      frodo.py:42
+    .inst 0x00201129 //  5527 extrv y[0] = z[0::2, 7]              frodo.py:43
     movz x13, #0x140
     movk x13, #0x10, lsl #16
-    .inst 0x002011cd //  5532 mac16 z[1::2] += x[0] (*) y[320]             frodo.py:42
+    .inst 0x002011cd //  5532 mac16 z[1::2] += x[0] (*) y[320]     frodo.py:43
     movk x13, #0x4180
-    .inst 0x002011cd //  5536 mac16 z[1::2] += x[16] (*) y[384]            frodo.py:42
+    .inst 0x002011cd //  5536 mac16 z[1::2] += x[16] (*) y[384]    frodo.py:43
     movk x13, #0x8040
-    .inst 0x002011cd //  5541 mac16 z[1::2] += x[32] (*) y[64]             frodo.py:42
+    .inst 0x002011cd //  5541 mac16 z[1::2] += x[32] (*) y[64]     frodo.py:43
     movk x13, #0xc100
-    .inst 0x002011cd //  5545 mac16 z[1::2] += x[48] (*) y[256]            frodo.py:42
+    .inst 0x002011cd //  5545 mac16 z[1::2] += x[48] (*) y[256]    frodo.py:43
     add x12, x6, #1024, lsl #12
-    .inst 0x0020112c //  5528 extrv y[256] = z[0::2, 5]                    frodo.py:42
+    .inst 0x0020112c //  5528 extrv y[256] = z[0::2, 5]            frodo.py:43
     sub x15, x14, #76, lsl #12
-    .inst 0x002011cf //  5549 mac16 z[1::2] += x[64] (*) y[448]            frodo.py:42
+    .inst 0x002011cf //  5549 mac16 z[1::2] += x[64] (*) y[448]    frodo.py:43
     add x6, x13, #8, lsl #12
-    .inst 0x002011c6 //  5553 mac16 z[1::2] += x[80] (*) y[256]            frodo.py:42
+    .inst 0x002011c6 //  5553 mac16 z[1::2] += x[80] (*) y[256]    frodo.py:43
     add x5, x12, #3584, lsl #12
-    .inst 0x00201125 //  5529 extrv y[256] = z[0::2, 12]                   frodo.py:42
+    .inst 0x00201125 //  5529 extrv y[256] = z[0::2, 12]           frodo.py:43
     add x16, x8, #2048, lsl #12
-    .inst 0x00201130 //  5530 extrv y[64] = z[0::2, 6]                     frodo.py:42
+    .inst 0x00201130 //  5530 extrv y[64] = z[0::2, 6]             frodo.py:43
     movk x15, #0x8040
-    .inst 0x002011cf //  5557 mac16 z[1::2] += x[96] (*) y[64]             frodo.py:42
+    .inst 0x002011cf //  5557 mac16 z[1::2] += x[96] (*) y[64]     frodo.py:43
     movk x6, #0xc000
-    .inst 0x002011c6 //  5561 mac16 z[1::2] += x[112] (*) y[0]             frodo.py:42
+    .inst 0x002011c6 //  5561 mac16 z[1::2] += x[112] (*) y[0]     frodo.py:43
     movz x7, #0xc0
     movk x7, #0x12, lsl #16
-    .inst 0x002011c7 //  5565 mac16 z[1::2] += x[128] (*) y[192]           frodo.py:42
+    .inst 0x002011c7 //  5565 mac16 z[1::2] += x[128] (*) y[192]   frodo.py:43
     movk x7, #0x4080
-    .inst 0x002011c7 //  5569 mac16 z[1::2] += x[144] (*) y[128]           frodo.py:42
+    .inst 0x002011c7 //  5569 mac16 z[1::2] += x[144] (*) y[128]   frodo.py:43
     movz x14, #0x1540
     movk x14, #0x540, lsl #16
-    .inst 0x0020112e //  5531 extrv y[320] = z[0::2, 10]                   frodo.py:42
+    .inst 0x0020112e //  5531 extrv y[320] = z[0::2, 10]           frodo.py:43
     movk x8, #0x5a0, lsl #16
-    .inst 0x00201128 //  5540 extrv y[64] = z[0::2, 13]                    frodo.py:42
+    .inst 0x00201128 //  5540 extrv y[64] = z[0::2, 13]            frodo.py:43
     movk x9, #0x660, lsl #16
-    .inst 0x00201129 //  5573 extrv y[0] = z[0::2, 19]                     frodo.py:42
+    .inst 0x00201129 //  5573 extrv y[0] = z[0::2, 19]             frodo.py:43
     movz x4, #0x1580
     movk x4, #0x640, lsl #16
-    .inst 0x00201124 //  5574 extrv y[384] = z[0::2, 18]                   frodo.py:42
+    .inst 0x00201124 //  5574 extrv y[384] = z[0::2, 18]           frodo.py:43
     movk x11, #0x600, lsl #16
-    .inst 0x0020112b //  5575 extrv y[448] = z[0::2, 16]                   frodo.py:42
+    .inst 0x0020112b //  5575 extrv y[448] = z[0::2, 16]           frodo.py:43
     movz x13, #0x14c0
     movk x13, #0x560, lsl #16
-    .inst 0x0020112d //  5576 extrv y[192] = z[0::2, 11]                   frodo.py:42
+    .inst 0x0020112d //  5576 extrv y[192] = z[0::2, 11]           frodo.py:43
     add x12, x2, #512
     movk x12, #0x5400, lsl #48
-    .inst 0x0020100c //  5528 ldx x4,x5,x6,x7, [s+512]                     frodo.py:26
+    .inst 0x0020100c //  5528 ldx x4,x5,x6,x7, [s+512]             frodo.py:27
     movk x7, #0x8140
-    .inst 0x002011c7 //  5577 mac16 z[1::2] += x[160] (*) y[320]           frodo.py:42
+    .inst 0x002011c7 //  5577 mac16 z[1::2] += x[160] (*) y[320]   frodo.py:43
     movz x5, #0x1480
     movk x5, #0x620, lsl #16
-    .inst 0x00201125 //  5581 extrv y[128] = z[0::2, 17]                   frodo.py:42
+    .inst 0x00201125 //  5581 extrv y[128] = z[0::2, 17]           frodo.py:43
     add x16, x14, #2048, lsl #12
-    .inst 0x00201130 //  5582 extrv y[320] = z[0::2, 14]                   frodo.py:42
+    .inst 0x00201130 //  5582 extrv y[320] = z[0::2, 14]           frodo.py:43
     movk x7, #0xc0c0
-    .inst 0x002011c7 //  5593 mac16 z[1::2] += x[176] (*) y[192]           frodo.py:42
+    .inst 0x002011c7 //  5593 mac16 z[1::2] += x[176] (*) y[192]   frodo.py:43
     add x15, x13, #2048, lsl #12
-    .inst 0x0020112f //  5583 extrv y[192] = z[0::2, 15]                   frodo.py:42
+    .inst 0x0020112f //  5583 extrv y[192] = z[0::2, 15]           frodo.py:43
     movz x6, #0x100
     movk x6, #0x13, lsl #16
-    .inst 0x002011c6 //  5597 mac16 z[1::2] += x[192] (*) y[256]           frodo.py:42
+    .inst 0x002011c6 //  5597 mac16 z[1::2] += x[192] (*) y[256]   frodo.py:43
     movk x6, #0x4040
-    .inst 0x002011c6 //  5601 mac16 z[1::2] += x[208] (*) y[64]            frodo.py:42
+    .inst 0x002011c6 //  5601 mac16 z[1::2] += x[208] (*) y[64]    frodo.py:43
     movz x14, #0x1500
     movk x14, #0x760, lsl #16
-    .inst 0x0020112e //  5584 extrv y[256] = z[0::2, 27]                   frodo.py:42
+    .inst 0x0020112e //  5584 extrv y[256] = z[0::2, 27]           frodo.py:43
     movk x6, #0x8140
-    .inst 0x002011c6 //  5605 mac16 z[1::2] += x[224] (*) y[320]           frodo.py:42
+    .inst 0x002011c6 //  5605 mac16 z[1::2] += x[224] (*) y[320]   frodo.py:43
     movk x6, #0xc0c0
-    .inst 0x002011c6 //  5609 mac16 z[1::2] += x[240] (*) y[192]           frodo.py:42
+    .inst 0x002011c6 //  5609 mac16 z[1::2] += x[240] (*) y[192]   frodo.py:43
     movz x8, #0x1c0
     movk x8, #0x14, lsl #16
-    .inst 0x002011c8 //  5613 mac16 z[1::2] += x[256] (*) y[448]           frodo.py:42
+    .inst 0x002011c8 //  5613 mac16 z[1::2] += x[256] (*) y[448]   frodo.py:43
     movk x8, #0x4080
-    .inst 0x002011c8 //  5617 mac16 z[1::2] += x[272] (*) y[128]           frodo.py:42
+    .inst 0x002011c8 //  5617 mac16 z[1::2] += x[272] (*) y[128]   frodo.py:43
     movk x8, #0x8180
-    .inst 0x002011c8 //  5621 mac16 z[1::2] += x[288] (*) y[384]           frodo.py:42
+    .inst 0x002011c8 //  5621 mac16 z[1::2] += x[288] (*) y[384]   frodo.py:43
     movz x9, #0x1440
     movk x9, #0x6e0, lsl #16
-    .inst 0x00201129 //  5585 extrv y[64] = z[0::2, 23]                    frodo.py:42
+    .inst 0x00201129 //  5585 extrv y[64] = z[0::2, 23]            frodo.py:43
     movk x11, #0x7e0, lsl #16
-    .inst 0x0020112b //  5586 extrv y[448] = z[0::2, 31]                   frodo.py:42
+    .inst 0x0020112b //  5586 extrv y[448] = z[0::2, 31]           frodo.py:43
     add x4, x16, #3072, lsl #12
-    .inst 0x00201124 //  5587 extrv y[320] = z[0::2, 20]                   frodo.py:42
+    .inst 0x00201124 //  5587 extrv y[320] = z[0::2, 20]           frodo.py:43
     movz x13, #0x1580
     movk x13, #0x6a0, lsl #16
-    .inst 0x0020112d //  5588 extrv y[384] = z[0::2, 21]                   frodo.py:42
+    .inst 0x0020112d //  5588 extrv y[384] = z[0::2, 21]           frodo.py:43
     add x12, x15, #3584, lsl #12
-    .inst 0x0020112c //  5589 extrv y[192] = z[0::2, 22]                   frodo.py:42
+    .inst 0x0020112c //  5589 extrv y[192] = z[0::2, 22]           frodo.py:43
     movk x8, #0xc000
-    .inst 0x002011c8 //  5625 mac16 z[1::2] += x[304] (*) y[0]             frodo.py:42
+    .inst 0x002011c8 //  5625 mac16 z[1::2] += x[304] (*) y[0]     frodo.py:43
     movz x5, #0x1400
     movk x5, #0x700, lsl #16
-    .inst 0x00201125 //  5590 extrv y[0] = z[0::2, 24]                     frodo.py:42
+    .inst 0x00201125 //  5590 extrv y[0] = z[0::2, 24]             frodo.py:43
     movz x16, #0x140
     movk x16, #0x15, lsl #16
-    .inst 0x002011d0 //  5629 mac16 z[1::2] += x[320] (*) y[320]           frodo.py:42
+    .inst 0x002011d0 //  5629 mac16 z[1::2] += x[320] (*) y[320]   frodo.py:43
     movk x16, #0x4180
-    .inst 0x002011d0 //  5633 mac16 z[1::2] += x[336] (*) y[384]           frodo.py:42
+    .inst 0x002011d0 //  5633 mac16 z[1::2] += x[336] (*) y[384]   frodo.py:43
     movk x16, #0x80c0
-    .inst 0x002011d0 //  5637 mac16 z[1::2] += x[352] (*) y[192]           frodo.py:42
+    .inst 0x002011d0 //  5637 mac16 z[1::2] += x[352] (*) y[192]   frodo.py:43
     movk x13, #0x7c0, lsl #16
-    .inst 0x0020112d //  5591 extrv y[384] = z[0::2, 30]                   frodo.py:42
+    .inst 0x0020112d //  5591 extrv y[384] = z[0::2, 30]           frodo.py:43
     movk x16, #0xc040
-    .inst 0x002011d0 //  5641 mac16 z[1::2] += x[368] (*) y[64]            frodo.py:42
+    .inst 0x002011d0 //  5641 mac16 z[1::2] += x[368] (*) y[64]    frodo.py:43
     add x7, x9, #1024, lsl #12
-    .inst 0x00201127 //  5592 extrv y[64] = z[0::2, 25]                    frodo.py:42
+    .inst 0x00201127 //  5592 extrv y[64] = z[0::2, 25]            frodo.py:43
     movk x15, #0x780, lsl #16
-    .inst 0x0020112f //  5645 extrv y[192] = z[0::2, 28]                   frodo.py:42
+    .inst 0x0020112f //  5645 extrv y[192] = z[0::2, 28]           frodo.py:43
     add x14, x4, #3072, lsl #12
-    .inst 0x0020112e //  5646 extrv y[320] = z[0::2, 26]                   frodo.py:42
+    .inst 0x0020112e //  5646 extrv y[320] = z[0::2, 26]           frodo.py:43
     movz x6, #0x16, lsl #16
-    .inst 0x002011c6 //  5647 mac16 z[1::2] += x[384] (*) y[0]             frodo.py:42
+    .inst 0x002011c6 //  5647 mac16 z[1::2] += x[384] (*) y[0]     frodo.py:43
     movk x6, #0x4040
-    .inst 0x002011c6 //  5651 mac16 z[1::2] += x[400] (*) y[64]            frodo.py:42
+    .inst 0x002011c6 //  5651 mac16 z[1::2] += x[400] (*) y[64]    frodo.py:43
     movk x6, #0x8140
-    .inst 0x002011c6 //  5663 mac16 z[1::2] += x[416] (*) y[320]           frodo.py:42
+    .inst 0x002011c6 //  5663 mac16 z[1::2] += x[416] (*) y[320]   frodo.py:43
     movk x4, #0x7a0, lsl #16
-    .inst 0x00201124 //  5655 extrv y[320] = z[0::2, 29]                   frodo.py:42
+    .inst 0x00201124 //  5655 extrv y[320] = z[0::2, 29]           frodo.py:43
     movk x6, #0xc100
-    .inst 0x002011c6 //  5667 mac16 z[1::2] += x[432] (*) y[256]           frodo.py:42
+    .inst 0x002011c6 //  5667 mac16 z[1::2] += x[432] (*) y[256]   frodo.py:43
     movz x9, #0xc0
     movk x9, #0x17, lsl #16
-    .inst 0x002011c9 //  5671 mac16 z[1::2] += x[448] (*) y[192]           frodo.py:42
+    .inst 0x002011c9 //  5671 mac16 z[1::2] += x[448] (*) y[192]   frodo.py:43
     movz x12, #0x3880
     movk x12, #0x1d, lsl #16
     movk x12, #0xa00, lsl #48
@@ -1276,380 +1276,380 @@ RAW_ENTRY:
     movk x13, #0x17, lsl #16
     movz x16, #0x1d
     3: // for i1 < 29
-      .inst 0x0020108b //  5655 ldz z10, [a+62464*i0+64*i1+41088]            frodo.py:40
+      .inst 0x0020108b //  5655 ldz z10, [a+62464*i0+64*i1+41088]    frodo.py:41
       add x14, x11, #1376
       add x14, x14, #3, lsl #12
       movk x14, #0x1800, lsl #48
-      .inst 0x0020108e //  5656 ldz z24, [a+62464*i0+64*i1+54752]            frodo.py:40
+      .inst 0x0020108e //  5656 ldz z24, [a+62464*i0+64*i1+54752]    frodo.py:41
       sub x4, x11, #1952
       movk x4, #0x800, lsl #48
-      .inst 0x00201084 //  5657 ldz z8, [a+62464*i0+64*i1+39136]             frodo.py:40
+      .inst 0x00201084 //  5657 ldz z8, [a+62464*i0+64*i1+39136]     frodo.py:41
       add x6, x11, #608
       add x6, x6, #7, lsl #12
       movk x6, #0x2800, lsl #48
-      .inst 0x00201086 //  5658 ldz z40, [a+62464*i0+64*i1+70368]            frodo.py:40
+      .inst 0x00201086 //  5658 ldz z40, [a+62464*i0+64*i1+70368]    frodo.py:41
       add x12, x11, #3904
       movk x12, #0xe00, lsl #48
-      .inst 0x0020108c //  5659 ldz z14, [a+62464*i0+64*i1+44992]            frodo.py:40
+      .inst 0x0020108c //  5659 ldz z14, [a+62464*i0+64*i1+44992]    frodo.py:41
       add x8, x11, #2368
       add x8, x8, #8, lsl #12
       movk x8, #0x2e00, lsl #48
-      .inst 0x00201088 //  5660 ldz z46, [a+62464*i0+64*i1+76224]            frodo.py:40
+      .inst 0x00201088 //  5660 ldz z46, [a+62464*i0+64*i1+76224]    frodo.py:41
       add x14, x11, #3136
       add x14, x14, #4, lsl #12
       movk x14, #0x1e00, lsl #48
-      .inst 0x0020108e //  5661 ldz z30, [a+62464*i0+64*i1+60608]            frodo.py:40
+      .inst 0x0020108e //  5661 ldz z30, [a+62464*i0+64*i1+60608]    frodo.py:41
       sub x4, x11, #3904
       movk x4, #0x600, lsl #48
-      .inst 0x00201084 //  5662 ldz z6, [a+62464*i0+64*i1+37184]             frodo.py:40
+      .inst 0x00201084 //  5662 ldz z6, [a+62464*i0+64*i1+37184]     frodo.py:41
       sub x6, x14, #3904
       movk x6, #0x1a00, lsl #48
-      .inst 0x00201086 //  5675 ldz z26, [a+62464*i0+64*i1+56704]            frodo.py:40
+      .inst 0x00201086 //  5675 ldz z26, [a+62464*i0+64*i1+56704]    frodo.py:41
       add x12, x8, #3904
       movk x12, #0x3200, lsl #48
-      .inst 0x0020108c //  5676 ldz z50, [a+62464*i0+64*i1+80128]            frodo.py:40
+      .inst 0x0020108c //  5676 ldz z50, [a+62464*i0+64*i1+80128]    frodo.py:41
       sub x8, x8, #1952
       movk x8, #0x2c00, lsl #48
-      .inst 0x00201088 //  5677 ldz z44, [a+62464*i0+64*i1+74272]            frodo.py:40
+      .inst 0x00201088 //  5677 ldz z44, [a+62464*i0+64*i1+74272]    frodo.py:41
       add x14, x11, #3936
       add x14, x14, #10, lsl #12
       movk x14, #0x3800, lsl #48
-      .inst 0x0020108e //  5678 ldz z56, [a+62464*i0+64*i1+85984]            frodo.py:40
+      .inst 0x0020108e //  5678 ldz z56, [a+62464*i0+64*i1+85984]    frodo.py:41
       sub x4, x14, #1952
       movk x4, #0x3600, lsl #48
-      .inst 0x00201084 //  5679 ldz z54, [a+62464*i0+64*i1+84032]            frodo.py:40
+      .inst 0x00201084 //  5679 ldz z54, [a+62464*i0+64*i1+84032]    frodo.py:41
       add x6, x11, #1952
       movk x6, #0xc00, lsl #48
-      .inst 0x00201086 //  5680 ldz z12, [a+62464*i0+64*i1+43040]            frodo.py:40
+      .inst 0x00201086 //  5680 ldz z12, [a+62464*i0+64*i1+43040]    frodo.py:41
       sub x12, x14, #3904
       movk x12, #0x3400, lsl #48
-      .inst 0x0020108c //  5681 ldz z52, [a+62464*i0+64*i1+82080]            frodo.py:40
+      .inst 0x0020108c //  5681 ldz z52, [a+62464*i0+64*i1+82080]    frodo.py:41
       add x8, x11, #1184
       add x8, x8, #4, lsl #12
       movk x8, #0x1c00, lsl #48
-      .inst 0x00201088 //  5682 ldz z28, [a+62464*i0+64*i1+58656]            frodo.py:40
+      .inst 0x00201088 //  5682 ldz z28, [a+62464*i0+64*i1+58656]    frodo.py:41
       add x14, x8, #3904
       movk x14, #0x2000, lsl #48
-      .inst 0x0020108e //  5683 ldz z32, [a+62464*i0+64*i1+62560]            frodo.py:40
+      .inst 0x0020108e //  5683 ldz z32, [a+62464*i0+64*i1+62560]    frodo.py:41
       add x4, x14, #1952
       movk x4, #0x2200, lsl #48
-      .inst 0x00201084 //  5684 ldz z34, [a+62464*i0+64*i1+64512]            frodo.py:40
+      .inst 0x00201084 //  5684 ldz z34, [a+62464*i0+64*i1+64512]    frodo.py:41
       sub x6, x12, #3904
       movk x6, #0x3000, lsl #48
-      .inst 0x00201086 //  5685 ldz z48, [a+62464*i0+64*i1+78176]            frodo.py:40
+      .inst 0x00201086 //  5685 ldz z48, [a+62464*i0+64*i1+78176]    frodo.py:41
       add x12, x11, #1600
       add x12, x12, #12, lsl #12
       movk x12, #0x3e00, lsl #48
-      .inst 0x0020108c //  5686 ldz z62, [a+62464*i0+64*i1+91840]            frodo.py:40
+      .inst 0x0020108c //  5686 ldz z62, [a+62464*i0+64*i1+91840]    frodo.py:41
       add x8, x4, #3904
       movk x8, #0x2600, lsl #48
-      .inst 0x00201088 //  5687 ldz z38, [a+62464*i0+64*i1+68416]            frodo.py:40
+      .inst 0x00201088 //  5687 ldz z38, [a+62464*i0+64*i1+68416]    frodo.py:41
       sub x14, x12, #1952
       movk x14, #0x3c00, lsl #48
-      .inst 0x0020108e //  5688 ldz z60, [a+62464*i0+64*i1+89888]            frodo.py:40
+      .inst 0x0020108e //  5688 ldz z60, [a+62464*i0+64*i1+89888]    frodo.py:41
       sub x4, x12, #3904
       movk x4, #0x3a00, lsl #48
-      .inst 0x00201084 //  5689 ldz z58, [a+62464*i0+64*i1+87936]            frodo.py:40
+      .inst 0x00201084 //  5689 ldz z58, [a+62464*i0+64*i1+87936]    frodo.py:41
       add x6, x11, #1760
       add x6, x6, #1, lsl #12
       movk x6, #0x1000, lsl #48
-      .inst 0x00201086 //  5690 ldz z16, [a+62464*i0+64*i1+46944]            frodo.py:40
+      .inst 0x00201086 //  5690 ldz z16, [a+62464*i0+64*i1+46944]    frodo.py:41
       sub x12, x11, #1760
       sub x12, x12, #1, lsl #12
       movk x12, #0x400, lsl #48
-      .inst 0x0020108c //  5691 ldz z4, [a+62464*i0+64*i1+35232]             frodo.py:40
+      .inst 0x0020108c //  5691 ldz z4, [a+62464*i0+64*i1+35232]     frodo.py:41
       add x8, x6, #1952
       movk x8, #0x1200, lsl #48
-      .inst 0x00201088 //  5692 ldz z18, [a+62464*i0+64*i1+48896]            frodo.py:40
+      .inst 0x00201088 //  5692 ldz z18, [a+62464*i0+64*i1+48896]    frodo.py:41
       sub x14, x12, #3904
       movk x14, #0x0, lsl #48
-      .inst 0x0020108e //  5693 ldz z0, [a+62464*i0+64*i1+31328]             frodo.py:40
+      .inst 0x0020108e //  5693 ldz z0, [a+62464*i0+64*i1+31328]     frodo.py:41
       add x4, x11, #2560
       add x4, x4, #7, lsl #12
       movk x4, #0x2a00, lsl #48
-      .inst 0x00201084 //  5694 ldz z42, [a+62464*i0+64*i1+72320]            frodo.py:40
+      .inst 0x00201084 //  5694 ldz z42, [a+62464*i0+64*i1+72320]    frodo.py:41
       add x6, x8, #3904
       movk x6, #0x1600, lsl #48
-      .inst 0x00201086 //  5695 ldz z22, [a+62464*i0+64*i1+52800]            frodo.py:40
+      .inst 0x00201086 //  5695 ldz z22, [a+62464*i0+64*i1+52800]    frodo.py:41
       add x12, x11, #800
       add x12, x12, #6, lsl #12
       movk x12, #0x2400, lsl #48
-      .inst 0x0020108c //  5696 ldz z36, [a+62464*i0+64*i1+66464]            frodo.py:40
+      .inst 0x0020108c //  5696 ldz z36, [a+62464*i0+64*i1+66464]    frodo.py:41
       add x8, x14, #1952
       movk x8, #0x200, lsl #48
-      .inst 0x00201088 //  5697 ldz z2, [a+62464*i0+64*i1+33280]             frodo.py:40
+      .inst 0x00201088 //  5697 ldz z2, [a+62464*i0+64*i1+33280]     frodo.py:41
       sub x14, x6, #1952
       movk x14, #0x1400, lsl #48
-      .inst 0x0020108e //  5698 ldz z20, [a+62464*i0+64*i1+50848]            frodo.py:40
-      .inst 0x00201127 //  5707 extrv y[64] = z[0::2, 0]                     frodo.py:42
-      .inst 0x0020112f //  5708 extrv y[192] = z[0::2, 1]                    frodo.py:42
-      .inst 0x002011c9 //  5699 mac16 z[1::2] += x[464] (*) y[320]           frodo.py:42
-      .inst 0x002011cd //  5703 mac16 z[1::2] += x[480] (*) y[384]           frodo.py:42
+      .inst 0x0020108e //  5698 ldz z20, [a+62464*i0+64*i1+50848]    frodo.py:41
+      .inst 0x00201127 //  5707 extrv y[64] = z[0::2, 0]             frodo.py:43
+      .inst 0x0020112f //  5708 extrv y[192] = z[0::2, 1]            frodo.py:43
+      .inst 0x002011c9 //  5699 mac16 z[1::2] += x[464] (*) y[320]   frodo.py:43
+      .inst 0x002011cd //  5703 mac16 z[1::2] += x[480] (*) y[384]   frodo.py:43
       movz x4, #0xc1c0
       movk x4, #0x17, lsl #16
-      .inst 0x002011c4 //  5709 mac16 z[1::2] += x[496] (*) y[448]           frodo.py:42
-      .inst 0x00201005 //  5685 ldx x0,x1,x2,x3, [s+512*i1+768]              frodo.py:26
+      .inst 0x002011c4 //  5709 mac16 z[1::2] += x[496] (*) y[448]   frodo.py:43
+      .inst 0x00201005 //  5685 ldx x0,x1,x2,x3, [s+512*i1+768]      frodo.py:27
       movz x6, #0x40
       movk x6, #0x10, lsl #16
-      .inst 0x002011c6 //  5724 mac16 z[1::2] += x[0] (*) y[64]              frodo.py:42
+      .inst 0x002011c6 //  5724 mac16 z[1::2] += x[0] (*) y[64]      frodo.py:43
       movz x12, #0x1500
       movk x12, #0x480, lsl #16
-      .inst 0x0020112c //  5713 extrv y[256] = z[0::2, 4]                    frodo.py:42
+      .inst 0x0020112c //  5713 extrv y[256] = z[0::2, 4]            frodo.py:43
       movz x8, #0x1580
       movk x8, #0x4c0, lsl #16
-      .inst 0x00201128 //  5714 extrv y[384] = z[0::2, 6]                    frodo.py:42
+      .inst 0x00201128 //  5714 extrv y[384] = z[0::2, 6]            frodo.py:43
       movz x14, #0x15c0
       movk x14, #0x440, lsl #16
-      .inst 0x0020112e //  5715 extrv y[448] = z[0::2, 2]                    frodo.py:42
+      .inst 0x0020112e //  5715 extrv y[448] = z[0::2, 2]            frodo.py:43
       movk x6, #0x40c0
-      .inst 0x002011c6 //  5728 mac16 z[1::2] += x[16] (*) y[192]            frodo.py:42
+      .inst 0x002011c6 //  5728 mac16 z[1::2] += x[16] (*) y[192]    frodo.py:43
       sub x4, x4, #116, lsl #12
-      .inst 0x002011c4 //  5732 mac16 z[1::2] += x[32] (*) y[448]            frodo.py:42
+      .inst 0x002011c4 //  5732 mac16 z[1::2] += x[32] (*) y[448]    frodo.py:43
       movz x12, #0x1400
       movk x12, #0x460, lsl #16
-      .inst 0x0020112c //  5716 extrv y[0] = z[0::2, 3]                      frodo.py:42
+      .inst 0x0020112c //  5716 extrv y[0] = z[0::2, 3]              frodo.py:43
       movk x4, #0xc000
-      .inst 0x002011c4 //  5736 mac16 z[1::2] += x[48] (*) y[0]              frodo.py:42
+      .inst 0x002011c4 //  5736 mac16 z[1::2] += x[48] (*) y[0]      frodo.py:43
       movz x8, #0x100
       movk x8, #0x11, lsl #16
-      .inst 0x002011c8 //  5740 mac16 z[1::2] += x[64] (*) y[256]            frodo.py:42
+      .inst 0x002011c8 //  5740 mac16 z[1::2] += x[64] (*) y[256]    frodo.py:43
       movz x14, #0x1500
       movk x14, #0x580, lsl #16
-      .inst 0x0020112e //  5717 extrv y[256] = z[0::2, 12]                   frodo.py:42
+      .inst 0x0020112e //  5717 extrv y[256] = z[0::2, 12]           frodo.py:43
       add x6, x7, #2560, lsl #12
-      .inst 0x00201126 //  5718 extrv y[64] = z[0::2, 5]                     frodo.py:42
+      .inst 0x00201126 //  5718 extrv y[64] = z[0::2, 5]             frodo.py:43
       movk x8, #0x4040
-      .inst 0x002011c8 //  5744 mac16 z[1::2] += x[80] (*) y[64]             frodo.py:42
+      .inst 0x002011c8 //  5744 mac16 z[1::2] += x[80] (*) y[64]     frodo.py:43
       movz x12, #0x1480
       movk x12, #0x560, lsl #16
-      .inst 0x0020112c //  5719 extrv y[128] = z[0::2, 11]                   frodo.py:42
+      .inst 0x0020112c //  5719 extrv y[128] = z[0::2, 11]           frodo.py:43
       movz x4, #0x1540
       movk x4, #0x680, lsl #16
-      .inst 0x00201124 //  5720 extrv y[320] = z[0::2, 20]                   frodo.py:42
+      .inst 0x00201124 //  5720 extrv y[320] = z[0::2, 20]           frodo.py:43
       add x14, x5, #256
       movk x14, #0x5400, lsl #48
-      .inst 0x0020100e //  5699 ldx x4,x5,x6,x7, [s+512*i1+1024]             frodo.py:26
+      .inst 0x0020100e //  5699 ldx x4,x5,x6,x7, [s+512*i1+1024]     frodo.py:27
       movz x6, #0x14c0
       movk x6, #0x520, lsl #16
-      .inst 0x00201126 //  5721 extrv y[192] = z[0::2, 9]                    frodo.py:42
+      .inst 0x00201126 //  5721 extrv y[192] = z[0::2, 9]            frodo.py:43
       movz x8, #0x1400
       movk x8, #0x540, lsl #16
-      .inst 0x00201128 //  5722 extrv y[0] = z[0::2, 10]                     frodo.py:42
+      .inst 0x00201128 //  5722 extrv y[0] = z[0::2, 10]             frodo.py:43
       movz x12, #0x15c0
       movk x12, #0x5a0, lsl #16
-      .inst 0x0020112c //  5723 extrv y[448] = z[0::2, 13]                   frodo.py:42
+      .inst 0x0020112c //  5723 extrv y[448] = z[0::2, 13]           frodo.py:43
       sub x4, x13, #96, lsl #12
-      .inst 0x002011c4 //  5748 mac16 z[1::2] += x[96] (*) y[384]            frodo.py:42
+      .inst 0x002011c4 //  5748 mac16 z[1::2] += x[96] (*) y[384]    frodo.py:43
       movz x14, #0x1440
       movk x14, #0x5c0, lsl #16
-      .inst 0x0020112e //  5752 extrv y[64] = z[0::2, 14]                    frodo.py:42
+      .inst 0x0020112e //  5752 extrv y[64] = z[0::2, 14]            frodo.py:43
       movz x6, #0x1580
       movk x6, #0x4e0, lsl #16
-      .inst 0x00201126 //  5753 extrv y[384] = z[0::2, 7]                    frodo.py:42
+      .inst 0x00201126 //  5753 extrv y[384] = z[0::2, 7]            frodo.py:43
       sub x8, x13, #92, lsl #12
-      .inst 0x002011c8 //  5770 mac16 z[1::2] += x[112] (*) y[384]           frodo.py:42
+      .inst 0x002011c8 //  5770 mac16 z[1::2] += x[112] (*) y[384]   frodo.py:43
       add x12, x6, #512, lsl #12
-      .inst 0x0020112c //  5754 extrv y[384] = z[0::2, 8]                    frodo.py:42
+      .inst 0x0020112c //  5754 extrv y[384] = z[0::2, 8]            frodo.py:43
       sub x4, x13, #88, lsl #12
-      .inst 0x002011c4 //  5774 mac16 z[1::2] += x[128] (*) y[384]           frodo.py:42
+      .inst 0x002011c4 //  5774 mac16 z[1::2] += x[128] (*) y[384]   frodo.py:43
       movk x4, #0x40c0
-      .inst 0x002011c4 //  5778 mac16 z[1::2] += x[144] (*) y[192]           frodo.py:42
+      .inst 0x002011c4 //  5778 mac16 z[1::2] += x[144] (*) y[192]   frodo.py:43
       movk x4, #0x8000
-      .inst 0x002011c4 //  5782 mac16 z[1::2] += x[160] (*) y[0]             frodo.py:42
+      .inst 0x002011c4 //  5782 mac16 z[1::2] += x[160] (*) y[0]     frodo.py:43
       movk x4, #0xc080
-      .inst 0x002011c4 //  5786 mac16 z[1::2] += x[176] (*) y[128]           frodo.py:42
+      .inst 0x002011c4 //  5786 mac16 z[1::2] += x[176] (*) y[128]   frodo.py:43
       movz x14, #0x1400
       movk x14, #0x5e0, lsl #16
-      .inst 0x0020112e //  5755 extrv y[0] = z[0::2, 15]                     frodo.py:42
+      .inst 0x0020112e //  5755 extrv y[0] = z[0::2, 15]             frodo.py:43
       movz x6, #0x14c0
       movk x6, #0x620, lsl #16
-      .inst 0x00201126 //  5756 extrv y[192] = z[0::2, 17]                   frodo.py:42
+      .inst 0x00201126 //  5756 extrv y[192] = z[0::2, 17]           frodo.py:43
       movz x8, #0x1480
       movk x8, #0x6a0, lsl #16
-      .inst 0x00201128 //  5757 extrv y[128] = z[0::2, 21]                   frodo.py:42
+      .inst 0x00201128 //  5757 extrv y[128] = z[0::2, 21]           frodo.py:43
       movz x12, #0x100
       movk x12, #0x13, lsl #16
-      .inst 0x002011cc //  5790 mac16 z[1::2] += x[192] (*) y[256]           frodo.py:42
+      .inst 0x002011cc //  5790 mac16 z[1::2] += x[192] (*) y[256]   frodo.py:43
       movk x12, #0x41c0
-      .inst 0x002011cc //  5794 mac16 z[1::2] += x[208] (*) y[448]           frodo.py:42
+      .inst 0x002011cc //  5794 mac16 z[1::2] += x[208] (*) y[448]   frodo.py:43
       movk x12, #0x8040
-      .inst 0x002011cc //  5798 mac16 z[1::2] += x[224] (*) y[64]            frodo.py:42
+      .inst 0x002011cc //  5798 mac16 z[1::2] += x[224] (*) y[64]    frodo.py:43
       movz x4, #0x15c0
       movk x4, #0x600, lsl #16
-      .inst 0x00201124 //  5758 extrv y[448] = z[0::2, 16]                   frodo.py:42
+      .inst 0x00201124 //  5758 extrv y[448] = z[0::2, 16]           frodo.py:43
       movk x12, #0xc000
-      .inst 0x002011cc //  5802 mac16 z[1::2] += x[240] (*) y[0]             frodo.py:42
+      .inst 0x002011cc //  5802 mac16 z[1::2] += x[240] (*) y[0]     frodo.py:43
       movz x14, #0x1c0
       movk x14, #0x14, lsl #16
-      .inst 0x002011ce //  5806 mac16 z[1::2] += x[256] (*) y[448]           frodo.py:42
+      .inst 0x002011ce //  5806 mac16 z[1::2] += x[256] (*) y[448]   frodo.py:43
       movz x6, #0x1580
       movk x6, #0x660, lsl #16
-      .inst 0x00201126 //  5759 extrv y[384] = z[0::2, 19]                   frodo.py:42
+      .inst 0x00201126 //  5759 extrv y[384] = z[0::2, 19]           frodo.py:43
       movk x14, #0x40c0
-      .inst 0x002011ce //  5810 mac16 z[1::2] += x[272] (*) y[192]           frodo.py:42
+      .inst 0x002011ce //  5810 mac16 z[1::2] += x[272] (*) y[192]   frodo.py:43
       movz x8, #0x1500
       movk x8, #0x640, lsl #16
-      .inst 0x00201128 //  5760 extrv y[256] = z[0::2, 18]                   frodo.py:42
+      .inst 0x00201128 //  5760 extrv y[256] = z[0::2, 18]           frodo.py:43
       movk x14, #0x8100
-      .inst 0x002011ce //  5814 mac16 z[1::2] += x[288] (*) y[256]           frodo.py:42
+      .inst 0x002011ce //  5814 mac16 z[1::2] += x[288] (*) y[256]   frodo.py:43
       sub x4, x13, #44, lsl #12
-      .inst 0x002011c4 //  5818 mac16 z[1::2] += x[304] (*) y[384]           frodo.py:42
+      .inst 0x002011c4 //  5818 mac16 z[1::2] += x[304] (*) y[384]   frodo.py:43
       sub x12, x9, #36, lsl #12
-      .inst 0x002011cc //  5822 mac16 z[1::2] += x[320] (*) y[320]           frodo.py:42
+      .inst 0x002011cc //  5822 mac16 z[1::2] += x[320] (*) y[320]   frodo.py:43
       movk x12, #0x4080
-      .inst 0x002011cc //  5826 mac16 z[1::2] += x[336] (*) y[128]           frodo.py:42
+      .inst 0x002011cc //  5826 mac16 z[1::2] += x[336] (*) y[128]   frodo.py:43
       add x6, x8, #2048, lsl #12
-      .inst 0x00201126 //  5761 extrv y[256] = z[0::2, 22]                   frodo.py:42
+      .inst 0x00201126 //  5761 extrv y[256] = z[0::2, 22]           frodo.py:43
       movk x12, #0x8100
-      .inst 0x002011cc //  5830 mac16 z[1::2] += x[352] (*) y[256]           frodo.py:42
+      .inst 0x002011cc //  5830 mac16 z[1::2] += x[352] (*) y[256]   frodo.py:43
       movz x8, #0x14c0
       movk x8, #0x780, lsl #16
-      .inst 0x00201128 //  5762 extrv y[192] = z[0::2, 28]                   frodo.py:42
+      .inst 0x00201128 //  5762 extrv y[192] = z[0::2, 28]           frodo.py:43
       movz x14, #0x1400
       movk x14, #0x720, lsl #16
-      .inst 0x0020112e //  5763 extrv y[0] = z[0::2, 25]                     frodo.py:42
+      .inst 0x0020112e //  5763 extrv y[0] = z[0::2, 25]             frodo.py:43
       movz x4, #0x1540
       movk x4, #0x6e0, lsl #16
-      .inst 0x00201124 //  5764 extrv y[320] = z[0::2, 23]                   frodo.py:42
+      .inst 0x00201124 //  5764 extrv y[320] = z[0::2, 23]           frodo.py:43
       movz x6, #0x1480
       movk x6, #0x700, lsl #16
-      .inst 0x00201126 //  5765 extrv y[128] = z[0::2, 24]                   frodo.py:42
+      .inst 0x00201126 //  5765 extrv y[128] = z[0::2, 24]           frodo.py:43
       movz x12, #0x15c0
       movk x12, #0x7e0, lsl #16
-      .inst 0x0020112c //  5766 extrv y[448] = z[0::2, 31]                   frodo.py:42
+      .inst 0x0020112c //  5766 extrv y[448] = z[0::2, 31]           frodo.py:43
       movz x8, #0x1580
       movk x8, #0x7c0, lsl #16
-      .inst 0x00201128 //  5767 extrv y[384] = z[0::2, 30]                   frodo.py:42
+      .inst 0x00201128 //  5767 extrv y[384] = z[0::2, 30]           frodo.py:43
       movz x14, #0x1500
       movk x14, #0x740, lsl #16
-      .inst 0x0020112e //  5768 extrv y[256] = z[0::2, 26]                   frodo.py:42
+      .inst 0x0020112e //  5768 extrv y[256] = z[0::2, 26]           frodo.py:43
       movz x4, #0x1440
       movk x4, #0x760, lsl #16
-      .inst 0x00201124 //  5769 extrv y[64] = z[0::2, 27]                    frodo.py:42
+      .inst 0x00201124 //  5769 extrv y[64] = z[0::2, 27]            frodo.py:43
       sub x6, x9, #24, lsl #12
-      .inst 0x002011c6 //  5834 mac16 z[1::2] += x[368] (*) y[320]           frodo.py:42
+      .inst 0x002011c6 //  5834 mac16 z[1::2] += x[368] (*) y[320]   frodo.py:43
       movz x12, #0x1540
       movk x12, #0x7a0, lsl #16
-      .inst 0x0020112c //  5838 extrv y[320] = z[0::2, 29]                   frodo.py:42
+      .inst 0x0020112c //  5838 extrv y[320] = z[0::2, 29]           frodo.py:43
       movz x8, #0x80
       movk x8, #0x16, lsl #16
-      .inst 0x002011c8 //  5839 mac16 z[1::2] += x[384] (*) y[128]           frodo.py:42
+      .inst 0x002011c8 //  5839 mac16 z[1::2] += x[384] (*) y[128]   frodo.py:43
       movk x8, #0x4000
-      .inst 0x002011c8 //  5843 mac16 z[1::2] += x[400] (*) y[0]             frodo.py:42
+      .inst 0x002011c8 //  5843 mac16 z[1::2] += x[400] (*) y[0]     frodo.py:43
       movk x8, #0x8100
-      .inst 0x002011c8 //  5847 mac16 z[1::2] += x[416] (*) y[256]           frodo.py:42
+      .inst 0x002011c8 //  5847 mac16 z[1::2] += x[416] (*) y[256]   frodo.py:43
       movk x8, #0xc040
-      .inst 0x002011c8 //  5851 mac16 z[1::2] += x[432] (*) y[64]            frodo.py:42
+      .inst 0x002011c8 //  5851 mac16 z[1::2] += x[432] (*) y[64]    frodo.py:43
       movz x14, #0xc0
       movk x14, #0x17, lsl #16
-      .inst 0x002011ce //  5855 mac16 z[1::2] += x[448] (*) y[192]           frodo.py:42
+      .inst 0x002011ce //  5855 mac16 z[1::2] += x[448] (*) y[192]   frodo.py:43
       add x11, x11, #64
       add x5, x5, #512
     subs x16, x16, #1
     b.ne 3b
-    .inst 0x002011c9 // 11207 mac16 z[1::2] += x[464] (*) y[320]           frodo.py:42
-    .inst 0x002011cd // 11211 mac16 z[1::2] += x[480] (*) y[384]           frodo.py:42
+    .inst 0x002011c9 // 11207 mac16 z[1::2] += x[464] (*) y[320]   frodo.py:43
+    .inst 0x002011cd // 11211 mac16 z[1::2] += x[480] (*) y[384]   frodo.py:43
     movk x9, #0xc1c0
-    .inst 0x002011c9 // 11215 mac16 z[1::2] += x[496] (*) y[448]           frodo.py:42
+    .inst 0x002011c9 // 11215 mac16 z[1::2] += x[496] (*) y[448]   frodo.py:43
     movz x11, #0x3d00
     movk x11, #0x100, lsl #48
     add x16, x0, x11
     movz x7, #0x200
     msub x16, x10, x7, x16
-    .inst 0x002010b0 // 11221 stz z1, [out+512*i0+256]                     frodo.py:44
+    .inst 0x002010b0 // 11221 stz z1, [out+512*i0+256]             frodo.py:45
     add x15, x16, #16
     movk x15, #0x300, lsl #48
-    .inst 0x002010af // 11223 stz z3, [out+512*i0+272]                     frodo.py:44
+    .inst 0x002010af // 11223 stz z3, [out+512*i0+272]             frodo.py:45
     add x5, x16, #32
     movk x5, #0x500, lsl #48
-    .inst 0x002010a5 // 11225 stz z5, [out+512*i0+288]                     frodo.py:44
+    .inst 0x002010a5 // 11225 stz z5, [out+512*i0+288]             frodo.py:45
     add x4, x16, #48
     movk x4, #0x700, lsl #48
-    .inst 0x002010a4 // 11227 stz z7, [out+512*i0+304]                     frodo.py:44
+    .inst 0x002010a4 // 11227 stz z7, [out+512*i0+304]             frodo.py:45
     add x6, x16, #64
     movk x6, #0x900, lsl #48
-    .inst 0x002010a6 // 11229 stz z9, [out+512*i0+320]                     frodo.py:44
+    .inst 0x002010a6 // 11229 stz z9, [out+512*i0+320]             frodo.py:45
     add x12, x16, #80
     movk x12, #0xb00, lsl #48
-    .inst 0x002010ac // 11231 stz z11, [out+512*i0+336]                    frodo.py:44
+    .inst 0x002010ac // 11231 stz z11, [out+512*i0+336]            frodo.py:45
     add x8, x16, #96
     movk x8, #0xd00, lsl #48
-    .inst 0x002010a8 // 11233 stz z13, [out+512*i0+352]                    frodo.py:44
+    .inst 0x002010a8 // 11233 stz z13, [out+512*i0+352]            frodo.py:45
     add x14, x16, #112
     movk x14, #0xf00, lsl #48
-    .inst 0x002010ae // 11235 stz z15, [out+512*i0+368]                    frodo.py:44
+    .inst 0x002010ae // 11235 stz z15, [out+512*i0+368]            frodo.py:45
     add x13, x16, #128
     movk x13, #0x1100, lsl #48
-    .inst 0x002010ad // 11237 stz z17, [out+512*i0+384]                    frodo.py:44
+    .inst 0x002010ad // 11237 stz z17, [out+512*i0+384]            frodo.py:45
     add x9, x16, #144
     movk x9, #0x1300, lsl #48
-    .inst 0x002010a9 // 11239 stz z19, [out+512*i0+400]                    frodo.py:44
+    .inst 0x002010a9 // 11239 stz z19, [out+512*i0+400]            frodo.py:45
     add x11, x16, #160
     movk x11, #0x1500, lsl #48
-    .inst 0x002010ab // 11241 stz z21, [out+512*i0+416]                    frodo.py:44
+    .inst 0x002010ab // 11241 stz z21, [out+512*i0+416]            frodo.py:45
     add x7, x16, #176
     movk x7, #0x1700, lsl #48
-    .inst 0x002010a7 // 11243 stz z23, [out+512*i0+432]                    frodo.py:44
+    .inst 0x002010a7 // 11243 stz z23, [out+512*i0+432]            frodo.py:45
     add x16, x16, #192
     movk x16, #0x1900, lsl #48
-    .inst 0x002010b0 // 11245 stz z25, [out+512*i0+448]                    frodo.py:44
+    .inst 0x002010b0 // 11245 stz z25, [out+512*i0+448]            frodo.py:45
     add x15, x4, #160
     movk x15, #0x1b00, lsl #48
-    .inst 0x002010af // 11247 stz z27, [out+512*i0+464]                    frodo.py:44
+    .inst 0x002010af // 11247 stz z27, [out+512*i0+464]            frodo.py:45
     add x5, x4, #176
     movk x5, #0x1d00, lsl #48
-    .inst 0x002010a5 // 11249 stz z29, [out+512*i0+480]                    frodo.py:44
+    .inst 0x002010a5 // 11249 stz z29, [out+512*i0+480]            frodo.py:45
     add x4, x4, #192
     movk x4, #0x1f00, lsl #48
-    .inst 0x002010a4 // 11251 stz z31, [out+512*i0+496]                    frodo.py:44
+    .inst 0x002010a4 // 11251 stz z31, [out+512*i0+496]            frodo.py:45
     add x6, x6, #192
     movk x6, #0x2100, lsl #48
-    .inst 0x002010a6 // 11253 stz z33, [out+512*i0+512]                    frodo.py:44
+    .inst 0x002010a6 // 11253 stz z33, [out+512*i0+512]            frodo.py:45
     add x12, x7, #96
     movk x12, #0x2300, lsl #48
-    .inst 0x002010ac // 11255 stz z35, [out+512*i0+528]                    frodo.py:44
+    .inst 0x002010ac // 11255 stz z35, [out+512*i0+528]            frodo.py:45
     add x8, x7, #112
     movk x8, #0x2500, lsl #48
-    .inst 0x002010a8 // 11257 stz z37, [out+512*i0+544]                    frodo.py:44
+    .inst 0x002010a8 // 11257 stz z37, [out+512*i0+544]            frodo.py:45
     add x14, x7, #128
     movk x14, #0x2700, lsl #48
-    .inst 0x002010ae // 11259 stz z39, [out+512*i0+560]                    frodo.py:44
+    .inst 0x002010ae // 11259 stz z39, [out+512*i0+560]            frodo.py:45
     add x13, x7, #144
     movk x13, #0x2900, lsl #48
-    .inst 0x002010ad // 11261 stz z41, [out+512*i0+576]                    frodo.py:44
+    .inst 0x002010ad // 11261 stz z41, [out+512*i0+576]            frodo.py:45
     add x9, x7, #160
     movk x9, #0x2b00, lsl #48
-    .inst 0x002010a9 // 11263 stz z43, [out+512*i0+592]                    frodo.py:44
+    .inst 0x002010a9 // 11263 stz z43, [out+512*i0+592]            frodo.py:45
     add x11, x7, #176
     movk x11, #0x2d00, lsl #48
-    .inst 0x002010ab // 11265 stz z45, [out+512*i0+608]                    frodo.py:44
+    .inst 0x002010ab // 11265 stz z45, [out+512*i0+608]            frodo.py:45
     add x7, x7, #192
     movk x7, #0x2f00, lsl #48
-    .inst 0x002010a7 // 11267 stz z47, [out+512*i0+624]                    frodo.py:44
+    .inst 0x002010a7 // 11267 stz z47, [out+512*i0+624]            frodo.py:45
     add x16, x16, #192
     movk x16, #0x3100, lsl #48
-    .inst 0x002010b0 // 11269 stz z49, [out+512*i0+640]                    frodo.py:44
+    .inst 0x002010b0 // 11269 stz z49, [out+512*i0+640]            frodo.py:45
     add x15, x4, #160
     movk x15, #0x3300, lsl #48
-    .inst 0x002010af // 11271 stz z51, [out+512*i0+656]                    frodo.py:44
+    .inst 0x002010af // 11271 stz z51, [out+512*i0+656]            frodo.py:45
     add x5, x4, #176
     movk x5, #0x3500, lsl #48
-    .inst 0x002010a5 // 11273 stz z53, [out+512*i0+672]                    frodo.py:44
+    .inst 0x002010a5 // 11273 stz z53, [out+512*i0+672]            frodo.py:45
     add x4, x4, #192
     movk x4, #0x3700, lsl #48
-    .inst 0x002010a4 // 11275 stz z55, [out+512*i0+688]                    frodo.py:44
+    .inst 0x002010a4 // 11275 stz z55, [out+512*i0+688]            frodo.py:45
     add x6, x6, #192
     movk x6, #0x3900, lsl #48
-    .inst 0x002010a6 // 11277 stz z57, [out+512*i0+704]                    frodo.py:44
+    .inst 0x002010a6 // 11277 stz z57, [out+512*i0+704]            frodo.py:45
     add x12, x7, #96
     movk x12, #0x3b00, lsl #48
-    .inst 0x002010ac // 11279 stz z59, [out+512*i0+720]                    frodo.py:44
+    .inst 0x002010ac // 11279 stz z59, [out+512*i0+720]            frodo.py:45
     add x8, x7, #112
     movk x8, #0x3d00, lsl #48
-    .inst 0x002010a8 // 11281 stz z61, [out+512*i0+736]                    frodo.py:44
+    .inst 0x002010a8 // 11281 stz z61, [out+512*i0+736]            frodo.py:45
     add x14, x7, #128
     movk x14, #0x3f00, lsl #48
-    .inst 0x002010ae // 11283 stz z63, [out+512*i0+752]                    frodo.py:44
+    .inst 0x002010ae // 11283 stz z63, [out+512*i0+752]            frodo.py:45
   subs x10, x10, #1
   b.ne 2b
   cbz x17, 1f

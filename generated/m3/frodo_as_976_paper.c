@@ -51,380 +51,380 @@ __attribute__((noinline)) static void amx_frodo_as_976_paper_m3_body(uint64_t x0
   if (switches) SET_OR_CLR(0);
   ADD(x4, x2, 0);
   MOVK(x4, 0x5300, 48);
-  AMX(0, x4); //     0 ldx x3,x4,x5,x6, [s]                         frodo.py:26
+  AMX(0, x4); //     0 ldx x3,x4,x5,x6, [s]                 frodo.py:27
   ADD(x5, x1, 3904);
   MOVK(x5, 0x500, 48);
-  AMX(4, x5); //     1 ldz z5, [a+3904]                             frodo.py:40
+  AMX(4, x5); //     1 ldz z5, [a+3904]                     frodo.py:41
   ADD(x6, x1, 992);
   ADD(x6, x6, 20480);
   MOVK(x6, 0x1700, 48);
-  AMX(4, x6); //     2 ldz z23, [a+21472]                           frodo.py:40
+  AMX(4, x6); //     2 ldz z23, [a+21472]                   frodo.py:41
   ADD(x7, x1, 0);
   MOVK(x7, 0x100, 48);
-  AMX(4, x7); //     3 ldz z1, [a]                                  frodo.py:40
+  AMX(4, x7); //     3 ldz z1, [a]                          frodo.py:41
   ADD(x8, x6, 1952);
   MOVK(x8, 0x1900, 48);
-  AMX(4, x8); //     4 ldz z25, [a+23424]                           frodo.py:40
+  AMX(4, x8); //     4 ldz z25, [a+23424]                   frodo.py:41
   ADD(x9, x1, 1376);
   ADD(x9, x9, 12288);
   MOVK(x9, 0xf00, 48);
-  AMX(4, x9); //     5 ldz z15, [a+13664]                           frodo.py:40
+  AMX(4, x9); //     5 ldz z15, [a+13664]                   frodo.py:41
   ADD(x10, x9, 1952);
   MOVK(x10, 0x1100, 48);
-  AMX(4, x10); //     6 ldz z17, [a+15616]                           frodo.py:40
+  AMX(4, x10); //     6 ldz z17, [a+15616]                   frodo.py:41
   ADD(x11, x5, 1952);
   MOVK(x11, 0x700, 48);
-  AMX(4, x11); //     7 ldz z7, [a+5856]                             frodo.py:40
+  AMX(4, x11); //     7 ldz z7, [a+5856]                     frodo.py:41
   ADD(x12, x9, -1952);
   MOVK(x12, 0xd00, 48);
-  AMX(4, x12); //     8 ldz z13, [a+11712]                           frodo.py:40
+  AMX(4, x12); //     8 ldz z13, [a+11712]                   frodo.py:41
   ADD(x13, x9, -3904);
   MOVK(x13, 0xb00, 48);
-  AMX(4, x13); //     9 ldz z11, [a+9760]                            frodo.py:40
+  AMX(4, x13); //     9 ldz z11, [a+9760]                    frodo.py:41
   ADD(x14, x6, -3904);
   MOVK(x14, 0x1300, 48);
-  AMX(4, x14); //    10 ldz z19, [a+17568]                           frodo.py:40
+  AMX(4, x14); //    10 ldz z19, [a+17568]                   frodo.py:41
   ADD(x15, x1, 608);
   ADD(x15, x15, 28672);
   MOVK(x15, 0x1f00, 48);
-  AMX(4, x15); //    11 ldz z31, [a+29280]                           frodo.py:40
+  AMX(4, x15); //    11 ldz z31, [a+29280]                   frodo.py:41
   ADD(x16, x6, 3904);
   MOVK(x16, 0x1b00, 48);
-  AMX(4, x16); //    12 ldz z27, [a+25376]                           frodo.py:40
+  AMX(4, x16); //    12 ldz z27, [a+25376]                   frodo.py:41
   ADD(x4, x6, -1952);
   MOVK(x4, 0x1500, 48);
-  AMX(4, x4); //    13 ldz z21, [a+19520]                           frodo.py:40
+  AMX(4, x4); //    13 ldz z21, [a+19520]                   frodo.py:41
   ADD(x5, x5, 3904);
   MOVK(x5, 0x900, 48);
-  AMX(4, x5); //    14 ldz z9, [a+7808]                             frodo.py:40
+  AMX(4, x5); //    14 ldz z9, [a+7808]                     frodo.py:41
   ADD(x6, x15, -1952);
   MOVK(x6, 0x1d00, 48);
-  AMX(4, x6); //    15 ldz z29, [a+27328]                           frodo.py:40
+  AMX(4, x6); //    15 ldz z29, [a+27328]                   frodo.py:41
   ADD(x7, x1, 1952);
   MOVK(x7, 0x300, 48);
-  AMX(4, x7); //    16 ldz z3, [a+1952]                             frodo.py:40
+  AMX(4, x7); //    16 ldz z3, [a+1952]                     frodo.py:41
   ADD(x8, x3, 144);
   MOVK(x8, 0x1200, 48);
-  AMX(4, x8); //    17 ldz z18, [e+144]                             frodo.py:38
+  AMX(4, x8); //    17 ldz z18, [e+144]                     frodo.py:39
   ADD(x9, x3, 96);
   MOVK(x9, 0xc00, 48);
-  AMX(4, x9); //    18 ldz z12, [e+96]                              frodo.py:38
-  AMX(4, x3); //    19 ldz z0, [e]                                  frodo.py:38
+  AMX(4, x9); //    18 ldz z12, [e+96]                      frodo.py:39
+  AMX(4, x3); //    19 ldz z0, [e]                          frodo.py:39
   ADD(x10, x3, 16);
   MOVK(x10, 0x200, 48);
-  AMX(4, x10); //    20 ldz z2, [e+16]                               frodo.py:38
+  AMX(4, x10); //    20 ldz z2, [e+16]                       frodo.py:39
   ADD(x11, x3, 208);
   MOVK(x11, 0x1a00, 48);
-  AMX(4, x11); //    21 ldz z26, [e+208]                             frodo.py:38
+  AMX(4, x11); //    21 ldz z26, [e+208]                     frodo.py:39
   ADD(x12, x3, 80);
   MOVK(x12, 0xa00, 48);
-  AMX(4, x12); //    22 ldz z10, [e+80]                              frodo.py:38
+  AMX(4, x12); //    22 ldz z10, [e+80]                      frodo.py:39
   MOVZ(x13, 0x1580, 0);
   MOVK(x13, 0x490, 16);
-  AMX(9, x13); //    22 extrv y[384] = z[1::2, 4]                    frodo.py:42
+  AMX(9, x13); //    22 extrv y[384] = z[1::2, 4]            frodo.py:43
   ADD(x14, x3, 112);
   MOVK(x14, 0xe00, 48);
-  AMX(4, x14); //    23 ldz z14, [e+112]                             frodo.py:38
+  AMX(4, x14); //    23 ldz z14, [e+112]                     frodo.py:39
   MOVZ(x15, 0x15c0, 0);
   MOVK(x15, 0x410, 16);
-  AMX(9, x15); //    24 extrv y[448] = z[1::2, 0]                    frodo.py:42
+  AMX(9, x15); //    24 extrv y[448] = z[1::2, 0]            frodo.py:43
   ADD(x16, x3, 128);
   MOVK(x16, 0x1000, 48);
-  AMX(4, x16); //    24 ldz z16, [e+128]                             frodo.py:38
+  AMX(4, x16); //    24 ldz z16, [e+128]                     frodo.py:39
   MOVZ(x4, 0x1500, 0);
   MOVK(x4, 0x470, 16);
-  AMX(9, x4); //    26 extrv y[256] = z[1::2, 3]                    frodo.py:42
+  AMX(9, x4); //    26 extrv y[256] = z[1::2, 3]            frodo.py:43
   ADD(x5, x3, 160);
   MOVK(x5, 0x1400, 48);
-  AMX(4, x5); //    25 ldz z20, [e+160]                             frodo.py:38
+  AMX(4, x5); //    25 ldz z20, [e+160]                     frodo.py:39
   ADD(x6, x3, 64);
   MOVK(x6, 0x800, 48);
-  AMX(4, x6); //    26 ldz z8, [e+64]                               frodo.py:38
+  AMX(4, x6); //    26 ldz z8, [e+64]                       frodo.py:39
   ADD(x7, x3, 48);
   MOVK(x7, 0x600, 48);
-  AMX(4, x7); //    27 ldz z6, [e+48]                               frodo.py:38
+  AMX(4, x7); //    27 ldz z6, [e+48]                       frodo.py:39
   ADD(x8, x3, 224);
   MOVK(x8, 0x1c00, 48);
-  AMX(4, x8); //    28 ldz z28, [e+224]                             frodo.py:38
+  AMX(4, x8); //    28 ldz z28, [e+224]                     frodo.py:39
   ADD(x9, x3, 176);
   MOVK(x9, 0x1600, 48);
-  AMX(4, x9); //    29 ldz z22, [e+176]                             frodo.py:38
+  AMX(4, x9); //    29 ldz z22, [e+176]                     frodo.py:39
   MOVZ(x10, 0x1400, 0);
   MOVK(x10, 0x5b0, 16);
-  AMX(9, x10); //    28 extrv y[0] = z[1::2, 13]                     frodo.py:42
+  AMX(9, x10); //    28 extrv y[0] = z[1::2, 13]             frodo.py:43
   MOVZ(x11, 0x14c0, 0);
   MOVK(x11, 0x430, 16);
-  AMX(9, x11); //    30 extrv y[192] = z[1::2, 1]                    frodo.py:42
+  AMX(9, x11); //    30 extrv y[192] = z[1::2, 1]            frodo.py:43
   ADD(x12, x3, 240);
   MOVK(x12, 0x1e00, 48);
-  AMX(4, x12); //    30 ldz z30, [e+240]                             frodo.py:38
+  AMX(4, x12); //    30 ldz z30, [e+240]                     frodo.py:39
   ADD(x13, x3, 32);
   MOVK(x13, 0x400, 48);
-  AMX(4, x13); //    31 ldz z4, [e+32]                               frodo.py:38
+  AMX(4, x13); //    31 ldz z4, [e+32]                       frodo.py:39
   ADD(x14, x3, 192);
   MOVK(x14, 0x1800, 48);
-  AMX(4, x14); //    32 ldz z24, [e+192]                             frodo.py:38
+  AMX(4, x14); //    32 ldz z24, [e+192]                     frodo.py:39
   MOVZ(x15, 0x1c0, 0);
   MOVK(x15, 0x3, 16);
-  AMX(14, x15); //    41 mac16 z[0::2] += x[192] (*) y[448]           frodo.py:42
+  AMX(14, x15); //    41 mac16 z[0::2] += x[192] (*) y[448]   frodo.py:43
   MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x4d0, 16);
-  AMX(9, x16); //    32 extrv y[128] = z[1::2, 6]                    frodo.py:42
+  AMX(9, x16); //    32 extrv y[128] = z[1::2, 6]            frodo.py:43
   MOVZ(x4, 0x1440, 0);
   MOVK(x4, 0x450, 16);
-  AMX(9, x4); //    34 extrv y[64] = z[1::2, 2]                     frodo.py:42
+  AMX(9, x4); //    34 extrv y[64] = z[1::2, 2]             frodo.py:43
   MOVZ(x5, 0x1540, 0);
   MOVK(x5, 0x4b0, 16);
-  AMX(9, x5); //    36 extrv y[320] = z[1::2, 5]                    frodo.py:42
+  AMX(9, x5); //    36 extrv y[320] = z[1::2, 5]            frodo.py:43
   MOVK(x15, 0x40c0, 0);
-  AMX(14, x15); //    47 mac16 z[0::2] += x[208] (*) y[192]           frodo.py:42
+  AMX(14, x15); //    47 mac16 z[0::2] += x[208] (*) y[192]   frodo.py:43
   MOVZ(x6, 0x15c0, 0);
   MOVK(x6, 0x5f0, 16);
-  AMX(9, x6); //    38 extrv y[448] = z[1::2, 15]                   frodo.py:42
+  AMX(9, x6); //    38 extrv y[448] = z[1::2, 15]           frodo.py:43
   ADD(x7, x11, 14680064);
-  AMX(9, x7); //    39 extrv y[192] = z[1::2, 8]                    frodo.py:42
+  AMX(9, x7); //    39 extrv y[192] = z[1::2, 8]            frodo.py:43
   MOVK(x15, 0x8040, 0);
-  AMX(14, x15); //    51 mac16 z[0::2] += x[224] (*) y[64]            frodo.py:42
+  AMX(14, x15); //    51 mac16 z[0::2] += x[224] (*) y[64]    frodo.py:43
   MOVK(x15, 0xc100, 0);
-  AMX(14, x15); //    55 mac16 z[0::2] += x[240] (*) y[256]           frodo.py:42
+  AMX(14, x15); //    55 mac16 z[0::2] += x[240] (*) y[256]   frodo.py:43
   MOVZ(x8, 0x180, 0);
   MOVK(x8, 0x4, 16);
-  AMX(14, x8); //    59 mac16 z[0::2] += x[256] (*) y[384]           frodo.py:42
+  AMX(14, x8); //    59 mac16 z[0::2] += x[256] (*) y[384]   frodo.py:43
   MOVK(x8, 0x4140, 0);
-  AMX(14, x8); //    63 mac16 z[0::2] += x[272] (*) y[320]           frodo.py:42
+  AMX(14, x8); //    63 mac16 z[0::2] += x[272] (*) y[320]   frodo.py:43
   MOVK(x8, 0x8080, 0);
-  AMX(14, x8); //    67 mac16 z[0::2] += x[288] (*) y[128]           frodo.py:42
+  AMX(14, x8); //    67 mac16 z[0::2] += x[288] (*) y[128]   frodo.py:43
   MOVZ(x9, 0x1580, 0);
   MOVK(x9, 0x4f0, 16);
-  AMX(9, x9); //    40 extrv y[384] = z[1::2, 7]                    frodo.py:42
+  AMX(9, x9); //    40 extrv y[384] = z[1::2, 7]            frodo.py:43
   MOVK(x8, 0xc180, 0);
-  AMX(14, x8); //    71 mac16 z[0::2] += x[304] (*) y[384]           frodo.py:42
+  AMX(14, x8); //    71 mac16 z[0::2] += x[304] (*) y[384]   frodo.py:43
   MOVZ(x10, 0xc0, 0);
   MOVK(x10, 0x5, 16);
-  AMX(14, x10); //    75 mac16 z[0::2] += x[320] (*) y[192]           frodo.py:42
+  AMX(14, x10); //    75 mac16 z[0::2] += x[320] (*) y[192]   frodo.py:43
   MOVK(x16, 0x5d0, 16);
-  AMX(9, x16); //    45 extrv y[128] = z[1::2, 14]                   frodo.py:42
+  AMX(9, x16); //    45 extrv y[128] = z[1::2, 14]           frodo.py:43
   MOVK(x11, 0x530, 16);
-  AMX(9, x11); //    46 extrv y[192] = z[1::2, 9]                    frodo.py:42
+  AMX(9, x11); //    46 extrv y[192] = z[1::2, 9]            frodo.py:43
   MOVZ(x12, 0x1500, 0);
   MOVK(x12, 0x570, 16);
-  AMX(9, x12); //    79 extrv y[256] = z[1::2, 11]                   frodo.py:42
+  AMX(9, x12); //    79 extrv y[256] = z[1::2, 11]           frodo.py:43
   ADD(x13, x9, 10485760);
-  AMX(9, x13); //    80 extrv y[384] = z[1::2, 12]                   frodo.py:42
+  AMX(9, x13); //    80 extrv y[384] = z[1::2, 12]           frodo.py:43
   MOVK(x4, 0x550, 16);
-  AMX(9, x4); //    81 extrv y[64] = z[1::2, 10]                    frodo.py:42
+  AMX(9, x4); //    81 extrv y[64] = z[1::2, 10]            frodo.py:43
   ADD(x14, x2, 256);
   MOVK(x14, 0x5000, 48);
-  AMX(0, x14); //    36 ldx x0,x1,x2,x3, [s+256]                     frodo.py:26
+  AMX(0, x14); //    36 ldx x0,x1,x2,x3, [s+256]             frodo.py:27
   ADD(x5, x1, 1216);
   ADD(x5, x5, 16384);
   MOVK(x5, 0x1300, 48);
-  AMX(4, x5); //    81 ldz z19, [a+17600]                           frodo.py:40
+  AMX(4, x5); //    81 ldz z19, [a+17600]                   frodo.py:41
   ADD(x6, x1, 1792);
   ADD(x6, x6, 4096);
   MOVK(x6, 0x700, 48);
-  AMX(4, x6); //    82 ldz z7, [a+5888]                             frodo.py:40
+  AMX(4, x6); //    82 ldz z7, [a+5888]                     frodo.py:41
   ADD(x15, x2, 0);
   MOVK(x15, 0x700, 48);
-  AMX(0, x15); //    40 ldx x7, [s]                                  frodo.py:26
+  AMX(0, x15); //    40 ldx x7, [s]                          frodo.py:27
   ADD(x9, x1, 2976);
   ADD(x9, x9, 20480);
   MOVK(x9, 0x1900, 48);
-  AMX(4, x9); //    83 ldz z25, [a+23456]                           frodo.py:40
+  AMX(4, x9); //    83 ldz z25, [a+23456]                   frodo.py:41
   ADD(x8, x5, -1952);
   MOVK(x8, 0x1100, 48);
-  AMX(4, x8); //    84 ldz z17, [a+15648]                           frodo.py:40
+  AMX(4, x8); //    84 ldz z17, [a+15648]                   frodo.py:41
   ADD(x10, x5, 3904);
   MOVK(x10, 0x1700, 48);
-  AMX(4, x10); //    85 ldz z23, [a+21504]                           frodo.py:40
+  AMX(4, x10); //    85 ldz z23, [a+21504]                   frodo.py:41
   ADD(x16, x5, 1952);
   MOVK(x16, 0x1500, 48);
-  AMX(4, x16); //    86 ldz z21, [a+19552]                           frodo.py:40
+  AMX(4, x16); //    86 ldz z21, [a+19552]                   frodo.py:41
   ADD(x11, x8, -3904);
   MOVK(x11, 0xd00, 48);
-  AMX(4, x11); //    87 ldz z13, [a+11744]                           frodo.py:40
+  AMX(4, x11); //    87 ldz z13, [a+11744]                   frodo.py:41
   ADD(x12, x9, 1952);
   MOVK(x12, 0x1b00, 48);
-  AMX(4, x12); //    88 ldz z27, [a+25408]                           frodo.py:40
+  AMX(4, x12); //    88 ldz z27, [a+25408]                   frodo.py:41
   ADD(x13, x6, 3904);
   MOVK(x13, 0xb00, 48);
-  AMX(4, x13); //    89 ldz z11, [a+9792]                            frodo.py:40
+  AMX(4, x13); //    89 ldz z11, [a+9792]                    frodo.py:41
   MOVZ(x4, 0x40c0, 0);
   MOVK(x4, 0x5, 16);
-  AMX(14, x4); //    90 mac16 z[0::2] += x[336] (*) y[192]           frodo.py:42
+  AMX(14, x4); //    90 mac16 z[0::2] += x[336] (*) y[192]   frodo.py:43
   ADD(x14, x6, 1952);
   MOVK(x14, 0x900, 48);
-  AMX(4, x14); //    94 ldz z9, [a+7840]                             frodo.py:40
+  AMX(4, x14); //    94 ldz z9, [a+7840]                     frodo.py:41
   MOVK(x4, 0x8040, 0);
-  AMX(14, x4); //    98 mac16 z[0::2] += x[352] (*) y[64]            frodo.py:42
+  AMX(14, x4); //    98 mac16 z[0::2] += x[352] (*) y[64]    frodo.py:43
   MOVK(x4, 0xc100, 0);
-  AMX(14, x4); //   102 mac16 z[0::2] += x[368] (*) y[256]           frodo.py:42
+  AMX(14, x4); //   102 mac16 z[0::2] += x[368] (*) y[256]   frodo.py:43
   ADD(x5, x12, 3904);
   MOVK(x5, 0x1f00, 48);
-  AMX(4, x5); //    95 ldz z31, [a+29312]                           frodo.py:40
+  AMX(4, x5); //    95 ldz z31, [a+29312]                   frodo.py:41
   ADD(x6, x8, -1952);
   MOVK(x6, 0xf00, 48);
-  AMX(4, x6); //    96 ldz z15, [a+13696]                           frodo.py:40
+  AMX(4, x6); //    96 ldz z15, [a+13696]                   frodo.py:41
   ADD(x15, x1, 3936);
   MOVK(x15, 0x500, 48);
-  AMX(4, x15); //    97 ldz z5, [a+3936]                             frodo.py:40
+  AMX(4, x15); //    97 ldz z5, [a+3936]                     frodo.py:41
   ADD(x9, x1, 1984);
   MOVK(x9, 0x300, 48);
-  AMX(4, x9); //   106 ldz z3, [a+1984]                             frodo.py:40
+  AMX(4, x9); //   106 ldz z3, [a+1984]                     frodo.py:41
   ADD(x8, x1, 32);
   MOVK(x8, 0x100, 48);
-  AMX(4, x8); //   107 ldz z1, [a+32]                               frodo.py:40
+  AMX(4, x8); //   107 ldz z1, [a+32]                       frodo.py:41
   ADD(x10, x12, 1952);
   MOVK(x10, 0x1d00, 48);
-  AMX(4, x10); //   108 ldz z29, [a+27360]                           frodo.py:40
-  AMX(9, x7); //   117 extrv y[192] = z[1::2, 8]                    frodo.py:42
+  AMX(4, x10); //   108 ldz z29, [a+27360]                   frodo.py:41
+  AMX(9, x7); //   117 extrv y[192] = z[1::2, 8]            frodo.py:43
   MOVZ(x16, 0x180, 0);
   MOVK(x16, 0x6, 16);
-  AMX(14, x16); //   109 mac16 z[0::2] += x[384] (*) y[384]           frodo.py:42
+  AMX(14, x16); //   109 mac16 z[0::2] += x[384] (*) y[384]   frodo.py:43
   MOVZ(x11, 0x1540, 0);
   MOVK(x11, 0x410, 16);
-  AMX(9, x11); //   118 extrv y[320] = z[1::2, 0]                    frodo.py:42
+  AMX(9, x11); //   118 extrv y[320] = z[1::2, 0]            frodo.py:43
   MOVZ(x12, 0x1500, 0);
   MOVK(x12, 0x430, 16);
-  AMX(9, x12); //   119 extrv y[256] = z[1::2, 1]                    frodo.py:42
+  AMX(9, x12); //   119 extrv y[256] = z[1::2, 1]            frodo.py:43
   MOVZ(x13, 0x1580, 0);
   MOVK(x13, 0x450, 16);
-  AMX(9, x13); //   120 extrv y[384] = z[1::2, 2]                    frodo.py:42
+  AMX(9, x13); //   120 extrv y[384] = z[1::2, 2]            frodo.py:43
   MOVK(x16, 0x4000, 0);
-  AMX(14, x16); //   113 mac16 z[0::2] += x[400] (*) y[0]             frodo.py:42
+  AMX(14, x16); //   113 mac16 z[0::2] += x[400] (*) y[0]     frodo.py:43
   MOVK(x16, 0x8080, 0);
-  AMX(14, x16); //   121 mac16 z[0::2] += x[416] (*) y[128]           frodo.py:42
+  AMX(14, x16); //   121 mac16 z[0::2] += x[416] (*) y[128]   frodo.py:43
   MOVK(x16, 0xc1c0, 0);
-  AMX(14, x16); //   125 mac16 z[0::2] += x[432] (*) y[448]           frodo.py:42
+  AMX(14, x16); //   125 mac16 z[0::2] += x[432] (*) y[448]   frodo.py:43
   MOVZ(x14, 0x140, 0);
-  AMX(14, x14); //   135 mac16 z[0::2] += x[0] (*) y[320]             frodo.py:42
+  AMX(14, x14); //   135 mac16 z[0::2] += x[0] (*) y[320]     frodo.py:43
   ADD(x4, x11, 6291456);
-  AMX(9, x4); //   129 extrv y[320] = z[1::2, 3]                    frodo.py:42
+  AMX(9, x4); //   129 extrv y[320] = z[1::2, 3]            frodo.py:43
   MOVZ(x5, 0x1480, 0);
   MOVK(x5, 0x490, 16);
-  AMX(9, x5); //   130 extrv y[128] = z[1::2, 4]                    frodo.py:42
+  AMX(9, x5); //   130 extrv y[128] = z[1::2, 4]            frodo.py:43
   MOVZ(x6, 0x4100, 0);
-  AMX(14, x6); //   139 mac16 z[0::2] += x[16] (*) y[256]            frodo.py:42
+  AMX(14, x6); //   139 mac16 z[0::2] += x[16] (*) y[256]    frodo.py:43
   MOVZ(x15, 0x8180, 0);
-  AMX(14, x15); //   143 mac16 z[0::2] += x[32] (*) y[384]            frodo.py:42
+  AMX(14, x15); //   143 mac16 z[0::2] += x[32] (*) y[384]    frodo.py:43
   MOVZ(x9, 0xc140, 0);
-  AMX(14, x9); //   147 mac16 z[0::2] += x[48] (*) y[320]            frodo.py:42
+  AMX(14, x9); //   147 mac16 z[0::2] += x[48] (*) y[320]    frodo.py:43
   MOVZ(x8, 0x80, 0);
   MOVK(x8, 0x1, 16);
-  AMX(14, x8); //   151 mac16 z[0::2] += x[64] (*) y[128]            frodo.py:42
+  AMX(14, x8); //   151 mac16 z[0::2] += x[64] (*) y[128]    frodo.py:43
   ADD(x10, x11, 10485760);
-  AMX(9, x10); //   131 extrv y[320] = z[1::2, 5]                    frodo.py:42
+  AMX(9, x10); //   131 extrv y[320] = z[1::2, 5]            frodo.py:43
   MOVZ(x7, 0x15c0, 0);
   MOVK(x7, 0x4d0, 16);
-  AMX(9, x7); //   132 extrv y[448] = z[1::2, 6]                    frodo.py:42
+  AMX(9, x7); //   132 extrv y[448] = z[1::2, 6]            frodo.py:43
   MOVZ(x11, 0x1440, 0);
   MOVK(x11, 0x530, 16);
-  AMX(9, x11); //   133 extrv y[64] = z[1::2, 9]                     frodo.py:42
+  AMX(9, x11); //   133 extrv y[64] = z[1::2, 9]             frodo.py:43
   ADD(x12, x13, 10485760);
-  AMX(9, x12); //   134 extrv y[384] = z[1::2, 7]                    frodo.py:42
+  AMX(9, x12); //   134 extrv y[384] = z[1::2, 7]            frodo.py:43
   ADD(x13, x9, 32768);
-  AMX(14, x13); //   155 mac16 z[0::2] += x[80] (*) y[320]            frodo.py:42
+  AMX(14, x13); //   155 mac16 z[0::2] += x[80] (*) y[320]    frodo.py:43
   MOVK(x8, 0x81c0, 0);
-  AMX(14, x8); //   159 mac16 z[0::2] += x[96] (*) y[448]            frodo.py:42
+  AMX(14, x8); //   159 mac16 z[0::2] += x[96] (*) y[448]    frodo.py:43
   ADD(x16, x2, 512);
   MOVK(x16, 0x5400, 48);
-  AMX(0, x16); //   114 ldx x4,x5,x6,x7, [s+512]                     frodo.py:26
+  AMX(0, x16); //   114 ldx x4,x5,x6,x7, [s+512]             frodo.py:27
   ADD(x14, x5, 12582912);
-  AMX(9, x14); //   163 extrv y[128] = z[1::2, 10]                   frodo.py:42
+  AMX(9, x14); //   163 extrv y[128] = z[1::2, 10]           frodo.py:43
   ADD(x4, x15, 81920);
-  AMX(14, x4); //   164 mac16 z[0::2] += x[112] (*) y[384]           frodo.py:42
+  AMX(14, x4); //   164 mac16 z[0::2] += x[112] (*) y[384]   frodo.py:43
   ADD(x5, x10, 14680064);
-  AMX(9, x5); //   168 extrv y[320] = z[1::2, 12]                   frodo.py:42
+  AMX(9, x5); //   168 extrv y[320] = z[1::2, 12]           frodo.py:43
   ADD(x6, x7, 14680064);
-  AMX(9, x6); //   169 extrv y[448] = z[1::2, 13]                   frodo.py:42
+  AMX(9, x6); //   169 extrv y[448] = z[1::2, 13]           frodo.py:43
   ADD(x15, x12, 8388608);
-  AMX(9, x15); //   170 extrv y[384] = z[1::2, 11]                   frodo.py:42
+  AMX(9, x15); //   170 extrv y[384] = z[1::2, 11]           frodo.py:43
   MOVZ(x9, 0x1400, 0);
   MOVK(x9, 0x630, 16);
-  AMX(9, x9); //   171 extrv y[0] = z[1::2, 17]                     frodo.py:42
+  AMX(9, x9); //   171 extrv y[0] = z[1::2, 17]             frodo.py:43
   MOVZ(x10, 0xc0, 0);
   MOVK(x10, 0x2, 16);
-  AMX(14, x10); //   172 mac16 z[0::2] += x[128] (*) y[192]           frodo.py:42
+  AMX(14, x10); //   172 mac16 z[0::2] += x[128] (*) y[192]   frodo.py:43
   MOVZ(x7, 0x1500, 0);
   MOVK(x7, 0x5f0, 16);
-  AMX(9, x7); //   176 extrv y[256] = z[1::2, 15]                   frodo.py:42
+  AMX(9, x7); //   176 extrv y[256] = z[1::2, 15]           frodo.py:43
   MOVK(x10, 0x4040, 0);
-  AMX(14, x10); //   177 mac16 z[0::2] += x[144] (*) y[64]            frodo.py:42
+  AMX(14, x10); //   177 mac16 z[0::2] += x[144] (*) y[64]    frodo.py:43
   MOVK(x10, 0x8080, 0);
-  AMX(14, x10); //   181 mac16 z[0::2] += x[160] (*) y[128]           frodo.py:42
+  AMX(14, x10); //   181 mac16 z[0::2] += x[160] (*) y[128]   frodo.py:43
   ADD(x11, x14, 12582912);
-  AMX(9, x11); //   185 extrv y[128] = z[1::2, 16]                   frodo.py:42
+  AMX(9, x11); //   185 extrv y[128] = z[1::2, 16]           frodo.py:43
   ADD(x12, x4, 65536);
-  AMX(14, x12); //   187 mac16 z[0::2] += x[176] (*) y[384]           frodo.py:42
+  AMX(14, x12); //   187 mac16 z[0::2] += x[176] (*) y[384]   frodo.py:43
   ADD(x13, x13, 114688);
-  AMX(14, x13); //   191 mac16 z[0::2] += x[192] (*) y[320]           frodo.py:42
+  AMX(14, x13); //   191 mac16 z[0::2] += x[192] (*) y[320]   frodo.py:43
   ADD(x8, x8, 114688);
-  AMX(14, x8); //   195 mac16 z[0::2] += x[208] (*) y[448]           frodo.py:42
+  AMX(14, x8); //   195 mac16 z[0::2] += x[208] (*) y[448]   frodo.py:43
   ADD(x16, x6, 2097152);
-  AMX(9, x16); //   186 extrv y[448] = z[1::2, 14]                   frodo.py:42
+  AMX(9, x16); //   186 extrv y[448] = z[1::2, 14]           frodo.py:43
   MOVK(x15, 0x690, 16);
-  AMX(9, x15); //   199 extrv y[384] = z[1::2, 20]                   frodo.py:42
+  AMX(9, x15); //   199 extrv y[384] = z[1::2, 20]           frodo.py:43
   MOVK(x5, 0x6b0, 16);
-  AMX(9, x5); //   200 extrv y[320] = z[1::2, 21]                   frodo.py:42
+  AMX(9, x5); //   200 extrv y[320] = z[1::2, 21]           frodo.py:43
   MOVZ(x14, 0x14c0, 0);
   MOVK(x14, 0x650, 16);
-  AMX(9, x14); //   201 extrv y[192] = z[1::2, 18]                   frodo.py:42
+  AMX(9, x14); //   201 extrv y[192] = z[1::2, 18]           frodo.py:43
   MOVZ(x4, 0x1440, 0);
   MOVK(x4, 0x770, 16);
-  AMX(9, x4); //   202 extrv y[64] = z[1::2, 27]                    frodo.py:42
+  AMX(9, x4); //   202 extrv y[64] = z[1::2, 27]            frodo.py:43
   MOVK(x13, 0x81c0, 0);
-  AMX(14, x13); //   203 mac16 z[0::2] += x[224] (*) y[448]           frodo.py:42
+  AMX(14, x13); //   203 mac16 z[0::2] += x[224] (*) y[448]   frodo.py:43
   MOVK(x8, 0xc100, 0);
-  AMX(14, x8); //   207 mac16 z[0::2] += x[240] (*) y[256]           frodo.py:42
+  AMX(14, x8); //   207 mac16 z[0::2] += x[240] (*) y[256]   frodo.py:43
   ADD(x6, x10, 98304);
-  AMX(14, x6); //   211 mac16 z[0::2] += x[256] (*) y[128]           frodo.py:42
+  AMX(14, x6); //   211 mac16 z[0::2] += x[256] (*) y[128]   frodo.py:43
   MOVK(x16, 0x6f0, 16);
-  AMX(9, x16); //   215 extrv y[448] = z[1::2, 23]                   frodo.py:42
+  AMX(9, x16); //   215 extrv y[448] = z[1::2, 23]           frodo.py:43
   ADD(x9, x11, 6291456);
-  AMX(9, x9); //   216 extrv y[128] = z[1::2, 19]                   frodo.py:42
+  AMX(9, x9); //   216 extrv y[128] = z[1::2, 19]           frodo.py:43
   MOVK(x6, 0x4000, 0);
-  AMX(14, x6); //   217 mac16 z[0::2] += x[272] (*) y[0]             frodo.py:42
+  AMX(14, x6); //   217 mac16 z[0::2] += x[272] (*) y[0]     frodo.py:43
   MOVK(x6, 0x80c0, 0);
-  AMX(14, x6); //   221 mac16 z[0::2] += x[288] (*) y[192]           frodo.py:42
+  AMX(14, x6); //   221 mac16 z[0::2] += x[288] (*) y[192]   frodo.py:43
   MOVK(x14, 0x790, 16);
-  AMX(9, x14); //   225 extrv y[192] = z[1::2, 28]                   frodo.py:42
+  AMX(9, x14); //   225 extrv y[192] = z[1::2, 28]           frodo.py:43
   ADD(x7, x10, 147456);
-  AMX(14, x7); //   233 mac16 z[0::2] += x[304] (*) y[128]           frodo.py:42
+  AMX(14, x7); //   233 mac16 z[0::2] += x[304] (*) y[128]   frodo.py:43
   MOVZ(x10, 0x1400, 0);
   MOVK(x10, 0x730, 16);
-  AMX(9, x10); //   226 extrv y[0] = z[1::2, 25]                     frodo.py:42
+  AMX(9, x10); //   226 extrv y[0] = z[1::2, 25]             frodo.py:43
   ADD(x11, x12, 147456);
-  AMX(14, x11); //   237 mac16 z[0::2] += x[320] (*) y[384]           frodo.py:42
+  AMX(14, x11); //   237 mac16 z[0::2] += x[320] (*) y[384]   frodo.py:43
   ADD(x12, x15, 4194304);
-  AMX(9, x12); //   227 extrv y[384] = z[1::2, 22]                   frodo.py:42
+  AMX(9, x12); //   227 extrv y[384] = z[1::2, 22]           frodo.py:43
   MOVK(x11, 0x4140, 0);
-  AMX(14, x11); //   241 mac16 z[0::2] += x[336] (*) y[320]           frodo.py:42
+  AMX(14, x11); //   241 mac16 z[0::2] += x[336] (*) y[320]   frodo.py:43
   MOVK(x11, 0x8180, 0);
-  AMX(14, x11); //   245 mac16 z[0::2] += x[352] (*) y[384]           frodo.py:42
+  AMX(14, x11); //   245 mac16 z[0::2] += x[352] (*) y[384]   frodo.py:43
   ADD(x15, x13, 147456);
-  AMX(14, x15); //   249 mac16 z[0::2] += x[368] (*) y[448]           frodo.py:42
+  AMX(14, x15); //   249 mac16 z[0::2] += x[368] (*) y[448]   frodo.py:43
   ADD(x5, x12, 8388608);
-  AMX(9, x5); //   228 extrv y[384] = z[1::2, 26]                   frodo.py:42
+  AMX(9, x5); //   228 extrv y[384] = z[1::2, 26]           frodo.py:43
   MOVK(x16, 0x7f0, 16);
-  AMX(9, x16); //   229 extrv y[448] = z[1::2, 31]                   frodo.py:42
+  AMX(9, x16); //   229 extrv y[448] = z[1::2, 31]           frodo.py:43
   MOVZ(x4, 0x1540, 0);
   MOVK(x4, 0x7b0, 16);
-  AMX(9, x4); //   230 extrv y[320] = z[1::2, 29]                   frodo.py:42
+  AMX(9, x4); //   230 extrv y[320] = z[1::2, 29]           frodo.py:43
   MOVZ(x13, 0x1500, 0);
   MOVK(x13, 0x710, 16);
-  AMX(9, x13); //   231 extrv y[256] = z[1::2, 24]                   frodo.py:42
+  AMX(9, x13); //   231 extrv y[256] = z[1::2, 24]           frodo.py:43
   ADD(x8, x8, 147456);
-  AMX(14, x8); //   253 mac16 z[0::2] += x[384] (*) y[256]           frodo.py:42
+  AMX(14, x8); //   253 mac16 z[0::2] += x[384] (*) y[256]   frodo.py:43
   MOVK(x8, 0x4000, 0);
-  AMX(14, x8); //   257 mac16 z[0::2] += x[400] (*) y[0]             frodo.py:42
+  AMX(14, x8); //   257 mac16 z[0::2] += x[400] (*) y[0]     frodo.py:43
   ADD(x9, x11, 65536);
-  AMX(14, x9); //   261 mac16 z[0::2] += x[416] (*) y[384]           frodo.py:42
+  AMX(14, x9); //   261 mac16 z[0::2] += x[416] (*) y[384]   frodo.py:43
   MOVK(x8, 0xc040, 0);
-  AMX(14, x8); //   265 mac16 z[0::2] += x[432] (*) y[64]            frodo.py:42
+  AMX(14, x8); //   265 mac16 z[0::2] += x[432] (*) y[64]    frodo.py:43
   MOVK(x12, 0x7d0, 16);
-  AMX(9, x12); //   232 extrv y[384] = z[1::2, 30]                   frodo.py:42
+  AMX(9, x12); //   232 extrv y[384] = z[1::2, 30]           frodo.py:43
   ADD(x6, x6, 163840);
-  AMX(14, x6); //   269 mac16 z[0::2] += x[448] (*) y[192]           frodo.py:42
+  AMX(14, x6); //   269 mac16 z[0::2] += x[448] (*) y[192]   frodo.py:43
   ADD(x14, x1, 96);
   MOVK(x14, 0x100, 48);
   ADD(x7, x2, 768);
@@ -439,264 +439,264 @@ __attribute__((noinline)) static void amx_frodo_as_976_paper_m3_body(uint64_t x0
   MOVK(x5, 0x7, 16);
   MOVZ(x16, 0x1d, 0);
   do { // for i0 < 29
-    AMX(4, x14); //   232 ldz z1, [a+64*i0+96]                         frodo.py:40
+    AMX(4, x14); //   232 ldz z1, [a+64*i0+96]                 frodo.py:41
     ADD(x4, x14, 2752);
     ADD(x4, x4, 24576);
     MOVK(x4, 0x1d00, 48);
-    AMX(4, x4); //   273 ldz z29, [a+64*i0+27424]                     frodo.py:40
+    AMX(4, x4); //   273 ldz z29, [a+64*i0+27424]             frodo.py:41
     ADD(x13, x14, 1952);
     MOVK(x13, 0x300, 48);
-    AMX(4, x13); //   274 ldz z3, [a+64*i0+2048]                       frodo.py:40
+    AMX(4, x13); //   274 ldz z3, [a+64*i0+2048]               frodo.py:41
     ADD(x9, x14, 3328);
     ADD(x9, x9, 12288);
     MOVK(x9, 0x1100, 48);
-    AMX(4, x9); //   275 ldz z17, [a+64*i0+15712]                     frodo.py:40
+    AMX(4, x9); //   275 ldz z17, [a+64*i0+15712]             frodo.py:41
     ADD(x8, x13, 3904);
     MOVK(x8, 0x700, 48);
-    AMX(4, x8); //   276 ldz z7, [a+64*i0+5952]                       frodo.py:40
+    AMX(4, x8); //   276 ldz z7, [a+64*i0+5952]               frodo.py:41
     ADD(x12, x14, 992);
     ADD(x12, x12, 20480);
     MOVK(x12, 0x1700, 48);
-    AMX(4, x12); //   277 ldz z23, [a+64*i0+21568]                     frodo.py:40
+    AMX(4, x12); //   277 ldz z23, [a+64*i0+21568]             frodo.py:41
     ADD(x4, x4, 1952);
     MOVK(x4, 0x1f00, 48);
-    AMX(4, x4); //   278 ldz z31, [a+64*i0+29376]                     frodo.py:40
+    AMX(4, x4); //   278 ldz z31, [a+64*i0+29376]             frodo.py:41
     ADD(x13, x9, 1952);
     MOVK(x13, 0x1300, 48);
-    AMX(4, x13); //   279 ldz z19, [a+64*i0+17664]                     frodo.py:40
+    AMX(4, x13); //   279 ldz z19, [a+64*i0+17664]             frodo.py:41
     ADD(x9, x9, 3904);
     MOVK(x9, 0x1500, 48);
-    AMX(4, x9); //   280 ldz z21, [a+64*i0+19616]                     frodo.py:40
+    AMX(4, x9); //   280 ldz z21, [a+64*i0+19616]             frodo.py:41
     ADD(x8, x14, 3520);
     ADD(x8, x8, 8192);
     MOVK(x8, 0xd00, 48);
-    AMX(4, x8); //   281 ldz z13, [a+64*i0+11808]                     frodo.py:40
+    AMX(4, x8); //   281 ldz z13, [a+64*i0+11808]             frodo.py:41
     ADD(x12, x14, 3904);
     MOVK(x12, 0x500, 48);
-    AMX(4, x12); //   282 ldz z5, [a+64*i0+4000]                       frodo.py:40
+    AMX(4, x12); //   282 ldz z5, [a+64*i0+4000]               frodo.py:41
     ADD(x4, x8, -1952);
     MOVK(x4, 0xb00, 48);
-    AMX(4, x4); //   283 ldz z11, [a+64*i0+9856]                      frodo.py:40
+    AMX(4, x4); //   283 ldz z11, [a+64*i0+9856]              frodo.py:41
     ADD(x13, x8, 1952);
     MOVK(x13, 0xf00, 48);
-    AMX(4, x13); //   284 ldz z15, [a+64*i0+13760]                     frodo.py:40
+    AMX(4, x13); //   284 ldz z15, [a+64*i0+13760]             frodo.py:41
     ADD(x9, x14, 800);
     ADD(x9, x9, 24576);
     MOVK(x9, 0x1b00, 48);
-    AMX(4, x9); //   285 ldz z27, [a+64*i0+25472]                     frodo.py:40
+    AMX(4, x9); //   285 ldz z27, [a+64*i0+25472]             frodo.py:41
     ADD(x8, x12, 3904);
     MOVK(x8, 0x900, 48);
-    AMX(4, x8); //   286 ldz z9, [a+64*i0+7904]                       frodo.py:40
+    AMX(4, x8); //   286 ldz z9, [a+64*i0+7904]               frodo.py:41
     ADD(x12, x9, -1952);
     MOVK(x12, 0x1900, 48);
-    AMX(4, x12); //   287 ldz z25, [a+64*i0+23520]                     frodo.py:40
-    AMX(9, x10); //   296 extrv y[128] = z[1::2, 0]                    frodo.py:42
-    AMX(9, x11); //   297 extrv y[0] = z[1::2, 1]                      frodo.py:42
-    AMX(14, x6); //   288 mac16 z[0::2] += x[464] (*) y[320]           frodo.py:42
-    AMX(14, x15); //   292 mac16 z[0::2] += x[480] (*) y[384]           frodo.py:42
-    AMX(14, x5); //   298 mac16 z[0::2] += x[496] (*) y[448]           frodo.py:42
-    AMX(0, x7); //   274 ldx x0,x1,x2,x3, [s+512*i0+768]              frodo.py:26
+    AMX(4, x12); //   287 ldz z25, [a+64*i0+23520]             frodo.py:41
+    AMX(9, x10); //   296 extrv y[128] = z[1::2, 0]            frodo.py:43
+    AMX(9, x11); //   297 extrv y[0] = z[1::2, 1]              frodo.py:43
+    AMX(14, x6); //   288 mac16 z[0::2] += x[464] (*) y[320]   frodo.py:43
+    AMX(14, x15); //   292 mac16 z[0::2] += x[480] (*) y[384]   frodo.py:43
+    AMX(14, x5); //   298 mac16 z[0::2] += x[496] (*) y[448]   frodo.py:43
+    AMX(0, x7); //   274 ldx x0,x1,x2,x3, [s+512*i0+768]      frodo.py:27
     MOVZ(x4, 0x80, 0);
-    AMX(14, x4); //   313 mac16 z[0::2] += x[0] (*) y[128]             frodo.py:42
+    AMX(14, x4); //   313 mac16 z[0::2] += x[0] (*) y[128]     frodo.py:43
     MOVZ(x13, 0x14c0, 0);
     MOVK(x13, 0x450, 16);
-    AMX(9, x13); //   302 extrv y[192] = z[1::2, 2]                    frodo.py:42
+    AMX(9, x13); //   302 extrv y[192] = z[1::2, 2]            frodo.py:43
     MOVZ(x9, 0x4000, 0);
-    AMX(14, x9); //   317 mac16 z[0::2] += x[16] (*) y[0]              frodo.py:42
+    AMX(14, x9); //   317 mac16 z[0::2] += x[16] (*) y[0]      frodo.py:43
     MOVZ(x8, 0x80c0, 0);
-    AMX(14, x8); //   321 mac16 z[0::2] += x[32] (*) y[192]            frodo.py:42
+    AMX(14, x8); //   321 mac16 z[0::2] += x[32] (*) y[192]    frodo.py:43
     MOVZ(x12, 0x1500, 0);
     MOVK(x12, 0x4d0, 16);
-    AMX(9, x12); //   303 extrv y[256] = z[1::2, 6]                    frodo.py:42
+    AMX(9, x12); //   303 extrv y[256] = z[1::2, 6]            frodo.py:43
     MOVZ(x4, 0x1540, 0);
     MOVK(x4, 0x490, 16);
-    AMX(9, x4); //   304 extrv y[320] = z[1::2, 4]                    frodo.py:42
+    AMX(9, x4); //   304 extrv y[320] = z[1::2, 4]            frodo.py:43
     ADD(x13, x7, 256);
     MOVK(x13, 0x5400, 48);
-    AMX(0, x13); //   280 ldx x4,x5,x6,x7, [s+512*i0+1024]             frodo.py:26
+    AMX(0, x13); //   280 ldx x4,x5,x6,x7, [s+512*i0+1024]     frodo.py:27
     MOVZ(x9, 0x1440, 0);
     MOVK(x9, 0x590, 16);
-    AMX(9, x9); //   305 extrv y[64] = z[1::2, 12]                    frodo.py:42
+    AMX(9, x9); //   305 extrv y[64] = z[1::2, 12]            frodo.py:43
     MOVZ(x8, 0x14c0, 0);
     MOVK(x8, 0x530, 16);
-    AMX(9, x8); //   306 extrv y[192] = z[1::2, 9]                    frodo.py:42
+    AMX(9, x8); //   306 extrv y[192] = z[1::2, 9]            frodo.py:43
     MOVZ(x12, 0x1480, 0);
     MOVK(x12, 0x5d0, 16);
-    AMX(9, x12); //   307 extrv y[128] = z[1::2, 14]                   frodo.py:42
+    AMX(9, x12); //   307 extrv y[128] = z[1::2, 14]           frodo.py:43
     MOVZ(x4, 0x1400, 0);
     MOVK(x4, 0x610, 16);
-    AMX(9, x4); //   308 extrv y[0] = z[1::2, 16]                     frodo.py:42
+    AMX(9, x4); //   308 extrv y[0] = z[1::2, 16]             frodo.py:43
     MOVZ(x13, 0x15c0, 0);
     MOVK(x13, 0x470, 16);
-    AMX(9, x13); //   309 extrv y[448] = z[1::2, 3]                    frodo.py:42
+    AMX(9, x13); //   309 extrv y[448] = z[1::2, 3]            frodo.py:43
     MOVZ(x9, 0xc1c0, 0);
-    AMX(14, x9); //   326 mac16 z[0::2] += x[48] (*) y[448]            frodo.py:42
+    AMX(14, x9); //   326 mac16 z[0::2] += x[48] (*) y[448]    frodo.py:43
     ADD(x8, x6, -409600);
-    AMX(14, x8); //   330 mac16 z[0::2] += x[64] (*) y[320]            frodo.py:42
+    AMX(14, x8); //   330 mac16 z[0::2] += x[64] (*) y[320]    frodo.py:43
     MOVK(x13, 0x5b0, 16);
-    AMX(9, x13); //   310 extrv y[448] = z[1::2, 13]                   frodo.py:42
+    AMX(9, x13); //   310 extrv y[448] = z[1::2, 13]           frodo.py:43
     MOVZ(x12, 0x1540, 0);
     MOVK(x12, 0x4b0, 16);
-    AMX(9, x12); //   311 extrv y[320] = z[1::2, 5]                    frodo.py:42
+    AMX(9, x12); //   311 extrv y[320] = z[1::2, 5]            frodo.py:43
     ADD(x4, x6, -393216);
-    AMX(14, x4); //   334 mac16 z[0::2] += x[80] (*) y[320]            frodo.py:42
+    AMX(14, x4); //   334 mac16 z[0::2] += x[80] (*) y[320]    frodo.py:43
     MOVK(x12, 0x6d0, 16);
-    AMX(9, x12); //   312 extrv y[320] = z[1::2, 22]                   frodo.py:42
+    AMX(9, x12); //   312 extrv y[320] = z[1::2, 22]           frodo.py:43
     MOVK(x4, 0x8100, 0);
-    AMX(14, x4); //   338 mac16 z[0::2] += x[96] (*) y[256]            frodo.py:42
+    AMX(14, x4); //   338 mac16 z[0::2] += x[96] (*) y[256]    frodo.py:43
     MOVZ(x9, 0x1500, 0);
     MOVK(x9, 0x690, 16);
-    AMX(9, x9); //   325 extrv y[256] = z[1::2, 20]                   frodo.py:42
+    AMX(9, x9); //   325 extrv y[256] = z[1::2, 20]           frodo.py:43
     MOVZ(x8, 0x1580, 0);
     MOVK(x8, 0x4f0, 16);
-    AMX(9, x8); //   342 extrv y[384] = z[1::2, 7]                    frodo.py:42
+    AMX(9, x8); //   342 extrv y[384] = z[1::2, 7]            frodo.py:43
     ADD(x13, x15, -376832);
-    AMX(14, x13); //   359 mac16 z[0::2] += x[112] (*) y[384]           frodo.py:42
+    AMX(14, x13); //   359 mac16 z[0::2] += x[112] (*) y[384]   frodo.py:43
     ADD(x12, x8, 2097152);
-    AMX(9, x12); //   343 extrv y[384] = z[1::2, 8]                    frodo.py:42
+    AMX(9, x12); //   343 extrv y[384] = z[1::2, 8]            frodo.py:43
     ADD(x4, x15, -360448);
-    AMX(14, x4); //   363 mac16 z[0::2] += x[128] (*) y[384]           frodo.py:42
+    AMX(14, x4); //   363 mac16 z[0::2] += x[128] (*) y[384]   frodo.py:43
     ADD(x9, x8, 6291456);
-    AMX(9, x9); //   344 extrv y[384] = z[1::2, 10]                   frodo.py:42
+    AMX(9, x9); //   344 extrv y[384] = z[1::2, 10]           frodo.py:43
     MOVK(x4, 0x40c0, 0);
-    AMX(14, x4); //   367 mac16 z[0::2] += x[144] (*) y[192]           frodo.py:42
+    AMX(14, x4); //   367 mac16 z[0::2] += x[144] (*) y[192]   frodo.py:43
     ADD(x8, x15, -327680);
-    AMX(14, x8); //   371 mac16 z[0::2] += x[160] (*) y[384]           frodo.py:42
+    AMX(14, x8); //   371 mac16 z[0::2] += x[160] (*) y[384]   frodo.py:43
     MOVZ(x13, 0x14c0, 0);
     MOVK(x13, 0x570, 16);
-    AMX(9, x13); //   345 extrv y[192] = z[1::2, 11]                   frodo.py:42
+    AMX(9, x13); //   345 extrv y[192] = z[1::2, 11]           frodo.py:43
     ADD(x12, x9, 14680064);
-    AMX(9, x12); //   346 extrv y[384] = z[1::2, 17]                   frodo.py:42
+    AMX(9, x12); //   346 extrv y[384] = z[1::2, 17]           frodo.py:43
     MOVK(x8, 0xc0c0, 0);
-    AMX(14, x8); //   375 mac16 z[0::2] += x[176] (*) y[192]           frodo.py:42
+    AMX(14, x8); //   375 mac16 z[0::2] += x[176] (*) y[192]   frodo.py:43
     MOVZ(x9, 0x40, 0);
     MOVK(x9, 0x3, 16);
-    AMX(14, x9); //   379 mac16 z[0::2] += x[192] (*) y[64]            frodo.py:42
+    AMX(14, x9); //   379 mac16 z[0::2] += x[192] (*) y[64]    frodo.py:43
     ADD(x4, x5, -294912);
-    AMX(14, x4); //   383 mac16 z[0::2] += x[208] (*) y[448]           frodo.py:42
+    AMX(14, x4); //   383 mac16 z[0::2] += x[208] (*) y[448]   frodo.py:43
     MOVK(x4, 0x8080, 0);
-    AMX(14, x4); //   387 mac16 z[0::2] += x[224] (*) y[128]           frodo.py:42
+    AMX(14, x4); //   387 mac16 z[0::2] += x[224] (*) y[128]   frodo.py:43
     MOVZ(x13, 0x15c0, 0);
     MOVK(x13, 0x5f0, 16);
-    AMX(9, x13); //   347 extrv y[448] = z[1::2, 15]                   frodo.py:42
+    AMX(9, x13); //   347 extrv y[448] = z[1::2, 15]           frodo.py:43
     ADD(x12, x5, -262144);
-    AMX(14, x12); //   391 mac16 z[0::2] += x[240] (*) y[448]           frodo.py:42
+    AMX(14, x12); //   391 mac16 z[0::2] += x[240] (*) y[448]   frodo.py:43
     MOVZ(x8, 0x4, 16);
-    AMX(14, x8); //   395 mac16 z[0::2] += x[256] (*) y[0]             frodo.py:42
+    AMX(14, x8); //   395 mac16 z[0::2] += x[256] (*) y[0]     frodo.py:43
     MOVZ(x9, 0x1440, 0);
     MOVK(x9, 0x650, 16);
-    AMX(9, x9); //   348 extrv y[64] = z[1::2, 18]                    frodo.py:42
+    AMX(9, x9); //   348 extrv y[64] = z[1::2, 18]            frodo.py:43
     ADD(x4, x13, 8388608);
-    AMX(9, x4); //   349 extrv y[448] = z[1::2, 19]                   frodo.py:42
+    AMX(9, x4); //   349 extrv y[448] = z[1::2, 19]           frodo.py:43
     ADD(x13, x15, -212992);
-    AMX(14, x13); //   399 mac16 z[0::2] += x[272] (*) y[384]           frodo.py:42
+    AMX(14, x13); //   399 mac16 z[0::2] += x[272] (*) y[384]   frodo.py:43
     MOVK(x8, 0x8040, 0);
-    AMX(14, x8); //   403 mac16 z[0::2] += x[288] (*) y[64]            frodo.py:42
+    AMX(14, x8); //   403 mac16 z[0::2] += x[288] (*) y[64]    frodo.py:43
     ADD(x12, x5, -196608);
-    AMX(14, x12); //   407 mac16 z[0::2] += x[304] (*) y[448]           frodo.py:42
+    AMX(14, x12); //   407 mac16 z[0::2] += x[304] (*) y[448]   frodo.py:43
     MOVZ(x9, 0x100, 0);
     MOVK(x9, 0x5, 16);
-    AMX(14, x9); //   411 mac16 z[0::2] += x[320] (*) y[256]           frodo.py:42
+    AMX(14, x9); //   411 mac16 z[0::2] += x[320] (*) y[256]   frodo.py:43
     MOVZ(x4, 0x14c0, 0);
     MOVK(x4, 0x6b0, 16);
-    AMX(9, x4); //   350 extrv y[192] = z[1::2, 21]                   frodo.py:42
+    AMX(9, x4); //   350 extrv y[192] = z[1::2, 21]           frodo.py:43
     MOVK(x9, 0x40c0, 0);
-    AMX(14, x9); //   415 mac16 z[0::2] += x[336] (*) y[192]           frodo.py:42
+    AMX(14, x9); //   415 mac16 z[0::2] += x[336] (*) y[192]   frodo.py:43
     MOVZ(x13, 0x1580, 0);
     MOVK(x13, 0x6f0, 16);
-    AMX(9, x13); //   351 extrv y[384] = z[1::2, 23]                   frodo.py:42
+    AMX(9, x13); //   351 extrv y[384] = z[1::2, 23]           frodo.py:43
     ADD(x8, x6, -114688);
-    AMX(14, x8); //   419 mac16 z[0::2] += x[352] (*) y[320]           frodo.py:42
+    AMX(14, x8); //   419 mac16 z[0::2] += x[352] (*) y[320]   frodo.py:43
     MOVZ(x12, 0x1500, 0);
     MOVK(x12, 0x730, 16);
-    AMX(9, x12); //   352 extrv y[256] = z[1::2, 25]                   frodo.py:42
+    AMX(9, x12); //   352 extrv y[256] = z[1::2, 25]           frodo.py:43
     ADD(x4, x15, -114688);
-    AMX(14, x4); //   423 mac16 z[0::2] += x[368] (*) y[384]           frodo.py:42
+    AMX(14, x4); //   423 mac16 z[0::2] += x[368] (*) y[384]   frodo.py:43
     MOVZ(x9, 0x1440, 0);
     MOVK(x9, 0x790, 16);
-    AMX(9, x9); //   353 extrv y[64] = z[1::2, 28]                    frodo.py:42
+    AMX(9, x9); //   353 extrv y[64] = z[1::2, 28]            frodo.py:43
     MOVZ(x13, 0x1480, 0);
     MOVK(x13, 0x710, 16);
-    AMX(9, x13); //   354 extrv y[128] = z[1::2, 24]                   frodo.py:42
+    AMX(9, x13); //   354 extrv y[128] = z[1::2, 24]           frodo.py:43
     MOVZ(x8, 0x1400, 0);
     MOVK(x8, 0x770, 16);
-    AMX(9, x8); //   355 extrv y[0] = z[1::2, 27]                     frodo.py:42
+    AMX(9, x8); //   355 extrv y[0] = z[1::2, 27]             frodo.py:43
     MOVZ(x12, 0x14c0, 0);
     MOVK(x12, 0x750, 16);
-    AMX(9, x12); //   356 extrv y[192] = z[1::2, 26]                   frodo.py:42
+    AMX(9, x12); //   356 extrv y[192] = z[1::2, 26]           frodo.py:43
     MOVZ(x4, 0x1580, 0);
     MOVK(x4, 0x7d0, 16);
-    AMX(9, x4); //   357 extrv y[384] = z[1::2, 30]                   frodo.py:42
+    AMX(9, x4); //   357 extrv y[384] = z[1::2, 30]           frodo.py:43
     MOVZ(x9, 0x15c0, 0);
     MOVK(x9, 0x7f0, 16);
-    AMX(9, x9); //   358 extrv y[448] = z[1::2, 31]                   frodo.py:42
+    AMX(9, x9); //   358 extrv y[448] = z[1::2, 31]           frodo.py:43
     MOVZ(x13, 0x1540, 0);
     MOVK(x13, 0x7b0, 16);
-    AMX(9, x13); //   427 extrv y[320] = z[1::2, 29]                   frodo.py:42
+    AMX(9, x13); //   427 extrv y[320] = z[1::2, 29]           frodo.py:43
     MOVZ(x8, 0x80, 0);
     MOVK(x8, 0x6, 16);
-    AMX(14, x8); //   428 mac16 z[0::2] += x[384] (*) y[128]           frodo.py:42
+    AMX(14, x8); //   428 mac16 z[0::2] += x[384] (*) y[128]   frodo.py:43
     MOVK(x8, 0x4100, 0);
-    AMX(14, x8); //   432 mac16 z[0::2] += x[400] (*) y[256]           frodo.py:42
+    AMX(14, x8); //   432 mac16 z[0::2] += x[400] (*) y[256]   frodo.py:43
     MOVK(x8, 0x80c0, 0);
-    AMX(14, x8); //   436 mac16 z[0::2] += x[416] (*) y[192]           frodo.py:42
+    AMX(14, x8); //   436 mac16 z[0::2] += x[416] (*) y[192]   frodo.py:43
     MOVK(x8, 0xc000, 0);
-    AMX(14, x8); //   440 mac16 z[0::2] += x[432] (*) y[0]             frodo.py:42
+    AMX(14, x8); //   440 mac16 z[0::2] += x[432] (*) y[0]     frodo.py:43
     MOVZ(x12, 0x40, 0);
     MOVK(x12, 0x7, 16);
-    AMX(14, x12); //   444 mac16 z[0::2] += x[448] (*) y[64]            frodo.py:42
+    AMX(14, x12); //   444 mac16 z[0::2] += x[448] (*) y[64]    frodo.py:43
     ADD(x14, x14, 64);
     ADD(x7, x7, 512);
   } while (AGAIN(x16));
-  AMX(14, x6); //  5348 mac16 z[0::2] += x[464] (*) y[320]           frodo.py:42
-  AMX(14, x15); //  5352 mac16 z[0::2] += x[480] (*) y[384]           frodo.py:42
-  AMX(14, x5); //  5356 mac16 z[0::2] += x[496] (*) y[448]           frodo.py:42
-  AMX(5, x0); //  5362 stz z0, [out]                                frodo.py:44
+  AMX(14, x6); //  5348 mac16 z[0::2] += x[464] (*) y[320]   frodo.py:43
+  AMX(14, x15); //  5352 mac16 z[0::2] += x[480] (*) y[384]   frodo.py:43
+  AMX(14, x5); //  5356 mac16 z[0::2] += x[496] (*) y[448]   frodo.py:43
+  AMX(5, x0); //  5362 stz z0, [out]                        frodo.py:45
   ADD(x16, x0, 16);
   MOVK(x16, 0x200, 48);
-  AMX(5, x16); //  5364 stz z2, [out+16]                             frodo.py:44
+  AMX(5, x16); //  5364 stz z2, [out+16]                     frodo.py:45
   ADD(x14, x0, 32);
   MOVK(x14, 0x400, 48);
-  AMX(5, x14); //  5366 stz z4, [out+32]                             frodo.py:44
+  AMX(5, x14); //  5366 stz z4, [out+32]                     frodo.py:45
   ADD(x10, x0, 48);
   MOVK(x10, 0x600, 48);
-  AMX(5, x10); //  5368 stz z6, [out+48]                             frodo.py:44
+  AMX(5, x10); //  5368 stz z6, [out+48]                     frodo.py:45
   ADD(x11, x0, 64);
   MOVK(x11, 0x800, 48);
-  AMX(5, x11); //  5370 stz z8, [out+64]                             frodo.py:44
+  AMX(5, x11); //  5370 stz z8, [out+64]                     frodo.py:45
   ADD(x7, x0, 80);
   MOVK(x7, 0xa00, 48);
-  AMX(5, x7); //  5372 stz z10, [out+80]                            frodo.py:44
+  AMX(5, x7); //  5372 stz z10, [out+80]                    frodo.py:45
   ADD(x4, x0, 96);
   MOVK(x4, 0xc00, 48);
-  AMX(5, x4); //  5374 stz z12, [out+96]                            frodo.py:44
+  AMX(5, x4); //  5374 stz z12, [out+96]                    frodo.py:45
   ADD(x9, x0, 112);
   MOVK(x9, 0xe00, 48);
-  AMX(5, x9); //  5376 stz z14, [out+112]                           frodo.py:44
+  AMX(5, x9); //  5376 stz z14, [out+112]                   frodo.py:45
   ADD(x13, x0, 128);
   MOVK(x13, 0x1000, 48);
-  AMX(5, x13); //  5378 stz z16, [out+128]                           frodo.py:44
+  AMX(5, x13); //  5378 stz z16, [out+128]                   frodo.py:45
   ADD(x8, x0, 144);
   MOVK(x8, 0x1200, 48);
-  AMX(5, x8); //  5380 stz z18, [out+144]                           frodo.py:44
+  AMX(5, x8); //  5380 stz z18, [out+144]                   frodo.py:45
   ADD(x12, x0, 160);
   MOVK(x12, 0x1400, 48);
-  AMX(5, x12); //  5382 stz z20, [out+160]                           frodo.py:44
+  AMX(5, x12); //  5382 stz z20, [out+160]                   frodo.py:45
   ADD(x6, x0, 176);
   MOVK(x6, 0x1600, 48);
-  AMX(5, x6); //  5384 stz z22, [out+176]                           frodo.py:44
+  AMX(5, x6); //  5384 stz z22, [out+176]                   frodo.py:45
   ADD(x15, x0, 192);
   MOVK(x15, 0x1800, 48);
-  AMX(5, x15); //  5386 stz z24, [out+192]                           frodo.py:44
+  AMX(5, x15); //  5386 stz z24, [out+192]                   frodo.py:45
   ADD(x5, x0, 208);
   MOVK(x5, 0x1a00, 48);
-  AMX(5, x5); //  5388 stz z26, [out+208]                           frodo.py:44
+  AMX(5, x5); //  5388 stz z26, [out+208]                   frodo.py:45
   ADD(x16, x0, 224);
   MOVK(x16, 0x1c00, 48);
-  AMX(5, x16); //  5390 stz z28, [out+224]                           frodo.py:44
+  AMX(5, x16); //  5390 stz z28, [out+224]                   frodo.py:45
   ADD(x14, x0, 240);
   MOVK(x14, 0x1e00, 48);
-  AMX(5, x14); //  5392 stz z30, [out+240]                           frodo.py:44
+  AMX(5, x14); //  5392 stz z30, [out+240]                   frodo.py:45
   MOVZ(x10, 0x1e, 0);
   do { // for i0 < 30
     MOVZ(x7, 0xaa80, 0);
@@ -705,553 +705,553 @@ __attribute__((noinline)) static void amx_frodo_as_976_paper_m3_body(uint64_t x0
     ADD_REGISTER(x11, x1, x7);
     MOVZ(x4, 0xf400, 0);
     MSUB(x11, x10, x4, x11);
-    AMX(4, x11); //  5360 ldz z40, [a+62464*i0+70272]                  frodo.py:40
+    AMX(4, x11); //  5360 ldz z40, [a+62464*i0+70272]          frodo.py:41
     ADD(x9, x11, -2752);
     ADD(x9, x9, -24576);
     MOVK(x9, 0xc00, 48);
-    AMX(4, x9); //  5374 ldz z12, [a+62464*i0+42944]                  frodo.py:40
+    AMX(4, x9); //  5374 ldz z12, [a+62464*i0+42944]          frodo.py:41
     ADD(x13, x11, -224);
     ADD(x13, x13, -36864);
     MOVK(x13, 0x200, 48);
-    AMX(4, x13); //  5364 ldz z2, [a+62464*i0+33184]                   frodo.py:40
+    AMX(4, x13); //  5364 ldz z2, [a+62464*i0+33184]           frodo.py:41
     MOVZ(x12, 0x3ed0, 0);
     MOVK(x12, 0x3b00, 48);
     ADD_REGISTER(x8, x3, x12);
     MOVZ(x6, 0x200, 0);
     MSUB(x8, x10, x6, x8);
-    AMX(4, x8); //  5361 ldz z59, [e+512*i0+720]                      frodo.py:38
+    AMX(4, x8); //  5361 ldz z59, [e+512*i0+720]              frodo.py:39
     ADD(x15, x11, 3520);
     ADD(x15, x15, 8192);
     MOVK(x15, 0x3400, 48);
-    AMX(4, x15); //  5362 ldz z52, [a+62464*i0+81984]                  frodo.py:40
+    AMX(4, x15); //  5362 ldz z52, [a+62464*i0+81984]          frodo.py:41
     ADD(x5, x11, 992);
     ADD(x5, x5, 20480);
     MOVK(x5, 0x3e00, 48);
-    AMX(4, x5); //  5363 ldz z62, [a+62464*i0+91744]                  frodo.py:40
+    AMX(4, x5); //  5363 ldz z62, [a+62464*i0+91744]          frodo.py:41
     ADD(x16, x15, -3904);
     MOVK(x16, 0x3000, 48);
-    AMX(4, x16); //  5365 ldz z48, [a+62464*i0+78080]                  frodo.py:40
+    AMX(4, x16); //  5365 ldz z48, [a+62464*i0+78080]          frodo.py:41
     ADD(x14, x8, -320);
     MOVK(x14, 0x1300, 48);
-    AMX(4, x14); //  5366 ldz z19, [e+512*i0+400]                      frodo.py:38
+    AMX(4, x14); //  5366 ldz z19, [e+512*i0+400]              frodo.py:39
     ADD(x7, x9, 1952);
     MOVK(x7, 0xe00, 48);
-    AMX(4, x7); //  5376 ldz z14, [a+62464*i0+44896]                  frodo.py:40
+    AMX(4, x7); //  5376 ldz z14, [a+62464*i0+44896]          frodo.py:41
     ADD(x4, x11, -1952);
     MOVK(x4, 0x2600, 48);
-    AMX(4, x4); //  5367 ldz z38, [a+62464*i0+68320]                  frodo.py:40
+    AMX(4, x4); //  5367 ldz z38, [a+62464*i0+68320]          frodo.py:41
     ADD(x11, x5, -3904);
     MOVK(x11, 0x3a00, 48);
-    AMX(4, x11); //  5368 ldz z58, [a+62464*i0+87840]                  frodo.py:40
+    AMX(4, x11); //  5368 ldz z58, [a+62464*i0+87840]          frodo.py:41
     ADD(x9, x8, -176);
     MOVK(x9, 0x2500, 48);
-    AMX(4, x9); //  5369 ldz z37, [e+512*i0+544]                      frodo.py:38
+    AMX(4, x9); //  5369 ldz z37, [e+512*i0+544]              frodo.py:39
     ADD(x13, x8, -64);
     MOVK(x13, 0x3300, 48);
-    AMX(4, x13); //  5370 ldz z51, [e+512*i0+656]                      frodo.py:38
+    AMX(4, x13); //  5370 ldz z51, [e+512*i0+656]              frodo.py:39
     ADD(x12, x4, -1952);
     MOVK(x12, 0x2400, 48);
-    AMX(4, x12); //  5371 ldz z36, [a+62464*i0+66368]                  frodo.py:40
+    AMX(4, x12); //  5371 ldz z36, [a+62464*i0+66368]          frodo.py:41
     ADD(x6, x15, -1952);
     MOVK(x6, 0x3200, 48);
-    AMX(4, x6); //  5372 ldz z50, [a+62464*i0+80032]                  frodo.py:40
+    AMX(4, x6); //  5372 ldz z50, [a+62464*i0+80032]          frodo.py:41
     ADD(x8, x4, -3328);
     ADD(x8, x8, -12288);
     MOVK(x8, 0x1600, 48);
-    AMX(4, x8); //  5384 ldz z22, [a+62464*i0+52704]                  frodo.py:40
+    AMX(4, x8); //  5384 ldz z22, [a+62464*i0+52704]          frodo.py:41
     ADD(x15, x12, -3904);
     MOVK(x15, 0x2000, 48);
-    AMX(4, x15); //  5373 ldz z32, [a+62464*i0+62464]                  frodo.py:40
+    AMX(4, x15); //  5373 ldz z32, [a+62464*i0+62464]          frodo.py:41
     ADD(x5, x15, -3904);
     MOVK(x5, 0x1c00, 48);
-    AMX(4, x5); //  5390 ldz z28, [a+62464*i0+58560]                  frodo.py:40
+    AMX(4, x5); //  5390 ldz z28, [a+62464*i0+58560]          frodo.py:41
     ADD(x16, x11, -1952);
     MOVK(x16, 0x3800, 48);
-    AMX(4, x16); //  5375 ldz z56, [a+62464*i0+85888]                  frodo.py:40
+    AMX(4, x16); //  5375 ldz z56, [a+62464*i0+85888]          frodo.py:41
     ADD(x14, x7, 1952);
     MOVK(x14, 0x1000, 48);
-    AMX(4, x14); //  5378 ldz z16, [a+62464*i0+46848]                  frodo.py:40
+    AMX(4, x14); //  5378 ldz z16, [a+62464*i0+46848]          frodo.py:41
     ADD(x7, x9, 64);
     MOVK(x7, 0x2d00, 48);
-    AMX(4, x7); //  5377 ldz z45, [e+512*i0+608]                      frodo.py:38
+    AMX(4, x7); //  5377 ldz z45, [e+512*i0+608]              frodo.py:39
     ADD(x4, x4, -416);
     ADD(x4, x4, -32768);
     MOVK(x4, 0x400, 48);
-    AMX(4, x4); //  5379 ldz z4, [a+62464*i0+35136]                   frodo.py:40
+    AMX(4, x4); //  5379 ldz z4, [a+62464*i0+35136]           frodo.py:41
     ADD(x11, x12, 3712);
     ADD(x11, x11, 4096);
     MOVK(x11, 0x2c00, 48);
-    AMX(4, x11); //  5380 ldz z44, [a+62464*i0+74176]                  frodo.py:40
+    AMX(4, x11); //  5380 ldz z44, [a+62464*i0+74176]          frodo.py:41
     ADD(x9, x8, -1952);
     MOVK(x9, 0x1400, 48);
-    AMX(4, x9); //  5382 ldz z20, [a+62464*i0+50752]                  frodo.py:40
+    AMX(4, x9); //  5382 ldz z20, [a+62464*i0+50752]          frodo.py:41
     ADD(x13, x6, -3904);
     MOVK(x13, 0x2e00, 48);
-    AMX(4, x13); //  5381 ldz z46, [a+62464*i0+76128]                  frodo.py:40
+    AMX(4, x13); //  5381 ldz z46, [a+62464*i0+76128]          frodo.py:41
     ADD(x12, x12, -1952);
     MOVK(x12, 0x2200, 48);
-    AMX(4, x12); //  5383 ldz z34, [a+62464*i0+64416]                  frodo.py:40
+    AMX(4, x12); //  5383 ldz z34, [a+62464*i0+64416]          frodo.py:41
     ADD(x6, x4, 1952);
     MOVK(x6, 0x600, 48);
-    AMX(4, x6); //  5385 ldz z6, [a+62464*i0+37088]                   frodo.py:40
+    AMX(4, x6); //  5385 ldz z6, [a+62464*i0+37088]           frodo.py:41
     ADD(x8, x8, -3904);
     MOVK(x8, 0x1200, 48);
-    AMX(4, x8); //  5386 ldz z18, [a+62464*i0+48800]                  frodo.py:40
+    AMX(4, x8); //  5386 ldz z18, [a+62464*i0+48800]          frodo.py:41
     ADD(x15, x4, 3904);
     MOVK(x15, 0x800, 48);
-    AMX(4, x15); //  5387 ldz z8, [a+62464*i0+39040]                   frodo.py:40
+    AMX(4, x15); //  5387 ldz z8, [a+62464*i0+39040]           frodo.py:41
     ADD(x5, x11, -1952);
     MOVK(x5, 0x2a00, 48);
-    AMX(4, x5); //  5388 ldz z42, [a+62464*i0+72224]                  frodo.py:40
+    AMX(4, x5); //  5388 ldz z42, [a+62464*i0+72224]          frodo.py:41
     ADD(x16, x4, -3904);
     MOVK(x16, 0x0, 48);
-    AMX(4, x16); //  5389 ldz z0, [a+62464*i0+31232]                   frodo.py:40
+    AMX(4, x16); //  5389 ldz z0, [a+62464*i0+31232]           frodo.py:41
     ADD(x14, x12, -3904);
     MOVK(x14, 0x1e00, 48);
-    AMX(4, x14); //  5392 ldz z30, [a+62464*i0+60512]                  frodo.py:40
+    AMX(4, x14); //  5392 ldz z30, [a+62464*i0+60512]          frodo.py:41
     ADD(x7, x9, 3904);
     MOVK(x7, 0x1800, 48);
-    AMX(4, x7); //  5391 ldz z24, [a+62464*i0+54656]                  frodo.py:40
+    AMX(4, x7); //  5391 ldz z24, [a+62464*i0+54656]          frodo.py:41
     ADD(x4, x6, 3904);
     MOVK(x4, 0xa00, 48);
-    AMX(4, x4); //  5393 ldz z10, [a+62464*i0+40992]                  frodo.py:40
+    AMX(4, x4); //  5393 ldz z10, [a+62464*i0+40992]          frodo.py:41
     ADD(x11, x12, 800);
     ADD(x11, x11, 24576);
     MOVK(x11, 0x3c00, 48);
-    AMX(4, x11); //  5394 ldz z60, [a+62464*i0+89792]                  frodo.py:40
+    AMX(4, x11); //  5394 ldz z60, [a+62464*i0+89792]          frodo.py:41
     ADD(x9, x12, 3136);
     ADD(x9, x9, 16384);
     MOVK(x9, 0x3600, 48);
-    AMX(4, x9); //  5395 ldz z54, [a+62464*i0+83936]                  frodo.py:40
+    AMX(4, x9); //  5395 ldz z54, [a+62464*i0+83936]          frodo.py:41
     ADD(x13, x14, -3904);
     MOVK(x13, 0x1a00, 48);
-    AMX(4, x13); //  5396 ldz z26, [a+62464*i0+56608]                  frodo.py:40
+    AMX(4, x13); //  5396 ldz z26, [a+62464*i0+56608]          frodo.py:41
     MOVZ(x6, 0x3e40, 0);
     MOVK(x6, 0x2900, 48);
     ADD_REGISTER(x12, x3, x6);
     MOVZ(x8, 0x200, 0);
     MSUB(x12, x10, x8, x12);
-    AMX(4, x12); //  5397 ldz z41, [e+512*i0+576]                      frodo.py:38
+    AMX(4, x12); //  5397 ldz z41, [e+512*i0+576]              frodo.py:39
     MOVZ(x15, 0x1500, 0);
     MOVK(x15, 0x400, 16);
-    AMX(9, x15); //  5402 extrv y[256] = z[0::2, 0]                    frodo.py:42
+    AMX(9, x15); //  5402 extrv y[256] = z[0::2, 0]            frodo.py:43
     ADD(x5, x12, -256);
     MOVK(x5, 0x900, 48);
-    AMX(4, x5); //  5398 ldz z9, [e+512*i0+320]                       frodo.py:38
+    AMX(4, x5); //  5398 ldz z9, [e+512*i0+320]               frodo.py:39
     ADD(x16, x12, 48);
     MOVK(x16, 0x2f00, 48);
-    AMX(4, x16); //  5399 ldz z47, [e+512*i0+624]                      frodo.py:38
+    AMX(4, x16); //  5399 ldz z47, [e+512*i0+624]              frodo.py:39
     ADD(x14, x12, 16);
     MOVK(x14, 0x2b00, 48);
-    AMX(4, x14); //  5400 ldz z43, [e+512*i0+592]                      frodo.py:38
+    AMX(4, x14); //  5400 ldz z43, [e+512*i0+592]              frodo.py:39
     ADD(x7, x12, -272);
     MOVK(x7, 0x700, 48);
-    AMX(4, x7); //  5401 ldz z7, [e+512*i0+304]                       frodo.py:38
+    AMX(4, x7); //  5401 ldz z7, [e+512*i0+304]               frodo.py:39
     ADD(x4, x12, -224);
     MOVK(x4, 0xd00, 48);
-    AMX(4, x4); //  5402 ldz z13, [e+512*i0+352]                      frodo.py:38
+    AMX(4, x4); //  5402 ldz z13, [e+512*i0+352]              frodo.py:39
     MOVZ(x11, 0x14c0, 0);
     MOVK(x11, 0x420, 16);
-    AMX(9, x11); //  5403 extrv y[192] = z[0::2, 1]                    frodo.py:42
+    AMX(9, x11); //  5403 extrv y[192] = z[0::2, 1]            frodo.py:43
     ADD(x9, x12, -96);
     MOVK(x9, 0x1d00, 48);
-    AMX(4, x9); //  5403 ldz z29, [e+512*i0+480]                      frodo.py:38
+    AMX(4, x9); //  5403 ldz z29, [e+512*i0+480]              frodo.py:39
     ADD(x13, x12, -304);
     MOVK(x13, 0x300, 48);
-    AMX(4, x13); //  5404 ldz z3, [e+512*i0+272]                       frodo.py:38
+    AMX(4, x13); //  5404 ldz z3, [e+512*i0+272]               frodo.py:39
     MOVZ(x6, 0x1580, 0);
     MOVK(x6, 0x440, 16);
-    AMX(9, x6); //  5404 extrv y[384] = z[0::2, 2]                    frodo.py:42
+    AMX(9, x6); //  5404 extrv y[384] = z[0::2, 2]            frodo.py:43
     ADD(x8, x12, -64);
     MOVK(x8, 0x2100, 48);
-    AMX(4, x8); //  5405 ldz z33, [e+512*i0+512]                      frodo.py:38
+    AMX(4, x8); //  5405 ldz z33, [e+512*i0+512]              frodo.py:39
     ADD(x12, x12, 160);
     MOVK(x12, 0x3d00, 48);
-    AMX(4, x12); //  5406 ldz z61, [e+512*i0+736]                      frodo.py:38
+    AMX(4, x12); //  5406 ldz z61, [e+512*i0+736]              frodo.py:39
     ADD(x15, x4, 288);
     MOVK(x15, 0x3100, 48);
-    AMX(4, x15); //  5407 ldz z49, [e+512*i0+640]                      frodo.py:38
+    AMX(4, x15); //  5407 ldz z49, [e+512*i0+640]              frodo.py:39
     ADD(x5, x4, -96);
     MOVK(x5, 0x100, 48);
-    AMX(4, x5); //  5408 ldz z1, [e+512*i0+256]                       frodo.py:38
+    AMX(4, x5); //  5408 ldz z1, [e+512*i0+256]               frodo.py:39
     ADD(x16, x4, 336);
     MOVK(x16, 0x3700, 48);
-    AMX(4, x16); //  5409 ldz z55, [e+512*i0+688]                      frodo.py:38
+    AMX(4, x16); //  5409 ldz z55, [e+512*i0+688]              frodo.py:39
     ADD(x14, x4, 96);
     MOVK(x14, 0x1900, 48);
-    AMX(4, x14); //  5410 ldz z25, [e+512*i0+448]                      frodo.py:38
+    AMX(4, x14); //  5410 ldz z25, [e+512*i0+448]              frodo.py:39
     ADD(x7, x4, 352);
     MOVK(x7, 0x3900, 48);
-    AMX(4, x7); //  5411 ldz z57, [e+512*i0+704]                      frodo.py:38
+    AMX(4, x7); //  5411 ldz z57, [e+512*i0+704]              frodo.py:39
     ADD(x4, x4, 32);
     MOVK(x4, 0x1100, 48);
-    AMX(4, x4); //  5412 ldz z17, [e+512*i0+384]                      frodo.py:38
+    AMX(4, x4); //  5412 ldz z17, [e+512*i0+384]              frodo.py:39
     MOVZ(x11, 0x1480, 0);
     MOVK(x11, 0x460, 16);
-    AMX(9, x11); //  5405 extrv y[128] = z[0::2, 3]                    frodo.py:42
+    AMX(9, x11); //  5405 extrv y[128] = z[0::2, 3]            frodo.py:43
     ADD(x9, x8, -176);
     MOVK(x9, 0xb00, 48);
-    AMX(4, x9); //  5413 ldz z11, [e+512*i0+336]                      frodo.py:38
+    AMX(4, x9); //  5413 ldz z11, [e+512*i0+336]              frodo.py:39
     ADD(x13, x8, 160);
     MOVK(x13, 0x3500, 48);
-    AMX(4, x13); //  5414 ldz z53, [e+512*i0+672]                      frodo.py:38
+    AMX(4, x13); //  5414 ldz z53, [e+512*i0+672]              frodo.py:39
     ADD(x6, x8, 240);
     MOVK(x6, 0x3f00, 48);
-    AMX(4, x6); //  5415 ldz z63, [e+512*i0+752]                      frodo.py:38
+    AMX(4, x6); //  5415 ldz z63, [e+512*i0+752]              frodo.py:39
     ADD(x8, x8, -16);
     MOVK(x8, 0x1f00, 48);
-    AMX(4, x8); //  5416 ldz z31, [e+512*i0+496]                      frodo.py:38
+    AMX(4, x8); //  5416 ldz z31, [e+512*i0+496]              frodo.py:39
     ADD(x12, x12, -448);
     MOVK(x12, 0x500, 48);
-    AMX(4, x12); //  5417 ldz z5, [e+512*i0+288]                       frodo.py:38
+    AMX(4, x12); //  5417 ldz z5, [e+512*i0+288]               frodo.py:39
     ADD(x15, x4, 32);
     MOVK(x15, 0x1500, 48);
-    AMX(4, x15); //  5418 ldz z21, [e+512*i0+416]                      frodo.py:38
+    AMX(4, x15); //  5418 ldz z21, [e+512*i0+416]              frodo.py:39
     ADD(x5, x4, -16);
     MOVK(x5, 0xf00, 48);
-    AMX(4, x5); //  5419 ldz z15, [e+512*i0+368]                      frodo.py:38
+    AMX(4, x5); //  5419 ldz z15, [e+512*i0+368]              frodo.py:39
     ADD(x16, x2, 0);
     MOVK(x16, 0x5200, 48);
-    AMX(0, x16); //  5404 ldx x2,x3,x4,x5, [s]                         frodo.py:26
+    AMX(0, x16); //  5404 ldx x2,x3,x4,x5, [s]                 frodo.py:27
     MOVZ(x14, 0x1540, 0);
     MOVK(x14, 0x4a0, 16);
-    AMX(9, x14); //  5406 extrv y[320] = z[0::2, 5]                    frodo.py:42
+    AMX(9, x14); //  5406 extrv y[320] = z[0::2, 5]            frodo.py:43
     ADD(x7, x4, 144);
     MOVK(x7, 0x2300, 48);
-    AMX(4, x7); //  5420 ldz z35, [e+512*i0+528]                      frodo.py:38
+    AMX(4, x7); //  5420 ldz z35, [e+512*i0+528]              frodo.py:39
     ADD(x4, x4, 80);
     MOVK(x4, 0x1b00, 48);
-    AMX(4, x4); //  5421 ldz z27, [e+512*i0+464]                      frodo.py:38
+    AMX(4, x4); //  5421 ldz z27, [e+512*i0+464]              frodo.py:39
     ADD(x11, x6, -192);
     MOVK(x11, 0x2700, 48);
-    AMX(4, x11); //  5422 ldz z39, [e+512*i0+560]                      frodo.py:38
+    AMX(4, x11); //  5422 ldz z39, [e+512*i0+560]              frodo.py:39
     ADD(x9, x6, -320);
     MOVK(x9, 0x1700, 48);
-    AMX(4, x9); //  5423 ldz z23, [e+512*i0+432]                      frodo.py:38
+    AMX(4, x9); //  5423 ldz z23, [e+512*i0+432]              frodo.py:39
     MOVZ(x13, 0x100, 0);
     MOVK(x13, 0x12, 16);
-    AMX(14, x13); //  5429 mac16 z[1::2] += x[128] (*) y[256]           frodo.py:42
+    AMX(14, x13); //  5429 mac16 z[1::2] += x[128] (*) y[256]   frodo.py:43
     MOVK(x13, 0x40c0, 0);
-    AMX(14, x13); //  5433 mac16 z[1::2] += x[144] (*) y[192]           frodo.py:42
+    AMX(14, x13); //  5433 mac16 z[1::2] += x[144] (*) y[192]   frodo.py:43
     MOVK(x13, 0x8180, 0);
-    AMX(14, x13); //  5437 mac16 z[1::2] += x[160] (*) y[384]           frodo.py:42
+    AMX(14, x13); //  5437 mac16 z[1::2] += x[160] (*) y[384]   frodo.py:43
     MOVK(x13, 0xc080, 0);
-    AMX(14, x13); //  5441 mac16 z[1::2] += x[176] (*) y[128]           frodo.py:42
+    AMX(14, x13); //  5441 mac16 z[1::2] += x[176] (*) y[128]   frodo.py:43
     MOVZ(x6, 0x1580, 0);
     MOVK(x6, 0x480, 16);
-    AMX(9, x6); //  5409 extrv y[384] = z[0::2, 4]                    frodo.py:42
+    AMX(9, x6); //  5409 extrv y[384] = z[0::2, 4]            frodo.py:43
     MOVZ(x8, 0x180, 0);
     MOVK(x8, 0x13, 16);
-    AMX(14, x8); //  5445 mac16 z[1::2] += x[192] (*) y[384]           frodo.py:42
+    AMX(14, x8); //  5445 mac16 z[1::2] += x[192] (*) y[384]   frodo.py:43
     MOVK(x8, 0x4140, 0);
-    AMX(14, x8); //  5449 mac16 z[1::2] += x[208] (*) y[320]           frodo.py:42
+    AMX(14, x8); //  5449 mac16 z[1::2] += x[208] (*) y[320]   frodo.py:43
     MOVK(x14, 0x5a0, 16);
-    AMX(9, x14); //  5411 extrv y[320] = z[0::2, 13]                   frodo.py:42
+    AMX(9, x14); //  5411 extrv y[320] = z[0::2, 13]           frodo.py:43
     MOVZ(x12, 0x1400, 0);
     MOVK(x12, 0x580, 16);
-    AMX(9, x12); //  5412 extrv y[0] = z[0::2, 12]                     frodo.py:42
+    AMX(9, x12); //  5412 extrv y[0] = z[0::2, 12]             frodo.py:43
     MOVZ(x15, 0x1440, 0);
     MOVK(x15, 0x4c0, 16);
-    AMX(9, x15); //  5413 extrv y[64] = z[0::2, 6]                     frodo.py:42
+    AMX(9, x15); //  5413 extrv y[64] = z[0::2, 6]             frodo.py:43
     MOVZ(x5, 0x15c0, 0);
     MOVK(x5, 0x5e0, 16);
-    AMX(9, x5); //  5414 extrv y[448] = z[0::2, 15]                   frodo.py:42
+    AMX(9, x5); //  5414 extrv y[448] = z[0::2, 15]           frodo.py:43
     MOVK(x16, 0x600, 48);
-    AMX(0, x16); //  5413 ldx x6, [s]                                  frodo.py:26
+    AMX(0, x16); //  5413 ldx x6, [s]                          frodo.py:27
     MOVZ(x7, 0x1500, 0);
     MOVK(x7, 0x4e0, 16);
-    AMX(9, x7); //  5415 extrv y[256] = z[0::2, 7]                    frodo.py:42
+    AMX(9, x7); //  5415 extrv y[256] = z[0::2, 7]            frodo.py:43
     MOVK(x8, 0x8040, 0);
-    AMX(14, x8); //  5453 mac16 z[1::2] += x[224] (*) y[64]            frodo.py:42
+    AMX(14, x8); //  5453 mac16 z[1::2] += x[224] (*) y[64]    frodo.py:43
     MOVK(x8, 0xc100, 0);
-    AMX(14, x8); //  5457 mac16 z[1::2] += x[240] (*) y[256]           frodo.py:42
+    AMX(14, x8); //  5457 mac16 z[1::2] += x[240] (*) y[256]   frodo.py:43
     ADD(x4, x7, 6291456);
-    AMX(9, x4); //  5416 extrv y[256] = z[0::2, 10]                   frodo.py:42
+    AMX(9, x4); //  5416 extrv y[256] = z[0::2, 10]           frodo.py:43
     MOVZ(x11, 0x1480, 0);
     MOVK(x11, 0x500, 16);
-    AMX(9, x11); //  5417 extrv y[128] = z[0::2, 8]                    frodo.py:42
+    AMX(9, x11); //  5417 extrv y[128] = z[0::2, 8]            frodo.py:43
     ADD(x9, x15, 6291456);
-    AMX(9, x9); //  5418 extrv y[64] = z[0::2, 9]                     frodo.py:42
+    AMX(9, x9); //  5418 extrv y[64] = z[0::2, 9]             frodo.py:43
     ADD(x13, x6, 14680064);
-    AMX(9, x13); //  5419 extrv y[384] = z[0::2, 11]                   frodo.py:42
+    AMX(9, x13); //  5419 extrv y[384] = z[0::2, 11]           frodo.py:43
     MOVZ(x6, 0x14c0, 0);
     MOVK(x6, 0x5c0, 16);
-    AMX(9, x6); //  5420 extrv y[192] = z[0::2, 14]                   frodo.py:42
+    AMX(9, x6); //  5420 extrv y[192] = z[0::2, 14]           frodo.py:43
     MOVZ(x12, 0x4780, 0);
     MOVK(x12, 0x1d, 16);
     MOVK(x12, 0xe00, 48);
     ADD_REGISTER(x14, x1, x12);
     MOVZ(x15, 0xf400, 0);
     MSUB(x14, x10, x15, x14);
-    AMX(4, x14); //  5424 ldz z14, [a+62464*i0+44928]                  frodo.py:40
+    AMX(4, x14); //  5424 ldz z14, [a+62464*i0+44928]          frodo.py:41
     ADD(x5, x14, -1568);
     ADD(x5, x5, -8192);
     MOVK(x5, 0x400, 48);
-    AMX(4, x5); //  5425 ldz z4, [a+62464*i0+35168]                   frodo.py:40
+    AMX(4, x5); //  5425 ldz z4, [a+62464*i0+35168]           frodo.py:41
     ADD(x16, x14, 416);
     ADD(x16, x16, 32768);
     MOVK(x16, 0x3000, 48);
-    AMX(4, x16); //  5426 ldz z48, [a+62464*i0+78112]                  frodo.py:40
+    AMX(4, x16); //  5426 ldz z48, [a+62464*i0+78112]          frodo.py:41
     ADD(x7, x14, -1952);
     MOVK(x7, 0xc00, 48);
-    AMX(4, x7); //  5427 ldz z12, [a+62464*i0+42976]                  frodo.py:40
+    AMX(4, x7); //  5427 ldz z12, [a+62464*i0+42976]          frodo.py:41
     ADD(x8, x7, -3904);
     MOVK(x8, 0x800, 48);
-    AMX(4, x8); //  5428 ldz z8, [a+62464*i0+39072]                   frodo.py:40
+    AMX(4, x8); //  5428 ldz z8, [a+62464*i0+39072]           frodo.py:41
     ADD(x4, x14, 3712);
     ADD(x4, x4, 4096);
     MOVK(x4, 0x1600, 48);
-    AMX(4, x4); //  5461 ldz z22, [a+62464*i0+52736]                  frodo.py:40
+    AMX(4, x4); //  5461 ldz z22, [a+62464*i0+52736]          frodo.py:41
     ADD(x11, x14, 3136);
     ADD(x11, x11, 16384);
     MOVK(x11, 0x2200, 48);
-    AMX(4, x11); //  5462 ldz z34, [a+62464*i0+64448]                  frodo.py:40
+    AMX(4, x11); //  5462 ldz z34, [a+62464*i0+64448]          frodo.py:41
     ADD(x9, x11, -1952);
     MOVK(x9, 0x2000, 48);
-    AMX(4, x9); //  5463 ldz z32, [a+62464*i0+62496]                  frodo.py:40
+    AMX(4, x9); //  5463 ldz z32, [a+62464*i0+62496]          frodo.py:41
     ADD(x13, x14, 2752);
     ADD(x13, x13, 24576);
     MOVK(x13, 0x2a00, 48);
-    AMX(4, x13); //  5464 ldz z42, [a+62464*i0+72256]                  frodo.py:40
+    AMX(4, x13); //  5464 ldz z42, [a+62464*i0+72256]          frodo.py:41
     MOVZ(x6, 0x80, 0);
     MOVK(x6, 0x14, 16);
-    AMX(14, x6); //  5465 mac16 z[1::2] += x[256] (*) y[128]           frodo.py:42
+    AMX(14, x6); //  5465 mac16 z[1::2] += x[256] (*) y[128]   frodo.py:43
     ADD(x12, x14, 2176);
     ADD(x12, x12, 36864);
     MOVK(x12, 0x3600, 48);
-    AMX(4, x12); //  5469 ldz z54, [a+62464*i0+83968]                  frodo.py:40
+    AMX(4, x12); //  5469 ldz z54, [a+62464*i0+83968]          frodo.py:41
     ADD(x15, x12, 1952);
     MOVK(x15, 0x3800, 48);
-    AMX(4, x15); //  5470 ldz z56, [a+62464*i0+85920]                  frodo.py:40
+    AMX(4, x15); //  5470 ldz z56, [a+62464*i0+85920]          frodo.py:41
     ADD(x14, x4, 1952);
     MOVK(x14, 0x1800, 48);
-    AMX(4, x14); //  5471 ldz z24, [a+62464*i0+54688]                  frodo.py:40
+    AMX(4, x14); //  5471 ldz z24, [a+62464*i0+54688]          frodo.py:41
     MOVK(x6, 0x4040, 0);
-    AMX(14, x6); //  5472 mac16 z[1::2] += x[272] (*) y[64]            frodo.py:42
+    AMX(14, x6); //  5472 mac16 z[1::2] += x[272] (*) y[64]    frodo.py:43
     ADD(x5, x12, -1952);
     MOVK(x5, 0x3400, 48);
-    AMX(4, x5); //  5476 ldz z52, [a+62464*i0+82016]                  frodo.py:40
+    AMX(4, x5); //  5476 ldz z52, [a+62464*i0+82016]          frodo.py:41
     ADD(x16, x9, -3904);
     MOVK(x16, 0x1c00, 48);
-    AMX(4, x16); //  5477 ldz z28, [a+62464*i0+58592]                  frodo.py:40
+    AMX(4, x16); //  5477 ldz z28, [a+62464*i0+58592]          frodo.py:41
     ADD(x7, x4, -1952);
     MOVK(x7, 0x1400, 48);
-    AMX(4, x7); //  5478 ldz z20, [a+62464*i0+50784]                  frodo.py:40
+    AMX(4, x7); //  5478 ldz z20, [a+62464*i0+50784]          frodo.py:41
     ADD(x8, x8, -1952);
     MOVK(x8, 0x600, 48);
-    AMX(4, x8); //  5479 ldz z6, [a+62464*i0+37120]                   frodo.py:40
+    AMX(4, x8); //  5479 ldz z6, [a+62464*i0+37120]           frodo.py:41
     ADD(x4, x11, 1952);
     MOVK(x4, 0x2400, 48);
-    AMX(4, x4); //  5480 ldz z36, [a+62464*i0+66400]                  frodo.py:40
+    AMX(4, x4); //  5480 ldz z36, [a+62464*i0+66400]          frodo.py:41
     ADD(x11, x15, 3904);
     MOVK(x11, 0x3c00, 48);
-    AMX(4, x11); //  5481 ldz z60, [a+62464*i0+89824]                  frodo.py:40
+    AMX(4, x11); //  5481 ldz z60, [a+62464*i0+89824]          frodo.py:41
     ADD(x9, x13, -3904);
     MOVK(x9, 0x2600, 48);
-    AMX(4, x9); //  5482 ldz z38, [a+62464*i0+68352]                  frodo.py:40
+    AMX(4, x9); //  5482 ldz z38, [a+62464*i0+68352]          frodo.py:41
     ADD(x13, x7, -3904);
     MOVK(x13, 0x1000, 48);
-    AMX(4, x13); //  5483 ldz z16, [a+62464*i0+46880]                  frodo.py:40
+    AMX(4, x13); //  5483 ldz z16, [a+62464*i0+46880]          frodo.py:41
     ADD(x12, x8, -3904);
     MOVK(x12, 0x200, 48);
-    AMX(4, x12); //  5484 ldz z2, [a+62464*i0+33216]                   frodo.py:40
+    AMX(4, x12); //  5484 ldz z2, [a+62464*i0+33216]           frodo.py:41
     ADD(x15, x8, 3904);
     MOVK(x15, 0xa00, 48);
-    AMX(4, x15); //  5485 ldz z10, [a+62464*i0+41024]                  frodo.py:40
+    AMX(4, x15); //  5485 ldz z10, [a+62464*i0+41024]          frodo.py:41
     ADD(x14, x4, 1568);
     ADD(x14, x14, 8192);
     MOVK(x14, 0x2e00, 48);
-    AMX(4, x14); //  5486 ldz z46, [a+62464*i0+76160]                  frodo.py:40
+    AMX(4, x14); //  5486 ldz z46, [a+62464*i0+76160]          frodo.py:41
     MOVK(x6, 0x8100, 0);
-    AMX(14, x6); //  5487 mac16 z[1::2] += x[288] (*) y[256]           frodo.py:42
+    AMX(14, x6); //  5487 mac16 z[1::2] += x[288] (*) y[256]   frodo.py:43
     MOVK(x6, 0xc180, 0);
-    AMX(14, x6); //  5491 mac16 z[1::2] += x[304] (*) y[384]           frodo.py:42
+    AMX(14, x6); //  5491 mac16 z[1::2] += x[304] (*) y[384]   frodo.py:43
     ADD(x5, x7, -1952);
     MOVK(x5, 0x1200, 48);
-    AMX(4, x5); //  5495 ldz z18, [a+62464*i0+48832]                  frodo.py:40
+    AMX(4, x5); //  5495 ldz z18, [a+62464*i0+48832]          frodo.py:41
     ADD(x16, x12, -1952);
     MOVK(x16, 0x0, 48);
-    AMX(4, x16); //  5496 ldz z0, [a+62464*i0+31264]                   frodo.py:40
+    AMX(4, x16); //  5496 ldz z0, [a+62464*i0+31264]           frodo.py:41
     ADD(x7, x14, 3904);
     MOVK(x7, 0x3200, 48);
-    AMX(4, x7); //  5497 ldz z50, [a+62464*i0+80064]                  frodo.py:40
+    AMX(4, x7); //  5497 ldz z50, [a+62464*i0+80064]          frodo.py:41
     ADD(x8, x14, -1952);
     MOVK(x8, 0x2c00, 48);
-    AMX(4, x8); //  5498 ldz z44, [a+62464*i0+74208]                  frodo.py:40
+    AMX(4, x8); //  5498 ldz z44, [a+62464*i0+74208]          frodo.py:41
     ADD(x4, x4, 3904);
     MOVK(x4, 0x2800, 48);
-    AMX(4, x4); //  5499 ldz z40, [a+62464*i0+70304]                  frodo.py:40
+    AMX(4, x4); //  5499 ldz z40, [a+62464*i0+70304]          frodo.py:41
     ADD(x11, x11, 1952);
     MOVK(x11, 0x3e00, 48);
-    AMX(4, x11); //  5500 ldz z62, [a+62464*i0+91776]                  frodo.py:40
+    AMX(4, x11); //  5500 ldz z62, [a+62464*i0+91776]          frodo.py:41
     ADD(x9, x11, -3904);
     MOVK(x9, 0x3a00, 48);
-    AMX(4, x9); //  5501 ldz z58, [a+62464*i0+87872]                  frodo.py:40
+    AMX(4, x9); //  5501 ldz z58, [a+62464*i0+87872]          frodo.py:41
     ADD(x13, x4, -1376);
     ADD(x13, x13, -12288);
     MOVK(x13, 0x1a00, 48);
-    AMX(4, x13); //  5502 ldz z26, [a+62464*i0+56640]                  frodo.py:40
+    AMX(4, x13); //  5502 ldz z26, [a+62464*i0+56640]          frodo.py:41
     ADD(x12, x2, 256);
     MOVK(x12, 0x5000, 48);
-    AMX(0, x12); //  5478 ldx x0,x1,x2,x3, [s+256]                     frodo.py:26
+    AMX(0, x12); //  5478 ldx x0,x1,x2,x3, [s+256]             frodo.py:27
     ADD(x15, x13, 3904);
     MOVK(x15, 0x1e00, 48);
-    AMX(4, x15); //  5503 ldz z30, [a+62464*i0+60544]                  frodo.py:40
+    AMX(4, x15); //  5503 ldz z30, [a+62464*i0+60544]          frodo.py:41
     MOVZ(x14, 0x15, 16);
-    AMX(14, x14); //  5504 mac16 z[1::2] += x[320] (*) y[0]             frodo.py:42
+    AMX(14, x14); //  5504 mac16 z[1::2] += x[320] (*) y[0]     frodo.py:43
     MOVK(x14, 0x4140, 0);
-    AMX(14, x14); //  5508 mac16 z[1::2] += x[336] (*) y[320]           frodo.py:42
+    AMX(14, x14); //  5508 mac16 z[1::2] += x[336] (*) y[320]   frodo.py:43
     MOVZ(x6, 0x1500, 0);
     MOVK(x6, 0x460, 16);
-    AMX(9, x6); //  5512 extrv y[256] = z[0::2, 3]                    frodo.py:42
+    AMX(9, x6); //  5512 extrv y[256] = z[0::2, 3]            frodo.py:43
     MOVZ(x5, 0x1480, 0);
     MOVK(x5, 0x520, 16);
-    AMX(9, x5); //  5513 extrv y[128] = z[0::2, 9]                    frodo.py:42
+    AMX(9, x5); //  5513 extrv y[128] = z[0::2, 9]            frodo.py:43
     MOVZ(x16, 0x1580, 0);
     MOVK(x16, 0x420, 16);
-    AMX(9, x16); //  5514 extrv y[384] = z[0::2, 1]                    frodo.py:42
+    AMX(9, x16); //  5514 extrv y[384] = z[0::2, 1]            frodo.py:43
     MOVZ(x7, 0x1540, 0);
     MOVK(x7, 0x400, 16);
-    AMX(9, x7); //  5515 extrv y[320] = z[0::2, 0]                    frodo.py:42
+    AMX(9, x7); //  5515 extrv y[320] = z[0::2, 0]            frodo.py:43
     MOVK(x14, 0x80c0, 0);
-    AMX(14, x14); //  5516 mac16 z[1::2] += x[352] (*) y[192]           frodo.py:42
+    AMX(14, x14); //  5516 mac16 z[1::2] += x[352] (*) y[192]   frodo.py:43
     MOVK(x14, 0xc1c0, 0);
-    AMX(14, x14); //  5520 mac16 z[1::2] += x[368] (*) y[448]           frodo.py:42
+    AMX(14, x14); //  5520 mac16 z[1::2] += x[368] (*) y[448]   frodo.py:43
     MOVZ(x8, 0x1440, 0);
     MOVK(x8, 0x440, 16);
-    AMX(9, x8); //  5524 extrv y[64] = z[0::2, 2]                     frodo.py:42
+    AMX(9, x8); //  5524 extrv y[64] = z[0::2, 2]             frodo.py:43
     MOVZ(x4, 0x14c0, 0);
     MOVK(x4, 0x500, 16);
-    AMX(9, x4); //  5525 extrv y[192] = z[0::2, 8]                    frodo.py:42
+    AMX(9, x4); //  5525 extrv y[192] = z[0::2, 8]            frodo.py:43
     MOVZ(x11, 0x15c0, 0);
     MOVK(x11, 0x480, 16);
-    AMX(9, x11); //  5526 extrv y[448] = z[0::2, 4]                    frodo.py:42
+    AMX(9, x11); //  5526 extrv y[448] = z[0::2, 4]            frodo.py:43
     MOVZ(x9, 0x1400, 0);
     MOVK(x9, 0x4e0, 16);
-    AMX(9, x9); //  5527 extrv y[0] = z[0::2, 7]                      frodo.py:42
+    AMX(9, x9); //  5527 extrv y[0] = z[0::2, 7]              frodo.py:43
     MOVZ(x13, 0x140, 0);
     MOVK(x13, 0x10, 16);
-    AMX(14, x13); //  5532 mac16 z[1::2] += x[0] (*) y[320]             frodo.py:42
+    AMX(14, x13); //  5532 mac16 z[1::2] += x[0] (*) y[320]     frodo.py:43
     MOVK(x13, 0x4180, 0);
-    AMX(14, x13); //  5536 mac16 z[1::2] += x[16] (*) y[384]            frodo.py:42
+    AMX(14, x13); //  5536 mac16 z[1::2] += x[16] (*) y[384]    frodo.py:43
     MOVK(x13, 0x8040, 0);
-    AMX(14, x13); //  5541 mac16 z[1::2] += x[32] (*) y[64]             frodo.py:42
+    AMX(14, x13); //  5541 mac16 z[1::2] += x[32] (*) y[64]     frodo.py:43
     MOVK(x13, 0xc100, 0);
-    AMX(14, x13); //  5545 mac16 z[1::2] += x[48] (*) y[256]            frodo.py:42
+    AMX(14, x13); //  5545 mac16 z[1::2] += x[48] (*) y[256]    frodo.py:43
     ADD(x12, x6, 4194304);
-    AMX(9, x12); //  5528 extrv y[256] = z[0::2, 5]                    frodo.py:42
+    AMX(9, x12); //  5528 extrv y[256] = z[0::2, 5]            frodo.py:43
     ADD(x15, x14, -311296);
-    AMX(14, x15); //  5549 mac16 z[1::2] += x[64] (*) y[448]            frodo.py:42
+    AMX(14, x15); //  5549 mac16 z[1::2] += x[64] (*) y[448]    frodo.py:43
     ADD(x6, x13, 32768);
-    AMX(14, x6); //  5553 mac16 z[1::2] += x[80] (*) y[256]            frodo.py:42
+    AMX(14, x6); //  5553 mac16 z[1::2] += x[80] (*) y[256]    frodo.py:43
     ADD(x5, x12, 14680064);
-    AMX(9, x5); //  5529 extrv y[256] = z[0::2, 12]                   frodo.py:42
+    AMX(9, x5); //  5529 extrv y[256] = z[0::2, 12]           frodo.py:43
     ADD(x16, x8, 8388608);
-    AMX(9, x16); //  5530 extrv y[64] = z[0::2, 6]                     frodo.py:42
+    AMX(9, x16); //  5530 extrv y[64] = z[0::2, 6]             frodo.py:43
     MOVK(x15, 0x8040, 0);
-    AMX(14, x15); //  5557 mac16 z[1::2] += x[96] (*) y[64]             frodo.py:42
+    AMX(14, x15); //  5557 mac16 z[1::2] += x[96] (*) y[64]     frodo.py:43
     MOVK(x6, 0xc000, 0);
-    AMX(14, x6); //  5561 mac16 z[1::2] += x[112] (*) y[0]             frodo.py:42
+    AMX(14, x6); //  5561 mac16 z[1::2] += x[112] (*) y[0]     frodo.py:43
     MOVZ(x7, 0xc0, 0);
     MOVK(x7, 0x12, 16);
-    AMX(14, x7); //  5565 mac16 z[1::2] += x[128] (*) y[192]           frodo.py:42
+    AMX(14, x7); //  5565 mac16 z[1::2] += x[128] (*) y[192]   frodo.py:43
     MOVK(x7, 0x4080, 0);
-    AMX(14, x7); //  5569 mac16 z[1::2] += x[144] (*) y[128]           frodo.py:42
+    AMX(14, x7); //  5569 mac16 z[1::2] += x[144] (*) y[128]   frodo.py:43
     MOVZ(x14, 0x1540, 0);
     MOVK(x14, 0x540, 16);
-    AMX(9, x14); //  5531 extrv y[320] = z[0::2, 10]                   frodo.py:42
+    AMX(9, x14); //  5531 extrv y[320] = z[0::2, 10]           frodo.py:43
     MOVK(x8, 0x5a0, 16);
-    AMX(9, x8); //  5540 extrv y[64] = z[0::2, 13]                    frodo.py:42
+    AMX(9, x8); //  5540 extrv y[64] = z[0::2, 13]            frodo.py:43
     MOVK(x9, 0x660, 16);
-    AMX(9, x9); //  5573 extrv y[0] = z[0::2, 19]                     frodo.py:42
+    AMX(9, x9); //  5573 extrv y[0] = z[0::2, 19]             frodo.py:43
     MOVZ(x4, 0x1580, 0);
     MOVK(x4, 0x640, 16);
-    AMX(9, x4); //  5574 extrv y[384] = z[0::2, 18]                   frodo.py:42
+    AMX(9, x4); //  5574 extrv y[384] = z[0::2, 18]           frodo.py:43
     MOVK(x11, 0x600, 16);
-    AMX(9, x11); //  5575 extrv y[448] = z[0::2, 16]                   frodo.py:42
+    AMX(9, x11); //  5575 extrv y[448] = z[0::2, 16]           frodo.py:43
     MOVZ(x13, 0x14c0, 0);
     MOVK(x13, 0x560, 16);
-    AMX(9, x13); //  5576 extrv y[192] = z[0::2, 11]                   frodo.py:42
+    AMX(9, x13); //  5576 extrv y[192] = z[0::2, 11]           frodo.py:43
     ADD(x12, x2, 512);
     MOVK(x12, 0x5400, 48);
-    AMX(0, x12); //  5528 ldx x4,x5,x6,x7, [s+512]                     frodo.py:26
+    AMX(0, x12); //  5528 ldx x4,x5,x6,x7, [s+512]             frodo.py:27
     MOVK(x7, 0x8140, 0);
-    AMX(14, x7); //  5577 mac16 z[1::2] += x[160] (*) y[320]           frodo.py:42
+    AMX(14, x7); //  5577 mac16 z[1::2] += x[160] (*) y[320]   frodo.py:43
     MOVZ(x5, 0x1480, 0);
     MOVK(x5, 0x620, 16);
-    AMX(9, x5); //  5581 extrv y[128] = z[0::2, 17]                   frodo.py:42
+    AMX(9, x5); //  5581 extrv y[128] = z[0::2, 17]           frodo.py:43
     ADD(x16, x14, 8388608);
-    AMX(9, x16); //  5582 extrv y[320] = z[0::2, 14]                   frodo.py:42
+    AMX(9, x16); //  5582 extrv y[320] = z[0::2, 14]           frodo.py:43
     MOVK(x7, 0xc0c0, 0);
-    AMX(14, x7); //  5593 mac16 z[1::2] += x[176] (*) y[192]           frodo.py:42
+    AMX(14, x7); //  5593 mac16 z[1::2] += x[176] (*) y[192]   frodo.py:43
     ADD(x15, x13, 8388608);
-    AMX(9, x15); //  5583 extrv y[192] = z[0::2, 15]                   frodo.py:42
+    AMX(9, x15); //  5583 extrv y[192] = z[0::2, 15]           frodo.py:43
     MOVZ(x6, 0x100, 0);
     MOVK(x6, 0x13, 16);
-    AMX(14, x6); //  5597 mac16 z[1::2] += x[192] (*) y[256]           frodo.py:42
+    AMX(14, x6); //  5597 mac16 z[1::2] += x[192] (*) y[256]   frodo.py:43
     MOVK(x6, 0x4040, 0);
-    AMX(14, x6); //  5601 mac16 z[1::2] += x[208] (*) y[64]            frodo.py:42
+    AMX(14, x6); //  5601 mac16 z[1::2] += x[208] (*) y[64]    frodo.py:43
     MOVZ(x14, 0x1500, 0);
     MOVK(x14, 0x760, 16);
-    AMX(9, x14); //  5584 extrv y[256] = z[0::2, 27]                   frodo.py:42
+    AMX(9, x14); //  5584 extrv y[256] = z[0::2, 27]           frodo.py:43
     MOVK(x6, 0x8140, 0);
-    AMX(14, x6); //  5605 mac16 z[1::2] += x[224] (*) y[320]           frodo.py:42
+    AMX(14, x6); //  5605 mac16 z[1::2] += x[224] (*) y[320]   frodo.py:43
     MOVK(x6, 0xc0c0, 0);
-    AMX(14, x6); //  5609 mac16 z[1::2] += x[240] (*) y[192]           frodo.py:42
+    AMX(14, x6); //  5609 mac16 z[1::2] += x[240] (*) y[192]   frodo.py:43
     MOVZ(x8, 0x1c0, 0);
     MOVK(x8, 0x14, 16);
-    AMX(14, x8); //  5613 mac16 z[1::2] += x[256] (*) y[448]           frodo.py:42
+    AMX(14, x8); //  5613 mac16 z[1::2] += x[256] (*) y[448]   frodo.py:43
     MOVK(x8, 0x4080, 0);
-    AMX(14, x8); //  5617 mac16 z[1::2] += x[272] (*) y[128]           frodo.py:42
+    AMX(14, x8); //  5617 mac16 z[1::2] += x[272] (*) y[128]   frodo.py:43
     MOVK(x8, 0x8180, 0);
-    AMX(14, x8); //  5621 mac16 z[1::2] += x[288] (*) y[384]           frodo.py:42
+    AMX(14, x8); //  5621 mac16 z[1::2] += x[288] (*) y[384]   frodo.py:43
     MOVZ(x9, 0x1440, 0);
     MOVK(x9, 0x6e0, 16);
-    AMX(9, x9); //  5585 extrv y[64] = z[0::2, 23]                    frodo.py:42
+    AMX(9, x9); //  5585 extrv y[64] = z[0::2, 23]            frodo.py:43
     MOVK(x11, 0x7e0, 16);
-    AMX(9, x11); //  5586 extrv y[448] = z[0::2, 31]                   frodo.py:42
+    AMX(9, x11); //  5586 extrv y[448] = z[0::2, 31]           frodo.py:43
     ADD(x4, x16, 12582912);
-    AMX(9, x4); //  5587 extrv y[320] = z[0::2, 20]                   frodo.py:42
+    AMX(9, x4); //  5587 extrv y[320] = z[0::2, 20]           frodo.py:43
     MOVZ(x13, 0x1580, 0);
     MOVK(x13, 0x6a0, 16);
-    AMX(9, x13); //  5588 extrv y[384] = z[0::2, 21]                   frodo.py:42
+    AMX(9, x13); //  5588 extrv y[384] = z[0::2, 21]           frodo.py:43
     ADD(x12, x15, 14680064);
-    AMX(9, x12); //  5589 extrv y[192] = z[0::2, 22]                   frodo.py:42
+    AMX(9, x12); //  5589 extrv y[192] = z[0::2, 22]           frodo.py:43
     MOVK(x8, 0xc000, 0);
-    AMX(14, x8); //  5625 mac16 z[1::2] += x[304] (*) y[0]             frodo.py:42
+    AMX(14, x8); //  5625 mac16 z[1::2] += x[304] (*) y[0]     frodo.py:43
     MOVZ(x5, 0x1400, 0);
     MOVK(x5, 0x700, 16);
-    AMX(9, x5); //  5590 extrv y[0] = z[0::2, 24]                     frodo.py:42
+    AMX(9, x5); //  5590 extrv y[0] = z[0::2, 24]             frodo.py:43
     MOVZ(x16, 0x140, 0);
     MOVK(x16, 0x15, 16);
-    AMX(14, x16); //  5629 mac16 z[1::2] += x[320] (*) y[320]           frodo.py:42
+    AMX(14, x16); //  5629 mac16 z[1::2] += x[320] (*) y[320]   frodo.py:43
     MOVK(x16, 0x4180, 0);
-    AMX(14, x16); //  5633 mac16 z[1::2] += x[336] (*) y[384]           frodo.py:42
+    AMX(14, x16); //  5633 mac16 z[1::2] += x[336] (*) y[384]   frodo.py:43
     MOVK(x16, 0x80c0, 0);
-    AMX(14, x16); //  5637 mac16 z[1::2] += x[352] (*) y[192]           frodo.py:42
+    AMX(14, x16); //  5637 mac16 z[1::2] += x[352] (*) y[192]   frodo.py:43
     MOVK(x13, 0x7c0, 16);
-    AMX(9, x13); //  5591 extrv y[384] = z[0::2, 30]                   frodo.py:42
+    AMX(9, x13); //  5591 extrv y[384] = z[0::2, 30]           frodo.py:43
     MOVK(x16, 0xc040, 0);
-    AMX(14, x16); //  5641 mac16 z[1::2] += x[368] (*) y[64]            frodo.py:42
+    AMX(14, x16); //  5641 mac16 z[1::2] += x[368] (*) y[64]    frodo.py:43
     ADD(x7, x9, 4194304);
-    AMX(9, x7); //  5592 extrv y[64] = z[0::2, 25]                    frodo.py:42
+    AMX(9, x7); //  5592 extrv y[64] = z[0::2, 25]            frodo.py:43
     MOVK(x15, 0x780, 16);
-    AMX(9, x15); //  5645 extrv y[192] = z[0::2, 28]                   frodo.py:42
+    AMX(9, x15); //  5645 extrv y[192] = z[0::2, 28]           frodo.py:43
     ADD(x14, x4, 12582912);
-    AMX(9, x14); //  5646 extrv y[320] = z[0::2, 26]                   frodo.py:42
+    AMX(9, x14); //  5646 extrv y[320] = z[0::2, 26]           frodo.py:43
     MOVZ(x6, 0x16, 16);
-    AMX(14, x6); //  5647 mac16 z[1::2] += x[384] (*) y[0]             frodo.py:42
+    AMX(14, x6); //  5647 mac16 z[1::2] += x[384] (*) y[0]     frodo.py:43
     MOVK(x6, 0x4040, 0);
-    AMX(14, x6); //  5651 mac16 z[1::2] += x[400] (*) y[64]            frodo.py:42
+    AMX(14, x6); //  5651 mac16 z[1::2] += x[400] (*) y[64]    frodo.py:43
     MOVK(x6, 0x8140, 0);
-    AMX(14, x6); //  5663 mac16 z[1::2] += x[416] (*) y[320]           frodo.py:42
+    AMX(14, x6); //  5663 mac16 z[1::2] += x[416] (*) y[320]   frodo.py:43
     MOVK(x4, 0x7a0, 16);
-    AMX(9, x4); //  5655 extrv y[320] = z[0::2, 29]                   frodo.py:42
+    AMX(9, x4); //  5655 extrv y[320] = z[0::2, 29]           frodo.py:43
     MOVK(x6, 0xc100, 0);
-    AMX(14, x6); //  5667 mac16 z[1::2] += x[432] (*) y[256]           frodo.py:42
+    AMX(14, x6); //  5667 mac16 z[1::2] += x[432] (*) y[256]   frodo.py:43
     MOVZ(x9, 0xc0, 0);
     MOVK(x9, 0x17, 16);
-    AMX(14, x9); //  5671 mac16 z[1::2] += x[448] (*) y[192]           frodo.py:42
+    AMX(14, x9); //  5671 mac16 z[1::2] += x[448] (*) y[192]   frodo.py:43
     MOVZ(x12, 0x3880, 0);
     MOVK(x12, 0x1d, 16);
     MOVK(x12, 0xa00, 48);
@@ -1267,379 +1267,379 @@ __attribute__((noinline)) static void amx_frodo_as_976_paper_m3_body(uint64_t x0
     MOVK(x13, 0x17, 16);
     MOVZ(x16, 0x1d, 0);
     do { // for i1 < 29
-      AMX(4, x11); //  5655 ldz z10, [a+62464*i0+64*i1+41088]            frodo.py:40
+      AMX(4, x11); //  5655 ldz z10, [a+62464*i0+64*i1+41088]    frodo.py:41
       ADD(x14, x11, 1376);
       ADD(x14, x14, 12288);
       MOVK(x14, 0x1800, 48);
-      AMX(4, x14); //  5656 ldz z24, [a+62464*i0+64*i1+54752]            frodo.py:40
+      AMX(4, x14); //  5656 ldz z24, [a+62464*i0+64*i1+54752]    frodo.py:41
       ADD(x4, x11, -1952);
       MOVK(x4, 0x800, 48);
-      AMX(4, x4); //  5657 ldz z8, [a+62464*i0+64*i1+39136]             frodo.py:40
+      AMX(4, x4); //  5657 ldz z8, [a+62464*i0+64*i1+39136]     frodo.py:41
       ADD(x6, x11, 608);
       ADD(x6, x6, 28672);
       MOVK(x6, 0x2800, 48);
-      AMX(4, x6); //  5658 ldz z40, [a+62464*i0+64*i1+70368]            frodo.py:40
+      AMX(4, x6); //  5658 ldz z40, [a+62464*i0+64*i1+70368]    frodo.py:41
       ADD(x12, x11, 3904);
       MOVK(x12, 0xe00, 48);
-      AMX(4, x12); //  5659 ldz z14, [a+62464*i0+64*i1+44992]            frodo.py:40
+      AMX(4, x12); //  5659 ldz z14, [a+62464*i0+64*i1+44992]    frodo.py:41
       ADD(x8, x11, 2368);
       ADD(x8, x8, 32768);
       MOVK(x8, 0x2e00, 48);
-      AMX(4, x8); //  5660 ldz z46, [a+62464*i0+64*i1+76224]            frodo.py:40
+      AMX(4, x8); //  5660 ldz z46, [a+62464*i0+64*i1+76224]    frodo.py:41
       ADD(x14, x11, 3136);
       ADD(x14, x14, 16384);
       MOVK(x14, 0x1e00, 48);
-      AMX(4, x14); //  5661 ldz z30, [a+62464*i0+64*i1+60608]            frodo.py:40
+      AMX(4, x14); //  5661 ldz z30, [a+62464*i0+64*i1+60608]    frodo.py:41
       ADD(x4, x11, -3904);
       MOVK(x4, 0x600, 48);
-      AMX(4, x4); //  5662 ldz z6, [a+62464*i0+64*i1+37184]             frodo.py:40
+      AMX(4, x4); //  5662 ldz z6, [a+62464*i0+64*i1+37184]     frodo.py:41
       ADD(x6, x14, -3904);
       MOVK(x6, 0x1a00, 48);
-      AMX(4, x6); //  5675 ldz z26, [a+62464*i0+64*i1+56704]            frodo.py:40
+      AMX(4, x6); //  5675 ldz z26, [a+62464*i0+64*i1+56704]    frodo.py:41
       ADD(x12, x8, 3904);
       MOVK(x12, 0x3200, 48);
-      AMX(4, x12); //  5676 ldz z50, [a+62464*i0+64*i1+80128]            frodo.py:40
+      AMX(4, x12); //  5676 ldz z50, [a+62464*i0+64*i1+80128]    frodo.py:41
       ADD(x8, x8, -1952);
       MOVK(x8, 0x2c00, 48);
-      AMX(4, x8); //  5677 ldz z44, [a+62464*i0+64*i1+74272]            frodo.py:40
+      AMX(4, x8); //  5677 ldz z44, [a+62464*i0+64*i1+74272]    frodo.py:41
       ADD(x14, x11, 3936);
       ADD(x14, x14, 40960);
       MOVK(x14, 0x3800, 48);
-      AMX(4, x14); //  5678 ldz z56, [a+62464*i0+64*i1+85984]            frodo.py:40
+      AMX(4, x14); //  5678 ldz z56, [a+62464*i0+64*i1+85984]    frodo.py:41
       ADD(x4, x14, -1952);
       MOVK(x4, 0x3600, 48);
-      AMX(4, x4); //  5679 ldz z54, [a+62464*i0+64*i1+84032]            frodo.py:40
+      AMX(4, x4); //  5679 ldz z54, [a+62464*i0+64*i1+84032]    frodo.py:41
       ADD(x6, x11, 1952);
       MOVK(x6, 0xc00, 48);
-      AMX(4, x6); //  5680 ldz z12, [a+62464*i0+64*i1+43040]            frodo.py:40
+      AMX(4, x6); //  5680 ldz z12, [a+62464*i0+64*i1+43040]    frodo.py:41
       ADD(x12, x14, -3904);
       MOVK(x12, 0x3400, 48);
-      AMX(4, x12); //  5681 ldz z52, [a+62464*i0+64*i1+82080]            frodo.py:40
+      AMX(4, x12); //  5681 ldz z52, [a+62464*i0+64*i1+82080]    frodo.py:41
       ADD(x8, x11, 1184);
       ADD(x8, x8, 16384);
       MOVK(x8, 0x1c00, 48);
-      AMX(4, x8); //  5682 ldz z28, [a+62464*i0+64*i1+58656]            frodo.py:40
+      AMX(4, x8); //  5682 ldz z28, [a+62464*i0+64*i1+58656]    frodo.py:41
       ADD(x14, x8, 3904);
       MOVK(x14, 0x2000, 48);
-      AMX(4, x14); //  5683 ldz z32, [a+62464*i0+64*i1+62560]            frodo.py:40
+      AMX(4, x14); //  5683 ldz z32, [a+62464*i0+64*i1+62560]    frodo.py:41
       ADD(x4, x14, 1952);
       MOVK(x4, 0x2200, 48);
-      AMX(4, x4); //  5684 ldz z34, [a+62464*i0+64*i1+64512]            frodo.py:40
+      AMX(4, x4); //  5684 ldz z34, [a+62464*i0+64*i1+64512]    frodo.py:41
       ADD(x6, x12, -3904);
       MOVK(x6, 0x3000, 48);
-      AMX(4, x6); //  5685 ldz z48, [a+62464*i0+64*i1+78176]            frodo.py:40
+      AMX(4, x6); //  5685 ldz z48, [a+62464*i0+64*i1+78176]    frodo.py:41
       ADD(x12, x11, 1600);
       ADD(x12, x12, 49152);
       MOVK(x12, 0x3e00, 48);
-      AMX(4, x12); //  5686 ldz z62, [a+62464*i0+64*i1+91840]            frodo.py:40
+      AMX(4, x12); //  5686 ldz z62, [a+62464*i0+64*i1+91840]    frodo.py:41
       ADD(x8, x4, 3904);
       MOVK(x8, 0x2600, 48);
-      AMX(4, x8); //  5687 ldz z38, [a+62464*i0+64*i1+68416]            frodo.py:40
+      AMX(4, x8); //  5687 ldz z38, [a+62464*i0+64*i1+68416]    frodo.py:41
       ADD(x14, x12, -1952);
       MOVK(x14, 0x3c00, 48);
-      AMX(4, x14); //  5688 ldz z60, [a+62464*i0+64*i1+89888]            frodo.py:40
+      AMX(4, x14); //  5688 ldz z60, [a+62464*i0+64*i1+89888]    frodo.py:41
       ADD(x4, x12, -3904);
       MOVK(x4, 0x3a00, 48);
-      AMX(4, x4); //  5689 ldz z58, [a+62464*i0+64*i1+87936]            frodo.py:40
+      AMX(4, x4); //  5689 ldz z58, [a+62464*i0+64*i1+87936]    frodo.py:41
       ADD(x6, x11, 1760);
       ADD(x6, x6, 4096);
       MOVK(x6, 0x1000, 48);
-      AMX(4, x6); //  5690 ldz z16, [a+62464*i0+64*i1+46944]            frodo.py:40
+      AMX(4, x6); //  5690 ldz z16, [a+62464*i0+64*i1+46944]    frodo.py:41
       ADD(x12, x11, -1760);
       ADD(x12, x12, -4096);
       MOVK(x12, 0x400, 48);
-      AMX(4, x12); //  5691 ldz z4, [a+62464*i0+64*i1+35232]             frodo.py:40
+      AMX(4, x12); //  5691 ldz z4, [a+62464*i0+64*i1+35232]     frodo.py:41
       ADD(x8, x6, 1952);
       MOVK(x8, 0x1200, 48);
-      AMX(4, x8); //  5692 ldz z18, [a+62464*i0+64*i1+48896]            frodo.py:40
+      AMX(4, x8); //  5692 ldz z18, [a+62464*i0+64*i1+48896]    frodo.py:41
       ADD(x14, x12, -3904);
       MOVK(x14, 0x0, 48);
-      AMX(4, x14); //  5693 ldz z0, [a+62464*i0+64*i1+31328]             frodo.py:40
+      AMX(4, x14); //  5693 ldz z0, [a+62464*i0+64*i1+31328]     frodo.py:41
       ADD(x4, x11, 2560);
       ADD(x4, x4, 28672);
       MOVK(x4, 0x2a00, 48);
-      AMX(4, x4); //  5694 ldz z42, [a+62464*i0+64*i1+72320]            frodo.py:40
+      AMX(4, x4); //  5694 ldz z42, [a+62464*i0+64*i1+72320]    frodo.py:41
       ADD(x6, x8, 3904);
       MOVK(x6, 0x1600, 48);
-      AMX(4, x6); //  5695 ldz z22, [a+62464*i0+64*i1+52800]            frodo.py:40
+      AMX(4, x6); //  5695 ldz z22, [a+62464*i0+64*i1+52800]    frodo.py:41
       ADD(x12, x11, 800);
       ADD(x12, x12, 24576);
       MOVK(x12, 0x2400, 48);
-      AMX(4, x12); //  5696 ldz z36, [a+62464*i0+64*i1+66464]            frodo.py:40
+      AMX(4, x12); //  5696 ldz z36, [a+62464*i0+64*i1+66464]    frodo.py:41
       ADD(x8, x14, 1952);
       MOVK(x8, 0x200, 48);
-      AMX(4, x8); //  5697 ldz z2, [a+62464*i0+64*i1+33280]             frodo.py:40
+      AMX(4, x8); //  5697 ldz z2, [a+62464*i0+64*i1+33280]     frodo.py:41
       ADD(x14, x6, -1952);
       MOVK(x14, 0x1400, 48);
-      AMX(4, x14); //  5698 ldz z20, [a+62464*i0+64*i1+50848]            frodo.py:40
-      AMX(9, x7); //  5707 extrv y[64] = z[0::2, 0]                     frodo.py:42
-      AMX(9, x15); //  5708 extrv y[192] = z[0::2, 1]                    frodo.py:42
-      AMX(14, x9); //  5699 mac16 z[1::2] += x[464] (*) y[320]           frodo.py:42
-      AMX(14, x13); //  5703 mac16 z[1::2] += x[480] (*) y[384]           frodo.py:42
+      AMX(4, x14); //  5698 ldz z20, [a+62464*i0+64*i1+50848]    frodo.py:41
+      AMX(9, x7); //  5707 extrv y[64] = z[0::2, 0]             frodo.py:43
+      AMX(9, x15); //  5708 extrv y[192] = z[0::2, 1]            frodo.py:43
+      AMX(14, x9); //  5699 mac16 z[1::2] += x[464] (*) y[320]   frodo.py:43
+      AMX(14, x13); //  5703 mac16 z[1::2] += x[480] (*) y[384]   frodo.py:43
       MOVZ(x4, 0xc1c0, 0);
       MOVK(x4, 0x17, 16);
-      AMX(14, x4); //  5709 mac16 z[1::2] += x[496] (*) y[448]           frodo.py:42
-      AMX(0, x5); //  5685 ldx x0,x1,x2,x3, [s+512*i1+768]              frodo.py:26
+      AMX(14, x4); //  5709 mac16 z[1::2] += x[496] (*) y[448]   frodo.py:43
+      AMX(0, x5); //  5685 ldx x0,x1,x2,x3, [s+512*i1+768]      frodo.py:27
       MOVZ(x6, 0x40, 0);
       MOVK(x6, 0x10, 16);
-      AMX(14, x6); //  5724 mac16 z[1::2] += x[0] (*) y[64]              frodo.py:42
+      AMX(14, x6); //  5724 mac16 z[1::2] += x[0] (*) y[64]      frodo.py:43
       MOVZ(x12, 0x1500, 0);
       MOVK(x12, 0x480, 16);
-      AMX(9, x12); //  5713 extrv y[256] = z[0::2, 4]                    frodo.py:42
+      AMX(9, x12); //  5713 extrv y[256] = z[0::2, 4]            frodo.py:43
       MOVZ(x8, 0x1580, 0);
       MOVK(x8, 0x4c0, 16);
-      AMX(9, x8); //  5714 extrv y[384] = z[0::2, 6]                    frodo.py:42
+      AMX(9, x8); //  5714 extrv y[384] = z[0::2, 6]            frodo.py:43
       MOVZ(x14, 0x15c0, 0);
       MOVK(x14, 0x440, 16);
-      AMX(9, x14); //  5715 extrv y[448] = z[0::2, 2]                    frodo.py:42
+      AMX(9, x14); //  5715 extrv y[448] = z[0::2, 2]            frodo.py:43
       MOVK(x6, 0x40c0, 0);
-      AMX(14, x6); //  5728 mac16 z[1::2] += x[16] (*) y[192]            frodo.py:42
+      AMX(14, x6); //  5728 mac16 z[1::2] += x[16] (*) y[192]    frodo.py:43
       ADD(x4, x4, -475136);
-      AMX(14, x4); //  5732 mac16 z[1::2] += x[32] (*) y[448]            frodo.py:42
+      AMX(14, x4); //  5732 mac16 z[1::2] += x[32] (*) y[448]    frodo.py:43
       MOVZ(x12, 0x1400, 0);
       MOVK(x12, 0x460, 16);
-      AMX(9, x12); //  5716 extrv y[0] = z[0::2, 3]                      frodo.py:42
+      AMX(9, x12); //  5716 extrv y[0] = z[0::2, 3]              frodo.py:43
       MOVK(x4, 0xc000, 0);
-      AMX(14, x4); //  5736 mac16 z[1::2] += x[48] (*) y[0]              frodo.py:42
+      AMX(14, x4); //  5736 mac16 z[1::2] += x[48] (*) y[0]      frodo.py:43
       MOVZ(x8, 0x100, 0);
       MOVK(x8, 0x11, 16);
-      AMX(14, x8); //  5740 mac16 z[1::2] += x[64] (*) y[256]            frodo.py:42
+      AMX(14, x8); //  5740 mac16 z[1::2] += x[64] (*) y[256]    frodo.py:43
       MOVZ(x14, 0x1500, 0);
       MOVK(x14, 0x580, 16);
-      AMX(9, x14); //  5717 extrv y[256] = z[0::2, 12]                   frodo.py:42
+      AMX(9, x14); //  5717 extrv y[256] = z[0::2, 12]           frodo.py:43
       ADD(x6, x7, 10485760);
-      AMX(9, x6); //  5718 extrv y[64] = z[0::2, 5]                     frodo.py:42
+      AMX(9, x6); //  5718 extrv y[64] = z[0::2, 5]             frodo.py:43
       MOVK(x8, 0x4040, 0);
-      AMX(14, x8); //  5744 mac16 z[1::2] += x[80] (*) y[64]             frodo.py:42
+      AMX(14, x8); //  5744 mac16 z[1::2] += x[80] (*) y[64]     frodo.py:43
       MOVZ(x12, 0x1480, 0);
       MOVK(x12, 0x560, 16);
-      AMX(9, x12); //  5719 extrv y[128] = z[0::2, 11]                   frodo.py:42
+      AMX(9, x12); //  5719 extrv y[128] = z[0::2, 11]           frodo.py:43
       MOVZ(x4, 0x1540, 0);
       MOVK(x4, 0x680, 16);
-      AMX(9, x4); //  5720 extrv y[320] = z[0::2, 20]                   frodo.py:42
+      AMX(9, x4); //  5720 extrv y[320] = z[0::2, 20]           frodo.py:43
       ADD(x14, x5, 256);
       MOVK(x14, 0x5400, 48);
-      AMX(0, x14); //  5699 ldx x4,x5,x6,x7, [s+512*i1+1024]             frodo.py:26
+      AMX(0, x14); //  5699 ldx x4,x5,x6,x7, [s+512*i1+1024]     frodo.py:27
       MOVZ(x6, 0x14c0, 0);
       MOVK(x6, 0x520, 16);
-      AMX(9, x6); //  5721 extrv y[192] = z[0::2, 9]                    frodo.py:42
+      AMX(9, x6); //  5721 extrv y[192] = z[0::2, 9]            frodo.py:43
       MOVZ(x8, 0x1400, 0);
       MOVK(x8, 0x540, 16);
-      AMX(9, x8); //  5722 extrv y[0] = z[0::2, 10]                     frodo.py:42
+      AMX(9, x8); //  5722 extrv y[0] = z[0::2, 10]             frodo.py:43
       MOVZ(x12, 0x15c0, 0);
       MOVK(x12, 0x5a0, 16);
-      AMX(9, x12); //  5723 extrv y[448] = z[0::2, 13]                   frodo.py:42
+      AMX(9, x12); //  5723 extrv y[448] = z[0::2, 13]           frodo.py:43
       ADD(x4, x13, -393216);
-      AMX(14, x4); //  5748 mac16 z[1::2] += x[96] (*) y[384]            frodo.py:42
+      AMX(14, x4); //  5748 mac16 z[1::2] += x[96] (*) y[384]    frodo.py:43
       MOVZ(x14, 0x1440, 0);
       MOVK(x14, 0x5c0, 16);
-      AMX(9, x14); //  5752 extrv y[64] = z[0::2, 14]                    frodo.py:42
+      AMX(9, x14); //  5752 extrv y[64] = z[0::2, 14]            frodo.py:43
       MOVZ(x6, 0x1580, 0);
       MOVK(x6, 0x4e0, 16);
-      AMX(9, x6); //  5753 extrv y[384] = z[0::2, 7]                    frodo.py:42
+      AMX(9, x6); //  5753 extrv y[384] = z[0::2, 7]            frodo.py:43
       ADD(x8, x13, -376832);
-      AMX(14, x8); //  5770 mac16 z[1::2] += x[112] (*) y[384]           frodo.py:42
+      AMX(14, x8); //  5770 mac16 z[1::2] += x[112] (*) y[384]   frodo.py:43
       ADD(x12, x6, 2097152);
-      AMX(9, x12); //  5754 extrv y[384] = z[0::2, 8]                    frodo.py:42
+      AMX(9, x12); //  5754 extrv y[384] = z[0::2, 8]            frodo.py:43
       ADD(x4, x13, -360448);
-      AMX(14, x4); //  5774 mac16 z[1::2] += x[128] (*) y[384]           frodo.py:42
+      AMX(14, x4); //  5774 mac16 z[1::2] += x[128] (*) y[384]   frodo.py:43
       MOVK(x4, 0x40c0, 0);
-      AMX(14, x4); //  5778 mac16 z[1::2] += x[144] (*) y[192]           frodo.py:42
+      AMX(14, x4); //  5778 mac16 z[1::2] += x[144] (*) y[192]   frodo.py:43
       MOVK(x4, 0x8000, 0);
-      AMX(14, x4); //  5782 mac16 z[1::2] += x[160] (*) y[0]             frodo.py:42
+      AMX(14, x4); //  5782 mac16 z[1::2] += x[160] (*) y[0]     frodo.py:43
       MOVK(x4, 0xc080, 0);
-      AMX(14, x4); //  5786 mac16 z[1::2] += x[176] (*) y[128]           frodo.py:42
+      AMX(14, x4); //  5786 mac16 z[1::2] += x[176] (*) y[128]   frodo.py:43
       MOVZ(x14, 0x1400, 0);
       MOVK(x14, 0x5e0, 16);
-      AMX(9, x14); //  5755 extrv y[0] = z[0::2, 15]                     frodo.py:42
+      AMX(9, x14); //  5755 extrv y[0] = z[0::2, 15]             frodo.py:43
       MOVZ(x6, 0x14c0, 0);
       MOVK(x6, 0x620, 16);
-      AMX(9, x6); //  5756 extrv y[192] = z[0::2, 17]                   frodo.py:42
+      AMX(9, x6); //  5756 extrv y[192] = z[0::2, 17]           frodo.py:43
       MOVZ(x8, 0x1480, 0);
       MOVK(x8, 0x6a0, 16);
-      AMX(9, x8); //  5757 extrv y[128] = z[0::2, 21]                   frodo.py:42
+      AMX(9, x8); //  5757 extrv y[128] = z[0::2, 21]           frodo.py:43
       MOVZ(x12, 0x100, 0);
       MOVK(x12, 0x13, 16);
-      AMX(14, x12); //  5790 mac16 z[1::2] += x[192] (*) y[256]           frodo.py:42
+      AMX(14, x12); //  5790 mac16 z[1::2] += x[192] (*) y[256]   frodo.py:43
       MOVK(x12, 0x41c0, 0);
-      AMX(14, x12); //  5794 mac16 z[1::2] += x[208] (*) y[448]           frodo.py:42
+      AMX(14, x12); //  5794 mac16 z[1::2] += x[208] (*) y[448]   frodo.py:43
       MOVK(x12, 0x8040, 0);
-      AMX(14, x12); //  5798 mac16 z[1::2] += x[224] (*) y[64]            frodo.py:42
+      AMX(14, x12); //  5798 mac16 z[1::2] += x[224] (*) y[64]    frodo.py:43
       MOVZ(x4, 0x15c0, 0);
       MOVK(x4, 0x600, 16);
-      AMX(9, x4); //  5758 extrv y[448] = z[0::2, 16]                   frodo.py:42
+      AMX(9, x4); //  5758 extrv y[448] = z[0::2, 16]           frodo.py:43
       MOVK(x12, 0xc000, 0);
-      AMX(14, x12); //  5802 mac16 z[1::2] += x[240] (*) y[0]             frodo.py:42
+      AMX(14, x12); //  5802 mac16 z[1::2] += x[240] (*) y[0]     frodo.py:43
       MOVZ(x14, 0x1c0, 0);
       MOVK(x14, 0x14, 16);
-      AMX(14, x14); //  5806 mac16 z[1::2] += x[256] (*) y[448]           frodo.py:42
+      AMX(14, x14); //  5806 mac16 z[1::2] += x[256] (*) y[448]   frodo.py:43
       MOVZ(x6, 0x1580, 0);
       MOVK(x6, 0x660, 16);
-      AMX(9, x6); //  5759 extrv y[384] = z[0::2, 19]                   frodo.py:42
+      AMX(9, x6); //  5759 extrv y[384] = z[0::2, 19]           frodo.py:43
       MOVK(x14, 0x40c0, 0);
-      AMX(14, x14); //  5810 mac16 z[1::2] += x[272] (*) y[192]           frodo.py:42
+      AMX(14, x14); //  5810 mac16 z[1::2] += x[272] (*) y[192]   frodo.py:43
       MOVZ(x8, 0x1500, 0);
       MOVK(x8, 0x640, 16);
-      AMX(9, x8); //  5760 extrv y[256] = z[0::2, 18]                   frodo.py:42
+      AMX(9, x8); //  5760 extrv y[256] = z[0::2, 18]           frodo.py:43
       MOVK(x14, 0x8100, 0);
-      AMX(14, x14); //  5814 mac16 z[1::2] += x[288] (*) y[256]           frodo.py:42
+      AMX(14, x14); //  5814 mac16 z[1::2] += x[288] (*) y[256]   frodo.py:43
       ADD(x4, x13, -180224);
-      AMX(14, x4); //  5818 mac16 z[1::2] += x[304] (*) y[384]           frodo.py:42
+      AMX(14, x4); //  5818 mac16 z[1::2] += x[304] (*) y[384]   frodo.py:43
       ADD(x12, x9, -147456);
-      AMX(14, x12); //  5822 mac16 z[1::2] += x[320] (*) y[320]           frodo.py:42
+      AMX(14, x12); //  5822 mac16 z[1::2] += x[320] (*) y[320]   frodo.py:43
       MOVK(x12, 0x4080, 0);
-      AMX(14, x12); //  5826 mac16 z[1::2] += x[336] (*) y[128]           frodo.py:42
+      AMX(14, x12); //  5826 mac16 z[1::2] += x[336] (*) y[128]   frodo.py:43
       ADD(x6, x8, 8388608);
-      AMX(9, x6); //  5761 extrv y[256] = z[0::2, 22]                   frodo.py:42
+      AMX(9, x6); //  5761 extrv y[256] = z[0::2, 22]           frodo.py:43
       MOVK(x12, 0x8100, 0);
-      AMX(14, x12); //  5830 mac16 z[1::2] += x[352] (*) y[256]           frodo.py:42
+      AMX(14, x12); //  5830 mac16 z[1::2] += x[352] (*) y[256]   frodo.py:43
       MOVZ(x8, 0x14c0, 0);
       MOVK(x8, 0x780, 16);
-      AMX(9, x8); //  5762 extrv y[192] = z[0::2, 28]                   frodo.py:42
+      AMX(9, x8); //  5762 extrv y[192] = z[0::2, 28]           frodo.py:43
       MOVZ(x14, 0x1400, 0);
       MOVK(x14, 0x720, 16);
-      AMX(9, x14); //  5763 extrv y[0] = z[0::2, 25]                     frodo.py:42
+      AMX(9, x14); //  5763 extrv y[0] = z[0::2, 25]             frodo.py:43
       MOVZ(x4, 0x1540, 0);
       MOVK(x4, 0x6e0, 16);
-      AMX(9, x4); //  5764 extrv y[320] = z[0::2, 23]                   frodo.py:42
+      AMX(9, x4); //  5764 extrv y[320] = z[0::2, 23]           frodo.py:43
       MOVZ(x6, 0x1480, 0);
       MOVK(x6, 0x700, 16);
-      AMX(9, x6); //  5765 extrv y[128] = z[0::2, 24]                   frodo.py:42
+      AMX(9, x6); //  5765 extrv y[128] = z[0::2, 24]           frodo.py:43
       MOVZ(x12, 0x15c0, 0);
       MOVK(x12, 0x7e0, 16);
-      AMX(9, x12); //  5766 extrv y[448] = z[0::2, 31]                   frodo.py:42
+      AMX(9, x12); //  5766 extrv y[448] = z[0::2, 31]           frodo.py:43
       MOVZ(x8, 0x1580, 0);
       MOVK(x8, 0x7c0, 16);
-      AMX(9, x8); //  5767 extrv y[384] = z[0::2, 30]                   frodo.py:42
+      AMX(9, x8); //  5767 extrv y[384] = z[0::2, 30]           frodo.py:43
       MOVZ(x14, 0x1500, 0);
       MOVK(x14, 0x740, 16);
-      AMX(9, x14); //  5768 extrv y[256] = z[0::2, 26]                   frodo.py:42
+      AMX(9, x14); //  5768 extrv y[256] = z[0::2, 26]           frodo.py:43
       MOVZ(x4, 0x1440, 0);
       MOVK(x4, 0x760, 16);
-      AMX(9, x4); //  5769 extrv y[64] = z[0::2, 27]                    frodo.py:42
+      AMX(9, x4); //  5769 extrv y[64] = z[0::2, 27]            frodo.py:43
       ADD(x6, x9, -98304);
-      AMX(14, x6); //  5834 mac16 z[1::2] += x[368] (*) y[320]           frodo.py:42
+      AMX(14, x6); //  5834 mac16 z[1::2] += x[368] (*) y[320]   frodo.py:43
       MOVZ(x12, 0x1540, 0);
       MOVK(x12, 0x7a0, 16);
-      AMX(9, x12); //  5838 extrv y[320] = z[0::2, 29]                   frodo.py:42
+      AMX(9, x12); //  5838 extrv y[320] = z[0::2, 29]           frodo.py:43
       MOVZ(x8, 0x80, 0);
       MOVK(x8, 0x16, 16);
-      AMX(14, x8); //  5839 mac16 z[1::2] += x[384] (*) y[128]           frodo.py:42
+      AMX(14, x8); //  5839 mac16 z[1::2] += x[384] (*) y[128]   frodo.py:43
       MOVK(x8, 0x4000, 0);
-      AMX(14, x8); //  5843 mac16 z[1::2] += x[400] (*) y[0]             frodo.py:42
+      AMX(14, x8); //  5843 mac16 z[1::2] += x[400] (*) y[0]     frodo.py:43
       MOVK(x8, 0x8100, 0);
-      AMX(14, x8); //  5847 mac16 z[1::2] += x[416] (*) y[256]           frodo.py:42
+      AMX(14, x8); //  5847 mac16 z[1::2] += x[416] (*) y[256]   frodo.py:43
       MOVK(x8, 0xc040, 0);
-      AMX(14, x8); //  5851 mac16 z[1::2] += x[432] (*) y[64]            frodo.py:42
+      AMX(14, x8); //  5851 mac16 z[1::2] += x[432] (*) y[64]    frodo.py:43
       MOVZ(x14, 0xc0, 0);
       MOVK(x14, 0x17, 16);
-      AMX(14, x14); //  5855 mac16 z[1::2] += x[448] (*) y[192]           frodo.py:42
+      AMX(14, x14); //  5855 mac16 z[1::2] += x[448] (*) y[192]   frodo.py:43
       ADD(x11, x11, 64);
       ADD(x5, x5, 512);
     } while (AGAIN(x16));
-    AMX(14, x9); // 11207 mac16 z[1::2] += x[464] (*) y[320]           frodo.py:42
-    AMX(14, x13); // 11211 mac16 z[1::2] += x[480] (*) y[384]           frodo.py:42
+    AMX(14, x9); // 11207 mac16 z[1::2] += x[464] (*) y[320]   frodo.py:43
+    AMX(14, x13); // 11211 mac16 z[1::2] += x[480] (*) y[384]   frodo.py:43
     MOVK(x9, 0xc1c0, 0);
-    AMX(14, x9); // 11215 mac16 z[1::2] += x[496] (*) y[448]           frodo.py:42
+    AMX(14, x9); // 11215 mac16 z[1::2] += x[496] (*) y[448]   frodo.py:43
     MOVZ(x11, 0x3d00, 0);
     MOVK(x11, 0x100, 48);
     ADD_REGISTER(x16, x0, x11);
     MOVZ(x7, 0x200, 0);
     MSUB(x16, x10, x7, x16);
-    AMX(5, x16); // 11221 stz z1, [out+512*i0+256]                     frodo.py:44
+    AMX(5, x16); // 11221 stz z1, [out+512*i0+256]             frodo.py:45
     ADD(x15, x16, 16);
     MOVK(x15, 0x300, 48);
-    AMX(5, x15); // 11223 stz z3, [out+512*i0+272]                     frodo.py:44
+    AMX(5, x15); // 11223 stz z3, [out+512*i0+272]             frodo.py:45
     ADD(x5, x16, 32);
     MOVK(x5, 0x500, 48);
-    AMX(5, x5); // 11225 stz z5, [out+512*i0+288]                     frodo.py:44
+    AMX(5, x5); // 11225 stz z5, [out+512*i0+288]             frodo.py:45
     ADD(x4, x16, 48);
     MOVK(x4, 0x700, 48);
-    AMX(5, x4); // 11227 stz z7, [out+512*i0+304]                     frodo.py:44
+    AMX(5, x4); // 11227 stz z7, [out+512*i0+304]             frodo.py:45
     ADD(x6, x16, 64);
     MOVK(x6, 0x900, 48);
-    AMX(5, x6); // 11229 stz z9, [out+512*i0+320]                     frodo.py:44
+    AMX(5, x6); // 11229 stz z9, [out+512*i0+320]             frodo.py:45
     ADD(x12, x16, 80);
     MOVK(x12, 0xb00, 48);
-    AMX(5, x12); // 11231 stz z11, [out+512*i0+336]                    frodo.py:44
+    AMX(5, x12); // 11231 stz z11, [out+512*i0+336]            frodo.py:45
     ADD(x8, x16, 96);
     MOVK(x8, 0xd00, 48);
-    AMX(5, x8); // 11233 stz z13, [out+512*i0+352]                    frodo.py:44
+    AMX(5, x8); // 11233 stz z13, [out+512*i0+352]            frodo.py:45
     ADD(x14, x16, 112);
     MOVK(x14, 0xf00, 48);
-    AMX(5, x14); // 11235 stz z15, [out+512*i0+368]                    frodo.py:44
+    AMX(5, x14); // 11235 stz z15, [out+512*i0+368]            frodo.py:45
     ADD(x13, x16, 128);
     MOVK(x13, 0x1100, 48);
-    AMX(5, x13); // 11237 stz z17, [out+512*i0+384]                    frodo.py:44
+    AMX(5, x13); // 11237 stz z17, [out+512*i0+384]            frodo.py:45
     ADD(x9, x16, 144);
     MOVK(x9, 0x1300, 48);
-    AMX(5, x9); // 11239 stz z19, [out+512*i0+400]                    frodo.py:44
+    AMX(5, x9); // 11239 stz z19, [out+512*i0+400]            frodo.py:45
     ADD(x11, x16, 160);
     MOVK(x11, 0x1500, 48);
-    AMX(5, x11); // 11241 stz z21, [out+512*i0+416]                    frodo.py:44
+    AMX(5, x11); // 11241 stz z21, [out+512*i0+416]            frodo.py:45
     ADD(x7, x16, 176);
     MOVK(x7, 0x1700, 48);
-    AMX(5, x7); // 11243 stz z23, [out+512*i0+432]                    frodo.py:44
+    AMX(5, x7); // 11243 stz z23, [out+512*i0+432]            frodo.py:45
     ADD(x16, x16, 192);
     MOVK(x16, 0x1900, 48);
-    AMX(5, x16); // 11245 stz z25, [out+512*i0+448]                    frodo.py:44
+    AMX(5, x16); // 11245 stz z25, [out+512*i0+448]            frodo.py:45
     ADD(x15, x4, 160);
     MOVK(x15, 0x1b00, 48);
-    AMX(5, x15); // 11247 stz z27, [out+512*i0+464]                    frodo.py:44
+    AMX(5, x15); // 11247 stz z27, [out+512*i0+464]            frodo.py:45
     ADD(x5, x4, 176);
     MOVK(x5, 0x1d00, 48);
-    AMX(5, x5); // 11249 stz z29, [out+512*i0+480]                    frodo.py:44
+    AMX(5, x5); // 11249 stz z29, [out+512*i0+480]            frodo.py:45
     ADD(x4, x4, 192);
     MOVK(x4, 0x1f00, 48);
-    AMX(5, x4); // 11251 stz z31, [out+512*i0+496]                    frodo.py:44
+    AMX(5, x4); // 11251 stz z31, [out+512*i0+496]            frodo.py:45
     ADD(x6, x6, 192);
     MOVK(x6, 0x2100, 48);
-    AMX(5, x6); // 11253 stz z33, [out+512*i0+512]                    frodo.py:44
+    AMX(5, x6); // 11253 stz z33, [out+512*i0+512]            frodo.py:45
     ADD(x12, x7, 96);
     MOVK(x12, 0x2300, 48);
-    AMX(5, x12); // 11255 stz z35, [out+512*i0+528]                    frodo.py:44
+    AMX(5, x12); // 11255 stz z35, [out+512*i0+528]            frodo.py:45
     ADD(x8, x7, 112);
     MOVK(x8, 0x2500, 48);
-    AMX(5, x8); // 11257 stz z37, [out+512*i0+544]                    frodo.py:44
+    AMX(5, x8); // 11257 stz z37, [out+512*i0+544]            frodo.py:45
     ADD(x14, x7, 128);
     MOVK(x14, 0x2700, 48);
-    AMX(5, x14); // 11259 stz z39, [out+512*i0+560]                    frodo.py:44
+    AMX(5, x14); // 11259 stz z39, [out+512*i0+560]            frodo.py:45
     ADD(x13, x7, 144);
     MOVK(x13, 0x2900, 48);
-    AMX(5, x13); // 11261 stz z41, [out+512*i0+576]                    frodo.py:44
+    AMX(5, x13); // 11261 stz z41, [out+512*i0+576]            frodo.py:45
     ADD(x9, x7, 160);
     MOVK(x9, 0x2b00, 48);
-    AMX(5, x9); // 11263 stz z43, [out+512*i0+592]                    frodo.py:44
+    AMX(5, x9); // 11263 stz z43, [out+512*i0+592]            frodo.py:45
     ADD(x11, x7, 176);
     MOVK(x11, 0x2d00, 48);
-    AMX(5, x11); // 11265 stz z45, [out+512*i0+608]                    frodo.py:44
+    AMX(5, x11); // 11265 stz z45, [out+512*i0+608]            frodo.py:45
     ADD(x7, x7, 192);
     MOVK(x7, 0x2f00, 48);
-    AMX(5, x7); // 11267 stz z47, [out+512*i0+624]                    frodo.py:44
+    AMX(5, x7); // 11267 stz z47, [out+512*i0+624]            frodo.py:45
     ADD(x16, x16, 192);
     MOVK(x16, 0x3100, 48);
-    AMX(5, x16); // 11269 stz z49, [out+512*i0+640]                    frodo.py:44
+    AMX(5, x16); // 11269 stz z49, [out+512*i0+640]            frodo.py:45
     ADD(x15, x4, 160);
     MOVK(x15, 0x3300, 48);
-    AMX(5, x15); // 11271 stz z51, [out+512*i0+656]                    frodo.py:44
+    AMX(5, x15); // 11271 stz z51, [out+512*i0+656]            frodo.py:45
     ADD(x5, x4, 176);
     MOVK(x5, 0x3500, 48);
-    AMX(5, x5); // 11273 stz z53, [out+512*i0+672]                    frodo.py:44
+    AMX(5, x5); // 11273 stz z53, [out+512*i0+672]            frodo.py:45
     ADD(x4, x4, 192);
     MOVK(x4, 0x3700, 48);
-    AMX(5, x4); // 11275 stz z55, [out+512*i0+688]                    frodo.py:44
+    AMX(5, x4); // 11275 stz z55, [out+512*i0+688]            frodo.py:45
     ADD(x6, x6, 192);
     MOVK(x6, 0x3900, 48);
-    AMX(5, x6); // 11277 stz z57, [out+512*i0+704]                    frodo.py:44
+    AMX(5, x6); // 11277 stz z57, [out+512*i0+704]            frodo.py:45
     ADD(x12, x7, 96);
     MOVK(x12, 0x3b00, 48);
-    AMX(5, x12); // 11279 stz z59, [out+512*i0+720]                    frodo.py:44
+    AMX(5, x12); // 11279 stz z59, [out+512*i0+720]            frodo.py:45
     ADD(x8, x7, 112);
     MOVK(x8, 0x3d00, 48);
-    AMX(5, x8); // 11281 stz z61, [out+512*i0+736]                    frodo.py:44
+    AMX(5, x8); // 11281 stz z61, [out+512*i0+736]            frodo.py:45
     ADD(x14, x7, 128);
     MOVK(x14, 0x3f00, 48);
-    AMX(5, x14); // 11283 stz z63, [out+512*i0+752]                    frodo.py:44
+    AMX(5, x14); // 11283 stz z63, [out+512*i0+752]            frodo.py:45
   } while (AGAIN(x10));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE

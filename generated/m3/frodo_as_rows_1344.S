@@ -58,269 +58,269 @@ RAW_ENTRY:
   mov x17, #0
 0:
   movz x5, #0x3800, lsl #16
-  .inst 0x002011c5 //    24 mac16 z[0::2] = 0 (*) 0                      a_times_s.py:30
+  .inst 0x002011c5 //    24 mac16 z[0::2] = 0 (*) 0              strips.py:36 > few_columns.py:35
   add x6, x1, #0
   movk x6, #0x1100, lsl #48
-  .inst 0x00201086 //     0 ldz z17, [a]                                 a_times_s.py:34
+  .inst 0x00201086 //     0 ldz z17, [a]                         strips.py:36 > few_columns.py:39
   add x7, x1, #2688
   movk x7, #0x1300, lsl #48
-  .inst 0x00201087 //     1 ldz z19, [a+2688]                            a_times_s.py:34
+  .inst 0x00201087 //     1 ldz z19, [a+2688]                    strips.py:36 > few_columns.py:39
   add x8, x7, #2688
   movk x8, #0x1500, lsl #48
-  .inst 0x00201088 //     2 ldz z21, [a+5376]                            a_times_s.py:34
+  .inst 0x00201088 //     2 ldz z21, [a+5376]                    strips.py:36 > few_columns.py:39
   add x9, x8, #2688
   movk x9, #0x1700, lsl #48
-  .inst 0x00201089 //     3 ldz z23, [a+8064]                            a_times_s.py:34
+  .inst 0x00201089 //     3 ldz z23, [a+8064]                    strips.py:36 > few_columns.py:39
   add x10, x9, #2688
   movk x10, #0x1900, lsl #48
-  .inst 0x0020108a //     4 ldz z25, [a+10752]                           a_times_s.py:34
+  .inst 0x0020108a //     4 ldz z25, [a+10752]                   strips.py:36 > few_columns.py:39
   add x11, x10, #2688
   movk x11, #0x1b00, lsl #48
-  .inst 0x0020108b //     5 ldz z27, [a+13440]                           a_times_s.py:34
+  .inst 0x0020108b //     5 ldz z27, [a+13440]                   strips.py:36 > few_columns.py:39
   add x12, x11, #2688
   movk x12, #0x1d00, lsl #48
-  .inst 0x0020108c //     6 ldz z29, [a+16128]                           a_times_s.py:34
+  .inst 0x0020108c //     6 ldz z29, [a+16128]                   strips.py:36 > few_columns.py:39
   add x13, x12, #2688
   movk x13, #0x1f00, lsl #48
-  .inst 0x0020108d //     7 ldz z31, [a+18816]                           a_times_s.py:34
+  .inst 0x0020108d //     7 ldz z31, [a+18816]                   strips.py:36 > few_columns.py:39
   add x14, x13, #2688
   movk x14, #0x2100, lsl #48
-  .inst 0x0020108e //     8 ldz z33, [a+21504]                           a_times_s.py:34
+  .inst 0x0020108e //     8 ldz z33, [a+21504]                   strips.py:36 > few_columns.py:39
   add x15, x14, #2688
   movk x15, #0x2300, lsl #48
-  .inst 0x0020108f //     9 ldz z35, [a+24192]                           a_times_s.py:34
+  .inst 0x0020108f //     9 ldz z35, [a+24192]                   strips.py:36 > few_columns.py:39
   add x16, x15, #2688
   movk x16, #0x2500, lsl #48
-  .inst 0x00201090 //    10 ldz z37, [a+26880]                           a_times_s.py:34
+  .inst 0x00201090 //    10 ldz z37, [a+26880]                   strips.py:36 > few_columns.py:39
   add x5, x16, #2688
   movk x5, #0x2700, lsl #48
-  .inst 0x00201085 //    11 ldz z39, [a+29568]                           a_times_s.py:34
+  .inst 0x00201085 //    11 ldz z39, [a+29568]                   strips.py:36 > few_columns.py:39
   add x6, x5, #2688
   movk x6, #0x2900, lsl #48
-  .inst 0x00201086 //    12 ldz z41, [a+32256]                           a_times_s.py:34
+  .inst 0x00201086 //    12 ldz z41, [a+32256]                   strips.py:36 > few_columns.py:39
   add x7, x6, #2688
   movk x7, #0x2b00, lsl #48
-  .inst 0x00201087 //    13 ldz z43, [a+34944]                           a_times_s.py:34
+  .inst 0x00201087 //    13 ldz z43, [a+34944]                   strips.py:36 > few_columns.py:39
   add x8, x7, #2688
   movk x8, #0x2d00, lsl #48
-  .inst 0x00201088 //    14 ldz z45, [a+37632]                           a_times_s.py:34
+  .inst 0x00201088 //    14 ldz z45, [a+37632]                   strips.py:36 > few_columns.py:39
   add x9, x2, #16
   movk x9, #0x100, lsl #48
-  .inst 0x00201029 //     9 ldy y1, [s+16]                               a_times_s.py:36
+  .inst 0x00201029 //     9 ldy y1, [s+16]                       strips.py:36 > few_columns.py:41
   add x10, x8, #2688
   movk x10, #0x2f00, lsl #48
-  .inst 0x0020108a //    15 ldz z47, [a+40320]                           a_times_s.py:34
+  .inst 0x0020108a //    15 ldz z47, [a+40320]                   strips.py:36 > few_columns.py:39
   add x11, x10, #2688
   movk x11, #0x3100, lsl #48
-  .inst 0x0020108b //    16 ldz z49, [a+43008]                           a_times_s.py:34
+  .inst 0x0020108b //    16 ldz z49, [a+43008]                   strips.py:36 > few_columns.py:39
   add x12, x2, #0
   movk x12, #0x6100, lsl #48
-  .inst 0x0020100c //    11 ldx x1,x5, [s]                               a_times_s.py:37
+  .inst 0x0020100c //    11 ldx x1,x5, [s]                       strips.py:36 > few_columns.py:42
   add x13, x11, #2688
   movk x13, #0x3300, lsl #48
-  .inst 0x0020108d //    17 ldz z51, [a+45696]                           a_times_s.py:34
+  .inst 0x0020108d //    17 ldz z51, [a+45696]                   strips.py:36 > few_columns.py:39
   add x14, x13, #2688
   movk x14, #0x3500, lsl #48
-  .inst 0x0020108e //    18 ldz z53, [a+48384]                           a_times_s.py:34
+  .inst 0x0020108e //    18 ldz z53, [a+48384]                   strips.py:36 > few_columns.py:39
   add x15, x2, #32
   movk x15, #0x300, lsl #48
-  .inst 0x0020100f //    13 ldx x3, [s+32]                               a_times_s.py:37
+  .inst 0x0020100f //    13 ldx x3, [s+32]                       strips.py:36 > few_columns.py:42
   add x16, x14, #2688
   movk x16, #0x3700, lsl #48
-  .inst 0x00201090 //    19 ldz z55, [a+51072]                           a_times_s.py:34
+  .inst 0x00201090 //    19 ldz z55, [a+51072]                   strips.py:36 > few_columns.py:39
   add x5, x16, #2688
   movk x5, #0x3900, lsl #48
-  .inst 0x00201085 //    20 ldz z57, [a+53760]                           a_times_s.py:34
+  .inst 0x00201085 //    20 ldz z57, [a+53760]                   strips.py:36 > few_columns.py:39
   add x6, x15, #16
-  .inst 0x00201026 //    15 ldy y3, [s+48]                               a_times_s.py:36
+  .inst 0x00201026 //    15 ldy y3, [s+48]                       strips.py:36 > few_columns.py:41
   add x7, x5, #2688
   movk x7, #0x3b00, lsl #48
-  .inst 0x00201087 //    21 ldz z59, [a+56448]                           a_times_s.py:34
+  .inst 0x00201087 //    21 ldz z59, [a+56448]                   strips.py:36 > few_columns.py:39
   add x8, x7, #2688
   movk x8, #0x3d00, lsl #48
-  .inst 0x00201088 //    22 ldz z61, [a+59136]                           a_times_s.py:34
+  .inst 0x00201088 //    22 ldz z61, [a+59136]                   strips.py:36 > few_columns.py:39
   add x9, x2, #80
   movk x9, #0x500, lsl #48
-  .inst 0x00201029 //    17 ldy y5, [s+80]                               a_times_s.py:36
+  .inst 0x00201029 //    17 ldy y5, [s+80]                       strips.py:36 > few_columns.py:41
   add x10, x8, #2688
   movk x10, #0x3f00, lsl #48
-  .inst 0x0020108a //    23 ldz z63, [a+61824]                           a_times_s.py:34
+  .inst 0x0020108a //    23 ldz z63, [a+61824]                   strips.py:36 > few_columns.py:39
   add x11, x2, #96
   movk x11, #0x700, lsl #48
-  .inst 0x0020100b //    19 ldx x7, [s+96]                               a_times_s.py:37
+  .inst 0x0020100b //    19 ldx x7, [s+96]                       strips.py:36 > few_columns.py:42
   add x12, x11, #16
-  .inst 0x0020102c //    21 ldy y7, [s+112]                              a_times_s.py:36
+  .inst 0x0020102c //    21 ldy y7, [s+112]                      strips.py:36 > few_columns.py:41
   movz x13, #0x1000
   movk x13, #0x430, lsl #16
-  .inst 0x0020112d //    29 extrv x[0] = z[1::2, 1]                      a_times_s.py:37
+  .inst 0x0020112d //    29 extrv x[0] = z[1::2, 1]              strips.py:36 > few_columns.py:42
   movz x14, #0x1400
   movk x14, #0x410, lsl #16
-  .inst 0x0020112e //    30 extrv y[0] = z[1::2, 0]                      a_times_s.py:36
+  .inst 0x0020112e //    30 extrv y[0] = z[1::2, 0]              strips.py:36 > few_columns.py:41
   movz x15, #0x1080
   movk x15, #0x470, lsl #16
-  .inst 0x0020112f //    31 extrv x[128] = z[1::2, 3]                    a_times_s.py:37
+  .inst 0x0020112f //    31 extrv x[128] = z[1::2, 3]            strips.py:36 > few_columns.py:42
   movz x16, #0x1480
   movk x16, #0x450, lsl #16
-  .inst 0x00201130 //    32 extrv y[128] = z[1::2, 2]                    a_times_s.py:36
+  .inst 0x00201130 //    32 extrv y[128] = z[1::2, 2]            strips.py:36 > few_columns.py:41
   movz x5, #0x1100
   movk x5, #0x4b0, lsl #16
-  .inst 0x00201125 //    33 extrv x[256] = z[1::2, 5]                    a_times_s.py:37
+  .inst 0x00201125 //    33 extrv x[256] = z[1::2, 5]            strips.py:36 > few_columns.py:42
   movz x6, #0x1500
   movk x6, #0x490, lsl #16
-  .inst 0x00201126 //    34 extrv y[256] = z[1::2, 4]                    a_times_s.py:36
+  .inst 0x00201126 //    34 extrv y[256] = z[1::2, 4]            strips.py:36 > few_columns.py:41
   movz x7, #0x1180
   movk x7, #0x4f0, lsl #16
-  .inst 0x00201127 //    35 extrv x[384] = z[1::2, 7]                    a_times_s.py:37
+  .inst 0x00201127 //    35 extrv x[384] = z[1::2, 7]            strips.py:36 > few_columns.py:42
   movz x8, #0x1580
   movk x8, #0x4d0, lsl #16
-  .inst 0x00201128 //    36 extrv y[384] = z[1::2, 6]                    a_times_s.py:36
+  .inst 0x00201128 //    36 extrv y[384] = z[1::2, 6]            strips.py:36 > few_columns.py:41
   movz x9, #0x4010
-  .inst 0x002011c9 //    47 mac16 z[0::2] += x[16] (*) y[16]             a_times_s.py:38
+  .inst 0x002011c9 //    47 mac16 z[0::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
   add x10, x2, #144
   movk x10, #0x100, lsl #48
-  .inst 0x0020102a //    23 ldy y1, [s+144]                              a_times_s.py:36
+  .inst 0x0020102a //    23 ldy y1, [s+144]                      strips.py:36 > few_columns.py:41
   movk x13, #0x530, lsl #16
-  .inst 0x0020112d //    37 extrv x[0] = z[1::2, 9]                      a_times_s.py:37
+  .inst 0x0020112d //    37 extrv x[0] = z[1::2, 9]              strips.py:36 > few_columns.py:42
   movk x14, #0x510, lsl #16
-  .inst 0x0020112e //    38 extrv y[0] = z[1::2, 8]                      a_times_s.py:36
+  .inst 0x0020112e //    38 extrv y[0] = z[1::2, 8]              strips.py:36 > few_columns.py:41
   movz x11, #0x4090
   movk x11, #0x2, lsl #16
-  .inst 0x002011cb //    51 mac16 z[0::2] += x[144] (*) y[144]           a_times_s.py:38
+  .inst 0x002011cb //    51 mac16 z[0::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
   add x12, x2, #160
   movk x12, #0x300, lsl #48
-  .inst 0x0020100c //    25 ldx x3, [s+160]                              a_times_s.py:37
+  .inst 0x0020100c //    25 ldx x3, [s+160]                      strips.py:36 > few_columns.py:42
   add x15, x12, #16
-  .inst 0x0020102f //    27 ldy y3, [s+176]                              a_times_s.py:36
+  .inst 0x0020102f //    27 ldy y3, [s+176]                      strips.py:36 > few_columns.py:41
   movz x16, #0x1080
   movk x16, #0x570, lsl #16
-  .inst 0x00201130 //    39 extrv x[128] = z[1::2, 11]                   a_times_s.py:37
+  .inst 0x00201130 //    39 extrv x[128] = z[1::2, 11]           strips.py:36 > few_columns.py:42
   movz x5, #0x4110
   movk x5, #0x4, lsl #16
-  .inst 0x002011c5 //    55 mac16 z[0::2] += x[272] (*) y[272]           a_times_s.py:38
+  .inst 0x002011c5 //    55 mac16 z[0::2] += x[272] (*) y[272]   strips.py:36 > few_columns.py:43
   add x6, x2, #128
   movk x6, #0x6100, lsl #48
-  .inst 0x00201006 //    29 ldx x1,x5, [s+128]                           a_times_s.py:37
+  .inst 0x00201006 //    29 ldx x1,x5, [s+128]                   strips.py:36 > few_columns.py:42
   add x7, x2, #208
   movk x7, #0x500, lsl #48
-  .inst 0x00201027 //    31 ldy y5, [s+208]                              a_times_s.py:36
+  .inst 0x00201027 //    31 ldy y5, [s+208]                      strips.py:36 > few_columns.py:41
   movz x8, #0x1480
   movk x8, #0x550, lsl #16
-  .inst 0x00201128 //    40 extrv y[128] = z[1::2, 10]                   a_times_s.py:36
+  .inst 0x00201128 //    40 extrv y[128] = z[1::2, 10]           strips.py:36 > few_columns.py:41
   movz x10, #0x4190
   movk x10, #0x6, lsl #16
-  .inst 0x002011ca //    59 mac16 z[0::2] += x[400] (*) y[400]           a_times_s.py:38
+  .inst 0x002011ca //    59 mac16 z[0::2] += x[400] (*) y[400]   strips.py:36 > few_columns.py:43
   add x13, x2, #224
   movk x13, #0x700, lsl #48
-  .inst 0x0020100d //    33 ldx x7, [s+224]                              a_times_s.py:37
+  .inst 0x0020100d //    33 ldx x7, [s+224]                      strips.py:36 > few_columns.py:42
   add x14, x13, #16
-  .inst 0x0020102e //    35 ldy y7, [s+240]                              a_times_s.py:36
+  .inst 0x0020102e //    35 ldy y7, [s+240]                      strips.py:36 > few_columns.py:41
   movz x12, #0x1100
   movk x12, #0x5b0, lsl #16
-  .inst 0x0020112c //    41 extrv x[256] = z[1::2, 13]                   a_times_s.py:37
+  .inst 0x0020112c //    41 extrv x[256] = z[1::2, 13]           strips.py:36 > few_columns.py:42
   movz x15, #0x1500
   movk x15, #0x590, lsl #16
-  .inst 0x0020112f //    42 extrv y[256] = z[1::2, 12]                   a_times_s.py:36
-  .inst 0x002011c9 //    63 mac16 z[0::2] += x[16] (*) y[16]             a_times_s.py:38
+  .inst 0x0020112f //    42 extrv y[256] = z[1::2, 12]           strips.py:36 > few_columns.py:41
+  .inst 0x002011c9 //    63 mac16 z[0::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
   add x16, x2, #272
   movk x16, #0x100, lsl #48
-  .inst 0x00201030 //    37 ldy y1, [s+272]                              a_times_s.py:36
+  .inst 0x00201030 //    37 ldy y1, [s+272]                      strips.py:36 > few_columns.py:41
   movz x6, #0x1180
   movk x6, #0x5f0, lsl #16
-  .inst 0x00201126 //    43 extrv x[384] = z[1::2, 15]                   a_times_s.py:37
+  .inst 0x00201126 //    43 extrv x[384] = z[1::2, 15]           strips.py:36 > few_columns.py:42
   movz x7, #0x1580
   movk x7, #0x5d0, lsl #16
-  .inst 0x00201127 //    44 extrv y[384] = z[1::2, 14]                   a_times_s.py:36
+  .inst 0x00201127 //    44 extrv y[384] = z[1::2, 14]           strips.py:36 > few_columns.py:41
   movz x8, #0x1000
   movk x8, #0x630, lsl #16
-  .inst 0x00201128 //    45 extrv x[0] = z[1::2, 17]                     a_times_s.py:37
+  .inst 0x00201128 //    45 extrv x[0] = z[1::2, 17]             strips.py:36 > few_columns.py:42
   movz x13, #0x1400
   movk x13, #0x610, lsl #16
-  .inst 0x0020112d //    46 extrv y[0] = z[1::2, 16]                     a_times_s.py:36
-  .inst 0x002011cb //    67 mac16 z[0::2] += x[144] (*) y[144]           a_times_s.py:38
+  .inst 0x0020112d //    46 extrv y[0] = z[1::2, 16]             strips.py:36 > few_columns.py:41
+  .inst 0x002011cb //    67 mac16 z[0::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
   add x14, x2, #288
   movk x14, #0x300, lsl #48
-  .inst 0x0020100e //    39 ldx x3, [s+288]                              a_times_s.py:37
+  .inst 0x0020100e //    39 ldx x3, [s+288]                      strips.py:36 > few_columns.py:42
   add x12, x14, #16
-  .inst 0x0020102c //    41 ldy y3, [s+304]                              a_times_s.py:36
+  .inst 0x0020102c //    41 ldy y3, [s+304]                      strips.py:36 > few_columns.py:41
   movz x15, #0x1080
   movk x15, #0x670, lsl #16
-  .inst 0x0020112f //    71 extrv x[128] = z[1::2, 19]                   a_times_s.py:37
+  .inst 0x0020112f //    71 extrv x[128] = z[1::2, 19]           strips.py:36 > few_columns.py:42
   movz x16, #0x1480
   movk x16, #0x650, lsl #16
-  .inst 0x00201130 //    72 extrv y[128] = z[1::2, 18]                   a_times_s.py:36
-  .inst 0x002011c5 //    73 mac16 z[0::2] += x[272] (*) y[272]           a_times_s.py:38
+  .inst 0x00201130 //    72 extrv y[128] = z[1::2, 18]           strips.py:36 > few_columns.py:41
+  .inst 0x002011c5 //    73 mac16 z[0::2] += x[272] (*) y[272]   strips.py:36 > few_columns.py:43
   add x6, x2, #256
   movk x6, #0x6100, lsl #48
-  .inst 0x00201006 //    43 ldx x1,x5, [s+256]                           a_times_s.py:37
+  .inst 0x00201006 //    43 ldx x1,x5, [s+256]                   strips.py:36 > few_columns.py:42
   add x7, x2, #336
   movk x7, #0x500, lsl #48
-  .inst 0x00201027 //    45 ldy y5, [s+336]                              a_times_s.py:36
+  .inst 0x00201027 //    45 ldy y5, [s+336]                      strips.py:36 > few_columns.py:41
   movz x8, #0x1100
   movk x8, #0x6b0, lsl #16
-  .inst 0x00201128 //    77 extrv x[256] = z[1::2, 21]                   a_times_s.py:37
+  .inst 0x00201128 //    77 extrv x[256] = z[1::2, 21]           strips.py:36 > few_columns.py:42
   movz x13, #0x1500
   movk x13, #0x690, lsl #16
-  .inst 0x0020112d //    78 extrv y[256] = z[1::2, 20]                   a_times_s.py:36
-  .inst 0x002011ca //    79 mac16 z[0::2] += x[400] (*) y[400]           a_times_s.py:38
+  .inst 0x0020112d //    78 extrv y[256] = z[1::2, 20]           strips.py:36 > few_columns.py:41
+  .inst 0x002011ca //    79 mac16 z[0::2] += x[400] (*) y[400]   strips.py:36 > few_columns.py:43
   add x14, x2, #352
   movk x14, #0x700, lsl #48
-  .inst 0x0020100e //    47 ldx x7, [s+352]                              a_times_s.py:37
+  .inst 0x0020100e //    47 ldx x7, [s+352]                      strips.py:36 > few_columns.py:42
   add x12, x14, #16
-  .inst 0x0020102c //    49 ldy y7, [s+368]                              a_times_s.py:36
-  .inst 0x002011c9 //    83 mac16 z[0::2] += x[16] (*) y[16]             a_times_s.py:38
+  .inst 0x0020102c //    49 ldy y7, [s+368]                      strips.py:36 > few_columns.py:41
+  .inst 0x002011c9 //    83 mac16 z[0::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
   add x15, x2, #400
   movk x15, #0x100, lsl #48
-  .inst 0x0020102f //    51 ldy y1, [s+400]                              a_times_s.py:36
+  .inst 0x0020102f //    51 ldy y1, [s+400]                      strips.py:36 > few_columns.py:41
   movz x16, #0x1180
   movk x16, #0x6f0, lsl #16
-  .inst 0x00201130 //    87 extrv x[384] = z[1::2, 23]                   a_times_s.py:37
+  .inst 0x00201130 //    87 extrv x[384] = z[1::2, 23]           strips.py:36 > few_columns.py:42
   movz x6, #0x1580
   movk x6, #0x6d0, lsl #16
-  .inst 0x00201126 //    88 extrv y[384] = z[1::2, 22]                   a_times_s.py:36
-  .inst 0x002011cb //    89 mac16 z[0::2] += x[144] (*) y[144]           a_times_s.py:38
+  .inst 0x00201126 //    88 extrv y[384] = z[1::2, 22]           strips.py:36 > few_columns.py:41
+  .inst 0x002011cb //    89 mac16 z[0::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
   add x7, x2, #416
   movk x7, #0x300, lsl #48
-  .inst 0x00201007 //    53 ldx x3, [s+416]                              a_times_s.py:37
+  .inst 0x00201007 //    53 ldx x3, [s+416]                      strips.py:36 > few_columns.py:42
   add x8, x7, #16
-  .inst 0x00201028 //    55 ldy y3, [s+432]                              a_times_s.py:36
+  .inst 0x00201028 //    55 ldy y3, [s+432]                      strips.py:36 > few_columns.py:41
   movz x13, #0x1000
   movk x13, #0x730, lsl #16
-  .inst 0x0020112d //    93 extrv x[0] = z[1::2, 25]                     a_times_s.py:37
+  .inst 0x0020112d //    93 extrv x[0] = z[1::2, 25]             strips.py:36 > few_columns.py:42
   movz x14, #0x1400
   movk x14, #0x710, lsl #16
-  .inst 0x0020112e //    94 extrv y[0] = z[1::2, 24]                     a_times_s.py:36
-  .inst 0x002011c5 //    95 mac16 z[0::2] += x[272] (*) y[272]           a_times_s.py:38
+  .inst 0x0020112e //    94 extrv y[0] = z[1::2, 24]             strips.py:36 > few_columns.py:41
+  .inst 0x002011c5 //    95 mac16 z[0::2] += x[272] (*) y[272]   strips.py:36 > few_columns.py:43
   add x12, x2, #384
   movk x12, #0x6100, lsl #48
-  .inst 0x0020100c //    57 ldx x1,x5, [s+384]                           a_times_s.py:37
+  .inst 0x0020100c //    57 ldx x1,x5, [s+384]                   strips.py:36 > few_columns.py:42
   add x15, x2, #464
   movk x15, #0x500, lsl #48
-  .inst 0x0020102f //    59 ldy y5, [s+464]                              a_times_s.py:36
+  .inst 0x0020102f //    59 ldy y5, [s+464]                      strips.py:36 > few_columns.py:41
   movz x16, #0x1080
   movk x16, #0x770, lsl #16
-  .inst 0x00201130 //    99 extrv x[128] = z[1::2, 27]                   a_times_s.py:37
+  .inst 0x00201130 //    99 extrv x[128] = z[1::2, 27]           strips.py:36 > few_columns.py:42
   movz x6, #0x1480
   movk x6, #0x750, lsl #16
-  .inst 0x00201126 //   100 extrv y[128] = z[1::2, 26]                   a_times_s.py:36
+  .inst 0x00201126 //   100 extrv y[128] = z[1::2, 26]           strips.py:36 > few_columns.py:41
   movz x11, #0x1100
   movk x11, #0x7b0, lsl #16
-  .inst 0x0020112b //   101 extrv x[256] = z[1::2, 29]                   a_times_s.py:37
+  .inst 0x0020112b //   101 extrv x[256] = z[1::2, 29]           strips.py:36 > few_columns.py:42
   movz x7, #0x1500
   movk x7, #0x790, lsl #16
-  .inst 0x00201127 //   102 extrv y[256] = z[1::2, 28]                   a_times_s.py:36
-  .inst 0x002011ca //   105 mac16 z[0::2] += x[400] (*) y[400]           a_times_s.py:38
+  .inst 0x00201127 //   102 extrv y[256] = z[1::2, 28]           strips.py:36 > few_columns.py:41
+  .inst 0x002011ca //   105 mac16 z[0::2] += x[400] (*) y[400]   strips.py:36 > few_columns.py:43
   add x8, x2, #480
   movk x8, #0x700, lsl #48
-  .inst 0x00201008 //    64 ldx x7, [s+480]                              a_times_s.py:37
+  .inst 0x00201008 //    64 ldx x7, [s+480]                      strips.py:36 > few_columns.py:42
   add x13, x8, #16
-  .inst 0x0020102d //    66 ldy y7, [s+496]                              a_times_s.py:36
+  .inst 0x0020102d //    66 ldy y7, [s+496]                      strips.py:36 > few_columns.py:41
   movz x14, #0x1180
   movk x14, #0x7f0, lsl #16
-  .inst 0x0020112e //   103 extrv x[384] = z[1::2, 31]                   a_times_s.py:37
+  .inst 0x0020112e //   103 extrv x[384] = z[1::2, 31]           strips.py:36 > few_columns.py:42
   movz x5, #0x1580
   movk x5, #0x7d0, lsl #16
-  .inst 0x00201125 //   104 extrv y[384] = z[1::2, 30]                   a_times_s.py:36
-  .inst 0x002011c9 //   111 mac16 z[0::2] += x[16] (*) y[16]             a_times_s.py:38
+  .inst 0x00201125 //   104 extrv y[384] = z[1::2, 30]           strips.py:36 > few_columns.py:41
+  .inst 0x002011c9 //   111 mac16 z[0::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
   add x12, x1, #2496
   add x12, x12, #4, lsl #12
   movk x12, #0x1f00, lsl #48
@@ -333,527 +333,527 @@ RAW_ENTRY:
   add x11, x10, #64
   movz x7, #0x29
   1: // for i0 < 41
-    .inst 0x0020108c //   104 ldz z31, [a+64*i0+18880]                     a_times_s.py:34
+    .inst 0x0020108c //   104 ldz z31, [a+64*i0+18880]             strips.py:36 > few_columns.py:39
     add x10, x12, #1280
     add x10, x10, #1, lsl #12
     movk x10, #0x2300, lsl #48
-    .inst 0x0020108a //   109 ldz z35, [a+64*i0+24256]                     a_times_s.py:34
+    .inst 0x0020108a //   109 ldz z35, [a+64*i0+24256]             strips.py:36 > few_columns.py:39
     add x8, x12, #2176
     add x8, x8, #8, lsl #12
     movk x8, #0x3900, lsl #48
-    .inst 0x00201088 //   110 ldz z57, [a+64*i0+53824]                     a_times_s.py:34
+    .inst 0x00201088 //   110 ldz z57, [a+64*i0+53824]             strips.py:36 > few_columns.py:39
     add x13, x8, #2688
     movk x13, #0x3b00, lsl #48
-    .inst 0x0020108d //   115 ldz z59, [a+64*i0+56512]                     a_times_s.py:34
+    .inst 0x0020108d //   115 ldz z59, [a+64*i0+56512]             strips.py:36 > few_columns.py:39
     sub x14, x12, #1280
     sub x14, x14, #1, lsl #12
     movk x14, #0x1b00, lsl #48
-    .inst 0x0020108e //   116 ldz z27, [a+64*i0+13504]                     a_times_s.py:34
+    .inst 0x0020108e //   116 ldz z27, [a+64*i0+13504]             strips.py:36 > few_columns.py:39
     sub x5, x12, #2560
     sub x5, x5, #2, lsl #12
     movk x5, #0x1700, lsl #48
-    .inst 0x00201085 //   117 ldz z23, [a+64*i0+8128]                      a_times_s.py:34
+    .inst 0x00201085 //   117 ldz z23, [a+64*i0+8128]              strips.py:36 > few_columns.py:39
     sub x10, x12, #3840
     sub x10, x10, #3, lsl #12
     movk x10, #0x1300, lsl #48
-    .inst 0x0020108a //   118 ldz z19, [a+64*i0+2752]                      a_times_s.py:34
+    .inst 0x0020108a //   118 ldz z19, [a+64*i0+2752]              strips.py:36 > few_columns.py:39
     add x8, x12, #3968
     add x8, x8, #1, lsl #12
     movk x8, #0x2500, lsl #48
-    .inst 0x00201088 //   119 ldz z37, [a+64*i0+26944]                     a_times_s.py:34
+    .inst 0x00201088 //   119 ldz z37, [a+64*i0+26944]             strips.py:36 > few_columns.py:39
     add x13, x12, #2688
     movk x13, #0x2100, lsl #48
-    .inst 0x0020108d //   120 ldz z33, [a+64*i0+21568]                     a_times_s.py:34
+    .inst 0x0020108d //   120 ldz z33, [a+64*i0+21568]             strips.py:36 > few_columns.py:39
     add x14, x12, #2048
     add x14, x14, #10, lsl #12
     movk x14, #0x3f00, lsl #48
-    .inst 0x0020108e //   121 ldz z63, [a+64*i0+61888]                     a_times_s.py:34
+    .inst 0x0020108e //   121 ldz z63, [a+64*i0+61888]             strips.py:36 > few_columns.py:39
     add x5, x5, #2688
     movk x5, #0x1900, lsl #48
-    .inst 0x00201085 //   122 ldz z25, [a+64*i0+10816]                     a_times_s.py:34
+    .inst 0x00201085 //   122 ldz z25, [a+64*i0+10816]             strips.py:36 > few_columns.py:39
     add x10, x10, #2688
     movk x10, #0x1500, lsl #48
-    .inst 0x0020108a //   123 ldz z21, [a+64*i0+5440]                      a_times_s.py:34
+    .inst 0x0020108a //   123 ldz z21, [a+64*i0+5440]              strips.py:36 > few_columns.py:39
     add x8, x12, #1152
     add x8, x8, #3, lsl #12
     movk x8, #0x2900, lsl #48
-    .inst 0x00201088 //   124 ldz z41, [a+64*i0+32320]                     a_times_s.py:34
+    .inst 0x00201088 //   124 ldz z41, [a+64*i0+32320]             strips.py:36 > few_columns.py:39
     add x13, x12, #2304
     add x13, x13, #6, lsl #12
     movk x13, #0x3300, lsl #48
-    .inst 0x0020108d //   125 ldz z51, [a+64*i0+45760]                     a_times_s.py:34
+    .inst 0x0020108d //   125 ldz z51, [a+64*i0+45760]             strips.py:36 > few_columns.py:39
     sub x14, x12, #2432
     sub x14, x14, #4, lsl #12
     movk x14, #0x1100, lsl #48
-    .inst 0x0020108e //   126 ldz z17, [a+64*i0+64]                        a_times_s.py:34
+    .inst 0x0020108e //   126 ldz z17, [a+64*i0+64]                strips.py:36 > few_columns.py:39
     add x5, x13, #2688
     movk x5, #0x3500, lsl #48
-    .inst 0x00201085 //   127 ldz z53, [a+64*i0+48448]                     a_times_s.py:34
+    .inst 0x00201085 //   127 ldz z53, [a+64*i0+48448]             strips.py:36 > few_columns.py:39
     add x10, x8, #2688
     movk x10, #0x2b00, lsl #48
-    .inst 0x0020108a //   128 ldz z43, [a+64*i0+35008]                     a_times_s.py:34
+    .inst 0x0020108a //   128 ldz z43, [a+64*i0+35008]             strips.py:36 > few_columns.py:39
     sub x8, x8, #2688
     movk x8, #0x2700, lsl #48
-    .inst 0x00201088 //   129 ldz z39, [a+64*i0+29632]                     a_times_s.py:34
+    .inst 0x00201088 //   129 ldz z39, [a+64*i0+29632]             strips.py:36 > few_columns.py:39
     sub x13, x12, #2688
     movk x13, #0x1d00, lsl #48
-    .inst 0x0020108d //   130 ldz z29, [a+64*i0+16192]                     a_times_s.py:34
+    .inst 0x0020108d //   130 ldz z29, [a+64*i0+16192]             strips.py:36 > few_columns.py:39
     add x14, x12, #1024
     add x14, x14, #5, lsl #12
     movk x14, #0x2f00, lsl #48
-    .inst 0x0020108e //   131 ldz z47, [a+64*i0+40384]                     a_times_s.py:34
+    .inst 0x0020108e //   131 ldz z47, [a+64*i0+40384]             strips.py:36 > few_columns.py:39
     add x5, x5, #2688
     movk x5, #0x3700, lsl #48
-    .inst 0x00201085 //   132 ldz z55, [a+64*i0+51136]                     a_times_s.py:34
+    .inst 0x00201085 //   132 ldz z55, [a+64*i0+51136]             strips.py:36 > few_columns.py:39
     add x10, x12, #3456
     add x10, x10, #9, lsl #12
     movk x10, #0x3d00, lsl #48
-    .inst 0x0020108a //   133 ldz z61, [a+64*i0+59200]                     a_times_s.py:34
-    .inst 0x0020102f //   112 ldy y1, [s+512*i0+560]                       a_times_s.py:36
+    .inst 0x0020108a //   133 ldz z61, [a+64*i0+59200]             strips.py:36 > few_columns.py:39
+    .inst 0x0020102f //   112 ldy y1, [s+512*i0+560]               strips.py:36 > few_columns.py:41
     sub x8, x14, #2688
     movk x8, #0x2d00, lsl #48
-    .inst 0x00201088 //   134 ldz z45, [a+64*i0+37696]                     a_times_s.py:34
+    .inst 0x00201088 //   134 ldz z45, [a+64*i0+37696]             strips.py:36 > few_columns.py:39
     add x13, x14, #2688
     movk x13, #0x3100, lsl #48
-    .inst 0x0020108d //   135 ldz z49, [a+64*i0+43072]                     a_times_s.py:34
-    .inst 0x00201130 //   144 extrv y[0] = z[1::2, 2]                      a_times_s.py:36
+    .inst 0x0020108d //   135 ldz z49, [a+64*i0+43072]             strips.py:36 > few_columns.py:39
+    .inst 0x00201130 //   144 extrv y[0] = z[1::2, 2]              strips.py:36 > few_columns.py:41
     movz x14, #0x1000
     movk x14, #0x470, lsl #16
-    .inst 0x0020112e //   145 extrv x[0] = z[1::2, 3]                      a_times_s.py:37
+    .inst 0x0020112e //   145 extrv x[0] = z[1::2, 3]              strips.py:36 > few_columns.py:42
     movz x5, #0x1040
     movk x5, #0x430, lsl #16
-    .inst 0x00201125 //   146 extrv x[64] = z[1::2, 1]                     a_times_s.py:37
+    .inst 0x00201125 //   146 extrv x[64] = z[1::2, 1]             strips.py:36 > few_columns.py:42
     sub x10, x6, #48, lsl #12
-    .inst 0x002011ca //   136 mac16 z[0::2] += x[144] (*) y[144]           a_times_s.py:38
+    .inst 0x002011ca //   136 mac16 z[0::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
     sub x8, x15, #32
     movk x8, #0x300, lsl #48
-    .inst 0x00201028 //   121 ldy y3, [s+512*i0+528]                       a_times_s.py:36
+    .inst 0x00201028 //   121 ldy y3, [s+512*i0+528]               strips.py:36 > few_columns.py:41
     movz x13, #0x1480
     movk x13, #0x410, lsl #16
-    .inst 0x0020112d //   147 extrv y[128] = z[1::2, 0]                    a_times_s.py:36
+    .inst 0x0020112d //   147 extrv y[128] = z[1::2, 0]            strips.py:36 > few_columns.py:41
     movz x14, #0x4110
     movk x14, #0x4, lsl #16
-    .inst 0x002011ce //   140 mac16 z[0::2] += x[272] (*) y[272]           a_times_s.py:38
+    .inst 0x002011ce //   140 mac16 z[0::2] += x[272] (*) y[272]   strips.py:36 > few_columns.py:43
     add x5, x15, #64
     movk x5, #0x500, lsl #48
-    .inst 0x00201025 //   123 ldy y5, [s+512*i0+624]                       a_times_s.py:36
+    .inst 0x00201025 //   123 ldy y5, [s+512*i0+624]               strips.py:36 > few_columns.py:41
     movz x10, #0x1500
     movk x10, #0x4d0, lsl #16
-    .inst 0x0020112a //   148 extrv y[256] = z[1::2, 6]                    a_times_s.py:36
+    .inst 0x0020112a //   148 extrv y[256] = z[1::2, 6]            strips.py:36 > few_columns.py:41
     movz x8, #0x1140
     movk x8, #0x4b0, lsl #16
-    .inst 0x00201128 //   149 extrv x[320] = z[1::2, 5]                    a_times_s.py:37
+    .inst 0x00201128 //   149 extrv x[320] = z[1::2, 5]            strips.py:36 > few_columns.py:42
     add x13, x15, #48
     movk x13, #0x300, lsl #48
-    .inst 0x0020100d //   125 ldx x3, [s+512*i0+608]                       a_times_s.py:37
+    .inst 0x0020100d //   125 ldx x3, [s+512*i0+608]               strips.py:36 > few_columns.py:42
     movz x14, #0x1100
     movk x14, #0x630, lsl #16
-    .inst 0x0020112e //   150 extrv x[256] = z[1::2, 17]                   a_times_s.py:37
+    .inst 0x0020112e //   150 extrv x[256] = z[1::2, 17]           strips.py:36 > few_columns.py:42
     sub x5, x11, #64
-    .inst 0x002011c5 //   151 mac16 z[0::2] += x[400] (*) y[400]           a_times_s.py:38
+    .inst 0x002011c5 //   151 mac16 z[0::2] += x[400] (*) y[400]   strips.py:36 > few_columns.py:43
     sub x10, x15, #48
     movk x10, #0x6200, lsl #48
-    .inst 0x0020100a //   127 ldx x2,x6, [s+512*i0+512]                    a_times_s.py:37
+    .inst 0x0020100a //   127 ldx x2,x6, [s+512*i0+512]            strips.py:36 > few_columns.py:42
     sub x8, x6, #64, lsl #12
-    .inst 0x002011c8 //   164 mac16 z[0::2] += x[80] (*) y[144]            a_times_s.py:38
+    .inst 0x002011c8 //   164 mac16 z[0::2] += x[80] (*) y[144]    strips.py:36 > few_columns.py:43
     sub x13, x13, #16
-    .inst 0x0020102d //   129 ldy y3, [s+512*i0+592]                       a_times_s.py:36
+    .inst 0x0020102d //   129 ldy y3, [s+512*i0+592]               strips.py:36 > few_columns.py:41
     movz x14, #0x1480
     movk x14, #0x490, lsl #16
-    .inst 0x0020112e //   155 extrv y[128] = z[1::2, 4]                    a_times_s.py:36
+    .inst 0x0020112e //   155 extrv y[128] = z[1::2, 4]            strips.py:36 > few_columns.py:41
     add x5, x15, #256
     movk x5, #0x600, lsl #48
-    .inst 0x00201025 //   131 ldy y6, [s+512*i0+816]                       a_times_s.py:36
+    .inst 0x00201025 //   131 ldy y6, [s+512*i0+816]               strips.py:36 > few_columns.py:41
     add x10, x15, #176
     movk x10, #0x700, lsl #48
-    .inst 0x0020100a //   133 ldx x7, [s+512*i0+736]                       a_times_s.py:37
+    .inst 0x0020100a //   133 ldx x7, [s+512*i0+736]               strips.py:36 > few_columns.py:42
     sub x8, x15, #16
-    .inst 0x00201008 //   135 ldx x1, [s+512*i0+544]                       a_times_s.py:37
+    .inst 0x00201008 //   135 ldx x1, [s+512*i0+544]               strips.py:36 > few_columns.py:42
     movz x13, #0x15c0
     movk x13, #0x5d0, lsl #16
-    .inst 0x0020112d //   156 extrv y[448] = z[1::2, 14]                   a_times_s.py:36
+    .inst 0x0020112d //   156 extrv y[448] = z[1::2, 14]           strips.py:36 > few_columns.py:41
     movz x14, #0x1080
     movk x14, #0x4f0, lsl #16
-    .inst 0x0020112e //   157 extrv x[128] = z[1::2, 7]                    a_times_s.py:37
-    .inst 0x002011c9 //   168 mac16 z[0::2] += x[16] (*) y[16]             a_times_s.py:38
-    .inst 0x002011c6 //   172 mac16 z[0::2] += x[336] (*) y[144]           a_times_s.py:38
+    .inst 0x0020112e //   157 extrv x[128] = z[1::2, 7]            strips.py:36 > few_columns.py:42
+    .inst 0x002011c9 //   168 mac16 z[0::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
+    .inst 0x002011c6 //   172 mac16 z[0::2] += x[336] (*) y[144]   strips.py:36 > few_columns.py:43
     movz x5, #0x1440
     movk x5, #0x690, lsl #16
-    .inst 0x00201125 //   158 extrv y[64] = z[1::2, 20]                    a_times_s.py:36
+    .inst 0x00201125 //   158 extrv y[64] = z[1::2, 20]            strips.py:36 > few_columns.py:41
     add x10, x15, #128
     movk x10, #0x300, lsl #48
-    .inst 0x0020102a //   137 ldy y3, [s+512*i0+688]                       a_times_s.py:36
+    .inst 0x0020102a //   137 ldy y3, [s+512*i0+688]               strips.py:36 > few_columns.py:41
     movz x8, #0x1040
     movk x8, #0x5b0, lsl #16
-    .inst 0x00201128 //   159 extrv x[64] = z[1::2, 13]                    a_times_s.py:37
+    .inst 0x00201128 //   159 extrv x[64] = z[1::2, 13]            strips.py:36 > few_columns.py:42
     movz x13, #0x1000
     movk x13, #0x6b0, lsl #16
-    .inst 0x0020112d //   160 extrv x[0] = z[1::2, 21]                     a_times_s.py:37
+    .inst 0x0020112d //   160 extrv x[0] = z[1::2, 21]             strips.py:36 > few_columns.py:42
     movz x14, #0x1140
     movk x14, #0x530, lsl #16
-    .inst 0x0020112e //   161 extrv x[320] = z[1::2, 9]                    a_times_s.py:37
+    .inst 0x0020112e //   161 extrv x[320] = z[1::2, 9]            strips.py:36 > few_columns.py:42
     add x5, x15, #192
     movk x5, #0x0, lsl #48
-    .inst 0x00201025 //   139 ldy y0, [s+512*i0+752]                       a_times_s.py:36
+    .inst 0x00201025 //   139 ldy y0, [s+512*i0+752]               strips.py:36 > few_columns.py:41
     movz x10, #0x4110
     movk x10, #0x2, lsl #16
-    .inst 0x002011ca //   176 mac16 z[0::2] += x[144] (*) y[272]           a_times_s.py:38
+    .inst 0x002011ca //   176 mac16 z[0::2] += x[144] (*) y[272]   strips.py:36 > few_columns.py:43
     movz x8, #0x10c0
     movk x8, #0x670, lsl #16
-    .inst 0x00201128 //   162 extrv x[192] = z[1::2, 19]                   a_times_s.py:37
+    .inst 0x00201128 //   162 extrv x[192] = z[1::2, 19]           strips.py:36 > few_columns.py:42
     add x13, x15, #80
     movk x13, #0x6600, lsl #48
-    .inst 0x0020100d //   145 ldx x6,x2, [s+512*i0+640]                    a_times_s.py:37
+    .inst 0x0020100d //   145 ldx x6,x2, [s+512*i0+640]            strips.py:36 > few_columns.py:42
     movz x14, #0x1480
     movk x14, #0x550, lsl #16
-    .inst 0x0020112e //   163 extrv y[128] = z[1::2, 10]                   a_times_s.py:36
+    .inst 0x0020112e //   163 extrv y[128] = z[1::2, 10]           strips.py:36 > few_columns.py:41
     add x5, x15, #96
     movk x5, #0x500, lsl #48
-    .inst 0x00201025 //   147 ldy y5, [s+512*i0+656]                       a_times_s.py:36
+    .inst 0x00201025 //   147 ldy y5, [s+512*i0+656]               strips.py:36 > few_columns.py:41
     movz x10, #0x1500
     movk x10, #0x510, lsl #16
-    .inst 0x0020112a //   180 extrv y[256] = z[1::2, 8]                    a_times_s.py:36
+    .inst 0x0020112a //   180 extrv y[256] = z[1::2, 8]            strips.py:36 > few_columns.py:41
     add x8, x6, #128
-    .inst 0x002011c8 //   197 mac16 z[0::2] += x[336] (*) y[272]           a_times_s.py:38
+    .inst 0x002011c8 //   197 mac16 z[0::2] += x[336] (*) y[272]   strips.py:36 > few_columns.py:43
     add x13, x15, #112
     movk x13, #0x600, lsl #48
-    .inst 0x0020100d //   149 ldx x6, [s+512*i0+672]                       a_times_s.py:37
+    .inst 0x0020100d //   149 ldx x6, [s+512*i0+672]               strips.py:36 > few_columns.py:42
     add x14, x5, #64
-    .inst 0x0020102e //   151 ldy y5, [s+512*i0+720]                       a_times_s.py:36
+    .inst 0x0020102e //   151 ldy y5, [s+512*i0+720]               strips.py:36 > few_columns.py:41
     add x5, x10, #2048, lsl #12
-    .inst 0x00201125 //   181 extrv y[256] = z[1::2, 12]                   a_times_s.py:36
+    .inst 0x00201125 //   181 extrv y[256] = z[1::2, 12]           strips.py:36 > few_columns.py:41
     movz x10, #0x1140
     movk x10, #0x570, lsl #16
-    .inst 0x0020112a //   182 extrv x[320] = z[1::2, 11]                   a_times_s.py:37
-    .inst 0x002011c6 //   201 mac16 z[0::2] += x[336] (*) y[144]           a_times_s.py:38
+    .inst 0x0020112a //   182 extrv x[320] = z[1::2, 11]           strips.py:36 > few_columns.py:42
+    .inst 0x002011c6 //   201 mac16 z[0::2] += x[336] (*) y[144]   strips.py:36 > few_columns.py:43
     add x8, x15, #224
     movk x8, #0x300, lsl #48
-    .inst 0x00201028 //   153 ldy y3, [s+512*i0+784]                       a_times_s.py:36
+    .inst 0x00201028 //   153 ldy y3, [s+512*i0+784]               strips.py:36 > few_columns.py:41
     movz x13, #0x4110
     movk x13, #0x1, lsl #16
-    .inst 0x002011cd //   205 mac16 z[0::2] += x[80] (*) y[272]            a_times_s.py:38
+    .inst 0x002011cd //   205 mac16 z[0::2] += x[80] (*) y[272]    strips.py:36 > few_columns.py:43
     add x14, x15, #208
     movk x14, #0x6500, lsl #48
-    .inst 0x0020100e //   155 ldx x5,x1, [s+512*i0+768]                    a_times_s.py:37
+    .inst 0x0020100e //   155 ldx x5,x1, [s+512*i0+768]            strips.py:36 > few_columns.py:42
     movz x5, #0x1180
     movk x5, #0x5f0, lsl #16
-    .inst 0x00201125 //   183 extrv x[384] = z[1::2, 15]                   a_times_s.py:37
+    .inst 0x00201125 //   183 extrv x[384] = z[1::2, 15]           strips.py:36 > few_columns.py:42
     movz x10, #0x1540
     movk x10, #0x650, lsl #16
-    .inst 0x0020112a //   184 extrv y[320] = z[1::2, 18]                   a_times_s.py:36
-    .inst 0x002011cb //   209 mac16 z[0::2] += x[400] (*) y[464]           a_times_s.py:38
+    .inst 0x0020112a //   184 extrv y[320] = z[1::2, 18]           strips.py:36 > few_columns.py:41
+    .inst 0x002011cb //   209 mac16 z[0::2] += x[400] (*) y[464]   strips.py:36 > few_columns.py:43
     add x8, x15, #304
     movk x8, #0x700, lsl #48
-    .inst 0x00201008 //   158 ldx x7, [s+512*i0+864]                       a_times_s.py:37
+    .inst 0x00201008 //   158 ldx x7, [s+512*i0+864]               strips.py:36 > few_columns.py:42
     add x13, x15, #320
     movk x13, #0x0, lsl #48
-    .inst 0x0020102d //   160 ldy y0, [s+512*i0+880]                       a_times_s.py:36
+    .inst 0x0020102d //   160 ldy y0, [s+512*i0+880]               strips.py:36 > few_columns.py:41
     movz x14, #0x15c0
     movk x14, #0x6d0, lsl #16
-    .inst 0x0020112e //   185 extrv y[448] = z[1::2, 22]                   a_times_s.py:36
+    .inst 0x0020112e //   185 extrv y[448] = z[1::2, 22]           strips.py:36 > few_columns.py:41
     movz x5, #0x1480
     movk x5, #0x610, lsl #16
-    .inst 0x00201125 //   186 extrv y[128] = z[1::2, 16]                   a_times_s.py:36
+    .inst 0x00201125 //   186 extrv y[128] = z[1::2, 16]           strips.py:36 > few_columns.py:41
     sub x10, x6, #16, lsl #12
-    .inst 0x002011ca //   213 mac16 z[0::2] += x[272] (*) y[144]           a_times_s.py:38
+    .inst 0x002011ca //   213 mac16 z[0::2] += x[272] (*) y[144]   strips.py:36 > few_columns.py:43
     add x8, x15, #240
     movk x8, #0x400, lsl #48
-    .inst 0x00201008 //   162 ldx x4, [s+512*i0+800]                       a_times_s.py:37
+    .inst 0x00201008 //   162 ldx x4, [s+512*i0+800]               strips.py:36 > few_columns.py:42
     movz x13, #0x4150
     movk x13, #0x3, lsl #16
-    .inst 0x002011cd //   217 mac16 z[0::2] += x[208] (*) y[336]           a_times_s.py:38
+    .inst 0x002011cd //   217 mac16 z[0::2] += x[208] (*) y[336]   strips.py:36 > few_columns.py:43
     movz x14, #0x1180
     movk x14, #0x6f0, lsl #16
-    .inst 0x0020112e //   187 extrv x[384] = z[1::2, 23]                   a_times_s.py:37
+    .inst 0x0020112e //   187 extrv x[384] = z[1::2, 23]           strips.py:36 > few_columns.py:42
     add x5, x15, #288
     movk x5, #0x200, lsl #48
-    .inst 0x00201025 //   164 ldy y2, [s+512*i0+848]                       a_times_s.py:36
+    .inst 0x00201025 //   164 ldy y2, [s+512*i0+848]               strips.py:36 > few_columns.py:41
     movz x10, #0x4050
-    .inst 0x002011ca //   221 mac16 z[0::2] += x[16] (*) y[80]             a_times_s.py:38
-    .inst 0x002011cb //   225 mac16 z[0::2] += x[400] (*) y[464]           a_times_s.py:38
+    .inst 0x002011ca //   221 mac16 z[0::2] += x[16] (*) y[80]     strips.py:36 > few_columns.py:43
+    .inst 0x002011cb //   225 mac16 z[0::2] += x[400] (*) y[464]   strips.py:36 > few_columns.py:43
     add x8, x15, #352
-    .inst 0x00201028 //   166 ldy y1, [s+512*i0+912]                       a_times_s.py:36
+    .inst 0x00201028 //   166 ldy y1, [s+512*i0+912]               strips.py:36 > few_columns.py:41
     add x13, x15, #368
     movk x13, #0x300, lsl #48
-    .inst 0x0020100d //   168 ldx x3, [s+512*i0+928]                       a_times_s.py:37
+    .inst 0x0020100d //   168 ldx x3, [s+512*i0+928]               strips.py:36 > few_columns.py:42
     add x14, x15, #416
     movk x14, #0x500, lsl #48
-    .inst 0x0020102e //   170 ldy y5, [s+512*i0+976]                       a_times_s.py:36
+    .inst 0x0020102e //   170 ldy y5, [s+512*i0+976]               strips.py:36 > few_columns.py:41
     movz x5, #0x1400
     movk x5, #0x710, lsl #16
-    .inst 0x00201125 //   188 extrv y[0] = z[1::2, 24]                     a_times_s.py:36
+    .inst 0x00201125 //   188 extrv y[0] = z[1::2, 24]             strips.py:36 > few_columns.py:41
     add x10, x15, #432
     movk x10, #0x700, lsl #48
-    .inst 0x0020100a //   172 ldx x7, [s+512*i0+992]                       a_times_s.py:37
+    .inst 0x0020100a //   172 ldx x7, [s+512*i0+992]               strips.py:36 > few_columns.py:42
     add x8, x10, #16
-    .inst 0x00201028 //   174 ldy y7, [s+512*i0+1008]                      a_times_s.py:36
+    .inst 0x00201028 //   174 ldy y7, [s+512*i0+1008]              strips.py:36 > few_columns.py:41
     add x13, x15, #336
     movk x13, #0x6100, lsl #48
-    .inst 0x0020100d //   176 ldx x1,x5, [s+512*i0+896]                    a_times_s.py:37
+    .inst 0x0020100d //   176 ldx x1,x5, [s+512*i0+896]            strips.py:36 > few_columns.py:42
     movz x14, #0x1580
     movk x14, #0x7d0, lsl #16
-    .inst 0x0020112e //   189 extrv y[384] = z[1::2, 30]                   a_times_s.py:36
+    .inst 0x0020112e //   189 extrv y[384] = z[1::2, 30]           strips.py:36 > few_columns.py:41
     movz x5, #0x1100
     movk x5, #0x7b0, lsl #16
-    .inst 0x00201125 //   190 extrv x[256] = z[1::2, 29]                   a_times_s.py:37
+    .inst 0x00201125 //   190 extrv x[256] = z[1::2, 29]           strips.py:36 > few_columns.py:42
     add x10, x15, #384
     movk x10, #0x300, lsl #48
-    .inst 0x0020102a //   178 ldy y3, [s+512*i0+944]                       a_times_s.py:36
+    .inst 0x0020102a //   178 ldy y3, [s+512*i0+944]               strips.py:36 > few_columns.py:41
     movz x8, #0x1480
     movk x8, #0x750, lsl #16
-    .inst 0x00201128 //   191 extrv y[128] = z[1::2, 26]                   a_times_s.py:36
+    .inst 0x00201128 //   191 extrv y[128] = z[1::2, 26]           strips.py:36 > few_columns.py:41
     movz x13, #0x1080
     movk x13, #0x770, lsl #16
-    .inst 0x0020112d //   192 extrv x[128] = z[1::2, 27]                   a_times_s.py:37
+    .inst 0x0020112d //   192 extrv x[128] = z[1::2, 27]           strips.py:36 > few_columns.py:42
     movz x14, #0x1180
     movk x14, #0x7f0, lsl #16
-    .inst 0x0020112e //   193 extrv x[384] = z[1::2, 31]                   a_times_s.py:37
+    .inst 0x0020112e //   193 extrv x[384] = z[1::2, 31]           strips.py:36 > few_columns.py:42
     movz x5, #0x1500
     movk x5, #0x790, lsl #16
-    .inst 0x00201125 //   194 extrv y[256] = z[1::2, 28]                   a_times_s.py:36
+    .inst 0x00201125 //   194 extrv y[256] = z[1::2, 28]           strips.py:36 > few_columns.py:41
     movz x10, #0x1000
     movk x10, #0x730, lsl #16
-    .inst 0x0020112a //   195 extrv x[0] = z[1::2, 25]                     a_times_s.py:37
-    .inst 0x002011c9 //   229 mac16 z[0::2] += x[16] (*) y[16]             a_times_s.py:38
+    .inst 0x0020112a //   195 extrv x[0] = z[1::2, 25]             strips.py:36 > few_columns.py:42
+    .inst 0x002011c9 //   229 mac16 z[0::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
     add x12, x12, #64
     add x15, x15, #512
   subs x7, x7, #1
   b.ne 1b
   sub x7, x6, #48, lsl #12
-  .inst 0x002011c7 //  4993 mac16 z[0::2] += x[144] (*) y[144]           a_times_s.py:38
+  .inst 0x002011c7 //  4993 mac16 z[0::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
   movz x12, #0x4110
   movk x12, #0x4, lsl #16
-  .inst 0x002011cc //  4997 mac16 z[0::2] += x[272] (*) y[272]           a_times_s.py:38
+  .inst 0x002011cc //  4997 mac16 z[0::2] += x[272] (*) y[272]   strips.py:36 > few_columns.py:43
   sub x15, x11, #64
-  .inst 0x002011cf //  5001 mac16 z[0::2] += x[400] (*) y[400]           a_times_s.py:38
+  .inst 0x002011cf //  5001 mac16 z[0::2] += x[400] (*) y[400]   strips.py:36 > few_columns.py:43
   sub x16, x10, #256, lsl #12
-  .inst 0x00201130 //  5007 extrv x[0] = z[0::2, 25]                     a_times_s.py:39
+  .inst 0x00201130 //  5007 extrv x[0] = z[0::2, 25]             strips.py:36 > few_columns.py:44
   movz x6, #0x1040
   movk x6, #0x740, lsl #16
-  .inst 0x00201126 //  5008 extrv x[64] = z[0::2, 26]                    a_times_s.py:39
+  .inst 0x00201126 //  5008 extrv x[64] = z[0::2, 26]            strips.py:36 > few_columns.py:44
   sub x11, x13, #256, lsl #12
-  .inst 0x0020112b //  5009 extrv x[128] = z[0::2, 27]                   a_times_s.py:39
+  .inst 0x0020112b //  5009 extrv x[128] = z[0::2, 27]           strips.py:36 > few_columns.py:44
   movz x8, #0x1400
   movk x8, #0x780, lsl #16
-  .inst 0x00201128 //  5010 extrv y[0] = z[0::2, 28]                     a_times_s.py:39
+  .inst 0x00201128 //  5010 extrv y[0] = z[0::2, 28]             strips.py:36 > few_columns.py:44
   movz x13, #0x1440
   movk x13, #0x7a0, lsl #16
-  .inst 0x0020112d //  5011 extrv y[64] = z[0::2, 29]                    a_times_s.py:39
+  .inst 0x0020112d //  5011 extrv y[64] = z[0::2, 29]            strips.py:36 > few_columns.py:44
   movz x14, #0x1480
   movk x14, #0x7c0, lsl #16
-  .inst 0x0020112e //  5012 extrv y[128] = z[0::2, 30]                   a_times_s.py:39
+  .inst 0x0020112e //  5012 extrv y[128] = z[0::2, 30]           strips.py:36 > few_columns.py:44
   movz x5, #0x14c0
   movk x5, #0x7e0, lsl #16
-  .inst 0x00201125 //  5013 extrv y[192] = z[0::2, 31]                   a_times_s.py:39
+  .inst 0x00201125 //  5013 extrv y[192] = z[0::2, 31]           strips.py:36 > few_columns.py:44
   movz x10, #0x10c0
   movk x10, #0x700, lsl #16
-  .inst 0x0020112a //  5014 extrv x[192] = z[0::2, 24]                   a_times_s.py:39
-  .inst 0x00201083 //  5014 ldz z0, [e]                                  layout.py:36
+  .inst 0x0020112a //  5014 extrv x[192] = z[0::2, 24]           strips.py:36 > few_columns.py:44
+  .inst 0x00201083 //  5014 ldz z0, [e]                          strips.py:36 > edges.py:40
   add x9, x3, #64
   movk x9, #0x1000, lsl #48
-  .inst 0x00201089 //  5015 ldz z16, [e+64]                              layout.py:36
+  .inst 0x00201089 //  5015 ldz z16, [e+64]                      strips.py:36 > edges.py:40
   add x7, x3, #128
   movk x7, #0x2000, lsl #48
-  .inst 0x00201087 //  5016 ldz z32, [e+128]                             layout.py:36
+  .inst 0x00201087 //  5016 ldz z32, [e+128]                     strips.py:36 > edges.py:40
   add x12, x3, #192
   movk x12, #0x200, lsl #48
-  .inst 0x0020108c //  5017 ldz z2, [e+192]                              layout.py:36
+  .inst 0x0020108c //  5017 ldz z2, [e+192]                      strips.py:36 > edges.py:40
   add x15, x3, #256
   movk x15, #0x1200, lsl #48
-  .inst 0x0020108f //  5018 ldz z18, [e+256]                             layout.py:36
+  .inst 0x0020108f //  5018 ldz z18, [e+256]                     strips.py:36 > edges.py:40
   add x16, x3, #320
   movk x16, #0x2200, lsl #48
-  .inst 0x00201090 //  5019 ldz z34, [e+320]                             layout.py:36
+  .inst 0x00201090 //  5019 ldz z34, [e+320]                     strips.py:36 > edges.py:40
   movz x6, #0x320, lsl #16
   movk x6, #0x5, lsl #32
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  5024 vecint z[50] += x[0] + 0                     a_times_s.py:39
+  .inst 0x00201246 //  5024 vecint z[50] += x[0] + 0             strips.py:36 > few_columns.py:44
   add x11, x6, #528, lsl #12
-  .inst 0x0020124b //  5025 vecint z[52] += x[64] + 0                    a_times_s.py:39
+  .inst 0x0020124b //  5025 vecint z[52] += x[64] + 0            strips.py:36 > few_columns.py:44
   add x8, x6, #1056, lsl #12
-  .inst 0x00201248 //  5026 vecint z[54] += x[128] + 0                   a_times_s.py:39
+  .inst 0x00201248 //  5026 vecint z[54] += x[128] + 0           strips.py:36 > few_columns.py:44
   movk x6, #0x380, lsl #16
   movk x6, #0x4, lsl #32
-  .inst 0x00201246 //  5027 vecint z[56] += 0 + y[0]                     a_times_s.py:39
+  .inst 0x00201246 //  5027 vecint z[56] += 0 + y[0]             strips.py:36 > few_columns.py:44
   add x13, x6, #64
   add x13, x13, #512, lsl #12
-  .inst 0x0020124d //  5028 vecint z[58] += 0 + y[64]                    a_times_s.py:39
+  .inst 0x0020124d //  5028 vecint z[58] += 0 + y[64]            strips.py:36 > few_columns.py:44
   add x14, x6, #128
   add x14, x14, #1024, lsl #12
-  .inst 0x0020124e //  5029 vecint z[60] += 0 + y[128]                   a_times_s.py:39
+  .inst 0x0020124e //  5029 vecint z[60] += 0 + y[128]           strips.py:36 > few_columns.py:44
   add x5, x4, #112
   movk x5, #0x3200, lsl #48
-  .inst 0x002010a5 //  5030 stz z50, [scratch+112]                       a_times_s.py:48
+  .inst 0x002010a5 //  5030 stz z50, [scratch+112]               strips.py:36 > few_columns.py:16
   sub x10, x8, #1520, lsl #12
-  .inst 0x0020124a //  5031 vecint z[48] += x[192] + 0                   a_times_s.py:39
+  .inst 0x0020124a //  5031 vecint z[48] += x[192] + 0           strips.py:36 > few_columns.py:44
   add x9, x6, #192
   add x9, x9, #1536, lsl #12
-  .inst 0x00201249 //  5032 vecint z[62] += 0 + y[192]                   a_times_s.py:39
+  .inst 0x00201249 //  5032 vecint z[62] += 0 + y[192]           strips.py:36 > few_columns.py:44
   add x7, x4, #224
   movk x7, #0x3400, lsl #48
-  .inst 0x002010a7 //  5033 stz z52, [scratch+224]                       a_times_s.py:48
+  .inst 0x002010a7 //  5033 stz z52, [scratch+224]               strips.py:36 > few_columns.py:16
   add x12, x4, #336
   movk x12, #0x3600, lsl #48
-  .inst 0x002010ac //  5034 stz z54, [scratch+336]                       a_times_s.py:48
+  .inst 0x002010ac //  5034 stz z54, [scratch+336]               strips.py:36 > few_columns.py:16
   add x15, x4, #448
   movk x15, #0x3800, lsl #48
-  .inst 0x002010af //  5035 stz z56, [scratch+448]                       a_times_s.py:48
+  .inst 0x002010af //  5035 stz z56, [scratch+448]               strips.py:36 > few_columns.py:16
   add x16, x4, #560
   movk x16, #0x3a00, lsl #48
-  .inst 0x002010b0 //  5036 stz z58, [scratch+560]                       a_times_s.py:48
+  .inst 0x002010b0 //  5036 stz z58, [scratch+560]               strips.py:36 > few_columns.py:16
   add x11, x4, #0
   movk x11, #0x3000, lsl #48
-  .inst 0x002010ab //  5037 stz z48, [scratch]                           a_times_s.py:48
+  .inst 0x002010ab //  5037 stz z48, [scratch]                   strips.py:36 > few_columns.py:16
   add x8, x4, #672
   movk x8, #0x3c00, lsl #48
-  .inst 0x002010a8 //  5038 stz z60, [scratch+672]                       a_times_s.py:48
+  .inst 0x002010a8 //  5038 stz z60, [scratch+672]               strips.py:36 > few_columns.py:16
   add x6, x4, #784
   movk x6, #0x3e00, lsl #48
-  .inst 0x002010a6 //  5039 stz z62, [scratch+784]                       a_times_s.py:48
+  .inst 0x002010a6 //  5039 stz z62, [scratch+784]               strips.py:36 > few_columns.py:16
   movk x5, #0x300, lsl #48
-  .inst 0x00201085 //  5150 ldz z3, [scratch+112]                        layout.py:34
+  .inst 0x00201085 //  5150 ldz z3, [scratch+112]                strips.py:36 > transposition.py:45
   add x13, x4, #114
   movk x13, #0x1300, lsl #48
-  .inst 0x0020108d //  5151 ldz z19, [scratch+114]                       layout.py:34
+  .inst 0x0020108d //  5151 ldz z19, [scratch+114]               strips.py:36 > transposition.py:45
   add x14, x4, #116
   movk x14, #0x2300, lsl #48
-  .inst 0x0020108e //  5152 ldz z35, [scratch+116]                       layout.py:34
+  .inst 0x0020108e //  5152 ldz z35, [scratch+116]               strips.py:36 > transposition.py:45
   add x10, x4, #118
   movk x10, #0x3300, lsl #48
-  .inst 0x0020108a //  5153 ldz z51, [scratch+118]                       layout.py:34
+  .inst 0x0020108a //  5153 ldz z51, [scratch+118]               strips.py:36 > transposition.py:45
   movk x7, #0x500, lsl #48
-  .inst 0x00201087 //  5154 ldz z5, [scratch+224]                        layout.py:34
+  .inst 0x00201087 //  5154 ldz z5, [scratch+224]                strips.py:36 > transposition.py:45
   add x9, x4, #226
   movk x9, #0x1500, lsl #48
-  .inst 0x00201089 //  5155 ldz z21, [scratch+226]                       layout.py:34
+  .inst 0x00201089 //  5155 ldz z21, [scratch+226]               strips.py:36 > transposition.py:45
   add x12, x4, #228
   movk x12, #0x2500, lsl #48
-  .inst 0x0020108c //  5156 ldz z37, [scratch+228]                       layout.py:34
+  .inst 0x0020108c //  5156 ldz z37, [scratch+228]               strips.py:36 > transposition.py:45
   movk x11, #0x100, lsl #48
-  .inst 0x0020108b //  5157 ldz z1, [scratch]                            layout.py:34
+  .inst 0x0020108b //  5157 ldz z1, [scratch]                    strips.py:36 > transposition.py:45
   add x15, x4, #2
   movk x15, #0x1100, lsl #48
-  .inst 0x0020108f //  5158 ldz z17, [scratch+2]                         layout.py:34
+  .inst 0x0020108f //  5158 ldz z17, [scratch+2]                 strips.py:36 > transposition.py:45
   add x16, x4, #4
   movk x16, #0x2100, lsl #48
-  .inst 0x00201090 //  5159 ldz z33, [scratch+4]                         layout.py:34
+  .inst 0x00201090 //  5159 ldz z33, [scratch+4]                 strips.py:36 > transposition.py:45
   add x8, x4, #6
   movk x8, #0x3100, lsl #48
-  .inst 0x00201088 //  5160 ldz z49, [scratch+6]                         layout.py:34
+  .inst 0x00201088 //  5160 ldz z49, [scratch+6]                 strips.py:36 > transposition.py:45
   add x6, x4, #230
   movk x6, #0x3500, lsl #48
-  .inst 0x00201086 //  5161 ldz z53, [scratch+230]                       layout.py:34
+  .inst 0x00201086 //  5161 ldz z53, [scratch+230]               strips.py:36 > transposition.py:45
   add x5, x4, #336
   movk x5, #0x700, lsl #48
-  .inst 0x00201085 //  5162 ldz z7, [scratch+336]                        layout.py:34
+  .inst 0x00201085 //  5162 ldz z7, [scratch+336]                strips.py:36 > transposition.py:45
   add x13, x4, #338
   movk x13, #0x1700, lsl #48
-  .inst 0x0020108d //  5163 ldz z23, [scratch+338]                       layout.py:34
+  .inst 0x0020108d //  5163 ldz z23, [scratch+338]               strips.py:36 > transposition.py:45
   add x14, x4, #340
   movk x14, #0x2700, lsl #48
-  .inst 0x0020108e //  5164 ldz z39, [scratch+340]                       layout.py:34
+  .inst 0x0020108e //  5164 ldz z39, [scratch+340]               strips.py:36 > transposition.py:45
   add x10, x4, #342
   movk x10, #0x3700, lsl #48
-  .inst 0x0020108a //  5165 ldz z55, [scratch+342]                       layout.py:34
+  .inst 0x0020108a //  5165 ldz z55, [scratch+342]               strips.py:36 > transposition.py:45
   add x7, x4, #448
   movk x7, #0x900, lsl #48
-  .inst 0x00201087 //  5166 ldz z9, [scratch+448]                        layout.py:34
+  .inst 0x00201087 //  5166 ldz z9, [scratch+448]                strips.py:36 > transposition.py:45
   add x9, x4, #450
   movk x9, #0x1900, lsl #48
-  .inst 0x00201089 //  5167 ldz z25, [scratch+450]                       layout.py:34
+  .inst 0x00201089 //  5167 ldz z25, [scratch+450]               strips.py:36 > transposition.py:45
   add x12, x4, #452
   movk x12, #0x2900, lsl #48
-  .inst 0x0020108c //  5168 ldz z41, [scratch+452]                       layout.py:34
+  .inst 0x0020108c //  5168 ldz z41, [scratch+452]               strips.py:36 > transposition.py:45
   add x11, x4, #454
   movk x11, #0x3900, lsl #48
-  .inst 0x0020108b //  5169 ldz z57, [scratch+454]                       layout.py:34
+  .inst 0x0020108b //  5169 ldz z57, [scratch+454]               strips.py:36 > transposition.py:45
   add x15, x4, #560
   movk x15, #0xb00, lsl #48
-  .inst 0x0020108f //  5170 ldz z11, [scratch+560]                       layout.py:34
+  .inst 0x0020108f //  5170 ldz z11, [scratch+560]               strips.py:36 > transposition.py:45
   add x16, x4, #672
   movk x16, #0xd00, lsl #48
-  .inst 0x00201090 //  5171 ldz z13, [scratch+672]                       layout.py:34
+  .inst 0x00201090 //  5171 ldz z13, [scratch+672]               strips.py:36 > transposition.py:45
   add x8, x4, #784
   movk x8, #0xf00, lsl #48
-  .inst 0x00201088 //  5172 ldz z15, [scratch+784]                       layout.py:34
+  .inst 0x00201088 //  5172 ldz z15, [scratch+784]               strips.py:36 > transposition.py:45
   add x6, x4, #562
   movk x6, #0x1b00, lsl #48
-  .inst 0x00201086 //  5173 ldz z27, [scratch+562]                       layout.py:34
+  .inst 0x00201086 //  5173 ldz z27, [scratch+562]               strips.py:36 > transposition.py:45
   add x5, x4, #674
   movk x5, #0x1d00, lsl #48
-  .inst 0x00201085 //  5174 ldz z29, [scratch+674]                       layout.py:34
+  .inst 0x00201085 //  5174 ldz z29, [scratch+674]               strips.py:36 > transposition.py:45
   add x13, x4, #786
   movk x13, #0x1f00, lsl #48
-  .inst 0x0020108d //  5175 ldz z31, [scratch+786]                       layout.py:34
+  .inst 0x0020108d //  5175 ldz z31, [scratch+786]               strips.py:36 > transposition.py:45
   add x14, x4, #564
   movk x14, #0x2b00, lsl #48
-  .inst 0x0020108e //  5176 ldz z43, [scratch+564]                       layout.py:34
+  .inst 0x0020108e //  5176 ldz z43, [scratch+564]               strips.py:36 > transposition.py:45
   add x10, x4, #676
   movk x10, #0x2d00, lsl #48
-  .inst 0x0020108a //  5177 ldz z45, [scratch+676]                       layout.py:34
+  .inst 0x0020108a //  5177 ldz z45, [scratch+676]               strips.py:36 > transposition.py:45
   add x7, x4, #788
   movk x7, #0x2f00, lsl #48
-  .inst 0x00201087 //  5178 ldz z47, [scratch+788]                       layout.py:34
+  .inst 0x00201087 //  5178 ldz z47, [scratch+788]               strips.py:36 > transposition.py:45
   add x9, x4, #566
   movk x9, #0x3b00, lsl #48
-  .inst 0x00201089 //  5179 ldz z59, [scratch+566]                       layout.py:34
+  .inst 0x00201089 //  5179 ldz z59, [scratch+566]               strips.py:36 > transposition.py:45
   add x12, x4, #678
   movk x12, #0x3d00, lsl #48
-  .inst 0x0020108c //  5180 ldz z61, [scratch+678]                       layout.py:34
+  .inst 0x0020108c //  5180 ldz z61, [scratch+678]               strips.py:36 > transposition.py:45
   add x11, x4, #790
   movk x11, #0x3f00, lsl #48
-  .inst 0x0020108b //  5181 ldz z63, [scratch+790]                       layout.py:34
+  .inst 0x0020108b //  5181 ldz z63, [scratch+790]               strips.py:36 > transposition.py:45
   movz x15, #0x1100
   movk x15, #0x410, lsl #16
-  .inst 0x0020112f //  5187 extrv x[256] = z[1::2, 0]                    layout.py:36
+  .inst 0x0020112f //  5187 extrv x[256] = z[1::2, 0]            strips.py:36 > transposition.py:47
   movz x16, #0x1140
   movk x16, #0x490, lsl #16
-  .inst 0x00201130 //  5188 extrv x[320] = z[1::2, 4]                    layout.py:36
+  .inst 0x00201130 //  5188 extrv x[320] = z[1::2, 4]            strips.py:36 > transposition.py:47
   movz x8, #0x1180
   movk x8, #0x510, lsl #16
-  .inst 0x00201128 //  5189 extrv x[384] = z[1::2, 8]                    layout.py:36
+  .inst 0x00201128 //  5189 extrv x[384] = z[1::2, 8]            strips.py:36 > transposition.py:47
   movz x6, #0x11c0
   movk x6, #0x590, lsl #16
-  .inst 0x00201126 //  5190 extrv x[448] = z[1::2, 12]                   layout.py:36
+  .inst 0x00201126 //  5190 extrv x[448] = z[1::2, 12]           strips.py:36 > transposition.py:47
   movz x5, #0x1500
   movk x5, #0x610, lsl #16
-  .inst 0x00201125 //  5191 extrv y[256] = z[1::2, 16]                   layout.py:36
+  .inst 0x00201125 //  5191 extrv y[256] = z[1::2, 16]           strips.py:36 > transposition.py:47
   movz x13, #0x1540
   movk x13, #0x690, lsl #16
-  .inst 0x0020112d //  5192 extrv y[320] = z[1::2, 20]                   layout.py:36
+  .inst 0x0020112d //  5192 extrv y[320] = z[1::2, 20]           strips.py:36 > transposition.py:47
   movz x14, #0x4, lsl #16
   movk x14, #0x5, lsl #32
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  5204 vecint z[0] += x[256] + 0                    layout.py:36
+  .inst 0x0020124e //  5204 vecint z[0] += x[256] + 0            strips.py:36 > edges.py:40
   movk x14, #0x105, lsl #16
-  .inst 0x0020124e //  5205 vecint z[16] += x[320] + 0                   layout.py:36
+  .inst 0x0020124e //  5205 vecint z[16] += x[320] + 0           strips.py:36 > edges.py:40
   movk x14, #0x206, lsl #16
-  .inst 0x0020124e //  5206 vecint z[32] += x[384] + 0                   layout.py:36
+  .inst 0x0020124e //  5206 vecint z[32] += x[384] + 0           strips.py:36 > edges.py:40
   movk x14, #0x27, lsl #16
-  .inst 0x0020124e //  5207 vecint z[2] += x[448] + 0                    layout.py:36
+  .inst 0x0020124e //  5207 vecint z[2] += x[448] + 0            strips.py:36 > edges.py:40
   movk x14, #0x100
   movk x14, #0x120, lsl #16
   movk x14, #0x4, lsl #32
-  .inst 0x0020124e //  5208 vecint z[18] += 0 + y[256]                   layout.py:36
+  .inst 0x0020124e //  5208 vecint z[18] += 0 + y[256]           strips.py:36 > edges.py:40
   movk x14, #0x140
   movk x14, #0x220, lsl #16
-  .inst 0x0020124e //  5209 vecint z[34] += 0 + y[320]                   layout.py:36
-  .inst 0x002010a0 //  5210 stz z0, [out]                                layout.py:36
+  .inst 0x0020124e //  5209 vecint z[34] += 0 + y[320]           strips.py:36 > edges.py:40
+  .inst 0x002010a0 //  5210 stz z0, [out]                        strips.py:36 > edges.py:43
   add x10, x0, #64
   movk x10, #0x1000, lsl #48
-  .inst 0x002010aa //  5211 stz z16, [out+64]                            layout.py:36
+  .inst 0x002010aa //  5211 stz z16, [out+64]                    strips.py:36 > edges.py:43
   add x7, x0, #128
   movk x7, #0x2000, lsl #48
-  .inst 0x002010a7 //  5212 stz z32, [out+128]                           layout.py:36
+  .inst 0x002010a7 //  5212 stz z32, [out+128]                   strips.py:36 > edges.py:43
   add x9, x0, #192
   movk x9, #0x200, lsl #48
-  .inst 0x002010a9 //  5213 stz z2, [out+192]                            layout.py:36
+  .inst 0x002010a9 //  5213 stz z2, [out+192]                    strips.py:36 > edges.py:43
   add x12, x0, #256
   movk x12, #0x1200, lsl #48
-  .inst 0x002010ac //  5214 stz z18, [out+256]                           layout.py:36
+  .inst 0x002010ac //  5214 stz z18, [out+256]                   strips.py:36 > edges.py:43
   add x11, x0, #320
   movk x11, #0x2200, lsl #48
-  .inst 0x002010ab //  5215 stz z34, [out+320]                           layout.py:36
+  .inst 0x002010ab //  5215 stz z34, [out+320]                   strips.py:36 > edges.py:43
   cbz x17, 1f
   nop
   nop

@@ -50,269 +50,269 @@ __attribute__((noinline)) static void amx_frodo_as_rows_1344_m3_body(uint64_t x0
 #endif
   if (switches) SET_OR_CLR(0);
   MOVZ(x5, 0x3800, 16);
-  AMX(14, x5); //    24 mac16 z[0::2] = 0 (*) 0                      a_times_s.py:30
+  AMX(14, x5); //    24 mac16 z[0::2] = 0 (*) 0              strips.py:36 > few_columns.py:35
   ADD(x6, x1, 0);
   MOVK(x6, 0x1100, 48);
-  AMX(4, x6); //     0 ldz z17, [a]                                 a_times_s.py:34
+  AMX(4, x6); //     0 ldz z17, [a]                         strips.py:36 > few_columns.py:39
   ADD(x7, x1, 2688);
   MOVK(x7, 0x1300, 48);
-  AMX(4, x7); //     1 ldz z19, [a+2688]                            a_times_s.py:34
+  AMX(4, x7); //     1 ldz z19, [a+2688]                    strips.py:36 > few_columns.py:39
   ADD(x8, x7, 2688);
   MOVK(x8, 0x1500, 48);
-  AMX(4, x8); //     2 ldz z21, [a+5376]                            a_times_s.py:34
+  AMX(4, x8); //     2 ldz z21, [a+5376]                    strips.py:36 > few_columns.py:39
   ADD(x9, x8, 2688);
   MOVK(x9, 0x1700, 48);
-  AMX(4, x9); //     3 ldz z23, [a+8064]                            a_times_s.py:34
+  AMX(4, x9); //     3 ldz z23, [a+8064]                    strips.py:36 > few_columns.py:39
   ADD(x10, x9, 2688);
   MOVK(x10, 0x1900, 48);
-  AMX(4, x10); //     4 ldz z25, [a+10752]                           a_times_s.py:34
+  AMX(4, x10); //     4 ldz z25, [a+10752]                   strips.py:36 > few_columns.py:39
   ADD(x11, x10, 2688);
   MOVK(x11, 0x1b00, 48);
-  AMX(4, x11); //     5 ldz z27, [a+13440]                           a_times_s.py:34
+  AMX(4, x11); //     5 ldz z27, [a+13440]                   strips.py:36 > few_columns.py:39
   ADD(x12, x11, 2688);
   MOVK(x12, 0x1d00, 48);
-  AMX(4, x12); //     6 ldz z29, [a+16128]                           a_times_s.py:34
+  AMX(4, x12); //     6 ldz z29, [a+16128]                   strips.py:36 > few_columns.py:39
   ADD(x13, x12, 2688);
   MOVK(x13, 0x1f00, 48);
-  AMX(4, x13); //     7 ldz z31, [a+18816]                           a_times_s.py:34
+  AMX(4, x13); //     7 ldz z31, [a+18816]                   strips.py:36 > few_columns.py:39
   ADD(x14, x13, 2688);
   MOVK(x14, 0x2100, 48);
-  AMX(4, x14); //     8 ldz z33, [a+21504]                           a_times_s.py:34
+  AMX(4, x14); //     8 ldz z33, [a+21504]                   strips.py:36 > few_columns.py:39
   ADD(x15, x14, 2688);
   MOVK(x15, 0x2300, 48);
-  AMX(4, x15); //     9 ldz z35, [a+24192]                           a_times_s.py:34
+  AMX(4, x15); //     9 ldz z35, [a+24192]                   strips.py:36 > few_columns.py:39
   ADD(x16, x15, 2688);
   MOVK(x16, 0x2500, 48);
-  AMX(4, x16); //    10 ldz z37, [a+26880]                           a_times_s.py:34
+  AMX(4, x16); //    10 ldz z37, [a+26880]                   strips.py:36 > few_columns.py:39
   ADD(x5, x16, 2688);
   MOVK(x5, 0x2700, 48);
-  AMX(4, x5); //    11 ldz z39, [a+29568]                           a_times_s.py:34
+  AMX(4, x5); //    11 ldz z39, [a+29568]                   strips.py:36 > few_columns.py:39
   ADD(x6, x5, 2688);
   MOVK(x6, 0x2900, 48);
-  AMX(4, x6); //    12 ldz z41, [a+32256]                           a_times_s.py:34
+  AMX(4, x6); //    12 ldz z41, [a+32256]                   strips.py:36 > few_columns.py:39
   ADD(x7, x6, 2688);
   MOVK(x7, 0x2b00, 48);
-  AMX(4, x7); //    13 ldz z43, [a+34944]                           a_times_s.py:34
+  AMX(4, x7); //    13 ldz z43, [a+34944]                   strips.py:36 > few_columns.py:39
   ADD(x8, x7, 2688);
   MOVK(x8, 0x2d00, 48);
-  AMX(4, x8); //    14 ldz z45, [a+37632]                           a_times_s.py:34
+  AMX(4, x8); //    14 ldz z45, [a+37632]                   strips.py:36 > few_columns.py:39
   ADD(x9, x2, 16);
   MOVK(x9, 0x100, 48);
-  AMX(1, x9); //     9 ldy y1, [s+16]                               a_times_s.py:36
+  AMX(1, x9); //     9 ldy y1, [s+16]                       strips.py:36 > few_columns.py:41
   ADD(x10, x8, 2688);
   MOVK(x10, 0x2f00, 48);
-  AMX(4, x10); //    15 ldz z47, [a+40320]                           a_times_s.py:34
+  AMX(4, x10); //    15 ldz z47, [a+40320]                   strips.py:36 > few_columns.py:39
   ADD(x11, x10, 2688);
   MOVK(x11, 0x3100, 48);
-  AMX(4, x11); //    16 ldz z49, [a+43008]                           a_times_s.py:34
+  AMX(4, x11); //    16 ldz z49, [a+43008]                   strips.py:36 > few_columns.py:39
   ADD(x12, x2, 0);
   MOVK(x12, 0x6100, 48);
-  AMX(0, x12); //    11 ldx x1,x5, [s]                               a_times_s.py:37
+  AMX(0, x12); //    11 ldx x1,x5, [s]                       strips.py:36 > few_columns.py:42
   ADD(x13, x11, 2688);
   MOVK(x13, 0x3300, 48);
-  AMX(4, x13); //    17 ldz z51, [a+45696]                           a_times_s.py:34
+  AMX(4, x13); //    17 ldz z51, [a+45696]                   strips.py:36 > few_columns.py:39
   ADD(x14, x13, 2688);
   MOVK(x14, 0x3500, 48);
-  AMX(4, x14); //    18 ldz z53, [a+48384]                           a_times_s.py:34
+  AMX(4, x14); //    18 ldz z53, [a+48384]                   strips.py:36 > few_columns.py:39
   ADD(x15, x2, 32);
   MOVK(x15, 0x300, 48);
-  AMX(0, x15); //    13 ldx x3, [s+32]                               a_times_s.py:37
+  AMX(0, x15); //    13 ldx x3, [s+32]                       strips.py:36 > few_columns.py:42
   ADD(x16, x14, 2688);
   MOVK(x16, 0x3700, 48);
-  AMX(4, x16); //    19 ldz z55, [a+51072]                           a_times_s.py:34
+  AMX(4, x16); //    19 ldz z55, [a+51072]                   strips.py:36 > few_columns.py:39
   ADD(x5, x16, 2688);
   MOVK(x5, 0x3900, 48);
-  AMX(4, x5); //    20 ldz z57, [a+53760]                           a_times_s.py:34
+  AMX(4, x5); //    20 ldz z57, [a+53760]                   strips.py:36 > few_columns.py:39
   ADD(x6, x15, 16);
-  AMX(1, x6); //    15 ldy y3, [s+48]                               a_times_s.py:36
+  AMX(1, x6); //    15 ldy y3, [s+48]                       strips.py:36 > few_columns.py:41
   ADD(x7, x5, 2688);
   MOVK(x7, 0x3b00, 48);
-  AMX(4, x7); //    21 ldz z59, [a+56448]                           a_times_s.py:34
+  AMX(4, x7); //    21 ldz z59, [a+56448]                   strips.py:36 > few_columns.py:39
   ADD(x8, x7, 2688);
   MOVK(x8, 0x3d00, 48);
-  AMX(4, x8); //    22 ldz z61, [a+59136]                           a_times_s.py:34
+  AMX(4, x8); //    22 ldz z61, [a+59136]                   strips.py:36 > few_columns.py:39
   ADD(x9, x2, 80);
   MOVK(x9, 0x500, 48);
-  AMX(1, x9); //    17 ldy y5, [s+80]                               a_times_s.py:36
+  AMX(1, x9); //    17 ldy y5, [s+80]                       strips.py:36 > few_columns.py:41
   ADD(x10, x8, 2688);
   MOVK(x10, 0x3f00, 48);
-  AMX(4, x10); //    23 ldz z63, [a+61824]                           a_times_s.py:34
+  AMX(4, x10); //    23 ldz z63, [a+61824]                   strips.py:36 > few_columns.py:39
   ADD(x11, x2, 96);
   MOVK(x11, 0x700, 48);
-  AMX(0, x11); //    19 ldx x7, [s+96]                               a_times_s.py:37
+  AMX(0, x11); //    19 ldx x7, [s+96]                       strips.py:36 > few_columns.py:42
   ADD(x12, x11, 16);
-  AMX(1, x12); //    21 ldy y7, [s+112]                              a_times_s.py:36
+  AMX(1, x12); //    21 ldy y7, [s+112]                      strips.py:36 > few_columns.py:41
   MOVZ(x13, 0x1000, 0);
   MOVK(x13, 0x430, 16);
-  AMX(9, x13); //    29 extrv x[0] = z[1::2, 1]                      a_times_s.py:37
+  AMX(9, x13); //    29 extrv x[0] = z[1::2, 1]              strips.py:36 > few_columns.py:42
   MOVZ(x14, 0x1400, 0);
   MOVK(x14, 0x410, 16);
-  AMX(9, x14); //    30 extrv y[0] = z[1::2, 0]                      a_times_s.py:36
+  AMX(9, x14); //    30 extrv y[0] = z[1::2, 0]              strips.py:36 > few_columns.py:41
   MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x470, 16);
-  AMX(9, x15); //    31 extrv x[128] = z[1::2, 3]                    a_times_s.py:37
+  AMX(9, x15); //    31 extrv x[128] = z[1::2, 3]            strips.py:36 > few_columns.py:42
   MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x450, 16);
-  AMX(9, x16); //    32 extrv y[128] = z[1::2, 2]                    a_times_s.py:36
+  AMX(9, x16); //    32 extrv y[128] = z[1::2, 2]            strips.py:36 > few_columns.py:41
   MOVZ(x5, 0x1100, 0);
   MOVK(x5, 0x4b0, 16);
-  AMX(9, x5); //    33 extrv x[256] = z[1::2, 5]                    a_times_s.py:37
+  AMX(9, x5); //    33 extrv x[256] = z[1::2, 5]            strips.py:36 > few_columns.py:42
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x490, 16);
-  AMX(9, x6); //    34 extrv y[256] = z[1::2, 4]                    a_times_s.py:36
+  AMX(9, x6); //    34 extrv y[256] = z[1::2, 4]            strips.py:36 > few_columns.py:41
   MOVZ(x7, 0x1180, 0);
   MOVK(x7, 0x4f0, 16);
-  AMX(9, x7); //    35 extrv x[384] = z[1::2, 7]                    a_times_s.py:37
+  AMX(9, x7); //    35 extrv x[384] = z[1::2, 7]            strips.py:36 > few_columns.py:42
   MOVZ(x8, 0x1580, 0);
   MOVK(x8, 0x4d0, 16);
-  AMX(9, x8); //    36 extrv y[384] = z[1::2, 6]                    a_times_s.py:36
+  AMX(9, x8); //    36 extrv y[384] = z[1::2, 6]            strips.py:36 > few_columns.py:41
   MOVZ(x9, 0x4010, 0);
-  AMX(14, x9); //    47 mac16 z[0::2] += x[16] (*) y[16]             a_times_s.py:38
+  AMX(14, x9); //    47 mac16 z[0::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
   ADD(x10, x2, 144);
   MOVK(x10, 0x100, 48);
-  AMX(1, x10); //    23 ldy y1, [s+144]                              a_times_s.py:36
+  AMX(1, x10); //    23 ldy y1, [s+144]                      strips.py:36 > few_columns.py:41
   MOVK(x13, 0x530, 16);
-  AMX(9, x13); //    37 extrv x[0] = z[1::2, 9]                      a_times_s.py:37
+  AMX(9, x13); //    37 extrv x[0] = z[1::2, 9]              strips.py:36 > few_columns.py:42
   MOVK(x14, 0x510, 16);
-  AMX(9, x14); //    38 extrv y[0] = z[1::2, 8]                      a_times_s.py:36
+  AMX(9, x14); //    38 extrv y[0] = z[1::2, 8]              strips.py:36 > few_columns.py:41
   MOVZ(x11, 0x4090, 0);
   MOVK(x11, 0x2, 16);
-  AMX(14, x11); //    51 mac16 z[0::2] += x[144] (*) y[144]           a_times_s.py:38
+  AMX(14, x11); //    51 mac16 z[0::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
   ADD(x12, x2, 160);
   MOVK(x12, 0x300, 48);
-  AMX(0, x12); //    25 ldx x3, [s+160]                              a_times_s.py:37
+  AMX(0, x12); //    25 ldx x3, [s+160]                      strips.py:36 > few_columns.py:42
   ADD(x15, x12, 16);
-  AMX(1, x15); //    27 ldy y3, [s+176]                              a_times_s.py:36
+  AMX(1, x15); //    27 ldy y3, [s+176]                      strips.py:36 > few_columns.py:41
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x570, 16);
-  AMX(9, x16); //    39 extrv x[128] = z[1::2, 11]                   a_times_s.py:37
+  AMX(9, x16); //    39 extrv x[128] = z[1::2, 11]           strips.py:36 > few_columns.py:42
   MOVZ(x5, 0x4110, 0);
   MOVK(x5, 0x4, 16);
-  AMX(14, x5); //    55 mac16 z[0::2] += x[272] (*) y[272]           a_times_s.py:38
+  AMX(14, x5); //    55 mac16 z[0::2] += x[272] (*) y[272]   strips.py:36 > few_columns.py:43
   ADD(x6, x2, 128);
   MOVK(x6, 0x6100, 48);
-  AMX(0, x6); //    29 ldx x1,x5, [s+128]                           a_times_s.py:37
+  AMX(0, x6); //    29 ldx x1,x5, [s+128]                   strips.py:36 > few_columns.py:42
   ADD(x7, x2, 208);
   MOVK(x7, 0x500, 48);
-  AMX(1, x7); //    31 ldy y5, [s+208]                              a_times_s.py:36
+  AMX(1, x7); //    31 ldy y5, [s+208]                      strips.py:36 > few_columns.py:41
   MOVZ(x8, 0x1480, 0);
   MOVK(x8, 0x550, 16);
-  AMX(9, x8); //    40 extrv y[128] = z[1::2, 10]                   a_times_s.py:36
+  AMX(9, x8); //    40 extrv y[128] = z[1::2, 10]           strips.py:36 > few_columns.py:41
   MOVZ(x10, 0x4190, 0);
   MOVK(x10, 0x6, 16);
-  AMX(14, x10); //    59 mac16 z[0::2] += x[400] (*) y[400]           a_times_s.py:38
+  AMX(14, x10); //    59 mac16 z[0::2] += x[400] (*) y[400]   strips.py:36 > few_columns.py:43
   ADD(x13, x2, 224);
   MOVK(x13, 0x700, 48);
-  AMX(0, x13); //    33 ldx x7, [s+224]                              a_times_s.py:37
+  AMX(0, x13); //    33 ldx x7, [s+224]                      strips.py:36 > few_columns.py:42
   ADD(x14, x13, 16);
-  AMX(1, x14); //    35 ldy y7, [s+240]                              a_times_s.py:36
+  AMX(1, x14); //    35 ldy y7, [s+240]                      strips.py:36 > few_columns.py:41
   MOVZ(x12, 0x1100, 0);
   MOVK(x12, 0x5b0, 16);
-  AMX(9, x12); //    41 extrv x[256] = z[1::2, 13]                   a_times_s.py:37
+  AMX(9, x12); //    41 extrv x[256] = z[1::2, 13]           strips.py:36 > few_columns.py:42
   MOVZ(x15, 0x1500, 0);
   MOVK(x15, 0x590, 16);
-  AMX(9, x15); //    42 extrv y[256] = z[1::2, 12]                   a_times_s.py:36
-  AMX(14, x9); //    63 mac16 z[0::2] += x[16] (*) y[16]             a_times_s.py:38
+  AMX(9, x15); //    42 extrv y[256] = z[1::2, 12]           strips.py:36 > few_columns.py:41
+  AMX(14, x9); //    63 mac16 z[0::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
   ADD(x16, x2, 272);
   MOVK(x16, 0x100, 48);
-  AMX(1, x16); //    37 ldy y1, [s+272]                              a_times_s.py:36
+  AMX(1, x16); //    37 ldy y1, [s+272]                      strips.py:36 > few_columns.py:41
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x5f0, 16);
-  AMX(9, x6); //    43 extrv x[384] = z[1::2, 15]                   a_times_s.py:37
+  AMX(9, x6); //    43 extrv x[384] = z[1::2, 15]           strips.py:36 > few_columns.py:42
   MOVZ(x7, 0x1580, 0);
   MOVK(x7, 0x5d0, 16);
-  AMX(9, x7); //    44 extrv y[384] = z[1::2, 14]                   a_times_s.py:36
+  AMX(9, x7); //    44 extrv y[384] = z[1::2, 14]           strips.py:36 > few_columns.py:41
   MOVZ(x8, 0x1000, 0);
   MOVK(x8, 0x630, 16);
-  AMX(9, x8); //    45 extrv x[0] = z[1::2, 17]                     a_times_s.py:37
+  AMX(9, x8); //    45 extrv x[0] = z[1::2, 17]             strips.py:36 > few_columns.py:42
   MOVZ(x13, 0x1400, 0);
   MOVK(x13, 0x610, 16);
-  AMX(9, x13); //    46 extrv y[0] = z[1::2, 16]                     a_times_s.py:36
-  AMX(14, x11); //    67 mac16 z[0::2] += x[144] (*) y[144]           a_times_s.py:38
+  AMX(9, x13); //    46 extrv y[0] = z[1::2, 16]             strips.py:36 > few_columns.py:41
+  AMX(14, x11); //    67 mac16 z[0::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
   ADD(x14, x2, 288);
   MOVK(x14, 0x300, 48);
-  AMX(0, x14); //    39 ldx x3, [s+288]                              a_times_s.py:37
+  AMX(0, x14); //    39 ldx x3, [s+288]                      strips.py:36 > few_columns.py:42
   ADD(x12, x14, 16);
-  AMX(1, x12); //    41 ldy y3, [s+304]                              a_times_s.py:36
+  AMX(1, x12); //    41 ldy y3, [s+304]                      strips.py:36 > few_columns.py:41
   MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x670, 16);
-  AMX(9, x15); //    71 extrv x[128] = z[1::2, 19]                   a_times_s.py:37
+  AMX(9, x15); //    71 extrv x[128] = z[1::2, 19]           strips.py:36 > few_columns.py:42
   MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x650, 16);
-  AMX(9, x16); //    72 extrv y[128] = z[1::2, 18]                   a_times_s.py:36
-  AMX(14, x5); //    73 mac16 z[0::2] += x[272] (*) y[272]           a_times_s.py:38
+  AMX(9, x16); //    72 extrv y[128] = z[1::2, 18]           strips.py:36 > few_columns.py:41
+  AMX(14, x5); //    73 mac16 z[0::2] += x[272] (*) y[272]   strips.py:36 > few_columns.py:43
   ADD(x6, x2, 256);
   MOVK(x6, 0x6100, 48);
-  AMX(0, x6); //    43 ldx x1,x5, [s+256]                           a_times_s.py:37
+  AMX(0, x6); //    43 ldx x1,x5, [s+256]                   strips.py:36 > few_columns.py:42
   ADD(x7, x2, 336);
   MOVK(x7, 0x500, 48);
-  AMX(1, x7); //    45 ldy y5, [s+336]                              a_times_s.py:36
+  AMX(1, x7); //    45 ldy y5, [s+336]                      strips.py:36 > few_columns.py:41
   MOVZ(x8, 0x1100, 0);
   MOVK(x8, 0x6b0, 16);
-  AMX(9, x8); //    77 extrv x[256] = z[1::2, 21]                   a_times_s.py:37
+  AMX(9, x8); //    77 extrv x[256] = z[1::2, 21]           strips.py:36 > few_columns.py:42
   MOVZ(x13, 0x1500, 0);
   MOVK(x13, 0x690, 16);
-  AMX(9, x13); //    78 extrv y[256] = z[1::2, 20]                   a_times_s.py:36
-  AMX(14, x10); //    79 mac16 z[0::2] += x[400] (*) y[400]           a_times_s.py:38
+  AMX(9, x13); //    78 extrv y[256] = z[1::2, 20]           strips.py:36 > few_columns.py:41
+  AMX(14, x10); //    79 mac16 z[0::2] += x[400] (*) y[400]   strips.py:36 > few_columns.py:43
   ADD(x14, x2, 352);
   MOVK(x14, 0x700, 48);
-  AMX(0, x14); //    47 ldx x7, [s+352]                              a_times_s.py:37
+  AMX(0, x14); //    47 ldx x7, [s+352]                      strips.py:36 > few_columns.py:42
   ADD(x12, x14, 16);
-  AMX(1, x12); //    49 ldy y7, [s+368]                              a_times_s.py:36
-  AMX(14, x9); //    83 mac16 z[0::2] += x[16] (*) y[16]             a_times_s.py:38
+  AMX(1, x12); //    49 ldy y7, [s+368]                      strips.py:36 > few_columns.py:41
+  AMX(14, x9); //    83 mac16 z[0::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
   ADD(x15, x2, 400);
   MOVK(x15, 0x100, 48);
-  AMX(1, x15); //    51 ldy y1, [s+400]                              a_times_s.py:36
+  AMX(1, x15); //    51 ldy y1, [s+400]                      strips.py:36 > few_columns.py:41
   MOVZ(x16, 0x1180, 0);
   MOVK(x16, 0x6f0, 16);
-  AMX(9, x16); //    87 extrv x[384] = z[1::2, 23]                   a_times_s.py:37
+  AMX(9, x16); //    87 extrv x[384] = z[1::2, 23]           strips.py:36 > few_columns.py:42
   MOVZ(x6, 0x1580, 0);
   MOVK(x6, 0x6d0, 16);
-  AMX(9, x6); //    88 extrv y[384] = z[1::2, 22]                   a_times_s.py:36
-  AMX(14, x11); //    89 mac16 z[0::2] += x[144] (*) y[144]           a_times_s.py:38
+  AMX(9, x6); //    88 extrv y[384] = z[1::2, 22]           strips.py:36 > few_columns.py:41
+  AMX(14, x11); //    89 mac16 z[0::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
   ADD(x7, x2, 416);
   MOVK(x7, 0x300, 48);
-  AMX(0, x7); //    53 ldx x3, [s+416]                              a_times_s.py:37
+  AMX(0, x7); //    53 ldx x3, [s+416]                      strips.py:36 > few_columns.py:42
   ADD(x8, x7, 16);
-  AMX(1, x8); //    55 ldy y3, [s+432]                              a_times_s.py:36
+  AMX(1, x8); //    55 ldy y3, [s+432]                      strips.py:36 > few_columns.py:41
   MOVZ(x13, 0x1000, 0);
   MOVK(x13, 0x730, 16);
-  AMX(9, x13); //    93 extrv x[0] = z[1::2, 25]                     a_times_s.py:37
+  AMX(9, x13); //    93 extrv x[0] = z[1::2, 25]             strips.py:36 > few_columns.py:42
   MOVZ(x14, 0x1400, 0);
   MOVK(x14, 0x710, 16);
-  AMX(9, x14); //    94 extrv y[0] = z[1::2, 24]                     a_times_s.py:36
-  AMX(14, x5); //    95 mac16 z[0::2] += x[272] (*) y[272]           a_times_s.py:38
+  AMX(9, x14); //    94 extrv y[0] = z[1::2, 24]             strips.py:36 > few_columns.py:41
+  AMX(14, x5); //    95 mac16 z[0::2] += x[272] (*) y[272]   strips.py:36 > few_columns.py:43
   ADD(x12, x2, 384);
   MOVK(x12, 0x6100, 48);
-  AMX(0, x12); //    57 ldx x1,x5, [s+384]                           a_times_s.py:37
+  AMX(0, x12); //    57 ldx x1,x5, [s+384]                   strips.py:36 > few_columns.py:42
   ADD(x15, x2, 464);
   MOVK(x15, 0x500, 48);
-  AMX(1, x15); //    59 ldy y5, [s+464]                              a_times_s.py:36
+  AMX(1, x15); //    59 ldy y5, [s+464]                      strips.py:36 > few_columns.py:41
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x770, 16);
-  AMX(9, x16); //    99 extrv x[128] = z[1::2, 27]                   a_times_s.py:37
+  AMX(9, x16); //    99 extrv x[128] = z[1::2, 27]           strips.py:36 > few_columns.py:42
   MOVZ(x6, 0x1480, 0);
   MOVK(x6, 0x750, 16);
-  AMX(9, x6); //   100 extrv y[128] = z[1::2, 26]                   a_times_s.py:36
+  AMX(9, x6); //   100 extrv y[128] = z[1::2, 26]           strips.py:36 > few_columns.py:41
   MOVZ(x11, 0x1100, 0);
   MOVK(x11, 0x7b0, 16);
-  AMX(9, x11); //   101 extrv x[256] = z[1::2, 29]                   a_times_s.py:37
+  AMX(9, x11); //   101 extrv x[256] = z[1::2, 29]           strips.py:36 > few_columns.py:42
   MOVZ(x7, 0x1500, 0);
   MOVK(x7, 0x790, 16);
-  AMX(9, x7); //   102 extrv y[256] = z[1::2, 28]                   a_times_s.py:36
-  AMX(14, x10); //   105 mac16 z[0::2] += x[400] (*) y[400]           a_times_s.py:38
+  AMX(9, x7); //   102 extrv y[256] = z[1::2, 28]           strips.py:36 > few_columns.py:41
+  AMX(14, x10); //   105 mac16 z[0::2] += x[400] (*) y[400]   strips.py:36 > few_columns.py:43
   ADD(x8, x2, 480);
   MOVK(x8, 0x700, 48);
-  AMX(0, x8); //    64 ldx x7, [s+480]                              a_times_s.py:37
+  AMX(0, x8); //    64 ldx x7, [s+480]                      strips.py:36 > few_columns.py:42
   ADD(x13, x8, 16);
-  AMX(1, x13); //    66 ldy y7, [s+496]                              a_times_s.py:36
+  AMX(1, x13); //    66 ldy y7, [s+496]                      strips.py:36 > few_columns.py:41
   MOVZ(x14, 0x1180, 0);
   MOVK(x14, 0x7f0, 16);
-  AMX(9, x14); //   103 extrv x[384] = z[1::2, 31]                   a_times_s.py:37
+  AMX(9, x14); //   103 extrv x[384] = z[1::2, 31]           strips.py:36 > few_columns.py:42
   MOVZ(x5, 0x1580, 0);
   MOVK(x5, 0x7d0, 16);
-  AMX(9, x5); //   104 extrv y[384] = z[1::2, 30]                   a_times_s.py:36
-  AMX(14, x9); //   111 mac16 z[0::2] += x[16] (*) y[16]             a_times_s.py:38
+  AMX(9, x5); //   104 extrv y[384] = z[1::2, 30]           strips.py:36 > few_columns.py:41
+  AMX(14, x9); //   111 mac16 z[0::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
   ADD(x12, x1, 2496);
   ADD(x12, x12, 16384);
   MOVK(x12, 0x1f00, 48);
@@ -325,526 +325,526 @@ __attribute__((noinline)) static void amx_frodo_as_rows_1344_m3_body(uint64_t x0
   ADD(x11, x10, 64);
   MOVZ(x7, 0x29, 0);
   do { // for i0 < 41
-    AMX(4, x12); //   104 ldz z31, [a+64*i0+18880]                     a_times_s.py:34
+    AMX(4, x12); //   104 ldz z31, [a+64*i0+18880]             strips.py:36 > few_columns.py:39
     ADD(x10, x12, 1280);
     ADD(x10, x10, 4096);
     MOVK(x10, 0x2300, 48);
-    AMX(4, x10); //   109 ldz z35, [a+64*i0+24256]                     a_times_s.py:34
+    AMX(4, x10); //   109 ldz z35, [a+64*i0+24256]             strips.py:36 > few_columns.py:39
     ADD(x8, x12, 2176);
     ADD(x8, x8, 32768);
     MOVK(x8, 0x3900, 48);
-    AMX(4, x8); //   110 ldz z57, [a+64*i0+53824]                     a_times_s.py:34
+    AMX(4, x8); //   110 ldz z57, [a+64*i0+53824]             strips.py:36 > few_columns.py:39
     ADD(x13, x8, 2688);
     MOVK(x13, 0x3b00, 48);
-    AMX(4, x13); //   115 ldz z59, [a+64*i0+56512]                     a_times_s.py:34
+    AMX(4, x13); //   115 ldz z59, [a+64*i0+56512]             strips.py:36 > few_columns.py:39
     ADD(x14, x12, -1280);
     ADD(x14, x14, -4096);
     MOVK(x14, 0x1b00, 48);
-    AMX(4, x14); //   116 ldz z27, [a+64*i0+13504]                     a_times_s.py:34
+    AMX(4, x14); //   116 ldz z27, [a+64*i0+13504]             strips.py:36 > few_columns.py:39
     ADD(x5, x12, -2560);
     ADD(x5, x5, -8192);
     MOVK(x5, 0x1700, 48);
-    AMX(4, x5); //   117 ldz z23, [a+64*i0+8128]                      a_times_s.py:34
+    AMX(4, x5); //   117 ldz z23, [a+64*i0+8128]              strips.py:36 > few_columns.py:39
     ADD(x10, x12, -3840);
     ADD(x10, x10, -12288);
     MOVK(x10, 0x1300, 48);
-    AMX(4, x10); //   118 ldz z19, [a+64*i0+2752]                      a_times_s.py:34
+    AMX(4, x10); //   118 ldz z19, [a+64*i0+2752]              strips.py:36 > few_columns.py:39
     ADD(x8, x12, 3968);
     ADD(x8, x8, 4096);
     MOVK(x8, 0x2500, 48);
-    AMX(4, x8); //   119 ldz z37, [a+64*i0+26944]                     a_times_s.py:34
+    AMX(4, x8); //   119 ldz z37, [a+64*i0+26944]             strips.py:36 > few_columns.py:39
     ADD(x13, x12, 2688);
     MOVK(x13, 0x2100, 48);
-    AMX(4, x13); //   120 ldz z33, [a+64*i0+21568]                     a_times_s.py:34
+    AMX(4, x13); //   120 ldz z33, [a+64*i0+21568]             strips.py:36 > few_columns.py:39
     ADD(x14, x12, 2048);
     ADD(x14, x14, 40960);
     MOVK(x14, 0x3f00, 48);
-    AMX(4, x14); //   121 ldz z63, [a+64*i0+61888]                     a_times_s.py:34
+    AMX(4, x14); //   121 ldz z63, [a+64*i0+61888]             strips.py:36 > few_columns.py:39
     ADD(x5, x5, 2688);
     MOVK(x5, 0x1900, 48);
-    AMX(4, x5); //   122 ldz z25, [a+64*i0+10816]                     a_times_s.py:34
+    AMX(4, x5); //   122 ldz z25, [a+64*i0+10816]             strips.py:36 > few_columns.py:39
     ADD(x10, x10, 2688);
     MOVK(x10, 0x1500, 48);
-    AMX(4, x10); //   123 ldz z21, [a+64*i0+5440]                      a_times_s.py:34
+    AMX(4, x10); //   123 ldz z21, [a+64*i0+5440]              strips.py:36 > few_columns.py:39
     ADD(x8, x12, 1152);
     ADD(x8, x8, 12288);
     MOVK(x8, 0x2900, 48);
-    AMX(4, x8); //   124 ldz z41, [a+64*i0+32320]                     a_times_s.py:34
+    AMX(4, x8); //   124 ldz z41, [a+64*i0+32320]             strips.py:36 > few_columns.py:39
     ADD(x13, x12, 2304);
     ADD(x13, x13, 24576);
     MOVK(x13, 0x3300, 48);
-    AMX(4, x13); //   125 ldz z51, [a+64*i0+45760]                     a_times_s.py:34
+    AMX(4, x13); //   125 ldz z51, [a+64*i0+45760]             strips.py:36 > few_columns.py:39
     ADD(x14, x12, -2432);
     ADD(x14, x14, -16384);
     MOVK(x14, 0x1100, 48);
-    AMX(4, x14); //   126 ldz z17, [a+64*i0+64]                        a_times_s.py:34
+    AMX(4, x14); //   126 ldz z17, [a+64*i0+64]                strips.py:36 > few_columns.py:39
     ADD(x5, x13, 2688);
     MOVK(x5, 0x3500, 48);
-    AMX(4, x5); //   127 ldz z53, [a+64*i0+48448]                     a_times_s.py:34
+    AMX(4, x5); //   127 ldz z53, [a+64*i0+48448]             strips.py:36 > few_columns.py:39
     ADD(x10, x8, 2688);
     MOVK(x10, 0x2b00, 48);
-    AMX(4, x10); //   128 ldz z43, [a+64*i0+35008]                     a_times_s.py:34
+    AMX(4, x10); //   128 ldz z43, [a+64*i0+35008]             strips.py:36 > few_columns.py:39
     ADD(x8, x8, -2688);
     MOVK(x8, 0x2700, 48);
-    AMX(4, x8); //   129 ldz z39, [a+64*i0+29632]                     a_times_s.py:34
+    AMX(4, x8); //   129 ldz z39, [a+64*i0+29632]             strips.py:36 > few_columns.py:39
     ADD(x13, x12, -2688);
     MOVK(x13, 0x1d00, 48);
-    AMX(4, x13); //   130 ldz z29, [a+64*i0+16192]                     a_times_s.py:34
+    AMX(4, x13); //   130 ldz z29, [a+64*i0+16192]             strips.py:36 > few_columns.py:39
     ADD(x14, x12, 1024);
     ADD(x14, x14, 20480);
     MOVK(x14, 0x2f00, 48);
-    AMX(4, x14); //   131 ldz z47, [a+64*i0+40384]                     a_times_s.py:34
+    AMX(4, x14); //   131 ldz z47, [a+64*i0+40384]             strips.py:36 > few_columns.py:39
     ADD(x5, x5, 2688);
     MOVK(x5, 0x3700, 48);
-    AMX(4, x5); //   132 ldz z55, [a+64*i0+51136]                     a_times_s.py:34
+    AMX(4, x5); //   132 ldz z55, [a+64*i0+51136]             strips.py:36 > few_columns.py:39
     ADD(x10, x12, 3456);
     ADD(x10, x10, 36864);
     MOVK(x10, 0x3d00, 48);
-    AMX(4, x10); //   133 ldz z61, [a+64*i0+59200]                     a_times_s.py:34
-    AMX(1, x15); //   112 ldy y1, [s+512*i0+560]                       a_times_s.py:36
+    AMX(4, x10); //   133 ldz z61, [a+64*i0+59200]             strips.py:36 > few_columns.py:39
+    AMX(1, x15); //   112 ldy y1, [s+512*i0+560]               strips.py:36 > few_columns.py:41
     ADD(x8, x14, -2688);
     MOVK(x8, 0x2d00, 48);
-    AMX(4, x8); //   134 ldz z45, [a+64*i0+37696]                     a_times_s.py:34
+    AMX(4, x8); //   134 ldz z45, [a+64*i0+37696]             strips.py:36 > few_columns.py:39
     ADD(x13, x14, 2688);
     MOVK(x13, 0x3100, 48);
-    AMX(4, x13); //   135 ldz z49, [a+64*i0+43072]                     a_times_s.py:34
-    AMX(9, x16); //   144 extrv y[0] = z[1::2, 2]                      a_times_s.py:36
+    AMX(4, x13); //   135 ldz z49, [a+64*i0+43072]             strips.py:36 > few_columns.py:39
+    AMX(9, x16); //   144 extrv y[0] = z[1::2, 2]              strips.py:36 > few_columns.py:41
     MOVZ(x14, 0x1000, 0);
     MOVK(x14, 0x470, 16);
-    AMX(9, x14); //   145 extrv x[0] = z[1::2, 3]                      a_times_s.py:37
+    AMX(9, x14); //   145 extrv x[0] = z[1::2, 3]              strips.py:36 > few_columns.py:42
     MOVZ(x5, 0x1040, 0);
     MOVK(x5, 0x430, 16);
-    AMX(9, x5); //   146 extrv x[64] = z[1::2, 1]                     a_times_s.py:37
+    AMX(9, x5); //   146 extrv x[64] = z[1::2, 1]             strips.py:36 > few_columns.py:42
     ADD(x10, x6, -196608);
-    AMX(14, x10); //   136 mac16 z[0::2] += x[144] (*) y[144]           a_times_s.py:38
+    AMX(14, x10); //   136 mac16 z[0::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
     ADD(x8, x15, -32);
     MOVK(x8, 0x300, 48);
-    AMX(1, x8); //   121 ldy y3, [s+512*i0+528]                       a_times_s.py:36
+    AMX(1, x8); //   121 ldy y3, [s+512*i0+528]               strips.py:36 > few_columns.py:41
     MOVZ(x13, 0x1480, 0);
     MOVK(x13, 0x410, 16);
-    AMX(9, x13); //   147 extrv y[128] = z[1::2, 0]                    a_times_s.py:36
+    AMX(9, x13); //   147 extrv y[128] = z[1::2, 0]            strips.py:36 > few_columns.py:41
     MOVZ(x14, 0x4110, 0);
     MOVK(x14, 0x4, 16);
-    AMX(14, x14); //   140 mac16 z[0::2] += x[272] (*) y[272]           a_times_s.py:38
+    AMX(14, x14); //   140 mac16 z[0::2] += x[272] (*) y[272]   strips.py:36 > few_columns.py:43
     ADD(x5, x15, 64);
     MOVK(x5, 0x500, 48);
-    AMX(1, x5); //   123 ldy y5, [s+512*i0+624]                       a_times_s.py:36
+    AMX(1, x5); //   123 ldy y5, [s+512*i0+624]               strips.py:36 > few_columns.py:41
     MOVZ(x10, 0x1500, 0);
     MOVK(x10, 0x4d0, 16);
-    AMX(9, x10); //   148 extrv y[256] = z[1::2, 6]                    a_times_s.py:36
+    AMX(9, x10); //   148 extrv y[256] = z[1::2, 6]            strips.py:36 > few_columns.py:41
     MOVZ(x8, 0x1140, 0);
     MOVK(x8, 0x4b0, 16);
-    AMX(9, x8); //   149 extrv x[320] = z[1::2, 5]                    a_times_s.py:37
+    AMX(9, x8); //   149 extrv x[320] = z[1::2, 5]            strips.py:36 > few_columns.py:42
     ADD(x13, x15, 48);
     MOVK(x13, 0x300, 48);
-    AMX(0, x13); //   125 ldx x3, [s+512*i0+608]                       a_times_s.py:37
+    AMX(0, x13); //   125 ldx x3, [s+512*i0+608]               strips.py:36 > few_columns.py:42
     MOVZ(x14, 0x1100, 0);
     MOVK(x14, 0x630, 16);
-    AMX(9, x14); //   150 extrv x[256] = z[1::2, 17]                   a_times_s.py:37
+    AMX(9, x14); //   150 extrv x[256] = z[1::2, 17]           strips.py:36 > few_columns.py:42
     ADD(x5, x11, -64);
-    AMX(14, x5); //   151 mac16 z[0::2] += x[400] (*) y[400]           a_times_s.py:38
+    AMX(14, x5); //   151 mac16 z[0::2] += x[400] (*) y[400]   strips.py:36 > few_columns.py:43
     ADD(x10, x15, -48);
     MOVK(x10, 0x6200, 48);
-    AMX(0, x10); //   127 ldx x2,x6, [s+512*i0+512]                    a_times_s.py:37
+    AMX(0, x10); //   127 ldx x2,x6, [s+512*i0+512]            strips.py:36 > few_columns.py:42
     ADD(x8, x6, -262144);
-    AMX(14, x8); //   164 mac16 z[0::2] += x[80] (*) y[144]            a_times_s.py:38
+    AMX(14, x8); //   164 mac16 z[0::2] += x[80] (*) y[144]    strips.py:36 > few_columns.py:43
     ADD(x13, x13, -16);
-    AMX(1, x13); //   129 ldy y3, [s+512*i0+592]                       a_times_s.py:36
+    AMX(1, x13); //   129 ldy y3, [s+512*i0+592]               strips.py:36 > few_columns.py:41
     MOVZ(x14, 0x1480, 0);
     MOVK(x14, 0x490, 16);
-    AMX(9, x14); //   155 extrv y[128] = z[1::2, 4]                    a_times_s.py:36
+    AMX(9, x14); //   155 extrv y[128] = z[1::2, 4]            strips.py:36 > few_columns.py:41
     ADD(x5, x15, 256);
     MOVK(x5, 0x600, 48);
-    AMX(1, x5); //   131 ldy y6, [s+512*i0+816]                       a_times_s.py:36
+    AMX(1, x5); //   131 ldy y6, [s+512*i0+816]               strips.py:36 > few_columns.py:41
     ADD(x10, x15, 176);
     MOVK(x10, 0x700, 48);
-    AMX(0, x10); //   133 ldx x7, [s+512*i0+736]                       a_times_s.py:37
+    AMX(0, x10); //   133 ldx x7, [s+512*i0+736]               strips.py:36 > few_columns.py:42
     ADD(x8, x15, -16);
-    AMX(0, x8); //   135 ldx x1, [s+512*i0+544]                       a_times_s.py:37
+    AMX(0, x8); //   135 ldx x1, [s+512*i0+544]               strips.py:36 > few_columns.py:42
     MOVZ(x13, 0x15c0, 0);
     MOVK(x13, 0x5d0, 16);
-    AMX(9, x13); //   156 extrv y[448] = z[1::2, 14]                   a_times_s.py:36
+    AMX(9, x13); //   156 extrv y[448] = z[1::2, 14]           strips.py:36 > few_columns.py:41
     MOVZ(x14, 0x1080, 0);
     MOVK(x14, 0x4f0, 16);
-    AMX(9, x14); //   157 extrv x[128] = z[1::2, 7]                    a_times_s.py:37
-    AMX(14, x9); //   168 mac16 z[0::2] += x[16] (*) y[16]             a_times_s.py:38
-    AMX(14, x6); //   172 mac16 z[0::2] += x[336] (*) y[144]           a_times_s.py:38
+    AMX(9, x14); //   157 extrv x[128] = z[1::2, 7]            strips.py:36 > few_columns.py:42
+    AMX(14, x9); //   168 mac16 z[0::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
+    AMX(14, x6); //   172 mac16 z[0::2] += x[336] (*) y[144]   strips.py:36 > few_columns.py:43
     MOVZ(x5, 0x1440, 0);
     MOVK(x5, 0x690, 16);
-    AMX(9, x5); //   158 extrv y[64] = z[1::2, 20]                    a_times_s.py:36
+    AMX(9, x5); //   158 extrv y[64] = z[1::2, 20]            strips.py:36 > few_columns.py:41
     ADD(x10, x15, 128);
     MOVK(x10, 0x300, 48);
-    AMX(1, x10); //   137 ldy y3, [s+512*i0+688]                       a_times_s.py:36
+    AMX(1, x10); //   137 ldy y3, [s+512*i0+688]               strips.py:36 > few_columns.py:41
     MOVZ(x8, 0x1040, 0);
     MOVK(x8, 0x5b0, 16);
-    AMX(9, x8); //   159 extrv x[64] = z[1::2, 13]                    a_times_s.py:37
+    AMX(9, x8); //   159 extrv x[64] = z[1::2, 13]            strips.py:36 > few_columns.py:42
     MOVZ(x13, 0x1000, 0);
     MOVK(x13, 0x6b0, 16);
-    AMX(9, x13); //   160 extrv x[0] = z[1::2, 21]                     a_times_s.py:37
+    AMX(9, x13); //   160 extrv x[0] = z[1::2, 21]             strips.py:36 > few_columns.py:42
     MOVZ(x14, 0x1140, 0);
     MOVK(x14, 0x530, 16);
-    AMX(9, x14); //   161 extrv x[320] = z[1::2, 9]                    a_times_s.py:37
+    AMX(9, x14); //   161 extrv x[320] = z[1::2, 9]            strips.py:36 > few_columns.py:42
     ADD(x5, x15, 192);
     MOVK(x5, 0x0, 48);
-    AMX(1, x5); //   139 ldy y0, [s+512*i0+752]                       a_times_s.py:36
+    AMX(1, x5); //   139 ldy y0, [s+512*i0+752]               strips.py:36 > few_columns.py:41
     MOVZ(x10, 0x4110, 0);
     MOVK(x10, 0x2, 16);
-    AMX(14, x10); //   176 mac16 z[0::2] += x[144] (*) y[272]           a_times_s.py:38
+    AMX(14, x10); //   176 mac16 z[0::2] += x[144] (*) y[272]   strips.py:36 > few_columns.py:43
     MOVZ(x8, 0x10c0, 0);
     MOVK(x8, 0x670, 16);
-    AMX(9, x8); //   162 extrv x[192] = z[1::2, 19]                   a_times_s.py:37
+    AMX(9, x8); //   162 extrv x[192] = z[1::2, 19]           strips.py:36 > few_columns.py:42
     ADD(x13, x15, 80);
     MOVK(x13, 0x6600, 48);
-    AMX(0, x13); //   145 ldx x6,x2, [s+512*i0+640]                    a_times_s.py:37
+    AMX(0, x13); //   145 ldx x6,x2, [s+512*i0+640]            strips.py:36 > few_columns.py:42
     MOVZ(x14, 0x1480, 0);
     MOVK(x14, 0x550, 16);
-    AMX(9, x14); //   163 extrv y[128] = z[1::2, 10]                   a_times_s.py:36
+    AMX(9, x14); //   163 extrv y[128] = z[1::2, 10]           strips.py:36 > few_columns.py:41
     ADD(x5, x15, 96);
     MOVK(x5, 0x500, 48);
-    AMX(1, x5); //   147 ldy y5, [s+512*i0+656]                       a_times_s.py:36
+    AMX(1, x5); //   147 ldy y5, [s+512*i0+656]               strips.py:36 > few_columns.py:41
     MOVZ(x10, 0x1500, 0);
     MOVK(x10, 0x510, 16);
-    AMX(9, x10); //   180 extrv y[256] = z[1::2, 8]                    a_times_s.py:36
+    AMX(9, x10); //   180 extrv y[256] = z[1::2, 8]            strips.py:36 > few_columns.py:41
     ADD(x8, x6, 128);
-    AMX(14, x8); //   197 mac16 z[0::2] += x[336] (*) y[272]           a_times_s.py:38
+    AMX(14, x8); //   197 mac16 z[0::2] += x[336] (*) y[272]   strips.py:36 > few_columns.py:43
     ADD(x13, x15, 112);
     MOVK(x13, 0x600, 48);
-    AMX(0, x13); //   149 ldx x6, [s+512*i0+672]                       a_times_s.py:37
+    AMX(0, x13); //   149 ldx x6, [s+512*i0+672]               strips.py:36 > few_columns.py:42
     ADD(x14, x5, 64);
-    AMX(1, x14); //   151 ldy y5, [s+512*i0+720]                       a_times_s.py:36
+    AMX(1, x14); //   151 ldy y5, [s+512*i0+720]               strips.py:36 > few_columns.py:41
     ADD(x5, x10, 8388608);
-    AMX(9, x5); //   181 extrv y[256] = z[1::2, 12]                   a_times_s.py:36
+    AMX(9, x5); //   181 extrv y[256] = z[1::2, 12]           strips.py:36 > few_columns.py:41
     MOVZ(x10, 0x1140, 0);
     MOVK(x10, 0x570, 16);
-    AMX(9, x10); //   182 extrv x[320] = z[1::2, 11]                   a_times_s.py:37
-    AMX(14, x6); //   201 mac16 z[0::2] += x[336] (*) y[144]           a_times_s.py:38
+    AMX(9, x10); //   182 extrv x[320] = z[1::2, 11]           strips.py:36 > few_columns.py:42
+    AMX(14, x6); //   201 mac16 z[0::2] += x[336] (*) y[144]   strips.py:36 > few_columns.py:43
     ADD(x8, x15, 224);
     MOVK(x8, 0x300, 48);
-    AMX(1, x8); //   153 ldy y3, [s+512*i0+784]                       a_times_s.py:36
+    AMX(1, x8); //   153 ldy y3, [s+512*i0+784]               strips.py:36 > few_columns.py:41
     MOVZ(x13, 0x4110, 0);
     MOVK(x13, 0x1, 16);
-    AMX(14, x13); //   205 mac16 z[0::2] += x[80] (*) y[272]            a_times_s.py:38
+    AMX(14, x13); //   205 mac16 z[0::2] += x[80] (*) y[272]    strips.py:36 > few_columns.py:43
     ADD(x14, x15, 208);
     MOVK(x14, 0x6500, 48);
-    AMX(0, x14); //   155 ldx x5,x1, [s+512*i0+768]                    a_times_s.py:37
+    AMX(0, x14); //   155 ldx x5,x1, [s+512*i0+768]            strips.py:36 > few_columns.py:42
     MOVZ(x5, 0x1180, 0);
     MOVK(x5, 0x5f0, 16);
-    AMX(9, x5); //   183 extrv x[384] = z[1::2, 15]                   a_times_s.py:37
+    AMX(9, x5); //   183 extrv x[384] = z[1::2, 15]           strips.py:36 > few_columns.py:42
     MOVZ(x10, 0x1540, 0);
     MOVK(x10, 0x650, 16);
-    AMX(9, x10); //   184 extrv y[320] = z[1::2, 18]                   a_times_s.py:36
-    AMX(14, x11); //   209 mac16 z[0::2] += x[400] (*) y[464]           a_times_s.py:38
+    AMX(9, x10); //   184 extrv y[320] = z[1::2, 18]           strips.py:36 > few_columns.py:41
+    AMX(14, x11); //   209 mac16 z[0::2] += x[400] (*) y[464]   strips.py:36 > few_columns.py:43
     ADD(x8, x15, 304);
     MOVK(x8, 0x700, 48);
-    AMX(0, x8); //   158 ldx x7, [s+512*i0+864]                       a_times_s.py:37
+    AMX(0, x8); //   158 ldx x7, [s+512*i0+864]               strips.py:36 > few_columns.py:42
     ADD(x13, x15, 320);
     MOVK(x13, 0x0, 48);
-    AMX(1, x13); //   160 ldy y0, [s+512*i0+880]                       a_times_s.py:36
+    AMX(1, x13); //   160 ldy y0, [s+512*i0+880]               strips.py:36 > few_columns.py:41
     MOVZ(x14, 0x15c0, 0);
     MOVK(x14, 0x6d0, 16);
-    AMX(9, x14); //   185 extrv y[448] = z[1::2, 22]                   a_times_s.py:36
+    AMX(9, x14); //   185 extrv y[448] = z[1::2, 22]           strips.py:36 > few_columns.py:41
     MOVZ(x5, 0x1480, 0);
     MOVK(x5, 0x610, 16);
-    AMX(9, x5); //   186 extrv y[128] = z[1::2, 16]                   a_times_s.py:36
+    AMX(9, x5); //   186 extrv y[128] = z[1::2, 16]           strips.py:36 > few_columns.py:41
     ADD(x10, x6, -65536);
-    AMX(14, x10); //   213 mac16 z[0::2] += x[272] (*) y[144]           a_times_s.py:38
+    AMX(14, x10); //   213 mac16 z[0::2] += x[272] (*) y[144]   strips.py:36 > few_columns.py:43
     ADD(x8, x15, 240);
     MOVK(x8, 0x400, 48);
-    AMX(0, x8); //   162 ldx x4, [s+512*i0+800]                       a_times_s.py:37
+    AMX(0, x8); //   162 ldx x4, [s+512*i0+800]               strips.py:36 > few_columns.py:42
     MOVZ(x13, 0x4150, 0);
     MOVK(x13, 0x3, 16);
-    AMX(14, x13); //   217 mac16 z[0::2] += x[208] (*) y[336]           a_times_s.py:38
+    AMX(14, x13); //   217 mac16 z[0::2] += x[208] (*) y[336]   strips.py:36 > few_columns.py:43
     MOVZ(x14, 0x1180, 0);
     MOVK(x14, 0x6f0, 16);
-    AMX(9, x14); //   187 extrv x[384] = z[1::2, 23]                   a_times_s.py:37
+    AMX(9, x14); //   187 extrv x[384] = z[1::2, 23]           strips.py:36 > few_columns.py:42
     ADD(x5, x15, 288);
     MOVK(x5, 0x200, 48);
-    AMX(1, x5); //   164 ldy y2, [s+512*i0+848]                       a_times_s.py:36
+    AMX(1, x5); //   164 ldy y2, [s+512*i0+848]               strips.py:36 > few_columns.py:41
     MOVZ(x10, 0x4050, 0);
-    AMX(14, x10); //   221 mac16 z[0::2] += x[16] (*) y[80]             a_times_s.py:38
-    AMX(14, x11); //   225 mac16 z[0::2] += x[400] (*) y[464]           a_times_s.py:38
+    AMX(14, x10); //   221 mac16 z[0::2] += x[16] (*) y[80]     strips.py:36 > few_columns.py:43
+    AMX(14, x11); //   225 mac16 z[0::2] += x[400] (*) y[464]   strips.py:36 > few_columns.py:43
     ADD(x8, x15, 352);
-    AMX(1, x8); //   166 ldy y1, [s+512*i0+912]                       a_times_s.py:36
+    AMX(1, x8); //   166 ldy y1, [s+512*i0+912]               strips.py:36 > few_columns.py:41
     ADD(x13, x15, 368);
     MOVK(x13, 0x300, 48);
-    AMX(0, x13); //   168 ldx x3, [s+512*i0+928]                       a_times_s.py:37
+    AMX(0, x13); //   168 ldx x3, [s+512*i0+928]               strips.py:36 > few_columns.py:42
     ADD(x14, x15, 416);
     MOVK(x14, 0x500, 48);
-    AMX(1, x14); //   170 ldy y5, [s+512*i0+976]                       a_times_s.py:36
+    AMX(1, x14); //   170 ldy y5, [s+512*i0+976]               strips.py:36 > few_columns.py:41
     MOVZ(x5, 0x1400, 0);
     MOVK(x5, 0x710, 16);
-    AMX(9, x5); //   188 extrv y[0] = z[1::2, 24]                     a_times_s.py:36
+    AMX(9, x5); //   188 extrv y[0] = z[1::2, 24]             strips.py:36 > few_columns.py:41
     ADD(x10, x15, 432);
     MOVK(x10, 0x700, 48);
-    AMX(0, x10); //   172 ldx x7, [s+512*i0+992]                       a_times_s.py:37
+    AMX(0, x10); //   172 ldx x7, [s+512*i0+992]               strips.py:36 > few_columns.py:42
     ADD(x8, x10, 16);
-    AMX(1, x8); //   174 ldy y7, [s+512*i0+1008]                      a_times_s.py:36
+    AMX(1, x8); //   174 ldy y7, [s+512*i0+1008]              strips.py:36 > few_columns.py:41
     ADD(x13, x15, 336);
     MOVK(x13, 0x6100, 48);
-    AMX(0, x13); //   176 ldx x1,x5, [s+512*i0+896]                    a_times_s.py:37
+    AMX(0, x13); //   176 ldx x1,x5, [s+512*i0+896]            strips.py:36 > few_columns.py:42
     MOVZ(x14, 0x1580, 0);
     MOVK(x14, 0x7d0, 16);
-    AMX(9, x14); //   189 extrv y[384] = z[1::2, 30]                   a_times_s.py:36
+    AMX(9, x14); //   189 extrv y[384] = z[1::2, 30]           strips.py:36 > few_columns.py:41
     MOVZ(x5, 0x1100, 0);
     MOVK(x5, 0x7b0, 16);
-    AMX(9, x5); //   190 extrv x[256] = z[1::2, 29]                   a_times_s.py:37
+    AMX(9, x5); //   190 extrv x[256] = z[1::2, 29]           strips.py:36 > few_columns.py:42
     ADD(x10, x15, 384);
     MOVK(x10, 0x300, 48);
-    AMX(1, x10); //   178 ldy y3, [s+512*i0+944]                       a_times_s.py:36
+    AMX(1, x10); //   178 ldy y3, [s+512*i0+944]               strips.py:36 > few_columns.py:41
     MOVZ(x8, 0x1480, 0);
     MOVK(x8, 0x750, 16);
-    AMX(9, x8); //   191 extrv y[128] = z[1::2, 26]                   a_times_s.py:36
+    AMX(9, x8); //   191 extrv y[128] = z[1::2, 26]           strips.py:36 > few_columns.py:41
     MOVZ(x13, 0x1080, 0);
     MOVK(x13, 0x770, 16);
-    AMX(9, x13); //   192 extrv x[128] = z[1::2, 27]                   a_times_s.py:37
+    AMX(9, x13); //   192 extrv x[128] = z[1::2, 27]           strips.py:36 > few_columns.py:42
     MOVZ(x14, 0x1180, 0);
     MOVK(x14, 0x7f0, 16);
-    AMX(9, x14); //   193 extrv x[384] = z[1::2, 31]                   a_times_s.py:37
+    AMX(9, x14); //   193 extrv x[384] = z[1::2, 31]           strips.py:36 > few_columns.py:42
     MOVZ(x5, 0x1500, 0);
     MOVK(x5, 0x790, 16);
-    AMX(9, x5); //   194 extrv y[256] = z[1::2, 28]                   a_times_s.py:36
+    AMX(9, x5); //   194 extrv y[256] = z[1::2, 28]           strips.py:36 > few_columns.py:41
     MOVZ(x10, 0x1000, 0);
     MOVK(x10, 0x730, 16);
-    AMX(9, x10); //   195 extrv x[0] = z[1::2, 25]                     a_times_s.py:37
-    AMX(14, x9); //   229 mac16 z[0::2] += x[16] (*) y[16]             a_times_s.py:38
+    AMX(9, x10); //   195 extrv x[0] = z[1::2, 25]             strips.py:36 > few_columns.py:42
+    AMX(14, x9); //   229 mac16 z[0::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
     ADD(x12, x12, 64);
     ADD(x15, x15, 512);
   } while (AGAIN(x7));
   ADD(x7, x6, -196608);
-  AMX(14, x7); //  4993 mac16 z[0::2] += x[144] (*) y[144]           a_times_s.py:38
+  AMX(14, x7); //  4993 mac16 z[0::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
   MOVZ(x12, 0x4110, 0);
   MOVK(x12, 0x4, 16);
-  AMX(14, x12); //  4997 mac16 z[0::2] += x[272] (*) y[272]           a_times_s.py:38
+  AMX(14, x12); //  4997 mac16 z[0::2] += x[272] (*) y[272]   strips.py:36 > few_columns.py:43
   ADD(x15, x11, -64);
-  AMX(14, x15); //  5001 mac16 z[0::2] += x[400] (*) y[400]           a_times_s.py:38
+  AMX(14, x15); //  5001 mac16 z[0::2] += x[400] (*) y[400]   strips.py:36 > few_columns.py:43
   ADD(x16, x10, -1048576);
-  AMX(9, x16); //  5007 extrv x[0] = z[0::2, 25]                     a_times_s.py:39
+  AMX(9, x16); //  5007 extrv x[0] = z[0::2, 25]             strips.py:36 > few_columns.py:44
   MOVZ(x6, 0x1040, 0);
   MOVK(x6, 0x740, 16);
-  AMX(9, x6); //  5008 extrv x[64] = z[0::2, 26]                    a_times_s.py:39
+  AMX(9, x6); //  5008 extrv x[64] = z[0::2, 26]            strips.py:36 > few_columns.py:44
   ADD(x11, x13, -1048576);
-  AMX(9, x11); //  5009 extrv x[128] = z[0::2, 27]                   a_times_s.py:39
+  AMX(9, x11); //  5009 extrv x[128] = z[0::2, 27]           strips.py:36 > few_columns.py:44
   MOVZ(x8, 0x1400, 0);
   MOVK(x8, 0x780, 16);
-  AMX(9, x8); //  5010 extrv y[0] = z[0::2, 28]                     a_times_s.py:39
+  AMX(9, x8); //  5010 extrv y[0] = z[0::2, 28]             strips.py:36 > few_columns.py:44
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x7a0, 16);
-  AMX(9, x13); //  5011 extrv y[64] = z[0::2, 29]                    a_times_s.py:39
+  AMX(9, x13); //  5011 extrv y[64] = z[0::2, 29]            strips.py:36 > few_columns.py:44
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x7c0, 16);
-  AMX(9, x14); //  5012 extrv y[128] = z[0::2, 30]                   a_times_s.py:39
+  AMX(9, x14); //  5012 extrv y[128] = z[0::2, 30]           strips.py:36 > few_columns.py:44
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x7e0, 16);
-  AMX(9, x5); //  5013 extrv y[192] = z[0::2, 31]                   a_times_s.py:39
+  AMX(9, x5); //  5013 extrv y[192] = z[0::2, 31]           strips.py:36 > few_columns.py:44
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x700, 16);
-  AMX(9, x10); //  5014 extrv x[192] = z[0::2, 24]                   a_times_s.py:39
-  AMX(4, x3); //  5014 ldz z0, [e]                                  layout.py:36
+  AMX(9, x10); //  5014 extrv x[192] = z[0::2, 24]           strips.py:36 > few_columns.py:44
+  AMX(4, x3); //  5014 ldz z0, [e]                          strips.py:36 > edges.py:40
   ADD(x9, x3, 64);
   MOVK(x9, 0x1000, 48);
-  AMX(4, x9); //  5015 ldz z16, [e+64]                              layout.py:36
+  AMX(4, x9); //  5015 ldz z16, [e+64]                      strips.py:36 > edges.py:40
   ADD(x7, x3, 128);
   MOVK(x7, 0x2000, 48);
-  AMX(4, x7); //  5016 ldz z32, [e+128]                             layout.py:36
+  AMX(4, x7); //  5016 ldz z32, [e+128]                     strips.py:36 > edges.py:40
   ADD(x12, x3, 192);
   MOVK(x12, 0x200, 48);
-  AMX(4, x12); //  5017 ldz z2, [e+192]                              layout.py:36
+  AMX(4, x12); //  5017 ldz z2, [e+192]                      strips.py:36 > edges.py:40
   ADD(x15, x3, 256);
   MOVK(x15, 0x1200, 48);
-  AMX(4, x15); //  5018 ldz z18, [e+256]                             layout.py:36
+  AMX(4, x15); //  5018 ldz z18, [e+256]                     strips.py:36 > edges.py:40
   ADD(x16, x3, 320);
   MOVK(x16, 0x2200, 48);
-  AMX(4, x16); //  5019 ldz z34, [e+320]                             layout.py:36
+  AMX(4, x16); //  5019 ldz z34, [e+320]                     strips.py:36 > edges.py:40
   MOVZ(x6, 0x320, 16);
   MOVK(x6, 0x5, 32);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  5024 vecint z[50] += x[0] + 0                     a_times_s.py:39
+  AMX(18, x6); //  5024 vecint z[50] += x[0] + 0             strips.py:36 > few_columns.py:44
   ADD(x11, x6, 2162688);
-  AMX(18, x11); //  5025 vecint z[52] += x[64] + 0                    a_times_s.py:39
+  AMX(18, x11); //  5025 vecint z[52] += x[64] + 0            strips.py:36 > few_columns.py:44
   ADD(x8, x6, 4325376);
-  AMX(18, x8); //  5026 vecint z[54] += x[128] + 0                   a_times_s.py:39
+  AMX(18, x8); //  5026 vecint z[54] += x[128] + 0           strips.py:36 > few_columns.py:44
   MOVK(x6, 0x380, 16);
   MOVK(x6, 0x4, 32);
-  AMX(18, x6); //  5027 vecint z[56] += 0 + y[0]                     a_times_s.py:39
+  AMX(18, x6); //  5027 vecint z[56] += 0 + y[0]             strips.py:36 > few_columns.py:44
   ADD(x13, x6, 64);
   ADD(x13, x13, 2097152);
-  AMX(18, x13); //  5028 vecint z[58] += 0 + y[64]                    a_times_s.py:39
+  AMX(18, x13); //  5028 vecint z[58] += 0 + y[64]            strips.py:36 > few_columns.py:44
   ADD(x14, x6, 128);
   ADD(x14, x14, 4194304);
-  AMX(18, x14); //  5029 vecint z[60] += 0 + y[128]                   a_times_s.py:39
+  AMX(18, x14); //  5029 vecint z[60] += 0 + y[128]           strips.py:36 > few_columns.py:44
   ADD(x5, x4, 112);
   MOVK(x5, 0x3200, 48);
-  AMX(5, x5); //  5030 stz z50, [scratch+112]                       a_times_s.py:48
+  AMX(5, x5); //  5030 stz z50, [scratch+112]               strips.py:36 > few_columns.py:16
   ADD(x10, x8, -6225920);
-  AMX(18, x10); //  5031 vecint z[48] += x[192] + 0                   a_times_s.py:39
+  AMX(18, x10); //  5031 vecint z[48] += x[192] + 0           strips.py:36 > few_columns.py:44
   ADD(x9, x6, 192);
   ADD(x9, x9, 6291456);
-  AMX(18, x9); //  5032 vecint z[62] += 0 + y[192]                   a_times_s.py:39
+  AMX(18, x9); //  5032 vecint z[62] += 0 + y[192]           strips.py:36 > few_columns.py:44
   ADD(x7, x4, 224);
   MOVK(x7, 0x3400, 48);
-  AMX(5, x7); //  5033 stz z52, [scratch+224]                       a_times_s.py:48
+  AMX(5, x7); //  5033 stz z52, [scratch+224]               strips.py:36 > few_columns.py:16
   ADD(x12, x4, 336);
   MOVK(x12, 0x3600, 48);
-  AMX(5, x12); //  5034 stz z54, [scratch+336]                       a_times_s.py:48
+  AMX(5, x12); //  5034 stz z54, [scratch+336]               strips.py:36 > few_columns.py:16
   ADD(x15, x4, 448);
   MOVK(x15, 0x3800, 48);
-  AMX(5, x15); //  5035 stz z56, [scratch+448]                       a_times_s.py:48
+  AMX(5, x15); //  5035 stz z56, [scratch+448]               strips.py:36 > few_columns.py:16
   ADD(x16, x4, 560);
   MOVK(x16, 0x3a00, 48);
-  AMX(5, x16); //  5036 stz z58, [scratch+560]                       a_times_s.py:48
+  AMX(5, x16); //  5036 stz z58, [scratch+560]               strips.py:36 > few_columns.py:16
   ADD(x11, x4, 0);
   MOVK(x11, 0x3000, 48);
-  AMX(5, x11); //  5037 stz z48, [scratch]                           a_times_s.py:48
+  AMX(5, x11); //  5037 stz z48, [scratch]                   strips.py:36 > few_columns.py:16
   ADD(x8, x4, 672);
   MOVK(x8, 0x3c00, 48);
-  AMX(5, x8); //  5038 stz z60, [scratch+672]                       a_times_s.py:48
+  AMX(5, x8); //  5038 stz z60, [scratch+672]               strips.py:36 > few_columns.py:16
   ADD(x6, x4, 784);
   MOVK(x6, 0x3e00, 48);
-  AMX(5, x6); //  5039 stz z62, [scratch+784]                       a_times_s.py:48
+  AMX(5, x6); //  5039 stz z62, [scratch+784]               strips.py:36 > few_columns.py:16
   MOVK(x5, 0x300, 48);
-  AMX(4, x5); //  5150 ldz z3, [scratch+112]                        layout.py:34
+  AMX(4, x5); //  5150 ldz z3, [scratch+112]                strips.py:36 > transposition.py:45
   ADD(x13, x4, 114);
   MOVK(x13, 0x1300, 48);
-  AMX(4, x13); //  5151 ldz z19, [scratch+114]                       layout.py:34
+  AMX(4, x13); //  5151 ldz z19, [scratch+114]               strips.py:36 > transposition.py:45
   ADD(x14, x4, 116);
   MOVK(x14, 0x2300, 48);
-  AMX(4, x14); //  5152 ldz z35, [scratch+116]                       layout.py:34
+  AMX(4, x14); //  5152 ldz z35, [scratch+116]               strips.py:36 > transposition.py:45
   ADD(x10, x4, 118);
   MOVK(x10, 0x3300, 48);
-  AMX(4, x10); //  5153 ldz z51, [scratch+118]                       layout.py:34
+  AMX(4, x10); //  5153 ldz z51, [scratch+118]               strips.py:36 > transposition.py:45
   MOVK(x7, 0x500, 48);
-  AMX(4, x7); //  5154 ldz z5, [scratch+224]                        layout.py:34
+  AMX(4, x7); //  5154 ldz z5, [scratch+224]                strips.py:36 > transposition.py:45
   ADD(x9, x4, 226);
   MOVK(x9, 0x1500, 48);
-  AMX(4, x9); //  5155 ldz z21, [scratch+226]                       layout.py:34
+  AMX(4, x9); //  5155 ldz z21, [scratch+226]               strips.py:36 > transposition.py:45
   ADD(x12, x4, 228);
   MOVK(x12, 0x2500, 48);
-  AMX(4, x12); //  5156 ldz z37, [scratch+228]                       layout.py:34
+  AMX(4, x12); //  5156 ldz z37, [scratch+228]               strips.py:36 > transposition.py:45
   MOVK(x11, 0x100, 48);
-  AMX(4, x11); //  5157 ldz z1, [scratch]                            layout.py:34
+  AMX(4, x11); //  5157 ldz z1, [scratch]                    strips.py:36 > transposition.py:45
   ADD(x15, x4, 2);
   MOVK(x15, 0x1100, 48);
-  AMX(4, x15); //  5158 ldz z17, [scratch+2]                         layout.py:34
+  AMX(4, x15); //  5158 ldz z17, [scratch+2]                 strips.py:36 > transposition.py:45
   ADD(x16, x4, 4);
   MOVK(x16, 0x2100, 48);
-  AMX(4, x16); //  5159 ldz z33, [scratch+4]                         layout.py:34
+  AMX(4, x16); //  5159 ldz z33, [scratch+4]                 strips.py:36 > transposition.py:45
   ADD(x8, x4, 6);
   MOVK(x8, 0x3100, 48);
-  AMX(4, x8); //  5160 ldz z49, [scratch+6]                         layout.py:34
+  AMX(4, x8); //  5160 ldz z49, [scratch+6]                 strips.py:36 > transposition.py:45
   ADD(x6, x4, 230);
   MOVK(x6, 0x3500, 48);
-  AMX(4, x6); //  5161 ldz z53, [scratch+230]                       layout.py:34
+  AMX(4, x6); //  5161 ldz z53, [scratch+230]               strips.py:36 > transposition.py:45
   ADD(x5, x4, 336);
   MOVK(x5, 0x700, 48);
-  AMX(4, x5); //  5162 ldz z7, [scratch+336]                        layout.py:34
+  AMX(4, x5); //  5162 ldz z7, [scratch+336]                strips.py:36 > transposition.py:45
   ADD(x13, x4, 338);
   MOVK(x13, 0x1700, 48);
-  AMX(4, x13); //  5163 ldz z23, [scratch+338]                       layout.py:34
+  AMX(4, x13); //  5163 ldz z23, [scratch+338]               strips.py:36 > transposition.py:45
   ADD(x14, x4, 340);
   MOVK(x14, 0x2700, 48);
-  AMX(4, x14); //  5164 ldz z39, [scratch+340]                       layout.py:34
+  AMX(4, x14); //  5164 ldz z39, [scratch+340]               strips.py:36 > transposition.py:45
   ADD(x10, x4, 342);
   MOVK(x10, 0x3700, 48);
-  AMX(4, x10); //  5165 ldz z55, [scratch+342]                       layout.py:34
+  AMX(4, x10); //  5165 ldz z55, [scratch+342]               strips.py:36 > transposition.py:45
   ADD(x7, x4, 448);
   MOVK(x7, 0x900, 48);
-  AMX(4, x7); //  5166 ldz z9, [scratch+448]                        layout.py:34
+  AMX(4, x7); //  5166 ldz z9, [scratch+448]                strips.py:36 > transposition.py:45
   ADD(x9, x4, 450);
   MOVK(x9, 0x1900, 48);
-  AMX(4, x9); //  5167 ldz z25, [scratch+450]                       layout.py:34
+  AMX(4, x9); //  5167 ldz z25, [scratch+450]               strips.py:36 > transposition.py:45
   ADD(x12, x4, 452);
   MOVK(x12, 0x2900, 48);
-  AMX(4, x12); //  5168 ldz z41, [scratch+452]                       layout.py:34
+  AMX(4, x12); //  5168 ldz z41, [scratch+452]               strips.py:36 > transposition.py:45
   ADD(x11, x4, 454);
   MOVK(x11, 0x3900, 48);
-  AMX(4, x11); //  5169 ldz z57, [scratch+454]                       layout.py:34
+  AMX(4, x11); //  5169 ldz z57, [scratch+454]               strips.py:36 > transposition.py:45
   ADD(x15, x4, 560);
   MOVK(x15, 0xb00, 48);
-  AMX(4, x15); //  5170 ldz z11, [scratch+560]                       layout.py:34
+  AMX(4, x15); //  5170 ldz z11, [scratch+560]               strips.py:36 > transposition.py:45
   ADD(x16, x4, 672);
   MOVK(x16, 0xd00, 48);
-  AMX(4, x16); //  5171 ldz z13, [scratch+672]                       layout.py:34
+  AMX(4, x16); //  5171 ldz z13, [scratch+672]               strips.py:36 > transposition.py:45
   ADD(x8, x4, 784);
   MOVK(x8, 0xf00, 48);
-  AMX(4, x8); //  5172 ldz z15, [scratch+784]                       layout.py:34
+  AMX(4, x8); //  5172 ldz z15, [scratch+784]               strips.py:36 > transposition.py:45
   ADD(x6, x4, 562);
   MOVK(x6, 0x1b00, 48);
-  AMX(4, x6); //  5173 ldz z27, [scratch+562]                       layout.py:34
+  AMX(4, x6); //  5173 ldz z27, [scratch+562]               strips.py:36 > transposition.py:45
   ADD(x5, x4, 674);
   MOVK(x5, 0x1d00, 48);
-  AMX(4, x5); //  5174 ldz z29, [scratch+674]                       layout.py:34
+  AMX(4, x5); //  5174 ldz z29, [scratch+674]               strips.py:36 > transposition.py:45
   ADD(x13, x4, 786);
   MOVK(x13, 0x1f00, 48);
-  AMX(4, x13); //  5175 ldz z31, [scratch+786]                       layout.py:34
+  AMX(4, x13); //  5175 ldz z31, [scratch+786]               strips.py:36 > transposition.py:45
   ADD(x14, x4, 564);
   MOVK(x14, 0x2b00, 48);
-  AMX(4, x14); //  5176 ldz z43, [scratch+564]                       layout.py:34
+  AMX(4, x14); //  5176 ldz z43, [scratch+564]               strips.py:36 > transposition.py:45
   ADD(x10, x4, 676);
   MOVK(x10, 0x2d00, 48);
-  AMX(4, x10); //  5177 ldz z45, [scratch+676]                       layout.py:34
+  AMX(4, x10); //  5177 ldz z45, [scratch+676]               strips.py:36 > transposition.py:45
   ADD(x7, x4, 788);
   MOVK(x7, 0x2f00, 48);
-  AMX(4, x7); //  5178 ldz z47, [scratch+788]                       layout.py:34
+  AMX(4, x7); //  5178 ldz z47, [scratch+788]               strips.py:36 > transposition.py:45
   ADD(x9, x4, 566);
   MOVK(x9, 0x3b00, 48);
-  AMX(4, x9); //  5179 ldz z59, [scratch+566]                       layout.py:34
+  AMX(4, x9); //  5179 ldz z59, [scratch+566]               strips.py:36 > transposition.py:45
   ADD(x12, x4, 678);
   MOVK(x12, 0x3d00, 48);
-  AMX(4, x12); //  5180 ldz z61, [scratch+678]                       layout.py:34
+  AMX(4, x12); //  5180 ldz z61, [scratch+678]               strips.py:36 > transposition.py:45
   ADD(x11, x4, 790);
   MOVK(x11, 0x3f00, 48);
-  AMX(4, x11); //  5181 ldz z63, [scratch+790]                       layout.py:34
+  AMX(4, x11); //  5181 ldz z63, [scratch+790]               strips.py:36 > transposition.py:45
   MOVZ(x15, 0x1100, 0);
   MOVK(x15, 0x410, 16);
-  AMX(9, x15); //  5187 extrv x[256] = z[1::2, 0]                    layout.py:36
+  AMX(9, x15); //  5187 extrv x[256] = z[1::2, 0]            strips.py:36 > transposition.py:47
   MOVZ(x16, 0x1140, 0);
   MOVK(x16, 0x490, 16);
-  AMX(9, x16); //  5188 extrv x[320] = z[1::2, 4]                    layout.py:36
+  AMX(9, x16); //  5188 extrv x[320] = z[1::2, 4]            strips.py:36 > transposition.py:47
   MOVZ(x8, 0x1180, 0);
   MOVK(x8, 0x510, 16);
-  AMX(9, x8); //  5189 extrv x[384] = z[1::2, 8]                    layout.py:36
+  AMX(9, x8); //  5189 extrv x[384] = z[1::2, 8]            strips.py:36 > transposition.py:47
   MOVZ(x6, 0x11c0, 0);
   MOVK(x6, 0x590, 16);
-  AMX(9, x6); //  5190 extrv x[448] = z[1::2, 12]                   layout.py:36
+  AMX(9, x6); //  5190 extrv x[448] = z[1::2, 12]           strips.py:36 > transposition.py:47
   MOVZ(x5, 0x1500, 0);
   MOVK(x5, 0x610, 16);
-  AMX(9, x5); //  5191 extrv y[256] = z[1::2, 16]                   layout.py:36
+  AMX(9, x5); //  5191 extrv y[256] = z[1::2, 16]           strips.py:36 > transposition.py:47
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x690, 16);
-  AMX(9, x13); //  5192 extrv y[320] = z[1::2, 20]                   layout.py:36
+  AMX(9, x13); //  5192 extrv y[320] = z[1::2, 20]           strips.py:36 > transposition.py:47
   MOVZ(x14, 0x4, 16);
   MOVK(x14, 0x5, 32);
   MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  5204 vecint z[0] += x[256] + 0                    layout.py:36
+  AMX(18, x14); //  5204 vecint z[0] += x[256] + 0            strips.py:36 > edges.py:40
   MOVK(x14, 0x105, 16);
-  AMX(18, x14); //  5205 vecint z[16] += x[320] + 0                   layout.py:36
+  AMX(18, x14); //  5205 vecint z[16] += x[320] + 0           strips.py:36 > edges.py:40
   MOVK(x14, 0x206, 16);
-  AMX(18, x14); //  5206 vecint z[32] += x[384] + 0                   layout.py:36
+  AMX(18, x14); //  5206 vecint z[32] += x[384] + 0           strips.py:36 > edges.py:40
   MOVK(x14, 0x27, 16);
-  AMX(18, x14); //  5207 vecint z[2] += x[448] + 0                    layout.py:36
+  AMX(18, x14); //  5207 vecint z[2] += x[448] + 0            strips.py:36 > edges.py:40
   MOVK(x14, 0x100, 0);
   MOVK(x14, 0x120, 16);
   MOVK(x14, 0x4, 32);
-  AMX(18, x14); //  5208 vecint z[18] += 0 + y[256]                   layout.py:36
+  AMX(18, x14); //  5208 vecint z[18] += 0 + y[256]           strips.py:36 > edges.py:40
   MOVK(x14, 0x140, 0);
   MOVK(x14, 0x220, 16);
-  AMX(18, x14); //  5209 vecint z[34] += 0 + y[320]                   layout.py:36
-  AMX(5, x0); //  5210 stz z0, [out]                                layout.py:36
+  AMX(18, x14); //  5209 vecint z[34] += 0 + y[320]           strips.py:36 > edges.py:40
+  AMX(5, x0); //  5210 stz z0, [out]                        strips.py:36 > edges.py:43
   ADD(x10, x0, 64);
   MOVK(x10, 0x1000, 48);
-  AMX(5, x10); //  5211 stz z16, [out+64]                            layout.py:36
+  AMX(5, x10); //  5211 stz z16, [out+64]                    strips.py:36 > edges.py:43
   ADD(x7, x0, 128);
   MOVK(x7, 0x2000, 48);
-  AMX(5, x7); //  5212 stz z32, [out+128]                           layout.py:36
+  AMX(5, x7); //  5212 stz z32, [out+128]                   strips.py:36 > edges.py:43
   ADD(x9, x0, 192);
   MOVK(x9, 0x200, 48);
-  AMX(5, x9); //  5213 stz z2, [out+192]                            layout.py:36
+  AMX(5, x9); //  5213 stz z2, [out+192]                    strips.py:36 > edges.py:43
   ADD(x12, x0, 256);
   MOVK(x12, 0x1200, 48);
-  AMX(5, x12); //  5214 stz z18, [out+256]                           layout.py:36
+  AMX(5, x12); //  5214 stz z18, [out+256]                   strips.py:36 > edges.py:43
   ADD(x11, x0, 320);
   MOVK(x11, 0x2200, 48);
-  AMX(5, x11); //  5215 stz z34, [out+320]                           layout.py:36
+  AMX(5, x11); //  5215 stz z34, [out+320]                   strips.py:36 > edges.py:43
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -60,458 +60,458 @@ RAW_ENTRY:
   add x5, x1, #224
   add x5, x5, #9, lsl #12
   movk x5, #0x3600, lsl #48
-  .inst 0x00201085 //     0 ldz z54, [a+37088]                           a_times_s.py:34
+  .inst 0x00201085 //     0 ldz z54, [a+37088]                   strips.py:36 > few_columns.py:39
   sub x6, x5, #1952
   movk x6, #0x3400, lsl #48
-  .inst 0x00201086 //     1 ldz z52, [a+35136]                           a_times_s.py:34
+  .inst 0x00201086 //     1 ldz z52, [a+35136]                   strips.py:36 > few_columns.py:39
   sub x7, x5, #3904
   movk x7, #0x3200, lsl #48
-  .inst 0x00201087 //     2 ldz z50, [a+33184]                           a_times_s.py:34
+  .inst 0x00201087 //     2 ldz z50, [a+33184]                   strips.py:36 > few_columns.py:39
   add x8, x1, #1984
   add x8, x8, #10, lsl #12
   movk x8, #0x3c00, lsl #48
-  .inst 0x00201088 //     3 ldz z60, [a+42944]                           a_times_s.py:34
+  .inst 0x00201088 //     3 ldz z60, [a+42944]                   strips.py:36 > few_columns.py:39
   sub x9, x7, #3904
   movk x9, #0x2e00, lsl #48
-  .inst 0x00201089 //     4 ldz z46, [a+29280]                           a_times_s.py:34
+  .inst 0x00201089 //     4 ldz z46, [a+29280]                   strips.py:36 > few_columns.py:39
   sub x10, x6, #3904
   movk x10, #0x3000, lsl #48
-  .inst 0x0020108a //     5 ldz z48, [a+31232]                           a_times_s.py:34
+  .inst 0x0020108a //     5 ldz z48, [a+31232]                   strips.py:36 > few_columns.py:39
   add x11, x8, #1952
   movk x11, #0x3e00, lsl #48
-  .inst 0x0020108b //     6 ldz z62, [a+44896]                           a_times_s.py:34
+  .inst 0x0020108b //     6 ldz z62, [a+44896]                   strips.py:36 > few_columns.py:39
   add x12, x2, #208
-  .inst 0x0020102c //     1 ldy y0, [s+208]                              a_times_s.py:36
+  .inst 0x0020102c //     1 ldy y0, [s+208]                      strips.py:36 > few_columns.py:41
   add x13, x1, #1184
   add x13, x13, #4, lsl #12
   movk x13, #0x2200, lsl #48
-  .inst 0x0020108d //     7 ldz z34, [a+17568]                           a_times_s.py:34
+  .inst 0x0020108d //     7 ldz z34, [a+17568]                   strips.py:36 > few_columns.py:39
   add x14, x2, #32
   movk x14, #0x100, lsl #48
-  .inst 0x0020100e //     3 ldx x1, [s+32]                               a_times_s.py:37
+  .inst 0x0020100e //     3 ldx x1, [s+32]                       strips.py:36 > few_columns.py:42
   sub x15, x9, #1952
   movk x15, #0x2c00, lsl #48
-  .inst 0x0020108f //     8 ldz z44, [a+27328]                           a_times_s.py:34
+  .inst 0x0020108f //     8 ldz z44, [a+27328]                   strips.py:36 > few_columns.py:39
   sub x16, x15, #3904
   movk x16, #0x2800, lsl #48
-  .inst 0x00201090 //     9 ldz z40, [a+23424]                           a_times_s.py:34
+  .inst 0x00201090 //     9 ldz z40, [a+23424]                   strips.py:36 > few_columns.py:39
   add x5, x1, #1952
   movk x5, #0x1200, lsl #48
-  .inst 0x00201085 //    10 ldz z18, [a+1952]                            a_times_s.py:34
+  .inst 0x00201085 //    10 ldz z18, [a+1952]                    strips.py:36 > few_columns.py:39
   sub x6, x13, #3904
   movk x6, #0x1e00, lsl #48
-  .inst 0x00201086 //    11 ldz z30, [a+13664]                           a_times_s.py:34
+  .inst 0x00201086 //    11 ldz z30, [a+13664]                   strips.py:36 > few_columns.py:39
   add x7, x2, #0
   movk x7, #0x6300, lsl #48
-  .inst 0x00201007 //     5 ldx x3,x7, [s]                               a_times_s.py:37
+  .inst 0x00201007 //     5 ldx x3,x7, [s]                       strips.py:36 > few_columns.py:42
   add x8, x1, #0
   movk x8, #0x1000, lsl #48
-  .inst 0x00201088 //    12 ldz z16, [a]                                 a_times_s.py:34
+  .inst 0x00201088 //    12 ldz z16, [a]                         strips.py:36 > few_columns.py:39
   sub x9, x6, #3904
   movk x9, #0x1a00, lsl #48
-  .inst 0x00201089 //    13 ldz z26, [a+9760]                            a_times_s.py:34
+  .inst 0x00201089 //    13 ldz z26, [a+9760]                    strips.py:36 > few_columns.py:39
   add x10, x2, #160
   movk x10, #0x500, lsl #48
-  .inst 0x0020100a //     7 ldx x5, [s+160]                              a_times_s.py:37
+  .inst 0x0020100a //     7 ldx x5, [s+160]                      strips.py:36 > few_columns.py:42
   sub x11, x11, #3904
   movk x11, #0x3a00, lsl #48
-  .inst 0x0020108b //    14 ldz z58, [a+40992]                           a_times_s.py:34
+  .inst 0x0020108b //    14 ldz z58, [a+40992]                   strips.py:36 > few_columns.py:39
   sub x12, x6, #1952
   movk x12, #0x1c00, lsl #48
-  .inst 0x0020108c //    15 ldz z28, [a+11712]                           a_times_s.py:34
+  .inst 0x0020108c //    15 ldz z28, [a+11712]                   strips.py:36 > few_columns.py:39
   sub x13, x11, #1952
   movk x13, #0x3800, lsl #48
-  .inst 0x0020108d //    16 ldz z56, [a+39040]                           a_times_s.py:34
+  .inst 0x0020108d //    16 ldz z56, [a+39040]                   strips.py:36 > few_columns.py:39
   add x14, x1, #3904
   movk x14, #0x1400, lsl #48
-  .inst 0x0020108e //    17 ldz z20, [a+3904]                            a_times_s.py:34
+  .inst 0x0020108e //    17 ldz z20, [a+3904]                    strips.py:36 > few_columns.py:39
   add x15, x5, #3904
   movk x15, #0x1600, lsl #48
-  .inst 0x0020108f //    18 ldz z22, [a+5856]                            a_times_s.py:34
+  .inst 0x0020108f //    18 ldz z22, [a+5856]                    strips.py:36 > few_columns.py:39
   add x16, x14, #3904
   movk x16, #0x1800, lsl #48
-  .inst 0x00201090 //    19 ldz z24, [a+7808]                            a_times_s.py:34
+  .inst 0x00201090 //    19 ldz z24, [a+7808]                    strips.py:36 > few_columns.py:39
   add x5, x6, #1952
   movk x5, #0x2000, lsl #48
-  .inst 0x00201085 //    20 ldz z32, [a+15616]                           a_times_s.py:34
+  .inst 0x00201085 //    20 ldz z32, [a+15616]                   strips.py:36 > few_columns.py:39
   add x6, x5, #3904
   movk x6, #0x2400, lsl #48
-  .inst 0x00201086 //    21 ldz z36, [a+19520]                           a_times_s.py:34
+  .inst 0x00201086 //    21 ldz z36, [a+19520]                   strips.py:36 > few_columns.py:39
   add x7, x6, #1952
   movk x7, #0x2600, lsl #48
-  .inst 0x00201087 //    22 ldz z38, [a+21472]                           a_times_s.py:34
+  .inst 0x00201087 //    22 ldz z38, [a+21472]                   strips.py:36 > few_columns.py:39
   add x8, x7, #3904
   movk x8, #0x2a00, lsl #48
-  .inst 0x00201088 //    23 ldz z42, [a+25376]                           a_times_s.py:34
+  .inst 0x00201088 //    23 ldz z42, [a+25376]                   strips.py:36 > few_columns.py:39
   movz x9, #0x1080
   movk x9, #0x420, lsl #16
-  .inst 0x00201129 //    29 extrv x[128] = z[0::2, 1]                    a_times_s.py:37
+  .inst 0x00201129 //    29 extrv x[128] = z[0::2, 1]            strips.py:36 > few_columns.py:42
   add x10, x2, #80
   movk x10, #0x200, lsl #48
-  .inst 0x0020102a //    15 ldy y2, [s+80]                               a_times_s.py:36
+  .inst 0x0020102a //    15 ldy y2, [s+80]                       strips.py:36 > few_columns.py:41
   movz x11, #0x1180
   movk x11, #0x4a0, lsl #16
-  .inst 0x0020112b //    30 extrv x[384] = z[0::2, 5]                    a_times_s.py:37
+  .inst 0x0020112b //    30 extrv x[384] = z[0::2, 5]            strips.py:36 > few_columns.py:42
   add x12, x2, #48
   movk x12, #0x600, lsl #48
-  .inst 0x0020102c //    17 ldy y6, [s+48]                               a_times_s.py:36
+  .inst 0x0020102c //    17 ldy y6, [s+48]                       strips.py:36 > few_columns.py:41
   movz x13, #0x14c0
   movk x13, #0x400, lsl #16
-  .inst 0x0020112d //    31 extrv y[192] = z[0::2, 0]                    a_times_s.py:36
+  .inst 0x0020112d //    31 extrv y[192] = z[0::2, 0]            strips.py:36 > few_columns.py:41
   movz x14, #0x1440
   movk x14, #0x480, lsl #16
-  .inst 0x0020112e //    32 extrv y[64] = z[0::2, 4]                     a_times_s.py:36
+  .inst 0x0020112e //    32 extrv y[64] = z[0::2, 4]             strips.py:36 > few_columns.py:41
   movz x15, #0x1000
   movk x15, #0x460, lsl #16
-  .inst 0x0020112f //    33 extrv x[0] = z[0::2, 3]                      a_times_s.py:37
+  .inst 0x0020112f //    33 extrv x[0] = z[0::2, 3]              strips.py:36 > few_columns.py:42
   movz x16, #0x1540
   movk x16, #0x440, lsl #16
-  .inst 0x00201130 //    34 extrv y[320] = z[0::2, 2]                    a_times_s.py:36
+  .inst 0x00201130 //    34 extrv y[320] = z[0::2, 2]            strips.py:36 > few_columns.py:41
   add x5, x2, #16
   movk x5, #0x400, lsl #48
-  .inst 0x00201025 //    19 ldy y4, [s+16]                               a_times_s.py:36
+  .inst 0x00201025 //    19 ldy y4, [s+16]                       strips.py:36 > few_columns.py:41
   movz x6, #0x40d0
   movk x6, #0x812, lsl #16
-  .inst 0x002011c6 //    48 mac16 z[1::2] = x[144] (*) y[208]            a_times_s.py:38
+  .inst 0x002011c6 //    48 mac16 z[1::2] = x[144] (*) y[208]    strips.py:36 > few_columns.py:43
   movz x7, #0x4150
   movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //    52 mac16 z[1::2] += x[16] (*) y[336]            a_times_s.py:38
+  .inst 0x002011c7 //    52 mac16 z[1::2] += x[16] (*) y[336]    strips.py:36 > few_columns.py:43
   movz x8, #0x4050
   movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //    56 mac16 z[1::2] += x[400] (*) y[80]            a_times_s.py:38
+  .inst 0x002011c8 //    56 mac16 z[1::2] += x[400] (*) y[80]    strips.py:36 > few_columns.py:43
   add x9, x5, #80
-  .inst 0x00201009 //    21 ldx x4, [s+96]                               a_times_s.py:37
+  .inst 0x00201009 //    21 ldx x4, [s+96]                       strips.py:36 > few_columns.py:42
   add x10, x16, #2048, lsl #12
-  .inst 0x0020112a //    35 extrv y[320] = z[0::2, 6]                    a_times_s.py:36
+  .inst 0x0020112a //    35 extrv y[320] = z[0::2, 6]            strips.py:36 > few_columns.py:41
   add x11, x14, #2048, lsl #12
-  .inst 0x0020112b //    36 extrv y[64] = z[0::2, 8]                     a_times_s.py:36
+  .inst 0x0020112b //    36 extrv y[64] = z[0::2, 8]             strips.py:36 > few_columns.py:41
   add x12, x2, #144
   movk x12, #0x200, lsl #48
-  .inst 0x0020102c //    23 ldy y2, [s+144]                              a_times_s.py:36
+  .inst 0x0020102c //    23 ldy y2, [s+144]                      strips.py:36 > few_columns.py:41
   movk x13, #0x5c0, lsl #16
-  .inst 0x0020112d //    37 extrv y[192] = z[0::2, 14]                   a_times_s.py:36
+  .inst 0x0020112d //    37 extrv y[192] = z[0::2, 14]           strips.py:36 > few_columns.py:41
   add x14, x2, #112
   movk x14, #0x600, lsl #48
-  .inst 0x0020102e //    25 ldy y6, [s+112]                              a_times_s.py:36
+  .inst 0x0020102e //    25 ldy y6, [s+112]                      strips.py:36 > few_columns.py:41
   movz x15, #0x1080
   movk x15, #0x5a0, lsl #16
-  .inst 0x0020112f //    38 extrv x[128] = z[0::2, 13]                   a_times_s.py:37
+  .inst 0x0020112f //    38 extrv x[128] = z[0::2, 13]           strips.py:36 > few_columns.py:42
   movz x16, #0x1180
   movk x16, #0x520, lsl #16
-  .inst 0x00201130 //    39 extrv x[384] = z[0::2, 9]                    a_times_s.py:37
+  .inst 0x00201130 //    39 extrv x[384] = z[0::2, 9]            strips.py:36 > few_columns.py:42
   movz x5, #0x10c0
   movk x5, #0x4e0, lsl #16
-  .inst 0x00201125 //    40 extrv x[192] = z[0::2, 7]                    a_times_s.py:37
+  .inst 0x00201125 //    40 extrv x[192] = z[0::2, 7]            strips.py:36 > few_columns.py:42
   add x6, x7, #48, lsl #12
-  .inst 0x002011c6 //    60 mac16 z[1::2] += x[208] (*) y[336]           a_times_s.py:38
+  .inst 0x002011c6 //    60 mac16 z[1::2] += x[208] (*) y[336]   strips.py:36 > few_columns.py:43
   movz x7, #0x1100
   movk x7, #0x560, lsl #16
-  .inst 0x00201127 //    41 extrv x[256] = z[0::2, 11]                   a_times_s.py:37
+  .inst 0x00201127 //    41 extrv x[256] = z[0::2, 11]           strips.py:36 > few_columns.py:42
   add x9, x2, #128
   movk x9, #0x6700, lsl #48
-  .inst 0x00201009 //    27 ldx x7,x3, [s+128]                           a_times_s.py:37
+  .inst 0x00201009 //    27 ldx x7,x3, [s+128]                   strips.py:36 > few_columns.py:42
   add x10, x10, #2048, lsl #12
-  .inst 0x0020112a //    42 extrv y[320] = z[0::2, 10]                   a_times_s.py:36
-  .inst 0x002011c8 //    64 mac16 z[1::2] += x[400] (*) y[80]            a_times_s.py:38
+  .inst 0x0020112a //    42 extrv y[320] = z[0::2, 10]           strips.py:36 > few_columns.py:41
+  .inst 0x002011c8 //    64 mac16 z[1::2] += x[400] (*) y[80]    strips.py:36 > few_columns.py:43
   add x11, x16, #3072, lsl #12
-  .inst 0x0020112b //    43 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
+  .inst 0x0020112b //    43 extrv x[384] = z[0::2, 15]           strips.py:36 > few_columns.py:42
   movz x12, #0x15c0
   movk x12, #0x580, lsl #16
-  .inst 0x0020112c //    44 extrv y[448] = z[0::2, 12]                   a_times_s.py:36
+  .inst 0x0020112c //    44 extrv y[448] = z[0::2, 12]           strips.py:36 > few_columns.py:41
   add x13, x1, #1216
   add x13, x13, #4, lsl #12
   movk x13, #0x2200, lsl #48
-  .inst 0x0020108d //    44 ldz z34, [a+17600]                           a_times_s.py:34
+  .inst 0x0020108d //    44 ldz z34, [a+17600]                   strips.py:36 > few_columns.py:39
   add x14, x1, #2592
   add x14, x14, #7, lsl #12
   movk x14, #0x3000, lsl #48
-  .inst 0x0020108e //    45 ldz z48, [a+31264]                           a_times_s.py:34
+  .inst 0x0020108e //    45 ldz z48, [a+31264]                   strips.py:36 > few_columns.py:39
   sub x15, x13, #1952
   movk x15, #0x2000, lsl #48
-  .inst 0x0020108f //    46 ldz z32, [a+15648]                           a_times_s.py:34
+  .inst 0x0020108f //    46 ldz z32, [a+15648]                   strips.py:36 > few_columns.py:39
   add x16, x1, #3968
   add x16, x16, #10, lsl #12
   movk x16, #0x3e00, lsl #48
-  .inst 0x00201090 //    47 ldz z62, [a+44928]                           a_times_s.py:34
+  .inst 0x00201090 //    47 ldz z62, [a+44928]                   strips.py:36 > few_columns.py:39
   add x5, x13, #1952
   movk x5, #0x2400, lsl #48
-  .inst 0x00201085 //    68 ldz z36, [a+19552]                           a_times_s.py:34
+  .inst 0x00201085 //    68 ldz z36, [a+19552]                   strips.py:36 > few_columns.py:39
   sub x6, x14, #3904
   movk x6, #0x2c00, lsl #48
-  .inst 0x00201086 //    69 ldz z44, [a+27360]                           a_times_s.py:34
+  .inst 0x00201086 //    69 ldz z44, [a+27360]                   strips.py:36 > few_columns.py:39
   add x7, x1, #1984
   movk x7, #0x1200, lsl #48
-  .inst 0x00201087 //    70 ldz z18, [a+1984]                            a_times_s.py:34
+  .inst 0x00201087 //    70 ldz z18, [a+1984]                    strips.py:36 > few_columns.py:39
   sub x9, x15, #3904
   movk x9, #0x1c00, lsl #48
-  .inst 0x00201089 //    71 ldz z28, [a+11744]                           a_times_s.py:34
+  .inst 0x00201089 //    71 ldz z28, [a+11744]                   strips.py:36 > few_columns.py:39
   sub x10, x16, #3904
   movk x10, #0x3a00, lsl #48
-  .inst 0x0020108a //    72 ldz z58, [a+41024]                           a_times_s.py:34
+  .inst 0x0020108a //    72 ldz z58, [a+41024]                   strips.py:36 > few_columns.py:39
   sub x8, x10, #1952
   movk x8, #0x3800, lsl #48
-  .inst 0x00201088 //    73 ldz z56, [a+39072]                           a_times_s.py:34
+  .inst 0x00201088 //    73 ldz z56, [a+39072]                   strips.py:36 > few_columns.py:39
   sub x11, x9, #1952
   movk x11, #0x1a00, lsl #48
-  .inst 0x0020108b //    74 ldz z26, [a+9792]                            a_times_s.py:34
+  .inst 0x0020108b //    74 ldz z26, [a+9792]                    strips.py:36 > few_columns.py:39
   sub x12, x10, #3904
   movk x12, #0x3600, lsl #48
-  .inst 0x0020108c //    75 ldz z54, [a+37120]                           a_times_s.py:34
+  .inst 0x0020108c //    75 ldz z54, [a+37120]                   strips.py:36 > few_columns.py:39
   add x13, x1, #32
   movk x13, #0x1000, lsl #48
-  .inst 0x0020108d //    76 ldz z16, [a+32]                              a_times_s.py:34
+  .inst 0x0020108d //    76 ldz z16, [a+32]                      strips.py:36 > few_columns.py:39
   sub x14, x6, #1952
   movk x14, #0x2a00, lsl #48
-  .inst 0x0020108e //    77 ldz z42, [a+25408]                           a_times_s.py:34
+  .inst 0x0020108e //    77 ldz z42, [a+25408]                   strips.py:36 > few_columns.py:39
   sub x15, x15, #1952
   movk x15, #0x1e00, lsl #48
-  .inst 0x0020108f //    78 ldz z30, [a+13696]                           a_times_s.py:34
+  .inst 0x0020108f //    78 ldz z30, [a+13696]                   strips.py:36 > few_columns.py:39
   sub x16, x16, #1952
   movk x16, #0x3c00, lsl #48
-  .inst 0x00201090 //    79 ldz z60, [a+42976]                           a_times_s.py:34
+  .inst 0x00201090 //    79 ldz z60, [a+42976]                   strips.py:36 > few_columns.py:39
   add x5, x1, #3936
   movk x5, #0x1400, lsl #48
-  .inst 0x00201085 //    80 ldz z20, [a+3936]                            a_times_s.py:34
+  .inst 0x00201085 //    80 ldz z20, [a+3936]                    strips.py:36 > few_columns.py:39
   add x6, x5, #1952
   movk x6, #0x1600, lsl #48
-  .inst 0x00201086 //    81 ldz z22, [a+5888]                            a_times_s.py:34
+  .inst 0x00201086 //    81 ldz z22, [a+5888]                    strips.py:36 > few_columns.py:39
   add x7, x2, #176
   movk x7, #0x600, lsl #48
-  .inst 0x00201027 //    48 ldy y6, [s+176]                              a_times_s.py:36
+  .inst 0x00201027 //    48 ldy y6, [s+176]                      strips.py:36 > few_columns.py:41
   add x9, x5, #3904
   movk x9, #0x1800, lsl #48
-  .inst 0x00201089 //    82 ldz z24, [a+7840]                            a_times_s.py:34
+  .inst 0x00201089 //    82 ldz z24, [a+7840]                    strips.py:36 > few_columns.py:39
   sub x10, x8, #3904
   movk x10, #0x3400, lsl #48
-  .inst 0x0020108a //    83 ldz z52, [a+35168]                           a_times_s.py:34
+  .inst 0x0020108a //    83 ldz z52, [a+35168]                   strips.py:36 > few_columns.py:39
   sub x8, x12, #3904
   movk x8, #0x3200, lsl #48
-  .inst 0x00201088 //    84 ldz z50, [a+33216]                           a_times_s.py:34
+  .inst 0x00201088 //    84 ldz z50, [a+33216]                   strips.py:36 > few_columns.py:39
   sub x11, x14, #3904
   movk x11, #0x2600, lsl #48
-  .inst 0x0020108b //    85 ldz z38, [a+21504]                           a_times_s.py:34
+  .inst 0x0020108b //    85 ldz z38, [a+21504]                   strips.py:36 > few_columns.py:39
   add x12, x14, #3904
   movk x12, #0x2e00, lsl #48
-  .inst 0x0020108c //    86 ldz z46, [a+29312]                           a_times_s.py:34
+  .inst 0x0020108c //    86 ldz z46, [a+29312]                   strips.py:36 > few_columns.py:39
   movz x13, #0x4150
   movk x13, #0x14, lsl #16
-  .inst 0x002011cd //    87 mac16 z[1::2] += x[272] (*) y[336]           a_times_s.py:38
+  .inst 0x002011cd //    87 mac16 z[1::2] += x[272] (*) y[336]   strips.py:36 > few_columns.py:43
   sub x14, x14, #1952
   movk x14, #0x2800, lsl #48
-  .inst 0x0020108e //    91 ldz z40, [a+23456]                           a_times_s.py:34
+  .inst 0x0020108e //    91 ldz z40, [a+23456]                   strips.py:36 > few_columns.py:39
   movz x15, #0x41d0
   movk x15, #0x12, lsl #16
-  .inst 0x002011cf //    92 mac16 z[1::2] += x[144] (*) y[464]           a_times_s.py:38
+  .inst 0x002011cf //    92 mac16 z[1::2] += x[144] (*) y[464]   strips.py:36 > few_columns.py:43
   movz x16, #0x10c0
   movk x16, #0x460, lsl #16
-  .inst 0x00201130 //   100 extrv x[192] = z[0::2, 3]                    a_times_s.py:37
+  .inst 0x00201130 //   100 extrv x[192] = z[0::2, 3]            strips.py:36 > few_columns.py:42
   add x5, x2, #224
   movk x5, #0x700, lsl #48
-  .inst 0x00201005 //    72 ldx x7, [s+224]                              a_times_s.py:37
+  .inst 0x00201005 //    72 ldx x7, [s+224]                      strips.py:36 > few_columns.py:42
   add x6, x2, #240
   movk x6, #0x400, lsl #48
-  .inst 0x00201026 //    74 ldy y4, [s+240]                              a_times_s.py:36
+  .inst 0x00201026 //    74 ldy y4, [s+240]                      strips.py:36 > few_columns.py:41
   add x7, x2, #256
   movk x7, #0x6500, lsl #48
-  .inst 0x00201007 //    76 ldx x5,x1, [s+256]                           a_times_s.py:37
+  .inst 0x00201007 //    76 ldx x5,x1, [s+256]                   strips.py:36 > few_columns.py:42
   add x9, x2, #304
   movk x9, #0x200, lsl #48
-  .inst 0x00201029 //    78 ldy y2, [s+304]                              a_times_s.py:36
+  .inst 0x00201029 //    78 ldy y2, [s+304]                      strips.py:36 > few_columns.py:41
   movz x10, #0x1100
   movk x10, #0x420, lsl #16
-  .inst 0x0020112a //   101 extrv x[256] = z[0::2, 1]                    a_times_s.py:37
+  .inst 0x0020112a //   101 extrv x[256] = z[0::2, 1]            strips.py:36 > few_columns.py:42
   add x8, x2, #272
   movk x8, #0x500, lsl #48
-  .inst 0x00201028 //    80 ldy y5, [s+272]                              a_times_s.py:36
+  .inst 0x00201028 //    80 ldy y5, [s+272]                      strips.py:36 > few_columns.py:41
   movz x11, #0x40d0
   movk x11, #0x16, lsl #16
-  .inst 0x002011cb //    96 mac16 z[1::2] += x[400] (*) y[208]           a_times_s.py:38
+  .inst 0x002011cb //    96 mac16 z[1::2] += x[400] (*) y[208]   strips.py:36 > few_columns.py:43
   movz x12, #0x1500
   movk x12, #0x400, lsl #16
-  .inst 0x0020112c //   102 extrv y[256] = z[0::2, 0]                    a_times_s.py:36
+  .inst 0x0020112c //   102 extrv y[256] = z[0::2, 0]            strips.py:36 > few_columns.py:41
   movz x13, #0x1440
   movk x13, #0x440, lsl #16
-  .inst 0x0020112d //   103 extrv y[64] = z[0::2, 2]                     a_times_s.py:36
+  .inst 0x0020112d //   103 extrv y[64] = z[0::2, 2]             strips.py:36 > few_columns.py:41
   movz x14, #0x15c0
   movk x14, #0x480, lsl #16
-  .inst 0x0020112e //   104 extrv y[448] = z[0::2, 4]                    a_times_s.py:36
+  .inst 0x0020112e //   104 extrv y[448] = z[0::2, 4]            strips.py:36 > few_columns.py:41
   add x15, x2, #336
-  .inst 0x0020102f //    82 ldy y0, [s+336]                              a_times_s.py:36
+  .inst 0x0020102f //    82 ldy y0, [s+336]                      strips.py:36 > few_columns.py:41
   add x16, x2, #496
   movk x16, #0x600, lsl #48
-  .inst 0x00201030 //    84 ldy y6, [s+496]                              a_times_s.py:36
+  .inst 0x00201030 //    84 ldy y6, [s+496]                      strips.py:36 > few_columns.py:41
   movz x5, #0x1000
   movk x5, #0x4a0, lsl #16
-  .inst 0x00201125 //   105 extrv x[0] = z[0::2, 5]                      a_times_s.py:37
+  .inst 0x00201125 //   105 extrv x[0] = z[0::2, 5]              strips.py:36 > few_columns.py:42
   movz x6, #0x1180
   movk x6, #0x4e0, lsl #16
-  .inst 0x00201126 //   106 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
+  .inst 0x00201126 //   106 extrv x[384] = z[0::2, 7]            strips.py:36 > few_columns.py:42
   add x7, x2, #352
   movk x7, #0x700, lsl #48
-  .inst 0x00201007 //    86 ldx x7, [s+352]                              a_times_s.py:37
+  .inst 0x00201007 //    86 ldx x7, [s+352]                      strips.py:36 > few_columns.py:42
   movz x9, #0x14c0
   movk x9, #0x580, lsl #16
-  .inst 0x00201129 //   107 extrv y[192] = z[0::2, 12]                   a_times_s.py:36
+  .inst 0x00201129 //   107 extrv y[192] = z[0::2, 12]           strips.py:36 > few_columns.py:41
   movz x10, #0x4110
   movk x10, #0x14, lsl #16
-  .inst 0x002011ca //   119 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+  .inst 0x002011ca //   119 mac16 z[1::2] += x[272] (*) y[272]   strips.py:36 > few_columns.py:43
   add x8, x2, #288
   movk x8, #0x400, lsl #48
-  .inst 0x00201008 //    88 ldx x4, [s+288]                              a_times_s.py:37
+  .inst 0x00201008 //    88 ldx x4, [s+288]                      strips.py:36 > few_columns.py:42
   movz x11, #0x4050
   movk x11, #0x13, lsl #16
-  .inst 0x002011cb //   123 mac16 z[1::2] += x[208] (*) y[80]            a_times_s.py:38
+  .inst 0x002011cb //   123 mac16 z[1::2] += x[208] (*) y[80]    strips.py:36 > few_columns.py:43
   movz x12, #0x41d0
   movk x12, #0x10, lsl #16
-  .inst 0x002011cc //   127 mac16 z[1::2] += x[16] (*) y[464]            a_times_s.py:38
+  .inst 0x002011cc //   127 mac16 z[1::2] += x[16] (*) y[464]    strips.py:36 > few_columns.py:43
   movz x13, #0x1500
   movk x13, #0x4c0, lsl #16
-  .inst 0x0020112d //   108 extrv y[256] = z[0::2, 6]                    a_times_s.py:36
+  .inst 0x0020112d //   108 extrv y[256] = z[0::2, 6]            strips.py:36 > few_columns.py:41
   add x14, x2, #368
   movk x14, #0x500, lsl #48
-  .inst 0x0020102e //    90 ldy y5, [s+368]                              a_times_s.py:36
+  .inst 0x0020102e //    90 ldy y5, [s+368]                      strips.py:36 > few_columns.py:41
   add x15, x10, #32, lsl #12
-  .inst 0x002011cf //   131 mac16 z[1::2] += x[400] (*) y[272]           a_times_s.py:38
+  .inst 0x002011cf //   131 mac16 z[1::2] += x[400] (*) y[272]   strips.py:36 > few_columns.py:43
   movz x16, #0x1040
   movk x16, #0x520, lsl #16
-  .inst 0x00201130 //   109 extrv x[64] = z[0::2, 9]                     a_times_s.py:37
+  .inst 0x00201130 //   109 extrv x[64] = z[0::2, 9]             strips.py:36 > few_columns.py:42
   add x5, x2, #400
   movk x5, #0x100, lsl #48
-  .inst 0x00201025 //    92 ldy y1, [s+400]                              a_times_s.py:36
+  .inst 0x00201025 //    92 ldy y1, [s+400]                      strips.py:36 > few_columns.py:41
   add x6, x2, #384
   movk x6, #0x6200, lsl #48
-  .inst 0x00201006 //    94 ldx x2,x6, [s+384]                           a_times_s.py:37
+  .inst 0x00201006 //    94 ldx x2,x6, [s+384]                   strips.py:36 > few_columns.py:42
   movz x7, #0x1400
   movk x7, #0x500, lsl #16
-  .inst 0x00201127 //   110 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
+  .inst 0x00201127 //   110 extrv y[0] = z[0::2, 8]              strips.py:36 > few_columns.py:41
   movz x9, #0x4010
   movk x9, #0x11, lsl #16
-  .inst 0x002011c9 //   135 mac16 z[1::2] += x[80] (*) y[16]             a_times_s.py:38
+  .inst 0x002011c9 //   135 mac16 z[1::2] += x[80] (*) y[16]     strips.py:36 > few_columns.py:43
   add x10, x2, #432
-  .inst 0x0020102a //    96 ldy y0, [s+432]                              a_times_s.py:36
+  .inst 0x0020102a //    96 ldy y0, [s+432]                      strips.py:36 > few_columns.py:41
   add x8, x8, #176
-  .inst 0x00201028 //    98 ldy y4, [s+464]                              a_times_s.py:36
+  .inst 0x00201028 //    98 ldy y4, [s+464]                      strips.py:36 > few_columns.py:41
   sub x11, x8, #48
-  .inst 0x0020100b //   100 ldx x4, [s+416]                              a_times_s.py:37
+  .inst 0x0020100b //   100 ldx x4, [s+416]                      strips.py:36 > few_columns.py:42
   movz x12, #0x1480
   movk x12, #0x740, lsl #16
-  .inst 0x0020112c //   111 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
+  .inst 0x0020112c //   111 extrv y[128] = z[0::2, 26]           strips.py:36 > few_columns.py:41
   add x13, x5, #128
-  .inst 0x0020102d //   102 ldy y1, [s+528]                              a_times_s.py:36
+  .inst 0x0020102d //   102 ldy y1, [s+528]                      strips.py:36 > few_columns.py:41
   movz x14, #0x10c0
   movk x14, #0x560, lsl #16
-  .inst 0x0020112e //   112 extrv x[192] = z[0::2, 11]                   a_times_s.py:37
+  .inst 0x0020112e //   112 extrv x[192] = z[0::2, 11]           strips.py:36 > few_columns.py:42
   movz x15, #0x15c0
   movk x15, #0x540, lsl #16
-  .inst 0x0020112f //   113 extrv y[448] = z[0::2, 10]                   a_times_s.py:36
+  .inst 0x0020112f //   113 extrv y[448] = z[0::2, 10]           strips.py:36 > few_columns.py:41
   movz x16, #0x1140
   movk x16, #0x5a0, lsl #16
-  .inst 0x00201130 //   114 extrv x[320] = z[0::2, 13]                   a_times_s.py:37
+  .inst 0x00201130 //   114 extrv x[320] = z[0::2, 13]           strips.py:36 > few_columns.py:42
   movz x5, #0x41d0
   movk x5, #0x13, lsl #16
-  .inst 0x002011c5 //   139 mac16 z[1::2] += x[208] (*) y[464]           a_times_s.py:38
+  .inst 0x002011c5 //   139 mac16 z[1::2] += x[208] (*) y[464]   strips.py:36 > few_columns.py:43
   movz x6, #0x40d0
   movk x6, #0x15, lsl #16
-  .inst 0x002011c6 //   143 mac16 z[1::2] += x[336] (*) y[208]           a_times_s.py:38
+  .inst 0x002011c6 //   143 mac16 z[1::2] += x[336] (*) y[208]   strips.py:36 > few_columns.py:43
   add x7, x8, #128
-  .inst 0x00201027 //   104 ldy y4, [s+592]                              a_times_s.py:36
+  .inst 0x00201027 //   104 ldy y4, [s+592]                      strips.py:36 > few_columns.py:41
   movz x9, #0x1540
   movk x9, #0x5c0, lsl #16
-  .inst 0x00201129 //   115 extrv y[320] = z[0::2, 14]                   a_times_s.py:36
+  .inst 0x00201129 //   115 extrv y[320] = z[0::2, 14]           strips.py:36 > few_columns.py:41
   movz x10, #0x1100
   movk x10, #0x620, lsl #16
-  .inst 0x0020112a //   116 extrv x[256] = z[0::2, 17]                   a_times_s.py:37
+  .inst 0x0020112a //   116 extrv x[256] = z[0::2, 17]           strips.py:36 > few_columns.py:42
   movz x8, #0x14c0
   movk x8, #0x680, lsl #16
-  .inst 0x00201128 //   117 extrv y[192] = z[0::2, 20]                   a_times_s.py:36
+  .inst 0x00201128 //   117 extrv y[192] = z[0::2, 20]           strips.py:36 > few_columns.py:41
   add x11, x16, #1024, lsl #12
-  .inst 0x0020112b //   118 extrv x[320] = z[0::2, 15]                   a_times_s.py:37
+  .inst 0x0020112b //   118 extrv x[320] = z[0::2, 15]           strips.py:36 > few_columns.py:42
   movz x12, #0x1080
   movk x12, #0x660, lsl #16
-  .inst 0x0020112c //   147 extrv x[128] = z[0::2, 19]                   a_times_s.py:37
+  .inst 0x0020112c //   147 extrv x[128] = z[0::2, 19]           strips.py:36 > few_columns.py:42
   add x13, x2, #480
   movk x13, #0x600, lsl #48
-  .inst 0x0020100d //   108 ldx x6, [s+480]                              a_times_s.py:37
+  .inst 0x0020100d //   108 ldx x6, [s+480]                      strips.py:36 > few_columns.py:42
   movz x14, #0x1000
   movk x14, #0x6a0, lsl #16
-  .inst 0x0020112e //   148 extrv x[0] = z[0::2, 21]                     a_times_s.py:37
+  .inst 0x0020112e //   148 extrv x[0] = z[0::2, 21]             strips.py:36 > few_columns.py:42
   add x15, x2, #544
   movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   110 ldx x3, [s+544]                              a_times_s.py:37
+  .inst 0x0020100f //   110 ldx x3, [s+544]                      strips.py:36 > few_columns.py:42
   movz x16, #0x15c0
   movk x16, #0x6c0, lsl #16
-  .inst 0x00201130 //   149 extrv y[448] = z[0::2, 22]                   a_times_s.py:36
+  .inst 0x00201130 //   149 extrv y[448] = z[0::2, 22]           strips.py:36 > few_columns.py:41
   add x5, x6, #128
-  .inst 0x002011c5 //   150 mac16 z[1::2] += x[336] (*) y[336]           a_times_s.py:38
+  .inst 0x002011c5 //   150 mac16 z[1::2] += x[336] (*) y[336]   strips.py:36 > few_columns.py:43
   movz x6, #0x1400
   movk x6, #0x600, lsl #16
-  .inst 0x00201126 //   154 extrv y[0] = z[0::2, 16]                     a_times_s.py:36
+  .inst 0x00201126 //   154 extrv y[0] = z[0::2, 16]             strips.py:36 > few_columns.py:41
   add x7, x2, #512
   movk x7, #0x6500, lsl #48
-  .inst 0x00201007 //   112 ldx x5,x1, [s+512]                           a_times_s.py:37
+  .inst 0x00201007 //   112 ldx x5,x1, [s+512]                   strips.py:36 > few_columns.py:42
   movz x9, #0x4010
   movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //   171 mac16 z[1::2] += x[272] (*) y[16]            a_times_s.py:38
+  .inst 0x002011c9 //   171 mac16 z[1::2] += x[272] (*) y[16]    strips.py:36 > few_columns.py:43
   add x10, x6, #1024, lsl #12
-  .inst 0x0020112a //   155 extrv y[0] = z[0::2, 18]                     a_times_s.py:36
+  .inst 0x0020112a //   155 extrv y[0] = z[0::2, 18]             strips.py:36 > few_columns.py:41
   add x8, x2, #560
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   114 ldy y1, [s+560]                              a_times_s.py:36
+  .inst 0x00201028 //   114 ldy y1, [s+560]                      strips.py:36 > few_columns.py:41
   sub x11, x9, #32, lsl #12
-  .inst 0x002011cb //   175 mac16 z[1::2] += x[144] (*) y[16]            a_times_s.py:38
+  .inst 0x002011cb //   175 mac16 z[1::2] += x[144] (*) y[16]    strips.py:36 > few_columns.py:43
   movz x12, #0x40d0
   movk x12, #0x10, lsl #16
-  .inst 0x002011cc //   179 mac16 z[1::2] += x[16] (*) y[208]            a_times_s.py:38
+  .inst 0x002011cc //   179 mac16 z[1::2] += x[16] (*) y[208]    strips.py:36 > few_columns.py:43
   movz x13, #0x1500
   movk x13, #0x780, lsl #16
-  .inst 0x0020112d //   156 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+  .inst 0x0020112d //   156 extrv y[256] = z[0::2, 28]           strips.py:36 > few_columns.py:41
   movz x14, #0x1080
   movk x14, #0x6e0, lsl #16
-  .inst 0x0020112e //   157 extrv x[128] = z[0::2, 23]                   a_times_s.py:37
+  .inst 0x0020112e //   157 extrv x[128] = z[0::2, 23]           strips.py:36 > few_columns.py:42
   add x15, x15, #64
-  .inst 0x0020100f //   118 ldx x3, [s+608]                              a_times_s.py:37
+  .inst 0x0020100f //   118 ldx x3, [s+608]                      strips.py:36 > few_columns.py:42
   movz x16, #0x1180
   movk x16, #0x7e0, lsl #16
-  .inst 0x00201130 //   158 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+  .inst 0x00201130 //   158 extrv x[384] = z[0::2, 31]           strips.py:36 > few_columns.py:42
   add x5, x2, #720
   movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   120 ldy y5, [s+720]                              a_times_s.py:36
+  .inst 0x00201025 //   120 ldy y5, [s+720]                      strips.py:36 > few_columns.py:41
   add x6, x8, #96
-  .inst 0x00201026 //   122 ldy y1, [s+656]                              a_times_s.py:36
+  .inst 0x00201026 //   122 ldy y1, [s+656]                      strips.py:36 > few_columns.py:41
   add x7, x2, #736
   movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   124 ldx x7, [s+736]                              a_times_s.py:37
+  .inst 0x00201007 //   124 ldx x7, [s+736]                      strips.py:36 > few_columns.py:42
   add x9, x2, #640
   movk x9, #0x6100, lsl #48
-  .inst 0x00201009 //   126 ldx x1,x5, [s+640]                           a_times_s.py:37
+  .inst 0x00201009 //   126 ldx x1,x5, [s+640]                   strips.py:36 > few_columns.py:42
   movz x10, #0x1000
   movk x10, #0x720, lsl #16
-  .inst 0x0020112a //   159 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
+  .inst 0x0020112a //   159 extrv x[0] = z[0::2, 25]             strips.py:36 > few_columns.py:42
   movz x8, #0x1580
   movk x8, #0x7c0, lsl #16
-  .inst 0x00201128 //   160 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+  .inst 0x00201128 //   160 extrv y[384] = z[0::2, 30]           strips.py:36 > few_columns.py:41
   add x11, x2, #624
-  .inst 0x0020102b //   128 ldy y0, [s+624]                              a_times_s.py:36
+  .inst 0x0020102b //   128 ldy y0, [s+624]                      strips.py:36 > few_columns.py:41
   add x12, x15, #80
-  .inst 0x0020102c //   130 ldy y3, [s+688]                              a_times_s.py:36
+  .inst 0x0020102c //   130 ldy y3, [s+688]                      strips.py:36 > few_columns.py:41
   movz x13, #0x41d0
   movk x13, #0x12, lsl #16
-  .inst 0x002011cd //   183 mac16 z[1::2] += x[144] (*) y[464]           a_times_s.py:38
+  .inst 0x002011cd //   183 mac16 z[1::2] += x[144] (*) y[464]   strips.py:36 > few_columns.py:43
   add x14, x14, #2048, lsl #12
-  .inst 0x0020112e //   161 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+  .inst 0x0020112e //   161 extrv x[128] = z[0::2, 27]           strips.py:36 > few_columns.py:42
   add x15, x15, #64
-  .inst 0x0020100f //   132 ldx x3, [s+672]                              a_times_s.py:37
+  .inst 0x0020100f //   132 ldx x3, [s+672]                      strips.py:36 > few_columns.py:42
   add x16, x7, #16
-  .inst 0x00201030 //   134 ldy y7, [s+752]                              a_times_s.py:36
+  .inst 0x00201030 //   134 ldy y7, [s+752]                      strips.py:36 > few_columns.py:41
   movz x5, #0x1400
   movk x5, #0x700, lsl #16
-  .inst 0x00201125 //   162 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
+  .inst 0x00201125 //   162 extrv y[0] = z[0::2, 24]             strips.py:36 > few_columns.py:41
   movz x6, #0x4010
   movk x6, #0x10, lsl #16
-  .inst 0x002011c6 //   187 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+  .inst 0x002011c6 //   187 mac16 z[1::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
   movz x7, #0x1100
   movk x7, #0x7a0, lsl #16
-  .inst 0x00201127 //   163 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+  .inst 0x00201127 //   163 extrv x[256] = z[0::2, 29]           strips.py:36 > few_columns.py:42
   add x9, x1, #1472
   add x9, x9, #3, lsl #12
   movk x9, #0x1e00, lsl #48
@@ -523,523 +523,523 @@ RAW_ENTRY:
   add x11, x13, #64, lsl #12
   movz x12, #0x1d
   1: // for i0 < 29
-    .inst 0x00201089 //   163 ldz z30, [a+64*i0+13760]                     a_times_s.py:34
+    .inst 0x00201089 //   163 ldz z30, [a+64*i0+13760]             strips.py:36 > few_columns.py:39
     add x13, x9, #3904
     movk x13, #0x2200, lsl #48
-    .inst 0x0020108d //   164 ldz z34, [a+64*i0+17664]                     a_times_s.py:34
+    .inst 0x0020108d //   164 ldz z34, [a+64*i0+17664]             strips.py:36 > few_columns.py:39
     add x14, x9, #800
     add x14, x14, #6, lsl #12
     movk x14, #0x3800, lsl #48
-    .inst 0x0020108e //   165 ldz z56, [a+64*i0+39136]                     a_times_s.py:34
+    .inst 0x0020108e //   165 ldz z56, [a+64*i0+39136]             strips.py:36 > few_columns.py:39
     add x15, x14, #1952
     movk x15, #0x3a00, lsl #48
-    .inst 0x0020108f //   166 ldz z58, [a+64*i0+41088]                     a_times_s.py:34
+    .inst 0x0020108f //   166 ldz z58, [a+64*i0+41088]             strips.py:36 > few_columns.py:39
     sub x16, x9, #3904
     movk x16, #0x1a00, lsl #48
-    .inst 0x00201090 //   167 ldz z26, [a+64*i0+9856]                      a_times_s.py:34
+    .inst 0x00201090 //   167 ldz z26, [a+64*i0+9856]              strips.py:36 > few_columns.py:39
     sub x7, x16, #3904
     movk x7, #0x1600, lsl #48
-    .inst 0x00201087 //   168 ldz z22, [a+64*i0+5952]                      a_times_s.py:34
+    .inst 0x00201087 //   168 ldz z22, [a+64*i0+5952]              strips.py:36 > few_columns.py:39
     sub x13, x7, #3904
     movk x13, #0x1200, lsl #48
-    .inst 0x0020108d //   169 ldz z18, [a+64*i0+2048]                      a_times_s.py:34
+    .inst 0x0020108d //   169 ldz z18, [a+64*i0+2048]              strips.py:36 > few_columns.py:39
     add x14, x9, #1760
     add x14, x14, #1, lsl #12
     movk x14, #0x2400, lsl #48
-    .inst 0x0020108e //   170 ldz z36, [a+64*i0+19616]                     a_times_s.py:34
+    .inst 0x0020108e //   170 ldz z36, [a+64*i0+19616]             strips.py:36 > few_columns.py:39
     add x15, x9, #1952
     movk x15, #0x2000, lsl #48
-    .inst 0x0020108f //   191 ldz z32, [a+64*i0+15712]                     a_times_s.py:34
+    .inst 0x0020108f //   191 ldz z32, [a+64*i0+15712]             strips.py:36 > few_columns.py:39
     add x16, x9, #2560
     add x16, x16, #7, lsl #12
     movk x16, #0x3e00, lsl #48
-    .inst 0x00201090 //   192 ldz z62, [a+64*i0+44992]                     a_times_s.py:34
+    .inst 0x00201090 //   192 ldz z62, [a+64*i0+44992]             strips.py:36 > few_columns.py:39
     add x7, x7, #1952
     movk x7, #0x1800, lsl #48
-    .inst 0x00201087 //   193 ldz z24, [a+64*i0+7904]                      a_times_s.py:34
+    .inst 0x00201087 //   193 ldz z24, [a+64*i0+7904]              strips.py:36 > few_columns.py:39
     sub x13, x7, #3904
     movk x13, #0x1400, lsl #48
-    .inst 0x0020108d //   194 ldz z20, [a+64*i0+4000]                      a_times_s.py:34
+    .inst 0x0020108d //   194 ldz z20, [a+64*i0+4000]              strips.py:36 > few_columns.py:39
     add x14, x14, #3904
     movk x14, #0x2800, lsl #48
-    .inst 0x0020108e //   195 ldz z40, [a+64*i0+23520]                     a_times_s.py:34
+    .inst 0x0020108e //   195 ldz z40, [a+64*i0+23520]             strips.py:36 > few_columns.py:39
     add x15, x9, #3136
     add x15, x15, #4, lsl #12
     movk x15, #0x3200, lsl #48
-    .inst 0x0020108f //   196 ldz z50, [a+64*i0+33280]                     a_times_s.py:34
+    .inst 0x0020108f //   196 ldz z50, [a+64*i0+33280]             strips.py:36 > few_columns.py:39
     sub x16, x13, #3904
     movk x16, #0x1000, lsl #48
-    .inst 0x00201090 //   197 ldz z16, [a+64*i0+96]                        a_times_s.py:34
+    .inst 0x00201090 //   197 ldz z16, [a+64*i0+96]                strips.py:36 > few_columns.py:39
     add x7, x15, #1952
     movk x7, #0x3400, lsl #48
-    .inst 0x00201087 //   198 ldz z52, [a+64*i0+35232]                     a_times_s.py:34
+    .inst 0x00201087 //   198 ldz z52, [a+64*i0+35232]             strips.py:36 > few_columns.py:39
     add x13, x14, #1952
     movk x13, #0x2a00, lsl #48
-    .inst 0x0020108d //   199 ldz z42, [a+64*i0+25472]                     a_times_s.py:34
+    .inst 0x0020108d //   199 ldz z42, [a+64*i0+25472]             strips.py:36 > few_columns.py:39
     sub x14, x14, #1952
     movk x14, #0x2600, lsl #48
-    .inst 0x0020108e //   200 ldz z38, [a+64*i0+21568]                     a_times_s.py:34
+    .inst 0x0020108e //   200 ldz z38, [a+64*i0+21568]             strips.py:36 > few_columns.py:39
     sub x15, x9, #1952
     movk x15, #0x1c00, lsl #48
-    .inst 0x0020108f //   201 ldz z28, [a+64*i0+11808]                     a_times_s.py:34
+    .inst 0x0020108f //   201 ldz z28, [a+64*i0+11808]             strips.py:36 > few_columns.py:39
     add x16, x13, #3904
     movk x16, #0x2e00, lsl #48
-    .inst 0x00201090 //   202 ldz z46, [a+64*i0+29376]                     a_times_s.py:34
+    .inst 0x00201090 //   202 ldz z46, [a+64*i0+29376]             strips.py:36 > few_columns.py:39
     add x7, x7, #1952
     movk x7, #0x3600, lsl #48
-    .inst 0x00201087 //   203 ldz z54, [a+64*i0+37184]                     a_times_s.py:34
+    .inst 0x00201087 //   203 ldz z54, [a+64*i0+37184]             strips.py:36 > few_columns.py:39
     add x13, x9, #608
     add x13, x13, #7, lsl #12
     movk x13, #0x3c00, lsl #48
-    .inst 0x0020108d //   204 ldz z60, [a+64*i0+43040]                     a_times_s.py:34
-    .inst 0x0020102a //   171 ldy y1, [s+512*i0+816]                       a_times_s.py:36
+    .inst 0x0020108d //   204 ldz z60, [a+64*i0+43040]             strips.py:36 > few_columns.py:39
+    .inst 0x0020102a //   171 ldy y1, [s+512*i0+816]               strips.py:36 > few_columns.py:41
     sub x14, x16, #1952
     movk x14, #0x2c00, lsl #48
-    .inst 0x0020108e //   205 ldz z44, [a+64*i0+27424]                     a_times_s.py:34
+    .inst 0x0020108e //   205 ldz z44, [a+64*i0+27424]             strips.py:36 > few_columns.py:39
     add x15, x16, #1952
     movk x15, #0x3000, lsl #48
-    .inst 0x0020108f //   206 ldz z48, [a+64*i0+31328]                     a_times_s.py:34
-    .inst 0x00201125 //   215 extrv y[0] = z[0::2, 2]                      a_times_s.py:36
+    .inst 0x0020108f //   206 ldz z48, [a+64*i0+31328]             strips.py:36 > few_columns.py:39
+    .inst 0x00201125 //   215 extrv y[0] = z[0::2, 2]              strips.py:36 > few_columns.py:41
     movz x16, #0x1000
     movk x16, #0x460, lsl #16
-    .inst 0x00201130 //   216 extrv x[0] = z[0::2, 3]                      a_times_s.py:37
+    .inst 0x00201130 //   216 extrv x[0] = z[0::2, 3]              strips.py:36 > few_columns.py:42
     movz x7, #0x1040
     movk x7, #0x420, lsl #16
-    .inst 0x00201127 //   217 extrv x[64] = z[0::2, 1]                     a_times_s.py:37
+    .inst 0x00201127 //   217 extrv x[64] = z[0::2, 1]             strips.py:36 > few_columns.py:42
     sub x13, x8, #48, lsl #12
-    .inst 0x002011cd //   207 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    .inst 0x002011cd //   207 mac16 z[1::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
     sub x14, x10, #32
     movk x14, #0x300, lsl #48
-    .inst 0x0020102e //   192 ldy y3, [s+512*i0+784]                       a_times_s.py:36
+    .inst 0x0020102e //   192 ldy y3, [s+512*i0+784]               strips.py:36 > few_columns.py:41
     movz x15, #0x1480
     movk x15, #0x400, lsl #16
-    .inst 0x0020112f //   218 extrv y[128] = z[0::2, 0]                    a_times_s.py:36
+    .inst 0x0020112f //   218 extrv y[128] = z[0::2, 0]            strips.py:36 > few_columns.py:41
     movz x16, #0x4110
     movk x16, #0x14, lsl #16
-    .inst 0x002011d0 //   211 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    .inst 0x002011d0 //   211 mac16 z[1::2] += x[272] (*) y[272]   strips.py:36 > few_columns.py:43
     add x7, x10, #64
     movk x7, #0x500, lsl #48
-    .inst 0x00201027 //   194 ldy y5, [s+512*i0+880]                       a_times_s.py:36
+    .inst 0x00201027 //   194 ldy y5, [s+512*i0+880]               strips.py:36 > few_columns.py:41
     movz x13, #0x1500
     movk x13, #0x4c0, lsl #16
-    .inst 0x0020112d //   219 extrv y[256] = z[0::2, 6]                    a_times_s.py:36
+    .inst 0x0020112d //   219 extrv y[256] = z[0::2, 6]            strips.py:36 > few_columns.py:41
     movz x14, #0x1140
     movk x14, #0x4a0, lsl #16
-    .inst 0x0020112e //   220 extrv x[320] = z[0::2, 5]                    a_times_s.py:37
+    .inst 0x0020112e //   220 extrv x[320] = z[0::2, 5]            strips.py:36 > few_columns.py:42
     add x15, x10, #48
     movk x15, #0x300, lsl #48
-    .inst 0x0020100f //   196 ldx x3, [s+512*i0+864]                       a_times_s.py:37
+    .inst 0x0020100f //   196 ldx x3, [s+512*i0+864]               strips.py:36 > few_columns.py:42
     movz x16, #0x1100
     movk x16, #0x620, lsl #16
-    .inst 0x00201130 //   221 extrv x[256] = z[0::2, 17]                   a_times_s.py:37
+    .inst 0x00201130 //   221 extrv x[256] = z[0::2, 17]           strips.py:36 > few_columns.py:42
     sub x7, x11, #64
-    .inst 0x002011c7 //   222 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    .inst 0x002011c7 //   222 mac16 z[1::2] += x[400] (*) y[400]   strips.py:36 > few_columns.py:43
     sub x13, x10, #48
     movk x13, #0x6200, lsl #48
-    .inst 0x0020100d //   198 ldx x2,x6, [s+512*i0+768]                    a_times_s.py:37
+    .inst 0x0020100d //   198 ldx x2,x6, [s+512*i0+768]            strips.py:36 > few_columns.py:42
     sub x14, x8, #64, lsl #12
-    .inst 0x002011ce //   235 mac16 z[1::2] += x[80] (*) y[144]            a_times_s.py:38
+    .inst 0x002011ce //   235 mac16 z[1::2] += x[80] (*) y[144]    strips.py:36 > few_columns.py:43
     sub x15, x15, #16
-    .inst 0x0020102f //   200 ldy y3, [s+512*i0+848]                       a_times_s.py:36
+    .inst 0x0020102f //   200 ldy y3, [s+512*i0+848]               strips.py:36 > few_columns.py:41
     movz x16, #0x1480
     movk x16, #0x480, lsl #16
-    .inst 0x00201130 //   226 extrv y[128] = z[0::2, 4]                    a_times_s.py:36
+    .inst 0x00201130 //   226 extrv y[128] = z[0::2, 4]            strips.py:36 > few_columns.py:41
     add x7, x10, #256
     movk x7, #0x600, lsl #48
-    .inst 0x00201027 //   202 ldy y6, [s+512*i0+1072]                      a_times_s.py:36
+    .inst 0x00201027 //   202 ldy y6, [s+512*i0+1072]              strips.py:36 > few_columns.py:41
     add x13, x10, #176
     movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   204 ldx x7, [s+512*i0+992]                       a_times_s.py:37
+    .inst 0x0020100d //   204 ldx x7, [s+512*i0+992]               strips.py:36 > few_columns.py:42
     sub x14, x10, #16
-    .inst 0x0020100e //   206 ldx x1, [s+512*i0+800]                       a_times_s.py:37
+    .inst 0x0020100e //   206 ldx x1, [s+512*i0+800]               strips.py:36 > few_columns.py:42
     movz x15, #0x15c0
     movk x15, #0x5c0, lsl #16
-    .inst 0x0020112f //   227 extrv y[448] = z[0::2, 14]                   a_times_s.py:36
+    .inst 0x0020112f //   227 extrv y[448] = z[0::2, 14]           strips.py:36 > few_columns.py:41
     movz x16, #0x1080
     movk x16, #0x4e0, lsl #16
-    .inst 0x00201130 //   228 extrv x[128] = z[0::2, 7]                    a_times_s.py:37
-    .inst 0x002011c6 //   239 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    .inst 0x002011c8 //   243 mac16 z[1::2] += x[336] (*) y[144]           a_times_s.py:38
+    .inst 0x00201130 //   228 extrv x[128] = z[0::2, 7]            strips.py:36 > few_columns.py:42
+    .inst 0x002011c6 //   239 mac16 z[1::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
+    .inst 0x002011c8 //   243 mac16 z[1::2] += x[336] (*) y[144]   strips.py:36 > few_columns.py:43
     movz x7, #0x1440
     movk x7, #0x680, lsl #16
-    .inst 0x00201127 //   229 extrv y[64] = z[0::2, 20]                    a_times_s.py:36
+    .inst 0x00201127 //   229 extrv y[64] = z[0::2, 20]            strips.py:36 > few_columns.py:41
     add x13, x10, #128
     movk x13, #0x300, lsl #48
-    .inst 0x0020102d //   208 ldy y3, [s+512*i0+944]                       a_times_s.py:36
+    .inst 0x0020102d //   208 ldy y3, [s+512*i0+944]               strips.py:36 > few_columns.py:41
     movz x14, #0x1040
     movk x14, #0x5a0, lsl #16
-    .inst 0x0020112e //   230 extrv x[64] = z[0::2, 13]                    a_times_s.py:37
+    .inst 0x0020112e //   230 extrv x[64] = z[0::2, 13]            strips.py:36 > few_columns.py:42
     movz x15, #0x1000
     movk x15, #0x6a0, lsl #16
-    .inst 0x0020112f //   231 extrv x[0] = z[0::2, 21]                     a_times_s.py:37
+    .inst 0x0020112f //   231 extrv x[0] = z[0::2, 21]             strips.py:36 > few_columns.py:42
     movz x16, #0x1140
     movk x16, #0x520, lsl #16
-    .inst 0x00201130 //   232 extrv x[320] = z[0::2, 9]                    a_times_s.py:37
+    .inst 0x00201130 //   232 extrv x[320] = z[0::2, 9]            strips.py:36 > few_columns.py:42
     add x7, x10, #192
     movk x7, #0x0, lsl #48
-    .inst 0x00201027 //   210 ldy y0, [s+512*i0+1008]                      a_times_s.py:36
+    .inst 0x00201027 //   210 ldy y0, [s+512*i0+1008]              strips.py:36 > few_columns.py:41
     movz x13, #0x4110
     movk x13, #0x12, lsl #16
-    .inst 0x002011cd //   247 mac16 z[1::2] += x[144] (*) y[272]           a_times_s.py:38
+    .inst 0x002011cd //   247 mac16 z[1::2] += x[144] (*) y[272]   strips.py:36 > few_columns.py:43
     movz x14, #0x10c0
     movk x14, #0x660, lsl #16
-    .inst 0x0020112e //   233 extrv x[192] = z[0::2, 19]                   a_times_s.py:37
+    .inst 0x0020112e //   233 extrv x[192] = z[0::2, 19]           strips.py:36 > few_columns.py:42
     add x15, x10, #80
     movk x15, #0x6600, lsl #48
-    .inst 0x0020100f //   216 ldx x6,x2, [s+512*i0+896]                    a_times_s.py:37
+    .inst 0x0020100f //   216 ldx x6,x2, [s+512*i0+896]            strips.py:36 > few_columns.py:42
     movz x16, #0x1480
     movk x16, #0x540, lsl #16
-    .inst 0x00201130 //   234 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
+    .inst 0x00201130 //   234 extrv y[128] = z[0::2, 10]           strips.py:36 > few_columns.py:41
     add x7, x10, #96
     movk x7, #0x500, lsl #48
-    .inst 0x00201027 //   218 ldy y5, [s+512*i0+912]                       a_times_s.py:36
+    .inst 0x00201027 //   218 ldy y5, [s+512*i0+912]               strips.py:36 > few_columns.py:41
     movz x13, #0x1500
     movk x13, #0x500, lsl #16
-    .inst 0x0020112d //   251 extrv y[256] = z[0::2, 8]                    a_times_s.py:36
+    .inst 0x0020112d //   251 extrv y[256] = z[0::2, 8]            strips.py:36 > few_columns.py:41
     add x14, x8, #128
-    .inst 0x002011ce //   268 mac16 z[1::2] += x[336] (*) y[272]           a_times_s.py:38
+    .inst 0x002011ce //   268 mac16 z[1::2] += x[336] (*) y[272]   strips.py:36 > few_columns.py:43
     add x15, x10, #112
     movk x15, #0x600, lsl #48
-    .inst 0x0020100f //   220 ldx x6, [s+512*i0+928]                       a_times_s.py:37
+    .inst 0x0020100f //   220 ldx x6, [s+512*i0+928]               strips.py:36 > few_columns.py:42
     add x16, x7, #64
-    .inst 0x00201030 //   222 ldy y5, [s+512*i0+976]                       a_times_s.py:36
+    .inst 0x00201030 //   222 ldy y5, [s+512*i0+976]               strips.py:36 > few_columns.py:41
     add x7, x13, #2048, lsl #12
-    .inst 0x00201127 //   252 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
+    .inst 0x00201127 //   252 extrv y[256] = z[0::2, 12]           strips.py:36 > few_columns.py:41
     movz x13, #0x1140
     movk x13, #0x560, lsl #16
-    .inst 0x0020112d //   253 extrv x[320] = z[0::2, 11]                   a_times_s.py:37
-    .inst 0x002011c8 //   272 mac16 z[1::2] += x[336] (*) y[144]           a_times_s.py:38
+    .inst 0x0020112d //   253 extrv x[320] = z[0::2, 11]           strips.py:36 > few_columns.py:42
+    .inst 0x002011c8 //   272 mac16 z[1::2] += x[336] (*) y[144]   strips.py:36 > few_columns.py:43
     add x14, x10, #224
     movk x14, #0x300, lsl #48
-    .inst 0x0020102e //   224 ldy y3, [s+512*i0+1040]                      a_times_s.py:36
+    .inst 0x0020102e //   224 ldy y3, [s+512*i0+1040]              strips.py:36 > few_columns.py:41
     movz x15, #0x4110
     movk x15, #0x11, lsl #16
-    .inst 0x002011cf //   276 mac16 z[1::2] += x[80] (*) y[272]            a_times_s.py:38
+    .inst 0x002011cf //   276 mac16 z[1::2] += x[80] (*) y[272]    strips.py:36 > few_columns.py:43
     add x16, x10, #208
     movk x16, #0x6500, lsl #48
-    .inst 0x00201010 //   226 ldx x5,x1, [s+512*i0+1024]                   a_times_s.py:37
+    .inst 0x00201010 //   226 ldx x5,x1, [s+512*i0+1024]           strips.py:36 > few_columns.py:42
     movz x7, #0x1180
     movk x7, #0x5e0, lsl #16
-    .inst 0x00201127 //   254 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
+    .inst 0x00201127 //   254 extrv x[384] = z[0::2, 15]           strips.py:36 > few_columns.py:42
     movz x13, #0x1540
     movk x13, #0x640, lsl #16
-    .inst 0x0020112d //   255 extrv y[320] = z[0::2, 18]                   a_times_s.py:36
-    .inst 0x002011cb //   280 mac16 z[1::2] += x[400] (*) y[464]           a_times_s.py:38
+    .inst 0x0020112d //   255 extrv y[320] = z[0::2, 18]           strips.py:36 > few_columns.py:41
+    .inst 0x002011cb //   280 mac16 z[1::2] += x[400] (*) y[464]   strips.py:36 > few_columns.py:43
     add x14, x10, #304
     movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   229 ldx x7, [s+512*i0+1120]                      a_times_s.py:37
+    .inst 0x0020100e //   229 ldx x7, [s+512*i0+1120]              strips.py:36 > few_columns.py:42
     add x15, x10, #320
     movk x15, #0x0, lsl #48
-    .inst 0x0020102f //   231 ldy y0, [s+512*i0+1136]                      a_times_s.py:36
+    .inst 0x0020102f //   231 ldy y0, [s+512*i0+1136]              strips.py:36 > few_columns.py:41
     movz x16, #0x15c0
     movk x16, #0x6c0, lsl #16
-    .inst 0x00201130 //   256 extrv y[448] = z[0::2, 22]                   a_times_s.py:36
+    .inst 0x00201130 //   256 extrv y[448] = z[0::2, 22]           strips.py:36 > few_columns.py:41
     movz x7, #0x1480
     movk x7, #0x600, lsl #16
-    .inst 0x00201127 //   257 extrv y[128] = z[0::2, 16]                   a_times_s.py:36
+    .inst 0x00201127 //   257 extrv y[128] = z[0::2, 16]           strips.py:36 > few_columns.py:41
     sub x13, x8, #16, lsl #12
-    .inst 0x002011cd //   284 mac16 z[1::2] += x[272] (*) y[144]           a_times_s.py:38
+    .inst 0x002011cd //   284 mac16 z[1::2] += x[272] (*) y[144]   strips.py:36 > few_columns.py:43
     add x14, x10, #240
     movk x14, #0x400, lsl #48
-    .inst 0x0020100e //   233 ldx x4, [s+512*i0+1056]                      a_times_s.py:37
+    .inst 0x0020100e //   233 ldx x4, [s+512*i0+1056]              strips.py:36 > few_columns.py:42
     movz x15, #0x4150
     movk x15, #0x13, lsl #16
-    .inst 0x002011cf //   288 mac16 z[1::2] += x[208] (*) y[336]           a_times_s.py:38
+    .inst 0x002011cf //   288 mac16 z[1::2] += x[208] (*) y[336]   strips.py:36 > few_columns.py:43
     movz x16, #0x1180
     movk x16, #0x6e0, lsl #16
-    .inst 0x00201130 //   258 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
+    .inst 0x00201130 //   258 extrv x[384] = z[0::2, 23]           strips.py:36 > few_columns.py:42
     add x7, x10, #288
     movk x7, #0x200, lsl #48
-    .inst 0x00201027 //   235 ldy y2, [s+512*i0+1104]                      a_times_s.py:36
+    .inst 0x00201027 //   235 ldy y2, [s+512*i0+1104]              strips.py:36 > few_columns.py:41
     add x13, x6, #64
-    .inst 0x002011cd //   292 mac16 z[1::2] += x[16] (*) y[80]             a_times_s.py:38
-    .inst 0x002011cb //   296 mac16 z[1::2] += x[400] (*) y[464]           a_times_s.py:38
+    .inst 0x002011cd //   292 mac16 z[1::2] += x[16] (*) y[80]     strips.py:36 > few_columns.py:43
+    .inst 0x002011cb //   296 mac16 z[1::2] += x[400] (*) y[464]   strips.py:36 > few_columns.py:43
     add x14, x10, #352
-    .inst 0x0020102e //   237 ldy y1, [s+512*i0+1168]                      a_times_s.py:36
+    .inst 0x0020102e //   237 ldy y1, [s+512*i0+1168]              strips.py:36 > few_columns.py:41
     add x15, x10, #368
     movk x15, #0x300, lsl #48
-    .inst 0x0020100f //   239 ldx x3, [s+512*i0+1184]                      a_times_s.py:37
+    .inst 0x0020100f //   239 ldx x3, [s+512*i0+1184]              strips.py:36 > few_columns.py:42
     add x16, x10, #416
     movk x16, #0x500, lsl #48
-    .inst 0x00201030 //   241 ldy y5, [s+512*i0+1232]                      a_times_s.py:36
+    .inst 0x00201030 //   241 ldy y5, [s+512*i0+1232]              strips.py:36 > few_columns.py:41
     movz x7, #0x1400
     movk x7, #0x700, lsl #16
-    .inst 0x00201127 //   259 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
+    .inst 0x00201127 //   259 extrv y[0] = z[0::2, 24]             strips.py:36 > few_columns.py:41
     add x13, x10, #432
     movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   243 ldx x7, [s+512*i0+1248]                      a_times_s.py:37
+    .inst 0x0020100d //   243 ldx x7, [s+512*i0+1248]              strips.py:36 > few_columns.py:42
     add x14, x13, #16
-    .inst 0x0020102e //   245 ldy y7, [s+512*i0+1264]                      a_times_s.py:36
+    .inst 0x0020102e //   245 ldy y7, [s+512*i0+1264]              strips.py:36 > few_columns.py:41
     add x15, x10, #336
     movk x15, #0x6100, lsl #48
-    .inst 0x0020100f //   247 ldx x1,x5, [s+512*i0+1152]                   a_times_s.py:37
+    .inst 0x0020100f //   247 ldx x1,x5, [s+512*i0+1152]           strips.py:36 > few_columns.py:42
     movz x16, #0x1580
     movk x16, #0x7c0, lsl #16
-    .inst 0x00201130 //   260 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+    .inst 0x00201130 //   260 extrv y[384] = z[0::2, 30]           strips.py:36 > few_columns.py:41
     movz x7, #0x1100
     movk x7, #0x7a0, lsl #16
-    .inst 0x00201127 //   261 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+    .inst 0x00201127 //   261 extrv x[256] = z[0::2, 29]           strips.py:36 > few_columns.py:42
     add x13, x10, #384
     movk x13, #0x300, lsl #48
-    .inst 0x0020102d //   249 ldy y3, [s+512*i0+1200]                      a_times_s.py:36
+    .inst 0x0020102d //   249 ldy y3, [s+512*i0+1200]              strips.py:36 > few_columns.py:41
     movz x14, #0x1480
     movk x14, #0x740, lsl #16
-    .inst 0x0020112e //   262 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
+    .inst 0x0020112e //   262 extrv y[128] = z[0::2, 26]           strips.py:36 > few_columns.py:41
     movz x15, #0x1080
     movk x15, #0x760, lsl #16
-    .inst 0x0020112f //   263 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+    .inst 0x0020112f //   263 extrv x[128] = z[0::2, 27]           strips.py:36 > few_columns.py:42
     movz x16, #0x1180
     movk x16, #0x7e0, lsl #16
-    .inst 0x00201130 //   264 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+    .inst 0x00201130 //   264 extrv x[384] = z[0::2, 31]           strips.py:36 > few_columns.py:42
     movz x7, #0x1500
     movk x7, #0x780, lsl #16
-    .inst 0x00201127 //   265 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+    .inst 0x00201127 //   265 extrv y[256] = z[0::2, 28]           strips.py:36 > few_columns.py:41
     movz x13, #0x1000
     movk x13, #0x720, lsl #16
-    .inst 0x0020112d //   266 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
-    .inst 0x002011c6 //   300 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    .inst 0x0020112d //   266 extrv x[0] = z[0::2, 25]             strips.py:36 > few_columns.py:42
+    .inst 0x002011c6 //   300 mac16 z[1::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
     add x9, x9, #64
     add x10, x10, #512
   subs x12, x12, #1
   b.ne 1b
   sub x12, x8, #48, lsl #12
-  .inst 0x002011cc //  3636 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+  .inst 0x002011cc //  3636 mac16 z[1::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
   movz x9, #0x4110
   movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //  3640 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+  .inst 0x002011c9 //  3640 mac16 z[1::2] += x[272] (*) y[272]   strips.py:36 > few_columns.py:43
   sub x10, x11, #64
-  .inst 0x002011ca //  3644 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  .inst 0x002011ca //  3644 mac16 z[1::2] += x[400] (*) y[400]   strips.py:36 > few_columns.py:43
   add x5, x13, #256, lsl #12
-  .inst 0x00201125 //  3650 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
+  .inst 0x00201125 //  3650 extrv x[0] = z[1::2, 25]             strips.py:36 > few_columns.py:44
   movz x8, #0x1040
   movk x8, #0x750, lsl #16
-  .inst 0x00201128 //  3651 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
+  .inst 0x00201128 //  3651 extrv x[64] = z[1::2, 26]            strips.py:36 > few_columns.py:44
   add x11, x15, #256, lsl #12
-  .inst 0x0020112b //  3652 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
+  .inst 0x0020112b //  3652 extrv x[128] = z[1::2, 27]           strips.py:36 > few_columns.py:44
   movz x14, #0x1400
   movk x14, #0x790, lsl #16
-  .inst 0x0020112e //  3653 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
+  .inst 0x0020112e //  3653 extrv y[0] = z[1::2, 28]             strips.py:36 > few_columns.py:44
   movz x15, #0x1440
   movk x15, #0x7b0, lsl #16
-  .inst 0x0020112f //  3654 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
+  .inst 0x0020112f //  3654 extrv y[64] = z[1::2, 29]            strips.py:36 > few_columns.py:44
   movz x16, #0x1480
   movk x16, #0x7d0, lsl #16
-  .inst 0x00201130 //  3655 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
+  .inst 0x00201130 //  3655 extrv y[128] = z[1::2, 30]           strips.py:36 > few_columns.py:44
   movz x7, #0x14c0
   movk x7, #0x7f0, lsl #16
-  .inst 0x00201127 //  3656 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
+  .inst 0x00201127 //  3656 extrv y[192] = z[1::2, 31]           strips.py:36 > few_columns.py:44
   movz x13, #0x10c0
   movk x13, #0x710, lsl #16
-  .inst 0x0020112d //  3657 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
+  .inst 0x0020112d //  3657 extrv x[192] = z[1::2, 24]           strips.py:36 > few_columns.py:44
   add x6, x3, #0
   movk x6, #0x100, lsl #48
-  .inst 0x00201086 //  3657 ldz z1, [e]                                  layout.py:36
+  .inst 0x00201086 //  3657 ldz z1, [e]                          strips.py:36 > edges.py:40
   add x12, x3, #64
   movk x12, #0x1100, lsl #48
-  .inst 0x0020108c //  3658 ldz z17, [e+64]                              layout.py:36
+  .inst 0x0020108c //  3658 ldz z17, [e+64]                      strips.py:36 > edges.py:40
   add x9, x3, #128
   movk x9, #0x2100, lsl #48
-  .inst 0x00201089 //  3659 ldz z33, [e+128]                             layout.py:36
+  .inst 0x00201089 //  3659 ldz z33, [e+128]                     strips.py:36 > edges.py:40
   add x10, x3, #192
   movk x10, #0x300, lsl #48
-  .inst 0x0020108a //  3660 ldz z3, [e+192]                              layout.py:36
+  .inst 0x0020108a //  3660 ldz z3, [e+192]                      strips.py:36 > edges.py:40
   add x5, x3, #256
   movk x5, #0x1300, lsl #48
-  .inst 0x00201085 //  3661 ldz z19, [e+256]                             layout.py:36
+  .inst 0x00201085 //  3661 ldz z19, [e+256]                     strips.py:36 > edges.py:40
   add x8, x3, #320
   movk x8, #0x2300, lsl #48
-  .inst 0x00201088 //  3662 ldz z35, [e+320]                             layout.py:36
+  .inst 0x00201088 //  3662 ldz z35, [e+320]                     strips.py:36 > edges.py:40
   movz x11, #0x330, lsl #16
   movk x11, #0x5, lsl #32
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  3667 vecint z[51] += x[0] + 0                     a_times_s.py:39
+  .inst 0x0020124b //  3667 vecint z[51] += x[0] + 0             strips.py:36 > few_columns.py:44
   add x14, x11, #528, lsl #12
-  .inst 0x0020124e //  3668 vecint z[53] += x[64] + 0                    a_times_s.py:39
+  .inst 0x0020124e //  3668 vecint z[53] += x[64] + 0            strips.py:36 > few_columns.py:44
   add x15, x11, #1056, lsl #12
-  .inst 0x0020124f //  3669 vecint z[55] += x[128] + 0                   a_times_s.py:39
+  .inst 0x0020124f //  3669 vecint z[55] += x[128] + 0           strips.py:36 > few_columns.py:44
   movk x11, #0x390, lsl #16
   movk x11, #0x4, lsl #32
-  .inst 0x0020124b //  3670 vecint z[57] += 0 + y[0]                     a_times_s.py:39
+  .inst 0x0020124b //  3670 vecint z[57] += 0 + y[0]             strips.py:36 > few_columns.py:44
   add x16, x11, #64
   add x16, x16, #512, lsl #12
-  .inst 0x00201250 //  3671 vecint z[59] += 0 + y[64]                    a_times_s.py:39
+  .inst 0x00201250 //  3671 vecint z[59] += 0 + y[64]            strips.py:36 > few_columns.py:44
   add x7, x11, #128
   add x7, x7, #1024, lsl #12
-  .inst 0x00201247 //  3672 vecint z[61] += 0 + y[128]                   a_times_s.py:39
+  .inst 0x00201247 //  3672 vecint z[61] += 0 + y[128]           strips.py:36 > few_columns.py:44
   add x13, x4, #112
   movk x13, #0x3300, lsl #48
-  .inst 0x002010ad //  3673 stz z51, [scratch+112]                       a_times_s.py:48
+  .inst 0x002010ad //  3673 stz z51, [scratch+112]               strips.py:36 > few_columns.py:16
   sub x6, x14, #992, lsl #12
-  .inst 0x00201246 //  3674 vecint z[49] += x[192] + 0                   a_times_s.py:39
+  .inst 0x00201246 //  3674 vecint z[49] += x[192] + 0           strips.py:36 > few_columns.py:44
   add x12, x11, #192
   add x12, x12, #1536, lsl #12
-  .inst 0x0020124c //  3675 vecint z[63] += 0 + y[192]                   a_times_s.py:39
+  .inst 0x0020124c //  3675 vecint z[63] += 0 + y[192]           strips.py:36 > few_columns.py:44
   add x9, x4, #224
   movk x9, #0x3500, lsl #48
-  .inst 0x002010a9 //  3676 stz z53, [scratch+224]                       a_times_s.py:48
+  .inst 0x002010a9 //  3676 stz z53, [scratch+224]               strips.py:36 > few_columns.py:16
   add x10, x4, #336
   movk x10, #0x3700, lsl #48
-  .inst 0x002010aa //  3677 stz z55, [scratch+336]                       a_times_s.py:48
+  .inst 0x002010aa //  3677 stz z55, [scratch+336]               strips.py:36 > few_columns.py:16
   add x5, x4, #448
   movk x5, #0x3900, lsl #48
-  .inst 0x002010a5 //  3678 stz z57, [scratch+448]                       a_times_s.py:48
+  .inst 0x002010a5 //  3678 stz z57, [scratch+448]               strips.py:36 > few_columns.py:16
   add x8, x4, #560
   movk x8, #0x3b00, lsl #48
-  .inst 0x002010a8 //  3679 stz z59, [scratch+560]                       a_times_s.py:48
+  .inst 0x002010a8 //  3679 stz z59, [scratch+560]               strips.py:36 > few_columns.py:16
   add x14, x4, #0
   movk x14, #0x3100, lsl #48
-  .inst 0x002010ae //  3680 stz z49, [scratch]                           a_times_s.py:48
+  .inst 0x002010ae //  3680 stz z49, [scratch]                   strips.py:36 > few_columns.py:16
   add x15, x4, #672
   movk x15, #0x3d00, lsl #48
-  .inst 0x002010af //  3681 stz z61, [scratch+672]                       a_times_s.py:48
+  .inst 0x002010af //  3681 stz z61, [scratch+672]               strips.py:36 > few_columns.py:16
   add x11, x4, #784
   movk x11, #0x3f00, lsl #48
-  .inst 0x002010ab //  3682 stz z63, [scratch+784]                       a_times_s.py:48
+  .inst 0x002010ab //  3682 stz z63, [scratch+784]               strips.py:36 > few_columns.py:16
   movk x13, #0x200, lsl #48
-  .inst 0x0020108d //  3793 ldz z2, [scratch+112]                        layout.py:34
+  .inst 0x0020108d //  3793 ldz z2, [scratch+112]                strips.py:36 > transposition.py:45
   add x16, x4, #114
   movk x16, #0x1200, lsl #48
-  .inst 0x00201090 //  3794 ldz z18, [scratch+114]                       layout.py:34
+  .inst 0x00201090 //  3794 ldz z18, [scratch+114]               strips.py:36 > transposition.py:45
   add x7, x4, #116
   movk x7, #0x2200, lsl #48
-  .inst 0x00201087 //  3795 ldz z34, [scratch+116]                       layout.py:34
+  .inst 0x00201087 //  3795 ldz z34, [scratch+116]               strips.py:36 > transposition.py:45
   add x6, x4, #118
   movk x6, #0x3200, lsl #48
-  .inst 0x00201086 //  3796 ldz z50, [scratch+118]                       layout.py:34
+  .inst 0x00201086 //  3796 ldz z50, [scratch+118]               strips.py:36 > transposition.py:45
   movk x9, #0x400, lsl #48
-  .inst 0x00201089 //  3797 ldz z4, [scratch+224]                        layout.py:34
+  .inst 0x00201089 //  3797 ldz z4, [scratch+224]                strips.py:36 > transposition.py:45
   add x12, x4, #226
   movk x12, #0x1400, lsl #48
-  .inst 0x0020108c //  3798 ldz z20, [scratch+226]                       layout.py:34
+  .inst 0x0020108c //  3798 ldz z20, [scratch+226]               strips.py:36 > transposition.py:45
   add x10, x4, #228
   movk x10, #0x2400, lsl #48
-  .inst 0x0020108a //  3799 ldz z36, [scratch+228]                       layout.py:34
-  .inst 0x00201084 //  3800 ldz z0, [scratch]                            layout.py:34
+  .inst 0x0020108a //  3799 ldz z36, [scratch+228]               strips.py:36 > transposition.py:45
+  .inst 0x00201084 //  3800 ldz z0, [scratch]                    strips.py:36 > transposition.py:45
   add x5, x4, #2
   movk x5, #0x1000, lsl #48
-  .inst 0x00201085 //  3801 ldz z16, [scratch+2]                         layout.py:34
+  .inst 0x00201085 //  3801 ldz z16, [scratch+2]                 strips.py:36 > transposition.py:45
   add x8, x4, #4
   movk x8, #0x2000, lsl #48
-  .inst 0x00201088 //  3802 ldz z32, [scratch+4]                         layout.py:34
+  .inst 0x00201088 //  3802 ldz z32, [scratch+4]                 strips.py:36 > transposition.py:45
   add x14, x4, #6
   movk x14, #0x3000, lsl #48
-  .inst 0x0020108e //  3803 ldz z48, [scratch+6]                         layout.py:34
+  .inst 0x0020108e //  3803 ldz z48, [scratch+6]                 strips.py:36 > transposition.py:45
   add x15, x4, #230
   movk x15, #0x3400, lsl #48
-  .inst 0x0020108f //  3804 ldz z52, [scratch+230]                       layout.py:34
+  .inst 0x0020108f //  3804 ldz z52, [scratch+230]               strips.py:36 > transposition.py:45
   add x11, x4, #336
   movk x11, #0x600, lsl #48
-  .inst 0x0020108b //  3805 ldz z6, [scratch+336]                        layout.py:34
+  .inst 0x0020108b //  3805 ldz z6, [scratch+336]                strips.py:36 > transposition.py:45
   add x13, x4, #338
   movk x13, #0x1600, lsl #48
-  .inst 0x0020108d //  3806 ldz z22, [scratch+338]                       layout.py:34
+  .inst 0x0020108d //  3806 ldz z22, [scratch+338]               strips.py:36 > transposition.py:45
   add x16, x4, #340
   movk x16, #0x2600, lsl #48
-  .inst 0x00201090 //  3807 ldz z38, [scratch+340]                       layout.py:34
+  .inst 0x00201090 //  3807 ldz z38, [scratch+340]               strips.py:36 > transposition.py:45
   add x7, x4, #342
   movk x7, #0x3600, lsl #48
-  .inst 0x00201087 //  3808 ldz z54, [scratch+342]                       layout.py:34
+  .inst 0x00201087 //  3808 ldz z54, [scratch+342]               strips.py:36 > transposition.py:45
   add x6, x4, #448
   movk x6, #0x800, lsl #48
-  .inst 0x00201086 //  3809 ldz z8, [scratch+448]                        layout.py:34
+  .inst 0x00201086 //  3809 ldz z8, [scratch+448]                strips.py:36 > transposition.py:45
   add x9, x4, #450
   movk x9, #0x1800, lsl #48
-  .inst 0x00201089 //  3810 ldz z24, [scratch+450]                       layout.py:34
+  .inst 0x00201089 //  3810 ldz z24, [scratch+450]               strips.py:36 > transposition.py:45
   add x12, x4, #452
   movk x12, #0x2800, lsl #48
-  .inst 0x0020108c //  3811 ldz z40, [scratch+452]                       layout.py:34
+  .inst 0x0020108c //  3811 ldz z40, [scratch+452]               strips.py:36 > transposition.py:45
   add x10, x4, #454
   movk x10, #0x3800, lsl #48
-  .inst 0x0020108a //  3812 ldz z56, [scratch+454]                       layout.py:34
+  .inst 0x0020108a //  3812 ldz z56, [scratch+454]               strips.py:36 > transposition.py:45
   add x5, x4, #560
   movk x5, #0xa00, lsl #48
-  .inst 0x00201085 //  3813 ldz z10, [scratch+560]                       layout.py:34
+  .inst 0x00201085 //  3813 ldz z10, [scratch+560]               strips.py:36 > transposition.py:45
   add x8, x4, #672
   movk x8, #0xc00, lsl #48
-  .inst 0x00201088 //  3814 ldz z12, [scratch+672]                       layout.py:34
+  .inst 0x00201088 //  3814 ldz z12, [scratch+672]               strips.py:36 > transposition.py:45
   add x14, x4, #784
   movk x14, #0xe00, lsl #48
-  .inst 0x0020108e //  3815 ldz z14, [scratch+784]                       layout.py:34
+  .inst 0x0020108e //  3815 ldz z14, [scratch+784]               strips.py:36 > transposition.py:45
   add x15, x4, #562
   movk x15, #0x1a00, lsl #48
-  .inst 0x0020108f //  3816 ldz z26, [scratch+562]                       layout.py:34
+  .inst 0x0020108f //  3816 ldz z26, [scratch+562]               strips.py:36 > transposition.py:45
   add x11, x4, #674
   movk x11, #0x1c00, lsl #48
-  .inst 0x0020108b //  3817 ldz z28, [scratch+674]                       layout.py:34
+  .inst 0x0020108b //  3817 ldz z28, [scratch+674]               strips.py:36 > transposition.py:45
   add x13, x4, #786
   movk x13, #0x1e00, lsl #48
-  .inst 0x0020108d //  3818 ldz z30, [scratch+786]                       layout.py:34
+  .inst 0x0020108d //  3818 ldz z30, [scratch+786]               strips.py:36 > transposition.py:45
   add x16, x4, #564
   movk x16, #0x2a00, lsl #48
-  .inst 0x00201090 //  3819 ldz z42, [scratch+564]                       layout.py:34
+  .inst 0x00201090 //  3819 ldz z42, [scratch+564]               strips.py:36 > transposition.py:45
   add x7, x4, #676
   movk x7, #0x2c00, lsl #48
-  .inst 0x00201087 //  3820 ldz z44, [scratch+676]                       layout.py:34
+  .inst 0x00201087 //  3820 ldz z44, [scratch+676]               strips.py:36 > transposition.py:45
   add x6, x4, #788
   movk x6, #0x2e00, lsl #48
-  .inst 0x00201086 //  3821 ldz z46, [scratch+788]                       layout.py:34
+  .inst 0x00201086 //  3821 ldz z46, [scratch+788]               strips.py:36 > transposition.py:45
   add x9, x4, #566
   movk x9, #0x3a00, lsl #48
-  .inst 0x00201089 //  3822 ldz z58, [scratch+566]                       layout.py:34
+  .inst 0x00201089 //  3822 ldz z58, [scratch+566]               strips.py:36 > transposition.py:45
   add x12, x4, #678
   movk x12, #0x3c00, lsl #48
-  .inst 0x0020108c //  3823 ldz z60, [scratch+678]                       layout.py:34
+  .inst 0x0020108c //  3823 ldz z60, [scratch+678]               strips.py:36 > transposition.py:45
   add x10, x4, #790
   movk x10, #0x3e00, lsl #48
-  .inst 0x0020108a //  3824 ldz z62, [scratch+790]                       layout.py:34
+  .inst 0x0020108a //  3824 ldz z62, [scratch+790]               strips.py:36 > transposition.py:45
   movz x5, #0x1100
   movk x5, #0x400, lsl #16
-  .inst 0x00201125 //  3830 extrv x[256] = z[0::2, 0]                    layout.py:36
+  .inst 0x00201125 //  3830 extrv x[256] = z[0::2, 0]            strips.py:36 > transposition.py:47
   movz x8, #0x1140
   movk x8, #0x480, lsl #16
-  .inst 0x00201128 //  3831 extrv x[320] = z[0::2, 4]                    layout.py:36
+  .inst 0x00201128 //  3831 extrv x[320] = z[0::2, 4]            strips.py:36 > transposition.py:47
   movz x14, #0x1180
   movk x14, #0x500, lsl #16
-  .inst 0x0020112e //  3832 extrv x[384] = z[0::2, 8]                    layout.py:36
+  .inst 0x0020112e //  3832 extrv x[384] = z[0::2, 8]            strips.py:36 > transposition.py:47
   movz x15, #0x11c0
   movk x15, #0x580, lsl #16
-  .inst 0x0020112f //  3833 extrv x[448] = z[0::2, 12]                   layout.py:36
+  .inst 0x0020112f //  3833 extrv x[448] = z[0::2, 12]           strips.py:36 > transposition.py:47
   movz x11, #0x1500
   movk x11, #0x600, lsl #16
-  .inst 0x0020112b //  3834 extrv y[256] = z[0::2, 16]                   layout.py:36
+  .inst 0x0020112b //  3834 extrv y[256] = z[0::2, 16]           strips.py:36 > transposition.py:47
   movz x13, #0x1540
   movk x13, #0x680, lsl #16
-  .inst 0x0020112d //  3835 extrv y[320] = z[0::2, 20]                   layout.py:36
+  .inst 0x0020112d //  3835 extrv y[320] = z[0::2, 20]           strips.py:36 > transposition.py:47
   movz x16, #0x14, lsl #16
   movk x16, #0x5, lsl #32
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  3847 vecint z[1] += x[256] + 0                    layout.py:36
+  .inst 0x00201250 //  3847 vecint z[1] += x[256] + 0            strips.py:36 > edges.py:40
   movk x16, #0x115, lsl #16
-  .inst 0x00201250 //  3848 vecint z[17] += x[320] + 0                   layout.py:36
+  .inst 0x00201250 //  3848 vecint z[17] += x[320] + 0           strips.py:36 > edges.py:40
   movk x16, #0x216, lsl #16
-  .inst 0x00201250 //  3849 vecint z[33] += x[384] + 0                   layout.py:36
+  .inst 0x00201250 //  3849 vecint z[33] += x[384] + 0           strips.py:36 > edges.py:40
   movk x16, #0x37, lsl #16
-  .inst 0x00201250 //  3850 vecint z[3] += x[448] + 0                    layout.py:36
+  .inst 0x00201250 //  3850 vecint z[3] += x[448] + 0            strips.py:36 > edges.py:40
   movk x16, #0x100
   movk x16, #0x130, lsl #16
   movk x16, #0x4, lsl #32
-  .inst 0x00201250 //  3851 vecint z[19] += 0 + y[256]                   layout.py:36
+  .inst 0x00201250 //  3851 vecint z[19] += 0 + y[256]           strips.py:36 > edges.py:40
   movk x16, #0x140
   movk x16, #0x230, lsl #16
-  .inst 0x00201250 //  3852 vecint z[35] += 0 + y[320]                   layout.py:36
+  .inst 0x00201250 //  3852 vecint z[35] += 0 + y[320]           strips.py:36 > edges.py:40
   add x7, x0, #0
   movk x7, #0x100, lsl #48
-  .inst 0x002010a7 //  3853 stz z1, [out]                                layout.py:36
+  .inst 0x002010a7 //  3853 stz z1, [out]                        strips.py:36 > edges.py:43
   add x6, x0, #64
   movk x6, #0x1100, lsl #48
-  .inst 0x002010a6 //  3854 stz z17, [out+64]                            layout.py:36
+  .inst 0x002010a6 //  3854 stz z17, [out+64]                    strips.py:36 > edges.py:43
   add x9, x0, #128
   movk x9, #0x2100, lsl #48
-  .inst 0x002010a9 //  3855 stz z33, [out+128]                           layout.py:36
+  .inst 0x002010a9 //  3855 stz z33, [out+128]                   strips.py:36 > edges.py:43
   add x12, x0, #192
   movk x12, #0x300, lsl #48
-  .inst 0x002010ac //  3856 stz z3, [out+192]                            layout.py:36
+  .inst 0x002010ac //  3856 stz z3, [out+192]                    strips.py:36 > edges.py:43
   add x10, x0, #256
   movk x10, #0x1300, lsl #48
-  .inst 0x002010aa //  3857 stz z19, [out+256]                           layout.py:36
+  .inst 0x002010aa //  3857 stz z19, [out+256]                   strips.py:36 > edges.py:43
   add x5, x0, #320
   movk x5, #0x2300, lsl #48
-  .inst 0x002010a5 //  3858 stz z35, [out+320]                           layout.py:36
+  .inst 0x002010a5 //  3858 stz z35, [out+320]                   strips.py:36 > edges.py:43
   cbz x17, 1f
   nop
   nop

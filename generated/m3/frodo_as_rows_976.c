@@ -52,458 +52,458 @@ __attribute__((noinline)) static void amx_frodo_as_rows_976_m3_body(uint64_t x0,
   ADD(x5, x1, 224);
   ADD(x5, x5, 36864);
   MOVK(x5, 0x3600, 48);
-  AMX(4, x5); //     0 ldz z54, [a+37088]                           a_times_s.py:34
+  AMX(4, x5); //     0 ldz z54, [a+37088]                   strips.py:36 > few_columns.py:39
   ADD(x6, x5, -1952);
   MOVK(x6, 0x3400, 48);
-  AMX(4, x6); //     1 ldz z52, [a+35136]                           a_times_s.py:34
+  AMX(4, x6); //     1 ldz z52, [a+35136]                   strips.py:36 > few_columns.py:39
   ADD(x7, x5, -3904);
   MOVK(x7, 0x3200, 48);
-  AMX(4, x7); //     2 ldz z50, [a+33184]                           a_times_s.py:34
+  AMX(4, x7); //     2 ldz z50, [a+33184]                   strips.py:36 > few_columns.py:39
   ADD(x8, x1, 1984);
   ADD(x8, x8, 40960);
   MOVK(x8, 0x3c00, 48);
-  AMX(4, x8); //     3 ldz z60, [a+42944]                           a_times_s.py:34
+  AMX(4, x8); //     3 ldz z60, [a+42944]                   strips.py:36 > few_columns.py:39
   ADD(x9, x7, -3904);
   MOVK(x9, 0x2e00, 48);
-  AMX(4, x9); //     4 ldz z46, [a+29280]                           a_times_s.py:34
+  AMX(4, x9); //     4 ldz z46, [a+29280]                   strips.py:36 > few_columns.py:39
   ADD(x10, x6, -3904);
   MOVK(x10, 0x3000, 48);
-  AMX(4, x10); //     5 ldz z48, [a+31232]                           a_times_s.py:34
+  AMX(4, x10); //     5 ldz z48, [a+31232]                   strips.py:36 > few_columns.py:39
   ADD(x11, x8, 1952);
   MOVK(x11, 0x3e00, 48);
-  AMX(4, x11); //     6 ldz z62, [a+44896]                           a_times_s.py:34
+  AMX(4, x11); //     6 ldz z62, [a+44896]                   strips.py:36 > few_columns.py:39
   ADD(x12, x2, 208);
-  AMX(1, x12); //     1 ldy y0, [s+208]                              a_times_s.py:36
+  AMX(1, x12); //     1 ldy y0, [s+208]                      strips.py:36 > few_columns.py:41
   ADD(x13, x1, 1184);
   ADD(x13, x13, 16384);
   MOVK(x13, 0x2200, 48);
-  AMX(4, x13); //     7 ldz z34, [a+17568]                           a_times_s.py:34
+  AMX(4, x13); //     7 ldz z34, [a+17568]                   strips.py:36 > few_columns.py:39
   ADD(x14, x2, 32);
   MOVK(x14, 0x100, 48);
-  AMX(0, x14); //     3 ldx x1, [s+32]                               a_times_s.py:37
+  AMX(0, x14); //     3 ldx x1, [s+32]                       strips.py:36 > few_columns.py:42
   ADD(x15, x9, -1952);
   MOVK(x15, 0x2c00, 48);
-  AMX(4, x15); //     8 ldz z44, [a+27328]                           a_times_s.py:34
+  AMX(4, x15); //     8 ldz z44, [a+27328]                   strips.py:36 > few_columns.py:39
   ADD(x16, x15, -3904);
   MOVK(x16, 0x2800, 48);
-  AMX(4, x16); //     9 ldz z40, [a+23424]                           a_times_s.py:34
+  AMX(4, x16); //     9 ldz z40, [a+23424]                   strips.py:36 > few_columns.py:39
   ADD(x5, x1, 1952);
   MOVK(x5, 0x1200, 48);
-  AMX(4, x5); //    10 ldz z18, [a+1952]                            a_times_s.py:34
+  AMX(4, x5); //    10 ldz z18, [a+1952]                    strips.py:36 > few_columns.py:39
   ADD(x6, x13, -3904);
   MOVK(x6, 0x1e00, 48);
-  AMX(4, x6); //    11 ldz z30, [a+13664]                           a_times_s.py:34
+  AMX(4, x6); //    11 ldz z30, [a+13664]                   strips.py:36 > few_columns.py:39
   ADD(x7, x2, 0);
   MOVK(x7, 0x6300, 48);
-  AMX(0, x7); //     5 ldx x3,x7, [s]                               a_times_s.py:37
+  AMX(0, x7); //     5 ldx x3,x7, [s]                       strips.py:36 > few_columns.py:42
   ADD(x8, x1, 0);
   MOVK(x8, 0x1000, 48);
-  AMX(4, x8); //    12 ldz z16, [a]                                 a_times_s.py:34
+  AMX(4, x8); //    12 ldz z16, [a]                         strips.py:36 > few_columns.py:39
   ADD(x9, x6, -3904);
   MOVK(x9, 0x1a00, 48);
-  AMX(4, x9); //    13 ldz z26, [a+9760]                            a_times_s.py:34
+  AMX(4, x9); //    13 ldz z26, [a+9760]                    strips.py:36 > few_columns.py:39
   ADD(x10, x2, 160);
   MOVK(x10, 0x500, 48);
-  AMX(0, x10); //     7 ldx x5, [s+160]                              a_times_s.py:37
+  AMX(0, x10); //     7 ldx x5, [s+160]                      strips.py:36 > few_columns.py:42
   ADD(x11, x11, -3904);
   MOVK(x11, 0x3a00, 48);
-  AMX(4, x11); //    14 ldz z58, [a+40992]                           a_times_s.py:34
+  AMX(4, x11); //    14 ldz z58, [a+40992]                   strips.py:36 > few_columns.py:39
   ADD(x12, x6, -1952);
   MOVK(x12, 0x1c00, 48);
-  AMX(4, x12); //    15 ldz z28, [a+11712]                           a_times_s.py:34
+  AMX(4, x12); //    15 ldz z28, [a+11712]                   strips.py:36 > few_columns.py:39
   ADD(x13, x11, -1952);
   MOVK(x13, 0x3800, 48);
-  AMX(4, x13); //    16 ldz z56, [a+39040]                           a_times_s.py:34
+  AMX(4, x13); //    16 ldz z56, [a+39040]                   strips.py:36 > few_columns.py:39
   ADD(x14, x1, 3904);
   MOVK(x14, 0x1400, 48);
-  AMX(4, x14); //    17 ldz z20, [a+3904]                            a_times_s.py:34
+  AMX(4, x14); //    17 ldz z20, [a+3904]                    strips.py:36 > few_columns.py:39
   ADD(x15, x5, 3904);
   MOVK(x15, 0x1600, 48);
-  AMX(4, x15); //    18 ldz z22, [a+5856]                            a_times_s.py:34
+  AMX(4, x15); //    18 ldz z22, [a+5856]                    strips.py:36 > few_columns.py:39
   ADD(x16, x14, 3904);
   MOVK(x16, 0x1800, 48);
-  AMX(4, x16); //    19 ldz z24, [a+7808]                            a_times_s.py:34
+  AMX(4, x16); //    19 ldz z24, [a+7808]                    strips.py:36 > few_columns.py:39
   ADD(x5, x6, 1952);
   MOVK(x5, 0x2000, 48);
-  AMX(4, x5); //    20 ldz z32, [a+15616]                           a_times_s.py:34
+  AMX(4, x5); //    20 ldz z32, [a+15616]                   strips.py:36 > few_columns.py:39
   ADD(x6, x5, 3904);
   MOVK(x6, 0x2400, 48);
-  AMX(4, x6); //    21 ldz z36, [a+19520]                           a_times_s.py:34
+  AMX(4, x6); //    21 ldz z36, [a+19520]                   strips.py:36 > few_columns.py:39
   ADD(x7, x6, 1952);
   MOVK(x7, 0x2600, 48);
-  AMX(4, x7); //    22 ldz z38, [a+21472]                           a_times_s.py:34
+  AMX(4, x7); //    22 ldz z38, [a+21472]                   strips.py:36 > few_columns.py:39
   ADD(x8, x7, 3904);
   MOVK(x8, 0x2a00, 48);
-  AMX(4, x8); //    23 ldz z42, [a+25376]                           a_times_s.py:34
+  AMX(4, x8); //    23 ldz z42, [a+25376]                   strips.py:36 > few_columns.py:39
   MOVZ(x9, 0x1080, 0);
   MOVK(x9, 0x420, 16);
-  AMX(9, x9); //    29 extrv x[128] = z[0::2, 1]                    a_times_s.py:37
+  AMX(9, x9); //    29 extrv x[128] = z[0::2, 1]            strips.py:36 > few_columns.py:42
   ADD(x10, x2, 80);
   MOVK(x10, 0x200, 48);
-  AMX(1, x10); //    15 ldy y2, [s+80]                               a_times_s.py:36
+  AMX(1, x10); //    15 ldy y2, [s+80]                       strips.py:36 > few_columns.py:41
   MOVZ(x11, 0x1180, 0);
   MOVK(x11, 0x4a0, 16);
-  AMX(9, x11); //    30 extrv x[384] = z[0::2, 5]                    a_times_s.py:37
+  AMX(9, x11); //    30 extrv x[384] = z[0::2, 5]            strips.py:36 > few_columns.py:42
   ADD(x12, x2, 48);
   MOVK(x12, 0x600, 48);
-  AMX(1, x12); //    17 ldy y6, [s+48]                               a_times_s.py:36
+  AMX(1, x12); //    17 ldy y6, [s+48]                       strips.py:36 > few_columns.py:41
   MOVZ(x13, 0x14c0, 0);
   MOVK(x13, 0x400, 16);
-  AMX(9, x13); //    31 extrv y[192] = z[0::2, 0]                    a_times_s.py:36
+  AMX(9, x13); //    31 extrv y[192] = z[0::2, 0]            strips.py:36 > few_columns.py:41
   MOVZ(x14, 0x1440, 0);
   MOVK(x14, 0x480, 16);
-  AMX(9, x14); //    32 extrv y[64] = z[0::2, 4]                     a_times_s.py:36
+  AMX(9, x14); //    32 extrv y[64] = z[0::2, 4]             strips.py:36 > few_columns.py:41
   MOVZ(x15, 0x1000, 0);
   MOVK(x15, 0x460, 16);
-  AMX(9, x15); //    33 extrv x[0] = z[0::2, 3]                      a_times_s.py:37
+  AMX(9, x15); //    33 extrv x[0] = z[0::2, 3]              strips.py:36 > few_columns.py:42
   MOVZ(x16, 0x1540, 0);
   MOVK(x16, 0x440, 16);
-  AMX(9, x16); //    34 extrv y[320] = z[0::2, 2]                    a_times_s.py:36
+  AMX(9, x16); //    34 extrv y[320] = z[0::2, 2]            strips.py:36 > few_columns.py:41
   ADD(x5, x2, 16);
   MOVK(x5, 0x400, 48);
-  AMX(1, x5); //    19 ldy y4, [s+16]                               a_times_s.py:36
+  AMX(1, x5); //    19 ldy y4, [s+16]                       strips.py:36 > few_columns.py:41
   MOVZ(x6, 0x40d0, 0);
   MOVK(x6, 0x812, 16);
-  AMX(14, x6); //    48 mac16 z[1::2] = x[144] (*) y[208]            a_times_s.py:38
+  AMX(14, x6); //    48 mac16 z[1::2] = x[144] (*) y[208]    strips.py:36 > few_columns.py:43
   MOVZ(x7, 0x4150, 0);
   MOVK(x7, 0x10, 16);
-  AMX(14, x7); //    52 mac16 z[1::2] += x[16] (*) y[336]            a_times_s.py:38
+  AMX(14, x7); //    52 mac16 z[1::2] += x[16] (*) y[336]    strips.py:36 > few_columns.py:43
   MOVZ(x8, 0x4050, 0);
   MOVK(x8, 0x16, 16);
-  AMX(14, x8); //    56 mac16 z[1::2] += x[400] (*) y[80]            a_times_s.py:38
+  AMX(14, x8); //    56 mac16 z[1::2] += x[400] (*) y[80]    strips.py:36 > few_columns.py:43
   ADD(x9, x5, 80);
-  AMX(0, x9); //    21 ldx x4, [s+96]                               a_times_s.py:37
+  AMX(0, x9); //    21 ldx x4, [s+96]                       strips.py:36 > few_columns.py:42
   ADD(x10, x16, 8388608);
-  AMX(9, x10); //    35 extrv y[320] = z[0::2, 6]                    a_times_s.py:36
+  AMX(9, x10); //    35 extrv y[320] = z[0::2, 6]            strips.py:36 > few_columns.py:41
   ADD(x11, x14, 8388608);
-  AMX(9, x11); //    36 extrv y[64] = z[0::2, 8]                     a_times_s.py:36
+  AMX(9, x11); //    36 extrv y[64] = z[0::2, 8]             strips.py:36 > few_columns.py:41
   ADD(x12, x2, 144);
   MOVK(x12, 0x200, 48);
-  AMX(1, x12); //    23 ldy y2, [s+144]                              a_times_s.py:36
+  AMX(1, x12); //    23 ldy y2, [s+144]                      strips.py:36 > few_columns.py:41
   MOVK(x13, 0x5c0, 16);
-  AMX(9, x13); //    37 extrv y[192] = z[0::2, 14]                   a_times_s.py:36
+  AMX(9, x13); //    37 extrv y[192] = z[0::2, 14]           strips.py:36 > few_columns.py:41
   ADD(x14, x2, 112);
   MOVK(x14, 0x600, 48);
-  AMX(1, x14); //    25 ldy y6, [s+112]                              a_times_s.py:36
+  AMX(1, x14); //    25 ldy y6, [s+112]                      strips.py:36 > few_columns.py:41
   MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x5a0, 16);
-  AMX(9, x15); //    38 extrv x[128] = z[0::2, 13]                   a_times_s.py:37
+  AMX(9, x15); //    38 extrv x[128] = z[0::2, 13]           strips.py:36 > few_columns.py:42
   MOVZ(x16, 0x1180, 0);
   MOVK(x16, 0x520, 16);
-  AMX(9, x16); //    39 extrv x[384] = z[0::2, 9]                    a_times_s.py:37
+  AMX(9, x16); //    39 extrv x[384] = z[0::2, 9]            strips.py:36 > few_columns.py:42
   MOVZ(x5, 0x10c0, 0);
   MOVK(x5, 0x4e0, 16);
-  AMX(9, x5); //    40 extrv x[192] = z[0::2, 7]                    a_times_s.py:37
+  AMX(9, x5); //    40 extrv x[192] = z[0::2, 7]            strips.py:36 > few_columns.py:42
   ADD(x6, x7, 196608);
-  AMX(14, x6); //    60 mac16 z[1::2] += x[208] (*) y[336]           a_times_s.py:38
+  AMX(14, x6); //    60 mac16 z[1::2] += x[208] (*) y[336]   strips.py:36 > few_columns.py:43
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x560, 16);
-  AMX(9, x7); //    41 extrv x[256] = z[0::2, 11]                   a_times_s.py:37
+  AMX(9, x7); //    41 extrv x[256] = z[0::2, 11]           strips.py:36 > few_columns.py:42
   ADD(x9, x2, 128);
   MOVK(x9, 0x6700, 48);
-  AMX(0, x9); //    27 ldx x7,x3, [s+128]                           a_times_s.py:37
+  AMX(0, x9); //    27 ldx x7,x3, [s+128]                   strips.py:36 > few_columns.py:42
   ADD(x10, x10, 8388608);
-  AMX(9, x10); //    42 extrv y[320] = z[0::2, 10]                   a_times_s.py:36
-  AMX(14, x8); //    64 mac16 z[1::2] += x[400] (*) y[80]            a_times_s.py:38
+  AMX(9, x10); //    42 extrv y[320] = z[0::2, 10]           strips.py:36 > few_columns.py:41
+  AMX(14, x8); //    64 mac16 z[1::2] += x[400] (*) y[80]    strips.py:36 > few_columns.py:43
   ADD(x11, x16, 12582912);
-  AMX(9, x11); //    43 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
+  AMX(9, x11); //    43 extrv x[384] = z[0::2, 15]           strips.py:36 > few_columns.py:42
   MOVZ(x12, 0x15c0, 0);
   MOVK(x12, 0x580, 16);
-  AMX(9, x12); //    44 extrv y[448] = z[0::2, 12]                   a_times_s.py:36
+  AMX(9, x12); //    44 extrv y[448] = z[0::2, 12]           strips.py:36 > few_columns.py:41
   ADD(x13, x1, 1216);
   ADD(x13, x13, 16384);
   MOVK(x13, 0x2200, 48);
-  AMX(4, x13); //    44 ldz z34, [a+17600]                           a_times_s.py:34
+  AMX(4, x13); //    44 ldz z34, [a+17600]                   strips.py:36 > few_columns.py:39
   ADD(x14, x1, 2592);
   ADD(x14, x14, 28672);
   MOVK(x14, 0x3000, 48);
-  AMX(4, x14); //    45 ldz z48, [a+31264]                           a_times_s.py:34
+  AMX(4, x14); //    45 ldz z48, [a+31264]                   strips.py:36 > few_columns.py:39
   ADD(x15, x13, -1952);
   MOVK(x15, 0x2000, 48);
-  AMX(4, x15); //    46 ldz z32, [a+15648]                           a_times_s.py:34
+  AMX(4, x15); //    46 ldz z32, [a+15648]                   strips.py:36 > few_columns.py:39
   ADD(x16, x1, 3968);
   ADD(x16, x16, 40960);
   MOVK(x16, 0x3e00, 48);
-  AMX(4, x16); //    47 ldz z62, [a+44928]                           a_times_s.py:34
+  AMX(4, x16); //    47 ldz z62, [a+44928]                   strips.py:36 > few_columns.py:39
   ADD(x5, x13, 1952);
   MOVK(x5, 0x2400, 48);
-  AMX(4, x5); //    68 ldz z36, [a+19552]                           a_times_s.py:34
+  AMX(4, x5); //    68 ldz z36, [a+19552]                   strips.py:36 > few_columns.py:39
   ADD(x6, x14, -3904);
   MOVK(x6, 0x2c00, 48);
-  AMX(4, x6); //    69 ldz z44, [a+27360]                           a_times_s.py:34
+  AMX(4, x6); //    69 ldz z44, [a+27360]                   strips.py:36 > few_columns.py:39
   ADD(x7, x1, 1984);
   MOVK(x7, 0x1200, 48);
-  AMX(4, x7); //    70 ldz z18, [a+1984]                            a_times_s.py:34
+  AMX(4, x7); //    70 ldz z18, [a+1984]                    strips.py:36 > few_columns.py:39
   ADD(x9, x15, -3904);
   MOVK(x9, 0x1c00, 48);
-  AMX(4, x9); //    71 ldz z28, [a+11744]                           a_times_s.py:34
+  AMX(4, x9); //    71 ldz z28, [a+11744]                   strips.py:36 > few_columns.py:39
   ADD(x10, x16, -3904);
   MOVK(x10, 0x3a00, 48);
-  AMX(4, x10); //    72 ldz z58, [a+41024]                           a_times_s.py:34
+  AMX(4, x10); //    72 ldz z58, [a+41024]                   strips.py:36 > few_columns.py:39
   ADD(x8, x10, -1952);
   MOVK(x8, 0x3800, 48);
-  AMX(4, x8); //    73 ldz z56, [a+39072]                           a_times_s.py:34
+  AMX(4, x8); //    73 ldz z56, [a+39072]                   strips.py:36 > few_columns.py:39
   ADD(x11, x9, -1952);
   MOVK(x11, 0x1a00, 48);
-  AMX(4, x11); //    74 ldz z26, [a+9792]                            a_times_s.py:34
+  AMX(4, x11); //    74 ldz z26, [a+9792]                    strips.py:36 > few_columns.py:39
   ADD(x12, x10, -3904);
   MOVK(x12, 0x3600, 48);
-  AMX(4, x12); //    75 ldz z54, [a+37120]                           a_times_s.py:34
+  AMX(4, x12); //    75 ldz z54, [a+37120]                   strips.py:36 > few_columns.py:39
   ADD(x13, x1, 32);
   MOVK(x13, 0x1000, 48);
-  AMX(4, x13); //    76 ldz z16, [a+32]                              a_times_s.py:34
+  AMX(4, x13); //    76 ldz z16, [a+32]                      strips.py:36 > few_columns.py:39
   ADD(x14, x6, -1952);
   MOVK(x14, 0x2a00, 48);
-  AMX(4, x14); //    77 ldz z42, [a+25408]                           a_times_s.py:34
+  AMX(4, x14); //    77 ldz z42, [a+25408]                   strips.py:36 > few_columns.py:39
   ADD(x15, x15, -1952);
   MOVK(x15, 0x1e00, 48);
-  AMX(4, x15); //    78 ldz z30, [a+13696]                           a_times_s.py:34
+  AMX(4, x15); //    78 ldz z30, [a+13696]                   strips.py:36 > few_columns.py:39
   ADD(x16, x16, -1952);
   MOVK(x16, 0x3c00, 48);
-  AMX(4, x16); //    79 ldz z60, [a+42976]                           a_times_s.py:34
+  AMX(4, x16); //    79 ldz z60, [a+42976]                   strips.py:36 > few_columns.py:39
   ADD(x5, x1, 3936);
   MOVK(x5, 0x1400, 48);
-  AMX(4, x5); //    80 ldz z20, [a+3936]                            a_times_s.py:34
+  AMX(4, x5); //    80 ldz z20, [a+3936]                    strips.py:36 > few_columns.py:39
   ADD(x6, x5, 1952);
   MOVK(x6, 0x1600, 48);
-  AMX(4, x6); //    81 ldz z22, [a+5888]                            a_times_s.py:34
+  AMX(4, x6); //    81 ldz z22, [a+5888]                    strips.py:36 > few_columns.py:39
   ADD(x7, x2, 176);
   MOVK(x7, 0x600, 48);
-  AMX(1, x7); //    48 ldy y6, [s+176]                              a_times_s.py:36
+  AMX(1, x7); //    48 ldy y6, [s+176]                      strips.py:36 > few_columns.py:41
   ADD(x9, x5, 3904);
   MOVK(x9, 0x1800, 48);
-  AMX(4, x9); //    82 ldz z24, [a+7840]                            a_times_s.py:34
+  AMX(4, x9); //    82 ldz z24, [a+7840]                    strips.py:36 > few_columns.py:39
   ADD(x10, x8, -3904);
   MOVK(x10, 0x3400, 48);
-  AMX(4, x10); //    83 ldz z52, [a+35168]                           a_times_s.py:34
+  AMX(4, x10); //    83 ldz z52, [a+35168]                   strips.py:36 > few_columns.py:39
   ADD(x8, x12, -3904);
   MOVK(x8, 0x3200, 48);
-  AMX(4, x8); //    84 ldz z50, [a+33216]                           a_times_s.py:34
+  AMX(4, x8); //    84 ldz z50, [a+33216]                   strips.py:36 > few_columns.py:39
   ADD(x11, x14, -3904);
   MOVK(x11, 0x2600, 48);
-  AMX(4, x11); //    85 ldz z38, [a+21504]                           a_times_s.py:34
+  AMX(4, x11); //    85 ldz z38, [a+21504]                   strips.py:36 > few_columns.py:39
   ADD(x12, x14, 3904);
   MOVK(x12, 0x2e00, 48);
-  AMX(4, x12); //    86 ldz z46, [a+29312]                           a_times_s.py:34
+  AMX(4, x12); //    86 ldz z46, [a+29312]                   strips.py:36 > few_columns.py:39
   MOVZ(x13, 0x4150, 0);
   MOVK(x13, 0x14, 16);
-  AMX(14, x13); //    87 mac16 z[1::2] += x[272] (*) y[336]           a_times_s.py:38
+  AMX(14, x13); //    87 mac16 z[1::2] += x[272] (*) y[336]   strips.py:36 > few_columns.py:43
   ADD(x14, x14, -1952);
   MOVK(x14, 0x2800, 48);
-  AMX(4, x14); //    91 ldz z40, [a+23456]                           a_times_s.py:34
+  AMX(4, x14); //    91 ldz z40, [a+23456]                   strips.py:36 > few_columns.py:39
   MOVZ(x15, 0x41d0, 0);
   MOVK(x15, 0x12, 16);
-  AMX(14, x15); //    92 mac16 z[1::2] += x[144] (*) y[464]           a_times_s.py:38
+  AMX(14, x15); //    92 mac16 z[1::2] += x[144] (*) y[464]   strips.py:36 > few_columns.py:43
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x460, 16);
-  AMX(9, x16); //   100 extrv x[192] = z[0::2, 3]                    a_times_s.py:37
+  AMX(9, x16); //   100 extrv x[192] = z[0::2, 3]            strips.py:36 > few_columns.py:42
   ADD(x5, x2, 224);
   MOVK(x5, 0x700, 48);
-  AMX(0, x5); //    72 ldx x7, [s+224]                              a_times_s.py:37
+  AMX(0, x5); //    72 ldx x7, [s+224]                      strips.py:36 > few_columns.py:42
   ADD(x6, x2, 240);
   MOVK(x6, 0x400, 48);
-  AMX(1, x6); //    74 ldy y4, [s+240]                              a_times_s.py:36
+  AMX(1, x6); //    74 ldy y4, [s+240]                      strips.py:36 > few_columns.py:41
   ADD(x7, x2, 256);
   MOVK(x7, 0x6500, 48);
-  AMX(0, x7); //    76 ldx x5,x1, [s+256]                           a_times_s.py:37
+  AMX(0, x7); //    76 ldx x5,x1, [s+256]                   strips.py:36 > few_columns.py:42
   ADD(x9, x2, 304);
   MOVK(x9, 0x200, 48);
-  AMX(1, x9); //    78 ldy y2, [s+304]                              a_times_s.py:36
+  AMX(1, x9); //    78 ldy y2, [s+304]                      strips.py:36 > few_columns.py:41
   MOVZ(x10, 0x1100, 0);
   MOVK(x10, 0x420, 16);
-  AMX(9, x10); //   101 extrv x[256] = z[0::2, 1]                    a_times_s.py:37
+  AMX(9, x10); //   101 extrv x[256] = z[0::2, 1]            strips.py:36 > few_columns.py:42
   ADD(x8, x2, 272);
   MOVK(x8, 0x500, 48);
-  AMX(1, x8); //    80 ldy y5, [s+272]                              a_times_s.py:36
+  AMX(1, x8); //    80 ldy y5, [s+272]                      strips.py:36 > few_columns.py:41
   MOVZ(x11, 0x40d0, 0);
   MOVK(x11, 0x16, 16);
-  AMX(14, x11); //    96 mac16 z[1::2] += x[400] (*) y[208]           a_times_s.py:38
+  AMX(14, x11); //    96 mac16 z[1::2] += x[400] (*) y[208]   strips.py:36 > few_columns.py:43
   MOVZ(x12, 0x1500, 0);
   MOVK(x12, 0x400, 16);
-  AMX(9, x12); //   102 extrv y[256] = z[0::2, 0]                    a_times_s.py:36
+  AMX(9, x12); //   102 extrv y[256] = z[0::2, 0]            strips.py:36 > few_columns.py:41
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x440, 16);
-  AMX(9, x13); //   103 extrv y[64] = z[0::2, 2]                     a_times_s.py:36
+  AMX(9, x13); //   103 extrv y[64] = z[0::2, 2]             strips.py:36 > few_columns.py:41
   MOVZ(x14, 0x15c0, 0);
   MOVK(x14, 0x480, 16);
-  AMX(9, x14); //   104 extrv y[448] = z[0::2, 4]                    a_times_s.py:36
+  AMX(9, x14); //   104 extrv y[448] = z[0::2, 4]            strips.py:36 > few_columns.py:41
   ADD(x15, x2, 336);
-  AMX(1, x15); //    82 ldy y0, [s+336]                              a_times_s.py:36
+  AMX(1, x15); //    82 ldy y0, [s+336]                      strips.py:36 > few_columns.py:41
   ADD(x16, x2, 496);
   MOVK(x16, 0x600, 48);
-  AMX(1, x16); //    84 ldy y6, [s+496]                              a_times_s.py:36
+  AMX(1, x16); //    84 ldy y6, [s+496]                      strips.py:36 > few_columns.py:41
   MOVZ(x5, 0x1000, 0);
   MOVK(x5, 0x4a0, 16);
-  AMX(9, x5); //   105 extrv x[0] = z[0::2, 5]                      a_times_s.py:37
+  AMX(9, x5); //   105 extrv x[0] = z[0::2, 5]              strips.py:36 > few_columns.py:42
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x4e0, 16);
-  AMX(9, x6); //   106 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
+  AMX(9, x6); //   106 extrv x[384] = z[0::2, 7]            strips.py:36 > few_columns.py:42
   ADD(x7, x2, 352);
   MOVK(x7, 0x700, 48);
-  AMX(0, x7); //    86 ldx x7, [s+352]                              a_times_s.py:37
+  AMX(0, x7); //    86 ldx x7, [s+352]                      strips.py:36 > few_columns.py:42
   MOVZ(x9, 0x14c0, 0);
   MOVK(x9, 0x580, 16);
-  AMX(9, x9); //   107 extrv y[192] = z[0::2, 12]                   a_times_s.py:36
+  AMX(9, x9); //   107 extrv y[192] = z[0::2, 12]           strips.py:36 > few_columns.py:41
   MOVZ(x10, 0x4110, 0);
   MOVK(x10, 0x14, 16);
-  AMX(14, x10); //   119 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+  AMX(14, x10); //   119 mac16 z[1::2] += x[272] (*) y[272]   strips.py:36 > few_columns.py:43
   ADD(x8, x2, 288);
   MOVK(x8, 0x400, 48);
-  AMX(0, x8); //    88 ldx x4, [s+288]                              a_times_s.py:37
+  AMX(0, x8); //    88 ldx x4, [s+288]                      strips.py:36 > few_columns.py:42
   MOVZ(x11, 0x4050, 0);
   MOVK(x11, 0x13, 16);
-  AMX(14, x11); //   123 mac16 z[1::2] += x[208] (*) y[80]            a_times_s.py:38
+  AMX(14, x11); //   123 mac16 z[1::2] += x[208] (*) y[80]    strips.py:36 > few_columns.py:43
   MOVZ(x12, 0x41d0, 0);
   MOVK(x12, 0x10, 16);
-  AMX(14, x12); //   127 mac16 z[1::2] += x[16] (*) y[464]            a_times_s.py:38
+  AMX(14, x12); //   127 mac16 z[1::2] += x[16] (*) y[464]    strips.py:36 > few_columns.py:43
   MOVZ(x13, 0x1500, 0);
   MOVK(x13, 0x4c0, 16);
-  AMX(9, x13); //   108 extrv y[256] = z[0::2, 6]                    a_times_s.py:36
+  AMX(9, x13); //   108 extrv y[256] = z[0::2, 6]            strips.py:36 > few_columns.py:41
   ADD(x14, x2, 368);
   MOVK(x14, 0x500, 48);
-  AMX(1, x14); //    90 ldy y5, [s+368]                              a_times_s.py:36
+  AMX(1, x14); //    90 ldy y5, [s+368]                      strips.py:36 > few_columns.py:41
   ADD(x15, x10, 131072);
-  AMX(14, x15); //   131 mac16 z[1::2] += x[400] (*) y[272]           a_times_s.py:38
+  AMX(14, x15); //   131 mac16 z[1::2] += x[400] (*) y[272]   strips.py:36 > few_columns.py:43
   MOVZ(x16, 0x1040, 0);
   MOVK(x16, 0x520, 16);
-  AMX(9, x16); //   109 extrv x[64] = z[0::2, 9]                     a_times_s.py:37
+  AMX(9, x16); //   109 extrv x[64] = z[0::2, 9]             strips.py:36 > few_columns.py:42
   ADD(x5, x2, 400);
   MOVK(x5, 0x100, 48);
-  AMX(1, x5); //    92 ldy y1, [s+400]                              a_times_s.py:36
+  AMX(1, x5); //    92 ldy y1, [s+400]                      strips.py:36 > few_columns.py:41
   ADD(x6, x2, 384);
   MOVK(x6, 0x6200, 48);
-  AMX(0, x6); //    94 ldx x2,x6, [s+384]                           a_times_s.py:37
+  AMX(0, x6); //    94 ldx x2,x6, [s+384]                   strips.py:36 > few_columns.py:42
   MOVZ(x7, 0x1400, 0);
   MOVK(x7, 0x500, 16);
-  AMX(9, x7); //   110 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
+  AMX(9, x7); //   110 extrv y[0] = z[0::2, 8]              strips.py:36 > few_columns.py:41
   MOVZ(x9, 0x4010, 0);
   MOVK(x9, 0x11, 16);
-  AMX(14, x9); //   135 mac16 z[1::2] += x[80] (*) y[16]             a_times_s.py:38
+  AMX(14, x9); //   135 mac16 z[1::2] += x[80] (*) y[16]     strips.py:36 > few_columns.py:43
   ADD(x10, x2, 432);
-  AMX(1, x10); //    96 ldy y0, [s+432]                              a_times_s.py:36
+  AMX(1, x10); //    96 ldy y0, [s+432]                      strips.py:36 > few_columns.py:41
   ADD(x8, x8, 176);
-  AMX(1, x8); //    98 ldy y4, [s+464]                              a_times_s.py:36
+  AMX(1, x8); //    98 ldy y4, [s+464]                      strips.py:36 > few_columns.py:41
   ADD(x11, x8, -48);
-  AMX(0, x11); //   100 ldx x4, [s+416]                              a_times_s.py:37
+  AMX(0, x11); //   100 ldx x4, [s+416]                      strips.py:36 > few_columns.py:42
   MOVZ(x12, 0x1480, 0);
   MOVK(x12, 0x740, 16);
-  AMX(9, x12); //   111 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
+  AMX(9, x12); //   111 extrv y[128] = z[0::2, 26]           strips.py:36 > few_columns.py:41
   ADD(x13, x5, 128);
-  AMX(1, x13); //   102 ldy y1, [s+528]                              a_times_s.py:36
+  AMX(1, x13); //   102 ldy y1, [s+528]                      strips.py:36 > few_columns.py:41
   MOVZ(x14, 0x10c0, 0);
   MOVK(x14, 0x560, 16);
-  AMX(9, x14); //   112 extrv x[192] = z[0::2, 11]                   a_times_s.py:37
+  AMX(9, x14); //   112 extrv x[192] = z[0::2, 11]           strips.py:36 > few_columns.py:42
   MOVZ(x15, 0x15c0, 0);
   MOVK(x15, 0x540, 16);
-  AMX(9, x15); //   113 extrv y[448] = z[0::2, 10]                   a_times_s.py:36
+  AMX(9, x15); //   113 extrv y[448] = z[0::2, 10]           strips.py:36 > few_columns.py:41
   MOVZ(x16, 0x1140, 0);
   MOVK(x16, 0x5a0, 16);
-  AMX(9, x16); //   114 extrv x[320] = z[0::2, 13]                   a_times_s.py:37
+  AMX(9, x16); //   114 extrv x[320] = z[0::2, 13]           strips.py:36 > few_columns.py:42
   MOVZ(x5, 0x41d0, 0);
   MOVK(x5, 0x13, 16);
-  AMX(14, x5); //   139 mac16 z[1::2] += x[208] (*) y[464]           a_times_s.py:38
+  AMX(14, x5); //   139 mac16 z[1::2] += x[208] (*) y[464]   strips.py:36 > few_columns.py:43
   MOVZ(x6, 0x40d0, 0);
   MOVK(x6, 0x15, 16);
-  AMX(14, x6); //   143 mac16 z[1::2] += x[336] (*) y[208]           a_times_s.py:38
+  AMX(14, x6); //   143 mac16 z[1::2] += x[336] (*) y[208]   strips.py:36 > few_columns.py:43
   ADD(x7, x8, 128);
-  AMX(1, x7); //   104 ldy y4, [s+592]                              a_times_s.py:36
+  AMX(1, x7); //   104 ldy y4, [s+592]                      strips.py:36 > few_columns.py:41
   MOVZ(x9, 0x1540, 0);
   MOVK(x9, 0x5c0, 16);
-  AMX(9, x9); //   115 extrv y[320] = z[0::2, 14]                   a_times_s.py:36
+  AMX(9, x9); //   115 extrv y[320] = z[0::2, 14]           strips.py:36 > few_columns.py:41
   MOVZ(x10, 0x1100, 0);
   MOVK(x10, 0x620, 16);
-  AMX(9, x10); //   116 extrv x[256] = z[0::2, 17]                   a_times_s.py:37
+  AMX(9, x10); //   116 extrv x[256] = z[0::2, 17]           strips.py:36 > few_columns.py:42
   MOVZ(x8, 0x14c0, 0);
   MOVK(x8, 0x680, 16);
-  AMX(9, x8); //   117 extrv y[192] = z[0::2, 20]                   a_times_s.py:36
+  AMX(9, x8); //   117 extrv y[192] = z[0::2, 20]           strips.py:36 > few_columns.py:41
   ADD(x11, x16, 4194304);
-  AMX(9, x11); //   118 extrv x[320] = z[0::2, 15]                   a_times_s.py:37
+  AMX(9, x11); //   118 extrv x[320] = z[0::2, 15]           strips.py:36 > few_columns.py:42
   MOVZ(x12, 0x1080, 0);
   MOVK(x12, 0x660, 16);
-  AMX(9, x12); //   147 extrv x[128] = z[0::2, 19]                   a_times_s.py:37
+  AMX(9, x12); //   147 extrv x[128] = z[0::2, 19]           strips.py:36 > few_columns.py:42
   ADD(x13, x2, 480);
   MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   108 ldx x6, [s+480]                              a_times_s.py:37
+  AMX(0, x13); //   108 ldx x6, [s+480]                      strips.py:36 > few_columns.py:42
   MOVZ(x14, 0x1000, 0);
   MOVK(x14, 0x6a0, 16);
-  AMX(9, x14); //   148 extrv x[0] = z[0::2, 21]                     a_times_s.py:37
+  AMX(9, x14); //   148 extrv x[0] = z[0::2, 21]             strips.py:36 > few_columns.py:42
   ADD(x15, x2, 544);
   MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   110 ldx x3, [s+544]                              a_times_s.py:37
+  AMX(0, x15); //   110 ldx x3, [s+544]                      strips.py:36 > few_columns.py:42
   MOVZ(x16, 0x15c0, 0);
   MOVK(x16, 0x6c0, 16);
-  AMX(9, x16); //   149 extrv y[448] = z[0::2, 22]                   a_times_s.py:36
+  AMX(9, x16); //   149 extrv y[448] = z[0::2, 22]           strips.py:36 > few_columns.py:41
   ADD(x5, x6, 128);
-  AMX(14, x5); //   150 mac16 z[1::2] += x[336] (*) y[336]           a_times_s.py:38
+  AMX(14, x5); //   150 mac16 z[1::2] += x[336] (*) y[336]   strips.py:36 > few_columns.py:43
   MOVZ(x6, 0x1400, 0);
   MOVK(x6, 0x600, 16);
-  AMX(9, x6); //   154 extrv y[0] = z[0::2, 16]                     a_times_s.py:36
+  AMX(9, x6); //   154 extrv y[0] = z[0::2, 16]             strips.py:36 > few_columns.py:41
   ADD(x7, x2, 512);
   MOVK(x7, 0x6500, 48);
-  AMX(0, x7); //   112 ldx x5,x1, [s+512]                           a_times_s.py:37
+  AMX(0, x7); //   112 ldx x5,x1, [s+512]                   strips.py:36 > few_columns.py:42
   MOVZ(x9, 0x4010, 0);
   MOVK(x9, 0x14, 16);
-  AMX(14, x9); //   171 mac16 z[1::2] += x[272] (*) y[16]            a_times_s.py:38
+  AMX(14, x9); //   171 mac16 z[1::2] += x[272] (*) y[16]    strips.py:36 > few_columns.py:43
   ADD(x10, x6, 4194304);
-  AMX(9, x10); //   155 extrv y[0] = z[0::2, 18]                     a_times_s.py:36
+  AMX(9, x10); //   155 extrv y[0] = z[0::2, 18]             strips.py:36 > few_columns.py:41
   ADD(x8, x2, 560);
   MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   114 ldy y1, [s+560]                              a_times_s.py:36
+  AMX(1, x8); //   114 ldy y1, [s+560]                      strips.py:36 > few_columns.py:41
   ADD(x11, x9, -131072);
-  AMX(14, x11); //   175 mac16 z[1::2] += x[144] (*) y[16]            a_times_s.py:38
+  AMX(14, x11); //   175 mac16 z[1::2] += x[144] (*) y[16]    strips.py:36 > few_columns.py:43
   MOVZ(x12, 0x40d0, 0);
   MOVK(x12, 0x10, 16);
-  AMX(14, x12); //   179 mac16 z[1::2] += x[16] (*) y[208]            a_times_s.py:38
+  AMX(14, x12); //   179 mac16 z[1::2] += x[16] (*) y[208]    strips.py:36 > few_columns.py:43
   MOVZ(x13, 0x1500, 0);
   MOVK(x13, 0x780, 16);
-  AMX(9, x13); //   156 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+  AMX(9, x13); //   156 extrv y[256] = z[0::2, 28]           strips.py:36 > few_columns.py:41
   MOVZ(x14, 0x1080, 0);
   MOVK(x14, 0x6e0, 16);
-  AMX(9, x14); //   157 extrv x[128] = z[0::2, 23]                   a_times_s.py:37
+  AMX(9, x14); //   157 extrv x[128] = z[0::2, 23]           strips.py:36 > few_columns.py:42
   ADD(x15, x15, 64);
-  AMX(0, x15); //   118 ldx x3, [s+608]                              a_times_s.py:37
+  AMX(0, x15); //   118 ldx x3, [s+608]                      strips.py:36 > few_columns.py:42
   MOVZ(x16, 0x1180, 0);
   MOVK(x16, 0x7e0, 16);
-  AMX(9, x16); //   158 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+  AMX(9, x16); //   158 extrv x[384] = z[0::2, 31]           strips.py:36 > few_columns.py:42
   ADD(x5, x2, 720);
   MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   120 ldy y5, [s+720]                              a_times_s.py:36
+  AMX(1, x5); //   120 ldy y5, [s+720]                      strips.py:36 > few_columns.py:41
   ADD(x6, x8, 96);
-  AMX(1, x6); //   122 ldy y1, [s+656]                              a_times_s.py:36
+  AMX(1, x6); //   122 ldy y1, [s+656]                      strips.py:36 > few_columns.py:41
   ADD(x7, x2, 736);
   MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   124 ldx x7, [s+736]                              a_times_s.py:37
+  AMX(0, x7); //   124 ldx x7, [s+736]                      strips.py:36 > few_columns.py:42
   ADD(x9, x2, 640);
   MOVK(x9, 0x6100, 48);
-  AMX(0, x9); //   126 ldx x1,x5, [s+640]                           a_times_s.py:37
+  AMX(0, x9); //   126 ldx x1,x5, [s+640]                   strips.py:36 > few_columns.py:42
   MOVZ(x10, 0x1000, 0);
   MOVK(x10, 0x720, 16);
-  AMX(9, x10); //   159 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
+  AMX(9, x10); //   159 extrv x[0] = z[0::2, 25]             strips.py:36 > few_columns.py:42
   MOVZ(x8, 0x1580, 0);
   MOVK(x8, 0x7c0, 16);
-  AMX(9, x8); //   160 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+  AMX(9, x8); //   160 extrv y[384] = z[0::2, 30]           strips.py:36 > few_columns.py:41
   ADD(x11, x2, 624);
-  AMX(1, x11); //   128 ldy y0, [s+624]                              a_times_s.py:36
+  AMX(1, x11); //   128 ldy y0, [s+624]                      strips.py:36 > few_columns.py:41
   ADD(x12, x15, 80);
-  AMX(1, x12); //   130 ldy y3, [s+688]                              a_times_s.py:36
+  AMX(1, x12); //   130 ldy y3, [s+688]                      strips.py:36 > few_columns.py:41
   MOVZ(x13, 0x41d0, 0);
   MOVK(x13, 0x12, 16);
-  AMX(14, x13); //   183 mac16 z[1::2] += x[144] (*) y[464]           a_times_s.py:38
+  AMX(14, x13); //   183 mac16 z[1::2] += x[144] (*) y[464]   strips.py:36 > few_columns.py:43
   ADD(x14, x14, 8388608);
-  AMX(9, x14); //   161 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+  AMX(9, x14); //   161 extrv x[128] = z[0::2, 27]           strips.py:36 > few_columns.py:42
   ADD(x15, x15, 64);
-  AMX(0, x15); //   132 ldx x3, [s+672]                              a_times_s.py:37
+  AMX(0, x15); //   132 ldx x3, [s+672]                      strips.py:36 > few_columns.py:42
   ADD(x16, x7, 16);
-  AMX(1, x16); //   134 ldy y7, [s+752]                              a_times_s.py:36
+  AMX(1, x16); //   134 ldy y7, [s+752]                      strips.py:36 > few_columns.py:41
   MOVZ(x5, 0x1400, 0);
   MOVK(x5, 0x700, 16);
-  AMX(9, x5); //   162 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
+  AMX(9, x5); //   162 extrv y[0] = z[0::2, 24]             strips.py:36 > few_columns.py:41
   MOVZ(x6, 0x4010, 0);
   MOVK(x6, 0x10, 16);
-  AMX(14, x6); //   187 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+  AMX(14, x6); //   187 mac16 z[1::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x7a0, 16);
-  AMX(9, x7); //   163 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+  AMX(9, x7); //   163 extrv x[256] = z[0::2, 29]           strips.py:36 > few_columns.py:42
   ADD(x9, x1, 1472);
   ADD(x9, x9, 12288);
   MOVK(x9, 0x1e00, 48);
@@ -515,522 +515,522 @@ __attribute__((noinline)) static void amx_frodo_as_rows_976_m3_body(uint64_t x0,
   ADD(x11, x13, 262144);
   MOVZ(x12, 0x1d, 0);
   do { // for i0 < 29
-    AMX(4, x9); //   163 ldz z30, [a+64*i0+13760]                     a_times_s.py:34
+    AMX(4, x9); //   163 ldz z30, [a+64*i0+13760]             strips.py:36 > few_columns.py:39
     ADD(x13, x9, 3904);
     MOVK(x13, 0x2200, 48);
-    AMX(4, x13); //   164 ldz z34, [a+64*i0+17664]                     a_times_s.py:34
+    AMX(4, x13); //   164 ldz z34, [a+64*i0+17664]             strips.py:36 > few_columns.py:39
     ADD(x14, x9, 800);
     ADD(x14, x14, 24576);
     MOVK(x14, 0x3800, 48);
-    AMX(4, x14); //   165 ldz z56, [a+64*i0+39136]                     a_times_s.py:34
+    AMX(4, x14); //   165 ldz z56, [a+64*i0+39136]             strips.py:36 > few_columns.py:39
     ADD(x15, x14, 1952);
     MOVK(x15, 0x3a00, 48);
-    AMX(4, x15); //   166 ldz z58, [a+64*i0+41088]                     a_times_s.py:34
+    AMX(4, x15); //   166 ldz z58, [a+64*i0+41088]             strips.py:36 > few_columns.py:39
     ADD(x16, x9, -3904);
     MOVK(x16, 0x1a00, 48);
-    AMX(4, x16); //   167 ldz z26, [a+64*i0+9856]                      a_times_s.py:34
+    AMX(4, x16); //   167 ldz z26, [a+64*i0+9856]              strips.py:36 > few_columns.py:39
     ADD(x7, x16, -3904);
     MOVK(x7, 0x1600, 48);
-    AMX(4, x7); //   168 ldz z22, [a+64*i0+5952]                      a_times_s.py:34
+    AMX(4, x7); //   168 ldz z22, [a+64*i0+5952]              strips.py:36 > few_columns.py:39
     ADD(x13, x7, -3904);
     MOVK(x13, 0x1200, 48);
-    AMX(4, x13); //   169 ldz z18, [a+64*i0+2048]                      a_times_s.py:34
+    AMX(4, x13); //   169 ldz z18, [a+64*i0+2048]              strips.py:36 > few_columns.py:39
     ADD(x14, x9, 1760);
     ADD(x14, x14, 4096);
     MOVK(x14, 0x2400, 48);
-    AMX(4, x14); //   170 ldz z36, [a+64*i0+19616]                     a_times_s.py:34
+    AMX(4, x14); //   170 ldz z36, [a+64*i0+19616]             strips.py:36 > few_columns.py:39
     ADD(x15, x9, 1952);
     MOVK(x15, 0x2000, 48);
-    AMX(4, x15); //   191 ldz z32, [a+64*i0+15712]                     a_times_s.py:34
+    AMX(4, x15); //   191 ldz z32, [a+64*i0+15712]             strips.py:36 > few_columns.py:39
     ADD(x16, x9, 2560);
     ADD(x16, x16, 28672);
     MOVK(x16, 0x3e00, 48);
-    AMX(4, x16); //   192 ldz z62, [a+64*i0+44992]                     a_times_s.py:34
+    AMX(4, x16); //   192 ldz z62, [a+64*i0+44992]             strips.py:36 > few_columns.py:39
     ADD(x7, x7, 1952);
     MOVK(x7, 0x1800, 48);
-    AMX(4, x7); //   193 ldz z24, [a+64*i0+7904]                      a_times_s.py:34
+    AMX(4, x7); //   193 ldz z24, [a+64*i0+7904]              strips.py:36 > few_columns.py:39
     ADD(x13, x7, -3904);
     MOVK(x13, 0x1400, 48);
-    AMX(4, x13); //   194 ldz z20, [a+64*i0+4000]                      a_times_s.py:34
+    AMX(4, x13); //   194 ldz z20, [a+64*i0+4000]              strips.py:36 > few_columns.py:39
     ADD(x14, x14, 3904);
     MOVK(x14, 0x2800, 48);
-    AMX(4, x14); //   195 ldz z40, [a+64*i0+23520]                     a_times_s.py:34
+    AMX(4, x14); //   195 ldz z40, [a+64*i0+23520]             strips.py:36 > few_columns.py:39
     ADD(x15, x9, 3136);
     ADD(x15, x15, 16384);
     MOVK(x15, 0x3200, 48);
-    AMX(4, x15); //   196 ldz z50, [a+64*i0+33280]                     a_times_s.py:34
+    AMX(4, x15); //   196 ldz z50, [a+64*i0+33280]             strips.py:36 > few_columns.py:39
     ADD(x16, x13, -3904);
     MOVK(x16, 0x1000, 48);
-    AMX(4, x16); //   197 ldz z16, [a+64*i0+96]                        a_times_s.py:34
+    AMX(4, x16); //   197 ldz z16, [a+64*i0+96]                strips.py:36 > few_columns.py:39
     ADD(x7, x15, 1952);
     MOVK(x7, 0x3400, 48);
-    AMX(4, x7); //   198 ldz z52, [a+64*i0+35232]                     a_times_s.py:34
+    AMX(4, x7); //   198 ldz z52, [a+64*i0+35232]             strips.py:36 > few_columns.py:39
     ADD(x13, x14, 1952);
     MOVK(x13, 0x2a00, 48);
-    AMX(4, x13); //   199 ldz z42, [a+64*i0+25472]                     a_times_s.py:34
+    AMX(4, x13); //   199 ldz z42, [a+64*i0+25472]             strips.py:36 > few_columns.py:39
     ADD(x14, x14, -1952);
     MOVK(x14, 0x2600, 48);
-    AMX(4, x14); //   200 ldz z38, [a+64*i0+21568]                     a_times_s.py:34
+    AMX(4, x14); //   200 ldz z38, [a+64*i0+21568]             strips.py:36 > few_columns.py:39
     ADD(x15, x9, -1952);
     MOVK(x15, 0x1c00, 48);
-    AMX(4, x15); //   201 ldz z28, [a+64*i0+11808]                     a_times_s.py:34
+    AMX(4, x15); //   201 ldz z28, [a+64*i0+11808]             strips.py:36 > few_columns.py:39
     ADD(x16, x13, 3904);
     MOVK(x16, 0x2e00, 48);
-    AMX(4, x16); //   202 ldz z46, [a+64*i0+29376]                     a_times_s.py:34
+    AMX(4, x16); //   202 ldz z46, [a+64*i0+29376]             strips.py:36 > few_columns.py:39
     ADD(x7, x7, 1952);
     MOVK(x7, 0x3600, 48);
-    AMX(4, x7); //   203 ldz z54, [a+64*i0+37184]                     a_times_s.py:34
+    AMX(4, x7); //   203 ldz z54, [a+64*i0+37184]             strips.py:36 > few_columns.py:39
     ADD(x13, x9, 608);
     ADD(x13, x13, 28672);
     MOVK(x13, 0x3c00, 48);
-    AMX(4, x13); //   204 ldz z60, [a+64*i0+43040]                     a_times_s.py:34
-    AMX(1, x10); //   171 ldy y1, [s+512*i0+816]                       a_times_s.py:36
+    AMX(4, x13); //   204 ldz z60, [a+64*i0+43040]             strips.py:36 > few_columns.py:39
+    AMX(1, x10); //   171 ldy y1, [s+512*i0+816]               strips.py:36 > few_columns.py:41
     ADD(x14, x16, -1952);
     MOVK(x14, 0x2c00, 48);
-    AMX(4, x14); //   205 ldz z44, [a+64*i0+27424]                     a_times_s.py:34
+    AMX(4, x14); //   205 ldz z44, [a+64*i0+27424]             strips.py:36 > few_columns.py:39
     ADD(x15, x16, 1952);
     MOVK(x15, 0x3000, 48);
-    AMX(4, x15); //   206 ldz z48, [a+64*i0+31328]                     a_times_s.py:34
-    AMX(9, x5); //   215 extrv y[0] = z[0::2, 2]                      a_times_s.py:36
+    AMX(4, x15); //   206 ldz z48, [a+64*i0+31328]             strips.py:36 > few_columns.py:39
+    AMX(9, x5); //   215 extrv y[0] = z[0::2, 2]              strips.py:36 > few_columns.py:41
     MOVZ(x16, 0x1000, 0);
     MOVK(x16, 0x460, 16);
-    AMX(9, x16); //   216 extrv x[0] = z[0::2, 3]                      a_times_s.py:37
+    AMX(9, x16); //   216 extrv x[0] = z[0::2, 3]              strips.py:36 > few_columns.py:42
     MOVZ(x7, 0x1040, 0);
     MOVK(x7, 0x420, 16);
-    AMX(9, x7); //   217 extrv x[64] = z[0::2, 1]                     a_times_s.py:37
+    AMX(9, x7); //   217 extrv x[64] = z[0::2, 1]             strips.py:36 > few_columns.py:42
     ADD(x13, x8, -196608);
-    AMX(14, x13); //   207 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    AMX(14, x13); //   207 mac16 z[1::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
     ADD(x14, x10, -32);
     MOVK(x14, 0x300, 48);
-    AMX(1, x14); //   192 ldy y3, [s+512*i0+784]                       a_times_s.py:36
+    AMX(1, x14); //   192 ldy y3, [s+512*i0+784]               strips.py:36 > few_columns.py:41
     MOVZ(x15, 0x1480, 0);
     MOVK(x15, 0x400, 16);
-    AMX(9, x15); //   218 extrv y[128] = z[0::2, 0]                    a_times_s.py:36
+    AMX(9, x15); //   218 extrv y[128] = z[0::2, 0]            strips.py:36 > few_columns.py:41
     MOVZ(x16, 0x4110, 0);
     MOVK(x16, 0x14, 16);
-    AMX(14, x16); //   211 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    AMX(14, x16); //   211 mac16 z[1::2] += x[272] (*) y[272]   strips.py:36 > few_columns.py:43
     ADD(x7, x10, 64);
     MOVK(x7, 0x500, 48);
-    AMX(1, x7); //   194 ldy y5, [s+512*i0+880]                       a_times_s.py:36
+    AMX(1, x7); //   194 ldy y5, [s+512*i0+880]               strips.py:36 > few_columns.py:41
     MOVZ(x13, 0x1500, 0);
     MOVK(x13, 0x4c0, 16);
-    AMX(9, x13); //   219 extrv y[256] = z[0::2, 6]                    a_times_s.py:36
+    AMX(9, x13); //   219 extrv y[256] = z[0::2, 6]            strips.py:36 > few_columns.py:41
     MOVZ(x14, 0x1140, 0);
     MOVK(x14, 0x4a0, 16);
-    AMX(9, x14); //   220 extrv x[320] = z[0::2, 5]                    a_times_s.py:37
+    AMX(9, x14); //   220 extrv x[320] = z[0::2, 5]            strips.py:36 > few_columns.py:42
     ADD(x15, x10, 48);
     MOVK(x15, 0x300, 48);
-    AMX(0, x15); //   196 ldx x3, [s+512*i0+864]                       a_times_s.py:37
+    AMX(0, x15); //   196 ldx x3, [s+512*i0+864]               strips.py:36 > few_columns.py:42
     MOVZ(x16, 0x1100, 0);
     MOVK(x16, 0x620, 16);
-    AMX(9, x16); //   221 extrv x[256] = z[0::2, 17]                   a_times_s.py:37
+    AMX(9, x16); //   221 extrv x[256] = z[0::2, 17]           strips.py:36 > few_columns.py:42
     ADD(x7, x11, -64);
-    AMX(14, x7); //   222 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    AMX(14, x7); //   222 mac16 z[1::2] += x[400] (*) y[400]   strips.py:36 > few_columns.py:43
     ADD(x13, x10, -48);
     MOVK(x13, 0x6200, 48);
-    AMX(0, x13); //   198 ldx x2,x6, [s+512*i0+768]                    a_times_s.py:37
+    AMX(0, x13); //   198 ldx x2,x6, [s+512*i0+768]            strips.py:36 > few_columns.py:42
     ADD(x14, x8, -262144);
-    AMX(14, x14); //   235 mac16 z[1::2] += x[80] (*) y[144]            a_times_s.py:38
+    AMX(14, x14); //   235 mac16 z[1::2] += x[80] (*) y[144]    strips.py:36 > few_columns.py:43
     ADD(x15, x15, -16);
-    AMX(1, x15); //   200 ldy y3, [s+512*i0+848]                       a_times_s.py:36
+    AMX(1, x15); //   200 ldy y3, [s+512*i0+848]               strips.py:36 > few_columns.py:41
     MOVZ(x16, 0x1480, 0);
     MOVK(x16, 0x480, 16);
-    AMX(9, x16); //   226 extrv y[128] = z[0::2, 4]                    a_times_s.py:36
+    AMX(9, x16); //   226 extrv y[128] = z[0::2, 4]            strips.py:36 > few_columns.py:41
     ADD(x7, x10, 256);
     MOVK(x7, 0x600, 48);
-    AMX(1, x7); //   202 ldy y6, [s+512*i0+1072]                      a_times_s.py:36
+    AMX(1, x7); //   202 ldy y6, [s+512*i0+1072]              strips.py:36 > few_columns.py:41
     ADD(x13, x10, 176);
     MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   204 ldx x7, [s+512*i0+992]                       a_times_s.py:37
+    AMX(0, x13); //   204 ldx x7, [s+512*i0+992]               strips.py:36 > few_columns.py:42
     ADD(x14, x10, -16);
-    AMX(0, x14); //   206 ldx x1, [s+512*i0+800]                       a_times_s.py:37
+    AMX(0, x14); //   206 ldx x1, [s+512*i0+800]               strips.py:36 > few_columns.py:42
     MOVZ(x15, 0x15c0, 0);
     MOVK(x15, 0x5c0, 16);
-    AMX(9, x15); //   227 extrv y[448] = z[0::2, 14]                   a_times_s.py:36
+    AMX(9, x15); //   227 extrv y[448] = z[0::2, 14]           strips.py:36 > few_columns.py:41
     MOVZ(x16, 0x1080, 0);
     MOVK(x16, 0x4e0, 16);
-    AMX(9, x16); //   228 extrv x[128] = z[0::2, 7]                    a_times_s.py:37
-    AMX(14, x6); //   239 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    AMX(14, x8); //   243 mac16 z[1::2] += x[336] (*) y[144]           a_times_s.py:38
+    AMX(9, x16); //   228 extrv x[128] = z[0::2, 7]            strips.py:36 > few_columns.py:42
+    AMX(14, x6); //   239 mac16 z[1::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
+    AMX(14, x8); //   243 mac16 z[1::2] += x[336] (*) y[144]   strips.py:36 > few_columns.py:43
     MOVZ(x7, 0x1440, 0);
     MOVK(x7, 0x680, 16);
-    AMX(9, x7); //   229 extrv y[64] = z[0::2, 20]                    a_times_s.py:36
+    AMX(9, x7); //   229 extrv y[64] = z[0::2, 20]            strips.py:36 > few_columns.py:41
     ADD(x13, x10, 128);
     MOVK(x13, 0x300, 48);
-    AMX(1, x13); //   208 ldy y3, [s+512*i0+944]                       a_times_s.py:36
+    AMX(1, x13); //   208 ldy y3, [s+512*i0+944]               strips.py:36 > few_columns.py:41
     MOVZ(x14, 0x1040, 0);
     MOVK(x14, 0x5a0, 16);
-    AMX(9, x14); //   230 extrv x[64] = z[0::2, 13]                    a_times_s.py:37
+    AMX(9, x14); //   230 extrv x[64] = z[0::2, 13]            strips.py:36 > few_columns.py:42
     MOVZ(x15, 0x1000, 0);
     MOVK(x15, 0x6a0, 16);
-    AMX(9, x15); //   231 extrv x[0] = z[0::2, 21]                     a_times_s.py:37
+    AMX(9, x15); //   231 extrv x[0] = z[0::2, 21]             strips.py:36 > few_columns.py:42
     MOVZ(x16, 0x1140, 0);
     MOVK(x16, 0x520, 16);
-    AMX(9, x16); //   232 extrv x[320] = z[0::2, 9]                    a_times_s.py:37
+    AMX(9, x16); //   232 extrv x[320] = z[0::2, 9]            strips.py:36 > few_columns.py:42
     ADD(x7, x10, 192);
     MOVK(x7, 0x0, 48);
-    AMX(1, x7); //   210 ldy y0, [s+512*i0+1008]                      a_times_s.py:36
+    AMX(1, x7); //   210 ldy y0, [s+512*i0+1008]              strips.py:36 > few_columns.py:41
     MOVZ(x13, 0x4110, 0);
     MOVK(x13, 0x12, 16);
-    AMX(14, x13); //   247 mac16 z[1::2] += x[144] (*) y[272]           a_times_s.py:38
+    AMX(14, x13); //   247 mac16 z[1::2] += x[144] (*) y[272]   strips.py:36 > few_columns.py:43
     MOVZ(x14, 0x10c0, 0);
     MOVK(x14, 0x660, 16);
-    AMX(9, x14); //   233 extrv x[192] = z[0::2, 19]                   a_times_s.py:37
+    AMX(9, x14); //   233 extrv x[192] = z[0::2, 19]           strips.py:36 > few_columns.py:42
     ADD(x15, x10, 80);
     MOVK(x15, 0x6600, 48);
-    AMX(0, x15); //   216 ldx x6,x2, [s+512*i0+896]                    a_times_s.py:37
+    AMX(0, x15); //   216 ldx x6,x2, [s+512*i0+896]            strips.py:36 > few_columns.py:42
     MOVZ(x16, 0x1480, 0);
     MOVK(x16, 0x540, 16);
-    AMX(9, x16); //   234 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
+    AMX(9, x16); //   234 extrv y[128] = z[0::2, 10]           strips.py:36 > few_columns.py:41
     ADD(x7, x10, 96);
     MOVK(x7, 0x500, 48);
-    AMX(1, x7); //   218 ldy y5, [s+512*i0+912]                       a_times_s.py:36
+    AMX(1, x7); //   218 ldy y5, [s+512*i0+912]               strips.py:36 > few_columns.py:41
     MOVZ(x13, 0x1500, 0);
     MOVK(x13, 0x500, 16);
-    AMX(9, x13); //   251 extrv y[256] = z[0::2, 8]                    a_times_s.py:36
+    AMX(9, x13); //   251 extrv y[256] = z[0::2, 8]            strips.py:36 > few_columns.py:41
     ADD(x14, x8, 128);
-    AMX(14, x14); //   268 mac16 z[1::2] += x[336] (*) y[272]           a_times_s.py:38
+    AMX(14, x14); //   268 mac16 z[1::2] += x[336] (*) y[272]   strips.py:36 > few_columns.py:43
     ADD(x15, x10, 112);
     MOVK(x15, 0x600, 48);
-    AMX(0, x15); //   220 ldx x6, [s+512*i0+928]                       a_times_s.py:37
+    AMX(0, x15); //   220 ldx x6, [s+512*i0+928]               strips.py:36 > few_columns.py:42
     ADD(x16, x7, 64);
-    AMX(1, x16); //   222 ldy y5, [s+512*i0+976]                       a_times_s.py:36
+    AMX(1, x16); //   222 ldy y5, [s+512*i0+976]               strips.py:36 > few_columns.py:41
     ADD(x7, x13, 8388608);
-    AMX(9, x7); //   252 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
+    AMX(9, x7); //   252 extrv y[256] = z[0::2, 12]           strips.py:36 > few_columns.py:41
     MOVZ(x13, 0x1140, 0);
     MOVK(x13, 0x560, 16);
-    AMX(9, x13); //   253 extrv x[320] = z[0::2, 11]                   a_times_s.py:37
-    AMX(14, x8); //   272 mac16 z[1::2] += x[336] (*) y[144]           a_times_s.py:38
+    AMX(9, x13); //   253 extrv x[320] = z[0::2, 11]           strips.py:36 > few_columns.py:42
+    AMX(14, x8); //   272 mac16 z[1::2] += x[336] (*) y[144]   strips.py:36 > few_columns.py:43
     ADD(x14, x10, 224);
     MOVK(x14, 0x300, 48);
-    AMX(1, x14); //   224 ldy y3, [s+512*i0+1040]                      a_times_s.py:36
+    AMX(1, x14); //   224 ldy y3, [s+512*i0+1040]              strips.py:36 > few_columns.py:41
     MOVZ(x15, 0x4110, 0);
     MOVK(x15, 0x11, 16);
-    AMX(14, x15); //   276 mac16 z[1::2] += x[80] (*) y[272]            a_times_s.py:38
+    AMX(14, x15); //   276 mac16 z[1::2] += x[80] (*) y[272]    strips.py:36 > few_columns.py:43
     ADD(x16, x10, 208);
     MOVK(x16, 0x6500, 48);
-    AMX(0, x16); //   226 ldx x5,x1, [s+512*i0+1024]                   a_times_s.py:37
+    AMX(0, x16); //   226 ldx x5,x1, [s+512*i0+1024]           strips.py:36 > few_columns.py:42
     MOVZ(x7, 0x1180, 0);
     MOVK(x7, 0x5e0, 16);
-    AMX(9, x7); //   254 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
+    AMX(9, x7); //   254 extrv x[384] = z[0::2, 15]           strips.py:36 > few_columns.py:42
     MOVZ(x13, 0x1540, 0);
     MOVK(x13, 0x640, 16);
-    AMX(9, x13); //   255 extrv y[320] = z[0::2, 18]                   a_times_s.py:36
-    AMX(14, x11); //   280 mac16 z[1::2] += x[400] (*) y[464]           a_times_s.py:38
+    AMX(9, x13); //   255 extrv y[320] = z[0::2, 18]           strips.py:36 > few_columns.py:41
+    AMX(14, x11); //   280 mac16 z[1::2] += x[400] (*) y[464]   strips.py:36 > few_columns.py:43
     ADD(x14, x10, 304);
     MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   229 ldx x7, [s+512*i0+1120]                      a_times_s.py:37
+    AMX(0, x14); //   229 ldx x7, [s+512*i0+1120]              strips.py:36 > few_columns.py:42
     ADD(x15, x10, 320);
     MOVK(x15, 0x0, 48);
-    AMX(1, x15); //   231 ldy y0, [s+512*i0+1136]                      a_times_s.py:36
+    AMX(1, x15); //   231 ldy y0, [s+512*i0+1136]              strips.py:36 > few_columns.py:41
     MOVZ(x16, 0x15c0, 0);
     MOVK(x16, 0x6c0, 16);
-    AMX(9, x16); //   256 extrv y[448] = z[0::2, 22]                   a_times_s.py:36
+    AMX(9, x16); //   256 extrv y[448] = z[0::2, 22]           strips.py:36 > few_columns.py:41
     MOVZ(x7, 0x1480, 0);
     MOVK(x7, 0x600, 16);
-    AMX(9, x7); //   257 extrv y[128] = z[0::2, 16]                   a_times_s.py:36
+    AMX(9, x7); //   257 extrv y[128] = z[0::2, 16]           strips.py:36 > few_columns.py:41
     ADD(x13, x8, -65536);
-    AMX(14, x13); //   284 mac16 z[1::2] += x[272] (*) y[144]           a_times_s.py:38
+    AMX(14, x13); //   284 mac16 z[1::2] += x[272] (*) y[144]   strips.py:36 > few_columns.py:43
     ADD(x14, x10, 240);
     MOVK(x14, 0x400, 48);
-    AMX(0, x14); //   233 ldx x4, [s+512*i0+1056]                      a_times_s.py:37
+    AMX(0, x14); //   233 ldx x4, [s+512*i0+1056]              strips.py:36 > few_columns.py:42
     MOVZ(x15, 0x4150, 0);
     MOVK(x15, 0x13, 16);
-    AMX(14, x15); //   288 mac16 z[1::2] += x[208] (*) y[336]           a_times_s.py:38
+    AMX(14, x15); //   288 mac16 z[1::2] += x[208] (*) y[336]   strips.py:36 > few_columns.py:43
     MOVZ(x16, 0x1180, 0);
     MOVK(x16, 0x6e0, 16);
-    AMX(9, x16); //   258 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
+    AMX(9, x16); //   258 extrv x[384] = z[0::2, 23]           strips.py:36 > few_columns.py:42
     ADD(x7, x10, 288);
     MOVK(x7, 0x200, 48);
-    AMX(1, x7); //   235 ldy y2, [s+512*i0+1104]                      a_times_s.py:36
+    AMX(1, x7); //   235 ldy y2, [s+512*i0+1104]              strips.py:36 > few_columns.py:41
     ADD(x13, x6, 64);
-    AMX(14, x13); //   292 mac16 z[1::2] += x[16] (*) y[80]             a_times_s.py:38
-    AMX(14, x11); //   296 mac16 z[1::2] += x[400] (*) y[464]           a_times_s.py:38
+    AMX(14, x13); //   292 mac16 z[1::2] += x[16] (*) y[80]     strips.py:36 > few_columns.py:43
+    AMX(14, x11); //   296 mac16 z[1::2] += x[400] (*) y[464]   strips.py:36 > few_columns.py:43
     ADD(x14, x10, 352);
-    AMX(1, x14); //   237 ldy y1, [s+512*i0+1168]                      a_times_s.py:36
+    AMX(1, x14); //   237 ldy y1, [s+512*i0+1168]              strips.py:36 > few_columns.py:41
     ADD(x15, x10, 368);
     MOVK(x15, 0x300, 48);
-    AMX(0, x15); //   239 ldx x3, [s+512*i0+1184]                      a_times_s.py:37
+    AMX(0, x15); //   239 ldx x3, [s+512*i0+1184]              strips.py:36 > few_columns.py:42
     ADD(x16, x10, 416);
     MOVK(x16, 0x500, 48);
-    AMX(1, x16); //   241 ldy y5, [s+512*i0+1232]                      a_times_s.py:36
+    AMX(1, x16); //   241 ldy y5, [s+512*i0+1232]              strips.py:36 > few_columns.py:41
     MOVZ(x7, 0x1400, 0);
     MOVK(x7, 0x700, 16);
-    AMX(9, x7); //   259 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
+    AMX(9, x7); //   259 extrv y[0] = z[0::2, 24]             strips.py:36 > few_columns.py:41
     ADD(x13, x10, 432);
     MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   243 ldx x7, [s+512*i0+1248]                      a_times_s.py:37
+    AMX(0, x13); //   243 ldx x7, [s+512*i0+1248]              strips.py:36 > few_columns.py:42
     ADD(x14, x13, 16);
-    AMX(1, x14); //   245 ldy y7, [s+512*i0+1264]                      a_times_s.py:36
+    AMX(1, x14); //   245 ldy y7, [s+512*i0+1264]              strips.py:36 > few_columns.py:41
     ADD(x15, x10, 336);
     MOVK(x15, 0x6100, 48);
-    AMX(0, x15); //   247 ldx x1,x5, [s+512*i0+1152]                   a_times_s.py:37
+    AMX(0, x15); //   247 ldx x1,x5, [s+512*i0+1152]           strips.py:36 > few_columns.py:42
     MOVZ(x16, 0x1580, 0);
     MOVK(x16, 0x7c0, 16);
-    AMX(9, x16); //   260 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+    AMX(9, x16); //   260 extrv y[384] = z[0::2, 30]           strips.py:36 > few_columns.py:41
     MOVZ(x7, 0x1100, 0);
     MOVK(x7, 0x7a0, 16);
-    AMX(9, x7); //   261 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+    AMX(9, x7); //   261 extrv x[256] = z[0::2, 29]           strips.py:36 > few_columns.py:42
     ADD(x13, x10, 384);
     MOVK(x13, 0x300, 48);
-    AMX(1, x13); //   249 ldy y3, [s+512*i0+1200]                      a_times_s.py:36
+    AMX(1, x13); //   249 ldy y3, [s+512*i0+1200]              strips.py:36 > few_columns.py:41
     MOVZ(x14, 0x1480, 0);
     MOVK(x14, 0x740, 16);
-    AMX(9, x14); //   262 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
+    AMX(9, x14); //   262 extrv y[128] = z[0::2, 26]           strips.py:36 > few_columns.py:41
     MOVZ(x15, 0x1080, 0);
     MOVK(x15, 0x760, 16);
-    AMX(9, x15); //   263 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+    AMX(9, x15); //   263 extrv x[128] = z[0::2, 27]           strips.py:36 > few_columns.py:42
     MOVZ(x16, 0x1180, 0);
     MOVK(x16, 0x7e0, 16);
-    AMX(9, x16); //   264 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+    AMX(9, x16); //   264 extrv x[384] = z[0::2, 31]           strips.py:36 > few_columns.py:42
     MOVZ(x7, 0x1500, 0);
     MOVK(x7, 0x780, 16);
-    AMX(9, x7); //   265 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+    AMX(9, x7); //   265 extrv y[256] = z[0::2, 28]           strips.py:36 > few_columns.py:41
     MOVZ(x13, 0x1000, 0);
     MOVK(x13, 0x720, 16);
-    AMX(9, x13); //   266 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
-    AMX(14, x6); //   300 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    AMX(9, x13); //   266 extrv x[0] = z[0::2, 25]             strips.py:36 > few_columns.py:42
+    AMX(14, x6); //   300 mac16 z[1::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
     ADD(x9, x9, 64);
     ADD(x10, x10, 512);
   } while (AGAIN(x12));
   ADD(x12, x8, -196608);
-  AMX(14, x12); //  3636 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+  AMX(14, x12); //  3636 mac16 z[1::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
   MOVZ(x9, 0x4110, 0);
   MOVK(x9, 0x14, 16);
-  AMX(14, x9); //  3640 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+  AMX(14, x9); //  3640 mac16 z[1::2] += x[272] (*) y[272]   strips.py:36 > few_columns.py:43
   ADD(x10, x11, -64);
-  AMX(14, x10); //  3644 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  AMX(14, x10); //  3644 mac16 z[1::2] += x[400] (*) y[400]   strips.py:36 > few_columns.py:43
   ADD(x5, x13, 1048576);
-  AMX(9, x5); //  3650 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
+  AMX(9, x5); //  3650 extrv x[0] = z[1::2, 25]             strips.py:36 > few_columns.py:44
   MOVZ(x8, 0x1040, 0);
   MOVK(x8, 0x750, 16);
-  AMX(9, x8); //  3651 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
+  AMX(9, x8); //  3651 extrv x[64] = z[1::2, 26]            strips.py:36 > few_columns.py:44
   ADD(x11, x15, 1048576);
-  AMX(9, x11); //  3652 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
+  AMX(9, x11); //  3652 extrv x[128] = z[1::2, 27]           strips.py:36 > few_columns.py:44
   MOVZ(x14, 0x1400, 0);
   MOVK(x14, 0x790, 16);
-  AMX(9, x14); //  3653 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
+  AMX(9, x14); //  3653 extrv y[0] = z[1::2, 28]             strips.py:36 > few_columns.py:44
   MOVZ(x15, 0x1440, 0);
   MOVK(x15, 0x7b0, 16);
-  AMX(9, x15); //  3654 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
+  AMX(9, x15); //  3654 extrv y[64] = z[1::2, 29]            strips.py:36 > few_columns.py:44
   MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x7d0, 16);
-  AMX(9, x16); //  3655 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
+  AMX(9, x16); //  3655 extrv y[128] = z[1::2, 30]           strips.py:36 > few_columns.py:44
   MOVZ(x7, 0x14c0, 0);
   MOVK(x7, 0x7f0, 16);
-  AMX(9, x7); //  3656 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
+  AMX(9, x7); //  3656 extrv y[192] = z[1::2, 31]           strips.py:36 > few_columns.py:44
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x710, 16);
-  AMX(9, x13); //  3657 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
+  AMX(9, x13); //  3657 extrv x[192] = z[1::2, 24]           strips.py:36 > few_columns.py:44
   ADD(x6, x3, 0);
   MOVK(x6, 0x100, 48);
-  AMX(4, x6); //  3657 ldz z1, [e]                                  layout.py:36
+  AMX(4, x6); //  3657 ldz z1, [e]                          strips.py:36 > edges.py:40
   ADD(x12, x3, 64);
   MOVK(x12, 0x1100, 48);
-  AMX(4, x12); //  3658 ldz z17, [e+64]                              layout.py:36
+  AMX(4, x12); //  3658 ldz z17, [e+64]                      strips.py:36 > edges.py:40
   ADD(x9, x3, 128);
   MOVK(x9, 0x2100, 48);
-  AMX(4, x9); //  3659 ldz z33, [e+128]                             layout.py:36
+  AMX(4, x9); //  3659 ldz z33, [e+128]                     strips.py:36 > edges.py:40
   ADD(x10, x3, 192);
   MOVK(x10, 0x300, 48);
-  AMX(4, x10); //  3660 ldz z3, [e+192]                              layout.py:36
+  AMX(4, x10); //  3660 ldz z3, [e+192]                      strips.py:36 > edges.py:40
   ADD(x5, x3, 256);
   MOVK(x5, 0x1300, 48);
-  AMX(4, x5); //  3661 ldz z19, [e+256]                             layout.py:36
+  AMX(4, x5); //  3661 ldz z19, [e+256]                     strips.py:36 > edges.py:40
   ADD(x8, x3, 320);
   MOVK(x8, 0x2300, 48);
-  AMX(4, x8); //  3662 ldz z35, [e+320]                             layout.py:36
+  AMX(4, x8); //  3662 ldz z35, [e+320]                     strips.py:36 > edges.py:40
   MOVZ(x11, 0x330, 16);
   MOVK(x11, 0x5, 32);
   MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  3667 vecint z[51] += x[0] + 0                     a_times_s.py:39
+  AMX(18, x11); //  3667 vecint z[51] += x[0] + 0             strips.py:36 > few_columns.py:44
   ADD(x14, x11, 2162688);
-  AMX(18, x14); //  3668 vecint z[53] += x[64] + 0                    a_times_s.py:39
+  AMX(18, x14); //  3668 vecint z[53] += x[64] + 0            strips.py:36 > few_columns.py:44
   ADD(x15, x11, 4325376);
-  AMX(18, x15); //  3669 vecint z[55] += x[128] + 0                   a_times_s.py:39
+  AMX(18, x15); //  3669 vecint z[55] += x[128] + 0           strips.py:36 > few_columns.py:44
   MOVK(x11, 0x390, 16);
   MOVK(x11, 0x4, 32);
-  AMX(18, x11); //  3670 vecint z[57] += 0 + y[0]                     a_times_s.py:39
+  AMX(18, x11); //  3670 vecint z[57] += 0 + y[0]             strips.py:36 > few_columns.py:44
   ADD(x16, x11, 64);
   ADD(x16, x16, 2097152);
-  AMX(18, x16); //  3671 vecint z[59] += 0 + y[64]                    a_times_s.py:39
+  AMX(18, x16); //  3671 vecint z[59] += 0 + y[64]            strips.py:36 > few_columns.py:44
   ADD(x7, x11, 128);
   ADD(x7, x7, 4194304);
-  AMX(18, x7); //  3672 vecint z[61] += 0 + y[128]                   a_times_s.py:39
+  AMX(18, x7); //  3672 vecint z[61] += 0 + y[128]           strips.py:36 > few_columns.py:44
   ADD(x13, x4, 112);
   MOVK(x13, 0x3300, 48);
-  AMX(5, x13); //  3673 stz z51, [scratch+112]                       a_times_s.py:48
+  AMX(5, x13); //  3673 stz z51, [scratch+112]               strips.py:36 > few_columns.py:16
   ADD(x6, x14, -4063232);
-  AMX(18, x6); //  3674 vecint z[49] += x[192] + 0                   a_times_s.py:39
+  AMX(18, x6); //  3674 vecint z[49] += x[192] + 0           strips.py:36 > few_columns.py:44
   ADD(x12, x11, 192);
   ADD(x12, x12, 6291456);
-  AMX(18, x12); //  3675 vecint z[63] += 0 + y[192]                   a_times_s.py:39
+  AMX(18, x12); //  3675 vecint z[63] += 0 + y[192]           strips.py:36 > few_columns.py:44
   ADD(x9, x4, 224);
   MOVK(x9, 0x3500, 48);
-  AMX(5, x9); //  3676 stz z53, [scratch+224]                       a_times_s.py:48
+  AMX(5, x9); //  3676 stz z53, [scratch+224]               strips.py:36 > few_columns.py:16
   ADD(x10, x4, 336);
   MOVK(x10, 0x3700, 48);
-  AMX(5, x10); //  3677 stz z55, [scratch+336]                       a_times_s.py:48
+  AMX(5, x10); //  3677 stz z55, [scratch+336]               strips.py:36 > few_columns.py:16
   ADD(x5, x4, 448);
   MOVK(x5, 0x3900, 48);
-  AMX(5, x5); //  3678 stz z57, [scratch+448]                       a_times_s.py:48
+  AMX(5, x5); //  3678 stz z57, [scratch+448]               strips.py:36 > few_columns.py:16
   ADD(x8, x4, 560);
   MOVK(x8, 0x3b00, 48);
-  AMX(5, x8); //  3679 stz z59, [scratch+560]                       a_times_s.py:48
+  AMX(5, x8); //  3679 stz z59, [scratch+560]               strips.py:36 > few_columns.py:16
   ADD(x14, x4, 0);
   MOVK(x14, 0x3100, 48);
-  AMX(5, x14); //  3680 stz z49, [scratch]                           a_times_s.py:48
+  AMX(5, x14); //  3680 stz z49, [scratch]                   strips.py:36 > few_columns.py:16
   ADD(x15, x4, 672);
   MOVK(x15, 0x3d00, 48);
-  AMX(5, x15); //  3681 stz z61, [scratch+672]                       a_times_s.py:48
+  AMX(5, x15); //  3681 stz z61, [scratch+672]               strips.py:36 > few_columns.py:16
   ADD(x11, x4, 784);
   MOVK(x11, 0x3f00, 48);
-  AMX(5, x11); //  3682 stz z63, [scratch+784]                       a_times_s.py:48
+  AMX(5, x11); //  3682 stz z63, [scratch+784]               strips.py:36 > few_columns.py:16
   MOVK(x13, 0x200, 48);
-  AMX(4, x13); //  3793 ldz z2, [scratch+112]                        layout.py:34
+  AMX(4, x13); //  3793 ldz z2, [scratch+112]                strips.py:36 > transposition.py:45
   ADD(x16, x4, 114);
   MOVK(x16, 0x1200, 48);
-  AMX(4, x16); //  3794 ldz z18, [scratch+114]                       layout.py:34
+  AMX(4, x16); //  3794 ldz z18, [scratch+114]               strips.py:36 > transposition.py:45
   ADD(x7, x4, 116);
   MOVK(x7, 0x2200, 48);
-  AMX(4, x7); //  3795 ldz z34, [scratch+116]                       layout.py:34
+  AMX(4, x7); //  3795 ldz z34, [scratch+116]               strips.py:36 > transposition.py:45
   ADD(x6, x4, 118);
   MOVK(x6, 0x3200, 48);
-  AMX(4, x6); //  3796 ldz z50, [scratch+118]                       layout.py:34
+  AMX(4, x6); //  3796 ldz z50, [scratch+118]               strips.py:36 > transposition.py:45
   MOVK(x9, 0x400, 48);
-  AMX(4, x9); //  3797 ldz z4, [scratch+224]                        layout.py:34
+  AMX(4, x9); //  3797 ldz z4, [scratch+224]                strips.py:36 > transposition.py:45
   ADD(x12, x4, 226);
   MOVK(x12, 0x1400, 48);
-  AMX(4, x12); //  3798 ldz z20, [scratch+226]                       layout.py:34
+  AMX(4, x12); //  3798 ldz z20, [scratch+226]               strips.py:36 > transposition.py:45
   ADD(x10, x4, 228);
   MOVK(x10, 0x2400, 48);
-  AMX(4, x10); //  3799 ldz z36, [scratch+228]                       layout.py:34
-  AMX(4, x4); //  3800 ldz z0, [scratch]                            layout.py:34
+  AMX(4, x10); //  3799 ldz z36, [scratch+228]               strips.py:36 > transposition.py:45
+  AMX(4, x4); //  3800 ldz z0, [scratch]                    strips.py:36 > transposition.py:45
   ADD(x5, x4, 2);
   MOVK(x5, 0x1000, 48);
-  AMX(4, x5); //  3801 ldz z16, [scratch+2]                         layout.py:34
+  AMX(4, x5); //  3801 ldz z16, [scratch+2]                 strips.py:36 > transposition.py:45
   ADD(x8, x4, 4);
   MOVK(x8, 0x2000, 48);
-  AMX(4, x8); //  3802 ldz z32, [scratch+4]                         layout.py:34
+  AMX(4, x8); //  3802 ldz z32, [scratch+4]                 strips.py:36 > transposition.py:45
   ADD(x14, x4, 6);
   MOVK(x14, 0x3000, 48);
-  AMX(4, x14); //  3803 ldz z48, [scratch+6]                         layout.py:34
+  AMX(4, x14); //  3803 ldz z48, [scratch+6]                 strips.py:36 > transposition.py:45
   ADD(x15, x4, 230);
   MOVK(x15, 0x3400, 48);
-  AMX(4, x15); //  3804 ldz z52, [scratch+230]                       layout.py:34
+  AMX(4, x15); //  3804 ldz z52, [scratch+230]               strips.py:36 > transposition.py:45
   ADD(x11, x4, 336);
   MOVK(x11, 0x600, 48);
-  AMX(4, x11); //  3805 ldz z6, [scratch+336]                        layout.py:34
+  AMX(4, x11); //  3805 ldz z6, [scratch+336]                strips.py:36 > transposition.py:45
   ADD(x13, x4, 338);
   MOVK(x13, 0x1600, 48);
-  AMX(4, x13); //  3806 ldz z22, [scratch+338]                       layout.py:34
+  AMX(4, x13); //  3806 ldz z22, [scratch+338]               strips.py:36 > transposition.py:45
   ADD(x16, x4, 340);
   MOVK(x16, 0x2600, 48);
-  AMX(4, x16); //  3807 ldz z38, [scratch+340]                       layout.py:34
+  AMX(4, x16); //  3807 ldz z38, [scratch+340]               strips.py:36 > transposition.py:45
   ADD(x7, x4, 342);
   MOVK(x7, 0x3600, 48);
-  AMX(4, x7); //  3808 ldz z54, [scratch+342]                       layout.py:34
+  AMX(4, x7); //  3808 ldz z54, [scratch+342]               strips.py:36 > transposition.py:45
   ADD(x6, x4, 448);
   MOVK(x6, 0x800, 48);
-  AMX(4, x6); //  3809 ldz z8, [scratch+448]                        layout.py:34
+  AMX(4, x6); //  3809 ldz z8, [scratch+448]                strips.py:36 > transposition.py:45
   ADD(x9, x4, 450);
   MOVK(x9, 0x1800, 48);
-  AMX(4, x9); //  3810 ldz z24, [scratch+450]                       layout.py:34
+  AMX(4, x9); //  3810 ldz z24, [scratch+450]               strips.py:36 > transposition.py:45
   ADD(x12, x4, 452);
   MOVK(x12, 0x2800, 48);
-  AMX(4, x12); //  3811 ldz z40, [scratch+452]                       layout.py:34
+  AMX(4, x12); //  3811 ldz z40, [scratch+452]               strips.py:36 > transposition.py:45
   ADD(x10, x4, 454);
   MOVK(x10, 0x3800, 48);
-  AMX(4, x10); //  3812 ldz z56, [scratch+454]                       layout.py:34
+  AMX(4, x10); //  3812 ldz z56, [scratch+454]               strips.py:36 > transposition.py:45
   ADD(x5, x4, 560);
   MOVK(x5, 0xa00, 48);
-  AMX(4, x5); //  3813 ldz z10, [scratch+560]                       layout.py:34
+  AMX(4, x5); //  3813 ldz z10, [scratch+560]               strips.py:36 > transposition.py:45
   ADD(x8, x4, 672);
   MOVK(x8, 0xc00, 48);
-  AMX(4, x8); //  3814 ldz z12, [scratch+672]                       layout.py:34
+  AMX(4, x8); //  3814 ldz z12, [scratch+672]               strips.py:36 > transposition.py:45
   ADD(x14, x4, 784);
   MOVK(x14, 0xe00, 48);
-  AMX(4, x14); //  3815 ldz z14, [scratch+784]                       layout.py:34
+  AMX(4, x14); //  3815 ldz z14, [scratch+784]               strips.py:36 > transposition.py:45
   ADD(x15, x4, 562);
   MOVK(x15, 0x1a00, 48);
-  AMX(4, x15); //  3816 ldz z26, [scratch+562]                       layout.py:34
+  AMX(4, x15); //  3816 ldz z26, [scratch+562]               strips.py:36 > transposition.py:45
   ADD(x11, x4, 674);
   MOVK(x11, 0x1c00, 48);
-  AMX(4, x11); //  3817 ldz z28, [scratch+674]                       layout.py:34
+  AMX(4, x11); //  3817 ldz z28, [scratch+674]               strips.py:36 > transposition.py:45
   ADD(x13, x4, 786);
   MOVK(x13, 0x1e00, 48);
-  AMX(4, x13); //  3818 ldz z30, [scratch+786]                       layout.py:34
+  AMX(4, x13); //  3818 ldz z30, [scratch+786]               strips.py:36 > transposition.py:45
   ADD(x16, x4, 564);
   MOVK(x16, 0x2a00, 48);
-  AMX(4, x16); //  3819 ldz z42, [scratch+564]                       layout.py:34
+  AMX(4, x16); //  3819 ldz z42, [scratch+564]               strips.py:36 > transposition.py:45
   ADD(x7, x4, 676);
   MOVK(x7, 0x2c00, 48);
-  AMX(4, x7); //  3820 ldz z44, [scratch+676]                       layout.py:34
+  AMX(4, x7); //  3820 ldz z44, [scratch+676]               strips.py:36 > transposition.py:45
   ADD(x6, x4, 788);
   MOVK(x6, 0x2e00, 48);
-  AMX(4, x6); //  3821 ldz z46, [scratch+788]                       layout.py:34
+  AMX(4, x6); //  3821 ldz z46, [scratch+788]               strips.py:36 > transposition.py:45
   ADD(x9, x4, 566);
   MOVK(x9, 0x3a00, 48);
-  AMX(4, x9); //  3822 ldz z58, [scratch+566]                       layout.py:34
+  AMX(4, x9); //  3822 ldz z58, [scratch+566]               strips.py:36 > transposition.py:45
   ADD(x12, x4, 678);
   MOVK(x12, 0x3c00, 48);
-  AMX(4, x12); //  3823 ldz z60, [scratch+678]                       layout.py:34
+  AMX(4, x12); //  3823 ldz z60, [scratch+678]               strips.py:36 > transposition.py:45
   ADD(x10, x4, 790);
   MOVK(x10, 0x3e00, 48);
-  AMX(4, x10); //  3824 ldz z62, [scratch+790]                       layout.py:34
+  AMX(4, x10); //  3824 ldz z62, [scratch+790]               strips.py:36 > transposition.py:45
   MOVZ(x5, 0x1100, 0);
   MOVK(x5, 0x400, 16);
-  AMX(9, x5); //  3830 extrv x[256] = z[0::2, 0]                    layout.py:36
+  AMX(9, x5); //  3830 extrv x[256] = z[0::2, 0]            strips.py:36 > transposition.py:47
   MOVZ(x8, 0x1140, 0);
   MOVK(x8, 0x480, 16);
-  AMX(9, x8); //  3831 extrv x[320] = z[0::2, 4]                    layout.py:36
+  AMX(9, x8); //  3831 extrv x[320] = z[0::2, 4]            strips.py:36 > transposition.py:47
   MOVZ(x14, 0x1180, 0);
   MOVK(x14, 0x500, 16);
-  AMX(9, x14); //  3832 extrv x[384] = z[0::2, 8]                    layout.py:36
+  AMX(9, x14); //  3832 extrv x[384] = z[0::2, 8]            strips.py:36 > transposition.py:47
   MOVZ(x15, 0x11c0, 0);
   MOVK(x15, 0x580, 16);
-  AMX(9, x15); //  3833 extrv x[448] = z[0::2, 12]                   layout.py:36
+  AMX(9, x15); //  3833 extrv x[448] = z[0::2, 12]           strips.py:36 > transposition.py:47
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x600, 16);
-  AMX(9, x11); //  3834 extrv y[256] = z[0::2, 16]                   layout.py:36
+  AMX(9, x11); //  3834 extrv y[256] = z[0::2, 16]           strips.py:36 > transposition.py:47
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x680, 16);
-  AMX(9, x13); //  3835 extrv y[320] = z[0::2, 20]                   layout.py:36
+  AMX(9, x13); //  3835 extrv y[320] = z[0::2, 20]           strips.py:36 > transposition.py:47
   MOVZ(x16, 0x14, 16);
   MOVK(x16, 0x5, 32);
   MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  3847 vecint z[1] += x[256] + 0                    layout.py:36
+  AMX(18, x16); //  3847 vecint z[1] += x[256] + 0            strips.py:36 > edges.py:40
   MOVK(x16, 0x115, 16);
-  AMX(18, x16); //  3848 vecint z[17] += x[320] + 0                   layout.py:36
+  AMX(18, x16); //  3848 vecint z[17] += x[320] + 0           strips.py:36 > edges.py:40
   MOVK(x16, 0x216, 16);
-  AMX(18, x16); //  3849 vecint z[33] += x[384] + 0                   layout.py:36
+  AMX(18, x16); //  3849 vecint z[33] += x[384] + 0           strips.py:36 > edges.py:40
   MOVK(x16, 0x37, 16);
-  AMX(18, x16); //  3850 vecint z[3] += x[448] + 0                    layout.py:36
+  AMX(18, x16); //  3850 vecint z[3] += x[448] + 0            strips.py:36 > edges.py:40
   MOVK(x16, 0x100, 0);
   MOVK(x16, 0x130, 16);
   MOVK(x16, 0x4, 32);
-  AMX(18, x16); //  3851 vecint z[19] += 0 + y[256]                   layout.py:36
+  AMX(18, x16); //  3851 vecint z[19] += 0 + y[256]           strips.py:36 > edges.py:40
   MOVK(x16, 0x140, 0);
   MOVK(x16, 0x230, 16);
-  AMX(18, x16); //  3852 vecint z[35] += 0 + y[320]                   layout.py:36
+  AMX(18, x16); //  3852 vecint z[35] += 0 + y[320]           strips.py:36 > edges.py:40
   ADD(x7, x0, 0);
   MOVK(x7, 0x100, 48);
-  AMX(5, x7); //  3853 stz z1, [out]                                layout.py:36
+  AMX(5, x7); //  3853 stz z1, [out]                        strips.py:36 > edges.py:43
   ADD(x6, x0, 64);
   MOVK(x6, 0x1100, 48);
-  AMX(5, x6); //  3854 stz z17, [out+64]                            layout.py:36
+  AMX(5, x6); //  3854 stz z17, [out+64]                    strips.py:36 > edges.py:43
   ADD(x9, x0, 128);
   MOVK(x9, 0x2100, 48);
-  AMX(5, x9); //  3855 stz z33, [out+128]                           layout.py:36
+  AMX(5, x9); //  3855 stz z33, [out+128]                   strips.py:36 > edges.py:43
   ADD(x12, x0, 192);
   MOVK(x12, 0x300, 48);
-  AMX(5, x12); //  3856 stz z3, [out+192]                            layout.py:36
+  AMX(5, x12); //  3856 stz z3, [out+192]                    strips.py:36 > edges.py:43
   ADD(x10, x0, 256);
   MOVK(x10, 0x1300, 48);
-  AMX(5, x10); //  3857 stz z19, [out+256]                           layout.py:36
+  AMX(5, x10); //  3857 stz z19, [out+256]                   strips.py:36 > edges.py:43
   ADD(x5, x0, 320);
   MOVK(x5, 0x2300, 48);
-  AMX(5, x5); //  3858 stz z35, [out+320]                           layout.py:36
+  AMX(5, x5); //  3858 stz z35, [out+320]                   strips.py:36 > edges.py:43
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

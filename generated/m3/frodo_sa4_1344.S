@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows for each member of the batch.
 //
 // Choice: product = one_sided
-// Valid on M2, M3, M4. Work 231168; 230652 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 231168; 230919 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = s, x2 = a, x3 = e, x4 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -58,885 +58,570 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  .inst 0x00201083 //     0 ldz z0, [e]                                  s_times_a.py:48
-  add x5, x3, #2688
-  movk x5, #0x200, lsl #48
-  .inst 0x00201085 //     1 ldz z2, [e+2688]                             s_times_a.py:48
-  add x6, x5, #2688
-  movk x6, #0x400, lsl #48
-  .inst 0x00201086 //     2 ldz z4, [e+5376]                             s_times_a.py:48
-  add x7, x6, #2688
-  movk x7, #0x600, lsl #48
-  .inst 0x00201087 //     3 ldz z6, [e+8064]                             s_times_a.py:48
-  add x8, x7, #2688
-  movk x8, #0x800, lsl #48
-  .inst 0x00201088 //     4 ldz z8, [e+10752]                            s_times_a.py:48
-  add x9, x8, #2688
-  movk x9, #0xa00, lsl #48
-  .inst 0x00201089 //     5 ldz z10, [e+13440]                           s_times_a.py:48
-  add x10, x9, #2688
-  movk x10, #0xc00, lsl #48
-  .inst 0x0020108a //     6 ldz z12, [e+16128]                           s_times_a.py:48
-  add x11, x10, #2688
-  movk x11, #0xe00, lsl #48
-  .inst 0x0020108b //     7 ldz z14, [e+18816]                           s_times_a.py:48
-  add x12, x11, #2688
-  movk x12, #0x1000, lsl #48
-  .inst 0x0020108c //     8 ldz z16, [e+21504]                           s_times_a.py:48
-  add x13, x12, #2688
-  movk x13, #0x1200, lsl #48
-  .inst 0x0020108d //     9 ldz z18, [e+24192]                           s_times_a.py:48
-  add x14, x13, #2688
-  movk x14, #0x1400, lsl #48
-  .inst 0x0020108e //    10 ldz z20, [e+26880]                           s_times_a.py:48
-  add x15, x14, #2688
-  movk x15, #0x1600, lsl #48
-  .inst 0x0020108f //    11 ldz z22, [e+29568]                           s_times_a.py:48
-  add x16, x15, #2688
-  movk x16, #0x1800, lsl #48
-  .inst 0x00201090 //    12 ldz z24, [e+32256]                           s_times_a.py:48
-  add x5, x16, #2688
-  movk x5, #0x1a00, lsl #48
-  .inst 0x00201085 //    13 ldz z26, [e+34944]                           s_times_a.py:48
-  add x6, x5, #2688
-  movk x6, #0x1c00, lsl #48
-  .inst 0x00201086 //    14 ldz z28, [e+37632]                           s_times_a.py:48
-  add x7, x6, #2688
-  movk x7, #0x1e00, lsl #48
-  .inst 0x00201087 //    15 ldz z30, [e+40320]                           s_times_a.py:48
-  add x8, x7, #2688
-  movk x8, #0x2000, lsl #48
-  .inst 0x00201088 //    16 ldz z32, [e+43008]                           s_times_a.py:48
-  add x9, x8, #2688
-  movk x9, #0x2200, lsl #48
-  .inst 0x00201089 //    17 ldz z34, [e+45696]                           s_times_a.py:48
-  add x10, x9, #2688
-  movk x10, #0x2400, lsl #48
-  .inst 0x0020108a //    18 ldz z36, [e+48384]                           s_times_a.py:48
-  add x11, x10, #2688
-  movk x11, #0x2600, lsl #48
-  .inst 0x0020108b //    19 ldz z38, [e+51072]                           s_times_a.py:48
-  add x12, x11, #2688
-  movk x12, #0x2800, lsl #48
-  .inst 0x0020108c //    20 ldz z40, [e+53760]                           s_times_a.py:48
-  add x13, x12, #2688
-  movk x13, #0x2a00, lsl #48
-  .inst 0x0020108d //    21 ldz z42, [e+56448]                           s_times_a.py:48
-  add x14, x13, #2688
-  movk x14, #0x2c00, lsl #48
-  .inst 0x0020108e //    22 ldz z44, [e+59136]                           s_times_a.py:48
-  add x15, x14, #2688
-  movk x15, #0x2e00, lsl #48
-  .inst 0x0020108f //    23 ldz z46, [e+61824]                           s_times_a.py:48
-  add x16, x15, #2688
-  movk x16, #0x3000, lsl #48
-  .inst 0x00201090 //    24 ldz z48, [e+64512]                           s_times_a.py:48
-  add x5, x16, #2688
-  movk x5, #0x3200, lsl #48
-  .inst 0x00201085 //    25 ldz z50, [e+67200]                           s_times_a.py:48
-  add x6, x5, #2688
-  movk x6, #0x3400, lsl #48
-  .inst 0x00201086 //    27 ldz z52, [e+69888]                           s_times_a.py:48
-  add x7, x6, #2688
-  movk x7, #0x3600, lsl #48
-  .inst 0x00201087 //    29 ldz z54, [e+72576]                           s_times_a.py:48
-  add x8, x7, #2688
-  movk x8, #0x3800, lsl #48
-  .inst 0x00201088 //    31 ldz z56, [e+75264]                           s_times_a.py:48
-  add x9, x8, #2688
-  movk x9, #0x3a00, lsl #48
-  .inst 0x00201089 //    33 ldz z58, [e+77952]                           s_times_a.py:48
-  add x10, x9, #2688
-  movk x10, #0x3c00, lsl #48
-  .inst 0x0020108a //    35 ldz z60, [e+80640]                           s_times_a.py:48
-  add x11, x10, #2688
-  movk x11, #0x3e00, lsl #48
-  .inst 0x0020108b //    37 ldz z62, [e+83328]                           s_times_a.py:48
-  movz x12, #0x2a
+  movz x5, #0x2a
   1: // for i0 < 42
-    movz x14, #0xa80
-    movk x14, #0x100, lsl #48
-    add x13, x1, x14
-    movz x15, #0x40
-    msub x13, x12, x15, x13
-    .inst 0x0020108d //    26 ldz z1, [s+64*i0]                            layout.py:42
-    add x16, x13, #2688
-    movk x16, #0x300, lsl #48
-    .inst 0x00201090 //    28 ldz z3, [s+64*i0+2688]                       layout.py:42
-    add x5, x16, #2688
-    movk x5, #0x500, lsl #48
-    .inst 0x00201085 //    30 ldz z5, [s+64*i0+5376]                       layout.py:42
-    add x6, x5, #2688
-    movk x6, #0x700, lsl #48
-    .inst 0x00201086 //    32 ldz z7, [s+64*i0+8064]                       layout.py:42
-    add x7, x6, #2688
-    movk x7, #0x900, lsl #48
-    .inst 0x00201087 //    34 ldz z9, [s+64*i0+10752]                      layout.py:42
-    add x8, x7, #2688
-    movk x8, #0xb00, lsl #48
-    .inst 0x00201088 //    36 ldz z11, [s+64*i0+13440]                     layout.py:42
-    add x9, x8, #2688
-    movk x9, #0xd00, lsl #48
-    .inst 0x00201089 //    38 ldz z13, [s+64*i0+16128]                     layout.py:42
-    add x10, x9, #2688
-    movk x10, #0xf00, lsl #48
-    .inst 0x0020108a //    39 ldz z15, [s+64*i0+18816]                     layout.py:42
-    add x11, x10, #2688
-    movk x11, #0x1100, lsl #48
-    .inst 0x0020108b //    40 ldz z17, [s+64*i0+21504]                     layout.py:42
-    add x14, x11, #2688
-    movk x14, #0x1300, lsl #48
-    .inst 0x0020108e //    41 ldz z19, [s+64*i0+24192]                     layout.py:42
-    add x15, x14, #2688
-    movk x15, #0x1500, lsl #48
-    .inst 0x0020108f //    42 ldz z21, [s+64*i0+26880]                     layout.py:42
-    add x13, x15, #2688
-    movk x13, #0x1700, lsl #48
-    .inst 0x0020108d //    43 ldz z23, [s+64*i0+29568]                     layout.py:42
-    add x16, x13, #2688
-    movk x16, #0x1900, lsl #48
-    .inst 0x00201090 //    44 ldz z25, [s+64*i0+32256]                     layout.py:42
-    add x5, x16, #2688
-    movk x5, #0x1b00, lsl #48
-    .inst 0x00201085 //    45 ldz z27, [s+64*i0+34944]                     layout.py:42
-    add x6, x5, #2688
-    movk x6, #0x1d00, lsl #48
-    .inst 0x00201086 //    46 ldz z29, [s+64*i0+37632]                     layout.py:42
-    add x7, x6, #2688
-    movk x7, #0x1f00, lsl #48
-    .inst 0x00201087 //    47 ldz z31, [s+64*i0+40320]                     layout.py:42
-    add x8, x7, #2688
-    movk x8, #0x2100, lsl #48
-    .inst 0x00201088 //    48 ldz z33, [s+64*i0+43008]                     layout.py:42
-    add x9, x8, #2688
-    movk x9, #0x2300, lsl #48
-    .inst 0x00201089 //    49 ldz z35, [s+64*i0+45696]                     layout.py:42
-    add x10, x9, #2688
-    movk x10, #0x2500, lsl #48
-    .inst 0x0020108a //    50 ldz z37, [s+64*i0+48384]                     layout.py:42
-    add x11, x10, #2688
-    movk x11, #0x2700, lsl #48
-    .inst 0x0020108b //    51 ldz z39, [s+64*i0+51072]                     layout.py:42
-    add x14, x11, #2688
-    movk x14, #0x2900, lsl #48
-    .inst 0x0020108e //    52 ldz z41, [s+64*i0+53760]                     layout.py:42
-    add x15, x14, #2688
-    movk x15, #0x2b00, lsl #48
-    .inst 0x0020108f //    53 ldz z43, [s+64*i0+56448]                     layout.py:42
-    add x13, x15, #2688
-    movk x13, #0x2d00, lsl #48
-    .inst 0x0020108d //    54 ldz z45, [s+64*i0+59136]                     layout.py:42
-    add x16, x2, #882, lsl #12
-    movz x5, #0x5000
-    movk x5, #0x1, lsl #16
-    msub x16, x12, x5, x16
-    .inst 0x00201010 //    37 ldx x0, [a+86016*i0]                         s_times_a.py:51
-    add x6, x13, #2688
-    movk x6, #0x2f00, lsl #48
-    .inst 0x00201086 //    55 ldz z47, [s+64*i0+61824]                     layout.py:42
-    add x7, x16, #2688
-    movk x7, #0x100, lsl #48
-    .inst 0x00201007 //    38 ldx x1, [a+86016*i0+2688]                    s_times_a.py:51
-    add x8, x6, #2688
-    movk x8, #0x3100, lsl #48
-    .inst 0x00201088 //    56 ldz z49, [s+64*i0+64512]                     layout.py:42
-    add x9, x7, #2688
-    movk x9, #0x200, lsl #48
-    .inst 0x00201009 //    39 ldx x2, [a+86016*i0+5376]                    s_times_a.py:51
-    add x10, x8, #2688
-    movk x10, #0x3300, lsl #48
-    .inst 0x0020108a //    57 ldz z51, [s+64*i0+67200]                     layout.py:42
-    add x11, x9, #2688
-    movk x11, #0x300, lsl #48
-    .inst 0x0020100b //    40 ldx x3, [a+86016*i0+8064]                    s_times_a.py:51
-    add x14, x10, #2688
-    movk x14, #0x3500, lsl #48
-    .inst 0x0020108e //    58 ldz z53, [s+64*i0+69888]                     layout.py:42
-    add x15, x14, #2688
-    movk x15, #0x3700, lsl #48
-    .inst 0x0020108f //    59 ldz z55, [s+64*i0+72576]                     layout.py:42
-    add x13, x15, #2688
-    movk x13, #0x3900, lsl #48
-    .inst 0x0020108d //    60 ldz z57, [s+64*i0+75264]                     layout.py:42
-    add x5, x13, #2688
-    movk x5, #0x3b00, lsl #48
-    .inst 0x00201085 //    61 ldz z59, [s+64*i0+77952]                     layout.py:42
-    add x16, x5, #2688
-    movk x16, #0x3d00, lsl #48
-    .inst 0x00201090 //    62 ldz z61, [s+64*i0+80640]                     layout.py:42
-    add x6, x16, #2688
-    movk x6, #0x3f00, lsl #48
-    .inst 0x00201086 //    63 ldz z63, [s+64*i0+83328]                     layout.py:42
-    movz x7, #0x1400
-    movk x7, #0x410, lsl #16
-    .inst 0x00201127 //    69 extrv y[0] = z[1::2, 0]                      layout.py:44
-    movz x8, #0x1440
-    movk x8, #0x430, lsl #16
-    .inst 0x00201128 //    70 extrv y[64] = z[1::2, 1]                     layout.py:44
-    movz x9, #0x1480
-    movk x9, #0x450, lsl #16
-    .inst 0x00201129 //    71 extrv y[128] = z[1::2, 2]                    layout.py:44
-    movz x10, #0x14c0
-    movk x10, #0x470, lsl #16
-    .inst 0x0020112a //    72 extrv y[192] = z[1::2, 3]                    layout.py:44
-    movz x11, #0x0
-    .inst 0x002011cb //    86 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-    add x14, x2, #2560
-    add x14, x14, #884, lsl #12
-    movz x15, #0x5000
-    movk x15, #0x1, lsl #16
-    msub x14, x12, x15, x14
-    movz x5, #0x5080
-    movk x5, #0x1, lsl #16
-    movk x5, #0x4200, lsl #48
-    add x13, x4, x5
-    movz x16, #0x800
-    msub x13, x12, x16, x13
-    add x6, x7, #2048, lsl #12
+    add x6, x1, #2688
     movz x7, #0x40
-    movk x7, #0x1, lsl #16
-    movz x8, #0x80
-    movk x8, #0x2, lsl #16
-    movz x9, #0x7
+    msub x6, x5, x7, x6
+    .inst 0x00201086 //     0 ldz z0, [s+64*i0]                    products.py:35 > transposition.py:15
+    add x8, x6, #2688
+    movk x8, #0x200, lsl #48
+    .inst 0x00201088 //     1 ldz z2, [s+64*i0+2688]               products.py:35 > transposition.py:15
+    add x9, x8, #2688
+    movk x9, #0x400, lsl #48
+    .inst 0x00201089 //     2 ldz z4, [s+64*i0+5376]               products.py:35 > transposition.py:15
+    add x10, x9, #2688
+    movk x10, #0x600, lsl #48
+    .inst 0x0020108a //     3 ldz z6, [s+64*i0+8064]               products.py:35 > transposition.py:15
+    add x11, x10, #2688
+    movk x11, #0x800, lsl #48
+    .inst 0x0020108b //     4 ldz z8, [s+64*i0+10752]              products.py:35 > transposition.py:15
+    add x12, x11, #2688
+    movk x12, #0xa00, lsl #48
+    .inst 0x0020108c //     5 ldz z10, [s+64*i0+13440]             products.py:35 > transposition.py:15
+    add x13, x12, #2688
+    movk x13, #0xc00, lsl #48
+    .inst 0x0020108d //     6 ldz z12, [s+64*i0+16128]             products.py:35 > transposition.py:15
+    add x14, x13, #2688
+    movk x14, #0xe00, lsl #48
+    .inst 0x0020108e //     7 ldz z14, [s+64*i0+18816]             products.py:35 > transposition.py:15
+    add x15, x14, #2688
+    movk x15, #0x1000, lsl #48
+    .inst 0x0020108f //     8 ldz z16, [s+64*i0+21504]             products.py:35 > transposition.py:15
+    add x16, x15, #2688
+    movk x16, #0x1200, lsl #48
+    .inst 0x00201090 //     9 ldz z18, [s+64*i0+24192]             products.py:35 > transposition.py:15
+    add x7, x16, #2688
+    movk x7, #0x1400, lsl #48
+    .inst 0x00201087 //    10 ldz z20, [s+64*i0+26880]             products.py:35 > transposition.py:15
+    add x6, x7, #2688
+    movk x6, #0x1600, lsl #48
+    .inst 0x00201086 //    11 ldz z22, [s+64*i0+29568]             products.py:35 > transposition.py:15
+    add x8, x6, #2688
+    movk x8, #0x1800, lsl #48
+    .inst 0x00201088 //    12 ldz z24, [s+64*i0+32256]             products.py:35 > transposition.py:15
+    add x9, x8, #2688
+    movk x9, #0x1a00, lsl #48
+    .inst 0x00201089 //    13 ldz z26, [s+64*i0+34944]             products.py:35 > transposition.py:15
+    add x10, x9, #2688
+    movk x10, #0x1c00, lsl #48
+    .inst 0x0020108a //    14 ldz z28, [s+64*i0+37632]             products.py:35 > transposition.py:15
+    add x11, x10, #2688
+    movk x11, #0x1e00, lsl #48
+    .inst 0x0020108b //    15 ldz z30, [s+64*i0+40320]             products.py:35 > transposition.py:15
+    add x12, x11, #2688
+    movk x12, #0x2000, lsl #48
+    .inst 0x0020108c //    16 ldz z32, [s+64*i0+43008]             products.py:35 > transposition.py:15
+    add x13, x12, #2688
+    movk x13, #0x2200, lsl #48
+    .inst 0x0020108d //    17 ldz z34, [s+64*i0+45696]             products.py:35 > transposition.py:15
+    add x14, x13, #2688
+    movk x14, #0x2400, lsl #48
+    .inst 0x0020108e //    18 ldz z36, [s+64*i0+48384]             products.py:35 > transposition.py:15
+    add x15, x14, #2688
+    movk x15, #0x2600, lsl #48
+    .inst 0x0020108f //    19 ldz z38, [s+64*i0+51072]             products.py:35 > transposition.py:15
+    add x16, x15, #2688
+    movk x16, #0x2800, lsl #48
+    .inst 0x00201090 //    20 ldz z40, [s+64*i0+53760]             products.py:35 > transposition.py:15
+    add x7, x16, #2688
+    movk x7, #0x2a00, lsl #48
+    .inst 0x00201087 //    21 ldz z42, [s+64*i0+56448]             products.py:35 > transposition.py:15
+    add x6, x7, #2688
+    movk x6, #0x2c00, lsl #48
+    .inst 0x00201086 //    22 ldz z44, [s+64*i0+59136]             products.py:35 > transposition.py:15
+    add x8, x6, #2688
+    movk x8, #0x2e00, lsl #48
+    .inst 0x00201088 //    23 ldz z46, [s+64*i0+61824]             products.py:35 > transposition.py:15
+    add x9, x8, #2688
+    movk x9, #0x3000, lsl #48
+    .inst 0x00201089 //    24 ldz z48, [s+64*i0+64512]             products.py:35 > transposition.py:15
+    add x10, x9, #2688
+    movk x10, #0x3200, lsl #48
+    .inst 0x0020108a //    25 ldz z50, [s+64*i0+67200]             products.py:35 > transposition.py:15
+    add x11, x10, #2688
+    movk x11, #0x3400, lsl #48
+    .inst 0x0020108b //    26 ldz z52, [s+64*i0+69888]             products.py:35 > transposition.py:15
+    add x12, x11, #2688
+    movk x12, #0x3600, lsl #48
+    .inst 0x0020108c //    27 ldz z54, [s+64*i0+72576]             products.py:35 > transposition.py:15
+    add x13, x12, #2688
+    movk x13, #0x3800, lsl #48
+    .inst 0x0020108d //    28 ldz z56, [s+64*i0+75264]             products.py:35 > transposition.py:15
+    add x14, x13, #2688
+    movk x14, #0x3a00, lsl #48
+    .inst 0x0020108e //    29 ldz z58, [s+64*i0+77952]             products.py:35 > transposition.py:15
+    add x15, x14, #2688
+    movk x15, #0x3c00, lsl #48
+    .inst 0x0020108f //    30 ldz z60, [s+64*i0+80640]             products.py:35 > transposition.py:15
+    add x16, x15, #2688
+    movk x16, #0x3e00, lsl #48
+    .inst 0x00201090 //    31 ldz z62, [s+64*i0+83328]             products.py:35 > transposition.py:15
+    movz x7, #0x1000
+    movk x7, #0x400, lsl #16
+    .inst 0x00201127 //    37 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+    movz x6, #0x1040
+    movk x6, #0x420, lsl #16
+    .inst 0x00201126 //    38 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+    movz x8, #0x1080
+    movk x8, #0x440, lsl #16
+    .inst 0x00201128 //    39 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
+    movz x9, #0x10c0
+    movk x9, #0x460, lsl #16
+    .inst 0x00201129 //    40 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
+    movz x11, #0x5000
+    movk x11, #0x1, lsl #16
+    movk x11, #0x4000, lsl #48
+    add x10, x4, x11
+    movz x12, #0x800
+    msub x10, x5, x12, x10
+    add x13, x7, #2048, lsl #12
+    movz x14, #0x7
     2: // for i1 < 7
-      .inst 0x0020100e //    50 ldx x0, [a+86016*i0+10752*i1+10752]          s_times_a.py:51
-      .inst 0x002011c7 //    90 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
-      add x10, x14, #2688
-      movk x10, #0x100, lsl #48
-      .inst 0x0020100a //    51 ldx x1, [a+86016*i0+10752*i1+13440]          s_times_a.py:51
-      .inst 0x002011c8 //    94 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
-      .inst 0x0020106d //    89 sty y2,y3, [scratch+2048*i0+256*i1+128]      layout.py:46
-      sub x15, x13, #128
-      movk x15, #0x4000, lsl #48
-      .inst 0x0020106f //    87 sty y0,y1, [scratch+2048*i0+256*i1]          layout.py:46
-      .inst 0x00201126 //    73 extrv y[0] = z[1::2, 4] ...                  layout.py:44
-      add x5, x6, #64
-      add x5, x5, #512, lsl #12
-      .inst 0x00201125 //    74 extrv y[64] = z[1::2, 5] ...                 layout.py:44
-      movz x16, #0xc0
-      movk x16, #0x3, lsl #16
-      .inst 0x002011d0 //    98 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
-      movz x11, #0x0
-      .inst 0x002011cb //   102 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-      add x10, x6, #192
-      add x10, x10, #1536, lsl #12
-      .inst 0x0020112a //    75 extrv y[192] = z[1::2, 7] ...                layout.py:44
-      add x15, x6, #128
-      add x15, x15, #1024, lsl #12
-      .inst 0x0020112f //    76 extrv y[128] = z[1::2, 6] ...                layout.py:44
-      add x5, x14, #1280
-      add x5, x5, #1, lsl #12
-      movk x5, #0x200, lsl #48
-      .inst 0x00201005 //    58 ldx x2, [a+86016*i0+10752*i1+16128]          s_times_a.py:51
-      add x11, x5, #2688
-      movk x11, #0x300, lsl #48
-      .inst 0x0020100b //    59 ldx x3, [a+86016*i0+10752*i1+18816]          s_times_a.py:51
-      add x14, x14, #2560
-      add x14, x14, #2, lsl #12
-      add x13, x13, #256
-      add x6, x6, #2048, lsl #12
-    subs x9, x9, #1
+      .inst 0x0020104a //    55 stx x0,x1, [scratch+2048*i0+256*i1]  products.py:35 > bands.py:57
+      .inst 0x0020112d //    41 extrv x[0] = z[0::2, 4] ...          products.py:35 > transposition.py:17
+      add x15, x13, #64
+      add x15, x15, #512, lsl #12
+      .inst 0x0020112f //    42 extrv x[64] = z[0::2, 5] ...         products.py:35 > transposition.py:17
+      add x16, x10, #128
+      movk x16, #0x4200, lsl #48
+      .inst 0x00201050 //    57 stx x2,x3, [scratch+2048*i0+256*i1+128] products.py:35 > bands.py:57
+      add x7, x13, #128
+      add x7, x7, #1024, lsl #12
+      .inst 0x00201127 //    43 extrv x[128] = z[0::2, 6] ...        products.py:35 > transposition.py:17
+      add x6, x13, #192
+      add x6, x6, #1536, lsl #12
+      .inst 0x00201126 //    44 extrv x[192] = z[0::2, 7] ...        products.py:35 > transposition.py:17
+      add x10, x10, #256
+      add x13, x13, #2048, lsl #12
+    subs x14, x14, #1
     b.ne 2b
-    movz x14, #0x5700
-    movk x14, #0x1, lsl #16
-    movk x14, #0x4000, lsl #48
-    add x9, x4, x14
-    movz x13, #0x800
-    msub x9, x12, x13, x9
-    .inst 0x00201069 //   187 sty y0,y1, [scratch+2048*i0+1792]            layout.py:46
-    .inst 0x002011c7 //   217 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
-    add x6, x9, #128
-    movk x6, #0x4200, lsl #48
-    .inst 0x00201066 //   189 sty y2,y3, [scratch+2048*i0+1920]            layout.py:46
-    .inst 0x002011c8 //   221 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
-    .inst 0x002011d0 //   225 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
-  subs x12, x12, #1
+    movz x9, #0x5700
+    movk x9, #0x1, lsl #16
+    movk x9, #0x4000, lsl #48
+    add x8, x4, x9
+    movz x11, #0x800
+    msub x8, x5, x11, x8
+    .inst 0x00201048 //    83 stx x0,x1, [scratch+2048*i0+1792]    products.py:35 > bands.py:57
+    add x12, x8, #128
+    movk x12, #0x4200, lsl #48
+    .inst 0x0020104c //    85 stx x2,x3, [scratch+2048*i0+1920]    products.py:35 > bands.py:57
+  subs x5, x5, #1
   b.ne 1b
-  add x12, x3, #1984
-  add x12, x12, #12, lsl #12
-  movk x12, #0x2700, lsl #48
-  .inst 0x0020108c //  8208 ldz z39, [e+51136]                           s_times_a.py:48
-  add x10, x0, #768
-  add x10, x10, #9, lsl #12
-  movk x10, #0x1c00, lsl #48
-  .inst 0x002010aa //  8267 stz z28, [out+37632]                         s_times_a.py:54
-  add x15, x3, #4032
-  add x15, x15, #1, lsl #12
-  movk x15, #0x700, lsl #48
-  .inst 0x0020108f //  8265 ldz z7, [e+8128]                             s_times_a.py:48
-  add x5, x3, #3904
-  add x5, x5, #3, lsl #12
-  movk x5, #0xd00, lsl #48
-  .inst 0x00201085 //  8266 ldz z13, [e+16192]                           s_times_a.py:48
-  add x11, x3, #1472
-  add x11, x11, #20, lsl #12
-  movk x11, #0x3f00, lsl #48
-  .inst 0x0020108b //  8267 ldz z63, [e+83392]                           s_times_a.py:48
-  add x14, x3, #960
-  add x14, x14, #7, lsl #12
-  movk x14, #0x1700, lsl #48
-  .inst 0x0020108e //  8268 ldz z23, [e+29632]                           s_times_a.py:48
-  add x13, x12, #2688
-  movk x13, #0x2900, lsl #48
-  .inst 0x0020108d //  8269 ldz z41, [e+53824]                           s_times_a.py:48
-  add x9, x0, #2432
-  add x9, x9, #4, lsl #12
-  movk x9, #0xe00, lsl #48
-  .inst 0x002010a9 //  8268 stz z14, [out+18816]                         s_times_a.py:54
-  add x7, x3, #3520
-  add x7, x7, #9, lsl #12
-  movk x7, #0x1f00, lsl #48
-  .inst 0x00201087 //  8270 ldz z31, [e+40384]                           s_times_a.py:48
-  add x6, x3, #704
-  add x6, x6, #11, lsl #12
-  movk x6, #0x2300, lsl #48
-  .inst 0x00201086 //  8271 ldz z35, [e+45760]                           s_times_a.py:48
-  sub x8, x15, #2688
-  movk x8, #0x500, lsl #48
-  .inst 0x00201088 //  8272 ldz z5, [e+5440]                             s_times_a.py:48
-  add x16, x0, #640
-  add x16, x16, #11, lsl #12
-  movk x16, #0x2200, lsl #48
-  .inst 0x002010b0 //  8269 stz z34, [out+45696]                         s_times_a.py:54
-  add x12, x5, #2688
-  movk x12, #0xf00, lsl #48
-  .inst 0x0020108c //  8273 ldz z15, [e+18880]                           s_times_a.py:48
-  add x10, x0, #896
-  add x10, x10, #7, lsl #12
-  movk x10, #0x1600, lsl #48
-  .inst 0x002010aa //  8270 stz z22, [out+29568]                         s_times_a.py:54
-  sub x15, x6, #2688
-  movk x15, #0x2100, lsl #48
-  .inst 0x0020108f //  8274 ldz z33, [e+43072]                           s_times_a.py:48
-  sub x5, x7, #2688
-  movk x5, #0x1d00, lsl #48
-  .inst 0x00201085 //  8275 ldz z29, [e+37696]                           s_times_a.py:48
-  add x11, x3, #1216
-  add x11, x11, #3, lsl #12
-  movk x11, #0xb00, lsl #48
-  .inst 0x0020108b //  8276 ldz z11, [e+13504]                           s_times_a.py:48
-  add x14, x3, #2752
-  movk x14, #0x300, lsl #48
-  .inst 0x0020108e //  8277 ldz z3, [e+2752]                             s_times_a.py:48
-  add x13, x3, #192
-  add x13, x13, #19, lsl #12
-  movk x13, #0x3b00, lsl #48
-  .inst 0x0020108d //  8278 ldz z59, [e+78016]                           s_times_a.py:48
-  add x9, x3, #64
-  movk x9, #0x100, lsl #48
-  .inst 0x00201089 //  8279 ldz z1, [e+64]                               s_times_a.py:48
-  add x7, x3, #3008
-  add x7, x7, #17, lsl #12
-  movk x7, #0x3700, lsl #48
-  .inst 0x00201087 //  8280 ldz z55, [e+72640]                           s_times_a.py:48
-  add x6, x7, #2688
-  movk x6, #0x3900, lsl #48
-  .inst 0x00201086 //  8281 ldz z57, [e+75328]                           s_times_a.py:48
-  add x8, x0, #1920
-  add x8, x8, #12, lsl #12
-  movk x8, #0x2600, lsl #48
-  .inst 0x002010a8 //  8271 stz z38, [out+51072]                         s_times_a.py:54
-  add x16, x3, #1728
-  add x16, x16, #16, lsl #12
-  movk x16, #0x3300, lsl #48
-  .inst 0x00201090 //  8282 ldz z51, [e+67264]                           s_times_a.py:48
-  add x12, x3, #3648
-  add x12, x12, #7, lsl #12
-  movk x12, #0x1900, lsl #48
-  .inst 0x0020108c //  8283 ldz z25, [e+32320]                           s_times_a.py:48
-  add x10, x3, #1856
-  add x10, x10, #14, lsl #12
-  movk x10, #0x2d00, lsl #48
-  .inst 0x0020108a //  8284 ldz z45, [e+59200]                           s_times_a.py:48
-  add x15, x0, #3200
-  add x15, x15, #13, lsl #12
-  movk x15, #0x2a00, lsl #48
-  .inst 0x002010af //  8272 stz z42, [out+56448]                         s_times_a.py:54
-  add x5, x0, #1408
-  add x5, x5, #20, lsl #12
-  movk x5, #0x3e00, lsl #48
-  .inst 0x002010a5 //  8273 stz z62, [out+83328]                         s_times_a.py:54
-  sub x11, x7, #2688
-  movk x11, #0x3500, lsl #48
-  .inst 0x0020108b //  8285 ldz z53, [e+69952]                           s_times_a.py:48
-  add x14, x3, #1088
-  add x14, x14, #5, lsl #12
-  movk x14, #0x1100, lsl #48
-  .inst 0x0020108e //  8286 ldz z17, [e+21568]                           s_times_a.py:48
-  add x13, x3, #2368
-  add x13, x13, #6, lsl #12
-  movk x13, #0x1500, lsl #48
-  .inst 0x0020108d //  8287 ldz z21, [e+26944]                           s_times_a.py:48
-  add x9, x0, #384
-  add x9, x9, #15, lsl #12
-  movk x9, #0x2e00, lsl #48
-  .inst 0x002010a9 //  8274 stz z46, [out+61824]                         s_times_a.py:54
-  sub x7, x16, #2688
-  movk x7, #0x3100, lsl #48
-  .inst 0x00201087 //  8288 ldz z49, [e+64576]                           s_times_a.py:48
-  add x6, x3, #2880
-  add x6, x6, #19, lsl #12
-  movk x6, #0x3d00, lsl #48
-  .inst 0x00201086 //  8289 ldz z61, [e+80704]                           s_times_a.py:48
-  sub x8, x8, #2688
-  movk x8, #0x2400, lsl #48
-  .inst 0x002010a8 //  8275 stz z36, [out+48384]                         s_times_a.py:54
-  sub x16, x9, #2688
-  movk x16, #0x2c00, lsl #48
-  .inst 0x002010b0 //  8276 stz z44, [out+59136]                         s_times_a.py:54
-  sub x12, x10, #2688
-  movk x12, #0x2b00, lsl #48
-  .inst 0x0020108c //  8290 ldz z43, [e+56512]                           s_times_a.py:48
-  sub x10, x5, #2688
-  movk x10, #0x3c00, lsl #48
-  .inst 0x002010aa //  8277 stz z60, [out+80640]                         s_times_a.py:54
-  sub x15, x15, #2688
-  movk x15, #0x2800, lsl #48
-  .inst 0x002010af //  8278 stz z40, [out+53760]                         s_times_a.py:54
-  add x5, x0, #1280
-  add x5, x5, #1, lsl #12
-  movk x5, #0x400, lsl #48
-  .inst 0x002010a5 //  8279 stz z4, [out+5376]                           s_times_a.py:54
-  add x11, x3, #3392
-  add x11, x11, #11, lsl #12
-  movk x11, #0x2500, lsl #48
-  .inst 0x0020108b //  8291 ldz z37, [e+48448]                           s_times_a.py:48
-  add x14, x0, #3712
-  add x14, x14, #5, lsl #12
-  movk x14, #0x1200, lsl #48
-  .inst 0x002010ae //  8280 stz z18, [out+24192]                         s_times_a.py:54
-  add x13, x9, #2688
-  movk x13, #0x3000, lsl #48
-  .inst 0x002010ad //  8281 stz z48, [out+64512]                         s_times_a.py:54
-  add x9, x3, #2240
-  add x9, x9, #8, lsl #12
-  movk x9, #0x1b00, lsl #48
-  .inst 0x00201089 //  8292 ldz z27, [e+35008]                           s_times_a.py:48
-  add x7, x3, #3776
-  add x7, x7, #5, lsl #12
-  movk x7, #0x1300, lsl #48
-  .inst 0x00201087 //  8293 ldz z19, [e+24256]                           s_times_a.py:48
-  add x6, x3, #2624
-  add x6, x6, #2, lsl #12
-  movk x6, #0x900, lsl #48
-  .inst 0x00201086 //  8294 ldz z9, [e+10816]                            s_times_a.py:48
-  add x8, x3, #448
-  add x8, x8, #15, lsl #12
-  movk x8, #0x2f00, lsl #48
-  .inst 0x00201088 //  8295 ldz z47, [e+61888]                           s_times_a.py:48
-  add x16, x0, #1536
-  add x16, x16, #18, lsl #12
-  movk x16, #0x3800, lsl #48
-  .inst 0x002010b0 //  8282 stz z56, [out+75264]                         s_times_a.py:54
-  .inst 0x002010a0 //  8283 stz z0, [out]                                s_times_a.py:54
-  sub x12, x14, #2688
-  movk x12, #0x1000, lsl #48
-  .inst 0x002010ac //  8284 stz z16, [out+21504]                         s_times_a.py:54
-  add x10, x0, #3840
-  add x10, x10, #3, lsl #12
-  movk x10, #0xc00, lsl #48
-  .inst 0x002010aa //  8285 stz z12, [out+16128]                         s_times_a.py:54
-  add x15, x0, #2688
-  movk x15, #0x200, lsl #48
-  .inst 0x002010af //  8286 stz z2, [out+2688]                           s_times_a.py:54
-  add x5, x13, #2688
-  movk x5, #0x3200, lsl #48
-  .inst 0x002010a5 //  8287 stz z50, [out+67200]                         s_times_a.py:54
-  add x11, x16, #2688
-  movk x11, #0x3a00, lsl #48
-  .inst 0x002010ab //  8288 stz z58, [out+77952]                         s_times_a.py:54
-  add x14, x0, #3968
-  add x14, x14, #1, lsl #12
-  movk x14, #0x600, lsl #48
-  .inst 0x002010ae //  8289 stz z6, [out+8064]                           s_times_a.py:54
-  sub x13, x10, #2688
-  movk x13, #0xa00, lsl #48
-  .inst 0x002010ad //  8290 stz z10, [out+13440]                         s_times_a.py:54
-  add x9, x5, #2688
-  movk x9, #0x3400, lsl #48
-  .inst 0x002010a9 //  8291 stz z52, [out+69888]                         s_times_a.py:54
-  add x7, x0, #2048
-  add x7, x7, #10, lsl #12
-  movk x7, #0x2000, lsl #48
-  .inst 0x002010a7 //  8292 stz z32, [out+43008]                         s_times_a.py:54
-  add x6, x0, #2176
-  add x6, x6, #8, lsl #12
-  movk x6, #0x1a00, lsl #48
-  .inst 0x002010a6 //  8293 stz z26, [out+34944]                         s_times_a.py:54
-  sub x8, x6, #2688
-  movk x8, #0x1800, lsl #48
-  .inst 0x002010a8 //  8294 stz z24, [out+32256]                         s_times_a.py:54
-  add x16, x14, #2688
-  movk x16, #0x800, lsl #48
-  .inst 0x002010b0 //  8295 stz z8, [out+10752]                          s_times_a.py:54
-  sub x12, x7, #2688
-  movk x12, #0x1e00, lsl #48
-  .inst 0x002010ac //  8296 stz z30, [out+40320]                         s_times_a.py:54
-  add x10, x9, #2688
-  movk x10, #0x3600, lsl #48
-  .inst 0x002010aa //  8297 stz z54, [out+72576]                         s_times_a.py:54
-  add x15, x0, #2304
-  add x15, x15, #6, lsl #12
-  movk x15, #0x1400, lsl #48
-  .inst 0x002010af //  8298 stz z20, [out+26880]                         s_times_a.py:54
-  add x5, x2, #64
-  add x11, x4, #0
-  movk x11, #0x5000, lsl #48
-  movz x14, #0x10, lsl #16
-  movz x13, #0x40
-  movk x13, #0x11, lsl #16
-  movz x9, #0x80
-  movk x9, #0x12, lsl #16
-  movz x7, #0xc0
-  movk x7, #0x13, lsl #16
-  movz x6, #0x150
-  3: // for i0 < 336
-    .inst 0x00201005 //  8288 ldx x0, [a+10752*i0+64]                      s_times_a.py:51
-    .inst 0x0020102b //  8289 ldy y0,y1,y2,y3, [scratch+256*i0]            layout.py:101
-    .inst 0x002011ce //  8301 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
-    add x8, x5, #2688
-    movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  8293 ldx x1, [a+10752*i0+2752]                    s_times_a.py:51
-    .inst 0x002011cd //  8305 mac16 z[1::2] += x[64] (*) y[64]             s_times_a.py:51
-    add x16, x8, #2688
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  8294 ldx x2, [a+10752*i0+5440]                    s_times_a.py:51
-    .inst 0x002011c9 //  8309 mac16 z[1::2] += x[128] (*) y[128]           s_times_a.py:51
-    add x12, x16, #2688
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  8295 ldx x3, [a+10752*i0+8128]                    s_times_a.py:51
-    .inst 0x002011c7 //  8313 mac16 z[1::2] += x[192] (*) y[192]           s_times_a.py:51
-    add x5, x5, #2560
-    add x5, x5, #2, lsl #12
-    add x11, x11, #256
-  subs x6, x6, #1
-  b.ne 3b
-  add x10, x0, #64
-  movk x10, #0x100, lsl #48
-  .inst 0x002010aa // 13679 stz z1, [out+64]                             s_times_a.py:54
-  add x15, x0, #2752
-  movk x15, #0x300, lsl #48
-  .inst 0x002010af // 13680 stz z3, [out+2752]                           s_times_a.py:54
-  add x6, x15, #2688
-  movk x6, #0x500, lsl #48
-  .inst 0x002010a6 // 13681 stz z5, [out+5440]                           s_times_a.py:54
-  add x5, x6, #2688
-  movk x5, #0x700, lsl #48
-  .inst 0x002010a5 // 13682 stz z7, [out+8128]                           s_times_a.py:54
-  add x11, x5, #2688
-  movk x11, #0x900, lsl #48
-  .inst 0x002010ab // 13683 stz z9, [out+10816]                          s_times_a.py:54
-  add x14, x11, #2688
-  movk x14, #0xb00, lsl #48
-  .inst 0x002010ae // 13684 stz z11, [out+13504]                         s_times_a.py:54
-  add x8, x14, #2688
-  movk x8, #0xd00, lsl #48
-  .inst 0x002010a8 // 13685 stz z13, [out+16192]                         s_times_a.py:54
-  add x13, x8, #2688
-  movk x13, #0xf00, lsl #48
-  .inst 0x002010ad // 13686 stz z15, [out+18880]                         s_times_a.py:54
-  add x16, x13, #2688
-  movk x16, #0x1100, lsl #48
-  .inst 0x002010b0 // 13687 stz z17, [out+21568]                         s_times_a.py:54
-  add x9, x16, #2688
-  movk x9, #0x1300, lsl #48
-  .inst 0x002010a9 // 13688 stz z19, [out+24256]                         s_times_a.py:54
-  add x12, x9, #2688
-  movk x12, #0x1500, lsl #48
-  .inst 0x002010ac // 13689 stz z21, [out+26944]                         s_times_a.py:54
-  add x7, x12, #2688
-  movk x7, #0x1700, lsl #48
-  .inst 0x002010a7 // 13690 stz z23, [out+29632]                         s_times_a.py:54
-  add x10, x7, #2688
-  movk x10, #0x1900, lsl #48
-  .inst 0x002010aa // 13691 stz z25, [out+32320]                         s_times_a.py:54
-  add x15, x10, #2688
-  movk x15, #0x1b00, lsl #48
-  .inst 0x002010af // 13692 stz z27, [out+35008]                         s_times_a.py:54
-  add x6, x15, #2688
-  movk x6, #0x1d00, lsl #48
-  .inst 0x002010a6 // 13693 stz z29, [out+37696]                         s_times_a.py:54
-  add x5, x6, #2688
-  movk x5, #0x1f00, lsl #48
-  .inst 0x002010a5 // 13694 stz z31, [out+40384]                         s_times_a.py:54
-  add x11, x5, #2688
-  movk x11, #0x2100, lsl #48
-  .inst 0x002010ab // 13695 stz z33, [out+43072]                         s_times_a.py:54
-  add x14, x11, #2688
-  movk x14, #0x2300, lsl #48
-  .inst 0x002010ae // 13696 stz z35, [out+45760]                         s_times_a.py:54
-  add x8, x14, #2688
-  movk x8, #0x2500, lsl #48
-  .inst 0x002010a8 // 13697 stz z37, [out+48448]                         s_times_a.py:54
-  add x13, x8, #2688
-  movk x13, #0x2700, lsl #48
-  .inst 0x002010ad // 13698 stz z39, [out+51136]                         s_times_a.py:54
-  add x16, x13, #2688
-  movk x16, #0x2900, lsl #48
-  .inst 0x002010b0 // 13699 stz z41, [out+53824]                         s_times_a.py:54
-  add x9, x16, #2688
-  movk x9, #0x2b00, lsl #48
-  .inst 0x002010a9 // 13700 stz z43, [out+56512]                         s_times_a.py:54
-  add x12, x9, #2688
-  movk x12, #0x2d00, lsl #48
-  .inst 0x002010ac // 13701 stz z45, [out+59200]                         s_times_a.py:54
-  add x7, x12, #2688
-  movk x7, #0x2f00, lsl #48
-  .inst 0x002010a7 // 13702 stz z47, [out+61888]                         s_times_a.py:54
-  add x10, x7, #2688
-  movk x10, #0x3100, lsl #48
-  .inst 0x002010aa // 13703 stz z49, [out+64576]                         s_times_a.py:54
-  add x15, x10, #2688
-  movk x15, #0x3300, lsl #48
-  .inst 0x002010af // 13704 stz z51, [out+67264]                         s_times_a.py:54
-  add x6, x15, #2688
-  movk x6, #0x3500, lsl #48
-  .inst 0x002010a6 // 13705 stz z53, [out+69952]                         s_times_a.py:54
-  add x5, x6, #2688
-  movk x5, #0x3700, lsl #48
-  .inst 0x002010a5 // 13706 stz z55, [out+72640]                         s_times_a.py:54
-  add x11, x5, #2688
-  movk x11, #0x3900, lsl #48
-  .inst 0x002010ab // 13707 stz z57, [out+75328]                         s_times_a.py:54
-  add x14, x11, #2688
-  movk x14, #0x3b00, lsl #48
-  .inst 0x002010ae // 13708 stz z59, [out+78016]                         s_times_a.py:54
-  add x8, x14, #2688
-  movk x8, #0x3d00, lsl #48
-  .inst 0x002010a8 // 13709 stz z61, [out+80704]                         s_times_a.py:54
-  add x13, x8, #2688
-  movk x13, #0x3f00, lsl #48
-  .inst 0x002010ad // 13710 stz z63, [out+83392]                         s_times_a.py:54
-  movz x16, #0x14
-  4: // for i0 < 20
-    movz x12, #0xa80
-    movk x12, #0x4000, lsl #48
-    add x9, x3, x12
-    movz x7, #0x80
-    msub x9, x16, x7, x9
-    .inst 0x00201089 // 13692 ldz z0,z1, [e+128*i0+128]                    s_times_a.py:48
-    add x10, x9, #2688
-    movk x10, #0x4200, lsl #48
-    .inst 0x0020108a // 13694 ldz z2,z3, [e+128*i0+2816]                   s_times_a.py:48
-    add x15, x10, #2688
-    movk x15, #0x4400, lsl #48
-    .inst 0x0020108f // 13696 ldz z4,z5, [e+128*i0+5504]                   s_times_a.py:48
-    add x6, x15, #2688
-    movk x6, #0x4600, lsl #48
-    .inst 0x00201086 // 13698 ldz z6,z7, [e+128*i0+8192]                   s_times_a.py:48
-    add x5, x6, #2688
-    movk x5, #0x4800, lsl #48
-    .inst 0x00201085 // 13700 ldz z8,z9, [e+128*i0+10880]                  s_times_a.py:48
-    add x11, x5, #2688
-    movk x11, #0x4a00, lsl #48
-    .inst 0x0020108b // 13702 ldz z10,z11, [e+128*i0+13568]                s_times_a.py:48
-    add x14, x11, #2688
-    movk x14, #0x4c00, lsl #48
-    .inst 0x0020108e // 13704 ldz z12,z13, [e+128*i0+16256]                s_times_a.py:48
-    add x8, x14, #2688
-    movk x8, #0x4e00, lsl #48
-    .inst 0x00201088 // 13706 ldz z14,z15, [e+128*i0+18944]                s_times_a.py:48
-    add x13, x8, #2688
-    movk x13, #0x5000, lsl #48
-    .inst 0x0020108d // 13708 ldz z16,z17, [e+128*i0+21632]                s_times_a.py:48
-    add x12, x13, #2688
-    movk x12, #0x5200, lsl #48
-    .inst 0x0020108c // 13710 ldz z18,z19, [e+128*i0+24320]                s_times_a.py:48
-    add x7, x12, #2688
-    movk x7, #0x5400, lsl #48
-    .inst 0x00201087 // 13712 ldz z20,z21, [e+128*i0+27008]                s_times_a.py:48
-    add x9, x7, #2688
-    movk x9, #0x5600, lsl #48
-    .inst 0x00201089 // 13714 ldz z22,z23, [e+128*i0+29696]                s_times_a.py:48
-    add x10, x9, #2688
-    movk x10, #0x5800, lsl #48
-    .inst 0x0020108a // 13716 ldz z24,z25, [e+128*i0+32384]                s_times_a.py:48
-    add x15, x10, #2688
-    movk x15, #0x5a00, lsl #48
-    .inst 0x0020108f // 13718 ldz z26,z27, [e+128*i0+35072]                s_times_a.py:48
-    add x6, x15, #2688
-    movk x6, #0x5c00, lsl #48
-    .inst 0x00201086 // 13720 ldz z28,z29, [e+128*i0+37760]                s_times_a.py:48
-    add x5, x6, #2688
-    movk x5, #0x5e00, lsl #48
-    .inst 0x00201085 // 13722 ldz z30,z31, [e+128*i0+40448]                s_times_a.py:48
-    add x11, x5, #2688
-    movk x11, #0x6000, lsl #48
-    .inst 0x0020108b // 13724 ldz z32,z33, [e+128*i0+43136]                s_times_a.py:48
-    add x14, x11, #2688
-    movk x14, #0x6200, lsl #48
-    .inst 0x0020108e // 13726 ldz z34,z35, [e+128*i0+45824]                s_times_a.py:48
-    add x8, x14, #2688
-    movk x8, #0x6400, lsl #48
-    .inst 0x00201088 // 13728 ldz z36,z37, [e+128*i0+48512]                s_times_a.py:48
-    add x13, x8, #2688
-    movk x13, #0x6600, lsl #48
-    .inst 0x0020108d // 13730 ldz z38,z39, [e+128*i0+51200]                s_times_a.py:48
-    add x12, x13, #2688
-    movk x12, #0x6800, lsl #48
-    .inst 0x0020108c // 13732 ldz z40,z41, [e+128*i0+53888]                s_times_a.py:48
-    add x7, x12, #2688
-    movk x7, #0x6a00, lsl #48
-    .inst 0x00201087 // 13734 ldz z42,z43, [e+128*i0+56576]                s_times_a.py:48
-    add x9, x7, #2688
-    movk x9, #0x6c00, lsl #48
-    .inst 0x00201089 // 13736 ldz z44,z45, [e+128*i0+59264]                s_times_a.py:48
-    add x10, x9, #2688
-    movk x10, #0x6e00, lsl #48
-    .inst 0x0020108a // 13738 ldz z46,z47, [e+128*i0+61952]                s_times_a.py:48
-    add x15, x10, #2688
-    movk x15, #0x7000, lsl #48
-    .inst 0x0020108f // 13740 ldz z48,z49, [e+128*i0+64640]                s_times_a.py:48
-    add x6, x15, #2688
-    movk x6, #0x7200, lsl #48
-    .inst 0x00201086 // 13742 ldz z50,z51, [e+128*i0+67328]                s_times_a.py:48
-    add x5, x6, #2688
-    movk x5, #0x7400, lsl #48
-    .inst 0x00201085 // 13744 ldz z52,z53, [e+128*i0+70016]                s_times_a.py:48
-    add x11, x5, #2688
-    movk x11, #0x7600, lsl #48
-    .inst 0x0020108b // 13746 ldz z54,z55, [e+128*i0+72704]                s_times_a.py:48
-    add x14, x11, #2688
-    movk x14, #0x7800, lsl #48
-    .inst 0x0020108e // 13748 ldz z56,z57, [e+128*i0+75392]                s_times_a.py:48
-    add x8, x14, #2688
-    movk x8, #0x7a00, lsl #48
-    .inst 0x00201088 // 13750 ldz z58,z59, [e+128*i0+78080]                s_times_a.py:48
-    add x13, x8, #2688
-    movk x13, #0x7c00, lsl #48
-    .inst 0x0020108d // 13752 ldz z60,z61, [e+128*i0+80768]                s_times_a.py:48
-    add x12, x13, #2688
-    movk x12, #0x7e00, lsl #48
-    .inst 0x0020108c // 13754 ldz z62,z63, [e+128*i0+83456]                s_times_a.py:48
-    movz x9, #0xa80
-    movk x9, #0x4000, lsl #48
-    add x7, x2, x9
-    movz x10, #0x80
-    msub x7, x16, x10, x7
+  movz x5, #0x15
+  3: // for i0 < 21
+    movz x10, #0xa80
+    movk x10, #0x100, lsl #48
+    add x14, x3, x10
+    movz x13, #0x80
+    msub x14, x5, x13, x14
+    .inst 0x0020108e //  2838 ldz z1, [e+128*i0]                   products.py:35 > bands.py:15
+    add x15, x14, #2688
+    movk x15, #0x300, lsl #48
+    .inst 0x0020108f //  2839 ldz z3, [e+128*i0+2688]              products.py:35 > bands.py:15
+    add x16, x15, #2688
+    movk x16, #0x500, lsl #48
+    .inst 0x00201090 //  2840 ldz z5, [e+128*i0+5376]              products.py:35 > bands.py:15
+    add x7, x16, #2688
+    movk x7, #0x700, lsl #48
+    .inst 0x00201087 //  2841 ldz z7, [e+128*i0+8064]              products.py:35 > bands.py:15
+    add x6, x7, #2688
+    movk x6, #0x900, lsl #48
+    .inst 0x00201086 //  2842 ldz z9, [e+128*i0+10752]             products.py:35 > bands.py:15
+    add x9, x6, #2688
+    movk x9, #0xb00, lsl #48
+    .inst 0x00201089 //  2843 ldz z11, [e+128*i0+13440]            products.py:35 > bands.py:15
+    add x11, x9, #2688
+    movk x11, #0xd00, lsl #48
+    .inst 0x0020108b //  2844 ldz z13, [e+128*i0+16128]            products.py:35 > bands.py:15
+    add x8, x11, #2688
+    movk x8, #0xf00, lsl #48
+    .inst 0x00201088 //  2845 ldz z15, [e+128*i0+18816]            products.py:35 > bands.py:15
+    add x12, x8, #2688
+    movk x12, #0x1100, lsl #48
+    .inst 0x0020108c //  2846 ldz z17, [e+128*i0+21504]            products.py:35 > bands.py:15
+    add x10, x12, #2688
+    movk x10, #0x1300, lsl #48
+    .inst 0x0020108a //  2847 ldz z19, [e+128*i0+24192]            products.py:35 > bands.py:15
+    add x13, x10, #2688
+    movk x13, #0x1500, lsl #48
+    .inst 0x0020108d //  2848 ldz z21, [e+128*i0+26880]            products.py:35 > bands.py:15
+    add x14, x13, #2688
+    movk x14, #0x1700, lsl #48
+    .inst 0x0020108e //  2849 ldz z23, [e+128*i0+29568]            products.py:35 > bands.py:15
+    add x15, x14, #2688
+    movk x15, #0x1900, lsl #48
+    .inst 0x0020108f //  2850 ldz z25, [e+128*i0+32256]            products.py:35 > bands.py:15
+    add x16, x15, #2688
+    movk x16, #0x1b00, lsl #48
+    .inst 0x00201090 //  2851 ldz z27, [e+128*i0+34944]            products.py:35 > bands.py:15
+    add x7, x16, #2688
+    movk x7, #0x1d00, lsl #48
+    .inst 0x00201087 //  2852 ldz z29, [e+128*i0+37632]            products.py:35 > bands.py:15
+    add x6, x7, #2688
+    movk x6, #0x1f00, lsl #48
+    .inst 0x00201086 //  2853 ldz z31, [e+128*i0+40320]            products.py:35 > bands.py:15
+    add x9, x6, #2688
+    movk x9, #0x2100, lsl #48
+    .inst 0x00201089 //  2854 ldz z33, [e+128*i0+43008]            products.py:35 > bands.py:15
+    add x11, x9, #2688
+    movk x11, #0x2300, lsl #48
+    .inst 0x0020108b //  2855 ldz z35, [e+128*i0+45696]            products.py:35 > bands.py:15
+    add x8, x11, #2688
+    movk x8, #0x2500, lsl #48
+    .inst 0x00201088 //  2856 ldz z37, [e+128*i0+48384]            products.py:35 > bands.py:15
+    add x12, x8, #2688
+    movk x12, #0x2700, lsl #48
+    .inst 0x0020108c //  2857 ldz z39, [e+128*i0+51072]            products.py:35 > bands.py:15
+    add x10, x12, #2688
+    movk x10, #0x2900, lsl #48
+    .inst 0x0020108a //  2858 ldz z41, [e+128*i0+53760]            products.py:35 > bands.py:15
+    add x13, x10, #2688
+    movk x13, #0x2b00, lsl #48
+    .inst 0x0020108d //  2859 ldz z43, [e+128*i0+56448]            products.py:35 > bands.py:15
+    add x14, x13, #2688
+    movk x14, #0x2d00, lsl #48
+    .inst 0x0020108e //  2860 ldz z45, [e+128*i0+59136]            products.py:35 > bands.py:15
+    add x15, x14, #2688
+    movk x15, #0x2f00, lsl #48
+    .inst 0x0020108f //  2861 ldz z47, [e+128*i0+61824]            products.py:35 > bands.py:15
+    add x16, x15, #2688
+    movk x16, #0x3100, lsl #48
+    .inst 0x00201090 //  2862 ldz z49, [e+128*i0+64512]            products.py:35 > bands.py:15
+    add x7, x16, #2688
+    movk x7, #0x3300, lsl #48
+    .inst 0x00201087 //  2863 ldz z51, [e+128*i0+67200]            products.py:35 > bands.py:15
+    add x6, x7, #2688
+    movk x6, #0x3500, lsl #48
+    .inst 0x00201086 //  2864 ldz z53, [e+128*i0+69888]            products.py:35 > bands.py:15
+    add x9, x6, #2688
+    movk x9, #0x3700, lsl #48
+    .inst 0x00201089 //  2865 ldz z55, [e+128*i0+72576]            products.py:35 > bands.py:15
+    add x11, x9, #2688
+    movk x11, #0x3900, lsl #48
+    .inst 0x0020108b //  2866 ldz z57, [e+128*i0+75264]            products.py:35 > bands.py:15
+    add x8, x11, #2688
+    movk x8, #0x3b00, lsl #48
+    .inst 0x00201088 //  2867 ldz z59, [e+128*i0+77952]            products.py:35 > bands.py:15
+    add x12, x8, #2688
+    movk x12, #0x3d00, lsl #48
+    .inst 0x0020108c //  2868 ldz z61, [e+128*i0+80640]            products.py:35 > bands.py:15
+    add x10, x12, #2688
+    movk x10, #0x3f00, lsl #48
+    .inst 0x0020108a //  2869 ldz z63, [e+128*i0+83328]            products.py:35 > bands.py:15
+    sub x13, x13, #3136
+    sub x13, x13, #13, lsl #12
+    movk x13, #0x0, lsl #48
+    .inst 0x0020108d //  2870 ldz z0, [e+128*i0+64]                products.py:35 > bands.py:15
+    add x14, x13, #2688
+    movk x14, #0x200, lsl #48
+    .inst 0x0020108e //  2871 ldz z2, [e+128*i0+2752]              products.py:35 > bands.py:15
+    add x15, x14, #2688
+    movk x15, #0x400, lsl #48
+    .inst 0x0020108f //  2872 ldz z4, [e+128*i0+5440]              products.py:35 > bands.py:15
+    add x16, x15, #2688
+    movk x16, #0x600, lsl #48
+    .inst 0x00201090 //  2873 ldz z6, [e+128*i0+8128]              products.py:35 > bands.py:15
+    add x7, x16, #2688
+    movk x7, #0x800, lsl #48
+    .inst 0x00201087 //  2874 ldz z8, [e+128*i0+10816]             products.py:35 > bands.py:15
+    add x6, x7, #2688
+    movk x6, #0xa00, lsl #48
+    .inst 0x00201086 //  2875 ldz z10, [e+128*i0+13504]            products.py:35 > bands.py:15
+    add x9, x6, #2688
+    movk x9, #0xc00, lsl #48
+    .inst 0x00201089 //  2876 ldz z12, [e+128*i0+16192]            products.py:35 > bands.py:15
+    add x11, x9, #2688
+    movk x11, #0xe00, lsl #48
+    .inst 0x0020108b //  2877 ldz z14, [e+128*i0+18880]            products.py:35 > bands.py:15
+    add x8, x11, #2688
+    movk x8, #0x1000, lsl #48
+    .inst 0x00201088 //  2878 ldz z16, [e+128*i0+21568]            products.py:35 > bands.py:15
+    add x12, x8, #2688
+    movk x12, #0x1200, lsl #48
+    .inst 0x0020108c //  2879 ldz z18, [e+128*i0+24256]            products.py:35 > bands.py:15
+    add x10, x12, #2688
+    movk x10, #0x1400, lsl #48
+    .inst 0x0020108a //  2880 ldz z20, [e+128*i0+26944]            products.py:35 > bands.py:15
+    add x13, x10, #2688
+    movk x13, #0x1600, lsl #48
+    .inst 0x0020108d //  2881 ldz z22, [e+128*i0+29632]            products.py:35 > bands.py:15
+    add x14, x13, #2688
+    movk x14, #0x1800, lsl #48
+    .inst 0x0020108e //  2882 ldz z24, [e+128*i0+32320]            products.py:35 > bands.py:15
+    add x15, x14, #2688
+    movk x15, #0x1a00, lsl #48
+    .inst 0x0020108f //  2883 ldz z26, [e+128*i0+35008]            products.py:35 > bands.py:15
+    add x16, x15, #2688
+    movk x16, #0x1c00, lsl #48
+    .inst 0x00201090 //  2884 ldz z28, [e+128*i0+37696]            products.py:35 > bands.py:15
+    add x7, x16, #2688
+    movk x7, #0x1e00, lsl #48
+    .inst 0x00201087 //  2885 ldz z30, [e+128*i0+40384]            products.py:35 > bands.py:15
+    add x6, x7, #2688
+    movk x6, #0x2000, lsl #48
+    .inst 0x00201086 //  2886 ldz z32, [e+128*i0+43072]            products.py:35 > bands.py:15
+    add x9, x6, #2688
+    movk x9, #0x2200, lsl #48
+    .inst 0x00201089 //  2887 ldz z34, [e+128*i0+45760]            products.py:35 > bands.py:15
+    add x11, x9, #2688
+    movk x11, #0x2400, lsl #48
+    .inst 0x0020108b //  2888 ldz z36, [e+128*i0+48448]            products.py:35 > bands.py:15
+    add x8, x11, #2688
+    movk x8, #0x2600, lsl #48
+    .inst 0x00201088 //  2889 ldz z38, [e+128*i0+51136]            products.py:35 > bands.py:15
+    add x12, x8, #2688
+    movk x12, #0x2800, lsl #48
+    .inst 0x0020108c //  2890 ldz z40, [e+128*i0+53824]            products.py:35 > bands.py:15
+    add x10, x12, #2688
+    movk x10, #0x2a00, lsl #48
+    .inst 0x0020108a //  2891 ldz z42, [e+128*i0+56512]            products.py:35 > bands.py:15
+    add x13, x10, #2688
+    movk x13, #0x2c00, lsl #48
+    .inst 0x0020108d //  2892 ldz z44, [e+128*i0+59200]            products.py:35 > bands.py:15
+    add x14, x13, #2688
+    movk x14, #0x2e00, lsl #48
+    .inst 0x0020108e //  2893 ldz z46, [e+128*i0+61888]            products.py:35 > bands.py:15
+    add x15, x14, #2688
+    movk x15, #0x3000, lsl #48
+    .inst 0x0020108f //  2894 ldz z48, [e+128*i0+64576]            products.py:35 > bands.py:15
+    add x16, x15, #2688
+    movk x16, #0x3200, lsl #48
+    .inst 0x00201090 //  2895 ldz z50, [e+128*i0+67264]            products.py:35 > bands.py:15
+    add x7, x16, #2688
+    movk x7, #0x3400, lsl #48
+    .inst 0x00201087 //  2896 ldz z52, [e+128*i0+69952]            products.py:35 > bands.py:15
+    add x6, x7, #2688
+    movk x6, #0x3600, lsl #48
+    .inst 0x00201086 //  2897 ldz z54, [e+128*i0+72640]            products.py:35 > bands.py:15
+    add x9, x6, #2688
+    movk x9, #0x3800, lsl #48
+    .inst 0x00201089 //  2898 ldz z56, [e+128*i0+75328]            products.py:35 > bands.py:15
+    add x11, x9, #2688
+    movk x11, #0x3a00, lsl #48
+    .inst 0x0020108b //  2899 ldz z58, [e+128*i0+78016]            products.py:35 > bands.py:15
+    add x8, x11, #2688
+    movk x8, #0x3c00, lsl #48
+    .inst 0x00201088 //  2900 ldz z60, [e+128*i0+80704]            products.py:35 > bands.py:15
+    add x12, x8, #2688
+    movk x12, #0x3e00, lsl #48
+    .inst 0x0020108c //  2901 ldz z62, [e+128*i0+83392]            products.py:35 > bands.py:15
+    movz x13, #0xa80
+    movk x13, #0x4000, lsl #48
+    add x10, x2, x13
+    movz x14, #0x80
+    msub x10, x5, x14, x10
     add x15, x4, #0
-    movk x15, #0x4000, lsl #48
-    movz x6, #0x0
-    movz x5, #0x11, lsl #16
-    movz x11, #0x40
-    movk x11, #0x2, lsl #16
-    add x14, x11, #272, lsl #12
-    movz x8, #0x2a0
-    5: // for i1 < 672
-      .inst 0x00201007 // 13717 ldx x0,x1, [a+128*i0+5376*i1+128]            s_times_a.py:51
-      .inst 0x0020102f // 13719 ldy y0,y1, [scratch+128*i1]                  layout.py:101
-      .inst 0x002011c6 // 13761 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-      .inst 0x002011c5 // 13765 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
-      add x13, x7, #2688
-      movk x13, #0x4200, lsl #48
-      .inst 0x0020100d // 13721 ldx x2,x3, [a+128*i0+5376*i1+2816]           s_times_a.py:51
-      .inst 0x002011cb // 13769 mac16 z[0::2] += x[128] (*) y[64]            s_times_a.py:51
-      .inst 0x002011ce // 13773 mac16 z[1::2] += x[192] (*) y[64]            s_times_a.py:51
-      add x7, x7, #1280
-      add x7, x7, #1, lsl #12
-      add x15, x15, #128
-    subs x8, x8, #1
-    b.ne 5b
-    movz x9, #0xa80
-    movk x9, #0x4000, lsl #48
-    add x12, x0, x9
-    movz x10, #0x80
-    msub x12, x16, x10, x12
-    .inst 0x002010ac // 24515 stz z0,z1, [out+128*i0+128]                  s_times_a.py:54
-    add x8, x12, #2688
-    movk x8, #0x4200, lsl #48
-    .inst 0x002010a8 // 24517 stz z2,z3, [out+128*i0+2816]                 s_times_a.py:54
-    add x7, x8, #2688
-    movk x7, #0x4400, lsl #48
-    .inst 0x002010a7 // 24519 stz z4,z5, [out+128*i0+5504]                 s_times_a.py:54
-    add x15, x7, #2688
-    movk x15, #0x4600, lsl #48
-    .inst 0x002010af // 24521 stz z6,z7, [out+128*i0+8192]                 s_times_a.py:54
-    add x6, x15, #2688
-    movk x6, #0x4800, lsl #48
-    .inst 0x002010a6 // 24523 stz z8,z9, [out+128*i0+10880]                s_times_a.py:54
-    add x5, x6, #2688
-    movk x5, #0x4a00, lsl #48
-    .inst 0x002010a5 // 24525 stz z10,z11, [out+128*i0+13568]              s_times_a.py:54
-    add x13, x5, #2688
-    movk x13, #0x4c00, lsl #48
-    .inst 0x002010ad // 24527 stz z12,z13, [out+128*i0+16256]              s_times_a.py:54
-    add x11, x13, #2688
-    movk x11, #0x4e00, lsl #48
-    .inst 0x002010ab // 24529 stz z14,z15, [out+128*i0+18944]              s_times_a.py:54
-    add x14, x11, #2688
-    movk x14, #0x5000, lsl #48
-    .inst 0x002010ae // 24531 stz z16,z17, [out+128*i0+21632]              s_times_a.py:54
-    add x9, x14, #2688
-    movk x9, #0x5200, lsl #48
-    .inst 0x002010a9 // 24533 stz z18,z19, [out+128*i0+24320]              s_times_a.py:54
-    add x10, x9, #2688
-    movk x10, #0x5400, lsl #48
-    .inst 0x002010aa // 24535 stz z20,z21, [out+128*i0+27008]              s_times_a.py:54
-    add x12, x10, #2688
-    movk x12, #0x5600, lsl #48
-    .inst 0x002010ac // 24537 stz z22,z23, [out+128*i0+29696]              s_times_a.py:54
-    add x8, x12, #2688
-    movk x8, #0x5800, lsl #48
-    .inst 0x002010a8 // 24539 stz z24,z25, [out+128*i0+32384]              s_times_a.py:54
-    add x7, x8, #2688
-    movk x7, #0x5a00, lsl #48
-    .inst 0x002010a7 // 24541 stz z26,z27, [out+128*i0+35072]              s_times_a.py:54
-    add x15, x7, #2688
-    movk x15, #0x5c00, lsl #48
-    .inst 0x002010af // 24543 stz z28,z29, [out+128*i0+37760]              s_times_a.py:54
-    add x6, x15, #2688
-    movk x6, #0x5e00, lsl #48
-    .inst 0x002010a6 // 24545 stz z30,z31, [out+128*i0+40448]              s_times_a.py:54
-    add x5, x6, #2688
-    movk x5, #0x6000, lsl #48
-    .inst 0x002010a5 // 24547 stz z32,z33, [out+128*i0+43136]              s_times_a.py:54
-    add x13, x5, #2688
-    movk x13, #0x6200, lsl #48
-    .inst 0x002010ad // 24549 stz z34,z35, [out+128*i0+45824]              s_times_a.py:54
-    add x11, x13, #2688
-    movk x11, #0x6400, lsl #48
-    .inst 0x002010ab // 24551 stz z36,z37, [out+128*i0+48512]              s_times_a.py:54
-    add x14, x11, #2688
-    movk x14, #0x6600, lsl #48
-    .inst 0x002010ae // 24553 stz z38,z39, [out+128*i0+51200]              s_times_a.py:54
-    add x9, x14, #2688
-    movk x9, #0x6800, lsl #48
-    .inst 0x002010a9 // 24555 stz z40,z41, [out+128*i0+53888]              s_times_a.py:54
-    add x10, x9, #2688
-    movk x10, #0x6a00, lsl #48
-    .inst 0x002010aa // 24557 stz z42,z43, [out+128*i0+56576]              s_times_a.py:54
-    add x12, x10, #2688
-    movk x12, #0x6c00, lsl #48
-    .inst 0x002010ac // 24559 stz z44,z45, [out+128*i0+59264]              s_times_a.py:54
-    add x8, x12, #2688
-    movk x8, #0x6e00, lsl #48
-    .inst 0x002010a8 // 24561 stz z46,z47, [out+128*i0+61952]              s_times_a.py:54
-    add x7, x8, #2688
-    movk x7, #0x7000, lsl #48
-    .inst 0x002010a7 // 24563 stz z48,z49, [out+128*i0+64640]              s_times_a.py:54
-    add x15, x7, #2688
-    movk x15, #0x7200, lsl #48
-    .inst 0x002010af // 24565 stz z50,z51, [out+128*i0+67328]              s_times_a.py:54
-    add x6, x15, #2688
-    movk x6, #0x7400, lsl #48
-    .inst 0x002010a6 // 24567 stz z52,z53, [out+128*i0+70016]              s_times_a.py:54
-    add x5, x6, #2688
-    movk x5, #0x7600, lsl #48
-    .inst 0x002010a5 // 24569 stz z54,z55, [out+128*i0+72704]              s_times_a.py:54
-    add x13, x5, #2688
-    movk x13, #0x7800, lsl #48
-    .inst 0x002010ad // 24571 stz z56,z57, [out+128*i0+75392]              s_times_a.py:54
-    add x11, x13, #2688
-    movk x11, #0x7a00, lsl #48
-    .inst 0x002010ab // 24573 stz z58,z59, [out+128*i0+78080]              s_times_a.py:54
-    add x14, x11, #2688
-    movk x14, #0x7c00, lsl #48
-    .inst 0x002010ae // 24575 stz z60,z61, [out+128*i0+80768]              s_times_a.py:54
-    add x9, x14, #2688
-    movk x9, #0x7e00, lsl #48
-    .inst 0x002010a9 // 24577 stz z62,z63, [out+128*i0+83456]              s_times_a.py:54
-  subs x16, x16, #1
-  b.ne 4b
+    movz x16, #0x10, lsl #16
+    movz x7, #0x1, lsl #16
+    movz x6, #0x540
+    4: // for i1 < 1344
+      .inst 0x0020100a //  2883 ldx x0,x1, [a+128*i0+2688*i1]        products.py:35 > bands.py:19
+      .inst 0x0020102f //  2885 ldy y0, [scratch+64*i1]              products.py:35 > transposition.py:23
+      .inst 0x002011d0 //  2902 mac16 z[1::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      .inst 0x002011c7 //  2910 mac16 z[0::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      add x10, x10, #2688
+      add x15, x15, #64
+    subs x6, x6, #1
+    b.ne 4b
+    movz x11, #0xa80
+    movk x11, #0x100, lsl #48
+    add x9, x0, x11
+    movz x8, #0x80
+    msub x9, x5, x8, x9
+    .inst 0x002010a9 // 13654 stz z1, [out+128*i0]                 products.py:35 > bands.py:23
+    add x12, x9, #2688
+    movk x12, #0x300, lsl #48
+    .inst 0x002010ac // 13655 stz z3, [out+128*i0+2688]            products.py:35 > bands.py:23
+    add x13, x12, #2688
+    movk x13, #0x500, lsl #48
+    .inst 0x002010ad // 13656 stz z5, [out+128*i0+5376]            products.py:35 > bands.py:23
+    add x14, x13, #2688
+    movk x14, #0x700, lsl #48
+    .inst 0x002010ae // 13657 stz z7, [out+128*i0+8064]            products.py:35 > bands.py:23
+    add x6, x14, #2688
+    movk x6, #0x900, lsl #48
+    .inst 0x002010a6 // 13658 stz z9, [out+128*i0+10752]           products.py:35 > bands.py:23
+    add x10, x6, #2688
+    movk x10, #0xb00, lsl #48
+    .inst 0x002010aa // 13659 stz z11, [out+128*i0+13440]          products.py:35 > bands.py:23
+    add x15, x10, #2688
+    movk x15, #0xd00, lsl #48
+    .inst 0x002010af // 13660 stz z13, [out+128*i0+16128]          products.py:35 > bands.py:23
+    add x16, x15, #2688
+    movk x16, #0xf00, lsl #48
+    .inst 0x002010b0 // 13661 stz z15, [out+128*i0+18816]          products.py:35 > bands.py:23
+    add x7, x16, #2688
+    movk x7, #0x1100, lsl #48
+    .inst 0x002010a7 // 13662 stz z17, [out+128*i0+21504]          products.py:35 > bands.py:23
+    add x11, x7, #2688
+    movk x11, #0x1300, lsl #48
+    .inst 0x002010ab // 13663 stz z19, [out+128*i0+24192]          products.py:35 > bands.py:23
+    add x8, x11, #2688
+    movk x8, #0x1500, lsl #48
+    .inst 0x002010a8 // 13664 stz z21, [out+128*i0+26880]          products.py:35 > bands.py:23
+    add x9, x8, #2688
+    movk x9, #0x1700, lsl #48
+    .inst 0x002010a9 // 13665 stz z23, [out+128*i0+29568]          products.py:35 > bands.py:23
+    add x12, x9, #2688
+    movk x12, #0x1900, lsl #48
+    .inst 0x002010ac // 13666 stz z25, [out+128*i0+32256]          products.py:35 > bands.py:23
+    add x13, x12, #2688
+    movk x13, #0x1b00, lsl #48
+    .inst 0x002010ad // 13667 stz z27, [out+128*i0+34944]          products.py:35 > bands.py:23
+    add x14, x13, #2688
+    movk x14, #0x1d00, lsl #48
+    .inst 0x002010ae // 13668 stz z29, [out+128*i0+37632]          products.py:35 > bands.py:23
+    add x6, x14, #2688
+    movk x6, #0x1f00, lsl #48
+    .inst 0x002010a6 // 13669 stz z31, [out+128*i0+40320]          products.py:35 > bands.py:23
+    add x10, x6, #2688
+    movk x10, #0x2100, lsl #48
+    .inst 0x002010aa // 13670 stz z33, [out+128*i0+43008]          products.py:35 > bands.py:23
+    add x15, x10, #2688
+    movk x15, #0x2300, lsl #48
+    .inst 0x002010af // 13671 stz z35, [out+128*i0+45696]          products.py:35 > bands.py:23
+    add x16, x15, #2688
+    movk x16, #0x2500, lsl #48
+    .inst 0x002010b0 // 13672 stz z37, [out+128*i0+48384]          products.py:35 > bands.py:23
+    add x7, x16, #2688
+    movk x7, #0x2700, lsl #48
+    .inst 0x002010a7 // 13673 stz z39, [out+128*i0+51072]          products.py:35 > bands.py:23
+    add x11, x7, #2688
+    movk x11, #0x2900, lsl #48
+    .inst 0x002010ab // 13674 stz z41, [out+128*i0+53760]          products.py:35 > bands.py:23
+    add x8, x11, #2688
+    movk x8, #0x2b00, lsl #48
+    .inst 0x002010a8 // 13675 stz z43, [out+128*i0+56448]          products.py:35 > bands.py:23
+    add x9, x8, #2688
+    movk x9, #0x2d00, lsl #48
+    .inst 0x002010a9 // 13676 stz z45, [out+128*i0+59136]          products.py:35 > bands.py:23
+    add x12, x9, #2688
+    movk x12, #0x2f00, lsl #48
+    .inst 0x002010ac // 13677 stz z47, [out+128*i0+61824]          products.py:35 > bands.py:23
+    add x13, x12, #2688
+    movk x13, #0x3100, lsl #48
+    .inst 0x002010ad // 13678 stz z49, [out+128*i0+64512]          products.py:35 > bands.py:23
+    add x14, x13, #2688
+    movk x14, #0x3300, lsl #48
+    .inst 0x002010ae // 13679 stz z51, [out+128*i0+67200]          products.py:35 > bands.py:23
+    add x6, x14, #2688
+    movk x6, #0x3500, lsl #48
+    .inst 0x002010a6 // 13680 stz z53, [out+128*i0+69888]          products.py:35 > bands.py:23
+    add x10, x6, #2688
+    movk x10, #0x3700, lsl #48
+    .inst 0x002010aa // 13681 stz z55, [out+128*i0+72576]          products.py:35 > bands.py:23
+    add x15, x10, #2688
+    movk x15, #0x3900, lsl #48
+    .inst 0x002010af // 13682 stz z57, [out+128*i0+75264]          products.py:35 > bands.py:23
+    add x16, x15, #2688
+    movk x16, #0x3b00, lsl #48
+    .inst 0x002010b0 // 13683 stz z59, [out+128*i0+77952]          products.py:35 > bands.py:23
+    add x7, x16, #2688
+    movk x7, #0x3d00, lsl #48
+    .inst 0x002010a7 // 13684 stz z61, [out+128*i0+80640]          products.py:35 > bands.py:23
+    add x11, x7, #2688
+    movk x11, #0x3f00, lsl #48
+    .inst 0x002010ab // 13685 stz z63, [out+128*i0+83328]          products.py:35 > bands.py:23
+    sub x8, x8, #3136
+    sub x8, x8, #13, lsl #12
+    movk x8, #0x0, lsl #48
+    .inst 0x002010a8 // 13686 stz z0, [out+128*i0+64]              products.py:35 > bands.py:23
+    add x9, x8, #2688
+    movk x9, #0x200, lsl #48
+    .inst 0x002010a9 // 13687 stz z2, [out+128*i0+2752]            products.py:35 > bands.py:23
+    add x12, x9, #2688
+    movk x12, #0x400, lsl #48
+    .inst 0x002010ac // 13688 stz z4, [out+128*i0+5440]            products.py:35 > bands.py:23
+    add x13, x12, #2688
+    movk x13, #0x600, lsl #48
+    .inst 0x002010ad // 13689 stz z6, [out+128*i0+8128]            products.py:35 > bands.py:23
+    add x14, x13, #2688
+    movk x14, #0x800, lsl #48
+    .inst 0x002010ae // 13690 stz z8, [out+128*i0+10816]           products.py:35 > bands.py:23
+    add x6, x14, #2688
+    movk x6, #0xa00, lsl #48
+    .inst 0x002010a6 // 13691 stz z10, [out+128*i0+13504]          products.py:35 > bands.py:23
+    add x10, x6, #2688
+    movk x10, #0xc00, lsl #48
+    .inst 0x002010aa // 13692 stz z12, [out+128*i0+16192]          products.py:35 > bands.py:23
+    add x15, x10, #2688
+    movk x15, #0xe00, lsl #48
+    .inst 0x002010af // 13693 stz z14, [out+128*i0+18880]          products.py:35 > bands.py:23
+    add x16, x15, #2688
+    movk x16, #0x1000, lsl #48
+    .inst 0x002010b0 // 13694 stz z16, [out+128*i0+21568]          products.py:35 > bands.py:23
+    add x7, x16, #2688
+    movk x7, #0x1200, lsl #48
+    .inst 0x002010a7 // 13695 stz z18, [out+128*i0+24256]          products.py:35 > bands.py:23
+    add x11, x7, #2688
+    movk x11, #0x1400, lsl #48
+    .inst 0x002010ab // 13696 stz z20, [out+128*i0+26944]          products.py:35 > bands.py:23
+    add x8, x11, #2688
+    movk x8, #0x1600, lsl #48
+    .inst 0x002010a8 // 13697 stz z22, [out+128*i0+29632]          products.py:35 > bands.py:23
+    add x9, x8, #2688
+    movk x9, #0x1800, lsl #48
+    .inst 0x002010a9 // 13698 stz z24, [out+128*i0+32320]          products.py:35 > bands.py:23
+    add x12, x9, #2688
+    movk x12, #0x1a00, lsl #48
+    .inst 0x002010ac // 13699 stz z26, [out+128*i0+35008]          products.py:35 > bands.py:23
+    add x13, x12, #2688
+    movk x13, #0x1c00, lsl #48
+    .inst 0x002010ad // 13700 stz z28, [out+128*i0+37696]          products.py:35 > bands.py:23
+    add x14, x13, #2688
+    movk x14, #0x1e00, lsl #48
+    .inst 0x002010ae // 13701 stz z30, [out+128*i0+40384]          products.py:35 > bands.py:23
+    add x6, x14, #2688
+    movk x6, #0x2000, lsl #48
+    .inst 0x002010a6 // 13702 stz z32, [out+128*i0+43072]          products.py:35 > bands.py:23
+    add x10, x6, #2688
+    movk x10, #0x2200, lsl #48
+    .inst 0x002010aa // 13703 stz z34, [out+128*i0+45760]          products.py:35 > bands.py:23
+    add x15, x10, #2688
+    movk x15, #0x2400, lsl #48
+    .inst 0x002010af // 13704 stz z36, [out+128*i0+48448]          products.py:35 > bands.py:23
+    add x16, x15, #2688
+    movk x16, #0x2600, lsl #48
+    .inst 0x002010b0 // 13705 stz z38, [out+128*i0+51136]          products.py:35 > bands.py:23
+    add x7, x16, #2688
+    movk x7, #0x2800, lsl #48
+    .inst 0x002010a7 // 13706 stz z40, [out+128*i0+53824]          products.py:35 > bands.py:23
+    add x11, x7, #2688
+    movk x11, #0x2a00, lsl #48
+    .inst 0x002010ab // 13707 stz z42, [out+128*i0+56512]          products.py:35 > bands.py:23
+    add x8, x11, #2688
+    movk x8, #0x2c00, lsl #48
+    .inst 0x002010a8 // 13708 stz z44, [out+128*i0+59200]          products.py:35 > bands.py:23
+    add x9, x8, #2688
+    movk x9, #0x2e00, lsl #48
+    .inst 0x002010a9 // 13709 stz z46, [out+128*i0+61888]          products.py:35 > bands.py:23
+    add x12, x9, #2688
+    movk x12, #0x3000, lsl #48
+    .inst 0x002010ac // 13710 stz z48, [out+128*i0+64576]          products.py:35 > bands.py:23
+    add x13, x12, #2688
+    movk x13, #0x3200, lsl #48
+    .inst 0x002010ad // 13711 stz z50, [out+128*i0+67264]          products.py:35 > bands.py:23
+    add x14, x13, #2688
+    movk x14, #0x3400, lsl #48
+    .inst 0x002010ae // 13712 stz z52, [out+128*i0+69952]          products.py:35 > bands.py:23
+    add x6, x14, #2688
+    movk x6, #0x3600, lsl #48
+    .inst 0x002010a6 // 13713 stz z54, [out+128*i0+72640]          products.py:35 > bands.py:23
+    add x10, x6, #2688
+    movk x10, #0x3800, lsl #48
+    .inst 0x002010aa // 13714 stz z56, [out+128*i0+75328]          products.py:35 > bands.py:23
+    add x15, x10, #2688
+    movk x15, #0x3a00, lsl #48
+    .inst 0x002010af // 13715 stz z58, [out+128*i0+78016]          products.py:35 > bands.py:23
+    add x16, x15, #2688
+    movk x16, #0x3c00, lsl #48
+    .inst 0x002010b0 // 13716 stz z60, [out+128*i0+80704]          products.py:35 > bands.py:23
+    add x7, x16, #2688
+    movk x7, #0x3e00, lsl #48
+    .inst 0x002010a7 // 13717 stz z62, [out+128*i0+83392]          products.py:35 > bands.py:23
+  subs x5, x5, #1
+  b.ne 3b
   cbz x17, 1f
   nop
   nop

@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows for each member of the batch.
 //
 // Choice: product = one_sided
-// Valid on M2, M3, M4. Work 231168; 230652 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 231168; 230919 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa4_1344.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -50,880 +50,566 @@ __attribute__((noinline)) static void amx_frodo_sa4_1344_m3_body(uint64_t x0, ui
   amxgen_emulate_valid_on = AMX_FRODO_SA4_1344_M3_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  AMX(4, x3); //     0 ldz z0, [e]                                  s_times_a.py:48
-  ADD(x5, x3, 2688);
-  MOVK(x5, 0x200, 48);
-  AMX(4, x5); //     1 ldz z2, [e+2688]                             s_times_a.py:48
-  ADD(x6, x5, 2688);
-  MOVK(x6, 0x400, 48);
-  AMX(4, x6); //     2 ldz z4, [e+5376]                             s_times_a.py:48
-  ADD(x7, x6, 2688);
-  MOVK(x7, 0x600, 48);
-  AMX(4, x7); //     3 ldz z6, [e+8064]                             s_times_a.py:48
-  ADD(x8, x7, 2688);
-  MOVK(x8, 0x800, 48);
-  AMX(4, x8); //     4 ldz z8, [e+10752]                            s_times_a.py:48
-  ADD(x9, x8, 2688);
-  MOVK(x9, 0xa00, 48);
-  AMX(4, x9); //     5 ldz z10, [e+13440]                           s_times_a.py:48
-  ADD(x10, x9, 2688);
-  MOVK(x10, 0xc00, 48);
-  AMX(4, x10); //     6 ldz z12, [e+16128]                           s_times_a.py:48
-  ADD(x11, x10, 2688);
-  MOVK(x11, 0xe00, 48);
-  AMX(4, x11); //     7 ldz z14, [e+18816]                           s_times_a.py:48
-  ADD(x12, x11, 2688);
-  MOVK(x12, 0x1000, 48);
-  AMX(4, x12); //     8 ldz z16, [e+21504]                           s_times_a.py:48
-  ADD(x13, x12, 2688);
-  MOVK(x13, 0x1200, 48);
-  AMX(4, x13); //     9 ldz z18, [e+24192]                           s_times_a.py:48
-  ADD(x14, x13, 2688);
-  MOVK(x14, 0x1400, 48);
-  AMX(4, x14); //    10 ldz z20, [e+26880]                           s_times_a.py:48
-  ADD(x15, x14, 2688);
-  MOVK(x15, 0x1600, 48);
-  AMX(4, x15); //    11 ldz z22, [e+29568]                           s_times_a.py:48
-  ADD(x16, x15, 2688);
-  MOVK(x16, 0x1800, 48);
-  AMX(4, x16); //    12 ldz z24, [e+32256]                           s_times_a.py:48
-  ADD(x5, x16, 2688);
-  MOVK(x5, 0x1a00, 48);
-  AMX(4, x5); //    13 ldz z26, [e+34944]                           s_times_a.py:48
-  ADD(x6, x5, 2688);
-  MOVK(x6, 0x1c00, 48);
-  AMX(4, x6); //    14 ldz z28, [e+37632]                           s_times_a.py:48
-  ADD(x7, x6, 2688);
-  MOVK(x7, 0x1e00, 48);
-  AMX(4, x7); //    15 ldz z30, [e+40320]                           s_times_a.py:48
-  ADD(x8, x7, 2688);
-  MOVK(x8, 0x2000, 48);
-  AMX(4, x8); //    16 ldz z32, [e+43008]                           s_times_a.py:48
-  ADD(x9, x8, 2688);
-  MOVK(x9, 0x2200, 48);
-  AMX(4, x9); //    17 ldz z34, [e+45696]                           s_times_a.py:48
-  ADD(x10, x9, 2688);
-  MOVK(x10, 0x2400, 48);
-  AMX(4, x10); //    18 ldz z36, [e+48384]                           s_times_a.py:48
-  ADD(x11, x10, 2688);
-  MOVK(x11, 0x2600, 48);
-  AMX(4, x11); //    19 ldz z38, [e+51072]                           s_times_a.py:48
-  ADD(x12, x11, 2688);
-  MOVK(x12, 0x2800, 48);
-  AMX(4, x12); //    20 ldz z40, [e+53760]                           s_times_a.py:48
-  ADD(x13, x12, 2688);
-  MOVK(x13, 0x2a00, 48);
-  AMX(4, x13); //    21 ldz z42, [e+56448]                           s_times_a.py:48
-  ADD(x14, x13, 2688);
-  MOVK(x14, 0x2c00, 48);
-  AMX(4, x14); //    22 ldz z44, [e+59136]                           s_times_a.py:48
-  ADD(x15, x14, 2688);
-  MOVK(x15, 0x2e00, 48);
-  AMX(4, x15); //    23 ldz z46, [e+61824]                           s_times_a.py:48
-  ADD(x16, x15, 2688);
-  MOVK(x16, 0x3000, 48);
-  AMX(4, x16); //    24 ldz z48, [e+64512]                           s_times_a.py:48
-  ADD(x5, x16, 2688);
-  MOVK(x5, 0x3200, 48);
-  AMX(4, x5); //    25 ldz z50, [e+67200]                           s_times_a.py:48
-  ADD(x6, x5, 2688);
-  MOVK(x6, 0x3400, 48);
-  AMX(4, x6); //    27 ldz z52, [e+69888]                           s_times_a.py:48
-  ADD(x7, x6, 2688);
-  MOVK(x7, 0x3600, 48);
-  AMX(4, x7); //    29 ldz z54, [e+72576]                           s_times_a.py:48
-  ADD(x8, x7, 2688);
-  MOVK(x8, 0x3800, 48);
-  AMX(4, x8); //    31 ldz z56, [e+75264]                           s_times_a.py:48
-  ADD(x9, x8, 2688);
-  MOVK(x9, 0x3a00, 48);
-  AMX(4, x9); //    33 ldz z58, [e+77952]                           s_times_a.py:48
-  ADD(x10, x9, 2688);
-  MOVK(x10, 0x3c00, 48);
-  AMX(4, x10); //    35 ldz z60, [e+80640]                           s_times_a.py:48
-  ADD(x11, x10, 2688);
-  MOVK(x11, 0x3e00, 48);
-  AMX(4, x11); //    37 ldz z62, [e+83328]                           s_times_a.py:48
-  MOVZ(x12, 0x2a, 0);
+  MOVZ(x5, 0x2a, 0);
   do { // for i0 < 42
-    MOVZ(x14, 0xa80, 0);
-    MOVK(x14, 0x100, 48);
-    ADD_REGISTER(x13, x1, x14);
-    MOVZ(x15, 0x40, 0);
-    MSUB(x13, x12, x15, x13);
-    AMX(4, x13); //    26 ldz z1, [s+64*i0]                            layout.py:42
-    ADD(x16, x13, 2688);
-    MOVK(x16, 0x300, 48);
-    AMX(4, x16); //    28 ldz z3, [s+64*i0+2688]                       layout.py:42
-    ADD(x5, x16, 2688);
-    MOVK(x5, 0x500, 48);
-    AMX(4, x5); //    30 ldz z5, [s+64*i0+5376]                       layout.py:42
-    ADD(x6, x5, 2688);
-    MOVK(x6, 0x700, 48);
-    AMX(4, x6); //    32 ldz z7, [s+64*i0+8064]                       layout.py:42
-    ADD(x7, x6, 2688);
-    MOVK(x7, 0x900, 48);
-    AMX(4, x7); //    34 ldz z9, [s+64*i0+10752]                      layout.py:42
-    ADD(x8, x7, 2688);
-    MOVK(x8, 0xb00, 48);
-    AMX(4, x8); //    36 ldz z11, [s+64*i0+13440]                     layout.py:42
-    ADD(x9, x8, 2688);
-    MOVK(x9, 0xd00, 48);
-    AMX(4, x9); //    38 ldz z13, [s+64*i0+16128]                     layout.py:42
-    ADD(x10, x9, 2688);
-    MOVK(x10, 0xf00, 48);
-    AMX(4, x10); //    39 ldz z15, [s+64*i0+18816]                     layout.py:42
-    ADD(x11, x10, 2688);
-    MOVK(x11, 0x1100, 48);
-    AMX(4, x11); //    40 ldz z17, [s+64*i0+21504]                     layout.py:42
-    ADD(x14, x11, 2688);
-    MOVK(x14, 0x1300, 48);
-    AMX(4, x14); //    41 ldz z19, [s+64*i0+24192]                     layout.py:42
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0x1500, 48);
-    AMX(4, x15); //    42 ldz z21, [s+64*i0+26880]                     layout.py:42
-    ADD(x13, x15, 2688);
-    MOVK(x13, 0x1700, 48);
-    AMX(4, x13); //    43 ldz z23, [s+64*i0+29568]                     layout.py:42
-    ADD(x16, x13, 2688);
-    MOVK(x16, 0x1900, 48);
-    AMX(4, x16); //    44 ldz z25, [s+64*i0+32256]                     layout.py:42
-    ADD(x5, x16, 2688);
-    MOVK(x5, 0x1b00, 48);
-    AMX(4, x5); //    45 ldz z27, [s+64*i0+34944]                     layout.py:42
-    ADD(x6, x5, 2688);
-    MOVK(x6, 0x1d00, 48);
-    AMX(4, x6); //    46 ldz z29, [s+64*i0+37632]                     layout.py:42
-    ADD(x7, x6, 2688);
-    MOVK(x7, 0x1f00, 48);
-    AMX(4, x7); //    47 ldz z31, [s+64*i0+40320]                     layout.py:42
-    ADD(x8, x7, 2688);
-    MOVK(x8, 0x2100, 48);
-    AMX(4, x8); //    48 ldz z33, [s+64*i0+43008]                     layout.py:42
-    ADD(x9, x8, 2688);
-    MOVK(x9, 0x2300, 48);
-    AMX(4, x9); //    49 ldz z35, [s+64*i0+45696]                     layout.py:42
-    ADD(x10, x9, 2688);
-    MOVK(x10, 0x2500, 48);
-    AMX(4, x10); //    50 ldz z37, [s+64*i0+48384]                     layout.py:42
-    ADD(x11, x10, 2688);
-    MOVK(x11, 0x2700, 48);
-    AMX(4, x11); //    51 ldz z39, [s+64*i0+51072]                     layout.py:42
-    ADD(x14, x11, 2688);
-    MOVK(x14, 0x2900, 48);
-    AMX(4, x14); //    52 ldz z41, [s+64*i0+53760]                     layout.py:42
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0x2b00, 48);
-    AMX(4, x15); //    53 ldz z43, [s+64*i0+56448]                     layout.py:42
-    ADD(x13, x15, 2688);
-    MOVK(x13, 0x2d00, 48);
-    AMX(4, x13); //    54 ldz z45, [s+64*i0+59136]                     layout.py:42
-    ADD(x16, x2, 3612672);
-    MOVZ(x5, 0x5000, 0);
-    MOVK(x5, 0x1, 16);
-    MSUB(x16, x12, x5, x16);
-    AMX(0, x16); //    37 ldx x0, [a+86016*i0]                         s_times_a.py:51
-    ADD(x6, x13, 2688);
-    MOVK(x6, 0x2f00, 48);
-    AMX(4, x6); //    55 ldz z47, [s+64*i0+61824]                     layout.py:42
-    ADD(x7, x16, 2688);
-    MOVK(x7, 0x100, 48);
-    AMX(0, x7); //    38 ldx x1, [a+86016*i0+2688]                    s_times_a.py:51
-    ADD(x8, x6, 2688);
-    MOVK(x8, 0x3100, 48);
-    AMX(4, x8); //    56 ldz z49, [s+64*i0+64512]                     layout.py:42
-    ADD(x9, x7, 2688);
-    MOVK(x9, 0x200, 48);
-    AMX(0, x9); //    39 ldx x2, [a+86016*i0+5376]                    s_times_a.py:51
-    ADD(x10, x8, 2688);
-    MOVK(x10, 0x3300, 48);
-    AMX(4, x10); //    57 ldz z51, [s+64*i0+67200]                     layout.py:42
-    ADD(x11, x9, 2688);
-    MOVK(x11, 0x300, 48);
-    AMX(0, x11); //    40 ldx x3, [a+86016*i0+8064]                    s_times_a.py:51
-    ADD(x14, x10, 2688);
-    MOVK(x14, 0x3500, 48);
-    AMX(4, x14); //    58 ldz z53, [s+64*i0+69888]                     layout.py:42
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0x3700, 48);
-    AMX(4, x15); //    59 ldz z55, [s+64*i0+72576]                     layout.py:42
-    ADD(x13, x15, 2688);
-    MOVK(x13, 0x3900, 48);
-    AMX(4, x13); //    60 ldz z57, [s+64*i0+75264]                     layout.py:42
-    ADD(x5, x13, 2688);
-    MOVK(x5, 0x3b00, 48);
-    AMX(4, x5); //    61 ldz z59, [s+64*i0+77952]                     layout.py:42
-    ADD(x16, x5, 2688);
-    MOVK(x16, 0x3d00, 48);
-    AMX(4, x16); //    62 ldz z61, [s+64*i0+80640]                     layout.py:42
-    ADD(x6, x16, 2688);
-    MOVK(x6, 0x3f00, 48);
-    AMX(4, x6); //    63 ldz z63, [s+64*i0+83328]                     layout.py:42
-    MOVZ(x7, 0x1400, 0);
-    MOVK(x7, 0x410, 16);
-    AMX(9, x7); //    69 extrv y[0] = z[1::2, 0]                      layout.py:44
-    MOVZ(x8, 0x1440, 0);
-    MOVK(x8, 0x430, 16);
-    AMX(9, x8); //    70 extrv y[64] = z[1::2, 1]                     layout.py:44
-    MOVZ(x9, 0x1480, 0);
-    MOVK(x9, 0x450, 16);
-    AMX(9, x9); //    71 extrv y[128] = z[1::2, 2]                    layout.py:44
-    MOVZ(x10, 0x14c0, 0);
-    MOVK(x10, 0x470, 16);
-    AMX(9, x10); //    72 extrv y[192] = z[1::2, 3]                    layout.py:44
-    MOVZ(x11, 0x0, 0);
-    AMX(14, x11); //    86 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-    ADD(x14, x2, 2560);
-    ADD(x14, x14, 3620864);
-    MOVZ(x15, 0x5000, 0);
-    MOVK(x15, 0x1, 16);
-    MSUB(x14, x12, x15, x14);
-    MOVZ(x5, 0x5080, 0);
-    MOVK(x5, 0x1, 16);
-    MOVK(x5, 0x4200, 48);
-    ADD_REGISTER(x13, x4, x5);
-    MOVZ(x16, 0x800, 0);
-    MSUB(x13, x12, x16, x13);
-    ADD(x6, x7, 8388608);
+    ADD(x6, x1, 2688);
     MOVZ(x7, 0x40, 0);
-    MOVK(x7, 0x1, 16);
-    MOVZ(x8, 0x80, 0);
-    MOVK(x8, 0x2, 16);
-    MOVZ(x9, 0x7, 0);
+    MSUB(x6, x5, x7, x6);
+    AMX(4, x6); //     0 ldz z0, [s+64*i0]                    products.py:35 > transposition.py:15
+    ADD(x8, x6, 2688);
+    MOVK(x8, 0x200, 48);
+    AMX(4, x8); //     1 ldz z2, [s+64*i0+2688]               products.py:35 > transposition.py:15
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x400, 48);
+    AMX(4, x9); //     2 ldz z4, [s+64*i0+5376]               products.py:35 > transposition.py:15
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x600, 48);
+    AMX(4, x10); //     3 ldz z6, [s+64*i0+8064]               products.py:35 > transposition.py:15
+    ADD(x11, x10, 2688);
+    MOVK(x11, 0x800, 48);
+    AMX(4, x11); //     4 ldz z8, [s+64*i0+10752]              products.py:35 > transposition.py:15
+    ADD(x12, x11, 2688);
+    MOVK(x12, 0xa00, 48);
+    AMX(4, x12); //     5 ldz z10, [s+64*i0+13440]             products.py:35 > transposition.py:15
+    ADD(x13, x12, 2688);
+    MOVK(x13, 0xc00, 48);
+    AMX(4, x13); //     6 ldz z12, [s+64*i0+16128]             products.py:35 > transposition.py:15
+    ADD(x14, x13, 2688);
+    MOVK(x14, 0xe00, 48);
+    AMX(4, x14); //     7 ldz z14, [s+64*i0+18816]             products.py:35 > transposition.py:15
+    ADD(x15, x14, 2688);
+    MOVK(x15, 0x1000, 48);
+    AMX(4, x15); //     8 ldz z16, [s+64*i0+21504]             products.py:35 > transposition.py:15
+    ADD(x16, x15, 2688);
+    MOVK(x16, 0x1200, 48);
+    AMX(4, x16); //     9 ldz z18, [s+64*i0+24192]             products.py:35 > transposition.py:15
+    ADD(x7, x16, 2688);
+    MOVK(x7, 0x1400, 48);
+    AMX(4, x7); //    10 ldz z20, [s+64*i0+26880]             products.py:35 > transposition.py:15
+    ADD(x6, x7, 2688);
+    MOVK(x6, 0x1600, 48);
+    AMX(4, x6); //    11 ldz z22, [s+64*i0+29568]             products.py:35 > transposition.py:15
+    ADD(x8, x6, 2688);
+    MOVK(x8, 0x1800, 48);
+    AMX(4, x8); //    12 ldz z24, [s+64*i0+32256]             products.py:35 > transposition.py:15
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x1a00, 48);
+    AMX(4, x9); //    13 ldz z26, [s+64*i0+34944]             products.py:35 > transposition.py:15
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x1c00, 48);
+    AMX(4, x10); //    14 ldz z28, [s+64*i0+37632]             products.py:35 > transposition.py:15
+    ADD(x11, x10, 2688);
+    MOVK(x11, 0x1e00, 48);
+    AMX(4, x11); //    15 ldz z30, [s+64*i0+40320]             products.py:35 > transposition.py:15
+    ADD(x12, x11, 2688);
+    MOVK(x12, 0x2000, 48);
+    AMX(4, x12); //    16 ldz z32, [s+64*i0+43008]             products.py:35 > transposition.py:15
+    ADD(x13, x12, 2688);
+    MOVK(x13, 0x2200, 48);
+    AMX(4, x13); //    17 ldz z34, [s+64*i0+45696]             products.py:35 > transposition.py:15
+    ADD(x14, x13, 2688);
+    MOVK(x14, 0x2400, 48);
+    AMX(4, x14); //    18 ldz z36, [s+64*i0+48384]             products.py:35 > transposition.py:15
+    ADD(x15, x14, 2688);
+    MOVK(x15, 0x2600, 48);
+    AMX(4, x15); //    19 ldz z38, [s+64*i0+51072]             products.py:35 > transposition.py:15
+    ADD(x16, x15, 2688);
+    MOVK(x16, 0x2800, 48);
+    AMX(4, x16); //    20 ldz z40, [s+64*i0+53760]             products.py:35 > transposition.py:15
+    ADD(x7, x16, 2688);
+    MOVK(x7, 0x2a00, 48);
+    AMX(4, x7); //    21 ldz z42, [s+64*i0+56448]             products.py:35 > transposition.py:15
+    ADD(x6, x7, 2688);
+    MOVK(x6, 0x2c00, 48);
+    AMX(4, x6); //    22 ldz z44, [s+64*i0+59136]             products.py:35 > transposition.py:15
+    ADD(x8, x6, 2688);
+    MOVK(x8, 0x2e00, 48);
+    AMX(4, x8); //    23 ldz z46, [s+64*i0+61824]             products.py:35 > transposition.py:15
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x3000, 48);
+    AMX(4, x9); //    24 ldz z48, [s+64*i0+64512]             products.py:35 > transposition.py:15
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x3200, 48);
+    AMX(4, x10); //    25 ldz z50, [s+64*i0+67200]             products.py:35 > transposition.py:15
+    ADD(x11, x10, 2688);
+    MOVK(x11, 0x3400, 48);
+    AMX(4, x11); //    26 ldz z52, [s+64*i0+69888]             products.py:35 > transposition.py:15
+    ADD(x12, x11, 2688);
+    MOVK(x12, 0x3600, 48);
+    AMX(4, x12); //    27 ldz z54, [s+64*i0+72576]             products.py:35 > transposition.py:15
+    ADD(x13, x12, 2688);
+    MOVK(x13, 0x3800, 48);
+    AMX(4, x13); //    28 ldz z56, [s+64*i0+75264]             products.py:35 > transposition.py:15
+    ADD(x14, x13, 2688);
+    MOVK(x14, 0x3a00, 48);
+    AMX(4, x14); //    29 ldz z58, [s+64*i0+77952]             products.py:35 > transposition.py:15
+    ADD(x15, x14, 2688);
+    MOVK(x15, 0x3c00, 48);
+    AMX(4, x15); //    30 ldz z60, [s+64*i0+80640]             products.py:35 > transposition.py:15
+    ADD(x16, x15, 2688);
+    MOVK(x16, 0x3e00, 48);
+    AMX(4, x16); //    31 ldz z62, [s+64*i0+83328]             products.py:35 > transposition.py:15
+    MOVZ(x7, 0x1000, 0);
+    MOVK(x7, 0x400, 16);
+    AMX(9, x7); //    37 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+    MOVZ(x6, 0x1040, 0);
+    MOVK(x6, 0x420, 16);
+    AMX(9, x6); //    38 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+    MOVZ(x8, 0x1080, 0);
+    MOVK(x8, 0x440, 16);
+    AMX(9, x8); //    39 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
+    MOVZ(x9, 0x10c0, 0);
+    MOVK(x9, 0x460, 16);
+    AMX(9, x9); //    40 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
+    MOVZ(x11, 0x5000, 0);
+    MOVK(x11, 0x1, 16);
+    MOVK(x11, 0x4000, 48);
+    ADD_REGISTER(x10, x4, x11);
+    MOVZ(x12, 0x800, 0);
+    MSUB(x10, x5, x12, x10);
+    ADD(x13, x7, 8388608);
+    MOVZ(x14, 0x7, 0);
     do { // for i1 < 7
-      AMX(0, x14); //    50 ldx x0, [a+86016*i0+10752*i1+10752]          s_times_a.py:51
-      AMX(14, x7); //    90 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
-      ADD(x10, x14, 2688);
-      MOVK(x10, 0x100, 48);
-      AMX(0, x10); //    51 ldx x1, [a+86016*i0+10752*i1+13440]          s_times_a.py:51
-      AMX(14, x8); //    94 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
-      AMX(3, x13); //    89 sty y2,y3, [scratch+2048*i0+256*i1+128]      layout.py:46
-      ADD(x15, x13, -128);
-      MOVK(x15, 0x4000, 48);
-      AMX(3, x15); //    87 sty y0,y1, [scratch+2048*i0+256*i1]          layout.py:46
-      AMX(9, x6); //    73 extrv y[0] = z[1::2, 4] ...                  layout.py:44
-      ADD(x5, x6, 64);
-      ADD(x5, x5, 2097152);
-      AMX(9, x5); //    74 extrv y[64] = z[1::2, 5] ...                 layout.py:44
-      MOVZ(x16, 0xc0, 0);
-      MOVK(x16, 0x3, 16);
-      AMX(14, x16); //    98 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
-      MOVZ(x11, 0x0, 0);
-      AMX(14, x11); //   102 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-      ADD(x10, x6, 192);
-      ADD(x10, x10, 6291456);
-      AMX(9, x10); //    75 extrv y[192] = z[1::2, 7] ...                layout.py:44
-      ADD(x15, x6, 128);
-      ADD(x15, x15, 4194304);
-      AMX(9, x15); //    76 extrv y[128] = z[1::2, 6] ...                layout.py:44
-      ADD(x5, x14, 1280);
-      ADD(x5, x5, 4096);
-      MOVK(x5, 0x200, 48);
-      AMX(0, x5); //    58 ldx x2, [a+86016*i0+10752*i1+16128]          s_times_a.py:51
-      ADD(x11, x5, 2688);
-      MOVK(x11, 0x300, 48);
-      AMX(0, x11); //    59 ldx x3, [a+86016*i0+10752*i1+18816]          s_times_a.py:51
-      ADD(x14, x14, 2560);
-      ADD(x14, x14, 8192);
-      ADD(x13, x13, 256);
-      ADD(x6, x6, 8388608);
-    } while (AGAIN(x9));
-    MOVZ(x14, 0x5700, 0);
-    MOVK(x14, 0x1, 16);
-    MOVK(x14, 0x4000, 48);
-    ADD_REGISTER(x9, x4, x14);
-    MOVZ(x13, 0x800, 0);
-    MSUB(x9, x12, x13, x9);
-    AMX(3, x9); //   187 sty y0,y1, [scratch+2048*i0+1792]            layout.py:46
-    AMX(14, x7); //   217 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
-    ADD(x6, x9, 128);
-    MOVK(x6, 0x4200, 48);
-    AMX(3, x6); //   189 sty y2,y3, [scratch+2048*i0+1920]            layout.py:46
-    AMX(14, x8); //   221 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
-    AMX(14, x16); //   225 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
-  } while (AGAIN(x12));
-  ADD(x12, x3, 1984);
-  ADD(x12, x12, 49152);
-  MOVK(x12, 0x2700, 48);
-  AMX(4, x12); //  8208 ldz z39, [e+51136]                           s_times_a.py:48
-  ADD(x10, x0, 768);
-  ADD(x10, x10, 36864);
-  MOVK(x10, 0x1c00, 48);
-  AMX(5, x10); //  8267 stz z28, [out+37632]                         s_times_a.py:54
-  ADD(x15, x3, 4032);
-  ADD(x15, x15, 4096);
-  MOVK(x15, 0x700, 48);
-  AMX(4, x15); //  8265 ldz z7, [e+8128]                             s_times_a.py:48
-  ADD(x5, x3, 3904);
-  ADD(x5, x5, 12288);
-  MOVK(x5, 0xd00, 48);
-  AMX(4, x5); //  8266 ldz z13, [e+16192]                           s_times_a.py:48
-  ADD(x11, x3, 1472);
-  ADD(x11, x11, 81920);
-  MOVK(x11, 0x3f00, 48);
-  AMX(4, x11); //  8267 ldz z63, [e+83392]                           s_times_a.py:48
-  ADD(x14, x3, 960);
-  ADD(x14, x14, 28672);
-  MOVK(x14, 0x1700, 48);
-  AMX(4, x14); //  8268 ldz z23, [e+29632]                           s_times_a.py:48
-  ADD(x13, x12, 2688);
-  MOVK(x13, 0x2900, 48);
-  AMX(4, x13); //  8269 ldz z41, [e+53824]                           s_times_a.py:48
-  ADD(x9, x0, 2432);
-  ADD(x9, x9, 16384);
-  MOVK(x9, 0xe00, 48);
-  AMX(5, x9); //  8268 stz z14, [out+18816]                         s_times_a.py:54
-  ADD(x7, x3, 3520);
-  ADD(x7, x7, 36864);
-  MOVK(x7, 0x1f00, 48);
-  AMX(4, x7); //  8270 ldz z31, [e+40384]                           s_times_a.py:48
-  ADD(x6, x3, 704);
-  ADD(x6, x6, 45056);
-  MOVK(x6, 0x2300, 48);
-  AMX(4, x6); //  8271 ldz z35, [e+45760]                           s_times_a.py:48
-  ADD(x8, x15, -2688);
-  MOVK(x8, 0x500, 48);
-  AMX(4, x8); //  8272 ldz z5, [e+5440]                             s_times_a.py:48
-  ADD(x16, x0, 640);
-  ADD(x16, x16, 45056);
-  MOVK(x16, 0x2200, 48);
-  AMX(5, x16); //  8269 stz z34, [out+45696]                         s_times_a.py:54
-  ADD(x12, x5, 2688);
-  MOVK(x12, 0xf00, 48);
-  AMX(4, x12); //  8273 ldz z15, [e+18880]                           s_times_a.py:48
-  ADD(x10, x0, 896);
-  ADD(x10, x10, 28672);
-  MOVK(x10, 0x1600, 48);
-  AMX(5, x10); //  8270 stz z22, [out+29568]                         s_times_a.py:54
-  ADD(x15, x6, -2688);
-  MOVK(x15, 0x2100, 48);
-  AMX(4, x15); //  8274 ldz z33, [e+43072]                           s_times_a.py:48
-  ADD(x5, x7, -2688);
-  MOVK(x5, 0x1d00, 48);
-  AMX(4, x5); //  8275 ldz z29, [e+37696]                           s_times_a.py:48
-  ADD(x11, x3, 1216);
-  ADD(x11, x11, 12288);
-  MOVK(x11, 0xb00, 48);
-  AMX(4, x11); //  8276 ldz z11, [e+13504]                           s_times_a.py:48
-  ADD(x14, x3, 2752);
-  MOVK(x14, 0x300, 48);
-  AMX(4, x14); //  8277 ldz z3, [e+2752]                             s_times_a.py:48
-  ADD(x13, x3, 192);
-  ADD(x13, x13, 77824);
-  MOVK(x13, 0x3b00, 48);
-  AMX(4, x13); //  8278 ldz z59, [e+78016]                           s_times_a.py:48
-  ADD(x9, x3, 64);
-  MOVK(x9, 0x100, 48);
-  AMX(4, x9); //  8279 ldz z1, [e+64]                               s_times_a.py:48
-  ADD(x7, x3, 3008);
-  ADD(x7, x7, 69632);
-  MOVK(x7, 0x3700, 48);
-  AMX(4, x7); //  8280 ldz z55, [e+72640]                           s_times_a.py:48
-  ADD(x6, x7, 2688);
-  MOVK(x6, 0x3900, 48);
-  AMX(4, x6); //  8281 ldz z57, [e+75328]                           s_times_a.py:48
-  ADD(x8, x0, 1920);
-  ADD(x8, x8, 49152);
-  MOVK(x8, 0x2600, 48);
-  AMX(5, x8); //  8271 stz z38, [out+51072]                         s_times_a.py:54
-  ADD(x16, x3, 1728);
-  ADD(x16, x16, 65536);
-  MOVK(x16, 0x3300, 48);
-  AMX(4, x16); //  8282 ldz z51, [e+67264]                           s_times_a.py:48
-  ADD(x12, x3, 3648);
-  ADD(x12, x12, 28672);
-  MOVK(x12, 0x1900, 48);
-  AMX(4, x12); //  8283 ldz z25, [e+32320]                           s_times_a.py:48
-  ADD(x10, x3, 1856);
-  ADD(x10, x10, 57344);
-  MOVK(x10, 0x2d00, 48);
-  AMX(4, x10); //  8284 ldz z45, [e+59200]                           s_times_a.py:48
-  ADD(x15, x0, 3200);
-  ADD(x15, x15, 53248);
-  MOVK(x15, 0x2a00, 48);
-  AMX(5, x15); //  8272 stz z42, [out+56448]                         s_times_a.py:54
-  ADD(x5, x0, 1408);
-  ADD(x5, x5, 81920);
-  MOVK(x5, 0x3e00, 48);
-  AMX(5, x5); //  8273 stz z62, [out+83328]                         s_times_a.py:54
-  ADD(x11, x7, -2688);
-  MOVK(x11, 0x3500, 48);
-  AMX(4, x11); //  8285 ldz z53, [e+69952]                           s_times_a.py:48
-  ADD(x14, x3, 1088);
-  ADD(x14, x14, 20480);
-  MOVK(x14, 0x1100, 48);
-  AMX(4, x14); //  8286 ldz z17, [e+21568]                           s_times_a.py:48
-  ADD(x13, x3, 2368);
-  ADD(x13, x13, 24576);
-  MOVK(x13, 0x1500, 48);
-  AMX(4, x13); //  8287 ldz z21, [e+26944]                           s_times_a.py:48
-  ADD(x9, x0, 384);
-  ADD(x9, x9, 61440);
-  MOVK(x9, 0x2e00, 48);
-  AMX(5, x9); //  8274 stz z46, [out+61824]                         s_times_a.py:54
-  ADD(x7, x16, -2688);
-  MOVK(x7, 0x3100, 48);
-  AMX(4, x7); //  8288 ldz z49, [e+64576]                           s_times_a.py:48
-  ADD(x6, x3, 2880);
-  ADD(x6, x6, 77824);
-  MOVK(x6, 0x3d00, 48);
-  AMX(4, x6); //  8289 ldz z61, [e+80704]                           s_times_a.py:48
-  ADD(x8, x8, -2688);
-  MOVK(x8, 0x2400, 48);
-  AMX(5, x8); //  8275 stz z36, [out+48384]                         s_times_a.py:54
-  ADD(x16, x9, -2688);
-  MOVK(x16, 0x2c00, 48);
-  AMX(5, x16); //  8276 stz z44, [out+59136]                         s_times_a.py:54
-  ADD(x12, x10, -2688);
-  MOVK(x12, 0x2b00, 48);
-  AMX(4, x12); //  8290 ldz z43, [e+56512]                           s_times_a.py:48
-  ADD(x10, x5, -2688);
-  MOVK(x10, 0x3c00, 48);
-  AMX(5, x10); //  8277 stz z60, [out+80640]                         s_times_a.py:54
-  ADD(x15, x15, -2688);
-  MOVK(x15, 0x2800, 48);
-  AMX(5, x15); //  8278 stz z40, [out+53760]                         s_times_a.py:54
-  ADD(x5, x0, 1280);
-  ADD(x5, x5, 4096);
-  MOVK(x5, 0x400, 48);
-  AMX(5, x5); //  8279 stz z4, [out+5376]                           s_times_a.py:54
-  ADD(x11, x3, 3392);
-  ADD(x11, x11, 45056);
-  MOVK(x11, 0x2500, 48);
-  AMX(4, x11); //  8291 ldz z37, [e+48448]                           s_times_a.py:48
-  ADD(x14, x0, 3712);
-  ADD(x14, x14, 20480);
-  MOVK(x14, 0x1200, 48);
-  AMX(5, x14); //  8280 stz z18, [out+24192]                         s_times_a.py:54
-  ADD(x13, x9, 2688);
-  MOVK(x13, 0x3000, 48);
-  AMX(5, x13); //  8281 stz z48, [out+64512]                         s_times_a.py:54
-  ADD(x9, x3, 2240);
-  ADD(x9, x9, 32768);
-  MOVK(x9, 0x1b00, 48);
-  AMX(4, x9); //  8292 ldz z27, [e+35008]                           s_times_a.py:48
-  ADD(x7, x3, 3776);
-  ADD(x7, x7, 20480);
-  MOVK(x7, 0x1300, 48);
-  AMX(4, x7); //  8293 ldz z19, [e+24256]                           s_times_a.py:48
-  ADD(x6, x3, 2624);
-  ADD(x6, x6, 8192);
-  MOVK(x6, 0x900, 48);
-  AMX(4, x6); //  8294 ldz z9, [e+10816]                            s_times_a.py:48
-  ADD(x8, x3, 448);
-  ADD(x8, x8, 61440);
-  MOVK(x8, 0x2f00, 48);
-  AMX(4, x8); //  8295 ldz z47, [e+61888]                           s_times_a.py:48
-  ADD(x16, x0, 1536);
-  ADD(x16, x16, 73728);
-  MOVK(x16, 0x3800, 48);
-  AMX(5, x16); //  8282 stz z56, [out+75264]                         s_times_a.py:54
-  AMX(5, x0); //  8283 stz z0, [out]                                s_times_a.py:54
-  ADD(x12, x14, -2688);
-  MOVK(x12, 0x1000, 48);
-  AMX(5, x12); //  8284 stz z16, [out+21504]                         s_times_a.py:54
-  ADD(x10, x0, 3840);
-  ADD(x10, x10, 12288);
-  MOVK(x10, 0xc00, 48);
-  AMX(5, x10); //  8285 stz z12, [out+16128]                         s_times_a.py:54
-  ADD(x15, x0, 2688);
-  MOVK(x15, 0x200, 48);
-  AMX(5, x15); //  8286 stz z2, [out+2688]                           s_times_a.py:54
-  ADD(x5, x13, 2688);
-  MOVK(x5, 0x3200, 48);
-  AMX(5, x5); //  8287 stz z50, [out+67200]                         s_times_a.py:54
-  ADD(x11, x16, 2688);
-  MOVK(x11, 0x3a00, 48);
-  AMX(5, x11); //  8288 stz z58, [out+77952]                         s_times_a.py:54
-  ADD(x14, x0, 3968);
-  ADD(x14, x14, 4096);
-  MOVK(x14, 0x600, 48);
-  AMX(5, x14); //  8289 stz z6, [out+8064]                           s_times_a.py:54
-  ADD(x13, x10, -2688);
-  MOVK(x13, 0xa00, 48);
-  AMX(5, x13); //  8290 stz z10, [out+13440]                         s_times_a.py:54
-  ADD(x9, x5, 2688);
-  MOVK(x9, 0x3400, 48);
-  AMX(5, x9); //  8291 stz z52, [out+69888]                         s_times_a.py:54
-  ADD(x7, x0, 2048);
-  ADD(x7, x7, 40960);
-  MOVK(x7, 0x2000, 48);
-  AMX(5, x7); //  8292 stz z32, [out+43008]                         s_times_a.py:54
-  ADD(x6, x0, 2176);
-  ADD(x6, x6, 32768);
-  MOVK(x6, 0x1a00, 48);
-  AMX(5, x6); //  8293 stz z26, [out+34944]                         s_times_a.py:54
-  ADD(x8, x6, -2688);
-  MOVK(x8, 0x1800, 48);
-  AMX(5, x8); //  8294 stz z24, [out+32256]                         s_times_a.py:54
-  ADD(x16, x14, 2688);
-  MOVK(x16, 0x800, 48);
-  AMX(5, x16); //  8295 stz z8, [out+10752]                          s_times_a.py:54
-  ADD(x12, x7, -2688);
-  MOVK(x12, 0x1e00, 48);
-  AMX(5, x12); //  8296 stz z30, [out+40320]                         s_times_a.py:54
-  ADD(x10, x9, 2688);
-  MOVK(x10, 0x3600, 48);
-  AMX(5, x10); //  8297 stz z54, [out+72576]                         s_times_a.py:54
-  ADD(x15, x0, 2304);
-  ADD(x15, x15, 24576);
-  MOVK(x15, 0x1400, 48);
-  AMX(5, x15); //  8298 stz z20, [out+26880]                         s_times_a.py:54
-  ADD(x5, x2, 64);
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x5000, 48);
-  MOVZ(x14, 0x10, 16);
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0x11, 16);
-  MOVZ(x9, 0x80, 0);
-  MOVK(x9, 0x12, 16);
-  MOVZ(x7, 0xc0, 0);
-  MOVK(x7, 0x13, 16);
-  MOVZ(x6, 0x150, 0);
-  do { // for i0 < 336
-    AMX(0, x5); //  8288 ldx x0, [a+10752*i0+64]                      s_times_a.py:51
-    AMX(1, x11); //  8289 ldy y0,y1,y2,y3, [scratch+256*i0]            layout.py:101
-    AMX(14, x14); //  8301 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
-    ADD(x8, x5, 2688);
-    MOVK(x8, 0x100, 48);
-    AMX(0, x8); //  8293 ldx x1, [a+10752*i0+2752]                    s_times_a.py:51
-    AMX(14, x13); //  8305 mac16 z[1::2] += x[64] (*) y[64]             s_times_a.py:51
-    ADD(x16, x8, 2688);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  8294 ldx x2, [a+10752*i0+5440]                    s_times_a.py:51
-    AMX(14, x9); //  8309 mac16 z[1::2] += x[128] (*) y[128]           s_times_a.py:51
-    ADD(x12, x16, 2688);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  8295 ldx x3, [a+10752*i0+8128]                    s_times_a.py:51
-    AMX(14, x7); //  8313 mac16 z[1::2] += x[192] (*) y[192]           s_times_a.py:51
-    ADD(x5, x5, 2560);
-    ADD(x5, x5, 8192);
-    ADD(x11, x11, 256);
-  } while (AGAIN(x6));
-  ADD(x10, x0, 64);
-  MOVK(x10, 0x100, 48);
-  AMX(5, x10); // 13679 stz z1, [out+64]                             s_times_a.py:54
-  ADD(x15, x0, 2752);
-  MOVK(x15, 0x300, 48);
-  AMX(5, x15); // 13680 stz z3, [out+2752]                           s_times_a.py:54
-  ADD(x6, x15, 2688);
-  MOVK(x6, 0x500, 48);
-  AMX(5, x6); // 13681 stz z5, [out+5440]                           s_times_a.py:54
-  ADD(x5, x6, 2688);
-  MOVK(x5, 0x700, 48);
-  AMX(5, x5); // 13682 stz z7, [out+8128]                           s_times_a.py:54
-  ADD(x11, x5, 2688);
-  MOVK(x11, 0x900, 48);
-  AMX(5, x11); // 13683 stz z9, [out+10816]                          s_times_a.py:54
-  ADD(x14, x11, 2688);
-  MOVK(x14, 0xb00, 48);
-  AMX(5, x14); // 13684 stz z11, [out+13504]                         s_times_a.py:54
-  ADD(x8, x14, 2688);
-  MOVK(x8, 0xd00, 48);
-  AMX(5, x8); // 13685 stz z13, [out+16192]                         s_times_a.py:54
-  ADD(x13, x8, 2688);
-  MOVK(x13, 0xf00, 48);
-  AMX(5, x13); // 13686 stz z15, [out+18880]                         s_times_a.py:54
-  ADD(x16, x13, 2688);
-  MOVK(x16, 0x1100, 48);
-  AMX(5, x16); // 13687 stz z17, [out+21568]                         s_times_a.py:54
-  ADD(x9, x16, 2688);
-  MOVK(x9, 0x1300, 48);
-  AMX(5, x9); // 13688 stz z19, [out+24256]                         s_times_a.py:54
-  ADD(x12, x9, 2688);
-  MOVK(x12, 0x1500, 48);
-  AMX(5, x12); // 13689 stz z21, [out+26944]                         s_times_a.py:54
-  ADD(x7, x12, 2688);
-  MOVK(x7, 0x1700, 48);
-  AMX(5, x7); // 13690 stz z23, [out+29632]                         s_times_a.py:54
-  ADD(x10, x7, 2688);
-  MOVK(x10, 0x1900, 48);
-  AMX(5, x10); // 13691 stz z25, [out+32320]                         s_times_a.py:54
-  ADD(x15, x10, 2688);
-  MOVK(x15, 0x1b00, 48);
-  AMX(5, x15); // 13692 stz z27, [out+35008]                         s_times_a.py:54
-  ADD(x6, x15, 2688);
-  MOVK(x6, 0x1d00, 48);
-  AMX(5, x6); // 13693 stz z29, [out+37696]                         s_times_a.py:54
-  ADD(x5, x6, 2688);
-  MOVK(x5, 0x1f00, 48);
-  AMX(5, x5); // 13694 stz z31, [out+40384]                         s_times_a.py:54
-  ADD(x11, x5, 2688);
-  MOVK(x11, 0x2100, 48);
-  AMX(5, x11); // 13695 stz z33, [out+43072]                         s_times_a.py:54
-  ADD(x14, x11, 2688);
-  MOVK(x14, 0x2300, 48);
-  AMX(5, x14); // 13696 stz z35, [out+45760]                         s_times_a.py:54
-  ADD(x8, x14, 2688);
-  MOVK(x8, 0x2500, 48);
-  AMX(5, x8); // 13697 stz z37, [out+48448]                         s_times_a.py:54
-  ADD(x13, x8, 2688);
-  MOVK(x13, 0x2700, 48);
-  AMX(5, x13); // 13698 stz z39, [out+51136]                         s_times_a.py:54
-  ADD(x16, x13, 2688);
-  MOVK(x16, 0x2900, 48);
-  AMX(5, x16); // 13699 stz z41, [out+53824]                         s_times_a.py:54
-  ADD(x9, x16, 2688);
-  MOVK(x9, 0x2b00, 48);
-  AMX(5, x9); // 13700 stz z43, [out+56512]                         s_times_a.py:54
-  ADD(x12, x9, 2688);
-  MOVK(x12, 0x2d00, 48);
-  AMX(5, x12); // 13701 stz z45, [out+59200]                         s_times_a.py:54
-  ADD(x7, x12, 2688);
-  MOVK(x7, 0x2f00, 48);
-  AMX(5, x7); // 13702 stz z47, [out+61888]                         s_times_a.py:54
-  ADD(x10, x7, 2688);
-  MOVK(x10, 0x3100, 48);
-  AMX(5, x10); // 13703 stz z49, [out+64576]                         s_times_a.py:54
-  ADD(x15, x10, 2688);
-  MOVK(x15, 0x3300, 48);
-  AMX(5, x15); // 13704 stz z51, [out+67264]                         s_times_a.py:54
-  ADD(x6, x15, 2688);
-  MOVK(x6, 0x3500, 48);
-  AMX(5, x6); // 13705 stz z53, [out+69952]                         s_times_a.py:54
-  ADD(x5, x6, 2688);
-  MOVK(x5, 0x3700, 48);
-  AMX(5, x5); // 13706 stz z55, [out+72640]                         s_times_a.py:54
-  ADD(x11, x5, 2688);
-  MOVK(x11, 0x3900, 48);
-  AMX(5, x11); // 13707 stz z57, [out+75328]                         s_times_a.py:54
-  ADD(x14, x11, 2688);
-  MOVK(x14, 0x3b00, 48);
-  AMX(5, x14); // 13708 stz z59, [out+78016]                         s_times_a.py:54
-  ADD(x8, x14, 2688);
-  MOVK(x8, 0x3d00, 48);
-  AMX(5, x8); // 13709 stz z61, [out+80704]                         s_times_a.py:54
-  ADD(x13, x8, 2688);
-  MOVK(x13, 0x3f00, 48);
-  AMX(5, x13); // 13710 stz z63, [out+83392]                         s_times_a.py:54
-  MOVZ(x16, 0x14, 0);
-  do { // for i0 < 20
-    MOVZ(x12, 0xa80, 0);
-    MOVK(x12, 0x4000, 48);
-    ADD_REGISTER(x9, x3, x12);
-    MOVZ(x7, 0x80, 0);
-    MSUB(x9, x16, x7, x9);
-    AMX(4, x9); // 13692 ldz z0,z1, [e+128*i0+128]                    s_times_a.py:48
-    ADD(x10, x9, 2688);
-    MOVK(x10, 0x4200, 48);
-    AMX(4, x10); // 13694 ldz z2,z3, [e+128*i0+2816]                   s_times_a.py:48
-    ADD(x15, x10, 2688);
-    MOVK(x15, 0x4400, 48);
-    AMX(4, x15); // 13696 ldz z4,z5, [e+128*i0+5504]                   s_times_a.py:48
-    ADD(x6, x15, 2688);
-    MOVK(x6, 0x4600, 48);
-    AMX(4, x6); // 13698 ldz z6,z7, [e+128*i0+8192]                   s_times_a.py:48
-    ADD(x5, x6, 2688);
-    MOVK(x5, 0x4800, 48);
-    AMX(4, x5); // 13700 ldz z8,z9, [e+128*i0+10880]                  s_times_a.py:48
-    ADD(x11, x5, 2688);
-    MOVK(x11, 0x4a00, 48);
-    AMX(4, x11); // 13702 ldz z10,z11, [e+128*i0+13568]                s_times_a.py:48
-    ADD(x14, x11, 2688);
-    MOVK(x14, 0x4c00, 48);
-    AMX(4, x14); // 13704 ldz z12,z13, [e+128*i0+16256]                s_times_a.py:48
-    ADD(x8, x14, 2688);
-    MOVK(x8, 0x4e00, 48);
-    AMX(4, x8); // 13706 ldz z14,z15, [e+128*i0+18944]                s_times_a.py:48
-    ADD(x13, x8, 2688);
-    MOVK(x13, 0x5000, 48);
-    AMX(4, x13); // 13708 ldz z16,z17, [e+128*i0+21632]                s_times_a.py:48
-    ADD(x12, x13, 2688);
-    MOVK(x12, 0x5200, 48);
-    AMX(4, x12); // 13710 ldz z18,z19, [e+128*i0+24320]                s_times_a.py:48
-    ADD(x7, x12, 2688);
-    MOVK(x7, 0x5400, 48);
-    AMX(4, x7); // 13712 ldz z20,z21, [e+128*i0+27008]                s_times_a.py:48
-    ADD(x9, x7, 2688);
-    MOVK(x9, 0x5600, 48);
-    AMX(4, x9); // 13714 ldz z22,z23, [e+128*i0+29696]                s_times_a.py:48
-    ADD(x10, x9, 2688);
-    MOVK(x10, 0x5800, 48);
-    AMX(4, x10); // 13716 ldz z24,z25, [e+128*i0+32384]                s_times_a.py:48
-    ADD(x15, x10, 2688);
-    MOVK(x15, 0x5a00, 48);
-    AMX(4, x15); // 13718 ldz z26,z27, [e+128*i0+35072]                s_times_a.py:48
-    ADD(x6, x15, 2688);
-    MOVK(x6, 0x5c00, 48);
-    AMX(4, x6); // 13720 ldz z28,z29, [e+128*i0+37760]                s_times_a.py:48
-    ADD(x5, x6, 2688);
-    MOVK(x5, 0x5e00, 48);
-    AMX(4, x5); // 13722 ldz z30,z31, [e+128*i0+40448]                s_times_a.py:48
-    ADD(x11, x5, 2688);
-    MOVK(x11, 0x6000, 48);
-    AMX(4, x11); // 13724 ldz z32,z33, [e+128*i0+43136]                s_times_a.py:48
-    ADD(x14, x11, 2688);
-    MOVK(x14, 0x6200, 48);
-    AMX(4, x14); // 13726 ldz z34,z35, [e+128*i0+45824]                s_times_a.py:48
-    ADD(x8, x14, 2688);
-    MOVK(x8, 0x6400, 48);
-    AMX(4, x8); // 13728 ldz z36,z37, [e+128*i0+48512]                s_times_a.py:48
-    ADD(x13, x8, 2688);
-    MOVK(x13, 0x6600, 48);
-    AMX(4, x13); // 13730 ldz z38,z39, [e+128*i0+51200]                s_times_a.py:48
-    ADD(x12, x13, 2688);
-    MOVK(x12, 0x6800, 48);
-    AMX(4, x12); // 13732 ldz z40,z41, [e+128*i0+53888]                s_times_a.py:48
-    ADD(x7, x12, 2688);
-    MOVK(x7, 0x6a00, 48);
-    AMX(4, x7); // 13734 ldz z42,z43, [e+128*i0+56576]                s_times_a.py:48
-    ADD(x9, x7, 2688);
-    MOVK(x9, 0x6c00, 48);
-    AMX(4, x9); // 13736 ldz z44,z45, [e+128*i0+59264]                s_times_a.py:48
-    ADD(x10, x9, 2688);
-    MOVK(x10, 0x6e00, 48);
-    AMX(4, x10); // 13738 ldz z46,z47, [e+128*i0+61952]                s_times_a.py:48
-    ADD(x15, x10, 2688);
-    MOVK(x15, 0x7000, 48);
-    AMX(4, x15); // 13740 ldz z48,z49, [e+128*i0+64640]                s_times_a.py:48
-    ADD(x6, x15, 2688);
-    MOVK(x6, 0x7200, 48);
-    AMX(4, x6); // 13742 ldz z50,z51, [e+128*i0+67328]                s_times_a.py:48
-    ADD(x5, x6, 2688);
-    MOVK(x5, 0x7400, 48);
-    AMX(4, x5); // 13744 ldz z52,z53, [e+128*i0+70016]                s_times_a.py:48
-    ADD(x11, x5, 2688);
-    MOVK(x11, 0x7600, 48);
-    AMX(4, x11); // 13746 ldz z54,z55, [e+128*i0+72704]                s_times_a.py:48
-    ADD(x14, x11, 2688);
-    MOVK(x14, 0x7800, 48);
-    AMX(4, x14); // 13748 ldz z56,z57, [e+128*i0+75392]                s_times_a.py:48
-    ADD(x8, x14, 2688);
-    MOVK(x8, 0x7a00, 48);
-    AMX(4, x8); // 13750 ldz z58,z59, [e+128*i0+78080]                s_times_a.py:48
-    ADD(x13, x8, 2688);
-    MOVK(x13, 0x7c00, 48);
-    AMX(4, x13); // 13752 ldz z60,z61, [e+128*i0+80768]                s_times_a.py:48
-    ADD(x12, x13, 2688);
-    MOVK(x12, 0x7e00, 48);
-    AMX(4, x12); // 13754 ldz z62,z63, [e+128*i0+83456]                s_times_a.py:48
-    MOVZ(x9, 0xa80, 0);
+      AMX(2, x10); //    55 stx x0,x1, [scratch+2048*i0+256*i1]  products.py:35 > bands.py:57
+      AMX(9, x13); //    41 extrv x[0] = z[0::2, 4] ...          products.py:35 > transposition.py:17
+      ADD(x15, x13, 64);
+      ADD(x15, x15, 2097152);
+      AMX(9, x15); //    42 extrv x[64] = z[0::2, 5] ...         products.py:35 > transposition.py:17
+      ADD(x16, x10, 128);
+      MOVK(x16, 0x4200, 48);
+      AMX(2, x16); //    57 stx x2,x3, [scratch+2048*i0+256*i1+128] products.py:35 > bands.py:57
+      ADD(x7, x13, 128);
+      ADD(x7, x7, 4194304);
+      AMX(9, x7); //    43 extrv x[128] = z[0::2, 6] ...        products.py:35 > transposition.py:17
+      ADD(x6, x13, 192);
+      ADD(x6, x6, 6291456);
+      AMX(9, x6); //    44 extrv x[192] = z[0::2, 7] ...        products.py:35 > transposition.py:17
+      ADD(x10, x10, 256);
+      ADD(x13, x13, 8388608);
+    } while (AGAIN(x14));
+    MOVZ(x9, 0x5700, 0);
+    MOVK(x9, 0x1, 16);
     MOVK(x9, 0x4000, 48);
-    ADD_REGISTER(x7, x2, x9);
-    MOVZ(x10, 0x80, 0);
-    MSUB(x7, x16, x10, x7);
+    ADD_REGISTER(x8, x4, x9);
+    MOVZ(x11, 0x800, 0);
+    MSUB(x8, x5, x11, x8);
+    AMX(2, x8); //    83 stx x0,x1, [scratch+2048*i0+1792]    products.py:35 > bands.py:57
+    ADD(x12, x8, 128);
+    MOVK(x12, 0x4200, 48);
+    AMX(2, x12); //    85 stx x2,x3, [scratch+2048*i0+1920]    products.py:35 > bands.py:57
+  } while (AGAIN(x5));
+  MOVZ(x5, 0x15, 0);
+  do { // for i0 < 21
+    MOVZ(x10, 0xa80, 0);
+    MOVK(x10, 0x100, 48);
+    ADD_REGISTER(x14, x3, x10);
+    MOVZ(x13, 0x80, 0);
+    MSUB(x14, x5, x13, x14);
+    AMX(4, x14); //  2838 ldz z1, [e+128*i0]                   products.py:35 > bands.py:15
+    ADD(x15, x14, 2688);
+    MOVK(x15, 0x300, 48);
+    AMX(4, x15); //  2839 ldz z3, [e+128*i0+2688]              products.py:35 > bands.py:15
+    ADD(x16, x15, 2688);
+    MOVK(x16, 0x500, 48);
+    AMX(4, x16); //  2840 ldz z5, [e+128*i0+5376]              products.py:35 > bands.py:15
+    ADD(x7, x16, 2688);
+    MOVK(x7, 0x700, 48);
+    AMX(4, x7); //  2841 ldz z7, [e+128*i0+8064]              products.py:35 > bands.py:15
+    ADD(x6, x7, 2688);
+    MOVK(x6, 0x900, 48);
+    AMX(4, x6); //  2842 ldz z9, [e+128*i0+10752]             products.py:35 > bands.py:15
+    ADD(x9, x6, 2688);
+    MOVK(x9, 0xb00, 48);
+    AMX(4, x9); //  2843 ldz z11, [e+128*i0+13440]            products.py:35 > bands.py:15
+    ADD(x11, x9, 2688);
+    MOVK(x11, 0xd00, 48);
+    AMX(4, x11); //  2844 ldz z13, [e+128*i0+16128]            products.py:35 > bands.py:15
+    ADD(x8, x11, 2688);
+    MOVK(x8, 0xf00, 48);
+    AMX(4, x8); //  2845 ldz z15, [e+128*i0+18816]            products.py:35 > bands.py:15
+    ADD(x12, x8, 2688);
+    MOVK(x12, 0x1100, 48);
+    AMX(4, x12); //  2846 ldz z17, [e+128*i0+21504]            products.py:35 > bands.py:15
+    ADD(x10, x12, 2688);
+    MOVK(x10, 0x1300, 48);
+    AMX(4, x10); //  2847 ldz z19, [e+128*i0+24192]            products.py:35 > bands.py:15
+    ADD(x13, x10, 2688);
+    MOVK(x13, 0x1500, 48);
+    AMX(4, x13); //  2848 ldz z21, [e+128*i0+26880]            products.py:35 > bands.py:15
+    ADD(x14, x13, 2688);
+    MOVK(x14, 0x1700, 48);
+    AMX(4, x14); //  2849 ldz z23, [e+128*i0+29568]            products.py:35 > bands.py:15
+    ADD(x15, x14, 2688);
+    MOVK(x15, 0x1900, 48);
+    AMX(4, x15); //  2850 ldz z25, [e+128*i0+32256]            products.py:35 > bands.py:15
+    ADD(x16, x15, 2688);
+    MOVK(x16, 0x1b00, 48);
+    AMX(4, x16); //  2851 ldz z27, [e+128*i0+34944]            products.py:35 > bands.py:15
+    ADD(x7, x16, 2688);
+    MOVK(x7, 0x1d00, 48);
+    AMX(4, x7); //  2852 ldz z29, [e+128*i0+37632]            products.py:35 > bands.py:15
+    ADD(x6, x7, 2688);
+    MOVK(x6, 0x1f00, 48);
+    AMX(4, x6); //  2853 ldz z31, [e+128*i0+40320]            products.py:35 > bands.py:15
+    ADD(x9, x6, 2688);
+    MOVK(x9, 0x2100, 48);
+    AMX(4, x9); //  2854 ldz z33, [e+128*i0+43008]            products.py:35 > bands.py:15
+    ADD(x11, x9, 2688);
+    MOVK(x11, 0x2300, 48);
+    AMX(4, x11); //  2855 ldz z35, [e+128*i0+45696]            products.py:35 > bands.py:15
+    ADD(x8, x11, 2688);
+    MOVK(x8, 0x2500, 48);
+    AMX(4, x8); //  2856 ldz z37, [e+128*i0+48384]            products.py:35 > bands.py:15
+    ADD(x12, x8, 2688);
+    MOVK(x12, 0x2700, 48);
+    AMX(4, x12); //  2857 ldz z39, [e+128*i0+51072]            products.py:35 > bands.py:15
+    ADD(x10, x12, 2688);
+    MOVK(x10, 0x2900, 48);
+    AMX(4, x10); //  2858 ldz z41, [e+128*i0+53760]            products.py:35 > bands.py:15
+    ADD(x13, x10, 2688);
+    MOVK(x13, 0x2b00, 48);
+    AMX(4, x13); //  2859 ldz z43, [e+128*i0+56448]            products.py:35 > bands.py:15
+    ADD(x14, x13, 2688);
+    MOVK(x14, 0x2d00, 48);
+    AMX(4, x14); //  2860 ldz z45, [e+128*i0+59136]            products.py:35 > bands.py:15
+    ADD(x15, x14, 2688);
+    MOVK(x15, 0x2f00, 48);
+    AMX(4, x15); //  2861 ldz z47, [e+128*i0+61824]            products.py:35 > bands.py:15
+    ADD(x16, x15, 2688);
+    MOVK(x16, 0x3100, 48);
+    AMX(4, x16); //  2862 ldz z49, [e+128*i0+64512]            products.py:35 > bands.py:15
+    ADD(x7, x16, 2688);
+    MOVK(x7, 0x3300, 48);
+    AMX(4, x7); //  2863 ldz z51, [e+128*i0+67200]            products.py:35 > bands.py:15
+    ADD(x6, x7, 2688);
+    MOVK(x6, 0x3500, 48);
+    AMX(4, x6); //  2864 ldz z53, [e+128*i0+69888]            products.py:35 > bands.py:15
+    ADD(x9, x6, 2688);
+    MOVK(x9, 0x3700, 48);
+    AMX(4, x9); //  2865 ldz z55, [e+128*i0+72576]            products.py:35 > bands.py:15
+    ADD(x11, x9, 2688);
+    MOVK(x11, 0x3900, 48);
+    AMX(4, x11); //  2866 ldz z57, [e+128*i0+75264]            products.py:35 > bands.py:15
+    ADD(x8, x11, 2688);
+    MOVK(x8, 0x3b00, 48);
+    AMX(4, x8); //  2867 ldz z59, [e+128*i0+77952]            products.py:35 > bands.py:15
+    ADD(x12, x8, 2688);
+    MOVK(x12, 0x3d00, 48);
+    AMX(4, x12); //  2868 ldz z61, [e+128*i0+80640]            products.py:35 > bands.py:15
+    ADD(x10, x12, 2688);
+    MOVK(x10, 0x3f00, 48);
+    AMX(4, x10); //  2869 ldz z63, [e+128*i0+83328]            products.py:35 > bands.py:15
+    ADD(x13, x13, -3136);
+    ADD(x13, x13, -53248);
+    MOVK(x13, 0x0, 48);
+    AMX(4, x13); //  2870 ldz z0, [e+128*i0+64]                products.py:35 > bands.py:15
+    ADD(x14, x13, 2688);
+    MOVK(x14, 0x200, 48);
+    AMX(4, x14); //  2871 ldz z2, [e+128*i0+2752]              products.py:35 > bands.py:15
+    ADD(x15, x14, 2688);
+    MOVK(x15, 0x400, 48);
+    AMX(4, x15); //  2872 ldz z4, [e+128*i0+5440]              products.py:35 > bands.py:15
+    ADD(x16, x15, 2688);
+    MOVK(x16, 0x600, 48);
+    AMX(4, x16); //  2873 ldz z6, [e+128*i0+8128]              products.py:35 > bands.py:15
+    ADD(x7, x16, 2688);
+    MOVK(x7, 0x800, 48);
+    AMX(4, x7); //  2874 ldz z8, [e+128*i0+10816]             products.py:35 > bands.py:15
+    ADD(x6, x7, 2688);
+    MOVK(x6, 0xa00, 48);
+    AMX(4, x6); //  2875 ldz z10, [e+128*i0+13504]            products.py:35 > bands.py:15
+    ADD(x9, x6, 2688);
+    MOVK(x9, 0xc00, 48);
+    AMX(4, x9); //  2876 ldz z12, [e+128*i0+16192]            products.py:35 > bands.py:15
+    ADD(x11, x9, 2688);
+    MOVK(x11, 0xe00, 48);
+    AMX(4, x11); //  2877 ldz z14, [e+128*i0+18880]            products.py:35 > bands.py:15
+    ADD(x8, x11, 2688);
+    MOVK(x8, 0x1000, 48);
+    AMX(4, x8); //  2878 ldz z16, [e+128*i0+21568]            products.py:35 > bands.py:15
+    ADD(x12, x8, 2688);
+    MOVK(x12, 0x1200, 48);
+    AMX(4, x12); //  2879 ldz z18, [e+128*i0+24256]            products.py:35 > bands.py:15
+    ADD(x10, x12, 2688);
+    MOVK(x10, 0x1400, 48);
+    AMX(4, x10); //  2880 ldz z20, [e+128*i0+26944]            products.py:35 > bands.py:15
+    ADD(x13, x10, 2688);
+    MOVK(x13, 0x1600, 48);
+    AMX(4, x13); //  2881 ldz z22, [e+128*i0+29632]            products.py:35 > bands.py:15
+    ADD(x14, x13, 2688);
+    MOVK(x14, 0x1800, 48);
+    AMX(4, x14); //  2882 ldz z24, [e+128*i0+32320]            products.py:35 > bands.py:15
+    ADD(x15, x14, 2688);
+    MOVK(x15, 0x1a00, 48);
+    AMX(4, x15); //  2883 ldz z26, [e+128*i0+35008]            products.py:35 > bands.py:15
+    ADD(x16, x15, 2688);
+    MOVK(x16, 0x1c00, 48);
+    AMX(4, x16); //  2884 ldz z28, [e+128*i0+37696]            products.py:35 > bands.py:15
+    ADD(x7, x16, 2688);
+    MOVK(x7, 0x1e00, 48);
+    AMX(4, x7); //  2885 ldz z30, [e+128*i0+40384]            products.py:35 > bands.py:15
+    ADD(x6, x7, 2688);
+    MOVK(x6, 0x2000, 48);
+    AMX(4, x6); //  2886 ldz z32, [e+128*i0+43072]            products.py:35 > bands.py:15
+    ADD(x9, x6, 2688);
+    MOVK(x9, 0x2200, 48);
+    AMX(4, x9); //  2887 ldz z34, [e+128*i0+45760]            products.py:35 > bands.py:15
+    ADD(x11, x9, 2688);
+    MOVK(x11, 0x2400, 48);
+    AMX(4, x11); //  2888 ldz z36, [e+128*i0+48448]            products.py:35 > bands.py:15
+    ADD(x8, x11, 2688);
+    MOVK(x8, 0x2600, 48);
+    AMX(4, x8); //  2889 ldz z38, [e+128*i0+51136]            products.py:35 > bands.py:15
+    ADD(x12, x8, 2688);
+    MOVK(x12, 0x2800, 48);
+    AMX(4, x12); //  2890 ldz z40, [e+128*i0+53824]            products.py:35 > bands.py:15
+    ADD(x10, x12, 2688);
+    MOVK(x10, 0x2a00, 48);
+    AMX(4, x10); //  2891 ldz z42, [e+128*i0+56512]            products.py:35 > bands.py:15
+    ADD(x13, x10, 2688);
+    MOVK(x13, 0x2c00, 48);
+    AMX(4, x13); //  2892 ldz z44, [e+128*i0+59200]            products.py:35 > bands.py:15
+    ADD(x14, x13, 2688);
+    MOVK(x14, 0x2e00, 48);
+    AMX(4, x14); //  2893 ldz z46, [e+128*i0+61888]            products.py:35 > bands.py:15
+    ADD(x15, x14, 2688);
+    MOVK(x15, 0x3000, 48);
+    AMX(4, x15); //  2894 ldz z48, [e+128*i0+64576]            products.py:35 > bands.py:15
+    ADD(x16, x15, 2688);
+    MOVK(x16, 0x3200, 48);
+    AMX(4, x16); //  2895 ldz z50, [e+128*i0+67264]            products.py:35 > bands.py:15
+    ADD(x7, x16, 2688);
+    MOVK(x7, 0x3400, 48);
+    AMX(4, x7); //  2896 ldz z52, [e+128*i0+69952]            products.py:35 > bands.py:15
+    ADD(x6, x7, 2688);
+    MOVK(x6, 0x3600, 48);
+    AMX(4, x6); //  2897 ldz z54, [e+128*i0+72640]            products.py:35 > bands.py:15
+    ADD(x9, x6, 2688);
+    MOVK(x9, 0x3800, 48);
+    AMX(4, x9); //  2898 ldz z56, [e+128*i0+75328]            products.py:35 > bands.py:15
+    ADD(x11, x9, 2688);
+    MOVK(x11, 0x3a00, 48);
+    AMX(4, x11); //  2899 ldz z58, [e+128*i0+78016]            products.py:35 > bands.py:15
+    ADD(x8, x11, 2688);
+    MOVK(x8, 0x3c00, 48);
+    AMX(4, x8); //  2900 ldz z60, [e+128*i0+80704]            products.py:35 > bands.py:15
+    ADD(x12, x8, 2688);
+    MOVK(x12, 0x3e00, 48);
+    AMX(4, x12); //  2901 ldz z62, [e+128*i0+83392]            products.py:35 > bands.py:15
+    MOVZ(x13, 0xa80, 0);
+    MOVK(x13, 0x4000, 48);
+    ADD_REGISTER(x10, x2, x13);
+    MOVZ(x14, 0x80, 0);
+    MSUB(x10, x5, x14, x10);
     ADD(x15, x4, 0);
-    MOVK(x15, 0x4000, 48);
-    MOVZ(x6, 0x0, 0);
-    MOVZ(x5, 0x11, 16);
-    MOVZ(x11, 0x40, 0);
-    MOVK(x11, 0x2, 16);
-    ADD(x14, x11, 1114112);
-    MOVZ(x8, 0x2a0, 0);
-    do { // for i1 < 672
-      AMX(0, x7); // 13717 ldx x0,x1, [a+128*i0+5376*i1+128]            s_times_a.py:51
-      AMX(1, x15); // 13719 ldy y0,y1, [scratch+128*i1]                  layout.py:101
-      AMX(14, x6); // 13761 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-      AMX(14, x5); // 13765 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
-      ADD(x13, x7, 2688);
-      MOVK(x13, 0x4200, 48);
-      AMX(0, x13); // 13721 ldx x2,x3, [a+128*i0+5376*i1+2816]           s_times_a.py:51
-      AMX(14, x11); // 13769 mac16 z[0::2] += x[128] (*) y[64]            s_times_a.py:51
-      AMX(14, x14); // 13773 mac16 z[1::2] += x[192] (*) y[64]            s_times_a.py:51
-      ADD(x7, x7, 1280);
-      ADD(x7, x7, 4096);
-      ADD(x15, x15, 128);
-    } while (AGAIN(x8));
-    MOVZ(x9, 0xa80, 0);
-    MOVK(x9, 0x4000, 48);
-    ADD_REGISTER(x12, x0, x9);
-    MOVZ(x10, 0x80, 0);
-    MSUB(x12, x16, x10, x12);
-    AMX(5, x12); // 24515 stz z0,z1, [out+128*i0+128]                  s_times_a.py:54
-    ADD(x8, x12, 2688);
-    MOVK(x8, 0x4200, 48);
-    AMX(5, x8); // 24517 stz z2,z3, [out+128*i0+2816]                 s_times_a.py:54
-    ADD(x7, x8, 2688);
-    MOVK(x7, 0x4400, 48);
-    AMX(5, x7); // 24519 stz z4,z5, [out+128*i0+5504]                 s_times_a.py:54
-    ADD(x15, x7, 2688);
-    MOVK(x15, 0x4600, 48);
-    AMX(5, x15); // 24521 stz z6,z7, [out+128*i0+8192]                 s_times_a.py:54
-    ADD(x6, x15, 2688);
-    MOVK(x6, 0x4800, 48);
-    AMX(5, x6); // 24523 stz z8,z9, [out+128*i0+10880]                s_times_a.py:54
-    ADD(x5, x6, 2688);
-    MOVK(x5, 0x4a00, 48);
-    AMX(5, x5); // 24525 stz z10,z11, [out+128*i0+13568]              s_times_a.py:54
-    ADD(x13, x5, 2688);
-    MOVK(x13, 0x4c00, 48);
-    AMX(5, x13); // 24527 stz z12,z13, [out+128*i0+16256]              s_times_a.py:54
-    ADD(x11, x13, 2688);
-    MOVK(x11, 0x4e00, 48);
-    AMX(5, x11); // 24529 stz z14,z15, [out+128*i0+18944]              s_times_a.py:54
-    ADD(x14, x11, 2688);
-    MOVK(x14, 0x5000, 48);
-    AMX(5, x14); // 24531 stz z16,z17, [out+128*i0+21632]              s_times_a.py:54
-    ADD(x9, x14, 2688);
-    MOVK(x9, 0x5200, 48);
-    AMX(5, x9); // 24533 stz z18,z19, [out+128*i0+24320]              s_times_a.py:54
-    ADD(x10, x9, 2688);
-    MOVK(x10, 0x5400, 48);
-    AMX(5, x10); // 24535 stz z20,z21, [out+128*i0+27008]              s_times_a.py:54
-    ADD(x12, x10, 2688);
-    MOVK(x12, 0x5600, 48);
-    AMX(5, x12); // 24537 stz z22,z23, [out+128*i0+29696]              s_times_a.py:54
-    ADD(x8, x12, 2688);
-    MOVK(x8, 0x5800, 48);
-    AMX(5, x8); // 24539 stz z24,z25, [out+128*i0+32384]              s_times_a.py:54
-    ADD(x7, x8, 2688);
-    MOVK(x7, 0x5a00, 48);
-    AMX(5, x7); // 24541 stz z26,z27, [out+128*i0+35072]              s_times_a.py:54
-    ADD(x15, x7, 2688);
-    MOVK(x15, 0x5c00, 48);
-    AMX(5, x15); // 24543 stz z28,z29, [out+128*i0+37760]              s_times_a.py:54
-    ADD(x6, x15, 2688);
-    MOVK(x6, 0x5e00, 48);
-    AMX(5, x6); // 24545 stz z30,z31, [out+128*i0+40448]              s_times_a.py:54
-    ADD(x5, x6, 2688);
-    MOVK(x5, 0x6000, 48);
-    AMX(5, x5); // 24547 stz z32,z33, [out+128*i0+43136]              s_times_a.py:54
-    ADD(x13, x5, 2688);
-    MOVK(x13, 0x6200, 48);
-    AMX(5, x13); // 24549 stz z34,z35, [out+128*i0+45824]              s_times_a.py:54
-    ADD(x11, x13, 2688);
-    MOVK(x11, 0x6400, 48);
-    AMX(5, x11); // 24551 stz z36,z37, [out+128*i0+48512]              s_times_a.py:54
-    ADD(x14, x11, 2688);
-    MOVK(x14, 0x6600, 48);
-    AMX(5, x14); // 24553 stz z38,z39, [out+128*i0+51200]              s_times_a.py:54
-    ADD(x9, x14, 2688);
-    MOVK(x9, 0x6800, 48);
-    AMX(5, x9); // 24555 stz z40,z41, [out+128*i0+53888]              s_times_a.py:54
-    ADD(x10, x9, 2688);
-    MOVK(x10, 0x6a00, 48);
-    AMX(5, x10); // 24557 stz z42,z43, [out+128*i0+56576]              s_times_a.py:54
-    ADD(x12, x10, 2688);
-    MOVK(x12, 0x6c00, 48);
-    AMX(5, x12); // 24559 stz z44,z45, [out+128*i0+59264]              s_times_a.py:54
-    ADD(x8, x12, 2688);
-    MOVK(x8, 0x6e00, 48);
-    AMX(5, x8); // 24561 stz z46,z47, [out+128*i0+61952]              s_times_a.py:54
-    ADD(x7, x8, 2688);
-    MOVK(x7, 0x7000, 48);
-    AMX(5, x7); // 24563 stz z48,z49, [out+128*i0+64640]              s_times_a.py:54
-    ADD(x15, x7, 2688);
-    MOVK(x15, 0x7200, 48);
-    AMX(5, x15); // 24565 stz z50,z51, [out+128*i0+67328]              s_times_a.py:54
-    ADD(x6, x15, 2688);
-    MOVK(x6, 0x7400, 48);
-    AMX(5, x6); // 24567 stz z52,z53, [out+128*i0+70016]              s_times_a.py:54
-    ADD(x5, x6, 2688);
-    MOVK(x5, 0x7600, 48);
-    AMX(5, x5); // 24569 stz z54,z55, [out+128*i0+72704]              s_times_a.py:54
-    ADD(x13, x5, 2688);
-    MOVK(x13, 0x7800, 48);
-    AMX(5, x13); // 24571 stz z56,z57, [out+128*i0+75392]              s_times_a.py:54
-    ADD(x11, x13, 2688);
-    MOVK(x11, 0x7a00, 48);
-    AMX(5, x11); // 24573 stz z58,z59, [out+128*i0+78080]              s_times_a.py:54
-    ADD(x14, x11, 2688);
-    MOVK(x14, 0x7c00, 48);
-    AMX(5, x14); // 24575 stz z60,z61, [out+128*i0+80768]              s_times_a.py:54
-    ADD(x9, x14, 2688);
-    MOVK(x9, 0x7e00, 48);
-    AMX(5, x9); // 24577 stz z62,z63, [out+128*i0+83456]              s_times_a.py:54
-  } while (AGAIN(x16));
+    MOVZ(x16, 0x10, 16);
+    MOVZ(x7, 0x1, 16);
+    MOVZ(x6, 0x540, 0);
+    do { // for i1 < 1344
+      AMX(0, x10); //  2883 ldx x0,x1, [a+128*i0+2688*i1]        products.py:35 > bands.py:19
+      AMX(1, x15); //  2885 ldy y0, [scratch+64*i1]              products.py:35 > transposition.py:23
+      AMX(14, x16); //  2902 mac16 z[1::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      AMX(14, x7); //  2910 mac16 z[0::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      ADD(x10, x10, 2688);
+      ADD(x15, x15, 64);
+    } while (AGAIN(x6));
+    MOVZ(x11, 0xa80, 0);
+    MOVK(x11, 0x100, 48);
+    ADD_REGISTER(x9, x0, x11);
+    MOVZ(x8, 0x80, 0);
+    MSUB(x9, x5, x8, x9);
+    AMX(5, x9); // 13654 stz z1, [out+128*i0]                 products.py:35 > bands.py:23
+    ADD(x12, x9, 2688);
+    MOVK(x12, 0x300, 48);
+    AMX(5, x12); // 13655 stz z3, [out+128*i0+2688]            products.py:35 > bands.py:23
+    ADD(x13, x12, 2688);
+    MOVK(x13, 0x500, 48);
+    AMX(5, x13); // 13656 stz z5, [out+128*i0+5376]            products.py:35 > bands.py:23
+    ADD(x14, x13, 2688);
+    MOVK(x14, 0x700, 48);
+    AMX(5, x14); // 13657 stz z7, [out+128*i0+8064]            products.py:35 > bands.py:23
+    ADD(x6, x14, 2688);
+    MOVK(x6, 0x900, 48);
+    AMX(5, x6); // 13658 stz z9, [out+128*i0+10752]           products.py:35 > bands.py:23
+    ADD(x10, x6, 2688);
+    MOVK(x10, 0xb00, 48);
+    AMX(5, x10); // 13659 stz z11, [out+128*i0+13440]          products.py:35 > bands.py:23
+    ADD(x15, x10, 2688);
+    MOVK(x15, 0xd00, 48);
+    AMX(5, x15); // 13660 stz z13, [out+128*i0+16128]          products.py:35 > bands.py:23
+    ADD(x16, x15, 2688);
+    MOVK(x16, 0xf00, 48);
+    AMX(5, x16); // 13661 stz z15, [out+128*i0+18816]          products.py:35 > bands.py:23
+    ADD(x7, x16, 2688);
+    MOVK(x7, 0x1100, 48);
+    AMX(5, x7); // 13662 stz z17, [out+128*i0+21504]          products.py:35 > bands.py:23
+    ADD(x11, x7, 2688);
+    MOVK(x11, 0x1300, 48);
+    AMX(5, x11); // 13663 stz z19, [out+128*i0+24192]          products.py:35 > bands.py:23
+    ADD(x8, x11, 2688);
+    MOVK(x8, 0x1500, 48);
+    AMX(5, x8); // 13664 stz z21, [out+128*i0+26880]          products.py:35 > bands.py:23
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x1700, 48);
+    AMX(5, x9); // 13665 stz z23, [out+128*i0+29568]          products.py:35 > bands.py:23
+    ADD(x12, x9, 2688);
+    MOVK(x12, 0x1900, 48);
+    AMX(5, x12); // 13666 stz z25, [out+128*i0+32256]          products.py:35 > bands.py:23
+    ADD(x13, x12, 2688);
+    MOVK(x13, 0x1b00, 48);
+    AMX(5, x13); // 13667 stz z27, [out+128*i0+34944]          products.py:35 > bands.py:23
+    ADD(x14, x13, 2688);
+    MOVK(x14, 0x1d00, 48);
+    AMX(5, x14); // 13668 stz z29, [out+128*i0+37632]          products.py:35 > bands.py:23
+    ADD(x6, x14, 2688);
+    MOVK(x6, 0x1f00, 48);
+    AMX(5, x6); // 13669 stz z31, [out+128*i0+40320]          products.py:35 > bands.py:23
+    ADD(x10, x6, 2688);
+    MOVK(x10, 0x2100, 48);
+    AMX(5, x10); // 13670 stz z33, [out+128*i0+43008]          products.py:35 > bands.py:23
+    ADD(x15, x10, 2688);
+    MOVK(x15, 0x2300, 48);
+    AMX(5, x15); // 13671 stz z35, [out+128*i0+45696]          products.py:35 > bands.py:23
+    ADD(x16, x15, 2688);
+    MOVK(x16, 0x2500, 48);
+    AMX(5, x16); // 13672 stz z37, [out+128*i0+48384]          products.py:35 > bands.py:23
+    ADD(x7, x16, 2688);
+    MOVK(x7, 0x2700, 48);
+    AMX(5, x7); // 13673 stz z39, [out+128*i0+51072]          products.py:35 > bands.py:23
+    ADD(x11, x7, 2688);
+    MOVK(x11, 0x2900, 48);
+    AMX(5, x11); // 13674 stz z41, [out+128*i0+53760]          products.py:35 > bands.py:23
+    ADD(x8, x11, 2688);
+    MOVK(x8, 0x2b00, 48);
+    AMX(5, x8); // 13675 stz z43, [out+128*i0+56448]          products.py:35 > bands.py:23
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x2d00, 48);
+    AMX(5, x9); // 13676 stz z45, [out+128*i0+59136]          products.py:35 > bands.py:23
+    ADD(x12, x9, 2688);
+    MOVK(x12, 0x2f00, 48);
+    AMX(5, x12); // 13677 stz z47, [out+128*i0+61824]          products.py:35 > bands.py:23
+    ADD(x13, x12, 2688);
+    MOVK(x13, 0x3100, 48);
+    AMX(5, x13); // 13678 stz z49, [out+128*i0+64512]          products.py:35 > bands.py:23
+    ADD(x14, x13, 2688);
+    MOVK(x14, 0x3300, 48);
+    AMX(5, x14); // 13679 stz z51, [out+128*i0+67200]          products.py:35 > bands.py:23
+    ADD(x6, x14, 2688);
+    MOVK(x6, 0x3500, 48);
+    AMX(5, x6); // 13680 stz z53, [out+128*i0+69888]          products.py:35 > bands.py:23
+    ADD(x10, x6, 2688);
+    MOVK(x10, 0x3700, 48);
+    AMX(5, x10); // 13681 stz z55, [out+128*i0+72576]          products.py:35 > bands.py:23
+    ADD(x15, x10, 2688);
+    MOVK(x15, 0x3900, 48);
+    AMX(5, x15); // 13682 stz z57, [out+128*i0+75264]          products.py:35 > bands.py:23
+    ADD(x16, x15, 2688);
+    MOVK(x16, 0x3b00, 48);
+    AMX(5, x16); // 13683 stz z59, [out+128*i0+77952]          products.py:35 > bands.py:23
+    ADD(x7, x16, 2688);
+    MOVK(x7, 0x3d00, 48);
+    AMX(5, x7); // 13684 stz z61, [out+128*i0+80640]          products.py:35 > bands.py:23
+    ADD(x11, x7, 2688);
+    MOVK(x11, 0x3f00, 48);
+    AMX(5, x11); // 13685 stz z63, [out+128*i0+83328]          products.py:35 > bands.py:23
+    ADD(x8, x8, -3136);
+    ADD(x8, x8, -53248);
+    MOVK(x8, 0x0, 48);
+    AMX(5, x8); // 13686 stz z0, [out+128*i0+64]              products.py:35 > bands.py:23
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x200, 48);
+    AMX(5, x9); // 13687 stz z2, [out+128*i0+2752]            products.py:35 > bands.py:23
+    ADD(x12, x9, 2688);
+    MOVK(x12, 0x400, 48);
+    AMX(5, x12); // 13688 stz z4, [out+128*i0+5440]            products.py:35 > bands.py:23
+    ADD(x13, x12, 2688);
+    MOVK(x13, 0x600, 48);
+    AMX(5, x13); // 13689 stz z6, [out+128*i0+8128]            products.py:35 > bands.py:23
+    ADD(x14, x13, 2688);
+    MOVK(x14, 0x800, 48);
+    AMX(5, x14); // 13690 stz z8, [out+128*i0+10816]           products.py:35 > bands.py:23
+    ADD(x6, x14, 2688);
+    MOVK(x6, 0xa00, 48);
+    AMX(5, x6); // 13691 stz z10, [out+128*i0+13504]          products.py:35 > bands.py:23
+    ADD(x10, x6, 2688);
+    MOVK(x10, 0xc00, 48);
+    AMX(5, x10); // 13692 stz z12, [out+128*i0+16192]          products.py:35 > bands.py:23
+    ADD(x15, x10, 2688);
+    MOVK(x15, 0xe00, 48);
+    AMX(5, x15); // 13693 stz z14, [out+128*i0+18880]          products.py:35 > bands.py:23
+    ADD(x16, x15, 2688);
+    MOVK(x16, 0x1000, 48);
+    AMX(5, x16); // 13694 stz z16, [out+128*i0+21568]          products.py:35 > bands.py:23
+    ADD(x7, x16, 2688);
+    MOVK(x7, 0x1200, 48);
+    AMX(5, x7); // 13695 stz z18, [out+128*i0+24256]          products.py:35 > bands.py:23
+    ADD(x11, x7, 2688);
+    MOVK(x11, 0x1400, 48);
+    AMX(5, x11); // 13696 stz z20, [out+128*i0+26944]          products.py:35 > bands.py:23
+    ADD(x8, x11, 2688);
+    MOVK(x8, 0x1600, 48);
+    AMX(5, x8); // 13697 stz z22, [out+128*i0+29632]          products.py:35 > bands.py:23
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x1800, 48);
+    AMX(5, x9); // 13698 stz z24, [out+128*i0+32320]          products.py:35 > bands.py:23
+    ADD(x12, x9, 2688);
+    MOVK(x12, 0x1a00, 48);
+    AMX(5, x12); // 13699 stz z26, [out+128*i0+35008]          products.py:35 > bands.py:23
+    ADD(x13, x12, 2688);
+    MOVK(x13, 0x1c00, 48);
+    AMX(5, x13); // 13700 stz z28, [out+128*i0+37696]          products.py:35 > bands.py:23
+    ADD(x14, x13, 2688);
+    MOVK(x14, 0x1e00, 48);
+    AMX(5, x14); // 13701 stz z30, [out+128*i0+40384]          products.py:35 > bands.py:23
+    ADD(x6, x14, 2688);
+    MOVK(x6, 0x2000, 48);
+    AMX(5, x6); // 13702 stz z32, [out+128*i0+43072]          products.py:35 > bands.py:23
+    ADD(x10, x6, 2688);
+    MOVK(x10, 0x2200, 48);
+    AMX(5, x10); // 13703 stz z34, [out+128*i0+45760]          products.py:35 > bands.py:23
+    ADD(x15, x10, 2688);
+    MOVK(x15, 0x2400, 48);
+    AMX(5, x15); // 13704 stz z36, [out+128*i0+48448]          products.py:35 > bands.py:23
+    ADD(x16, x15, 2688);
+    MOVK(x16, 0x2600, 48);
+    AMX(5, x16); // 13705 stz z38, [out+128*i0+51136]          products.py:35 > bands.py:23
+    ADD(x7, x16, 2688);
+    MOVK(x7, 0x2800, 48);
+    AMX(5, x7); // 13706 stz z40, [out+128*i0+53824]          products.py:35 > bands.py:23
+    ADD(x11, x7, 2688);
+    MOVK(x11, 0x2a00, 48);
+    AMX(5, x11); // 13707 stz z42, [out+128*i0+56512]          products.py:35 > bands.py:23
+    ADD(x8, x11, 2688);
+    MOVK(x8, 0x2c00, 48);
+    AMX(5, x8); // 13708 stz z44, [out+128*i0+59200]          products.py:35 > bands.py:23
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x2e00, 48);
+    AMX(5, x9); // 13709 stz z46, [out+128*i0+61888]          products.py:35 > bands.py:23
+    ADD(x12, x9, 2688);
+    MOVK(x12, 0x3000, 48);
+    AMX(5, x12); // 13710 stz z48, [out+128*i0+64576]          products.py:35 > bands.py:23
+    ADD(x13, x12, 2688);
+    MOVK(x13, 0x3200, 48);
+    AMX(5, x13); // 13711 stz z50, [out+128*i0+67264]          products.py:35 > bands.py:23
+    ADD(x14, x13, 2688);
+    MOVK(x14, 0x3400, 48);
+    AMX(5, x14); // 13712 stz z52, [out+128*i0+69952]          products.py:35 > bands.py:23
+    ADD(x6, x14, 2688);
+    MOVK(x6, 0x3600, 48);
+    AMX(5, x6); // 13713 stz z54, [out+128*i0+72640]          products.py:35 > bands.py:23
+    ADD(x10, x6, 2688);
+    MOVK(x10, 0x3800, 48);
+    AMX(5, x10); // 13714 stz z56, [out+128*i0+75328]          products.py:35 > bands.py:23
+    ADD(x15, x10, 2688);
+    MOVK(x15, 0x3a00, 48);
+    AMX(5, x15); // 13715 stz z58, [out+128*i0+78016]          products.py:35 > bands.py:23
+    ADD(x16, x15, 2688);
+    MOVK(x16, 0x3c00, 48);
+    AMX(5, x16); // 13716 stz z60, [out+128*i0+80704]          products.py:35 > bands.py:23
+    ADD(x7, x16, 2688);
+    MOVK(x7, 0x3e00, 48);
+    AMX(5, x7); // 13717 stz z62, [out+128*i0+83392]          products.py:35 > bands.py:23
+  } while (AGAIN(x5));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

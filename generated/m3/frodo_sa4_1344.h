@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows for each member of the batch.
 //
 // Choice: product = one_sided
-// Valid on M2, M3, M4. Work 231168; 230652 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 231168; 230919 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_SA4_1344_M3_H
 #define AMX_FRODO_SA4_1344_M3_H
@@ -21,7 +21,7 @@
 #endif
 
 #define AMX_FRODO_SA4_1344_M3_SCRATCH_BYTES 86144
-#define AMX_FRODO_SA4_1344_M3_VALID_ON 0xe // 1 for M1, 2 for M2, 4 for M3, 8 for M4
+#define AMX_FRODO_SA4_1344_M3_VALID_ON 0xf // 1 for M1, 2 for M2, 4 for M3, 8 for M4
 
 #ifdef __cplusplus
 extern "C" {

@@ -62,100 +62,100 @@ RAW_ENTRY:
     add x5, x3, #2688
     movz x6, #0x40
     msub x5, x4, x6, x5
-    .inst 0x00201085 //     0 ldz z0, [e+64*i0]                            frodo.py:52
+    .inst 0x00201085 //     0 ldz z0, [e+64*i0]                    frodo.py:53
     add x7, x5, #2688
     movk x7, #0x200, lsl #48
-    .inst 0x00201087 //     1 ldz z2, [e+64*i0+2688]                       frodo.py:52
+    .inst 0x00201087 //     1 ldz z2, [e+64*i0+2688]               frodo.py:53
     add x8, x7, #2688
     movk x8, #0x400, lsl #48
-    .inst 0x00201088 //     2 ldz z4, [e+64*i0+5376]                       frodo.py:52
+    .inst 0x00201088 //     2 ldz z4, [e+64*i0+5376]               frodo.py:53
     add x9, x8, #2688
     movk x9, #0x600, lsl #48
-    .inst 0x00201089 //     3 ldz z6, [e+64*i0+8064]                       frodo.py:52
+    .inst 0x00201089 //     3 ldz z6, [e+64*i0+8064]               frodo.py:53
     add x10, x9, #2688
     movk x10, #0x800, lsl #48
-    .inst 0x0020108a //     4 ldz z8, [e+64*i0+10752]                      frodo.py:52
+    .inst 0x0020108a //     4 ldz z8, [e+64*i0+10752]              frodo.py:53
     add x11, x10, #2688
     movk x11, #0xa00, lsl #48
-    .inst 0x0020108b //     5 ldz z10, [e+64*i0+13440]                     frodo.py:52
+    .inst 0x0020108b //     5 ldz z10, [e+64*i0+13440]             frodo.py:53
     add x12, x11, #2688
     movk x12, #0xc00, lsl #48
-    .inst 0x0020108c //     6 ldz z12, [e+64*i0+16128]                     frodo.py:52
+    .inst 0x0020108c //     6 ldz z12, [e+64*i0+16128]             frodo.py:53
     add x13, x12, #2688
     movk x13, #0xe00, lsl #48
-    .inst 0x0020108d //     7 ldz z14, [e+64*i0+18816]                     frodo.py:52
+    .inst 0x0020108d //     7 ldz z14, [e+64*i0+18816]             frodo.py:53
     add x14, x13, #2688
     movk x14, #0x1000, lsl #48
-    .inst 0x0020108e //     8 ldz z16, [e+64*i0+21504]                     frodo.py:52
+    .inst 0x0020108e //     8 ldz z16, [e+64*i0+21504]             frodo.py:53
     add x15, x14, #2688
     movk x15, #0x1200, lsl #48
-    .inst 0x0020108f //     9 ldz z18, [e+64*i0+24192]                     frodo.py:52
+    .inst 0x0020108f //     9 ldz z18, [e+64*i0+24192]             frodo.py:53
     add x16, x15, #2688
     movk x16, #0x1400, lsl #48
-    .inst 0x00201090 //    10 ldz z20, [e+64*i0+26880]                     frodo.py:52
+    .inst 0x00201090 //    10 ldz z20, [e+64*i0+26880]             frodo.py:53
     add x6, x16, #2688
     movk x6, #0x1600, lsl #48
-    .inst 0x00201086 //    11 ldz z22, [e+64*i0+29568]                     frodo.py:52
+    .inst 0x00201086 //    11 ldz z22, [e+64*i0+29568]             frodo.py:53
     add x5, x6, #2688
     movk x5, #0x1800, lsl #48
-    .inst 0x00201085 //    12 ldz z24, [e+64*i0+32256]                     frodo.py:52
+    .inst 0x00201085 //    12 ldz z24, [e+64*i0+32256]             frodo.py:53
     add x7, x5, #2688
     movk x7, #0x1a00, lsl #48
-    .inst 0x00201087 //    13 ldz z26, [e+64*i0+34944]                     frodo.py:52
+    .inst 0x00201087 //    13 ldz z26, [e+64*i0+34944]             frodo.py:53
     add x8, x7, #2688
     movk x8, #0x1c00, lsl #48
-    .inst 0x00201088 //    14 ldz z28, [e+64*i0+37632]                     frodo.py:52
+    .inst 0x00201088 //    14 ldz z28, [e+64*i0+37632]             frodo.py:53
     add x9, x8, #2688
     movk x9, #0x1e00, lsl #48
-    .inst 0x00201089 //    15 ldz z30, [e+64*i0+40320]                     frodo.py:52
+    .inst 0x00201089 //    15 ldz z30, [e+64*i0+40320]             frodo.py:53
     add x10, x9, #2688
     movk x10, #0x2000, lsl #48
-    .inst 0x0020108a //    16 ldz z32, [e+64*i0+43008]                     frodo.py:52
+    .inst 0x0020108a //    16 ldz z32, [e+64*i0+43008]             frodo.py:53
     add x11, x10, #2688
     movk x11, #0x2200, lsl #48
-    .inst 0x0020108b //    17 ldz z34, [e+64*i0+45696]                     frodo.py:52
+    .inst 0x0020108b //    17 ldz z34, [e+64*i0+45696]             frodo.py:53
     add x12, x11, #2688
     movk x12, #0x2400, lsl #48
-    .inst 0x0020108c //    18 ldz z36, [e+64*i0+48384]                     frodo.py:52
+    .inst 0x0020108c //    18 ldz z36, [e+64*i0+48384]             frodo.py:53
     add x13, x12, #2688
     movk x13, #0x2600, lsl #48
-    .inst 0x0020108d //    19 ldz z38, [e+64*i0+51072]                     frodo.py:52
+    .inst 0x0020108d //    19 ldz z38, [e+64*i0+51072]             frodo.py:53
     add x14, x13, #2688
     movk x14, #0x2800, lsl #48
-    .inst 0x0020108e //    20 ldz z40, [e+64*i0+53760]                     frodo.py:52
+    .inst 0x0020108e //    20 ldz z40, [e+64*i0+53760]             frodo.py:53
     add x15, x14, #2688
     movk x15, #0x2a00, lsl #48
-    .inst 0x0020108f //    21 ldz z42, [e+64*i0+56448]                     frodo.py:52
+    .inst 0x0020108f //    21 ldz z42, [e+64*i0+56448]             frodo.py:53
     add x16, x15, #2688
     movk x16, #0x2c00, lsl #48
-    .inst 0x00201090 //    22 ldz z44, [e+64*i0+59136]                     frodo.py:52
+    .inst 0x00201090 //    22 ldz z44, [e+64*i0+59136]             frodo.py:53
     add x6, x16, #2688
     movk x6, #0x2e00, lsl #48
-    .inst 0x00201086 //    23 ldz z46, [e+64*i0+61824]                     frodo.py:52
+    .inst 0x00201086 //    23 ldz z46, [e+64*i0+61824]             frodo.py:53
     add x5, x6, #2688
     movk x5, #0x3000, lsl #48
-    .inst 0x00201085 //    24 ldz z48, [e+64*i0+64512]                     frodo.py:52
+    .inst 0x00201085 //    24 ldz z48, [e+64*i0+64512]             frodo.py:53
     add x7, x5, #2688
     movk x7, #0x3200, lsl #48
-    .inst 0x00201087 //    25 ldz z50, [e+64*i0+67200]                     frodo.py:52
+    .inst 0x00201087 //    25 ldz z50, [e+64*i0+67200]             frodo.py:53
     add x8, x7, #2688
     movk x8, #0x3400, lsl #48
-    .inst 0x00201088 //    26 ldz z52, [e+64*i0+69888]                     frodo.py:52
+    .inst 0x00201088 //    26 ldz z52, [e+64*i0+69888]             frodo.py:53
     add x9, x8, #2688
     movk x9, #0x3600, lsl #48
-    .inst 0x00201089 //    27 ldz z54, [e+64*i0+72576]                     frodo.py:52
+    .inst 0x00201089 //    27 ldz z54, [e+64*i0+72576]             frodo.py:53
     add x10, x9, #2688
     movk x10, #0x3800, lsl #48
-    .inst 0x0020108a //    28 ldz z56, [e+64*i0+75264]                     frodo.py:52
+    .inst 0x0020108a //    28 ldz z56, [e+64*i0+75264]             frodo.py:53
     add x11, x10, #2688
     movk x11, #0x3a00, lsl #48
-    .inst 0x0020108b //    29 ldz z58, [e+64*i0+77952]                     frodo.py:52
+    .inst 0x0020108b //    29 ldz z58, [e+64*i0+77952]             frodo.py:53
     add x12, x11, #2688
     movk x12, #0x3c00, lsl #48
-    .inst 0x0020108c //    30 ldz z60, [e+64*i0+80640]                     frodo.py:52
+    .inst 0x0020108c //    30 ldz z60, [e+64*i0+80640]             frodo.py:53
     add x13, x12, #2688
     movk x13, #0x3e00, lsl #48
-    .inst 0x0020108d //    31 ldz z62, [e+64*i0+83328]                     frodo.py:52
+    .inst 0x0020108d //    31 ldz z62, [e+64*i0+83328]             frodo.py:53
     add x14, x2, #2688
     movz x15, #0x40
     msub x14, x4, x15, x14
@@ -163,9 +163,9 @@ RAW_ENTRY:
     movz x6, #0x0
     movz x5, #0x540
     2: // for i1 < 1344
-      .inst 0x0020100e //    16 ldx x0, [a+64*i0+2688*i1]                    frodo.py:54
-      .inst 0x00201030 //    17 ldy y0, [s_t+64*i1]                          frodo.py:54
-      .inst 0x002011c6 //    37 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:54
+      .inst 0x0020100e //    16 ldx x0, [a+64*i0+2688*i1]            frodo.py:55
+      .inst 0x00201030 //    17 ldy y0, [s_t+64*i1]                  frodo.py:55
+      .inst 0x002011c6 //    37 mac16 z[0::2] += x[0] (*) y[0]       frodo.py:55
       add x14, x14, #2688
       add x16, x16, #64
     subs x5, x5, #1
@@ -173,100 +173,100 @@ RAW_ENTRY:
     add x7, x0, #2688
     movz x8, #0x40
     msub x7, x4, x8, x7
-    .inst 0x002010a7 //  5415 stz z0, [out+64*i0]                          frodo.py:56
+    .inst 0x002010a7 //  5415 stz z0, [out+64*i0]                  frodo.py:57
     add x9, x7, #2688
     movk x9, #0x200, lsl #48
-    .inst 0x002010a9 //  5416 stz z2, [out+64*i0+2688]                     frodo.py:56
+    .inst 0x002010a9 //  5416 stz z2, [out+64*i0+2688]             frodo.py:57
     add x10, x9, #2688
     movk x10, #0x400, lsl #48
-    .inst 0x002010aa //  5417 stz z4, [out+64*i0+5376]                     frodo.py:56
+    .inst 0x002010aa //  5417 stz z4, [out+64*i0+5376]             frodo.py:57
     add x11, x10, #2688
     movk x11, #0x600, lsl #48
-    .inst 0x002010ab //  5418 stz z6, [out+64*i0+8064]                     frodo.py:56
+    .inst 0x002010ab //  5418 stz z6, [out+64*i0+8064]             frodo.py:57
     add x12, x11, #2688
     movk x12, #0x800, lsl #48
-    .inst 0x002010ac //  5419 stz z8, [out+64*i0+10752]                    frodo.py:56
+    .inst 0x002010ac //  5419 stz z8, [out+64*i0+10752]            frodo.py:57
     add x13, x12, #2688
     movk x13, #0xa00, lsl #48
-    .inst 0x002010ad //  5420 stz z10, [out+64*i0+13440]                   frodo.py:56
+    .inst 0x002010ad //  5420 stz z10, [out+64*i0+13440]           frodo.py:57
     add x15, x13, #2688
     movk x15, #0xc00, lsl #48
-    .inst 0x002010af //  5421 stz z12, [out+64*i0+16128]                   frodo.py:56
+    .inst 0x002010af //  5421 stz z12, [out+64*i0+16128]           frodo.py:57
     add x5, x15, #2688
     movk x5, #0xe00, lsl #48
-    .inst 0x002010a5 //  5422 stz z14, [out+64*i0+18816]                   frodo.py:56
+    .inst 0x002010a5 //  5422 stz z14, [out+64*i0+18816]           frodo.py:57
     add x14, x5, #2688
     movk x14, #0x1000, lsl #48
-    .inst 0x002010ae //  5423 stz z16, [out+64*i0+21504]                   frodo.py:56
+    .inst 0x002010ae //  5423 stz z16, [out+64*i0+21504]           frodo.py:57
     add x16, x14, #2688
     movk x16, #0x1200, lsl #48
-    .inst 0x002010b0 //  5424 stz z18, [out+64*i0+24192]                   frodo.py:56
+    .inst 0x002010b0 //  5424 stz z18, [out+64*i0+24192]           frodo.py:57
     add x6, x16, #2688
     movk x6, #0x1400, lsl #48
-    .inst 0x002010a6 //  5425 stz z20, [out+64*i0+26880]                   frodo.py:56
+    .inst 0x002010a6 //  5425 stz z20, [out+64*i0+26880]           frodo.py:57
     add x8, x6, #2688
     movk x8, #0x1600, lsl #48
-    .inst 0x002010a8 //  5426 stz z22, [out+64*i0+29568]                   frodo.py:56
+    .inst 0x002010a8 //  5426 stz z22, [out+64*i0+29568]           frodo.py:57
     add x7, x8, #2688
     movk x7, #0x1800, lsl #48
-    .inst 0x002010a7 //  5427 stz z24, [out+64*i0+32256]                   frodo.py:56
+    .inst 0x002010a7 //  5427 stz z24, [out+64*i0+32256]           frodo.py:57
     add x9, x7, #2688
     movk x9, #0x1a00, lsl #48
-    .inst 0x002010a9 //  5428 stz z26, [out+64*i0+34944]                   frodo.py:56
+    .inst 0x002010a9 //  5428 stz z26, [out+64*i0+34944]           frodo.py:57
     add x10, x9, #2688
     movk x10, #0x1c00, lsl #48
-    .inst 0x002010aa //  5429 stz z28, [out+64*i0+37632]                   frodo.py:56
+    .inst 0x002010aa //  5429 stz z28, [out+64*i0+37632]           frodo.py:57
     add x11, x10, #2688
     movk x11, #0x1e00, lsl #48
-    .inst 0x002010ab //  5430 stz z30, [out+64*i0+40320]                   frodo.py:56
+    .inst 0x002010ab //  5430 stz z30, [out+64*i0+40320]           frodo.py:57
     add x12, x11, #2688
     movk x12, #0x2000, lsl #48
-    .inst 0x002010ac //  5431 stz z32, [out+64*i0+43008]                   frodo.py:56
+    .inst 0x002010ac //  5431 stz z32, [out+64*i0+43008]           frodo.py:57
     add x13, x12, #2688
     movk x13, #0x2200, lsl #48
-    .inst 0x002010ad //  5432 stz z34, [out+64*i0+45696]                   frodo.py:56
+    .inst 0x002010ad //  5432 stz z34, [out+64*i0+45696]           frodo.py:57
     add x15, x13, #2688
     movk x15, #0x2400, lsl #48
-    .inst 0x002010af //  5433 stz z36, [out+64*i0+48384]                   frodo.py:56
+    .inst 0x002010af //  5433 stz z36, [out+64*i0+48384]           frodo.py:57
     add x5, x15, #2688
     movk x5, #0x2600, lsl #48
-    .inst 0x002010a5 //  5434 stz z38, [out+64*i0+51072]                   frodo.py:56
+    .inst 0x002010a5 //  5434 stz z38, [out+64*i0+51072]           frodo.py:57
     add x14, x5, #2688
     movk x14, #0x2800, lsl #48
-    .inst 0x002010ae //  5435 stz z40, [out+64*i0+53760]                   frodo.py:56
+    .inst 0x002010ae //  5435 stz z40, [out+64*i0+53760]           frodo.py:57
     add x16, x14, #2688
     movk x16, #0x2a00, lsl #48
-    .inst 0x002010b0 //  5436 stz z42, [out+64*i0+56448]                   frodo.py:56
+    .inst 0x002010b0 //  5436 stz z42, [out+64*i0+56448]           frodo.py:57
     add x6, x16, #2688
     movk x6, #0x2c00, lsl #48
-    .inst 0x002010a6 //  5437 stz z44, [out+64*i0+59136]                   frodo.py:56
+    .inst 0x002010a6 //  5437 stz z44, [out+64*i0+59136]           frodo.py:57
     add x8, x6, #2688
     movk x8, #0x2e00, lsl #48
-    .inst 0x002010a8 //  5438 stz z46, [out+64*i0+61824]                   frodo.py:56
+    .inst 0x002010a8 //  5438 stz z46, [out+64*i0+61824]           frodo.py:57
     add x7, x8, #2688
     movk x7, #0x3000, lsl #48
-    .inst 0x002010a7 //  5439 stz z48, [out+64*i0+64512]                   frodo.py:56
+    .inst 0x002010a7 //  5439 stz z48, [out+64*i0+64512]           frodo.py:57
     add x9, x7, #2688
     movk x9, #0x3200, lsl #48
-    .inst 0x002010a9 //  5440 stz z50, [out+64*i0+67200]                   frodo.py:56
+    .inst 0x002010a9 //  5440 stz z50, [out+64*i0+67200]           frodo.py:57
     add x10, x9, #2688
     movk x10, #0x3400, lsl #48
-    .inst 0x002010aa //  5441 stz z52, [out+64*i0+69888]                   frodo.py:56
+    .inst 0x002010aa //  5441 stz z52, [out+64*i0+69888]           frodo.py:57
     add x11, x10, #2688
     movk x11, #0x3600, lsl #48
-    .inst 0x002010ab //  5442 stz z54, [out+64*i0+72576]                   frodo.py:56
+    .inst 0x002010ab //  5442 stz z54, [out+64*i0+72576]           frodo.py:57
     add x12, x11, #2688
     movk x12, #0x3800, lsl #48
-    .inst 0x002010ac //  5443 stz z56, [out+64*i0+75264]                   frodo.py:56
+    .inst 0x002010ac //  5443 stz z56, [out+64*i0+75264]           frodo.py:57
     add x13, x12, #2688
     movk x13, #0x3a00, lsl #48
-    .inst 0x002010ad //  5444 stz z58, [out+64*i0+77952]                   frodo.py:56
+    .inst 0x002010ad //  5444 stz z58, [out+64*i0+77952]           frodo.py:57
     add x15, x13, #2688
     movk x15, #0x3c00, lsl #48
-    .inst 0x002010af //  5445 stz z60, [out+64*i0+80640]                   frodo.py:56
+    .inst 0x002010af //  5445 stz z60, [out+64*i0+80640]           frodo.py:57
     add x5, x15, #2688
     movk x5, #0x3e00, lsl #48
-    .inst 0x002010a5 //  5446 stz z62, [out+64*i0+83328]                   frodo.py:56
+    .inst 0x002010a5 //  5446 stz z62, [out+64*i0+83328]           frodo.py:57
   subs x4, x4, #1
   b.ne 1b
   cbz x17, 1f

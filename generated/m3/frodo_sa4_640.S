@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows for each member of the batch.
 //
 // Choice: product = one_sided
-// Valid on M2, M3, M4. Work 53760; 53508 cycles a call, modelled and not measured.
+// Valid on M2, M3, M4. Work 53760; 52878 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = s, x2 = a, x3 = e, x4 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -58,854 +58,4986 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  .inst 0x00201083 //     0 ldz z0, [e]                                  s_times_a.py:48
-  add x5, x3, #1280
+  .inst 0x00201081 //     0 ldz z0, [s]                          products.py:35 > transposition.py:15
+  add x5, x1, #1280
   movk x5, #0x200, lsl #48
-  .inst 0x00201085 //     1 ldz z2, [e+1280]                             s_times_a.py:48
-  add x6, x3, #2560
+  .inst 0x00201085 //     1 ldz z2, [s+1280]                     products.py:35 > transposition.py:15
+  add x6, x1, #2560
   movk x6, #0x400, lsl #48
-  .inst 0x00201086 //     2 ldz z4, [e+2560]                             s_times_a.py:48
-  add x7, x3, #3840
+  .inst 0x00201086 //     2 ldz z4, [s+2560]                     products.py:35 > transposition.py:15
+  add x7, x1, #3840
   movk x7, #0x600, lsl #48
-  .inst 0x00201087 //     3 ldz z6, [e+3840]                             s_times_a.py:48
+  .inst 0x00201087 //     3 ldz z6, [s+3840]                     products.py:35 > transposition.py:15
   add x8, x5, #3840
   movk x8, #0x800, lsl #48
-  .inst 0x00201088 //     4 ldz z8, [e+5120]                             s_times_a.py:48
+  .inst 0x00201088 //     4 ldz z8, [s+5120]                     products.py:35 > transposition.py:15
   add x9, x6, #3840
   movk x9, #0xa00, lsl #48
-  .inst 0x00201089 //     5 ldz z10, [e+6400]                            s_times_a.py:48
+  .inst 0x00201089 //     5 ldz z10, [s+6400]                    products.py:35 > transposition.py:15
   add x10, x7, #3840
   movk x10, #0xc00, lsl #48
-  .inst 0x0020108a //     6 ldz z12, [e+7680]                            s_times_a.py:48
+  .inst 0x0020108a //     6 ldz z12, [s+7680]                    products.py:35 > transposition.py:15
   add x11, x8, #3840
   movk x11, #0xe00, lsl #48
-  .inst 0x0020108b //     7 ldz z14, [e+8960]                            s_times_a.py:48
+  .inst 0x0020108b //     7 ldz z14, [s+8960]                    products.py:35 > transposition.py:15
   add x12, x9, #3840
   movk x12, #0x1000, lsl #48
-  .inst 0x0020108c //     8 ldz z16, [e+10240]                           s_times_a.py:48
+  .inst 0x0020108c //     8 ldz z16, [s+10240]                   products.py:35 > transposition.py:15
   add x13, x10, #3840
   movk x13, #0x1200, lsl #48
-  .inst 0x0020108d //     9 ldz z18, [e+11520]                           s_times_a.py:48
+  .inst 0x0020108d //     9 ldz z18, [s+11520]                   products.py:35 > transposition.py:15
   add x14, x11, #3840
   movk x14, #0x1400, lsl #48
-  .inst 0x0020108e //    10 ldz z20, [e+12800]                           s_times_a.py:48
+  .inst 0x0020108e //    10 ldz z20, [s+12800]                   products.py:35 > transposition.py:15
   add x15, x12, #3840
   movk x15, #0x1600, lsl #48
-  .inst 0x0020108f //    11 ldz z22, [e+14080]                           s_times_a.py:48
+  .inst 0x0020108f //    11 ldz z22, [s+14080]                   products.py:35 > transposition.py:15
   add x16, x13, #3840
   movk x16, #0x1800, lsl #48
-  .inst 0x00201090 //    12 ldz z24, [e+15360]                           s_times_a.py:48
+  .inst 0x00201090 //    12 ldz z24, [s+15360]                   products.py:35 > transposition.py:15
   add x5, x14, #3840
   movk x5, #0x1a00, lsl #48
-  .inst 0x00201085 //    13 ldz z26, [e+16640]                           s_times_a.py:48
+  .inst 0x00201085 //    13 ldz z26, [s+16640]                   products.py:35 > transposition.py:15
   add x6, x15, #3840
   movk x6, #0x1c00, lsl #48
-  .inst 0x00201086 //    14 ldz z28, [e+17920]                           s_times_a.py:48
+  .inst 0x00201086 //    14 ldz z28, [s+17920]                   products.py:35 > transposition.py:15
   add x7, x16, #3840
   movk x7, #0x1e00, lsl #48
-  .inst 0x00201087 //    15 ldz z30, [e+19200]                           s_times_a.py:48
-  add x8, x3, #5, lsl #12
+  .inst 0x00201087 //    15 ldz z30, [s+19200]                   products.py:35 > transposition.py:15
+  add x8, x1, #5, lsl #12
   movk x8, #0x2000, lsl #48
-  .inst 0x00201088 //    16 ldz z32, [e+20480]                           s_times_a.py:48
+  .inst 0x00201088 //    16 ldz z32, [s+20480]                   products.py:35 > transposition.py:15
   add x9, x8, #1280
   movk x9, #0x2200, lsl #48
-  .inst 0x00201089 //    17 ldz z34, [e+21760]                           s_times_a.py:48
+  .inst 0x00201089 //    17 ldz z34, [s+21760]                   products.py:35 > transposition.py:15
   add x10, x8, #2560
   movk x10, #0x2400, lsl #48
-  .inst 0x0020108a //    18 ldz z36, [e+23040]                           s_times_a.py:48
+  .inst 0x0020108a //    18 ldz z36, [s+23040]                   products.py:35 > transposition.py:15
   add x11, x8, #3840
   movk x11, #0x2600, lsl #48
-  .inst 0x0020108b //    19 ldz z38, [e+24320]                           s_times_a.py:48
+  .inst 0x0020108b //    19 ldz z38, [s+24320]                   products.py:35 > transposition.py:15
   add x12, x9, #3840
   movk x12, #0x2800, lsl #48
-  .inst 0x0020108c //    20 ldz z40, [e+25600]                           s_times_a.py:48
+  .inst 0x0020108c //    20 ldz z40, [s+25600]                   products.py:35 > transposition.py:15
   add x13, x10, #3840
   movk x13, #0x2a00, lsl #48
-  .inst 0x0020108d //    21 ldz z42, [e+26880]                           s_times_a.py:48
+  .inst 0x0020108d //    21 ldz z42, [s+26880]                   products.py:35 > transposition.py:15
   add x14, x11, #3840
   movk x14, #0x2c00, lsl #48
-  .inst 0x0020108e //    22 ldz z44, [e+28160]                           s_times_a.py:48
+  .inst 0x0020108e //    22 ldz z44, [s+28160]                   products.py:35 > transposition.py:15
   add x15, x12, #3840
   movk x15, #0x2e00, lsl #48
-  .inst 0x0020108f //    23 ldz z46, [e+29440]                           s_times_a.py:48
+  .inst 0x0020108f //    23 ldz z46, [s+29440]                   products.py:35 > transposition.py:15
   add x16, x13, #3840
   movk x16, #0x3000, lsl #48
-  .inst 0x00201090 //    24 ldz z48, [e+30720]                           s_times_a.py:48
+  .inst 0x00201090 //    24 ldz z48, [s+30720]                   products.py:35 > transposition.py:15
   add x5, x14, #3840
   movk x5, #0x3200, lsl #48
-  .inst 0x00201085 //    25 ldz z50, [e+32000]                           s_times_a.py:48
+  .inst 0x00201085 //    25 ldz z50, [s+32000]                   products.py:35 > transposition.py:15
   add x6, x5, #1280
   movk x6, #0x3400, lsl #48
-  .inst 0x00201086 //    27 ldz z52, [e+33280]                           s_times_a.py:48
+  .inst 0x00201086 //    27 ldz z52, [s+33280]                   products.py:35 > transposition.py:15
   add x7, x5, #2560
   movk x7, #0x3600, lsl #48
-  .inst 0x00201087 //    29 ldz z54, [e+34560]                           s_times_a.py:48
+  .inst 0x00201087 //    29 ldz z54, [s+34560]                   products.py:35 > transposition.py:15
   add x8, x5, #3840
   movk x8, #0x3800, lsl #48
-  .inst 0x00201088 //    31 ldz z56, [e+35840]                           s_times_a.py:48
+  .inst 0x00201088 //    31 ldz z56, [s+35840]                   products.py:35 > transposition.py:15
   add x9, x6, #3840
   movk x9, #0x3a00, lsl #48
-  .inst 0x00201089 //    33 ldz z58, [e+37120]                           s_times_a.py:48
+  .inst 0x00201089 //    33 ldz z58, [s+37120]                   products.py:35 > transposition.py:15
   add x10, x7, #3840
   movk x10, #0x3c00, lsl #48
-  .inst 0x0020108a //    35 ldz z60, [e+38400]                           s_times_a.py:48
+  .inst 0x0020108a //    35 ldz z60, [s+38400]                   products.py:35 > transposition.py:15
   add x11, x8, #3840
   movk x11, #0x3e00, lsl #48
-  .inst 0x0020108b //    37 ldz z62, [e+39680]                           s_times_a.py:48
-  movz x12, #0x14
-  1: // for i0 < 20
-    movz x14, #0x500
-    movk x14, #0x100, lsl #48
-    add x13, x1, x14
-    movz x15, #0x40
-    msub x13, x12, x15, x13
-    .inst 0x0020108d //    26 ldz z1, [s+64*i0]                            layout.py:42
-    add x16, x13, #1280
-    movk x16, #0x300, lsl #48
-    .inst 0x00201090 //    28 ldz z3, [s+64*i0+1280]                       layout.py:42
-    add x5, x13, #2560
-    movk x5, #0x500, lsl #48
-    .inst 0x00201085 //    30 ldz z5, [s+64*i0+2560]                       layout.py:42
-    add x6, x13, #3840
-    movk x6, #0x700, lsl #48
-    .inst 0x00201086 //    32 ldz z7, [s+64*i0+3840]                       layout.py:42
-    add x7, x5, #2560
-    movk x7, #0x900, lsl #48
-    .inst 0x00201087 //    34 ldz z9, [s+64*i0+5120]                       layout.py:42
-    add x8, x5, #3840
-    movk x8, #0xb00, lsl #48
-    .inst 0x00201088 //    36 ldz z11, [s+64*i0+6400]                      layout.py:42
-    add x9, x6, #3840
-    movk x9, #0xd00, lsl #48
-    .inst 0x00201089 //    38 ldz z13, [s+64*i0+7680]                      layout.py:42
-    add x10, x7, #3840
-    movk x10, #0xf00, lsl #48
-    .inst 0x0020108a //    39 ldz z15, [s+64*i0+8960]                      layout.py:42
-    add x11, x8, #3840
-    movk x11, #0x1100, lsl #48
-    .inst 0x0020108b //    40 ldz z17, [s+64*i0+10240]                     layout.py:42
-    add x14, x9, #3840
-    movk x14, #0x1300, lsl #48
-    .inst 0x0020108e //    41 ldz z19, [s+64*i0+11520]                     layout.py:42
-    add x15, x10, #3840
-    movk x15, #0x1500, lsl #48
-    .inst 0x0020108f //    42 ldz z21, [s+64*i0+12800]                     layout.py:42
-    add x13, x11, #3840
-    movk x13, #0x1700, lsl #48
-    .inst 0x0020108d //    43 ldz z23, [s+64*i0+14080]                     layout.py:42
-    add x16, x14, #3840
-    movk x16, #0x1900, lsl #48
-    .inst 0x00201090 //    44 ldz z25, [s+64*i0+15360]                     layout.py:42
-    add x5, x13, #2560
-    movk x5, #0x1b00, lsl #48
-    .inst 0x00201085 //    45 ldz z27, [s+64*i0+16640]                     layout.py:42
-    add x6, x13, #3840
-    movk x6, #0x1d00, lsl #48
-    .inst 0x00201086 //    46 ldz z29, [s+64*i0+17920]                     layout.py:42
-    add x7, x16, #3840
-    movk x7, #0x1f00, lsl #48
-    .inst 0x00201087 //    47 ldz z31, [s+64*i0+19200]                     layout.py:42
-    add x8, x5, #3840
-    movk x8, #0x2100, lsl #48
-    .inst 0x00201088 //    48 ldz z33, [s+64*i0+20480]                     layout.py:42
-    add x9, x6, #3840
-    movk x9, #0x2300, lsl #48
-    .inst 0x00201089 //    49 ldz z35, [s+64*i0+21760]                     layout.py:42
-    add x10, x7, #3840
-    movk x10, #0x2500, lsl #48
-    .inst 0x0020108a //    50 ldz z37, [s+64*i0+23040]                     layout.py:42
-    add x11, x8, #3840
-    movk x11, #0x2700, lsl #48
-    .inst 0x0020108b //    51 ldz z39, [s+64*i0+24320]                     layout.py:42
-    add x14, x9, #3840
-    movk x14, #0x2900, lsl #48
-    .inst 0x0020108e //    52 ldz z41, [s+64*i0+25600]                     layout.py:42
-    add x15, x10, #3840
-    movk x15, #0x2b00, lsl #48
-    .inst 0x0020108f //    53 ldz z43, [s+64*i0+26880]                     layout.py:42
-    add x13, x11, #3840
-    movk x13, #0x2d00, lsl #48
-    .inst 0x0020108d //    54 ldz z45, [s+64*i0+28160]                     layout.py:42
-    add x16, x2, #200, lsl #12
-    movz x5, #0xa000
-    msub x16, x12, x5, x16
-    .inst 0x00201010 //    37 ldx x0, [a+40960*i0]                         s_times_a.py:51
-    add x6, x14, #3840
-    movk x6, #0x2f00, lsl #48
-    .inst 0x00201086 //    55 ldz z47, [s+64*i0+29440]                     layout.py:42
-    add x7, x16, #1280
-    movk x7, #0x100, lsl #48
-    .inst 0x00201007 //    38 ldx x1, [a+40960*i0+1280]                    s_times_a.py:51
-    add x8, x15, #3840
-    movk x8, #0x3100, lsl #48
-    .inst 0x00201088 //    56 ldz z49, [s+64*i0+30720]                     layout.py:42
-    add x9, x16, #2560
-    movk x9, #0x200, lsl #48
-    .inst 0x00201009 //    39 ldx x2, [a+40960*i0+2560]                    s_times_a.py:51
-    add x10, x6, #2560
-    movk x10, #0x3300, lsl #48
-    .inst 0x0020108a //    57 ldz z51, [s+64*i0+32000]                     layout.py:42
-    add x11, x16, #3840
-    movk x11, #0x300, lsl #48
-    .inst 0x0020100b //    40 ldx x3, [a+40960*i0+3840]                    s_times_a.py:51
-    add x14, x6, #3840
-    movk x14, #0x3500, lsl #48
-    .inst 0x0020108e //    58 ldz z53, [s+64*i0+33280]                     layout.py:42
-    add x15, x8, #3840
-    movk x15, #0x3700, lsl #48
-    .inst 0x0020108f //    59 ldz z55, [s+64*i0+34560]                     layout.py:42
-    add x13, x10, #3840
-    movk x13, #0x3900, lsl #48
-    .inst 0x0020108d //    60 ldz z57, [s+64*i0+35840]                     layout.py:42
-    add x5, x14, #3840
-    movk x5, #0x3b00, lsl #48
-    .inst 0x00201085 //    61 ldz z59, [s+64*i0+37120]                     layout.py:42
-    add x16, x15, #3840
-    movk x16, #0x3d00, lsl #48
-    .inst 0x00201090 //    62 ldz z61, [s+64*i0+38400]                     layout.py:42
-    add x6, x5, #2560
-    movk x6, #0x3f00, lsl #48
-    .inst 0x00201086 //    63 ldz z63, [s+64*i0+39680]                     layout.py:42
-    movz x7, #0x1400
-    movk x7, #0x410, lsl #16
-    .inst 0x00201127 //    69 extrv y[0] = z[1::2, 0]                      layout.py:44
-    movz x8, #0x1440
-    movk x8, #0x430, lsl #16
-    .inst 0x00201128 //    70 extrv y[64] = z[1::2, 1]                     layout.py:44
-    movz x9, #0x1480
-    movk x9, #0x450, lsl #16
-    .inst 0x00201129 //    71 extrv y[128] = z[1::2, 2]                    layout.py:44
-    movz x10, #0x14c0
-    movk x10, #0x470, lsl #16
-    .inst 0x0020112a //    72 extrv y[192] = z[1::2, 3]                    layout.py:44
-    movz x11, #0x0
-    .inst 0x002011cb //    86 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-    add x14, x2, #1024
-    add x14, x14, #201, lsl #12
-    movz x15, #0xa000
-    msub x14, x12, x15, x14
-    movz x5, #0xa080
-    movk x5, #0x4200, lsl #48
-    add x13, x4, x5
-    movz x16, #0x800
-    msub x13, x12, x16, x13
-    add x6, x7, #2048, lsl #12
-    movz x7, #0x40
-    movk x7, #0x1, lsl #16
-    movz x8, #0x80
-    movk x8, #0x2, lsl #16
-    movz x9, #0x7
-    2: // for i1 < 7
-      .inst 0x0020100e //    50 ldx x0, [a+40960*i0+5120*i1+5120]            s_times_a.py:51
-      .inst 0x002011c7 //    90 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
-      add x10, x14, #1280
-      movk x10, #0x100, lsl #48
-      .inst 0x0020100a //    51 ldx x1, [a+40960*i0+5120*i1+6400]            s_times_a.py:51
-      .inst 0x002011c8 //    94 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
-      .inst 0x0020106d //    89 sty y2,y3, [scratch+2048*i0+256*i1+128]      layout.py:46
-      sub x15, x13, #128
-      movk x15, #0x4000, lsl #48
-      .inst 0x0020106f //    87 sty y0,y1, [scratch+2048*i0+256*i1]          layout.py:46
-      .inst 0x00201126 //    73 extrv y[0] = z[1::2, 4] ...                  layout.py:44
-      add x5, x6, #64
-      add x5, x5, #512, lsl #12
-      .inst 0x00201125 //    74 extrv y[64] = z[1::2, 5] ...                 layout.py:44
-      movz x16, #0xc0
-      movk x16, #0x3, lsl #16
-      .inst 0x002011d0 //    98 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
-      movz x11, #0x0
-      .inst 0x002011cb //   102 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-      add x10, x6, #192
-      add x10, x10, #1536, lsl #12
-      .inst 0x0020112a //    75 extrv y[192] = z[1::2, 7] ...                layout.py:44
-      add x15, x6, #128
-      add x15, x15, #1024, lsl #12
-      .inst 0x0020112f //    76 extrv y[128] = z[1::2, 6] ...                layout.py:44
-      add x5, x14, #2560
-      movk x5, #0x200, lsl #48
-      .inst 0x00201005 //    58 ldx x2, [a+40960*i0+5120*i1+7680]            s_times_a.py:51
-      add x11, x14, #3840
-      movk x11, #0x300, lsl #48
-      .inst 0x0020100b //    59 ldx x3, [a+40960*i0+5120*i1+8960]            s_times_a.py:51
-      add x14, x14, #1024
-      add x14, x14, #1, lsl #12
-      add x13, x13, #256
-      add x6, x6, #2048, lsl #12
-    subs x9, x9, #1
-    b.ne 2b
-    movz x14, #0xa700
-    movk x14, #0x4000, lsl #48
-    add x9, x4, x14
-    movz x13, #0x800
-    msub x9, x12, x13, x9
-    .inst 0x00201069 //   187 sty y0,y1, [scratch+2048*i0+1792]            layout.py:46
-    .inst 0x002011c7 //   217 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
-    add x6, x9, #128
-    movk x6, #0x4200, lsl #48
-    .inst 0x00201066 //   189 sty y2,y3, [scratch+2048*i0+1920]            layout.py:46
-    .inst 0x002011c8 //   221 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
-    .inst 0x002011d0 //   225 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
-  subs x12, x12, #1
-  b.ne 1b
-  add x12, x3, #3904
-  add x12, x12, #5, lsl #12
-  movk x12, #0x2700, lsl #48
-  .inst 0x0020108c //  3896 ldz z39, [e+24384]                           s_times_a.py:48
-  add x10, x0, #1536
-  add x10, x10, #4, lsl #12
-  movk x10, #0x1c00, lsl #48
-  .inst 0x002010aa //  3955 stz z28, [out+17920]                         s_times_a.py:54
-  add x15, x3, #3904
-  movk x15, #0x700, lsl #48
-  .inst 0x0020108f //  3953 ldz z7, [e+3904]                             s_times_a.py:48
-  add x5, x15, #3840
-  movk x5, #0xd00, lsl #48
-  .inst 0x00201085 //  3954 ldz z13, [e+7744]                            s_times_a.py:48
-  add x11, x3, #2880
-  add x11, x11, #9, lsl #12
-  movk x11, #0x3f00, lsl #48
-  .inst 0x0020108b //  3955 ldz z63, [e+39744]                           s_times_a.py:48
-  add x14, x3, #1856
-  add x14, x14, #3, lsl #12
-  movk x14, #0x1700, lsl #48
-  .inst 0x0020108e //  3956 ldz z23, [e+14144]                           s_times_a.py:48
-  add x13, x12, #1280
-  movk x13, #0x2900, lsl #48
-  .inst 0x0020108d //  3957 ldz z41, [e+25664]                           s_times_a.py:48
-  add x9, x0, #768
-  add x9, x9, #2, lsl #12
-  movk x9, #0xe00, lsl #48
-  .inst 0x002010a9 //  3956 stz z14, [out+8960]                          s_times_a.py:54
-  sub x7, x11, #5, lsl #12
-  movk x7, #0x1f00, lsl #48
-  .inst 0x00201087 //  3958 ldz z31, [e+19264]                           s_times_a.py:48
-  sub x6, x12, #2560
-  movk x6, #0x2300, lsl #48
-  .inst 0x00201086 //  3959 ldz z35, [e+21824]                           s_times_a.py:48
-  add x8, x3, #2624
-  movk x8, #0x500, lsl #48
-  .inst 0x00201088 //  3960 ldz z5, [e+2624]                             s_times_a.py:48
-  add x16, x10, #3840
-  movk x16, #0x2200, lsl #48
-  .inst 0x002010b0 //  3957 stz z34, [out+21760]                         s_times_a.py:54
-  add x12, x5, #1280
-  movk x12, #0xf00, lsl #48
-  .inst 0x0020108c //  3961 ldz z15, [e+9024]                            s_times_a.py:48
-  sub x10, x10, #3840
-  movk x10, #0x1600, lsl #48
-  .inst 0x002010aa //  3958 stz z22, [out+14080]                         s_times_a.py:54
-  sub x15, x6, #1280
-  movk x15, #0x2100, lsl #48
-  .inst 0x0020108f //  3962 ldz z33, [e+20544]                           s_times_a.py:48
-  add x5, x14, #3840
-  movk x5, #0x1d00, lsl #48
-  .inst 0x00201085 //  3963 ldz z29, [e+17984]                           s_times_a.py:48
-  add x11, x8, #3840
-  movk x11, #0xb00, lsl #48
-  .inst 0x0020108b //  3964 ldz z11, [e+6464]                            s_times_a.py:48
-  add x14, x3, #1344
-  movk x14, #0x300, lsl #48
-  .inst 0x0020108e //  3965 ldz z3, [e+1344]                             s_times_a.py:48
-  add x13, x3, #320
-  add x13, x13, #9, lsl #12
-  movk x13, #0x3b00, lsl #48
-  .inst 0x0020108d //  3966 ldz z59, [e+37184]                           s_times_a.py:48
-  add x9, x3, #64
-  movk x9, #0x100, lsl #48
-  .inst 0x00201089 //  3967 ldz z1, [e+64]                               s_times_a.py:48
-  sub x7, x13, #2560
-  movk x7, #0x3700, lsl #48
-  .inst 0x00201087 //  3968 ldz z55, [e+34624]                           s_times_a.py:48
-  sub x6, x13, #1280
-  movk x6, #0x3900, lsl #48
-  .inst 0x00201086 //  3969 ldz z57, [e+35904]                           s_times_a.py:48
-  add x8, x16, #2560
-  movk x8, #0x2600, lsl #48
-  .inst 0x002010a8 //  3959 stz z38, [out+24320]                         s_times_a.py:54
-  sub x16, x6, #3840
-  movk x16, #0x3300, lsl #48
-  .inst 0x00201090 //  3970 ldz z51, [e+32064]                           s_times_a.py:48
-  sub x12, x5, #2560
-  movk x12, #0x1900, lsl #48
-  .inst 0x0020108c //  3971 ldz z25, [e+15424]                           s_times_a.py:48
-  sub x10, x16, #3840
-  movk x10, #0x2d00, lsl #48
-  .inst 0x0020108a //  3972 ldz z45, [e+28224]                           s_times_a.py:48
-  add x15, x8, #2560
-  movk x15, #0x2a00, lsl #48
-  .inst 0x002010af //  3960 stz z42, [out+26880]                         s_times_a.py:54
-  add x5, x0, #2816
-  add x5, x5, #9, lsl #12
-  movk x5, #0x3e00, lsl #48
-  .inst 0x002010a5 //  3961 stz z62, [out+39680]                         s_times_a.py:54
-  sub x11, x13, #3840
-  movk x11, #0x3500, lsl #48
-  .inst 0x0020108b //  3973 ldz z53, [e+33344]                           s_times_a.py:48
-  add x14, x3, #2112
-  add x14, x14, #2, lsl #12
-  movk x14, #0x1100, lsl #48
-  .inst 0x0020108e //  3974 ldz z17, [e+10304]                           s_times_a.py:48
-  add x13, x14, #2560
-  movk x13, #0x1500, lsl #48
-  .inst 0x0020108d //  3975 ldz z21, [e+12864]                           s_times_a.py:48
-  add x9, x15, #2560
-  movk x9, #0x2e00, lsl #48
-  .inst 0x002010a9 //  3962 stz z46, [out+29440]                         s_times_a.py:54
-  add x7, x14, #5, lsl #12
-  movk x7, #0x3100, lsl #48
-  .inst 0x00201087 //  3976 ldz z49, [e+30784]                           s_times_a.py:48
-  add x6, x6, #2560
-  movk x6, #0x3d00, lsl #48
-  .inst 0x00201086 //  3977 ldz z61, [e+38464]                           s_times_a.py:48
-  sub x8, x8, #1280
-  movk x8, #0x2400, lsl #48
-  .inst 0x002010a8 //  3963 stz z36, [out+23040]                         s_times_a.py:54
-  add x16, x15, #1280
-  movk x16, #0x2c00, lsl #48
-  .inst 0x002010b0 //  3964 stz z44, [out+28160]                         s_times_a.py:54
-  sub x12, x7, #3840
-  movk x12, #0x2b00, lsl #48
-  .inst 0x0020108c //  3978 ldz z43, [e+26944]                           s_times_a.py:48
-  sub x10, x5, #1280
-  movk x10, #0x3c00, lsl #48
-  .inst 0x002010aa //  3965 stz z60, [out+38400]                         s_times_a.py:54
-  add x15, x8, #2560
-  movk x15, #0x2800, lsl #48
-  .inst 0x002010af //  3966 stz z40, [out+25600]                         s_times_a.py:54
-  add x5, x0, #2560
-  movk x5, #0x400, lsl #48
-  .inst 0x002010a5 //  3967 stz z4, [out+2560]                           s_times_a.py:54
-  sub x11, x12, #3840
-  movk x11, #0x2500, lsl #48
-  .inst 0x0020108b //  3979 ldz z37, [e+23104]                           s_times_a.py:48
-  add x14, x0, #3328
-  add x14, x14, #2, lsl #12
-  movk x14, #0x1200, lsl #48
-  .inst 0x002010ae //  3968 stz z18, [out+11520]                         s_times_a.py:54
-  add x13, x9, #1280
-  movk x13, #0x3000, lsl #48
-  .inst 0x002010ad //  3969 stz z48, [out+30720]                         s_times_a.py:54
-  add x9, x3, #320
-  add x9, x9, #4, lsl #12
-  movk x9, #0x1b00, lsl #48
-  .inst 0x00201089 //  3980 ldz z27, [e+16704]                           s_times_a.py:48
-  add x7, x3, #3392
-  add x7, x7, #2, lsl #12
-  movk x7, #0x1300, lsl #48
-  .inst 0x00201087 //  3981 ldz z19, [e+11584]                           s_times_a.py:48
-  add x6, x3, #1088
-  add x6, x6, #1, lsl #12
-  movk x6, #0x900, lsl #48
-  .inst 0x00201086 //  3982 ldz z9, [e+5184]                             s_times_a.py:48
-  add x8, x12, #2560
-  movk x8, #0x2f00, lsl #48
-  .inst 0x00201088 //  3983 ldz z47, [e+29504]                           s_times_a.py:48
-  sub x16, x10, #2560
-  movk x16, #0x3800, lsl #48
-  .inst 0x002010b0 //  3970 stz z56, [out+35840]                         s_times_a.py:54
-  .inst 0x002010a0 //  3971 stz z0, [out]                                s_times_a.py:54
-  sub x12, x14, #1280
-  movk x12, #0x1000, lsl #48
-  .inst 0x002010ac //  3972 stz z16, [out+10240]                         s_times_a.py:54
-  sub x10, x14, #3840
-  movk x10, #0xc00, lsl #48
-  .inst 0x002010aa //  3973 stz z12, [out+7680]                          s_times_a.py:54
-  add x15, x0, #1280
-  movk x15, #0x200, lsl #48
-  .inst 0x002010af //  3974 stz z2, [out+1280]                           s_times_a.py:54
-  add x5, x14, #5, lsl #12
-  movk x5, #0x3200, lsl #48
-  .inst 0x002010a5 //  3975 stz z50, [out+32000]                         s_times_a.py:54
-  add x11, x16, #1280
-  movk x11, #0x3a00, lsl #48
-  .inst 0x002010ab //  3976 stz z58, [out+37120]                         s_times_a.py:54
-  add x14, x0, #3840
-  movk x14, #0x600, lsl #48
-  .inst 0x002010ae //  3977 stz z6, [out+3840]                           s_times_a.py:54
-  add x13, x14, #2560
-  movk x13, #0xa00, lsl #48
-  .inst 0x002010ad //  3978 stz z10, [out+6400]                          s_times_a.py:54
-  add x9, x5, #1280
-  movk x9, #0x3400, lsl #48
-  .inst 0x002010a9 //  3979 stz z52, [out+33280]                         s_times_a.py:54
-  add x7, x0, #5, lsl #12
-  movk x7, #0x2000, lsl #48
-  .inst 0x002010a7 //  3980 stz z32, [out+20480]                         s_times_a.py:54
-  sub x6, x7, #3840
-  movk x6, #0x1a00, lsl #48
-  .inst 0x002010a6 //  3981 stz z26, [out+16640]                         s_times_a.py:54
-  sub x8, x6, #1280
-  movk x8, #0x1800, lsl #48
-  .inst 0x002010a8 //  3982 stz z24, [out+15360]                         s_times_a.py:54
-  add x16, x14, #1280
-  movk x16, #0x800, lsl #48
-  .inst 0x002010b0 //  3983 stz z8, [out+5120]                           s_times_a.py:54
-  sub x12, x7, #1280
-  movk x12, #0x1e00, lsl #48
-  .inst 0x002010ac //  3984 stz z30, [out+19200]                         s_times_a.py:54
-  add x10, x5, #2560
-  movk x10, #0x3600, lsl #48
-  .inst 0x002010aa //  3985 stz z54, [out+34560]                         s_times_a.py:54
-  sub x15, x6, #3840
-  movk x15, #0x1400, lsl #48
-  .inst 0x002010af //  3986 stz z20, [out+12800]                         s_times_a.py:54
-  add x5, x2, #64
-  add x11, x4, #0
-  movk x11, #0x5000, lsl #48
-  movz x14, #0x10, lsl #16
-  movz x13, #0x40
-  movk x13, #0x11, lsl #16
-  movz x9, #0x80
-  movk x9, #0x12, lsl #16
-  movz x7, #0xc0
-  movk x7, #0x13, lsl #16
-  movz x6, #0xa0
-  3: // for i0 < 160
-    .inst 0x00201005 //  3976 ldx x0, [a+5120*i0+64]                       s_times_a.py:51
-    .inst 0x0020102b //  3977 ldy y0,y1,y2,y3, [scratch+256*i0]            layout.py:101
-    .inst 0x002011ce //  3989 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
-    add x8, x5, #1280
-    movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  3981 ldx x1, [a+5120*i0+1344]                     s_times_a.py:51
-    .inst 0x002011cd //  3993 mac16 z[1::2] += x[64] (*) y[64]             s_times_a.py:51
-    add x16, x5, #2560
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  3982 ldx x2, [a+5120*i0+2624]                     s_times_a.py:51
-    .inst 0x002011c9 //  3997 mac16 z[1::2] += x[128] (*) y[128]           s_times_a.py:51
-    add x12, x5, #3840
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  3983 ldx x3, [a+5120*i0+3904]                     s_times_a.py:51
-    .inst 0x002011c7 //  4001 mac16 z[1::2] += x[192] (*) y[192]           s_times_a.py:51
-    add x5, x5, #1024
-    add x5, x5, #1, lsl #12
-    add x11, x11, #256
-  subs x6, x6, #1
-  b.ne 3b
-  add x10, x0, #64
-  movk x10, #0x100, lsl #48
-  .inst 0x002010aa //  6551 stz z1, [out+64]                             s_times_a.py:54
-  add x15, x0, #1344
+  .inst 0x0020108b //    37 ldz z62, [s+39680]                   products.py:35 > transposition.py:15
+  movz x12, #0x1000
+  movk x12, #0x400, lsl #16
+  .inst 0x0020112c //    43 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+  movz x13, #0x1040
+  movk x13, #0x420, lsl #16
+  .inst 0x0020112d //    44 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+  movz x14, #0x1080
+  movk x14, #0x440, lsl #16
+  .inst 0x0020112e //    45 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
+  movz x15, #0x10c0
+  movk x15, #0x460, lsl #16
+  .inst 0x0020112f //    46 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
+  movz x16, #0x1400
+  movk x16, #0x480, lsl #16
+  .inst 0x00201130 //    47 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
+  movz x5, #0x1440
+  movk x5, #0x4a0, lsl #16
+  .inst 0x00201125 //    48 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
+  movz x6, #0x1480
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201126 //    49 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
+  movz x7, #0x14c0
+  movk x7, #0x4e0, lsl #16
+  .inst 0x00201127 //    50 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
+  movz x8, #0x1100
+  movk x8, #0x500, lsl #16
+  .inst 0x00201128 //    51 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
+  movz x9, #0x1140
+  movk x9, #0x520, lsl #16
+  .inst 0x00201129 //    52 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
+  movz x10, #0x1180
+  movk x10, #0x540, lsl #16
+  .inst 0x0020112a //    53 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
+  movz x11, #0x11c0
+  movk x11, #0x560, lsl #16
+  .inst 0x0020112b //    54 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
+  movz x12, #0x1500
+  movk x12, #0x580, lsl #16
+  .inst 0x0020112c //    55 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
+  add x13, x1, #64
+  movk x13, #0x100, lsl #48
+  .inst 0x0020108d //    32 ldz z1, [s+64]                       products.py:35 > transposition.py:15
+  movz x14, #0x1540
+  movk x14, #0x5a0, lsl #16
+  .inst 0x0020112e //    56 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
+  add x15, x1, #1344
   movk x15, #0x300, lsl #48
-  .inst 0x002010af //  6552 stz z3, [out+1344]                           s_times_a.py:54
-  add x6, x0, #2624
-  movk x6, #0x500, lsl #48
-  .inst 0x002010a6 //  6553 stz z5, [out+2624]                           s_times_a.py:54
-  add x5, x0, #3904
-  movk x5, #0x700, lsl #48
-  .inst 0x002010a5 //  6554 stz z7, [out+3904]                           s_times_a.py:54
-  add x11, x5, #1280
-  movk x11, #0x900, lsl #48
-  .inst 0x002010ab //  6555 stz z9, [out+5184]                           s_times_a.py:54
-  add x14, x5, #2560
-  movk x14, #0xb00, lsl #48
-  .inst 0x002010ae //  6556 stz z11, [out+6464]                          s_times_a.py:54
-  add x8, x5, #3840
-  movk x8, #0xd00, lsl #48
-  .inst 0x002010a8 //  6557 stz z13, [out+7744]                          s_times_a.py:54
-  add x13, x8, #1280
-  movk x13, #0xf00, lsl #48
-  .inst 0x002010ad //  6558 stz z15, [out+9024]                          s_times_a.py:54
-  add x16, x8, #2560
-  movk x16, #0x1100, lsl #48
-  .inst 0x002010b0 //  6559 stz z17, [out+10304]                         s_times_a.py:54
-  add x9, x8, #3840
-  movk x9, #0x1300, lsl #48
-  .inst 0x002010a9 //  6560 stz z19, [out+11584]                         s_times_a.py:54
-  add x12, x9, #1280
-  movk x12, #0x1500, lsl #48
-  .inst 0x002010ac //  6561 stz z21, [out+12864]                         s_times_a.py:54
-  add x7, x9, #2560
-  movk x7, #0x1700, lsl #48
-  .inst 0x002010a7 //  6562 stz z23, [out+14144]                         s_times_a.py:54
-  add x10, x9, #3840
-  movk x10, #0x1900, lsl #48
-  .inst 0x002010aa //  6563 stz z25, [out+15424]                         s_times_a.py:54
-  add x15, x7, #2560
-  movk x15, #0x1b00, lsl #48
-  .inst 0x002010af //  6564 stz z27, [out+16704]                         s_times_a.py:54
-  add x6, x7, #3840
-  movk x6, #0x1d00, lsl #48
-  .inst 0x002010a6 //  6565 stz z29, [out+17984]                         s_times_a.py:54
+  .inst 0x0020108f //    34 ldz z3, [s+1344]                     products.py:35 > transposition.py:15
+  movz x16, #0x1580
+  movk x16, #0x5c0, lsl #16
+  .inst 0x00201130 //    57 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
+  add x5, x1, #2624
+  movk x5, #0x500, lsl #48
+  .inst 0x00201085 //    36 ldz z5, [s+2624]                     products.py:35 > transposition.py:15
+  movz x6, #0x15c0
+  movk x6, #0x5e0, lsl #16
+  .inst 0x00201126 //    58 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
+  add x7, x1, #3904
+  movk x7, #0x700, lsl #48
+  .inst 0x00201087 //    38 ldz z7, [s+3904]                     products.py:35 > transposition.py:15
+  add x8, x5, #2560
+  movk x8, #0x900, lsl #48
+  .inst 0x00201088 //    39 ldz z9, [s+5184]                     products.py:35 > transposition.py:15
+  add x9, x5, #3840
+  movk x9, #0xb00, lsl #48
+  .inst 0x00201089 //    40 ldz z11, [s+6464]                    products.py:35 > transposition.py:15
+  add x10, x4, #0
+  movk x10, #0x4000, lsl #48
+  .inst 0x0020104a //    61 stx x0,x1, [scratch]                 products.py:35 > bands.py:57
+  movz x11, #0x1000
+  movk x11, #0x600, lsl #16
+  .inst 0x0020112b //    59 extrv x[0] = z[0::2, 16]             products.py:35 > transposition.py:17
+  add x12, x7, #3840
+  movk x12, #0xd00, lsl #48
+  .inst 0x0020108c //    41 ldz z13, [s+7744]                    products.py:35 > transposition.py:15
+  movz x13, #0x1040
+  movk x13, #0x620, lsl #16
+  .inst 0x0020112d //    60 extrv x[64] = z[0::2, 17]            products.py:35 > transposition.py:17
+  add x14, x8, #3840
+  movk x14, #0xf00, lsl #48
+  .inst 0x0020108e //    42 ldz z15, [s+9024]                    products.py:35 > transposition.py:15
+  add x15, x4, #128
+  movk x15, #0x4200, lsl #48
+  .inst 0x0020104f //    63 stx x2,x3, [scratch+128]             products.py:35 > bands.py:57
+  movz x16, #0x1080
+  movk x16, #0x640, lsl #16
+  .inst 0x00201130 //    61 extrv x[128] = z[0::2, 18]           products.py:35 > transposition.py:17
+  add x5, x9, #3840
+  movk x5, #0x1100, lsl #48
+  .inst 0x00201085 //    43 ldz z17, [s+10304]                   products.py:35 > transposition.py:15
+  movz x6, #0x10c0
+  movk x6, #0x660, lsl #16
+  .inst 0x00201126 //    62 extrv x[192] = z[0::2, 19]           products.py:35 > transposition.py:17
+  add x7, x12, #3840
+  movk x7, #0x1300, lsl #48
+  .inst 0x00201087 //    44 ldz z19, [s+11584]                   products.py:35 > transposition.py:15
+  add x8, x10, #256
+  .inst 0x00201068 //    65 sty y0,y1, [scratch+256]             products.py:35 > bands.py:57
+  movz x9, #0x1400
+  movk x9, #0x680, lsl #16
+  .inst 0x00201129 //    63 extrv y[0] = z[0::2, 20]             products.py:35 > transposition.py:17
+  add x10, x5, #2560
+  movk x10, #0x1500, lsl #48
+  .inst 0x0020108a //    45 ldz z21, [s+12864]                   products.py:35 > transposition.py:15
+  movz x11, #0x1440
+  movk x11, #0x6a0, lsl #16
+  .inst 0x0020112b //    64 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
+  add x12, x5, #3840
+  movk x12, #0x1700, lsl #48
+  .inst 0x0020108c //    46 ldz z23, [s+14144]                   products.py:35 > transposition.py:15
+  add x13, x15, #256
+  .inst 0x0020106d //    67 sty y2,y3, [scratch+384]             products.py:35 > bands.py:57
+  movz x14, #0x1480
+  movk x14, #0x6c0, lsl #16
+  .inst 0x0020112e //    65 extrv y[128] = z[0::2, 22]           products.py:35 > transposition.py:17
+  add x15, x7, #3840
+  movk x15, #0x1900, lsl #48
+  .inst 0x0020108f //    47 ldz z25, [s+15424]                   products.py:35 > transposition.py:15
+  movz x16, #0x14c0
+  movk x16, #0x6e0, lsl #16
+  .inst 0x00201130 //    66 extrv y[192] = z[0::2, 23]           products.py:35 > transposition.py:17
   add x5, x10, #3840
-  movk x5, #0x1f00, lsl #48
-  .inst 0x002010a5 //  6566 stz z31, [out+19264]                         s_times_a.py:54
-  add x11, x5, #1280
-  movk x11, #0x2100, lsl #48
-  .inst 0x002010ab //  6567 stz z33, [out+20544]                         s_times_a.py:54
-  add x14, x5, #2560
-  movk x14, #0x2300, lsl #48
-  .inst 0x002010ae //  6568 stz z35, [out+21824]                         s_times_a.py:54
-  add x8, x5, #3840
-  movk x8, #0x2500, lsl #48
-  .inst 0x002010a8 //  6569 stz z37, [out+23104]                         s_times_a.py:54
-  add x13, x8, #1280
-  movk x13, #0x2700, lsl #48
-  .inst 0x002010ad //  6570 stz z39, [out+24384]                         s_times_a.py:54
-  add x16, x8, #2560
-  movk x16, #0x2900, lsl #48
-  .inst 0x002010b0 //  6571 stz z41, [out+25664]                         s_times_a.py:54
-  add x9, x8, #3840
-  movk x9, #0x2b00, lsl #48
-  .inst 0x002010a9 //  6572 stz z43, [out+26944]                         s_times_a.py:54
-  add x12, x9, #1280
-  movk x12, #0x2d00, lsl #48
-  .inst 0x002010ac //  6573 stz z45, [out+28224]                         s_times_a.py:54
-  add x7, x9, #2560
-  movk x7, #0x2f00, lsl #48
-  .inst 0x002010a7 //  6574 stz z47, [out+29504]                         s_times_a.py:54
-  add x10, x9, #3840
-  movk x10, #0x3100, lsl #48
-  .inst 0x002010aa //  6575 stz z49, [out+30784]                         s_times_a.py:54
-  add x15, x7, #2560
-  movk x15, #0x3300, lsl #48
-  .inst 0x002010af //  6576 stz z51, [out+32064]                         s_times_a.py:54
-  add x6, x7, #3840
-  movk x6, #0x3500, lsl #48
-  .inst 0x002010a6 //  6577 stz z53, [out+33344]                         s_times_a.py:54
-  add x5, x10, #3840
-  movk x5, #0x3700, lsl #48
-  .inst 0x002010a5 //  6578 stz z55, [out+34624]                         s_times_a.py:54
-  add x11, x5, #1280
+  movk x5, #0x1b00, lsl #48
+  .inst 0x00201085 //    48 ldz z27, [s+16704]                   products.py:35 > transposition.py:15
+  add x6, x4, #512
+  movk x6, #0x4400, lsl #48
+  .inst 0x00201046 //    69 stx x4,x5, [scratch+512]             products.py:35 > bands.py:57
+  movz x7, #0x1100
+  movk x7, #0x700, lsl #16
+  .inst 0x00201127 //    67 extrv x[256] = z[0::2, 24]           products.py:35 > transposition.py:17
+  add x8, x12, #3840
+  movk x8, #0x1d00, lsl #48
+  .inst 0x00201088 //    49 ldz z29, [s+17984]                   products.py:35 > transposition.py:15
+  movz x9, #0x1140
+  movk x9, #0x720, lsl #16
+  .inst 0x00201129 //    68 extrv x[320] = z[0::2, 25]           products.py:35 > transposition.py:17
+  add x10, x15, #3840
+  movk x10, #0x1f00, lsl #48
+  .inst 0x0020108a //    50 ldz z31, [s+19264]                   products.py:35 > transposition.py:15
+  add x11, x4, #640
+  movk x11, #0x4600, lsl #48
+  .inst 0x0020104b //    71 stx x6,x7, [scratch+640]             products.py:35 > bands.py:57
+  movz x12, #0x1180
+  movk x12, #0x740, lsl #16
+  .inst 0x0020112c //    69 extrv x[384] = z[0::2, 26]           products.py:35 > transposition.py:17
+  add x13, x5, #3840
+  movk x13, #0x2100, lsl #48
+  .inst 0x0020108d //    51 ldz z33, [s+20544]                   products.py:35 > transposition.py:15
+  movz x14, #0x11c0
+  movk x14, #0x760, lsl #16
+  .inst 0x0020112e //    70 extrv x[448] = z[0::2, 27]           products.py:35 > transposition.py:17
+  add x15, x8, #3840
+  movk x15, #0x2300, lsl #48
+  .inst 0x0020108f //    52 ldz z35, [s+21824]                   products.py:35 > transposition.py:15
+  add x16, x6, #256
+  .inst 0x00201070 //    73 sty y4,y5, [scratch+768]             products.py:35 > bands.py:57
+  movz x5, #0x1500
+  movk x5, #0x780, lsl #16
+  .inst 0x00201125 //    71 extrv y[256] = z[0::2, 28]           products.py:35 > transposition.py:17
+  add x6, x10, #3840
+  movk x6, #0x2500, lsl #48
+  .inst 0x00201086 //    53 ldz z37, [s+23104]                   products.py:35 > transposition.py:15
+  movz x7, #0x1540
+  movk x7, #0x7a0, lsl #16
+  .inst 0x00201127 //    72 extrv y[320] = z[0::2, 29]           products.py:35 > transposition.py:17
+  add x8, x6, #1280
+  movk x8, #0x2700, lsl #48
+  .inst 0x00201088 //    54 ldz z39, [s+24384]                   products.py:35 > transposition.py:15
+  add x9, x11, #256
+  .inst 0x00201069 //    75 sty y6,y7, [scratch+896]             products.py:35 > bands.py:57
+  movz x10, #0x1580
+  movk x10, #0x7c0, lsl #16
+  .inst 0x0020112a //    73 extrv y[384] = z[0::2, 30]           products.py:35 > transposition.py:17
+  add x11, x6, #2560
+  movk x11, #0x2900, lsl #48
+  .inst 0x0020108b //    55 ldz z41, [s+25664]                   products.py:35 > transposition.py:15
+  movz x12, #0x15c0
+  movk x12, #0x7e0, lsl #16
+  .inst 0x0020112c //    74 extrv y[448] = z[0::2, 31]           products.py:35 > transposition.py:17
+  add x13, x6, #3840
+  movk x13, #0x2b00, lsl #48
+  .inst 0x0020108d //    56 ldz z43, [s+26944]                   products.py:35 > transposition.py:15
+  add x14, x8, #3840
+  movk x14, #0x2d00, lsl #48
+  .inst 0x0020108e //    57 ldz z45, [s+28224]                   products.py:35 > transposition.py:15
+  add x15, x11, #3840
+  movk x15, #0x2f00, lsl #48
+  .inst 0x0020108f //    58 ldz z47, [s+29504]                   products.py:35 > transposition.py:15
+  add x16, x4, #1024
+  movk x16, #0x4000, lsl #48
+  .inst 0x00201050 //    77 stx x0,x1, [scratch+1024]            products.py:35 > bands.py:57
+  add x5, x13, #3840
+  movk x5, #0x3100, lsl #48
+  .inst 0x00201085 //    59 ldz z49, [s+30784]                   products.py:35 > transposition.py:15
+  add x6, x5, #1280
+  movk x6, #0x3300, lsl #48
+  .inst 0x00201086 //    60 ldz z51, [s+32064]                   products.py:35 > transposition.py:15
+  add x7, x4, #1152
+  movk x7, #0x4200, lsl #48
+  .inst 0x00201047 //    79 stx x2,x3, [scratch+1152]            products.py:35 > bands.py:57
+  add x8, x5, #2560
+  movk x8, #0x3500, lsl #48
+  .inst 0x00201088 //    61 ldz z53, [s+33344]                   products.py:35 > transposition.py:15
+  add x9, x5, #3840
+  movk x9, #0x3700, lsl #48
+  .inst 0x00201089 //    62 ldz z55, [s+34624]                   products.py:35 > transposition.py:15
+  add x10, x16, #256
+  .inst 0x0020106a //    81 sty y0,y1, [scratch+1280]            products.py:35 > bands.py:57
+  add x11, x6, #3840
   movk x11, #0x3900, lsl #48
-  .inst 0x002010ab //  6579 stz z57, [out+35904]                         s_times_a.py:54
-  add x14, x5, #2560
-  movk x14, #0x3b00, lsl #48
-  .inst 0x002010ae //  6580 stz z59, [out+37184]                         s_times_a.py:54
-  add x8, x5, #3840
-  movk x8, #0x3d00, lsl #48
-  .inst 0x002010a8 //  6581 stz z61, [out+38464]                         s_times_a.py:54
-  add x13, x8, #1280
-  movk x13, #0x3f00, lsl #48
-  .inst 0x002010ad //  6582 stz z63, [out+39744]                         s_times_a.py:54
-  movz x16, #0x9
-  4: // for i0 < 9
-    movz x12, #0x500
-    movk x12, #0x4000, lsl #48
-    add x9, x3, x12
-    movz x7, #0x80
-    msub x9, x16, x7, x9
-    .inst 0x00201089 //  6564 ldz z0,z1, [e+128*i0+128]                    s_times_a.py:48
-    add x10, x9, #1280
-    movk x10, #0x4200, lsl #48
-    .inst 0x0020108a //  6566 ldz z2,z3, [e+128*i0+1408]                   s_times_a.py:48
-    add x15, x9, #2560
-    movk x15, #0x4400, lsl #48
-    .inst 0x0020108f //  6568 ldz z4,z5, [e+128*i0+2688]                   s_times_a.py:48
-    add x6, x9, #3840
-    movk x6, #0x4600, lsl #48
-    .inst 0x00201086 //  6570 ldz z6,z7, [e+128*i0+3968]                   s_times_a.py:48
-    add x5, x6, #1280
-    movk x5, #0x4800, lsl #48
-    .inst 0x00201085 //  6572 ldz z8,z9, [e+128*i0+5248]                   s_times_a.py:48
-    add x11, x6, #2560
-    movk x11, #0x4a00, lsl #48
-    .inst 0x0020108b //  6574 ldz z10,z11, [e+128*i0+6528]                 s_times_a.py:48
-    add x14, x6, #3840
-    movk x14, #0x4c00, lsl #48
-    .inst 0x0020108e //  6576 ldz z12,z13, [e+128*i0+7808]                 s_times_a.py:48
-    add x8, x5, #3840
-    movk x8, #0x4e00, lsl #48
-    .inst 0x00201088 //  6578 ldz z14,z15, [e+128*i0+9088]                 s_times_a.py:48
-    add x13, x11, #3840
-    movk x13, #0x5000, lsl #48
-    .inst 0x0020108d //  6580 ldz z16,z17, [e+128*i0+10368]                s_times_a.py:48
-    add x12, x14, #3840
-    movk x12, #0x5200, lsl #48
-    .inst 0x0020108c //  6582 ldz z18,z19, [e+128*i0+11648]                s_times_a.py:48
-    add x7, x8, #3840
-    movk x7, #0x5400, lsl #48
-    .inst 0x00201087 //  6584 ldz z20,z21, [e+128*i0+12928]                s_times_a.py:48
-    add x9, x12, #2560
+  .inst 0x0020108b //    63 ldz z57, [s+35904]                   products.py:35 > transposition.py:15
+  add x12, x8, #3840
+  movk x12, #0x3b00, lsl #48
+  .inst 0x0020108c //    64 ldz z59, [s+37184]                   products.py:35 > transposition.py:15
+  add x13, x7, #256
+  .inst 0x0020106d //    83 sty y2,y3, [scratch+1408]            products.py:35 > bands.py:57
+  add x14, x9, #3840
+  movk x14, #0x3d00, lsl #48
+  .inst 0x0020108e //    65 ldz z61, [s+38464]                   products.py:35 > transposition.py:15
+  add x15, x11, #3840
+  movk x15, #0x3f00, lsl #48
+  .inst 0x0020108f //    66 ldz z63, [s+39744]                   products.py:35 > transposition.py:15
+  add x16, x4, #1536
+  movk x16, #0x4400, lsl #48
+  .inst 0x00201050 //    85 stx x4,x5, [scratch+1536]            products.py:35 > bands.py:57
+  add x5, x4, #1664
+  movk x5, #0x4600, lsl #48
+  .inst 0x00201045 //    87 stx x6,x7, [scratch+1664]            products.py:35 > bands.py:57
+  add x6, x16, #256
+  .inst 0x00201066 //    89 sty y4,y5, [scratch+1792]            products.py:35 > bands.py:57
+  movz x7, #0x1000
+  movk x7, #0x410, lsl #16
+  .inst 0x00201127 //    75 extrv x[0] = z[1::2, 0]              products.py:35 > transposition.py:17
+  add x8, x5, #256
+  .inst 0x00201068 //    91 sty y6,y7, [scratch+1920]            products.py:35 > bands.py:57
+  movz x9, #0x1040
+  movk x9, #0x430, lsl #16
+  .inst 0x00201129 //    76 extrv x[64] = z[1::2, 1]             products.py:35 > transposition.py:17
+  movz x10, #0x1080
+  movk x10, #0x450, lsl #16
+  .inst 0x0020112a //    77 extrv x[128] = z[1::2, 2]            products.py:35 > transposition.py:17
+  movz x11, #0x10c0
+  movk x11, #0x470, lsl #16
+  .inst 0x0020112b //    78 extrv x[192] = z[1::2, 3]            products.py:35 > transposition.py:17
+  movz x12, #0x1400
+  movk x12, #0x490, lsl #16
+  .inst 0x0020112c //    79 extrv y[0] = z[1::2, 4]              products.py:35 > transposition.py:17
+  movz x13, #0x1440
+  movk x13, #0x4b0, lsl #16
+  .inst 0x0020112d //    80 extrv y[64] = z[1::2, 5]             products.py:35 > transposition.py:17
+  movz x14, #0x1480
+  movk x14, #0x4d0, lsl #16
+  .inst 0x0020112e //    81 extrv y[128] = z[1::2, 6]            products.py:35 > transposition.py:17
+  movz x15, #0x14c0
+  movk x15, #0x4f0, lsl #16
+  .inst 0x0020112f //    82 extrv y[192] = z[1::2, 7]            products.py:35 > transposition.py:17
+  movz x16, #0x1100
+  movk x16, #0x510, lsl #16
+  .inst 0x00201130 //    83 extrv x[256] = z[1::2, 8]            products.py:35 > transposition.py:17
+  movz x5, #0x1140
+  movk x5, #0x530, lsl #16
+  .inst 0x00201125 //    84 extrv x[320] = z[1::2, 9]            products.py:35 > transposition.py:17
+  movz x6, #0x1180
+  movk x6, #0x550, lsl #16
+  .inst 0x00201126 //    85 extrv x[384] = z[1::2, 10]           products.py:35 > transposition.py:17
+  movz x7, #0x11c0
+  movk x7, #0x570, lsl #16
+  .inst 0x00201127 //    86 extrv x[448] = z[1::2, 11]           products.py:35 > transposition.py:17
+  movz x8, #0x1500
+  movk x8, #0x590, lsl #16
+  .inst 0x00201128 //    87 extrv y[256] = z[1::2, 12]           products.py:35 > transposition.py:17
+  add x9, x1, #128
+  .inst 0x00201089 //    74 ldz z0, [s+128]                      products.py:35 > transposition.py:15
+  movz x10, #0x1540
+  movk x10, #0x5b0, lsl #16
+  .inst 0x0020112a //    88 extrv y[320] = z[1::2, 13]           products.py:35 > transposition.py:17
+  add x11, x1, #1408
+  movk x11, #0x200, lsl #48
+  .inst 0x0020108b //    75 ldz z2, [s+1408]                     products.py:35 > transposition.py:15
+  movz x12, #0x1580
+  movk x12, #0x5d0, lsl #16
+  .inst 0x0020112c //    89 extrv y[384] = z[1::2, 14]           products.py:35 > transposition.py:17
+  add x13, x1, #2688
+  movk x13, #0x400, lsl #48
+  .inst 0x0020108d //    76 ldz z4, [s+2688]                     products.py:35 > transposition.py:15
+  movz x14, #0x15c0
+  movk x14, #0x5f0, lsl #16
+  .inst 0x0020112e //    90 extrv y[448] = z[1::2, 15]           products.py:35 > transposition.py:17
+  add x15, x1, #3968
+  movk x15, #0x600, lsl #48
+  .inst 0x0020108f //    77 ldz z6, [s+3968]                     products.py:35 > transposition.py:15
+  add x16, x11, #3840
+  movk x16, #0x800, lsl #48
+  .inst 0x00201090 //    78 ldz z8, [s+5248]                     products.py:35 > transposition.py:15
+  add x5, x13, #3840
+  movk x5, #0xa00, lsl #48
+  .inst 0x00201085 //    79 ldz z10, [s+6528]                    products.py:35 > transposition.py:15
+  add x6, x4, #2048
+  movk x6, #0x4000, lsl #48
+  .inst 0x00201046 //    93 stx x0,x1, [scratch+2048]            products.py:35 > bands.py:57
+  movz x7, #0x1000
+  movk x7, #0x610, lsl #16
+  .inst 0x00201127 //    91 extrv x[0] = z[1::2, 16]             products.py:35 > transposition.py:17
+  add x8, x15, #3840
+  movk x8, #0xc00, lsl #48
+  .inst 0x00201088 //    80 ldz z12, [s+7808]                    products.py:35 > transposition.py:15
+  movz x9, #0x1040
+  movk x9, #0x630, lsl #16
+  .inst 0x00201129 //    92 extrv x[64] = z[1::2, 17]            products.py:35 > transposition.py:17
+  add x10, x5, #2560
+  movk x10, #0xe00, lsl #48
+  .inst 0x0020108a //    81 ldz z14, [s+9088]                    products.py:35 > transposition.py:15
+  add x11, x4, #2176
+  movk x11, #0x4200, lsl #48
+  .inst 0x0020104b //    95 stx x2,x3, [scratch+2176]            products.py:35 > bands.py:57
+  movz x12, #0x1080
+  movk x12, #0x650, lsl #16
+  .inst 0x0020112c //    93 extrv x[128] = z[1::2, 18]           products.py:35 > transposition.py:17
+  add x13, x5, #3840
+  movk x13, #0x1000, lsl #48
+  .inst 0x0020108d //    82 ldz z16, [s+10368]                   products.py:35 > transposition.py:15
+  movz x14, #0x10c0
+  movk x14, #0x670, lsl #16
+  .inst 0x0020112e //    94 extrv x[192] = z[1::2, 19]           products.py:35 > transposition.py:17
+  add x15, x8, #3840
+  movk x15, #0x1200, lsl #48
+  .inst 0x0020108f //    83 ldz z18, [s+11648]                   products.py:35 > transposition.py:15
+  add x16, x6, #256
+  .inst 0x00201070 //    97 sty y0,y1, [scratch+2304]            products.py:35 > bands.py:57
+  movz x5, #0x1400
+  movk x5, #0x690, lsl #16
+  .inst 0x00201125 //    95 extrv y[0] = z[1::2, 20]             products.py:35 > transposition.py:17
+  add x6, x10, #3840
+  movk x6, #0x1400, lsl #48
+  .inst 0x00201086 //    84 ldz z20, [s+12928]                   products.py:35 > transposition.py:15
+  movz x7, #0x1440
+  movk x7, #0x6b0, lsl #16
+  .inst 0x00201127 //    96 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
+  add x8, x13, #3840
+  movk x8, #0x1600, lsl #48
+  .inst 0x00201088 //    85 ldz z22, [s+14208]                   products.py:35 > transposition.py:15
+  add x9, x11, #256
+  .inst 0x00201069 //    99 sty y2,y3, [scratch+2432]            products.py:35 > bands.py:57
+  movz x10, #0x1480
+  movk x10, #0x6d0, lsl #16
+  .inst 0x0020112a //    97 extrv y[128] = z[1::2, 22]           products.py:35 > transposition.py:17
+  add x11, x15, #3840
+  movk x11, #0x1800, lsl #48
+  .inst 0x0020108b //    86 ldz z24, [s+15488]                   products.py:35 > transposition.py:15
+  movz x12, #0x14c0
+  movk x12, #0x6f0, lsl #16
+  .inst 0x0020112c //    98 extrv y[192] = z[1::2, 23]           products.py:35 > transposition.py:17
+  add x13, x6, #3840
+  movk x13, #0x1a00, lsl #48
+  .inst 0x0020108d //    87 ldz z26, [s+16768]                   products.py:35 > transposition.py:15
+  add x14, x4, #2560
+  movk x14, #0x4400, lsl #48
+  .inst 0x0020104e //   101 stx x4,x5, [scratch+2560]            products.py:35 > bands.py:57
+  movz x15, #0x1100
+  movk x15, #0x710, lsl #16
+  .inst 0x0020112f //    99 extrv x[256] = z[1::2, 24]           products.py:35 > transposition.py:17
+  add x16, x8, #3840
+  movk x16, #0x1c00, lsl #48
+  .inst 0x00201090 //    88 ldz z28, [s+18048]                   products.py:35 > transposition.py:15
+  movz x5, #0x1140
+  movk x5, #0x730, lsl #16
+  .inst 0x00201125 //   100 extrv x[320] = z[1::2, 25]           products.py:35 > transposition.py:17
+  add x6, x11, #3840
+  movk x6, #0x1e00, lsl #48
+  .inst 0x00201086 //    89 ldz z30, [s+19328]                   products.py:35 > transposition.py:15
+  add x7, x4, #2688
+  movk x7, #0x4600, lsl #48
+  .inst 0x00201047 //   103 stx x6,x7, [scratch+2688]            products.py:35 > bands.py:57
+  movz x8, #0x1180
+  movk x8, #0x750, lsl #16
+  .inst 0x00201128 //   101 extrv x[384] = z[1::2, 26]           products.py:35 > transposition.py:17
+  add x9, x6, #1280
+  movk x9, #0x2000, lsl #48
+  .inst 0x00201089 //    90 ldz z32, [s+20608]                   products.py:35 > transposition.py:15
+  movz x10, #0x11c0
+  movk x10, #0x770, lsl #16
+  .inst 0x0020112a //   102 extrv x[448] = z[1::2, 27]           products.py:35 > transposition.py:17
+  add x11, x6, #2560
+  movk x11, #0x2200, lsl #48
+  .inst 0x0020108b //    91 ldz z34, [s+21888]                   products.py:35 > transposition.py:15
+  add x12, x14, #256
+  .inst 0x0020106c //   105 sty y4,y5, [scratch+2816]            products.py:35 > bands.py:57
+  movz x13, #0x1500
+  movk x13, #0x790, lsl #16
+  .inst 0x0020112d //   103 extrv y[256] = z[1::2, 28]           products.py:35 > transposition.py:17
+  add x14, x6, #3840
+  movk x14, #0x2400, lsl #48
+  .inst 0x0020108e //    92 ldz z36, [s+23168]                   products.py:35 > transposition.py:15
+  movz x15, #0x1540
+  movk x15, #0x7b0, lsl #16
+  .inst 0x0020112f //   104 extrv y[320] = z[1::2, 29]           products.py:35 > transposition.py:17
+  add x16, x9, #3840
+  movk x16, #0x2600, lsl #48
+  .inst 0x00201090 //    93 ldz z38, [s+24448]                   products.py:35 > transposition.py:15
+  add x5, x7, #256
+  .inst 0x00201065 //   107 sty y6,y7, [scratch+2944]            products.py:35 > bands.py:57
+  movz x6, #0x1580
+  movk x6, #0x7d0, lsl #16
+  .inst 0x00201126 //   105 extrv y[384] = z[1::2, 30]           products.py:35 > transposition.py:17
+  add x7, x11, #3840
+  movk x7, #0x2800, lsl #48
+  .inst 0x00201087 //    94 ldz z40, [s+25728]                   products.py:35 > transposition.py:15
+  movz x8, #0x15c0
+  movk x8, #0x7f0, lsl #16
+  .inst 0x00201128 //   106 extrv y[448] = z[1::2, 31]           products.py:35 > transposition.py:17
+  add x9, x14, #3840
+  movk x9, #0x2a00, lsl #48
+  .inst 0x00201089 //    95 ldz z42, [s+27008]                   products.py:35 > transposition.py:15
+  add x10, x7, #2560
+  movk x10, #0x2c00, lsl #48
+  .inst 0x0020108a //    96 ldz z44, [s+28288]                   products.py:35 > transposition.py:15
+  add x11, x7, #3840
+  movk x11, #0x2e00, lsl #48
+  .inst 0x0020108b //    97 ldz z46, [s+29568]                   products.py:35 > transposition.py:15
+  add x12, x4, #3072
+  movk x12, #0x4000, lsl #48
+  .inst 0x0020104c //   109 stx x0,x1, [scratch+3072]            products.py:35 > bands.py:57
+  add x13, x9, #3840
+  movk x13, #0x3000, lsl #48
+  .inst 0x0020108d //    98 ldz z48, [s+30848]                   products.py:35 > transposition.py:15
+  add x14, x10, #3840
+  movk x14, #0x3200, lsl #48
+  .inst 0x0020108e //    99 ldz z50, [s+32128]                   products.py:35 > transposition.py:15
+  add x15, x4, #3200
+  movk x15, #0x4200, lsl #48
+  .inst 0x0020104f //   111 stx x2,x3, [scratch+3200]            products.py:35 > bands.py:57
+  add x16, x11, #3840
+  movk x16, #0x3400, lsl #48
+  .inst 0x00201090 //   100 ldz z52, [s+33408]                   products.py:35 > transposition.py:15
+  add x5, x13, #3840
+  movk x5, #0x3600, lsl #48
+  .inst 0x00201085 //   101 ldz z54, [s+34688]                   products.py:35 > transposition.py:15
+  add x6, x12, #256
+  .inst 0x00201066 //   113 sty y0,y1, [scratch+3328]            products.py:35 > bands.py:57
+  add x7, x5, #1280
+  movk x7, #0x3800, lsl #48
+  .inst 0x00201087 //   102 ldz z56, [s+35968]                   products.py:35 > transposition.py:15
+  add x8, x5, #2560
+  movk x8, #0x3a00, lsl #48
+  .inst 0x00201088 //   103 ldz z58, [s+37248]                   products.py:35 > transposition.py:15
+  add x9, x15, #256
+  .inst 0x00201069 //   115 sty y2,y3, [scratch+3456]            products.py:35 > bands.py:57
+  add x10, x5, #3840
+  movk x10, #0x3c00, lsl #48
+  .inst 0x0020108a //   104 ldz z60, [s+38528]                   products.py:35 > transposition.py:15
+  add x11, x7, #3840
+  movk x11, #0x3e00, lsl #48
+  .inst 0x0020108b //   105 ldz z62, [s+39808]                   products.py:35 > transposition.py:15
+  add x12, x4, #3584
+  movk x12, #0x4400, lsl #48
+  .inst 0x0020104c //   117 stx x4,x5, [scratch+3584]            products.py:35 > bands.py:57
+  add x13, x4, #3712
+  movk x13, #0x4600, lsl #48
+  .inst 0x0020104d //   119 stx x6,x7, [scratch+3712]            products.py:35 > bands.py:57
+  add x14, x12, #256
+  .inst 0x0020106e //   121 sty y4,y5, [scratch+3840]            products.py:35 > bands.py:57
+  movz x15, #0x1000
+  movk x15, #0x400, lsl #16
+  .inst 0x0020112f //   111 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+  add x16, x13, #256
+  .inst 0x00201070 //   123 sty y6,y7, [scratch+3968]            products.py:35 > bands.py:57
+  movz x5, #0x1040
+  movk x5, #0x420, lsl #16
+  .inst 0x00201125 //   112 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+  movz x6, #0x1080
+  movk x6, #0x440, lsl #16
+  .inst 0x00201126 //   113 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
+  movz x7, #0x10c0
+  movk x7, #0x460, lsl #16
+  .inst 0x00201127 //   114 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
+  movz x8, #0x1400
+  movk x8, #0x480, lsl #16
+  .inst 0x00201128 //   115 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
+  movz x9, #0x1440
+  movk x9, #0x4a0, lsl #16
+  .inst 0x00201129 //   116 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
+  movz x10, #0x1480
+  movk x10, #0x4c0, lsl #16
+  .inst 0x0020112a //   117 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
+  movz x11, #0x14c0
+  movk x11, #0x4e0, lsl #16
+  .inst 0x0020112b //   118 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
+  movz x12, #0x1100
+  movk x12, #0x500, lsl #16
+  .inst 0x0020112c //   119 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
+  movz x13, #0x1140
+  movk x13, #0x520, lsl #16
+  .inst 0x0020112d //   120 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
+  movz x14, #0x1180
+  movk x14, #0x540, lsl #16
+  .inst 0x0020112e //   121 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
+  movz x15, #0x11c0
+  movk x15, #0x560, lsl #16
+  .inst 0x0020112f //   122 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
+  movz x16, #0x1500
+  movk x16, #0x580, lsl #16
+  .inst 0x00201130 //   123 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
+  add x5, x1, #192
+  movk x5, #0x100, lsl #48
+  .inst 0x00201085 //   106 ldz z1, [s+192]                      products.py:35 > transposition.py:15
+  movz x6, #0x1540
+  movk x6, #0x5a0, lsl #16
+  .inst 0x00201126 //   124 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
+  add x7, x1, #1472
+  movk x7, #0x300, lsl #48
+  .inst 0x00201087 //   107 ldz z3, [s+1472]                     products.py:35 > transposition.py:15
+  movz x8, #0x1580
+  movk x8, #0x5c0, lsl #16
+  .inst 0x00201128 //   125 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
+  add x9, x1, #2752
+  movk x9, #0x500, lsl #48
+  .inst 0x00201089 //   108 ldz z5, [s+2752]                     products.py:35 > transposition.py:15
+  movz x10, #0x15c0
+  movk x10, #0x5e0, lsl #16
+  .inst 0x0020112a //   126 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
+  add x11, x1, #4032
+  movk x11, #0x700, lsl #48
+  .inst 0x0020108b //   109 ldz z7, [s+4032]                     products.py:35 > transposition.py:15
+  add x12, x7, #3840
+  movk x12, #0x900, lsl #48
+  .inst 0x0020108c //   110 ldz z9, [s+5312]                     products.py:35 > transposition.py:15
+  add x13, x9, #3840
+  movk x13, #0xb00, lsl #48
+  .inst 0x0020108d //   111 ldz z11, [s+6592]                    products.py:35 > transposition.py:15
+  add x14, x4, #1, lsl #12
+  movk x14, #0x4000, lsl #48
+  .inst 0x0020104e //   129 stx x0,x1, [scratch+4096]            products.py:35 > bands.py:57
+  movz x15, #0x1000
+  movk x15, #0x600, lsl #16
+  .inst 0x0020112f //   127 extrv x[0] = z[0::2, 16]             products.py:35 > transposition.py:17
+  add x16, x11, #3840
+  movk x16, #0xd00, lsl #48
+  .inst 0x00201090 //   112 ldz z13, [s+7872]                    products.py:35 > transposition.py:15
+  movz x5, #0x1040
+  movk x5, #0x620, lsl #16
+  .inst 0x00201125 //   128 extrv x[64] = z[0::2, 17]            products.py:35 > transposition.py:17
+  add x6, x12, #3840
+  movk x6, #0xf00, lsl #48
+  .inst 0x00201086 //   113 ldz z15, [s+9152]                    products.py:35 > transposition.py:15
+  add x7, x14, #128
+  movk x7, #0x4200, lsl #48
+  .inst 0x00201047 //   131 stx x2,x3, [scratch+4224]            products.py:35 > bands.py:57
+  movz x8, #0x1080
+  movk x8, #0x640, lsl #16
+  .inst 0x00201128 //   129 extrv x[128] = z[0::2, 18]           products.py:35 > transposition.py:17
+  add x9, x13, #3840
+  movk x9, #0x1100, lsl #48
+  .inst 0x00201089 //   114 ldz z17, [s+10432]                   products.py:35 > transposition.py:15
+  movz x10, #0x10c0
+  movk x10, #0x660, lsl #16
+  .inst 0x0020112a //   130 extrv x[192] = z[0::2, 19]           products.py:35 > transposition.py:17
+  add x11, x16, #3840
+  movk x11, #0x1300, lsl #48
+  .inst 0x0020108b //   115 ldz z19, [s+11712]                   products.py:35 > transposition.py:15
+  add x12, x14, #256
+  .inst 0x0020106c //   133 sty y0,y1, [scratch+4352]            products.py:35 > bands.py:57
+  movz x13, #0x1400
+  movk x13, #0x680, lsl #16
+  .inst 0x0020112d //   131 extrv y[0] = z[0::2, 20]             products.py:35 > transposition.py:17
+  add x14, x6, #3840
+  movk x14, #0x1500, lsl #48
+  .inst 0x0020108e //   116 ldz z21, [s+12992]                   products.py:35 > transposition.py:15
+  movz x15, #0x1440
+  movk x15, #0x6a0, lsl #16
+  .inst 0x0020112f //   132 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
+  add x16, x9, #3840
+  movk x16, #0x1700, lsl #48
+  .inst 0x00201090 //   117 ldz z23, [s+14272]                   products.py:35 > transposition.py:15
+  add x5, x7, #256
+  .inst 0x00201065 //   135 sty y2,y3, [scratch+4480]            products.py:35 > bands.py:57
+  movz x6, #0x1480
+  movk x6, #0x6c0, lsl #16
+  .inst 0x00201126 //   133 extrv y[128] = z[0::2, 22]           products.py:35 > transposition.py:17
+  add x7, x11, #3840
+  movk x7, #0x1900, lsl #48
+  .inst 0x00201087 //   118 ldz z25, [s+15552]                   products.py:35 > transposition.py:15
+  movz x8, #0x14c0
+  movk x8, #0x6e0, lsl #16
+  .inst 0x00201128 //   134 extrv y[192] = z[0::2, 23]           products.py:35 > transposition.py:17
+  add x9, x7, #1280
+  movk x9, #0x1b00, lsl #48
+  .inst 0x00201089 //   119 ldz z27, [s+16832]                   products.py:35 > transposition.py:15
+  add x10, x12, #256
+  movk x10, #0x4400, lsl #48
+  .inst 0x0020104a //   137 stx x4,x5, [scratch+4608]            products.py:35 > bands.py:57
+  movz x11, #0x1100
+  movk x11, #0x700, lsl #16
+  .inst 0x0020112b //   135 extrv x[256] = z[0::2, 24]           products.py:35 > transposition.py:17
+  add x12, x7, #2560
+  movk x12, #0x1d00, lsl #48
+  .inst 0x0020108c //   120 ldz z29, [s+18112]                   products.py:35 > transposition.py:15
+  movz x13, #0x1140
+  movk x13, #0x720, lsl #16
+  .inst 0x0020112d //   136 extrv x[320] = z[0::2, 25]           products.py:35 > transposition.py:17
+  add x14, x7, #3840
+  movk x14, #0x1f00, lsl #48
+  .inst 0x0020108e //   121 ldz z31, [s+19392]                   products.py:35 > transposition.py:15
+  add x15, x5, #256
+  movk x15, #0x4600, lsl #48
+  .inst 0x0020104f //   139 stx x6,x7, [scratch+4736]            products.py:35 > bands.py:57
+  movz x16, #0x1180
+  movk x16, #0x740, lsl #16
+  .inst 0x00201130 //   137 extrv x[384] = z[0::2, 26]           products.py:35 > transposition.py:17
+  add x5, x9, #3840
+  movk x5, #0x2100, lsl #48
+  .inst 0x00201085 //   122 ldz z33, [s+20672]                   products.py:35 > transposition.py:15
+  movz x6, #0x11c0
+  movk x6, #0x760, lsl #16
+  .inst 0x00201126 //   138 extrv x[448] = z[0::2, 27]           products.py:35 > transposition.py:17
+  add x7, x12, #3840
+  movk x7, #0x2300, lsl #48
+  .inst 0x00201087 //   123 ldz z35, [s+21952]                   products.py:35 > transposition.py:15
+  add x8, x10, #256
+  .inst 0x00201068 //   141 sty y4,y5, [scratch+4864]            products.py:35 > bands.py:57
+  movz x9, #0x1500
+  movk x9, #0x780, lsl #16
+  .inst 0x00201129 //   139 extrv y[256] = z[0::2, 28]           products.py:35 > transposition.py:17
+  add x10, x14, #3840
+  movk x10, #0x2500, lsl #48
+  .inst 0x0020108a //   124 ldz z37, [s+23232]                   products.py:35 > transposition.py:15
+  movz x11, #0x1540
+  movk x11, #0x7a0, lsl #16
+  .inst 0x0020112b //   140 extrv y[320] = z[0::2, 29]           products.py:35 > transposition.py:17
+  add x12, x5, #3840
+  movk x12, #0x2700, lsl #48
+  .inst 0x0020108c //   125 ldz z39, [s+24512]                   products.py:35 > transposition.py:15
+  add x13, x15, #256
+  .inst 0x0020106d //   143 sty y6,y7, [scratch+4992]            products.py:35 > bands.py:57
+  movz x14, #0x1580
+  movk x14, #0x7c0, lsl #16
+  .inst 0x0020112e //   141 extrv y[384] = z[0::2, 30]           products.py:35 > transposition.py:17
+  add x15, x7, #3840
+  movk x15, #0x2900, lsl #48
+  .inst 0x0020108f //   126 ldz z41, [s+25792]                   products.py:35 > transposition.py:15
+  movz x16, #0x15c0
+  movk x16, #0x7e0, lsl #16
+  .inst 0x00201130 //   142 extrv y[448] = z[0::2, 31]           products.py:35 > transposition.py:17
+  add x5, x10, #3840
+  movk x5, #0x2b00, lsl #48
+  .inst 0x00201085 //   127 ldz z43, [s+27072]                   products.py:35 > transposition.py:15
+  add x6, x5, #1280
+  movk x6, #0x2d00, lsl #48
+  .inst 0x00201086 //   128 ldz z45, [s+28352]                   products.py:35 > transposition.py:15
+  add x7, x5, #2560
+  movk x7, #0x2f00, lsl #48
+  .inst 0x00201087 //   129 ldz z47, [s+29632]                   products.py:35 > transposition.py:15
+  add x8, x8, #256
+  movk x8, #0x4000, lsl #48
+  .inst 0x00201048 //   145 stx x0,x1, [scratch+5120]            products.py:35 > bands.py:57
+  add x9, x5, #3840
+  movk x9, #0x3100, lsl #48
+  .inst 0x00201089 //   130 ldz z49, [s+30912]                   products.py:35 > transposition.py:15
+  add x10, x6, #3840
+  movk x10, #0x3300, lsl #48
+  .inst 0x0020108a //   131 ldz z51, [s+32192]                   products.py:35 > transposition.py:15
+  add x11, x8, #128
+  movk x11, #0x4200, lsl #48
+  .inst 0x0020104b //   147 stx x2,x3, [scratch+5248]            products.py:35 > bands.py:57
+  add x12, x7, #3840
+  movk x12, #0x3500, lsl #48
+  .inst 0x0020108c //   132 ldz z53, [s+33472]                   products.py:35 > transposition.py:15
+  add x13, x9, #3840
+  movk x13, #0x3700, lsl #48
+  .inst 0x0020108d //   133 ldz z55, [s+34752]                   products.py:35 > transposition.py:15
+  add x14, x8, #256
+  .inst 0x0020106e //   149 sty y0,y1, [scratch+5376]            products.py:35 > bands.py:57
+  add x15, x10, #3840
+  movk x15, #0x3900, lsl #48
+  .inst 0x0020108f //   134 ldz z57, [s+36032]                   products.py:35 > transposition.py:15
+  add x16, x12, #3840
+  movk x16, #0x3b00, lsl #48
+  .inst 0x00201090 //   135 ldz z59, [s+37312]                   products.py:35 > transposition.py:15
+  add x5, x11, #256
+  .inst 0x00201065 //   151 sty y2,y3, [scratch+5504]            products.py:35 > bands.py:57
+  add x6, x13, #3840
+  movk x6, #0x3d00, lsl #48
+  .inst 0x00201086 //   136 ldz z61, [s+38592]                   products.py:35 > transposition.py:15
+  add x7, x6, #1280
+  movk x7, #0x3f00, lsl #48
+  .inst 0x00201087 //   137 ldz z63, [s+39872]                   products.py:35 > transposition.py:15
+  add x8, x8, #512
+  movk x8, #0x4400, lsl #48
+  .inst 0x00201048 //   153 stx x4,x5, [scratch+5632]            products.py:35 > bands.py:57
+  add x9, x14, #384
+  movk x9, #0x4600, lsl #48
+  .inst 0x00201049 //   155 stx x6,x7, [scratch+5760]            products.py:35 > bands.py:57
+  add x10, x8, #256
+  .inst 0x0020106a //   157 sty y4,y5, [scratch+5888]            products.py:35 > bands.py:57
+  movz x11, #0x1000
+  movk x11, #0x410, lsl #16
+  .inst 0x0020112b //   143 extrv x[0] = z[1::2, 0]              products.py:35 > transposition.py:17
+  add x12, x9, #256
+  .inst 0x0020106c //   159 sty y6,y7, [scratch+6016]            products.py:35 > bands.py:57
+  movz x13, #0x1040
+  movk x13, #0x430, lsl #16
+  .inst 0x0020112d //   144 extrv x[64] = z[1::2, 1]             products.py:35 > transposition.py:17
+  movz x14, #0x1080
+  movk x14, #0x450, lsl #16
+  .inst 0x0020112e //   145 extrv x[128] = z[1::2, 2]            products.py:35 > transposition.py:17
+  movz x15, #0x10c0
+  movk x15, #0x470, lsl #16
+  .inst 0x0020112f //   146 extrv x[192] = z[1::2, 3]            products.py:35 > transposition.py:17
+  movz x16, #0x1400
+  movk x16, #0x490, lsl #16
+  .inst 0x00201130 //   147 extrv y[0] = z[1::2, 4]              products.py:35 > transposition.py:17
+  movz x5, #0x1440
+  movk x5, #0x4b0, lsl #16
+  .inst 0x00201125 //   148 extrv y[64] = z[1::2, 5]             products.py:35 > transposition.py:17
+  movz x6, #0x1480
+  movk x6, #0x4d0, lsl #16
+  .inst 0x00201126 //   149 extrv y[128] = z[1::2, 6]            products.py:35 > transposition.py:17
+  movz x7, #0x14c0
+  movk x7, #0x4f0, lsl #16
+  .inst 0x00201127 //   150 extrv y[192] = z[1::2, 7]            products.py:35 > transposition.py:17
+  movz x8, #0x1100
+  movk x8, #0x510, lsl #16
+  .inst 0x00201128 //   151 extrv x[256] = z[1::2, 8]            products.py:35 > transposition.py:17
+  movz x9, #0x1140
+  movk x9, #0x530, lsl #16
+  .inst 0x00201129 //   152 extrv x[320] = z[1::2, 9]            products.py:35 > transposition.py:17
+  movz x10, #0x1180
+  movk x10, #0x550, lsl #16
+  .inst 0x0020112a //   153 extrv x[384] = z[1::2, 10]           products.py:35 > transposition.py:17
+  movz x11, #0x11c0
+  movk x11, #0x570, lsl #16
+  .inst 0x0020112b //   154 extrv x[448] = z[1::2, 11]           products.py:35 > transposition.py:17
+  movz x12, #0x1500
+  movk x12, #0x590, lsl #16
+  .inst 0x0020112c //   155 extrv y[256] = z[1::2, 12]           products.py:35 > transposition.py:17
+  add x13, x1, #256
+  .inst 0x0020108d //   142 ldz z0, [s+256]                      products.py:35 > transposition.py:15
+  movz x14, #0x1540
+  movk x14, #0x5b0, lsl #16
+  .inst 0x0020112e //   156 extrv y[320] = z[1::2, 13]           products.py:35 > transposition.py:17
+  add x15, x1, #1536
+  movk x15, #0x200, lsl #48
+  .inst 0x0020108f //   143 ldz z2, [s+1536]                     products.py:35 > transposition.py:15
+  movz x16, #0x1580
+  movk x16, #0x5d0, lsl #16
+  .inst 0x00201130 //   157 extrv y[384] = z[1::2, 14]           products.py:35 > transposition.py:17
+  add x5, x1, #2816
+  movk x5, #0x400, lsl #48
+  .inst 0x00201085 //   144 ldz z4, [s+2816]                     products.py:35 > transposition.py:15
+  movz x6, #0x15c0
+  movk x6, #0x5f0, lsl #16
+  .inst 0x00201126 //   158 extrv y[448] = z[1::2, 15]           products.py:35 > transposition.py:17
+  add x7, x1, #1, lsl #12
+  movk x7, #0x600, lsl #48
+  .inst 0x00201087 //   145 ldz z6, [s+4096]                     products.py:35 > transposition.py:15
+  add x8, x5, #2560
+  movk x8, #0x800, lsl #48
+  .inst 0x00201088 //   146 ldz z8, [s+5376]                     products.py:35 > transposition.py:15
+  add x9, x5, #3840
+  movk x9, #0xa00, lsl #48
+  .inst 0x00201089 //   147 ldz z10, [s+6656]                    products.py:35 > transposition.py:15
+  add x10, x4, #2048
+  add x10, x10, #1, lsl #12
+  movk x10, #0x4000, lsl #48
+  .inst 0x0020104a //   161 stx x0,x1, [scratch+6144]            products.py:35 > bands.py:57
+  movz x11, #0x1000
+  movk x11, #0x610, lsl #16
+  .inst 0x0020112b //   159 extrv x[0] = z[1::2, 16]             products.py:35 > transposition.py:17
+  add x12, x7, #3840
+  movk x12, #0xc00, lsl #48
+  .inst 0x0020108c //   148 ldz z12, [s+7936]                    products.py:35 > transposition.py:15
+  movz x13, #0x1040
+  movk x13, #0x630, lsl #16
+  .inst 0x0020112d //   160 extrv x[64] = z[1::2, 17]            products.py:35 > transposition.py:17
+  add x14, x8, #3840
+  movk x14, #0xe00, lsl #48
+  .inst 0x0020108e //   149 ldz z14, [s+9216]                    products.py:35 > transposition.py:15
+  add x15, x10, #128
+  movk x15, #0x4200, lsl #48
+  .inst 0x0020104f //   163 stx x2,x3, [scratch+6272]            products.py:35 > bands.py:57
+  movz x16, #0x1080
+  movk x16, #0x650, lsl #16
+  .inst 0x00201130 //   161 extrv x[128] = z[1::2, 18]           products.py:35 > transposition.py:17
+  add x5, x9, #3840
+  movk x5, #0x1000, lsl #48
+  .inst 0x00201085 //   150 ldz z16, [s+10496]                   products.py:35 > transposition.py:15
+  movz x6, #0x10c0
+  movk x6, #0x670, lsl #16
+  .inst 0x00201126 //   162 extrv x[192] = z[1::2, 19]           products.py:35 > transposition.py:17
+  add x7, x12, #3840
+  movk x7, #0x1200, lsl #48
+  .inst 0x00201087 //   151 ldz z18, [s+11776]                   products.py:35 > transposition.py:15
+  add x8, x10, #256
+  .inst 0x00201068 //   165 sty y0,y1, [scratch+6400]            products.py:35 > bands.py:57
+  movz x9, #0x1400
+  movk x9, #0x690, lsl #16
+  .inst 0x00201129 //   163 extrv y[0] = z[1::2, 20]             products.py:35 > transposition.py:17
+  add x10, x5, #2560
+  movk x10, #0x1400, lsl #48
+  .inst 0x0020108a //   152 ldz z20, [s+13056]                   products.py:35 > transposition.py:15
+  movz x11, #0x1440
+  movk x11, #0x6b0, lsl #16
+  .inst 0x0020112b //   164 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
+  add x12, x5, #3840
+  movk x12, #0x1600, lsl #48
+  .inst 0x0020108c //   153 ldz z22, [s+14336]                   products.py:35 > transposition.py:15
+  add x13, x15, #256
+  .inst 0x0020106d //   167 sty y2,y3, [scratch+6528]            products.py:35 > bands.py:57
+  movz x14, #0x1480
+  movk x14, #0x6d0, lsl #16
+  .inst 0x0020112e //   165 extrv y[128] = z[1::2, 22]           products.py:35 > transposition.py:17
+  add x15, x7, #3840
+  movk x15, #0x1800, lsl #48
+  .inst 0x0020108f //   154 ldz z24, [s+15616]                   products.py:35 > transposition.py:15
+  movz x16, #0x14c0
+  movk x16, #0x6f0, lsl #16
+  .inst 0x00201130 //   166 extrv y[192] = z[1::2, 23]           products.py:35 > transposition.py:17
+  add x5, x10, #3840
+  movk x5, #0x1a00, lsl #48
+  .inst 0x00201085 //   155 ldz z26, [s+16896]                   products.py:35 > transposition.py:15
+  add x6, x8, #256
+  movk x6, #0x4400, lsl #48
+  .inst 0x00201046 //   169 stx x4,x5, [scratch+6656]            products.py:35 > bands.py:57
+  movz x7, #0x1100
+  movk x7, #0x710, lsl #16
+  .inst 0x00201127 //   167 extrv x[256] = z[1::2, 24]           products.py:35 > transposition.py:17
+  add x8, x12, #3840
+  movk x8, #0x1c00, lsl #48
+  .inst 0x00201088 //   156 ldz z28, [s+18176]                   products.py:35 > transposition.py:15
+  movz x9, #0x1140
+  movk x9, #0x730, lsl #16
+  .inst 0x00201129 //   168 extrv x[320] = z[1::2, 25]           products.py:35 > transposition.py:17
+  add x10, x15, #3840
+  movk x10, #0x1e00, lsl #48
+  .inst 0x0020108a //   157 ldz z30, [s+19456]                   products.py:35 > transposition.py:15
+  add x11, x6, #128
+  movk x11, #0x4600, lsl #48
+  .inst 0x0020104b //   171 stx x6,x7, [scratch+6784]            products.py:35 > bands.py:57
+  movz x12, #0x1180
+  movk x12, #0x750, lsl #16
+  .inst 0x0020112c //   169 extrv x[384] = z[1::2, 26]           products.py:35 > transposition.py:17
+  add x13, x5, #3840
+  movk x13, #0x2000, lsl #48
+  .inst 0x0020108d //   158 ldz z32, [s+20736]                   products.py:35 > transposition.py:15
+  movz x14, #0x11c0
+  movk x14, #0x770, lsl #16
+  .inst 0x0020112e //   170 extrv x[448] = z[1::2, 27]           products.py:35 > transposition.py:17
+  add x15, x8, #3840
+  movk x15, #0x2200, lsl #48
+  .inst 0x0020108f //   159 ldz z34, [s+22016]                   products.py:35 > transposition.py:15
+  add x16, x6, #256
+  .inst 0x00201070 //   173 sty y4,y5, [scratch+6912]            products.py:35 > bands.py:57
+  movz x5, #0x1500
+  movk x5, #0x790, lsl #16
+  .inst 0x00201125 //   171 extrv y[256] = z[1::2, 28]           products.py:35 > transposition.py:17
+  add x6, x10, #3840
+  movk x6, #0x2400, lsl #48
+  .inst 0x00201086 //   160 ldz z36, [s+23296]                   products.py:35 > transposition.py:15
+  movz x7, #0x1540
+  movk x7, #0x7b0, lsl #16
+  .inst 0x00201127 //   172 extrv y[320] = z[1::2, 29]           products.py:35 > transposition.py:17
+  add x8, x1, #6, lsl #12
+  movk x8, #0x2600, lsl #48
+  .inst 0x00201088 //   161 ldz z38, [s+24576]                   products.py:35 > transposition.py:15
+  add x9, x11, #256
+  .inst 0x00201069 //   175 sty y6,y7, [scratch+7040]            products.py:35 > bands.py:57
+  movz x10, #0x1580
+  movk x10, #0x7d0, lsl #16
+  .inst 0x0020112a //   173 extrv y[384] = z[1::2, 30]           products.py:35 > transposition.py:17
+  add x11, x8, #1280
+  movk x11, #0x2800, lsl #48
+  .inst 0x0020108b //   162 ldz z40, [s+25856]                   products.py:35 > transposition.py:15
+  movz x12, #0x15c0
+  movk x12, #0x7f0, lsl #16
+  .inst 0x0020112c //   174 extrv y[448] = z[1::2, 31]           products.py:35 > transposition.py:17
+  add x13, x8, #2560
+  movk x13, #0x2a00, lsl #48
+  .inst 0x0020108d //   163 ldz z42, [s+27136]                   products.py:35 > transposition.py:15
+  add x14, x8, #3840
+  movk x14, #0x2c00, lsl #48
+  .inst 0x0020108e //   164 ldz z44, [s+28416]                   products.py:35 > transposition.py:15
+  add x15, x11, #3840
+  movk x15, #0x2e00, lsl #48
+  .inst 0x0020108f //   165 ldz z46, [s+29696]                   products.py:35 > transposition.py:15
+  add x16, x16, #256
+  movk x16, #0x4000, lsl #48
+  .inst 0x00201050 //   177 stx x0,x1, [scratch+7168]            products.py:35 > bands.py:57
+  add x5, x13, #3840
+  movk x5, #0x3000, lsl #48
+  .inst 0x00201085 //   166 ldz z48, [s+30976]                   products.py:35 > transposition.py:15
+  add x6, x14, #3840
+  movk x6, #0x3200, lsl #48
+  .inst 0x00201086 //   167 ldz z50, [s+32256]                   products.py:35 > transposition.py:15
+  add x7, x9, #256
+  movk x7, #0x4200, lsl #48
+  .inst 0x00201047 //   179 stx x2,x3, [scratch+7296]            products.py:35 > bands.py:57
+  add x8, x5, #2560
+  movk x8, #0x3400, lsl #48
+  .inst 0x00201088 //   168 ldz z52, [s+33536]                   products.py:35 > transposition.py:15
+  add x9, x5, #3840
+  movk x9, #0x3600, lsl #48
+  .inst 0x00201089 //   169 ldz z54, [s+34816]                   products.py:35 > transposition.py:15
+  add x10, x16, #256
+  .inst 0x0020106a //   181 sty y0,y1, [scratch+7424]            products.py:35 > bands.py:57
+  add x11, x6, #3840
+  movk x11, #0x3800, lsl #48
+  .inst 0x0020108b //   170 ldz z56, [s+36096]                   products.py:35 > transposition.py:15
+  add x12, x8, #3840
+  movk x12, #0x3a00, lsl #48
+  .inst 0x0020108c //   171 ldz z58, [s+37376]                   products.py:35 > transposition.py:15
+  add x13, x7, #256
+  .inst 0x0020106d //   183 sty y2,y3, [scratch+7552]            products.py:35 > bands.py:57
+  add x14, x9, #3840
+  movk x14, #0x3c00, lsl #48
+  .inst 0x0020108e //   172 ldz z60, [s+38656]                   products.py:35 > transposition.py:15
+  add x15, x11, #3840
+  movk x15, #0x3e00, lsl #48
+  .inst 0x0020108f //   173 ldz z62, [s+39936]                   products.py:35 > transposition.py:15
+  add x16, x16, #512
+  movk x16, #0x4400, lsl #48
+  .inst 0x00201050 //   185 stx x4,x5, [scratch+7680]            products.py:35 > bands.py:57
+  add x5, x10, #384
+  movk x5, #0x4600, lsl #48
+  .inst 0x00201045 //   187 stx x6,x7, [scratch+7808]            products.py:35 > bands.py:57
+  add x6, x16, #256
+  .inst 0x00201066 //   189 sty y4,y5, [scratch+7936]            products.py:35 > bands.py:57
+  movz x7, #0x1000
+  movk x7, #0x400, lsl #16
+  .inst 0x00201127 //   179 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+  add x8, x5, #256
+  .inst 0x00201068 //   191 sty y6,y7, [scratch+8064]            products.py:35 > bands.py:57
+  movz x9, #0x1040
+  movk x9, #0x420, lsl #16
+  .inst 0x00201129 //   180 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+  movz x10, #0x1080
+  movk x10, #0x440, lsl #16
+  .inst 0x0020112a //   181 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
+  movz x11, #0x10c0
+  movk x11, #0x460, lsl #16
+  .inst 0x0020112b //   182 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
+  movz x12, #0x1400
+  movk x12, #0x480, lsl #16
+  .inst 0x0020112c //   183 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
+  movz x13, #0x1440
+  movk x13, #0x4a0, lsl #16
+  .inst 0x0020112d //   184 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
+  movz x14, #0x1480
+  movk x14, #0x4c0, lsl #16
+  .inst 0x0020112e //   185 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
+  movz x15, #0x14c0
+  movk x15, #0x4e0, lsl #16
+  .inst 0x0020112f //   186 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
+  movz x16, #0x1100
+  movk x16, #0x500, lsl #16
+  .inst 0x00201130 //   187 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
+  movz x5, #0x1140
+  movk x5, #0x520, lsl #16
+  .inst 0x00201125 //   188 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
+  movz x6, #0x1180
+  movk x6, #0x540, lsl #16
+  .inst 0x00201126 //   189 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
+  movz x7, #0x11c0
+  movk x7, #0x560, lsl #16
+  .inst 0x00201127 //   190 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
+  movz x8, #0x1500
+  movk x8, #0x580, lsl #16
+  .inst 0x00201128 //   191 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
+  add x9, x1, #320
+  movk x9, #0x100, lsl #48
+  .inst 0x00201089 //   174 ldz z1, [s+320]                      products.py:35 > transposition.py:15
+  movz x10, #0x1540
+  movk x10, #0x5a0, lsl #16
+  .inst 0x0020112a //   192 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
+  add x11, x1, #1600
+  movk x11, #0x300, lsl #48
+  .inst 0x0020108b //   175 ldz z3, [s+1600]                     products.py:35 > transposition.py:15
+  movz x12, #0x1580
+  movk x12, #0x5c0, lsl #16
+  .inst 0x0020112c //   193 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
+  add x13, x1, #2880
+  movk x13, #0x500, lsl #48
+  .inst 0x0020108d //   176 ldz z5, [s+2880]                     products.py:35 > transposition.py:15
+  movz x14, #0x15c0
+  movk x14, #0x5e0, lsl #16
+  .inst 0x0020112e //   194 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
+  add x15, x9, #3840
+  movk x15, #0x700, lsl #48
+  .inst 0x0020108f //   177 ldz z7, [s+4160]                     products.py:35 > transposition.py:15
+  add x16, x11, #3840
+  movk x16, #0x900, lsl #48
+  .inst 0x00201090 //   178 ldz z9, [s+5440]                     products.py:35 > transposition.py:15
+  add x5, x13, #3840
+  movk x5, #0xb00, lsl #48
+  .inst 0x00201085 //   179 ldz z11, [s+6720]                    products.py:35 > transposition.py:15
+  add x6, x4, #2, lsl #12
+  movk x6, #0x4000, lsl #48
+  .inst 0x00201046 //   197 stx x0,x1, [scratch+8192]            products.py:35 > bands.py:57
+  movz x7, #0x1000
+  movk x7, #0x600, lsl #16
+  .inst 0x00201127 //   195 extrv x[0] = z[0::2, 16]             products.py:35 > transposition.py:17
+  add x8, x5, #1280
+  movk x8, #0xd00, lsl #48
+  .inst 0x00201088 //   180 ldz z13, [s+8000]                    products.py:35 > transposition.py:15
+  movz x9, #0x1040
+  movk x9, #0x620, lsl #16
+  .inst 0x00201129 //   196 extrv x[64] = z[0::2, 17]            products.py:35 > transposition.py:17
+  add x10, x5, #2560
+  movk x10, #0xf00, lsl #48
+  .inst 0x0020108a //   181 ldz z15, [s+9280]                    products.py:35 > transposition.py:15
+  add x11, x6, #128
+  movk x11, #0x4200, lsl #48
+  .inst 0x0020104b //   199 stx x2,x3, [scratch+8320]            products.py:35 > bands.py:57
+  movz x12, #0x1080
+  movk x12, #0x640, lsl #16
+  .inst 0x0020112c //   197 extrv x[128] = z[0::2, 18]           products.py:35 > transposition.py:17
+  add x13, x5, #3840
+  movk x13, #0x1100, lsl #48
+  .inst 0x0020108d //   182 ldz z17, [s+10560]                   products.py:35 > transposition.py:15
+  movz x14, #0x10c0
+  movk x14, #0x660, lsl #16
+  .inst 0x0020112e //   198 extrv x[192] = z[0::2, 19]           products.py:35 > transposition.py:17
+  add x15, x8, #3840
+  movk x15, #0x1300, lsl #48
+  .inst 0x0020108f //   183 ldz z19, [s+11840]                   products.py:35 > transposition.py:15
+  add x16, x6, #256
+  .inst 0x00201070 //   201 sty y0,y1, [scratch+8448]            products.py:35 > bands.py:57
+  movz x5, #0x1400
+  movk x5, #0x680, lsl #16
+  .inst 0x00201125 //   199 extrv y[0] = z[0::2, 20]             products.py:35 > transposition.py:17
+  add x6, x10, #3840
+  movk x6, #0x1500, lsl #48
+  .inst 0x00201086 //   184 ldz z21, [s+13120]                   products.py:35 > transposition.py:15
+  movz x7, #0x1440
+  movk x7, #0x6a0, lsl #16
+  .inst 0x00201127 //   200 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
+  add x8, x13, #3840
+  movk x8, #0x1700, lsl #48
+  .inst 0x00201088 //   185 ldz z23, [s+14400]                   products.py:35 > transposition.py:15
+  add x9, x11, #256
+  .inst 0x00201069 //   203 sty y2,y3, [scratch+8576]            products.py:35 > bands.py:57
+  movz x10, #0x1480
+  movk x10, #0x6c0, lsl #16
+  .inst 0x0020112a //   201 extrv y[128] = z[0::2, 22]           products.py:35 > transposition.py:17
+  add x11, x6, #2560
+  movk x11, #0x1900, lsl #48
+  .inst 0x0020108b //   186 ldz z25, [s+15680]                   products.py:35 > transposition.py:15
+  movz x12, #0x14c0
+  movk x12, #0x6e0, lsl #16
+  .inst 0x0020112c //   202 extrv y[192] = z[0::2, 23]           products.py:35 > transposition.py:17
+  add x13, x6, #3840
+  movk x13, #0x1b00, lsl #48
+  .inst 0x0020108d //   187 ldz z27, [s+16960]                   products.py:35 > transposition.py:15
+  add x14, x16, #256
+  movk x14, #0x4400, lsl #48
+  .inst 0x0020104e //   205 stx x4,x5, [scratch+8704]            products.py:35 > bands.py:57
+  movz x15, #0x1100
+  movk x15, #0x700, lsl #16
+  .inst 0x0020112f //   203 extrv x[256] = z[0::2, 24]           products.py:35 > transposition.py:17
+  add x16, x8, #3840
+  movk x16, #0x1d00, lsl #48
+  .inst 0x00201090 //   188 ldz z29, [s+18240]                   products.py:35 > transposition.py:15
+  movz x5, #0x1140
+  movk x5, #0x720, lsl #16
+  .inst 0x00201125 //   204 extrv x[320] = z[0::2, 25]           products.py:35 > transposition.py:17
+  add x6, x11, #3840
+  movk x6, #0x1f00, lsl #48
+  .inst 0x00201086 //   189 ldz z31, [s+19520]                   products.py:35 > transposition.py:15
+  add x7, x9, #256
+  movk x7, #0x4600, lsl #48
+  .inst 0x00201047 //   207 stx x6,x7, [scratch+8832]            products.py:35 > bands.py:57
+  movz x8, #0x1180
+  movk x8, #0x740, lsl #16
+  .inst 0x00201128 //   205 extrv x[384] = z[0::2, 26]           products.py:35 > transposition.py:17
+  add x9, x13, #3840
+  movk x9, #0x2100, lsl #48
+  .inst 0x00201089 //   190 ldz z33, [s+20800]                   products.py:35 > transposition.py:15
+  movz x10, #0x11c0
+  movk x10, #0x760, lsl #16
+  .inst 0x0020112a //   206 extrv x[448] = z[0::2, 27]           products.py:35 > transposition.py:17
+  add x11, x16, #3840
+  movk x11, #0x2300, lsl #48
+  .inst 0x0020108b //   191 ldz z35, [s+22080]                   products.py:35 > transposition.py:15
+  add x12, x14, #256
+  .inst 0x0020106c //   209 sty y4,y5, [scratch+8960]            products.py:35 > bands.py:57
+  movz x13, #0x1500
+  movk x13, #0x780, lsl #16
+  .inst 0x0020112d //   207 extrv y[256] = z[0::2, 28]           products.py:35 > transposition.py:17
+  add x14, x6, #3840
+  movk x14, #0x2500, lsl #48
+  .inst 0x0020108e //   192 ldz z37, [s+23360]                   products.py:35 > transposition.py:15
+  movz x15, #0x1540
+  movk x15, #0x7a0, lsl #16
+  .inst 0x0020112f //   208 extrv y[320] = z[0::2, 29]           products.py:35 > transposition.py:17
+  add x16, x9, #3840
+  movk x16, #0x2700, lsl #48
+  .inst 0x00201090 //   193 ldz z39, [s+24640]                   products.py:35 > transposition.py:15
+  add x5, x7, #256
+  .inst 0x00201065 //   211 sty y6,y7, [scratch+9088]            products.py:35 > bands.py:57
+  movz x6, #0x1580
+  movk x6, #0x7c0, lsl #16
+  .inst 0x00201126 //   209 extrv y[384] = z[0::2, 30]           products.py:35 > transposition.py:17
+  add x7, x11, #3840
+  movk x7, #0x2900, lsl #48
+  .inst 0x00201087 //   194 ldz z41, [s+25920]                   products.py:35 > transposition.py:15
+  movz x8, #0x15c0
+  movk x8, #0x7e0, lsl #16
+  .inst 0x00201128 //   210 extrv y[448] = z[0::2, 31]           products.py:35 > transposition.py:17
+  add x9, x7, #1280
+  movk x9, #0x2b00, lsl #48
+  .inst 0x00201089 //   195 ldz z43, [s+27200]                   products.py:35 > transposition.py:15
+  add x10, x7, #2560
+  movk x10, #0x2d00, lsl #48
+  .inst 0x0020108a //   196 ldz z45, [s+28480]                   products.py:35 > transposition.py:15
+  add x11, x7, #3840
+  movk x11, #0x2f00, lsl #48
+  .inst 0x0020108b //   197 ldz z47, [s+29760]                   products.py:35 > transposition.py:15
+  add x12, x12, #256
+  movk x12, #0x4000, lsl #48
+  .inst 0x0020104c //   213 stx x0,x1, [scratch+9216]            products.py:35 > bands.py:57
+  add x13, x9, #3840
+  movk x13, #0x3100, lsl #48
+  .inst 0x0020108d //   198 ldz z49, [s+31040]                   products.py:35 > transposition.py:15
+  add x14, x10, #3840
+  movk x14, #0x3300, lsl #48
+  .inst 0x0020108e //   199 ldz z51, [s+32320]                   products.py:35 > transposition.py:15
+  add x15, x5, #256
+  movk x15, #0x4200, lsl #48
+  .inst 0x0020104f //   215 stx x2,x3, [scratch+9344]            products.py:35 > bands.py:57
+  add x16, x11, #3840
+  movk x16, #0x3500, lsl #48
+  .inst 0x00201090 //   200 ldz z53, [s+33600]                   products.py:35 > transposition.py:15
+  add x5, x13, #3840
+  movk x5, #0x3700, lsl #48
+  .inst 0x00201085 //   201 ldz z55, [s+34880]                   products.py:35 > transposition.py:15
+  add x6, x12, #256
+  .inst 0x00201066 //   217 sty y0,y1, [scratch+9472]            products.py:35 > bands.py:57
+  add x7, x14, #3840
+  movk x7, #0x3900, lsl #48
+  .inst 0x00201087 //   202 ldz z57, [s+36160]                   products.py:35 > transposition.py:15
+  add x8, x16, #3840
+  movk x8, #0x3b00, lsl #48
+  .inst 0x00201088 //   203 ldz z59, [s+37440]                   products.py:35 > transposition.py:15
+  add x9, x15, #256
+  .inst 0x00201069 //   219 sty y2,y3, [scratch+9600]            products.py:35 > bands.py:57
+  add x10, x5, #3840
+  movk x10, #0x3d00, lsl #48
+  .inst 0x0020108a //   204 ldz z61, [s+38720]                   products.py:35 > transposition.py:15
+  add x11, x7, #3840
+  movk x11, #0x3f00, lsl #48
+  .inst 0x0020108b //   205 ldz z63, [s+40000]                   products.py:35 > transposition.py:15
+  add x12, x12, #512
+  movk x12, #0x4400, lsl #48
+  .inst 0x0020104c //   221 stx x4,x5, [scratch+9728]            products.py:35 > bands.py:57
+  add x13, x6, #384
+  movk x13, #0x4600, lsl #48
+  .inst 0x0020104d //   223 stx x6,x7, [scratch+9856]            products.py:35 > bands.py:57
+  add x14, x12, #256
+  .inst 0x0020106e //   225 sty y4,y5, [scratch+9984]            products.py:35 > bands.py:57
+  movz x15, #0x1000
+  movk x15, #0x410, lsl #16
+  .inst 0x0020112f //   211 extrv x[0] = z[1::2, 0]              products.py:35 > transposition.py:17
+  add x16, x13, #256
+  .inst 0x00201070 //   227 sty y6,y7, [scratch+10112]           products.py:35 > bands.py:57
+  movz x5, #0x1040
+  movk x5, #0x430, lsl #16
+  .inst 0x00201125 //   212 extrv x[64] = z[1::2, 1]             products.py:35 > transposition.py:17
+  movz x6, #0x1080
+  movk x6, #0x450, lsl #16
+  .inst 0x00201126 //   213 extrv x[128] = z[1::2, 2]            products.py:35 > transposition.py:17
+  movz x7, #0x10c0
+  movk x7, #0x470, lsl #16
+  .inst 0x00201127 //   214 extrv x[192] = z[1::2, 3]            products.py:35 > transposition.py:17
+  movz x8, #0x1400
+  movk x8, #0x490, lsl #16
+  .inst 0x00201128 //   215 extrv y[0] = z[1::2, 4]              products.py:35 > transposition.py:17
+  movz x9, #0x1440
+  movk x9, #0x4b0, lsl #16
+  .inst 0x00201129 //   216 extrv y[64] = z[1::2, 5]             products.py:35 > transposition.py:17
+  movz x10, #0x1480
+  movk x10, #0x4d0, lsl #16
+  .inst 0x0020112a //   217 extrv y[128] = z[1::2, 6]            products.py:35 > transposition.py:17
+  movz x11, #0x14c0
+  movk x11, #0x4f0, lsl #16
+  .inst 0x0020112b //   218 extrv y[192] = z[1::2, 7]            products.py:35 > transposition.py:17
+  movz x12, #0x1100
+  movk x12, #0x510, lsl #16
+  .inst 0x0020112c //   219 extrv x[256] = z[1::2, 8]            products.py:35 > transposition.py:17
+  movz x13, #0x1140
+  movk x13, #0x530, lsl #16
+  .inst 0x0020112d //   220 extrv x[320] = z[1::2, 9]            products.py:35 > transposition.py:17
+  movz x14, #0x1180
+  movk x14, #0x550, lsl #16
+  .inst 0x0020112e //   221 extrv x[384] = z[1::2, 10]           products.py:35 > transposition.py:17
+  movz x15, #0x11c0
+  movk x15, #0x570, lsl #16
+  .inst 0x0020112f //   222 extrv x[448] = z[1::2, 11]           products.py:35 > transposition.py:17
+  movz x16, #0x1500
+  movk x16, #0x590, lsl #16
+  .inst 0x00201130 //   223 extrv y[256] = z[1::2, 12]           products.py:35 > transposition.py:17
+  add x5, x1, #384
+  .inst 0x00201085 //   210 ldz z0, [s+384]                      products.py:35 > transposition.py:15
+  movz x6, #0x1540
+  movk x6, #0x5b0, lsl #16
+  .inst 0x00201126 //   224 extrv y[320] = z[1::2, 13]           products.py:35 > transposition.py:17
+  add x7, x1, #1664
+  movk x7, #0x200, lsl #48
+  .inst 0x00201087 //   211 ldz z2, [s+1664]                     products.py:35 > transposition.py:15
+  movz x8, #0x1580
+  movk x8, #0x5d0, lsl #16
+  .inst 0x00201128 //   225 extrv y[384] = z[1::2, 14]           products.py:35 > transposition.py:17
+  add x9, x1, #2944
+  movk x9, #0x400, lsl #48
+  .inst 0x00201089 //   212 ldz z4, [s+2944]                     products.py:35 > transposition.py:15
+  movz x10, #0x15c0
+  movk x10, #0x5f0, lsl #16
+  .inst 0x0020112a //   226 extrv y[448] = z[1::2, 15]           products.py:35 > transposition.py:17
+  add x11, x5, #3840
+  movk x11, #0x600, lsl #48
+  .inst 0x0020108b //   213 ldz z6, [s+4224]                     products.py:35 > transposition.py:15
+  add x12, x7, #3840
+  movk x12, #0x800, lsl #48
+  .inst 0x0020108c //   214 ldz z8, [s+5504]                     products.py:35 > transposition.py:15
+  add x13, x9, #3840
+  movk x13, #0xa00, lsl #48
+  .inst 0x0020108d //   215 ldz z10, [s+6784]                    products.py:35 > transposition.py:15
+  add x14, x4, #2048
+  add x14, x14, #2, lsl #12
+  movk x14, #0x4000, lsl #48
+  .inst 0x0020104e //   229 stx x0,x1, [scratch+10240]           products.py:35 > bands.py:57
+  movz x15, #0x1000
+  movk x15, #0x610, lsl #16
+  .inst 0x0020112f //   227 extrv x[0] = z[1::2, 16]             products.py:35 > transposition.py:17
+  add x16, x11, #3840
+  movk x16, #0xc00, lsl #48
+  .inst 0x00201090 //   216 ldz z12, [s+8064]                    products.py:35 > transposition.py:15
+  movz x5, #0x1040
+  movk x5, #0x630, lsl #16
+  .inst 0x00201125 //   228 extrv x[64] = z[1::2, 17]            products.py:35 > transposition.py:17
+  add x6, x12, #3840
+  movk x6, #0xe00, lsl #48
+  .inst 0x00201086 //   217 ldz z14, [s+9344]                    products.py:35 > transposition.py:15
+  add x7, x14, #128
+  movk x7, #0x4200, lsl #48
+  .inst 0x00201047 //   231 stx x2,x3, [scratch+10368]           products.py:35 > bands.py:57
+  movz x8, #0x1080
+  movk x8, #0x650, lsl #16
+  .inst 0x00201128 //   229 extrv x[128] = z[1::2, 18]           products.py:35 > transposition.py:17
+  add x9, x13, #3840
+  movk x9, #0x1000, lsl #48
+  .inst 0x00201089 //   218 ldz z16, [s+10624]                   products.py:35 > transposition.py:15
+  movz x10, #0x10c0
+  movk x10, #0x670, lsl #16
+  .inst 0x0020112a //   230 extrv x[192] = z[1::2, 19]           products.py:35 > transposition.py:17
+  add x11, x16, #3840
+  movk x11, #0x1200, lsl #48
+  .inst 0x0020108b //   219 ldz z18, [s+11904]                   products.py:35 > transposition.py:15
+  add x12, x14, #256
+  .inst 0x0020106c //   233 sty y0,y1, [scratch+10496]           products.py:35 > bands.py:57
+  movz x13, #0x1400
+  movk x13, #0x690, lsl #16
+  .inst 0x0020112d //   231 extrv y[0] = z[1::2, 20]             products.py:35 > transposition.py:17
+  add x14, x6, #3840
+  movk x14, #0x1400, lsl #48
+  .inst 0x0020108e //   220 ldz z20, [s+13184]                   products.py:35 > transposition.py:15
+  movz x15, #0x1440
+  movk x15, #0x6b0, lsl #16
+  .inst 0x0020112f //   232 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
+  add x16, x9, #3840
+  movk x16, #0x1600, lsl #48
+  .inst 0x00201090 //   221 ldz z22, [s+14464]                   products.py:35 > transposition.py:15
+  add x5, x7, #256
+  .inst 0x00201065 //   235 sty y2,y3, [scratch+10624]           products.py:35 > bands.py:57
+  movz x6, #0x1480
+  movk x6, #0x6d0, lsl #16
+  .inst 0x00201126 //   233 extrv y[128] = z[1::2, 22]           products.py:35 > transposition.py:17
+  add x7, x11, #3840
+  movk x7, #0x1800, lsl #48
+  .inst 0x00201087 //   222 ldz z24, [s+15744]                   products.py:35 > transposition.py:15
+  movz x8, #0x14c0
+  movk x8, #0x6f0, lsl #16
+  .inst 0x00201128 //   234 extrv y[192] = z[1::2, 23]           products.py:35 > transposition.py:17
+  add x9, x14, #3840
+  movk x9, #0x1a00, lsl #48
+  .inst 0x00201089 //   223 ldz z26, [s+17024]                   products.py:35 > transposition.py:15
+  add x10, x12, #256
+  movk x10, #0x4400, lsl #48
+  .inst 0x0020104a //   237 stx x4,x5, [scratch+10752]           products.py:35 > bands.py:57
+  movz x11, #0x1100
+  movk x11, #0x710, lsl #16
+  .inst 0x0020112b //   235 extrv x[256] = z[1::2, 24]           products.py:35 > transposition.py:17
+  add x12, x16, #3840
+  movk x12, #0x1c00, lsl #48
+  .inst 0x0020108c //   224 ldz z28, [s+18304]                   products.py:35 > transposition.py:15
+  movz x13, #0x1140
+  movk x13, #0x730, lsl #16
+  .inst 0x0020112d //   236 extrv x[320] = z[1::2, 25]           products.py:35 > transposition.py:17
+  add x14, x7, #3840
+  movk x14, #0x1e00, lsl #48
+  .inst 0x0020108e //   225 ldz z30, [s+19584]                   products.py:35 > transposition.py:15
+  add x15, x5, #256
+  movk x15, #0x4600, lsl #48
+  .inst 0x0020104f //   239 stx x6,x7, [scratch+10880]           products.py:35 > bands.py:57
+  movz x16, #0x1180
+  movk x16, #0x750, lsl #16
+  .inst 0x00201130 //   237 extrv x[384] = z[1::2, 26]           products.py:35 > transposition.py:17
+  add x5, x9, #3840
+  movk x5, #0x2000, lsl #48
+  .inst 0x00201085 //   226 ldz z32, [s+20864]                   products.py:35 > transposition.py:15
+  movz x6, #0x11c0
+  movk x6, #0x770, lsl #16
+  .inst 0x00201126 //   238 extrv x[448] = z[1::2, 27]           products.py:35 > transposition.py:17
+  add x7, x12, #3840
+  movk x7, #0x2200, lsl #48
+  .inst 0x00201087 //   227 ldz z34, [s+22144]                   products.py:35 > transposition.py:15
+  add x8, x10, #256
+  .inst 0x00201068 //   241 sty y4,y5, [scratch+11008]           products.py:35 > bands.py:57
+  movz x9, #0x1500
+  movk x9, #0x790, lsl #16
+  .inst 0x00201129 //   239 extrv y[256] = z[1::2, 28]           products.py:35 > transposition.py:17
+  add x10, x14, #3840
+  movk x10, #0x2400, lsl #48
+  .inst 0x0020108a //   228 ldz z36, [s+23424]                   products.py:35 > transposition.py:15
+  movz x11, #0x1540
+  movk x11, #0x7b0, lsl #16
+  .inst 0x0020112b //   240 extrv y[320] = z[1::2, 29]           products.py:35 > transposition.py:17
+  add x12, x5, #3840
+  movk x12, #0x2600, lsl #48
+  .inst 0x0020108c //   229 ldz z38, [s+24704]                   products.py:35 > transposition.py:15
+  add x13, x15, #256
+  .inst 0x0020106d //   243 sty y6,y7, [scratch+11136]           products.py:35 > bands.py:57
+  movz x14, #0x1580
+  movk x14, #0x7d0, lsl #16
+  .inst 0x0020112e //   241 extrv y[384] = z[1::2, 30]           products.py:35 > transposition.py:17
+  add x15, x7, #3840
+  movk x15, #0x2800, lsl #48
+  .inst 0x0020108f //   230 ldz z40, [s+25984]                   products.py:35 > transposition.py:15
+  movz x16, #0x15c0
+  movk x16, #0x7f0, lsl #16
+  .inst 0x00201130 //   242 extrv y[448] = z[1::2, 31]           products.py:35 > transposition.py:17
+  add x5, x10, #3840
+  movk x5, #0x2a00, lsl #48
+  .inst 0x00201085 //   231 ldz z42, [s+27264]                   products.py:35 > transposition.py:15
+  add x6, x12, #3840
+  movk x6, #0x2c00, lsl #48
+  .inst 0x00201086 //   232 ldz z44, [s+28544]                   products.py:35 > transposition.py:15
+  add x7, x15, #3840
+  movk x7, #0x2e00, lsl #48
+  .inst 0x00201087 //   233 ldz z46, [s+29824]                   products.py:35 > transposition.py:15
+  add x8, x8, #256
+  movk x8, #0x4000, lsl #48
+  .inst 0x00201048 //   245 stx x0,x1, [scratch+11264]           products.py:35 > bands.py:57
+  add x9, x5, #3840
+  movk x9, #0x3000, lsl #48
+  .inst 0x00201089 //   234 ldz z48, [s+31104]                   products.py:35 > transposition.py:15
+  add x10, x6, #3840
+  movk x10, #0x3200, lsl #48
+  .inst 0x0020108a //   235 ldz z50, [s+32384]                   products.py:35 > transposition.py:15
+  add x11, x8, #128
+  movk x11, #0x4200, lsl #48
+  .inst 0x0020104b //   247 stx x2,x3, [scratch+11392]           products.py:35 > bands.py:57
+  add x12, x7, #3840
+  movk x12, #0x3400, lsl #48
+  .inst 0x0020108c //   236 ldz z52, [s+33664]                   products.py:35 > transposition.py:15
+  add x13, x9, #3840
+  movk x13, #0x3600, lsl #48
+  .inst 0x0020108d //   237 ldz z54, [s+34944]                   products.py:35 > transposition.py:15
+  add x14, x8, #256
+  .inst 0x0020106e //   249 sty y0,y1, [scratch+11520]           products.py:35 > bands.py:57
+  add x15, x10, #3840
+  movk x15, #0x3800, lsl #48
+  .inst 0x0020108f //   238 ldz z56, [s+36224]                   products.py:35 > transposition.py:15
+  add x16, x12, #3840
+  movk x16, #0x3a00, lsl #48
+  .inst 0x00201090 //   239 ldz z58, [s+37504]                   products.py:35 > transposition.py:15
+  add x5, x11, #256
+  .inst 0x00201065 //   251 sty y2,y3, [scratch+11648]           products.py:35 > bands.py:57
+  add x6, x13, #3840
+  movk x6, #0x3c00, lsl #48
+  .inst 0x00201086 //   240 ldz z60, [s+38784]                   products.py:35 > transposition.py:15
+  add x7, x15, #3840
+  movk x7, #0x3e00, lsl #48
+  .inst 0x00201087 //   241 ldz z62, [s+40064]                   products.py:35 > transposition.py:15
+  add x8, x8, #512
+  movk x8, #0x4400, lsl #48
+  .inst 0x00201048 //   253 stx x4,x5, [scratch+11776]           products.py:35 > bands.py:57
+  add x9, x14, #384
+  movk x9, #0x4600, lsl #48
+  .inst 0x00201049 //   255 stx x6,x7, [scratch+11904]           products.py:35 > bands.py:57
+  add x10, x8, #256
+  .inst 0x0020106a //   257 sty y4,y5, [scratch+12032]           products.py:35 > bands.py:57
+  movz x11, #0x1000
+  movk x11, #0x400, lsl #16
+  .inst 0x0020112b //   247 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+  add x12, x9, #256
+  .inst 0x0020106c //   259 sty y6,y7, [scratch+12160]           products.py:35 > bands.py:57
+  movz x13, #0x1040
+  movk x13, #0x420, lsl #16
+  .inst 0x0020112d //   248 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+  movz x14, #0x1080
+  movk x14, #0x440, lsl #16
+  .inst 0x0020112e //   249 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
+  movz x15, #0x10c0
+  movk x15, #0x460, lsl #16
+  .inst 0x0020112f //   250 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
+  movz x16, #0x1400
+  movk x16, #0x480, lsl #16
+  .inst 0x00201130 //   251 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
+  movz x5, #0x1440
+  movk x5, #0x4a0, lsl #16
+  .inst 0x00201125 //   252 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
+  movz x6, #0x1480
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201126 //   253 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
+  movz x7, #0x14c0
+  movk x7, #0x4e0, lsl #16
+  .inst 0x00201127 //   254 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
+  movz x8, #0x1100
+  movk x8, #0x500, lsl #16
+  .inst 0x00201128 //   255 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
+  movz x9, #0x1140
+  movk x9, #0x520, lsl #16
+  .inst 0x00201129 //   256 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
+  movz x10, #0x1180
+  movk x10, #0x540, lsl #16
+  .inst 0x0020112a //   257 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
+  movz x11, #0x11c0
+  movk x11, #0x560, lsl #16
+  .inst 0x0020112b //   258 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
+  movz x12, #0x1500
+  movk x12, #0x580, lsl #16
+  .inst 0x0020112c //   259 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
+  add x13, x1, #448
+  movk x13, #0x100, lsl #48
+  .inst 0x0020108d //   242 ldz z1, [s+448]                      products.py:35 > transposition.py:15
+  movz x14, #0x1540
+  movk x14, #0x5a0, lsl #16
+  .inst 0x0020112e //   260 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
+  add x15, x1, #1728
+  movk x15, #0x300, lsl #48
+  .inst 0x0020108f //   243 ldz z3, [s+1728]                     products.py:35 > transposition.py:15
+  movz x16, #0x1580
+  movk x16, #0x5c0, lsl #16
+  .inst 0x00201130 //   261 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
+  add x5, x1, #3008
+  movk x5, #0x500, lsl #48
+  .inst 0x00201085 //   244 ldz z5, [s+3008]                     products.py:35 > transposition.py:15
+  movz x6, #0x15c0
+  movk x6, #0x5e0, lsl #16
+  .inst 0x00201126 //   262 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
+  add x7, x5, #1280
+  movk x7, #0x700, lsl #48
+  .inst 0x00201087 //   245 ldz z7, [s+4288]                     products.py:35 > transposition.py:15
+  add x8, x5, #2560
+  movk x8, #0x900, lsl #48
+  .inst 0x00201088 //   246 ldz z9, [s+5568]                     products.py:35 > transposition.py:15
+  add x9, x5, #3840
+  movk x9, #0xb00, lsl #48
+  .inst 0x00201089 //   247 ldz z11, [s+6848]                    products.py:35 > transposition.py:15
+  add x10, x4, #3, lsl #12
+  movk x10, #0x4000, lsl #48
+  .inst 0x0020104a //   265 stx x0,x1, [scratch+12288]           products.py:35 > bands.py:57
+  movz x11, #0x1000
+  movk x11, #0x600, lsl #16
+  .inst 0x0020112b //   263 extrv x[0] = z[0::2, 16]             products.py:35 > transposition.py:17
+  add x12, x7, #3840
+  movk x12, #0xd00, lsl #48
+  .inst 0x0020108c //   248 ldz z13, [s+8128]                    products.py:35 > transposition.py:15
+  movz x13, #0x1040
+  movk x13, #0x620, lsl #16
+  .inst 0x0020112d //   264 extrv x[64] = z[0::2, 17]            products.py:35 > transposition.py:17
+  add x14, x8, #3840
+  movk x14, #0xf00, lsl #48
+  .inst 0x0020108e //   249 ldz z15, [s+9408]                    products.py:35 > transposition.py:15
+  add x15, x10, #128
+  movk x15, #0x4200, lsl #48
+  .inst 0x0020104f //   267 stx x2,x3, [scratch+12416]           products.py:35 > bands.py:57
+  movz x16, #0x1080
+  movk x16, #0x640, lsl #16
+  .inst 0x00201130 //   265 extrv x[128] = z[0::2, 18]           products.py:35 > transposition.py:17
+  add x5, x9, #3840
+  movk x5, #0x1100, lsl #48
+  .inst 0x00201085 //   250 ldz z17, [s+10688]                   products.py:35 > transposition.py:15
+  movz x6, #0x10c0
+  movk x6, #0x660, lsl #16
+  .inst 0x00201126 //   266 extrv x[192] = z[0::2, 19]           products.py:35 > transposition.py:17
+  add x7, x5, #1280
+  movk x7, #0x1300, lsl #48
+  .inst 0x00201087 //   251 ldz z19, [s+11968]                   products.py:35 > transposition.py:15
+  add x8, x10, #256
+  .inst 0x00201068 //   269 sty y0,y1, [scratch+12544]           products.py:35 > bands.py:57
+  movz x9, #0x1400
+  movk x9, #0x680, lsl #16
+  .inst 0x00201129 //   267 extrv y[0] = z[0::2, 20]             products.py:35 > transposition.py:17
+  add x10, x5, #2560
+  movk x10, #0x1500, lsl #48
+  .inst 0x0020108a //   252 ldz z21, [s+13248]                   products.py:35 > transposition.py:15
+  movz x11, #0x1440
+  movk x11, #0x6a0, lsl #16
+  .inst 0x0020112b //   268 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
+  add x12, x5, #3840
+  movk x12, #0x1700, lsl #48
+  .inst 0x0020108c //   253 ldz z23, [s+14528]                   products.py:35 > transposition.py:15
+  add x13, x15, #256
+  .inst 0x0020106d //   271 sty y2,y3, [scratch+12672]           products.py:35 > bands.py:57
+  movz x14, #0x1480
+  movk x14, #0x6c0, lsl #16
+  .inst 0x0020112e //   269 extrv y[128] = z[0::2, 22]           products.py:35 > transposition.py:17
+  add x15, x7, #3840
+  movk x15, #0x1900, lsl #48
+  .inst 0x0020108f //   254 ldz z25, [s+15808]                   products.py:35 > transposition.py:15
+  movz x16, #0x14c0
+  movk x16, #0x6e0, lsl #16
+  .inst 0x00201130 //   270 extrv y[192] = z[0::2, 23]           products.py:35 > transposition.py:17
+  add x5, x10, #3840
+  movk x5, #0x1b00, lsl #48
+  .inst 0x00201085 //   255 ldz z27, [s+17088]                   products.py:35 > transposition.py:15
+  add x6, x8, #256
+  movk x6, #0x4400, lsl #48
+  .inst 0x00201046 //   273 stx x4,x5, [scratch+12800]           products.py:35 > bands.py:57
+  movz x7, #0x1100
+  movk x7, #0x700, lsl #16
+  .inst 0x00201127 //   271 extrv x[256] = z[0::2, 24]           products.py:35 > transposition.py:17
+  add x8, x12, #3840
+  movk x8, #0x1d00, lsl #48
+  .inst 0x00201088 //   256 ldz z29, [s+18368]                   products.py:35 > transposition.py:15
+  movz x9, #0x1140
+  movk x9, #0x720, lsl #16
+  .inst 0x00201129 //   272 extrv x[320] = z[0::2, 25]           products.py:35 > transposition.py:17
+  add x10, x5, #2560
+  movk x10, #0x1f00, lsl #48
+  .inst 0x0020108a //   257 ldz z31, [s+19648]                   products.py:35 > transposition.py:15
+  add x11, x6, #128
+  movk x11, #0x4600, lsl #48
+  .inst 0x0020104b //   275 stx x6,x7, [scratch+12928]           products.py:35 > bands.py:57
+  movz x12, #0x1180
+  movk x12, #0x740, lsl #16
+  .inst 0x0020112c //   273 extrv x[384] = z[0::2, 26]           products.py:35 > transposition.py:17
+  add x13, x5, #3840
+  movk x13, #0x2100, lsl #48
+  .inst 0x0020108d //   258 ldz z33, [s+20928]                   products.py:35 > transposition.py:15
+  movz x14, #0x11c0
+  movk x14, #0x760, lsl #16
+  .inst 0x0020112e //   274 extrv x[448] = z[0::2, 27]           products.py:35 > transposition.py:17
+  add x15, x8, #3840
+  movk x15, #0x2300, lsl #48
+  .inst 0x0020108f //   259 ldz z35, [s+22208]                   products.py:35 > transposition.py:15
+  add x16, x6, #256
+  .inst 0x00201070 //   277 sty y4,y5, [scratch+13056]           products.py:35 > bands.py:57
+  movz x5, #0x1500
+  movk x5, #0x780, lsl #16
+  .inst 0x00201125 //   275 extrv y[256] = z[0::2, 28]           products.py:35 > transposition.py:17
+  add x6, x10, #3840
+  movk x6, #0x2500, lsl #48
+  .inst 0x00201086 //   260 ldz z37, [s+23488]                   products.py:35 > transposition.py:15
+  movz x7, #0x1540
+  movk x7, #0x7a0, lsl #16
+  .inst 0x00201127 //   276 extrv y[320] = z[0::2, 29]           products.py:35 > transposition.py:17
+  add x8, x13, #3840
+  movk x8, #0x2700, lsl #48
+  .inst 0x00201088 //   261 ldz z39, [s+24768]                   products.py:35 > transposition.py:15
+  add x9, x11, #256
+  .inst 0x00201069 //   279 sty y6,y7, [scratch+13184]           products.py:35 > bands.py:57
+  movz x10, #0x1580
+  movk x10, #0x7c0, lsl #16
+  .inst 0x0020112a //   277 extrv y[384] = z[0::2, 30]           products.py:35 > transposition.py:17
+  add x11, x15, #3840
+  movk x11, #0x2900, lsl #48
+  .inst 0x0020108b //   262 ldz z41, [s+26048]                   products.py:35 > transposition.py:15
+  movz x12, #0x15c0
+  movk x12, #0x7e0, lsl #16
+  .inst 0x0020112c //   278 extrv y[448] = z[0::2, 31]           products.py:35 > transposition.py:17
+  add x13, x6, #3840
+  movk x13, #0x2b00, lsl #48
+  .inst 0x0020108d //   263 ldz z43, [s+27328]                   products.py:35 > transposition.py:15
+  add x14, x8, #3840
+  movk x14, #0x2d00, lsl #48
+  .inst 0x0020108e //   264 ldz z45, [s+28608]                   products.py:35 > transposition.py:15
+  add x15, x11, #3840
+  movk x15, #0x2f00, lsl #48
+  .inst 0x0020108f //   265 ldz z47, [s+29888]                   products.py:35 > transposition.py:15
+  add x16, x16, #256
+  movk x16, #0x4000, lsl #48
+  .inst 0x00201050 //   281 stx x0,x1, [scratch+13312]           products.py:35 > bands.py:57
+  add x5, x13, #3840
+  movk x5, #0x3100, lsl #48
+  .inst 0x00201085 //   266 ldz z49, [s+31168]                   products.py:35 > transposition.py:15
+  add x6, x14, #3840
+  movk x6, #0x3300, lsl #48
+  .inst 0x00201086 //   267 ldz z51, [s+32448]                   products.py:35 > transposition.py:15
+  add x7, x9, #256
+  movk x7, #0x4200, lsl #48
+  .inst 0x00201047 //   283 stx x2,x3, [scratch+13440]           products.py:35 > bands.py:57
+  add x8, x15, #3840
+  movk x8, #0x3500, lsl #48
+  .inst 0x00201088 //   268 ldz z53, [s+33728]                   products.py:35 > transposition.py:15
+  add x9, x5, #3840
+  movk x9, #0x3700, lsl #48
+  .inst 0x00201089 //   269 ldz z55, [s+35008]                   products.py:35 > transposition.py:15
+  add x10, x16, #256
+  .inst 0x0020106a //   285 sty y0,y1, [scratch+13568]           products.py:35 > bands.py:57
+  add x11, x6, #3840
+  movk x11, #0x3900, lsl #48
+  .inst 0x0020108b //   270 ldz z57, [s+36288]                   products.py:35 > transposition.py:15
+  add x12, x8, #3840
+  movk x12, #0x3b00, lsl #48
+  .inst 0x0020108c //   271 ldz z59, [s+37568]                   products.py:35 > transposition.py:15
+  add x13, x7, #256
+  .inst 0x0020106d //   287 sty y2,y3, [scratch+13696]           products.py:35 > bands.py:57
+  add x14, x9, #3840
+  movk x14, #0x3d00, lsl #48
+  .inst 0x0020108e //   272 ldz z61, [s+38848]                   products.py:35 > transposition.py:15
+  add x15, x11, #3840
+  movk x15, #0x3f00, lsl #48
+  .inst 0x0020108f //   273 ldz z63, [s+40128]                   products.py:35 > transposition.py:15
+  add x16, x16, #512
+  movk x16, #0x4400, lsl #48
+  .inst 0x00201050 //   289 stx x4,x5, [scratch+13824]           products.py:35 > bands.py:57
+  add x5, x10, #384
+  movk x5, #0x4600, lsl #48
+  .inst 0x00201045 //   291 stx x6,x7, [scratch+13952]           products.py:35 > bands.py:57
+  add x6, x16, #256
+  .inst 0x00201066 //   293 sty y4,y5, [scratch+14080]           products.py:35 > bands.py:57
+  movz x7, #0x1000
+  movk x7, #0x410, lsl #16
+  .inst 0x00201127 //   279 extrv x[0] = z[1::2, 0]              products.py:35 > transposition.py:17
+  add x8, x5, #256
+  .inst 0x00201068 //   295 sty y6,y7, [scratch+14208]           products.py:35 > bands.py:57
+  movz x9, #0x1040
+  movk x9, #0x430, lsl #16
+  .inst 0x00201129 //   280 extrv x[64] = z[1::2, 1]             products.py:35 > transposition.py:17
+  movz x10, #0x1080
+  movk x10, #0x450, lsl #16
+  .inst 0x0020112a //   281 extrv x[128] = z[1::2, 2]            products.py:35 > transposition.py:17
+  movz x11, #0x10c0
+  movk x11, #0x470, lsl #16
+  .inst 0x0020112b //   282 extrv x[192] = z[1::2, 3]            products.py:35 > transposition.py:17
+  movz x12, #0x1400
+  movk x12, #0x490, lsl #16
+  .inst 0x0020112c //   283 extrv y[0] = z[1::2, 4]              products.py:35 > transposition.py:17
+  movz x13, #0x1440
+  movk x13, #0x4b0, lsl #16
+  .inst 0x0020112d //   284 extrv y[64] = z[1::2, 5]             products.py:35 > transposition.py:17
+  movz x14, #0x1480
+  movk x14, #0x4d0, lsl #16
+  .inst 0x0020112e //   285 extrv y[128] = z[1::2, 6]            products.py:35 > transposition.py:17
+  movz x15, #0x14c0
+  movk x15, #0x4f0, lsl #16
+  .inst 0x0020112f //   286 extrv y[192] = z[1::2, 7]            products.py:35 > transposition.py:17
+  movz x16, #0x1100
+  movk x16, #0x510, lsl #16
+  .inst 0x00201130 //   287 extrv x[256] = z[1::2, 8]            products.py:35 > transposition.py:17
+  movz x5, #0x1140
+  movk x5, #0x530, lsl #16
+  .inst 0x00201125 //   288 extrv x[320] = z[1::2, 9]            products.py:35 > transposition.py:17
+  movz x6, #0x1180
+  movk x6, #0x550, lsl #16
+  .inst 0x00201126 //   289 extrv x[384] = z[1::2, 10]           products.py:35 > transposition.py:17
+  movz x7, #0x11c0
+  movk x7, #0x570, lsl #16
+  .inst 0x00201127 //   290 extrv x[448] = z[1::2, 11]           products.py:35 > transposition.py:17
+  movz x8, #0x1500
+  movk x8, #0x590, lsl #16
+  .inst 0x00201128 //   291 extrv y[256] = z[1::2, 12]           products.py:35 > transposition.py:17
+  add x9, x1, #512
+  .inst 0x00201089 //   278 ldz z0, [s+512]                      products.py:35 > transposition.py:15
+  movz x10, #0x1540
+  movk x10, #0x5b0, lsl #16
+  .inst 0x0020112a //   292 extrv y[320] = z[1::2, 13]           products.py:35 > transposition.py:17
+  add x11, x1, #1792
+  movk x11, #0x200, lsl #48
+  .inst 0x0020108b //   279 ldz z2, [s+1792]                     products.py:35 > transposition.py:15
+  movz x12, #0x1580
+  movk x12, #0x5d0, lsl #16
+  .inst 0x0020112c //   293 extrv y[384] = z[1::2, 14]           products.py:35 > transposition.py:17
+  add x13, x1, #3072
+  movk x13, #0x400, lsl #48
+  .inst 0x0020108d //   280 ldz z4, [s+3072]                     products.py:35 > transposition.py:15
+  movz x14, #0x15c0
+  movk x14, #0x5f0, lsl #16
+  .inst 0x0020112e //   294 extrv y[448] = z[1::2, 15]           products.py:35 > transposition.py:17
+  add x15, x9, #3840
+  movk x15, #0x600, lsl #48
+  .inst 0x0020108f //   281 ldz z6, [s+4352]                     products.py:35 > transposition.py:15
+  add x16, x11, #3840
+  movk x16, #0x800, lsl #48
+  .inst 0x00201090 //   282 ldz z8, [s+5632]                     products.py:35 > transposition.py:15
+  add x5, x13, #3840
+  movk x5, #0xa00, lsl #48
+  .inst 0x00201085 //   283 ldz z10, [s+6912]                    products.py:35 > transposition.py:15
+  add x6, x4, #2048
+  add x6, x6, #3, lsl #12
+  movk x6, #0x4000, lsl #48
+  .inst 0x00201046 //   297 stx x0,x1, [scratch+14336]           products.py:35 > bands.py:57
+  movz x7, #0x1000
+  movk x7, #0x610, lsl #16
+  .inst 0x00201127 //   295 extrv x[0] = z[1::2, 16]             products.py:35 > transposition.py:17
+  add x8, x1, #2, lsl #12
+  movk x8, #0xc00, lsl #48
+  .inst 0x00201088 //   284 ldz z12, [s+8192]                    products.py:35 > transposition.py:15
+  movz x9, #0x1040
+  movk x9, #0x630, lsl #16
+  .inst 0x00201129 //   296 extrv x[64] = z[1::2, 17]            products.py:35 > transposition.py:17
+  add x10, x8, #1280
+  movk x10, #0xe00, lsl #48
+  .inst 0x0020108a //   285 ldz z14, [s+9472]                    products.py:35 > transposition.py:15
+  add x11, x6, #128
+  movk x11, #0x4200, lsl #48
+  .inst 0x0020104b //   299 stx x2,x3, [scratch+14464]           products.py:35 > bands.py:57
+  movz x12, #0x1080
+  movk x12, #0x650, lsl #16
+  .inst 0x0020112c //   297 extrv x[128] = z[1::2, 18]           products.py:35 > transposition.py:17
+  add x13, x8, #2560
+  movk x13, #0x1000, lsl #48
+  .inst 0x0020108d //   286 ldz z16, [s+10752]                   products.py:35 > transposition.py:15
+  movz x14, #0x10c0
+  movk x14, #0x670, lsl #16
+  .inst 0x0020112e //   298 extrv x[192] = z[1::2, 19]           products.py:35 > transposition.py:17
+  add x15, x8, #3840
+  movk x15, #0x1200, lsl #48
+  .inst 0x0020108f //   287 ldz z18, [s+12032]                   products.py:35 > transposition.py:15
+  add x16, x6, #256
+  .inst 0x00201070 //   301 sty y0,y1, [scratch+14592]           products.py:35 > bands.py:57
+  movz x5, #0x1400
+  movk x5, #0x690, lsl #16
+  .inst 0x00201125 //   299 extrv y[0] = z[1::2, 20]             products.py:35 > transposition.py:17
+  add x6, x10, #3840
+  movk x6, #0x1400, lsl #48
+  .inst 0x00201086 //   288 ldz z20, [s+13312]                   products.py:35 > transposition.py:15
+  movz x7, #0x1440
+  movk x7, #0x6b0, lsl #16
+  .inst 0x00201127 //   300 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
+  add x8, x13, #3840
+  movk x8, #0x1600, lsl #48
+  .inst 0x00201088 //   289 ldz z22, [s+14592]                   products.py:35 > transposition.py:15
+  add x9, x11, #256
+  .inst 0x00201069 //   303 sty y2,y3, [scratch+14720]           products.py:35 > bands.py:57
+  movz x10, #0x1480
+  movk x10, #0x6d0, lsl #16
+  .inst 0x0020112a //   301 extrv y[128] = z[1::2, 22]           products.py:35 > transposition.py:17
+  add x11, x15, #3840
+  movk x11, #0x1800, lsl #48
+  .inst 0x0020108b //   290 ldz z24, [s+15872]                   products.py:35 > transposition.py:15
+  movz x12, #0x14c0
+  movk x12, #0x6f0, lsl #16
+  .inst 0x0020112c //   302 extrv y[192] = z[1::2, 23]           products.py:35 > transposition.py:17
+  add x13, x6, #3840
+  movk x13, #0x1a00, lsl #48
+  .inst 0x0020108d //   291 ldz z26, [s+17152]                   products.py:35 > transposition.py:15
+  add x14, x16, #256
+  movk x14, #0x4400, lsl #48
+  .inst 0x0020104e //   305 stx x4,x5, [scratch+14848]           products.py:35 > bands.py:57
+  movz x15, #0x1100
+  movk x15, #0x710, lsl #16
+  .inst 0x0020112f //   303 extrv x[256] = z[1::2, 24]           products.py:35 > transposition.py:17
+  add x16, x8, #3840
+  movk x16, #0x1c00, lsl #48
+  .inst 0x00201090 //   292 ldz z28, [s+18432]                   products.py:35 > transposition.py:15
+  movz x5, #0x1140
+  movk x5, #0x730, lsl #16
+  .inst 0x00201125 //   304 extrv x[320] = z[1::2, 25]           products.py:35 > transposition.py:17
+  add x6, x11, #3840
+  movk x6, #0x1e00, lsl #48
+  .inst 0x00201086 //   293 ldz z30, [s+19712]                   products.py:35 > transposition.py:15
+  add x7, x9, #256
+  movk x7, #0x4600, lsl #48
+  .inst 0x00201047 //   307 stx x6,x7, [scratch+14976]           products.py:35 > bands.py:57
+  movz x8, #0x1180
+  movk x8, #0x750, lsl #16
+  .inst 0x00201128 //   305 extrv x[384] = z[1::2, 26]           products.py:35 > transposition.py:17
+  add x9, x6, #1280
+  movk x9, #0x2000, lsl #48
+  .inst 0x00201089 //   294 ldz z32, [s+20992]                   products.py:35 > transposition.py:15
+  movz x10, #0x11c0
+  movk x10, #0x770, lsl #16
+  .inst 0x0020112a //   306 extrv x[448] = z[1::2, 27]           products.py:35 > transposition.py:17
+  add x11, x6, #2560
+  movk x11, #0x2200, lsl #48
+  .inst 0x0020108b //   295 ldz z34, [s+22272]                   products.py:35 > transposition.py:15
+  add x12, x14, #256
+  .inst 0x0020106c //   309 sty y4,y5, [scratch+15104]           products.py:35 > bands.py:57
+  movz x13, #0x1500
+  movk x13, #0x790, lsl #16
+  .inst 0x0020112d //   307 extrv y[256] = z[1::2, 28]           products.py:35 > transposition.py:17
+  add x14, x6, #3840
+  movk x14, #0x2400, lsl #48
+  .inst 0x0020108e //   296 ldz z36, [s+23552]                   products.py:35 > transposition.py:15
+  movz x15, #0x1540
+  movk x15, #0x7b0, lsl #16
+  .inst 0x0020112f //   308 extrv y[320] = z[1::2, 29]           products.py:35 > transposition.py:17
+  add x16, x9, #3840
+  movk x16, #0x2600, lsl #48
+  .inst 0x00201090 //   297 ldz z38, [s+24832]                   products.py:35 > transposition.py:15
+  add x5, x7, #256
+  .inst 0x00201065 //   311 sty y6,y7, [scratch+15232]           products.py:35 > bands.py:57
+  movz x6, #0x1580
+  movk x6, #0x7d0, lsl #16
+  .inst 0x00201126 //   309 extrv y[384] = z[1::2, 30]           products.py:35 > transposition.py:17
+  add x7, x11, #3840
+  movk x7, #0x2800, lsl #48
+  .inst 0x00201087 //   298 ldz z40, [s+26112]                   products.py:35 > transposition.py:15
+  movz x8, #0x15c0
+  movk x8, #0x7f0, lsl #16
+  .inst 0x00201128 //   310 extrv y[448] = z[1::2, 31]           products.py:35 > transposition.py:17
+  add x9, x14, #3840
+  movk x9, #0x2a00, lsl #48
+  .inst 0x00201089 //   299 ldz z42, [s+27392]                   products.py:35 > transposition.py:15
+  add x10, x1, #7, lsl #12
+  movk x10, #0x2c00, lsl #48
+  .inst 0x0020108a //   300 ldz z44, [s+28672]                   products.py:35 > transposition.py:15
+  add x11, x10, #1280
+  movk x11, #0x2e00, lsl #48
+  .inst 0x0020108b //   301 ldz z46, [s+29952]                   products.py:35 > transposition.py:15
+  add x12, x12, #256
+  movk x12, #0x4000, lsl #48
+  .inst 0x0020104c //   313 stx x0,x1, [scratch+15360]           products.py:35 > bands.py:57
+  add x13, x10, #2560
+  movk x13, #0x3000, lsl #48
+  .inst 0x0020108d //   302 ldz z48, [s+31232]                   products.py:35 > transposition.py:15
+  add x14, x10, #3840
+  movk x14, #0x3200, lsl #48
+  .inst 0x0020108e //   303 ldz z50, [s+32512]                   products.py:35 > transposition.py:15
+  add x15, x5, #256
+  movk x15, #0x4200, lsl #48
+  .inst 0x0020104f //   315 stx x2,x3, [scratch+15488]           products.py:35 > bands.py:57
+  add x16, x11, #3840
+  movk x16, #0x3400, lsl #48
+  .inst 0x00201090 //   304 ldz z52, [s+33792]                   products.py:35 > transposition.py:15
+  add x5, x13, #3840
+  movk x5, #0x3600, lsl #48
+  .inst 0x00201085 //   305 ldz z54, [s+35072]                   products.py:35 > transposition.py:15
+  add x6, x12, #256
+  .inst 0x00201066 //   317 sty y0,y1, [scratch+15616]           products.py:35 > bands.py:57
+  add x7, x14, #3840
+  movk x7, #0x3800, lsl #48
+  .inst 0x00201087 //   306 ldz z56, [s+36352]                   products.py:35 > transposition.py:15
+  add x8, x5, #2560
+  movk x8, #0x3a00, lsl #48
+  .inst 0x00201088 //   307 ldz z58, [s+37632]                   products.py:35 > transposition.py:15
+  add x9, x15, #256
+  .inst 0x00201069 //   319 sty y2,y3, [scratch+15744]           products.py:35 > bands.py:57
+  add x10, x5, #3840
+  movk x10, #0x3c00, lsl #48
+  .inst 0x0020108a //   308 ldz z60, [s+38912]                   products.py:35 > transposition.py:15
+  add x11, x7, #3840
+  movk x11, #0x3e00, lsl #48
+  .inst 0x0020108b //   309 ldz z62, [s+40192]                   products.py:35 > transposition.py:15
+  add x12, x12, #512
+  movk x12, #0x4400, lsl #48
+  .inst 0x0020104c //   321 stx x4,x5, [scratch+15872]           products.py:35 > bands.py:57
+  add x13, x6, #384
+  movk x13, #0x4600, lsl #48
+  .inst 0x0020104d //   323 stx x6,x7, [scratch+16000]           products.py:35 > bands.py:57
+  add x14, x12, #256
+  .inst 0x0020106e //   325 sty y4,y5, [scratch+16128]           products.py:35 > bands.py:57
+  movz x15, #0x1000
+  movk x15, #0x400, lsl #16
+  .inst 0x0020112f //   315 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+  add x16, x13, #256
+  .inst 0x00201070 //   327 sty y6,y7, [scratch+16256]           products.py:35 > bands.py:57
+  movz x5, #0x1040
+  movk x5, #0x420, lsl #16
+  .inst 0x00201125 //   316 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+  movz x6, #0x1080
+  movk x6, #0x440, lsl #16
+  .inst 0x00201126 //   317 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
+  movz x7, #0x10c0
+  movk x7, #0x460, lsl #16
+  .inst 0x00201127 //   318 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
+  movz x8, #0x1400
+  movk x8, #0x480, lsl #16
+  .inst 0x00201128 //   319 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
+  movz x9, #0x1440
+  movk x9, #0x4a0, lsl #16
+  .inst 0x00201129 //   320 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
+  movz x10, #0x1480
+  movk x10, #0x4c0, lsl #16
+  .inst 0x0020112a //   321 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
+  movz x11, #0x14c0
+  movk x11, #0x4e0, lsl #16
+  .inst 0x0020112b //   322 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
+  movz x12, #0x1100
+  movk x12, #0x500, lsl #16
+  .inst 0x0020112c //   323 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
+  movz x13, #0x1140
+  movk x13, #0x520, lsl #16
+  .inst 0x0020112d //   324 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
+  movz x14, #0x1180
+  movk x14, #0x540, lsl #16
+  .inst 0x0020112e //   325 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
+  movz x15, #0x11c0
+  movk x15, #0x560, lsl #16
+  .inst 0x0020112f //   326 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
+  movz x16, #0x1500
+  movk x16, #0x580, lsl #16
+  .inst 0x00201130 //   327 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
+  add x5, x1, #576
+  movk x5, #0x100, lsl #48
+  .inst 0x00201085 //   310 ldz z1, [s+576]                      products.py:35 > transposition.py:15
+  movz x6, #0x1540
+  movk x6, #0x5a0, lsl #16
+  .inst 0x00201126 //   328 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
+  add x7, x1, #1856
+  movk x7, #0x300, lsl #48
+  .inst 0x00201087 //   311 ldz z3, [s+1856]                     products.py:35 > transposition.py:15
+  movz x8, #0x1580
+  movk x8, #0x5c0, lsl #16
+  .inst 0x00201128 //   329 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
+  add x9, x1, #3136
+  movk x9, #0x500, lsl #48
+  .inst 0x00201089 //   312 ldz z5, [s+3136]                     products.py:35 > transposition.py:15
+  movz x10, #0x15c0
+  movk x10, #0x5e0, lsl #16
+  .inst 0x0020112a //   330 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
+  add x11, x5, #3840
+  movk x11, #0x700, lsl #48
+  .inst 0x0020108b //   313 ldz z7, [s+4416]                     products.py:35 > transposition.py:15
+  add x12, x7, #3840
+  movk x12, #0x900, lsl #48
+  .inst 0x0020108c //   314 ldz z9, [s+5696]                     products.py:35 > transposition.py:15
+  add x13, x9, #3840
+  movk x13, #0xb00, lsl #48
+  .inst 0x0020108d //   315 ldz z11, [s+6976]                    products.py:35 > transposition.py:15
+  add x14, x4, #4, lsl #12
+  movk x14, #0x4000, lsl #48
+  .inst 0x0020104e //   333 stx x0,x1, [scratch+16384]           products.py:35 > bands.py:57
+  movz x15, #0x1000
+  movk x15, #0x600, lsl #16
+  .inst 0x0020112f //   331 extrv x[0] = z[0::2, 16]             products.py:35 > transposition.py:17
+  add x16, x11, #3840
+  movk x16, #0xd00, lsl #48
+  .inst 0x00201090 //   316 ldz z13, [s+8256]                    products.py:35 > transposition.py:15
+  movz x5, #0x1040
+  movk x5, #0x620, lsl #16
+  .inst 0x00201125 //   332 extrv x[64] = z[0::2, 17]            products.py:35 > transposition.py:17
+  add x6, x12, #3840
+  movk x6, #0xf00, lsl #48
+  .inst 0x00201086 //   317 ldz z15, [s+9536]                    products.py:35 > transposition.py:15
+  add x7, x14, #128
+  movk x7, #0x4200, lsl #48
+  .inst 0x00201047 //   335 stx x2,x3, [scratch+16512]           products.py:35 > bands.py:57
+  movz x8, #0x1080
+  movk x8, #0x640, lsl #16
+  .inst 0x00201128 //   333 extrv x[128] = z[0::2, 18]           products.py:35 > transposition.py:17
+  add x9, x13, #3840
+  movk x9, #0x1100, lsl #48
+  .inst 0x00201089 //   318 ldz z17, [s+10816]                   products.py:35 > transposition.py:15
+  movz x10, #0x10c0
+  movk x10, #0x660, lsl #16
+  .inst 0x0020112a //   334 extrv x[192] = z[0::2, 19]           products.py:35 > transposition.py:17
+  add x11, x6, #2560
+  movk x11, #0x1300, lsl #48
+  .inst 0x0020108b //   319 ldz z19, [s+12096]                   products.py:35 > transposition.py:15
+  add x12, x14, #256
+  .inst 0x0020106c //   337 sty y0,y1, [scratch+16640]           products.py:35 > bands.py:57
+  movz x13, #0x1400
+  movk x13, #0x680, lsl #16
+  .inst 0x0020112d //   335 extrv y[0] = z[0::2, 20]             products.py:35 > transposition.py:17
+  add x14, x6, #3840
+  movk x14, #0x1500, lsl #48
+  .inst 0x0020108e //   320 ldz z21, [s+13376]                   products.py:35 > transposition.py:15
+  movz x15, #0x1440
+  movk x15, #0x6a0, lsl #16
+  .inst 0x0020112f //   336 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
+  add x16, x9, #3840
+  movk x16, #0x1700, lsl #48
+  .inst 0x00201090 //   321 ldz z23, [s+14656]                   products.py:35 > transposition.py:15
+  add x5, x7, #256
+  .inst 0x00201065 //   339 sty y2,y3, [scratch+16768]           products.py:35 > bands.py:57
+  movz x6, #0x1480
+  movk x6, #0x6c0, lsl #16
+  .inst 0x00201126 //   337 extrv y[128] = z[0::2, 22]           products.py:35 > transposition.py:17
+  add x7, x11, #3840
+  movk x7, #0x1900, lsl #48
+  .inst 0x00201087 //   322 ldz z25, [s+15936]                   products.py:35 > transposition.py:15
+  movz x8, #0x14c0
+  movk x8, #0x6e0, lsl #16
+  .inst 0x00201128 //   338 extrv y[192] = z[0::2, 23]           products.py:35 > transposition.py:17
+  add x9, x14, #3840
+  movk x9, #0x1b00, lsl #48
+  .inst 0x00201089 //   323 ldz z27, [s+17216]                   products.py:35 > transposition.py:15
+  add x10, x12, #256
+  movk x10, #0x4400, lsl #48
+  .inst 0x0020104a //   341 stx x4,x5, [scratch+16896]           products.py:35 > bands.py:57
+  movz x11, #0x1100
+  movk x11, #0x700, lsl #16
+  .inst 0x0020112b //   339 extrv x[256] = z[0::2, 24]           products.py:35 > transposition.py:17
+  add x12, x16, #3840
+  movk x12, #0x1d00, lsl #48
+  .inst 0x0020108c //   324 ldz z29, [s+18496]                   products.py:35 > transposition.py:15
+  movz x13, #0x1140
+  movk x13, #0x720, lsl #16
+  .inst 0x0020112d //   340 extrv x[320] = z[0::2, 25]           products.py:35 > transposition.py:17
+  add x14, x7, #3840
+  movk x14, #0x1f00, lsl #48
+  .inst 0x0020108e //   325 ldz z31, [s+19776]                   products.py:35 > transposition.py:15
+  add x15, x5, #256
+  movk x15, #0x4600, lsl #48
+  .inst 0x0020104f //   343 stx x6,x7, [scratch+17024]           products.py:35 > bands.py:57
+  movz x16, #0x1180
+  movk x16, #0x740, lsl #16
+  .inst 0x00201130 //   341 extrv x[384] = z[0::2, 26]           products.py:35 > transposition.py:17
+  add x5, x9, #3840
+  movk x5, #0x2100, lsl #48
+  .inst 0x00201085 //   326 ldz z33, [s+21056]                   products.py:35 > transposition.py:15
+  movz x6, #0x11c0
+  movk x6, #0x760, lsl #16
+  .inst 0x00201126 //   342 extrv x[448] = z[0::2, 27]           products.py:35 > transposition.py:17
+  add x7, x12, #3840
+  movk x7, #0x2300, lsl #48
+  .inst 0x00201087 //   327 ldz z35, [s+22336]                   products.py:35 > transposition.py:15
+  add x8, x10, #256
+  .inst 0x00201068 //   345 sty y4,y5, [scratch+17152]           products.py:35 > bands.py:57
+  movz x9, #0x1500
+  movk x9, #0x780, lsl #16
+  .inst 0x00201129 //   343 extrv y[256] = z[0::2, 28]           products.py:35 > transposition.py:17
+  add x10, x5, #2560
+  movk x10, #0x2500, lsl #48
+  .inst 0x0020108a //   328 ldz z37, [s+23616]                   products.py:35 > transposition.py:15
+  movz x11, #0x1540
+  movk x11, #0x7a0, lsl #16
+  .inst 0x0020112b //   344 extrv y[320] = z[0::2, 29]           products.py:35 > transposition.py:17
+  add x12, x5, #3840
+  movk x12, #0x2700, lsl #48
+  .inst 0x0020108c //   329 ldz z39, [s+24896]                   products.py:35 > transposition.py:15
+  add x13, x15, #256
+  .inst 0x0020106d //   347 sty y6,y7, [scratch+17280]           products.py:35 > bands.py:57
+  movz x14, #0x1580
+  movk x14, #0x7c0, lsl #16
+  .inst 0x0020112e //   345 extrv y[384] = z[0::2, 30]           products.py:35 > transposition.py:17
+  add x15, x7, #3840
+  movk x15, #0x2900, lsl #48
+  .inst 0x0020108f //   330 ldz z41, [s+26176]                   products.py:35 > transposition.py:15
+  movz x16, #0x15c0
+  movk x16, #0x7e0, lsl #16
+  .inst 0x00201130 //   346 extrv y[448] = z[0::2, 31]           products.py:35 > transposition.py:17
+  add x5, x10, #3840
+  movk x5, #0x2b00, lsl #48
+  .inst 0x00201085 //   331 ldz z43, [s+27456]                   products.py:35 > transposition.py:15
+  add x6, x12, #3840
+  movk x6, #0x2d00, lsl #48
+  .inst 0x00201086 //   332 ldz z45, [s+28736]                   products.py:35 > transposition.py:15
+  add x7, x15, #3840
+  movk x7, #0x2f00, lsl #48
+  .inst 0x00201087 //   333 ldz z47, [s+30016]                   products.py:35 > transposition.py:15
+  add x8, x8, #256
+  movk x8, #0x4000, lsl #48
+  .inst 0x00201048 //   349 stx x0,x1, [scratch+17408]           products.py:35 > bands.py:57
+  add x9, x5, #3840
+  movk x9, #0x3100, lsl #48
+  .inst 0x00201089 //   334 ldz z49, [s+31296]                   products.py:35 > transposition.py:15
+  add x10, x6, #3840
+  movk x10, #0x3300, lsl #48
+  .inst 0x0020108a //   335 ldz z51, [s+32576]                   products.py:35 > transposition.py:15
+  add x11, x8, #128
+  movk x11, #0x4200, lsl #48
+  .inst 0x0020104b //   351 stx x2,x3, [scratch+17536]           products.py:35 > bands.py:57
+  add x12, x7, #3840
+  movk x12, #0x3500, lsl #48
+  .inst 0x0020108c //   336 ldz z53, [s+33856]                   products.py:35 > transposition.py:15
+  add x13, x9, #3840
+  movk x13, #0x3700, lsl #48
+  .inst 0x0020108d //   337 ldz z55, [s+35136]                   products.py:35 > transposition.py:15
+  add x14, x8, #256
+  .inst 0x0020106e //   353 sty y0,y1, [scratch+17664]           products.py:35 > bands.py:57
+  add x15, x10, #3840
+  movk x15, #0x3900, lsl #48
+  .inst 0x0020108f //   338 ldz z57, [s+36416]                   products.py:35 > transposition.py:15
+  add x16, x12, #3840
+  movk x16, #0x3b00, lsl #48
+  .inst 0x00201090 //   339 ldz z59, [s+37696]                   products.py:35 > transposition.py:15
+  add x5, x11, #256
+  .inst 0x00201065 //   355 sty y2,y3, [scratch+17792]           products.py:35 > bands.py:57
+  add x6, x13, #3840
+  movk x6, #0x3d00, lsl #48
+  .inst 0x00201086 //   340 ldz z61, [s+38976]                   products.py:35 > transposition.py:15
+  add x7, x15, #3840
+  movk x7, #0x3f00, lsl #48
+  .inst 0x00201087 //   341 ldz z63, [s+40256]                   products.py:35 > transposition.py:15
+  add x8, x8, #512
+  movk x8, #0x4400, lsl #48
+  .inst 0x00201048 //   357 stx x4,x5, [scratch+17920]           products.py:35 > bands.py:57
+  add x9, x14, #384
+  movk x9, #0x4600, lsl #48
+  .inst 0x00201049 //   359 stx x6,x7, [scratch+18048]           products.py:35 > bands.py:57
+  add x10, x8, #256
+  .inst 0x0020106a //   361 sty y4,y5, [scratch+18176]           products.py:35 > bands.py:57
+  movz x11, #0x1000
+  movk x11, #0x410, lsl #16
+  .inst 0x0020112b //   347 extrv x[0] = z[1::2, 0]              products.py:35 > transposition.py:17
+  add x12, x9, #256
+  .inst 0x0020106c //   363 sty y6,y7, [scratch+18304]           products.py:35 > bands.py:57
+  movz x13, #0x1040
+  movk x13, #0x430, lsl #16
+  .inst 0x0020112d //   348 extrv x[64] = z[1::2, 1]             products.py:35 > transposition.py:17
+  movz x14, #0x1080
+  movk x14, #0x450, lsl #16
+  .inst 0x0020112e //   349 extrv x[128] = z[1::2, 2]            products.py:35 > transposition.py:17
+  movz x15, #0x10c0
+  movk x15, #0x470, lsl #16
+  .inst 0x0020112f //   350 extrv x[192] = z[1::2, 3]            products.py:35 > transposition.py:17
+  movz x16, #0x1400
+  movk x16, #0x490, lsl #16
+  .inst 0x00201130 //   351 extrv y[0] = z[1::2, 4]              products.py:35 > transposition.py:17
+  movz x5, #0x1440
+  movk x5, #0x4b0, lsl #16
+  .inst 0x00201125 //   352 extrv y[64] = z[1::2, 5]             products.py:35 > transposition.py:17
+  movz x6, #0x1480
+  movk x6, #0x4d0, lsl #16
+  .inst 0x00201126 //   353 extrv y[128] = z[1::2, 6]            products.py:35 > transposition.py:17
+  movz x7, #0x14c0
+  movk x7, #0x4f0, lsl #16
+  .inst 0x00201127 //   354 extrv y[192] = z[1::2, 7]            products.py:35 > transposition.py:17
+  movz x8, #0x1100
+  movk x8, #0x510, lsl #16
+  .inst 0x00201128 //   355 extrv x[256] = z[1::2, 8]            products.py:35 > transposition.py:17
+  movz x9, #0x1140
+  movk x9, #0x530, lsl #16
+  .inst 0x00201129 //   356 extrv x[320] = z[1::2, 9]            products.py:35 > transposition.py:17
+  movz x10, #0x1180
+  movk x10, #0x550, lsl #16
+  .inst 0x0020112a //   357 extrv x[384] = z[1::2, 10]           products.py:35 > transposition.py:17
+  movz x11, #0x11c0
+  movk x11, #0x570, lsl #16
+  .inst 0x0020112b //   358 extrv x[448] = z[1::2, 11]           products.py:35 > transposition.py:17
+  movz x12, #0x1500
+  movk x12, #0x590, lsl #16
+  .inst 0x0020112c //   359 extrv y[256] = z[1::2, 12]           products.py:35 > transposition.py:17
+  add x13, x1, #640
+  .inst 0x0020108d //   346 ldz z0, [s+640]                      products.py:35 > transposition.py:15
+  movz x14, #0x1540
+  movk x14, #0x5b0, lsl #16
+  .inst 0x0020112e //   360 extrv y[320] = z[1::2, 13]           products.py:35 > transposition.py:17
+  add x15, x1, #1920
+  movk x15, #0x200, lsl #48
+  .inst 0x0020108f //   347 ldz z2, [s+1920]                     products.py:35 > transposition.py:15
+  movz x16, #0x1580
+  movk x16, #0x5d0, lsl #16
+  .inst 0x00201130 //   361 extrv y[384] = z[1::2, 14]           products.py:35 > transposition.py:17
+  add x5, x1, #3200
+  movk x5, #0x400, lsl #48
+  .inst 0x00201085 //   348 ldz z4, [s+3200]                     products.py:35 > transposition.py:15
+  movz x6, #0x15c0
+  movk x6, #0x5f0, lsl #16
+  .inst 0x00201126 //   362 extrv y[448] = z[1::2, 15]           products.py:35 > transposition.py:17
+  add x7, x13, #3840
+  movk x7, #0x600, lsl #48
+  .inst 0x00201087 //   349 ldz z6, [s+4480]                     products.py:35 > transposition.py:15
+  add x8, x5, #2560
+  movk x8, #0x800, lsl #48
+  .inst 0x00201088 //   350 ldz z8, [s+5760]                     products.py:35 > transposition.py:15
+  add x9, x5, #3840
+  movk x9, #0xa00, lsl #48
+  .inst 0x00201089 //   351 ldz z10, [s+7040]                    products.py:35 > transposition.py:15
+  add x10, x4, #2048
+  add x10, x10, #4, lsl #12
+  movk x10, #0x4000, lsl #48
+  .inst 0x0020104a //   365 stx x0,x1, [scratch+18432]           products.py:35 > bands.py:57
+  movz x11, #0x1000
+  movk x11, #0x610, lsl #16
+  .inst 0x0020112b //   363 extrv x[0] = z[1::2, 16]             products.py:35 > transposition.py:17
+  add x12, x7, #3840
+  movk x12, #0xc00, lsl #48
+  .inst 0x0020108c //   352 ldz z12, [s+8320]                    products.py:35 > transposition.py:15
+  movz x13, #0x1040
+  movk x13, #0x630, lsl #16
+  .inst 0x0020112d //   364 extrv x[64] = z[1::2, 17]            products.py:35 > transposition.py:17
+  add x14, x8, #3840
+  movk x14, #0xe00, lsl #48
+  .inst 0x0020108e //   353 ldz z14, [s+9600]                    products.py:35 > transposition.py:15
+  add x15, x10, #128
+  movk x15, #0x4200, lsl #48
+  .inst 0x0020104f //   367 stx x2,x3, [scratch+18560]           products.py:35 > bands.py:57
+  movz x16, #0x1080
+  movk x16, #0x650, lsl #16
+  .inst 0x00201130 //   365 extrv x[128] = z[1::2, 18]           products.py:35 > transposition.py:17
+  add x5, x9, #3840
+  movk x5, #0x1000, lsl #48
+  .inst 0x00201085 //   354 ldz z16, [s+10880]                   products.py:35 > transposition.py:15
+  movz x6, #0x10c0
+  movk x6, #0x670, lsl #16
+  .inst 0x00201126 //   366 extrv x[192] = z[1::2, 19]           products.py:35 > transposition.py:17
+  add x7, x12, #3840
+  movk x7, #0x1200, lsl #48
+  .inst 0x00201087 //   355 ldz z18, [s+12160]                   products.py:35 > transposition.py:15
+  add x8, x10, #256
+  .inst 0x00201068 //   369 sty y0,y1, [scratch+18688]           products.py:35 > bands.py:57
+  movz x9, #0x1400
+  movk x9, #0x690, lsl #16
+  .inst 0x00201129 //   367 extrv y[0] = z[1::2, 20]             products.py:35 > transposition.py:17
+  add x10, x5, #2560
+  movk x10, #0x1400, lsl #48
+  .inst 0x0020108a //   356 ldz z20, [s+13440]                   products.py:35 > transposition.py:15
+  movz x11, #0x1440
+  movk x11, #0x6b0, lsl #16
+  .inst 0x0020112b //   368 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
+  add x12, x5, #3840
+  movk x12, #0x1600, lsl #48
+  .inst 0x0020108c //   357 ldz z22, [s+14720]                   products.py:35 > transposition.py:15
+  add x13, x15, #256
+  .inst 0x0020106d //   371 sty y2,y3, [scratch+18816]           products.py:35 > bands.py:57
+  movz x14, #0x1480
+  movk x14, #0x6d0, lsl #16
+  .inst 0x0020112e //   369 extrv y[128] = z[1::2, 22]           products.py:35 > transposition.py:17
+  add x15, x7, #3840
+  movk x15, #0x1800, lsl #48
+  .inst 0x0020108f //   358 ldz z24, [s+16000]                   products.py:35 > transposition.py:15
+  movz x16, #0x14c0
+  movk x16, #0x6f0, lsl #16
+  .inst 0x00201130 //   370 extrv y[192] = z[1::2, 23]           products.py:35 > transposition.py:17
+  add x5, x10, #3840
+  movk x5, #0x1a00, lsl #48
+  .inst 0x00201085 //   359 ldz z26, [s+17280]                   products.py:35 > transposition.py:15
+  add x6, x8, #256
+  movk x6, #0x4400, lsl #48
+  .inst 0x00201046 //   373 stx x4,x5, [scratch+18944]           products.py:35 > bands.py:57
+  movz x7, #0x1100
+  movk x7, #0x710, lsl #16
+  .inst 0x00201127 //   371 extrv x[256] = z[1::2, 24]           products.py:35 > transposition.py:17
+  add x8, x12, #3840
+  movk x8, #0x1c00, lsl #48
+  .inst 0x00201088 //   360 ldz z28, [s+18560]                   products.py:35 > transposition.py:15
+  movz x9, #0x1140
+  movk x9, #0x730, lsl #16
+  .inst 0x00201129 //   372 extrv x[320] = z[1::2, 25]           products.py:35 > transposition.py:17
+  add x10, x15, #3840
+  movk x10, #0x1e00, lsl #48
+  .inst 0x0020108a //   361 ldz z30, [s+19840]                   products.py:35 > transposition.py:15
+  add x11, x6, #128
+  movk x11, #0x4600, lsl #48
+  .inst 0x0020104b //   375 stx x6,x7, [scratch+19072]           products.py:35 > bands.py:57
+  movz x12, #0x1180
+  movk x12, #0x750, lsl #16
+  .inst 0x0020112c //   373 extrv x[384] = z[1::2, 26]           products.py:35 > transposition.py:17
+  add x13, x5, #3840
+  movk x13, #0x2000, lsl #48
+  .inst 0x0020108d //   362 ldz z32, [s+21120]                   products.py:35 > transposition.py:15
+  movz x14, #0x11c0
+  movk x14, #0x770, lsl #16
+  .inst 0x0020112e //   374 extrv x[448] = z[1::2, 27]           products.py:35 > transposition.py:17
+  add x15, x8, #3840
+  movk x15, #0x2200, lsl #48
+  .inst 0x0020108f //   363 ldz z34, [s+22400]                   products.py:35 > transposition.py:15
+  add x16, x6, #256
+  .inst 0x00201070 //   377 sty y4,y5, [scratch+19200]           products.py:35 > bands.py:57
+  movz x5, #0x1500
+  movk x5, #0x790, lsl #16
+  .inst 0x00201125 //   375 extrv y[256] = z[1::2, 28]           products.py:35 > transposition.py:17
+  add x6, x10, #3840
+  movk x6, #0x2400, lsl #48
+  .inst 0x00201086 //   364 ldz z36, [s+23680]                   products.py:35 > transposition.py:15
+  movz x7, #0x1540
+  movk x7, #0x7b0, lsl #16
+  .inst 0x00201127 //   376 extrv y[320] = z[1::2, 29]           products.py:35 > transposition.py:17
+  add x8, x13, #3840
+  movk x8, #0x2600, lsl #48
+  .inst 0x00201088 //   365 ldz z38, [s+24960]                   products.py:35 > transposition.py:15
+  add x9, x11, #256
+  .inst 0x00201069 //   379 sty y6,y7, [scratch+19328]           products.py:35 > bands.py:57
+  movz x10, #0x1580
+  movk x10, #0x7d0, lsl #16
+  .inst 0x0020112a //   377 extrv y[384] = z[1::2, 30]           products.py:35 > transposition.py:17
+  add x11, x15, #3840
+  movk x11, #0x2800, lsl #48
+  .inst 0x0020108b //   366 ldz z40, [s+26240]                   products.py:35 > transposition.py:15
+  movz x12, #0x15c0
+  movk x12, #0x7f0, lsl #16
+  .inst 0x0020112c //   378 extrv y[448] = z[1::2, 31]           products.py:35 > transposition.py:17
+  add x13, x6, #3840
+  movk x13, #0x2a00, lsl #48
+  .inst 0x0020108d //   367 ldz z42, [s+27520]                   products.py:35 > transposition.py:15
+  add x14, x8, #3840
+  movk x14, #0x2c00, lsl #48
+  .inst 0x0020108e //   368 ldz z44, [s+28800]                   products.py:35 > transposition.py:15
+  add x15, x11, #3840
+  movk x15, #0x2e00, lsl #48
+  .inst 0x0020108f //   369 ldz z46, [s+30080]                   products.py:35 > transposition.py:15
+  add x16, x16, #256
+  movk x16, #0x4000, lsl #48
+  .inst 0x00201050 //   381 stx x0,x1, [scratch+19456]           products.py:35 > bands.py:57
+  add x5, x13, #3840
+  movk x5, #0x3000, lsl #48
+  .inst 0x00201085 //   370 ldz z48, [s+31360]                   products.py:35 > transposition.py:15
+  add x6, x14, #3840
+  movk x6, #0x3200, lsl #48
+  .inst 0x00201086 //   371 ldz z50, [s+32640]                   products.py:35 > transposition.py:15
+  add x7, x9, #256
+  movk x7, #0x4200, lsl #48
+  .inst 0x00201047 //   383 stx x2,x3, [scratch+19584]           products.py:35 > bands.py:57
+  add x8, x15, #3840
+  movk x8, #0x3400, lsl #48
+  .inst 0x00201088 //   372 ldz z52, [s+33920]                   products.py:35 > transposition.py:15
+  add x9, x5, #3840
+  movk x9, #0x3600, lsl #48
+  .inst 0x00201089 //   373 ldz z54, [s+35200]                   products.py:35 > transposition.py:15
+  add x10, x16, #256
+  .inst 0x0020106a //   385 sty y0,y1, [scratch+19712]           products.py:35 > bands.py:57
+  add x11, x6, #3840
+  movk x11, #0x3800, lsl #48
+  .inst 0x0020108b //   374 ldz z56, [s+36480]                   products.py:35 > transposition.py:15
+  add x12, x8, #3840
+  movk x12, #0x3a00, lsl #48
+  .inst 0x0020108c //   375 ldz z58, [s+37760]                   products.py:35 > transposition.py:15
+  add x13, x7, #256
+  .inst 0x0020106d //   387 sty y2,y3, [scratch+19840]           products.py:35 > bands.py:57
+  add x14, x9, #3840
+  movk x14, #0x3c00, lsl #48
+  .inst 0x0020108e //   376 ldz z60, [s+39040]                   products.py:35 > transposition.py:15
+  add x15, x11, #3840
+  movk x15, #0x3e00, lsl #48
+  .inst 0x0020108f //   377 ldz z62, [s+40320]                   products.py:35 > transposition.py:15
+  add x16, x16, #512
+  movk x16, #0x4400, lsl #48
+  .inst 0x00201050 //   389 stx x4,x5, [scratch+19968]           products.py:35 > bands.py:57
+  add x5, x10, #384
+  movk x5, #0x4600, lsl #48
+  .inst 0x00201045 //   391 stx x6,x7, [scratch+20096]           products.py:35 > bands.py:57
+  add x6, x16, #256
+  .inst 0x00201066 //   393 sty y4,y5, [scratch+20224]           products.py:35 > bands.py:57
+  movz x7, #0x1000
+  movk x7, #0x400, lsl #16
+  .inst 0x00201127 //   383 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+  add x8, x5, #256
+  .inst 0x00201068 //   395 sty y6,y7, [scratch+20352]           products.py:35 > bands.py:57
+  movz x9, #0x1040
+  movk x9, #0x420, lsl #16
+  .inst 0x00201129 //   384 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+  movz x10, #0x1080
+  movk x10, #0x440, lsl #16
+  .inst 0x0020112a //   385 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
+  movz x11, #0x10c0
+  movk x11, #0x460, lsl #16
+  .inst 0x0020112b //   386 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
+  movz x12, #0x1400
+  movk x12, #0x480, lsl #16
+  .inst 0x0020112c //   387 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
+  movz x13, #0x1440
+  movk x13, #0x4a0, lsl #16
+  .inst 0x0020112d //   388 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
+  movz x14, #0x1480
+  movk x14, #0x4c0, lsl #16
+  .inst 0x0020112e //   389 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
+  movz x15, #0x14c0
+  movk x15, #0x4e0, lsl #16
+  .inst 0x0020112f //   390 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
+  movz x16, #0x1100
+  movk x16, #0x500, lsl #16
+  .inst 0x00201130 //   391 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
+  movz x5, #0x1140
+  movk x5, #0x520, lsl #16
+  .inst 0x00201125 //   392 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
+  movz x6, #0x1180
+  movk x6, #0x540, lsl #16
+  .inst 0x00201126 //   393 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
+  movz x7, #0x11c0
+  movk x7, #0x560, lsl #16
+  .inst 0x00201127 //   394 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
+  movz x8, #0x1500
+  movk x8, #0x580, lsl #16
+  .inst 0x00201128 //   395 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
+  add x9, x1, #704
+  movk x9, #0x100, lsl #48
+  .inst 0x00201089 //   378 ldz z1, [s+704]                      products.py:35 > transposition.py:15
+  movz x10, #0x1540
+  movk x10, #0x5a0, lsl #16
+  .inst 0x0020112a //   396 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
+  add x11, x1, #1984
+  movk x11, #0x300, lsl #48
+  .inst 0x0020108b //   379 ldz z3, [s+1984]                     products.py:35 > transposition.py:15
+  movz x12, #0x1580
+  movk x12, #0x5c0, lsl #16
+  .inst 0x0020112c //   397 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
+  add x13, x1, #3264
+  movk x13, #0x500, lsl #48
+  .inst 0x0020108d //   380 ldz z5, [s+3264]                     products.py:35 > transposition.py:15
+  movz x14, #0x15c0
+  movk x14, #0x5e0, lsl #16
+  .inst 0x0020112e //   398 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
+  add x15, x9, #3840
+  movk x15, #0x700, lsl #48
+  .inst 0x0020108f //   381 ldz z7, [s+4544]                     products.py:35 > transposition.py:15
+  add x16, x11, #3840
+  movk x16, #0x900, lsl #48
+  .inst 0x00201090 //   382 ldz z9, [s+5824]                     products.py:35 > transposition.py:15
+  add x5, x13, #3840
+  movk x5, #0xb00, lsl #48
+  .inst 0x00201085 //   383 ldz z11, [s+7104]                    products.py:35 > transposition.py:15
+  add x6, x4, #5, lsl #12
+  movk x6, #0x4000, lsl #48
+  .inst 0x00201046 //   401 stx x0,x1, [scratch+20480]           products.py:35 > bands.py:57
+  movz x7, #0x1000
+  movk x7, #0x600, lsl #16
+  .inst 0x00201127 //   399 extrv x[0] = z[0::2, 16]             products.py:35 > transposition.py:17
+  add x8, x5, #1280
+  movk x8, #0xd00, lsl #48
+  .inst 0x00201088 //   384 ldz z13, [s+8384]                    products.py:35 > transposition.py:15
+  movz x9, #0x1040
+  movk x9, #0x620, lsl #16
+  .inst 0x00201129 //   400 extrv x[64] = z[0::2, 17]            products.py:35 > transposition.py:17
+  add x10, x5, #2560
+  movk x10, #0xf00, lsl #48
+  .inst 0x0020108a //   385 ldz z15, [s+9664]                    products.py:35 > transposition.py:15
+  add x11, x6, #128
+  movk x11, #0x4200, lsl #48
+  .inst 0x0020104b //   403 stx x2,x3, [scratch+20608]           products.py:35 > bands.py:57
+  movz x12, #0x1080
+  movk x12, #0x640, lsl #16
+  .inst 0x0020112c //   401 extrv x[128] = z[0::2, 18]           products.py:35 > transposition.py:17
+  add x13, x5, #3840
+  movk x13, #0x1100, lsl #48
+  .inst 0x0020108d //   386 ldz z17, [s+10944]                   products.py:35 > transposition.py:15
+  movz x14, #0x10c0
+  movk x14, #0x660, lsl #16
+  .inst 0x0020112e //   402 extrv x[192] = z[0::2, 19]           products.py:35 > transposition.py:17
+  add x15, x8, #3840
+  movk x15, #0x1300, lsl #48
+  .inst 0x0020108f //   387 ldz z19, [s+12224]                   products.py:35 > transposition.py:15
+  add x16, x6, #256
+  .inst 0x00201070 //   405 sty y0,y1, [scratch+20736]           products.py:35 > bands.py:57
+  movz x5, #0x1400
+  movk x5, #0x680, lsl #16
+  .inst 0x00201125 //   403 extrv y[0] = z[0::2, 20]             products.py:35 > transposition.py:17
+  add x6, x10, #3840
+  movk x6, #0x1500, lsl #48
+  .inst 0x00201086 //   388 ldz z21, [s+13504]                   products.py:35 > transposition.py:15
+  movz x7, #0x1440
+  movk x7, #0x6a0, lsl #16
+  .inst 0x00201127 //   404 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
+  add x8, x13, #3840
+  movk x8, #0x1700, lsl #48
+  .inst 0x00201088 //   389 ldz z23, [s+14784]                   products.py:35 > transposition.py:15
+  add x9, x11, #256
+  .inst 0x00201069 //   407 sty y2,y3, [scratch+20864]           products.py:35 > bands.py:57
+  movz x10, #0x1480
+  movk x10, #0x6c0, lsl #16
+  .inst 0x0020112a //   405 extrv y[128] = z[0::2, 22]           products.py:35 > transposition.py:17
+  add x11, x6, #2560
+  movk x11, #0x1900, lsl #48
+  .inst 0x0020108b //   390 ldz z25, [s+16064]                   products.py:35 > transposition.py:15
+  movz x12, #0x14c0
+  movk x12, #0x6e0, lsl #16
+  .inst 0x0020112c //   406 extrv y[192] = z[0::2, 23]           products.py:35 > transposition.py:17
+  add x13, x6, #3840
+  movk x13, #0x1b00, lsl #48
+  .inst 0x0020108d //   391 ldz z27, [s+17344]                   products.py:35 > transposition.py:15
+  add x14, x16, #256
+  movk x14, #0x4400, lsl #48
+  .inst 0x0020104e //   409 stx x4,x5, [scratch+20992]           products.py:35 > bands.py:57
+  movz x15, #0x1100
+  movk x15, #0x700, lsl #16
+  .inst 0x0020112f //   407 extrv x[256] = z[0::2, 24]           products.py:35 > transposition.py:17
+  add x16, x8, #3840
+  movk x16, #0x1d00, lsl #48
+  .inst 0x00201090 //   392 ldz z29, [s+18624]                   products.py:35 > transposition.py:15
+  movz x5, #0x1140
+  movk x5, #0x720, lsl #16
+  .inst 0x00201125 //   408 extrv x[320] = z[0::2, 25]           products.py:35 > transposition.py:17
+  add x6, x11, #3840
+  movk x6, #0x1f00, lsl #48
+  .inst 0x00201086 //   393 ldz z31, [s+19904]                   products.py:35 > transposition.py:15
+  add x7, x9, #256
+  movk x7, #0x4600, lsl #48
+  .inst 0x00201047 //   411 stx x6,x7, [scratch+21120]           products.py:35 > bands.py:57
+  movz x8, #0x1180
+  movk x8, #0x740, lsl #16
+  .inst 0x00201128 //   409 extrv x[384] = z[0::2, 26]           products.py:35 > transposition.py:17
+  add x9, x13, #3840
+  movk x9, #0x2100, lsl #48
+  .inst 0x00201089 //   394 ldz z33, [s+21184]                   products.py:35 > transposition.py:15
+  movz x10, #0x11c0
+  movk x10, #0x760, lsl #16
+  .inst 0x0020112a //   410 extrv x[448] = z[0::2, 27]           products.py:35 > transposition.py:17
+  add x11, x16, #3840
+  movk x11, #0x2300, lsl #48
+  .inst 0x0020108b //   395 ldz z35, [s+22464]                   products.py:35 > transposition.py:15
+  add x12, x14, #256
+  .inst 0x0020106c //   413 sty y4,y5, [scratch+21248]           products.py:35 > bands.py:57
+  movz x13, #0x1500
+  movk x13, #0x780, lsl #16
+  .inst 0x0020112d //   411 extrv y[256] = z[0::2, 28]           products.py:35 > transposition.py:17
+  add x14, x6, #3840
+  movk x14, #0x2500, lsl #48
+  .inst 0x0020108e //   396 ldz z37, [s+23744]                   products.py:35 > transposition.py:15
+  movz x15, #0x1540
+  movk x15, #0x7a0, lsl #16
+  .inst 0x0020112f //   412 extrv y[320] = z[0::2, 29]           products.py:35 > transposition.py:17
+  add x16, x9, #3840
+  movk x16, #0x2700, lsl #48
+  .inst 0x00201090 //   397 ldz z39, [s+25024]                   products.py:35 > transposition.py:15
+  add x5, x7, #256
+  .inst 0x00201065 //   415 sty y6,y7, [scratch+21376]           products.py:35 > bands.py:57
+  movz x6, #0x1580
+  movk x6, #0x7c0, lsl #16
+  .inst 0x00201126 //   413 extrv y[384] = z[0::2, 30]           products.py:35 > transposition.py:17
+  add x7, x11, #3840
+  movk x7, #0x2900, lsl #48
+  .inst 0x00201087 //   398 ldz z41, [s+26304]                   products.py:35 > transposition.py:15
+  movz x8, #0x15c0
+  movk x8, #0x7e0, lsl #16
+  .inst 0x00201128 //   414 extrv y[448] = z[0::2, 31]           products.py:35 > transposition.py:17
+  add x9, x7, #1280
+  movk x9, #0x2b00, lsl #48
+  .inst 0x00201089 //   399 ldz z43, [s+27584]                   products.py:35 > transposition.py:15
+  add x10, x7, #2560
+  movk x10, #0x2d00, lsl #48
+  .inst 0x0020108a //   400 ldz z45, [s+28864]                   products.py:35 > transposition.py:15
+  add x11, x7, #3840
+  movk x11, #0x2f00, lsl #48
+  .inst 0x0020108b //   401 ldz z47, [s+30144]                   products.py:35 > transposition.py:15
+  add x12, x12, #256
+  movk x12, #0x4000, lsl #48
+  .inst 0x0020104c //   417 stx x0,x1, [scratch+21504]           products.py:35 > bands.py:57
+  add x13, x9, #3840
+  movk x13, #0x3100, lsl #48
+  .inst 0x0020108d //   402 ldz z49, [s+31424]                   products.py:35 > transposition.py:15
+  add x14, x10, #3840
+  movk x14, #0x3300, lsl #48
+  .inst 0x0020108e //   403 ldz z51, [s+32704]                   products.py:35 > transposition.py:15
+  add x15, x5, #256
+  movk x15, #0x4200, lsl #48
+  .inst 0x0020104f //   419 stx x2,x3, [scratch+21632]           products.py:35 > bands.py:57
+  add x16, x11, #3840
+  movk x16, #0x3500, lsl #48
+  .inst 0x00201090 //   404 ldz z53, [s+33984]                   products.py:35 > transposition.py:15
+  add x5, x13, #3840
+  movk x5, #0x3700, lsl #48
+  .inst 0x00201085 //   405 ldz z55, [s+35264]                   products.py:35 > transposition.py:15
+  add x6, x12, #256
+  .inst 0x00201066 //   421 sty y0,y1, [scratch+21760]           products.py:35 > bands.py:57
+  add x7, x14, #3840
+  movk x7, #0x3900, lsl #48
+  .inst 0x00201087 //   406 ldz z57, [s+36544]                   products.py:35 > transposition.py:15
+  add x8, x16, #3840
+  movk x8, #0x3b00, lsl #48
+  .inst 0x00201088 //   407 ldz z59, [s+37824]                   products.py:35 > transposition.py:15
+  add x9, x15, #256
+  .inst 0x00201069 //   423 sty y2,y3, [scratch+21888]           products.py:35 > bands.py:57
+  add x10, x5, #3840
+  movk x10, #0x3d00, lsl #48
+  .inst 0x0020108a //   408 ldz z61, [s+39104]                   products.py:35 > transposition.py:15
+  add x11, x7, #3840
+  movk x11, #0x3f00, lsl #48
+  .inst 0x0020108b //   409 ldz z63, [s+40384]                   products.py:35 > transposition.py:15
+  add x12, x12, #512
+  movk x12, #0x4400, lsl #48
+  .inst 0x0020104c //   425 stx x4,x5, [scratch+22016]           products.py:35 > bands.py:57
+  add x13, x6, #384
+  movk x13, #0x4600, lsl #48
+  .inst 0x0020104d //   427 stx x6,x7, [scratch+22144]           products.py:35 > bands.py:57
+  add x14, x12, #256
+  .inst 0x0020106e //   429 sty y4,y5, [scratch+22272]           products.py:35 > bands.py:57
+  movz x15, #0x1000
+  movk x15, #0x410, lsl #16
+  .inst 0x0020112f //   415 extrv x[0] = z[1::2, 0]              products.py:35 > transposition.py:17
+  add x16, x13, #256
+  .inst 0x00201070 //   431 sty y6,y7, [scratch+22400]           products.py:35 > bands.py:57
+  movz x5, #0x1040
+  movk x5, #0x430, lsl #16
+  .inst 0x00201125 //   416 extrv x[64] = z[1::2, 1]             products.py:35 > transposition.py:17
+  movz x6, #0x1080
+  movk x6, #0x450, lsl #16
+  .inst 0x00201126 //   417 extrv x[128] = z[1::2, 2]            products.py:35 > transposition.py:17
+  movz x7, #0x10c0
+  movk x7, #0x470, lsl #16
+  .inst 0x00201127 //   418 extrv x[192] = z[1::2, 3]            products.py:35 > transposition.py:17
+  movz x8, #0x1400
+  movk x8, #0x490, lsl #16
+  .inst 0x00201128 //   419 extrv y[0] = z[1::2, 4]              products.py:35 > transposition.py:17
+  movz x9, #0x1440
+  movk x9, #0x4b0, lsl #16
+  .inst 0x00201129 //   420 extrv y[64] = z[1::2, 5]             products.py:35 > transposition.py:17
+  movz x10, #0x1480
+  movk x10, #0x4d0, lsl #16
+  .inst 0x0020112a //   421 extrv y[128] = z[1::2, 6]            products.py:35 > transposition.py:17
+  movz x11, #0x14c0
+  movk x11, #0x4f0, lsl #16
+  .inst 0x0020112b //   422 extrv y[192] = z[1::2, 7]            products.py:35 > transposition.py:17
+  movz x12, #0x1100
+  movk x12, #0x510, lsl #16
+  .inst 0x0020112c //   423 extrv x[256] = z[1::2, 8]            products.py:35 > transposition.py:17
+  movz x13, #0x1140
+  movk x13, #0x530, lsl #16
+  .inst 0x0020112d //   424 extrv x[320] = z[1::2, 9]            products.py:35 > transposition.py:17
+  movz x14, #0x1180
+  movk x14, #0x550, lsl #16
+  .inst 0x0020112e //   425 extrv x[384] = z[1::2, 10]           products.py:35 > transposition.py:17
+  movz x15, #0x11c0
+  movk x15, #0x570, lsl #16
+  .inst 0x0020112f //   426 extrv x[448] = z[1::2, 11]           products.py:35 > transposition.py:17
+  movz x16, #0x1500
+  movk x16, #0x590, lsl #16
+  .inst 0x00201130 //   427 extrv y[256] = z[1::2, 12]           products.py:35 > transposition.py:17
+  add x5, x1, #768
+  .inst 0x00201085 //   414 ldz z0, [s+768]                      products.py:35 > transposition.py:15
+  movz x6, #0x1540
+  movk x6, #0x5b0, lsl #16
+  .inst 0x00201126 //   428 extrv y[320] = z[1::2, 13]           products.py:35 > transposition.py:17
+  add x7, x1, #2048
+  movk x7, #0x200, lsl #48
+  .inst 0x00201087 //   415 ldz z2, [s+2048]                     products.py:35 > transposition.py:15
+  movz x8, #0x1580
+  movk x8, #0x5d0, lsl #16
+  .inst 0x00201128 //   429 extrv y[384] = z[1::2, 14]           products.py:35 > transposition.py:17
+  add x9, x1, #3328
+  movk x9, #0x400, lsl #48
+  .inst 0x00201089 //   416 ldz z4, [s+3328]                     products.py:35 > transposition.py:15
+  movz x10, #0x15c0
+  movk x10, #0x5f0, lsl #16
+  .inst 0x0020112a //   430 extrv y[448] = z[1::2, 15]           products.py:35 > transposition.py:17
+  add x11, x5, #3840
+  movk x11, #0x600, lsl #48
+  .inst 0x0020108b //   417 ldz z6, [s+4608]                     products.py:35 > transposition.py:15
+  add x12, x7, #3840
+  movk x12, #0x800, lsl #48
+  .inst 0x0020108c //   418 ldz z8, [s+5888]                     products.py:35 > transposition.py:15
+  add x13, x9, #3840
+  movk x13, #0xa00, lsl #48
+  .inst 0x0020108d //   419 ldz z10, [s+7168]                    products.py:35 > transposition.py:15
+  add x14, x4, #2048
+  add x14, x14, #5, lsl #12
+  movk x14, #0x4000, lsl #48
+  .inst 0x0020104e //   433 stx x0,x1, [scratch+22528]           products.py:35 > bands.py:57
+  movz x15, #0x1000
+  movk x15, #0x610, lsl #16
+  .inst 0x0020112f //   431 extrv x[0] = z[1::2, 16]             products.py:35 > transposition.py:17
+  add x16, x11, #3840
+  movk x16, #0xc00, lsl #48
+  .inst 0x00201090 //   420 ldz z12, [s+8448]                    products.py:35 > transposition.py:15
+  movz x5, #0x1040
+  movk x5, #0x630, lsl #16
+  .inst 0x00201125 //   432 extrv x[64] = z[1::2, 17]            products.py:35 > transposition.py:17
+  add x6, x12, #3840
+  movk x6, #0xe00, lsl #48
+  .inst 0x00201086 //   421 ldz z14, [s+9728]                    products.py:35 > transposition.py:15
+  add x7, x14, #128
+  movk x7, #0x4200, lsl #48
+  .inst 0x00201047 //   435 stx x2,x3, [scratch+22656]           products.py:35 > bands.py:57
+  movz x8, #0x1080
+  movk x8, #0x650, lsl #16
+  .inst 0x00201128 //   433 extrv x[128] = z[1::2, 18]           products.py:35 > transposition.py:17
+  add x9, x13, #3840
+  movk x9, #0x1000, lsl #48
+  .inst 0x00201089 //   422 ldz z16, [s+11008]                   products.py:35 > transposition.py:15
+  movz x10, #0x10c0
+  movk x10, #0x670, lsl #16
+  .inst 0x0020112a //   434 extrv x[192] = z[1::2, 19]           products.py:35 > transposition.py:17
+  add x11, x1, #3, lsl #12
+  movk x11, #0x1200, lsl #48
+  .inst 0x0020108b //   423 ldz z18, [s+12288]                   products.py:35 > transposition.py:15
+  add x12, x14, #256
+  .inst 0x0020106c //   437 sty y0,y1, [scratch+22784]           products.py:35 > bands.py:57
+  movz x13, #0x1400
+  movk x13, #0x690, lsl #16
+  .inst 0x0020112d //   435 extrv y[0] = z[1::2, 20]             products.py:35 > transposition.py:17
+  add x14, x11, #1280
+  movk x14, #0x1400, lsl #48
+  .inst 0x0020108e //   424 ldz z20, [s+13568]                   products.py:35 > transposition.py:15
+  movz x15, #0x1440
+  movk x15, #0x6b0, lsl #16
+  .inst 0x0020112f //   436 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
+  add x16, x11, #2560
+  movk x16, #0x1600, lsl #48
+  .inst 0x00201090 //   425 ldz z22, [s+14848]                   products.py:35 > transposition.py:15
+  add x5, x7, #256
+  .inst 0x00201065 //   439 sty y2,y3, [scratch+22912]           products.py:35 > bands.py:57
+  movz x6, #0x1480
+  movk x6, #0x6d0, lsl #16
+  .inst 0x00201126 //   437 extrv y[128] = z[1::2, 22]           products.py:35 > transposition.py:17
+  add x7, x11, #3840
+  movk x7, #0x1800, lsl #48
+  .inst 0x00201087 //   426 ldz z24, [s+16128]                   products.py:35 > transposition.py:15
+  movz x8, #0x14c0
+  movk x8, #0x6f0, lsl #16
+  .inst 0x00201128 //   438 extrv y[192] = z[1::2, 23]           products.py:35 > transposition.py:17
+  add x9, x7, #1280
+  movk x9, #0x1a00, lsl #48
+  .inst 0x00201089 //   427 ldz z26, [s+17408]                   products.py:35 > transposition.py:15
+  add x10, x12, #256
+  movk x10, #0x4400, lsl #48
+  .inst 0x0020104a //   441 stx x4,x5, [scratch+23040]           products.py:35 > bands.py:57
+  movz x11, #0x1100
+  movk x11, #0x710, lsl #16
+  .inst 0x0020112b //   439 extrv x[256] = z[1::2, 24]           products.py:35 > transposition.py:17
+  add x12, x7, #2560
+  movk x12, #0x1c00, lsl #48
+  .inst 0x0020108c //   428 ldz z28, [s+18688]                   products.py:35 > transposition.py:15
+  movz x13, #0x1140
+  movk x13, #0x730, lsl #16
+  .inst 0x0020112d //   440 extrv x[320] = z[1::2, 25]           products.py:35 > transposition.py:17
+  add x14, x7, #3840
+  movk x14, #0x1e00, lsl #48
+  .inst 0x0020108e //   429 ldz z30, [s+19968]                   products.py:35 > transposition.py:15
+  add x15, x5, #256
+  movk x15, #0x4600, lsl #48
+  .inst 0x0020104f //   443 stx x6,x7, [scratch+23168]           products.py:35 > bands.py:57
+  movz x16, #0x1180
+  movk x16, #0x750, lsl #16
+  .inst 0x00201130 //   441 extrv x[384] = z[1::2, 26]           products.py:35 > transposition.py:17
+  add x5, x9, #3840
+  movk x5, #0x2000, lsl #48
+  .inst 0x00201085 //   430 ldz z32, [s+21248]                   products.py:35 > transposition.py:15
+  movz x6, #0x11c0
+  movk x6, #0x770, lsl #16
+  .inst 0x00201126 //   442 extrv x[448] = z[1::2, 27]           products.py:35 > transposition.py:17
+  add x7, x12, #3840
+  movk x7, #0x2200, lsl #48
+  .inst 0x00201087 //   431 ldz z34, [s+22528]                   products.py:35 > transposition.py:15
+  add x8, x10, #256
+  .inst 0x00201068 //   445 sty y4,y5, [scratch+23296]           products.py:35 > bands.py:57
+  movz x9, #0x1500
+  movk x9, #0x790, lsl #16
+  .inst 0x00201129 //   443 extrv y[256] = z[1::2, 28]           products.py:35 > transposition.py:17
+  add x10, x14, #3840
+  movk x10, #0x2400, lsl #48
+  .inst 0x0020108a //   432 ldz z36, [s+23808]                   products.py:35 > transposition.py:15
+  movz x11, #0x1540
+  movk x11, #0x7b0, lsl #16
+  .inst 0x0020112b //   444 extrv y[320] = z[1::2, 29]           products.py:35 > transposition.py:17
+  add x12, x5, #3840
+  movk x12, #0x2600, lsl #48
+  .inst 0x0020108c //   433 ldz z38, [s+25088]                   products.py:35 > transposition.py:15
+  add x13, x15, #256
+  .inst 0x0020106d //   447 sty y6,y7, [scratch+23424]           products.py:35 > bands.py:57
+  movz x14, #0x1580
+  movk x14, #0x7d0, lsl #16
+  .inst 0x0020112e //   445 extrv y[384] = z[1::2, 30]           products.py:35 > transposition.py:17
+  add x15, x7, #3840
+  movk x15, #0x2800, lsl #48
+  .inst 0x0020108f //   434 ldz z40, [s+26368]                   products.py:35 > transposition.py:15
+  movz x16, #0x15c0
+  movk x16, #0x7f0, lsl #16
+  .inst 0x00201130 //   446 extrv y[448] = z[1::2, 31]           products.py:35 > transposition.py:17
+  add x5, x10, #3840
+  movk x5, #0x2a00, lsl #48
+  .inst 0x00201085 //   435 ldz z42, [s+27648]                   products.py:35 > transposition.py:15
+  add x6, x5, #1280
+  movk x6, #0x2c00, lsl #48
+  .inst 0x00201086 //   436 ldz z44, [s+28928]                   products.py:35 > transposition.py:15
+  add x7, x5, #2560
+  movk x7, #0x2e00, lsl #48
+  .inst 0x00201087 //   437 ldz z46, [s+30208]                   products.py:35 > transposition.py:15
+  add x8, x8, #256
+  movk x8, #0x4000, lsl #48
+  .inst 0x00201048 //   449 stx x0,x1, [scratch+23552]           products.py:35 > bands.py:57
+  add x9, x5, #3840
+  movk x9, #0x3000, lsl #48
+  .inst 0x00201089 //   438 ldz z48, [s+31488]                   products.py:35 > transposition.py:15
+  add x10, x1, #8, lsl #12
+  movk x10, #0x3200, lsl #48
+  .inst 0x0020108a //   439 ldz z50, [s+32768]                   products.py:35 > transposition.py:15
+  add x11, x8, #128
+  movk x11, #0x4200, lsl #48
+  .inst 0x0020104b //   451 stx x2,x3, [scratch+23680]           products.py:35 > bands.py:57
+  add x12, x10, #1280
+  movk x12, #0x3400, lsl #48
+  .inst 0x0020108c //   440 ldz z52, [s+34048]                   products.py:35 > transposition.py:15
+  add x13, x10, #2560
+  movk x13, #0x3600, lsl #48
+  .inst 0x0020108d //   441 ldz z54, [s+35328]                   products.py:35 > transposition.py:15
+  add x14, x8, #256
+  .inst 0x0020106e //   453 sty y0,y1, [scratch+23808]           products.py:35 > bands.py:57
+  add x15, x10, #3840
+  movk x15, #0x3800, lsl #48
+  .inst 0x0020108f //   442 ldz z56, [s+36608]                   products.py:35 > transposition.py:15
+  add x16, x12, #3840
+  movk x16, #0x3a00, lsl #48
+  .inst 0x00201090 //   443 ldz z58, [s+37888]                   products.py:35 > transposition.py:15
+  add x5, x11, #256
+  .inst 0x00201065 //   455 sty y2,y3, [scratch+23936]           products.py:35 > bands.py:57
+  add x6, x13, #3840
+  movk x6, #0x3c00, lsl #48
+  .inst 0x00201086 //   444 ldz z60, [s+39168]                   products.py:35 > transposition.py:15
+  add x7, x15, #3840
+  movk x7, #0x3e00, lsl #48
+  .inst 0x00201087 //   445 ldz z62, [s+40448]                   products.py:35 > transposition.py:15
+  add x8, x8, #512
+  movk x8, #0x4400, lsl #48
+  .inst 0x00201048 //   457 stx x4,x5, [scratch+24064]           products.py:35 > bands.py:57
+  add x9, x14, #384
+  movk x9, #0x4600, lsl #48
+  .inst 0x00201049 //   459 stx x6,x7, [scratch+24192]           products.py:35 > bands.py:57
+  add x10, x8, #256
+  .inst 0x0020106a //   461 sty y4,y5, [scratch+24320]           products.py:35 > bands.py:57
+  movz x11, #0x1000
+  movk x11, #0x400, lsl #16
+  .inst 0x0020112b //   451 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+  add x12, x9, #256
+  .inst 0x0020106c //   463 sty y6,y7, [scratch+24448]           products.py:35 > bands.py:57
+  movz x13, #0x1040
+  movk x13, #0x420, lsl #16
+  .inst 0x0020112d //   452 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+  movz x14, #0x1080
+  movk x14, #0x440, lsl #16
+  .inst 0x0020112e //   453 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
+  movz x15, #0x10c0
+  movk x15, #0x460, lsl #16
+  .inst 0x0020112f //   454 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
+  movz x16, #0x1400
+  movk x16, #0x480, lsl #16
+  .inst 0x00201130 //   455 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
+  movz x5, #0x1440
+  movk x5, #0x4a0, lsl #16
+  .inst 0x00201125 //   456 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
+  movz x6, #0x1480
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201126 //   457 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
+  movz x7, #0x14c0
+  movk x7, #0x4e0, lsl #16
+  .inst 0x00201127 //   458 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
+  movz x8, #0x1100
+  movk x8, #0x500, lsl #16
+  .inst 0x00201128 //   459 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
+  movz x9, #0x1140
+  movk x9, #0x520, lsl #16
+  .inst 0x00201129 //   460 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
+  movz x10, #0x1180
+  movk x10, #0x540, lsl #16
+  .inst 0x0020112a //   461 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
+  movz x11, #0x11c0
+  movk x11, #0x560, lsl #16
+  .inst 0x0020112b //   462 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
+  movz x12, #0x1500
+  movk x12, #0x580, lsl #16
+  .inst 0x0020112c //   463 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
+  add x13, x1, #832
+  movk x13, #0x100, lsl #48
+  .inst 0x0020108d //   446 ldz z1, [s+832]                      products.py:35 > transposition.py:15
+  movz x14, #0x1540
+  movk x14, #0x5a0, lsl #16
+  .inst 0x0020112e //   464 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
+  add x15, x1, #2112
+  movk x15, #0x300, lsl #48
+  .inst 0x0020108f //   447 ldz z3, [s+2112]                     products.py:35 > transposition.py:15
+  movz x16, #0x1580
+  movk x16, #0x5c0, lsl #16
+  .inst 0x00201130 //   465 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
+  add x5, x1, #3392
+  movk x5, #0x500, lsl #48
+  .inst 0x00201085 //   448 ldz z5, [s+3392]                     products.py:35 > transposition.py:15
+  movz x6, #0x15c0
+  movk x6, #0x5e0, lsl #16
+  .inst 0x00201126 //   466 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
+  add x7, x5, #1280
+  movk x7, #0x700, lsl #48
+  .inst 0x00201087 //   449 ldz z7, [s+4672]                     products.py:35 > transposition.py:15
+  add x8, x5, #2560
+  movk x8, #0x900, lsl #48
+  .inst 0x00201088 //   450 ldz z9, [s+5952]                     products.py:35 > transposition.py:15
+  add x9, x5, #3840
+  movk x9, #0xb00, lsl #48
+  .inst 0x00201089 //   451 ldz z11, [s+7232]                    products.py:35 > transposition.py:15
+  add x10, x4, #6, lsl #12
+  movk x10, #0x4000, lsl #48
+  .inst 0x0020104a //   469 stx x0,x1, [scratch+24576]           products.py:35 > bands.py:57
+  movz x11, #0x1000
+  movk x11, #0x600, lsl #16
+  .inst 0x0020112b //   467 extrv x[0] = z[0::2, 16]             products.py:35 > transposition.py:17
+  add x12, x7, #3840
+  movk x12, #0xd00, lsl #48
+  .inst 0x0020108c //   452 ldz z13, [s+8512]                    products.py:35 > transposition.py:15
+  movz x13, #0x1040
+  movk x13, #0x620, lsl #16
+  .inst 0x0020112d //   468 extrv x[64] = z[0::2, 17]            products.py:35 > transposition.py:17
+  add x14, x8, #3840
+  movk x14, #0xf00, lsl #48
+  .inst 0x0020108e //   453 ldz z15, [s+9792]                    products.py:35 > transposition.py:15
+  add x15, x10, #128
+  movk x15, #0x4200, lsl #48
+  .inst 0x0020104f //   471 stx x2,x3, [scratch+24704]           products.py:35 > bands.py:57
+  movz x16, #0x1080
+  movk x16, #0x640, lsl #16
+  .inst 0x00201130 //   469 extrv x[128] = z[0::2, 18]           products.py:35 > transposition.py:17
+  add x5, x9, #3840
+  movk x5, #0x1100, lsl #48
+  .inst 0x00201085 //   454 ldz z17, [s+11072]                   products.py:35 > transposition.py:15
+  movz x6, #0x10c0
+  movk x6, #0x660, lsl #16
+  .inst 0x00201126 //   470 extrv x[192] = z[0::2, 19]           products.py:35 > transposition.py:17
+  add x7, x5, #1280
+  movk x7, #0x1300, lsl #48
+  .inst 0x00201087 //   455 ldz z19, [s+12352]                   products.py:35 > transposition.py:15
+  add x8, x10, #256
+  .inst 0x00201068 //   473 sty y0,y1, [scratch+24832]           products.py:35 > bands.py:57
+  movz x9, #0x1400
+  movk x9, #0x680, lsl #16
+  .inst 0x00201129 //   471 extrv y[0] = z[0::2, 20]             products.py:35 > transposition.py:17
+  add x10, x5, #2560
+  movk x10, #0x1500, lsl #48
+  .inst 0x0020108a //   456 ldz z21, [s+13632]                   products.py:35 > transposition.py:15
+  movz x11, #0x1440
+  movk x11, #0x6a0, lsl #16
+  .inst 0x0020112b //   472 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
+  add x12, x5, #3840
+  movk x12, #0x1700, lsl #48
+  .inst 0x0020108c //   457 ldz z23, [s+14912]                   products.py:35 > transposition.py:15
+  add x13, x15, #256
+  .inst 0x0020106d //   475 sty y2,y3, [scratch+24960]           products.py:35 > bands.py:57
+  movz x14, #0x1480
+  movk x14, #0x6c0, lsl #16
+  .inst 0x0020112e //   473 extrv y[128] = z[0::2, 22]           products.py:35 > transposition.py:17
+  add x15, x7, #3840
+  movk x15, #0x1900, lsl #48
+  .inst 0x0020108f //   458 ldz z25, [s+16192]                   products.py:35 > transposition.py:15
+  movz x16, #0x14c0
+  movk x16, #0x6e0, lsl #16
+  .inst 0x00201130 //   474 extrv y[192] = z[0::2, 23]           products.py:35 > transposition.py:17
+  add x5, x10, #3840
+  movk x5, #0x1b00, lsl #48
+  .inst 0x00201085 //   459 ldz z27, [s+17472]                   products.py:35 > transposition.py:15
+  add x6, x8, #256
+  movk x6, #0x4400, lsl #48
+  .inst 0x00201046 //   477 stx x4,x5, [scratch+25088]           products.py:35 > bands.py:57
+  movz x7, #0x1100
+  movk x7, #0x700, lsl #16
+  .inst 0x00201127 //   475 extrv x[256] = z[0::2, 24]           products.py:35 > transposition.py:17
+  add x8, x12, #3840
+  movk x8, #0x1d00, lsl #48
+  .inst 0x00201088 //   460 ldz z29, [s+18752]                   products.py:35 > transposition.py:15
+  movz x9, #0x1140
+  movk x9, #0x720, lsl #16
+  .inst 0x00201129 //   476 extrv x[320] = z[0::2, 25]           products.py:35 > transposition.py:17
+  add x10, x5, #2560
+  movk x10, #0x1f00, lsl #48
+  .inst 0x0020108a //   461 ldz z31, [s+20032]                   products.py:35 > transposition.py:15
+  add x11, x6, #128
+  movk x11, #0x4600, lsl #48
+  .inst 0x0020104b //   479 stx x6,x7, [scratch+25216]           products.py:35 > bands.py:57
+  movz x12, #0x1180
+  movk x12, #0x740, lsl #16
+  .inst 0x0020112c //   477 extrv x[384] = z[0::2, 26]           products.py:35 > transposition.py:17
+  add x13, x5, #3840
+  movk x13, #0x2100, lsl #48
+  .inst 0x0020108d //   462 ldz z33, [s+21312]                   products.py:35 > transposition.py:15
+  movz x14, #0x11c0
+  movk x14, #0x760, lsl #16
+  .inst 0x0020112e //   478 extrv x[448] = z[0::2, 27]           products.py:35 > transposition.py:17
+  add x15, x8, #3840
+  movk x15, #0x2300, lsl #48
+  .inst 0x0020108f //   463 ldz z35, [s+22592]                   products.py:35 > transposition.py:15
+  add x16, x6, #256
+  .inst 0x00201070 //   481 sty y4,y5, [scratch+25344]           products.py:35 > bands.py:57
+  movz x5, #0x1500
+  movk x5, #0x780, lsl #16
+  .inst 0x00201125 //   479 extrv y[256] = z[0::2, 28]           products.py:35 > transposition.py:17
+  add x6, x10, #3840
+  movk x6, #0x2500, lsl #48
+  .inst 0x00201086 //   464 ldz z37, [s+23872]                   products.py:35 > transposition.py:15
+  movz x7, #0x1540
+  movk x7, #0x7a0, lsl #16
+  .inst 0x00201127 //   480 extrv y[320] = z[0::2, 29]           products.py:35 > transposition.py:17
+  add x8, x13, #3840
+  movk x8, #0x2700, lsl #48
+  .inst 0x00201088 //   465 ldz z39, [s+25152]                   products.py:35 > transposition.py:15
+  add x9, x11, #256
+  .inst 0x00201069 //   483 sty y6,y7, [scratch+25472]           products.py:35 > bands.py:57
+  movz x10, #0x1580
+  movk x10, #0x7c0, lsl #16
+  .inst 0x0020112a //   481 extrv y[384] = z[0::2, 30]           products.py:35 > transposition.py:17
+  add x11, x15, #3840
+  movk x11, #0x2900, lsl #48
+  .inst 0x0020108b //   466 ldz z41, [s+26432]                   products.py:35 > transposition.py:15
+  movz x12, #0x15c0
+  movk x12, #0x7e0, lsl #16
+  .inst 0x0020112c //   482 extrv y[448] = z[0::2, 31]           products.py:35 > transposition.py:17
+  add x13, x6, #3840
+  movk x13, #0x2b00, lsl #48
+  .inst 0x0020108d //   467 ldz z43, [s+27712]                   products.py:35 > transposition.py:15
+  add x14, x8, #3840
+  movk x14, #0x2d00, lsl #48
+  .inst 0x0020108e //   468 ldz z45, [s+28992]                   products.py:35 > transposition.py:15
+  add x15, x11, #3840
+  movk x15, #0x2f00, lsl #48
+  .inst 0x0020108f //   469 ldz z47, [s+30272]                   products.py:35 > transposition.py:15
+  add x16, x16, #256
+  movk x16, #0x4000, lsl #48
+  .inst 0x00201050 //   485 stx x0,x1, [scratch+25600]           products.py:35 > bands.py:57
+  add x5, x13, #3840
+  movk x5, #0x3100, lsl #48
+  .inst 0x00201085 //   470 ldz z49, [s+31552]                   products.py:35 > transposition.py:15
+  add x6, x14, #3840
+  movk x6, #0x3300, lsl #48
+  .inst 0x00201086 //   471 ldz z51, [s+32832]                   products.py:35 > transposition.py:15
+  add x7, x9, #256
+  movk x7, #0x4200, lsl #48
+  .inst 0x00201047 //   487 stx x2,x3, [scratch+25728]           products.py:35 > bands.py:57
+  add x8, x15, #3840
+  movk x8, #0x3500, lsl #48
+  .inst 0x00201088 //   472 ldz z53, [s+34112]                   products.py:35 > transposition.py:15
+  add x9, x5, #3840
+  movk x9, #0x3700, lsl #48
+  .inst 0x00201089 //   473 ldz z55, [s+35392]                   products.py:35 > transposition.py:15
+  add x10, x16, #256
+  .inst 0x0020106a //   489 sty y0,y1, [scratch+25856]           products.py:35 > bands.py:57
+  add x11, x6, #3840
+  movk x11, #0x3900, lsl #48
+  .inst 0x0020108b //   474 ldz z57, [s+36672]                   products.py:35 > transposition.py:15
+  add x12, x8, #3840
+  movk x12, #0x3b00, lsl #48
+  .inst 0x0020108c //   475 ldz z59, [s+37952]                   products.py:35 > transposition.py:15
+  add x13, x7, #256
+  .inst 0x0020106d //   491 sty y2,y3, [scratch+25984]           products.py:35 > bands.py:57
+  add x14, x9, #3840
+  movk x14, #0x3d00, lsl #48
+  .inst 0x0020108e //   476 ldz z61, [s+39232]                   products.py:35 > transposition.py:15
+  add x15, x11, #3840
+  movk x15, #0x3f00, lsl #48
+  .inst 0x0020108f //   477 ldz z63, [s+40512]                   products.py:35 > transposition.py:15
+  add x16, x16, #512
+  movk x16, #0x4400, lsl #48
+  .inst 0x00201050 //   493 stx x4,x5, [scratch+26112]           products.py:35 > bands.py:57
+  add x5, x10, #384
+  movk x5, #0x4600, lsl #48
+  .inst 0x00201045 //   495 stx x6,x7, [scratch+26240]           products.py:35 > bands.py:57
+  add x6, x16, #256
+  .inst 0x00201066 //   497 sty y4,y5, [scratch+26368]           products.py:35 > bands.py:57
+  movz x7, #0x1000
+  movk x7, #0x410, lsl #16
+  .inst 0x00201127 //   483 extrv x[0] = z[1::2, 0]              products.py:35 > transposition.py:17
+  add x8, x5, #256
+  .inst 0x00201068 //   499 sty y6,y7, [scratch+26496]           products.py:35 > bands.py:57
+  movz x9, #0x1040
+  movk x9, #0x430, lsl #16
+  .inst 0x00201129 //   484 extrv x[64] = z[1::2, 1]             products.py:35 > transposition.py:17
+  movz x10, #0x1080
+  movk x10, #0x450, lsl #16
+  .inst 0x0020112a //   485 extrv x[128] = z[1::2, 2]            products.py:35 > transposition.py:17
+  movz x11, #0x10c0
+  movk x11, #0x470, lsl #16
+  .inst 0x0020112b //   486 extrv x[192] = z[1::2, 3]            products.py:35 > transposition.py:17
+  movz x12, #0x1400
+  movk x12, #0x490, lsl #16
+  .inst 0x0020112c //   487 extrv y[0] = z[1::2, 4]              products.py:35 > transposition.py:17
+  movz x13, #0x1440
+  movk x13, #0x4b0, lsl #16
+  .inst 0x0020112d //   488 extrv y[64] = z[1::2, 5]             products.py:35 > transposition.py:17
+  movz x14, #0x1480
+  movk x14, #0x4d0, lsl #16
+  .inst 0x0020112e //   489 extrv y[128] = z[1::2, 6]            products.py:35 > transposition.py:17
+  movz x15, #0x14c0
+  movk x15, #0x4f0, lsl #16
+  .inst 0x0020112f //   490 extrv y[192] = z[1::2, 7]            products.py:35 > transposition.py:17
+  movz x16, #0x1100
+  movk x16, #0x510, lsl #16
+  .inst 0x00201130 //   491 extrv x[256] = z[1::2, 8]            products.py:35 > transposition.py:17
+  movz x5, #0x1140
+  movk x5, #0x530, lsl #16
+  .inst 0x00201125 //   492 extrv x[320] = z[1::2, 9]            products.py:35 > transposition.py:17
+  movz x6, #0x1180
+  movk x6, #0x550, lsl #16
+  .inst 0x00201126 //   493 extrv x[384] = z[1::2, 10]           products.py:35 > transposition.py:17
+  movz x7, #0x11c0
+  movk x7, #0x570, lsl #16
+  .inst 0x00201127 //   494 extrv x[448] = z[1::2, 11]           products.py:35 > transposition.py:17
+  movz x8, #0x1500
+  movk x8, #0x590, lsl #16
+  .inst 0x00201128 //   495 extrv y[256] = z[1::2, 12]           products.py:35 > transposition.py:17
+  add x9, x1, #896
+  .inst 0x00201089 //   482 ldz z0, [s+896]                      products.py:35 > transposition.py:15
+  movz x10, #0x1540
+  movk x10, #0x5b0, lsl #16
+  .inst 0x0020112a //   496 extrv y[320] = z[1::2, 13]           products.py:35 > transposition.py:17
+  add x11, x1, #2176
+  movk x11, #0x200, lsl #48
+  .inst 0x0020108b //   483 ldz z2, [s+2176]                     products.py:35 > transposition.py:15
+  movz x12, #0x1580
+  movk x12, #0x5d0, lsl #16
+  .inst 0x0020112c //   497 extrv y[384] = z[1::2, 14]           products.py:35 > transposition.py:17
+  add x13, x1, #3456
+  movk x13, #0x400, lsl #48
+  .inst 0x0020108d //   484 ldz z4, [s+3456]                     products.py:35 > transposition.py:15
+  movz x14, #0x15c0
+  movk x14, #0x5f0, lsl #16
+  .inst 0x0020112e //   498 extrv y[448] = z[1::2, 15]           products.py:35 > transposition.py:17
+  add x15, x9, #3840
+  movk x15, #0x600, lsl #48
+  .inst 0x0020108f //   485 ldz z6, [s+4736]                     products.py:35 > transposition.py:15
+  add x16, x11, #3840
+  movk x16, #0x800, lsl #48
+  .inst 0x00201090 //   486 ldz z8, [s+6016]                     products.py:35 > transposition.py:15
+  add x5, x13, #3840
+  movk x5, #0xa00, lsl #48
+  .inst 0x00201085 //   487 ldz z10, [s+7296]                    products.py:35 > transposition.py:15
+  add x6, x4, #2048
+  add x6, x6, #6, lsl #12
+  movk x6, #0x4000, lsl #48
+  .inst 0x00201046 //   501 stx x0,x1, [scratch+26624]           products.py:35 > bands.py:57
+  movz x7, #0x1000
+  movk x7, #0x610, lsl #16
+  .inst 0x00201127 //   499 extrv x[0] = z[1::2, 16]             products.py:35 > transposition.py:17
+  add x8, x15, #3840
+  movk x8, #0xc00, lsl #48
+  .inst 0x00201088 //   488 ldz z12, [s+8576]                    products.py:35 > transposition.py:15
+  movz x9, #0x1040
+  movk x9, #0x630, lsl #16
+  .inst 0x00201129 //   500 extrv x[64] = z[1::2, 17]            products.py:35 > transposition.py:17
+  add x10, x5, #2560
+  movk x10, #0xe00, lsl #48
+  .inst 0x0020108a //   489 ldz z14, [s+9856]                    products.py:35 > transposition.py:15
+  add x11, x6, #128
+  movk x11, #0x4200, lsl #48
+  .inst 0x0020104b //   503 stx x2,x3, [scratch+26752]           products.py:35 > bands.py:57
+  movz x12, #0x1080
+  movk x12, #0x650, lsl #16
+  .inst 0x0020112c //   501 extrv x[128] = z[1::2, 18]           products.py:35 > transposition.py:17
+  add x13, x5, #3840
+  movk x13, #0x1000, lsl #48
+  .inst 0x0020108d //   490 ldz z16, [s+11136]                   products.py:35 > transposition.py:15
+  movz x14, #0x10c0
+  movk x14, #0x670, lsl #16
+  .inst 0x0020112e //   502 extrv x[192] = z[1::2, 19]           products.py:35 > transposition.py:17
+  add x15, x8, #3840
+  movk x15, #0x1200, lsl #48
+  .inst 0x0020108f //   491 ldz z18, [s+12416]                   products.py:35 > transposition.py:15
+  add x16, x6, #256
+  .inst 0x00201070 //   505 sty y0,y1, [scratch+26880]           products.py:35 > bands.py:57
+  movz x5, #0x1400
+  movk x5, #0x690, lsl #16
+  .inst 0x00201125 //   503 extrv y[0] = z[1::2, 20]             products.py:35 > transposition.py:17
+  add x6, x10, #3840
+  movk x6, #0x1400, lsl #48
+  .inst 0x00201086 //   492 ldz z20, [s+13696]                   products.py:35 > transposition.py:15
+  movz x7, #0x1440
+  movk x7, #0x6b0, lsl #16
+  .inst 0x00201127 //   504 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
+  add x8, x13, #3840
+  movk x8, #0x1600, lsl #48
+  .inst 0x00201088 //   493 ldz z22, [s+14976]                   products.py:35 > transposition.py:15
+  add x9, x11, #256
+  .inst 0x00201069 //   507 sty y2,y3, [scratch+27008]           products.py:35 > bands.py:57
+  movz x10, #0x1480
+  movk x10, #0x6d0, lsl #16
+  .inst 0x0020112a //   505 extrv y[128] = z[1::2, 22]           products.py:35 > transposition.py:17
+  add x11, x15, #3840
+  movk x11, #0x1800, lsl #48
+  .inst 0x0020108b //   494 ldz z24, [s+16256]                   products.py:35 > transposition.py:15
+  movz x12, #0x14c0
+  movk x12, #0x6f0, lsl #16
+  .inst 0x0020112c //   506 extrv y[192] = z[1::2, 23]           products.py:35 > transposition.py:17
+  add x13, x6, #3840
+  movk x13, #0x1a00, lsl #48
+  .inst 0x0020108d //   495 ldz z26, [s+17536]                   products.py:35 > transposition.py:15
+  add x14, x16, #256
+  movk x14, #0x4400, lsl #48
+  .inst 0x0020104e //   509 stx x4,x5, [scratch+27136]           products.py:35 > bands.py:57
+  movz x15, #0x1100
+  movk x15, #0x710, lsl #16
+  .inst 0x0020112f //   507 extrv x[256] = z[1::2, 24]           products.py:35 > transposition.py:17
+  add x16, x8, #3840
+  movk x16, #0x1c00, lsl #48
+  .inst 0x00201090 //   496 ldz z28, [s+18816]                   products.py:35 > transposition.py:15
+  movz x5, #0x1140
+  movk x5, #0x730, lsl #16
+  .inst 0x00201125 //   508 extrv x[320] = z[1::2, 25]           products.py:35 > transposition.py:17
+  add x6, x11, #3840
+  movk x6, #0x1e00, lsl #48
+  .inst 0x00201086 //   497 ldz z30, [s+20096]                   products.py:35 > transposition.py:15
+  add x7, x9, #256
+  movk x7, #0x4600, lsl #48
+  .inst 0x00201047 //   511 stx x6,x7, [scratch+27264]           products.py:35 > bands.py:57
+  movz x8, #0x1180
+  movk x8, #0x750, lsl #16
+  .inst 0x00201128 //   509 extrv x[384] = z[1::2, 26]           products.py:35 > transposition.py:17
+  add x9, x13, #3840
+  movk x9, #0x2000, lsl #48
+  .inst 0x00201089 //   498 ldz z32, [s+21376]                   products.py:35 > transposition.py:15
+  movz x10, #0x11c0
+  movk x10, #0x770, lsl #16
+  .inst 0x0020112a //   510 extrv x[448] = z[1::2, 27]           products.py:35 > transposition.py:17
+  add x11, x16, #3840
+  movk x11, #0x2200, lsl #48
+  .inst 0x0020108b //   499 ldz z34, [s+22656]                   products.py:35 > transposition.py:15
+  add x12, x14, #256
+  .inst 0x0020106c //   513 sty y4,y5, [scratch+27392]           products.py:35 > bands.py:57
+  movz x13, #0x1500
+  movk x13, #0x790, lsl #16
+  .inst 0x0020112d //   511 extrv y[256] = z[1::2, 28]           products.py:35 > transposition.py:17
+  add x14, x6, #3840
+  movk x14, #0x2400, lsl #48
+  .inst 0x0020108e //   500 ldz z36, [s+23936]                   products.py:35 > transposition.py:15
+  movz x15, #0x1540
+  movk x15, #0x7b0, lsl #16
+  .inst 0x0020112f //   512 extrv y[320] = z[1::2, 29]           products.py:35 > transposition.py:17
+  add x16, x9, #3840
+  movk x16, #0x2600, lsl #48
+  .inst 0x00201090 //   501 ldz z38, [s+25216]                   products.py:35 > transposition.py:15
+  add x5, x7, #256
+  .inst 0x00201065 //   515 sty y6,y7, [scratch+27520]           products.py:35 > bands.py:57
+  movz x6, #0x1580
+  movk x6, #0x7d0, lsl #16
+  .inst 0x00201126 //   513 extrv y[384] = z[1::2, 30]           products.py:35 > transposition.py:17
+  add x7, x11, #3840
+  movk x7, #0x2800, lsl #48
+  .inst 0x00201087 //   502 ldz z40, [s+26496]                   products.py:35 > transposition.py:15
+  movz x8, #0x15c0
+  movk x8, #0x7f0, lsl #16
+  .inst 0x00201128 //   514 extrv y[448] = z[1::2, 31]           products.py:35 > transposition.py:17
+  add x9, x14, #3840
+  movk x9, #0x2a00, lsl #48
+  .inst 0x00201089 //   503 ldz z42, [s+27776]                   products.py:35 > transposition.py:15
+  add x10, x7, #2560
+  movk x10, #0x2c00, lsl #48
+  .inst 0x0020108a //   504 ldz z44, [s+29056]                   products.py:35 > transposition.py:15
+  add x11, x7, #3840
+  movk x11, #0x2e00, lsl #48
+  .inst 0x0020108b //   505 ldz z46, [s+30336]                   products.py:35 > transposition.py:15
+  add x12, x12, #256
+  movk x12, #0x4000, lsl #48
+  .inst 0x0020104c //   517 stx x0,x1, [scratch+27648]           products.py:35 > bands.py:57
+  add x13, x9, #3840
+  movk x13, #0x3000, lsl #48
+  .inst 0x0020108d //   506 ldz z48, [s+31616]                   products.py:35 > transposition.py:15
+  add x14, x10, #3840
+  movk x14, #0x3200, lsl #48
+  .inst 0x0020108e //   507 ldz z50, [s+32896]                   products.py:35 > transposition.py:15
+  add x15, x5, #256
+  movk x15, #0x4200, lsl #48
+  .inst 0x0020104f //   519 stx x2,x3, [scratch+27776]           products.py:35 > bands.py:57
+  add x16, x11, #3840
+  movk x16, #0x3400, lsl #48
+  .inst 0x00201090 //   508 ldz z52, [s+34176]                   products.py:35 > transposition.py:15
+  add x5, x13, #3840
+  movk x5, #0x3600, lsl #48
+  .inst 0x00201085 //   509 ldz z54, [s+35456]                   products.py:35 > transposition.py:15
+  add x6, x12, #256
+  .inst 0x00201066 //   521 sty y0,y1, [scratch+27904]           products.py:35 > bands.py:57
+  add x7, x14, #3840
+  movk x7, #0x3800, lsl #48
+  .inst 0x00201087 //   510 ldz z56, [s+36736]                   products.py:35 > transposition.py:15
+  add x8, x16, #3840
+  movk x8, #0x3a00, lsl #48
+  .inst 0x00201088 //   511 ldz z58, [s+38016]                   products.py:35 > transposition.py:15
+  add x9, x15, #256
+  .inst 0x00201069 //   523 sty y2,y3, [scratch+28032]           products.py:35 > bands.py:57
+  add x10, x5, #3840
+  movk x10, #0x3c00, lsl #48
+  .inst 0x0020108a //   512 ldz z60, [s+39296]                   products.py:35 > transposition.py:15
+  add x11, x7, #3840
+  movk x11, #0x3e00, lsl #48
+  .inst 0x0020108b //   513 ldz z62, [s+40576]                   products.py:35 > transposition.py:15
+  add x12, x12, #512
+  movk x12, #0x4400, lsl #48
+  .inst 0x0020104c //   525 stx x4,x5, [scratch+28160]           products.py:35 > bands.py:57
+  add x13, x6, #384
+  movk x13, #0x4600, lsl #48
+  .inst 0x0020104d //   527 stx x6,x7, [scratch+28288]           products.py:35 > bands.py:57
+  add x14, x12, #256
+  .inst 0x0020106e //   529 sty y4,y5, [scratch+28416]           products.py:35 > bands.py:57
+  movz x15, #0x1000
+  movk x15, #0x400, lsl #16
+  .inst 0x0020112f //   519 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+  add x16, x13, #256
+  .inst 0x00201070 //   531 sty y6,y7, [scratch+28544]           products.py:35 > bands.py:57
+  movz x5, #0x1040
+  movk x5, #0x420, lsl #16
+  .inst 0x00201125 //   520 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+  movz x6, #0x1080
+  movk x6, #0x440, lsl #16
+  .inst 0x00201126 //   521 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
+  movz x7, #0x10c0
+  movk x7, #0x460, lsl #16
+  .inst 0x00201127 //   522 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
+  movz x8, #0x1400
+  movk x8, #0x480, lsl #16
+  .inst 0x00201128 //   523 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
+  movz x9, #0x1440
+  movk x9, #0x4a0, lsl #16
+  .inst 0x00201129 //   524 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
+  movz x10, #0x1480
+  movk x10, #0x4c0, lsl #16
+  .inst 0x0020112a //   525 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
+  movz x11, #0x14c0
+  movk x11, #0x4e0, lsl #16
+  .inst 0x0020112b //   526 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
+  movz x12, #0x1100
+  movk x12, #0x500, lsl #16
+  .inst 0x0020112c //   527 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
+  movz x13, #0x1140
+  movk x13, #0x520, lsl #16
+  .inst 0x0020112d //   528 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
+  movz x14, #0x1180
+  movk x14, #0x540, lsl #16
+  .inst 0x0020112e //   529 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
+  movz x15, #0x11c0
+  movk x15, #0x560, lsl #16
+  .inst 0x0020112f //   530 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
+  movz x16, #0x1500
+  movk x16, #0x580, lsl #16
+  .inst 0x00201130 //   531 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
+  add x5, x1, #960
+  movk x5, #0x100, lsl #48
+  .inst 0x00201085 //   514 ldz z1, [s+960]                      products.py:35 > transposition.py:15
+  movz x6, #0x1540
+  movk x6, #0x5a0, lsl #16
+  .inst 0x00201126 //   532 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
+  add x7, x1, #2240
+  movk x7, #0x300, lsl #48
+  .inst 0x00201087 //   515 ldz z3, [s+2240]                     products.py:35 > transposition.py:15
+  movz x8, #0x1580
+  movk x8, #0x5c0, lsl #16
+  .inst 0x00201128 //   533 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
+  add x9, x1, #3520
+  movk x9, #0x500, lsl #48
+  .inst 0x00201089 //   516 ldz z5, [s+3520]                     products.py:35 > transposition.py:15
+  movz x10, #0x15c0
+  movk x10, #0x5e0, lsl #16
+  .inst 0x0020112a //   534 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
+  add x11, x5, #3840
+  movk x11, #0x700, lsl #48
+  .inst 0x0020108b //   517 ldz z7, [s+4800]                     products.py:35 > transposition.py:15
+  add x12, x7, #3840
+  movk x12, #0x900, lsl #48
+  .inst 0x0020108c //   518 ldz z9, [s+6080]                     products.py:35 > transposition.py:15
+  add x13, x9, #3840
+  movk x13, #0xb00, lsl #48
+  .inst 0x0020108d //   519 ldz z11, [s+7360]                    products.py:35 > transposition.py:15
+  add x14, x4, #7, lsl #12
+  movk x14, #0x4000, lsl #48
+  .inst 0x0020104e //   537 stx x0,x1, [scratch+28672]           products.py:35 > bands.py:57
+  movz x15, #0x1000
+  movk x15, #0x600, lsl #16
+  .inst 0x0020112f //   535 extrv x[0] = z[0::2, 16]             products.py:35 > transposition.py:17
+  add x16, x11, #3840
+  movk x16, #0xd00, lsl #48
+  .inst 0x00201090 //   520 ldz z13, [s+8640]                    products.py:35 > transposition.py:15
+  movz x5, #0x1040
+  movk x5, #0x620, lsl #16
+  .inst 0x00201125 //   536 extrv x[64] = z[0::2, 17]            products.py:35 > transposition.py:17
+  add x6, x12, #3840
+  movk x6, #0xf00, lsl #48
+  .inst 0x00201086 //   521 ldz z15, [s+9920]                    products.py:35 > transposition.py:15
+  add x7, x14, #128
+  movk x7, #0x4200, lsl #48
+  .inst 0x00201047 //   539 stx x2,x3, [scratch+28800]           products.py:35 > bands.py:57
+  movz x8, #0x1080
+  movk x8, #0x640, lsl #16
+  .inst 0x00201128 //   537 extrv x[128] = z[0::2, 18]           products.py:35 > transposition.py:17
+  add x9, x13, #3840
+  movk x9, #0x1100, lsl #48
+  .inst 0x00201089 //   522 ldz z17, [s+11200]                   products.py:35 > transposition.py:15
+  movz x10, #0x10c0
+  movk x10, #0x660, lsl #16
+  .inst 0x0020112a //   538 extrv x[192] = z[0::2, 19]           products.py:35 > transposition.py:17
+  add x11, x6, #2560
+  movk x11, #0x1300, lsl #48
+  .inst 0x0020108b //   523 ldz z19, [s+12480]                   products.py:35 > transposition.py:15
+  add x12, x14, #256
+  .inst 0x0020106c //   541 sty y0,y1, [scratch+28928]           products.py:35 > bands.py:57
+  movz x13, #0x1400
+  movk x13, #0x680, lsl #16
+  .inst 0x0020112d //   539 extrv y[0] = z[0::2, 20]             products.py:35 > transposition.py:17
+  add x14, x6, #3840
+  movk x14, #0x1500, lsl #48
+  .inst 0x0020108e //   524 ldz z21, [s+13760]                   products.py:35 > transposition.py:15
+  movz x15, #0x1440
+  movk x15, #0x6a0, lsl #16
+  .inst 0x0020112f //   540 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
+  add x16, x9, #3840
+  movk x16, #0x1700, lsl #48
+  .inst 0x00201090 //   525 ldz z23, [s+15040]                   products.py:35 > transposition.py:15
+  add x5, x7, #256
+  .inst 0x00201065 //   543 sty y2,y3, [scratch+29056]           products.py:35 > bands.py:57
+  movz x6, #0x1480
+  movk x6, #0x6c0, lsl #16
+  .inst 0x00201126 //   541 extrv y[128] = z[0::2, 22]           products.py:35 > transposition.py:17
+  add x7, x11, #3840
+  movk x7, #0x1900, lsl #48
+  .inst 0x00201087 //   526 ldz z25, [s+16320]                   products.py:35 > transposition.py:15
+  movz x8, #0x14c0
+  movk x8, #0x6e0, lsl #16
+  .inst 0x00201128 //   542 extrv y[192] = z[0::2, 23]           products.py:35 > transposition.py:17
+  add x9, x14, #3840
+  movk x9, #0x1b00, lsl #48
+  .inst 0x00201089 //   527 ldz z27, [s+17600]                   products.py:35 > transposition.py:15
+  add x10, x12, #256
+  movk x10, #0x4400, lsl #48
+  .inst 0x0020104a //   545 stx x4,x5, [scratch+29184]           products.py:35 > bands.py:57
+  movz x11, #0x1100
+  movk x11, #0x700, lsl #16
+  .inst 0x0020112b //   543 extrv x[256] = z[0::2, 24]           products.py:35 > transposition.py:17
+  add x12, x16, #3840
+  movk x12, #0x1d00, lsl #48
+  .inst 0x0020108c //   528 ldz z29, [s+18880]                   products.py:35 > transposition.py:15
+  movz x13, #0x1140
+  movk x13, #0x720, lsl #16
+  .inst 0x0020112d //   544 extrv x[320] = z[0::2, 25]           products.py:35 > transposition.py:17
+  add x14, x7, #3840
+  movk x14, #0x1f00, lsl #48
+  .inst 0x0020108e //   529 ldz z31, [s+20160]                   products.py:35 > transposition.py:15
+  add x15, x5, #256
+  movk x15, #0x4600, lsl #48
+  .inst 0x0020104f //   547 stx x6,x7, [scratch+29312]           products.py:35 > bands.py:57
+  movz x16, #0x1180
+  movk x16, #0x740, lsl #16
+  .inst 0x00201130 //   545 extrv x[384] = z[0::2, 26]           products.py:35 > transposition.py:17
+  add x5, x9, #3840
+  movk x5, #0x2100, lsl #48
+  .inst 0x00201085 //   530 ldz z33, [s+21440]                   products.py:35 > transposition.py:15
+  movz x6, #0x11c0
+  movk x6, #0x760, lsl #16
+  .inst 0x00201126 //   546 extrv x[448] = z[0::2, 27]           products.py:35 > transposition.py:17
+  add x7, x12, #3840
+  movk x7, #0x2300, lsl #48
+  .inst 0x00201087 //   531 ldz z35, [s+22720]                   products.py:35 > transposition.py:15
+  add x8, x10, #256
+  .inst 0x00201068 //   549 sty y4,y5, [scratch+29440]           products.py:35 > bands.py:57
+  movz x9, #0x1500
+  movk x9, #0x780, lsl #16
+  .inst 0x00201129 //   547 extrv y[256] = z[0::2, 28]           products.py:35 > transposition.py:17
+  add x10, x5, #2560
+  movk x10, #0x2500, lsl #48
+  .inst 0x0020108a //   532 ldz z37, [s+24000]                   products.py:35 > transposition.py:15
+  movz x11, #0x1540
+  movk x11, #0x7a0, lsl #16
+  .inst 0x0020112b //   548 extrv y[320] = z[0::2, 29]           products.py:35 > transposition.py:17
+  add x12, x5, #3840
+  movk x12, #0x2700, lsl #48
+  .inst 0x0020108c //   533 ldz z39, [s+25280]                   products.py:35 > transposition.py:15
+  add x13, x15, #256
+  .inst 0x0020106d //   551 sty y6,y7, [scratch+29568]           products.py:35 > bands.py:57
+  movz x14, #0x1580
+  movk x14, #0x7c0, lsl #16
+  .inst 0x0020112e //   549 extrv y[384] = z[0::2, 30]           products.py:35 > transposition.py:17
+  add x15, x7, #3840
+  movk x15, #0x2900, lsl #48
+  .inst 0x0020108f //   534 ldz z41, [s+26560]                   products.py:35 > transposition.py:15
+  movz x16, #0x15c0
+  movk x16, #0x7e0, lsl #16
+  .inst 0x00201130 //   550 extrv y[448] = z[0::2, 31]           products.py:35 > transposition.py:17
+  add x5, x10, #3840
+  movk x5, #0x2b00, lsl #48
+  .inst 0x00201085 //   535 ldz z43, [s+27840]                   products.py:35 > transposition.py:15
+  add x6, x12, #3840
+  movk x6, #0x2d00, lsl #48
+  .inst 0x00201086 //   536 ldz z45, [s+29120]                   products.py:35 > transposition.py:15
+  add x7, x15, #3840
+  movk x7, #0x2f00, lsl #48
+  .inst 0x00201087 //   537 ldz z47, [s+30400]                   products.py:35 > transposition.py:15
+  add x8, x8, #256
+  movk x8, #0x4000, lsl #48
+  .inst 0x00201048 //   553 stx x0,x1, [scratch+29696]           products.py:35 > bands.py:57
+  add x9, x5, #3840
+  movk x9, #0x3100, lsl #48
+  .inst 0x00201089 //   538 ldz z49, [s+31680]                   products.py:35 > transposition.py:15
+  add x10, x6, #3840
+  movk x10, #0x3300, lsl #48
+  .inst 0x0020108a //   539 ldz z51, [s+32960]                   products.py:35 > transposition.py:15
+  add x11, x8, #128
+  movk x11, #0x4200, lsl #48
+  .inst 0x0020104b //   555 stx x2,x3, [scratch+29824]           products.py:35 > bands.py:57
+  add x12, x7, #3840
+  movk x12, #0x3500, lsl #48
+  .inst 0x0020108c //   540 ldz z53, [s+34240]                   products.py:35 > transposition.py:15
+  add x13, x9, #3840
+  movk x13, #0x3700, lsl #48
+  .inst 0x0020108d //   541 ldz z55, [s+35520]                   products.py:35 > transposition.py:15
+  add x14, x8, #256
+  .inst 0x0020106e //   557 sty y0,y1, [scratch+29952]           products.py:35 > bands.py:57
+  add x15, x10, #3840
+  movk x15, #0x3900, lsl #48
+  .inst 0x0020108f //   542 ldz z57, [s+36800]                   products.py:35 > transposition.py:15
+  add x16, x12, #3840
+  movk x16, #0x3b00, lsl #48
+  .inst 0x00201090 //   543 ldz z59, [s+38080]                   products.py:35 > transposition.py:15
+  add x5, x11, #256
+  .inst 0x00201065 //   559 sty y2,y3, [scratch+30080]           products.py:35 > bands.py:57
+  add x6, x13, #3840
+  movk x6, #0x3d00, lsl #48
+  .inst 0x00201086 //   544 ldz z61, [s+39360]                   products.py:35 > transposition.py:15
+  add x7, x15, #3840
+  movk x7, #0x3f00, lsl #48
+  .inst 0x00201087 //   545 ldz z63, [s+40640]                   products.py:35 > transposition.py:15
+  add x8, x8, #512
+  movk x8, #0x4400, lsl #48
+  .inst 0x00201048 //   561 stx x4,x5, [scratch+30208]           products.py:35 > bands.py:57
+  add x9, x14, #384
+  movk x9, #0x4600, lsl #48
+  .inst 0x00201049 //   563 stx x6,x7, [scratch+30336]           products.py:35 > bands.py:57
+  add x10, x8, #256
+  .inst 0x0020106a //   565 sty y4,y5, [scratch+30464]           products.py:35 > bands.py:57
+  movz x11, #0x1000
+  movk x11, #0x410, lsl #16
+  .inst 0x0020112b //   551 extrv x[0] = z[1::2, 0]              products.py:35 > transposition.py:17
+  add x12, x9, #256
+  .inst 0x0020106c //   567 sty y6,y7, [scratch+30592]           products.py:35 > bands.py:57
+  movz x13, #0x1040
+  movk x13, #0x430, lsl #16
+  .inst 0x0020112d //   552 extrv x[64] = z[1::2, 1]             products.py:35 > transposition.py:17
+  movz x14, #0x1080
+  movk x14, #0x450, lsl #16
+  .inst 0x0020112e //   553 extrv x[128] = z[1::2, 2]            products.py:35 > transposition.py:17
+  movz x15, #0x10c0
+  movk x15, #0x470, lsl #16
+  .inst 0x0020112f //   554 extrv x[192] = z[1::2, 3]            products.py:35 > transposition.py:17
+  movz x16, #0x1400
+  movk x16, #0x490, lsl #16
+  .inst 0x00201130 //   555 extrv y[0] = z[1::2, 4]              products.py:35 > transposition.py:17
+  movz x5, #0x1440
+  movk x5, #0x4b0, lsl #16
+  .inst 0x00201125 //   556 extrv y[64] = z[1::2, 5]             products.py:35 > transposition.py:17
+  movz x6, #0x1480
+  movk x6, #0x4d0, lsl #16
+  .inst 0x00201126 //   557 extrv y[128] = z[1::2, 6]            products.py:35 > transposition.py:17
+  movz x7, #0x14c0
+  movk x7, #0x4f0, lsl #16
+  .inst 0x00201127 //   558 extrv y[192] = z[1::2, 7]            products.py:35 > transposition.py:17
+  movz x8, #0x1100
+  movk x8, #0x510, lsl #16
+  .inst 0x00201128 //   559 extrv x[256] = z[1::2, 8]            products.py:35 > transposition.py:17
+  movz x9, #0x1140
+  movk x9, #0x530, lsl #16
+  .inst 0x00201129 //   560 extrv x[320] = z[1::2, 9]            products.py:35 > transposition.py:17
+  movz x10, #0x1180
+  movk x10, #0x550, lsl #16
+  .inst 0x0020112a //   561 extrv x[384] = z[1::2, 10]           products.py:35 > transposition.py:17
+  movz x11, #0x11c0
+  movk x11, #0x570, lsl #16
+  .inst 0x0020112b //   562 extrv x[448] = z[1::2, 11]           products.py:35 > transposition.py:17
+  movz x12, #0x1500
+  movk x12, #0x590, lsl #16
+  .inst 0x0020112c //   563 extrv y[256] = z[1::2, 12]           products.py:35 > transposition.py:17
+  add x13, x1, #1024
+  .inst 0x0020108d //   550 ldz z0, [s+1024]                     products.py:35 > transposition.py:15
+  movz x14, #0x1540
+  movk x14, #0x5b0, lsl #16
+  .inst 0x0020112e //   564 extrv y[320] = z[1::2, 13]           products.py:35 > transposition.py:17
+  add x15, x1, #2304
+  movk x15, #0x200, lsl #48
+  .inst 0x0020108f //   551 ldz z2, [s+2304]                     products.py:35 > transposition.py:15
+  movz x16, #0x1580
+  movk x16, #0x5d0, lsl #16
+  .inst 0x00201130 //   565 extrv y[384] = z[1::2, 14]           products.py:35 > transposition.py:17
+  add x5, x1, #3584
+  movk x5, #0x400, lsl #48
+  .inst 0x00201085 //   552 ldz z4, [s+3584]                     products.py:35 > transposition.py:15
+  movz x6, #0x15c0
+  movk x6, #0x5f0, lsl #16
+  .inst 0x00201126 //   566 extrv y[448] = z[1::2, 15]           products.py:35 > transposition.py:17
+  add x7, x13, #3840
+  movk x7, #0x600, lsl #48
+  .inst 0x00201087 //   553 ldz z6, [s+4864]                     products.py:35 > transposition.py:15
+  add x8, x5, #2560
+  movk x8, #0x800, lsl #48
+  .inst 0x00201088 //   554 ldz z8, [s+6144]                     products.py:35 > transposition.py:15
+  add x9, x5, #3840
+  movk x9, #0xa00, lsl #48
+  .inst 0x00201089 //   555 ldz z10, [s+7424]                    products.py:35 > transposition.py:15
+  add x10, x4, #2048
+  add x10, x10, #7, lsl #12
+  movk x10, #0x4000, lsl #48
+  .inst 0x0020104a //   569 stx x0,x1, [scratch+30720]           products.py:35 > bands.py:57
+  movz x11, #0x1000
+  movk x11, #0x610, lsl #16
+  .inst 0x0020112b //   567 extrv x[0] = z[1::2, 16]             products.py:35 > transposition.py:17
+  add x12, x7, #3840
+  movk x12, #0xc00, lsl #48
+  .inst 0x0020108c //   556 ldz z12, [s+8704]                    products.py:35 > transposition.py:15
+  movz x13, #0x1040
+  movk x13, #0x630, lsl #16
+  .inst 0x0020112d //   568 extrv x[64] = z[1::2, 17]            products.py:35 > transposition.py:17
+  add x14, x8, #3840
+  movk x14, #0xe00, lsl #48
+  .inst 0x0020108e //   557 ldz z14, [s+9984]                    products.py:35 > transposition.py:15
+  add x15, x10, #128
+  movk x15, #0x4200, lsl #48
+  .inst 0x0020104f //   571 stx x2,x3, [scratch+30848]           products.py:35 > bands.py:57
+  movz x16, #0x1080
+  movk x16, #0x650, lsl #16
+  .inst 0x00201130 //   569 extrv x[128] = z[1::2, 18]           products.py:35 > transposition.py:17
+  add x5, x9, #3840
+  movk x5, #0x1000, lsl #48
+  .inst 0x00201085 //   558 ldz z16, [s+11264]                   products.py:35 > transposition.py:15
+  movz x6, #0x10c0
+  movk x6, #0x670, lsl #16
+  .inst 0x00201126 //   570 extrv x[192] = z[1::2, 19]           products.py:35 > transposition.py:17
+  add x7, x12, #3840
+  movk x7, #0x1200, lsl #48
+  .inst 0x00201087 //   559 ldz z18, [s+12544]                   products.py:35 > transposition.py:15
+  add x8, x10, #256
+  .inst 0x00201068 //   573 sty y0,y1, [scratch+30976]           products.py:35 > bands.py:57
+  movz x9, #0x1400
+  movk x9, #0x690, lsl #16
+  .inst 0x00201129 //   571 extrv y[0] = z[1::2, 20]             products.py:35 > transposition.py:17
+  add x10, x5, #2560
+  movk x10, #0x1400, lsl #48
+  .inst 0x0020108a //   560 ldz z20, [s+13824]                   products.py:35 > transposition.py:15
+  movz x11, #0x1440
+  movk x11, #0x6b0, lsl #16
+  .inst 0x0020112b //   572 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
+  add x12, x5, #3840
+  movk x12, #0x1600, lsl #48
+  .inst 0x0020108c //   561 ldz z22, [s+15104]                   products.py:35 > transposition.py:15
+  add x13, x15, #256
+  .inst 0x0020106d //   575 sty y2,y3, [scratch+31104]           products.py:35 > bands.py:57
+  movz x14, #0x1480
+  movk x14, #0x6d0, lsl #16
+  .inst 0x0020112e //   573 extrv y[128] = z[1::2, 22]           products.py:35 > transposition.py:17
+  add x15, x1, #4, lsl #12
+  movk x15, #0x1800, lsl #48
+  .inst 0x0020108f //   562 ldz z24, [s+16384]                   products.py:35 > transposition.py:15
+  movz x16, #0x14c0
+  movk x16, #0x6f0, lsl #16
+  .inst 0x00201130 //   574 extrv y[192] = z[1::2, 23]           products.py:35 > transposition.py:17
+  add x5, x15, #1280
+  movk x5, #0x1a00, lsl #48
+  .inst 0x00201085 //   563 ldz z26, [s+17664]                   products.py:35 > transposition.py:15
+  add x6, x8, #256
+  movk x6, #0x4400, lsl #48
+  .inst 0x00201046 //   577 stx x4,x5, [scratch+31232]           products.py:35 > bands.py:57
+  movz x7, #0x1100
+  movk x7, #0x710, lsl #16
+  .inst 0x00201127 //   575 extrv x[256] = z[1::2, 24]           products.py:35 > transposition.py:17
+  add x8, x15, #2560
+  movk x8, #0x1c00, lsl #48
+  .inst 0x00201088 //   564 ldz z28, [s+18944]                   products.py:35 > transposition.py:15
+  movz x9, #0x1140
+  movk x9, #0x730, lsl #16
+  .inst 0x00201129 //   576 extrv x[320] = z[1::2, 25]           products.py:35 > transposition.py:17
+  add x10, x15, #3840
+  movk x10, #0x1e00, lsl #48
+  .inst 0x0020108a //   565 ldz z30, [s+20224]                   products.py:35 > transposition.py:15
+  add x11, x6, #128
+  movk x11, #0x4600, lsl #48
+  .inst 0x0020104b //   579 stx x6,x7, [scratch+31360]           products.py:35 > bands.py:57
+  movz x12, #0x1180
+  movk x12, #0x750, lsl #16
+  .inst 0x0020112c //   577 extrv x[384] = z[1::2, 26]           products.py:35 > transposition.py:17
+  add x13, x5, #3840
+  movk x13, #0x2000, lsl #48
+  .inst 0x0020108d //   566 ldz z32, [s+21504]                   products.py:35 > transposition.py:15
+  movz x14, #0x11c0
+  movk x14, #0x770, lsl #16
+  .inst 0x0020112e //   578 extrv x[448] = z[1::2, 27]           products.py:35 > transposition.py:17
+  add x15, x8, #3840
+  movk x15, #0x2200, lsl #48
+  .inst 0x0020108f //   567 ldz z34, [s+22784]                   products.py:35 > transposition.py:15
+  add x16, x6, #256
+  .inst 0x00201070 //   581 sty y4,y5, [scratch+31488]           products.py:35 > bands.py:57
+  movz x5, #0x1500
+  movk x5, #0x790, lsl #16
+  .inst 0x00201125 //   579 extrv y[256] = z[1::2, 28]           products.py:35 > transposition.py:17
+  add x6, x10, #3840
+  movk x6, #0x2400, lsl #48
+  .inst 0x00201086 //   568 ldz z36, [s+24064]                   products.py:35 > transposition.py:15
+  movz x7, #0x1540
+  movk x7, #0x7b0, lsl #16
+  .inst 0x00201127 //   580 extrv y[320] = z[1::2, 29]           products.py:35 > transposition.py:17
+  add x8, x6, #1280
+  movk x8, #0x2600, lsl #48
+  .inst 0x00201088 //   569 ldz z38, [s+25344]                   products.py:35 > transposition.py:15
+  add x9, x11, #256
+  .inst 0x00201069 //   583 sty y6,y7, [scratch+31616]           products.py:35 > bands.py:57
+  movz x10, #0x1580
+  movk x10, #0x7d0, lsl #16
+  .inst 0x0020112a //   581 extrv y[384] = z[1::2, 30]           products.py:35 > transposition.py:17
+  add x11, x6, #2560
+  movk x11, #0x2800, lsl #48
+  .inst 0x0020108b //   570 ldz z40, [s+26624]                   products.py:35 > transposition.py:15
+  movz x12, #0x15c0
+  movk x12, #0x7f0, lsl #16
+  .inst 0x0020112c //   582 extrv y[448] = z[1::2, 31]           products.py:35 > transposition.py:17
+  add x13, x6, #3840
+  movk x13, #0x2a00, lsl #48
+  .inst 0x0020108d //   571 ldz z42, [s+27904]                   products.py:35 > transposition.py:15
+  add x14, x8, #3840
+  movk x14, #0x2c00, lsl #48
+  .inst 0x0020108e //   572 ldz z44, [s+29184]                   products.py:35 > transposition.py:15
+  add x15, x11, #3840
+  movk x15, #0x2e00, lsl #48
+  .inst 0x0020108f //   573 ldz z46, [s+30464]                   products.py:35 > transposition.py:15
+  add x16, x16, #256
+  movk x16, #0x4000, lsl #48
+  .inst 0x00201050 //   585 stx x0,x1, [scratch+31744]           products.py:35 > bands.py:57
+  add x5, x13, #3840
+  movk x5, #0x3000, lsl #48
+  .inst 0x00201085 //   574 ldz z48, [s+31744]                   products.py:35 > transposition.py:15
+  add x6, x5, #1280
+  movk x6, #0x3200, lsl #48
+  .inst 0x00201086 //   575 ldz z50, [s+33024]                   products.py:35 > transposition.py:15
+  add x7, x9, #256
+  movk x7, #0x4200, lsl #48
+  .inst 0x00201047 //   587 stx x2,x3, [scratch+31872]           products.py:35 > bands.py:57
+  add x8, x5, #2560
+  movk x8, #0x3400, lsl #48
+  .inst 0x00201088 //   576 ldz z52, [s+34304]                   products.py:35 > transposition.py:15
+  add x9, x5, #3840
+  movk x9, #0x3600, lsl #48
+  .inst 0x00201089 //   577 ldz z54, [s+35584]                   products.py:35 > transposition.py:15
+  add x10, x16, #256
+  .inst 0x0020106a //   589 sty y0,y1, [scratch+32000]           products.py:35 > bands.py:57
+  add x11, x1, #9, lsl #12
+  movk x11, #0x3800, lsl #48
+  .inst 0x0020108b //   578 ldz z56, [s+36864]                   products.py:35 > transposition.py:15
+  add x12, x11, #1280
+  movk x12, #0x3a00, lsl #48
+  .inst 0x0020108c //   579 ldz z58, [s+38144]                   products.py:35 > transposition.py:15
+  add x13, x7, #256
+  .inst 0x0020106d //   591 sty y2,y3, [scratch+32128]           products.py:35 > bands.py:57
+  add x14, x11, #2560
+  movk x14, #0x3c00, lsl #48
+  .inst 0x0020108e //   580 ldz z60, [s+39424]                   products.py:35 > transposition.py:15
+  add x15, x11, #3840
+  movk x15, #0x3e00, lsl #48
+  .inst 0x0020108f //   581 ldz z62, [s+40704]                   products.py:35 > transposition.py:15
+  add x16, x16, #512
+  movk x16, #0x4400, lsl #48
+  .inst 0x00201050 //   593 stx x4,x5, [scratch+32256]           products.py:35 > bands.py:57
+  add x5, x10, #384
+  movk x5, #0x4600, lsl #48
+  .inst 0x00201045 //   595 stx x6,x7, [scratch+32384]           products.py:35 > bands.py:57
+  add x6, x16, #256
+  .inst 0x00201066 //   597 sty y4,y5, [scratch+32512]           products.py:35 > bands.py:57
+  movz x7, #0x1000
+  movk x7, #0x400, lsl #16
+  .inst 0x00201127 //   587 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+  add x8, x5, #256
+  .inst 0x00201068 //   599 sty y6,y7, [scratch+32640]           products.py:35 > bands.py:57
+  movz x9, #0x1040
+  movk x9, #0x420, lsl #16
+  .inst 0x00201129 //   588 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+  movz x10, #0x1080
+  movk x10, #0x440, lsl #16
+  .inst 0x0020112a //   589 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
+  movz x11, #0x10c0
+  movk x11, #0x460, lsl #16
+  .inst 0x0020112b //   590 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
+  movz x12, #0x1400
+  movk x12, #0x480, lsl #16
+  .inst 0x0020112c //   591 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
+  movz x13, #0x1440
+  movk x13, #0x4a0, lsl #16
+  .inst 0x0020112d //   592 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
+  movz x14, #0x1480
+  movk x14, #0x4c0, lsl #16
+  .inst 0x0020112e //   593 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
+  movz x15, #0x14c0
+  movk x15, #0x4e0, lsl #16
+  .inst 0x0020112f //   594 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
+  movz x16, #0x1100
+  movk x16, #0x500, lsl #16
+  .inst 0x00201130 //   595 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
+  movz x5, #0x1140
+  movk x5, #0x520, lsl #16
+  .inst 0x00201125 //   596 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
+  movz x6, #0x1180
+  movk x6, #0x540, lsl #16
+  .inst 0x00201126 //   597 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
+  movz x7, #0x11c0
+  movk x7, #0x560, lsl #16
+  .inst 0x00201127 //   598 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
+  movz x8, #0x1500
+  movk x8, #0x580, lsl #16
+  .inst 0x00201128 //   599 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
+  add x9, x1, #1088
+  movk x9, #0x100, lsl #48
+  .inst 0x00201089 //   582 ldz z1, [s+1088]                     products.py:35 > transposition.py:15
+  movz x10, #0x1540
+  movk x10, #0x5a0, lsl #16
+  .inst 0x0020112a //   600 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
+  add x11, x1, #2368
+  movk x11, #0x300, lsl #48
+  .inst 0x0020108b //   583 ldz z3, [s+2368]                     products.py:35 > transposition.py:15
+  movz x12, #0x1580
+  movk x12, #0x5c0, lsl #16
+  .inst 0x0020112c //   601 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
+  add x13, x1, #3648
+  movk x13, #0x500, lsl #48
+  .inst 0x0020108d //   584 ldz z5, [s+3648]                     products.py:35 > transposition.py:15
+  movz x14, #0x15c0
+  movk x14, #0x5e0, lsl #16
+  .inst 0x0020112e //   602 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
+  add x15, x9, #3840
+  movk x15, #0x700, lsl #48
+  .inst 0x0020108f //   585 ldz z7, [s+4928]                     products.py:35 > transposition.py:15
+  add x16, x11, #3840
+  movk x16, #0x900, lsl #48
+  .inst 0x00201090 //   586 ldz z9, [s+6208]                     products.py:35 > transposition.py:15
+  add x5, x13, #3840
+  movk x5, #0xb00, lsl #48
+  .inst 0x00201085 //   587 ldz z11, [s+7488]                    products.py:35 > transposition.py:15
+  add x6, x4, #8, lsl #12
+  movk x6, #0x4000, lsl #48
+  .inst 0x00201046 //   605 stx x0,x1, [scratch+32768]           products.py:35 > bands.py:57
+  movz x7, #0x1000
+  movk x7, #0x600, lsl #16
+  .inst 0x00201127 //   603 extrv x[0] = z[0::2, 16]             products.py:35 > transposition.py:17
+  add x8, x5, #1280
+  movk x8, #0xd00, lsl #48
+  .inst 0x00201088 //   588 ldz z13, [s+8768]                    products.py:35 > transposition.py:15
+  movz x9, #0x1040
+  movk x9, #0x620, lsl #16
+  .inst 0x00201129 //   604 extrv x[64] = z[0::2, 17]            products.py:35 > transposition.py:17
+  add x10, x5, #2560
+  movk x10, #0xf00, lsl #48
+  .inst 0x0020108a //   589 ldz z15, [s+10048]                   products.py:35 > transposition.py:15
+  add x11, x6, #128
+  movk x11, #0x4200, lsl #48
+  .inst 0x0020104b //   607 stx x2,x3, [scratch+32896]           products.py:35 > bands.py:57
+  movz x12, #0x1080
+  movk x12, #0x640, lsl #16
+  .inst 0x0020112c //   605 extrv x[128] = z[0::2, 18]           products.py:35 > transposition.py:17
+  add x13, x5, #3840
+  movk x13, #0x1100, lsl #48
+  .inst 0x0020108d //   590 ldz z17, [s+11328]                   products.py:35 > transposition.py:15
+  movz x14, #0x10c0
+  movk x14, #0x660, lsl #16
+  .inst 0x0020112e //   606 extrv x[192] = z[0::2, 19]           products.py:35 > transposition.py:17
+  add x15, x8, #3840
+  movk x15, #0x1300, lsl #48
+  .inst 0x0020108f //   591 ldz z19, [s+12608]                   products.py:35 > transposition.py:15
+  add x16, x6, #256
+  .inst 0x00201070 //   609 sty y0,y1, [scratch+33024]           products.py:35 > bands.py:57
+  movz x5, #0x1400
+  movk x5, #0x680, lsl #16
+  .inst 0x00201125 //   607 extrv y[0] = z[0::2, 20]             products.py:35 > transposition.py:17
+  add x6, x10, #3840
+  movk x6, #0x1500, lsl #48
+  .inst 0x00201086 //   592 ldz z21, [s+13888]                   products.py:35 > transposition.py:15
+  movz x7, #0x1440
+  movk x7, #0x6a0, lsl #16
+  .inst 0x00201127 //   608 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
+  add x8, x13, #3840
+  movk x8, #0x1700, lsl #48
+  .inst 0x00201088 //   593 ldz z23, [s+15168]                   products.py:35 > transposition.py:15
+  add x9, x11, #256
+  .inst 0x00201069 //   611 sty y2,y3, [scratch+33152]           products.py:35 > bands.py:57
+  movz x10, #0x1480
+  movk x10, #0x6c0, lsl #16
+  .inst 0x0020112a //   609 extrv y[128] = z[0::2, 22]           products.py:35 > transposition.py:17
+  add x11, x6, #2560
+  movk x11, #0x1900, lsl #48
+  .inst 0x0020108b //   594 ldz z25, [s+16448]                   products.py:35 > transposition.py:15
+  movz x12, #0x14c0
+  movk x12, #0x6e0, lsl #16
+  .inst 0x0020112c //   610 extrv y[192] = z[0::2, 23]           products.py:35 > transposition.py:17
+  add x13, x6, #3840
+  movk x13, #0x1b00, lsl #48
+  .inst 0x0020108d //   595 ldz z27, [s+17728]                   products.py:35 > transposition.py:15
+  add x14, x16, #256
+  movk x14, #0x4400, lsl #48
+  .inst 0x0020104e //   613 stx x4,x5, [scratch+33280]           products.py:35 > bands.py:57
+  movz x15, #0x1100
+  movk x15, #0x700, lsl #16
+  .inst 0x0020112f //   611 extrv x[256] = z[0::2, 24]           products.py:35 > transposition.py:17
+  add x16, x8, #3840
+  movk x16, #0x1d00, lsl #48
+  .inst 0x00201090 //   596 ldz z29, [s+19008]                   products.py:35 > transposition.py:15
+  movz x5, #0x1140
+  movk x5, #0x720, lsl #16
+  .inst 0x00201125 //   612 extrv x[320] = z[0::2, 25]           products.py:35 > transposition.py:17
+  add x6, x11, #3840
+  movk x6, #0x1f00, lsl #48
+  .inst 0x00201086 //   597 ldz z31, [s+20288]                   products.py:35 > transposition.py:15
+  add x7, x9, #256
+  movk x7, #0x4600, lsl #48
+  .inst 0x00201047 //   615 stx x6,x7, [scratch+33408]           products.py:35 > bands.py:57
+  movz x8, #0x1180
+  movk x8, #0x740, lsl #16
+  .inst 0x00201128 //   613 extrv x[384] = z[0::2, 26]           products.py:35 > transposition.py:17
+  add x9, x13, #3840
+  movk x9, #0x2100, lsl #48
+  .inst 0x00201089 //   598 ldz z33, [s+21568]                   products.py:35 > transposition.py:15
+  movz x10, #0x11c0
+  movk x10, #0x760, lsl #16
+  .inst 0x0020112a //   614 extrv x[448] = z[0::2, 27]           products.py:35 > transposition.py:17
+  add x11, x16, #3840
+  movk x11, #0x2300, lsl #48
+  .inst 0x0020108b //   599 ldz z35, [s+22848]                   products.py:35 > transposition.py:15
+  add x12, x14, #256
+  .inst 0x0020106c //   617 sty y4,y5, [scratch+33536]           products.py:35 > bands.py:57
+  movz x13, #0x1500
+  movk x13, #0x780, lsl #16
+  .inst 0x0020112d //   615 extrv y[256] = z[0::2, 28]           products.py:35 > transposition.py:17
+  add x14, x6, #3840
+  movk x14, #0x2500, lsl #48
+  .inst 0x0020108e //   600 ldz z37, [s+24128]                   products.py:35 > transposition.py:15
+  movz x15, #0x1540
+  movk x15, #0x7a0, lsl #16
+  .inst 0x0020112f //   616 extrv y[320] = z[0::2, 29]           products.py:35 > transposition.py:17
+  add x16, x9, #3840
+  movk x16, #0x2700, lsl #48
+  .inst 0x00201090 //   601 ldz z39, [s+25408]                   products.py:35 > transposition.py:15
+  add x5, x7, #256
+  .inst 0x00201065 //   619 sty y6,y7, [scratch+33664]           products.py:35 > bands.py:57
+  movz x6, #0x1580
+  movk x6, #0x7c0, lsl #16
+  .inst 0x00201126 //   617 extrv y[384] = z[0::2, 30]           products.py:35 > transposition.py:17
+  add x7, x11, #3840
+  movk x7, #0x2900, lsl #48
+  .inst 0x00201087 //   602 ldz z41, [s+26688]                   products.py:35 > transposition.py:15
+  movz x8, #0x15c0
+  movk x8, #0x7e0, lsl #16
+  .inst 0x00201128 //   618 extrv y[448] = z[0::2, 31]           products.py:35 > transposition.py:17
+  add x9, x7, #1280
+  movk x9, #0x2b00, lsl #48
+  .inst 0x00201089 //   603 ldz z43, [s+27968]                   products.py:35 > transposition.py:15
+  add x10, x7, #2560
+  movk x10, #0x2d00, lsl #48
+  .inst 0x0020108a //   604 ldz z45, [s+29248]                   products.py:35 > transposition.py:15
+  add x11, x7, #3840
+  movk x11, #0x2f00, lsl #48
+  .inst 0x0020108b //   605 ldz z47, [s+30528]                   products.py:35 > transposition.py:15
+  add x12, x12, #256
+  movk x12, #0x4000, lsl #48
+  .inst 0x0020104c //   621 stx x0,x1, [scratch+33792]           products.py:35 > bands.py:57
+  add x13, x9, #3840
+  movk x13, #0x3100, lsl #48
+  .inst 0x0020108d //   606 ldz z49, [s+31808]                   products.py:35 > transposition.py:15
+  add x14, x10, #3840
+  movk x14, #0x3300, lsl #48
+  .inst 0x0020108e //   607 ldz z51, [s+33088]                   products.py:35 > transposition.py:15
+  add x15, x5, #256
+  movk x15, #0x4200, lsl #48
+  .inst 0x0020104f //   623 stx x2,x3, [scratch+33920]           products.py:35 > bands.py:57
+  add x16, x11, #3840
+  movk x16, #0x3500, lsl #48
+  .inst 0x00201090 //   608 ldz z53, [s+34368]                   products.py:35 > transposition.py:15
+  add x5, x13, #3840
+  movk x5, #0x3700, lsl #48
+  .inst 0x00201085 //   609 ldz z55, [s+35648]                   products.py:35 > transposition.py:15
+  add x6, x12, #256
+  .inst 0x00201066 //   625 sty y0,y1, [scratch+34048]           products.py:35 > bands.py:57
+  add x7, x14, #3840
+  movk x7, #0x3900, lsl #48
+  .inst 0x00201087 //   610 ldz z57, [s+36928]                   products.py:35 > transposition.py:15
+  add x8, x16, #3840
+  movk x8, #0x3b00, lsl #48
+  .inst 0x00201088 //   611 ldz z59, [s+38208]                   products.py:35 > transposition.py:15
+  add x9, x15, #256
+  .inst 0x00201069 //   627 sty y2,y3, [scratch+34176]           products.py:35 > bands.py:57
+  add x10, x5, #3840
+  movk x10, #0x3d00, lsl #48
+  .inst 0x0020108a //   612 ldz z61, [s+39488]                   products.py:35 > transposition.py:15
+  add x11, x7, #3840
+  movk x11, #0x3f00, lsl #48
+  .inst 0x0020108b //   613 ldz z63, [s+40768]                   products.py:35 > transposition.py:15
+  add x12, x12, #512
+  movk x12, #0x4400, lsl #48
+  .inst 0x0020104c //   629 stx x4,x5, [scratch+34304]           products.py:35 > bands.py:57
+  add x13, x6, #384
+  movk x13, #0x4600, lsl #48
+  .inst 0x0020104d //   631 stx x6,x7, [scratch+34432]           products.py:35 > bands.py:57
+  add x14, x12, #256
+  .inst 0x0020106e //   633 sty y4,y5, [scratch+34560]           products.py:35 > bands.py:57
+  movz x15, #0x1000
+  movk x15, #0x410, lsl #16
+  .inst 0x0020112f //   619 extrv x[0] = z[1::2, 0]              products.py:35 > transposition.py:17
+  add x16, x13, #256
+  .inst 0x00201070 //   635 sty y6,y7, [scratch+34688]           products.py:35 > bands.py:57
+  movz x5, #0x1040
+  movk x5, #0x430, lsl #16
+  .inst 0x00201125 //   620 extrv x[64] = z[1::2, 1]             products.py:35 > transposition.py:17
+  movz x6, #0x1080
+  movk x6, #0x450, lsl #16
+  .inst 0x00201126 //   621 extrv x[128] = z[1::2, 2]            products.py:35 > transposition.py:17
+  movz x7, #0x10c0
+  movk x7, #0x470, lsl #16
+  .inst 0x00201127 //   622 extrv x[192] = z[1::2, 3]            products.py:35 > transposition.py:17
+  movz x8, #0x1400
+  movk x8, #0x490, lsl #16
+  .inst 0x00201128 //   623 extrv y[0] = z[1::2, 4]              products.py:35 > transposition.py:17
+  movz x9, #0x1440
+  movk x9, #0x4b0, lsl #16
+  .inst 0x00201129 //   624 extrv y[64] = z[1::2, 5]             products.py:35 > transposition.py:17
+  movz x10, #0x1480
+  movk x10, #0x4d0, lsl #16
+  .inst 0x0020112a //   625 extrv y[128] = z[1::2, 6]            products.py:35 > transposition.py:17
+  movz x11, #0x14c0
+  movk x11, #0x4f0, lsl #16
+  .inst 0x0020112b //   626 extrv y[192] = z[1::2, 7]            products.py:35 > transposition.py:17
+  movz x12, #0x1100
+  movk x12, #0x510, lsl #16
+  .inst 0x0020112c //   627 extrv x[256] = z[1::2, 8]            products.py:35 > transposition.py:17
+  movz x13, #0x1140
+  movk x13, #0x530, lsl #16
+  .inst 0x0020112d //   628 extrv x[320] = z[1::2, 9]            products.py:35 > transposition.py:17
+  movz x14, #0x1180
+  movk x14, #0x550, lsl #16
+  .inst 0x0020112e //   629 extrv x[384] = z[1::2, 10]           products.py:35 > transposition.py:17
+  movz x15, #0x11c0
+  movk x15, #0x570, lsl #16
+  .inst 0x0020112f //   630 extrv x[448] = z[1::2, 11]           products.py:35 > transposition.py:17
+  movz x16, #0x1500
+  movk x16, #0x590, lsl #16
+  .inst 0x00201130 //   631 extrv y[256] = z[1::2, 12]           products.py:35 > transposition.py:17
+  add x5, x1, #1152
+  .inst 0x00201085 //   618 ldz z0, [s+1152]                     products.py:35 > transposition.py:15
+  movz x6, #0x1540
+  movk x6, #0x5b0, lsl #16
+  .inst 0x00201126 //   632 extrv y[320] = z[1::2, 13]           products.py:35 > transposition.py:17
+  add x7, x1, #2432
+  movk x7, #0x200, lsl #48
+  .inst 0x00201087 //   619 ldz z2, [s+2432]                     products.py:35 > transposition.py:15
+  movz x8, #0x1580
+  movk x8, #0x5d0, lsl #16
+  .inst 0x00201128 //   633 extrv y[384] = z[1::2, 14]           products.py:35 > transposition.py:17
+  add x9, x1, #3712
+  movk x9, #0x400, lsl #48
+  .inst 0x00201089 //   620 ldz z4, [s+3712]                     products.py:35 > transposition.py:15
+  movz x10, #0x15c0
+  movk x10, #0x5f0, lsl #16
+  .inst 0x0020112a //   634 extrv y[448] = z[1::2, 15]           products.py:35 > transposition.py:17
+  add x11, x5, #3840
+  movk x11, #0x600, lsl #48
+  .inst 0x0020108b //   621 ldz z6, [s+4992]                     products.py:35 > transposition.py:15
+  add x12, x7, #3840
+  movk x12, #0x800, lsl #48
+  .inst 0x0020108c //   622 ldz z8, [s+6272]                     products.py:35 > transposition.py:15
+  add x13, x9, #3840
+  movk x13, #0xa00, lsl #48
+  .inst 0x0020108d //   623 ldz z10, [s+7552]                    products.py:35 > transposition.py:15
+  add x14, x4, #2048
+  add x14, x14, #8, lsl #12
+  movk x14, #0x4000, lsl #48
+  .inst 0x0020104e //   637 stx x0,x1, [scratch+34816]           products.py:35 > bands.py:57
+  movz x15, #0x1000
+  movk x15, #0x610, lsl #16
+  .inst 0x0020112f //   635 extrv x[0] = z[1::2, 16]             products.py:35 > transposition.py:17
+  add x16, x11, #3840
+  movk x16, #0xc00, lsl #48
+  .inst 0x00201090 //   624 ldz z12, [s+8832]                    products.py:35 > transposition.py:15
+  movz x5, #0x1040
+  movk x5, #0x630, lsl #16
+  .inst 0x00201125 //   636 extrv x[64] = z[1::2, 17]            products.py:35 > transposition.py:17
+  add x6, x12, #3840
+  movk x6, #0xe00, lsl #48
+  .inst 0x00201086 //   625 ldz z14, [s+10112]                   products.py:35 > transposition.py:15
+  add x7, x14, #128
+  movk x7, #0x4200, lsl #48
+  .inst 0x00201047 //   639 stx x2,x3, [scratch+34944]           products.py:35 > bands.py:57
+  movz x8, #0x1080
+  movk x8, #0x650, lsl #16
+  .inst 0x00201128 //   637 extrv x[128] = z[1::2, 18]           products.py:35 > transposition.py:17
+  add x9, x13, #3840
+  movk x9, #0x1000, lsl #48
+  .inst 0x00201089 //   626 ldz z16, [s+11392]                   products.py:35 > transposition.py:15
+  movz x10, #0x10c0
+  movk x10, #0x670, lsl #16
+  .inst 0x0020112a //   638 extrv x[192] = z[1::2, 19]           products.py:35 > transposition.py:17
+  add x11, x16, #3840
+  movk x11, #0x1200, lsl #48
+  .inst 0x0020108b //   627 ldz z18, [s+12672]                   products.py:35 > transposition.py:15
+  add x12, x14, #256
+  .inst 0x0020106c //   641 sty y0,y1, [scratch+35072]           products.py:35 > bands.py:57
+  movz x13, #0x1400
+  movk x13, #0x690, lsl #16
+  .inst 0x0020112d //   639 extrv y[0] = z[1::2, 20]             products.py:35 > transposition.py:17
+  add x14, x6, #3840
+  movk x14, #0x1400, lsl #48
+  .inst 0x0020108e //   628 ldz z20, [s+13952]                   products.py:35 > transposition.py:15
+  movz x15, #0x1440
+  movk x15, #0x6b0, lsl #16
+  .inst 0x0020112f //   640 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
+  add x16, x9, #3840
+  movk x16, #0x1600, lsl #48
+  .inst 0x00201090 //   629 ldz z22, [s+15232]                   products.py:35 > transposition.py:15
+  add x5, x7, #256
+  .inst 0x00201065 //   643 sty y2,y3, [scratch+35200]           products.py:35 > bands.py:57
+  movz x6, #0x1480
+  movk x6, #0x6d0, lsl #16
+  .inst 0x00201126 //   641 extrv y[128] = z[1::2, 22]           products.py:35 > transposition.py:17
+  add x7, x11, #3840
+  movk x7, #0x1800, lsl #48
+  .inst 0x00201087 //   630 ldz z24, [s+16512]                   products.py:35 > transposition.py:15
+  movz x8, #0x14c0
+  movk x8, #0x6f0, lsl #16
+  .inst 0x00201128 //   642 extrv y[192] = z[1::2, 23]           products.py:35 > transposition.py:17
+  add x9, x14, #3840
+  movk x9, #0x1a00, lsl #48
+  .inst 0x00201089 //   631 ldz z26, [s+17792]                   products.py:35 > transposition.py:15
+  add x10, x12, #256
+  movk x10, #0x4400, lsl #48
+  .inst 0x0020104a //   645 stx x4,x5, [scratch+35328]           products.py:35 > bands.py:57
+  movz x11, #0x1100
+  movk x11, #0x710, lsl #16
+  .inst 0x0020112b //   643 extrv x[256] = z[1::2, 24]           products.py:35 > transposition.py:17
+  add x12, x16, #3840
+  movk x12, #0x1c00, lsl #48
+  .inst 0x0020108c //   632 ldz z28, [s+19072]                   products.py:35 > transposition.py:15
+  movz x13, #0x1140
+  movk x13, #0x730, lsl #16
+  .inst 0x0020112d //   644 extrv x[320] = z[1::2, 25]           products.py:35 > transposition.py:17
+  add x14, x7, #3840
+  movk x14, #0x1e00, lsl #48
+  .inst 0x0020108e //   633 ldz z30, [s+20352]                   products.py:35 > transposition.py:15
+  add x15, x5, #256
+  movk x15, #0x4600, lsl #48
+  .inst 0x0020104f //   647 stx x6,x7, [scratch+35456]           products.py:35 > bands.py:57
+  movz x16, #0x1180
+  movk x16, #0x750, lsl #16
+  .inst 0x00201130 //   645 extrv x[384] = z[1::2, 26]           products.py:35 > transposition.py:17
+  add x5, x9, #3840
+  movk x5, #0x2000, lsl #48
+  .inst 0x00201085 //   634 ldz z32, [s+21632]                   products.py:35 > transposition.py:15
+  movz x6, #0x11c0
+  movk x6, #0x770, lsl #16
+  .inst 0x00201126 //   646 extrv x[448] = z[1::2, 27]           products.py:35 > transposition.py:17
+  add x7, x12, #3840
+  movk x7, #0x2200, lsl #48
+  .inst 0x00201087 //   635 ldz z34, [s+22912]                   products.py:35 > transposition.py:15
+  add x8, x10, #256
+  .inst 0x00201068 //   649 sty y4,y5, [scratch+35584]           products.py:35 > bands.py:57
+  movz x9, #0x1500
+  movk x9, #0x790, lsl #16
+  .inst 0x00201129 //   647 extrv y[256] = z[1::2, 28]           products.py:35 > transposition.py:17
+  add x10, x14, #3840
+  movk x10, #0x2400, lsl #48
+  .inst 0x0020108a //   636 ldz z36, [s+24192]                   products.py:35 > transposition.py:15
+  movz x11, #0x1540
+  movk x11, #0x7b0, lsl #16
+  .inst 0x0020112b //   648 extrv y[320] = z[1::2, 29]           products.py:35 > transposition.py:17
+  add x12, x5, #3840
+  movk x12, #0x2600, lsl #48
+  .inst 0x0020108c //   637 ldz z38, [s+25472]                   products.py:35 > transposition.py:15
+  add x13, x15, #256
+  .inst 0x0020106d //   651 sty y6,y7, [scratch+35712]           products.py:35 > bands.py:57
+  movz x14, #0x1580
+  movk x14, #0x7d0, lsl #16
+  .inst 0x0020112e //   649 extrv y[384] = z[1::2, 30]           products.py:35 > transposition.py:17
+  add x15, x7, #3840
+  movk x15, #0x2800, lsl #48
+  .inst 0x0020108f //   638 ldz z40, [s+26752]                   products.py:35 > transposition.py:15
+  movz x16, #0x15c0
+  movk x16, #0x7f0, lsl #16
+  .inst 0x00201130 //   650 extrv y[448] = z[1::2, 31]           products.py:35 > transposition.py:17
+  add x5, x10, #3840
+  movk x5, #0x2a00, lsl #48
+  .inst 0x00201085 //   639 ldz z42, [s+28032]                   products.py:35 > transposition.py:15
+  add x6, x12, #3840
+  movk x6, #0x2c00, lsl #48
+  .inst 0x00201086 //   640 ldz z44, [s+29312]                   products.py:35 > transposition.py:15
+  add x7, x15, #3840
+  movk x7, #0x2e00, lsl #48
+  .inst 0x00201087 //   641 ldz z46, [s+30592]                   products.py:35 > transposition.py:15
+  add x8, x8, #256
+  movk x8, #0x4000, lsl #48
+  .inst 0x00201048 //   653 stx x0,x1, [scratch+35840]           products.py:35 > bands.py:57
+  add x9, x5, #3840
+  movk x9, #0x3000, lsl #48
+  .inst 0x00201089 //   642 ldz z48, [s+31872]                   products.py:35 > transposition.py:15
+  add x10, x6, #3840
+  movk x10, #0x3200, lsl #48
+  .inst 0x0020108a //   643 ldz z50, [s+33152]                   products.py:35 > transposition.py:15
+  add x11, x8, #128
+  movk x11, #0x4200, lsl #48
+  .inst 0x0020104b //   655 stx x2,x3, [scratch+35968]           products.py:35 > bands.py:57
+  add x12, x7, #3840
+  movk x12, #0x3400, lsl #48
+  .inst 0x0020108c //   644 ldz z52, [s+34432]                   products.py:35 > transposition.py:15
+  add x13, x9, #3840
+  movk x13, #0x3600, lsl #48
+  .inst 0x0020108d //   645 ldz z54, [s+35712]                   products.py:35 > transposition.py:15
+  add x14, x8, #256
+  .inst 0x0020106e //   657 sty y0,y1, [scratch+36096]           products.py:35 > bands.py:57
+  add x15, x10, #3840
+  movk x15, #0x3800, lsl #48
+  .inst 0x0020108f //   646 ldz z56, [s+36992]                   products.py:35 > transposition.py:15
+  add x16, x12, #3840
+  movk x16, #0x3a00, lsl #48
+  .inst 0x00201090 //   647 ldz z58, [s+38272]                   products.py:35 > transposition.py:15
+  add x5, x11, #256
+  .inst 0x00201065 //   659 sty y2,y3, [scratch+36224]           products.py:35 > bands.py:57
+  add x6, x13, #3840
+  movk x6, #0x3c00, lsl #48
+  .inst 0x00201086 //   648 ldz z60, [s+39552]                   products.py:35 > transposition.py:15
+  add x7, x15, #3840
+  movk x7, #0x3e00, lsl #48
+  .inst 0x00201087 //   649 ldz z62, [s+40832]                   products.py:35 > transposition.py:15
+  add x8, x8, #512
+  movk x8, #0x4400, lsl #48
+  .inst 0x00201048 //   661 stx x4,x5, [scratch+36352]           products.py:35 > bands.py:57
+  add x9, x14, #384
+  movk x9, #0x4600, lsl #48
+  .inst 0x00201049 //   663 stx x6,x7, [scratch+36480]           products.py:35 > bands.py:57
+  add x10, x8, #256
+  .inst 0x0020106a //   665 sty y4,y5, [scratch+36608]           products.py:35 > bands.py:57
+  movz x11, #0x1000
+  movk x11, #0x400, lsl #16
+  .inst 0x0020112b //   655 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+  add x12, x9, #256
+  .inst 0x0020106c //   667 sty y6,y7, [scratch+36736]           products.py:35 > bands.py:57
+  movz x13, #0x1040
+  movk x13, #0x420, lsl #16
+  .inst 0x0020112d //   656 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+  movz x14, #0x1080
+  movk x14, #0x440, lsl #16
+  .inst 0x0020112e //   657 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
+  movz x15, #0x10c0
+  movk x15, #0x460, lsl #16
+  .inst 0x0020112f //   658 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
+  movz x16, #0x1400
+  movk x16, #0x480, lsl #16
+  .inst 0x00201130 //   659 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
+  movz x5, #0x1440
+  movk x5, #0x4a0, lsl #16
+  .inst 0x00201125 //   660 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
+  movz x6, #0x1480
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201126 //   661 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
+  movz x7, #0x14c0
+  movk x7, #0x4e0, lsl #16
+  .inst 0x00201127 //   662 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
+  movz x8, #0x1100
+  movk x8, #0x500, lsl #16
+  .inst 0x00201128 //   663 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
+  movz x9, #0x1140
+  movk x9, #0x520, lsl #16
+  .inst 0x00201129 //   664 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
+  movz x10, #0x1180
+  movk x10, #0x540, lsl #16
+  .inst 0x0020112a //   665 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
+  movz x11, #0x11c0
+  movk x11, #0x560, lsl #16
+  .inst 0x0020112b //   666 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
+  movz x12, #0x1500
+  movk x12, #0x580, lsl #16
+  .inst 0x0020112c //   667 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
+  add x13, x1, #1216
+  movk x13, #0x100, lsl #48
+  .inst 0x0020108d //   650 ldz z1, [s+1216]                     products.py:35 > transposition.py:15
+  movz x14, #0x1540
+  movk x14, #0x5a0, lsl #16
+  .inst 0x0020112e //   668 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
+  add x15, x1, #2496
+  movk x15, #0x300, lsl #48
+  .inst 0x0020108f //   651 ldz z3, [s+2496]                     products.py:35 > transposition.py:15
+  movz x16, #0x1580
+  movk x16, #0x5c0, lsl #16
+  .inst 0x00201130 //   669 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
+  add x5, x1, #3776
+  movk x5, #0x500, lsl #48
+  .inst 0x00201085 //   652 ldz z5, [s+3776]                     products.py:35 > transposition.py:15
+  movz x6, #0x15c0
+  movk x6, #0x5e0, lsl #16
+  .inst 0x00201126 //   670 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
+  add x7, x5, #1280
+  movk x7, #0x700, lsl #48
+  .inst 0x00201087 //   653 ldz z7, [s+5056]                     products.py:35 > transposition.py:15
+  add x8, x5, #2560
+  movk x8, #0x900, lsl #48
+  .inst 0x00201088 //   654 ldz z9, [s+6336]                     products.py:35 > transposition.py:15
+  add x9, x5, #3840
+  movk x9, #0xb00, lsl #48
+  .inst 0x00201089 //   655 ldz z11, [s+7616]                    products.py:35 > transposition.py:15
+  add x10, x4, #9, lsl #12
+  movk x10, #0x4000, lsl #48
+  .inst 0x0020104a //   673 stx x0,x1, [scratch+36864]           products.py:35 > bands.py:57
+  movz x11, #0x1000
+  movk x11, #0x600, lsl #16
+  .inst 0x0020112b //   671 extrv x[0] = z[0::2, 16]             products.py:35 > transposition.py:17
+  add x12, x7, #3840
+  movk x12, #0xd00, lsl #48
+  .inst 0x0020108c //   656 ldz z13, [s+8896]                    products.py:35 > transposition.py:15
+  movz x13, #0x1040
+  movk x13, #0x620, lsl #16
+  .inst 0x0020112d //   672 extrv x[64] = z[0::2, 17]            products.py:35 > transposition.py:17
+  add x14, x8, #3840
+  movk x14, #0xf00, lsl #48
+  .inst 0x0020108e //   657 ldz z15, [s+10176]                   products.py:35 > transposition.py:15
+  add x15, x10, #128
+  movk x15, #0x4200, lsl #48
+  .inst 0x0020104f //   675 stx x2,x3, [scratch+36992]           products.py:35 > bands.py:57
+  movz x16, #0x1080
+  movk x16, #0x640, lsl #16
+  .inst 0x00201130 //   673 extrv x[128] = z[0::2, 18]           products.py:35 > transposition.py:17
+  add x5, x9, #3840
+  movk x5, #0x1100, lsl #48
+  .inst 0x00201085 //   658 ldz z17, [s+11456]                   products.py:35 > transposition.py:15
+  movz x6, #0x10c0
+  movk x6, #0x660, lsl #16
+  .inst 0x00201126 //   674 extrv x[192] = z[0::2, 19]           products.py:35 > transposition.py:17
+  add x7, x5, #1280
+  movk x7, #0x1300, lsl #48
+  .inst 0x00201087 //   659 ldz z19, [s+12736]                   products.py:35 > transposition.py:15
+  add x8, x10, #256
+  .inst 0x00201068 //   677 sty y0,y1, [scratch+37120]           products.py:35 > bands.py:57
+  movz x9, #0x1400
+  movk x9, #0x680, lsl #16
+  .inst 0x00201129 //   675 extrv y[0] = z[0::2, 20]             products.py:35 > transposition.py:17
+  add x10, x5, #2560
+  movk x10, #0x1500, lsl #48
+  .inst 0x0020108a //   660 ldz z21, [s+14016]                   products.py:35 > transposition.py:15
+  movz x11, #0x1440
+  movk x11, #0x6a0, lsl #16
+  .inst 0x0020112b //   676 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
+  add x12, x5, #3840
+  movk x12, #0x1700, lsl #48
+  .inst 0x0020108c //   661 ldz z23, [s+15296]                   products.py:35 > transposition.py:15
+  add x13, x15, #256
+  .inst 0x0020106d //   679 sty y2,y3, [scratch+37248]           products.py:35 > bands.py:57
+  movz x14, #0x1480
+  movk x14, #0x6c0, lsl #16
+  .inst 0x0020112e //   677 extrv y[128] = z[0::2, 22]           products.py:35 > transposition.py:17
+  add x15, x7, #3840
+  movk x15, #0x1900, lsl #48
+  .inst 0x0020108f //   662 ldz z25, [s+16576]                   products.py:35 > transposition.py:15
+  movz x16, #0x14c0
+  movk x16, #0x6e0, lsl #16
+  .inst 0x00201130 //   678 extrv y[192] = z[0::2, 23]           products.py:35 > transposition.py:17
+  add x5, x10, #3840
+  movk x5, #0x1b00, lsl #48
+  .inst 0x00201085 //   663 ldz z27, [s+17856]                   products.py:35 > transposition.py:15
+  add x6, x8, #256
+  movk x6, #0x4400, lsl #48
+  .inst 0x00201046 //   681 stx x4,x5, [scratch+37376]           products.py:35 > bands.py:57
+  movz x7, #0x1100
+  movk x7, #0x700, lsl #16
+  .inst 0x00201127 //   679 extrv x[256] = z[0::2, 24]           products.py:35 > transposition.py:17
+  add x8, x12, #3840
+  movk x8, #0x1d00, lsl #48
+  .inst 0x00201088 //   664 ldz z29, [s+19136]                   products.py:35 > transposition.py:15
+  movz x9, #0x1140
+  movk x9, #0x720, lsl #16
+  .inst 0x00201129 //   680 extrv x[320] = z[0::2, 25]           products.py:35 > transposition.py:17
+  add x10, x5, #2560
+  movk x10, #0x1f00, lsl #48
+  .inst 0x0020108a //   665 ldz z31, [s+20416]                   products.py:35 > transposition.py:15
+  add x11, x6, #128
+  movk x11, #0x4600, lsl #48
+  .inst 0x0020104b //   683 stx x6,x7, [scratch+37504]           products.py:35 > bands.py:57
+  movz x12, #0x1180
+  movk x12, #0x740, lsl #16
+  .inst 0x0020112c //   681 extrv x[384] = z[0::2, 26]           products.py:35 > transposition.py:17
+  add x13, x5, #3840
+  movk x13, #0x2100, lsl #48
+  .inst 0x0020108d //   666 ldz z33, [s+21696]                   products.py:35 > transposition.py:15
+  movz x14, #0x11c0
+  movk x14, #0x760, lsl #16
+  .inst 0x0020112e //   682 extrv x[448] = z[0::2, 27]           products.py:35 > transposition.py:17
+  add x15, x8, #3840
+  movk x15, #0x2300, lsl #48
+  .inst 0x0020108f //   667 ldz z35, [s+22976]                   products.py:35 > transposition.py:15
+  add x16, x6, #256
+  .inst 0x00201070 //   685 sty y4,y5, [scratch+37632]           products.py:35 > bands.py:57
+  movz x5, #0x1500
+  movk x5, #0x780, lsl #16
+  .inst 0x00201125 //   683 extrv y[256] = z[0::2, 28]           products.py:35 > transposition.py:17
+  add x6, x10, #3840
+  movk x6, #0x2500, lsl #48
+  .inst 0x00201086 //   668 ldz z37, [s+24256]                   products.py:35 > transposition.py:15
+  movz x7, #0x1540
+  movk x7, #0x7a0, lsl #16
+  .inst 0x00201127 //   684 extrv y[320] = z[0::2, 29]           products.py:35 > transposition.py:17
+  add x8, x13, #3840
+  movk x8, #0x2700, lsl #48
+  .inst 0x00201088 //   669 ldz z39, [s+25536]                   products.py:35 > transposition.py:15
+  add x9, x11, #256
+  .inst 0x00201069 //   687 sty y6,y7, [scratch+37760]           products.py:35 > bands.py:57
+  movz x10, #0x1580
+  movk x10, #0x7c0, lsl #16
+  .inst 0x0020112a //   685 extrv y[384] = z[0::2, 30]           products.py:35 > transposition.py:17
+  add x11, x15, #3840
+  movk x11, #0x2900, lsl #48
+  .inst 0x0020108b //   670 ldz z41, [s+26816]                   products.py:35 > transposition.py:15
+  movz x12, #0x15c0
+  movk x12, #0x7e0, lsl #16
+  .inst 0x0020112c //   686 extrv y[448] = z[0::2, 31]           products.py:35 > transposition.py:17
+  add x13, x6, #3840
+  movk x13, #0x2b00, lsl #48
+  .inst 0x0020108d //   671 ldz z43, [s+28096]                   products.py:35 > transposition.py:15
+  add x14, x8, #3840
+  movk x14, #0x2d00, lsl #48
+  .inst 0x0020108e //   672 ldz z45, [s+29376]                   products.py:35 > transposition.py:15
+  add x15, x11, #3840
+  movk x15, #0x2f00, lsl #48
+  .inst 0x0020108f //   673 ldz z47, [s+30656]                   products.py:35 > transposition.py:15
+  add x16, x16, #256
+  movk x16, #0x4000, lsl #48
+  .inst 0x00201050 //   689 stx x0,x1, [scratch+37888]           products.py:35 > bands.py:57
+  add x5, x13, #3840
+  movk x5, #0x3100, lsl #48
+  .inst 0x00201085 //   674 ldz z49, [s+31936]                   products.py:35 > transposition.py:15
+  add x6, x14, #3840
+  movk x6, #0x3300, lsl #48
+  .inst 0x00201086 //   675 ldz z51, [s+33216]                   products.py:35 > transposition.py:15
+  add x7, x9, #256
+  movk x7, #0x4200, lsl #48
+  .inst 0x00201047 //   691 stx x2,x3, [scratch+38016]           products.py:35 > bands.py:57
+  add x8, x15, #3840
+  movk x8, #0x3500, lsl #48
+  .inst 0x00201088 //   676 ldz z53, [s+34496]                   products.py:35 > transposition.py:15
+  add x9, x5, #3840
+  movk x9, #0x3700, lsl #48
+  .inst 0x00201089 //   677 ldz z55, [s+35776]                   products.py:35 > transposition.py:15
+  add x10, x16, #256
+  .inst 0x0020106a //   693 sty y0,y1, [scratch+38144]           products.py:35 > bands.py:57
+  add x11, x6, #3840
+  movk x11, #0x3900, lsl #48
+  .inst 0x0020108b //   678 ldz z57, [s+37056]                   products.py:35 > transposition.py:15
+  add x12, x8, #3840
+  movk x12, #0x3b00, lsl #48
+  .inst 0x0020108c //   679 ldz z59, [s+38336]                   products.py:35 > transposition.py:15
+  add x13, x7, #256
+  .inst 0x0020106d //   695 sty y2,y3, [scratch+38272]           products.py:35 > bands.py:57
+  add x14, x9, #3840
+  movk x14, #0x3d00, lsl #48
+  .inst 0x0020108e //   680 ldz z61, [s+39616]                   products.py:35 > transposition.py:15
+  add x15, x11, #3840
+  movk x15, #0x3f00, lsl #48
+  .inst 0x0020108f //   681 ldz z63, [s+40896]                   products.py:35 > transposition.py:15
+  add x16, x16, #512
+  movk x16, #0x4400, lsl #48
+  .inst 0x00201050 //   697 stx x4,x5, [scratch+38400]           products.py:35 > bands.py:57
+  add x5, x10, #384
+  movk x5, #0x4600, lsl #48
+  .inst 0x00201045 //   699 stx x6,x7, [scratch+38528]           products.py:35 > bands.py:57
+  add x6, x16, #256
+  .inst 0x00201066 //   701 sty y4,y5, [scratch+38656]           products.py:35 > bands.py:57
+  movz x7, #0x1000
+  movk x7, #0x410, lsl #16
+  .inst 0x00201127 //   687 extrv x[0] = z[1::2, 0]              products.py:35 > transposition.py:17
+  add x8, x5, #256
+  .inst 0x00201068 //   703 sty y6,y7, [scratch+38784]           products.py:35 > bands.py:57
+  movz x9, #0x1040
+  movk x9, #0x430, lsl #16
+  .inst 0x00201129 //   688 extrv x[64] = z[1::2, 1]             products.py:35 > transposition.py:17
+  movz x10, #0x1080
+  movk x10, #0x450, lsl #16
+  .inst 0x0020112a //   689 extrv x[128] = z[1::2, 2]            products.py:35 > transposition.py:17
+  movz x11, #0x10c0
+  movk x11, #0x470, lsl #16
+  .inst 0x0020112b //   690 extrv x[192] = z[1::2, 3]            products.py:35 > transposition.py:17
+  movz x12, #0x1400
+  movk x12, #0x490, lsl #16
+  .inst 0x0020112c //   691 extrv y[0] = z[1::2, 4]              products.py:35 > transposition.py:17
+  movz x13, #0x1440
+  movk x13, #0x4b0, lsl #16
+  .inst 0x0020112d //   692 extrv y[64] = z[1::2, 5]             products.py:35 > transposition.py:17
+  movz x14, #0x1480
+  movk x14, #0x4d0, lsl #16
+  .inst 0x0020112e //   693 extrv y[128] = z[1::2, 6]            products.py:35 > transposition.py:17
+  movz x15, #0x14c0
+  movk x15, #0x4f0, lsl #16
+  .inst 0x0020112f //   694 extrv y[192] = z[1::2, 7]            products.py:35 > transposition.py:17
+  movz x16, #0x1100
+  movk x16, #0x510, lsl #16
+  .inst 0x00201130 //   695 extrv x[256] = z[1::2, 8]            products.py:35 > transposition.py:17
+  movz x5, #0x1140
+  movk x5, #0x530, lsl #16
+  .inst 0x00201125 //   696 extrv x[320] = z[1::2, 9]            products.py:35 > transposition.py:17
+  movz x6, #0x1180
+  movk x6, #0x550, lsl #16
+  .inst 0x00201126 //   697 extrv x[384] = z[1::2, 10]           products.py:35 > transposition.py:17
+  movz x7, #0x11c0
+  movk x7, #0x570, lsl #16
+  .inst 0x00201127 //   698 extrv x[448] = z[1::2, 11]           products.py:35 > transposition.py:17
+  movz x8, #0x1500
+  movk x8, #0x590, lsl #16
+  .inst 0x00201128 //   699 extrv y[256] = z[1::2, 12]           products.py:35 > transposition.py:17
+  movz x9, #0x1540
+  movk x9, #0x5b0, lsl #16
+  .inst 0x00201129 //   700 extrv y[320] = z[1::2, 13]           products.py:35 > transposition.py:17
+  movz x10, #0x1580
+  movk x10, #0x5d0, lsl #16
+  .inst 0x0020112a //   701 extrv y[384] = z[1::2, 14]           products.py:35 > transposition.py:17
+  movz x11, #0x15c0
+  movk x11, #0x5f0, lsl #16
+  .inst 0x0020112b //   702 extrv y[448] = z[1::2, 15]           products.py:35 > transposition.py:17
+  add x12, x4, #2048
+  add x12, x12, #9, lsl #12
+  movk x12, #0x4000, lsl #48
+  .inst 0x0020104c //   705 stx x0,x1, [scratch+38912]           products.py:35 > bands.py:57
+  movz x13, #0x1000
+  movk x13, #0x610, lsl #16
+  .inst 0x0020112d //   703 extrv x[0] = z[1::2, 16]             products.py:35 > transposition.py:17
+  movz x14, #0x1040
+  movk x14, #0x630, lsl #16
+  .inst 0x0020112e //   704 extrv x[64] = z[1::2, 17]            products.py:35 > transposition.py:17
+  add x15, x12, #128
+  movk x15, #0x4200, lsl #48
+  .inst 0x0020104f //   707 stx x2,x3, [scratch+39040]           products.py:35 > bands.py:57
+  movz x16, #0x1080
+  movk x16, #0x650, lsl #16
+  .inst 0x00201130 //   705 extrv x[128] = z[1::2, 18]           products.py:35 > transposition.py:17
+  movz x5, #0x10c0
+  movk x5, #0x670, lsl #16
+  .inst 0x00201125 //   706 extrv x[192] = z[1::2, 19]           products.py:35 > transposition.py:17
+  add x6, x12, #256
+  .inst 0x00201066 //   709 sty y0,y1, [scratch+39168]           products.py:35 > bands.py:57
+  movz x7, #0x1400
+  movk x7, #0x690, lsl #16
+  .inst 0x00201127 //   707 extrv y[0] = z[1::2, 20]             products.py:35 > transposition.py:17
+  movz x8, #0x1440
+  movk x8, #0x6b0, lsl #16
+  .inst 0x00201128 //   708 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
+  add x9, x15, #256
+  .inst 0x00201069 //   711 sty y2,y3, [scratch+39296]           products.py:35 > bands.py:57
+  movz x10, #0x1480
+  movk x10, #0x6d0, lsl #16
+  .inst 0x0020112a //   709 extrv y[128] = z[1::2, 22]           products.py:35 > transposition.py:17
+  movz x11, #0x14c0
+  movk x11, #0x6f0, lsl #16
+  .inst 0x0020112b //   710 extrv y[192] = z[1::2, 23]           products.py:35 > transposition.py:17
+  add x12, x12, #512
+  movk x12, #0x4400, lsl #48
+  .inst 0x0020104c //   713 stx x4,x5, [scratch+39424]           products.py:35 > bands.py:57
+  movz x13, #0x1100
+  movk x13, #0x710, lsl #16
+  .inst 0x0020112d //   711 extrv x[256] = z[1::2, 24]           products.py:35 > transposition.py:17
+  movz x14, #0x1140
+  movk x14, #0x730, lsl #16
+  .inst 0x0020112e //   712 extrv x[320] = z[1::2, 25]           products.py:35 > transposition.py:17
+  add x15, x6, #384
+  movk x15, #0x4600, lsl #48
+  .inst 0x0020104f //   715 stx x6,x7, [scratch+39552]           products.py:35 > bands.py:57
+  movz x16, #0x1180
+  movk x16, #0x750, lsl #16
+  .inst 0x00201130 //   713 extrv x[384] = z[1::2, 26]           products.py:35 > transposition.py:17
+  movz x5, #0x11c0
+  movk x5, #0x770, lsl #16
+  .inst 0x00201125 //   714 extrv x[448] = z[1::2, 27]           products.py:35 > transposition.py:17
+  add x6, x12, #256
+  .inst 0x00201066 //   717 sty y4,y5, [scratch+39680]           products.py:35 > bands.py:57
+  movz x7, #0x1500
+  movk x7, #0x790, lsl #16
+  .inst 0x00201127 //   715 extrv y[256] = z[1::2, 28]           products.py:35 > transposition.py:17
+  movz x8, #0x1540
+  movk x8, #0x7b0, lsl #16
+  .inst 0x00201128 //   716 extrv y[320] = z[1::2, 29]           products.py:35 > transposition.py:17
+  add x9, x15, #256
+  .inst 0x00201069 //   719 sty y6,y7, [scratch+39808]           products.py:35 > bands.py:57
+  movz x10, #0x1580
+  movk x10, #0x7d0, lsl #16
+  .inst 0x0020112a //   717 extrv y[384] = z[1::2, 30]           products.py:35 > transposition.py:17
+  movz x11, #0x15c0
+  movk x11, #0x7f0, lsl #16
+  .inst 0x0020112b //   718 extrv y[448] = z[1::2, 31]           products.py:35 > transposition.py:17
+  add x12, x12, #512
+  movk x12, #0x4000, lsl #48
+  .inst 0x0020104c //   721 stx x0,x1, [scratch+39936]           products.py:35 > bands.py:57
+  add x13, x6, #384
+  movk x13, #0x4200, lsl #48
+  .inst 0x0020104d //   723 stx x2,x3, [scratch+40064]           products.py:35 > bands.py:57
+  add x14, x12, #256
+  .inst 0x0020106e //   725 sty y0,y1, [scratch+40192]           products.py:35 > bands.py:57
+  add x15, x13, #256
+  .inst 0x0020106f //   727 sty y2,y3, [scratch+40320]           products.py:35 > bands.py:57
+  add x16, x6, #768
+  .inst 0x00201050 //   729 stx x4,x5, [scratch+40448]           products.py:35 > bands.py:57
+  add x5, x9, #768
+  .inst 0x00201045 //   731 stx x6,x7, [scratch+40576]           products.py:35 > bands.py:57
+  add x6, x6, #1024
+  .inst 0x00201066 //   733 sty y4,y5, [scratch+40704]           products.py:35 > bands.py:57
+  add x7, x9, #1024
+  .inst 0x00201067 //   735 sty y6,y7, [scratch+40832]           products.py:35 > bands.py:57
+  movz x8, #0xa
+  1: // for i0 < 10
+    movz x10, #0x500
+    movk x10, #0x4000, lsl #48
+    add x9, x3, x10
+    movz x11, #0x80
+    msub x9, x8, x11, x9
+    .inst 0x00201089 //   718 ldz z0,z1, [e+128*i0]                products.py:35 > bands.py:15
+    add x12, x9, #1280
+    movk x12, #0x4200, lsl #48
+    .inst 0x0020108c //   720 ldz z2,z3, [e+128*i0+1280]           products.py:35 > bands.py:15
+    add x13, x9, #2560
+    movk x13, #0x4400, lsl #48
+    .inst 0x0020108d //   722 ldz z4,z5, [e+128*i0+2560]           products.py:35 > bands.py:15
+    add x14, x9, #3840
+    movk x14, #0x4600, lsl #48
+    .inst 0x0020108e //   724 ldz z6,z7, [e+128*i0+3840]           products.py:35 > bands.py:15
+    add x15, x12, #3840
+    movk x15, #0x4800, lsl #48
+    .inst 0x0020108f //   726 ldz z8,z9, [e+128*i0+5120]           products.py:35 > bands.py:15
+    add x16, x13, #3840
+    movk x16, #0x4a00, lsl #48
+    .inst 0x00201090 //   728 ldz z10,z11, [e+128*i0+6400]         products.py:35 > bands.py:15
+    add x5, x14, #3840
+    movk x5, #0x4c00, lsl #48
+    .inst 0x00201085 //   730 ldz z12,z13, [e+128*i0+7680]         products.py:35 > bands.py:15
+    add x6, x5, #1280
+    movk x6, #0x4e00, lsl #48
+    .inst 0x00201086 //   732 ldz z14,z15, [e+128*i0+8960]         products.py:35 > bands.py:15
+    add x7, x5, #2560
+    movk x7, #0x5000, lsl #48
+    .inst 0x00201087 //   734 ldz z16,z17, [e+128*i0+10240]        products.py:35 > bands.py:15
+    add x10, x5, #3840
+    movk x10, #0x5200, lsl #48
+    .inst 0x0020108a //   736 ldz z18,z19, [e+128*i0+11520]        products.py:35 > bands.py:15
+    add x11, x6, #3840
+    movk x11, #0x5400, lsl #48
+    .inst 0x0020108b //   738 ldz z20,z21, [e+128*i0+12800]        products.py:35 > bands.py:15
+    add x9, x7, #3840
     movk x9, #0x5600, lsl #48
-    .inst 0x00201089 //  6586 ldz z22,z23, [e+128*i0+14208]                s_times_a.py:48
-    add x10, x12, #3840
-    movk x10, #0x5800, lsl #48
-    .inst 0x0020108a //  6588 ldz z24,z25, [e+128*i0+15488]                s_times_a.py:48
-    add x15, x7, #3840
-    movk x15, #0x5a00, lsl #48
-    .inst 0x0020108f //  6590 ldz z26,z27, [e+128*i0+16768]                s_times_a.py:48
-    add x6, x9, #3840
-    movk x6, #0x5c00, lsl #48
-    .inst 0x00201086 //  6592 ldz z28,z29, [e+128*i0+18048]                s_times_a.py:48
-    add x5, x10, #3840
-    movk x5, #0x5e00, lsl #48
-    .inst 0x00201085 //  6594 ldz z30,z31, [e+128*i0+19328]                s_times_a.py:48
-    add x11, x5, #1280
-    movk x11, #0x6000, lsl #48
-    .inst 0x0020108b //  6596 ldz z32,z33, [e+128*i0+20608]                s_times_a.py:48
-    add x14, x5, #2560
-    movk x14, #0x6200, lsl #48
-    .inst 0x0020108e //  6598 ldz z34,z35, [e+128*i0+21888]                s_times_a.py:48
-    add x8, x5, #3840
-    movk x8, #0x6400, lsl #48
-    .inst 0x00201088 //  6600 ldz z36,z37, [e+128*i0+23168]                s_times_a.py:48
-    add x13, x8, #1280
-    movk x13, #0x6600, lsl #48
-    .inst 0x0020108d //  6602 ldz z38,z39, [e+128*i0+24448]                s_times_a.py:48
-    add x12, x8, #2560
-    movk x12, #0x6800, lsl #48
-    .inst 0x0020108c //  6604 ldz z40,z41, [e+128*i0+25728]                s_times_a.py:48
-    add x7, x8, #3840
-    movk x7, #0x6a00, lsl #48
-    .inst 0x00201087 //  6606 ldz z42,z43, [e+128*i0+27008]                s_times_a.py:48
-    add x9, x7, #1280
+    .inst 0x00201089 //   740 ldz z22,z23, [e+128*i0+14080]        products.py:35 > bands.py:15
+    add x12, x10, #3840
+    movk x12, #0x5800, lsl #48
+    .inst 0x0020108c //   742 ldz z24,z25, [e+128*i0+15360]        products.py:35 > bands.py:15
+    add x13, x9, #2560
+    movk x13, #0x5a00, lsl #48
+    .inst 0x0020108d //   744 ldz z26,z27, [e+128*i0+16640]        products.py:35 > bands.py:15
+    add x14, x9, #3840
+    movk x14, #0x5c00, lsl #48
+    .inst 0x0020108e //   746 ldz z28,z29, [e+128*i0+17920]        products.py:35 > bands.py:15
+    add x15, x12, #3840
+    movk x15, #0x5e00, lsl #48
+    .inst 0x0020108f //   748 ldz z30,z31, [e+128*i0+19200]        products.py:35 > bands.py:15
+    add x16, x13, #3840
+    movk x16, #0x6000, lsl #48
+    .inst 0x00201090 //   750 ldz z32,z33, [e+128*i0+20480]        products.py:35 > bands.py:15
+    add x5, x14, #3840
+    movk x5, #0x6200, lsl #48
+    .inst 0x00201085 //   752 ldz z34,z35, [e+128*i0+21760]        products.py:35 > bands.py:15
+    add x6, x15, #3840
+    movk x6, #0x6400, lsl #48
+    .inst 0x00201086 //   754 ldz z36,z37, [e+128*i0+23040]        products.py:35 > bands.py:15
+    add x7, x5, #2560
+    movk x7, #0x6600, lsl #48
+    .inst 0x00201087 //   756 ldz z38,z39, [e+128*i0+24320]        products.py:35 > bands.py:15
+    add x10, x5, #3840
+    movk x10, #0x6800, lsl #48
+    .inst 0x0020108a //   758 ldz z40,z41, [e+128*i0+25600]        products.py:35 > bands.py:15
+    add x11, x6, #3840
+    movk x11, #0x6a00, lsl #48
+    .inst 0x0020108b //   760 ldz z42,z43, [e+128*i0+26880]        products.py:35 > bands.py:15
+    add x9, x7, #3840
     movk x9, #0x6c00, lsl #48
-    .inst 0x00201089 //  6608 ldz z44,z45, [e+128*i0+28288]                s_times_a.py:48
-    add x10, x7, #2560
-    movk x10, #0x6e00, lsl #48
-    .inst 0x0020108a //  6610 ldz z46,z47, [e+128*i0+29568]                s_times_a.py:48
-    add x15, x7, #3840
-    movk x15, #0x7000, lsl #48
-    .inst 0x0020108f //  6612 ldz z48,z49, [e+128*i0+30848]                s_times_a.py:48
-    add x6, x9, #3840
+    .inst 0x00201089 //   762 ldz z44,z45, [e+128*i0+28160]        products.py:35 > bands.py:15
+    movz x13, #0x500
+    movk x13, #0x4000, lsl #48
+    add x12, x2, x13
+    movz x14, #0x80
+    msub x12, x8, x14, x12
+    .inst 0x0020100c //   725 ldx x0,x1, [a+128*i0]                products.py:35 > bands.py:19
+    add x15, x10, #3840
+    movk x15, #0x6e00, lsl #48
+    .inst 0x0020108f //   764 ldz z46,z47, [e+128*i0+29440]        products.py:35 > bands.py:15
+    add x16, x4, #0
+    movk x16, #0x5000, lsl #48
+    .inst 0x00201030 //   727 ldy y0,y1,y2,y3, [scratch]           products.py:35 > transposition.py:23
+    add x5, x11, #3840
+    movk x5, #0x7000, lsl #48
+    .inst 0x00201085 //   766 ldz z48,z49, [e+128*i0+30720]        products.py:35 > bands.py:15
+    add x6, x5, #1280
     movk x6, #0x7200, lsl #48
-    .inst 0x00201086 //  6614 ldz z50,z51, [e+128*i0+32128]                s_times_a.py:48
-    add x5, x10, #3840
-    movk x5, #0x7400, lsl #48
-    .inst 0x00201085 //  6616 ldz z52,z53, [e+128*i0+33408]                s_times_a.py:48
-    add x11, x15, #3840
-    movk x11, #0x7600, lsl #48
-    .inst 0x0020108b //  6618 ldz z54,z55, [e+128*i0+34688]                s_times_a.py:48
-    add x14, x5, #2560
+    .inst 0x00201086 //   768 ldz z50,z51, [e+128*i0+32000]        products.py:35 > bands.py:15
+    add x7, x12, #1280
+    movk x7, #0x4200, lsl #48
+    .inst 0x00201007 //   731 ldx x2,x3, [a+128*i0+1280]           products.py:35 > bands.py:19
+    add x10, x5, #2560
+    movk x10, #0x7400, lsl #48
+    .inst 0x0020108a //   770 ldz z52,z53, [e+128*i0+33280]        products.py:35 > bands.py:15
+    add x11, x12, #2560
+    movk x11, #0x4400, lsl #48
+    .inst 0x0020100b //   733 ldx x4,x5, [a+128*i0+2560]           products.py:35 > bands.py:19
+    add x9, x5, #3840
+    movk x9, #0x7600, lsl #48
+    .inst 0x00201089 //   772 ldz z54,z55, [e+128*i0+34560]        products.py:35 > bands.py:15
+    add x13, x12, #3840
+    movk x13, #0x4600, lsl #48
+    .inst 0x0020100d //   735 ldx x6,x7, [a+128*i0+3840]           products.py:35 > bands.py:19
+    add x14, x6, #3840
     movk x14, #0x7800, lsl #48
-    .inst 0x0020108e //  6620 ldz z56,z57, [e+128*i0+35968]                s_times_a.py:48
-    add x8, x5, #3840
-    movk x8, #0x7a00, lsl #48
-    .inst 0x00201088 //  6622 ldz z58,z59, [e+128*i0+37248]                s_times_a.py:48
-    add x13, x11, #3840
-    movk x13, #0x7c00, lsl #48
-    .inst 0x0020108d //  6624 ldz z60,z61, [e+128*i0+38528]                s_times_a.py:48
-    add x12, x8, #2560
-    movk x12, #0x7e00, lsl #48
-    .inst 0x0020108c //  6626 ldz z62,z63, [e+128*i0+39808]                s_times_a.py:48
-    movz x9, #0x500
-    movk x9, #0x4000, lsl #48
-    add x7, x2, x9
-    movz x10, #0x80
-    msub x7, x16, x10, x7
-    add x15, x4, #0
-    movk x15, #0x4000, lsl #48
+    .inst 0x0020108e //   774 ldz z56,z57, [e+128*i0+35840]        products.py:35 > bands.py:15
+    add x12, x4, #256
+    movk x12, #0x5400, lsl #48
+    .inst 0x0020102c //   737 ldy y4,y5,y6,y7, [scratch+256]       products.py:35 > transposition.py:23
+    add x15, x9, #2560
+    movk x15, #0x7a00, lsl #48
+    .inst 0x0020108f //   776 ldz z58,z59, [e+128*i0+37120]        products.py:35 > bands.py:15
+    add x16, x9, #3840
+    movk x16, #0x7c00, lsl #48
+    .inst 0x00201090 //   778 ldz z60,z61, [e+128*i0+38400]        products.py:35 > bands.py:15
+    add x5, x14, #3840
+    movk x5, #0x7e00, lsl #48
+    .inst 0x00201085 //   780 ldz z62,z63, [e+128*i0+39680]        products.py:35 > bands.py:15
     movz x6, #0x0
-    movz x5, #0x11, lsl #16
+    .inst 0x002011c6 //   787 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+    movz x7, #0x11, lsl #16
+    .inst 0x002011c7 //   791 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+    add x10, x11, #2560
+    movk x10, #0x4000, lsl #48
+    .inst 0x0020100a //   747 ldx x0,x1, [a+128*i0+5120]           products.py:35 > bands.py:19
     movz x11, #0x40
     movk x11, #0x2, lsl #16
-    add x14, x11, #272, lsl #12
-    movz x8, #0x140
-    5: // for i1 < 320
-      .inst 0x00201007 //  6589 ldx x0,x1, [a+128*i0+2560*i1+128]            s_times_a.py:51
-      .inst 0x0020102f //  6591 ldy y0,y1, [scratch+128*i1]                  layout.py:101
-      .inst 0x002011c6 //  6633 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-      .inst 0x002011c5 //  6637 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
-      add x13, x7, #1280
-      movk x13, #0x4200, lsl #48
-      .inst 0x0020100d //  6593 ldx x2,x3, [a+128*i0+2560*i1+1408]           s_times_a.py:51
-      .inst 0x002011cb //  6641 mac16 z[0::2] += x[128] (*) y[64]            s_times_a.py:51
-      .inst 0x002011ce //  6645 mac16 z[1::2] += x[192] (*) y[64]            s_times_a.py:51
-      add x7, x7, #2560
-      add x15, x15, #128
-    subs x8, x8, #1
-    b.ne 5b
-    movz x9, #0x500
-    movk x9, #0x4000, lsl #48
-    add x12, x0, x9
-    movz x10, #0x80
-    msub x12, x16, x10, x12
-    .inst 0x002010ac // 11755 stz z0,z1, [out+128*i0+128]                  s_times_a.py:54
-    add x8, x12, #1280
-    movk x8, #0x4200, lsl #48
-    .inst 0x002010a8 // 11757 stz z2,z3, [out+128*i0+1408]                 s_times_a.py:54
-    add x7, x12, #2560
+    .inst 0x002011cb //   795 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+    add x9, x11, #272, lsl #12
+    .inst 0x002011c9 //   799 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+    add x13, x13, #2560
+    movk x13, #0x4200, lsl #48
+    .inst 0x0020100d //   751 ldx x2,x3, [a+128*i0+6400]           products.py:35 > bands.py:19
+    movz x14, #0x80
+    movk x14, #0x4, lsl #16
+    .inst 0x002011ce //   803 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+    add x12, x14, #272, lsl #12
+    .inst 0x002011cc //   807 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+    add x15, x10, #2560
+    movk x15, #0x4400, lsl #48
+    .inst 0x0020100f //   755 ldx x4,x5, [a+128*i0+7680]           products.py:35 > bands.py:19
+    movz x16, #0xc0
+    movk x16, #0x6, lsl #16
+    .inst 0x002011d0 //   811 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+    add x5, x16, #272, lsl #12
+    .inst 0x002011c5 //   815 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+    add x10, x10, #3840
+    movk x10, #0x4600, lsl #48
+    .inst 0x0020100a //   759 ldx x6,x7, [a+128*i0+8960]           products.py:35 > bands.py:19
+    movz x13, #0x100
+    .inst 0x002011cd //   819 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+    add x15, x7, #256
+    .inst 0x002011cf //   823 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+    add x10, x11, #256
+    .inst 0x002011ca //   827 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+    add x15, x9, #256
+    .inst 0x002011cf //   831 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+    add x10, x14, #256
+    .inst 0x002011ca //   835 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+    add x15, x10, #272, lsl #12
+    .inst 0x002011cf //   839 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+    add x10, x16, #256
+    .inst 0x002011ca //   843 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+    add x15, x5, #256
+    .inst 0x002011cf //   847 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+    movz x15, #0x2d00
+    movk x15, #0x4000, lsl #48
+    add x10, x2, x15
+    movz x15, #0x80
+    msub x10, x8, x15, x10
+    add x15, x4, #512
+    movk x15, #0x5000, lsl #48
+    movz x13, #0x4f
+    2: // for i1 < 79
+      .inst 0x0020100a //   775 ldx x0,x1, [a+128*i0+10240*i1+10240] products.py:35 > bands.py:19
+      .inst 0x0020102f //   777 ldy y0,y1,y2,y3, [scratch+512*i1+512] products.py:35 > transposition.py:23
+      .inst 0x002011c6 //   851 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      add x5, x10, #1280
+      movk x5, #0x4200, lsl #48
+      .inst 0x00201005 //   781 ldx x2,x3, [a+128*i0+10240*i1+11520] products.py:35 > bands.py:19
+      add x5, x10, #2560
+      movk x5, #0x4400, lsl #48
+      .inst 0x00201005 //   783 ldx x4,x5, [a+128*i0+10240*i1+12800] products.py:35 > bands.py:19
+      .inst 0x002011c7 //   855 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      add x5, x10, #3840
+      movk x5, #0x4600, lsl #48
+      .inst 0x00201005 //   785 ldx x6,x7, [a+128*i0+10240*i1+14080] products.py:35 > bands.py:19
+      add x5, x10, #1024
+      add x5, x5, #1, lsl #12
+      .inst 0x00201005 //   787 ldx x0,x1, [a+128*i0+10240*i1+15360] products.py:35 > bands.py:19
+      .inst 0x002011cb //   859 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      add x5, x15, #256
+      movk x5, #0x5400, lsl #48
+      .inst 0x00201025 //   789 ldy y4,y5,y6,y7, [scratch+512*i1+768] products.py:35 > transposition.py:23
+      add x9, x11, #272, lsl #12
+      .inst 0x002011c9 //   863 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      add x5, x10, #2304
+      add x5, x5, #1, lsl #12
+      movk x5, #0x4200, lsl #48
+      .inst 0x00201005 //   793 ldx x2,x3, [a+128*i0+10240*i1+16640] products.py:35 > bands.py:19
+      movz x14, #0x80
+      movk x14, #0x4, lsl #16
+      .inst 0x002011ce //   867 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      add x12, x14, #272, lsl #12
+      .inst 0x002011cc //   871 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      add x9, x5, #1280
+      movk x9, #0x4400, lsl #48
+      .inst 0x00201009 //   796 ldx x4,x5, [a+128*i0+10240*i1+17920] products.py:35 > bands.py:19
+      movz x16, #0xc0
+      movk x16, #0x6, lsl #16
+      .inst 0x002011d0 //   875 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      add x5, x16, #272, lsl #12
+      .inst 0x002011c5 //   879 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      add x14, x9, #1280
+      movk x14, #0x4600, lsl #48
+      .inst 0x0020100e //   804 ldx x6,x7, [a+128*i0+10240*i1+19200] products.py:35 > bands.py:19
+      movz x12, #0x100
+      .inst 0x002011cc //   883 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      add x9, x7, #256
+      .inst 0x002011c9 //   887 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      add x16, x11, #256
+      .inst 0x002011d0 //   891 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      add x5, x16, #272, lsl #12
+      .inst 0x002011c5 //   895 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      movz x14, #0x180
+      movk x14, #0x4, lsl #16
+      .inst 0x002011ce //   899 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      add x12, x14, #272, lsl #12
+      .inst 0x002011cc //   903 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      movz x9, #0x1c0
+      movk x9, #0x6, lsl #16
+      .inst 0x002011c9 //   907 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      add x16, x9, #272, lsl #12
+      .inst 0x002011d0 //   911 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      add x10, x10, #2048
+      add x10, x10, #2, lsl #12
+      add x15, x15, #512
+    subs x13, x13, #1
+    b.ne 2b
+    movz x10, #0x500
+    movk x10, #0x4000, lsl #48
+    add x13, x0, x10
+    movz x15, #0x80
+    msub x13, x8, x15, x13
+    .inst 0x002010ad //  5909 stz z0,z1, [out+128*i0]              products.py:35 > bands.py:23
+    add x6, x13, #1280
+    movk x6, #0x4200, lsl #48
+    .inst 0x002010a6 //  5911 stz z2,z3, [out+128*i0+1280]         products.py:35 > bands.py:23
+    add x7, x13, #2560
     movk x7, #0x4400, lsl #48
-    .inst 0x002010a7 // 11759 stz z4,z5, [out+128*i0+2688]                 s_times_a.py:54
-    add x15, x12, #3840
-    movk x15, #0x4600, lsl #48
-    .inst 0x002010af // 11761 stz z6,z7, [out+128*i0+3968]                 s_times_a.py:54
-    add x6, x7, #2560
-    movk x6, #0x4800, lsl #48
-    .inst 0x002010a6 // 11763 stz z8,z9, [out+128*i0+5248]                 s_times_a.py:54
-    add x5, x7, #3840
-    movk x5, #0x4a00, lsl #48
-    .inst 0x002010a5 // 11765 stz z10,z11, [out+128*i0+6528]               s_times_a.py:54
-    add x13, x15, #3840
-    movk x13, #0x4c00, lsl #48
-    .inst 0x002010ad // 11767 stz z12,z13, [out+128*i0+7808]               s_times_a.py:54
-    add x11, x5, #2560
-    movk x11, #0x4e00, lsl #48
-    .inst 0x002010ab // 11769 stz z14,z15, [out+128*i0+9088]               s_times_a.py:54
-    add x14, x5, #3840
-    movk x14, #0x5000, lsl #48
-    .inst 0x002010ae // 11771 stz z16,z17, [out+128*i0+10368]              s_times_a.py:54
-    add x9, x13, #3840
-    movk x9, #0x5200, lsl #48
-    .inst 0x002010a9 // 11773 stz z18,z19, [out+128*i0+11648]              s_times_a.py:54
-    add x10, x9, #1280
-    movk x10, #0x5400, lsl #48
-    .inst 0x002010aa // 11775 stz z20,z21, [out+128*i0+12928]              s_times_a.py:54
-    add x12, x9, #2560
-    movk x12, #0x5600, lsl #48
-    .inst 0x002010ac // 11777 stz z22,z23, [out+128*i0+14208]              s_times_a.py:54
-    add x8, x9, #3840
-    movk x8, #0x5800, lsl #48
-    .inst 0x002010a8 // 11779 stz z24,z25, [out+128*i0+15488]              s_times_a.py:54
-    add x7, x8, #1280
+    .inst 0x002010a7 //  5913 stz z4,z5, [out+128*i0+2560]         products.py:35 > bands.py:23
+    add x11, x13, #3840
+    movk x11, #0x4600, lsl #48
+    .inst 0x002010ab //  5915 stz z6,z7, [out+128*i0+3840]         products.py:35 > bands.py:23
+    add x5, x6, #3840
+    movk x5, #0x4800, lsl #48
+    .inst 0x002010a5 //  5917 stz z8,z9, [out+128*i0+5120]         products.py:35 > bands.py:23
+    add x14, x7, #3840
+    movk x14, #0x4a00, lsl #48
+    .inst 0x002010ae //  5919 stz z10,z11, [out+128*i0+6400]       products.py:35 > bands.py:23
+    add x12, x11, #3840
+    movk x12, #0x4c00, lsl #48
+    .inst 0x002010ac //  5921 stz z12,z13, [out+128*i0+7680]       products.py:35 > bands.py:23
+    add x9, x5, #3840
+    movk x9, #0x4e00, lsl #48
+    .inst 0x002010a9 //  5923 stz z14,z15, [out+128*i0+8960]       products.py:35 > bands.py:23
+    add x16, x12, #2560
+    movk x16, #0x5000, lsl #48
+    .inst 0x002010b0 //  5925 stz z16,z17, [out+128*i0+10240]      products.py:35 > bands.py:23
+    add x10, x12, #3840
+    movk x10, #0x5200, lsl #48
+    .inst 0x002010aa //  5927 stz z18,z19, [out+128*i0+11520]      products.py:35 > bands.py:23
+    add x15, x9, #3840
+    movk x15, #0x5400, lsl #48
+    .inst 0x002010af //  5929 stz z20,z21, [out+128*i0+12800]      products.py:35 > bands.py:23
+    add x13, x10, #2560
+    movk x13, #0x5600, lsl #48
+    .inst 0x002010ad //  5931 stz z22,z23, [out+128*i0+14080]      products.py:35 > bands.py:23
+    add x6, x10, #3840
+    movk x6, #0x5800, lsl #48
+    .inst 0x002010a6 //  5933 stz z24,z25, [out+128*i0+15360]      products.py:35 > bands.py:23
+    add x7, x6, #1280
     movk x7, #0x5a00, lsl #48
-    .inst 0x002010a7 // 11781 stz z26,z27, [out+128*i0+16768]              s_times_a.py:54
-    add x15, x8, #2560
-    movk x15, #0x5c00, lsl #48
-    .inst 0x002010af // 11783 stz z28,z29, [out+128*i0+18048]              s_times_a.py:54
-    add x6, x8, #3840
-    movk x6, #0x5e00, lsl #48
-    .inst 0x002010a6 // 11785 stz z30,z31, [out+128*i0+19328]              s_times_a.py:54
-    add x5, x6, #1280
-    movk x5, #0x6000, lsl #48
-    .inst 0x002010a5 // 11787 stz z32,z33, [out+128*i0+20608]              s_times_a.py:54
-    add x13, x6, #2560
-    movk x13, #0x6200, lsl #48
-    .inst 0x002010ad // 11789 stz z34,z35, [out+128*i0+21888]              s_times_a.py:54
-    add x11, x6, #3840
-    movk x11, #0x6400, lsl #48
-    .inst 0x002010ab // 11791 stz z36,z37, [out+128*i0+23168]              s_times_a.py:54
-    add x14, x5, #3840
-    movk x14, #0x6600, lsl #48
-    .inst 0x002010ae // 11793 stz z38,z39, [out+128*i0+24448]              s_times_a.py:54
-    add x9, x11, #2560
-    movk x9, #0x6800, lsl #48
-    .inst 0x002010a9 // 11795 stz z40,z41, [out+128*i0+25728]              s_times_a.py:54
-    add x10, x11, #3840
-    movk x10, #0x6a00, lsl #48
-    .inst 0x002010aa // 11797 stz z42,z43, [out+128*i0+27008]              s_times_a.py:54
-    add x12, x9, #2560
-    movk x12, #0x6c00, lsl #48
-    .inst 0x002010ac // 11799 stz z44,z45, [out+128*i0+28288]              s_times_a.py:54
-    add x8, x9, #3840
-    movk x8, #0x6e00, lsl #48
-    .inst 0x002010a8 // 11801 stz z46,z47, [out+128*i0+29568]              s_times_a.py:54
-    add x7, x10, #3840
+    .inst 0x002010a7 //  5935 stz z26,z27, [out+128*i0+16640]      products.py:35 > bands.py:23
+    add x11, x6, #2560
+    movk x11, #0x5c00, lsl #48
+    .inst 0x002010ab //  5937 stz z28,z29, [out+128*i0+17920]      products.py:35 > bands.py:23
+    add x5, x6, #3840
+    movk x5, #0x5e00, lsl #48
+    .inst 0x002010a5 //  5939 stz z30,z31, [out+128*i0+19200]      products.py:35 > bands.py:23
+    add x14, x5, #1280
+    movk x14, #0x6000, lsl #48
+    .inst 0x002010ae //  5941 stz z32,z33, [out+128*i0+20480]      products.py:35 > bands.py:23
+    add x12, x5, #2560
+    movk x12, #0x6200, lsl #48
+    .inst 0x002010ac //  5943 stz z34,z35, [out+128*i0+21760]      products.py:35 > bands.py:23
+    add x9, x5, #3840
+    movk x9, #0x6400, lsl #48
+    .inst 0x002010a9 //  5945 stz z36,z37, [out+128*i0+23040]      products.py:35 > bands.py:23
+    add x16, x9, #1280
+    movk x16, #0x6600, lsl #48
+    .inst 0x002010b0 //  5947 stz z38,z39, [out+128*i0+24320]      products.py:35 > bands.py:23
+    add x10, x9, #2560
+    movk x10, #0x6800, lsl #48
+    .inst 0x002010aa //  5949 stz z40,z41, [out+128*i0+25600]      products.py:35 > bands.py:23
+    add x15, x9, #3840
+    movk x15, #0x6a00, lsl #48
+    .inst 0x002010af //  5951 stz z42,z43, [out+128*i0+26880]      products.py:35 > bands.py:23
+    add x13, x10, #2560
+    movk x13, #0x6c00, lsl #48
+    .inst 0x002010ad //  5953 stz z44,z45, [out+128*i0+28160]      products.py:35 > bands.py:23
+    add x6, x10, #3840
+    movk x6, #0x6e00, lsl #48
+    .inst 0x002010a6 //  5955 stz z46,z47, [out+128*i0+29440]      products.py:35 > bands.py:23
+    add x7, x15, #3840
     movk x7, #0x7000, lsl #48
-    .inst 0x002010a7 // 11803 stz z48,z49, [out+128*i0+30848]              s_times_a.py:54
-    add x15, x7, #1280
-    movk x15, #0x7200, lsl #48
-    .inst 0x002010af // 11805 stz z50,z51, [out+128*i0+32128]              s_times_a.py:54
-    add x6, x7, #2560
-    movk x6, #0x7400, lsl #48
-    .inst 0x002010a6 // 11807 stz z52,z53, [out+128*i0+33408]              s_times_a.py:54
-    add x5, x7, #3840
-    movk x5, #0x7600, lsl #48
-    .inst 0x002010a5 // 11809 stz z54,z55, [out+128*i0+34688]              s_times_a.py:54
-    add x13, x5, #1280
-    movk x13, #0x7800, lsl #48
-    .inst 0x002010ad // 11811 stz z56,z57, [out+128*i0+35968]              s_times_a.py:54
-    add x11, x5, #2560
-    movk x11, #0x7a00, lsl #48
-    .inst 0x002010ab // 11813 stz z58,z59, [out+128*i0+37248]              s_times_a.py:54
-    add x14, x5, #3840
-    movk x14, #0x7c00, lsl #48
-    .inst 0x002010ae // 11815 stz z60,z61, [out+128*i0+38528]              s_times_a.py:54
-    add x9, x11, #2560
-    movk x9, #0x7e00, lsl #48
-    .inst 0x002010a9 // 11817 stz z62,z63, [out+128*i0+39808]              s_times_a.py:54
-  subs x16, x16, #1
-  b.ne 4b
+    .inst 0x002010a7 //  5957 stz z48,z49, [out+128*i0+30720]      products.py:35 > bands.py:23
+    add x11, x6, #2560
+    movk x11, #0x7200, lsl #48
+    .inst 0x002010ab //  5959 stz z50,z51, [out+128*i0+32000]      products.py:35 > bands.py:23
+    add x5, x6, #3840
+    movk x5, #0x7400, lsl #48
+    .inst 0x002010a5 //  5961 stz z52,z53, [out+128*i0+33280]      products.py:35 > bands.py:23
+    add x14, x7, #3840
+    movk x14, #0x7600, lsl #48
+    .inst 0x002010ae //  5963 stz z54,z55, [out+128*i0+34560]      products.py:35 > bands.py:23
+    add x12, x5, #2560
+    movk x12, #0x7800, lsl #48
+    .inst 0x002010ac //  5965 stz z56,z57, [out+128*i0+35840]      products.py:35 > bands.py:23
+    add x9, x5, #3840
+    movk x9, #0x7a00, lsl #48
+    .inst 0x002010a9 //  5967 stz z58,z59, [out+128*i0+37120]      products.py:35 > bands.py:23
+    add x16, x14, #3840
+    movk x16, #0x7c00, lsl #48
+    .inst 0x002010b0 //  5969 stz z60,z61, [out+128*i0+38400]      products.py:35 > bands.py:23
+    add x10, x9, #2560
+    movk x10, #0x7e00, lsl #48
+    .inst 0x002010aa //  5971 stz z62,z63, [out+128*i0+39680]      products.py:35 > bands.py:23
+  subs x8, x8, #1
+  b.ne 1b
   cbz x17, 1f
   nop
   nop

@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows for each member of the batch.
 //
 // Choice: product = one_sided
-// Valid on M2, M3, M4. Work 53760; 53508 cycles a call, modelled and not measured.
+// Valid on M2, M3, M4. Work 53760; 52878 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa4_640.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -50,849 +50,4984 @@ __attribute__((noinline)) static void amx_frodo_sa4_640_m3_body(uint64_t x0, uin
   amxgen_emulate_valid_on = AMX_FRODO_SA4_640_M3_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  AMX(4, x3); //     0 ldz z0, [e]                                  s_times_a.py:48
-  ADD(x5, x3, 1280);
+  AMX(4, x1); //     0 ldz z0, [s]                          products.py:35 > transposition.py:15
+  ADD(x5, x1, 1280);
   MOVK(x5, 0x200, 48);
-  AMX(4, x5); //     1 ldz z2, [e+1280]                             s_times_a.py:48
-  ADD(x6, x3, 2560);
+  AMX(4, x5); //     1 ldz z2, [s+1280]                     products.py:35 > transposition.py:15
+  ADD(x6, x1, 2560);
   MOVK(x6, 0x400, 48);
-  AMX(4, x6); //     2 ldz z4, [e+2560]                             s_times_a.py:48
-  ADD(x7, x3, 3840);
+  AMX(4, x6); //     2 ldz z4, [s+2560]                     products.py:35 > transposition.py:15
+  ADD(x7, x1, 3840);
   MOVK(x7, 0x600, 48);
-  AMX(4, x7); //     3 ldz z6, [e+3840]                             s_times_a.py:48
+  AMX(4, x7); //     3 ldz z6, [s+3840]                     products.py:35 > transposition.py:15
   ADD(x8, x5, 3840);
   MOVK(x8, 0x800, 48);
-  AMX(4, x8); //     4 ldz z8, [e+5120]                             s_times_a.py:48
+  AMX(4, x8); //     4 ldz z8, [s+5120]                     products.py:35 > transposition.py:15
   ADD(x9, x6, 3840);
   MOVK(x9, 0xa00, 48);
-  AMX(4, x9); //     5 ldz z10, [e+6400]                            s_times_a.py:48
+  AMX(4, x9); //     5 ldz z10, [s+6400]                    products.py:35 > transposition.py:15
   ADD(x10, x7, 3840);
   MOVK(x10, 0xc00, 48);
-  AMX(4, x10); //     6 ldz z12, [e+7680]                            s_times_a.py:48
+  AMX(4, x10); //     6 ldz z12, [s+7680]                    products.py:35 > transposition.py:15
   ADD(x11, x8, 3840);
   MOVK(x11, 0xe00, 48);
-  AMX(4, x11); //     7 ldz z14, [e+8960]                            s_times_a.py:48
+  AMX(4, x11); //     7 ldz z14, [s+8960]                    products.py:35 > transposition.py:15
   ADD(x12, x9, 3840);
   MOVK(x12, 0x1000, 48);
-  AMX(4, x12); //     8 ldz z16, [e+10240]                           s_times_a.py:48
+  AMX(4, x12); //     8 ldz z16, [s+10240]                   products.py:35 > transposition.py:15
   ADD(x13, x10, 3840);
   MOVK(x13, 0x1200, 48);
-  AMX(4, x13); //     9 ldz z18, [e+11520]                           s_times_a.py:48
+  AMX(4, x13); //     9 ldz z18, [s+11520]                   products.py:35 > transposition.py:15
   ADD(x14, x11, 3840);
   MOVK(x14, 0x1400, 48);
-  AMX(4, x14); //    10 ldz z20, [e+12800]                           s_times_a.py:48
+  AMX(4, x14); //    10 ldz z20, [s+12800]                   products.py:35 > transposition.py:15
   ADD(x15, x12, 3840);
   MOVK(x15, 0x1600, 48);
-  AMX(4, x15); //    11 ldz z22, [e+14080]                           s_times_a.py:48
+  AMX(4, x15); //    11 ldz z22, [s+14080]                   products.py:35 > transposition.py:15
   ADD(x16, x13, 3840);
   MOVK(x16, 0x1800, 48);
-  AMX(4, x16); //    12 ldz z24, [e+15360]                           s_times_a.py:48
+  AMX(4, x16); //    12 ldz z24, [s+15360]                   products.py:35 > transposition.py:15
   ADD(x5, x14, 3840);
   MOVK(x5, 0x1a00, 48);
-  AMX(4, x5); //    13 ldz z26, [e+16640]                           s_times_a.py:48
+  AMX(4, x5); //    13 ldz z26, [s+16640]                   products.py:35 > transposition.py:15
   ADD(x6, x15, 3840);
   MOVK(x6, 0x1c00, 48);
-  AMX(4, x6); //    14 ldz z28, [e+17920]                           s_times_a.py:48
+  AMX(4, x6); //    14 ldz z28, [s+17920]                   products.py:35 > transposition.py:15
   ADD(x7, x16, 3840);
   MOVK(x7, 0x1e00, 48);
-  AMX(4, x7); //    15 ldz z30, [e+19200]                           s_times_a.py:48
-  ADD(x8, x3, 20480);
+  AMX(4, x7); //    15 ldz z30, [s+19200]                   products.py:35 > transposition.py:15
+  ADD(x8, x1, 20480);
   MOVK(x8, 0x2000, 48);
-  AMX(4, x8); //    16 ldz z32, [e+20480]                           s_times_a.py:48
+  AMX(4, x8); //    16 ldz z32, [s+20480]                   products.py:35 > transposition.py:15
   ADD(x9, x8, 1280);
   MOVK(x9, 0x2200, 48);
-  AMX(4, x9); //    17 ldz z34, [e+21760]                           s_times_a.py:48
+  AMX(4, x9); //    17 ldz z34, [s+21760]                   products.py:35 > transposition.py:15
   ADD(x10, x8, 2560);
   MOVK(x10, 0x2400, 48);
-  AMX(4, x10); //    18 ldz z36, [e+23040]                           s_times_a.py:48
+  AMX(4, x10); //    18 ldz z36, [s+23040]                   products.py:35 > transposition.py:15
   ADD(x11, x8, 3840);
   MOVK(x11, 0x2600, 48);
-  AMX(4, x11); //    19 ldz z38, [e+24320]                           s_times_a.py:48
+  AMX(4, x11); //    19 ldz z38, [s+24320]                   products.py:35 > transposition.py:15
   ADD(x12, x9, 3840);
   MOVK(x12, 0x2800, 48);
-  AMX(4, x12); //    20 ldz z40, [e+25600]                           s_times_a.py:48
+  AMX(4, x12); //    20 ldz z40, [s+25600]                   products.py:35 > transposition.py:15
   ADD(x13, x10, 3840);
   MOVK(x13, 0x2a00, 48);
-  AMX(4, x13); //    21 ldz z42, [e+26880]                           s_times_a.py:48
+  AMX(4, x13); //    21 ldz z42, [s+26880]                   products.py:35 > transposition.py:15
   ADD(x14, x11, 3840);
   MOVK(x14, 0x2c00, 48);
-  AMX(4, x14); //    22 ldz z44, [e+28160]                           s_times_a.py:48
+  AMX(4, x14); //    22 ldz z44, [s+28160]                   products.py:35 > transposition.py:15
   ADD(x15, x12, 3840);
   MOVK(x15, 0x2e00, 48);
-  AMX(4, x15); //    23 ldz z46, [e+29440]                           s_times_a.py:48
+  AMX(4, x15); //    23 ldz z46, [s+29440]                   products.py:35 > transposition.py:15
   ADD(x16, x13, 3840);
   MOVK(x16, 0x3000, 48);
-  AMX(4, x16); //    24 ldz z48, [e+30720]                           s_times_a.py:48
+  AMX(4, x16); //    24 ldz z48, [s+30720]                   products.py:35 > transposition.py:15
   ADD(x5, x14, 3840);
   MOVK(x5, 0x3200, 48);
-  AMX(4, x5); //    25 ldz z50, [e+32000]                           s_times_a.py:48
+  AMX(4, x5); //    25 ldz z50, [s+32000]                   products.py:35 > transposition.py:15
   ADD(x6, x5, 1280);
   MOVK(x6, 0x3400, 48);
-  AMX(4, x6); //    27 ldz z52, [e+33280]                           s_times_a.py:48
+  AMX(4, x6); //    27 ldz z52, [s+33280]                   products.py:35 > transposition.py:15
   ADD(x7, x5, 2560);
   MOVK(x7, 0x3600, 48);
-  AMX(4, x7); //    29 ldz z54, [e+34560]                           s_times_a.py:48
+  AMX(4, x7); //    29 ldz z54, [s+34560]                   products.py:35 > transposition.py:15
   ADD(x8, x5, 3840);
   MOVK(x8, 0x3800, 48);
-  AMX(4, x8); //    31 ldz z56, [e+35840]                           s_times_a.py:48
+  AMX(4, x8); //    31 ldz z56, [s+35840]                   products.py:35 > transposition.py:15
   ADD(x9, x6, 3840);
   MOVK(x9, 0x3a00, 48);
-  AMX(4, x9); //    33 ldz z58, [e+37120]                           s_times_a.py:48
+  AMX(4, x9); //    33 ldz z58, [s+37120]                   products.py:35 > transposition.py:15
   ADD(x10, x7, 3840);
   MOVK(x10, 0x3c00, 48);
-  AMX(4, x10); //    35 ldz z60, [e+38400]                           s_times_a.py:48
+  AMX(4, x10); //    35 ldz z60, [s+38400]                   products.py:35 > transposition.py:15
   ADD(x11, x8, 3840);
   MOVK(x11, 0x3e00, 48);
-  AMX(4, x11); //    37 ldz z62, [e+39680]                           s_times_a.py:48
-  MOVZ(x12, 0x14, 0);
-  do { // for i0 < 20
-    MOVZ(x14, 0x500, 0);
-    MOVK(x14, 0x100, 48);
-    ADD_REGISTER(x13, x1, x14);
-    MOVZ(x15, 0x40, 0);
-    MSUB(x13, x12, x15, x13);
-    AMX(4, x13); //    26 ldz z1, [s+64*i0]                            layout.py:42
-    ADD(x16, x13, 1280);
-    MOVK(x16, 0x300, 48);
-    AMX(4, x16); //    28 ldz z3, [s+64*i0+1280]                       layout.py:42
-    ADD(x5, x13, 2560);
-    MOVK(x5, 0x500, 48);
-    AMX(4, x5); //    30 ldz z5, [s+64*i0+2560]                       layout.py:42
-    ADD(x6, x13, 3840);
-    MOVK(x6, 0x700, 48);
-    AMX(4, x6); //    32 ldz z7, [s+64*i0+3840]                       layout.py:42
-    ADD(x7, x5, 2560);
-    MOVK(x7, 0x900, 48);
-    AMX(4, x7); //    34 ldz z9, [s+64*i0+5120]                       layout.py:42
-    ADD(x8, x5, 3840);
-    MOVK(x8, 0xb00, 48);
-    AMX(4, x8); //    36 ldz z11, [s+64*i0+6400]                      layout.py:42
-    ADD(x9, x6, 3840);
-    MOVK(x9, 0xd00, 48);
-    AMX(4, x9); //    38 ldz z13, [s+64*i0+7680]                      layout.py:42
-    ADD(x10, x7, 3840);
-    MOVK(x10, 0xf00, 48);
-    AMX(4, x10); //    39 ldz z15, [s+64*i0+8960]                      layout.py:42
-    ADD(x11, x8, 3840);
-    MOVK(x11, 0x1100, 48);
-    AMX(4, x11); //    40 ldz z17, [s+64*i0+10240]                     layout.py:42
-    ADD(x14, x9, 3840);
-    MOVK(x14, 0x1300, 48);
-    AMX(4, x14); //    41 ldz z19, [s+64*i0+11520]                     layout.py:42
-    ADD(x15, x10, 3840);
-    MOVK(x15, 0x1500, 48);
-    AMX(4, x15); //    42 ldz z21, [s+64*i0+12800]                     layout.py:42
-    ADD(x13, x11, 3840);
-    MOVK(x13, 0x1700, 48);
-    AMX(4, x13); //    43 ldz z23, [s+64*i0+14080]                     layout.py:42
-    ADD(x16, x14, 3840);
-    MOVK(x16, 0x1900, 48);
-    AMX(4, x16); //    44 ldz z25, [s+64*i0+15360]                     layout.py:42
-    ADD(x5, x13, 2560);
-    MOVK(x5, 0x1b00, 48);
-    AMX(4, x5); //    45 ldz z27, [s+64*i0+16640]                     layout.py:42
-    ADD(x6, x13, 3840);
-    MOVK(x6, 0x1d00, 48);
-    AMX(4, x6); //    46 ldz z29, [s+64*i0+17920]                     layout.py:42
-    ADD(x7, x16, 3840);
-    MOVK(x7, 0x1f00, 48);
-    AMX(4, x7); //    47 ldz z31, [s+64*i0+19200]                     layout.py:42
-    ADD(x8, x5, 3840);
-    MOVK(x8, 0x2100, 48);
-    AMX(4, x8); //    48 ldz z33, [s+64*i0+20480]                     layout.py:42
-    ADD(x9, x6, 3840);
-    MOVK(x9, 0x2300, 48);
-    AMX(4, x9); //    49 ldz z35, [s+64*i0+21760]                     layout.py:42
-    ADD(x10, x7, 3840);
-    MOVK(x10, 0x2500, 48);
-    AMX(4, x10); //    50 ldz z37, [s+64*i0+23040]                     layout.py:42
-    ADD(x11, x8, 3840);
-    MOVK(x11, 0x2700, 48);
-    AMX(4, x11); //    51 ldz z39, [s+64*i0+24320]                     layout.py:42
-    ADD(x14, x9, 3840);
-    MOVK(x14, 0x2900, 48);
-    AMX(4, x14); //    52 ldz z41, [s+64*i0+25600]                     layout.py:42
-    ADD(x15, x10, 3840);
-    MOVK(x15, 0x2b00, 48);
-    AMX(4, x15); //    53 ldz z43, [s+64*i0+26880]                     layout.py:42
-    ADD(x13, x11, 3840);
-    MOVK(x13, 0x2d00, 48);
-    AMX(4, x13); //    54 ldz z45, [s+64*i0+28160]                     layout.py:42
-    ADD(x16, x2, 819200);
-    MOVZ(x5, 0xa000, 0);
-    MSUB(x16, x12, x5, x16);
-    AMX(0, x16); //    37 ldx x0, [a+40960*i0]                         s_times_a.py:51
-    ADD(x6, x14, 3840);
-    MOVK(x6, 0x2f00, 48);
-    AMX(4, x6); //    55 ldz z47, [s+64*i0+29440]                     layout.py:42
-    ADD(x7, x16, 1280);
-    MOVK(x7, 0x100, 48);
-    AMX(0, x7); //    38 ldx x1, [a+40960*i0+1280]                    s_times_a.py:51
-    ADD(x8, x15, 3840);
-    MOVK(x8, 0x3100, 48);
-    AMX(4, x8); //    56 ldz z49, [s+64*i0+30720]                     layout.py:42
-    ADD(x9, x16, 2560);
-    MOVK(x9, 0x200, 48);
-    AMX(0, x9); //    39 ldx x2, [a+40960*i0+2560]                    s_times_a.py:51
-    ADD(x10, x6, 2560);
-    MOVK(x10, 0x3300, 48);
-    AMX(4, x10); //    57 ldz z51, [s+64*i0+32000]                     layout.py:42
-    ADD(x11, x16, 3840);
-    MOVK(x11, 0x300, 48);
-    AMX(0, x11); //    40 ldx x3, [a+40960*i0+3840]                    s_times_a.py:51
-    ADD(x14, x6, 3840);
-    MOVK(x14, 0x3500, 48);
-    AMX(4, x14); //    58 ldz z53, [s+64*i0+33280]                     layout.py:42
-    ADD(x15, x8, 3840);
-    MOVK(x15, 0x3700, 48);
-    AMX(4, x15); //    59 ldz z55, [s+64*i0+34560]                     layout.py:42
-    ADD(x13, x10, 3840);
-    MOVK(x13, 0x3900, 48);
-    AMX(4, x13); //    60 ldz z57, [s+64*i0+35840]                     layout.py:42
-    ADD(x5, x14, 3840);
-    MOVK(x5, 0x3b00, 48);
-    AMX(4, x5); //    61 ldz z59, [s+64*i0+37120]                     layout.py:42
-    ADD(x16, x15, 3840);
-    MOVK(x16, 0x3d00, 48);
-    AMX(4, x16); //    62 ldz z61, [s+64*i0+38400]                     layout.py:42
-    ADD(x6, x5, 2560);
-    MOVK(x6, 0x3f00, 48);
-    AMX(4, x6); //    63 ldz z63, [s+64*i0+39680]                     layout.py:42
-    MOVZ(x7, 0x1400, 0);
-    MOVK(x7, 0x410, 16);
-    AMX(9, x7); //    69 extrv y[0] = z[1::2, 0]                      layout.py:44
-    MOVZ(x8, 0x1440, 0);
-    MOVK(x8, 0x430, 16);
-    AMX(9, x8); //    70 extrv y[64] = z[1::2, 1]                     layout.py:44
-    MOVZ(x9, 0x1480, 0);
-    MOVK(x9, 0x450, 16);
-    AMX(9, x9); //    71 extrv y[128] = z[1::2, 2]                    layout.py:44
-    MOVZ(x10, 0x14c0, 0);
-    MOVK(x10, 0x470, 16);
-    AMX(9, x10); //    72 extrv y[192] = z[1::2, 3]                    layout.py:44
-    MOVZ(x11, 0x0, 0);
-    AMX(14, x11); //    86 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-    ADD(x14, x2, 1024);
-    ADD(x14, x14, 823296);
-    MOVZ(x15, 0xa000, 0);
-    MSUB(x14, x12, x15, x14);
-    MOVZ(x5, 0xa080, 0);
-    MOVK(x5, 0x4200, 48);
-    ADD_REGISTER(x13, x4, x5);
-    MOVZ(x16, 0x800, 0);
-    MSUB(x13, x12, x16, x13);
-    ADD(x6, x7, 8388608);
-    MOVZ(x7, 0x40, 0);
-    MOVK(x7, 0x1, 16);
-    MOVZ(x8, 0x80, 0);
-    MOVK(x8, 0x2, 16);
-    MOVZ(x9, 0x7, 0);
-    do { // for i1 < 7
-      AMX(0, x14); //    50 ldx x0, [a+40960*i0+5120*i1+5120]            s_times_a.py:51
-      AMX(14, x7); //    90 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
-      ADD(x10, x14, 1280);
-      MOVK(x10, 0x100, 48);
-      AMX(0, x10); //    51 ldx x1, [a+40960*i0+5120*i1+6400]            s_times_a.py:51
-      AMX(14, x8); //    94 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
-      AMX(3, x13); //    89 sty y2,y3, [scratch+2048*i0+256*i1+128]      layout.py:46
-      ADD(x15, x13, -128);
-      MOVK(x15, 0x4000, 48);
-      AMX(3, x15); //    87 sty y0,y1, [scratch+2048*i0+256*i1]          layout.py:46
-      AMX(9, x6); //    73 extrv y[0] = z[1::2, 4] ...                  layout.py:44
-      ADD(x5, x6, 64);
-      ADD(x5, x5, 2097152);
-      AMX(9, x5); //    74 extrv y[64] = z[1::2, 5] ...                 layout.py:44
-      MOVZ(x16, 0xc0, 0);
-      MOVK(x16, 0x3, 16);
-      AMX(14, x16); //    98 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
-      MOVZ(x11, 0x0, 0);
-      AMX(14, x11); //   102 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-      ADD(x10, x6, 192);
-      ADD(x10, x10, 6291456);
-      AMX(9, x10); //    75 extrv y[192] = z[1::2, 7] ...                layout.py:44
-      ADD(x15, x6, 128);
-      ADD(x15, x15, 4194304);
-      AMX(9, x15); //    76 extrv y[128] = z[1::2, 6] ...                layout.py:44
-      ADD(x5, x14, 2560);
-      MOVK(x5, 0x200, 48);
-      AMX(0, x5); //    58 ldx x2, [a+40960*i0+5120*i1+7680]            s_times_a.py:51
-      ADD(x11, x14, 3840);
-      MOVK(x11, 0x300, 48);
-      AMX(0, x11); //    59 ldx x3, [a+40960*i0+5120*i1+8960]            s_times_a.py:51
-      ADD(x14, x14, 1024);
-      ADD(x14, x14, 4096);
-      ADD(x13, x13, 256);
-      ADD(x6, x6, 8388608);
-    } while (AGAIN(x9));
-    MOVZ(x14, 0xa700, 0);
-    MOVK(x14, 0x4000, 48);
-    ADD_REGISTER(x9, x4, x14);
-    MOVZ(x13, 0x800, 0);
-    MSUB(x9, x12, x13, x9);
-    AMX(3, x9); //   187 sty y0,y1, [scratch+2048*i0+1792]            layout.py:46
-    AMX(14, x7); //   217 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
-    ADD(x6, x9, 128);
-    MOVK(x6, 0x4200, 48);
-    AMX(3, x6); //   189 sty y2,y3, [scratch+2048*i0+1920]            layout.py:46
-    AMX(14, x8); //   221 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
-    AMX(14, x16); //   225 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
-  } while (AGAIN(x12));
-  ADD(x12, x3, 3904);
-  ADD(x12, x12, 20480);
-  MOVK(x12, 0x2700, 48);
-  AMX(4, x12); //  3896 ldz z39, [e+24384]                           s_times_a.py:48
-  ADD(x10, x0, 1536);
-  ADD(x10, x10, 16384);
-  MOVK(x10, 0x1c00, 48);
-  AMX(5, x10); //  3955 stz z28, [out+17920]                         s_times_a.py:54
-  ADD(x15, x3, 3904);
-  MOVK(x15, 0x700, 48);
-  AMX(4, x15); //  3953 ldz z7, [e+3904]                             s_times_a.py:48
-  ADD(x5, x15, 3840);
-  MOVK(x5, 0xd00, 48);
-  AMX(4, x5); //  3954 ldz z13, [e+7744]                            s_times_a.py:48
-  ADD(x11, x3, 2880);
-  ADD(x11, x11, 36864);
-  MOVK(x11, 0x3f00, 48);
-  AMX(4, x11); //  3955 ldz z63, [e+39744]                           s_times_a.py:48
-  ADD(x14, x3, 1856);
-  ADD(x14, x14, 12288);
-  MOVK(x14, 0x1700, 48);
-  AMX(4, x14); //  3956 ldz z23, [e+14144]                           s_times_a.py:48
-  ADD(x13, x12, 1280);
-  MOVK(x13, 0x2900, 48);
-  AMX(4, x13); //  3957 ldz z41, [e+25664]                           s_times_a.py:48
-  ADD(x9, x0, 768);
-  ADD(x9, x9, 8192);
-  MOVK(x9, 0xe00, 48);
-  AMX(5, x9); //  3956 stz z14, [out+8960]                          s_times_a.py:54
-  ADD(x7, x11, -20480);
-  MOVK(x7, 0x1f00, 48);
-  AMX(4, x7); //  3958 ldz z31, [e+19264]                           s_times_a.py:48
-  ADD(x6, x12, -2560);
-  MOVK(x6, 0x2300, 48);
-  AMX(4, x6); //  3959 ldz z35, [e+21824]                           s_times_a.py:48
-  ADD(x8, x3, 2624);
-  MOVK(x8, 0x500, 48);
-  AMX(4, x8); //  3960 ldz z5, [e+2624]                             s_times_a.py:48
-  ADD(x16, x10, 3840);
-  MOVK(x16, 0x2200, 48);
-  AMX(5, x16); //  3957 stz z34, [out+21760]                         s_times_a.py:54
-  ADD(x12, x5, 1280);
-  MOVK(x12, 0xf00, 48);
-  AMX(4, x12); //  3961 ldz z15, [e+9024]                            s_times_a.py:48
-  ADD(x10, x10, -3840);
-  MOVK(x10, 0x1600, 48);
-  AMX(5, x10); //  3958 stz z22, [out+14080]                         s_times_a.py:54
-  ADD(x15, x6, -1280);
-  MOVK(x15, 0x2100, 48);
-  AMX(4, x15); //  3962 ldz z33, [e+20544]                           s_times_a.py:48
-  ADD(x5, x14, 3840);
-  MOVK(x5, 0x1d00, 48);
-  AMX(4, x5); //  3963 ldz z29, [e+17984]                           s_times_a.py:48
-  ADD(x11, x8, 3840);
-  MOVK(x11, 0xb00, 48);
-  AMX(4, x11); //  3964 ldz z11, [e+6464]                            s_times_a.py:48
-  ADD(x14, x3, 1344);
-  MOVK(x14, 0x300, 48);
-  AMX(4, x14); //  3965 ldz z3, [e+1344]                             s_times_a.py:48
-  ADD(x13, x3, 320);
-  ADD(x13, x13, 36864);
-  MOVK(x13, 0x3b00, 48);
-  AMX(4, x13); //  3966 ldz z59, [e+37184]                           s_times_a.py:48
-  ADD(x9, x3, 64);
-  MOVK(x9, 0x100, 48);
-  AMX(4, x9); //  3967 ldz z1, [e+64]                               s_times_a.py:48
-  ADD(x7, x13, -2560);
-  MOVK(x7, 0x3700, 48);
-  AMX(4, x7); //  3968 ldz z55, [e+34624]                           s_times_a.py:48
-  ADD(x6, x13, -1280);
-  MOVK(x6, 0x3900, 48);
-  AMX(4, x6); //  3969 ldz z57, [e+35904]                           s_times_a.py:48
-  ADD(x8, x16, 2560);
-  MOVK(x8, 0x2600, 48);
-  AMX(5, x8); //  3959 stz z38, [out+24320]                         s_times_a.py:54
-  ADD(x16, x6, -3840);
-  MOVK(x16, 0x3300, 48);
-  AMX(4, x16); //  3970 ldz z51, [e+32064]                           s_times_a.py:48
-  ADD(x12, x5, -2560);
-  MOVK(x12, 0x1900, 48);
-  AMX(4, x12); //  3971 ldz z25, [e+15424]                           s_times_a.py:48
-  ADD(x10, x16, -3840);
-  MOVK(x10, 0x2d00, 48);
-  AMX(4, x10); //  3972 ldz z45, [e+28224]                           s_times_a.py:48
-  ADD(x15, x8, 2560);
-  MOVK(x15, 0x2a00, 48);
-  AMX(5, x15); //  3960 stz z42, [out+26880]                         s_times_a.py:54
-  ADD(x5, x0, 2816);
-  ADD(x5, x5, 36864);
-  MOVK(x5, 0x3e00, 48);
-  AMX(5, x5); //  3961 stz z62, [out+39680]                         s_times_a.py:54
-  ADD(x11, x13, -3840);
-  MOVK(x11, 0x3500, 48);
-  AMX(4, x11); //  3973 ldz z53, [e+33344]                           s_times_a.py:48
-  ADD(x14, x3, 2112);
-  ADD(x14, x14, 8192);
-  MOVK(x14, 0x1100, 48);
-  AMX(4, x14); //  3974 ldz z17, [e+10304]                           s_times_a.py:48
-  ADD(x13, x14, 2560);
-  MOVK(x13, 0x1500, 48);
-  AMX(4, x13); //  3975 ldz z21, [e+12864]                           s_times_a.py:48
-  ADD(x9, x15, 2560);
-  MOVK(x9, 0x2e00, 48);
-  AMX(5, x9); //  3962 stz z46, [out+29440]                         s_times_a.py:54
-  ADD(x7, x14, 20480);
-  MOVK(x7, 0x3100, 48);
-  AMX(4, x7); //  3976 ldz z49, [e+30784]                           s_times_a.py:48
-  ADD(x6, x6, 2560);
-  MOVK(x6, 0x3d00, 48);
-  AMX(4, x6); //  3977 ldz z61, [e+38464]                           s_times_a.py:48
-  ADD(x8, x8, -1280);
-  MOVK(x8, 0x2400, 48);
-  AMX(5, x8); //  3963 stz z36, [out+23040]                         s_times_a.py:54
-  ADD(x16, x15, 1280);
-  MOVK(x16, 0x2c00, 48);
-  AMX(5, x16); //  3964 stz z44, [out+28160]                         s_times_a.py:54
-  ADD(x12, x7, -3840);
-  MOVK(x12, 0x2b00, 48);
-  AMX(4, x12); //  3978 ldz z43, [e+26944]                           s_times_a.py:48
-  ADD(x10, x5, -1280);
-  MOVK(x10, 0x3c00, 48);
-  AMX(5, x10); //  3965 stz z60, [out+38400]                         s_times_a.py:54
-  ADD(x15, x8, 2560);
-  MOVK(x15, 0x2800, 48);
-  AMX(5, x15); //  3966 stz z40, [out+25600]                         s_times_a.py:54
-  ADD(x5, x0, 2560);
-  MOVK(x5, 0x400, 48);
-  AMX(5, x5); //  3967 stz z4, [out+2560]                           s_times_a.py:54
-  ADD(x11, x12, -3840);
-  MOVK(x11, 0x2500, 48);
-  AMX(4, x11); //  3979 ldz z37, [e+23104]                           s_times_a.py:48
-  ADD(x14, x0, 3328);
-  ADD(x14, x14, 8192);
-  MOVK(x14, 0x1200, 48);
-  AMX(5, x14); //  3968 stz z18, [out+11520]                         s_times_a.py:54
-  ADD(x13, x9, 1280);
-  MOVK(x13, 0x3000, 48);
-  AMX(5, x13); //  3969 stz z48, [out+30720]                         s_times_a.py:54
-  ADD(x9, x3, 320);
-  ADD(x9, x9, 16384);
-  MOVK(x9, 0x1b00, 48);
-  AMX(4, x9); //  3980 ldz z27, [e+16704]                           s_times_a.py:48
-  ADD(x7, x3, 3392);
-  ADD(x7, x7, 8192);
-  MOVK(x7, 0x1300, 48);
-  AMX(4, x7); //  3981 ldz z19, [e+11584]                           s_times_a.py:48
-  ADD(x6, x3, 1088);
-  ADD(x6, x6, 4096);
-  MOVK(x6, 0x900, 48);
-  AMX(4, x6); //  3982 ldz z9, [e+5184]                             s_times_a.py:48
-  ADD(x8, x12, 2560);
-  MOVK(x8, 0x2f00, 48);
-  AMX(4, x8); //  3983 ldz z47, [e+29504]                           s_times_a.py:48
-  ADD(x16, x10, -2560);
-  MOVK(x16, 0x3800, 48);
-  AMX(5, x16); //  3970 stz z56, [out+35840]                         s_times_a.py:54
-  AMX(5, x0); //  3971 stz z0, [out]                                s_times_a.py:54
-  ADD(x12, x14, -1280);
-  MOVK(x12, 0x1000, 48);
-  AMX(5, x12); //  3972 stz z16, [out+10240]                         s_times_a.py:54
-  ADD(x10, x14, -3840);
-  MOVK(x10, 0xc00, 48);
-  AMX(5, x10); //  3973 stz z12, [out+7680]                          s_times_a.py:54
-  ADD(x15, x0, 1280);
-  MOVK(x15, 0x200, 48);
-  AMX(5, x15); //  3974 stz z2, [out+1280]                           s_times_a.py:54
-  ADD(x5, x14, 20480);
-  MOVK(x5, 0x3200, 48);
-  AMX(5, x5); //  3975 stz z50, [out+32000]                         s_times_a.py:54
-  ADD(x11, x16, 1280);
-  MOVK(x11, 0x3a00, 48);
-  AMX(5, x11); //  3976 stz z58, [out+37120]                         s_times_a.py:54
-  ADD(x14, x0, 3840);
-  MOVK(x14, 0x600, 48);
-  AMX(5, x14); //  3977 stz z6, [out+3840]                           s_times_a.py:54
-  ADD(x13, x14, 2560);
-  MOVK(x13, 0xa00, 48);
-  AMX(5, x13); //  3978 stz z10, [out+6400]                          s_times_a.py:54
-  ADD(x9, x5, 1280);
-  MOVK(x9, 0x3400, 48);
-  AMX(5, x9); //  3979 stz z52, [out+33280]                         s_times_a.py:54
-  ADD(x7, x0, 20480);
-  MOVK(x7, 0x2000, 48);
-  AMX(5, x7); //  3980 stz z32, [out+20480]                         s_times_a.py:54
-  ADD(x6, x7, -3840);
-  MOVK(x6, 0x1a00, 48);
-  AMX(5, x6); //  3981 stz z26, [out+16640]                         s_times_a.py:54
-  ADD(x8, x6, -1280);
-  MOVK(x8, 0x1800, 48);
-  AMX(5, x8); //  3982 stz z24, [out+15360]                         s_times_a.py:54
-  ADD(x16, x14, 1280);
-  MOVK(x16, 0x800, 48);
-  AMX(5, x16); //  3983 stz z8, [out+5120]                           s_times_a.py:54
-  ADD(x12, x7, -1280);
-  MOVK(x12, 0x1e00, 48);
-  AMX(5, x12); //  3984 stz z30, [out+19200]                         s_times_a.py:54
-  ADD(x10, x5, 2560);
-  MOVK(x10, 0x3600, 48);
-  AMX(5, x10); //  3985 stz z54, [out+34560]                         s_times_a.py:54
-  ADD(x15, x6, -3840);
-  MOVK(x15, 0x1400, 48);
-  AMX(5, x15); //  3986 stz z20, [out+12800]                         s_times_a.py:54
-  ADD(x5, x2, 64);
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x5000, 48);
-  MOVZ(x14, 0x10, 16);
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0x11, 16);
-  MOVZ(x9, 0x80, 0);
-  MOVK(x9, 0x12, 16);
-  MOVZ(x7, 0xc0, 0);
-  MOVK(x7, 0x13, 16);
-  MOVZ(x6, 0xa0, 0);
-  do { // for i0 < 160
-    AMX(0, x5); //  3976 ldx x0, [a+5120*i0+64]                       s_times_a.py:51
-    AMX(1, x11); //  3977 ldy y0,y1,y2,y3, [scratch+256*i0]            layout.py:101
-    AMX(14, x14); //  3989 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
-    ADD(x8, x5, 1280);
-    MOVK(x8, 0x100, 48);
-    AMX(0, x8); //  3981 ldx x1, [a+5120*i0+1344]                     s_times_a.py:51
-    AMX(14, x13); //  3993 mac16 z[1::2] += x[64] (*) y[64]             s_times_a.py:51
-    ADD(x16, x5, 2560);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  3982 ldx x2, [a+5120*i0+2624]                     s_times_a.py:51
-    AMX(14, x9); //  3997 mac16 z[1::2] += x[128] (*) y[128]           s_times_a.py:51
-    ADD(x12, x5, 3840);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  3983 ldx x3, [a+5120*i0+3904]                     s_times_a.py:51
-    AMX(14, x7); //  4001 mac16 z[1::2] += x[192] (*) y[192]           s_times_a.py:51
-    ADD(x5, x5, 1024);
-    ADD(x5, x5, 4096);
-    ADD(x11, x11, 256);
-  } while (AGAIN(x6));
-  ADD(x10, x0, 64);
-  MOVK(x10, 0x100, 48);
-  AMX(5, x10); //  6551 stz z1, [out+64]                             s_times_a.py:54
-  ADD(x15, x0, 1344);
+  AMX(4, x11); //    37 ldz z62, [s+39680]                   products.py:35 > transposition.py:15
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x400, 16);
+  AMX(9, x12); //    43 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(9, x13); //    44 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(9, x14); //    45 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x460, 16);
+  AMX(9, x15); //    46 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(9, x16); //    47 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x4a0, 16);
+  AMX(9, x5); //    48 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(9, x6); //    49 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x4e0, 16);
+  AMX(9, x7); //    50 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x500, 16);
+  AMX(9, x8); //    51 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x520, 16);
+  AMX(9, x9); //    52 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x540, 16);
+  AMX(9, x10); //    53 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x560, 16);
+  AMX(9, x11); //    54 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x580, 16);
+  AMX(9, x12); //    55 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
+  ADD(x13, x1, 64);
+  MOVK(x13, 0x100, 48);
+  AMX(4, x13); //    32 ldz z1, [s+64]                       products.py:35 > transposition.py:15
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x5a0, 16);
+  AMX(9, x14); //    56 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
+  ADD(x15, x1, 1344);
   MOVK(x15, 0x300, 48);
-  AMX(5, x15); //  6552 stz z3, [out+1344]                           s_times_a.py:54
-  ADD(x6, x0, 2624);
-  MOVK(x6, 0x500, 48);
-  AMX(5, x6); //  6553 stz z5, [out+2624]                           s_times_a.py:54
-  ADD(x5, x0, 3904);
-  MOVK(x5, 0x700, 48);
-  AMX(5, x5); //  6554 stz z7, [out+3904]                           s_times_a.py:54
-  ADD(x11, x5, 1280);
-  MOVK(x11, 0x900, 48);
-  AMX(5, x11); //  6555 stz z9, [out+5184]                           s_times_a.py:54
-  ADD(x14, x5, 2560);
-  MOVK(x14, 0xb00, 48);
-  AMX(5, x14); //  6556 stz z11, [out+6464]                          s_times_a.py:54
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0xd00, 48);
-  AMX(5, x8); //  6557 stz z13, [out+7744]                          s_times_a.py:54
-  ADD(x13, x8, 1280);
-  MOVK(x13, 0xf00, 48);
-  AMX(5, x13); //  6558 stz z15, [out+9024]                          s_times_a.py:54
-  ADD(x16, x8, 2560);
-  MOVK(x16, 0x1100, 48);
-  AMX(5, x16); //  6559 stz z17, [out+10304]                         s_times_a.py:54
-  ADD(x9, x8, 3840);
-  MOVK(x9, 0x1300, 48);
-  AMX(5, x9); //  6560 stz z19, [out+11584]                         s_times_a.py:54
-  ADD(x12, x9, 1280);
-  MOVK(x12, 0x1500, 48);
-  AMX(5, x12); //  6561 stz z21, [out+12864]                         s_times_a.py:54
-  ADD(x7, x9, 2560);
-  MOVK(x7, 0x1700, 48);
-  AMX(5, x7); //  6562 stz z23, [out+14144]                         s_times_a.py:54
-  ADD(x10, x9, 3840);
-  MOVK(x10, 0x1900, 48);
-  AMX(5, x10); //  6563 stz z25, [out+15424]                         s_times_a.py:54
-  ADD(x15, x7, 2560);
-  MOVK(x15, 0x1b00, 48);
-  AMX(5, x15); //  6564 stz z27, [out+16704]                         s_times_a.py:54
-  ADD(x6, x7, 3840);
-  MOVK(x6, 0x1d00, 48);
-  AMX(5, x6); //  6565 stz z29, [out+17984]                         s_times_a.py:54
+  AMX(4, x15); //    34 ldz z3, [s+1344]                     products.py:35 > transposition.py:15
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x5c0, 16);
+  AMX(9, x16); //    57 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
+  ADD(x5, x1, 2624);
+  MOVK(x5, 0x500, 48);
+  AMX(4, x5); //    36 ldz z5, [s+2624]                     products.py:35 > transposition.py:15
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x5e0, 16);
+  AMX(9, x6); //    58 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
+  ADD(x7, x1, 3904);
+  MOVK(x7, 0x700, 48);
+  AMX(4, x7); //    38 ldz z7, [s+3904]                     products.py:35 > transposition.py:15
+  ADD(x8, x5, 2560);
+  MOVK(x8, 0x900, 48);
+  AMX(4, x8); //    39 ldz z9, [s+5184]                     products.py:35 > transposition.py:15
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0xb00, 48);
+  AMX(4, x9); //    40 ldz z11, [s+6464]                    products.py:35 > transposition.py:15
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x4000, 48);
+  AMX(2, x10); //    61 stx x0,x1, [scratch]                 products.py:35 > bands.py:57
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x600, 16);
+  AMX(9, x11); //    59 extrv x[0] = z[0::2, 16]             products.py:35 > transposition.py:17
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0xd00, 48);
+  AMX(4, x12); //    41 ldz z13, [s+7744]                    products.py:35 > transposition.py:15
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x620, 16);
+  AMX(9, x13); //    60 extrv x[64] = z[0::2, 17]            products.py:35 > transposition.py:17
+  ADD(x14, x8, 3840);
+  MOVK(x14, 0xf00, 48);
+  AMX(4, x14); //    42 ldz z15, [s+9024]                    products.py:35 > transposition.py:15
+  ADD(x15, x4, 128);
+  MOVK(x15, 0x4200, 48);
+  AMX(2, x15); //    63 stx x2,x3, [scratch+128]             products.py:35 > bands.py:57
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x640, 16);
+  AMX(9, x16); //    61 extrv x[128] = z[0::2, 18]           products.py:35 > transposition.py:17
+  ADD(x5, x9, 3840);
+  MOVK(x5, 0x1100, 48);
+  AMX(4, x5); //    43 ldz z17, [s+10304]                   products.py:35 > transposition.py:15
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x660, 16);
+  AMX(9, x6); //    62 extrv x[192] = z[0::2, 19]           products.py:35 > transposition.py:17
+  ADD(x7, x12, 3840);
+  MOVK(x7, 0x1300, 48);
+  AMX(4, x7); //    44 ldz z19, [s+11584]                   products.py:35 > transposition.py:15
+  ADD(x8, x10, 256);
+  AMX(3, x8); //    65 sty y0,y1, [scratch+256]             products.py:35 > bands.py:57
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x680, 16);
+  AMX(9, x9); //    63 extrv y[0] = z[0::2, 20]             products.py:35 > transposition.py:17
+  ADD(x10, x5, 2560);
+  MOVK(x10, 0x1500, 48);
+  AMX(4, x10); //    45 ldz z21, [s+12864]                   products.py:35 > transposition.py:15
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x6a0, 16);
+  AMX(9, x11); //    64 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
+  ADD(x12, x5, 3840);
+  MOVK(x12, 0x1700, 48);
+  AMX(4, x12); //    46 ldz z23, [s+14144]                   products.py:35 > transposition.py:15
+  ADD(x13, x15, 256);
+  AMX(3, x13); //    67 sty y2,y3, [scratch+384]             products.py:35 > bands.py:57
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x6c0, 16);
+  AMX(9, x14); //    65 extrv y[128] = z[0::2, 22]           products.py:35 > transposition.py:17
+  ADD(x15, x7, 3840);
+  MOVK(x15, 0x1900, 48);
+  AMX(4, x15); //    47 ldz z25, [s+15424]                   products.py:35 > transposition.py:15
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x6e0, 16);
+  AMX(9, x16); //    66 extrv y[192] = z[0::2, 23]           products.py:35 > transposition.py:17
   ADD(x5, x10, 3840);
-  MOVK(x5, 0x1f00, 48);
-  AMX(5, x5); //  6566 stz z31, [out+19264]                         s_times_a.py:54
-  ADD(x11, x5, 1280);
-  MOVK(x11, 0x2100, 48);
-  AMX(5, x11); //  6567 stz z33, [out+20544]                         s_times_a.py:54
-  ADD(x14, x5, 2560);
-  MOVK(x14, 0x2300, 48);
-  AMX(5, x14); //  6568 stz z35, [out+21824]                         s_times_a.py:54
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0x2500, 48);
-  AMX(5, x8); //  6569 stz z37, [out+23104]                         s_times_a.py:54
-  ADD(x13, x8, 1280);
-  MOVK(x13, 0x2700, 48);
-  AMX(5, x13); //  6570 stz z39, [out+24384]                         s_times_a.py:54
-  ADD(x16, x8, 2560);
-  MOVK(x16, 0x2900, 48);
-  AMX(5, x16); //  6571 stz z41, [out+25664]                         s_times_a.py:54
-  ADD(x9, x8, 3840);
-  MOVK(x9, 0x2b00, 48);
-  AMX(5, x9); //  6572 stz z43, [out+26944]                         s_times_a.py:54
-  ADD(x12, x9, 1280);
-  MOVK(x12, 0x2d00, 48);
-  AMX(5, x12); //  6573 stz z45, [out+28224]                         s_times_a.py:54
-  ADD(x7, x9, 2560);
-  MOVK(x7, 0x2f00, 48);
-  AMX(5, x7); //  6574 stz z47, [out+29504]                         s_times_a.py:54
-  ADD(x10, x9, 3840);
-  MOVK(x10, 0x3100, 48);
-  AMX(5, x10); //  6575 stz z49, [out+30784]                         s_times_a.py:54
-  ADD(x15, x7, 2560);
-  MOVK(x15, 0x3300, 48);
-  AMX(5, x15); //  6576 stz z51, [out+32064]                         s_times_a.py:54
-  ADD(x6, x7, 3840);
-  MOVK(x6, 0x3500, 48);
-  AMX(5, x6); //  6577 stz z53, [out+33344]                         s_times_a.py:54
-  ADD(x5, x10, 3840);
-  MOVK(x5, 0x3700, 48);
-  AMX(5, x5); //  6578 stz z55, [out+34624]                         s_times_a.py:54
-  ADD(x11, x5, 1280);
+  MOVK(x5, 0x1b00, 48);
+  AMX(4, x5); //    48 ldz z27, [s+16704]                   products.py:35 > transposition.py:15
+  ADD(x6, x4, 512);
+  MOVK(x6, 0x4400, 48);
+  AMX(2, x6); //    69 stx x4,x5, [scratch+512]             products.py:35 > bands.py:57
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x700, 16);
+  AMX(9, x7); //    67 extrv x[256] = z[0::2, 24]           products.py:35 > transposition.py:17
+  ADD(x8, x12, 3840);
+  MOVK(x8, 0x1d00, 48);
+  AMX(4, x8); //    49 ldz z29, [s+17984]                   products.py:35 > transposition.py:15
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x720, 16);
+  AMX(9, x9); //    68 extrv x[320] = z[0::2, 25]           products.py:35 > transposition.py:17
+  ADD(x10, x15, 3840);
+  MOVK(x10, 0x1f00, 48);
+  AMX(4, x10); //    50 ldz z31, [s+19264]                   products.py:35 > transposition.py:15
+  ADD(x11, x4, 640);
+  MOVK(x11, 0x4600, 48);
+  AMX(2, x11); //    71 stx x6,x7, [scratch+640]             products.py:35 > bands.py:57
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x740, 16);
+  AMX(9, x12); //    69 extrv x[384] = z[0::2, 26]           products.py:35 > transposition.py:17
+  ADD(x13, x5, 3840);
+  MOVK(x13, 0x2100, 48);
+  AMX(4, x13); //    51 ldz z33, [s+20544]                   products.py:35 > transposition.py:15
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x760, 16);
+  AMX(9, x14); //    70 extrv x[448] = z[0::2, 27]           products.py:35 > transposition.py:17
+  ADD(x15, x8, 3840);
+  MOVK(x15, 0x2300, 48);
+  AMX(4, x15); //    52 ldz z35, [s+21824]                   products.py:35 > transposition.py:15
+  ADD(x16, x6, 256);
+  AMX(3, x16); //    73 sty y4,y5, [scratch+768]             products.py:35 > bands.py:57
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x780, 16);
+  AMX(9, x5); //    71 extrv y[256] = z[0::2, 28]           products.py:35 > transposition.py:17
+  ADD(x6, x10, 3840);
+  MOVK(x6, 0x2500, 48);
+  AMX(4, x6); //    53 ldz z37, [s+23104]                   products.py:35 > transposition.py:15
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x7a0, 16);
+  AMX(9, x7); //    72 extrv y[320] = z[0::2, 29]           products.py:35 > transposition.py:17
+  ADD(x8, x6, 1280);
+  MOVK(x8, 0x2700, 48);
+  AMX(4, x8); //    54 ldz z39, [s+24384]                   products.py:35 > transposition.py:15
+  ADD(x9, x11, 256);
+  AMX(3, x9); //    75 sty y6,y7, [scratch+896]             products.py:35 > bands.py:57
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x7c0, 16);
+  AMX(9, x10); //    73 extrv y[384] = z[0::2, 30]           products.py:35 > transposition.py:17
+  ADD(x11, x6, 2560);
+  MOVK(x11, 0x2900, 48);
+  AMX(4, x11); //    55 ldz z41, [s+25664]                   products.py:35 > transposition.py:15
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x7e0, 16);
+  AMX(9, x12); //    74 extrv y[448] = z[0::2, 31]           products.py:35 > transposition.py:17
+  ADD(x13, x6, 3840);
+  MOVK(x13, 0x2b00, 48);
+  AMX(4, x13); //    56 ldz z43, [s+26944]                   products.py:35 > transposition.py:15
+  ADD(x14, x8, 3840);
+  MOVK(x14, 0x2d00, 48);
+  AMX(4, x14); //    57 ldz z45, [s+28224]                   products.py:35 > transposition.py:15
+  ADD(x15, x11, 3840);
+  MOVK(x15, 0x2f00, 48);
+  AMX(4, x15); //    58 ldz z47, [s+29504]                   products.py:35 > transposition.py:15
+  ADD(x16, x4, 1024);
+  MOVK(x16, 0x4000, 48);
+  AMX(2, x16); //    77 stx x0,x1, [scratch+1024]            products.py:35 > bands.py:57
+  ADD(x5, x13, 3840);
+  MOVK(x5, 0x3100, 48);
+  AMX(4, x5); //    59 ldz z49, [s+30784]                   products.py:35 > transposition.py:15
+  ADD(x6, x5, 1280);
+  MOVK(x6, 0x3300, 48);
+  AMX(4, x6); //    60 ldz z51, [s+32064]                   products.py:35 > transposition.py:15
+  ADD(x7, x4, 1152);
+  MOVK(x7, 0x4200, 48);
+  AMX(2, x7); //    79 stx x2,x3, [scratch+1152]            products.py:35 > bands.py:57
+  ADD(x8, x5, 2560);
+  MOVK(x8, 0x3500, 48);
+  AMX(4, x8); //    61 ldz z53, [s+33344]                   products.py:35 > transposition.py:15
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0x3700, 48);
+  AMX(4, x9); //    62 ldz z55, [s+34624]                   products.py:35 > transposition.py:15
+  ADD(x10, x16, 256);
+  AMX(3, x10); //    81 sty y0,y1, [scratch+1280]            products.py:35 > bands.py:57
+  ADD(x11, x6, 3840);
   MOVK(x11, 0x3900, 48);
-  AMX(5, x11); //  6579 stz z57, [out+35904]                         s_times_a.py:54
-  ADD(x14, x5, 2560);
-  MOVK(x14, 0x3b00, 48);
-  AMX(5, x14); //  6580 stz z59, [out+37184]                         s_times_a.py:54
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0x3d00, 48);
-  AMX(5, x8); //  6581 stz z61, [out+38464]                         s_times_a.py:54
-  ADD(x13, x8, 1280);
-  MOVK(x13, 0x3f00, 48);
-  AMX(5, x13); //  6582 stz z63, [out+39744]                         s_times_a.py:54
-  MOVZ(x16, 0x9, 0);
-  do { // for i0 < 9
-    MOVZ(x12, 0x500, 0);
-    MOVK(x12, 0x4000, 48);
-    ADD_REGISTER(x9, x3, x12);
-    MOVZ(x7, 0x80, 0);
-    MSUB(x9, x16, x7, x9);
-    AMX(4, x9); //  6564 ldz z0,z1, [e+128*i0+128]                    s_times_a.py:48
-    ADD(x10, x9, 1280);
-    MOVK(x10, 0x4200, 48);
-    AMX(4, x10); //  6566 ldz z2,z3, [e+128*i0+1408]                   s_times_a.py:48
-    ADD(x15, x9, 2560);
-    MOVK(x15, 0x4400, 48);
-    AMX(4, x15); //  6568 ldz z4,z5, [e+128*i0+2688]                   s_times_a.py:48
-    ADD(x6, x9, 3840);
-    MOVK(x6, 0x4600, 48);
-    AMX(4, x6); //  6570 ldz z6,z7, [e+128*i0+3968]                   s_times_a.py:48
-    ADD(x5, x6, 1280);
-    MOVK(x5, 0x4800, 48);
-    AMX(4, x5); //  6572 ldz z8,z9, [e+128*i0+5248]                   s_times_a.py:48
-    ADD(x11, x6, 2560);
-    MOVK(x11, 0x4a00, 48);
-    AMX(4, x11); //  6574 ldz z10,z11, [e+128*i0+6528]                 s_times_a.py:48
-    ADD(x14, x6, 3840);
-    MOVK(x14, 0x4c00, 48);
-    AMX(4, x14); //  6576 ldz z12,z13, [e+128*i0+7808]                 s_times_a.py:48
-    ADD(x8, x5, 3840);
-    MOVK(x8, 0x4e00, 48);
-    AMX(4, x8); //  6578 ldz z14,z15, [e+128*i0+9088]                 s_times_a.py:48
-    ADD(x13, x11, 3840);
-    MOVK(x13, 0x5000, 48);
-    AMX(4, x13); //  6580 ldz z16,z17, [e+128*i0+10368]                s_times_a.py:48
-    ADD(x12, x14, 3840);
-    MOVK(x12, 0x5200, 48);
-    AMX(4, x12); //  6582 ldz z18,z19, [e+128*i0+11648]                s_times_a.py:48
-    ADD(x7, x8, 3840);
-    MOVK(x7, 0x5400, 48);
-    AMX(4, x7); //  6584 ldz z20,z21, [e+128*i0+12928]                s_times_a.py:48
-    ADD(x9, x12, 2560);
+  AMX(4, x11); //    63 ldz z57, [s+35904]                   products.py:35 > transposition.py:15
+  ADD(x12, x8, 3840);
+  MOVK(x12, 0x3b00, 48);
+  AMX(4, x12); //    64 ldz z59, [s+37184]                   products.py:35 > transposition.py:15
+  ADD(x13, x7, 256);
+  AMX(3, x13); //    83 sty y2,y3, [scratch+1408]            products.py:35 > bands.py:57
+  ADD(x14, x9, 3840);
+  MOVK(x14, 0x3d00, 48);
+  AMX(4, x14); //    65 ldz z61, [s+38464]                   products.py:35 > transposition.py:15
+  ADD(x15, x11, 3840);
+  MOVK(x15, 0x3f00, 48);
+  AMX(4, x15); //    66 ldz z63, [s+39744]                   products.py:35 > transposition.py:15
+  ADD(x16, x4, 1536);
+  MOVK(x16, 0x4400, 48);
+  AMX(2, x16); //    85 stx x4,x5, [scratch+1536]            products.py:35 > bands.py:57
+  ADD(x5, x4, 1664);
+  MOVK(x5, 0x4600, 48);
+  AMX(2, x5); //    87 stx x6,x7, [scratch+1664]            products.py:35 > bands.py:57
+  ADD(x6, x16, 256);
+  AMX(3, x6); //    89 sty y4,y5, [scratch+1792]            products.py:35 > bands.py:57
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x410, 16);
+  AMX(9, x7); //    75 extrv x[0] = z[1::2, 0]              products.py:35 > transposition.py:17
+  ADD(x8, x5, 256);
+  AMX(3, x8); //    91 sty y6,y7, [scratch+1920]            products.py:35 > bands.py:57
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(9, x9); //    76 extrv x[64] = z[1::2, 1]             products.py:35 > transposition.py:17
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x450, 16);
+  AMX(9, x10); //    77 extrv x[128] = z[1::2, 2]            products.py:35 > transposition.py:17
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x470, 16);
+  AMX(9, x11); //    78 extrv x[192] = z[1::2, 3]            products.py:35 > transposition.py:17
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x490, 16);
+  AMX(9, x12); //    79 extrv y[0] = z[1::2, 4]              products.py:35 > transposition.py:17
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x4b0, 16);
+  AMX(9, x13); //    80 extrv y[64] = z[1::2, 5]             products.py:35 > transposition.py:17
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x4d0, 16);
+  AMX(9, x14); //    81 extrv y[128] = z[1::2, 6]            products.py:35 > transposition.py:17
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x4f0, 16);
+  AMX(9, x15); //    82 extrv y[192] = z[1::2, 7]            products.py:35 > transposition.py:17
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x510, 16);
+  AMX(9, x16); //    83 extrv x[256] = z[1::2, 8]            products.py:35 > transposition.py:17
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x530, 16);
+  AMX(9, x5); //    84 extrv x[320] = z[1::2, 9]            products.py:35 > transposition.py:17
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x550, 16);
+  AMX(9, x6); //    85 extrv x[384] = z[1::2, 10]           products.py:35 > transposition.py:17
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x570, 16);
+  AMX(9, x7); //    86 extrv x[448] = z[1::2, 11]           products.py:35 > transposition.py:17
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x590, 16);
+  AMX(9, x8); //    87 extrv y[256] = z[1::2, 12]           products.py:35 > transposition.py:17
+  ADD(x9, x1, 128);
+  AMX(4, x9); //    74 ldz z0, [s+128]                      products.py:35 > transposition.py:15
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x5b0, 16);
+  AMX(9, x10); //    88 extrv y[320] = z[1::2, 13]           products.py:35 > transposition.py:17
+  ADD(x11, x1, 1408);
+  MOVK(x11, 0x200, 48);
+  AMX(4, x11); //    75 ldz z2, [s+1408]                     products.py:35 > transposition.py:15
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x5d0, 16);
+  AMX(9, x12); //    89 extrv y[384] = z[1::2, 14]           products.py:35 > transposition.py:17
+  ADD(x13, x1, 2688);
+  MOVK(x13, 0x400, 48);
+  AMX(4, x13); //    76 ldz z4, [s+2688]                     products.py:35 > transposition.py:15
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x5f0, 16);
+  AMX(9, x14); //    90 extrv y[448] = z[1::2, 15]           products.py:35 > transposition.py:17
+  ADD(x15, x1, 3968);
+  MOVK(x15, 0x600, 48);
+  AMX(4, x15); //    77 ldz z6, [s+3968]                     products.py:35 > transposition.py:15
+  ADD(x16, x11, 3840);
+  MOVK(x16, 0x800, 48);
+  AMX(4, x16); //    78 ldz z8, [s+5248]                     products.py:35 > transposition.py:15
+  ADD(x5, x13, 3840);
+  MOVK(x5, 0xa00, 48);
+  AMX(4, x5); //    79 ldz z10, [s+6528]                    products.py:35 > transposition.py:15
+  ADD(x6, x4, 2048);
+  MOVK(x6, 0x4000, 48);
+  AMX(2, x6); //    93 stx x0,x1, [scratch+2048]            products.py:35 > bands.py:57
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x610, 16);
+  AMX(9, x7); //    91 extrv x[0] = z[1::2, 16]             products.py:35 > transposition.py:17
+  ADD(x8, x15, 3840);
+  MOVK(x8, 0xc00, 48);
+  AMX(4, x8); //    80 ldz z12, [s+7808]                    products.py:35 > transposition.py:15
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x630, 16);
+  AMX(9, x9); //    92 extrv x[64] = z[1::2, 17]            products.py:35 > transposition.py:17
+  ADD(x10, x5, 2560);
+  MOVK(x10, 0xe00, 48);
+  AMX(4, x10); //    81 ldz z14, [s+9088]                    products.py:35 > transposition.py:15
+  ADD(x11, x4, 2176);
+  MOVK(x11, 0x4200, 48);
+  AMX(2, x11); //    95 stx x2,x3, [scratch+2176]            products.py:35 > bands.py:57
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x650, 16);
+  AMX(9, x12); //    93 extrv x[128] = z[1::2, 18]           products.py:35 > transposition.py:17
+  ADD(x13, x5, 3840);
+  MOVK(x13, 0x1000, 48);
+  AMX(4, x13); //    82 ldz z16, [s+10368]                   products.py:35 > transposition.py:15
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x670, 16);
+  AMX(9, x14); //    94 extrv x[192] = z[1::2, 19]           products.py:35 > transposition.py:17
+  ADD(x15, x8, 3840);
+  MOVK(x15, 0x1200, 48);
+  AMX(4, x15); //    83 ldz z18, [s+11648]                   products.py:35 > transposition.py:15
+  ADD(x16, x6, 256);
+  AMX(3, x16); //    97 sty y0,y1, [scratch+2304]            products.py:35 > bands.py:57
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x690, 16);
+  AMX(9, x5); //    95 extrv y[0] = z[1::2, 20]             products.py:35 > transposition.py:17
+  ADD(x6, x10, 3840);
+  MOVK(x6, 0x1400, 48);
+  AMX(4, x6); //    84 ldz z20, [s+12928]                   products.py:35 > transposition.py:15
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x6b0, 16);
+  AMX(9, x7); //    96 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
+  ADD(x8, x13, 3840);
+  MOVK(x8, 0x1600, 48);
+  AMX(4, x8); //    85 ldz z22, [s+14208]                   products.py:35 > transposition.py:15
+  ADD(x9, x11, 256);
+  AMX(3, x9); //    99 sty y2,y3, [scratch+2432]            products.py:35 > bands.py:57
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x6d0, 16);
+  AMX(9, x10); //    97 extrv y[128] = z[1::2, 22]           products.py:35 > transposition.py:17
+  ADD(x11, x15, 3840);
+  MOVK(x11, 0x1800, 48);
+  AMX(4, x11); //    86 ldz z24, [s+15488]                   products.py:35 > transposition.py:15
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x6f0, 16);
+  AMX(9, x12); //    98 extrv y[192] = z[1::2, 23]           products.py:35 > transposition.py:17
+  ADD(x13, x6, 3840);
+  MOVK(x13, 0x1a00, 48);
+  AMX(4, x13); //    87 ldz z26, [s+16768]                   products.py:35 > transposition.py:15
+  ADD(x14, x4, 2560);
+  MOVK(x14, 0x4400, 48);
+  AMX(2, x14); //   101 stx x4,x5, [scratch+2560]            products.py:35 > bands.py:57
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x710, 16);
+  AMX(9, x15); //    99 extrv x[256] = z[1::2, 24]           products.py:35 > transposition.py:17
+  ADD(x16, x8, 3840);
+  MOVK(x16, 0x1c00, 48);
+  AMX(4, x16); //    88 ldz z28, [s+18048]                   products.py:35 > transposition.py:15
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x730, 16);
+  AMX(9, x5); //   100 extrv x[320] = z[1::2, 25]           products.py:35 > transposition.py:17
+  ADD(x6, x11, 3840);
+  MOVK(x6, 0x1e00, 48);
+  AMX(4, x6); //    89 ldz z30, [s+19328]                   products.py:35 > transposition.py:15
+  ADD(x7, x4, 2688);
+  MOVK(x7, 0x4600, 48);
+  AMX(2, x7); //   103 stx x6,x7, [scratch+2688]            products.py:35 > bands.py:57
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x750, 16);
+  AMX(9, x8); //   101 extrv x[384] = z[1::2, 26]           products.py:35 > transposition.py:17
+  ADD(x9, x6, 1280);
+  MOVK(x9, 0x2000, 48);
+  AMX(4, x9); //    90 ldz z32, [s+20608]                   products.py:35 > transposition.py:15
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x770, 16);
+  AMX(9, x10); //   102 extrv x[448] = z[1::2, 27]           products.py:35 > transposition.py:17
+  ADD(x11, x6, 2560);
+  MOVK(x11, 0x2200, 48);
+  AMX(4, x11); //    91 ldz z34, [s+21888]                   products.py:35 > transposition.py:15
+  ADD(x12, x14, 256);
+  AMX(3, x12); //   105 sty y4,y5, [scratch+2816]            products.py:35 > bands.py:57
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x790, 16);
+  AMX(9, x13); //   103 extrv y[256] = z[1::2, 28]           products.py:35 > transposition.py:17
+  ADD(x14, x6, 3840);
+  MOVK(x14, 0x2400, 48);
+  AMX(4, x14); //    92 ldz z36, [s+23168]                   products.py:35 > transposition.py:15
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x7b0, 16);
+  AMX(9, x15); //   104 extrv y[320] = z[1::2, 29]           products.py:35 > transposition.py:17
+  ADD(x16, x9, 3840);
+  MOVK(x16, 0x2600, 48);
+  AMX(4, x16); //    93 ldz z38, [s+24448]                   products.py:35 > transposition.py:15
+  ADD(x5, x7, 256);
+  AMX(3, x5); //   107 sty y6,y7, [scratch+2944]            products.py:35 > bands.py:57
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x7d0, 16);
+  AMX(9, x6); //   105 extrv y[384] = z[1::2, 30]           products.py:35 > transposition.py:17
+  ADD(x7, x11, 3840);
+  MOVK(x7, 0x2800, 48);
+  AMX(4, x7); //    94 ldz z40, [s+25728]                   products.py:35 > transposition.py:15
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x7f0, 16);
+  AMX(9, x8); //   106 extrv y[448] = z[1::2, 31]           products.py:35 > transposition.py:17
+  ADD(x9, x14, 3840);
+  MOVK(x9, 0x2a00, 48);
+  AMX(4, x9); //    95 ldz z42, [s+27008]                   products.py:35 > transposition.py:15
+  ADD(x10, x7, 2560);
+  MOVK(x10, 0x2c00, 48);
+  AMX(4, x10); //    96 ldz z44, [s+28288]                   products.py:35 > transposition.py:15
+  ADD(x11, x7, 3840);
+  MOVK(x11, 0x2e00, 48);
+  AMX(4, x11); //    97 ldz z46, [s+29568]                   products.py:35 > transposition.py:15
+  ADD(x12, x4, 3072);
+  MOVK(x12, 0x4000, 48);
+  AMX(2, x12); //   109 stx x0,x1, [scratch+3072]            products.py:35 > bands.py:57
+  ADD(x13, x9, 3840);
+  MOVK(x13, 0x3000, 48);
+  AMX(4, x13); //    98 ldz z48, [s+30848]                   products.py:35 > transposition.py:15
+  ADD(x14, x10, 3840);
+  MOVK(x14, 0x3200, 48);
+  AMX(4, x14); //    99 ldz z50, [s+32128]                   products.py:35 > transposition.py:15
+  ADD(x15, x4, 3200);
+  MOVK(x15, 0x4200, 48);
+  AMX(2, x15); //   111 stx x2,x3, [scratch+3200]            products.py:35 > bands.py:57
+  ADD(x16, x11, 3840);
+  MOVK(x16, 0x3400, 48);
+  AMX(4, x16); //   100 ldz z52, [s+33408]                   products.py:35 > transposition.py:15
+  ADD(x5, x13, 3840);
+  MOVK(x5, 0x3600, 48);
+  AMX(4, x5); //   101 ldz z54, [s+34688]                   products.py:35 > transposition.py:15
+  ADD(x6, x12, 256);
+  AMX(3, x6); //   113 sty y0,y1, [scratch+3328]            products.py:35 > bands.py:57
+  ADD(x7, x5, 1280);
+  MOVK(x7, 0x3800, 48);
+  AMX(4, x7); //   102 ldz z56, [s+35968]                   products.py:35 > transposition.py:15
+  ADD(x8, x5, 2560);
+  MOVK(x8, 0x3a00, 48);
+  AMX(4, x8); //   103 ldz z58, [s+37248]                   products.py:35 > transposition.py:15
+  ADD(x9, x15, 256);
+  AMX(3, x9); //   115 sty y2,y3, [scratch+3456]            products.py:35 > bands.py:57
+  ADD(x10, x5, 3840);
+  MOVK(x10, 0x3c00, 48);
+  AMX(4, x10); //   104 ldz z60, [s+38528]                   products.py:35 > transposition.py:15
+  ADD(x11, x7, 3840);
+  MOVK(x11, 0x3e00, 48);
+  AMX(4, x11); //   105 ldz z62, [s+39808]                   products.py:35 > transposition.py:15
+  ADD(x12, x4, 3584);
+  MOVK(x12, 0x4400, 48);
+  AMX(2, x12); //   117 stx x4,x5, [scratch+3584]            products.py:35 > bands.py:57
+  ADD(x13, x4, 3712);
+  MOVK(x13, 0x4600, 48);
+  AMX(2, x13); //   119 stx x6,x7, [scratch+3712]            products.py:35 > bands.py:57
+  ADD(x14, x12, 256);
+  AMX(3, x14); //   121 sty y4,y5, [scratch+3840]            products.py:35 > bands.py:57
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x400, 16);
+  AMX(9, x15); //   111 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+  ADD(x16, x13, 256);
+  AMX(3, x16); //   123 sty y6,y7, [scratch+3968]            products.py:35 > bands.py:57
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(9, x5); //   112 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x440, 16);
+  AMX(9, x6); //   113 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(9, x7); //   114 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x480, 16);
+  AMX(9, x8); //   115 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x4a0, 16);
+  AMX(9, x9); //   116 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x4c0, 16);
+  AMX(9, x10); //   117 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x4e0, 16);
+  AMX(9, x11); //   118 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x500, 16);
+  AMX(9, x12); //   119 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x520, 16);
+  AMX(9, x13); //   120 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x540, 16);
+  AMX(9, x14); //   121 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x560, 16);
+  AMX(9, x15); //   122 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x580, 16);
+  AMX(9, x16); //   123 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
+  ADD(x5, x1, 192);
+  MOVK(x5, 0x100, 48);
+  AMX(4, x5); //   106 ldz z1, [s+192]                      products.py:35 > transposition.py:15
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x5a0, 16);
+  AMX(9, x6); //   124 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
+  ADD(x7, x1, 1472);
+  MOVK(x7, 0x300, 48);
+  AMX(4, x7); //   107 ldz z3, [s+1472]                     products.py:35 > transposition.py:15
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x5c0, 16);
+  AMX(9, x8); //   125 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
+  ADD(x9, x1, 2752);
+  MOVK(x9, 0x500, 48);
+  AMX(4, x9); //   108 ldz z5, [s+2752]                     products.py:35 > transposition.py:15
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x5e0, 16);
+  AMX(9, x10); //   126 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
+  ADD(x11, x1, 4032);
+  MOVK(x11, 0x700, 48);
+  AMX(4, x11); //   109 ldz z7, [s+4032]                     products.py:35 > transposition.py:15
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0x900, 48);
+  AMX(4, x12); //   110 ldz z9, [s+5312]                     products.py:35 > transposition.py:15
+  ADD(x13, x9, 3840);
+  MOVK(x13, 0xb00, 48);
+  AMX(4, x13); //   111 ldz z11, [s+6592]                    products.py:35 > transposition.py:15
+  ADD(x14, x4, 4096);
+  MOVK(x14, 0x4000, 48);
+  AMX(2, x14); //   129 stx x0,x1, [scratch+4096]            products.py:35 > bands.py:57
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x600, 16);
+  AMX(9, x15); //   127 extrv x[0] = z[0::2, 16]             products.py:35 > transposition.py:17
+  ADD(x16, x11, 3840);
+  MOVK(x16, 0xd00, 48);
+  AMX(4, x16); //   112 ldz z13, [s+7872]                    products.py:35 > transposition.py:15
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x620, 16);
+  AMX(9, x5); //   128 extrv x[64] = z[0::2, 17]            products.py:35 > transposition.py:17
+  ADD(x6, x12, 3840);
+  MOVK(x6, 0xf00, 48);
+  AMX(4, x6); //   113 ldz z15, [s+9152]                    products.py:35 > transposition.py:15
+  ADD(x7, x14, 128);
+  MOVK(x7, 0x4200, 48);
+  AMX(2, x7); //   131 stx x2,x3, [scratch+4224]            products.py:35 > bands.py:57
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x640, 16);
+  AMX(9, x8); //   129 extrv x[128] = z[0::2, 18]           products.py:35 > transposition.py:17
+  ADD(x9, x13, 3840);
+  MOVK(x9, 0x1100, 48);
+  AMX(4, x9); //   114 ldz z17, [s+10432]                   products.py:35 > transposition.py:15
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x660, 16);
+  AMX(9, x10); //   130 extrv x[192] = z[0::2, 19]           products.py:35 > transposition.py:17
+  ADD(x11, x16, 3840);
+  MOVK(x11, 0x1300, 48);
+  AMX(4, x11); //   115 ldz z19, [s+11712]                   products.py:35 > transposition.py:15
+  ADD(x12, x14, 256);
+  AMX(3, x12); //   133 sty y0,y1, [scratch+4352]            products.py:35 > bands.py:57
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x680, 16);
+  AMX(9, x13); //   131 extrv y[0] = z[0::2, 20]             products.py:35 > transposition.py:17
+  ADD(x14, x6, 3840);
+  MOVK(x14, 0x1500, 48);
+  AMX(4, x14); //   116 ldz z21, [s+12992]                   products.py:35 > transposition.py:15
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x6a0, 16);
+  AMX(9, x15); //   132 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
+  ADD(x16, x9, 3840);
+  MOVK(x16, 0x1700, 48);
+  AMX(4, x16); //   117 ldz z23, [s+14272]                   products.py:35 > transposition.py:15
+  ADD(x5, x7, 256);
+  AMX(3, x5); //   135 sty y2,y3, [scratch+4480]            products.py:35 > bands.py:57
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x6c0, 16);
+  AMX(9, x6); //   133 extrv y[128] = z[0::2, 22]           products.py:35 > transposition.py:17
+  ADD(x7, x11, 3840);
+  MOVK(x7, 0x1900, 48);
+  AMX(4, x7); //   118 ldz z25, [s+15552]                   products.py:35 > transposition.py:15
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x6e0, 16);
+  AMX(9, x8); //   134 extrv y[192] = z[0::2, 23]           products.py:35 > transposition.py:17
+  ADD(x9, x7, 1280);
+  MOVK(x9, 0x1b00, 48);
+  AMX(4, x9); //   119 ldz z27, [s+16832]                   products.py:35 > transposition.py:15
+  ADD(x10, x12, 256);
+  MOVK(x10, 0x4400, 48);
+  AMX(2, x10); //   137 stx x4,x5, [scratch+4608]            products.py:35 > bands.py:57
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x700, 16);
+  AMX(9, x11); //   135 extrv x[256] = z[0::2, 24]           products.py:35 > transposition.py:17
+  ADD(x12, x7, 2560);
+  MOVK(x12, 0x1d00, 48);
+  AMX(4, x12); //   120 ldz z29, [s+18112]                   products.py:35 > transposition.py:15
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x720, 16);
+  AMX(9, x13); //   136 extrv x[320] = z[0::2, 25]           products.py:35 > transposition.py:17
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x1f00, 48);
+  AMX(4, x14); //   121 ldz z31, [s+19392]                   products.py:35 > transposition.py:15
+  ADD(x15, x5, 256);
+  MOVK(x15, 0x4600, 48);
+  AMX(2, x15); //   139 stx x6,x7, [scratch+4736]            products.py:35 > bands.py:57
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x740, 16);
+  AMX(9, x16); //   137 extrv x[384] = z[0::2, 26]           products.py:35 > transposition.py:17
+  ADD(x5, x9, 3840);
+  MOVK(x5, 0x2100, 48);
+  AMX(4, x5); //   122 ldz z33, [s+20672]                   products.py:35 > transposition.py:15
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x760, 16);
+  AMX(9, x6); //   138 extrv x[448] = z[0::2, 27]           products.py:35 > transposition.py:17
+  ADD(x7, x12, 3840);
+  MOVK(x7, 0x2300, 48);
+  AMX(4, x7); //   123 ldz z35, [s+21952]                   products.py:35 > transposition.py:15
+  ADD(x8, x10, 256);
+  AMX(3, x8); //   141 sty y4,y5, [scratch+4864]            products.py:35 > bands.py:57
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x780, 16);
+  AMX(9, x9); //   139 extrv y[256] = z[0::2, 28]           products.py:35 > transposition.py:17
+  ADD(x10, x14, 3840);
+  MOVK(x10, 0x2500, 48);
+  AMX(4, x10); //   124 ldz z37, [s+23232]                   products.py:35 > transposition.py:15
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x7a0, 16);
+  AMX(9, x11); //   140 extrv y[320] = z[0::2, 29]           products.py:35 > transposition.py:17
+  ADD(x12, x5, 3840);
+  MOVK(x12, 0x2700, 48);
+  AMX(4, x12); //   125 ldz z39, [s+24512]                   products.py:35 > transposition.py:15
+  ADD(x13, x15, 256);
+  AMX(3, x13); //   143 sty y6,y7, [scratch+4992]            products.py:35 > bands.py:57
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x7c0, 16);
+  AMX(9, x14); //   141 extrv y[384] = z[0::2, 30]           products.py:35 > transposition.py:17
+  ADD(x15, x7, 3840);
+  MOVK(x15, 0x2900, 48);
+  AMX(4, x15); //   126 ldz z41, [s+25792]                   products.py:35 > transposition.py:15
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x7e0, 16);
+  AMX(9, x16); //   142 extrv y[448] = z[0::2, 31]           products.py:35 > transposition.py:17
+  ADD(x5, x10, 3840);
+  MOVK(x5, 0x2b00, 48);
+  AMX(4, x5); //   127 ldz z43, [s+27072]                   products.py:35 > transposition.py:15
+  ADD(x6, x5, 1280);
+  MOVK(x6, 0x2d00, 48);
+  AMX(4, x6); //   128 ldz z45, [s+28352]                   products.py:35 > transposition.py:15
+  ADD(x7, x5, 2560);
+  MOVK(x7, 0x2f00, 48);
+  AMX(4, x7); //   129 ldz z47, [s+29632]                   products.py:35 > transposition.py:15
+  ADD(x8, x8, 256);
+  MOVK(x8, 0x4000, 48);
+  AMX(2, x8); //   145 stx x0,x1, [scratch+5120]            products.py:35 > bands.py:57
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0x3100, 48);
+  AMX(4, x9); //   130 ldz z49, [s+30912]                   products.py:35 > transposition.py:15
+  ADD(x10, x6, 3840);
+  MOVK(x10, 0x3300, 48);
+  AMX(4, x10); //   131 ldz z51, [s+32192]                   products.py:35 > transposition.py:15
+  ADD(x11, x8, 128);
+  MOVK(x11, 0x4200, 48);
+  AMX(2, x11); //   147 stx x2,x3, [scratch+5248]            products.py:35 > bands.py:57
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0x3500, 48);
+  AMX(4, x12); //   132 ldz z53, [s+33472]                   products.py:35 > transposition.py:15
+  ADD(x13, x9, 3840);
+  MOVK(x13, 0x3700, 48);
+  AMX(4, x13); //   133 ldz z55, [s+34752]                   products.py:35 > transposition.py:15
+  ADD(x14, x8, 256);
+  AMX(3, x14); //   149 sty y0,y1, [scratch+5376]            products.py:35 > bands.py:57
+  ADD(x15, x10, 3840);
+  MOVK(x15, 0x3900, 48);
+  AMX(4, x15); //   134 ldz z57, [s+36032]                   products.py:35 > transposition.py:15
+  ADD(x16, x12, 3840);
+  MOVK(x16, 0x3b00, 48);
+  AMX(4, x16); //   135 ldz z59, [s+37312]                   products.py:35 > transposition.py:15
+  ADD(x5, x11, 256);
+  AMX(3, x5); //   151 sty y2,y3, [scratch+5504]            products.py:35 > bands.py:57
+  ADD(x6, x13, 3840);
+  MOVK(x6, 0x3d00, 48);
+  AMX(4, x6); //   136 ldz z61, [s+38592]                   products.py:35 > transposition.py:15
+  ADD(x7, x6, 1280);
+  MOVK(x7, 0x3f00, 48);
+  AMX(4, x7); //   137 ldz z63, [s+39872]                   products.py:35 > transposition.py:15
+  ADD(x8, x8, 512);
+  MOVK(x8, 0x4400, 48);
+  AMX(2, x8); //   153 stx x4,x5, [scratch+5632]            products.py:35 > bands.py:57
+  ADD(x9, x14, 384);
+  MOVK(x9, 0x4600, 48);
+  AMX(2, x9); //   155 stx x6,x7, [scratch+5760]            products.py:35 > bands.py:57
+  ADD(x10, x8, 256);
+  AMX(3, x10); //   157 sty y4,y5, [scratch+5888]            products.py:35 > bands.py:57
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x410, 16);
+  AMX(9, x11); //   143 extrv x[0] = z[1::2, 0]              products.py:35 > transposition.py:17
+  ADD(x12, x9, 256);
+  AMX(3, x12); //   159 sty y6,y7, [scratch+6016]            products.py:35 > bands.py:57
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(9, x13); //   144 extrv x[64] = z[1::2, 1]             products.py:35 > transposition.py:17
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(9, x14); //   145 extrv x[128] = z[1::2, 2]            products.py:35 > transposition.py:17
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(9, x15); //   146 extrv x[192] = z[1::2, 3]            products.py:35 > transposition.py:17
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x490, 16);
+  AMX(9, x16); //   147 extrv y[0] = z[1::2, 4]              products.py:35 > transposition.py:17
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x4b0, 16);
+  AMX(9, x5); //   148 extrv y[64] = z[1::2, 5]             products.py:35 > transposition.py:17
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x4d0, 16);
+  AMX(9, x6); //   149 extrv y[128] = z[1::2, 6]            products.py:35 > transposition.py:17
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x4f0, 16);
+  AMX(9, x7); //   150 extrv y[192] = z[1::2, 7]            products.py:35 > transposition.py:17
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x510, 16);
+  AMX(9, x8); //   151 extrv x[256] = z[1::2, 8]            products.py:35 > transposition.py:17
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x530, 16);
+  AMX(9, x9); //   152 extrv x[320] = z[1::2, 9]            products.py:35 > transposition.py:17
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x550, 16);
+  AMX(9, x10); //   153 extrv x[384] = z[1::2, 10]           products.py:35 > transposition.py:17
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x570, 16);
+  AMX(9, x11); //   154 extrv x[448] = z[1::2, 11]           products.py:35 > transposition.py:17
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x590, 16);
+  AMX(9, x12); //   155 extrv y[256] = z[1::2, 12]           products.py:35 > transposition.py:17
+  ADD(x13, x1, 256);
+  AMX(4, x13); //   142 ldz z0, [s+256]                      products.py:35 > transposition.py:15
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x5b0, 16);
+  AMX(9, x14); //   156 extrv y[320] = z[1::2, 13]           products.py:35 > transposition.py:17
+  ADD(x15, x1, 1536);
+  MOVK(x15, 0x200, 48);
+  AMX(4, x15); //   143 ldz z2, [s+1536]                     products.py:35 > transposition.py:15
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x5d0, 16);
+  AMX(9, x16); //   157 extrv y[384] = z[1::2, 14]           products.py:35 > transposition.py:17
+  ADD(x5, x1, 2816);
+  MOVK(x5, 0x400, 48);
+  AMX(4, x5); //   144 ldz z4, [s+2816]                     products.py:35 > transposition.py:15
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x5f0, 16);
+  AMX(9, x6); //   158 extrv y[448] = z[1::2, 15]           products.py:35 > transposition.py:17
+  ADD(x7, x1, 4096);
+  MOVK(x7, 0x600, 48);
+  AMX(4, x7); //   145 ldz z6, [s+4096]                     products.py:35 > transposition.py:15
+  ADD(x8, x5, 2560);
+  MOVK(x8, 0x800, 48);
+  AMX(4, x8); //   146 ldz z8, [s+5376]                     products.py:35 > transposition.py:15
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0xa00, 48);
+  AMX(4, x9); //   147 ldz z10, [s+6656]                    products.py:35 > transposition.py:15
+  ADD(x10, x4, 2048);
+  ADD(x10, x10, 4096);
+  MOVK(x10, 0x4000, 48);
+  AMX(2, x10); //   161 stx x0,x1, [scratch+6144]            products.py:35 > bands.py:57
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x610, 16);
+  AMX(9, x11); //   159 extrv x[0] = z[1::2, 16]             products.py:35 > transposition.py:17
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0xc00, 48);
+  AMX(4, x12); //   148 ldz z12, [s+7936]                    products.py:35 > transposition.py:15
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x630, 16);
+  AMX(9, x13); //   160 extrv x[64] = z[1::2, 17]            products.py:35 > transposition.py:17
+  ADD(x14, x8, 3840);
+  MOVK(x14, 0xe00, 48);
+  AMX(4, x14); //   149 ldz z14, [s+9216]                    products.py:35 > transposition.py:15
+  ADD(x15, x10, 128);
+  MOVK(x15, 0x4200, 48);
+  AMX(2, x15); //   163 stx x2,x3, [scratch+6272]            products.py:35 > bands.py:57
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x650, 16);
+  AMX(9, x16); //   161 extrv x[128] = z[1::2, 18]           products.py:35 > transposition.py:17
+  ADD(x5, x9, 3840);
+  MOVK(x5, 0x1000, 48);
+  AMX(4, x5); //   150 ldz z16, [s+10496]                   products.py:35 > transposition.py:15
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x670, 16);
+  AMX(9, x6); //   162 extrv x[192] = z[1::2, 19]           products.py:35 > transposition.py:17
+  ADD(x7, x12, 3840);
+  MOVK(x7, 0x1200, 48);
+  AMX(4, x7); //   151 ldz z18, [s+11776]                   products.py:35 > transposition.py:15
+  ADD(x8, x10, 256);
+  AMX(3, x8); //   165 sty y0,y1, [scratch+6400]            products.py:35 > bands.py:57
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x690, 16);
+  AMX(9, x9); //   163 extrv y[0] = z[1::2, 20]             products.py:35 > transposition.py:17
+  ADD(x10, x5, 2560);
+  MOVK(x10, 0x1400, 48);
+  AMX(4, x10); //   152 ldz z20, [s+13056]                   products.py:35 > transposition.py:15
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x6b0, 16);
+  AMX(9, x11); //   164 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
+  ADD(x12, x5, 3840);
+  MOVK(x12, 0x1600, 48);
+  AMX(4, x12); //   153 ldz z22, [s+14336]                   products.py:35 > transposition.py:15
+  ADD(x13, x15, 256);
+  AMX(3, x13); //   167 sty y2,y3, [scratch+6528]            products.py:35 > bands.py:57
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x6d0, 16);
+  AMX(9, x14); //   165 extrv y[128] = z[1::2, 22]           products.py:35 > transposition.py:17
+  ADD(x15, x7, 3840);
+  MOVK(x15, 0x1800, 48);
+  AMX(4, x15); //   154 ldz z24, [s+15616]                   products.py:35 > transposition.py:15
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x6f0, 16);
+  AMX(9, x16); //   166 extrv y[192] = z[1::2, 23]           products.py:35 > transposition.py:17
+  ADD(x5, x10, 3840);
+  MOVK(x5, 0x1a00, 48);
+  AMX(4, x5); //   155 ldz z26, [s+16896]                   products.py:35 > transposition.py:15
+  ADD(x6, x8, 256);
+  MOVK(x6, 0x4400, 48);
+  AMX(2, x6); //   169 stx x4,x5, [scratch+6656]            products.py:35 > bands.py:57
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x710, 16);
+  AMX(9, x7); //   167 extrv x[256] = z[1::2, 24]           products.py:35 > transposition.py:17
+  ADD(x8, x12, 3840);
+  MOVK(x8, 0x1c00, 48);
+  AMX(4, x8); //   156 ldz z28, [s+18176]                   products.py:35 > transposition.py:15
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x730, 16);
+  AMX(9, x9); //   168 extrv x[320] = z[1::2, 25]           products.py:35 > transposition.py:17
+  ADD(x10, x15, 3840);
+  MOVK(x10, 0x1e00, 48);
+  AMX(4, x10); //   157 ldz z30, [s+19456]                   products.py:35 > transposition.py:15
+  ADD(x11, x6, 128);
+  MOVK(x11, 0x4600, 48);
+  AMX(2, x11); //   171 stx x6,x7, [scratch+6784]            products.py:35 > bands.py:57
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x750, 16);
+  AMX(9, x12); //   169 extrv x[384] = z[1::2, 26]           products.py:35 > transposition.py:17
+  ADD(x13, x5, 3840);
+  MOVK(x13, 0x2000, 48);
+  AMX(4, x13); //   158 ldz z32, [s+20736]                   products.py:35 > transposition.py:15
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x770, 16);
+  AMX(9, x14); //   170 extrv x[448] = z[1::2, 27]           products.py:35 > transposition.py:17
+  ADD(x15, x8, 3840);
+  MOVK(x15, 0x2200, 48);
+  AMX(4, x15); //   159 ldz z34, [s+22016]                   products.py:35 > transposition.py:15
+  ADD(x16, x6, 256);
+  AMX(3, x16); //   173 sty y4,y5, [scratch+6912]            products.py:35 > bands.py:57
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x790, 16);
+  AMX(9, x5); //   171 extrv y[256] = z[1::2, 28]           products.py:35 > transposition.py:17
+  ADD(x6, x10, 3840);
+  MOVK(x6, 0x2400, 48);
+  AMX(4, x6); //   160 ldz z36, [s+23296]                   products.py:35 > transposition.py:15
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x7b0, 16);
+  AMX(9, x7); //   172 extrv y[320] = z[1::2, 29]           products.py:35 > transposition.py:17
+  ADD(x8, x1, 24576);
+  MOVK(x8, 0x2600, 48);
+  AMX(4, x8); //   161 ldz z38, [s+24576]                   products.py:35 > transposition.py:15
+  ADD(x9, x11, 256);
+  AMX(3, x9); //   175 sty y6,y7, [scratch+7040]            products.py:35 > bands.py:57
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x7d0, 16);
+  AMX(9, x10); //   173 extrv y[384] = z[1::2, 30]           products.py:35 > transposition.py:17
+  ADD(x11, x8, 1280);
+  MOVK(x11, 0x2800, 48);
+  AMX(4, x11); //   162 ldz z40, [s+25856]                   products.py:35 > transposition.py:15
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x7f0, 16);
+  AMX(9, x12); //   174 extrv y[448] = z[1::2, 31]           products.py:35 > transposition.py:17
+  ADD(x13, x8, 2560);
+  MOVK(x13, 0x2a00, 48);
+  AMX(4, x13); //   163 ldz z42, [s+27136]                   products.py:35 > transposition.py:15
+  ADD(x14, x8, 3840);
+  MOVK(x14, 0x2c00, 48);
+  AMX(4, x14); //   164 ldz z44, [s+28416]                   products.py:35 > transposition.py:15
+  ADD(x15, x11, 3840);
+  MOVK(x15, 0x2e00, 48);
+  AMX(4, x15); //   165 ldz z46, [s+29696]                   products.py:35 > transposition.py:15
+  ADD(x16, x16, 256);
+  MOVK(x16, 0x4000, 48);
+  AMX(2, x16); //   177 stx x0,x1, [scratch+7168]            products.py:35 > bands.py:57
+  ADD(x5, x13, 3840);
+  MOVK(x5, 0x3000, 48);
+  AMX(4, x5); //   166 ldz z48, [s+30976]                   products.py:35 > transposition.py:15
+  ADD(x6, x14, 3840);
+  MOVK(x6, 0x3200, 48);
+  AMX(4, x6); //   167 ldz z50, [s+32256]                   products.py:35 > transposition.py:15
+  ADD(x7, x9, 256);
+  MOVK(x7, 0x4200, 48);
+  AMX(2, x7); //   179 stx x2,x3, [scratch+7296]            products.py:35 > bands.py:57
+  ADD(x8, x5, 2560);
+  MOVK(x8, 0x3400, 48);
+  AMX(4, x8); //   168 ldz z52, [s+33536]                   products.py:35 > transposition.py:15
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0x3600, 48);
+  AMX(4, x9); //   169 ldz z54, [s+34816]                   products.py:35 > transposition.py:15
+  ADD(x10, x16, 256);
+  AMX(3, x10); //   181 sty y0,y1, [scratch+7424]            products.py:35 > bands.py:57
+  ADD(x11, x6, 3840);
+  MOVK(x11, 0x3800, 48);
+  AMX(4, x11); //   170 ldz z56, [s+36096]                   products.py:35 > transposition.py:15
+  ADD(x12, x8, 3840);
+  MOVK(x12, 0x3a00, 48);
+  AMX(4, x12); //   171 ldz z58, [s+37376]                   products.py:35 > transposition.py:15
+  ADD(x13, x7, 256);
+  AMX(3, x13); //   183 sty y2,y3, [scratch+7552]            products.py:35 > bands.py:57
+  ADD(x14, x9, 3840);
+  MOVK(x14, 0x3c00, 48);
+  AMX(4, x14); //   172 ldz z60, [s+38656]                   products.py:35 > transposition.py:15
+  ADD(x15, x11, 3840);
+  MOVK(x15, 0x3e00, 48);
+  AMX(4, x15); //   173 ldz z62, [s+39936]                   products.py:35 > transposition.py:15
+  ADD(x16, x16, 512);
+  MOVK(x16, 0x4400, 48);
+  AMX(2, x16); //   185 stx x4,x5, [scratch+7680]            products.py:35 > bands.py:57
+  ADD(x5, x10, 384);
+  MOVK(x5, 0x4600, 48);
+  AMX(2, x5); //   187 stx x6,x7, [scratch+7808]            products.py:35 > bands.py:57
+  ADD(x6, x16, 256);
+  AMX(3, x6); //   189 sty y4,y5, [scratch+7936]            products.py:35 > bands.py:57
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x400, 16);
+  AMX(9, x7); //   179 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+  ADD(x8, x5, 256);
+  AMX(3, x8); //   191 sty y6,y7, [scratch+8064]            products.py:35 > bands.py:57
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(9, x9); //   180 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x440, 16);
+  AMX(9, x10); //   181 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(9, x11); //   182 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x480, 16);
+  AMX(9, x12); //   183 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x4a0, 16);
+  AMX(9, x13); //   184 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x4c0, 16);
+  AMX(9, x14); //   185 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x4e0, 16);
+  AMX(9, x15); //   186 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x500, 16);
+  AMX(9, x16); //   187 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x520, 16);
+  AMX(9, x5); //   188 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x540, 16);
+  AMX(9, x6); //   189 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x560, 16);
+  AMX(9, x7); //   190 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x580, 16);
+  AMX(9, x8); //   191 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
+  ADD(x9, x1, 320);
+  MOVK(x9, 0x100, 48);
+  AMX(4, x9); //   174 ldz z1, [s+320]                      products.py:35 > transposition.py:15
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x5a0, 16);
+  AMX(9, x10); //   192 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
+  ADD(x11, x1, 1600);
+  MOVK(x11, 0x300, 48);
+  AMX(4, x11); //   175 ldz z3, [s+1600]                     products.py:35 > transposition.py:15
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x5c0, 16);
+  AMX(9, x12); //   193 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
+  ADD(x13, x1, 2880);
+  MOVK(x13, 0x500, 48);
+  AMX(4, x13); //   176 ldz z5, [s+2880]                     products.py:35 > transposition.py:15
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x5e0, 16);
+  AMX(9, x14); //   194 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
+  ADD(x15, x9, 3840);
+  MOVK(x15, 0x700, 48);
+  AMX(4, x15); //   177 ldz z7, [s+4160]                     products.py:35 > transposition.py:15
+  ADD(x16, x11, 3840);
+  MOVK(x16, 0x900, 48);
+  AMX(4, x16); //   178 ldz z9, [s+5440]                     products.py:35 > transposition.py:15
+  ADD(x5, x13, 3840);
+  MOVK(x5, 0xb00, 48);
+  AMX(4, x5); //   179 ldz z11, [s+6720]                    products.py:35 > transposition.py:15
+  ADD(x6, x4, 8192);
+  MOVK(x6, 0x4000, 48);
+  AMX(2, x6); //   197 stx x0,x1, [scratch+8192]            products.py:35 > bands.py:57
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x600, 16);
+  AMX(9, x7); //   195 extrv x[0] = z[0::2, 16]             products.py:35 > transposition.py:17
+  ADD(x8, x5, 1280);
+  MOVK(x8, 0xd00, 48);
+  AMX(4, x8); //   180 ldz z13, [s+8000]                    products.py:35 > transposition.py:15
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x620, 16);
+  AMX(9, x9); //   196 extrv x[64] = z[0::2, 17]            products.py:35 > transposition.py:17
+  ADD(x10, x5, 2560);
+  MOVK(x10, 0xf00, 48);
+  AMX(4, x10); //   181 ldz z15, [s+9280]                    products.py:35 > transposition.py:15
+  ADD(x11, x6, 128);
+  MOVK(x11, 0x4200, 48);
+  AMX(2, x11); //   199 stx x2,x3, [scratch+8320]            products.py:35 > bands.py:57
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x640, 16);
+  AMX(9, x12); //   197 extrv x[128] = z[0::2, 18]           products.py:35 > transposition.py:17
+  ADD(x13, x5, 3840);
+  MOVK(x13, 0x1100, 48);
+  AMX(4, x13); //   182 ldz z17, [s+10560]                   products.py:35 > transposition.py:15
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x660, 16);
+  AMX(9, x14); //   198 extrv x[192] = z[0::2, 19]           products.py:35 > transposition.py:17
+  ADD(x15, x8, 3840);
+  MOVK(x15, 0x1300, 48);
+  AMX(4, x15); //   183 ldz z19, [s+11840]                   products.py:35 > transposition.py:15
+  ADD(x16, x6, 256);
+  AMX(3, x16); //   201 sty y0,y1, [scratch+8448]            products.py:35 > bands.py:57
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x680, 16);
+  AMX(9, x5); //   199 extrv y[0] = z[0::2, 20]             products.py:35 > transposition.py:17
+  ADD(x6, x10, 3840);
+  MOVK(x6, 0x1500, 48);
+  AMX(4, x6); //   184 ldz z21, [s+13120]                   products.py:35 > transposition.py:15
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x6a0, 16);
+  AMX(9, x7); //   200 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
+  ADD(x8, x13, 3840);
+  MOVK(x8, 0x1700, 48);
+  AMX(4, x8); //   185 ldz z23, [s+14400]                   products.py:35 > transposition.py:15
+  ADD(x9, x11, 256);
+  AMX(3, x9); //   203 sty y2,y3, [scratch+8576]            products.py:35 > bands.py:57
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x6c0, 16);
+  AMX(9, x10); //   201 extrv y[128] = z[0::2, 22]           products.py:35 > transposition.py:17
+  ADD(x11, x6, 2560);
+  MOVK(x11, 0x1900, 48);
+  AMX(4, x11); //   186 ldz z25, [s+15680]                   products.py:35 > transposition.py:15
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x6e0, 16);
+  AMX(9, x12); //   202 extrv y[192] = z[0::2, 23]           products.py:35 > transposition.py:17
+  ADD(x13, x6, 3840);
+  MOVK(x13, 0x1b00, 48);
+  AMX(4, x13); //   187 ldz z27, [s+16960]                   products.py:35 > transposition.py:15
+  ADD(x14, x16, 256);
+  MOVK(x14, 0x4400, 48);
+  AMX(2, x14); //   205 stx x4,x5, [scratch+8704]            products.py:35 > bands.py:57
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x700, 16);
+  AMX(9, x15); //   203 extrv x[256] = z[0::2, 24]           products.py:35 > transposition.py:17
+  ADD(x16, x8, 3840);
+  MOVK(x16, 0x1d00, 48);
+  AMX(4, x16); //   188 ldz z29, [s+18240]                   products.py:35 > transposition.py:15
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x720, 16);
+  AMX(9, x5); //   204 extrv x[320] = z[0::2, 25]           products.py:35 > transposition.py:17
+  ADD(x6, x11, 3840);
+  MOVK(x6, 0x1f00, 48);
+  AMX(4, x6); //   189 ldz z31, [s+19520]                   products.py:35 > transposition.py:15
+  ADD(x7, x9, 256);
+  MOVK(x7, 0x4600, 48);
+  AMX(2, x7); //   207 stx x6,x7, [scratch+8832]            products.py:35 > bands.py:57
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x740, 16);
+  AMX(9, x8); //   205 extrv x[384] = z[0::2, 26]           products.py:35 > transposition.py:17
+  ADD(x9, x13, 3840);
+  MOVK(x9, 0x2100, 48);
+  AMX(4, x9); //   190 ldz z33, [s+20800]                   products.py:35 > transposition.py:15
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x760, 16);
+  AMX(9, x10); //   206 extrv x[448] = z[0::2, 27]           products.py:35 > transposition.py:17
+  ADD(x11, x16, 3840);
+  MOVK(x11, 0x2300, 48);
+  AMX(4, x11); //   191 ldz z35, [s+22080]                   products.py:35 > transposition.py:15
+  ADD(x12, x14, 256);
+  AMX(3, x12); //   209 sty y4,y5, [scratch+8960]            products.py:35 > bands.py:57
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x780, 16);
+  AMX(9, x13); //   207 extrv y[256] = z[0::2, 28]           products.py:35 > transposition.py:17
+  ADD(x14, x6, 3840);
+  MOVK(x14, 0x2500, 48);
+  AMX(4, x14); //   192 ldz z37, [s+23360]                   products.py:35 > transposition.py:15
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x7a0, 16);
+  AMX(9, x15); //   208 extrv y[320] = z[0::2, 29]           products.py:35 > transposition.py:17
+  ADD(x16, x9, 3840);
+  MOVK(x16, 0x2700, 48);
+  AMX(4, x16); //   193 ldz z39, [s+24640]                   products.py:35 > transposition.py:15
+  ADD(x5, x7, 256);
+  AMX(3, x5); //   211 sty y6,y7, [scratch+9088]            products.py:35 > bands.py:57
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x7c0, 16);
+  AMX(9, x6); //   209 extrv y[384] = z[0::2, 30]           products.py:35 > transposition.py:17
+  ADD(x7, x11, 3840);
+  MOVK(x7, 0x2900, 48);
+  AMX(4, x7); //   194 ldz z41, [s+25920]                   products.py:35 > transposition.py:15
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x7e0, 16);
+  AMX(9, x8); //   210 extrv y[448] = z[0::2, 31]           products.py:35 > transposition.py:17
+  ADD(x9, x7, 1280);
+  MOVK(x9, 0x2b00, 48);
+  AMX(4, x9); //   195 ldz z43, [s+27200]                   products.py:35 > transposition.py:15
+  ADD(x10, x7, 2560);
+  MOVK(x10, 0x2d00, 48);
+  AMX(4, x10); //   196 ldz z45, [s+28480]                   products.py:35 > transposition.py:15
+  ADD(x11, x7, 3840);
+  MOVK(x11, 0x2f00, 48);
+  AMX(4, x11); //   197 ldz z47, [s+29760]                   products.py:35 > transposition.py:15
+  ADD(x12, x12, 256);
+  MOVK(x12, 0x4000, 48);
+  AMX(2, x12); //   213 stx x0,x1, [scratch+9216]            products.py:35 > bands.py:57
+  ADD(x13, x9, 3840);
+  MOVK(x13, 0x3100, 48);
+  AMX(4, x13); //   198 ldz z49, [s+31040]                   products.py:35 > transposition.py:15
+  ADD(x14, x10, 3840);
+  MOVK(x14, 0x3300, 48);
+  AMX(4, x14); //   199 ldz z51, [s+32320]                   products.py:35 > transposition.py:15
+  ADD(x15, x5, 256);
+  MOVK(x15, 0x4200, 48);
+  AMX(2, x15); //   215 stx x2,x3, [scratch+9344]            products.py:35 > bands.py:57
+  ADD(x16, x11, 3840);
+  MOVK(x16, 0x3500, 48);
+  AMX(4, x16); //   200 ldz z53, [s+33600]                   products.py:35 > transposition.py:15
+  ADD(x5, x13, 3840);
+  MOVK(x5, 0x3700, 48);
+  AMX(4, x5); //   201 ldz z55, [s+34880]                   products.py:35 > transposition.py:15
+  ADD(x6, x12, 256);
+  AMX(3, x6); //   217 sty y0,y1, [scratch+9472]            products.py:35 > bands.py:57
+  ADD(x7, x14, 3840);
+  MOVK(x7, 0x3900, 48);
+  AMX(4, x7); //   202 ldz z57, [s+36160]                   products.py:35 > transposition.py:15
+  ADD(x8, x16, 3840);
+  MOVK(x8, 0x3b00, 48);
+  AMX(4, x8); //   203 ldz z59, [s+37440]                   products.py:35 > transposition.py:15
+  ADD(x9, x15, 256);
+  AMX(3, x9); //   219 sty y2,y3, [scratch+9600]            products.py:35 > bands.py:57
+  ADD(x10, x5, 3840);
+  MOVK(x10, 0x3d00, 48);
+  AMX(4, x10); //   204 ldz z61, [s+38720]                   products.py:35 > transposition.py:15
+  ADD(x11, x7, 3840);
+  MOVK(x11, 0x3f00, 48);
+  AMX(4, x11); //   205 ldz z63, [s+40000]                   products.py:35 > transposition.py:15
+  ADD(x12, x12, 512);
+  MOVK(x12, 0x4400, 48);
+  AMX(2, x12); //   221 stx x4,x5, [scratch+9728]            products.py:35 > bands.py:57
+  ADD(x13, x6, 384);
+  MOVK(x13, 0x4600, 48);
+  AMX(2, x13); //   223 stx x6,x7, [scratch+9856]            products.py:35 > bands.py:57
+  ADD(x14, x12, 256);
+  AMX(3, x14); //   225 sty y4,y5, [scratch+9984]            products.py:35 > bands.py:57
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x410, 16);
+  AMX(9, x15); //   211 extrv x[0] = z[1::2, 0]              products.py:35 > transposition.py:17
+  ADD(x16, x13, 256);
+  AMX(3, x16); //   227 sty y6,y7, [scratch+10112]           products.py:35 > bands.py:57
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(9, x5); //   212 extrv x[64] = z[1::2, 1]             products.py:35 > transposition.py:17
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x450, 16);
+  AMX(9, x6); //   213 extrv x[128] = z[1::2, 2]            products.py:35 > transposition.py:17
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x470, 16);
+  AMX(9, x7); //   214 extrv x[192] = z[1::2, 3]            products.py:35 > transposition.py:17
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x490, 16);
+  AMX(9, x8); //   215 extrv y[0] = z[1::2, 4]              products.py:35 > transposition.py:17
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x4b0, 16);
+  AMX(9, x9); //   216 extrv y[64] = z[1::2, 5]             products.py:35 > transposition.py:17
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x4d0, 16);
+  AMX(9, x10); //   217 extrv y[128] = z[1::2, 6]            products.py:35 > transposition.py:17
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x4f0, 16);
+  AMX(9, x11); //   218 extrv y[192] = z[1::2, 7]            products.py:35 > transposition.py:17
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x510, 16);
+  AMX(9, x12); //   219 extrv x[256] = z[1::2, 8]            products.py:35 > transposition.py:17
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x530, 16);
+  AMX(9, x13); //   220 extrv x[320] = z[1::2, 9]            products.py:35 > transposition.py:17
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x550, 16);
+  AMX(9, x14); //   221 extrv x[384] = z[1::2, 10]           products.py:35 > transposition.py:17
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x570, 16);
+  AMX(9, x15); //   222 extrv x[448] = z[1::2, 11]           products.py:35 > transposition.py:17
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x590, 16);
+  AMX(9, x16); //   223 extrv y[256] = z[1::2, 12]           products.py:35 > transposition.py:17
+  ADD(x5, x1, 384);
+  AMX(4, x5); //   210 ldz z0, [s+384]                      products.py:35 > transposition.py:15
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x5b0, 16);
+  AMX(9, x6); //   224 extrv y[320] = z[1::2, 13]           products.py:35 > transposition.py:17
+  ADD(x7, x1, 1664);
+  MOVK(x7, 0x200, 48);
+  AMX(4, x7); //   211 ldz z2, [s+1664]                     products.py:35 > transposition.py:15
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x5d0, 16);
+  AMX(9, x8); //   225 extrv y[384] = z[1::2, 14]           products.py:35 > transposition.py:17
+  ADD(x9, x1, 2944);
+  MOVK(x9, 0x400, 48);
+  AMX(4, x9); //   212 ldz z4, [s+2944]                     products.py:35 > transposition.py:15
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x5f0, 16);
+  AMX(9, x10); //   226 extrv y[448] = z[1::2, 15]           products.py:35 > transposition.py:17
+  ADD(x11, x5, 3840);
+  MOVK(x11, 0x600, 48);
+  AMX(4, x11); //   213 ldz z6, [s+4224]                     products.py:35 > transposition.py:15
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0x800, 48);
+  AMX(4, x12); //   214 ldz z8, [s+5504]                     products.py:35 > transposition.py:15
+  ADD(x13, x9, 3840);
+  MOVK(x13, 0xa00, 48);
+  AMX(4, x13); //   215 ldz z10, [s+6784]                    products.py:35 > transposition.py:15
+  ADD(x14, x4, 2048);
+  ADD(x14, x14, 8192);
+  MOVK(x14, 0x4000, 48);
+  AMX(2, x14); //   229 stx x0,x1, [scratch+10240]           products.py:35 > bands.py:57
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x610, 16);
+  AMX(9, x15); //   227 extrv x[0] = z[1::2, 16]             products.py:35 > transposition.py:17
+  ADD(x16, x11, 3840);
+  MOVK(x16, 0xc00, 48);
+  AMX(4, x16); //   216 ldz z12, [s+8064]                    products.py:35 > transposition.py:15
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x630, 16);
+  AMX(9, x5); //   228 extrv x[64] = z[1::2, 17]            products.py:35 > transposition.py:17
+  ADD(x6, x12, 3840);
+  MOVK(x6, 0xe00, 48);
+  AMX(4, x6); //   217 ldz z14, [s+9344]                    products.py:35 > transposition.py:15
+  ADD(x7, x14, 128);
+  MOVK(x7, 0x4200, 48);
+  AMX(2, x7); //   231 stx x2,x3, [scratch+10368]           products.py:35 > bands.py:57
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x650, 16);
+  AMX(9, x8); //   229 extrv x[128] = z[1::2, 18]           products.py:35 > transposition.py:17
+  ADD(x9, x13, 3840);
+  MOVK(x9, 0x1000, 48);
+  AMX(4, x9); //   218 ldz z16, [s+10624]                   products.py:35 > transposition.py:15
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x670, 16);
+  AMX(9, x10); //   230 extrv x[192] = z[1::2, 19]           products.py:35 > transposition.py:17
+  ADD(x11, x16, 3840);
+  MOVK(x11, 0x1200, 48);
+  AMX(4, x11); //   219 ldz z18, [s+11904]                   products.py:35 > transposition.py:15
+  ADD(x12, x14, 256);
+  AMX(3, x12); //   233 sty y0,y1, [scratch+10496]           products.py:35 > bands.py:57
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x690, 16);
+  AMX(9, x13); //   231 extrv y[0] = z[1::2, 20]             products.py:35 > transposition.py:17
+  ADD(x14, x6, 3840);
+  MOVK(x14, 0x1400, 48);
+  AMX(4, x14); //   220 ldz z20, [s+13184]                   products.py:35 > transposition.py:15
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x6b0, 16);
+  AMX(9, x15); //   232 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
+  ADD(x16, x9, 3840);
+  MOVK(x16, 0x1600, 48);
+  AMX(4, x16); //   221 ldz z22, [s+14464]                   products.py:35 > transposition.py:15
+  ADD(x5, x7, 256);
+  AMX(3, x5); //   235 sty y2,y3, [scratch+10624]           products.py:35 > bands.py:57
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x6d0, 16);
+  AMX(9, x6); //   233 extrv y[128] = z[1::2, 22]           products.py:35 > transposition.py:17
+  ADD(x7, x11, 3840);
+  MOVK(x7, 0x1800, 48);
+  AMX(4, x7); //   222 ldz z24, [s+15744]                   products.py:35 > transposition.py:15
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x6f0, 16);
+  AMX(9, x8); //   234 extrv y[192] = z[1::2, 23]           products.py:35 > transposition.py:17
+  ADD(x9, x14, 3840);
+  MOVK(x9, 0x1a00, 48);
+  AMX(4, x9); //   223 ldz z26, [s+17024]                   products.py:35 > transposition.py:15
+  ADD(x10, x12, 256);
+  MOVK(x10, 0x4400, 48);
+  AMX(2, x10); //   237 stx x4,x5, [scratch+10752]           products.py:35 > bands.py:57
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x710, 16);
+  AMX(9, x11); //   235 extrv x[256] = z[1::2, 24]           products.py:35 > transposition.py:17
+  ADD(x12, x16, 3840);
+  MOVK(x12, 0x1c00, 48);
+  AMX(4, x12); //   224 ldz z28, [s+18304]                   products.py:35 > transposition.py:15
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x730, 16);
+  AMX(9, x13); //   236 extrv x[320] = z[1::2, 25]           products.py:35 > transposition.py:17
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x1e00, 48);
+  AMX(4, x14); //   225 ldz z30, [s+19584]                   products.py:35 > transposition.py:15
+  ADD(x15, x5, 256);
+  MOVK(x15, 0x4600, 48);
+  AMX(2, x15); //   239 stx x6,x7, [scratch+10880]           products.py:35 > bands.py:57
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x750, 16);
+  AMX(9, x16); //   237 extrv x[384] = z[1::2, 26]           products.py:35 > transposition.py:17
+  ADD(x5, x9, 3840);
+  MOVK(x5, 0x2000, 48);
+  AMX(4, x5); //   226 ldz z32, [s+20864]                   products.py:35 > transposition.py:15
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x770, 16);
+  AMX(9, x6); //   238 extrv x[448] = z[1::2, 27]           products.py:35 > transposition.py:17
+  ADD(x7, x12, 3840);
+  MOVK(x7, 0x2200, 48);
+  AMX(4, x7); //   227 ldz z34, [s+22144]                   products.py:35 > transposition.py:15
+  ADD(x8, x10, 256);
+  AMX(3, x8); //   241 sty y4,y5, [scratch+11008]           products.py:35 > bands.py:57
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x790, 16);
+  AMX(9, x9); //   239 extrv y[256] = z[1::2, 28]           products.py:35 > transposition.py:17
+  ADD(x10, x14, 3840);
+  MOVK(x10, 0x2400, 48);
+  AMX(4, x10); //   228 ldz z36, [s+23424]                   products.py:35 > transposition.py:15
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x7b0, 16);
+  AMX(9, x11); //   240 extrv y[320] = z[1::2, 29]           products.py:35 > transposition.py:17
+  ADD(x12, x5, 3840);
+  MOVK(x12, 0x2600, 48);
+  AMX(4, x12); //   229 ldz z38, [s+24704]                   products.py:35 > transposition.py:15
+  ADD(x13, x15, 256);
+  AMX(3, x13); //   243 sty y6,y7, [scratch+11136]           products.py:35 > bands.py:57
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x7d0, 16);
+  AMX(9, x14); //   241 extrv y[384] = z[1::2, 30]           products.py:35 > transposition.py:17
+  ADD(x15, x7, 3840);
+  MOVK(x15, 0x2800, 48);
+  AMX(4, x15); //   230 ldz z40, [s+25984]                   products.py:35 > transposition.py:15
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x7f0, 16);
+  AMX(9, x16); //   242 extrv y[448] = z[1::2, 31]           products.py:35 > transposition.py:17
+  ADD(x5, x10, 3840);
+  MOVK(x5, 0x2a00, 48);
+  AMX(4, x5); //   231 ldz z42, [s+27264]                   products.py:35 > transposition.py:15
+  ADD(x6, x12, 3840);
+  MOVK(x6, 0x2c00, 48);
+  AMX(4, x6); //   232 ldz z44, [s+28544]                   products.py:35 > transposition.py:15
+  ADD(x7, x15, 3840);
+  MOVK(x7, 0x2e00, 48);
+  AMX(4, x7); //   233 ldz z46, [s+29824]                   products.py:35 > transposition.py:15
+  ADD(x8, x8, 256);
+  MOVK(x8, 0x4000, 48);
+  AMX(2, x8); //   245 stx x0,x1, [scratch+11264]           products.py:35 > bands.py:57
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0x3000, 48);
+  AMX(4, x9); //   234 ldz z48, [s+31104]                   products.py:35 > transposition.py:15
+  ADD(x10, x6, 3840);
+  MOVK(x10, 0x3200, 48);
+  AMX(4, x10); //   235 ldz z50, [s+32384]                   products.py:35 > transposition.py:15
+  ADD(x11, x8, 128);
+  MOVK(x11, 0x4200, 48);
+  AMX(2, x11); //   247 stx x2,x3, [scratch+11392]           products.py:35 > bands.py:57
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0x3400, 48);
+  AMX(4, x12); //   236 ldz z52, [s+33664]                   products.py:35 > transposition.py:15
+  ADD(x13, x9, 3840);
+  MOVK(x13, 0x3600, 48);
+  AMX(4, x13); //   237 ldz z54, [s+34944]                   products.py:35 > transposition.py:15
+  ADD(x14, x8, 256);
+  AMX(3, x14); //   249 sty y0,y1, [scratch+11520]           products.py:35 > bands.py:57
+  ADD(x15, x10, 3840);
+  MOVK(x15, 0x3800, 48);
+  AMX(4, x15); //   238 ldz z56, [s+36224]                   products.py:35 > transposition.py:15
+  ADD(x16, x12, 3840);
+  MOVK(x16, 0x3a00, 48);
+  AMX(4, x16); //   239 ldz z58, [s+37504]                   products.py:35 > transposition.py:15
+  ADD(x5, x11, 256);
+  AMX(3, x5); //   251 sty y2,y3, [scratch+11648]           products.py:35 > bands.py:57
+  ADD(x6, x13, 3840);
+  MOVK(x6, 0x3c00, 48);
+  AMX(4, x6); //   240 ldz z60, [s+38784]                   products.py:35 > transposition.py:15
+  ADD(x7, x15, 3840);
+  MOVK(x7, 0x3e00, 48);
+  AMX(4, x7); //   241 ldz z62, [s+40064]                   products.py:35 > transposition.py:15
+  ADD(x8, x8, 512);
+  MOVK(x8, 0x4400, 48);
+  AMX(2, x8); //   253 stx x4,x5, [scratch+11776]           products.py:35 > bands.py:57
+  ADD(x9, x14, 384);
+  MOVK(x9, 0x4600, 48);
+  AMX(2, x9); //   255 stx x6,x7, [scratch+11904]           products.py:35 > bands.py:57
+  ADD(x10, x8, 256);
+  AMX(3, x10); //   257 sty y4,y5, [scratch+12032]           products.py:35 > bands.py:57
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x400, 16);
+  AMX(9, x11); //   247 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+  ADD(x12, x9, 256);
+  AMX(3, x12); //   259 sty y6,y7, [scratch+12160]           products.py:35 > bands.py:57
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(9, x13); //   248 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(9, x14); //   249 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x460, 16);
+  AMX(9, x15); //   250 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(9, x16); //   251 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x4a0, 16);
+  AMX(9, x5); //   252 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(9, x6); //   253 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x4e0, 16);
+  AMX(9, x7); //   254 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x500, 16);
+  AMX(9, x8); //   255 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x520, 16);
+  AMX(9, x9); //   256 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x540, 16);
+  AMX(9, x10); //   257 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x560, 16);
+  AMX(9, x11); //   258 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x580, 16);
+  AMX(9, x12); //   259 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
+  ADD(x13, x1, 448);
+  MOVK(x13, 0x100, 48);
+  AMX(4, x13); //   242 ldz z1, [s+448]                      products.py:35 > transposition.py:15
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x5a0, 16);
+  AMX(9, x14); //   260 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
+  ADD(x15, x1, 1728);
+  MOVK(x15, 0x300, 48);
+  AMX(4, x15); //   243 ldz z3, [s+1728]                     products.py:35 > transposition.py:15
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x5c0, 16);
+  AMX(9, x16); //   261 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
+  ADD(x5, x1, 3008);
+  MOVK(x5, 0x500, 48);
+  AMX(4, x5); //   244 ldz z5, [s+3008]                     products.py:35 > transposition.py:15
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x5e0, 16);
+  AMX(9, x6); //   262 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
+  ADD(x7, x5, 1280);
+  MOVK(x7, 0x700, 48);
+  AMX(4, x7); //   245 ldz z7, [s+4288]                     products.py:35 > transposition.py:15
+  ADD(x8, x5, 2560);
+  MOVK(x8, 0x900, 48);
+  AMX(4, x8); //   246 ldz z9, [s+5568]                     products.py:35 > transposition.py:15
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0xb00, 48);
+  AMX(4, x9); //   247 ldz z11, [s+6848]                    products.py:35 > transposition.py:15
+  ADD(x10, x4, 12288);
+  MOVK(x10, 0x4000, 48);
+  AMX(2, x10); //   265 stx x0,x1, [scratch+12288]           products.py:35 > bands.py:57
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x600, 16);
+  AMX(9, x11); //   263 extrv x[0] = z[0::2, 16]             products.py:35 > transposition.py:17
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0xd00, 48);
+  AMX(4, x12); //   248 ldz z13, [s+8128]                    products.py:35 > transposition.py:15
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x620, 16);
+  AMX(9, x13); //   264 extrv x[64] = z[0::2, 17]            products.py:35 > transposition.py:17
+  ADD(x14, x8, 3840);
+  MOVK(x14, 0xf00, 48);
+  AMX(4, x14); //   249 ldz z15, [s+9408]                    products.py:35 > transposition.py:15
+  ADD(x15, x10, 128);
+  MOVK(x15, 0x4200, 48);
+  AMX(2, x15); //   267 stx x2,x3, [scratch+12416]           products.py:35 > bands.py:57
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x640, 16);
+  AMX(9, x16); //   265 extrv x[128] = z[0::2, 18]           products.py:35 > transposition.py:17
+  ADD(x5, x9, 3840);
+  MOVK(x5, 0x1100, 48);
+  AMX(4, x5); //   250 ldz z17, [s+10688]                   products.py:35 > transposition.py:15
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x660, 16);
+  AMX(9, x6); //   266 extrv x[192] = z[0::2, 19]           products.py:35 > transposition.py:17
+  ADD(x7, x5, 1280);
+  MOVK(x7, 0x1300, 48);
+  AMX(4, x7); //   251 ldz z19, [s+11968]                   products.py:35 > transposition.py:15
+  ADD(x8, x10, 256);
+  AMX(3, x8); //   269 sty y0,y1, [scratch+12544]           products.py:35 > bands.py:57
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x680, 16);
+  AMX(9, x9); //   267 extrv y[0] = z[0::2, 20]             products.py:35 > transposition.py:17
+  ADD(x10, x5, 2560);
+  MOVK(x10, 0x1500, 48);
+  AMX(4, x10); //   252 ldz z21, [s+13248]                   products.py:35 > transposition.py:15
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x6a0, 16);
+  AMX(9, x11); //   268 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
+  ADD(x12, x5, 3840);
+  MOVK(x12, 0x1700, 48);
+  AMX(4, x12); //   253 ldz z23, [s+14528]                   products.py:35 > transposition.py:15
+  ADD(x13, x15, 256);
+  AMX(3, x13); //   271 sty y2,y3, [scratch+12672]           products.py:35 > bands.py:57
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x6c0, 16);
+  AMX(9, x14); //   269 extrv y[128] = z[0::2, 22]           products.py:35 > transposition.py:17
+  ADD(x15, x7, 3840);
+  MOVK(x15, 0x1900, 48);
+  AMX(4, x15); //   254 ldz z25, [s+15808]                   products.py:35 > transposition.py:15
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x6e0, 16);
+  AMX(9, x16); //   270 extrv y[192] = z[0::2, 23]           products.py:35 > transposition.py:17
+  ADD(x5, x10, 3840);
+  MOVK(x5, 0x1b00, 48);
+  AMX(4, x5); //   255 ldz z27, [s+17088]                   products.py:35 > transposition.py:15
+  ADD(x6, x8, 256);
+  MOVK(x6, 0x4400, 48);
+  AMX(2, x6); //   273 stx x4,x5, [scratch+12800]           products.py:35 > bands.py:57
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x700, 16);
+  AMX(9, x7); //   271 extrv x[256] = z[0::2, 24]           products.py:35 > transposition.py:17
+  ADD(x8, x12, 3840);
+  MOVK(x8, 0x1d00, 48);
+  AMX(4, x8); //   256 ldz z29, [s+18368]                   products.py:35 > transposition.py:15
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x720, 16);
+  AMX(9, x9); //   272 extrv x[320] = z[0::2, 25]           products.py:35 > transposition.py:17
+  ADD(x10, x5, 2560);
+  MOVK(x10, 0x1f00, 48);
+  AMX(4, x10); //   257 ldz z31, [s+19648]                   products.py:35 > transposition.py:15
+  ADD(x11, x6, 128);
+  MOVK(x11, 0x4600, 48);
+  AMX(2, x11); //   275 stx x6,x7, [scratch+12928]           products.py:35 > bands.py:57
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x740, 16);
+  AMX(9, x12); //   273 extrv x[384] = z[0::2, 26]           products.py:35 > transposition.py:17
+  ADD(x13, x5, 3840);
+  MOVK(x13, 0x2100, 48);
+  AMX(4, x13); //   258 ldz z33, [s+20928]                   products.py:35 > transposition.py:15
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x760, 16);
+  AMX(9, x14); //   274 extrv x[448] = z[0::2, 27]           products.py:35 > transposition.py:17
+  ADD(x15, x8, 3840);
+  MOVK(x15, 0x2300, 48);
+  AMX(4, x15); //   259 ldz z35, [s+22208]                   products.py:35 > transposition.py:15
+  ADD(x16, x6, 256);
+  AMX(3, x16); //   277 sty y4,y5, [scratch+13056]           products.py:35 > bands.py:57
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x780, 16);
+  AMX(9, x5); //   275 extrv y[256] = z[0::2, 28]           products.py:35 > transposition.py:17
+  ADD(x6, x10, 3840);
+  MOVK(x6, 0x2500, 48);
+  AMX(4, x6); //   260 ldz z37, [s+23488]                   products.py:35 > transposition.py:15
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x7a0, 16);
+  AMX(9, x7); //   276 extrv y[320] = z[0::2, 29]           products.py:35 > transposition.py:17
+  ADD(x8, x13, 3840);
+  MOVK(x8, 0x2700, 48);
+  AMX(4, x8); //   261 ldz z39, [s+24768]                   products.py:35 > transposition.py:15
+  ADD(x9, x11, 256);
+  AMX(3, x9); //   279 sty y6,y7, [scratch+13184]           products.py:35 > bands.py:57
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x7c0, 16);
+  AMX(9, x10); //   277 extrv y[384] = z[0::2, 30]           products.py:35 > transposition.py:17
+  ADD(x11, x15, 3840);
+  MOVK(x11, 0x2900, 48);
+  AMX(4, x11); //   262 ldz z41, [s+26048]                   products.py:35 > transposition.py:15
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x7e0, 16);
+  AMX(9, x12); //   278 extrv y[448] = z[0::2, 31]           products.py:35 > transposition.py:17
+  ADD(x13, x6, 3840);
+  MOVK(x13, 0x2b00, 48);
+  AMX(4, x13); //   263 ldz z43, [s+27328]                   products.py:35 > transposition.py:15
+  ADD(x14, x8, 3840);
+  MOVK(x14, 0x2d00, 48);
+  AMX(4, x14); //   264 ldz z45, [s+28608]                   products.py:35 > transposition.py:15
+  ADD(x15, x11, 3840);
+  MOVK(x15, 0x2f00, 48);
+  AMX(4, x15); //   265 ldz z47, [s+29888]                   products.py:35 > transposition.py:15
+  ADD(x16, x16, 256);
+  MOVK(x16, 0x4000, 48);
+  AMX(2, x16); //   281 stx x0,x1, [scratch+13312]           products.py:35 > bands.py:57
+  ADD(x5, x13, 3840);
+  MOVK(x5, 0x3100, 48);
+  AMX(4, x5); //   266 ldz z49, [s+31168]                   products.py:35 > transposition.py:15
+  ADD(x6, x14, 3840);
+  MOVK(x6, 0x3300, 48);
+  AMX(4, x6); //   267 ldz z51, [s+32448]                   products.py:35 > transposition.py:15
+  ADD(x7, x9, 256);
+  MOVK(x7, 0x4200, 48);
+  AMX(2, x7); //   283 stx x2,x3, [scratch+13440]           products.py:35 > bands.py:57
+  ADD(x8, x15, 3840);
+  MOVK(x8, 0x3500, 48);
+  AMX(4, x8); //   268 ldz z53, [s+33728]                   products.py:35 > transposition.py:15
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0x3700, 48);
+  AMX(4, x9); //   269 ldz z55, [s+35008]                   products.py:35 > transposition.py:15
+  ADD(x10, x16, 256);
+  AMX(3, x10); //   285 sty y0,y1, [scratch+13568]           products.py:35 > bands.py:57
+  ADD(x11, x6, 3840);
+  MOVK(x11, 0x3900, 48);
+  AMX(4, x11); //   270 ldz z57, [s+36288]                   products.py:35 > transposition.py:15
+  ADD(x12, x8, 3840);
+  MOVK(x12, 0x3b00, 48);
+  AMX(4, x12); //   271 ldz z59, [s+37568]                   products.py:35 > transposition.py:15
+  ADD(x13, x7, 256);
+  AMX(3, x13); //   287 sty y2,y3, [scratch+13696]           products.py:35 > bands.py:57
+  ADD(x14, x9, 3840);
+  MOVK(x14, 0x3d00, 48);
+  AMX(4, x14); //   272 ldz z61, [s+38848]                   products.py:35 > transposition.py:15
+  ADD(x15, x11, 3840);
+  MOVK(x15, 0x3f00, 48);
+  AMX(4, x15); //   273 ldz z63, [s+40128]                   products.py:35 > transposition.py:15
+  ADD(x16, x16, 512);
+  MOVK(x16, 0x4400, 48);
+  AMX(2, x16); //   289 stx x4,x5, [scratch+13824]           products.py:35 > bands.py:57
+  ADD(x5, x10, 384);
+  MOVK(x5, 0x4600, 48);
+  AMX(2, x5); //   291 stx x6,x7, [scratch+13952]           products.py:35 > bands.py:57
+  ADD(x6, x16, 256);
+  AMX(3, x6); //   293 sty y4,y5, [scratch+14080]           products.py:35 > bands.py:57
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x410, 16);
+  AMX(9, x7); //   279 extrv x[0] = z[1::2, 0]              products.py:35 > transposition.py:17
+  ADD(x8, x5, 256);
+  AMX(3, x8); //   295 sty y6,y7, [scratch+14208]           products.py:35 > bands.py:57
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(9, x9); //   280 extrv x[64] = z[1::2, 1]             products.py:35 > transposition.py:17
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x450, 16);
+  AMX(9, x10); //   281 extrv x[128] = z[1::2, 2]            products.py:35 > transposition.py:17
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x470, 16);
+  AMX(9, x11); //   282 extrv x[192] = z[1::2, 3]            products.py:35 > transposition.py:17
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x490, 16);
+  AMX(9, x12); //   283 extrv y[0] = z[1::2, 4]              products.py:35 > transposition.py:17
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x4b0, 16);
+  AMX(9, x13); //   284 extrv y[64] = z[1::2, 5]             products.py:35 > transposition.py:17
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x4d0, 16);
+  AMX(9, x14); //   285 extrv y[128] = z[1::2, 6]            products.py:35 > transposition.py:17
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x4f0, 16);
+  AMX(9, x15); //   286 extrv y[192] = z[1::2, 7]            products.py:35 > transposition.py:17
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x510, 16);
+  AMX(9, x16); //   287 extrv x[256] = z[1::2, 8]            products.py:35 > transposition.py:17
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x530, 16);
+  AMX(9, x5); //   288 extrv x[320] = z[1::2, 9]            products.py:35 > transposition.py:17
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x550, 16);
+  AMX(9, x6); //   289 extrv x[384] = z[1::2, 10]           products.py:35 > transposition.py:17
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x570, 16);
+  AMX(9, x7); //   290 extrv x[448] = z[1::2, 11]           products.py:35 > transposition.py:17
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x590, 16);
+  AMX(9, x8); //   291 extrv y[256] = z[1::2, 12]           products.py:35 > transposition.py:17
+  ADD(x9, x1, 512);
+  AMX(4, x9); //   278 ldz z0, [s+512]                      products.py:35 > transposition.py:15
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x5b0, 16);
+  AMX(9, x10); //   292 extrv y[320] = z[1::2, 13]           products.py:35 > transposition.py:17
+  ADD(x11, x1, 1792);
+  MOVK(x11, 0x200, 48);
+  AMX(4, x11); //   279 ldz z2, [s+1792]                     products.py:35 > transposition.py:15
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x5d0, 16);
+  AMX(9, x12); //   293 extrv y[384] = z[1::2, 14]           products.py:35 > transposition.py:17
+  ADD(x13, x1, 3072);
+  MOVK(x13, 0x400, 48);
+  AMX(4, x13); //   280 ldz z4, [s+3072]                     products.py:35 > transposition.py:15
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x5f0, 16);
+  AMX(9, x14); //   294 extrv y[448] = z[1::2, 15]           products.py:35 > transposition.py:17
+  ADD(x15, x9, 3840);
+  MOVK(x15, 0x600, 48);
+  AMX(4, x15); //   281 ldz z6, [s+4352]                     products.py:35 > transposition.py:15
+  ADD(x16, x11, 3840);
+  MOVK(x16, 0x800, 48);
+  AMX(4, x16); //   282 ldz z8, [s+5632]                     products.py:35 > transposition.py:15
+  ADD(x5, x13, 3840);
+  MOVK(x5, 0xa00, 48);
+  AMX(4, x5); //   283 ldz z10, [s+6912]                    products.py:35 > transposition.py:15
+  ADD(x6, x4, 2048);
+  ADD(x6, x6, 12288);
+  MOVK(x6, 0x4000, 48);
+  AMX(2, x6); //   297 stx x0,x1, [scratch+14336]           products.py:35 > bands.py:57
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x610, 16);
+  AMX(9, x7); //   295 extrv x[0] = z[1::2, 16]             products.py:35 > transposition.py:17
+  ADD(x8, x1, 8192);
+  MOVK(x8, 0xc00, 48);
+  AMX(4, x8); //   284 ldz z12, [s+8192]                    products.py:35 > transposition.py:15
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x630, 16);
+  AMX(9, x9); //   296 extrv x[64] = z[1::2, 17]            products.py:35 > transposition.py:17
+  ADD(x10, x8, 1280);
+  MOVK(x10, 0xe00, 48);
+  AMX(4, x10); //   285 ldz z14, [s+9472]                    products.py:35 > transposition.py:15
+  ADD(x11, x6, 128);
+  MOVK(x11, 0x4200, 48);
+  AMX(2, x11); //   299 stx x2,x3, [scratch+14464]           products.py:35 > bands.py:57
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x650, 16);
+  AMX(9, x12); //   297 extrv x[128] = z[1::2, 18]           products.py:35 > transposition.py:17
+  ADD(x13, x8, 2560);
+  MOVK(x13, 0x1000, 48);
+  AMX(4, x13); //   286 ldz z16, [s+10752]                   products.py:35 > transposition.py:15
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x670, 16);
+  AMX(9, x14); //   298 extrv x[192] = z[1::2, 19]           products.py:35 > transposition.py:17
+  ADD(x15, x8, 3840);
+  MOVK(x15, 0x1200, 48);
+  AMX(4, x15); //   287 ldz z18, [s+12032]                   products.py:35 > transposition.py:15
+  ADD(x16, x6, 256);
+  AMX(3, x16); //   301 sty y0,y1, [scratch+14592]           products.py:35 > bands.py:57
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x690, 16);
+  AMX(9, x5); //   299 extrv y[0] = z[1::2, 20]             products.py:35 > transposition.py:17
+  ADD(x6, x10, 3840);
+  MOVK(x6, 0x1400, 48);
+  AMX(4, x6); //   288 ldz z20, [s+13312]                   products.py:35 > transposition.py:15
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x6b0, 16);
+  AMX(9, x7); //   300 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
+  ADD(x8, x13, 3840);
+  MOVK(x8, 0x1600, 48);
+  AMX(4, x8); //   289 ldz z22, [s+14592]                   products.py:35 > transposition.py:15
+  ADD(x9, x11, 256);
+  AMX(3, x9); //   303 sty y2,y3, [scratch+14720]           products.py:35 > bands.py:57
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x6d0, 16);
+  AMX(9, x10); //   301 extrv y[128] = z[1::2, 22]           products.py:35 > transposition.py:17
+  ADD(x11, x15, 3840);
+  MOVK(x11, 0x1800, 48);
+  AMX(4, x11); //   290 ldz z24, [s+15872]                   products.py:35 > transposition.py:15
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x6f0, 16);
+  AMX(9, x12); //   302 extrv y[192] = z[1::2, 23]           products.py:35 > transposition.py:17
+  ADD(x13, x6, 3840);
+  MOVK(x13, 0x1a00, 48);
+  AMX(4, x13); //   291 ldz z26, [s+17152]                   products.py:35 > transposition.py:15
+  ADD(x14, x16, 256);
+  MOVK(x14, 0x4400, 48);
+  AMX(2, x14); //   305 stx x4,x5, [scratch+14848]           products.py:35 > bands.py:57
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x710, 16);
+  AMX(9, x15); //   303 extrv x[256] = z[1::2, 24]           products.py:35 > transposition.py:17
+  ADD(x16, x8, 3840);
+  MOVK(x16, 0x1c00, 48);
+  AMX(4, x16); //   292 ldz z28, [s+18432]                   products.py:35 > transposition.py:15
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x730, 16);
+  AMX(9, x5); //   304 extrv x[320] = z[1::2, 25]           products.py:35 > transposition.py:17
+  ADD(x6, x11, 3840);
+  MOVK(x6, 0x1e00, 48);
+  AMX(4, x6); //   293 ldz z30, [s+19712]                   products.py:35 > transposition.py:15
+  ADD(x7, x9, 256);
+  MOVK(x7, 0x4600, 48);
+  AMX(2, x7); //   307 stx x6,x7, [scratch+14976]           products.py:35 > bands.py:57
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x750, 16);
+  AMX(9, x8); //   305 extrv x[384] = z[1::2, 26]           products.py:35 > transposition.py:17
+  ADD(x9, x6, 1280);
+  MOVK(x9, 0x2000, 48);
+  AMX(4, x9); //   294 ldz z32, [s+20992]                   products.py:35 > transposition.py:15
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x770, 16);
+  AMX(9, x10); //   306 extrv x[448] = z[1::2, 27]           products.py:35 > transposition.py:17
+  ADD(x11, x6, 2560);
+  MOVK(x11, 0x2200, 48);
+  AMX(4, x11); //   295 ldz z34, [s+22272]                   products.py:35 > transposition.py:15
+  ADD(x12, x14, 256);
+  AMX(3, x12); //   309 sty y4,y5, [scratch+15104]           products.py:35 > bands.py:57
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x790, 16);
+  AMX(9, x13); //   307 extrv y[256] = z[1::2, 28]           products.py:35 > transposition.py:17
+  ADD(x14, x6, 3840);
+  MOVK(x14, 0x2400, 48);
+  AMX(4, x14); //   296 ldz z36, [s+23552]                   products.py:35 > transposition.py:15
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x7b0, 16);
+  AMX(9, x15); //   308 extrv y[320] = z[1::2, 29]           products.py:35 > transposition.py:17
+  ADD(x16, x9, 3840);
+  MOVK(x16, 0x2600, 48);
+  AMX(4, x16); //   297 ldz z38, [s+24832]                   products.py:35 > transposition.py:15
+  ADD(x5, x7, 256);
+  AMX(3, x5); //   311 sty y6,y7, [scratch+15232]           products.py:35 > bands.py:57
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x7d0, 16);
+  AMX(9, x6); //   309 extrv y[384] = z[1::2, 30]           products.py:35 > transposition.py:17
+  ADD(x7, x11, 3840);
+  MOVK(x7, 0x2800, 48);
+  AMX(4, x7); //   298 ldz z40, [s+26112]                   products.py:35 > transposition.py:15
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x7f0, 16);
+  AMX(9, x8); //   310 extrv y[448] = z[1::2, 31]           products.py:35 > transposition.py:17
+  ADD(x9, x14, 3840);
+  MOVK(x9, 0x2a00, 48);
+  AMX(4, x9); //   299 ldz z42, [s+27392]                   products.py:35 > transposition.py:15
+  ADD(x10, x1, 28672);
+  MOVK(x10, 0x2c00, 48);
+  AMX(4, x10); //   300 ldz z44, [s+28672]                   products.py:35 > transposition.py:15
+  ADD(x11, x10, 1280);
+  MOVK(x11, 0x2e00, 48);
+  AMX(4, x11); //   301 ldz z46, [s+29952]                   products.py:35 > transposition.py:15
+  ADD(x12, x12, 256);
+  MOVK(x12, 0x4000, 48);
+  AMX(2, x12); //   313 stx x0,x1, [scratch+15360]           products.py:35 > bands.py:57
+  ADD(x13, x10, 2560);
+  MOVK(x13, 0x3000, 48);
+  AMX(4, x13); //   302 ldz z48, [s+31232]                   products.py:35 > transposition.py:15
+  ADD(x14, x10, 3840);
+  MOVK(x14, 0x3200, 48);
+  AMX(4, x14); //   303 ldz z50, [s+32512]                   products.py:35 > transposition.py:15
+  ADD(x15, x5, 256);
+  MOVK(x15, 0x4200, 48);
+  AMX(2, x15); //   315 stx x2,x3, [scratch+15488]           products.py:35 > bands.py:57
+  ADD(x16, x11, 3840);
+  MOVK(x16, 0x3400, 48);
+  AMX(4, x16); //   304 ldz z52, [s+33792]                   products.py:35 > transposition.py:15
+  ADD(x5, x13, 3840);
+  MOVK(x5, 0x3600, 48);
+  AMX(4, x5); //   305 ldz z54, [s+35072]                   products.py:35 > transposition.py:15
+  ADD(x6, x12, 256);
+  AMX(3, x6); //   317 sty y0,y1, [scratch+15616]           products.py:35 > bands.py:57
+  ADD(x7, x14, 3840);
+  MOVK(x7, 0x3800, 48);
+  AMX(4, x7); //   306 ldz z56, [s+36352]                   products.py:35 > transposition.py:15
+  ADD(x8, x5, 2560);
+  MOVK(x8, 0x3a00, 48);
+  AMX(4, x8); //   307 ldz z58, [s+37632]                   products.py:35 > transposition.py:15
+  ADD(x9, x15, 256);
+  AMX(3, x9); //   319 sty y2,y3, [scratch+15744]           products.py:35 > bands.py:57
+  ADD(x10, x5, 3840);
+  MOVK(x10, 0x3c00, 48);
+  AMX(4, x10); //   308 ldz z60, [s+38912]                   products.py:35 > transposition.py:15
+  ADD(x11, x7, 3840);
+  MOVK(x11, 0x3e00, 48);
+  AMX(4, x11); //   309 ldz z62, [s+40192]                   products.py:35 > transposition.py:15
+  ADD(x12, x12, 512);
+  MOVK(x12, 0x4400, 48);
+  AMX(2, x12); //   321 stx x4,x5, [scratch+15872]           products.py:35 > bands.py:57
+  ADD(x13, x6, 384);
+  MOVK(x13, 0x4600, 48);
+  AMX(2, x13); //   323 stx x6,x7, [scratch+16000]           products.py:35 > bands.py:57
+  ADD(x14, x12, 256);
+  AMX(3, x14); //   325 sty y4,y5, [scratch+16128]           products.py:35 > bands.py:57
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x400, 16);
+  AMX(9, x15); //   315 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+  ADD(x16, x13, 256);
+  AMX(3, x16); //   327 sty y6,y7, [scratch+16256]           products.py:35 > bands.py:57
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(9, x5); //   316 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x440, 16);
+  AMX(9, x6); //   317 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(9, x7); //   318 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x480, 16);
+  AMX(9, x8); //   319 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x4a0, 16);
+  AMX(9, x9); //   320 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x4c0, 16);
+  AMX(9, x10); //   321 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x4e0, 16);
+  AMX(9, x11); //   322 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x500, 16);
+  AMX(9, x12); //   323 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x520, 16);
+  AMX(9, x13); //   324 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x540, 16);
+  AMX(9, x14); //   325 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x560, 16);
+  AMX(9, x15); //   326 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x580, 16);
+  AMX(9, x16); //   327 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
+  ADD(x5, x1, 576);
+  MOVK(x5, 0x100, 48);
+  AMX(4, x5); //   310 ldz z1, [s+576]                      products.py:35 > transposition.py:15
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x5a0, 16);
+  AMX(9, x6); //   328 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
+  ADD(x7, x1, 1856);
+  MOVK(x7, 0x300, 48);
+  AMX(4, x7); //   311 ldz z3, [s+1856]                     products.py:35 > transposition.py:15
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x5c0, 16);
+  AMX(9, x8); //   329 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
+  ADD(x9, x1, 3136);
+  MOVK(x9, 0x500, 48);
+  AMX(4, x9); //   312 ldz z5, [s+3136]                     products.py:35 > transposition.py:15
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x5e0, 16);
+  AMX(9, x10); //   330 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
+  ADD(x11, x5, 3840);
+  MOVK(x11, 0x700, 48);
+  AMX(4, x11); //   313 ldz z7, [s+4416]                     products.py:35 > transposition.py:15
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0x900, 48);
+  AMX(4, x12); //   314 ldz z9, [s+5696]                     products.py:35 > transposition.py:15
+  ADD(x13, x9, 3840);
+  MOVK(x13, 0xb00, 48);
+  AMX(4, x13); //   315 ldz z11, [s+6976]                    products.py:35 > transposition.py:15
+  ADD(x14, x4, 16384);
+  MOVK(x14, 0x4000, 48);
+  AMX(2, x14); //   333 stx x0,x1, [scratch+16384]           products.py:35 > bands.py:57
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x600, 16);
+  AMX(9, x15); //   331 extrv x[0] = z[0::2, 16]             products.py:35 > transposition.py:17
+  ADD(x16, x11, 3840);
+  MOVK(x16, 0xd00, 48);
+  AMX(4, x16); //   316 ldz z13, [s+8256]                    products.py:35 > transposition.py:15
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x620, 16);
+  AMX(9, x5); //   332 extrv x[64] = z[0::2, 17]            products.py:35 > transposition.py:17
+  ADD(x6, x12, 3840);
+  MOVK(x6, 0xf00, 48);
+  AMX(4, x6); //   317 ldz z15, [s+9536]                    products.py:35 > transposition.py:15
+  ADD(x7, x14, 128);
+  MOVK(x7, 0x4200, 48);
+  AMX(2, x7); //   335 stx x2,x3, [scratch+16512]           products.py:35 > bands.py:57
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x640, 16);
+  AMX(9, x8); //   333 extrv x[128] = z[0::2, 18]           products.py:35 > transposition.py:17
+  ADD(x9, x13, 3840);
+  MOVK(x9, 0x1100, 48);
+  AMX(4, x9); //   318 ldz z17, [s+10816]                   products.py:35 > transposition.py:15
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x660, 16);
+  AMX(9, x10); //   334 extrv x[192] = z[0::2, 19]           products.py:35 > transposition.py:17
+  ADD(x11, x6, 2560);
+  MOVK(x11, 0x1300, 48);
+  AMX(4, x11); //   319 ldz z19, [s+12096]                   products.py:35 > transposition.py:15
+  ADD(x12, x14, 256);
+  AMX(3, x12); //   337 sty y0,y1, [scratch+16640]           products.py:35 > bands.py:57
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x680, 16);
+  AMX(9, x13); //   335 extrv y[0] = z[0::2, 20]             products.py:35 > transposition.py:17
+  ADD(x14, x6, 3840);
+  MOVK(x14, 0x1500, 48);
+  AMX(4, x14); //   320 ldz z21, [s+13376]                   products.py:35 > transposition.py:15
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x6a0, 16);
+  AMX(9, x15); //   336 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
+  ADD(x16, x9, 3840);
+  MOVK(x16, 0x1700, 48);
+  AMX(4, x16); //   321 ldz z23, [s+14656]                   products.py:35 > transposition.py:15
+  ADD(x5, x7, 256);
+  AMX(3, x5); //   339 sty y2,y3, [scratch+16768]           products.py:35 > bands.py:57
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x6c0, 16);
+  AMX(9, x6); //   337 extrv y[128] = z[0::2, 22]           products.py:35 > transposition.py:17
+  ADD(x7, x11, 3840);
+  MOVK(x7, 0x1900, 48);
+  AMX(4, x7); //   322 ldz z25, [s+15936]                   products.py:35 > transposition.py:15
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x6e0, 16);
+  AMX(9, x8); //   338 extrv y[192] = z[0::2, 23]           products.py:35 > transposition.py:17
+  ADD(x9, x14, 3840);
+  MOVK(x9, 0x1b00, 48);
+  AMX(4, x9); //   323 ldz z27, [s+17216]                   products.py:35 > transposition.py:15
+  ADD(x10, x12, 256);
+  MOVK(x10, 0x4400, 48);
+  AMX(2, x10); //   341 stx x4,x5, [scratch+16896]           products.py:35 > bands.py:57
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x700, 16);
+  AMX(9, x11); //   339 extrv x[256] = z[0::2, 24]           products.py:35 > transposition.py:17
+  ADD(x12, x16, 3840);
+  MOVK(x12, 0x1d00, 48);
+  AMX(4, x12); //   324 ldz z29, [s+18496]                   products.py:35 > transposition.py:15
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x720, 16);
+  AMX(9, x13); //   340 extrv x[320] = z[0::2, 25]           products.py:35 > transposition.py:17
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x1f00, 48);
+  AMX(4, x14); //   325 ldz z31, [s+19776]                   products.py:35 > transposition.py:15
+  ADD(x15, x5, 256);
+  MOVK(x15, 0x4600, 48);
+  AMX(2, x15); //   343 stx x6,x7, [scratch+17024]           products.py:35 > bands.py:57
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x740, 16);
+  AMX(9, x16); //   341 extrv x[384] = z[0::2, 26]           products.py:35 > transposition.py:17
+  ADD(x5, x9, 3840);
+  MOVK(x5, 0x2100, 48);
+  AMX(4, x5); //   326 ldz z33, [s+21056]                   products.py:35 > transposition.py:15
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x760, 16);
+  AMX(9, x6); //   342 extrv x[448] = z[0::2, 27]           products.py:35 > transposition.py:17
+  ADD(x7, x12, 3840);
+  MOVK(x7, 0x2300, 48);
+  AMX(4, x7); //   327 ldz z35, [s+22336]                   products.py:35 > transposition.py:15
+  ADD(x8, x10, 256);
+  AMX(3, x8); //   345 sty y4,y5, [scratch+17152]           products.py:35 > bands.py:57
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x780, 16);
+  AMX(9, x9); //   343 extrv y[256] = z[0::2, 28]           products.py:35 > transposition.py:17
+  ADD(x10, x5, 2560);
+  MOVK(x10, 0x2500, 48);
+  AMX(4, x10); //   328 ldz z37, [s+23616]                   products.py:35 > transposition.py:15
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x7a0, 16);
+  AMX(9, x11); //   344 extrv y[320] = z[0::2, 29]           products.py:35 > transposition.py:17
+  ADD(x12, x5, 3840);
+  MOVK(x12, 0x2700, 48);
+  AMX(4, x12); //   329 ldz z39, [s+24896]                   products.py:35 > transposition.py:15
+  ADD(x13, x15, 256);
+  AMX(3, x13); //   347 sty y6,y7, [scratch+17280]           products.py:35 > bands.py:57
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x7c0, 16);
+  AMX(9, x14); //   345 extrv y[384] = z[0::2, 30]           products.py:35 > transposition.py:17
+  ADD(x15, x7, 3840);
+  MOVK(x15, 0x2900, 48);
+  AMX(4, x15); //   330 ldz z41, [s+26176]                   products.py:35 > transposition.py:15
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x7e0, 16);
+  AMX(9, x16); //   346 extrv y[448] = z[0::2, 31]           products.py:35 > transposition.py:17
+  ADD(x5, x10, 3840);
+  MOVK(x5, 0x2b00, 48);
+  AMX(4, x5); //   331 ldz z43, [s+27456]                   products.py:35 > transposition.py:15
+  ADD(x6, x12, 3840);
+  MOVK(x6, 0x2d00, 48);
+  AMX(4, x6); //   332 ldz z45, [s+28736]                   products.py:35 > transposition.py:15
+  ADD(x7, x15, 3840);
+  MOVK(x7, 0x2f00, 48);
+  AMX(4, x7); //   333 ldz z47, [s+30016]                   products.py:35 > transposition.py:15
+  ADD(x8, x8, 256);
+  MOVK(x8, 0x4000, 48);
+  AMX(2, x8); //   349 stx x0,x1, [scratch+17408]           products.py:35 > bands.py:57
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0x3100, 48);
+  AMX(4, x9); //   334 ldz z49, [s+31296]                   products.py:35 > transposition.py:15
+  ADD(x10, x6, 3840);
+  MOVK(x10, 0x3300, 48);
+  AMX(4, x10); //   335 ldz z51, [s+32576]                   products.py:35 > transposition.py:15
+  ADD(x11, x8, 128);
+  MOVK(x11, 0x4200, 48);
+  AMX(2, x11); //   351 stx x2,x3, [scratch+17536]           products.py:35 > bands.py:57
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0x3500, 48);
+  AMX(4, x12); //   336 ldz z53, [s+33856]                   products.py:35 > transposition.py:15
+  ADD(x13, x9, 3840);
+  MOVK(x13, 0x3700, 48);
+  AMX(4, x13); //   337 ldz z55, [s+35136]                   products.py:35 > transposition.py:15
+  ADD(x14, x8, 256);
+  AMX(3, x14); //   353 sty y0,y1, [scratch+17664]           products.py:35 > bands.py:57
+  ADD(x15, x10, 3840);
+  MOVK(x15, 0x3900, 48);
+  AMX(4, x15); //   338 ldz z57, [s+36416]                   products.py:35 > transposition.py:15
+  ADD(x16, x12, 3840);
+  MOVK(x16, 0x3b00, 48);
+  AMX(4, x16); //   339 ldz z59, [s+37696]                   products.py:35 > transposition.py:15
+  ADD(x5, x11, 256);
+  AMX(3, x5); //   355 sty y2,y3, [scratch+17792]           products.py:35 > bands.py:57
+  ADD(x6, x13, 3840);
+  MOVK(x6, 0x3d00, 48);
+  AMX(4, x6); //   340 ldz z61, [s+38976]                   products.py:35 > transposition.py:15
+  ADD(x7, x15, 3840);
+  MOVK(x7, 0x3f00, 48);
+  AMX(4, x7); //   341 ldz z63, [s+40256]                   products.py:35 > transposition.py:15
+  ADD(x8, x8, 512);
+  MOVK(x8, 0x4400, 48);
+  AMX(2, x8); //   357 stx x4,x5, [scratch+17920]           products.py:35 > bands.py:57
+  ADD(x9, x14, 384);
+  MOVK(x9, 0x4600, 48);
+  AMX(2, x9); //   359 stx x6,x7, [scratch+18048]           products.py:35 > bands.py:57
+  ADD(x10, x8, 256);
+  AMX(3, x10); //   361 sty y4,y5, [scratch+18176]           products.py:35 > bands.py:57
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x410, 16);
+  AMX(9, x11); //   347 extrv x[0] = z[1::2, 0]              products.py:35 > transposition.py:17
+  ADD(x12, x9, 256);
+  AMX(3, x12); //   363 sty y6,y7, [scratch+18304]           products.py:35 > bands.py:57
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(9, x13); //   348 extrv x[64] = z[1::2, 1]             products.py:35 > transposition.py:17
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(9, x14); //   349 extrv x[128] = z[1::2, 2]            products.py:35 > transposition.py:17
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(9, x15); //   350 extrv x[192] = z[1::2, 3]            products.py:35 > transposition.py:17
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x490, 16);
+  AMX(9, x16); //   351 extrv y[0] = z[1::2, 4]              products.py:35 > transposition.py:17
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x4b0, 16);
+  AMX(9, x5); //   352 extrv y[64] = z[1::2, 5]             products.py:35 > transposition.py:17
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x4d0, 16);
+  AMX(9, x6); //   353 extrv y[128] = z[1::2, 6]            products.py:35 > transposition.py:17
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x4f0, 16);
+  AMX(9, x7); //   354 extrv y[192] = z[1::2, 7]            products.py:35 > transposition.py:17
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x510, 16);
+  AMX(9, x8); //   355 extrv x[256] = z[1::2, 8]            products.py:35 > transposition.py:17
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x530, 16);
+  AMX(9, x9); //   356 extrv x[320] = z[1::2, 9]            products.py:35 > transposition.py:17
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x550, 16);
+  AMX(9, x10); //   357 extrv x[384] = z[1::2, 10]           products.py:35 > transposition.py:17
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x570, 16);
+  AMX(9, x11); //   358 extrv x[448] = z[1::2, 11]           products.py:35 > transposition.py:17
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x590, 16);
+  AMX(9, x12); //   359 extrv y[256] = z[1::2, 12]           products.py:35 > transposition.py:17
+  ADD(x13, x1, 640);
+  AMX(4, x13); //   346 ldz z0, [s+640]                      products.py:35 > transposition.py:15
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x5b0, 16);
+  AMX(9, x14); //   360 extrv y[320] = z[1::2, 13]           products.py:35 > transposition.py:17
+  ADD(x15, x1, 1920);
+  MOVK(x15, 0x200, 48);
+  AMX(4, x15); //   347 ldz z2, [s+1920]                     products.py:35 > transposition.py:15
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x5d0, 16);
+  AMX(9, x16); //   361 extrv y[384] = z[1::2, 14]           products.py:35 > transposition.py:17
+  ADD(x5, x1, 3200);
+  MOVK(x5, 0x400, 48);
+  AMX(4, x5); //   348 ldz z4, [s+3200]                     products.py:35 > transposition.py:15
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x5f0, 16);
+  AMX(9, x6); //   362 extrv y[448] = z[1::2, 15]           products.py:35 > transposition.py:17
+  ADD(x7, x13, 3840);
+  MOVK(x7, 0x600, 48);
+  AMX(4, x7); //   349 ldz z6, [s+4480]                     products.py:35 > transposition.py:15
+  ADD(x8, x5, 2560);
+  MOVK(x8, 0x800, 48);
+  AMX(4, x8); //   350 ldz z8, [s+5760]                     products.py:35 > transposition.py:15
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0xa00, 48);
+  AMX(4, x9); //   351 ldz z10, [s+7040]                    products.py:35 > transposition.py:15
+  ADD(x10, x4, 2048);
+  ADD(x10, x10, 16384);
+  MOVK(x10, 0x4000, 48);
+  AMX(2, x10); //   365 stx x0,x1, [scratch+18432]           products.py:35 > bands.py:57
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x610, 16);
+  AMX(9, x11); //   363 extrv x[0] = z[1::2, 16]             products.py:35 > transposition.py:17
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0xc00, 48);
+  AMX(4, x12); //   352 ldz z12, [s+8320]                    products.py:35 > transposition.py:15
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x630, 16);
+  AMX(9, x13); //   364 extrv x[64] = z[1::2, 17]            products.py:35 > transposition.py:17
+  ADD(x14, x8, 3840);
+  MOVK(x14, 0xe00, 48);
+  AMX(4, x14); //   353 ldz z14, [s+9600]                    products.py:35 > transposition.py:15
+  ADD(x15, x10, 128);
+  MOVK(x15, 0x4200, 48);
+  AMX(2, x15); //   367 stx x2,x3, [scratch+18560]           products.py:35 > bands.py:57
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x650, 16);
+  AMX(9, x16); //   365 extrv x[128] = z[1::2, 18]           products.py:35 > transposition.py:17
+  ADD(x5, x9, 3840);
+  MOVK(x5, 0x1000, 48);
+  AMX(4, x5); //   354 ldz z16, [s+10880]                   products.py:35 > transposition.py:15
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x670, 16);
+  AMX(9, x6); //   366 extrv x[192] = z[1::2, 19]           products.py:35 > transposition.py:17
+  ADD(x7, x12, 3840);
+  MOVK(x7, 0x1200, 48);
+  AMX(4, x7); //   355 ldz z18, [s+12160]                   products.py:35 > transposition.py:15
+  ADD(x8, x10, 256);
+  AMX(3, x8); //   369 sty y0,y1, [scratch+18688]           products.py:35 > bands.py:57
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x690, 16);
+  AMX(9, x9); //   367 extrv y[0] = z[1::2, 20]             products.py:35 > transposition.py:17
+  ADD(x10, x5, 2560);
+  MOVK(x10, 0x1400, 48);
+  AMX(4, x10); //   356 ldz z20, [s+13440]                   products.py:35 > transposition.py:15
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x6b0, 16);
+  AMX(9, x11); //   368 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
+  ADD(x12, x5, 3840);
+  MOVK(x12, 0x1600, 48);
+  AMX(4, x12); //   357 ldz z22, [s+14720]                   products.py:35 > transposition.py:15
+  ADD(x13, x15, 256);
+  AMX(3, x13); //   371 sty y2,y3, [scratch+18816]           products.py:35 > bands.py:57
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x6d0, 16);
+  AMX(9, x14); //   369 extrv y[128] = z[1::2, 22]           products.py:35 > transposition.py:17
+  ADD(x15, x7, 3840);
+  MOVK(x15, 0x1800, 48);
+  AMX(4, x15); //   358 ldz z24, [s+16000]                   products.py:35 > transposition.py:15
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x6f0, 16);
+  AMX(9, x16); //   370 extrv y[192] = z[1::2, 23]           products.py:35 > transposition.py:17
+  ADD(x5, x10, 3840);
+  MOVK(x5, 0x1a00, 48);
+  AMX(4, x5); //   359 ldz z26, [s+17280]                   products.py:35 > transposition.py:15
+  ADD(x6, x8, 256);
+  MOVK(x6, 0x4400, 48);
+  AMX(2, x6); //   373 stx x4,x5, [scratch+18944]           products.py:35 > bands.py:57
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x710, 16);
+  AMX(9, x7); //   371 extrv x[256] = z[1::2, 24]           products.py:35 > transposition.py:17
+  ADD(x8, x12, 3840);
+  MOVK(x8, 0x1c00, 48);
+  AMX(4, x8); //   360 ldz z28, [s+18560]                   products.py:35 > transposition.py:15
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x730, 16);
+  AMX(9, x9); //   372 extrv x[320] = z[1::2, 25]           products.py:35 > transposition.py:17
+  ADD(x10, x15, 3840);
+  MOVK(x10, 0x1e00, 48);
+  AMX(4, x10); //   361 ldz z30, [s+19840]                   products.py:35 > transposition.py:15
+  ADD(x11, x6, 128);
+  MOVK(x11, 0x4600, 48);
+  AMX(2, x11); //   375 stx x6,x7, [scratch+19072]           products.py:35 > bands.py:57
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x750, 16);
+  AMX(9, x12); //   373 extrv x[384] = z[1::2, 26]           products.py:35 > transposition.py:17
+  ADD(x13, x5, 3840);
+  MOVK(x13, 0x2000, 48);
+  AMX(4, x13); //   362 ldz z32, [s+21120]                   products.py:35 > transposition.py:15
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x770, 16);
+  AMX(9, x14); //   374 extrv x[448] = z[1::2, 27]           products.py:35 > transposition.py:17
+  ADD(x15, x8, 3840);
+  MOVK(x15, 0x2200, 48);
+  AMX(4, x15); //   363 ldz z34, [s+22400]                   products.py:35 > transposition.py:15
+  ADD(x16, x6, 256);
+  AMX(3, x16); //   377 sty y4,y5, [scratch+19200]           products.py:35 > bands.py:57
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x790, 16);
+  AMX(9, x5); //   375 extrv y[256] = z[1::2, 28]           products.py:35 > transposition.py:17
+  ADD(x6, x10, 3840);
+  MOVK(x6, 0x2400, 48);
+  AMX(4, x6); //   364 ldz z36, [s+23680]                   products.py:35 > transposition.py:15
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x7b0, 16);
+  AMX(9, x7); //   376 extrv y[320] = z[1::2, 29]           products.py:35 > transposition.py:17
+  ADD(x8, x13, 3840);
+  MOVK(x8, 0x2600, 48);
+  AMX(4, x8); //   365 ldz z38, [s+24960]                   products.py:35 > transposition.py:15
+  ADD(x9, x11, 256);
+  AMX(3, x9); //   379 sty y6,y7, [scratch+19328]           products.py:35 > bands.py:57
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x7d0, 16);
+  AMX(9, x10); //   377 extrv y[384] = z[1::2, 30]           products.py:35 > transposition.py:17
+  ADD(x11, x15, 3840);
+  MOVK(x11, 0x2800, 48);
+  AMX(4, x11); //   366 ldz z40, [s+26240]                   products.py:35 > transposition.py:15
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x7f0, 16);
+  AMX(9, x12); //   378 extrv y[448] = z[1::2, 31]           products.py:35 > transposition.py:17
+  ADD(x13, x6, 3840);
+  MOVK(x13, 0x2a00, 48);
+  AMX(4, x13); //   367 ldz z42, [s+27520]                   products.py:35 > transposition.py:15
+  ADD(x14, x8, 3840);
+  MOVK(x14, 0x2c00, 48);
+  AMX(4, x14); //   368 ldz z44, [s+28800]                   products.py:35 > transposition.py:15
+  ADD(x15, x11, 3840);
+  MOVK(x15, 0x2e00, 48);
+  AMX(4, x15); //   369 ldz z46, [s+30080]                   products.py:35 > transposition.py:15
+  ADD(x16, x16, 256);
+  MOVK(x16, 0x4000, 48);
+  AMX(2, x16); //   381 stx x0,x1, [scratch+19456]           products.py:35 > bands.py:57
+  ADD(x5, x13, 3840);
+  MOVK(x5, 0x3000, 48);
+  AMX(4, x5); //   370 ldz z48, [s+31360]                   products.py:35 > transposition.py:15
+  ADD(x6, x14, 3840);
+  MOVK(x6, 0x3200, 48);
+  AMX(4, x6); //   371 ldz z50, [s+32640]                   products.py:35 > transposition.py:15
+  ADD(x7, x9, 256);
+  MOVK(x7, 0x4200, 48);
+  AMX(2, x7); //   383 stx x2,x3, [scratch+19584]           products.py:35 > bands.py:57
+  ADD(x8, x15, 3840);
+  MOVK(x8, 0x3400, 48);
+  AMX(4, x8); //   372 ldz z52, [s+33920]                   products.py:35 > transposition.py:15
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0x3600, 48);
+  AMX(4, x9); //   373 ldz z54, [s+35200]                   products.py:35 > transposition.py:15
+  ADD(x10, x16, 256);
+  AMX(3, x10); //   385 sty y0,y1, [scratch+19712]           products.py:35 > bands.py:57
+  ADD(x11, x6, 3840);
+  MOVK(x11, 0x3800, 48);
+  AMX(4, x11); //   374 ldz z56, [s+36480]                   products.py:35 > transposition.py:15
+  ADD(x12, x8, 3840);
+  MOVK(x12, 0x3a00, 48);
+  AMX(4, x12); //   375 ldz z58, [s+37760]                   products.py:35 > transposition.py:15
+  ADD(x13, x7, 256);
+  AMX(3, x13); //   387 sty y2,y3, [scratch+19840]           products.py:35 > bands.py:57
+  ADD(x14, x9, 3840);
+  MOVK(x14, 0x3c00, 48);
+  AMX(4, x14); //   376 ldz z60, [s+39040]                   products.py:35 > transposition.py:15
+  ADD(x15, x11, 3840);
+  MOVK(x15, 0x3e00, 48);
+  AMX(4, x15); //   377 ldz z62, [s+40320]                   products.py:35 > transposition.py:15
+  ADD(x16, x16, 512);
+  MOVK(x16, 0x4400, 48);
+  AMX(2, x16); //   389 stx x4,x5, [scratch+19968]           products.py:35 > bands.py:57
+  ADD(x5, x10, 384);
+  MOVK(x5, 0x4600, 48);
+  AMX(2, x5); //   391 stx x6,x7, [scratch+20096]           products.py:35 > bands.py:57
+  ADD(x6, x16, 256);
+  AMX(3, x6); //   393 sty y4,y5, [scratch+20224]           products.py:35 > bands.py:57
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x400, 16);
+  AMX(9, x7); //   383 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+  ADD(x8, x5, 256);
+  AMX(3, x8); //   395 sty y6,y7, [scratch+20352]           products.py:35 > bands.py:57
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(9, x9); //   384 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x440, 16);
+  AMX(9, x10); //   385 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(9, x11); //   386 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x480, 16);
+  AMX(9, x12); //   387 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x4a0, 16);
+  AMX(9, x13); //   388 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x4c0, 16);
+  AMX(9, x14); //   389 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x4e0, 16);
+  AMX(9, x15); //   390 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x500, 16);
+  AMX(9, x16); //   391 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x520, 16);
+  AMX(9, x5); //   392 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x540, 16);
+  AMX(9, x6); //   393 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x560, 16);
+  AMX(9, x7); //   394 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x580, 16);
+  AMX(9, x8); //   395 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
+  ADD(x9, x1, 704);
+  MOVK(x9, 0x100, 48);
+  AMX(4, x9); //   378 ldz z1, [s+704]                      products.py:35 > transposition.py:15
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x5a0, 16);
+  AMX(9, x10); //   396 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
+  ADD(x11, x1, 1984);
+  MOVK(x11, 0x300, 48);
+  AMX(4, x11); //   379 ldz z3, [s+1984]                     products.py:35 > transposition.py:15
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x5c0, 16);
+  AMX(9, x12); //   397 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
+  ADD(x13, x1, 3264);
+  MOVK(x13, 0x500, 48);
+  AMX(4, x13); //   380 ldz z5, [s+3264]                     products.py:35 > transposition.py:15
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x5e0, 16);
+  AMX(9, x14); //   398 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
+  ADD(x15, x9, 3840);
+  MOVK(x15, 0x700, 48);
+  AMX(4, x15); //   381 ldz z7, [s+4544]                     products.py:35 > transposition.py:15
+  ADD(x16, x11, 3840);
+  MOVK(x16, 0x900, 48);
+  AMX(4, x16); //   382 ldz z9, [s+5824]                     products.py:35 > transposition.py:15
+  ADD(x5, x13, 3840);
+  MOVK(x5, 0xb00, 48);
+  AMX(4, x5); //   383 ldz z11, [s+7104]                    products.py:35 > transposition.py:15
+  ADD(x6, x4, 20480);
+  MOVK(x6, 0x4000, 48);
+  AMX(2, x6); //   401 stx x0,x1, [scratch+20480]           products.py:35 > bands.py:57
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x600, 16);
+  AMX(9, x7); //   399 extrv x[0] = z[0::2, 16]             products.py:35 > transposition.py:17
+  ADD(x8, x5, 1280);
+  MOVK(x8, 0xd00, 48);
+  AMX(4, x8); //   384 ldz z13, [s+8384]                    products.py:35 > transposition.py:15
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x620, 16);
+  AMX(9, x9); //   400 extrv x[64] = z[0::2, 17]            products.py:35 > transposition.py:17
+  ADD(x10, x5, 2560);
+  MOVK(x10, 0xf00, 48);
+  AMX(4, x10); //   385 ldz z15, [s+9664]                    products.py:35 > transposition.py:15
+  ADD(x11, x6, 128);
+  MOVK(x11, 0x4200, 48);
+  AMX(2, x11); //   403 stx x2,x3, [scratch+20608]           products.py:35 > bands.py:57
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x640, 16);
+  AMX(9, x12); //   401 extrv x[128] = z[0::2, 18]           products.py:35 > transposition.py:17
+  ADD(x13, x5, 3840);
+  MOVK(x13, 0x1100, 48);
+  AMX(4, x13); //   386 ldz z17, [s+10944]                   products.py:35 > transposition.py:15
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x660, 16);
+  AMX(9, x14); //   402 extrv x[192] = z[0::2, 19]           products.py:35 > transposition.py:17
+  ADD(x15, x8, 3840);
+  MOVK(x15, 0x1300, 48);
+  AMX(4, x15); //   387 ldz z19, [s+12224]                   products.py:35 > transposition.py:15
+  ADD(x16, x6, 256);
+  AMX(3, x16); //   405 sty y0,y1, [scratch+20736]           products.py:35 > bands.py:57
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x680, 16);
+  AMX(9, x5); //   403 extrv y[0] = z[0::2, 20]             products.py:35 > transposition.py:17
+  ADD(x6, x10, 3840);
+  MOVK(x6, 0x1500, 48);
+  AMX(4, x6); //   388 ldz z21, [s+13504]                   products.py:35 > transposition.py:15
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x6a0, 16);
+  AMX(9, x7); //   404 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
+  ADD(x8, x13, 3840);
+  MOVK(x8, 0x1700, 48);
+  AMX(4, x8); //   389 ldz z23, [s+14784]                   products.py:35 > transposition.py:15
+  ADD(x9, x11, 256);
+  AMX(3, x9); //   407 sty y2,y3, [scratch+20864]           products.py:35 > bands.py:57
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x6c0, 16);
+  AMX(9, x10); //   405 extrv y[128] = z[0::2, 22]           products.py:35 > transposition.py:17
+  ADD(x11, x6, 2560);
+  MOVK(x11, 0x1900, 48);
+  AMX(4, x11); //   390 ldz z25, [s+16064]                   products.py:35 > transposition.py:15
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x6e0, 16);
+  AMX(9, x12); //   406 extrv y[192] = z[0::2, 23]           products.py:35 > transposition.py:17
+  ADD(x13, x6, 3840);
+  MOVK(x13, 0x1b00, 48);
+  AMX(4, x13); //   391 ldz z27, [s+17344]                   products.py:35 > transposition.py:15
+  ADD(x14, x16, 256);
+  MOVK(x14, 0x4400, 48);
+  AMX(2, x14); //   409 stx x4,x5, [scratch+20992]           products.py:35 > bands.py:57
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x700, 16);
+  AMX(9, x15); //   407 extrv x[256] = z[0::2, 24]           products.py:35 > transposition.py:17
+  ADD(x16, x8, 3840);
+  MOVK(x16, 0x1d00, 48);
+  AMX(4, x16); //   392 ldz z29, [s+18624]                   products.py:35 > transposition.py:15
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x720, 16);
+  AMX(9, x5); //   408 extrv x[320] = z[0::2, 25]           products.py:35 > transposition.py:17
+  ADD(x6, x11, 3840);
+  MOVK(x6, 0x1f00, 48);
+  AMX(4, x6); //   393 ldz z31, [s+19904]                   products.py:35 > transposition.py:15
+  ADD(x7, x9, 256);
+  MOVK(x7, 0x4600, 48);
+  AMX(2, x7); //   411 stx x6,x7, [scratch+21120]           products.py:35 > bands.py:57
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x740, 16);
+  AMX(9, x8); //   409 extrv x[384] = z[0::2, 26]           products.py:35 > transposition.py:17
+  ADD(x9, x13, 3840);
+  MOVK(x9, 0x2100, 48);
+  AMX(4, x9); //   394 ldz z33, [s+21184]                   products.py:35 > transposition.py:15
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x760, 16);
+  AMX(9, x10); //   410 extrv x[448] = z[0::2, 27]           products.py:35 > transposition.py:17
+  ADD(x11, x16, 3840);
+  MOVK(x11, 0x2300, 48);
+  AMX(4, x11); //   395 ldz z35, [s+22464]                   products.py:35 > transposition.py:15
+  ADD(x12, x14, 256);
+  AMX(3, x12); //   413 sty y4,y5, [scratch+21248]           products.py:35 > bands.py:57
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x780, 16);
+  AMX(9, x13); //   411 extrv y[256] = z[0::2, 28]           products.py:35 > transposition.py:17
+  ADD(x14, x6, 3840);
+  MOVK(x14, 0x2500, 48);
+  AMX(4, x14); //   396 ldz z37, [s+23744]                   products.py:35 > transposition.py:15
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x7a0, 16);
+  AMX(9, x15); //   412 extrv y[320] = z[0::2, 29]           products.py:35 > transposition.py:17
+  ADD(x16, x9, 3840);
+  MOVK(x16, 0x2700, 48);
+  AMX(4, x16); //   397 ldz z39, [s+25024]                   products.py:35 > transposition.py:15
+  ADD(x5, x7, 256);
+  AMX(3, x5); //   415 sty y6,y7, [scratch+21376]           products.py:35 > bands.py:57
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x7c0, 16);
+  AMX(9, x6); //   413 extrv y[384] = z[0::2, 30]           products.py:35 > transposition.py:17
+  ADD(x7, x11, 3840);
+  MOVK(x7, 0x2900, 48);
+  AMX(4, x7); //   398 ldz z41, [s+26304]                   products.py:35 > transposition.py:15
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x7e0, 16);
+  AMX(9, x8); //   414 extrv y[448] = z[0::2, 31]           products.py:35 > transposition.py:17
+  ADD(x9, x7, 1280);
+  MOVK(x9, 0x2b00, 48);
+  AMX(4, x9); //   399 ldz z43, [s+27584]                   products.py:35 > transposition.py:15
+  ADD(x10, x7, 2560);
+  MOVK(x10, 0x2d00, 48);
+  AMX(4, x10); //   400 ldz z45, [s+28864]                   products.py:35 > transposition.py:15
+  ADD(x11, x7, 3840);
+  MOVK(x11, 0x2f00, 48);
+  AMX(4, x11); //   401 ldz z47, [s+30144]                   products.py:35 > transposition.py:15
+  ADD(x12, x12, 256);
+  MOVK(x12, 0x4000, 48);
+  AMX(2, x12); //   417 stx x0,x1, [scratch+21504]           products.py:35 > bands.py:57
+  ADD(x13, x9, 3840);
+  MOVK(x13, 0x3100, 48);
+  AMX(4, x13); //   402 ldz z49, [s+31424]                   products.py:35 > transposition.py:15
+  ADD(x14, x10, 3840);
+  MOVK(x14, 0x3300, 48);
+  AMX(4, x14); //   403 ldz z51, [s+32704]                   products.py:35 > transposition.py:15
+  ADD(x15, x5, 256);
+  MOVK(x15, 0x4200, 48);
+  AMX(2, x15); //   419 stx x2,x3, [scratch+21632]           products.py:35 > bands.py:57
+  ADD(x16, x11, 3840);
+  MOVK(x16, 0x3500, 48);
+  AMX(4, x16); //   404 ldz z53, [s+33984]                   products.py:35 > transposition.py:15
+  ADD(x5, x13, 3840);
+  MOVK(x5, 0x3700, 48);
+  AMX(4, x5); //   405 ldz z55, [s+35264]                   products.py:35 > transposition.py:15
+  ADD(x6, x12, 256);
+  AMX(3, x6); //   421 sty y0,y1, [scratch+21760]           products.py:35 > bands.py:57
+  ADD(x7, x14, 3840);
+  MOVK(x7, 0x3900, 48);
+  AMX(4, x7); //   406 ldz z57, [s+36544]                   products.py:35 > transposition.py:15
+  ADD(x8, x16, 3840);
+  MOVK(x8, 0x3b00, 48);
+  AMX(4, x8); //   407 ldz z59, [s+37824]                   products.py:35 > transposition.py:15
+  ADD(x9, x15, 256);
+  AMX(3, x9); //   423 sty y2,y3, [scratch+21888]           products.py:35 > bands.py:57
+  ADD(x10, x5, 3840);
+  MOVK(x10, 0x3d00, 48);
+  AMX(4, x10); //   408 ldz z61, [s+39104]                   products.py:35 > transposition.py:15
+  ADD(x11, x7, 3840);
+  MOVK(x11, 0x3f00, 48);
+  AMX(4, x11); //   409 ldz z63, [s+40384]                   products.py:35 > transposition.py:15
+  ADD(x12, x12, 512);
+  MOVK(x12, 0x4400, 48);
+  AMX(2, x12); //   425 stx x4,x5, [scratch+22016]           products.py:35 > bands.py:57
+  ADD(x13, x6, 384);
+  MOVK(x13, 0x4600, 48);
+  AMX(2, x13); //   427 stx x6,x7, [scratch+22144]           products.py:35 > bands.py:57
+  ADD(x14, x12, 256);
+  AMX(3, x14); //   429 sty y4,y5, [scratch+22272]           products.py:35 > bands.py:57
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x410, 16);
+  AMX(9, x15); //   415 extrv x[0] = z[1::2, 0]              products.py:35 > transposition.py:17
+  ADD(x16, x13, 256);
+  AMX(3, x16); //   431 sty y6,y7, [scratch+22400]           products.py:35 > bands.py:57
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(9, x5); //   416 extrv x[64] = z[1::2, 1]             products.py:35 > transposition.py:17
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x450, 16);
+  AMX(9, x6); //   417 extrv x[128] = z[1::2, 2]            products.py:35 > transposition.py:17
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x470, 16);
+  AMX(9, x7); //   418 extrv x[192] = z[1::2, 3]            products.py:35 > transposition.py:17
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x490, 16);
+  AMX(9, x8); //   419 extrv y[0] = z[1::2, 4]              products.py:35 > transposition.py:17
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x4b0, 16);
+  AMX(9, x9); //   420 extrv y[64] = z[1::2, 5]             products.py:35 > transposition.py:17
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x4d0, 16);
+  AMX(9, x10); //   421 extrv y[128] = z[1::2, 6]            products.py:35 > transposition.py:17
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x4f0, 16);
+  AMX(9, x11); //   422 extrv y[192] = z[1::2, 7]            products.py:35 > transposition.py:17
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x510, 16);
+  AMX(9, x12); //   423 extrv x[256] = z[1::2, 8]            products.py:35 > transposition.py:17
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x530, 16);
+  AMX(9, x13); //   424 extrv x[320] = z[1::2, 9]            products.py:35 > transposition.py:17
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x550, 16);
+  AMX(9, x14); //   425 extrv x[384] = z[1::2, 10]           products.py:35 > transposition.py:17
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x570, 16);
+  AMX(9, x15); //   426 extrv x[448] = z[1::2, 11]           products.py:35 > transposition.py:17
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x590, 16);
+  AMX(9, x16); //   427 extrv y[256] = z[1::2, 12]           products.py:35 > transposition.py:17
+  ADD(x5, x1, 768);
+  AMX(4, x5); //   414 ldz z0, [s+768]                      products.py:35 > transposition.py:15
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x5b0, 16);
+  AMX(9, x6); //   428 extrv y[320] = z[1::2, 13]           products.py:35 > transposition.py:17
+  ADD(x7, x1, 2048);
+  MOVK(x7, 0x200, 48);
+  AMX(4, x7); //   415 ldz z2, [s+2048]                     products.py:35 > transposition.py:15
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x5d0, 16);
+  AMX(9, x8); //   429 extrv y[384] = z[1::2, 14]           products.py:35 > transposition.py:17
+  ADD(x9, x1, 3328);
+  MOVK(x9, 0x400, 48);
+  AMX(4, x9); //   416 ldz z4, [s+3328]                     products.py:35 > transposition.py:15
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x5f0, 16);
+  AMX(9, x10); //   430 extrv y[448] = z[1::2, 15]           products.py:35 > transposition.py:17
+  ADD(x11, x5, 3840);
+  MOVK(x11, 0x600, 48);
+  AMX(4, x11); //   417 ldz z6, [s+4608]                     products.py:35 > transposition.py:15
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0x800, 48);
+  AMX(4, x12); //   418 ldz z8, [s+5888]                     products.py:35 > transposition.py:15
+  ADD(x13, x9, 3840);
+  MOVK(x13, 0xa00, 48);
+  AMX(4, x13); //   419 ldz z10, [s+7168]                    products.py:35 > transposition.py:15
+  ADD(x14, x4, 2048);
+  ADD(x14, x14, 20480);
+  MOVK(x14, 0x4000, 48);
+  AMX(2, x14); //   433 stx x0,x1, [scratch+22528]           products.py:35 > bands.py:57
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x610, 16);
+  AMX(9, x15); //   431 extrv x[0] = z[1::2, 16]             products.py:35 > transposition.py:17
+  ADD(x16, x11, 3840);
+  MOVK(x16, 0xc00, 48);
+  AMX(4, x16); //   420 ldz z12, [s+8448]                    products.py:35 > transposition.py:15
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x630, 16);
+  AMX(9, x5); //   432 extrv x[64] = z[1::2, 17]            products.py:35 > transposition.py:17
+  ADD(x6, x12, 3840);
+  MOVK(x6, 0xe00, 48);
+  AMX(4, x6); //   421 ldz z14, [s+9728]                    products.py:35 > transposition.py:15
+  ADD(x7, x14, 128);
+  MOVK(x7, 0x4200, 48);
+  AMX(2, x7); //   435 stx x2,x3, [scratch+22656]           products.py:35 > bands.py:57
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x650, 16);
+  AMX(9, x8); //   433 extrv x[128] = z[1::2, 18]           products.py:35 > transposition.py:17
+  ADD(x9, x13, 3840);
+  MOVK(x9, 0x1000, 48);
+  AMX(4, x9); //   422 ldz z16, [s+11008]                   products.py:35 > transposition.py:15
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x670, 16);
+  AMX(9, x10); //   434 extrv x[192] = z[1::2, 19]           products.py:35 > transposition.py:17
+  ADD(x11, x1, 12288);
+  MOVK(x11, 0x1200, 48);
+  AMX(4, x11); //   423 ldz z18, [s+12288]                   products.py:35 > transposition.py:15
+  ADD(x12, x14, 256);
+  AMX(3, x12); //   437 sty y0,y1, [scratch+22784]           products.py:35 > bands.py:57
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x690, 16);
+  AMX(9, x13); //   435 extrv y[0] = z[1::2, 20]             products.py:35 > transposition.py:17
+  ADD(x14, x11, 1280);
+  MOVK(x14, 0x1400, 48);
+  AMX(4, x14); //   424 ldz z20, [s+13568]                   products.py:35 > transposition.py:15
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x6b0, 16);
+  AMX(9, x15); //   436 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
+  ADD(x16, x11, 2560);
+  MOVK(x16, 0x1600, 48);
+  AMX(4, x16); //   425 ldz z22, [s+14848]                   products.py:35 > transposition.py:15
+  ADD(x5, x7, 256);
+  AMX(3, x5); //   439 sty y2,y3, [scratch+22912]           products.py:35 > bands.py:57
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x6d0, 16);
+  AMX(9, x6); //   437 extrv y[128] = z[1::2, 22]           products.py:35 > transposition.py:17
+  ADD(x7, x11, 3840);
+  MOVK(x7, 0x1800, 48);
+  AMX(4, x7); //   426 ldz z24, [s+16128]                   products.py:35 > transposition.py:15
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x6f0, 16);
+  AMX(9, x8); //   438 extrv y[192] = z[1::2, 23]           products.py:35 > transposition.py:17
+  ADD(x9, x7, 1280);
+  MOVK(x9, 0x1a00, 48);
+  AMX(4, x9); //   427 ldz z26, [s+17408]                   products.py:35 > transposition.py:15
+  ADD(x10, x12, 256);
+  MOVK(x10, 0x4400, 48);
+  AMX(2, x10); //   441 stx x4,x5, [scratch+23040]           products.py:35 > bands.py:57
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x710, 16);
+  AMX(9, x11); //   439 extrv x[256] = z[1::2, 24]           products.py:35 > transposition.py:17
+  ADD(x12, x7, 2560);
+  MOVK(x12, 0x1c00, 48);
+  AMX(4, x12); //   428 ldz z28, [s+18688]                   products.py:35 > transposition.py:15
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x730, 16);
+  AMX(9, x13); //   440 extrv x[320] = z[1::2, 25]           products.py:35 > transposition.py:17
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x1e00, 48);
+  AMX(4, x14); //   429 ldz z30, [s+19968]                   products.py:35 > transposition.py:15
+  ADD(x15, x5, 256);
+  MOVK(x15, 0x4600, 48);
+  AMX(2, x15); //   443 stx x6,x7, [scratch+23168]           products.py:35 > bands.py:57
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x750, 16);
+  AMX(9, x16); //   441 extrv x[384] = z[1::2, 26]           products.py:35 > transposition.py:17
+  ADD(x5, x9, 3840);
+  MOVK(x5, 0x2000, 48);
+  AMX(4, x5); //   430 ldz z32, [s+21248]                   products.py:35 > transposition.py:15
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x770, 16);
+  AMX(9, x6); //   442 extrv x[448] = z[1::2, 27]           products.py:35 > transposition.py:17
+  ADD(x7, x12, 3840);
+  MOVK(x7, 0x2200, 48);
+  AMX(4, x7); //   431 ldz z34, [s+22528]                   products.py:35 > transposition.py:15
+  ADD(x8, x10, 256);
+  AMX(3, x8); //   445 sty y4,y5, [scratch+23296]           products.py:35 > bands.py:57
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x790, 16);
+  AMX(9, x9); //   443 extrv y[256] = z[1::2, 28]           products.py:35 > transposition.py:17
+  ADD(x10, x14, 3840);
+  MOVK(x10, 0x2400, 48);
+  AMX(4, x10); //   432 ldz z36, [s+23808]                   products.py:35 > transposition.py:15
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x7b0, 16);
+  AMX(9, x11); //   444 extrv y[320] = z[1::2, 29]           products.py:35 > transposition.py:17
+  ADD(x12, x5, 3840);
+  MOVK(x12, 0x2600, 48);
+  AMX(4, x12); //   433 ldz z38, [s+25088]                   products.py:35 > transposition.py:15
+  ADD(x13, x15, 256);
+  AMX(3, x13); //   447 sty y6,y7, [scratch+23424]           products.py:35 > bands.py:57
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x7d0, 16);
+  AMX(9, x14); //   445 extrv y[384] = z[1::2, 30]           products.py:35 > transposition.py:17
+  ADD(x15, x7, 3840);
+  MOVK(x15, 0x2800, 48);
+  AMX(4, x15); //   434 ldz z40, [s+26368]                   products.py:35 > transposition.py:15
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x7f0, 16);
+  AMX(9, x16); //   446 extrv y[448] = z[1::2, 31]           products.py:35 > transposition.py:17
+  ADD(x5, x10, 3840);
+  MOVK(x5, 0x2a00, 48);
+  AMX(4, x5); //   435 ldz z42, [s+27648]                   products.py:35 > transposition.py:15
+  ADD(x6, x5, 1280);
+  MOVK(x6, 0x2c00, 48);
+  AMX(4, x6); //   436 ldz z44, [s+28928]                   products.py:35 > transposition.py:15
+  ADD(x7, x5, 2560);
+  MOVK(x7, 0x2e00, 48);
+  AMX(4, x7); //   437 ldz z46, [s+30208]                   products.py:35 > transposition.py:15
+  ADD(x8, x8, 256);
+  MOVK(x8, 0x4000, 48);
+  AMX(2, x8); //   449 stx x0,x1, [scratch+23552]           products.py:35 > bands.py:57
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0x3000, 48);
+  AMX(4, x9); //   438 ldz z48, [s+31488]                   products.py:35 > transposition.py:15
+  ADD(x10, x1, 32768);
+  MOVK(x10, 0x3200, 48);
+  AMX(4, x10); //   439 ldz z50, [s+32768]                   products.py:35 > transposition.py:15
+  ADD(x11, x8, 128);
+  MOVK(x11, 0x4200, 48);
+  AMX(2, x11); //   451 stx x2,x3, [scratch+23680]           products.py:35 > bands.py:57
+  ADD(x12, x10, 1280);
+  MOVK(x12, 0x3400, 48);
+  AMX(4, x12); //   440 ldz z52, [s+34048]                   products.py:35 > transposition.py:15
+  ADD(x13, x10, 2560);
+  MOVK(x13, 0x3600, 48);
+  AMX(4, x13); //   441 ldz z54, [s+35328]                   products.py:35 > transposition.py:15
+  ADD(x14, x8, 256);
+  AMX(3, x14); //   453 sty y0,y1, [scratch+23808]           products.py:35 > bands.py:57
+  ADD(x15, x10, 3840);
+  MOVK(x15, 0x3800, 48);
+  AMX(4, x15); //   442 ldz z56, [s+36608]                   products.py:35 > transposition.py:15
+  ADD(x16, x12, 3840);
+  MOVK(x16, 0x3a00, 48);
+  AMX(4, x16); //   443 ldz z58, [s+37888]                   products.py:35 > transposition.py:15
+  ADD(x5, x11, 256);
+  AMX(3, x5); //   455 sty y2,y3, [scratch+23936]           products.py:35 > bands.py:57
+  ADD(x6, x13, 3840);
+  MOVK(x6, 0x3c00, 48);
+  AMX(4, x6); //   444 ldz z60, [s+39168]                   products.py:35 > transposition.py:15
+  ADD(x7, x15, 3840);
+  MOVK(x7, 0x3e00, 48);
+  AMX(4, x7); //   445 ldz z62, [s+40448]                   products.py:35 > transposition.py:15
+  ADD(x8, x8, 512);
+  MOVK(x8, 0x4400, 48);
+  AMX(2, x8); //   457 stx x4,x5, [scratch+24064]           products.py:35 > bands.py:57
+  ADD(x9, x14, 384);
+  MOVK(x9, 0x4600, 48);
+  AMX(2, x9); //   459 stx x6,x7, [scratch+24192]           products.py:35 > bands.py:57
+  ADD(x10, x8, 256);
+  AMX(3, x10); //   461 sty y4,y5, [scratch+24320]           products.py:35 > bands.py:57
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x400, 16);
+  AMX(9, x11); //   451 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+  ADD(x12, x9, 256);
+  AMX(3, x12); //   463 sty y6,y7, [scratch+24448]           products.py:35 > bands.py:57
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(9, x13); //   452 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(9, x14); //   453 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x460, 16);
+  AMX(9, x15); //   454 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(9, x16); //   455 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x4a0, 16);
+  AMX(9, x5); //   456 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(9, x6); //   457 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x4e0, 16);
+  AMX(9, x7); //   458 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x500, 16);
+  AMX(9, x8); //   459 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x520, 16);
+  AMX(9, x9); //   460 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x540, 16);
+  AMX(9, x10); //   461 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x560, 16);
+  AMX(9, x11); //   462 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x580, 16);
+  AMX(9, x12); //   463 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
+  ADD(x13, x1, 832);
+  MOVK(x13, 0x100, 48);
+  AMX(4, x13); //   446 ldz z1, [s+832]                      products.py:35 > transposition.py:15
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x5a0, 16);
+  AMX(9, x14); //   464 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
+  ADD(x15, x1, 2112);
+  MOVK(x15, 0x300, 48);
+  AMX(4, x15); //   447 ldz z3, [s+2112]                     products.py:35 > transposition.py:15
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x5c0, 16);
+  AMX(9, x16); //   465 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
+  ADD(x5, x1, 3392);
+  MOVK(x5, 0x500, 48);
+  AMX(4, x5); //   448 ldz z5, [s+3392]                     products.py:35 > transposition.py:15
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x5e0, 16);
+  AMX(9, x6); //   466 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
+  ADD(x7, x5, 1280);
+  MOVK(x7, 0x700, 48);
+  AMX(4, x7); //   449 ldz z7, [s+4672]                     products.py:35 > transposition.py:15
+  ADD(x8, x5, 2560);
+  MOVK(x8, 0x900, 48);
+  AMX(4, x8); //   450 ldz z9, [s+5952]                     products.py:35 > transposition.py:15
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0xb00, 48);
+  AMX(4, x9); //   451 ldz z11, [s+7232]                    products.py:35 > transposition.py:15
+  ADD(x10, x4, 24576);
+  MOVK(x10, 0x4000, 48);
+  AMX(2, x10); //   469 stx x0,x1, [scratch+24576]           products.py:35 > bands.py:57
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x600, 16);
+  AMX(9, x11); //   467 extrv x[0] = z[0::2, 16]             products.py:35 > transposition.py:17
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0xd00, 48);
+  AMX(4, x12); //   452 ldz z13, [s+8512]                    products.py:35 > transposition.py:15
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x620, 16);
+  AMX(9, x13); //   468 extrv x[64] = z[0::2, 17]            products.py:35 > transposition.py:17
+  ADD(x14, x8, 3840);
+  MOVK(x14, 0xf00, 48);
+  AMX(4, x14); //   453 ldz z15, [s+9792]                    products.py:35 > transposition.py:15
+  ADD(x15, x10, 128);
+  MOVK(x15, 0x4200, 48);
+  AMX(2, x15); //   471 stx x2,x3, [scratch+24704]           products.py:35 > bands.py:57
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x640, 16);
+  AMX(9, x16); //   469 extrv x[128] = z[0::2, 18]           products.py:35 > transposition.py:17
+  ADD(x5, x9, 3840);
+  MOVK(x5, 0x1100, 48);
+  AMX(4, x5); //   454 ldz z17, [s+11072]                   products.py:35 > transposition.py:15
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x660, 16);
+  AMX(9, x6); //   470 extrv x[192] = z[0::2, 19]           products.py:35 > transposition.py:17
+  ADD(x7, x5, 1280);
+  MOVK(x7, 0x1300, 48);
+  AMX(4, x7); //   455 ldz z19, [s+12352]                   products.py:35 > transposition.py:15
+  ADD(x8, x10, 256);
+  AMX(3, x8); //   473 sty y0,y1, [scratch+24832]           products.py:35 > bands.py:57
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x680, 16);
+  AMX(9, x9); //   471 extrv y[0] = z[0::2, 20]             products.py:35 > transposition.py:17
+  ADD(x10, x5, 2560);
+  MOVK(x10, 0x1500, 48);
+  AMX(4, x10); //   456 ldz z21, [s+13632]                   products.py:35 > transposition.py:15
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x6a0, 16);
+  AMX(9, x11); //   472 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
+  ADD(x12, x5, 3840);
+  MOVK(x12, 0x1700, 48);
+  AMX(4, x12); //   457 ldz z23, [s+14912]                   products.py:35 > transposition.py:15
+  ADD(x13, x15, 256);
+  AMX(3, x13); //   475 sty y2,y3, [scratch+24960]           products.py:35 > bands.py:57
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x6c0, 16);
+  AMX(9, x14); //   473 extrv y[128] = z[0::2, 22]           products.py:35 > transposition.py:17
+  ADD(x15, x7, 3840);
+  MOVK(x15, 0x1900, 48);
+  AMX(4, x15); //   458 ldz z25, [s+16192]                   products.py:35 > transposition.py:15
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x6e0, 16);
+  AMX(9, x16); //   474 extrv y[192] = z[0::2, 23]           products.py:35 > transposition.py:17
+  ADD(x5, x10, 3840);
+  MOVK(x5, 0x1b00, 48);
+  AMX(4, x5); //   459 ldz z27, [s+17472]                   products.py:35 > transposition.py:15
+  ADD(x6, x8, 256);
+  MOVK(x6, 0x4400, 48);
+  AMX(2, x6); //   477 stx x4,x5, [scratch+25088]           products.py:35 > bands.py:57
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x700, 16);
+  AMX(9, x7); //   475 extrv x[256] = z[0::2, 24]           products.py:35 > transposition.py:17
+  ADD(x8, x12, 3840);
+  MOVK(x8, 0x1d00, 48);
+  AMX(4, x8); //   460 ldz z29, [s+18752]                   products.py:35 > transposition.py:15
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x720, 16);
+  AMX(9, x9); //   476 extrv x[320] = z[0::2, 25]           products.py:35 > transposition.py:17
+  ADD(x10, x5, 2560);
+  MOVK(x10, 0x1f00, 48);
+  AMX(4, x10); //   461 ldz z31, [s+20032]                   products.py:35 > transposition.py:15
+  ADD(x11, x6, 128);
+  MOVK(x11, 0x4600, 48);
+  AMX(2, x11); //   479 stx x6,x7, [scratch+25216]           products.py:35 > bands.py:57
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x740, 16);
+  AMX(9, x12); //   477 extrv x[384] = z[0::2, 26]           products.py:35 > transposition.py:17
+  ADD(x13, x5, 3840);
+  MOVK(x13, 0x2100, 48);
+  AMX(4, x13); //   462 ldz z33, [s+21312]                   products.py:35 > transposition.py:15
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x760, 16);
+  AMX(9, x14); //   478 extrv x[448] = z[0::2, 27]           products.py:35 > transposition.py:17
+  ADD(x15, x8, 3840);
+  MOVK(x15, 0x2300, 48);
+  AMX(4, x15); //   463 ldz z35, [s+22592]                   products.py:35 > transposition.py:15
+  ADD(x16, x6, 256);
+  AMX(3, x16); //   481 sty y4,y5, [scratch+25344]           products.py:35 > bands.py:57
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x780, 16);
+  AMX(9, x5); //   479 extrv y[256] = z[0::2, 28]           products.py:35 > transposition.py:17
+  ADD(x6, x10, 3840);
+  MOVK(x6, 0x2500, 48);
+  AMX(4, x6); //   464 ldz z37, [s+23872]                   products.py:35 > transposition.py:15
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x7a0, 16);
+  AMX(9, x7); //   480 extrv y[320] = z[0::2, 29]           products.py:35 > transposition.py:17
+  ADD(x8, x13, 3840);
+  MOVK(x8, 0x2700, 48);
+  AMX(4, x8); //   465 ldz z39, [s+25152]                   products.py:35 > transposition.py:15
+  ADD(x9, x11, 256);
+  AMX(3, x9); //   483 sty y6,y7, [scratch+25472]           products.py:35 > bands.py:57
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x7c0, 16);
+  AMX(9, x10); //   481 extrv y[384] = z[0::2, 30]           products.py:35 > transposition.py:17
+  ADD(x11, x15, 3840);
+  MOVK(x11, 0x2900, 48);
+  AMX(4, x11); //   466 ldz z41, [s+26432]                   products.py:35 > transposition.py:15
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x7e0, 16);
+  AMX(9, x12); //   482 extrv y[448] = z[0::2, 31]           products.py:35 > transposition.py:17
+  ADD(x13, x6, 3840);
+  MOVK(x13, 0x2b00, 48);
+  AMX(4, x13); //   467 ldz z43, [s+27712]                   products.py:35 > transposition.py:15
+  ADD(x14, x8, 3840);
+  MOVK(x14, 0x2d00, 48);
+  AMX(4, x14); //   468 ldz z45, [s+28992]                   products.py:35 > transposition.py:15
+  ADD(x15, x11, 3840);
+  MOVK(x15, 0x2f00, 48);
+  AMX(4, x15); //   469 ldz z47, [s+30272]                   products.py:35 > transposition.py:15
+  ADD(x16, x16, 256);
+  MOVK(x16, 0x4000, 48);
+  AMX(2, x16); //   485 stx x0,x1, [scratch+25600]           products.py:35 > bands.py:57
+  ADD(x5, x13, 3840);
+  MOVK(x5, 0x3100, 48);
+  AMX(4, x5); //   470 ldz z49, [s+31552]                   products.py:35 > transposition.py:15
+  ADD(x6, x14, 3840);
+  MOVK(x6, 0x3300, 48);
+  AMX(4, x6); //   471 ldz z51, [s+32832]                   products.py:35 > transposition.py:15
+  ADD(x7, x9, 256);
+  MOVK(x7, 0x4200, 48);
+  AMX(2, x7); //   487 stx x2,x3, [scratch+25728]           products.py:35 > bands.py:57
+  ADD(x8, x15, 3840);
+  MOVK(x8, 0x3500, 48);
+  AMX(4, x8); //   472 ldz z53, [s+34112]                   products.py:35 > transposition.py:15
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0x3700, 48);
+  AMX(4, x9); //   473 ldz z55, [s+35392]                   products.py:35 > transposition.py:15
+  ADD(x10, x16, 256);
+  AMX(3, x10); //   489 sty y0,y1, [scratch+25856]           products.py:35 > bands.py:57
+  ADD(x11, x6, 3840);
+  MOVK(x11, 0x3900, 48);
+  AMX(4, x11); //   474 ldz z57, [s+36672]                   products.py:35 > transposition.py:15
+  ADD(x12, x8, 3840);
+  MOVK(x12, 0x3b00, 48);
+  AMX(4, x12); //   475 ldz z59, [s+37952]                   products.py:35 > transposition.py:15
+  ADD(x13, x7, 256);
+  AMX(3, x13); //   491 sty y2,y3, [scratch+25984]           products.py:35 > bands.py:57
+  ADD(x14, x9, 3840);
+  MOVK(x14, 0x3d00, 48);
+  AMX(4, x14); //   476 ldz z61, [s+39232]                   products.py:35 > transposition.py:15
+  ADD(x15, x11, 3840);
+  MOVK(x15, 0x3f00, 48);
+  AMX(4, x15); //   477 ldz z63, [s+40512]                   products.py:35 > transposition.py:15
+  ADD(x16, x16, 512);
+  MOVK(x16, 0x4400, 48);
+  AMX(2, x16); //   493 stx x4,x5, [scratch+26112]           products.py:35 > bands.py:57
+  ADD(x5, x10, 384);
+  MOVK(x5, 0x4600, 48);
+  AMX(2, x5); //   495 stx x6,x7, [scratch+26240]           products.py:35 > bands.py:57
+  ADD(x6, x16, 256);
+  AMX(3, x6); //   497 sty y4,y5, [scratch+26368]           products.py:35 > bands.py:57
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x410, 16);
+  AMX(9, x7); //   483 extrv x[0] = z[1::2, 0]              products.py:35 > transposition.py:17
+  ADD(x8, x5, 256);
+  AMX(3, x8); //   499 sty y6,y7, [scratch+26496]           products.py:35 > bands.py:57
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(9, x9); //   484 extrv x[64] = z[1::2, 1]             products.py:35 > transposition.py:17
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x450, 16);
+  AMX(9, x10); //   485 extrv x[128] = z[1::2, 2]            products.py:35 > transposition.py:17
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x470, 16);
+  AMX(9, x11); //   486 extrv x[192] = z[1::2, 3]            products.py:35 > transposition.py:17
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x490, 16);
+  AMX(9, x12); //   487 extrv y[0] = z[1::2, 4]              products.py:35 > transposition.py:17
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x4b0, 16);
+  AMX(9, x13); //   488 extrv y[64] = z[1::2, 5]             products.py:35 > transposition.py:17
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x4d0, 16);
+  AMX(9, x14); //   489 extrv y[128] = z[1::2, 6]            products.py:35 > transposition.py:17
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x4f0, 16);
+  AMX(9, x15); //   490 extrv y[192] = z[1::2, 7]            products.py:35 > transposition.py:17
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x510, 16);
+  AMX(9, x16); //   491 extrv x[256] = z[1::2, 8]            products.py:35 > transposition.py:17
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x530, 16);
+  AMX(9, x5); //   492 extrv x[320] = z[1::2, 9]            products.py:35 > transposition.py:17
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x550, 16);
+  AMX(9, x6); //   493 extrv x[384] = z[1::2, 10]           products.py:35 > transposition.py:17
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x570, 16);
+  AMX(9, x7); //   494 extrv x[448] = z[1::2, 11]           products.py:35 > transposition.py:17
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x590, 16);
+  AMX(9, x8); //   495 extrv y[256] = z[1::2, 12]           products.py:35 > transposition.py:17
+  ADD(x9, x1, 896);
+  AMX(4, x9); //   482 ldz z0, [s+896]                      products.py:35 > transposition.py:15
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x5b0, 16);
+  AMX(9, x10); //   496 extrv y[320] = z[1::2, 13]           products.py:35 > transposition.py:17
+  ADD(x11, x1, 2176);
+  MOVK(x11, 0x200, 48);
+  AMX(4, x11); //   483 ldz z2, [s+2176]                     products.py:35 > transposition.py:15
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x5d0, 16);
+  AMX(9, x12); //   497 extrv y[384] = z[1::2, 14]           products.py:35 > transposition.py:17
+  ADD(x13, x1, 3456);
+  MOVK(x13, 0x400, 48);
+  AMX(4, x13); //   484 ldz z4, [s+3456]                     products.py:35 > transposition.py:15
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x5f0, 16);
+  AMX(9, x14); //   498 extrv y[448] = z[1::2, 15]           products.py:35 > transposition.py:17
+  ADD(x15, x9, 3840);
+  MOVK(x15, 0x600, 48);
+  AMX(4, x15); //   485 ldz z6, [s+4736]                     products.py:35 > transposition.py:15
+  ADD(x16, x11, 3840);
+  MOVK(x16, 0x800, 48);
+  AMX(4, x16); //   486 ldz z8, [s+6016]                     products.py:35 > transposition.py:15
+  ADD(x5, x13, 3840);
+  MOVK(x5, 0xa00, 48);
+  AMX(4, x5); //   487 ldz z10, [s+7296]                    products.py:35 > transposition.py:15
+  ADD(x6, x4, 2048);
+  ADD(x6, x6, 24576);
+  MOVK(x6, 0x4000, 48);
+  AMX(2, x6); //   501 stx x0,x1, [scratch+26624]           products.py:35 > bands.py:57
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x610, 16);
+  AMX(9, x7); //   499 extrv x[0] = z[1::2, 16]             products.py:35 > transposition.py:17
+  ADD(x8, x15, 3840);
+  MOVK(x8, 0xc00, 48);
+  AMX(4, x8); //   488 ldz z12, [s+8576]                    products.py:35 > transposition.py:15
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x630, 16);
+  AMX(9, x9); //   500 extrv x[64] = z[1::2, 17]            products.py:35 > transposition.py:17
+  ADD(x10, x5, 2560);
+  MOVK(x10, 0xe00, 48);
+  AMX(4, x10); //   489 ldz z14, [s+9856]                    products.py:35 > transposition.py:15
+  ADD(x11, x6, 128);
+  MOVK(x11, 0x4200, 48);
+  AMX(2, x11); //   503 stx x2,x3, [scratch+26752]           products.py:35 > bands.py:57
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x650, 16);
+  AMX(9, x12); //   501 extrv x[128] = z[1::2, 18]           products.py:35 > transposition.py:17
+  ADD(x13, x5, 3840);
+  MOVK(x13, 0x1000, 48);
+  AMX(4, x13); //   490 ldz z16, [s+11136]                   products.py:35 > transposition.py:15
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x670, 16);
+  AMX(9, x14); //   502 extrv x[192] = z[1::2, 19]           products.py:35 > transposition.py:17
+  ADD(x15, x8, 3840);
+  MOVK(x15, 0x1200, 48);
+  AMX(4, x15); //   491 ldz z18, [s+12416]                   products.py:35 > transposition.py:15
+  ADD(x16, x6, 256);
+  AMX(3, x16); //   505 sty y0,y1, [scratch+26880]           products.py:35 > bands.py:57
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x690, 16);
+  AMX(9, x5); //   503 extrv y[0] = z[1::2, 20]             products.py:35 > transposition.py:17
+  ADD(x6, x10, 3840);
+  MOVK(x6, 0x1400, 48);
+  AMX(4, x6); //   492 ldz z20, [s+13696]                   products.py:35 > transposition.py:15
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x6b0, 16);
+  AMX(9, x7); //   504 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
+  ADD(x8, x13, 3840);
+  MOVK(x8, 0x1600, 48);
+  AMX(4, x8); //   493 ldz z22, [s+14976]                   products.py:35 > transposition.py:15
+  ADD(x9, x11, 256);
+  AMX(3, x9); //   507 sty y2,y3, [scratch+27008]           products.py:35 > bands.py:57
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x6d0, 16);
+  AMX(9, x10); //   505 extrv y[128] = z[1::2, 22]           products.py:35 > transposition.py:17
+  ADD(x11, x15, 3840);
+  MOVK(x11, 0x1800, 48);
+  AMX(4, x11); //   494 ldz z24, [s+16256]                   products.py:35 > transposition.py:15
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x6f0, 16);
+  AMX(9, x12); //   506 extrv y[192] = z[1::2, 23]           products.py:35 > transposition.py:17
+  ADD(x13, x6, 3840);
+  MOVK(x13, 0x1a00, 48);
+  AMX(4, x13); //   495 ldz z26, [s+17536]                   products.py:35 > transposition.py:15
+  ADD(x14, x16, 256);
+  MOVK(x14, 0x4400, 48);
+  AMX(2, x14); //   509 stx x4,x5, [scratch+27136]           products.py:35 > bands.py:57
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x710, 16);
+  AMX(9, x15); //   507 extrv x[256] = z[1::2, 24]           products.py:35 > transposition.py:17
+  ADD(x16, x8, 3840);
+  MOVK(x16, 0x1c00, 48);
+  AMX(4, x16); //   496 ldz z28, [s+18816]                   products.py:35 > transposition.py:15
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x730, 16);
+  AMX(9, x5); //   508 extrv x[320] = z[1::2, 25]           products.py:35 > transposition.py:17
+  ADD(x6, x11, 3840);
+  MOVK(x6, 0x1e00, 48);
+  AMX(4, x6); //   497 ldz z30, [s+20096]                   products.py:35 > transposition.py:15
+  ADD(x7, x9, 256);
+  MOVK(x7, 0x4600, 48);
+  AMX(2, x7); //   511 stx x6,x7, [scratch+27264]           products.py:35 > bands.py:57
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x750, 16);
+  AMX(9, x8); //   509 extrv x[384] = z[1::2, 26]           products.py:35 > transposition.py:17
+  ADD(x9, x13, 3840);
+  MOVK(x9, 0x2000, 48);
+  AMX(4, x9); //   498 ldz z32, [s+21376]                   products.py:35 > transposition.py:15
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x770, 16);
+  AMX(9, x10); //   510 extrv x[448] = z[1::2, 27]           products.py:35 > transposition.py:17
+  ADD(x11, x16, 3840);
+  MOVK(x11, 0x2200, 48);
+  AMX(4, x11); //   499 ldz z34, [s+22656]                   products.py:35 > transposition.py:15
+  ADD(x12, x14, 256);
+  AMX(3, x12); //   513 sty y4,y5, [scratch+27392]           products.py:35 > bands.py:57
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x790, 16);
+  AMX(9, x13); //   511 extrv y[256] = z[1::2, 28]           products.py:35 > transposition.py:17
+  ADD(x14, x6, 3840);
+  MOVK(x14, 0x2400, 48);
+  AMX(4, x14); //   500 ldz z36, [s+23936]                   products.py:35 > transposition.py:15
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x7b0, 16);
+  AMX(9, x15); //   512 extrv y[320] = z[1::2, 29]           products.py:35 > transposition.py:17
+  ADD(x16, x9, 3840);
+  MOVK(x16, 0x2600, 48);
+  AMX(4, x16); //   501 ldz z38, [s+25216]                   products.py:35 > transposition.py:15
+  ADD(x5, x7, 256);
+  AMX(3, x5); //   515 sty y6,y7, [scratch+27520]           products.py:35 > bands.py:57
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x7d0, 16);
+  AMX(9, x6); //   513 extrv y[384] = z[1::2, 30]           products.py:35 > transposition.py:17
+  ADD(x7, x11, 3840);
+  MOVK(x7, 0x2800, 48);
+  AMX(4, x7); //   502 ldz z40, [s+26496]                   products.py:35 > transposition.py:15
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x7f0, 16);
+  AMX(9, x8); //   514 extrv y[448] = z[1::2, 31]           products.py:35 > transposition.py:17
+  ADD(x9, x14, 3840);
+  MOVK(x9, 0x2a00, 48);
+  AMX(4, x9); //   503 ldz z42, [s+27776]                   products.py:35 > transposition.py:15
+  ADD(x10, x7, 2560);
+  MOVK(x10, 0x2c00, 48);
+  AMX(4, x10); //   504 ldz z44, [s+29056]                   products.py:35 > transposition.py:15
+  ADD(x11, x7, 3840);
+  MOVK(x11, 0x2e00, 48);
+  AMX(4, x11); //   505 ldz z46, [s+30336]                   products.py:35 > transposition.py:15
+  ADD(x12, x12, 256);
+  MOVK(x12, 0x4000, 48);
+  AMX(2, x12); //   517 stx x0,x1, [scratch+27648]           products.py:35 > bands.py:57
+  ADD(x13, x9, 3840);
+  MOVK(x13, 0x3000, 48);
+  AMX(4, x13); //   506 ldz z48, [s+31616]                   products.py:35 > transposition.py:15
+  ADD(x14, x10, 3840);
+  MOVK(x14, 0x3200, 48);
+  AMX(4, x14); //   507 ldz z50, [s+32896]                   products.py:35 > transposition.py:15
+  ADD(x15, x5, 256);
+  MOVK(x15, 0x4200, 48);
+  AMX(2, x15); //   519 stx x2,x3, [scratch+27776]           products.py:35 > bands.py:57
+  ADD(x16, x11, 3840);
+  MOVK(x16, 0x3400, 48);
+  AMX(4, x16); //   508 ldz z52, [s+34176]                   products.py:35 > transposition.py:15
+  ADD(x5, x13, 3840);
+  MOVK(x5, 0x3600, 48);
+  AMX(4, x5); //   509 ldz z54, [s+35456]                   products.py:35 > transposition.py:15
+  ADD(x6, x12, 256);
+  AMX(3, x6); //   521 sty y0,y1, [scratch+27904]           products.py:35 > bands.py:57
+  ADD(x7, x14, 3840);
+  MOVK(x7, 0x3800, 48);
+  AMX(4, x7); //   510 ldz z56, [s+36736]                   products.py:35 > transposition.py:15
+  ADD(x8, x16, 3840);
+  MOVK(x8, 0x3a00, 48);
+  AMX(4, x8); //   511 ldz z58, [s+38016]                   products.py:35 > transposition.py:15
+  ADD(x9, x15, 256);
+  AMX(3, x9); //   523 sty y2,y3, [scratch+28032]           products.py:35 > bands.py:57
+  ADD(x10, x5, 3840);
+  MOVK(x10, 0x3c00, 48);
+  AMX(4, x10); //   512 ldz z60, [s+39296]                   products.py:35 > transposition.py:15
+  ADD(x11, x7, 3840);
+  MOVK(x11, 0x3e00, 48);
+  AMX(4, x11); //   513 ldz z62, [s+40576]                   products.py:35 > transposition.py:15
+  ADD(x12, x12, 512);
+  MOVK(x12, 0x4400, 48);
+  AMX(2, x12); //   525 stx x4,x5, [scratch+28160]           products.py:35 > bands.py:57
+  ADD(x13, x6, 384);
+  MOVK(x13, 0x4600, 48);
+  AMX(2, x13); //   527 stx x6,x7, [scratch+28288]           products.py:35 > bands.py:57
+  ADD(x14, x12, 256);
+  AMX(3, x14); //   529 sty y4,y5, [scratch+28416]           products.py:35 > bands.py:57
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x400, 16);
+  AMX(9, x15); //   519 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+  ADD(x16, x13, 256);
+  AMX(3, x16); //   531 sty y6,y7, [scratch+28544]           products.py:35 > bands.py:57
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(9, x5); //   520 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x440, 16);
+  AMX(9, x6); //   521 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(9, x7); //   522 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x480, 16);
+  AMX(9, x8); //   523 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x4a0, 16);
+  AMX(9, x9); //   524 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x4c0, 16);
+  AMX(9, x10); //   525 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x4e0, 16);
+  AMX(9, x11); //   526 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x500, 16);
+  AMX(9, x12); //   527 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x520, 16);
+  AMX(9, x13); //   528 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x540, 16);
+  AMX(9, x14); //   529 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x560, 16);
+  AMX(9, x15); //   530 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x580, 16);
+  AMX(9, x16); //   531 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
+  ADD(x5, x1, 960);
+  MOVK(x5, 0x100, 48);
+  AMX(4, x5); //   514 ldz z1, [s+960]                      products.py:35 > transposition.py:15
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x5a0, 16);
+  AMX(9, x6); //   532 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
+  ADD(x7, x1, 2240);
+  MOVK(x7, 0x300, 48);
+  AMX(4, x7); //   515 ldz z3, [s+2240]                     products.py:35 > transposition.py:15
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x5c0, 16);
+  AMX(9, x8); //   533 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
+  ADD(x9, x1, 3520);
+  MOVK(x9, 0x500, 48);
+  AMX(4, x9); //   516 ldz z5, [s+3520]                     products.py:35 > transposition.py:15
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x5e0, 16);
+  AMX(9, x10); //   534 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
+  ADD(x11, x5, 3840);
+  MOVK(x11, 0x700, 48);
+  AMX(4, x11); //   517 ldz z7, [s+4800]                     products.py:35 > transposition.py:15
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0x900, 48);
+  AMX(4, x12); //   518 ldz z9, [s+6080]                     products.py:35 > transposition.py:15
+  ADD(x13, x9, 3840);
+  MOVK(x13, 0xb00, 48);
+  AMX(4, x13); //   519 ldz z11, [s+7360]                    products.py:35 > transposition.py:15
+  ADD(x14, x4, 28672);
+  MOVK(x14, 0x4000, 48);
+  AMX(2, x14); //   537 stx x0,x1, [scratch+28672]           products.py:35 > bands.py:57
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x600, 16);
+  AMX(9, x15); //   535 extrv x[0] = z[0::2, 16]             products.py:35 > transposition.py:17
+  ADD(x16, x11, 3840);
+  MOVK(x16, 0xd00, 48);
+  AMX(4, x16); //   520 ldz z13, [s+8640]                    products.py:35 > transposition.py:15
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x620, 16);
+  AMX(9, x5); //   536 extrv x[64] = z[0::2, 17]            products.py:35 > transposition.py:17
+  ADD(x6, x12, 3840);
+  MOVK(x6, 0xf00, 48);
+  AMX(4, x6); //   521 ldz z15, [s+9920]                    products.py:35 > transposition.py:15
+  ADD(x7, x14, 128);
+  MOVK(x7, 0x4200, 48);
+  AMX(2, x7); //   539 stx x2,x3, [scratch+28800]           products.py:35 > bands.py:57
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x640, 16);
+  AMX(9, x8); //   537 extrv x[128] = z[0::2, 18]           products.py:35 > transposition.py:17
+  ADD(x9, x13, 3840);
+  MOVK(x9, 0x1100, 48);
+  AMX(4, x9); //   522 ldz z17, [s+11200]                   products.py:35 > transposition.py:15
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x660, 16);
+  AMX(9, x10); //   538 extrv x[192] = z[0::2, 19]           products.py:35 > transposition.py:17
+  ADD(x11, x6, 2560);
+  MOVK(x11, 0x1300, 48);
+  AMX(4, x11); //   523 ldz z19, [s+12480]                   products.py:35 > transposition.py:15
+  ADD(x12, x14, 256);
+  AMX(3, x12); //   541 sty y0,y1, [scratch+28928]           products.py:35 > bands.py:57
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x680, 16);
+  AMX(9, x13); //   539 extrv y[0] = z[0::2, 20]             products.py:35 > transposition.py:17
+  ADD(x14, x6, 3840);
+  MOVK(x14, 0x1500, 48);
+  AMX(4, x14); //   524 ldz z21, [s+13760]                   products.py:35 > transposition.py:15
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x6a0, 16);
+  AMX(9, x15); //   540 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
+  ADD(x16, x9, 3840);
+  MOVK(x16, 0x1700, 48);
+  AMX(4, x16); //   525 ldz z23, [s+15040]                   products.py:35 > transposition.py:15
+  ADD(x5, x7, 256);
+  AMX(3, x5); //   543 sty y2,y3, [scratch+29056]           products.py:35 > bands.py:57
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x6c0, 16);
+  AMX(9, x6); //   541 extrv y[128] = z[0::2, 22]           products.py:35 > transposition.py:17
+  ADD(x7, x11, 3840);
+  MOVK(x7, 0x1900, 48);
+  AMX(4, x7); //   526 ldz z25, [s+16320]                   products.py:35 > transposition.py:15
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x6e0, 16);
+  AMX(9, x8); //   542 extrv y[192] = z[0::2, 23]           products.py:35 > transposition.py:17
+  ADD(x9, x14, 3840);
+  MOVK(x9, 0x1b00, 48);
+  AMX(4, x9); //   527 ldz z27, [s+17600]                   products.py:35 > transposition.py:15
+  ADD(x10, x12, 256);
+  MOVK(x10, 0x4400, 48);
+  AMX(2, x10); //   545 stx x4,x5, [scratch+29184]           products.py:35 > bands.py:57
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x700, 16);
+  AMX(9, x11); //   543 extrv x[256] = z[0::2, 24]           products.py:35 > transposition.py:17
+  ADD(x12, x16, 3840);
+  MOVK(x12, 0x1d00, 48);
+  AMX(4, x12); //   528 ldz z29, [s+18880]                   products.py:35 > transposition.py:15
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x720, 16);
+  AMX(9, x13); //   544 extrv x[320] = z[0::2, 25]           products.py:35 > transposition.py:17
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x1f00, 48);
+  AMX(4, x14); //   529 ldz z31, [s+20160]                   products.py:35 > transposition.py:15
+  ADD(x15, x5, 256);
+  MOVK(x15, 0x4600, 48);
+  AMX(2, x15); //   547 stx x6,x7, [scratch+29312]           products.py:35 > bands.py:57
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x740, 16);
+  AMX(9, x16); //   545 extrv x[384] = z[0::2, 26]           products.py:35 > transposition.py:17
+  ADD(x5, x9, 3840);
+  MOVK(x5, 0x2100, 48);
+  AMX(4, x5); //   530 ldz z33, [s+21440]                   products.py:35 > transposition.py:15
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x760, 16);
+  AMX(9, x6); //   546 extrv x[448] = z[0::2, 27]           products.py:35 > transposition.py:17
+  ADD(x7, x12, 3840);
+  MOVK(x7, 0x2300, 48);
+  AMX(4, x7); //   531 ldz z35, [s+22720]                   products.py:35 > transposition.py:15
+  ADD(x8, x10, 256);
+  AMX(3, x8); //   549 sty y4,y5, [scratch+29440]           products.py:35 > bands.py:57
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x780, 16);
+  AMX(9, x9); //   547 extrv y[256] = z[0::2, 28]           products.py:35 > transposition.py:17
+  ADD(x10, x5, 2560);
+  MOVK(x10, 0x2500, 48);
+  AMX(4, x10); //   532 ldz z37, [s+24000]                   products.py:35 > transposition.py:15
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x7a0, 16);
+  AMX(9, x11); //   548 extrv y[320] = z[0::2, 29]           products.py:35 > transposition.py:17
+  ADD(x12, x5, 3840);
+  MOVK(x12, 0x2700, 48);
+  AMX(4, x12); //   533 ldz z39, [s+25280]                   products.py:35 > transposition.py:15
+  ADD(x13, x15, 256);
+  AMX(3, x13); //   551 sty y6,y7, [scratch+29568]           products.py:35 > bands.py:57
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x7c0, 16);
+  AMX(9, x14); //   549 extrv y[384] = z[0::2, 30]           products.py:35 > transposition.py:17
+  ADD(x15, x7, 3840);
+  MOVK(x15, 0x2900, 48);
+  AMX(4, x15); //   534 ldz z41, [s+26560]                   products.py:35 > transposition.py:15
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x7e0, 16);
+  AMX(9, x16); //   550 extrv y[448] = z[0::2, 31]           products.py:35 > transposition.py:17
+  ADD(x5, x10, 3840);
+  MOVK(x5, 0x2b00, 48);
+  AMX(4, x5); //   535 ldz z43, [s+27840]                   products.py:35 > transposition.py:15
+  ADD(x6, x12, 3840);
+  MOVK(x6, 0x2d00, 48);
+  AMX(4, x6); //   536 ldz z45, [s+29120]                   products.py:35 > transposition.py:15
+  ADD(x7, x15, 3840);
+  MOVK(x7, 0x2f00, 48);
+  AMX(4, x7); //   537 ldz z47, [s+30400]                   products.py:35 > transposition.py:15
+  ADD(x8, x8, 256);
+  MOVK(x8, 0x4000, 48);
+  AMX(2, x8); //   553 stx x0,x1, [scratch+29696]           products.py:35 > bands.py:57
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0x3100, 48);
+  AMX(4, x9); //   538 ldz z49, [s+31680]                   products.py:35 > transposition.py:15
+  ADD(x10, x6, 3840);
+  MOVK(x10, 0x3300, 48);
+  AMX(4, x10); //   539 ldz z51, [s+32960]                   products.py:35 > transposition.py:15
+  ADD(x11, x8, 128);
+  MOVK(x11, 0x4200, 48);
+  AMX(2, x11); //   555 stx x2,x3, [scratch+29824]           products.py:35 > bands.py:57
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0x3500, 48);
+  AMX(4, x12); //   540 ldz z53, [s+34240]                   products.py:35 > transposition.py:15
+  ADD(x13, x9, 3840);
+  MOVK(x13, 0x3700, 48);
+  AMX(4, x13); //   541 ldz z55, [s+35520]                   products.py:35 > transposition.py:15
+  ADD(x14, x8, 256);
+  AMX(3, x14); //   557 sty y0,y1, [scratch+29952]           products.py:35 > bands.py:57
+  ADD(x15, x10, 3840);
+  MOVK(x15, 0x3900, 48);
+  AMX(4, x15); //   542 ldz z57, [s+36800]                   products.py:35 > transposition.py:15
+  ADD(x16, x12, 3840);
+  MOVK(x16, 0x3b00, 48);
+  AMX(4, x16); //   543 ldz z59, [s+38080]                   products.py:35 > transposition.py:15
+  ADD(x5, x11, 256);
+  AMX(3, x5); //   559 sty y2,y3, [scratch+30080]           products.py:35 > bands.py:57
+  ADD(x6, x13, 3840);
+  MOVK(x6, 0x3d00, 48);
+  AMX(4, x6); //   544 ldz z61, [s+39360]                   products.py:35 > transposition.py:15
+  ADD(x7, x15, 3840);
+  MOVK(x7, 0x3f00, 48);
+  AMX(4, x7); //   545 ldz z63, [s+40640]                   products.py:35 > transposition.py:15
+  ADD(x8, x8, 512);
+  MOVK(x8, 0x4400, 48);
+  AMX(2, x8); //   561 stx x4,x5, [scratch+30208]           products.py:35 > bands.py:57
+  ADD(x9, x14, 384);
+  MOVK(x9, 0x4600, 48);
+  AMX(2, x9); //   563 stx x6,x7, [scratch+30336]           products.py:35 > bands.py:57
+  ADD(x10, x8, 256);
+  AMX(3, x10); //   565 sty y4,y5, [scratch+30464]           products.py:35 > bands.py:57
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x410, 16);
+  AMX(9, x11); //   551 extrv x[0] = z[1::2, 0]              products.py:35 > transposition.py:17
+  ADD(x12, x9, 256);
+  AMX(3, x12); //   567 sty y6,y7, [scratch+30592]           products.py:35 > bands.py:57
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(9, x13); //   552 extrv x[64] = z[1::2, 1]             products.py:35 > transposition.py:17
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(9, x14); //   553 extrv x[128] = z[1::2, 2]            products.py:35 > transposition.py:17
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(9, x15); //   554 extrv x[192] = z[1::2, 3]            products.py:35 > transposition.py:17
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x490, 16);
+  AMX(9, x16); //   555 extrv y[0] = z[1::2, 4]              products.py:35 > transposition.py:17
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x4b0, 16);
+  AMX(9, x5); //   556 extrv y[64] = z[1::2, 5]             products.py:35 > transposition.py:17
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x4d0, 16);
+  AMX(9, x6); //   557 extrv y[128] = z[1::2, 6]            products.py:35 > transposition.py:17
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x4f0, 16);
+  AMX(9, x7); //   558 extrv y[192] = z[1::2, 7]            products.py:35 > transposition.py:17
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x510, 16);
+  AMX(9, x8); //   559 extrv x[256] = z[1::2, 8]            products.py:35 > transposition.py:17
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x530, 16);
+  AMX(9, x9); //   560 extrv x[320] = z[1::2, 9]            products.py:35 > transposition.py:17
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x550, 16);
+  AMX(9, x10); //   561 extrv x[384] = z[1::2, 10]           products.py:35 > transposition.py:17
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x570, 16);
+  AMX(9, x11); //   562 extrv x[448] = z[1::2, 11]           products.py:35 > transposition.py:17
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x590, 16);
+  AMX(9, x12); //   563 extrv y[256] = z[1::2, 12]           products.py:35 > transposition.py:17
+  ADD(x13, x1, 1024);
+  AMX(4, x13); //   550 ldz z0, [s+1024]                     products.py:35 > transposition.py:15
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x5b0, 16);
+  AMX(9, x14); //   564 extrv y[320] = z[1::2, 13]           products.py:35 > transposition.py:17
+  ADD(x15, x1, 2304);
+  MOVK(x15, 0x200, 48);
+  AMX(4, x15); //   551 ldz z2, [s+2304]                     products.py:35 > transposition.py:15
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x5d0, 16);
+  AMX(9, x16); //   565 extrv y[384] = z[1::2, 14]           products.py:35 > transposition.py:17
+  ADD(x5, x1, 3584);
+  MOVK(x5, 0x400, 48);
+  AMX(4, x5); //   552 ldz z4, [s+3584]                     products.py:35 > transposition.py:15
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x5f0, 16);
+  AMX(9, x6); //   566 extrv y[448] = z[1::2, 15]           products.py:35 > transposition.py:17
+  ADD(x7, x13, 3840);
+  MOVK(x7, 0x600, 48);
+  AMX(4, x7); //   553 ldz z6, [s+4864]                     products.py:35 > transposition.py:15
+  ADD(x8, x5, 2560);
+  MOVK(x8, 0x800, 48);
+  AMX(4, x8); //   554 ldz z8, [s+6144]                     products.py:35 > transposition.py:15
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0xa00, 48);
+  AMX(4, x9); //   555 ldz z10, [s+7424]                    products.py:35 > transposition.py:15
+  ADD(x10, x4, 2048);
+  ADD(x10, x10, 28672);
+  MOVK(x10, 0x4000, 48);
+  AMX(2, x10); //   569 stx x0,x1, [scratch+30720]           products.py:35 > bands.py:57
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x610, 16);
+  AMX(9, x11); //   567 extrv x[0] = z[1::2, 16]             products.py:35 > transposition.py:17
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0xc00, 48);
+  AMX(4, x12); //   556 ldz z12, [s+8704]                    products.py:35 > transposition.py:15
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x630, 16);
+  AMX(9, x13); //   568 extrv x[64] = z[1::2, 17]            products.py:35 > transposition.py:17
+  ADD(x14, x8, 3840);
+  MOVK(x14, 0xe00, 48);
+  AMX(4, x14); //   557 ldz z14, [s+9984]                    products.py:35 > transposition.py:15
+  ADD(x15, x10, 128);
+  MOVK(x15, 0x4200, 48);
+  AMX(2, x15); //   571 stx x2,x3, [scratch+30848]           products.py:35 > bands.py:57
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x650, 16);
+  AMX(9, x16); //   569 extrv x[128] = z[1::2, 18]           products.py:35 > transposition.py:17
+  ADD(x5, x9, 3840);
+  MOVK(x5, 0x1000, 48);
+  AMX(4, x5); //   558 ldz z16, [s+11264]                   products.py:35 > transposition.py:15
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x670, 16);
+  AMX(9, x6); //   570 extrv x[192] = z[1::2, 19]           products.py:35 > transposition.py:17
+  ADD(x7, x12, 3840);
+  MOVK(x7, 0x1200, 48);
+  AMX(4, x7); //   559 ldz z18, [s+12544]                   products.py:35 > transposition.py:15
+  ADD(x8, x10, 256);
+  AMX(3, x8); //   573 sty y0,y1, [scratch+30976]           products.py:35 > bands.py:57
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x690, 16);
+  AMX(9, x9); //   571 extrv y[0] = z[1::2, 20]             products.py:35 > transposition.py:17
+  ADD(x10, x5, 2560);
+  MOVK(x10, 0x1400, 48);
+  AMX(4, x10); //   560 ldz z20, [s+13824]                   products.py:35 > transposition.py:15
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x6b0, 16);
+  AMX(9, x11); //   572 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
+  ADD(x12, x5, 3840);
+  MOVK(x12, 0x1600, 48);
+  AMX(4, x12); //   561 ldz z22, [s+15104]                   products.py:35 > transposition.py:15
+  ADD(x13, x15, 256);
+  AMX(3, x13); //   575 sty y2,y3, [scratch+31104]           products.py:35 > bands.py:57
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x6d0, 16);
+  AMX(9, x14); //   573 extrv y[128] = z[1::2, 22]           products.py:35 > transposition.py:17
+  ADD(x15, x1, 16384);
+  MOVK(x15, 0x1800, 48);
+  AMX(4, x15); //   562 ldz z24, [s+16384]                   products.py:35 > transposition.py:15
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x6f0, 16);
+  AMX(9, x16); //   574 extrv y[192] = z[1::2, 23]           products.py:35 > transposition.py:17
+  ADD(x5, x15, 1280);
+  MOVK(x5, 0x1a00, 48);
+  AMX(4, x5); //   563 ldz z26, [s+17664]                   products.py:35 > transposition.py:15
+  ADD(x6, x8, 256);
+  MOVK(x6, 0x4400, 48);
+  AMX(2, x6); //   577 stx x4,x5, [scratch+31232]           products.py:35 > bands.py:57
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x710, 16);
+  AMX(9, x7); //   575 extrv x[256] = z[1::2, 24]           products.py:35 > transposition.py:17
+  ADD(x8, x15, 2560);
+  MOVK(x8, 0x1c00, 48);
+  AMX(4, x8); //   564 ldz z28, [s+18944]                   products.py:35 > transposition.py:15
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x730, 16);
+  AMX(9, x9); //   576 extrv x[320] = z[1::2, 25]           products.py:35 > transposition.py:17
+  ADD(x10, x15, 3840);
+  MOVK(x10, 0x1e00, 48);
+  AMX(4, x10); //   565 ldz z30, [s+20224]                   products.py:35 > transposition.py:15
+  ADD(x11, x6, 128);
+  MOVK(x11, 0x4600, 48);
+  AMX(2, x11); //   579 stx x6,x7, [scratch+31360]           products.py:35 > bands.py:57
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x750, 16);
+  AMX(9, x12); //   577 extrv x[384] = z[1::2, 26]           products.py:35 > transposition.py:17
+  ADD(x13, x5, 3840);
+  MOVK(x13, 0x2000, 48);
+  AMX(4, x13); //   566 ldz z32, [s+21504]                   products.py:35 > transposition.py:15
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x770, 16);
+  AMX(9, x14); //   578 extrv x[448] = z[1::2, 27]           products.py:35 > transposition.py:17
+  ADD(x15, x8, 3840);
+  MOVK(x15, 0x2200, 48);
+  AMX(4, x15); //   567 ldz z34, [s+22784]                   products.py:35 > transposition.py:15
+  ADD(x16, x6, 256);
+  AMX(3, x16); //   581 sty y4,y5, [scratch+31488]           products.py:35 > bands.py:57
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x790, 16);
+  AMX(9, x5); //   579 extrv y[256] = z[1::2, 28]           products.py:35 > transposition.py:17
+  ADD(x6, x10, 3840);
+  MOVK(x6, 0x2400, 48);
+  AMX(4, x6); //   568 ldz z36, [s+24064]                   products.py:35 > transposition.py:15
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x7b0, 16);
+  AMX(9, x7); //   580 extrv y[320] = z[1::2, 29]           products.py:35 > transposition.py:17
+  ADD(x8, x6, 1280);
+  MOVK(x8, 0x2600, 48);
+  AMX(4, x8); //   569 ldz z38, [s+25344]                   products.py:35 > transposition.py:15
+  ADD(x9, x11, 256);
+  AMX(3, x9); //   583 sty y6,y7, [scratch+31616]           products.py:35 > bands.py:57
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x7d0, 16);
+  AMX(9, x10); //   581 extrv y[384] = z[1::2, 30]           products.py:35 > transposition.py:17
+  ADD(x11, x6, 2560);
+  MOVK(x11, 0x2800, 48);
+  AMX(4, x11); //   570 ldz z40, [s+26624]                   products.py:35 > transposition.py:15
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x7f0, 16);
+  AMX(9, x12); //   582 extrv y[448] = z[1::2, 31]           products.py:35 > transposition.py:17
+  ADD(x13, x6, 3840);
+  MOVK(x13, 0x2a00, 48);
+  AMX(4, x13); //   571 ldz z42, [s+27904]                   products.py:35 > transposition.py:15
+  ADD(x14, x8, 3840);
+  MOVK(x14, 0x2c00, 48);
+  AMX(4, x14); //   572 ldz z44, [s+29184]                   products.py:35 > transposition.py:15
+  ADD(x15, x11, 3840);
+  MOVK(x15, 0x2e00, 48);
+  AMX(4, x15); //   573 ldz z46, [s+30464]                   products.py:35 > transposition.py:15
+  ADD(x16, x16, 256);
+  MOVK(x16, 0x4000, 48);
+  AMX(2, x16); //   585 stx x0,x1, [scratch+31744]           products.py:35 > bands.py:57
+  ADD(x5, x13, 3840);
+  MOVK(x5, 0x3000, 48);
+  AMX(4, x5); //   574 ldz z48, [s+31744]                   products.py:35 > transposition.py:15
+  ADD(x6, x5, 1280);
+  MOVK(x6, 0x3200, 48);
+  AMX(4, x6); //   575 ldz z50, [s+33024]                   products.py:35 > transposition.py:15
+  ADD(x7, x9, 256);
+  MOVK(x7, 0x4200, 48);
+  AMX(2, x7); //   587 stx x2,x3, [scratch+31872]           products.py:35 > bands.py:57
+  ADD(x8, x5, 2560);
+  MOVK(x8, 0x3400, 48);
+  AMX(4, x8); //   576 ldz z52, [s+34304]                   products.py:35 > transposition.py:15
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0x3600, 48);
+  AMX(4, x9); //   577 ldz z54, [s+35584]                   products.py:35 > transposition.py:15
+  ADD(x10, x16, 256);
+  AMX(3, x10); //   589 sty y0,y1, [scratch+32000]           products.py:35 > bands.py:57
+  ADD(x11, x1, 36864);
+  MOVK(x11, 0x3800, 48);
+  AMX(4, x11); //   578 ldz z56, [s+36864]                   products.py:35 > transposition.py:15
+  ADD(x12, x11, 1280);
+  MOVK(x12, 0x3a00, 48);
+  AMX(4, x12); //   579 ldz z58, [s+38144]                   products.py:35 > transposition.py:15
+  ADD(x13, x7, 256);
+  AMX(3, x13); //   591 sty y2,y3, [scratch+32128]           products.py:35 > bands.py:57
+  ADD(x14, x11, 2560);
+  MOVK(x14, 0x3c00, 48);
+  AMX(4, x14); //   580 ldz z60, [s+39424]                   products.py:35 > transposition.py:15
+  ADD(x15, x11, 3840);
+  MOVK(x15, 0x3e00, 48);
+  AMX(4, x15); //   581 ldz z62, [s+40704]                   products.py:35 > transposition.py:15
+  ADD(x16, x16, 512);
+  MOVK(x16, 0x4400, 48);
+  AMX(2, x16); //   593 stx x4,x5, [scratch+32256]           products.py:35 > bands.py:57
+  ADD(x5, x10, 384);
+  MOVK(x5, 0x4600, 48);
+  AMX(2, x5); //   595 stx x6,x7, [scratch+32384]           products.py:35 > bands.py:57
+  ADD(x6, x16, 256);
+  AMX(3, x6); //   597 sty y4,y5, [scratch+32512]           products.py:35 > bands.py:57
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x400, 16);
+  AMX(9, x7); //   587 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+  ADD(x8, x5, 256);
+  AMX(3, x8); //   599 sty y6,y7, [scratch+32640]           products.py:35 > bands.py:57
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(9, x9); //   588 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x440, 16);
+  AMX(9, x10); //   589 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(9, x11); //   590 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x480, 16);
+  AMX(9, x12); //   591 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x4a0, 16);
+  AMX(9, x13); //   592 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x4c0, 16);
+  AMX(9, x14); //   593 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x4e0, 16);
+  AMX(9, x15); //   594 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x500, 16);
+  AMX(9, x16); //   595 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x520, 16);
+  AMX(9, x5); //   596 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x540, 16);
+  AMX(9, x6); //   597 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x560, 16);
+  AMX(9, x7); //   598 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x580, 16);
+  AMX(9, x8); //   599 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
+  ADD(x9, x1, 1088);
+  MOVK(x9, 0x100, 48);
+  AMX(4, x9); //   582 ldz z1, [s+1088]                     products.py:35 > transposition.py:15
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x5a0, 16);
+  AMX(9, x10); //   600 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
+  ADD(x11, x1, 2368);
+  MOVK(x11, 0x300, 48);
+  AMX(4, x11); //   583 ldz z3, [s+2368]                     products.py:35 > transposition.py:15
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x5c0, 16);
+  AMX(9, x12); //   601 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
+  ADD(x13, x1, 3648);
+  MOVK(x13, 0x500, 48);
+  AMX(4, x13); //   584 ldz z5, [s+3648]                     products.py:35 > transposition.py:15
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x5e0, 16);
+  AMX(9, x14); //   602 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
+  ADD(x15, x9, 3840);
+  MOVK(x15, 0x700, 48);
+  AMX(4, x15); //   585 ldz z7, [s+4928]                     products.py:35 > transposition.py:15
+  ADD(x16, x11, 3840);
+  MOVK(x16, 0x900, 48);
+  AMX(4, x16); //   586 ldz z9, [s+6208]                     products.py:35 > transposition.py:15
+  ADD(x5, x13, 3840);
+  MOVK(x5, 0xb00, 48);
+  AMX(4, x5); //   587 ldz z11, [s+7488]                    products.py:35 > transposition.py:15
+  ADD(x6, x4, 32768);
+  MOVK(x6, 0x4000, 48);
+  AMX(2, x6); //   605 stx x0,x1, [scratch+32768]           products.py:35 > bands.py:57
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x600, 16);
+  AMX(9, x7); //   603 extrv x[0] = z[0::2, 16]             products.py:35 > transposition.py:17
+  ADD(x8, x5, 1280);
+  MOVK(x8, 0xd00, 48);
+  AMX(4, x8); //   588 ldz z13, [s+8768]                    products.py:35 > transposition.py:15
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x620, 16);
+  AMX(9, x9); //   604 extrv x[64] = z[0::2, 17]            products.py:35 > transposition.py:17
+  ADD(x10, x5, 2560);
+  MOVK(x10, 0xf00, 48);
+  AMX(4, x10); //   589 ldz z15, [s+10048]                   products.py:35 > transposition.py:15
+  ADD(x11, x6, 128);
+  MOVK(x11, 0x4200, 48);
+  AMX(2, x11); //   607 stx x2,x3, [scratch+32896]           products.py:35 > bands.py:57
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x640, 16);
+  AMX(9, x12); //   605 extrv x[128] = z[0::2, 18]           products.py:35 > transposition.py:17
+  ADD(x13, x5, 3840);
+  MOVK(x13, 0x1100, 48);
+  AMX(4, x13); //   590 ldz z17, [s+11328]                   products.py:35 > transposition.py:15
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x660, 16);
+  AMX(9, x14); //   606 extrv x[192] = z[0::2, 19]           products.py:35 > transposition.py:17
+  ADD(x15, x8, 3840);
+  MOVK(x15, 0x1300, 48);
+  AMX(4, x15); //   591 ldz z19, [s+12608]                   products.py:35 > transposition.py:15
+  ADD(x16, x6, 256);
+  AMX(3, x16); //   609 sty y0,y1, [scratch+33024]           products.py:35 > bands.py:57
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x680, 16);
+  AMX(9, x5); //   607 extrv y[0] = z[0::2, 20]             products.py:35 > transposition.py:17
+  ADD(x6, x10, 3840);
+  MOVK(x6, 0x1500, 48);
+  AMX(4, x6); //   592 ldz z21, [s+13888]                   products.py:35 > transposition.py:15
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x6a0, 16);
+  AMX(9, x7); //   608 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
+  ADD(x8, x13, 3840);
+  MOVK(x8, 0x1700, 48);
+  AMX(4, x8); //   593 ldz z23, [s+15168]                   products.py:35 > transposition.py:15
+  ADD(x9, x11, 256);
+  AMX(3, x9); //   611 sty y2,y3, [scratch+33152]           products.py:35 > bands.py:57
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x6c0, 16);
+  AMX(9, x10); //   609 extrv y[128] = z[0::2, 22]           products.py:35 > transposition.py:17
+  ADD(x11, x6, 2560);
+  MOVK(x11, 0x1900, 48);
+  AMX(4, x11); //   594 ldz z25, [s+16448]                   products.py:35 > transposition.py:15
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x6e0, 16);
+  AMX(9, x12); //   610 extrv y[192] = z[0::2, 23]           products.py:35 > transposition.py:17
+  ADD(x13, x6, 3840);
+  MOVK(x13, 0x1b00, 48);
+  AMX(4, x13); //   595 ldz z27, [s+17728]                   products.py:35 > transposition.py:15
+  ADD(x14, x16, 256);
+  MOVK(x14, 0x4400, 48);
+  AMX(2, x14); //   613 stx x4,x5, [scratch+33280]           products.py:35 > bands.py:57
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x700, 16);
+  AMX(9, x15); //   611 extrv x[256] = z[0::2, 24]           products.py:35 > transposition.py:17
+  ADD(x16, x8, 3840);
+  MOVK(x16, 0x1d00, 48);
+  AMX(4, x16); //   596 ldz z29, [s+19008]                   products.py:35 > transposition.py:15
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x720, 16);
+  AMX(9, x5); //   612 extrv x[320] = z[0::2, 25]           products.py:35 > transposition.py:17
+  ADD(x6, x11, 3840);
+  MOVK(x6, 0x1f00, 48);
+  AMX(4, x6); //   597 ldz z31, [s+20288]                   products.py:35 > transposition.py:15
+  ADD(x7, x9, 256);
+  MOVK(x7, 0x4600, 48);
+  AMX(2, x7); //   615 stx x6,x7, [scratch+33408]           products.py:35 > bands.py:57
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x740, 16);
+  AMX(9, x8); //   613 extrv x[384] = z[0::2, 26]           products.py:35 > transposition.py:17
+  ADD(x9, x13, 3840);
+  MOVK(x9, 0x2100, 48);
+  AMX(4, x9); //   598 ldz z33, [s+21568]                   products.py:35 > transposition.py:15
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x760, 16);
+  AMX(9, x10); //   614 extrv x[448] = z[0::2, 27]           products.py:35 > transposition.py:17
+  ADD(x11, x16, 3840);
+  MOVK(x11, 0x2300, 48);
+  AMX(4, x11); //   599 ldz z35, [s+22848]                   products.py:35 > transposition.py:15
+  ADD(x12, x14, 256);
+  AMX(3, x12); //   617 sty y4,y5, [scratch+33536]           products.py:35 > bands.py:57
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x780, 16);
+  AMX(9, x13); //   615 extrv y[256] = z[0::2, 28]           products.py:35 > transposition.py:17
+  ADD(x14, x6, 3840);
+  MOVK(x14, 0x2500, 48);
+  AMX(4, x14); //   600 ldz z37, [s+24128]                   products.py:35 > transposition.py:15
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x7a0, 16);
+  AMX(9, x15); //   616 extrv y[320] = z[0::2, 29]           products.py:35 > transposition.py:17
+  ADD(x16, x9, 3840);
+  MOVK(x16, 0x2700, 48);
+  AMX(4, x16); //   601 ldz z39, [s+25408]                   products.py:35 > transposition.py:15
+  ADD(x5, x7, 256);
+  AMX(3, x5); //   619 sty y6,y7, [scratch+33664]           products.py:35 > bands.py:57
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x7c0, 16);
+  AMX(9, x6); //   617 extrv y[384] = z[0::2, 30]           products.py:35 > transposition.py:17
+  ADD(x7, x11, 3840);
+  MOVK(x7, 0x2900, 48);
+  AMX(4, x7); //   602 ldz z41, [s+26688]                   products.py:35 > transposition.py:15
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x7e0, 16);
+  AMX(9, x8); //   618 extrv y[448] = z[0::2, 31]           products.py:35 > transposition.py:17
+  ADD(x9, x7, 1280);
+  MOVK(x9, 0x2b00, 48);
+  AMX(4, x9); //   603 ldz z43, [s+27968]                   products.py:35 > transposition.py:15
+  ADD(x10, x7, 2560);
+  MOVK(x10, 0x2d00, 48);
+  AMX(4, x10); //   604 ldz z45, [s+29248]                   products.py:35 > transposition.py:15
+  ADD(x11, x7, 3840);
+  MOVK(x11, 0x2f00, 48);
+  AMX(4, x11); //   605 ldz z47, [s+30528]                   products.py:35 > transposition.py:15
+  ADD(x12, x12, 256);
+  MOVK(x12, 0x4000, 48);
+  AMX(2, x12); //   621 stx x0,x1, [scratch+33792]           products.py:35 > bands.py:57
+  ADD(x13, x9, 3840);
+  MOVK(x13, 0x3100, 48);
+  AMX(4, x13); //   606 ldz z49, [s+31808]                   products.py:35 > transposition.py:15
+  ADD(x14, x10, 3840);
+  MOVK(x14, 0x3300, 48);
+  AMX(4, x14); //   607 ldz z51, [s+33088]                   products.py:35 > transposition.py:15
+  ADD(x15, x5, 256);
+  MOVK(x15, 0x4200, 48);
+  AMX(2, x15); //   623 stx x2,x3, [scratch+33920]           products.py:35 > bands.py:57
+  ADD(x16, x11, 3840);
+  MOVK(x16, 0x3500, 48);
+  AMX(4, x16); //   608 ldz z53, [s+34368]                   products.py:35 > transposition.py:15
+  ADD(x5, x13, 3840);
+  MOVK(x5, 0x3700, 48);
+  AMX(4, x5); //   609 ldz z55, [s+35648]                   products.py:35 > transposition.py:15
+  ADD(x6, x12, 256);
+  AMX(3, x6); //   625 sty y0,y1, [scratch+34048]           products.py:35 > bands.py:57
+  ADD(x7, x14, 3840);
+  MOVK(x7, 0x3900, 48);
+  AMX(4, x7); //   610 ldz z57, [s+36928]                   products.py:35 > transposition.py:15
+  ADD(x8, x16, 3840);
+  MOVK(x8, 0x3b00, 48);
+  AMX(4, x8); //   611 ldz z59, [s+38208]                   products.py:35 > transposition.py:15
+  ADD(x9, x15, 256);
+  AMX(3, x9); //   627 sty y2,y3, [scratch+34176]           products.py:35 > bands.py:57
+  ADD(x10, x5, 3840);
+  MOVK(x10, 0x3d00, 48);
+  AMX(4, x10); //   612 ldz z61, [s+39488]                   products.py:35 > transposition.py:15
+  ADD(x11, x7, 3840);
+  MOVK(x11, 0x3f00, 48);
+  AMX(4, x11); //   613 ldz z63, [s+40768]                   products.py:35 > transposition.py:15
+  ADD(x12, x12, 512);
+  MOVK(x12, 0x4400, 48);
+  AMX(2, x12); //   629 stx x4,x5, [scratch+34304]           products.py:35 > bands.py:57
+  ADD(x13, x6, 384);
+  MOVK(x13, 0x4600, 48);
+  AMX(2, x13); //   631 stx x6,x7, [scratch+34432]           products.py:35 > bands.py:57
+  ADD(x14, x12, 256);
+  AMX(3, x14); //   633 sty y4,y5, [scratch+34560]           products.py:35 > bands.py:57
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x410, 16);
+  AMX(9, x15); //   619 extrv x[0] = z[1::2, 0]              products.py:35 > transposition.py:17
+  ADD(x16, x13, 256);
+  AMX(3, x16); //   635 sty y6,y7, [scratch+34688]           products.py:35 > bands.py:57
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(9, x5); //   620 extrv x[64] = z[1::2, 1]             products.py:35 > transposition.py:17
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x450, 16);
+  AMX(9, x6); //   621 extrv x[128] = z[1::2, 2]            products.py:35 > transposition.py:17
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x470, 16);
+  AMX(9, x7); //   622 extrv x[192] = z[1::2, 3]            products.py:35 > transposition.py:17
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x490, 16);
+  AMX(9, x8); //   623 extrv y[0] = z[1::2, 4]              products.py:35 > transposition.py:17
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x4b0, 16);
+  AMX(9, x9); //   624 extrv y[64] = z[1::2, 5]             products.py:35 > transposition.py:17
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x4d0, 16);
+  AMX(9, x10); //   625 extrv y[128] = z[1::2, 6]            products.py:35 > transposition.py:17
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x4f0, 16);
+  AMX(9, x11); //   626 extrv y[192] = z[1::2, 7]            products.py:35 > transposition.py:17
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x510, 16);
+  AMX(9, x12); //   627 extrv x[256] = z[1::2, 8]            products.py:35 > transposition.py:17
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x530, 16);
+  AMX(9, x13); //   628 extrv x[320] = z[1::2, 9]            products.py:35 > transposition.py:17
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x550, 16);
+  AMX(9, x14); //   629 extrv x[384] = z[1::2, 10]           products.py:35 > transposition.py:17
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x570, 16);
+  AMX(9, x15); //   630 extrv x[448] = z[1::2, 11]           products.py:35 > transposition.py:17
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x590, 16);
+  AMX(9, x16); //   631 extrv y[256] = z[1::2, 12]           products.py:35 > transposition.py:17
+  ADD(x5, x1, 1152);
+  AMX(4, x5); //   618 ldz z0, [s+1152]                     products.py:35 > transposition.py:15
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x5b0, 16);
+  AMX(9, x6); //   632 extrv y[320] = z[1::2, 13]           products.py:35 > transposition.py:17
+  ADD(x7, x1, 2432);
+  MOVK(x7, 0x200, 48);
+  AMX(4, x7); //   619 ldz z2, [s+2432]                     products.py:35 > transposition.py:15
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x5d0, 16);
+  AMX(9, x8); //   633 extrv y[384] = z[1::2, 14]           products.py:35 > transposition.py:17
+  ADD(x9, x1, 3712);
+  MOVK(x9, 0x400, 48);
+  AMX(4, x9); //   620 ldz z4, [s+3712]                     products.py:35 > transposition.py:15
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x5f0, 16);
+  AMX(9, x10); //   634 extrv y[448] = z[1::2, 15]           products.py:35 > transposition.py:17
+  ADD(x11, x5, 3840);
+  MOVK(x11, 0x600, 48);
+  AMX(4, x11); //   621 ldz z6, [s+4992]                     products.py:35 > transposition.py:15
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0x800, 48);
+  AMX(4, x12); //   622 ldz z8, [s+6272]                     products.py:35 > transposition.py:15
+  ADD(x13, x9, 3840);
+  MOVK(x13, 0xa00, 48);
+  AMX(4, x13); //   623 ldz z10, [s+7552]                    products.py:35 > transposition.py:15
+  ADD(x14, x4, 2048);
+  ADD(x14, x14, 32768);
+  MOVK(x14, 0x4000, 48);
+  AMX(2, x14); //   637 stx x0,x1, [scratch+34816]           products.py:35 > bands.py:57
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x610, 16);
+  AMX(9, x15); //   635 extrv x[0] = z[1::2, 16]             products.py:35 > transposition.py:17
+  ADD(x16, x11, 3840);
+  MOVK(x16, 0xc00, 48);
+  AMX(4, x16); //   624 ldz z12, [s+8832]                    products.py:35 > transposition.py:15
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x630, 16);
+  AMX(9, x5); //   636 extrv x[64] = z[1::2, 17]            products.py:35 > transposition.py:17
+  ADD(x6, x12, 3840);
+  MOVK(x6, 0xe00, 48);
+  AMX(4, x6); //   625 ldz z14, [s+10112]                   products.py:35 > transposition.py:15
+  ADD(x7, x14, 128);
+  MOVK(x7, 0x4200, 48);
+  AMX(2, x7); //   639 stx x2,x3, [scratch+34944]           products.py:35 > bands.py:57
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x650, 16);
+  AMX(9, x8); //   637 extrv x[128] = z[1::2, 18]           products.py:35 > transposition.py:17
+  ADD(x9, x13, 3840);
+  MOVK(x9, 0x1000, 48);
+  AMX(4, x9); //   626 ldz z16, [s+11392]                   products.py:35 > transposition.py:15
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x670, 16);
+  AMX(9, x10); //   638 extrv x[192] = z[1::2, 19]           products.py:35 > transposition.py:17
+  ADD(x11, x16, 3840);
+  MOVK(x11, 0x1200, 48);
+  AMX(4, x11); //   627 ldz z18, [s+12672]                   products.py:35 > transposition.py:15
+  ADD(x12, x14, 256);
+  AMX(3, x12); //   641 sty y0,y1, [scratch+35072]           products.py:35 > bands.py:57
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x690, 16);
+  AMX(9, x13); //   639 extrv y[0] = z[1::2, 20]             products.py:35 > transposition.py:17
+  ADD(x14, x6, 3840);
+  MOVK(x14, 0x1400, 48);
+  AMX(4, x14); //   628 ldz z20, [s+13952]                   products.py:35 > transposition.py:15
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x6b0, 16);
+  AMX(9, x15); //   640 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
+  ADD(x16, x9, 3840);
+  MOVK(x16, 0x1600, 48);
+  AMX(4, x16); //   629 ldz z22, [s+15232]                   products.py:35 > transposition.py:15
+  ADD(x5, x7, 256);
+  AMX(3, x5); //   643 sty y2,y3, [scratch+35200]           products.py:35 > bands.py:57
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x6d0, 16);
+  AMX(9, x6); //   641 extrv y[128] = z[1::2, 22]           products.py:35 > transposition.py:17
+  ADD(x7, x11, 3840);
+  MOVK(x7, 0x1800, 48);
+  AMX(4, x7); //   630 ldz z24, [s+16512]                   products.py:35 > transposition.py:15
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x6f0, 16);
+  AMX(9, x8); //   642 extrv y[192] = z[1::2, 23]           products.py:35 > transposition.py:17
+  ADD(x9, x14, 3840);
+  MOVK(x9, 0x1a00, 48);
+  AMX(4, x9); //   631 ldz z26, [s+17792]                   products.py:35 > transposition.py:15
+  ADD(x10, x12, 256);
+  MOVK(x10, 0x4400, 48);
+  AMX(2, x10); //   645 stx x4,x5, [scratch+35328]           products.py:35 > bands.py:57
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x710, 16);
+  AMX(9, x11); //   643 extrv x[256] = z[1::2, 24]           products.py:35 > transposition.py:17
+  ADD(x12, x16, 3840);
+  MOVK(x12, 0x1c00, 48);
+  AMX(4, x12); //   632 ldz z28, [s+19072]                   products.py:35 > transposition.py:15
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x730, 16);
+  AMX(9, x13); //   644 extrv x[320] = z[1::2, 25]           products.py:35 > transposition.py:17
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x1e00, 48);
+  AMX(4, x14); //   633 ldz z30, [s+20352]                   products.py:35 > transposition.py:15
+  ADD(x15, x5, 256);
+  MOVK(x15, 0x4600, 48);
+  AMX(2, x15); //   647 stx x6,x7, [scratch+35456]           products.py:35 > bands.py:57
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x750, 16);
+  AMX(9, x16); //   645 extrv x[384] = z[1::2, 26]           products.py:35 > transposition.py:17
+  ADD(x5, x9, 3840);
+  MOVK(x5, 0x2000, 48);
+  AMX(4, x5); //   634 ldz z32, [s+21632]                   products.py:35 > transposition.py:15
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x770, 16);
+  AMX(9, x6); //   646 extrv x[448] = z[1::2, 27]           products.py:35 > transposition.py:17
+  ADD(x7, x12, 3840);
+  MOVK(x7, 0x2200, 48);
+  AMX(4, x7); //   635 ldz z34, [s+22912]                   products.py:35 > transposition.py:15
+  ADD(x8, x10, 256);
+  AMX(3, x8); //   649 sty y4,y5, [scratch+35584]           products.py:35 > bands.py:57
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x790, 16);
+  AMX(9, x9); //   647 extrv y[256] = z[1::2, 28]           products.py:35 > transposition.py:17
+  ADD(x10, x14, 3840);
+  MOVK(x10, 0x2400, 48);
+  AMX(4, x10); //   636 ldz z36, [s+24192]                   products.py:35 > transposition.py:15
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x7b0, 16);
+  AMX(9, x11); //   648 extrv y[320] = z[1::2, 29]           products.py:35 > transposition.py:17
+  ADD(x12, x5, 3840);
+  MOVK(x12, 0x2600, 48);
+  AMX(4, x12); //   637 ldz z38, [s+25472]                   products.py:35 > transposition.py:15
+  ADD(x13, x15, 256);
+  AMX(3, x13); //   651 sty y6,y7, [scratch+35712]           products.py:35 > bands.py:57
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x7d0, 16);
+  AMX(9, x14); //   649 extrv y[384] = z[1::2, 30]           products.py:35 > transposition.py:17
+  ADD(x15, x7, 3840);
+  MOVK(x15, 0x2800, 48);
+  AMX(4, x15); //   638 ldz z40, [s+26752]                   products.py:35 > transposition.py:15
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x7f0, 16);
+  AMX(9, x16); //   650 extrv y[448] = z[1::2, 31]           products.py:35 > transposition.py:17
+  ADD(x5, x10, 3840);
+  MOVK(x5, 0x2a00, 48);
+  AMX(4, x5); //   639 ldz z42, [s+28032]                   products.py:35 > transposition.py:15
+  ADD(x6, x12, 3840);
+  MOVK(x6, 0x2c00, 48);
+  AMX(4, x6); //   640 ldz z44, [s+29312]                   products.py:35 > transposition.py:15
+  ADD(x7, x15, 3840);
+  MOVK(x7, 0x2e00, 48);
+  AMX(4, x7); //   641 ldz z46, [s+30592]                   products.py:35 > transposition.py:15
+  ADD(x8, x8, 256);
+  MOVK(x8, 0x4000, 48);
+  AMX(2, x8); //   653 stx x0,x1, [scratch+35840]           products.py:35 > bands.py:57
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0x3000, 48);
+  AMX(4, x9); //   642 ldz z48, [s+31872]                   products.py:35 > transposition.py:15
+  ADD(x10, x6, 3840);
+  MOVK(x10, 0x3200, 48);
+  AMX(4, x10); //   643 ldz z50, [s+33152]                   products.py:35 > transposition.py:15
+  ADD(x11, x8, 128);
+  MOVK(x11, 0x4200, 48);
+  AMX(2, x11); //   655 stx x2,x3, [scratch+35968]           products.py:35 > bands.py:57
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0x3400, 48);
+  AMX(4, x12); //   644 ldz z52, [s+34432]                   products.py:35 > transposition.py:15
+  ADD(x13, x9, 3840);
+  MOVK(x13, 0x3600, 48);
+  AMX(4, x13); //   645 ldz z54, [s+35712]                   products.py:35 > transposition.py:15
+  ADD(x14, x8, 256);
+  AMX(3, x14); //   657 sty y0,y1, [scratch+36096]           products.py:35 > bands.py:57
+  ADD(x15, x10, 3840);
+  MOVK(x15, 0x3800, 48);
+  AMX(4, x15); //   646 ldz z56, [s+36992]                   products.py:35 > transposition.py:15
+  ADD(x16, x12, 3840);
+  MOVK(x16, 0x3a00, 48);
+  AMX(4, x16); //   647 ldz z58, [s+38272]                   products.py:35 > transposition.py:15
+  ADD(x5, x11, 256);
+  AMX(3, x5); //   659 sty y2,y3, [scratch+36224]           products.py:35 > bands.py:57
+  ADD(x6, x13, 3840);
+  MOVK(x6, 0x3c00, 48);
+  AMX(4, x6); //   648 ldz z60, [s+39552]                   products.py:35 > transposition.py:15
+  ADD(x7, x15, 3840);
+  MOVK(x7, 0x3e00, 48);
+  AMX(4, x7); //   649 ldz z62, [s+40832]                   products.py:35 > transposition.py:15
+  ADD(x8, x8, 512);
+  MOVK(x8, 0x4400, 48);
+  AMX(2, x8); //   661 stx x4,x5, [scratch+36352]           products.py:35 > bands.py:57
+  ADD(x9, x14, 384);
+  MOVK(x9, 0x4600, 48);
+  AMX(2, x9); //   663 stx x6,x7, [scratch+36480]           products.py:35 > bands.py:57
+  ADD(x10, x8, 256);
+  AMX(3, x10); //   665 sty y4,y5, [scratch+36608]           products.py:35 > bands.py:57
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x400, 16);
+  AMX(9, x11); //   655 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+  ADD(x12, x9, 256);
+  AMX(3, x12); //   667 sty y6,y7, [scratch+36736]           products.py:35 > bands.py:57
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(9, x13); //   656 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(9, x14); //   657 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x460, 16);
+  AMX(9, x15); //   658 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(9, x16); //   659 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x4a0, 16);
+  AMX(9, x5); //   660 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(9, x6); //   661 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x4e0, 16);
+  AMX(9, x7); //   662 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x500, 16);
+  AMX(9, x8); //   663 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x520, 16);
+  AMX(9, x9); //   664 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x540, 16);
+  AMX(9, x10); //   665 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x560, 16);
+  AMX(9, x11); //   666 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x580, 16);
+  AMX(9, x12); //   667 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
+  ADD(x13, x1, 1216);
+  MOVK(x13, 0x100, 48);
+  AMX(4, x13); //   650 ldz z1, [s+1216]                     products.py:35 > transposition.py:15
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x5a0, 16);
+  AMX(9, x14); //   668 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
+  ADD(x15, x1, 2496);
+  MOVK(x15, 0x300, 48);
+  AMX(4, x15); //   651 ldz z3, [s+2496]                     products.py:35 > transposition.py:15
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x5c0, 16);
+  AMX(9, x16); //   669 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
+  ADD(x5, x1, 3776);
+  MOVK(x5, 0x500, 48);
+  AMX(4, x5); //   652 ldz z5, [s+3776]                     products.py:35 > transposition.py:15
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x5e0, 16);
+  AMX(9, x6); //   670 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
+  ADD(x7, x5, 1280);
+  MOVK(x7, 0x700, 48);
+  AMX(4, x7); //   653 ldz z7, [s+5056]                     products.py:35 > transposition.py:15
+  ADD(x8, x5, 2560);
+  MOVK(x8, 0x900, 48);
+  AMX(4, x8); //   654 ldz z9, [s+6336]                     products.py:35 > transposition.py:15
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0xb00, 48);
+  AMX(4, x9); //   655 ldz z11, [s+7616]                    products.py:35 > transposition.py:15
+  ADD(x10, x4, 36864);
+  MOVK(x10, 0x4000, 48);
+  AMX(2, x10); //   673 stx x0,x1, [scratch+36864]           products.py:35 > bands.py:57
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x600, 16);
+  AMX(9, x11); //   671 extrv x[0] = z[0::2, 16]             products.py:35 > transposition.py:17
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0xd00, 48);
+  AMX(4, x12); //   656 ldz z13, [s+8896]                    products.py:35 > transposition.py:15
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x620, 16);
+  AMX(9, x13); //   672 extrv x[64] = z[0::2, 17]            products.py:35 > transposition.py:17
+  ADD(x14, x8, 3840);
+  MOVK(x14, 0xf00, 48);
+  AMX(4, x14); //   657 ldz z15, [s+10176]                   products.py:35 > transposition.py:15
+  ADD(x15, x10, 128);
+  MOVK(x15, 0x4200, 48);
+  AMX(2, x15); //   675 stx x2,x3, [scratch+36992]           products.py:35 > bands.py:57
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x640, 16);
+  AMX(9, x16); //   673 extrv x[128] = z[0::2, 18]           products.py:35 > transposition.py:17
+  ADD(x5, x9, 3840);
+  MOVK(x5, 0x1100, 48);
+  AMX(4, x5); //   658 ldz z17, [s+11456]                   products.py:35 > transposition.py:15
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x660, 16);
+  AMX(9, x6); //   674 extrv x[192] = z[0::2, 19]           products.py:35 > transposition.py:17
+  ADD(x7, x5, 1280);
+  MOVK(x7, 0x1300, 48);
+  AMX(4, x7); //   659 ldz z19, [s+12736]                   products.py:35 > transposition.py:15
+  ADD(x8, x10, 256);
+  AMX(3, x8); //   677 sty y0,y1, [scratch+37120]           products.py:35 > bands.py:57
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x680, 16);
+  AMX(9, x9); //   675 extrv y[0] = z[0::2, 20]             products.py:35 > transposition.py:17
+  ADD(x10, x5, 2560);
+  MOVK(x10, 0x1500, 48);
+  AMX(4, x10); //   660 ldz z21, [s+14016]                   products.py:35 > transposition.py:15
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x6a0, 16);
+  AMX(9, x11); //   676 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
+  ADD(x12, x5, 3840);
+  MOVK(x12, 0x1700, 48);
+  AMX(4, x12); //   661 ldz z23, [s+15296]                   products.py:35 > transposition.py:15
+  ADD(x13, x15, 256);
+  AMX(3, x13); //   679 sty y2,y3, [scratch+37248]           products.py:35 > bands.py:57
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x6c0, 16);
+  AMX(9, x14); //   677 extrv y[128] = z[0::2, 22]           products.py:35 > transposition.py:17
+  ADD(x15, x7, 3840);
+  MOVK(x15, 0x1900, 48);
+  AMX(4, x15); //   662 ldz z25, [s+16576]                   products.py:35 > transposition.py:15
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x6e0, 16);
+  AMX(9, x16); //   678 extrv y[192] = z[0::2, 23]           products.py:35 > transposition.py:17
+  ADD(x5, x10, 3840);
+  MOVK(x5, 0x1b00, 48);
+  AMX(4, x5); //   663 ldz z27, [s+17856]                   products.py:35 > transposition.py:15
+  ADD(x6, x8, 256);
+  MOVK(x6, 0x4400, 48);
+  AMX(2, x6); //   681 stx x4,x5, [scratch+37376]           products.py:35 > bands.py:57
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x700, 16);
+  AMX(9, x7); //   679 extrv x[256] = z[0::2, 24]           products.py:35 > transposition.py:17
+  ADD(x8, x12, 3840);
+  MOVK(x8, 0x1d00, 48);
+  AMX(4, x8); //   664 ldz z29, [s+19136]                   products.py:35 > transposition.py:15
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x720, 16);
+  AMX(9, x9); //   680 extrv x[320] = z[0::2, 25]           products.py:35 > transposition.py:17
+  ADD(x10, x5, 2560);
+  MOVK(x10, 0x1f00, 48);
+  AMX(4, x10); //   665 ldz z31, [s+20416]                   products.py:35 > transposition.py:15
+  ADD(x11, x6, 128);
+  MOVK(x11, 0x4600, 48);
+  AMX(2, x11); //   683 stx x6,x7, [scratch+37504]           products.py:35 > bands.py:57
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x740, 16);
+  AMX(9, x12); //   681 extrv x[384] = z[0::2, 26]           products.py:35 > transposition.py:17
+  ADD(x13, x5, 3840);
+  MOVK(x13, 0x2100, 48);
+  AMX(4, x13); //   666 ldz z33, [s+21696]                   products.py:35 > transposition.py:15
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x760, 16);
+  AMX(9, x14); //   682 extrv x[448] = z[0::2, 27]           products.py:35 > transposition.py:17
+  ADD(x15, x8, 3840);
+  MOVK(x15, 0x2300, 48);
+  AMX(4, x15); //   667 ldz z35, [s+22976]                   products.py:35 > transposition.py:15
+  ADD(x16, x6, 256);
+  AMX(3, x16); //   685 sty y4,y5, [scratch+37632]           products.py:35 > bands.py:57
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x780, 16);
+  AMX(9, x5); //   683 extrv y[256] = z[0::2, 28]           products.py:35 > transposition.py:17
+  ADD(x6, x10, 3840);
+  MOVK(x6, 0x2500, 48);
+  AMX(4, x6); //   668 ldz z37, [s+24256]                   products.py:35 > transposition.py:15
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x7a0, 16);
+  AMX(9, x7); //   684 extrv y[320] = z[0::2, 29]           products.py:35 > transposition.py:17
+  ADD(x8, x13, 3840);
+  MOVK(x8, 0x2700, 48);
+  AMX(4, x8); //   669 ldz z39, [s+25536]                   products.py:35 > transposition.py:15
+  ADD(x9, x11, 256);
+  AMX(3, x9); //   687 sty y6,y7, [scratch+37760]           products.py:35 > bands.py:57
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x7c0, 16);
+  AMX(9, x10); //   685 extrv y[384] = z[0::2, 30]           products.py:35 > transposition.py:17
+  ADD(x11, x15, 3840);
+  MOVK(x11, 0x2900, 48);
+  AMX(4, x11); //   670 ldz z41, [s+26816]                   products.py:35 > transposition.py:15
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x7e0, 16);
+  AMX(9, x12); //   686 extrv y[448] = z[0::2, 31]           products.py:35 > transposition.py:17
+  ADD(x13, x6, 3840);
+  MOVK(x13, 0x2b00, 48);
+  AMX(4, x13); //   671 ldz z43, [s+28096]                   products.py:35 > transposition.py:15
+  ADD(x14, x8, 3840);
+  MOVK(x14, 0x2d00, 48);
+  AMX(4, x14); //   672 ldz z45, [s+29376]                   products.py:35 > transposition.py:15
+  ADD(x15, x11, 3840);
+  MOVK(x15, 0x2f00, 48);
+  AMX(4, x15); //   673 ldz z47, [s+30656]                   products.py:35 > transposition.py:15
+  ADD(x16, x16, 256);
+  MOVK(x16, 0x4000, 48);
+  AMX(2, x16); //   689 stx x0,x1, [scratch+37888]           products.py:35 > bands.py:57
+  ADD(x5, x13, 3840);
+  MOVK(x5, 0x3100, 48);
+  AMX(4, x5); //   674 ldz z49, [s+31936]                   products.py:35 > transposition.py:15
+  ADD(x6, x14, 3840);
+  MOVK(x6, 0x3300, 48);
+  AMX(4, x6); //   675 ldz z51, [s+33216]                   products.py:35 > transposition.py:15
+  ADD(x7, x9, 256);
+  MOVK(x7, 0x4200, 48);
+  AMX(2, x7); //   691 stx x2,x3, [scratch+38016]           products.py:35 > bands.py:57
+  ADD(x8, x15, 3840);
+  MOVK(x8, 0x3500, 48);
+  AMX(4, x8); //   676 ldz z53, [s+34496]                   products.py:35 > transposition.py:15
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0x3700, 48);
+  AMX(4, x9); //   677 ldz z55, [s+35776]                   products.py:35 > transposition.py:15
+  ADD(x10, x16, 256);
+  AMX(3, x10); //   693 sty y0,y1, [scratch+38144]           products.py:35 > bands.py:57
+  ADD(x11, x6, 3840);
+  MOVK(x11, 0x3900, 48);
+  AMX(4, x11); //   678 ldz z57, [s+37056]                   products.py:35 > transposition.py:15
+  ADD(x12, x8, 3840);
+  MOVK(x12, 0x3b00, 48);
+  AMX(4, x12); //   679 ldz z59, [s+38336]                   products.py:35 > transposition.py:15
+  ADD(x13, x7, 256);
+  AMX(3, x13); //   695 sty y2,y3, [scratch+38272]           products.py:35 > bands.py:57
+  ADD(x14, x9, 3840);
+  MOVK(x14, 0x3d00, 48);
+  AMX(4, x14); //   680 ldz z61, [s+39616]                   products.py:35 > transposition.py:15
+  ADD(x15, x11, 3840);
+  MOVK(x15, 0x3f00, 48);
+  AMX(4, x15); //   681 ldz z63, [s+40896]                   products.py:35 > transposition.py:15
+  ADD(x16, x16, 512);
+  MOVK(x16, 0x4400, 48);
+  AMX(2, x16); //   697 stx x4,x5, [scratch+38400]           products.py:35 > bands.py:57
+  ADD(x5, x10, 384);
+  MOVK(x5, 0x4600, 48);
+  AMX(2, x5); //   699 stx x6,x7, [scratch+38528]           products.py:35 > bands.py:57
+  ADD(x6, x16, 256);
+  AMX(3, x6); //   701 sty y4,y5, [scratch+38656]           products.py:35 > bands.py:57
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x410, 16);
+  AMX(9, x7); //   687 extrv x[0] = z[1::2, 0]              products.py:35 > transposition.py:17
+  ADD(x8, x5, 256);
+  AMX(3, x8); //   703 sty y6,y7, [scratch+38784]           products.py:35 > bands.py:57
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(9, x9); //   688 extrv x[64] = z[1::2, 1]             products.py:35 > transposition.py:17
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x450, 16);
+  AMX(9, x10); //   689 extrv x[128] = z[1::2, 2]            products.py:35 > transposition.py:17
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x470, 16);
+  AMX(9, x11); //   690 extrv x[192] = z[1::2, 3]            products.py:35 > transposition.py:17
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x490, 16);
+  AMX(9, x12); //   691 extrv y[0] = z[1::2, 4]              products.py:35 > transposition.py:17
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x4b0, 16);
+  AMX(9, x13); //   692 extrv y[64] = z[1::2, 5]             products.py:35 > transposition.py:17
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x4d0, 16);
+  AMX(9, x14); //   693 extrv y[128] = z[1::2, 6]            products.py:35 > transposition.py:17
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x4f0, 16);
+  AMX(9, x15); //   694 extrv y[192] = z[1::2, 7]            products.py:35 > transposition.py:17
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x510, 16);
+  AMX(9, x16); //   695 extrv x[256] = z[1::2, 8]            products.py:35 > transposition.py:17
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x530, 16);
+  AMX(9, x5); //   696 extrv x[320] = z[1::2, 9]            products.py:35 > transposition.py:17
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x550, 16);
+  AMX(9, x6); //   697 extrv x[384] = z[1::2, 10]           products.py:35 > transposition.py:17
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x570, 16);
+  AMX(9, x7); //   698 extrv x[448] = z[1::2, 11]           products.py:35 > transposition.py:17
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x590, 16);
+  AMX(9, x8); //   699 extrv y[256] = z[1::2, 12]           products.py:35 > transposition.py:17
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x5b0, 16);
+  AMX(9, x9); //   700 extrv y[320] = z[1::2, 13]           products.py:35 > transposition.py:17
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x5d0, 16);
+  AMX(9, x10); //   701 extrv y[384] = z[1::2, 14]           products.py:35 > transposition.py:17
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x5f0, 16);
+  AMX(9, x11); //   702 extrv y[448] = z[1::2, 15]           products.py:35 > transposition.py:17
+  ADD(x12, x4, 2048);
+  ADD(x12, x12, 36864);
+  MOVK(x12, 0x4000, 48);
+  AMX(2, x12); //   705 stx x0,x1, [scratch+38912]           products.py:35 > bands.py:57
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x610, 16);
+  AMX(9, x13); //   703 extrv x[0] = z[1::2, 16]             products.py:35 > transposition.py:17
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x630, 16);
+  AMX(9, x14); //   704 extrv x[64] = z[1::2, 17]            products.py:35 > transposition.py:17
+  ADD(x15, x12, 128);
+  MOVK(x15, 0x4200, 48);
+  AMX(2, x15); //   707 stx x2,x3, [scratch+39040]           products.py:35 > bands.py:57
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x650, 16);
+  AMX(9, x16); //   705 extrv x[128] = z[1::2, 18]           products.py:35 > transposition.py:17
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x670, 16);
+  AMX(9, x5); //   706 extrv x[192] = z[1::2, 19]           products.py:35 > transposition.py:17
+  ADD(x6, x12, 256);
+  AMX(3, x6); //   709 sty y0,y1, [scratch+39168]           products.py:35 > bands.py:57
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x690, 16);
+  AMX(9, x7); //   707 extrv y[0] = z[1::2, 20]             products.py:35 > transposition.py:17
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x6b0, 16);
+  AMX(9, x8); //   708 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
+  ADD(x9, x15, 256);
+  AMX(3, x9); //   711 sty y2,y3, [scratch+39296]           products.py:35 > bands.py:57
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x6d0, 16);
+  AMX(9, x10); //   709 extrv y[128] = z[1::2, 22]           products.py:35 > transposition.py:17
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x6f0, 16);
+  AMX(9, x11); //   710 extrv y[192] = z[1::2, 23]           products.py:35 > transposition.py:17
+  ADD(x12, x12, 512);
+  MOVK(x12, 0x4400, 48);
+  AMX(2, x12); //   713 stx x4,x5, [scratch+39424]           products.py:35 > bands.py:57
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x710, 16);
+  AMX(9, x13); //   711 extrv x[256] = z[1::2, 24]           products.py:35 > transposition.py:17
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x730, 16);
+  AMX(9, x14); //   712 extrv x[320] = z[1::2, 25]           products.py:35 > transposition.py:17
+  ADD(x15, x6, 384);
+  MOVK(x15, 0x4600, 48);
+  AMX(2, x15); //   715 stx x6,x7, [scratch+39552]           products.py:35 > bands.py:57
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x750, 16);
+  AMX(9, x16); //   713 extrv x[384] = z[1::2, 26]           products.py:35 > transposition.py:17
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x770, 16);
+  AMX(9, x5); //   714 extrv x[448] = z[1::2, 27]           products.py:35 > transposition.py:17
+  ADD(x6, x12, 256);
+  AMX(3, x6); //   717 sty y4,y5, [scratch+39680]           products.py:35 > bands.py:57
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x790, 16);
+  AMX(9, x7); //   715 extrv y[256] = z[1::2, 28]           products.py:35 > transposition.py:17
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x7b0, 16);
+  AMX(9, x8); //   716 extrv y[320] = z[1::2, 29]           products.py:35 > transposition.py:17
+  ADD(x9, x15, 256);
+  AMX(3, x9); //   719 sty y6,y7, [scratch+39808]           products.py:35 > bands.py:57
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x7d0, 16);
+  AMX(9, x10); //   717 extrv y[384] = z[1::2, 30]           products.py:35 > transposition.py:17
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x7f0, 16);
+  AMX(9, x11); //   718 extrv y[448] = z[1::2, 31]           products.py:35 > transposition.py:17
+  ADD(x12, x12, 512);
+  MOVK(x12, 0x4000, 48);
+  AMX(2, x12); //   721 stx x0,x1, [scratch+39936]           products.py:35 > bands.py:57
+  ADD(x13, x6, 384);
+  MOVK(x13, 0x4200, 48);
+  AMX(2, x13); //   723 stx x2,x3, [scratch+40064]           products.py:35 > bands.py:57
+  ADD(x14, x12, 256);
+  AMX(3, x14); //   725 sty y0,y1, [scratch+40192]           products.py:35 > bands.py:57
+  ADD(x15, x13, 256);
+  AMX(3, x15); //   727 sty y2,y3, [scratch+40320]           products.py:35 > bands.py:57
+  ADD(x16, x6, 768);
+  AMX(2, x16); //   729 stx x4,x5, [scratch+40448]           products.py:35 > bands.py:57
+  ADD(x5, x9, 768);
+  AMX(2, x5); //   731 stx x6,x7, [scratch+40576]           products.py:35 > bands.py:57
+  ADD(x6, x6, 1024);
+  AMX(3, x6); //   733 sty y4,y5, [scratch+40704]           products.py:35 > bands.py:57
+  ADD(x7, x9, 1024);
+  AMX(3, x7); //   735 sty y6,y7, [scratch+40832]           products.py:35 > bands.py:57
+  MOVZ(x8, 0xa, 0);
+  do { // for i0 < 10
+    MOVZ(x10, 0x500, 0);
+    MOVK(x10, 0x4000, 48);
+    ADD_REGISTER(x9, x3, x10);
+    MOVZ(x11, 0x80, 0);
+    MSUB(x9, x8, x11, x9);
+    AMX(4, x9); //   718 ldz z0,z1, [e+128*i0]                products.py:35 > bands.py:15
+    ADD(x12, x9, 1280);
+    MOVK(x12, 0x4200, 48);
+    AMX(4, x12); //   720 ldz z2,z3, [e+128*i0+1280]           products.py:35 > bands.py:15
+    ADD(x13, x9, 2560);
+    MOVK(x13, 0x4400, 48);
+    AMX(4, x13); //   722 ldz z4,z5, [e+128*i0+2560]           products.py:35 > bands.py:15
+    ADD(x14, x9, 3840);
+    MOVK(x14, 0x4600, 48);
+    AMX(4, x14); //   724 ldz z6,z7, [e+128*i0+3840]           products.py:35 > bands.py:15
+    ADD(x15, x12, 3840);
+    MOVK(x15, 0x4800, 48);
+    AMX(4, x15); //   726 ldz z8,z9, [e+128*i0+5120]           products.py:35 > bands.py:15
+    ADD(x16, x13, 3840);
+    MOVK(x16, 0x4a00, 48);
+    AMX(4, x16); //   728 ldz z10,z11, [e+128*i0+6400]         products.py:35 > bands.py:15
+    ADD(x5, x14, 3840);
+    MOVK(x5, 0x4c00, 48);
+    AMX(4, x5); //   730 ldz z12,z13, [e+128*i0+7680]         products.py:35 > bands.py:15
+    ADD(x6, x5, 1280);
+    MOVK(x6, 0x4e00, 48);
+    AMX(4, x6); //   732 ldz z14,z15, [e+128*i0+8960]         products.py:35 > bands.py:15
+    ADD(x7, x5, 2560);
+    MOVK(x7, 0x5000, 48);
+    AMX(4, x7); //   734 ldz z16,z17, [e+128*i0+10240]        products.py:35 > bands.py:15
+    ADD(x10, x5, 3840);
+    MOVK(x10, 0x5200, 48);
+    AMX(4, x10); //   736 ldz z18,z19, [e+128*i0+11520]        products.py:35 > bands.py:15
+    ADD(x11, x6, 3840);
+    MOVK(x11, 0x5400, 48);
+    AMX(4, x11); //   738 ldz z20,z21, [e+128*i0+12800]        products.py:35 > bands.py:15
+    ADD(x9, x7, 3840);
     MOVK(x9, 0x5600, 48);
-    AMX(4, x9); //  6586 ldz z22,z23, [e+128*i0+14208]                s_times_a.py:48
-    ADD(x10, x12, 3840);
-    MOVK(x10, 0x5800, 48);
-    AMX(4, x10); //  6588 ldz z24,z25, [e+128*i0+15488]                s_times_a.py:48
-    ADD(x15, x7, 3840);
-    MOVK(x15, 0x5a00, 48);
-    AMX(4, x15); //  6590 ldz z26,z27, [e+128*i0+16768]                s_times_a.py:48
-    ADD(x6, x9, 3840);
-    MOVK(x6, 0x5c00, 48);
-    AMX(4, x6); //  6592 ldz z28,z29, [e+128*i0+18048]                s_times_a.py:48
-    ADD(x5, x10, 3840);
-    MOVK(x5, 0x5e00, 48);
-    AMX(4, x5); //  6594 ldz z30,z31, [e+128*i0+19328]                s_times_a.py:48
-    ADD(x11, x5, 1280);
-    MOVK(x11, 0x6000, 48);
-    AMX(4, x11); //  6596 ldz z32,z33, [e+128*i0+20608]                s_times_a.py:48
-    ADD(x14, x5, 2560);
-    MOVK(x14, 0x6200, 48);
-    AMX(4, x14); //  6598 ldz z34,z35, [e+128*i0+21888]                s_times_a.py:48
-    ADD(x8, x5, 3840);
-    MOVK(x8, 0x6400, 48);
-    AMX(4, x8); //  6600 ldz z36,z37, [e+128*i0+23168]                s_times_a.py:48
-    ADD(x13, x8, 1280);
-    MOVK(x13, 0x6600, 48);
-    AMX(4, x13); //  6602 ldz z38,z39, [e+128*i0+24448]                s_times_a.py:48
-    ADD(x12, x8, 2560);
-    MOVK(x12, 0x6800, 48);
-    AMX(4, x12); //  6604 ldz z40,z41, [e+128*i0+25728]                s_times_a.py:48
-    ADD(x7, x8, 3840);
-    MOVK(x7, 0x6a00, 48);
-    AMX(4, x7); //  6606 ldz z42,z43, [e+128*i0+27008]                s_times_a.py:48
-    ADD(x9, x7, 1280);
+    AMX(4, x9); //   740 ldz z22,z23, [e+128*i0+14080]        products.py:35 > bands.py:15
+    ADD(x12, x10, 3840);
+    MOVK(x12, 0x5800, 48);
+    AMX(4, x12); //   742 ldz z24,z25, [e+128*i0+15360]        products.py:35 > bands.py:15
+    ADD(x13, x9, 2560);
+    MOVK(x13, 0x5a00, 48);
+    AMX(4, x13); //   744 ldz z26,z27, [e+128*i0+16640]        products.py:35 > bands.py:15
+    ADD(x14, x9, 3840);
+    MOVK(x14, 0x5c00, 48);
+    AMX(4, x14); //   746 ldz z28,z29, [e+128*i0+17920]        products.py:35 > bands.py:15
+    ADD(x15, x12, 3840);
+    MOVK(x15, 0x5e00, 48);
+    AMX(4, x15); //   748 ldz z30,z31, [e+128*i0+19200]        products.py:35 > bands.py:15
+    ADD(x16, x13, 3840);
+    MOVK(x16, 0x6000, 48);
+    AMX(4, x16); //   750 ldz z32,z33, [e+128*i0+20480]        products.py:35 > bands.py:15
+    ADD(x5, x14, 3840);
+    MOVK(x5, 0x6200, 48);
+    AMX(4, x5); //   752 ldz z34,z35, [e+128*i0+21760]        products.py:35 > bands.py:15
+    ADD(x6, x15, 3840);
+    MOVK(x6, 0x6400, 48);
+    AMX(4, x6); //   754 ldz z36,z37, [e+128*i0+23040]        products.py:35 > bands.py:15
+    ADD(x7, x5, 2560);
+    MOVK(x7, 0x6600, 48);
+    AMX(4, x7); //   756 ldz z38,z39, [e+128*i0+24320]        products.py:35 > bands.py:15
+    ADD(x10, x5, 3840);
+    MOVK(x10, 0x6800, 48);
+    AMX(4, x10); //   758 ldz z40,z41, [e+128*i0+25600]        products.py:35 > bands.py:15
+    ADD(x11, x6, 3840);
+    MOVK(x11, 0x6a00, 48);
+    AMX(4, x11); //   760 ldz z42,z43, [e+128*i0+26880]        products.py:35 > bands.py:15
+    ADD(x9, x7, 3840);
     MOVK(x9, 0x6c00, 48);
-    AMX(4, x9); //  6608 ldz z44,z45, [e+128*i0+28288]                s_times_a.py:48
-    ADD(x10, x7, 2560);
-    MOVK(x10, 0x6e00, 48);
-    AMX(4, x10); //  6610 ldz z46,z47, [e+128*i0+29568]                s_times_a.py:48
-    ADD(x15, x7, 3840);
-    MOVK(x15, 0x7000, 48);
-    AMX(4, x15); //  6612 ldz z48,z49, [e+128*i0+30848]                s_times_a.py:48
-    ADD(x6, x9, 3840);
+    AMX(4, x9); //   762 ldz z44,z45, [e+128*i0+28160]        products.py:35 > bands.py:15
+    MOVZ(x13, 0x500, 0);
+    MOVK(x13, 0x4000, 48);
+    ADD_REGISTER(x12, x2, x13);
+    MOVZ(x14, 0x80, 0);
+    MSUB(x12, x8, x14, x12);
+    AMX(0, x12); //   725 ldx x0,x1, [a+128*i0]                products.py:35 > bands.py:19
+    ADD(x15, x10, 3840);
+    MOVK(x15, 0x6e00, 48);
+    AMX(4, x15); //   764 ldz z46,z47, [e+128*i0+29440]        products.py:35 > bands.py:15
+    ADD(x16, x4, 0);
+    MOVK(x16, 0x5000, 48);
+    AMX(1, x16); //   727 ldy y0,y1,y2,y3, [scratch]           products.py:35 > transposition.py:23
+    ADD(x5, x11, 3840);
+    MOVK(x5, 0x7000, 48);
+    AMX(4, x5); //   766 ldz z48,z49, [e+128*i0+30720]        products.py:35 > bands.py:15
+    ADD(x6, x5, 1280);
     MOVK(x6, 0x7200, 48);
-    AMX(4, x6); //  6614 ldz z50,z51, [e+128*i0+32128]                s_times_a.py:48
-    ADD(x5, x10, 3840);
-    MOVK(x5, 0x7400, 48);
-    AMX(4, x5); //  6616 ldz z52,z53, [e+128*i0+33408]                s_times_a.py:48
-    ADD(x11, x15, 3840);
-    MOVK(x11, 0x7600, 48);
-    AMX(4, x11); //  6618 ldz z54,z55, [e+128*i0+34688]                s_times_a.py:48
-    ADD(x14, x5, 2560);
+    AMX(4, x6); //   768 ldz z50,z51, [e+128*i0+32000]        products.py:35 > bands.py:15
+    ADD(x7, x12, 1280);
+    MOVK(x7, 0x4200, 48);
+    AMX(0, x7); //   731 ldx x2,x3, [a+128*i0+1280]           products.py:35 > bands.py:19
+    ADD(x10, x5, 2560);
+    MOVK(x10, 0x7400, 48);
+    AMX(4, x10); //   770 ldz z52,z53, [e+128*i0+33280]        products.py:35 > bands.py:15
+    ADD(x11, x12, 2560);
+    MOVK(x11, 0x4400, 48);
+    AMX(0, x11); //   733 ldx x4,x5, [a+128*i0+2560]           products.py:35 > bands.py:19
+    ADD(x9, x5, 3840);
+    MOVK(x9, 0x7600, 48);
+    AMX(4, x9); //   772 ldz z54,z55, [e+128*i0+34560]        products.py:35 > bands.py:15
+    ADD(x13, x12, 3840);
+    MOVK(x13, 0x4600, 48);
+    AMX(0, x13); //   735 ldx x6,x7, [a+128*i0+3840]           products.py:35 > bands.py:19
+    ADD(x14, x6, 3840);
     MOVK(x14, 0x7800, 48);
-    AMX(4, x14); //  6620 ldz z56,z57, [e+128*i0+35968]                s_times_a.py:48
-    ADD(x8, x5, 3840);
-    MOVK(x8, 0x7a00, 48);
-    AMX(4, x8); //  6622 ldz z58,z59, [e+128*i0+37248]                s_times_a.py:48
-    ADD(x13, x11, 3840);
-    MOVK(x13, 0x7c00, 48);
-    AMX(4, x13); //  6624 ldz z60,z61, [e+128*i0+38528]                s_times_a.py:48
-    ADD(x12, x8, 2560);
-    MOVK(x12, 0x7e00, 48);
-    AMX(4, x12); //  6626 ldz z62,z63, [e+128*i0+39808]                s_times_a.py:48
-    MOVZ(x9, 0x500, 0);
-    MOVK(x9, 0x4000, 48);
-    ADD_REGISTER(x7, x2, x9);
-    MOVZ(x10, 0x80, 0);
-    MSUB(x7, x16, x10, x7);
-    ADD(x15, x4, 0);
-    MOVK(x15, 0x4000, 48);
+    AMX(4, x14); //   774 ldz z56,z57, [e+128*i0+35840]        products.py:35 > bands.py:15
+    ADD(x12, x4, 256);
+    MOVK(x12, 0x5400, 48);
+    AMX(1, x12); //   737 ldy y4,y5,y6,y7, [scratch+256]       products.py:35 > transposition.py:23
+    ADD(x15, x9, 2560);
+    MOVK(x15, 0x7a00, 48);
+    AMX(4, x15); //   776 ldz z58,z59, [e+128*i0+37120]        products.py:35 > bands.py:15
+    ADD(x16, x9, 3840);
+    MOVK(x16, 0x7c00, 48);
+    AMX(4, x16); //   778 ldz z60,z61, [e+128*i0+38400]        products.py:35 > bands.py:15
+    ADD(x5, x14, 3840);
+    MOVK(x5, 0x7e00, 48);
+    AMX(4, x5); //   780 ldz z62,z63, [e+128*i0+39680]        products.py:35 > bands.py:15
     MOVZ(x6, 0x0, 0);
-    MOVZ(x5, 0x11, 16);
+    AMX(14, x6); //   787 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+    MOVZ(x7, 0x11, 16);
+    AMX(14, x7); //   791 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+    ADD(x10, x11, 2560);
+    MOVK(x10, 0x4000, 48);
+    AMX(0, x10); //   747 ldx x0,x1, [a+128*i0+5120]           products.py:35 > bands.py:19
     MOVZ(x11, 0x40, 0);
     MOVK(x11, 0x2, 16);
-    ADD(x14, x11, 1114112);
-    MOVZ(x8, 0x140, 0);
-    do { // for i1 < 320
-      AMX(0, x7); //  6589 ldx x0,x1, [a+128*i0+2560*i1+128]            s_times_a.py:51
-      AMX(1, x15); //  6591 ldy y0,y1, [scratch+128*i1]                  layout.py:101
-      AMX(14, x6); //  6633 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-      AMX(14, x5); //  6637 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
-      ADD(x13, x7, 1280);
-      MOVK(x13, 0x4200, 48);
-      AMX(0, x13); //  6593 ldx x2,x3, [a+128*i0+2560*i1+1408]           s_times_a.py:51
-      AMX(14, x11); //  6641 mac16 z[0::2] += x[128] (*) y[64]            s_times_a.py:51
-      AMX(14, x14); //  6645 mac16 z[1::2] += x[192] (*) y[64]            s_times_a.py:51
-      ADD(x7, x7, 2560);
-      ADD(x15, x15, 128);
-    } while (AGAIN(x8));
-    MOVZ(x9, 0x500, 0);
-    MOVK(x9, 0x4000, 48);
-    ADD_REGISTER(x12, x0, x9);
-    MOVZ(x10, 0x80, 0);
-    MSUB(x12, x16, x10, x12);
-    AMX(5, x12); // 11755 stz z0,z1, [out+128*i0+128]                  s_times_a.py:54
-    ADD(x8, x12, 1280);
-    MOVK(x8, 0x4200, 48);
-    AMX(5, x8); // 11757 stz z2,z3, [out+128*i0+1408]                 s_times_a.py:54
-    ADD(x7, x12, 2560);
+    AMX(14, x11); //   795 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+    ADD(x9, x11, 1114112);
+    AMX(14, x9); //   799 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+    ADD(x13, x13, 2560);
+    MOVK(x13, 0x4200, 48);
+    AMX(0, x13); //   751 ldx x2,x3, [a+128*i0+6400]           products.py:35 > bands.py:19
+    MOVZ(x14, 0x80, 0);
+    MOVK(x14, 0x4, 16);
+    AMX(14, x14); //   803 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+    ADD(x12, x14, 1114112);
+    AMX(14, x12); //   807 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+    ADD(x15, x10, 2560);
+    MOVK(x15, 0x4400, 48);
+    AMX(0, x15); //   755 ldx x4,x5, [a+128*i0+7680]           products.py:35 > bands.py:19
+    MOVZ(x16, 0xc0, 0);
+    MOVK(x16, 0x6, 16);
+    AMX(14, x16); //   811 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+    ADD(x5, x16, 1114112);
+    AMX(14, x5); //   815 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+    ADD(x10, x10, 3840);
+    MOVK(x10, 0x4600, 48);
+    AMX(0, x10); //   759 ldx x6,x7, [a+128*i0+8960]           products.py:35 > bands.py:19
+    MOVZ(x13, 0x100, 0);
+    AMX(14, x13); //   819 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+    ADD(x15, x7, 256);
+    AMX(14, x15); //   823 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+    ADD(x10, x11, 256);
+    AMX(14, x10); //   827 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+    ADD(x15, x9, 256);
+    AMX(14, x15); //   831 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+    ADD(x10, x14, 256);
+    AMX(14, x10); //   835 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+    ADD(x15, x10, 1114112);
+    AMX(14, x15); //   839 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+    ADD(x10, x16, 256);
+    AMX(14, x10); //   843 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+    ADD(x15, x5, 256);
+    AMX(14, x15); //   847 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+    MOVZ(x15, 0x2d00, 0);
+    MOVK(x15, 0x4000, 48);
+    ADD_REGISTER(x10, x2, x15);
+    MOVZ(x15, 0x80, 0);
+    MSUB(x10, x8, x15, x10);
+    ADD(x15, x4, 512);
+    MOVK(x15, 0x5000, 48);
+    MOVZ(x13, 0x4f, 0);
+    do { // for i1 < 79
+      AMX(0, x10); //   775 ldx x0,x1, [a+128*i0+10240*i1+10240] products.py:35 > bands.py:19
+      AMX(1, x15); //   777 ldy y0,y1,y2,y3, [scratch+512*i1+512] products.py:35 > transposition.py:23
+      AMX(14, x6); //   851 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      ADD(x5, x10, 1280);
+      MOVK(x5, 0x4200, 48);
+      AMX(0, x5); //   781 ldx x2,x3, [a+128*i0+10240*i1+11520] products.py:35 > bands.py:19
+      ADD(x5, x10, 2560);
+      MOVK(x5, 0x4400, 48);
+      AMX(0, x5); //   783 ldx x4,x5, [a+128*i0+10240*i1+12800] products.py:35 > bands.py:19
+      AMX(14, x7); //   855 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      ADD(x5, x10, 3840);
+      MOVK(x5, 0x4600, 48);
+      AMX(0, x5); //   785 ldx x6,x7, [a+128*i0+10240*i1+14080] products.py:35 > bands.py:19
+      ADD(x5, x10, 1024);
+      ADD(x5, x5, 4096);
+      AMX(0, x5); //   787 ldx x0,x1, [a+128*i0+10240*i1+15360] products.py:35 > bands.py:19
+      AMX(14, x11); //   859 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x5, x15, 256);
+      MOVK(x5, 0x5400, 48);
+      AMX(1, x5); //   789 ldy y4,y5,y6,y7, [scratch+512*i1+768] products.py:35 > transposition.py:23
+      ADD(x9, x11, 1114112);
+      AMX(14, x9); //   863 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x5, x10, 2304);
+      ADD(x5, x5, 4096);
+      MOVK(x5, 0x4200, 48);
+      AMX(0, x5); //   793 ldx x2,x3, [a+128*i0+10240*i1+16640] products.py:35 > bands.py:19
+      MOVZ(x14, 0x80, 0);
+      MOVK(x14, 0x4, 16);
+      AMX(14, x14); //   867 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x12, x14, 1114112);
+      AMX(14, x12); //   871 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x9, x5, 1280);
+      MOVK(x9, 0x4400, 48);
+      AMX(0, x9); //   796 ldx x4,x5, [a+128*i0+10240*i1+17920] products.py:35 > bands.py:19
+      MOVZ(x16, 0xc0, 0);
+      MOVK(x16, 0x6, 16);
+      AMX(14, x16); //   875 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x5, x16, 1114112);
+      AMX(14, x5); //   879 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x14, x9, 1280);
+      MOVK(x14, 0x4600, 48);
+      AMX(0, x14); //   804 ldx x6,x7, [a+128*i0+10240*i1+19200] products.py:35 > bands.py:19
+      MOVZ(x12, 0x100, 0);
+      AMX(14, x12); //   883 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      ADD(x9, x7, 256);
+      AMX(14, x9); //   887 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      ADD(x16, x11, 256);
+      AMX(14, x16); //   891 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x5, x16, 1114112);
+      AMX(14, x5); //   895 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      MOVZ(x14, 0x180, 0);
+      MOVK(x14, 0x4, 16);
+      AMX(14, x14); //   899 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x12, x14, 1114112);
+      AMX(14, x12); //   903 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      MOVZ(x9, 0x1c0, 0);
+      MOVK(x9, 0x6, 16);
+      AMX(14, x9); //   907 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x16, x9, 1114112);
+      AMX(14, x16); //   911 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x10, x10, 2048);
+      ADD(x10, x10, 8192);
+      ADD(x15, x15, 512);
+    } while (AGAIN(x13));
+    MOVZ(x10, 0x500, 0);
+    MOVK(x10, 0x4000, 48);
+    ADD_REGISTER(x13, x0, x10);
+    MOVZ(x15, 0x80, 0);
+    MSUB(x13, x8, x15, x13);
+    AMX(5, x13); //  5909 stz z0,z1, [out+128*i0]              products.py:35 > bands.py:23
+    ADD(x6, x13, 1280);
+    MOVK(x6, 0x4200, 48);
+    AMX(5, x6); //  5911 stz z2,z3, [out+128*i0+1280]         products.py:35 > bands.py:23
+    ADD(x7, x13, 2560);
     MOVK(x7, 0x4400, 48);
-    AMX(5, x7); // 11759 stz z4,z5, [out+128*i0+2688]                 s_times_a.py:54
-    ADD(x15, x12, 3840);
-    MOVK(x15, 0x4600, 48);
-    AMX(5, x15); // 11761 stz z6,z7, [out+128*i0+3968]                 s_times_a.py:54
-    ADD(x6, x7, 2560);
-    MOVK(x6, 0x4800, 48);
-    AMX(5, x6); // 11763 stz z8,z9, [out+128*i0+5248]                 s_times_a.py:54
-    ADD(x5, x7, 3840);
-    MOVK(x5, 0x4a00, 48);
-    AMX(5, x5); // 11765 stz z10,z11, [out+128*i0+6528]               s_times_a.py:54
-    ADD(x13, x15, 3840);
-    MOVK(x13, 0x4c00, 48);
-    AMX(5, x13); // 11767 stz z12,z13, [out+128*i0+7808]               s_times_a.py:54
-    ADD(x11, x5, 2560);
-    MOVK(x11, 0x4e00, 48);
-    AMX(5, x11); // 11769 stz z14,z15, [out+128*i0+9088]               s_times_a.py:54
-    ADD(x14, x5, 3840);
-    MOVK(x14, 0x5000, 48);
-    AMX(5, x14); // 11771 stz z16,z17, [out+128*i0+10368]              s_times_a.py:54
-    ADD(x9, x13, 3840);
-    MOVK(x9, 0x5200, 48);
-    AMX(5, x9); // 11773 stz z18,z19, [out+128*i0+11648]              s_times_a.py:54
-    ADD(x10, x9, 1280);
-    MOVK(x10, 0x5400, 48);
-    AMX(5, x10); // 11775 stz z20,z21, [out+128*i0+12928]              s_times_a.py:54
-    ADD(x12, x9, 2560);
-    MOVK(x12, 0x5600, 48);
-    AMX(5, x12); // 11777 stz z22,z23, [out+128*i0+14208]              s_times_a.py:54
-    ADD(x8, x9, 3840);
-    MOVK(x8, 0x5800, 48);
-    AMX(5, x8); // 11779 stz z24,z25, [out+128*i0+15488]              s_times_a.py:54
-    ADD(x7, x8, 1280);
+    AMX(5, x7); //  5913 stz z4,z5, [out+128*i0+2560]         products.py:35 > bands.py:23
+    ADD(x11, x13, 3840);
+    MOVK(x11, 0x4600, 48);
+    AMX(5, x11); //  5915 stz z6,z7, [out+128*i0+3840]         products.py:35 > bands.py:23
+    ADD(x5, x6, 3840);
+    MOVK(x5, 0x4800, 48);
+    AMX(5, x5); //  5917 stz z8,z9, [out+128*i0+5120]         products.py:35 > bands.py:23
+    ADD(x14, x7, 3840);
+    MOVK(x14, 0x4a00, 48);
+    AMX(5, x14); //  5919 stz z10,z11, [out+128*i0+6400]       products.py:35 > bands.py:23
+    ADD(x12, x11, 3840);
+    MOVK(x12, 0x4c00, 48);
+    AMX(5, x12); //  5921 stz z12,z13, [out+128*i0+7680]       products.py:35 > bands.py:23
+    ADD(x9, x5, 3840);
+    MOVK(x9, 0x4e00, 48);
+    AMX(5, x9); //  5923 stz z14,z15, [out+128*i0+8960]       products.py:35 > bands.py:23
+    ADD(x16, x12, 2560);
+    MOVK(x16, 0x5000, 48);
+    AMX(5, x16); //  5925 stz z16,z17, [out+128*i0+10240]      products.py:35 > bands.py:23
+    ADD(x10, x12, 3840);
+    MOVK(x10, 0x5200, 48);
+    AMX(5, x10); //  5927 stz z18,z19, [out+128*i0+11520]      products.py:35 > bands.py:23
+    ADD(x15, x9, 3840);
+    MOVK(x15, 0x5400, 48);
+    AMX(5, x15); //  5929 stz z20,z21, [out+128*i0+12800]      products.py:35 > bands.py:23
+    ADD(x13, x10, 2560);
+    MOVK(x13, 0x5600, 48);
+    AMX(5, x13); //  5931 stz z22,z23, [out+128*i0+14080]      products.py:35 > bands.py:23
+    ADD(x6, x10, 3840);
+    MOVK(x6, 0x5800, 48);
+    AMX(5, x6); //  5933 stz z24,z25, [out+128*i0+15360]      products.py:35 > bands.py:23
+    ADD(x7, x6, 1280);
     MOVK(x7, 0x5a00, 48);
-    AMX(5, x7); // 11781 stz z26,z27, [out+128*i0+16768]              s_times_a.py:54
-    ADD(x15, x8, 2560);
-    MOVK(x15, 0x5c00, 48);
-    AMX(5, x15); // 11783 stz z28,z29, [out+128*i0+18048]              s_times_a.py:54
-    ADD(x6, x8, 3840);
-    MOVK(x6, 0x5e00, 48);
-    AMX(5, x6); // 11785 stz z30,z31, [out+128*i0+19328]              s_times_a.py:54
-    ADD(x5, x6, 1280);
-    MOVK(x5, 0x6000, 48);
-    AMX(5, x5); // 11787 stz z32,z33, [out+128*i0+20608]              s_times_a.py:54
-    ADD(x13, x6, 2560);
-    MOVK(x13, 0x6200, 48);
-    AMX(5, x13); // 11789 stz z34,z35, [out+128*i0+21888]              s_times_a.py:54
-    ADD(x11, x6, 3840);
-    MOVK(x11, 0x6400, 48);
-    AMX(5, x11); // 11791 stz z36,z37, [out+128*i0+23168]              s_times_a.py:54
-    ADD(x14, x5, 3840);
-    MOVK(x14, 0x6600, 48);
-    AMX(5, x14); // 11793 stz z38,z39, [out+128*i0+24448]              s_times_a.py:54
-    ADD(x9, x11, 2560);
-    MOVK(x9, 0x6800, 48);
-    AMX(5, x9); // 11795 stz z40,z41, [out+128*i0+25728]              s_times_a.py:54
-    ADD(x10, x11, 3840);
-    MOVK(x10, 0x6a00, 48);
-    AMX(5, x10); // 11797 stz z42,z43, [out+128*i0+27008]              s_times_a.py:54
-    ADD(x12, x9, 2560);
-    MOVK(x12, 0x6c00, 48);
-    AMX(5, x12); // 11799 stz z44,z45, [out+128*i0+28288]              s_times_a.py:54
-    ADD(x8, x9, 3840);
-    MOVK(x8, 0x6e00, 48);
-    AMX(5, x8); // 11801 stz z46,z47, [out+128*i0+29568]              s_times_a.py:54
-    ADD(x7, x10, 3840);
+    AMX(5, x7); //  5935 stz z26,z27, [out+128*i0+16640]      products.py:35 > bands.py:23
+    ADD(x11, x6, 2560);
+    MOVK(x11, 0x5c00, 48);
+    AMX(5, x11); //  5937 stz z28,z29, [out+128*i0+17920]      products.py:35 > bands.py:23
+    ADD(x5, x6, 3840);
+    MOVK(x5, 0x5e00, 48);
+    AMX(5, x5); //  5939 stz z30,z31, [out+128*i0+19200]      products.py:35 > bands.py:23
+    ADD(x14, x5, 1280);
+    MOVK(x14, 0x6000, 48);
+    AMX(5, x14); //  5941 stz z32,z33, [out+128*i0+20480]      products.py:35 > bands.py:23
+    ADD(x12, x5, 2560);
+    MOVK(x12, 0x6200, 48);
+    AMX(5, x12); //  5943 stz z34,z35, [out+128*i0+21760]      products.py:35 > bands.py:23
+    ADD(x9, x5, 3840);
+    MOVK(x9, 0x6400, 48);
+    AMX(5, x9); //  5945 stz z36,z37, [out+128*i0+23040]      products.py:35 > bands.py:23
+    ADD(x16, x9, 1280);
+    MOVK(x16, 0x6600, 48);
+    AMX(5, x16); //  5947 stz z38,z39, [out+128*i0+24320]      products.py:35 > bands.py:23
+    ADD(x10, x9, 2560);
+    MOVK(x10, 0x6800, 48);
+    AMX(5, x10); //  5949 stz z40,z41, [out+128*i0+25600]      products.py:35 > bands.py:23
+    ADD(x15, x9, 3840);
+    MOVK(x15, 0x6a00, 48);
+    AMX(5, x15); //  5951 stz z42,z43, [out+128*i0+26880]      products.py:35 > bands.py:23
+    ADD(x13, x10, 2560);
+    MOVK(x13, 0x6c00, 48);
+    AMX(5, x13); //  5953 stz z44,z45, [out+128*i0+28160]      products.py:35 > bands.py:23
+    ADD(x6, x10, 3840);
+    MOVK(x6, 0x6e00, 48);
+    AMX(5, x6); //  5955 stz z46,z47, [out+128*i0+29440]      products.py:35 > bands.py:23
+    ADD(x7, x15, 3840);
     MOVK(x7, 0x7000, 48);
-    AMX(5, x7); // 11803 stz z48,z49, [out+128*i0+30848]              s_times_a.py:54
-    ADD(x15, x7, 1280);
-    MOVK(x15, 0x7200, 48);
-    AMX(5, x15); // 11805 stz z50,z51, [out+128*i0+32128]              s_times_a.py:54
-    ADD(x6, x7, 2560);
-    MOVK(x6, 0x7400, 48);
-    AMX(5, x6); // 11807 stz z52,z53, [out+128*i0+33408]              s_times_a.py:54
-    ADD(x5, x7, 3840);
-    MOVK(x5, 0x7600, 48);
-    AMX(5, x5); // 11809 stz z54,z55, [out+128*i0+34688]              s_times_a.py:54
-    ADD(x13, x5, 1280);
-    MOVK(x13, 0x7800, 48);
-    AMX(5, x13); // 11811 stz z56,z57, [out+128*i0+35968]              s_times_a.py:54
-    ADD(x11, x5, 2560);
-    MOVK(x11, 0x7a00, 48);
-    AMX(5, x11); // 11813 stz z58,z59, [out+128*i0+37248]              s_times_a.py:54
-    ADD(x14, x5, 3840);
-    MOVK(x14, 0x7c00, 48);
-    AMX(5, x14); // 11815 stz z60,z61, [out+128*i0+38528]              s_times_a.py:54
-    ADD(x9, x11, 2560);
-    MOVK(x9, 0x7e00, 48);
-    AMX(5, x9); // 11817 stz z62,z63, [out+128*i0+39808]              s_times_a.py:54
-  } while (AGAIN(x16));
+    AMX(5, x7); //  5957 stz z48,z49, [out+128*i0+30720]      products.py:35 > bands.py:23
+    ADD(x11, x6, 2560);
+    MOVK(x11, 0x7200, 48);
+    AMX(5, x11); //  5959 stz z50,z51, [out+128*i0+32000]      products.py:35 > bands.py:23
+    ADD(x5, x6, 3840);
+    MOVK(x5, 0x7400, 48);
+    AMX(5, x5); //  5961 stz z52,z53, [out+128*i0+33280]      products.py:35 > bands.py:23
+    ADD(x14, x7, 3840);
+    MOVK(x14, 0x7600, 48);
+    AMX(5, x14); //  5963 stz z54,z55, [out+128*i0+34560]      products.py:35 > bands.py:23
+    ADD(x12, x5, 2560);
+    MOVK(x12, 0x7800, 48);
+    AMX(5, x12); //  5965 stz z56,z57, [out+128*i0+35840]      products.py:35 > bands.py:23
+    ADD(x9, x5, 3840);
+    MOVK(x9, 0x7a00, 48);
+    AMX(5, x9); //  5967 stz z58,z59, [out+128*i0+37120]      products.py:35 > bands.py:23
+    ADD(x16, x14, 3840);
+    MOVK(x16, 0x7c00, 48);
+    AMX(5, x16); //  5969 stz z60,z61, [out+128*i0+38400]      products.py:35 > bands.py:23
+    ADD(x10, x9, 2560);
+    MOVK(x10, 0x7e00, 48);
+    AMX(5, x10); //  5971 stz z62,z63, [out+128*i0+39680]      products.py:35 > bands.py:23
+  } while (AGAIN(x8));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -62,100 +62,100 @@ RAW_ENTRY:
     add x5, x3, #1280
     movz x6, #0x40
     msub x5, x4, x6, x5
-    .inst 0x00201085 //     0 ldz z0, [e+64*i0]                            frodo.py:52
+    .inst 0x00201085 //     0 ldz z0, [e+64*i0]                    frodo.py:53
     add x7, x5, #1280
     movk x7, #0x200, lsl #48
-    .inst 0x00201087 //     1 ldz z2, [e+64*i0+1280]                       frodo.py:52
+    .inst 0x00201087 //     1 ldz z2, [e+64*i0+1280]               frodo.py:53
     add x8, x5, #2560
     movk x8, #0x400, lsl #48
-    .inst 0x00201088 //     2 ldz z4, [e+64*i0+2560]                       frodo.py:52
+    .inst 0x00201088 //     2 ldz z4, [e+64*i0+2560]               frodo.py:53
     add x9, x5, #3840
     movk x9, #0x600, lsl #48
-    .inst 0x00201089 //     3 ldz z6, [e+64*i0+3840]                       frodo.py:52
+    .inst 0x00201089 //     3 ldz z6, [e+64*i0+3840]               frodo.py:53
     add x10, x7, #3840
     movk x10, #0x800, lsl #48
-    .inst 0x0020108a //     4 ldz z8, [e+64*i0+5120]                       frodo.py:52
+    .inst 0x0020108a //     4 ldz z8, [e+64*i0+5120]               frodo.py:53
     add x11, x8, #3840
     movk x11, #0xa00, lsl #48
-    .inst 0x0020108b //     5 ldz z10, [e+64*i0+6400]                      frodo.py:52
+    .inst 0x0020108b //     5 ldz z10, [e+64*i0+6400]              frodo.py:53
     add x12, x9, #3840
     movk x12, #0xc00, lsl #48
-    .inst 0x0020108c //     6 ldz z12, [e+64*i0+7680]                      frodo.py:52
+    .inst 0x0020108c //     6 ldz z12, [e+64*i0+7680]              frodo.py:53
     add x13, x10, #3840
     movk x13, #0xe00, lsl #48
-    .inst 0x0020108d //     7 ldz z14, [e+64*i0+8960]                      frodo.py:52
+    .inst 0x0020108d //     7 ldz z14, [e+64*i0+8960]              frodo.py:53
     add x14, x11, #3840
     movk x14, #0x1000, lsl #48
-    .inst 0x0020108e //     8 ldz z16, [e+64*i0+10240]                     frodo.py:52
+    .inst 0x0020108e //     8 ldz z16, [e+64*i0+10240]             frodo.py:53
     add x15, x12, #3840
     movk x15, #0x1200, lsl #48
-    .inst 0x0020108f //     9 ldz z18, [e+64*i0+11520]                     frodo.py:52
+    .inst 0x0020108f //     9 ldz z18, [e+64*i0+11520]             frodo.py:53
     add x16, x13, #3840
     movk x16, #0x1400, lsl #48
-    .inst 0x00201090 //    10 ldz z20, [e+64*i0+12800]                     frodo.py:52
+    .inst 0x00201090 //    10 ldz z20, [e+64*i0+12800]             frodo.py:53
     add x6, x14, #3840
     movk x6, #0x1600, lsl #48
-    .inst 0x00201086 //    11 ldz z22, [e+64*i0+14080]                     frodo.py:52
+    .inst 0x00201086 //    11 ldz z22, [e+64*i0+14080]             frodo.py:53
     add x5, x15, #3840
     movk x5, #0x1800, lsl #48
-    .inst 0x00201085 //    12 ldz z24, [e+64*i0+15360]                     frodo.py:52
+    .inst 0x00201085 //    12 ldz z24, [e+64*i0+15360]             frodo.py:53
     add x7, x5, #1280
     movk x7, #0x1a00, lsl #48
-    .inst 0x00201087 //    13 ldz z26, [e+64*i0+16640]                     frodo.py:52
+    .inst 0x00201087 //    13 ldz z26, [e+64*i0+16640]             frodo.py:53
     add x8, x5, #2560
     movk x8, #0x1c00, lsl #48
-    .inst 0x00201088 //    14 ldz z28, [e+64*i0+17920]                     frodo.py:52
+    .inst 0x00201088 //    14 ldz z28, [e+64*i0+17920]             frodo.py:53
     add x9, x5, #3840
     movk x9, #0x1e00, lsl #48
-    .inst 0x00201089 //    15 ldz z30, [e+64*i0+19200]                     frodo.py:52
+    .inst 0x00201089 //    15 ldz z30, [e+64*i0+19200]             frodo.py:53
     add x10, x7, #3840
     movk x10, #0x2000, lsl #48
-    .inst 0x0020108a //    16 ldz z32, [e+64*i0+20480]                     frodo.py:52
+    .inst 0x0020108a //    16 ldz z32, [e+64*i0+20480]             frodo.py:53
     add x11, x8, #3840
     movk x11, #0x2200, lsl #48
-    .inst 0x0020108b //    17 ldz z34, [e+64*i0+21760]                     frodo.py:52
+    .inst 0x0020108b //    17 ldz z34, [e+64*i0+21760]             frodo.py:53
     add x12, x9, #3840
     movk x12, #0x2400, lsl #48
-    .inst 0x0020108c //    18 ldz z36, [e+64*i0+23040]                     frodo.py:52
+    .inst 0x0020108c //    18 ldz z36, [e+64*i0+23040]             frodo.py:53
     add x13, x10, #3840
     movk x13, #0x2600, lsl #48
-    .inst 0x0020108d //    19 ldz z38, [e+64*i0+24320]                     frodo.py:52
+    .inst 0x0020108d //    19 ldz z38, [e+64*i0+24320]             frodo.py:53
     add x14, x11, #3840
     movk x14, #0x2800, lsl #48
-    .inst 0x0020108e //    20 ldz z40, [e+64*i0+25600]                     frodo.py:52
+    .inst 0x0020108e //    20 ldz z40, [e+64*i0+25600]             frodo.py:53
     add x15, x12, #3840
     movk x15, #0x2a00, lsl #48
-    .inst 0x0020108f //    21 ldz z42, [e+64*i0+26880]                     frodo.py:52
+    .inst 0x0020108f //    21 ldz z42, [e+64*i0+26880]             frodo.py:53
     add x16, x13, #3840
     movk x16, #0x2c00, lsl #48
-    .inst 0x00201090 //    22 ldz z44, [e+64*i0+28160]                     frodo.py:52
+    .inst 0x00201090 //    22 ldz z44, [e+64*i0+28160]             frodo.py:53
     add x6, x14, #3840
     movk x6, #0x2e00, lsl #48
-    .inst 0x00201086 //    23 ldz z46, [e+64*i0+29440]                     frodo.py:52
+    .inst 0x00201086 //    23 ldz z46, [e+64*i0+29440]             frodo.py:53
     add x5, x15, #3840
     movk x5, #0x3000, lsl #48
-    .inst 0x00201085 //    24 ldz z48, [e+64*i0+30720]                     frodo.py:52
+    .inst 0x00201085 //    24 ldz z48, [e+64*i0+30720]             frodo.py:53
     add x7, x5, #1280
     movk x7, #0x3200, lsl #48
-    .inst 0x00201087 //    25 ldz z50, [e+64*i0+32000]                     frodo.py:52
+    .inst 0x00201087 //    25 ldz z50, [e+64*i0+32000]             frodo.py:53
     add x8, x5, #2560
     movk x8, #0x3400, lsl #48
-    .inst 0x00201088 //    26 ldz z52, [e+64*i0+33280]                     frodo.py:52
+    .inst 0x00201088 //    26 ldz z52, [e+64*i0+33280]             frodo.py:53
     add x9, x5, #3840
     movk x9, #0x3600, lsl #48
-    .inst 0x00201089 //    27 ldz z54, [e+64*i0+34560]                     frodo.py:52
+    .inst 0x00201089 //    27 ldz z54, [e+64*i0+34560]             frodo.py:53
     add x10, x7, #3840
     movk x10, #0x3800, lsl #48
-    .inst 0x0020108a //    28 ldz z56, [e+64*i0+35840]                     frodo.py:52
+    .inst 0x0020108a //    28 ldz z56, [e+64*i0+35840]             frodo.py:53
     add x11, x8, #3840
     movk x11, #0x3a00, lsl #48
-    .inst 0x0020108b //    29 ldz z58, [e+64*i0+37120]                     frodo.py:52
+    .inst 0x0020108b //    29 ldz z58, [e+64*i0+37120]             frodo.py:53
     add x12, x9, #3840
     movk x12, #0x3c00, lsl #48
-    .inst 0x0020108c //    30 ldz z60, [e+64*i0+38400]                     frodo.py:52
+    .inst 0x0020108c //    30 ldz z60, [e+64*i0+38400]             frodo.py:53
     add x13, x10, #3840
     movk x13, #0x3e00, lsl #48
-    .inst 0x0020108d //    31 ldz z62, [e+64*i0+39680]                     frodo.py:52
+    .inst 0x0020108d //    31 ldz z62, [e+64*i0+39680]             frodo.py:53
     add x14, x2, #1280
     movz x15, #0x40
     msub x14, x4, x15, x14
@@ -163,9 +163,9 @@ RAW_ENTRY:
     movz x6, #0x0
     movz x5, #0x280
     2: // for i1 < 640
-      .inst 0x0020100e //    16 ldx x0, [a+64*i0+1280*i1]                    frodo.py:54
-      .inst 0x00201030 //    17 ldy y0, [s_t+64*i1]                          frodo.py:54
-      .inst 0x002011c6 //    37 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:54
+      .inst 0x0020100e //    16 ldx x0, [a+64*i0+1280*i1]            frodo.py:55
+      .inst 0x00201030 //    17 ldy y0, [s_t+64*i1]                  frodo.py:55
+      .inst 0x002011c6 //    37 mac16 z[0::2] += x[0] (*) y[0]       frodo.py:55
       add x14, x14, #1280
       add x16, x16, #64
     subs x5, x5, #1
@@ -173,100 +173,100 @@ RAW_ENTRY:
     add x7, x0, #1280
     movz x8, #0x40
     msub x7, x4, x8, x7
-    .inst 0x002010a7 //  2599 stz z0, [out+64*i0]                          frodo.py:56
+    .inst 0x002010a7 //  2599 stz z0, [out+64*i0]                  frodo.py:57
     add x9, x7, #1280
     movk x9, #0x200, lsl #48
-    .inst 0x002010a9 //  2600 stz z2, [out+64*i0+1280]                     frodo.py:56
+    .inst 0x002010a9 //  2600 stz z2, [out+64*i0+1280]             frodo.py:57
     add x10, x7, #2560
     movk x10, #0x400, lsl #48
-    .inst 0x002010aa //  2601 stz z4, [out+64*i0+2560]                     frodo.py:56
+    .inst 0x002010aa //  2601 stz z4, [out+64*i0+2560]             frodo.py:57
     add x11, x7, #3840
     movk x11, #0x600, lsl #48
-    .inst 0x002010ab //  2602 stz z6, [out+64*i0+3840]                     frodo.py:56
+    .inst 0x002010ab //  2602 stz z6, [out+64*i0+3840]             frodo.py:57
     add x12, x9, #3840
     movk x12, #0x800, lsl #48
-    .inst 0x002010ac //  2603 stz z8, [out+64*i0+5120]                     frodo.py:56
+    .inst 0x002010ac //  2603 stz z8, [out+64*i0+5120]             frodo.py:57
     add x13, x10, #3840
     movk x13, #0xa00, lsl #48
-    .inst 0x002010ad //  2604 stz z10, [out+64*i0+6400]                    frodo.py:56
+    .inst 0x002010ad //  2604 stz z10, [out+64*i0+6400]            frodo.py:57
     add x15, x11, #3840
     movk x15, #0xc00, lsl #48
-    .inst 0x002010af //  2605 stz z12, [out+64*i0+7680]                    frodo.py:56
+    .inst 0x002010af //  2605 stz z12, [out+64*i0+7680]            frodo.py:57
     add x5, x12, #3840
     movk x5, #0xe00, lsl #48
-    .inst 0x002010a5 //  2606 stz z14, [out+64*i0+8960]                    frodo.py:56
+    .inst 0x002010a5 //  2606 stz z14, [out+64*i0+8960]            frodo.py:57
     add x14, x13, #3840
     movk x14, #0x1000, lsl #48
-    .inst 0x002010ae //  2607 stz z16, [out+64*i0+10240]                   frodo.py:56
+    .inst 0x002010ae //  2607 stz z16, [out+64*i0+10240]           frodo.py:57
     add x16, x15, #3840
     movk x16, #0x1200, lsl #48
-    .inst 0x002010b0 //  2608 stz z18, [out+64*i0+11520]                   frodo.py:56
+    .inst 0x002010b0 //  2608 stz z18, [out+64*i0+11520]           frodo.py:57
     add x6, x5, #3840
     movk x6, #0x1400, lsl #48
-    .inst 0x002010a6 //  2609 stz z20, [out+64*i0+12800]                   frodo.py:56
+    .inst 0x002010a6 //  2609 stz z20, [out+64*i0+12800]           frodo.py:57
     add x8, x14, #3840
     movk x8, #0x1600, lsl #48
-    .inst 0x002010a8 //  2610 stz z22, [out+64*i0+14080]                   frodo.py:56
+    .inst 0x002010a8 //  2610 stz z22, [out+64*i0+14080]           frodo.py:57
     add x7, x16, #3840
     movk x7, #0x1800, lsl #48
-    .inst 0x002010a7 //  2611 stz z24, [out+64*i0+15360]                   frodo.py:56
+    .inst 0x002010a7 //  2611 stz z24, [out+64*i0+15360]           frodo.py:57
     add x9, x6, #3840
     movk x9, #0x1a00, lsl #48
-    .inst 0x002010a9 //  2612 stz z26, [out+64*i0+16640]                   frodo.py:56
+    .inst 0x002010a9 //  2612 stz z26, [out+64*i0+16640]           frodo.py:57
     add x10, x7, #2560
     movk x10, #0x1c00, lsl #48
-    .inst 0x002010aa //  2613 stz z28, [out+64*i0+17920]                   frodo.py:56
+    .inst 0x002010aa //  2613 stz z28, [out+64*i0+17920]           frodo.py:57
     add x11, x7, #3840
     movk x11, #0x1e00, lsl #48
-    .inst 0x002010ab //  2614 stz z30, [out+64*i0+19200]                   frodo.py:56
+    .inst 0x002010ab //  2614 stz z30, [out+64*i0+19200]           frodo.py:57
     add x12, x9, #3840
     movk x12, #0x2000, lsl #48
-    .inst 0x002010ac //  2615 stz z32, [out+64*i0+20480]                   frodo.py:56
+    .inst 0x002010ac //  2615 stz z32, [out+64*i0+20480]           frodo.py:57
     add x13, x10, #3840
     movk x13, #0x2200, lsl #48
-    .inst 0x002010ad //  2616 stz z34, [out+64*i0+21760]                   frodo.py:56
+    .inst 0x002010ad //  2616 stz z34, [out+64*i0+21760]           frodo.py:57
     add x15, x11, #3840
     movk x15, #0x2400, lsl #48
-    .inst 0x002010af //  2617 stz z36, [out+64*i0+23040]                   frodo.py:56
+    .inst 0x002010af //  2617 stz z36, [out+64*i0+23040]           frodo.py:57
     add x5, x12, #3840
     movk x5, #0x2600, lsl #48
-    .inst 0x002010a5 //  2618 stz z38, [out+64*i0+24320]                   frodo.py:56
+    .inst 0x002010a5 //  2618 stz z38, [out+64*i0+24320]           frodo.py:57
     add x14, x13, #3840
     movk x14, #0x2800, lsl #48
-    .inst 0x002010ae //  2619 stz z40, [out+64*i0+25600]                   frodo.py:56
+    .inst 0x002010ae //  2619 stz z40, [out+64*i0+25600]           frodo.py:57
     add x16, x15, #3840
     movk x16, #0x2a00, lsl #48
-    .inst 0x002010b0 //  2620 stz z42, [out+64*i0+26880]                   frodo.py:56
+    .inst 0x002010b0 //  2620 stz z42, [out+64*i0+26880]           frodo.py:57
     add x6, x5, #3840
     movk x6, #0x2c00, lsl #48
-    .inst 0x002010a6 //  2621 stz z44, [out+64*i0+28160]                   frodo.py:56
+    .inst 0x002010a6 //  2621 stz z44, [out+64*i0+28160]           frodo.py:57
     add x8, x14, #3840
     movk x8, #0x2e00, lsl #48
-    .inst 0x002010a8 //  2622 stz z46, [out+64*i0+29440]                   frodo.py:56
+    .inst 0x002010a8 //  2622 stz z46, [out+64*i0+29440]           frodo.py:57
     add x7, x16, #3840
     movk x7, #0x3000, lsl #48
-    .inst 0x002010a7 //  2623 stz z48, [out+64*i0+30720]                   frodo.py:56
+    .inst 0x002010a7 //  2623 stz z48, [out+64*i0+30720]           frodo.py:57
     add x9, x6, #3840
     movk x9, #0x3200, lsl #48
-    .inst 0x002010a9 //  2624 stz z50, [out+64*i0+32000]                   frodo.py:56
+    .inst 0x002010a9 //  2624 stz z50, [out+64*i0+32000]           frodo.py:57
     add x10, x7, #2560
     movk x10, #0x3400, lsl #48
-    .inst 0x002010aa //  2625 stz z52, [out+64*i0+33280]                   frodo.py:56
+    .inst 0x002010aa //  2625 stz z52, [out+64*i0+33280]           frodo.py:57
     add x11, x7, #3840
     movk x11, #0x3600, lsl #48
-    .inst 0x002010ab //  2626 stz z54, [out+64*i0+34560]                   frodo.py:56
+    .inst 0x002010ab //  2626 stz z54, [out+64*i0+34560]           frodo.py:57
     add x12, x9, #3840
     movk x12, #0x3800, lsl #48
-    .inst 0x002010ac //  2627 stz z56, [out+64*i0+35840]                   frodo.py:56
+    .inst 0x002010ac //  2627 stz z56, [out+64*i0+35840]           frodo.py:57
     add x13, x10, #3840
     movk x13, #0x3a00, lsl #48
-    .inst 0x002010ad //  2628 stz z58, [out+64*i0+37120]                   frodo.py:56
+    .inst 0x002010ad //  2628 stz z58, [out+64*i0+37120]           frodo.py:57
     add x15, x11, #3840
     movk x15, #0x3c00, lsl #48
-    .inst 0x002010af //  2629 stz z60, [out+64*i0+38400]                   frodo.py:56
+    .inst 0x002010af //  2629 stz z60, [out+64*i0+38400]           frodo.py:57
     add x5, x12, #3840
     movk x5, #0x3e00, lsl #48
-    .inst 0x002010a5 //  2630 stz z62, [out+64*i0+39680]                   frodo.py:56
+    .inst 0x002010a5 //  2630 stz z62, [out+64*i0+39680]           frodo.py:57
   subs x4, x4, #1
   b.ne 1b
   cbz x17, 1f

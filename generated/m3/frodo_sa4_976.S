@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows for each member of the batch.
 //
 // Choice: product = one_sided
-// Valid on M1, M2, M3, M4. Work 124976; 124764 cycles a call, modelled and not measured.
+// Valid on M2, M3, M4. Work 124976; 123973 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = s, x2 = a, x3 = e, x4 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -58,1498 +58,3187 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  add x5, x1, #992
-  add x5, x5, #5, lsl #12
-  movk x5, #0x1700, lsl #48
-  .inst 0x00201085 //     0 ldz z23, [s+21472]                           layout.py:42
-  add x6, x1, #3328
-  add x6, x6, #3, lsl #12
-  movk x6, #0x1100, lsl #48
-  .inst 0x00201086 //     1 ldz z17, [s+15616]                           layout.py:42
-  add x7, x1, #3552
-  add x7, x7, #12, lsl #12
-  movk x7, #0x3700, lsl #48
-  .inst 0x00201087 //     2 ldz z55, [s+52704]                           layout.py:42
-  sub x8, x7, #3904
-  movk x8, #0x3300, lsl #48
-  .inst 0x00201088 //     3 ldz z51, [s+48800]                           layout.py:42
-  add x9, x1, #0
-  movk x9, #0x100, lsl #48
-  .inst 0x00201089 //     4 ldz z1, [s]                                  layout.py:42
-  sub x10, x8, #1952
-  movk x10, #0x3100, lsl #48
-  .inst 0x0020108a //     5 ldz z49, [s+46848]                           layout.py:42
-  add x11, x1, #1216
-  add x11, x11, #14, lsl #12
-  movk x11, #0x3d00, lsl #48
-  .inst 0x0020108b //     6 ldz z61, [s+58560]                           layout.py:42
-  add x12, x1, #3712
-  add x12, x12, #1, lsl #12
-  movk x12, #0x900, lsl #48
-  .inst 0x0020108c //     7 ldz z9, [s+7808]                             layout.py:42
-  sub x13, x12, #1952
-  movk x13, #0x700, lsl #48
-  .inst 0x0020108d //     8 ldz z7, [s+5856]                             layout.py:42
-  add x14, x1, #608
-  add x14, x14, #7, lsl #12
-  movk x14, #0x1f00, lsl #48
-  .inst 0x0020108e //     9 ldz z31, [s+29280]                           layout.py:42
-  add x15, x5, #1952
-  movk x15, #0x1900, lsl #48
-  .inst 0x0020108f //    10 ldz z25, [s+23424]                           layout.py:42
-  add x16, x3, #1216
-  add x16, x16, #14, lsl #12
-  movk x16, #0x3c00, lsl #48
-  .inst 0x00201090 //    17 ldz z60, [e+58560]                           s_times_a.py:48
-  add x5, x7, #1952
-  movk x5, #0x3900, lsl #48
-  .inst 0x00201085 //    11 ldz z57, [s+54656]                           layout.py:42
-  sub x6, x6, #1952
-  movk x6, #0xf00, lsl #48
-  .inst 0x00201086 //    12 ldz z15, [s+13664]                           layout.py:42
-  sub x7, x14, #1952
-  movk x7, #0x1d00, lsl #48
-  .inst 0x00201087 //    13 ldz z29, [s+27328]                           layout.py:42
-  sub x8, x8, #3904
-  movk x8, #0x2f00, lsl #48
-  .inst 0x00201088 //    14 ldz z47, [s+44896]                           layout.py:42
-  sub x9, x14, #3904
-  movk x9, #0x1b00, lsl #48
-  .inst 0x00201089 //    15 ldz z27, [s+25376]                           layout.py:42
-  add x10, x12, #3904
-  movk x10, #0xd00, lsl #48
-  .inst 0x0020108a //    16 ldz z13, [s+11712]                           layout.py:42
-  add x11, x11, #1952
-  movk x11, #0x3f00, lsl #48
-  .inst 0x0020108b //    18 ldz z63, [s+60512]                           layout.py:42
-  add x12, x3, #1984
-  add x12, x12, #10, lsl #12
-  movk x12, #0x2c00, lsl #48
-  .inst 0x0020108c //    19 ldz z44, [e+42944]                           s_times_a.py:48
-  sub x13, x8, #3904
-  movk x13, #0x2b00, lsl #48
-  .inst 0x0020108d //    20 ldz z43, [s+40992]                           layout.py:42
-  add x14, x1, #3904
-  movk x14, #0x500, lsl #48
-  .inst 0x0020108e //    21 ldz z5, [s+3904]                             layout.py:42
-  sub x15, x5, #3904
-  movk x15, #0x3500, lsl #48
-  .inst 0x0020108f //    22 ldz z53, [s+50752]                           layout.py:42
-  add x16, x7, #3904
-  movk x16, #0x2100, lsl #48
-  .inst 0x00201090 //    23 ldz z33, [s+31232]                           layout.py:42
-  add x5, x2, #1760
-  add x5, x5, #1, lsl #12
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //    12 ldx x3, [a+5856]                             s_times_a.py:51
-  sub x6, x13, #1952
-  movk x6, #0x2900, lsl #48
-  .inst 0x00201086 //    24 ldz z41, [s+39040]                           layout.py:42
-  add x7, x1, #3136
-  add x7, x7, #4, lsl #12
-  movk x7, #0x1500, lsl #48
-  .inst 0x00201087 //    25 ldz z21, [s+19520]                           layout.py:42
-  add x8, x16, #3904
-  movk x8, #0x2500, lsl #48
-  .inst 0x00201088 //    26 ldz z37, [s+35136]                           layout.py:42
-  add x9, x13, #1952
-  movk x9, #0x2d00, lsl #48
-  .inst 0x00201089 //    27 ldz z45, [s+42944]                           layout.py:42
-  add x10, x16, #1952
-  movk x10, #0x2300, lsl #48
-  .inst 0x0020108a //    28 ldz z35, [s+33184]                           layout.py:42
-  add x11, x1, #1568
-  add x11, x11, #2, lsl #12
-  movk x11, #0xb00, lsl #48
-  .inst 0x0020108b //    29 ldz z11, [s+9760]                            layout.py:42
-  sub x12, x7, #1952
-  movk x12, #0x1300, lsl #48
-  .inst 0x0020108c //    30 ldz z19, [s+17568]                           layout.py:42
-  add x13, x8, #1952
-  movk x13, #0x2700, lsl #48
-  .inst 0x0020108d //    31 ldz z39, [s+37088]                           layout.py:42
-  add x14, x1, #3360
-  add x14, x14, #13, lsl #12
-  movk x14, #0x3b00, lsl #48
-  .inst 0x0020108e //    32 ldz z59, [s+56608]                           layout.py:42
-  add x15, x3, #416
-  add x15, x15, #8, lsl #12
-  movk x15, #0x2200, lsl #48
-  .inst 0x0020108f //    33 ldz z34, [e+33184]                           s_times_a.py:48
-  add x16, x3, #3904
-  movk x16, #0x400, lsl #48
-  .inst 0x00201090 //    34 ldz z4, [e+3904]                             s_times_a.py:48
-  add x5, x16, #1952
-  movk x5, #0x600, lsl #48
-  .inst 0x00201085 //    35 ldz z6, [e+5856]                             s_times_a.py:48
-  add x6, x3, #3520
-  add x6, x6, #2, lsl #12
-  movk x6, #0xc00, lsl #48
-  .inst 0x00201086 //    36 ldz z12, [e+11712]                           s_times_a.py:48
-  add x7, x1, #1952
-  movk x7, #0x300, lsl #48
-  .inst 0x00201087 //    37 ldz z3, [s+1952]                             layout.py:42
-  add x8, x16, #3904
-  movk x8, #0x800, lsl #48
-  .inst 0x00201088 //    38 ldz z8, [e+7808]                             s_times_a.py:48
-  add x9, x3, #32
-  add x9, x9, #10, lsl #12
-  movk x9, #0x2a00, lsl #48
-  .inst 0x00201089 //    39 ldz z42, [e+40992]                           s_times_a.py:48
-  add x10, x2, #1952
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //    21 ldx x1, [a+1952]                             s_times_a.py:51
-  add x11, x3, #1184
-  add x11, x11, #4, lsl #12
-  movk x11, #0x1200, lsl #48
-  .inst 0x0020108b //    40 ldz z18, [e+17568]                           s_times_a.py:48
-  movz x12, #0x1480
-  movk x12, #0x450, lsl #16
-  .inst 0x0020112c //    43 extrv y[128] = z[1::2, 2]                    layout.py:44
-  add x13, x3, #1792
-  add x13, x13, #11, lsl #12
-  movk x13, #0x3000, lsl #48
-  .inst 0x0020108d //    41 ldz z48, [e+46848]                           s_times_a.py:48
-  add x14, x11, #1952
-  movk x14, #0x1400, lsl #48
-  .inst 0x0020108e //    42 ldz z20, [e+19520]                           s_times_a.py:48
-  add x15, x14, #3904
-  movk x15, #0x1800, lsl #48
-  .inst 0x0020108f //    43 ldz z24, [e+23424]                           s_times_a.py:48
-  add x16, x15, #3904
-  movk x16, #0x1c00, lsl #48
-  .inst 0x00201090 //    44 ldz z28, [e+27328]                           s_times_a.py:48
-  add x5, x2, #3904
+  .inst 0x00201081 //     0 ldz z0, [s]                          products.py:35 > transposition.py:15
+  add x5, x1, #1952
   movk x5, #0x200, lsl #48
-  .inst 0x00201005 //    27 ldx x2, [a+3904]                             s_times_a.py:51
-  movz x6, #0x1400
-  movk x6, #0x410, lsl #16
-  .inst 0x00201126 //    44 extrv y[0] = z[1::2, 0]                      layout.py:44
-  add x7, x3, #1952
-  movk x7, #0x200, lsl #48
-  .inst 0x00201087 //    45 ldz z2, [e+1952]                             s_times_a.py:48
-  add x8, x16, #3904
-  movk x8, #0x2000, lsl #48
-  .inst 0x00201088 //    46 ldz z32, [e+31232]                           s_times_a.py:48
-  .inst 0x00201002 //    30 ldx x0, [a]                                  s_times_a.py:51
-  .inst 0x00201064 //    61 sty y0, [scratch]                            layout.py:46
-  add x9, x3, #1568
-  add x9, x9, #2, lsl #12
+  .inst 0x00201085 //     1 ldz z2, [s+1952]                     products.py:35 > transposition.py:15
+  add x6, x1, #3904
+  movk x6, #0x400, lsl #48
+  .inst 0x00201086 //     2 ldz z4, [s+3904]                     products.py:35 > transposition.py:15
+  add x7, x5, #3904
+  movk x7, #0x600, lsl #48
+  .inst 0x00201087 //     3 ldz z6, [s+5856]                     products.py:35 > transposition.py:15
+  add x8, x6, #3904
+  movk x8, #0x800, lsl #48
+  .inst 0x00201088 //     4 ldz z8, [s+7808]                     products.py:35 > transposition.py:15
+  add x9, x7, #3904
   movk x9, #0xa00, lsl #48
-  .inst 0x00201089 //    47 ldz z10, [e+9760]                            s_times_a.py:48
+  .inst 0x00201089 //     5 ldz z10, [s+9760]                    products.py:35 > transposition.py:15
+  add x10, x8, #3904
+  movk x10, #0xc00, lsl #48
+  .inst 0x0020108a //     6 ldz z12, [s+11712]                   products.py:35 > transposition.py:15
+  add x11, x9, #3904
+  movk x11, #0xe00, lsl #48
+  .inst 0x0020108b //     7 ldz z14, [s+13664]                   products.py:35 > transposition.py:15
+  add x12, x10, #3904
+  movk x12, #0x1000, lsl #48
+  .inst 0x0020108c //     8 ldz z16, [s+15616]                   products.py:35 > transposition.py:15
+  add x13, x11, #3904
+  movk x13, #0x1200, lsl #48
+  .inst 0x0020108d //     9 ldz z18, [s+17568]                   products.py:35 > transposition.py:15
+  add x14, x12, #3904
+  movk x14, #0x1400, lsl #48
+  .inst 0x0020108e //    10 ldz z20, [s+19520]                   products.py:35 > transposition.py:15
+  add x15, x13, #3904
+  movk x15, #0x1600, lsl #48
+  .inst 0x0020108f //    11 ldz z22, [s+21472]                   products.py:35 > transposition.py:15
+  add x16, x14, #3904
+  movk x16, #0x1800, lsl #48
+  .inst 0x00201090 //    12 ldz z24, [s+23424]                   products.py:35 > transposition.py:15
+  add x5, x15, #3904
+  movk x5, #0x1a00, lsl #48
+  .inst 0x00201085 //    13 ldz z26, [s+25376]                   products.py:35 > transposition.py:15
+  add x6, x16, #3904
+  movk x6, #0x1c00, lsl #48
+  .inst 0x00201086 //    14 ldz z28, [s+27328]                   products.py:35 > transposition.py:15
+  add x7, x5, #3904
+  movk x7, #0x1e00, lsl #48
+  .inst 0x00201087 //    15 ldz z30, [s+29280]                   products.py:35 > transposition.py:15
+  add x8, x6, #3904
+  movk x8, #0x2000, lsl #48
+  .inst 0x00201088 //    16 ldz z32, [s+31232]                   products.py:35 > transposition.py:15
+  add x9, x7, #3904
+  movk x9, #0x2200, lsl #48
+  .inst 0x00201089 //    17 ldz z34, [s+33184]                   products.py:35 > transposition.py:15
   add x10, x8, #3904
   movk x10, #0x2400, lsl #48
-  .inst 0x0020108a //    48 ldz z36, [e+35136]                           s_times_a.py:48
-  sub x11, x13, #1952
-  movk x11, #0x2e00, lsl #48
-  .inst 0x0020108b //    49 ldz z46, [e+44896]                           s_times_a.py:48
-  add x12, x3, #3168
-  add x12, x12, #14, lsl #12
-  movk x12, #0x3e00, lsl #48
-  .inst 0x0020108c //    50 ldz z62, [e+60512]                           s_times_a.py:48
-  add x13, x14, #1952
-  movk x13, #0x1600, lsl #48
-  .inst 0x0020108d //    51 ldz z22, [e+21472]                           s_times_a.py:48
-  add x14, x9, #3904
-  movk x14, #0xe00, lsl #48
-  .inst 0x0020108e //    52 ldz z14, [e+13664]                           s_times_a.py:48
-  sub x15, x12, #3904
-  movk x15, #0x3a00, lsl #48
-  .inst 0x0020108f //    53 ldz z58, [e+56608]                           s_times_a.py:48
-  add x16, x10, #1952
-  movk x16, #0x2600, lsl #48
-  .inst 0x00201090 //    54 ldz z38, [e+37088]                           s_times_a.py:48
-  sub x5, x15, #1952
-  movk x5, #0x3800, lsl #48
-  .inst 0x00201085 //    55 ldz z56, [e+54656]                           s_times_a.py:48
-  .inst 0x00201083 //    56 ldz z0, [e]                                  s_times_a.py:48
-  add x6, x14, #1952
-  movk x6, #0x1000, lsl #48
-  .inst 0x00201086 //    57 ldz z16, [e+15616]                           s_times_a.py:48
-  add x7, x13, #3904
-  movk x7, #0x1a00, lsl #48
-  .inst 0x00201087 //    58 ldz z26, [e+25376]                           s_times_a.py:48
-  sub x8, x15, #3904
-  movk x8, #0x3600, lsl #48
-  .inst 0x00201088 //    59 ldz z54, [e+52704]                           s_times_a.py:48
-  sub x9, x5, #3904
-  movk x9, #0x3400, lsl #48
-  .inst 0x00201089 //    60 ldz z52, [e+50752]                           s_times_a.py:48
-  movz x10, #0x14c0
-  movk x10, #0x470, lsl #16
-  .inst 0x0020112a //    45 extrv y[192] = z[1::2, 3]                    layout.py:44
-  movz x11, #0x1440
-  movk x11, #0x430, lsl #16
-  .inst 0x0020112b //    46 extrv y[64] = z[1::2, 1]                     layout.py:44
-  add x12, x7, #3904
-  movk x12, #0x1e00, lsl #48
-  .inst 0x0020108c //    61 ldz z30, [e+29280]                           s_times_a.py:48
-  sub x13, x8, #3904
-  movk x13, #0x3200, lsl #48
-  .inst 0x0020108d //    62 ldz z50, [e+48800]                           s_times_a.py:48
-  add x14, x16, #1952
-  movk x14, #0x2800, lsl #48
-  .inst 0x0020108e //    63 ldz z40, [e+39040]                           s_times_a.py:48
-  movz x15, #0x0
-  .inst 0x002011cf //    69 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-  add x16, x2, #3712
-  add x16, x16, #1, lsl #12
-  movz x5, #0x1400
-  movk x5, #0x490, lsl #16
-  add x6, x4, #64
-  movk x6, #0x100, lsl #48
-  movz x7, #0x40
-  movk x7, #0x1, lsl #16
-  movz x8, #0x80
-  movk x8, #0x2, lsl #16
-  movz x9, #0xc0
-  movk x9, #0x3, lsl #16
-  movz x10, #0x3
-  1: // for i0 < 3
-    .inst 0x00201010 //    47 ldx x0, [a+7808*i0+7808]                     s_times_a.py:51
-    .inst 0x00201125 //    47 extrv y[0] = z[1::2, 4] ...                  layout.py:44
-    .inst 0x002011c7 //    73 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
-    .inst 0x00201066 //    63 sty y1, [scratch+256*i0+64]                  layout.py:46
-    add x11, x16, #1952
-    movk x11, #0x100, lsl #48
-    .inst 0x0020100b //    48 ldx x1, [a+7808*i0+9760]                     s_times_a.py:51
-    add x12, x5, #64
-    add x12, x12, #512, lsl #12
-    .inst 0x0020112c //    49 extrv y[64] = z[1::2, 5] ...                 layout.py:44
-    .inst 0x002011c8 //    77 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
-    add x13, x6, #64
-    movk x13, #0x200, lsl #48
-    .inst 0x0020106d //    60 sty y2, [scratch+256*i0+128]                 layout.py:46
-    add x14, x16, #3904
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //    50 ldx x2, [a+7808*i0+11712]                    s_times_a.py:51
-    add x11, x5, #128
-    add x11, x11, #1024, lsl #12
-    .inst 0x0020112b //    50 extrv y[128] = z[1::2, 6] ...                layout.py:44
-    .inst 0x002011c9 //    81 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
-    add x12, x6, #128
-    movk x12, #0x300, lsl #48
-    .inst 0x0020106c //    62 sty y3, [scratch+256*i0+192]                 layout.py:46
-    add x13, x14, #1952
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //    51 ldx x3, [a+7808*i0+13664]                    s_times_a.py:51
-    add x14, x5, #192
-    add x14, x14, #1536, lsl #12
-    .inst 0x0020112e //    51 extrv y[192] = z[1::2, 7] ...                layout.py:44
-    movz x15, #0x0
-    .inst 0x002011cf //    85 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-    add x11, x6, #192
-    movk x11, #0x0, lsl #48
-    .inst 0x0020106b //    64 sty y0, [scratch+256*i0+256]                 layout.py:46
-    add x16, x16, #3712
-    add x16, x16, #1, lsl #12
-    add x5, x5, #2048, lsl #12
-    add x6, x6, #256
-  subs x10, x10, #1
-  b.ne 1b
-  .inst 0x002011c7 //   121 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
-  add x10, x4, #832
-  movk x10, #0x100, lsl #48
-  .inst 0x0020106a //    76 sty y1, [scratch+832]                        layout.py:46
-  add x16, x4, #896
-  movk x16, #0x200, lsl #48
-  .inst 0x00201070 //    78 sty y2, [scratch+896]                        layout.py:46
-  add x5, x4, #960
-  movk x5, #0x300, lsl #48
-  .inst 0x00201065 //    79 sty y3, [scratch+960]                        layout.py:46
-  .inst 0x002011c8 //   125 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
-  .inst 0x002011c9 //   129 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
-  movz x6, #0x1e
-  2: // for i0 < 30
-    movz x13, #0x7a0
-    movk x13, #0x100, lsl #48
-    add x12, x1, x13
-    movz x14, #0x40
-    msub x12, x6, x14, x12
-    .inst 0x0020108c //    65 ldz z1, [s+64*i0+32]                         layout.py:42
-    add x15, x12, #1952
-    movk x15, #0x300, lsl #48
-    .inst 0x0020108f //    66 ldz z3, [s+64*i0+1984]                       layout.py:42
-    add x11, x12, #3904
-    movk x11, #0x500, lsl #48
-    .inst 0x0020108b //    67 ldz z5, [s+64*i0+3936]                       layout.py:42
-    add x7, x11, #1952
-    movk x7, #0x700, lsl #48
-    .inst 0x00201087 //    68 ldz z7, [s+64*i0+5888]                       layout.py:42
-    add x10, x11, #3904
-    movk x10, #0x900, lsl #48
-    .inst 0x0020108a //   133 ldz z9, [s+64*i0+7840]                       layout.py:42
-    add x16, x7, #3904
-    movk x16, #0xb00, lsl #48
-    .inst 0x00201090 //   134 ldz z11, [s+64*i0+9792]                      layout.py:42
-    add x5, x10, #3904
-    movk x5, #0xd00, lsl #48
-    .inst 0x00201085 //   135 ldz z13, [s+64*i0+11744]                     layout.py:42
-    add x8, x5, #1952
-    movk x8, #0xf00, lsl #48
-    .inst 0x00201088 //   136 ldz z15, [s+64*i0+13696]                     layout.py:42
-    add x9, x5, #3904
-    movk x9, #0x1100, lsl #48
-    .inst 0x00201089 //   137 ldz z17, [s+64*i0+15648]                     layout.py:42
-    add x13, x8, #3904
-    movk x13, #0x1300, lsl #48
-    .inst 0x0020108d //   138 ldz z19, [s+64*i0+17600]                     layout.py:42
-    add x14, x9, #3904
-    movk x14, #0x1500, lsl #48
-    .inst 0x0020108e //   139 ldz z21, [s+64*i0+19552]                     layout.py:42
-    add x12, x13, #3904
-    movk x12, #0x1700, lsl #48
-    .inst 0x0020108c //   140 ldz z23, [s+64*i0+21504]                     layout.py:42
-    add x15, x14, #3904
-    movk x15, #0x1900, lsl #48
-    .inst 0x0020108f //   141 ldz z25, [s+64*i0+23456]                     layout.py:42
-    add x11, x12, #3904
-    movk x11, #0x1b00, lsl #48
-    .inst 0x0020108b //   142 ldz z27, [s+64*i0+25408]                     layout.py:42
-    add x7, x15, #3904
-    movk x7, #0x1d00, lsl #48
-    .inst 0x00201087 //   143 ldz z29, [s+64*i0+27360]                     layout.py:42
-    add x10, x7, #1952
-    movk x10, #0x1f00, lsl #48
-    .inst 0x0020108a //   144 ldz z31, [s+64*i0+29312]                     layout.py:42
-    add x16, x7, #3904
-    movk x16, #0x2100, lsl #48
-    .inst 0x00201090 //   145 ldz z33, [s+64*i0+31264]                     layout.py:42
-    add x5, x10, #3904
-    movk x5, #0x2300, lsl #48
-    .inst 0x00201085 //   146 ldz z35, [s+64*i0+33216]                     layout.py:42
-    add x8, x16, #3904
-    movk x8, #0x2500, lsl #48
-    .inst 0x00201088 //   147 ldz z37, [s+64*i0+35168]                     layout.py:42
-    add x9, x5, #3904
-    movk x9, #0x2700, lsl #48
-    .inst 0x00201089 //   148 ldz z39, [s+64*i0+37120]                     layout.py:42
-    add x13, x8, #3904
-    movk x13, #0x2900, lsl #48
-    .inst 0x0020108d //   149 ldz z41, [s+64*i0+39072]                     layout.py:42
-    add x14, x9, #3904
-    movk x14, #0x2b00, lsl #48
-    .inst 0x0020108e //   150 ldz z43, [s+64*i0+41024]                     layout.py:42
-    add x12, x13, #3904
-    movk x12, #0x2d00, lsl #48
-    .inst 0x0020108c //   151 ldz z45, [s+64*i0+42976]                     layout.py:42
-    movz x11, #0x1200
-    movk x11, #0x1d, lsl #16
-    movk x11, #0x500, lsl #48
-    add x15, x2, x11
-    movz x7, #0xf400
-    msub x15, x6, x7, x15
-    .inst 0x0020100f //   130 ldx x5, [a+62464*i0+31232]                   s_times_a.py:51
-    add x10, x12, #1952
-    movk x10, #0x2f00, lsl #48
-    .inst 0x0020108a //   152 ldz z47, [s+64*i0+44928]                     layout.py:42
-    add x16, x15, #3904
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   134 ldx x7, [a+62464*i0+35136]                   s_times_a.py:51
-    add x5, x12, #3904
-    movk x5, #0x3100, lsl #48
-    .inst 0x00201085 //   153 ldz z49, [s+64*i0+46880]                     layout.py:42
-    add x8, x15, #1952
-    movk x8, #0x0, lsl #48
-    .inst 0x00201008 //   135 ldx x0, [a+62464*i0+33184]                   s_times_a.py:51
-    add x9, x5, #1952
-    movk x9, #0x3300, lsl #48
-    .inst 0x00201089 //   154 ldz z51, [s+64*i0+48832]                     layout.py:42
-    add x13, x5, #3904
-    movk x13, #0x3500, lsl #48
-    .inst 0x0020108d //   155 ldz z53, [s+64*i0+50784]                     layout.py:42
-    add x14, x9, #3904
-    movk x14, #0x3700, lsl #48
-    .inst 0x0020108e //   156 ldz z55, [s+64*i0+52736]                     layout.py:42
-    add x12, x13, #3904
-    movk x12, #0x3900, lsl #48
-    .inst 0x0020108c //   157 ldz z57, [s+64*i0+54688]                     layout.py:42
-    add x11, x12, #1952
-    movk x11, #0x3b00, lsl #48
-    .inst 0x0020108b //   158 ldz z59, [s+64*i0+56640]                     layout.py:42
-    add x7, x12, #3904
-    movk x7, #0x3d00, lsl #48
-    .inst 0x00201087 //   159 ldz z61, [s+64*i0+58592]                     layout.py:42
-    add x15, x7, #1952
-    movk x15, #0x3f00, lsl #48
-    .inst 0x0020108f //   160 ldz z63, [s+64*i0+60544]                     layout.py:42
-    movz x10, #0x14c0
-    movk x10, #0x410, lsl #16
-    .inst 0x0020112a //   166 extrv y[192] = z[1::2, 0]                    layout.py:44
-    movz x16, #0x1440
-    movk x16, #0x430, lsl #16
-    .inst 0x00201130 //   167 extrv y[64] = z[1::2, 1]                     layout.py:44
-    movz x5, #0x1400
-    movk x5, #0x450, lsl #16
-    .inst 0x00201125 //   168 extrv y[0] = z[1::2, 2]                      layout.py:44
-    movz x8, #0x1480
-    movk x8, #0x470, lsl #16
-    .inst 0x00201128 //   169 extrv y[128] = z[1::2, 3]                    layout.py:44
-    movz x9, #0xc0
-    movk x9, #0x5, lsl #16
-    .inst 0x002011c9 //   183 mac16 z[0::2] += x[320] (*) y[192]           s_times_a.py:51
-    movz x14, #0xf400
-    movk x14, #0x300, lsl #48
-    add x13, x4, x14
-    movz x12, #0x800
-    msub x13, x6, x12, x13
-    .inst 0x0020106d //   183 sty y3, [scratch+2048*i0+1024]               layout.py:46
-    movz x7, #0x3080
-    movk x7, #0x1d, lsl #16
-    movk x7, #0x500, lsl #48
-    add x11, x2, x7
-    movz x15, #0xf400
-    msub x11, x6, x15, x11
-    add x10, x13, #64
-    movk x10, #0x100, lsl #48
-    movz x16, #0x14c0
-    movk x16, #0x490, lsl #16
-    movz x5, #0x40
-    movz x8, #0x7, lsl #16
-    movz x14, #0x7
-    3: // for i1 < 7
-      .inst 0x0020100b //   147 ldx x5, [a+62464*i0+7808*i1+39040]           s_times_a.py:51
-      sub x12, x11, #1952
-      movk x12, #0x400, lsl #48
-      .inst 0x0020100c //   148 ldx x4, [a+62464*i0+7808*i1+37088]           s_times_a.py:51
-      .inst 0x002011c5 //   187 mac16 z[0::2] += x[0] (*) y[64]              s_times_a.py:51
-      .inst 0x0020106a //   184 sty y1, [scratch+2048*i0+256*i1+1088]        layout.py:46
-      add x13, x11, #1952
-      movk x13, #0x0, lsl #48
-      .inst 0x0020100d //   150 ldx x0, [a+62464*i0+7808*i1+40992]           s_times_a.py:51
-      .inst 0x002011c8 //   191 mac16 z[0::2] += x[448] (*) y[0]             s_times_a.py:51
-      add x7, x11, #3904
-      movk x7, #0x700, lsl #48
-      .inst 0x00201007 //   152 ldx x7, [a+62464*i0+7808*i1+42944]           s_times_a.py:51
-      .inst 0x00201130 //   170 extrv y[192] = z[1::2, 4] ...                layout.py:44
-      add x15, x10, #128
-      movk x15, #0x200, lsl #48
-      .inst 0x0020106f //   186 sty y2, [scratch+2048*i0+256*i1+1216]        layout.py:46
-      movz x12, #0x80
-      movk x12, #0x4, lsl #16
-      .inst 0x002011cc //   195 mac16 z[0::2] += x[256] (*) y[128]           s_times_a.py:51
-      add x13, x16, #4032
-      add x13, x13, #1535, lsl #12
-      .inst 0x0020112d //   171 extrv y[128] = z[1::2, 7] ...                layout.py:44
-      add x7, x16, #3968
-      add x7, x7, #511, lsl #12
-      .inst 0x00201127 //   172 extrv y[64] = z[1::2, 5] ...                 layout.py:44
-      add x15, x10, #192
-      movk x15, #0x300, lsl #48
-      .inst 0x0020106f //   187 sty y3, [scratch+2048*i0+256*i1+1280]        layout.py:46
-      movz x9, #0xc0
-      movk x9, #0x5, lsl #16
-      .inst 0x002011c9 //   199 mac16 z[0::2] += x[320] (*) y[192]           s_times_a.py:51
-      add x12, x10, #64
-      movk x12, #0x0, lsl #48
-      .inst 0x0020106c //   185 sty y0, [scratch+2048*i0+256*i1+1152]        layout.py:46
-      add x13, x16, #3904
-      add x13, x13, #1023, lsl #12
-      .inst 0x0020112d //   173 extrv y[0] = z[1::2, 6] ...                  layout.py:44
-      add x11, x11, #3712
-      add x11, x11, #1, lsl #12
-      add x10, x10, #256
-      add x16, x16, #2048, lsl #12
-    subs x14, x14, #1
-    b.ne 3b
-    .inst 0x002011c5 //   314 mac16 z[0::2] += x[0] (*) y[64]              s_times_a.py:51
-    movz x11, #0xfb40
-    movk x11, #0x100, lsl #48
-    add x14, x4, x11
-    movz x10, #0x800
-    msub x14, x6, x10, x14
-    .inst 0x0020106e //   281 sty y1, [scratch+2048*i0+2880]               layout.py:46
-    add x16, x2, #3680
-    add x16, x16, #479, lsl #12
-    movz x7, #0xf400
-    msub x16, x6, x7, x16
-    .inst 0x00201010 //   260 ldx x0, [a+62464*i0+91744]                   s_times_a.py:51
-    add x15, x14, #64
-    movk x15, #0x0, lsl #48
-    .inst 0x0020106f //   286 sty y0, [scratch+2048*i0+2944]               layout.py:46
-    add x9, x14, #128
-    movk x9, #0x200, lsl #48
-    .inst 0x00201069 //   280 sty y2, [scratch+2048*i0+3008]               layout.py:46
-    .inst 0x002011c8 //   318 mac16 z[0::2] += x[448] (*) y[0]             s_times_a.py:51
-    movz x12, #0x80
-    .inst 0x002011cc //   322 mac16 z[0::2] += x[0] (*) y[128]             s_times_a.py:51
-  subs x6, x6, #1
-  b.ne 2b
-  add x6, x3, #1664
-  add x6, x6, #12, lsl #12
-  movk x6, #0x3500, lsl #48
-  .inst 0x00201086 //  5953 ldz z53, [e+50816]                           s_times_a.py:48
-  add x13, x0, #3552
-  add x13, x13, #12, lsl #12
-  movk x13, #0x3600, lsl #48
-  .inst 0x002010ad //  6012 stz z54, [out+52704]                         s_times_a.py:54
-  add x5, x0, #3712
-  add x5, x5, #1, lsl #12
-  movk x5, #0x800, lsl #48
-  .inst 0x002010a5 //  6013 stz z8, [out+7808]                           s_times_a.py:54
-  add x11, x3, #2016
-  movk x11, #0x300, lsl #48
-  .inst 0x0020108b //  6010 ldz z3, [e+2016]                             s_times_a.py:48
-  add x10, x0, #3136
-  add x10, x10, #4, lsl #12
-  movk x10, #0x1400, lsl #48
-  .inst 0x002010aa //  6014 stz z20, [out+19520]                         s_times_a.py:54
-  add x14, x3, #3264
-  add x14, x14, #4, lsl #12
-  movk x14, #0x1400, lsl #48
-  .inst 0x0020108e //  6014 ldz z20, [e+19648]                           s_times_a.py:48
-  add x7, x3, #1440
-  add x7, x7, #3, lsl #12
-  movk x7, #0xf00, lsl #48
-  .inst 0x00201087 //  6011 ldz z15, [e+13728]                           s_times_a.py:48
-  add x16, x3, #3968
-  movk x16, #0x500, lsl #48
-  .inst 0x00201090 //  6012 ldz z5, [e+3968]                             s_times_a.py:48
-  add x15, x14, #1888
-  movk x15, #0x1700, lsl #48
-  .inst 0x0020108f //  6013 ldz z23, [e+21536]                           s_times_a.py:48
-  add x9, x0, #32
-  add x9, x9, #10, lsl #12
-  movk x9, #0x2a00, lsl #48
-  .inst 0x002010a9 //  6015 stz z42, [out+40992]                         s_times_a.py:54
-  add x8, x3, #160
-  add x8, x8, #10, lsl #12
-  movk x8, #0x2a00, lsl #48
-  .inst 0x00201088 //  6015 ldz z42, [e+41120]                           s_times_a.py:48
-  add x12, x6, #3904
-  movk x12, #0x3900, lsl #48
-  .inst 0x0020108c //  6016 ldz z57, [e+54720]                           s_times_a.py:48
-  add x6, x14, #3840
-  movk x6, #0x1900, lsl #48
-  .inst 0x00201086 //  6017 ldz z25, [e+23488]                           s_times_a.py:48
-  sub x13, x7, #3904
-  movk x13, #0xb00, lsl #48
-  .inst 0x0020108d //  6018 ldz z11, [e+9824]                            s_times_a.py:48
-  add x5, x0, #1952
-  movk x5, #0x200, lsl #48
-  .inst 0x002010a5 //  6016 stz z2, [out+1952]                           s_times_a.py:54
-  add x11, x3, #64
-  movk x11, #0x100, lsl #48
-  .inst 0x0020108b //  6019 ldz z1, [e+64]                               s_times_a.py:48
-  add x10, x0, #3168
-  add x10, x10, #14, lsl #12
-  movk x10, #0x3e00, lsl #48
-  .inst 0x002010aa //  6017 stz z62, [out+60512]                         s_times_a.py:54
-  add x14, x3, #672
-  add x14, x14, #7, lsl #12
-  movk x14, #0x1f00, lsl #48
-  .inst 0x0020108e //  6020 ldz z31, [e+29344]                           s_times_a.py:48
-  sub x7, x12, #1888
+  .inst 0x0020108a //    18 ldz z36, [s+35136]                   products.py:35 > transposition.py:15
+  add x11, x9, #3904
+  movk x11, #0x2600, lsl #48
+  .inst 0x0020108b //    19 ldz z38, [s+37088]                   products.py:35 > transposition.py:15
+  add x12, x10, #3904
+  movk x12, #0x2800, lsl #48
+  .inst 0x0020108c //    20 ldz z40, [s+39040]                   products.py:35 > transposition.py:15
+  add x13, x11, #3904
+  movk x13, #0x2a00, lsl #48
+  .inst 0x0020108d //    21 ldz z42, [s+40992]                   products.py:35 > transposition.py:15
+  add x14, x12, #3904
+  movk x14, #0x2c00, lsl #48
+  .inst 0x0020108e //    22 ldz z44, [s+42944]                   products.py:35 > transposition.py:15
+  add x15, x13, #3904
+  movk x15, #0x2e00, lsl #48
+  .inst 0x0020108f //    23 ldz z46, [s+44896]                   products.py:35 > transposition.py:15
+  add x16, x14, #3904
+  movk x16, #0x3000, lsl #48
+  .inst 0x00201090 //    24 ldz z48, [s+46848]                   products.py:35 > transposition.py:15
+  add x5, x15, #3904
+  movk x5, #0x3200, lsl #48
+  .inst 0x00201085 //    25 ldz z50, [s+48800]                   products.py:35 > transposition.py:15
+  add x6, x16, #3904
+  movk x6, #0x3400, lsl #48
+  .inst 0x00201086 //    26 ldz z52, [s+50752]                   products.py:35 > transposition.py:15
+  add x7, x5, #3904
   movk x7, #0x3600, lsl #48
-  .inst 0x00201087 //  6021 ldz z54, [e+52832]                           s_times_a.py:48
-  add x16, x16, #3904
-  movk x16, #0x900, lsl #48
-  .inst 0x00201090 //  6022 ldz z9, [e+7872]                             s_times_a.py:48
-  .inst 0x002010a0 //  6018 stz z0, [out]                                s_times_a.py:54
-  add x15, x8, #1888
-  movk x15, #0x2d00, lsl #48
-  .inst 0x0020108f //  6023 ldz z45, [e+43008]                           s_times_a.py:48
-  add x9, x0, #2752
-  add x9, x9, #6, lsl #12
-  movk x9, #0x1c00, lsl #48
-  .inst 0x002010a9 //  6019 stz z28, [out+27328]                         s_times_a.py:54
-  sub x8, x8, #64
-  movk x8, #0x2b00, lsl #48
-  .inst 0x00201088 //  6024 ldz z43, [e+41056]                           s_times_a.py:48
-  add x12, x0, #1184
-  add x12, x12, #4, lsl #12
-  movk x12, #0x1200, lsl #48
-  .inst 0x002010ac //  6020 stz z18, [out+17568]                         s_times_a.py:54
-  add x6, x0, #3744
-  add x6, x6, #11, lsl #12
-  movk x6, #0x3200, lsl #48
-  .inst 0x002010a6 //  6021 stz z50, [out+48800]                         s_times_a.py:54
-  add x13, x3, #3200
-  add x13, x13, #4, lsl #12
-  movk x13, #0x1500, lsl #48
-  .inst 0x0020108d //  6025 ldz z21, [e+19584]                           s_times_a.py:48
-  add x5, x3, #1280
-  add x5, x5, #14, lsl #12
-  movk x5, #0x3d00, lsl #48
-  .inst 0x00201085 //  6026 ldz z61, [e+58624]                           s_times_a.py:48
-  add x11, x0, #1408
-  add x11, x11, #13, lsl #12
-  movk x11, #0x3800, lsl #48
-  .inst 0x002010ab //  6022 stz z56, [out+54656]                         s_times_a.py:54
-  sub x10, x7, #64
-  movk x10, #0x3700, lsl #48
-  .inst 0x0020108a //  6027 ldz z55, [e+52768]                           s_times_a.py:48
-  add x14, x3, #128
-  .inst 0x0020108e //  6028 ldz z0, [e+128]                              s_times_a.py:48
-  add x7, x15, #3904
-  movk x7, #0x3100, lsl #48
-  .inst 0x00201087 //  6029 ldz z49, [e+46912]                           s_times_a.py:48
-  add x16, x5, #2016
-  movk x16, #0x3e00, lsl #48
-  .inst 0x00201090 //  6030 ldz z62, [e+60640]                           s_times_a.py:48
-  sub x15, x8, #3904
-  movk x15, #0x2700, lsl #48
-  .inst 0x0020108f //  6031 ldz z39, [e+37152]                           s_times_a.py:48
-  sub x9, x12, #3904
-  movk x9, #0xe00, lsl #48
-  .inst 0x002010a9 //  6023 stz z14, [out+13664]                         s_times_a.py:54
-  sub x8, x13, #1888
-  movk x8, #0x1200, lsl #48
-  .inst 0x00201088 //  6032 ldz z18, [e+17696]                           s_times_a.py:48
-  sub x12, x13, #3904
-  movk x12, #0x1100, lsl #48
-  .inst 0x0020108c //  6033 ldz z17, [e+15680]                           s_times_a.py:48
-  add x6, x0, #2560
-  add x6, x6, #7, lsl #12
-  movk x6, #0x2000, lsl #48
-  .inst 0x002010a6 //  6024 stz z32, [out+31232]                         s_times_a.py:54
-  add x13, x3, #2688
-  add x13, x13, #7, lsl #12
-  movk x13, #0x2000, lsl #48
-  .inst 0x0020108d //  6034 ldz z32, [e+31360]                           s_times_a.py:48
-  add x5, x3, #3840
-  add x5, x5, #1, lsl #12
-  movk x5, #0x800, lsl #48
-  .inst 0x00201085 //  6035 ldz z8, [e+7936]                             s_times_a.py:48
-  sub x11, x9, #3904
-  movk x11, #0xa00, lsl #48
-  .inst 0x002010ab //  6025 stz z10, [out+9760]                          s_times_a.py:54
-  add x10, x6, #3904
-  movk x10, #0x2400, lsl #48
-  .inst 0x002010aa //  6026 stz z36, [out+35136]                         s_times_a.py:54
-  sub x14, x11, #3904
-  movk x14, #0x600, lsl #48
-  .inst 0x002010ae //  6027 stz z6, [out+5856]                           s_times_a.py:54
-  sub x7, x5, #1952
-  movk x7, #0x600, lsl #48
-  .inst 0x00201087 //  6036 ldz z6, [e+5984]                             s_times_a.py:48
-  sub x16, x13, #64
-  movk x16, #0x2100, lsl #48
-  .inst 0x00201090 //  6037 ldz z33, [e+31296]                           s_times_a.py:48
-  add x15, x0, #2944
-  add x15, x15, #5, lsl #12
-  movk x15, #0x1800, lsl #48
-  .inst 0x002010af //  6028 stz z24, [out+23424]                         s_times_a.py:54
-  add x9, x0, #3904
-  movk x9, #0x400, lsl #48
-  .inst 0x002010a9 //  6029 stz z4, [out+3904]                           s_times_a.py:54
-  sub x8, x13, #3968
-  movk x8, #0x1d00, lsl #48
-  .inst 0x00201088 //  6038 ldz z29, [e+27392]                           s_times_a.py:48
-  sub x12, x15, #1952
-  movk x12, #0x1600, lsl #48
-  .inst 0x002010ac //  6030 stz z22, [out+21472]                         s_times_a.py:54
-  sub x6, x5, #2016
-  movk x6, #0x700, lsl #48
-  .inst 0x00201086 //  6039 ldz z7, [e+5920]                             s_times_a.py:48
-  sub x13, x10, #1952
-  movk x13, #0x2200, lsl #48
-  .inst 0x002010ad //  6031 stz z34, [out+33184]                         s_times_a.py:54
-  add x5, x3, #2080
-  movk x5, #0x200, lsl #48
-  .inst 0x00201085 //  6040 ldz z2, [e+2080]                             s_times_a.py:48
-  add x11, x16, #2016
-  movk x11, #0x2200, lsl #48
-  .inst 0x0020108b //  6041 ldz z34, [e+33312]                           s_times_a.py:48
-  add x10, x3, #3872
-  add x10, x10, #11, lsl #12
-  movk x10, #0x3200, lsl #48
-  .inst 0x0020108a //  6042 ldz z50, [e+48928]                           s_times_a.py:48
-  add x14, x0, #2176
-  add x14, x14, #9, lsl #12
-  movk x14, #0x2800, lsl #48
-  .inst 0x002010ae //  6032 stz z40, [out+39040]                         s_times_a.py:54
-  add x7, x3, #3424
-  add x7, x7, #13, lsl #12
-  movk x7, #0x3b00, lsl #48
-  .inst 0x00201087 //  6043 ldz z59, [e+56672]                           s_times_a.py:48
-  add x16, x3, #2304
-  add x16, x16, #9, lsl #12
-  movk x16, #0x2800, lsl #48
-  .inst 0x00201090 //  6044 ldz z40, [e+39168]                           s_times_a.py:48
-  sub x15, x8, #1952
-  movk x15, #0x1b00, lsl #48
-  .inst 0x0020108f //  6045 ldz z27, [e+25440]                           s_times_a.py:48
-  sub x9, x7, #1888
-  movk x9, #0x3800, lsl #48
-  .inst 0x00201089 //  6046 ldz z56, [e+54784]                           s_times_a.py:48
-  sub x8, x11, #64
-  movk x8, #0x2300, lsl #48
-  .inst 0x00201088 //  6047 ldz z35, [e+33248]                           s_times_a.py:48
-  add x12, x3, #1248
-  add x12, x12, #4, lsl #12
-  movk x12, #0x1300, lsl #48
-  .inst 0x0020108c //  6048 ldz z19, [e+17632]                           s_times_a.py:48
-  add x6, x3, #4032
-  movk x6, #0x400, lsl #48
-  .inst 0x00201086 //  6049 ldz z4, [e+4032]                             s_times_a.py:48
-  sub x13, x16, #64
-  movk x13, #0x2900, lsl #48
-  .inst 0x0020108d //  6050 ldz z41, [e+39104]                           s_times_a.py:48
-  sub x5, x10, #64
-  movk x5, #0x3300, lsl #48
-  .inst 0x00201085 //  6051 ldz z51, [e+48864]                           s_times_a.py:48
-  sub x11, x16, #3968
-  movk x11, #0x2500, lsl #48
-  .inst 0x0020108b //  6052 ldz z37, [e+35200]                           s_times_a.py:48
-  add x10, x0, #3328
-  add x10, x10, #3, lsl #12
-  movk x10, #0x1000, lsl #48
-  .inst 0x002010aa //  6034 stz z16, [out+15616]                         s_times_a.py:54
-  add x14, x7, #3904
-  movk x14, #0x3f00, lsl #48
-  .inst 0x0020108e //  6053 ldz z63, [e+60576]                           s_times_a.py:48
-  sub x7, x12, #1888
-  movk x7, #0x1000, lsl #48
-  .inst 0x00201087 //  6054 ldz z16, [e+15744]                           s_times_a.py:48
-  add x16, x12, #3968
-  movk x16, #0x1600, lsl #48
-  .inst 0x00201090 //  6055 ldz z22, [e+21600]                           s_times_a.py:48
-  add x15, x15, #2016
-  movk x15, #0x1c00, lsl #48
-  .inst 0x0020108f //  6056 ldz z28, [e+27456]                           s_times_a.py:48
-  add x9, x0, #1600
-  add x9, x9, #12, lsl #12
-  movk x9, #0x3400, lsl #48
-  .inst 0x002010a9 //  6038 stz z52, [out+50752]                         s_times_a.py:54
-  add x8, x5, #2016
-  movk x8, #0x3400, lsl #48
-  .inst 0x00201088 //  6057 ldz z52, [e+50880]                           s_times_a.py:48
-  sub x12, x5, #3904
-  movk x12, #0x2f00, lsl #48
-  .inst 0x0020108c //  6058 ldz z47, [e+44960]                           s_times_a.py:48
-  add x6, x3, #1696
-  add x6, x6, #2, lsl #12
-  movk x6, #0xa00, lsl #48
-  .inst 0x00201086 //  6059 ldz z10, [e+9888]                            s_times_a.py:48
-  add x13, x6, #3904
-  movk x13, #0xe00, lsl #48
-  .inst 0x0020108d //  6060 ldz z14, [e+13792]                           s_times_a.py:48
-  add x5, x16, #1952
-  movk x5, #0x1800, lsl #48
-  .inst 0x00201085 //  6061 ldz z24, [e+23552]                           s_times_a.py:48
-  add x11, x0, #1984
-  add x11, x11, #10, lsl #12
-  movk x11, #0x2c00, lsl #48
-  .inst 0x002010ab //  6043 stz z44, [out+42944]                         s_times_a.py:54
-  sub x10, x12, #1888
-  movk x10, #0x2c00, lsl #48
-  .inst 0x0020108a //  6062 ldz z44, [e+43072]                           s_times_a.py:48
-  add x14, x6, #1888
-  movk x14, #0xd00, lsl #48
-  .inst 0x0020108e //  6063 ldz z13, [e+11776]                           s_times_a.py:48
-  add x7, x0, #608
-  add x7, x7, #7, lsl #12
-  movk x7, #0x1e00, lsl #48
-  .inst 0x002010a7 //  6045 stz z30, [out+29280]                         s_times_a.py:54
-  add x16, x3, #2496
-  add x16, x16, #8, lsl #12
-  movk x16, #0x2400, lsl #48
-  .inst 0x00201090 //  6064 ldz z36, [e+35264]                           s_times_a.py:48
-  add x15, x15, #1952
-  movk x15, #0x1e00, lsl #48
-  .inst 0x0020108f //  6065 ldz z30, [e+29408]                           s_times_a.py:48
-  add x9, x0, #1216
-  add x9, x9, #14, lsl #12
-  movk x9, #0x3c00, lsl #48
-  .inst 0x002010a9 //  6047 stz z60, [out+58560]                         s_times_a.py:54
-  sub x8, x9, #1952
-  movk x8, #0x3a00, lsl #48
-  .inst 0x002010a8 //  6048 stz z58, [out+56608]                         s_times_a.py:54
-  add x12, x3, #3488
-  add x12, x12, #13, lsl #12
-  movk x12, #0x3a00, lsl #48
-  .inst 0x0020108c //  6066 ldz z58, [e+56736]                           s_times_a.py:48
-  add x6, x11, #3904
-  movk x6, #0x3000, lsl #48
-  .inst 0x002010a6 //  6049 stz z48, [out+46848]                         s_times_a.py:54
-  add x13, x10, #3904
-  movk x13, #0x3000, lsl #48
-  .inst 0x0020108d //  6067 ldz z48, [e+46976]                           s_times_a.py:48
-  add x5, x11, #1952
-  movk x5, #0x2e00, lsl #48
-  .inst 0x002010a5 //  6050 stz z46, [out+44896]                         s_times_a.py:54
-  sub x11, x7, #3904
-  movk x11, #0x1a00, lsl #48
-  .inst 0x002010ab //  6051 stz z26, [out+25376]                         s_times_a.py:54
-  sub x10, x15, #3904
-  movk x10, #0x1a00, lsl #48
-  .inst 0x0020108a //  6068 ldz z26, [e+25504]                           s_times_a.py:48
-  sub x14, x13, #1952
-  movk x14, #0x2e00, lsl #48
-  .inst 0x0020108e //  6069 ldz z46, [e+45024]                           s_times_a.py:48
-  add x7, x12, #1952
-  movk x7, #0x3c00, lsl #48
-  .inst 0x00201087 //  6070 ldz z60, [e+58688]                           s_times_a.py:48
-  add x16, x0, #3520
-  add x16, x16, #2, lsl #12
-  movk x16, #0xc00, lsl #48
-  .inst 0x002010b0 //  6052 stz z12, [out+11712]                         s_times_a.py:54
-  add x15, x3, #3648
-  add x15, x15, #2, lsl #12
-  movk x15, #0xc00, lsl #48
-  .inst 0x0020108f //  6071 ldz z12, [e+11840]                           s_times_a.py:48
-  add x9, x0, #224
-  add x9, x9, #9, lsl #12
-  movk x9, #0x2600, lsl #48
-  .inst 0x002010a9 //  6053 stz z38, [out+37088]                         s_times_a.py:54
-  add x8, x3, #352
-  add x8, x8, #9, lsl #12
-  movk x8, #0x2600, lsl #48
-  .inst 0x00201088 //  6072 ldz z38, [e+37216]                           s_times_a.py:48
-  add x12, x2, #64
-  add x6, x4, #0
-  movz x13, #0x10, lsl #16
-  movz x5, #0x1, lsl #16
-  movk x5, #0xa000, lsl #32
-  movz x11, #0x40
-  movk x11, #0x12, lsl #16
-  add x10, x5, #64
-  add x10, x10, #32, lsl #12
-  movz x14, #0x1e8
-  4: // for i0 < 488
-    .inst 0x0020100c //  6054 ldx x0, [a+3904*i0+64]                       s_times_a.py:51
-    .inst 0x00201026 //  6055 ldy y0, [scratch+128*i0]                     layout.py:101
-    .inst 0x002011cd //  6073 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
-    add x7, x12, #64
-    movk x7, #0x100, lsl #48
-    .inst 0x00201007 //  6056 ldx x1, [a+3904*i0+128]                      s_times_a.py:51
-    .inst 0x002011c5 //  6081 mac16 z[0::2] += x[64]{:16} (*) y[0]         s_times_a.py:51
-    add x16, x12, #1952
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  6057 ldx x2, [a+3904*i0+2016]                     s_times_a.py:51
-    add x15, x6, #64
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  6059 ldy y1, [scratch+128*i0+64]                  layout.py:101
-    .inst 0x002011cb //  6077 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:51
-    add x9, x12, #2016
-    movk x9, #0x300, lsl #48
-    .inst 0x00201009 //  6060 ldx x3, [a+3904*i0+2080]                     s_times_a.py:51
-    .inst 0x002011ca //  6085 mac16 z[0::2] += x[192]{:16} (*) y[64]       s_times_a.py:51
-    add x12, x12, #3904
-    add x6, x6, #128
-  subs x14, x14, #1
-  b.ne 4b
-  add x8, x0, #64
-  movk x8, #0x100, lsl #48
-  .inst 0x002010a8 // 13881 stz z1, [out+64]                             s_times_a.py:54
-  add x14, x0, #2016
-  movk x14, #0x300, lsl #48
-  .inst 0x002010ae // 13882 stz z3, [out+2016]                           s_times_a.py:54
-  add x12, x0, #3968
-  movk x12, #0x500, lsl #48
-  .inst 0x002010ac // 13883 stz z5, [out+3968]                           s_times_a.py:54
-  add x6, x12, #1952
-  movk x6, #0x700, lsl #48
-  .inst 0x002010a6 // 13884 stz z7, [out+5920]                           s_times_a.py:54
-  add x13, x12, #3904
-  movk x13, #0x900, lsl #48
-  .inst 0x002010ad // 13885 stz z9, [out+7872]                           s_times_a.py:54
-  add x7, x6, #3904
-  movk x7, #0xb00, lsl #48
-  .inst 0x002010a7 // 13886 stz z11, [out+9824]                          s_times_a.py:54
-  add x5, x13, #3904
-  movk x5, #0xd00, lsl #48
-  .inst 0x002010a5 // 13887 stz z13, [out+11776]                         s_times_a.py:54
-  add x16, x5, #1952
-  movk x16, #0xf00, lsl #48
-  .inst 0x002010b0 // 13888 stz z15, [out+13728]                         s_times_a.py:54
-  add x15, x5, #3904
-  movk x15, #0x1100, lsl #48
-  .inst 0x002010af // 13889 stz z17, [out+15680]                         s_times_a.py:54
-  add x11, x15, #1952
-  movk x11, #0x1300, lsl #48
-  .inst 0x002010ab // 13890 stz z19, [out+17632]                         s_times_a.py:54
-  add x9, x15, #3904
-  movk x9, #0x1500, lsl #48
-  .inst 0x002010a9 // 13891 stz z21, [out+19584]                         s_times_a.py:54
-  add x10, x9, #1952
-  movk x10, #0x1700, lsl #48
-  .inst 0x002010aa // 13892 stz z23, [out+21536]                         s_times_a.py:54
-  add x8, x9, #3904
-  movk x8, #0x1900, lsl #48
-  .inst 0x002010a8 // 13893 stz z25, [out+23488]                         s_times_a.py:54
-  add x14, x8, #1952
-  movk x14, #0x1b00, lsl #48
-  .inst 0x002010ae // 13894 stz z27, [out+25440]                         s_times_a.py:54
-  add x12, x8, #3904
-  movk x12, #0x1d00, lsl #48
-  .inst 0x002010ac // 13895 stz z29, [out+27392]                         s_times_a.py:54
-  add x6, x12, #1952
-  movk x6, #0x1f00, lsl #48
-  .inst 0x002010a6 // 13896 stz z31, [out+29344]                         s_times_a.py:54
-  add x13, x12, #3904
-  movk x13, #0x2100, lsl #48
-  .inst 0x002010ad // 13897 stz z33, [out+31296]                         s_times_a.py:54
-  add x7, x6, #3904
-  movk x7, #0x2300, lsl #48
-  .inst 0x002010a7 // 13898 stz z35, [out+33248]                         s_times_a.py:54
-  add x5, x13, #3904
-  movk x5, #0x2500, lsl #48
-  .inst 0x002010a5 // 13899 stz z37, [out+35200]                         s_times_a.py:54
-  add x16, x5, #1952
-  movk x16, #0x2700, lsl #48
-  .inst 0x002010b0 // 13900 stz z39, [out+37152]                         s_times_a.py:54
-  add x15, x5, #3904
-  movk x15, #0x2900, lsl #48
-  .inst 0x002010af // 13901 stz z41, [out+39104]                         s_times_a.py:54
-  add x11, x15, #1952
-  movk x11, #0x2b00, lsl #48
-  .inst 0x002010ab // 13902 stz z43, [out+41056]                         s_times_a.py:54
-  add x9, x15, #3904
-  movk x9, #0x2d00, lsl #48
-  .inst 0x002010a9 // 13903 stz z45, [out+43008]                         s_times_a.py:54
-  add x10, x9, #1952
-  movk x10, #0x2f00, lsl #48
-  .inst 0x002010aa // 13904 stz z47, [out+44960]                         s_times_a.py:54
-  add x8, x9, #3904
-  movk x8, #0x3100, lsl #48
-  .inst 0x002010a8 // 13905 stz z49, [out+46912]                         s_times_a.py:54
-  add x14, x8, #1952
-  movk x14, #0x3300, lsl #48
-  .inst 0x002010ae // 13906 stz z51, [out+48864]                         s_times_a.py:54
-  add x12, x8, #3904
-  movk x12, #0x3500, lsl #48
-  .inst 0x002010ac // 13907 stz z53, [out+50816]                         s_times_a.py:54
-  add x6, x12, #1952
-  movk x6, #0x3700, lsl #48
-  .inst 0x002010a6 // 13908 stz z55, [out+52768]                         s_times_a.py:54
-  add x13, x12, #3904
-  movk x13, #0x3900, lsl #48
-  .inst 0x002010ad // 13909 stz z57, [out+54720]                         s_times_a.py:54
-  add x7, x6, #3904
-  movk x7, #0x3b00, lsl #48
-  .inst 0x002010a7 // 13910 stz z59, [out+56672]                         s_times_a.py:54
-  add x5, x13, #3904
-  movk x5, #0x3d00, lsl #48
-  .inst 0x002010a5 // 13911 stz z61, [out+58624]                         s_times_a.py:54
-  add x16, x5, #1952
-  movk x16, #0x3f00, lsl #48
-  .inst 0x002010b0 // 13912 stz z63, [out+60576]                         s_times_a.py:54
-  add x15, x0, #128
-  .inst 0x002010af // 13913 stz z0, [out+128]                            s_times_a.py:54
-  add x11, x0, #2080
-  movk x11, #0x200, lsl #48
-  .inst 0x002010ab // 13914 stz z2, [out+2080]                           s_times_a.py:54
-  add x9, x0, #4032
-  movk x9, #0x400, lsl #48
-  .inst 0x002010a9 // 13915 stz z4, [out+4032]                           s_times_a.py:54
-  add x10, x9, #1952
-  movk x10, #0x600, lsl #48
-  .inst 0x002010aa // 13916 stz z6, [out+5984]                           s_times_a.py:54
-  add x8, x9, #3904
-  movk x8, #0x800, lsl #48
-  .inst 0x002010a8 // 13917 stz z8, [out+7936]                           s_times_a.py:54
-  add x14, x8, #1952
-  movk x14, #0xa00, lsl #48
-  .inst 0x002010ae // 13918 stz z10, [out+9888]                          s_times_a.py:54
-  add x12, x8, #3904
-  movk x12, #0xc00, lsl #48
-  .inst 0x002010ac // 13919 stz z12, [out+11840]                         s_times_a.py:54
-  add x6, x12, #1952
-  movk x6, #0xe00, lsl #48
-  .inst 0x002010a6 // 13920 stz z14, [out+13792]                         s_times_a.py:54
-  add x13, x12, #3904
-  movk x13, #0x1000, lsl #48
-  .inst 0x002010ad // 13921 stz z16, [out+15744]                         s_times_a.py:54
-  add x7, x6, #3904
-  movk x7, #0x1200, lsl #48
-  .inst 0x002010a7 // 13922 stz z18, [out+17696]                         s_times_a.py:54
-  add x5, x13, #3904
-  movk x5, #0x1400, lsl #48
-  .inst 0x002010a5 // 13923 stz z20, [out+19648]                         s_times_a.py:54
-  add x16, x5, #1952
-  movk x16, #0x1600, lsl #48
-  .inst 0x002010b0 // 13924 stz z22, [out+21600]                         s_times_a.py:54
-  add x15, x5, #3904
-  movk x15, #0x1800, lsl #48
-  .inst 0x002010af // 13925 stz z24, [out+23552]                         s_times_a.py:54
-  add x11, x15, #1952
-  movk x11, #0x1a00, lsl #48
-  .inst 0x002010ab // 13926 stz z26, [out+25504]                         s_times_a.py:54
-  add x9, x15, #3904
-  movk x9, #0x1c00, lsl #48
-  .inst 0x002010a9 // 13927 stz z28, [out+27456]                         s_times_a.py:54
-  add x10, x9, #1952
-  movk x10, #0x1e00, lsl #48
-  .inst 0x002010aa // 13928 stz z30, [out+29408]                         s_times_a.py:54
-  add x8, x9, #3904
-  movk x8, #0x2000, lsl #48
-  .inst 0x002010a8 // 13929 stz z32, [out+31360]                         s_times_a.py:54
-  add x14, x8, #1952
-  movk x14, #0x2200, lsl #48
-  .inst 0x002010ae // 13930 stz z34, [out+33312]                         s_times_a.py:54
-  add x12, x8, #3904
-  movk x12, #0x2400, lsl #48
-  .inst 0x002010ac // 13931 stz z36, [out+35264]                         s_times_a.py:54
-  add x6, x12, #1952
-  movk x6, #0x2600, lsl #48
-  .inst 0x002010a6 // 13932 stz z38, [out+37216]                         s_times_a.py:54
-  add x13, x12, #3904
-  movk x13, #0x2800, lsl #48
-  .inst 0x002010ad // 13933 stz z40, [out+39168]                         s_times_a.py:54
-  add x7, x6, #3904
-  movk x7, #0x2a00, lsl #48
-  .inst 0x002010a7 // 13934 stz z42, [out+41120]                         s_times_a.py:54
-  add x5, x13, #3904
-  movk x5, #0x2c00, lsl #48
-  .inst 0x002010a5 // 13935 stz z44, [out+43072]                         s_times_a.py:54
-  add x16, x5, #1952
-  movk x16, #0x2e00, lsl #48
-  .inst 0x002010b0 // 13936 stz z46, [out+45024]                         s_times_a.py:54
-  add x15, x5, #3904
-  movk x15, #0x3000, lsl #48
-  .inst 0x002010af // 13937 stz z48, [out+46976]                         s_times_a.py:54
-  add x11, x15, #1952
-  movk x11, #0x3200, lsl #48
-  .inst 0x002010ab // 13938 stz z50, [out+48928]                         s_times_a.py:54
-  add x9, x15, #3904
-  movk x9, #0x3400, lsl #48
-  .inst 0x002010a9 // 13939 stz z52, [out+50880]                         s_times_a.py:54
-  add x10, x9, #1952
-  movk x10, #0x3600, lsl #48
-  .inst 0x002010aa // 13940 stz z54, [out+52832]                         s_times_a.py:54
-  add x8, x9, #3904
+  .inst 0x00201087 //    27 ldz z54, [s+52704]                   products.py:35 > transposition.py:15
+  add x8, x6, #3904
   movk x8, #0x3800, lsl #48
-  .inst 0x002010a8 // 13941 stz z56, [out+54784]                         s_times_a.py:54
-  add x14, x8, #1952
-  movk x14, #0x3a00, lsl #48
-  .inst 0x002010ae // 13942 stz z58, [out+56736]                         s_times_a.py:54
-  add x12, x8, #3904
-  movk x12, #0x3c00, lsl #48
-  .inst 0x002010ac // 13943 stz z60, [out+58688]                         s_times_a.py:54
-  add x6, x12, #1952
+  .inst 0x00201088 //    28 ldz z56, [s+54656]                   products.py:35 > transposition.py:15
+  add x9, x7, #3904
+  movk x9, #0x3a00, lsl #48
+  .inst 0x00201089 //    29 ldz z58, [s+56608]                   products.py:35 > transposition.py:15
+  add x10, x8, #3904
+  movk x10, #0x3c00, lsl #48
+  .inst 0x0020108a //    30 ldz z60, [s+58560]                   products.py:35 > transposition.py:15
+  add x11, x9, #3904
+  movk x11, #0x3e00, lsl #48
+  .inst 0x0020108b //    31 ldz z62, [s+60512]                   products.py:35 > transposition.py:15
+  movz x12, #0x1000
+  movk x12, #0x400, lsl #16
+  .inst 0x0020112c //    37 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+  movz x13, #0x1040
+  movk x13, #0x420, lsl #16
+  .inst 0x0020112d //    38 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+  movz x14, #0x1080
+  movk x14, #0x440, lsl #16
+  .inst 0x0020112e //    39 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
+  movz x15, #0x10c0
+  movk x15, #0x460, lsl #16
+  .inst 0x0020112f //    40 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
+  movz x16, #0x1400
+  movk x16, #0x480, lsl #16
+  .inst 0x00201130 //    41 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
+  movz x5, #0x1440
+  movk x5, #0x4a0, lsl #16
+  .inst 0x00201125 //    42 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
+  movz x6, #0x1480
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201126 //    43 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
+  movz x7, #0x14c0
+  movk x7, #0x4e0, lsl #16
+  .inst 0x00201127 //    44 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
+  movz x8, #0x1100
+  movk x8, #0x500, lsl #16
+  .inst 0x00201128 //    45 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
+  movz x9, #0x1140
+  movk x9, #0x520, lsl #16
+  .inst 0x00201129 //    46 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
+  movz x10, #0x1180
+  movk x10, #0x540, lsl #16
+  .inst 0x0020112a //    47 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
+  movz x11, #0x11c0
+  movk x11, #0x560, lsl #16
+  .inst 0x0020112b //    48 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
+  movz x12, #0x1500
+  movk x12, #0x580, lsl #16
+  .inst 0x0020112c //    49 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
+  add x13, x1, #32
+  movk x13, #0x100, lsl #48
+  .inst 0x0020108d //    32 ldz z1, [s+32]                       products.py:35 > transposition.py:15
+  movz x14, #0x1540
+  movk x14, #0x5a0, lsl #16
+  .inst 0x0020112e //    50 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
+  add x15, x1, #1984
+  movk x15, #0x300, lsl #48
+  .inst 0x0020108f //    33 ldz z3, [s+1984]                     products.py:35 > transposition.py:15
+  movz x16, #0x1580
+  movk x16, #0x5c0, lsl #16
+  .inst 0x00201130 //    51 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
+  add x5, x1, #3936
+  movk x5, #0x500, lsl #48
+  .inst 0x00201085 //    34 ldz z5, [s+3936]                     products.py:35 > transposition.py:15
+  movz x6, #0x15c0
+  movk x6, #0x5e0, lsl #16
+  .inst 0x00201126 //    52 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
+  add x7, x5, #1952
+  movk x7, #0x700, lsl #48
+  .inst 0x00201087 //    35 ldz z7, [s+5888]                     products.py:35 > transposition.py:15
+  add x8, x5, #3904
+  movk x8, #0x900, lsl #48
+  .inst 0x00201088 //    36 ldz z9, [s+7840]                     products.py:35 > transposition.py:15
+  add x9, x7, #3904
+  movk x9, #0xb00, lsl #48
+  .inst 0x00201089 //    37 ldz z11, [s+9792]                    products.py:35 > transposition.py:15
+  add x10, x4, #0
+  movk x10, #0x4000, lsl #48
+  .inst 0x0020104a //    55 stx x0,x1, [scratch]                 products.py:35 > bands.py:57
+  add x11, x8, #3904
+  movk x11, #0xd00, lsl #48
+  .inst 0x0020108b //    38 ldz z13, [s+11744]                   products.py:35 > transposition.py:15
+  add x12, x9, #3904
+  movk x12, #0xf00, lsl #48
+  .inst 0x0020108c //    39 ldz z15, [s+13696]                   products.py:35 > transposition.py:15
+  add x13, x4, #128
+  movk x13, #0x4200, lsl #48
+  .inst 0x0020104d //    57 stx x2,x3, [scratch+128]             products.py:35 > bands.py:57
+  add x14, x11, #3904
+  movk x14, #0x1100, lsl #48
+  .inst 0x0020108e //    40 ldz z17, [s+15648]                   products.py:35 > transposition.py:15
+  add x15, x12, #3904
+  movk x15, #0x1300, lsl #48
+  .inst 0x0020108f //    41 ldz z19, [s+17600]                   products.py:35 > transposition.py:15
+  add x16, x10, #256
+  .inst 0x00201070 //    59 sty y0,y1, [scratch+256]             products.py:35 > bands.py:57
+  add x5, x14, #3904
+  movk x5, #0x1500, lsl #48
+  .inst 0x00201085 //    42 ldz z21, [s+19552]                   products.py:35 > transposition.py:15
+  add x6, x5, #1952
+  movk x6, #0x1700, lsl #48
+  .inst 0x00201086 //    43 ldz z23, [s+21504]                   products.py:35 > transposition.py:15
+  add x7, x13, #256
+  .inst 0x00201067 //    61 sty y2,y3, [scratch+384]             products.py:35 > bands.py:57
+  add x8, x5, #3904
+  movk x8, #0x1900, lsl #48
+  .inst 0x00201088 //    44 ldz z25, [s+23456]                   products.py:35 > transposition.py:15
+  add x9, x6, #3904
+  movk x9, #0x1b00, lsl #48
+  .inst 0x00201089 //    45 ldz z27, [s+25408]                   products.py:35 > transposition.py:15
+  add x10, x4, #512
+  movk x10, #0x4400, lsl #48
+  .inst 0x0020104a //    63 stx x4,x5, [scratch+512]             products.py:35 > bands.py:57
+  add x11, x8, #3904
+  movk x11, #0x1d00, lsl #48
+  .inst 0x0020108b //    46 ldz z29, [s+27360]                   products.py:35 > transposition.py:15
+  add x12, x9, #3904
+  movk x12, #0x1f00, lsl #48
+  .inst 0x0020108c //    47 ldz z31, [s+29312]                   products.py:35 > transposition.py:15
+  add x13, x4, #640
+  movk x13, #0x4600, lsl #48
+  .inst 0x0020104d //    65 stx x6,x7, [scratch+640]             products.py:35 > bands.py:57
+  add x14, x11, #3904
+  movk x14, #0x2100, lsl #48
+  .inst 0x0020108e //    48 ldz z33, [s+31264]                   products.py:35 > transposition.py:15
+  add x15, x12, #3904
+  movk x15, #0x2300, lsl #48
+  .inst 0x0020108f //    49 ldz z35, [s+33216]                   products.py:35 > transposition.py:15
+  add x16, x10, #256
+  .inst 0x00201070 //    67 sty y4,y5, [scratch+768]             products.py:35 > bands.py:57
+  add x5, x14, #3904
+  movk x5, #0x2500, lsl #48
+  .inst 0x00201085 //    50 ldz z37, [s+35168]                   products.py:35 > transposition.py:15
+  add x6, x5, #1952
+  movk x6, #0x2700, lsl #48
+  .inst 0x00201086 //    51 ldz z39, [s+37120]                   products.py:35 > transposition.py:15
+  add x7, x13, #256
+  .inst 0x00201067 //    69 sty y6,y7, [scratch+896]             products.py:35 > bands.py:57
+  add x8, x5, #3904
+  movk x8, #0x2900, lsl #48
+  .inst 0x00201088 //    52 ldz z41, [s+39072]                   products.py:35 > transposition.py:15
+  add x9, x6, #3904
+  movk x9, #0x2b00, lsl #48
+  .inst 0x00201089 //    53 ldz z43, [s+41024]                   products.py:35 > transposition.py:15
+  add x10, x8, #3904
+  movk x10, #0x2d00, lsl #48
+  .inst 0x0020108a //    54 ldz z45, [s+42976]                   products.py:35 > transposition.py:15
+  add x11, x9, #3904
+  movk x11, #0x2f00, lsl #48
+  .inst 0x0020108b //    55 ldz z47, [s+44928]                   products.py:35 > transposition.py:15
+  add x12, x10, #3904
+  movk x12, #0x3100, lsl #48
+  .inst 0x0020108c //    56 ldz z49, [s+46880]                   products.py:35 > transposition.py:15
+  add x13, x11, #3904
+  movk x13, #0x3300, lsl #48
+  .inst 0x0020108d //    57 ldz z51, [s+48832]                   products.py:35 > transposition.py:15
+  add x14, x12, #3904
+  movk x14, #0x3500, lsl #48
+  .inst 0x0020108e //    58 ldz z53, [s+50784]                   products.py:35 > transposition.py:15
+  add x15, x13, #3904
+  movk x15, #0x3700, lsl #48
+  .inst 0x0020108f //    59 ldz z55, [s+52736]                   products.py:35 > transposition.py:15
+  add x16, x14, #3904
+  movk x16, #0x3900, lsl #48
+  .inst 0x00201090 //    60 ldz z57, [s+54688]                   products.py:35 > transposition.py:15
+  add x5, x15, #3904
+  movk x5, #0x3b00, lsl #48
+  .inst 0x00201085 //    61 ldz z59, [s+56640]                   products.py:35 > transposition.py:15
+  add x6, x16, #3904
+  movk x6, #0x3d00, lsl #48
+  .inst 0x00201086 //    62 ldz z61, [s+58592]                   products.py:35 > transposition.py:15
+  add x7, x5, #3904
+  movk x7, #0x3f00, lsl #48
+  .inst 0x00201087 //    63 ldz z63, [s+60544]                   products.py:35 > transposition.py:15
+  add x8, x1, #96
+  .inst 0x00201088 //    64 ldz z0, [s+96]                       products.py:35 > transposition.py:15
+  add x9, x1, #2048
+  movk x9, #0x200, lsl #48
+  .inst 0x00201089 //    65 ldz z2, [s+2048]                     products.py:35 > transposition.py:15
+  add x10, x1, #4000
+  movk x10, #0x400, lsl #48
+  .inst 0x0020108a //    66 ldz z4, [s+4000]                     products.py:35 > transposition.py:15
+  add x11, x9, #3904
+  movk x11, #0x600, lsl #48
+  .inst 0x0020108b //    67 ldz z6, [s+5952]                     products.py:35 > transposition.py:15
+  add x12, x10, #3904
+  movk x12, #0x800, lsl #48
+  .inst 0x0020108c //    68 ldz z8, [s+7904]                     products.py:35 > transposition.py:15
+  add x13, x11, #3904
+  movk x13, #0xa00, lsl #48
+  .inst 0x0020108d //    69 ldz z10, [s+9856]                    products.py:35 > transposition.py:15
+  add x14, x12, #3904
+  movk x14, #0xc00, lsl #48
+  .inst 0x0020108e //    70 ldz z12, [s+11808]                   products.py:35 > transposition.py:15
+  add x15, x13, #3904
+  movk x15, #0xe00, lsl #48
+  .inst 0x0020108f //    71 ldz z14, [s+13760]                   products.py:35 > transposition.py:15
+  add x16, x14, #3904
+  movk x16, #0x1000, lsl #48
+  .inst 0x00201090 //    72 ldz z16, [s+15712]                   products.py:35 > transposition.py:15
+  add x5, x15, #3904
+  movk x5, #0x1200, lsl #48
+  .inst 0x00201085 //    73 ldz z18, [s+17664]                   products.py:35 > transposition.py:15
+  movz x6, #0x1000
+  movk x6, #0x410, lsl #16
+  .inst 0x00201126 //    69 extrv x[0] = z[1::2, 0]              products.py:35 > transposition.py:17
+  add x7, x16, #3904
+  movk x7, #0x1400, lsl #48
+  .inst 0x00201087 //    74 ldz z20, [s+19616]                   products.py:35 > transposition.py:15
+  movz x8, #0x1040
+  movk x8, #0x430, lsl #16
+  .inst 0x00201128 //    70 extrv x[64] = z[1::2, 1]             products.py:35 > transposition.py:17
+  add x9, x5, #3904
+  movk x9, #0x1600, lsl #48
+  .inst 0x00201089 //    75 ldz z22, [s+21568]                   products.py:35 > transposition.py:15
+  movz x10, #0x1080
+  movk x10, #0x450, lsl #16
+  .inst 0x0020112a //    71 extrv x[128] = z[1::2, 2]            products.py:35 > transposition.py:17
+  add x11, x7, #3904
+  movk x11, #0x1800, lsl #48
+  .inst 0x0020108b //    76 ldz z24, [s+23520]                   products.py:35 > transposition.py:15
+  movz x12, #0x10c0
+  movk x12, #0x470, lsl #16
+  .inst 0x0020112c //    72 extrv x[192] = z[1::2, 3]            products.py:35 > transposition.py:17
+  add x13, x9, #3904
+  movk x13, #0x1a00, lsl #48
+  .inst 0x0020108d //    77 ldz z26, [s+25472]                   products.py:35 > transposition.py:15
+  movz x14, #0x1400
+  movk x14, #0x490, lsl #16
+  .inst 0x0020112e //    73 extrv y[0] = z[1::2, 4]              products.py:35 > transposition.py:17
+  add x15, x11, #3904
+  movk x15, #0x1c00, lsl #48
+  .inst 0x0020108f //    78 ldz z28, [s+27424]                   products.py:35 > transposition.py:15
+  movz x16, #0x1440
+  movk x16, #0x4b0, lsl #16
+  .inst 0x00201130 //    74 extrv y[64] = z[1::2, 5]             products.py:35 > transposition.py:17
+  add x5, x13, #3904
+  movk x5, #0x1e00, lsl #48
+  .inst 0x00201085 //    79 ldz z30, [s+29376]                   products.py:35 > transposition.py:15
+  movz x6, #0x1480
+  movk x6, #0x4d0, lsl #16
+  .inst 0x00201126 //    75 extrv y[128] = z[1::2, 6]            products.py:35 > transposition.py:17
+  add x7, x15, #3904
+  movk x7, #0x2000, lsl #48
+  .inst 0x00201087 //    80 ldz z32, [s+31328]                   products.py:35 > transposition.py:15
+  movz x8, #0x14c0
+  movk x8, #0x4f0, lsl #16
+  .inst 0x00201128 //    76 extrv y[192] = z[1::2, 7]            products.py:35 > transposition.py:17
+  add x9, x5, #3904
+  movk x9, #0x2200, lsl #48
+  .inst 0x00201089 //    81 ldz z34, [s+33280]                   products.py:35 > transposition.py:15
+  movz x10, #0x1100
+  movk x10, #0x510, lsl #16
+  .inst 0x0020112a //    77 extrv x[256] = z[1::2, 8]            products.py:35 > transposition.py:17
+  add x11, x7, #3904
+  movk x11, #0x2400, lsl #48
+  .inst 0x0020108b //    82 ldz z36, [s+35232]                   products.py:35 > transposition.py:15
+  movz x12, #0x1140
+  movk x12, #0x530, lsl #16
+  .inst 0x0020112c //    78 extrv x[320] = z[1::2, 9]            products.py:35 > transposition.py:17
+  movz x13, #0x1180
+  movk x13, #0x550, lsl #16
+  .inst 0x0020112d //    79 extrv x[384] = z[1::2, 10]           products.py:35 > transposition.py:17
+  movz x14, #0x11c0
+  movk x14, #0x570, lsl #16
+  .inst 0x0020112e //    80 extrv x[448] = z[1::2, 11]           products.py:35 > transposition.py:17
+  movz x15, #0x1500
+  movk x15, #0x590, lsl #16
+  .inst 0x0020112f //    81 extrv y[256] = z[1::2, 12]           products.py:35 > transposition.py:17
+  add x16, x9, #3904
+  movk x16, #0x2600, lsl #48
+  .inst 0x00201090 //    83 ldz z38, [s+37184]                   products.py:35 > transposition.py:15
+  movz x5, #0x1540
+  movk x5, #0x5b0, lsl #16
+  .inst 0x00201125 //    82 extrv y[320] = z[1::2, 13]           products.py:35 > transposition.py:17
+  add x6, x11, #3904
+  movk x6, #0x2800, lsl #48
+  .inst 0x00201086 //    84 ldz z40, [s+39136]                   products.py:35 > transposition.py:15
+  movz x7, #0x1580
+  movk x7, #0x5d0, lsl #16
+  .inst 0x00201127 //    83 extrv y[384] = z[1::2, 14]           products.py:35 > transposition.py:17
+  add x8, x6, #1952
+  movk x8, #0x2a00, lsl #48
+  .inst 0x00201088 //    85 ldz z42, [s+41088]                   products.py:35 > transposition.py:15
+  movz x9, #0x15c0
+  movk x9, #0x5f0, lsl #16
+  .inst 0x00201129 //    84 extrv y[448] = z[1::2, 15]           products.py:35 > transposition.py:17
+  add x10, x6, #3904
+  movk x10, #0x2c00, lsl #48
+  .inst 0x0020108a //    86 ldz z44, [s+43040]                   products.py:35 > transposition.py:15
+  add x11, x8, #3904
+  movk x11, #0x2e00, lsl #48
+  .inst 0x0020108b //    87 ldz z46, [s+44992]                   products.py:35 > transposition.py:15
+  add x12, x10, #3904
+  movk x12, #0x3000, lsl #48
+  .inst 0x0020108c //    88 ldz z48, [s+46944]                   products.py:35 > transposition.py:15
+  add x13, x4, #1024
+  movk x13, #0x4000, lsl #48
+  .inst 0x0020104d //    87 stx x0,x1, [scratch+1024]            products.py:35 > bands.py:57
+  movz x14, #0x1000
+  movk x14, #0x610, lsl #16
+  .inst 0x0020112e //    85 extrv x[0] = z[1::2, 16]             products.py:35 > transposition.py:17
+  add x15, x11, #3904
+  movk x15, #0x3200, lsl #48
+  .inst 0x0020108f //    89 ldz z50, [s+48896]                   products.py:35 > transposition.py:15
+  movz x16, #0x1040
+  movk x16, #0x630, lsl #16
+  .inst 0x00201130 //    86 extrv x[64] = z[1::2, 17]            products.py:35 > transposition.py:17
+  add x5, x12, #3904
+  movk x5, #0x3400, lsl #48
+  .inst 0x00201085 //    90 ldz z52, [s+50848]                   products.py:35 > transposition.py:15
+  add x6, x4, #1152
+  movk x6, #0x4200, lsl #48
+  .inst 0x00201046 //    89 stx x2,x3, [scratch+1152]            products.py:35 > bands.py:57
+  movz x7, #0x1080
+  movk x7, #0x650, lsl #16
+  .inst 0x00201127 //    87 extrv x[128] = z[1::2, 18]           products.py:35 > transposition.py:17
+  add x8, x5, #1952
+  movk x8, #0x3600, lsl #48
+  .inst 0x00201088 //    91 ldz z54, [s+52800]                   products.py:35 > transposition.py:15
+  movz x9, #0x10c0
+  movk x9, #0x670, lsl #16
+  .inst 0x00201129 //    88 extrv x[192] = z[1::2, 19]           products.py:35 > transposition.py:17
+  add x10, x5, #3904
+  movk x10, #0x3800, lsl #48
+  .inst 0x0020108a //    92 ldz z56, [s+54752]                   products.py:35 > transposition.py:15
+  add x11, x13, #256
+  .inst 0x0020106b //    91 sty y0,y1, [scratch+1280]            products.py:35 > bands.py:57
+  movz x12, #0x1400
+  movk x12, #0x690, lsl #16
+  .inst 0x0020112c //    89 extrv y[0] = z[1::2, 20]             products.py:35 > transposition.py:17
+  add x13, x8, #3904
+  movk x13, #0x3a00, lsl #48
+  .inst 0x0020108d //    93 ldz z58, [s+56704]                   products.py:35 > transposition.py:15
+  movz x14, #0x1440
+  movk x14, #0x6b0, lsl #16
+  .inst 0x0020112e //    90 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
+  add x15, x10, #3904
+  movk x15, #0x3c00, lsl #48
+  .inst 0x0020108f //    94 ldz z60, [s+58656]                   products.py:35 > transposition.py:15
+  add x16, x6, #256
+  .inst 0x00201070 //    93 sty y2,y3, [scratch+1408]            products.py:35 > bands.py:57
+  movz x5, #0x1480
+  movk x5, #0x6d0, lsl #16
+  .inst 0x00201125 //    91 extrv y[128] = z[1::2, 22]           products.py:35 > transposition.py:17
+  add x6, x13, #3904
   movk x6, #0x3e00, lsl #48
-  .inst 0x002010a6 // 13944 stz z62, [out+60640]                         s_times_a.py:54
-  movz x13, #0xe
-  5: // for i0 < 14
-    movz x5, #0x7a0
-    movk x5, #0x100, lsl #48
-    add x7, x3, x5
-    movz x16, #0x80
-    msub x7, x13, x16, x7
-    .inst 0x00201087 // 13926 ldz z1, [e+128*i0+160]                       s_times_a.py:48
-    add x15, x7, #1952
-    movk x15, #0x300, lsl #48
-    .inst 0x0020108f // 13927 ldz z3, [e+128*i0+2112]                      s_times_a.py:48
-    add x11, x7, #3904
-    movk x11, #0x500, lsl #48
-    .inst 0x0020108b // 13928 ldz z5, [e+128*i0+4064]                      s_times_a.py:48
-    add x9, x11, #1952
-    movk x9, #0x700, lsl #48
-    .inst 0x00201089 // 13929 ldz z7, [e+128*i0+6016]                      s_times_a.py:48
-    add x10, x11, #3904
-    movk x10, #0x900, lsl #48
-    .inst 0x0020108a // 13930 ldz z9, [e+128*i0+7968]                      s_times_a.py:48
-    add x8, x9, #3904
-    movk x8, #0xb00, lsl #48
-    .inst 0x00201088 // 13931 ldz z11, [e+128*i0+9920]                     s_times_a.py:48
-    add x14, x10, #3904
-    movk x14, #0xd00, lsl #48
-    .inst 0x0020108e // 13932 ldz z13, [e+128*i0+11872]                    s_times_a.py:48
-    add x12, x8, #3904
-    movk x12, #0xf00, lsl #48
-    .inst 0x0020108c // 13933 ldz z15, [e+128*i0+13824]                    s_times_a.py:48
-    add x6, x14, #3904
-    movk x6, #0x1100, lsl #48
-    .inst 0x00201086 // 13934 ldz z17, [e+128*i0+15776]                    s_times_a.py:48
-    add x5, x6, #1952
-    movk x5, #0x1300, lsl #48
-    .inst 0x00201085 // 13935 ldz z19, [e+128*i0+17728]                    s_times_a.py:48
-    add x16, x6, #3904
-    movk x16, #0x1500, lsl #48
-    .inst 0x00201090 // 13936 ldz z21, [e+128*i0+19680]                    s_times_a.py:48
-    add x7, x5, #3904
-    movk x7, #0x1700, lsl #48
-    .inst 0x00201087 // 13937 ldz z23, [e+128*i0+21632]                    s_times_a.py:48
-    add x15, x16, #3904
-    movk x15, #0x1900, lsl #48
-    .inst 0x0020108f // 13938 ldz z25, [e+128*i0+23584]                    s_times_a.py:48
-    add x11, x7, #3904
-    movk x11, #0x1b00, lsl #48
-    .inst 0x0020108b // 13939 ldz z27, [e+128*i0+25536]                    s_times_a.py:48
-    add x9, x15, #3904
-    movk x9, #0x1d00, lsl #48
-    .inst 0x00201089 // 13940 ldz z29, [e+128*i0+27488]                    s_times_a.py:48
-    add x10, x9, #1952
-    movk x10, #0x1f00, lsl #48
-    .inst 0x0020108a // 13941 ldz z31, [e+128*i0+29440]                    s_times_a.py:48
-    add x8, x9, #3904
-    movk x8, #0x2100, lsl #48
-    .inst 0x00201088 // 13942 ldz z33, [e+128*i0+31392]                    s_times_a.py:48
-    add x14, x8, #1952
-    movk x14, #0x2300, lsl #48
-    .inst 0x0020108e // 13943 ldz z35, [e+128*i0+33344]                    s_times_a.py:48
-    add x12, x8, #3904
-    movk x12, #0x2500, lsl #48
-    .inst 0x0020108c // 13944 ldz z37, [e+128*i0+35296]                    s_times_a.py:48
-    add x6, x12, #1952
-    movk x6, #0x2700, lsl #48
-    .inst 0x00201086 // 13945 ldz z39, [e+128*i0+37248]                    s_times_a.py:48
-    add x5, x12, #3904
-    movk x5, #0x2900, lsl #48
-    .inst 0x00201085 // 13946 ldz z41, [e+128*i0+39200]                    s_times_a.py:48
-    add x16, x5, #1952
-    movk x16, #0x2b00, lsl #48
-    .inst 0x00201090 // 13947 ldz z43, [e+128*i0+41152]                    s_times_a.py:48
-    add x7, x5, #3904
-    movk x7, #0x2d00, lsl #48
-    .inst 0x00201087 // 13948 ldz z45, [e+128*i0+43104]                    s_times_a.py:48
-    add x15, x7, #1952
-    movk x15, #0x2f00, lsl #48
-    .inst 0x0020108f // 13949 ldz z47, [e+128*i0+45056]                    s_times_a.py:48
-    add x11, x7, #3904
-    movk x11, #0x3100, lsl #48
-    .inst 0x0020108b // 13950 ldz z49, [e+128*i0+47008]                    s_times_a.py:48
-    add x9, x11, #1952
-    movk x9, #0x3300, lsl #48
-    .inst 0x00201089 // 13951 ldz z51, [e+128*i0+48960]                    s_times_a.py:48
-    add x10, x11, #3904
-    movk x10, #0x3500, lsl #48
-    .inst 0x0020108a // 13952 ldz z53, [e+128*i0+50912]                    s_times_a.py:48
-    add x8, x9, #3904
-    movk x8, #0x3700, lsl #48
-    .inst 0x00201088 // 13953 ldz z55, [e+128*i0+52864]                    s_times_a.py:48
-    add x14, x10, #3904
-    movk x14, #0x3900, lsl #48
-    .inst 0x0020108e // 13954 ldz z57, [e+128*i0+54816]                    s_times_a.py:48
-    add x12, x8, #3904
-    movk x12, #0x3b00, lsl #48
-    .inst 0x0020108c // 13955 ldz z59, [e+128*i0+56768]                    s_times_a.py:48
-    add x6, x14, #3904
-    movk x6, #0x3d00, lsl #48
-    .inst 0x00201086 // 13956 ldz z61, [e+128*i0+58720]                    s_times_a.py:48
-    add x5, x6, #1952
-    movk x5, #0x3f00, lsl #48
-    .inst 0x00201085 // 13957 ldz z63, [e+128*i0+60672]                    s_times_a.py:48
-    sub x16, x7, #1920
-    sub x16, x16, #10, lsl #12
-    movk x16, #0x0, lsl #48
-    .inst 0x00201090 // 13958 ldz z0, [e+128*i0+224]                       s_times_a.py:48
-    add x7, x16, #1952
-    movk x7, #0x200, lsl #48
-    .inst 0x00201087 // 13959 ldz z2, [e+128*i0+2176]                      s_times_a.py:48
-    add x15, x16, #3904
-    movk x15, #0x400, lsl #48
-    .inst 0x0020108f // 13960 ldz z4, [e+128*i0+4128]                      s_times_a.py:48
-    add x11, x7, #3904
-    movk x11, #0x600, lsl #48
-    .inst 0x0020108b // 13961 ldz z6, [e+128*i0+6080]                      s_times_a.py:48
-    add x9, x15, #3904
-    movk x9, #0x800, lsl #48
-    .inst 0x00201089 // 13962 ldz z8, [e+128*i0+8032]                      s_times_a.py:48
-    add x10, x9, #1952
-    movk x10, #0xa00, lsl #48
-    .inst 0x0020108a // 13963 ldz z10, [e+128*i0+9984]                     s_times_a.py:48
-    add x8, x9, #3904
-    movk x8, #0xc00, lsl #48
-    .inst 0x00201088 // 13964 ldz z12, [e+128*i0+11936]                    s_times_a.py:48
-    add x14, x8, #1952
-    movk x14, #0xe00, lsl #48
-    .inst 0x0020108e // 13965 ldz z14, [e+128*i0+13888]                    s_times_a.py:48
-    add x12, x8, #3904
-    movk x12, #0x1000, lsl #48
-    .inst 0x0020108c // 13966 ldz z16, [e+128*i0+15840]                    s_times_a.py:48
-    add x6, x12, #1952
-    movk x6, #0x1200, lsl #48
-    .inst 0x00201086 // 13967 ldz z18, [e+128*i0+17792]                    s_times_a.py:48
-    add x5, x12, #3904
-    movk x5, #0x1400, lsl #48
-    .inst 0x00201085 // 13968 ldz z20, [e+128*i0+19744]                    s_times_a.py:48
-    add x16, x5, #1952
-    movk x16, #0x1600, lsl #48
-    .inst 0x00201090 // 13969 ldz z22, [e+128*i0+21696]                    s_times_a.py:48
-    add x7, x5, #3904
-    movk x7, #0x1800, lsl #48
-    .inst 0x00201087 // 13970 ldz z24, [e+128*i0+23648]                    s_times_a.py:48
-    add x15, x7, #1952
-    movk x15, #0x1a00, lsl #48
-    .inst 0x0020108f // 13971 ldz z26, [e+128*i0+25600]                    s_times_a.py:48
-    add x11, x7, #3904
-    movk x11, #0x1c00, lsl #48
-    .inst 0x0020108b // 13972 ldz z28, [e+128*i0+27552]                    s_times_a.py:48
-    add x9, x11, #1952
-    movk x9, #0x1e00, lsl #48
-    .inst 0x00201089 // 13973 ldz z30, [e+128*i0+29504]                    s_times_a.py:48
-    add x10, x11, #3904
-    movk x10, #0x2000, lsl #48
-    .inst 0x0020108a // 13974 ldz z32, [e+128*i0+31456]                    s_times_a.py:48
-    add x8, x9, #3904
-    movk x8, #0x2200, lsl #48
-    .inst 0x00201088 // 13975 ldz z34, [e+128*i0+33408]                    s_times_a.py:48
-    add x14, x10, #3904
-    movk x14, #0x2400, lsl #48
-    .inst 0x0020108e // 13976 ldz z36, [e+128*i0+35360]                    s_times_a.py:48
-    add x12, x8, #3904
-    movk x12, #0x2600, lsl #48
-    .inst 0x0020108c // 13977 ldz z38, [e+128*i0+37312]                    s_times_a.py:48
-    add x6, x14, #3904
-    movk x6, #0x2800, lsl #48
-    .inst 0x00201086 // 13978 ldz z40, [e+128*i0+39264]                    s_times_a.py:48
-    add x5, x6, #1952
-    movk x5, #0x2a00, lsl #48
-    .inst 0x00201085 // 13979 ldz z42, [e+128*i0+41216]                    s_times_a.py:48
-    add x16, x6, #3904
-    movk x16, #0x2c00, lsl #48
-    .inst 0x00201090 // 13980 ldz z44, [e+128*i0+43168]                    s_times_a.py:48
-    add x7, x5, #3904
-    movk x7, #0x2e00, lsl #48
-    .inst 0x00201087 // 13981 ldz z46, [e+128*i0+45120]                    s_times_a.py:48
-    add x15, x16, #3904
-    movk x15, #0x3000, lsl #48
-    .inst 0x0020108f // 13982 ldz z48, [e+128*i0+47072]                    s_times_a.py:48
-    add x11, x7, #3904
-    movk x11, #0x3200, lsl #48
-    .inst 0x0020108b // 13983 ldz z50, [e+128*i0+49024]                    s_times_a.py:48
-    add x9, x15, #3904
-    movk x9, #0x3400, lsl #48
-    .inst 0x00201089 // 13984 ldz z52, [e+128*i0+50976]                    s_times_a.py:48
-    add x10, x9, #1952
-    movk x10, #0x3600, lsl #48
-    .inst 0x0020108a // 13985 ldz z54, [e+128*i0+52928]                    s_times_a.py:48
-    add x8, x9, #3904
-    movk x8, #0x3800, lsl #48
-    .inst 0x00201088 // 13986 ldz z56, [e+128*i0+54880]                    s_times_a.py:48
-    add x14, x8, #1952
-    movk x14, #0x3a00, lsl #48
-    .inst 0x0020108e // 13987 ldz z58, [e+128*i0+56832]                    s_times_a.py:48
-    add x12, x8, #3904
-    movk x12, #0x3c00, lsl #48
-    .inst 0x0020108c // 13988 ldz z60, [e+128*i0+58784]                    s_times_a.py:48
-    add x6, x12, #1952
-    movk x6, #0x3e00, lsl #48
-    .inst 0x00201086 // 13989 ldz z62, [e+128*i0+60736]                    s_times_a.py:48
-    add x5, x2, #1952
-    movz x16, #0x80
-    msub x5, x13, x16, x5
-    add x7, x4, #0
-    movz x15, #0x10, lsl #16
-    movz x11, #0x1, lsl #16
-    movz x9, #0x40
-    movk x9, #0x12, lsl #16
-    sub x10, x9, #240, lsl #12
-    movz x8, #0x1e8
-    6: // for i1 < 488
-      .inst 0x00201005 // 13971 ldx x0, [a+128*i0+3904*i1+160]               s_times_a.py:51
-      .inst 0x00201027 // 13973 ldy y0, [scratch+128*i1]                     layout.py:101
-      .inst 0x002011cf // 13990 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
-      add x14, x5, #64
-      movk x14, #0x100, lsl #48
-      .inst 0x0020100e // 13974 ldx x1, [a+128*i0+3904*i1+224]               s_times_a.py:51
-      .inst 0x002011cb // 13998 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:51
-      add x12, x5, #1952
-      movk x12, #0x200, lsl #48
-      .inst 0x0020100c // 13976 ldx x2, [a+128*i0+3904*i1+2112]              s_times_a.py:51
-      add x6, x7, #64
-      movk x6, #0x100, lsl #48
-      .inst 0x00201026 // 13977 ldy y1, [scratch+128*i1+64]                  layout.py:101
-      .inst 0x002011c9 // 13994 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:51
-      add x16, x5, #2016
-      movk x16, #0x300, lsl #48
-      .inst 0x00201010 // 13978 ldx x3, [a+128*i0+3904*i1+2176]              s_times_a.py:51
-      .inst 0x002011ca // 14002 mac16 z[0::2] += x[192] (*) y[64]            s_times_a.py:51
-      add x5, x5, #3904
-      add x7, x7, #128
-    subs x8, x8, #1
-    b.ne 6b
-    movz x5, #0x7a0
-    movk x5, #0x100, lsl #48
-    add x8, x0, x5
-    movz x7, #0x80
-    msub x8, x13, x7, x8
-    .inst 0x002010a8 // 21798 stz z1, [out+128*i0+160]                     s_times_a.py:54
+  .inst 0x00201086 //    95 ldz z62, [s+60608]                   products.py:35 > transposition.py:15
+  movz x7, #0x14c0
+  movk x7, #0x6f0, lsl #16
+  .inst 0x00201127 //    92 extrv y[192] = z[1::2, 23]           products.py:35 > transposition.py:17
+  add x8, x4, #1536
+  movk x8, #0x4400, lsl #48
+  .inst 0x00201048 //    95 stx x4,x5, [scratch+1536]            products.py:35 > bands.py:57
+  movz x9, #0x1100
+  movk x9, #0x710, lsl #16
+  .inst 0x00201129 //    93 extrv x[256] = z[1::2, 24]           products.py:35 > transposition.py:17
+  movz x10, #0x1140
+  movk x10, #0x730, lsl #16
+  .inst 0x0020112a //    94 extrv x[320] = z[1::2, 25]           products.py:35 > transposition.py:17
+  add x11, x4, #1664
+  movk x11, #0x4600, lsl #48
+  .inst 0x0020104b //    97 stx x6,x7, [scratch+1664]            products.py:35 > bands.py:57
+  movz x12, #0x1180
+  movk x12, #0x750, lsl #16
+  .inst 0x0020112c //    95 extrv x[384] = z[1::2, 26]           products.py:35 > transposition.py:17
+  movz x13, #0x11c0
+  movk x13, #0x770, lsl #16
+  .inst 0x0020112d //    96 extrv x[448] = z[1::2, 27]           products.py:35 > transposition.py:17
+  add x14, x8, #256
+  .inst 0x0020106e //    99 sty y4,y5, [scratch+1792]            products.py:35 > bands.py:57
+  movz x15, #0x1500
+  movk x15, #0x790, lsl #16
+  .inst 0x0020112f //    97 extrv y[256] = z[1::2, 28]           products.py:35 > transposition.py:17
+  movz x16, #0x1540
+  movk x16, #0x7b0, lsl #16
+  .inst 0x00201130 //    98 extrv y[320] = z[1::2, 29]           products.py:35 > transposition.py:17
+  add x5, x11, #256
+  .inst 0x00201065 //   101 sty y6,y7, [scratch+1920]            products.py:35 > bands.py:57
+  movz x6, #0x1580
+  movk x6, #0x7d0, lsl #16
+  .inst 0x00201126 //    99 extrv y[384] = z[1::2, 30]           products.py:35 > transposition.py:17
+  movz x7, #0x15c0
+  movk x7, #0x7f0, lsl #16
+  .inst 0x00201127 //   100 extrv y[448] = z[1::2, 31]           products.py:35 > transposition.py:17
+  add x8, x4, #2048
+  movk x8, #0x4000, lsl #48
+  .inst 0x00201048 //   103 stx x0,x1, [scratch+2048]            products.py:35 > bands.py:57
+  movz x9, #0x1000
+  movk x9, #0x400, lsl #16
+  .inst 0x00201129 //   101 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+  movz x10, #0x1040
+  movk x10, #0x420, lsl #16
+  .inst 0x0020112a //   102 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+  add x11, x4, #2176
+  movk x11, #0x4200, lsl #48
+  .inst 0x0020104b //   105 stx x2,x3, [scratch+2176]            products.py:35 > bands.py:57
+  movz x12, #0x1080
+  movk x12, #0x440, lsl #16
+  .inst 0x0020112c //   103 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
+  movz x13, #0x10c0
+  movk x13, #0x460, lsl #16
+  .inst 0x0020112d //   104 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
+  add x14, x8, #256
+  .inst 0x0020106e //   107 sty y0,y1, [scratch+2304]            products.py:35 > bands.py:57
+  movz x15, #0x1400
+  movk x15, #0x480, lsl #16
+  .inst 0x0020112f //   105 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
+  movz x16, #0x1440
+  movk x16, #0x4a0, lsl #16
+  .inst 0x00201130 //   106 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
+  add x5, x11, #256
+  .inst 0x00201065 //   109 sty y2,y3, [scratch+2432]            products.py:35 > bands.py:57
+  movz x6, #0x1480
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201126 //   107 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
+  movz x7, #0x14c0
+  movk x7, #0x4e0, lsl #16
+  .inst 0x00201127 //   108 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
+  add x8, x4, #2560
+  movk x8, #0x4400, lsl #48
+  .inst 0x00201048 //   111 stx x4,x5, [scratch+2560]            products.py:35 > bands.py:57
+  movz x9, #0x1100
+  movk x9, #0x500, lsl #16
+  .inst 0x00201129 //   109 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
+  movz x10, #0x1140
+  movk x10, #0x520, lsl #16
+  .inst 0x0020112a //   110 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
+  add x11, x4, #2688
+  movk x11, #0x4600, lsl #48
+  .inst 0x0020104b //   113 stx x6,x7, [scratch+2688]            products.py:35 > bands.py:57
+  movz x12, #0x1180
+  movk x12, #0x540, lsl #16
+  .inst 0x0020112c //   111 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
+  movz x13, #0x11c0
+  movk x13, #0x560, lsl #16
+  .inst 0x0020112d //   112 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
+  add x14, x8, #256
+  .inst 0x0020106e //   115 sty y4,y5, [scratch+2816]            products.py:35 > bands.py:57
+  movz x15, #0x1500
+  movk x15, #0x580, lsl #16
+  .inst 0x0020112f //   113 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
+  movz x16, #0x1540
+  movk x16, #0x5a0, lsl #16
+  .inst 0x00201130 //   114 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
+  add x5, x11, #256
+  .inst 0x00201065 //   117 sty y6,y7, [scratch+2944]            products.py:35 > bands.py:57
+  movz x6, #0x1580
+  movk x6, #0x5c0, lsl #16
+  .inst 0x00201126 //   115 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
+  movz x7, #0x15c0
+  movk x7, #0x5e0, lsl #16
+  .inst 0x00201127 //   116 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
+  add x8, x4, #3072
+  movk x8, #0x4000, lsl #48
+  .inst 0x00201048 //   119 stx x0,x1, [scratch+3072]            products.py:35 > bands.py:57
+  movz x9, #0x1000
+  movk x9, #0x600, lsl #16
+  .inst 0x00201129 //   117 extrv x[0] = z[0::2, 16]             products.py:35 > transposition.py:17
+  movz x10, #0x1040
+  movk x10, #0x620, lsl #16
+  .inst 0x0020112a //   118 extrv x[64] = z[0::2, 17]            products.py:35 > transposition.py:17
+  add x11, x4, #3200
+  movk x11, #0x4200, lsl #48
+  .inst 0x0020104b //   121 stx x2,x3, [scratch+3200]            products.py:35 > bands.py:57
+  movz x12, #0x1080
+  movk x12, #0x640, lsl #16
+  .inst 0x0020112c //   119 extrv x[128] = z[0::2, 18]           products.py:35 > transposition.py:17
+  movz x13, #0x10c0
+  movk x13, #0x660, lsl #16
+  .inst 0x0020112d //   120 extrv x[192] = z[0::2, 19]           products.py:35 > transposition.py:17
+  add x14, x8, #256
+  .inst 0x0020106e //   123 sty y0,y1, [scratch+3328]            products.py:35 > bands.py:57
+  movz x15, #0x1400
+  movk x15, #0x680, lsl #16
+  .inst 0x0020112f //   121 extrv y[0] = z[0::2, 20]             products.py:35 > transposition.py:17
+  movz x16, #0x1440
+  movk x16, #0x6a0, lsl #16
+  .inst 0x00201130 //   122 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
+  add x5, x11, #256
+  .inst 0x00201065 //   125 sty y2,y3, [scratch+3456]            products.py:35 > bands.py:57
+  movz x6, #0x1480
+  movk x6, #0x6c0, lsl #16
+  .inst 0x00201126 //   123 extrv y[128] = z[0::2, 22]           products.py:35 > transposition.py:17
+  movz x7, #0x14c0
+  movk x7, #0x6e0, lsl #16
+  .inst 0x00201127 //   124 extrv y[192] = z[0::2, 23]           products.py:35 > transposition.py:17
+  add x8, x4, #3584
+  movk x8, #0x4400, lsl #48
+  .inst 0x00201048 //   127 stx x4,x5, [scratch+3584]            products.py:35 > bands.py:57
+  movz x9, #0x1100
+  movk x9, #0x700, lsl #16
+  .inst 0x00201129 //   125 extrv x[256] = z[0::2, 24]           products.py:35 > transposition.py:17
+  movz x10, #0x1140
+  movk x10, #0x720, lsl #16
+  .inst 0x0020112a //   126 extrv x[320] = z[0::2, 25]           products.py:35 > transposition.py:17
+  add x11, x4, #3712
+  movk x11, #0x4600, lsl #48
+  .inst 0x0020104b //   129 stx x6,x7, [scratch+3712]            products.py:35 > bands.py:57
+  movz x12, #0x1180
+  movk x12, #0x740, lsl #16
+  .inst 0x0020112c //   127 extrv x[384] = z[0::2, 26]           products.py:35 > transposition.py:17
+  movz x13, #0x11c0
+  movk x13, #0x760, lsl #16
+  .inst 0x0020112d //   128 extrv x[448] = z[0::2, 27]           products.py:35 > transposition.py:17
+  add x14, x8, #256
+  .inst 0x0020106e //   131 sty y4,y5, [scratch+3840]            products.py:35 > bands.py:57
+  movz x15, #0x1500
+  movk x15, #0x780, lsl #16
+  .inst 0x0020112f //   129 extrv y[256] = z[0::2, 28]           products.py:35 > transposition.py:17
+  movz x16, #0x1540
+  movk x16, #0x7a0, lsl #16
+  .inst 0x00201130 //   130 extrv y[320] = z[0::2, 29]           products.py:35 > transposition.py:17
+  add x5, x11, #256
+  .inst 0x00201065 //   133 sty y6,y7, [scratch+3968]            products.py:35 > bands.py:57
+  movz x6, #0x1580
+  movk x6, #0x7c0, lsl #16
+  .inst 0x00201126 //   131 extrv y[384] = z[0::2, 30]           products.py:35 > transposition.py:17
+  movz x7, #0x15c0
+  movk x7, #0x7e0, lsl #16
+  .inst 0x00201127 //   132 extrv y[448] = z[0::2, 31]           products.py:35 > transposition.py:17
+  add x8, x1, #160
+  movk x8, #0x100, lsl #48
+  add x9, x4, #1, lsl #12
+  movk x9, #0x4000, lsl #48
+  movz x10, #0x1000
+  movk x10, #0x410, lsl #16
+  movz x11, #0x1040
+  movk x11, #0x430, lsl #16
+  movz x12, #0x1080
+  movk x12, #0x450, lsl #16
+  movz x13, #0x10c0
+  movk x13, #0x470, lsl #16
+  movz x14, #0xe
+  1: // for i0 < 14
+    .inst 0x00201088 //   114 ldz z1, [s+128*i0+160]               products.py:35 > transposition.py:15
     add x15, x8, #1952
     movk x15, #0x300, lsl #48
-    .inst 0x002010af // 21799 stz z3, [out+128*i0+2112]                    s_times_a.py:54
-    add x14, x8, #3904
-    movk x14, #0x500, lsl #48
-    .inst 0x002010ae // 21800 stz z5, [out+128*i0+4064]                    s_times_a.py:54
-    add x11, x14, #1952
-    movk x11, #0x700, lsl #48
-    .inst 0x002010ab // 21801 stz z7, [out+128*i0+6016]                    s_times_a.py:54
-    add x12, x14, #3904
-    movk x12, #0x900, lsl #48
-    .inst 0x002010ac // 21802 stz z9, [out+128*i0+7968]                    s_times_a.py:54
-    add x6, x11, #3904
-    movk x6, #0xb00, lsl #48
-    .inst 0x002010a6 // 21803 stz z11, [out+128*i0+9920]                   s_times_a.py:54
-    add x9, x12, #3904
-    movk x9, #0xd00, lsl #48
-    .inst 0x002010a9 // 21804 stz z13, [out+128*i0+11872]                  s_times_a.py:54
-    add x16, x6, #3904
+    .inst 0x0020108f //   115 ldz z3, [s+128*i0+2112]              products.py:35 > transposition.py:15
+    add x16, x8, #3904
+    movk x16, #0x500, lsl #48
+    .inst 0x00201090 //   116 ldz z5, [s+128*i0+4064]              products.py:35 > transposition.py:15
+    add x5, x15, #3904
+    movk x5, #0x700, lsl #48
+    .inst 0x00201085 //   117 ldz z7, [s+128*i0+6016]              products.py:35 > transposition.py:15
+    add x6, x16, #3904
+    movk x6, #0x900, lsl #48
+    .inst 0x00201086 //   118 ldz z9, [s+128*i0+7968]              products.py:35 > transposition.py:15
+    add x7, x5, #3904
+    movk x7, #0xb00, lsl #48
+    .inst 0x00201087 //   119 ldz z11, [s+128*i0+9920]             products.py:35 > transposition.py:15
+    add x15, x6, #3904
+    movk x15, #0xd00, lsl #48
+    .inst 0x0020108f //   120 ldz z13, [s+128*i0+11872]            products.py:35 > transposition.py:15
+    add x16, x7, #3904
     movk x16, #0xf00, lsl #48
-    .inst 0x002010b0 // 21805 stz z15, [out+128*i0+13824]                  s_times_a.py:54
-    add x10, x9, #3904
-    movk x10, #0x1100, lsl #48
-    .inst 0x002010aa // 21806 stz z17, [out+128*i0+15776]                  s_times_a.py:54
-    add x5, x10, #1952
-    movk x5, #0x1300, lsl #48
-    .inst 0x002010a5 // 21807 stz z19, [out+128*i0+17728]                  s_times_a.py:54
-    add x7, x10, #3904
+    .inst 0x00201090 //   121 ldz z15, [s+128*i0+13824]            products.py:35 > transposition.py:15
+    add x5, x15, #3904
+    movk x5, #0x1100, lsl #48
+    .inst 0x00201085 //   122 ldz z17, [s+128*i0+15776]            products.py:35 > transposition.py:15
+    add x6, x5, #1952
+    movk x6, #0x1300, lsl #48
+    .inst 0x00201086 //   123 ldz z19, [s+128*i0+17728]            products.py:35 > transposition.py:15
+    add x7, x5, #3904
     movk x7, #0x1500, lsl #48
-    .inst 0x002010a7 // 21808 stz z21, [out+128*i0+19680]                  s_times_a.py:54
-    add x8, x5, #3904
-    movk x8, #0x1700, lsl #48
-    .inst 0x002010a8 // 21809 stz z23, [out+128*i0+21632]                  s_times_a.py:54
-    add x15, x7, #3904
-    movk x15, #0x1900, lsl #48
-    .inst 0x002010af // 21810 stz z25, [out+128*i0+23584]                  s_times_a.py:54
-    add x14, x8, #3904
-    movk x14, #0x1b00, lsl #48
-    .inst 0x002010ae // 21811 stz z27, [out+128*i0+25536]                  s_times_a.py:54
-    add x11, x15, #3904
-    movk x11, #0x1d00, lsl #48
-    .inst 0x002010ab // 21812 stz z29, [out+128*i0+27488]                  s_times_a.py:54
-    add x12, x11, #1952
-    movk x12, #0x1f00, lsl #48
-    .inst 0x002010ac // 21813 stz z31, [out+128*i0+29440]                  s_times_a.py:54
+    .inst 0x00201087 //   124 ldz z21, [s+128*i0+19680]            products.py:35 > transposition.py:15
+    add x15, x6, #3904
+    movk x15, #0x1700, lsl #48
+    .inst 0x0020108f //   125 ldz z23, [s+128*i0+21632]            products.py:35 > transposition.py:15
+    add x16, x7, #3904
+    movk x16, #0x1900, lsl #48
+    .inst 0x00201090 //   126 ldz z25, [s+128*i0+23584]            products.py:35 > transposition.py:15
+    add x5, x15, #3904
+    movk x5, #0x1b00, lsl #48
+    .inst 0x00201085 //   127 ldz z27, [s+128*i0+25536]            products.py:35 > transposition.py:15
+    add x6, x16, #3904
+    movk x6, #0x1d00, lsl #48
+    .inst 0x00201086 //   128 ldz z29, [s+128*i0+27488]            products.py:35 > transposition.py:15
+    add x7, x5, #3904
+    movk x7, #0x1f00, lsl #48
+    .inst 0x00201087 //   129 ldz z31, [s+128*i0+29440]            products.py:35 > transposition.py:15
+    add x15, x6, #3904
+    movk x15, #0x2100, lsl #48
+    .inst 0x0020108f //   130 ldz z33, [s+128*i0+31392]            products.py:35 > transposition.py:15
+    add x16, x7, #3904
+    movk x16, #0x2300, lsl #48
+    .inst 0x00201090 //   131 ldz z35, [s+128*i0+33344]            products.py:35 > transposition.py:15
+    add x5, x15, #3904
+    movk x5, #0x2500, lsl #48
+    .inst 0x00201085 //   132 ldz z37, [s+128*i0+35296]            products.py:35 > transposition.py:15
+    add x6, x5, #1952
+    movk x6, #0x2700, lsl #48
+    .inst 0x00201086 //   133 ldz z39, [s+128*i0+37248]            products.py:35 > transposition.py:15
+    add x7, x5, #3904
+    movk x7, #0x2900, lsl #48
+    .inst 0x00201087 //   134 ldz z41, [s+128*i0+39200]            products.py:35 > transposition.py:15
+    add x15, x6, #3904
+    movk x15, #0x2b00, lsl #48
+    .inst 0x0020108f //   135 ldz z43, [s+128*i0+41152]            products.py:35 > transposition.py:15
+    add x16, x7, #3904
+    movk x16, #0x2d00, lsl #48
+    .inst 0x00201090 //   136 ldz z45, [s+128*i0+43104]            products.py:35 > transposition.py:15
+    add x5, x15, #3904
+    movk x5, #0x2f00, lsl #48
+    .inst 0x00201085 //   137 ldz z47, [s+128*i0+45056]            products.py:35 > transposition.py:15
+    add x6, x16, #3904
+    movk x6, #0x3100, lsl #48
+    .inst 0x00201086 //   138 ldz z49, [s+128*i0+47008]            products.py:35 > transposition.py:15
+    add x7, x5, #3904
+    movk x7, #0x3300, lsl #48
+    .inst 0x00201087 //   139 ldz z51, [s+128*i0+48960]            products.py:35 > transposition.py:15
+    add x15, x6, #3904
+    movk x15, #0x3500, lsl #48
+    .inst 0x0020108f //   140 ldz z53, [s+128*i0+50912]            products.py:35 > transposition.py:15
+    add x16, x7, #3904
+    movk x16, #0x3700, lsl #48
+    .inst 0x00201090 //   141 ldz z55, [s+128*i0+52864]            products.py:35 > transposition.py:15
+    add x5, x15, #3904
+    movk x5, #0x3900, lsl #48
+    .inst 0x00201085 //   142 ldz z57, [s+128*i0+54816]            products.py:35 > transposition.py:15
+    add x6, x5, #1952
+    movk x6, #0x3b00, lsl #48
+    .inst 0x00201086 //   143 ldz z59, [s+128*i0+56768]            products.py:35 > transposition.py:15
+    add x7, x5, #3904
+    movk x7, #0x3d00, lsl #48
+    .inst 0x00201087 //   144 ldz z61, [s+128*i0+58720]            products.py:35 > transposition.py:15
+    add x15, x6, #3904
+    movk x15, #0x3f00, lsl #48
+    .inst 0x0020108f //   145 ldz z63, [s+128*i0+60672]            products.py:35 > transposition.py:15
+    add x16, x8, #64
+    movk x16, #0x0, lsl #48
+    .inst 0x00201090 //   146 ldz z0, [s+128*i0+224]               products.py:35 > transposition.py:15
+    add x5, x8, #2016
+    movk x5, #0x200, lsl #48
+    .inst 0x00201085 //   147 ldz z2, [s+128*i0+2176]              products.py:35 > transposition.py:15
+    add x6, x8, #3968
+    movk x6, #0x400, lsl #48
+    .inst 0x00201086 //   148 ldz z4, [s+128*i0+4128]              products.py:35 > transposition.py:15
+    add x7, x5, #3904
+    movk x7, #0x600, lsl #48
+    .inst 0x00201087 //   149 ldz z6, [s+128*i0+6080]              products.py:35 > transposition.py:15
+    add x15, x6, #3904
+    movk x15, #0x800, lsl #48
+    .inst 0x0020108f //   150 ldz z8, [s+128*i0+8032]              products.py:35 > transposition.py:15
+    add x16, x7, #3904
+    movk x16, #0xa00, lsl #48
+    .inst 0x00201090 //   151 ldz z10, [s+128*i0+9984]             products.py:35 > transposition.py:15
+    add x5, x15, #3904
+    movk x5, #0xc00, lsl #48
+    .inst 0x00201085 //   152 ldz z12, [s+128*i0+11936]            products.py:35 > transposition.py:15
+    add x6, x5, #1952
+    movk x6, #0xe00, lsl #48
+    .inst 0x00201086 //   153 ldz z14, [s+128*i0+13888]            products.py:35 > transposition.py:15
+    add x7, x5, #3904
+    movk x7, #0x1000, lsl #48
+    .inst 0x00201087 //   154 ldz z16, [s+128*i0+15840]            products.py:35 > transposition.py:15
+    add x15, x6, #3904
+    movk x15, #0x1200, lsl #48
+    .inst 0x0020108f //   155 ldz z18, [s+128*i0+17792]            products.py:35 > transposition.py:15
+    add x16, x7, #3904
+    movk x16, #0x1400, lsl #48
+    .inst 0x00201090 //   156 ldz z20, [s+128*i0+19744]            products.py:35 > transposition.py:15
+    add x5, x15, #3904
+    movk x5, #0x1600, lsl #48
+    .inst 0x00201085 //   157 ldz z22, [s+128*i0+21696]            products.py:35 > transposition.py:15
+    add x6, x16, #3904
+    movk x6, #0x1800, lsl #48
+    .inst 0x00201086 //   158 ldz z24, [s+128*i0+23648]            products.py:35 > transposition.py:15
+    add x7, x5, #3904
+    movk x7, #0x1a00, lsl #48
+    .inst 0x00201087 //   159 ldz z26, [s+128*i0+25600]            products.py:35 > transposition.py:15
+    add x15, x6, #3904
+    movk x15, #0x1c00, lsl #48
+    .inst 0x0020108f //   160 ldz z28, [s+128*i0+27552]            products.py:35 > transposition.py:15
+    add x16, x7, #3904
+    movk x16, #0x1e00, lsl #48
+    .inst 0x00201090 //   161 ldz z30, [s+128*i0+29504]            products.py:35 > transposition.py:15
+    add x5, x15, #3904
+    movk x5, #0x2000, lsl #48
+    .inst 0x00201085 //   162 ldz z32, [s+128*i0+31456]            products.py:35 > transposition.py:15
+    add x6, x5, #1952
+    movk x6, #0x2200, lsl #48
+    .inst 0x00201086 //   163 ldz z34, [s+128*i0+33408]            products.py:35 > transposition.py:15
+    add x7, x5, #3904
+    movk x7, #0x2400, lsl #48
+    .inst 0x00201087 //   164 ldz z36, [s+128*i0+35360]            products.py:35 > transposition.py:15
+    .inst 0x00201049 //   145 stx x0,x1, [scratch+4096*i0+4096]    products.py:35 > bands.py:57
+    add x15, x9, #128
+    movk x15, #0x4200, lsl #48
+    .inst 0x0020104f //   147 stx x2,x3, [scratch+4096*i0+4224]    products.py:35 > bands.py:57
+    add x16, x9, #256
+    .inst 0x00201070 //   149 sty y0,y1, [scratch+4096*i0+4352]    products.py:35 > bands.py:57
+    .inst 0x0020112a //   151 extrv x[0] = z[1::2, 0]              products.py:35 > transposition.py:17
+    .inst 0x0020112b //   152 extrv x[64] = z[1::2, 1]             products.py:35 > transposition.py:17
+    .inst 0x0020112c //   153 extrv x[128] = z[1::2, 2]            products.py:35 > transposition.py:17
+    .inst 0x0020112d //   154 extrv x[192] = z[1::2, 3]            products.py:35 > transposition.py:17
+    movz x5, #0x1400
+    movk x5, #0x490, lsl #16
+    .inst 0x00201125 //   155 extrv y[0] = z[1::2, 4]              products.py:35 > transposition.py:17
+    movz x6, #0x1440
+    movk x6, #0x4b0, lsl #16
+    .inst 0x00201126 //   156 extrv y[64] = z[1::2, 5]             products.py:35 > transposition.py:17
+    add x7, x15, #256
+    .inst 0x00201067 //   151 sty y2,y3, [scratch+4096*i0+4480]    products.py:35 > bands.py:57
+    movz x15, #0x1480
+    movk x15, #0x4d0, lsl #16
+    .inst 0x0020112f //   157 extrv y[128] = z[1::2, 6]            products.py:35 > transposition.py:17
+    movz x16, #0x14c0
+    movk x16, #0x4f0, lsl #16
+    .inst 0x00201130 //   158 extrv y[192] = z[1::2, 7]            products.py:35 > transposition.py:17
+    add x5, x9, #512
+    movk x5, #0x4400, lsl #48
+    .inst 0x00201045 //   153 stx x4,x5, [scratch+4096*i0+4608]    products.py:35 > bands.py:57
+    movz x6, #0x1100
+    movk x6, #0x510, lsl #16
+    .inst 0x00201126 //   159 extrv x[256] = z[1::2, 8]            products.py:35 > transposition.py:17
+    movz x7, #0x1140
+    movk x7, #0x530, lsl #16
+    .inst 0x00201127 //   160 extrv x[320] = z[1::2, 9]            products.py:35 > transposition.py:17
+    add x15, x9, #640
+    movk x15, #0x4600, lsl #48
+    .inst 0x0020104f //   155 stx x6,x7, [scratch+4096*i0+4736]    products.py:35 > bands.py:57
+    movz x16, #0x1180
+    movk x16, #0x550, lsl #16
+    .inst 0x00201130 //   161 extrv x[384] = z[1::2, 10]           products.py:35 > transposition.py:17
+    movz x5, #0x11c0
+    movk x5, #0x570, lsl #16
+    .inst 0x00201125 //   162 extrv x[448] = z[1::2, 11]           products.py:35 > transposition.py:17
+    add x6, x9, #768
+    movk x6, #0x4400, lsl #48
+    .inst 0x00201066 //   157 sty y4,y5, [scratch+4096*i0+4864]    products.py:35 > bands.py:57
+    movz x7, #0x1500
+    movk x7, #0x590, lsl #16
+    .inst 0x00201127 //   163 extrv y[256] = z[1::2, 12]           products.py:35 > transposition.py:17
+    movz x15, #0x1540
+    movk x15, #0x5b0, lsl #16
+    .inst 0x0020112f //   164 extrv y[320] = z[1::2, 13]           products.py:35 > transposition.py:17
+    add x16, x9, #896
+    movk x16, #0x4600, lsl #48
+    .inst 0x00201070 //   159 sty y6,y7, [scratch+4096*i0+4992]    products.py:35 > bands.py:57
+    movz x5, #0x1580
+    movk x5, #0x5d0, lsl #16
+    .inst 0x00201125 //   165 extrv y[384] = z[1::2, 14]           products.py:35 > transposition.py:17
+    movz x6, #0x15c0
+    movk x6, #0x5f0, lsl #16
+    .inst 0x00201126 //   166 extrv y[448] = z[1::2, 15]           products.py:35 > transposition.py:17
+    add x7, x9, #1024
+    .inst 0x00201047 //   169 stx x0,x1, [scratch+4096*i0+5120]    products.py:35 > bands.py:57
+    add x15, x9, #1152
+    movk x15, #0x4200, lsl #48
+    .inst 0x0020104f //   171 stx x2,x3, [scratch+4096*i0+5248]    products.py:35 > bands.py:57
+    add x16, x9, #1280
+    .inst 0x00201070 //   173 sty y0,y1, [scratch+4096*i0+5376]    products.py:35 > bands.py:57
+    movz x5, #0x1000
+    movk x5, #0x610, lsl #16
+    .inst 0x00201125 //   167 extrv x[0] = z[1::2, 16]             products.py:35 > transposition.py:17
+    movz x6, #0x1040
+    movk x6, #0x630, lsl #16
+    .inst 0x00201126 //   168 extrv x[64] = z[1::2, 17]            products.py:35 > transposition.py:17
+    movz x7, #0x1080
+    movk x7, #0x650, lsl #16
+    .inst 0x00201127 //   169 extrv x[128] = z[1::2, 18]           products.py:35 > transposition.py:17
+    movz x15, #0x10c0
+    movk x15, #0x670, lsl #16
+    .inst 0x0020112f //   170 extrv x[192] = z[1::2, 19]           products.py:35 > transposition.py:17
+    movz x16, #0x1400
+    movk x16, #0x690, lsl #16
+    .inst 0x00201130 //   171 extrv y[0] = z[1::2, 20]             products.py:35 > transposition.py:17
+    movz x5, #0x1440
+    movk x5, #0x6b0, lsl #16
+    .inst 0x00201125 //   172 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
+    add x6, x9, #1408
+    movk x6, #0x4200, lsl #48
+    .inst 0x00201066 //   175 sty y2,y3, [scratch+4096*i0+5504]    products.py:35 > bands.py:57
+    movz x7, #0x1480
+    movk x7, #0x6d0, lsl #16
+    .inst 0x00201127 //   173 extrv y[128] = z[1::2, 22]           products.py:35 > transposition.py:17
+    movz x15, #0x14c0
+    movk x15, #0x6f0, lsl #16
+    .inst 0x0020112f //   174 extrv y[192] = z[1::2, 23]           products.py:35 > transposition.py:17
+    add x16, x9, #1536
+    movk x16, #0x4400, lsl #48
+    .inst 0x00201050 //   177 stx x4,x5, [scratch+4096*i0+5632]    products.py:35 > bands.py:57
+    movz x5, #0x1100
+    movk x5, #0x710, lsl #16
+    .inst 0x00201125 //   175 extrv x[256] = z[1::2, 24]           products.py:35 > transposition.py:17
+    movz x6, #0x1140
+    movk x6, #0x730, lsl #16
+    .inst 0x00201126 //   176 extrv x[320] = z[1::2, 25]           products.py:35 > transposition.py:17
+    add x7, x9, #1664
+    movk x7, #0x4600, lsl #48
+    .inst 0x00201047 //   179 stx x6,x7, [scratch+4096*i0+5760]    products.py:35 > bands.py:57
+    movz x15, #0x1180
+    movk x15, #0x750, lsl #16
+    .inst 0x0020112f //   177 extrv x[384] = z[1::2, 26]           products.py:35 > transposition.py:17
+    movz x16, #0x11c0
+    movk x16, #0x770, lsl #16
+    .inst 0x00201130 //   178 extrv x[448] = z[1::2, 27]           products.py:35 > transposition.py:17
+    add x5, x9, #1792
+    movk x5, #0x4400, lsl #48
+    .inst 0x00201065 //   181 sty y4,y5, [scratch+4096*i0+5888]    products.py:35 > bands.py:57
+    movz x6, #0x1500
+    movk x6, #0x790, lsl #16
+    .inst 0x00201126 //   179 extrv y[256] = z[1::2, 28]           products.py:35 > transposition.py:17
+    movz x7, #0x1540
+    movk x7, #0x7b0, lsl #16
+    .inst 0x00201127 //   180 extrv y[320] = z[1::2, 29]           products.py:35 > transposition.py:17
+    add x15, x9, #1920
+    movk x15, #0x4600, lsl #48
+    .inst 0x0020106f //   183 sty y6,y7, [scratch+4096*i0+6016]    products.py:35 > bands.py:57
+    movz x16, #0x1580
+    movk x16, #0x7d0, lsl #16
+    .inst 0x00201130 //   181 extrv y[384] = z[1::2, 30]           products.py:35 > transposition.py:17
+    movz x5, #0x15c0
+    movk x5, #0x7f0, lsl #16
+    .inst 0x00201125 //   182 extrv y[448] = z[1::2, 31]           products.py:35 > transposition.py:17
+    add x6, x8, #288
+    add x6, x6, #9, lsl #12
+    movk x6, #0x2600, lsl #48
+    .inst 0x00201086 //   165 ldz z38, [s+128*i0+37312]            products.py:35 > transposition.py:15
+    add x7, x6, #1952
+    movk x7, #0x2800, lsl #48
+    .inst 0x00201087 //   166 ldz z40, [s+128*i0+39264]            products.py:35 > transposition.py:15
+    add x15, x6, #3904
+    movk x15, #0x2a00, lsl #48
+    .inst 0x0020108f //   167 ldz z42, [s+128*i0+41216]            products.py:35 > transposition.py:15
+    add x16, x7, #3904
+    movk x16, #0x2c00, lsl #48
+    .inst 0x00201090 //   168 ldz z44, [s+128*i0+43168]            products.py:35 > transposition.py:15
+    add x5, x15, #3904
+    movk x5, #0x2e00, lsl #48
+    .inst 0x00201085 //   169 ldz z46, [s+128*i0+45120]            products.py:35 > transposition.py:15
+    add x6, x5, #1952
+    movk x6, #0x3000, lsl #48
+    .inst 0x00201086 //   170 ldz z48, [s+128*i0+47072]            products.py:35 > transposition.py:15
+    add x7, x5, #3904
+    movk x7, #0x3200, lsl #48
+    .inst 0x00201087 //   171 ldz z50, [s+128*i0+49024]            products.py:35 > transposition.py:15
+    add x15, x6, #3904
+    movk x15, #0x3400, lsl #48
+    .inst 0x0020108f //   172 ldz z52, [s+128*i0+50976]            products.py:35 > transposition.py:15
+    add x16, x7, #3904
+    movk x16, #0x3600, lsl #48
+    .inst 0x00201090 //   173 ldz z54, [s+128*i0+52928]            products.py:35 > transposition.py:15
+    add x5, x15, #3904
+    movk x5, #0x3800, lsl #48
+    .inst 0x00201085 //   174 ldz z56, [s+128*i0+54880]            products.py:35 > transposition.py:15
+    add x6, x16, #3904
+    movk x6, #0x3a00, lsl #48
+    .inst 0x00201086 //   175 ldz z58, [s+128*i0+56832]            products.py:35 > transposition.py:15
+    add x7, x5, #3904
+    movk x7, #0x3c00, lsl #48
+    .inst 0x00201087 //   176 ldz z60, [s+128*i0+58784]            products.py:35 > transposition.py:15
+    add x15, x6, #3904
+    movk x15, #0x3e00, lsl #48
+    .inst 0x0020108f //   177 ldz z62, [s+128*i0+60736]            products.py:35 > transposition.py:15
+    add x16, x9, #2048
+    .inst 0x00201050 //   185 stx x0,x1, [scratch+4096*i0+6144]    products.py:35 > bands.py:57
+    add x5, x9, #2176
+    movk x5, #0x4200, lsl #48
+    .inst 0x00201045 //   187 stx x2,x3, [scratch+4096*i0+6272]    products.py:35 > bands.py:57
+    add x6, x9, #2304
+    .inst 0x00201066 //   189 sty y0,y1, [scratch+4096*i0+6400]    products.py:35 > bands.py:57
+    sub x7, x10, #256, lsl #12
+    .inst 0x00201127 //   183 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+    sub x15, x11, #256, lsl #12
+    .inst 0x0020112f //   184 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+    sub x16, x12, #256, lsl #12
+    .inst 0x00201130 //   185 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
+    sub x5, x13, #256, lsl #12
+    .inst 0x00201125 //   186 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
+    movz x6, #0x1400
+    movk x6, #0x480, lsl #16
+    .inst 0x00201126 //   187 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
+    movz x7, #0x1440
+    movk x7, #0x4a0, lsl #16
+    .inst 0x00201127 //   188 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
+    add x15, x9, #2432
+    movk x15, #0x4200, lsl #48
+    .inst 0x0020106f //   191 sty y2,y3, [scratch+4096*i0+6528]    products.py:35 > bands.py:57
+    movz x16, #0x1480
+    movk x16, #0x4c0, lsl #16
+    .inst 0x00201130 //   189 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
+    movz x5, #0x14c0
+    movk x5, #0x4e0, lsl #16
+    .inst 0x00201125 //   190 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
+    add x6, x9, #2560
+    movk x6, #0x4400, lsl #48
+    .inst 0x00201046 //   193 stx x4,x5, [scratch+4096*i0+6656]    products.py:35 > bands.py:57
+    movz x7, #0x1100
+    movk x7, #0x500, lsl #16
+    .inst 0x00201127 //   191 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
+    movz x15, #0x1140
+    movk x15, #0x520, lsl #16
+    .inst 0x0020112f //   192 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
+    add x16, x9, #2688
+    movk x16, #0x4600, lsl #48
+    .inst 0x00201050 //   195 stx x6,x7, [scratch+4096*i0+6784]    products.py:35 > bands.py:57
+    movz x5, #0x1180
+    movk x5, #0x540, lsl #16
+    .inst 0x00201125 //   193 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
+    movz x6, #0x11c0
+    movk x6, #0x560, lsl #16
+    .inst 0x00201126 //   194 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
+    add x7, x9, #2816
+    movk x7, #0x4400, lsl #48
+    .inst 0x00201067 //   197 sty y4,y5, [scratch+4096*i0+6912]    products.py:35 > bands.py:57
+    movz x15, #0x1500
+    movk x15, #0x580, lsl #16
+    .inst 0x0020112f //   195 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
+    movz x16, #0x1540
+    movk x16, #0x5a0, lsl #16
+    .inst 0x00201130 //   196 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
+    add x5, x9, #2944
+    movk x5, #0x4600, lsl #48
+    .inst 0x00201065 //   199 sty y6,y7, [scratch+4096*i0+7040]    products.py:35 > bands.py:57
+    movz x6, #0x1580
+    movk x6, #0x5c0, lsl #16
+    .inst 0x00201126 //   197 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
+    movz x7, #0x15c0
+    movk x7, #0x5e0, lsl #16
+    .inst 0x00201127 //   198 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
+    add x15, x9, #3072
+    .inst 0x0020104f //   201 stx x0,x1, [scratch+4096*i0+7168]    products.py:35 > bands.py:57
+    add x16, x9, #3200
+    movk x16, #0x4200, lsl #48
+    .inst 0x00201050 //   203 stx x2,x3, [scratch+4096*i0+7296]    products.py:35 > bands.py:57
+    add x5, x9, #3328
+    .inst 0x00201065 //   205 sty y0,y1, [scratch+4096*i0+7424]    products.py:35 > bands.py:57
+    movz x6, #0x1000
+    movk x6, #0x600, lsl #16
+    .inst 0x00201126 //   199 extrv x[0] = z[0::2, 16]             products.py:35 > transposition.py:17
+    movz x7, #0x1040
+    movk x7, #0x620, lsl #16
+    .inst 0x00201127 //   200 extrv x[64] = z[0::2, 17]            products.py:35 > transposition.py:17
+    movz x15, #0x1080
+    movk x15, #0x640, lsl #16
+    .inst 0x0020112f //   201 extrv x[128] = z[0::2, 18]           products.py:35 > transposition.py:17
+    movz x16, #0x10c0
+    movk x16, #0x660, lsl #16
+    .inst 0x00201130 //   202 extrv x[192] = z[0::2, 19]           products.py:35 > transposition.py:17
+    movz x5, #0x1400
+    movk x5, #0x680, lsl #16
+    .inst 0x00201125 //   203 extrv y[0] = z[0::2, 20]             products.py:35 > transposition.py:17
+    movz x6, #0x1440
+    movk x6, #0x6a0, lsl #16
+    .inst 0x00201126 //   204 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
+    add x7, x9, #3456
+    movk x7, #0x4200, lsl #48
+    .inst 0x00201067 //   207 sty y2,y3, [scratch+4096*i0+7552]    products.py:35 > bands.py:57
+    movz x15, #0x1480
+    movk x15, #0x6c0, lsl #16
+    .inst 0x0020112f //   205 extrv y[128] = z[0::2, 22]           products.py:35 > transposition.py:17
+    movz x16, #0x14c0
+    movk x16, #0x6e0, lsl #16
+    .inst 0x00201130 //   206 extrv y[192] = z[0::2, 23]           products.py:35 > transposition.py:17
+    add x5, x9, #3584
+    movk x5, #0x4400, lsl #48
+    .inst 0x00201045 //   209 stx x4,x5, [scratch+4096*i0+7680]    products.py:35 > bands.py:57
+    movz x6, #0x1100
+    movk x6, #0x700, lsl #16
+    .inst 0x00201126 //   207 extrv x[256] = z[0::2, 24]           products.py:35 > transposition.py:17
+    movz x7, #0x1140
+    movk x7, #0x720, lsl #16
+    .inst 0x00201127 //   208 extrv x[320] = z[0::2, 25]           products.py:35 > transposition.py:17
+    add x15, x9, #3712
+    movk x15, #0x4600, lsl #48
+    .inst 0x0020104f //   211 stx x6,x7, [scratch+4096*i0+7808]    products.py:35 > bands.py:57
+    movz x16, #0x1180
+    movk x16, #0x740, lsl #16
+    .inst 0x00201130 //   209 extrv x[384] = z[0::2, 26]           products.py:35 > transposition.py:17
+    movz x5, #0x11c0
+    movk x5, #0x760, lsl #16
+    .inst 0x00201125 //   210 extrv x[448] = z[0::2, 27]           products.py:35 > transposition.py:17
+    add x6, x9, #3840
+    movk x6, #0x4400, lsl #48
+    .inst 0x00201066 //   213 sty y4,y5, [scratch+4096*i0+7936]    products.py:35 > bands.py:57
+    movz x7, #0x1500
+    movk x7, #0x780, lsl #16
+    .inst 0x00201127 //   211 extrv y[256] = z[0::2, 28]           products.py:35 > transposition.py:17
+    movz x15, #0x1540
+    movk x15, #0x7a0, lsl #16
+    .inst 0x0020112f //   212 extrv y[320] = z[0::2, 29]           products.py:35 > transposition.py:17
+    add x16, x9, #3968
+    movk x16, #0x4600, lsl #48
+    .inst 0x00201070 //   215 sty y6,y7, [scratch+4096*i0+8064]    products.py:35 > bands.py:57
+    movz x5, #0x1580
+    movk x5, #0x7c0, lsl #16
+    .inst 0x00201125 //   213 extrv y[384] = z[0::2, 30]           products.py:35 > transposition.py:17
+    movz x6, #0x15c0
+    movk x6, #0x7e0, lsl #16
+    .inst 0x00201126 //   214 extrv y[448] = z[0::2, 31]           products.py:35 > transposition.py:17
+    add x8, x8, #128
+    add x9, x9, #1, lsl #12
+  subs x14, x14, #1
+  b.ne 1b
+  add x14, x4, #15, lsl #12
+  movk x14, #0x4000, lsl #48
+  .inst 0x0020104e //  1283 stx x0,x1, [scratch+61440]           products.py:35 > bands.py:57
+  add x8, x3, #0
+  movk x8, #0x100, lsl #48
+  .inst 0x00201088 //  1262 ldz z1, [e]                          products.py:35 > bands.py:15
+  add x9, x3, #1952
+  movk x9, #0x300, lsl #48
+  .inst 0x00201089 //  1263 ldz z3, [e+1952]                     products.py:35 > bands.py:15
+  add x10, x14, #128
+  movk x10, #0x4200, lsl #48
+  .inst 0x0020104a //  1285 stx x2,x3, [scratch+61568]           products.py:35 > bands.py:57
+  add x11, x3, #3904
+  movk x11, #0x500, lsl #48
+  .inst 0x0020108b //  1264 ldz z5, [e+3904]                     products.py:35 > bands.py:15
+  add x12, x9, #3904
+  movk x12, #0x700, lsl #48
+  .inst 0x0020108c //  1265 ldz z7, [e+5856]                     products.py:35 > bands.py:15
+  add x13, x14, #256
+  .inst 0x0020106d //  1287 sty y0,y1, [scratch+61696]           products.py:35 > bands.py:57
+  add x7, x11, #3904
+  movk x7, #0x900, lsl #48
+  .inst 0x00201087 //  1266 ldz z9, [e+7808]                     products.py:35 > bands.py:15
+  add x15, x7, #1952
+  movk x15, #0xb00, lsl #48
+  .inst 0x0020108f //  1267 ldz z11, [e+9760]                    products.py:35 > bands.py:15
+  add x16, x10, #256
+  .inst 0x00201070 //  1289 sty y2,y3, [scratch+61824]           products.py:35 > bands.py:57
+  add x5, x7, #3904
+  movk x5, #0xd00, lsl #48
+  .inst 0x00201085 //  1268 ldz z13, [e+11712]                   products.py:35 > bands.py:15
+  add x6, x5, #1952
+  movk x6, #0xf00, lsl #48
+  .inst 0x00201086 //  1269 ldz z15, [e+13664]                   products.py:35 > bands.py:15
+  add x14, x14, #512
+  movk x14, #0x4400, lsl #48
+  .inst 0x0020104e //  1291 stx x4,x5, [scratch+61952]           products.py:35 > bands.py:57
+  add x8, x5, #3904
+  movk x8, #0x1100, lsl #48
+  .inst 0x00201088 //  1270 ldz z17, [e+15616]                   products.py:35 > bands.py:15
+  add x9, x6, #3904
+  movk x9, #0x1300, lsl #48
+  .inst 0x00201089 //  1271 ldz z19, [e+17568]                   products.py:35 > bands.py:15
+  add x10, x13, #384
+  movk x10, #0x4600, lsl #48
+  .inst 0x0020104a //  1293 stx x6,x7, [scratch+62080]           products.py:35 > bands.py:57
+  add x11, x8, #3904
+  movk x11, #0x1500, lsl #48
+  .inst 0x0020108b //  1272 ldz z21, [e+19520]                   products.py:35 > bands.py:15
+  add x12, x9, #3904
+  movk x12, #0x1700, lsl #48
+  .inst 0x0020108c //  1273 ldz z23, [e+21472]                   products.py:35 > bands.py:15
+  add x13, x14, #256
+  .inst 0x0020106d //  1295 sty y4,y5, [scratch+62208]           products.py:35 > bands.py:57
+  add x7, x11, #3904
+  movk x7, #0x1900, lsl #48
+  .inst 0x00201087 //  1274 ldz z25, [e+23424]                   products.py:35 > bands.py:15
+  add x15, x7, #1952
+  movk x15, #0x1b00, lsl #48
+  .inst 0x0020108f //  1275 ldz z27, [e+25376]                   products.py:35 > bands.py:15
+  add x16, x10, #256
+  .inst 0x00201070 //  1297 sty y6,y7, [scratch+62336]           products.py:35 > bands.py:57
+  add x5, x7, #3904
+  movk x5, #0x1d00, lsl #48
+  .inst 0x00201085 //  1276 ldz z29, [e+27328]                   products.py:35 > bands.py:15
+  add x6, x5, #1952
+  movk x6, #0x1f00, lsl #48
+  .inst 0x00201086 //  1277 ldz z31, [e+29280]                   products.py:35 > bands.py:15
+  add x14, x5, #3904
+  movk x14, #0x2100, lsl #48
+  .inst 0x0020108e //  1278 ldz z33, [e+31232]                   products.py:35 > bands.py:15
+  add x8, x6, #3904
+  movk x8, #0x2300, lsl #48
+  .inst 0x00201088 //  1279 ldz z35, [e+33184]                   products.py:35 > bands.py:15
+  add x9, x14, #3904
+  movk x9, #0x2500, lsl #48
+  .inst 0x00201089 //  1280 ldz z37, [e+35136]                   products.py:35 > bands.py:15
+  add x10, x8, #3904
+  movk x10, #0x2700, lsl #48
+  .inst 0x0020108a //  1281 ldz z39, [e+37088]                   products.py:35 > bands.py:15
+  add x11, x9, #3904
+  movk x11, #0x2900, lsl #48
+  .inst 0x0020108b //  1282 ldz z41, [e+39040]                   products.py:35 > bands.py:15
+  add x12, x10, #3904
+  movk x12, #0x2b00, lsl #48
+  .inst 0x0020108c //  1283 ldz z43, [e+40992]                   products.py:35 > bands.py:15
+  add x13, x11, #3904
+  movk x13, #0x2d00, lsl #48
+  .inst 0x0020108d //  1284 ldz z45, [e+42944]                   products.py:35 > bands.py:15
+  .inst 0x00201002 //  1274 ldx x0, [a]                          products.py:35 > bands.py:19
+  add x7, x12, #3904
+  movk x7, #0x2f00, lsl #48
+  .inst 0x00201087 //  1285 ldz z47, [e+44896]                   products.py:35 > bands.py:15
+  add x15, x4, #0
+  movk x15, #0x5000, lsl #48
+  .inst 0x0020102f //  1275 ldy y0,y1,y2,y3, [scratch]           products.py:35 > transposition.py:23
+  add x16, x13, #3904
+  movk x16, #0x3100, lsl #48
+  .inst 0x00201090 //  1286 ldz z49, [e+46848]                   products.py:35 > bands.py:15
+  add x5, x7, #3904
+  movk x5, #0x3300, lsl #48
+  .inst 0x00201085 //  1287 ldz z51, [e+48800]                   products.py:35 > bands.py:15
+  add x6, x16, #3904
+  movk x6, #0x3500, lsl #48
+  .inst 0x00201086 //  1288 ldz z53, [e+50752]                   products.py:35 > bands.py:15
+  add x14, x5, #3904
+  movk x14, #0x3700, lsl #48
+  .inst 0x0020108e //  1289 ldz z55, [e+52704]                   products.py:35 > bands.py:15
+  add x8, x2, #1952
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  1279 ldx x1, [a+1952]                     products.py:35 > bands.py:19
+  add x9, x6, #3904
+  movk x9, #0x3900, lsl #48
+  .inst 0x00201089 //  1290 ldz z57, [e+54656]                   products.py:35 > bands.py:15
+  add x10, x9, #1952
+  movk x10, #0x3b00, lsl #48
+  .inst 0x0020108a //  1291 ldz z59, [e+56608]                   products.py:35 > bands.py:15
+  add x11, x2, #3904
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  1281 ldx x2, [a+3904]                     products.py:35 > bands.py:19
+  add x12, x9, #3904
+  movk x12, #0x3d00, lsl #48
+  .inst 0x0020108c //  1292 ldz z61, [e+58560]                   products.py:35 > bands.py:15
+  add x13, x8, #3904
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  1282 ldx x3, [a+5856]                     products.py:35 > bands.py:19
+  add x7, x10, #3904
+  movk x7, #0x3f00, lsl #48
+  .inst 0x00201087 //  1293 ldz z63, [e+60512]                   products.py:35 > bands.py:15
+  add x15, x11, #3904
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  1284 ldx x4, [a+7808]                     products.py:35 > bands.py:19
+  add x16, x4, #256
+  movk x16, #0x5400, lsl #48
+  .inst 0x00201030 //  1285 ldy y4,y5,y6,y7, [scratch+256]       products.py:35 > transposition.py:23
+  movz x5, #0x10, lsl #16
+  movk x5, #0xa000, lsl #32
+  .inst 0x002011c5 //  1299 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  add x6, x13, #3904
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  1289 ldx x5, [a+9760]                     products.py:35 > bands.py:19
+  add x14, x15, #3904
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  1291 ldx x6, [a+11712]                    products.py:35 > bands.py:19
+  add x8, x6, #3904
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //  1292 ldx x7, [a+13664]                    products.py:35 > bands.py:19
+  add x9, x5, #64
+  add x9, x9, #16, lsl #12
+  .inst 0x002011c9 //  1303 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  add x10, x2, #3328
+  add x10, x10, #3, lsl #12
+  .inst 0x0020100a //  1294 ldx x0, [a+15616]                    products.py:35 > bands.py:19
+  add x11, x10, #1952
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //  1295 ldx x1, [a+17568]                    products.py:35 > bands.py:19
+  add x12, x5, #128
+  add x12, x12, #32, lsl #12
+  .inst 0x002011cc //  1307 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  add x13, x10, #3904
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  1297 ldx x2, [a+19520]                    products.py:35 > bands.py:19
+  add x7, x5, #192
+  add x7, x7, #48, lsl #12
+  .inst 0x002011c7 //  1311 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  add x15, x4, #512
+  movk x15, #0x5000, lsl #48
+  .inst 0x0020102f //  1298 ldy y0,y1,y2,y3, [scratch+512]       products.py:35 > transposition.py:23
+  add x16, x5, #256
+  add x16, x16, #64, lsl #12
+  .inst 0x002011d0 //  1315 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  add x6, x11, #3904
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1302 ldx x3, [a+21472]                    products.py:35 > bands.py:19
+  add x14, x13, #3904
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  1304 ldx x4, [a+23424]                    products.py:35 > bands.py:19
+  add x8, x5, #320
+  add x8, x8, #80, lsl #12
+  .inst 0x002011c8 //  1319 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  add x10, x6, #3904
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //  1305 ldx x5, [a+25376]                    products.py:35 > bands.py:19
+  add x11, x5, #384
+  add x11, x11, #96, lsl #12
+  .inst 0x002011cb //  1323 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  add x13, x14, #3904
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1307 ldx x6, [a+27328]                    products.py:35 > bands.py:19
+  add x15, x5, #448
+  add x15, x15, #112, lsl #12
+  .inst 0x002011cf //  1327 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  add x6, x4, #768
+  movk x6, #0x5400, lsl #48
+  .inst 0x00201026 //  1308 ldy y4,y5,y6,y7, [scratch+768]       products.py:35 > transposition.py:23
+  .inst 0x002011c5 //  1331 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  add x14, x10, #3904
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1312 ldx x7, [a+29280]                    products.py:35 > bands.py:19
+  add x10, x2, #2560
+  add x10, x10, #7, lsl #12
+  .inst 0x0020100a //  1314 ldx x0, [a+31232]                    products.py:35 > bands.py:19
+  .inst 0x002011c9 //  1335 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  add x13, x10, #1952
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1315 ldx x1, [a+33184]                    products.py:35 > bands.py:19
+  .inst 0x002011cc //  1339 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  add x6, x10, #3904
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1317 ldx x2, [a+35136]                    products.py:35 > bands.py:19
+  .inst 0x002011c7 //  1343 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  add x14, x4, #1024
+  movk x14, #0x5000, lsl #48
+  .inst 0x0020102e //  1318 ldy y0,y1,y2,y3, [scratch+1024]      products.py:35 > transposition.py:23
+  .inst 0x002011d0 //  1347 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  add x10, x6, #1952
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //  1322 ldx x3, [a+37088]                    products.py:35 > bands.py:19
+  add x13, x6, #3904
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  1324 ldx x4, [a+39040]                    products.py:35 > bands.py:19
+  .inst 0x002011c8 //  1351 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  add x6, x10, #3904
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  1325 ldx x5, [a+40992]                    products.py:35 > bands.py:19
+  .inst 0x002011cb //  1355 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  add x14, x13, #3904
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  1327 ldx x6, [a+42944]                    products.py:35 > bands.py:19
+  .inst 0x002011cf //  1359 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  add x10, x4, #1280
+  movk x10, #0x5400, lsl #48
+  .inst 0x0020102a //  1328 ldy y4,y5,y6,y7, [scratch+1280]      products.py:35 > transposition.py:23
+  .inst 0x002011c5 //  1363 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  add x13, x6, #3904
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  1332 ldx x7, [a+44896]                    products.py:35 > bands.py:19
+  add x6, x2, #1792
+  add x6, x6, #11, lsl #12
+  .inst 0x00201006 //  1334 ldx x0, [a+46848]                    products.py:35 > bands.py:19
+  .inst 0x002011c9 //  1367 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  add x14, x6, #1952
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  1335 ldx x1, [a+48800]                    products.py:35 > bands.py:19
+  .inst 0x002011cc //  1371 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  add x10, x6, #3904
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  1337 ldx x2, [a+50752]                    products.py:35 > bands.py:19
+  .inst 0x002011c7 //  1375 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  add x13, x4, #1536
+  movk x13, #0x5000, lsl #48
+  .inst 0x0020102d //  1338 ldy y0,y1,y2,y3, [scratch+1536]      products.py:35 > transposition.py:23
+  .inst 0x002011d0 //  1379 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  add x6, x10, #1952
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1342 ldx x3, [a+52704]                    products.py:35 > bands.py:19
+  add x14, x10, #3904
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  1344 ldx x4, [a+54656]                    products.py:35 > bands.py:19
+  .inst 0x002011c8 //  1383 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  add x10, x6, #3904
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //  1345 ldx x5, [a+56608]                    products.py:35 > bands.py:19
+  .inst 0x002011cb //  1387 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  add x13, x14, #3904
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1347 ldx x6, [a+58560]                    products.py:35 > bands.py:19
+  .inst 0x002011cf //  1391 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  add x6, x4, #1792
+  movk x6, #0x5400, lsl #48
+  .inst 0x00201026 //  1348 ldy y4,y5,y6,y7, [scratch+1792]      products.py:35 > transposition.py:23
+  .inst 0x002011c5 //  1395 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  add x14, x10, #3904
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1352 ldx x7, [a+60512]                    products.py:35 > bands.py:19
+  add x10, x2, #1024
+  add x10, x10, #15, lsl #12
+  .inst 0x0020100a //  1354 ldx x0, [a+62464]                    products.py:35 > bands.py:19
+  .inst 0x002011c9 //  1399 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  add x13, x10, #1952
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1355 ldx x1, [a+64416]                    products.py:35 > bands.py:19
+  .inst 0x002011cc //  1403 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  add x6, x10, #3904
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1357 ldx x2, [a+66368]                    products.py:35 > bands.py:19
+  .inst 0x002011c7 //  1407 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  add x14, x4, #2048
+  movk x14, #0x5000, lsl #48
+  .inst 0x0020102e //  1358 ldy y0,y1,y2,y3, [scratch+2048]      products.py:35 > transposition.py:23
+  .inst 0x002011d0 //  1411 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  add x10, x6, #1952
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //  1362 ldx x3, [a+68320]                    products.py:35 > bands.py:19
+  add x13, x6, #3904
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  1364 ldx x4, [a+70272]                    products.py:35 > bands.py:19
+  .inst 0x002011c8 //  1415 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  add x6, x10, #3904
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  1365 ldx x5, [a+72224]                    products.py:35 > bands.py:19
+  .inst 0x002011cb //  1419 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  add x14, x13, #3904
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  1367 ldx x6, [a+74176]                    products.py:35 > bands.py:19
+  .inst 0x002011cf //  1423 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  add x10, x4, #2304
+  movk x10, #0x5400, lsl #48
+  .inst 0x0020102a //  1368 ldy y4,y5,y6,y7, [scratch+2304]      products.py:35 > transposition.py:23
+  .inst 0x002011c5 //  1427 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  add x13, x6, #3904
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  1372 ldx x7, [a+76128]                    products.py:35 > bands.py:19
+  add x6, x2, #256
+  add x6, x6, #19, lsl #12
+  .inst 0x00201006 //  1374 ldx x0, [a+78080]                    products.py:35 > bands.py:19
+  .inst 0x002011c9 //  1431 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  add x14, x6, #1952
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  1375 ldx x1, [a+80032]                    products.py:35 > bands.py:19
+  .inst 0x002011cc //  1435 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  add x10, x6, #3904
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  1377 ldx x2, [a+81984]                    products.py:35 > bands.py:19
+  .inst 0x002011c7 //  1439 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  add x13, x4, #2560
+  movk x13, #0x5000, lsl #48
+  .inst 0x0020102d //  1378 ldy y0,y1,y2,y3, [scratch+2560]      products.py:35 > transposition.py:23
+  .inst 0x002011d0 //  1443 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  add x6, x10, #1952
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1382 ldx x3, [a+83936]                    products.py:35 > bands.py:19
+  add x14, x10, #3904
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  1384 ldx x4, [a+85888]                    products.py:35 > bands.py:19
+  .inst 0x002011c8 //  1447 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  add x10, x6, #3904
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //  1385 ldx x5, [a+87840]                    products.py:35 > bands.py:19
+  .inst 0x002011cb //  1451 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  add x13, x14, #3904
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1387 ldx x6, [a+89792]                    products.py:35 > bands.py:19
+  .inst 0x002011cf //  1455 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  add x6, x4, #2816
+  movk x6, #0x5400, lsl #48
+  .inst 0x00201026 //  1388 ldy y4,y5,y6,y7, [scratch+2816]      products.py:35 > transposition.py:23
+  .inst 0x002011c5 //  1459 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  add x14, x10, #3904
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1392 ldx x7, [a+91744]                    products.py:35 > bands.py:19
+  add x10, x2, #3584
+  add x10, x10, #22, lsl #12
+  .inst 0x0020100a //  1394 ldx x0, [a+93696]                    products.py:35 > bands.py:19
+  .inst 0x002011c9 //  1463 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  add x13, x10, #1952
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1395 ldx x1, [a+95648]                    products.py:35 > bands.py:19
+  .inst 0x002011cc //  1467 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  add x6, x10, #3904
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1397 ldx x2, [a+97600]                    products.py:35 > bands.py:19
+  .inst 0x002011c7 //  1471 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  add x14, x4, #3072
+  movk x14, #0x5000, lsl #48
+  .inst 0x0020102e //  1398 ldy y0,y1,y2,y3, [scratch+3072]      products.py:35 > transposition.py:23
+  .inst 0x002011d0 //  1475 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  add x10, x6, #1952
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //  1402 ldx x3, [a+99552]                    products.py:35 > bands.py:19
+  add x13, x6, #3904
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  1404 ldx x4, [a+101504]                   products.py:35 > bands.py:19
+  .inst 0x002011c8 //  1479 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  add x6, x10, #3904
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  1405 ldx x5, [a+103456]                   products.py:35 > bands.py:19
+  .inst 0x002011cb //  1483 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  add x14, x13, #3904
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  1408 ldx x6, [a+105408]                   products.py:35 > bands.py:19
+  .inst 0x002011cf //  1487 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  add x10, x4, #3328
+  movk x10, #0x5400, lsl #48
+  .inst 0x0020102a //  1412 ldy y4,y5,y6,y7, [scratch+3328]      products.py:35 > transposition.py:23
+  .inst 0x002011c5 //  1491 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  add x13, x6, #3904
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  1416 ldx x7, [a+107360]                   products.py:35 > bands.py:19
+  add x6, x2, #2816
+  add x6, x6, #26, lsl #12
+  .inst 0x00201006 //  1418 ldx x0, [a+109312]                   products.py:35 > bands.py:19
+  .inst 0x002011c9 //  1495 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  add x14, x6, #1952
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  1420 ldx x1, [a+111264]                   products.py:35 > bands.py:19
+  .inst 0x002011cc //  1499 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  add x10, x6, #3904
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  1424 ldx x2, [a+113216]                   products.py:35 > bands.py:19
+  .inst 0x002011c7 //  1503 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  add x13, x4, #3584
+  movk x13, #0x5000, lsl #48
+  .inst 0x0020102d //  1428 ldy y0,y1,y2,y3, [scratch+3584]      products.py:35 > transposition.py:23
+  .inst 0x002011d0 //  1507 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  add x6, x10, #1952
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1432 ldx x3, [a+115168]                   products.py:35 > bands.py:19
+  add x14, x10, #3904
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  1434 ldx x4, [a+117120]                   products.py:35 > bands.py:19
+  .inst 0x002011c8 //  1511 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  add x10, x6, #3904
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //  1436 ldx x5, [a+119072]                   products.py:35 > bands.py:19
+  .inst 0x002011cb //  1515 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  add x13, x14, #3904
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1440 ldx x6, [a+121024]                   products.py:35 > bands.py:19
+  .inst 0x002011cf //  1519 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  add x6, x4, #3840
+  movk x6, #0x5400, lsl #48
+  .inst 0x00201026 //  1444 ldy y4,y5,y6,y7, [scratch+3840]      products.py:35 > transposition.py:23
+  .inst 0x002011c5 //  1523 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  add x14, x10, #3904
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1448 ldx x7, [a+122976]                   products.py:35 > bands.py:19
+  add x10, x2, #2048
+  add x10, x10, #30, lsl #12
+  .inst 0x0020100a //  1450 ldx x0, [a+124928]                   products.py:35 > bands.py:19
+  .inst 0x002011c9 //  1527 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  add x13, x10, #1952
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1452 ldx x1, [a+126880]                   products.py:35 > bands.py:19
+  .inst 0x002011cc //  1531 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  add x6, x10, #3904
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1456 ldx x2, [a+128832]                   products.py:35 > bands.py:19
+  .inst 0x002011c7 //  1535 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  add x14, x4, #1, lsl #12
+  movk x14, #0x5000, lsl #48
+  .inst 0x0020102e //  1460 ldy y0,y1,y2,y3, [scratch+4096]      products.py:35 > transposition.py:23
+  .inst 0x002011d0 //  1539 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  add x10, x6, #1952
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //  1464 ldx x3, [a+130784]                   products.py:35 > bands.py:19
+  add x13, x6, #3904
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  1466 ldx x4, [a+132736]                   products.py:35 > bands.py:19
+  .inst 0x002011c8 //  1543 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  add x6, x10, #3904
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  1468 ldx x5, [a+134688]                   products.py:35 > bands.py:19
+  .inst 0x002011cb //  1547 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  add x14, x13, #3904
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  1472 ldx x6, [a+136640]                   products.py:35 > bands.py:19
+  .inst 0x002011cf //  1551 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  add x10, x4, #256
+  add x10, x10, #1, lsl #12
+  movk x10, #0x5400, lsl #48
+  .inst 0x0020102a //  1476 ldy y4,y5,y6,y7, [scratch+4352]      products.py:35 > transposition.py:23
+  .inst 0x002011c5 //  1555 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  add x13, x6, #3904
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  1480 ldx x7, [a+138592]                   products.py:35 > bands.py:19
+  add x6, x2, #1280
+  add x6, x6, #34, lsl #12
+  .inst 0x00201006 //  1482 ldx x0, [a+140544]                   products.py:35 > bands.py:19
+  .inst 0x002011c9 //  1559 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  add x14, x6, #1952
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  1484 ldx x1, [a+142496]                   products.py:35 > bands.py:19
+  .inst 0x002011cc //  1563 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  add x10, x6, #3904
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  1488 ldx x2, [a+144448]                   products.py:35 > bands.py:19
+  .inst 0x002011c7 //  1567 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  add x13, x4, #512
+  add x13, x13, #1, lsl #12
+  movk x13, #0x5000, lsl #48
+  .inst 0x0020102d //  1492 ldy y0,y1,y2,y3, [scratch+4608]      products.py:35 > transposition.py:23
+  .inst 0x002011d0 //  1571 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  add x6, x10, #1952
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1496 ldx x3, [a+146400]                   products.py:35 > bands.py:19
+  add x14, x10, #3904
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  1498 ldx x4, [a+148352]                   products.py:35 > bands.py:19
+  .inst 0x002011c8 //  1575 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  add x10, x6, #3904
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //  1500 ldx x5, [a+150304]                   products.py:35 > bands.py:19
+  .inst 0x002011cb //  1579 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  add x13, x14, #3904
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1504 ldx x6, [a+152256]                   products.py:35 > bands.py:19
+  .inst 0x002011cf //  1583 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  add x6, x4, #768
+  add x6, x6, #1, lsl #12
+  movk x6, #0x5400, lsl #48
+  .inst 0x00201026 //  1508 ldy y4,y5,y6,y7, [scratch+4864]      products.py:35 > transposition.py:23
+  .inst 0x002011c5 //  1587 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  add x14, x10, #3904
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1512 ldx x7, [a+154208]                   products.py:35 > bands.py:19
+  .inst 0x002011c9 //  1591 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  .inst 0x002011cc //  1595 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  .inst 0x002011c7 //  1599 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  .inst 0x002011d0 //  1603 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  .inst 0x002011c8 //  1607 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  .inst 0x002011cb //  1611 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  add x10, x2, #512
+  add x10, x10, #38, lsl #12
+  add x13, x6, #256
+  movk x13, #0x5000, lsl #48
+  movz x6, #0xe
+  2: // for i0 < 14
+    .inst 0x0020100a //  1536 ldx x0, [a+124928*i0+156160]         products.py:35 > bands.py:19
+    .inst 0x0020102d //  1537 ldy y0,y1,y2,y3, [scratch+4096*i0+5120] products.py:35 > transposition.py:23
+    .inst 0x002011cf //  1615 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    add x14, x10, #1952
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  1541 ldx x1, [a+124928*i0+158112]         products.py:35 > bands.py:19
+    .inst 0x002011c5 //  1619 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    add x14, x10, #3904
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  1544 ldx x2, [a+124928*i0+160064]         products.py:35 > bands.py:19
+    .inst 0x002011c9 //  1623 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //  1548 ldx x3, [a+124928*i0+162016]         products.py:35 > bands.py:19
+    .inst 0x002011cc //  1627 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    add x7, x5, #192
+    add x7, x7, #48, lsl #12
+    .inst 0x002011c7 //  1631 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //  1556 ldx x4, [a+124928*i0+163968]         products.py:35 > bands.py:19
+    add x14, x13, #256
+    movk x14, #0x5400, lsl #48
+    .inst 0x0020102e //  1557 ldy y4,y5,y6,y7, [scratch+4096*i0+5376] products.py:35 > transposition.py:23
+    add x16, x5, #256
+    add x16, x16, #64, lsl #12
+    .inst 0x002011d0 //  1635 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    add x14, x10, #1568
+    add x14, x14, #2, lsl #12
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //  1561 ldx x5, [a+124928*i0+165920]         products.py:35 > bands.py:19
+    add x8, x5, #320
+    add x8, x8, #80, lsl #12
+    .inst 0x002011c8 //  1639 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //  1564 ldx x6, [a+124928*i0+167872]         products.py:35 > bands.py:19
+    add x11, x5, #384
+    add x11, x11, #96, lsl #12
+    .inst 0x002011cb //  1643 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //  1568 ldx x7, [a+124928*i0+169824]         products.py:35 > bands.py:19
+    .inst 0x002011cf //  1647 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    add x14, x10, #3328
+    add x14, x14, #3, lsl #12
+    .inst 0x0020100e //  1572 ldx x0, [a+124928*i0+171776]         products.py:35 > bands.py:19
+    add x14, x13, #512
+    .inst 0x0020102e //  1573 ldy y0,y1,y2,y3, [scratch+4096*i0+5632] products.py:35 > transposition.py:23
+    .inst 0x002011c5 //  1651 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    add x14, x10, #1184
+    add x14, x14, #4, lsl #12
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  1577 ldx x1, [a+124928*i0+173728]         products.py:35 > bands.py:19
+    .inst 0x002011c9 //  1655 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  1580 ldx x2, [a+124928*i0+175680]         products.py:35 > bands.py:19
+    .inst 0x002011cc //  1659 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //  1584 ldx x3, [a+124928*i0+177632]         products.py:35 > bands.py:19
+    .inst 0x002011c7 //  1663 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //  1588 ldx x4, [a+124928*i0+179584]         products.py:35 > bands.py:19
+    add x14, x13, #768
+    movk x14, #0x5400, lsl #48
+    .inst 0x0020102e //  1589 ldy y4,y5,y6,y7, [scratch+4096*i0+5888] products.py:35 > transposition.py:23
+    .inst 0x002011d0 //  1667 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    add x14, x10, #800
+    add x14, x14, #6, lsl #12
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //  1593 ldx x5, [a+124928*i0+181536]         products.py:35 > bands.py:19
+    .inst 0x002011c8 //  1671 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //  1596 ldx x6, [a+124928*i0+183488]         products.py:35 > bands.py:19
+    .inst 0x002011cb //  1675 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //  1600 ldx x7, [a+124928*i0+185440]         products.py:35 > bands.py:19
+    .inst 0x002011cf //  1679 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    add x14, x10, #2560
+    add x14, x14, #7, lsl #12
+    .inst 0x0020100e //  1604 ldx x0, [a+124928*i0+187392]         products.py:35 > bands.py:19
+    add x14, x13, #1024
+    .inst 0x0020102e //  1605 ldy y0,y1,y2,y3, [scratch+4096*i0+6144] products.py:35 > transposition.py:23
+    .inst 0x002011c5 //  1683 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    add x14, x10, #416
+    add x14, x14, #8, lsl #12
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  1609 ldx x1, [a+124928*i0+189344]         products.py:35 > bands.py:19
+    .inst 0x002011c9 //  1687 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  1612 ldx x2, [a+124928*i0+191296]         products.py:35 > bands.py:19
+    .inst 0x002011cc //  1691 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //  1616 ldx x3, [a+124928*i0+193248]         products.py:35 > bands.py:19
+    .inst 0x002011c7 //  1695 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //  1620 ldx x4, [a+124928*i0+195200]         products.py:35 > bands.py:19
+    add x14, x13, #1280
+    movk x14, #0x5400, lsl #48
+    .inst 0x0020102e //  1621 ldy y4,y5,y6,y7, [scratch+4096*i0+6400] products.py:35 > transposition.py:23
+    .inst 0x002011d0 //  1699 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    add x14, x10, #32
+    add x14, x14, #10, lsl #12
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //  1625 ldx x5, [a+124928*i0+197152]         products.py:35 > bands.py:19
+    .inst 0x002011c8 //  1703 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //  1628 ldx x6, [a+124928*i0+199104]         products.py:35 > bands.py:19
+    .inst 0x002011cb //  1707 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //  1632 ldx x7, [a+124928*i0+201056]         products.py:35 > bands.py:19
+    .inst 0x002011cf //  1711 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    add x14, x10, #1792
+    add x14, x14, #11, lsl #12
+    .inst 0x0020100e //  1636 ldx x0, [a+124928*i0+203008]         products.py:35 > bands.py:19
+    add x14, x13, #1536
+    .inst 0x0020102e //  1637 ldy y0,y1,y2,y3, [scratch+4096*i0+6656] products.py:35 > transposition.py:23
+    .inst 0x002011c5 //  1715 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    add x14, x10, #3744
+    add x14, x14, #11, lsl #12
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  1641 ldx x1, [a+124928*i0+204960]         products.py:35 > bands.py:19
+    .inst 0x002011c9 //  1719 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  1644 ldx x2, [a+124928*i0+206912]         products.py:35 > bands.py:19
+    .inst 0x002011cc //  1723 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //  1648 ldx x3, [a+124928*i0+208864]         products.py:35 > bands.py:19
+    .inst 0x002011c7 //  1727 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //  1652 ldx x4, [a+124928*i0+210816]         products.py:35 > bands.py:19
+    add x14, x13, #1792
+    movk x14, #0x5400, lsl #48
+    .inst 0x0020102e //  1653 ldy y4,y5,y6,y7, [scratch+4096*i0+6912] products.py:35 > transposition.py:23
+    .inst 0x002011d0 //  1731 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    add x14, x10, #3360
+    add x14, x14, #13, lsl #12
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //  1657 ldx x5, [a+124928*i0+212768]         products.py:35 > bands.py:19
+    .inst 0x002011c8 //  1735 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //  1660 ldx x6, [a+124928*i0+214720]         products.py:35 > bands.py:19
+    .inst 0x002011cb //  1739 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //  1664 ldx x7, [a+124928*i0+216672]         products.py:35 > bands.py:19
+    .inst 0x002011cf //  1743 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    add x14, x10, #1024
+    add x14, x14, #15, lsl #12
+    .inst 0x0020100e //  1668 ldx x0, [a+124928*i0+218624]         products.py:35 > bands.py:19
+    add x14, x13, #2048
+    .inst 0x0020102e //  1669 ldy y0,y1,y2,y3, [scratch+4096*i0+7168] products.py:35 > transposition.py:23
+    .inst 0x002011c5 //  1747 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    add x14, x10, #2976
+    add x14, x14, #15, lsl #12
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  1673 ldx x1, [a+124928*i0+220576]         products.py:35 > bands.py:19
+    .inst 0x002011c9 //  1751 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  1676 ldx x2, [a+124928*i0+222528]         products.py:35 > bands.py:19
+    .inst 0x002011cc //  1755 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //  1680 ldx x3, [a+124928*i0+224480]         products.py:35 > bands.py:19
+    .inst 0x002011c7 //  1759 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //  1684 ldx x4, [a+124928*i0+226432]         products.py:35 > bands.py:19
+    add x14, x13, #2304
+    movk x14, #0x5400, lsl #48
+    .inst 0x0020102e //  1685 ldy y4,y5,y6,y7, [scratch+4096*i0+7424] products.py:35 > transposition.py:23
+    .inst 0x002011d0 //  1763 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    add x14, x10, #2592
+    add x14, x14, #17, lsl #12
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //  1689 ldx x5, [a+124928*i0+228384]         products.py:35 > bands.py:19
+    .inst 0x002011c8 //  1767 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //  1692 ldx x6, [a+124928*i0+230336]         products.py:35 > bands.py:19
+    .inst 0x002011cb //  1771 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //  1696 ldx x7, [a+124928*i0+232288]         products.py:35 > bands.py:19
+    .inst 0x002011cf //  1775 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    add x14, x10, #256
+    add x14, x14, #19, lsl #12
+    .inst 0x0020100e //  1700 ldx x0, [a+124928*i0+234240]         products.py:35 > bands.py:19
+    add x14, x13, #2560
+    .inst 0x0020102e //  1701 ldy y0,y1,y2,y3, [scratch+4096*i0+7680] products.py:35 > transposition.py:23
+    .inst 0x002011c5 //  1779 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    add x14, x10, #2208
+    add x14, x14, #19, lsl #12
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  1705 ldx x1, [a+124928*i0+236192]         products.py:35 > bands.py:19
+    .inst 0x002011c9 //  1783 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  1708 ldx x2, [a+124928*i0+238144]         products.py:35 > bands.py:19
+    .inst 0x002011cc //  1787 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //  1712 ldx x3, [a+124928*i0+240096]         products.py:35 > bands.py:19
+    .inst 0x002011c7 //  1791 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //  1716 ldx x4, [a+124928*i0+242048]         products.py:35 > bands.py:19
+    add x14, x13, #2816
+    movk x14, #0x5400, lsl #48
+    .inst 0x0020102e //  1717 ldy y4,y5,y6,y7, [scratch+4096*i0+7936] products.py:35 > transposition.py:23
+    .inst 0x002011d0 //  1795 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    add x14, x10, #1824
+    add x14, x14, #21, lsl #12
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //  1721 ldx x5, [a+124928*i0+244000]         products.py:35 > bands.py:19
+    .inst 0x002011c8 //  1799 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //  1724 ldx x6, [a+124928*i0+245952]         products.py:35 > bands.py:19
+    .inst 0x002011cb //  1803 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //  1728 ldx x7, [a+124928*i0+247904]         products.py:35 > bands.py:19
+    .inst 0x002011cf //  1807 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    add x14, x10, #3584
+    add x14, x14, #22, lsl #12
+    .inst 0x0020100e //  1732 ldx x0, [a+124928*i0+249856]         products.py:35 > bands.py:19
+    add x14, x13, #3072
+    .inst 0x0020102e //  1733 ldy y0,y1,y2,y3, [scratch+4096*i0+8192] products.py:35 > transposition.py:23
+    .inst 0x002011c5 //  1811 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    add x14, x10, #1440
+    add x14, x14, #23, lsl #12
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  1737 ldx x1, [a+124928*i0+251808]         products.py:35 > bands.py:19
+    .inst 0x002011c9 //  1815 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  1740 ldx x2, [a+124928*i0+253760]         products.py:35 > bands.py:19
+    .inst 0x002011cc //  1819 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //  1744 ldx x3, [a+124928*i0+255712]         products.py:35 > bands.py:19
+    .inst 0x002011c7 //  1823 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //  1748 ldx x4, [a+124928*i0+257664]         products.py:35 > bands.py:19
+    add x14, x13, #3328
+    movk x14, #0x5400, lsl #48
+    .inst 0x0020102e //  1749 ldy y4,y5,y6,y7, [scratch+4096*i0+8448] products.py:35 > transposition.py:23
+    .inst 0x002011d0 //  1827 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    add x14, x10, #1056
+    add x14, x14, #25, lsl #12
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //  1753 ldx x5, [a+124928*i0+259616]         products.py:35 > bands.py:19
+    .inst 0x002011c8 //  1831 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //  1756 ldx x6, [a+124928*i0+261568]         products.py:35 > bands.py:19
+    .inst 0x002011cb //  1835 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //  1760 ldx x7, [a+124928*i0+263520]         products.py:35 > bands.py:19
+    .inst 0x002011cf //  1839 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    add x14, x10, #2816
+    add x14, x14, #26, lsl #12
+    .inst 0x0020100e //  1764 ldx x0, [a+124928*i0+265472]         products.py:35 > bands.py:19
+    add x14, x13, #3584
+    .inst 0x0020102e //  1765 ldy y0,y1,y2,y3, [scratch+4096*i0+8704] products.py:35 > transposition.py:23
+    .inst 0x002011c5 //  1843 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    add x14, x10, #672
+    add x14, x14, #27, lsl #12
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  1769 ldx x1, [a+124928*i0+267424]         products.py:35 > bands.py:19
+    .inst 0x002011c9 //  1847 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  1772 ldx x2, [a+124928*i0+269376]         products.py:35 > bands.py:19
+    .inst 0x002011cc //  1851 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //  1776 ldx x3, [a+124928*i0+271328]         products.py:35 > bands.py:19
+    .inst 0x002011c7 //  1855 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //  1780 ldx x4, [a+124928*i0+273280]         products.py:35 > bands.py:19
+    add x7, x13, #3840
+    movk x7, #0x5400, lsl #48
+    .inst 0x00201027 //  1781 ldy y4,y5,y6,y7, [scratch+4096*i0+8960] products.py:35 > transposition.py:23
+    .inst 0x002011d0 //  1859 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    add x14, x14, #1952
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //  1785 ldx x5, [a+124928*i0+275232]         products.py:35 > bands.py:19
+    .inst 0x002011c8 //  1863 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    add x7, x14, #1952
+    movk x7, #0x600, lsl #48
+    .inst 0x00201007 //  1788 ldx x6, [a+124928*i0+277184]         products.py:35 > bands.py:19
+    .inst 0x002011cb //  1867 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    add x16, x14, #3904
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //  1792 ldx x7, [a+124928*i0+279136]         products.py:35 > bands.py:19
+    add x10, x10, #2048
+    add x10, x10, #30, lsl #12
+    add x13, x13, #1, lsl #12
+  subs x6, x6, #1
+  b.ne 2b
+  .inst 0x002011cf //  5199 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  add x6, x0, #0
+  movk x6, #0x100, lsl #48
+  .inst 0x002010a6 //  5205 stz z1, [out]                        products.py:35 > bands.py:23
+  add x10, x0, #1952
+  movk x10, #0x300, lsl #48
+  .inst 0x002010aa //  5206 stz z3, [out+1952]                   products.py:35 > bands.py:23
+  add x13, x0, #3904
+  movk x13, #0x500, lsl #48
+  .inst 0x002010ad //  5207 stz z5, [out+3904]                   products.py:35 > bands.py:23
+  add x5, x10, #3904
+  movk x5, #0x700, lsl #48
+  .inst 0x002010a5 //  5208 stz z7, [out+5856]                   products.py:35 > bands.py:23
+  add x9, x13, #3904
+  movk x9, #0x900, lsl #48
+  .inst 0x002010a9 //  5209 stz z9, [out+7808]                   products.py:35 > bands.py:23
+  add x12, x5, #3904
+  movk x12, #0xb00, lsl #48
+  .inst 0x002010ac //  5210 stz z11, [out+9760]                  products.py:35 > bands.py:23
+  add x14, x9, #3904
+  movk x14, #0xd00, lsl #48
+  .inst 0x002010ae //  5211 stz z13, [out+11712]                 products.py:35 > bands.py:23
+  add x8, x12, #3904
+  movk x8, #0xf00, lsl #48
+  .inst 0x002010a8 //  5212 stz z15, [out+13664]                 products.py:35 > bands.py:23
+  add x7, x14, #3904
+  movk x7, #0x1100, lsl #48
+  .inst 0x002010a7 //  5213 stz z17, [out+15616]                 products.py:35 > bands.py:23
+  add x11, x7, #1952
+  movk x11, #0x1300, lsl #48
+  .inst 0x002010ab //  5214 stz z19, [out+17568]                 products.py:35 > bands.py:23
+  add x16, x7, #3904
+  movk x16, #0x1500, lsl #48
+  .inst 0x002010b0 //  5215 stz z21, [out+19520]                 products.py:35 > bands.py:23
+  add x15, x11, #3904
+  movk x15, #0x1700, lsl #48
+  .inst 0x002010af //  5216 stz z23, [out+21472]                 products.py:35 > bands.py:23
+  add x6, x16, #3904
+  movk x6, #0x1900, lsl #48
+  .inst 0x002010a6 //  5217 stz z25, [out+23424]                 products.py:35 > bands.py:23
+  add x10, x6, #1952
+  movk x10, #0x1b00, lsl #48
+  .inst 0x002010aa //  5218 stz z27, [out+25376]                 products.py:35 > bands.py:23
+  add x13, x6, #3904
+  movk x13, #0x1d00, lsl #48
+  .inst 0x002010ad //  5219 stz z29, [out+27328]                 products.py:35 > bands.py:23
+  add x5, x10, #3904
+  movk x5, #0x1f00, lsl #48
+  .inst 0x002010a5 //  5220 stz z31, [out+29280]                 products.py:35 > bands.py:23
+  add x9, x13, #3904
+  movk x9, #0x2100, lsl #48
+  .inst 0x002010a9 //  5221 stz z33, [out+31232]                 products.py:35 > bands.py:23
+  add x12, x5, #3904
+  movk x12, #0x2300, lsl #48
+  .inst 0x002010ac //  5222 stz z35, [out+33184]                 products.py:35 > bands.py:23
+  add x14, x9, #3904
+  movk x14, #0x2500, lsl #48
+  .inst 0x002010ae //  5223 stz z37, [out+35136]                 products.py:35 > bands.py:23
+  add x8, x12, #3904
+  movk x8, #0x2700, lsl #48
+  .inst 0x002010a8 //  5224 stz z39, [out+37088]                 products.py:35 > bands.py:23
+  add x7, x14, #3904
+  movk x7, #0x2900, lsl #48
+  .inst 0x002010a7 //  5225 stz z41, [out+39040]                 products.py:35 > bands.py:23
+  add x11, x7, #1952
+  movk x11, #0x2b00, lsl #48
+  .inst 0x002010ab //  5226 stz z43, [out+40992]                 products.py:35 > bands.py:23
+  add x16, x7, #3904
+  movk x16, #0x2d00, lsl #48
+  .inst 0x002010b0 //  5227 stz z45, [out+42944]                 products.py:35 > bands.py:23
+  add x15, x11, #3904
+  movk x15, #0x2f00, lsl #48
+  .inst 0x002010af //  5228 stz z47, [out+44896]                 products.py:35 > bands.py:23
+  add x6, x16, #3904
+  movk x6, #0x3100, lsl #48
+  .inst 0x002010a6 //  5229 stz z49, [out+46848]                 products.py:35 > bands.py:23
+  add x10, x6, #1952
+  movk x10, #0x3300, lsl #48
+  .inst 0x002010aa //  5230 stz z51, [out+48800]                 products.py:35 > bands.py:23
+  add x13, x6, #3904
+  movk x13, #0x3500, lsl #48
+  .inst 0x002010ad //  5231 stz z53, [out+50752]                 products.py:35 > bands.py:23
+  add x5, x10, #3904
+  movk x5, #0x3700, lsl #48
+  .inst 0x002010a5 //  5232 stz z55, [out+52704]                 products.py:35 > bands.py:23
+  add x9, x13, #3904
+  movk x9, #0x3900, lsl #48
+  .inst 0x002010a9 //  5233 stz z57, [out+54656]                 products.py:35 > bands.py:23
+  add x12, x5, #3904
+  movk x12, #0x3b00, lsl #48
+  .inst 0x002010ac //  5234 stz z59, [out+56608]                 products.py:35 > bands.py:23
+  add x14, x9, #3904
+  movk x14, #0x3d00, lsl #48
+  .inst 0x002010ae //  5235 stz z61, [out+58560]                 products.py:35 > bands.py:23
+  add x8, x12, #3904
+  movk x8, #0x3f00, lsl #48
+  .inst 0x002010a8 //  5236 stz z63, [out+60512]                 products.py:35 > bands.py:23
+  movz x7, #0xf
+  3: // for i0 < 15
+    add x11, x3, #1952
+    movz x16, #0x80
+    msub x11, x7, x16, x11
+    .inst 0x0020108b //  5218 ldz z0, [e+128*i0+32]                products.py:35 > bands.py:15
+    add x15, x11, #1952
+    movk x15, #0x200, lsl #48
+    .inst 0x0020108f //  5219 ldz z2, [e+128*i0+1984]              products.py:35 > bands.py:15
     add x6, x11, #3904
-    movk x6, #0x2100, lsl #48
-    .inst 0x002010a6 // 21814 stz z33, [out+128*i0+31392]                  s_times_a.py:54
-    add x9, x6, #1952
-    movk x9, #0x2300, lsl #48
-    .inst 0x002010a9 // 21815 stz z35, [out+128*i0+33344]                  s_times_a.py:54
-    add x16, x6, #3904
-    movk x16, #0x2500, lsl #48
-    .inst 0x002010b0 // 21816 stz z37, [out+128*i0+35296]                  s_times_a.py:54
-    add x10, x9, #3904
-    movk x10, #0x2700, lsl #48
-    .inst 0x002010aa // 21817 stz z39, [out+128*i0+37248]                  s_times_a.py:54
-    add x5, x16, #3904
+    movk x6, #0x400, lsl #48
+    .inst 0x00201086 //  5220 ldz z4, [e+128*i0+3936]              products.py:35 > bands.py:15
+    add x10, x6, #1952
+    movk x10, #0x4600, lsl #48
+    .inst 0x0020108a //  5221 ldz z6,z7, [e+128*i0+5888]           products.py:35 > bands.py:15
+    add x13, x6, #3904
+    movk x13, #0x800, lsl #48
+    .inst 0x0020108d //  5223 ldz z8, [e+128*i0+7840]              products.py:35 > bands.py:15
+    add x5, x10, #3904
+    movk x5, #0xa00, lsl #48
+    .inst 0x00201085 //  5224 ldz z10, [e+128*i0+9792]             products.py:35 > bands.py:15
+    add x9, x13, #3904
+    movk x9, #0xc00, lsl #48
+    .inst 0x00201089 //  5225 ldz z12, [e+128*i0+11744]            products.py:35 > bands.py:15
+    add x12, x5, #3904
+    movk x12, #0x4e00, lsl #48
+    .inst 0x0020108c //  5226 ldz z14,z15, [e+128*i0+13696]        products.py:35 > bands.py:15
+    add x14, x9, #3904
+    movk x14, #0x1000, lsl #48
+    .inst 0x0020108e //  5228 ldz z16, [e+128*i0+15648]            products.py:35 > bands.py:15
+    add x8, x12, #3904
+    movk x8, #0x1200, lsl #48
+    .inst 0x00201088 //  5229 ldz z18, [e+128*i0+17600]            products.py:35 > bands.py:15
+    add x16, x14, #3904
+    movk x16, #0x1400, lsl #48
+    .inst 0x00201090 //  5230 ldz z20, [e+128*i0+19552]            products.py:35 > bands.py:15
+    add x11, x8, #3904
+    movk x11, #0x5600, lsl #48
+    .inst 0x0020108b //  5231 ldz z22,z23, [e+128*i0+21504]        products.py:35 > bands.py:15
+    add x15, x16, #3904
+    movk x15, #0x1800, lsl #48
+    .inst 0x0020108f //  5233 ldz z24, [e+128*i0+23456]            products.py:35 > bands.py:15
+    add x6, x11, #3904
+    movk x6, #0x1a00, lsl #48
+    .inst 0x00201086 //  5234 ldz z26, [e+128*i0+25408]            products.py:35 > bands.py:15
+    add x10, x15, #3904
+    movk x10, #0x1c00, lsl #48
+    .inst 0x0020108a //  5235 ldz z28, [e+128*i0+27360]            products.py:35 > bands.py:15
+    add x13, x6, #3904
+    movk x13, #0x5e00, lsl #48
+    .inst 0x0020108d //  5236 ldz z30,z31, [e+128*i0+29312]        products.py:35 > bands.py:15
+    add x5, x10, #3904
+    movk x5, #0x2000, lsl #48
+    .inst 0x00201085 //  5238 ldz z32, [e+128*i0+31264]            products.py:35 > bands.py:15
+    add x9, x5, #1952
+    movk x9, #0x2200, lsl #48
+    .inst 0x00201089 //  5239 ldz z34, [e+128*i0+33216]            products.py:35 > bands.py:15
+    add x12, x5, #3904
+    movk x12, #0x2400, lsl #48
+    .inst 0x0020108c //  5240 ldz z36, [e+128*i0+35168]            products.py:35 > bands.py:15
+    add x14, x9, #3904
+    movk x14, #0x6600, lsl #48
+    .inst 0x0020108e //  5241 ldz z38,z39, [e+128*i0+37120]        products.py:35 > bands.py:15
+    add x8, x12, #3904
+    movk x8, #0x2800, lsl #48
+    .inst 0x00201088 //  5243 ldz z40, [e+128*i0+39072]            products.py:35 > bands.py:15
+    add x16, x8, #1952
+    movk x16, #0x2a00, lsl #48
+    .inst 0x00201090 //  5244 ldz z42, [e+128*i0+41024]            products.py:35 > bands.py:15
+    add x11, x8, #3904
+    movk x11, #0x2c00, lsl #48
+    .inst 0x0020108b //  5245 ldz z44, [e+128*i0+42976]            products.py:35 > bands.py:15
+    add x15, x11, #1952
+    movk x15, #0x6e00, lsl #48
+    .inst 0x0020108f //  5246 ldz z46,z47, [e+128*i0+44928]        products.py:35 > bands.py:15
+    add x6, x11, #3904
+    movk x6, #0x3000, lsl #48
+    .inst 0x00201086 //  5248 ldz z48, [e+128*i0+46880]            products.py:35 > bands.py:15
+    add x10, x6, #1952
+    movk x10, #0x3200, lsl #48
+    .inst 0x0020108a //  5249 ldz z50, [e+128*i0+48832]            products.py:35 > bands.py:15
+    add x13, x6, #3904
+    movk x13, #0x3400, lsl #48
+    .inst 0x0020108d //  5250 ldz z52, [e+128*i0+50784]            products.py:35 > bands.py:15
+    add x5, x10, #3904
+    movk x5, #0x7600, lsl #48
+    .inst 0x00201085 //  5251 ldz z54,z55, [e+128*i0+52736]        products.py:35 > bands.py:15
+    add x9, x13, #3904
+    movk x9, #0x3800, lsl #48
+    .inst 0x00201089 //  5253 ldz z56, [e+128*i0+54688]            products.py:35 > bands.py:15
+    add x12, x5, #3904
+    movk x12, #0x3a00, lsl #48
+    .inst 0x0020108c //  5254 ldz z58, [e+128*i0+56640]            products.py:35 > bands.py:15
+    add x14, x9, #3904
+    movk x14, #0x3c00, lsl #48
+    .inst 0x0020108e //  5255 ldz z60, [e+128*i0+58592]            products.py:35 > bands.py:15
+    add x8, x12, #3904
+    movk x8, #0x7e00, lsl #48
+    .inst 0x00201088 //  5256 ldz z62,z63, [e+128*i0+60544]        products.py:35 > bands.py:15
+    sub x16, x11, #1920
+    sub x16, x16, #10, lsl #12
+    movk x16, #0x100, lsl #48
+    .inst 0x00201090 //  5258 ldz z1, [e+128*i0+96]                products.py:35 > bands.py:15
+    add x11, x16, #1952
+    movk x11, #0x300, lsl #48
+    .inst 0x0020108b //  5259 ldz z3, [e+128*i0+2048]              products.py:35 > bands.py:15
+    add x15, x16, #3904
+    movk x15, #0x500, lsl #48
+    .inst 0x0020108f //  5260 ldz z5, [e+128*i0+4000]              products.py:35 > bands.py:15
+    add x6, x15, #3904
+    movk x6, #0x900, lsl #48
+    .inst 0x00201086 //  5261 ldz z9, [e+128*i0+7904]              products.py:35 > bands.py:15
+    add x10, x6, #1952
+    movk x10, #0xb00, lsl #48
+    .inst 0x0020108a //  5262 ldz z11, [e+128*i0+9856]             products.py:35 > bands.py:15
+    add x13, x6, #3904
+    movk x13, #0xd00, lsl #48
+    .inst 0x0020108d //  5263 ldz z13, [e+128*i0+11808]            products.py:35 > bands.py:15
+    add x5, x13, #3904
+    movk x5, #0x1100, lsl #48
+    .inst 0x00201085 //  5264 ldz z17, [e+128*i0+15712]            products.py:35 > bands.py:15
+    add x9, x5, #1952
+    movk x9, #0x1300, lsl #48
+    .inst 0x00201089 //  5265 ldz z19, [e+128*i0+17664]            products.py:35 > bands.py:15
+    add x12, x5, #3904
+    movk x12, #0x1500, lsl #48
+    .inst 0x0020108c //  5266 ldz z21, [e+128*i0+19616]            products.py:35 > bands.py:15
+    add x14, x12, #3904
+    movk x14, #0x1900, lsl #48
+    .inst 0x0020108e //  5267 ldz z25, [e+128*i0+23520]            products.py:35 > bands.py:15
+    add x8, x14, #1952
+    movk x8, #0x1b00, lsl #48
+    .inst 0x00201088 //  5268 ldz z27, [e+128*i0+25472]            products.py:35 > bands.py:15
+    add x16, x14, #3904
+    movk x16, #0x1d00, lsl #48
+    .inst 0x00201090 //  5269 ldz z29, [e+128*i0+27424]            products.py:35 > bands.py:15
+    add x11, x16, #3904
+    movk x11, #0x2100, lsl #48
+    .inst 0x0020108b //  5270 ldz z33, [e+128*i0+31328]            products.py:35 > bands.py:15
+    add x15, x11, #1952
+    movk x15, #0x2300, lsl #48
+    .inst 0x0020108f //  5271 ldz z35, [e+128*i0+33280]            products.py:35 > bands.py:15
+    add x6, x11, #3904
+    movk x6, #0x2500, lsl #48
+    .inst 0x00201086 //  5272 ldz z37, [e+128*i0+35232]            products.py:35 > bands.py:15
+    add x10, x2, #1952
+    movz x13, #0x80
+    msub x10, x7, x13, x10
+    .inst 0x0020100a //  5252 ldx x0, [a+128*i0+32]                products.py:35 > bands.py:19
+    add x5, x6, #3904
     movk x5, #0x2900, lsl #48
-    .inst 0x002010a5 // 21818 stz z41, [out+128*i0+39200]                  s_times_a.py:54
-    add x7, x5, #1952
-    movk x7, #0x2b00, lsl #48
-    .inst 0x002010a7 // 21819 stz z43, [out+128*i0+41152]                  s_times_a.py:54
+    .inst 0x00201085 //  5273 ldz z41, [e+128*i0+39136]            products.py:35 > bands.py:15
+    add x9, x5, #1952
+    movk x9, #0x2b00, lsl #48
+    .inst 0x00201089 //  5274 ldz z43, [e+128*i0+41088]            products.py:35 > bands.py:15
+    add x12, x4, #0
+    movk x12, #0x5000, lsl #48
+    .inst 0x0020102c //  5255 ldy y0,y1,y2,y3, [scratch]           products.py:35 > transposition.py:23
+    add x14, x5, #3904
+    movk x14, #0x2d00, lsl #48
+    .inst 0x0020108e //  5275 ldz z45, [e+128*i0+43040]            products.py:35 > bands.py:15
+    add x8, x14, #3904
+    movk x8, #0x3100, lsl #48
+    .inst 0x00201088 //  5276 ldz z49, [e+128*i0+46944]            products.py:35 > bands.py:15
+    add x16, x8, #1952
+    movk x16, #0x3300, lsl #48
+    .inst 0x00201090 //  5277 ldz z51, [e+128*i0+48896]            products.py:35 > bands.py:15
+    add x11, x8, #3904
+    movk x11, #0x3500, lsl #48
+    .inst 0x0020108b //  5278 ldz z53, [e+128*i0+50848]            products.py:35 > bands.py:15
+    add x15, x10, #64
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  5260 ldx x1, [a+128*i0+96]                products.py:35 > bands.py:19
+    add x6, x11, #3904
+    movk x6, #0x3900, lsl #48
+    .inst 0x00201086 //  5279 ldz z57, [e+128*i0+54752]            products.py:35 > bands.py:15
+    add x13, x6, #1952
+    movk x13, #0x3b00, lsl #48
+    .inst 0x0020108d //  5280 ldz z59, [e+128*i0+56704]            products.py:35 > bands.py:15
+    add x10, x10, #1952
+    movk x10, #0x200, lsl #48
+    .inst 0x0020100a //  5262 ldx x2, [a+128*i0+1984]              products.py:35 > bands.py:19
+    add x5, x6, #3904
+    movk x5, #0x3d00, lsl #48
+    .inst 0x00201085 //  5281 ldz z61, [e+128*i0+58656]            products.py:35 > bands.py:15
+    add x9, x10, #64
+    movk x9, #0x300, lsl #48
+    .inst 0x00201009 //  5263 ldx x3, [a+128*i0+2048]              products.py:35 > bands.py:19
+    movz x12, #0x0
+    .inst 0x002011cc //  5282 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+    add x14, x10, #1952
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //  5264 ldx x4, [a+128*i0+3936]              products.py:35 > bands.py:19
+    add x8, x10, #2016
+    movk x8, #0x500, lsl #48
+    .inst 0x00201008 //  5266 ldx x5, [a+128*i0+4000]              products.py:35 > bands.py:19
+    movz x16, #0x40
+    movk x16, #0x2, lsl #16
+    .inst 0x002011d0 //  5286 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+    add x11, x10, #3904
+    movk x11, #0x4600, lsl #48
+    .inst 0x0020100b //  5268 ldx x6,x7, [a+128*i0+5888]           products.py:35 > bands.py:19
+    add x15, x8, #3840
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //  5270 ldx x0, [a+128*i0+7840]              products.py:35 > bands.py:19
+    movz x6, #0x11, lsl #16
+    .inst 0x002011c6 //  5290 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+    add x13, x4, #256
+    movk x13, #0x5400, lsl #48
+    .inst 0x0020102d //  5272 ldy y4,y5,y6,y7, [scratch+256]       products.py:35 > transposition.py:23
+    add x10, x16, #272, lsl #12
+    .inst 0x002011ca //  5294 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+    add x5, x8, #3904
+    movk x5, #0x100, lsl #48
+    .inst 0x00201005 //  5276 ldx x1, [a+128*i0+7904]              products.py:35 > bands.py:19
+    add x9, x11, #3904
+    movk x9, #0x200, lsl #48
+    .inst 0x00201009 //  5278 ldx x2, [a+128*i0+9792]              products.py:35 > bands.py:19
+    add x12, x11, #3968
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //  5279 ldx x3, [a+128*i0+9856]              products.py:35 > bands.py:19
+    movz x14, #0x80
+    movk x14, #0x4, lsl #16
+    .inst 0x002011ce //  5298 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+    add x8, x5, #3840
+    movk x8, #0x400, lsl #48
+    .inst 0x00201008 //  5280 ldx x4, [a+128*i0+11744]             products.py:35 > bands.py:19
+    add x16, x14, #272, lsl #12
+    .inst 0x002011d0 //  5302 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+    add x11, x5, #3904
+    movk x11, #0x500, lsl #48
+    .inst 0x0020100b //  5282 ldx x5, [a+128*i0+11808]             products.py:35 > bands.py:19
+    movz x15, #0xc0
+    movk x15, #0x6, lsl #16
+    .inst 0x002011cf //  5306 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+    add x13, x15, #272, lsl #12
+    .inst 0x002011cd //  5310 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+    add x10, x9, #3904
+    movk x10, #0x4600, lsl #48
+    .inst 0x0020100a //  5284 ldx x6,x7, [a+128*i0+13696]          products.py:35 > bands.py:19
+    add x5, x4, #512
+    movk x5, #0x5000, lsl #48
+    .inst 0x00201025 //  5286 ldy y0,y1,y2,y3, [scratch+512]       products.py:35 > transposition.py:23
+    movz x9, #0x100
+    .inst 0x002011c9 //  5314 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+    add x12, x8, #3904
+    movk x12, #0x0, lsl #48
+    .inst 0x0020100c //  5290 ldx x0, [a+128*i0+15648]             products.py:35 > bands.py:19
+    add x8, x6, #256
+    .inst 0x002011c8 //  5318 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+    add x11, x10, #2016
+    movk x11, #0x100, lsl #48
+    .inst 0x0020100b //  5292 ldx x1, [a+128*i0+15712]             products.py:35 > bands.py:19
+    movz x15, #0x140
+    movk x15, #0x2, lsl #16
+    .inst 0x002011cf //  5322 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+    add x13, x10, #3904
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //  5294 ldx x2, [a+128*i0+17600]             products.py:35 > bands.py:19
+    add x10, x15, #272, lsl #12
+    .inst 0x002011ca //  5326 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+    add x5, x11, #1952
+    movk x5, #0x300, lsl #48
+    .inst 0x00201005 //  5295 ldx x3, [a+128*i0+17664]             products.py:35 > bands.py:19
+    add x12, x14, #256
+    .inst 0x002011cc //  5330 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+    add x11, x11, #3840
+    movk x11, #0x400, lsl #48
+    .inst 0x0020100b //  5296 ldx x4, [a+128*i0+19552]             products.py:35 > bands.py:19
+    add x13, x12, #272, lsl #12
+    .inst 0x002011cd //  5334 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+    add x5, x5, #1952
+    movk x5, #0x500, lsl #48
+    .inst 0x00201005 //  5298 ldx x5, [a+128*i0+19616]             products.py:35 > bands.py:19
+    movz x11, #0x1c0
+    movk x11, #0x6, lsl #16
+    .inst 0x002011cb //  5338 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+    add x5, x11, #272, lsl #12
+    .inst 0x002011c5 //  5342 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+    movz x11, #0x5b80
+    movk x11, #0x4600, lsl #48
+    add x5, x2, x11
+    movz x11, #0x80
+    msub x5, x7, x11, x5
+    .inst 0x00201005 //  5300 ldx x6,x7, [a+128*i0+21504]          products.py:35 > bands.py:19
+    add x11, x4, #768
+    movk x11, #0x5400, lsl #48
+    .inst 0x0020102b //  5302 ldy y4,y5,y6,y7, [scratch+768]       products.py:35 > transposition.py:23
+    movz x5, #0x0
+    .inst 0x002011c5 //  5346 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+    add x11, x2, #800
+    add x11, x11, #6, lsl #12
+    movz x5, #0x80
+    msub x11, x7, x5, x11
+    .inst 0x0020100b //  5306 ldx x0, [a+128*i0+23456]             products.py:35 > bands.py:19
+    .inst 0x002011c6 //  5350 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+    add x5, x11, #64
+    movk x5, #0x100, lsl #48
+    .inst 0x00201005 //  5308 ldx x1, [a+128*i0+23520]             products.py:35 > bands.py:19
+    sub x11, x15, #256
+    .inst 0x002011cb //  5354 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+    add x5, x5, #1888
+    movk x5, #0x200, lsl #48
+    .inst 0x00201005 //  5310 ldx x2, [a+128*i0+25408]             products.py:35 > bands.py:19
+    sub x5, x10, #256
+    .inst 0x002011c5 //  5358 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+    movz x11, #0x6b00
+    movk x11, #0x300, lsl #48
+    add x5, x2, x11
+    movz x11, #0x80
+    msub x5, x7, x11, x5
+    .inst 0x00201005 //  5311 ldx x3, [a+128*i0+25472]             products.py:35 > bands.py:19
+    .inst 0x002011ce //  5362 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+    add x11, x5, #1888
+    movk x11, #0x400, lsl #48
+    .inst 0x0020100b //  5312 ldx x4, [a+128*i0+27360]             products.py:35 > bands.py:19
+    .inst 0x002011d0 //  5366 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+    add x5, x5, #1952
+    movk x5, #0x500, lsl #48
+    .inst 0x00201005 //  5314 ldx x5, [a+128*i0+27424]             products.py:35 > bands.py:19
+    movz x11, #0xc0
+    movk x11, #0x6, lsl #16
+    .inst 0x002011cb //  5370 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+    add x5, x11, #272, lsl #12
+    .inst 0x002011c5 //  5374 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+    movz x11, #0x7a00
+    movk x11, #0x4600, lsl #48
+    add x5, x2, x11
+    movz x11, #0x80
+    msub x5, x7, x11, x5
+    .inst 0x00201005 //  5316 ldx x6,x7, [a+128*i0+29312]          products.py:35 > bands.py:19
+    .inst 0x002011c9 //  5378 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+    .inst 0x002011c8 //  5382 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+    .inst 0x002011cf //  5386 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+    .inst 0x002011ca //  5390 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+    .inst 0x002011cc //  5394 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+    .inst 0x002011cd //  5398 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+    movz x11, #0x1c0
+    movk x11, #0x6, lsl #16
+    .inst 0x002011cb //  5402 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+    add x5, x11, #272, lsl #12
+    .inst 0x002011c5 //  5406 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+    add x10, x2, #416
+    add x10, x10, #8, lsl #12
+    movz x12, #0x80
+    msub x10, x7, x12, x10
+    add x13, x4, #1024
+    movk x13, #0x5000, lsl #48
+    movz x11, #0x0
+    sub x5, x15, #256
+    movz x12, #0xf
+    4: // for i1 < 15
+      .inst 0x0020100a //  5331 ldx x0, [a+128*i0+124928*i1+31264]   products.py:35 > bands.py:19
+      .inst 0x0020102d //  5333 ldy y0,y1,y2,y3, [scratch+4096*i1+1024] products.py:35 > transposition.py:23
+      .inst 0x002011cb //  5410 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      add x15, x10, #64
+      movk x15, #0x100, lsl #48
+      .inst 0x0020100f //  5337 ldx x1, [a+128*i0+124928*i1+31328]   products.py:35 > bands.py:19
+      .inst 0x002011c6 //  5414 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      add x15, x10, #1952
+      movk x15, #0x200, lsl #48
+      .inst 0x0020100f //  5339 ldx x2, [a+128*i0+124928*i1+33216]   products.py:35 > bands.py:19
+      .inst 0x002011c5 //  5418 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      add x15, x10, #2016
+      movk x15, #0x300, lsl #48
+      .inst 0x0020100f //  5343 ldx x3, [a+128*i0+124928*i1+33280]   products.py:35 > bands.py:19
+      add x15, x5, #272, lsl #12
+      .inst 0x002011cf //  5422 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      add x15, x10, #3904
+      movk x15, #0x400, lsl #48
+      .inst 0x0020100f //  5347 ldx x4, [a+128*i0+124928*i1+35168]   products.py:35 > bands.py:19
+      movz x14, #0x80
+      movk x14, #0x4, lsl #16
+      .inst 0x002011ce //  5426 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      add x15, x10, #3968
+      movk x15, #0x500, lsl #48
+      .inst 0x0020100f //  5351 ldx x5, [a+128*i0+124928*i1+35232]   products.py:35 > bands.py:19
+      add x16, x14, #272, lsl #12
+      .inst 0x002011d0 //  5430 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      add x14, x15, #1888
+      movk x14, #0x4600, lsl #48
+      .inst 0x0020100e //  5355 ldx x6,x7, [a+128*i0+124928*i1+37120] products.py:35 > bands.py:19
+      movz x15, #0xc0
+      movk x15, #0x6, lsl #16
+      .inst 0x002011cf //  5434 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      add x16, x15, #272, lsl #12
+      .inst 0x002011d0 //  5438 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      add x14, x10, #3712
+      add x14, x14, #1, lsl #12
+      .inst 0x0020100e //  5363 ldx x0, [a+128*i0+124928*i1+39072]   products.py:35 > bands.py:19
+      add x15, x13, #256
+      movk x15, #0x5400, lsl #48
+      .inst 0x0020102f //  5365 ldy y4,y5,y6,y7, [scratch+4096*i1+1280] products.py:35 > transposition.py:23
+      movz x9, #0x100
+      .inst 0x002011c9 //  5442 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      add x16, x14, #64
+      movk x16, #0x100, lsl #48
+      .inst 0x00201010 //  5369 ldx x1, [a+128*i0+124928*i1+39136]   products.py:35 > bands.py:19
+      add x8, x6, #256
+      .inst 0x002011c8 //  5446 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      add x14, x14, #1952
+      movk x14, #0x200, lsl #48
+      .inst 0x0020100e //  5371 ldx x2, [a+128*i0+124928*i1+41024]   products.py:35 > bands.py:19
+      add x15, x5, #256
+      .inst 0x002011cf //  5450 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      add x9, x14, #64
+      movk x9, #0x300, lsl #48
+      .inst 0x00201009 //  5375 ldx x3, [a+128*i0+124928*i1+41088]   products.py:35 > bands.py:19
+      add x16, x15, #272, lsl #12
+      .inst 0x002011d0 //  5454 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      add x8, x14, #1952
+      movk x8, #0x400, lsl #48
+      .inst 0x00201008 //  5379 ldx x4, [a+128*i0+124928*i1+42976]   products.py:35 > bands.py:19
+      movz x14, #0x180
+      movk x14, #0x4, lsl #16
+      .inst 0x002011ce //  5458 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      add x15, x8, #64
+      movk x15, #0x500, lsl #48
+      .inst 0x0020100f //  5383 ldx x5, [a+128*i0+124928*i1+43040]   products.py:35 > bands.py:19
+      add x9, x14, #272, lsl #12
+      .inst 0x002011c9 //  5462 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      add x16, x8, #1952
+      movk x16, #0x4600, lsl #48
+      .inst 0x00201010 //  5387 ldx x6,x7, [a+128*i0+124928*i1+44928] products.py:35 > bands.py:19
+      movz x8, #0x1c0
+      movk x8, #0x6, lsl #16
+      .inst 0x002011c8 //  5466 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      add x14, x8, #272, lsl #12
+      .inst 0x002011ce //  5470 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      add x15, x10, #3328
+      add x15, x15, #3, lsl #12
+      .inst 0x0020100f //  5395 ldx x0, [a+128*i0+124928*i1+46880]   products.py:35 > bands.py:19
+      add x9, x13, #512
+      .inst 0x00201029 //  5397 ldy y0,y1,y2,y3, [scratch+4096*i1+1536] products.py:35 > transposition.py:23
+      .inst 0x002011cb //  5474 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      add x16, x15, #64
+      movk x16, #0x100, lsl #48
+      .inst 0x00201010 //  5401 ldx x1, [a+128*i0+124928*i1+46944]   products.py:35 > bands.py:19
+      .inst 0x002011c6 //  5478 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      add x8, x15, #1952
+      movk x8, #0x200, lsl #48
+      .inst 0x00201008 //  5403 ldx x2, [a+128*i0+124928*i1+48832]   products.py:35 > bands.py:19
+      .inst 0x002011c5 //  5482 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      add x14, x15, #2016
+      movk x14, #0x300, lsl #48
+      .inst 0x0020100e //  5407 ldx x3, [a+128*i0+124928*i1+48896]   products.py:35 > bands.py:19
+      add x15, x5, #272, lsl #12
+      .inst 0x002011cf //  5486 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      add x9, x8, #1952
+      movk x9, #0x400, lsl #48
+      .inst 0x00201009 //  5411 ldx x4, [a+128*i0+124928*i1+50784]   products.py:35 > bands.py:19
+      movz x16, #0x80
+      movk x16, #0x4, lsl #16
+      .inst 0x002011d0 //  5490 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      add x8, x8, #2016
+      movk x8, #0x500, lsl #48
+      .inst 0x00201008 //  5415 ldx x5, [a+128*i0+124928*i1+50848]   products.py:35 > bands.py:19
+      add x14, x16, #272, lsl #12
+      .inst 0x002011ce //  5494 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      add x15, x8, #1888
+      movk x15, #0x4600, lsl #48
+      .inst 0x0020100f //  5419 ldx x6,x7, [a+128*i0+124928*i1+52736] products.py:35 > bands.py:19
+      movz x9, #0xc0
+      movk x9, #0x6, lsl #16
+      .inst 0x002011c9 //  5498 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      add x16, x9, #272, lsl #12
+      .inst 0x002011d0 //  5502 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      add x8, x10, #2944
+      add x8, x8, #5, lsl #12
+      .inst 0x00201008 //  5427 ldx x0, [a+128*i0+124928*i1+54688]   products.py:35 > bands.py:19
+      add x14, x13, #768
+      movk x14, #0x5400, lsl #48
+      .inst 0x0020102e //  5429 ldy y4,y5,y6,y7, [scratch+4096*i1+1792] products.py:35 > transposition.py:23
+      movz x15, #0x100
+      .inst 0x002011cf //  5506 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      add x9, x8, #64
+      movk x9, #0x100, lsl #48
+      .inst 0x00201009 //  5433 ldx x1, [a+128*i0+124928*i1+54752]   products.py:35 > bands.py:19
+      add x16, x6, #256
+      .inst 0x002011d0 //  5510 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      add x8, x8, #1952
+      movk x8, #0x200, lsl #48
+      .inst 0x00201008 //  5435 ldx x2, [a+128*i0+124928*i1+56640]   products.py:35 > bands.py:19
+      add x14, x5, #256
+      .inst 0x002011ce //  5514 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      add x15, x8, #64
+      movk x15, #0x300, lsl #48
+      .inst 0x0020100f //  5439 ldx x3, [a+128*i0+124928*i1+56704]   products.py:35 > bands.py:19
+      add x9, x14, #272, lsl #12
+      .inst 0x002011c9 //  5518 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      add x16, x8, #1952
+      movk x16, #0x400, lsl #48
+      .inst 0x00201010 //  5443 ldx x4, [a+128*i0+124928*i1+58592]   products.py:35 > bands.py:19
+      movz x8, #0x180
+      movk x8, #0x4, lsl #16
+      .inst 0x002011c8 //  5522 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      add x14, x15, #1952
+      movk x14, #0x500, lsl #48
+      .inst 0x0020100e //  5447 ldx x5, [a+128*i0+124928*i1+58656]   products.py:35 > bands.py:19
+      add x15, x8, #272, lsl #12
+      .inst 0x002011cf //  5526 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      add x9, x16, #1952
+      movk x9, #0x4600, lsl #48
+      .inst 0x00201009 //  5451 ldx x6,x7, [a+128*i0+124928*i1+60544] products.py:35 > bands.py:19
+      movz x16, #0x1c0
+      movk x16, #0x6, lsl #16
+      .inst 0x002011d0 //  5530 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      add x8, x16, #272, lsl #12
+      .inst 0x002011c8 //  5534 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      add x14, x10, #2560
+      add x14, x14, #7, lsl #12
+      .inst 0x0020100e //  5459 ldx x0, [a+128*i0+124928*i1+62496]   products.py:35 > bands.py:19
+      add x15, x13, #1024
+      .inst 0x0020102f //  5461 ldy y0,y1,y2,y3, [scratch+4096*i1+2048] products.py:35 > transposition.py:23
+      .inst 0x002011cb //  5538 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      add x9, x14, #64
+      movk x9, #0x100, lsl #48
+      .inst 0x00201009 //  5465 ldx x1, [a+128*i0+124928*i1+62560]   products.py:35 > bands.py:19
+      .inst 0x002011c6 //  5542 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      add x16, x14, #1952
+      movk x16, #0x200, lsl #48
+      .inst 0x00201010 //  5467 ldx x2, [a+128*i0+124928*i1+64448]   products.py:35 > bands.py:19
+      .inst 0x002011c5 //  5546 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      add x8, x14, #2016
+      movk x8, #0x300, lsl #48
+      .inst 0x00201008 //  5471 ldx x3, [a+128*i0+124928*i1+64512]   products.py:35 > bands.py:19
+      add x14, x5, #272, lsl #12
+      .inst 0x002011ce //  5550 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      add x15, x8, #1888
+      movk x15, #0x400, lsl #48
+      .inst 0x0020100f //  5475 ldx x4, [a+128*i0+124928*i1+66400]   products.py:35 > bands.py:19
+      movz x9, #0x80
+      movk x9, #0x4, lsl #16
+      .inst 0x002011c9 //  5554 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      add x16, x8, #1952
+      movk x16, #0x500, lsl #48
+      .inst 0x00201010 //  5479 ldx x5, [a+128*i0+124928*i1+66464]   products.py:35 > bands.py:19
+      add x8, x9, #272, lsl #12
+      .inst 0x002011c8 //  5558 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      add x14, x15, #1952
+      movk x14, #0x4600, lsl #48
+      .inst 0x0020100e //  5483 ldx x6,x7, [a+128*i0+124928*i1+68352] products.py:35 > bands.py:19
+      movz x15, #0xc0
+      movk x15, #0x6, lsl #16
+      .inst 0x002011cf //  5562 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      add x9, x15, #272, lsl #12
+      .inst 0x002011c9 //  5566 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      add x16, x10, #2176
+      add x16, x16, #9, lsl #12
+      .inst 0x00201010 //  5491 ldx x0, [a+128*i0+124928*i1+70304]   products.py:35 > bands.py:19
+      add x8, x13, #1280
+      movk x8, #0x5400, lsl #48
+      .inst 0x00201028 //  5493 ldy y4,y5,y6,y7, [scratch+4096*i1+2304] products.py:35 > transposition.py:23
+      movz x14, #0x100
+      .inst 0x002011ce //  5570 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      add x15, x16, #64
+      movk x15, #0x100, lsl #48
+      .inst 0x0020100f //  5497 ldx x1, [a+128*i0+124928*i1+70368]   products.py:35 > bands.py:19
+      add x9, x6, #256
+      .inst 0x002011c9 //  5574 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      add x16, x16, #1952
+      movk x16, #0x200, lsl #48
+      .inst 0x00201010 //  5499 ldx x2, [a+128*i0+124928*i1+72256]   products.py:35 > bands.py:19
+      add x8, x5, #256
+      .inst 0x002011c8 //  5578 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      add x14, x15, #1952
+      movk x14, #0x300, lsl #48
+      .inst 0x0020100e //  5503 ldx x3, [a+128*i0+124928*i1+72320]   products.py:35 > bands.py:19
+      add x15, x8, #272, lsl #12
+      .inst 0x002011cf //  5582 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      add x9, x16, #1952
+      movk x9, #0x400, lsl #48
+      .inst 0x00201009 //  5507 ldx x4, [a+128*i0+124928*i1+74208]   products.py:35 > bands.py:19
+      movz x16, #0x180
+      movk x16, #0x4, lsl #16
+      .inst 0x002011d0 //  5586 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      add x8, x9, #64
+      movk x8, #0x500, lsl #48
+      .inst 0x00201008 //  5511 ldx x5, [a+128*i0+124928*i1+74272]   products.py:35 > bands.py:19
+      add x14, x16, #272, lsl #12
+      .inst 0x002011ce //  5590 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      add x15, x9, #1952
+      movk x15, #0x4600, lsl #48
+      .inst 0x0020100f //  5515 ldx x6,x7, [a+128*i0+124928*i1+76160] products.py:35 > bands.py:19
+      movz x9, #0x1c0
+      movk x9, #0x6, lsl #16
+      .inst 0x002011c9 //  5594 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      add x16, x9, #272, lsl #12
+      .inst 0x002011d0 //  5598 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      add x8, x10, #1792
+      add x8, x8, #11, lsl #12
+      .inst 0x00201008 //  5523 ldx x0, [a+128*i0+124928*i1+78112]   products.py:35 > bands.py:19
+      add x14, x13, #1536
+      .inst 0x0020102e //  5525 ldy y0,y1,y2,y3, [scratch+4096*i1+2560] products.py:35 > transposition.py:23
+      .inst 0x002011cb //  5602 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      add x15, x8, #64
+      movk x15, #0x100, lsl #48
+      .inst 0x0020100f //  5529 ldx x1, [a+128*i0+124928*i1+78176]   products.py:35 > bands.py:19
+      .inst 0x002011c6 //  5606 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      add x9, x8, #1952
+      movk x9, #0x200, lsl #48
+      .inst 0x00201009 //  5531 ldx x2, [a+128*i0+124928*i1+80064]   products.py:35 > bands.py:19
+      .inst 0x002011c5 //  5610 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      add x16, x8, #2016
+      movk x16, #0x300, lsl #48
+      .inst 0x00201010 //  5535 ldx x3, [a+128*i0+124928*i1+80128]   products.py:35 > bands.py:19
+      add x8, x5, #272, lsl #12
+      .inst 0x002011c8 //  5614 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      add x14, x9, #1952
+      movk x14, #0x400, lsl #48
+      .inst 0x0020100e //  5539 ldx x4, [a+128*i0+124928*i1+82016]   products.py:35 > bands.py:19
+      movz x15, #0x80
+      movk x15, #0x4, lsl #16
+      .inst 0x002011cf //  5618 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      add x9, x9, #2016
+      movk x9, #0x500, lsl #48
+      .inst 0x00201009 //  5543 ldx x5, [a+128*i0+124928*i1+82080]   products.py:35 > bands.py:19
+      add x16, x15, #272, lsl #12
+      .inst 0x002011d0 //  5622 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      add x8, x9, #1888
+      movk x8, #0x4600, lsl #48
+      .inst 0x00201008 //  5547 ldx x6,x7, [a+128*i0+124928*i1+83968] products.py:35 > bands.py:19
+      movz x14, #0xc0
+      movk x14, #0x6, lsl #16
+      .inst 0x002011ce //  5626 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      add x15, x14, #272, lsl #12
+      .inst 0x002011cf //  5630 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      add x9, x10, #1408
+      add x9, x9, #13, lsl #12
+      .inst 0x00201009 //  5555 ldx x0, [a+128*i0+124928*i1+85920]   products.py:35 > bands.py:19
+      add x16, x13, #1792
+      movk x16, #0x5400, lsl #48
+      .inst 0x00201030 //  5557 ldy y4,y5,y6,y7, [scratch+4096*i1+2816] products.py:35 > transposition.py:23
+      movz x8, #0x100
+      .inst 0x002011c8 //  5634 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      add x14, x9, #64
+      movk x14, #0x100, lsl #48
+      .inst 0x0020100e //  5561 ldx x1, [a+128*i0+124928*i1+85984]   products.py:35 > bands.py:19
+      add x15, x6, #256
+      .inst 0x002011cf //  5638 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      add x9, x9, #1952
+      movk x9, #0x200, lsl #48
+      .inst 0x00201009 //  5563 ldx x2, [a+128*i0+124928*i1+87872]   products.py:35 > bands.py:19
+      add x16, x5, #256
+      .inst 0x002011d0 //  5642 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      add x8, x9, #64
+      movk x8, #0x300, lsl #48
+      .inst 0x00201008 //  5567 ldx x3, [a+128*i0+124928*i1+87936]   products.py:35 > bands.py:19
+      add x14, x16, #272, lsl #12
+      .inst 0x002011ce //  5646 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      add x15, x9, #1952
+      movk x15, #0x400, lsl #48
+      .inst 0x0020100f //  5571 ldx x4, [a+128*i0+124928*i1+89824]   products.py:35 > bands.py:19
+      movz x9, #0x180
+      movk x9, #0x4, lsl #16
+      .inst 0x002011c9 //  5650 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      add x16, x8, #1952
+      movk x16, #0x500, lsl #48
+      .inst 0x00201010 //  5575 ldx x5, [a+128*i0+124928*i1+89888]   products.py:35 > bands.py:19
+      add x8, x9, #272, lsl #12
+      .inst 0x002011c8 //  5654 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      add x14, x15, #1952
+      movk x14, #0x4600, lsl #48
+      .inst 0x0020100e //  5579 ldx x6,x7, [a+128*i0+124928*i1+91776] products.py:35 > bands.py:19
+      movz x15, #0x1c0
+      movk x15, #0x6, lsl #16
+      .inst 0x002011cf //  5658 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      add x9, x15, #272, lsl #12
+      .inst 0x002011c9 //  5662 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      add x16, x10, #1024
+      add x16, x16, #15, lsl #12
+      .inst 0x00201010 //  5587 ldx x0, [a+128*i0+124928*i1+93728]   products.py:35 > bands.py:19
+      add x8, x13, #2048
+      .inst 0x00201028 //  5589 ldy y0,y1,y2,y3, [scratch+4096*i1+3072] products.py:35 > transposition.py:23
+      .inst 0x002011cb //  5666 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      add x14, x16, #64
+      movk x14, #0x100, lsl #48
+      .inst 0x0020100e //  5593 ldx x1, [a+128*i0+124928*i1+93792]   products.py:35 > bands.py:19
+      .inst 0x002011c6 //  5670 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      add x15, x16, #1952
+      movk x15, #0x200, lsl #48
+      .inst 0x0020100f //  5595 ldx x2, [a+128*i0+124928*i1+95680]   products.py:35 > bands.py:19
+      .inst 0x002011c5 //  5674 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      add x9, x16, #2016
+      movk x9, #0x300, lsl #48
+      .inst 0x00201009 //  5599 ldx x3, [a+128*i0+124928*i1+95744]   products.py:35 > bands.py:19
+      add x16, x5, #272, lsl #12
+      .inst 0x002011d0 //  5678 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      add x8, x9, #1888
+      movk x8, #0x400, lsl #48
+      .inst 0x00201008 //  5603 ldx x4, [a+128*i0+124928*i1+97632]   products.py:35 > bands.py:19
+      movz x14, #0x80
+      movk x14, #0x4, lsl #16
+      .inst 0x002011ce //  5682 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      add x15, x9, #1952
+      movk x15, #0x500, lsl #48
+      .inst 0x0020100f //  5607 ldx x5, [a+128*i0+124928*i1+97696]   products.py:35 > bands.py:19
+      add x9, x14, #272, lsl #12
+      .inst 0x002011c9 //  5686 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      add x16, x8, #1952
+      movk x16, #0x4600, lsl #48
+      .inst 0x00201010 //  5611 ldx x6,x7, [a+128*i0+124928*i1+99584] products.py:35 > bands.py:19
+      movz x8, #0xc0
+      movk x8, #0x6, lsl #16
+      .inst 0x002011c8 //  5690 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      add x14, x8, #272, lsl #12
+      .inst 0x002011ce //  5694 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      add x15, x10, #640
+      add x15, x15, #17, lsl #12
+      .inst 0x0020100f //  5619 ldx x0, [a+128*i0+124928*i1+101536]  products.py:35 > bands.py:19
+      add x9, x13, #2304
+      movk x9, #0x5400, lsl #48
+      .inst 0x00201029 //  5621 ldy y4,y5,y6,y7, [scratch+4096*i1+3328] products.py:35 > transposition.py:23
+      movz x16, #0x100
+      .inst 0x002011d0 //  5698 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      add x8, x15, #64
+      movk x8, #0x100, lsl #48
+      .inst 0x00201008 //  5625 ldx x1, [a+128*i0+124928*i1+101600]  products.py:35 > bands.py:19
+      add x14, x6, #256
+      .inst 0x002011ce //  5702 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      add x15, x15, #1952
+      movk x15, #0x200, lsl #48
+      .inst 0x0020100f //  5627 ldx x2, [a+128*i0+124928*i1+103488]  products.py:35 > bands.py:19
+      add x9, x5, #256
+      .inst 0x002011c9 //  5706 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      add x16, x8, #1952
+      movk x16, #0x300, lsl #48
+      .inst 0x00201010 //  5631 ldx x3, [a+128*i0+124928*i1+103552]  products.py:35 > bands.py:19
+      add x8, x9, #272, lsl #12
+      .inst 0x002011c8 //  5710 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      add x14, x15, #1952
+      movk x14, #0x400, lsl #48
+      .inst 0x0020100e //  5635 ldx x4, [a+128*i0+124928*i1+105440]  products.py:35 > bands.py:19
+      movz x15, #0x180
+      movk x15, #0x4, lsl #16
+      .inst 0x002011cf //  5714 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      add x9, x14, #64
+      movk x9, #0x500, lsl #48
+      .inst 0x00201009 //  5639 ldx x5, [a+128*i0+124928*i1+105504]  products.py:35 > bands.py:19
+      add x16, x15, #272, lsl #12
+      .inst 0x002011d0 //  5718 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      add x8, x14, #1952
+      movk x8, #0x4600, lsl #48
+      .inst 0x00201008 //  5643 ldx x6,x7, [a+128*i0+124928*i1+107392] products.py:35 > bands.py:19
+      movz x14, #0x1c0
+      movk x14, #0x6, lsl #16
+      .inst 0x002011ce //  5722 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      add x15, x14, #272, lsl #12
+      .inst 0x002011cf //  5726 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      add x9, x10, #256
+      add x9, x9, #19, lsl #12
+      .inst 0x00201009 //  5651 ldx x0, [a+128*i0+124928*i1+109344]  products.py:35 > bands.py:19
+      add x16, x13, #2560
+      .inst 0x00201030 //  5653 ldy y0,y1,y2,y3, [scratch+4096*i1+3584] products.py:35 > transposition.py:23
+      .inst 0x002011cb //  5730 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      add x8, x9, #64
+      movk x8, #0x100, lsl #48
+      .inst 0x00201008 //  5657 ldx x1, [a+128*i0+124928*i1+109408]  products.py:35 > bands.py:19
+      .inst 0x002011c6 //  5734 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      add x14, x9, #1952
+      movk x14, #0x200, lsl #48
+      .inst 0x0020100e //  5659 ldx x2, [a+128*i0+124928*i1+111296]  products.py:35 > bands.py:19
+      .inst 0x002011c5 //  5738 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      add x15, x9, #2016
+      movk x15, #0x300, lsl #48
+      .inst 0x0020100f //  5663 ldx x3, [a+128*i0+124928*i1+111360]  products.py:35 > bands.py:19
+      add x9, x5, #272, lsl #12
+      .inst 0x002011c9 //  5742 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      add x16, x8, #3840
+      movk x16, #0x400, lsl #48
+      .inst 0x00201010 //  5667 ldx x4, [a+128*i0+124928*i1+113248]  products.py:35 > bands.py:19
+      movz x8, #0x80
+      movk x8, #0x4, lsl #16
+      .inst 0x002011c8 //  5746 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      add x14, x14, #2016
+      movk x14, #0x500, lsl #48
+      .inst 0x0020100e //  5671 ldx x5, [a+128*i0+124928*i1+113312]  products.py:35 > bands.py:19
+      add x15, x8, #272, lsl #12
+      .inst 0x002011cf //  5750 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      add x9, x14, #1888
+      movk x9, #0x4600, lsl #48
+      .inst 0x00201009 //  5675 ldx x6,x7, [a+128*i0+124928*i1+115200] products.py:35 > bands.py:19
+      movz x16, #0xc0
+      movk x16, #0x6, lsl #16
+      .inst 0x002011d0 //  5754 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      add x8, x16, #272, lsl #12
+      .inst 0x002011c8 //  5758 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      add x14, x10, #3968
+      add x14, x14, #20, lsl #12
+      .inst 0x0020100e //  5683 ldx x0, [a+128*i0+124928*i1+117152]  products.py:35 > bands.py:19
+      add x15, x13, #2816
+      movk x15, #0x5400, lsl #48
+      .inst 0x0020102f //  5685 ldy y4,y5,y6,y7, [scratch+4096*i1+3840] products.py:35 > transposition.py:23
+      movz x9, #0x100
+      .inst 0x002011c9 //  5762 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      add x16, x14, #64
+      movk x16, #0x100, lsl #48
+      .inst 0x00201010 //  5689 ldx x1, [a+128*i0+124928*i1+117216]  products.py:35 > bands.py:19
+      add x8, x6, #256
+      .inst 0x002011c8 //  5766 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      add x14, x14, #1952
+      movk x14, #0x200, lsl #48
+      .inst 0x0020100e //  5691 ldx x2, [a+128*i0+124928*i1+119104]  products.py:35 > bands.py:19
+      add x15, x5, #256
+      .inst 0x002011cf //  5770 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      add x9, x14, #64
+      movk x9, #0x300, lsl #48
+      .inst 0x00201009 //  5695 ldx x3, [a+128*i0+124928*i1+119168]  products.py:35 > bands.py:19
+      add x16, x15, #272, lsl #12
+      .inst 0x002011d0 //  5774 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      add x8, x14, #1952
+      movk x8, #0x400, lsl #48
+      .inst 0x00201008 //  5699 ldx x4, [a+128*i0+124928*i1+121056]  products.py:35 > bands.py:19
+      movz x14, #0x180
+      movk x14, #0x4, lsl #16
+      .inst 0x002011ce //  5778 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      add x15, x8, #64
+      movk x15, #0x500, lsl #48
+      .inst 0x0020100f //  5703 ldx x5, [a+128*i0+124928*i1+121120]  products.py:35 > bands.py:19
+      add x9, x14, #272, lsl #12
+      .inst 0x002011c9 //  5782 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      add x16, x8, #1952
+      movk x16, #0x4600, lsl #48
+      .inst 0x00201010 //  5707 ldx x6,x7, [a+128*i0+124928*i1+123008] products.py:35 > bands.py:19
+      movz x8, #0x1c0
+      movk x8, #0x6, lsl #16
+      .inst 0x002011c8 //  5786 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      add x14, x8, #272, lsl #12
+      .inst 0x002011ce //  5790 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      add x15, x10, #3584
+      add x15, x15, #22, lsl #12
+      .inst 0x0020100f //  5715 ldx x0, [a+128*i0+124928*i1+124960]  products.py:35 > bands.py:19
+      add x9, x13, #3072
+      .inst 0x00201029 //  5717 ldy y0,y1,y2,y3, [scratch+4096*i1+4096] products.py:35 > transposition.py:23
+      .inst 0x002011cb //  5794 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      add x16, x15, #64
+      movk x16, #0x100, lsl #48
+      .inst 0x00201010 //  5721 ldx x1, [a+128*i0+124928*i1+125024]  products.py:35 > bands.py:19
+      .inst 0x002011c6 //  5798 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      add x8, x15, #1952
+      movk x8, #0x200, lsl #48
+      .inst 0x00201008 //  5723 ldx x2, [a+128*i0+124928*i1+126912]  products.py:35 > bands.py:19
+      .inst 0x002011c5 //  5802 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      add x14, x15, #2016
+      movk x14, #0x300, lsl #48
+      .inst 0x0020100e //  5727 ldx x3, [a+128*i0+124928*i1+126976]  products.py:35 > bands.py:19
+      add x15, x5, #272, lsl #12
+      .inst 0x002011cf //  5806 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      add x9, x8, #1952
+      movk x9, #0x400, lsl #48
+      .inst 0x00201009 //  5731 ldx x4, [a+128*i0+124928*i1+128864]  products.py:35 > bands.py:19
+      movz x16, #0x80
+      movk x16, #0x4, lsl #16
+      .inst 0x002011d0 //  5810 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      add x8, x8, #2016
+      movk x8, #0x500, lsl #48
+      .inst 0x00201008 //  5735 ldx x5, [a+128*i0+124928*i1+128928]  products.py:35 > bands.py:19
+      add x14, x16, #272, lsl #12
+      .inst 0x002011ce //  5814 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      add x15, x8, #1888
+      movk x15, #0x4600, lsl #48
+      .inst 0x0020100f //  5739 ldx x6,x7, [a+128*i0+124928*i1+130816] products.py:35 > bands.py:19
+      movz x9, #0xc0
+      movk x9, #0x6, lsl #16
+      .inst 0x002011c9 //  5818 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      add x16, x9, #272, lsl #12
+      .inst 0x002011d0 //  5822 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      add x8, x10, #3200
+      add x8, x8, #24, lsl #12
+      .inst 0x00201008 //  5747 ldx x0, [a+128*i0+124928*i1+132768]  products.py:35 > bands.py:19
+      add x14, x13, #3328
+      movk x14, #0x5400, lsl #48
+      .inst 0x0020102e //  5749 ldy y4,y5,y6,y7, [scratch+4096*i1+4352] products.py:35 > transposition.py:23
+      movz x15, #0x100
+      .inst 0x002011cf //  5826 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      add x9, x8, #64
+      movk x9, #0x100, lsl #48
+      .inst 0x00201009 //  5753 ldx x1, [a+128*i0+124928*i1+132832]  products.py:35 > bands.py:19
+      add x16, x6, #256
+      .inst 0x002011d0 //  5830 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      add x8, x8, #1952
+      movk x8, #0x200, lsl #48
+      .inst 0x00201008 //  5755 ldx x2, [a+128*i0+124928*i1+134720]  products.py:35 > bands.py:19
+      add x14, x5, #256
+      .inst 0x002011ce //  5834 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      add x15, x8, #64
+      movk x15, #0x300, lsl #48
+      .inst 0x0020100f //  5759 ldx x3, [a+128*i0+124928*i1+134784]  products.py:35 > bands.py:19
+      add x9, x14, #272, lsl #12
+      .inst 0x002011c9 //  5838 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      add x16, x8, #1952
+      movk x16, #0x400, lsl #48
+      .inst 0x00201010 //  5763 ldx x4, [a+128*i0+124928*i1+136672]  products.py:35 > bands.py:19
+      movz x8, #0x180
+      movk x8, #0x4, lsl #16
+      .inst 0x002011c8 //  5842 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      add x14, x15, #1952
+      movk x14, #0x500, lsl #48
+      .inst 0x0020100e //  5767 ldx x5, [a+128*i0+124928*i1+136736]  products.py:35 > bands.py:19
+      add x15, x8, #272, lsl #12
+      .inst 0x002011cf //  5846 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      add x9, x16, #1952
+      movk x9, #0x4600, lsl #48
+      .inst 0x00201009 //  5771 ldx x6,x7, [a+128*i0+124928*i1+138624] products.py:35 > bands.py:19
+      movz x16, #0x1c0
+      movk x16, #0x6, lsl #16
+      .inst 0x002011d0 //  5850 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      add x8, x16, #272, lsl #12
+      .inst 0x002011c8 //  5854 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      add x14, x10, #2816
+      add x14, x14, #26, lsl #12
+      .inst 0x0020100e //  5779 ldx x0, [a+128*i0+124928*i1+140576]  products.py:35 > bands.py:19
+      add x15, x13, #3584
+      .inst 0x0020102f //  5781 ldy y0,y1,y2,y3, [scratch+4096*i1+4608] products.py:35 > transposition.py:23
+      .inst 0x002011cb //  5858 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      add x9, x14, #64
+      movk x9, #0x100, lsl #48
+      .inst 0x00201009 //  5785 ldx x1, [a+128*i0+124928*i1+140640]  products.py:35 > bands.py:19
+      .inst 0x002011c6 //  5862 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      add x16, x14, #1952
+      movk x16, #0x200, lsl #48
+      .inst 0x00201010 //  5787 ldx x2, [a+128*i0+124928*i1+142528]  products.py:35 > bands.py:19
+      .inst 0x002011c5 //  5866 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      add x8, x14, #2016
+      movk x8, #0x300, lsl #48
+      .inst 0x00201008 //  5791 ldx x3, [a+128*i0+124928*i1+142592]  products.py:35 > bands.py:19
+      add x14, x5, #272, lsl #12
+      .inst 0x002011ce //  5870 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      add x15, x8, #1888
+      movk x15, #0x400, lsl #48
+      .inst 0x0020100f //  5795 ldx x4, [a+128*i0+124928*i1+144480]  products.py:35 > bands.py:19
+      movz x9, #0x80
+      movk x9, #0x4, lsl #16
+      .inst 0x002011c9 //  5874 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      add x16, x8, #1952
+      movk x16, #0x500, lsl #48
+      .inst 0x00201010 //  5799 ldx x5, [a+128*i0+124928*i1+144544]  products.py:35 > bands.py:19
+      add x8, x9, #272, lsl #12
+      .inst 0x002011c8 //  5878 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      add x14, x15, #1952
+      movk x14, #0x4600, lsl #48
+      .inst 0x0020100e //  5803 ldx x6,x7, [a+128*i0+124928*i1+146432] products.py:35 > bands.py:19
+      movz x15, #0xc0
+      movk x15, #0x6, lsl #16
+      .inst 0x002011cf //  5882 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      add x9, x15, #272, lsl #12
+      .inst 0x002011c9 //  5886 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      add x16, x10, #2432
+      add x16, x16, #28, lsl #12
+      .inst 0x00201010 //  5811 ldx x0, [a+128*i0+124928*i1+148384]  products.py:35 > bands.py:19
+      add x8, x13, #3840
+      movk x8, #0x5400, lsl #48
+      .inst 0x00201028 //  5813 ldy y4,y5,y6,y7, [scratch+4096*i1+4864] products.py:35 > transposition.py:23
+      movz x14, #0x100
+      .inst 0x002011ce //  5890 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      add x15, x16, #64
+      movk x15, #0x100, lsl #48
+      .inst 0x0020100f //  5817 ldx x1, [a+128*i0+124928*i1+148448]  products.py:35 > bands.py:19
+      add x9, x6, #256
+      .inst 0x002011c9 //  5894 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      add x16, x16, #1952
+      movk x16, #0x200, lsl #48
+      .inst 0x00201010 //  5819 ldx x2, [a+128*i0+124928*i1+150336]  products.py:35 > bands.py:19
+      add x8, x5, #256
+      .inst 0x002011c8 //  5898 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      add x14, x15, #1952
+      movk x14, #0x300, lsl #48
+      .inst 0x0020100e //  5823 ldx x3, [a+128*i0+124928*i1+150400]  products.py:35 > bands.py:19
+      add x15, x8, #272, lsl #12
+      .inst 0x002011cf //  5902 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      add x9, x16, #1952
+      movk x9, #0x400, lsl #48
+      .inst 0x00201009 //  5827 ldx x4, [a+128*i0+124928*i1+152288]  products.py:35 > bands.py:19
+      movz x16, #0x180
+      movk x16, #0x4, lsl #16
+      .inst 0x002011d0 //  5906 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      add x8, x9, #64
+      movk x8, #0x500, lsl #48
+      .inst 0x00201008 //  5831 ldx x5, [a+128*i0+124928*i1+152352]  products.py:35 > bands.py:19
+      add x14, x16, #272, lsl #12
+      .inst 0x002011ce //  5910 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      add x15, x9, #1952
+      movk x15, #0x4600, lsl #48
+      .inst 0x0020100f //  5835 ldx x6,x7, [a+128*i0+124928*i1+154240] products.py:35 > bands.py:19
+      movz x9, #0x1c0
+      movk x9, #0x6, lsl #16
+      .inst 0x002011c9 //  5914 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      add x16, x9, #272, lsl #12
+      .inst 0x002011d0 //  5918 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      add x10, x10, #2048
+      add x10, x10, #30, lsl #12
+      add x13, x13, #1, lsl #12
+    subs x12, x12, #1
+    b.ne 4b
+    add x12, x0, #1952
+    movz x10, #0x80
+    msub x12, x7, x10, x12
+    .inst 0x002010ac // 13090 stz z0, [out+128*i0+32]              products.py:35 > bands.py:23
+    add x13, x12, #1952
+    movk x13, #0x200, lsl #48
+    .inst 0x002010ad // 13091 stz z2, [out+128*i0+1984]            products.py:35 > bands.py:23
+    add x11, x12, #3904
+    movk x11, #0x400, lsl #48
+    .inst 0x002010ab // 13092 stz z4, [out+128*i0+3936]            products.py:35 > bands.py:23
+    add x6, x11, #1952
+    movk x6, #0x4600, lsl #48
+    .inst 0x002010a6 // 13093 stz z6,z7, [out+128*i0+5888]         products.py:35 > bands.py:23
+    add x5, x11, #3904
+    movk x5, #0x800, lsl #48
+    .inst 0x002010a5 // 13095 stz z8, [out+128*i0+7840]            products.py:35 > bands.py:23
+    add x8, x5, #1952
+    movk x8, #0xa00, lsl #48
+    .inst 0x002010a8 // 13096 stz z10, [out+128*i0+9792]           products.py:35 > bands.py:23
+    add x14, x5, #3904
+    movk x14, #0xc00, lsl #48
+    .inst 0x002010ae // 13097 stz z12, [out+128*i0+11744]          products.py:35 > bands.py:23
+    add x15, x8, #3904
+    movk x15, #0x4e00, lsl #48
+    .inst 0x002010af // 13098 stz z14,z15, [out+128*i0+13696]      products.py:35 > bands.py:23
+    add x9, x14, #3904
+    movk x9, #0x1000, lsl #48
+    .inst 0x002010a9 // 13100 stz z16, [out+128*i0+15648]          products.py:35 > bands.py:23
+    add x16, x9, #1952
+    movk x16, #0x1200, lsl #48
+    .inst 0x002010b0 // 13101 stz z18, [out+128*i0+17600]          products.py:35 > bands.py:23
+    add x10, x9, #3904
+    movk x10, #0x1400, lsl #48
+    .inst 0x002010aa // 13102 stz z20, [out+128*i0+19552]          products.py:35 > bands.py:23
+    add x12, x10, #1952
+    movk x12, #0x5600, lsl #48
+    .inst 0x002010ac // 13103 stz z22,z23, [out+128*i0+21504]      products.py:35 > bands.py:23
+    add x13, x10, #3904
+    movk x13, #0x1800, lsl #48
+    .inst 0x002010ad // 13105 stz z24, [out+128*i0+23456]          products.py:35 > bands.py:23
+    add x11, x12, #3904
+    movk x11, #0x1a00, lsl #48
+    .inst 0x002010ab // 13106 stz z26, [out+128*i0+25408]          products.py:35 > bands.py:23
+    add x6, x13, #3904
+    movk x6, #0x1c00, lsl #48
+    .inst 0x002010a6 // 13107 stz z28, [out+128*i0+27360]          products.py:35 > bands.py:23
+    add x5, x6, #1952
+    movk x5, #0x5e00, lsl #48
+    .inst 0x002010a5 // 13108 stz z30,z31, [out+128*i0+29312]      products.py:35 > bands.py:23
+    add x8, x6, #3904
+    movk x8, #0x2000, lsl #48
+    .inst 0x002010a8 // 13110 stz z32, [out+128*i0+31264]          products.py:35 > bands.py:23
+    add x14, x5, #3904
+    movk x14, #0x2200, lsl #48
+    .inst 0x002010ae // 13111 stz z34, [out+128*i0+33216]          products.py:35 > bands.py:23
+    add x15, x8, #3904
+    movk x15, #0x2400, lsl #48
+    .inst 0x002010af // 13112 stz z36, [out+128*i0+35168]          products.py:35 > bands.py:23
+    add x9, x14, #3904
+    movk x9, #0x6600, lsl #48
+    .inst 0x002010a9 // 13113 stz z38,z39, [out+128*i0+37120]      products.py:35 > bands.py:23
+    add x16, x15, #3904
+    movk x16, #0x2800, lsl #48
+    .inst 0x002010b0 // 13115 stz z40, [out+128*i0+39072]          products.py:35 > bands.py:23
+    add x10, x9, #3904
+    movk x10, #0x2a00, lsl #48
+    .inst 0x002010aa // 13116 stz z42, [out+128*i0+41024]          products.py:35 > bands.py:23
+    add x12, x16, #3904
+    movk x12, #0x2c00, lsl #48
+    .inst 0x002010ac // 13117 stz z44, [out+128*i0+42976]          products.py:35 > bands.py:23
+    add x13, x10, #3904
+    movk x13, #0x6e00, lsl #48
+    .inst 0x002010ad // 13118 stz z46,z47, [out+128*i0+44928]      products.py:35 > bands.py:23
+    add x11, x12, #3904
+    movk x11, #0x3000, lsl #48
+    .inst 0x002010ab // 13120 stz z48, [out+128*i0+46880]          products.py:35 > bands.py:23
+    add x6, x11, #1952
+    movk x6, #0x3200, lsl #48
+    .inst 0x002010a6 // 13121 stz z50, [out+128*i0+48832]          products.py:35 > bands.py:23
+    add x5, x11, #3904
+    movk x5, #0x3400, lsl #48
+    .inst 0x002010a5 // 13122 stz z52, [out+128*i0+50784]          products.py:35 > bands.py:23
+    add x8, x5, #1952
+    movk x8, #0x7600, lsl #48
+    .inst 0x002010a8 // 13123 stz z54,z55, [out+128*i0+52736]      products.py:35 > bands.py:23
+    add x14, x5, #3904
+    movk x14, #0x3800, lsl #48
+    .inst 0x002010ae // 13125 stz z56, [out+128*i0+54688]          products.py:35 > bands.py:23
+    add x15, x8, #3904
+    movk x15, #0x3a00, lsl #48
+    .inst 0x002010af // 13126 stz z58, [out+128*i0+56640]          products.py:35 > bands.py:23
+    add x9, x14, #3904
+    movk x9, #0x3c00, lsl #48
+    .inst 0x002010a9 // 13127 stz z60, [out+128*i0+58592]          products.py:35 > bands.py:23
+    add x16, x9, #1952
+    movk x16, #0x7e00, lsl #48
+    .inst 0x002010b0 // 13128 stz z62,z63, [out+128*i0+60544]      products.py:35 > bands.py:23
+    sub x10, x10, #4064
+    sub x10, x10, #9, lsl #12
+    movk x10, #0x100, lsl #48
+    .inst 0x002010aa // 13130 stz z1, [out+128*i0+96]              products.py:35 > bands.py:23
+    add x12, x10, #1952
+    movk x12, #0x300, lsl #48
+    .inst 0x002010ac // 13131 stz z3, [out+128*i0+2048]            products.py:35 > bands.py:23
+    add x13, x10, #3904
+    movk x13, #0x500, lsl #48
+    .inst 0x002010ad // 13132 stz z5, [out+128*i0+4000]            products.py:35 > bands.py:23
+    add x11, x13, #3904
+    movk x11, #0x900, lsl #48
+    .inst 0x002010ab // 13133 stz z9, [out+128*i0+7904]            products.py:35 > bands.py:23
+    add x6, x11, #1952
+    movk x6, #0xb00, lsl #48
+    .inst 0x002010a6 // 13134 stz z11, [out+128*i0+9856]           products.py:35 > bands.py:23
+    add x5, x11, #3904
+    movk x5, #0xd00, lsl #48
+    .inst 0x002010a5 // 13135 stz z13, [out+128*i0+11808]          products.py:35 > bands.py:23
     add x8, x5, #3904
+    movk x8, #0x1100, lsl #48
+    .inst 0x002010a8 // 13136 stz z17, [out+128*i0+15712]          products.py:35 > bands.py:23
+    add x14, x8, #1952
+    movk x14, #0x1300, lsl #48
+    .inst 0x002010ae // 13137 stz z19, [out+128*i0+17664]          products.py:35 > bands.py:23
+    add x15, x8, #3904
+    movk x15, #0x1500, lsl #48
+    .inst 0x002010af // 13138 stz z21, [out+128*i0+19616]          products.py:35 > bands.py:23
+    add x9, x15, #3904
+    movk x9, #0x1900, lsl #48
+    .inst 0x002010a9 // 13139 stz z25, [out+128*i0+23520]          products.py:35 > bands.py:23
+    add x16, x9, #1952
+    movk x16, #0x1b00, lsl #48
+    .inst 0x002010b0 // 13140 stz z27, [out+128*i0+25472]          products.py:35 > bands.py:23
+    add x10, x9, #3904
+    movk x10, #0x1d00, lsl #48
+    .inst 0x002010aa // 13141 stz z29, [out+128*i0+27424]          products.py:35 > bands.py:23
+    add x12, x10, #3904
+    movk x12, #0x2100, lsl #48
+    .inst 0x002010ac // 13142 stz z33, [out+128*i0+31328]          products.py:35 > bands.py:23
+    add x13, x12, #1952
+    movk x13, #0x2300, lsl #48
+    .inst 0x002010ad // 13143 stz z35, [out+128*i0+33280]          products.py:35 > bands.py:23
+    add x11, x12, #3904
+    movk x11, #0x2500, lsl #48
+    .inst 0x002010ab // 13144 stz z37, [out+128*i0+35232]          products.py:35 > bands.py:23
+    add x6, x11, #3904
+    movk x6, #0x2900, lsl #48
+    .inst 0x002010a6 // 13145 stz z41, [out+128*i0+39136]          products.py:35 > bands.py:23
+    add x5, x6, #1952
+    movk x5, #0x2b00, lsl #48
+    .inst 0x002010a5 // 13146 stz z43, [out+128*i0+41088]          products.py:35 > bands.py:23
+    add x8, x6, #3904
     movk x8, #0x2d00, lsl #48
-    .inst 0x002010a8 // 21820 stz z45, [out+128*i0+43104]                  s_times_a.py:54
-    add x15, x7, #3904
-    movk x15, #0x2f00, lsl #48
-    .inst 0x002010af // 21821 stz z47, [out+128*i0+45056]                  s_times_a.py:54
+    .inst 0x002010a8 // 13147 stz z45, [out+128*i0+43040]          products.py:35 > bands.py:23
     add x14, x8, #3904
     movk x14, #0x3100, lsl #48
-    .inst 0x002010ae // 21822 stz z49, [out+128*i0+47008]                  s_times_a.py:54
-    add x11, x14, #1952
-    movk x11, #0x3300, lsl #48
-    .inst 0x002010ab // 21823 stz z51, [out+128*i0+48960]                  s_times_a.py:54
-    add x12, x14, #3904
-    movk x12, #0x3500, lsl #48
-    .inst 0x002010ac // 21824 stz z53, [out+128*i0+50912]                  s_times_a.py:54
-    add x6, x11, #3904
-    movk x6, #0x3700, lsl #48
-    .inst 0x002010a6 // 21825 stz z55, [out+128*i0+52864]                  s_times_a.py:54
-    add x9, x12, #3904
-    movk x9, #0x3900, lsl #48
-    .inst 0x002010a9 // 21826 stz z57, [out+128*i0+54816]                  s_times_a.py:54
-    add x16, x6, #3904
-    movk x16, #0x3b00, lsl #48
-    .inst 0x002010b0 // 21827 stz z59, [out+128*i0+56768]                  s_times_a.py:54
-    add x10, x9, #3904
-    movk x10, #0x3d00, lsl #48
-    .inst 0x002010aa // 21828 stz z61, [out+128*i0+58720]                  s_times_a.py:54
-    add x5, x10, #1952
-    movk x5, #0x3f00, lsl #48
-    .inst 0x002010a5 // 21829 stz z63, [out+128*i0+60672]                  s_times_a.py:54
-    sub x7, x7, #4064
-    sub x7, x7, #9, lsl #12
-    movk x7, #0x0, lsl #48
-    .inst 0x002010a7 // 21830 stz z0, [out+128*i0+224]                     s_times_a.py:54
-    add x8, x7, #1952
-    movk x8, #0x200, lsl #48
-    .inst 0x002010a8 // 21831 stz z2, [out+128*i0+2176]                    s_times_a.py:54
-    add x15, x7, #3904
-    movk x15, #0x400, lsl #48
-    .inst 0x002010af // 21832 stz z4, [out+128*i0+4128]                    s_times_a.py:54
-    add x14, x8, #3904
-    movk x14, #0x600, lsl #48
-    .inst 0x002010ae // 21833 stz z6, [out+128*i0+6080]                    s_times_a.py:54
-    add x11, x15, #3904
-    movk x11, #0x800, lsl #48
-    .inst 0x002010ab // 21834 stz z8, [out+128*i0+8032]                    s_times_a.py:54
-    add x12, x11, #1952
-    movk x12, #0xa00, lsl #48
-    .inst 0x002010ac // 21835 stz z10, [out+128*i0+9984]                   s_times_a.py:54
-    add x6, x11, #3904
-    movk x6, #0xc00, lsl #48
-    .inst 0x002010a6 // 21836 stz z12, [out+128*i0+11936]                  s_times_a.py:54
-    add x9, x6, #1952
-    movk x9, #0xe00, lsl #48
-    .inst 0x002010a9 // 21837 stz z14, [out+128*i0+13888]                  s_times_a.py:54
-    add x16, x6, #3904
-    movk x16, #0x1000, lsl #48
-    .inst 0x002010b0 // 21838 stz z16, [out+128*i0+15840]                  s_times_a.py:54
-    add x10, x9, #3904
-    movk x10, #0x1200, lsl #48
-    .inst 0x002010aa // 21839 stz z18, [out+128*i0+17792]                  s_times_a.py:54
-    add x5, x16, #3904
-    movk x5, #0x1400, lsl #48
-    .inst 0x002010a5 // 21840 stz z20, [out+128*i0+19744]                  s_times_a.py:54
-    add x7, x5, #1952
-    movk x7, #0x1600, lsl #48
-    .inst 0x002010a7 // 21841 stz z22, [out+128*i0+21696]                  s_times_a.py:54
-    add x8, x5, #3904
-    movk x8, #0x1800, lsl #48
-    .inst 0x002010a8 // 21842 stz z24, [out+128*i0+23648]                  s_times_a.py:54
-    add x15, x7, #3904
-    movk x15, #0x1a00, lsl #48
-    .inst 0x002010af // 21843 stz z26, [out+128*i0+25600]                  s_times_a.py:54
-    add x14, x8, #3904
-    movk x14, #0x1c00, lsl #48
-    .inst 0x002010ae // 21844 stz z28, [out+128*i0+27552]                  s_times_a.py:54
-    add x11, x14, #1952
-    movk x11, #0x1e00, lsl #48
-    .inst 0x002010ab // 21845 stz z30, [out+128*i0+29504]                  s_times_a.py:54
-    add x12, x14, #3904
-    movk x12, #0x2000, lsl #48
-    .inst 0x002010ac // 21846 stz z32, [out+128*i0+31456]                  s_times_a.py:54
-    add x6, x11, #3904
-    movk x6, #0x2200, lsl #48
-    .inst 0x002010a6 // 21847 stz z34, [out+128*i0+33408]                  s_times_a.py:54
-    add x9, x12, #3904
-    movk x9, #0x2400, lsl #48
-    .inst 0x002010a9 // 21848 stz z36, [out+128*i0+35360]                  s_times_a.py:54
-    add x16, x6, #3904
-    movk x16, #0x2600, lsl #48
-    .inst 0x002010b0 // 21849 stz z38, [out+128*i0+37312]                  s_times_a.py:54
-    add x10, x9, #3904
-    movk x10, #0x2800, lsl #48
-    .inst 0x002010aa // 21850 stz z40, [out+128*i0+39264]                  s_times_a.py:54
-    add x5, x10, #1952
-    movk x5, #0x2a00, lsl #48
-    .inst 0x002010a5 // 21851 stz z42, [out+128*i0+41216]                  s_times_a.py:54
-    add x7, x10, #3904
-    movk x7, #0x2c00, lsl #48
-    .inst 0x002010a7 // 21852 stz z44, [out+128*i0+43168]                  s_times_a.py:54
-    add x8, x5, #3904
-    movk x8, #0x2e00, lsl #48
-    .inst 0x002010a8 // 21853 stz z46, [out+128*i0+45120]                  s_times_a.py:54
-    add x15, x7, #3904
-    movk x15, #0x3000, lsl #48
-    .inst 0x002010af // 21854 stz z48, [out+128*i0+47072]                  s_times_a.py:54
-    add x14, x8, #3904
-    movk x14, #0x3200, lsl #48
-    .inst 0x002010ae // 21855 stz z50, [out+128*i0+49024]                  s_times_a.py:54
-    add x11, x15, #3904
-    movk x11, #0x3400, lsl #48
-    .inst 0x002010ab // 21856 stz z52, [out+128*i0+50976]                  s_times_a.py:54
-    add x12, x11, #1952
-    movk x12, #0x3600, lsl #48
-    .inst 0x002010ac // 21857 stz z54, [out+128*i0+52928]                  s_times_a.py:54
-    add x6, x11, #3904
-    movk x6, #0x3800, lsl #48
-    .inst 0x002010a6 // 21858 stz z56, [out+128*i0+54880]                  s_times_a.py:54
-    add x9, x6, #1952
-    movk x9, #0x3a00, lsl #48
-    .inst 0x002010a9 // 21859 stz z58, [out+128*i0+56832]                  s_times_a.py:54
-    add x16, x6, #3904
-    movk x16, #0x3c00, lsl #48
-    .inst 0x002010b0 // 21860 stz z60, [out+128*i0+58784]                  s_times_a.py:54
-    add x10, x9, #3904
-    movk x10, #0x3e00, lsl #48
-    .inst 0x002010aa // 21861 stz z62, [out+128*i0+60736]                  s_times_a.py:54
-  subs x13, x13, #1
-  b.ne 5b
+    .inst 0x002010ae // 13148 stz z49, [out+128*i0+46944]          products.py:35 > bands.py:23
+    add x15, x14, #1952
+    movk x15, #0x3300, lsl #48
+    .inst 0x002010af // 13149 stz z51, [out+128*i0+48896]          products.py:35 > bands.py:23
+    add x9, x14, #3904
+    movk x9, #0x3500, lsl #48
+    .inst 0x002010a9 // 13150 stz z53, [out+128*i0+50848]          products.py:35 > bands.py:23
+    add x16, x9, #3904
+    movk x16, #0x3900, lsl #48
+    .inst 0x002010b0 // 13151 stz z57, [out+128*i0+54752]          products.py:35 > bands.py:23
+    add x10, x16, #1952
+    movk x10, #0x3b00, lsl #48
+    .inst 0x002010aa // 13152 stz z59, [out+128*i0+56704]          products.py:35 > bands.py:23
+    add x12, x16, #3904
+    movk x12, #0x3d00, lsl #48
+    .inst 0x002010ac // 13153 stz z61, [out+128*i0+58656]          products.py:35 > bands.py:23
+  subs x7, x7, #1
+  b.ne 3b
   cbz x17, 1f
   nop
   nop

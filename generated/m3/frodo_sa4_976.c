@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows for each member of the batch.
 //
 // Choice: product = one_sided
-// Valid on M1, M2, M3, M4. Work 124976; 124764 cycles a call, modelled and not measured.
+// Valid on M2, M3, M4. Work 124976; 123973 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa4_976.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -50,1492 +50,3183 @@ __attribute__((noinline)) static void amx_frodo_sa4_976_m3_body(uint64_t x0, uin
   amxgen_emulate_valid_on = AMX_FRODO_SA4_976_M3_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  ADD(x5, x1, 992);
-  ADD(x5, x5, 20480);
-  MOVK(x5, 0x1700, 48);
-  AMX(4, x5); //     0 ldz z23, [s+21472]                           layout.py:42
-  ADD(x6, x1, 3328);
-  ADD(x6, x6, 12288);
-  MOVK(x6, 0x1100, 48);
-  AMX(4, x6); //     1 ldz z17, [s+15616]                           layout.py:42
-  ADD(x7, x1, 3552);
-  ADD(x7, x7, 49152);
-  MOVK(x7, 0x3700, 48);
-  AMX(4, x7); //     2 ldz z55, [s+52704]                           layout.py:42
-  ADD(x8, x7, -3904);
-  MOVK(x8, 0x3300, 48);
-  AMX(4, x8); //     3 ldz z51, [s+48800]                           layout.py:42
-  ADD(x9, x1, 0);
-  MOVK(x9, 0x100, 48);
-  AMX(4, x9); //     4 ldz z1, [s]                                  layout.py:42
-  ADD(x10, x8, -1952);
-  MOVK(x10, 0x3100, 48);
-  AMX(4, x10); //     5 ldz z49, [s+46848]                           layout.py:42
-  ADD(x11, x1, 1216);
-  ADD(x11, x11, 57344);
-  MOVK(x11, 0x3d00, 48);
-  AMX(4, x11); //     6 ldz z61, [s+58560]                           layout.py:42
-  ADD(x12, x1, 3712);
-  ADD(x12, x12, 4096);
-  MOVK(x12, 0x900, 48);
-  AMX(4, x12); //     7 ldz z9, [s+7808]                             layout.py:42
-  ADD(x13, x12, -1952);
-  MOVK(x13, 0x700, 48);
-  AMX(4, x13); //     8 ldz z7, [s+5856]                             layout.py:42
-  ADD(x14, x1, 608);
-  ADD(x14, x14, 28672);
-  MOVK(x14, 0x1f00, 48);
-  AMX(4, x14); //     9 ldz z31, [s+29280]                           layout.py:42
-  ADD(x15, x5, 1952);
-  MOVK(x15, 0x1900, 48);
-  AMX(4, x15); //    10 ldz z25, [s+23424]                           layout.py:42
-  ADD(x16, x3, 1216);
-  ADD(x16, x16, 57344);
-  MOVK(x16, 0x3c00, 48);
-  AMX(4, x16); //    17 ldz z60, [e+58560]                           s_times_a.py:48
-  ADD(x5, x7, 1952);
-  MOVK(x5, 0x3900, 48);
-  AMX(4, x5); //    11 ldz z57, [s+54656]                           layout.py:42
-  ADD(x6, x6, -1952);
-  MOVK(x6, 0xf00, 48);
-  AMX(4, x6); //    12 ldz z15, [s+13664]                           layout.py:42
-  ADD(x7, x14, -1952);
-  MOVK(x7, 0x1d00, 48);
-  AMX(4, x7); //    13 ldz z29, [s+27328]                           layout.py:42
-  ADD(x8, x8, -3904);
-  MOVK(x8, 0x2f00, 48);
-  AMX(4, x8); //    14 ldz z47, [s+44896]                           layout.py:42
-  ADD(x9, x14, -3904);
-  MOVK(x9, 0x1b00, 48);
-  AMX(4, x9); //    15 ldz z27, [s+25376]                           layout.py:42
-  ADD(x10, x12, 3904);
-  MOVK(x10, 0xd00, 48);
-  AMX(4, x10); //    16 ldz z13, [s+11712]                           layout.py:42
-  ADD(x11, x11, 1952);
-  MOVK(x11, 0x3f00, 48);
-  AMX(4, x11); //    18 ldz z63, [s+60512]                           layout.py:42
-  ADD(x12, x3, 1984);
-  ADD(x12, x12, 40960);
-  MOVK(x12, 0x2c00, 48);
-  AMX(4, x12); //    19 ldz z44, [e+42944]                           s_times_a.py:48
-  ADD(x13, x8, -3904);
-  MOVK(x13, 0x2b00, 48);
-  AMX(4, x13); //    20 ldz z43, [s+40992]                           layout.py:42
-  ADD(x14, x1, 3904);
-  MOVK(x14, 0x500, 48);
-  AMX(4, x14); //    21 ldz z5, [s+3904]                             layout.py:42
-  ADD(x15, x5, -3904);
-  MOVK(x15, 0x3500, 48);
-  AMX(4, x15); //    22 ldz z53, [s+50752]                           layout.py:42
-  ADD(x16, x7, 3904);
-  MOVK(x16, 0x2100, 48);
-  AMX(4, x16); //    23 ldz z33, [s+31232]                           layout.py:42
-  ADD(x5, x2, 1760);
-  ADD(x5, x5, 4096);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //    12 ldx x3, [a+5856]                             s_times_a.py:51
-  ADD(x6, x13, -1952);
-  MOVK(x6, 0x2900, 48);
-  AMX(4, x6); //    24 ldz z41, [s+39040]                           layout.py:42
-  ADD(x7, x1, 3136);
-  ADD(x7, x7, 16384);
-  MOVK(x7, 0x1500, 48);
-  AMX(4, x7); //    25 ldz z21, [s+19520]                           layout.py:42
-  ADD(x8, x16, 3904);
-  MOVK(x8, 0x2500, 48);
-  AMX(4, x8); //    26 ldz z37, [s+35136]                           layout.py:42
-  ADD(x9, x13, 1952);
-  MOVK(x9, 0x2d00, 48);
-  AMX(4, x9); //    27 ldz z45, [s+42944]                           layout.py:42
-  ADD(x10, x16, 1952);
-  MOVK(x10, 0x2300, 48);
-  AMX(4, x10); //    28 ldz z35, [s+33184]                           layout.py:42
-  ADD(x11, x1, 1568);
-  ADD(x11, x11, 8192);
-  MOVK(x11, 0xb00, 48);
-  AMX(4, x11); //    29 ldz z11, [s+9760]                            layout.py:42
-  ADD(x12, x7, -1952);
-  MOVK(x12, 0x1300, 48);
-  AMX(4, x12); //    30 ldz z19, [s+17568]                           layout.py:42
-  ADD(x13, x8, 1952);
-  MOVK(x13, 0x2700, 48);
-  AMX(4, x13); //    31 ldz z39, [s+37088]                           layout.py:42
-  ADD(x14, x1, 3360);
-  ADD(x14, x14, 53248);
-  MOVK(x14, 0x3b00, 48);
-  AMX(4, x14); //    32 ldz z59, [s+56608]                           layout.py:42
-  ADD(x15, x3, 416);
-  ADD(x15, x15, 32768);
-  MOVK(x15, 0x2200, 48);
-  AMX(4, x15); //    33 ldz z34, [e+33184]                           s_times_a.py:48
-  ADD(x16, x3, 3904);
-  MOVK(x16, 0x400, 48);
-  AMX(4, x16); //    34 ldz z4, [e+3904]                             s_times_a.py:48
-  ADD(x5, x16, 1952);
-  MOVK(x5, 0x600, 48);
-  AMX(4, x5); //    35 ldz z6, [e+5856]                             s_times_a.py:48
-  ADD(x6, x3, 3520);
-  ADD(x6, x6, 8192);
-  MOVK(x6, 0xc00, 48);
-  AMX(4, x6); //    36 ldz z12, [e+11712]                           s_times_a.py:48
-  ADD(x7, x1, 1952);
-  MOVK(x7, 0x300, 48);
-  AMX(4, x7); //    37 ldz z3, [s+1952]                             layout.py:42
-  ADD(x8, x16, 3904);
-  MOVK(x8, 0x800, 48);
-  AMX(4, x8); //    38 ldz z8, [e+7808]                             s_times_a.py:48
-  ADD(x9, x3, 32);
-  ADD(x9, x9, 40960);
-  MOVK(x9, 0x2a00, 48);
-  AMX(4, x9); //    39 ldz z42, [e+40992]                           s_times_a.py:48
-  ADD(x10, x2, 1952);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //    21 ldx x1, [a+1952]                             s_times_a.py:51
-  ADD(x11, x3, 1184);
-  ADD(x11, x11, 16384);
-  MOVK(x11, 0x1200, 48);
-  AMX(4, x11); //    40 ldz z18, [e+17568]                           s_times_a.py:48
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x450, 16);
-  AMX(9, x12); //    43 extrv y[128] = z[1::2, 2]                    layout.py:44
-  ADD(x13, x3, 1792);
-  ADD(x13, x13, 45056);
-  MOVK(x13, 0x3000, 48);
-  AMX(4, x13); //    41 ldz z48, [e+46848]                           s_times_a.py:48
-  ADD(x14, x11, 1952);
-  MOVK(x14, 0x1400, 48);
-  AMX(4, x14); //    42 ldz z20, [e+19520]                           s_times_a.py:48
-  ADD(x15, x14, 3904);
-  MOVK(x15, 0x1800, 48);
-  AMX(4, x15); //    43 ldz z24, [e+23424]                           s_times_a.py:48
-  ADD(x16, x15, 3904);
-  MOVK(x16, 0x1c00, 48);
-  AMX(4, x16); //    44 ldz z28, [e+27328]                           s_times_a.py:48
-  ADD(x5, x2, 3904);
+  AMX(4, x1); //     0 ldz z0, [s]                          products.py:35 > transposition.py:15
+  ADD(x5, x1, 1952);
   MOVK(x5, 0x200, 48);
-  AMX(0, x5); //    27 ldx x2, [a+3904]                             s_times_a.py:51
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x410, 16);
-  AMX(9, x6); //    44 extrv y[0] = z[1::2, 0]                      layout.py:44
-  ADD(x7, x3, 1952);
-  MOVK(x7, 0x200, 48);
-  AMX(4, x7); //    45 ldz z2, [e+1952]                             s_times_a.py:48
-  ADD(x8, x16, 3904);
-  MOVK(x8, 0x2000, 48);
-  AMX(4, x8); //    46 ldz z32, [e+31232]                           s_times_a.py:48
-  AMX(0, x2); //    30 ldx x0, [a]                                  s_times_a.py:51
-  AMX(3, x4); //    61 sty y0, [scratch]                            layout.py:46
-  ADD(x9, x3, 1568);
-  ADD(x9, x9, 8192);
+  AMX(4, x5); //     1 ldz z2, [s+1952]                     products.py:35 > transposition.py:15
+  ADD(x6, x1, 3904);
+  MOVK(x6, 0x400, 48);
+  AMX(4, x6); //     2 ldz z4, [s+3904]                     products.py:35 > transposition.py:15
+  ADD(x7, x5, 3904);
+  MOVK(x7, 0x600, 48);
+  AMX(4, x7); //     3 ldz z6, [s+5856]                     products.py:35 > transposition.py:15
+  ADD(x8, x6, 3904);
+  MOVK(x8, 0x800, 48);
+  AMX(4, x8); //     4 ldz z8, [s+7808]                     products.py:35 > transposition.py:15
+  ADD(x9, x7, 3904);
   MOVK(x9, 0xa00, 48);
-  AMX(4, x9); //    47 ldz z10, [e+9760]                            s_times_a.py:48
+  AMX(4, x9); //     5 ldz z10, [s+9760]                    products.py:35 > transposition.py:15
+  ADD(x10, x8, 3904);
+  MOVK(x10, 0xc00, 48);
+  AMX(4, x10); //     6 ldz z12, [s+11712]                   products.py:35 > transposition.py:15
+  ADD(x11, x9, 3904);
+  MOVK(x11, 0xe00, 48);
+  AMX(4, x11); //     7 ldz z14, [s+13664]                   products.py:35 > transposition.py:15
+  ADD(x12, x10, 3904);
+  MOVK(x12, 0x1000, 48);
+  AMX(4, x12); //     8 ldz z16, [s+15616]                   products.py:35 > transposition.py:15
+  ADD(x13, x11, 3904);
+  MOVK(x13, 0x1200, 48);
+  AMX(4, x13); //     9 ldz z18, [s+17568]                   products.py:35 > transposition.py:15
+  ADD(x14, x12, 3904);
+  MOVK(x14, 0x1400, 48);
+  AMX(4, x14); //    10 ldz z20, [s+19520]                   products.py:35 > transposition.py:15
+  ADD(x15, x13, 3904);
+  MOVK(x15, 0x1600, 48);
+  AMX(4, x15); //    11 ldz z22, [s+21472]                   products.py:35 > transposition.py:15
+  ADD(x16, x14, 3904);
+  MOVK(x16, 0x1800, 48);
+  AMX(4, x16); //    12 ldz z24, [s+23424]                   products.py:35 > transposition.py:15
+  ADD(x5, x15, 3904);
+  MOVK(x5, 0x1a00, 48);
+  AMX(4, x5); //    13 ldz z26, [s+25376]                   products.py:35 > transposition.py:15
+  ADD(x6, x16, 3904);
+  MOVK(x6, 0x1c00, 48);
+  AMX(4, x6); //    14 ldz z28, [s+27328]                   products.py:35 > transposition.py:15
+  ADD(x7, x5, 3904);
+  MOVK(x7, 0x1e00, 48);
+  AMX(4, x7); //    15 ldz z30, [s+29280]                   products.py:35 > transposition.py:15
+  ADD(x8, x6, 3904);
+  MOVK(x8, 0x2000, 48);
+  AMX(4, x8); //    16 ldz z32, [s+31232]                   products.py:35 > transposition.py:15
+  ADD(x9, x7, 3904);
+  MOVK(x9, 0x2200, 48);
+  AMX(4, x9); //    17 ldz z34, [s+33184]                   products.py:35 > transposition.py:15
   ADD(x10, x8, 3904);
   MOVK(x10, 0x2400, 48);
-  AMX(4, x10); //    48 ldz z36, [e+35136]                           s_times_a.py:48
-  ADD(x11, x13, -1952);
-  MOVK(x11, 0x2e00, 48);
-  AMX(4, x11); //    49 ldz z46, [e+44896]                           s_times_a.py:48
-  ADD(x12, x3, 3168);
-  ADD(x12, x12, 57344);
-  MOVK(x12, 0x3e00, 48);
-  AMX(4, x12); //    50 ldz z62, [e+60512]                           s_times_a.py:48
-  ADD(x13, x14, 1952);
-  MOVK(x13, 0x1600, 48);
-  AMX(4, x13); //    51 ldz z22, [e+21472]                           s_times_a.py:48
-  ADD(x14, x9, 3904);
-  MOVK(x14, 0xe00, 48);
-  AMX(4, x14); //    52 ldz z14, [e+13664]                           s_times_a.py:48
-  ADD(x15, x12, -3904);
-  MOVK(x15, 0x3a00, 48);
-  AMX(4, x15); //    53 ldz z58, [e+56608]                           s_times_a.py:48
-  ADD(x16, x10, 1952);
-  MOVK(x16, 0x2600, 48);
-  AMX(4, x16); //    54 ldz z38, [e+37088]                           s_times_a.py:48
-  ADD(x5, x15, -1952);
-  MOVK(x5, 0x3800, 48);
-  AMX(4, x5); //    55 ldz z56, [e+54656]                           s_times_a.py:48
-  AMX(4, x3); //    56 ldz z0, [e]                                  s_times_a.py:48
-  ADD(x6, x14, 1952);
-  MOVK(x6, 0x1000, 48);
-  AMX(4, x6); //    57 ldz z16, [e+15616]                           s_times_a.py:48
-  ADD(x7, x13, 3904);
-  MOVK(x7, 0x1a00, 48);
-  AMX(4, x7); //    58 ldz z26, [e+25376]                           s_times_a.py:48
-  ADD(x8, x15, -3904);
-  MOVK(x8, 0x3600, 48);
-  AMX(4, x8); //    59 ldz z54, [e+52704]                           s_times_a.py:48
-  ADD(x9, x5, -3904);
-  MOVK(x9, 0x3400, 48);
-  AMX(4, x9); //    60 ldz z52, [e+50752]                           s_times_a.py:48
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x470, 16);
-  AMX(9, x10); //    45 extrv y[192] = z[1::2, 3]                    layout.py:44
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(9, x11); //    46 extrv y[64] = z[1::2, 1]                     layout.py:44
-  ADD(x12, x7, 3904);
-  MOVK(x12, 0x1e00, 48);
-  AMX(4, x12); //    61 ldz z30, [e+29280]                           s_times_a.py:48
-  ADD(x13, x8, -3904);
-  MOVK(x13, 0x3200, 48);
-  AMX(4, x13); //    62 ldz z50, [e+48800]                           s_times_a.py:48
-  ADD(x14, x16, 1952);
-  MOVK(x14, 0x2800, 48);
-  AMX(4, x14); //    63 ldz z40, [e+39040]                           s_times_a.py:48
-  MOVZ(x15, 0x0, 0);
-  AMX(14, x15); //    69 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-  ADD(x16, x2, 3712);
-  ADD(x16, x16, 4096);
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x490, 16);
-  ADD(x6, x4, 64);
-  MOVK(x6, 0x100, 48);
-  MOVZ(x7, 0x40, 0);
-  MOVK(x7, 0x1, 16);
-  MOVZ(x8, 0x80, 0);
-  MOVK(x8, 0x2, 16);
-  MOVZ(x9, 0xc0, 0);
-  MOVK(x9, 0x3, 16);
-  MOVZ(x10, 0x3, 0);
-  do { // for i0 < 3
-    AMX(0, x16); //    47 ldx x0, [a+7808*i0+7808]                     s_times_a.py:51
-    AMX(9, x5); //    47 extrv y[0] = z[1::2, 4] ...                  layout.py:44
-    AMX(14, x7); //    73 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
-    AMX(3, x6); //    63 sty y1, [scratch+256*i0+64]                  layout.py:46
-    ADD(x11, x16, 1952);
-    MOVK(x11, 0x100, 48);
-    AMX(0, x11); //    48 ldx x1, [a+7808*i0+9760]                     s_times_a.py:51
-    ADD(x12, x5, 64);
-    ADD(x12, x12, 2097152);
-    AMX(9, x12); //    49 extrv y[64] = z[1::2, 5] ...                 layout.py:44
-    AMX(14, x8); //    77 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
-    ADD(x13, x6, 64);
-    MOVK(x13, 0x200, 48);
-    AMX(3, x13); //    60 sty y2, [scratch+256*i0+128]                 layout.py:46
-    ADD(x14, x16, 3904);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //    50 ldx x2, [a+7808*i0+11712]                    s_times_a.py:51
-    ADD(x11, x5, 128);
-    ADD(x11, x11, 4194304);
-    AMX(9, x11); //    50 extrv y[128] = z[1::2, 6] ...                layout.py:44
-    AMX(14, x9); //    81 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
-    ADD(x12, x6, 128);
-    MOVK(x12, 0x300, 48);
-    AMX(3, x12); //    62 sty y3, [scratch+256*i0+192]                 layout.py:46
-    ADD(x13, x14, 1952);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //    51 ldx x3, [a+7808*i0+13664]                    s_times_a.py:51
-    ADD(x14, x5, 192);
-    ADD(x14, x14, 6291456);
-    AMX(9, x14); //    51 extrv y[192] = z[1::2, 7] ...                layout.py:44
-    MOVZ(x15, 0x0, 0);
-    AMX(14, x15); //    85 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
-    ADD(x11, x6, 192);
-    MOVK(x11, 0x0, 48);
-    AMX(3, x11); //    64 sty y0, [scratch+256*i0+256]                 layout.py:46
-    ADD(x16, x16, 3712);
-    ADD(x16, x16, 4096);
-    ADD(x5, x5, 8388608);
-    ADD(x6, x6, 256);
-  } while (AGAIN(x10));
-  AMX(14, x7); //   121 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
-  ADD(x10, x4, 832);
-  MOVK(x10, 0x100, 48);
-  AMX(3, x10); //    76 sty y1, [scratch+832]                        layout.py:46
-  ADD(x16, x4, 896);
-  MOVK(x16, 0x200, 48);
-  AMX(3, x16); //    78 sty y2, [scratch+896]                        layout.py:46
-  ADD(x5, x4, 960);
-  MOVK(x5, 0x300, 48);
-  AMX(3, x5); //    79 sty y3, [scratch+960]                        layout.py:46
-  AMX(14, x8); //   125 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
-  AMX(14, x9); //   129 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
-  MOVZ(x6, 0x1e, 0);
-  do { // for i0 < 30
-    MOVZ(x13, 0x7a0, 0);
-    MOVK(x13, 0x100, 48);
-    ADD_REGISTER(x12, x1, x13);
-    MOVZ(x14, 0x40, 0);
-    MSUB(x12, x6, x14, x12);
-    AMX(4, x12); //    65 ldz z1, [s+64*i0+32]                         layout.py:42
-    ADD(x15, x12, 1952);
-    MOVK(x15, 0x300, 48);
-    AMX(4, x15); //    66 ldz z3, [s+64*i0+1984]                       layout.py:42
-    ADD(x11, x12, 3904);
-    MOVK(x11, 0x500, 48);
-    AMX(4, x11); //    67 ldz z5, [s+64*i0+3936]                       layout.py:42
-    ADD(x7, x11, 1952);
-    MOVK(x7, 0x700, 48);
-    AMX(4, x7); //    68 ldz z7, [s+64*i0+5888]                       layout.py:42
-    ADD(x10, x11, 3904);
-    MOVK(x10, 0x900, 48);
-    AMX(4, x10); //   133 ldz z9, [s+64*i0+7840]                       layout.py:42
-    ADD(x16, x7, 3904);
-    MOVK(x16, 0xb00, 48);
-    AMX(4, x16); //   134 ldz z11, [s+64*i0+9792]                      layout.py:42
-    ADD(x5, x10, 3904);
-    MOVK(x5, 0xd00, 48);
-    AMX(4, x5); //   135 ldz z13, [s+64*i0+11744]                     layout.py:42
-    ADD(x8, x5, 1952);
-    MOVK(x8, 0xf00, 48);
-    AMX(4, x8); //   136 ldz z15, [s+64*i0+13696]                     layout.py:42
-    ADD(x9, x5, 3904);
-    MOVK(x9, 0x1100, 48);
-    AMX(4, x9); //   137 ldz z17, [s+64*i0+15648]                     layout.py:42
-    ADD(x13, x8, 3904);
-    MOVK(x13, 0x1300, 48);
-    AMX(4, x13); //   138 ldz z19, [s+64*i0+17600]                     layout.py:42
-    ADD(x14, x9, 3904);
-    MOVK(x14, 0x1500, 48);
-    AMX(4, x14); //   139 ldz z21, [s+64*i0+19552]                     layout.py:42
-    ADD(x12, x13, 3904);
-    MOVK(x12, 0x1700, 48);
-    AMX(4, x12); //   140 ldz z23, [s+64*i0+21504]                     layout.py:42
-    ADD(x15, x14, 3904);
-    MOVK(x15, 0x1900, 48);
-    AMX(4, x15); //   141 ldz z25, [s+64*i0+23456]                     layout.py:42
-    ADD(x11, x12, 3904);
-    MOVK(x11, 0x1b00, 48);
-    AMX(4, x11); //   142 ldz z27, [s+64*i0+25408]                     layout.py:42
-    ADD(x7, x15, 3904);
-    MOVK(x7, 0x1d00, 48);
-    AMX(4, x7); //   143 ldz z29, [s+64*i0+27360]                     layout.py:42
-    ADD(x10, x7, 1952);
-    MOVK(x10, 0x1f00, 48);
-    AMX(4, x10); //   144 ldz z31, [s+64*i0+29312]                     layout.py:42
-    ADD(x16, x7, 3904);
-    MOVK(x16, 0x2100, 48);
-    AMX(4, x16); //   145 ldz z33, [s+64*i0+31264]                     layout.py:42
-    ADD(x5, x10, 3904);
-    MOVK(x5, 0x2300, 48);
-    AMX(4, x5); //   146 ldz z35, [s+64*i0+33216]                     layout.py:42
-    ADD(x8, x16, 3904);
-    MOVK(x8, 0x2500, 48);
-    AMX(4, x8); //   147 ldz z37, [s+64*i0+35168]                     layout.py:42
-    ADD(x9, x5, 3904);
-    MOVK(x9, 0x2700, 48);
-    AMX(4, x9); //   148 ldz z39, [s+64*i0+37120]                     layout.py:42
-    ADD(x13, x8, 3904);
-    MOVK(x13, 0x2900, 48);
-    AMX(4, x13); //   149 ldz z41, [s+64*i0+39072]                     layout.py:42
-    ADD(x14, x9, 3904);
-    MOVK(x14, 0x2b00, 48);
-    AMX(4, x14); //   150 ldz z43, [s+64*i0+41024]                     layout.py:42
-    ADD(x12, x13, 3904);
-    MOVK(x12, 0x2d00, 48);
-    AMX(4, x12); //   151 ldz z45, [s+64*i0+42976]                     layout.py:42
-    MOVZ(x11, 0x1200, 0);
-    MOVK(x11, 0x1d, 16);
-    MOVK(x11, 0x500, 48);
-    ADD_REGISTER(x15, x2, x11);
-    MOVZ(x7, 0xf400, 0);
-    MSUB(x15, x6, x7, x15);
-    AMX(0, x15); //   130 ldx x5, [a+62464*i0+31232]                   s_times_a.py:51
-    ADD(x10, x12, 1952);
-    MOVK(x10, 0x2f00, 48);
-    AMX(4, x10); //   152 ldz z47, [s+64*i0+44928]                     layout.py:42
-    ADD(x16, x15, 3904);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   134 ldx x7, [a+62464*i0+35136]                   s_times_a.py:51
-    ADD(x5, x12, 3904);
-    MOVK(x5, 0x3100, 48);
-    AMX(4, x5); //   153 ldz z49, [s+64*i0+46880]                     layout.py:42
-    ADD(x8, x15, 1952);
-    MOVK(x8, 0x0, 48);
-    AMX(0, x8); //   135 ldx x0, [a+62464*i0+33184]                   s_times_a.py:51
-    ADD(x9, x5, 1952);
-    MOVK(x9, 0x3300, 48);
-    AMX(4, x9); //   154 ldz z51, [s+64*i0+48832]                     layout.py:42
-    ADD(x13, x5, 3904);
-    MOVK(x13, 0x3500, 48);
-    AMX(4, x13); //   155 ldz z53, [s+64*i0+50784]                     layout.py:42
-    ADD(x14, x9, 3904);
-    MOVK(x14, 0x3700, 48);
-    AMX(4, x14); //   156 ldz z55, [s+64*i0+52736]                     layout.py:42
-    ADD(x12, x13, 3904);
-    MOVK(x12, 0x3900, 48);
-    AMX(4, x12); //   157 ldz z57, [s+64*i0+54688]                     layout.py:42
-    ADD(x11, x12, 1952);
-    MOVK(x11, 0x3b00, 48);
-    AMX(4, x11); //   158 ldz z59, [s+64*i0+56640]                     layout.py:42
-    ADD(x7, x12, 3904);
-    MOVK(x7, 0x3d00, 48);
-    AMX(4, x7); //   159 ldz z61, [s+64*i0+58592]                     layout.py:42
-    ADD(x15, x7, 1952);
-    MOVK(x15, 0x3f00, 48);
-    AMX(4, x15); //   160 ldz z63, [s+64*i0+60544]                     layout.py:42
-    MOVZ(x10, 0x14c0, 0);
-    MOVK(x10, 0x410, 16);
-    AMX(9, x10); //   166 extrv y[192] = z[1::2, 0]                    layout.py:44
-    MOVZ(x16, 0x1440, 0);
-    MOVK(x16, 0x430, 16);
-    AMX(9, x16); //   167 extrv y[64] = z[1::2, 1]                     layout.py:44
-    MOVZ(x5, 0x1400, 0);
-    MOVK(x5, 0x450, 16);
-    AMX(9, x5); //   168 extrv y[0] = z[1::2, 2]                      layout.py:44
-    MOVZ(x8, 0x1480, 0);
-    MOVK(x8, 0x470, 16);
-    AMX(9, x8); //   169 extrv y[128] = z[1::2, 3]                    layout.py:44
-    MOVZ(x9, 0xc0, 0);
-    MOVK(x9, 0x5, 16);
-    AMX(14, x9); //   183 mac16 z[0::2] += x[320] (*) y[192]           s_times_a.py:51
-    MOVZ(x14, 0xf400, 0);
-    MOVK(x14, 0x300, 48);
-    ADD_REGISTER(x13, x4, x14);
-    MOVZ(x12, 0x800, 0);
-    MSUB(x13, x6, x12, x13);
-    AMX(3, x13); //   183 sty y3, [scratch+2048*i0+1024]               layout.py:46
-    MOVZ(x7, 0x3080, 0);
-    MOVK(x7, 0x1d, 16);
-    MOVK(x7, 0x500, 48);
-    ADD_REGISTER(x11, x2, x7);
-    MOVZ(x15, 0xf400, 0);
-    MSUB(x11, x6, x15, x11);
-    ADD(x10, x13, 64);
-    MOVK(x10, 0x100, 48);
-    MOVZ(x16, 0x14c0, 0);
-    MOVK(x16, 0x490, 16);
-    MOVZ(x5, 0x40, 0);
-    MOVZ(x8, 0x7, 16);
-    MOVZ(x14, 0x7, 0);
-    do { // for i1 < 7
-      AMX(0, x11); //   147 ldx x5, [a+62464*i0+7808*i1+39040]           s_times_a.py:51
-      ADD(x12, x11, -1952);
-      MOVK(x12, 0x400, 48);
-      AMX(0, x12); //   148 ldx x4, [a+62464*i0+7808*i1+37088]           s_times_a.py:51
-      AMX(14, x5); //   187 mac16 z[0::2] += x[0] (*) y[64]              s_times_a.py:51
-      AMX(3, x10); //   184 sty y1, [scratch+2048*i0+256*i1+1088]        layout.py:46
-      ADD(x13, x11, 1952);
-      MOVK(x13, 0x0, 48);
-      AMX(0, x13); //   150 ldx x0, [a+62464*i0+7808*i1+40992]           s_times_a.py:51
-      AMX(14, x8); //   191 mac16 z[0::2] += x[448] (*) y[0]             s_times_a.py:51
-      ADD(x7, x11, 3904);
-      MOVK(x7, 0x700, 48);
-      AMX(0, x7); //   152 ldx x7, [a+62464*i0+7808*i1+42944]           s_times_a.py:51
-      AMX(9, x16); //   170 extrv y[192] = z[1::2, 4] ...                layout.py:44
-      ADD(x15, x10, 128);
-      MOVK(x15, 0x200, 48);
-      AMX(3, x15); //   186 sty y2, [scratch+2048*i0+256*i1+1216]        layout.py:46
-      MOVZ(x12, 0x80, 0);
-      MOVK(x12, 0x4, 16);
-      AMX(14, x12); //   195 mac16 z[0::2] += x[256] (*) y[128]           s_times_a.py:51
-      ADD(x13, x16, 4032);
-      ADD(x13, x13, 6287360);
-      AMX(9, x13); //   171 extrv y[128] = z[1::2, 7] ...                layout.py:44
-      ADD(x7, x16, 3968);
-      ADD(x7, x7, 2093056);
-      AMX(9, x7); //   172 extrv y[64] = z[1::2, 5] ...                 layout.py:44
-      ADD(x15, x10, 192);
-      MOVK(x15, 0x300, 48);
-      AMX(3, x15); //   187 sty y3, [scratch+2048*i0+256*i1+1280]        layout.py:46
-      MOVZ(x9, 0xc0, 0);
-      MOVK(x9, 0x5, 16);
-      AMX(14, x9); //   199 mac16 z[0::2] += x[320] (*) y[192]           s_times_a.py:51
-      ADD(x12, x10, 64);
-      MOVK(x12, 0x0, 48);
-      AMX(3, x12); //   185 sty y0, [scratch+2048*i0+256*i1+1152]        layout.py:46
-      ADD(x13, x16, 3904);
-      ADD(x13, x13, 4190208);
-      AMX(9, x13); //   173 extrv y[0] = z[1::2, 6] ...                  layout.py:44
-      ADD(x11, x11, 3712);
-      ADD(x11, x11, 4096);
-      ADD(x10, x10, 256);
-      ADD(x16, x16, 8388608);
-    } while (AGAIN(x14));
-    AMX(14, x5); //   314 mac16 z[0::2] += x[0] (*) y[64]              s_times_a.py:51
-    MOVZ(x11, 0xfb40, 0);
-    MOVK(x11, 0x100, 48);
-    ADD_REGISTER(x14, x4, x11);
-    MOVZ(x10, 0x800, 0);
-    MSUB(x14, x6, x10, x14);
-    AMX(3, x14); //   281 sty y1, [scratch+2048*i0+2880]               layout.py:46
-    ADD(x16, x2, 3680);
-    ADD(x16, x16, 1961984);
-    MOVZ(x7, 0xf400, 0);
-    MSUB(x16, x6, x7, x16);
-    AMX(0, x16); //   260 ldx x0, [a+62464*i0+91744]                   s_times_a.py:51
-    ADD(x15, x14, 64);
-    MOVK(x15, 0x0, 48);
-    AMX(3, x15); //   286 sty y0, [scratch+2048*i0+2944]               layout.py:46
-    ADD(x9, x14, 128);
-    MOVK(x9, 0x200, 48);
-    AMX(3, x9); //   280 sty y2, [scratch+2048*i0+3008]               layout.py:46
-    AMX(14, x8); //   318 mac16 z[0::2] += x[448] (*) y[0]             s_times_a.py:51
-    MOVZ(x12, 0x80, 0);
-    AMX(14, x12); //   322 mac16 z[0::2] += x[0] (*) y[128]             s_times_a.py:51
-  } while (AGAIN(x6));
-  ADD(x6, x3, 1664);
-  ADD(x6, x6, 49152);
-  MOVK(x6, 0x3500, 48);
-  AMX(4, x6); //  5953 ldz z53, [e+50816]                           s_times_a.py:48
-  ADD(x13, x0, 3552);
-  ADD(x13, x13, 49152);
-  MOVK(x13, 0x3600, 48);
-  AMX(5, x13); //  6012 stz z54, [out+52704]                         s_times_a.py:54
-  ADD(x5, x0, 3712);
-  ADD(x5, x5, 4096);
-  MOVK(x5, 0x800, 48);
-  AMX(5, x5); //  6013 stz z8, [out+7808]                           s_times_a.py:54
-  ADD(x11, x3, 2016);
-  MOVK(x11, 0x300, 48);
-  AMX(4, x11); //  6010 ldz z3, [e+2016]                             s_times_a.py:48
-  ADD(x10, x0, 3136);
-  ADD(x10, x10, 16384);
-  MOVK(x10, 0x1400, 48);
-  AMX(5, x10); //  6014 stz z20, [out+19520]                         s_times_a.py:54
-  ADD(x14, x3, 3264);
-  ADD(x14, x14, 16384);
-  MOVK(x14, 0x1400, 48);
-  AMX(4, x14); //  6014 ldz z20, [e+19648]                           s_times_a.py:48
-  ADD(x7, x3, 1440);
-  ADD(x7, x7, 12288);
-  MOVK(x7, 0xf00, 48);
-  AMX(4, x7); //  6011 ldz z15, [e+13728]                           s_times_a.py:48
-  ADD(x16, x3, 3968);
-  MOVK(x16, 0x500, 48);
-  AMX(4, x16); //  6012 ldz z5, [e+3968]                             s_times_a.py:48
-  ADD(x15, x14, 1888);
-  MOVK(x15, 0x1700, 48);
-  AMX(4, x15); //  6013 ldz z23, [e+21536]                           s_times_a.py:48
-  ADD(x9, x0, 32);
-  ADD(x9, x9, 40960);
-  MOVK(x9, 0x2a00, 48);
-  AMX(5, x9); //  6015 stz z42, [out+40992]                         s_times_a.py:54
-  ADD(x8, x3, 160);
-  ADD(x8, x8, 40960);
-  MOVK(x8, 0x2a00, 48);
-  AMX(4, x8); //  6015 ldz z42, [e+41120]                           s_times_a.py:48
-  ADD(x12, x6, 3904);
-  MOVK(x12, 0x3900, 48);
-  AMX(4, x12); //  6016 ldz z57, [e+54720]                           s_times_a.py:48
-  ADD(x6, x14, 3840);
-  MOVK(x6, 0x1900, 48);
-  AMX(4, x6); //  6017 ldz z25, [e+23488]                           s_times_a.py:48
-  ADD(x13, x7, -3904);
-  MOVK(x13, 0xb00, 48);
-  AMX(4, x13); //  6018 ldz z11, [e+9824]                            s_times_a.py:48
-  ADD(x5, x0, 1952);
-  MOVK(x5, 0x200, 48);
-  AMX(5, x5); //  6016 stz z2, [out+1952]                           s_times_a.py:54
-  ADD(x11, x3, 64);
-  MOVK(x11, 0x100, 48);
-  AMX(4, x11); //  6019 ldz z1, [e+64]                               s_times_a.py:48
-  ADD(x10, x0, 3168);
-  ADD(x10, x10, 57344);
-  MOVK(x10, 0x3e00, 48);
-  AMX(5, x10); //  6017 stz z62, [out+60512]                         s_times_a.py:54
-  ADD(x14, x3, 672);
-  ADD(x14, x14, 28672);
-  MOVK(x14, 0x1f00, 48);
-  AMX(4, x14); //  6020 ldz z31, [e+29344]                           s_times_a.py:48
-  ADD(x7, x12, -1888);
+  AMX(4, x10); //    18 ldz z36, [s+35136]                   products.py:35 > transposition.py:15
+  ADD(x11, x9, 3904);
+  MOVK(x11, 0x2600, 48);
+  AMX(4, x11); //    19 ldz z38, [s+37088]                   products.py:35 > transposition.py:15
+  ADD(x12, x10, 3904);
+  MOVK(x12, 0x2800, 48);
+  AMX(4, x12); //    20 ldz z40, [s+39040]                   products.py:35 > transposition.py:15
+  ADD(x13, x11, 3904);
+  MOVK(x13, 0x2a00, 48);
+  AMX(4, x13); //    21 ldz z42, [s+40992]                   products.py:35 > transposition.py:15
+  ADD(x14, x12, 3904);
+  MOVK(x14, 0x2c00, 48);
+  AMX(4, x14); //    22 ldz z44, [s+42944]                   products.py:35 > transposition.py:15
+  ADD(x15, x13, 3904);
+  MOVK(x15, 0x2e00, 48);
+  AMX(4, x15); //    23 ldz z46, [s+44896]                   products.py:35 > transposition.py:15
+  ADD(x16, x14, 3904);
+  MOVK(x16, 0x3000, 48);
+  AMX(4, x16); //    24 ldz z48, [s+46848]                   products.py:35 > transposition.py:15
+  ADD(x5, x15, 3904);
+  MOVK(x5, 0x3200, 48);
+  AMX(4, x5); //    25 ldz z50, [s+48800]                   products.py:35 > transposition.py:15
+  ADD(x6, x16, 3904);
+  MOVK(x6, 0x3400, 48);
+  AMX(4, x6); //    26 ldz z52, [s+50752]                   products.py:35 > transposition.py:15
+  ADD(x7, x5, 3904);
   MOVK(x7, 0x3600, 48);
-  AMX(4, x7); //  6021 ldz z54, [e+52832]                           s_times_a.py:48
-  ADD(x16, x16, 3904);
-  MOVK(x16, 0x900, 48);
-  AMX(4, x16); //  6022 ldz z9, [e+7872]                             s_times_a.py:48
-  AMX(5, x0); //  6018 stz z0, [out]                                s_times_a.py:54
-  ADD(x15, x8, 1888);
-  MOVK(x15, 0x2d00, 48);
-  AMX(4, x15); //  6023 ldz z45, [e+43008]                           s_times_a.py:48
-  ADD(x9, x0, 2752);
-  ADD(x9, x9, 24576);
-  MOVK(x9, 0x1c00, 48);
-  AMX(5, x9); //  6019 stz z28, [out+27328]                         s_times_a.py:54
-  ADD(x8, x8, -64);
-  MOVK(x8, 0x2b00, 48);
-  AMX(4, x8); //  6024 ldz z43, [e+41056]                           s_times_a.py:48
-  ADD(x12, x0, 1184);
-  ADD(x12, x12, 16384);
-  MOVK(x12, 0x1200, 48);
-  AMX(5, x12); //  6020 stz z18, [out+17568]                         s_times_a.py:54
-  ADD(x6, x0, 3744);
-  ADD(x6, x6, 45056);
-  MOVK(x6, 0x3200, 48);
-  AMX(5, x6); //  6021 stz z50, [out+48800]                         s_times_a.py:54
-  ADD(x13, x3, 3200);
-  ADD(x13, x13, 16384);
-  MOVK(x13, 0x1500, 48);
-  AMX(4, x13); //  6025 ldz z21, [e+19584]                           s_times_a.py:48
-  ADD(x5, x3, 1280);
-  ADD(x5, x5, 57344);
-  MOVK(x5, 0x3d00, 48);
-  AMX(4, x5); //  6026 ldz z61, [e+58624]                           s_times_a.py:48
-  ADD(x11, x0, 1408);
-  ADD(x11, x11, 53248);
-  MOVK(x11, 0x3800, 48);
-  AMX(5, x11); //  6022 stz z56, [out+54656]                         s_times_a.py:54
-  ADD(x10, x7, -64);
-  MOVK(x10, 0x3700, 48);
-  AMX(4, x10); //  6027 ldz z55, [e+52768]                           s_times_a.py:48
-  ADD(x14, x3, 128);
-  AMX(4, x14); //  6028 ldz z0, [e+128]                              s_times_a.py:48
-  ADD(x7, x15, 3904);
-  MOVK(x7, 0x3100, 48);
-  AMX(4, x7); //  6029 ldz z49, [e+46912]                           s_times_a.py:48
-  ADD(x16, x5, 2016);
-  MOVK(x16, 0x3e00, 48);
-  AMX(4, x16); //  6030 ldz z62, [e+60640]                           s_times_a.py:48
-  ADD(x15, x8, -3904);
-  MOVK(x15, 0x2700, 48);
-  AMX(4, x15); //  6031 ldz z39, [e+37152]                           s_times_a.py:48
-  ADD(x9, x12, -3904);
-  MOVK(x9, 0xe00, 48);
-  AMX(5, x9); //  6023 stz z14, [out+13664]                         s_times_a.py:54
-  ADD(x8, x13, -1888);
-  MOVK(x8, 0x1200, 48);
-  AMX(4, x8); //  6032 ldz z18, [e+17696]                           s_times_a.py:48
-  ADD(x12, x13, -3904);
-  MOVK(x12, 0x1100, 48);
-  AMX(4, x12); //  6033 ldz z17, [e+15680]                           s_times_a.py:48
-  ADD(x6, x0, 2560);
-  ADD(x6, x6, 28672);
-  MOVK(x6, 0x2000, 48);
-  AMX(5, x6); //  6024 stz z32, [out+31232]                         s_times_a.py:54
-  ADD(x13, x3, 2688);
-  ADD(x13, x13, 28672);
-  MOVK(x13, 0x2000, 48);
-  AMX(4, x13); //  6034 ldz z32, [e+31360]                           s_times_a.py:48
-  ADD(x5, x3, 3840);
-  ADD(x5, x5, 4096);
-  MOVK(x5, 0x800, 48);
-  AMX(4, x5); //  6035 ldz z8, [e+7936]                             s_times_a.py:48
-  ADD(x11, x9, -3904);
-  MOVK(x11, 0xa00, 48);
-  AMX(5, x11); //  6025 stz z10, [out+9760]                          s_times_a.py:54
-  ADD(x10, x6, 3904);
-  MOVK(x10, 0x2400, 48);
-  AMX(5, x10); //  6026 stz z36, [out+35136]                         s_times_a.py:54
-  ADD(x14, x11, -3904);
-  MOVK(x14, 0x600, 48);
-  AMX(5, x14); //  6027 stz z6, [out+5856]                           s_times_a.py:54
-  ADD(x7, x5, -1952);
-  MOVK(x7, 0x600, 48);
-  AMX(4, x7); //  6036 ldz z6, [e+5984]                             s_times_a.py:48
-  ADD(x16, x13, -64);
-  MOVK(x16, 0x2100, 48);
-  AMX(4, x16); //  6037 ldz z33, [e+31296]                           s_times_a.py:48
-  ADD(x15, x0, 2944);
-  ADD(x15, x15, 20480);
-  MOVK(x15, 0x1800, 48);
-  AMX(5, x15); //  6028 stz z24, [out+23424]                         s_times_a.py:54
-  ADD(x9, x0, 3904);
-  MOVK(x9, 0x400, 48);
-  AMX(5, x9); //  6029 stz z4, [out+3904]                           s_times_a.py:54
-  ADD(x8, x13, -3968);
-  MOVK(x8, 0x1d00, 48);
-  AMX(4, x8); //  6038 ldz z29, [e+27392]                           s_times_a.py:48
-  ADD(x12, x15, -1952);
-  MOVK(x12, 0x1600, 48);
-  AMX(5, x12); //  6030 stz z22, [out+21472]                         s_times_a.py:54
-  ADD(x6, x5, -2016);
-  MOVK(x6, 0x700, 48);
-  AMX(4, x6); //  6039 ldz z7, [e+5920]                             s_times_a.py:48
-  ADD(x13, x10, -1952);
-  MOVK(x13, 0x2200, 48);
-  AMX(5, x13); //  6031 stz z34, [out+33184]                         s_times_a.py:54
-  ADD(x5, x3, 2080);
-  MOVK(x5, 0x200, 48);
-  AMX(4, x5); //  6040 ldz z2, [e+2080]                             s_times_a.py:48
-  ADD(x11, x16, 2016);
-  MOVK(x11, 0x2200, 48);
-  AMX(4, x11); //  6041 ldz z34, [e+33312]                           s_times_a.py:48
-  ADD(x10, x3, 3872);
-  ADD(x10, x10, 45056);
-  MOVK(x10, 0x3200, 48);
-  AMX(4, x10); //  6042 ldz z50, [e+48928]                           s_times_a.py:48
-  ADD(x14, x0, 2176);
-  ADD(x14, x14, 36864);
-  MOVK(x14, 0x2800, 48);
-  AMX(5, x14); //  6032 stz z40, [out+39040]                         s_times_a.py:54
-  ADD(x7, x3, 3424);
-  ADD(x7, x7, 53248);
-  MOVK(x7, 0x3b00, 48);
-  AMX(4, x7); //  6043 ldz z59, [e+56672]                           s_times_a.py:48
-  ADD(x16, x3, 2304);
-  ADD(x16, x16, 36864);
-  MOVK(x16, 0x2800, 48);
-  AMX(4, x16); //  6044 ldz z40, [e+39168]                           s_times_a.py:48
-  ADD(x15, x8, -1952);
-  MOVK(x15, 0x1b00, 48);
-  AMX(4, x15); //  6045 ldz z27, [e+25440]                           s_times_a.py:48
-  ADD(x9, x7, -1888);
-  MOVK(x9, 0x3800, 48);
-  AMX(4, x9); //  6046 ldz z56, [e+54784]                           s_times_a.py:48
-  ADD(x8, x11, -64);
-  MOVK(x8, 0x2300, 48);
-  AMX(4, x8); //  6047 ldz z35, [e+33248]                           s_times_a.py:48
-  ADD(x12, x3, 1248);
-  ADD(x12, x12, 16384);
-  MOVK(x12, 0x1300, 48);
-  AMX(4, x12); //  6048 ldz z19, [e+17632]                           s_times_a.py:48
-  ADD(x6, x3, 4032);
-  MOVK(x6, 0x400, 48);
-  AMX(4, x6); //  6049 ldz z4, [e+4032]                             s_times_a.py:48
-  ADD(x13, x16, -64);
-  MOVK(x13, 0x2900, 48);
-  AMX(4, x13); //  6050 ldz z41, [e+39104]                           s_times_a.py:48
-  ADD(x5, x10, -64);
-  MOVK(x5, 0x3300, 48);
-  AMX(4, x5); //  6051 ldz z51, [e+48864]                           s_times_a.py:48
-  ADD(x11, x16, -3968);
-  MOVK(x11, 0x2500, 48);
-  AMX(4, x11); //  6052 ldz z37, [e+35200]                           s_times_a.py:48
-  ADD(x10, x0, 3328);
-  ADD(x10, x10, 12288);
-  MOVK(x10, 0x1000, 48);
-  AMX(5, x10); //  6034 stz z16, [out+15616]                         s_times_a.py:54
-  ADD(x14, x7, 3904);
-  MOVK(x14, 0x3f00, 48);
-  AMX(4, x14); //  6053 ldz z63, [e+60576]                           s_times_a.py:48
-  ADD(x7, x12, -1888);
-  MOVK(x7, 0x1000, 48);
-  AMX(4, x7); //  6054 ldz z16, [e+15744]                           s_times_a.py:48
-  ADD(x16, x12, 3968);
-  MOVK(x16, 0x1600, 48);
-  AMX(4, x16); //  6055 ldz z22, [e+21600]                           s_times_a.py:48
-  ADD(x15, x15, 2016);
-  MOVK(x15, 0x1c00, 48);
-  AMX(4, x15); //  6056 ldz z28, [e+27456]                           s_times_a.py:48
-  ADD(x9, x0, 1600);
-  ADD(x9, x9, 49152);
-  MOVK(x9, 0x3400, 48);
-  AMX(5, x9); //  6038 stz z52, [out+50752]                         s_times_a.py:54
-  ADD(x8, x5, 2016);
-  MOVK(x8, 0x3400, 48);
-  AMX(4, x8); //  6057 ldz z52, [e+50880]                           s_times_a.py:48
-  ADD(x12, x5, -3904);
-  MOVK(x12, 0x2f00, 48);
-  AMX(4, x12); //  6058 ldz z47, [e+44960]                           s_times_a.py:48
-  ADD(x6, x3, 1696);
-  ADD(x6, x6, 8192);
-  MOVK(x6, 0xa00, 48);
-  AMX(4, x6); //  6059 ldz z10, [e+9888]                            s_times_a.py:48
-  ADD(x13, x6, 3904);
-  MOVK(x13, 0xe00, 48);
-  AMX(4, x13); //  6060 ldz z14, [e+13792]                           s_times_a.py:48
-  ADD(x5, x16, 1952);
-  MOVK(x5, 0x1800, 48);
-  AMX(4, x5); //  6061 ldz z24, [e+23552]                           s_times_a.py:48
-  ADD(x11, x0, 1984);
-  ADD(x11, x11, 40960);
-  MOVK(x11, 0x2c00, 48);
-  AMX(5, x11); //  6043 stz z44, [out+42944]                         s_times_a.py:54
-  ADD(x10, x12, -1888);
-  MOVK(x10, 0x2c00, 48);
-  AMX(4, x10); //  6062 ldz z44, [e+43072]                           s_times_a.py:48
-  ADD(x14, x6, 1888);
-  MOVK(x14, 0xd00, 48);
-  AMX(4, x14); //  6063 ldz z13, [e+11776]                           s_times_a.py:48
-  ADD(x7, x0, 608);
-  ADD(x7, x7, 28672);
-  MOVK(x7, 0x1e00, 48);
-  AMX(5, x7); //  6045 stz z30, [out+29280]                         s_times_a.py:54
-  ADD(x16, x3, 2496);
-  ADD(x16, x16, 32768);
-  MOVK(x16, 0x2400, 48);
-  AMX(4, x16); //  6064 ldz z36, [e+35264]                           s_times_a.py:48
-  ADD(x15, x15, 1952);
-  MOVK(x15, 0x1e00, 48);
-  AMX(4, x15); //  6065 ldz z30, [e+29408]                           s_times_a.py:48
-  ADD(x9, x0, 1216);
-  ADD(x9, x9, 57344);
-  MOVK(x9, 0x3c00, 48);
-  AMX(5, x9); //  6047 stz z60, [out+58560]                         s_times_a.py:54
-  ADD(x8, x9, -1952);
-  MOVK(x8, 0x3a00, 48);
-  AMX(5, x8); //  6048 stz z58, [out+56608]                         s_times_a.py:54
-  ADD(x12, x3, 3488);
-  ADD(x12, x12, 53248);
-  MOVK(x12, 0x3a00, 48);
-  AMX(4, x12); //  6066 ldz z58, [e+56736]                           s_times_a.py:48
-  ADD(x6, x11, 3904);
-  MOVK(x6, 0x3000, 48);
-  AMX(5, x6); //  6049 stz z48, [out+46848]                         s_times_a.py:54
-  ADD(x13, x10, 3904);
-  MOVK(x13, 0x3000, 48);
-  AMX(4, x13); //  6067 ldz z48, [e+46976]                           s_times_a.py:48
-  ADD(x5, x11, 1952);
-  MOVK(x5, 0x2e00, 48);
-  AMX(5, x5); //  6050 stz z46, [out+44896]                         s_times_a.py:54
-  ADD(x11, x7, -3904);
-  MOVK(x11, 0x1a00, 48);
-  AMX(5, x11); //  6051 stz z26, [out+25376]                         s_times_a.py:54
-  ADD(x10, x15, -3904);
-  MOVK(x10, 0x1a00, 48);
-  AMX(4, x10); //  6068 ldz z26, [e+25504]                           s_times_a.py:48
-  ADD(x14, x13, -1952);
-  MOVK(x14, 0x2e00, 48);
-  AMX(4, x14); //  6069 ldz z46, [e+45024]                           s_times_a.py:48
-  ADD(x7, x12, 1952);
-  MOVK(x7, 0x3c00, 48);
-  AMX(4, x7); //  6070 ldz z60, [e+58688]                           s_times_a.py:48
-  ADD(x16, x0, 3520);
-  ADD(x16, x16, 8192);
-  MOVK(x16, 0xc00, 48);
-  AMX(5, x16); //  6052 stz z12, [out+11712]                         s_times_a.py:54
-  ADD(x15, x3, 3648);
-  ADD(x15, x15, 8192);
-  MOVK(x15, 0xc00, 48);
-  AMX(4, x15); //  6071 ldz z12, [e+11840]                           s_times_a.py:48
-  ADD(x9, x0, 224);
-  ADD(x9, x9, 36864);
-  MOVK(x9, 0x2600, 48);
-  AMX(5, x9); //  6053 stz z38, [out+37088]                         s_times_a.py:54
-  ADD(x8, x3, 352);
-  ADD(x8, x8, 36864);
-  MOVK(x8, 0x2600, 48);
-  AMX(4, x8); //  6072 ldz z38, [e+37216]                           s_times_a.py:48
-  ADD(x12, x2, 64);
-  ADD(x6, x4, 0);
-  MOVZ(x13, 0x10, 16);
-  MOVZ(x5, 0x1, 16);
-  MOVK(x5, 0xa000, 32);
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x12, 16);
-  ADD(x10, x5, 64);
-  ADD(x10, x10, 131072);
-  MOVZ(x14, 0x1e8, 0);
-  do { // for i0 < 488
-    AMX(0, x12); //  6054 ldx x0, [a+3904*i0+64]                       s_times_a.py:51
-    AMX(1, x6); //  6055 ldy y0, [scratch+128*i0]                     layout.py:101
-    AMX(14, x13); //  6073 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
-    ADD(x7, x12, 64);
-    MOVK(x7, 0x100, 48);
-    AMX(0, x7); //  6056 ldx x1, [a+3904*i0+128]                      s_times_a.py:51
-    AMX(14, x5); //  6081 mac16 z[0::2] += x[64]{:16} (*) y[0]         s_times_a.py:51
-    ADD(x16, x12, 1952);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  6057 ldx x2, [a+3904*i0+2016]                     s_times_a.py:51
-    ADD(x15, x6, 64);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  6059 ldy y1, [scratch+128*i0+64]                  layout.py:101
-    AMX(14, x11); //  6077 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:51
-    ADD(x9, x12, 2016);
-    MOVK(x9, 0x300, 48);
-    AMX(0, x9); //  6060 ldx x3, [a+3904*i0+2080]                     s_times_a.py:51
-    AMX(14, x10); //  6085 mac16 z[0::2] += x[192]{:16} (*) y[64]       s_times_a.py:51
-    ADD(x12, x12, 3904);
-    ADD(x6, x6, 128);
-  } while (AGAIN(x14));
-  ADD(x8, x0, 64);
-  MOVK(x8, 0x100, 48);
-  AMX(5, x8); // 13881 stz z1, [out+64]                             s_times_a.py:54
-  ADD(x14, x0, 2016);
-  MOVK(x14, 0x300, 48);
-  AMX(5, x14); // 13882 stz z3, [out+2016]                           s_times_a.py:54
-  ADD(x12, x0, 3968);
-  MOVK(x12, 0x500, 48);
-  AMX(5, x12); // 13883 stz z5, [out+3968]                           s_times_a.py:54
-  ADD(x6, x12, 1952);
-  MOVK(x6, 0x700, 48);
-  AMX(5, x6); // 13884 stz z7, [out+5920]                           s_times_a.py:54
-  ADD(x13, x12, 3904);
-  MOVK(x13, 0x900, 48);
-  AMX(5, x13); // 13885 stz z9, [out+7872]                           s_times_a.py:54
-  ADD(x7, x6, 3904);
-  MOVK(x7, 0xb00, 48);
-  AMX(5, x7); // 13886 stz z11, [out+9824]                          s_times_a.py:54
-  ADD(x5, x13, 3904);
-  MOVK(x5, 0xd00, 48);
-  AMX(5, x5); // 13887 stz z13, [out+11776]                         s_times_a.py:54
-  ADD(x16, x5, 1952);
-  MOVK(x16, 0xf00, 48);
-  AMX(5, x16); // 13888 stz z15, [out+13728]                         s_times_a.py:54
-  ADD(x15, x5, 3904);
-  MOVK(x15, 0x1100, 48);
-  AMX(5, x15); // 13889 stz z17, [out+15680]                         s_times_a.py:54
-  ADD(x11, x15, 1952);
-  MOVK(x11, 0x1300, 48);
-  AMX(5, x11); // 13890 stz z19, [out+17632]                         s_times_a.py:54
-  ADD(x9, x15, 3904);
-  MOVK(x9, 0x1500, 48);
-  AMX(5, x9); // 13891 stz z21, [out+19584]                         s_times_a.py:54
-  ADD(x10, x9, 1952);
-  MOVK(x10, 0x1700, 48);
-  AMX(5, x10); // 13892 stz z23, [out+21536]                         s_times_a.py:54
-  ADD(x8, x9, 3904);
-  MOVK(x8, 0x1900, 48);
-  AMX(5, x8); // 13893 stz z25, [out+23488]                         s_times_a.py:54
-  ADD(x14, x8, 1952);
-  MOVK(x14, 0x1b00, 48);
-  AMX(5, x14); // 13894 stz z27, [out+25440]                         s_times_a.py:54
-  ADD(x12, x8, 3904);
-  MOVK(x12, 0x1d00, 48);
-  AMX(5, x12); // 13895 stz z29, [out+27392]                         s_times_a.py:54
-  ADD(x6, x12, 1952);
-  MOVK(x6, 0x1f00, 48);
-  AMX(5, x6); // 13896 stz z31, [out+29344]                         s_times_a.py:54
-  ADD(x13, x12, 3904);
-  MOVK(x13, 0x2100, 48);
-  AMX(5, x13); // 13897 stz z33, [out+31296]                         s_times_a.py:54
-  ADD(x7, x6, 3904);
-  MOVK(x7, 0x2300, 48);
-  AMX(5, x7); // 13898 stz z35, [out+33248]                         s_times_a.py:54
-  ADD(x5, x13, 3904);
-  MOVK(x5, 0x2500, 48);
-  AMX(5, x5); // 13899 stz z37, [out+35200]                         s_times_a.py:54
-  ADD(x16, x5, 1952);
-  MOVK(x16, 0x2700, 48);
-  AMX(5, x16); // 13900 stz z39, [out+37152]                         s_times_a.py:54
-  ADD(x15, x5, 3904);
-  MOVK(x15, 0x2900, 48);
-  AMX(5, x15); // 13901 stz z41, [out+39104]                         s_times_a.py:54
-  ADD(x11, x15, 1952);
-  MOVK(x11, 0x2b00, 48);
-  AMX(5, x11); // 13902 stz z43, [out+41056]                         s_times_a.py:54
-  ADD(x9, x15, 3904);
-  MOVK(x9, 0x2d00, 48);
-  AMX(5, x9); // 13903 stz z45, [out+43008]                         s_times_a.py:54
-  ADD(x10, x9, 1952);
-  MOVK(x10, 0x2f00, 48);
-  AMX(5, x10); // 13904 stz z47, [out+44960]                         s_times_a.py:54
-  ADD(x8, x9, 3904);
-  MOVK(x8, 0x3100, 48);
-  AMX(5, x8); // 13905 stz z49, [out+46912]                         s_times_a.py:54
-  ADD(x14, x8, 1952);
-  MOVK(x14, 0x3300, 48);
-  AMX(5, x14); // 13906 stz z51, [out+48864]                         s_times_a.py:54
-  ADD(x12, x8, 3904);
-  MOVK(x12, 0x3500, 48);
-  AMX(5, x12); // 13907 stz z53, [out+50816]                         s_times_a.py:54
-  ADD(x6, x12, 1952);
-  MOVK(x6, 0x3700, 48);
-  AMX(5, x6); // 13908 stz z55, [out+52768]                         s_times_a.py:54
-  ADD(x13, x12, 3904);
-  MOVK(x13, 0x3900, 48);
-  AMX(5, x13); // 13909 stz z57, [out+54720]                         s_times_a.py:54
-  ADD(x7, x6, 3904);
-  MOVK(x7, 0x3b00, 48);
-  AMX(5, x7); // 13910 stz z59, [out+56672]                         s_times_a.py:54
-  ADD(x5, x13, 3904);
-  MOVK(x5, 0x3d00, 48);
-  AMX(5, x5); // 13911 stz z61, [out+58624]                         s_times_a.py:54
-  ADD(x16, x5, 1952);
-  MOVK(x16, 0x3f00, 48);
-  AMX(5, x16); // 13912 stz z63, [out+60576]                         s_times_a.py:54
-  ADD(x15, x0, 128);
-  AMX(5, x15); // 13913 stz z0, [out+128]                            s_times_a.py:54
-  ADD(x11, x0, 2080);
-  MOVK(x11, 0x200, 48);
-  AMX(5, x11); // 13914 stz z2, [out+2080]                           s_times_a.py:54
-  ADD(x9, x0, 4032);
-  MOVK(x9, 0x400, 48);
-  AMX(5, x9); // 13915 stz z4, [out+4032]                           s_times_a.py:54
-  ADD(x10, x9, 1952);
-  MOVK(x10, 0x600, 48);
-  AMX(5, x10); // 13916 stz z6, [out+5984]                           s_times_a.py:54
-  ADD(x8, x9, 3904);
-  MOVK(x8, 0x800, 48);
-  AMX(5, x8); // 13917 stz z8, [out+7936]                           s_times_a.py:54
-  ADD(x14, x8, 1952);
-  MOVK(x14, 0xa00, 48);
-  AMX(5, x14); // 13918 stz z10, [out+9888]                          s_times_a.py:54
-  ADD(x12, x8, 3904);
-  MOVK(x12, 0xc00, 48);
-  AMX(5, x12); // 13919 stz z12, [out+11840]                         s_times_a.py:54
-  ADD(x6, x12, 1952);
-  MOVK(x6, 0xe00, 48);
-  AMX(5, x6); // 13920 stz z14, [out+13792]                         s_times_a.py:54
-  ADD(x13, x12, 3904);
-  MOVK(x13, 0x1000, 48);
-  AMX(5, x13); // 13921 stz z16, [out+15744]                         s_times_a.py:54
-  ADD(x7, x6, 3904);
-  MOVK(x7, 0x1200, 48);
-  AMX(5, x7); // 13922 stz z18, [out+17696]                         s_times_a.py:54
-  ADD(x5, x13, 3904);
-  MOVK(x5, 0x1400, 48);
-  AMX(5, x5); // 13923 stz z20, [out+19648]                         s_times_a.py:54
-  ADD(x16, x5, 1952);
-  MOVK(x16, 0x1600, 48);
-  AMX(5, x16); // 13924 stz z22, [out+21600]                         s_times_a.py:54
-  ADD(x15, x5, 3904);
-  MOVK(x15, 0x1800, 48);
-  AMX(5, x15); // 13925 stz z24, [out+23552]                         s_times_a.py:54
-  ADD(x11, x15, 1952);
-  MOVK(x11, 0x1a00, 48);
-  AMX(5, x11); // 13926 stz z26, [out+25504]                         s_times_a.py:54
-  ADD(x9, x15, 3904);
-  MOVK(x9, 0x1c00, 48);
-  AMX(5, x9); // 13927 stz z28, [out+27456]                         s_times_a.py:54
-  ADD(x10, x9, 1952);
-  MOVK(x10, 0x1e00, 48);
-  AMX(5, x10); // 13928 stz z30, [out+29408]                         s_times_a.py:54
-  ADD(x8, x9, 3904);
-  MOVK(x8, 0x2000, 48);
-  AMX(5, x8); // 13929 stz z32, [out+31360]                         s_times_a.py:54
-  ADD(x14, x8, 1952);
-  MOVK(x14, 0x2200, 48);
-  AMX(5, x14); // 13930 stz z34, [out+33312]                         s_times_a.py:54
-  ADD(x12, x8, 3904);
-  MOVK(x12, 0x2400, 48);
-  AMX(5, x12); // 13931 stz z36, [out+35264]                         s_times_a.py:54
-  ADD(x6, x12, 1952);
-  MOVK(x6, 0x2600, 48);
-  AMX(5, x6); // 13932 stz z38, [out+37216]                         s_times_a.py:54
-  ADD(x13, x12, 3904);
-  MOVK(x13, 0x2800, 48);
-  AMX(5, x13); // 13933 stz z40, [out+39168]                         s_times_a.py:54
-  ADD(x7, x6, 3904);
-  MOVK(x7, 0x2a00, 48);
-  AMX(5, x7); // 13934 stz z42, [out+41120]                         s_times_a.py:54
-  ADD(x5, x13, 3904);
-  MOVK(x5, 0x2c00, 48);
-  AMX(5, x5); // 13935 stz z44, [out+43072]                         s_times_a.py:54
-  ADD(x16, x5, 1952);
-  MOVK(x16, 0x2e00, 48);
-  AMX(5, x16); // 13936 stz z46, [out+45024]                         s_times_a.py:54
-  ADD(x15, x5, 3904);
-  MOVK(x15, 0x3000, 48);
-  AMX(5, x15); // 13937 stz z48, [out+46976]                         s_times_a.py:54
-  ADD(x11, x15, 1952);
-  MOVK(x11, 0x3200, 48);
-  AMX(5, x11); // 13938 stz z50, [out+48928]                         s_times_a.py:54
-  ADD(x9, x15, 3904);
-  MOVK(x9, 0x3400, 48);
-  AMX(5, x9); // 13939 stz z52, [out+50880]                         s_times_a.py:54
-  ADD(x10, x9, 1952);
-  MOVK(x10, 0x3600, 48);
-  AMX(5, x10); // 13940 stz z54, [out+52832]                         s_times_a.py:54
-  ADD(x8, x9, 3904);
+  AMX(4, x7); //    27 ldz z54, [s+52704]                   products.py:35 > transposition.py:15
+  ADD(x8, x6, 3904);
   MOVK(x8, 0x3800, 48);
-  AMX(5, x8); // 13941 stz z56, [out+54784]                         s_times_a.py:54
-  ADD(x14, x8, 1952);
-  MOVK(x14, 0x3a00, 48);
-  AMX(5, x14); // 13942 stz z58, [out+56736]                         s_times_a.py:54
-  ADD(x12, x8, 3904);
-  MOVK(x12, 0x3c00, 48);
-  AMX(5, x12); // 13943 stz z60, [out+58688]                         s_times_a.py:54
-  ADD(x6, x12, 1952);
+  AMX(4, x8); //    28 ldz z56, [s+54656]                   products.py:35 > transposition.py:15
+  ADD(x9, x7, 3904);
+  MOVK(x9, 0x3a00, 48);
+  AMX(4, x9); //    29 ldz z58, [s+56608]                   products.py:35 > transposition.py:15
+  ADD(x10, x8, 3904);
+  MOVK(x10, 0x3c00, 48);
+  AMX(4, x10); //    30 ldz z60, [s+58560]                   products.py:35 > transposition.py:15
+  ADD(x11, x9, 3904);
+  MOVK(x11, 0x3e00, 48);
+  AMX(4, x11); //    31 ldz z62, [s+60512]                   products.py:35 > transposition.py:15
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x400, 16);
+  AMX(9, x12); //    37 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(9, x13); //    38 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(9, x14); //    39 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x460, 16);
+  AMX(9, x15); //    40 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(9, x16); //    41 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x4a0, 16);
+  AMX(9, x5); //    42 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(9, x6); //    43 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x4e0, 16);
+  AMX(9, x7); //    44 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x500, 16);
+  AMX(9, x8); //    45 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x520, 16);
+  AMX(9, x9); //    46 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x540, 16);
+  AMX(9, x10); //    47 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x560, 16);
+  AMX(9, x11); //    48 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x580, 16);
+  AMX(9, x12); //    49 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
+  ADD(x13, x1, 32);
+  MOVK(x13, 0x100, 48);
+  AMX(4, x13); //    32 ldz z1, [s+32]                       products.py:35 > transposition.py:15
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x5a0, 16);
+  AMX(9, x14); //    50 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
+  ADD(x15, x1, 1984);
+  MOVK(x15, 0x300, 48);
+  AMX(4, x15); //    33 ldz z3, [s+1984]                     products.py:35 > transposition.py:15
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x5c0, 16);
+  AMX(9, x16); //    51 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
+  ADD(x5, x1, 3936);
+  MOVK(x5, 0x500, 48);
+  AMX(4, x5); //    34 ldz z5, [s+3936]                     products.py:35 > transposition.py:15
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x5e0, 16);
+  AMX(9, x6); //    52 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
+  ADD(x7, x5, 1952);
+  MOVK(x7, 0x700, 48);
+  AMX(4, x7); //    35 ldz z7, [s+5888]                     products.py:35 > transposition.py:15
+  ADD(x8, x5, 3904);
+  MOVK(x8, 0x900, 48);
+  AMX(4, x8); //    36 ldz z9, [s+7840]                     products.py:35 > transposition.py:15
+  ADD(x9, x7, 3904);
+  MOVK(x9, 0xb00, 48);
+  AMX(4, x9); //    37 ldz z11, [s+9792]                    products.py:35 > transposition.py:15
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x4000, 48);
+  AMX(2, x10); //    55 stx x0,x1, [scratch]                 products.py:35 > bands.py:57
+  ADD(x11, x8, 3904);
+  MOVK(x11, 0xd00, 48);
+  AMX(4, x11); //    38 ldz z13, [s+11744]                   products.py:35 > transposition.py:15
+  ADD(x12, x9, 3904);
+  MOVK(x12, 0xf00, 48);
+  AMX(4, x12); //    39 ldz z15, [s+13696]                   products.py:35 > transposition.py:15
+  ADD(x13, x4, 128);
+  MOVK(x13, 0x4200, 48);
+  AMX(2, x13); //    57 stx x2,x3, [scratch+128]             products.py:35 > bands.py:57
+  ADD(x14, x11, 3904);
+  MOVK(x14, 0x1100, 48);
+  AMX(4, x14); //    40 ldz z17, [s+15648]                   products.py:35 > transposition.py:15
+  ADD(x15, x12, 3904);
+  MOVK(x15, 0x1300, 48);
+  AMX(4, x15); //    41 ldz z19, [s+17600]                   products.py:35 > transposition.py:15
+  ADD(x16, x10, 256);
+  AMX(3, x16); //    59 sty y0,y1, [scratch+256]             products.py:35 > bands.py:57
+  ADD(x5, x14, 3904);
+  MOVK(x5, 0x1500, 48);
+  AMX(4, x5); //    42 ldz z21, [s+19552]                   products.py:35 > transposition.py:15
+  ADD(x6, x5, 1952);
+  MOVK(x6, 0x1700, 48);
+  AMX(4, x6); //    43 ldz z23, [s+21504]                   products.py:35 > transposition.py:15
+  ADD(x7, x13, 256);
+  AMX(3, x7); //    61 sty y2,y3, [scratch+384]             products.py:35 > bands.py:57
+  ADD(x8, x5, 3904);
+  MOVK(x8, 0x1900, 48);
+  AMX(4, x8); //    44 ldz z25, [s+23456]                   products.py:35 > transposition.py:15
+  ADD(x9, x6, 3904);
+  MOVK(x9, 0x1b00, 48);
+  AMX(4, x9); //    45 ldz z27, [s+25408]                   products.py:35 > transposition.py:15
+  ADD(x10, x4, 512);
+  MOVK(x10, 0x4400, 48);
+  AMX(2, x10); //    63 stx x4,x5, [scratch+512]             products.py:35 > bands.py:57
+  ADD(x11, x8, 3904);
+  MOVK(x11, 0x1d00, 48);
+  AMX(4, x11); //    46 ldz z29, [s+27360]                   products.py:35 > transposition.py:15
+  ADD(x12, x9, 3904);
+  MOVK(x12, 0x1f00, 48);
+  AMX(4, x12); //    47 ldz z31, [s+29312]                   products.py:35 > transposition.py:15
+  ADD(x13, x4, 640);
+  MOVK(x13, 0x4600, 48);
+  AMX(2, x13); //    65 stx x6,x7, [scratch+640]             products.py:35 > bands.py:57
+  ADD(x14, x11, 3904);
+  MOVK(x14, 0x2100, 48);
+  AMX(4, x14); //    48 ldz z33, [s+31264]                   products.py:35 > transposition.py:15
+  ADD(x15, x12, 3904);
+  MOVK(x15, 0x2300, 48);
+  AMX(4, x15); //    49 ldz z35, [s+33216]                   products.py:35 > transposition.py:15
+  ADD(x16, x10, 256);
+  AMX(3, x16); //    67 sty y4,y5, [scratch+768]             products.py:35 > bands.py:57
+  ADD(x5, x14, 3904);
+  MOVK(x5, 0x2500, 48);
+  AMX(4, x5); //    50 ldz z37, [s+35168]                   products.py:35 > transposition.py:15
+  ADD(x6, x5, 1952);
+  MOVK(x6, 0x2700, 48);
+  AMX(4, x6); //    51 ldz z39, [s+37120]                   products.py:35 > transposition.py:15
+  ADD(x7, x13, 256);
+  AMX(3, x7); //    69 sty y6,y7, [scratch+896]             products.py:35 > bands.py:57
+  ADD(x8, x5, 3904);
+  MOVK(x8, 0x2900, 48);
+  AMX(4, x8); //    52 ldz z41, [s+39072]                   products.py:35 > transposition.py:15
+  ADD(x9, x6, 3904);
+  MOVK(x9, 0x2b00, 48);
+  AMX(4, x9); //    53 ldz z43, [s+41024]                   products.py:35 > transposition.py:15
+  ADD(x10, x8, 3904);
+  MOVK(x10, 0x2d00, 48);
+  AMX(4, x10); //    54 ldz z45, [s+42976]                   products.py:35 > transposition.py:15
+  ADD(x11, x9, 3904);
+  MOVK(x11, 0x2f00, 48);
+  AMX(4, x11); //    55 ldz z47, [s+44928]                   products.py:35 > transposition.py:15
+  ADD(x12, x10, 3904);
+  MOVK(x12, 0x3100, 48);
+  AMX(4, x12); //    56 ldz z49, [s+46880]                   products.py:35 > transposition.py:15
+  ADD(x13, x11, 3904);
+  MOVK(x13, 0x3300, 48);
+  AMX(4, x13); //    57 ldz z51, [s+48832]                   products.py:35 > transposition.py:15
+  ADD(x14, x12, 3904);
+  MOVK(x14, 0x3500, 48);
+  AMX(4, x14); //    58 ldz z53, [s+50784]                   products.py:35 > transposition.py:15
+  ADD(x15, x13, 3904);
+  MOVK(x15, 0x3700, 48);
+  AMX(4, x15); //    59 ldz z55, [s+52736]                   products.py:35 > transposition.py:15
+  ADD(x16, x14, 3904);
+  MOVK(x16, 0x3900, 48);
+  AMX(4, x16); //    60 ldz z57, [s+54688]                   products.py:35 > transposition.py:15
+  ADD(x5, x15, 3904);
+  MOVK(x5, 0x3b00, 48);
+  AMX(4, x5); //    61 ldz z59, [s+56640]                   products.py:35 > transposition.py:15
+  ADD(x6, x16, 3904);
+  MOVK(x6, 0x3d00, 48);
+  AMX(4, x6); //    62 ldz z61, [s+58592]                   products.py:35 > transposition.py:15
+  ADD(x7, x5, 3904);
+  MOVK(x7, 0x3f00, 48);
+  AMX(4, x7); //    63 ldz z63, [s+60544]                   products.py:35 > transposition.py:15
+  ADD(x8, x1, 96);
+  AMX(4, x8); //    64 ldz z0, [s+96]                       products.py:35 > transposition.py:15
+  ADD(x9, x1, 2048);
+  MOVK(x9, 0x200, 48);
+  AMX(4, x9); //    65 ldz z2, [s+2048]                     products.py:35 > transposition.py:15
+  ADD(x10, x1, 4000);
+  MOVK(x10, 0x400, 48);
+  AMX(4, x10); //    66 ldz z4, [s+4000]                     products.py:35 > transposition.py:15
+  ADD(x11, x9, 3904);
+  MOVK(x11, 0x600, 48);
+  AMX(4, x11); //    67 ldz z6, [s+5952]                     products.py:35 > transposition.py:15
+  ADD(x12, x10, 3904);
+  MOVK(x12, 0x800, 48);
+  AMX(4, x12); //    68 ldz z8, [s+7904]                     products.py:35 > transposition.py:15
+  ADD(x13, x11, 3904);
+  MOVK(x13, 0xa00, 48);
+  AMX(4, x13); //    69 ldz z10, [s+9856]                    products.py:35 > transposition.py:15
+  ADD(x14, x12, 3904);
+  MOVK(x14, 0xc00, 48);
+  AMX(4, x14); //    70 ldz z12, [s+11808]                   products.py:35 > transposition.py:15
+  ADD(x15, x13, 3904);
+  MOVK(x15, 0xe00, 48);
+  AMX(4, x15); //    71 ldz z14, [s+13760]                   products.py:35 > transposition.py:15
+  ADD(x16, x14, 3904);
+  MOVK(x16, 0x1000, 48);
+  AMX(4, x16); //    72 ldz z16, [s+15712]                   products.py:35 > transposition.py:15
+  ADD(x5, x15, 3904);
+  MOVK(x5, 0x1200, 48);
+  AMX(4, x5); //    73 ldz z18, [s+17664]                   products.py:35 > transposition.py:15
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x410, 16);
+  AMX(9, x6); //    69 extrv x[0] = z[1::2, 0]              products.py:35 > transposition.py:17
+  ADD(x7, x16, 3904);
+  MOVK(x7, 0x1400, 48);
+  AMX(4, x7); //    74 ldz z20, [s+19616]                   products.py:35 > transposition.py:15
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x430, 16);
+  AMX(9, x8); //    70 extrv x[64] = z[1::2, 1]             products.py:35 > transposition.py:17
+  ADD(x9, x5, 3904);
+  MOVK(x9, 0x1600, 48);
+  AMX(4, x9); //    75 ldz z22, [s+21568]                   products.py:35 > transposition.py:15
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x450, 16);
+  AMX(9, x10); //    71 extrv x[128] = z[1::2, 2]            products.py:35 > transposition.py:17
+  ADD(x11, x7, 3904);
+  MOVK(x11, 0x1800, 48);
+  AMX(4, x11); //    76 ldz z24, [s+23520]                   products.py:35 > transposition.py:15
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x470, 16);
+  AMX(9, x12); //    72 extrv x[192] = z[1::2, 3]            products.py:35 > transposition.py:17
+  ADD(x13, x9, 3904);
+  MOVK(x13, 0x1a00, 48);
+  AMX(4, x13); //    77 ldz z26, [s+25472]                   products.py:35 > transposition.py:15
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x490, 16);
+  AMX(9, x14); //    73 extrv y[0] = z[1::2, 4]              products.py:35 > transposition.py:17
+  ADD(x15, x11, 3904);
+  MOVK(x15, 0x1c00, 48);
+  AMX(4, x15); //    78 ldz z28, [s+27424]                   products.py:35 > transposition.py:15
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x4b0, 16);
+  AMX(9, x16); //    74 extrv y[64] = z[1::2, 5]             products.py:35 > transposition.py:17
+  ADD(x5, x13, 3904);
+  MOVK(x5, 0x1e00, 48);
+  AMX(4, x5); //    79 ldz z30, [s+29376]                   products.py:35 > transposition.py:15
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x4d0, 16);
+  AMX(9, x6); //    75 extrv y[128] = z[1::2, 6]            products.py:35 > transposition.py:17
+  ADD(x7, x15, 3904);
+  MOVK(x7, 0x2000, 48);
+  AMX(4, x7); //    80 ldz z32, [s+31328]                   products.py:35 > transposition.py:15
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x4f0, 16);
+  AMX(9, x8); //    76 extrv y[192] = z[1::2, 7]            products.py:35 > transposition.py:17
+  ADD(x9, x5, 3904);
+  MOVK(x9, 0x2200, 48);
+  AMX(4, x9); //    81 ldz z34, [s+33280]                   products.py:35 > transposition.py:15
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x510, 16);
+  AMX(9, x10); //    77 extrv x[256] = z[1::2, 8]            products.py:35 > transposition.py:17
+  ADD(x11, x7, 3904);
+  MOVK(x11, 0x2400, 48);
+  AMX(4, x11); //    82 ldz z36, [s+35232]                   products.py:35 > transposition.py:15
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x530, 16);
+  AMX(9, x12); //    78 extrv x[320] = z[1::2, 9]            products.py:35 > transposition.py:17
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x550, 16);
+  AMX(9, x13); //    79 extrv x[384] = z[1::2, 10]           products.py:35 > transposition.py:17
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x570, 16);
+  AMX(9, x14); //    80 extrv x[448] = z[1::2, 11]           products.py:35 > transposition.py:17
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x590, 16);
+  AMX(9, x15); //    81 extrv y[256] = z[1::2, 12]           products.py:35 > transposition.py:17
+  ADD(x16, x9, 3904);
+  MOVK(x16, 0x2600, 48);
+  AMX(4, x16); //    83 ldz z38, [s+37184]                   products.py:35 > transposition.py:15
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x5b0, 16);
+  AMX(9, x5); //    82 extrv y[320] = z[1::2, 13]           products.py:35 > transposition.py:17
+  ADD(x6, x11, 3904);
+  MOVK(x6, 0x2800, 48);
+  AMX(4, x6); //    84 ldz z40, [s+39136]                   products.py:35 > transposition.py:15
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x5d0, 16);
+  AMX(9, x7); //    83 extrv y[384] = z[1::2, 14]           products.py:35 > transposition.py:17
+  ADD(x8, x6, 1952);
+  MOVK(x8, 0x2a00, 48);
+  AMX(4, x8); //    85 ldz z42, [s+41088]                   products.py:35 > transposition.py:15
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x5f0, 16);
+  AMX(9, x9); //    84 extrv y[448] = z[1::2, 15]           products.py:35 > transposition.py:17
+  ADD(x10, x6, 3904);
+  MOVK(x10, 0x2c00, 48);
+  AMX(4, x10); //    86 ldz z44, [s+43040]                   products.py:35 > transposition.py:15
+  ADD(x11, x8, 3904);
+  MOVK(x11, 0x2e00, 48);
+  AMX(4, x11); //    87 ldz z46, [s+44992]                   products.py:35 > transposition.py:15
+  ADD(x12, x10, 3904);
+  MOVK(x12, 0x3000, 48);
+  AMX(4, x12); //    88 ldz z48, [s+46944]                   products.py:35 > transposition.py:15
+  ADD(x13, x4, 1024);
+  MOVK(x13, 0x4000, 48);
+  AMX(2, x13); //    87 stx x0,x1, [scratch+1024]            products.py:35 > bands.py:57
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x610, 16);
+  AMX(9, x14); //    85 extrv x[0] = z[1::2, 16]             products.py:35 > transposition.py:17
+  ADD(x15, x11, 3904);
+  MOVK(x15, 0x3200, 48);
+  AMX(4, x15); //    89 ldz z50, [s+48896]                   products.py:35 > transposition.py:15
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x630, 16);
+  AMX(9, x16); //    86 extrv x[64] = z[1::2, 17]            products.py:35 > transposition.py:17
+  ADD(x5, x12, 3904);
+  MOVK(x5, 0x3400, 48);
+  AMX(4, x5); //    90 ldz z52, [s+50848]                   products.py:35 > transposition.py:15
+  ADD(x6, x4, 1152);
+  MOVK(x6, 0x4200, 48);
+  AMX(2, x6); //    89 stx x2,x3, [scratch+1152]            products.py:35 > bands.py:57
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x650, 16);
+  AMX(9, x7); //    87 extrv x[128] = z[1::2, 18]           products.py:35 > transposition.py:17
+  ADD(x8, x5, 1952);
+  MOVK(x8, 0x3600, 48);
+  AMX(4, x8); //    91 ldz z54, [s+52800]                   products.py:35 > transposition.py:15
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x670, 16);
+  AMX(9, x9); //    88 extrv x[192] = z[1::2, 19]           products.py:35 > transposition.py:17
+  ADD(x10, x5, 3904);
+  MOVK(x10, 0x3800, 48);
+  AMX(4, x10); //    92 ldz z56, [s+54752]                   products.py:35 > transposition.py:15
+  ADD(x11, x13, 256);
+  AMX(3, x11); //    91 sty y0,y1, [scratch+1280]            products.py:35 > bands.py:57
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x690, 16);
+  AMX(9, x12); //    89 extrv y[0] = z[1::2, 20]             products.py:35 > transposition.py:17
+  ADD(x13, x8, 3904);
+  MOVK(x13, 0x3a00, 48);
+  AMX(4, x13); //    93 ldz z58, [s+56704]                   products.py:35 > transposition.py:15
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x6b0, 16);
+  AMX(9, x14); //    90 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
+  ADD(x15, x10, 3904);
+  MOVK(x15, 0x3c00, 48);
+  AMX(4, x15); //    94 ldz z60, [s+58656]                   products.py:35 > transposition.py:15
+  ADD(x16, x6, 256);
+  AMX(3, x16); //    93 sty y2,y3, [scratch+1408]            products.py:35 > bands.py:57
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x6d0, 16);
+  AMX(9, x5); //    91 extrv y[128] = z[1::2, 22]           products.py:35 > transposition.py:17
+  ADD(x6, x13, 3904);
   MOVK(x6, 0x3e00, 48);
-  AMX(5, x6); // 13944 stz z62, [out+60640]                         s_times_a.py:54
-  MOVZ(x13, 0xe, 0);
+  AMX(4, x6); //    95 ldz z62, [s+60608]                   products.py:35 > transposition.py:15
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x6f0, 16);
+  AMX(9, x7); //    92 extrv y[192] = z[1::2, 23]           products.py:35 > transposition.py:17
+  ADD(x8, x4, 1536);
+  MOVK(x8, 0x4400, 48);
+  AMX(2, x8); //    95 stx x4,x5, [scratch+1536]            products.py:35 > bands.py:57
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x710, 16);
+  AMX(9, x9); //    93 extrv x[256] = z[1::2, 24]           products.py:35 > transposition.py:17
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x730, 16);
+  AMX(9, x10); //    94 extrv x[320] = z[1::2, 25]           products.py:35 > transposition.py:17
+  ADD(x11, x4, 1664);
+  MOVK(x11, 0x4600, 48);
+  AMX(2, x11); //    97 stx x6,x7, [scratch+1664]            products.py:35 > bands.py:57
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x750, 16);
+  AMX(9, x12); //    95 extrv x[384] = z[1::2, 26]           products.py:35 > transposition.py:17
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x770, 16);
+  AMX(9, x13); //    96 extrv x[448] = z[1::2, 27]           products.py:35 > transposition.py:17
+  ADD(x14, x8, 256);
+  AMX(3, x14); //    99 sty y4,y5, [scratch+1792]            products.py:35 > bands.py:57
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x790, 16);
+  AMX(9, x15); //    97 extrv y[256] = z[1::2, 28]           products.py:35 > transposition.py:17
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x7b0, 16);
+  AMX(9, x16); //    98 extrv y[320] = z[1::2, 29]           products.py:35 > transposition.py:17
+  ADD(x5, x11, 256);
+  AMX(3, x5); //   101 sty y6,y7, [scratch+1920]            products.py:35 > bands.py:57
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x7d0, 16);
+  AMX(9, x6); //    99 extrv y[384] = z[1::2, 30]           products.py:35 > transposition.py:17
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x7f0, 16);
+  AMX(9, x7); //   100 extrv y[448] = z[1::2, 31]           products.py:35 > transposition.py:17
+  ADD(x8, x4, 2048);
+  MOVK(x8, 0x4000, 48);
+  AMX(2, x8); //   103 stx x0,x1, [scratch+2048]            products.py:35 > bands.py:57
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x400, 16);
+  AMX(9, x9); //   101 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x420, 16);
+  AMX(9, x10); //   102 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+  ADD(x11, x4, 2176);
+  MOVK(x11, 0x4200, 48);
+  AMX(2, x11); //   105 stx x2,x3, [scratch+2176]            products.py:35 > bands.py:57
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x440, 16);
+  AMX(9, x12); //   103 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x460, 16);
+  AMX(9, x13); //   104 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
+  ADD(x14, x8, 256);
+  AMX(3, x14); //   107 sty y0,y1, [scratch+2304]            products.py:35 > bands.py:57
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(9, x15); //   105 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x4a0, 16);
+  AMX(9, x16); //   106 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
+  ADD(x5, x11, 256);
+  AMX(3, x5); //   109 sty y2,y3, [scratch+2432]            products.py:35 > bands.py:57
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(9, x6); //   107 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x4e0, 16);
+  AMX(9, x7); //   108 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
+  ADD(x8, x4, 2560);
+  MOVK(x8, 0x4400, 48);
+  AMX(2, x8); //   111 stx x4,x5, [scratch+2560]            products.py:35 > bands.py:57
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x500, 16);
+  AMX(9, x9); //   109 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x520, 16);
+  AMX(9, x10); //   110 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
+  ADD(x11, x4, 2688);
+  MOVK(x11, 0x4600, 48);
+  AMX(2, x11); //   113 stx x6,x7, [scratch+2688]            products.py:35 > bands.py:57
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x540, 16);
+  AMX(9, x12); //   111 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x560, 16);
+  AMX(9, x13); //   112 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
+  ADD(x14, x8, 256);
+  AMX(3, x14); //   115 sty y4,y5, [scratch+2816]            products.py:35 > bands.py:57
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x580, 16);
+  AMX(9, x15); //   113 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x5a0, 16);
+  AMX(9, x16); //   114 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
+  ADD(x5, x11, 256);
+  AMX(3, x5); //   117 sty y6,y7, [scratch+2944]            products.py:35 > bands.py:57
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x5c0, 16);
+  AMX(9, x6); //   115 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x5e0, 16);
+  AMX(9, x7); //   116 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
+  ADD(x8, x4, 3072);
+  MOVK(x8, 0x4000, 48);
+  AMX(2, x8); //   119 stx x0,x1, [scratch+3072]            products.py:35 > bands.py:57
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x600, 16);
+  AMX(9, x9); //   117 extrv x[0] = z[0::2, 16]             products.py:35 > transposition.py:17
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x620, 16);
+  AMX(9, x10); //   118 extrv x[64] = z[0::2, 17]            products.py:35 > transposition.py:17
+  ADD(x11, x4, 3200);
+  MOVK(x11, 0x4200, 48);
+  AMX(2, x11); //   121 stx x2,x3, [scratch+3200]            products.py:35 > bands.py:57
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x640, 16);
+  AMX(9, x12); //   119 extrv x[128] = z[0::2, 18]           products.py:35 > transposition.py:17
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x660, 16);
+  AMX(9, x13); //   120 extrv x[192] = z[0::2, 19]           products.py:35 > transposition.py:17
+  ADD(x14, x8, 256);
+  AMX(3, x14); //   123 sty y0,y1, [scratch+3328]            products.py:35 > bands.py:57
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x680, 16);
+  AMX(9, x15); //   121 extrv y[0] = z[0::2, 20]             products.py:35 > transposition.py:17
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x6a0, 16);
+  AMX(9, x16); //   122 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
+  ADD(x5, x11, 256);
+  AMX(3, x5); //   125 sty y2,y3, [scratch+3456]            products.py:35 > bands.py:57
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x6c0, 16);
+  AMX(9, x6); //   123 extrv y[128] = z[0::2, 22]           products.py:35 > transposition.py:17
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x6e0, 16);
+  AMX(9, x7); //   124 extrv y[192] = z[0::2, 23]           products.py:35 > transposition.py:17
+  ADD(x8, x4, 3584);
+  MOVK(x8, 0x4400, 48);
+  AMX(2, x8); //   127 stx x4,x5, [scratch+3584]            products.py:35 > bands.py:57
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x700, 16);
+  AMX(9, x9); //   125 extrv x[256] = z[0::2, 24]           products.py:35 > transposition.py:17
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x720, 16);
+  AMX(9, x10); //   126 extrv x[320] = z[0::2, 25]           products.py:35 > transposition.py:17
+  ADD(x11, x4, 3712);
+  MOVK(x11, 0x4600, 48);
+  AMX(2, x11); //   129 stx x6,x7, [scratch+3712]            products.py:35 > bands.py:57
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x740, 16);
+  AMX(9, x12); //   127 extrv x[384] = z[0::2, 26]           products.py:35 > transposition.py:17
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x760, 16);
+  AMX(9, x13); //   128 extrv x[448] = z[0::2, 27]           products.py:35 > transposition.py:17
+  ADD(x14, x8, 256);
+  AMX(3, x14); //   131 sty y4,y5, [scratch+3840]            products.py:35 > bands.py:57
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x780, 16);
+  AMX(9, x15); //   129 extrv y[256] = z[0::2, 28]           products.py:35 > transposition.py:17
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x7a0, 16);
+  AMX(9, x16); //   130 extrv y[320] = z[0::2, 29]           products.py:35 > transposition.py:17
+  ADD(x5, x11, 256);
+  AMX(3, x5); //   133 sty y6,y7, [scratch+3968]            products.py:35 > bands.py:57
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x7c0, 16);
+  AMX(9, x6); //   131 extrv y[384] = z[0::2, 30]           products.py:35 > transposition.py:17
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x7e0, 16);
+  AMX(9, x7); //   132 extrv y[448] = z[0::2, 31]           products.py:35 > transposition.py:17
+  ADD(x8, x1, 160);
+  MOVK(x8, 0x100, 48);
+  ADD(x9, x4, 4096);
+  MOVK(x9, 0x4000, 48);
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x410, 16);
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x430, 16);
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x450, 16);
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x470, 16);
+  MOVZ(x14, 0xe, 0);
   do { // for i0 < 14
-    MOVZ(x5, 0x7a0, 0);
-    MOVK(x5, 0x100, 48);
-    ADD_REGISTER(x7, x3, x5);
-    MOVZ(x16, 0x80, 0);
-    MSUB(x7, x13, x16, x7);
-    AMX(4, x7); // 13926 ldz z1, [e+128*i0+160]                       s_times_a.py:48
-    ADD(x15, x7, 1952);
-    MOVK(x15, 0x300, 48);
-    AMX(4, x15); // 13927 ldz z3, [e+128*i0+2112]                      s_times_a.py:48
-    ADD(x11, x7, 3904);
-    MOVK(x11, 0x500, 48);
-    AMX(4, x11); // 13928 ldz z5, [e+128*i0+4064]                      s_times_a.py:48
-    ADD(x9, x11, 1952);
-    MOVK(x9, 0x700, 48);
-    AMX(4, x9); // 13929 ldz z7, [e+128*i0+6016]                      s_times_a.py:48
-    ADD(x10, x11, 3904);
-    MOVK(x10, 0x900, 48);
-    AMX(4, x10); // 13930 ldz z9, [e+128*i0+7968]                      s_times_a.py:48
-    ADD(x8, x9, 3904);
-    MOVK(x8, 0xb00, 48);
-    AMX(4, x8); // 13931 ldz z11, [e+128*i0+9920]                     s_times_a.py:48
-    ADD(x14, x10, 3904);
-    MOVK(x14, 0xd00, 48);
-    AMX(4, x14); // 13932 ldz z13, [e+128*i0+11872]                    s_times_a.py:48
-    ADD(x12, x8, 3904);
-    MOVK(x12, 0xf00, 48);
-    AMX(4, x12); // 13933 ldz z15, [e+128*i0+13824]                    s_times_a.py:48
-    ADD(x6, x14, 3904);
-    MOVK(x6, 0x1100, 48);
-    AMX(4, x6); // 13934 ldz z17, [e+128*i0+15776]                    s_times_a.py:48
-    ADD(x5, x6, 1952);
-    MOVK(x5, 0x1300, 48);
-    AMX(4, x5); // 13935 ldz z19, [e+128*i0+17728]                    s_times_a.py:48
-    ADD(x16, x6, 3904);
-    MOVK(x16, 0x1500, 48);
-    AMX(4, x16); // 13936 ldz z21, [e+128*i0+19680]                    s_times_a.py:48
-    ADD(x7, x5, 3904);
-    MOVK(x7, 0x1700, 48);
-    AMX(4, x7); // 13937 ldz z23, [e+128*i0+21632]                    s_times_a.py:48
-    ADD(x15, x16, 3904);
-    MOVK(x15, 0x1900, 48);
-    AMX(4, x15); // 13938 ldz z25, [e+128*i0+23584]                    s_times_a.py:48
-    ADD(x11, x7, 3904);
-    MOVK(x11, 0x1b00, 48);
-    AMX(4, x11); // 13939 ldz z27, [e+128*i0+25536]                    s_times_a.py:48
-    ADD(x9, x15, 3904);
-    MOVK(x9, 0x1d00, 48);
-    AMX(4, x9); // 13940 ldz z29, [e+128*i0+27488]                    s_times_a.py:48
-    ADD(x10, x9, 1952);
-    MOVK(x10, 0x1f00, 48);
-    AMX(4, x10); // 13941 ldz z31, [e+128*i0+29440]                    s_times_a.py:48
-    ADD(x8, x9, 3904);
-    MOVK(x8, 0x2100, 48);
-    AMX(4, x8); // 13942 ldz z33, [e+128*i0+31392]                    s_times_a.py:48
-    ADD(x14, x8, 1952);
-    MOVK(x14, 0x2300, 48);
-    AMX(4, x14); // 13943 ldz z35, [e+128*i0+33344]                    s_times_a.py:48
-    ADD(x12, x8, 3904);
-    MOVK(x12, 0x2500, 48);
-    AMX(4, x12); // 13944 ldz z37, [e+128*i0+35296]                    s_times_a.py:48
-    ADD(x6, x12, 1952);
-    MOVK(x6, 0x2700, 48);
-    AMX(4, x6); // 13945 ldz z39, [e+128*i0+37248]                    s_times_a.py:48
-    ADD(x5, x12, 3904);
-    MOVK(x5, 0x2900, 48);
-    AMX(4, x5); // 13946 ldz z41, [e+128*i0+39200]                    s_times_a.py:48
-    ADD(x16, x5, 1952);
-    MOVK(x16, 0x2b00, 48);
-    AMX(4, x16); // 13947 ldz z43, [e+128*i0+41152]                    s_times_a.py:48
-    ADD(x7, x5, 3904);
-    MOVK(x7, 0x2d00, 48);
-    AMX(4, x7); // 13948 ldz z45, [e+128*i0+43104]                    s_times_a.py:48
-    ADD(x15, x7, 1952);
-    MOVK(x15, 0x2f00, 48);
-    AMX(4, x15); // 13949 ldz z47, [e+128*i0+45056]                    s_times_a.py:48
-    ADD(x11, x7, 3904);
-    MOVK(x11, 0x3100, 48);
-    AMX(4, x11); // 13950 ldz z49, [e+128*i0+47008]                    s_times_a.py:48
-    ADD(x9, x11, 1952);
-    MOVK(x9, 0x3300, 48);
-    AMX(4, x9); // 13951 ldz z51, [e+128*i0+48960]                    s_times_a.py:48
-    ADD(x10, x11, 3904);
-    MOVK(x10, 0x3500, 48);
-    AMX(4, x10); // 13952 ldz z53, [e+128*i0+50912]                    s_times_a.py:48
-    ADD(x8, x9, 3904);
-    MOVK(x8, 0x3700, 48);
-    AMX(4, x8); // 13953 ldz z55, [e+128*i0+52864]                    s_times_a.py:48
-    ADD(x14, x10, 3904);
-    MOVK(x14, 0x3900, 48);
-    AMX(4, x14); // 13954 ldz z57, [e+128*i0+54816]                    s_times_a.py:48
-    ADD(x12, x8, 3904);
-    MOVK(x12, 0x3b00, 48);
-    AMX(4, x12); // 13955 ldz z59, [e+128*i0+56768]                    s_times_a.py:48
-    ADD(x6, x14, 3904);
-    MOVK(x6, 0x3d00, 48);
-    AMX(4, x6); // 13956 ldz z61, [e+128*i0+58720]                    s_times_a.py:48
-    ADD(x5, x6, 1952);
-    MOVK(x5, 0x3f00, 48);
-    AMX(4, x5); // 13957 ldz z63, [e+128*i0+60672]                    s_times_a.py:48
-    ADD(x16, x7, -1920);
-    ADD(x16, x16, -40960);
-    MOVK(x16, 0x0, 48);
-    AMX(4, x16); // 13958 ldz z0, [e+128*i0+224]                       s_times_a.py:48
-    ADD(x7, x16, 1952);
-    MOVK(x7, 0x200, 48);
-    AMX(4, x7); // 13959 ldz z2, [e+128*i0+2176]                      s_times_a.py:48
-    ADD(x15, x16, 3904);
-    MOVK(x15, 0x400, 48);
-    AMX(4, x15); // 13960 ldz z4, [e+128*i0+4128]                      s_times_a.py:48
-    ADD(x11, x7, 3904);
-    MOVK(x11, 0x600, 48);
-    AMX(4, x11); // 13961 ldz z6, [e+128*i0+6080]                      s_times_a.py:48
-    ADD(x9, x15, 3904);
-    MOVK(x9, 0x800, 48);
-    AMX(4, x9); // 13962 ldz z8, [e+128*i0+8032]                      s_times_a.py:48
-    ADD(x10, x9, 1952);
-    MOVK(x10, 0xa00, 48);
-    AMX(4, x10); // 13963 ldz z10, [e+128*i0+9984]                     s_times_a.py:48
-    ADD(x8, x9, 3904);
-    MOVK(x8, 0xc00, 48);
-    AMX(4, x8); // 13964 ldz z12, [e+128*i0+11936]                    s_times_a.py:48
-    ADD(x14, x8, 1952);
-    MOVK(x14, 0xe00, 48);
-    AMX(4, x14); // 13965 ldz z14, [e+128*i0+13888]                    s_times_a.py:48
-    ADD(x12, x8, 3904);
-    MOVK(x12, 0x1000, 48);
-    AMX(4, x12); // 13966 ldz z16, [e+128*i0+15840]                    s_times_a.py:48
-    ADD(x6, x12, 1952);
-    MOVK(x6, 0x1200, 48);
-    AMX(4, x6); // 13967 ldz z18, [e+128*i0+17792]                    s_times_a.py:48
-    ADD(x5, x12, 3904);
-    MOVK(x5, 0x1400, 48);
-    AMX(4, x5); // 13968 ldz z20, [e+128*i0+19744]                    s_times_a.py:48
-    ADD(x16, x5, 1952);
-    MOVK(x16, 0x1600, 48);
-    AMX(4, x16); // 13969 ldz z22, [e+128*i0+21696]                    s_times_a.py:48
-    ADD(x7, x5, 3904);
-    MOVK(x7, 0x1800, 48);
-    AMX(4, x7); // 13970 ldz z24, [e+128*i0+23648]                    s_times_a.py:48
-    ADD(x15, x7, 1952);
-    MOVK(x15, 0x1a00, 48);
-    AMX(4, x15); // 13971 ldz z26, [e+128*i0+25600]                    s_times_a.py:48
-    ADD(x11, x7, 3904);
-    MOVK(x11, 0x1c00, 48);
-    AMX(4, x11); // 13972 ldz z28, [e+128*i0+27552]                    s_times_a.py:48
-    ADD(x9, x11, 1952);
-    MOVK(x9, 0x1e00, 48);
-    AMX(4, x9); // 13973 ldz z30, [e+128*i0+29504]                    s_times_a.py:48
-    ADD(x10, x11, 3904);
-    MOVK(x10, 0x2000, 48);
-    AMX(4, x10); // 13974 ldz z32, [e+128*i0+31456]                    s_times_a.py:48
-    ADD(x8, x9, 3904);
-    MOVK(x8, 0x2200, 48);
-    AMX(4, x8); // 13975 ldz z34, [e+128*i0+33408]                    s_times_a.py:48
-    ADD(x14, x10, 3904);
-    MOVK(x14, 0x2400, 48);
-    AMX(4, x14); // 13976 ldz z36, [e+128*i0+35360]                    s_times_a.py:48
-    ADD(x12, x8, 3904);
-    MOVK(x12, 0x2600, 48);
-    AMX(4, x12); // 13977 ldz z38, [e+128*i0+37312]                    s_times_a.py:48
-    ADD(x6, x14, 3904);
-    MOVK(x6, 0x2800, 48);
-    AMX(4, x6); // 13978 ldz z40, [e+128*i0+39264]                    s_times_a.py:48
-    ADD(x5, x6, 1952);
-    MOVK(x5, 0x2a00, 48);
-    AMX(4, x5); // 13979 ldz z42, [e+128*i0+41216]                    s_times_a.py:48
-    ADD(x16, x6, 3904);
-    MOVK(x16, 0x2c00, 48);
-    AMX(4, x16); // 13980 ldz z44, [e+128*i0+43168]                    s_times_a.py:48
-    ADD(x7, x5, 3904);
-    MOVK(x7, 0x2e00, 48);
-    AMX(4, x7); // 13981 ldz z46, [e+128*i0+45120]                    s_times_a.py:48
-    ADD(x15, x16, 3904);
-    MOVK(x15, 0x3000, 48);
-    AMX(4, x15); // 13982 ldz z48, [e+128*i0+47072]                    s_times_a.py:48
-    ADD(x11, x7, 3904);
-    MOVK(x11, 0x3200, 48);
-    AMX(4, x11); // 13983 ldz z50, [e+128*i0+49024]                    s_times_a.py:48
-    ADD(x9, x15, 3904);
-    MOVK(x9, 0x3400, 48);
-    AMX(4, x9); // 13984 ldz z52, [e+128*i0+50976]                    s_times_a.py:48
-    ADD(x10, x9, 1952);
-    MOVK(x10, 0x3600, 48);
-    AMX(4, x10); // 13985 ldz z54, [e+128*i0+52928]                    s_times_a.py:48
-    ADD(x8, x9, 3904);
-    MOVK(x8, 0x3800, 48);
-    AMX(4, x8); // 13986 ldz z56, [e+128*i0+54880]                    s_times_a.py:48
-    ADD(x14, x8, 1952);
-    MOVK(x14, 0x3a00, 48);
-    AMX(4, x14); // 13987 ldz z58, [e+128*i0+56832]                    s_times_a.py:48
-    ADD(x12, x8, 3904);
-    MOVK(x12, 0x3c00, 48);
-    AMX(4, x12); // 13988 ldz z60, [e+128*i0+58784]                    s_times_a.py:48
-    ADD(x6, x12, 1952);
-    MOVK(x6, 0x3e00, 48);
-    AMX(4, x6); // 13989 ldz z62, [e+128*i0+60736]                    s_times_a.py:48
-    ADD(x5, x2, 1952);
-    MOVZ(x16, 0x80, 0);
-    MSUB(x5, x13, x16, x5);
-    ADD(x7, x4, 0);
-    MOVZ(x15, 0x10, 16);
-    MOVZ(x11, 0x1, 16);
-    MOVZ(x9, 0x40, 0);
-    MOVK(x9, 0x12, 16);
-    ADD(x10, x9, -983040);
-    MOVZ(x8, 0x1e8, 0);
-    do { // for i1 < 488
-      AMX(0, x5); // 13971 ldx x0, [a+128*i0+3904*i1+160]               s_times_a.py:51
-      AMX(1, x7); // 13973 ldy y0, [scratch+128*i1]                     layout.py:101
-      AMX(14, x15); // 13990 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
-      ADD(x14, x5, 64);
-      MOVK(x14, 0x100, 48);
-      AMX(0, x14); // 13974 ldx x1, [a+128*i0+3904*i1+224]               s_times_a.py:51
-      AMX(14, x11); // 13998 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:51
-      ADD(x12, x5, 1952);
-      MOVK(x12, 0x200, 48);
-      AMX(0, x12); // 13976 ldx x2, [a+128*i0+3904*i1+2112]              s_times_a.py:51
-      ADD(x6, x7, 64);
-      MOVK(x6, 0x100, 48);
-      AMX(1, x6); // 13977 ldy y1, [scratch+128*i1+64]                  layout.py:101
-      AMX(14, x9); // 13994 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:51
-      ADD(x16, x5, 2016);
-      MOVK(x16, 0x300, 48);
-      AMX(0, x16); // 13978 ldx x3, [a+128*i0+3904*i1+2176]              s_times_a.py:51
-      AMX(14, x10); // 14002 mac16 z[0::2] += x[192] (*) y[64]            s_times_a.py:51
-      ADD(x5, x5, 3904);
-      ADD(x7, x7, 128);
-    } while (AGAIN(x8));
-    MOVZ(x5, 0x7a0, 0);
-    MOVK(x5, 0x100, 48);
-    ADD_REGISTER(x8, x0, x5);
-    MOVZ(x7, 0x80, 0);
-    MSUB(x8, x13, x7, x8);
-    AMX(5, x8); // 21798 stz z1, [out+128*i0+160]                     s_times_a.py:54
+    AMX(4, x8); //   114 ldz z1, [s+128*i0+160]               products.py:35 > transposition.py:15
     ADD(x15, x8, 1952);
     MOVK(x15, 0x300, 48);
-    AMX(5, x15); // 21799 stz z3, [out+128*i0+2112]                    s_times_a.py:54
-    ADD(x14, x8, 3904);
-    MOVK(x14, 0x500, 48);
-    AMX(5, x14); // 21800 stz z5, [out+128*i0+4064]                    s_times_a.py:54
-    ADD(x11, x14, 1952);
-    MOVK(x11, 0x700, 48);
-    AMX(5, x11); // 21801 stz z7, [out+128*i0+6016]                    s_times_a.py:54
-    ADD(x12, x14, 3904);
-    MOVK(x12, 0x900, 48);
-    AMX(5, x12); // 21802 stz z9, [out+128*i0+7968]                    s_times_a.py:54
-    ADD(x6, x11, 3904);
-    MOVK(x6, 0xb00, 48);
-    AMX(5, x6); // 21803 stz z11, [out+128*i0+9920]                   s_times_a.py:54
-    ADD(x9, x12, 3904);
-    MOVK(x9, 0xd00, 48);
-    AMX(5, x9); // 21804 stz z13, [out+128*i0+11872]                  s_times_a.py:54
-    ADD(x16, x6, 3904);
+    AMX(4, x15); //   115 ldz z3, [s+128*i0+2112]              products.py:35 > transposition.py:15
+    ADD(x16, x8, 3904);
+    MOVK(x16, 0x500, 48);
+    AMX(4, x16); //   116 ldz z5, [s+128*i0+4064]              products.py:35 > transposition.py:15
+    ADD(x5, x15, 3904);
+    MOVK(x5, 0x700, 48);
+    AMX(4, x5); //   117 ldz z7, [s+128*i0+6016]              products.py:35 > transposition.py:15
+    ADD(x6, x16, 3904);
+    MOVK(x6, 0x900, 48);
+    AMX(4, x6); //   118 ldz z9, [s+128*i0+7968]              products.py:35 > transposition.py:15
+    ADD(x7, x5, 3904);
+    MOVK(x7, 0xb00, 48);
+    AMX(4, x7); //   119 ldz z11, [s+128*i0+9920]             products.py:35 > transposition.py:15
+    ADD(x15, x6, 3904);
+    MOVK(x15, 0xd00, 48);
+    AMX(4, x15); //   120 ldz z13, [s+128*i0+11872]            products.py:35 > transposition.py:15
+    ADD(x16, x7, 3904);
     MOVK(x16, 0xf00, 48);
-    AMX(5, x16); // 21805 stz z15, [out+128*i0+13824]                  s_times_a.py:54
-    ADD(x10, x9, 3904);
-    MOVK(x10, 0x1100, 48);
-    AMX(5, x10); // 21806 stz z17, [out+128*i0+15776]                  s_times_a.py:54
-    ADD(x5, x10, 1952);
-    MOVK(x5, 0x1300, 48);
-    AMX(5, x5); // 21807 stz z19, [out+128*i0+17728]                  s_times_a.py:54
-    ADD(x7, x10, 3904);
+    AMX(4, x16); //   121 ldz z15, [s+128*i0+13824]            products.py:35 > transposition.py:15
+    ADD(x5, x15, 3904);
+    MOVK(x5, 0x1100, 48);
+    AMX(4, x5); //   122 ldz z17, [s+128*i0+15776]            products.py:35 > transposition.py:15
+    ADD(x6, x5, 1952);
+    MOVK(x6, 0x1300, 48);
+    AMX(4, x6); //   123 ldz z19, [s+128*i0+17728]            products.py:35 > transposition.py:15
+    ADD(x7, x5, 3904);
     MOVK(x7, 0x1500, 48);
-    AMX(5, x7); // 21808 stz z21, [out+128*i0+19680]                  s_times_a.py:54
-    ADD(x8, x5, 3904);
-    MOVK(x8, 0x1700, 48);
-    AMX(5, x8); // 21809 stz z23, [out+128*i0+21632]                  s_times_a.py:54
-    ADD(x15, x7, 3904);
-    MOVK(x15, 0x1900, 48);
-    AMX(5, x15); // 21810 stz z25, [out+128*i0+23584]                  s_times_a.py:54
-    ADD(x14, x8, 3904);
-    MOVK(x14, 0x1b00, 48);
-    AMX(5, x14); // 21811 stz z27, [out+128*i0+25536]                  s_times_a.py:54
-    ADD(x11, x15, 3904);
-    MOVK(x11, 0x1d00, 48);
-    AMX(5, x11); // 21812 stz z29, [out+128*i0+27488]                  s_times_a.py:54
-    ADD(x12, x11, 1952);
-    MOVK(x12, 0x1f00, 48);
-    AMX(5, x12); // 21813 stz z31, [out+128*i0+29440]                  s_times_a.py:54
+    AMX(4, x7); //   124 ldz z21, [s+128*i0+19680]            products.py:35 > transposition.py:15
+    ADD(x15, x6, 3904);
+    MOVK(x15, 0x1700, 48);
+    AMX(4, x15); //   125 ldz z23, [s+128*i0+21632]            products.py:35 > transposition.py:15
+    ADD(x16, x7, 3904);
+    MOVK(x16, 0x1900, 48);
+    AMX(4, x16); //   126 ldz z25, [s+128*i0+23584]            products.py:35 > transposition.py:15
+    ADD(x5, x15, 3904);
+    MOVK(x5, 0x1b00, 48);
+    AMX(4, x5); //   127 ldz z27, [s+128*i0+25536]            products.py:35 > transposition.py:15
+    ADD(x6, x16, 3904);
+    MOVK(x6, 0x1d00, 48);
+    AMX(4, x6); //   128 ldz z29, [s+128*i0+27488]            products.py:35 > transposition.py:15
+    ADD(x7, x5, 3904);
+    MOVK(x7, 0x1f00, 48);
+    AMX(4, x7); //   129 ldz z31, [s+128*i0+29440]            products.py:35 > transposition.py:15
+    ADD(x15, x6, 3904);
+    MOVK(x15, 0x2100, 48);
+    AMX(4, x15); //   130 ldz z33, [s+128*i0+31392]            products.py:35 > transposition.py:15
+    ADD(x16, x7, 3904);
+    MOVK(x16, 0x2300, 48);
+    AMX(4, x16); //   131 ldz z35, [s+128*i0+33344]            products.py:35 > transposition.py:15
+    ADD(x5, x15, 3904);
+    MOVK(x5, 0x2500, 48);
+    AMX(4, x5); //   132 ldz z37, [s+128*i0+35296]            products.py:35 > transposition.py:15
+    ADD(x6, x5, 1952);
+    MOVK(x6, 0x2700, 48);
+    AMX(4, x6); //   133 ldz z39, [s+128*i0+37248]            products.py:35 > transposition.py:15
+    ADD(x7, x5, 3904);
+    MOVK(x7, 0x2900, 48);
+    AMX(4, x7); //   134 ldz z41, [s+128*i0+39200]            products.py:35 > transposition.py:15
+    ADD(x15, x6, 3904);
+    MOVK(x15, 0x2b00, 48);
+    AMX(4, x15); //   135 ldz z43, [s+128*i0+41152]            products.py:35 > transposition.py:15
+    ADD(x16, x7, 3904);
+    MOVK(x16, 0x2d00, 48);
+    AMX(4, x16); //   136 ldz z45, [s+128*i0+43104]            products.py:35 > transposition.py:15
+    ADD(x5, x15, 3904);
+    MOVK(x5, 0x2f00, 48);
+    AMX(4, x5); //   137 ldz z47, [s+128*i0+45056]            products.py:35 > transposition.py:15
+    ADD(x6, x16, 3904);
+    MOVK(x6, 0x3100, 48);
+    AMX(4, x6); //   138 ldz z49, [s+128*i0+47008]            products.py:35 > transposition.py:15
+    ADD(x7, x5, 3904);
+    MOVK(x7, 0x3300, 48);
+    AMX(4, x7); //   139 ldz z51, [s+128*i0+48960]            products.py:35 > transposition.py:15
+    ADD(x15, x6, 3904);
+    MOVK(x15, 0x3500, 48);
+    AMX(4, x15); //   140 ldz z53, [s+128*i0+50912]            products.py:35 > transposition.py:15
+    ADD(x16, x7, 3904);
+    MOVK(x16, 0x3700, 48);
+    AMX(4, x16); //   141 ldz z55, [s+128*i0+52864]            products.py:35 > transposition.py:15
+    ADD(x5, x15, 3904);
+    MOVK(x5, 0x3900, 48);
+    AMX(4, x5); //   142 ldz z57, [s+128*i0+54816]            products.py:35 > transposition.py:15
+    ADD(x6, x5, 1952);
+    MOVK(x6, 0x3b00, 48);
+    AMX(4, x6); //   143 ldz z59, [s+128*i0+56768]            products.py:35 > transposition.py:15
+    ADD(x7, x5, 3904);
+    MOVK(x7, 0x3d00, 48);
+    AMX(4, x7); //   144 ldz z61, [s+128*i0+58720]            products.py:35 > transposition.py:15
+    ADD(x15, x6, 3904);
+    MOVK(x15, 0x3f00, 48);
+    AMX(4, x15); //   145 ldz z63, [s+128*i0+60672]            products.py:35 > transposition.py:15
+    ADD(x16, x8, 64);
+    MOVK(x16, 0x0, 48);
+    AMX(4, x16); //   146 ldz z0, [s+128*i0+224]               products.py:35 > transposition.py:15
+    ADD(x5, x8, 2016);
+    MOVK(x5, 0x200, 48);
+    AMX(4, x5); //   147 ldz z2, [s+128*i0+2176]              products.py:35 > transposition.py:15
+    ADD(x6, x8, 3968);
+    MOVK(x6, 0x400, 48);
+    AMX(4, x6); //   148 ldz z4, [s+128*i0+4128]              products.py:35 > transposition.py:15
+    ADD(x7, x5, 3904);
+    MOVK(x7, 0x600, 48);
+    AMX(4, x7); //   149 ldz z6, [s+128*i0+6080]              products.py:35 > transposition.py:15
+    ADD(x15, x6, 3904);
+    MOVK(x15, 0x800, 48);
+    AMX(4, x15); //   150 ldz z8, [s+128*i0+8032]              products.py:35 > transposition.py:15
+    ADD(x16, x7, 3904);
+    MOVK(x16, 0xa00, 48);
+    AMX(4, x16); //   151 ldz z10, [s+128*i0+9984]             products.py:35 > transposition.py:15
+    ADD(x5, x15, 3904);
+    MOVK(x5, 0xc00, 48);
+    AMX(4, x5); //   152 ldz z12, [s+128*i0+11936]            products.py:35 > transposition.py:15
+    ADD(x6, x5, 1952);
+    MOVK(x6, 0xe00, 48);
+    AMX(4, x6); //   153 ldz z14, [s+128*i0+13888]            products.py:35 > transposition.py:15
+    ADD(x7, x5, 3904);
+    MOVK(x7, 0x1000, 48);
+    AMX(4, x7); //   154 ldz z16, [s+128*i0+15840]            products.py:35 > transposition.py:15
+    ADD(x15, x6, 3904);
+    MOVK(x15, 0x1200, 48);
+    AMX(4, x15); //   155 ldz z18, [s+128*i0+17792]            products.py:35 > transposition.py:15
+    ADD(x16, x7, 3904);
+    MOVK(x16, 0x1400, 48);
+    AMX(4, x16); //   156 ldz z20, [s+128*i0+19744]            products.py:35 > transposition.py:15
+    ADD(x5, x15, 3904);
+    MOVK(x5, 0x1600, 48);
+    AMX(4, x5); //   157 ldz z22, [s+128*i0+21696]            products.py:35 > transposition.py:15
+    ADD(x6, x16, 3904);
+    MOVK(x6, 0x1800, 48);
+    AMX(4, x6); //   158 ldz z24, [s+128*i0+23648]            products.py:35 > transposition.py:15
+    ADD(x7, x5, 3904);
+    MOVK(x7, 0x1a00, 48);
+    AMX(4, x7); //   159 ldz z26, [s+128*i0+25600]            products.py:35 > transposition.py:15
+    ADD(x15, x6, 3904);
+    MOVK(x15, 0x1c00, 48);
+    AMX(4, x15); //   160 ldz z28, [s+128*i0+27552]            products.py:35 > transposition.py:15
+    ADD(x16, x7, 3904);
+    MOVK(x16, 0x1e00, 48);
+    AMX(4, x16); //   161 ldz z30, [s+128*i0+29504]            products.py:35 > transposition.py:15
+    ADD(x5, x15, 3904);
+    MOVK(x5, 0x2000, 48);
+    AMX(4, x5); //   162 ldz z32, [s+128*i0+31456]            products.py:35 > transposition.py:15
+    ADD(x6, x5, 1952);
+    MOVK(x6, 0x2200, 48);
+    AMX(4, x6); //   163 ldz z34, [s+128*i0+33408]            products.py:35 > transposition.py:15
+    ADD(x7, x5, 3904);
+    MOVK(x7, 0x2400, 48);
+    AMX(4, x7); //   164 ldz z36, [s+128*i0+35360]            products.py:35 > transposition.py:15
+    AMX(2, x9); //   145 stx x0,x1, [scratch+4096*i0+4096]    products.py:35 > bands.py:57
+    ADD(x15, x9, 128);
+    MOVK(x15, 0x4200, 48);
+    AMX(2, x15); //   147 stx x2,x3, [scratch+4096*i0+4224]    products.py:35 > bands.py:57
+    ADD(x16, x9, 256);
+    AMX(3, x16); //   149 sty y0,y1, [scratch+4096*i0+4352]    products.py:35 > bands.py:57
+    AMX(9, x10); //   151 extrv x[0] = z[1::2, 0]              products.py:35 > transposition.py:17
+    AMX(9, x11); //   152 extrv x[64] = z[1::2, 1]             products.py:35 > transposition.py:17
+    AMX(9, x12); //   153 extrv x[128] = z[1::2, 2]            products.py:35 > transposition.py:17
+    AMX(9, x13); //   154 extrv x[192] = z[1::2, 3]            products.py:35 > transposition.py:17
+    MOVZ(x5, 0x1400, 0);
+    MOVK(x5, 0x490, 16);
+    AMX(9, x5); //   155 extrv y[0] = z[1::2, 4]              products.py:35 > transposition.py:17
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x4b0, 16);
+    AMX(9, x6); //   156 extrv y[64] = z[1::2, 5]             products.py:35 > transposition.py:17
+    ADD(x7, x15, 256);
+    AMX(3, x7); //   151 sty y2,y3, [scratch+4096*i0+4480]    products.py:35 > bands.py:57
+    MOVZ(x15, 0x1480, 0);
+    MOVK(x15, 0x4d0, 16);
+    AMX(9, x15); //   157 extrv y[128] = z[1::2, 6]            products.py:35 > transposition.py:17
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x4f0, 16);
+    AMX(9, x16); //   158 extrv y[192] = z[1::2, 7]            products.py:35 > transposition.py:17
+    ADD(x5, x9, 512);
+    MOVK(x5, 0x4400, 48);
+    AMX(2, x5); //   153 stx x4,x5, [scratch+4096*i0+4608]    products.py:35 > bands.py:57
+    MOVZ(x6, 0x1100, 0);
+    MOVK(x6, 0x510, 16);
+    AMX(9, x6); //   159 extrv x[256] = z[1::2, 8]            products.py:35 > transposition.py:17
+    MOVZ(x7, 0x1140, 0);
+    MOVK(x7, 0x530, 16);
+    AMX(9, x7); //   160 extrv x[320] = z[1::2, 9]            products.py:35 > transposition.py:17
+    ADD(x15, x9, 640);
+    MOVK(x15, 0x4600, 48);
+    AMX(2, x15); //   155 stx x6,x7, [scratch+4096*i0+4736]    products.py:35 > bands.py:57
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x550, 16);
+    AMX(9, x16); //   161 extrv x[384] = z[1::2, 10]           products.py:35 > transposition.py:17
+    MOVZ(x5, 0x11c0, 0);
+    MOVK(x5, 0x570, 16);
+    AMX(9, x5); //   162 extrv x[448] = z[1::2, 11]           products.py:35 > transposition.py:17
+    ADD(x6, x9, 768);
+    MOVK(x6, 0x4400, 48);
+    AMX(3, x6); //   157 sty y4,y5, [scratch+4096*i0+4864]    products.py:35 > bands.py:57
+    MOVZ(x7, 0x1500, 0);
+    MOVK(x7, 0x590, 16);
+    AMX(9, x7); //   163 extrv y[256] = z[1::2, 12]           products.py:35 > transposition.py:17
+    MOVZ(x15, 0x1540, 0);
+    MOVK(x15, 0x5b0, 16);
+    AMX(9, x15); //   164 extrv y[320] = z[1::2, 13]           products.py:35 > transposition.py:17
+    ADD(x16, x9, 896);
+    MOVK(x16, 0x4600, 48);
+    AMX(3, x16); //   159 sty y6,y7, [scratch+4096*i0+4992]    products.py:35 > bands.py:57
+    MOVZ(x5, 0x1580, 0);
+    MOVK(x5, 0x5d0, 16);
+    AMX(9, x5); //   165 extrv y[384] = z[1::2, 14]           products.py:35 > transposition.py:17
+    MOVZ(x6, 0x15c0, 0);
+    MOVK(x6, 0x5f0, 16);
+    AMX(9, x6); //   166 extrv y[448] = z[1::2, 15]           products.py:35 > transposition.py:17
+    ADD(x7, x9, 1024);
+    AMX(2, x7); //   169 stx x0,x1, [scratch+4096*i0+5120]    products.py:35 > bands.py:57
+    ADD(x15, x9, 1152);
+    MOVK(x15, 0x4200, 48);
+    AMX(2, x15); //   171 stx x2,x3, [scratch+4096*i0+5248]    products.py:35 > bands.py:57
+    ADD(x16, x9, 1280);
+    AMX(3, x16); //   173 sty y0,y1, [scratch+4096*i0+5376]    products.py:35 > bands.py:57
+    MOVZ(x5, 0x1000, 0);
+    MOVK(x5, 0x610, 16);
+    AMX(9, x5); //   167 extrv x[0] = z[1::2, 16]             products.py:35 > transposition.py:17
+    MOVZ(x6, 0x1040, 0);
+    MOVK(x6, 0x630, 16);
+    AMX(9, x6); //   168 extrv x[64] = z[1::2, 17]            products.py:35 > transposition.py:17
+    MOVZ(x7, 0x1080, 0);
+    MOVK(x7, 0x650, 16);
+    AMX(9, x7); //   169 extrv x[128] = z[1::2, 18]           products.py:35 > transposition.py:17
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x670, 16);
+    AMX(9, x15); //   170 extrv x[192] = z[1::2, 19]           products.py:35 > transposition.py:17
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x690, 16);
+    AMX(9, x16); //   171 extrv y[0] = z[1::2, 20]             products.py:35 > transposition.py:17
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x6b0, 16);
+    AMX(9, x5); //   172 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
+    ADD(x6, x9, 1408);
+    MOVK(x6, 0x4200, 48);
+    AMX(3, x6); //   175 sty y2,y3, [scratch+4096*i0+5504]    products.py:35 > bands.py:57
+    MOVZ(x7, 0x1480, 0);
+    MOVK(x7, 0x6d0, 16);
+    AMX(9, x7); //   173 extrv y[128] = z[1::2, 22]           products.py:35 > transposition.py:17
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x6f0, 16);
+    AMX(9, x15); //   174 extrv y[192] = z[1::2, 23]           products.py:35 > transposition.py:17
+    ADD(x16, x9, 1536);
+    MOVK(x16, 0x4400, 48);
+    AMX(2, x16); //   177 stx x4,x5, [scratch+4096*i0+5632]    products.py:35 > bands.py:57
+    MOVZ(x5, 0x1100, 0);
+    MOVK(x5, 0x710, 16);
+    AMX(9, x5); //   175 extrv x[256] = z[1::2, 24]           products.py:35 > transposition.py:17
+    MOVZ(x6, 0x1140, 0);
+    MOVK(x6, 0x730, 16);
+    AMX(9, x6); //   176 extrv x[320] = z[1::2, 25]           products.py:35 > transposition.py:17
+    ADD(x7, x9, 1664);
+    MOVK(x7, 0x4600, 48);
+    AMX(2, x7); //   179 stx x6,x7, [scratch+4096*i0+5760]    products.py:35 > bands.py:57
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x750, 16);
+    AMX(9, x15); //   177 extrv x[384] = z[1::2, 26]           products.py:35 > transposition.py:17
+    MOVZ(x16, 0x11c0, 0);
+    MOVK(x16, 0x770, 16);
+    AMX(9, x16); //   178 extrv x[448] = z[1::2, 27]           products.py:35 > transposition.py:17
+    ADD(x5, x9, 1792);
+    MOVK(x5, 0x4400, 48);
+    AMX(3, x5); //   181 sty y4,y5, [scratch+4096*i0+5888]    products.py:35 > bands.py:57
+    MOVZ(x6, 0x1500, 0);
+    MOVK(x6, 0x790, 16);
+    AMX(9, x6); //   179 extrv y[256] = z[1::2, 28]           products.py:35 > transposition.py:17
+    MOVZ(x7, 0x1540, 0);
+    MOVK(x7, 0x7b0, 16);
+    AMX(9, x7); //   180 extrv y[320] = z[1::2, 29]           products.py:35 > transposition.py:17
+    ADD(x15, x9, 1920);
+    MOVK(x15, 0x4600, 48);
+    AMX(3, x15); //   183 sty y6,y7, [scratch+4096*i0+6016]    products.py:35 > bands.py:57
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x7d0, 16);
+    AMX(9, x16); //   181 extrv y[384] = z[1::2, 30]           products.py:35 > transposition.py:17
+    MOVZ(x5, 0x15c0, 0);
+    MOVK(x5, 0x7f0, 16);
+    AMX(9, x5); //   182 extrv y[448] = z[1::2, 31]           products.py:35 > transposition.py:17
+    ADD(x6, x8, 288);
+    ADD(x6, x6, 36864);
+    MOVK(x6, 0x2600, 48);
+    AMX(4, x6); //   165 ldz z38, [s+128*i0+37312]            products.py:35 > transposition.py:15
+    ADD(x7, x6, 1952);
+    MOVK(x7, 0x2800, 48);
+    AMX(4, x7); //   166 ldz z40, [s+128*i0+39264]            products.py:35 > transposition.py:15
+    ADD(x15, x6, 3904);
+    MOVK(x15, 0x2a00, 48);
+    AMX(4, x15); //   167 ldz z42, [s+128*i0+41216]            products.py:35 > transposition.py:15
+    ADD(x16, x7, 3904);
+    MOVK(x16, 0x2c00, 48);
+    AMX(4, x16); //   168 ldz z44, [s+128*i0+43168]            products.py:35 > transposition.py:15
+    ADD(x5, x15, 3904);
+    MOVK(x5, 0x2e00, 48);
+    AMX(4, x5); //   169 ldz z46, [s+128*i0+45120]            products.py:35 > transposition.py:15
+    ADD(x6, x5, 1952);
+    MOVK(x6, 0x3000, 48);
+    AMX(4, x6); //   170 ldz z48, [s+128*i0+47072]            products.py:35 > transposition.py:15
+    ADD(x7, x5, 3904);
+    MOVK(x7, 0x3200, 48);
+    AMX(4, x7); //   171 ldz z50, [s+128*i0+49024]            products.py:35 > transposition.py:15
+    ADD(x15, x6, 3904);
+    MOVK(x15, 0x3400, 48);
+    AMX(4, x15); //   172 ldz z52, [s+128*i0+50976]            products.py:35 > transposition.py:15
+    ADD(x16, x7, 3904);
+    MOVK(x16, 0x3600, 48);
+    AMX(4, x16); //   173 ldz z54, [s+128*i0+52928]            products.py:35 > transposition.py:15
+    ADD(x5, x15, 3904);
+    MOVK(x5, 0x3800, 48);
+    AMX(4, x5); //   174 ldz z56, [s+128*i0+54880]            products.py:35 > transposition.py:15
+    ADD(x6, x16, 3904);
+    MOVK(x6, 0x3a00, 48);
+    AMX(4, x6); //   175 ldz z58, [s+128*i0+56832]            products.py:35 > transposition.py:15
+    ADD(x7, x5, 3904);
+    MOVK(x7, 0x3c00, 48);
+    AMX(4, x7); //   176 ldz z60, [s+128*i0+58784]            products.py:35 > transposition.py:15
+    ADD(x15, x6, 3904);
+    MOVK(x15, 0x3e00, 48);
+    AMX(4, x15); //   177 ldz z62, [s+128*i0+60736]            products.py:35 > transposition.py:15
+    ADD(x16, x9, 2048);
+    AMX(2, x16); //   185 stx x0,x1, [scratch+4096*i0+6144]    products.py:35 > bands.py:57
+    ADD(x5, x9, 2176);
+    MOVK(x5, 0x4200, 48);
+    AMX(2, x5); //   187 stx x2,x3, [scratch+4096*i0+6272]    products.py:35 > bands.py:57
+    ADD(x6, x9, 2304);
+    AMX(3, x6); //   189 sty y0,y1, [scratch+4096*i0+6400]    products.py:35 > bands.py:57
+    ADD(x7, x10, -1048576);
+    AMX(9, x7); //   183 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+    ADD(x15, x11, -1048576);
+    AMX(9, x15); //   184 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+    ADD(x16, x12, -1048576);
+    AMX(9, x16); //   185 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
+    ADD(x5, x13, -1048576);
+    AMX(9, x5); //   186 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
+    MOVZ(x6, 0x1400, 0);
+    MOVK(x6, 0x480, 16);
+    AMX(9, x6); //   187 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
+    MOVZ(x7, 0x1440, 0);
+    MOVK(x7, 0x4a0, 16);
+    AMX(9, x7); //   188 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
+    ADD(x15, x9, 2432);
+    MOVK(x15, 0x4200, 48);
+    AMX(3, x15); //   191 sty y2,y3, [scratch+4096*i0+6528]    products.py:35 > bands.py:57
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x4c0, 16);
+    AMX(9, x16); //   189 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
+    MOVZ(x5, 0x14c0, 0);
+    MOVK(x5, 0x4e0, 16);
+    AMX(9, x5); //   190 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
+    ADD(x6, x9, 2560);
+    MOVK(x6, 0x4400, 48);
+    AMX(2, x6); //   193 stx x4,x5, [scratch+4096*i0+6656]    products.py:35 > bands.py:57
+    MOVZ(x7, 0x1100, 0);
+    MOVK(x7, 0x500, 16);
+    AMX(9, x7); //   191 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x520, 16);
+    AMX(9, x15); //   192 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
+    ADD(x16, x9, 2688);
+    MOVK(x16, 0x4600, 48);
+    AMX(2, x16); //   195 stx x6,x7, [scratch+4096*i0+6784]    products.py:35 > bands.py:57
+    MOVZ(x5, 0x1180, 0);
+    MOVK(x5, 0x540, 16);
+    AMX(9, x5); //   193 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
+    MOVZ(x6, 0x11c0, 0);
+    MOVK(x6, 0x560, 16);
+    AMX(9, x6); //   194 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
+    ADD(x7, x9, 2816);
+    MOVK(x7, 0x4400, 48);
+    AMX(3, x7); //   197 sty y4,y5, [scratch+4096*i0+6912]    products.py:35 > bands.py:57
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x580, 16);
+    AMX(9, x15); //   195 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
+    MOVZ(x16, 0x1540, 0);
+    MOVK(x16, 0x5a0, 16);
+    AMX(9, x16); //   196 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
+    ADD(x5, x9, 2944);
+    MOVK(x5, 0x4600, 48);
+    AMX(3, x5); //   199 sty y6,y7, [scratch+4096*i0+7040]    products.py:35 > bands.py:57
+    MOVZ(x6, 0x1580, 0);
+    MOVK(x6, 0x5c0, 16);
+    AMX(9, x6); //   197 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
+    MOVZ(x7, 0x15c0, 0);
+    MOVK(x7, 0x5e0, 16);
+    AMX(9, x7); //   198 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
+    ADD(x15, x9, 3072);
+    AMX(2, x15); //   201 stx x0,x1, [scratch+4096*i0+7168]    products.py:35 > bands.py:57
+    ADD(x16, x9, 3200);
+    MOVK(x16, 0x4200, 48);
+    AMX(2, x16); //   203 stx x2,x3, [scratch+4096*i0+7296]    products.py:35 > bands.py:57
+    ADD(x5, x9, 3328);
+    AMX(3, x5); //   205 sty y0,y1, [scratch+4096*i0+7424]    products.py:35 > bands.py:57
+    MOVZ(x6, 0x1000, 0);
+    MOVK(x6, 0x600, 16);
+    AMX(9, x6); //   199 extrv x[0] = z[0::2, 16]             products.py:35 > transposition.py:17
+    MOVZ(x7, 0x1040, 0);
+    MOVK(x7, 0x620, 16);
+    AMX(9, x7); //   200 extrv x[64] = z[0::2, 17]            products.py:35 > transposition.py:17
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x640, 16);
+    AMX(9, x15); //   201 extrv x[128] = z[0::2, 18]           products.py:35 > transposition.py:17
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x660, 16);
+    AMX(9, x16); //   202 extrv x[192] = z[0::2, 19]           products.py:35 > transposition.py:17
+    MOVZ(x5, 0x1400, 0);
+    MOVK(x5, 0x680, 16);
+    AMX(9, x5); //   203 extrv y[0] = z[0::2, 20]             products.py:35 > transposition.py:17
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x6a0, 16);
+    AMX(9, x6); //   204 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
+    ADD(x7, x9, 3456);
+    MOVK(x7, 0x4200, 48);
+    AMX(3, x7); //   207 sty y2,y3, [scratch+4096*i0+7552]    products.py:35 > bands.py:57
+    MOVZ(x15, 0x1480, 0);
+    MOVK(x15, 0x6c0, 16);
+    AMX(9, x15); //   205 extrv y[128] = z[0::2, 22]           products.py:35 > transposition.py:17
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x6e0, 16);
+    AMX(9, x16); //   206 extrv y[192] = z[0::2, 23]           products.py:35 > transposition.py:17
+    ADD(x5, x9, 3584);
+    MOVK(x5, 0x4400, 48);
+    AMX(2, x5); //   209 stx x4,x5, [scratch+4096*i0+7680]    products.py:35 > bands.py:57
+    MOVZ(x6, 0x1100, 0);
+    MOVK(x6, 0x700, 16);
+    AMX(9, x6); //   207 extrv x[256] = z[0::2, 24]           products.py:35 > transposition.py:17
+    MOVZ(x7, 0x1140, 0);
+    MOVK(x7, 0x720, 16);
+    AMX(9, x7); //   208 extrv x[320] = z[0::2, 25]           products.py:35 > transposition.py:17
+    ADD(x15, x9, 3712);
+    MOVK(x15, 0x4600, 48);
+    AMX(2, x15); //   211 stx x6,x7, [scratch+4096*i0+7808]    products.py:35 > bands.py:57
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x740, 16);
+    AMX(9, x16); //   209 extrv x[384] = z[0::2, 26]           products.py:35 > transposition.py:17
+    MOVZ(x5, 0x11c0, 0);
+    MOVK(x5, 0x760, 16);
+    AMX(9, x5); //   210 extrv x[448] = z[0::2, 27]           products.py:35 > transposition.py:17
+    ADD(x6, x9, 3840);
+    MOVK(x6, 0x4400, 48);
+    AMX(3, x6); //   213 sty y4,y5, [scratch+4096*i0+7936]    products.py:35 > bands.py:57
+    MOVZ(x7, 0x1500, 0);
+    MOVK(x7, 0x780, 16);
+    AMX(9, x7); //   211 extrv y[256] = z[0::2, 28]           products.py:35 > transposition.py:17
+    MOVZ(x15, 0x1540, 0);
+    MOVK(x15, 0x7a0, 16);
+    AMX(9, x15); //   212 extrv y[320] = z[0::2, 29]           products.py:35 > transposition.py:17
+    ADD(x16, x9, 3968);
+    MOVK(x16, 0x4600, 48);
+    AMX(3, x16); //   215 sty y6,y7, [scratch+4096*i0+8064]    products.py:35 > bands.py:57
+    MOVZ(x5, 0x1580, 0);
+    MOVK(x5, 0x7c0, 16);
+    AMX(9, x5); //   213 extrv y[384] = z[0::2, 30]           products.py:35 > transposition.py:17
+    MOVZ(x6, 0x15c0, 0);
+    MOVK(x6, 0x7e0, 16);
+    AMX(9, x6); //   214 extrv y[448] = z[0::2, 31]           products.py:35 > transposition.py:17
+    ADD(x8, x8, 128);
+    ADD(x9, x9, 4096);
+  } while (AGAIN(x14));
+  ADD(x14, x4, 61440);
+  MOVK(x14, 0x4000, 48);
+  AMX(2, x14); //  1283 stx x0,x1, [scratch+61440]           products.py:35 > bands.py:57
+  ADD(x8, x3, 0);
+  MOVK(x8, 0x100, 48);
+  AMX(4, x8); //  1262 ldz z1, [e]                          products.py:35 > bands.py:15
+  ADD(x9, x3, 1952);
+  MOVK(x9, 0x300, 48);
+  AMX(4, x9); //  1263 ldz z3, [e+1952]                     products.py:35 > bands.py:15
+  ADD(x10, x14, 128);
+  MOVK(x10, 0x4200, 48);
+  AMX(2, x10); //  1285 stx x2,x3, [scratch+61568]           products.py:35 > bands.py:57
+  ADD(x11, x3, 3904);
+  MOVK(x11, 0x500, 48);
+  AMX(4, x11); //  1264 ldz z5, [e+3904]                     products.py:35 > bands.py:15
+  ADD(x12, x9, 3904);
+  MOVK(x12, 0x700, 48);
+  AMX(4, x12); //  1265 ldz z7, [e+5856]                     products.py:35 > bands.py:15
+  ADD(x13, x14, 256);
+  AMX(3, x13); //  1287 sty y0,y1, [scratch+61696]           products.py:35 > bands.py:57
+  ADD(x7, x11, 3904);
+  MOVK(x7, 0x900, 48);
+  AMX(4, x7); //  1266 ldz z9, [e+7808]                     products.py:35 > bands.py:15
+  ADD(x15, x7, 1952);
+  MOVK(x15, 0xb00, 48);
+  AMX(4, x15); //  1267 ldz z11, [e+9760]                    products.py:35 > bands.py:15
+  ADD(x16, x10, 256);
+  AMX(3, x16); //  1289 sty y2,y3, [scratch+61824]           products.py:35 > bands.py:57
+  ADD(x5, x7, 3904);
+  MOVK(x5, 0xd00, 48);
+  AMX(4, x5); //  1268 ldz z13, [e+11712]                   products.py:35 > bands.py:15
+  ADD(x6, x5, 1952);
+  MOVK(x6, 0xf00, 48);
+  AMX(4, x6); //  1269 ldz z15, [e+13664]                   products.py:35 > bands.py:15
+  ADD(x14, x14, 512);
+  MOVK(x14, 0x4400, 48);
+  AMX(2, x14); //  1291 stx x4,x5, [scratch+61952]           products.py:35 > bands.py:57
+  ADD(x8, x5, 3904);
+  MOVK(x8, 0x1100, 48);
+  AMX(4, x8); //  1270 ldz z17, [e+15616]                   products.py:35 > bands.py:15
+  ADD(x9, x6, 3904);
+  MOVK(x9, 0x1300, 48);
+  AMX(4, x9); //  1271 ldz z19, [e+17568]                   products.py:35 > bands.py:15
+  ADD(x10, x13, 384);
+  MOVK(x10, 0x4600, 48);
+  AMX(2, x10); //  1293 stx x6,x7, [scratch+62080]           products.py:35 > bands.py:57
+  ADD(x11, x8, 3904);
+  MOVK(x11, 0x1500, 48);
+  AMX(4, x11); //  1272 ldz z21, [e+19520]                   products.py:35 > bands.py:15
+  ADD(x12, x9, 3904);
+  MOVK(x12, 0x1700, 48);
+  AMX(4, x12); //  1273 ldz z23, [e+21472]                   products.py:35 > bands.py:15
+  ADD(x13, x14, 256);
+  AMX(3, x13); //  1295 sty y4,y5, [scratch+62208]           products.py:35 > bands.py:57
+  ADD(x7, x11, 3904);
+  MOVK(x7, 0x1900, 48);
+  AMX(4, x7); //  1274 ldz z25, [e+23424]                   products.py:35 > bands.py:15
+  ADD(x15, x7, 1952);
+  MOVK(x15, 0x1b00, 48);
+  AMX(4, x15); //  1275 ldz z27, [e+25376]                   products.py:35 > bands.py:15
+  ADD(x16, x10, 256);
+  AMX(3, x16); //  1297 sty y6,y7, [scratch+62336]           products.py:35 > bands.py:57
+  ADD(x5, x7, 3904);
+  MOVK(x5, 0x1d00, 48);
+  AMX(4, x5); //  1276 ldz z29, [e+27328]                   products.py:35 > bands.py:15
+  ADD(x6, x5, 1952);
+  MOVK(x6, 0x1f00, 48);
+  AMX(4, x6); //  1277 ldz z31, [e+29280]                   products.py:35 > bands.py:15
+  ADD(x14, x5, 3904);
+  MOVK(x14, 0x2100, 48);
+  AMX(4, x14); //  1278 ldz z33, [e+31232]                   products.py:35 > bands.py:15
+  ADD(x8, x6, 3904);
+  MOVK(x8, 0x2300, 48);
+  AMX(4, x8); //  1279 ldz z35, [e+33184]                   products.py:35 > bands.py:15
+  ADD(x9, x14, 3904);
+  MOVK(x9, 0x2500, 48);
+  AMX(4, x9); //  1280 ldz z37, [e+35136]                   products.py:35 > bands.py:15
+  ADD(x10, x8, 3904);
+  MOVK(x10, 0x2700, 48);
+  AMX(4, x10); //  1281 ldz z39, [e+37088]                   products.py:35 > bands.py:15
+  ADD(x11, x9, 3904);
+  MOVK(x11, 0x2900, 48);
+  AMX(4, x11); //  1282 ldz z41, [e+39040]                   products.py:35 > bands.py:15
+  ADD(x12, x10, 3904);
+  MOVK(x12, 0x2b00, 48);
+  AMX(4, x12); //  1283 ldz z43, [e+40992]                   products.py:35 > bands.py:15
+  ADD(x13, x11, 3904);
+  MOVK(x13, 0x2d00, 48);
+  AMX(4, x13); //  1284 ldz z45, [e+42944]                   products.py:35 > bands.py:15
+  AMX(0, x2); //  1274 ldx x0, [a]                          products.py:35 > bands.py:19
+  ADD(x7, x12, 3904);
+  MOVK(x7, 0x2f00, 48);
+  AMX(4, x7); //  1285 ldz z47, [e+44896]                   products.py:35 > bands.py:15
+  ADD(x15, x4, 0);
+  MOVK(x15, 0x5000, 48);
+  AMX(1, x15); //  1275 ldy y0,y1,y2,y3, [scratch]           products.py:35 > transposition.py:23
+  ADD(x16, x13, 3904);
+  MOVK(x16, 0x3100, 48);
+  AMX(4, x16); //  1286 ldz z49, [e+46848]                   products.py:35 > bands.py:15
+  ADD(x5, x7, 3904);
+  MOVK(x5, 0x3300, 48);
+  AMX(4, x5); //  1287 ldz z51, [e+48800]                   products.py:35 > bands.py:15
+  ADD(x6, x16, 3904);
+  MOVK(x6, 0x3500, 48);
+  AMX(4, x6); //  1288 ldz z53, [e+50752]                   products.py:35 > bands.py:15
+  ADD(x14, x5, 3904);
+  MOVK(x14, 0x3700, 48);
+  AMX(4, x14); //  1289 ldz z55, [e+52704]                   products.py:35 > bands.py:15
+  ADD(x8, x2, 1952);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  1279 ldx x1, [a+1952]                     products.py:35 > bands.py:19
+  ADD(x9, x6, 3904);
+  MOVK(x9, 0x3900, 48);
+  AMX(4, x9); //  1290 ldz z57, [e+54656]                   products.py:35 > bands.py:15
+  ADD(x10, x9, 1952);
+  MOVK(x10, 0x3b00, 48);
+  AMX(4, x10); //  1291 ldz z59, [e+56608]                   products.py:35 > bands.py:15
+  ADD(x11, x2, 3904);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  1281 ldx x2, [a+3904]                     products.py:35 > bands.py:19
+  ADD(x12, x9, 3904);
+  MOVK(x12, 0x3d00, 48);
+  AMX(4, x12); //  1292 ldz z61, [e+58560]                   products.py:35 > bands.py:15
+  ADD(x13, x8, 3904);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  1282 ldx x3, [a+5856]                     products.py:35 > bands.py:19
+  ADD(x7, x10, 3904);
+  MOVK(x7, 0x3f00, 48);
+  AMX(4, x7); //  1293 ldz z63, [e+60512]                   products.py:35 > bands.py:15
+  ADD(x15, x11, 3904);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  1284 ldx x4, [a+7808]                     products.py:35 > bands.py:19
+  ADD(x16, x4, 256);
+  MOVK(x16, 0x5400, 48);
+  AMX(1, x16); //  1285 ldy y4,y5,y6,y7, [scratch+256]       products.py:35 > transposition.py:23
+  MOVZ(x5, 0x10, 16);
+  MOVK(x5, 0xa000, 32);
+  AMX(14, x5); //  1299 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  ADD(x6, x13, 3904);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  1289 ldx x5, [a+9760]                     products.py:35 > bands.py:19
+  ADD(x14, x15, 3904);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  1291 ldx x6, [a+11712]                    products.py:35 > bands.py:19
+  ADD(x8, x6, 3904);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //  1292 ldx x7, [a+13664]                    products.py:35 > bands.py:19
+  ADD(x9, x5, 64);
+  ADD(x9, x9, 65536);
+  AMX(14, x9); //  1303 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  ADD(x10, x2, 3328);
+  ADD(x10, x10, 12288);
+  AMX(0, x10); //  1294 ldx x0, [a+15616]                    products.py:35 > bands.py:19
+  ADD(x11, x10, 1952);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //  1295 ldx x1, [a+17568]                    products.py:35 > bands.py:19
+  ADD(x12, x5, 128);
+  ADD(x12, x12, 131072);
+  AMX(14, x12); //  1307 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  ADD(x13, x10, 3904);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  1297 ldx x2, [a+19520]                    products.py:35 > bands.py:19
+  ADD(x7, x5, 192);
+  ADD(x7, x7, 196608);
+  AMX(14, x7); //  1311 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  ADD(x15, x4, 512);
+  MOVK(x15, 0x5000, 48);
+  AMX(1, x15); //  1298 ldy y0,y1,y2,y3, [scratch+512]       products.py:35 > transposition.py:23
+  ADD(x16, x5, 256);
+  ADD(x16, x16, 262144);
+  AMX(14, x16); //  1315 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  ADD(x6, x11, 3904);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1302 ldx x3, [a+21472]                    products.py:35 > bands.py:19
+  ADD(x14, x13, 3904);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  1304 ldx x4, [a+23424]                    products.py:35 > bands.py:19
+  ADD(x8, x5, 320);
+  ADD(x8, x8, 327680);
+  AMX(14, x8); //  1319 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  ADD(x10, x6, 3904);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //  1305 ldx x5, [a+25376]                    products.py:35 > bands.py:19
+  ADD(x11, x5, 384);
+  ADD(x11, x11, 393216);
+  AMX(14, x11); //  1323 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  ADD(x13, x14, 3904);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1307 ldx x6, [a+27328]                    products.py:35 > bands.py:19
+  ADD(x15, x5, 448);
+  ADD(x15, x15, 458752);
+  AMX(14, x15); //  1327 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  ADD(x6, x4, 768);
+  MOVK(x6, 0x5400, 48);
+  AMX(1, x6); //  1308 ldy y4,y5,y6,y7, [scratch+768]       products.py:35 > transposition.py:23
+  AMX(14, x5); //  1331 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  ADD(x14, x10, 3904);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1312 ldx x7, [a+29280]                    products.py:35 > bands.py:19
+  ADD(x10, x2, 2560);
+  ADD(x10, x10, 28672);
+  AMX(0, x10); //  1314 ldx x0, [a+31232]                    products.py:35 > bands.py:19
+  AMX(14, x9); //  1335 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  ADD(x13, x10, 1952);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  1315 ldx x1, [a+33184]                    products.py:35 > bands.py:19
+  AMX(14, x12); //  1339 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  ADD(x6, x10, 3904);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1317 ldx x2, [a+35136]                    products.py:35 > bands.py:19
+  AMX(14, x7); //  1343 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  ADD(x14, x4, 1024);
+  MOVK(x14, 0x5000, 48);
+  AMX(1, x14); //  1318 ldy y0,y1,y2,y3, [scratch+1024]      products.py:35 > transposition.py:23
+  AMX(14, x16); //  1347 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  ADD(x10, x6, 1952);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //  1322 ldx x3, [a+37088]                    products.py:35 > bands.py:19
+  ADD(x13, x6, 3904);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  1324 ldx x4, [a+39040]                    products.py:35 > bands.py:19
+  AMX(14, x8); //  1351 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  ADD(x6, x10, 3904);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  1325 ldx x5, [a+40992]                    products.py:35 > bands.py:19
+  AMX(14, x11); //  1355 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  ADD(x14, x13, 3904);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  1327 ldx x6, [a+42944]                    products.py:35 > bands.py:19
+  AMX(14, x15); //  1359 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  ADD(x10, x4, 1280);
+  MOVK(x10, 0x5400, 48);
+  AMX(1, x10); //  1328 ldy y4,y5,y6,y7, [scratch+1280]      products.py:35 > transposition.py:23
+  AMX(14, x5); //  1363 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  ADD(x13, x6, 3904);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  1332 ldx x7, [a+44896]                    products.py:35 > bands.py:19
+  ADD(x6, x2, 1792);
+  ADD(x6, x6, 45056);
+  AMX(0, x6); //  1334 ldx x0, [a+46848]                    products.py:35 > bands.py:19
+  AMX(14, x9); //  1367 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  ADD(x14, x6, 1952);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  1335 ldx x1, [a+48800]                    products.py:35 > bands.py:19
+  AMX(14, x12); //  1371 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  ADD(x10, x6, 3904);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  1337 ldx x2, [a+50752]                    products.py:35 > bands.py:19
+  AMX(14, x7); //  1375 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  ADD(x13, x4, 1536);
+  MOVK(x13, 0x5000, 48);
+  AMX(1, x13); //  1338 ldy y0,y1,y2,y3, [scratch+1536]      products.py:35 > transposition.py:23
+  AMX(14, x16); //  1379 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  ADD(x6, x10, 1952);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1342 ldx x3, [a+52704]                    products.py:35 > bands.py:19
+  ADD(x14, x10, 3904);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  1344 ldx x4, [a+54656]                    products.py:35 > bands.py:19
+  AMX(14, x8); //  1383 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  ADD(x10, x6, 3904);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //  1345 ldx x5, [a+56608]                    products.py:35 > bands.py:19
+  AMX(14, x11); //  1387 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  ADD(x13, x14, 3904);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1347 ldx x6, [a+58560]                    products.py:35 > bands.py:19
+  AMX(14, x15); //  1391 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  ADD(x6, x4, 1792);
+  MOVK(x6, 0x5400, 48);
+  AMX(1, x6); //  1348 ldy y4,y5,y6,y7, [scratch+1792]      products.py:35 > transposition.py:23
+  AMX(14, x5); //  1395 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  ADD(x14, x10, 3904);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1352 ldx x7, [a+60512]                    products.py:35 > bands.py:19
+  ADD(x10, x2, 1024);
+  ADD(x10, x10, 61440);
+  AMX(0, x10); //  1354 ldx x0, [a+62464]                    products.py:35 > bands.py:19
+  AMX(14, x9); //  1399 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  ADD(x13, x10, 1952);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  1355 ldx x1, [a+64416]                    products.py:35 > bands.py:19
+  AMX(14, x12); //  1403 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  ADD(x6, x10, 3904);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1357 ldx x2, [a+66368]                    products.py:35 > bands.py:19
+  AMX(14, x7); //  1407 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  ADD(x14, x4, 2048);
+  MOVK(x14, 0x5000, 48);
+  AMX(1, x14); //  1358 ldy y0,y1,y2,y3, [scratch+2048]      products.py:35 > transposition.py:23
+  AMX(14, x16); //  1411 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  ADD(x10, x6, 1952);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //  1362 ldx x3, [a+68320]                    products.py:35 > bands.py:19
+  ADD(x13, x6, 3904);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  1364 ldx x4, [a+70272]                    products.py:35 > bands.py:19
+  AMX(14, x8); //  1415 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  ADD(x6, x10, 3904);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  1365 ldx x5, [a+72224]                    products.py:35 > bands.py:19
+  AMX(14, x11); //  1419 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  ADD(x14, x13, 3904);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  1367 ldx x6, [a+74176]                    products.py:35 > bands.py:19
+  AMX(14, x15); //  1423 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  ADD(x10, x4, 2304);
+  MOVK(x10, 0x5400, 48);
+  AMX(1, x10); //  1368 ldy y4,y5,y6,y7, [scratch+2304]      products.py:35 > transposition.py:23
+  AMX(14, x5); //  1427 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  ADD(x13, x6, 3904);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  1372 ldx x7, [a+76128]                    products.py:35 > bands.py:19
+  ADD(x6, x2, 256);
+  ADD(x6, x6, 77824);
+  AMX(0, x6); //  1374 ldx x0, [a+78080]                    products.py:35 > bands.py:19
+  AMX(14, x9); //  1431 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  ADD(x14, x6, 1952);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  1375 ldx x1, [a+80032]                    products.py:35 > bands.py:19
+  AMX(14, x12); //  1435 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  ADD(x10, x6, 3904);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  1377 ldx x2, [a+81984]                    products.py:35 > bands.py:19
+  AMX(14, x7); //  1439 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  ADD(x13, x4, 2560);
+  MOVK(x13, 0x5000, 48);
+  AMX(1, x13); //  1378 ldy y0,y1,y2,y3, [scratch+2560]      products.py:35 > transposition.py:23
+  AMX(14, x16); //  1443 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  ADD(x6, x10, 1952);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1382 ldx x3, [a+83936]                    products.py:35 > bands.py:19
+  ADD(x14, x10, 3904);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  1384 ldx x4, [a+85888]                    products.py:35 > bands.py:19
+  AMX(14, x8); //  1447 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  ADD(x10, x6, 3904);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //  1385 ldx x5, [a+87840]                    products.py:35 > bands.py:19
+  AMX(14, x11); //  1451 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  ADD(x13, x14, 3904);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1387 ldx x6, [a+89792]                    products.py:35 > bands.py:19
+  AMX(14, x15); //  1455 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  ADD(x6, x4, 2816);
+  MOVK(x6, 0x5400, 48);
+  AMX(1, x6); //  1388 ldy y4,y5,y6,y7, [scratch+2816]      products.py:35 > transposition.py:23
+  AMX(14, x5); //  1459 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  ADD(x14, x10, 3904);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1392 ldx x7, [a+91744]                    products.py:35 > bands.py:19
+  ADD(x10, x2, 3584);
+  ADD(x10, x10, 90112);
+  AMX(0, x10); //  1394 ldx x0, [a+93696]                    products.py:35 > bands.py:19
+  AMX(14, x9); //  1463 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  ADD(x13, x10, 1952);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  1395 ldx x1, [a+95648]                    products.py:35 > bands.py:19
+  AMX(14, x12); //  1467 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  ADD(x6, x10, 3904);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1397 ldx x2, [a+97600]                    products.py:35 > bands.py:19
+  AMX(14, x7); //  1471 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  ADD(x14, x4, 3072);
+  MOVK(x14, 0x5000, 48);
+  AMX(1, x14); //  1398 ldy y0,y1,y2,y3, [scratch+3072]      products.py:35 > transposition.py:23
+  AMX(14, x16); //  1475 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  ADD(x10, x6, 1952);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //  1402 ldx x3, [a+99552]                    products.py:35 > bands.py:19
+  ADD(x13, x6, 3904);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  1404 ldx x4, [a+101504]                   products.py:35 > bands.py:19
+  AMX(14, x8); //  1479 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  ADD(x6, x10, 3904);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  1405 ldx x5, [a+103456]                   products.py:35 > bands.py:19
+  AMX(14, x11); //  1483 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  ADD(x14, x13, 3904);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  1408 ldx x6, [a+105408]                   products.py:35 > bands.py:19
+  AMX(14, x15); //  1487 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  ADD(x10, x4, 3328);
+  MOVK(x10, 0x5400, 48);
+  AMX(1, x10); //  1412 ldy y4,y5,y6,y7, [scratch+3328]      products.py:35 > transposition.py:23
+  AMX(14, x5); //  1491 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  ADD(x13, x6, 3904);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  1416 ldx x7, [a+107360]                   products.py:35 > bands.py:19
+  ADD(x6, x2, 2816);
+  ADD(x6, x6, 106496);
+  AMX(0, x6); //  1418 ldx x0, [a+109312]                   products.py:35 > bands.py:19
+  AMX(14, x9); //  1495 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  ADD(x14, x6, 1952);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  1420 ldx x1, [a+111264]                   products.py:35 > bands.py:19
+  AMX(14, x12); //  1499 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  ADD(x10, x6, 3904);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  1424 ldx x2, [a+113216]                   products.py:35 > bands.py:19
+  AMX(14, x7); //  1503 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  ADD(x13, x4, 3584);
+  MOVK(x13, 0x5000, 48);
+  AMX(1, x13); //  1428 ldy y0,y1,y2,y3, [scratch+3584]      products.py:35 > transposition.py:23
+  AMX(14, x16); //  1507 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  ADD(x6, x10, 1952);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1432 ldx x3, [a+115168]                   products.py:35 > bands.py:19
+  ADD(x14, x10, 3904);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  1434 ldx x4, [a+117120]                   products.py:35 > bands.py:19
+  AMX(14, x8); //  1511 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  ADD(x10, x6, 3904);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //  1436 ldx x5, [a+119072]                   products.py:35 > bands.py:19
+  AMX(14, x11); //  1515 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  ADD(x13, x14, 3904);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1440 ldx x6, [a+121024]                   products.py:35 > bands.py:19
+  AMX(14, x15); //  1519 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  ADD(x6, x4, 3840);
+  MOVK(x6, 0x5400, 48);
+  AMX(1, x6); //  1444 ldy y4,y5,y6,y7, [scratch+3840]      products.py:35 > transposition.py:23
+  AMX(14, x5); //  1523 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  ADD(x14, x10, 3904);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1448 ldx x7, [a+122976]                   products.py:35 > bands.py:19
+  ADD(x10, x2, 2048);
+  ADD(x10, x10, 122880);
+  AMX(0, x10); //  1450 ldx x0, [a+124928]                   products.py:35 > bands.py:19
+  AMX(14, x9); //  1527 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  ADD(x13, x10, 1952);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  1452 ldx x1, [a+126880]                   products.py:35 > bands.py:19
+  AMX(14, x12); //  1531 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  ADD(x6, x10, 3904);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1456 ldx x2, [a+128832]                   products.py:35 > bands.py:19
+  AMX(14, x7); //  1535 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  ADD(x14, x4, 4096);
+  MOVK(x14, 0x5000, 48);
+  AMX(1, x14); //  1460 ldy y0,y1,y2,y3, [scratch+4096]      products.py:35 > transposition.py:23
+  AMX(14, x16); //  1539 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  ADD(x10, x6, 1952);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //  1464 ldx x3, [a+130784]                   products.py:35 > bands.py:19
+  ADD(x13, x6, 3904);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  1466 ldx x4, [a+132736]                   products.py:35 > bands.py:19
+  AMX(14, x8); //  1543 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  ADD(x6, x10, 3904);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  1468 ldx x5, [a+134688]                   products.py:35 > bands.py:19
+  AMX(14, x11); //  1547 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  ADD(x14, x13, 3904);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  1472 ldx x6, [a+136640]                   products.py:35 > bands.py:19
+  AMX(14, x15); //  1551 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  ADD(x10, x4, 256);
+  ADD(x10, x10, 4096);
+  MOVK(x10, 0x5400, 48);
+  AMX(1, x10); //  1476 ldy y4,y5,y6,y7, [scratch+4352]      products.py:35 > transposition.py:23
+  AMX(14, x5); //  1555 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  ADD(x13, x6, 3904);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  1480 ldx x7, [a+138592]                   products.py:35 > bands.py:19
+  ADD(x6, x2, 1280);
+  ADD(x6, x6, 139264);
+  AMX(0, x6); //  1482 ldx x0, [a+140544]                   products.py:35 > bands.py:19
+  AMX(14, x9); //  1559 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  ADD(x14, x6, 1952);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  1484 ldx x1, [a+142496]                   products.py:35 > bands.py:19
+  AMX(14, x12); //  1563 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  ADD(x10, x6, 3904);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  1488 ldx x2, [a+144448]                   products.py:35 > bands.py:19
+  AMX(14, x7); //  1567 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  ADD(x13, x4, 512);
+  ADD(x13, x13, 4096);
+  MOVK(x13, 0x5000, 48);
+  AMX(1, x13); //  1492 ldy y0,y1,y2,y3, [scratch+4608]      products.py:35 > transposition.py:23
+  AMX(14, x16); //  1571 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  ADD(x6, x10, 1952);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1496 ldx x3, [a+146400]                   products.py:35 > bands.py:19
+  ADD(x14, x10, 3904);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  1498 ldx x4, [a+148352]                   products.py:35 > bands.py:19
+  AMX(14, x8); //  1575 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  ADD(x10, x6, 3904);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //  1500 ldx x5, [a+150304]                   products.py:35 > bands.py:19
+  AMX(14, x11); //  1579 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  ADD(x13, x14, 3904);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1504 ldx x6, [a+152256]                   products.py:35 > bands.py:19
+  AMX(14, x15); //  1583 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  ADD(x6, x4, 768);
+  ADD(x6, x6, 4096);
+  MOVK(x6, 0x5400, 48);
+  AMX(1, x6); //  1508 ldy y4,y5,y6,y7, [scratch+4864]      products.py:35 > transposition.py:23
+  AMX(14, x5); //  1587 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  ADD(x14, x10, 3904);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1512 ldx x7, [a+154208]                   products.py:35 > bands.py:19
+  AMX(14, x9); //  1591 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  AMX(14, x12); //  1595 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  AMX(14, x7); //  1599 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  AMX(14, x16); //  1603 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  AMX(14, x8); //  1607 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  AMX(14, x11); //  1611 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  ADD(x10, x2, 512);
+  ADD(x10, x10, 155648);
+  ADD(x13, x6, 256);
+  MOVK(x13, 0x5000, 48);
+  MOVZ(x6, 0xe, 0);
+  do { // for i0 < 14
+    AMX(0, x10); //  1536 ldx x0, [a+124928*i0+156160]         products.py:35 > bands.py:19
+    AMX(1, x13); //  1537 ldy y0,y1,y2,y3, [scratch+4096*i0+5120] products.py:35 > transposition.py:23
+    AMX(14, x15); //  1615 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    ADD(x14, x10, 1952);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  1541 ldx x1, [a+124928*i0+158112]         products.py:35 > bands.py:19
+    AMX(14, x5); //  1619 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    ADD(x14, x10, 3904);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1544 ldx x2, [a+124928*i0+160064]         products.py:35 > bands.py:19
+    AMX(14, x9); //  1623 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //  1548 ldx x3, [a+124928*i0+162016]         products.py:35 > bands.py:19
+    AMX(14, x12); //  1627 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    ADD(x7, x5, 192);
+    ADD(x7, x7, 196608);
+    AMX(14, x7); //  1631 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //  1556 ldx x4, [a+124928*i0+163968]         products.py:35 > bands.py:19
+    ADD(x14, x13, 256);
+    MOVK(x14, 0x5400, 48);
+    AMX(1, x14); //  1557 ldy y4,y5,y6,y7, [scratch+4096*i0+5376] products.py:35 > transposition.py:23
+    ADD(x16, x5, 256);
+    ADD(x16, x16, 262144);
+    AMX(14, x16); //  1635 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    ADD(x14, x10, 1568);
+    ADD(x14, x14, 8192);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //  1561 ldx x5, [a+124928*i0+165920]         products.py:35 > bands.py:19
+    ADD(x8, x5, 320);
+    ADD(x8, x8, 327680);
+    AMX(14, x8); //  1639 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //  1564 ldx x6, [a+124928*i0+167872]         products.py:35 > bands.py:19
+    ADD(x11, x5, 384);
+    ADD(x11, x11, 393216);
+    AMX(14, x11); //  1643 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //  1568 ldx x7, [a+124928*i0+169824]         products.py:35 > bands.py:19
+    AMX(14, x15); //  1647 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    ADD(x14, x10, 3328);
+    ADD(x14, x14, 12288);
+    AMX(0, x14); //  1572 ldx x0, [a+124928*i0+171776]         products.py:35 > bands.py:19
+    ADD(x14, x13, 512);
+    AMX(1, x14); //  1573 ldy y0,y1,y2,y3, [scratch+4096*i0+5632] products.py:35 > transposition.py:23
+    AMX(14, x5); //  1651 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    ADD(x14, x10, 1184);
+    ADD(x14, x14, 16384);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  1577 ldx x1, [a+124928*i0+173728]         products.py:35 > bands.py:19
+    AMX(14, x9); //  1655 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1580 ldx x2, [a+124928*i0+175680]         products.py:35 > bands.py:19
+    AMX(14, x12); //  1659 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //  1584 ldx x3, [a+124928*i0+177632]         products.py:35 > bands.py:19
+    AMX(14, x7); //  1663 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //  1588 ldx x4, [a+124928*i0+179584]         products.py:35 > bands.py:19
+    ADD(x14, x13, 768);
+    MOVK(x14, 0x5400, 48);
+    AMX(1, x14); //  1589 ldy y4,y5,y6,y7, [scratch+4096*i0+5888] products.py:35 > transposition.py:23
+    AMX(14, x16); //  1667 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    ADD(x14, x10, 800);
+    ADD(x14, x14, 24576);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //  1593 ldx x5, [a+124928*i0+181536]         products.py:35 > bands.py:19
+    AMX(14, x8); //  1671 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //  1596 ldx x6, [a+124928*i0+183488]         products.py:35 > bands.py:19
+    AMX(14, x11); //  1675 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //  1600 ldx x7, [a+124928*i0+185440]         products.py:35 > bands.py:19
+    AMX(14, x15); //  1679 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    ADD(x14, x10, 2560);
+    ADD(x14, x14, 28672);
+    AMX(0, x14); //  1604 ldx x0, [a+124928*i0+187392]         products.py:35 > bands.py:19
+    ADD(x14, x13, 1024);
+    AMX(1, x14); //  1605 ldy y0,y1,y2,y3, [scratch+4096*i0+6144] products.py:35 > transposition.py:23
+    AMX(14, x5); //  1683 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    ADD(x14, x10, 416);
+    ADD(x14, x14, 32768);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  1609 ldx x1, [a+124928*i0+189344]         products.py:35 > bands.py:19
+    AMX(14, x9); //  1687 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1612 ldx x2, [a+124928*i0+191296]         products.py:35 > bands.py:19
+    AMX(14, x12); //  1691 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //  1616 ldx x3, [a+124928*i0+193248]         products.py:35 > bands.py:19
+    AMX(14, x7); //  1695 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //  1620 ldx x4, [a+124928*i0+195200]         products.py:35 > bands.py:19
+    ADD(x14, x13, 1280);
+    MOVK(x14, 0x5400, 48);
+    AMX(1, x14); //  1621 ldy y4,y5,y6,y7, [scratch+4096*i0+6400] products.py:35 > transposition.py:23
+    AMX(14, x16); //  1699 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    ADD(x14, x10, 32);
+    ADD(x14, x14, 40960);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //  1625 ldx x5, [a+124928*i0+197152]         products.py:35 > bands.py:19
+    AMX(14, x8); //  1703 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //  1628 ldx x6, [a+124928*i0+199104]         products.py:35 > bands.py:19
+    AMX(14, x11); //  1707 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //  1632 ldx x7, [a+124928*i0+201056]         products.py:35 > bands.py:19
+    AMX(14, x15); //  1711 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    ADD(x14, x10, 1792);
+    ADD(x14, x14, 45056);
+    AMX(0, x14); //  1636 ldx x0, [a+124928*i0+203008]         products.py:35 > bands.py:19
+    ADD(x14, x13, 1536);
+    AMX(1, x14); //  1637 ldy y0,y1,y2,y3, [scratch+4096*i0+6656] products.py:35 > transposition.py:23
+    AMX(14, x5); //  1715 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    ADD(x14, x10, 3744);
+    ADD(x14, x14, 45056);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  1641 ldx x1, [a+124928*i0+204960]         products.py:35 > bands.py:19
+    AMX(14, x9); //  1719 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1644 ldx x2, [a+124928*i0+206912]         products.py:35 > bands.py:19
+    AMX(14, x12); //  1723 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //  1648 ldx x3, [a+124928*i0+208864]         products.py:35 > bands.py:19
+    AMX(14, x7); //  1727 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //  1652 ldx x4, [a+124928*i0+210816]         products.py:35 > bands.py:19
+    ADD(x14, x13, 1792);
+    MOVK(x14, 0x5400, 48);
+    AMX(1, x14); //  1653 ldy y4,y5,y6,y7, [scratch+4096*i0+6912] products.py:35 > transposition.py:23
+    AMX(14, x16); //  1731 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    ADD(x14, x10, 3360);
+    ADD(x14, x14, 53248);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //  1657 ldx x5, [a+124928*i0+212768]         products.py:35 > bands.py:19
+    AMX(14, x8); //  1735 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //  1660 ldx x6, [a+124928*i0+214720]         products.py:35 > bands.py:19
+    AMX(14, x11); //  1739 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //  1664 ldx x7, [a+124928*i0+216672]         products.py:35 > bands.py:19
+    AMX(14, x15); //  1743 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    ADD(x14, x10, 1024);
+    ADD(x14, x14, 61440);
+    AMX(0, x14); //  1668 ldx x0, [a+124928*i0+218624]         products.py:35 > bands.py:19
+    ADD(x14, x13, 2048);
+    AMX(1, x14); //  1669 ldy y0,y1,y2,y3, [scratch+4096*i0+7168] products.py:35 > transposition.py:23
+    AMX(14, x5); //  1747 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    ADD(x14, x10, 2976);
+    ADD(x14, x14, 61440);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  1673 ldx x1, [a+124928*i0+220576]         products.py:35 > bands.py:19
+    AMX(14, x9); //  1751 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1676 ldx x2, [a+124928*i0+222528]         products.py:35 > bands.py:19
+    AMX(14, x12); //  1755 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //  1680 ldx x3, [a+124928*i0+224480]         products.py:35 > bands.py:19
+    AMX(14, x7); //  1759 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //  1684 ldx x4, [a+124928*i0+226432]         products.py:35 > bands.py:19
+    ADD(x14, x13, 2304);
+    MOVK(x14, 0x5400, 48);
+    AMX(1, x14); //  1685 ldy y4,y5,y6,y7, [scratch+4096*i0+7424] products.py:35 > transposition.py:23
+    AMX(14, x16); //  1763 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    ADD(x14, x10, 2592);
+    ADD(x14, x14, 69632);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //  1689 ldx x5, [a+124928*i0+228384]         products.py:35 > bands.py:19
+    AMX(14, x8); //  1767 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //  1692 ldx x6, [a+124928*i0+230336]         products.py:35 > bands.py:19
+    AMX(14, x11); //  1771 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //  1696 ldx x7, [a+124928*i0+232288]         products.py:35 > bands.py:19
+    AMX(14, x15); //  1775 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    ADD(x14, x10, 256);
+    ADD(x14, x14, 77824);
+    AMX(0, x14); //  1700 ldx x0, [a+124928*i0+234240]         products.py:35 > bands.py:19
+    ADD(x14, x13, 2560);
+    AMX(1, x14); //  1701 ldy y0,y1,y2,y3, [scratch+4096*i0+7680] products.py:35 > transposition.py:23
+    AMX(14, x5); //  1779 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    ADD(x14, x10, 2208);
+    ADD(x14, x14, 77824);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  1705 ldx x1, [a+124928*i0+236192]         products.py:35 > bands.py:19
+    AMX(14, x9); //  1783 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1708 ldx x2, [a+124928*i0+238144]         products.py:35 > bands.py:19
+    AMX(14, x12); //  1787 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //  1712 ldx x3, [a+124928*i0+240096]         products.py:35 > bands.py:19
+    AMX(14, x7); //  1791 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //  1716 ldx x4, [a+124928*i0+242048]         products.py:35 > bands.py:19
+    ADD(x14, x13, 2816);
+    MOVK(x14, 0x5400, 48);
+    AMX(1, x14); //  1717 ldy y4,y5,y6,y7, [scratch+4096*i0+7936] products.py:35 > transposition.py:23
+    AMX(14, x16); //  1795 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    ADD(x14, x10, 1824);
+    ADD(x14, x14, 86016);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //  1721 ldx x5, [a+124928*i0+244000]         products.py:35 > bands.py:19
+    AMX(14, x8); //  1799 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //  1724 ldx x6, [a+124928*i0+245952]         products.py:35 > bands.py:19
+    AMX(14, x11); //  1803 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //  1728 ldx x7, [a+124928*i0+247904]         products.py:35 > bands.py:19
+    AMX(14, x15); //  1807 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    ADD(x14, x10, 3584);
+    ADD(x14, x14, 90112);
+    AMX(0, x14); //  1732 ldx x0, [a+124928*i0+249856]         products.py:35 > bands.py:19
+    ADD(x14, x13, 3072);
+    AMX(1, x14); //  1733 ldy y0,y1,y2,y3, [scratch+4096*i0+8192] products.py:35 > transposition.py:23
+    AMX(14, x5); //  1811 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    ADD(x14, x10, 1440);
+    ADD(x14, x14, 94208);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  1737 ldx x1, [a+124928*i0+251808]         products.py:35 > bands.py:19
+    AMX(14, x9); //  1815 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1740 ldx x2, [a+124928*i0+253760]         products.py:35 > bands.py:19
+    AMX(14, x12); //  1819 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //  1744 ldx x3, [a+124928*i0+255712]         products.py:35 > bands.py:19
+    AMX(14, x7); //  1823 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //  1748 ldx x4, [a+124928*i0+257664]         products.py:35 > bands.py:19
+    ADD(x14, x13, 3328);
+    MOVK(x14, 0x5400, 48);
+    AMX(1, x14); //  1749 ldy y4,y5,y6,y7, [scratch+4096*i0+8448] products.py:35 > transposition.py:23
+    AMX(14, x16); //  1827 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    ADD(x14, x10, 1056);
+    ADD(x14, x14, 102400);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //  1753 ldx x5, [a+124928*i0+259616]         products.py:35 > bands.py:19
+    AMX(14, x8); //  1831 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //  1756 ldx x6, [a+124928*i0+261568]         products.py:35 > bands.py:19
+    AMX(14, x11); //  1835 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //  1760 ldx x7, [a+124928*i0+263520]         products.py:35 > bands.py:19
+    AMX(14, x15); //  1839 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    ADD(x14, x10, 2816);
+    ADD(x14, x14, 106496);
+    AMX(0, x14); //  1764 ldx x0, [a+124928*i0+265472]         products.py:35 > bands.py:19
+    ADD(x14, x13, 3584);
+    AMX(1, x14); //  1765 ldy y0,y1,y2,y3, [scratch+4096*i0+8704] products.py:35 > transposition.py:23
+    AMX(14, x5); //  1843 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    ADD(x14, x10, 672);
+    ADD(x14, x14, 110592);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  1769 ldx x1, [a+124928*i0+267424]         products.py:35 > bands.py:19
+    AMX(14, x9); //  1847 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1772 ldx x2, [a+124928*i0+269376]         products.py:35 > bands.py:19
+    AMX(14, x12); //  1851 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //  1776 ldx x3, [a+124928*i0+271328]         products.py:35 > bands.py:19
+    AMX(14, x7); //  1855 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //  1780 ldx x4, [a+124928*i0+273280]         products.py:35 > bands.py:19
+    ADD(x7, x13, 3840);
+    MOVK(x7, 0x5400, 48);
+    AMX(1, x7); //  1781 ldy y4,y5,y6,y7, [scratch+4096*i0+8960] products.py:35 > transposition.py:23
+    AMX(14, x16); //  1859 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //  1785 ldx x5, [a+124928*i0+275232]         products.py:35 > bands.py:19
+    AMX(14, x8); //  1863 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    ADD(x7, x14, 1952);
+    MOVK(x7, 0x600, 48);
+    AMX(0, x7); //  1788 ldx x6, [a+124928*i0+277184]         products.py:35 > bands.py:19
+    AMX(14, x11); //  1867 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    ADD(x16, x14, 3904);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //  1792 ldx x7, [a+124928*i0+279136]         products.py:35 > bands.py:19
+    ADD(x10, x10, 2048);
+    ADD(x10, x10, 122880);
+    ADD(x13, x13, 4096);
+  } while (AGAIN(x6));
+  AMX(14, x15); //  5199 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  ADD(x6, x0, 0);
+  MOVK(x6, 0x100, 48);
+  AMX(5, x6); //  5205 stz z1, [out]                        products.py:35 > bands.py:23
+  ADD(x10, x0, 1952);
+  MOVK(x10, 0x300, 48);
+  AMX(5, x10); //  5206 stz z3, [out+1952]                   products.py:35 > bands.py:23
+  ADD(x13, x0, 3904);
+  MOVK(x13, 0x500, 48);
+  AMX(5, x13); //  5207 stz z5, [out+3904]                   products.py:35 > bands.py:23
+  ADD(x5, x10, 3904);
+  MOVK(x5, 0x700, 48);
+  AMX(5, x5); //  5208 stz z7, [out+5856]                   products.py:35 > bands.py:23
+  ADD(x9, x13, 3904);
+  MOVK(x9, 0x900, 48);
+  AMX(5, x9); //  5209 stz z9, [out+7808]                   products.py:35 > bands.py:23
+  ADD(x12, x5, 3904);
+  MOVK(x12, 0xb00, 48);
+  AMX(5, x12); //  5210 stz z11, [out+9760]                  products.py:35 > bands.py:23
+  ADD(x14, x9, 3904);
+  MOVK(x14, 0xd00, 48);
+  AMX(5, x14); //  5211 stz z13, [out+11712]                 products.py:35 > bands.py:23
+  ADD(x8, x12, 3904);
+  MOVK(x8, 0xf00, 48);
+  AMX(5, x8); //  5212 stz z15, [out+13664]                 products.py:35 > bands.py:23
+  ADD(x7, x14, 3904);
+  MOVK(x7, 0x1100, 48);
+  AMX(5, x7); //  5213 stz z17, [out+15616]                 products.py:35 > bands.py:23
+  ADD(x11, x7, 1952);
+  MOVK(x11, 0x1300, 48);
+  AMX(5, x11); //  5214 stz z19, [out+17568]                 products.py:35 > bands.py:23
+  ADD(x16, x7, 3904);
+  MOVK(x16, 0x1500, 48);
+  AMX(5, x16); //  5215 stz z21, [out+19520]                 products.py:35 > bands.py:23
+  ADD(x15, x11, 3904);
+  MOVK(x15, 0x1700, 48);
+  AMX(5, x15); //  5216 stz z23, [out+21472]                 products.py:35 > bands.py:23
+  ADD(x6, x16, 3904);
+  MOVK(x6, 0x1900, 48);
+  AMX(5, x6); //  5217 stz z25, [out+23424]                 products.py:35 > bands.py:23
+  ADD(x10, x6, 1952);
+  MOVK(x10, 0x1b00, 48);
+  AMX(5, x10); //  5218 stz z27, [out+25376]                 products.py:35 > bands.py:23
+  ADD(x13, x6, 3904);
+  MOVK(x13, 0x1d00, 48);
+  AMX(5, x13); //  5219 stz z29, [out+27328]                 products.py:35 > bands.py:23
+  ADD(x5, x10, 3904);
+  MOVK(x5, 0x1f00, 48);
+  AMX(5, x5); //  5220 stz z31, [out+29280]                 products.py:35 > bands.py:23
+  ADD(x9, x13, 3904);
+  MOVK(x9, 0x2100, 48);
+  AMX(5, x9); //  5221 stz z33, [out+31232]                 products.py:35 > bands.py:23
+  ADD(x12, x5, 3904);
+  MOVK(x12, 0x2300, 48);
+  AMX(5, x12); //  5222 stz z35, [out+33184]                 products.py:35 > bands.py:23
+  ADD(x14, x9, 3904);
+  MOVK(x14, 0x2500, 48);
+  AMX(5, x14); //  5223 stz z37, [out+35136]                 products.py:35 > bands.py:23
+  ADD(x8, x12, 3904);
+  MOVK(x8, 0x2700, 48);
+  AMX(5, x8); //  5224 stz z39, [out+37088]                 products.py:35 > bands.py:23
+  ADD(x7, x14, 3904);
+  MOVK(x7, 0x2900, 48);
+  AMX(5, x7); //  5225 stz z41, [out+39040]                 products.py:35 > bands.py:23
+  ADD(x11, x7, 1952);
+  MOVK(x11, 0x2b00, 48);
+  AMX(5, x11); //  5226 stz z43, [out+40992]                 products.py:35 > bands.py:23
+  ADD(x16, x7, 3904);
+  MOVK(x16, 0x2d00, 48);
+  AMX(5, x16); //  5227 stz z45, [out+42944]                 products.py:35 > bands.py:23
+  ADD(x15, x11, 3904);
+  MOVK(x15, 0x2f00, 48);
+  AMX(5, x15); //  5228 stz z47, [out+44896]                 products.py:35 > bands.py:23
+  ADD(x6, x16, 3904);
+  MOVK(x6, 0x3100, 48);
+  AMX(5, x6); //  5229 stz z49, [out+46848]                 products.py:35 > bands.py:23
+  ADD(x10, x6, 1952);
+  MOVK(x10, 0x3300, 48);
+  AMX(5, x10); //  5230 stz z51, [out+48800]                 products.py:35 > bands.py:23
+  ADD(x13, x6, 3904);
+  MOVK(x13, 0x3500, 48);
+  AMX(5, x13); //  5231 stz z53, [out+50752]                 products.py:35 > bands.py:23
+  ADD(x5, x10, 3904);
+  MOVK(x5, 0x3700, 48);
+  AMX(5, x5); //  5232 stz z55, [out+52704]                 products.py:35 > bands.py:23
+  ADD(x9, x13, 3904);
+  MOVK(x9, 0x3900, 48);
+  AMX(5, x9); //  5233 stz z57, [out+54656]                 products.py:35 > bands.py:23
+  ADD(x12, x5, 3904);
+  MOVK(x12, 0x3b00, 48);
+  AMX(5, x12); //  5234 stz z59, [out+56608]                 products.py:35 > bands.py:23
+  ADD(x14, x9, 3904);
+  MOVK(x14, 0x3d00, 48);
+  AMX(5, x14); //  5235 stz z61, [out+58560]                 products.py:35 > bands.py:23
+  ADD(x8, x12, 3904);
+  MOVK(x8, 0x3f00, 48);
+  AMX(5, x8); //  5236 stz z63, [out+60512]                 products.py:35 > bands.py:23
+  MOVZ(x7, 0xf, 0);
+  do { // for i0 < 15
+    ADD(x11, x3, 1952);
+    MOVZ(x16, 0x80, 0);
+    MSUB(x11, x7, x16, x11);
+    AMX(4, x11); //  5218 ldz z0, [e+128*i0+32]                products.py:35 > bands.py:15
+    ADD(x15, x11, 1952);
+    MOVK(x15, 0x200, 48);
+    AMX(4, x15); //  5219 ldz z2, [e+128*i0+1984]              products.py:35 > bands.py:15
     ADD(x6, x11, 3904);
-    MOVK(x6, 0x2100, 48);
-    AMX(5, x6); // 21814 stz z33, [out+128*i0+31392]                  s_times_a.py:54
-    ADD(x9, x6, 1952);
-    MOVK(x9, 0x2300, 48);
-    AMX(5, x9); // 21815 stz z35, [out+128*i0+33344]                  s_times_a.py:54
-    ADD(x16, x6, 3904);
-    MOVK(x16, 0x2500, 48);
-    AMX(5, x16); // 21816 stz z37, [out+128*i0+35296]                  s_times_a.py:54
-    ADD(x10, x9, 3904);
-    MOVK(x10, 0x2700, 48);
-    AMX(5, x10); // 21817 stz z39, [out+128*i0+37248]                  s_times_a.py:54
-    ADD(x5, x16, 3904);
+    MOVK(x6, 0x400, 48);
+    AMX(4, x6); //  5220 ldz z4, [e+128*i0+3936]              products.py:35 > bands.py:15
+    ADD(x10, x6, 1952);
+    MOVK(x10, 0x4600, 48);
+    AMX(4, x10); //  5221 ldz z6,z7, [e+128*i0+5888]           products.py:35 > bands.py:15
+    ADD(x13, x6, 3904);
+    MOVK(x13, 0x800, 48);
+    AMX(4, x13); //  5223 ldz z8, [e+128*i0+7840]              products.py:35 > bands.py:15
+    ADD(x5, x10, 3904);
+    MOVK(x5, 0xa00, 48);
+    AMX(4, x5); //  5224 ldz z10, [e+128*i0+9792]             products.py:35 > bands.py:15
+    ADD(x9, x13, 3904);
+    MOVK(x9, 0xc00, 48);
+    AMX(4, x9); //  5225 ldz z12, [e+128*i0+11744]            products.py:35 > bands.py:15
+    ADD(x12, x5, 3904);
+    MOVK(x12, 0x4e00, 48);
+    AMX(4, x12); //  5226 ldz z14,z15, [e+128*i0+13696]        products.py:35 > bands.py:15
+    ADD(x14, x9, 3904);
+    MOVK(x14, 0x1000, 48);
+    AMX(4, x14); //  5228 ldz z16, [e+128*i0+15648]            products.py:35 > bands.py:15
+    ADD(x8, x12, 3904);
+    MOVK(x8, 0x1200, 48);
+    AMX(4, x8); //  5229 ldz z18, [e+128*i0+17600]            products.py:35 > bands.py:15
+    ADD(x16, x14, 3904);
+    MOVK(x16, 0x1400, 48);
+    AMX(4, x16); //  5230 ldz z20, [e+128*i0+19552]            products.py:35 > bands.py:15
+    ADD(x11, x8, 3904);
+    MOVK(x11, 0x5600, 48);
+    AMX(4, x11); //  5231 ldz z22,z23, [e+128*i0+21504]        products.py:35 > bands.py:15
+    ADD(x15, x16, 3904);
+    MOVK(x15, 0x1800, 48);
+    AMX(4, x15); //  5233 ldz z24, [e+128*i0+23456]            products.py:35 > bands.py:15
+    ADD(x6, x11, 3904);
+    MOVK(x6, 0x1a00, 48);
+    AMX(4, x6); //  5234 ldz z26, [e+128*i0+25408]            products.py:35 > bands.py:15
+    ADD(x10, x15, 3904);
+    MOVK(x10, 0x1c00, 48);
+    AMX(4, x10); //  5235 ldz z28, [e+128*i0+27360]            products.py:35 > bands.py:15
+    ADD(x13, x6, 3904);
+    MOVK(x13, 0x5e00, 48);
+    AMX(4, x13); //  5236 ldz z30,z31, [e+128*i0+29312]        products.py:35 > bands.py:15
+    ADD(x5, x10, 3904);
+    MOVK(x5, 0x2000, 48);
+    AMX(4, x5); //  5238 ldz z32, [e+128*i0+31264]            products.py:35 > bands.py:15
+    ADD(x9, x5, 1952);
+    MOVK(x9, 0x2200, 48);
+    AMX(4, x9); //  5239 ldz z34, [e+128*i0+33216]            products.py:35 > bands.py:15
+    ADD(x12, x5, 3904);
+    MOVK(x12, 0x2400, 48);
+    AMX(4, x12); //  5240 ldz z36, [e+128*i0+35168]            products.py:35 > bands.py:15
+    ADD(x14, x9, 3904);
+    MOVK(x14, 0x6600, 48);
+    AMX(4, x14); //  5241 ldz z38,z39, [e+128*i0+37120]        products.py:35 > bands.py:15
+    ADD(x8, x12, 3904);
+    MOVK(x8, 0x2800, 48);
+    AMX(4, x8); //  5243 ldz z40, [e+128*i0+39072]            products.py:35 > bands.py:15
+    ADD(x16, x8, 1952);
+    MOVK(x16, 0x2a00, 48);
+    AMX(4, x16); //  5244 ldz z42, [e+128*i0+41024]            products.py:35 > bands.py:15
+    ADD(x11, x8, 3904);
+    MOVK(x11, 0x2c00, 48);
+    AMX(4, x11); //  5245 ldz z44, [e+128*i0+42976]            products.py:35 > bands.py:15
+    ADD(x15, x11, 1952);
+    MOVK(x15, 0x6e00, 48);
+    AMX(4, x15); //  5246 ldz z46,z47, [e+128*i0+44928]        products.py:35 > bands.py:15
+    ADD(x6, x11, 3904);
+    MOVK(x6, 0x3000, 48);
+    AMX(4, x6); //  5248 ldz z48, [e+128*i0+46880]            products.py:35 > bands.py:15
+    ADD(x10, x6, 1952);
+    MOVK(x10, 0x3200, 48);
+    AMX(4, x10); //  5249 ldz z50, [e+128*i0+48832]            products.py:35 > bands.py:15
+    ADD(x13, x6, 3904);
+    MOVK(x13, 0x3400, 48);
+    AMX(4, x13); //  5250 ldz z52, [e+128*i0+50784]            products.py:35 > bands.py:15
+    ADD(x5, x10, 3904);
+    MOVK(x5, 0x7600, 48);
+    AMX(4, x5); //  5251 ldz z54,z55, [e+128*i0+52736]        products.py:35 > bands.py:15
+    ADD(x9, x13, 3904);
+    MOVK(x9, 0x3800, 48);
+    AMX(4, x9); //  5253 ldz z56, [e+128*i0+54688]            products.py:35 > bands.py:15
+    ADD(x12, x5, 3904);
+    MOVK(x12, 0x3a00, 48);
+    AMX(4, x12); //  5254 ldz z58, [e+128*i0+56640]            products.py:35 > bands.py:15
+    ADD(x14, x9, 3904);
+    MOVK(x14, 0x3c00, 48);
+    AMX(4, x14); //  5255 ldz z60, [e+128*i0+58592]            products.py:35 > bands.py:15
+    ADD(x8, x12, 3904);
+    MOVK(x8, 0x7e00, 48);
+    AMX(4, x8); //  5256 ldz z62,z63, [e+128*i0+60544]        products.py:35 > bands.py:15
+    ADD(x16, x11, -1920);
+    ADD(x16, x16, -40960);
+    MOVK(x16, 0x100, 48);
+    AMX(4, x16); //  5258 ldz z1, [e+128*i0+96]                products.py:35 > bands.py:15
+    ADD(x11, x16, 1952);
+    MOVK(x11, 0x300, 48);
+    AMX(4, x11); //  5259 ldz z3, [e+128*i0+2048]              products.py:35 > bands.py:15
+    ADD(x15, x16, 3904);
+    MOVK(x15, 0x500, 48);
+    AMX(4, x15); //  5260 ldz z5, [e+128*i0+4000]              products.py:35 > bands.py:15
+    ADD(x6, x15, 3904);
+    MOVK(x6, 0x900, 48);
+    AMX(4, x6); //  5261 ldz z9, [e+128*i0+7904]              products.py:35 > bands.py:15
+    ADD(x10, x6, 1952);
+    MOVK(x10, 0xb00, 48);
+    AMX(4, x10); //  5262 ldz z11, [e+128*i0+9856]             products.py:35 > bands.py:15
+    ADD(x13, x6, 3904);
+    MOVK(x13, 0xd00, 48);
+    AMX(4, x13); //  5263 ldz z13, [e+128*i0+11808]            products.py:35 > bands.py:15
+    ADD(x5, x13, 3904);
+    MOVK(x5, 0x1100, 48);
+    AMX(4, x5); //  5264 ldz z17, [e+128*i0+15712]            products.py:35 > bands.py:15
+    ADD(x9, x5, 1952);
+    MOVK(x9, 0x1300, 48);
+    AMX(4, x9); //  5265 ldz z19, [e+128*i0+17664]            products.py:35 > bands.py:15
+    ADD(x12, x5, 3904);
+    MOVK(x12, 0x1500, 48);
+    AMX(4, x12); //  5266 ldz z21, [e+128*i0+19616]            products.py:35 > bands.py:15
+    ADD(x14, x12, 3904);
+    MOVK(x14, 0x1900, 48);
+    AMX(4, x14); //  5267 ldz z25, [e+128*i0+23520]            products.py:35 > bands.py:15
+    ADD(x8, x14, 1952);
+    MOVK(x8, 0x1b00, 48);
+    AMX(4, x8); //  5268 ldz z27, [e+128*i0+25472]            products.py:35 > bands.py:15
+    ADD(x16, x14, 3904);
+    MOVK(x16, 0x1d00, 48);
+    AMX(4, x16); //  5269 ldz z29, [e+128*i0+27424]            products.py:35 > bands.py:15
+    ADD(x11, x16, 3904);
+    MOVK(x11, 0x2100, 48);
+    AMX(4, x11); //  5270 ldz z33, [e+128*i0+31328]            products.py:35 > bands.py:15
+    ADD(x15, x11, 1952);
+    MOVK(x15, 0x2300, 48);
+    AMX(4, x15); //  5271 ldz z35, [e+128*i0+33280]            products.py:35 > bands.py:15
+    ADD(x6, x11, 3904);
+    MOVK(x6, 0x2500, 48);
+    AMX(4, x6); //  5272 ldz z37, [e+128*i0+35232]            products.py:35 > bands.py:15
+    ADD(x10, x2, 1952);
+    MOVZ(x13, 0x80, 0);
+    MSUB(x10, x7, x13, x10);
+    AMX(0, x10); //  5252 ldx x0, [a+128*i0+32]                products.py:35 > bands.py:19
+    ADD(x5, x6, 3904);
     MOVK(x5, 0x2900, 48);
-    AMX(5, x5); // 21818 stz z41, [out+128*i0+39200]                  s_times_a.py:54
-    ADD(x7, x5, 1952);
-    MOVK(x7, 0x2b00, 48);
-    AMX(5, x7); // 21819 stz z43, [out+128*i0+41152]                  s_times_a.py:54
+    AMX(4, x5); //  5273 ldz z41, [e+128*i0+39136]            products.py:35 > bands.py:15
+    ADD(x9, x5, 1952);
+    MOVK(x9, 0x2b00, 48);
+    AMX(4, x9); //  5274 ldz z43, [e+128*i0+41088]            products.py:35 > bands.py:15
+    ADD(x12, x4, 0);
+    MOVK(x12, 0x5000, 48);
+    AMX(1, x12); //  5255 ldy y0,y1,y2,y3, [scratch]           products.py:35 > transposition.py:23
+    ADD(x14, x5, 3904);
+    MOVK(x14, 0x2d00, 48);
+    AMX(4, x14); //  5275 ldz z45, [e+128*i0+43040]            products.py:35 > bands.py:15
+    ADD(x8, x14, 3904);
+    MOVK(x8, 0x3100, 48);
+    AMX(4, x8); //  5276 ldz z49, [e+128*i0+46944]            products.py:35 > bands.py:15
+    ADD(x16, x8, 1952);
+    MOVK(x16, 0x3300, 48);
+    AMX(4, x16); //  5277 ldz z51, [e+128*i0+48896]            products.py:35 > bands.py:15
+    ADD(x11, x8, 3904);
+    MOVK(x11, 0x3500, 48);
+    AMX(4, x11); //  5278 ldz z53, [e+128*i0+50848]            products.py:35 > bands.py:15
+    ADD(x15, x10, 64);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  5260 ldx x1, [a+128*i0+96]                products.py:35 > bands.py:19
+    ADD(x6, x11, 3904);
+    MOVK(x6, 0x3900, 48);
+    AMX(4, x6); //  5279 ldz z57, [e+128*i0+54752]            products.py:35 > bands.py:15
+    ADD(x13, x6, 1952);
+    MOVK(x13, 0x3b00, 48);
+    AMX(4, x13); //  5280 ldz z59, [e+128*i0+56704]            products.py:35 > bands.py:15
+    ADD(x10, x10, 1952);
+    MOVK(x10, 0x200, 48);
+    AMX(0, x10); //  5262 ldx x2, [a+128*i0+1984]              products.py:35 > bands.py:19
+    ADD(x5, x6, 3904);
+    MOVK(x5, 0x3d00, 48);
+    AMX(4, x5); //  5281 ldz z61, [e+128*i0+58656]            products.py:35 > bands.py:15
+    ADD(x9, x10, 64);
+    MOVK(x9, 0x300, 48);
+    AMX(0, x9); //  5263 ldx x3, [a+128*i0+2048]              products.py:35 > bands.py:19
+    MOVZ(x12, 0x0, 0);
+    AMX(14, x12); //  5282 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+    ADD(x14, x10, 1952);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //  5264 ldx x4, [a+128*i0+3936]              products.py:35 > bands.py:19
+    ADD(x8, x10, 2016);
+    MOVK(x8, 0x500, 48);
+    AMX(0, x8); //  5266 ldx x5, [a+128*i0+4000]              products.py:35 > bands.py:19
+    MOVZ(x16, 0x40, 0);
+    MOVK(x16, 0x2, 16);
+    AMX(14, x16); //  5286 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+    ADD(x11, x10, 3904);
+    MOVK(x11, 0x4600, 48);
+    AMX(0, x11); //  5268 ldx x6,x7, [a+128*i0+5888]           products.py:35 > bands.py:19
+    ADD(x15, x8, 3840);
+    MOVK(x15, 0x0, 48);
+    AMX(0, x15); //  5270 ldx x0, [a+128*i0+7840]              products.py:35 > bands.py:19
+    MOVZ(x6, 0x11, 16);
+    AMX(14, x6); //  5290 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+    ADD(x13, x4, 256);
+    MOVK(x13, 0x5400, 48);
+    AMX(1, x13); //  5272 ldy y4,y5,y6,y7, [scratch+256]       products.py:35 > transposition.py:23
+    ADD(x10, x16, 1114112);
+    AMX(14, x10); //  5294 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+    ADD(x5, x8, 3904);
+    MOVK(x5, 0x100, 48);
+    AMX(0, x5); //  5276 ldx x1, [a+128*i0+7904]              products.py:35 > bands.py:19
+    ADD(x9, x11, 3904);
+    MOVK(x9, 0x200, 48);
+    AMX(0, x9); //  5278 ldx x2, [a+128*i0+9792]              products.py:35 > bands.py:19
+    ADD(x12, x11, 3968);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //  5279 ldx x3, [a+128*i0+9856]              products.py:35 > bands.py:19
+    MOVZ(x14, 0x80, 0);
+    MOVK(x14, 0x4, 16);
+    AMX(14, x14); //  5298 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+    ADD(x8, x5, 3840);
+    MOVK(x8, 0x400, 48);
+    AMX(0, x8); //  5280 ldx x4, [a+128*i0+11744]             products.py:35 > bands.py:19
+    ADD(x16, x14, 1114112);
+    AMX(14, x16); //  5302 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+    ADD(x11, x5, 3904);
+    MOVK(x11, 0x500, 48);
+    AMX(0, x11); //  5282 ldx x5, [a+128*i0+11808]             products.py:35 > bands.py:19
+    MOVZ(x15, 0xc0, 0);
+    MOVK(x15, 0x6, 16);
+    AMX(14, x15); //  5306 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+    ADD(x13, x15, 1114112);
+    AMX(14, x13); //  5310 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+    ADD(x10, x9, 3904);
+    MOVK(x10, 0x4600, 48);
+    AMX(0, x10); //  5284 ldx x6,x7, [a+128*i0+13696]          products.py:35 > bands.py:19
+    ADD(x5, x4, 512);
+    MOVK(x5, 0x5000, 48);
+    AMX(1, x5); //  5286 ldy y0,y1,y2,y3, [scratch+512]       products.py:35 > transposition.py:23
+    MOVZ(x9, 0x100, 0);
+    AMX(14, x9); //  5314 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+    ADD(x12, x8, 3904);
+    MOVK(x12, 0x0, 48);
+    AMX(0, x12); //  5290 ldx x0, [a+128*i0+15648]             products.py:35 > bands.py:19
+    ADD(x8, x6, 256);
+    AMX(14, x8); //  5318 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+    ADD(x11, x10, 2016);
+    MOVK(x11, 0x100, 48);
+    AMX(0, x11); //  5292 ldx x1, [a+128*i0+15712]             products.py:35 > bands.py:19
+    MOVZ(x15, 0x140, 0);
+    MOVK(x15, 0x2, 16);
+    AMX(14, x15); //  5322 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+    ADD(x13, x10, 3904);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //  5294 ldx x2, [a+128*i0+17600]             products.py:35 > bands.py:19
+    ADD(x10, x15, 1114112);
+    AMX(14, x10); //  5326 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+    ADD(x5, x11, 1952);
+    MOVK(x5, 0x300, 48);
+    AMX(0, x5); //  5295 ldx x3, [a+128*i0+17664]             products.py:35 > bands.py:19
+    ADD(x12, x14, 256);
+    AMX(14, x12); //  5330 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+    ADD(x11, x11, 3840);
+    MOVK(x11, 0x400, 48);
+    AMX(0, x11); //  5296 ldx x4, [a+128*i0+19552]             products.py:35 > bands.py:19
+    ADD(x13, x12, 1114112);
+    AMX(14, x13); //  5334 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+    ADD(x5, x5, 1952);
+    MOVK(x5, 0x500, 48);
+    AMX(0, x5); //  5298 ldx x5, [a+128*i0+19616]             products.py:35 > bands.py:19
+    MOVZ(x11, 0x1c0, 0);
+    MOVK(x11, 0x6, 16);
+    AMX(14, x11); //  5338 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+    ADD(x5, x11, 1114112);
+    AMX(14, x5); //  5342 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+    MOVZ(x11, 0x5b80, 0);
+    MOVK(x11, 0x4600, 48);
+    ADD_REGISTER(x5, x2, x11);
+    MOVZ(x11, 0x80, 0);
+    MSUB(x5, x7, x11, x5);
+    AMX(0, x5); //  5300 ldx x6,x7, [a+128*i0+21504]          products.py:35 > bands.py:19
+    ADD(x11, x4, 768);
+    MOVK(x11, 0x5400, 48);
+    AMX(1, x11); //  5302 ldy y4,y5,y6,y7, [scratch+768]       products.py:35 > transposition.py:23
+    MOVZ(x5, 0x0, 0);
+    AMX(14, x5); //  5346 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+    ADD(x11, x2, 800);
+    ADD(x11, x11, 24576);
+    MOVZ(x5, 0x80, 0);
+    MSUB(x11, x7, x5, x11);
+    AMX(0, x11); //  5306 ldx x0, [a+128*i0+23456]             products.py:35 > bands.py:19
+    AMX(14, x6); //  5350 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+    ADD(x5, x11, 64);
+    MOVK(x5, 0x100, 48);
+    AMX(0, x5); //  5308 ldx x1, [a+128*i0+23520]             products.py:35 > bands.py:19
+    ADD(x11, x15, -256);
+    AMX(14, x11); //  5354 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+    ADD(x5, x5, 1888);
+    MOVK(x5, 0x200, 48);
+    AMX(0, x5); //  5310 ldx x2, [a+128*i0+25408]             products.py:35 > bands.py:19
+    ADD(x5, x10, -256);
+    AMX(14, x5); //  5358 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+    MOVZ(x11, 0x6b00, 0);
+    MOVK(x11, 0x300, 48);
+    ADD_REGISTER(x5, x2, x11);
+    MOVZ(x11, 0x80, 0);
+    MSUB(x5, x7, x11, x5);
+    AMX(0, x5); //  5311 ldx x3, [a+128*i0+25472]             products.py:35 > bands.py:19
+    AMX(14, x14); //  5362 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+    ADD(x11, x5, 1888);
+    MOVK(x11, 0x400, 48);
+    AMX(0, x11); //  5312 ldx x4, [a+128*i0+27360]             products.py:35 > bands.py:19
+    AMX(14, x16); //  5366 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+    ADD(x5, x5, 1952);
+    MOVK(x5, 0x500, 48);
+    AMX(0, x5); //  5314 ldx x5, [a+128*i0+27424]             products.py:35 > bands.py:19
+    MOVZ(x11, 0xc0, 0);
+    MOVK(x11, 0x6, 16);
+    AMX(14, x11); //  5370 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+    ADD(x5, x11, 1114112);
+    AMX(14, x5); //  5374 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+    MOVZ(x11, 0x7a00, 0);
+    MOVK(x11, 0x4600, 48);
+    ADD_REGISTER(x5, x2, x11);
+    MOVZ(x11, 0x80, 0);
+    MSUB(x5, x7, x11, x5);
+    AMX(0, x5); //  5316 ldx x6,x7, [a+128*i0+29312]          products.py:35 > bands.py:19
+    AMX(14, x9); //  5378 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+    AMX(14, x8); //  5382 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+    AMX(14, x15); //  5386 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+    AMX(14, x10); //  5390 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+    AMX(14, x12); //  5394 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+    AMX(14, x13); //  5398 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+    MOVZ(x11, 0x1c0, 0);
+    MOVK(x11, 0x6, 16);
+    AMX(14, x11); //  5402 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+    ADD(x5, x11, 1114112);
+    AMX(14, x5); //  5406 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+    ADD(x10, x2, 416);
+    ADD(x10, x10, 32768);
+    MOVZ(x12, 0x80, 0);
+    MSUB(x10, x7, x12, x10);
+    ADD(x13, x4, 1024);
+    MOVK(x13, 0x5000, 48);
+    MOVZ(x11, 0x0, 0);
+    ADD(x5, x15, -256);
+    MOVZ(x12, 0xf, 0);
+    do { // for i1 < 15
+      AMX(0, x10); //  5331 ldx x0, [a+128*i0+124928*i1+31264]   products.py:35 > bands.py:19
+      AMX(1, x13); //  5333 ldy y0,y1,y2,y3, [scratch+4096*i1+1024] products.py:35 > transposition.py:23
+      AMX(14, x11); //  5410 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      ADD(x15, x10, 64);
+      MOVK(x15, 0x100, 48);
+      AMX(0, x15); //  5337 ldx x1, [a+128*i0+124928*i1+31328]   products.py:35 > bands.py:19
+      AMX(14, x6); //  5414 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      ADD(x15, x10, 1952);
+      MOVK(x15, 0x200, 48);
+      AMX(0, x15); //  5339 ldx x2, [a+128*i0+124928*i1+33216]   products.py:35 > bands.py:19
+      AMX(14, x5); //  5418 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x15, x10, 2016);
+      MOVK(x15, 0x300, 48);
+      AMX(0, x15); //  5343 ldx x3, [a+128*i0+124928*i1+33280]   products.py:35 > bands.py:19
+      ADD(x15, x5, 1114112);
+      AMX(14, x15); //  5422 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x15, x10, 3904);
+      MOVK(x15, 0x400, 48);
+      AMX(0, x15); //  5347 ldx x4, [a+128*i0+124928*i1+35168]   products.py:35 > bands.py:19
+      MOVZ(x14, 0x80, 0);
+      MOVK(x14, 0x4, 16);
+      AMX(14, x14); //  5426 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x15, x10, 3968);
+      MOVK(x15, 0x500, 48);
+      AMX(0, x15); //  5351 ldx x5, [a+128*i0+124928*i1+35232]   products.py:35 > bands.py:19
+      ADD(x16, x14, 1114112);
+      AMX(14, x16); //  5430 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x14, x15, 1888);
+      MOVK(x14, 0x4600, 48);
+      AMX(0, x14); //  5355 ldx x6,x7, [a+128*i0+124928*i1+37120] products.py:35 > bands.py:19
+      MOVZ(x15, 0xc0, 0);
+      MOVK(x15, 0x6, 16);
+      AMX(14, x15); //  5434 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x16, x15, 1114112);
+      AMX(14, x16); //  5438 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x14, x10, 3712);
+      ADD(x14, x14, 4096);
+      AMX(0, x14); //  5363 ldx x0, [a+128*i0+124928*i1+39072]   products.py:35 > bands.py:19
+      ADD(x15, x13, 256);
+      MOVK(x15, 0x5400, 48);
+      AMX(1, x15); //  5365 ldy y4,y5,y6,y7, [scratch+4096*i1+1280] products.py:35 > transposition.py:23
+      MOVZ(x9, 0x100, 0);
+      AMX(14, x9); //  5442 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      ADD(x16, x14, 64);
+      MOVK(x16, 0x100, 48);
+      AMX(0, x16); //  5369 ldx x1, [a+128*i0+124928*i1+39136]   products.py:35 > bands.py:19
+      ADD(x8, x6, 256);
+      AMX(14, x8); //  5446 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      ADD(x14, x14, 1952);
+      MOVK(x14, 0x200, 48);
+      AMX(0, x14); //  5371 ldx x2, [a+128*i0+124928*i1+41024]   products.py:35 > bands.py:19
+      ADD(x15, x5, 256);
+      AMX(14, x15); //  5450 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x9, x14, 64);
+      MOVK(x9, 0x300, 48);
+      AMX(0, x9); //  5375 ldx x3, [a+128*i0+124928*i1+41088]   products.py:35 > bands.py:19
+      ADD(x16, x15, 1114112);
+      AMX(14, x16); //  5454 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x8, x14, 1952);
+      MOVK(x8, 0x400, 48);
+      AMX(0, x8); //  5379 ldx x4, [a+128*i0+124928*i1+42976]   products.py:35 > bands.py:19
+      MOVZ(x14, 0x180, 0);
+      MOVK(x14, 0x4, 16);
+      AMX(14, x14); //  5458 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x15, x8, 64);
+      MOVK(x15, 0x500, 48);
+      AMX(0, x15); //  5383 ldx x5, [a+128*i0+124928*i1+43040]   products.py:35 > bands.py:19
+      ADD(x9, x14, 1114112);
+      AMX(14, x9); //  5462 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x16, x8, 1952);
+      MOVK(x16, 0x4600, 48);
+      AMX(0, x16); //  5387 ldx x6,x7, [a+128*i0+124928*i1+44928] products.py:35 > bands.py:19
+      MOVZ(x8, 0x1c0, 0);
+      MOVK(x8, 0x6, 16);
+      AMX(14, x8); //  5466 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x14, x8, 1114112);
+      AMX(14, x14); //  5470 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x15, x10, 3328);
+      ADD(x15, x15, 12288);
+      AMX(0, x15); //  5395 ldx x0, [a+128*i0+124928*i1+46880]   products.py:35 > bands.py:19
+      ADD(x9, x13, 512);
+      AMX(1, x9); //  5397 ldy y0,y1,y2,y3, [scratch+4096*i1+1536] products.py:35 > transposition.py:23
+      AMX(14, x11); //  5474 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      ADD(x16, x15, 64);
+      MOVK(x16, 0x100, 48);
+      AMX(0, x16); //  5401 ldx x1, [a+128*i0+124928*i1+46944]   products.py:35 > bands.py:19
+      AMX(14, x6); //  5478 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      ADD(x8, x15, 1952);
+      MOVK(x8, 0x200, 48);
+      AMX(0, x8); //  5403 ldx x2, [a+128*i0+124928*i1+48832]   products.py:35 > bands.py:19
+      AMX(14, x5); //  5482 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x14, x15, 2016);
+      MOVK(x14, 0x300, 48);
+      AMX(0, x14); //  5407 ldx x3, [a+128*i0+124928*i1+48896]   products.py:35 > bands.py:19
+      ADD(x15, x5, 1114112);
+      AMX(14, x15); //  5486 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x9, x8, 1952);
+      MOVK(x9, 0x400, 48);
+      AMX(0, x9); //  5411 ldx x4, [a+128*i0+124928*i1+50784]   products.py:35 > bands.py:19
+      MOVZ(x16, 0x80, 0);
+      MOVK(x16, 0x4, 16);
+      AMX(14, x16); //  5490 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x8, x8, 2016);
+      MOVK(x8, 0x500, 48);
+      AMX(0, x8); //  5415 ldx x5, [a+128*i0+124928*i1+50848]   products.py:35 > bands.py:19
+      ADD(x14, x16, 1114112);
+      AMX(14, x14); //  5494 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x15, x8, 1888);
+      MOVK(x15, 0x4600, 48);
+      AMX(0, x15); //  5419 ldx x6,x7, [a+128*i0+124928*i1+52736] products.py:35 > bands.py:19
+      MOVZ(x9, 0xc0, 0);
+      MOVK(x9, 0x6, 16);
+      AMX(14, x9); //  5498 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x16, x9, 1114112);
+      AMX(14, x16); //  5502 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x8, x10, 2944);
+      ADD(x8, x8, 20480);
+      AMX(0, x8); //  5427 ldx x0, [a+128*i0+124928*i1+54688]   products.py:35 > bands.py:19
+      ADD(x14, x13, 768);
+      MOVK(x14, 0x5400, 48);
+      AMX(1, x14); //  5429 ldy y4,y5,y6,y7, [scratch+4096*i1+1792] products.py:35 > transposition.py:23
+      MOVZ(x15, 0x100, 0);
+      AMX(14, x15); //  5506 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      ADD(x9, x8, 64);
+      MOVK(x9, 0x100, 48);
+      AMX(0, x9); //  5433 ldx x1, [a+128*i0+124928*i1+54752]   products.py:35 > bands.py:19
+      ADD(x16, x6, 256);
+      AMX(14, x16); //  5510 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      ADD(x8, x8, 1952);
+      MOVK(x8, 0x200, 48);
+      AMX(0, x8); //  5435 ldx x2, [a+128*i0+124928*i1+56640]   products.py:35 > bands.py:19
+      ADD(x14, x5, 256);
+      AMX(14, x14); //  5514 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x15, x8, 64);
+      MOVK(x15, 0x300, 48);
+      AMX(0, x15); //  5439 ldx x3, [a+128*i0+124928*i1+56704]   products.py:35 > bands.py:19
+      ADD(x9, x14, 1114112);
+      AMX(14, x9); //  5518 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x16, x8, 1952);
+      MOVK(x16, 0x400, 48);
+      AMX(0, x16); //  5443 ldx x4, [a+128*i0+124928*i1+58592]   products.py:35 > bands.py:19
+      MOVZ(x8, 0x180, 0);
+      MOVK(x8, 0x4, 16);
+      AMX(14, x8); //  5522 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x14, x15, 1952);
+      MOVK(x14, 0x500, 48);
+      AMX(0, x14); //  5447 ldx x5, [a+128*i0+124928*i1+58656]   products.py:35 > bands.py:19
+      ADD(x15, x8, 1114112);
+      AMX(14, x15); //  5526 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x9, x16, 1952);
+      MOVK(x9, 0x4600, 48);
+      AMX(0, x9); //  5451 ldx x6,x7, [a+128*i0+124928*i1+60544] products.py:35 > bands.py:19
+      MOVZ(x16, 0x1c0, 0);
+      MOVK(x16, 0x6, 16);
+      AMX(14, x16); //  5530 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x8, x16, 1114112);
+      AMX(14, x8); //  5534 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x14, x10, 2560);
+      ADD(x14, x14, 28672);
+      AMX(0, x14); //  5459 ldx x0, [a+128*i0+124928*i1+62496]   products.py:35 > bands.py:19
+      ADD(x15, x13, 1024);
+      AMX(1, x15); //  5461 ldy y0,y1,y2,y3, [scratch+4096*i1+2048] products.py:35 > transposition.py:23
+      AMX(14, x11); //  5538 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      ADD(x9, x14, 64);
+      MOVK(x9, 0x100, 48);
+      AMX(0, x9); //  5465 ldx x1, [a+128*i0+124928*i1+62560]   products.py:35 > bands.py:19
+      AMX(14, x6); //  5542 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      ADD(x16, x14, 1952);
+      MOVK(x16, 0x200, 48);
+      AMX(0, x16); //  5467 ldx x2, [a+128*i0+124928*i1+64448]   products.py:35 > bands.py:19
+      AMX(14, x5); //  5546 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x8, x14, 2016);
+      MOVK(x8, 0x300, 48);
+      AMX(0, x8); //  5471 ldx x3, [a+128*i0+124928*i1+64512]   products.py:35 > bands.py:19
+      ADD(x14, x5, 1114112);
+      AMX(14, x14); //  5550 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x15, x8, 1888);
+      MOVK(x15, 0x400, 48);
+      AMX(0, x15); //  5475 ldx x4, [a+128*i0+124928*i1+66400]   products.py:35 > bands.py:19
+      MOVZ(x9, 0x80, 0);
+      MOVK(x9, 0x4, 16);
+      AMX(14, x9); //  5554 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x16, x8, 1952);
+      MOVK(x16, 0x500, 48);
+      AMX(0, x16); //  5479 ldx x5, [a+128*i0+124928*i1+66464]   products.py:35 > bands.py:19
+      ADD(x8, x9, 1114112);
+      AMX(14, x8); //  5558 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x14, x15, 1952);
+      MOVK(x14, 0x4600, 48);
+      AMX(0, x14); //  5483 ldx x6,x7, [a+128*i0+124928*i1+68352] products.py:35 > bands.py:19
+      MOVZ(x15, 0xc0, 0);
+      MOVK(x15, 0x6, 16);
+      AMX(14, x15); //  5562 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x9, x15, 1114112);
+      AMX(14, x9); //  5566 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x16, x10, 2176);
+      ADD(x16, x16, 36864);
+      AMX(0, x16); //  5491 ldx x0, [a+128*i0+124928*i1+70304]   products.py:35 > bands.py:19
+      ADD(x8, x13, 1280);
+      MOVK(x8, 0x5400, 48);
+      AMX(1, x8); //  5493 ldy y4,y5,y6,y7, [scratch+4096*i1+2304] products.py:35 > transposition.py:23
+      MOVZ(x14, 0x100, 0);
+      AMX(14, x14); //  5570 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      ADD(x15, x16, 64);
+      MOVK(x15, 0x100, 48);
+      AMX(0, x15); //  5497 ldx x1, [a+128*i0+124928*i1+70368]   products.py:35 > bands.py:19
+      ADD(x9, x6, 256);
+      AMX(14, x9); //  5574 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      ADD(x16, x16, 1952);
+      MOVK(x16, 0x200, 48);
+      AMX(0, x16); //  5499 ldx x2, [a+128*i0+124928*i1+72256]   products.py:35 > bands.py:19
+      ADD(x8, x5, 256);
+      AMX(14, x8); //  5578 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x14, x15, 1952);
+      MOVK(x14, 0x300, 48);
+      AMX(0, x14); //  5503 ldx x3, [a+128*i0+124928*i1+72320]   products.py:35 > bands.py:19
+      ADD(x15, x8, 1114112);
+      AMX(14, x15); //  5582 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x9, x16, 1952);
+      MOVK(x9, 0x400, 48);
+      AMX(0, x9); //  5507 ldx x4, [a+128*i0+124928*i1+74208]   products.py:35 > bands.py:19
+      MOVZ(x16, 0x180, 0);
+      MOVK(x16, 0x4, 16);
+      AMX(14, x16); //  5586 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x8, x9, 64);
+      MOVK(x8, 0x500, 48);
+      AMX(0, x8); //  5511 ldx x5, [a+128*i0+124928*i1+74272]   products.py:35 > bands.py:19
+      ADD(x14, x16, 1114112);
+      AMX(14, x14); //  5590 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x15, x9, 1952);
+      MOVK(x15, 0x4600, 48);
+      AMX(0, x15); //  5515 ldx x6,x7, [a+128*i0+124928*i1+76160] products.py:35 > bands.py:19
+      MOVZ(x9, 0x1c0, 0);
+      MOVK(x9, 0x6, 16);
+      AMX(14, x9); //  5594 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x16, x9, 1114112);
+      AMX(14, x16); //  5598 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x8, x10, 1792);
+      ADD(x8, x8, 45056);
+      AMX(0, x8); //  5523 ldx x0, [a+128*i0+124928*i1+78112]   products.py:35 > bands.py:19
+      ADD(x14, x13, 1536);
+      AMX(1, x14); //  5525 ldy y0,y1,y2,y3, [scratch+4096*i1+2560] products.py:35 > transposition.py:23
+      AMX(14, x11); //  5602 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      ADD(x15, x8, 64);
+      MOVK(x15, 0x100, 48);
+      AMX(0, x15); //  5529 ldx x1, [a+128*i0+124928*i1+78176]   products.py:35 > bands.py:19
+      AMX(14, x6); //  5606 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      ADD(x9, x8, 1952);
+      MOVK(x9, 0x200, 48);
+      AMX(0, x9); //  5531 ldx x2, [a+128*i0+124928*i1+80064]   products.py:35 > bands.py:19
+      AMX(14, x5); //  5610 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x16, x8, 2016);
+      MOVK(x16, 0x300, 48);
+      AMX(0, x16); //  5535 ldx x3, [a+128*i0+124928*i1+80128]   products.py:35 > bands.py:19
+      ADD(x8, x5, 1114112);
+      AMX(14, x8); //  5614 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x14, x9, 1952);
+      MOVK(x14, 0x400, 48);
+      AMX(0, x14); //  5539 ldx x4, [a+128*i0+124928*i1+82016]   products.py:35 > bands.py:19
+      MOVZ(x15, 0x80, 0);
+      MOVK(x15, 0x4, 16);
+      AMX(14, x15); //  5618 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x9, x9, 2016);
+      MOVK(x9, 0x500, 48);
+      AMX(0, x9); //  5543 ldx x5, [a+128*i0+124928*i1+82080]   products.py:35 > bands.py:19
+      ADD(x16, x15, 1114112);
+      AMX(14, x16); //  5622 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x8, x9, 1888);
+      MOVK(x8, 0x4600, 48);
+      AMX(0, x8); //  5547 ldx x6,x7, [a+128*i0+124928*i1+83968] products.py:35 > bands.py:19
+      MOVZ(x14, 0xc0, 0);
+      MOVK(x14, 0x6, 16);
+      AMX(14, x14); //  5626 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x15, x14, 1114112);
+      AMX(14, x15); //  5630 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x9, x10, 1408);
+      ADD(x9, x9, 53248);
+      AMX(0, x9); //  5555 ldx x0, [a+128*i0+124928*i1+85920]   products.py:35 > bands.py:19
+      ADD(x16, x13, 1792);
+      MOVK(x16, 0x5400, 48);
+      AMX(1, x16); //  5557 ldy y4,y5,y6,y7, [scratch+4096*i1+2816] products.py:35 > transposition.py:23
+      MOVZ(x8, 0x100, 0);
+      AMX(14, x8); //  5634 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      ADD(x14, x9, 64);
+      MOVK(x14, 0x100, 48);
+      AMX(0, x14); //  5561 ldx x1, [a+128*i0+124928*i1+85984]   products.py:35 > bands.py:19
+      ADD(x15, x6, 256);
+      AMX(14, x15); //  5638 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      ADD(x9, x9, 1952);
+      MOVK(x9, 0x200, 48);
+      AMX(0, x9); //  5563 ldx x2, [a+128*i0+124928*i1+87872]   products.py:35 > bands.py:19
+      ADD(x16, x5, 256);
+      AMX(14, x16); //  5642 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x8, x9, 64);
+      MOVK(x8, 0x300, 48);
+      AMX(0, x8); //  5567 ldx x3, [a+128*i0+124928*i1+87936]   products.py:35 > bands.py:19
+      ADD(x14, x16, 1114112);
+      AMX(14, x14); //  5646 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x15, x9, 1952);
+      MOVK(x15, 0x400, 48);
+      AMX(0, x15); //  5571 ldx x4, [a+128*i0+124928*i1+89824]   products.py:35 > bands.py:19
+      MOVZ(x9, 0x180, 0);
+      MOVK(x9, 0x4, 16);
+      AMX(14, x9); //  5650 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x16, x8, 1952);
+      MOVK(x16, 0x500, 48);
+      AMX(0, x16); //  5575 ldx x5, [a+128*i0+124928*i1+89888]   products.py:35 > bands.py:19
+      ADD(x8, x9, 1114112);
+      AMX(14, x8); //  5654 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x14, x15, 1952);
+      MOVK(x14, 0x4600, 48);
+      AMX(0, x14); //  5579 ldx x6,x7, [a+128*i0+124928*i1+91776] products.py:35 > bands.py:19
+      MOVZ(x15, 0x1c0, 0);
+      MOVK(x15, 0x6, 16);
+      AMX(14, x15); //  5658 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x9, x15, 1114112);
+      AMX(14, x9); //  5662 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x16, x10, 1024);
+      ADD(x16, x16, 61440);
+      AMX(0, x16); //  5587 ldx x0, [a+128*i0+124928*i1+93728]   products.py:35 > bands.py:19
+      ADD(x8, x13, 2048);
+      AMX(1, x8); //  5589 ldy y0,y1,y2,y3, [scratch+4096*i1+3072] products.py:35 > transposition.py:23
+      AMX(14, x11); //  5666 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      ADD(x14, x16, 64);
+      MOVK(x14, 0x100, 48);
+      AMX(0, x14); //  5593 ldx x1, [a+128*i0+124928*i1+93792]   products.py:35 > bands.py:19
+      AMX(14, x6); //  5670 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      ADD(x15, x16, 1952);
+      MOVK(x15, 0x200, 48);
+      AMX(0, x15); //  5595 ldx x2, [a+128*i0+124928*i1+95680]   products.py:35 > bands.py:19
+      AMX(14, x5); //  5674 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x9, x16, 2016);
+      MOVK(x9, 0x300, 48);
+      AMX(0, x9); //  5599 ldx x3, [a+128*i0+124928*i1+95744]   products.py:35 > bands.py:19
+      ADD(x16, x5, 1114112);
+      AMX(14, x16); //  5678 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x8, x9, 1888);
+      MOVK(x8, 0x400, 48);
+      AMX(0, x8); //  5603 ldx x4, [a+128*i0+124928*i1+97632]   products.py:35 > bands.py:19
+      MOVZ(x14, 0x80, 0);
+      MOVK(x14, 0x4, 16);
+      AMX(14, x14); //  5682 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x15, x9, 1952);
+      MOVK(x15, 0x500, 48);
+      AMX(0, x15); //  5607 ldx x5, [a+128*i0+124928*i1+97696]   products.py:35 > bands.py:19
+      ADD(x9, x14, 1114112);
+      AMX(14, x9); //  5686 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x16, x8, 1952);
+      MOVK(x16, 0x4600, 48);
+      AMX(0, x16); //  5611 ldx x6,x7, [a+128*i0+124928*i1+99584] products.py:35 > bands.py:19
+      MOVZ(x8, 0xc0, 0);
+      MOVK(x8, 0x6, 16);
+      AMX(14, x8); //  5690 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x14, x8, 1114112);
+      AMX(14, x14); //  5694 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x15, x10, 640);
+      ADD(x15, x15, 69632);
+      AMX(0, x15); //  5619 ldx x0, [a+128*i0+124928*i1+101536]  products.py:35 > bands.py:19
+      ADD(x9, x13, 2304);
+      MOVK(x9, 0x5400, 48);
+      AMX(1, x9); //  5621 ldy y4,y5,y6,y7, [scratch+4096*i1+3328] products.py:35 > transposition.py:23
+      MOVZ(x16, 0x100, 0);
+      AMX(14, x16); //  5698 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      ADD(x8, x15, 64);
+      MOVK(x8, 0x100, 48);
+      AMX(0, x8); //  5625 ldx x1, [a+128*i0+124928*i1+101600]  products.py:35 > bands.py:19
+      ADD(x14, x6, 256);
+      AMX(14, x14); //  5702 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      ADD(x15, x15, 1952);
+      MOVK(x15, 0x200, 48);
+      AMX(0, x15); //  5627 ldx x2, [a+128*i0+124928*i1+103488]  products.py:35 > bands.py:19
+      ADD(x9, x5, 256);
+      AMX(14, x9); //  5706 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x16, x8, 1952);
+      MOVK(x16, 0x300, 48);
+      AMX(0, x16); //  5631 ldx x3, [a+128*i0+124928*i1+103552]  products.py:35 > bands.py:19
+      ADD(x8, x9, 1114112);
+      AMX(14, x8); //  5710 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x14, x15, 1952);
+      MOVK(x14, 0x400, 48);
+      AMX(0, x14); //  5635 ldx x4, [a+128*i0+124928*i1+105440]  products.py:35 > bands.py:19
+      MOVZ(x15, 0x180, 0);
+      MOVK(x15, 0x4, 16);
+      AMX(14, x15); //  5714 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x9, x14, 64);
+      MOVK(x9, 0x500, 48);
+      AMX(0, x9); //  5639 ldx x5, [a+128*i0+124928*i1+105504]  products.py:35 > bands.py:19
+      ADD(x16, x15, 1114112);
+      AMX(14, x16); //  5718 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x8, x14, 1952);
+      MOVK(x8, 0x4600, 48);
+      AMX(0, x8); //  5643 ldx x6,x7, [a+128*i0+124928*i1+107392] products.py:35 > bands.py:19
+      MOVZ(x14, 0x1c0, 0);
+      MOVK(x14, 0x6, 16);
+      AMX(14, x14); //  5722 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x15, x14, 1114112);
+      AMX(14, x15); //  5726 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x9, x10, 256);
+      ADD(x9, x9, 77824);
+      AMX(0, x9); //  5651 ldx x0, [a+128*i0+124928*i1+109344]  products.py:35 > bands.py:19
+      ADD(x16, x13, 2560);
+      AMX(1, x16); //  5653 ldy y0,y1,y2,y3, [scratch+4096*i1+3584] products.py:35 > transposition.py:23
+      AMX(14, x11); //  5730 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      ADD(x8, x9, 64);
+      MOVK(x8, 0x100, 48);
+      AMX(0, x8); //  5657 ldx x1, [a+128*i0+124928*i1+109408]  products.py:35 > bands.py:19
+      AMX(14, x6); //  5734 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      ADD(x14, x9, 1952);
+      MOVK(x14, 0x200, 48);
+      AMX(0, x14); //  5659 ldx x2, [a+128*i0+124928*i1+111296]  products.py:35 > bands.py:19
+      AMX(14, x5); //  5738 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x15, x9, 2016);
+      MOVK(x15, 0x300, 48);
+      AMX(0, x15); //  5663 ldx x3, [a+128*i0+124928*i1+111360]  products.py:35 > bands.py:19
+      ADD(x9, x5, 1114112);
+      AMX(14, x9); //  5742 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x16, x8, 3840);
+      MOVK(x16, 0x400, 48);
+      AMX(0, x16); //  5667 ldx x4, [a+128*i0+124928*i1+113248]  products.py:35 > bands.py:19
+      MOVZ(x8, 0x80, 0);
+      MOVK(x8, 0x4, 16);
+      AMX(14, x8); //  5746 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x14, x14, 2016);
+      MOVK(x14, 0x500, 48);
+      AMX(0, x14); //  5671 ldx x5, [a+128*i0+124928*i1+113312]  products.py:35 > bands.py:19
+      ADD(x15, x8, 1114112);
+      AMX(14, x15); //  5750 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x9, x14, 1888);
+      MOVK(x9, 0x4600, 48);
+      AMX(0, x9); //  5675 ldx x6,x7, [a+128*i0+124928*i1+115200] products.py:35 > bands.py:19
+      MOVZ(x16, 0xc0, 0);
+      MOVK(x16, 0x6, 16);
+      AMX(14, x16); //  5754 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x8, x16, 1114112);
+      AMX(14, x8); //  5758 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x14, x10, 3968);
+      ADD(x14, x14, 81920);
+      AMX(0, x14); //  5683 ldx x0, [a+128*i0+124928*i1+117152]  products.py:35 > bands.py:19
+      ADD(x15, x13, 2816);
+      MOVK(x15, 0x5400, 48);
+      AMX(1, x15); //  5685 ldy y4,y5,y6,y7, [scratch+4096*i1+3840] products.py:35 > transposition.py:23
+      MOVZ(x9, 0x100, 0);
+      AMX(14, x9); //  5762 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      ADD(x16, x14, 64);
+      MOVK(x16, 0x100, 48);
+      AMX(0, x16); //  5689 ldx x1, [a+128*i0+124928*i1+117216]  products.py:35 > bands.py:19
+      ADD(x8, x6, 256);
+      AMX(14, x8); //  5766 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      ADD(x14, x14, 1952);
+      MOVK(x14, 0x200, 48);
+      AMX(0, x14); //  5691 ldx x2, [a+128*i0+124928*i1+119104]  products.py:35 > bands.py:19
+      ADD(x15, x5, 256);
+      AMX(14, x15); //  5770 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x9, x14, 64);
+      MOVK(x9, 0x300, 48);
+      AMX(0, x9); //  5695 ldx x3, [a+128*i0+124928*i1+119168]  products.py:35 > bands.py:19
+      ADD(x16, x15, 1114112);
+      AMX(14, x16); //  5774 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x8, x14, 1952);
+      MOVK(x8, 0x400, 48);
+      AMX(0, x8); //  5699 ldx x4, [a+128*i0+124928*i1+121056]  products.py:35 > bands.py:19
+      MOVZ(x14, 0x180, 0);
+      MOVK(x14, 0x4, 16);
+      AMX(14, x14); //  5778 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x15, x8, 64);
+      MOVK(x15, 0x500, 48);
+      AMX(0, x15); //  5703 ldx x5, [a+128*i0+124928*i1+121120]  products.py:35 > bands.py:19
+      ADD(x9, x14, 1114112);
+      AMX(14, x9); //  5782 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x16, x8, 1952);
+      MOVK(x16, 0x4600, 48);
+      AMX(0, x16); //  5707 ldx x6,x7, [a+128*i0+124928*i1+123008] products.py:35 > bands.py:19
+      MOVZ(x8, 0x1c0, 0);
+      MOVK(x8, 0x6, 16);
+      AMX(14, x8); //  5786 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x14, x8, 1114112);
+      AMX(14, x14); //  5790 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x15, x10, 3584);
+      ADD(x15, x15, 90112);
+      AMX(0, x15); //  5715 ldx x0, [a+128*i0+124928*i1+124960]  products.py:35 > bands.py:19
+      ADD(x9, x13, 3072);
+      AMX(1, x9); //  5717 ldy y0,y1,y2,y3, [scratch+4096*i1+4096] products.py:35 > transposition.py:23
+      AMX(14, x11); //  5794 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      ADD(x16, x15, 64);
+      MOVK(x16, 0x100, 48);
+      AMX(0, x16); //  5721 ldx x1, [a+128*i0+124928*i1+125024]  products.py:35 > bands.py:19
+      AMX(14, x6); //  5798 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      ADD(x8, x15, 1952);
+      MOVK(x8, 0x200, 48);
+      AMX(0, x8); //  5723 ldx x2, [a+128*i0+124928*i1+126912]  products.py:35 > bands.py:19
+      AMX(14, x5); //  5802 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x14, x15, 2016);
+      MOVK(x14, 0x300, 48);
+      AMX(0, x14); //  5727 ldx x3, [a+128*i0+124928*i1+126976]  products.py:35 > bands.py:19
+      ADD(x15, x5, 1114112);
+      AMX(14, x15); //  5806 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x9, x8, 1952);
+      MOVK(x9, 0x400, 48);
+      AMX(0, x9); //  5731 ldx x4, [a+128*i0+124928*i1+128864]  products.py:35 > bands.py:19
+      MOVZ(x16, 0x80, 0);
+      MOVK(x16, 0x4, 16);
+      AMX(14, x16); //  5810 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x8, x8, 2016);
+      MOVK(x8, 0x500, 48);
+      AMX(0, x8); //  5735 ldx x5, [a+128*i0+124928*i1+128928]  products.py:35 > bands.py:19
+      ADD(x14, x16, 1114112);
+      AMX(14, x14); //  5814 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x15, x8, 1888);
+      MOVK(x15, 0x4600, 48);
+      AMX(0, x15); //  5739 ldx x6,x7, [a+128*i0+124928*i1+130816] products.py:35 > bands.py:19
+      MOVZ(x9, 0xc0, 0);
+      MOVK(x9, 0x6, 16);
+      AMX(14, x9); //  5818 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x16, x9, 1114112);
+      AMX(14, x16); //  5822 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x8, x10, 3200);
+      ADD(x8, x8, 98304);
+      AMX(0, x8); //  5747 ldx x0, [a+128*i0+124928*i1+132768]  products.py:35 > bands.py:19
+      ADD(x14, x13, 3328);
+      MOVK(x14, 0x5400, 48);
+      AMX(1, x14); //  5749 ldy y4,y5,y6,y7, [scratch+4096*i1+4352] products.py:35 > transposition.py:23
+      MOVZ(x15, 0x100, 0);
+      AMX(14, x15); //  5826 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      ADD(x9, x8, 64);
+      MOVK(x9, 0x100, 48);
+      AMX(0, x9); //  5753 ldx x1, [a+128*i0+124928*i1+132832]  products.py:35 > bands.py:19
+      ADD(x16, x6, 256);
+      AMX(14, x16); //  5830 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      ADD(x8, x8, 1952);
+      MOVK(x8, 0x200, 48);
+      AMX(0, x8); //  5755 ldx x2, [a+128*i0+124928*i1+134720]  products.py:35 > bands.py:19
+      ADD(x14, x5, 256);
+      AMX(14, x14); //  5834 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x15, x8, 64);
+      MOVK(x15, 0x300, 48);
+      AMX(0, x15); //  5759 ldx x3, [a+128*i0+124928*i1+134784]  products.py:35 > bands.py:19
+      ADD(x9, x14, 1114112);
+      AMX(14, x9); //  5838 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x16, x8, 1952);
+      MOVK(x16, 0x400, 48);
+      AMX(0, x16); //  5763 ldx x4, [a+128*i0+124928*i1+136672]  products.py:35 > bands.py:19
+      MOVZ(x8, 0x180, 0);
+      MOVK(x8, 0x4, 16);
+      AMX(14, x8); //  5842 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x14, x15, 1952);
+      MOVK(x14, 0x500, 48);
+      AMX(0, x14); //  5767 ldx x5, [a+128*i0+124928*i1+136736]  products.py:35 > bands.py:19
+      ADD(x15, x8, 1114112);
+      AMX(14, x15); //  5846 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x9, x16, 1952);
+      MOVK(x9, 0x4600, 48);
+      AMX(0, x9); //  5771 ldx x6,x7, [a+128*i0+124928*i1+138624] products.py:35 > bands.py:19
+      MOVZ(x16, 0x1c0, 0);
+      MOVK(x16, 0x6, 16);
+      AMX(14, x16); //  5850 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x8, x16, 1114112);
+      AMX(14, x8); //  5854 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x14, x10, 2816);
+      ADD(x14, x14, 106496);
+      AMX(0, x14); //  5779 ldx x0, [a+128*i0+124928*i1+140576]  products.py:35 > bands.py:19
+      ADD(x15, x13, 3584);
+      AMX(1, x15); //  5781 ldy y0,y1,y2,y3, [scratch+4096*i1+4608] products.py:35 > transposition.py:23
+      AMX(14, x11); //  5858 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      ADD(x9, x14, 64);
+      MOVK(x9, 0x100, 48);
+      AMX(0, x9); //  5785 ldx x1, [a+128*i0+124928*i1+140640]  products.py:35 > bands.py:19
+      AMX(14, x6); //  5862 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      ADD(x16, x14, 1952);
+      MOVK(x16, 0x200, 48);
+      AMX(0, x16); //  5787 ldx x2, [a+128*i0+124928*i1+142528]  products.py:35 > bands.py:19
+      AMX(14, x5); //  5866 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x8, x14, 2016);
+      MOVK(x8, 0x300, 48);
+      AMX(0, x8); //  5791 ldx x3, [a+128*i0+124928*i1+142592]  products.py:35 > bands.py:19
+      ADD(x14, x5, 1114112);
+      AMX(14, x14); //  5870 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x15, x8, 1888);
+      MOVK(x15, 0x400, 48);
+      AMX(0, x15); //  5795 ldx x4, [a+128*i0+124928*i1+144480]  products.py:35 > bands.py:19
+      MOVZ(x9, 0x80, 0);
+      MOVK(x9, 0x4, 16);
+      AMX(14, x9); //  5874 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x16, x8, 1952);
+      MOVK(x16, 0x500, 48);
+      AMX(0, x16); //  5799 ldx x5, [a+128*i0+124928*i1+144544]  products.py:35 > bands.py:19
+      ADD(x8, x9, 1114112);
+      AMX(14, x8); //  5878 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x14, x15, 1952);
+      MOVK(x14, 0x4600, 48);
+      AMX(0, x14); //  5803 ldx x6,x7, [a+128*i0+124928*i1+146432] products.py:35 > bands.py:19
+      MOVZ(x15, 0xc0, 0);
+      MOVK(x15, 0x6, 16);
+      AMX(14, x15); //  5882 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x9, x15, 1114112);
+      AMX(14, x9); //  5886 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x16, x10, 2432);
+      ADD(x16, x16, 114688);
+      AMX(0, x16); //  5811 ldx x0, [a+128*i0+124928*i1+148384]  products.py:35 > bands.py:19
+      ADD(x8, x13, 3840);
+      MOVK(x8, 0x5400, 48);
+      AMX(1, x8); //  5813 ldy y4,y5,y6,y7, [scratch+4096*i1+4864] products.py:35 > transposition.py:23
+      MOVZ(x14, 0x100, 0);
+      AMX(14, x14); //  5890 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      ADD(x15, x16, 64);
+      MOVK(x15, 0x100, 48);
+      AMX(0, x15); //  5817 ldx x1, [a+128*i0+124928*i1+148448]  products.py:35 > bands.py:19
+      ADD(x9, x6, 256);
+      AMX(14, x9); //  5894 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      ADD(x16, x16, 1952);
+      MOVK(x16, 0x200, 48);
+      AMX(0, x16); //  5819 ldx x2, [a+128*i0+124928*i1+150336]  products.py:35 > bands.py:19
+      ADD(x8, x5, 256);
+      AMX(14, x8); //  5898 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x14, x15, 1952);
+      MOVK(x14, 0x300, 48);
+      AMX(0, x14); //  5823 ldx x3, [a+128*i0+124928*i1+150400]  products.py:35 > bands.py:19
+      ADD(x15, x8, 1114112);
+      AMX(14, x15); //  5902 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x9, x16, 1952);
+      MOVK(x9, 0x400, 48);
+      AMX(0, x9); //  5827 ldx x4, [a+128*i0+124928*i1+152288]  products.py:35 > bands.py:19
+      MOVZ(x16, 0x180, 0);
+      MOVK(x16, 0x4, 16);
+      AMX(14, x16); //  5906 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x8, x9, 64);
+      MOVK(x8, 0x500, 48);
+      AMX(0, x8); //  5831 ldx x5, [a+128*i0+124928*i1+152352]  products.py:35 > bands.py:19
+      ADD(x14, x16, 1114112);
+      AMX(14, x14); //  5910 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x15, x9, 1952);
+      MOVK(x15, 0x4600, 48);
+      AMX(0, x15); //  5835 ldx x6,x7, [a+128*i0+124928*i1+154240] products.py:35 > bands.py:19
+      MOVZ(x9, 0x1c0, 0);
+      MOVK(x9, 0x6, 16);
+      AMX(14, x9); //  5914 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x16, x9, 1114112);
+      AMX(14, x16); //  5918 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x10, x10, 2048);
+      ADD(x10, x10, 122880);
+      ADD(x13, x13, 4096);
+    } while (AGAIN(x12));
+    ADD(x12, x0, 1952);
+    MOVZ(x10, 0x80, 0);
+    MSUB(x12, x7, x10, x12);
+    AMX(5, x12); // 13090 stz z0, [out+128*i0+32]              products.py:35 > bands.py:23
+    ADD(x13, x12, 1952);
+    MOVK(x13, 0x200, 48);
+    AMX(5, x13); // 13091 stz z2, [out+128*i0+1984]            products.py:35 > bands.py:23
+    ADD(x11, x12, 3904);
+    MOVK(x11, 0x400, 48);
+    AMX(5, x11); // 13092 stz z4, [out+128*i0+3936]            products.py:35 > bands.py:23
+    ADD(x6, x11, 1952);
+    MOVK(x6, 0x4600, 48);
+    AMX(5, x6); // 13093 stz z6,z7, [out+128*i0+5888]         products.py:35 > bands.py:23
+    ADD(x5, x11, 3904);
+    MOVK(x5, 0x800, 48);
+    AMX(5, x5); // 13095 stz z8, [out+128*i0+7840]            products.py:35 > bands.py:23
+    ADD(x8, x5, 1952);
+    MOVK(x8, 0xa00, 48);
+    AMX(5, x8); // 13096 stz z10, [out+128*i0+9792]           products.py:35 > bands.py:23
+    ADD(x14, x5, 3904);
+    MOVK(x14, 0xc00, 48);
+    AMX(5, x14); // 13097 stz z12, [out+128*i0+11744]          products.py:35 > bands.py:23
+    ADD(x15, x8, 3904);
+    MOVK(x15, 0x4e00, 48);
+    AMX(5, x15); // 13098 stz z14,z15, [out+128*i0+13696]      products.py:35 > bands.py:23
+    ADD(x9, x14, 3904);
+    MOVK(x9, 0x1000, 48);
+    AMX(5, x9); // 13100 stz z16, [out+128*i0+15648]          products.py:35 > bands.py:23
+    ADD(x16, x9, 1952);
+    MOVK(x16, 0x1200, 48);
+    AMX(5, x16); // 13101 stz z18, [out+128*i0+17600]          products.py:35 > bands.py:23
+    ADD(x10, x9, 3904);
+    MOVK(x10, 0x1400, 48);
+    AMX(5, x10); // 13102 stz z20, [out+128*i0+19552]          products.py:35 > bands.py:23
+    ADD(x12, x10, 1952);
+    MOVK(x12, 0x5600, 48);
+    AMX(5, x12); // 13103 stz z22,z23, [out+128*i0+21504]      products.py:35 > bands.py:23
+    ADD(x13, x10, 3904);
+    MOVK(x13, 0x1800, 48);
+    AMX(5, x13); // 13105 stz z24, [out+128*i0+23456]          products.py:35 > bands.py:23
+    ADD(x11, x12, 3904);
+    MOVK(x11, 0x1a00, 48);
+    AMX(5, x11); // 13106 stz z26, [out+128*i0+25408]          products.py:35 > bands.py:23
+    ADD(x6, x13, 3904);
+    MOVK(x6, 0x1c00, 48);
+    AMX(5, x6); // 13107 stz z28, [out+128*i0+27360]          products.py:35 > bands.py:23
+    ADD(x5, x6, 1952);
+    MOVK(x5, 0x5e00, 48);
+    AMX(5, x5); // 13108 stz z30,z31, [out+128*i0+29312]      products.py:35 > bands.py:23
+    ADD(x8, x6, 3904);
+    MOVK(x8, 0x2000, 48);
+    AMX(5, x8); // 13110 stz z32, [out+128*i0+31264]          products.py:35 > bands.py:23
+    ADD(x14, x5, 3904);
+    MOVK(x14, 0x2200, 48);
+    AMX(5, x14); // 13111 stz z34, [out+128*i0+33216]          products.py:35 > bands.py:23
+    ADD(x15, x8, 3904);
+    MOVK(x15, 0x2400, 48);
+    AMX(5, x15); // 13112 stz z36, [out+128*i0+35168]          products.py:35 > bands.py:23
+    ADD(x9, x14, 3904);
+    MOVK(x9, 0x6600, 48);
+    AMX(5, x9); // 13113 stz z38,z39, [out+128*i0+37120]      products.py:35 > bands.py:23
+    ADD(x16, x15, 3904);
+    MOVK(x16, 0x2800, 48);
+    AMX(5, x16); // 13115 stz z40, [out+128*i0+39072]          products.py:35 > bands.py:23
+    ADD(x10, x9, 3904);
+    MOVK(x10, 0x2a00, 48);
+    AMX(5, x10); // 13116 stz z42, [out+128*i0+41024]          products.py:35 > bands.py:23
+    ADD(x12, x16, 3904);
+    MOVK(x12, 0x2c00, 48);
+    AMX(5, x12); // 13117 stz z44, [out+128*i0+42976]          products.py:35 > bands.py:23
+    ADD(x13, x10, 3904);
+    MOVK(x13, 0x6e00, 48);
+    AMX(5, x13); // 13118 stz z46,z47, [out+128*i0+44928]      products.py:35 > bands.py:23
+    ADD(x11, x12, 3904);
+    MOVK(x11, 0x3000, 48);
+    AMX(5, x11); // 13120 stz z48, [out+128*i0+46880]          products.py:35 > bands.py:23
+    ADD(x6, x11, 1952);
+    MOVK(x6, 0x3200, 48);
+    AMX(5, x6); // 13121 stz z50, [out+128*i0+48832]          products.py:35 > bands.py:23
+    ADD(x5, x11, 3904);
+    MOVK(x5, 0x3400, 48);
+    AMX(5, x5); // 13122 stz z52, [out+128*i0+50784]          products.py:35 > bands.py:23
+    ADD(x8, x5, 1952);
+    MOVK(x8, 0x7600, 48);
+    AMX(5, x8); // 13123 stz z54,z55, [out+128*i0+52736]      products.py:35 > bands.py:23
+    ADD(x14, x5, 3904);
+    MOVK(x14, 0x3800, 48);
+    AMX(5, x14); // 13125 stz z56, [out+128*i0+54688]          products.py:35 > bands.py:23
+    ADD(x15, x8, 3904);
+    MOVK(x15, 0x3a00, 48);
+    AMX(5, x15); // 13126 stz z58, [out+128*i0+56640]          products.py:35 > bands.py:23
+    ADD(x9, x14, 3904);
+    MOVK(x9, 0x3c00, 48);
+    AMX(5, x9); // 13127 stz z60, [out+128*i0+58592]          products.py:35 > bands.py:23
+    ADD(x16, x9, 1952);
+    MOVK(x16, 0x7e00, 48);
+    AMX(5, x16); // 13128 stz z62,z63, [out+128*i0+60544]      products.py:35 > bands.py:23
+    ADD(x10, x10, -4064);
+    ADD(x10, x10, -36864);
+    MOVK(x10, 0x100, 48);
+    AMX(5, x10); // 13130 stz z1, [out+128*i0+96]              products.py:35 > bands.py:23
+    ADD(x12, x10, 1952);
+    MOVK(x12, 0x300, 48);
+    AMX(5, x12); // 13131 stz z3, [out+128*i0+2048]            products.py:35 > bands.py:23
+    ADD(x13, x10, 3904);
+    MOVK(x13, 0x500, 48);
+    AMX(5, x13); // 13132 stz z5, [out+128*i0+4000]            products.py:35 > bands.py:23
+    ADD(x11, x13, 3904);
+    MOVK(x11, 0x900, 48);
+    AMX(5, x11); // 13133 stz z9, [out+128*i0+7904]            products.py:35 > bands.py:23
+    ADD(x6, x11, 1952);
+    MOVK(x6, 0xb00, 48);
+    AMX(5, x6); // 13134 stz z11, [out+128*i0+9856]           products.py:35 > bands.py:23
+    ADD(x5, x11, 3904);
+    MOVK(x5, 0xd00, 48);
+    AMX(5, x5); // 13135 stz z13, [out+128*i0+11808]          products.py:35 > bands.py:23
     ADD(x8, x5, 3904);
+    MOVK(x8, 0x1100, 48);
+    AMX(5, x8); // 13136 stz z17, [out+128*i0+15712]          products.py:35 > bands.py:23
+    ADD(x14, x8, 1952);
+    MOVK(x14, 0x1300, 48);
+    AMX(5, x14); // 13137 stz z19, [out+128*i0+17664]          products.py:35 > bands.py:23
+    ADD(x15, x8, 3904);
+    MOVK(x15, 0x1500, 48);
+    AMX(5, x15); // 13138 stz z21, [out+128*i0+19616]          products.py:35 > bands.py:23
+    ADD(x9, x15, 3904);
+    MOVK(x9, 0x1900, 48);
+    AMX(5, x9); // 13139 stz z25, [out+128*i0+23520]          products.py:35 > bands.py:23
+    ADD(x16, x9, 1952);
+    MOVK(x16, 0x1b00, 48);
+    AMX(5, x16); // 13140 stz z27, [out+128*i0+25472]          products.py:35 > bands.py:23
+    ADD(x10, x9, 3904);
+    MOVK(x10, 0x1d00, 48);
+    AMX(5, x10); // 13141 stz z29, [out+128*i0+27424]          products.py:35 > bands.py:23
+    ADD(x12, x10, 3904);
+    MOVK(x12, 0x2100, 48);
+    AMX(5, x12); // 13142 stz z33, [out+128*i0+31328]          products.py:35 > bands.py:23
+    ADD(x13, x12, 1952);
+    MOVK(x13, 0x2300, 48);
+    AMX(5, x13); // 13143 stz z35, [out+128*i0+33280]          products.py:35 > bands.py:23
+    ADD(x11, x12, 3904);
+    MOVK(x11, 0x2500, 48);
+    AMX(5, x11); // 13144 stz z37, [out+128*i0+35232]          products.py:35 > bands.py:23
+    ADD(x6, x11, 3904);
+    MOVK(x6, 0x2900, 48);
+    AMX(5, x6); // 13145 stz z41, [out+128*i0+39136]          products.py:35 > bands.py:23
+    ADD(x5, x6, 1952);
+    MOVK(x5, 0x2b00, 48);
+    AMX(5, x5); // 13146 stz z43, [out+128*i0+41088]          products.py:35 > bands.py:23
+    ADD(x8, x6, 3904);
     MOVK(x8, 0x2d00, 48);
-    AMX(5, x8); // 21820 stz z45, [out+128*i0+43104]                  s_times_a.py:54
-    ADD(x15, x7, 3904);
-    MOVK(x15, 0x2f00, 48);
-    AMX(5, x15); // 21821 stz z47, [out+128*i0+45056]                  s_times_a.py:54
+    AMX(5, x8); // 13147 stz z45, [out+128*i0+43040]          products.py:35 > bands.py:23
     ADD(x14, x8, 3904);
     MOVK(x14, 0x3100, 48);
-    AMX(5, x14); // 21822 stz z49, [out+128*i0+47008]                  s_times_a.py:54
-    ADD(x11, x14, 1952);
-    MOVK(x11, 0x3300, 48);
-    AMX(5, x11); // 21823 stz z51, [out+128*i0+48960]                  s_times_a.py:54
-    ADD(x12, x14, 3904);
-    MOVK(x12, 0x3500, 48);
-    AMX(5, x12); // 21824 stz z53, [out+128*i0+50912]                  s_times_a.py:54
-    ADD(x6, x11, 3904);
-    MOVK(x6, 0x3700, 48);
-    AMX(5, x6); // 21825 stz z55, [out+128*i0+52864]                  s_times_a.py:54
-    ADD(x9, x12, 3904);
-    MOVK(x9, 0x3900, 48);
-    AMX(5, x9); // 21826 stz z57, [out+128*i0+54816]                  s_times_a.py:54
-    ADD(x16, x6, 3904);
-    MOVK(x16, 0x3b00, 48);
-    AMX(5, x16); // 21827 stz z59, [out+128*i0+56768]                  s_times_a.py:54
-    ADD(x10, x9, 3904);
-    MOVK(x10, 0x3d00, 48);
-    AMX(5, x10); // 21828 stz z61, [out+128*i0+58720]                  s_times_a.py:54
-    ADD(x5, x10, 1952);
-    MOVK(x5, 0x3f00, 48);
-    AMX(5, x5); // 21829 stz z63, [out+128*i0+60672]                  s_times_a.py:54
-    ADD(x7, x7, -4064);
-    ADD(x7, x7, -36864);
-    MOVK(x7, 0x0, 48);
-    AMX(5, x7); // 21830 stz z0, [out+128*i0+224]                     s_times_a.py:54
-    ADD(x8, x7, 1952);
-    MOVK(x8, 0x200, 48);
-    AMX(5, x8); // 21831 stz z2, [out+128*i0+2176]                    s_times_a.py:54
-    ADD(x15, x7, 3904);
-    MOVK(x15, 0x400, 48);
-    AMX(5, x15); // 21832 stz z4, [out+128*i0+4128]                    s_times_a.py:54
-    ADD(x14, x8, 3904);
-    MOVK(x14, 0x600, 48);
-    AMX(5, x14); // 21833 stz z6, [out+128*i0+6080]                    s_times_a.py:54
-    ADD(x11, x15, 3904);
-    MOVK(x11, 0x800, 48);
-    AMX(5, x11); // 21834 stz z8, [out+128*i0+8032]                    s_times_a.py:54
-    ADD(x12, x11, 1952);
-    MOVK(x12, 0xa00, 48);
-    AMX(5, x12); // 21835 stz z10, [out+128*i0+9984]                   s_times_a.py:54
-    ADD(x6, x11, 3904);
-    MOVK(x6, 0xc00, 48);
-    AMX(5, x6); // 21836 stz z12, [out+128*i0+11936]                  s_times_a.py:54
-    ADD(x9, x6, 1952);
-    MOVK(x9, 0xe00, 48);
-    AMX(5, x9); // 21837 stz z14, [out+128*i0+13888]                  s_times_a.py:54
-    ADD(x16, x6, 3904);
-    MOVK(x16, 0x1000, 48);
-    AMX(5, x16); // 21838 stz z16, [out+128*i0+15840]                  s_times_a.py:54
-    ADD(x10, x9, 3904);
-    MOVK(x10, 0x1200, 48);
-    AMX(5, x10); // 21839 stz z18, [out+128*i0+17792]                  s_times_a.py:54
-    ADD(x5, x16, 3904);
-    MOVK(x5, 0x1400, 48);
-    AMX(5, x5); // 21840 stz z20, [out+128*i0+19744]                  s_times_a.py:54
-    ADD(x7, x5, 1952);
-    MOVK(x7, 0x1600, 48);
-    AMX(5, x7); // 21841 stz z22, [out+128*i0+21696]                  s_times_a.py:54
-    ADD(x8, x5, 3904);
-    MOVK(x8, 0x1800, 48);
-    AMX(5, x8); // 21842 stz z24, [out+128*i0+23648]                  s_times_a.py:54
-    ADD(x15, x7, 3904);
-    MOVK(x15, 0x1a00, 48);
-    AMX(5, x15); // 21843 stz z26, [out+128*i0+25600]                  s_times_a.py:54
-    ADD(x14, x8, 3904);
-    MOVK(x14, 0x1c00, 48);
-    AMX(5, x14); // 21844 stz z28, [out+128*i0+27552]                  s_times_a.py:54
-    ADD(x11, x14, 1952);
-    MOVK(x11, 0x1e00, 48);
-    AMX(5, x11); // 21845 stz z30, [out+128*i0+29504]                  s_times_a.py:54
-    ADD(x12, x14, 3904);
-    MOVK(x12, 0x2000, 48);
-    AMX(5, x12); // 21846 stz z32, [out+128*i0+31456]                  s_times_a.py:54
-    ADD(x6, x11, 3904);
-    MOVK(x6, 0x2200, 48);
-    AMX(5, x6); // 21847 stz z34, [out+128*i0+33408]                  s_times_a.py:54
-    ADD(x9, x12, 3904);
-    MOVK(x9, 0x2400, 48);
-    AMX(5, x9); // 21848 stz z36, [out+128*i0+35360]                  s_times_a.py:54
-    ADD(x16, x6, 3904);
-    MOVK(x16, 0x2600, 48);
-    AMX(5, x16); // 21849 stz z38, [out+128*i0+37312]                  s_times_a.py:54
-    ADD(x10, x9, 3904);
-    MOVK(x10, 0x2800, 48);
-    AMX(5, x10); // 21850 stz z40, [out+128*i0+39264]                  s_times_a.py:54
-    ADD(x5, x10, 1952);
-    MOVK(x5, 0x2a00, 48);
-    AMX(5, x5); // 21851 stz z42, [out+128*i0+41216]                  s_times_a.py:54
-    ADD(x7, x10, 3904);
-    MOVK(x7, 0x2c00, 48);
-    AMX(5, x7); // 21852 stz z44, [out+128*i0+43168]                  s_times_a.py:54
-    ADD(x8, x5, 3904);
-    MOVK(x8, 0x2e00, 48);
-    AMX(5, x8); // 21853 stz z46, [out+128*i0+45120]                  s_times_a.py:54
-    ADD(x15, x7, 3904);
-    MOVK(x15, 0x3000, 48);
-    AMX(5, x15); // 21854 stz z48, [out+128*i0+47072]                  s_times_a.py:54
-    ADD(x14, x8, 3904);
-    MOVK(x14, 0x3200, 48);
-    AMX(5, x14); // 21855 stz z50, [out+128*i0+49024]                  s_times_a.py:54
-    ADD(x11, x15, 3904);
-    MOVK(x11, 0x3400, 48);
-    AMX(5, x11); // 21856 stz z52, [out+128*i0+50976]                  s_times_a.py:54
-    ADD(x12, x11, 1952);
-    MOVK(x12, 0x3600, 48);
-    AMX(5, x12); // 21857 stz z54, [out+128*i0+52928]                  s_times_a.py:54
-    ADD(x6, x11, 3904);
-    MOVK(x6, 0x3800, 48);
-    AMX(5, x6); // 21858 stz z56, [out+128*i0+54880]                  s_times_a.py:54
-    ADD(x9, x6, 1952);
-    MOVK(x9, 0x3a00, 48);
-    AMX(5, x9); // 21859 stz z58, [out+128*i0+56832]                  s_times_a.py:54
-    ADD(x16, x6, 3904);
-    MOVK(x16, 0x3c00, 48);
-    AMX(5, x16); // 21860 stz z60, [out+128*i0+58784]                  s_times_a.py:54
-    ADD(x10, x9, 3904);
-    MOVK(x10, 0x3e00, 48);
-    AMX(5, x10); // 21861 stz z62, [out+128*i0+60736]                  s_times_a.py:54
-  } while (AGAIN(x13));
+    AMX(5, x14); // 13148 stz z49, [out+128*i0+46944]          products.py:35 > bands.py:23
+    ADD(x15, x14, 1952);
+    MOVK(x15, 0x3300, 48);
+    AMX(5, x15); // 13149 stz z51, [out+128*i0+48896]          products.py:35 > bands.py:23
+    ADD(x9, x14, 3904);
+    MOVK(x9, 0x3500, 48);
+    AMX(5, x9); // 13150 stz z53, [out+128*i0+50848]          products.py:35 > bands.py:23
+    ADD(x16, x9, 3904);
+    MOVK(x16, 0x3900, 48);
+    AMX(5, x16); // 13151 stz z57, [out+128*i0+54752]          products.py:35 > bands.py:23
+    ADD(x10, x16, 1952);
+    MOVK(x10, 0x3b00, 48);
+    AMX(5, x10); // 13152 stz z59, [out+128*i0+56704]          products.py:35 > bands.py:23
+    ADD(x12, x16, 3904);
+    MOVK(x12, 0x3d00, 48);
+    AMX(5, x12); // 13153 stz z61, [out+128*i0+58656]          products.py:35 > bands.py:23
+  } while (AGAIN(x7));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -63,56 +63,56 @@ RAW_ENTRY:
     add x6, x1, #2688
     movz x7, #0x40
     msub x6, x5, x7, x6
-    .inst 0x00201086 //     0 ldz z0, [s+64*i0]                            layout.py:73
+    .inst 0x00201086 //     0 ldz z0, [s+64*i0]                    products.py:24 > few_rows.py:89
     movk x6, #0x3000, lsl #48
-    .inst 0x00201086 //     1 ldz z48, [s+64*i0]                           layout.py:73
+    .inst 0x00201086 //     1 ldz z48, [s+64*i0]                   products.py:24 > few_rows.py:89
     add x8, x6, #2688
     movk x8, #0x200, lsl #48
-    .inst 0x00201088 //     2 ldz z2, [s+64*i0+2688]                       layout.py:73
+    .inst 0x00201088 //     2 ldz z2, [s+64*i0+2688]               products.py:24 > few_rows.py:89
     movk x8, #0x3200, lsl #48
-    .inst 0x00201088 //     3 ldz z50, [s+64*i0+2688]                      layout.py:73
+    .inst 0x00201088 //     3 ldz z50, [s+64*i0+2688]              products.py:24 > few_rows.py:89
     add x9, x8, #2688
     movk x9, #0x400, lsl #48
-    .inst 0x00201089 //     4 ldz z4, [s+64*i0+5376]                       layout.py:73
+    .inst 0x00201089 //     4 ldz z4, [s+64*i0+5376]               products.py:24 > few_rows.py:89
     movk x9, #0x3400, lsl #48
-    .inst 0x00201089 //     5 ldz z52, [s+64*i0+5376]                      layout.py:73
+    .inst 0x00201089 //     5 ldz z52, [s+64*i0+5376]              products.py:24 > few_rows.py:89
     add x10, x9, #2688
     movk x10, #0x600, lsl #48
-    .inst 0x0020108a //     6 ldz z6, [s+64*i0+8064]                       layout.py:73
+    .inst 0x0020108a //     6 ldz z6, [s+64*i0+8064]               products.py:24 > few_rows.py:89
     movk x10, #0x3600, lsl #48
-    .inst 0x0020108a //     7 ldz z54, [s+64*i0+8064]                      layout.py:73
+    .inst 0x0020108a //     7 ldz z54, [s+64*i0+8064]              products.py:24 > few_rows.py:89
     add x11, x10, #2688
     movk x11, #0x800, lsl #48
-    .inst 0x0020108b //     8 ldz z8, [s+64*i0+10752]                      layout.py:73
+    .inst 0x0020108b //     8 ldz z8, [s+64*i0+10752]              products.py:24 > few_rows.py:89
     movk x11, #0x3800, lsl #48
-    .inst 0x0020108b //     9 ldz z56, [s+64*i0+10752]                     layout.py:73
+    .inst 0x0020108b //     9 ldz z56, [s+64*i0+10752]             products.py:24 > few_rows.py:89
     add x12, x11, #2688
     movk x12, #0xa00, lsl #48
-    .inst 0x0020108c //    10 ldz z10, [s+64*i0+13440]                     layout.py:73
+    .inst 0x0020108c //    10 ldz z10, [s+64*i0+13440]             products.py:24 > few_rows.py:89
     movk x12, #0x3a00, lsl #48
-    .inst 0x0020108c //    11 ldz z58, [s+64*i0+13440]                     layout.py:73
+    .inst 0x0020108c //    11 ldz z58, [s+64*i0+13440]             products.py:24 > few_rows.py:89
     add x13, x12, #2688
     movk x13, #0xc00, lsl #48
-    .inst 0x0020108d //    12 ldz z12, [s+64*i0+16128]                     layout.py:73
+    .inst 0x0020108d //    12 ldz z12, [s+64*i0+16128]             products.py:24 > few_rows.py:89
     movk x13, #0x3c00, lsl #48
-    .inst 0x0020108d //    13 ldz z60, [s+64*i0+16128]                     layout.py:73
+    .inst 0x0020108d //    13 ldz z60, [s+64*i0+16128]             products.py:24 > few_rows.py:89
     add x14, x13, #2688
     movk x14, #0xe00, lsl #48
-    .inst 0x0020108e //    14 ldz z14, [s+64*i0+18816]                     layout.py:73
+    .inst 0x0020108e //    14 ldz z14, [s+64*i0+18816]             products.py:24 > few_rows.py:89
     movk x14, #0x3e00, lsl #48
-    .inst 0x0020108e //    15 ldz z62, [s+64*i0+18816]                     layout.py:73
+    .inst 0x0020108e //    15 ldz z62, [s+64*i0+18816]             products.py:24 > few_rows.py:89
     movz x15, #0x1000
     movk x15, #0x400, lsl #16
-    .inst 0x0020112f //    21 extrv x[0] = z[0::2, 0]                      layout.py:76
+    .inst 0x0020112f //    21 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
     movz x16, #0x1040
     movk x16, #0x420, lsl #16
-    .inst 0x00201130 //    22 extrv x[64] = z[0::2, 1]                     layout.py:76
+    .inst 0x00201130 //    22 extrv x[64] = z[0::2, 1]             products.py:24 > few_rows.py:92
     movz x7, #0x1080
     movk x7, #0x440, lsl #16
-    .inst 0x00201127 //    23 extrv x[128] = z[0::2, 2]                    layout.py:76
+    .inst 0x00201127 //    23 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
     movz x6, #0x10c0
     movk x6, #0x460, lsl #16
-    .inst 0x00201126 //    24 extrv x[192] = z[0::2, 3]                    layout.py:76
+    .inst 0x00201126 //    24 extrv x[192] = z[0::2, 3]            products.py:24 > few_rows.py:92
     movz x9, #0x5000
     movk x9, #0x1, lsl #16
     movk x9, #0x4000, lsl #48
@@ -122,20 +122,20 @@ RAW_ENTRY:
     add x11, x15, #2048, lsl #12
     movz x12, #0x7
     2: // for i1 < 7
-      .inst 0x00201048 //    39 stx x0,x1, [scratch+2048*i0+256*i1]          layout.py:76
-      .inst 0x0020112b //    25 extrv x[0] = z[0::2, 4] ...                  layout.py:76
+      .inst 0x00201048 //    39 stx x0,x1, [scratch+2048*i0+256*i1]  products.py:24 > few_rows.py:92
+      .inst 0x0020112b //    25 extrv x[0] = z[0::2, 4] ...          products.py:24 > few_rows.py:92
       add x13, x11, #64
       add x13, x13, #512, lsl #12
-      .inst 0x0020112d //    26 extrv x[64] = z[0::2, 5] ...                 layout.py:76
+      .inst 0x0020112d //    26 extrv x[64] = z[0::2, 5] ...         products.py:24 > few_rows.py:92
       add x14, x8, #128
       movk x14, #0x4200, lsl #48
-      .inst 0x0020104e //    41 stx x2,x3, [scratch+2048*i0+256*i1+128]      layout.py:76
+      .inst 0x0020104e //    41 stx x2,x3, [scratch+2048*i0+256*i1+128] products.py:24 > few_rows.py:92
       add x15, x11, #128
       add x15, x15, #1024, lsl #12
-      .inst 0x0020112f //    27 extrv x[128] = z[0::2, 6] ...                layout.py:76
+      .inst 0x0020112f //    27 extrv x[128] = z[0::2, 6] ...        products.py:24 > few_rows.py:92
       add x16, x11, #192
       add x16, x16, #1536, lsl #12
-      .inst 0x00201130 //    28 extrv x[192] = z[0::2, 7] ...                layout.py:76
+      .inst 0x00201130 //    28 extrv x[192] = z[0::2, 7] ...        products.py:24 > few_rows.py:92
       add x8, x8, #256
       add x11, x11, #2048, lsl #12
     subs x12, x12, #1
@@ -146,18 +146,18 @@ RAW_ENTRY:
     add x7, x4, x6
     movz x9, #0x800
     msub x7, x5, x9, x7
-    .inst 0x00201047 //    67 stx x0,x1, [scratch+2048*i0+1792]            layout.py:76
+    .inst 0x00201047 //    67 stx x0,x1, [scratch+2048*i0+1792]    products.py:24 > few_rows.py:92
     add x10, x7, #128
     movk x10, #0x4200, lsl #48
-    .inst 0x0020104a //    69 stx x2,x3, [scratch+2048*i0+1920]            layout.py:76
+    .inst 0x0020104a //    69 stx x2,x3, [scratch+2048*i0+1920]    products.py:24 > few_rows.py:92
   subs x5, x5, #1
   b.ne 1b
   movz x5, #0xe
   3: // for i0 < 14
     movz x12, #0x3810, lsl #16
-    .inst 0x002011cc //  2185 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:87
+    .inst 0x002011cc //  2185 mac16 z[1::2] = 0 (*) 0              products.py:24 > few_rows.py:37
     movz x8, #0x3800, lsl #16
-    .inst 0x002011c8 //  2189 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:87
+    .inst 0x002011c8 //  2189 mac16 z[0::2] = 0 (*) 0              products.py:24 > few_rows.py:37
     add x11, x2, #2720
     movz x13, #0xc0
     msub x11, x5, x13, x11
@@ -168,449 +168,449 @@ RAW_ENTRY:
     movz x16, #0x4030
     movz x6, #0x540
     4: // for i1 < 1344
-      .inst 0x0020100b //  2168 ldx x0, [a+192*i0+2688*i1+32]                s_times_a.py:91
-      .inst 0x0020100e //  2170 ldx x1, [scratch+64*i1]                      s_times_a.py:89
+      .inst 0x0020100b //  2168 ldx x0, [a+192*i0+2688*i1+32]        products.py:24 > few_rows.py:41
+      .inst 0x0020100e //  2170 ldx x1, [scratch+64*i1]              products.py:24 > few_rows.py:39
       add x9, x14, #0
       movk x9, #0x0, lsl #48
-      .inst 0x00201029 //  2177 ldy y0, [scratch+64*i1]                      s_times_a.py:89
+      .inst 0x00201029 //  2177 ldy y0, [scratch+64*i1]              products.py:24 > few_rows.py:39
       sub x7, x11, #32
       movk x7, #0x100, lsl #48
-      .inst 0x00201027 //  2171 ldy y1, [a+192*i0+2688*i1]                   s_times_a.py:91
-      .inst 0x002011cf //  2193 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+      .inst 0x00201027 //  2171 ldy y1, [a+192*i0+2688*i1]           products.py:24 > few_rows.py:41
+      .inst 0x002011cf //  2193 mac16 z[1::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
       add x10, x11, #96
-      .inst 0x0020100a //  2172 ldx x0, [a+192*i0+2688*i1+128]               s_times_a.py:91
+      .inst 0x0020100a //  2172 ldx x0, [a+192*i0+2688*i1+128]       products.py:24 > few_rows.py:41
       add x12, x7, #96
-      .inst 0x0020102c //  2173 ldy y1, [a+192*i0+2688*i1+96]                s_times_a.py:91
-      .inst 0x002011d0 //  2197 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+      .inst 0x0020102c //  2173 ldy y1, [a+192*i0+2688*i1+96]        products.py:24 > few_rows.py:41
+      .inst 0x002011d0 //  2197 mac16 z[0::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
       add x11, x11, #2688
       add x14, x14, #64
     subs x6, x6, #1
     b.ne 4b
     movz x8, #0x1100
     movk x8, #0x420, lsl #16
-    .inst 0x00201108 // 12947 extrh x[256] = z[2]                          s_times_a.py:94
+    .inst 0x00201108 // 12947 extrh x[256] = z[2]                  products.py:24 > few_rows.py:44
     movz x13, #0x1400
     movk x13, #0x770, lsl #16
-    .inst 0x0020112d // 12945 extrv y[0] = z[1::2, 27]                     s_times_a.py:94
+    .inst 0x0020112d // 12945 extrv y[0] = z[1::2, 27]             products.py:24 > few_rows.py:44
     movz x6, #0x1580
     movk x6, #0x7d0, lsl #16
-    .inst 0x00201126 // 12946 extrv y[384] = z[1::2, 30]                   s_times_a.py:94
+    .inst 0x00201126 // 12946 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:44
     movz x11, #0x11c0
     movk x11, #0x730, lsl #16
-    .inst 0x0020112b // 12947 extrv x[448] = z[1::2, 25]                   s_times_a.py:94
+    .inst 0x0020112b // 12947 extrv x[448] = z[1::2, 25]           products.py:24 > few_rows.py:44
     movz x14, #0x1480
     movk x14, #0x7f0, lsl #16
-    .inst 0x0020112e // 12948 extrv y[128] = z[1::2, 31]                   s_times_a.py:94
+    .inst 0x0020112e // 12948 extrv y[128] = z[1::2, 31]           products.py:24 > few_rows.py:44
     movz x9, #0x1500
     movk x9, #0x750, lsl #16
-    .inst 0x00201129 // 12949 extrv y[256] = z[1::2, 26]                   s_times_a.py:94
+    .inst 0x00201129 // 12949 extrv y[256] = z[1::2, 26]           products.py:24 > few_rows.py:44
     movz x7, #0x1080
     movk x7, #0x710, lsl #16
-    .inst 0x00201127 // 12950 extrv x[128] = z[1::2, 24]                   s_times_a.py:94
+    .inst 0x00201127 // 12950 extrv x[128] = z[1::2, 24]           products.py:24 > few_rows.py:44
     movz x15, #0x1180
     movk x15, #0x790, lsl #16
-    .inst 0x0020112f // 12951 extrv x[384] = z[1::2, 28]                   s_times_a.py:94
+    .inst 0x0020112f // 12951 extrv x[384] = z[1::2, 28]           products.py:24 > few_rows.py:44
     movz x10, #0x1140
     movk x10, #0x7b0, lsl #16
-    .inst 0x0020112a // 12952 extrv x[320] = z[1::2, 29]                   s_times_a.py:94
+    .inst 0x0020112a // 12952 extrv x[320] = z[1::2, 29]           products.py:24 > few_rows.py:44
     movz x16, #0x1560
     movk x16, #0x2900, lsl #48
     add x12, x3, x16
     movz x8, #0xc0
     msub x12, x5, x8, x12
-    .inst 0x0020108c // 12952 ldz z41, [e+192*i0+2784]                     s_times_a.py:100
+    .inst 0x0020108c // 12952 ldz z41, [e+192*i0+2784]             products.py:24 > edges.py:40
     movz x13, #0x1440
     movk x13, #0x470, lsl #16
-    .inst 0x0020110d // 12945 extrh y[64] = z[7]                           s_times_a.py:94
+    .inst 0x0020110d // 12945 extrh y[64] = z[7]                   products.py:24 > few_rows.py:44
     movz x6, #0x1000
     movk x6, #0x430, lsl #16
-    .inst 0x00201106 // 12946 extrh x[0] = z[3]                            s_times_a.py:94
+    .inst 0x00201106 // 12946 extrh x[0] = z[3]                    products.py:24 > few_rows.py:44
     add x11, x12, #1216
     add x11, x11, #1, lsl #12
     movk x11, #0x3300, lsl #48
-    .inst 0x0020108b // 12953 ldz z51, [e+192*i0+8096]                     s_times_a.py:100
+    .inst 0x0020108b // 12953 ldz z51, [e+192*i0+8096]             products.py:24 > edges.py:40
     sub x14, x11, #32
     movk x14, #0x2300, lsl #48
-    .inst 0x0020108e // 12954 ldz z35, [e+192*i0+8064]                     s_times_a.py:100
+    .inst 0x0020108e // 12954 ldz z35, [e+192*i0+8064]             products.py:24 > edges.py:40
     add x9, x11, #64
     movk x9, #0x2b00, lsl #48
-    .inst 0x00201089 // 12955 ldz z43, [e+192*i0+8160]                     s_times_a.py:100
+    .inst 0x00201089 // 12955 ldz z43, [e+192*i0+8160]             products.py:24 > edges.py:40
     movz x7, #0x10
     movk x7, #0x230, lsl #16
     movk x7, #0x4, lsl #32
     movk x7, #0x1, lsl #48
-    .inst 0x00201247 // 12962 vecint z[35] += 0 + y[16]                    s_times_a.py:100
+    .inst 0x00201247 // 12962 vecint z[35] += 0 + y[16]            products.py:24 > edges.py:40
     sub x15, x12, #96
     movk x15, #0x2100, lsl #48
-    .inst 0x0020108f // 12956 ldz z33, [e+192*i0+2688]                     s_times_a.py:100
+    .inst 0x0020108f // 12956 ldz z33, [e+192*i0+2688]             products.py:24 > edges.py:40
     movk x7, #0x4000
     movk x7, #0x217, lsl #16
     movk x7, #0x5, lsl #32
-    .inst 0x00201247 // 12964 vecint z[33] += x[464] + 0                   s_times_a.py:100
+    .inst 0x00201247 // 12964 vecint z[33] += x[464] + 0           products.py:24 > edges.py:40
     movz x10, #0x1540
     movk x10, #0x450, lsl #16
-    .inst 0x0020110a // 12948 extrh y[320] = z[5]                          s_times_a.py:94
+    .inst 0x0020110a // 12948 extrh y[320] = z[5]                  products.py:24 > few_rows.py:44
     movz x16, #0x14c0
     movk x16, #0x4f0, lsl #16
-    .inst 0x00201110 // 12949 extrh y[192] = z[15]                         s_times_a.py:94
+    .inst 0x00201110 // 12949 extrh y[192] = z[15]                 products.py:24 > few_rows.py:44
     add x8, x12, #3776
     add x8, x8, #3, lsl #12
     movk x8, #0x3700, lsl #48
-    .inst 0x00201088 // 12957 ldz z55, [e+192*i0+18848]                    s_times_a.py:100
+    .inst 0x00201088 // 12957 ldz z55, [e+192*i0+18848]            products.py:24 > edges.py:40
     add x12, x12, #2592
     movk x12, #0x300, lsl #48
-    .inst 0x0020108c // 12958 ldz z3, [e+192*i0+5376]                      s_times_a.py:100
+    .inst 0x0020108c // 12958 ldz z3, [e+192*i0+5376]              products.py:24 > edges.py:40
     movz x13, #0x10c0
     movk x13, #0x720, lsl #16
-    .inst 0x0020112d // 12953 extrv x[192] = z[0::2, 25]                   s_times_a.py:94
+    .inst 0x0020112d // 12953 extrv x[192] = z[0::2, 25]           products.py:24 > few_rows.py:44
     movk x7, #0x30
     movk x7, #0x330, lsl #16
     movk x7, #0x4, lsl #32
-    .inst 0x00201247 // 12963 vecint z[51] += 0 + y[48]                    s_times_a.py:100
+    .inst 0x00201247 // 12963 vecint z[51] += 0 + y[48]            products.py:24 > edges.py:40
     movk x7, #0x4000
     movk x7, #0x293, lsl #16
     movk x7, #0x5, lsl #32
-    .inst 0x00201247 // 12970 vecint z[41] += x[208] + 0                   s_times_a.py:100
+    .inst 0x00201247 // 12970 vecint z[41] += x[208] + 0           products.py:24 > edges.py:40
     movz x6, #0x1440
     movk x6, #0x740, lsl #16
-    .inst 0x00201126 // 12954 extrv y[64] = z[0::2, 26]                    s_times_a.py:94
+    .inst 0x00201126 // 12954 extrv y[64] = z[0::2, 26]            products.py:24 > few_rows.py:44
     movz x11, #0x15c0
     movk x11, #0x4d0, lsl #16
-    .inst 0x0020110b // 12950 extrh y[448] = z[13]                         s_times_a.py:94
+    .inst 0x0020110b // 12950 extrh y[448] = z[13]                 products.py:24 > few_rows.py:44
     sub x14, x12, #2656
     movk x14, #0x3100, lsl #48
-    .inst 0x0020108e // 12959 ldz z49, [e+192*i0+2720]                     s_times_a.py:100
+    .inst 0x0020108e // 12959 ldz z49, [e+192*i0+2720]             products.py:24 > edges.py:40
     add x9, x7, #2120, lsl #12
-    .inst 0x00201249 // 12965 vecint z[49] += x[496] + 0                   s_times_a.py:100
+    .inst 0x00201249 // 12965 vecint z[49] += x[496] + 0           products.py:24 > edges.py:40
     add x15, x12, #32
     movk x15, #0x1300, lsl #48
-    .inst 0x0020108f // 12960 ldz z19, [e+192*i0+5408]                     s_times_a.py:100
+    .inst 0x0020108f // 12960 ldz z19, [e+192*i0+5408]             products.py:24 > edges.py:40
     movk x7, #0x130
     movk x7, #0x130, lsl #16
     movk x7, #0x4, lsl #32
-    .inst 0x00201247 // 12966 vecint z[19] += 0 + y[304]                   s_times_a.py:100
+    .inst 0x00201247 // 12966 vecint z[19] += 0 + y[304]           products.py:24 > edges.py:40
     movz x10, #0x11c0
     movk x10, #0x490, lsl #16
-    .inst 0x0020110a // 12951 extrh x[448] = z[9]                          s_times_a.py:94
+    .inst 0x0020110a // 12951 extrh x[448] = z[9]                  products.py:24 > few_rows.py:44
     movz x16, #0x1040
     movk x16, #0x420, lsl #16
-    .inst 0x00201110 // 12961 extrh x[64] = z[2]                           s_times_a.py:94
+    .inst 0x00201110 // 12961 extrh x[64] = z[2]                   products.py:24 > few_rows.py:44
     sub x8, x13, #192
-    .inst 0x00201128 // 12955 extrv x[0] = z[0::2, 25]                     s_times_a.py:94
+    .inst 0x00201128 // 12955 extrv x[0] = z[0::2, 25]             products.py:24 > few_rows.py:44
     add x12, x12, #1280
     add x12, x12, #1, lsl #12
     movk x12, #0x500, lsl #48
-    .inst 0x0020108c // 12962 ldz z5, [e+192*i0+10752]                     s_times_a.py:100
+    .inst 0x0020108c // 12962 ldz z5, [e+192*i0+10752]             products.py:24 > edges.py:40
     add x13, x14, #3808
     add x13, x13, #3, lsl #12
     movk x13, #0x2700, lsl #48
-    .inst 0x0020108d // 12963 ldz z39, [e+192*i0+18816]                    s_times_a.py:100
+    .inst 0x0020108d // 12963 ldz z39, [e+192*i0+18816]            products.py:24 > edges.py:40
     add x6, x14, #96
     movk x6, #0x3900, lsl #48
-    .inst 0x00201086 // 12964 ldz z57, [e+192*i0+2816]                     s_times_a.py:100
+    .inst 0x00201086 // 12964 ldz z57, [e+192*i0+2816]             products.py:24 > edges.py:40
     movk x7, #0x110
     movk x7, #0x30, lsl #16
-    .inst 0x00201247 // 12967 vecint z[3] += 0 + y[272]                    s_times_a.py:100
+    .inst 0x00201247 // 12967 vecint z[3] += 0 + y[272]            products.py:24 > edges.py:40
     sub x11, x14, #2592
     movk x11, #0x1900, lsl #48
-    .inst 0x0020108b // 12965 ldz z25, [e+192*i0+128]                      s_times_a.py:100
+    .inst 0x0020108b // 12965 ldz z25, [e+192*i0+128]              products.py:24 > edges.py:40
     movz x14, #0x1540
     movk x14, #0x740, lsl #16
-    .inst 0x0020112e // 12956 extrv y[320] = z[0::2, 26]                   s_times_a.py:94
+    .inst 0x0020112e // 12956 extrv y[320] = z[0::2, 26]           products.py:24 > few_rows.py:44
     add x9, x12, #32
     movk x9, #0x1500, lsl #48
-    .inst 0x00201089 // 12966 ldz z21, [e+192*i0+10784]                    s_times_a.py:100
+    .inst 0x00201089 // 12966 ldz z21, [e+192*i0+10784]            products.py:24 > edges.py:40
     sub x15, x6, #2784
     movk x15, #0x1100, lsl #48
-    .inst 0x0020108f // 12967 ldz z17, [e+192*i0+32]                       s_times_a.py:100
+    .inst 0x0020108f // 12967 ldz z17, [e+192*i0+32]               products.py:24 > edges.py:40
     movk x7, #0xb0
     movk x7, #0x370, lsl #16
-    .inst 0x00201247 // 12968 vecint z[55] += 0 + y[176]                   s_times_a.py:100
+    .inst 0x00201247 // 12968 vecint z[55] += 0 + y[176]           products.py:24 > edges.py:40
     movz x10, #0x1100
     movk x10, #0x780, lsl #16
-    .inst 0x0020112a // 12957 extrv x[256] = z[0::2, 28]                   s_times_a.py:94
+    .inst 0x0020112a // 12957 extrv x[256] = z[0::2, 28]           products.py:24 > few_rows.py:44
     movz x16, #0x1400
     movk x16, #0x7e0, lsl #16
-    .inst 0x00201130 // 12958 extrv y[0] = z[0::2, 31]                     s_times_a.py:94
+    .inst 0x00201130 // 12958 extrv y[0] = z[0::2, 31]             products.py:24 > few_rows.py:44
     movk x7, #0x90
     movk x7, #0x270, lsl #16
-    .inst 0x00201247 // 12969 vecint z[39] += 0 + y[144]                   s_times_a.py:100
+    .inst 0x00201247 // 12969 vecint z[39] += 0 + y[144]           products.py:24 > edges.py:40
     movz x8, #0x1480
     movk x8, #0x7c0, lsl #16
-    .inst 0x00201128 // 12959 extrv y[128] = z[0::2, 30]                   s_times_a.py:94
+    .inst 0x00201128 // 12959 extrv y[128] = z[0::2, 30]           products.py:24 > few_rows.py:44
     movz x12, #0x1500
     movk x12, #0x760, lsl #16
-    .inst 0x0020112c // 12960 extrv y[256] = z[0::2, 27]                   s_times_a.py:94
+    .inst 0x0020112c // 12960 extrv y[256] = z[0::2, 27]           products.py:24 > few_rows.py:44
     movk x7, #0xc000
     movk x7, #0x390, lsl #16
     movk x7, #0x5, lsl #32
-    .inst 0x00201247 // 12978 vecint z[57] += x[48] + 0                    s_times_a.py:100
+    .inst 0x00201247 // 12978 vecint z[57] += x[48] + 0            products.py:24 > edges.py:40
     sub x13, x13, #2560
     movk x13, #0x2f00, lsl #48
-    .inst 0x0020108d // 12968 ldz z47, [e+192*i0+16256]                    s_times_a.py:100
+    .inst 0x0020108d // 12968 ldz z47, [e+192*i0+16256]            products.py:24 > edges.py:40
     movz x6, #0x1000
     movk x6, #0x700, lsl #16
-    .inst 0x00201126 // 12961 extrv x[0] = z[0::2, 24]                     s_times_a.py:94
+    .inst 0x00201126 // 12961 extrv x[0] = z[0::2, 24]             products.py:24 > few_rows.py:44
     movz x11, #0x1040
     movk x11, #0x400, lsl #16
-    .inst 0x0020110b // 12969 extrh x[64] = z[0]                           s_times_a.py:94
+    .inst 0x0020110b // 12969 extrh x[64] = z[0]                   products.py:24 > few_rows.py:44
     movk x7, #0x4000
     movk x7, #0x56, lsl #16
-    .inst 0x00201247 // 12971 vecint z[5] += x[400] + 0                    s_times_a.py:100
+    .inst 0x00201247 // 12971 vecint z[5] += x[400] + 0            products.py:24 > edges.py:40
     movz x9, #0x3480
     movk x9, #0x500, lsl #48
     add x14, x0, x9
     movz x15, #0xc0
     msub x14, x5, x15, x14
-    .inst 0x002010ae // 12977 stz z5, [out+192*i0+10752]                   s_times_a.py:102
+    .inst 0x002010ae // 12977 stz z5, [out+192*i0+10752]           products.py:24 > few_rows.py:52
     sub x10, x14, #3968
     sub x10, x10, #1, lsl #12
     movk x10, #0x2100, lsl #48
-    .inst 0x002010aa // 12972 stz z33, [out+192*i0+2688]                   s_times_a.py:102
+    .inst 0x002010aa // 12972 stz z33, [out+192*i0+2688]           products.py:24 > few_rows.py:52
     movk x7, #0xc000
     movk x7, #0x156, lsl #16
-    .inst 0x00201247 // 12973 vecint z[21] += x[432] + 0                   s_times_a.py:100
+    .inst 0x00201247 // 12973 vecint z[21] += x[432] + 0           products.py:24 > edges.py:40
     sub x16, x13, #96
     movk x16, #0x1700, lsl #48
-    .inst 0x00201090 // 12970 ldz z23, [e+192*i0+16160]                    s_times_a.py:100
+    .inst 0x00201090 // 12970 ldz z23, [e+192*i0+16160]            products.py:24 > edges.py:40
     sub x8, x13, #3872
     sub x8, x8, #3, lsl #12
     movk x8, #0x900, lsl #48
-    .inst 0x00201088 // 12971 ldz z9, [e+192*i0+96]                        s_times_a.py:100
+    .inst 0x00201088 // 12971 ldz z9, [e+192*i0+96]                products.py:24 > edges.py:40
     sub x12, x7, #3176, lsl #12
-    .inst 0x0020124c // 12986 vecint z[9] += x[16] + 0                     s_times_a.py:100
+    .inst 0x0020124c // 12986 vecint z[9] += x[16] + 0             products.py:24 > edges.py:40
     movz x13, #0x1180
     movk x13, #0x4b0, lsl #16
-    .inst 0x0020110d // 12972 extrh x[384] = z[11]                         s_times_a.py:94
+    .inst 0x0020110d // 12972 extrh x[384] = z[11]                 products.py:24 > few_rows.py:44
     sub x6, x16, #32
     movk x6, #0x700, lsl #48
-    .inst 0x00201086 // 12973 ldz z7, [e+192*i0+16128]                     s_times_a.py:100
+    .inst 0x00201086 // 12973 ldz z7, [e+192*i0+16128]             products.py:24 > edges.py:40
     movz x11, #0x14c0
     movk x11, #0x4c0, lsl #16
-    .inst 0x0020110b // 12974 extrh y[192] = z[12]                         s_times_a.py:94
+    .inst 0x0020110b // 12974 extrh y[192] = z[12]                 products.py:24 > few_rows.py:44
     sub x9, x16, #2720
     movk x9, #0x2500, lsl #48
-    .inst 0x00201089 // 12975 ldz z37, [e+192*i0+13440]                    s_times_a.py:100
+    .inst 0x00201089 // 12975 ldz z37, [e+192*i0+13440]            products.py:24 > edges.py:40
     movk x7, #0x1b0
     movk x7, #0x170, lsl #16
     movk x7, #0x4, lsl #32
-    .inst 0x00201247 // 12976 vecint z[23] += 0 + y[432]                   s_times_a.py:100
+    .inst 0x00201247 // 12976 vecint z[23] += 0 + y[432]           products.py:24 > edges.py:40
     movk x7, #0x190
     movk x7, #0x70, lsl #16
-    .inst 0x00201247 // 12979 vecint z[7] += 0 + y[400]                    s_times_a.py:100
+    .inst 0x00201247 // 12979 vecint z[7] += 0 + y[400]            products.py:24 > edges.py:40
     sub x15, x16, #2464
     sub x15, x15, #2, lsl #12
     movk x15, #0x1b00, lsl #48
-    .inst 0x0020108f // 12976 ldz z27, [e+192*i0+5504]                     s_times_a.py:100
+    .inst 0x0020108f // 12976 ldz z27, [e+192*i0+5504]             products.py:24 > edges.py:40
     add x14, x14, #1280
     add x14, x14, #1, lsl #12
     movk x14, #0x700, lsl #48
-    .inst 0x002010ae // 12985 stz z7, [out+192*i0+16128]                   s_times_a.py:102
+    .inst 0x002010ae // 12985 stz z7, [out+192*i0+16128]           products.py:24 > few_rows.py:52
     add x10, x16, #64
     movk x10, #0x1f00, lsl #48
-    .inst 0x0020108a // 12977 ldz z31, [e+192*i0+16224]                    s_times_a.py:100
+    .inst 0x0020108a // 12977 ldz z31, [e+192*i0+16224]            products.py:24 > edges.py:40
     add x16, x14, #32
     movk x16, #0x1700, lsl #48
-    .inst 0x002010b0 // 12987 stz z23, [out+192*i0+16160]                  s_times_a.py:102
+    .inst 0x002010b0 // 12987 stz z23, [out+192*i0+16160]          products.py:24 > few_rows.py:52
     sub x8, x6, #2656
     movk x8, #0x3500, lsl #48
-    .inst 0x00201088 // 12978 ldz z53, [e+192*i0+13472]                    s_times_a.py:100
+    .inst 0x00201088 // 12978 ldz z53, [e+192*i0+13472]            products.py:24 > edges.py:40
     movz x12, #0x10c0
     movk x12, #0x410, lsl #16
-    .inst 0x0020110c // 12979 extrh x[192] = z[1]                          s_times_a.py:94
+    .inst 0x0020110c // 12979 extrh x[192] = z[1]                  products.py:24 > few_rows.py:44
     add x13, x6, #2784
     movk x13, #0x3f00, lsl #48
-    .inst 0x0020108d // 12980 ldz z63, [e+192*i0+18912]                    s_times_a.py:100
+    .inst 0x0020108d // 12980 ldz z63, [e+192*i0+18912]            products.py:24 > edges.py:40
     sub x6, x14, #3968
     sub x6, x6, #1, lsl #12
     movk x6, #0x2300, lsl #48
-    .inst 0x002010a6 // 12974 stz z35, [out+192*i0+8064]                   s_times_a.py:102
+    .inst 0x002010a6 // 12974 stz z35, [out+192*i0+8064]           products.py:24 > few_rows.py:52
     add x11, x6, #32
     movk x11, #0x3300, lsl #48
-    .inst 0x002010ab // 12980 stz z51, [out+192*i0+8096]                   s_times_a.py:102
+    .inst 0x002010ab // 12980 stz z51, [out+192*i0+8096]           products.py:24 > few_rows.py:52
     movz x9, #0x11c0
     movk x9, #0x4a0, lsl #16
-    .inst 0x00201109 // 12981 extrh x[448] = z[10]                         s_times_a.py:94
+    .inst 0x00201109 // 12981 extrh x[448] = z[10]                 products.py:24 > few_rows.py:44
     movk x7, #0x4000
     movk x7, #0x255, lsl #16
     movk x7, #0x5, lsl #32
-    .inst 0x00201247 // 12989 vecint z[37] += x[336] + 0                   s_times_a.py:100
+    .inst 0x00201247 // 12989 vecint z[37] += x[336] + 0           products.py:24 > edges.py:40
     movk x7, #0xc000
     movk x7, #0x355, lsl #16
-    .inst 0x00201247 // 12990 vecint z[53] += x[368] + 0                   s_times_a.py:100
+    .inst 0x00201247 // 12990 vecint z[53] += x[368] + 0           products.py:24 > edges.py:40
     add x15, x14, #2688
     movk x15, #0x2700, lsl #48
-    .inst 0x002010af // 12975 stz z39, [out+192*i0+18816]                  s_times_a.py:102
+    .inst 0x002010af // 12975 stz z39, [out+192*i0+18816]          products.py:24 > few_rows.py:52
     movk x7, #0xb0
     movk x7, #0x2f0, lsl #16
     movk x7, #0x4, lsl #32
-    .inst 0x00201247 // 12991 vecint z[47] += 0 + y[176]                   s_times_a.py:100
+    .inst 0x00201247 // 12991 vecint z[47] += 0 + y[176]           products.py:24 > edges.py:40
     movk x7, #0x90
     movk x7, #0x1f0, lsl #16
-    .inst 0x00201247 // 12992 vecint z[31] += 0 + y[144]                   s_times_a.py:100
+    .inst 0x00201247 // 12992 vecint z[31] += 0 + y[144]           products.py:24 > edges.py:40
     movz x14, #0x1140
     movk x14, #0x480, lsl #16
-    .inst 0x0020110e // 12982 extrh x[320] = z[8]                          s_times_a.py:94
+    .inst 0x0020110e // 12982 extrh x[320] = z[8]                  products.py:24 > few_rows.py:44
     sub x10, x8, #2592
     movk x10, #0x1d00, lsl #48
-    .inst 0x0020108a // 12983 ldz z29, [e+192*i0+10880]                    s_times_a.py:100
+    .inst 0x0020108a // 12983 ldz z29, [e+192*i0+10880]            products.py:24 > edges.py:40
     movk x7, #0xc000
     movk x7, #0x1d4, lsl #16
     movk x7, #0x5, lsl #32
-    .inst 0x00201247 // 12999 vecint z[29] += x[304] + 0                   s_times_a.py:100
+    .inst 0x00201247 // 12999 vecint z[29] += x[304] + 0           products.py:24 > edges.py:40
     sub x16, x15, #3808
     sub x16, x16, #3, lsl #12
     movk x16, #0x3100, lsl #48
-    .inst 0x002010b0 // 12981 stz z49, [out+192*i0+2720]                   s_times_a.py:102
+    .inst 0x002010b0 // 12981 stz z49, [out+192*i0+2720]           products.py:24 > few_rows.py:52
     sub x8, x8, #3904
     sub x8, x8, #1, lsl #12
     movk x8, #0xb00, lsl #48
-    .inst 0x00201088 // 12984 ldz z11, [e+192*i0+5472]                     s_times_a.py:100
+    .inst 0x00201088 // 12984 ldz z11, [e+192*i0+5472]             products.py:24 > edges.py:40
     add x12, x10, #2656
     movk x12, #0x2d00, lsl #48
-    .inst 0x0020108c // 12985 ldz z45, [e+192*i0+13536]                    s_times_a.py:100
+    .inst 0x0020108c // 12985 ldz z45, [e+192*i0+13536]            products.py:24 > edges.py:40
     add x13, x16, #64
     movk x13, #0x2900, lsl #48
-    .inst 0x002010ad // 12983 stz z41, [out+192*i0+2784]                   s_times_a.py:102
+    .inst 0x002010ad // 12983 stz z41, [out+192*i0+2784]           products.py:24 > few_rows.py:52
     movz x6, #0x1180
     movk x6, #0x7a0, lsl #16
-    .inst 0x00201126 // 12982 extrv x[384] = z[0::2, 29]                   s_times_a.py:94
+    .inst 0x00201126 // 12982 extrv x[384] = z[0::2, 29]           products.py:24 > few_rows.py:44
     sub x11, x7, #3104, lsl #12
-    .inst 0x0020124b // 12996 vecint z[17] += x[176] + 0                   s_times_a.py:100
+    .inst 0x0020124b // 12996 vecint z[17] += x[176] + 0           products.py:24 > edges.py:40
     add x9, x16, #2656
     movk x9, #0x300, lsl #48
-    .inst 0x002010a9 // 12984 stz z3, [out+192*i0+5376]                    s_times_a.py:102
+    .inst 0x002010a9 // 12984 stz z3, [out+192*i0+5376]            products.py:24 > few_rows.py:52
     add x15, x10, #2688
     movk x15, #0x3d00, lsl #48
-    .inst 0x0020108f // 12986 ldz z61, [e+192*i0+13568]                    s_times_a.py:100
+    .inst 0x0020108f // 12986 ldz z61, [e+192*i0+13568]            products.py:24 > edges.py:40
     add x14, x16, #3840
     add x14, x14, #3, lsl #12
     movk x14, #0x3700, lsl #48
-    .inst 0x002010ae // 12988 stz z55, [out+192*i0+18848]                  s_times_a.py:102
+    .inst 0x002010ae // 12988 stz z55, [out+192*i0+18848]          products.py:24 > few_rows.py:52
     sub x10, x10, #32
     movk x10, #0xd00, lsl #48
-    .inst 0x0020108a // 12987 ldz z13, [e+192*i0+10848]                    s_times_a.py:100
+    .inst 0x0020108a // 12987 ldz z13, [e+192*i0+10848]            products.py:24 > edges.py:40
     movz x7, #0x1580
     movk x7, #0x440, lsl #16
-    .inst 0x00201107 // 12988 extrh y[384] = z[4]                          s_times_a.py:94
+    .inst 0x00201107 // 12988 extrh y[384] = z[4]                  products.py:24 > few_rows.py:44
     sub x16, x7, #256
-    .inst 0x00201110 // 12989 extrh y[128] = z[4]                          s_times_a.py:94
+    .inst 0x00201110 // 12989 extrh y[128] = z[4]                  products.py:24 > few_rows.py:44
     add x8, x9, #1312
     add x8, x8, #1, lsl #12
     movk x8, #0x1500, lsl #48
-    .inst 0x002010a8 // 12993 stz z21, [out+192*i0+10784]                  s_times_a.py:102
+    .inst 0x002010a8 // 12993 stz z21, [out+192*i0+10784]          products.py:24 > few_rows.py:52
     add x12, x11, #2016, lsl #12
-    .inst 0x0020124c // 12994 vecint z[25] += x[48] + 0                    s_times_a.py:100
+    .inst 0x0020124c // 12994 vecint z[25] += x[48] + 0            products.py:24 > edges.py:40
     sub x13, x9, #2560
     movk x13, #0x3900, lsl #48
-    .inst 0x002010ad // 12995 stz z57, [out+192*i0+2816]                   s_times_a.py:102
+    .inst 0x002010ad // 12995 stz z57, [out+192*i0+2816]           products.py:24 > few_rows.py:52
     sub x6, x11, #1000, lsl #12
-    .inst 0x00201246 // 13000 vecint z[13] += x[272] + 0                   s_times_a.py:100
+    .inst 0x00201246 // 13000 vecint z[13] += x[272] + 0           products.py:24 > edges.py:40
     add x11, x8, #64
     movk x11, #0xd00, lsl #48
-    .inst 0x002010ab // 13006 stz z13, [out+192*i0+10848]                  s_times_a.py:102
+    .inst 0x002010ab // 13006 stz z13, [out+192*i0+10848]          products.py:24 > few_rows.py:52
     sub x9, x10, #2656
     movk x9, #0x3b00, lsl #48
-    .inst 0x00201089 // 12990 ldz z59, [e+192*i0+8192]                     s_times_a.py:100
+    .inst 0x00201089 // 12990 ldz z59, [e+192*i0+8192]             products.py:24 > edges.py:40
     add x15, x8, #2656
     movk x15, #0x2500, lsl #48
-    .inst 0x002010af // 12997 stz z37, [out+192*i0+13440]                  s_times_a.py:102
+    .inst 0x002010af // 12997 stz z37, [out+192*i0+13440]          products.py:24 > few_rows.py:52
     add x14, x8, #2688
     movk x14, #0x3500, lsl #48
-    .inst 0x002010ae // 13001 stz z53, [out+192*i0+13472]                  s_times_a.py:102
+    .inst 0x002010ae // 13001 stz z53, [out+192*i0+13472]          products.py:24 > few_rows.py:52
     sub x10, x9, #2, lsl #12
     movk x10, #0x100, lsl #48
-    .inst 0x0020108a // 12991 ldz z1, [e+192*i0]                           s_times_a.py:100
+    .inst 0x0020108a // 12991 ldz z1, [e+192*i0]                   products.py:24 > edges.py:40
     add x7, x9, #2560
     add x7, x7, #2, lsl #12
     movk x7, #0xf00, lsl #48
-    .inst 0x00201087 // 12992 ldz z15, [e+192*i0+18944]                    s_times_a.py:100
+    .inst 0x00201087 // 12992 ldz z15, [e+192*i0+18944]            products.py:24 > edges.py:40
     movk x6, #0x150
     movk x6, #0xb0, lsl #16
     movk x6, #0x4, lsl #32
-    .inst 0x00201246 // 13005 vecint z[11] += 0 + y[336]                   s_times_a.py:100
+    .inst 0x00201246 // 13005 vecint z[11] += 0 + y[336]           products.py:24 > edges.py:40
     movz x16, #0x1540
     movk x16, #0x460, lsl #16
-    .inst 0x00201110 // 12993 extrh y[320] = z[6]                          s_times_a.py:94
+    .inst 0x00201110 // 12993 extrh y[320] = z[6]                  products.py:24 > few_rows.py:44
     add x8, x8, #96
     movk x8, #0x1d00, lsl #48
-    .inst 0x002010a8 // 13008 stz z29, [out+192*i0+10880]                  s_times_a.py:102
+    .inst 0x002010a8 // 13008 stz z29, [out+192*i0+10880]          products.py:24 > few_rows.py:52
     movk x6, #0x110
     movk x6, #0x2b0, lsl #16
-    .inst 0x00201246 // 13010 vecint z[43] += 0 + y[272]                   s_times_a.py:100
+    .inst 0x00201246 // 13010 vecint z[43] += 0 + y[272]           products.py:24 > edges.py:40
     movk x6, #0x130
     movk x6, #0x3b0, lsl #16
-    .inst 0x00201246 // 13011 vecint z[59] += 0 + y[304]                   s_times_a.py:100
+    .inst 0x00201246 // 13011 vecint z[59] += 0 + y[304]           products.py:24 > edges.py:40
     sub x12, x8, #2720
     movk x12, #0x2b00, lsl #48
-    .inst 0x002010ac // 13016 stz z43, [out+192*i0+8160]                   s_times_a.py:102
+    .inst 0x002010ac // 13016 stz z43, [out+192*i0+8160]           products.py:24 > few_rows.py:52
     sub x13, x8, #2688
     movk x13, #0x3b00, lsl #48
-    .inst 0x002010ad // 13018 stz z59, [out+192*i0+8192]                   s_times_a.py:102
+    .inst 0x002010ad // 13018 stz z59, [out+192*i0+8192]           products.py:24 > few_rows.py:52
     movk x6, #0xc000
     movk x6, #0x3d6, lsl #16
     movk x6, #0x5, lsl #32
-    .inst 0x00201246 // 13002 vecint z[61] += x[432] + 0                   s_times_a.py:100
+    .inst 0x00201246 // 13002 vecint z[61] += x[432] + 0           products.py:24 > edges.py:40
     movk x6, #0x70
     movk x6, #0x1b0, lsl #16
     movk x6, #0x4, lsl #32
-    .inst 0x00201246 // 13007 vecint z[27] += 0 + y[112]                   s_times_a.py:100
+    .inst 0x00201246 // 13007 vecint z[27] += 0 + y[112]           products.py:24 > edges.py:40
     movz x11, #0x1440
     movk x11, #0x4e0, lsl #16
-    .inst 0x0020110b // 12994 extrh y[64] = z[14]                          s_times_a.py:94
+    .inst 0x0020110b // 12994 extrh y[64] = z[14]                  products.py:24 > few_rows.py:44
     movk x6, #0x10
     movk x6, #0x3f0, lsl #16
-    .inst 0x00201246 // 13012 vecint z[63] += 0 + y[16]                    s_times_a.py:100
+    .inst 0x00201246 // 13012 vecint z[63] += 0 + y[16]            products.py:24 > edges.py:40
     movk x6, #0x30
     movk x6, #0xf0, lsl #16
-    .inst 0x00201246 // 13013 vecint z[15] += 0 + y[48]                    s_times_a.py:100
+    .inst 0x00201246 // 13013 vecint z[15] += 0 + y[48]            products.py:24 > edges.py:40
     add x9, x8, #3936
     add x9, x9, #1, lsl #12
     movk x9, #0x3f00, lsl #48
-    .inst 0x002010a9 // 13019 stz z63, [out+192*i0+18912]                  s_times_a.py:102
+    .inst 0x002010a9 // 13019 stz z63, [out+192*i0+18912]          products.py:24 > few_rows.py:52
     add x15, x9, #32
     movk x15, #0xf00, lsl #48
-    .inst 0x002010af // 13021 stz z15, [out+192*i0+18944]                  s_times_a.py:102
+    .inst 0x002010af // 13021 stz z15, [out+192*i0+18944]          products.py:24 > few_rows.py:52
     sub x14, x12, #2752
     movk x14, #0x1300, lsl #48
-    .inst 0x002010ae // 12998 stz z19, [out+192*i0+5408]                   s_times_a.py:102
+    .inst 0x002010ae // 12998 stz z19, [out+192*i0+5408]           products.py:24 > few_rows.py:52
     sub x10, x12, #2688
     movk x10, #0xb00, lsl #48
-    .inst 0x002010aa // 13014 stz z11, [out+192*i0+5472]                   s_times_a.py:102
+    .inst 0x002010aa // 13014 stz z11, [out+192*i0+5472]           products.py:24 > few_rows.py:52
     sub x7, x12, #2656
     movk x7, #0x1b00, lsl #48
-    .inst 0x002010a7 // 13017 stz z27, [out+192*i0+5504]                   s_times_a.py:102
+    .inst 0x002010a7 // 13017 stz z27, [out+192*i0+5504]           products.py:24 > few_rows.py:52
     movk x6, #0x4000
     movk x6, #0x12, lsl #16
     movk x6, #0x5, lsl #32
-    .inst 0x00201246 // 13003 vecint z[1] += x[144] + 0                    s_times_a.py:100
+    .inst 0x00201246 // 13003 vecint z[1] += x[144] + 0            products.py:24 > edges.py:40
     sub x16, x9, #2688
     movk x16, #0x1f00, lsl #48
-    .inst 0x002010b0 // 13004 stz z31, [out+192*i0+16224]                  s_times_a.py:102
+    .inst 0x002010b0 // 13004 stz z31, [out+192*i0+16224]          products.py:24 > few_rows.py:52
     sub x8, x9, #2656
     movk x8, #0x2f00, lsl #48
-    .inst 0x002010a8 // 13009 stz z47, [out+192*i0+16256]                  s_times_a.py:102
+    .inst 0x002010a8 // 13009 stz z47, [out+192*i0+16256]          products.py:24 > few_rows.py:52
     movk x6, #0x2d6, lsl #16
-    .inst 0x00201246 // 13015 vecint z[45] += x[400] + 0                   s_times_a.py:100
+    .inst 0x00201246 // 13015 vecint z[45] += x[400] + 0           products.py:24 > edges.py:40
     sub x12, x8, #2720
     movk x12, #0x2d00, lsl #48
-    .inst 0x002010ac // 13022 stz z45, [out+192*i0+13536]                  s_times_a.py:102
+    .inst 0x002010ac // 13022 stz z45, [out+192*i0+13536]          products.py:24 > few_rows.py:52
     sub x13, x8, #2688
     movk x13, #0x3d00, lsl #48
-    .inst 0x002010ad // 13024 stz z61, [out+192*i0+13568]                  s_times_a.py:102
+    .inst 0x002010ad // 13024 stz z61, [out+192*i0+13568]          products.py:24 > few_rows.py:52
     sub x11, x9, #2528
     sub x11, x11, #4, lsl #12
     movk x11, #0x100, lsl #48
-    .inst 0x002010ab // 13020 stz z1, [out+192*i0]                         s_times_a.py:102
+    .inst 0x002010ab // 13020 stz z1, [out+192*i0]                 products.py:24 > few_rows.py:52
     add x9, x11, #32
     movk x9, #0x1100, lsl #48
-    .inst 0x002010a9 // 13023 stz z17, [out+192*i0+32]                     s_times_a.py:102
+    .inst 0x002010a9 // 13023 stz z17, [out+192*i0+32]             products.py:24 > few_rows.py:52
     add x15, x11, #96
     movk x15, #0x900, lsl #48
-    .inst 0x002010af // 13025 stz z9, [out+192*i0+96]                      s_times_a.py:102
+    .inst 0x002010af // 13025 stz z9, [out+192*i0+96]              products.py:24 > few_rows.py:52
     add x14, x11, #128
     movk x14, #0x1900, lsl #48
-    .inst 0x002010ae // 13030 stz z25, [out+192*i0+128]                    s_times_a.py:102
+    .inst 0x002010ae // 13030 stz z25, [out+192*i0+128]            products.py:24 > few_rows.py:52
   subs x5, x5, #1
   b.ne 3b
   cbz x17, 1f

@@ -55,56 +55,56 @@ __attribute__((noinline)) static void amx_frodo_sa_1344_m3_body(uint64_t x0, uin
     ADD(x6, x1, 2688);
     MOVZ(x7, 0x40, 0);
     MSUB(x6, x5, x7, x6);
-    AMX(4, x6); //     0 ldz z0, [s+64*i0]                            layout.py:73
+    AMX(4, x6); //     0 ldz z0, [s+64*i0]                    products.py:24 > few_rows.py:89
     MOVK(x6, 0x3000, 48);
-    AMX(4, x6); //     1 ldz z48, [s+64*i0]                           layout.py:73
+    AMX(4, x6); //     1 ldz z48, [s+64*i0]                   products.py:24 > few_rows.py:89
     ADD(x8, x6, 2688);
     MOVK(x8, 0x200, 48);
-    AMX(4, x8); //     2 ldz z2, [s+64*i0+2688]                       layout.py:73
+    AMX(4, x8); //     2 ldz z2, [s+64*i0+2688]               products.py:24 > few_rows.py:89
     MOVK(x8, 0x3200, 48);
-    AMX(4, x8); //     3 ldz z50, [s+64*i0+2688]                      layout.py:73
+    AMX(4, x8); //     3 ldz z50, [s+64*i0+2688]              products.py:24 > few_rows.py:89
     ADD(x9, x8, 2688);
     MOVK(x9, 0x400, 48);
-    AMX(4, x9); //     4 ldz z4, [s+64*i0+5376]                       layout.py:73
+    AMX(4, x9); //     4 ldz z4, [s+64*i0+5376]               products.py:24 > few_rows.py:89
     MOVK(x9, 0x3400, 48);
-    AMX(4, x9); //     5 ldz z52, [s+64*i0+5376]                      layout.py:73
+    AMX(4, x9); //     5 ldz z52, [s+64*i0+5376]              products.py:24 > few_rows.py:89
     ADD(x10, x9, 2688);
     MOVK(x10, 0x600, 48);
-    AMX(4, x10); //     6 ldz z6, [s+64*i0+8064]                       layout.py:73
+    AMX(4, x10); //     6 ldz z6, [s+64*i0+8064]               products.py:24 > few_rows.py:89
     MOVK(x10, 0x3600, 48);
-    AMX(4, x10); //     7 ldz z54, [s+64*i0+8064]                      layout.py:73
+    AMX(4, x10); //     7 ldz z54, [s+64*i0+8064]              products.py:24 > few_rows.py:89
     ADD(x11, x10, 2688);
     MOVK(x11, 0x800, 48);
-    AMX(4, x11); //     8 ldz z8, [s+64*i0+10752]                      layout.py:73
+    AMX(4, x11); //     8 ldz z8, [s+64*i0+10752]              products.py:24 > few_rows.py:89
     MOVK(x11, 0x3800, 48);
-    AMX(4, x11); //     9 ldz z56, [s+64*i0+10752]                     layout.py:73
+    AMX(4, x11); //     9 ldz z56, [s+64*i0+10752]             products.py:24 > few_rows.py:89
     ADD(x12, x11, 2688);
     MOVK(x12, 0xa00, 48);
-    AMX(4, x12); //    10 ldz z10, [s+64*i0+13440]                     layout.py:73
+    AMX(4, x12); //    10 ldz z10, [s+64*i0+13440]             products.py:24 > few_rows.py:89
     MOVK(x12, 0x3a00, 48);
-    AMX(4, x12); //    11 ldz z58, [s+64*i0+13440]                     layout.py:73
+    AMX(4, x12); //    11 ldz z58, [s+64*i0+13440]             products.py:24 > few_rows.py:89
     ADD(x13, x12, 2688);
     MOVK(x13, 0xc00, 48);
-    AMX(4, x13); //    12 ldz z12, [s+64*i0+16128]                     layout.py:73
+    AMX(4, x13); //    12 ldz z12, [s+64*i0+16128]             products.py:24 > few_rows.py:89
     MOVK(x13, 0x3c00, 48);
-    AMX(4, x13); //    13 ldz z60, [s+64*i0+16128]                     layout.py:73
+    AMX(4, x13); //    13 ldz z60, [s+64*i0+16128]             products.py:24 > few_rows.py:89
     ADD(x14, x13, 2688);
     MOVK(x14, 0xe00, 48);
-    AMX(4, x14); //    14 ldz z14, [s+64*i0+18816]                     layout.py:73
+    AMX(4, x14); //    14 ldz z14, [s+64*i0+18816]             products.py:24 > few_rows.py:89
     MOVK(x14, 0x3e00, 48);
-    AMX(4, x14); //    15 ldz z62, [s+64*i0+18816]                     layout.py:73
+    AMX(4, x14); //    15 ldz z62, [s+64*i0+18816]             products.py:24 > few_rows.py:89
     MOVZ(x15, 0x1000, 0);
     MOVK(x15, 0x400, 16);
-    AMX(9, x15); //    21 extrv x[0] = z[0::2, 0]                      layout.py:76
+    AMX(9, x15); //    21 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
     MOVZ(x16, 0x1040, 0);
     MOVK(x16, 0x420, 16);
-    AMX(9, x16); //    22 extrv x[64] = z[0::2, 1]                     layout.py:76
+    AMX(9, x16); //    22 extrv x[64] = z[0::2, 1]             products.py:24 > few_rows.py:92
     MOVZ(x7, 0x1080, 0);
     MOVK(x7, 0x440, 16);
-    AMX(9, x7); //    23 extrv x[128] = z[0::2, 2]                    layout.py:76
+    AMX(9, x7); //    23 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
     MOVZ(x6, 0x10c0, 0);
     MOVK(x6, 0x460, 16);
-    AMX(9, x6); //    24 extrv x[192] = z[0::2, 3]                    layout.py:76
+    AMX(9, x6); //    24 extrv x[192] = z[0::2, 3]            products.py:24 > few_rows.py:92
     MOVZ(x9, 0x5000, 0);
     MOVK(x9, 0x1, 16);
     MOVK(x9, 0x4000, 48);
@@ -114,20 +114,20 @@ __attribute__((noinline)) static void amx_frodo_sa_1344_m3_body(uint64_t x0, uin
     ADD(x11, x15, 8388608);
     MOVZ(x12, 0x7, 0);
     do { // for i1 < 7
-      AMX(2, x8); //    39 stx x0,x1, [scratch+2048*i0+256*i1]          layout.py:76
-      AMX(9, x11); //    25 extrv x[0] = z[0::2, 4] ...                  layout.py:76
+      AMX(2, x8); //    39 stx x0,x1, [scratch+2048*i0+256*i1]  products.py:24 > few_rows.py:92
+      AMX(9, x11); //    25 extrv x[0] = z[0::2, 4] ...          products.py:24 > few_rows.py:92
       ADD(x13, x11, 64);
       ADD(x13, x13, 2097152);
-      AMX(9, x13); //    26 extrv x[64] = z[0::2, 5] ...                 layout.py:76
+      AMX(9, x13); //    26 extrv x[64] = z[0::2, 5] ...         products.py:24 > few_rows.py:92
       ADD(x14, x8, 128);
       MOVK(x14, 0x4200, 48);
-      AMX(2, x14); //    41 stx x2,x3, [scratch+2048*i0+256*i1+128]      layout.py:76
+      AMX(2, x14); //    41 stx x2,x3, [scratch+2048*i0+256*i1+128] products.py:24 > few_rows.py:92
       ADD(x15, x11, 128);
       ADD(x15, x15, 4194304);
-      AMX(9, x15); //    27 extrv x[128] = z[0::2, 6] ...                layout.py:76
+      AMX(9, x15); //    27 extrv x[128] = z[0::2, 6] ...        products.py:24 > few_rows.py:92
       ADD(x16, x11, 192);
       ADD(x16, x16, 6291456);
-      AMX(9, x16); //    28 extrv x[192] = z[0::2, 7] ...                layout.py:76
+      AMX(9, x16); //    28 extrv x[192] = z[0::2, 7] ...        products.py:24 > few_rows.py:92
       ADD(x8, x8, 256);
       ADD(x11, x11, 8388608);
     } while (AGAIN(x12));
@@ -137,17 +137,17 @@ __attribute__((noinline)) static void amx_frodo_sa_1344_m3_body(uint64_t x0, uin
     ADD_REGISTER(x7, x4, x6);
     MOVZ(x9, 0x800, 0);
     MSUB(x7, x5, x9, x7);
-    AMX(2, x7); //    67 stx x0,x1, [scratch+2048*i0+1792]            layout.py:76
+    AMX(2, x7); //    67 stx x0,x1, [scratch+2048*i0+1792]    products.py:24 > few_rows.py:92
     ADD(x10, x7, 128);
     MOVK(x10, 0x4200, 48);
-    AMX(2, x10); //    69 stx x2,x3, [scratch+2048*i0+1920]            layout.py:76
+    AMX(2, x10); //    69 stx x2,x3, [scratch+2048*i0+1920]    products.py:24 > few_rows.py:92
   } while (AGAIN(x5));
   MOVZ(x5, 0xe, 0);
   do { // for i0 < 14
     MOVZ(x12, 0x3810, 16);
-    AMX(14, x12); //  2185 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:87
+    AMX(14, x12); //  2185 mac16 z[1::2] = 0 (*) 0              products.py:24 > few_rows.py:37
     MOVZ(x8, 0x3800, 16);
-    AMX(14, x8); //  2189 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:87
+    AMX(14, x8); //  2189 mac16 z[0::2] = 0 (*) 0              products.py:24 > few_rows.py:37
     ADD(x11, x2, 2720);
     MOVZ(x13, 0xc0, 0);
     MSUB(x11, x5, x13, x11);
@@ -158,448 +158,448 @@ __attribute__((noinline)) static void amx_frodo_sa_1344_m3_body(uint64_t x0, uin
     MOVZ(x16, 0x4030, 0);
     MOVZ(x6, 0x540, 0);
     do { // for i1 < 1344
-      AMX(0, x11); //  2168 ldx x0, [a+192*i0+2688*i1+32]                s_times_a.py:91
-      AMX(0, x14); //  2170 ldx x1, [scratch+64*i1]                      s_times_a.py:89
+      AMX(0, x11); //  2168 ldx x0, [a+192*i0+2688*i1+32]        products.py:24 > few_rows.py:41
+      AMX(0, x14); //  2170 ldx x1, [scratch+64*i1]              products.py:24 > few_rows.py:39
       ADD(x9, x14, 0);
       MOVK(x9, 0x0, 48);
-      AMX(1, x9); //  2177 ldy y0, [scratch+64*i1]                      s_times_a.py:89
+      AMX(1, x9); //  2177 ldy y0, [scratch+64*i1]              products.py:24 > few_rows.py:39
       ADD(x7, x11, -32);
       MOVK(x7, 0x100, 48);
-      AMX(1, x7); //  2171 ldy y1, [a+192*i0+2688*i1]                   s_times_a.py:91
-      AMX(14, x15); //  2193 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+      AMX(1, x7); //  2171 ldy y1, [a+192*i0+2688*i1]           products.py:24 > few_rows.py:41
+      AMX(14, x15); //  2193 mac16 z[1::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
       ADD(x10, x11, 96);
-      AMX(0, x10); //  2172 ldx x0, [a+192*i0+2688*i1+128]               s_times_a.py:91
+      AMX(0, x10); //  2172 ldx x0, [a+192*i0+2688*i1+128]       products.py:24 > few_rows.py:41
       ADD(x12, x7, 96);
-      AMX(1, x12); //  2173 ldy y1, [a+192*i0+2688*i1+96]                s_times_a.py:91
-      AMX(14, x16); //  2197 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+      AMX(1, x12); //  2173 ldy y1, [a+192*i0+2688*i1+96]        products.py:24 > few_rows.py:41
+      AMX(14, x16); //  2197 mac16 z[0::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
       ADD(x11, x11, 2688);
       ADD(x14, x14, 64);
     } while (AGAIN(x6));
     MOVZ(x8, 0x1100, 0);
     MOVK(x8, 0x420, 16);
-    AMX(8, x8); // 12947 extrh x[256] = z[2]                          s_times_a.py:94
+    AMX(8, x8); // 12947 extrh x[256] = z[2]                  products.py:24 > few_rows.py:44
     MOVZ(x13, 0x1400, 0);
     MOVK(x13, 0x770, 16);
-    AMX(9, x13); // 12945 extrv y[0] = z[1::2, 27]                     s_times_a.py:94
+    AMX(9, x13); // 12945 extrv y[0] = z[1::2, 27]             products.py:24 > few_rows.py:44
     MOVZ(x6, 0x1580, 0);
     MOVK(x6, 0x7d0, 16);
-    AMX(9, x6); // 12946 extrv y[384] = z[1::2, 30]                   s_times_a.py:94
+    AMX(9, x6); // 12946 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:44
     MOVZ(x11, 0x11c0, 0);
     MOVK(x11, 0x730, 16);
-    AMX(9, x11); // 12947 extrv x[448] = z[1::2, 25]                   s_times_a.py:94
+    AMX(9, x11); // 12947 extrv x[448] = z[1::2, 25]           products.py:24 > few_rows.py:44
     MOVZ(x14, 0x1480, 0);
     MOVK(x14, 0x7f0, 16);
-    AMX(9, x14); // 12948 extrv y[128] = z[1::2, 31]                   s_times_a.py:94
+    AMX(9, x14); // 12948 extrv y[128] = z[1::2, 31]           products.py:24 > few_rows.py:44
     MOVZ(x9, 0x1500, 0);
     MOVK(x9, 0x750, 16);
-    AMX(9, x9); // 12949 extrv y[256] = z[1::2, 26]                   s_times_a.py:94
+    AMX(9, x9); // 12949 extrv y[256] = z[1::2, 26]           products.py:24 > few_rows.py:44
     MOVZ(x7, 0x1080, 0);
     MOVK(x7, 0x710, 16);
-    AMX(9, x7); // 12950 extrv x[128] = z[1::2, 24]                   s_times_a.py:94
+    AMX(9, x7); // 12950 extrv x[128] = z[1::2, 24]           products.py:24 > few_rows.py:44
     MOVZ(x15, 0x1180, 0);
     MOVK(x15, 0x790, 16);
-    AMX(9, x15); // 12951 extrv x[384] = z[1::2, 28]                   s_times_a.py:94
+    AMX(9, x15); // 12951 extrv x[384] = z[1::2, 28]           products.py:24 > few_rows.py:44
     MOVZ(x10, 0x1140, 0);
     MOVK(x10, 0x7b0, 16);
-    AMX(9, x10); // 12952 extrv x[320] = z[1::2, 29]                   s_times_a.py:94
+    AMX(9, x10); // 12952 extrv x[320] = z[1::2, 29]           products.py:24 > few_rows.py:44
     MOVZ(x16, 0x1560, 0);
     MOVK(x16, 0x2900, 48);
     ADD_REGISTER(x12, x3, x16);
     MOVZ(x8, 0xc0, 0);
     MSUB(x12, x5, x8, x12);
-    AMX(4, x12); // 12952 ldz z41, [e+192*i0+2784]                     s_times_a.py:100
+    AMX(4, x12); // 12952 ldz z41, [e+192*i0+2784]             products.py:24 > edges.py:40
     MOVZ(x13, 0x1440, 0);
     MOVK(x13, 0x470, 16);
-    AMX(8, x13); // 12945 extrh y[64] = z[7]                           s_times_a.py:94
+    AMX(8, x13); // 12945 extrh y[64] = z[7]                   products.py:24 > few_rows.py:44
     MOVZ(x6, 0x1000, 0);
     MOVK(x6, 0x430, 16);
-    AMX(8, x6); // 12946 extrh x[0] = z[3]                            s_times_a.py:94
+    AMX(8, x6); // 12946 extrh x[0] = z[3]                    products.py:24 > few_rows.py:44
     ADD(x11, x12, 1216);
     ADD(x11, x11, 4096);
     MOVK(x11, 0x3300, 48);
-    AMX(4, x11); // 12953 ldz z51, [e+192*i0+8096]                     s_times_a.py:100
+    AMX(4, x11); // 12953 ldz z51, [e+192*i0+8096]             products.py:24 > edges.py:40
     ADD(x14, x11, -32);
     MOVK(x14, 0x2300, 48);
-    AMX(4, x14); // 12954 ldz z35, [e+192*i0+8064]                     s_times_a.py:100
+    AMX(4, x14); // 12954 ldz z35, [e+192*i0+8064]             products.py:24 > edges.py:40
     ADD(x9, x11, 64);
     MOVK(x9, 0x2b00, 48);
-    AMX(4, x9); // 12955 ldz z43, [e+192*i0+8160]                     s_times_a.py:100
+    AMX(4, x9); // 12955 ldz z43, [e+192*i0+8160]             products.py:24 > edges.py:40
     MOVZ(x7, 0x10, 0);
     MOVK(x7, 0x230, 16);
     MOVK(x7, 0x4, 32);
     MOVK(x7, 0x1, 48);
-    AMX(18, x7); // 12962 vecint z[35] += 0 + y[16]                    s_times_a.py:100
+    AMX(18, x7); // 12962 vecint z[35] += 0 + y[16]            products.py:24 > edges.py:40
     ADD(x15, x12, -96);
     MOVK(x15, 0x2100, 48);
-    AMX(4, x15); // 12956 ldz z33, [e+192*i0+2688]                     s_times_a.py:100
+    AMX(4, x15); // 12956 ldz z33, [e+192*i0+2688]             products.py:24 > edges.py:40
     MOVK(x7, 0x4000, 0);
     MOVK(x7, 0x217, 16);
     MOVK(x7, 0x5, 32);
-    AMX(18, x7); // 12964 vecint z[33] += x[464] + 0                   s_times_a.py:100
+    AMX(18, x7); // 12964 vecint z[33] += x[464] + 0           products.py:24 > edges.py:40
     MOVZ(x10, 0x1540, 0);
     MOVK(x10, 0x450, 16);
-    AMX(8, x10); // 12948 extrh y[320] = z[5]                          s_times_a.py:94
+    AMX(8, x10); // 12948 extrh y[320] = z[5]                  products.py:24 > few_rows.py:44
     MOVZ(x16, 0x14c0, 0);
     MOVK(x16, 0x4f0, 16);
-    AMX(8, x16); // 12949 extrh y[192] = z[15]                         s_times_a.py:94
+    AMX(8, x16); // 12949 extrh y[192] = z[15]                 products.py:24 > few_rows.py:44
     ADD(x8, x12, 3776);
     ADD(x8, x8, 12288);
     MOVK(x8, 0x3700, 48);
-    AMX(4, x8); // 12957 ldz z55, [e+192*i0+18848]                    s_times_a.py:100
+    AMX(4, x8); // 12957 ldz z55, [e+192*i0+18848]            products.py:24 > edges.py:40
     ADD(x12, x12, 2592);
     MOVK(x12, 0x300, 48);
-    AMX(4, x12); // 12958 ldz z3, [e+192*i0+5376]                      s_times_a.py:100
+    AMX(4, x12); // 12958 ldz z3, [e+192*i0+5376]              products.py:24 > edges.py:40
     MOVZ(x13, 0x10c0, 0);
     MOVK(x13, 0x720, 16);
-    AMX(9, x13); // 12953 extrv x[192] = z[0::2, 25]                   s_times_a.py:94
+    AMX(9, x13); // 12953 extrv x[192] = z[0::2, 25]           products.py:24 > few_rows.py:44
     MOVK(x7, 0x30, 0);
     MOVK(x7, 0x330, 16);
     MOVK(x7, 0x4, 32);
-    AMX(18, x7); // 12963 vecint z[51] += 0 + y[48]                    s_times_a.py:100
+    AMX(18, x7); // 12963 vecint z[51] += 0 + y[48]            products.py:24 > edges.py:40
     MOVK(x7, 0x4000, 0);
     MOVK(x7, 0x293, 16);
     MOVK(x7, 0x5, 32);
-    AMX(18, x7); // 12970 vecint z[41] += x[208] + 0                   s_times_a.py:100
+    AMX(18, x7); // 12970 vecint z[41] += x[208] + 0           products.py:24 > edges.py:40
     MOVZ(x6, 0x1440, 0);
     MOVK(x6, 0x740, 16);
-    AMX(9, x6); // 12954 extrv y[64] = z[0::2, 26]                    s_times_a.py:94
+    AMX(9, x6); // 12954 extrv y[64] = z[0::2, 26]            products.py:24 > few_rows.py:44
     MOVZ(x11, 0x15c0, 0);
     MOVK(x11, 0x4d0, 16);
-    AMX(8, x11); // 12950 extrh y[448] = z[13]                         s_times_a.py:94
+    AMX(8, x11); // 12950 extrh y[448] = z[13]                 products.py:24 > few_rows.py:44
     ADD(x14, x12, -2656);
     MOVK(x14, 0x3100, 48);
-    AMX(4, x14); // 12959 ldz z49, [e+192*i0+2720]                     s_times_a.py:100
+    AMX(4, x14); // 12959 ldz z49, [e+192*i0+2720]             products.py:24 > edges.py:40
     ADD(x9, x7, 8683520);
-    AMX(18, x9); // 12965 vecint z[49] += x[496] + 0                   s_times_a.py:100
+    AMX(18, x9); // 12965 vecint z[49] += x[496] + 0           products.py:24 > edges.py:40
     ADD(x15, x12, 32);
     MOVK(x15, 0x1300, 48);
-    AMX(4, x15); // 12960 ldz z19, [e+192*i0+5408]                     s_times_a.py:100
+    AMX(4, x15); // 12960 ldz z19, [e+192*i0+5408]             products.py:24 > edges.py:40
     MOVK(x7, 0x130, 0);
     MOVK(x7, 0x130, 16);
     MOVK(x7, 0x4, 32);
-    AMX(18, x7); // 12966 vecint z[19] += 0 + y[304]                   s_times_a.py:100
+    AMX(18, x7); // 12966 vecint z[19] += 0 + y[304]           products.py:24 > edges.py:40
     MOVZ(x10, 0x11c0, 0);
     MOVK(x10, 0x490, 16);
-    AMX(8, x10); // 12951 extrh x[448] = z[9]                          s_times_a.py:94
+    AMX(8, x10); // 12951 extrh x[448] = z[9]                  products.py:24 > few_rows.py:44
     MOVZ(x16, 0x1040, 0);
     MOVK(x16, 0x420, 16);
-    AMX(8, x16); // 12961 extrh x[64] = z[2]                           s_times_a.py:94
+    AMX(8, x16); // 12961 extrh x[64] = z[2]                   products.py:24 > few_rows.py:44
     ADD(x8, x13, -192);
-    AMX(9, x8); // 12955 extrv x[0] = z[0::2, 25]                     s_times_a.py:94
+    AMX(9, x8); // 12955 extrv x[0] = z[0::2, 25]             products.py:24 > few_rows.py:44
     ADD(x12, x12, 1280);
     ADD(x12, x12, 4096);
     MOVK(x12, 0x500, 48);
-    AMX(4, x12); // 12962 ldz z5, [e+192*i0+10752]                     s_times_a.py:100
+    AMX(4, x12); // 12962 ldz z5, [e+192*i0+10752]             products.py:24 > edges.py:40
     ADD(x13, x14, 3808);
     ADD(x13, x13, 12288);
     MOVK(x13, 0x2700, 48);
-    AMX(4, x13); // 12963 ldz z39, [e+192*i0+18816]                    s_times_a.py:100
+    AMX(4, x13); // 12963 ldz z39, [e+192*i0+18816]            products.py:24 > edges.py:40
     ADD(x6, x14, 96);
     MOVK(x6, 0x3900, 48);
-    AMX(4, x6); // 12964 ldz z57, [e+192*i0+2816]                     s_times_a.py:100
+    AMX(4, x6); // 12964 ldz z57, [e+192*i0+2816]             products.py:24 > edges.py:40
     MOVK(x7, 0x110, 0);
     MOVK(x7, 0x30, 16);
-    AMX(18, x7); // 12967 vecint z[3] += 0 + y[272]                    s_times_a.py:100
+    AMX(18, x7); // 12967 vecint z[3] += 0 + y[272]            products.py:24 > edges.py:40
     ADD(x11, x14, -2592);
     MOVK(x11, 0x1900, 48);
-    AMX(4, x11); // 12965 ldz z25, [e+192*i0+128]                      s_times_a.py:100
+    AMX(4, x11); // 12965 ldz z25, [e+192*i0+128]              products.py:24 > edges.py:40
     MOVZ(x14, 0x1540, 0);
     MOVK(x14, 0x740, 16);
-    AMX(9, x14); // 12956 extrv y[320] = z[0::2, 26]                   s_times_a.py:94
+    AMX(9, x14); // 12956 extrv y[320] = z[0::2, 26]           products.py:24 > few_rows.py:44
     ADD(x9, x12, 32);
     MOVK(x9, 0x1500, 48);
-    AMX(4, x9); // 12966 ldz z21, [e+192*i0+10784]                    s_times_a.py:100
+    AMX(4, x9); // 12966 ldz z21, [e+192*i0+10784]            products.py:24 > edges.py:40
     ADD(x15, x6, -2784);
     MOVK(x15, 0x1100, 48);
-    AMX(4, x15); // 12967 ldz z17, [e+192*i0+32]                       s_times_a.py:100
+    AMX(4, x15); // 12967 ldz z17, [e+192*i0+32]               products.py:24 > edges.py:40
     MOVK(x7, 0xb0, 0);
     MOVK(x7, 0x370, 16);
-    AMX(18, x7); // 12968 vecint z[55] += 0 + y[176]                   s_times_a.py:100
+    AMX(18, x7); // 12968 vecint z[55] += 0 + y[176]           products.py:24 > edges.py:40
     MOVZ(x10, 0x1100, 0);
     MOVK(x10, 0x780, 16);
-    AMX(9, x10); // 12957 extrv x[256] = z[0::2, 28]                   s_times_a.py:94
+    AMX(9, x10); // 12957 extrv x[256] = z[0::2, 28]           products.py:24 > few_rows.py:44
     MOVZ(x16, 0x1400, 0);
     MOVK(x16, 0x7e0, 16);
-    AMX(9, x16); // 12958 extrv y[0] = z[0::2, 31]                     s_times_a.py:94
+    AMX(9, x16); // 12958 extrv y[0] = z[0::2, 31]             products.py:24 > few_rows.py:44
     MOVK(x7, 0x90, 0);
     MOVK(x7, 0x270, 16);
-    AMX(18, x7); // 12969 vecint z[39] += 0 + y[144]                   s_times_a.py:100
+    AMX(18, x7); // 12969 vecint z[39] += 0 + y[144]           products.py:24 > edges.py:40
     MOVZ(x8, 0x1480, 0);
     MOVK(x8, 0x7c0, 16);
-    AMX(9, x8); // 12959 extrv y[128] = z[0::2, 30]                   s_times_a.py:94
+    AMX(9, x8); // 12959 extrv y[128] = z[0::2, 30]           products.py:24 > few_rows.py:44
     MOVZ(x12, 0x1500, 0);
     MOVK(x12, 0x760, 16);
-    AMX(9, x12); // 12960 extrv y[256] = z[0::2, 27]                   s_times_a.py:94
+    AMX(9, x12); // 12960 extrv y[256] = z[0::2, 27]           products.py:24 > few_rows.py:44
     MOVK(x7, 0xc000, 0);
     MOVK(x7, 0x390, 16);
     MOVK(x7, 0x5, 32);
-    AMX(18, x7); // 12978 vecint z[57] += x[48] + 0                    s_times_a.py:100
+    AMX(18, x7); // 12978 vecint z[57] += x[48] + 0            products.py:24 > edges.py:40
     ADD(x13, x13, -2560);
     MOVK(x13, 0x2f00, 48);
-    AMX(4, x13); // 12968 ldz z47, [e+192*i0+16256]                    s_times_a.py:100
+    AMX(4, x13); // 12968 ldz z47, [e+192*i0+16256]            products.py:24 > edges.py:40
     MOVZ(x6, 0x1000, 0);
     MOVK(x6, 0x700, 16);
-    AMX(9, x6); // 12961 extrv x[0] = z[0::2, 24]                     s_times_a.py:94
+    AMX(9, x6); // 12961 extrv x[0] = z[0::2, 24]             products.py:24 > few_rows.py:44
     MOVZ(x11, 0x1040, 0);
     MOVK(x11, 0x400, 16);
-    AMX(8, x11); // 12969 extrh x[64] = z[0]                           s_times_a.py:94
+    AMX(8, x11); // 12969 extrh x[64] = z[0]                   products.py:24 > few_rows.py:44
     MOVK(x7, 0x4000, 0);
     MOVK(x7, 0x56, 16);
-    AMX(18, x7); // 12971 vecint z[5] += x[400] + 0                    s_times_a.py:100
+    AMX(18, x7); // 12971 vecint z[5] += x[400] + 0            products.py:24 > edges.py:40
     MOVZ(x9, 0x3480, 0);
     MOVK(x9, 0x500, 48);
     ADD_REGISTER(x14, x0, x9);
     MOVZ(x15, 0xc0, 0);
     MSUB(x14, x5, x15, x14);
-    AMX(5, x14); // 12977 stz z5, [out+192*i0+10752]                   s_times_a.py:102
+    AMX(5, x14); // 12977 stz z5, [out+192*i0+10752]           products.py:24 > few_rows.py:52
     ADD(x10, x14, -3968);
     ADD(x10, x10, -4096);
     MOVK(x10, 0x2100, 48);
-    AMX(5, x10); // 12972 stz z33, [out+192*i0+2688]                   s_times_a.py:102
+    AMX(5, x10); // 12972 stz z33, [out+192*i0+2688]           products.py:24 > few_rows.py:52
     MOVK(x7, 0xc000, 0);
     MOVK(x7, 0x156, 16);
-    AMX(18, x7); // 12973 vecint z[21] += x[432] + 0                   s_times_a.py:100
+    AMX(18, x7); // 12973 vecint z[21] += x[432] + 0           products.py:24 > edges.py:40
     ADD(x16, x13, -96);
     MOVK(x16, 0x1700, 48);
-    AMX(4, x16); // 12970 ldz z23, [e+192*i0+16160]                    s_times_a.py:100
+    AMX(4, x16); // 12970 ldz z23, [e+192*i0+16160]            products.py:24 > edges.py:40
     ADD(x8, x13, -3872);
     ADD(x8, x8, -12288);
     MOVK(x8, 0x900, 48);
-    AMX(4, x8); // 12971 ldz z9, [e+192*i0+96]                        s_times_a.py:100
+    AMX(4, x8); // 12971 ldz z9, [e+192*i0+96]                products.py:24 > edges.py:40
     ADD(x12, x7, -13008896);
-    AMX(18, x12); // 12986 vecint z[9] += x[16] + 0                     s_times_a.py:100
+    AMX(18, x12); // 12986 vecint z[9] += x[16] + 0             products.py:24 > edges.py:40
     MOVZ(x13, 0x1180, 0);
     MOVK(x13, 0x4b0, 16);
-    AMX(8, x13); // 12972 extrh x[384] = z[11]                         s_times_a.py:94
+    AMX(8, x13); // 12972 extrh x[384] = z[11]                 products.py:24 > few_rows.py:44
     ADD(x6, x16, -32);
     MOVK(x6, 0x700, 48);
-    AMX(4, x6); // 12973 ldz z7, [e+192*i0+16128]                     s_times_a.py:100
+    AMX(4, x6); // 12973 ldz z7, [e+192*i0+16128]             products.py:24 > edges.py:40
     MOVZ(x11, 0x14c0, 0);
     MOVK(x11, 0x4c0, 16);
-    AMX(8, x11); // 12974 extrh y[192] = z[12]                         s_times_a.py:94
+    AMX(8, x11); // 12974 extrh y[192] = z[12]                 products.py:24 > few_rows.py:44
     ADD(x9, x16, -2720);
     MOVK(x9, 0x2500, 48);
-    AMX(4, x9); // 12975 ldz z37, [e+192*i0+13440]                    s_times_a.py:100
+    AMX(4, x9); // 12975 ldz z37, [e+192*i0+13440]            products.py:24 > edges.py:40
     MOVK(x7, 0x1b0, 0);
     MOVK(x7, 0x170, 16);
     MOVK(x7, 0x4, 32);
-    AMX(18, x7); // 12976 vecint z[23] += 0 + y[432]                   s_times_a.py:100
+    AMX(18, x7); // 12976 vecint z[23] += 0 + y[432]           products.py:24 > edges.py:40
     MOVK(x7, 0x190, 0);
     MOVK(x7, 0x70, 16);
-    AMX(18, x7); // 12979 vecint z[7] += 0 + y[400]                    s_times_a.py:100
+    AMX(18, x7); // 12979 vecint z[7] += 0 + y[400]            products.py:24 > edges.py:40
     ADD(x15, x16, -2464);
     ADD(x15, x15, -8192);
     MOVK(x15, 0x1b00, 48);
-    AMX(4, x15); // 12976 ldz z27, [e+192*i0+5504]                     s_times_a.py:100
+    AMX(4, x15); // 12976 ldz z27, [e+192*i0+5504]             products.py:24 > edges.py:40
     ADD(x14, x14, 1280);
     ADD(x14, x14, 4096);
     MOVK(x14, 0x700, 48);
-    AMX(5, x14); // 12985 stz z7, [out+192*i0+16128]                   s_times_a.py:102
+    AMX(5, x14); // 12985 stz z7, [out+192*i0+16128]           products.py:24 > few_rows.py:52
     ADD(x10, x16, 64);
     MOVK(x10, 0x1f00, 48);
-    AMX(4, x10); // 12977 ldz z31, [e+192*i0+16224]                    s_times_a.py:100
+    AMX(4, x10); // 12977 ldz z31, [e+192*i0+16224]            products.py:24 > edges.py:40
     ADD(x16, x14, 32);
     MOVK(x16, 0x1700, 48);
-    AMX(5, x16); // 12987 stz z23, [out+192*i0+16160]                  s_times_a.py:102
+    AMX(5, x16); // 12987 stz z23, [out+192*i0+16160]          products.py:24 > few_rows.py:52
     ADD(x8, x6, -2656);
     MOVK(x8, 0x3500, 48);
-    AMX(4, x8); // 12978 ldz z53, [e+192*i0+13472]                    s_times_a.py:100
+    AMX(4, x8); // 12978 ldz z53, [e+192*i0+13472]            products.py:24 > edges.py:40
     MOVZ(x12, 0x10c0, 0);
     MOVK(x12, 0x410, 16);
-    AMX(8, x12); // 12979 extrh x[192] = z[1]                          s_times_a.py:94
+    AMX(8, x12); // 12979 extrh x[192] = z[1]                  products.py:24 > few_rows.py:44
     ADD(x13, x6, 2784);
     MOVK(x13, 0x3f00, 48);
-    AMX(4, x13); // 12980 ldz z63, [e+192*i0+18912]                    s_times_a.py:100
+    AMX(4, x13); // 12980 ldz z63, [e+192*i0+18912]            products.py:24 > edges.py:40
     ADD(x6, x14, -3968);
     ADD(x6, x6, -4096);
     MOVK(x6, 0x2300, 48);
-    AMX(5, x6); // 12974 stz z35, [out+192*i0+8064]                   s_times_a.py:102
+    AMX(5, x6); // 12974 stz z35, [out+192*i0+8064]           products.py:24 > few_rows.py:52
     ADD(x11, x6, 32);
     MOVK(x11, 0x3300, 48);
-    AMX(5, x11); // 12980 stz z51, [out+192*i0+8096]                   s_times_a.py:102
+    AMX(5, x11); // 12980 stz z51, [out+192*i0+8096]           products.py:24 > few_rows.py:52
     MOVZ(x9, 0x11c0, 0);
     MOVK(x9, 0x4a0, 16);
-    AMX(8, x9); // 12981 extrh x[448] = z[10]                         s_times_a.py:94
+    AMX(8, x9); // 12981 extrh x[448] = z[10]                 products.py:24 > few_rows.py:44
     MOVK(x7, 0x4000, 0);
     MOVK(x7, 0x255, 16);
     MOVK(x7, 0x5, 32);
-    AMX(18, x7); // 12989 vecint z[37] += x[336] + 0                   s_times_a.py:100
+    AMX(18, x7); // 12989 vecint z[37] += x[336] + 0           products.py:24 > edges.py:40
     MOVK(x7, 0xc000, 0);
     MOVK(x7, 0x355, 16);
-    AMX(18, x7); // 12990 vecint z[53] += x[368] + 0                   s_times_a.py:100
+    AMX(18, x7); // 12990 vecint z[53] += x[368] + 0           products.py:24 > edges.py:40
     ADD(x15, x14, 2688);
     MOVK(x15, 0x2700, 48);
-    AMX(5, x15); // 12975 stz z39, [out+192*i0+18816]                  s_times_a.py:102
+    AMX(5, x15); // 12975 stz z39, [out+192*i0+18816]          products.py:24 > few_rows.py:52
     MOVK(x7, 0xb0, 0);
     MOVK(x7, 0x2f0, 16);
     MOVK(x7, 0x4, 32);
-    AMX(18, x7); // 12991 vecint z[47] += 0 + y[176]                   s_times_a.py:100
+    AMX(18, x7); // 12991 vecint z[47] += 0 + y[176]           products.py:24 > edges.py:40
     MOVK(x7, 0x90, 0);
     MOVK(x7, 0x1f0, 16);
-    AMX(18, x7); // 12992 vecint z[31] += 0 + y[144]                   s_times_a.py:100
+    AMX(18, x7); // 12992 vecint z[31] += 0 + y[144]           products.py:24 > edges.py:40
     MOVZ(x14, 0x1140, 0);
     MOVK(x14, 0x480, 16);
-    AMX(8, x14); // 12982 extrh x[320] = z[8]                          s_times_a.py:94
+    AMX(8, x14); // 12982 extrh x[320] = z[8]                  products.py:24 > few_rows.py:44
     ADD(x10, x8, -2592);
     MOVK(x10, 0x1d00, 48);
-    AMX(4, x10); // 12983 ldz z29, [e+192*i0+10880]                    s_times_a.py:100
+    AMX(4, x10); // 12983 ldz z29, [e+192*i0+10880]            products.py:24 > edges.py:40
     MOVK(x7, 0xc000, 0);
     MOVK(x7, 0x1d4, 16);
     MOVK(x7, 0x5, 32);
-    AMX(18, x7); // 12999 vecint z[29] += x[304] + 0                   s_times_a.py:100
+    AMX(18, x7); // 12999 vecint z[29] += x[304] + 0           products.py:24 > edges.py:40
     ADD(x16, x15, -3808);
     ADD(x16, x16, -12288);
     MOVK(x16, 0x3100, 48);
-    AMX(5, x16); // 12981 stz z49, [out+192*i0+2720]                   s_times_a.py:102
+    AMX(5, x16); // 12981 stz z49, [out+192*i0+2720]           products.py:24 > few_rows.py:52
     ADD(x8, x8, -3904);
     ADD(x8, x8, -4096);
     MOVK(x8, 0xb00, 48);
-    AMX(4, x8); // 12984 ldz z11, [e+192*i0+5472]                     s_times_a.py:100
+    AMX(4, x8); // 12984 ldz z11, [e+192*i0+5472]             products.py:24 > edges.py:40
     ADD(x12, x10, 2656);
     MOVK(x12, 0x2d00, 48);
-    AMX(4, x12); // 12985 ldz z45, [e+192*i0+13536]                    s_times_a.py:100
+    AMX(4, x12); // 12985 ldz z45, [e+192*i0+13536]            products.py:24 > edges.py:40
     ADD(x13, x16, 64);
     MOVK(x13, 0x2900, 48);
-    AMX(5, x13); // 12983 stz z41, [out+192*i0+2784]                   s_times_a.py:102
+    AMX(5, x13); // 12983 stz z41, [out+192*i0+2784]           products.py:24 > few_rows.py:52
     MOVZ(x6, 0x1180, 0);
     MOVK(x6, 0x7a0, 16);
-    AMX(9, x6); // 12982 extrv x[384] = z[0::2, 29]                   s_times_a.py:94
+    AMX(9, x6); // 12982 extrv x[384] = z[0::2, 29]           products.py:24 > few_rows.py:44
     ADD(x11, x7, -12713984);
-    AMX(18, x11); // 12996 vecint z[17] += x[176] + 0                   s_times_a.py:100
+    AMX(18, x11); // 12996 vecint z[17] += x[176] + 0           products.py:24 > edges.py:40
     ADD(x9, x16, 2656);
     MOVK(x9, 0x300, 48);
-    AMX(5, x9); // 12984 stz z3, [out+192*i0+5376]                    s_times_a.py:102
+    AMX(5, x9); // 12984 stz z3, [out+192*i0+5376]            products.py:24 > few_rows.py:52
     ADD(x15, x10, 2688);
     MOVK(x15, 0x3d00, 48);
-    AMX(4, x15); // 12986 ldz z61, [e+192*i0+13568]                    s_times_a.py:100
+    AMX(4, x15); // 12986 ldz z61, [e+192*i0+13568]            products.py:24 > edges.py:40
     ADD(x14, x16, 3840);
     ADD(x14, x14, 12288);
     MOVK(x14, 0x3700, 48);
-    AMX(5, x14); // 12988 stz z55, [out+192*i0+18848]                  s_times_a.py:102
+    AMX(5, x14); // 12988 stz z55, [out+192*i0+18848]          products.py:24 > few_rows.py:52
     ADD(x10, x10, -32);
     MOVK(x10, 0xd00, 48);
-    AMX(4, x10); // 12987 ldz z13, [e+192*i0+10848]                    s_times_a.py:100
+    AMX(4, x10); // 12987 ldz z13, [e+192*i0+10848]            products.py:24 > edges.py:40
     MOVZ(x7, 0x1580, 0);
     MOVK(x7, 0x440, 16);
-    AMX(8, x7); // 12988 extrh y[384] = z[4]                          s_times_a.py:94
+    AMX(8, x7); // 12988 extrh y[384] = z[4]                  products.py:24 > few_rows.py:44
     ADD(x16, x7, -256);
-    AMX(8, x16); // 12989 extrh y[128] = z[4]                          s_times_a.py:94
+    AMX(8, x16); // 12989 extrh y[128] = z[4]                  products.py:24 > few_rows.py:44
     ADD(x8, x9, 1312);
     ADD(x8, x8, 4096);
     MOVK(x8, 0x1500, 48);
-    AMX(5, x8); // 12993 stz z21, [out+192*i0+10784]                  s_times_a.py:102
+    AMX(5, x8); // 12993 stz z21, [out+192*i0+10784]          products.py:24 > few_rows.py:52
     ADD(x12, x11, 8257536);
-    AMX(18, x12); // 12994 vecint z[25] += x[48] + 0                    s_times_a.py:100
+    AMX(18, x12); // 12994 vecint z[25] += x[48] + 0            products.py:24 > edges.py:40
     ADD(x13, x9, -2560);
     MOVK(x13, 0x3900, 48);
-    AMX(5, x13); // 12995 stz z57, [out+192*i0+2816]                   s_times_a.py:102
+    AMX(5, x13); // 12995 stz z57, [out+192*i0+2816]           products.py:24 > few_rows.py:52
     ADD(x6, x11, -4096000);
-    AMX(18, x6); // 13000 vecint z[13] += x[272] + 0                   s_times_a.py:100
+    AMX(18, x6); // 13000 vecint z[13] += x[272] + 0           products.py:24 > edges.py:40
     ADD(x11, x8, 64);
     MOVK(x11, 0xd00, 48);
-    AMX(5, x11); // 13006 stz z13, [out+192*i0+10848]                  s_times_a.py:102
+    AMX(5, x11); // 13006 stz z13, [out+192*i0+10848]          products.py:24 > few_rows.py:52
     ADD(x9, x10, -2656);
     MOVK(x9, 0x3b00, 48);
-    AMX(4, x9); // 12990 ldz z59, [e+192*i0+8192]                     s_times_a.py:100
+    AMX(4, x9); // 12990 ldz z59, [e+192*i0+8192]             products.py:24 > edges.py:40
     ADD(x15, x8, 2656);
     MOVK(x15, 0x2500, 48);
-    AMX(5, x15); // 12997 stz z37, [out+192*i0+13440]                  s_times_a.py:102
+    AMX(5, x15); // 12997 stz z37, [out+192*i0+13440]          products.py:24 > few_rows.py:52
     ADD(x14, x8, 2688);
     MOVK(x14, 0x3500, 48);
-    AMX(5, x14); // 13001 stz z53, [out+192*i0+13472]                  s_times_a.py:102
+    AMX(5, x14); // 13001 stz z53, [out+192*i0+13472]          products.py:24 > few_rows.py:52
     ADD(x10, x9, -8192);
     MOVK(x10, 0x100, 48);
-    AMX(4, x10); // 12991 ldz z1, [e+192*i0]                           s_times_a.py:100
+    AMX(4, x10); // 12991 ldz z1, [e+192*i0]                   products.py:24 > edges.py:40
     ADD(x7, x9, 2560);
     ADD(x7, x7, 8192);
     MOVK(x7, 0xf00, 48);
-    AMX(4, x7); // 12992 ldz z15, [e+192*i0+18944]                    s_times_a.py:100
+    AMX(4, x7); // 12992 ldz z15, [e+192*i0+18944]            products.py:24 > edges.py:40
     MOVK(x6, 0x150, 0);
     MOVK(x6, 0xb0, 16);
     MOVK(x6, 0x4, 32);
-    AMX(18, x6); // 13005 vecint z[11] += 0 + y[336]                   s_times_a.py:100
+    AMX(18, x6); // 13005 vecint z[11] += 0 + y[336]           products.py:24 > edges.py:40
     MOVZ(x16, 0x1540, 0);
     MOVK(x16, 0x460, 16);
-    AMX(8, x16); // 12993 extrh y[320] = z[6]                          s_times_a.py:94
+    AMX(8, x16); // 12993 extrh y[320] = z[6]                  products.py:24 > few_rows.py:44
     ADD(x8, x8, 96);
     MOVK(x8, 0x1d00, 48);
-    AMX(5, x8); // 13008 stz z29, [out+192*i0+10880]                  s_times_a.py:102
+    AMX(5, x8); // 13008 stz z29, [out+192*i0+10880]          products.py:24 > few_rows.py:52
     MOVK(x6, 0x110, 0);
     MOVK(x6, 0x2b0, 16);
-    AMX(18, x6); // 13010 vecint z[43] += 0 + y[272]                   s_times_a.py:100
+    AMX(18, x6); // 13010 vecint z[43] += 0 + y[272]           products.py:24 > edges.py:40
     MOVK(x6, 0x130, 0);
     MOVK(x6, 0x3b0, 16);
-    AMX(18, x6); // 13011 vecint z[59] += 0 + y[304]                   s_times_a.py:100
+    AMX(18, x6); // 13011 vecint z[59] += 0 + y[304]           products.py:24 > edges.py:40
     ADD(x12, x8, -2720);
     MOVK(x12, 0x2b00, 48);
-    AMX(5, x12); // 13016 stz z43, [out+192*i0+8160]                   s_times_a.py:102
+    AMX(5, x12); // 13016 stz z43, [out+192*i0+8160]           products.py:24 > few_rows.py:52
     ADD(x13, x8, -2688);
     MOVK(x13, 0x3b00, 48);
-    AMX(5, x13); // 13018 stz z59, [out+192*i0+8192]                   s_times_a.py:102
+    AMX(5, x13); // 13018 stz z59, [out+192*i0+8192]           products.py:24 > few_rows.py:52
     MOVK(x6, 0xc000, 0);
     MOVK(x6, 0x3d6, 16);
     MOVK(x6, 0x5, 32);
-    AMX(18, x6); // 13002 vecint z[61] += x[432] + 0                   s_times_a.py:100
+    AMX(18, x6); // 13002 vecint z[61] += x[432] + 0           products.py:24 > edges.py:40
     MOVK(x6, 0x70, 0);
     MOVK(x6, 0x1b0, 16);
     MOVK(x6, 0x4, 32);
-    AMX(18, x6); // 13007 vecint z[27] += 0 + y[112]                   s_times_a.py:100
+    AMX(18, x6); // 13007 vecint z[27] += 0 + y[112]           products.py:24 > edges.py:40
     MOVZ(x11, 0x1440, 0);
     MOVK(x11, 0x4e0, 16);
-    AMX(8, x11); // 12994 extrh y[64] = z[14]                          s_times_a.py:94
+    AMX(8, x11); // 12994 extrh y[64] = z[14]                  products.py:24 > few_rows.py:44
     MOVK(x6, 0x10, 0);
     MOVK(x6, 0x3f0, 16);
-    AMX(18, x6); // 13012 vecint z[63] += 0 + y[16]                    s_times_a.py:100
+    AMX(18, x6); // 13012 vecint z[63] += 0 + y[16]            products.py:24 > edges.py:40
     MOVK(x6, 0x30, 0);
     MOVK(x6, 0xf0, 16);
-    AMX(18, x6); // 13013 vecint z[15] += 0 + y[48]                    s_times_a.py:100
+    AMX(18, x6); // 13013 vecint z[15] += 0 + y[48]            products.py:24 > edges.py:40
     ADD(x9, x8, 3936);
     ADD(x9, x9, 4096);
     MOVK(x9, 0x3f00, 48);
-    AMX(5, x9); // 13019 stz z63, [out+192*i0+18912]                  s_times_a.py:102
+    AMX(5, x9); // 13019 stz z63, [out+192*i0+18912]          products.py:24 > few_rows.py:52
     ADD(x15, x9, 32);
     MOVK(x15, 0xf00, 48);
-    AMX(5, x15); // 13021 stz z15, [out+192*i0+18944]                  s_times_a.py:102
+    AMX(5, x15); // 13021 stz z15, [out+192*i0+18944]          products.py:24 > few_rows.py:52
     ADD(x14, x12, -2752);
     MOVK(x14, 0x1300, 48);
-    AMX(5, x14); // 12998 stz z19, [out+192*i0+5408]                   s_times_a.py:102
+    AMX(5, x14); // 12998 stz z19, [out+192*i0+5408]           products.py:24 > few_rows.py:52
     ADD(x10, x12, -2688);
     MOVK(x10, 0xb00, 48);
-    AMX(5, x10); // 13014 stz z11, [out+192*i0+5472]                   s_times_a.py:102
+    AMX(5, x10); // 13014 stz z11, [out+192*i0+5472]           products.py:24 > few_rows.py:52
     ADD(x7, x12, -2656);
     MOVK(x7, 0x1b00, 48);
-    AMX(5, x7); // 13017 stz z27, [out+192*i0+5504]                   s_times_a.py:102
+    AMX(5, x7); // 13017 stz z27, [out+192*i0+5504]           products.py:24 > few_rows.py:52
     MOVK(x6, 0x4000, 0);
     MOVK(x6, 0x12, 16);
     MOVK(x6, 0x5, 32);
-    AMX(18, x6); // 13003 vecint z[1] += x[144] + 0                    s_times_a.py:100
+    AMX(18, x6); // 13003 vecint z[1] += x[144] + 0            products.py:24 > edges.py:40
     ADD(x16, x9, -2688);
     MOVK(x16, 0x1f00, 48);
-    AMX(5, x16); // 13004 stz z31, [out+192*i0+16224]                  s_times_a.py:102
+    AMX(5, x16); // 13004 stz z31, [out+192*i0+16224]          products.py:24 > few_rows.py:52
     ADD(x8, x9, -2656);
     MOVK(x8, 0x2f00, 48);
-    AMX(5, x8); // 13009 stz z47, [out+192*i0+16256]                  s_times_a.py:102
+    AMX(5, x8); // 13009 stz z47, [out+192*i0+16256]          products.py:24 > few_rows.py:52
     MOVK(x6, 0x2d6, 16);
-    AMX(18, x6); // 13015 vecint z[45] += x[400] + 0                   s_times_a.py:100
+    AMX(18, x6); // 13015 vecint z[45] += x[400] + 0           products.py:24 > edges.py:40
     ADD(x12, x8, -2720);
     MOVK(x12, 0x2d00, 48);
-    AMX(5, x12); // 13022 stz z45, [out+192*i0+13536]                  s_times_a.py:102
+    AMX(5, x12); // 13022 stz z45, [out+192*i0+13536]          products.py:24 > few_rows.py:52
     ADD(x13, x8, -2688);
     MOVK(x13, 0x3d00, 48);
-    AMX(5, x13); // 13024 stz z61, [out+192*i0+13568]                  s_times_a.py:102
+    AMX(5, x13); // 13024 stz z61, [out+192*i0+13568]          products.py:24 > few_rows.py:52
     ADD(x11, x9, -2528);
     ADD(x11, x11, -16384);
     MOVK(x11, 0x100, 48);
-    AMX(5, x11); // 13020 stz z1, [out+192*i0]                         s_times_a.py:102
+    AMX(5, x11); // 13020 stz z1, [out+192*i0]                 products.py:24 > few_rows.py:52
     ADD(x9, x11, 32);
     MOVK(x9, 0x1100, 48);
-    AMX(5, x9); // 13023 stz z17, [out+192*i0+32]                     s_times_a.py:102
+    AMX(5, x9); // 13023 stz z17, [out+192*i0+32]             products.py:24 > few_rows.py:52
     ADD(x15, x11, 96);
     MOVK(x15, 0x900, 48);
-    AMX(5, x15); // 13025 stz z9, [out+192*i0+96]                      s_times_a.py:102
+    AMX(5, x15); // 13025 stz z9, [out+192*i0+96]              products.py:24 > few_rows.py:52
     ADD(x14, x11, 128);
     MOVK(x14, 0x1900, 48);
-    AMX(5, x14); // 13030 stz z25, [out+192*i0+128]                    s_times_a.py:102
+    AMX(5, x14); // 13030 stz z25, [out+192*i0+128]            products.py:24 > few_rows.py:52
   } while (AGAIN(x5));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE

@@ -54,28 +54,28 @@ __attribute__((noinline)) static void amx_frodo_sa_1344_paper_m3_body(uint64_t x
     ADD(x5, x3, 2688);
     MOVZ(x6, 0x40, 0);
     MSUB(x5, x4, x6, x5);
-    AMX(4, x5); //    17 ldz z0, [e+64*i0]                            frodo.py:52
+    AMX(4, x5); //    17 ldz z0, [e+64*i0]                    frodo.py:53
     ADD(x7, x5, 2688);
     MOVK(x7, 0x200, 48);
-    AMX(4, x7); //    18 ldz z2, [e+64*i0+2688]                       frodo.py:52
+    AMX(4, x7); //    18 ldz z2, [e+64*i0+2688]               frodo.py:53
     ADD(x8, x7, 2688);
     MOVK(x8, 0x400, 48);
-    AMX(4, x8); //    19 ldz z4, [e+64*i0+5376]                       frodo.py:52
+    AMX(4, x8); //    19 ldz z4, [e+64*i0+5376]               frodo.py:53
     ADD(x9, x8, 2688);
     MOVK(x9, 0x600, 48);
-    AMX(4, x9); //    20 ldz z6, [e+64*i0+8064]                       frodo.py:52
+    AMX(4, x9); //    20 ldz z6, [e+64*i0+8064]               frodo.py:53
     ADD(x10, x9, 2688);
     MOVK(x10, 0x800, 48);
-    AMX(4, x10); //    21 ldz z8, [e+64*i0+10752]                      frodo.py:52
+    AMX(4, x10); //    21 ldz z8, [e+64*i0+10752]              frodo.py:53
     ADD(x11, x10, 2688);
     MOVK(x11, 0xa00, 48);
-    AMX(4, x11); //    22 ldz z10, [e+64*i0+13440]                     frodo.py:52
+    AMX(4, x11); //    22 ldz z10, [e+64*i0+13440]             frodo.py:53
     ADD(x12, x11, 2688);
     MOVK(x12, 0xc00, 48);
-    AMX(4, x12); //    23 ldz z12, [e+64*i0+16128]                     frodo.py:52
+    AMX(4, x12); //    23 ldz z12, [e+64*i0+16128]             frodo.py:53
     ADD(x13, x12, 2688);
     MOVK(x13, 0xe00, 48);
-    AMX(4, x13); //    24 ldz z14, [e+64*i0+18816]                     frodo.py:52
+    AMX(4, x13); //    24 ldz z14, [e+64*i0+18816]             frodo.py:53
     ADD(x14, x2, 2688);
     MOVZ(x15, 0x40, 0);
     MSUB(x14, x4, x15, x14);
@@ -89,226 +89,226 @@ __attribute__((noinline)) static void amx_frodo_sa_1344_paper_m3_body(uint64_t x
     MOVK(x8, 0x3, 16);
     MOVZ(x9, 0x2a, 0);
     do { // for i1 < 42
-      AMX(0, x14); //     0 ldx x0, [a+64*i0+86016*i1]                   frodo.py:54
-      AMX(1, x16); //     1 ldy y0, [s_t+512*i1]                         frodo.py:26
-      AMX(14, x6); //    30 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:54
+      AMX(0, x14); //     0 ldx x0, [a+64*i0+86016*i1]           frodo.py:55
+      AMX(1, x16); //     1 ldy y0, [s_t+512*i1]                 frodo.py:27
+      AMX(14, x6); //    30 mac16 z[0::2] += x[0] (*) y[0]       frodo.py:55
       ADD(x10, x14, 2688);
       MOVK(x10, 0x100, 48);
-      AMX(0, x10); //     4 ldx x1, [a+64*i0+86016*i1+2688]              frodo.py:54
+      AMX(0, x10); //     4 ldx x1, [a+64*i0+86016*i1+2688]      frodo.py:55
       ADD(x11, x16, 64);
       MOVK(x11, 0x100, 48);
-      AMX(1, x11); //     5 ldy y1, [s_t+512*i1+64]                      frodo.py:26
-      AMX(14, x5); //    34 mac16 z[0::2] += x[64] (*) y[16]             frodo.py:54
+      AMX(1, x11); //     5 ldy y1, [s_t+512*i1+64]              frodo.py:27
+      AMX(14, x5); //    34 mac16 z[0::2] += x[64] (*) y[16]     frodo.py:55
       ADD(x12, x10, 2688);
       MOVK(x12, 0x200, 48);
-      AMX(0, x12); //     8 ldx x2, [a+64*i0+86016*i1+5376]              frodo.py:54
-      AMX(14, x7); //    38 mac16 z[0::2] += x[128] (*) y[32]            frodo.py:54
+      AMX(0, x12); //     8 ldx x2, [a+64*i0+86016*i1+5376]      frodo.py:55
+      AMX(14, x7); //    38 mac16 z[0::2] += x[128] (*) y[32]    frodo.py:55
       ADD(x13, x12, 2688);
       MOVK(x13, 0x300, 48);
-      AMX(0, x13); //    12 ldx x3, [a+64*i0+86016*i1+8064]              frodo.py:54
-      AMX(14, x8); //    42 mac16 z[0::2] += x[192] (*) y[48]            frodo.py:54
+      AMX(0, x13); //    12 ldx x3, [a+64*i0+86016*i1+8064]      frodo.py:55
+      AMX(14, x8); //    42 mac16 z[0::2] += x[192] (*) y[48]    frodo.py:55
       ADD(x15, x13, 2688);
       MOVK(x15, 0x400, 48);
-      AMX(0, x15); //    18 ldx x4, [a+64*i0+86016*i1+10752]             frodo.py:54
+      AMX(0, x15); //    18 ldx x4, [a+64*i0+86016*i1+10752]     frodo.py:55
       MOVZ(x10, 0x40, 0);
       MOVK(x10, 0x4, 16);
-      AMX(14, x10); //    46 mac16 z[0::2] += x[256] (*) y[64]            frodo.py:54
+      AMX(14, x10); //    46 mac16 z[0::2] += x[256] (*) y[64]    frodo.py:55
       ADD(x11, x15, 2688);
       MOVK(x11, 0x500, 48);
-      AMX(0, x11); //    19 ldx x5, [a+64*i0+86016*i1+13440]             frodo.py:54
+      AMX(0, x11); //    19 ldx x5, [a+64*i0+86016*i1+13440]     frodo.py:55
       ADD(x12, x16, 128);
       MOVK(x12, 0x200, 48);
-      AMX(1, x12); //    20 ldy y2, [s_t+512*i1+128]                     frodo.py:26
+      AMX(1, x12); //    20 ldy y2, [s_t+512*i1+128]             frodo.py:27
       MOVZ(x13, 0x50, 0);
       MOVK(x13, 0x5, 16);
-      AMX(14, x13); //    50 mac16 z[0::2] += x[320] (*) y[80]            frodo.py:54
+      AMX(14, x13); //    50 mac16 z[0::2] += x[320] (*) y[80]    frodo.py:55
       ADD(x15, x11, 2688);
       MOVK(x15, 0x600, 48);
-      AMX(0, x15); //    21 ldx x6, [a+64*i0+86016*i1+16128]             frodo.py:54
+      AMX(0, x15); //    21 ldx x6, [a+64*i0+86016*i1+16128]     frodo.py:55
       MOVZ(x10, 0x60, 0);
       MOVK(x10, 0x6, 16);
-      AMX(14, x10); //    54 mac16 z[0::2] += x[384] (*) y[96]            frodo.py:54
+      AMX(14, x10); //    54 mac16 z[0::2] += x[384] (*) y[96]    frodo.py:55
       ADD(x11, x15, 2688);
       MOVK(x11, 0x700, 48);
-      AMX(0, x11); //    22 ldx x7, [a+64*i0+86016*i1+18816]             frodo.py:54
+      AMX(0, x11); //    22 ldx x7, [a+64*i0+86016*i1+18816]     frodo.py:55
       MOVZ(x12, 0x70, 0);
       MOVK(x12, 0x7, 16);
-      AMX(14, x12); //    58 mac16 z[0::2] += x[448] (*) y[112]           frodo.py:54
+      AMX(14, x12); //    58 mac16 z[0::2] += x[448] (*) y[112]   frodo.py:55
       ADD(x13, x14, 1024);
       ADD(x13, x13, 20480);
-      AMX(0, x13); //    23 ldx x0, [a+64*i0+86016*i1+21504]             frodo.py:54
+      AMX(0, x13); //    23 ldx x0, [a+64*i0+86016*i1+21504]     frodo.py:55
       MOVZ(x15, 0x80, 0);
-      AMX(14, x15); //    62 mac16 z[0::2] += x[0] (*) y[128]             frodo.py:54
+      AMX(14, x15); //    62 mac16 z[0::2] += x[0] (*) y[128]     frodo.py:55
       ADD(x10, x13, 2688);
       MOVK(x10, 0x100, 48);
-      AMX(0, x10); //    24 ldx x1, [a+64*i0+86016*i1+24192]             frodo.py:54
+      AMX(0, x10); //    24 ldx x1, [a+64*i0+86016*i1+24192]     frodo.py:55
       ADD(x11, x16, 192);
       MOVK(x11, 0x300, 48);
-      AMX(1, x11); //    25 ldy y3, [s_t+512*i1+192]                     frodo.py:26
+      AMX(1, x11); //    25 ldy y3, [s_t+512*i1+192]             frodo.py:27
       ADD(x12, x5, 128);
-      AMX(14, x12); //    66 mac16 z[0::2] += x[64] (*) y[144]            frodo.py:54
+      AMX(14, x12); //    66 mac16 z[0::2] += x[64] (*) y[144]    frodo.py:55
       ADD(x13, x10, 2688);
       MOVK(x13, 0x200, 48);
-      AMX(0, x13); //    26 ldx x2, [a+64*i0+86016*i1+26880]             frodo.py:54
+      AMX(0, x13); //    26 ldx x2, [a+64*i0+86016*i1+26880]     frodo.py:55
       ADD(x15, x7, 128);
-      AMX(14, x15); //    70 mac16 z[0::2] += x[128] (*) y[160]           frodo.py:54
+      AMX(14, x15); //    70 mac16 z[0::2] += x[128] (*) y[160]   frodo.py:55
       ADD(x10, x13, 2688);
       MOVK(x10, 0x300, 48);
-      AMX(0, x10); //    27 ldx x3, [a+64*i0+86016*i1+29568]             frodo.py:54
+      AMX(0, x10); //    27 ldx x3, [a+64*i0+86016*i1+29568]     frodo.py:55
       ADD(x11, x8, 128);
-      AMX(14, x11); //    74 mac16 z[0::2] += x[192] (*) y[176]           frodo.py:54
+      AMX(14, x11); //    74 mac16 z[0::2] += x[192] (*) y[176]   frodo.py:55
       ADD(x12, x10, 2688);
       MOVK(x12, 0x400, 48);
-      AMX(0, x12); //    28 ldx x4, [a+64*i0+86016*i1+32256]             frodo.py:54
+      AMX(0, x12); //    28 ldx x4, [a+64*i0+86016*i1+32256]     frodo.py:55
       MOVZ(x13, 0xc0, 0);
       MOVK(x13, 0x4, 16);
-      AMX(14, x13); //    78 mac16 z[0::2] += x[256] (*) y[192]           frodo.py:54
+      AMX(14, x13); //    78 mac16 z[0::2] += x[256] (*) y[192]   frodo.py:55
       ADD(x15, x12, 2688);
       MOVK(x15, 0x500, 48);
-      AMX(0, x15); //    29 ldx x5, [a+64*i0+86016*i1+34944]             frodo.py:54
+      AMX(0, x15); //    29 ldx x5, [a+64*i0+86016*i1+34944]     frodo.py:55
       ADD(x10, x16, 256);
       MOVK(x10, 0x400, 48);
-      AMX(1, x10); //    30 ldy y4, [s_t+512*i1+256]                     frodo.py:26
+      AMX(1, x10); //    30 ldy y4, [s_t+512*i1+256]             frodo.py:27
       MOVZ(x11, 0xd0, 0);
       MOVK(x11, 0x5, 16);
-      AMX(14, x11); //    82 mac16 z[0::2] += x[320] (*) y[208]           frodo.py:54
+      AMX(14, x11); //    82 mac16 z[0::2] += x[320] (*) y[208]   frodo.py:55
       ADD(x12, x15, 2688);
       MOVK(x12, 0x600, 48);
-      AMX(0, x12); //    31 ldx x6, [a+64*i0+86016*i1+37632]             frodo.py:54
+      AMX(0, x12); //    31 ldx x6, [a+64*i0+86016*i1+37632]     frodo.py:55
       MOVZ(x13, 0xe0, 0);
       MOVK(x13, 0x6, 16);
-      AMX(14, x13); //    86 mac16 z[0::2] += x[384] (*) y[224]           frodo.py:54
+      AMX(14, x13); //    86 mac16 z[0::2] += x[384] (*) y[224]   frodo.py:55
       ADD(x15, x12, 2688);
       MOVK(x15, 0x700, 48);
-      AMX(0, x15); //    32 ldx x7, [a+64*i0+86016*i1+40320]             frodo.py:54
+      AMX(0, x15); //    32 ldx x7, [a+64*i0+86016*i1+40320]     frodo.py:55
       MOVZ(x10, 0xf0, 0);
       MOVK(x10, 0x7, 16);
-      AMX(14, x10); //    90 mac16 z[0::2] += x[448] (*) y[240]           frodo.py:54
+      AMX(14, x10); //    90 mac16 z[0::2] += x[448] (*) y[240]   frodo.py:55
       ADD(x11, x14, 2048);
       ADD(x11, x11, 40960);
-      AMX(0, x11); //    33 ldx x0, [a+64*i0+86016*i1+43008]             frodo.py:54
+      AMX(0, x11); //    33 ldx x0, [a+64*i0+86016*i1+43008]     frodo.py:55
       MOVZ(x12, 0x100, 0);
-      AMX(14, x12); //    94 mac16 z[0::2] += x[0] (*) y[256]             frodo.py:54
+      AMX(14, x12); //    94 mac16 z[0::2] += x[0] (*) y[256]     frodo.py:55
       ADD(x13, x11, 2688);
       MOVK(x13, 0x100, 48);
-      AMX(0, x13); //    34 ldx x1, [a+64*i0+86016*i1+45696]             frodo.py:54
+      AMX(0, x13); //    34 ldx x1, [a+64*i0+86016*i1+45696]     frodo.py:55
       ADD(x15, x16, 320);
       MOVK(x15, 0x500, 48);
-      AMX(1, x15); //    35 ldy y5, [s_t+512*i1+320]                     frodo.py:26
+      AMX(1, x15); //    35 ldy y5, [s_t+512*i1+320]             frodo.py:27
       ADD(x10, x5, 256);
-      AMX(14, x10); //    98 mac16 z[0::2] += x[64] (*) y[272]            frodo.py:54
+      AMX(14, x10); //    98 mac16 z[0::2] += x[64] (*) y[272]    frodo.py:55
       ADD(x11, x13, 2688);
       MOVK(x11, 0x200, 48);
-      AMX(0, x11); //    36 ldx x2, [a+64*i0+86016*i1+48384]             frodo.py:54
+      AMX(0, x11); //    36 ldx x2, [a+64*i0+86016*i1+48384]     frodo.py:55
       ADD(x12, x7, 256);
-      AMX(14, x12); //   102 mac16 z[0::2] += x[128] (*) y[288]           frodo.py:54
+      AMX(14, x12); //   102 mac16 z[0::2] += x[128] (*) y[288]   frodo.py:55
       ADD(x13, x11, 2688);
       MOVK(x13, 0x300, 48);
-      AMX(0, x13); //    37 ldx x3, [a+64*i0+86016*i1+51072]             frodo.py:54
+      AMX(0, x13); //    37 ldx x3, [a+64*i0+86016*i1+51072]     frodo.py:55
       ADD(x15, x8, 256);
-      AMX(14, x15); //   106 mac16 z[0::2] += x[192] (*) y[304]           frodo.py:54
+      AMX(14, x15); //   106 mac16 z[0::2] += x[192] (*) y[304]   frodo.py:55
       ADD(x10, x13, 2688);
       MOVK(x10, 0x400, 48);
-      AMX(0, x10); //    38 ldx x4, [a+64*i0+86016*i1+53760]             frodo.py:54
+      AMX(0, x10); //    38 ldx x4, [a+64*i0+86016*i1+53760]     frodo.py:55
       MOVZ(x11, 0x140, 0);
       MOVK(x11, 0x4, 16);
-      AMX(14, x11); //   110 mac16 z[0::2] += x[256] (*) y[320]           frodo.py:54
+      AMX(14, x11); //   110 mac16 z[0::2] += x[256] (*) y[320]   frodo.py:55
       ADD(x12, x10, 2688);
       MOVK(x12, 0x500, 48);
-      AMX(0, x12); //    39 ldx x5, [a+64*i0+86016*i1+56448]             frodo.py:54
+      AMX(0, x12); //    39 ldx x5, [a+64*i0+86016*i1+56448]     frodo.py:55
       ADD(x13, x16, 384);
       MOVK(x13, 0x600, 48);
-      AMX(1, x13); //    40 ldy y6, [s_t+512*i1+384]                     frodo.py:26
+      AMX(1, x13); //    40 ldy y6, [s_t+512*i1+384]             frodo.py:27
       MOVZ(x15, 0x150, 0);
       MOVK(x15, 0x5, 16);
-      AMX(14, x15); //   114 mac16 z[0::2] += x[320] (*) y[336]           frodo.py:54
+      AMX(14, x15); //   114 mac16 z[0::2] += x[320] (*) y[336]   frodo.py:55
       ADD(x10, x12, 2688);
       MOVK(x10, 0x600, 48);
-      AMX(0, x10); //    41 ldx x6, [a+64*i0+86016*i1+59136]             frodo.py:54
+      AMX(0, x10); //    41 ldx x6, [a+64*i0+86016*i1+59136]     frodo.py:55
       MOVZ(x11, 0x160, 0);
       MOVK(x11, 0x6, 16);
-      AMX(14, x11); //   118 mac16 z[0::2] += x[384] (*) y[352]           frodo.py:54
+      AMX(14, x11); //   118 mac16 z[0::2] += x[384] (*) y[352]   frodo.py:55
       ADD(x12, x10, 2688);
       MOVK(x12, 0x700, 48);
-      AMX(0, x12); //    43 ldx x7, [a+64*i0+86016*i1+61824]             frodo.py:54
+      AMX(0, x12); //    43 ldx x7, [a+64*i0+86016*i1+61824]     frodo.py:55
       MOVZ(x13, 0x170, 0);
       MOVK(x13, 0x7, 16);
-      AMX(14, x13); //   122 mac16 z[0::2] += x[448] (*) y[368]           frodo.py:54
+      AMX(14, x13); //   122 mac16 z[0::2] += x[448] (*) y[368]   frodo.py:55
       ADD(x15, x14, 3072);
       ADD(x15, x15, 61440);
-      AMX(0, x15); //    47 ldx x0, [a+64*i0+86016*i1+64512]             frodo.py:54
+      AMX(0, x15); //    47 ldx x0, [a+64*i0+86016*i1+64512]     frodo.py:55
       MOVZ(x10, 0x180, 0);
-      AMX(14, x10); //   126 mac16 z[0::2] += x[0] (*) y[384]             frodo.py:54
+      AMX(14, x10); //   126 mac16 z[0::2] += x[0] (*) y[384]     frodo.py:55
       ADD(x11, x15, 2688);
       MOVK(x11, 0x100, 48);
-      AMX(0, x11); //    51 ldx x1, [a+64*i0+86016*i1+67200]             frodo.py:54
+      AMX(0, x11); //    51 ldx x1, [a+64*i0+86016*i1+67200]     frodo.py:55
       ADD(x12, x16, 448);
       MOVK(x12, 0x700, 48);
-      AMX(1, x12); //    52 ldy y7, [s_t+512*i1+448]                     frodo.py:26
+      AMX(1, x12); //    52 ldy y7, [s_t+512*i1+448]             frodo.py:27
       ADD(x13, x5, 384);
-      AMX(14, x13); //   130 mac16 z[0::2] += x[64] (*) y[400]            frodo.py:54
+      AMX(14, x13); //   130 mac16 z[0::2] += x[64] (*) y[400]    frodo.py:55
       ADD(x15, x11, 2688);
       MOVK(x15, 0x200, 48);
-      AMX(0, x15); //    55 ldx x2, [a+64*i0+86016*i1+69888]             frodo.py:54
+      AMX(0, x15); //    55 ldx x2, [a+64*i0+86016*i1+69888]     frodo.py:55
       ADD(x10, x7, 384);
-      AMX(14, x10); //   134 mac16 z[0::2] += x[128] (*) y[416]           frodo.py:54
+      AMX(14, x10); //   134 mac16 z[0::2] += x[128] (*) y[416]   frodo.py:55
       ADD(x11, x15, 2688);
       MOVK(x11, 0x300, 48);
-      AMX(0, x11); //    59 ldx x3, [a+64*i0+86016*i1+72576]             frodo.py:54
+      AMX(0, x11); //    59 ldx x3, [a+64*i0+86016*i1+72576]     frodo.py:55
       ADD(x12, x8, 384);
-      AMX(14, x12); //   138 mac16 z[0::2] += x[192] (*) y[432]           frodo.py:54
+      AMX(14, x12); //   138 mac16 z[0::2] += x[192] (*) y[432]   frodo.py:55
       ADD(x13, x11, 2688);
       MOVK(x13, 0x400, 48);
-      AMX(0, x13); //    63 ldx x4, [a+64*i0+86016*i1+75264]             frodo.py:54
+      AMX(0, x13); //    63 ldx x4, [a+64*i0+86016*i1+75264]     frodo.py:55
       MOVZ(x15, 0x1c0, 0);
       MOVK(x15, 0x4, 16);
-      AMX(14, x15); //   142 mac16 z[0::2] += x[256] (*) y[448]           frodo.py:54
+      AMX(14, x15); //   142 mac16 z[0::2] += x[256] (*) y[448]   frodo.py:55
       ADD(x10, x13, 2688);
       MOVK(x10, 0x500, 48);
-      AMX(0, x10); //    67 ldx x5, [a+64*i0+86016*i1+77952]             frodo.py:54
+      AMX(0, x10); //    67 ldx x5, [a+64*i0+86016*i1+77952]     frodo.py:55
       MOVZ(x11, 0x1d0, 0);
       MOVK(x11, 0x5, 16);
-      AMX(14, x11); //   146 mac16 z[0::2] += x[320] (*) y[464]           frodo.py:54
+      AMX(14, x11); //   146 mac16 z[0::2] += x[320] (*) y[464]   frodo.py:55
       ADD(x12, x10, 2688);
       MOVK(x12, 0x600, 48);
-      AMX(0, x12); //    71 ldx x6, [a+64*i0+86016*i1+80640]             frodo.py:54
+      AMX(0, x12); //    71 ldx x6, [a+64*i0+86016*i1+80640]     frodo.py:55
       MOVZ(x13, 0x1e0, 0);
       MOVK(x13, 0x6, 16);
-      AMX(14, x13); //   150 mac16 z[0::2] += x[384] (*) y[480]           frodo.py:54
+      AMX(14, x13); //   150 mac16 z[0::2] += x[384] (*) y[480]   frodo.py:55
       ADD(x15, x12, 2688);
       MOVK(x15, 0x700, 48);
-      AMX(0, x15); //    75 ldx x7, [a+64*i0+86016*i1+83328]             frodo.py:54
+      AMX(0, x15); //    75 ldx x7, [a+64*i0+86016*i1+83328]     frodo.py:55
       MOVZ(x10, 0x1f0, 0);
       MOVK(x10, 0x7, 16);
-      AMX(14, x10); //   154 mac16 z[0::2] += x[448] (*) y[496]           frodo.py:54
+      AMX(14, x10); //   154 mac16 z[0::2] += x[448] (*) y[496]   frodo.py:55
       ADD(x14, x14, 86016);
       ADD(x16, x16, 512);
     } while (AGAIN(x9));
     ADD(x9, x0, 2688);
     MOVZ(x14, 0x40, 0);
     MSUB(x9, x4, x14, x9);
-    AMX(5, x9); //  5408 stz z0, [out+64*i0]                          frodo.py:56
+    AMX(5, x9); //  5408 stz z0, [out+64*i0]                  frodo.py:57
     ADD(x16, x9, 2688);
     MOVK(x16, 0x200, 48);
-    AMX(5, x16); //  5409 stz z2, [out+64*i0+2688]                     frodo.py:56
+    AMX(5, x16); //  5409 stz z2, [out+64*i0+2688]             frodo.py:57
     ADD(x6, x16, 2688);
     MOVK(x6, 0x400, 48);
-    AMX(5, x6); //  5410 stz z4, [out+64*i0+5376]                     frodo.py:56
+    AMX(5, x6); //  5410 stz z4, [out+64*i0+5376]             frodo.py:57
     ADD(x5, x6, 2688);
     MOVK(x5, 0x600, 48);
-    AMX(5, x5); //  5411 stz z6, [out+64*i0+8064]                     frodo.py:56
+    AMX(5, x5); //  5411 stz z6, [out+64*i0+8064]             frodo.py:57
     ADD(x7, x5, 2688);
     MOVK(x7, 0x800, 48);
-    AMX(5, x7); //  5412 stz z8, [out+64*i0+10752]                    frodo.py:56
+    AMX(5, x7); //  5412 stz z8, [out+64*i0+10752]            frodo.py:57
     ADD(x8, x7, 2688);
     MOVK(x8, 0xa00, 48);
-    AMX(5, x8); //  5413 stz z10, [out+64*i0+13440]                   frodo.py:56
+    AMX(5, x8); //  5413 stz z10, [out+64*i0+13440]           frodo.py:57
     ADD(x11, x8, 2688);
     MOVK(x11, 0xc00, 48);
-    AMX(5, x11); //  5414 stz z12, [out+64*i0+16128]                   frodo.py:56
+    AMX(5, x11); //  5414 stz z12, [out+64*i0+16128]           frodo.py:57
     ADD(x12, x11, 2688);
     MOVK(x12, 0xe00, 48);
-    AMX(5, x12); //  5415 stz z14, [out+64*i0+18816]                   frodo.py:56
+    AMX(5, x12); //  5415 stz z14, [out+64*i0+18816]           frodo.py:57
   } while (AGAIN(x4));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE

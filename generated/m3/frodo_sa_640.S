@@ -60,3593 +60,3593 @@ RAW_ENTRY:
 0:
   add x5, x1, #0
   movk x5, #0x4000, lsl #48
-  .inst 0x00201085 //     0 ldz z0,z1, [s]                               layout.py:73
+  .inst 0x00201085 //     0 ldz z0,z1, [s]                       products.py:24 > few_rows.py:89
   movk x5, #0x7000, lsl #48
-  .inst 0x00201085 //     2 ldz z48,z49, [s]                             layout.py:73
+  .inst 0x00201085 //     2 ldz z48,z49, [s]                     products.py:24 > few_rows.py:89
   add x6, x1, #1280
   movk x6, #0x4200, lsl #48
-  .inst 0x00201086 //     4 ldz z2,z3, [s+1280]                          layout.py:73
+  .inst 0x00201086 //     4 ldz z2,z3, [s+1280]                  products.py:24 > few_rows.py:89
   movk x6, #0x7200, lsl #48
-  .inst 0x00201086 //     6 ldz z50,z51, [s+1280]                        layout.py:73
+  .inst 0x00201086 //     6 ldz z50,z51, [s+1280]                products.py:24 > few_rows.py:89
   add x7, x1, #2560
   movk x7, #0x4400, lsl #48
-  .inst 0x00201087 //     8 ldz z4,z5, [s+2560]                          layout.py:73
+  .inst 0x00201087 //     8 ldz z4,z5, [s+2560]                  products.py:24 > few_rows.py:89
   movk x7, #0x7400, lsl #48
-  .inst 0x00201087 //    10 ldz z52,z53, [s+2560]                        layout.py:73
+  .inst 0x00201087 //    10 ldz z52,z53, [s+2560]                products.py:24 > few_rows.py:89
   add x8, x1, #3840
   movk x8, #0x4600, lsl #48
-  .inst 0x00201088 //    12 ldz z6,z7, [s+3840]                          layout.py:73
+  .inst 0x00201088 //    12 ldz z6,z7, [s+3840]                  products.py:24 > few_rows.py:89
   movk x8, #0x7600, lsl #48
-  .inst 0x00201088 //    14 ldz z54,z55, [s+3840]                        layout.py:73
+  .inst 0x00201088 //    14 ldz z54,z55, [s+3840]                products.py:24 > few_rows.py:89
   add x9, x6, #3840
   movk x9, #0x4800, lsl #48
-  .inst 0x00201089 //    16 ldz z8,z9, [s+5120]                          layout.py:73
+  .inst 0x00201089 //    16 ldz z8,z9, [s+5120]                  products.py:24 > few_rows.py:89
   movk x9, #0x7800, lsl #48
-  .inst 0x00201089 //    18 ldz z56,z57, [s+5120]                        layout.py:73
+  .inst 0x00201089 //    18 ldz z56,z57, [s+5120]                products.py:24 > few_rows.py:89
   add x10, x7, #3840
   movk x10, #0x4a00, lsl #48
-  .inst 0x0020108a //    20 ldz z10,z11, [s+6400]                        layout.py:73
+  .inst 0x0020108a //    20 ldz z10,z11, [s+6400]                products.py:24 > few_rows.py:89
   movk x10, #0x7a00, lsl #48
-  .inst 0x0020108a //    22 ldz z58,z59, [s+6400]                        layout.py:73
+  .inst 0x0020108a //    22 ldz z58,z59, [s+6400]                products.py:24 > few_rows.py:89
   add x11, x8, #3840
   movk x11, #0x4c00, lsl #48
-  .inst 0x0020108b //    24 ldz z12,z13, [s+7680]                        layout.py:73
+  .inst 0x0020108b //    24 ldz z12,z13, [s+7680]                products.py:24 > few_rows.py:89
   movk x11, #0x7c00, lsl #48
-  .inst 0x0020108b //    26 ldz z60,z61, [s+7680]                        layout.py:73
+  .inst 0x0020108b //    26 ldz z60,z61, [s+7680]                products.py:24 > few_rows.py:89
   add x12, x9, #3840
   movk x12, #0x4e00, lsl #48
-  .inst 0x0020108c //    28 ldz z14,z15, [s+8960]                        layout.py:73
+  .inst 0x0020108c //    28 ldz z14,z15, [s+8960]                products.py:24 > few_rows.py:89
   movk x12, #0x7e00, lsl #48
-  .inst 0x0020108c //    30 ldz z62,z63, [s+8960]                        layout.py:73
+  .inst 0x0020108c //    30 ldz z62,z63, [s+8960]                products.py:24 > few_rows.py:89
   movz x13, #0x1000
   movk x13, #0x400, lsl #16
-  .inst 0x0020112d //    37 extrv x[0] = z[0::2, 0]                      layout.py:76
+  .inst 0x0020112d //    37 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
   movz x14, #0x1040
   movk x14, #0x420, lsl #16
-  .inst 0x0020112e //    38 extrv x[64] = z[0::2, 1]                     layout.py:76
+  .inst 0x0020112e //    38 extrv x[64] = z[0::2, 1]             products.py:24 > few_rows.py:92
   movz x15, #0x1080
   movk x15, #0x440, lsl #16
-  .inst 0x0020112f //    39 extrv x[128] = z[0::2, 2]                    layout.py:76
+  .inst 0x0020112f //    39 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
   movz x16, #0x10c0
   movk x16, #0x460, lsl #16
-  .inst 0x00201130 //    40 extrv x[192] = z[0::2, 3]                    layout.py:76
+  .inst 0x00201130 //    40 extrv x[192] = z[0::2, 3]            products.py:24 > few_rows.py:92
   movz x5, #0x1400
   movk x5, #0x480, lsl #16
-  .inst 0x00201125 //    41 extrv y[0] = z[0::2, 4]                      layout.py:76
+  .inst 0x00201125 //    41 extrv y[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
   movz x6, #0x1440
   movk x6, #0x4a0, lsl #16
-  .inst 0x00201126 //    42 extrv y[64] = z[0::2, 5]                     layout.py:76
+  .inst 0x00201126 //    42 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
   movz x7, #0x1480
   movk x7, #0x4c0, lsl #16
-  .inst 0x00201127 //    43 extrv y[128] = z[0::2, 6]                    layout.py:76
+  .inst 0x00201127 //    43 extrv y[128] = z[0::2, 6]            products.py:24 > few_rows.py:92
   movz x8, #0x14c0
   movk x8, #0x4e0, lsl #16
-  .inst 0x00201128 //    44 extrv y[192] = z[0::2, 7]                    layout.py:76
+  .inst 0x00201128 //    44 extrv y[192] = z[0::2, 7]            products.py:24 > few_rows.py:92
   movz x9, #0x1100
   movk x9, #0x500, lsl #16
-  .inst 0x00201129 //    45 extrv x[256] = z[0::2, 8]                    layout.py:76
+  .inst 0x00201129 //    45 extrv x[256] = z[0::2, 8]            products.py:24 > few_rows.py:92
   movz x10, #0x1140
   movk x10, #0x520, lsl #16
-  .inst 0x0020112a //    46 extrv x[320] = z[0::2, 9]                    layout.py:76
+  .inst 0x0020112a //    46 extrv x[320] = z[0::2, 9]            products.py:24 > few_rows.py:92
   movz x11, #0x1180
   movk x11, #0x540, lsl #16
-  .inst 0x0020112b //    47 extrv x[384] = z[0::2, 10]                   layout.py:76
+  .inst 0x0020112b //    47 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
   movz x12, #0x11c0
   movk x12, #0x560, lsl #16
-  .inst 0x0020112c //    48 extrv x[448] = z[0::2, 11]                   layout.py:76
+  .inst 0x0020112c //    48 extrv x[448] = z[0::2, 11]           products.py:24 > few_rows.py:92
   movz x13, #0x1500
   movk x13, #0x580, lsl #16
-  .inst 0x0020112d //    49 extrv y[256] = z[0::2, 12]                   layout.py:76
+  .inst 0x0020112d //    49 extrv y[256] = z[0::2, 12]           products.py:24 > few_rows.py:92
   movz x14, #0x1540
   movk x14, #0x5a0, lsl #16
-  .inst 0x0020112e //    50 extrv y[320] = z[0::2, 13]                   layout.py:76
+  .inst 0x0020112e //    50 extrv y[320] = z[0::2, 13]           products.py:24 > few_rows.py:92
   movz x15, #0x1580
   movk x15, #0x5c0, lsl #16
-  .inst 0x0020112f //    51 extrv y[384] = z[0::2, 14]                   layout.py:76
+  .inst 0x0020112f //    51 extrv y[384] = z[0::2, 14]           products.py:24 > few_rows.py:92
   movz x16, #0x15c0
   movk x16, #0x5e0, lsl #16
-  .inst 0x00201130 //    52 extrv y[448] = z[0::2, 15]                   layout.py:76
+  .inst 0x00201130 //    52 extrv y[448] = z[0::2, 15]           products.py:24 > few_rows.py:92
   add x5, x4, #0
   movk x5, #0x4000, lsl #48
-  .inst 0x00201045 //    55 stx x0,x1, [scratch]                         layout.py:76
+  .inst 0x00201045 //    55 stx x0,x1, [scratch]                 products.py:24 > few_rows.py:92
   movz x6, #0x1000
   movk x6, #0x600, lsl #16
-  .inst 0x00201126 //    53 extrv x[0] = z[0::2, 16]                     layout.py:76
+  .inst 0x00201126 //    53 extrv x[0] = z[0::2, 16]             products.py:24 > few_rows.py:92
   movz x7, #0x1040
   movk x7, #0x620, lsl #16
-  .inst 0x00201127 //    54 extrv x[64] = z[0::2, 17]                    layout.py:76
+  .inst 0x00201127 //    54 extrv x[64] = z[0::2, 17]            products.py:24 > few_rows.py:92
   add x8, x4, #128
   movk x8, #0x4200, lsl #48
-  .inst 0x00201048 //    57 stx x2,x3, [scratch+128]                     layout.py:76
+  .inst 0x00201048 //    57 stx x2,x3, [scratch+128]             products.py:24 > few_rows.py:92
   movz x9, #0x1080
   movk x9, #0x640, lsl #16
-  .inst 0x00201129 //    55 extrv x[128] = z[0::2, 18]                   layout.py:76
+  .inst 0x00201129 //    55 extrv x[128] = z[0::2, 18]           products.py:24 > few_rows.py:92
   movz x10, #0x10c0
   movk x10, #0x660, lsl #16
-  .inst 0x0020112a //    56 extrv x[192] = z[0::2, 19]                   layout.py:76
+  .inst 0x0020112a //    56 extrv x[192] = z[0::2, 19]           products.py:24 > few_rows.py:92
   add x11, x5, #256
-  .inst 0x0020106b //    59 sty y0,y1, [scratch+256]                     layout.py:76
+  .inst 0x0020106b //    59 sty y0,y1, [scratch+256]             products.py:24 > few_rows.py:92
   movz x12, #0x1400
   movk x12, #0x680, lsl #16
-  .inst 0x0020112c //    57 extrv y[0] = z[0::2, 20]                     layout.py:76
+  .inst 0x0020112c //    57 extrv y[0] = z[0::2, 20]             products.py:24 > few_rows.py:92
   movz x13, #0x1440
   movk x13, #0x6a0, lsl #16
-  .inst 0x0020112d //    58 extrv y[64] = z[0::2, 21]                    layout.py:76
+  .inst 0x0020112d //    58 extrv y[64] = z[0::2, 21]            products.py:24 > few_rows.py:92
   add x14, x8, #256
-  .inst 0x0020106e //    61 sty y2,y3, [scratch+384]                     layout.py:76
+  .inst 0x0020106e //    61 sty y2,y3, [scratch+384]             products.py:24 > few_rows.py:92
   movz x15, #0x1480
   movk x15, #0x6c0, lsl #16
-  .inst 0x0020112f //    59 extrv y[128] = z[0::2, 22]                   layout.py:76
+  .inst 0x0020112f //    59 extrv y[128] = z[0::2, 22]           products.py:24 > few_rows.py:92
   movz x16, #0x14c0
   movk x16, #0x6e0, lsl #16
-  .inst 0x00201130 //    60 extrv y[192] = z[0::2, 23]                   layout.py:76
+  .inst 0x00201130 //    60 extrv y[192] = z[0::2, 23]           products.py:24 > few_rows.py:92
   add x5, x4, #512
   movk x5, #0x4400, lsl #48
-  .inst 0x00201045 //    63 stx x4,x5, [scratch+512]                     layout.py:76
+  .inst 0x00201045 //    63 stx x4,x5, [scratch+512]             products.py:24 > few_rows.py:92
   movz x6, #0x1100
   movk x6, #0x700, lsl #16
-  .inst 0x00201126 //    61 extrv x[256] = z[0::2, 24]                   layout.py:76
+  .inst 0x00201126 //    61 extrv x[256] = z[0::2, 24]           products.py:24 > few_rows.py:92
   movz x7, #0x1140
   movk x7, #0x720, lsl #16
-  .inst 0x00201127 //    62 extrv x[320] = z[0::2, 25]                   layout.py:76
+  .inst 0x00201127 //    62 extrv x[320] = z[0::2, 25]           products.py:24 > few_rows.py:92
   add x8, x4, #640
   movk x8, #0x4600, lsl #48
-  .inst 0x00201048 //    65 stx x6,x7, [scratch+640]                     layout.py:76
+  .inst 0x00201048 //    65 stx x6,x7, [scratch+640]             products.py:24 > few_rows.py:92
   movz x9, #0x1180
   movk x9, #0x740, lsl #16
-  .inst 0x00201129 //    63 extrv x[384] = z[0::2, 26]                   layout.py:76
+  .inst 0x00201129 //    63 extrv x[384] = z[0::2, 26]           products.py:24 > few_rows.py:92
   movz x10, #0x11c0
   movk x10, #0x760, lsl #16
-  .inst 0x0020112a //    64 extrv x[448] = z[0::2, 27]                   layout.py:76
+  .inst 0x0020112a //    64 extrv x[448] = z[0::2, 27]           products.py:24 > few_rows.py:92
   add x11, x5, #256
-  .inst 0x0020106b //    67 sty y4,y5, [scratch+768]                     layout.py:76
+  .inst 0x0020106b //    67 sty y4,y5, [scratch+768]             products.py:24 > few_rows.py:92
   movz x12, #0x1500
   movk x12, #0x780, lsl #16
-  .inst 0x0020112c //    65 extrv y[256] = z[0::2, 28]                   layout.py:76
+  .inst 0x0020112c //    65 extrv y[256] = z[0::2, 28]           products.py:24 > few_rows.py:92
   movz x13, #0x1540
   movk x13, #0x7a0, lsl #16
-  .inst 0x0020112d //    66 extrv y[320] = z[0::2, 29]                   layout.py:76
+  .inst 0x0020112d //    66 extrv y[320] = z[0::2, 29]           products.py:24 > few_rows.py:92
   add x14, x8, #256
-  .inst 0x0020106e //    69 sty y6,y7, [scratch+896]                     layout.py:76
+  .inst 0x0020106e //    69 sty y6,y7, [scratch+896]             products.py:24 > few_rows.py:92
   movz x15, #0x1580
   movk x15, #0x7c0, lsl #16
-  .inst 0x0020112f //    67 extrv y[384] = z[0::2, 30]                   layout.py:76
+  .inst 0x0020112f //    67 extrv y[384] = z[0::2, 30]           products.py:24 > few_rows.py:92
   movz x16, #0x15c0
   movk x16, #0x7e0, lsl #16
-  .inst 0x00201130 //    68 extrv y[448] = z[0::2, 31]                   layout.py:76
+  .inst 0x00201130 //    68 extrv y[448] = z[0::2, 31]           products.py:24 > few_rows.py:92
   add x5, x1, #128
-  .inst 0x00201085 //    68 ldz z0, [s+128]                              layout.py:73
+  .inst 0x00201085 //    68 ldz z0, [s+128]                      products.py:24 > few_rows.py:89
   movk x5, #0x3000, lsl #48
-  .inst 0x00201085 //    69 ldz z48, [s+128]                             layout.py:73
+  .inst 0x00201085 //    69 ldz z48, [s+128]                     products.py:24 > few_rows.py:89
   add x6, x1, #1408
   movk x6, #0x200, lsl #48
-  .inst 0x00201086 //    70 ldz z2, [s+1408]                             layout.py:73
+  .inst 0x00201086 //    70 ldz z2, [s+1408]                     products.py:24 > few_rows.py:89
   add x7, x4, #1024
   movk x7, #0x4000, lsl #48
-  .inst 0x00201047 //    71 stx x0,x1, [scratch+1024]                    layout.py:76
+  .inst 0x00201047 //    71 stx x0,x1, [scratch+1024]            products.py:24 > few_rows.py:92
   movz x8, #0x1000
   movk x8, #0x410, lsl #16
-  .inst 0x00201128 //    69 extrv x[0] = z[1::2, 0]                      layout.py:76
+  .inst 0x00201128 //    69 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
   movk x6, #0x3200, lsl #48
-  .inst 0x00201086 //    71 ldz z50, [s+1408]                            layout.py:73
+  .inst 0x00201086 //    71 ldz z50, [s+1408]                    products.py:24 > few_rows.py:89
   movz x9, #0x1040
   movk x9, #0x430, lsl #16
-  .inst 0x00201129 //    70 extrv x[64] = z[1::2, 1]                     layout.py:76
+  .inst 0x00201129 //    70 extrv x[64] = z[1::2, 1]             products.py:24 > few_rows.py:92
   add x10, x1, #2688
   movk x10, #0x400, lsl #48
-  .inst 0x0020108a //    72 ldz z4, [s+2688]                             layout.py:73
+  .inst 0x0020108a //    72 ldz z4, [s+2688]                     products.py:24 > few_rows.py:89
   add x11, x4, #1152
   movk x11, #0x4200, lsl #48
-  .inst 0x0020104b //    73 stx x2,x3, [scratch+1152]                    layout.py:76
+  .inst 0x0020104b //    73 stx x2,x3, [scratch+1152]            products.py:24 > few_rows.py:92
   movz x12, #0x1080
   movk x12, #0x450, lsl #16
-  .inst 0x0020112c //    71 extrv x[128] = z[1::2, 2]                    layout.py:76
+  .inst 0x0020112c //    71 extrv x[128] = z[1::2, 2]            products.py:24 > few_rows.py:92
   movk x10, #0x3400, lsl #48
-  .inst 0x0020108a //    73 ldz z52, [s+2688]                            layout.py:73
+  .inst 0x0020108a //    73 ldz z52, [s+2688]                    products.py:24 > few_rows.py:89
   movz x13, #0x10c0
   movk x13, #0x470, lsl #16
-  .inst 0x0020112d //    72 extrv x[192] = z[1::2, 3]                    layout.py:76
+  .inst 0x0020112d //    72 extrv x[192] = z[1::2, 3]            products.py:24 > few_rows.py:92
   add x14, x1, #3968
   movk x14, #0x600, lsl #48
-  .inst 0x0020108e //    74 ldz z6, [s+3968]                             layout.py:73
+  .inst 0x0020108e //    74 ldz z6, [s+3968]                     products.py:24 > few_rows.py:89
   add x15, x7, #256
-  .inst 0x0020106f //    75 sty y0,y1, [scratch+1280]                    layout.py:76
+  .inst 0x0020106f //    75 sty y0,y1, [scratch+1280]            products.py:24 > few_rows.py:92
   movz x16, #0x1400
   movk x16, #0x490, lsl #16
-  .inst 0x00201130 //    73 extrv y[0] = z[1::2, 4]                      layout.py:76
+  .inst 0x00201130 //    73 extrv y[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
   movk x14, #0x3600, lsl #48
-  .inst 0x0020108e //    75 ldz z54, [s+3968]                            layout.py:73
+  .inst 0x0020108e //    75 ldz z54, [s+3968]                    products.py:24 > few_rows.py:89
   movz x5, #0x1440
   movk x5, #0x4b0, lsl #16
-  .inst 0x00201125 //    74 extrv y[64] = z[1::2, 5]                     layout.py:76
+  .inst 0x00201125 //    74 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
   add x7, x6, #3840
   movk x7, #0x800, lsl #48
-  .inst 0x00201087 //    76 ldz z8, [s+5248]                             layout.py:73
+  .inst 0x00201087 //    76 ldz z8, [s+5248]                     products.py:24 > few_rows.py:89
   add x8, x11, #256
-  .inst 0x00201068 //    77 sty y2,y3, [scratch+1408]                    layout.py:76
+  .inst 0x00201068 //    77 sty y2,y3, [scratch+1408]            products.py:24 > few_rows.py:92
   movz x6, #0x1480
   movk x6, #0x4d0, lsl #16
-  .inst 0x00201126 //    75 extrv y[128] = z[1::2, 6]                    layout.py:76
+  .inst 0x00201126 //    75 extrv y[128] = z[1::2, 6]            products.py:24 > few_rows.py:92
   movk x7, #0x3800, lsl #48
-  .inst 0x00201087 //    77 ldz z56, [s+5248]                            layout.py:73
+  .inst 0x00201087 //    77 ldz z56, [s+5248]                    products.py:24 > few_rows.py:89
   movz x9, #0x14c0
   movk x9, #0x4f0, lsl #16
-  .inst 0x00201129 //    76 extrv y[192] = z[1::2, 7]                    layout.py:76
+  .inst 0x00201129 //    76 extrv y[192] = z[1::2, 7]            products.py:24 > few_rows.py:92
   add x11, x10, #3840
   movk x11, #0xa00, lsl #48
-  .inst 0x0020108b //    78 ldz z10, [s+6528]                            layout.py:73
+  .inst 0x0020108b //    78 ldz z10, [s+6528]                    products.py:24 > few_rows.py:89
   add x12, x4, #1536
   movk x12, #0x4400, lsl #48
-  .inst 0x0020104c //    79 stx x4,x5, [scratch+1536]                    layout.py:76
+  .inst 0x0020104c //    79 stx x4,x5, [scratch+1536]            products.py:24 > few_rows.py:92
   movz x10, #0x1100
   movk x10, #0x510, lsl #16
-  .inst 0x0020112a //    77 extrv x[256] = z[1::2, 8]                    layout.py:76
+  .inst 0x0020112a //    77 extrv x[256] = z[1::2, 8]            products.py:24 > few_rows.py:92
   movk x11, #0x3a00, lsl #48
-  .inst 0x0020108b //    79 ldz z58, [s+6528]                            layout.py:73
+  .inst 0x0020108b //    79 ldz z58, [s+6528]                    products.py:24 > few_rows.py:89
   movz x13, #0x1140
   movk x13, #0x530, lsl #16
-  .inst 0x0020112d //    78 extrv x[320] = z[1::2, 9]                    layout.py:76
+  .inst 0x0020112d //    78 extrv x[320] = z[1::2, 9]            products.py:24 > few_rows.py:92
   add x15, x14, #3840
   movk x15, #0xc00, lsl #48
-  .inst 0x0020108f //    80 ldz z12, [s+7808]                            layout.py:73
+  .inst 0x0020108f //    80 ldz z12, [s+7808]                    products.py:24 > few_rows.py:89
   add x16, x4, #1664
   movk x16, #0x4600, lsl #48
-  .inst 0x00201050 //    81 stx x6,x7, [scratch+1664]                    layout.py:76
+  .inst 0x00201050 //    81 stx x6,x7, [scratch+1664]            products.py:24 > few_rows.py:92
   movz x14, #0x1180
   movk x14, #0x550, lsl #16
-  .inst 0x0020112e //    79 extrv x[384] = z[1::2, 10]                   layout.py:76
+  .inst 0x0020112e //    79 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
   movk x15, #0x3c00, lsl #48
-  .inst 0x0020108f //    81 ldz z60, [s+7808]                            layout.py:73
+  .inst 0x0020108f //    81 ldz z60, [s+7808]                    products.py:24 > few_rows.py:89
   movz x5, #0x11c0
   movk x5, #0x570, lsl #16
-  .inst 0x00201125 //    80 extrv x[448] = z[1::2, 11]                   layout.py:76
+  .inst 0x00201125 //    80 extrv x[448] = z[1::2, 11]           products.py:24 > few_rows.py:92
   add x8, x7, #3840
   movk x8, #0xe00, lsl #48
-  .inst 0x00201088 //    82 ldz z14, [s+9088]                            layout.py:73
+  .inst 0x00201088 //    82 ldz z14, [s+9088]                    products.py:24 > few_rows.py:89
   add x6, x12, #256
-  .inst 0x00201066 //    83 sty y4,y5, [scratch+1792]                    layout.py:76
+  .inst 0x00201066 //    83 sty y4,y5, [scratch+1792]            products.py:24 > few_rows.py:92
   movz x7, #0x1500
   movk x7, #0x590, lsl #16
-  .inst 0x00201127 //    81 extrv y[256] = z[1::2, 12]                   layout.py:76
+  .inst 0x00201127 //    81 extrv y[256] = z[1::2, 12]           products.py:24 > few_rows.py:92
   movk x8, #0x3e00, lsl #48
-  .inst 0x00201088 //    83 ldz z62, [s+9088]                            layout.py:73
+  .inst 0x00201088 //    83 ldz z62, [s+9088]                    products.py:24 > few_rows.py:89
   movz x9, #0x1540
   movk x9, #0x5b0, lsl #16
-  .inst 0x00201129 //    82 extrv y[320] = z[1::2, 13]                   layout.py:76
+  .inst 0x00201129 //    82 extrv y[320] = z[1::2, 13]           products.py:24 > few_rows.py:92
   add x12, x16, #256
-  .inst 0x0020106c //    85 sty y6,y7, [scratch+1920]                    layout.py:76
+  .inst 0x0020106c //    85 sty y6,y7, [scratch+1920]            products.py:24 > few_rows.py:92
   movz x10, #0x1580
   movk x10, #0x5d0, lsl #16
-  .inst 0x0020112a //    83 extrv y[384] = z[1::2, 14]                   layout.py:76
+  .inst 0x0020112a //    83 extrv y[384] = z[1::2, 14]           products.py:24 > few_rows.py:92
   movz x11, #0x15c0
   movk x11, #0x5f0, lsl #16
-  .inst 0x0020112b //    84 extrv y[448] = z[1::2, 15]                   layout.py:76
+  .inst 0x0020112b //    84 extrv y[448] = z[1::2, 15]           products.py:24 > few_rows.py:92
   add x13, x4, #2048
   movk x13, #0x4000, lsl #48
-  .inst 0x0020104d //    87 stx x0,x1, [scratch+2048]                    layout.py:76
+  .inst 0x0020104d //    87 stx x0,x1, [scratch+2048]            products.py:24 > few_rows.py:92
   movz x16, #0x1000
   movk x16, #0x610, lsl #16
-  .inst 0x00201130 //    85 extrv x[0] = z[1::2, 16]                     layout.py:76
+  .inst 0x00201130 //    85 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
   movz x14, #0x1040
   movk x14, #0x630, lsl #16
-  .inst 0x0020112e //    86 extrv x[64] = z[1::2, 17]                    layout.py:76
+  .inst 0x0020112e //    86 extrv x[64] = z[1::2, 17]            products.py:24 > few_rows.py:92
   add x15, x4, #2176
   movk x15, #0x4200, lsl #48
-  .inst 0x0020104f //    89 stx x2,x3, [scratch+2176]                    layout.py:76
+  .inst 0x0020104f //    89 stx x2,x3, [scratch+2176]            products.py:24 > few_rows.py:92
   movz x5, #0x1080
   movk x5, #0x650, lsl #16
-  .inst 0x00201125 //    87 extrv x[128] = z[1::2, 18]                   layout.py:76
+  .inst 0x00201125 //    87 extrv x[128] = z[1::2, 18]           products.py:24 > few_rows.py:92
   movz x6, #0x10c0
   movk x6, #0x670, lsl #16
-  .inst 0x00201126 //    88 extrv x[192] = z[1::2, 19]                   layout.py:76
+  .inst 0x00201126 //    88 extrv x[192] = z[1::2, 19]           products.py:24 > few_rows.py:92
   add x7, x13, #256
-  .inst 0x00201067 //    91 sty y0,y1, [scratch+2304]                    layout.py:76
+  .inst 0x00201067 //    91 sty y0,y1, [scratch+2304]            products.py:24 > few_rows.py:92
   movz x8, #0x1400
   movk x8, #0x690, lsl #16
-  .inst 0x00201128 //    89 extrv y[0] = z[1::2, 20]                     layout.py:76
+  .inst 0x00201128 //    89 extrv y[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
   movz x9, #0x1440
   movk x9, #0x6b0, lsl #16
-  .inst 0x00201129 //    90 extrv y[64] = z[1::2, 21]                    layout.py:76
+  .inst 0x00201129 //    90 extrv y[64] = z[1::2, 21]            products.py:24 > few_rows.py:92
   add x12, x15, #256
-  .inst 0x0020106c //    93 sty y2,y3, [scratch+2432]                    layout.py:76
+  .inst 0x0020106c //    93 sty y2,y3, [scratch+2432]            products.py:24 > few_rows.py:92
   movz x10, #0x1480
   movk x10, #0x6d0, lsl #16
-  .inst 0x0020112a //    91 extrv y[128] = z[1::2, 22]                   layout.py:76
+  .inst 0x0020112a //    91 extrv y[128] = z[1::2, 22]           products.py:24 > few_rows.py:92
   movz x11, #0x14c0
   movk x11, #0x6f0, lsl #16
-  .inst 0x0020112b //    92 extrv y[192] = z[1::2, 23]                   layout.py:76
+  .inst 0x0020112b //    92 extrv y[192] = z[1::2, 23]           products.py:24 > few_rows.py:92
   add x13, x4, #2560
   movk x13, #0x4400, lsl #48
-  .inst 0x0020104d //    95 stx x4,x5, [scratch+2560]                    layout.py:76
+  .inst 0x0020104d //    95 stx x4,x5, [scratch+2560]            products.py:24 > few_rows.py:92
   movz x16, #0x1100
   movk x16, #0x710, lsl #16
-  .inst 0x00201130 //    93 extrv x[256] = z[1::2, 24]                   layout.py:76
+  .inst 0x00201130 //    93 extrv x[256] = z[1::2, 24]           products.py:24 > few_rows.py:92
   movz x14, #0x1140
   movk x14, #0x730, lsl #16
-  .inst 0x0020112e //    94 extrv x[320] = z[1::2, 25]                   layout.py:76
+  .inst 0x0020112e //    94 extrv x[320] = z[1::2, 25]           products.py:24 > few_rows.py:92
   add x15, x4, #2688
   movk x15, #0x4600, lsl #48
-  .inst 0x0020104f //    97 stx x6,x7, [scratch+2688]                    layout.py:76
+  .inst 0x0020104f //    97 stx x6,x7, [scratch+2688]            products.py:24 > few_rows.py:92
   movz x5, #0x1180
   movk x5, #0x750, lsl #16
-  .inst 0x00201125 //    95 extrv x[384] = z[1::2, 26]                   layout.py:76
+  .inst 0x00201125 //    95 extrv x[384] = z[1::2, 26]           products.py:24 > few_rows.py:92
   movz x6, #0x11c0
   movk x6, #0x770, lsl #16
-  .inst 0x00201126 //    96 extrv x[448] = z[1::2, 27]                   layout.py:76
+  .inst 0x00201126 //    96 extrv x[448] = z[1::2, 27]           products.py:24 > few_rows.py:92
   add x7, x13, #256
-  .inst 0x00201067 //    99 sty y4,y5, [scratch+2816]                    layout.py:76
+  .inst 0x00201067 //    99 sty y4,y5, [scratch+2816]            products.py:24 > few_rows.py:92
   movz x8, #0x1500
   movk x8, #0x790, lsl #16
-  .inst 0x00201128 //    97 extrv y[256] = z[1::2, 28]                   layout.py:76
+  .inst 0x00201128 //    97 extrv y[256] = z[1::2, 28]           products.py:24 > few_rows.py:92
   movz x9, #0x1540
   movk x9, #0x7b0, lsl #16
-  .inst 0x00201129 //    98 extrv y[320] = z[1::2, 29]                   layout.py:76
+  .inst 0x00201129 //    98 extrv y[320] = z[1::2, 29]           products.py:24 > few_rows.py:92
   add x12, x15, #256
-  .inst 0x0020106c //   101 sty y6,y7, [scratch+2944]                    layout.py:76
+  .inst 0x0020106c //   101 sty y6,y7, [scratch+2944]            products.py:24 > few_rows.py:92
   movz x10, #0x1580
   movk x10, #0x7d0, lsl #16
-  .inst 0x0020112a //    99 extrv y[384] = z[1::2, 30]                   layout.py:76
+  .inst 0x0020112a //    99 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:92
   movz x11, #0x15c0
   movk x11, #0x7f0, lsl #16
-  .inst 0x0020112b //   100 extrv y[448] = z[1::2, 31]                   layout.py:76
+  .inst 0x0020112b //   100 extrv y[448] = z[1::2, 31]           products.py:24 > few_rows.py:92
   add x13, x1, #192
   movk x13, #0x100, lsl #48
-  .inst 0x0020108d //   100 ldz z1, [s+192]                              layout.py:73
+  .inst 0x0020108d //   100 ldz z1, [s+192]                      products.py:24 > few_rows.py:89
   movk x13, #0x3100, lsl #48
-  .inst 0x0020108d //   101 ldz z49, [s+192]                             layout.py:73
+  .inst 0x0020108d //   101 ldz z49, [s+192]                     products.py:24 > few_rows.py:89
   add x16, x1, #1472
   movk x16, #0x300, lsl #48
-  .inst 0x00201090 //   102 ldz z3, [s+1472]                             layout.py:73
+  .inst 0x00201090 //   102 ldz z3, [s+1472]                     products.py:24 > few_rows.py:89
   add x14, x4, #3072
   movk x14, #0x4000, lsl #48
-  .inst 0x0020104e //   103 stx x0,x1, [scratch+3072]                    layout.py:76
+  .inst 0x0020104e //   103 stx x0,x1, [scratch+3072]            products.py:24 > few_rows.py:92
   movz x15, #0x1000
   movk x15, #0x400, lsl #16
-  .inst 0x0020112f //   101 extrv x[0] = z[0::2, 0]                      layout.py:76
+  .inst 0x0020112f //   101 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
   movk x16, #0x3300, lsl #48
-  .inst 0x00201090 //   103 ldz z51, [s+1472]                            layout.py:73
+  .inst 0x00201090 //   103 ldz z51, [s+1472]                    products.py:24 > few_rows.py:89
   movz x5, #0x1040
   movk x5, #0x420, lsl #16
-  .inst 0x00201125 //   102 extrv x[64] = z[0::2, 1]                     layout.py:76
+  .inst 0x00201125 //   102 extrv x[64] = z[0::2, 1]             products.py:24 > few_rows.py:92
   add x6, x1, #2752
   movk x6, #0x500, lsl #48
-  .inst 0x00201086 //   104 ldz z5, [s+2752]                             layout.py:73
+  .inst 0x00201086 //   104 ldz z5, [s+2752]                     products.py:24 > few_rows.py:89
   add x7, x4, #3200
   movk x7, #0x4200, lsl #48
-  .inst 0x00201047 //   105 stx x2,x3, [scratch+3200]                    layout.py:76
+  .inst 0x00201047 //   105 stx x2,x3, [scratch+3200]            products.py:24 > few_rows.py:92
   movz x8, #0x1080
   movk x8, #0x440, lsl #16
-  .inst 0x00201128 //   103 extrv x[128] = z[0::2, 2]                    layout.py:76
+  .inst 0x00201128 //   103 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
   movk x6, #0x3500, lsl #48
-  .inst 0x00201086 //   105 ldz z53, [s+2752]                            layout.py:73
+  .inst 0x00201086 //   105 ldz z53, [s+2752]                    products.py:24 > few_rows.py:89
   movz x9, #0x10c0
   movk x9, #0x460, lsl #16
-  .inst 0x00201129 //   104 extrv x[192] = z[0::2, 3]                    layout.py:76
+  .inst 0x00201129 //   104 extrv x[192] = z[0::2, 3]            products.py:24 > few_rows.py:92
   add x12, x1, #4032
   movk x12, #0x700, lsl #48
-  .inst 0x0020108c //   106 ldz z7, [s+4032]                             layout.py:73
+  .inst 0x0020108c //   106 ldz z7, [s+4032]                     products.py:24 > few_rows.py:89
   add x10, x14, #256
-  .inst 0x0020106a //   107 sty y0,y1, [scratch+3328]                    layout.py:76
+  .inst 0x0020106a //   107 sty y0,y1, [scratch+3328]            products.py:24 > few_rows.py:92
   movz x11, #0x1400
   movk x11, #0x480, lsl #16
-  .inst 0x0020112b //   105 extrv y[0] = z[0::2, 4]                      layout.py:76
+  .inst 0x0020112b //   105 extrv y[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
   movk x12, #0x3700, lsl #48
-  .inst 0x0020108c //   107 ldz z55, [s+4032]                            layout.py:73
+  .inst 0x0020108c //   107 ldz z55, [s+4032]                    products.py:24 > few_rows.py:89
   movz x13, #0x1440
   movk x13, #0x4a0, lsl #16
-  .inst 0x0020112d //   106 extrv y[64] = z[0::2, 5]                     layout.py:76
+  .inst 0x0020112d //   106 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
   add x14, x6, #2560
   movk x14, #0x900, lsl #48
-  .inst 0x0020108e //   108 ldz z9, [s+5312]                             layout.py:73
+  .inst 0x0020108e //   108 ldz z9, [s+5312]                     products.py:24 > few_rows.py:89
   add x15, x7, #256
-  .inst 0x0020106f //   109 sty y2,y3, [scratch+3456]                    layout.py:76
+  .inst 0x0020106f //   109 sty y2,y3, [scratch+3456]            products.py:24 > few_rows.py:92
   movz x16, #0x1480
   movk x16, #0x4c0, lsl #16
-  .inst 0x00201130 //   107 extrv y[128] = z[0::2, 6]                    layout.py:76
+  .inst 0x00201130 //   107 extrv y[128] = z[0::2, 6]            products.py:24 > few_rows.py:92
   movk x14, #0x3900, lsl #48
-  .inst 0x0020108e //   109 ldz z57, [s+5312]                            layout.py:73
+  .inst 0x0020108e //   109 ldz z57, [s+5312]                    products.py:24 > few_rows.py:89
   movz x5, #0x14c0
   movk x5, #0x4e0, lsl #16
-  .inst 0x00201125 //   108 extrv y[192] = z[0::2, 7]                    layout.py:76
+  .inst 0x00201125 //   108 extrv y[192] = z[0::2, 7]            products.py:24 > few_rows.py:92
   add x7, x6, #3840
   movk x7, #0xb00, lsl #48
-  .inst 0x00201087 //   110 ldz z11, [s+6592]                            layout.py:73
+  .inst 0x00201087 //   110 ldz z11, [s+6592]                    products.py:24 > few_rows.py:89
   add x8, x4, #3584
   movk x8, #0x4400, lsl #48
-  .inst 0x00201048 //   111 stx x4,x5, [scratch+3584]                    layout.py:76
+  .inst 0x00201048 //   111 stx x4,x5, [scratch+3584]            products.py:24 > few_rows.py:92
   movz x6, #0x1100
   movk x6, #0x500, lsl #16
-  .inst 0x00201126 //   109 extrv x[256] = z[0::2, 8]                    layout.py:76
+  .inst 0x00201126 //   109 extrv x[256] = z[0::2, 8]            products.py:24 > few_rows.py:92
   movk x7, #0x3b00, lsl #48
-  .inst 0x00201087 //   111 ldz z59, [s+6592]                            layout.py:73
+  .inst 0x00201087 //   111 ldz z59, [s+6592]                    products.py:24 > few_rows.py:89
   movz x9, #0x1140
   movk x9, #0x520, lsl #16
-  .inst 0x00201129 //   110 extrv x[320] = z[0::2, 9]                    layout.py:76
+  .inst 0x00201129 //   110 extrv x[320] = z[0::2, 9]            products.py:24 > few_rows.py:92
   add x10, x12, #3840
   movk x10, #0xd00, lsl #48
-  .inst 0x0020108a //   112 ldz z13, [s+7872]                            layout.py:73
+  .inst 0x0020108a //   112 ldz z13, [s+7872]                    products.py:24 > few_rows.py:89
   add x11, x4, #3712
   movk x11, #0x4600, lsl #48
-  .inst 0x0020104b //   113 stx x6,x7, [scratch+3712]                    layout.py:76
+  .inst 0x0020104b //   113 stx x6,x7, [scratch+3712]            products.py:24 > few_rows.py:92
   movz x12, #0x1180
   movk x12, #0x540, lsl #16
-  .inst 0x0020112c //   111 extrv x[384] = z[0::2, 10]                   layout.py:76
+  .inst 0x0020112c //   111 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
   movk x10, #0x3d00, lsl #48
-  .inst 0x0020108a //   113 ldz z61, [s+7872]                            layout.py:73
+  .inst 0x0020108a //   113 ldz z61, [s+7872]                    products.py:24 > few_rows.py:89
   movz x13, #0x11c0
   movk x13, #0x560, lsl #16
-  .inst 0x0020112d //   112 extrv x[448] = z[0::2, 11]                   layout.py:76
+  .inst 0x0020112d //   112 extrv x[448] = z[0::2, 11]           products.py:24 > few_rows.py:92
   add x15, x7, #2560
   movk x15, #0xf00, lsl #48
-  .inst 0x0020108f //   114 ldz z15, [s+9152]                            layout.py:73
+  .inst 0x0020108f //   114 ldz z15, [s+9152]                    products.py:24 > few_rows.py:89
   add x16, x8, #256
-  .inst 0x00201070 //   115 sty y4,y5, [scratch+3840]                    layout.py:76
+  .inst 0x00201070 //   115 sty y4,y5, [scratch+3840]            products.py:24 > few_rows.py:92
   movz x14, #0x1500
   movk x14, #0x580, lsl #16
-  .inst 0x0020112e //   113 extrv y[256] = z[0::2, 12]                   layout.py:76
+  .inst 0x0020112e //   113 extrv y[256] = z[0::2, 12]           products.py:24 > few_rows.py:92
   movk x15, #0x3f00, lsl #48
-  .inst 0x0020108f //   115 ldz z63, [s+9152]                            layout.py:73
+  .inst 0x0020108f //   115 ldz z63, [s+9152]                    products.py:24 > few_rows.py:89
   movz x5, #0x1540
   movk x5, #0x5a0, lsl #16
-  .inst 0x00201125 //   114 extrv y[320] = z[0::2, 13]                   layout.py:76
+  .inst 0x00201125 //   114 extrv y[320] = z[0::2, 13]           products.py:24 > few_rows.py:92
   add x8, x11, #256
-  .inst 0x00201068 //   117 sty y6,y7, [scratch+3968]                    layout.py:76
+  .inst 0x00201068 //   117 sty y6,y7, [scratch+3968]            products.py:24 > few_rows.py:92
   movz x6, #0x1580
   movk x6, #0x5c0, lsl #16
-  .inst 0x00201126 //   115 extrv y[384] = z[0::2, 14]                   layout.py:76
+  .inst 0x00201126 //   115 extrv y[384] = z[0::2, 14]           products.py:24 > few_rows.py:92
   movz x7, #0x15c0
   movk x7, #0x5e0, lsl #16
-  .inst 0x00201127 //   116 extrv y[448] = z[0::2, 15]                   layout.py:76
+  .inst 0x00201127 //   116 extrv y[448] = z[0::2, 15]           products.py:24 > few_rows.py:92
   add x9, x4, #1, lsl #12
   movk x9, #0x4000, lsl #48
-  .inst 0x00201049 //   119 stx x0,x1, [scratch+4096]                    layout.py:76
+  .inst 0x00201049 //   119 stx x0,x1, [scratch+4096]            products.py:24 > few_rows.py:92
   movz x11, #0x1000
   movk x11, #0x600, lsl #16
-  .inst 0x0020112b //   117 extrv x[0] = z[0::2, 16]                     layout.py:76
+  .inst 0x0020112b //   117 extrv x[0] = z[0::2, 16]             products.py:24 > few_rows.py:92
   movz x12, #0x1040
   movk x12, #0x620, lsl #16
-  .inst 0x0020112c //   118 extrv x[64] = z[0::2, 17]                    layout.py:76
+  .inst 0x0020112c //   118 extrv x[64] = z[0::2, 17]            products.py:24 > few_rows.py:92
   add x10, x9, #128
   movk x10, #0x4200, lsl #48
-  .inst 0x0020104a //   121 stx x2,x3, [scratch+4224]                    layout.py:76
+  .inst 0x0020104a //   121 stx x2,x3, [scratch+4224]            products.py:24 > few_rows.py:92
   movz x13, #0x1080
   movk x13, #0x640, lsl #16
-  .inst 0x0020112d //   119 extrv x[128] = z[0::2, 18]                   layout.py:76
+  .inst 0x0020112d //   119 extrv x[128] = z[0::2, 18]           products.py:24 > few_rows.py:92
   movz x16, #0x10c0
   movk x16, #0x660, lsl #16
-  .inst 0x00201130 //   120 extrv x[192] = z[0::2, 19]                   layout.py:76
+  .inst 0x00201130 //   120 extrv x[192] = z[0::2, 19]           products.py:24 > few_rows.py:92
   add x14, x9, #256
-  .inst 0x0020106e //   123 sty y0,y1, [scratch+4352]                    layout.py:76
+  .inst 0x0020106e //   123 sty y0,y1, [scratch+4352]            products.py:24 > few_rows.py:92
   movz x15, #0x1400
   movk x15, #0x680, lsl #16
-  .inst 0x0020112f //   121 extrv y[0] = z[0::2, 20]                     layout.py:76
+  .inst 0x0020112f //   121 extrv y[0] = z[0::2, 20]             products.py:24 > few_rows.py:92
   movz x5, #0x1440
   movk x5, #0x6a0, lsl #16
-  .inst 0x00201125 //   122 extrv y[64] = z[0::2, 21]                    layout.py:76
+  .inst 0x00201125 //   122 extrv y[64] = z[0::2, 21]            products.py:24 > few_rows.py:92
   add x8, x10, #256
-  .inst 0x00201068 //   125 sty y2,y3, [scratch+4480]                    layout.py:76
+  .inst 0x00201068 //   125 sty y2,y3, [scratch+4480]            products.py:24 > few_rows.py:92
   movz x6, #0x1480
   movk x6, #0x6c0, lsl #16
-  .inst 0x00201126 //   123 extrv y[128] = z[0::2, 22]                   layout.py:76
+  .inst 0x00201126 //   123 extrv y[128] = z[0::2, 22]           products.py:24 > few_rows.py:92
   movz x7, #0x14c0
   movk x7, #0x6e0, lsl #16
-  .inst 0x00201127 //   124 extrv y[192] = z[0::2, 23]                   layout.py:76
+  .inst 0x00201127 //   124 extrv y[192] = z[0::2, 23]           products.py:24 > few_rows.py:92
   add x9, x9, #512
   movk x9, #0x4400, lsl #48
-  .inst 0x00201049 //   127 stx x4,x5, [scratch+4608]                    layout.py:76
+  .inst 0x00201049 //   127 stx x4,x5, [scratch+4608]            products.py:24 > few_rows.py:92
   movz x11, #0x1100
   movk x11, #0x700, lsl #16
-  .inst 0x0020112b //   125 extrv x[256] = z[0::2, 24]                   layout.py:76
+  .inst 0x0020112b //   125 extrv x[256] = z[0::2, 24]           products.py:24 > few_rows.py:92
   movz x12, #0x1140
   movk x12, #0x720, lsl #16
-  .inst 0x0020112c //   126 extrv x[320] = z[0::2, 25]                   layout.py:76
+  .inst 0x0020112c //   126 extrv x[320] = z[0::2, 25]           products.py:24 > few_rows.py:92
   add x10, x14, #384
   movk x10, #0x4600, lsl #48
-  .inst 0x0020104a //   129 stx x6,x7, [scratch+4736]                    layout.py:76
+  .inst 0x0020104a //   129 stx x6,x7, [scratch+4736]            products.py:24 > few_rows.py:92
   movz x13, #0x1180
   movk x13, #0x740, lsl #16
-  .inst 0x0020112d //   127 extrv x[384] = z[0::2, 26]                   layout.py:76
+  .inst 0x0020112d //   127 extrv x[384] = z[0::2, 26]           products.py:24 > few_rows.py:92
   movz x16, #0x11c0
   movk x16, #0x760, lsl #16
-  .inst 0x00201130 //   128 extrv x[448] = z[0::2, 27]                   layout.py:76
+  .inst 0x00201130 //   128 extrv x[448] = z[0::2, 27]           products.py:24 > few_rows.py:92
   add x14, x9, #256
-  .inst 0x0020106e //   131 sty y4,y5, [scratch+4864]                    layout.py:76
+  .inst 0x0020106e //   131 sty y4,y5, [scratch+4864]            products.py:24 > few_rows.py:92
   movz x15, #0x1500
   movk x15, #0x780, lsl #16
-  .inst 0x0020112f //   129 extrv y[256] = z[0::2, 28]                   layout.py:76
+  .inst 0x0020112f //   129 extrv y[256] = z[0::2, 28]           products.py:24 > few_rows.py:92
   movz x5, #0x1540
   movk x5, #0x7a0, lsl #16
-  .inst 0x00201125 //   130 extrv y[320] = z[0::2, 29]                   layout.py:76
+  .inst 0x00201125 //   130 extrv y[320] = z[0::2, 29]           products.py:24 > few_rows.py:92
   add x8, x10, #256
-  .inst 0x00201068 //   133 sty y6,y7, [scratch+4992]                    layout.py:76
+  .inst 0x00201068 //   133 sty y6,y7, [scratch+4992]            products.py:24 > few_rows.py:92
   movz x6, #0x1580
   movk x6, #0x7c0, lsl #16
-  .inst 0x00201126 //   131 extrv y[384] = z[0::2, 30]                   layout.py:76
+  .inst 0x00201126 //   131 extrv y[384] = z[0::2, 30]           products.py:24 > few_rows.py:92
   movz x7, #0x15c0
   movk x7, #0x7e0, lsl #16
-  .inst 0x00201127 //   132 extrv y[448] = z[0::2, 31]                   layout.py:76
+  .inst 0x00201127 //   132 extrv y[448] = z[0::2, 31]           products.py:24 > few_rows.py:92
   add x9, x1, #256
-  .inst 0x00201089 //   132 ldz z0, [s+256]                              layout.py:73
+  .inst 0x00201089 //   132 ldz z0, [s+256]                      products.py:24 > few_rows.py:89
   movk x9, #0x3000, lsl #48
-  .inst 0x00201089 //   133 ldz z48, [s+256]                             layout.py:73
+  .inst 0x00201089 //   133 ldz z48, [s+256]                     products.py:24 > few_rows.py:89
   add x11, x1, #1536
   movk x11, #0x200, lsl #48
-  .inst 0x0020108b //   134 ldz z2, [s+1536]                             layout.py:73
+  .inst 0x0020108b //   134 ldz z2, [s+1536]                     products.py:24 > few_rows.py:89
   add x12, x10, #384
   movk x12, #0x4000, lsl #48
-  .inst 0x0020104c //   135 stx x0,x1, [scratch+5120]                    layout.py:76
+  .inst 0x0020104c //   135 stx x0,x1, [scratch+5120]            products.py:24 > few_rows.py:92
   movz x10, #0x1000
   movk x10, #0x410, lsl #16
-  .inst 0x0020112a //   133 extrv x[0] = z[1::2, 0]                      layout.py:76
+  .inst 0x0020112a //   133 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
   movk x11, #0x3200, lsl #48
-  .inst 0x0020108b //   135 ldz z50, [s+1536]                            layout.py:73
+  .inst 0x0020108b //   135 ldz z50, [s+1536]                    products.py:24 > few_rows.py:89
   movz x13, #0x1040
   movk x13, #0x430, lsl #16
-  .inst 0x0020112d //   134 extrv x[64] = z[1::2, 1]                     layout.py:76
+  .inst 0x0020112d //   134 extrv x[64] = z[1::2, 1]             products.py:24 > few_rows.py:92
   add x16, x1, #2816
   movk x16, #0x400, lsl #48
-  .inst 0x00201090 //   136 ldz z4, [s+2816]                             layout.py:73
+  .inst 0x00201090 //   136 ldz z4, [s+2816]                     products.py:24 > few_rows.py:89
   add x14, x14, #384
   movk x14, #0x4200, lsl #48
-  .inst 0x0020104e //   137 stx x2,x3, [scratch+5248]                    layout.py:76
+  .inst 0x0020104e //   137 stx x2,x3, [scratch+5248]            products.py:24 > few_rows.py:92
   movz x15, #0x1080
   movk x15, #0x450, lsl #16
-  .inst 0x0020112f //   135 extrv x[128] = z[1::2, 2]                    layout.py:76
+  .inst 0x0020112f //   135 extrv x[128] = z[1::2, 2]            products.py:24 > few_rows.py:92
   movk x16, #0x3400, lsl #48
-  .inst 0x00201090 //   137 ldz z52, [s+2816]                            layout.py:73
+  .inst 0x00201090 //   137 ldz z52, [s+2816]                    products.py:24 > few_rows.py:89
   movz x5, #0x10c0
   movk x5, #0x470, lsl #16
-  .inst 0x00201125 //   136 extrv x[192] = z[1::2, 3]                    layout.py:76
+  .inst 0x00201125 //   136 extrv x[192] = z[1::2, 3]            products.py:24 > few_rows.py:92
   add x8, x1, #1, lsl #12
   movk x8, #0x600, lsl #48
-  .inst 0x00201088 //   138 ldz z6, [s+4096]                             layout.py:73
+  .inst 0x00201088 //   138 ldz z6, [s+4096]                     products.py:24 > few_rows.py:89
   add x6, x12, #256
-  .inst 0x00201066 //   139 sty y0,y1, [scratch+5376]                    layout.py:76
+  .inst 0x00201066 //   139 sty y0,y1, [scratch+5376]            products.py:24 > few_rows.py:92
   movz x7, #0x1400
   movk x7, #0x490, lsl #16
-  .inst 0x00201127 //   137 extrv y[0] = z[1::2, 4]                      layout.py:76
+  .inst 0x00201127 //   137 extrv y[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
   movk x8, #0x3600, lsl #48
-  .inst 0x00201088 //   139 ldz z54, [s+4096]                            layout.py:73
+  .inst 0x00201088 //   139 ldz z54, [s+4096]                    products.py:24 > few_rows.py:89
   movz x9, #0x1440
   movk x9, #0x4b0, lsl #16
-  .inst 0x00201129 //   138 extrv y[64] = z[1::2, 5]                     layout.py:76
+  .inst 0x00201129 //   138 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
   add x12, x8, #1280
   movk x12, #0x800, lsl #48
-  .inst 0x0020108c //   140 ldz z8, [s+5376]                             layout.py:73
+  .inst 0x0020108c //   140 ldz z8, [s+5376]                     products.py:24 > few_rows.py:89
   add x10, x14, #256
-  .inst 0x0020106a //   141 sty y2,y3, [scratch+5504]                    layout.py:76
+  .inst 0x0020106a //   141 sty y2,y3, [scratch+5504]            products.py:24 > few_rows.py:92
   movz x11, #0x1480
   movk x11, #0x4d0, lsl #16
-  .inst 0x0020112b //   139 extrv y[128] = z[1::2, 6]                    layout.py:76
+  .inst 0x0020112b //   139 extrv y[128] = z[1::2, 6]            products.py:24 > few_rows.py:92
   movk x12, #0x3800, lsl #48
-  .inst 0x0020108c //   141 ldz z56, [s+5376]                            layout.py:73
+  .inst 0x0020108c //   141 ldz z56, [s+5376]                    products.py:24 > few_rows.py:89
   movz x13, #0x14c0
   movk x13, #0x4f0, lsl #16
-  .inst 0x0020112d //   140 extrv y[192] = z[1::2, 7]                    layout.py:76
+  .inst 0x0020112d //   140 extrv y[192] = z[1::2, 7]            products.py:24 > few_rows.py:92
   add x14, x8, #2560
   movk x14, #0xa00, lsl #48
-  .inst 0x0020108e //   142 ldz z10, [s+6656]                            layout.py:73
+  .inst 0x0020108e //   142 ldz z10, [s+6656]                    products.py:24 > few_rows.py:89
   add x15, x6, #256
   movk x15, #0x4400, lsl #48
-  .inst 0x0020104f //   143 stx x4,x5, [scratch+5632]                    layout.py:76
+  .inst 0x0020104f //   143 stx x4,x5, [scratch+5632]            products.py:24 > few_rows.py:92
   movz x16, #0x1100
   movk x16, #0x510, lsl #16
-  .inst 0x00201130 //   141 extrv x[256] = z[1::2, 8]                    layout.py:76
+  .inst 0x00201130 //   141 extrv x[256] = z[1::2, 8]            products.py:24 > few_rows.py:92
   movk x14, #0x3a00, lsl #48
-  .inst 0x0020108e //   143 ldz z58, [s+6656]                            layout.py:73
+  .inst 0x0020108e //   143 ldz z58, [s+6656]                    products.py:24 > few_rows.py:89
   movz x5, #0x1140
   movk x5, #0x530, lsl #16
-  .inst 0x00201125 //   142 extrv x[320] = z[1::2, 9]                    layout.py:76
+  .inst 0x00201125 //   142 extrv x[320] = z[1::2, 9]            products.py:24 > few_rows.py:92
   add x6, x8, #3840
   movk x6, #0xc00, lsl #48
-  .inst 0x00201086 //   144 ldz z12, [s+7936]                            layout.py:73
+  .inst 0x00201086 //   144 ldz z12, [s+7936]                    products.py:24 > few_rows.py:89
   add x7, x10, #256
   movk x7, #0x4600, lsl #48
-  .inst 0x00201047 //   145 stx x6,x7, [scratch+5760]                    layout.py:76
+  .inst 0x00201047 //   145 stx x6,x7, [scratch+5760]            products.py:24 > few_rows.py:92
   movz x8, #0x1180
   movk x8, #0x550, lsl #16
-  .inst 0x00201128 //   143 extrv x[384] = z[1::2, 10]                   layout.py:76
+  .inst 0x00201128 //   143 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
   movk x6, #0x3c00, lsl #48
-  .inst 0x00201086 //   145 ldz z60, [s+7936]                            layout.py:73
+  .inst 0x00201086 //   145 ldz z60, [s+7936]                    products.py:24 > few_rows.py:89
   movz x9, #0x11c0
   movk x9, #0x570, lsl #16
-  .inst 0x00201129 //   144 extrv x[448] = z[1::2, 11]                   layout.py:76
+  .inst 0x00201129 //   144 extrv x[448] = z[1::2, 11]           products.py:24 > few_rows.py:92
   add x10, x6, #1280
   movk x10, #0xe00, lsl #48
-  .inst 0x0020108a //   146 ldz z14, [s+9216]                            layout.py:73
+  .inst 0x0020108a //   146 ldz z14, [s+9216]                    products.py:24 > few_rows.py:89
   add x11, x15, #256
-  .inst 0x0020106b //   147 sty y4,y5, [scratch+5888]                    layout.py:76
+  .inst 0x0020106b //   147 sty y4,y5, [scratch+5888]            products.py:24 > few_rows.py:92
   movz x12, #0x1500
   movk x12, #0x590, lsl #16
-  .inst 0x0020112c //   145 extrv y[256] = z[1::2, 12]                   layout.py:76
+  .inst 0x0020112c //   145 extrv y[256] = z[1::2, 12]           products.py:24 > few_rows.py:92
   movk x10, #0x3e00, lsl #48
-  .inst 0x0020108a //   147 ldz z62, [s+9216]                            layout.py:73
+  .inst 0x0020108a //   147 ldz z62, [s+9216]                    products.py:24 > few_rows.py:89
   movz x13, #0x1540
   movk x13, #0x5b0, lsl #16
-  .inst 0x0020112d //   146 extrv y[320] = z[1::2, 13]                   layout.py:76
+  .inst 0x0020112d //   146 extrv y[320] = z[1::2, 13]           products.py:24 > few_rows.py:92
   add x15, x7, #256
-  .inst 0x0020106f //   149 sty y6,y7, [scratch+6016]                    layout.py:76
+  .inst 0x0020106f //   149 sty y6,y7, [scratch+6016]            products.py:24 > few_rows.py:92
   movz x16, #0x1580
   movk x16, #0x5d0, lsl #16
-  .inst 0x00201130 //   147 extrv y[384] = z[1::2, 14]                   layout.py:76
+  .inst 0x00201130 //   147 extrv y[384] = z[1::2, 14]           products.py:24 > few_rows.py:92
   movz x14, #0x15c0
   movk x14, #0x5f0, lsl #16
-  .inst 0x0020112e //   148 extrv y[448] = z[1::2, 15]                   layout.py:76
+  .inst 0x0020112e //   148 extrv y[448] = z[1::2, 15]           products.py:24 > few_rows.py:92
   add x5, x7, #384
   movk x5, #0x4000, lsl #48
-  .inst 0x00201045 //   151 stx x0,x1, [scratch+6144]                    layout.py:76
+  .inst 0x00201045 //   151 stx x0,x1, [scratch+6144]            products.py:24 > few_rows.py:92
   movz x7, #0x1000
   movk x7, #0x610, lsl #16
-  .inst 0x00201127 //   149 extrv x[0] = z[1::2, 16]                     layout.py:76
+  .inst 0x00201127 //   149 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
   movz x8, #0x1040
   movk x8, #0x630, lsl #16
-  .inst 0x00201128 //   150 extrv x[64] = z[1::2, 17]                    layout.py:76
+  .inst 0x00201128 //   150 extrv x[64] = z[1::2, 17]            products.py:24 > few_rows.py:92
   add x6, x11, #384
   movk x6, #0x4200, lsl #48
-  .inst 0x00201046 //   153 stx x2,x3, [scratch+6272]                    layout.py:76
+  .inst 0x00201046 //   153 stx x2,x3, [scratch+6272]            products.py:24 > few_rows.py:92
   movz x9, #0x1080
   movk x9, #0x650, lsl #16
-  .inst 0x00201129 //   151 extrv x[128] = z[1::2, 18]                   layout.py:76
+  .inst 0x00201129 //   151 extrv x[128] = z[1::2, 18]           products.py:24 > few_rows.py:92
   movz x11, #0x10c0
   movk x11, #0x670, lsl #16
-  .inst 0x0020112b //   152 extrv x[192] = z[1::2, 19]                   layout.py:76
+  .inst 0x0020112b //   152 extrv x[192] = z[1::2, 19]           products.py:24 > few_rows.py:92
   add x12, x5, #256
-  .inst 0x0020106c //   155 sty y0,y1, [scratch+6400]                    layout.py:76
+  .inst 0x0020106c //   155 sty y0,y1, [scratch+6400]            products.py:24 > few_rows.py:92
   movz x10, #0x1400
   movk x10, #0x690, lsl #16
-  .inst 0x0020112a //   153 extrv y[0] = z[1::2, 20]                     layout.py:76
+  .inst 0x0020112a //   153 extrv y[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
   movz x13, #0x1440
   movk x13, #0x6b0, lsl #16
-  .inst 0x0020112d //   154 extrv y[64] = z[1::2, 21]                    layout.py:76
+  .inst 0x0020112d //   154 extrv y[64] = z[1::2, 21]            products.py:24 > few_rows.py:92
   add x15, x6, #256
-  .inst 0x0020106f //   157 sty y2,y3, [scratch+6528]                    layout.py:76
+  .inst 0x0020106f //   157 sty y2,y3, [scratch+6528]            products.py:24 > few_rows.py:92
   movz x16, #0x1480
   movk x16, #0x6d0, lsl #16
-  .inst 0x00201130 //   155 extrv y[128] = z[1::2, 22]                   layout.py:76
+  .inst 0x00201130 //   155 extrv y[128] = z[1::2, 22]           products.py:24 > few_rows.py:92
   movz x14, #0x14c0
   movk x14, #0x6f0, lsl #16
-  .inst 0x0020112e //   156 extrv y[192] = z[1::2, 23]                   layout.py:76
+  .inst 0x0020112e //   156 extrv y[192] = z[1::2, 23]           products.py:24 > few_rows.py:92
   add x5, x5, #512
   movk x5, #0x4400, lsl #48
-  .inst 0x00201045 //   159 stx x4,x5, [scratch+6656]                    layout.py:76
+  .inst 0x00201045 //   159 stx x4,x5, [scratch+6656]            products.py:24 > few_rows.py:92
   movz x7, #0x1100
   movk x7, #0x710, lsl #16
-  .inst 0x00201127 //   157 extrv x[256] = z[1::2, 24]                   layout.py:76
+  .inst 0x00201127 //   157 extrv x[256] = z[1::2, 24]           products.py:24 > few_rows.py:92
   movz x8, #0x1140
   movk x8, #0x730, lsl #16
-  .inst 0x00201128 //   158 extrv x[320] = z[1::2, 25]                   layout.py:76
+  .inst 0x00201128 //   158 extrv x[320] = z[1::2, 25]           products.py:24 > few_rows.py:92
   add x6, x6, #512
   movk x6, #0x4600, lsl #48
-  .inst 0x00201046 //   161 stx x6,x7, [scratch+6784]                    layout.py:76
+  .inst 0x00201046 //   161 stx x6,x7, [scratch+6784]            products.py:24 > few_rows.py:92
   movz x9, #0x1180
   movk x9, #0x750, lsl #16
-  .inst 0x00201129 //   159 extrv x[384] = z[1::2, 26]                   layout.py:76
+  .inst 0x00201129 //   159 extrv x[384] = z[1::2, 26]           products.py:24 > few_rows.py:92
   movz x11, #0x11c0
   movk x11, #0x770, lsl #16
-  .inst 0x0020112b //   160 extrv x[448] = z[1::2, 27]                   layout.py:76
+  .inst 0x0020112b //   160 extrv x[448] = z[1::2, 27]           products.py:24 > few_rows.py:92
   add x12, x5, #256
-  .inst 0x0020106c //   163 sty y4,y5, [scratch+6912]                    layout.py:76
+  .inst 0x0020106c //   163 sty y4,y5, [scratch+6912]            products.py:24 > few_rows.py:92
   movz x10, #0x1500
   movk x10, #0x790, lsl #16
-  .inst 0x0020112a //   161 extrv y[256] = z[1::2, 28]                   layout.py:76
+  .inst 0x0020112a //   161 extrv y[256] = z[1::2, 28]           products.py:24 > few_rows.py:92
   movz x13, #0x1540
   movk x13, #0x7b0, lsl #16
-  .inst 0x0020112d //   162 extrv y[320] = z[1::2, 29]                   layout.py:76
+  .inst 0x0020112d //   162 extrv y[320] = z[1::2, 29]           products.py:24 > few_rows.py:92
   add x15, x6, #256
-  .inst 0x0020106f //   165 sty y6,y7, [scratch+7040]                    layout.py:76
+  .inst 0x0020106f //   165 sty y6,y7, [scratch+7040]            products.py:24 > few_rows.py:92
   movz x16, #0x1580
   movk x16, #0x7d0, lsl #16
-  .inst 0x00201130 //   163 extrv y[384] = z[1::2, 30]                   layout.py:76
+  .inst 0x00201130 //   163 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:92
   movz x14, #0x15c0
   movk x14, #0x7f0, lsl #16
-  .inst 0x0020112e //   164 extrv y[448] = z[1::2, 31]                   layout.py:76
+  .inst 0x0020112e //   164 extrv y[448] = z[1::2, 31]           products.py:24 > few_rows.py:92
   add x5, x1, #320
   movk x5, #0x100, lsl #48
-  .inst 0x00201085 //   164 ldz z1, [s+320]                              layout.py:73
+  .inst 0x00201085 //   164 ldz z1, [s+320]                      products.py:24 > few_rows.py:89
   movk x5, #0x3100, lsl #48
-  .inst 0x00201085 //   165 ldz z49, [s+320]                             layout.py:73
+  .inst 0x00201085 //   165 ldz z49, [s+320]                     products.py:24 > few_rows.py:89
   add x7, x1, #1600
   movk x7, #0x300, lsl #48
-  .inst 0x00201087 //   166 ldz z3, [s+1600]                             layout.py:73
+  .inst 0x00201087 //   166 ldz z3, [s+1600]                     products.py:24 > few_rows.py:89
   add x8, x6, #384
   movk x8, #0x4000, lsl #48
-  .inst 0x00201048 //   167 stx x0,x1, [scratch+7168]                    layout.py:76
+  .inst 0x00201048 //   167 stx x0,x1, [scratch+7168]            products.py:24 > few_rows.py:92
   movz x6, #0x1000
   movk x6, #0x400, lsl #16
-  .inst 0x00201126 //   165 extrv x[0] = z[0::2, 0]                      layout.py:76
+  .inst 0x00201126 //   165 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
   movk x7, #0x3300, lsl #48
-  .inst 0x00201087 //   167 ldz z51, [s+1600]                            layout.py:73
+  .inst 0x00201087 //   167 ldz z51, [s+1600]                    products.py:24 > few_rows.py:89
   movz x9, #0x1040
   movk x9, #0x420, lsl #16
-  .inst 0x00201129 //   166 extrv x[64] = z[0::2, 1]                     layout.py:76
+  .inst 0x00201129 //   166 extrv x[64] = z[0::2, 1]             products.py:24 > few_rows.py:92
   add x11, x1, #2880
   movk x11, #0x500, lsl #48
-  .inst 0x0020108b //   168 ldz z5, [s+2880]                             layout.py:73
+  .inst 0x0020108b //   168 ldz z5, [s+2880]                     products.py:24 > few_rows.py:89
   add x12, x12, #384
   movk x12, #0x4200, lsl #48
-  .inst 0x0020104c //   169 stx x2,x3, [scratch+7296]                    layout.py:76
+  .inst 0x0020104c //   169 stx x2,x3, [scratch+7296]            products.py:24 > few_rows.py:92
   movz x10, #0x1080
   movk x10, #0x440, lsl #16
-  .inst 0x0020112a //   167 extrv x[128] = z[0::2, 2]                    layout.py:76
+  .inst 0x0020112a //   167 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
   movk x11, #0x3500, lsl #48
-  .inst 0x0020108b //   169 ldz z53, [s+2880]                            layout.py:73
+  .inst 0x0020108b //   169 ldz z53, [s+2880]                    products.py:24 > few_rows.py:89
   movz x13, #0x10c0
   movk x13, #0x460, lsl #16
-  .inst 0x0020112d //   168 extrv x[192] = z[0::2, 3]                    layout.py:76
+  .inst 0x0020112d //   168 extrv x[192] = z[0::2, 3]            products.py:24 > few_rows.py:92
   add x15, x5, #3840
   movk x15, #0x700, lsl #48
-  .inst 0x0020108f //   170 ldz z7, [s+4160]                             layout.py:73
+  .inst 0x0020108f //   170 ldz z7, [s+4160]                     products.py:24 > few_rows.py:89
   add x16, x8, #256
-  .inst 0x00201070 //   171 sty y0,y1, [scratch+7424]                    layout.py:76
+  .inst 0x00201070 //   171 sty y0,y1, [scratch+7424]            products.py:24 > few_rows.py:92
   movz x14, #0x1400
   movk x14, #0x480, lsl #16
-  .inst 0x0020112e //   169 extrv y[0] = z[0::2, 4]                      layout.py:76
+  .inst 0x0020112e //   169 extrv y[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
   movk x15, #0x3700, lsl #48
-  .inst 0x0020108f //   171 ldz z55, [s+4160]                            layout.py:73
+  .inst 0x0020108f //   171 ldz z55, [s+4160]                    products.py:24 > few_rows.py:89
   movz x5, #0x1440
   movk x5, #0x4a0, lsl #16
-  .inst 0x00201125 //   170 extrv y[64] = z[0::2, 5]                     layout.py:76
+  .inst 0x00201125 //   170 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
   add x8, x7, #3840
   movk x8, #0x900, lsl #48
-  .inst 0x00201088 //   172 ldz z9, [s+5440]                             layout.py:73
+  .inst 0x00201088 //   172 ldz z9, [s+5440]                     products.py:24 > few_rows.py:89
   add x6, x12, #256
-  .inst 0x00201066 //   173 sty y2,y3, [scratch+7552]                    layout.py:76
+  .inst 0x00201066 //   173 sty y2,y3, [scratch+7552]            products.py:24 > few_rows.py:92
   movz x7, #0x1480
   movk x7, #0x4c0, lsl #16
-  .inst 0x00201127 //   171 extrv y[128] = z[0::2, 6]                    layout.py:76
+  .inst 0x00201127 //   171 extrv y[128] = z[0::2, 6]            products.py:24 > few_rows.py:92
   movk x8, #0x3900, lsl #48
-  .inst 0x00201088 //   173 ldz z57, [s+5440]                            layout.py:73
+  .inst 0x00201088 //   173 ldz z57, [s+5440]                    products.py:24 > few_rows.py:89
   movz x9, #0x14c0
   movk x9, #0x4e0, lsl #16
-  .inst 0x00201129 //   172 extrv y[192] = z[0::2, 7]                    layout.py:76
+  .inst 0x00201129 //   172 extrv y[192] = z[0::2, 7]            products.py:24 > few_rows.py:92
   add x12, x11, #3840
   movk x12, #0xb00, lsl #48
-  .inst 0x0020108c //   174 ldz z11, [s+6720]                            layout.py:73
+  .inst 0x0020108c //   174 ldz z11, [s+6720]                    products.py:24 > few_rows.py:89
   add x10, x6, #128
   movk x10, #0x4400, lsl #48
-  .inst 0x0020104a //   175 stx x4,x5, [scratch+7680]                    layout.py:76
+  .inst 0x0020104a //   175 stx x4,x5, [scratch+7680]            products.py:24 > few_rows.py:92
   movz x11, #0x1100
   movk x11, #0x500, lsl #16
-  .inst 0x0020112b //   173 extrv x[256] = z[0::2, 8]                    layout.py:76
+  .inst 0x0020112b //   173 extrv x[256] = z[0::2, 8]            products.py:24 > few_rows.py:92
   movk x12, #0x3b00, lsl #48
-  .inst 0x0020108c //   175 ldz z59, [s+6720]                            layout.py:73
+  .inst 0x0020108c //   175 ldz z59, [s+6720]                    products.py:24 > few_rows.py:89
   movz x13, #0x1140
   movk x13, #0x520, lsl #16
-  .inst 0x0020112d //   174 extrv x[320] = z[0::2, 9]                    layout.py:76
+  .inst 0x0020112d //   174 extrv x[320] = z[0::2, 9]            products.py:24 > few_rows.py:92
   add x16, x8, #2560
   movk x16, #0xd00, lsl #48
-  .inst 0x00201090 //   176 ldz z13, [s+8000]                            layout.py:73
+  .inst 0x00201090 //   176 ldz z13, [s+8000]                    products.py:24 > few_rows.py:89
   add x14, x6, #256
   movk x14, #0x4600, lsl #48
-  .inst 0x0020104e //   177 stx x6,x7, [scratch+7808]                    layout.py:76
+  .inst 0x0020104e //   177 stx x6,x7, [scratch+7808]            products.py:24 > few_rows.py:92
   movz x15, #0x1180
   movk x15, #0x540, lsl #16
-  .inst 0x0020112f //   175 extrv x[384] = z[0::2, 10]                   layout.py:76
+  .inst 0x0020112f //   175 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
   movk x16, #0x3d00, lsl #48
-  .inst 0x00201090 //   177 ldz z61, [s+8000]                            layout.py:73
+  .inst 0x00201090 //   177 ldz z61, [s+8000]                    products.py:24 > few_rows.py:89
   movz x5, #0x11c0
   movk x5, #0x560, lsl #16
-  .inst 0x00201125 //   176 extrv x[448] = z[0::2, 11]                   layout.py:76
+  .inst 0x00201125 //   176 extrv x[448] = z[0::2, 11]           products.py:24 > few_rows.py:92
   add x6, x8, #3840
   movk x6, #0xf00, lsl #48
-  .inst 0x00201086 //   178 ldz z15, [s+9280]                            layout.py:73
+  .inst 0x00201086 //   178 ldz z15, [s+9280]                    products.py:24 > few_rows.py:89
   add x7, x10, #256
-  .inst 0x00201067 //   179 sty y4,y5, [scratch+7936]                    layout.py:76
+  .inst 0x00201067 //   179 sty y4,y5, [scratch+7936]            products.py:24 > few_rows.py:92
   movz x8, #0x1500
   movk x8, #0x580, lsl #16
-  .inst 0x00201128 //   177 extrv y[256] = z[0::2, 12]                   layout.py:76
+  .inst 0x00201128 //   177 extrv y[256] = z[0::2, 12]           products.py:24 > few_rows.py:92
   movk x6, #0x3f00, lsl #48
-  .inst 0x00201086 //   179 ldz z63, [s+9280]                            layout.py:73
+  .inst 0x00201086 //   179 ldz z63, [s+9280]                    products.py:24 > few_rows.py:89
   movz x9, #0x1540
   movk x9, #0x5a0, lsl #16
-  .inst 0x00201129 //   178 extrv y[320] = z[0::2, 13]                   layout.py:76
+  .inst 0x00201129 //   178 extrv y[320] = z[0::2, 13]           products.py:24 > few_rows.py:92
   add x10, x14, #256
-  .inst 0x0020106a //   181 sty y6,y7, [scratch+8064]                    layout.py:76
+  .inst 0x0020106a //   181 sty y6,y7, [scratch+8064]            products.py:24 > few_rows.py:92
   movz x11, #0x1580
   movk x11, #0x5c0, lsl #16
-  .inst 0x0020112b //   179 extrv y[384] = z[0::2, 14]                   layout.py:76
+  .inst 0x0020112b //   179 extrv y[384] = z[0::2, 14]           products.py:24 > few_rows.py:92
   movz x12, #0x15c0
   movk x12, #0x5e0, lsl #16
-  .inst 0x0020112c //   180 extrv y[448] = z[0::2, 15]                   layout.py:76
+  .inst 0x0020112c //   180 extrv y[448] = z[0::2, 15]           products.py:24 > few_rows.py:92
   add x13, x4, #2, lsl #12
   movk x13, #0x4000, lsl #48
-  .inst 0x0020104d //   183 stx x0,x1, [scratch+8192]                    layout.py:76
+  .inst 0x0020104d //   183 stx x0,x1, [scratch+8192]            products.py:24 > few_rows.py:92
   movz x14, #0x1000
   movk x14, #0x600, lsl #16
-  .inst 0x0020112e //   181 extrv x[0] = z[0::2, 16]                     layout.py:76
+  .inst 0x0020112e //   181 extrv x[0] = z[0::2, 16]             products.py:24 > few_rows.py:92
   movz x15, #0x1040
   movk x15, #0x620, lsl #16
-  .inst 0x0020112f //   182 extrv x[64] = z[0::2, 17]                    layout.py:76
+  .inst 0x0020112f //   182 extrv x[64] = z[0::2, 17]            products.py:24 > few_rows.py:92
   add x16, x13, #128
   movk x16, #0x4200, lsl #48
-  .inst 0x00201050 //   185 stx x2,x3, [scratch+8320]                    layout.py:76
+  .inst 0x00201050 //   185 stx x2,x3, [scratch+8320]            products.py:24 > few_rows.py:92
   movz x5, #0x1080
   movk x5, #0x640, lsl #16
-  .inst 0x00201125 //   183 extrv x[128] = z[0::2, 18]                   layout.py:76
+  .inst 0x00201125 //   183 extrv x[128] = z[0::2, 18]           products.py:24 > few_rows.py:92
   movz x7, #0x10c0
   movk x7, #0x660, lsl #16
-  .inst 0x00201127 //   184 extrv x[192] = z[0::2, 19]                   layout.py:76
+  .inst 0x00201127 //   184 extrv x[192] = z[0::2, 19]           products.py:24 > few_rows.py:92
   add x8, x13, #256
-  .inst 0x00201068 //   187 sty y0,y1, [scratch+8448]                    layout.py:76
+  .inst 0x00201068 //   187 sty y0,y1, [scratch+8448]            products.py:24 > few_rows.py:92
   movz x6, #0x1400
   movk x6, #0x680, lsl #16
-  .inst 0x00201126 //   185 extrv y[0] = z[0::2, 20]                     layout.py:76
+  .inst 0x00201126 //   185 extrv y[0] = z[0::2, 20]             products.py:24 > few_rows.py:92
   movz x9, #0x1440
   movk x9, #0x6a0, lsl #16
-  .inst 0x00201129 //   186 extrv y[64] = z[0::2, 21]                    layout.py:76
+  .inst 0x00201129 //   186 extrv y[64] = z[0::2, 21]            products.py:24 > few_rows.py:92
   add x10, x16, #256
-  .inst 0x0020106a //   189 sty y2,y3, [scratch+8576]                    layout.py:76
+  .inst 0x0020106a //   189 sty y2,y3, [scratch+8576]            products.py:24 > few_rows.py:92
   movz x11, #0x1480
   movk x11, #0x6c0, lsl #16
-  .inst 0x0020112b //   187 extrv y[128] = z[0::2, 22]                   layout.py:76
+  .inst 0x0020112b //   187 extrv y[128] = z[0::2, 22]           products.py:24 > few_rows.py:92
   movz x12, #0x14c0
   movk x12, #0x6e0, lsl #16
-  .inst 0x0020112c //   188 extrv y[192] = z[0::2, 23]                   layout.py:76
+  .inst 0x0020112c //   188 extrv y[192] = z[0::2, 23]           products.py:24 > few_rows.py:92
   add x13, x13, #512
   movk x13, #0x4400, lsl #48
-  .inst 0x0020104d //   191 stx x4,x5, [scratch+8704]                    layout.py:76
+  .inst 0x0020104d //   191 stx x4,x5, [scratch+8704]            products.py:24 > few_rows.py:92
   movz x14, #0x1100
   movk x14, #0x700, lsl #16
-  .inst 0x0020112e //   189 extrv x[256] = z[0::2, 24]                   layout.py:76
+  .inst 0x0020112e //   189 extrv x[256] = z[0::2, 24]           products.py:24 > few_rows.py:92
   movz x15, #0x1140
   movk x15, #0x720, lsl #16
-  .inst 0x0020112f //   190 extrv x[320] = z[0::2, 25]                   layout.py:76
+  .inst 0x0020112f //   190 extrv x[320] = z[0::2, 25]           products.py:24 > few_rows.py:92
   add x16, x8, #384
   movk x16, #0x4600, lsl #48
-  .inst 0x00201050 //   193 stx x6,x7, [scratch+8832]                    layout.py:76
+  .inst 0x00201050 //   193 stx x6,x7, [scratch+8832]            products.py:24 > few_rows.py:92
   movz x5, #0x1180
   movk x5, #0x740, lsl #16
-  .inst 0x00201125 //   191 extrv x[384] = z[0::2, 26]                   layout.py:76
+  .inst 0x00201125 //   191 extrv x[384] = z[0::2, 26]           products.py:24 > few_rows.py:92
   movz x7, #0x11c0
   movk x7, #0x760, lsl #16
-  .inst 0x00201127 //   192 extrv x[448] = z[0::2, 27]                   layout.py:76
+  .inst 0x00201127 //   192 extrv x[448] = z[0::2, 27]           products.py:24 > few_rows.py:92
   add x8, x13, #256
-  .inst 0x00201068 //   195 sty y4,y5, [scratch+8960]                    layout.py:76
+  .inst 0x00201068 //   195 sty y4,y5, [scratch+8960]            products.py:24 > few_rows.py:92
   movz x6, #0x1500
   movk x6, #0x780, lsl #16
-  .inst 0x00201126 //   193 extrv y[256] = z[0::2, 28]                   layout.py:76
+  .inst 0x00201126 //   193 extrv y[256] = z[0::2, 28]           products.py:24 > few_rows.py:92
   movz x9, #0x1540
   movk x9, #0x7a0, lsl #16
-  .inst 0x00201129 //   194 extrv y[320] = z[0::2, 29]                   layout.py:76
+  .inst 0x00201129 //   194 extrv y[320] = z[0::2, 29]           products.py:24 > few_rows.py:92
   add x10, x16, #256
-  .inst 0x0020106a //   197 sty y6,y7, [scratch+9088]                    layout.py:76
+  .inst 0x0020106a //   197 sty y6,y7, [scratch+9088]            products.py:24 > few_rows.py:92
   movz x11, #0x1580
   movk x11, #0x7c0, lsl #16
-  .inst 0x0020112b //   195 extrv y[384] = z[0::2, 30]                   layout.py:76
+  .inst 0x0020112b //   195 extrv y[384] = z[0::2, 30]           products.py:24 > few_rows.py:92
   movz x12, #0x15c0
   movk x12, #0x7e0, lsl #16
-  .inst 0x0020112c //   196 extrv y[448] = z[0::2, 31]                   layout.py:76
+  .inst 0x0020112c //   196 extrv y[448] = z[0::2, 31]           products.py:24 > few_rows.py:92
   add x13, x1, #384
-  .inst 0x0020108d //   196 ldz z0, [s+384]                              layout.py:73
+  .inst 0x0020108d //   196 ldz z0, [s+384]                      products.py:24 > few_rows.py:89
   movk x13, #0x3000, lsl #48
-  .inst 0x0020108d //   197 ldz z48, [s+384]                             layout.py:73
+  .inst 0x0020108d //   197 ldz z48, [s+384]                     products.py:24 > few_rows.py:89
   add x14, x1, #1664
   movk x14, #0x200, lsl #48
-  .inst 0x0020108e //   198 ldz z2, [s+1664]                             layout.py:73
+  .inst 0x0020108e //   198 ldz z2, [s+1664]                     products.py:24 > few_rows.py:89
   add x15, x8, #256
   movk x15, #0x4000, lsl #48
-  .inst 0x0020104f //   199 stx x0,x1, [scratch+9216]                    layout.py:76
+  .inst 0x0020104f //   199 stx x0,x1, [scratch+9216]            products.py:24 > few_rows.py:92
   movz x16, #0x1000
   movk x16, #0x410, lsl #16
-  .inst 0x00201130 //   197 extrv x[0] = z[1::2, 0]                      layout.py:76
+  .inst 0x00201130 //   197 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
   movk x14, #0x3200, lsl #48
-  .inst 0x0020108e //   199 ldz z50, [s+1664]                            layout.py:73
+  .inst 0x0020108e //   199 ldz z50, [s+1664]                    products.py:24 > few_rows.py:89
   movz x5, #0x1040
   movk x5, #0x430, lsl #16
-  .inst 0x00201125 //   198 extrv x[64] = z[1::2, 1]                     layout.py:76
+  .inst 0x00201125 //   198 extrv x[64] = z[1::2, 1]             products.py:24 > few_rows.py:92
   add x7, x1, #2944
   movk x7, #0x400, lsl #48
-  .inst 0x00201087 //   200 ldz z4, [s+2944]                             layout.py:73
+  .inst 0x00201087 //   200 ldz z4, [s+2944]                     products.py:24 > few_rows.py:89
   add x8, x8, #384
   movk x8, #0x4200, lsl #48
-  .inst 0x00201048 //   201 stx x2,x3, [scratch+9344]                    layout.py:76
+  .inst 0x00201048 //   201 stx x2,x3, [scratch+9344]            products.py:24 > few_rows.py:92
   movz x6, #0x1080
   movk x6, #0x450, lsl #16
-  .inst 0x00201126 //   199 extrv x[128] = z[1::2, 2]                    layout.py:76
+  .inst 0x00201126 //   199 extrv x[128] = z[1::2, 2]            products.py:24 > few_rows.py:92
   movk x7, #0x3400, lsl #48
-  .inst 0x00201087 //   201 ldz z52, [s+2944]                            layout.py:73
+  .inst 0x00201087 //   201 ldz z52, [s+2944]                    products.py:24 > few_rows.py:89
   movz x9, #0x10c0
   movk x9, #0x470, lsl #16
-  .inst 0x00201129 //   200 extrv x[192] = z[1::2, 3]                    layout.py:76
+  .inst 0x00201129 //   200 extrv x[192] = z[1::2, 3]            products.py:24 > few_rows.py:92
   add x10, x13, #3840
   movk x10, #0x600, lsl #48
-  .inst 0x0020108a //   202 ldz z6, [s+4224]                             layout.py:73
+  .inst 0x0020108a //   202 ldz z6, [s+4224]                     products.py:24 > few_rows.py:89
   add x11, x15, #256
-  .inst 0x0020106b //   203 sty y0,y1, [scratch+9472]                    layout.py:76
+  .inst 0x0020106b //   203 sty y0,y1, [scratch+9472]            products.py:24 > few_rows.py:92
   movz x12, #0x1400
   movk x12, #0x490, lsl #16
-  .inst 0x0020112c //   201 extrv y[0] = z[1::2, 4]                      layout.py:76
+  .inst 0x0020112c //   201 extrv y[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
   movk x10, #0x3600, lsl #48
-  .inst 0x0020108a //   203 ldz z54, [s+4224]                            layout.py:73
+  .inst 0x0020108a //   203 ldz z54, [s+4224]                    products.py:24 > few_rows.py:89
   movz x13, #0x1440
   movk x13, #0x4b0, lsl #16
-  .inst 0x0020112d //   202 extrv y[64] = z[1::2, 5]                     layout.py:76
+  .inst 0x0020112d //   202 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
   add x15, x7, #2560
   movk x15, #0x800, lsl #48
-  .inst 0x0020108f //   204 ldz z8, [s+5504]                             layout.py:73
+  .inst 0x0020108f //   204 ldz z8, [s+5504]                     products.py:24 > few_rows.py:89
   add x16, x8, #256
-  .inst 0x00201070 //   205 sty y2,y3, [scratch+9600]                    layout.py:76
+  .inst 0x00201070 //   205 sty y2,y3, [scratch+9600]            products.py:24 > few_rows.py:92
   movz x14, #0x1480
   movk x14, #0x4d0, lsl #16
-  .inst 0x0020112e //   203 extrv y[128] = z[1::2, 6]                    layout.py:76
+  .inst 0x0020112e //   203 extrv y[128] = z[1::2, 6]            products.py:24 > few_rows.py:92
   movk x15, #0x3800, lsl #48
-  .inst 0x0020108f //   205 ldz z56, [s+5504]                            layout.py:73
+  .inst 0x0020108f //   205 ldz z56, [s+5504]                    products.py:24 > few_rows.py:89
   movz x5, #0x14c0
   movk x5, #0x4f0, lsl #16
-  .inst 0x00201125 //   204 extrv y[192] = z[1::2, 7]                    layout.py:76
+  .inst 0x00201125 //   204 extrv y[192] = z[1::2, 7]            products.py:24 > few_rows.py:92
   add x8, x7, #3840
   movk x8, #0xa00, lsl #48
-  .inst 0x00201088 //   206 ldz z10, [s+6784]                            layout.py:73
+  .inst 0x00201088 //   206 ldz z10, [s+6784]                    products.py:24 > few_rows.py:89
   add x6, x11, #256
   movk x6, #0x4400, lsl #48
-  .inst 0x00201046 //   207 stx x4,x5, [scratch+9728]                    layout.py:76
+  .inst 0x00201046 //   207 stx x4,x5, [scratch+9728]            products.py:24 > few_rows.py:92
   movz x7, #0x1100
   movk x7, #0x510, lsl #16
-  .inst 0x00201127 //   205 extrv x[256] = z[1::2, 8]                    layout.py:76
+  .inst 0x00201127 //   205 extrv x[256] = z[1::2, 8]            products.py:24 > few_rows.py:92
   movk x8, #0x3a00, lsl #48
-  .inst 0x00201088 //   207 ldz z58, [s+6784]                            layout.py:73
+  .inst 0x00201088 //   207 ldz z58, [s+6784]                    products.py:24 > few_rows.py:89
   movz x9, #0x1140
   movk x9, #0x530, lsl #16
-  .inst 0x00201129 //   206 extrv x[320] = z[1::2, 9]                    layout.py:76
+  .inst 0x00201129 //   206 extrv x[320] = z[1::2, 9]            products.py:24 > few_rows.py:92
   add x11, x10, #3840
   movk x11, #0xc00, lsl #48
-  .inst 0x0020108b //   208 ldz z12, [s+8064]                            layout.py:73
+  .inst 0x0020108b //   208 ldz z12, [s+8064]                    products.py:24 > few_rows.py:89
   add x12, x16, #256
   movk x12, #0x4600, lsl #48
-  .inst 0x0020104c //   209 stx x6,x7, [scratch+9856]                    layout.py:76
+  .inst 0x0020104c //   209 stx x6,x7, [scratch+9856]            products.py:24 > few_rows.py:92
   movz x10, #0x1180
   movk x10, #0x550, lsl #16
-  .inst 0x0020112a //   207 extrv x[384] = z[1::2, 10]                   layout.py:76
+  .inst 0x0020112a //   207 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
   movk x11, #0x3c00, lsl #48
-  .inst 0x0020108b //   209 ldz z60, [s+8064]                            layout.py:73
+  .inst 0x0020108b //   209 ldz z60, [s+8064]                    products.py:24 > few_rows.py:89
   movz x13, #0x11c0
   movk x13, #0x570, lsl #16
-  .inst 0x0020112d //   208 extrv x[448] = z[1::2, 11]                   layout.py:76
+  .inst 0x0020112d //   208 extrv x[448] = z[1::2, 11]           products.py:24 > few_rows.py:92
   add x16, x8, #2560
   movk x16, #0xe00, lsl #48
-  .inst 0x00201090 //   210 ldz z14, [s+9344]                            layout.py:73
+  .inst 0x00201090 //   210 ldz z14, [s+9344]                    products.py:24 > few_rows.py:89
   add x14, x6, #256
-  .inst 0x0020106e //   211 sty y4,y5, [scratch+9984]                    layout.py:76
+  .inst 0x0020106e //   211 sty y4,y5, [scratch+9984]            products.py:24 > few_rows.py:92
   movz x15, #0x1500
   movk x15, #0x590, lsl #16
-  .inst 0x0020112f //   209 extrv y[256] = z[1::2, 12]                   layout.py:76
+  .inst 0x0020112f //   209 extrv y[256] = z[1::2, 12]           products.py:24 > few_rows.py:92
   movk x16, #0x3e00, lsl #48
-  .inst 0x00201090 //   211 ldz z62, [s+9344]                            layout.py:73
+  .inst 0x00201090 //   211 ldz z62, [s+9344]                    products.py:24 > few_rows.py:89
   movz x5, #0x1540
   movk x5, #0x5b0, lsl #16
-  .inst 0x00201125 //   210 extrv y[320] = z[1::2, 13]                   layout.py:76
+  .inst 0x00201125 //   210 extrv y[320] = z[1::2, 13]           products.py:24 > few_rows.py:92
   add x6, x12, #256
-  .inst 0x00201066 //   213 sty y6,y7, [scratch+10112]                   layout.py:76
+  .inst 0x00201066 //   213 sty y6,y7, [scratch+10112]           products.py:24 > few_rows.py:92
   movz x7, #0x1580
   movk x7, #0x5d0, lsl #16
-  .inst 0x00201127 //   211 extrv y[384] = z[1::2, 14]                   layout.py:76
+  .inst 0x00201127 //   211 extrv y[384] = z[1::2, 14]           products.py:24 > few_rows.py:92
   movz x8, #0x15c0
   movk x8, #0x5f0, lsl #16
-  .inst 0x00201128 //   212 extrv y[448] = z[1::2, 15]                   layout.py:76
+  .inst 0x00201128 //   212 extrv y[448] = z[1::2, 15]           products.py:24 > few_rows.py:92
   add x9, x12, #384
   movk x9, #0x4000, lsl #48
-  .inst 0x00201049 //   215 stx x0,x1, [scratch+10240]                   layout.py:76
+  .inst 0x00201049 //   215 stx x0,x1, [scratch+10240]           products.py:24 > few_rows.py:92
   movz x12, #0x1000
   movk x12, #0x610, lsl #16
-  .inst 0x0020112c //   213 extrv x[0] = z[1::2, 16]                     layout.py:76
+  .inst 0x0020112c //   213 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
   movz x10, #0x1040
   movk x10, #0x630, lsl #16
-  .inst 0x0020112a //   214 extrv x[64] = z[1::2, 17]                    layout.py:76
+  .inst 0x0020112a //   214 extrv x[64] = z[1::2, 17]            products.py:24 > few_rows.py:92
   add x11, x6, #256
   movk x11, #0x4200, lsl #48
-  .inst 0x0020104b //   217 stx x2,x3, [scratch+10368]                   layout.py:76
+  .inst 0x0020104b //   217 stx x2,x3, [scratch+10368]           products.py:24 > few_rows.py:92
   movz x13, #0x1080
   movk x13, #0x650, lsl #16
-  .inst 0x0020112d //   215 extrv x[128] = z[1::2, 18]                   layout.py:76
+  .inst 0x0020112d //   215 extrv x[128] = z[1::2, 18]           products.py:24 > few_rows.py:92
   movz x14, #0x10c0
   movk x14, #0x670, lsl #16
-  .inst 0x0020112e //   216 extrv x[192] = z[1::2, 19]                   layout.py:76
+  .inst 0x0020112e //   216 extrv x[192] = z[1::2, 19]           products.py:24 > few_rows.py:92
   add x15, x9, #256
-  .inst 0x0020106f //   219 sty y0,y1, [scratch+10496]                   layout.py:76
+  .inst 0x0020106f //   219 sty y0,y1, [scratch+10496]           products.py:24 > few_rows.py:92
   movz x16, #0x1400
   movk x16, #0x690, lsl #16
-  .inst 0x00201130 //   217 extrv y[0] = z[1::2, 20]                     layout.py:76
+  .inst 0x00201130 //   217 extrv y[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
   movz x5, #0x1440
   movk x5, #0x6b0, lsl #16
-  .inst 0x00201125 //   218 extrv y[64] = z[1::2, 21]                    layout.py:76
+  .inst 0x00201125 //   218 extrv y[64] = z[1::2, 21]            products.py:24 > few_rows.py:92
   add x6, x11, #256
-  .inst 0x00201066 //   221 sty y2,y3, [scratch+10624]                   layout.py:76
+  .inst 0x00201066 //   221 sty y2,y3, [scratch+10624]           products.py:24 > few_rows.py:92
   movz x7, #0x1480
   movk x7, #0x6d0, lsl #16
-  .inst 0x00201127 //   219 extrv y[128] = z[1::2, 22]                   layout.py:76
+  .inst 0x00201127 //   219 extrv y[128] = z[1::2, 22]           products.py:24 > few_rows.py:92
   movz x8, #0x14c0
   movk x8, #0x6f0, lsl #16
-  .inst 0x00201128 //   220 extrv y[192] = z[1::2, 23]                   layout.py:76
+  .inst 0x00201128 //   220 extrv y[192] = z[1::2, 23]           products.py:24 > few_rows.py:92
   add x9, x9, #512
   movk x9, #0x4400, lsl #48
-  .inst 0x00201049 //   223 stx x4,x5, [scratch+10752]                   layout.py:76
+  .inst 0x00201049 //   223 stx x4,x5, [scratch+10752]           products.py:24 > few_rows.py:92
   movz x12, #0x1100
   movk x12, #0x710, lsl #16
-  .inst 0x0020112c //   221 extrv x[256] = z[1::2, 24]                   layout.py:76
+  .inst 0x0020112c //   221 extrv x[256] = z[1::2, 24]           products.py:24 > few_rows.py:92
   movz x10, #0x1140
   movk x10, #0x730, lsl #16
-  .inst 0x0020112a //   222 extrv x[320] = z[1::2, 25]                   layout.py:76
+  .inst 0x0020112a //   222 extrv x[320] = z[1::2, 25]           products.py:24 > few_rows.py:92
   add x11, x11, #512
   movk x11, #0x4600, lsl #48
-  .inst 0x0020104b //   225 stx x6,x7, [scratch+10880]                   layout.py:76
+  .inst 0x0020104b //   225 stx x6,x7, [scratch+10880]           products.py:24 > few_rows.py:92
   movz x13, #0x1180
   movk x13, #0x750, lsl #16
-  .inst 0x0020112d //   223 extrv x[384] = z[1::2, 26]                   layout.py:76
+  .inst 0x0020112d //   223 extrv x[384] = z[1::2, 26]           products.py:24 > few_rows.py:92
   movz x14, #0x11c0
   movk x14, #0x770, lsl #16
-  .inst 0x0020112e //   224 extrv x[448] = z[1::2, 27]                   layout.py:76
+  .inst 0x0020112e //   224 extrv x[448] = z[1::2, 27]           products.py:24 > few_rows.py:92
   add x15, x9, #256
-  .inst 0x0020106f //   227 sty y4,y5, [scratch+11008]                   layout.py:76
+  .inst 0x0020106f //   227 sty y4,y5, [scratch+11008]           products.py:24 > few_rows.py:92
   movz x16, #0x1500
   movk x16, #0x790, lsl #16
-  .inst 0x00201130 //   225 extrv y[256] = z[1::2, 28]                   layout.py:76
+  .inst 0x00201130 //   225 extrv y[256] = z[1::2, 28]           products.py:24 > few_rows.py:92
   movz x5, #0x1540
   movk x5, #0x7b0, lsl #16
-  .inst 0x00201125 //   226 extrv y[320] = z[1::2, 29]                   layout.py:76
+  .inst 0x00201125 //   226 extrv y[320] = z[1::2, 29]           products.py:24 > few_rows.py:92
   add x6, x11, #256
-  .inst 0x00201066 //   229 sty y6,y7, [scratch+11136]                   layout.py:76
+  .inst 0x00201066 //   229 sty y6,y7, [scratch+11136]           products.py:24 > few_rows.py:92
   movz x7, #0x1580
   movk x7, #0x7d0, lsl #16
-  .inst 0x00201127 //   227 extrv y[384] = z[1::2, 30]                   layout.py:76
+  .inst 0x00201127 //   227 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:92
   movz x8, #0x15c0
   movk x8, #0x7f0, lsl #16
-  .inst 0x00201128 //   228 extrv y[448] = z[1::2, 31]                   layout.py:76
+  .inst 0x00201128 //   228 extrv y[448] = z[1::2, 31]           products.py:24 > few_rows.py:92
   add x9, x1, #448
   movk x9, #0x100, lsl #48
-  .inst 0x00201089 //   228 ldz z1, [s+448]                              layout.py:73
+  .inst 0x00201089 //   228 ldz z1, [s+448]                      products.py:24 > few_rows.py:89
   movk x9, #0x3100, lsl #48
-  .inst 0x00201089 //   229 ldz z49, [s+448]                             layout.py:73
+  .inst 0x00201089 //   229 ldz z49, [s+448]                     products.py:24 > few_rows.py:89
   add x12, x1, #1728
   movk x12, #0x300, lsl #48
-  .inst 0x0020108c //   230 ldz z3, [s+1728]                             layout.py:73
+  .inst 0x0020108c //   230 ldz z3, [s+1728]                     products.py:24 > few_rows.py:89
   add x10, x11, #384
   movk x10, #0x4000, lsl #48
-  .inst 0x0020104a //   231 stx x0,x1, [scratch+11264]                   layout.py:76
+  .inst 0x0020104a //   231 stx x0,x1, [scratch+11264]           products.py:24 > few_rows.py:92
   movz x11, #0x1000
   movk x11, #0x400, lsl #16
-  .inst 0x0020112b //   229 extrv x[0] = z[0::2, 0]                      layout.py:76
+  .inst 0x0020112b //   229 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
   movk x12, #0x3300, lsl #48
-  .inst 0x0020108c //   231 ldz z51, [s+1728]                            layout.py:73
+  .inst 0x0020108c //   231 ldz z51, [s+1728]                    products.py:24 > few_rows.py:89
   movz x13, #0x1040
   movk x13, #0x420, lsl #16
-  .inst 0x0020112d //   230 extrv x[64] = z[0::2, 1]                     layout.py:76
+  .inst 0x0020112d //   230 extrv x[64] = z[0::2, 1]             products.py:24 > few_rows.py:92
   add x14, x1, #3008
   movk x14, #0x500, lsl #48
-  .inst 0x0020108e //   232 ldz z5, [s+3008]                             layout.py:73
+  .inst 0x0020108e //   232 ldz z5, [s+3008]                     products.py:24 > few_rows.py:89
   add x15, x15, #384
   movk x15, #0x4200, lsl #48
-  .inst 0x0020104f //   233 stx x2,x3, [scratch+11392]                   layout.py:76
+  .inst 0x0020104f //   233 stx x2,x3, [scratch+11392]           products.py:24 > few_rows.py:92
   movz x16, #0x1080
   movk x16, #0x440, lsl #16
-  .inst 0x00201130 //   231 extrv x[128] = z[0::2, 2]                    layout.py:76
+  .inst 0x00201130 //   231 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
   movk x14, #0x3500, lsl #48
-  .inst 0x0020108e //   233 ldz z53, [s+3008]                            layout.py:73
+  .inst 0x0020108e //   233 ldz z53, [s+3008]                    products.py:24 > few_rows.py:89
   movz x5, #0x10c0
   movk x5, #0x460, lsl #16
-  .inst 0x00201125 //   232 extrv x[192] = z[0::2, 3]                    layout.py:76
+  .inst 0x00201125 //   232 extrv x[192] = z[0::2, 3]            products.py:24 > few_rows.py:92
   add x6, x9, #3840
   movk x6, #0x700, lsl #48
-  .inst 0x00201086 //   234 ldz z7, [s+4288]                             layout.py:73
+  .inst 0x00201086 //   234 ldz z7, [s+4288]                     products.py:24 > few_rows.py:89
   add x7, x10, #256
-  .inst 0x00201067 //   235 sty y0,y1, [scratch+11520]                   layout.py:76
+  .inst 0x00201067 //   235 sty y0,y1, [scratch+11520]           products.py:24 > few_rows.py:92
   movz x8, #0x1400
   movk x8, #0x480, lsl #16
-  .inst 0x00201128 //   233 extrv y[0] = z[0::2, 4]                      layout.py:76
+  .inst 0x00201128 //   233 extrv y[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
   movk x6, #0x3700, lsl #48
-  .inst 0x00201086 //   235 ldz z55, [s+4288]                            layout.py:73
+  .inst 0x00201086 //   235 ldz z55, [s+4288]                    products.py:24 > few_rows.py:89
   movz x9, #0x1440
   movk x9, #0x4a0, lsl #16
-  .inst 0x00201129 //   234 extrv y[64] = z[0::2, 5]                     layout.py:76
+  .inst 0x00201129 //   234 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
   add x10, x12, #3840
   movk x10, #0x900, lsl #48
-  .inst 0x0020108a //   236 ldz z9, [s+5568]                             layout.py:73
+  .inst 0x0020108a //   236 ldz z9, [s+5568]                     products.py:24 > few_rows.py:89
   add x11, x15, #256
-  .inst 0x0020106b //   237 sty y2,y3, [scratch+11648]                   layout.py:76
+  .inst 0x0020106b //   237 sty y2,y3, [scratch+11648]           products.py:24 > few_rows.py:92
   movz x12, #0x1480
   movk x12, #0x4c0, lsl #16
-  .inst 0x0020112c //   235 extrv y[128] = z[0::2, 6]                    layout.py:76
+  .inst 0x0020112c //   235 extrv y[128] = z[0::2, 6]            products.py:24 > few_rows.py:92
   movk x10, #0x3900, lsl #48
-  .inst 0x0020108a //   237 ldz z57, [s+5568]                            layout.py:73
+  .inst 0x0020108a //   237 ldz z57, [s+5568]                    products.py:24 > few_rows.py:89
   movz x13, #0x14c0
   movk x13, #0x4e0, lsl #16
-  .inst 0x0020112d //   236 extrv y[192] = z[0::2, 7]                    layout.py:76
+  .inst 0x0020112d //   236 extrv y[192] = z[0::2, 7]            products.py:24 > few_rows.py:92
   add x15, x14, #3840
   movk x15, #0xb00, lsl #48
-  .inst 0x0020108f //   238 ldz z11, [s+6848]                            layout.py:73
+  .inst 0x0020108f //   238 ldz z11, [s+6848]                    products.py:24 > few_rows.py:89
   add x16, x7, #256
   movk x16, #0x4400, lsl #48
-  .inst 0x00201050 //   239 stx x4,x5, [scratch+11776]                   layout.py:76
+  .inst 0x00201050 //   239 stx x4,x5, [scratch+11776]           products.py:24 > few_rows.py:92
   movz x14, #0x1100
   movk x14, #0x500, lsl #16
-  .inst 0x0020112e //   237 extrv x[256] = z[0::2, 8]                    layout.py:76
+  .inst 0x0020112e //   237 extrv x[256] = z[0::2, 8]            products.py:24 > few_rows.py:92
   movk x15, #0x3b00, lsl #48
-  .inst 0x0020108f //   239 ldz z59, [s+6848]                            layout.py:73
+  .inst 0x0020108f //   239 ldz z59, [s+6848]                    products.py:24 > few_rows.py:89
   movz x5, #0x1140
   movk x5, #0x520, lsl #16
-  .inst 0x00201125 //   238 extrv x[320] = z[0::2, 9]                    layout.py:76
+  .inst 0x00201125 //   238 extrv x[320] = z[0::2, 9]            products.py:24 > few_rows.py:92
   add x7, x6, #3840
   movk x7, #0xd00, lsl #48
-  .inst 0x00201087 //   240 ldz z13, [s+8128]                            layout.py:73
+  .inst 0x00201087 //   240 ldz z13, [s+8128]                    products.py:24 > few_rows.py:89
   add x8, x11, #256
   movk x8, #0x4600, lsl #48
-  .inst 0x00201048 //   241 stx x6,x7, [scratch+11904]                   layout.py:76
+  .inst 0x00201048 //   241 stx x6,x7, [scratch+11904]           products.py:24 > few_rows.py:92
   movz x6, #0x1180
   movk x6, #0x540, lsl #16
-  .inst 0x00201126 //   239 extrv x[384] = z[0::2, 10]                   layout.py:76
+  .inst 0x00201126 //   239 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
   movk x7, #0x3d00, lsl #48
-  .inst 0x00201087 //   241 ldz z61, [s+8128]                            layout.py:73
+  .inst 0x00201087 //   241 ldz z61, [s+8128]                    products.py:24 > few_rows.py:89
   movz x9, #0x11c0
   movk x9, #0x560, lsl #16
-  .inst 0x00201129 //   240 extrv x[448] = z[0::2, 11]                   layout.py:76
+  .inst 0x00201129 //   240 extrv x[448] = z[0::2, 11]           products.py:24 > few_rows.py:92
   add x11, x10, #3840
   movk x11, #0xf00, lsl #48
-  .inst 0x0020108b //   242 ldz z15, [s+9408]                            layout.py:73
+  .inst 0x0020108b //   242 ldz z15, [s+9408]                    products.py:24 > few_rows.py:89
   add x12, x16, #256
-  .inst 0x0020106c //   243 sty y4,y5, [scratch+12032]                   layout.py:76
+  .inst 0x0020106c //   243 sty y4,y5, [scratch+12032]           products.py:24 > few_rows.py:92
   movz x10, #0x1500
   movk x10, #0x580, lsl #16
-  .inst 0x0020112a //   241 extrv y[256] = z[0::2, 12]                   layout.py:76
+  .inst 0x0020112a //   241 extrv y[256] = z[0::2, 12]           products.py:24 > few_rows.py:92
   movk x11, #0x3f00, lsl #48
-  .inst 0x0020108b //   243 ldz z63, [s+9408]                            layout.py:73
+  .inst 0x0020108b //   243 ldz z63, [s+9408]                    products.py:24 > few_rows.py:89
   movz x13, #0x1540
   movk x13, #0x5a0, lsl #16
-  .inst 0x0020112d //   242 extrv y[320] = z[0::2, 13]                   layout.py:76
+  .inst 0x0020112d //   242 extrv y[320] = z[0::2, 13]           products.py:24 > few_rows.py:92
   add x16, x8, #256
-  .inst 0x00201070 //   245 sty y6,y7, [scratch+12160]                   layout.py:76
+  .inst 0x00201070 //   245 sty y6,y7, [scratch+12160]           products.py:24 > few_rows.py:92
   movz x14, #0x1580
   movk x14, #0x5c0, lsl #16
-  .inst 0x0020112e //   243 extrv y[384] = z[0::2, 14]                   layout.py:76
+  .inst 0x0020112e //   243 extrv y[384] = z[0::2, 14]           products.py:24 > few_rows.py:92
   movz x15, #0x15c0
   movk x15, #0x5e0, lsl #16
-  .inst 0x0020112f //   244 extrv y[448] = z[0::2, 15]                   layout.py:76
+  .inst 0x0020112f //   244 extrv y[448] = z[0::2, 15]           products.py:24 > few_rows.py:92
   add x5, x4, #3, lsl #12
   movk x5, #0x4000, lsl #48
-  .inst 0x00201045 //   247 stx x0,x1, [scratch+12288]                   layout.py:76
+  .inst 0x00201045 //   247 stx x0,x1, [scratch+12288]           products.py:24 > few_rows.py:92
   movz x8, #0x1000
   movk x8, #0x600, lsl #16
-  .inst 0x00201128 //   245 extrv x[0] = z[0::2, 16]                     layout.py:76
+  .inst 0x00201128 //   245 extrv x[0] = z[0::2, 16]             products.py:24 > few_rows.py:92
   movz x6, #0x1040
   movk x6, #0x620, lsl #16
-  .inst 0x00201126 //   246 extrv x[64] = z[0::2, 17]                    layout.py:76
+  .inst 0x00201126 //   246 extrv x[64] = z[0::2, 17]            products.py:24 > few_rows.py:92
   add x7, x5, #128
   movk x7, #0x4200, lsl #48
-  .inst 0x00201047 //   249 stx x2,x3, [scratch+12416]                   layout.py:76
+  .inst 0x00201047 //   249 stx x2,x3, [scratch+12416]           products.py:24 > few_rows.py:92
   movz x9, #0x1080
   movk x9, #0x640, lsl #16
-  .inst 0x00201129 //   247 extrv x[128] = z[0::2, 18]                   layout.py:76
+  .inst 0x00201129 //   247 extrv x[128] = z[0::2, 18]           products.py:24 > few_rows.py:92
   movz x12, #0x10c0
   movk x12, #0x660, lsl #16
-  .inst 0x0020112c //   248 extrv x[192] = z[0::2, 19]                   layout.py:76
+  .inst 0x0020112c //   248 extrv x[192] = z[0::2, 19]           products.py:24 > few_rows.py:92
   add x10, x5, #256
-  .inst 0x0020106a //   251 sty y0,y1, [scratch+12544]                   layout.py:76
+  .inst 0x0020106a //   251 sty y0,y1, [scratch+12544]           products.py:24 > few_rows.py:92
   movz x11, #0x1400
   movk x11, #0x680, lsl #16
-  .inst 0x0020112b //   249 extrv y[0] = z[0::2, 20]                     layout.py:76
+  .inst 0x0020112b //   249 extrv y[0] = z[0::2, 20]             products.py:24 > few_rows.py:92
   movz x13, #0x1440
   movk x13, #0x6a0, lsl #16
-  .inst 0x0020112d //   250 extrv y[64] = z[0::2, 21]                    layout.py:76
+  .inst 0x0020112d //   250 extrv y[64] = z[0::2, 21]            products.py:24 > few_rows.py:92
   add x16, x7, #256
-  .inst 0x00201070 //   253 sty y2,y3, [scratch+12672]                   layout.py:76
+  .inst 0x00201070 //   253 sty y2,y3, [scratch+12672]           products.py:24 > few_rows.py:92
   movz x14, #0x1480
   movk x14, #0x6c0, lsl #16
-  .inst 0x0020112e //   251 extrv y[128] = z[0::2, 22]                   layout.py:76
+  .inst 0x0020112e //   251 extrv y[128] = z[0::2, 22]           products.py:24 > few_rows.py:92
   movz x15, #0x14c0
   movk x15, #0x6e0, lsl #16
-  .inst 0x0020112f //   252 extrv y[192] = z[0::2, 23]                   layout.py:76
+  .inst 0x0020112f //   252 extrv y[192] = z[0::2, 23]           products.py:24 > few_rows.py:92
   add x5, x5, #512
   movk x5, #0x4400, lsl #48
-  .inst 0x00201045 //   255 stx x4,x5, [scratch+12800]                   layout.py:76
+  .inst 0x00201045 //   255 stx x4,x5, [scratch+12800]           products.py:24 > few_rows.py:92
   movz x8, #0x1100
   movk x8, #0x700, lsl #16
-  .inst 0x00201128 //   253 extrv x[256] = z[0::2, 24]                   layout.py:76
+  .inst 0x00201128 //   253 extrv x[256] = z[0::2, 24]           products.py:24 > few_rows.py:92
   movz x6, #0x1140
   movk x6, #0x720, lsl #16
-  .inst 0x00201126 //   254 extrv x[320] = z[0::2, 25]                   layout.py:76
+  .inst 0x00201126 //   254 extrv x[320] = z[0::2, 25]           products.py:24 > few_rows.py:92
   add x7, x10, #384
   movk x7, #0x4600, lsl #48
-  .inst 0x00201047 //   257 stx x6,x7, [scratch+12928]                   layout.py:76
+  .inst 0x00201047 //   257 stx x6,x7, [scratch+12928]           products.py:24 > few_rows.py:92
   movz x9, #0x1180
   movk x9, #0x740, lsl #16
-  .inst 0x00201129 //   255 extrv x[384] = z[0::2, 26]                   layout.py:76
+  .inst 0x00201129 //   255 extrv x[384] = z[0::2, 26]           products.py:24 > few_rows.py:92
   movz x12, #0x11c0
   movk x12, #0x760, lsl #16
-  .inst 0x0020112c //   256 extrv x[448] = z[0::2, 27]                   layout.py:76
+  .inst 0x0020112c //   256 extrv x[448] = z[0::2, 27]           products.py:24 > few_rows.py:92
   add x10, x5, #256
-  .inst 0x0020106a //   259 sty y4,y5, [scratch+13056]                   layout.py:76
+  .inst 0x0020106a //   259 sty y4,y5, [scratch+13056]           products.py:24 > few_rows.py:92
   movz x11, #0x1500
   movk x11, #0x780, lsl #16
-  .inst 0x0020112b //   257 extrv y[256] = z[0::2, 28]                   layout.py:76
+  .inst 0x0020112b //   257 extrv y[256] = z[0::2, 28]           products.py:24 > few_rows.py:92
   movz x13, #0x1540
   movk x13, #0x7a0, lsl #16
-  .inst 0x0020112d //   258 extrv y[320] = z[0::2, 29]                   layout.py:76
+  .inst 0x0020112d //   258 extrv y[320] = z[0::2, 29]           products.py:24 > few_rows.py:92
   add x16, x7, #256
-  .inst 0x00201070 //   261 sty y6,y7, [scratch+13184]                   layout.py:76
+  .inst 0x00201070 //   261 sty y6,y7, [scratch+13184]           products.py:24 > few_rows.py:92
   movz x14, #0x1580
   movk x14, #0x7c0, lsl #16
-  .inst 0x0020112e //   259 extrv y[384] = z[0::2, 30]                   layout.py:76
+  .inst 0x0020112e //   259 extrv y[384] = z[0::2, 30]           products.py:24 > few_rows.py:92
   movz x15, #0x15c0
   movk x15, #0x7e0, lsl #16
-  .inst 0x0020112f //   260 extrv y[448] = z[0::2, 31]                   layout.py:76
+  .inst 0x0020112f //   260 extrv y[448] = z[0::2, 31]           products.py:24 > few_rows.py:92
   add x5, x1, #512
-  .inst 0x00201085 //   260 ldz z0, [s+512]                              layout.py:73
+  .inst 0x00201085 //   260 ldz z0, [s+512]                      products.py:24 > few_rows.py:89
   movk x5, #0x3000, lsl #48
-  .inst 0x00201085 //   261 ldz z48, [s+512]                             layout.py:73
+  .inst 0x00201085 //   261 ldz z48, [s+512]                     products.py:24 > few_rows.py:89
   add x8, x1, #1792
   movk x8, #0x200, lsl #48
-  .inst 0x00201088 //   262 ldz z2, [s+1792]                             layout.py:73
+  .inst 0x00201088 //   262 ldz z2, [s+1792]                     products.py:24 > few_rows.py:89
   add x6, x7, #384
   movk x6, #0x4000, lsl #48
-  .inst 0x00201046 //   263 stx x0,x1, [scratch+13312]                   layout.py:76
+  .inst 0x00201046 //   263 stx x0,x1, [scratch+13312]           products.py:24 > few_rows.py:92
   movz x7, #0x1000
   movk x7, #0x410, lsl #16
-  .inst 0x00201127 //   261 extrv x[0] = z[1::2, 0]                      layout.py:76
+  .inst 0x00201127 //   261 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
   movk x8, #0x3200, lsl #48
-  .inst 0x00201088 //   263 ldz z50, [s+1792]                            layout.py:73
+  .inst 0x00201088 //   263 ldz z50, [s+1792]                    products.py:24 > few_rows.py:89
   movz x9, #0x1040
   movk x9, #0x430, lsl #16
-  .inst 0x00201129 //   262 extrv x[64] = z[1::2, 1]                     layout.py:76
+  .inst 0x00201129 //   262 extrv x[64] = z[1::2, 1]             products.py:24 > few_rows.py:92
   add x12, x1, #3072
   movk x12, #0x400, lsl #48
-  .inst 0x0020108c //   264 ldz z4, [s+3072]                             layout.py:73
+  .inst 0x0020108c //   264 ldz z4, [s+3072]                     products.py:24 > few_rows.py:89
   add x10, x10, #384
   movk x10, #0x4200, lsl #48
-  .inst 0x0020104a //   265 stx x2,x3, [scratch+13440]                   layout.py:76
+  .inst 0x0020104a //   265 stx x2,x3, [scratch+13440]           products.py:24 > few_rows.py:92
   movz x11, #0x1080
   movk x11, #0x450, lsl #16
-  .inst 0x0020112b //   263 extrv x[128] = z[1::2, 2]                    layout.py:76
+  .inst 0x0020112b //   263 extrv x[128] = z[1::2, 2]            products.py:24 > few_rows.py:92
   movk x12, #0x3400, lsl #48
-  .inst 0x0020108c //   265 ldz z52, [s+3072]                            layout.py:73
+  .inst 0x0020108c //   265 ldz z52, [s+3072]                    products.py:24 > few_rows.py:89
   movz x13, #0x10c0
   movk x13, #0x470, lsl #16
-  .inst 0x0020112d //   264 extrv x[192] = z[1::2, 3]                    layout.py:76
+  .inst 0x0020112d //   264 extrv x[192] = z[1::2, 3]            products.py:24 > few_rows.py:92
   add x16, x5, #3840
   movk x16, #0x600, lsl #48
-  .inst 0x00201090 //   266 ldz z6, [s+4352]                             layout.py:73
+  .inst 0x00201090 //   266 ldz z6, [s+4352]                     products.py:24 > few_rows.py:89
   add x14, x6, #256
-  .inst 0x0020106e //   267 sty y0,y1, [scratch+13568]                   layout.py:76
+  .inst 0x0020106e //   267 sty y0,y1, [scratch+13568]           products.py:24 > few_rows.py:92
   movz x15, #0x1400
   movk x15, #0x490, lsl #16
-  .inst 0x0020112f //   265 extrv y[0] = z[1::2, 4]                      layout.py:76
+  .inst 0x0020112f //   265 extrv y[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
   movk x16, #0x3600, lsl #48
-  .inst 0x00201090 //   267 ldz z54, [s+4352]                            layout.py:73
+  .inst 0x00201090 //   267 ldz z54, [s+4352]                    products.py:24 > few_rows.py:89
   movz x5, #0x1440
   movk x5, #0x4b0, lsl #16
-  .inst 0x00201125 //   266 extrv y[64] = z[1::2, 5]                     layout.py:76
+  .inst 0x00201125 //   266 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
   add x6, x8, #3840
   movk x6, #0x800, lsl #48
-  .inst 0x00201086 //   268 ldz z8, [s+5632]                             layout.py:73
+  .inst 0x00201086 //   268 ldz z8, [s+5632]                     products.py:24 > few_rows.py:89
   add x7, x10, #256
-  .inst 0x00201067 //   269 sty y2,y3, [scratch+13696]                   layout.py:76
+  .inst 0x00201067 //   269 sty y2,y3, [scratch+13696]           products.py:24 > few_rows.py:92
   movz x8, #0x1480
   movk x8, #0x4d0, lsl #16
-  .inst 0x00201128 //   267 extrv y[128] = z[1::2, 6]                    layout.py:76
+  .inst 0x00201128 //   267 extrv y[128] = z[1::2, 6]            products.py:24 > few_rows.py:92
   movk x6, #0x3800, lsl #48
-  .inst 0x00201086 //   269 ldz z56, [s+5632]                            layout.py:73
+  .inst 0x00201086 //   269 ldz z56, [s+5632]                    products.py:24 > few_rows.py:89
   movz x9, #0x14c0
   movk x9, #0x4f0, lsl #16
-  .inst 0x00201129 //   268 extrv y[192] = z[1::2, 7]                    layout.py:76
+  .inst 0x00201129 //   268 extrv y[192] = z[1::2, 7]            products.py:24 > few_rows.py:92
   add x10, x12, #3840
   movk x10, #0xa00, lsl #48
-  .inst 0x0020108a //   270 ldz z10, [s+6912]                            layout.py:73
+  .inst 0x0020108a //   270 ldz z10, [s+6912]                    products.py:24 > few_rows.py:89
   add x11, x7, #128
   movk x11, #0x4400, lsl #48
-  .inst 0x0020104b //   271 stx x4,x5, [scratch+13824]                   layout.py:76
+  .inst 0x0020104b //   271 stx x4,x5, [scratch+13824]           products.py:24 > few_rows.py:92
   movz x12, #0x1100
   movk x12, #0x510, lsl #16
-  .inst 0x0020112c //   269 extrv x[256] = z[1::2, 8]                    layout.py:76
+  .inst 0x0020112c //   269 extrv x[256] = z[1::2, 8]            products.py:24 > few_rows.py:92
   movk x10, #0x3a00, lsl #48
-  .inst 0x0020108a //   271 ldz z58, [s+6912]                            layout.py:73
+  .inst 0x0020108a //   271 ldz z58, [s+6912]                    products.py:24 > few_rows.py:89
   movz x13, #0x1140
   movk x13, #0x530, lsl #16
-  .inst 0x0020112d //   270 extrv x[320] = z[1::2, 9]                    layout.py:76
+  .inst 0x0020112d //   270 extrv x[320] = z[1::2, 9]            products.py:24 > few_rows.py:92
   add x14, x1, #2, lsl #12
   movk x14, #0xc00, lsl #48
-  .inst 0x0020108e //   272 ldz z12, [s+8192]                            layout.py:73
+  .inst 0x0020108e //   272 ldz z12, [s+8192]                    products.py:24 > few_rows.py:89
   add x15, x7, #256
   movk x15, #0x4600, lsl #48
-  .inst 0x0020104f //   273 stx x6,x7, [scratch+13952]                   layout.py:76
+  .inst 0x0020104f //   273 stx x6,x7, [scratch+13952]           products.py:24 > few_rows.py:92
   movz x16, #0x1180
   movk x16, #0x550, lsl #16
-  .inst 0x00201130 //   271 extrv x[384] = z[1::2, 10]                   layout.py:76
+  .inst 0x00201130 //   271 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
   movk x14, #0x3c00, lsl #48
-  .inst 0x0020108e //   273 ldz z60, [s+8192]                            layout.py:73
+  .inst 0x0020108e //   273 ldz z60, [s+8192]                    products.py:24 > few_rows.py:89
   movz x5, #0x11c0
   movk x5, #0x570, lsl #16
-  .inst 0x00201125 //   272 extrv x[448] = z[1::2, 11]                   layout.py:76
+  .inst 0x00201125 //   272 extrv x[448] = z[1::2, 11]           products.py:24 > few_rows.py:92
   add x7, x14, #1280
   movk x7, #0xe00, lsl #48
-  .inst 0x00201087 //   274 ldz z14, [s+9472]                            layout.py:73
+  .inst 0x00201087 //   274 ldz z14, [s+9472]                    products.py:24 > few_rows.py:89
   add x8, x11, #256
-  .inst 0x00201068 //   275 sty y4,y5, [scratch+14080]                   layout.py:76
+  .inst 0x00201068 //   275 sty y4,y5, [scratch+14080]           products.py:24 > few_rows.py:92
   movz x6, #0x1500
   movk x6, #0x590, lsl #16
-  .inst 0x00201126 //   273 extrv y[256] = z[1::2, 12]                   layout.py:76
+  .inst 0x00201126 //   273 extrv y[256] = z[1::2, 12]           products.py:24 > few_rows.py:92
   movk x7, #0x3e00, lsl #48
-  .inst 0x00201087 //   275 ldz z62, [s+9472]                            layout.py:73
+  .inst 0x00201087 //   275 ldz z62, [s+9472]                    products.py:24 > few_rows.py:89
   movz x9, #0x1540
   movk x9, #0x5b0, lsl #16
-  .inst 0x00201129 //   274 extrv y[320] = z[1::2, 13]                   layout.py:76
+  .inst 0x00201129 //   274 extrv y[320] = z[1::2, 13]           products.py:24 > few_rows.py:92
   add x11, x15, #256
-  .inst 0x0020106b //   277 sty y6,y7, [scratch+14208]                   layout.py:76
+  .inst 0x0020106b //   277 sty y6,y7, [scratch+14208]           products.py:24 > few_rows.py:92
   movz x12, #0x1580
   movk x12, #0x5d0, lsl #16
-  .inst 0x0020112c //   275 extrv y[384] = z[1::2, 14]                   layout.py:76
+  .inst 0x0020112c //   275 extrv y[384] = z[1::2, 14]           products.py:24 > few_rows.py:92
   movz x10, #0x15c0
   movk x10, #0x5f0, lsl #16
-  .inst 0x0020112a //   276 extrv y[448] = z[1::2, 15]                   layout.py:76
+  .inst 0x0020112a //   276 extrv y[448] = z[1::2, 15]           products.py:24 > few_rows.py:92
   add x13, x15, #384
   movk x13, #0x4000, lsl #48
-  .inst 0x0020104d //   279 stx x0,x1, [scratch+14336]                   layout.py:76
+  .inst 0x0020104d //   279 stx x0,x1, [scratch+14336]           products.py:24 > few_rows.py:92
   movz x15, #0x1000
   movk x15, #0x610, lsl #16
-  .inst 0x0020112f //   277 extrv x[0] = z[1::2, 16]                     layout.py:76
+  .inst 0x0020112f //   277 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
   movz x16, #0x1040
   movk x16, #0x630, lsl #16
-  .inst 0x00201130 //   278 extrv x[64] = z[1::2, 17]                    layout.py:76
+  .inst 0x00201130 //   278 extrv x[64] = z[1::2, 17]            products.py:24 > few_rows.py:92
   add x14, x8, #384
   movk x14, #0x4200, lsl #48
-  .inst 0x0020104e //   281 stx x2,x3, [scratch+14464]                   layout.py:76
+  .inst 0x0020104e //   281 stx x2,x3, [scratch+14464]           products.py:24 > few_rows.py:92
   movz x5, #0x1080
   movk x5, #0x650, lsl #16
-  .inst 0x00201125 //   279 extrv x[128] = z[1::2, 18]                   layout.py:76
+  .inst 0x00201125 //   279 extrv x[128] = z[1::2, 18]           products.py:24 > few_rows.py:92
   movz x8, #0x10c0
   movk x8, #0x670, lsl #16
-  .inst 0x00201128 //   280 extrv x[192] = z[1::2, 19]                   layout.py:76
+  .inst 0x00201128 //   280 extrv x[192] = z[1::2, 19]           products.py:24 > few_rows.py:92
   add x6, x13, #256
-  .inst 0x00201066 //   283 sty y0,y1, [scratch+14592]                   layout.py:76
+  .inst 0x00201066 //   283 sty y0,y1, [scratch+14592]           products.py:24 > few_rows.py:92
   movz x7, #0x1400
   movk x7, #0x690, lsl #16
-  .inst 0x00201127 //   281 extrv y[0] = z[1::2, 20]                     layout.py:76
+  .inst 0x00201127 //   281 extrv y[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
   movz x9, #0x1440
   movk x9, #0x6b0, lsl #16
-  .inst 0x00201129 //   282 extrv y[64] = z[1::2, 21]                    layout.py:76
+  .inst 0x00201129 //   282 extrv y[64] = z[1::2, 21]            products.py:24 > few_rows.py:92
   add x11, x14, #256
-  .inst 0x0020106b //   285 sty y2,y3, [scratch+14720]                   layout.py:76
+  .inst 0x0020106b //   285 sty y2,y3, [scratch+14720]           products.py:24 > few_rows.py:92
   movz x12, #0x1480
   movk x12, #0x6d0, lsl #16
-  .inst 0x0020112c //   283 extrv y[128] = z[1::2, 22]                   layout.py:76
+  .inst 0x0020112c //   283 extrv y[128] = z[1::2, 22]           products.py:24 > few_rows.py:92
   movz x10, #0x14c0
   movk x10, #0x6f0, lsl #16
-  .inst 0x0020112a //   284 extrv y[192] = z[1::2, 23]                   layout.py:76
+  .inst 0x0020112a //   284 extrv y[192] = z[1::2, 23]           products.py:24 > few_rows.py:92
   add x13, x13, #512
   movk x13, #0x4400, lsl #48
-  .inst 0x0020104d //   287 stx x4,x5, [scratch+14848]                   layout.py:76
+  .inst 0x0020104d //   287 stx x4,x5, [scratch+14848]           products.py:24 > few_rows.py:92
   movz x15, #0x1100
   movk x15, #0x710, lsl #16
-  .inst 0x0020112f //   285 extrv x[256] = z[1::2, 24]                   layout.py:76
+  .inst 0x0020112f //   285 extrv x[256] = z[1::2, 24]           products.py:24 > few_rows.py:92
   movz x16, #0x1140
   movk x16, #0x730, lsl #16
-  .inst 0x00201130 //   286 extrv x[320] = z[1::2, 25]                   layout.py:76
+  .inst 0x00201130 //   286 extrv x[320] = z[1::2, 25]           products.py:24 > few_rows.py:92
   add x14, x6, #384
   movk x14, #0x4600, lsl #48
-  .inst 0x0020104e //   289 stx x6,x7, [scratch+14976]                   layout.py:76
+  .inst 0x0020104e //   289 stx x6,x7, [scratch+14976]           products.py:24 > few_rows.py:92
   movz x5, #0x1180
   movk x5, #0x750, lsl #16
-  .inst 0x00201125 //   287 extrv x[384] = z[1::2, 26]                   layout.py:76
+  .inst 0x00201125 //   287 extrv x[384] = z[1::2, 26]           products.py:24 > few_rows.py:92
   movz x8, #0x11c0
   movk x8, #0x770, lsl #16
-  .inst 0x00201128 //   288 extrv x[448] = z[1::2, 27]                   layout.py:76
+  .inst 0x00201128 //   288 extrv x[448] = z[1::2, 27]           products.py:24 > few_rows.py:92
   add x6, x13, #256
-  .inst 0x00201066 //   291 sty y4,y5, [scratch+15104]                   layout.py:76
+  .inst 0x00201066 //   291 sty y4,y5, [scratch+15104]           products.py:24 > few_rows.py:92
   movz x7, #0x1500
   movk x7, #0x790, lsl #16
-  .inst 0x00201127 //   289 extrv y[256] = z[1::2, 28]                   layout.py:76
+  .inst 0x00201127 //   289 extrv y[256] = z[1::2, 28]           products.py:24 > few_rows.py:92
   movz x9, #0x1540
   movk x9, #0x7b0, lsl #16
-  .inst 0x00201129 //   290 extrv y[320] = z[1::2, 29]                   layout.py:76
+  .inst 0x00201129 //   290 extrv y[320] = z[1::2, 29]           products.py:24 > few_rows.py:92
   add x11, x14, #256
-  .inst 0x0020106b //   293 sty y6,y7, [scratch+15232]                   layout.py:76
+  .inst 0x0020106b //   293 sty y6,y7, [scratch+15232]           products.py:24 > few_rows.py:92
   movz x12, #0x1580
   movk x12, #0x7d0, lsl #16
-  .inst 0x0020112c //   291 extrv y[384] = z[1::2, 30]                   layout.py:76
+  .inst 0x0020112c //   291 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:92
   movz x10, #0x15c0
   movk x10, #0x7f0, lsl #16
-  .inst 0x0020112a //   292 extrv y[448] = z[1::2, 31]                   layout.py:76
+  .inst 0x0020112a //   292 extrv y[448] = z[1::2, 31]           products.py:24 > few_rows.py:92
   add x13, x1, #576
   movk x13, #0x100, lsl #48
-  .inst 0x0020108d //   292 ldz z1, [s+576]                              layout.py:73
+  .inst 0x0020108d //   292 ldz z1, [s+576]                      products.py:24 > few_rows.py:89
   movk x13, #0x3100, lsl #48
-  .inst 0x0020108d //   293 ldz z49, [s+576]                             layout.py:73
+  .inst 0x0020108d //   293 ldz z49, [s+576]                     products.py:24 > few_rows.py:89
   add x15, x1, #1856
   movk x15, #0x300, lsl #48
-  .inst 0x0020108f //   294 ldz z3, [s+1856]                             layout.py:73
+  .inst 0x0020108f //   294 ldz z3, [s+1856]                     products.py:24 > few_rows.py:89
   add x16, x6, #256
   movk x16, #0x4000, lsl #48
-  .inst 0x00201050 //   295 stx x0,x1, [scratch+15360]                   layout.py:76
+  .inst 0x00201050 //   295 stx x0,x1, [scratch+15360]           products.py:24 > few_rows.py:92
   movz x14, #0x1000
   movk x14, #0x400, lsl #16
-  .inst 0x0020112e //   293 extrv x[0] = z[0::2, 0]                      layout.py:76
+  .inst 0x0020112e //   293 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
   movk x15, #0x3300, lsl #48
-  .inst 0x0020108f //   295 ldz z51, [s+1856]                            layout.py:73
+  .inst 0x0020108f //   295 ldz z51, [s+1856]                    products.py:24 > few_rows.py:89
   movz x5, #0x1040
   movk x5, #0x420, lsl #16
-  .inst 0x00201125 //   294 extrv x[64] = z[0::2, 1]                     layout.py:76
+  .inst 0x00201125 //   294 extrv x[64] = z[0::2, 1]             products.py:24 > few_rows.py:92
   add x8, x1, #3136
   movk x8, #0x500, lsl #48
-  .inst 0x00201088 //   296 ldz z5, [s+3136]                             layout.py:73
+  .inst 0x00201088 //   296 ldz z5, [s+3136]                     products.py:24 > few_rows.py:89
   add x6, x6, #384
   movk x6, #0x4200, lsl #48
-  .inst 0x00201046 //   297 stx x2,x3, [scratch+15488]                   layout.py:76
+  .inst 0x00201046 //   297 stx x2,x3, [scratch+15488]           products.py:24 > few_rows.py:92
   movz x7, #0x1080
   movk x7, #0x440, lsl #16
-  .inst 0x00201127 //   295 extrv x[128] = z[0::2, 2]                    layout.py:76
+  .inst 0x00201127 //   295 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
   movk x8, #0x3500, lsl #48
-  .inst 0x00201088 //   297 ldz z53, [s+3136]                            layout.py:73
+  .inst 0x00201088 //   297 ldz z53, [s+3136]                    products.py:24 > few_rows.py:89
   movz x9, #0x10c0
   movk x9, #0x460, lsl #16
-  .inst 0x00201129 //   296 extrv x[192] = z[0::2, 3]                    layout.py:76
+  .inst 0x00201129 //   296 extrv x[192] = z[0::2, 3]            products.py:24 > few_rows.py:92
   add x11, x8, #1280
   movk x11, #0x700, lsl #48
-  .inst 0x0020108b //   298 ldz z7, [s+4416]                             layout.py:73
+  .inst 0x0020108b //   298 ldz z7, [s+4416]                     products.py:24 > few_rows.py:89
   add x12, x16, #256
-  .inst 0x0020106c //   299 sty y0,y1, [scratch+15616]                   layout.py:76
+  .inst 0x0020106c //   299 sty y0,y1, [scratch+15616]           products.py:24 > few_rows.py:92
   movz x10, #0x1400
   movk x10, #0x480, lsl #16
-  .inst 0x0020112a //   297 extrv y[0] = z[0::2, 4]                      layout.py:76
+  .inst 0x0020112a //   297 extrv y[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
   movk x11, #0x3700, lsl #48
-  .inst 0x0020108b //   299 ldz z55, [s+4416]                            layout.py:73
+  .inst 0x0020108b //   299 ldz z55, [s+4416]                    products.py:24 > few_rows.py:89
   movz x13, #0x1440
   movk x13, #0x4a0, lsl #16
-  .inst 0x0020112d //   298 extrv y[64] = z[0::2, 5]                     layout.py:76
+  .inst 0x0020112d //   298 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
   add x16, x8, #2560
   movk x16, #0x900, lsl #48
-  .inst 0x00201090 //   300 ldz z9, [s+5696]                             layout.py:73
+  .inst 0x00201090 //   300 ldz z9, [s+5696]                     products.py:24 > few_rows.py:89
   add x14, x6, #256
-  .inst 0x0020106e //   301 sty y2,y3, [scratch+15744]                   layout.py:76
+  .inst 0x0020106e //   301 sty y2,y3, [scratch+15744]           products.py:24 > few_rows.py:92
   movz x15, #0x1480
   movk x15, #0x4c0, lsl #16
-  .inst 0x0020112f //   299 extrv y[128] = z[0::2, 6]                    layout.py:76
+  .inst 0x0020112f //   299 extrv y[128] = z[0::2, 6]            products.py:24 > few_rows.py:92
   movk x16, #0x3900, lsl #48
-  .inst 0x00201090 //   301 ldz z57, [s+5696]                            layout.py:73
+  .inst 0x00201090 //   301 ldz z57, [s+5696]                    products.py:24 > few_rows.py:89
   movz x5, #0x14c0
   movk x5, #0x4e0, lsl #16
-  .inst 0x00201125 //   300 extrv y[192] = z[0::2, 7]                    layout.py:76
+  .inst 0x00201125 //   300 extrv y[192] = z[0::2, 7]            products.py:24 > few_rows.py:92
   add x6, x8, #3840
   movk x6, #0xb00, lsl #48
-  .inst 0x00201086 //   302 ldz z11, [s+6976]                            layout.py:73
+  .inst 0x00201086 //   302 ldz z11, [s+6976]                    products.py:24 > few_rows.py:89
   add x7, x12, #256
   movk x7, #0x4400, lsl #48
-  .inst 0x00201047 //   303 stx x4,x5, [scratch+15872]                   layout.py:76
+  .inst 0x00201047 //   303 stx x4,x5, [scratch+15872]           products.py:24 > few_rows.py:92
   movz x8, #0x1100
   movk x8, #0x500, lsl #16
-  .inst 0x00201128 //   301 extrv x[256] = z[0::2, 8]                    layout.py:76
+  .inst 0x00201128 //   301 extrv x[256] = z[0::2, 8]            products.py:24 > few_rows.py:92
   movk x6, #0x3b00, lsl #48
-  .inst 0x00201086 //   303 ldz z59, [s+6976]                            layout.py:73
+  .inst 0x00201086 //   303 ldz z59, [s+6976]                    products.py:24 > few_rows.py:89
   movz x9, #0x1140
   movk x9, #0x520, lsl #16
-  .inst 0x00201129 //   302 extrv x[320] = z[0::2, 9]                    layout.py:76
+  .inst 0x00201129 //   302 extrv x[320] = z[0::2, 9]            products.py:24 > few_rows.py:92
   add x12, x6, #1280
   movk x12, #0xd00, lsl #48
-  .inst 0x0020108c //   304 ldz z13, [s+8256]                            layout.py:73
+  .inst 0x0020108c //   304 ldz z13, [s+8256]                    products.py:24 > few_rows.py:89
   add x10, x14, #256
   movk x10, #0x4600, lsl #48
-  .inst 0x0020104a //   305 stx x6,x7, [scratch+16000]                   layout.py:76
+  .inst 0x0020104a //   305 stx x6,x7, [scratch+16000]           products.py:24 > few_rows.py:92
   movz x11, #0x1180
   movk x11, #0x540, lsl #16
-  .inst 0x0020112b //   303 extrv x[384] = z[0::2, 10]                   layout.py:76
+  .inst 0x0020112b //   303 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
   movk x12, #0x3d00, lsl #48
-  .inst 0x0020108c //   305 ldz z61, [s+8256]                            layout.py:73
+  .inst 0x0020108c //   305 ldz z61, [s+8256]                    products.py:24 > few_rows.py:89
   movz x13, #0x11c0
   movk x13, #0x560, lsl #16
-  .inst 0x0020112d //   304 extrv x[448] = z[0::2, 11]                   layout.py:76
+  .inst 0x0020112d //   304 extrv x[448] = z[0::2, 11]           products.py:24 > few_rows.py:92
   add x14, x6, #2560
   movk x14, #0xf00, lsl #48
-  .inst 0x0020108e //   306 ldz z15, [s+9536]                            layout.py:73
+  .inst 0x0020108e //   306 ldz z15, [s+9536]                    products.py:24 > few_rows.py:89
   add x15, x7, #256
-  .inst 0x0020106f //   307 sty y4,y5, [scratch+16128]                   layout.py:76
+  .inst 0x0020106f //   307 sty y4,y5, [scratch+16128]           products.py:24 > few_rows.py:92
   movz x16, #0x1500
   movk x16, #0x580, lsl #16
-  .inst 0x00201130 //   305 extrv y[256] = z[0::2, 12]                   layout.py:76
+  .inst 0x00201130 //   305 extrv y[256] = z[0::2, 12]           products.py:24 > few_rows.py:92
   movk x14, #0x3f00, lsl #48
-  .inst 0x0020108e //   307 ldz z63, [s+9536]                            layout.py:73
+  .inst 0x0020108e //   307 ldz z63, [s+9536]                    products.py:24 > few_rows.py:89
   movz x5, #0x1540
   movk x5, #0x5a0, lsl #16
-  .inst 0x00201125 //   306 extrv y[320] = z[0::2, 13]                   layout.py:76
+  .inst 0x00201125 //   306 extrv y[320] = z[0::2, 13]           products.py:24 > few_rows.py:92
   add x7, x10, #256
-  .inst 0x00201067 //   309 sty y6,y7, [scratch+16256]                   layout.py:76
+  .inst 0x00201067 //   309 sty y6,y7, [scratch+16256]           products.py:24 > few_rows.py:92
   movz x8, #0x1580
   movk x8, #0x5c0, lsl #16
-  .inst 0x00201128 //   307 extrv y[384] = z[0::2, 14]                   layout.py:76
+  .inst 0x00201128 //   307 extrv y[384] = z[0::2, 14]           products.py:24 > few_rows.py:92
   movz x6, #0x15c0
   movk x6, #0x5e0, lsl #16
-  .inst 0x00201126 //   308 extrv y[448] = z[0::2, 15]                   layout.py:76
+  .inst 0x00201126 //   308 extrv y[448] = z[0::2, 15]           products.py:24 > few_rows.py:92
   add x9, x4, #4, lsl #12
   movk x9, #0x4000, lsl #48
-  .inst 0x00201049 //   311 stx x0,x1, [scratch+16384]                   layout.py:76
+  .inst 0x00201049 //   311 stx x0,x1, [scratch+16384]           products.py:24 > few_rows.py:92
   movz x10, #0x1000
   movk x10, #0x600, lsl #16
-  .inst 0x0020112a //   309 extrv x[0] = z[0::2, 16]                     layout.py:76
+  .inst 0x0020112a //   309 extrv x[0] = z[0::2, 16]             products.py:24 > few_rows.py:92
   movz x11, #0x1040
   movk x11, #0x620, lsl #16
-  .inst 0x0020112b //   310 extrv x[64] = z[0::2, 17]                    layout.py:76
+  .inst 0x0020112b //   310 extrv x[64] = z[0::2, 17]            products.py:24 > few_rows.py:92
   add x12, x9, #128
   movk x12, #0x4200, lsl #48
-  .inst 0x0020104c //   313 stx x2,x3, [scratch+16512]                   layout.py:76
+  .inst 0x0020104c //   313 stx x2,x3, [scratch+16512]           products.py:24 > few_rows.py:92
   movz x13, #0x1080
   movk x13, #0x640, lsl #16
-  .inst 0x0020112d //   311 extrv x[128] = z[0::2, 18]                   layout.py:76
+  .inst 0x0020112d //   311 extrv x[128] = z[0::2, 18]           products.py:24 > few_rows.py:92
   movz x15, #0x10c0
   movk x15, #0x660, lsl #16
-  .inst 0x0020112f //   312 extrv x[192] = z[0::2, 19]                   layout.py:76
+  .inst 0x0020112f //   312 extrv x[192] = z[0::2, 19]           products.py:24 > few_rows.py:92
   add x16, x9, #256
-  .inst 0x00201070 //   315 sty y0,y1, [scratch+16640]                   layout.py:76
+  .inst 0x00201070 //   315 sty y0,y1, [scratch+16640]           products.py:24 > few_rows.py:92
   movz x14, #0x1400
   movk x14, #0x680, lsl #16
-  .inst 0x0020112e //   313 extrv y[0] = z[0::2, 20]                     layout.py:76
+  .inst 0x0020112e //   313 extrv y[0] = z[0::2, 20]             products.py:24 > few_rows.py:92
   movz x5, #0x1440
   movk x5, #0x6a0, lsl #16
-  .inst 0x00201125 //   314 extrv y[64] = z[0::2, 21]                    layout.py:76
+  .inst 0x00201125 //   314 extrv y[64] = z[0::2, 21]            products.py:24 > few_rows.py:92
   add x7, x12, #256
-  .inst 0x00201067 //   317 sty y2,y3, [scratch+16768]                   layout.py:76
+  .inst 0x00201067 //   317 sty y2,y3, [scratch+16768]           products.py:24 > few_rows.py:92
   movz x8, #0x1480
   movk x8, #0x6c0, lsl #16
-  .inst 0x00201128 //   315 extrv y[128] = z[0::2, 22]                   layout.py:76
+  .inst 0x00201128 //   315 extrv y[128] = z[0::2, 22]           products.py:24 > few_rows.py:92
   movz x6, #0x14c0
   movk x6, #0x6e0, lsl #16
-  .inst 0x00201126 //   316 extrv y[192] = z[0::2, 23]                   layout.py:76
+  .inst 0x00201126 //   316 extrv y[192] = z[0::2, 23]           products.py:24 > few_rows.py:92
   add x9, x9, #512
   movk x9, #0x4400, lsl #48
-  .inst 0x00201049 //   319 stx x4,x5, [scratch+16896]                   layout.py:76
+  .inst 0x00201049 //   319 stx x4,x5, [scratch+16896]           products.py:24 > few_rows.py:92
   movz x10, #0x1100
   movk x10, #0x700, lsl #16
-  .inst 0x0020112a //   317 extrv x[256] = z[0::2, 24]                   layout.py:76
+  .inst 0x0020112a //   317 extrv x[256] = z[0::2, 24]           products.py:24 > few_rows.py:92
   movz x11, #0x1140
   movk x11, #0x720, lsl #16
-  .inst 0x0020112b //   318 extrv x[320] = z[0::2, 25]                   layout.py:76
+  .inst 0x0020112b //   318 extrv x[320] = z[0::2, 25]           products.py:24 > few_rows.py:92
   add x12, x16, #384
   movk x12, #0x4600, lsl #48
-  .inst 0x0020104c //   321 stx x6,x7, [scratch+17024]                   layout.py:76
+  .inst 0x0020104c //   321 stx x6,x7, [scratch+17024]           products.py:24 > few_rows.py:92
   movz x13, #0x1180
   movk x13, #0x740, lsl #16
-  .inst 0x0020112d //   319 extrv x[384] = z[0::2, 26]                   layout.py:76
+  .inst 0x0020112d //   319 extrv x[384] = z[0::2, 26]           products.py:24 > few_rows.py:92
   movz x15, #0x11c0
   movk x15, #0x760, lsl #16
-  .inst 0x0020112f //   320 extrv x[448] = z[0::2, 27]                   layout.py:76
+  .inst 0x0020112f //   320 extrv x[448] = z[0::2, 27]           products.py:24 > few_rows.py:92
   add x16, x9, #256
-  .inst 0x00201070 //   323 sty y4,y5, [scratch+17152]                   layout.py:76
+  .inst 0x00201070 //   323 sty y4,y5, [scratch+17152]           products.py:24 > few_rows.py:92
   movz x14, #0x1500
   movk x14, #0x780, lsl #16
-  .inst 0x0020112e //   321 extrv y[256] = z[0::2, 28]                   layout.py:76
+  .inst 0x0020112e //   321 extrv y[256] = z[0::2, 28]           products.py:24 > few_rows.py:92
   movz x5, #0x1540
   movk x5, #0x7a0, lsl #16
-  .inst 0x00201125 //   322 extrv y[320] = z[0::2, 29]                   layout.py:76
+  .inst 0x00201125 //   322 extrv y[320] = z[0::2, 29]           products.py:24 > few_rows.py:92
   add x7, x12, #256
-  .inst 0x00201067 //   325 sty y6,y7, [scratch+17280]                   layout.py:76
+  .inst 0x00201067 //   325 sty y6,y7, [scratch+17280]           products.py:24 > few_rows.py:92
   movz x8, #0x1580
   movk x8, #0x7c0, lsl #16
-  .inst 0x00201128 //   323 extrv y[384] = z[0::2, 30]                   layout.py:76
+  .inst 0x00201128 //   323 extrv y[384] = z[0::2, 30]           products.py:24 > few_rows.py:92
   movz x6, #0x15c0
   movk x6, #0x7e0, lsl #16
-  .inst 0x00201126 //   324 extrv y[448] = z[0::2, 31]                   layout.py:76
+  .inst 0x00201126 //   324 extrv y[448] = z[0::2, 31]           products.py:24 > few_rows.py:92
   add x9, x1, #640
-  .inst 0x00201089 //   324 ldz z0, [s+640]                              layout.py:73
+  .inst 0x00201089 //   324 ldz z0, [s+640]                      products.py:24 > few_rows.py:89
   movk x9, #0x3000, lsl #48
-  .inst 0x00201089 //   325 ldz z48, [s+640]                             layout.py:73
+  .inst 0x00201089 //   325 ldz z48, [s+640]                     products.py:24 > few_rows.py:89
   add x10, x1, #1920
   movk x10, #0x200, lsl #48
-  .inst 0x0020108a //   326 ldz z2, [s+1920]                             layout.py:73
+  .inst 0x0020108a //   326 ldz z2, [s+1920]                     products.py:24 > few_rows.py:89
   add x11, x12, #384
   movk x11, #0x4000, lsl #48
-  .inst 0x0020104b //   327 stx x0,x1, [scratch+17408]                   layout.py:76
+  .inst 0x0020104b //   327 stx x0,x1, [scratch+17408]           products.py:24 > few_rows.py:92
   movz x12, #0x1000
   movk x12, #0x410, lsl #16
-  .inst 0x0020112c //   325 extrv x[0] = z[1::2, 0]                      layout.py:76
+  .inst 0x0020112c //   325 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
   movk x10, #0x3200, lsl #48
-  .inst 0x0020108a //   327 ldz z50, [s+1920]                            layout.py:73
+  .inst 0x0020108a //   327 ldz z50, [s+1920]                    products.py:24 > few_rows.py:89
   movz x13, #0x1040
   movk x13, #0x430, lsl #16
-  .inst 0x0020112d //   326 extrv x[64] = z[1::2, 1]                     layout.py:76
+  .inst 0x0020112d //   326 extrv x[64] = z[1::2, 1]             products.py:24 > few_rows.py:92
   add x15, x1, #3200
   movk x15, #0x400, lsl #48
-  .inst 0x0020108f //   328 ldz z4, [s+3200]                             layout.py:73
+  .inst 0x0020108f //   328 ldz z4, [s+3200]                     products.py:24 > few_rows.py:89
   add x16, x16, #384
   movk x16, #0x4200, lsl #48
-  .inst 0x00201050 //   329 stx x2,x3, [scratch+17536]                   layout.py:76
+  .inst 0x00201050 //   329 stx x2,x3, [scratch+17536]           products.py:24 > few_rows.py:92
   movz x14, #0x1080
   movk x14, #0x450, lsl #16
-  .inst 0x0020112e //   327 extrv x[128] = z[1::2, 2]                    layout.py:76
+  .inst 0x0020112e //   327 extrv x[128] = z[1::2, 2]            products.py:24 > few_rows.py:92
   movk x15, #0x3400, lsl #48
-  .inst 0x0020108f //   329 ldz z52, [s+3200]                            layout.py:73
+  .inst 0x0020108f //   329 ldz z52, [s+3200]                    products.py:24 > few_rows.py:89
   movz x5, #0x10c0
   movk x5, #0x470, lsl #16
-  .inst 0x00201125 //   328 extrv x[192] = z[1::2, 3]                    layout.py:76
+  .inst 0x00201125 //   328 extrv x[192] = z[1::2, 3]            products.py:24 > few_rows.py:92
   add x7, x9, #3840
   movk x7, #0x600, lsl #48
-  .inst 0x00201087 //   330 ldz z6, [s+4480]                             layout.py:73
+  .inst 0x00201087 //   330 ldz z6, [s+4480]                     products.py:24 > few_rows.py:89
   add x8, x11, #256
-  .inst 0x00201068 //   331 sty y0,y1, [scratch+17664]                   layout.py:76
+  .inst 0x00201068 //   331 sty y0,y1, [scratch+17664]           products.py:24 > few_rows.py:92
   movz x6, #0x1400
   movk x6, #0x490, lsl #16
-  .inst 0x00201126 //   329 extrv y[0] = z[1::2, 4]                      layout.py:76
+  .inst 0x00201126 //   329 extrv y[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
   movk x7, #0x3600, lsl #48
-  .inst 0x00201087 //   331 ldz z54, [s+4480]                            layout.py:73
+  .inst 0x00201087 //   331 ldz z54, [s+4480]                    products.py:24 > few_rows.py:89
   movz x9, #0x1440
   movk x9, #0x4b0, lsl #16
-  .inst 0x00201129 //   330 extrv y[64] = z[1::2, 5]                     layout.py:76
+  .inst 0x00201129 //   330 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
   add x11, x10, #3840
   movk x11, #0x800, lsl #48
-  .inst 0x0020108b //   332 ldz z8, [s+5760]                             layout.py:73
+  .inst 0x0020108b //   332 ldz z8, [s+5760]                     products.py:24 > few_rows.py:89
   add x12, x16, #256
-  .inst 0x0020106c //   333 sty y2,y3, [scratch+17792]                   layout.py:76
+  .inst 0x0020106c //   333 sty y2,y3, [scratch+17792]           products.py:24 > few_rows.py:92
   movz x10, #0x1480
   movk x10, #0x4d0, lsl #16
-  .inst 0x0020112a //   331 extrv y[128] = z[1::2, 6]                    layout.py:76
+  .inst 0x0020112a //   331 extrv y[128] = z[1::2, 6]            products.py:24 > few_rows.py:92
   movk x11, #0x3800, lsl #48
-  .inst 0x0020108b //   333 ldz z56, [s+5760]                            layout.py:73
+  .inst 0x0020108b //   333 ldz z56, [s+5760]                    products.py:24 > few_rows.py:89
   movz x13, #0x14c0
   movk x13, #0x4f0, lsl #16
-  .inst 0x0020112d //   332 extrv y[192] = z[1::2, 7]                    layout.py:76
+  .inst 0x0020112d //   332 extrv y[192] = z[1::2, 7]            products.py:24 > few_rows.py:92
   add x16, x15, #3840
   movk x16, #0xa00, lsl #48
-  .inst 0x00201090 //   334 ldz z10, [s+7040]                            layout.py:73
+  .inst 0x00201090 //   334 ldz z10, [s+7040]                    products.py:24 > few_rows.py:89
   add x14, x8, #256
   movk x14, #0x4400, lsl #48
-  .inst 0x0020104e //   335 stx x4,x5, [scratch+17920]                   layout.py:76
+  .inst 0x0020104e //   335 stx x4,x5, [scratch+17920]           products.py:24 > few_rows.py:92
   movz x15, #0x1100
   movk x15, #0x510, lsl #16
-  .inst 0x0020112f //   333 extrv x[256] = z[1::2, 8]                    layout.py:76
+  .inst 0x0020112f //   333 extrv x[256] = z[1::2, 8]            products.py:24 > few_rows.py:92
   movk x16, #0x3a00, lsl #48
-  .inst 0x00201090 //   335 ldz z58, [s+7040]                            layout.py:73
+  .inst 0x00201090 //   335 ldz z58, [s+7040]                    products.py:24 > few_rows.py:89
   movz x5, #0x1140
   movk x5, #0x530, lsl #16
-  .inst 0x00201125 //   334 extrv x[320] = z[1::2, 9]                    layout.py:76
+  .inst 0x00201125 //   334 extrv x[320] = z[1::2, 9]            products.py:24 > few_rows.py:92
   add x8, x7, #3840
   movk x8, #0xc00, lsl #48
-  .inst 0x00201088 //   336 ldz z12, [s+8320]                            layout.py:73
+  .inst 0x00201088 //   336 ldz z12, [s+8320]                    products.py:24 > few_rows.py:89
   add x6, x12, #256
   movk x6, #0x4600, lsl #48
-  .inst 0x00201046 //   337 stx x6,x7, [scratch+18048]                   layout.py:76
+  .inst 0x00201046 //   337 stx x6,x7, [scratch+18048]           products.py:24 > few_rows.py:92
   movz x7, #0x1180
   movk x7, #0x550, lsl #16
-  .inst 0x00201127 //   335 extrv x[384] = z[1::2, 10]                   layout.py:76
+  .inst 0x00201127 //   335 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
   movk x8, #0x3c00, lsl #48
-  .inst 0x00201088 //   337 ldz z60, [s+8320]                            layout.py:73
+  .inst 0x00201088 //   337 ldz z60, [s+8320]                    products.py:24 > few_rows.py:89
   movz x9, #0x11c0
   movk x9, #0x570, lsl #16
-  .inst 0x00201129 //   336 extrv x[448] = z[1::2, 11]                   layout.py:76
+  .inst 0x00201129 //   336 extrv x[448] = z[1::2, 11]           products.py:24 > few_rows.py:92
   add x12, x11, #3840
   movk x12, #0xe00, lsl #48
-  .inst 0x0020108c //   338 ldz z14, [s+9600]                            layout.py:73
+  .inst 0x0020108c //   338 ldz z14, [s+9600]                    products.py:24 > few_rows.py:89
   add x10, x14, #256
-  .inst 0x0020106a //   339 sty y4,y5, [scratch+18176]                   layout.py:76
+  .inst 0x0020106a //   339 sty y4,y5, [scratch+18176]           products.py:24 > few_rows.py:92
   movz x11, #0x1500
   movk x11, #0x590, lsl #16
-  .inst 0x0020112b //   337 extrv y[256] = z[1::2, 12]                   layout.py:76
+  .inst 0x0020112b //   337 extrv y[256] = z[1::2, 12]           products.py:24 > few_rows.py:92
   movk x12, #0x3e00, lsl #48
-  .inst 0x0020108c //   339 ldz z62, [s+9600]                            layout.py:73
+  .inst 0x0020108c //   339 ldz z62, [s+9600]                    products.py:24 > few_rows.py:89
   movz x13, #0x1540
   movk x13, #0x5b0, lsl #16
-  .inst 0x0020112d //   338 extrv y[320] = z[1::2, 13]                   layout.py:76
+  .inst 0x0020112d //   338 extrv y[320] = z[1::2, 13]           products.py:24 > few_rows.py:92
   add x14, x6, #256
-  .inst 0x0020106e //   341 sty y6,y7, [scratch+18304]                   layout.py:76
+  .inst 0x0020106e //   341 sty y6,y7, [scratch+18304]           products.py:24 > few_rows.py:92
   movz x15, #0x1580
   movk x15, #0x5d0, lsl #16
-  .inst 0x0020112f //   339 extrv y[384] = z[1::2, 14]                   layout.py:76
+  .inst 0x0020112f //   339 extrv y[384] = z[1::2, 14]           products.py:24 > few_rows.py:92
   movz x16, #0x15c0
   movk x16, #0x5f0, lsl #16
-  .inst 0x00201130 //   340 extrv y[448] = z[1::2, 15]                   layout.py:76
+  .inst 0x00201130 //   340 extrv y[448] = z[1::2, 15]           products.py:24 > few_rows.py:92
   add x5, x6, #384
   movk x5, #0x4000, lsl #48
-  .inst 0x00201045 //   343 stx x0,x1, [scratch+18432]                   layout.py:76
+  .inst 0x00201045 //   343 stx x0,x1, [scratch+18432]           products.py:24 > few_rows.py:92
   movz x6, #0x1000
   movk x6, #0x610, lsl #16
-  .inst 0x00201126 //   341 extrv x[0] = z[1::2, 16]                     layout.py:76
+  .inst 0x00201126 //   341 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
   movz x7, #0x1040
   movk x7, #0x630, lsl #16
-  .inst 0x00201127 //   342 extrv x[64] = z[1::2, 17]                    layout.py:76
+  .inst 0x00201127 //   342 extrv x[64] = z[1::2, 17]            products.py:24 > few_rows.py:92
   add x8, x10, #384
   movk x8, #0x4200, lsl #48
-  .inst 0x00201048 //   345 stx x2,x3, [scratch+18560]                   layout.py:76
+  .inst 0x00201048 //   345 stx x2,x3, [scratch+18560]           products.py:24 > few_rows.py:92
   movz x9, #0x1080
   movk x9, #0x650, lsl #16
-  .inst 0x00201129 //   343 extrv x[128] = z[1::2, 18]                   layout.py:76
+  .inst 0x00201129 //   343 extrv x[128] = z[1::2, 18]           products.py:24 > few_rows.py:92
   movz x10, #0x10c0
   movk x10, #0x670, lsl #16
-  .inst 0x0020112a //   344 extrv x[192] = z[1::2, 19]                   layout.py:76
+  .inst 0x0020112a //   344 extrv x[192] = z[1::2, 19]           products.py:24 > few_rows.py:92
   add x11, x5, #256
-  .inst 0x0020106b //   347 sty y0,y1, [scratch+18688]                   layout.py:76
+  .inst 0x0020106b //   347 sty y0,y1, [scratch+18688]           products.py:24 > few_rows.py:92
   movz x12, #0x1400
   movk x12, #0x690, lsl #16
-  .inst 0x0020112c //   345 extrv y[0] = z[1::2, 20]                     layout.py:76
+  .inst 0x0020112c //   345 extrv y[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
   movz x13, #0x1440
   movk x13, #0x6b0, lsl #16
-  .inst 0x0020112d //   346 extrv y[64] = z[1::2, 21]                    layout.py:76
+  .inst 0x0020112d //   346 extrv y[64] = z[1::2, 21]            products.py:24 > few_rows.py:92
   add x14, x8, #256
-  .inst 0x0020106e //   349 sty y2,y3, [scratch+18816]                   layout.py:76
+  .inst 0x0020106e //   349 sty y2,y3, [scratch+18816]           products.py:24 > few_rows.py:92
   movz x15, #0x1480
   movk x15, #0x6d0, lsl #16
-  .inst 0x0020112f //   347 extrv y[128] = z[1::2, 22]                   layout.py:76
+  .inst 0x0020112f //   347 extrv y[128] = z[1::2, 22]           products.py:24 > few_rows.py:92
   movz x16, #0x14c0
   movk x16, #0x6f0, lsl #16
-  .inst 0x00201130 //   348 extrv y[192] = z[1::2, 23]                   layout.py:76
+  .inst 0x00201130 //   348 extrv y[192] = z[1::2, 23]           products.py:24 > few_rows.py:92
   add x5, x5, #512
   movk x5, #0x4400, lsl #48
-  .inst 0x00201045 //   351 stx x4,x5, [scratch+18944]                   layout.py:76
+  .inst 0x00201045 //   351 stx x4,x5, [scratch+18944]           products.py:24 > few_rows.py:92
   movz x6, #0x1100
   movk x6, #0x710, lsl #16
-  .inst 0x00201126 //   349 extrv x[256] = z[1::2, 24]                   layout.py:76
+  .inst 0x00201126 //   349 extrv x[256] = z[1::2, 24]           products.py:24 > few_rows.py:92
   movz x7, #0x1140
   movk x7, #0x730, lsl #16
-  .inst 0x00201127 //   350 extrv x[320] = z[1::2, 25]                   layout.py:76
+  .inst 0x00201127 //   350 extrv x[320] = z[1::2, 25]           products.py:24 > few_rows.py:92
   add x8, x8, #512
   movk x8, #0x4600, lsl #48
-  .inst 0x00201048 //   353 stx x6,x7, [scratch+19072]                   layout.py:76
+  .inst 0x00201048 //   353 stx x6,x7, [scratch+19072]           products.py:24 > few_rows.py:92
   movz x9, #0x1180
   movk x9, #0x750, lsl #16
-  .inst 0x00201129 //   351 extrv x[384] = z[1::2, 26]                   layout.py:76
+  .inst 0x00201129 //   351 extrv x[384] = z[1::2, 26]           products.py:24 > few_rows.py:92
   movz x10, #0x11c0
   movk x10, #0x770, lsl #16
-  .inst 0x0020112a //   352 extrv x[448] = z[1::2, 27]                   layout.py:76
+  .inst 0x0020112a //   352 extrv x[448] = z[1::2, 27]           products.py:24 > few_rows.py:92
   add x11, x5, #256
-  .inst 0x0020106b //   355 sty y4,y5, [scratch+19200]                   layout.py:76
+  .inst 0x0020106b //   355 sty y4,y5, [scratch+19200]           products.py:24 > few_rows.py:92
   movz x12, #0x1500
   movk x12, #0x790, lsl #16
-  .inst 0x0020112c //   353 extrv y[256] = z[1::2, 28]                   layout.py:76
+  .inst 0x0020112c //   353 extrv y[256] = z[1::2, 28]           products.py:24 > few_rows.py:92
   movz x13, #0x1540
   movk x13, #0x7b0, lsl #16
-  .inst 0x0020112d //   354 extrv y[320] = z[1::2, 29]                   layout.py:76
+  .inst 0x0020112d //   354 extrv y[320] = z[1::2, 29]           products.py:24 > few_rows.py:92
   add x14, x8, #256
-  .inst 0x0020106e //   357 sty y6,y7, [scratch+19328]                   layout.py:76
+  .inst 0x0020106e //   357 sty y6,y7, [scratch+19328]           products.py:24 > few_rows.py:92
   movz x15, #0x1580
   movk x15, #0x7d0, lsl #16
-  .inst 0x0020112f //   355 extrv y[384] = z[1::2, 30]                   layout.py:76
+  .inst 0x0020112f //   355 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:92
   movz x16, #0x15c0
   movk x16, #0x7f0, lsl #16
-  .inst 0x00201130 //   356 extrv y[448] = z[1::2, 31]                   layout.py:76
+  .inst 0x00201130 //   356 extrv y[448] = z[1::2, 31]           products.py:24 > few_rows.py:92
   add x5, x1, #704
   movk x5, #0x100, lsl #48
-  .inst 0x00201085 //   356 ldz z1, [s+704]                              layout.py:73
+  .inst 0x00201085 //   356 ldz z1, [s+704]                      products.py:24 > few_rows.py:89
   movk x5, #0x3100, lsl #48
-  .inst 0x00201085 //   357 ldz z49, [s+704]                             layout.py:73
+  .inst 0x00201085 //   357 ldz z49, [s+704]                     products.py:24 > few_rows.py:89
   add x6, x1, #1984
   movk x6, #0x300, lsl #48
-  .inst 0x00201086 //   358 ldz z3, [s+1984]                             layout.py:73
+  .inst 0x00201086 //   358 ldz z3, [s+1984]                     products.py:24 > few_rows.py:89
   add x7, x8, #384
   movk x7, #0x4000, lsl #48
-  .inst 0x00201047 //   359 stx x0,x1, [scratch+19456]                   layout.py:76
+  .inst 0x00201047 //   359 stx x0,x1, [scratch+19456]           products.py:24 > few_rows.py:92
   movz x8, #0x1000
   movk x8, #0x400, lsl #16
-  .inst 0x00201128 //   357 extrv x[0] = z[0::2, 0]                      layout.py:76
+  .inst 0x00201128 //   357 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
   movk x6, #0x3300, lsl #48
-  .inst 0x00201086 //   359 ldz z51, [s+1984]                            layout.py:73
+  .inst 0x00201086 //   359 ldz z51, [s+1984]                    products.py:24 > few_rows.py:89
   movz x9, #0x1040
   movk x9, #0x420, lsl #16
-  .inst 0x00201129 //   358 extrv x[64] = z[0::2, 1]                     layout.py:76
+  .inst 0x00201129 //   358 extrv x[64] = z[0::2, 1]             products.py:24 > few_rows.py:92
   add x10, x1, #3264
   movk x10, #0x500, lsl #48
-  .inst 0x0020108a //   360 ldz z5, [s+3264]                             layout.py:73
+  .inst 0x0020108a //   360 ldz z5, [s+3264]                     products.py:24 > few_rows.py:89
   add x11, x11, #384
   movk x11, #0x4200, lsl #48
-  .inst 0x0020104b //   361 stx x2,x3, [scratch+19584]                   layout.py:76
+  .inst 0x0020104b //   361 stx x2,x3, [scratch+19584]           products.py:24 > few_rows.py:92
   movz x12, #0x1080
   movk x12, #0x440, lsl #16
-  .inst 0x0020112c //   359 extrv x[128] = z[0::2, 2]                    layout.py:76
+  .inst 0x0020112c //   359 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
   movk x10, #0x3500, lsl #48
-  .inst 0x0020108a //   361 ldz z53, [s+3264]                            layout.py:73
+  .inst 0x0020108a //   361 ldz z53, [s+3264]                    products.py:24 > few_rows.py:89
   movz x13, #0x10c0
   movk x13, #0x460, lsl #16
-  .inst 0x0020112d //   360 extrv x[192] = z[0::2, 3]                    layout.py:76
+  .inst 0x0020112d //   360 extrv x[192] = z[0::2, 3]            products.py:24 > few_rows.py:92
   add x14, x5, #3840
   movk x14, #0x700, lsl #48
-  .inst 0x0020108e //   362 ldz z7, [s+4544]                             layout.py:73
+  .inst 0x0020108e //   362 ldz z7, [s+4544]                     products.py:24 > few_rows.py:89
   add x15, x7, #256
-  .inst 0x0020106f //   363 sty y0,y1, [scratch+19712]                   layout.py:76
+  .inst 0x0020106f //   363 sty y0,y1, [scratch+19712]           products.py:24 > few_rows.py:92
   movz x16, #0x1400
   movk x16, #0x480, lsl #16
-  .inst 0x00201130 //   361 extrv y[0] = z[0::2, 4]                      layout.py:76
+  .inst 0x00201130 //   361 extrv y[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
   movk x14, #0x3700, lsl #48
-  .inst 0x0020108e //   363 ldz z55, [s+4544]                            layout.py:73
+  .inst 0x0020108e //   363 ldz z55, [s+4544]                    products.py:24 > few_rows.py:89
   movz x5, #0x1440
   movk x5, #0x4a0, lsl #16
-  .inst 0x00201125 //   362 extrv y[64] = z[0::2, 5]                     layout.py:76
+  .inst 0x00201125 //   362 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
   add x7, x6, #3840
   movk x7, #0x900, lsl #48
-  .inst 0x00201087 //   364 ldz z9, [s+5824]                             layout.py:73
+  .inst 0x00201087 //   364 ldz z9, [s+5824]                     products.py:24 > few_rows.py:89
   add x8, x11, #256
-  .inst 0x00201068 //   365 sty y2,y3, [scratch+19840]                   layout.py:76
+  .inst 0x00201068 //   365 sty y2,y3, [scratch+19840]           products.py:24 > few_rows.py:92
   movz x6, #0x1480
   movk x6, #0x4c0, lsl #16
-  .inst 0x00201126 //   363 extrv y[128] = z[0::2, 6]                    layout.py:76
+  .inst 0x00201126 //   363 extrv y[128] = z[0::2, 6]            products.py:24 > few_rows.py:92
   movk x7, #0x3900, lsl #48
-  .inst 0x00201087 //   365 ldz z57, [s+5824]                            layout.py:73
+  .inst 0x00201087 //   365 ldz z57, [s+5824]                    products.py:24 > few_rows.py:89
   movz x9, #0x14c0
   movk x9, #0x4e0, lsl #16
-  .inst 0x00201129 //   364 extrv y[192] = z[0::2, 7]                    layout.py:76
+  .inst 0x00201129 //   364 extrv y[192] = z[0::2, 7]            products.py:24 > few_rows.py:92
   add x11, x10, #3840
   movk x11, #0xb00, lsl #48
-  .inst 0x0020108b //   366 ldz z11, [s+7104]                            layout.py:73
+  .inst 0x0020108b //   366 ldz z11, [s+7104]                    products.py:24 > few_rows.py:89
   add x12, x8, #128
   movk x12, #0x4400, lsl #48
-  .inst 0x0020104c //   367 stx x4,x5, [scratch+19968]                   layout.py:76
+  .inst 0x0020104c //   367 stx x4,x5, [scratch+19968]           products.py:24 > few_rows.py:92
   movz x10, #0x1100
   movk x10, #0x500, lsl #16
-  .inst 0x0020112a //   365 extrv x[256] = z[0::2, 8]                    layout.py:76
+  .inst 0x0020112a //   365 extrv x[256] = z[0::2, 8]            products.py:24 > few_rows.py:92
   movk x11, #0x3b00, lsl #48
-  .inst 0x0020108b //   367 ldz z59, [s+7104]                            layout.py:73
+  .inst 0x0020108b //   367 ldz z59, [s+7104]                    products.py:24 > few_rows.py:89
   movz x13, #0x1140
   movk x13, #0x520, lsl #16
-  .inst 0x0020112d //   366 extrv x[320] = z[0::2, 9]                    layout.py:76
+  .inst 0x0020112d //   366 extrv x[320] = z[0::2, 9]            products.py:24 > few_rows.py:92
   add x15, x7, #2560
   movk x15, #0xd00, lsl #48
-  .inst 0x0020108f //   368 ldz z13, [s+8384]                            layout.py:73
+  .inst 0x0020108f //   368 ldz z13, [s+8384]                    products.py:24 > few_rows.py:89
   add x16, x8, #256
   movk x16, #0x4600, lsl #48
-  .inst 0x00201050 //   369 stx x6,x7, [scratch+20096]                   layout.py:76
+  .inst 0x00201050 //   369 stx x6,x7, [scratch+20096]           products.py:24 > few_rows.py:92
   movz x14, #0x1180
   movk x14, #0x540, lsl #16
-  .inst 0x0020112e //   367 extrv x[384] = z[0::2, 10]                   layout.py:76
+  .inst 0x0020112e //   367 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
   movk x15, #0x3d00, lsl #48
-  .inst 0x0020108f //   369 ldz z61, [s+8384]                            layout.py:73
+  .inst 0x0020108f //   369 ldz z61, [s+8384]                    products.py:24 > few_rows.py:89
   movz x5, #0x11c0
   movk x5, #0x560, lsl #16
-  .inst 0x00201125 //   368 extrv x[448] = z[0::2, 11]                   layout.py:76
+  .inst 0x00201125 //   368 extrv x[448] = z[0::2, 11]           products.py:24 > few_rows.py:92
   add x8, x7, #3840
   movk x8, #0xf00, lsl #48
-  .inst 0x00201088 //   370 ldz z15, [s+9664]                            layout.py:73
+  .inst 0x00201088 //   370 ldz z15, [s+9664]                    products.py:24 > few_rows.py:89
   add x6, x12, #256
-  .inst 0x00201066 //   371 sty y4,y5, [scratch+20224]                   layout.py:76
+  .inst 0x00201066 //   371 sty y4,y5, [scratch+20224]           products.py:24 > few_rows.py:92
   movz x7, #0x1500
   movk x7, #0x580, lsl #16
-  .inst 0x00201127 //   369 extrv y[256] = z[0::2, 12]                   layout.py:76
+  .inst 0x00201127 //   369 extrv y[256] = z[0::2, 12]           products.py:24 > few_rows.py:92
   movk x8, #0x3f00, lsl #48
-  .inst 0x00201088 //   371 ldz z63, [s+9664]                            layout.py:73
+  .inst 0x00201088 //   371 ldz z63, [s+9664]                    products.py:24 > few_rows.py:89
   movz x9, #0x1540
   movk x9, #0x5a0, lsl #16
-  .inst 0x00201129 //   370 extrv y[320] = z[0::2, 13]                   layout.py:76
+  .inst 0x00201129 //   370 extrv y[320] = z[0::2, 13]           products.py:24 > few_rows.py:92
   add x12, x16, #256
-  .inst 0x0020106c //   373 sty y6,y7, [scratch+20352]                   layout.py:76
+  .inst 0x0020106c //   373 sty y6,y7, [scratch+20352]           products.py:24 > few_rows.py:92
   movz x10, #0x1580
   movk x10, #0x5c0, lsl #16
-  .inst 0x0020112a //   371 extrv y[384] = z[0::2, 14]                   layout.py:76
+  .inst 0x0020112a //   371 extrv y[384] = z[0::2, 14]           products.py:24 > few_rows.py:92
   movz x11, #0x15c0
   movk x11, #0x5e0, lsl #16
-  .inst 0x0020112b //   372 extrv y[448] = z[0::2, 15]                   layout.py:76
+  .inst 0x0020112b //   372 extrv y[448] = z[0::2, 15]           products.py:24 > few_rows.py:92
   add x13, x4, #5, lsl #12
   movk x13, #0x4000, lsl #48
-  .inst 0x0020104d //   375 stx x0,x1, [scratch+20480]                   layout.py:76
+  .inst 0x0020104d //   375 stx x0,x1, [scratch+20480]           products.py:24 > few_rows.py:92
   movz x16, #0x1000
   movk x16, #0x600, lsl #16
-  .inst 0x00201130 //   373 extrv x[0] = z[0::2, 16]                     layout.py:76
+  .inst 0x00201130 //   373 extrv x[0] = z[0::2, 16]             products.py:24 > few_rows.py:92
   movz x14, #0x1040
   movk x14, #0x620, lsl #16
-  .inst 0x0020112e //   374 extrv x[64] = z[0::2, 17]                    layout.py:76
+  .inst 0x0020112e //   374 extrv x[64] = z[0::2, 17]            products.py:24 > few_rows.py:92
   add x15, x13, #128
   movk x15, #0x4200, lsl #48
-  .inst 0x0020104f //   377 stx x2,x3, [scratch+20608]                   layout.py:76
+  .inst 0x0020104f //   377 stx x2,x3, [scratch+20608]           products.py:24 > few_rows.py:92
   movz x5, #0x1080
   movk x5, #0x640, lsl #16
-  .inst 0x00201125 //   375 extrv x[128] = z[0::2, 18]                   layout.py:76
+  .inst 0x00201125 //   375 extrv x[128] = z[0::2, 18]           products.py:24 > few_rows.py:92
   movz x6, #0x10c0
   movk x6, #0x660, lsl #16
-  .inst 0x00201126 //   376 extrv x[192] = z[0::2, 19]                   layout.py:76
+  .inst 0x00201126 //   376 extrv x[192] = z[0::2, 19]           products.py:24 > few_rows.py:92
   add x7, x13, #256
-  .inst 0x00201067 //   379 sty y0,y1, [scratch+20736]                   layout.py:76
+  .inst 0x00201067 //   379 sty y0,y1, [scratch+20736]           products.py:24 > few_rows.py:92
   movz x8, #0x1400
   movk x8, #0x680, lsl #16
-  .inst 0x00201128 //   377 extrv y[0] = z[0::2, 20]                     layout.py:76
+  .inst 0x00201128 //   377 extrv y[0] = z[0::2, 20]             products.py:24 > few_rows.py:92
   movz x9, #0x1440
   movk x9, #0x6a0, lsl #16
-  .inst 0x00201129 //   378 extrv y[64] = z[0::2, 21]                    layout.py:76
+  .inst 0x00201129 //   378 extrv y[64] = z[0::2, 21]            products.py:24 > few_rows.py:92
   add x12, x15, #256
-  .inst 0x0020106c //   381 sty y2,y3, [scratch+20864]                   layout.py:76
+  .inst 0x0020106c //   381 sty y2,y3, [scratch+20864]           products.py:24 > few_rows.py:92
   movz x10, #0x1480
   movk x10, #0x6c0, lsl #16
-  .inst 0x0020112a //   379 extrv y[128] = z[0::2, 22]                   layout.py:76
+  .inst 0x0020112a //   379 extrv y[128] = z[0::2, 22]           products.py:24 > few_rows.py:92
   movz x11, #0x14c0
   movk x11, #0x6e0, lsl #16
-  .inst 0x0020112b //   380 extrv y[192] = z[0::2, 23]                   layout.py:76
+  .inst 0x0020112b //   380 extrv y[192] = z[0::2, 23]           products.py:24 > few_rows.py:92
   add x13, x13, #512
   movk x13, #0x4400, lsl #48
-  .inst 0x0020104d //   383 stx x4,x5, [scratch+20992]                   layout.py:76
+  .inst 0x0020104d //   383 stx x4,x5, [scratch+20992]           products.py:24 > few_rows.py:92
   movz x16, #0x1100
   movk x16, #0x700, lsl #16
-  .inst 0x00201130 //   381 extrv x[256] = z[0::2, 24]                   layout.py:76
+  .inst 0x00201130 //   381 extrv x[256] = z[0::2, 24]           products.py:24 > few_rows.py:92
   movz x14, #0x1140
   movk x14, #0x720, lsl #16
-  .inst 0x0020112e //   382 extrv x[320] = z[0::2, 25]                   layout.py:76
+  .inst 0x0020112e //   382 extrv x[320] = z[0::2, 25]           products.py:24 > few_rows.py:92
   add x15, x7, #384
   movk x15, #0x4600, lsl #48
-  .inst 0x0020104f //   385 stx x6,x7, [scratch+21120]                   layout.py:76
+  .inst 0x0020104f //   385 stx x6,x7, [scratch+21120]           products.py:24 > few_rows.py:92
   movz x5, #0x1180
   movk x5, #0x740, lsl #16
-  .inst 0x00201125 //   383 extrv x[384] = z[0::2, 26]                   layout.py:76
+  .inst 0x00201125 //   383 extrv x[384] = z[0::2, 26]           products.py:24 > few_rows.py:92
   movz x6, #0x11c0
   movk x6, #0x760, lsl #16
-  .inst 0x00201126 //   384 extrv x[448] = z[0::2, 27]                   layout.py:76
+  .inst 0x00201126 //   384 extrv x[448] = z[0::2, 27]           products.py:24 > few_rows.py:92
   add x7, x13, #256
-  .inst 0x00201067 //   387 sty y4,y5, [scratch+21248]                   layout.py:76
+  .inst 0x00201067 //   387 sty y4,y5, [scratch+21248]           products.py:24 > few_rows.py:92
   movz x8, #0x1500
   movk x8, #0x780, lsl #16
-  .inst 0x00201128 //   385 extrv y[256] = z[0::2, 28]                   layout.py:76
+  .inst 0x00201128 //   385 extrv y[256] = z[0::2, 28]           products.py:24 > few_rows.py:92
   movz x9, #0x1540
   movk x9, #0x7a0, lsl #16
-  .inst 0x00201129 //   386 extrv y[320] = z[0::2, 29]                   layout.py:76
+  .inst 0x00201129 //   386 extrv y[320] = z[0::2, 29]           products.py:24 > few_rows.py:92
   add x12, x15, #256
-  .inst 0x0020106c //   389 sty y6,y7, [scratch+21376]                   layout.py:76
+  .inst 0x0020106c //   389 sty y6,y7, [scratch+21376]           products.py:24 > few_rows.py:92
   movz x10, #0x1580
   movk x10, #0x7c0, lsl #16
-  .inst 0x0020112a //   387 extrv y[384] = z[0::2, 30]                   layout.py:76
+  .inst 0x0020112a //   387 extrv y[384] = z[0::2, 30]           products.py:24 > few_rows.py:92
   movz x11, #0x15c0
   movk x11, #0x7e0, lsl #16
-  .inst 0x0020112b //   388 extrv y[448] = z[0::2, 31]                   layout.py:76
+  .inst 0x0020112b //   388 extrv y[448] = z[0::2, 31]           products.py:24 > few_rows.py:92
   add x13, x1, #768
-  .inst 0x0020108d //   388 ldz z0, [s+768]                              layout.py:73
+  .inst 0x0020108d //   388 ldz z0, [s+768]                      products.py:24 > few_rows.py:89
   movk x13, #0x3000, lsl #48
-  .inst 0x0020108d //   389 ldz z48, [s+768]                             layout.py:73
+  .inst 0x0020108d //   389 ldz z48, [s+768]                     products.py:24 > few_rows.py:89
   add x16, x1, #2048
   movk x16, #0x200, lsl #48
-  .inst 0x00201090 //   390 ldz z2, [s+2048]                             layout.py:73
+  .inst 0x00201090 //   390 ldz z2, [s+2048]                     products.py:24 > few_rows.py:89
   add x14, x7, #256
   movk x14, #0x4000, lsl #48
-  .inst 0x0020104e //   391 stx x0,x1, [scratch+21504]                   layout.py:76
+  .inst 0x0020104e //   391 stx x0,x1, [scratch+21504]           products.py:24 > few_rows.py:92
   movz x15, #0x1000
   movk x15, #0x410, lsl #16
-  .inst 0x0020112f //   389 extrv x[0] = z[1::2, 0]                      layout.py:76
+  .inst 0x0020112f //   389 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
   movk x16, #0x3200, lsl #48
-  .inst 0x00201090 //   391 ldz z50, [s+2048]                            layout.py:73
+  .inst 0x00201090 //   391 ldz z50, [s+2048]                    products.py:24 > few_rows.py:89
   movz x5, #0x1040
   movk x5, #0x430, lsl #16
-  .inst 0x00201125 //   390 extrv x[64] = z[1::2, 1]                     layout.py:76
+  .inst 0x00201125 //   390 extrv x[64] = z[1::2, 1]             products.py:24 > few_rows.py:92
   add x6, x1, #3328
   movk x6, #0x400, lsl #48
-  .inst 0x00201086 //   392 ldz z4, [s+3328]                             layout.py:73
+  .inst 0x00201086 //   392 ldz z4, [s+3328]                     products.py:24 > few_rows.py:89
   add x7, x7, #384
   movk x7, #0x4200, lsl #48
-  .inst 0x00201047 //   393 stx x2,x3, [scratch+21632]                   layout.py:76
+  .inst 0x00201047 //   393 stx x2,x3, [scratch+21632]           products.py:24 > few_rows.py:92
   movz x8, #0x1080
   movk x8, #0x450, lsl #16
-  .inst 0x00201128 //   391 extrv x[128] = z[1::2, 2]                    layout.py:76
+  .inst 0x00201128 //   391 extrv x[128] = z[1::2, 2]            products.py:24 > few_rows.py:92
   movk x6, #0x3400, lsl #48
-  .inst 0x00201086 //   393 ldz z52, [s+3328]                            layout.py:73
+  .inst 0x00201086 //   393 ldz z52, [s+3328]                    products.py:24 > few_rows.py:89
   movz x9, #0x10c0
   movk x9, #0x470, lsl #16
-  .inst 0x00201129 //   392 extrv x[192] = z[1::2, 3]                    layout.py:76
+  .inst 0x00201129 //   392 extrv x[192] = z[1::2, 3]            products.py:24 > few_rows.py:92
   add x12, x13, #3840
   movk x12, #0x600, lsl #48
-  .inst 0x0020108c //   394 ldz z6, [s+4608]                             layout.py:73
+  .inst 0x0020108c //   394 ldz z6, [s+4608]                     products.py:24 > few_rows.py:89
   add x10, x14, #256
-  .inst 0x0020106a //   395 sty y0,y1, [scratch+21760]                   layout.py:76
+  .inst 0x0020106a //   395 sty y0,y1, [scratch+21760]           products.py:24 > few_rows.py:92
   movz x11, #0x1400
   movk x11, #0x490, lsl #16
-  .inst 0x0020112b //   393 extrv y[0] = z[1::2, 4]                      layout.py:76
+  .inst 0x0020112b //   393 extrv y[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
   movk x12, #0x3600, lsl #48
-  .inst 0x0020108c //   395 ldz z54, [s+4608]                            layout.py:73
+  .inst 0x0020108c //   395 ldz z54, [s+4608]                    products.py:24 > few_rows.py:89
   movz x13, #0x1440
   movk x13, #0x4b0, lsl #16
-  .inst 0x0020112d //   394 extrv y[64] = z[1::2, 5]                     layout.py:76
+  .inst 0x0020112d //   394 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
   add x14, x6, #2560
   movk x14, #0x800, lsl #48
-  .inst 0x0020108e //   396 ldz z8, [s+5888]                             layout.py:73
+  .inst 0x0020108e //   396 ldz z8, [s+5888]                     products.py:24 > few_rows.py:89
   add x15, x7, #256
-  .inst 0x0020106f //   397 sty y2,y3, [scratch+21888]                   layout.py:76
+  .inst 0x0020106f //   397 sty y2,y3, [scratch+21888]           products.py:24 > few_rows.py:92
   movz x16, #0x1480
   movk x16, #0x4d0, lsl #16
-  .inst 0x00201130 //   395 extrv y[128] = z[1::2, 6]                    layout.py:76
+  .inst 0x00201130 //   395 extrv y[128] = z[1::2, 6]            products.py:24 > few_rows.py:92
   movk x14, #0x3800, lsl #48
-  .inst 0x0020108e //   397 ldz z56, [s+5888]                            layout.py:73
+  .inst 0x0020108e //   397 ldz z56, [s+5888]                    products.py:24 > few_rows.py:89
   movz x5, #0x14c0
   movk x5, #0x4f0, lsl #16
-  .inst 0x00201125 //   396 extrv y[192] = z[1::2, 7]                    layout.py:76
+  .inst 0x00201125 //   396 extrv y[192] = z[1::2, 7]            products.py:24 > few_rows.py:92
   add x7, x6, #3840
   movk x7, #0xa00, lsl #48
-  .inst 0x00201087 //   398 ldz z10, [s+7168]                            layout.py:73
+  .inst 0x00201087 //   398 ldz z10, [s+7168]                    products.py:24 > few_rows.py:89
   add x8, x10, #256
   movk x8, #0x4400, lsl #48
-  .inst 0x00201048 //   399 stx x4,x5, [scratch+22016]                   layout.py:76
+  .inst 0x00201048 //   399 stx x4,x5, [scratch+22016]           products.py:24 > few_rows.py:92
   movz x6, #0x1100
   movk x6, #0x510, lsl #16
-  .inst 0x00201126 //   397 extrv x[256] = z[1::2, 8]                    layout.py:76
+  .inst 0x00201126 //   397 extrv x[256] = z[1::2, 8]            products.py:24 > few_rows.py:92
   movk x7, #0x3a00, lsl #48
-  .inst 0x00201087 //   399 ldz z58, [s+7168]                            layout.py:73
+  .inst 0x00201087 //   399 ldz z58, [s+7168]                    products.py:24 > few_rows.py:89
   movz x9, #0x1140
   movk x9, #0x530, lsl #16
-  .inst 0x00201129 //   398 extrv x[320] = z[1::2, 9]                    layout.py:76
+  .inst 0x00201129 //   398 extrv x[320] = z[1::2, 9]            products.py:24 > few_rows.py:92
   add x10, x12, #3840
   movk x10, #0xc00, lsl #48
-  .inst 0x0020108a //   400 ldz z12, [s+8448]                            layout.py:73
+  .inst 0x0020108a //   400 ldz z12, [s+8448]                    products.py:24 > few_rows.py:89
   add x11, x15, #256
   movk x11, #0x4600, lsl #48
-  .inst 0x0020104b //   401 stx x6,x7, [scratch+22144]                   layout.py:76
+  .inst 0x0020104b //   401 stx x6,x7, [scratch+22144]           products.py:24 > few_rows.py:92
   movz x12, #0x1180
   movk x12, #0x550, lsl #16
-  .inst 0x0020112c //   399 extrv x[384] = z[1::2, 10]                   layout.py:76
+  .inst 0x0020112c //   399 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
   movk x10, #0x3c00, lsl #48
-  .inst 0x0020108a //   401 ldz z60, [s+8448]                            layout.py:73
+  .inst 0x0020108a //   401 ldz z60, [s+8448]                    products.py:24 > few_rows.py:89
   movz x13, #0x11c0
   movk x13, #0x570, lsl #16
-  .inst 0x0020112d //   400 extrv x[448] = z[1::2, 11]                   layout.py:76
+  .inst 0x0020112d //   400 extrv x[448] = z[1::2, 11]           products.py:24 > few_rows.py:92
   add x15, x7, #2560
   movk x15, #0xe00, lsl #48
-  .inst 0x0020108f //   402 ldz z14, [s+9728]                            layout.py:73
+  .inst 0x0020108f //   402 ldz z14, [s+9728]                    products.py:24 > few_rows.py:89
   add x16, x8, #256
-  .inst 0x00201070 //   403 sty y4,y5, [scratch+22272]                   layout.py:76
+  .inst 0x00201070 //   403 sty y4,y5, [scratch+22272]           products.py:24 > few_rows.py:92
   movz x14, #0x1500
   movk x14, #0x590, lsl #16
-  .inst 0x0020112e //   401 extrv y[256] = z[1::2, 12]                   layout.py:76
+  .inst 0x0020112e //   401 extrv y[256] = z[1::2, 12]           products.py:24 > few_rows.py:92
   movk x15, #0x3e00, lsl #48
-  .inst 0x0020108f //   403 ldz z62, [s+9728]                            layout.py:73
+  .inst 0x0020108f //   403 ldz z62, [s+9728]                    products.py:24 > few_rows.py:89
   movz x5, #0x1540
   movk x5, #0x5b0, lsl #16
-  .inst 0x00201125 //   402 extrv y[320] = z[1::2, 13]                   layout.py:76
+  .inst 0x00201125 //   402 extrv y[320] = z[1::2, 13]           products.py:24 > few_rows.py:92
   add x8, x11, #256
-  .inst 0x00201068 //   405 sty y6,y7, [scratch+22400]                   layout.py:76
+  .inst 0x00201068 //   405 sty y6,y7, [scratch+22400]           products.py:24 > few_rows.py:92
   movz x6, #0x1580
   movk x6, #0x5d0, lsl #16
-  .inst 0x00201126 //   403 extrv y[384] = z[1::2, 14]                   layout.py:76
+  .inst 0x00201126 //   403 extrv y[384] = z[1::2, 14]           products.py:24 > few_rows.py:92
   movz x7, #0x15c0
   movk x7, #0x5f0, lsl #16
-  .inst 0x00201127 //   404 extrv y[448] = z[1::2, 15]                   layout.py:76
+  .inst 0x00201127 //   404 extrv y[448] = z[1::2, 15]           products.py:24 > few_rows.py:92
   add x9, x11, #384
   movk x9, #0x4000, lsl #48
-  .inst 0x00201049 //   407 stx x0,x1, [scratch+22528]                   layout.py:76
+  .inst 0x00201049 //   407 stx x0,x1, [scratch+22528]           products.py:24 > few_rows.py:92
   movz x11, #0x1000
   movk x11, #0x610, lsl #16
-  .inst 0x0020112b //   405 extrv x[0] = z[1::2, 16]                     layout.py:76
+  .inst 0x0020112b //   405 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
   movz x12, #0x1040
   movk x12, #0x630, lsl #16
-  .inst 0x0020112c //   406 extrv x[64] = z[1::2, 17]                    layout.py:76
+  .inst 0x0020112c //   406 extrv x[64] = z[1::2, 17]            products.py:24 > few_rows.py:92
   add x10, x8, #256
   movk x10, #0x4200, lsl #48
-  .inst 0x0020104a //   409 stx x2,x3, [scratch+22656]                   layout.py:76
+  .inst 0x0020104a //   409 stx x2,x3, [scratch+22656]           products.py:24 > few_rows.py:92
   movz x13, #0x1080
   movk x13, #0x650, lsl #16
-  .inst 0x0020112d //   407 extrv x[128] = z[1::2, 18]                   layout.py:76
+  .inst 0x0020112d //   407 extrv x[128] = z[1::2, 18]           products.py:24 > few_rows.py:92
   movz x16, #0x10c0
   movk x16, #0x670, lsl #16
-  .inst 0x00201130 //   408 extrv x[192] = z[1::2, 19]                   layout.py:76
+  .inst 0x00201130 //   408 extrv x[192] = z[1::2, 19]           products.py:24 > few_rows.py:92
   add x14, x9, #256
-  .inst 0x0020106e //   411 sty y0,y1, [scratch+22784]                   layout.py:76
+  .inst 0x0020106e //   411 sty y0,y1, [scratch+22784]           products.py:24 > few_rows.py:92
   movz x15, #0x1400
   movk x15, #0x690, lsl #16
-  .inst 0x0020112f //   409 extrv y[0] = z[1::2, 20]                     layout.py:76
+  .inst 0x0020112f //   409 extrv y[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
   movz x5, #0x1440
   movk x5, #0x6b0, lsl #16
-  .inst 0x00201125 //   410 extrv y[64] = z[1::2, 21]                    layout.py:76
+  .inst 0x00201125 //   410 extrv y[64] = z[1::2, 21]            products.py:24 > few_rows.py:92
   add x8, x10, #256
-  .inst 0x00201068 //   413 sty y2,y3, [scratch+22912]                   layout.py:76
+  .inst 0x00201068 //   413 sty y2,y3, [scratch+22912]           products.py:24 > few_rows.py:92
   movz x6, #0x1480
   movk x6, #0x6d0, lsl #16
-  .inst 0x00201126 //   411 extrv y[128] = z[1::2, 22]                   layout.py:76
+  .inst 0x00201126 //   411 extrv y[128] = z[1::2, 22]           products.py:24 > few_rows.py:92
   movz x7, #0x14c0
   movk x7, #0x6f0, lsl #16
-  .inst 0x00201127 //   412 extrv y[192] = z[1::2, 23]                   layout.py:76
+  .inst 0x00201127 //   412 extrv y[192] = z[1::2, 23]           products.py:24 > few_rows.py:92
   add x9, x9, #512
   movk x9, #0x4400, lsl #48
-  .inst 0x00201049 //   415 stx x4,x5, [scratch+23040]                   layout.py:76
+  .inst 0x00201049 //   415 stx x4,x5, [scratch+23040]           products.py:24 > few_rows.py:92
   movz x11, #0x1100
   movk x11, #0x710, lsl #16
-  .inst 0x0020112b //   413 extrv x[256] = z[1::2, 24]                   layout.py:76
+  .inst 0x0020112b //   413 extrv x[256] = z[1::2, 24]           products.py:24 > few_rows.py:92
   movz x12, #0x1140
   movk x12, #0x730, lsl #16
-  .inst 0x0020112c //   414 extrv x[320] = z[1::2, 25]                   layout.py:76
+  .inst 0x0020112c //   414 extrv x[320] = z[1::2, 25]           products.py:24 > few_rows.py:92
   add x10, x10, #512
   movk x10, #0x4600, lsl #48
-  .inst 0x0020104a //   417 stx x6,x7, [scratch+23168]                   layout.py:76
+  .inst 0x0020104a //   417 stx x6,x7, [scratch+23168]           products.py:24 > few_rows.py:92
   movz x13, #0x1180
   movk x13, #0x750, lsl #16
-  .inst 0x0020112d //   415 extrv x[384] = z[1::2, 26]                   layout.py:76
+  .inst 0x0020112d //   415 extrv x[384] = z[1::2, 26]           products.py:24 > few_rows.py:92
   movz x16, #0x11c0
   movk x16, #0x770, lsl #16
-  .inst 0x00201130 //   416 extrv x[448] = z[1::2, 27]                   layout.py:76
+  .inst 0x00201130 //   416 extrv x[448] = z[1::2, 27]           products.py:24 > few_rows.py:92
   add x14, x9, #256
-  .inst 0x0020106e //   419 sty y4,y5, [scratch+23296]                   layout.py:76
+  .inst 0x0020106e //   419 sty y4,y5, [scratch+23296]           products.py:24 > few_rows.py:92
   movz x15, #0x1500
   movk x15, #0x790, lsl #16
-  .inst 0x0020112f //   417 extrv y[256] = z[1::2, 28]                   layout.py:76
+  .inst 0x0020112f //   417 extrv y[256] = z[1::2, 28]           products.py:24 > few_rows.py:92
   movz x5, #0x1540
   movk x5, #0x7b0, lsl #16
-  .inst 0x00201125 //   418 extrv y[320] = z[1::2, 29]                   layout.py:76
+  .inst 0x00201125 //   418 extrv y[320] = z[1::2, 29]           products.py:24 > few_rows.py:92
   add x8, x10, #256
-  .inst 0x00201068 //   421 sty y6,y7, [scratch+23424]                   layout.py:76
+  .inst 0x00201068 //   421 sty y6,y7, [scratch+23424]           products.py:24 > few_rows.py:92
   movz x6, #0x1580
   movk x6, #0x7d0, lsl #16
-  .inst 0x00201126 //   419 extrv y[384] = z[1::2, 30]                   layout.py:76
+  .inst 0x00201126 //   419 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:92
   movz x7, #0x15c0
   movk x7, #0x7f0, lsl #16
-  .inst 0x00201127 //   420 extrv y[448] = z[1::2, 31]                   layout.py:76
+  .inst 0x00201127 //   420 extrv y[448] = z[1::2, 31]           products.py:24 > few_rows.py:92
   add x9, x1, #832
   movk x9, #0x100, lsl #48
-  .inst 0x00201089 //   420 ldz z1, [s+832]                              layout.py:73
+  .inst 0x00201089 //   420 ldz z1, [s+832]                      products.py:24 > few_rows.py:89
   movk x9, #0x3100, lsl #48
-  .inst 0x00201089 //   421 ldz z49, [s+832]                             layout.py:73
+  .inst 0x00201089 //   421 ldz z49, [s+832]                     products.py:24 > few_rows.py:89
   add x11, x1, #2112
   movk x11, #0x300, lsl #48
-  .inst 0x0020108b //   422 ldz z3, [s+2112]                             layout.py:73
+  .inst 0x0020108b //   422 ldz z3, [s+2112]                     products.py:24 > few_rows.py:89
   add x12, x10, #384
   movk x12, #0x4000, lsl #48
-  .inst 0x0020104c //   423 stx x0,x1, [scratch+23552]                   layout.py:76
+  .inst 0x0020104c //   423 stx x0,x1, [scratch+23552]           products.py:24 > few_rows.py:92
   movz x10, #0x1000
   movk x10, #0x400, lsl #16
-  .inst 0x0020112a //   421 extrv x[0] = z[0::2, 0]                      layout.py:76
+  .inst 0x0020112a //   421 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
   movk x11, #0x3300, lsl #48
-  .inst 0x0020108b //   423 ldz z51, [s+2112]                            layout.py:73
+  .inst 0x0020108b //   423 ldz z51, [s+2112]                    products.py:24 > few_rows.py:89
   movz x13, #0x1040
   movk x13, #0x420, lsl #16
-  .inst 0x0020112d //   422 extrv x[64] = z[0::2, 1]                     layout.py:76
+  .inst 0x0020112d //   422 extrv x[64] = z[0::2, 1]             products.py:24 > few_rows.py:92
   add x16, x1, #3392
   movk x16, #0x500, lsl #48
-  .inst 0x00201090 //   424 ldz z5, [s+3392]                             layout.py:73
+  .inst 0x00201090 //   424 ldz z5, [s+3392]                     products.py:24 > few_rows.py:89
   add x14, x14, #384
   movk x14, #0x4200, lsl #48
-  .inst 0x0020104e //   425 stx x2,x3, [scratch+23680]                   layout.py:76
+  .inst 0x0020104e //   425 stx x2,x3, [scratch+23680]           products.py:24 > few_rows.py:92
   movz x15, #0x1080
   movk x15, #0x440, lsl #16
-  .inst 0x0020112f //   423 extrv x[128] = z[0::2, 2]                    layout.py:76
+  .inst 0x0020112f //   423 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
   movk x16, #0x3500, lsl #48
-  .inst 0x00201090 //   425 ldz z53, [s+3392]                            layout.py:73
+  .inst 0x00201090 //   425 ldz z53, [s+3392]                    products.py:24 > few_rows.py:89
   movz x5, #0x10c0
   movk x5, #0x460, lsl #16
-  .inst 0x00201125 //   424 extrv x[192] = z[0::2, 3]                    layout.py:76
+  .inst 0x00201125 //   424 extrv x[192] = z[0::2, 3]            products.py:24 > few_rows.py:92
   add x8, x9, #3840
   movk x8, #0x700, lsl #48
-  .inst 0x00201088 //   426 ldz z7, [s+4672]                             layout.py:73
+  .inst 0x00201088 //   426 ldz z7, [s+4672]                     products.py:24 > few_rows.py:89
   add x6, x12, #256
-  .inst 0x00201066 //   427 sty y0,y1, [scratch+23808]                   layout.py:76
+  .inst 0x00201066 //   427 sty y0,y1, [scratch+23808]           products.py:24 > few_rows.py:92
   movz x7, #0x1400
   movk x7, #0x480, lsl #16
-  .inst 0x00201127 //   425 extrv y[0] = z[0::2, 4]                      layout.py:76
+  .inst 0x00201127 //   425 extrv y[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
   movk x8, #0x3700, lsl #48
-  .inst 0x00201088 //   427 ldz z55, [s+4672]                            layout.py:73
+  .inst 0x00201088 //   427 ldz z55, [s+4672]                    products.py:24 > few_rows.py:89
   movz x9, #0x1440
   movk x9, #0x4a0, lsl #16
-  .inst 0x00201129 //   426 extrv y[64] = z[0::2, 5]                     layout.py:76
+  .inst 0x00201129 //   426 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
   add x12, x11, #3840
   movk x12, #0x900, lsl #48
-  .inst 0x0020108c //   428 ldz z9, [s+5952]                             layout.py:73
+  .inst 0x0020108c //   428 ldz z9, [s+5952]                     products.py:24 > few_rows.py:89
   add x10, x14, #256
-  .inst 0x0020106a //   429 sty y2,y3, [scratch+23936]                   layout.py:76
+  .inst 0x0020106a //   429 sty y2,y3, [scratch+23936]           products.py:24 > few_rows.py:92
   movz x11, #0x1480
   movk x11, #0x4c0, lsl #16
-  .inst 0x0020112b //   427 extrv y[128] = z[0::2, 6]                    layout.py:76
+  .inst 0x0020112b //   427 extrv y[128] = z[0::2, 6]            products.py:24 > few_rows.py:92
   movk x12, #0x3900, lsl #48
-  .inst 0x0020108c //   429 ldz z57, [s+5952]                            layout.py:73
+  .inst 0x0020108c //   429 ldz z57, [s+5952]                    products.py:24 > few_rows.py:89
   movz x13, #0x14c0
   movk x13, #0x4e0, lsl #16
-  .inst 0x0020112d //   428 extrv y[192] = z[0::2, 7]                    layout.py:76
+  .inst 0x0020112d //   428 extrv y[192] = z[0::2, 7]            products.py:24 > few_rows.py:92
   add x14, x16, #3840
   movk x14, #0xb00, lsl #48
-  .inst 0x0020108e //   430 ldz z11, [s+7232]                            layout.py:73
+  .inst 0x0020108e //   430 ldz z11, [s+7232]                    products.py:24 > few_rows.py:89
   add x15, x6, #256
   movk x15, #0x4400, lsl #48
-  .inst 0x0020104f //   431 stx x4,x5, [scratch+24064]                   layout.py:76
+  .inst 0x0020104f //   431 stx x4,x5, [scratch+24064]           products.py:24 > few_rows.py:92
   movz x16, #0x1100
   movk x16, #0x500, lsl #16
-  .inst 0x00201130 //   429 extrv x[256] = z[0::2, 8]                    layout.py:76
+  .inst 0x00201130 //   429 extrv x[256] = z[0::2, 8]            products.py:24 > few_rows.py:92
   movk x14, #0x3b00, lsl #48
-  .inst 0x0020108e //   431 ldz z59, [s+7232]                            layout.py:73
+  .inst 0x0020108e //   431 ldz z59, [s+7232]                    products.py:24 > few_rows.py:89
   movz x5, #0x1140
   movk x5, #0x520, lsl #16
-  .inst 0x00201125 //   430 extrv x[320] = z[0::2, 9]                    layout.py:76
+  .inst 0x00201125 //   430 extrv x[320] = z[0::2, 9]            products.py:24 > few_rows.py:92
   add x6, x8, #3840
   movk x6, #0xd00, lsl #48
-  .inst 0x00201086 //   432 ldz z13, [s+8512]                            layout.py:73
+  .inst 0x00201086 //   432 ldz z13, [s+8512]                    products.py:24 > few_rows.py:89
   add x7, x10, #256
   movk x7, #0x4600, lsl #48
-  .inst 0x00201047 //   433 stx x6,x7, [scratch+24192]                   layout.py:76
+  .inst 0x00201047 //   433 stx x6,x7, [scratch+24192]           products.py:24 > few_rows.py:92
   movz x8, #0x1180
   movk x8, #0x540, lsl #16
-  .inst 0x00201128 //   431 extrv x[384] = z[0::2, 10]                   layout.py:76
+  .inst 0x00201128 //   431 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
   movk x6, #0x3d00, lsl #48
-  .inst 0x00201086 //   433 ldz z61, [s+8512]                            layout.py:73
+  .inst 0x00201086 //   433 ldz z61, [s+8512]                    products.py:24 > few_rows.py:89
   movz x9, #0x11c0
   movk x9, #0x560, lsl #16
-  .inst 0x00201129 //   432 extrv x[448] = z[0::2, 11]                   layout.py:76
+  .inst 0x00201129 //   432 extrv x[448] = z[0::2, 11]           products.py:24 > few_rows.py:92
   add x10, x12, #3840
   movk x10, #0xf00, lsl #48
-  .inst 0x0020108a //   434 ldz z15, [s+9792]                            layout.py:73
+  .inst 0x0020108a //   434 ldz z15, [s+9792]                    products.py:24 > few_rows.py:89
   add x11, x15, #256
-  .inst 0x0020106b //   435 sty y4,y5, [scratch+24320]                   layout.py:76
+  .inst 0x0020106b //   435 sty y4,y5, [scratch+24320]           products.py:24 > few_rows.py:92
   movz x12, #0x1500
   movk x12, #0x580, lsl #16
-  .inst 0x0020112c //   433 extrv y[256] = z[0::2, 12]                   layout.py:76
+  .inst 0x0020112c //   433 extrv y[256] = z[0::2, 12]           products.py:24 > few_rows.py:92
   movk x10, #0x3f00, lsl #48
-  .inst 0x0020108a //   435 ldz z63, [s+9792]                            layout.py:73
+  .inst 0x0020108a //   435 ldz z63, [s+9792]                    products.py:24 > few_rows.py:89
   movz x13, #0x1540
   movk x13, #0x5a0, lsl #16
-  .inst 0x0020112d //   434 extrv y[320] = z[0::2, 13]                   layout.py:76
+  .inst 0x0020112d //   434 extrv y[320] = z[0::2, 13]           products.py:24 > few_rows.py:92
   add x15, x7, #256
-  .inst 0x0020106f //   437 sty y6,y7, [scratch+24448]                   layout.py:76
+  .inst 0x0020106f //   437 sty y6,y7, [scratch+24448]           products.py:24 > few_rows.py:92
   movz x16, #0x1580
   movk x16, #0x5c0, lsl #16
-  .inst 0x00201130 //   435 extrv y[384] = z[0::2, 14]                   layout.py:76
+  .inst 0x00201130 //   435 extrv y[384] = z[0::2, 14]           products.py:24 > few_rows.py:92
   movz x14, #0x15c0
   movk x14, #0x5e0, lsl #16
-  .inst 0x0020112e //   436 extrv y[448] = z[0::2, 15]                   layout.py:76
+  .inst 0x0020112e //   436 extrv y[448] = z[0::2, 15]           products.py:24 > few_rows.py:92
   add x5, x4, #6, lsl #12
   movk x5, #0x4000, lsl #48
-  .inst 0x00201045 //   439 stx x0,x1, [scratch+24576]                   layout.py:76
+  .inst 0x00201045 //   439 stx x0,x1, [scratch+24576]           products.py:24 > few_rows.py:92
   movz x7, #0x1000
   movk x7, #0x600, lsl #16
-  .inst 0x00201127 //   437 extrv x[0] = z[0::2, 16]                     layout.py:76
+  .inst 0x00201127 //   437 extrv x[0] = z[0::2, 16]             products.py:24 > few_rows.py:92
   movz x8, #0x1040
   movk x8, #0x620, lsl #16
-  .inst 0x00201128 //   438 extrv x[64] = z[0::2, 17]                    layout.py:76
+  .inst 0x00201128 //   438 extrv x[64] = z[0::2, 17]            products.py:24 > few_rows.py:92
   add x6, x5, #128
   movk x6, #0x4200, lsl #48
-  .inst 0x00201046 //   441 stx x2,x3, [scratch+24704]                   layout.py:76
+  .inst 0x00201046 //   441 stx x2,x3, [scratch+24704]           products.py:24 > few_rows.py:92
   movz x9, #0x1080
   movk x9, #0x640, lsl #16
-  .inst 0x00201129 //   439 extrv x[128] = z[0::2, 18]                   layout.py:76
+  .inst 0x00201129 //   439 extrv x[128] = z[0::2, 18]           products.py:24 > few_rows.py:92
   movz x11, #0x10c0
   movk x11, #0x660, lsl #16
-  .inst 0x0020112b //   440 extrv x[192] = z[0::2, 19]                   layout.py:76
+  .inst 0x0020112b //   440 extrv x[192] = z[0::2, 19]           products.py:24 > few_rows.py:92
   add x12, x5, #256
-  .inst 0x0020106c //   443 sty y0,y1, [scratch+24832]                   layout.py:76
+  .inst 0x0020106c //   443 sty y0,y1, [scratch+24832]           products.py:24 > few_rows.py:92
   movz x10, #0x1400
   movk x10, #0x680, lsl #16
-  .inst 0x0020112a //   441 extrv y[0] = z[0::2, 20]                     layout.py:76
+  .inst 0x0020112a //   441 extrv y[0] = z[0::2, 20]             products.py:24 > few_rows.py:92
   movz x13, #0x1440
   movk x13, #0x6a0, lsl #16
-  .inst 0x0020112d //   442 extrv y[64] = z[0::2, 21]                    layout.py:76
+  .inst 0x0020112d //   442 extrv y[64] = z[0::2, 21]            products.py:24 > few_rows.py:92
   add x15, x6, #256
-  .inst 0x0020106f //   445 sty y2,y3, [scratch+24960]                   layout.py:76
+  .inst 0x0020106f //   445 sty y2,y3, [scratch+24960]           products.py:24 > few_rows.py:92
   movz x16, #0x1480
   movk x16, #0x6c0, lsl #16
-  .inst 0x00201130 //   443 extrv y[128] = z[0::2, 22]                   layout.py:76
+  .inst 0x00201130 //   443 extrv y[128] = z[0::2, 22]           products.py:24 > few_rows.py:92
   movz x14, #0x14c0
   movk x14, #0x6e0, lsl #16
-  .inst 0x0020112e //   444 extrv y[192] = z[0::2, 23]                   layout.py:76
+  .inst 0x0020112e //   444 extrv y[192] = z[0::2, 23]           products.py:24 > few_rows.py:92
   add x5, x5, #512
   movk x5, #0x4400, lsl #48
-  .inst 0x00201045 //   447 stx x4,x5, [scratch+25088]                   layout.py:76
+  .inst 0x00201045 //   447 stx x4,x5, [scratch+25088]           products.py:24 > few_rows.py:92
   movz x7, #0x1100
   movk x7, #0x700, lsl #16
-  .inst 0x00201127 //   445 extrv x[256] = z[0::2, 24]                   layout.py:76
+  .inst 0x00201127 //   445 extrv x[256] = z[0::2, 24]           products.py:24 > few_rows.py:92
   movz x8, #0x1140
   movk x8, #0x720, lsl #16
-  .inst 0x00201128 //   446 extrv x[320] = z[0::2, 25]                   layout.py:76
+  .inst 0x00201128 //   446 extrv x[320] = z[0::2, 25]           products.py:24 > few_rows.py:92
   add x6, x12, #384
   movk x6, #0x4600, lsl #48
-  .inst 0x00201046 //   449 stx x6,x7, [scratch+25216]                   layout.py:76
+  .inst 0x00201046 //   449 stx x6,x7, [scratch+25216]           products.py:24 > few_rows.py:92
   movz x9, #0x1180
   movk x9, #0x740, lsl #16
-  .inst 0x00201129 //   447 extrv x[384] = z[0::2, 26]                   layout.py:76
+  .inst 0x00201129 //   447 extrv x[384] = z[0::2, 26]           products.py:24 > few_rows.py:92
   movz x11, #0x11c0
   movk x11, #0x760, lsl #16
-  .inst 0x0020112b //   448 extrv x[448] = z[0::2, 27]                   layout.py:76
+  .inst 0x0020112b //   448 extrv x[448] = z[0::2, 27]           products.py:24 > few_rows.py:92
   add x12, x5, #256
-  .inst 0x0020106c //   451 sty y4,y5, [scratch+25344]                   layout.py:76
+  .inst 0x0020106c //   451 sty y4,y5, [scratch+25344]           products.py:24 > few_rows.py:92
   movz x10, #0x1500
   movk x10, #0x780, lsl #16
-  .inst 0x0020112a //   449 extrv y[256] = z[0::2, 28]                   layout.py:76
+  .inst 0x0020112a //   449 extrv y[256] = z[0::2, 28]           products.py:24 > few_rows.py:92
   movz x13, #0x1540
   movk x13, #0x7a0, lsl #16
-  .inst 0x0020112d //   450 extrv y[320] = z[0::2, 29]                   layout.py:76
+  .inst 0x0020112d //   450 extrv y[320] = z[0::2, 29]           products.py:24 > few_rows.py:92
   add x15, x6, #256
-  .inst 0x0020106f //   453 sty y6,y7, [scratch+25472]                   layout.py:76
+  .inst 0x0020106f //   453 sty y6,y7, [scratch+25472]           products.py:24 > few_rows.py:92
   movz x16, #0x1580
   movk x16, #0x7c0, lsl #16
-  .inst 0x00201130 //   451 extrv y[384] = z[0::2, 30]                   layout.py:76
+  .inst 0x00201130 //   451 extrv y[384] = z[0::2, 30]           products.py:24 > few_rows.py:92
   movz x14, #0x15c0
   movk x14, #0x7e0, lsl #16
-  .inst 0x0020112e //   452 extrv y[448] = z[0::2, 31]                   layout.py:76
+  .inst 0x0020112e //   452 extrv y[448] = z[0::2, 31]           products.py:24 > few_rows.py:92
   add x5, x1, #896
-  .inst 0x00201085 //   452 ldz z0, [s+896]                              layout.py:73
+  .inst 0x00201085 //   452 ldz z0, [s+896]                      products.py:24 > few_rows.py:89
   movk x5, #0x3000, lsl #48
-  .inst 0x00201085 //   453 ldz z48, [s+896]                             layout.py:73
+  .inst 0x00201085 //   453 ldz z48, [s+896]                     products.py:24 > few_rows.py:89
   add x7, x1, #2176
   movk x7, #0x200, lsl #48
-  .inst 0x00201087 //   454 ldz z2, [s+2176]                             layout.py:73
+  .inst 0x00201087 //   454 ldz z2, [s+2176]                     products.py:24 > few_rows.py:89
   add x8, x6, #384
   movk x8, #0x4000, lsl #48
-  .inst 0x00201048 //   455 stx x0,x1, [scratch+25600]                   layout.py:76
+  .inst 0x00201048 //   455 stx x0,x1, [scratch+25600]           products.py:24 > few_rows.py:92
   movz x6, #0x1000
   movk x6, #0x410, lsl #16
-  .inst 0x00201126 //   453 extrv x[0] = z[1::2, 0]                      layout.py:76
+  .inst 0x00201126 //   453 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
   movk x7, #0x3200, lsl #48
-  .inst 0x00201087 //   455 ldz z50, [s+2176]                            layout.py:73
+  .inst 0x00201087 //   455 ldz z50, [s+2176]                    products.py:24 > few_rows.py:89
   movz x9, #0x1040
   movk x9, #0x430, lsl #16
-  .inst 0x00201129 //   454 extrv x[64] = z[1::2, 1]                     layout.py:76
+  .inst 0x00201129 //   454 extrv x[64] = z[1::2, 1]             products.py:24 > few_rows.py:92
   add x11, x1, #3456
   movk x11, #0x400, lsl #48
-  .inst 0x0020108b //   456 ldz z4, [s+3456]                             layout.py:73
+  .inst 0x0020108b //   456 ldz z4, [s+3456]                     products.py:24 > few_rows.py:89
   add x12, x12, #384
   movk x12, #0x4200, lsl #48
-  .inst 0x0020104c //   457 stx x2,x3, [scratch+25728]                   layout.py:76
+  .inst 0x0020104c //   457 stx x2,x3, [scratch+25728]           products.py:24 > few_rows.py:92
   movz x10, #0x1080
   movk x10, #0x450, lsl #16
-  .inst 0x0020112a //   455 extrv x[128] = z[1::2, 2]                    layout.py:76
+  .inst 0x0020112a //   455 extrv x[128] = z[1::2, 2]            products.py:24 > few_rows.py:92
   movk x11, #0x3400, lsl #48
-  .inst 0x0020108b //   457 ldz z52, [s+3456]                            layout.py:73
+  .inst 0x0020108b //   457 ldz z52, [s+3456]                    products.py:24 > few_rows.py:89
   movz x13, #0x10c0
   movk x13, #0x470, lsl #16
-  .inst 0x0020112d //   456 extrv x[192] = z[1::2, 3]                    layout.py:76
+  .inst 0x0020112d //   456 extrv x[192] = z[1::2, 3]            products.py:24 > few_rows.py:92
   add x15, x5, #3840
   movk x15, #0x600, lsl #48
-  .inst 0x0020108f //   458 ldz z6, [s+4736]                             layout.py:73
+  .inst 0x0020108f //   458 ldz z6, [s+4736]                     products.py:24 > few_rows.py:89
   add x16, x8, #256
-  .inst 0x00201070 //   459 sty y0,y1, [scratch+25856]                   layout.py:76
+  .inst 0x00201070 //   459 sty y0,y1, [scratch+25856]           products.py:24 > few_rows.py:92
   movz x14, #0x1400
   movk x14, #0x490, lsl #16
-  .inst 0x0020112e //   457 extrv y[0] = z[1::2, 4]                      layout.py:76
+  .inst 0x0020112e //   457 extrv y[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
   movk x15, #0x3600, lsl #48
-  .inst 0x0020108f //   459 ldz z54, [s+4736]                            layout.py:73
+  .inst 0x0020108f //   459 ldz z54, [s+4736]                    products.py:24 > few_rows.py:89
   movz x5, #0x1440
   movk x5, #0x4b0, lsl #16
-  .inst 0x00201125 //   458 extrv y[64] = z[1::2, 5]                     layout.py:76
+  .inst 0x00201125 //   458 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
   add x8, x7, #3840
   movk x8, #0x800, lsl #48
-  .inst 0x00201088 //   460 ldz z8, [s+6016]                             layout.py:73
+  .inst 0x00201088 //   460 ldz z8, [s+6016]                     products.py:24 > few_rows.py:89
   add x6, x12, #256
-  .inst 0x00201066 //   461 sty y2,y3, [scratch+25984]                   layout.py:76
+  .inst 0x00201066 //   461 sty y2,y3, [scratch+25984]           products.py:24 > few_rows.py:92
   movz x7, #0x1480
   movk x7, #0x4d0, lsl #16
-  .inst 0x00201127 //   459 extrv y[128] = z[1::2, 6]                    layout.py:76
+  .inst 0x00201127 //   459 extrv y[128] = z[1::2, 6]            products.py:24 > few_rows.py:92
   movk x8, #0x3800, lsl #48
-  .inst 0x00201088 //   461 ldz z56, [s+6016]                            layout.py:73
+  .inst 0x00201088 //   461 ldz z56, [s+6016]                    products.py:24 > few_rows.py:89
   movz x9, #0x14c0
   movk x9, #0x4f0, lsl #16
-  .inst 0x00201129 //   460 extrv y[192] = z[1::2, 7]                    layout.py:76
+  .inst 0x00201129 //   460 extrv y[192] = z[1::2, 7]            products.py:24 > few_rows.py:92
   add x12, x11, #3840
   movk x12, #0xa00, lsl #48
-  .inst 0x0020108c //   462 ldz z10, [s+7296]                            layout.py:73
+  .inst 0x0020108c //   462 ldz z10, [s+7296]                    products.py:24 > few_rows.py:89
   add x10, x6, #128
   movk x10, #0x4400, lsl #48
-  .inst 0x0020104a //   463 stx x4,x5, [scratch+26112]                   layout.py:76
+  .inst 0x0020104a //   463 stx x4,x5, [scratch+26112]           products.py:24 > few_rows.py:92
   movz x11, #0x1100
   movk x11, #0x510, lsl #16
-  .inst 0x0020112b //   461 extrv x[256] = z[1::2, 8]                    layout.py:76
+  .inst 0x0020112b //   461 extrv x[256] = z[1::2, 8]            products.py:24 > few_rows.py:92
   movk x12, #0x3a00, lsl #48
-  .inst 0x0020108c //   463 ldz z58, [s+7296]                            layout.py:73
+  .inst 0x0020108c //   463 ldz z58, [s+7296]                    products.py:24 > few_rows.py:89
   movz x13, #0x1140
   movk x13, #0x530, lsl #16
-  .inst 0x0020112d //   462 extrv x[320] = z[1::2, 9]                    layout.py:76
+  .inst 0x0020112d //   462 extrv x[320] = z[1::2, 9]            products.py:24 > few_rows.py:92
   add x16, x15, #3840
   movk x16, #0xc00, lsl #48
-  .inst 0x00201090 //   464 ldz z12, [s+8576]                            layout.py:73
+  .inst 0x00201090 //   464 ldz z12, [s+8576]                    products.py:24 > few_rows.py:89
   add x14, x6, #256
   movk x14, #0x4600, lsl #48
-  .inst 0x0020104e //   465 stx x6,x7, [scratch+26240]                   layout.py:76
+  .inst 0x0020104e //   465 stx x6,x7, [scratch+26240]           products.py:24 > few_rows.py:92
   movz x15, #0x1180
   movk x15, #0x550, lsl #16
-  .inst 0x0020112f //   463 extrv x[384] = z[1::2, 10]                   layout.py:76
+  .inst 0x0020112f //   463 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
   movk x16, #0x3c00, lsl #48
-  .inst 0x00201090 //   465 ldz z60, [s+8576]                            layout.py:73
+  .inst 0x00201090 //   465 ldz z60, [s+8576]                    products.py:24 > few_rows.py:89
   movz x5, #0x11c0
   movk x5, #0x570, lsl #16
-  .inst 0x00201125 //   464 extrv x[448] = z[1::2, 11]                   layout.py:76
+  .inst 0x00201125 //   464 extrv x[448] = z[1::2, 11]           products.py:24 > few_rows.py:92
   add x6, x8, #3840
   movk x6, #0xe00, lsl #48
-  .inst 0x00201086 //   466 ldz z14, [s+9856]                            layout.py:73
+  .inst 0x00201086 //   466 ldz z14, [s+9856]                    products.py:24 > few_rows.py:89
   add x7, x10, #256
-  .inst 0x00201067 //   467 sty y4,y5, [scratch+26368]                   layout.py:76
+  .inst 0x00201067 //   467 sty y4,y5, [scratch+26368]           products.py:24 > few_rows.py:92
   movz x8, #0x1500
   movk x8, #0x590, lsl #16
-  .inst 0x00201128 //   465 extrv y[256] = z[1::2, 12]                   layout.py:76
+  .inst 0x00201128 //   465 extrv y[256] = z[1::2, 12]           products.py:24 > few_rows.py:92
   movk x6, #0x3e00, lsl #48
-  .inst 0x00201086 //   467 ldz z62, [s+9856]                            layout.py:73
+  .inst 0x00201086 //   467 ldz z62, [s+9856]                    products.py:24 > few_rows.py:89
   movz x9, #0x1540
   movk x9, #0x5b0, lsl #16
-  .inst 0x00201129 //   466 extrv y[320] = z[1::2, 13]                   layout.py:76
+  .inst 0x00201129 //   466 extrv y[320] = z[1::2, 13]           products.py:24 > few_rows.py:92
   add x10, x14, #256
-  .inst 0x0020106a //   469 sty y6,y7, [scratch+26496]                   layout.py:76
+  .inst 0x0020106a //   469 sty y6,y7, [scratch+26496]           products.py:24 > few_rows.py:92
   movz x11, #0x1580
   movk x11, #0x5d0, lsl #16
-  .inst 0x0020112b //   467 extrv y[384] = z[1::2, 14]                   layout.py:76
+  .inst 0x0020112b //   467 extrv y[384] = z[1::2, 14]           products.py:24 > few_rows.py:92
   movz x12, #0x15c0
   movk x12, #0x5f0, lsl #16
-  .inst 0x0020112c //   468 extrv y[448] = z[1::2, 15]                   layout.py:76
+  .inst 0x0020112c //   468 extrv y[448] = z[1::2, 15]           products.py:24 > few_rows.py:92
   add x13, x14, #384
   movk x13, #0x4000, lsl #48
-  .inst 0x0020104d //   471 stx x0,x1, [scratch+26624]                   layout.py:76
+  .inst 0x0020104d //   471 stx x0,x1, [scratch+26624]           products.py:24 > few_rows.py:92
   movz x14, #0x1000
   movk x14, #0x610, lsl #16
-  .inst 0x0020112e //   469 extrv x[0] = z[1::2, 16]                     layout.py:76
+  .inst 0x0020112e //   469 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
   movz x15, #0x1040
   movk x15, #0x630, lsl #16
-  .inst 0x0020112f //   470 extrv x[64] = z[1::2, 17]                    layout.py:76
+  .inst 0x0020112f //   470 extrv x[64] = z[1::2, 17]            products.py:24 > few_rows.py:92
   add x16, x7, #384
   movk x16, #0x4200, lsl #48
-  .inst 0x00201050 //   473 stx x2,x3, [scratch+26752]                   layout.py:76
+  .inst 0x00201050 //   473 stx x2,x3, [scratch+26752]           products.py:24 > few_rows.py:92
   movz x5, #0x1080
   movk x5, #0x650, lsl #16
-  .inst 0x00201125 //   471 extrv x[128] = z[1::2, 18]                   layout.py:76
+  .inst 0x00201125 //   471 extrv x[128] = z[1::2, 18]           products.py:24 > few_rows.py:92
   movz x7, #0x10c0
   movk x7, #0x670, lsl #16
-  .inst 0x00201127 //   472 extrv x[192] = z[1::2, 19]                   layout.py:76
+  .inst 0x00201127 //   472 extrv x[192] = z[1::2, 19]           products.py:24 > few_rows.py:92
   add x8, x13, #256
-  .inst 0x00201068 //   475 sty y0,y1, [scratch+26880]                   layout.py:76
+  .inst 0x00201068 //   475 sty y0,y1, [scratch+26880]           products.py:24 > few_rows.py:92
   movz x6, #0x1400
   movk x6, #0x690, lsl #16
-  .inst 0x00201126 //   473 extrv y[0] = z[1::2, 20]                     layout.py:76
+  .inst 0x00201126 //   473 extrv y[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
   movz x9, #0x1440
   movk x9, #0x6b0, lsl #16
-  .inst 0x00201129 //   474 extrv y[64] = z[1::2, 21]                    layout.py:76
+  .inst 0x00201129 //   474 extrv y[64] = z[1::2, 21]            products.py:24 > few_rows.py:92
   add x10, x16, #256
-  .inst 0x0020106a //   477 sty y2,y3, [scratch+27008]                   layout.py:76
+  .inst 0x0020106a //   477 sty y2,y3, [scratch+27008]           products.py:24 > few_rows.py:92
   movz x11, #0x1480
   movk x11, #0x6d0, lsl #16
-  .inst 0x0020112b //   475 extrv y[128] = z[1::2, 22]                   layout.py:76
+  .inst 0x0020112b //   475 extrv y[128] = z[1::2, 22]           products.py:24 > few_rows.py:92
   movz x12, #0x14c0
   movk x12, #0x6f0, lsl #16
-  .inst 0x0020112c //   476 extrv y[192] = z[1::2, 23]                   layout.py:76
+  .inst 0x0020112c //   476 extrv y[192] = z[1::2, 23]           products.py:24 > few_rows.py:92
   add x13, x13, #512
   movk x13, #0x4400, lsl #48
-  .inst 0x0020104d //   479 stx x4,x5, [scratch+27136]                   layout.py:76
+  .inst 0x0020104d //   479 stx x4,x5, [scratch+27136]           products.py:24 > few_rows.py:92
   movz x14, #0x1100
   movk x14, #0x710, lsl #16
-  .inst 0x0020112e //   477 extrv x[256] = z[1::2, 24]                   layout.py:76
+  .inst 0x0020112e //   477 extrv x[256] = z[1::2, 24]           products.py:24 > few_rows.py:92
   movz x15, #0x1140
   movk x15, #0x730, lsl #16
-  .inst 0x0020112f //   478 extrv x[320] = z[1::2, 25]                   layout.py:76
+  .inst 0x0020112f //   478 extrv x[320] = z[1::2, 25]           products.py:24 > few_rows.py:92
   add x16, x8, #384
   movk x16, #0x4600, lsl #48
-  .inst 0x00201050 //   481 stx x6,x7, [scratch+27264]                   layout.py:76
+  .inst 0x00201050 //   481 stx x6,x7, [scratch+27264]           products.py:24 > few_rows.py:92
   movz x5, #0x1180
   movk x5, #0x750, lsl #16
-  .inst 0x00201125 //   479 extrv x[384] = z[1::2, 26]                   layout.py:76
+  .inst 0x00201125 //   479 extrv x[384] = z[1::2, 26]           products.py:24 > few_rows.py:92
   movz x7, #0x11c0
   movk x7, #0x770, lsl #16
-  .inst 0x00201127 //   480 extrv x[448] = z[1::2, 27]                   layout.py:76
+  .inst 0x00201127 //   480 extrv x[448] = z[1::2, 27]           products.py:24 > few_rows.py:92
   add x8, x13, #256
-  .inst 0x00201068 //   483 sty y4,y5, [scratch+27392]                   layout.py:76
+  .inst 0x00201068 //   483 sty y4,y5, [scratch+27392]           products.py:24 > few_rows.py:92
   movz x6, #0x1500
   movk x6, #0x790, lsl #16
-  .inst 0x00201126 //   481 extrv y[256] = z[1::2, 28]                   layout.py:76
+  .inst 0x00201126 //   481 extrv y[256] = z[1::2, 28]           products.py:24 > few_rows.py:92
   movz x9, #0x1540
   movk x9, #0x7b0, lsl #16
-  .inst 0x00201129 //   482 extrv y[320] = z[1::2, 29]                   layout.py:76
+  .inst 0x00201129 //   482 extrv y[320] = z[1::2, 29]           products.py:24 > few_rows.py:92
   add x10, x16, #256
-  .inst 0x0020106a //   485 sty y6,y7, [scratch+27520]                   layout.py:76
+  .inst 0x0020106a //   485 sty y6,y7, [scratch+27520]           products.py:24 > few_rows.py:92
   movz x11, #0x1580
   movk x11, #0x7d0, lsl #16
-  .inst 0x0020112b //   483 extrv y[384] = z[1::2, 30]                   layout.py:76
+  .inst 0x0020112b //   483 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:92
   movz x12, #0x15c0
   movk x12, #0x7f0, lsl #16
-  .inst 0x0020112c //   484 extrv y[448] = z[1::2, 31]                   layout.py:76
+  .inst 0x0020112c //   484 extrv y[448] = z[1::2, 31]           products.py:24 > few_rows.py:92
   add x13, x1, #960
   movk x13, #0x100, lsl #48
-  .inst 0x0020108d //   484 ldz z1, [s+960]                              layout.py:73
+  .inst 0x0020108d //   484 ldz z1, [s+960]                      products.py:24 > few_rows.py:89
   movk x13, #0x3100, lsl #48
-  .inst 0x0020108d //   485 ldz z49, [s+960]                             layout.py:73
+  .inst 0x0020108d //   485 ldz z49, [s+960]                     products.py:24 > few_rows.py:89
   add x14, x1, #2240
   movk x14, #0x300, lsl #48
-  .inst 0x0020108e //   486 ldz z3, [s+2240]                             layout.py:73
+  .inst 0x0020108e //   486 ldz z3, [s+2240]                     products.py:24 > few_rows.py:89
   add x15, x8, #256
   movk x15, #0x4000, lsl #48
-  .inst 0x0020104f //   487 stx x0,x1, [scratch+27648]                   layout.py:76
+  .inst 0x0020104f //   487 stx x0,x1, [scratch+27648]           products.py:24 > few_rows.py:92
   movz x16, #0x1000
   movk x16, #0x400, lsl #16
-  .inst 0x00201130 //   485 extrv x[0] = z[0::2, 0]                      layout.py:76
+  .inst 0x00201130 //   485 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
   movk x14, #0x3300, lsl #48
-  .inst 0x0020108e //   487 ldz z51, [s+2240]                            layout.py:73
+  .inst 0x0020108e //   487 ldz z51, [s+2240]                    products.py:24 > few_rows.py:89
   movz x5, #0x1040
   movk x5, #0x420, lsl #16
-  .inst 0x00201125 //   486 extrv x[64] = z[0::2, 1]                     layout.py:76
+  .inst 0x00201125 //   486 extrv x[64] = z[0::2, 1]             products.py:24 > few_rows.py:92
   add x7, x1, #3520
   movk x7, #0x500, lsl #48
-  .inst 0x00201087 //   488 ldz z5, [s+3520]                             layout.py:73
+  .inst 0x00201087 //   488 ldz z5, [s+3520]                     products.py:24 > few_rows.py:89
   add x8, x8, #384
   movk x8, #0x4200, lsl #48
-  .inst 0x00201048 //   489 stx x2,x3, [scratch+27776]                   layout.py:76
+  .inst 0x00201048 //   489 stx x2,x3, [scratch+27776]           products.py:24 > few_rows.py:92
   movz x6, #0x1080
   movk x6, #0x440, lsl #16
-  .inst 0x00201126 //   487 extrv x[128] = z[0::2, 2]                    layout.py:76
+  .inst 0x00201126 //   487 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
   movk x7, #0x3500, lsl #48
-  .inst 0x00201087 //   489 ldz z53, [s+3520]                            layout.py:73
+  .inst 0x00201087 //   489 ldz z53, [s+3520]                    products.py:24 > few_rows.py:89
   movz x9, #0x10c0
   movk x9, #0x460, lsl #16
-  .inst 0x00201129 //   488 extrv x[192] = z[0::2, 3]                    layout.py:76
+  .inst 0x00201129 //   488 extrv x[192] = z[0::2, 3]            products.py:24 > few_rows.py:92
   add x10, x7, #1280
   movk x10, #0x700, lsl #48
-  .inst 0x0020108a //   490 ldz z7, [s+4800]                             layout.py:73
+  .inst 0x0020108a //   490 ldz z7, [s+4800]                     products.py:24 > few_rows.py:89
   add x11, x15, #256
-  .inst 0x0020106b //   491 sty y0,y1, [scratch+27904]                   layout.py:76
+  .inst 0x0020106b //   491 sty y0,y1, [scratch+27904]           products.py:24 > few_rows.py:92
   movz x12, #0x1400
   movk x12, #0x480, lsl #16
-  .inst 0x0020112c //   489 extrv y[0] = z[0::2, 4]                      layout.py:76
+  .inst 0x0020112c //   489 extrv y[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
   movk x10, #0x3700, lsl #48
-  .inst 0x0020108a //   491 ldz z55, [s+4800]                            layout.py:73
+  .inst 0x0020108a //   491 ldz z55, [s+4800]                    products.py:24 > few_rows.py:89
   movz x13, #0x1440
   movk x13, #0x4a0, lsl #16
-  .inst 0x0020112d //   490 extrv y[64] = z[0::2, 5]                     layout.py:76
+  .inst 0x0020112d //   490 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
   add x15, x7, #2560
   movk x15, #0x900, lsl #48
-  .inst 0x0020108f //   492 ldz z9, [s+6080]                             layout.py:73
+  .inst 0x0020108f //   492 ldz z9, [s+6080]                     products.py:24 > few_rows.py:89
   add x16, x8, #256
-  .inst 0x00201070 //   493 sty y2,y3, [scratch+28032]                   layout.py:76
+  .inst 0x00201070 //   493 sty y2,y3, [scratch+28032]           products.py:24 > few_rows.py:92
   movz x14, #0x1480
   movk x14, #0x4c0, lsl #16
-  .inst 0x0020112e //   491 extrv y[128] = z[0::2, 6]                    layout.py:76
+  .inst 0x0020112e //   491 extrv y[128] = z[0::2, 6]            products.py:24 > few_rows.py:92
   movk x15, #0x3900, lsl #48
-  .inst 0x0020108f //   493 ldz z57, [s+6080]                            layout.py:73
+  .inst 0x0020108f //   493 ldz z57, [s+6080]                    products.py:24 > few_rows.py:89
   movz x5, #0x14c0
   movk x5, #0x4e0, lsl #16
-  .inst 0x00201125 //   492 extrv y[192] = z[0::2, 7]                    layout.py:76
+  .inst 0x00201125 //   492 extrv y[192] = z[0::2, 7]            products.py:24 > few_rows.py:92
   add x8, x7, #3840
   movk x8, #0xb00, lsl #48
-  .inst 0x00201088 //   494 ldz z11, [s+7360]                            layout.py:73
+  .inst 0x00201088 //   494 ldz z11, [s+7360]                    products.py:24 > few_rows.py:89
   add x6, x11, #256
   movk x6, #0x4400, lsl #48
-  .inst 0x00201046 //   495 stx x4,x5, [scratch+28160]                   layout.py:76
+  .inst 0x00201046 //   495 stx x4,x5, [scratch+28160]           products.py:24 > few_rows.py:92
   movz x7, #0x1100
   movk x7, #0x500, lsl #16
-  .inst 0x00201127 //   493 extrv x[256] = z[0::2, 8]                    layout.py:76
+  .inst 0x00201127 //   493 extrv x[256] = z[0::2, 8]            products.py:24 > few_rows.py:92
   movk x8, #0x3b00, lsl #48
-  .inst 0x00201088 //   495 ldz z59, [s+7360]                            layout.py:73
+  .inst 0x00201088 //   495 ldz z59, [s+7360]                    products.py:24 > few_rows.py:89
   movz x9, #0x1140
   movk x9, #0x520, lsl #16
-  .inst 0x00201129 //   494 extrv x[320] = z[0::2, 9]                    layout.py:76
+  .inst 0x00201129 //   494 extrv x[320] = z[0::2, 9]            products.py:24 > few_rows.py:92
   add x11, x8, #1280
   movk x11, #0xd00, lsl #48
-  .inst 0x0020108b //   496 ldz z13, [s+8640]                            layout.py:73
+  .inst 0x0020108b //   496 ldz z13, [s+8640]                    products.py:24 > few_rows.py:89
   add x12, x16, #256
   movk x12, #0x4600, lsl #48
-  .inst 0x0020104c //   497 stx x6,x7, [scratch+28288]                   layout.py:76
+  .inst 0x0020104c //   497 stx x6,x7, [scratch+28288]           products.py:24 > few_rows.py:92
   movz x10, #0x1180
   movk x10, #0x540, lsl #16
-  .inst 0x0020112a //   495 extrv x[384] = z[0::2, 10]                   layout.py:76
+  .inst 0x0020112a //   495 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
   movk x11, #0x3d00, lsl #48
-  .inst 0x0020108b //   497 ldz z61, [s+8640]                            layout.py:73
+  .inst 0x0020108b //   497 ldz z61, [s+8640]                    products.py:24 > few_rows.py:89
   movz x13, #0x11c0
   movk x13, #0x560, lsl #16
-  .inst 0x0020112d //   496 extrv x[448] = z[0::2, 11]                   layout.py:76
+  .inst 0x0020112d //   496 extrv x[448] = z[0::2, 11]           products.py:24 > few_rows.py:92
   add x16, x8, #2560
   movk x16, #0xf00, lsl #48
-  .inst 0x00201090 //   498 ldz z15, [s+9920]                            layout.py:73
+  .inst 0x00201090 //   498 ldz z15, [s+9920]                    products.py:24 > few_rows.py:89
   add x14, x6, #256
-  .inst 0x0020106e //   499 sty y4,y5, [scratch+28416]                   layout.py:76
+  .inst 0x0020106e //   499 sty y4,y5, [scratch+28416]           products.py:24 > few_rows.py:92
   movz x15, #0x1500
   movk x15, #0x580, lsl #16
-  .inst 0x0020112f //   497 extrv y[256] = z[0::2, 12]                   layout.py:76
+  .inst 0x0020112f //   497 extrv y[256] = z[0::2, 12]           products.py:24 > few_rows.py:92
   movk x16, #0x3f00, lsl #48
-  .inst 0x00201090 //   499 ldz z63, [s+9920]                            layout.py:73
+  .inst 0x00201090 //   499 ldz z63, [s+9920]                    products.py:24 > few_rows.py:89
   movz x5, #0x1540
   movk x5, #0x5a0, lsl #16
-  .inst 0x00201125 //   498 extrv y[320] = z[0::2, 13]                   layout.py:76
+  .inst 0x00201125 //   498 extrv y[320] = z[0::2, 13]           products.py:24 > few_rows.py:92
   add x6, x12, #256
-  .inst 0x00201066 //   501 sty y6,y7, [scratch+28544]                   layout.py:76
+  .inst 0x00201066 //   501 sty y6,y7, [scratch+28544]           products.py:24 > few_rows.py:92
   movz x7, #0x1580
   movk x7, #0x5c0, lsl #16
-  .inst 0x00201127 //   499 extrv y[384] = z[0::2, 14]                   layout.py:76
+  .inst 0x00201127 //   499 extrv y[384] = z[0::2, 14]           products.py:24 > few_rows.py:92
   movz x8, #0x15c0
   movk x8, #0x5e0, lsl #16
-  .inst 0x00201128 //   500 extrv y[448] = z[0::2, 15]                   layout.py:76
+  .inst 0x00201128 //   500 extrv y[448] = z[0::2, 15]           products.py:24 > few_rows.py:92
   add x9, x4, #7, lsl #12
   movk x9, #0x4000, lsl #48
-  .inst 0x00201049 //   503 stx x0,x1, [scratch+28672]                   layout.py:76
+  .inst 0x00201049 //   503 stx x0,x1, [scratch+28672]           products.py:24 > few_rows.py:92
   movz x12, #0x1000
   movk x12, #0x600, lsl #16
-  .inst 0x0020112c //   501 extrv x[0] = z[0::2, 16]                     layout.py:76
+  .inst 0x0020112c //   501 extrv x[0] = z[0::2, 16]             products.py:24 > few_rows.py:92
   movz x10, #0x1040
   movk x10, #0x620, lsl #16
-  .inst 0x0020112a //   502 extrv x[64] = z[0::2, 17]                    layout.py:76
+  .inst 0x0020112a //   502 extrv x[64] = z[0::2, 17]            products.py:24 > few_rows.py:92
   add x11, x9, #128
   movk x11, #0x4200, lsl #48
-  .inst 0x0020104b //   505 stx x2,x3, [scratch+28800]                   layout.py:76
+  .inst 0x0020104b //   505 stx x2,x3, [scratch+28800]           products.py:24 > few_rows.py:92
   movz x13, #0x1080
   movk x13, #0x640, lsl #16
-  .inst 0x0020112d //   503 extrv x[128] = z[0::2, 18]                   layout.py:76
+  .inst 0x0020112d //   503 extrv x[128] = z[0::2, 18]           products.py:24 > few_rows.py:92
   movz x14, #0x10c0
   movk x14, #0x660, lsl #16
-  .inst 0x0020112e //   504 extrv x[192] = z[0::2, 19]                   layout.py:76
+  .inst 0x0020112e //   504 extrv x[192] = z[0::2, 19]           products.py:24 > few_rows.py:92
   add x15, x9, #256
-  .inst 0x0020106f //   507 sty y0,y1, [scratch+28928]                   layout.py:76
+  .inst 0x0020106f //   507 sty y0,y1, [scratch+28928]           products.py:24 > few_rows.py:92
   movz x16, #0x1400
   movk x16, #0x680, lsl #16
-  .inst 0x00201130 //   505 extrv y[0] = z[0::2, 20]                     layout.py:76
+  .inst 0x00201130 //   505 extrv y[0] = z[0::2, 20]             products.py:24 > few_rows.py:92
   movz x5, #0x1440
   movk x5, #0x6a0, lsl #16
-  .inst 0x00201125 //   506 extrv y[64] = z[0::2, 21]                    layout.py:76
+  .inst 0x00201125 //   506 extrv y[64] = z[0::2, 21]            products.py:24 > few_rows.py:92
   add x6, x11, #256
-  .inst 0x00201066 //   509 sty y2,y3, [scratch+29056]                   layout.py:76
+  .inst 0x00201066 //   509 sty y2,y3, [scratch+29056]           products.py:24 > few_rows.py:92
   movz x7, #0x1480
   movk x7, #0x6c0, lsl #16
-  .inst 0x00201127 //   507 extrv y[128] = z[0::2, 22]                   layout.py:76
+  .inst 0x00201127 //   507 extrv y[128] = z[0::2, 22]           products.py:24 > few_rows.py:92
   movz x8, #0x14c0
   movk x8, #0x6e0, lsl #16
-  .inst 0x00201128 //   508 extrv y[192] = z[0::2, 23]                   layout.py:76
+  .inst 0x00201128 //   508 extrv y[192] = z[0::2, 23]           products.py:24 > few_rows.py:92
   add x9, x9, #512
   movk x9, #0x4400, lsl #48
-  .inst 0x00201049 //   511 stx x4,x5, [scratch+29184]                   layout.py:76
+  .inst 0x00201049 //   511 stx x4,x5, [scratch+29184]           products.py:24 > few_rows.py:92
   movz x12, #0x1100
   movk x12, #0x700, lsl #16
-  .inst 0x0020112c //   509 extrv x[256] = z[0::2, 24]                   layout.py:76
+  .inst 0x0020112c //   509 extrv x[256] = z[0::2, 24]           products.py:24 > few_rows.py:92
   movz x10, #0x1140
   movk x10, #0x720, lsl #16
-  .inst 0x0020112a //   510 extrv x[320] = z[0::2, 25]                   layout.py:76
+  .inst 0x0020112a //   510 extrv x[320] = z[0::2, 25]           products.py:24 > few_rows.py:92
   add x11, x15, #384
   movk x11, #0x4600, lsl #48
-  .inst 0x0020104b //   513 stx x6,x7, [scratch+29312]                   layout.py:76
+  .inst 0x0020104b //   513 stx x6,x7, [scratch+29312]           products.py:24 > few_rows.py:92
   movz x13, #0x1180
   movk x13, #0x740, lsl #16
-  .inst 0x0020112d //   511 extrv x[384] = z[0::2, 26]                   layout.py:76
+  .inst 0x0020112d //   511 extrv x[384] = z[0::2, 26]           products.py:24 > few_rows.py:92
   movz x14, #0x11c0
   movk x14, #0x760, lsl #16
-  .inst 0x0020112e //   512 extrv x[448] = z[0::2, 27]                   layout.py:76
+  .inst 0x0020112e //   512 extrv x[448] = z[0::2, 27]           products.py:24 > few_rows.py:92
   add x15, x9, #256
-  .inst 0x0020106f //   515 sty y4,y5, [scratch+29440]                   layout.py:76
+  .inst 0x0020106f //   515 sty y4,y5, [scratch+29440]           products.py:24 > few_rows.py:92
   movz x16, #0x1500
   movk x16, #0x780, lsl #16
-  .inst 0x00201130 //   513 extrv y[256] = z[0::2, 28]                   layout.py:76
+  .inst 0x00201130 //   513 extrv y[256] = z[0::2, 28]           products.py:24 > few_rows.py:92
   movz x5, #0x1540
   movk x5, #0x7a0, lsl #16
-  .inst 0x00201125 //   514 extrv y[320] = z[0::2, 29]                   layout.py:76
+  .inst 0x00201125 //   514 extrv y[320] = z[0::2, 29]           products.py:24 > few_rows.py:92
   add x6, x11, #256
-  .inst 0x00201066 //   517 sty y6,y7, [scratch+29568]                   layout.py:76
+  .inst 0x00201066 //   517 sty y6,y7, [scratch+29568]           products.py:24 > few_rows.py:92
   movz x7, #0x1580
   movk x7, #0x7c0, lsl #16
-  .inst 0x00201127 //   515 extrv y[384] = z[0::2, 30]                   layout.py:76
+  .inst 0x00201127 //   515 extrv y[384] = z[0::2, 30]           products.py:24 > few_rows.py:92
   movz x8, #0x15c0
   movk x8, #0x7e0, lsl #16
-  .inst 0x00201128 //   516 extrv y[448] = z[0::2, 31]                   layout.py:76
+  .inst 0x00201128 //   516 extrv y[448] = z[0::2, 31]           products.py:24 > few_rows.py:92
   add x9, x1, #1024
-  .inst 0x00201089 //   516 ldz z0, [s+1024]                             layout.py:73
+  .inst 0x00201089 //   516 ldz z0, [s+1024]                     products.py:24 > few_rows.py:89
   movk x9, #0x3000, lsl #48
-  .inst 0x00201089 //   517 ldz z48, [s+1024]                            layout.py:73
+  .inst 0x00201089 //   517 ldz z48, [s+1024]                    products.py:24 > few_rows.py:89
   add x12, x1, #2304
   movk x12, #0x200, lsl #48
-  .inst 0x0020108c //   518 ldz z2, [s+2304]                             layout.py:73
+  .inst 0x0020108c //   518 ldz z2, [s+2304]                     products.py:24 > few_rows.py:89
   add x10, x11, #384
   movk x10, #0x4000, lsl #48
-  .inst 0x0020104a //   519 stx x0,x1, [scratch+29696]                   layout.py:76
+  .inst 0x0020104a //   519 stx x0,x1, [scratch+29696]           products.py:24 > few_rows.py:92
   movz x11, #0x1000
   movk x11, #0x410, lsl #16
-  .inst 0x0020112b //   517 extrv x[0] = z[1::2, 0]                      layout.py:76
+  .inst 0x0020112b //   517 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
   movk x12, #0x3200, lsl #48
-  .inst 0x0020108c //   519 ldz z50, [s+2304]                            layout.py:73
+  .inst 0x0020108c //   519 ldz z50, [s+2304]                    products.py:24 > few_rows.py:89
   movz x13, #0x1040
   movk x13, #0x430, lsl #16
-  .inst 0x0020112d //   518 extrv x[64] = z[1::2, 1]                     layout.py:76
+  .inst 0x0020112d //   518 extrv x[64] = z[1::2, 1]             products.py:24 > few_rows.py:92
   add x14, x1, #3584
   movk x14, #0x400, lsl #48
-  .inst 0x0020108e //   520 ldz z4, [s+3584]                             layout.py:73
+  .inst 0x0020108e //   520 ldz z4, [s+3584]                     products.py:24 > few_rows.py:89
   add x15, x15, #384
   movk x15, #0x4200, lsl #48
-  .inst 0x0020104f //   521 stx x2,x3, [scratch+29824]                   layout.py:76
+  .inst 0x0020104f //   521 stx x2,x3, [scratch+29824]           products.py:24 > few_rows.py:92
   movz x16, #0x1080
   movk x16, #0x450, lsl #16
-  .inst 0x00201130 //   519 extrv x[128] = z[1::2, 2]                    layout.py:76
+  .inst 0x00201130 //   519 extrv x[128] = z[1::2, 2]            products.py:24 > few_rows.py:92
   movk x14, #0x3400, lsl #48
-  .inst 0x0020108e //   521 ldz z52, [s+3584]                            layout.py:73
+  .inst 0x0020108e //   521 ldz z52, [s+3584]                    products.py:24 > few_rows.py:89
   movz x5, #0x10c0
   movk x5, #0x470, lsl #16
-  .inst 0x00201125 //   520 extrv x[192] = z[1::2, 3]                    layout.py:76
+  .inst 0x00201125 //   520 extrv x[192] = z[1::2, 3]            products.py:24 > few_rows.py:92
   add x6, x9, #3840
   movk x6, #0x600, lsl #48
-  .inst 0x00201086 //   522 ldz z6, [s+4864]                             layout.py:73
+  .inst 0x00201086 //   522 ldz z6, [s+4864]                     products.py:24 > few_rows.py:89
   add x7, x10, #256
-  .inst 0x00201067 //   523 sty y0,y1, [scratch+29952]                   layout.py:76
+  .inst 0x00201067 //   523 sty y0,y1, [scratch+29952]           products.py:24 > few_rows.py:92
   movz x8, #0x1400
   movk x8, #0x490, lsl #16
-  .inst 0x00201128 //   521 extrv y[0] = z[1::2, 4]                      layout.py:76
+  .inst 0x00201128 //   521 extrv y[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
   movk x6, #0x3600, lsl #48
-  .inst 0x00201086 //   523 ldz z54, [s+4864]                            layout.py:73
+  .inst 0x00201086 //   523 ldz z54, [s+4864]                    products.py:24 > few_rows.py:89
   movz x9, #0x1440
   movk x9, #0x4b0, lsl #16
-  .inst 0x00201129 //   522 extrv y[64] = z[1::2, 5]                     layout.py:76
+  .inst 0x00201129 //   522 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
   add x10, x12, #3840
   movk x10, #0x800, lsl #48
-  .inst 0x0020108a //   524 ldz z8, [s+6144]                             layout.py:73
+  .inst 0x0020108a //   524 ldz z8, [s+6144]                     products.py:24 > few_rows.py:89
   add x11, x15, #256
-  .inst 0x0020106b //   525 sty y2,y3, [scratch+30080]                   layout.py:76
+  .inst 0x0020106b //   525 sty y2,y3, [scratch+30080]           products.py:24 > few_rows.py:92
   movz x12, #0x1480
   movk x12, #0x4d0, lsl #16
-  .inst 0x0020112c //   523 extrv y[128] = z[1::2, 6]                    layout.py:76
+  .inst 0x0020112c //   523 extrv y[128] = z[1::2, 6]            products.py:24 > few_rows.py:92
   movk x10, #0x3800, lsl #48
-  .inst 0x0020108a //   525 ldz z56, [s+6144]                            layout.py:73
+  .inst 0x0020108a //   525 ldz z56, [s+6144]                    products.py:24 > few_rows.py:89
   movz x13, #0x14c0
   movk x13, #0x4f0, lsl #16
-  .inst 0x0020112d //   524 extrv y[192] = z[1::2, 7]                    layout.py:76
+  .inst 0x0020112d //   524 extrv y[192] = z[1::2, 7]            products.py:24 > few_rows.py:92
   add x15, x14, #3840
   movk x15, #0xa00, lsl #48
-  .inst 0x0020108f //   526 ldz z10, [s+7424]                            layout.py:73
+  .inst 0x0020108f //   526 ldz z10, [s+7424]                    products.py:24 > few_rows.py:89
   add x16, x7, #256
   movk x16, #0x4400, lsl #48
-  .inst 0x00201050 //   527 stx x4,x5, [scratch+30208]                   layout.py:76
+  .inst 0x00201050 //   527 stx x4,x5, [scratch+30208]           products.py:24 > few_rows.py:92
   movz x14, #0x1100
   movk x14, #0x510, lsl #16
-  .inst 0x0020112e //   525 extrv x[256] = z[1::2, 8]                    layout.py:76
+  .inst 0x0020112e //   525 extrv x[256] = z[1::2, 8]            products.py:24 > few_rows.py:92
   movk x15, #0x3a00, lsl #48
-  .inst 0x0020108f //   527 ldz z58, [s+7424]                            layout.py:73
+  .inst 0x0020108f //   527 ldz z58, [s+7424]                    products.py:24 > few_rows.py:89
   movz x5, #0x1140
   movk x5, #0x530, lsl #16
-  .inst 0x00201125 //   526 extrv x[320] = z[1::2, 9]                    layout.py:76
+  .inst 0x00201125 //   526 extrv x[320] = z[1::2, 9]            products.py:24 > few_rows.py:92
   add x7, x6, #3840
   movk x7, #0xc00, lsl #48
-  .inst 0x00201087 //   528 ldz z12, [s+8704]                            layout.py:73
+  .inst 0x00201087 //   528 ldz z12, [s+8704]                    products.py:24 > few_rows.py:89
   add x8, x11, #256
   movk x8, #0x4600, lsl #48
-  .inst 0x00201048 //   529 stx x6,x7, [scratch+30336]                   layout.py:76
+  .inst 0x00201048 //   529 stx x6,x7, [scratch+30336]           products.py:24 > few_rows.py:92
   movz x6, #0x1180
   movk x6, #0x550, lsl #16
-  .inst 0x00201126 //   527 extrv x[384] = z[1::2, 10]                   layout.py:76
+  .inst 0x00201126 //   527 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
   movk x7, #0x3c00, lsl #48
-  .inst 0x00201087 //   529 ldz z60, [s+8704]                            layout.py:73
+  .inst 0x00201087 //   529 ldz z60, [s+8704]                    products.py:24 > few_rows.py:89
   movz x9, #0x11c0
   movk x9, #0x570, lsl #16
-  .inst 0x00201129 //   528 extrv x[448] = z[1::2, 11]                   layout.py:76
+  .inst 0x00201129 //   528 extrv x[448] = z[1::2, 11]           products.py:24 > few_rows.py:92
   add x11, x10, #3840
   movk x11, #0xe00, lsl #48
-  .inst 0x0020108b //   530 ldz z14, [s+9984]                            layout.py:73
+  .inst 0x0020108b //   530 ldz z14, [s+9984]                    products.py:24 > few_rows.py:89
   add x12, x16, #256
-  .inst 0x0020106c //   531 sty y4,y5, [scratch+30464]                   layout.py:76
+  .inst 0x0020106c //   531 sty y4,y5, [scratch+30464]           products.py:24 > few_rows.py:92
   movz x10, #0x1500
   movk x10, #0x590, lsl #16
-  .inst 0x0020112a //   529 extrv y[256] = z[1::2, 12]                   layout.py:76
+  .inst 0x0020112a //   529 extrv y[256] = z[1::2, 12]           products.py:24 > few_rows.py:92
   movk x11, #0x3e00, lsl #48
-  .inst 0x0020108b //   531 ldz z62, [s+9984]                            layout.py:73
+  .inst 0x0020108b //   531 ldz z62, [s+9984]                    products.py:24 > few_rows.py:89
   movz x13, #0x1540
   movk x13, #0x5b0, lsl #16
-  .inst 0x0020112d //   530 extrv y[320] = z[1::2, 13]                   layout.py:76
+  .inst 0x0020112d //   530 extrv y[320] = z[1::2, 13]           products.py:24 > few_rows.py:92
   add x16, x8, #256
-  .inst 0x00201070 //   533 sty y6,y7, [scratch+30592]                   layout.py:76
+  .inst 0x00201070 //   533 sty y6,y7, [scratch+30592]           products.py:24 > few_rows.py:92
   movz x14, #0x1580
   movk x14, #0x5d0, lsl #16
-  .inst 0x0020112e //   531 extrv y[384] = z[1::2, 14]                   layout.py:76
+  .inst 0x0020112e //   531 extrv y[384] = z[1::2, 14]           products.py:24 > few_rows.py:92
   movz x15, #0x15c0
   movk x15, #0x5f0, lsl #16
-  .inst 0x0020112f //   532 extrv y[448] = z[1::2, 15]                   layout.py:76
+  .inst 0x0020112f //   532 extrv y[448] = z[1::2, 15]           products.py:24 > few_rows.py:92
   add x5, x8, #384
   movk x5, #0x4000, lsl #48
-  .inst 0x00201045 //   535 stx x0,x1, [scratch+30720]                   layout.py:76
+  .inst 0x00201045 //   535 stx x0,x1, [scratch+30720]           products.py:24 > few_rows.py:92
   movz x8, #0x1000
   movk x8, #0x610, lsl #16
-  .inst 0x00201128 //   533 extrv x[0] = z[1::2, 16]                     layout.py:76
+  .inst 0x00201128 //   533 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
   movz x6, #0x1040
   movk x6, #0x630, lsl #16
-  .inst 0x00201126 //   534 extrv x[64] = z[1::2, 17]                    layout.py:76
+  .inst 0x00201126 //   534 extrv x[64] = z[1::2, 17]            products.py:24 > few_rows.py:92
   add x7, x12, #384
   movk x7, #0x4200, lsl #48
-  .inst 0x00201047 //   537 stx x2,x3, [scratch+30848]                   layout.py:76
+  .inst 0x00201047 //   537 stx x2,x3, [scratch+30848]           products.py:24 > few_rows.py:92
   movz x9, #0x1080
   movk x9, #0x650, lsl #16
-  .inst 0x00201129 //   535 extrv x[128] = z[1::2, 18]                   layout.py:76
+  .inst 0x00201129 //   535 extrv x[128] = z[1::2, 18]           products.py:24 > few_rows.py:92
   movz x12, #0x10c0
   movk x12, #0x670, lsl #16
-  .inst 0x0020112c //   536 extrv x[192] = z[1::2, 19]                   layout.py:76
+  .inst 0x0020112c //   536 extrv x[192] = z[1::2, 19]           products.py:24 > few_rows.py:92
   add x10, x5, #256
-  .inst 0x0020106a //   539 sty y0,y1, [scratch+30976]                   layout.py:76
+  .inst 0x0020106a //   539 sty y0,y1, [scratch+30976]           products.py:24 > few_rows.py:92
   movz x11, #0x1400
   movk x11, #0x690, lsl #16
-  .inst 0x0020112b //   537 extrv y[0] = z[1::2, 20]                     layout.py:76
+  .inst 0x0020112b //   537 extrv y[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
   movz x13, #0x1440
   movk x13, #0x6b0, lsl #16
-  .inst 0x0020112d //   538 extrv y[64] = z[1::2, 21]                    layout.py:76
+  .inst 0x0020112d //   538 extrv y[64] = z[1::2, 21]            products.py:24 > few_rows.py:92
   add x16, x7, #256
-  .inst 0x00201070 //   541 sty y2,y3, [scratch+31104]                   layout.py:76
+  .inst 0x00201070 //   541 sty y2,y3, [scratch+31104]           products.py:24 > few_rows.py:92
   movz x14, #0x1480
   movk x14, #0x6d0, lsl #16
-  .inst 0x0020112e //   539 extrv y[128] = z[1::2, 22]                   layout.py:76
+  .inst 0x0020112e //   539 extrv y[128] = z[1::2, 22]           products.py:24 > few_rows.py:92
   movz x15, #0x14c0
   movk x15, #0x6f0, lsl #16
-  .inst 0x0020112f //   540 extrv y[192] = z[1::2, 23]                   layout.py:76
+  .inst 0x0020112f //   540 extrv y[192] = z[1::2, 23]           products.py:24 > few_rows.py:92
   add x5, x5, #512
   movk x5, #0x4400, lsl #48
-  .inst 0x00201045 //   543 stx x4,x5, [scratch+31232]                   layout.py:76
+  .inst 0x00201045 //   543 stx x4,x5, [scratch+31232]           products.py:24 > few_rows.py:92
   movz x8, #0x1100
   movk x8, #0x710, lsl #16
-  .inst 0x00201128 //   541 extrv x[256] = z[1::2, 24]                   layout.py:76
+  .inst 0x00201128 //   541 extrv x[256] = z[1::2, 24]           products.py:24 > few_rows.py:92
   movz x6, #0x1140
   movk x6, #0x730, lsl #16
-  .inst 0x00201126 //   542 extrv x[320] = z[1::2, 25]                   layout.py:76
+  .inst 0x00201126 //   542 extrv x[320] = z[1::2, 25]           products.py:24 > few_rows.py:92
   add x7, x7, #512
   movk x7, #0x4600, lsl #48
-  .inst 0x00201047 //   545 stx x6,x7, [scratch+31360]                   layout.py:76
+  .inst 0x00201047 //   545 stx x6,x7, [scratch+31360]           products.py:24 > few_rows.py:92
   movz x9, #0x1180
   movk x9, #0x750, lsl #16
-  .inst 0x00201129 //   543 extrv x[384] = z[1::2, 26]                   layout.py:76
+  .inst 0x00201129 //   543 extrv x[384] = z[1::2, 26]           products.py:24 > few_rows.py:92
   movz x12, #0x11c0
   movk x12, #0x770, lsl #16
-  .inst 0x0020112c //   544 extrv x[448] = z[1::2, 27]                   layout.py:76
+  .inst 0x0020112c //   544 extrv x[448] = z[1::2, 27]           products.py:24 > few_rows.py:92
   add x10, x5, #256
-  .inst 0x0020106a //   547 sty y4,y5, [scratch+31488]                   layout.py:76
+  .inst 0x0020106a //   547 sty y4,y5, [scratch+31488]           products.py:24 > few_rows.py:92
   movz x11, #0x1500
   movk x11, #0x790, lsl #16
-  .inst 0x0020112b //   545 extrv y[256] = z[1::2, 28]                   layout.py:76
+  .inst 0x0020112b //   545 extrv y[256] = z[1::2, 28]           products.py:24 > few_rows.py:92
   movz x13, #0x1540
   movk x13, #0x7b0, lsl #16
-  .inst 0x0020112d //   546 extrv y[320] = z[1::2, 29]                   layout.py:76
+  .inst 0x0020112d //   546 extrv y[320] = z[1::2, 29]           products.py:24 > few_rows.py:92
   add x16, x7, #256
-  .inst 0x00201070 //   549 sty y6,y7, [scratch+31616]                   layout.py:76
+  .inst 0x00201070 //   549 sty y6,y7, [scratch+31616]           products.py:24 > few_rows.py:92
   movz x14, #0x1580
   movk x14, #0x7d0, lsl #16
-  .inst 0x0020112e //   547 extrv y[384] = z[1::2, 30]                   layout.py:76
+  .inst 0x0020112e //   547 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:92
   movz x15, #0x15c0
   movk x15, #0x7f0, lsl #16
-  .inst 0x0020112f //   548 extrv y[448] = z[1::2, 31]                   layout.py:76
+  .inst 0x0020112f //   548 extrv y[448] = z[1::2, 31]           products.py:24 > few_rows.py:92
   add x5, x1, #1088
   movk x5, #0x100, lsl #48
-  .inst 0x00201085 //   548 ldz z1, [s+1088]                             layout.py:73
+  .inst 0x00201085 //   548 ldz z1, [s+1088]                     products.py:24 > few_rows.py:89
   movk x5, #0x3100, lsl #48
-  .inst 0x00201085 //   549 ldz z49, [s+1088]                            layout.py:73
+  .inst 0x00201085 //   549 ldz z49, [s+1088]                    products.py:24 > few_rows.py:89
   add x8, x1, #2368
   movk x8, #0x300, lsl #48
-  .inst 0x00201088 //   550 ldz z3, [s+2368]                             layout.py:73
+  .inst 0x00201088 //   550 ldz z3, [s+2368]                     products.py:24 > few_rows.py:89
   add x6, x7, #384
   movk x6, #0x4000, lsl #48
-  .inst 0x00201046 //   551 stx x0,x1, [scratch+31744]                   layout.py:76
+  .inst 0x00201046 //   551 stx x0,x1, [scratch+31744]           products.py:24 > few_rows.py:92
   movz x7, #0x1000
   movk x7, #0x400, lsl #16
-  .inst 0x00201127 //   549 extrv x[0] = z[0::2, 0]                      layout.py:76
+  .inst 0x00201127 //   549 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
   movk x8, #0x3300, lsl #48
-  .inst 0x00201088 //   551 ldz z51, [s+2368]                            layout.py:73
+  .inst 0x00201088 //   551 ldz z51, [s+2368]                    products.py:24 > few_rows.py:89
   movz x9, #0x1040
   movk x9, #0x420, lsl #16
-  .inst 0x00201129 //   550 extrv x[64] = z[0::2, 1]                     layout.py:76
+  .inst 0x00201129 //   550 extrv x[64] = z[0::2, 1]             products.py:24 > few_rows.py:92
   add x12, x1, #3648
   movk x12, #0x500, lsl #48
-  .inst 0x0020108c //   552 ldz z5, [s+3648]                             layout.py:73
+  .inst 0x0020108c //   552 ldz z5, [s+3648]                     products.py:24 > few_rows.py:89
   add x10, x10, #384
   movk x10, #0x4200, lsl #48
-  .inst 0x0020104a //   553 stx x2,x3, [scratch+31872]                   layout.py:76
+  .inst 0x0020104a //   553 stx x2,x3, [scratch+31872]           products.py:24 > few_rows.py:92
   movz x11, #0x1080
   movk x11, #0x440, lsl #16
-  .inst 0x0020112b //   551 extrv x[128] = z[0::2, 2]                    layout.py:76
+  .inst 0x0020112b //   551 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
   movk x12, #0x3500, lsl #48
-  .inst 0x0020108c //   553 ldz z53, [s+3648]                            layout.py:73
+  .inst 0x0020108c //   553 ldz z53, [s+3648]                    products.py:24 > few_rows.py:89
   movz x13, #0x10c0
   movk x13, #0x460, lsl #16
-  .inst 0x0020112d //   552 extrv x[192] = z[0::2, 3]                    layout.py:76
+  .inst 0x0020112d //   552 extrv x[192] = z[0::2, 3]            products.py:24 > few_rows.py:92
   add x16, x5, #3840
   movk x16, #0x700, lsl #48
-  .inst 0x00201090 //   554 ldz z7, [s+4928]                             layout.py:73
+  .inst 0x00201090 //   554 ldz z7, [s+4928]                     products.py:24 > few_rows.py:89
   add x14, x6, #256
-  .inst 0x0020106e //   555 sty y0,y1, [scratch+32000]                   layout.py:76
+  .inst 0x0020106e //   555 sty y0,y1, [scratch+32000]           products.py:24 > few_rows.py:92
   movz x15, #0x1400
   movk x15, #0x480, lsl #16
-  .inst 0x0020112f //   553 extrv y[0] = z[0::2, 4]                      layout.py:76
+  .inst 0x0020112f //   553 extrv y[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
   movk x16, #0x3700, lsl #48
-  .inst 0x00201090 //   555 ldz z55, [s+4928]                            layout.py:73
+  .inst 0x00201090 //   555 ldz z55, [s+4928]                    products.py:24 > few_rows.py:89
   movz x5, #0x1440
   movk x5, #0x4a0, lsl #16
-  .inst 0x00201125 //   554 extrv y[64] = z[0::2, 5]                     layout.py:76
+  .inst 0x00201125 //   554 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
   add x6, x8, #3840
   movk x6, #0x900, lsl #48
-  .inst 0x00201086 //   556 ldz z9, [s+6208]                             layout.py:73
+  .inst 0x00201086 //   556 ldz z9, [s+6208]                     products.py:24 > few_rows.py:89
   add x7, x10, #256
-  .inst 0x00201067 //   557 sty y2,y3, [scratch+32128]                   layout.py:76
+  .inst 0x00201067 //   557 sty y2,y3, [scratch+32128]           products.py:24 > few_rows.py:92
   movz x8, #0x1480
   movk x8, #0x4c0, lsl #16
-  .inst 0x00201128 //   555 extrv y[128] = z[0::2, 6]                    layout.py:76
+  .inst 0x00201128 //   555 extrv y[128] = z[0::2, 6]            products.py:24 > few_rows.py:92
   movk x6, #0x3900, lsl #48
-  .inst 0x00201086 //   557 ldz z57, [s+6208]                            layout.py:73
+  .inst 0x00201086 //   557 ldz z57, [s+6208]                    products.py:24 > few_rows.py:89
   movz x9, #0x14c0
   movk x9, #0x4e0, lsl #16
-  .inst 0x00201129 //   556 extrv y[192] = z[0::2, 7]                    layout.py:76
+  .inst 0x00201129 //   556 extrv y[192] = z[0::2, 7]            products.py:24 > few_rows.py:92
   add x10, x12, #3840
   movk x10, #0xb00, lsl #48
-  .inst 0x0020108a //   558 ldz z11, [s+7488]                            layout.py:73
+  .inst 0x0020108a //   558 ldz z11, [s+7488]                    products.py:24 > few_rows.py:89
   add x11, x7, #128
   movk x11, #0x4400, lsl #48
-  .inst 0x0020104b //   559 stx x4,x5, [scratch+32256]                   layout.py:76
+  .inst 0x0020104b //   559 stx x4,x5, [scratch+32256]           products.py:24 > few_rows.py:92
   movz x12, #0x1100
   movk x12, #0x500, lsl #16
-  .inst 0x0020112c //   557 extrv x[256] = z[0::2, 8]                    layout.py:76
+  .inst 0x0020112c //   557 extrv x[256] = z[0::2, 8]            products.py:24 > few_rows.py:92
   movk x10, #0x3b00, lsl #48
-  .inst 0x0020108a //   559 ldz z59, [s+7488]                            layout.py:73
+  .inst 0x0020108a //   559 ldz z59, [s+7488]                    products.py:24 > few_rows.py:89
   movz x13, #0x1140
   movk x13, #0x520, lsl #16
-  .inst 0x0020112d //   558 extrv x[320] = z[0::2, 9]                    layout.py:76
+  .inst 0x0020112d //   558 extrv x[320] = z[0::2, 9]            products.py:24 > few_rows.py:92
   add x14, x6, #2560
   movk x14, #0xd00, lsl #48
-  .inst 0x0020108e //   560 ldz z13, [s+8768]                            layout.py:73
+  .inst 0x0020108e //   560 ldz z13, [s+8768]                    products.py:24 > few_rows.py:89
   add x15, x7, #256
   movk x15, #0x4600, lsl #48
-  .inst 0x0020104f //   561 stx x6,x7, [scratch+32384]                   layout.py:76
+  .inst 0x0020104f //   561 stx x6,x7, [scratch+32384]           products.py:24 > few_rows.py:92
   movz x16, #0x1180
   movk x16, #0x540, lsl #16
-  .inst 0x00201130 //   559 extrv x[384] = z[0::2, 10]                   layout.py:76
+  .inst 0x00201130 //   559 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
   movk x14, #0x3d00, lsl #48
-  .inst 0x0020108e //   561 ldz z61, [s+8768]                            layout.py:73
+  .inst 0x0020108e //   561 ldz z61, [s+8768]                    products.py:24 > few_rows.py:89
   movz x5, #0x11c0
   movk x5, #0x560, lsl #16
-  .inst 0x00201125 //   560 extrv x[448] = z[0::2, 11]                   layout.py:76
+  .inst 0x00201125 //   560 extrv x[448] = z[0::2, 11]           products.py:24 > few_rows.py:92
   add x7, x6, #3840
   movk x7, #0xf00, lsl #48
-  .inst 0x00201087 //   562 ldz z15, [s+10048]                           layout.py:73
+  .inst 0x00201087 //   562 ldz z15, [s+10048]                   products.py:24 > few_rows.py:89
   add x8, x11, #256
-  .inst 0x00201068 //   563 sty y4,y5, [scratch+32512]                   layout.py:76
+  .inst 0x00201068 //   563 sty y4,y5, [scratch+32512]           products.py:24 > few_rows.py:92
   movz x6, #0x1500
   movk x6, #0x580, lsl #16
-  .inst 0x00201126 //   561 extrv y[256] = z[0::2, 12]                   layout.py:76
+  .inst 0x00201126 //   561 extrv y[256] = z[0::2, 12]           products.py:24 > few_rows.py:92
   movk x7, #0x3f00, lsl #48
-  .inst 0x00201087 //   563 ldz z63, [s+10048]                           layout.py:73
+  .inst 0x00201087 //   563 ldz z63, [s+10048]                   products.py:24 > few_rows.py:89
   movz x9, #0x1540
   movk x9, #0x5a0, lsl #16
-  .inst 0x00201129 //   562 extrv y[320] = z[0::2, 13]                   layout.py:76
+  .inst 0x00201129 //   562 extrv y[320] = z[0::2, 13]           products.py:24 > few_rows.py:92
   add x11, x15, #256
-  .inst 0x0020106b //   565 sty y6,y7, [scratch+32640]                   layout.py:76
+  .inst 0x0020106b //   565 sty y6,y7, [scratch+32640]           products.py:24 > few_rows.py:92
   movz x12, #0x1580
   movk x12, #0x5c0, lsl #16
-  .inst 0x0020112c //   563 extrv y[384] = z[0::2, 14]                   layout.py:76
+  .inst 0x0020112c //   563 extrv y[384] = z[0::2, 14]           products.py:24 > few_rows.py:92
   movz x10, #0x15c0
   movk x10, #0x5e0, lsl #16
-  .inst 0x0020112a //   564 extrv y[448] = z[0::2, 15]                   layout.py:76
+  .inst 0x0020112a //   564 extrv y[448] = z[0::2, 15]           products.py:24 > few_rows.py:92
   add x13, x4, #8, lsl #12
   movk x13, #0x4000, lsl #48
-  .inst 0x0020104d //   567 stx x0,x1, [scratch+32768]                   layout.py:76
+  .inst 0x0020104d //   567 stx x0,x1, [scratch+32768]           products.py:24 > few_rows.py:92
   movz x15, #0x1000
   movk x15, #0x600, lsl #16
-  .inst 0x0020112f //   565 extrv x[0] = z[0::2, 16]                     layout.py:76
+  .inst 0x0020112f //   565 extrv x[0] = z[0::2, 16]             products.py:24 > few_rows.py:92
   movz x16, #0x1040
   movk x16, #0x620, lsl #16
-  .inst 0x00201130 //   566 extrv x[64] = z[0::2, 17]                    layout.py:76
+  .inst 0x00201130 //   566 extrv x[64] = z[0::2, 17]            products.py:24 > few_rows.py:92
   add x14, x13, #128
   movk x14, #0x4200, lsl #48
-  .inst 0x0020104e //   569 stx x2,x3, [scratch+32896]                   layout.py:76
+  .inst 0x0020104e //   569 stx x2,x3, [scratch+32896]           products.py:24 > few_rows.py:92
   movz x5, #0x1080
   movk x5, #0x640, lsl #16
-  .inst 0x00201125 //   567 extrv x[128] = z[0::2, 18]                   layout.py:76
+  .inst 0x00201125 //   567 extrv x[128] = z[0::2, 18]           products.py:24 > few_rows.py:92
   movz x8, #0x10c0
   movk x8, #0x660, lsl #16
-  .inst 0x00201128 //   568 extrv x[192] = z[0::2, 19]                   layout.py:76
+  .inst 0x00201128 //   568 extrv x[192] = z[0::2, 19]           products.py:24 > few_rows.py:92
   add x6, x13, #256
-  .inst 0x00201066 //   571 sty y0,y1, [scratch+33024]                   layout.py:76
+  .inst 0x00201066 //   571 sty y0,y1, [scratch+33024]           products.py:24 > few_rows.py:92
   movz x7, #0x1400
   movk x7, #0x680, lsl #16
-  .inst 0x00201127 //   569 extrv y[0] = z[0::2, 20]                     layout.py:76
+  .inst 0x00201127 //   569 extrv y[0] = z[0::2, 20]             products.py:24 > few_rows.py:92
   movz x9, #0x1440
   movk x9, #0x6a0, lsl #16
-  .inst 0x00201129 //   570 extrv y[64] = z[0::2, 21]                    layout.py:76
+  .inst 0x00201129 //   570 extrv y[64] = z[0::2, 21]            products.py:24 > few_rows.py:92
   add x11, x14, #256
-  .inst 0x0020106b //   573 sty y2,y3, [scratch+33152]                   layout.py:76
+  .inst 0x0020106b //   573 sty y2,y3, [scratch+33152]           products.py:24 > few_rows.py:92
   movz x12, #0x1480
   movk x12, #0x6c0, lsl #16
-  .inst 0x0020112c //   571 extrv y[128] = z[0::2, 22]                   layout.py:76
+  .inst 0x0020112c //   571 extrv y[128] = z[0::2, 22]           products.py:24 > few_rows.py:92
   movz x10, #0x14c0
   movk x10, #0x6e0, lsl #16
-  .inst 0x0020112a //   572 extrv y[192] = z[0::2, 23]                   layout.py:76
+  .inst 0x0020112a //   572 extrv y[192] = z[0::2, 23]           products.py:24 > few_rows.py:92
   add x13, x13, #512
   movk x13, #0x4400, lsl #48
-  .inst 0x0020104d //   575 stx x4,x5, [scratch+33280]                   layout.py:76
+  .inst 0x0020104d //   575 stx x4,x5, [scratch+33280]           products.py:24 > few_rows.py:92
   movz x15, #0x1100
   movk x15, #0x700, lsl #16
-  .inst 0x0020112f //   573 extrv x[256] = z[0::2, 24]                   layout.py:76
+  .inst 0x0020112f //   573 extrv x[256] = z[0::2, 24]           products.py:24 > few_rows.py:92
   movz x16, #0x1140
   movk x16, #0x720, lsl #16
-  .inst 0x00201130 //   574 extrv x[320] = z[0::2, 25]                   layout.py:76
+  .inst 0x00201130 //   574 extrv x[320] = z[0::2, 25]           products.py:24 > few_rows.py:92
   add x14, x6, #384
   movk x14, #0x4600, lsl #48
-  .inst 0x0020104e //   577 stx x6,x7, [scratch+33408]                   layout.py:76
+  .inst 0x0020104e //   577 stx x6,x7, [scratch+33408]           products.py:24 > few_rows.py:92
   movz x5, #0x1180
   movk x5, #0x740, lsl #16
-  .inst 0x00201125 //   575 extrv x[384] = z[0::2, 26]                   layout.py:76
+  .inst 0x00201125 //   575 extrv x[384] = z[0::2, 26]           products.py:24 > few_rows.py:92
   movz x8, #0x11c0
   movk x8, #0x760, lsl #16
-  .inst 0x00201128 //   576 extrv x[448] = z[0::2, 27]                   layout.py:76
+  .inst 0x00201128 //   576 extrv x[448] = z[0::2, 27]           products.py:24 > few_rows.py:92
   add x6, x13, #256
-  .inst 0x00201066 //   579 sty y4,y5, [scratch+33536]                   layout.py:76
+  .inst 0x00201066 //   579 sty y4,y5, [scratch+33536]           products.py:24 > few_rows.py:92
   movz x7, #0x1500
   movk x7, #0x780, lsl #16
-  .inst 0x00201127 //   577 extrv y[256] = z[0::2, 28]                   layout.py:76
+  .inst 0x00201127 //   577 extrv y[256] = z[0::2, 28]           products.py:24 > few_rows.py:92
   movz x9, #0x1540
   movk x9, #0x7a0, lsl #16
-  .inst 0x00201129 //   578 extrv y[320] = z[0::2, 29]                   layout.py:76
+  .inst 0x00201129 //   578 extrv y[320] = z[0::2, 29]           products.py:24 > few_rows.py:92
   add x11, x14, #256
-  .inst 0x0020106b //   581 sty y6,y7, [scratch+33664]                   layout.py:76
+  .inst 0x0020106b //   581 sty y6,y7, [scratch+33664]           products.py:24 > few_rows.py:92
   movz x12, #0x1580
   movk x12, #0x7c0, lsl #16
-  .inst 0x0020112c //   579 extrv y[384] = z[0::2, 30]                   layout.py:76
+  .inst 0x0020112c //   579 extrv y[384] = z[0::2, 30]           products.py:24 > few_rows.py:92
   movz x10, #0x15c0
   movk x10, #0x7e0, lsl #16
-  .inst 0x0020112a //   580 extrv y[448] = z[0::2, 31]                   layout.py:76
+  .inst 0x0020112a //   580 extrv y[448] = z[0::2, 31]           products.py:24 > few_rows.py:92
   add x13, x1, #1152
-  .inst 0x0020108d //   580 ldz z0, [s+1152]                             layout.py:73
+  .inst 0x0020108d //   580 ldz z0, [s+1152]                     products.py:24 > few_rows.py:89
   movk x13, #0x3000, lsl #48
-  .inst 0x0020108d //   581 ldz z48, [s+1152]                            layout.py:73
+  .inst 0x0020108d //   581 ldz z48, [s+1152]                    products.py:24 > few_rows.py:89
   add x15, x1, #2432
   movk x15, #0x200, lsl #48
-  .inst 0x0020108f //   582 ldz z2, [s+2432]                             layout.py:73
+  .inst 0x0020108f //   582 ldz z2, [s+2432]                     products.py:24 > few_rows.py:89
   add x16, x6, #256
   movk x16, #0x4000, lsl #48
-  .inst 0x00201050 //   583 stx x0,x1, [scratch+33792]                   layout.py:76
+  .inst 0x00201050 //   583 stx x0,x1, [scratch+33792]           products.py:24 > few_rows.py:92
   movz x14, #0x1000
   movk x14, #0x410, lsl #16
-  .inst 0x0020112e //   581 extrv x[0] = z[1::2, 0]                      layout.py:76
+  .inst 0x0020112e //   581 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
   movk x15, #0x3200, lsl #48
-  .inst 0x0020108f //   583 ldz z50, [s+2432]                            layout.py:73
+  .inst 0x0020108f //   583 ldz z50, [s+2432]                    products.py:24 > few_rows.py:89
   movz x5, #0x1040
   movk x5, #0x430, lsl #16
-  .inst 0x00201125 //   582 extrv x[64] = z[1::2, 1]                     layout.py:76
+  .inst 0x00201125 //   582 extrv x[64] = z[1::2, 1]             products.py:24 > few_rows.py:92
   add x8, x1, #3712
   movk x8, #0x400, lsl #48
-  .inst 0x00201088 //   584 ldz z4, [s+3712]                             layout.py:73
+  .inst 0x00201088 //   584 ldz z4, [s+3712]                     products.py:24 > few_rows.py:89
   add x6, x6, #384
   movk x6, #0x4200, lsl #48
-  .inst 0x00201046 //   585 stx x2,x3, [scratch+33920]                   layout.py:76
+  .inst 0x00201046 //   585 stx x2,x3, [scratch+33920]           products.py:24 > few_rows.py:92
   movz x7, #0x1080
   movk x7, #0x450, lsl #16
-  .inst 0x00201127 //   583 extrv x[128] = z[1::2, 2]                    layout.py:76
+  .inst 0x00201127 //   583 extrv x[128] = z[1::2, 2]            products.py:24 > few_rows.py:92
   movk x8, #0x3400, lsl #48
-  .inst 0x00201088 //   585 ldz z52, [s+3712]                            layout.py:73
+  .inst 0x00201088 //   585 ldz z52, [s+3712]                    products.py:24 > few_rows.py:89
   movz x9, #0x10c0
   movk x9, #0x470, lsl #16
-  .inst 0x00201129 //   584 extrv x[192] = z[1::2, 3]                    layout.py:76
+  .inst 0x00201129 //   584 extrv x[192] = z[1::2, 3]            products.py:24 > few_rows.py:92
   add x11, x13, #3840
   movk x11, #0x600, lsl #48
-  .inst 0x0020108b //   586 ldz z6, [s+4992]                             layout.py:73
+  .inst 0x0020108b //   586 ldz z6, [s+4992]                     products.py:24 > few_rows.py:89
   add x12, x16, #256
-  .inst 0x0020106c //   587 sty y0,y1, [scratch+34048]                   layout.py:76
+  .inst 0x0020106c //   587 sty y0,y1, [scratch+34048]           products.py:24 > few_rows.py:92
   movz x10, #0x1400
   movk x10, #0x490, lsl #16
-  .inst 0x0020112a //   585 extrv y[0] = z[1::2, 4]                      layout.py:76
+  .inst 0x0020112a //   585 extrv y[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
   movk x11, #0x3600, lsl #48
-  .inst 0x0020108b //   587 ldz z54, [s+4992]                            layout.py:73
+  .inst 0x0020108b //   587 ldz z54, [s+4992]                    products.py:24 > few_rows.py:89
   movz x13, #0x1440
   movk x13, #0x4b0, lsl #16
-  .inst 0x0020112d //   586 extrv y[64] = z[1::2, 5]                     layout.py:76
+  .inst 0x0020112d //   586 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
   add x16, x8, #2560
   movk x16, #0x800, lsl #48
-  .inst 0x00201090 //   588 ldz z8, [s+6272]                             layout.py:73
+  .inst 0x00201090 //   588 ldz z8, [s+6272]                     products.py:24 > few_rows.py:89
   add x14, x6, #256
-  .inst 0x0020106e //   589 sty y2,y3, [scratch+34176]                   layout.py:76
+  .inst 0x0020106e //   589 sty y2,y3, [scratch+34176]           products.py:24 > few_rows.py:92
   movz x15, #0x1480
   movk x15, #0x4d0, lsl #16
-  .inst 0x0020112f //   587 extrv y[128] = z[1::2, 6]                    layout.py:76
+  .inst 0x0020112f //   587 extrv y[128] = z[1::2, 6]            products.py:24 > few_rows.py:92
   movk x16, #0x3800, lsl #48
-  .inst 0x00201090 //   589 ldz z56, [s+6272]                            layout.py:73
+  .inst 0x00201090 //   589 ldz z56, [s+6272]                    products.py:24 > few_rows.py:89
   movz x5, #0x14c0
   movk x5, #0x4f0, lsl #16
-  .inst 0x00201125 //   588 extrv y[192] = z[1::2, 7]                    layout.py:76
+  .inst 0x00201125 //   588 extrv y[192] = z[1::2, 7]            products.py:24 > few_rows.py:92
   add x6, x8, #3840
   movk x6, #0xa00, lsl #48
-  .inst 0x00201086 //   590 ldz z10, [s+7552]                            layout.py:73
+  .inst 0x00201086 //   590 ldz z10, [s+7552]                    products.py:24 > few_rows.py:89
   add x7, x12, #256
   movk x7, #0x4400, lsl #48
-  .inst 0x00201047 //   591 stx x4,x5, [scratch+34304]                   layout.py:76
+  .inst 0x00201047 //   591 stx x4,x5, [scratch+34304]           products.py:24 > few_rows.py:92
   movz x8, #0x1100
   movk x8, #0x510, lsl #16
-  .inst 0x00201128 //   589 extrv x[256] = z[1::2, 8]                    layout.py:76
+  .inst 0x00201128 //   589 extrv x[256] = z[1::2, 8]            products.py:24 > few_rows.py:92
   movk x6, #0x3a00, lsl #48
-  .inst 0x00201086 //   591 ldz z58, [s+7552]                            layout.py:73
+  .inst 0x00201086 //   591 ldz z58, [s+7552]                    products.py:24 > few_rows.py:89
   movz x9, #0x1140
   movk x9, #0x530, lsl #16
-  .inst 0x00201129 //   590 extrv x[320] = z[1::2, 9]                    layout.py:76
+  .inst 0x00201129 //   590 extrv x[320] = z[1::2, 9]            products.py:24 > few_rows.py:92
   add x12, x11, #3840
   movk x12, #0xc00, lsl #48
-  .inst 0x0020108c //   592 ldz z12, [s+8832]                            layout.py:73
+  .inst 0x0020108c //   592 ldz z12, [s+8832]                    products.py:24 > few_rows.py:89
   add x10, x14, #256
   movk x10, #0x4600, lsl #48
-  .inst 0x0020104a //   593 stx x6,x7, [scratch+34432]                   layout.py:76
+  .inst 0x0020104a //   593 stx x6,x7, [scratch+34432]           products.py:24 > few_rows.py:92
   movz x11, #0x1180
   movk x11, #0x550, lsl #16
-  .inst 0x0020112b //   591 extrv x[384] = z[1::2, 10]                   layout.py:76
+  .inst 0x0020112b //   591 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
   movk x12, #0x3c00, lsl #48
-  .inst 0x0020108c //   593 ldz z60, [s+8832]                            layout.py:73
+  .inst 0x0020108c //   593 ldz z60, [s+8832]                    products.py:24 > few_rows.py:89
   movz x13, #0x11c0
   movk x13, #0x570, lsl #16
-  .inst 0x0020112d //   592 extrv x[448] = z[1::2, 11]                   layout.py:76
+  .inst 0x0020112d //   592 extrv x[448] = z[1::2, 11]           products.py:24 > few_rows.py:92
   add x14, x6, #2560
   movk x14, #0xe00, lsl #48
-  .inst 0x0020108e //   594 ldz z14, [s+10112]                           layout.py:73
+  .inst 0x0020108e //   594 ldz z14, [s+10112]                   products.py:24 > few_rows.py:89
   add x15, x7, #256
-  .inst 0x0020106f //   595 sty y4,y5, [scratch+34560]                   layout.py:76
+  .inst 0x0020106f //   595 sty y4,y5, [scratch+34560]           products.py:24 > few_rows.py:92
   movz x16, #0x1500
   movk x16, #0x590, lsl #16
-  .inst 0x00201130 //   593 extrv y[256] = z[1::2, 12]                   layout.py:76
+  .inst 0x00201130 //   593 extrv y[256] = z[1::2, 12]           products.py:24 > few_rows.py:92
   movk x14, #0x3e00, lsl #48
-  .inst 0x0020108e //   595 ldz z62, [s+10112]                           layout.py:73
+  .inst 0x0020108e //   595 ldz z62, [s+10112]                   products.py:24 > few_rows.py:89
   movz x5, #0x1540
   movk x5, #0x5b0, lsl #16
-  .inst 0x00201125 //   594 extrv y[320] = z[1::2, 13]                   layout.py:76
+  .inst 0x00201125 //   594 extrv y[320] = z[1::2, 13]           products.py:24 > few_rows.py:92
   add x7, x10, #256
-  .inst 0x00201067 //   597 sty y6,y7, [scratch+34688]                   layout.py:76
+  .inst 0x00201067 //   597 sty y6,y7, [scratch+34688]           products.py:24 > few_rows.py:92
   movz x8, #0x1580
   movk x8, #0x5d0, lsl #16
-  .inst 0x00201128 //   595 extrv y[384] = z[1::2, 14]                   layout.py:76
+  .inst 0x00201128 //   595 extrv y[384] = z[1::2, 14]           products.py:24 > few_rows.py:92
   movz x6, #0x15c0
   movk x6, #0x5f0, lsl #16
-  .inst 0x00201126 //   596 extrv y[448] = z[1::2, 15]                   layout.py:76
+  .inst 0x00201126 //   596 extrv y[448] = z[1::2, 15]           products.py:24 > few_rows.py:92
   add x9, x10, #384
   movk x9, #0x4000, lsl #48
-  .inst 0x00201049 //   599 stx x0,x1, [scratch+34816]                   layout.py:76
+  .inst 0x00201049 //   599 stx x0,x1, [scratch+34816]           products.py:24 > few_rows.py:92
   movz x10, #0x1000
   movk x10, #0x610, lsl #16
-  .inst 0x0020112a //   597 extrv x[0] = z[1::2, 16]                     layout.py:76
+  .inst 0x0020112a //   597 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
   movz x11, #0x1040
   movk x11, #0x630, lsl #16
-  .inst 0x0020112b //   598 extrv x[64] = z[1::2, 17]                    layout.py:76
+  .inst 0x0020112b //   598 extrv x[64] = z[1::2, 17]            products.py:24 > few_rows.py:92
   add x12, x7, #256
   movk x12, #0x4200, lsl #48
-  .inst 0x0020104c //   601 stx x2,x3, [scratch+34944]                   layout.py:76
+  .inst 0x0020104c //   601 stx x2,x3, [scratch+34944]           products.py:24 > few_rows.py:92
   movz x13, #0x1080
   movk x13, #0x650, lsl #16
-  .inst 0x0020112d //   599 extrv x[128] = z[1::2, 18]                   layout.py:76
+  .inst 0x0020112d //   599 extrv x[128] = z[1::2, 18]           products.py:24 > few_rows.py:92
   movz x15, #0x10c0
   movk x15, #0x670, lsl #16
-  .inst 0x0020112f //   600 extrv x[192] = z[1::2, 19]                   layout.py:76
+  .inst 0x0020112f //   600 extrv x[192] = z[1::2, 19]           products.py:24 > few_rows.py:92
   add x16, x9, #256
-  .inst 0x00201070 //   603 sty y0,y1, [scratch+35072]                   layout.py:76
+  .inst 0x00201070 //   603 sty y0,y1, [scratch+35072]           products.py:24 > few_rows.py:92
   movz x14, #0x1400
   movk x14, #0x690, lsl #16
-  .inst 0x0020112e //   601 extrv y[0] = z[1::2, 20]                     layout.py:76
+  .inst 0x0020112e //   601 extrv y[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
   movz x5, #0x1440
   movk x5, #0x6b0, lsl #16
-  .inst 0x00201125 //   602 extrv y[64] = z[1::2, 21]                    layout.py:76
+  .inst 0x00201125 //   602 extrv y[64] = z[1::2, 21]            products.py:24 > few_rows.py:92
   add x7, x12, #256
-  .inst 0x00201067 //   605 sty y2,y3, [scratch+35200]                   layout.py:76
+  .inst 0x00201067 //   605 sty y2,y3, [scratch+35200]           products.py:24 > few_rows.py:92
   movz x8, #0x1480
   movk x8, #0x6d0, lsl #16
-  .inst 0x00201128 //   603 extrv y[128] = z[1::2, 22]                   layout.py:76
+  .inst 0x00201128 //   603 extrv y[128] = z[1::2, 22]           products.py:24 > few_rows.py:92
   movz x6, #0x14c0
   movk x6, #0x6f0, lsl #16
-  .inst 0x00201126 //   604 extrv y[192] = z[1::2, 23]                   layout.py:76
+  .inst 0x00201126 //   604 extrv y[192] = z[1::2, 23]           products.py:24 > few_rows.py:92
   add x9, x9, #512
   movk x9, #0x4400, lsl #48
-  .inst 0x00201049 //   607 stx x4,x5, [scratch+35328]                   layout.py:76
+  .inst 0x00201049 //   607 stx x4,x5, [scratch+35328]           products.py:24 > few_rows.py:92
   movz x10, #0x1100
   movk x10, #0x710, lsl #16
-  .inst 0x0020112a //   605 extrv x[256] = z[1::2, 24]                   layout.py:76
+  .inst 0x0020112a //   605 extrv x[256] = z[1::2, 24]           products.py:24 > few_rows.py:92
   movz x11, #0x1140
   movk x11, #0x730, lsl #16
-  .inst 0x0020112b //   606 extrv x[320] = z[1::2, 25]                   layout.py:76
+  .inst 0x0020112b //   606 extrv x[320] = z[1::2, 25]           products.py:24 > few_rows.py:92
   add x12, x12, #512
   movk x12, #0x4600, lsl #48
-  .inst 0x0020104c //   609 stx x6,x7, [scratch+35456]                   layout.py:76
+  .inst 0x0020104c //   609 stx x6,x7, [scratch+35456]           products.py:24 > few_rows.py:92
   movz x13, #0x1180
   movk x13, #0x750, lsl #16
-  .inst 0x0020112d //   607 extrv x[384] = z[1::2, 26]                   layout.py:76
+  .inst 0x0020112d //   607 extrv x[384] = z[1::2, 26]           products.py:24 > few_rows.py:92
   movz x15, #0x11c0
   movk x15, #0x770, lsl #16
-  .inst 0x0020112f //   608 extrv x[448] = z[1::2, 27]                   layout.py:76
+  .inst 0x0020112f //   608 extrv x[448] = z[1::2, 27]           products.py:24 > few_rows.py:92
   add x16, x9, #256
-  .inst 0x00201070 //   611 sty y4,y5, [scratch+35584]                   layout.py:76
+  .inst 0x00201070 //   611 sty y4,y5, [scratch+35584]           products.py:24 > few_rows.py:92
   movz x14, #0x1500
   movk x14, #0x790, lsl #16
-  .inst 0x0020112e //   609 extrv y[256] = z[1::2, 28]                   layout.py:76
+  .inst 0x0020112e //   609 extrv y[256] = z[1::2, 28]           products.py:24 > few_rows.py:92
   movz x5, #0x1540
   movk x5, #0x7b0, lsl #16
-  .inst 0x00201125 //   610 extrv y[320] = z[1::2, 29]                   layout.py:76
+  .inst 0x00201125 //   610 extrv y[320] = z[1::2, 29]           products.py:24 > few_rows.py:92
   add x7, x12, #256
-  .inst 0x00201067 //   613 sty y6,y7, [scratch+35712]                   layout.py:76
+  .inst 0x00201067 //   613 sty y6,y7, [scratch+35712]           products.py:24 > few_rows.py:92
   movz x8, #0x1580
   movk x8, #0x7d0, lsl #16
-  .inst 0x00201128 //   611 extrv y[384] = z[1::2, 30]                   layout.py:76
+  .inst 0x00201128 //   611 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:92
   movz x6, #0x15c0
   movk x6, #0x7f0, lsl #16
-  .inst 0x00201126 //   612 extrv y[448] = z[1::2, 31]                   layout.py:76
+  .inst 0x00201126 //   612 extrv y[448] = z[1::2, 31]           products.py:24 > few_rows.py:92
   add x9, x1, #1216
   movk x9, #0x100, lsl #48
-  .inst 0x00201089 //   612 ldz z1, [s+1216]                             layout.py:73
+  .inst 0x00201089 //   612 ldz z1, [s+1216]                     products.py:24 > few_rows.py:89
   movk x9, #0x3100, lsl #48
-  .inst 0x00201089 //   613 ldz z49, [s+1216]                            layout.py:73
+  .inst 0x00201089 //   613 ldz z49, [s+1216]                    products.py:24 > few_rows.py:89
   add x10, x1, #2496
   movk x10, #0x300, lsl #48
-  .inst 0x0020108a //   614 ldz z3, [s+2496]                             layout.py:73
+  .inst 0x0020108a //   614 ldz z3, [s+2496]                     products.py:24 > few_rows.py:89
   add x11, x12, #384
   movk x11, #0x4000, lsl #48
-  .inst 0x0020104b //   615 stx x0,x1, [scratch+35840]                   layout.py:76
+  .inst 0x0020104b //   615 stx x0,x1, [scratch+35840]           products.py:24 > few_rows.py:92
   movz x12, #0x1000
   movk x12, #0x400, lsl #16
-  .inst 0x0020112c //   613 extrv x[0] = z[0::2, 0]                      layout.py:76
+  .inst 0x0020112c //   613 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
   movk x10, #0x3300, lsl #48
-  .inst 0x0020108a //   615 ldz z51, [s+2496]                            layout.py:73
+  .inst 0x0020108a //   615 ldz z51, [s+2496]                    products.py:24 > few_rows.py:89
   movz x13, #0x1040
   movk x13, #0x420, lsl #16
-  .inst 0x0020112d //   614 extrv x[64] = z[0::2, 1]                     layout.py:76
+  .inst 0x0020112d //   614 extrv x[64] = z[0::2, 1]             products.py:24 > few_rows.py:92
   add x15, x1, #3776
   movk x15, #0x500, lsl #48
-  .inst 0x0020108f //   616 ldz z5, [s+3776]                             layout.py:73
+  .inst 0x0020108f //   616 ldz z5, [s+3776]                     products.py:24 > few_rows.py:89
   add x16, x16, #384
   movk x16, #0x4200, lsl #48
-  .inst 0x00201050 //   617 stx x2,x3, [scratch+35968]                   layout.py:76
+  .inst 0x00201050 //   617 stx x2,x3, [scratch+35968]           products.py:24 > few_rows.py:92
   movz x14, #0x1080
   movk x14, #0x440, lsl #16
-  .inst 0x0020112e //   615 extrv x[128] = z[0::2, 2]                    layout.py:76
+  .inst 0x0020112e //   615 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
   movk x15, #0x3500, lsl #48
-  .inst 0x0020108f //   617 ldz z53, [s+3776]                            layout.py:73
+  .inst 0x0020108f //   617 ldz z53, [s+3776]                    products.py:24 > few_rows.py:89
   movz x5, #0x10c0
   movk x5, #0x460, lsl #16
-  .inst 0x00201125 //   616 extrv x[192] = z[0::2, 3]                    layout.py:76
+  .inst 0x00201125 //   616 extrv x[192] = z[0::2, 3]            products.py:24 > few_rows.py:92
   add x7, x9, #3840
   movk x7, #0x700, lsl #48
-  .inst 0x00201087 //   618 ldz z7, [s+5056]                             layout.py:73
+  .inst 0x00201087 //   618 ldz z7, [s+5056]                     products.py:24 > few_rows.py:89
   add x8, x11, #256
-  .inst 0x00201068 //   619 sty y0,y1, [scratch+36096]                   layout.py:76
+  .inst 0x00201068 //   619 sty y0,y1, [scratch+36096]           products.py:24 > few_rows.py:92
   movz x6, #0x1400
   movk x6, #0x480, lsl #16
-  .inst 0x00201126 //   617 extrv y[0] = z[0::2, 4]                      layout.py:76
+  .inst 0x00201126 //   617 extrv y[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
   movk x7, #0x3700, lsl #48
-  .inst 0x00201087 //   619 ldz z55, [s+5056]                            layout.py:73
+  .inst 0x00201087 //   619 ldz z55, [s+5056]                    products.py:24 > few_rows.py:89
   movz x9, #0x1440
   movk x9, #0x4a0, lsl #16
-  .inst 0x00201129 //   618 extrv y[64] = z[0::2, 5]                     layout.py:76
+  .inst 0x00201129 //   618 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
   add x11, x10, #3840
   movk x11, #0x900, lsl #48
-  .inst 0x0020108b //   620 ldz z9, [s+6336]                             layout.py:73
+  .inst 0x0020108b //   620 ldz z9, [s+6336]                     products.py:24 > few_rows.py:89
   add x12, x16, #256
-  .inst 0x0020106c //   621 sty y2,y3, [scratch+36224]                   layout.py:76
+  .inst 0x0020106c //   621 sty y2,y3, [scratch+36224]           products.py:24 > few_rows.py:92
   movz x10, #0x1480
   movk x10, #0x4c0, lsl #16
-  .inst 0x0020112a //   619 extrv y[128] = z[0::2, 6]                    layout.py:76
+  .inst 0x0020112a //   619 extrv y[128] = z[0::2, 6]            products.py:24 > few_rows.py:92
   movk x11, #0x3900, lsl #48
-  .inst 0x0020108b //   621 ldz z57, [s+6336]                            layout.py:73
+  .inst 0x0020108b //   621 ldz z57, [s+6336]                    products.py:24 > few_rows.py:89
   movz x13, #0x14c0
   movk x13, #0x4e0, lsl #16
-  .inst 0x0020112d //   620 extrv y[192] = z[0::2, 7]                    layout.py:76
+  .inst 0x0020112d //   620 extrv y[192] = z[0::2, 7]            products.py:24 > few_rows.py:92
   add x16, x15, #3840
   movk x16, #0xb00, lsl #48
-  .inst 0x00201090 //   622 ldz z11, [s+7616]                            layout.py:73
+  .inst 0x00201090 //   622 ldz z11, [s+7616]                    products.py:24 > few_rows.py:89
   add x14, x8, #256
   movk x14, #0x4400, lsl #48
-  .inst 0x0020104e //   623 stx x4,x5, [scratch+36352]                   layout.py:76
+  .inst 0x0020104e //   623 stx x4,x5, [scratch+36352]           products.py:24 > few_rows.py:92
   movz x15, #0x1100
   movk x15, #0x500, lsl #16
-  .inst 0x0020112f //   621 extrv x[256] = z[0::2, 8]                    layout.py:76
+  .inst 0x0020112f //   621 extrv x[256] = z[0::2, 8]            products.py:24 > few_rows.py:92
   movk x16, #0x3b00, lsl #48
-  .inst 0x00201090 //   623 ldz z59, [s+7616]                            layout.py:73
+  .inst 0x00201090 //   623 ldz z59, [s+7616]                    products.py:24 > few_rows.py:89
   movz x5, #0x1140
   movk x5, #0x520, lsl #16
-  .inst 0x00201125 //   622 extrv x[320] = z[0::2, 9]                    layout.py:76
+  .inst 0x00201125 //   622 extrv x[320] = z[0::2, 9]            products.py:24 > few_rows.py:92
   add x8, x7, #3840
   movk x8, #0xd00, lsl #48
-  .inst 0x00201088 //   624 ldz z13, [s+8896]                            layout.py:73
+  .inst 0x00201088 //   624 ldz z13, [s+8896]                    products.py:24 > few_rows.py:89
   add x6, x12, #256
   movk x6, #0x4600, lsl #48
-  .inst 0x00201046 //   625 stx x6,x7, [scratch+36480]                   layout.py:76
+  .inst 0x00201046 //   625 stx x6,x7, [scratch+36480]           products.py:24 > few_rows.py:92
   movz x7, #0x1180
   movk x7, #0x540, lsl #16
-  .inst 0x00201127 //   623 extrv x[384] = z[0::2, 10]                   layout.py:76
+  .inst 0x00201127 //   623 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
   movk x8, #0x3d00, lsl #48
-  .inst 0x00201088 //   625 ldz z61, [s+8896]                            layout.py:73
+  .inst 0x00201088 //   625 ldz z61, [s+8896]                    products.py:24 > few_rows.py:89
   movz x9, #0x11c0
   movk x9, #0x560, lsl #16
-  .inst 0x00201129 //   624 extrv x[448] = z[0::2, 11]                   layout.py:76
+  .inst 0x00201129 //   624 extrv x[448] = z[0::2, 11]           products.py:24 > few_rows.py:92
   add x12, x11, #3840
   movk x12, #0xf00, lsl #48
-  .inst 0x0020108c //   626 ldz z15, [s+10176]                           layout.py:73
+  .inst 0x0020108c //   626 ldz z15, [s+10176]                   products.py:24 > few_rows.py:89
   add x10, x14, #256
-  .inst 0x0020106a //   627 sty y4,y5, [scratch+36608]                   layout.py:76
+  .inst 0x0020106a //   627 sty y4,y5, [scratch+36608]           products.py:24 > few_rows.py:92
   movz x11, #0x1500
   movk x11, #0x580, lsl #16
-  .inst 0x0020112b //   625 extrv y[256] = z[0::2, 12]                   layout.py:76
+  .inst 0x0020112b //   625 extrv y[256] = z[0::2, 12]           products.py:24 > few_rows.py:92
   movk x12, #0x3f00, lsl #48
-  .inst 0x0020108c //   627 ldz z63, [s+10176]                           layout.py:73
+  .inst 0x0020108c //   627 ldz z63, [s+10176]                   products.py:24 > few_rows.py:89
   movz x13, #0x1540
   movk x13, #0x5a0, lsl #16
-  .inst 0x0020112d //   626 extrv y[320] = z[0::2, 13]                   layout.py:76
+  .inst 0x0020112d //   626 extrv y[320] = z[0::2, 13]           products.py:24 > few_rows.py:92
   add x14, x6, #256
-  .inst 0x0020106e //   629 sty y6,y7, [scratch+36736]                   layout.py:76
+  .inst 0x0020106e //   629 sty y6,y7, [scratch+36736]           products.py:24 > few_rows.py:92
   movz x15, #0x1580
   movk x15, #0x5c0, lsl #16
-  .inst 0x0020112f //   627 extrv y[384] = z[0::2, 14]                   layout.py:76
+  .inst 0x0020112f //   627 extrv y[384] = z[0::2, 14]           products.py:24 > few_rows.py:92
   movz x16, #0x15c0
   movk x16, #0x5e0, lsl #16
-  .inst 0x00201130 //   628 extrv y[448] = z[0::2, 15]                   layout.py:76
+  .inst 0x00201130 //   628 extrv y[448] = z[0::2, 15]           products.py:24 > few_rows.py:92
   add x5, x4, #9, lsl #12
   movk x5, #0x4000, lsl #48
-  .inst 0x00201045 //   631 stx x0,x1, [scratch+36864]                   layout.py:76
+  .inst 0x00201045 //   631 stx x0,x1, [scratch+36864]           products.py:24 > few_rows.py:92
   movz x6, #0x1000
   movk x6, #0x600, lsl #16
-  .inst 0x00201126 //   629 extrv x[0] = z[0::2, 16]                     layout.py:76
+  .inst 0x00201126 //   629 extrv x[0] = z[0::2, 16]             products.py:24 > few_rows.py:92
   movz x7, #0x1040
   movk x7, #0x620, lsl #16
-  .inst 0x00201127 //   630 extrv x[64] = z[0::2, 17]                    layout.py:76
+  .inst 0x00201127 //   630 extrv x[64] = z[0::2, 17]            products.py:24 > few_rows.py:92
   add x8, x5, #128
   movk x8, #0x4200, lsl #48
-  .inst 0x00201048 //   633 stx x2,x3, [scratch+36992]                   layout.py:76
+  .inst 0x00201048 //   633 stx x2,x3, [scratch+36992]           products.py:24 > few_rows.py:92
   movz x9, #0x1080
   movk x9, #0x640, lsl #16
-  .inst 0x00201129 //   631 extrv x[128] = z[0::2, 18]                   layout.py:76
+  .inst 0x00201129 //   631 extrv x[128] = z[0::2, 18]           products.py:24 > few_rows.py:92
   movz x10, #0x10c0
   movk x10, #0x660, lsl #16
-  .inst 0x0020112a //   632 extrv x[192] = z[0::2, 19]                   layout.py:76
+  .inst 0x0020112a //   632 extrv x[192] = z[0::2, 19]           products.py:24 > few_rows.py:92
   add x11, x5, #256
-  .inst 0x0020106b //   635 sty y0,y1, [scratch+37120]                   layout.py:76
+  .inst 0x0020106b //   635 sty y0,y1, [scratch+37120]           products.py:24 > few_rows.py:92
   movz x12, #0x1400
   movk x12, #0x680, lsl #16
-  .inst 0x0020112c //   633 extrv y[0] = z[0::2, 20]                     layout.py:76
+  .inst 0x0020112c //   633 extrv y[0] = z[0::2, 20]             products.py:24 > few_rows.py:92
   movz x13, #0x1440
   movk x13, #0x6a0, lsl #16
-  .inst 0x0020112d //   634 extrv y[64] = z[0::2, 21]                    layout.py:76
+  .inst 0x0020112d //   634 extrv y[64] = z[0::2, 21]            products.py:24 > few_rows.py:92
   add x14, x8, #256
-  .inst 0x0020106e //   637 sty y2,y3, [scratch+37248]                   layout.py:76
+  .inst 0x0020106e //   637 sty y2,y3, [scratch+37248]           products.py:24 > few_rows.py:92
   movz x15, #0x1480
   movk x15, #0x6c0, lsl #16
-  .inst 0x0020112f //   635 extrv y[128] = z[0::2, 22]                   layout.py:76
+  .inst 0x0020112f //   635 extrv y[128] = z[0::2, 22]           products.py:24 > few_rows.py:92
   movz x16, #0x14c0
   movk x16, #0x6e0, lsl #16
-  .inst 0x00201130 //   636 extrv y[192] = z[0::2, 23]                   layout.py:76
+  .inst 0x00201130 //   636 extrv y[192] = z[0::2, 23]           products.py:24 > few_rows.py:92
   add x5, x5, #512
   movk x5, #0x4400, lsl #48
-  .inst 0x00201045 //   639 stx x4,x5, [scratch+37376]                   layout.py:76
+  .inst 0x00201045 //   639 stx x4,x5, [scratch+37376]           products.py:24 > few_rows.py:92
   movz x6, #0x1100
   movk x6, #0x700, lsl #16
-  .inst 0x00201126 //   637 extrv x[256] = z[0::2, 24]                   layout.py:76
+  .inst 0x00201126 //   637 extrv x[256] = z[0::2, 24]           products.py:24 > few_rows.py:92
   movz x7, #0x1140
   movk x7, #0x720, lsl #16
-  .inst 0x00201127 //   638 extrv x[320] = z[0::2, 25]                   layout.py:76
+  .inst 0x00201127 //   638 extrv x[320] = z[0::2, 25]           products.py:24 > few_rows.py:92
   add x8, x11, #384
   movk x8, #0x4600, lsl #48
-  .inst 0x00201048 //   641 stx x6,x7, [scratch+37504]                   layout.py:76
+  .inst 0x00201048 //   641 stx x6,x7, [scratch+37504]           products.py:24 > few_rows.py:92
   movz x9, #0x1180
   movk x9, #0x740, lsl #16
-  .inst 0x00201129 //   639 extrv x[384] = z[0::2, 26]                   layout.py:76
+  .inst 0x00201129 //   639 extrv x[384] = z[0::2, 26]           products.py:24 > few_rows.py:92
   movz x10, #0x11c0
   movk x10, #0x760, lsl #16
-  .inst 0x0020112a //   640 extrv x[448] = z[0::2, 27]                   layout.py:76
+  .inst 0x0020112a //   640 extrv x[448] = z[0::2, 27]           products.py:24 > few_rows.py:92
   add x11, x5, #256
-  .inst 0x0020106b //   643 sty y4,y5, [scratch+37632]                   layout.py:76
+  .inst 0x0020106b //   643 sty y4,y5, [scratch+37632]           products.py:24 > few_rows.py:92
   movz x12, #0x1500
   movk x12, #0x780, lsl #16
-  .inst 0x0020112c //   641 extrv y[256] = z[0::2, 28]                   layout.py:76
+  .inst 0x0020112c //   641 extrv y[256] = z[0::2, 28]           products.py:24 > few_rows.py:92
   movz x13, #0x1540
   movk x13, #0x7a0, lsl #16
-  .inst 0x0020112d //   642 extrv y[320] = z[0::2, 29]                   layout.py:76
+  .inst 0x0020112d //   642 extrv y[320] = z[0::2, 29]           products.py:24 > few_rows.py:92
   add x14, x8, #256
-  .inst 0x0020106e //   645 sty y6,y7, [scratch+37760]                   layout.py:76
+  .inst 0x0020106e //   645 sty y6,y7, [scratch+37760]           products.py:24 > few_rows.py:92
   movz x15, #0x1580
   movk x15, #0x7c0, lsl #16
-  .inst 0x0020112f //   643 extrv y[384] = z[0::2, 30]                   layout.py:76
+  .inst 0x0020112f //   643 extrv y[384] = z[0::2, 30]           products.py:24 > few_rows.py:92
   movz x16, #0x15c0
   movk x16, #0x7e0, lsl #16
-  .inst 0x00201130 //   644 extrv y[448] = z[0::2, 31]                   layout.py:76
+  .inst 0x00201130 //   644 extrv y[448] = z[0::2, 31]           products.py:24 > few_rows.py:92
   add x5, x5, #512
   movk x5, #0x4000, lsl #48
-  .inst 0x00201045 //   647 stx x0,x1, [scratch+37888]                   layout.py:76
+  .inst 0x00201045 //   647 stx x0,x1, [scratch+37888]           products.py:24 > few_rows.py:92
   movz x6, #0x1000
   movk x6, #0x410, lsl #16
-  .inst 0x00201126 //   645 extrv x[0] = z[1::2, 0]                      layout.py:76
+  .inst 0x00201126 //   645 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
   movz x7, #0x1040
   movk x7, #0x430, lsl #16
-  .inst 0x00201127 //   646 extrv x[64] = z[1::2, 1]                     layout.py:76
+  .inst 0x00201127 //   646 extrv x[64] = z[1::2, 1]             products.py:24 > few_rows.py:92
   add x8, x8, #512
   movk x8, #0x4200, lsl #48
-  .inst 0x00201048 //   649 stx x2,x3, [scratch+38016]                   layout.py:76
+  .inst 0x00201048 //   649 stx x2,x3, [scratch+38016]           products.py:24 > few_rows.py:92
   movz x9, #0x1080
   movk x9, #0x450, lsl #16
-  .inst 0x00201129 //   647 extrv x[128] = z[1::2, 2]                    layout.py:76
+  .inst 0x00201129 //   647 extrv x[128] = z[1::2, 2]            products.py:24 > few_rows.py:92
   movz x10, #0x10c0
   movk x10, #0x470, lsl #16
-  .inst 0x0020112a //   648 extrv x[192] = z[1::2, 3]                    layout.py:76
+  .inst 0x0020112a //   648 extrv x[192] = z[1::2, 3]            products.py:24 > few_rows.py:92
   add x11, x5, #256
-  .inst 0x0020106b //   651 sty y0,y1, [scratch+38144]                   layout.py:76
+  .inst 0x0020106b //   651 sty y0,y1, [scratch+38144]           products.py:24 > few_rows.py:92
   movz x12, #0x1400
   movk x12, #0x490, lsl #16
-  .inst 0x0020112c //   649 extrv y[0] = z[1::2, 4]                      layout.py:76
+  .inst 0x0020112c //   649 extrv y[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
   movz x13, #0x1440
   movk x13, #0x4b0, lsl #16
-  .inst 0x0020112d //   650 extrv y[64] = z[1::2, 5]                     layout.py:76
+  .inst 0x0020112d //   650 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
   add x14, x8, #256
-  .inst 0x0020106e //   653 sty y2,y3, [scratch+38272]                   layout.py:76
+  .inst 0x0020106e //   653 sty y2,y3, [scratch+38272]           products.py:24 > few_rows.py:92
   movz x15, #0x1480
   movk x15, #0x4d0, lsl #16
-  .inst 0x0020112f //   651 extrv y[128] = z[1::2, 6]                    layout.py:76
+  .inst 0x0020112f //   651 extrv y[128] = z[1::2, 6]            products.py:24 > few_rows.py:92
   movz x16, #0x14c0
   movk x16, #0x4f0, lsl #16
-  .inst 0x00201130 //   652 extrv y[192] = z[1::2, 7]                    layout.py:76
+  .inst 0x00201130 //   652 extrv y[192] = z[1::2, 7]            products.py:24 > few_rows.py:92
   add x5, x5, #512
   movk x5, #0x4400, lsl #48
-  .inst 0x00201045 //   655 stx x4,x5, [scratch+38400]                   layout.py:76
+  .inst 0x00201045 //   655 stx x4,x5, [scratch+38400]           products.py:24 > few_rows.py:92
   movz x6, #0x1100
   movk x6, #0x510, lsl #16
-  .inst 0x00201126 //   653 extrv x[256] = z[1::2, 8]                    layout.py:76
+  .inst 0x00201126 //   653 extrv x[256] = z[1::2, 8]            products.py:24 > few_rows.py:92
   movz x7, #0x1140
   movk x7, #0x530, lsl #16
-  .inst 0x00201127 //   654 extrv x[320] = z[1::2, 9]                    layout.py:76
+  .inst 0x00201127 //   654 extrv x[320] = z[1::2, 9]            products.py:24 > few_rows.py:92
   add x8, x8, #512
   movk x8, #0x4600, lsl #48
-  .inst 0x00201048 //   657 stx x6,x7, [scratch+38528]                   layout.py:76
+  .inst 0x00201048 //   657 stx x6,x7, [scratch+38528]           products.py:24 > few_rows.py:92
   movz x9, #0x1180
   movk x9, #0x550, lsl #16
-  .inst 0x00201129 //   655 extrv x[384] = z[1::2, 10]                   layout.py:76
+  .inst 0x00201129 //   655 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
   movz x10, #0x11c0
   movk x10, #0x570, lsl #16
-  .inst 0x0020112a //   656 extrv x[448] = z[1::2, 11]                   layout.py:76
+  .inst 0x0020112a //   656 extrv x[448] = z[1::2, 11]           products.py:24 > few_rows.py:92
   add x11, x5, #256
-  .inst 0x0020106b //   659 sty y4,y5, [scratch+38656]                   layout.py:76
+  .inst 0x0020106b //   659 sty y4,y5, [scratch+38656]           products.py:24 > few_rows.py:92
   movz x12, #0x1500
   movk x12, #0x590, lsl #16
-  .inst 0x0020112c //   657 extrv y[256] = z[1::2, 12]                   layout.py:76
+  .inst 0x0020112c //   657 extrv y[256] = z[1::2, 12]           products.py:24 > few_rows.py:92
   movz x13, #0x1540
   movk x13, #0x5b0, lsl #16
-  .inst 0x0020112d //   658 extrv y[320] = z[1::2, 13]                   layout.py:76
+  .inst 0x0020112d //   658 extrv y[320] = z[1::2, 13]           products.py:24 > few_rows.py:92
   add x14, x8, #256
-  .inst 0x0020106e //   661 sty y6,y7, [scratch+38784]                   layout.py:76
+  .inst 0x0020106e //   661 sty y6,y7, [scratch+38784]           products.py:24 > few_rows.py:92
   movz x15, #0x1580
   movk x15, #0x5d0, lsl #16
-  .inst 0x0020112f //   659 extrv y[384] = z[1::2, 14]                   layout.py:76
+  .inst 0x0020112f //   659 extrv y[384] = z[1::2, 14]           products.py:24 > few_rows.py:92
   movz x16, #0x15c0
   movk x16, #0x5f0, lsl #16
-  .inst 0x00201130 //   660 extrv y[448] = z[1::2, 15]                   layout.py:76
+  .inst 0x00201130 //   660 extrv y[448] = z[1::2, 15]           products.py:24 > few_rows.py:92
   add x5, x5, #512
   movk x5, #0x4000, lsl #48
-  .inst 0x00201045 //   663 stx x0,x1, [scratch+38912]                   layout.py:76
+  .inst 0x00201045 //   663 stx x0,x1, [scratch+38912]           products.py:24 > few_rows.py:92
   movz x6, #0x1000
   movk x6, #0x610, lsl #16
-  .inst 0x00201126 //   661 extrv x[0] = z[1::2, 16]                     layout.py:76
+  .inst 0x00201126 //   661 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
   movz x7, #0x1040
   movk x7, #0x630, lsl #16
-  .inst 0x00201127 //   662 extrv x[64] = z[1::2, 17]                    layout.py:76
+  .inst 0x00201127 //   662 extrv x[64] = z[1::2, 17]            products.py:24 > few_rows.py:92
   add x8, x8, #512
   movk x8, #0x4200, lsl #48
-  .inst 0x00201048 //   665 stx x2,x3, [scratch+39040]                   layout.py:76
+  .inst 0x00201048 //   665 stx x2,x3, [scratch+39040]           products.py:24 > few_rows.py:92
   movz x9, #0x1080
   movk x9, #0x650, lsl #16
-  .inst 0x00201129 //   663 extrv x[128] = z[1::2, 18]                   layout.py:76
+  .inst 0x00201129 //   663 extrv x[128] = z[1::2, 18]           products.py:24 > few_rows.py:92
   movz x10, #0x10c0
   movk x10, #0x670, lsl #16
-  .inst 0x0020112a //   664 extrv x[192] = z[1::2, 19]                   layout.py:76
+  .inst 0x0020112a //   664 extrv x[192] = z[1::2, 19]           products.py:24 > few_rows.py:92
   add x11, x5, #256
-  .inst 0x0020106b //   667 sty y0,y1, [scratch+39168]                   layout.py:76
+  .inst 0x0020106b //   667 sty y0,y1, [scratch+39168]           products.py:24 > few_rows.py:92
   movz x12, #0x1400
   movk x12, #0x690, lsl #16
-  .inst 0x0020112c //   665 extrv y[0] = z[1::2, 20]                     layout.py:76
+  .inst 0x0020112c //   665 extrv y[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
   movz x13, #0x1440
   movk x13, #0x6b0, lsl #16
-  .inst 0x0020112d //   666 extrv y[64] = z[1::2, 21]                    layout.py:76
+  .inst 0x0020112d //   666 extrv y[64] = z[1::2, 21]            products.py:24 > few_rows.py:92
   add x14, x8, #256
-  .inst 0x0020106e //   669 sty y2,y3, [scratch+39296]                   layout.py:76
+  .inst 0x0020106e //   669 sty y2,y3, [scratch+39296]           products.py:24 > few_rows.py:92
   movz x15, #0x1480
   movk x15, #0x6d0, lsl #16
-  .inst 0x0020112f //   667 extrv y[128] = z[1::2, 22]                   layout.py:76
+  .inst 0x0020112f //   667 extrv y[128] = z[1::2, 22]           products.py:24 > few_rows.py:92
   movz x16, #0x14c0
   movk x16, #0x6f0, lsl #16
-  .inst 0x00201130 //   668 extrv y[192] = z[1::2, 23]                   layout.py:76
+  .inst 0x00201130 //   668 extrv y[192] = z[1::2, 23]           products.py:24 > few_rows.py:92
   add x5, x5, #512
   movk x5, #0x4400, lsl #48
-  .inst 0x00201045 //   671 stx x4,x5, [scratch+39424]                   layout.py:76
+  .inst 0x00201045 //   671 stx x4,x5, [scratch+39424]           products.py:24 > few_rows.py:92
   movz x6, #0x1100
   movk x6, #0x710, lsl #16
-  .inst 0x00201126 //   669 extrv x[256] = z[1::2, 24]                   layout.py:76
+  .inst 0x00201126 //   669 extrv x[256] = z[1::2, 24]           products.py:24 > few_rows.py:92
   movz x7, #0x1140
   movk x7, #0x730, lsl #16
-  .inst 0x00201127 //   670 extrv x[320] = z[1::2, 25]                   layout.py:76
+  .inst 0x00201127 //   670 extrv x[320] = z[1::2, 25]           products.py:24 > few_rows.py:92
   add x8, x8, #512
   movk x8, #0x4600, lsl #48
-  .inst 0x00201048 //   673 stx x6,x7, [scratch+39552]                   layout.py:76
+  .inst 0x00201048 //   673 stx x6,x7, [scratch+39552]           products.py:24 > few_rows.py:92
   movz x9, #0x1180
   movk x9, #0x750, lsl #16
-  .inst 0x00201129 //   671 extrv x[384] = z[1::2, 26]                   layout.py:76
+  .inst 0x00201129 //   671 extrv x[384] = z[1::2, 26]           products.py:24 > few_rows.py:92
   movz x10, #0x11c0
   movk x10, #0x770, lsl #16
-  .inst 0x0020112a //   672 extrv x[448] = z[1::2, 27]                   layout.py:76
+  .inst 0x0020112a //   672 extrv x[448] = z[1::2, 27]           products.py:24 > few_rows.py:92
   add x11, x5, #256
-  .inst 0x0020106b //   675 sty y4,y5, [scratch+39680]                   layout.py:76
+  .inst 0x0020106b //   675 sty y4,y5, [scratch+39680]           products.py:24 > few_rows.py:92
   movz x12, #0x1500
   movk x12, #0x790, lsl #16
-  .inst 0x0020112c //   673 extrv y[256] = z[1::2, 28]                   layout.py:76
+  .inst 0x0020112c //   673 extrv y[256] = z[1::2, 28]           products.py:24 > few_rows.py:92
   movz x13, #0x1540
   movk x13, #0x7b0, lsl #16
-  .inst 0x0020112d //   674 extrv y[320] = z[1::2, 29]                   layout.py:76
+  .inst 0x0020112d //   674 extrv y[320] = z[1::2, 29]           products.py:24 > few_rows.py:92
   add x14, x8, #256
-  .inst 0x0020106e //   677 sty y6,y7, [scratch+39808]                   layout.py:76
+  .inst 0x0020106e //   677 sty y6,y7, [scratch+39808]           products.py:24 > few_rows.py:92
   movz x15, #0x1580
   movk x15, #0x7d0, lsl #16
-  .inst 0x0020112f //   675 extrv y[384] = z[1::2, 30]                   layout.py:76
+  .inst 0x0020112f //   675 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:92
   movz x16, #0x15c0
   movk x16, #0x7f0, lsl #16
-  .inst 0x00201130 //   676 extrv y[448] = z[1::2, 31]                   layout.py:76
+  .inst 0x00201130 //   676 extrv y[448] = z[1::2, 31]           products.py:24 > few_rows.py:92
   add x5, x3, #0
   movk x5, #0x4000, lsl #48
-  .inst 0x00201085 //   676 ldz z0,z1, [e]                               s_times_a.py:48
+  .inst 0x00201085 //   676 ldz z0,z1, [e]                       products.py:24 > bands.py:15
   add x6, x3, #1280
   movk x6, #0x4200, lsl #48
-  .inst 0x00201086 //   678 ldz z2,z3, [e+1280]                          s_times_a.py:48
+  .inst 0x00201086 //   678 ldz z2,z3, [e+1280]                  products.py:24 > bands.py:15
   add x7, x8, #384
   movk x7, #0x4000, lsl #48
-  .inst 0x00201047 //   679 stx x0,x1, [scratch+39936]                   layout.py:76
+  .inst 0x00201047 //   679 stx x0,x1, [scratch+39936]           products.py:24 > few_rows.py:92
   add x8, x3, #2560
   movk x8, #0x4400, lsl #48
-  .inst 0x00201088 //   680 ldz z4,z5, [e+2560]                          s_times_a.py:48
+  .inst 0x00201088 //   680 ldz z4,z5, [e+2560]                  products.py:24 > bands.py:15
   add x9, x11, #384
   movk x9, #0x4200, lsl #48
-  .inst 0x00201049 //   681 stx x2,x3, [scratch+40064]                   layout.py:76
+  .inst 0x00201049 //   681 stx x2,x3, [scratch+40064]           products.py:24 > few_rows.py:92
   add x10, x3, #3840
   movk x10, #0x4600, lsl #48
-  .inst 0x0020108a //   682 ldz z6,z7, [e+3840]                          s_times_a.py:48
+  .inst 0x0020108a //   682 ldz z6,z7, [e+3840]                  products.py:24 > bands.py:15
   add x11, x7, #256
-  .inst 0x0020106b //   683 sty y0,y1, [scratch+40192]                   layout.py:76
-  .inst 0x00201002 //   662 ldx x0, [a]                                  s_times_a.py:51
+  .inst 0x0020106b //   683 sty y0,y1, [scratch+40192]           products.py:24 > few_rows.py:92
+  .inst 0x00201002 //   662 ldx x0, [a]                          products.py:24 > bands.py:19
   add x12, x6, #3840
   movk x12, #0x4800, lsl #48
-  .inst 0x0020108c //   684 ldz z8,z9, [e+5120]                          s_times_a.py:48
+  .inst 0x0020108c //   684 ldz z8,z9, [e+5120]                  products.py:24 > bands.py:15
   add x13, x2, #1280
   movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   663 ldx x1, [a+1280]                             s_times_a.py:51
+  .inst 0x0020100d //   663 ldx x1, [a+1280]                     products.py:24 > bands.py:19
   add x14, x9, #256
-  .inst 0x0020106e //   685 sty y2,y3, [scratch+40320]                   layout.py:76
+  .inst 0x0020106e //   685 sty y2,y3, [scratch+40320]           products.py:24 > few_rows.py:92
   add x15, x4, #0
   movk x15, #0x5000, lsl #48
-  .inst 0x0020102f //   664 ldy y0,y1,y2,y3, [scratch]                   layout.py:101
+  .inst 0x0020102f //   664 ldy y0,y1,y2,y3, [scratch]           products.py:24 > transposition.py:23
   add x16, x8, #3840
   movk x16, #0x4a00, lsl #48
-  .inst 0x00201090 //   686 ldz z10,z11, [e+6400]                        s_times_a.py:48
+  .inst 0x00201090 //   686 ldz z10,z11, [e+6400]                products.py:24 > bands.py:15
   add x5, x7, #512
   movk x5, #0x4400, lsl #48
-  .inst 0x00201045 //   687 stx x4,x5, [scratch+40448]                   layout.py:76
+  .inst 0x00201045 //   687 stx x4,x5, [scratch+40448]           products.py:24 > few_rows.py:92
   add x6, x10, #3840
   movk x6, #0x4c00, lsl #48
-  .inst 0x00201086 //   688 ldz z12,z13, [e+7680]                        s_times_a.py:48
+  .inst 0x00201086 //   688 ldz z12,z13, [e+7680]                products.py:24 > bands.py:15
   add x7, x7, #640
   movk x7, #0x4600, lsl #48
-  .inst 0x00201047 //   689 stx x6,x7, [scratch+40576]                   layout.py:76
+  .inst 0x00201047 //   689 stx x6,x7, [scratch+40576]           products.py:24 > few_rows.py:92
   add x8, x2, #2560
   movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   668 ldx x2, [a+2560]                             s_times_a.py:51
+  .inst 0x00201008 //   668 ldx x2, [a+2560]                     products.py:24 > bands.py:19
   add x9, x6, #1280
   movk x9, #0x4e00, lsl #48
-  .inst 0x00201089 //   690 ldz z14,z15, [e+8960]                        s_times_a.py:48
+  .inst 0x00201089 //   690 ldz z14,z15, [e+8960]                products.py:24 > bands.py:15
   add x10, x2, #3840
   movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   669 ldx x3, [a+3840]                             s_times_a.py:51
+  .inst 0x0020100a //   669 ldx x3, [a+3840]                     products.py:24 > bands.py:19
   add x11, x5, #256
-  .inst 0x0020106b //   691 sty y4,y5, [scratch+40704]                   layout.py:76
+  .inst 0x0020106b //   691 sty y4,y5, [scratch+40704]           products.py:24 > few_rows.py:92
   add x12, x8, #2560
   movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   670 ldx x4, [a+5120]                             s_times_a.py:51
+  .inst 0x0020100c //   670 ldx x4, [a+5120]                     products.py:24 > bands.py:19
   add x13, x8, #3840
   movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   671 ldx x5, [a+6400]                             s_times_a.py:51
+  .inst 0x0020100d //   671 ldx x5, [a+6400]                     products.py:24 > bands.py:19
   add x14, x7, #256
-  .inst 0x0020106e //   693 sty y6,y7, [scratch+40832]                   layout.py:76
+  .inst 0x0020106e //   693 sty y6,y7, [scratch+40832]           products.py:24 > few_rows.py:92
   add x15, x4, #256
   movk x15, #0x5400, lsl #48
-  .inst 0x0020102f //   672 ldy y4,y5,y6,y7, [scratch+256]               layout.py:101
+  .inst 0x0020102f //   672 ldy y4,y5,y6,y7, [scratch+256]       products.py:24 > transposition.py:23
   movz x16, #0x0
-  .inst 0x002011d0 //   697 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+  .inst 0x002011d0 //   697 mac16 z[0::2] += x[0] (*) y[0]       products.py:24 > bands.py:20
   add x5, x10, #3840
   movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   676 ldx x6, [a+7680]                             s_times_a.py:51
+  .inst 0x00201005 //   676 ldx x6, [a+7680]                     products.py:24 > bands.py:19
   add x6, x5, #1280
   movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   677 ldx x7, [a+8960]                             s_times_a.py:51
+  .inst 0x00201006 //   677 ldx x7, [a+8960]                     products.py:24 > bands.py:19
   add x7, x2, #64
-  .inst 0x00201007 //   678 ldx x0, [a+64]                               s_times_a.py:51
+  .inst 0x00201007 //   678 ldx x0, [a+64]                       products.py:24 > bands.py:19
   movz x8, #0x40
   movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //   701 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
+  .inst 0x002011c8 //   701 mac16 z[0::2] += x[64] (*) y[64]     products.py:24 > bands.py:20
   add x9, x2, #1344
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   679 ldx x1, [a+1344]                             s_times_a.py:51
+  .inst 0x00201009 //   679 ldx x1, [a+1344]                     products.py:24 > bands.py:19
   movz x10, #0x80
   movk x10, #0x2, lsl #16
-  .inst 0x002011ca //   705 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
+  .inst 0x002011ca //   705 mac16 z[0::2] += x[128] (*) y[128]   products.py:24 > bands.py:20
   add x11, x2, #2624
   movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   680 ldx x2, [a+2624]                             s_times_a.py:51
+  .inst 0x0020100b //   680 ldx x2, [a+2624]                     products.py:24 > bands.py:19
   movz x12, #0xc0
   movk x12, #0x3, lsl #16
-  .inst 0x002011cc //   709 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
+  .inst 0x002011cc //   709 mac16 z[0::2] += x[192] (*) y[192]   products.py:24 > bands.py:20
   add x13, x2, #3904
   movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   681 ldx x3, [a+3904]                             s_times_a.py:51
+  .inst 0x0020100d //   681 ldx x3, [a+3904]                     products.py:24 > bands.py:19
   movz x14, #0x100
   movk x14, #0x4, lsl #16
-  .inst 0x002011ce //   713 mac16 z[0::2] += x[256] (*) y[256]           s_times_a.py:51
+  .inst 0x002011ce //   713 mac16 z[0::2] += x[256] (*) y[256]   products.py:24 > bands.py:20
   add x15, x9, #3840
   movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   682 ldx x4, [a+5184]                             s_times_a.py:51
+  .inst 0x0020100f //   682 ldx x4, [a+5184]                     products.py:24 > bands.py:19
   movz x5, #0x140
   movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //   717 mac16 z[0::2] += x[320] (*) y[320]           s_times_a.py:51
+  .inst 0x002011c5 //   717 mac16 z[0::2] += x[320] (*) y[320]   products.py:24 > bands.py:20
   add x6, x11, #3840
   movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   683 ldx x5, [a+6464]                             s_times_a.py:51
+  .inst 0x00201006 //   683 ldx x5, [a+6464]                     products.py:24 > bands.py:19
   movz x7, #0x180
   movk x7, #0x6, lsl #16
-  .inst 0x002011c7 //   721 mac16 z[0::2] += x[384] (*) y[384]           s_times_a.py:51
+  .inst 0x002011c7 //   721 mac16 z[0::2] += x[384] (*) y[384]   products.py:24 > bands.py:20
   add x8, x13, #3840
   movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   684 ldx x6, [a+7744]                             s_times_a.py:51
+  .inst 0x00201008 //   684 ldx x6, [a+7744]                     products.py:24 > bands.py:19
   movz x9, #0x1c0
   movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //   725 mac16 z[0::2] += x[448] (*) y[448]           s_times_a.py:51
+  .inst 0x002011c9 //   725 mac16 z[0::2] += x[448] (*) y[448]   products.py:24 > bands.py:20
   add x10, x6, #2560
   movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   685 ldx x7, [a+9024]                             s_times_a.py:51
+  .inst 0x0020100a //   685 ldx x7, [a+9024]                     products.py:24 > bands.py:19
   movz x11, #0x10, lsl #16
-  .inst 0x002011cb //   729 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
+  .inst 0x002011cb //   729 mac16 z[1::2] += x[0] (*) y[0]       products.py:24 > bands.py:20
   movz x12, #0x40
   movk x12, #0x11, lsl #16
-  .inst 0x002011cc //   733 mac16 z[1::2] += x[64] (*) y[64]             s_times_a.py:51
+  .inst 0x002011cc //   733 mac16 z[1::2] += x[64] (*) y[64]     products.py:24 > bands.py:20
   movz x13, #0x80
   movk x13, #0x12, lsl #16
-  .inst 0x002011cd //   737 mac16 z[1::2] += x[128] (*) y[128]           s_times_a.py:51
+  .inst 0x002011cd //   737 mac16 z[1::2] += x[128] (*) y[128]   products.py:24 > bands.py:20
   movz x14, #0xc0
   movk x14, #0x13, lsl #16
-  .inst 0x002011ce //   741 mac16 z[1::2] += x[192] (*) y[192]           s_times_a.py:51
+  .inst 0x002011ce //   741 mac16 z[1::2] += x[192] (*) y[192]   products.py:24 > bands.py:20
   movz x15, #0x100
   movk x15, #0x14, lsl #16
-  .inst 0x002011cf //   745 mac16 z[1::2] += x[256] (*) y[256]           s_times_a.py:51
+  .inst 0x002011cf //   745 mac16 z[1::2] += x[256] (*) y[256]   products.py:24 > bands.py:20
   add x5, x5, #256, lsl #12
-  .inst 0x002011c5 //   749 mac16 z[1::2] += x[320] (*) y[320]           s_times_a.py:51
+  .inst 0x002011c5 //   749 mac16 z[1::2] += x[320] (*) y[320]   products.py:24 > bands.py:20
   add x6, x7, #256, lsl #12
-  .inst 0x002011c6 //   753 mac16 z[1::2] += x[384] (*) y[384]           s_times_a.py:51
+  .inst 0x002011c6 //   753 mac16 z[1::2] += x[384] (*) y[384]   products.py:24 > bands.py:20
   add x7, x9, #256, lsl #12
-  .inst 0x002011c7 //   757 mac16 z[1::2] += x[448] (*) y[448]           s_times_a.py:51
+  .inst 0x002011c7 //   757 mac16 z[1::2] += x[448] (*) y[448]   products.py:24 > bands.py:20
   add x8, x8, #2496
   movk x8, #0x4000, lsl #48
   add x9, x4, #512
@@ -3656,64 +3656,64 @@ RAW_ENTRY:
   add x12, x12, #32, lsl #12
   movz x13, #0x4f
   1: // for i0 < 79
-    .inst 0x00201008 //   686 ldx x0,x1, [a+10240*i0+10240]                s_times_a.py:51
-    .inst 0x00201029 //   688 ldy y0,y1,y2,y3, [scratch+512*i0+512]        layout.py:101
-    .inst 0x002011d0 //   761 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+    .inst 0x00201008 //   686 ldx x0,x1, [a+10240*i0+10240]        products.py:24 > bands.py:19
+    .inst 0x00201029 //   688 ldy y0,y1,y2,y3, [scratch+512*i0+512] products.py:24 > transposition.py:23
+    .inst 0x002011d0 //   761 mac16 z[0::2] += x[0] (*) y[0]       products.py:24 > bands.py:20
     add x14, x8, #1280
     movk x14, #0x4200, lsl #48
-    .inst 0x0020100e //   692 ldx x2,x3, [a+10240*i0+11520]                s_times_a.py:51
+    .inst 0x0020100e //   692 ldx x2,x3, [a+10240*i0+11520]        products.py:24 > bands.py:19
     add x15, x8, #2560
     movk x15, #0x4400, lsl #48
-    .inst 0x0020100f //   694 ldx x4,x5, [a+10240*i0+12800]                s_times_a.py:51
-    .inst 0x002011ca //   765 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
+    .inst 0x0020100f //   694 ldx x4,x5, [a+10240*i0+12800]        products.py:24 > bands.py:19
+    .inst 0x002011ca //   765 mac16 z[1::2] += x[64] (*) y[0]      products.py:24 > bands.py:20
     add x5, x8, #3840
     movk x5, #0x4600, lsl #48
-    .inst 0x00201005 //   696 ldx x6,x7, [a+10240*i0+14080]                s_times_a.py:51
+    .inst 0x00201005 //   696 ldx x6,x7, [a+10240*i0+14080]        products.py:24 > bands.py:19
     add x6, x8, #1024
     add x6, x6, #1, lsl #12
-    .inst 0x00201006 //   698 ldx x0,x1, [a+10240*i0+15360]                s_times_a.py:51
-    .inst 0x002011cb //   769 mac16 z[0::2] += x[128] (*) y[64]            s_times_a.py:51
+    .inst 0x00201006 //   698 ldx x0,x1, [a+10240*i0+15360]        products.py:24 > bands.py:19
+    .inst 0x002011cb //   769 mac16 z[0::2] += x[128] (*) y[64]    products.py:24 > bands.py:20
     add x14, x9, #256
     movk x14, #0x5400, lsl #48
-    .inst 0x0020102e //   700 ldy y4,y5,y6,y7, [scratch+512*i0+768]        layout.py:101
-    .inst 0x002011cc //   773 mac16 z[1::2] += x[192] (*) y[64]            s_times_a.py:51
+    .inst 0x0020102e //   700 ldy y4,y5,y6,y7, [scratch+512*i0+768] products.py:24 > transposition.py:23
+    .inst 0x002011cc //   773 mac16 z[1::2] += x[192] (*) y[64]    products.py:24 > bands.py:20
     add x15, x5, #2560
     movk x15, #0x4200, lsl #48
-    .inst 0x0020100f //   704 ldx x2,x3, [a+10240*i0+16640]                s_times_a.py:51
+    .inst 0x0020100f //   704 ldx x2,x3, [a+10240*i0+16640]        products.py:24 > bands.py:19
     movz x5, #0x80
     movk x5, #0x4, lsl #16
-    .inst 0x002011c5 //   777 mac16 z[0::2] += x[256] (*) y[128]           s_times_a.py:51
+    .inst 0x002011c5 //   777 mac16 z[0::2] += x[256] (*) y[128]   products.py:24 > bands.py:20
     add x6, x5, #272, lsl #12
-    .inst 0x002011c6 //   781 mac16 z[1::2] += x[320] (*) y[128]           s_times_a.py:51
+    .inst 0x002011c6 //   781 mac16 z[1::2] += x[320] (*) y[128]   products.py:24 > bands.py:20
     add x14, x15, #1280
     movk x14, #0x4400, lsl #48
-    .inst 0x0020100e //   706 ldx x4,x5, [a+10240*i0+17920]                s_times_a.py:51
+    .inst 0x0020100e //   706 ldx x4,x5, [a+10240*i0+17920]        products.py:24 > bands.py:19
     movz x15, #0xc0
     movk x15, #0x6, lsl #16
-    .inst 0x002011cf //   785 mac16 z[0::2] += x[384] (*) y[192]           s_times_a.py:51
+    .inst 0x002011cf //   785 mac16 z[0::2] += x[384] (*) y[192]   products.py:24 > bands.py:20
     add x5, x15, #272, lsl #12
-    .inst 0x002011c5 //   789 mac16 z[1::2] += x[448] (*) y[192]           s_times_a.py:51
+    .inst 0x002011c5 //   789 mac16 z[1::2] += x[448] (*) y[192]   products.py:24 > bands.py:20
     add x6, x14, #1280
     movk x6, #0x4600, lsl #48
-    .inst 0x00201006 //   714 ldx x6,x7, [a+10240*i0+19200]                s_times_a.py:51
+    .inst 0x00201006 //   714 ldx x6,x7, [a+10240*i0+19200]        products.py:24 > bands.py:19
     movz x14, #0x100
-    .inst 0x002011ce //   793 mac16 z[0::2] += x[0] (*) y[256]             s_times_a.py:51
+    .inst 0x002011ce //   793 mac16 z[0::2] += x[0] (*) y[256]     products.py:24 > bands.py:20
     add x15, x10, #256
-    .inst 0x002011cf //   797 mac16 z[1::2] += x[64] (*) y[256]            s_times_a.py:51
+    .inst 0x002011cf //   797 mac16 z[1::2] += x[64] (*) y[256]    products.py:24 > bands.py:20
     add x5, x11, #256
-    .inst 0x002011c5 //   801 mac16 z[0::2] += x[128] (*) y[320]           s_times_a.py:51
+    .inst 0x002011c5 //   801 mac16 z[0::2] += x[128] (*) y[320]   products.py:24 > bands.py:20
     add x6, x12, #256
-    .inst 0x002011c6 //   805 mac16 z[1::2] += x[192] (*) y[320]           s_times_a.py:51
+    .inst 0x002011c6 //   805 mac16 z[1::2] += x[192] (*) y[320]   products.py:24 > bands.py:20
     movz x14, #0x180
     movk x14, #0x4, lsl #16
-    .inst 0x002011ce //   809 mac16 z[0::2] += x[256] (*) y[384]           s_times_a.py:51
+    .inst 0x002011ce //   809 mac16 z[0::2] += x[256] (*) y[384]   products.py:24 > bands.py:20
     add x15, x14, #272, lsl #12
-    .inst 0x002011cf //   813 mac16 z[1::2] += x[320] (*) y[384]           s_times_a.py:51
+    .inst 0x002011cf //   813 mac16 z[1::2] += x[320] (*) y[384]   products.py:24 > bands.py:20
     movz x5, #0x1c0
     movk x5, #0x6, lsl #16
-    .inst 0x002011c5 //   817 mac16 z[0::2] += x[384] (*) y[448]           s_times_a.py:51
+    .inst 0x002011c5 //   817 mac16 z[0::2] += x[384] (*) y[448]   products.py:24 > bands.py:20
     add x7, x5, #272, lsl #12
-    .inst 0x002011c7 //   821 mac16 z[1::2] += x[448] (*) y[448]           s_times_a.py:51
+    .inst 0x002011c7 //   821 mac16 z[1::2] += x[448] (*) y[448]   products.py:24 > bands.py:20
     add x8, x8, #2048
     add x8, x8, #2, lsl #12
     add x9, x9, #512
@@ -3721,167 +3721,167 @@ RAW_ENTRY:
   b.ne 1b
   add x13, x0, #0
   movk x13, #0x4000, lsl #48
-  .inst 0x002010ad //  5819 stz z0,z1, [out]                             s_times_a.py:54
+  .inst 0x002010ad //  5819 stz z0,z1, [out]                     products.py:24 > bands.py:23
   add x8, x0, #1280
   movk x8, #0x4200, lsl #48
-  .inst 0x002010a8 //  5821 stz z2,z3, [out+1280]                        s_times_a.py:54
+  .inst 0x002010a8 //  5821 stz z2,z3, [out+1280]                products.py:24 > bands.py:23
   add x9, x0, #2560
   movk x9, #0x4400, lsl #48
-  .inst 0x002010a9 //  5823 stz z4,z5, [out+2560]                        s_times_a.py:54
+  .inst 0x002010a9 //  5823 stz z4,z5, [out+2560]                products.py:24 > bands.py:23
   add x16, x0, #3840
   movk x16, #0x4600, lsl #48
-  .inst 0x002010b0 //  5825 stz z6,z7, [out+3840]                        s_times_a.py:54
+  .inst 0x002010b0 //  5825 stz z6,z7, [out+3840]                products.py:24 > bands.py:23
   add x10, x8, #3840
   movk x10, #0x4800, lsl #48
-  .inst 0x002010aa //  5827 stz z8,z9, [out+5120]                        s_times_a.py:54
+  .inst 0x002010aa //  5827 stz z8,z9, [out+5120]                products.py:24 > bands.py:23
   add x11, x9, #3840
   movk x11, #0x4a00, lsl #48
-  .inst 0x002010ab //  5829 stz z10,z11, [out+6400]                      s_times_a.py:54
+  .inst 0x002010ab //  5829 stz z10,z11, [out+6400]              products.py:24 > bands.py:23
   add x12, x16, #3840
   movk x12, #0x4c00, lsl #48
-  .inst 0x002010ac //  5831 stz z12,z13, [out+7680]                      s_times_a.py:54
+  .inst 0x002010ac //  5831 stz z12,z13, [out+7680]              products.py:24 > bands.py:23
   add x6, x10, #3840
   movk x6, #0x4e00, lsl #48
-  .inst 0x002010a6 //  5833 stz z14,z15, [out+8960]                      s_times_a.py:54
+  .inst 0x002010a6 //  5833 stz z14,z15, [out+8960]              products.py:24 > bands.py:23
   movz x14, #0x6
   2: // for i0 < 6
     add x15, x2, #1312
     movz x5, #0xc0
     msub x15, x14, x5, x15
-    .inst 0x0020100f //  5770 ldx x0, [a+192*i0+160]                       s_times_a.py:91
+    .inst 0x0020100f //  5770 ldx x0, [a+192*i0+160]               products.py:24 > few_rows.py:41
     add x7, x4, #0
     movk x7, #0x7100, lsl #48
-    .inst 0x00201007 //  5772 ldx x1,x3,x5,x7, [scratch]                   s_times_a.py:89
+    .inst 0x00201007 //  5772 ldx x1,x3,x5,x7, [scratch]           products.py:24 > few_rows.py:39
     movk x7, #0x7000, lsl #48
-    .inst 0x00201027 //  5779 ldy y0,y2,y4,y6, [scratch]                   s_times_a.py:89
+    .inst 0x00201027 //  5779 ldy y0,y2,y4,y6, [scratch]           products.py:24 > few_rows.py:39
     sub x13, x15, #32
     movk x13, #0x100, lsl #48
-    .inst 0x0020102d //  5776 ldy y1, [a+192*i0+128]                       s_times_a.py:91
+    .inst 0x0020102d //  5776 ldy y1, [a+192*i0+128]               products.py:24 > few_rows.py:41
     movz x8, #0x4030
     movk x8, #0x800, lsl #16
-    .inst 0x002011c8 //  5835 mac16 z[0::2] = x[16] (*) y[48]              s_times_a.py:92
+    .inst 0x002011c8 //  5835 mac16 z[0::2] = x[16] (*) y[48]      products.py:24 > few_rows.py:42
     add x9, x15, #96
-    .inst 0x00201009 //  5778 ldx x0, [a+192*i0+256]                       s_times_a.py:91
+    .inst 0x00201009 //  5778 ldx x0, [a+192*i0+256]               products.py:24 > few_rows.py:41
     add x16, x13, #96
-    .inst 0x00201030 //  5783 ldy y1, [a+192*i0+224]                       s_times_a.py:91
+    .inst 0x00201030 //  5783 ldy y1, [a+192*i0+224]               products.py:24 > few_rows.py:41
     add x10, x15, #1280
     movk x10, #0x200, lsl #48
-    .inst 0x0020100a //  5785 ldx x2, [a+192*i0+1440]                      s_times_a.py:91
+    .inst 0x0020100a //  5785 ldx x2, [a+192*i0+1440]              products.py:24 > few_rows.py:41
     add x11, x8, #256, lsl #12
-    .inst 0x002011cb //  5839 mac16 z[1::2] = x[16] (*) y[48]              s_times_a.py:92
+    .inst 0x002011cb //  5839 mac16 z[1::2] = x[16] (*) y[48]      products.py:24 > few_rows.py:42
     add x12, x15, #1248
     movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  5787 ldy y3, [a+192*i0+1408]                      s_times_a.py:91
+    .inst 0x0020102c //  5787 ldy y3, [a+192*i0+1408]              products.py:24 > few_rows.py:41
     add x6, x15, #2560
     movk x6, #0x400, lsl #48
-    .inst 0x00201006 //  5788 ldx x4, [a+192*i0+2720]                      s_times_a.py:91
+    .inst 0x00201006 //  5788 ldx x4, [a+192*i0+2720]              products.py:24 > few_rows.py:41
     movz x5, #0x40b0
     movk x5, #0x2, lsl #16
-    .inst 0x002011c5 //  5843 mac16 z[0::2] += x[144] (*) y[176]           s_times_a.py:92
+    .inst 0x002011c5 //  5843 mac16 z[0::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
     add x15, x10, #96
-    .inst 0x0020100f //  5790 ldx x2, [a+192*i0+1536]                      s_times_a.py:91
+    .inst 0x0020100f //  5790 ldx x2, [a+192*i0+1536]              products.py:24 > few_rows.py:41
     add x7, x12, #96
-    .inst 0x00201027 //  5791 ldy y3, [a+192*i0+1504]                      s_times_a.py:91
+    .inst 0x00201027 //  5791 ldy y3, [a+192*i0+1504]              products.py:24 > few_rows.py:41
     add x13, x9, #2432
     movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  5793 ldy y5, [a+192*i0+2688]                      s_times_a.py:91
+    .inst 0x0020102d //  5793 ldy y5, [a+192*i0+2688]              products.py:24 > few_rows.py:41
     add x8, x5, #256, lsl #12
-    .inst 0x002011c8 //  5847 mac16 z[1::2] += x[144] (*) y[176]           s_times_a.py:92
+    .inst 0x002011c8 //  5847 mac16 z[1::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
     add x9, x9, #3744
     movk x9, #0x600, lsl #48
-    .inst 0x00201009 //  5794 ldx x6, [a+192*i0+4000]                      s_times_a.py:91
+    .inst 0x00201009 //  5794 ldx x6, [a+192*i0+4000]              products.py:24 > few_rows.py:41
     add x16, x6, #1248
     movk x16, #0x700, lsl #48
-    .inst 0x00201030 //  5796 ldy y7, [a+192*i0+3968]                      s_times_a.py:91
+    .inst 0x00201030 //  5796 ldy y7, [a+192*i0+3968]              products.py:24 > few_rows.py:41
     add x10, x6, #2560
     movk x10, #0x100, lsl #48
-    .inst 0x0020100a //  5797 ldx x1, [a+192*i0+5280]                      s_times_a.py:91
+    .inst 0x0020100a //  5797 ldx x1, [a+192*i0+5280]              products.py:24 > few_rows.py:41
     movz x11, #0x4130
     movk x11, #0x4, lsl #16
-    .inst 0x002011cb //  5851 mac16 z[0::2] += x[272] (*) y[304]           s_times_a.py:92
+    .inst 0x002011cb //  5851 mac16 z[0::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
     add x12, x6, #96
-    .inst 0x0020100c //  5799 ldx x4, [a+192*i0+2816]                      s_times_a.py:91
+    .inst 0x0020100c //  5799 ldx x4, [a+192*i0+2816]              products.py:24 > few_rows.py:41
     add x6, x13, #96
-    .inst 0x00201026 //  5800 ldy y5, [a+192*i0+2784]                      s_times_a.py:91
+    .inst 0x00201026 //  5800 ldy y5, [a+192*i0+2784]              products.py:24 > few_rows.py:41
     add x5, x11, #256, lsl #12
-    .inst 0x002011c5 //  5855 mac16 z[1::2] += x[272] (*) y[304]           s_times_a.py:92
+    .inst 0x002011c5 //  5855 mac16 z[1::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
     add x15, x4, #256
     movk x15, #0x200, lsl #48
-    .inst 0x0020100f //  5802 ldx x2, [scratch+256]                        s_times_a.py:89
+    .inst 0x0020100f //  5802 ldx x2, [scratch+256]                products.py:24 > few_rows.py:39
     sub x7, x10, #32
-    .inst 0x00201027 //  5803 ldy y1, [a+192*i0+5248]                      s_times_a.py:91
+    .inst 0x00201027 //  5803 ldy y1, [a+192*i0+5248]              products.py:24 > few_rows.py:41
     add x13, x9, #2560
     movk x13, #0x0, lsl #48
-    .inst 0x0020100d //  5804 ldx x0, [a+192*i0+6560]                      s_times_a.py:91
+    .inst 0x0020100d //  5804 ldx x0, [a+192*i0+6560]              products.py:24 > few_rows.py:41
     movz x8, #0x41b0
     movk x8, #0x6, lsl #16
-    .inst 0x002011c8 //  5859 mac16 z[0::2] += x[400] (*) y[432]           s_times_a.py:92
+    .inst 0x002011c8 //  5859 mac16 z[0::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
     add x9, x9, #96
-    .inst 0x00201009 //  5806 ldx x6, [a+192*i0+4096]                      s_times_a.py:91
+    .inst 0x00201009 //  5806 ldx x6, [a+192*i0+4096]              products.py:24 > few_rows.py:41
     add x16, x16, #96
-    .inst 0x00201030 //  5807 ldy y7, [a+192*i0+4064]                      s_times_a.py:91
+    .inst 0x00201030 //  5807 ldy y7, [a+192*i0+4064]              products.py:24 > few_rows.py:41
     add x10, x12, #3712
     movk x10, #0x300, lsl #48
-    .inst 0x0020102a //  5809 ldy y3, [a+192*i0+6528]                      s_times_a.py:91
+    .inst 0x0020102a //  5809 ldy y3, [a+192*i0+6528]              products.py:24 > few_rows.py:41
     add x11, x8, #256, lsl #12
-    .inst 0x002011cb //  5863 mac16 z[1::2] += x[400] (*) y[432]           s_times_a.py:92
+    .inst 0x002011cb //  5863 mac16 z[1::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
     movk x15, #0x7000, lsl #48
-    .inst 0x0020102f //  5810 ldy y0,y2,y4,y6, [scratch+256]               s_times_a.py:89
+    .inst 0x0020102f //  5810 ldy y0,y2,y4,y6, [scratch+256]       products.py:24 > few_rows.py:39
     movz x12, #0x4030
     movk x12, #0x1, lsl #16
-    .inst 0x002011cc //  5867 mac16 z[0::2] += x[80] (*) y[48]             s_times_a.py:92
+    .inst 0x002011cc //  5867 mac16 z[0::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
     add x6, x7, #128
-    .inst 0x00201006 //  5814 ldx x1, [a+192*i0+5376]                      s_times_a.py:91
+    .inst 0x00201006 //  5814 ldx x1, [a+192*i0+5376]              products.py:24 > few_rows.py:41
     add x5, x7, #96
-    .inst 0x00201025 //  5815 ldy y1, [a+192*i0+5344]                      s_times_a.py:91
+    .inst 0x00201025 //  5815 ldy y1, [a+192*i0+5344]              products.py:24 > few_rows.py:41
     add x7, x10, #1312
-    .inst 0x00201007 //  5817 ldx x3, [a+192*i0+7840]                      s_times_a.py:91
+    .inst 0x00201007 //  5817 ldx x3, [a+192*i0+7840]              products.py:24 > few_rows.py:41
     add x13, x12, #256, lsl #12
-    .inst 0x002011cd //  5871 mac16 z[1::2] += x[80] (*) y[48]             s_times_a.py:92
+    .inst 0x002011cd //  5871 mac16 z[1::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
     add x8, x4, #320
     movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  5819 ldx x1, [scratch+320]                        s_times_a.py:89
+    .inst 0x00201008 //  5819 ldx x1, [scratch+320]                products.py:24 > few_rows.py:39
     add x9, x4, #384
     movk x9, #0x400, lsl #48
-    .inst 0x00201009 //  5820 ldx x4, [scratch+384]                        s_times_a.py:89
+    .inst 0x00201009 //  5820 ldx x4, [scratch+384]                products.py:24 > few_rows.py:39
     add x16, x10, #1280
     movk x16, #0x500, lsl #48
-    .inst 0x00201030 //  5821 ldy y5, [a+192*i0+7808]                      s_times_a.py:91
+    .inst 0x00201030 //  5821 ldy y5, [a+192*i0+7808]              products.py:24 > few_rows.py:41
     movz x10, #0x40b0
-    .inst 0x002011ca //  5875 mac16 z[0::2] += x[16] (*) y[176]            s_times_a.py:92
+    .inst 0x002011ca //  5875 mac16 z[0::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
     add x11, x5, #1312
     movk x11, #0x0, lsl #48
-    .inst 0x0020100b //  5822 ldx x0, [a+192*i0+6656]                      s_times_a.py:91
+    .inst 0x0020100b //  5822 ldx x0, [a+192*i0+6656]              products.py:24 > few_rows.py:41
     sub x15, x7, #1216
-    .inst 0x0020102f //  5823 ldy y3, [a+192*i0+6624]                      s_times_a.py:91
+    .inst 0x0020102f //  5823 ldy y3, [a+192*i0+6624]              products.py:24 > few_rows.py:41
     add x12, x16, #1312
-    .inst 0x0020100c //  5825 ldx x5, [a+192*i0+9120]                      s_times_a.py:91
+    .inst 0x0020100c //  5825 ldx x5, [a+192*i0+9120]              products.py:24 > few_rows.py:41
     add x6, x10, #256, lsl #12
-    .inst 0x002011c6 //  5879 mac16 z[1::2] += x[16] (*) y[176]            s_times_a.py:92
+    .inst 0x002011c6 //  5879 mac16 z[1::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
     add x5, x4, #448
     movk x5, #0x600, lsl #48
-    .inst 0x00201005 //  5827 ldx x6, [scratch+448]                        s_times_a.py:89
+    .inst 0x00201005 //  5827 ldx x6, [scratch+448]                products.py:24 > few_rows.py:39
     add x7, x7, #1248
     movk x7, #0x700, lsl #48
-    .inst 0x00201027 //  5828 ldy y7, [a+192*i0+9088]                      s_times_a.py:91
+    .inst 0x00201027 //  5828 ldy y7, [a+192*i0+9088]              products.py:24 > few_rows.py:41
     movz x13, #0x4130
     movk x13, #0x3, lsl #16
-    .inst 0x002011cd //  5883 mac16 z[0::2] += x[208] (*) y[304]           s_times_a.py:92
+    .inst 0x002011cd //  5883 mac16 z[0::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
     add x8, x15, #1312
-    .inst 0x00201008 //  5829 ldx x3, [a+192*i0+7936]                      s_times_a.py:91
+    .inst 0x00201008 //  5829 ldx x3, [a+192*i0+7936]              products.py:24 > few_rows.py:41
     add x9, x16, #96
-    .inst 0x00201029 //  5830 ldy y5, [a+192*i0+7904]                      s_times_a.py:91
+    .inst 0x00201029 //  5830 ldy y5, [a+192*i0+7904]              products.py:24 > few_rows.py:41
     add x16, x13, #256, lsl #12
-    .inst 0x002011d0 //  5887 mac16 z[1::2] += x[208] (*) y[304]           s_times_a.py:92
+    .inst 0x002011d0 //  5887 mac16 z[1::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
     movz x10, #0x41b0
     movk x10, #0x5, lsl #16
-    .inst 0x002011ca //  5891 mac16 z[0::2] += x[336] (*) y[432]           s_times_a.py:92
+    .inst 0x002011ca //  5891 mac16 z[0::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
     add x11, x9, #1312
-    .inst 0x0020100b //  5832 ldx x5, [a+192*i0+9216]                      s_times_a.py:91
+    .inst 0x0020100b //  5832 ldx x5, [a+192*i0+9216]              products.py:24 > few_rows.py:41
     add x15, x7, #96
-    .inst 0x0020102f //  5833 ldy y7, [a+192*i0+9184]                      s_times_a.py:91
+    .inst 0x0020102f //  5833 ldy y7, [a+192*i0+9184]              products.py:24 > few_rows.py:41
     add x12, x10, #256, lsl #12
-    .inst 0x002011cc //  5895 mac16 z[1::2] += x[336] (*) y[432]           s_times_a.py:92
+    .inst 0x002011cc //  5895 mac16 z[1::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
     add x6, x7, #1312
     movk x6, #0x0, lsl #48
     add x5, x4, #512
@@ -3892,145 +3892,145 @@ RAW_ENTRY:
     movk x8, #0x2, lsl #16
     movz x9, #0x4f
     3: // for i1 < 79
-      .inst 0x00201006 //  5835 ldx x0, [a+192*i0+10240*i1+10400]            s_times_a.py:91
-      .inst 0x00201005 //  5837 ldx x1,x3,x5,x7, [scratch+512*i1+512]        s_times_a.py:89
+      .inst 0x00201006 //  5835 ldx x0, [a+192*i0+10240*i1+10400]    products.py:24 > few_rows.py:41
+      .inst 0x00201005 //  5837 ldx x1,x3,x5,x7, [scratch+512*i1+512] products.py:24 > few_rows.py:39
       add x16, x5, #0
       movk x16, #0x7000, lsl #48
-      .inst 0x00201030 //  5845 ldy y0,y2,y4,y6, [scratch+512*i1+512]        s_times_a.py:89
+      .inst 0x00201030 //  5845 ldy y0,y2,y4,y6, [scratch+512*i1+512] products.py:24 > few_rows.py:39
       sub x10, x6, #32
       movk x10, #0x100, lsl #48
-      .inst 0x0020102a //  5841 ldy y1, [a+192*i0+10240*i1+10368]            s_times_a.py:91
-      .inst 0x002011c7 //  5899 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+      .inst 0x0020102a //  5841 ldy y1, [a+192*i0+10240*i1+10368]    products.py:24 > few_rows.py:41
+      .inst 0x002011c7 //  5899 mac16 z[0::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
       add x11, x6, #96
-      .inst 0x0020100b //  5842 ldx x0, [a+192*i0+10240*i1+10496]            s_times_a.py:91
+      .inst 0x0020100b //  5842 ldx x0, [a+192*i0+10240*i1+10496]    products.py:24 > few_rows.py:41
       add x15, x10, #96
-      .inst 0x0020102f //  5843 ldy y1, [a+192*i0+10240*i1+10464]            s_times_a.py:91
+      .inst 0x0020102f //  5843 ldy y1, [a+192*i0+10240*i1+10464]    products.py:24 > few_rows.py:41
       add x12, x6, #1280
       movk x12, #0x200, lsl #48
-      .inst 0x0020100c //  5849 ldx x2, [a+192*i0+10240*i1+11680]            s_times_a.py:91
-      .inst 0x002011cd //  5903 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+      .inst 0x0020100c //  5849 ldx x2, [a+192*i0+10240*i1+11680]    products.py:24 > few_rows.py:41
+      .inst 0x002011cd //  5903 mac16 z[1::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
       add x16, x6, #1248
       movk x16, #0x300, lsl #48
-      .inst 0x00201030 //  5851 ldy y3, [a+192*i0+10240*i1+11648]            s_times_a.py:91
+      .inst 0x00201030 //  5851 ldy y3, [a+192*i0+10240*i1+11648]    products.py:24 > few_rows.py:41
       add x10, x6, #2560
       movk x10, #0x400, lsl #48
-      .inst 0x0020100a //  5852 ldx x4, [a+192*i0+10240*i1+12960]            s_times_a.py:91
-      .inst 0x002011c8 //  5907 mac16 z[0::2] += x[144] (*) y[176]           s_times_a.py:92
+      .inst 0x0020100a //  5852 ldx x4, [a+192*i0+10240*i1+12960]    products.py:24 > few_rows.py:41
+      .inst 0x002011c8 //  5907 mac16 z[0::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
       add x11, x12, #96
-      .inst 0x0020100b //  5854 ldx x2, [a+192*i0+10240*i1+11776]            s_times_a.py:91
+      .inst 0x0020100b //  5854 ldx x2, [a+192*i0+10240*i1+11776]    products.py:24 > few_rows.py:41
       add x15, x16, #96
-      .inst 0x0020102f //  5855 ldy y3, [a+192*i0+10240*i1+11744]            s_times_a.py:91
+      .inst 0x0020102f //  5855 ldy y3, [a+192*i0+10240*i1+11744]    products.py:24 > few_rows.py:41
       add x12, x6, #2528
       movk x12, #0x500, lsl #48
-      .inst 0x0020102c //  5857 ldy y5, [a+192*i0+10240*i1+12928]            s_times_a.py:91
+      .inst 0x0020102c //  5857 ldy y5, [a+192*i0+10240*i1+12928]    products.py:24 > few_rows.py:41
       add x16, x8, #256, lsl #12
-      .inst 0x002011d0 //  5911 mac16 z[1::2] += x[144] (*) y[176]           s_times_a.py:92
+      .inst 0x002011d0 //  5911 mac16 z[1::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
       add x10, x6, #3840
       movk x10, #0x600, lsl #48
-      .inst 0x0020100a //  5858 ldx x6, [a+192*i0+10240*i1+14240]            s_times_a.py:91
+      .inst 0x0020100a //  5858 ldx x6, [a+192*i0+10240*i1+14240]    products.py:24 > few_rows.py:41
       add x11, x6, #3808
       movk x11, #0x700, lsl #48
-      .inst 0x0020102b //  5860 ldy y7, [a+192*i0+10240*i1+14208]            s_times_a.py:91
+      .inst 0x0020102b //  5860 ldy y7, [a+192*i0+10240*i1+14208]    products.py:24 > few_rows.py:41
       add x15, x10, #1280
       movk x15, #0x100, lsl #48
-      .inst 0x0020100f //  5861 ldx x1, [a+192*i0+10240*i1+15520]            s_times_a.py:91
+      .inst 0x0020100f //  5861 ldx x1, [a+192*i0+10240*i1+15520]    products.py:24 > few_rows.py:41
       movz x12, #0x4130
       movk x12, #0x4, lsl #16
-      .inst 0x002011cc //  5915 mac16 z[0::2] += x[272] (*) y[304]           s_times_a.py:92
+      .inst 0x002011cc //  5915 mac16 z[0::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
       add x16, x6, #2656
       movk x16, #0x400, lsl #48
-      .inst 0x00201010 //  5863 ldx x4, [a+192*i0+10240*i1+13056]            s_times_a.py:91
+      .inst 0x00201010 //  5863 ldx x4, [a+192*i0+10240*i1+13056]    products.py:24 > few_rows.py:41
       add x10, x6, #2624
       movk x10, #0x500, lsl #48
-      .inst 0x0020102a //  5864 ldy y5, [a+192*i0+10240*i1+13024]            s_times_a.py:91
+      .inst 0x0020102a //  5864 ldy y5, [a+192*i0+10240*i1+13024]    products.py:24 > few_rows.py:41
       add x11, x12, #256, lsl #12
-      .inst 0x002011cb //  5919 mac16 z[1::2] += x[272] (*) y[304]           s_times_a.py:92
+      .inst 0x002011cb //  5919 mac16 z[1::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
       add x15, x5, #256
       movk x15, #0x200, lsl #48
-      .inst 0x0020100f //  5866 ldx x2, [scratch+512*i1+768]                 s_times_a.py:89
+      .inst 0x0020100f //  5866 ldx x2, [scratch+512*i1+768]         products.py:24 > few_rows.py:39
       add x12, x10, #2464
       movk x12, #0x100, lsl #48
-      .inst 0x0020102c //  5867 ldy y1, [a+192*i0+10240*i1+15488]            s_times_a.py:91
+      .inst 0x0020102c //  5867 ldy y1, [a+192*i0+10240*i1+15488]    products.py:24 > few_rows.py:41
       add x16, x6, #2304
       add x16, x16, #1, lsl #12
-      .inst 0x00201010 //  5868 ldx x0, [a+192*i0+10240*i1+16800]            s_times_a.py:91
+      .inst 0x00201010 //  5868 ldx x0, [a+192*i0+10240*i1+16800]    products.py:24 > few_rows.py:41
       movz x10, #0x41b0
       movk x10, #0x6, lsl #16
-      .inst 0x002011ca //  5923 mac16 z[0::2] += x[400] (*) y[432]           s_times_a.py:92
+      .inst 0x002011ca //  5923 mac16 z[0::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
       add x11, x6, #3936
       movk x11, #0x600, lsl #48
-      .inst 0x0020100b //  5870 ldx x6, [a+192*i0+10240*i1+14336]            s_times_a.py:91
+      .inst 0x0020100b //  5870 ldx x6, [a+192*i0+10240*i1+14336]    products.py:24 > few_rows.py:41
       add x15, x6, #3904
       movk x15, #0x700, lsl #48
-      .inst 0x0020102f //  5871 ldy y7, [a+192*i0+10240*i1+14304]            s_times_a.py:91
+      .inst 0x0020102f //  5871 ldy y7, [a+192*i0+10240*i1+14304]    products.py:24 > few_rows.py:41
       add x12, x11, #2432
       movk x12, #0x300, lsl #48
-      .inst 0x0020102c //  5873 ldy y3, [a+192*i0+10240*i1+16768]            s_times_a.py:91
+      .inst 0x0020102c //  5873 ldy y3, [a+192*i0+10240*i1+16768]    products.py:24 > few_rows.py:41
       add x16, x10, #256, lsl #12
-      .inst 0x002011d0 //  5927 mac16 z[1::2] += x[400] (*) y[432]           s_times_a.py:92
+      .inst 0x002011d0 //  5927 mac16 z[1::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
       add x10, x5, #256
       movk x10, #0x7000, lsl #48
-      .inst 0x0020102a //  5874 ldy y0,y2,y4,y6, [scratch+512*i1+768]        s_times_a.py:89
+      .inst 0x0020102a //  5874 ldy y0,y2,y4,y6, [scratch+512*i1+768] products.py:24 > few_rows.py:39
       add x11, x7, #16, lsl #12
-      .inst 0x002011cb //  5931 mac16 z[0::2] += x[80] (*) y[48]             s_times_a.py:92
+      .inst 0x002011cb //  5931 mac16 z[0::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
       add x15, x15, #1312
       movk x15, #0x100, lsl #48
-      .inst 0x0020100f //  5878 ldx x1, [a+192*i0+10240*i1+15616]            s_times_a.py:91
+      .inst 0x0020100f //  5878 ldx x1, [a+192*i0+10240*i1+15616]    products.py:24 > few_rows.py:41
       sub x12, x15, #32
-      .inst 0x0020102c //  5879 ldy y1, [a+192*i0+10240*i1+15584]            s_times_a.py:91
+      .inst 0x0020102c //  5879 ldy y1, [a+192*i0+10240*i1+15584]    products.py:24 > few_rows.py:41
       add x16, x15, #2464
       movk x16, #0x300, lsl #48
-      .inst 0x00201010 //  5881 ldx x3, [a+192*i0+10240*i1+18080]            s_times_a.py:91
+      .inst 0x00201010 //  5881 ldx x3, [a+192*i0+10240*i1+18080]    products.py:24 > few_rows.py:41
       add x10, x7, #272, lsl #12
-      .inst 0x002011ca //  5935 mac16 z[1::2] += x[80] (*) y[48]             s_times_a.py:92
+      .inst 0x002011ca //  5935 mac16 z[1::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
       add x11, x5, #320
       movk x11, #0x100, lsl #48
-      .inst 0x0020100b //  5883 ldx x1, [scratch+512*i1+832]                 s_times_a.py:89
+      .inst 0x0020100b //  5883 ldx x1, [scratch+512*i1+832]         products.py:24 > few_rows.py:39
       add x15, x5, #384
       movk x15, #0x400, lsl #48
-      .inst 0x0020100f //  5884 ldx x4, [scratch+512*i1+896]                 s_times_a.py:89
+      .inst 0x0020100f //  5884 ldx x4, [scratch+512*i1+896]         products.py:24 > few_rows.py:39
       add x12, x12, #2464
       movk x12, #0x500, lsl #48
-      .inst 0x0020102c //  5885 ldy y5, [a+192*i0+10240*i1+18048]            s_times_a.py:91
+      .inst 0x0020102c //  5885 ldy y5, [a+192*i0+10240*i1+18048]    products.py:24 > few_rows.py:41
       movz x16, #0x40b0
-      .inst 0x002011d0 //  5939 mac16 z[0::2] += x[16] (*) y[176]            s_times_a.py:92
+      .inst 0x002011d0 //  5939 mac16 z[0::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
       add x10, x6, #2400
       add x10, x10, #1, lsl #12
-      .inst 0x0020100a //  5886 ldx x0, [a+192*i0+10240*i1+16896]            s_times_a.py:91
+      .inst 0x0020100a //  5886 ldx x0, [a+192*i0+10240*i1+16896]    products.py:24 > few_rows.py:41
       sub x11, x10, #32
       movk x11, #0x300, lsl #48
-      .inst 0x0020102b //  5887 ldy y3, [a+192*i0+10240*i1+16864]            s_times_a.py:91
+      .inst 0x0020102b //  5887 ldy y3, [a+192*i0+10240*i1+16864]    products.py:24 > few_rows.py:41
       add x15, x12, #1312
-      .inst 0x0020100f //  5889 ldx x5, [a+192*i0+10240*i1+19360]            s_times_a.py:91
+      .inst 0x0020100f //  5889 ldx x5, [a+192*i0+10240*i1+19360]    products.py:24 > few_rows.py:41
       add x12, x8, #224, lsl #12
-      .inst 0x002011cc //  5943 mac16 z[1::2] += x[16] (*) y[176]            s_times_a.py:92
+      .inst 0x002011cc //  5943 mac16 z[1::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
       add x16, x5, #448
       movk x16, #0x600, lsl #48
-      .inst 0x00201010 //  5891 ldx x6, [scratch+512*i1+960]                 s_times_a.py:89
+      .inst 0x00201010 //  5891 ldx x6, [scratch+512*i1+960]         products.py:24 > few_rows.py:39
       add x10, x10, #2432
       movk x10, #0x700, lsl #48
-      .inst 0x0020102a //  5892 ldy y7, [a+192*i0+10240*i1+19328]            s_times_a.py:91
+      .inst 0x0020102a //  5892 ldy y7, [a+192*i0+10240*i1+19328]    products.py:24 > few_rows.py:41
       movz x11, #0x4130
       movk x11, #0x3, lsl #16
-      .inst 0x002011cb //  5947 mac16 z[0::2] += x[208] (*) y[304]           s_times_a.py:92
+      .inst 0x002011cb //  5947 mac16 z[0::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
       sub x15, x10, #1152
       movk x15, #0x300, lsl #48
-      .inst 0x0020100f //  5893 ldx x3, [a+192*i0+10240*i1+18176]            s_times_a.py:91
+      .inst 0x0020100f //  5893 ldx x3, [a+192*i0+10240*i1+18176]    products.py:24 > few_rows.py:41
       sub x12, x10, #1184
       movk x12, #0x500, lsl #48
-      .inst 0x0020102c //  5894 ldy y5, [a+192*i0+10240*i1+18144]            s_times_a.py:91
+      .inst 0x0020102c //  5894 ldy y5, [a+192*i0+10240*i1+18144]    products.py:24 > few_rows.py:41
       add x16, x11, #256, lsl #12
-      .inst 0x002011d0 //  5951 mac16 z[1::2] += x[208] (*) y[304]           s_times_a.py:92
+      .inst 0x002011d0 //  5951 mac16 z[1::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
       movz x10, #0x41b0
       movk x10, #0x5, lsl #16
-      .inst 0x002011ca //  5955 mac16 z[0::2] += x[336] (*) y[432]           s_times_a.py:92
+      .inst 0x002011ca //  5955 mac16 z[0::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
       add x11, x12, #1312
-      .inst 0x0020100b //  5896 ldx x5, [a+192*i0+10240*i1+19456]            s_times_a.py:91
+      .inst 0x0020100b //  5896 ldx x5, [a+192*i0+10240*i1+19456]    products.py:24 > few_rows.py:41
       add x15, x12, #1280
       movk x15, #0x700, lsl #48
-      .inst 0x0020102f //  5897 ldy y7, [a+192*i0+10240*i1+19424]            s_times_a.py:91
+      .inst 0x0020102f //  5897 ldy y7, [a+192*i0+10240*i1+19424]    products.py:24 > few_rows.py:41
       add x12, x10, #256, lsl #12
-      .inst 0x002011cc //  5959 mac16 z[1::2] += x[336] (*) y[432]           s_times_a.py:92
+      .inst 0x002011cc //  5959 mac16 z[1::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
       add x6, x6, #2048
       add x6, x6, #2, lsl #12
       add x5, x5, #512
@@ -4038,420 +4038,420 @@ RAW_ENTRY:
     b.ne 3b
     movz x9, #0x1000
     movk x9, #0x700, lsl #16
-    .inst 0x00201129 // 10955 extrv x[0] = z[0::2, 24]                     s_times_a.py:94
+    .inst 0x00201129 // 10955 extrv x[0] = z[0::2, 24]             products.py:24 > few_rows.py:44
     movz x6, #0x1040
     movk x6, #0x400, lsl #16
-    .inst 0x00201106 // 10955 extrh x[64] = z[0]                           s_times_a.py:94
+    .inst 0x00201106 // 10955 extrh x[64] = z[0]                   products.py:24 > few_rows.py:44
     movz x5, #0x1080
     movk x5, #0x720, lsl #16
-    .inst 0x00201125 // 10956 extrv x[128] = z[0::2, 25]                   s_times_a.py:94
+    .inst 0x00201125 // 10956 extrv x[128] = z[0::2, 25]           products.py:24 > few_rows.py:44
     movz x7, #0x10c0
     movk x7, #0x420, lsl #16
-    .inst 0x00201107 // 10956 extrh x[192] = z[2]                          s_times_a.py:94
+    .inst 0x00201107 // 10956 extrh x[192] = z[2]                  products.py:24 > few_rows.py:44
     movz x13, #0x1400
     movk x13, #0x740, lsl #16
-    .inst 0x0020112d // 10957 extrv y[0] = z[0::2, 26]                     s_times_a.py:94
+    .inst 0x0020112d // 10957 extrv y[0] = z[0::2, 26]             products.py:24 > few_rows.py:44
     movz x8, #0x1440
     movk x8, #0x440, lsl #16
-    .inst 0x00201108 // 10957 extrh y[64] = z[4]                           s_times_a.py:94
+    .inst 0x00201108 // 10957 extrh y[64] = z[4]                   products.py:24 > few_rows.py:44
     movz x16, #0x1480
     movk x16, #0x760, lsl #16
-    .inst 0x00201130 // 10958 extrv y[128] = z[0::2, 27]                   s_times_a.py:94
+    .inst 0x00201130 // 10958 extrv y[128] = z[0::2, 27]           products.py:24 > few_rows.py:44
     movz x10, #0x14c0
     movk x10, #0x460, lsl #16
-    .inst 0x0020110a // 10958 extrh y[192] = z[6]                          s_times_a.py:94
+    .inst 0x0020110a // 10958 extrh y[192] = z[6]                  products.py:24 > few_rows.py:44
     movz x11, #0x1100
     movk x11, #0x780, lsl #16
-    .inst 0x0020112b // 10959 extrv x[256] = z[0::2, 28]                   s_times_a.py:94
+    .inst 0x0020112b // 10959 extrv x[256] = z[0::2, 28]           products.py:24 > few_rows.py:44
     movz x15, #0x1140
     movk x15, #0x480, lsl #16
-    .inst 0x0020110f // 10959 extrh x[320] = z[8]                          s_times_a.py:94
+    .inst 0x0020110f // 10959 extrh x[320] = z[8]                  products.py:24 > few_rows.py:44
     movz x12, #0x1180
     movk x12, #0x7a0, lsl #16
-    .inst 0x0020112c // 10960 extrv x[384] = z[0::2, 29]                   s_times_a.py:94
+    .inst 0x0020112c // 10960 extrv x[384] = z[0::2, 29]           products.py:24 > few_rows.py:44
     movz x9, #0x11c0
     movk x9, #0x4a0, lsl #16
-    .inst 0x00201109 // 10960 extrh x[448] = z[10]                         s_times_a.py:94
+    .inst 0x00201109 // 10960 extrh x[448] = z[10]                 products.py:24 > few_rows.py:44
     movz x6, #0x1500
     movk x6, #0x7c0, lsl #16
-    .inst 0x00201126 // 10961 extrv y[256] = z[0::2, 30]                   s_times_a.py:94
+    .inst 0x00201126 // 10961 extrv y[256] = z[0::2, 30]           products.py:24 > few_rows.py:44
     movz x5, #0x1540
     movk x5, #0x4c0, lsl #16
-    .inst 0x00201105 // 10961 extrh y[320] = z[12]                         s_times_a.py:94
+    .inst 0x00201105 // 10961 extrh y[320] = z[12]                 products.py:24 > few_rows.py:44
     movz x7, #0x1580
     movk x7, #0x7e0, lsl #16
-    .inst 0x00201127 // 10962 extrv y[384] = z[0::2, 31]                   s_times_a.py:94
+    .inst 0x00201127 // 10962 extrv y[384] = z[0::2, 31]           products.py:24 > few_rows.py:44
     add x13, x3, #1280
     movz x8, #0xc0
     msub x13, x14, x8, x13
-    .inst 0x0020108d // 10962 ldz z0, [e+192*i0+128]                       s_times_a.py:100
+    .inst 0x0020108d // 10962 ldz z0, [e+192*i0+128]               products.py:24 > edges.py:40
     add x16, x13, #32
     movk x16, #0x1000, lsl #48
-    .inst 0x00201090 // 10963 ldz z16, [e+192*i0+160]                      s_times_a.py:100
+    .inst 0x00201090 // 10963 ldz z16, [e+192*i0+160]              products.py:24 > edges.py:40
     add x10, x13, #1280
     movk x10, #0x2000, lsl #48
-    .inst 0x0020108a // 10964 ldz z32, [e+192*i0+1408]                     s_times_a.py:100
+    .inst 0x0020108a // 10964 ldz z32, [e+192*i0+1408]             products.py:24 > edges.py:40
     add x11, x13, #1312
     movk x11, #0x3000, lsl #48
-    .inst 0x0020108b // 10965 ldz z48, [e+192*i0+1440]                     s_times_a.py:100
+    .inst 0x0020108b // 10965 ldz z48, [e+192*i0+1440]             products.py:24 > edges.py:40
     add x15, x13, #2560
     movk x15, #0x200, lsl #48
-    .inst 0x0020108f // 10966 ldz z2, [e+192*i0+2688]                      s_times_a.py:100
+    .inst 0x0020108f // 10966 ldz z2, [e+192*i0+2688]              products.py:24 > edges.py:40
     add x12, x13, #2592
     movk x12, #0x1200, lsl #48
-    .inst 0x0020108c // 10967 ldz z18, [e+192*i0+2720]                     s_times_a.py:100
+    .inst 0x0020108c // 10967 ldz z18, [e+192*i0+2720]             products.py:24 > edges.py:40
     add x9, x13, #3840
     movk x9, #0x2200, lsl #48
-    .inst 0x00201089 // 10968 ldz z34, [e+192*i0+3968]                     s_times_a.py:100
+    .inst 0x00201089 // 10968 ldz z34, [e+192*i0+3968]             products.py:24 > edges.py:40
     add x6, x13, #3872
     movk x6, #0x3200, lsl #48
-    .inst 0x00201086 // 10969 ldz z50, [e+192*i0+4000]                     s_times_a.py:100
+    .inst 0x00201086 // 10969 ldz z50, [e+192*i0+4000]             products.py:24 > edges.py:40
     add x5, x6, #1248
     movk x5, #0x400, lsl #48
-    .inst 0x00201085 // 10970 ldz z4, [e+192*i0+5248]                      s_times_a.py:100
+    .inst 0x00201085 // 10970 ldz z4, [e+192*i0+5248]              products.py:24 > edges.py:40
     add x7, x6, #1280
     movk x7, #0x1400, lsl #48
-    .inst 0x00201087 // 10971 ldz z20, [e+192*i0+5280]                     s_times_a.py:100
+    .inst 0x00201087 // 10971 ldz z20, [e+192*i0+5280]             products.py:24 > edges.py:40
     add x8, x6, #2528
     movk x8, #0x2400, lsl #48
-    .inst 0x00201088 // 10972 ldz z36, [e+192*i0+6528]                     s_times_a.py:100
+    .inst 0x00201088 // 10972 ldz z36, [e+192*i0+6528]             products.py:24 > edges.py:40
     add x13, x6, #2560
     movk x13, #0x3400, lsl #48
-    .inst 0x0020108d // 10973 ldz z52, [e+192*i0+6560]                     s_times_a.py:100
+    .inst 0x0020108d // 10973 ldz z52, [e+192*i0+6560]             products.py:24 > edges.py:40
     add x16, x6, #3808
     movk x16, #0x600, lsl #48
-    .inst 0x00201090 // 10974 ldz z6, [e+192*i0+7808]                      s_times_a.py:100
+    .inst 0x00201090 // 10974 ldz z6, [e+192*i0+7808]              products.py:24 > edges.py:40
     add x10, x6, #3840
     movk x10, #0x1600, lsl #48
-    .inst 0x0020108a // 10975 ldz z22, [e+192*i0+7840]                     s_times_a.py:100
+    .inst 0x0020108a // 10975 ldz z22, [e+192*i0+7840]             products.py:24 > edges.py:40
     movz x11, #0x4000
     movk x11, #0x44, lsl #16
     movk x11, #0x5, lsl #32
     movk x11, #0x1, lsl #48
-    .inst 0x0020124b // 10976 vecint z[4] += x[272] + 0                    s_times_a.py:100
+    .inst 0x0020124b // 10976 vecint z[4] += x[272] + 0            products.py:24 > edges.py:40
     add x15, x5, #3840
     movk x15, #0x2600, lsl #48
-    .inst 0x0020108f // 10976 ldz z38, [e+192*i0+9088]                     s_times_a.py:100
+    .inst 0x0020108f // 10976 ldz z38, [e+192*i0+9088]             products.py:24 > edges.py:40
     add x12, x5, #3872
     movk x12, #0x3600, lsl #48
-    .inst 0x0020108c // 10977 ldz z54, [e+192*i0+9120]                     s_times_a.py:100
+    .inst 0x0020108c // 10977 ldz z54, [e+192*i0+9120]             products.py:24 > edges.py:40
     sub x9, x11, #1088, lsl #12
-    .inst 0x00201249 // 10972 vecint z[0] += x[16] + 0                     s_times_a.py:100
+    .inst 0x00201249 // 10972 vecint z[0] += x[16] + 0             products.py:24 > edges.py:40
     movk x11, #0x246, lsl #16
-    .inst 0x0020124b // 10978 vecint z[36] += x[400] + 0                   s_times_a.py:100
+    .inst 0x0020124b // 10978 vecint z[36] += x[400] + 0           products.py:24 > edges.py:40
     sub x6, x6, #3776
     movk x6, #0x800, lsl #48
-    .inst 0x00201086 // 10978 ldz z8, [e+192*i0+224]                       s_times_a.py:100
+    .inst 0x00201086 // 10978 ldz z8, [e+192*i0+224]               products.py:24 > edges.py:40
     add x5, x6, #32
     movk x5, #0x1800, lsl #48
-    .inst 0x00201085 // 10979 ldz z24, [e+192*i0+256]                      s_times_a.py:100
+    .inst 0x00201085 // 10979 ldz z24, [e+192*i0+256]              products.py:24 > edges.py:40
     movk x9, #0xc000
     movk x9, #0x100, lsl #16
-    .inst 0x00201249 // 10973 vecint z[16] += x[48] + 0                    s_times_a.py:100
+    .inst 0x00201249 // 10973 vecint z[16] += x[48] + 0            products.py:24 > edges.py:40
     movk x11, #0x110
     movk x11, #0x60, lsl #16
     movk x11, #0x4, lsl #32
-    .inst 0x0020124b // 10980 vecint z[6] += 0 + y[272]                    s_times_a.py:100
+    .inst 0x0020124b // 10980 vecint z[6] += 0 + y[272]            products.py:24 > edges.py:40
     add x7, x6, #1280
     movk x7, #0x2800, lsl #48
-    .inst 0x00201087 // 10980 ldz z40, [e+192*i0+1504]                     s_times_a.py:100
+    .inst 0x00201087 // 10980 ldz z40, [e+192*i0+1504]             products.py:24 > edges.py:40
     movz x8, #0x15c0
     movk x8, #0x4e0, lsl #16
-    .inst 0x00201108 // 10981 extrh y[448] = z[14]                         s_times_a.py:94
+    .inst 0x00201108 // 10981 extrh y[448] = z[14]                 products.py:24 > few_rows.py:44
     movz x13, #0x1000
     movk x13, #0x710, lsl #16
-    .inst 0x0020112d // 10968 extrv x[0] = z[1::2, 24]                     s_times_a.py:94
+    .inst 0x0020112d // 10968 extrv x[0] = z[1::2, 24]             products.py:24 > few_rows.py:44
     add x16, x6, #1312
     movk x16, #0x3800, lsl #48
-    .inst 0x00201090 // 10982 ldz z56, [e+192*i0+1536]                     s_times_a.py:100
+    .inst 0x00201090 // 10982 ldz z56, [e+192*i0+1536]             products.py:24 > edges.py:40
     movk x9, #0x4000
     movk x9, #0x202, lsl #16
-    .inst 0x00201249 // 10974 vecint z[32] += x[144] + 0                   s_times_a.py:100
+    .inst 0x00201249 // 10974 vecint z[32] += x[144] + 0           products.py:24 > edges.py:40
     add x10, x6, #2560
     movk x10, #0xa00, lsl #48
-    .inst 0x0020108a // 10983 ldz z10, [e+192*i0+2784]                     s_times_a.py:100
+    .inst 0x0020108a // 10983 ldz z10, [e+192*i0+2784]             products.py:24 > edges.py:40
     movk x9, #0xc000
     movk x9, #0x302, lsl #16
-    .inst 0x00201249 // 10975 vecint z[48] += x[176] + 0                   s_times_a.py:100
+    .inst 0x00201249 // 10975 vecint z[48] += x[176] + 0           products.py:24 > edges.py:40
     movz x15, #0x1040
     movk x15, #0x410, lsl #16
-    .inst 0x0020110f // 10984 extrh x[64] = z[1]                           s_times_a.py:94
+    .inst 0x0020110f // 10984 extrh x[64] = z[1]                   products.py:24 > few_rows.py:44
     sub x12, x11, #256
     sub x12, x12, #1024, lsl #12
-    .inst 0x0020124c // 10977 vecint z[2] += 0 + y[16]                     s_times_a.py:100
+    .inst 0x0020124c // 10977 vecint z[2] += 0 + y[16]             products.py:24 > edges.py:40
     add x6, x0, #1280
     movz x5, #0xc0
     msub x6, x14, x5, x6
-    .inst 0x002010a6 // 10979 stz z0, [out+192*i0+128]                     s_times_a.py:102
+    .inst 0x002010a6 // 10979 stz z0, [out+192*i0+128]             products.py:24 > few_rows.py:52
     add x11, x7, #1312
     movk x11, #0x1a00, lsl #48
-    .inst 0x0020108b // 10985 ldz z26, [e+192*i0+2816]                     s_times_a.py:100
+    .inst 0x0020108b // 10985 ldz z26, [e+192*i0+2816]             products.py:24 > edges.py:40
     movk x12, #0x30
     movk x12, #0x120, lsl #16
-    .inst 0x0020124c // 10981 vecint z[18] += 0 + y[48]                    s_times_a.py:100
+    .inst 0x0020124c // 10981 vecint z[18] += 0 + y[48]            products.py:24 > edges.py:40
     movz x7, #0x10c0
     movk x7, #0x430, lsl #16
-    .inst 0x00201107 // 10986 extrh x[192] = z[3]                          s_times_a.py:94
+    .inst 0x00201107 // 10986 extrh x[192] = z[3]                  products.py:24 > few_rows.py:44
     add x8, x6, #32
     movk x8, #0x1000, lsl #48
-    .inst 0x002010a8 // 10982 stz z16, [out+192*i0+160]                    s_times_a.py:102
+    .inst 0x002010a8 // 10982 stz z16, [out+192*i0+160]            products.py:24 > few_rows.py:52
     add x13, x10, #1280
     movk x13, #0x2a00, lsl #48
-    .inst 0x0020108d // 10987 ldz z42, [e+192*i0+4064]                     s_times_a.py:100
+    .inst 0x0020108d // 10987 ldz z42, [e+192*i0+4064]             products.py:24 > edges.py:40
     add x16, x6, #1280
     movk x16, #0x2000, lsl #48
-    .inst 0x002010b0 // 10983 stz z32, [out+192*i0+1408]                   s_times_a.py:102
+    .inst 0x002010b0 // 10983 stz z32, [out+192*i0+1408]           products.py:24 > few_rows.py:52
     add x10, x10, #1312
     movk x10, #0x3a00, lsl #48
-    .inst 0x0020108a // 10988 ldz z58, [e+192*i0+4096]                     s_times_a.py:100
+    .inst 0x0020108a // 10988 ldz z58, [e+192*i0+4096]             products.py:24 > edges.py:40
     movz x9, #0x1080
     movk x9, #0x730, lsl #16
-    .inst 0x00201129 // 10984 extrv x[128] = z[1::2, 25]                   s_times_a.py:94
+    .inst 0x00201129 // 10984 extrv x[128] = z[1::2, 25]           products.py:24 > few_rows.py:44
     movz x15, #0x1440
     movk x15, #0x450, lsl #16
-    .inst 0x0020110f // 10989 extrh y[64] = z[5]                           s_times_a.py:94
+    .inst 0x0020110f // 10989 extrh y[64] = z[5]                   products.py:24 > few_rows.py:44
     add x5, x6, #1312
     movk x5, #0x3000, lsl #48
-    .inst 0x002010a5 // 10985 stz z48, [out+192*i0+1440]                   s_times_a.py:102
+    .inst 0x002010a5 // 10985 stz z48, [out+192*i0+1440]           products.py:24 > few_rows.py:52
     add x6, x10, #1248
     movk x6, #0xc00, lsl #48
-    .inst 0x00201086 // 10990 ldz z12, [e+192*i0+5344]                     s_times_a.py:100
+    .inst 0x00201086 // 10990 ldz z12, [e+192*i0+5344]             products.py:24 > edges.py:40
     add x11, x5, #1248
     movk x11, #0x200, lsl #48
-    .inst 0x002010ab // 10986 stz z2, [out+192*i0+2688]                    s_times_a.py:102
+    .inst 0x002010ab // 10986 stz z2, [out+192*i0+2688]            products.py:24 > few_rows.py:52
     add x12, x10, #1280
     movk x12, #0x1c00, lsl #48
-    .inst 0x0020108c // 10991 ldz z28, [e+192*i0+5376]                     s_times_a.py:100
+    .inst 0x0020108c // 10991 ldz z28, [e+192*i0+5376]             products.py:24 > edges.py:40
     movz x7, #0x1400
     movk x7, #0x750, lsl #16
-    .inst 0x00201127 // 10987 extrv y[0] = z[1::2, 26]                     s_times_a.py:94
+    .inst 0x00201127 // 10987 extrv y[0] = z[1::2, 26]             products.py:24 > few_rows.py:44
     add x8, x10, #2528
     movk x8, #0x2c00, lsl #48
-    .inst 0x00201088 // 10992 ldz z44, [e+192*i0+6624]                     s_times_a.py:100
+    .inst 0x00201088 // 10992 ldz z44, [e+192*i0+6624]             products.py:24 > edges.py:40
     add x13, x5, #1280
     movk x13, #0x1200, lsl #48
-    .inst 0x002010ad // 10988 stz z18, [out+192*i0+2720]                   s_times_a.py:102
+    .inst 0x002010ad // 10988 stz z18, [out+192*i0+2720]           products.py:24 > few_rows.py:52
     add x16, x10, #2560
     movk x16, #0x3c00, lsl #48
-    .inst 0x00201090 // 10993 ldz z60, [e+192*i0+6656]                     s_times_a.py:100
+    .inst 0x00201090 // 10993 ldz z60, [e+192*i0+6656]             products.py:24 > edges.py:40
     add x10, x10, #3808
     movk x10, #0x1e00, lsl #48
-    .inst 0x0020108a // 10994 ldz z30, [e+192*i0+7904]                     s_times_a.py:100
+    .inst 0x0020108a // 10994 ldz z30, [e+192*i0+7904]             products.py:24 > edges.py:40
     movz x9, #0x90
     movk x9, #0x220, lsl #16
     movk x9, #0x4, lsl #32
     movk x9, #0x1, lsl #48
-    .inst 0x00201249 // 10989 vecint z[34] += 0 + y[144]                   s_times_a.py:100
+    .inst 0x00201249 // 10989 vecint z[34] += 0 + y[144]           products.py:24 > edges.py:40
     add x15, x6, #2592
     movk x15, #0x2e00, lsl #48
-    .inst 0x0020108f // 10995 ldz z46, [e+192*i0+7936]                     s_times_a.py:100
+    .inst 0x0020108f // 10995 ldz z46, [e+192*i0+7936]             products.py:24 > edges.py:40
     movk x9, #0xb0
     movk x9, #0x320, lsl #16
-    .inst 0x00201249 // 10990 vecint z[50] += 0 + y[176]                   s_times_a.py:100
+    .inst 0x00201249 // 10990 vecint z[50] += 0 + y[176]           products.py:24 > edges.py:40
     movk x9, #0xc000
     movk x9, #0x144, lsl #16
     movk x9, #0x5, lsl #32
-    .inst 0x00201249 // 10991 vecint z[20] += x[304] + 0                   s_times_a.py:100
+    .inst 0x00201249 // 10991 vecint z[20] += x[304] + 0           products.py:24 > edges.py:40
     movk x9, #0x346, lsl #16
-    .inst 0x00201249 // 10992 vecint z[52] += x[432] + 0                   s_times_a.py:100
+    .inst 0x00201249 // 10992 vecint z[52] += x[432] + 0           products.py:24 > edges.py:40
     movk x9, #0x190
     movk x9, #0x260, lsl #16
     movk x9, #0x4, lsl #32
-    .inst 0x00201249 // 10998 vecint z[38] += 0 + y[400]                   s_times_a.py:100
+    .inst 0x00201249 // 10998 vecint z[38] += 0 + y[400]           products.py:24 > edges.py:40
     add x5, x5, #3808
     movk x5, #0x400, lsl #48
-    .inst 0x002010a5 // 10993 stz z4, [out+192*i0+5248]                    s_times_a.py:102
+    .inst 0x002010a5 // 10993 stz z4, [out+192*i0+5248]            products.py:24 > few_rows.py:52
     sub x6, x5, #1280
     movk x6, #0x2200, lsl #48
-    .inst 0x002010a6 // 10995 stz z34, [out+192*i0+3968]                   s_times_a.py:102
+    .inst 0x002010a6 // 10995 stz z34, [out+192*i0+3968]           products.py:24 > few_rows.py:52
     movk x9, #0x4000
     movk x9, #0x80, lsl #16
     movk x9, #0x5, lsl #32
-    .inst 0x00201249 // 11001 vecint z[8] += x[16] + 0                     s_times_a.py:100
+    .inst 0x00201249 // 11001 vecint z[8] += x[16] + 0             products.py:24 > edges.py:40
     sub x11, x5, #1248
     movk x11, #0x3200, lsl #48
-    .inst 0x002010ab // 10997 stz z50, [out+192*i0+4000]                   s_times_a.py:102
+    .inst 0x002010ab // 10997 stz z50, [out+192*i0+4000]           products.py:24 > few_rows.py:52
     add x12, x5, #32
     movk x12, #0x1400, lsl #48
-    .inst 0x002010ac // 10999 stz z20, [out+192*i0+5280]                   s_times_a.py:102
+    .inst 0x002010ac // 10999 stz z20, [out+192*i0+5280]           products.py:24 > few_rows.py:52
     add x7, x5, #1280
     movk x7, #0x2400, lsl #48
-    .inst 0x002010a7 // 10994 stz z36, [out+192*i0+6528]                   s_times_a.py:102
+    .inst 0x002010a7 // 10994 stz z36, [out+192*i0+6528]           products.py:24 > few_rows.py:52
     add x8, x5, #2560
     movk x8, #0x600, lsl #48
-    .inst 0x002010a8 // 10996 stz z6, [out+192*i0+7808]                    s_times_a.py:102
+    .inst 0x002010a8 // 10996 stz z6, [out+192*i0+7808]            products.py:24 > few_rows.py:52
     movz x13, #0x1140
     movk x13, #0x430, lsl #16
-    .inst 0x0020110d // 10996 extrh x[320] = z[3]                          s_times_a.py:94
+    .inst 0x0020110d // 10996 extrh x[320] = z[3]                  products.py:24 > few_rows.py:44
     movk x9, #0x282, lsl #16
-    .inst 0x00201249 // 11003 vecint z[40] += x[144] + 0                   s_times_a.py:100
+    .inst 0x00201249 // 11003 vecint z[40] += x[144] + 0           products.py:24 > edges.py:40
     movz x16, #0x10c0
     movk x16, #0x490, lsl #16
-    .inst 0x00201110 // 10997 extrh x[192] = z[9]                          s_times_a.py:94
+    .inst 0x00201110 // 10997 extrh x[192] = z[9]                  products.py:24 > few_rows.py:44
     movz x10, #0x1080
     movk x10, #0x790, lsl #16
-    .inst 0x0020112a // 11000 extrv x[128] = z[1::2, 28]                   s_times_a.py:94
+    .inst 0x0020112a // 11000 extrv x[128] = z[1::2, 28]           products.py:24 > few_rows.py:44
     add x15, x5, #1312
     movk x15, #0x3400, lsl #48
-    .inst 0x002010af // 11002 stz z52, [out+192*i0+6560]                   s_times_a.py:102
+    .inst 0x002010af // 11002 stz z52, [out+192*i0+6560]           products.py:24 > few_rows.py:52
     movk x9, #0x10
     movk x9, #0xa0, lsl #16
     movk x9, #0x4, lsl #32
-    .inst 0x00201249 // 11006 vecint z[10] += 0 + y[16]                    s_times_a.py:100
+    .inst 0x00201249 // 11006 vecint z[10] += 0 + y[16]            products.py:24 > edges.py:40
     movz x5, #0x1440
     movk x5, #0x470, lsl #16
-    .inst 0x00201105 // 10998 extrh y[64] = z[7]                           s_times_a.py:94
+    .inst 0x00201105 // 10998 extrh y[64] = z[7]                   products.py:24 > few_rows.py:44
     movz x6, #0x1400
     movk x6, #0x770, lsl #16
-    .inst 0x00201126 // 11004 extrv y[0] = z[1::2, 27]                     s_times_a.py:94
+    .inst 0x00201126 // 11004 extrv y[0] = z[1::2, 27]             products.py:24 > few_rows.py:44
     add x11, x9, #288
     add x11, x11, #3072, lsl #12
-    .inst 0x0020124b // 11005 vecint z[22] += 0 + y[304]                   s_times_a.py:100
+    .inst 0x0020124b // 11005 vecint z[22] += 0 + y[304]           products.py:24 > edges.py:40
     add x12, x7, #2560
     movk x12, #0x2600, lsl #48
-    .inst 0x002010ac // 11007 stz z38, [out+192*i0+9088]                   s_times_a.py:102
+    .inst 0x002010ac // 11007 stz z38, [out+192*i0+9088]           products.py:24 > few_rows.py:52
     movk x9, #0x1b0
     movk x9, #0x360, lsl #16
-    .inst 0x00201249 // 11008 vecint z[54] += 0 + y[432]                   s_times_a.py:100
+    .inst 0x00201249 // 11008 vecint z[54] += 0 + y[432]           products.py:24 > edges.py:40
     sub x7, x7, #2208
     sub x7, x7, #1, lsl #12
     movk x7, #0x800, lsl #48
-    .inst 0x002010a7 // 11009 stz z8, [out+192*i0+224]                     s_times_a.py:102
+    .inst 0x002010a7 // 11009 stz z8, [out+192*i0+224]             products.py:24 > few_rows.py:52
     movz x8, #0x14c0
     movk x8, #0x450, lsl #16
-    .inst 0x00201108 // 10999 extrh y[192] = z[5]                          s_times_a.py:94
+    .inst 0x00201108 // 10999 extrh y[192] = z[5]                  products.py:24 > few_rows.py:44
     movk x9, #0xc000
     movk x9, #0x180, lsl #16
     movk x9, #0x5, lsl #32
-    .inst 0x00201249 // 11010 vecint z[24] += x[48] + 0                    s_times_a.py:100
+    .inst 0x00201249 // 11010 vecint z[24] += x[48] + 0            products.py:24 > edges.py:40
     add x13, x7, #1280
     movk x13, #0x2800, lsl #48
-    .inst 0x002010ad // 11011 stz z40, [out+192*i0+1504]                   s_times_a.py:102
+    .inst 0x002010ad // 11011 stz z40, [out+192*i0+1504]           products.py:24 > few_rows.py:52
     add x16, x15, #1280
     movk x16, #0x1600, lsl #48
-    .inst 0x002010b0 // 11012 stz z22, [out+192*i0+7840]                   s_times_a.py:102
+    .inst 0x002010b0 // 11012 stz z22, [out+192*i0+7840]           products.py:24 > few_rows.py:52
     movz x10, #0x1100
     movk x10, #0x730, lsl #16
-    .inst 0x0020112a // 11013 extrv x[256] = z[1::2, 25]                   s_times_a.py:94
+    .inst 0x0020112a // 11013 extrv x[256] = z[1::2, 25]           products.py:24 > few_rows.py:44
     add x15, x15, #2560
     movk x15, #0x3600, lsl #48
-    .inst 0x002010af // 11014 stz z54, [out+192*i0+9120]                   s_times_a.py:102
+    .inst 0x002010af // 11014 stz z54, [out+192*i0+9120]           products.py:24 > few_rows.py:52
     movz x5, #0x11c0
     movk x5, #0x4b0, lsl #16
-    .inst 0x00201105 // 11000 extrh x[448] = z[11]                         s_times_a.py:94
+    .inst 0x00201105 // 11000 extrh x[448] = z[11]                 products.py:24 > few_rows.py:44
     add x6, x7, #2560
     movk x6, #0xa00, lsl #48
-    .inst 0x002010a6 // 11015 stz z10, [out+192*i0+2784]                   s_times_a.py:102
+    .inst 0x002010a6 // 11015 stz z10, [out+192*i0+2784]           products.py:24 > few_rows.py:52
     movz x11, #0x1540
     movk x11, #0x4d0, lsl #16
-    .inst 0x0020110b // 11001 extrh y[320] = z[13]                         s_times_a.py:94
+    .inst 0x0020110b // 11001 extrh y[320] = z[13]                 products.py:24 > few_rows.py:44
     add x12, x7, #32
     movk x12, #0x1800, lsl #48
-    .inst 0x002010ac // 11016 stz z24, [out+192*i0+256]                    s_times_a.py:102
+    .inst 0x002010ac // 11016 stz z24, [out+192*i0+256]            products.py:24 > few_rows.py:52
     movz x8, #0x2860
     movk x8, #0x3e00, lsl #48
     add x7, x3, x8
     movz x9, #0xc0
     msub x7, x14, x9, x7
-    .inst 0x00201087 // 11002 ldz z62, [e+192*i0+9184]                     s_times_a.py:100
+    .inst 0x00201087 // 11002 ldz z62, [e+192*i0+9184]             products.py:24 > edges.py:40
     movz x13, #0x1480
     movk x13, #0x750, lsl #16
-    .inst 0x0020112d // 11017 extrv y[128] = z[1::2, 26]                   s_times_a.py:94
+    .inst 0x0020112d // 11017 extrv y[128] = z[1::2, 26]           products.py:24 > few_rows.py:44
     add x16, x7, #32
     movk x16, #0xe00, lsl #48
-    .inst 0x00201090 // 11003 ldz z14, [e+192*i0+9216]                     s_times_a.py:100
+    .inst 0x00201090 // 11003 ldz z14, [e+192*i0+9216]             products.py:24 > edges.py:40
     movz x10, #0x1180
     movk x10, #0x7b0, lsl #16
-    .inst 0x0020112a // 11018 extrv x[384] = z[1::2, 29]                   s_times_a.py:94
+    .inst 0x0020112a // 11018 extrv x[384] = z[1::2, 29]           products.py:24 > few_rows.py:44
     movz x15, #0x15c0
     movk x15, #0x4f0, lsl #16
-    .inst 0x0020110f // 11004 extrh y[448] = z[15]                         s_times_a.py:94
+    .inst 0x0020110f // 11004 extrh y[448] = z[15]                 products.py:24 > few_rows.py:44
     movz x5, #0x4000
     movk x5, #0xc2, lsl #16
     movk x5, #0x5, lsl #32
     movk x5, #0x1, lsl #48
-    .inst 0x00201245 // 11019 vecint z[12] += x[144] + 0                   s_times_a.py:100
+    .inst 0x00201245 // 11019 vecint z[12] += x[144] + 0           products.py:24 > edges.py:40
     movk x5, #0xc000
     movk x5, #0x1c2, lsl #16
-    .inst 0x00201245 // 11020 vecint z[28] += x[176] + 0                   s_times_a.py:100
+    .inst 0x00201245 // 11020 vecint z[28] += x[176] + 0           products.py:24 > edges.py:40
     movz x6, #0x1500
     movk x6, #0x7d0, lsl #16
-    .inst 0x00201126 // 11021 extrv y[256] = z[1::2, 30]                   s_times_a.py:94
+    .inst 0x00201126 // 11021 extrv y[256] = z[1::2, 30]           products.py:24 > few_rows.py:44
     movk x5, #0x10
     movk x5, #0x2a0, lsl #16
     movk x5, #0x4, lsl #32
-    .inst 0x00201245 // 11022 vecint z[42] += 0 + y[16]                    s_times_a.py:100
+    .inst 0x00201245 // 11022 vecint z[42] += 0 + y[16]            products.py:24 > edges.py:40
     movk x5, #0x30
     movk x5, #0x3a0, lsl #16
-    .inst 0x00201245 // 11023 vecint z[58] += 0 + y[48]                    s_times_a.py:100
+    .inst 0x00201245 // 11023 vecint z[58] += 0 + y[48]            products.py:24 > edges.py:40
     movz x11, #0x1580
     movk x11, #0x7f0, lsl #16
-    .inst 0x0020112b // 11024 extrv y[384] = z[1::2, 31]                   s_times_a.py:94
+    .inst 0x0020112b // 11024 extrv y[384] = z[1::2, 31]           products.py:24 > few_rows.py:44
     add x12, x12, #992
     add x12, x12, #1, lsl #12
     movk x12, #0xc00, lsl #48
-    .inst 0x002010ac // 11025 stz z12, [out+192*i0+5344]                   s_times_a.py:102
+    .inst 0x002010ac // 11025 stz z12, [out+192*i0+5344]           products.py:24 > few_rows.py:52
     add x8, x12, #32
     movk x8, #0x1c00, lsl #48
-    .inst 0x002010a8 // 11027 stz z28, [out+192*i0+5376]                   s_times_a.py:102
+    .inst 0x002010a8 // 11027 stz z28, [out+192*i0+5376]           products.py:24 > few_rows.py:52
     sub x9, x12, #1280
     movk x9, #0x2a00, lsl #48
-    .inst 0x002010a9 // 11028 stz z42, [out+192*i0+4064]                   s_times_a.py:102
+    .inst 0x002010a9 // 11028 stz z42, [out+192*i0+4064]           products.py:24 > few_rows.py:52
     movk x5, #0xc000
     movk x5, #0x384, lsl #16
     movk x5, #0x5, lsl #32
-    .inst 0x00201245 // 11030 vecint z[56] += x[304] + 0                   s_times_a.py:100
+    .inst 0x00201245 // 11030 vecint z[56] += x[304] + 0           products.py:24 > edges.py:40
     sub x7, x12, #1248
     movk x7, #0x3a00, lsl #48
-    .inst 0x002010a7 // 11031 stz z58, [out+192*i0+4096]                   s_times_a.py:102
+    .inst 0x002010a7 // 11031 stz z58, [out+192*i0+4096]           products.py:24 > few_rows.py:52
     movk x5, #0xb0
     movk x5, #0x1a0, lsl #16
     movk x5, #0x4, lsl #32
-    .inst 0x00201245 // 11034 vecint z[26] += 0 + y[176]                   s_times_a.py:100
+    .inst 0x00201245 // 11034 vecint z[26] += 0 + y[176]           products.py:24 > edges.py:40
     movk x5, #0x4000
     movk x5, #0x2c6, lsl #16
     movk x5, #0x5, lsl #32
-    .inst 0x00201245 // 11035 vecint z[44] += x[400] + 0                   s_times_a.py:100
+    .inst 0x00201245 // 11035 vecint z[44] += x[400] + 0           products.py:24 > edges.py:40
     sub x13, x12, #3808
     movk x13, #0x3800, lsl #48
-    .inst 0x002010ad // 11036 stz z56, [out+192*i0+1536]                   s_times_a.py:102
+    .inst 0x002010ad // 11036 stz z56, [out+192*i0+1536]           products.py:24 > few_rows.py:52
     movk x5, #0xc000
     movk x5, #0x3c6, lsl #16
-    .inst 0x00201245 // 11037 vecint z[60] += x[432] + 0                   s_times_a.py:100
+    .inst 0x00201245 // 11037 vecint z[60] += x[432] + 0           products.py:24 > edges.py:40
     movk x5, #0x110
     movk x5, #0x1e0, lsl #16
     movk x5, #0x4, lsl #32
-    .inst 0x00201245 // 11038 vecint z[30] += 0 + y[272]                   s_times_a.py:100
+    .inst 0x00201245 // 11038 vecint z[30] += 0 + y[272]           products.py:24 > edges.py:40
     movk x5, #0x130
     movk x5, #0x2e0, lsl #16
-    .inst 0x00201245 // 11039 vecint z[46] += 0 + y[304]                   s_times_a.py:100
+    .inst 0x00201245 // 11039 vecint z[46] += 0 + y[304]           products.py:24 > edges.py:40
     sub x16, x12, #2528
     movk x16, #0x1a00, lsl #48
-    .inst 0x002010b0 // 11040 stz z26, [out+192*i0+2816]                   s_times_a.py:102
+    .inst 0x002010b0 // 11040 stz z26, [out+192*i0+2816]           products.py:24 > few_rows.py:52
     movk x5, #0x190
     movk x5, #0x3e0, lsl #16
-    .inst 0x00201245 // 11041 vecint z[62] += 0 + y[400]                   s_times_a.py:100
+    .inst 0x00201245 // 11041 vecint z[62] += 0 + y[400]           products.py:24 > edges.py:40
     movk x5, #0x1b0
     movk x5, #0xe0, lsl #16
-    .inst 0x00201245 // 11042 vecint z[14] += 0 + y[432]                   s_times_a.py:100
+    .inst 0x00201245 // 11042 vecint z[14] += 0 + y[432]           products.py:24 > edges.py:40
     add x10, x12, #1280
     movk x10, #0x2c00, lsl #48
-    .inst 0x002010aa // 11043 stz z44, [out+192*i0+6624]                   s_times_a.py:102
+    .inst 0x002010aa // 11043 stz z44, [out+192*i0+6624]           products.py:24 > few_rows.py:52
     add x15, x12, #2560
     movk x15, #0x1e00, lsl #48
-    .inst 0x002010af // 11044 stz z30, [out+192*i0+7904]                   s_times_a.py:102
+    .inst 0x002010af // 11044 stz z30, [out+192*i0+7904]           products.py:24 > few_rows.py:52
     add x6, x12, #1312
     movk x6, #0x3c00, lsl #48
-    .inst 0x002010a6 // 11045 stz z60, [out+192*i0+6656]                   s_times_a.py:102
+    .inst 0x002010a6 // 11045 stz z60, [out+192*i0+6656]           products.py:24 > few_rows.py:52
     add x11, x12, #2592
     movk x11, #0x2e00, lsl #48
-    .inst 0x002010ab // 11046 stz z46, [out+192*i0+7936]                   s_times_a.py:102
+    .inst 0x002010ab // 11046 stz z46, [out+192*i0+7936]           products.py:24 > few_rows.py:52
     add x12, x12, #3840
     movk x12, #0x3e00, lsl #48
-    .inst 0x002010ac // 11047 stz z62, [out+192*i0+9184]                   s_times_a.py:102
+    .inst 0x002010ac // 11047 stz z62, [out+192*i0+9184]           products.py:24 > few_rows.py:52
     add x8, x6, #2560
     movk x8, #0xe00, lsl #48
-    .inst 0x002010a8 // 11052 stz z14, [out+192*i0+9216]                   s_times_a.py:102
+    .inst 0x002010a8 // 11052 stz z14, [out+192*i0+9216]           products.py:24 > few_rows.py:52
   subs x14, x14, #1
   b.ne 2b
   cbz x17, 1f

@@ -52,3593 +52,3593 @@ __attribute__((noinline)) static void amx_frodo_sa_640_m3_body(uint64_t x0, uint
   if (switches) SET_OR_CLR(0);
   ADD(x5, x1, 0);
   MOVK(x5, 0x4000, 48);
-  AMX(4, x5); //     0 ldz z0,z1, [s]                               layout.py:73
+  AMX(4, x5); //     0 ldz z0,z1, [s]                       products.py:24 > few_rows.py:89
   MOVK(x5, 0x7000, 48);
-  AMX(4, x5); //     2 ldz z48,z49, [s]                             layout.py:73
+  AMX(4, x5); //     2 ldz z48,z49, [s]                     products.py:24 > few_rows.py:89
   ADD(x6, x1, 1280);
   MOVK(x6, 0x4200, 48);
-  AMX(4, x6); //     4 ldz z2,z3, [s+1280]                          layout.py:73
+  AMX(4, x6); //     4 ldz z2,z3, [s+1280]                  products.py:24 > few_rows.py:89
   MOVK(x6, 0x7200, 48);
-  AMX(4, x6); //     6 ldz z50,z51, [s+1280]                        layout.py:73
+  AMX(4, x6); //     6 ldz z50,z51, [s+1280]                products.py:24 > few_rows.py:89
   ADD(x7, x1, 2560);
   MOVK(x7, 0x4400, 48);
-  AMX(4, x7); //     8 ldz z4,z5, [s+2560]                          layout.py:73
+  AMX(4, x7); //     8 ldz z4,z5, [s+2560]                  products.py:24 > few_rows.py:89
   MOVK(x7, 0x7400, 48);
-  AMX(4, x7); //    10 ldz z52,z53, [s+2560]                        layout.py:73
+  AMX(4, x7); //    10 ldz z52,z53, [s+2560]                products.py:24 > few_rows.py:89
   ADD(x8, x1, 3840);
   MOVK(x8, 0x4600, 48);
-  AMX(4, x8); //    12 ldz z6,z7, [s+3840]                          layout.py:73
+  AMX(4, x8); //    12 ldz z6,z7, [s+3840]                  products.py:24 > few_rows.py:89
   MOVK(x8, 0x7600, 48);
-  AMX(4, x8); //    14 ldz z54,z55, [s+3840]                        layout.py:73
+  AMX(4, x8); //    14 ldz z54,z55, [s+3840]                products.py:24 > few_rows.py:89
   ADD(x9, x6, 3840);
   MOVK(x9, 0x4800, 48);
-  AMX(4, x9); //    16 ldz z8,z9, [s+5120]                          layout.py:73
+  AMX(4, x9); //    16 ldz z8,z9, [s+5120]                  products.py:24 > few_rows.py:89
   MOVK(x9, 0x7800, 48);
-  AMX(4, x9); //    18 ldz z56,z57, [s+5120]                        layout.py:73
+  AMX(4, x9); //    18 ldz z56,z57, [s+5120]                products.py:24 > few_rows.py:89
   ADD(x10, x7, 3840);
   MOVK(x10, 0x4a00, 48);
-  AMX(4, x10); //    20 ldz z10,z11, [s+6400]                        layout.py:73
+  AMX(4, x10); //    20 ldz z10,z11, [s+6400]                products.py:24 > few_rows.py:89
   MOVK(x10, 0x7a00, 48);
-  AMX(4, x10); //    22 ldz z58,z59, [s+6400]                        layout.py:73
+  AMX(4, x10); //    22 ldz z58,z59, [s+6400]                products.py:24 > few_rows.py:89
   ADD(x11, x8, 3840);
   MOVK(x11, 0x4c00, 48);
-  AMX(4, x11); //    24 ldz z12,z13, [s+7680]                        layout.py:73
+  AMX(4, x11); //    24 ldz z12,z13, [s+7680]                products.py:24 > few_rows.py:89
   MOVK(x11, 0x7c00, 48);
-  AMX(4, x11); //    26 ldz z60,z61, [s+7680]                        layout.py:73
+  AMX(4, x11); //    26 ldz z60,z61, [s+7680]                products.py:24 > few_rows.py:89
   ADD(x12, x9, 3840);
   MOVK(x12, 0x4e00, 48);
-  AMX(4, x12); //    28 ldz z14,z15, [s+8960]                        layout.py:73
+  AMX(4, x12); //    28 ldz z14,z15, [s+8960]                products.py:24 > few_rows.py:89
   MOVK(x12, 0x7e00, 48);
-  AMX(4, x12); //    30 ldz z62,z63, [s+8960]                        layout.py:73
+  AMX(4, x12); //    30 ldz z62,z63, [s+8960]                products.py:24 > few_rows.py:89
   MOVZ(x13, 0x1000, 0);
   MOVK(x13, 0x400, 16);
-  AMX(9, x13); //    37 extrv x[0] = z[0::2, 0]                      layout.py:76
+  AMX(9, x13); //    37 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x420, 16);
-  AMX(9, x14); //    38 extrv x[64] = z[0::2, 1]                     layout.py:76
+  AMX(9, x14); //    38 extrv x[64] = z[0::2, 1]             products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x440, 16);
-  AMX(9, x15); //    39 extrv x[128] = z[0::2, 2]                    layout.py:76
+  AMX(9, x15); //    39 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x460, 16);
-  AMX(9, x16); //    40 extrv x[192] = z[0::2, 3]                    layout.py:76
+  AMX(9, x16); //    40 extrv x[192] = z[0::2, 3]            products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1400, 0);
   MOVK(x5, 0x480, 16);
-  AMX(9, x5); //    41 extrv y[0] = z[0::2, 4]                      layout.py:76
+  AMX(9, x5); //    41 extrv y[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1440, 0);
   MOVK(x6, 0x4a0, 16);
-  AMX(9, x6); //    42 extrv y[64] = z[0::2, 5]                     layout.py:76
+  AMX(9, x6); //    42 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1480, 0);
   MOVK(x7, 0x4c0, 16);
-  AMX(9, x7); //    43 extrv y[128] = z[0::2, 6]                    layout.py:76
+  AMX(9, x7); //    43 extrv y[128] = z[0::2, 6]            products.py:24 > few_rows.py:92
   MOVZ(x8, 0x14c0, 0);
   MOVK(x8, 0x4e0, 16);
-  AMX(9, x8); //    44 extrv y[192] = z[0::2, 7]                    layout.py:76
+  AMX(9, x8); //    44 extrv y[192] = z[0::2, 7]            products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1100, 0);
   MOVK(x9, 0x500, 16);
-  AMX(9, x9); //    45 extrv x[256] = z[0::2, 8]                    layout.py:76
+  AMX(9, x9); //    45 extrv x[256] = z[0::2, 8]            products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1140, 0);
   MOVK(x10, 0x520, 16);
-  AMX(9, x10); //    46 extrv x[320] = z[0::2, 9]                    layout.py:76
+  AMX(9, x10); //    46 extrv x[320] = z[0::2, 9]            products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1180, 0);
   MOVK(x11, 0x540, 16);
-  AMX(9, x11); //    47 extrv x[384] = z[0::2, 10]                   layout.py:76
+  AMX(9, x11); //    47 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x11c0, 0);
   MOVK(x12, 0x560, 16);
-  AMX(9, x12); //    48 extrv x[448] = z[0::2, 11]                   layout.py:76
+  AMX(9, x12); //    48 extrv x[448] = z[0::2, 11]           products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1500, 0);
   MOVK(x13, 0x580, 16);
-  AMX(9, x13); //    49 extrv y[256] = z[0::2, 12]                   layout.py:76
+  AMX(9, x13); //    49 extrv y[256] = z[0::2, 12]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1540, 0);
   MOVK(x14, 0x5a0, 16);
-  AMX(9, x14); //    50 extrv y[320] = z[0::2, 13]                   layout.py:76
+  AMX(9, x14); //    50 extrv y[320] = z[0::2, 13]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1580, 0);
   MOVK(x15, 0x5c0, 16);
-  AMX(9, x15); //    51 extrv y[384] = z[0::2, 14]                   layout.py:76
+  AMX(9, x15); //    51 extrv y[384] = z[0::2, 14]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x15c0, 0);
   MOVK(x16, 0x5e0, 16);
-  AMX(9, x16); //    52 extrv y[448] = z[0::2, 15]                   layout.py:76
+  AMX(9, x16); //    52 extrv y[448] = z[0::2, 15]           products.py:24 > few_rows.py:92
   ADD(x5, x4, 0);
   MOVK(x5, 0x4000, 48);
-  AMX(2, x5); //    55 stx x0,x1, [scratch]                         layout.py:76
+  AMX(2, x5); //    55 stx x0,x1, [scratch]                 products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1000, 0);
   MOVK(x6, 0x600, 16);
-  AMX(9, x6); //    53 extrv x[0] = z[0::2, 16]                     layout.py:76
+  AMX(9, x6); //    53 extrv x[0] = z[0::2, 16]             products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x620, 16);
-  AMX(9, x7); //    54 extrv x[64] = z[0::2, 17]                    layout.py:76
+  AMX(9, x7); //    54 extrv x[64] = z[0::2, 17]            products.py:24 > few_rows.py:92
   ADD(x8, x4, 128);
   MOVK(x8, 0x4200, 48);
-  AMX(2, x8); //    57 stx x2,x3, [scratch+128]                     layout.py:76
+  AMX(2, x8); //    57 stx x2,x3, [scratch+128]             products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1080, 0);
   MOVK(x9, 0x640, 16);
-  AMX(9, x9); //    55 extrv x[128] = z[0::2, 18]                   layout.py:76
+  AMX(9, x9); //    55 extrv x[128] = z[0::2, 18]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x660, 16);
-  AMX(9, x10); //    56 extrv x[192] = z[0::2, 19]                   layout.py:76
+  AMX(9, x10); //    56 extrv x[192] = z[0::2, 19]           products.py:24 > few_rows.py:92
   ADD(x11, x5, 256);
-  AMX(3, x11); //    59 sty y0,y1, [scratch+256]                     layout.py:76
+  AMX(3, x11); //    59 sty y0,y1, [scratch+256]             products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1400, 0);
   MOVK(x12, 0x680, 16);
-  AMX(9, x12); //    57 extrv y[0] = z[0::2, 20]                     layout.py:76
+  AMX(9, x12); //    57 extrv y[0] = z[0::2, 20]             products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x6a0, 16);
-  AMX(9, x13); //    58 extrv y[64] = z[0::2, 21]                    layout.py:76
+  AMX(9, x13); //    58 extrv y[64] = z[0::2, 21]            products.py:24 > few_rows.py:92
   ADD(x14, x8, 256);
-  AMX(3, x14); //    61 sty y2,y3, [scratch+384]                     layout.py:76
+  AMX(3, x14); //    61 sty y2,y3, [scratch+384]             products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1480, 0);
   MOVK(x15, 0x6c0, 16);
-  AMX(9, x15); //    59 extrv y[128] = z[0::2, 22]                   layout.py:76
+  AMX(9, x15); //    59 extrv y[128] = z[0::2, 22]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x14c0, 0);
   MOVK(x16, 0x6e0, 16);
-  AMX(9, x16); //    60 extrv y[192] = z[0::2, 23]                   layout.py:76
+  AMX(9, x16); //    60 extrv y[192] = z[0::2, 23]           products.py:24 > few_rows.py:92
   ADD(x5, x4, 512);
   MOVK(x5, 0x4400, 48);
-  AMX(2, x5); //    63 stx x4,x5, [scratch+512]                     layout.py:76
+  AMX(2, x5); //    63 stx x4,x5, [scratch+512]             products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x700, 16);
-  AMX(9, x6); //    61 extrv x[256] = z[0::2, 24]                   layout.py:76
+  AMX(9, x6); //    61 extrv x[256] = z[0::2, 24]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1140, 0);
   MOVK(x7, 0x720, 16);
-  AMX(9, x7); //    62 extrv x[320] = z[0::2, 25]                   layout.py:76
+  AMX(9, x7); //    62 extrv x[320] = z[0::2, 25]           products.py:24 > few_rows.py:92
   ADD(x8, x4, 640);
   MOVK(x8, 0x4600, 48);
-  AMX(2, x8); //    65 stx x6,x7, [scratch+640]                     layout.py:76
+  AMX(2, x8); //    65 stx x6,x7, [scratch+640]             products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1180, 0);
   MOVK(x9, 0x740, 16);
-  AMX(9, x9); //    63 extrv x[384] = z[0::2, 26]                   layout.py:76
+  AMX(9, x9); //    63 extrv x[384] = z[0::2, 26]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x11c0, 0);
   MOVK(x10, 0x760, 16);
-  AMX(9, x10); //    64 extrv x[448] = z[0::2, 27]                   layout.py:76
+  AMX(9, x10); //    64 extrv x[448] = z[0::2, 27]           products.py:24 > few_rows.py:92
   ADD(x11, x5, 256);
-  AMX(3, x11); //    67 sty y4,y5, [scratch+768]                     layout.py:76
+  AMX(3, x11); //    67 sty y4,y5, [scratch+768]             products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1500, 0);
   MOVK(x12, 0x780, 16);
-  AMX(9, x12); //    65 extrv y[256] = z[0::2, 28]                   layout.py:76
+  AMX(9, x12); //    65 extrv y[256] = z[0::2, 28]           products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x7a0, 16);
-  AMX(9, x13); //    66 extrv y[320] = z[0::2, 29]                   layout.py:76
+  AMX(9, x13); //    66 extrv y[320] = z[0::2, 29]           products.py:24 > few_rows.py:92
   ADD(x14, x8, 256);
-  AMX(3, x14); //    69 sty y6,y7, [scratch+896]                     layout.py:76
+  AMX(3, x14); //    69 sty y6,y7, [scratch+896]             products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1580, 0);
   MOVK(x15, 0x7c0, 16);
-  AMX(9, x15); //    67 extrv y[384] = z[0::2, 30]                   layout.py:76
+  AMX(9, x15); //    67 extrv y[384] = z[0::2, 30]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x15c0, 0);
   MOVK(x16, 0x7e0, 16);
-  AMX(9, x16); //    68 extrv y[448] = z[0::2, 31]                   layout.py:76
+  AMX(9, x16); //    68 extrv y[448] = z[0::2, 31]           products.py:24 > few_rows.py:92
   ADD(x5, x1, 128);
-  AMX(4, x5); //    68 ldz z0, [s+128]                              layout.py:73
+  AMX(4, x5); //    68 ldz z0, [s+128]                      products.py:24 > few_rows.py:89
   MOVK(x5, 0x3000, 48);
-  AMX(4, x5); //    69 ldz z48, [s+128]                             layout.py:73
+  AMX(4, x5); //    69 ldz z48, [s+128]                     products.py:24 > few_rows.py:89
   ADD(x6, x1, 1408);
   MOVK(x6, 0x200, 48);
-  AMX(4, x6); //    70 ldz z2, [s+1408]                             layout.py:73
+  AMX(4, x6); //    70 ldz z2, [s+1408]                     products.py:24 > few_rows.py:89
   ADD(x7, x4, 1024);
   MOVK(x7, 0x4000, 48);
-  AMX(2, x7); //    71 stx x0,x1, [scratch+1024]                    layout.py:76
+  AMX(2, x7); //    71 stx x0,x1, [scratch+1024]            products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1000, 0);
   MOVK(x8, 0x410, 16);
-  AMX(9, x8); //    69 extrv x[0] = z[1::2, 0]                      layout.py:76
+  AMX(9, x8); //    69 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
   MOVK(x6, 0x3200, 48);
-  AMX(4, x6); //    71 ldz z50, [s+1408]                            layout.py:73
+  AMX(4, x6); //    71 ldz z50, [s+1408]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x1040, 0);
   MOVK(x9, 0x430, 16);
-  AMX(9, x9); //    70 extrv x[64] = z[1::2, 1]                     layout.py:76
+  AMX(9, x9); //    70 extrv x[64] = z[1::2, 1]             products.py:24 > few_rows.py:92
   ADD(x10, x1, 2688);
   MOVK(x10, 0x400, 48);
-  AMX(4, x10); //    72 ldz z4, [s+2688]                             layout.py:73
+  AMX(4, x10); //    72 ldz z4, [s+2688]                     products.py:24 > few_rows.py:89
   ADD(x11, x4, 1152);
   MOVK(x11, 0x4200, 48);
-  AMX(2, x11); //    73 stx x2,x3, [scratch+1152]                    layout.py:76
+  AMX(2, x11); //    73 stx x2,x3, [scratch+1152]            products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1080, 0);
   MOVK(x12, 0x450, 16);
-  AMX(9, x12); //    71 extrv x[128] = z[1::2, 2]                    layout.py:76
+  AMX(9, x12); //    71 extrv x[128] = z[1::2, 2]            products.py:24 > few_rows.py:92
   MOVK(x10, 0x3400, 48);
-  AMX(4, x10); //    73 ldz z52, [s+2688]                            layout.py:73
+  AMX(4, x10); //    73 ldz z52, [s+2688]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x470, 16);
-  AMX(9, x13); //    72 extrv x[192] = z[1::2, 3]                    layout.py:76
+  AMX(9, x13); //    72 extrv x[192] = z[1::2, 3]            products.py:24 > few_rows.py:92
   ADD(x14, x1, 3968);
   MOVK(x14, 0x600, 48);
-  AMX(4, x14); //    74 ldz z6, [s+3968]                             layout.py:73
+  AMX(4, x14); //    74 ldz z6, [s+3968]                     products.py:24 > few_rows.py:89
   ADD(x15, x7, 256);
-  AMX(3, x15); //    75 sty y0,y1, [scratch+1280]                    layout.py:76
+  AMX(3, x15); //    75 sty y0,y1, [scratch+1280]            products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1400, 0);
   MOVK(x16, 0x490, 16);
-  AMX(9, x16); //    73 extrv y[0] = z[1::2, 4]                      layout.py:76
+  AMX(9, x16); //    73 extrv y[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
   MOVK(x14, 0x3600, 48);
-  AMX(4, x14); //    75 ldz z54, [s+3968]                            layout.py:73
+  AMX(4, x14); //    75 ldz z54, [s+3968]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x4b0, 16);
-  AMX(9, x5); //    74 extrv y[64] = z[1::2, 5]                     layout.py:76
+  AMX(9, x5); //    74 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
   ADD(x7, x6, 3840);
   MOVK(x7, 0x800, 48);
-  AMX(4, x7); //    76 ldz z8, [s+5248]                             layout.py:73
+  AMX(4, x7); //    76 ldz z8, [s+5248]                     products.py:24 > few_rows.py:89
   ADD(x8, x11, 256);
-  AMX(3, x8); //    77 sty y2,y3, [scratch+1408]                    layout.py:76
+  AMX(3, x8); //    77 sty y2,y3, [scratch+1408]            products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1480, 0);
   MOVK(x6, 0x4d0, 16);
-  AMX(9, x6); //    75 extrv y[128] = z[1::2, 6]                    layout.py:76
+  AMX(9, x6); //    75 extrv y[128] = z[1::2, 6]            products.py:24 > few_rows.py:92
   MOVK(x7, 0x3800, 48);
-  AMX(4, x7); //    77 ldz z56, [s+5248]                            layout.py:73
+  AMX(4, x7); //    77 ldz z56, [s+5248]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x14c0, 0);
   MOVK(x9, 0x4f0, 16);
-  AMX(9, x9); //    76 extrv y[192] = z[1::2, 7]                    layout.py:76
+  AMX(9, x9); //    76 extrv y[192] = z[1::2, 7]            products.py:24 > few_rows.py:92
   ADD(x11, x10, 3840);
   MOVK(x11, 0xa00, 48);
-  AMX(4, x11); //    78 ldz z10, [s+6528]                            layout.py:73
+  AMX(4, x11); //    78 ldz z10, [s+6528]                    products.py:24 > few_rows.py:89
   ADD(x12, x4, 1536);
   MOVK(x12, 0x4400, 48);
-  AMX(2, x12); //    79 stx x4,x5, [scratch+1536]                    layout.py:76
+  AMX(2, x12); //    79 stx x4,x5, [scratch+1536]            products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1100, 0);
   MOVK(x10, 0x510, 16);
-  AMX(9, x10); //    77 extrv x[256] = z[1::2, 8]                    layout.py:76
+  AMX(9, x10); //    77 extrv x[256] = z[1::2, 8]            products.py:24 > few_rows.py:92
   MOVK(x11, 0x3a00, 48);
-  AMX(4, x11); //    79 ldz z58, [s+6528]                            layout.py:73
+  AMX(4, x11); //    79 ldz z58, [s+6528]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x530, 16);
-  AMX(9, x13); //    78 extrv x[320] = z[1::2, 9]                    layout.py:76
+  AMX(9, x13); //    78 extrv x[320] = z[1::2, 9]            products.py:24 > few_rows.py:92
   ADD(x15, x14, 3840);
   MOVK(x15, 0xc00, 48);
-  AMX(4, x15); //    80 ldz z12, [s+7808]                            layout.py:73
+  AMX(4, x15); //    80 ldz z12, [s+7808]                    products.py:24 > few_rows.py:89
   ADD(x16, x4, 1664);
   MOVK(x16, 0x4600, 48);
-  AMX(2, x16); //    81 stx x6,x7, [scratch+1664]                    layout.py:76
+  AMX(2, x16); //    81 stx x6,x7, [scratch+1664]            products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1180, 0);
   MOVK(x14, 0x550, 16);
-  AMX(9, x14); //    79 extrv x[384] = z[1::2, 10]                   layout.py:76
+  AMX(9, x14); //    79 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
   MOVK(x15, 0x3c00, 48);
-  AMX(4, x15); //    81 ldz z60, [s+7808]                            layout.py:73
+  AMX(4, x15); //    81 ldz z60, [s+7808]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x11c0, 0);
   MOVK(x5, 0x570, 16);
-  AMX(9, x5); //    80 extrv x[448] = z[1::2, 11]                   layout.py:76
+  AMX(9, x5); //    80 extrv x[448] = z[1::2, 11]           products.py:24 > few_rows.py:92
   ADD(x8, x7, 3840);
   MOVK(x8, 0xe00, 48);
-  AMX(4, x8); //    82 ldz z14, [s+9088]                            layout.py:73
+  AMX(4, x8); //    82 ldz z14, [s+9088]                    products.py:24 > few_rows.py:89
   ADD(x6, x12, 256);
-  AMX(3, x6); //    83 sty y4,y5, [scratch+1792]                    layout.py:76
+  AMX(3, x6); //    83 sty y4,y5, [scratch+1792]            products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1500, 0);
   MOVK(x7, 0x590, 16);
-  AMX(9, x7); //    81 extrv y[256] = z[1::2, 12]                   layout.py:76
+  AMX(9, x7); //    81 extrv y[256] = z[1::2, 12]           products.py:24 > few_rows.py:92
   MOVK(x8, 0x3e00, 48);
-  AMX(4, x8); //    83 ldz z62, [s+9088]                            layout.py:73
+  AMX(4, x8); //    83 ldz z62, [s+9088]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x1540, 0);
   MOVK(x9, 0x5b0, 16);
-  AMX(9, x9); //    82 extrv y[320] = z[1::2, 13]                   layout.py:76
+  AMX(9, x9); //    82 extrv y[320] = z[1::2, 13]           products.py:24 > few_rows.py:92
   ADD(x12, x16, 256);
-  AMX(3, x12); //    85 sty y6,y7, [scratch+1920]                    layout.py:76
+  AMX(3, x12); //    85 sty y6,y7, [scratch+1920]            products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1580, 0);
   MOVK(x10, 0x5d0, 16);
-  AMX(9, x10); //    83 extrv y[384] = z[1::2, 14]                   layout.py:76
+  AMX(9, x10); //    83 extrv y[384] = z[1::2, 14]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x15c0, 0);
   MOVK(x11, 0x5f0, 16);
-  AMX(9, x11); //    84 extrv y[448] = z[1::2, 15]                   layout.py:76
+  AMX(9, x11); //    84 extrv y[448] = z[1::2, 15]           products.py:24 > few_rows.py:92
   ADD(x13, x4, 2048);
   MOVK(x13, 0x4000, 48);
-  AMX(2, x13); //    87 stx x0,x1, [scratch+2048]                    layout.py:76
+  AMX(2, x13); //    87 stx x0,x1, [scratch+2048]            products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1000, 0);
   MOVK(x16, 0x610, 16);
-  AMX(9, x16); //    85 extrv x[0] = z[1::2, 16]                     layout.py:76
+  AMX(9, x16); //    85 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x630, 16);
-  AMX(9, x14); //    86 extrv x[64] = z[1::2, 17]                    layout.py:76
+  AMX(9, x14); //    86 extrv x[64] = z[1::2, 17]            products.py:24 > few_rows.py:92
   ADD(x15, x4, 2176);
   MOVK(x15, 0x4200, 48);
-  AMX(2, x15); //    89 stx x2,x3, [scratch+2176]                    layout.py:76
+  AMX(2, x15); //    89 stx x2,x3, [scratch+2176]            products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x650, 16);
-  AMX(9, x5); //    87 extrv x[128] = z[1::2, 18]                   layout.py:76
+  AMX(9, x5); //    87 extrv x[128] = z[1::2, 18]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x10c0, 0);
   MOVK(x6, 0x670, 16);
-  AMX(9, x6); //    88 extrv x[192] = z[1::2, 19]                   layout.py:76
+  AMX(9, x6); //    88 extrv x[192] = z[1::2, 19]           products.py:24 > few_rows.py:92
   ADD(x7, x13, 256);
-  AMX(3, x7); //    91 sty y0,y1, [scratch+2304]                    layout.py:76
+  AMX(3, x7); //    91 sty y0,y1, [scratch+2304]            products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1400, 0);
   MOVK(x8, 0x690, 16);
-  AMX(9, x8); //    89 extrv y[0] = z[1::2, 20]                     layout.py:76
+  AMX(9, x8); //    89 extrv y[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x6b0, 16);
-  AMX(9, x9); //    90 extrv y[64] = z[1::2, 21]                    layout.py:76
+  AMX(9, x9); //    90 extrv y[64] = z[1::2, 21]            products.py:24 > few_rows.py:92
   ADD(x12, x15, 256);
-  AMX(3, x12); //    93 sty y2,y3, [scratch+2432]                    layout.py:76
+  AMX(3, x12); //    93 sty y2,y3, [scratch+2432]            products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x6d0, 16);
-  AMX(9, x10); //    91 extrv y[128] = z[1::2, 22]                   layout.py:76
+  AMX(9, x10); //    91 extrv y[128] = z[1::2, 22]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x14c0, 0);
   MOVK(x11, 0x6f0, 16);
-  AMX(9, x11); //    92 extrv y[192] = z[1::2, 23]                   layout.py:76
+  AMX(9, x11); //    92 extrv y[192] = z[1::2, 23]           products.py:24 > few_rows.py:92
   ADD(x13, x4, 2560);
   MOVK(x13, 0x4400, 48);
-  AMX(2, x13); //    95 stx x4,x5, [scratch+2560]                    layout.py:76
+  AMX(2, x13); //    95 stx x4,x5, [scratch+2560]            products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x710, 16);
-  AMX(9, x16); //    93 extrv x[256] = z[1::2, 24]                   layout.py:76
+  AMX(9, x16); //    93 extrv x[256] = z[1::2, 24]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1140, 0);
   MOVK(x14, 0x730, 16);
-  AMX(9, x14); //    94 extrv x[320] = z[1::2, 25]                   layout.py:76
+  AMX(9, x14); //    94 extrv x[320] = z[1::2, 25]           products.py:24 > few_rows.py:92
   ADD(x15, x4, 2688);
   MOVK(x15, 0x4600, 48);
-  AMX(2, x15); //    97 stx x6,x7, [scratch+2688]                    layout.py:76
+  AMX(2, x15); //    97 stx x6,x7, [scratch+2688]            products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1180, 0);
   MOVK(x5, 0x750, 16);
-  AMX(9, x5); //    95 extrv x[384] = z[1::2, 26]                   layout.py:76
+  AMX(9, x5); //    95 extrv x[384] = z[1::2, 26]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x11c0, 0);
   MOVK(x6, 0x770, 16);
-  AMX(9, x6); //    96 extrv x[448] = z[1::2, 27]                   layout.py:76
+  AMX(9, x6); //    96 extrv x[448] = z[1::2, 27]           products.py:24 > few_rows.py:92
   ADD(x7, x13, 256);
-  AMX(3, x7); //    99 sty y4,y5, [scratch+2816]                    layout.py:76
+  AMX(3, x7); //    99 sty y4,y5, [scratch+2816]            products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1500, 0);
   MOVK(x8, 0x790, 16);
-  AMX(9, x8); //    97 extrv y[256] = z[1::2, 28]                   layout.py:76
+  AMX(9, x8); //    97 extrv y[256] = z[1::2, 28]           products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1540, 0);
   MOVK(x9, 0x7b0, 16);
-  AMX(9, x9); //    98 extrv y[320] = z[1::2, 29]                   layout.py:76
+  AMX(9, x9); //    98 extrv y[320] = z[1::2, 29]           products.py:24 > few_rows.py:92
   ADD(x12, x15, 256);
-  AMX(3, x12); //   101 sty y6,y7, [scratch+2944]                    layout.py:76
+  AMX(3, x12); //   101 sty y6,y7, [scratch+2944]            products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1580, 0);
   MOVK(x10, 0x7d0, 16);
-  AMX(9, x10); //    99 extrv y[384] = z[1::2, 30]                   layout.py:76
+  AMX(9, x10); //    99 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x15c0, 0);
   MOVK(x11, 0x7f0, 16);
-  AMX(9, x11); //   100 extrv y[448] = z[1::2, 31]                   layout.py:76
+  AMX(9, x11); //   100 extrv y[448] = z[1::2, 31]           products.py:24 > few_rows.py:92
   ADD(x13, x1, 192);
   MOVK(x13, 0x100, 48);
-  AMX(4, x13); //   100 ldz z1, [s+192]                              layout.py:73
+  AMX(4, x13); //   100 ldz z1, [s+192]                      products.py:24 > few_rows.py:89
   MOVK(x13, 0x3100, 48);
-  AMX(4, x13); //   101 ldz z49, [s+192]                             layout.py:73
+  AMX(4, x13); //   101 ldz z49, [s+192]                     products.py:24 > few_rows.py:89
   ADD(x16, x1, 1472);
   MOVK(x16, 0x300, 48);
-  AMX(4, x16); //   102 ldz z3, [s+1472]                             layout.py:73
+  AMX(4, x16); //   102 ldz z3, [s+1472]                     products.py:24 > few_rows.py:89
   ADD(x14, x4, 3072);
   MOVK(x14, 0x4000, 48);
-  AMX(2, x14); //   103 stx x0,x1, [scratch+3072]                    layout.py:76
+  AMX(2, x14); //   103 stx x0,x1, [scratch+3072]            products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1000, 0);
   MOVK(x15, 0x400, 16);
-  AMX(9, x15); //   101 extrv x[0] = z[0::2, 0]                      layout.py:76
+  AMX(9, x15); //   101 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
   MOVK(x16, 0x3300, 48);
-  AMX(4, x16); //   103 ldz z51, [s+1472]                            layout.py:73
+  AMX(4, x16); //   103 ldz z51, [s+1472]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x1040, 0);
   MOVK(x5, 0x420, 16);
-  AMX(9, x5); //   102 extrv x[64] = z[0::2, 1]                     layout.py:76
+  AMX(9, x5); //   102 extrv x[64] = z[0::2, 1]             products.py:24 > few_rows.py:92
   ADD(x6, x1, 2752);
   MOVK(x6, 0x500, 48);
-  AMX(4, x6); //   104 ldz z5, [s+2752]                             layout.py:73
+  AMX(4, x6); //   104 ldz z5, [s+2752]                     products.py:24 > few_rows.py:89
   ADD(x7, x4, 3200);
   MOVK(x7, 0x4200, 48);
-  AMX(2, x7); //   105 stx x2,x3, [scratch+3200]                    layout.py:76
+  AMX(2, x7); //   105 stx x2,x3, [scratch+3200]            products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1080, 0);
   MOVK(x8, 0x440, 16);
-  AMX(9, x8); //   103 extrv x[128] = z[0::2, 2]                    layout.py:76
+  AMX(9, x8); //   103 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
   MOVK(x6, 0x3500, 48);
-  AMX(4, x6); //   105 ldz z53, [s+2752]                            layout.py:73
+  AMX(4, x6); //   105 ldz z53, [s+2752]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x10c0, 0);
   MOVK(x9, 0x460, 16);
-  AMX(9, x9); //   104 extrv x[192] = z[0::2, 3]                    layout.py:76
+  AMX(9, x9); //   104 extrv x[192] = z[0::2, 3]            products.py:24 > few_rows.py:92
   ADD(x12, x1, 4032);
   MOVK(x12, 0x700, 48);
-  AMX(4, x12); //   106 ldz z7, [s+4032]                             layout.py:73
+  AMX(4, x12); //   106 ldz z7, [s+4032]                     products.py:24 > few_rows.py:89
   ADD(x10, x14, 256);
-  AMX(3, x10); //   107 sty y0,y1, [scratch+3328]                    layout.py:76
+  AMX(3, x10); //   107 sty y0,y1, [scratch+3328]            products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x480, 16);
-  AMX(9, x11); //   105 extrv y[0] = z[0::2, 4]                      layout.py:76
+  AMX(9, x11); //   105 extrv y[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
   MOVK(x12, 0x3700, 48);
-  AMX(4, x12); //   107 ldz z55, [s+4032]                            layout.py:73
+  AMX(4, x12); //   107 ldz z55, [s+4032]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x4a0, 16);
-  AMX(9, x13); //   106 extrv y[64] = z[0::2, 5]                     layout.py:76
+  AMX(9, x13); //   106 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
   ADD(x14, x6, 2560);
   MOVK(x14, 0x900, 48);
-  AMX(4, x14); //   108 ldz z9, [s+5312]                             layout.py:73
+  AMX(4, x14); //   108 ldz z9, [s+5312]                     products.py:24 > few_rows.py:89
   ADD(x15, x7, 256);
-  AMX(3, x15); //   109 sty y2,y3, [scratch+3456]                    layout.py:76
+  AMX(3, x15); //   109 sty y2,y3, [scratch+3456]            products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x4c0, 16);
-  AMX(9, x16); //   107 extrv y[128] = z[0::2, 6]                    layout.py:76
+  AMX(9, x16); //   107 extrv y[128] = z[0::2, 6]            products.py:24 > few_rows.py:92
   MOVK(x14, 0x3900, 48);
-  AMX(4, x14); //   109 ldz z57, [s+5312]                            layout.py:73
+  AMX(4, x14); //   109 ldz z57, [s+5312]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x4e0, 16);
-  AMX(9, x5); //   108 extrv y[192] = z[0::2, 7]                    layout.py:76
+  AMX(9, x5); //   108 extrv y[192] = z[0::2, 7]            products.py:24 > few_rows.py:92
   ADD(x7, x6, 3840);
   MOVK(x7, 0xb00, 48);
-  AMX(4, x7); //   110 ldz z11, [s+6592]                            layout.py:73
+  AMX(4, x7); //   110 ldz z11, [s+6592]                    products.py:24 > few_rows.py:89
   ADD(x8, x4, 3584);
   MOVK(x8, 0x4400, 48);
-  AMX(2, x8); //   111 stx x4,x5, [scratch+3584]                    layout.py:76
+  AMX(2, x8); //   111 stx x4,x5, [scratch+3584]            products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x500, 16);
-  AMX(9, x6); //   109 extrv x[256] = z[0::2, 8]                    layout.py:76
+  AMX(9, x6); //   109 extrv x[256] = z[0::2, 8]            products.py:24 > few_rows.py:92
   MOVK(x7, 0x3b00, 48);
-  AMX(4, x7); //   111 ldz z59, [s+6592]                            layout.py:73
+  AMX(4, x7); //   111 ldz z59, [s+6592]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x1140, 0);
   MOVK(x9, 0x520, 16);
-  AMX(9, x9); //   110 extrv x[320] = z[0::2, 9]                    layout.py:76
+  AMX(9, x9); //   110 extrv x[320] = z[0::2, 9]            products.py:24 > few_rows.py:92
   ADD(x10, x12, 3840);
   MOVK(x10, 0xd00, 48);
-  AMX(4, x10); //   112 ldz z13, [s+7872]                            layout.py:73
+  AMX(4, x10); //   112 ldz z13, [s+7872]                    products.py:24 > few_rows.py:89
   ADD(x11, x4, 3712);
   MOVK(x11, 0x4600, 48);
-  AMX(2, x11); //   113 stx x6,x7, [scratch+3712]                    layout.py:76
+  AMX(2, x11); //   113 stx x6,x7, [scratch+3712]            products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1180, 0);
   MOVK(x12, 0x540, 16);
-  AMX(9, x12); //   111 extrv x[384] = z[0::2, 10]                   layout.py:76
+  AMX(9, x12); //   111 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
   MOVK(x10, 0x3d00, 48);
-  AMX(4, x10); //   113 ldz z61, [s+7872]                            layout.py:73
+  AMX(4, x10); //   113 ldz z61, [s+7872]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x11c0, 0);
   MOVK(x13, 0x560, 16);
-  AMX(9, x13); //   112 extrv x[448] = z[0::2, 11]                   layout.py:76
+  AMX(9, x13); //   112 extrv x[448] = z[0::2, 11]           products.py:24 > few_rows.py:92
   ADD(x15, x7, 2560);
   MOVK(x15, 0xf00, 48);
-  AMX(4, x15); //   114 ldz z15, [s+9152]                            layout.py:73
+  AMX(4, x15); //   114 ldz z15, [s+9152]                    products.py:24 > few_rows.py:89
   ADD(x16, x8, 256);
-  AMX(3, x16); //   115 sty y4,y5, [scratch+3840]                    layout.py:76
+  AMX(3, x16); //   115 sty y4,y5, [scratch+3840]            products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1500, 0);
   MOVK(x14, 0x580, 16);
-  AMX(9, x14); //   113 extrv y[256] = z[0::2, 12]                   layout.py:76
+  AMX(9, x14); //   113 extrv y[256] = z[0::2, 12]           products.py:24 > few_rows.py:92
   MOVK(x15, 0x3f00, 48);
-  AMX(4, x15); //   115 ldz z63, [s+9152]                            layout.py:73
+  AMX(4, x15); //   115 ldz z63, [s+9152]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x1540, 0);
   MOVK(x5, 0x5a0, 16);
-  AMX(9, x5); //   114 extrv y[320] = z[0::2, 13]                   layout.py:76
+  AMX(9, x5); //   114 extrv y[320] = z[0::2, 13]           products.py:24 > few_rows.py:92
   ADD(x8, x11, 256);
-  AMX(3, x8); //   117 sty y6,y7, [scratch+3968]                    layout.py:76
+  AMX(3, x8); //   117 sty y6,y7, [scratch+3968]            products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1580, 0);
   MOVK(x6, 0x5c0, 16);
-  AMX(9, x6); //   115 extrv y[384] = z[0::2, 14]                   layout.py:76
+  AMX(9, x6); //   115 extrv y[384] = z[0::2, 14]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x15c0, 0);
   MOVK(x7, 0x5e0, 16);
-  AMX(9, x7); //   116 extrv y[448] = z[0::2, 15]                   layout.py:76
+  AMX(9, x7); //   116 extrv y[448] = z[0::2, 15]           products.py:24 > few_rows.py:92
   ADD(x9, x4, 4096);
   MOVK(x9, 0x4000, 48);
-  AMX(2, x9); //   119 stx x0,x1, [scratch+4096]                    layout.py:76
+  AMX(2, x9); //   119 stx x0,x1, [scratch+4096]            products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1000, 0);
   MOVK(x11, 0x600, 16);
-  AMX(9, x11); //   117 extrv x[0] = z[0::2, 16]                     layout.py:76
+  AMX(9, x11); //   117 extrv x[0] = z[0::2, 16]             products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1040, 0);
   MOVK(x12, 0x620, 16);
-  AMX(9, x12); //   118 extrv x[64] = z[0::2, 17]                    layout.py:76
+  AMX(9, x12); //   118 extrv x[64] = z[0::2, 17]            products.py:24 > few_rows.py:92
   ADD(x10, x9, 128);
   MOVK(x10, 0x4200, 48);
-  AMX(2, x10); //   121 stx x2,x3, [scratch+4224]                    layout.py:76
+  AMX(2, x10); //   121 stx x2,x3, [scratch+4224]            products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x640, 16);
-  AMX(9, x13); //   119 extrv x[128] = z[0::2, 18]                   layout.py:76
+  AMX(9, x13); //   119 extrv x[128] = z[0::2, 18]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x660, 16);
-  AMX(9, x16); //   120 extrv x[192] = z[0::2, 19]                   layout.py:76
+  AMX(9, x16); //   120 extrv x[192] = z[0::2, 19]           products.py:24 > few_rows.py:92
   ADD(x14, x9, 256);
-  AMX(3, x14); //   123 sty y0,y1, [scratch+4352]                    layout.py:76
+  AMX(3, x14); //   123 sty y0,y1, [scratch+4352]            products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1400, 0);
   MOVK(x15, 0x680, 16);
-  AMX(9, x15); //   121 extrv y[0] = z[0::2, 20]                     layout.py:76
+  AMX(9, x15); //   121 extrv y[0] = z[0::2, 20]             products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x6a0, 16);
-  AMX(9, x5); //   122 extrv y[64] = z[0::2, 21]                    layout.py:76
+  AMX(9, x5); //   122 extrv y[64] = z[0::2, 21]            products.py:24 > few_rows.py:92
   ADD(x8, x10, 256);
-  AMX(3, x8); //   125 sty y2,y3, [scratch+4480]                    layout.py:76
+  AMX(3, x8); //   125 sty y2,y3, [scratch+4480]            products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1480, 0);
   MOVK(x6, 0x6c0, 16);
-  AMX(9, x6); //   123 extrv y[128] = z[0::2, 22]                   layout.py:76
+  AMX(9, x6); //   123 extrv y[128] = z[0::2, 22]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x14c0, 0);
   MOVK(x7, 0x6e0, 16);
-  AMX(9, x7); //   124 extrv y[192] = z[0::2, 23]                   layout.py:76
+  AMX(9, x7); //   124 extrv y[192] = z[0::2, 23]           products.py:24 > few_rows.py:92
   ADD(x9, x9, 512);
   MOVK(x9, 0x4400, 48);
-  AMX(2, x9); //   127 stx x4,x5, [scratch+4608]                    layout.py:76
+  AMX(2, x9); //   127 stx x4,x5, [scratch+4608]            products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1100, 0);
   MOVK(x11, 0x700, 16);
-  AMX(9, x11); //   125 extrv x[256] = z[0::2, 24]                   layout.py:76
+  AMX(9, x11); //   125 extrv x[256] = z[0::2, 24]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1140, 0);
   MOVK(x12, 0x720, 16);
-  AMX(9, x12); //   126 extrv x[320] = z[0::2, 25]                   layout.py:76
+  AMX(9, x12); //   126 extrv x[320] = z[0::2, 25]           products.py:24 > few_rows.py:92
   ADD(x10, x14, 384);
   MOVK(x10, 0x4600, 48);
-  AMX(2, x10); //   129 stx x6,x7, [scratch+4736]                    layout.py:76
+  AMX(2, x10); //   129 stx x6,x7, [scratch+4736]            products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x740, 16);
-  AMX(9, x13); //   127 extrv x[384] = z[0::2, 26]                   layout.py:76
+  AMX(9, x13); //   127 extrv x[384] = z[0::2, 26]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x11c0, 0);
   MOVK(x16, 0x760, 16);
-  AMX(9, x16); //   128 extrv x[448] = z[0::2, 27]                   layout.py:76
+  AMX(9, x16); //   128 extrv x[448] = z[0::2, 27]           products.py:24 > few_rows.py:92
   ADD(x14, x9, 256);
-  AMX(3, x14); //   131 sty y4,y5, [scratch+4864]                    layout.py:76
+  AMX(3, x14); //   131 sty y4,y5, [scratch+4864]            products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1500, 0);
   MOVK(x15, 0x780, 16);
-  AMX(9, x15); //   129 extrv y[256] = z[0::2, 28]                   layout.py:76
+  AMX(9, x15); //   129 extrv y[256] = z[0::2, 28]           products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1540, 0);
   MOVK(x5, 0x7a0, 16);
-  AMX(9, x5); //   130 extrv y[320] = z[0::2, 29]                   layout.py:76
+  AMX(9, x5); //   130 extrv y[320] = z[0::2, 29]           products.py:24 > few_rows.py:92
   ADD(x8, x10, 256);
-  AMX(3, x8); //   133 sty y6,y7, [scratch+4992]                    layout.py:76
+  AMX(3, x8); //   133 sty y6,y7, [scratch+4992]            products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1580, 0);
   MOVK(x6, 0x7c0, 16);
-  AMX(9, x6); //   131 extrv y[384] = z[0::2, 30]                   layout.py:76
+  AMX(9, x6); //   131 extrv y[384] = z[0::2, 30]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x15c0, 0);
   MOVK(x7, 0x7e0, 16);
-  AMX(9, x7); //   132 extrv y[448] = z[0::2, 31]                   layout.py:76
+  AMX(9, x7); //   132 extrv y[448] = z[0::2, 31]           products.py:24 > few_rows.py:92
   ADD(x9, x1, 256);
-  AMX(4, x9); //   132 ldz z0, [s+256]                              layout.py:73
+  AMX(4, x9); //   132 ldz z0, [s+256]                      products.py:24 > few_rows.py:89
   MOVK(x9, 0x3000, 48);
-  AMX(4, x9); //   133 ldz z48, [s+256]                             layout.py:73
+  AMX(4, x9); //   133 ldz z48, [s+256]                     products.py:24 > few_rows.py:89
   ADD(x11, x1, 1536);
   MOVK(x11, 0x200, 48);
-  AMX(4, x11); //   134 ldz z2, [s+1536]                             layout.py:73
+  AMX(4, x11); //   134 ldz z2, [s+1536]                     products.py:24 > few_rows.py:89
   ADD(x12, x10, 384);
   MOVK(x12, 0x4000, 48);
-  AMX(2, x12); //   135 stx x0,x1, [scratch+5120]                    layout.py:76
+  AMX(2, x12); //   135 stx x0,x1, [scratch+5120]            products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1000, 0);
   MOVK(x10, 0x410, 16);
-  AMX(9, x10); //   133 extrv x[0] = z[1::2, 0]                      layout.py:76
+  AMX(9, x10); //   133 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
   MOVK(x11, 0x3200, 48);
-  AMX(4, x11); //   135 ldz z50, [s+1536]                            layout.py:73
+  AMX(4, x11); //   135 ldz z50, [s+1536]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x1040, 0);
   MOVK(x13, 0x430, 16);
-  AMX(9, x13); //   134 extrv x[64] = z[1::2, 1]                     layout.py:76
+  AMX(9, x13); //   134 extrv x[64] = z[1::2, 1]             products.py:24 > few_rows.py:92
   ADD(x16, x1, 2816);
   MOVK(x16, 0x400, 48);
-  AMX(4, x16); //   136 ldz z4, [s+2816]                             layout.py:73
+  AMX(4, x16); //   136 ldz z4, [s+2816]                     products.py:24 > few_rows.py:89
   ADD(x14, x14, 384);
   MOVK(x14, 0x4200, 48);
-  AMX(2, x14); //   137 stx x2,x3, [scratch+5248]                    layout.py:76
+  AMX(2, x14); //   137 stx x2,x3, [scratch+5248]            products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x450, 16);
-  AMX(9, x15); //   135 extrv x[128] = z[1::2, 2]                    layout.py:76
+  AMX(9, x15); //   135 extrv x[128] = z[1::2, 2]            products.py:24 > few_rows.py:92
   MOVK(x16, 0x3400, 48);
-  AMX(4, x16); //   137 ldz z52, [s+2816]                            layout.py:73
+  AMX(4, x16); //   137 ldz z52, [s+2816]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x10c0, 0);
   MOVK(x5, 0x470, 16);
-  AMX(9, x5); //   136 extrv x[192] = z[1::2, 3]                    layout.py:76
+  AMX(9, x5); //   136 extrv x[192] = z[1::2, 3]            products.py:24 > few_rows.py:92
   ADD(x8, x1, 4096);
   MOVK(x8, 0x600, 48);
-  AMX(4, x8); //   138 ldz z6, [s+4096]                             layout.py:73
+  AMX(4, x8); //   138 ldz z6, [s+4096]                     products.py:24 > few_rows.py:89
   ADD(x6, x12, 256);
-  AMX(3, x6); //   139 sty y0,y1, [scratch+5376]                    layout.py:76
+  AMX(3, x6); //   139 sty y0,y1, [scratch+5376]            products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1400, 0);
   MOVK(x7, 0x490, 16);
-  AMX(9, x7); //   137 extrv y[0] = z[1::2, 4]                      layout.py:76
+  AMX(9, x7); //   137 extrv y[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
   MOVK(x8, 0x3600, 48);
-  AMX(4, x8); //   139 ldz z54, [s+4096]                            layout.py:73
+  AMX(4, x8); //   139 ldz z54, [s+4096]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x4b0, 16);
-  AMX(9, x9); //   138 extrv y[64] = z[1::2, 5]                     layout.py:76
+  AMX(9, x9); //   138 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
   ADD(x12, x8, 1280);
   MOVK(x12, 0x800, 48);
-  AMX(4, x12); //   140 ldz z8, [s+5376]                             layout.py:73
+  AMX(4, x12); //   140 ldz z8, [s+5376]                     products.py:24 > few_rows.py:89
   ADD(x10, x14, 256);
-  AMX(3, x10); //   141 sty y2,y3, [scratch+5504]                    layout.py:76
+  AMX(3, x10); //   141 sty y2,y3, [scratch+5504]            products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x4d0, 16);
-  AMX(9, x11); //   139 extrv y[128] = z[1::2, 6]                    layout.py:76
+  AMX(9, x11); //   139 extrv y[128] = z[1::2, 6]            products.py:24 > few_rows.py:92
   MOVK(x12, 0x3800, 48);
-  AMX(4, x12); //   141 ldz z56, [s+5376]                            layout.py:73
+  AMX(4, x12); //   141 ldz z56, [s+5376]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x14c0, 0);
   MOVK(x13, 0x4f0, 16);
-  AMX(9, x13); //   140 extrv y[192] = z[1::2, 7]                    layout.py:76
+  AMX(9, x13); //   140 extrv y[192] = z[1::2, 7]            products.py:24 > few_rows.py:92
   ADD(x14, x8, 2560);
   MOVK(x14, 0xa00, 48);
-  AMX(4, x14); //   142 ldz z10, [s+6656]                            layout.py:73
+  AMX(4, x14); //   142 ldz z10, [s+6656]                    products.py:24 > few_rows.py:89
   ADD(x15, x6, 256);
   MOVK(x15, 0x4400, 48);
-  AMX(2, x15); //   143 stx x4,x5, [scratch+5632]                    layout.py:76
+  AMX(2, x15); //   143 stx x4,x5, [scratch+5632]            products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x510, 16);
-  AMX(9, x16); //   141 extrv x[256] = z[1::2, 8]                    layout.py:76
+  AMX(9, x16); //   141 extrv x[256] = z[1::2, 8]            products.py:24 > few_rows.py:92
   MOVK(x14, 0x3a00, 48);
-  AMX(4, x14); //   143 ldz z58, [s+6656]                            layout.py:73
+  AMX(4, x14); //   143 ldz z58, [s+6656]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x1140, 0);
   MOVK(x5, 0x530, 16);
-  AMX(9, x5); //   142 extrv x[320] = z[1::2, 9]                    layout.py:76
+  AMX(9, x5); //   142 extrv x[320] = z[1::2, 9]            products.py:24 > few_rows.py:92
   ADD(x6, x8, 3840);
   MOVK(x6, 0xc00, 48);
-  AMX(4, x6); //   144 ldz z12, [s+7936]                            layout.py:73
+  AMX(4, x6); //   144 ldz z12, [s+7936]                    products.py:24 > few_rows.py:89
   ADD(x7, x10, 256);
   MOVK(x7, 0x4600, 48);
-  AMX(2, x7); //   145 stx x6,x7, [scratch+5760]                    layout.py:76
+  AMX(2, x7); //   145 stx x6,x7, [scratch+5760]            products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1180, 0);
   MOVK(x8, 0x550, 16);
-  AMX(9, x8); //   143 extrv x[384] = z[1::2, 10]                   layout.py:76
+  AMX(9, x8); //   143 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
   MOVK(x6, 0x3c00, 48);
-  AMX(4, x6); //   145 ldz z60, [s+7936]                            layout.py:73
+  AMX(4, x6); //   145 ldz z60, [s+7936]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x570, 16);
-  AMX(9, x9); //   144 extrv x[448] = z[1::2, 11]                   layout.py:76
+  AMX(9, x9); //   144 extrv x[448] = z[1::2, 11]           products.py:24 > few_rows.py:92
   ADD(x10, x6, 1280);
   MOVK(x10, 0xe00, 48);
-  AMX(4, x10); //   146 ldz z14, [s+9216]                            layout.py:73
+  AMX(4, x10); //   146 ldz z14, [s+9216]                    products.py:24 > few_rows.py:89
   ADD(x11, x15, 256);
-  AMX(3, x11); //   147 sty y4,y5, [scratch+5888]                    layout.py:76
+  AMX(3, x11); //   147 sty y4,y5, [scratch+5888]            products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1500, 0);
   MOVK(x12, 0x590, 16);
-  AMX(9, x12); //   145 extrv y[256] = z[1::2, 12]                   layout.py:76
+  AMX(9, x12); //   145 extrv y[256] = z[1::2, 12]           products.py:24 > few_rows.py:92
   MOVK(x10, 0x3e00, 48);
-  AMX(4, x10); //   147 ldz z62, [s+9216]                            layout.py:73
+  AMX(4, x10); //   147 ldz z62, [s+9216]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x5b0, 16);
-  AMX(9, x13); //   146 extrv y[320] = z[1::2, 13]                   layout.py:76
+  AMX(9, x13); //   146 extrv y[320] = z[1::2, 13]           products.py:24 > few_rows.py:92
   ADD(x15, x7, 256);
-  AMX(3, x15); //   149 sty y6,y7, [scratch+6016]                    layout.py:76
+  AMX(3, x15); //   149 sty y6,y7, [scratch+6016]            products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1580, 0);
   MOVK(x16, 0x5d0, 16);
-  AMX(9, x16); //   147 extrv y[384] = z[1::2, 14]                   layout.py:76
+  AMX(9, x16); //   147 extrv y[384] = z[1::2, 14]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x15c0, 0);
   MOVK(x14, 0x5f0, 16);
-  AMX(9, x14); //   148 extrv y[448] = z[1::2, 15]                   layout.py:76
+  AMX(9, x14); //   148 extrv y[448] = z[1::2, 15]           products.py:24 > few_rows.py:92
   ADD(x5, x7, 384);
   MOVK(x5, 0x4000, 48);
-  AMX(2, x5); //   151 stx x0,x1, [scratch+6144]                    layout.py:76
+  AMX(2, x5); //   151 stx x0,x1, [scratch+6144]            products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1000, 0);
   MOVK(x7, 0x610, 16);
-  AMX(9, x7); //   149 extrv x[0] = z[1::2, 16]                     layout.py:76
+  AMX(9, x7); //   149 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1040, 0);
   MOVK(x8, 0x630, 16);
-  AMX(9, x8); //   150 extrv x[64] = z[1::2, 17]                    layout.py:76
+  AMX(9, x8); //   150 extrv x[64] = z[1::2, 17]            products.py:24 > few_rows.py:92
   ADD(x6, x11, 384);
   MOVK(x6, 0x4200, 48);
-  AMX(2, x6); //   153 stx x2,x3, [scratch+6272]                    layout.py:76
+  AMX(2, x6); //   153 stx x2,x3, [scratch+6272]            products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1080, 0);
   MOVK(x9, 0x650, 16);
-  AMX(9, x9); //   151 extrv x[128] = z[1::2, 18]                   layout.py:76
+  AMX(9, x9); //   151 extrv x[128] = z[1::2, 18]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x10c0, 0);
   MOVK(x11, 0x670, 16);
-  AMX(9, x11); //   152 extrv x[192] = z[1::2, 19]                   layout.py:76
+  AMX(9, x11); //   152 extrv x[192] = z[1::2, 19]           products.py:24 > few_rows.py:92
   ADD(x12, x5, 256);
-  AMX(3, x12); //   155 sty y0,y1, [scratch+6400]                    layout.py:76
+  AMX(3, x12); //   155 sty y0,y1, [scratch+6400]            products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1400, 0);
   MOVK(x10, 0x690, 16);
-  AMX(9, x10); //   153 extrv y[0] = z[1::2, 20]                     layout.py:76
+  AMX(9, x10); //   153 extrv y[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x6b0, 16);
-  AMX(9, x13); //   154 extrv y[64] = z[1::2, 21]                    layout.py:76
+  AMX(9, x13); //   154 extrv y[64] = z[1::2, 21]            products.py:24 > few_rows.py:92
   ADD(x15, x6, 256);
-  AMX(3, x15); //   157 sty y2,y3, [scratch+6528]                    layout.py:76
+  AMX(3, x15); //   157 sty y2,y3, [scratch+6528]            products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x6d0, 16);
-  AMX(9, x16); //   155 extrv y[128] = z[1::2, 22]                   layout.py:76
+  AMX(9, x16); //   155 extrv y[128] = z[1::2, 22]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x14c0, 0);
   MOVK(x14, 0x6f0, 16);
-  AMX(9, x14); //   156 extrv y[192] = z[1::2, 23]                   layout.py:76
+  AMX(9, x14); //   156 extrv y[192] = z[1::2, 23]           products.py:24 > few_rows.py:92
   ADD(x5, x5, 512);
   MOVK(x5, 0x4400, 48);
-  AMX(2, x5); //   159 stx x4,x5, [scratch+6656]                    layout.py:76
+  AMX(2, x5); //   159 stx x4,x5, [scratch+6656]            products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x710, 16);
-  AMX(9, x7); //   157 extrv x[256] = z[1::2, 24]                   layout.py:76
+  AMX(9, x7); //   157 extrv x[256] = z[1::2, 24]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1140, 0);
   MOVK(x8, 0x730, 16);
-  AMX(9, x8); //   158 extrv x[320] = z[1::2, 25]                   layout.py:76
+  AMX(9, x8); //   158 extrv x[320] = z[1::2, 25]           products.py:24 > few_rows.py:92
   ADD(x6, x6, 512);
   MOVK(x6, 0x4600, 48);
-  AMX(2, x6); //   161 stx x6,x7, [scratch+6784]                    layout.py:76
+  AMX(2, x6); //   161 stx x6,x7, [scratch+6784]            products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1180, 0);
   MOVK(x9, 0x750, 16);
-  AMX(9, x9); //   159 extrv x[384] = z[1::2, 26]                   layout.py:76
+  AMX(9, x9); //   159 extrv x[384] = z[1::2, 26]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x11c0, 0);
   MOVK(x11, 0x770, 16);
-  AMX(9, x11); //   160 extrv x[448] = z[1::2, 27]                   layout.py:76
+  AMX(9, x11); //   160 extrv x[448] = z[1::2, 27]           products.py:24 > few_rows.py:92
   ADD(x12, x5, 256);
-  AMX(3, x12); //   163 sty y4,y5, [scratch+6912]                    layout.py:76
+  AMX(3, x12); //   163 sty y4,y5, [scratch+6912]            products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1500, 0);
   MOVK(x10, 0x790, 16);
-  AMX(9, x10); //   161 extrv y[256] = z[1::2, 28]                   layout.py:76
+  AMX(9, x10); //   161 extrv y[256] = z[1::2, 28]           products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x7b0, 16);
-  AMX(9, x13); //   162 extrv y[320] = z[1::2, 29]                   layout.py:76
+  AMX(9, x13); //   162 extrv y[320] = z[1::2, 29]           products.py:24 > few_rows.py:92
   ADD(x15, x6, 256);
-  AMX(3, x15); //   165 sty y6,y7, [scratch+7040]                    layout.py:76
+  AMX(3, x15); //   165 sty y6,y7, [scratch+7040]            products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1580, 0);
   MOVK(x16, 0x7d0, 16);
-  AMX(9, x16); //   163 extrv y[384] = z[1::2, 30]                   layout.py:76
+  AMX(9, x16); //   163 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x15c0, 0);
   MOVK(x14, 0x7f0, 16);
-  AMX(9, x14); //   164 extrv y[448] = z[1::2, 31]                   layout.py:76
+  AMX(9, x14); //   164 extrv y[448] = z[1::2, 31]           products.py:24 > few_rows.py:92
   ADD(x5, x1, 320);
   MOVK(x5, 0x100, 48);
-  AMX(4, x5); //   164 ldz z1, [s+320]                              layout.py:73
+  AMX(4, x5); //   164 ldz z1, [s+320]                      products.py:24 > few_rows.py:89
   MOVK(x5, 0x3100, 48);
-  AMX(4, x5); //   165 ldz z49, [s+320]                             layout.py:73
+  AMX(4, x5); //   165 ldz z49, [s+320]                     products.py:24 > few_rows.py:89
   ADD(x7, x1, 1600);
   MOVK(x7, 0x300, 48);
-  AMX(4, x7); //   166 ldz z3, [s+1600]                             layout.py:73
+  AMX(4, x7); //   166 ldz z3, [s+1600]                     products.py:24 > few_rows.py:89
   ADD(x8, x6, 384);
   MOVK(x8, 0x4000, 48);
-  AMX(2, x8); //   167 stx x0,x1, [scratch+7168]                    layout.py:76
+  AMX(2, x8); //   167 stx x0,x1, [scratch+7168]            products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1000, 0);
   MOVK(x6, 0x400, 16);
-  AMX(9, x6); //   165 extrv x[0] = z[0::2, 0]                      layout.py:76
+  AMX(9, x6); //   165 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
   MOVK(x7, 0x3300, 48);
-  AMX(4, x7); //   167 ldz z51, [s+1600]                            layout.py:73
+  AMX(4, x7); //   167 ldz z51, [s+1600]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x1040, 0);
   MOVK(x9, 0x420, 16);
-  AMX(9, x9); //   166 extrv x[64] = z[0::2, 1]                     layout.py:76
+  AMX(9, x9); //   166 extrv x[64] = z[0::2, 1]             products.py:24 > few_rows.py:92
   ADD(x11, x1, 2880);
   MOVK(x11, 0x500, 48);
-  AMX(4, x11); //   168 ldz z5, [s+2880]                             layout.py:73
+  AMX(4, x11); //   168 ldz z5, [s+2880]                     products.py:24 > few_rows.py:89
   ADD(x12, x12, 384);
   MOVK(x12, 0x4200, 48);
-  AMX(2, x12); //   169 stx x2,x3, [scratch+7296]                    layout.py:76
+  AMX(2, x12); //   169 stx x2,x3, [scratch+7296]            products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1080, 0);
   MOVK(x10, 0x440, 16);
-  AMX(9, x10); //   167 extrv x[128] = z[0::2, 2]                    layout.py:76
+  AMX(9, x10); //   167 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
   MOVK(x11, 0x3500, 48);
-  AMX(4, x11); //   169 ldz z53, [s+2880]                            layout.py:73
+  AMX(4, x11); //   169 ldz z53, [s+2880]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x460, 16);
-  AMX(9, x13); //   168 extrv x[192] = z[0::2, 3]                    layout.py:76
+  AMX(9, x13); //   168 extrv x[192] = z[0::2, 3]            products.py:24 > few_rows.py:92
   ADD(x15, x5, 3840);
   MOVK(x15, 0x700, 48);
-  AMX(4, x15); //   170 ldz z7, [s+4160]                             layout.py:73
+  AMX(4, x15); //   170 ldz z7, [s+4160]                     products.py:24 > few_rows.py:89
   ADD(x16, x8, 256);
-  AMX(3, x16); //   171 sty y0,y1, [scratch+7424]                    layout.py:76
+  AMX(3, x16); //   171 sty y0,y1, [scratch+7424]            products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1400, 0);
   MOVK(x14, 0x480, 16);
-  AMX(9, x14); //   169 extrv y[0] = z[0::2, 4]                      layout.py:76
+  AMX(9, x14); //   169 extrv y[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
   MOVK(x15, 0x3700, 48);
-  AMX(4, x15); //   171 ldz z55, [s+4160]                            layout.py:73
+  AMX(4, x15); //   171 ldz z55, [s+4160]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x4a0, 16);
-  AMX(9, x5); //   170 extrv y[64] = z[0::2, 5]                     layout.py:76
+  AMX(9, x5); //   170 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
   ADD(x8, x7, 3840);
   MOVK(x8, 0x900, 48);
-  AMX(4, x8); //   172 ldz z9, [s+5440]                             layout.py:73
+  AMX(4, x8); //   172 ldz z9, [s+5440]                     products.py:24 > few_rows.py:89
   ADD(x6, x12, 256);
-  AMX(3, x6); //   173 sty y2,y3, [scratch+7552]                    layout.py:76
+  AMX(3, x6); //   173 sty y2,y3, [scratch+7552]            products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1480, 0);
   MOVK(x7, 0x4c0, 16);
-  AMX(9, x7); //   171 extrv y[128] = z[0::2, 6]                    layout.py:76
+  AMX(9, x7); //   171 extrv y[128] = z[0::2, 6]            products.py:24 > few_rows.py:92
   MOVK(x8, 0x3900, 48);
-  AMX(4, x8); //   173 ldz z57, [s+5440]                            layout.py:73
+  AMX(4, x8); //   173 ldz z57, [s+5440]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x14c0, 0);
   MOVK(x9, 0x4e0, 16);
-  AMX(9, x9); //   172 extrv y[192] = z[0::2, 7]                    layout.py:76
+  AMX(9, x9); //   172 extrv y[192] = z[0::2, 7]            products.py:24 > few_rows.py:92
   ADD(x12, x11, 3840);
   MOVK(x12, 0xb00, 48);
-  AMX(4, x12); //   174 ldz z11, [s+6720]                            layout.py:73
+  AMX(4, x12); //   174 ldz z11, [s+6720]                    products.py:24 > few_rows.py:89
   ADD(x10, x6, 128);
   MOVK(x10, 0x4400, 48);
-  AMX(2, x10); //   175 stx x4,x5, [scratch+7680]                    layout.py:76
+  AMX(2, x10); //   175 stx x4,x5, [scratch+7680]            products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1100, 0);
   MOVK(x11, 0x500, 16);
-  AMX(9, x11); //   173 extrv x[256] = z[0::2, 8]                    layout.py:76
+  AMX(9, x11); //   173 extrv x[256] = z[0::2, 8]            products.py:24 > few_rows.py:92
   MOVK(x12, 0x3b00, 48);
-  AMX(4, x12); //   175 ldz z59, [s+6720]                            layout.py:73
+  AMX(4, x12); //   175 ldz z59, [s+6720]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x520, 16);
-  AMX(9, x13); //   174 extrv x[320] = z[0::2, 9]                    layout.py:76
+  AMX(9, x13); //   174 extrv x[320] = z[0::2, 9]            products.py:24 > few_rows.py:92
   ADD(x16, x8, 2560);
   MOVK(x16, 0xd00, 48);
-  AMX(4, x16); //   176 ldz z13, [s+8000]                            layout.py:73
+  AMX(4, x16); //   176 ldz z13, [s+8000]                    products.py:24 > few_rows.py:89
   ADD(x14, x6, 256);
   MOVK(x14, 0x4600, 48);
-  AMX(2, x14); //   177 stx x6,x7, [scratch+7808]                    layout.py:76
+  AMX(2, x14); //   177 stx x6,x7, [scratch+7808]            products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1180, 0);
   MOVK(x15, 0x540, 16);
-  AMX(9, x15); //   175 extrv x[384] = z[0::2, 10]                   layout.py:76
+  AMX(9, x15); //   175 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
   MOVK(x16, 0x3d00, 48);
-  AMX(4, x16); //   177 ldz z61, [s+8000]                            layout.py:73
+  AMX(4, x16); //   177 ldz z61, [s+8000]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x11c0, 0);
   MOVK(x5, 0x560, 16);
-  AMX(9, x5); //   176 extrv x[448] = z[0::2, 11]                   layout.py:76
+  AMX(9, x5); //   176 extrv x[448] = z[0::2, 11]           products.py:24 > few_rows.py:92
   ADD(x6, x8, 3840);
   MOVK(x6, 0xf00, 48);
-  AMX(4, x6); //   178 ldz z15, [s+9280]                            layout.py:73
+  AMX(4, x6); //   178 ldz z15, [s+9280]                    products.py:24 > few_rows.py:89
   ADD(x7, x10, 256);
-  AMX(3, x7); //   179 sty y4,y5, [scratch+7936]                    layout.py:76
+  AMX(3, x7); //   179 sty y4,y5, [scratch+7936]            products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1500, 0);
   MOVK(x8, 0x580, 16);
-  AMX(9, x8); //   177 extrv y[256] = z[0::2, 12]                   layout.py:76
+  AMX(9, x8); //   177 extrv y[256] = z[0::2, 12]           products.py:24 > few_rows.py:92
   MOVK(x6, 0x3f00, 48);
-  AMX(4, x6); //   179 ldz z63, [s+9280]                            layout.py:73
+  AMX(4, x6); //   179 ldz z63, [s+9280]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x1540, 0);
   MOVK(x9, 0x5a0, 16);
-  AMX(9, x9); //   178 extrv y[320] = z[0::2, 13]                   layout.py:76
+  AMX(9, x9); //   178 extrv y[320] = z[0::2, 13]           products.py:24 > few_rows.py:92
   ADD(x10, x14, 256);
-  AMX(3, x10); //   181 sty y6,y7, [scratch+8064]                    layout.py:76
+  AMX(3, x10); //   181 sty y6,y7, [scratch+8064]            products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1580, 0);
   MOVK(x11, 0x5c0, 16);
-  AMX(9, x11); //   179 extrv y[384] = z[0::2, 14]                   layout.py:76
+  AMX(9, x11); //   179 extrv y[384] = z[0::2, 14]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x15c0, 0);
   MOVK(x12, 0x5e0, 16);
-  AMX(9, x12); //   180 extrv y[448] = z[0::2, 15]                   layout.py:76
+  AMX(9, x12); //   180 extrv y[448] = z[0::2, 15]           products.py:24 > few_rows.py:92
   ADD(x13, x4, 8192);
   MOVK(x13, 0x4000, 48);
-  AMX(2, x13); //   183 stx x0,x1, [scratch+8192]                    layout.py:76
+  AMX(2, x13); //   183 stx x0,x1, [scratch+8192]            products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1000, 0);
   MOVK(x14, 0x600, 16);
-  AMX(9, x14); //   181 extrv x[0] = z[0::2, 16]                     layout.py:76
+  AMX(9, x14); //   181 extrv x[0] = z[0::2, 16]             products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1040, 0);
   MOVK(x15, 0x620, 16);
-  AMX(9, x15); //   182 extrv x[64] = z[0::2, 17]                    layout.py:76
+  AMX(9, x15); //   182 extrv x[64] = z[0::2, 17]            products.py:24 > few_rows.py:92
   ADD(x16, x13, 128);
   MOVK(x16, 0x4200, 48);
-  AMX(2, x16); //   185 stx x2,x3, [scratch+8320]                    layout.py:76
+  AMX(2, x16); //   185 stx x2,x3, [scratch+8320]            products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x640, 16);
-  AMX(9, x5); //   183 extrv x[128] = z[0::2, 18]                   layout.py:76
+  AMX(9, x5); //   183 extrv x[128] = z[0::2, 18]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x10c0, 0);
   MOVK(x7, 0x660, 16);
-  AMX(9, x7); //   184 extrv x[192] = z[0::2, 19]                   layout.py:76
+  AMX(9, x7); //   184 extrv x[192] = z[0::2, 19]           products.py:24 > few_rows.py:92
   ADD(x8, x13, 256);
-  AMX(3, x8); //   187 sty y0,y1, [scratch+8448]                    layout.py:76
+  AMX(3, x8); //   187 sty y0,y1, [scratch+8448]            products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1400, 0);
   MOVK(x6, 0x680, 16);
-  AMX(9, x6); //   185 extrv y[0] = z[0::2, 20]                     layout.py:76
+  AMX(9, x6); //   185 extrv y[0] = z[0::2, 20]             products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x6a0, 16);
-  AMX(9, x9); //   186 extrv y[64] = z[0::2, 21]                    layout.py:76
+  AMX(9, x9); //   186 extrv y[64] = z[0::2, 21]            products.py:24 > few_rows.py:92
   ADD(x10, x16, 256);
-  AMX(3, x10); //   189 sty y2,y3, [scratch+8576]                    layout.py:76
+  AMX(3, x10); //   189 sty y2,y3, [scratch+8576]            products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x6c0, 16);
-  AMX(9, x11); //   187 extrv y[128] = z[0::2, 22]                   layout.py:76
+  AMX(9, x11); //   187 extrv y[128] = z[0::2, 22]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x14c0, 0);
   MOVK(x12, 0x6e0, 16);
-  AMX(9, x12); //   188 extrv y[192] = z[0::2, 23]                   layout.py:76
+  AMX(9, x12); //   188 extrv y[192] = z[0::2, 23]           products.py:24 > few_rows.py:92
   ADD(x13, x13, 512);
   MOVK(x13, 0x4400, 48);
-  AMX(2, x13); //   191 stx x4,x5, [scratch+8704]                    layout.py:76
+  AMX(2, x13); //   191 stx x4,x5, [scratch+8704]            products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1100, 0);
   MOVK(x14, 0x700, 16);
-  AMX(9, x14); //   189 extrv x[256] = z[0::2, 24]                   layout.py:76
+  AMX(9, x14); //   189 extrv x[256] = z[0::2, 24]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1140, 0);
   MOVK(x15, 0x720, 16);
-  AMX(9, x15); //   190 extrv x[320] = z[0::2, 25]                   layout.py:76
+  AMX(9, x15); //   190 extrv x[320] = z[0::2, 25]           products.py:24 > few_rows.py:92
   ADD(x16, x8, 384);
   MOVK(x16, 0x4600, 48);
-  AMX(2, x16); //   193 stx x6,x7, [scratch+8832]                    layout.py:76
+  AMX(2, x16); //   193 stx x6,x7, [scratch+8832]            products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1180, 0);
   MOVK(x5, 0x740, 16);
-  AMX(9, x5); //   191 extrv x[384] = z[0::2, 26]                   layout.py:76
+  AMX(9, x5); //   191 extrv x[384] = z[0::2, 26]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x11c0, 0);
   MOVK(x7, 0x760, 16);
-  AMX(9, x7); //   192 extrv x[448] = z[0::2, 27]                   layout.py:76
+  AMX(9, x7); //   192 extrv x[448] = z[0::2, 27]           products.py:24 > few_rows.py:92
   ADD(x8, x13, 256);
-  AMX(3, x8); //   195 sty y4,y5, [scratch+8960]                    layout.py:76
+  AMX(3, x8); //   195 sty y4,y5, [scratch+8960]            products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x780, 16);
-  AMX(9, x6); //   193 extrv y[256] = z[0::2, 28]                   layout.py:76
+  AMX(9, x6); //   193 extrv y[256] = z[0::2, 28]           products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1540, 0);
   MOVK(x9, 0x7a0, 16);
-  AMX(9, x9); //   194 extrv y[320] = z[0::2, 29]                   layout.py:76
+  AMX(9, x9); //   194 extrv y[320] = z[0::2, 29]           products.py:24 > few_rows.py:92
   ADD(x10, x16, 256);
-  AMX(3, x10); //   197 sty y6,y7, [scratch+9088]                    layout.py:76
+  AMX(3, x10); //   197 sty y6,y7, [scratch+9088]            products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1580, 0);
   MOVK(x11, 0x7c0, 16);
-  AMX(9, x11); //   195 extrv y[384] = z[0::2, 30]                   layout.py:76
+  AMX(9, x11); //   195 extrv y[384] = z[0::2, 30]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x15c0, 0);
   MOVK(x12, 0x7e0, 16);
-  AMX(9, x12); //   196 extrv y[448] = z[0::2, 31]                   layout.py:76
+  AMX(9, x12); //   196 extrv y[448] = z[0::2, 31]           products.py:24 > few_rows.py:92
   ADD(x13, x1, 384);
-  AMX(4, x13); //   196 ldz z0, [s+384]                              layout.py:73
+  AMX(4, x13); //   196 ldz z0, [s+384]                      products.py:24 > few_rows.py:89
   MOVK(x13, 0x3000, 48);
-  AMX(4, x13); //   197 ldz z48, [s+384]                             layout.py:73
+  AMX(4, x13); //   197 ldz z48, [s+384]                     products.py:24 > few_rows.py:89
   ADD(x14, x1, 1664);
   MOVK(x14, 0x200, 48);
-  AMX(4, x14); //   198 ldz z2, [s+1664]                             layout.py:73
+  AMX(4, x14); //   198 ldz z2, [s+1664]                     products.py:24 > few_rows.py:89
   ADD(x15, x8, 256);
   MOVK(x15, 0x4000, 48);
-  AMX(2, x15); //   199 stx x0,x1, [scratch+9216]                    layout.py:76
+  AMX(2, x15); //   199 stx x0,x1, [scratch+9216]            products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1000, 0);
   MOVK(x16, 0x410, 16);
-  AMX(9, x16); //   197 extrv x[0] = z[1::2, 0]                      layout.py:76
+  AMX(9, x16); //   197 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
   MOVK(x14, 0x3200, 48);
-  AMX(4, x14); //   199 ldz z50, [s+1664]                            layout.py:73
+  AMX(4, x14); //   199 ldz z50, [s+1664]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x1040, 0);
   MOVK(x5, 0x430, 16);
-  AMX(9, x5); //   198 extrv x[64] = z[1::2, 1]                     layout.py:76
+  AMX(9, x5); //   198 extrv x[64] = z[1::2, 1]             products.py:24 > few_rows.py:92
   ADD(x7, x1, 2944);
   MOVK(x7, 0x400, 48);
-  AMX(4, x7); //   200 ldz z4, [s+2944]                             layout.py:73
+  AMX(4, x7); //   200 ldz z4, [s+2944]                     products.py:24 > few_rows.py:89
   ADD(x8, x8, 384);
   MOVK(x8, 0x4200, 48);
-  AMX(2, x8); //   201 stx x2,x3, [scratch+9344]                    layout.py:76
+  AMX(2, x8); //   201 stx x2,x3, [scratch+9344]            products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1080, 0);
   MOVK(x6, 0x450, 16);
-  AMX(9, x6); //   199 extrv x[128] = z[1::2, 2]                    layout.py:76
+  AMX(9, x6); //   199 extrv x[128] = z[1::2, 2]            products.py:24 > few_rows.py:92
   MOVK(x7, 0x3400, 48);
-  AMX(4, x7); //   201 ldz z52, [s+2944]                            layout.py:73
+  AMX(4, x7); //   201 ldz z52, [s+2944]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x10c0, 0);
   MOVK(x9, 0x470, 16);
-  AMX(9, x9); //   200 extrv x[192] = z[1::2, 3]                    layout.py:76
+  AMX(9, x9); //   200 extrv x[192] = z[1::2, 3]            products.py:24 > few_rows.py:92
   ADD(x10, x13, 3840);
   MOVK(x10, 0x600, 48);
-  AMX(4, x10); //   202 ldz z6, [s+4224]                             layout.py:73
+  AMX(4, x10); //   202 ldz z6, [s+4224]                     products.py:24 > few_rows.py:89
   ADD(x11, x15, 256);
-  AMX(3, x11); //   203 sty y0,y1, [scratch+9472]                    layout.py:76
+  AMX(3, x11); //   203 sty y0,y1, [scratch+9472]            products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1400, 0);
   MOVK(x12, 0x490, 16);
-  AMX(9, x12); //   201 extrv y[0] = z[1::2, 4]                      layout.py:76
+  AMX(9, x12); //   201 extrv y[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
   MOVK(x10, 0x3600, 48);
-  AMX(4, x10); //   203 ldz z54, [s+4224]                            layout.py:73
+  AMX(4, x10); //   203 ldz z54, [s+4224]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x4b0, 16);
-  AMX(9, x13); //   202 extrv y[64] = z[1::2, 5]                     layout.py:76
+  AMX(9, x13); //   202 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
   ADD(x15, x7, 2560);
   MOVK(x15, 0x800, 48);
-  AMX(4, x15); //   204 ldz z8, [s+5504]                             layout.py:73
+  AMX(4, x15); //   204 ldz z8, [s+5504]                     products.py:24 > few_rows.py:89
   ADD(x16, x8, 256);
-  AMX(3, x16); //   205 sty y2,y3, [scratch+9600]                    layout.py:76
+  AMX(3, x16); //   205 sty y2,y3, [scratch+9600]            products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x4d0, 16);
-  AMX(9, x14); //   203 extrv y[128] = z[1::2, 6]                    layout.py:76
+  AMX(9, x14); //   203 extrv y[128] = z[1::2, 6]            products.py:24 > few_rows.py:92
   MOVK(x15, 0x3800, 48);
-  AMX(4, x15); //   205 ldz z56, [s+5504]                            layout.py:73
+  AMX(4, x15); //   205 ldz z56, [s+5504]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x4f0, 16);
-  AMX(9, x5); //   204 extrv y[192] = z[1::2, 7]                    layout.py:76
+  AMX(9, x5); //   204 extrv y[192] = z[1::2, 7]            products.py:24 > few_rows.py:92
   ADD(x8, x7, 3840);
   MOVK(x8, 0xa00, 48);
-  AMX(4, x8); //   206 ldz z10, [s+6784]                            layout.py:73
+  AMX(4, x8); //   206 ldz z10, [s+6784]                    products.py:24 > few_rows.py:89
   ADD(x6, x11, 256);
   MOVK(x6, 0x4400, 48);
-  AMX(2, x6); //   207 stx x4,x5, [scratch+9728]                    layout.py:76
+  AMX(2, x6); //   207 stx x4,x5, [scratch+9728]            products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x510, 16);
-  AMX(9, x7); //   205 extrv x[256] = z[1::2, 8]                    layout.py:76
+  AMX(9, x7); //   205 extrv x[256] = z[1::2, 8]            products.py:24 > few_rows.py:92
   MOVK(x8, 0x3a00, 48);
-  AMX(4, x8); //   207 ldz z58, [s+6784]                            layout.py:73
+  AMX(4, x8); //   207 ldz z58, [s+6784]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x1140, 0);
   MOVK(x9, 0x530, 16);
-  AMX(9, x9); //   206 extrv x[320] = z[1::2, 9]                    layout.py:76
+  AMX(9, x9); //   206 extrv x[320] = z[1::2, 9]            products.py:24 > few_rows.py:92
   ADD(x11, x10, 3840);
   MOVK(x11, 0xc00, 48);
-  AMX(4, x11); //   208 ldz z12, [s+8064]                            layout.py:73
+  AMX(4, x11); //   208 ldz z12, [s+8064]                    products.py:24 > few_rows.py:89
   ADD(x12, x16, 256);
   MOVK(x12, 0x4600, 48);
-  AMX(2, x12); //   209 stx x6,x7, [scratch+9856]                    layout.py:76
+  AMX(2, x12); //   209 stx x6,x7, [scratch+9856]            products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1180, 0);
   MOVK(x10, 0x550, 16);
-  AMX(9, x10); //   207 extrv x[384] = z[1::2, 10]                   layout.py:76
+  AMX(9, x10); //   207 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
   MOVK(x11, 0x3c00, 48);
-  AMX(4, x11); //   209 ldz z60, [s+8064]                            layout.py:73
+  AMX(4, x11); //   209 ldz z60, [s+8064]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x11c0, 0);
   MOVK(x13, 0x570, 16);
-  AMX(9, x13); //   208 extrv x[448] = z[1::2, 11]                   layout.py:76
+  AMX(9, x13); //   208 extrv x[448] = z[1::2, 11]           products.py:24 > few_rows.py:92
   ADD(x16, x8, 2560);
   MOVK(x16, 0xe00, 48);
-  AMX(4, x16); //   210 ldz z14, [s+9344]                            layout.py:73
+  AMX(4, x16); //   210 ldz z14, [s+9344]                    products.py:24 > few_rows.py:89
   ADD(x14, x6, 256);
-  AMX(3, x14); //   211 sty y4,y5, [scratch+9984]                    layout.py:76
+  AMX(3, x14); //   211 sty y4,y5, [scratch+9984]            products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1500, 0);
   MOVK(x15, 0x590, 16);
-  AMX(9, x15); //   209 extrv y[256] = z[1::2, 12]                   layout.py:76
+  AMX(9, x15); //   209 extrv y[256] = z[1::2, 12]           products.py:24 > few_rows.py:92
   MOVK(x16, 0x3e00, 48);
-  AMX(4, x16); //   211 ldz z62, [s+9344]                            layout.py:73
+  AMX(4, x16); //   211 ldz z62, [s+9344]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x1540, 0);
   MOVK(x5, 0x5b0, 16);
-  AMX(9, x5); //   210 extrv y[320] = z[1::2, 13]                   layout.py:76
+  AMX(9, x5); //   210 extrv y[320] = z[1::2, 13]           products.py:24 > few_rows.py:92
   ADD(x6, x12, 256);
-  AMX(3, x6); //   213 sty y6,y7, [scratch+10112]                   layout.py:76
+  AMX(3, x6); //   213 sty y6,y7, [scratch+10112]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1580, 0);
   MOVK(x7, 0x5d0, 16);
-  AMX(9, x7); //   211 extrv y[384] = z[1::2, 14]                   layout.py:76
+  AMX(9, x7); //   211 extrv y[384] = z[1::2, 14]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x15c0, 0);
   MOVK(x8, 0x5f0, 16);
-  AMX(9, x8); //   212 extrv y[448] = z[1::2, 15]                   layout.py:76
+  AMX(9, x8); //   212 extrv y[448] = z[1::2, 15]           products.py:24 > few_rows.py:92
   ADD(x9, x12, 384);
   MOVK(x9, 0x4000, 48);
-  AMX(2, x9); //   215 stx x0,x1, [scratch+10240]                   layout.py:76
+  AMX(2, x9); //   215 stx x0,x1, [scratch+10240]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1000, 0);
   MOVK(x12, 0x610, 16);
-  AMX(9, x12); //   213 extrv x[0] = z[1::2, 16]                     layout.py:76
+  AMX(9, x12); //   213 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x630, 16);
-  AMX(9, x10); //   214 extrv x[64] = z[1::2, 17]                    layout.py:76
+  AMX(9, x10); //   214 extrv x[64] = z[1::2, 17]            products.py:24 > few_rows.py:92
   ADD(x11, x6, 256);
   MOVK(x11, 0x4200, 48);
-  AMX(2, x11); //   217 stx x2,x3, [scratch+10368]                   layout.py:76
+  AMX(2, x11); //   217 stx x2,x3, [scratch+10368]           products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x650, 16);
-  AMX(9, x13); //   215 extrv x[128] = z[1::2, 18]                   layout.py:76
+  AMX(9, x13); //   215 extrv x[128] = z[1::2, 18]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x10c0, 0);
   MOVK(x14, 0x670, 16);
-  AMX(9, x14); //   216 extrv x[192] = z[1::2, 19]                   layout.py:76
+  AMX(9, x14); //   216 extrv x[192] = z[1::2, 19]           products.py:24 > few_rows.py:92
   ADD(x15, x9, 256);
-  AMX(3, x15); //   219 sty y0,y1, [scratch+10496]                   layout.py:76
+  AMX(3, x15); //   219 sty y0,y1, [scratch+10496]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1400, 0);
   MOVK(x16, 0x690, 16);
-  AMX(9, x16); //   217 extrv y[0] = z[1::2, 20]                     layout.py:76
+  AMX(9, x16); //   217 extrv y[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x6b0, 16);
-  AMX(9, x5); //   218 extrv y[64] = z[1::2, 21]                    layout.py:76
+  AMX(9, x5); //   218 extrv y[64] = z[1::2, 21]            products.py:24 > few_rows.py:92
   ADD(x6, x11, 256);
-  AMX(3, x6); //   221 sty y2,y3, [scratch+10624]                   layout.py:76
+  AMX(3, x6); //   221 sty y2,y3, [scratch+10624]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1480, 0);
   MOVK(x7, 0x6d0, 16);
-  AMX(9, x7); //   219 extrv y[128] = z[1::2, 22]                   layout.py:76
+  AMX(9, x7); //   219 extrv y[128] = z[1::2, 22]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x14c0, 0);
   MOVK(x8, 0x6f0, 16);
-  AMX(9, x8); //   220 extrv y[192] = z[1::2, 23]                   layout.py:76
+  AMX(9, x8); //   220 extrv y[192] = z[1::2, 23]           products.py:24 > few_rows.py:92
   ADD(x9, x9, 512);
   MOVK(x9, 0x4400, 48);
-  AMX(2, x9); //   223 stx x4,x5, [scratch+10752]                   layout.py:76
+  AMX(2, x9); //   223 stx x4,x5, [scratch+10752]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1100, 0);
   MOVK(x12, 0x710, 16);
-  AMX(9, x12); //   221 extrv x[256] = z[1::2, 24]                   layout.py:76
+  AMX(9, x12); //   221 extrv x[256] = z[1::2, 24]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1140, 0);
   MOVK(x10, 0x730, 16);
-  AMX(9, x10); //   222 extrv x[320] = z[1::2, 25]                   layout.py:76
+  AMX(9, x10); //   222 extrv x[320] = z[1::2, 25]           products.py:24 > few_rows.py:92
   ADD(x11, x11, 512);
   MOVK(x11, 0x4600, 48);
-  AMX(2, x11); //   225 stx x6,x7, [scratch+10880]                   layout.py:76
+  AMX(2, x11); //   225 stx x6,x7, [scratch+10880]           products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x750, 16);
-  AMX(9, x13); //   223 extrv x[384] = z[1::2, 26]                   layout.py:76
+  AMX(9, x13); //   223 extrv x[384] = z[1::2, 26]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x11c0, 0);
   MOVK(x14, 0x770, 16);
-  AMX(9, x14); //   224 extrv x[448] = z[1::2, 27]                   layout.py:76
+  AMX(9, x14); //   224 extrv x[448] = z[1::2, 27]           products.py:24 > few_rows.py:92
   ADD(x15, x9, 256);
-  AMX(3, x15); //   227 sty y4,y5, [scratch+11008]                   layout.py:76
+  AMX(3, x15); //   227 sty y4,y5, [scratch+11008]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1500, 0);
   MOVK(x16, 0x790, 16);
-  AMX(9, x16); //   225 extrv y[256] = z[1::2, 28]                   layout.py:76
+  AMX(9, x16); //   225 extrv y[256] = z[1::2, 28]           products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1540, 0);
   MOVK(x5, 0x7b0, 16);
-  AMX(9, x5); //   226 extrv y[320] = z[1::2, 29]                   layout.py:76
+  AMX(9, x5); //   226 extrv y[320] = z[1::2, 29]           products.py:24 > few_rows.py:92
   ADD(x6, x11, 256);
-  AMX(3, x6); //   229 sty y6,y7, [scratch+11136]                   layout.py:76
+  AMX(3, x6); //   229 sty y6,y7, [scratch+11136]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1580, 0);
   MOVK(x7, 0x7d0, 16);
-  AMX(9, x7); //   227 extrv y[384] = z[1::2, 30]                   layout.py:76
+  AMX(9, x7); //   227 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x15c0, 0);
   MOVK(x8, 0x7f0, 16);
-  AMX(9, x8); //   228 extrv y[448] = z[1::2, 31]                   layout.py:76
+  AMX(9, x8); //   228 extrv y[448] = z[1::2, 31]           products.py:24 > few_rows.py:92
   ADD(x9, x1, 448);
   MOVK(x9, 0x100, 48);
-  AMX(4, x9); //   228 ldz z1, [s+448]                              layout.py:73
+  AMX(4, x9); //   228 ldz z1, [s+448]                      products.py:24 > few_rows.py:89
   MOVK(x9, 0x3100, 48);
-  AMX(4, x9); //   229 ldz z49, [s+448]                             layout.py:73
+  AMX(4, x9); //   229 ldz z49, [s+448]                     products.py:24 > few_rows.py:89
   ADD(x12, x1, 1728);
   MOVK(x12, 0x300, 48);
-  AMX(4, x12); //   230 ldz z3, [s+1728]                             layout.py:73
+  AMX(4, x12); //   230 ldz z3, [s+1728]                     products.py:24 > few_rows.py:89
   ADD(x10, x11, 384);
   MOVK(x10, 0x4000, 48);
-  AMX(2, x10); //   231 stx x0,x1, [scratch+11264]                   layout.py:76
+  AMX(2, x10); //   231 stx x0,x1, [scratch+11264]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1000, 0);
   MOVK(x11, 0x400, 16);
-  AMX(9, x11); //   229 extrv x[0] = z[0::2, 0]                      layout.py:76
+  AMX(9, x11); //   229 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
   MOVK(x12, 0x3300, 48);
-  AMX(4, x12); //   231 ldz z51, [s+1728]                            layout.py:73
+  AMX(4, x12); //   231 ldz z51, [s+1728]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x1040, 0);
   MOVK(x13, 0x420, 16);
-  AMX(9, x13); //   230 extrv x[64] = z[0::2, 1]                     layout.py:76
+  AMX(9, x13); //   230 extrv x[64] = z[0::2, 1]             products.py:24 > few_rows.py:92
   ADD(x14, x1, 3008);
   MOVK(x14, 0x500, 48);
-  AMX(4, x14); //   232 ldz z5, [s+3008]                             layout.py:73
+  AMX(4, x14); //   232 ldz z5, [s+3008]                     products.py:24 > few_rows.py:89
   ADD(x15, x15, 384);
   MOVK(x15, 0x4200, 48);
-  AMX(2, x15); //   233 stx x2,x3, [scratch+11392]                   layout.py:76
+  AMX(2, x15); //   233 stx x2,x3, [scratch+11392]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x440, 16);
-  AMX(9, x16); //   231 extrv x[128] = z[0::2, 2]                    layout.py:76
+  AMX(9, x16); //   231 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
   MOVK(x14, 0x3500, 48);
-  AMX(4, x14); //   233 ldz z53, [s+3008]                            layout.py:73
+  AMX(4, x14); //   233 ldz z53, [s+3008]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x10c0, 0);
   MOVK(x5, 0x460, 16);
-  AMX(9, x5); //   232 extrv x[192] = z[0::2, 3]                    layout.py:76
+  AMX(9, x5); //   232 extrv x[192] = z[0::2, 3]            products.py:24 > few_rows.py:92
   ADD(x6, x9, 3840);
   MOVK(x6, 0x700, 48);
-  AMX(4, x6); //   234 ldz z7, [s+4288]                             layout.py:73
+  AMX(4, x6); //   234 ldz z7, [s+4288]                     products.py:24 > few_rows.py:89
   ADD(x7, x10, 256);
-  AMX(3, x7); //   235 sty y0,y1, [scratch+11520]                   layout.py:76
+  AMX(3, x7); //   235 sty y0,y1, [scratch+11520]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1400, 0);
   MOVK(x8, 0x480, 16);
-  AMX(9, x8); //   233 extrv y[0] = z[0::2, 4]                      layout.py:76
+  AMX(9, x8); //   233 extrv y[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
   MOVK(x6, 0x3700, 48);
-  AMX(4, x6); //   235 ldz z55, [s+4288]                            layout.py:73
+  AMX(4, x6); //   235 ldz z55, [s+4288]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x4a0, 16);
-  AMX(9, x9); //   234 extrv y[64] = z[0::2, 5]                     layout.py:76
+  AMX(9, x9); //   234 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
   ADD(x10, x12, 3840);
   MOVK(x10, 0x900, 48);
-  AMX(4, x10); //   236 ldz z9, [s+5568]                             layout.py:73
+  AMX(4, x10); //   236 ldz z9, [s+5568]                     products.py:24 > few_rows.py:89
   ADD(x11, x15, 256);
-  AMX(3, x11); //   237 sty y2,y3, [scratch+11648]                   layout.py:76
+  AMX(3, x11); //   237 sty y2,y3, [scratch+11648]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1480, 0);
   MOVK(x12, 0x4c0, 16);
-  AMX(9, x12); //   235 extrv y[128] = z[0::2, 6]                    layout.py:76
+  AMX(9, x12); //   235 extrv y[128] = z[0::2, 6]            products.py:24 > few_rows.py:92
   MOVK(x10, 0x3900, 48);
-  AMX(4, x10); //   237 ldz z57, [s+5568]                            layout.py:73
+  AMX(4, x10); //   237 ldz z57, [s+5568]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x14c0, 0);
   MOVK(x13, 0x4e0, 16);
-  AMX(9, x13); //   236 extrv y[192] = z[0::2, 7]                    layout.py:76
+  AMX(9, x13); //   236 extrv y[192] = z[0::2, 7]            products.py:24 > few_rows.py:92
   ADD(x15, x14, 3840);
   MOVK(x15, 0xb00, 48);
-  AMX(4, x15); //   238 ldz z11, [s+6848]                            layout.py:73
+  AMX(4, x15); //   238 ldz z11, [s+6848]                    products.py:24 > few_rows.py:89
   ADD(x16, x7, 256);
   MOVK(x16, 0x4400, 48);
-  AMX(2, x16); //   239 stx x4,x5, [scratch+11776]                   layout.py:76
+  AMX(2, x16); //   239 stx x4,x5, [scratch+11776]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1100, 0);
   MOVK(x14, 0x500, 16);
-  AMX(9, x14); //   237 extrv x[256] = z[0::2, 8]                    layout.py:76
+  AMX(9, x14); //   237 extrv x[256] = z[0::2, 8]            products.py:24 > few_rows.py:92
   MOVK(x15, 0x3b00, 48);
-  AMX(4, x15); //   239 ldz z59, [s+6848]                            layout.py:73
+  AMX(4, x15); //   239 ldz z59, [s+6848]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x1140, 0);
   MOVK(x5, 0x520, 16);
-  AMX(9, x5); //   238 extrv x[320] = z[0::2, 9]                    layout.py:76
+  AMX(9, x5); //   238 extrv x[320] = z[0::2, 9]            products.py:24 > few_rows.py:92
   ADD(x7, x6, 3840);
   MOVK(x7, 0xd00, 48);
-  AMX(4, x7); //   240 ldz z13, [s+8128]                            layout.py:73
+  AMX(4, x7); //   240 ldz z13, [s+8128]                    products.py:24 > few_rows.py:89
   ADD(x8, x11, 256);
   MOVK(x8, 0x4600, 48);
-  AMX(2, x8); //   241 stx x6,x7, [scratch+11904]                   layout.py:76
+  AMX(2, x8); //   241 stx x6,x7, [scratch+11904]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x540, 16);
-  AMX(9, x6); //   239 extrv x[384] = z[0::2, 10]                   layout.py:76
+  AMX(9, x6); //   239 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
   MOVK(x7, 0x3d00, 48);
-  AMX(4, x7); //   241 ldz z61, [s+8128]                            layout.py:73
+  AMX(4, x7); //   241 ldz z61, [s+8128]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x560, 16);
-  AMX(9, x9); //   240 extrv x[448] = z[0::2, 11]                   layout.py:76
+  AMX(9, x9); //   240 extrv x[448] = z[0::2, 11]           products.py:24 > few_rows.py:92
   ADD(x11, x10, 3840);
   MOVK(x11, 0xf00, 48);
-  AMX(4, x11); //   242 ldz z15, [s+9408]                            layout.py:73
+  AMX(4, x11); //   242 ldz z15, [s+9408]                    products.py:24 > few_rows.py:89
   ADD(x12, x16, 256);
-  AMX(3, x12); //   243 sty y4,y5, [scratch+12032]                   layout.py:76
+  AMX(3, x12); //   243 sty y4,y5, [scratch+12032]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1500, 0);
   MOVK(x10, 0x580, 16);
-  AMX(9, x10); //   241 extrv y[256] = z[0::2, 12]                   layout.py:76
+  AMX(9, x10); //   241 extrv y[256] = z[0::2, 12]           products.py:24 > few_rows.py:92
   MOVK(x11, 0x3f00, 48);
-  AMX(4, x11); //   243 ldz z63, [s+9408]                            layout.py:73
+  AMX(4, x11); //   243 ldz z63, [s+9408]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x5a0, 16);
-  AMX(9, x13); //   242 extrv y[320] = z[0::2, 13]                   layout.py:76
+  AMX(9, x13); //   242 extrv y[320] = z[0::2, 13]           products.py:24 > few_rows.py:92
   ADD(x16, x8, 256);
-  AMX(3, x16); //   245 sty y6,y7, [scratch+12160]                   layout.py:76
+  AMX(3, x16); //   245 sty y6,y7, [scratch+12160]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1580, 0);
   MOVK(x14, 0x5c0, 16);
-  AMX(9, x14); //   243 extrv y[384] = z[0::2, 14]                   layout.py:76
+  AMX(9, x14); //   243 extrv y[384] = z[0::2, 14]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x15c0, 0);
   MOVK(x15, 0x5e0, 16);
-  AMX(9, x15); //   244 extrv y[448] = z[0::2, 15]                   layout.py:76
+  AMX(9, x15); //   244 extrv y[448] = z[0::2, 15]           products.py:24 > few_rows.py:92
   ADD(x5, x4, 12288);
   MOVK(x5, 0x4000, 48);
-  AMX(2, x5); //   247 stx x0,x1, [scratch+12288]                   layout.py:76
+  AMX(2, x5); //   247 stx x0,x1, [scratch+12288]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1000, 0);
   MOVK(x8, 0x600, 16);
-  AMX(9, x8); //   245 extrv x[0] = z[0::2, 16]                     layout.py:76
+  AMX(9, x8); //   245 extrv x[0] = z[0::2, 16]             products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1040, 0);
   MOVK(x6, 0x620, 16);
-  AMX(9, x6); //   246 extrv x[64] = z[0::2, 17]                    layout.py:76
+  AMX(9, x6); //   246 extrv x[64] = z[0::2, 17]            products.py:24 > few_rows.py:92
   ADD(x7, x5, 128);
   MOVK(x7, 0x4200, 48);
-  AMX(2, x7); //   249 stx x2,x3, [scratch+12416]                   layout.py:76
+  AMX(2, x7); //   249 stx x2,x3, [scratch+12416]           products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1080, 0);
   MOVK(x9, 0x640, 16);
-  AMX(9, x9); //   247 extrv x[128] = z[0::2, 18]                   layout.py:76
+  AMX(9, x9); //   247 extrv x[128] = z[0::2, 18]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x10c0, 0);
   MOVK(x12, 0x660, 16);
-  AMX(9, x12); //   248 extrv x[192] = z[0::2, 19]                   layout.py:76
+  AMX(9, x12); //   248 extrv x[192] = z[0::2, 19]           products.py:24 > few_rows.py:92
   ADD(x10, x5, 256);
-  AMX(3, x10); //   251 sty y0,y1, [scratch+12544]                   layout.py:76
+  AMX(3, x10); //   251 sty y0,y1, [scratch+12544]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x680, 16);
-  AMX(9, x11); //   249 extrv y[0] = z[0::2, 20]                     layout.py:76
+  AMX(9, x11); //   249 extrv y[0] = z[0::2, 20]             products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x6a0, 16);
-  AMX(9, x13); //   250 extrv y[64] = z[0::2, 21]                    layout.py:76
+  AMX(9, x13); //   250 extrv y[64] = z[0::2, 21]            products.py:24 > few_rows.py:92
   ADD(x16, x7, 256);
-  AMX(3, x16); //   253 sty y2,y3, [scratch+12672]                   layout.py:76
+  AMX(3, x16); //   253 sty y2,y3, [scratch+12672]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x6c0, 16);
-  AMX(9, x14); //   251 extrv y[128] = z[0::2, 22]                   layout.py:76
+  AMX(9, x14); //   251 extrv y[128] = z[0::2, 22]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x14c0, 0);
   MOVK(x15, 0x6e0, 16);
-  AMX(9, x15); //   252 extrv y[192] = z[0::2, 23]                   layout.py:76
+  AMX(9, x15); //   252 extrv y[192] = z[0::2, 23]           products.py:24 > few_rows.py:92
   ADD(x5, x5, 512);
   MOVK(x5, 0x4400, 48);
-  AMX(2, x5); //   255 stx x4,x5, [scratch+12800]                   layout.py:76
+  AMX(2, x5); //   255 stx x4,x5, [scratch+12800]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1100, 0);
   MOVK(x8, 0x700, 16);
-  AMX(9, x8); //   253 extrv x[256] = z[0::2, 24]                   layout.py:76
+  AMX(9, x8); //   253 extrv x[256] = z[0::2, 24]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1140, 0);
   MOVK(x6, 0x720, 16);
-  AMX(9, x6); //   254 extrv x[320] = z[0::2, 25]                   layout.py:76
+  AMX(9, x6); //   254 extrv x[320] = z[0::2, 25]           products.py:24 > few_rows.py:92
   ADD(x7, x10, 384);
   MOVK(x7, 0x4600, 48);
-  AMX(2, x7); //   257 stx x6,x7, [scratch+12928]                   layout.py:76
+  AMX(2, x7); //   257 stx x6,x7, [scratch+12928]           products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1180, 0);
   MOVK(x9, 0x740, 16);
-  AMX(9, x9); //   255 extrv x[384] = z[0::2, 26]                   layout.py:76
+  AMX(9, x9); //   255 extrv x[384] = z[0::2, 26]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x11c0, 0);
   MOVK(x12, 0x760, 16);
-  AMX(9, x12); //   256 extrv x[448] = z[0::2, 27]                   layout.py:76
+  AMX(9, x12); //   256 extrv x[448] = z[0::2, 27]           products.py:24 > few_rows.py:92
   ADD(x10, x5, 256);
-  AMX(3, x10); //   259 sty y4,y5, [scratch+13056]                   layout.py:76
+  AMX(3, x10); //   259 sty y4,y5, [scratch+13056]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x780, 16);
-  AMX(9, x11); //   257 extrv y[256] = z[0::2, 28]                   layout.py:76
+  AMX(9, x11); //   257 extrv y[256] = z[0::2, 28]           products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x7a0, 16);
-  AMX(9, x13); //   258 extrv y[320] = z[0::2, 29]                   layout.py:76
+  AMX(9, x13); //   258 extrv y[320] = z[0::2, 29]           products.py:24 > few_rows.py:92
   ADD(x16, x7, 256);
-  AMX(3, x16); //   261 sty y6,y7, [scratch+13184]                   layout.py:76
+  AMX(3, x16); //   261 sty y6,y7, [scratch+13184]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1580, 0);
   MOVK(x14, 0x7c0, 16);
-  AMX(9, x14); //   259 extrv y[384] = z[0::2, 30]                   layout.py:76
+  AMX(9, x14); //   259 extrv y[384] = z[0::2, 30]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x15c0, 0);
   MOVK(x15, 0x7e0, 16);
-  AMX(9, x15); //   260 extrv y[448] = z[0::2, 31]                   layout.py:76
+  AMX(9, x15); //   260 extrv y[448] = z[0::2, 31]           products.py:24 > few_rows.py:92
   ADD(x5, x1, 512);
-  AMX(4, x5); //   260 ldz z0, [s+512]                              layout.py:73
+  AMX(4, x5); //   260 ldz z0, [s+512]                      products.py:24 > few_rows.py:89
   MOVK(x5, 0x3000, 48);
-  AMX(4, x5); //   261 ldz z48, [s+512]                             layout.py:73
+  AMX(4, x5); //   261 ldz z48, [s+512]                     products.py:24 > few_rows.py:89
   ADD(x8, x1, 1792);
   MOVK(x8, 0x200, 48);
-  AMX(4, x8); //   262 ldz z2, [s+1792]                             layout.py:73
+  AMX(4, x8); //   262 ldz z2, [s+1792]                     products.py:24 > few_rows.py:89
   ADD(x6, x7, 384);
   MOVK(x6, 0x4000, 48);
-  AMX(2, x6); //   263 stx x0,x1, [scratch+13312]                   layout.py:76
+  AMX(2, x6); //   263 stx x0,x1, [scratch+13312]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1000, 0);
   MOVK(x7, 0x410, 16);
-  AMX(9, x7); //   261 extrv x[0] = z[1::2, 0]                      layout.py:76
+  AMX(9, x7); //   261 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
   MOVK(x8, 0x3200, 48);
-  AMX(4, x8); //   263 ldz z50, [s+1792]                            layout.py:73
+  AMX(4, x8); //   263 ldz z50, [s+1792]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x1040, 0);
   MOVK(x9, 0x430, 16);
-  AMX(9, x9); //   262 extrv x[64] = z[1::2, 1]                     layout.py:76
+  AMX(9, x9); //   262 extrv x[64] = z[1::2, 1]             products.py:24 > few_rows.py:92
   ADD(x12, x1, 3072);
   MOVK(x12, 0x400, 48);
-  AMX(4, x12); //   264 ldz z4, [s+3072]                             layout.py:73
+  AMX(4, x12); //   264 ldz z4, [s+3072]                     products.py:24 > few_rows.py:89
   ADD(x10, x10, 384);
   MOVK(x10, 0x4200, 48);
-  AMX(2, x10); //   265 stx x2,x3, [scratch+13440]                   layout.py:76
+  AMX(2, x10); //   265 stx x2,x3, [scratch+13440]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x450, 16);
-  AMX(9, x11); //   263 extrv x[128] = z[1::2, 2]                    layout.py:76
+  AMX(9, x11); //   263 extrv x[128] = z[1::2, 2]            products.py:24 > few_rows.py:92
   MOVK(x12, 0x3400, 48);
-  AMX(4, x12); //   265 ldz z52, [s+3072]                            layout.py:73
+  AMX(4, x12); //   265 ldz z52, [s+3072]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x470, 16);
-  AMX(9, x13); //   264 extrv x[192] = z[1::2, 3]                    layout.py:76
+  AMX(9, x13); //   264 extrv x[192] = z[1::2, 3]            products.py:24 > few_rows.py:92
   ADD(x16, x5, 3840);
   MOVK(x16, 0x600, 48);
-  AMX(4, x16); //   266 ldz z6, [s+4352]                             layout.py:73
+  AMX(4, x16); //   266 ldz z6, [s+4352]                     products.py:24 > few_rows.py:89
   ADD(x14, x6, 256);
-  AMX(3, x14); //   267 sty y0,y1, [scratch+13568]                   layout.py:76
+  AMX(3, x14); //   267 sty y0,y1, [scratch+13568]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1400, 0);
   MOVK(x15, 0x490, 16);
-  AMX(9, x15); //   265 extrv y[0] = z[1::2, 4]                      layout.py:76
+  AMX(9, x15); //   265 extrv y[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
   MOVK(x16, 0x3600, 48);
-  AMX(4, x16); //   267 ldz z54, [s+4352]                            layout.py:73
+  AMX(4, x16); //   267 ldz z54, [s+4352]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x4b0, 16);
-  AMX(9, x5); //   266 extrv y[64] = z[1::2, 5]                     layout.py:76
+  AMX(9, x5); //   266 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
   ADD(x6, x8, 3840);
   MOVK(x6, 0x800, 48);
-  AMX(4, x6); //   268 ldz z8, [s+5632]                             layout.py:73
+  AMX(4, x6); //   268 ldz z8, [s+5632]                     products.py:24 > few_rows.py:89
   ADD(x7, x10, 256);
-  AMX(3, x7); //   269 sty y2,y3, [scratch+13696]                   layout.py:76
+  AMX(3, x7); //   269 sty y2,y3, [scratch+13696]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1480, 0);
   MOVK(x8, 0x4d0, 16);
-  AMX(9, x8); //   267 extrv y[128] = z[1::2, 6]                    layout.py:76
+  AMX(9, x8); //   267 extrv y[128] = z[1::2, 6]            products.py:24 > few_rows.py:92
   MOVK(x6, 0x3800, 48);
-  AMX(4, x6); //   269 ldz z56, [s+5632]                            layout.py:73
+  AMX(4, x6); //   269 ldz z56, [s+5632]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x14c0, 0);
   MOVK(x9, 0x4f0, 16);
-  AMX(9, x9); //   268 extrv y[192] = z[1::2, 7]                    layout.py:76
+  AMX(9, x9); //   268 extrv y[192] = z[1::2, 7]            products.py:24 > few_rows.py:92
   ADD(x10, x12, 3840);
   MOVK(x10, 0xa00, 48);
-  AMX(4, x10); //   270 ldz z10, [s+6912]                            layout.py:73
+  AMX(4, x10); //   270 ldz z10, [s+6912]                    products.py:24 > few_rows.py:89
   ADD(x11, x7, 128);
   MOVK(x11, 0x4400, 48);
-  AMX(2, x11); //   271 stx x4,x5, [scratch+13824]                   layout.py:76
+  AMX(2, x11); //   271 stx x4,x5, [scratch+13824]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1100, 0);
   MOVK(x12, 0x510, 16);
-  AMX(9, x12); //   269 extrv x[256] = z[1::2, 8]                    layout.py:76
+  AMX(9, x12); //   269 extrv x[256] = z[1::2, 8]            products.py:24 > few_rows.py:92
   MOVK(x10, 0x3a00, 48);
-  AMX(4, x10); //   271 ldz z58, [s+6912]                            layout.py:73
+  AMX(4, x10); //   271 ldz z58, [s+6912]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x530, 16);
-  AMX(9, x13); //   270 extrv x[320] = z[1::2, 9]                    layout.py:76
+  AMX(9, x13); //   270 extrv x[320] = z[1::2, 9]            products.py:24 > few_rows.py:92
   ADD(x14, x1, 8192);
   MOVK(x14, 0xc00, 48);
-  AMX(4, x14); //   272 ldz z12, [s+8192]                            layout.py:73
+  AMX(4, x14); //   272 ldz z12, [s+8192]                    products.py:24 > few_rows.py:89
   ADD(x15, x7, 256);
   MOVK(x15, 0x4600, 48);
-  AMX(2, x15); //   273 stx x6,x7, [scratch+13952]                   layout.py:76
+  AMX(2, x15); //   273 stx x6,x7, [scratch+13952]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1180, 0);
   MOVK(x16, 0x550, 16);
-  AMX(9, x16); //   271 extrv x[384] = z[1::2, 10]                   layout.py:76
+  AMX(9, x16); //   271 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
   MOVK(x14, 0x3c00, 48);
-  AMX(4, x14); //   273 ldz z60, [s+8192]                            layout.py:73
+  AMX(4, x14); //   273 ldz z60, [s+8192]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x11c0, 0);
   MOVK(x5, 0x570, 16);
-  AMX(9, x5); //   272 extrv x[448] = z[1::2, 11]                   layout.py:76
+  AMX(9, x5); //   272 extrv x[448] = z[1::2, 11]           products.py:24 > few_rows.py:92
   ADD(x7, x14, 1280);
   MOVK(x7, 0xe00, 48);
-  AMX(4, x7); //   274 ldz z14, [s+9472]                            layout.py:73
+  AMX(4, x7); //   274 ldz z14, [s+9472]                    products.py:24 > few_rows.py:89
   ADD(x8, x11, 256);
-  AMX(3, x8); //   275 sty y4,y5, [scratch+14080]                   layout.py:76
+  AMX(3, x8); //   275 sty y4,y5, [scratch+14080]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x590, 16);
-  AMX(9, x6); //   273 extrv y[256] = z[1::2, 12]                   layout.py:76
+  AMX(9, x6); //   273 extrv y[256] = z[1::2, 12]           products.py:24 > few_rows.py:92
   MOVK(x7, 0x3e00, 48);
-  AMX(4, x7); //   275 ldz z62, [s+9472]                            layout.py:73
+  AMX(4, x7); //   275 ldz z62, [s+9472]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x1540, 0);
   MOVK(x9, 0x5b0, 16);
-  AMX(9, x9); //   274 extrv y[320] = z[1::2, 13]                   layout.py:76
+  AMX(9, x9); //   274 extrv y[320] = z[1::2, 13]           products.py:24 > few_rows.py:92
   ADD(x11, x15, 256);
-  AMX(3, x11); //   277 sty y6,y7, [scratch+14208]                   layout.py:76
+  AMX(3, x11); //   277 sty y6,y7, [scratch+14208]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1580, 0);
   MOVK(x12, 0x5d0, 16);
-  AMX(9, x12); //   275 extrv y[384] = z[1::2, 14]                   layout.py:76
+  AMX(9, x12); //   275 extrv y[384] = z[1::2, 14]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x15c0, 0);
   MOVK(x10, 0x5f0, 16);
-  AMX(9, x10); //   276 extrv y[448] = z[1::2, 15]                   layout.py:76
+  AMX(9, x10); //   276 extrv y[448] = z[1::2, 15]           products.py:24 > few_rows.py:92
   ADD(x13, x15, 384);
   MOVK(x13, 0x4000, 48);
-  AMX(2, x13); //   279 stx x0,x1, [scratch+14336]                   layout.py:76
+  AMX(2, x13); //   279 stx x0,x1, [scratch+14336]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1000, 0);
   MOVK(x15, 0x610, 16);
-  AMX(9, x15); //   277 extrv x[0] = z[1::2, 16]                     layout.py:76
+  AMX(9, x15); //   277 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1040, 0);
   MOVK(x16, 0x630, 16);
-  AMX(9, x16); //   278 extrv x[64] = z[1::2, 17]                    layout.py:76
+  AMX(9, x16); //   278 extrv x[64] = z[1::2, 17]            products.py:24 > few_rows.py:92
   ADD(x14, x8, 384);
   MOVK(x14, 0x4200, 48);
-  AMX(2, x14); //   281 stx x2,x3, [scratch+14464]                   layout.py:76
+  AMX(2, x14); //   281 stx x2,x3, [scratch+14464]           products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x650, 16);
-  AMX(9, x5); //   279 extrv x[128] = z[1::2, 18]                   layout.py:76
+  AMX(9, x5); //   279 extrv x[128] = z[1::2, 18]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x10c0, 0);
   MOVK(x8, 0x670, 16);
-  AMX(9, x8); //   280 extrv x[192] = z[1::2, 19]                   layout.py:76
+  AMX(9, x8); //   280 extrv x[192] = z[1::2, 19]           products.py:24 > few_rows.py:92
   ADD(x6, x13, 256);
-  AMX(3, x6); //   283 sty y0,y1, [scratch+14592]                   layout.py:76
+  AMX(3, x6); //   283 sty y0,y1, [scratch+14592]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1400, 0);
   MOVK(x7, 0x690, 16);
-  AMX(9, x7); //   281 extrv y[0] = z[1::2, 20]                     layout.py:76
+  AMX(9, x7); //   281 extrv y[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x6b0, 16);
-  AMX(9, x9); //   282 extrv y[64] = z[1::2, 21]                    layout.py:76
+  AMX(9, x9); //   282 extrv y[64] = z[1::2, 21]            products.py:24 > few_rows.py:92
   ADD(x11, x14, 256);
-  AMX(3, x11); //   285 sty y2,y3, [scratch+14720]                   layout.py:76
+  AMX(3, x11); //   285 sty y2,y3, [scratch+14720]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1480, 0);
   MOVK(x12, 0x6d0, 16);
-  AMX(9, x12); //   283 extrv y[128] = z[1::2, 22]                   layout.py:76
+  AMX(9, x12); //   283 extrv y[128] = z[1::2, 22]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x14c0, 0);
   MOVK(x10, 0x6f0, 16);
-  AMX(9, x10); //   284 extrv y[192] = z[1::2, 23]                   layout.py:76
+  AMX(9, x10); //   284 extrv y[192] = z[1::2, 23]           products.py:24 > few_rows.py:92
   ADD(x13, x13, 512);
   MOVK(x13, 0x4400, 48);
-  AMX(2, x13); //   287 stx x4,x5, [scratch+14848]                   layout.py:76
+  AMX(2, x13); //   287 stx x4,x5, [scratch+14848]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1100, 0);
   MOVK(x15, 0x710, 16);
-  AMX(9, x15); //   285 extrv x[256] = z[1::2, 24]                   layout.py:76
+  AMX(9, x15); //   285 extrv x[256] = z[1::2, 24]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1140, 0);
   MOVK(x16, 0x730, 16);
-  AMX(9, x16); //   286 extrv x[320] = z[1::2, 25]                   layout.py:76
+  AMX(9, x16); //   286 extrv x[320] = z[1::2, 25]           products.py:24 > few_rows.py:92
   ADD(x14, x6, 384);
   MOVK(x14, 0x4600, 48);
-  AMX(2, x14); //   289 stx x6,x7, [scratch+14976]                   layout.py:76
+  AMX(2, x14); //   289 stx x6,x7, [scratch+14976]           products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1180, 0);
   MOVK(x5, 0x750, 16);
-  AMX(9, x5); //   287 extrv x[384] = z[1::2, 26]                   layout.py:76
+  AMX(9, x5); //   287 extrv x[384] = z[1::2, 26]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x11c0, 0);
   MOVK(x8, 0x770, 16);
-  AMX(9, x8); //   288 extrv x[448] = z[1::2, 27]                   layout.py:76
+  AMX(9, x8); //   288 extrv x[448] = z[1::2, 27]           products.py:24 > few_rows.py:92
   ADD(x6, x13, 256);
-  AMX(3, x6); //   291 sty y4,y5, [scratch+15104]                   layout.py:76
+  AMX(3, x6); //   291 sty y4,y5, [scratch+15104]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1500, 0);
   MOVK(x7, 0x790, 16);
-  AMX(9, x7); //   289 extrv y[256] = z[1::2, 28]                   layout.py:76
+  AMX(9, x7); //   289 extrv y[256] = z[1::2, 28]           products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1540, 0);
   MOVK(x9, 0x7b0, 16);
-  AMX(9, x9); //   290 extrv y[320] = z[1::2, 29]                   layout.py:76
+  AMX(9, x9); //   290 extrv y[320] = z[1::2, 29]           products.py:24 > few_rows.py:92
   ADD(x11, x14, 256);
-  AMX(3, x11); //   293 sty y6,y7, [scratch+15232]                   layout.py:76
+  AMX(3, x11); //   293 sty y6,y7, [scratch+15232]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1580, 0);
   MOVK(x12, 0x7d0, 16);
-  AMX(9, x12); //   291 extrv y[384] = z[1::2, 30]                   layout.py:76
+  AMX(9, x12); //   291 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x15c0, 0);
   MOVK(x10, 0x7f0, 16);
-  AMX(9, x10); //   292 extrv y[448] = z[1::2, 31]                   layout.py:76
+  AMX(9, x10); //   292 extrv y[448] = z[1::2, 31]           products.py:24 > few_rows.py:92
   ADD(x13, x1, 576);
   MOVK(x13, 0x100, 48);
-  AMX(4, x13); //   292 ldz z1, [s+576]                              layout.py:73
+  AMX(4, x13); //   292 ldz z1, [s+576]                      products.py:24 > few_rows.py:89
   MOVK(x13, 0x3100, 48);
-  AMX(4, x13); //   293 ldz z49, [s+576]                             layout.py:73
+  AMX(4, x13); //   293 ldz z49, [s+576]                     products.py:24 > few_rows.py:89
   ADD(x15, x1, 1856);
   MOVK(x15, 0x300, 48);
-  AMX(4, x15); //   294 ldz z3, [s+1856]                             layout.py:73
+  AMX(4, x15); //   294 ldz z3, [s+1856]                     products.py:24 > few_rows.py:89
   ADD(x16, x6, 256);
   MOVK(x16, 0x4000, 48);
-  AMX(2, x16); //   295 stx x0,x1, [scratch+15360]                   layout.py:76
+  AMX(2, x16); //   295 stx x0,x1, [scratch+15360]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1000, 0);
   MOVK(x14, 0x400, 16);
-  AMX(9, x14); //   293 extrv x[0] = z[0::2, 0]                      layout.py:76
+  AMX(9, x14); //   293 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
   MOVK(x15, 0x3300, 48);
-  AMX(4, x15); //   295 ldz z51, [s+1856]                            layout.py:73
+  AMX(4, x15); //   295 ldz z51, [s+1856]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x1040, 0);
   MOVK(x5, 0x420, 16);
-  AMX(9, x5); //   294 extrv x[64] = z[0::2, 1]                     layout.py:76
+  AMX(9, x5); //   294 extrv x[64] = z[0::2, 1]             products.py:24 > few_rows.py:92
   ADD(x8, x1, 3136);
   MOVK(x8, 0x500, 48);
-  AMX(4, x8); //   296 ldz z5, [s+3136]                             layout.py:73
+  AMX(4, x8); //   296 ldz z5, [s+3136]                     products.py:24 > few_rows.py:89
   ADD(x6, x6, 384);
   MOVK(x6, 0x4200, 48);
-  AMX(2, x6); //   297 stx x2,x3, [scratch+15488]                   layout.py:76
+  AMX(2, x6); //   297 stx x2,x3, [scratch+15488]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1080, 0);
   MOVK(x7, 0x440, 16);
-  AMX(9, x7); //   295 extrv x[128] = z[0::2, 2]                    layout.py:76
+  AMX(9, x7); //   295 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
   MOVK(x8, 0x3500, 48);
-  AMX(4, x8); //   297 ldz z53, [s+3136]                            layout.py:73
+  AMX(4, x8); //   297 ldz z53, [s+3136]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x10c0, 0);
   MOVK(x9, 0x460, 16);
-  AMX(9, x9); //   296 extrv x[192] = z[0::2, 3]                    layout.py:76
+  AMX(9, x9); //   296 extrv x[192] = z[0::2, 3]            products.py:24 > few_rows.py:92
   ADD(x11, x8, 1280);
   MOVK(x11, 0x700, 48);
-  AMX(4, x11); //   298 ldz z7, [s+4416]                             layout.py:73
+  AMX(4, x11); //   298 ldz z7, [s+4416]                     products.py:24 > few_rows.py:89
   ADD(x12, x16, 256);
-  AMX(3, x12); //   299 sty y0,y1, [scratch+15616]                   layout.py:76
+  AMX(3, x12); //   299 sty y0,y1, [scratch+15616]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1400, 0);
   MOVK(x10, 0x480, 16);
-  AMX(9, x10); //   297 extrv y[0] = z[0::2, 4]                      layout.py:76
+  AMX(9, x10); //   297 extrv y[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
   MOVK(x11, 0x3700, 48);
-  AMX(4, x11); //   299 ldz z55, [s+4416]                            layout.py:73
+  AMX(4, x11); //   299 ldz z55, [s+4416]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x4a0, 16);
-  AMX(9, x13); //   298 extrv y[64] = z[0::2, 5]                     layout.py:76
+  AMX(9, x13); //   298 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
   ADD(x16, x8, 2560);
   MOVK(x16, 0x900, 48);
-  AMX(4, x16); //   300 ldz z9, [s+5696]                             layout.py:73
+  AMX(4, x16); //   300 ldz z9, [s+5696]                     products.py:24 > few_rows.py:89
   ADD(x14, x6, 256);
-  AMX(3, x14); //   301 sty y2,y3, [scratch+15744]                   layout.py:76
+  AMX(3, x14); //   301 sty y2,y3, [scratch+15744]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1480, 0);
   MOVK(x15, 0x4c0, 16);
-  AMX(9, x15); //   299 extrv y[128] = z[0::2, 6]                    layout.py:76
+  AMX(9, x15); //   299 extrv y[128] = z[0::2, 6]            products.py:24 > few_rows.py:92
   MOVK(x16, 0x3900, 48);
-  AMX(4, x16); //   301 ldz z57, [s+5696]                            layout.py:73
+  AMX(4, x16); //   301 ldz z57, [s+5696]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x4e0, 16);
-  AMX(9, x5); //   300 extrv y[192] = z[0::2, 7]                    layout.py:76
+  AMX(9, x5); //   300 extrv y[192] = z[0::2, 7]            products.py:24 > few_rows.py:92
   ADD(x6, x8, 3840);
   MOVK(x6, 0xb00, 48);
-  AMX(4, x6); //   302 ldz z11, [s+6976]                            layout.py:73
+  AMX(4, x6); //   302 ldz z11, [s+6976]                    products.py:24 > few_rows.py:89
   ADD(x7, x12, 256);
   MOVK(x7, 0x4400, 48);
-  AMX(2, x7); //   303 stx x4,x5, [scratch+15872]                   layout.py:76
+  AMX(2, x7); //   303 stx x4,x5, [scratch+15872]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1100, 0);
   MOVK(x8, 0x500, 16);
-  AMX(9, x8); //   301 extrv x[256] = z[0::2, 8]                    layout.py:76
+  AMX(9, x8); //   301 extrv x[256] = z[0::2, 8]            products.py:24 > few_rows.py:92
   MOVK(x6, 0x3b00, 48);
-  AMX(4, x6); //   303 ldz z59, [s+6976]                            layout.py:73
+  AMX(4, x6); //   303 ldz z59, [s+6976]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x1140, 0);
   MOVK(x9, 0x520, 16);
-  AMX(9, x9); //   302 extrv x[320] = z[0::2, 9]                    layout.py:76
+  AMX(9, x9); //   302 extrv x[320] = z[0::2, 9]            products.py:24 > few_rows.py:92
   ADD(x12, x6, 1280);
   MOVK(x12, 0xd00, 48);
-  AMX(4, x12); //   304 ldz z13, [s+8256]                            layout.py:73
+  AMX(4, x12); //   304 ldz z13, [s+8256]                    products.py:24 > few_rows.py:89
   ADD(x10, x14, 256);
   MOVK(x10, 0x4600, 48);
-  AMX(2, x10); //   305 stx x6,x7, [scratch+16000]                   layout.py:76
+  AMX(2, x10); //   305 stx x6,x7, [scratch+16000]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1180, 0);
   MOVK(x11, 0x540, 16);
-  AMX(9, x11); //   303 extrv x[384] = z[0::2, 10]                   layout.py:76
+  AMX(9, x11); //   303 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
   MOVK(x12, 0x3d00, 48);
-  AMX(4, x12); //   305 ldz z61, [s+8256]                            layout.py:73
+  AMX(4, x12); //   305 ldz z61, [s+8256]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x11c0, 0);
   MOVK(x13, 0x560, 16);
-  AMX(9, x13); //   304 extrv x[448] = z[0::2, 11]                   layout.py:76
+  AMX(9, x13); //   304 extrv x[448] = z[0::2, 11]           products.py:24 > few_rows.py:92
   ADD(x14, x6, 2560);
   MOVK(x14, 0xf00, 48);
-  AMX(4, x14); //   306 ldz z15, [s+9536]                            layout.py:73
+  AMX(4, x14); //   306 ldz z15, [s+9536]                    products.py:24 > few_rows.py:89
   ADD(x15, x7, 256);
-  AMX(3, x15); //   307 sty y4,y5, [scratch+16128]                   layout.py:76
+  AMX(3, x15); //   307 sty y4,y5, [scratch+16128]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1500, 0);
   MOVK(x16, 0x580, 16);
-  AMX(9, x16); //   305 extrv y[256] = z[0::2, 12]                   layout.py:76
+  AMX(9, x16); //   305 extrv y[256] = z[0::2, 12]           products.py:24 > few_rows.py:92
   MOVK(x14, 0x3f00, 48);
-  AMX(4, x14); //   307 ldz z63, [s+9536]                            layout.py:73
+  AMX(4, x14); //   307 ldz z63, [s+9536]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x1540, 0);
   MOVK(x5, 0x5a0, 16);
-  AMX(9, x5); //   306 extrv y[320] = z[0::2, 13]                   layout.py:76
+  AMX(9, x5); //   306 extrv y[320] = z[0::2, 13]           products.py:24 > few_rows.py:92
   ADD(x7, x10, 256);
-  AMX(3, x7); //   309 sty y6,y7, [scratch+16256]                   layout.py:76
+  AMX(3, x7); //   309 sty y6,y7, [scratch+16256]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1580, 0);
   MOVK(x8, 0x5c0, 16);
-  AMX(9, x8); //   307 extrv y[384] = z[0::2, 14]                   layout.py:76
+  AMX(9, x8); //   307 extrv y[384] = z[0::2, 14]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x15c0, 0);
   MOVK(x6, 0x5e0, 16);
-  AMX(9, x6); //   308 extrv y[448] = z[0::2, 15]                   layout.py:76
+  AMX(9, x6); //   308 extrv y[448] = z[0::2, 15]           products.py:24 > few_rows.py:92
   ADD(x9, x4, 16384);
   MOVK(x9, 0x4000, 48);
-  AMX(2, x9); //   311 stx x0,x1, [scratch+16384]                   layout.py:76
+  AMX(2, x9); //   311 stx x0,x1, [scratch+16384]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1000, 0);
   MOVK(x10, 0x600, 16);
-  AMX(9, x10); //   309 extrv x[0] = z[0::2, 16]                     layout.py:76
+  AMX(9, x10); //   309 extrv x[0] = z[0::2, 16]             products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x620, 16);
-  AMX(9, x11); //   310 extrv x[64] = z[0::2, 17]                    layout.py:76
+  AMX(9, x11); //   310 extrv x[64] = z[0::2, 17]            products.py:24 > few_rows.py:92
   ADD(x12, x9, 128);
   MOVK(x12, 0x4200, 48);
-  AMX(2, x12); //   313 stx x2,x3, [scratch+16512]                   layout.py:76
+  AMX(2, x12); //   313 stx x2,x3, [scratch+16512]           products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x640, 16);
-  AMX(9, x13); //   311 extrv x[128] = z[0::2, 18]                   layout.py:76
+  AMX(9, x13); //   311 extrv x[128] = z[0::2, 18]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x10c0, 0);
   MOVK(x15, 0x660, 16);
-  AMX(9, x15); //   312 extrv x[192] = z[0::2, 19]                   layout.py:76
+  AMX(9, x15); //   312 extrv x[192] = z[0::2, 19]           products.py:24 > few_rows.py:92
   ADD(x16, x9, 256);
-  AMX(3, x16); //   315 sty y0,y1, [scratch+16640]                   layout.py:76
+  AMX(3, x16); //   315 sty y0,y1, [scratch+16640]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1400, 0);
   MOVK(x14, 0x680, 16);
-  AMX(9, x14); //   313 extrv y[0] = z[0::2, 20]                     layout.py:76
+  AMX(9, x14); //   313 extrv y[0] = z[0::2, 20]             products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x6a0, 16);
-  AMX(9, x5); //   314 extrv y[64] = z[0::2, 21]                    layout.py:76
+  AMX(9, x5); //   314 extrv y[64] = z[0::2, 21]            products.py:24 > few_rows.py:92
   ADD(x7, x12, 256);
-  AMX(3, x7); //   317 sty y2,y3, [scratch+16768]                   layout.py:76
+  AMX(3, x7); //   317 sty y2,y3, [scratch+16768]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1480, 0);
   MOVK(x8, 0x6c0, 16);
-  AMX(9, x8); //   315 extrv y[128] = z[0::2, 22]                   layout.py:76
+  AMX(9, x8); //   315 extrv y[128] = z[0::2, 22]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x14c0, 0);
   MOVK(x6, 0x6e0, 16);
-  AMX(9, x6); //   316 extrv y[192] = z[0::2, 23]                   layout.py:76
+  AMX(9, x6); //   316 extrv y[192] = z[0::2, 23]           products.py:24 > few_rows.py:92
   ADD(x9, x9, 512);
   MOVK(x9, 0x4400, 48);
-  AMX(2, x9); //   319 stx x4,x5, [scratch+16896]                   layout.py:76
+  AMX(2, x9); //   319 stx x4,x5, [scratch+16896]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1100, 0);
   MOVK(x10, 0x700, 16);
-  AMX(9, x10); //   317 extrv x[256] = z[0::2, 24]                   layout.py:76
+  AMX(9, x10); //   317 extrv x[256] = z[0::2, 24]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1140, 0);
   MOVK(x11, 0x720, 16);
-  AMX(9, x11); //   318 extrv x[320] = z[0::2, 25]                   layout.py:76
+  AMX(9, x11); //   318 extrv x[320] = z[0::2, 25]           products.py:24 > few_rows.py:92
   ADD(x12, x16, 384);
   MOVK(x12, 0x4600, 48);
-  AMX(2, x12); //   321 stx x6,x7, [scratch+17024]                   layout.py:76
+  AMX(2, x12); //   321 stx x6,x7, [scratch+17024]           products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x740, 16);
-  AMX(9, x13); //   319 extrv x[384] = z[0::2, 26]                   layout.py:76
+  AMX(9, x13); //   319 extrv x[384] = z[0::2, 26]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x11c0, 0);
   MOVK(x15, 0x760, 16);
-  AMX(9, x15); //   320 extrv x[448] = z[0::2, 27]                   layout.py:76
+  AMX(9, x15); //   320 extrv x[448] = z[0::2, 27]           products.py:24 > few_rows.py:92
   ADD(x16, x9, 256);
-  AMX(3, x16); //   323 sty y4,y5, [scratch+17152]                   layout.py:76
+  AMX(3, x16); //   323 sty y4,y5, [scratch+17152]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1500, 0);
   MOVK(x14, 0x780, 16);
-  AMX(9, x14); //   321 extrv y[256] = z[0::2, 28]                   layout.py:76
+  AMX(9, x14); //   321 extrv y[256] = z[0::2, 28]           products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1540, 0);
   MOVK(x5, 0x7a0, 16);
-  AMX(9, x5); //   322 extrv y[320] = z[0::2, 29]                   layout.py:76
+  AMX(9, x5); //   322 extrv y[320] = z[0::2, 29]           products.py:24 > few_rows.py:92
   ADD(x7, x12, 256);
-  AMX(3, x7); //   325 sty y6,y7, [scratch+17280]                   layout.py:76
+  AMX(3, x7); //   325 sty y6,y7, [scratch+17280]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1580, 0);
   MOVK(x8, 0x7c0, 16);
-  AMX(9, x8); //   323 extrv y[384] = z[0::2, 30]                   layout.py:76
+  AMX(9, x8); //   323 extrv y[384] = z[0::2, 30]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x15c0, 0);
   MOVK(x6, 0x7e0, 16);
-  AMX(9, x6); //   324 extrv y[448] = z[0::2, 31]                   layout.py:76
+  AMX(9, x6); //   324 extrv y[448] = z[0::2, 31]           products.py:24 > few_rows.py:92
   ADD(x9, x1, 640);
-  AMX(4, x9); //   324 ldz z0, [s+640]                              layout.py:73
+  AMX(4, x9); //   324 ldz z0, [s+640]                      products.py:24 > few_rows.py:89
   MOVK(x9, 0x3000, 48);
-  AMX(4, x9); //   325 ldz z48, [s+640]                             layout.py:73
+  AMX(4, x9); //   325 ldz z48, [s+640]                     products.py:24 > few_rows.py:89
   ADD(x10, x1, 1920);
   MOVK(x10, 0x200, 48);
-  AMX(4, x10); //   326 ldz z2, [s+1920]                             layout.py:73
+  AMX(4, x10); //   326 ldz z2, [s+1920]                     products.py:24 > few_rows.py:89
   ADD(x11, x12, 384);
   MOVK(x11, 0x4000, 48);
-  AMX(2, x11); //   327 stx x0,x1, [scratch+17408]                   layout.py:76
+  AMX(2, x11); //   327 stx x0,x1, [scratch+17408]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1000, 0);
   MOVK(x12, 0x410, 16);
-  AMX(9, x12); //   325 extrv x[0] = z[1::2, 0]                      layout.py:76
+  AMX(9, x12); //   325 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
   MOVK(x10, 0x3200, 48);
-  AMX(4, x10); //   327 ldz z50, [s+1920]                            layout.py:73
+  AMX(4, x10); //   327 ldz z50, [s+1920]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x1040, 0);
   MOVK(x13, 0x430, 16);
-  AMX(9, x13); //   326 extrv x[64] = z[1::2, 1]                     layout.py:76
+  AMX(9, x13); //   326 extrv x[64] = z[1::2, 1]             products.py:24 > few_rows.py:92
   ADD(x15, x1, 3200);
   MOVK(x15, 0x400, 48);
-  AMX(4, x15); //   328 ldz z4, [s+3200]                             layout.py:73
+  AMX(4, x15); //   328 ldz z4, [s+3200]                     products.py:24 > few_rows.py:89
   ADD(x16, x16, 384);
   MOVK(x16, 0x4200, 48);
-  AMX(2, x16); //   329 stx x2,x3, [scratch+17536]                   layout.py:76
+  AMX(2, x16); //   329 stx x2,x3, [scratch+17536]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1080, 0);
   MOVK(x14, 0x450, 16);
-  AMX(9, x14); //   327 extrv x[128] = z[1::2, 2]                    layout.py:76
+  AMX(9, x14); //   327 extrv x[128] = z[1::2, 2]            products.py:24 > few_rows.py:92
   MOVK(x15, 0x3400, 48);
-  AMX(4, x15); //   329 ldz z52, [s+3200]                            layout.py:73
+  AMX(4, x15); //   329 ldz z52, [s+3200]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x10c0, 0);
   MOVK(x5, 0x470, 16);
-  AMX(9, x5); //   328 extrv x[192] = z[1::2, 3]                    layout.py:76
+  AMX(9, x5); //   328 extrv x[192] = z[1::2, 3]            products.py:24 > few_rows.py:92
   ADD(x7, x9, 3840);
   MOVK(x7, 0x600, 48);
-  AMX(4, x7); //   330 ldz z6, [s+4480]                             layout.py:73
+  AMX(4, x7); //   330 ldz z6, [s+4480]                     products.py:24 > few_rows.py:89
   ADD(x8, x11, 256);
-  AMX(3, x8); //   331 sty y0,y1, [scratch+17664]                   layout.py:76
+  AMX(3, x8); //   331 sty y0,y1, [scratch+17664]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1400, 0);
   MOVK(x6, 0x490, 16);
-  AMX(9, x6); //   329 extrv y[0] = z[1::2, 4]                      layout.py:76
+  AMX(9, x6); //   329 extrv y[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
   MOVK(x7, 0x3600, 48);
-  AMX(4, x7); //   331 ldz z54, [s+4480]                            layout.py:73
+  AMX(4, x7); //   331 ldz z54, [s+4480]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x4b0, 16);
-  AMX(9, x9); //   330 extrv y[64] = z[1::2, 5]                     layout.py:76
+  AMX(9, x9); //   330 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
   ADD(x11, x10, 3840);
   MOVK(x11, 0x800, 48);
-  AMX(4, x11); //   332 ldz z8, [s+5760]                             layout.py:73
+  AMX(4, x11); //   332 ldz z8, [s+5760]                     products.py:24 > few_rows.py:89
   ADD(x12, x16, 256);
-  AMX(3, x12); //   333 sty y2,y3, [scratch+17792]                   layout.py:76
+  AMX(3, x12); //   333 sty y2,y3, [scratch+17792]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x4d0, 16);
-  AMX(9, x10); //   331 extrv y[128] = z[1::2, 6]                    layout.py:76
+  AMX(9, x10); //   331 extrv y[128] = z[1::2, 6]            products.py:24 > few_rows.py:92
   MOVK(x11, 0x3800, 48);
-  AMX(4, x11); //   333 ldz z56, [s+5760]                            layout.py:73
+  AMX(4, x11); //   333 ldz z56, [s+5760]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x14c0, 0);
   MOVK(x13, 0x4f0, 16);
-  AMX(9, x13); //   332 extrv y[192] = z[1::2, 7]                    layout.py:76
+  AMX(9, x13); //   332 extrv y[192] = z[1::2, 7]            products.py:24 > few_rows.py:92
   ADD(x16, x15, 3840);
   MOVK(x16, 0xa00, 48);
-  AMX(4, x16); //   334 ldz z10, [s+7040]                            layout.py:73
+  AMX(4, x16); //   334 ldz z10, [s+7040]                    products.py:24 > few_rows.py:89
   ADD(x14, x8, 256);
   MOVK(x14, 0x4400, 48);
-  AMX(2, x14); //   335 stx x4,x5, [scratch+17920]                   layout.py:76
+  AMX(2, x14); //   335 stx x4,x5, [scratch+17920]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1100, 0);
   MOVK(x15, 0x510, 16);
-  AMX(9, x15); //   333 extrv x[256] = z[1::2, 8]                    layout.py:76
+  AMX(9, x15); //   333 extrv x[256] = z[1::2, 8]            products.py:24 > few_rows.py:92
   MOVK(x16, 0x3a00, 48);
-  AMX(4, x16); //   335 ldz z58, [s+7040]                            layout.py:73
+  AMX(4, x16); //   335 ldz z58, [s+7040]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x1140, 0);
   MOVK(x5, 0x530, 16);
-  AMX(9, x5); //   334 extrv x[320] = z[1::2, 9]                    layout.py:76
+  AMX(9, x5); //   334 extrv x[320] = z[1::2, 9]            products.py:24 > few_rows.py:92
   ADD(x8, x7, 3840);
   MOVK(x8, 0xc00, 48);
-  AMX(4, x8); //   336 ldz z12, [s+8320]                            layout.py:73
+  AMX(4, x8); //   336 ldz z12, [s+8320]                    products.py:24 > few_rows.py:89
   ADD(x6, x12, 256);
   MOVK(x6, 0x4600, 48);
-  AMX(2, x6); //   337 stx x6,x7, [scratch+18048]                   layout.py:76
+  AMX(2, x6); //   337 stx x6,x7, [scratch+18048]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1180, 0);
   MOVK(x7, 0x550, 16);
-  AMX(9, x7); //   335 extrv x[384] = z[1::2, 10]                   layout.py:76
+  AMX(9, x7); //   335 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
   MOVK(x8, 0x3c00, 48);
-  AMX(4, x8); //   337 ldz z60, [s+8320]                            layout.py:73
+  AMX(4, x8); //   337 ldz z60, [s+8320]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x570, 16);
-  AMX(9, x9); //   336 extrv x[448] = z[1::2, 11]                   layout.py:76
+  AMX(9, x9); //   336 extrv x[448] = z[1::2, 11]           products.py:24 > few_rows.py:92
   ADD(x12, x11, 3840);
   MOVK(x12, 0xe00, 48);
-  AMX(4, x12); //   338 ldz z14, [s+9600]                            layout.py:73
+  AMX(4, x12); //   338 ldz z14, [s+9600]                    products.py:24 > few_rows.py:89
   ADD(x10, x14, 256);
-  AMX(3, x10); //   339 sty y4,y5, [scratch+18176]                   layout.py:76
+  AMX(3, x10); //   339 sty y4,y5, [scratch+18176]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x590, 16);
-  AMX(9, x11); //   337 extrv y[256] = z[1::2, 12]                   layout.py:76
+  AMX(9, x11); //   337 extrv y[256] = z[1::2, 12]           products.py:24 > few_rows.py:92
   MOVK(x12, 0x3e00, 48);
-  AMX(4, x12); //   339 ldz z62, [s+9600]                            layout.py:73
+  AMX(4, x12); //   339 ldz z62, [s+9600]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x5b0, 16);
-  AMX(9, x13); //   338 extrv y[320] = z[1::2, 13]                   layout.py:76
+  AMX(9, x13); //   338 extrv y[320] = z[1::2, 13]           products.py:24 > few_rows.py:92
   ADD(x14, x6, 256);
-  AMX(3, x14); //   341 sty y6,y7, [scratch+18304]                   layout.py:76
+  AMX(3, x14); //   341 sty y6,y7, [scratch+18304]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1580, 0);
   MOVK(x15, 0x5d0, 16);
-  AMX(9, x15); //   339 extrv y[384] = z[1::2, 14]                   layout.py:76
+  AMX(9, x15); //   339 extrv y[384] = z[1::2, 14]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x15c0, 0);
   MOVK(x16, 0x5f0, 16);
-  AMX(9, x16); //   340 extrv y[448] = z[1::2, 15]                   layout.py:76
+  AMX(9, x16); //   340 extrv y[448] = z[1::2, 15]           products.py:24 > few_rows.py:92
   ADD(x5, x6, 384);
   MOVK(x5, 0x4000, 48);
-  AMX(2, x5); //   343 stx x0,x1, [scratch+18432]                   layout.py:76
+  AMX(2, x5); //   343 stx x0,x1, [scratch+18432]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1000, 0);
   MOVK(x6, 0x610, 16);
-  AMX(9, x6); //   341 extrv x[0] = z[1::2, 16]                     layout.py:76
+  AMX(9, x6); //   341 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x630, 16);
-  AMX(9, x7); //   342 extrv x[64] = z[1::2, 17]                    layout.py:76
+  AMX(9, x7); //   342 extrv x[64] = z[1::2, 17]            products.py:24 > few_rows.py:92
   ADD(x8, x10, 384);
   MOVK(x8, 0x4200, 48);
-  AMX(2, x8); //   345 stx x2,x3, [scratch+18560]                   layout.py:76
+  AMX(2, x8); //   345 stx x2,x3, [scratch+18560]           products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1080, 0);
   MOVK(x9, 0x650, 16);
-  AMX(9, x9); //   343 extrv x[128] = z[1::2, 18]                   layout.py:76
+  AMX(9, x9); //   343 extrv x[128] = z[1::2, 18]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x670, 16);
-  AMX(9, x10); //   344 extrv x[192] = z[1::2, 19]                   layout.py:76
+  AMX(9, x10); //   344 extrv x[192] = z[1::2, 19]           products.py:24 > few_rows.py:92
   ADD(x11, x5, 256);
-  AMX(3, x11); //   347 sty y0,y1, [scratch+18688]                   layout.py:76
+  AMX(3, x11); //   347 sty y0,y1, [scratch+18688]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1400, 0);
   MOVK(x12, 0x690, 16);
-  AMX(9, x12); //   345 extrv y[0] = z[1::2, 20]                     layout.py:76
+  AMX(9, x12); //   345 extrv y[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x6b0, 16);
-  AMX(9, x13); //   346 extrv y[64] = z[1::2, 21]                    layout.py:76
+  AMX(9, x13); //   346 extrv y[64] = z[1::2, 21]            products.py:24 > few_rows.py:92
   ADD(x14, x8, 256);
-  AMX(3, x14); //   349 sty y2,y3, [scratch+18816]                   layout.py:76
+  AMX(3, x14); //   349 sty y2,y3, [scratch+18816]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1480, 0);
   MOVK(x15, 0x6d0, 16);
-  AMX(9, x15); //   347 extrv y[128] = z[1::2, 22]                   layout.py:76
+  AMX(9, x15); //   347 extrv y[128] = z[1::2, 22]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x14c0, 0);
   MOVK(x16, 0x6f0, 16);
-  AMX(9, x16); //   348 extrv y[192] = z[1::2, 23]                   layout.py:76
+  AMX(9, x16); //   348 extrv y[192] = z[1::2, 23]           products.py:24 > few_rows.py:92
   ADD(x5, x5, 512);
   MOVK(x5, 0x4400, 48);
-  AMX(2, x5); //   351 stx x4,x5, [scratch+18944]                   layout.py:76
+  AMX(2, x5); //   351 stx x4,x5, [scratch+18944]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x710, 16);
-  AMX(9, x6); //   349 extrv x[256] = z[1::2, 24]                   layout.py:76
+  AMX(9, x6); //   349 extrv x[256] = z[1::2, 24]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1140, 0);
   MOVK(x7, 0x730, 16);
-  AMX(9, x7); //   350 extrv x[320] = z[1::2, 25]                   layout.py:76
+  AMX(9, x7); //   350 extrv x[320] = z[1::2, 25]           products.py:24 > few_rows.py:92
   ADD(x8, x8, 512);
   MOVK(x8, 0x4600, 48);
-  AMX(2, x8); //   353 stx x6,x7, [scratch+19072]                   layout.py:76
+  AMX(2, x8); //   353 stx x6,x7, [scratch+19072]           products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1180, 0);
   MOVK(x9, 0x750, 16);
-  AMX(9, x9); //   351 extrv x[384] = z[1::2, 26]                   layout.py:76
+  AMX(9, x9); //   351 extrv x[384] = z[1::2, 26]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x11c0, 0);
   MOVK(x10, 0x770, 16);
-  AMX(9, x10); //   352 extrv x[448] = z[1::2, 27]                   layout.py:76
+  AMX(9, x10); //   352 extrv x[448] = z[1::2, 27]           products.py:24 > few_rows.py:92
   ADD(x11, x5, 256);
-  AMX(3, x11); //   355 sty y4,y5, [scratch+19200]                   layout.py:76
+  AMX(3, x11); //   355 sty y4,y5, [scratch+19200]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1500, 0);
   MOVK(x12, 0x790, 16);
-  AMX(9, x12); //   353 extrv y[256] = z[1::2, 28]                   layout.py:76
+  AMX(9, x12); //   353 extrv y[256] = z[1::2, 28]           products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x7b0, 16);
-  AMX(9, x13); //   354 extrv y[320] = z[1::2, 29]                   layout.py:76
+  AMX(9, x13); //   354 extrv y[320] = z[1::2, 29]           products.py:24 > few_rows.py:92
   ADD(x14, x8, 256);
-  AMX(3, x14); //   357 sty y6,y7, [scratch+19328]                   layout.py:76
+  AMX(3, x14); //   357 sty y6,y7, [scratch+19328]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1580, 0);
   MOVK(x15, 0x7d0, 16);
-  AMX(9, x15); //   355 extrv y[384] = z[1::2, 30]                   layout.py:76
+  AMX(9, x15); //   355 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x15c0, 0);
   MOVK(x16, 0x7f0, 16);
-  AMX(9, x16); //   356 extrv y[448] = z[1::2, 31]                   layout.py:76
+  AMX(9, x16); //   356 extrv y[448] = z[1::2, 31]           products.py:24 > few_rows.py:92
   ADD(x5, x1, 704);
   MOVK(x5, 0x100, 48);
-  AMX(4, x5); //   356 ldz z1, [s+704]                              layout.py:73
+  AMX(4, x5); //   356 ldz z1, [s+704]                      products.py:24 > few_rows.py:89
   MOVK(x5, 0x3100, 48);
-  AMX(4, x5); //   357 ldz z49, [s+704]                             layout.py:73
+  AMX(4, x5); //   357 ldz z49, [s+704]                     products.py:24 > few_rows.py:89
   ADD(x6, x1, 1984);
   MOVK(x6, 0x300, 48);
-  AMX(4, x6); //   358 ldz z3, [s+1984]                             layout.py:73
+  AMX(4, x6); //   358 ldz z3, [s+1984]                     products.py:24 > few_rows.py:89
   ADD(x7, x8, 384);
   MOVK(x7, 0x4000, 48);
-  AMX(2, x7); //   359 stx x0,x1, [scratch+19456]                   layout.py:76
+  AMX(2, x7); //   359 stx x0,x1, [scratch+19456]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1000, 0);
   MOVK(x8, 0x400, 16);
-  AMX(9, x8); //   357 extrv x[0] = z[0::2, 0]                      layout.py:76
+  AMX(9, x8); //   357 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
   MOVK(x6, 0x3300, 48);
-  AMX(4, x6); //   359 ldz z51, [s+1984]                            layout.py:73
+  AMX(4, x6); //   359 ldz z51, [s+1984]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x1040, 0);
   MOVK(x9, 0x420, 16);
-  AMX(9, x9); //   358 extrv x[64] = z[0::2, 1]                     layout.py:76
+  AMX(9, x9); //   358 extrv x[64] = z[0::2, 1]             products.py:24 > few_rows.py:92
   ADD(x10, x1, 3264);
   MOVK(x10, 0x500, 48);
-  AMX(4, x10); //   360 ldz z5, [s+3264]                             layout.py:73
+  AMX(4, x10); //   360 ldz z5, [s+3264]                     products.py:24 > few_rows.py:89
   ADD(x11, x11, 384);
   MOVK(x11, 0x4200, 48);
-  AMX(2, x11); //   361 stx x2,x3, [scratch+19584]                   layout.py:76
+  AMX(2, x11); //   361 stx x2,x3, [scratch+19584]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1080, 0);
   MOVK(x12, 0x440, 16);
-  AMX(9, x12); //   359 extrv x[128] = z[0::2, 2]                    layout.py:76
+  AMX(9, x12); //   359 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
   MOVK(x10, 0x3500, 48);
-  AMX(4, x10); //   361 ldz z53, [s+3264]                            layout.py:73
+  AMX(4, x10); //   361 ldz z53, [s+3264]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x460, 16);
-  AMX(9, x13); //   360 extrv x[192] = z[0::2, 3]                    layout.py:76
+  AMX(9, x13); //   360 extrv x[192] = z[0::2, 3]            products.py:24 > few_rows.py:92
   ADD(x14, x5, 3840);
   MOVK(x14, 0x700, 48);
-  AMX(4, x14); //   362 ldz z7, [s+4544]                             layout.py:73
+  AMX(4, x14); //   362 ldz z7, [s+4544]                     products.py:24 > few_rows.py:89
   ADD(x15, x7, 256);
-  AMX(3, x15); //   363 sty y0,y1, [scratch+19712]                   layout.py:76
+  AMX(3, x15); //   363 sty y0,y1, [scratch+19712]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1400, 0);
   MOVK(x16, 0x480, 16);
-  AMX(9, x16); //   361 extrv y[0] = z[0::2, 4]                      layout.py:76
+  AMX(9, x16); //   361 extrv y[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
   MOVK(x14, 0x3700, 48);
-  AMX(4, x14); //   363 ldz z55, [s+4544]                            layout.py:73
+  AMX(4, x14); //   363 ldz z55, [s+4544]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x4a0, 16);
-  AMX(9, x5); //   362 extrv y[64] = z[0::2, 5]                     layout.py:76
+  AMX(9, x5); //   362 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
   ADD(x7, x6, 3840);
   MOVK(x7, 0x900, 48);
-  AMX(4, x7); //   364 ldz z9, [s+5824]                             layout.py:73
+  AMX(4, x7); //   364 ldz z9, [s+5824]                     products.py:24 > few_rows.py:89
   ADD(x8, x11, 256);
-  AMX(3, x8); //   365 sty y2,y3, [scratch+19840]                   layout.py:76
+  AMX(3, x8); //   365 sty y2,y3, [scratch+19840]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1480, 0);
   MOVK(x6, 0x4c0, 16);
-  AMX(9, x6); //   363 extrv y[128] = z[0::2, 6]                    layout.py:76
+  AMX(9, x6); //   363 extrv y[128] = z[0::2, 6]            products.py:24 > few_rows.py:92
   MOVK(x7, 0x3900, 48);
-  AMX(4, x7); //   365 ldz z57, [s+5824]                            layout.py:73
+  AMX(4, x7); //   365 ldz z57, [s+5824]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x14c0, 0);
   MOVK(x9, 0x4e0, 16);
-  AMX(9, x9); //   364 extrv y[192] = z[0::2, 7]                    layout.py:76
+  AMX(9, x9); //   364 extrv y[192] = z[0::2, 7]            products.py:24 > few_rows.py:92
   ADD(x11, x10, 3840);
   MOVK(x11, 0xb00, 48);
-  AMX(4, x11); //   366 ldz z11, [s+7104]                            layout.py:73
+  AMX(4, x11); //   366 ldz z11, [s+7104]                    products.py:24 > few_rows.py:89
   ADD(x12, x8, 128);
   MOVK(x12, 0x4400, 48);
-  AMX(2, x12); //   367 stx x4,x5, [scratch+19968]                   layout.py:76
+  AMX(2, x12); //   367 stx x4,x5, [scratch+19968]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1100, 0);
   MOVK(x10, 0x500, 16);
-  AMX(9, x10); //   365 extrv x[256] = z[0::2, 8]                    layout.py:76
+  AMX(9, x10); //   365 extrv x[256] = z[0::2, 8]            products.py:24 > few_rows.py:92
   MOVK(x11, 0x3b00, 48);
-  AMX(4, x11); //   367 ldz z59, [s+7104]                            layout.py:73
+  AMX(4, x11); //   367 ldz z59, [s+7104]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x520, 16);
-  AMX(9, x13); //   366 extrv x[320] = z[0::2, 9]                    layout.py:76
+  AMX(9, x13); //   366 extrv x[320] = z[0::2, 9]            products.py:24 > few_rows.py:92
   ADD(x15, x7, 2560);
   MOVK(x15, 0xd00, 48);
-  AMX(4, x15); //   368 ldz z13, [s+8384]                            layout.py:73
+  AMX(4, x15); //   368 ldz z13, [s+8384]                    products.py:24 > few_rows.py:89
   ADD(x16, x8, 256);
   MOVK(x16, 0x4600, 48);
-  AMX(2, x16); //   369 stx x6,x7, [scratch+20096]                   layout.py:76
+  AMX(2, x16); //   369 stx x6,x7, [scratch+20096]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1180, 0);
   MOVK(x14, 0x540, 16);
-  AMX(9, x14); //   367 extrv x[384] = z[0::2, 10]                   layout.py:76
+  AMX(9, x14); //   367 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
   MOVK(x15, 0x3d00, 48);
-  AMX(4, x15); //   369 ldz z61, [s+8384]                            layout.py:73
+  AMX(4, x15); //   369 ldz z61, [s+8384]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x11c0, 0);
   MOVK(x5, 0x560, 16);
-  AMX(9, x5); //   368 extrv x[448] = z[0::2, 11]                   layout.py:76
+  AMX(9, x5); //   368 extrv x[448] = z[0::2, 11]           products.py:24 > few_rows.py:92
   ADD(x8, x7, 3840);
   MOVK(x8, 0xf00, 48);
-  AMX(4, x8); //   370 ldz z15, [s+9664]                            layout.py:73
+  AMX(4, x8); //   370 ldz z15, [s+9664]                    products.py:24 > few_rows.py:89
   ADD(x6, x12, 256);
-  AMX(3, x6); //   371 sty y4,y5, [scratch+20224]                   layout.py:76
+  AMX(3, x6); //   371 sty y4,y5, [scratch+20224]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1500, 0);
   MOVK(x7, 0x580, 16);
-  AMX(9, x7); //   369 extrv y[256] = z[0::2, 12]                   layout.py:76
+  AMX(9, x7); //   369 extrv y[256] = z[0::2, 12]           products.py:24 > few_rows.py:92
   MOVK(x8, 0x3f00, 48);
-  AMX(4, x8); //   371 ldz z63, [s+9664]                            layout.py:73
+  AMX(4, x8); //   371 ldz z63, [s+9664]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x1540, 0);
   MOVK(x9, 0x5a0, 16);
-  AMX(9, x9); //   370 extrv y[320] = z[0::2, 13]                   layout.py:76
+  AMX(9, x9); //   370 extrv y[320] = z[0::2, 13]           products.py:24 > few_rows.py:92
   ADD(x12, x16, 256);
-  AMX(3, x12); //   373 sty y6,y7, [scratch+20352]                   layout.py:76
+  AMX(3, x12); //   373 sty y6,y7, [scratch+20352]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1580, 0);
   MOVK(x10, 0x5c0, 16);
-  AMX(9, x10); //   371 extrv y[384] = z[0::2, 14]                   layout.py:76
+  AMX(9, x10); //   371 extrv y[384] = z[0::2, 14]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x15c0, 0);
   MOVK(x11, 0x5e0, 16);
-  AMX(9, x11); //   372 extrv y[448] = z[0::2, 15]                   layout.py:76
+  AMX(9, x11); //   372 extrv y[448] = z[0::2, 15]           products.py:24 > few_rows.py:92
   ADD(x13, x4, 20480);
   MOVK(x13, 0x4000, 48);
-  AMX(2, x13); //   375 stx x0,x1, [scratch+20480]                   layout.py:76
+  AMX(2, x13); //   375 stx x0,x1, [scratch+20480]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1000, 0);
   MOVK(x16, 0x600, 16);
-  AMX(9, x16); //   373 extrv x[0] = z[0::2, 16]                     layout.py:76
+  AMX(9, x16); //   373 extrv x[0] = z[0::2, 16]             products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x620, 16);
-  AMX(9, x14); //   374 extrv x[64] = z[0::2, 17]                    layout.py:76
+  AMX(9, x14); //   374 extrv x[64] = z[0::2, 17]            products.py:24 > few_rows.py:92
   ADD(x15, x13, 128);
   MOVK(x15, 0x4200, 48);
-  AMX(2, x15); //   377 stx x2,x3, [scratch+20608]                   layout.py:76
+  AMX(2, x15); //   377 stx x2,x3, [scratch+20608]           products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x640, 16);
-  AMX(9, x5); //   375 extrv x[128] = z[0::2, 18]                   layout.py:76
+  AMX(9, x5); //   375 extrv x[128] = z[0::2, 18]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x10c0, 0);
   MOVK(x6, 0x660, 16);
-  AMX(9, x6); //   376 extrv x[192] = z[0::2, 19]                   layout.py:76
+  AMX(9, x6); //   376 extrv x[192] = z[0::2, 19]           products.py:24 > few_rows.py:92
   ADD(x7, x13, 256);
-  AMX(3, x7); //   379 sty y0,y1, [scratch+20736]                   layout.py:76
+  AMX(3, x7); //   379 sty y0,y1, [scratch+20736]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1400, 0);
   MOVK(x8, 0x680, 16);
-  AMX(9, x8); //   377 extrv y[0] = z[0::2, 20]                     layout.py:76
+  AMX(9, x8); //   377 extrv y[0] = z[0::2, 20]             products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x6a0, 16);
-  AMX(9, x9); //   378 extrv y[64] = z[0::2, 21]                    layout.py:76
+  AMX(9, x9); //   378 extrv y[64] = z[0::2, 21]            products.py:24 > few_rows.py:92
   ADD(x12, x15, 256);
-  AMX(3, x12); //   381 sty y2,y3, [scratch+20864]                   layout.py:76
+  AMX(3, x12); //   381 sty y2,y3, [scratch+20864]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x6c0, 16);
-  AMX(9, x10); //   379 extrv y[128] = z[0::2, 22]                   layout.py:76
+  AMX(9, x10); //   379 extrv y[128] = z[0::2, 22]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x14c0, 0);
   MOVK(x11, 0x6e0, 16);
-  AMX(9, x11); //   380 extrv y[192] = z[0::2, 23]                   layout.py:76
+  AMX(9, x11); //   380 extrv y[192] = z[0::2, 23]           products.py:24 > few_rows.py:92
   ADD(x13, x13, 512);
   MOVK(x13, 0x4400, 48);
-  AMX(2, x13); //   383 stx x4,x5, [scratch+20992]                   layout.py:76
+  AMX(2, x13); //   383 stx x4,x5, [scratch+20992]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x700, 16);
-  AMX(9, x16); //   381 extrv x[256] = z[0::2, 24]                   layout.py:76
+  AMX(9, x16); //   381 extrv x[256] = z[0::2, 24]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1140, 0);
   MOVK(x14, 0x720, 16);
-  AMX(9, x14); //   382 extrv x[320] = z[0::2, 25]                   layout.py:76
+  AMX(9, x14); //   382 extrv x[320] = z[0::2, 25]           products.py:24 > few_rows.py:92
   ADD(x15, x7, 384);
   MOVK(x15, 0x4600, 48);
-  AMX(2, x15); //   385 stx x6,x7, [scratch+21120]                   layout.py:76
+  AMX(2, x15); //   385 stx x6,x7, [scratch+21120]           products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1180, 0);
   MOVK(x5, 0x740, 16);
-  AMX(9, x5); //   383 extrv x[384] = z[0::2, 26]                   layout.py:76
+  AMX(9, x5); //   383 extrv x[384] = z[0::2, 26]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x11c0, 0);
   MOVK(x6, 0x760, 16);
-  AMX(9, x6); //   384 extrv x[448] = z[0::2, 27]                   layout.py:76
+  AMX(9, x6); //   384 extrv x[448] = z[0::2, 27]           products.py:24 > few_rows.py:92
   ADD(x7, x13, 256);
-  AMX(3, x7); //   387 sty y4,y5, [scratch+21248]                   layout.py:76
+  AMX(3, x7); //   387 sty y4,y5, [scratch+21248]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1500, 0);
   MOVK(x8, 0x780, 16);
-  AMX(9, x8); //   385 extrv y[256] = z[0::2, 28]                   layout.py:76
+  AMX(9, x8); //   385 extrv y[256] = z[0::2, 28]           products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1540, 0);
   MOVK(x9, 0x7a0, 16);
-  AMX(9, x9); //   386 extrv y[320] = z[0::2, 29]                   layout.py:76
+  AMX(9, x9); //   386 extrv y[320] = z[0::2, 29]           products.py:24 > few_rows.py:92
   ADD(x12, x15, 256);
-  AMX(3, x12); //   389 sty y6,y7, [scratch+21376]                   layout.py:76
+  AMX(3, x12); //   389 sty y6,y7, [scratch+21376]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1580, 0);
   MOVK(x10, 0x7c0, 16);
-  AMX(9, x10); //   387 extrv y[384] = z[0::2, 30]                   layout.py:76
+  AMX(9, x10); //   387 extrv y[384] = z[0::2, 30]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x15c0, 0);
   MOVK(x11, 0x7e0, 16);
-  AMX(9, x11); //   388 extrv y[448] = z[0::2, 31]                   layout.py:76
+  AMX(9, x11); //   388 extrv y[448] = z[0::2, 31]           products.py:24 > few_rows.py:92
   ADD(x13, x1, 768);
-  AMX(4, x13); //   388 ldz z0, [s+768]                              layout.py:73
+  AMX(4, x13); //   388 ldz z0, [s+768]                      products.py:24 > few_rows.py:89
   MOVK(x13, 0x3000, 48);
-  AMX(4, x13); //   389 ldz z48, [s+768]                             layout.py:73
+  AMX(4, x13); //   389 ldz z48, [s+768]                     products.py:24 > few_rows.py:89
   ADD(x16, x1, 2048);
   MOVK(x16, 0x200, 48);
-  AMX(4, x16); //   390 ldz z2, [s+2048]                             layout.py:73
+  AMX(4, x16); //   390 ldz z2, [s+2048]                     products.py:24 > few_rows.py:89
   ADD(x14, x7, 256);
   MOVK(x14, 0x4000, 48);
-  AMX(2, x14); //   391 stx x0,x1, [scratch+21504]                   layout.py:76
+  AMX(2, x14); //   391 stx x0,x1, [scratch+21504]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1000, 0);
   MOVK(x15, 0x410, 16);
-  AMX(9, x15); //   389 extrv x[0] = z[1::2, 0]                      layout.py:76
+  AMX(9, x15); //   389 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
   MOVK(x16, 0x3200, 48);
-  AMX(4, x16); //   391 ldz z50, [s+2048]                            layout.py:73
+  AMX(4, x16); //   391 ldz z50, [s+2048]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x1040, 0);
   MOVK(x5, 0x430, 16);
-  AMX(9, x5); //   390 extrv x[64] = z[1::2, 1]                     layout.py:76
+  AMX(9, x5); //   390 extrv x[64] = z[1::2, 1]             products.py:24 > few_rows.py:92
   ADD(x6, x1, 3328);
   MOVK(x6, 0x400, 48);
-  AMX(4, x6); //   392 ldz z4, [s+3328]                             layout.py:73
+  AMX(4, x6); //   392 ldz z4, [s+3328]                     products.py:24 > few_rows.py:89
   ADD(x7, x7, 384);
   MOVK(x7, 0x4200, 48);
-  AMX(2, x7); //   393 stx x2,x3, [scratch+21632]                   layout.py:76
+  AMX(2, x7); //   393 stx x2,x3, [scratch+21632]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1080, 0);
   MOVK(x8, 0x450, 16);
-  AMX(9, x8); //   391 extrv x[128] = z[1::2, 2]                    layout.py:76
+  AMX(9, x8); //   391 extrv x[128] = z[1::2, 2]            products.py:24 > few_rows.py:92
   MOVK(x6, 0x3400, 48);
-  AMX(4, x6); //   393 ldz z52, [s+3328]                            layout.py:73
+  AMX(4, x6); //   393 ldz z52, [s+3328]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x10c0, 0);
   MOVK(x9, 0x470, 16);
-  AMX(9, x9); //   392 extrv x[192] = z[1::2, 3]                    layout.py:76
+  AMX(9, x9); //   392 extrv x[192] = z[1::2, 3]            products.py:24 > few_rows.py:92
   ADD(x12, x13, 3840);
   MOVK(x12, 0x600, 48);
-  AMX(4, x12); //   394 ldz z6, [s+4608]                             layout.py:73
+  AMX(4, x12); //   394 ldz z6, [s+4608]                     products.py:24 > few_rows.py:89
   ADD(x10, x14, 256);
-  AMX(3, x10); //   395 sty y0,y1, [scratch+21760]                   layout.py:76
+  AMX(3, x10); //   395 sty y0,y1, [scratch+21760]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x490, 16);
-  AMX(9, x11); //   393 extrv y[0] = z[1::2, 4]                      layout.py:76
+  AMX(9, x11); //   393 extrv y[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
   MOVK(x12, 0x3600, 48);
-  AMX(4, x12); //   395 ldz z54, [s+4608]                            layout.py:73
+  AMX(4, x12); //   395 ldz z54, [s+4608]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x4b0, 16);
-  AMX(9, x13); //   394 extrv y[64] = z[1::2, 5]                     layout.py:76
+  AMX(9, x13); //   394 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
   ADD(x14, x6, 2560);
   MOVK(x14, 0x800, 48);
-  AMX(4, x14); //   396 ldz z8, [s+5888]                             layout.py:73
+  AMX(4, x14); //   396 ldz z8, [s+5888]                     products.py:24 > few_rows.py:89
   ADD(x15, x7, 256);
-  AMX(3, x15); //   397 sty y2,y3, [scratch+21888]                   layout.py:76
+  AMX(3, x15); //   397 sty y2,y3, [scratch+21888]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x4d0, 16);
-  AMX(9, x16); //   395 extrv y[128] = z[1::2, 6]                    layout.py:76
+  AMX(9, x16); //   395 extrv y[128] = z[1::2, 6]            products.py:24 > few_rows.py:92
   MOVK(x14, 0x3800, 48);
-  AMX(4, x14); //   397 ldz z56, [s+5888]                            layout.py:73
+  AMX(4, x14); //   397 ldz z56, [s+5888]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x4f0, 16);
-  AMX(9, x5); //   396 extrv y[192] = z[1::2, 7]                    layout.py:76
+  AMX(9, x5); //   396 extrv y[192] = z[1::2, 7]            products.py:24 > few_rows.py:92
   ADD(x7, x6, 3840);
   MOVK(x7, 0xa00, 48);
-  AMX(4, x7); //   398 ldz z10, [s+7168]                            layout.py:73
+  AMX(4, x7); //   398 ldz z10, [s+7168]                    products.py:24 > few_rows.py:89
   ADD(x8, x10, 256);
   MOVK(x8, 0x4400, 48);
-  AMX(2, x8); //   399 stx x4,x5, [scratch+22016]                   layout.py:76
+  AMX(2, x8); //   399 stx x4,x5, [scratch+22016]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x510, 16);
-  AMX(9, x6); //   397 extrv x[256] = z[1::2, 8]                    layout.py:76
+  AMX(9, x6); //   397 extrv x[256] = z[1::2, 8]            products.py:24 > few_rows.py:92
   MOVK(x7, 0x3a00, 48);
-  AMX(4, x7); //   399 ldz z58, [s+7168]                            layout.py:73
+  AMX(4, x7); //   399 ldz z58, [s+7168]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x1140, 0);
   MOVK(x9, 0x530, 16);
-  AMX(9, x9); //   398 extrv x[320] = z[1::2, 9]                    layout.py:76
+  AMX(9, x9); //   398 extrv x[320] = z[1::2, 9]            products.py:24 > few_rows.py:92
   ADD(x10, x12, 3840);
   MOVK(x10, 0xc00, 48);
-  AMX(4, x10); //   400 ldz z12, [s+8448]                            layout.py:73
+  AMX(4, x10); //   400 ldz z12, [s+8448]                    products.py:24 > few_rows.py:89
   ADD(x11, x15, 256);
   MOVK(x11, 0x4600, 48);
-  AMX(2, x11); //   401 stx x6,x7, [scratch+22144]                   layout.py:76
+  AMX(2, x11); //   401 stx x6,x7, [scratch+22144]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1180, 0);
   MOVK(x12, 0x550, 16);
-  AMX(9, x12); //   399 extrv x[384] = z[1::2, 10]                   layout.py:76
+  AMX(9, x12); //   399 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
   MOVK(x10, 0x3c00, 48);
-  AMX(4, x10); //   401 ldz z60, [s+8448]                            layout.py:73
+  AMX(4, x10); //   401 ldz z60, [s+8448]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x11c0, 0);
   MOVK(x13, 0x570, 16);
-  AMX(9, x13); //   400 extrv x[448] = z[1::2, 11]                   layout.py:76
+  AMX(9, x13); //   400 extrv x[448] = z[1::2, 11]           products.py:24 > few_rows.py:92
   ADD(x15, x7, 2560);
   MOVK(x15, 0xe00, 48);
-  AMX(4, x15); //   402 ldz z14, [s+9728]                            layout.py:73
+  AMX(4, x15); //   402 ldz z14, [s+9728]                    products.py:24 > few_rows.py:89
   ADD(x16, x8, 256);
-  AMX(3, x16); //   403 sty y4,y5, [scratch+22272]                   layout.py:76
+  AMX(3, x16); //   403 sty y4,y5, [scratch+22272]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1500, 0);
   MOVK(x14, 0x590, 16);
-  AMX(9, x14); //   401 extrv y[256] = z[1::2, 12]                   layout.py:76
+  AMX(9, x14); //   401 extrv y[256] = z[1::2, 12]           products.py:24 > few_rows.py:92
   MOVK(x15, 0x3e00, 48);
-  AMX(4, x15); //   403 ldz z62, [s+9728]                            layout.py:73
+  AMX(4, x15); //   403 ldz z62, [s+9728]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x1540, 0);
   MOVK(x5, 0x5b0, 16);
-  AMX(9, x5); //   402 extrv y[320] = z[1::2, 13]                   layout.py:76
+  AMX(9, x5); //   402 extrv y[320] = z[1::2, 13]           products.py:24 > few_rows.py:92
   ADD(x8, x11, 256);
-  AMX(3, x8); //   405 sty y6,y7, [scratch+22400]                   layout.py:76
+  AMX(3, x8); //   405 sty y6,y7, [scratch+22400]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1580, 0);
   MOVK(x6, 0x5d0, 16);
-  AMX(9, x6); //   403 extrv y[384] = z[1::2, 14]                   layout.py:76
+  AMX(9, x6); //   403 extrv y[384] = z[1::2, 14]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x15c0, 0);
   MOVK(x7, 0x5f0, 16);
-  AMX(9, x7); //   404 extrv y[448] = z[1::2, 15]                   layout.py:76
+  AMX(9, x7); //   404 extrv y[448] = z[1::2, 15]           products.py:24 > few_rows.py:92
   ADD(x9, x11, 384);
   MOVK(x9, 0x4000, 48);
-  AMX(2, x9); //   407 stx x0,x1, [scratch+22528]                   layout.py:76
+  AMX(2, x9); //   407 stx x0,x1, [scratch+22528]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1000, 0);
   MOVK(x11, 0x610, 16);
-  AMX(9, x11); //   405 extrv x[0] = z[1::2, 16]                     layout.py:76
+  AMX(9, x11); //   405 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1040, 0);
   MOVK(x12, 0x630, 16);
-  AMX(9, x12); //   406 extrv x[64] = z[1::2, 17]                    layout.py:76
+  AMX(9, x12); //   406 extrv x[64] = z[1::2, 17]            products.py:24 > few_rows.py:92
   ADD(x10, x8, 256);
   MOVK(x10, 0x4200, 48);
-  AMX(2, x10); //   409 stx x2,x3, [scratch+22656]                   layout.py:76
+  AMX(2, x10); //   409 stx x2,x3, [scratch+22656]           products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x650, 16);
-  AMX(9, x13); //   407 extrv x[128] = z[1::2, 18]                   layout.py:76
+  AMX(9, x13); //   407 extrv x[128] = z[1::2, 18]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x670, 16);
-  AMX(9, x16); //   408 extrv x[192] = z[1::2, 19]                   layout.py:76
+  AMX(9, x16); //   408 extrv x[192] = z[1::2, 19]           products.py:24 > few_rows.py:92
   ADD(x14, x9, 256);
-  AMX(3, x14); //   411 sty y0,y1, [scratch+22784]                   layout.py:76
+  AMX(3, x14); //   411 sty y0,y1, [scratch+22784]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1400, 0);
   MOVK(x15, 0x690, 16);
-  AMX(9, x15); //   409 extrv y[0] = z[1::2, 20]                     layout.py:76
+  AMX(9, x15); //   409 extrv y[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x6b0, 16);
-  AMX(9, x5); //   410 extrv y[64] = z[1::2, 21]                    layout.py:76
+  AMX(9, x5); //   410 extrv y[64] = z[1::2, 21]            products.py:24 > few_rows.py:92
   ADD(x8, x10, 256);
-  AMX(3, x8); //   413 sty y2,y3, [scratch+22912]                   layout.py:76
+  AMX(3, x8); //   413 sty y2,y3, [scratch+22912]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1480, 0);
   MOVK(x6, 0x6d0, 16);
-  AMX(9, x6); //   411 extrv y[128] = z[1::2, 22]                   layout.py:76
+  AMX(9, x6); //   411 extrv y[128] = z[1::2, 22]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x14c0, 0);
   MOVK(x7, 0x6f0, 16);
-  AMX(9, x7); //   412 extrv y[192] = z[1::2, 23]                   layout.py:76
+  AMX(9, x7); //   412 extrv y[192] = z[1::2, 23]           products.py:24 > few_rows.py:92
   ADD(x9, x9, 512);
   MOVK(x9, 0x4400, 48);
-  AMX(2, x9); //   415 stx x4,x5, [scratch+23040]                   layout.py:76
+  AMX(2, x9); //   415 stx x4,x5, [scratch+23040]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1100, 0);
   MOVK(x11, 0x710, 16);
-  AMX(9, x11); //   413 extrv x[256] = z[1::2, 24]                   layout.py:76
+  AMX(9, x11); //   413 extrv x[256] = z[1::2, 24]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1140, 0);
   MOVK(x12, 0x730, 16);
-  AMX(9, x12); //   414 extrv x[320] = z[1::2, 25]                   layout.py:76
+  AMX(9, x12); //   414 extrv x[320] = z[1::2, 25]           products.py:24 > few_rows.py:92
   ADD(x10, x10, 512);
   MOVK(x10, 0x4600, 48);
-  AMX(2, x10); //   417 stx x6,x7, [scratch+23168]                   layout.py:76
+  AMX(2, x10); //   417 stx x6,x7, [scratch+23168]           products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x750, 16);
-  AMX(9, x13); //   415 extrv x[384] = z[1::2, 26]                   layout.py:76
+  AMX(9, x13); //   415 extrv x[384] = z[1::2, 26]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x11c0, 0);
   MOVK(x16, 0x770, 16);
-  AMX(9, x16); //   416 extrv x[448] = z[1::2, 27]                   layout.py:76
+  AMX(9, x16); //   416 extrv x[448] = z[1::2, 27]           products.py:24 > few_rows.py:92
   ADD(x14, x9, 256);
-  AMX(3, x14); //   419 sty y4,y5, [scratch+23296]                   layout.py:76
+  AMX(3, x14); //   419 sty y4,y5, [scratch+23296]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1500, 0);
   MOVK(x15, 0x790, 16);
-  AMX(9, x15); //   417 extrv y[256] = z[1::2, 28]                   layout.py:76
+  AMX(9, x15); //   417 extrv y[256] = z[1::2, 28]           products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1540, 0);
   MOVK(x5, 0x7b0, 16);
-  AMX(9, x5); //   418 extrv y[320] = z[1::2, 29]                   layout.py:76
+  AMX(9, x5); //   418 extrv y[320] = z[1::2, 29]           products.py:24 > few_rows.py:92
   ADD(x8, x10, 256);
-  AMX(3, x8); //   421 sty y6,y7, [scratch+23424]                   layout.py:76
+  AMX(3, x8); //   421 sty y6,y7, [scratch+23424]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1580, 0);
   MOVK(x6, 0x7d0, 16);
-  AMX(9, x6); //   419 extrv y[384] = z[1::2, 30]                   layout.py:76
+  AMX(9, x6); //   419 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x15c0, 0);
   MOVK(x7, 0x7f0, 16);
-  AMX(9, x7); //   420 extrv y[448] = z[1::2, 31]                   layout.py:76
+  AMX(9, x7); //   420 extrv y[448] = z[1::2, 31]           products.py:24 > few_rows.py:92
   ADD(x9, x1, 832);
   MOVK(x9, 0x100, 48);
-  AMX(4, x9); //   420 ldz z1, [s+832]                              layout.py:73
+  AMX(4, x9); //   420 ldz z1, [s+832]                      products.py:24 > few_rows.py:89
   MOVK(x9, 0x3100, 48);
-  AMX(4, x9); //   421 ldz z49, [s+832]                             layout.py:73
+  AMX(4, x9); //   421 ldz z49, [s+832]                     products.py:24 > few_rows.py:89
   ADD(x11, x1, 2112);
   MOVK(x11, 0x300, 48);
-  AMX(4, x11); //   422 ldz z3, [s+2112]                             layout.py:73
+  AMX(4, x11); //   422 ldz z3, [s+2112]                     products.py:24 > few_rows.py:89
   ADD(x12, x10, 384);
   MOVK(x12, 0x4000, 48);
-  AMX(2, x12); //   423 stx x0,x1, [scratch+23552]                   layout.py:76
+  AMX(2, x12); //   423 stx x0,x1, [scratch+23552]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1000, 0);
   MOVK(x10, 0x400, 16);
-  AMX(9, x10); //   421 extrv x[0] = z[0::2, 0]                      layout.py:76
+  AMX(9, x10); //   421 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
   MOVK(x11, 0x3300, 48);
-  AMX(4, x11); //   423 ldz z51, [s+2112]                            layout.py:73
+  AMX(4, x11); //   423 ldz z51, [s+2112]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x1040, 0);
   MOVK(x13, 0x420, 16);
-  AMX(9, x13); //   422 extrv x[64] = z[0::2, 1]                     layout.py:76
+  AMX(9, x13); //   422 extrv x[64] = z[0::2, 1]             products.py:24 > few_rows.py:92
   ADD(x16, x1, 3392);
   MOVK(x16, 0x500, 48);
-  AMX(4, x16); //   424 ldz z5, [s+3392]                             layout.py:73
+  AMX(4, x16); //   424 ldz z5, [s+3392]                     products.py:24 > few_rows.py:89
   ADD(x14, x14, 384);
   MOVK(x14, 0x4200, 48);
-  AMX(2, x14); //   425 stx x2,x3, [scratch+23680]                   layout.py:76
+  AMX(2, x14); //   425 stx x2,x3, [scratch+23680]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x440, 16);
-  AMX(9, x15); //   423 extrv x[128] = z[0::2, 2]                    layout.py:76
+  AMX(9, x15); //   423 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
   MOVK(x16, 0x3500, 48);
-  AMX(4, x16); //   425 ldz z53, [s+3392]                            layout.py:73
+  AMX(4, x16); //   425 ldz z53, [s+3392]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x10c0, 0);
   MOVK(x5, 0x460, 16);
-  AMX(9, x5); //   424 extrv x[192] = z[0::2, 3]                    layout.py:76
+  AMX(9, x5); //   424 extrv x[192] = z[0::2, 3]            products.py:24 > few_rows.py:92
   ADD(x8, x9, 3840);
   MOVK(x8, 0x700, 48);
-  AMX(4, x8); //   426 ldz z7, [s+4672]                             layout.py:73
+  AMX(4, x8); //   426 ldz z7, [s+4672]                     products.py:24 > few_rows.py:89
   ADD(x6, x12, 256);
-  AMX(3, x6); //   427 sty y0,y1, [scratch+23808]                   layout.py:76
+  AMX(3, x6); //   427 sty y0,y1, [scratch+23808]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1400, 0);
   MOVK(x7, 0x480, 16);
-  AMX(9, x7); //   425 extrv y[0] = z[0::2, 4]                      layout.py:76
+  AMX(9, x7); //   425 extrv y[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
   MOVK(x8, 0x3700, 48);
-  AMX(4, x8); //   427 ldz z55, [s+4672]                            layout.py:73
+  AMX(4, x8); //   427 ldz z55, [s+4672]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x4a0, 16);
-  AMX(9, x9); //   426 extrv y[64] = z[0::2, 5]                     layout.py:76
+  AMX(9, x9); //   426 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
   ADD(x12, x11, 3840);
   MOVK(x12, 0x900, 48);
-  AMX(4, x12); //   428 ldz z9, [s+5952]                             layout.py:73
+  AMX(4, x12); //   428 ldz z9, [s+5952]                     products.py:24 > few_rows.py:89
   ADD(x10, x14, 256);
-  AMX(3, x10); //   429 sty y2,y3, [scratch+23936]                   layout.py:76
+  AMX(3, x10); //   429 sty y2,y3, [scratch+23936]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x4c0, 16);
-  AMX(9, x11); //   427 extrv y[128] = z[0::2, 6]                    layout.py:76
+  AMX(9, x11); //   427 extrv y[128] = z[0::2, 6]            products.py:24 > few_rows.py:92
   MOVK(x12, 0x3900, 48);
-  AMX(4, x12); //   429 ldz z57, [s+5952]                            layout.py:73
+  AMX(4, x12); //   429 ldz z57, [s+5952]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x14c0, 0);
   MOVK(x13, 0x4e0, 16);
-  AMX(9, x13); //   428 extrv y[192] = z[0::2, 7]                    layout.py:76
+  AMX(9, x13); //   428 extrv y[192] = z[0::2, 7]            products.py:24 > few_rows.py:92
   ADD(x14, x16, 3840);
   MOVK(x14, 0xb00, 48);
-  AMX(4, x14); //   430 ldz z11, [s+7232]                            layout.py:73
+  AMX(4, x14); //   430 ldz z11, [s+7232]                    products.py:24 > few_rows.py:89
   ADD(x15, x6, 256);
   MOVK(x15, 0x4400, 48);
-  AMX(2, x15); //   431 stx x4,x5, [scratch+24064]                   layout.py:76
+  AMX(2, x15); //   431 stx x4,x5, [scratch+24064]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x500, 16);
-  AMX(9, x16); //   429 extrv x[256] = z[0::2, 8]                    layout.py:76
+  AMX(9, x16); //   429 extrv x[256] = z[0::2, 8]            products.py:24 > few_rows.py:92
   MOVK(x14, 0x3b00, 48);
-  AMX(4, x14); //   431 ldz z59, [s+7232]                            layout.py:73
+  AMX(4, x14); //   431 ldz z59, [s+7232]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x1140, 0);
   MOVK(x5, 0x520, 16);
-  AMX(9, x5); //   430 extrv x[320] = z[0::2, 9]                    layout.py:76
+  AMX(9, x5); //   430 extrv x[320] = z[0::2, 9]            products.py:24 > few_rows.py:92
   ADD(x6, x8, 3840);
   MOVK(x6, 0xd00, 48);
-  AMX(4, x6); //   432 ldz z13, [s+8512]                            layout.py:73
+  AMX(4, x6); //   432 ldz z13, [s+8512]                    products.py:24 > few_rows.py:89
   ADD(x7, x10, 256);
   MOVK(x7, 0x4600, 48);
-  AMX(2, x7); //   433 stx x6,x7, [scratch+24192]                   layout.py:76
+  AMX(2, x7); //   433 stx x6,x7, [scratch+24192]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1180, 0);
   MOVK(x8, 0x540, 16);
-  AMX(9, x8); //   431 extrv x[384] = z[0::2, 10]                   layout.py:76
+  AMX(9, x8); //   431 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
   MOVK(x6, 0x3d00, 48);
-  AMX(4, x6); //   433 ldz z61, [s+8512]                            layout.py:73
+  AMX(4, x6); //   433 ldz z61, [s+8512]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x560, 16);
-  AMX(9, x9); //   432 extrv x[448] = z[0::2, 11]                   layout.py:76
+  AMX(9, x9); //   432 extrv x[448] = z[0::2, 11]           products.py:24 > few_rows.py:92
   ADD(x10, x12, 3840);
   MOVK(x10, 0xf00, 48);
-  AMX(4, x10); //   434 ldz z15, [s+9792]                            layout.py:73
+  AMX(4, x10); //   434 ldz z15, [s+9792]                    products.py:24 > few_rows.py:89
   ADD(x11, x15, 256);
-  AMX(3, x11); //   435 sty y4,y5, [scratch+24320]                   layout.py:76
+  AMX(3, x11); //   435 sty y4,y5, [scratch+24320]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1500, 0);
   MOVK(x12, 0x580, 16);
-  AMX(9, x12); //   433 extrv y[256] = z[0::2, 12]                   layout.py:76
+  AMX(9, x12); //   433 extrv y[256] = z[0::2, 12]           products.py:24 > few_rows.py:92
   MOVK(x10, 0x3f00, 48);
-  AMX(4, x10); //   435 ldz z63, [s+9792]                            layout.py:73
+  AMX(4, x10); //   435 ldz z63, [s+9792]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x5a0, 16);
-  AMX(9, x13); //   434 extrv y[320] = z[0::2, 13]                   layout.py:76
+  AMX(9, x13); //   434 extrv y[320] = z[0::2, 13]           products.py:24 > few_rows.py:92
   ADD(x15, x7, 256);
-  AMX(3, x15); //   437 sty y6,y7, [scratch+24448]                   layout.py:76
+  AMX(3, x15); //   437 sty y6,y7, [scratch+24448]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1580, 0);
   MOVK(x16, 0x5c0, 16);
-  AMX(9, x16); //   435 extrv y[384] = z[0::2, 14]                   layout.py:76
+  AMX(9, x16); //   435 extrv y[384] = z[0::2, 14]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x15c0, 0);
   MOVK(x14, 0x5e0, 16);
-  AMX(9, x14); //   436 extrv y[448] = z[0::2, 15]                   layout.py:76
+  AMX(9, x14); //   436 extrv y[448] = z[0::2, 15]           products.py:24 > few_rows.py:92
   ADD(x5, x4, 24576);
   MOVK(x5, 0x4000, 48);
-  AMX(2, x5); //   439 stx x0,x1, [scratch+24576]                   layout.py:76
+  AMX(2, x5); //   439 stx x0,x1, [scratch+24576]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1000, 0);
   MOVK(x7, 0x600, 16);
-  AMX(9, x7); //   437 extrv x[0] = z[0::2, 16]                     layout.py:76
+  AMX(9, x7); //   437 extrv x[0] = z[0::2, 16]             products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1040, 0);
   MOVK(x8, 0x620, 16);
-  AMX(9, x8); //   438 extrv x[64] = z[0::2, 17]                    layout.py:76
+  AMX(9, x8); //   438 extrv x[64] = z[0::2, 17]            products.py:24 > few_rows.py:92
   ADD(x6, x5, 128);
   MOVK(x6, 0x4200, 48);
-  AMX(2, x6); //   441 stx x2,x3, [scratch+24704]                   layout.py:76
+  AMX(2, x6); //   441 stx x2,x3, [scratch+24704]           products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1080, 0);
   MOVK(x9, 0x640, 16);
-  AMX(9, x9); //   439 extrv x[128] = z[0::2, 18]                   layout.py:76
+  AMX(9, x9); //   439 extrv x[128] = z[0::2, 18]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x10c0, 0);
   MOVK(x11, 0x660, 16);
-  AMX(9, x11); //   440 extrv x[192] = z[0::2, 19]                   layout.py:76
+  AMX(9, x11); //   440 extrv x[192] = z[0::2, 19]           products.py:24 > few_rows.py:92
   ADD(x12, x5, 256);
-  AMX(3, x12); //   443 sty y0,y1, [scratch+24832]                   layout.py:76
+  AMX(3, x12); //   443 sty y0,y1, [scratch+24832]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1400, 0);
   MOVK(x10, 0x680, 16);
-  AMX(9, x10); //   441 extrv y[0] = z[0::2, 20]                     layout.py:76
+  AMX(9, x10); //   441 extrv y[0] = z[0::2, 20]             products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x6a0, 16);
-  AMX(9, x13); //   442 extrv y[64] = z[0::2, 21]                    layout.py:76
+  AMX(9, x13); //   442 extrv y[64] = z[0::2, 21]            products.py:24 > few_rows.py:92
   ADD(x15, x6, 256);
-  AMX(3, x15); //   445 sty y2,y3, [scratch+24960]                   layout.py:76
+  AMX(3, x15); //   445 sty y2,y3, [scratch+24960]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x6c0, 16);
-  AMX(9, x16); //   443 extrv y[128] = z[0::2, 22]                   layout.py:76
+  AMX(9, x16); //   443 extrv y[128] = z[0::2, 22]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x14c0, 0);
   MOVK(x14, 0x6e0, 16);
-  AMX(9, x14); //   444 extrv y[192] = z[0::2, 23]                   layout.py:76
+  AMX(9, x14); //   444 extrv y[192] = z[0::2, 23]           products.py:24 > few_rows.py:92
   ADD(x5, x5, 512);
   MOVK(x5, 0x4400, 48);
-  AMX(2, x5); //   447 stx x4,x5, [scratch+25088]                   layout.py:76
+  AMX(2, x5); //   447 stx x4,x5, [scratch+25088]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x700, 16);
-  AMX(9, x7); //   445 extrv x[256] = z[0::2, 24]                   layout.py:76
+  AMX(9, x7); //   445 extrv x[256] = z[0::2, 24]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1140, 0);
   MOVK(x8, 0x720, 16);
-  AMX(9, x8); //   446 extrv x[320] = z[0::2, 25]                   layout.py:76
+  AMX(9, x8); //   446 extrv x[320] = z[0::2, 25]           products.py:24 > few_rows.py:92
   ADD(x6, x12, 384);
   MOVK(x6, 0x4600, 48);
-  AMX(2, x6); //   449 stx x6,x7, [scratch+25216]                   layout.py:76
+  AMX(2, x6); //   449 stx x6,x7, [scratch+25216]           products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1180, 0);
   MOVK(x9, 0x740, 16);
-  AMX(9, x9); //   447 extrv x[384] = z[0::2, 26]                   layout.py:76
+  AMX(9, x9); //   447 extrv x[384] = z[0::2, 26]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x11c0, 0);
   MOVK(x11, 0x760, 16);
-  AMX(9, x11); //   448 extrv x[448] = z[0::2, 27]                   layout.py:76
+  AMX(9, x11); //   448 extrv x[448] = z[0::2, 27]           products.py:24 > few_rows.py:92
   ADD(x12, x5, 256);
-  AMX(3, x12); //   451 sty y4,y5, [scratch+25344]                   layout.py:76
+  AMX(3, x12); //   451 sty y4,y5, [scratch+25344]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1500, 0);
   MOVK(x10, 0x780, 16);
-  AMX(9, x10); //   449 extrv y[256] = z[0::2, 28]                   layout.py:76
+  AMX(9, x10); //   449 extrv y[256] = z[0::2, 28]           products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x7a0, 16);
-  AMX(9, x13); //   450 extrv y[320] = z[0::2, 29]                   layout.py:76
+  AMX(9, x13); //   450 extrv y[320] = z[0::2, 29]           products.py:24 > few_rows.py:92
   ADD(x15, x6, 256);
-  AMX(3, x15); //   453 sty y6,y7, [scratch+25472]                   layout.py:76
+  AMX(3, x15); //   453 sty y6,y7, [scratch+25472]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1580, 0);
   MOVK(x16, 0x7c0, 16);
-  AMX(9, x16); //   451 extrv y[384] = z[0::2, 30]                   layout.py:76
+  AMX(9, x16); //   451 extrv y[384] = z[0::2, 30]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x15c0, 0);
   MOVK(x14, 0x7e0, 16);
-  AMX(9, x14); //   452 extrv y[448] = z[0::2, 31]                   layout.py:76
+  AMX(9, x14); //   452 extrv y[448] = z[0::2, 31]           products.py:24 > few_rows.py:92
   ADD(x5, x1, 896);
-  AMX(4, x5); //   452 ldz z0, [s+896]                              layout.py:73
+  AMX(4, x5); //   452 ldz z0, [s+896]                      products.py:24 > few_rows.py:89
   MOVK(x5, 0x3000, 48);
-  AMX(4, x5); //   453 ldz z48, [s+896]                             layout.py:73
+  AMX(4, x5); //   453 ldz z48, [s+896]                     products.py:24 > few_rows.py:89
   ADD(x7, x1, 2176);
   MOVK(x7, 0x200, 48);
-  AMX(4, x7); //   454 ldz z2, [s+2176]                             layout.py:73
+  AMX(4, x7); //   454 ldz z2, [s+2176]                     products.py:24 > few_rows.py:89
   ADD(x8, x6, 384);
   MOVK(x8, 0x4000, 48);
-  AMX(2, x8); //   455 stx x0,x1, [scratch+25600]                   layout.py:76
+  AMX(2, x8); //   455 stx x0,x1, [scratch+25600]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1000, 0);
   MOVK(x6, 0x410, 16);
-  AMX(9, x6); //   453 extrv x[0] = z[1::2, 0]                      layout.py:76
+  AMX(9, x6); //   453 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
   MOVK(x7, 0x3200, 48);
-  AMX(4, x7); //   455 ldz z50, [s+2176]                            layout.py:73
+  AMX(4, x7); //   455 ldz z50, [s+2176]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x1040, 0);
   MOVK(x9, 0x430, 16);
-  AMX(9, x9); //   454 extrv x[64] = z[1::2, 1]                     layout.py:76
+  AMX(9, x9); //   454 extrv x[64] = z[1::2, 1]             products.py:24 > few_rows.py:92
   ADD(x11, x1, 3456);
   MOVK(x11, 0x400, 48);
-  AMX(4, x11); //   456 ldz z4, [s+3456]                             layout.py:73
+  AMX(4, x11); //   456 ldz z4, [s+3456]                     products.py:24 > few_rows.py:89
   ADD(x12, x12, 384);
   MOVK(x12, 0x4200, 48);
-  AMX(2, x12); //   457 stx x2,x3, [scratch+25728]                   layout.py:76
+  AMX(2, x12); //   457 stx x2,x3, [scratch+25728]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1080, 0);
   MOVK(x10, 0x450, 16);
-  AMX(9, x10); //   455 extrv x[128] = z[1::2, 2]                    layout.py:76
+  AMX(9, x10); //   455 extrv x[128] = z[1::2, 2]            products.py:24 > few_rows.py:92
   MOVK(x11, 0x3400, 48);
-  AMX(4, x11); //   457 ldz z52, [s+3456]                            layout.py:73
+  AMX(4, x11); //   457 ldz z52, [s+3456]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x470, 16);
-  AMX(9, x13); //   456 extrv x[192] = z[1::2, 3]                    layout.py:76
+  AMX(9, x13); //   456 extrv x[192] = z[1::2, 3]            products.py:24 > few_rows.py:92
   ADD(x15, x5, 3840);
   MOVK(x15, 0x600, 48);
-  AMX(4, x15); //   458 ldz z6, [s+4736]                             layout.py:73
+  AMX(4, x15); //   458 ldz z6, [s+4736]                     products.py:24 > few_rows.py:89
   ADD(x16, x8, 256);
-  AMX(3, x16); //   459 sty y0,y1, [scratch+25856]                   layout.py:76
+  AMX(3, x16); //   459 sty y0,y1, [scratch+25856]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1400, 0);
   MOVK(x14, 0x490, 16);
-  AMX(9, x14); //   457 extrv y[0] = z[1::2, 4]                      layout.py:76
+  AMX(9, x14); //   457 extrv y[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
   MOVK(x15, 0x3600, 48);
-  AMX(4, x15); //   459 ldz z54, [s+4736]                            layout.py:73
+  AMX(4, x15); //   459 ldz z54, [s+4736]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x4b0, 16);
-  AMX(9, x5); //   458 extrv y[64] = z[1::2, 5]                     layout.py:76
+  AMX(9, x5); //   458 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
   ADD(x8, x7, 3840);
   MOVK(x8, 0x800, 48);
-  AMX(4, x8); //   460 ldz z8, [s+6016]                             layout.py:73
+  AMX(4, x8); //   460 ldz z8, [s+6016]                     products.py:24 > few_rows.py:89
   ADD(x6, x12, 256);
-  AMX(3, x6); //   461 sty y2,y3, [scratch+25984]                   layout.py:76
+  AMX(3, x6); //   461 sty y2,y3, [scratch+25984]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1480, 0);
   MOVK(x7, 0x4d0, 16);
-  AMX(9, x7); //   459 extrv y[128] = z[1::2, 6]                    layout.py:76
+  AMX(9, x7); //   459 extrv y[128] = z[1::2, 6]            products.py:24 > few_rows.py:92
   MOVK(x8, 0x3800, 48);
-  AMX(4, x8); //   461 ldz z56, [s+6016]                            layout.py:73
+  AMX(4, x8); //   461 ldz z56, [s+6016]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x14c0, 0);
   MOVK(x9, 0x4f0, 16);
-  AMX(9, x9); //   460 extrv y[192] = z[1::2, 7]                    layout.py:76
+  AMX(9, x9); //   460 extrv y[192] = z[1::2, 7]            products.py:24 > few_rows.py:92
   ADD(x12, x11, 3840);
   MOVK(x12, 0xa00, 48);
-  AMX(4, x12); //   462 ldz z10, [s+7296]                            layout.py:73
+  AMX(4, x12); //   462 ldz z10, [s+7296]                    products.py:24 > few_rows.py:89
   ADD(x10, x6, 128);
   MOVK(x10, 0x4400, 48);
-  AMX(2, x10); //   463 stx x4,x5, [scratch+26112]                   layout.py:76
+  AMX(2, x10); //   463 stx x4,x5, [scratch+26112]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1100, 0);
   MOVK(x11, 0x510, 16);
-  AMX(9, x11); //   461 extrv x[256] = z[1::2, 8]                    layout.py:76
+  AMX(9, x11); //   461 extrv x[256] = z[1::2, 8]            products.py:24 > few_rows.py:92
   MOVK(x12, 0x3a00, 48);
-  AMX(4, x12); //   463 ldz z58, [s+7296]                            layout.py:73
+  AMX(4, x12); //   463 ldz z58, [s+7296]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x530, 16);
-  AMX(9, x13); //   462 extrv x[320] = z[1::2, 9]                    layout.py:76
+  AMX(9, x13); //   462 extrv x[320] = z[1::2, 9]            products.py:24 > few_rows.py:92
   ADD(x16, x15, 3840);
   MOVK(x16, 0xc00, 48);
-  AMX(4, x16); //   464 ldz z12, [s+8576]                            layout.py:73
+  AMX(4, x16); //   464 ldz z12, [s+8576]                    products.py:24 > few_rows.py:89
   ADD(x14, x6, 256);
   MOVK(x14, 0x4600, 48);
-  AMX(2, x14); //   465 stx x6,x7, [scratch+26240]                   layout.py:76
+  AMX(2, x14); //   465 stx x6,x7, [scratch+26240]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1180, 0);
   MOVK(x15, 0x550, 16);
-  AMX(9, x15); //   463 extrv x[384] = z[1::2, 10]                   layout.py:76
+  AMX(9, x15); //   463 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
   MOVK(x16, 0x3c00, 48);
-  AMX(4, x16); //   465 ldz z60, [s+8576]                            layout.py:73
+  AMX(4, x16); //   465 ldz z60, [s+8576]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x11c0, 0);
   MOVK(x5, 0x570, 16);
-  AMX(9, x5); //   464 extrv x[448] = z[1::2, 11]                   layout.py:76
+  AMX(9, x5); //   464 extrv x[448] = z[1::2, 11]           products.py:24 > few_rows.py:92
   ADD(x6, x8, 3840);
   MOVK(x6, 0xe00, 48);
-  AMX(4, x6); //   466 ldz z14, [s+9856]                            layout.py:73
+  AMX(4, x6); //   466 ldz z14, [s+9856]                    products.py:24 > few_rows.py:89
   ADD(x7, x10, 256);
-  AMX(3, x7); //   467 sty y4,y5, [scratch+26368]                   layout.py:76
+  AMX(3, x7); //   467 sty y4,y5, [scratch+26368]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1500, 0);
   MOVK(x8, 0x590, 16);
-  AMX(9, x8); //   465 extrv y[256] = z[1::2, 12]                   layout.py:76
+  AMX(9, x8); //   465 extrv y[256] = z[1::2, 12]           products.py:24 > few_rows.py:92
   MOVK(x6, 0x3e00, 48);
-  AMX(4, x6); //   467 ldz z62, [s+9856]                            layout.py:73
+  AMX(4, x6); //   467 ldz z62, [s+9856]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x1540, 0);
   MOVK(x9, 0x5b0, 16);
-  AMX(9, x9); //   466 extrv y[320] = z[1::2, 13]                   layout.py:76
+  AMX(9, x9); //   466 extrv y[320] = z[1::2, 13]           products.py:24 > few_rows.py:92
   ADD(x10, x14, 256);
-  AMX(3, x10); //   469 sty y6,y7, [scratch+26496]                   layout.py:76
+  AMX(3, x10); //   469 sty y6,y7, [scratch+26496]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1580, 0);
   MOVK(x11, 0x5d0, 16);
-  AMX(9, x11); //   467 extrv y[384] = z[1::2, 14]                   layout.py:76
+  AMX(9, x11); //   467 extrv y[384] = z[1::2, 14]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x15c0, 0);
   MOVK(x12, 0x5f0, 16);
-  AMX(9, x12); //   468 extrv y[448] = z[1::2, 15]                   layout.py:76
+  AMX(9, x12); //   468 extrv y[448] = z[1::2, 15]           products.py:24 > few_rows.py:92
   ADD(x13, x14, 384);
   MOVK(x13, 0x4000, 48);
-  AMX(2, x13); //   471 stx x0,x1, [scratch+26624]                   layout.py:76
+  AMX(2, x13); //   471 stx x0,x1, [scratch+26624]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1000, 0);
   MOVK(x14, 0x610, 16);
-  AMX(9, x14); //   469 extrv x[0] = z[1::2, 16]                     layout.py:76
+  AMX(9, x14); //   469 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1040, 0);
   MOVK(x15, 0x630, 16);
-  AMX(9, x15); //   470 extrv x[64] = z[1::2, 17]                    layout.py:76
+  AMX(9, x15); //   470 extrv x[64] = z[1::2, 17]            products.py:24 > few_rows.py:92
   ADD(x16, x7, 384);
   MOVK(x16, 0x4200, 48);
-  AMX(2, x16); //   473 stx x2,x3, [scratch+26752]                   layout.py:76
+  AMX(2, x16); //   473 stx x2,x3, [scratch+26752]           products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x650, 16);
-  AMX(9, x5); //   471 extrv x[128] = z[1::2, 18]                   layout.py:76
+  AMX(9, x5); //   471 extrv x[128] = z[1::2, 18]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x10c0, 0);
   MOVK(x7, 0x670, 16);
-  AMX(9, x7); //   472 extrv x[192] = z[1::2, 19]                   layout.py:76
+  AMX(9, x7); //   472 extrv x[192] = z[1::2, 19]           products.py:24 > few_rows.py:92
   ADD(x8, x13, 256);
-  AMX(3, x8); //   475 sty y0,y1, [scratch+26880]                   layout.py:76
+  AMX(3, x8); //   475 sty y0,y1, [scratch+26880]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1400, 0);
   MOVK(x6, 0x690, 16);
-  AMX(9, x6); //   473 extrv y[0] = z[1::2, 20]                     layout.py:76
+  AMX(9, x6); //   473 extrv y[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x6b0, 16);
-  AMX(9, x9); //   474 extrv y[64] = z[1::2, 21]                    layout.py:76
+  AMX(9, x9); //   474 extrv y[64] = z[1::2, 21]            products.py:24 > few_rows.py:92
   ADD(x10, x16, 256);
-  AMX(3, x10); //   477 sty y2,y3, [scratch+27008]                   layout.py:76
+  AMX(3, x10); //   477 sty y2,y3, [scratch+27008]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x6d0, 16);
-  AMX(9, x11); //   475 extrv y[128] = z[1::2, 22]                   layout.py:76
+  AMX(9, x11); //   475 extrv y[128] = z[1::2, 22]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x14c0, 0);
   MOVK(x12, 0x6f0, 16);
-  AMX(9, x12); //   476 extrv y[192] = z[1::2, 23]                   layout.py:76
+  AMX(9, x12); //   476 extrv y[192] = z[1::2, 23]           products.py:24 > few_rows.py:92
   ADD(x13, x13, 512);
   MOVK(x13, 0x4400, 48);
-  AMX(2, x13); //   479 stx x4,x5, [scratch+27136]                   layout.py:76
+  AMX(2, x13); //   479 stx x4,x5, [scratch+27136]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1100, 0);
   MOVK(x14, 0x710, 16);
-  AMX(9, x14); //   477 extrv x[256] = z[1::2, 24]                   layout.py:76
+  AMX(9, x14); //   477 extrv x[256] = z[1::2, 24]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1140, 0);
   MOVK(x15, 0x730, 16);
-  AMX(9, x15); //   478 extrv x[320] = z[1::2, 25]                   layout.py:76
+  AMX(9, x15); //   478 extrv x[320] = z[1::2, 25]           products.py:24 > few_rows.py:92
   ADD(x16, x8, 384);
   MOVK(x16, 0x4600, 48);
-  AMX(2, x16); //   481 stx x6,x7, [scratch+27264]                   layout.py:76
+  AMX(2, x16); //   481 stx x6,x7, [scratch+27264]           products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1180, 0);
   MOVK(x5, 0x750, 16);
-  AMX(9, x5); //   479 extrv x[384] = z[1::2, 26]                   layout.py:76
+  AMX(9, x5); //   479 extrv x[384] = z[1::2, 26]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x11c0, 0);
   MOVK(x7, 0x770, 16);
-  AMX(9, x7); //   480 extrv x[448] = z[1::2, 27]                   layout.py:76
+  AMX(9, x7); //   480 extrv x[448] = z[1::2, 27]           products.py:24 > few_rows.py:92
   ADD(x8, x13, 256);
-  AMX(3, x8); //   483 sty y4,y5, [scratch+27392]                   layout.py:76
+  AMX(3, x8); //   483 sty y4,y5, [scratch+27392]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x790, 16);
-  AMX(9, x6); //   481 extrv y[256] = z[1::2, 28]                   layout.py:76
+  AMX(9, x6); //   481 extrv y[256] = z[1::2, 28]           products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1540, 0);
   MOVK(x9, 0x7b0, 16);
-  AMX(9, x9); //   482 extrv y[320] = z[1::2, 29]                   layout.py:76
+  AMX(9, x9); //   482 extrv y[320] = z[1::2, 29]           products.py:24 > few_rows.py:92
   ADD(x10, x16, 256);
-  AMX(3, x10); //   485 sty y6,y7, [scratch+27520]                   layout.py:76
+  AMX(3, x10); //   485 sty y6,y7, [scratch+27520]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1580, 0);
   MOVK(x11, 0x7d0, 16);
-  AMX(9, x11); //   483 extrv y[384] = z[1::2, 30]                   layout.py:76
+  AMX(9, x11); //   483 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x15c0, 0);
   MOVK(x12, 0x7f0, 16);
-  AMX(9, x12); //   484 extrv y[448] = z[1::2, 31]                   layout.py:76
+  AMX(9, x12); //   484 extrv y[448] = z[1::2, 31]           products.py:24 > few_rows.py:92
   ADD(x13, x1, 960);
   MOVK(x13, 0x100, 48);
-  AMX(4, x13); //   484 ldz z1, [s+960]                              layout.py:73
+  AMX(4, x13); //   484 ldz z1, [s+960]                      products.py:24 > few_rows.py:89
   MOVK(x13, 0x3100, 48);
-  AMX(4, x13); //   485 ldz z49, [s+960]                             layout.py:73
+  AMX(4, x13); //   485 ldz z49, [s+960]                     products.py:24 > few_rows.py:89
   ADD(x14, x1, 2240);
   MOVK(x14, 0x300, 48);
-  AMX(4, x14); //   486 ldz z3, [s+2240]                             layout.py:73
+  AMX(4, x14); //   486 ldz z3, [s+2240]                     products.py:24 > few_rows.py:89
   ADD(x15, x8, 256);
   MOVK(x15, 0x4000, 48);
-  AMX(2, x15); //   487 stx x0,x1, [scratch+27648]                   layout.py:76
+  AMX(2, x15); //   487 stx x0,x1, [scratch+27648]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1000, 0);
   MOVK(x16, 0x400, 16);
-  AMX(9, x16); //   485 extrv x[0] = z[0::2, 0]                      layout.py:76
+  AMX(9, x16); //   485 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
   MOVK(x14, 0x3300, 48);
-  AMX(4, x14); //   487 ldz z51, [s+2240]                            layout.py:73
+  AMX(4, x14); //   487 ldz z51, [s+2240]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x1040, 0);
   MOVK(x5, 0x420, 16);
-  AMX(9, x5); //   486 extrv x[64] = z[0::2, 1]                     layout.py:76
+  AMX(9, x5); //   486 extrv x[64] = z[0::2, 1]             products.py:24 > few_rows.py:92
   ADD(x7, x1, 3520);
   MOVK(x7, 0x500, 48);
-  AMX(4, x7); //   488 ldz z5, [s+3520]                             layout.py:73
+  AMX(4, x7); //   488 ldz z5, [s+3520]                     products.py:24 > few_rows.py:89
   ADD(x8, x8, 384);
   MOVK(x8, 0x4200, 48);
-  AMX(2, x8); //   489 stx x2,x3, [scratch+27776]                   layout.py:76
+  AMX(2, x8); //   489 stx x2,x3, [scratch+27776]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1080, 0);
   MOVK(x6, 0x440, 16);
-  AMX(9, x6); //   487 extrv x[128] = z[0::2, 2]                    layout.py:76
+  AMX(9, x6); //   487 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
   MOVK(x7, 0x3500, 48);
-  AMX(4, x7); //   489 ldz z53, [s+3520]                            layout.py:73
+  AMX(4, x7); //   489 ldz z53, [s+3520]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x10c0, 0);
   MOVK(x9, 0x460, 16);
-  AMX(9, x9); //   488 extrv x[192] = z[0::2, 3]                    layout.py:76
+  AMX(9, x9); //   488 extrv x[192] = z[0::2, 3]            products.py:24 > few_rows.py:92
   ADD(x10, x7, 1280);
   MOVK(x10, 0x700, 48);
-  AMX(4, x10); //   490 ldz z7, [s+4800]                             layout.py:73
+  AMX(4, x10); //   490 ldz z7, [s+4800]                     products.py:24 > few_rows.py:89
   ADD(x11, x15, 256);
-  AMX(3, x11); //   491 sty y0,y1, [scratch+27904]                   layout.py:76
+  AMX(3, x11); //   491 sty y0,y1, [scratch+27904]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1400, 0);
   MOVK(x12, 0x480, 16);
-  AMX(9, x12); //   489 extrv y[0] = z[0::2, 4]                      layout.py:76
+  AMX(9, x12); //   489 extrv y[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
   MOVK(x10, 0x3700, 48);
-  AMX(4, x10); //   491 ldz z55, [s+4800]                            layout.py:73
+  AMX(4, x10); //   491 ldz z55, [s+4800]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x4a0, 16);
-  AMX(9, x13); //   490 extrv y[64] = z[0::2, 5]                     layout.py:76
+  AMX(9, x13); //   490 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
   ADD(x15, x7, 2560);
   MOVK(x15, 0x900, 48);
-  AMX(4, x15); //   492 ldz z9, [s+6080]                             layout.py:73
+  AMX(4, x15); //   492 ldz z9, [s+6080]                     products.py:24 > few_rows.py:89
   ADD(x16, x8, 256);
-  AMX(3, x16); //   493 sty y2,y3, [scratch+28032]                   layout.py:76
+  AMX(3, x16); //   493 sty y2,y3, [scratch+28032]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x4c0, 16);
-  AMX(9, x14); //   491 extrv y[128] = z[0::2, 6]                    layout.py:76
+  AMX(9, x14); //   491 extrv y[128] = z[0::2, 6]            products.py:24 > few_rows.py:92
   MOVK(x15, 0x3900, 48);
-  AMX(4, x15); //   493 ldz z57, [s+6080]                            layout.py:73
+  AMX(4, x15); //   493 ldz z57, [s+6080]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x4e0, 16);
-  AMX(9, x5); //   492 extrv y[192] = z[0::2, 7]                    layout.py:76
+  AMX(9, x5); //   492 extrv y[192] = z[0::2, 7]            products.py:24 > few_rows.py:92
   ADD(x8, x7, 3840);
   MOVK(x8, 0xb00, 48);
-  AMX(4, x8); //   494 ldz z11, [s+7360]                            layout.py:73
+  AMX(4, x8); //   494 ldz z11, [s+7360]                    products.py:24 > few_rows.py:89
   ADD(x6, x11, 256);
   MOVK(x6, 0x4400, 48);
-  AMX(2, x6); //   495 stx x4,x5, [scratch+28160]                   layout.py:76
+  AMX(2, x6); //   495 stx x4,x5, [scratch+28160]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x500, 16);
-  AMX(9, x7); //   493 extrv x[256] = z[0::2, 8]                    layout.py:76
+  AMX(9, x7); //   493 extrv x[256] = z[0::2, 8]            products.py:24 > few_rows.py:92
   MOVK(x8, 0x3b00, 48);
-  AMX(4, x8); //   495 ldz z59, [s+7360]                            layout.py:73
+  AMX(4, x8); //   495 ldz z59, [s+7360]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x1140, 0);
   MOVK(x9, 0x520, 16);
-  AMX(9, x9); //   494 extrv x[320] = z[0::2, 9]                    layout.py:76
+  AMX(9, x9); //   494 extrv x[320] = z[0::2, 9]            products.py:24 > few_rows.py:92
   ADD(x11, x8, 1280);
   MOVK(x11, 0xd00, 48);
-  AMX(4, x11); //   496 ldz z13, [s+8640]                            layout.py:73
+  AMX(4, x11); //   496 ldz z13, [s+8640]                    products.py:24 > few_rows.py:89
   ADD(x12, x16, 256);
   MOVK(x12, 0x4600, 48);
-  AMX(2, x12); //   497 stx x6,x7, [scratch+28288]                   layout.py:76
+  AMX(2, x12); //   497 stx x6,x7, [scratch+28288]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1180, 0);
   MOVK(x10, 0x540, 16);
-  AMX(9, x10); //   495 extrv x[384] = z[0::2, 10]                   layout.py:76
+  AMX(9, x10); //   495 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
   MOVK(x11, 0x3d00, 48);
-  AMX(4, x11); //   497 ldz z61, [s+8640]                            layout.py:73
+  AMX(4, x11); //   497 ldz z61, [s+8640]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x11c0, 0);
   MOVK(x13, 0x560, 16);
-  AMX(9, x13); //   496 extrv x[448] = z[0::2, 11]                   layout.py:76
+  AMX(9, x13); //   496 extrv x[448] = z[0::2, 11]           products.py:24 > few_rows.py:92
   ADD(x16, x8, 2560);
   MOVK(x16, 0xf00, 48);
-  AMX(4, x16); //   498 ldz z15, [s+9920]                            layout.py:73
+  AMX(4, x16); //   498 ldz z15, [s+9920]                    products.py:24 > few_rows.py:89
   ADD(x14, x6, 256);
-  AMX(3, x14); //   499 sty y4,y5, [scratch+28416]                   layout.py:76
+  AMX(3, x14); //   499 sty y4,y5, [scratch+28416]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1500, 0);
   MOVK(x15, 0x580, 16);
-  AMX(9, x15); //   497 extrv y[256] = z[0::2, 12]                   layout.py:76
+  AMX(9, x15); //   497 extrv y[256] = z[0::2, 12]           products.py:24 > few_rows.py:92
   MOVK(x16, 0x3f00, 48);
-  AMX(4, x16); //   499 ldz z63, [s+9920]                            layout.py:73
+  AMX(4, x16); //   499 ldz z63, [s+9920]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x1540, 0);
   MOVK(x5, 0x5a0, 16);
-  AMX(9, x5); //   498 extrv y[320] = z[0::2, 13]                   layout.py:76
+  AMX(9, x5); //   498 extrv y[320] = z[0::2, 13]           products.py:24 > few_rows.py:92
   ADD(x6, x12, 256);
-  AMX(3, x6); //   501 sty y6,y7, [scratch+28544]                   layout.py:76
+  AMX(3, x6); //   501 sty y6,y7, [scratch+28544]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1580, 0);
   MOVK(x7, 0x5c0, 16);
-  AMX(9, x7); //   499 extrv y[384] = z[0::2, 14]                   layout.py:76
+  AMX(9, x7); //   499 extrv y[384] = z[0::2, 14]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x15c0, 0);
   MOVK(x8, 0x5e0, 16);
-  AMX(9, x8); //   500 extrv y[448] = z[0::2, 15]                   layout.py:76
+  AMX(9, x8); //   500 extrv y[448] = z[0::2, 15]           products.py:24 > few_rows.py:92
   ADD(x9, x4, 28672);
   MOVK(x9, 0x4000, 48);
-  AMX(2, x9); //   503 stx x0,x1, [scratch+28672]                   layout.py:76
+  AMX(2, x9); //   503 stx x0,x1, [scratch+28672]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1000, 0);
   MOVK(x12, 0x600, 16);
-  AMX(9, x12); //   501 extrv x[0] = z[0::2, 16]                     layout.py:76
+  AMX(9, x12); //   501 extrv x[0] = z[0::2, 16]             products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x620, 16);
-  AMX(9, x10); //   502 extrv x[64] = z[0::2, 17]                    layout.py:76
+  AMX(9, x10); //   502 extrv x[64] = z[0::2, 17]            products.py:24 > few_rows.py:92
   ADD(x11, x9, 128);
   MOVK(x11, 0x4200, 48);
-  AMX(2, x11); //   505 stx x2,x3, [scratch+28800]                   layout.py:76
+  AMX(2, x11); //   505 stx x2,x3, [scratch+28800]           products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x640, 16);
-  AMX(9, x13); //   503 extrv x[128] = z[0::2, 18]                   layout.py:76
+  AMX(9, x13); //   503 extrv x[128] = z[0::2, 18]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x10c0, 0);
   MOVK(x14, 0x660, 16);
-  AMX(9, x14); //   504 extrv x[192] = z[0::2, 19]                   layout.py:76
+  AMX(9, x14); //   504 extrv x[192] = z[0::2, 19]           products.py:24 > few_rows.py:92
   ADD(x15, x9, 256);
-  AMX(3, x15); //   507 sty y0,y1, [scratch+28928]                   layout.py:76
+  AMX(3, x15); //   507 sty y0,y1, [scratch+28928]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1400, 0);
   MOVK(x16, 0x680, 16);
-  AMX(9, x16); //   505 extrv y[0] = z[0::2, 20]                     layout.py:76
+  AMX(9, x16); //   505 extrv y[0] = z[0::2, 20]             products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x6a0, 16);
-  AMX(9, x5); //   506 extrv y[64] = z[0::2, 21]                    layout.py:76
+  AMX(9, x5); //   506 extrv y[64] = z[0::2, 21]            products.py:24 > few_rows.py:92
   ADD(x6, x11, 256);
-  AMX(3, x6); //   509 sty y2,y3, [scratch+29056]                   layout.py:76
+  AMX(3, x6); //   509 sty y2,y3, [scratch+29056]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1480, 0);
   MOVK(x7, 0x6c0, 16);
-  AMX(9, x7); //   507 extrv y[128] = z[0::2, 22]                   layout.py:76
+  AMX(9, x7); //   507 extrv y[128] = z[0::2, 22]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x14c0, 0);
   MOVK(x8, 0x6e0, 16);
-  AMX(9, x8); //   508 extrv y[192] = z[0::2, 23]                   layout.py:76
+  AMX(9, x8); //   508 extrv y[192] = z[0::2, 23]           products.py:24 > few_rows.py:92
   ADD(x9, x9, 512);
   MOVK(x9, 0x4400, 48);
-  AMX(2, x9); //   511 stx x4,x5, [scratch+29184]                   layout.py:76
+  AMX(2, x9); //   511 stx x4,x5, [scratch+29184]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1100, 0);
   MOVK(x12, 0x700, 16);
-  AMX(9, x12); //   509 extrv x[256] = z[0::2, 24]                   layout.py:76
+  AMX(9, x12); //   509 extrv x[256] = z[0::2, 24]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1140, 0);
   MOVK(x10, 0x720, 16);
-  AMX(9, x10); //   510 extrv x[320] = z[0::2, 25]                   layout.py:76
+  AMX(9, x10); //   510 extrv x[320] = z[0::2, 25]           products.py:24 > few_rows.py:92
   ADD(x11, x15, 384);
   MOVK(x11, 0x4600, 48);
-  AMX(2, x11); //   513 stx x6,x7, [scratch+29312]                   layout.py:76
+  AMX(2, x11); //   513 stx x6,x7, [scratch+29312]           products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x740, 16);
-  AMX(9, x13); //   511 extrv x[384] = z[0::2, 26]                   layout.py:76
+  AMX(9, x13); //   511 extrv x[384] = z[0::2, 26]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x11c0, 0);
   MOVK(x14, 0x760, 16);
-  AMX(9, x14); //   512 extrv x[448] = z[0::2, 27]                   layout.py:76
+  AMX(9, x14); //   512 extrv x[448] = z[0::2, 27]           products.py:24 > few_rows.py:92
   ADD(x15, x9, 256);
-  AMX(3, x15); //   515 sty y4,y5, [scratch+29440]                   layout.py:76
+  AMX(3, x15); //   515 sty y4,y5, [scratch+29440]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1500, 0);
   MOVK(x16, 0x780, 16);
-  AMX(9, x16); //   513 extrv y[256] = z[0::2, 28]                   layout.py:76
+  AMX(9, x16); //   513 extrv y[256] = z[0::2, 28]           products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1540, 0);
   MOVK(x5, 0x7a0, 16);
-  AMX(9, x5); //   514 extrv y[320] = z[0::2, 29]                   layout.py:76
+  AMX(9, x5); //   514 extrv y[320] = z[0::2, 29]           products.py:24 > few_rows.py:92
   ADD(x6, x11, 256);
-  AMX(3, x6); //   517 sty y6,y7, [scratch+29568]                   layout.py:76
+  AMX(3, x6); //   517 sty y6,y7, [scratch+29568]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1580, 0);
   MOVK(x7, 0x7c0, 16);
-  AMX(9, x7); //   515 extrv y[384] = z[0::2, 30]                   layout.py:76
+  AMX(9, x7); //   515 extrv y[384] = z[0::2, 30]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x15c0, 0);
   MOVK(x8, 0x7e0, 16);
-  AMX(9, x8); //   516 extrv y[448] = z[0::2, 31]                   layout.py:76
+  AMX(9, x8); //   516 extrv y[448] = z[0::2, 31]           products.py:24 > few_rows.py:92
   ADD(x9, x1, 1024);
-  AMX(4, x9); //   516 ldz z0, [s+1024]                             layout.py:73
+  AMX(4, x9); //   516 ldz z0, [s+1024]                     products.py:24 > few_rows.py:89
   MOVK(x9, 0x3000, 48);
-  AMX(4, x9); //   517 ldz z48, [s+1024]                            layout.py:73
+  AMX(4, x9); //   517 ldz z48, [s+1024]                    products.py:24 > few_rows.py:89
   ADD(x12, x1, 2304);
   MOVK(x12, 0x200, 48);
-  AMX(4, x12); //   518 ldz z2, [s+2304]                             layout.py:73
+  AMX(4, x12); //   518 ldz z2, [s+2304]                     products.py:24 > few_rows.py:89
   ADD(x10, x11, 384);
   MOVK(x10, 0x4000, 48);
-  AMX(2, x10); //   519 stx x0,x1, [scratch+29696]                   layout.py:76
+  AMX(2, x10); //   519 stx x0,x1, [scratch+29696]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1000, 0);
   MOVK(x11, 0x410, 16);
-  AMX(9, x11); //   517 extrv x[0] = z[1::2, 0]                      layout.py:76
+  AMX(9, x11); //   517 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
   MOVK(x12, 0x3200, 48);
-  AMX(4, x12); //   519 ldz z50, [s+2304]                            layout.py:73
+  AMX(4, x12); //   519 ldz z50, [s+2304]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x1040, 0);
   MOVK(x13, 0x430, 16);
-  AMX(9, x13); //   518 extrv x[64] = z[1::2, 1]                     layout.py:76
+  AMX(9, x13); //   518 extrv x[64] = z[1::2, 1]             products.py:24 > few_rows.py:92
   ADD(x14, x1, 3584);
   MOVK(x14, 0x400, 48);
-  AMX(4, x14); //   520 ldz z4, [s+3584]                             layout.py:73
+  AMX(4, x14); //   520 ldz z4, [s+3584]                     products.py:24 > few_rows.py:89
   ADD(x15, x15, 384);
   MOVK(x15, 0x4200, 48);
-  AMX(2, x15); //   521 stx x2,x3, [scratch+29824]                   layout.py:76
+  AMX(2, x15); //   521 stx x2,x3, [scratch+29824]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x450, 16);
-  AMX(9, x16); //   519 extrv x[128] = z[1::2, 2]                    layout.py:76
+  AMX(9, x16); //   519 extrv x[128] = z[1::2, 2]            products.py:24 > few_rows.py:92
   MOVK(x14, 0x3400, 48);
-  AMX(4, x14); //   521 ldz z52, [s+3584]                            layout.py:73
+  AMX(4, x14); //   521 ldz z52, [s+3584]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x10c0, 0);
   MOVK(x5, 0x470, 16);
-  AMX(9, x5); //   520 extrv x[192] = z[1::2, 3]                    layout.py:76
+  AMX(9, x5); //   520 extrv x[192] = z[1::2, 3]            products.py:24 > few_rows.py:92
   ADD(x6, x9, 3840);
   MOVK(x6, 0x600, 48);
-  AMX(4, x6); //   522 ldz z6, [s+4864]                             layout.py:73
+  AMX(4, x6); //   522 ldz z6, [s+4864]                     products.py:24 > few_rows.py:89
   ADD(x7, x10, 256);
-  AMX(3, x7); //   523 sty y0,y1, [scratch+29952]                   layout.py:76
+  AMX(3, x7); //   523 sty y0,y1, [scratch+29952]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1400, 0);
   MOVK(x8, 0x490, 16);
-  AMX(9, x8); //   521 extrv y[0] = z[1::2, 4]                      layout.py:76
+  AMX(9, x8); //   521 extrv y[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
   MOVK(x6, 0x3600, 48);
-  AMX(4, x6); //   523 ldz z54, [s+4864]                            layout.py:73
+  AMX(4, x6); //   523 ldz z54, [s+4864]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x4b0, 16);
-  AMX(9, x9); //   522 extrv y[64] = z[1::2, 5]                     layout.py:76
+  AMX(9, x9); //   522 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
   ADD(x10, x12, 3840);
   MOVK(x10, 0x800, 48);
-  AMX(4, x10); //   524 ldz z8, [s+6144]                             layout.py:73
+  AMX(4, x10); //   524 ldz z8, [s+6144]                     products.py:24 > few_rows.py:89
   ADD(x11, x15, 256);
-  AMX(3, x11); //   525 sty y2,y3, [scratch+30080]                   layout.py:76
+  AMX(3, x11); //   525 sty y2,y3, [scratch+30080]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1480, 0);
   MOVK(x12, 0x4d0, 16);
-  AMX(9, x12); //   523 extrv y[128] = z[1::2, 6]                    layout.py:76
+  AMX(9, x12); //   523 extrv y[128] = z[1::2, 6]            products.py:24 > few_rows.py:92
   MOVK(x10, 0x3800, 48);
-  AMX(4, x10); //   525 ldz z56, [s+6144]                            layout.py:73
+  AMX(4, x10); //   525 ldz z56, [s+6144]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x14c0, 0);
   MOVK(x13, 0x4f0, 16);
-  AMX(9, x13); //   524 extrv y[192] = z[1::2, 7]                    layout.py:76
+  AMX(9, x13); //   524 extrv y[192] = z[1::2, 7]            products.py:24 > few_rows.py:92
   ADD(x15, x14, 3840);
   MOVK(x15, 0xa00, 48);
-  AMX(4, x15); //   526 ldz z10, [s+7424]                            layout.py:73
+  AMX(4, x15); //   526 ldz z10, [s+7424]                    products.py:24 > few_rows.py:89
   ADD(x16, x7, 256);
   MOVK(x16, 0x4400, 48);
-  AMX(2, x16); //   527 stx x4,x5, [scratch+30208]                   layout.py:76
+  AMX(2, x16); //   527 stx x4,x5, [scratch+30208]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1100, 0);
   MOVK(x14, 0x510, 16);
-  AMX(9, x14); //   525 extrv x[256] = z[1::2, 8]                    layout.py:76
+  AMX(9, x14); //   525 extrv x[256] = z[1::2, 8]            products.py:24 > few_rows.py:92
   MOVK(x15, 0x3a00, 48);
-  AMX(4, x15); //   527 ldz z58, [s+7424]                            layout.py:73
+  AMX(4, x15); //   527 ldz z58, [s+7424]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x1140, 0);
   MOVK(x5, 0x530, 16);
-  AMX(9, x5); //   526 extrv x[320] = z[1::2, 9]                    layout.py:76
+  AMX(9, x5); //   526 extrv x[320] = z[1::2, 9]            products.py:24 > few_rows.py:92
   ADD(x7, x6, 3840);
   MOVK(x7, 0xc00, 48);
-  AMX(4, x7); //   528 ldz z12, [s+8704]                            layout.py:73
+  AMX(4, x7); //   528 ldz z12, [s+8704]                    products.py:24 > few_rows.py:89
   ADD(x8, x11, 256);
   MOVK(x8, 0x4600, 48);
-  AMX(2, x8); //   529 stx x6,x7, [scratch+30336]                   layout.py:76
+  AMX(2, x8); //   529 stx x6,x7, [scratch+30336]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x550, 16);
-  AMX(9, x6); //   527 extrv x[384] = z[1::2, 10]                   layout.py:76
+  AMX(9, x6); //   527 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
   MOVK(x7, 0x3c00, 48);
-  AMX(4, x7); //   529 ldz z60, [s+8704]                            layout.py:73
+  AMX(4, x7); //   529 ldz z60, [s+8704]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x570, 16);
-  AMX(9, x9); //   528 extrv x[448] = z[1::2, 11]                   layout.py:76
+  AMX(9, x9); //   528 extrv x[448] = z[1::2, 11]           products.py:24 > few_rows.py:92
   ADD(x11, x10, 3840);
   MOVK(x11, 0xe00, 48);
-  AMX(4, x11); //   530 ldz z14, [s+9984]                            layout.py:73
+  AMX(4, x11); //   530 ldz z14, [s+9984]                    products.py:24 > few_rows.py:89
   ADD(x12, x16, 256);
-  AMX(3, x12); //   531 sty y4,y5, [scratch+30464]                   layout.py:76
+  AMX(3, x12); //   531 sty y4,y5, [scratch+30464]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1500, 0);
   MOVK(x10, 0x590, 16);
-  AMX(9, x10); //   529 extrv y[256] = z[1::2, 12]                   layout.py:76
+  AMX(9, x10); //   529 extrv y[256] = z[1::2, 12]           products.py:24 > few_rows.py:92
   MOVK(x11, 0x3e00, 48);
-  AMX(4, x11); //   531 ldz z62, [s+9984]                            layout.py:73
+  AMX(4, x11); //   531 ldz z62, [s+9984]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x5b0, 16);
-  AMX(9, x13); //   530 extrv y[320] = z[1::2, 13]                   layout.py:76
+  AMX(9, x13); //   530 extrv y[320] = z[1::2, 13]           products.py:24 > few_rows.py:92
   ADD(x16, x8, 256);
-  AMX(3, x16); //   533 sty y6,y7, [scratch+30592]                   layout.py:76
+  AMX(3, x16); //   533 sty y6,y7, [scratch+30592]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1580, 0);
   MOVK(x14, 0x5d0, 16);
-  AMX(9, x14); //   531 extrv y[384] = z[1::2, 14]                   layout.py:76
+  AMX(9, x14); //   531 extrv y[384] = z[1::2, 14]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x15c0, 0);
   MOVK(x15, 0x5f0, 16);
-  AMX(9, x15); //   532 extrv y[448] = z[1::2, 15]                   layout.py:76
+  AMX(9, x15); //   532 extrv y[448] = z[1::2, 15]           products.py:24 > few_rows.py:92
   ADD(x5, x8, 384);
   MOVK(x5, 0x4000, 48);
-  AMX(2, x5); //   535 stx x0,x1, [scratch+30720]                   layout.py:76
+  AMX(2, x5); //   535 stx x0,x1, [scratch+30720]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1000, 0);
   MOVK(x8, 0x610, 16);
-  AMX(9, x8); //   533 extrv x[0] = z[1::2, 16]                     layout.py:76
+  AMX(9, x8); //   533 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1040, 0);
   MOVK(x6, 0x630, 16);
-  AMX(9, x6); //   534 extrv x[64] = z[1::2, 17]                    layout.py:76
+  AMX(9, x6); //   534 extrv x[64] = z[1::2, 17]            products.py:24 > few_rows.py:92
   ADD(x7, x12, 384);
   MOVK(x7, 0x4200, 48);
-  AMX(2, x7); //   537 stx x2,x3, [scratch+30848]                   layout.py:76
+  AMX(2, x7); //   537 stx x2,x3, [scratch+30848]           products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1080, 0);
   MOVK(x9, 0x650, 16);
-  AMX(9, x9); //   535 extrv x[128] = z[1::2, 18]                   layout.py:76
+  AMX(9, x9); //   535 extrv x[128] = z[1::2, 18]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x10c0, 0);
   MOVK(x12, 0x670, 16);
-  AMX(9, x12); //   536 extrv x[192] = z[1::2, 19]                   layout.py:76
+  AMX(9, x12); //   536 extrv x[192] = z[1::2, 19]           products.py:24 > few_rows.py:92
   ADD(x10, x5, 256);
-  AMX(3, x10); //   539 sty y0,y1, [scratch+30976]                   layout.py:76
+  AMX(3, x10); //   539 sty y0,y1, [scratch+30976]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x690, 16);
-  AMX(9, x11); //   537 extrv y[0] = z[1::2, 20]                     layout.py:76
+  AMX(9, x11); //   537 extrv y[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x6b0, 16);
-  AMX(9, x13); //   538 extrv y[64] = z[1::2, 21]                    layout.py:76
+  AMX(9, x13); //   538 extrv y[64] = z[1::2, 21]            products.py:24 > few_rows.py:92
   ADD(x16, x7, 256);
-  AMX(3, x16); //   541 sty y2,y3, [scratch+31104]                   layout.py:76
+  AMX(3, x16); //   541 sty y2,y3, [scratch+31104]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x6d0, 16);
-  AMX(9, x14); //   539 extrv y[128] = z[1::2, 22]                   layout.py:76
+  AMX(9, x14); //   539 extrv y[128] = z[1::2, 22]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x14c0, 0);
   MOVK(x15, 0x6f0, 16);
-  AMX(9, x15); //   540 extrv y[192] = z[1::2, 23]                   layout.py:76
+  AMX(9, x15); //   540 extrv y[192] = z[1::2, 23]           products.py:24 > few_rows.py:92
   ADD(x5, x5, 512);
   MOVK(x5, 0x4400, 48);
-  AMX(2, x5); //   543 stx x4,x5, [scratch+31232]                   layout.py:76
+  AMX(2, x5); //   543 stx x4,x5, [scratch+31232]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1100, 0);
   MOVK(x8, 0x710, 16);
-  AMX(9, x8); //   541 extrv x[256] = z[1::2, 24]                   layout.py:76
+  AMX(9, x8); //   541 extrv x[256] = z[1::2, 24]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1140, 0);
   MOVK(x6, 0x730, 16);
-  AMX(9, x6); //   542 extrv x[320] = z[1::2, 25]                   layout.py:76
+  AMX(9, x6); //   542 extrv x[320] = z[1::2, 25]           products.py:24 > few_rows.py:92
   ADD(x7, x7, 512);
   MOVK(x7, 0x4600, 48);
-  AMX(2, x7); //   545 stx x6,x7, [scratch+31360]                   layout.py:76
+  AMX(2, x7); //   545 stx x6,x7, [scratch+31360]           products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1180, 0);
   MOVK(x9, 0x750, 16);
-  AMX(9, x9); //   543 extrv x[384] = z[1::2, 26]                   layout.py:76
+  AMX(9, x9); //   543 extrv x[384] = z[1::2, 26]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x11c0, 0);
   MOVK(x12, 0x770, 16);
-  AMX(9, x12); //   544 extrv x[448] = z[1::2, 27]                   layout.py:76
+  AMX(9, x12); //   544 extrv x[448] = z[1::2, 27]           products.py:24 > few_rows.py:92
   ADD(x10, x5, 256);
-  AMX(3, x10); //   547 sty y4,y5, [scratch+31488]                   layout.py:76
+  AMX(3, x10); //   547 sty y4,y5, [scratch+31488]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x790, 16);
-  AMX(9, x11); //   545 extrv y[256] = z[1::2, 28]                   layout.py:76
+  AMX(9, x11); //   545 extrv y[256] = z[1::2, 28]           products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x7b0, 16);
-  AMX(9, x13); //   546 extrv y[320] = z[1::2, 29]                   layout.py:76
+  AMX(9, x13); //   546 extrv y[320] = z[1::2, 29]           products.py:24 > few_rows.py:92
   ADD(x16, x7, 256);
-  AMX(3, x16); //   549 sty y6,y7, [scratch+31616]                   layout.py:76
+  AMX(3, x16); //   549 sty y6,y7, [scratch+31616]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1580, 0);
   MOVK(x14, 0x7d0, 16);
-  AMX(9, x14); //   547 extrv y[384] = z[1::2, 30]                   layout.py:76
+  AMX(9, x14); //   547 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x15c0, 0);
   MOVK(x15, 0x7f0, 16);
-  AMX(9, x15); //   548 extrv y[448] = z[1::2, 31]                   layout.py:76
+  AMX(9, x15); //   548 extrv y[448] = z[1::2, 31]           products.py:24 > few_rows.py:92
   ADD(x5, x1, 1088);
   MOVK(x5, 0x100, 48);
-  AMX(4, x5); //   548 ldz z1, [s+1088]                             layout.py:73
+  AMX(4, x5); //   548 ldz z1, [s+1088]                     products.py:24 > few_rows.py:89
   MOVK(x5, 0x3100, 48);
-  AMX(4, x5); //   549 ldz z49, [s+1088]                            layout.py:73
+  AMX(4, x5); //   549 ldz z49, [s+1088]                    products.py:24 > few_rows.py:89
   ADD(x8, x1, 2368);
   MOVK(x8, 0x300, 48);
-  AMX(4, x8); //   550 ldz z3, [s+2368]                             layout.py:73
+  AMX(4, x8); //   550 ldz z3, [s+2368]                     products.py:24 > few_rows.py:89
   ADD(x6, x7, 384);
   MOVK(x6, 0x4000, 48);
-  AMX(2, x6); //   551 stx x0,x1, [scratch+31744]                   layout.py:76
+  AMX(2, x6); //   551 stx x0,x1, [scratch+31744]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1000, 0);
   MOVK(x7, 0x400, 16);
-  AMX(9, x7); //   549 extrv x[0] = z[0::2, 0]                      layout.py:76
+  AMX(9, x7); //   549 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
   MOVK(x8, 0x3300, 48);
-  AMX(4, x8); //   551 ldz z51, [s+2368]                            layout.py:73
+  AMX(4, x8); //   551 ldz z51, [s+2368]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x1040, 0);
   MOVK(x9, 0x420, 16);
-  AMX(9, x9); //   550 extrv x[64] = z[0::2, 1]                     layout.py:76
+  AMX(9, x9); //   550 extrv x[64] = z[0::2, 1]             products.py:24 > few_rows.py:92
   ADD(x12, x1, 3648);
   MOVK(x12, 0x500, 48);
-  AMX(4, x12); //   552 ldz z5, [s+3648]                             layout.py:73
+  AMX(4, x12); //   552 ldz z5, [s+3648]                     products.py:24 > few_rows.py:89
   ADD(x10, x10, 384);
   MOVK(x10, 0x4200, 48);
-  AMX(2, x10); //   553 stx x2,x3, [scratch+31872]                   layout.py:76
+  AMX(2, x10); //   553 stx x2,x3, [scratch+31872]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x440, 16);
-  AMX(9, x11); //   551 extrv x[128] = z[0::2, 2]                    layout.py:76
+  AMX(9, x11); //   551 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
   MOVK(x12, 0x3500, 48);
-  AMX(4, x12); //   553 ldz z53, [s+3648]                            layout.py:73
+  AMX(4, x12); //   553 ldz z53, [s+3648]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x460, 16);
-  AMX(9, x13); //   552 extrv x[192] = z[0::2, 3]                    layout.py:76
+  AMX(9, x13); //   552 extrv x[192] = z[0::2, 3]            products.py:24 > few_rows.py:92
   ADD(x16, x5, 3840);
   MOVK(x16, 0x700, 48);
-  AMX(4, x16); //   554 ldz z7, [s+4928]                             layout.py:73
+  AMX(4, x16); //   554 ldz z7, [s+4928]                     products.py:24 > few_rows.py:89
   ADD(x14, x6, 256);
-  AMX(3, x14); //   555 sty y0,y1, [scratch+32000]                   layout.py:76
+  AMX(3, x14); //   555 sty y0,y1, [scratch+32000]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1400, 0);
   MOVK(x15, 0x480, 16);
-  AMX(9, x15); //   553 extrv y[0] = z[0::2, 4]                      layout.py:76
+  AMX(9, x15); //   553 extrv y[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
   MOVK(x16, 0x3700, 48);
-  AMX(4, x16); //   555 ldz z55, [s+4928]                            layout.py:73
+  AMX(4, x16); //   555 ldz z55, [s+4928]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x4a0, 16);
-  AMX(9, x5); //   554 extrv y[64] = z[0::2, 5]                     layout.py:76
+  AMX(9, x5); //   554 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
   ADD(x6, x8, 3840);
   MOVK(x6, 0x900, 48);
-  AMX(4, x6); //   556 ldz z9, [s+6208]                             layout.py:73
+  AMX(4, x6); //   556 ldz z9, [s+6208]                     products.py:24 > few_rows.py:89
   ADD(x7, x10, 256);
-  AMX(3, x7); //   557 sty y2,y3, [scratch+32128]                   layout.py:76
+  AMX(3, x7); //   557 sty y2,y3, [scratch+32128]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1480, 0);
   MOVK(x8, 0x4c0, 16);
-  AMX(9, x8); //   555 extrv y[128] = z[0::2, 6]                    layout.py:76
+  AMX(9, x8); //   555 extrv y[128] = z[0::2, 6]            products.py:24 > few_rows.py:92
   MOVK(x6, 0x3900, 48);
-  AMX(4, x6); //   557 ldz z57, [s+6208]                            layout.py:73
+  AMX(4, x6); //   557 ldz z57, [s+6208]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x14c0, 0);
   MOVK(x9, 0x4e0, 16);
-  AMX(9, x9); //   556 extrv y[192] = z[0::2, 7]                    layout.py:76
+  AMX(9, x9); //   556 extrv y[192] = z[0::2, 7]            products.py:24 > few_rows.py:92
   ADD(x10, x12, 3840);
   MOVK(x10, 0xb00, 48);
-  AMX(4, x10); //   558 ldz z11, [s+7488]                            layout.py:73
+  AMX(4, x10); //   558 ldz z11, [s+7488]                    products.py:24 > few_rows.py:89
   ADD(x11, x7, 128);
   MOVK(x11, 0x4400, 48);
-  AMX(2, x11); //   559 stx x4,x5, [scratch+32256]                   layout.py:76
+  AMX(2, x11); //   559 stx x4,x5, [scratch+32256]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1100, 0);
   MOVK(x12, 0x500, 16);
-  AMX(9, x12); //   557 extrv x[256] = z[0::2, 8]                    layout.py:76
+  AMX(9, x12); //   557 extrv x[256] = z[0::2, 8]            products.py:24 > few_rows.py:92
   MOVK(x10, 0x3b00, 48);
-  AMX(4, x10); //   559 ldz z59, [s+7488]                            layout.py:73
+  AMX(4, x10); //   559 ldz z59, [s+7488]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x520, 16);
-  AMX(9, x13); //   558 extrv x[320] = z[0::2, 9]                    layout.py:76
+  AMX(9, x13); //   558 extrv x[320] = z[0::2, 9]            products.py:24 > few_rows.py:92
   ADD(x14, x6, 2560);
   MOVK(x14, 0xd00, 48);
-  AMX(4, x14); //   560 ldz z13, [s+8768]                            layout.py:73
+  AMX(4, x14); //   560 ldz z13, [s+8768]                    products.py:24 > few_rows.py:89
   ADD(x15, x7, 256);
   MOVK(x15, 0x4600, 48);
-  AMX(2, x15); //   561 stx x6,x7, [scratch+32384]                   layout.py:76
+  AMX(2, x15); //   561 stx x6,x7, [scratch+32384]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1180, 0);
   MOVK(x16, 0x540, 16);
-  AMX(9, x16); //   559 extrv x[384] = z[0::2, 10]                   layout.py:76
+  AMX(9, x16); //   559 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
   MOVK(x14, 0x3d00, 48);
-  AMX(4, x14); //   561 ldz z61, [s+8768]                            layout.py:73
+  AMX(4, x14); //   561 ldz z61, [s+8768]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x11c0, 0);
   MOVK(x5, 0x560, 16);
-  AMX(9, x5); //   560 extrv x[448] = z[0::2, 11]                   layout.py:76
+  AMX(9, x5); //   560 extrv x[448] = z[0::2, 11]           products.py:24 > few_rows.py:92
   ADD(x7, x6, 3840);
   MOVK(x7, 0xf00, 48);
-  AMX(4, x7); //   562 ldz z15, [s+10048]                           layout.py:73
+  AMX(4, x7); //   562 ldz z15, [s+10048]                   products.py:24 > few_rows.py:89
   ADD(x8, x11, 256);
-  AMX(3, x8); //   563 sty y4,y5, [scratch+32512]                   layout.py:76
+  AMX(3, x8); //   563 sty y4,y5, [scratch+32512]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x580, 16);
-  AMX(9, x6); //   561 extrv y[256] = z[0::2, 12]                   layout.py:76
+  AMX(9, x6); //   561 extrv y[256] = z[0::2, 12]           products.py:24 > few_rows.py:92
   MOVK(x7, 0x3f00, 48);
-  AMX(4, x7); //   563 ldz z63, [s+10048]                           layout.py:73
+  AMX(4, x7); //   563 ldz z63, [s+10048]                   products.py:24 > few_rows.py:89
   MOVZ(x9, 0x1540, 0);
   MOVK(x9, 0x5a0, 16);
-  AMX(9, x9); //   562 extrv y[320] = z[0::2, 13]                   layout.py:76
+  AMX(9, x9); //   562 extrv y[320] = z[0::2, 13]           products.py:24 > few_rows.py:92
   ADD(x11, x15, 256);
-  AMX(3, x11); //   565 sty y6,y7, [scratch+32640]                   layout.py:76
+  AMX(3, x11); //   565 sty y6,y7, [scratch+32640]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1580, 0);
   MOVK(x12, 0x5c0, 16);
-  AMX(9, x12); //   563 extrv y[384] = z[0::2, 14]                   layout.py:76
+  AMX(9, x12); //   563 extrv y[384] = z[0::2, 14]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x15c0, 0);
   MOVK(x10, 0x5e0, 16);
-  AMX(9, x10); //   564 extrv y[448] = z[0::2, 15]                   layout.py:76
+  AMX(9, x10); //   564 extrv y[448] = z[0::2, 15]           products.py:24 > few_rows.py:92
   ADD(x13, x4, 32768);
   MOVK(x13, 0x4000, 48);
-  AMX(2, x13); //   567 stx x0,x1, [scratch+32768]                   layout.py:76
+  AMX(2, x13); //   567 stx x0,x1, [scratch+32768]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1000, 0);
   MOVK(x15, 0x600, 16);
-  AMX(9, x15); //   565 extrv x[0] = z[0::2, 16]                     layout.py:76
+  AMX(9, x15); //   565 extrv x[0] = z[0::2, 16]             products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1040, 0);
   MOVK(x16, 0x620, 16);
-  AMX(9, x16); //   566 extrv x[64] = z[0::2, 17]                    layout.py:76
+  AMX(9, x16); //   566 extrv x[64] = z[0::2, 17]            products.py:24 > few_rows.py:92
   ADD(x14, x13, 128);
   MOVK(x14, 0x4200, 48);
-  AMX(2, x14); //   569 stx x2,x3, [scratch+32896]                   layout.py:76
+  AMX(2, x14); //   569 stx x2,x3, [scratch+32896]           products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x640, 16);
-  AMX(9, x5); //   567 extrv x[128] = z[0::2, 18]                   layout.py:76
+  AMX(9, x5); //   567 extrv x[128] = z[0::2, 18]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x10c0, 0);
   MOVK(x8, 0x660, 16);
-  AMX(9, x8); //   568 extrv x[192] = z[0::2, 19]                   layout.py:76
+  AMX(9, x8); //   568 extrv x[192] = z[0::2, 19]           products.py:24 > few_rows.py:92
   ADD(x6, x13, 256);
-  AMX(3, x6); //   571 sty y0,y1, [scratch+33024]                   layout.py:76
+  AMX(3, x6); //   571 sty y0,y1, [scratch+33024]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1400, 0);
   MOVK(x7, 0x680, 16);
-  AMX(9, x7); //   569 extrv y[0] = z[0::2, 20]                     layout.py:76
+  AMX(9, x7); //   569 extrv y[0] = z[0::2, 20]             products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x6a0, 16);
-  AMX(9, x9); //   570 extrv y[64] = z[0::2, 21]                    layout.py:76
+  AMX(9, x9); //   570 extrv y[64] = z[0::2, 21]            products.py:24 > few_rows.py:92
   ADD(x11, x14, 256);
-  AMX(3, x11); //   573 sty y2,y3, [scratch+33152]                   layout.py:76
+  AMX(3, x11); //   573 sty y2,y3, [scratch+33152]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1480, 0);
   MOVK(x12, 0x6c0, 16);
-  AMX(9, x12); //   571 extrv y[128] = z[0::2, 22]                   layout.py:76
+  AMX(9, x12); //   571 extrv y[128] = z[0::2, 22]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x14c0, 0);
   MOVK(x10, 0x6e0, 16);
-  AMX(9, x10); //   572 extrv y[192] = z[0::2, 23]                   layout.py:76
+  AMX(9, x10); //   572 extrv y[192] = z[0::2, 23]           products.py:24 > few_rows.py:92
   ADD(x13, x13, 512);
   MOVK(x13, 0x4400, 48);
-  AMX(2, x13); //   575 stx x4,x5, [scratch+33280]                   layout.py:76
+  AMX(2, x13); //   575 stx x4,x5, [scratch+33280]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1100, 0);
   MOVK(x15, 0x700, 16);
-  AMX(9, x15); //   573 extrv x[256] = z[0::2, 24]                   layout.py:76
+  AMX(9, x15); //   573 extrv x[256] = z[0::2, 24]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1140, 0);
   MOVK(x16, 0x720, 16);
-  AMX(9, x16); //   574 extrv x[320] = z[0::2, 25]                   layout.py:76
+  AMX(9, x16); //   574 extrv x[320] = z[0::2, 25]           products.py:24 > few_rows.py:92
   ADD(x14, x6, 384);
   MOVK(x14, 0x4600, 48);
-  AMX(2, x14); //   577 stx x6,x7, [scratch+33408]                   layout.py:76
+  AMX(2, x14); //   577 stx x6,x7, [scratch+33408]           products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1180, 0);
   MOVK(x5, 0x740, 16);
-  AMX(9, x5); //   575 extrv x[384] = z[0::2, 26]                   layout.py:76
+  AMX(9, x5); //   575 extrv x[384] = z[0::2, 26]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x11c0, 0);
   MOVK(x8, 0x760, 16);
-  AMX(9, x8); //   576 extrv x[448] = z[0::2, 27]                   layout.py:76
+  AMX(9, x8); //   576 extrv x[448] = z[0::2, 27]           products.py:24 > few_rows.py:92
   ADD(x6, x13, 256);
-  AMX(3, x6); //   579 sty y4,y5, [scratch+33536]                   layout.py:76
+  AMX(3, x6); //   579 sty y4,y5, [scratch+33536]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1500, 0);
   MOVK(x7, 0x780, 16);
-  AMX(9, x7); //   577 extrv y[256] = z[0::2, 28]                   layout.py:76
+  AMX(9, x7); //   577 extrv y[256] = z[0::2, 28]           products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1540, 0);
   MOVK(x9, 0x7a0, 16);
-  AMX(9, x9); //   578 extrv y[320] = z[0::2, 29]                   layout.py:76
+  AMX(9, x9); //   578 extrv y[320] = z[0::2, 29]           products.py:24 > few_rows.py:92
   ADD(x11, x14, 256);
-  AMX(3, x11); //   581 sty y6,y7, [scratch+33664]                   layout.py:76
+  AMX(3, x11); //   581 sty y6,y7, [scratch+33664]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1580, 0);
   MOVK(x12, 0x7c0, 16);
-  AMX(9, x12); //   579 extrv y[384] = z[0::2, 30]                   layout.py:76
+  AMX(9, x12); //   579 extrv y[384] = z[0::2, 30]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x15c0, 0);
   MOVK(x10, 0x7e0, 16);
-  AMX(9, x10); //   580 extrv y[448] = z[0::2, 31]                   layout.py:76
+  AMX(9, x10); //   580 extrv y[448] = z[0::2, 31]           products.py:24 > few_rows.py:92
   ADD(x13, x1, 1152);
-  AMX(4, x13); //   580 ldz z0, [s+1152]                             layout.py:73
+  AMX(4, x13); //   580 ldz z0, [s+1152]                     products.py:24 > few_rows.py:89
   MOVK(x13, 0x3000, 48);
-  AMX(4, x13); //   581 ldz z48, [s+1152]                            layout.py:73
+  AMX(4, x13); //   581 ldz z48, [s+1152]                    products.py:24 > few_rows.py:89
   ADD(x15, x1, 2432);
   MOVK(x15, 0x200, 48);
-  AMX(4, x15); //   582 ldz z2, [s+2432]                             layout.py:73
+  AMX(4, x15); //   582 ldz z2, [s+2432]                     products.py:24 > few_rows.py:89
   ADD(x16, x6, 256);
   MOVK(x16, 0x4000, 48);
-  AMX(2, x16); //   583 stx x0,x1, [scratch+33792]                   layout.py:76
+  AMX(2, x16); //   583 stx x0,x1, [scratch+33792]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1000, 0);
   MOVK(x14, 0x410, 16);
-  AMX(9, x14); //   581 extrv x[0] = z[1::2, 0]                      layout.py:76
+  AMX(9, x14); //   581 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
   MOVK(x15, 0x3200, 48);
-  AMX(4, x15); //   583 ldz z50, [s+2432]                            layout.py:73
+  AMX(4, x15); //   583 ldz z50, [s+2432]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x1040, 0);
   MOVK(x5, 0x430, 16);
-  AMX(9, x5); //   582 extrv x[64] = z[1::2, 1]                     layout.py:76
+  AMX(9, x5); //   582 extrv x[64] = z[1::2, 1]             products.py:24 > few_rows.py:92
   ADD(x8, x1, 3712);
   MOVK(x8, 0x400, 48);
-  AMX(4, x8); //   584 ldz z4, [s+3712]                             layout.py:73
+  AMX(4, x8); //   584 ldz z4, [s+3712]                     products.py:24 > few_rows.py:89
   ADD(x6, x6, 384);
   MOVK(x6, 0x4200, 48);
-  AMX(2, x6); //   585 stx x2,x3, [scratch+33920]                   layout.py:76
+  AMX(2, x6); //   585 stx x2,x3, [scratch+33920]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1080, 0);
   MOVK(x7, 0x450, 16);
-  AMX(9, x7); //   583 extrv x[128] = z[1::2, 2]                    layout.py:76
+  AMX(9, x7); //   583 extrv x[128] = z[1::2, 2]            products.py:24 > few_rows.py:92
   MOVK(x8, 0x3400, 48);
-  AMX(4, x8); //   585 ldz z52, [s+3712]                            layout.py:73
+  AMX(4, x8); //   585 ldz z52, [s+3712]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x10c0, 0);
   MOVK(x9, 0x470, 16);
-  AMX(9, x9); //   584 extrv x[192] = z[1::2, 3]                    layout.py:76
+  AMX(9, x9); //   584 extrv x[192] = z[1::2, 3]            products.py:24 > few_rows.py:92
   ADD(x11, x13, 3840);
   MOVK(x11, 0x600, 48);
-  AMX(4, x11); //   586 ldz z6, [s+4992]                             layout.py:73
+  AMX(4, x11); //   586 ldz z6, [s+4992]                     products.py:24 > few_rows.py:89
   ADD(x12, x16, 256);
-  AMX(3, x12); //   587 sty y0,y1, [scratch+34048]                   layout.py:76
+  AMX(3, x12); //   587 sty y0,y1, [scratch+34048]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1400, 0);
   MOVK(x10, 0x490, 16);
-  AMX(9, x10); //   585 extrv y[0] = z[1::2, 4]                      layout.py:76
+  AMX(9, x10); //   585 extrv y[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
   MOVK(x11, 0x3600, 48);
-  AMX(4, x11); //   587 ldz z54, [s+4992]                            layout.py:73
+  AMX(4, x11); //   587 ldz z54, [s+4992]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x4b0, 16);
-  AMX(9, x13); //   586 extrv y[64] = z[1::2, 5]                     layout.py:76
+  AMX(9, x13); //   586 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
   ADD(x16, x8, 2560);
   MOVK(x16, 0x800, 48);
-  AMX(4, x16); //   588 ldz z8, [s+6272]                             layout.py:73
+  AMX(4, x16); //   588 ldz z8, [s+6272]                     products.py:24 > few_rows.py:89
   ADD(x14, x6, 256);
-  AMX(3, x14); //   589 sty y2,y3, [scratch+34176]                   layout.py:76
+  AMX(3, x14); //   589 sty y2,y3, [scratch+34176]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1480, 0);
   MOVK(x15, 0x4d0, 16);
-  AMX(9, x15); //   587 extrv y[128] = z[1::2, 6]                    layout.py:76
+  AMX(9, x15); //   587 extrv y[128] = z[1::2, 6]            products.py:24 > few_rows.py:92
   MOVK(x16, 0x3800, 48);
-  AMX(4, x16); //   589 ldz z56, [s+6272]                            layout.py:73
+  AMX(4, x16); //   589 ldz z56, [s+6272]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x4f0, 16);
-  AMX(9, x5); //   588 extrv y[192] = z[1::2, 7]                    layout.py:76
+  AMX(9, x5); //   588 extrv y[192] = z[1::2, 7]            products.py:24 > few_rows.py:92
   ADD(x6, x8, 3840);
   MOVK(x6, 0xa00, 48);
-  AMX(4, x6); //   590 ldz z10, [s+7552]                            layout.py:73
+  AMX(4, x6); //   590 ldz z10, [s+7552]                    products.py:24 > few_rows.py:89
   ADD(x7, x12, 256);
   MOVK(x7, 0x4400, 48);
-  AMX(2, x7); //   591 stx x4,x5, [scratch+34304]                   layout.py:76
+  AMX(2, x7); //   591 stx x4,x5, [scratch+34304]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1100, 0);
   MOVK(x8, 0x510, 16);
-  AMX(9, x8); //   589 extrv x[256] = z[1::2, 8]                    layout.py:76
+  AMX(9, x8); //   589 extrv x[256] = z[1::2, 8]            products.py:24 > few_rows.py:92
   MOVK(x6, 0x3a00, 48);
-  AMX(4, x6); //   591 ldz z58, [s+7552]                            layout.py:73
+  AMX(4, x6); //   591 ldz z58, [s+7552]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x1140, 0);
   MOVK(x9, 0x530, 16);
-  AMX(9, x9); //   590 extrv x[320] = z[1::2, 9]                    layout.py:76
+  AMX(9, x9); //   590 extrv x[320] = z[1::2, 9]            products.py:24 > few_rows.py:92
   ADD(x12, x11, 3840);
   MOVK(x12, 0xc00, 48);
-  AMX(4, x12); //   592 ldz z12, [s+8832]                            layout.py:73
+  AMX(4, x12); //   592 ldz z12, [s+8832]                    products.py:24 > few_rows.py:89
   ADD(x10, x14, 256);
   MOVK(x10, 0x4600, 48);
-  AMX(2, x10); //   593 stx x6,x7, [scratch+34432]                   layout.py:76
+  AMX(2, x10); //   593 stx x6,x7, [scratch+34432]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1180, 0);
   MOVK(x11, 0x550, 16);
-  AMX(9, x11); //   591 extrv x[384] = z[1::2, 10]                   layout.py:76
+  AMX(9, x11); //   591 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
   MOVK(x12, 0x3c00, 48);
-  AMX(4, x12); //   593 ldz z60, [s+8832]                            layout.py:73
+  AMX(4, x12); //   593 ldz z60, [s+8832]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x11c0, 0);
   MOVK(x13, 0x570, 16);
-  AMX(9, x13); //   592 extrv x[448] = z[1::2, 11]                   layout.py:76
+  AMX(9, x13); //   592 extrv x[448] = z[1::2, 11]           products.py:24 > few_rows.py:92
   ADD(x14, x6, 2560);
   MOVK(x14, 0xe00, 48);
-  AMX(4, x14); //   594 ldz z14, [s+10112]                           layout.py:73
+  AMX(4, x14); //   594 ldz z14, [s+10112]                   products.py:24 > few_rows.py:89
   ADD(x15, x7, 256);
-  AMX(3, x15); //   595 sty y4,y5, [scratch+34560]                   layout.py:76
+  AMX(3, x15); //   595 sty y4,y5, [scratch+34560]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1500, 0);
   MOVK(x16, 0x590, 16);
-  AMX(9, x16); //   593 extrv y[256] = z[1::2, 12]                   layout.py:76
+  AMX(9, x16); //   593 extrv y[256] = z[1::2, 12]           products.py:24 > few_rows.py:92
   MOVK(x14, 0x3e00, 48);
-  AMX(4, x14); //   595 ldz z62, [s+10112]                           layout.py:73
+  AMX(4, x14); //   595 ldz z62, [s+10112]                   products.py:24 > few_rows.py:89
   MOVZ(x5, 0x1540, 0);
   MOVK(x5, 0x5b0, 16);
-  AMX(9, x5); //   594 extrv y[320] = z[1::2, 13]                   layout.py:76
+  AMX(9, x5); //   594 extrv y[320] = z[1::2, 13]           products.py:24 > few_rows.py:92
   ADD(x7, x10, 256);
-  AMX(3, x7); //   597 sty y6,y7, [scratch+34688]                   layout.py:76
+  AMX(3, x7); //   597 sty y6,y7, [scratch+34688]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1580, 0);
   MOVK(x8, 0x5d0, 16);
-  AMX(9, x8); //   595 extrv y[384] = z[1::2, 14]                   layout.py:76
+  AMX(9, x8); //   595 extrv y[384] = z[1::2, 14]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x15c0, 0);
   MOVK(x6, 0x5f0, 16);
-  AMX(9, x6); //   596 extrv y[448] = z[1::2, 15]                   layout.py:76
+  AMX(9, x6); //   596 extrv y[448] = z[1::2, 15]           products.py:24 > few_rows.py:92
   ADD(x9, x10, 384);
   MOVK(x9, 0x4000, 48);
-  AMX(2, x9); //   599 stx x0,x1, [scratch+34816]                   layout.py:76
+  AMX(2, x9); //   599 stx x0,x1, [scratch+34816]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1000, 0);
   MOVK(x10, 0x610, 16);
-  AMX(9, x10); //   597 extrv x[0] = z[1::2, 16]                     layout.py:76
+  AMX(9, x10); //   597 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x630, 16);
-  AMX(9, x11); //   598 extrv x[64] = z[1::2, 17]                    layout.py:76
+  AMX(9, x11); //   598 extrv x[64] = z[1::2, 17]            products.py:24 > few_rows.py:92
   ADD(x12, x7, 256);
   MOVK(x12, 0x4200, 48);
-  AMX(2, x12); //   601 stx x2,x3, [scratch+34944]                   layout.py:76
+  AMX(2, x12); //   601 stx x2,x3, [scratch+34944]           products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x650, 16);
-  AMX(9, x13); //   599 extrv x[128] = z[1::2, 18]                   layout.py:76
+  AMX(9, x13); //   599 extrv x[128] = z[1::2, 18]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x10c0, 0);
   MOVK(x15, 0x670, 16);
-  AMX(9, x15); //   600 extrv x[192] = z[1::2, 19]                   layout.py:76
+  AMX(9, x15); //   600 extrv x[192] = z[1::2, 19]           products.py:24 > few_rows.py:92
   ADD(x16, x9, 256);
-  AMX(3, x16); //   603 sty y0,y1, [scratch+35072]                   layout.py:76
+  AMX(3, x16); //   603 sty y0,y1, [scratch+35072]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1400, 0);
   MOVK(x14, 0x690, 16);
-  AMX(9, x14); //   601 extrv y[0] = z[1::2, 20]                     layout.py:76
+  AMX(9, x14); //   601 extrv y[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x6b0, 16);
-  AMX(9, x5); //   602 extrv y[64] = z[1::2, 21]                    layout.py:76
+  AMX(9, x5); //   602 extrv y[64] = z[1::2, 21]            products.py:24 > few_rows.py:92
   ADD(x7, x12, 256);
-  AMX(3, x7); //   605 sty y2,y3, [scratch+35200]                   layout.py:76
+  AMX(3, x7); //   605 sty y2,y3, [scratch+35200]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1480, 0);
   MOVK(x8, 0x6d0, 16);
-  AMX(9, x8); //   603 extrv y[128] = z[1::2, 22]                   layout.py:76
+  AMX(9, x8); //   603 extrv y[128] = z[1::2, 22]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x14c0, 0);
   MOVK(x6, 0x6f0, 16);
-  AMX(9, x6); //   604 extrv y[192] = z[1::2, 23]                   layout.py:76
+  AMX(9, x6); //   604 extrv y[192] = z[1::2, 23]           products.py:24 > few_rows.py:92
   ADD(x9, x9, 512);
   MOVK(x9, 0x4400, 48);
-  AMX(2, x9); //   607 stx x4,x5, [scratch+35328]                   layout.py:76
+  AMX(2, x9); //   607 stx x4,x5, [scratch+35328]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1100, 0);
   MOVK(x10, 0x710, 16);
-  AMX(9, x10); //   605 extrv x[256] = z[1::2, 24]                   layout.py:76
+  AMX(9, x10); //   605 extrv x[256] = z[1::2, 24]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1140, 0);
   MOVK(x11, 0x730, 16);
-  AMX(9, x11); //   606 extrv x[320] = z[1::2, 25]                   layout.py:76
+  AMX(9, x11); //   606 extrv x[320] = z[1::2, 25]           products.py:24 > few_rows.py:92
   ADD(x12, x12, 512);
   MOVK(x12, 0x4600, 48);
-  AMX(2, x12); //   609 stx x6,x7, [scratch+35456]                   layout.py:76
+  AMX(2, x12); //   609 stx x6,x7, [scratch+35456]           products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x750, 16);
-  AMX(9, x13); //   607 extrv x[384] = z[1::2, 26]                   layout.py:76
+  AMX(9, x13); //   607 extrv x[384] = z[1::2, 26]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x11c0, 0);
   MOVK(x15, 0x770, 16);
-  AMX(9, x15); //   608 extrv x[448] = z[1::2, 27]                   layout.py:76
+  AMX(9, x15); //   608 extrv x[448] = z[1::2, 27]           products.py:24 > few_rows.py:92
   ADD(x16, x9, 256);
-  AMX(3, x16); //   611 sty y4,y5, [scratch+35584]                   layout.py:76
+  AMX(3, x16); //   611 sty y4,y5, [scratch+35584]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1500, 0);
   MOVK(x14, 0x790, 16);
-  AMX(9, x14); //   609 extrv y[256] = z[1::2, 28]                   layout.py:76
+  AMX(9, x14); //   609 extrv y[256] = z[1::2, 28]           products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1540, 0);
   MOVK(x5, 0x7b0, 16);
-  AMX(9, x5); //   610 extrv y[320] = z[1::2, 29]                   layout.py:76
+  AMX(9, x5); //   610 extrv y[320] = z[1::2, 29]           products.py:24 > few_rows.py:92
   ADD(x7, x12, 256);
-  AMX(3, x7); //   613 sty y6,y7, [scratch+35712]                   layout.py:76
+  AMX(3, x7); //   613 sty y6,y7, [scratch+35712]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1580, 0);
   MOVK(x8, 0x7d0, 16);
-  AMX(9, x8); //   611 extrv y[384] = z[1::2, 30]                   layout.py:76
+  AMX(9, x8); //   611 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x15c0, 0);
   MOVK(x6, 0x7f0, 16);
-  AMX(9, x6); //   612 extrv y[448] = z[1::2, 31]                   layout.py:76
+  AMX(9, x6); //   612 extrv y[448] = z[1::2, 31]           products.py:24 > few_rows.py:92
   ADD(x9, x1, 1216);
   MOVK(x9, 0x100, 48);
-  AMX(4, x9); //   612 ldz z1, [s+1216]                             layout.py:73
+  AMX(4, x9); //   612 ldz z1, [s+1216]                     products.py:24 > few_rows.py:89
   MOVK(x9, 0x3100, 48);
-  AMX(4, x9); //   613 ldz z49, [s+1216]                            layout.py:73
+  AMX(4, x9); //   613 ldz z49, [s+1216]                    products.py:24 > few_rows.py:89
   ADD(x10, x1, 2496);
   MOVK(x10, 0x300, 48);
-  AMX(4, x10); //   614 ldz z3, [s+2496]                             layout.py:73
+  AMX(4, x10); //   614 ldz z3, [s+2496]                     products.py:24 > few_rows.py:89
   ADD(x11, x12, 384);
   MOVK(x11, 0x4000, 48);
-  AMX(2, x11); //   615 stx x0,x1, [scratch+35840]                   layout.py:76
+  AMX(2, x11); //   615 stx x0,x1, [scratch+35840]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1000, 0);
   MOVK(x12, 0x400, 16);
-  AMX(9, x12); //   613 extrv x[0] = z[0::2, 0]                      layout.py:76
+  AMX(9, x12); //   613 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
   MOVK(x10, 0x3300, 48);
-  AMX(4, x10); //   615 ldz z51, [s+2496]                            layout.py:73
+  AMX(4, x10); //   615 ldz z51, [s+2496]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x1040, 0);
   MOVK(x13, 0x420, 16);
-  AMX(9, x13); //   614 extrv x[64] = z[0::2, 1]                     layout.py:76
+  AMX(9, x13); //   614 extrv x[64] = z[0::2, 1]             products.py:24 > few_rows.py:92
   ADD(x15, x1, 3776);
   MOVK(x15, 0x500, 48);
-  AMX(4, x15); //   616 ldz z5, [s+3776]                             layout.py:73
+  AMX(4, x15); //   616 ldz z5, [s+3776]                     products.py:24 > few_rows.py:89
   ADD(x16, x16, 384);
   MOVK(x16, 0x4200, 48);
-  AMX(2, x16); //   617 stx x2,x3, [scratch+35968]                   layout.py:76
+  AMX(2, x16); //   617 stx x2,x3, [scratch+35968]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1080, 0);
   MOVK(x14, 0x440, 16);
-  AMX(9, x14); //   615 extrv x[128] = z[0::2, 2]                    layout.py:76
+  AMX(9, x14); //   615 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
   MOVK(x15, 0x3500, 48);
-  AMX(4, x15); //   617 ldz z53, [s+3776]                            layout.py:73
+  AMX(4, x15); //   617 ldz z53, [s+3776]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x10c0, 0);
   MOVK(x5, 0x460, 16);
-  AMX(9, x5); //   616 extrv x[192] = z[0::2, 3]                    layout.py:76
+  AMX(9, x5); //   616 extrv x[192] = z[0::2, 3]            products.py:24 > few_rows.py:92
   ADD(x7, x9, 3840);
   MOVK(x7, 0x700, 48);
-  AMX(4, x7); //   618 ldz z7, [s+5056]                             layout.py:73
+  AMX(4, x7); //   618 ldz z7, [s+5056]                     products.py:24 > few_rows.py:89
   ADD(x8, x11, 256);
-  AMX(3, x8); //   619 sty y0,y1, [scratch+36096]                   layout.py:76
+  AMX(3, x8); //   619 sty y0,y1, [scratch+36096]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1400, 0);
   MOVK(x6, 0x480, 16);
-  AMX(9, x6); //   617 extrv y[0] = z[0::2, 4]                      layout.py:76
+  AMX(9, x6); //   617 extrv y[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
   MOVK(x7, 0x3700, 48);
-  AMX(4, x7); //   619 ldz z55, [s+5056]                            layout.py:73
+  AMX(4, x7); //   619 ldz z55, [s+5056]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x4a0, 16);
-  AMX(9, x9); //   618 extrv y[64] = z[0::2, 5]                     layout.py:76
+  AMX(9, x9); //   618 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
   ADD(x11, x10, 3840);
   MOVK(x11, 0x900, 48);
-  AMX(4, x11); //   620 ldz z9, [s+6336]                             layout.py:73
+  AMX(4, x11); //   620 ldz z9, [s+6336]                     products.py:24 > few_rows.py:89
   ADD(x12, x16, 256);
-  AMX(3, x12); //   621 sty y2,y3, [scratch+36224]                   layout.py:76
+  AMX(3, x12); //   621 sty y2,y3, [scratch+36224]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x4c0, 16);
-  AMX(9, x10); //   619 extrv y[128] = z[0::2, 6]                    layout.py:76
+  AMX(9, x10); //   619 extrv y[128] = z[0::2, 6]            products.py:24 > few_rows.py:92
   MOVK(x11, 0x3900, 48);
-  AMX(4, x11); //   621 ldz z57, [s+6336]                            layout.py:73
+  AMX(4, x11); //   621 ldz z57, [s+6336]                    products.py:24 > few_rows.py:89
   MOVZ(x13, 0x14c0, 0);
   MOVK(x13, 0x4e0, 16);
-  AMX(9, x13); //   620 extrv y[192] = z[0::2, 7]                    layout.py:76
+  AMX(9, x13); //   620 extrv y[192] = z[0::2, 7]            products.py:24 > few_rows.py:92
   ADD(x16, x15, 3840);
   MOVK(x16, 0xb00, 48);
-  AMX(4, x16); //   622 ldz z11, [s+7616]                            layout.py:73
+  AMX(4, x16); //   622 ldz z11, [s+7616]                    products.py:24 > few_rows.py:89
   ADD(x14, x8, 256);
   MOVK(x14, 0x4400, 48);
-  AMX(2, x14); //   623 stx x4,x5, [scratch+36352]                   layout.py:76
+  AMX(2, x14); //   623 stx x4,x5, [scratch+36352]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1100, 0);
   MOVK(x15, 0x500, 16);
-  AMX(9, x15); //   621 extrv x[256] = z[0::2, 8]                    layout.py:76
+  AMX(9, x15); //   621 extrv x[256] = z[0::2, 8]            products.py:24 > few_rows.py:92
   MOVK(x16, 0x3b00, 48);
-  AMX(4, x16); //   623 ldz z59, [s+7616]                            layout.py:73
+  AMX(4, x16); //   623 ldz z59, [s+7616]                    products.py:24 > few_rows.py:89
   MOVZ(x5, 0x1140, 0);
   MOVK(x5, 0x520, 16);
-  AMX(9, x5); //   622 extrv x[320] = z[0::2, 9]                    layout.py:76
+  AMX(9, x5); //   622 extrv x[320] = z[0::2, 9]            products.py:24 > few_rows.py:92
   ADD(x8, x7, 3840);
   MOVK(x8, 0xd00, 48);
-  AMX(4, x8); //   624 ldz z13, [s+8896]                            layout.py:73
+  AMX(4, x8); //   624 ldz z13, [s+8896]                    products.py:24 > few_rows.py:89
   ADD(x6, x12, 256);
   MOVK(x6, 0x4600, 48);
-  AMX(2, x6); //   625 stx x6,x7, [scratch+36480]                   layout.py:76
+  AMX(2, x6); //   625 stx x6,x7, [scratch+36480]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1180, 0);
   MOVK(x7, 0x540, 16);
-  AMX(9, x7); //   623 extrv x[384] = z[0::2, 10]                   layout.py:76
+  AMX(9, x7); //   623 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
   MOVK(x8, 0x3d00, 48);
-  AMX(4, x8); //   625 ldz z61, [s+8896]                            layout.py:73
+  AMX(4, x8); //   625 ldz z61, [s+8896]                    products.py:24 > few_rows.py:89
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x560, 16);
-  AMX(9, x9); //   624 extrv x[448] = z[0::2, 11]                   layout.py:76
+  AMX(9, x9); //   624 extrv x[448] = z[0::2, 11]           products.py:24 > few_rows.py:92
   ADD(x12, x11, 3840);
   MOVK(x12, 0xf00, 48);
-  AMX(4, x12); //   626 ldz z15, [s+10176]                           layout.py:73
+  AMX(4, x12); //   626 ldz z15, [s+10176]                   products.py:24 > few_rows.py:89
   ADD(x10, x14, 256);
-  AMX(3, x10); //   627 sty y4,y5, [scratch+36608]                   layout.py:76
+  AMX(3, x10); //   627 sty y4,y5, [scratch+36608]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x580, 16);
-  AMX(9, x11); //   625 extrv y[256] = z[0::2, 12]                   layout.py:76
+  AMX(9, x11); //   625 extrv y[256] = z[0::2, 12]           products.py:24 > few_rows.py:92
   MOVK(x12, 0x3f00, 48);
-  AMX(4, x12); //   627 ldz z63, [s+10176]                           layout.py:73
+  AMX(4, x12); //   627 ldz z63, [s+10176]                   products.py:24 > few_rows.py:89
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x5a0, 16);
-  AMX(9, x13); //   626 extrv y[320] = z[0::2, 13]                   layout.py:76
+  AMX(9, x13); //   626 extrv y[320] = z[0::2, 13]           products.py:24 > few_rows.py:92
   ADD(x14, x6, 256);
-  AMX(3, x14); //   629 sty y6,y7, [scratch+36736]                   layout.py:76
+  AMX(3, x14); //   629 sty y6,y7, [scratch+36736]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1580, 0);
   MOVK(x15, 0x5c0, 16);
-  AMX(9, x15); //   627 extrv y[384] = z[0::2, 14]                   layout.py:76
+  AMX(9, x15); //   627 extrv y[384] = z[0::2, 14]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x15c0, 0);
   MOVK(x16, 0x5e0, 16);
-  AMX(9, x16); //   628 extrv y[448] = z[0::2, 15]                   layout.py:76
+  AMX(9, x16); //   628 extrv y[448] = z[0::2, 15]           products.py:24 > few_rows.py:92
   ADD(x5, x4, 36864);
   MOVK(x5, 0x4000, 48);
-  AMX(2, x5); //   631 stx x0,x1, [scratch+36864]                   layout.py:76
+  AMX(2, x5); //   631 stx x0,x1, [scratch+36864]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1000, 0);
   MOVK(x6, 0x600, 16);
-  AMX(9, x6); //   629 extrv x[0] = z[0::2, 16]                     layout.py:76
+  AMX(9, x6); //   629 extrv x[0] = z[0::2, 16]             products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x620, 16);
-  AMX(9, x7); //   630 extrv x[64] = z[0::2, 17]                    layout.py:76
+  AMX(9, x7); //   630 extrv x[64] = z[0::2, 17]            products.py:24 > few_rows.py:92
   ADD(x8, x5, 128);
   MOVK(x8, 0x4200, 48);
-  AMX(2, x8); //   633 stx x2,x3, [scratch+36992]                   layout.py:76
+  AMX(2, x8); //   633 stx x2,x3, [scratch+36992]           products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1080, 0);
   MOVK(x9, 0x640, 16);
-  AMX(9, x9); //   631 extrv x[128] = z[0::2, 18]                   layout.py:76
+  AMX(9, x9); //   631 extrv x[128] = z[0::2, 18]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x660, 16);
-  AMX(9, x10); //   632 extrv x[192] = z[0::2, 19]                   layout.py:76
+  AMX(9, x10); //   632 extrv x[192] = z[0::2, 19]           products.py:24 > few_rows.py:92
   ADD(x11, x5, 256);
-  AMX(3, x11); //   635 sty y0,y1, [scratch+37120]                   layout.py:76
+  AMX(3, x11); //   635 sty y0,y1, [scratch+37120]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1400, 0);
   MOVK(x12, 0x680, 16);
-  AMX(9, x12); //   633 extrv y[0] = z[0::2, 20]                     layout.py:76
+  AMX(9, x12); //   633 extrv y[0] = z[0::2, 20]             products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x6a0, 16);
-  AMX(9, x13); //   634 extrv y[64] = z[0::2, 21]                    layout.py:76
+  AMX(9, x13); //   634 extrv y[64] = z[0::2, 21]            products.py:24 > few_rows.py:92
   ADD(x14, x8, 256);
-  AMX(3, x14); //   637 sty y2,y3, [scratch+37248]                   layout.py:76
+  AMX(3, x14); //   637 sty y2,y3, [scratch+37248]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1480, 0);
   MOVK(x15, 0x6c0, 16);
-  AMX(9, x15); //   635 extrv y[128] = z[0::2, 22]                   layout.py:76
+  AMX(9, x15); //   635 extrv y[128] = z[0::2, 22]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x14c0, 0);
   MOVK(x16, 0x6e0, 16);
-  AMX(9, x16); //   636 extrv y[192] = z[0::2, 23]                   layout.py:76
+  AMX(9, x16); //   636 extrv y[192] = z[0::2, 23]           products.py:24 > few_rows.py:92
   ADD(x5, x5, 512);
   MOVK(x5, 0x4400, 48);
-  AMX(2, x5); //   639 stx x4,x5, [scratch+37376]                   layout.py:76
+  AMX(2, x5); //   639 stx x4,x5, [scratch+37376]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x700, 16);
-  AMX(9, x6); //   637 extrv x[256] = z[0::2, 24]                   layout.py:76
+  AMX(9, x6); //   637 extrv x[256] = z[0::2, 24]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1140, 0);
   MOVK(x7, 0x720, 16);
-  AMX(9, x7); //   638 extrv x[320] = z[0::2, 25]                   layout.py:76
+  AMX(9, x7); //   638 extrv x[320] = z[0::2, 25]           products.py:24 > few_rows.py:92
   ADD(x8, x11, 384);
   MOVK(x8, 0x4600, 48);
-  AMX(2, x8); //   641 stx x6,x7, [scratch+37504]                   layout.py:76
+  AMX(2, x8); //   641 stx x6,x7, [scratch+37504]           products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1180, 0);
   MOVK(x9, 0x740, 16);
-  AMX(9, x9); //   639 extrv x[384] = z[0::2, 26]                   layout.py:76
+  AMX(9, x9); //   639 extrv x[384] = z[0::2, 26]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x11c0, 0);
   MOVK(x10, 0x760, 16);
-  AMX(9, x10); //   640 extrv x[448] = z[0::2, 27]                   layout.py:76
+  AMX(9, x10); //   640 extrv x[448] = z[0::2, 27]           products.py:24 > few_rows.py:92
   ADD(x11, x5, 256);
-  AMX(3, x11); //   643 sty y4,y5, [scratch+37632]                   layout.py:76
+  AMX(3, x11); //   643 sty y4,y5, [scratch+37632]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1500, 0);
   MOVK(x12, 0x780, 16);
-  AMX(9, x12); //   641 extrv y[256] = z[0::2, 28]                   layout.py:76
+  AMX(9, x12); //   641 extrv y[256] = z[0::2, 28]           products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x7a0, 16);
-  AMX(9, x13); //   642 extrv y[320] = z[0::2, 29]                   layout.py:76
+  AMX(9, x13); //   642 extrv y[320] = z[0::2, 29]           products.py:24 > few_rows.py:92
   ADD(x14, x8, 256);
-  AMX(3, x14); //   645 sty y6,y7, [scratch+37760]                   layout.py:76
+  AMX(3, x14); //   645 sty y6,y7, [scratch+37760]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1580, 0);
   MOVK(x15, 0x7c0, 16);
-  AMX(9, x15); //   643 extrv y[384] = z[0::2, 30]                   layout.py:76
+  AMX(9, x15); //   643 extrv y[384] = z[0::2, 30]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x15c0, 0);
   MOVK(x16, 0x7e0, 16);
-  AMX(9, x16); //   644 extrv y[448] = z[0::2, 31]                   layout.py:76
+  AMX(9, x16); //   644 extrv y[448] = z[0::2, 31]           products.py:24 > few_rows.py:92
   ADD(x5, x5, 512);
   MOVK(x5, 0x4000, 48);
-  AMX(2, x5); //   647 stx x0,x1, [scratch+37888]                   layout.py:76
+  AMX(2, x5); //   647 stx x0,x1, [scratch+37888]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1000, 0);
   MOVK(x6, 0x410, 16);
-  AMX(9, x6); //   645 extrv x[0] = z[1::2, 0]                      layout.py:76
+  AMX(9, x6); //   645 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x430, 16);
-  AMX(9, x7); //   646 extrv x[64] = z[1::2, 1]                     layout.py:76
+  AMX(9, x7); //   646 extrv x[64] = z[1::2, 1]             products.py:24 > few_rows.py:92
   ADD(x8, x8, 512);
   MOVK(x8, 0x4200, 48);
-  AMX(2, x8); //   649 stx x2,x3, [scratch+38016]                   layout.py:76
+  AMX(2, x8); //   649 stx x2,x3, [scratch+38016]           products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1080, 0);
   MOVK(x9, 0x450, 16);
-  AMX(9, x9); //   647 extrv x[128] = z[1::2, 2]                    layout.py:76
+  AMX(9, x9); //   647 extrv x[128] = z[1::2, 2]            products.py:24 > few_rows.py:92
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x470, 16);
-  AMX(9, x10); //   648 extrv x[192] = z[1::2, 3]                    layout.py:76
+  AMX(9, x10); //   648 extrv x[192] = z[1::2, 3]            products.py:24 > few_rows.py:92
   ADD(x11, x5, 256);
-  AMX(3, x11); //   651 sty y0,y1, [scratch+38144]                   layout.py:76
+  AMX(3, x11); //   651 sty y0,y1, [scratch+38144]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1400, 0);
   MOVK(x12, 0x490, 16);
-  AMX(9, x12); //   649 extrv y[0] = z[1::2, 4]                      layout.py:76
+  AMX(9, x12); //   649 extrv y[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x4b0, 16);
-  AMX(9, x13); //   650 extrv y[64] = z[1::2, 5]                     layout.py:76
+  AMX(9, x13); //   650 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
   ADD(x14, x8, 256);
-  AMX(3, x14); //   653 sty y2,y3, [scratch+38272]                   layout.py:76
+  AMX(3, x14); //   653 sty y2,y3, [scratch+38272]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1480, 0);
   MOVK(x15, 0x4d0, 16);
-  AMX(9, x15); //   651 extrv y[128] = z[1::2, 6]                    layout.py:76
+  AMX(9, x15); //   651 extrv y[128] = z[1::2, 6]            products.py:24 > few_rows.py:92
   MOVZ(x16, 0x14c0, 0);
   MOVK(x16, 0x4f0, 16);
-  AMX(9, x16); //   652 extrv y[192] = z[1::2, 7]                    layout.py:76
+  AMX(9, x16); //   652 extrv y[192] = z[1::2, 7]            products.py:24 > few_rows.py:92
   ADD(x5, x5, 512);
   MOVK(x5, 0x4400, 48);
-  AMX(2, x5); //   655 stx x4,x5, [scratch+38400]                   layout.py:76
+  AMX(2, x5); //   655 stx x4,x5, [scratch+38400]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x510, 16);
-  AMX(9, x6); //   653 extrv x[256] = z[1::2, 8]                    layout.py:76
+  AMX(9, x6); //   653 extrv x[256] = z[1::2, 8]            products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1140, 0);
   MOVK(x7, 0x530, 16);
-  AMX(9, x7); //   654 extrv x[320] = z[1::2, 9]                    layout.py:76
+  AMX(9, x7); //   654 extrv x[320] = z[1::2, 9]            products.py:24 > few_rows.py:92
   ADD(x8, x8, 512);
   MOVK(x8, 0x4600, 48);
-  AMX(2, x8); //   657 stx x6,x7, [scratch+38528]                   layout.py:76
+  AMX(2, x8); //   657 stx x6,x7, [scratch+38528]           products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1180, 0);
   MOVK(x9, 0x550, 16);
-  AMX(9, x9); //   655 extrv x[384] = z[1::2, 10]                   layout.py:76
+  AMX(9, x9); //   655 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x11c0, 0);
   MOVK(x10, 0x570, 16);
-  AMX(9, x10); //   656 extrv x[448] = z[1::2, 11]                   layout.py:76
+  AMX(9, x10); //   656 extrv x[448] = z[1::2, 11]           products.py:24 > few_rows.py:92
   ADD(x11, x5, 256);
-  AMX(3, x11); //   659 sty y4,y5, [scratch+38656]                   layout.py:76
+  AMX(3, x11); //   659 sty y4,y5, [scratch+38656]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1500, 0);
   MOVK(x12, 0x590, 16);
-  AMX(9, x12); //   657 extrv y[256] = z[1::2, 12]                   layout.py:76
+  AMX(9, x12); //   657 extrv y[256] = z[1::2, 12]           products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x5b0, 16);
-  AMX(9, x13); //   658 extrv y[320] = z[1::2, 13]                   layout.py:76
+  AMX(9, x13); //   658 extrv y[320] = z[1::2, 13]           products.py:24 > few_rows.py:92
   ADD(x14, x8, 256);
-  AMX(3, x14); //   661 sty y6,y7, [scratch+38784]                   layout.py:76
+  AMX(3, x14); //   661 sty y6,y7, [scratch+38784]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1580, 0);
   MOVK(x15, 0x5d0, 16);
-  AMX(9, x15); //   659 extrv y[384] = z[1::2, 14]                   layout.py:76
+  AMX(9, x15); //   659 extrv y[384] = z[1::2, 14]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x15c0, 0);
   MOVK(x16, 0x5f0, 16);
-  AMX(9, x16); //   660 extrv y[448] = z[1::2, 15]                   layout.py:76
+  AMX(9, x16); //   660 extrv y[448] = z[1::2, 15]           products.py:24 > few_rows.py:92
   ADD(x5, x5, 512);
   MOVK(x5, 0x4000, 48);
-  AMX(2, x5); //   663 stx x0,x1, [scratch+38912]                   layout.py:76
+  AMX(2, x5); //   663 stx x0,x1, [scratch+38912]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1000, 0);
   MOVK(x6, 0x610, 16);
-  AMX(9, x6); //   661 extrv x[0] = z[1::2, 16]                     layout.py:76
+  AMX(9, x6); //   661 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x630, 16);
-  AMX(9, x7); //   662 extrv x[64] = z[1::2, 17]                    layout.py:76
+  AMX(9, x7); //   662 extrv x[64] = z[1::2, 17]            products.py:24 > few_rows.py:92
   ADD(x8, x8, 512);
   MOVK(x8, 0x4200, 48);
-  AMX(2, x8); //   665 stx x2,x3, [scratch+39040]                   layout.py:76
+  AMX(2, x8); //   665 stx x2,x3, [scratch+39040]           products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1080, 0);
   MOVK(x9, 0x650, 16);
-  AMX(9, x9); //   663 extrv x[128] = z[1::2, 18]                   layout.py:76
+  AMX(9, x9); //   663 extrv x[128] = z[1::2, 18]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x670, 16);
-  AMX(9, x10); //   664 extrv x[192] = z[1::2, 19]                   layout.py:76
+  AMX(9, x10); //   664 extrv x[192] = z[1::2, 19]           products.py:24 > few_rows.py:92
   ADD(x11, x5, 256);
-  AMX(3, x11); //   667 sty y0,y1, [scratch+39168]                   layout.py:76
+  AMX(3, x11); //   667 sty y0,y1, [scratch+39168]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1400, 0);
   MOVK(x12, 0x690, 16);
-  AMX(9, x12); //   665 extrv y[0] = z[1::2, 20]                     layout.py:76
+  AMX(9, x12); //   665 extrv y[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x6b0, 16);
-  AMX(9, x13); //   666 extrv y[64] = z[1::2, 21]                    layout.py:76
+  AMX(9, x13); //   666 extrv y[64] = z[1::2, 21]            products.py:24 > few_rows.py:92
   ADD(x14, x8, 256);
-  AMX(3, x14); //   669 sty y2,y3, [scratch+39296]                   layout.py:76
+  AMX(3, x14); //   669 sty y2,y3, [scratch+39296]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1480, 0);
   MOVK(x15, 0x6d0, 16);
-  AMX(9, x15); //   667 extrv y[128] = z[1::2, 22]                   layout.py:76
+  AMX(9, x15); //   667 extrv y[128] = z[1::2, 22]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x14c0, 0);
   MOVK(x16, 0x6f0, 16);
-  AMX(9, x16); //   668 extrv y[192] = z[1::2, 23]                   layout.py:76
+  AMX(9, x16); //   668 extrv y[192] = z[1::2, 23]           products.py:24 > few_rows.py:92
   ADD(x5, x5, 512);
   MOVK(x5, 0x4400, 48);
-  AMX(2, x5); //   671 stx x4,x5, [scratch+39424]                   layout.py:76
+  AMX(2, x5); //   671 stx x4,x5, [scratch+39424]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x710, 16);
-  AMX(9, x6); //   669 extrv x[256] = z[1::2, 24]                   layout.py:76
+  AMX(9, x6); //   669 extrv x[256] = z[1::2, 24]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1140, 0);
   MOVK(x7, 0x730, 16);
-  AMX(9, x7); //   670 extrv x[320] = z[1::2, 25]                   layout.py:76
+  AMX(9, x7); //   670 extrv x[320] = z[1::2, 25]           products.py:24 > few_rows.py:92
   ADD(x8, x8, 512);
   MOVK(x8, 0x4600, 48);
-  AMX(2, x8); //   673 stx x6,x7, [scratch+39552]                   layout.py:76
+  AMX(2, x8); //   673 stx x6,x7, [scratch+39552]           products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1180, 0);
   MOVK(x9, 0x750, 16);
-  AMX(9, x9); //   671 extrv x[384] = z[1::2, 26]                   layout.py:76
+  AMX(9, x9); //   671 extrv x[384] = z[1::2, 26]           products.py:24 > few_rows.py:92
   MOVZ(x10, 0x11c0, 0);
   MOVK(x10, 0x770, 16);
-  AMX(9, x10); //   672 extrv x[448] = z[1::2, 27]                   layout.py:76
+  AMX(9, x10); //   672 extrv x[448] = z[1::2, 27]           products.py:24 > few_rows.py:92
   ADD(x11, x5, 256);
-  AMX(3, x11); //   675 sty y4,y5, [scratch+39680]                   layout.py:76
+  AMX(3, x11); //   675 sty y4,y5, [scratch+39680]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x1500, 0);
   MOVK(x12, 0x790, 16);
-  AMX(9, x12); //   673 extrv y[256] = z[1::2, 28]                   layout.py:76
+  AMX(9, x12); //   673 extrv y[256] = z[1::2, 28]           products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x7b0, 16);
-  AMX(9, x13); //   674 extrv y[320] = z[1::2, 29]                   layout.py:76
+  AMX(9, x13); //   674 extrv y[320] = z[1::2, 29]           products.py:24 > few_rows.py:92
   ADD(x14, x8, 256);
-  AMX(3, x14); //   677 sty y6,y7, [scratch+39808]                   layout.py:76
+  AMX(3, x14); //   677 sty y6,y7, [scratch+39808]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1580, 0);
   MOVK(x15, 0x7d0, 16);
-  AMX(9, x15); //   675 extrv y[384] = z[1::2, 30]                   layout.py:76
+  AMX(9, x15); //   675 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:92
   MOVZ(x16, 0x15c0, 0);
   MOVK(x16, 0x7f0, 16);
-  AMX(9, x16); //   676 extrv y[448] = z[1::2, 31]                   layout.py:76
+  AMX(9, x16); //   676 extrv y[448] = z[1::2, 31]           products.py:24 > few_rows.py:92
   ADD(x5, x3, 0);
   MOVK(x5, 0x4000, 48);
-  AMX(4, x5); //   676 ldz z0,z1, [e]                               s_times_a.py:48
+  AMX(4, x5); //   676 ldz z0,z1, [e]                       products.py:24 > bands.py:15
   ADD(x6, x3, 1280);
   MOVK(x6, 0x4200, 48);
-  AMX(4, x6); //   678 ldz z2,z3, [e+1280]                          s_times_a.py:48
+  AMX(4, x6); //   678 ldz z2,z3, [e+1280]                  products.py:24 > bands.py:15
   ADD(x7, x8, 384);
   MOVK(x7, 0x4000, 48);
-  AMX(2, x7); //   679 stx x0,x1, [scratch+39936]                   layout.py:76
+  AMX(2, x7); //   679 stx x0,x1, [scratch+39936]           products.py:24 > few_rows.py:92
   ADD(x8, x3, 2560);
   MOVK(x8, 0x4400, 48);
-  AMX(4, x8); //   680 ldz z4,z5, [e+2560]                          s_times_a.py:48
+  AMX(4, x8); //   680 ldz z4,z5, [e+2560]                  products.py:24 > bands.py:15
   ADD(x9, x11, 384);
   MOVK(x9, 0x4200, 48);
-  AMX(2, x9); //   681 stx x2,x3, [scratch+40064]                   layout.py:76
+  AMX(2, x9); //   681 stx x2,x3, [scratch+40064]           products.py:24 > few_rows.py:92
   ADD(x10, x3, 3840);
   MOVK(x10, 0x4600, 48);
-  AMX(4, x10); //   682 ldz z6,z7, [e+3840]                          s_times_a.py:48
+  AMX(4, x10); //   682 ldz z6,z7, [e+3840]                  products.py:24 > bands.py:15
   ADD(x11, x7, 256);
-  AMX(3, x11); //   683 sty y0,y1, [scratch+40192]                   layout.py:76
-  AMX(0, x2); //   662 ldx x0, [a]                                  s_times_a.py:51
+  AMX(3, x11); //   683 sty y0,y1, [scratch+40192]           products.py:24 > few_rows.py:92
+  AMX(0, x2); //   662 ldx x0, [a]                          products.py:24 > bands.py:19
   ADD(x12, x6, 3840);
   MOVK(x12, 0x4800, 48);
-  AMX(4, x12); //   684 ldz z8,z9, [e+5120]                          s_times_a.py:48
+  AMX(4, x12); //   684 ldz z8,z9, [e+5120]                  products.py:24 > bands.py:15
   ADD(x13, x2, 1280);
   MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   663 ldx x1, [a+1280]                             s_times_a.py:51
+  AMX(0, x13); //   663 ldx x1, [a+1280]                     products.py:24 > bands.py:19
   ADD(x14, x9, 256);
-  AMX(3, x14); //   685 sty y2,y3, [scratch+40320]                   layout.py:76
+  AMX(3, x14); //   685 sty y2,y3, [scratch+40320]           products.py:24 > few_rows.py:92
   ADD(x15, x4, 0);
   MOVK(x15, 0x5000, 48);
-  AMX(1, x15); //   664 ldy y0,y1,y2,y3, [scratch]                   layout.py:101
+  AMX(1, x15); //   664 ldy y0,y1,y2,y3, [scratch]           products.py:24 > transposition.py:23
   ADD(x16, x8, 3840);
   MOVK(x16, 0x4a00, 48);
-  AMX(4, x16); //   686 ldz z10,z11, [e+6400]                        s_times_a.py:48
+  AMX(4, x16); //   686 ldz z10,z11, [e+6400]                products.py:24 > bands.py:15
   ADD(x5, x7, 512);
   MOVK(x5, 0x4400, 48);
-  AMX(2, x5); //   687 stx x4,x5, [scratch+40448]                   layout.py:76
+  AMX(2, x5); //   687 stx x4,x5, [scratch+40448]           products.py:24 > few_rows.py:92
   ADD(x6, x10, 3840);
   MOVK(x6, 0x4c00, 48);
-  AMX(4, x6); //   688 ldz z12,z13, [e+7680]                        s_times_a.py:48
+  AMX(4, x6); //   688 ldz z12,z13, [e+7680]                products.py:24 > bands.py:15
   ADD(x7, x7, 640);
   MOVK(x7, 0x4600, 48);
-  AMX(2, x7); //   689 stx x6,x7, [scratch+40576]                   layout.py:76
+  AMX(2, x7); //   689 stx x6,x7, [scratch+40576]           products.py:24 > few_rows.py:92
   ADD(x8, x2, 2560);
   MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   668 ldx x2, [a+2560]                             s_times_a.py:51
+  AMX(0, x8); //   668 ldx x2, [a+2560]                     products.py:24 > bands.py:19
   ADD(x9, x6, 1280);
   MOVK(x9, 0x4e00, 48);
-  AMX(4, x9); //   690 ldz z14,z15, [e+8960]                        s_times_a.py:48
+  AMX(4, x9); //   690 ldz z14,z15, [e+8960]                products.py:24 > bands.py:15
   ADD(x10, x2, 3840);
   MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   669 ldx x3, [a+3840]                             s_times_a.py:51
+  AMX(0, x10); //   669 ldx x3, [a+3840]                     products.py:24 > bands.py:19
   ADD(x11, x5, 256);
-  AMX(3, x11); //   691 sty y4,y5, [scratch+40704]                   layout.py:76
+  AMX(3, x11); //   691 sty y4,y5, [scratch+40704]           products.py:24 > few_rows.py:92
   ADD(x12, x8, 2560);
   MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   670 ldx x4, [a+5120]                             s_times_a.py:51
+  AMX(0, x12); //   670 ldx x4, [a+5120]                     products.py:24 > bands.py:19
   ADD(x13, x8, 3840);
   MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   671 ldx x5, [a+6400]                             s_times_a.py:51
+  AMX(0, x13); //   671 ldx x5, [a+6400]                     products.py:24 > bands.py:19
   ADD(x14, x7, 256);
-  AMX(3, x14); //   693 sty y6,y7, [scratch+40832]                   layout.py:76
+  AMX(3, x14); //   693 sty y6,y7, [scratch+40832]           products.py:24 > few_rows.py:92
   ADD(x15, x4, 256);
   MOVK(x15, 0x5400, 48);
-  AMX(1, x15); //   672 ldy y4,y5,y6,y7, [scratch+256]               layout.py:101
+  AMX(1, x15); //   672 ldy y4,y5,y6,y7, [scratch+256]       products.py:24 > transposition.py:23
   MOVZ(x16, 0x0, 0);
-  AMX(14, x16); //   697 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+  AMX(14, x16); //   697 mac16 z[0::2] += x[0] (*) y[0]       products.py:24 > bands.py:20
   ADD(x5, x10, 3840);
   MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   676 ldx x6, [a+7680]                             s_times_a.py:51
+  AMX(0, x5); //   676 ldx x6, [a+7680]                     products.py:24 > bands.py:19
   ADD(x6, x5, 1280);
   MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   677 ldx x7, [a+8960]                             s_times_a.py:51
+  AMX(0, x6); //   677 ldx x7, [a+8960]                     products.py:24 > bands.py:19
   ADD(x7, x2, 64);
-  AMX(0, x7); //   678 ldx x0, [a+64]                               s_times_a.py:51
+  AMX(0, x7); //   678 ldx x0, [a+64]                       products.py:24 > bands.py:19
   MOVZ(x8, 0x40, 0);
   MOVK(x8, 0x1, 16);
-  AMX(14, x8); //   701 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
+  AMX(14, x8); //   701 mac16 z[0::2] += x[64] (*) y[64]     products.py:24 > bands.py:20
   ADD(x9, x2, 1344);
   MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   679 ldx x1, [a+1344]                             s_times_a.py:51
+  AMX(0, x9); //   679 ldx x1, [a+1344]                     products.py:24 > bands.py:19
   MOVZ(x10, 0x80, 0);
   MOVK(x10, 0x2, 16);
-  AMX(14, x10); //   705 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
+  AMX(14, x10); //   705 mac16 z[0::2] += x[128] (*) y[128]   products.py:24 > bands.py:20
   ADD(x11, x2, 2624);
   MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   680 ldx x2, [a+2624]                             s_times_a.py:51
+  AMX(0, x11); //   680 ldx x2, [a+2624]                     products.py:24 > bands.py:19
   MOVZ(x12, 0xc0, 0);
   MOVK(x12, 0x3, 16);
-  AMX(14, x12); //   709 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
+  AMX(14, x12); //   709 mac16 z[0::2] += x[192] (*) y[192]   products.py:24 > bands.py:20
   ADD(x13, x2, 3904);
   MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   681 ldx x3, [a+3904]                             s_times_a.py:51
+  AMX(0, x13); //   681 ldx x3, [a+3904]                     products.py:24 > bands.py:19
   MOVZ(x14, 0x100, 0);
   MOVK(x14, 0x4, 16);
-  AMX(14, x14); //   713 mac16 z[0::2] += x[256] (*) y[256]           s_times_a.py:51
+  AMX(14, x14); //   713 mac16 z[0::2] += x[256] (*) y[256]   products.py:24 > bands.py:20
   ADD(x15, x9, 3840);
   MOVK(x15, 0x400, 48);
-  AMX(0, x15); //   682 ldx x4, [a+5184]                             s_times_a.py:51
+  AMX(0, x15); //   682 ldx x4, [a+5184]                     products.py:24 > bands.py:19
   MOVZ(x5, 0x140, 0);
   MOVK(x5, 0x5, 16);
-  AMX(14, x5); //   717 mac16 z[0::2] += x[320] (*) y[320]           s_times_a.py:51
+  AMX(14, x5); //   717 mac16 z[0::2] += x[320] (*) y[320]   products.py:24 > bands.py:20
   ADD(x6, x11, 3840);
   MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   683 ldx x5, [a+6464]                             s_times_a.py:51
+  AMX(0, x6); //   683 ldx x5, [a+6464]                     products.py:24 > bands.py:19
   MOVZ(x7, 0x180, 0);
   MOVK(x7, 0x6, 16);
-  AMX(14, x7); //   721 mac16 z[0::2] += x[384] (*) y[384]           s_times_a.py:51
+  AMX(14, x7); //   721 mac16 z[0::2] += x[384] (*) y[384]   products.py:24 > bands.py:20
   ADD(x8, x13, 3840);
   MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   684 ldx x6, [a+7744]                             s_times_a.py:51
+  AMX(0, x8); //   684 ldx x6, [a+7744]                     products.py:24 > bands.py:19
   MOVZ(x9, 0x1c0, 0);
   MOVK(x9, 0x7, 16);
-  AMX(14, x9); //   725 mac16 z[0::2] += x[448] (*) y[448]           s_times_a.py:51
+  AMX(14, x9); //   725 mac16 z[0::2] += x[448] (*) y[448]   products.py:24 > bands.py:20
   ADD(x10, x6, 2560);
   MOVK(x10, 0x700, 48);
-  AMX(0, x10); //   685 ldx x7, [a+9024]                             s_times_a.py:51
+  AMX(0, x10); //   685 ldx x7, [a+9024]                     products.py:24 > bands.py:19
   MOVZ(x11, 0x10, 16);
-  AMX(14, x11); //   729 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
+  AMX(14, x11); //   729 mac16 z[1::2] += x[0] (*) y[0]       products.py:24 > bands.py:20
   MOVZ(x12, 0x40, 0);
   MOVK(x12, 0x11, 16);
-  AMX(14, x12); //   733 mac16 z[1::2] += x[64] (*) y[64]             s_times_a.py:51
+  AMX(14, x12); //   733 mac16 z[1::2] += x[64] (*) y[64]     products.py:24 > bands.py:20
   MOVZ(x13, 0x80, 0);
   MOVK(x13, 0x12, 16);
-  AMX(14, x13); //   737 mac16 z[1::2] += x[128] (*) y[128]           s_times_a.py:51
+  AMX(14, x13); //   737 mac16 z[1::2] += x[128] (*) y[128]   products.py:24 > bands.py:20
   MOVZ(x14, 0xc0, 0);
   MOVK(x14, 0x13, 16);
-  AMX(14, x14); //   741 mac16 z[1::2] += x[192] (*) y[192]           s_times_a.py:51
+  AMX(14, x14); //   741 mac16 z[1::2] += x[192] (*) y[192]   products.py:24 > bands.py:20
   MOVZ(x15, 0x100, 0);
   MOVK(x15, 0x14, 16);
-  AMX(14, x15); //   745 mac16 z[1::2] += x[256] (*) y[256]           s_times_a.py:51
+  AMX(14, x15); //   745 mac16 z[1::2] += x[256] (*) y[256]   products.py:24 > bands.py:20
   ADD(x5, x5, 1048576);
-  AMX(14, x5); //   749 mac16 z[1::2] += x[320] (*) y[320]           s_times_a.py:51
+  AMX(14, x5); //   749 mac16 z[1::2] += x[320] (*) y[320]   products.py:24 > bands.py:20
   ADD(x6, x7, 1048576);
-  AMX(14, x6); //   753 mac16 z[1::2] += x[384] (*) y[384]           s_times_a.py:51
+  AMX(14, x6); //   753 mac16 z[1::2] += x[384] (*) y[384]   products.py:24 > bands.py:20
   ADD(x7, x9, 1048576);
-  AMX(14, x7); //   757 mac16 z[1::2] += x[448] (*) y[448]           s_times_a.py:51
+  AMX(14, x7); //   757 mac16 z[1::2] += x[448] (*) y[448]   products.py:24 > bands.py:20
   ADD(x8, x8, 2496);
   MOVK(x8, 0x4000, 48);
   ADD(x9, x4, 512);
@@ -3648,231 +3648,231 @@ __attribute__((noinline)) static void amx_frodo_sa_640_m3_body(uint64_t x0, uint
   ADD(x12, x12, 131072);
   MOVZ(x13, 0x4f, 0);
   do { // for i0 < 79
-    AMX(0, x8); //   686 ldx x0,x1, [a+10240*i0+10240]                s_times_a.py:51
-    AMX(1, x9); //   688 ldy y0,y1,y2,y3, [scratch+512*i0+512]        layout.py:101
-    AMX(14, x16); //   761 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+    AMX(0, x8); //   686 ldx x0,x1, [a+10240*i0+10240]        products.py:24 > bands.py:19
+    AMX(1, x9); //   688 ldy y0,y1,y2,y3, [scratch+512*i0+512] products.py:24 > transposition.py:23
+    AMX(14, x16); //   761 mac16 z[0::2] += x[0] (*) y[0]       products.py:24 > bands.py:20
     ADD(x14, x8, 1280);
     MOVK(x14, 0x4200, 48);
-    AMX(0, x14); //   692 ldx x2,x3, [a+10240*i0+11520]                s_times_a.py:51
+    AMX(0, x14); //   692 ldx x2,x3, [a+10240*i0+11520]        products.py:24 > bands.py:19
     ADD(x15, x8, 2560);
     MOVK(x15, 0x4400, 48);
-    AMX(0, x15); //   694 ldx x4,x5, [a+10240*i0+12800]                s_times_a.py:51
-    AMX(14, x10); //   765 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
+    AMX(0, x15); //   694 ldx x4,x5, [a+10240*i0+12800]        products.py:24 > bands.py:19
+    AMX(14, x10); //   765 mac16 z[1::2] += x[64] (*) y[0]      products.py:24 > bands.py:20
     ADD(x5, x8, 3840);
     MOVK(x5, 0x4600, 48);
-    AMX(0, x5); //   696 ldx x6,x7, [a+10240*i0+14080]                s_times_a.py:51
+    AMX(0, x5); //   696 ldx x6,x7, [a+10240*i0+14080]        products.py:24 > bands.py:19
     ADD(x6, x8, 1024);
     ADD(x6, x6, 4096);
-    AMX(0, x6); //   698 ldx x0,x1, [a+10240*i0+15360]                s_times_a.py:51
-    AMX(14, x11); //   769 mac16 z[0::2] += x[128] (*) y[64]            s_times_a.py:51
+    AMX(0, x6); //   698 ldx x0,x1, [a+10240*i0+15360]        products.py:24 > bands.py:19
+    AMX(14, x11); //   769 mac16 z[0::2] += x[128] (*) y[64]    products.py:24 > bands.py:20
     ADD(x14, x9, 256);
     MOVK(x14, 0x5400, 48);
-    AMX(1, x14); //   700 ldy y4,y5,y6,y7, [scratch+512*i0+768]        layout.py:101
-    AMX(14, x12); //   773 mac16 z[1::2] += x[192] (*) y[64]            s_times_a.py:51
+    AMX(1, x14); //   700 ldy y4,y5,y6,y7, [scratch+512*i0+768] products.py:24 > transposition.py:23
+    AMX(14, x12); //   773 mac16 z[1::2] += x[192] (*) y[64]    products.py:24 > bands.py:20
     ADD(x15, x5, 2560);
     MOVK(x15, 0x4200, 48);
-    AMX(0, x15); //   704 ldx x2,x3, [a+10240*i0+16640]                s_times_a.py:51
+    AMX(0, x15); //   704 ldx x2,x3, [a+10240*i0+16640]        products.py:24 > bands.py:19
     MOVZ(x5, 0x80, 0);
     MOVK(x5, 0x4, 16);
-    AMX(14, x5); //   777 mac16 z[0::2] += x[256] (*) y[128]           s_times_a.py:51
+    AMX(14, x5); //   777 mac16 z[0::2] += x[256] (*) y[128]   products.py:24 > bands.py:20
     ADD(x6, x5, 1114112);
-    AMX(14, x6); //   781 mac16 z[1::2] += x[320] (*) y[128]           s_times_a.py:51
+    AMX(14, x6); //   781 mac16 z[1::2] += x[320] (*) y[128]   products.py:24 > bands.py:20
     ADD(x14, x15, 1280);
     MOVK(x14, 0x4400, 48);
-    AMX(0, x14); //   706 ldx x4,x5, [a+10240*i0+17920]                s_times_a.py:51
+    AMX(0, x14); //   706 ldx x4,x5, [a+10240*i0+17920]        products.py:24 > bands.py:19
     MOVZ(x15, 0xc0, 0);
     MOVK(x15, 0x6, 16);
-    AMX(14, x15); //   785 mac16 z[0::2] += x[384] (*) y[192]           s_times_a.py:51
+    AMX(14, x15); //   785 mac16 z[0::2] += x[384] (*) y[192]   products.py:24 > bands.py:20
     ADD(x5, x15, 1114112);
-    AMX(14, x5); //   789 mac16 z[1::2] += x[448] (*) y[192]           s_times_a.py:51
+    AMX(14, x5); //   789 mac16 z[1::2] += x[448] (*) y[192]   products.py:24 > bands.py:20
     ADD(x6, x14, 1280);
     MOVK(x6, 0x4600, 48);
-    AMX(0, x6); //   714 ldx x6,x7, [a+10240*i0+19200]                s_times_a.py:51
+    AMX(0, x6); //   714 ldx x6,x7, [a+10240*i0+19200]        products.py:24 > bands.py:19
     MOVZ(x14, 0x100, 0);
-    AMX(14, x14); //   793 mac16 z[0::2] += x[0] (*) y[256]             s_times_a.py:51
+    AMX(14, x14); //   793 mac16 z[0::2] += x[0] (*) y[256]     products.py:24 > bands.py:20
     ADD(x15, x10, 256);
-    AMX(14, x15); //   797 mac16 z[1::2] += x[64] (*) y[256]            s_times_a.py:51
+    AMX(14, x15); //   797 mac16 z[1::2] += x[64] (*) y[256]    products.py:24 > bands.py:20
     ADD(x5, x11, 256);
-    AMX(14, x5); //   801 mac16 z[0::2] += x[128] (*) y[320]           s_times_a.py:51
+    AMX(14, x5); //   801 mac16 z[0::2] += x[128] (*) y[320]   products.py:24 > bands.py:20
     ADD(x6, x12, 256);
-    AMX(14, x6); //   805 mac16 z[1::2] += x[192] (*) y[320]           s_times_a.py:51
+    AMX(14, x6); //   805 mac16 z[1::2] += x[192] (*) y[320]   products.py:24 > bands.py:20
     MOVZ(x14, 0x180, 0);
     MOVK(x14, 0x4, 16);
-    AMX(14, x14); //   809 mac16 z[0::2] += x[256] (*) y[384]           s_times_a.py:51
+    AMX(14, x14); //   809 mac16 z[0::2] += x[256] (*) y[384]   products.py:24 > bands.py:20
     ADD(x15, x14, 1114112);
-    AMX(14, x15); //   813 mac16 z[1::2] += x[320] (*) y[384]           s_times_a.py:51
+    AMX(14, x15); //   813 mac16 z[1::2] += x[320] (*) y[384]   products.py:24 > bands.py:20
     MOVZ(x5, 0x1c0, 0);
     MOVK(x5, 0x6, 16);
-    AMX(14, x5); //   817 mac16 z[0::2] += x[384] (*) y[448]           s_times_a.py:51
+    AMX(14, x5); //   817 mac16 z[0::2] += x[384] (*) y[448]   products.py:24 > bands.py:20
     ADD(x7, x5, 1114112);
-    AMX(14, x7); //   821 mac16 z[1::2] += x[448] (*) y[448]           s_times_a.py:51
+    AMX(14, x7); //   821 mac16 z[1::2] += x[448] (*) y[448]   products.py:24 > bands.py:20
     ADD(x8, x8, 2048);
     ADD(x8, x8, 8192);
     ADD(x9, x9, 512);
   } while (AGAIN(x13));
   ADD(x13, x0, 0);
   MOVK(x13, 0x4000, 48);
-  AMX(5, x13); //  5819 stz z0,z1, [out]                             s_times_a.py:54
+  AMX(5, x13); //  5819 stz z0,z1, [out]                     products.py:24 > bands.py:23
   ADD(x8, x0, 1280);
   MOVK(x8, 0x4200, 48);
-  AMX(5, x8); //  5821 stz z2,z3, [out+1280]                        s_times_a.py:54
+  AMX(5, x8); //  5821 stz z2,z3, [out+1280]                products.py:24 > bands.py:23
   ADD(x9, x0, 2560);
   MOVK(x9, 0x4400, 48);
-  AMX(5, x9); //  5823 stz z4,z5, [out+2560]                        s_times_a.py:54
+  AMX(5, x9); //  5823 stz z4,z5, [out+2560]                products.py:24 > bands.py:23
   ADD(x16, x0, 3840);
   MOVK(x16, 0x4600, 48);
-  AMX(5, x16); //  5825 stz z6,z7, [out+3840]                        s_times_a.py:54
+  AMX(5, x16); //  5825 stz z6,z7, [out+3840]                products.py:24 > bands.py:23
   ADD(x10, x8, 3840);
   MOVK(x10, 0x4800, 48);
-  AMX(5, x10); //  5827 stz z8,z9, [out+5120]                        s_times_a.py:54
+  AMX(5, x10); //  5827 stz z8,z9, [out+5120]                products.py:24 > bands.py:23
   ADD(x11, x9, 3840);
   MOVK(x11, 0x4a00, 48);
-  AMX(5, x11); //  5829 stz z10,z11, [out+6400]                      s_times_a.py:54
+  AMX(5, x11); //  5829 stz z10,z11, [out+6400]              products.py:24 > bands.py:23
   ADD(x12, x16, 3840);
   MOVK(x12, 0x4c00, 48);
-  AMX(5, x12); //  5831 stz z12,z13, [out+7680]                      s_times_a.py:54
+  AMX(5, x12); //  5831 stz z12,z13, [out+7680]              products.py:24 > bands.py:23
   ADD(x6, x10, 3840);
   MOVK(x6, 0x4e00, 48);
-  AMX(5, x6); //  5833 stz z14,z15, [out+8960]                      s_times_a.py:54
+  AMX(5, x6); //  5833 stz z14,z15, [out+8960]              products.py:24 > bands.py:23
   MOVZ(x14, 0x6, 0);
   do { // for i0 < 6
     ADD(x15, x2, 1312);
     MOVZ(x5, 0xc0, 0);
     MSUB(x15, x14, x5, x15);
-    AMX(0, x15); //  5770 ldx x0, [a+192*i0+160]                       s_times_a.py:91
+    AMX(0, x15); //  5770 ldx x0, [a+192*i0+160]               products.py:24 > few_rows.py:41
     ADD(x7, x4, 0);
     MOVK(x7, 0x7100, 48);
-    AMX(0, x7); //  5772 ldx x1,x3,x5,x7, [scratch]                   s_times_a.py:89
+    AMX(0, x7); //  5772 ldx x1,x3,x5,x7, [scratch]           products.py:24 > few_rows.py:39
     MOVK(x7, 0x7000, 48);
-    AMX(1, x7); //  5779 ldy y0,y2,y4,y6, [scratch]                   s_times_a.py:89
+    AMX(1, x7); //  5779 ldy y0,y2,y4,y6, [scratch]           products.py:24 > few_rows.py:39
     ADD(x13, x15, -32);
     MOVK(x13, 0x100, 48);
-    AMX(1, x13); //  5776 ldy y1, [a+192*i0+128]                       s_times_a.py:91
+    AMX(1, x13); //  5776 ldy y1, [a+192*i0+128]               products.py:24 > few_rows.py:41
     MOVZ(x8, 0x4030, 0);
     MOVK(x8, 0x800, 16);
-    AMX(14, x8); //  5835 mac16 z[0::2] = x[16] (*) y[48]              s_times_a.py:92
+    AMX(14, x8); //  5835 mac16 z[0::2] = x[16] (*) y[48]      products.py:24 > few_rows.py:42
     ADD(x9, x15, 96);
-    AMX(0, x9); //  5778 ldx x0, [a+192*i0+256]                       s_times_a.py:91
+    AMX(0, x9); //  5778 ldx x0, [a+192*i0+256]               products.py:24 > few_rows.py:41
     ADD(x16, x13, 96);
-    AMX(1, x16); //  5783 ldy y1, [a+192*i0+224]                       s_times_a.py:91
+    AMX(1, x16); //  5783 ldy y1, [a+192*i0+224]               products.py:24 > few_rows.py:41
     ADD(x10, x15, 1280);
     MOVK(x10, 0x200, 48);
-    AMX(0, x10); //  5785 ldx x2, [a+192*i0+1440]                      s_times_a.py:91
+    AMX(0, x10); //  5785 ldx x2, [a+192*i0+1440]              products.py:24 > few_rows.py:41
     ADD(x11, x8, 1048576);
-    AMX(14, x11); //  5839 mac16 z[1::2] = x[16] (*) y[48]              s_times_a.py:92
+    AMX(14, x11); //  5839 mac16 z[1::2] = x[16] (*) y[48]      products.py:24 > few_rows.py:42
     ADD(x12, x15, 1248);
     MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  5787 ldy y3, [a+192*i0+1408]                      s_times_a.py:91
+    AMX(1, x12); //  5787 ldy y3, [a+192*i0+1408]              products.py:24 > few_rows.py:41
     ADD(x6, x15, 2560);
     MOVK(x6, 0x400, 48);
-    AMX(0, x6); //  5788 ldx x4, [a+192*i0+2720]                      s_times_a.py:91
+    AMX(0, x6); //  5788 ldx x4, [a+192*i0+2720]              products.py:24 > few_rows.py:41
     MOVZ(x5, 0x40b0, 0);
     MOVK(x5, 0x2, 16);
-    AMX(14, x5); //  5843 mac16 z[0::2] += x[144] (*) y[176]           s_times_a.py:92
+    AMX(14, x5); //  5843 mac16 z[0::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
     ADD(x15, x10, 96);
-    AMX(0, x15); //  5790 ldx x2, [a+192*i0+1536]                      s_times_a.py:91
+    AMX(0, x15); //  5790 ldx x2, [a+192*i0+1536]              products.py:24 > few_rows.py:41
     ADD(x7, x12, 96);
-    AMX(1, x7); //  5791 ldy y3, [a+192*i0+1504]                      s_times_a.py:91
+    AMX(1, x7); //  5791 ldy y3, [a+192*i0+1504]              products.py:24 > few_rows.py:41
     ADD(x13, x9, 2432);
     MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  5793 ldy y5, [a+192*i0+2688]                      s_times_a.py:91
+    AMX(1, x13); //  5793 ldy y5, [a+192*i0+2688]              products.py:24 > few_rows.py:41
     ADD(x8, x5, 1048576);
-    AMX(14, x8); //  5847 mac16 z[1::2] += x[144] (*) y[176]           s_times_a.py:92
+    AMX(14, x8); //  5847 mac16 z[1::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
     ADD(x9, x9, 3744);
     MOVK(x9, 0x600, 48);
-    AMX(0, x9); //  5794 ldx x6, [a+192*i0+4000]                      s_times_a.py:91
+    AMX(0, x9); //  5794 ldx x6, [a+192*i0+4000]              products.py:24 > few_rows.py:41
     ADD(x16, x6, 1248);
     MOVK(x16, 0x700, 48);
-    AMX(1, x16); //  5796 ldy y7, [a+192*i0+3968]                      s_times_a.py:91
+    AMX(1, x16); //  5796 ldy y7, [a+192*i0+3968]              products.py:24 > few_rows.py:41
     ADD(x10, x6, 2560);
     MOVK(x10, 0x100, 48);
-    AMX(0, x10); //  5797 ldx x1, [a+192*i0+5280]                      s_times_a.py:91
+    AMX(0, x10); //  5797 ldx x1, [a+192*i0+5280]              products.py:24 > few_rows.py:41
     MOVZ(x11, 0x4130, 0);
     MOVK(x11, 0x4, 16);
-    AMX(14, x11); //  5851 mac16 z[0::2] += x[272] (*) y[304]           s_times_a.py:92
+    AMX(14, x11); //  5851 mac16 z[0::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
     ADD(x12, x6, 96);
-    AMX(0, x12); //  5799 ldx x4, [a+192*i0+2816]                      s_times_a.py:91
+    AMX(0, x12); //  5799 ldx x4, [a+192*i0+2816]              products.py:24 > few_rows.py:41
     ADD(x6, x13, 96);
-    AMX(1, x6); //  5800 ldy y5, [a+192*i0+2784]                      s_times_a.py:91
+    AMX(1, x6); //  5800 ldy y5, [a+192*i0+2784]              products.py:24 > few_rows.py:41
     ADD(x5, x11, 1048576);
-    AMX(14, x5); //  5855 mac16 z[1::2] += x[272] (*) y[304]           s_times_a.py:92
+    AMX(14, x5); //  5855 mac16 z[1::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
     ADD(x15, x4, 256);
     MOVK(x15, 0x200, 48);
-    AMX(0, x15); //  5802 ldx x2, [scratch+256]                        s_times_a.py:89
+    AMX(0, x15); //  5802 ldx x2, [scratch+256]                products.py:24 > few_rows.py:39
     ADD(x7, x10, -32);
-    AMX(1, x7); //  5803 ldy y1, [a+192*i0+5248]                      s_times_a.py:91
+    AMX(1, x7); //  5803 ldy y1, [a+192*i0+5248]              products.py:24 > few_rows.py:41
     ADD(x13, x9, 2560);
     MOVK(x13, 0x0, 48);
-    AMX(0, x13); //  5804 ldx x0, [a+192*i0+6560]                      s_times_a.py:91
+    AMX(0, x13); //  5804 ldx x0, [a+192*i0+6560]              products.py:24 > few_rows.py:41
     MOVZ(x8, 0x41b0, 0);
     MOVK(x8, 0x6, 16);
-    AMX(14, x8); //  5859 mac16 z[0::2] += x[400] (*) y[432]           s_times_a.py:92
+    AMX(14, x8); //  5859 mac16 z[0::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
     ADD(x9, x9, 96);
-    AMX(0, x9); //  5806 ldx x6, [a+192*i0+4096]                      s_times_a.py:91
+    AMX(0, x9); //  5806 ldx x6, [a+192*i0+4096]              products.py:24 > few_rows.py:41
     ADD(x16, x16, 96);
-    AMX(1, x16); //  5807 ldy y7, [a+192*i0+4064]                      s_times_a.py:91
+    AMX(1, x16); //  5807 ldy y7, [a+192*i0+4064]              products.py:24 > few_rows.py:41
     ADD(x10, x12, 3712);
     MOVK(x10, 0x300, 48);
-    AMX(1, x10); //  5809 ldy y3, [a+192*i0+6528]                      s_times_a.py:91
+    AMX(1, x10); //  5809 ldy y3, [a+192*i0+6528]              products.py:24 > few_rows.py:41
     ADD(x11, x8, 1048576);
-    AMX(14, x11); //  5863 mac16 z[1::2] += x[400] (*) y[432]           s_times_a.py:92
+    AMX(14, x11); //  5863 mac16 z[1::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
     MOVK(x15, 0x7000, 48);
-    AMX(1, x15); //  5810 ldy y0,y2,y4,y6, [scratch+256]               s_times_a.py:89
+    AMX(1, x15); //  5810 ldy y0,y2,y4,y6, [scratch+256]       products.py:24 > few_rows.py:39
     MOVZ(x12, 0x4030, 0);
     MOVK(x12, 0x1, 16);
-    AMX(14, x12); //  5867 mac16 z[0::2] += x[80] (*) y[48]             s_times_a.py:92
+    AMX(14, x12); //  5867 mac16 z[0::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
     ADD(x6, x7, 128);
-    AMX(0, x6); //  5814 ldx x1, [a+192*i0+5376]                      s_times_a.py:91
+    AMX(0, x6); //  5814 ldx x1, [a+192*i0+5376]              products.py:24 > few_rows.py:41
     ADD(x5, x7, 96);
-    AMX(1, x5); //  5815 ldy y1, [a+192*i0+5344]                      s_times_a.py:91
+    AMX(1, x5); //  5815 ldy y1, [a+192*i0+5344]              products.py:24 > few_rows.py:41
     ADD(x7, x10, 1312);
-    AMX(0, x7); //  5817 ldx x3, [a+192*i0+7840]                      s_times_a.py:91
+    AMX(0, x7); //  5817 ldx x3, [a+192*i0+7840]              products.py:24 > few_rows.py:41
     ADD(x13, x12, 1048576);
-    AMX(14, x13); //  5871 mac16 z[1::2] += x[80] (*) y[48]             s_times_a.py:92
+    AMX(14, x13); //  5871 mac16 z[1::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
     ADD(x8, x4, 320);
     MOVK(x8, 0x100, 48);
-    AMX(0, x8); //  5819 ldx x1, [scratch+320]                        s_times_a.py:89
+    AMX(0, x8); //  5819 ldx x1, [scratch+320]                products.py:24 > few_rows.py:39
     ADD(x9, x4, 384);
     MOVK(x9, 0x400, 48);
-    AMX(0, x9); //  5820 ldx x4, [scratch+384]                        s_times_a.py:89
+    AMX(0, x9); //  5820 ldx x4, [scratch+384]                products.py:24 > few_rows.py:39
     ADD(x16, x10, 1280);
     MOVK(x16, 0x500, 48);
-    AMX(1, x16); //  5821 ldy y5, [a+192*i0+7808]                      s_times_a.py:91
+    AMX(1, x16); //  5821 ldy y5, [a+192*i0+7808]              products.py:24 > few_rows.py:41
     MOVZ(x10, 0x40b0, 0);
-    AMX(14, x10); //  5875 mac16 z[0::2] += x[16] (*) y[176]            s_times_a.py:92
+    AMX(14, x10); //  5875 mac16 z[0::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
     ADD(x11, x5, 1312);
     MOVK(x11, 0x0, 48);
-    AMX(0, x11); //  5822 ldx x0, [a+192*i0+6656]                      s_times_a.py:91
+    AMX(0, x11); //  5822 ldx x0, [a+192*i0+6656]              products.py:24 > few_rows.py:41
     ADD(x15, x7, -1216);
-    AMX(1, x15); //  5823 ldy y3, [a+192*i0+6624]                      s_times_a.py:91
+    AMX(1, x15); //  5823 ldy y3, [a+192*i0+6624]              products.py:24 > few_rows.py:41
     ADD(x12, x16, 1312);
-    AMX(0, x12); //  5825 ldx x5, [a+192*i0+9120]                      s_times_a.py:91
+    AMX(0, x12); //  5825 ldx x5, [a+192*i0+9120]              products.py:24 > few_rows.py:41
     ADD(x6, x10, 1048576);
-    AMX(14, x6); //  5879 mac16 z[1::2] += x[16] (*) y[176]            s_times_a.py:92
+    AMX(14, x6); //  5879 mac16 z[1::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
     ADD(x5, x4, 448);
     MOVK(x5, 0x600, 48);
-    AMX(0, x5); //  5827 ldx x6, [scratch+448]                        s_times_a.py:89
+    AMX(0, x5); //  5827 ldx x6, [scratch+448]                products.py:24 > few_rows.py:39
     ADD(x7, x7, 1248);
     MOVK(x7, 0x700, 48);
-    AMX(1, x7); //  5828 ldy y7, [a+192*i0+9088]                      s_times_a.py:91
+    AMX(1, x7); //  5828 ldy y7, [a+192*i0+9088]              products.py:24 > few_rows.py:41
     MOVZ(x13, 0x4130, 0);
     MOVK(x13, 0x3, 16);
-    AMX(14, x13); //  5883 mac16 z[0::2] += x[208] (*) y[304]           s_times_a.py:92
+    AMX(14, x13); //  5883 mac16 z[0::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
     ADD(x8, x15, 1312);
-    AMX(0, x8); //  5829 ldx x3, [a+192*i0+7936]                      s_times_a.py:91
+    AMX(0, x8); //  5829 ldx x3, [a+192*i0+7936]              products.py:24 > few_rows.py:41
     ADD(x9, x16, 96);
-    AMX(1, x9); //  5830 ldy y5, [a+192*i0+7904]                      s_times_a.py:91
+    AMX(1, x9); //  5830 ldy y5, [a+192*i0+7904]              products.py:24 > few_rows.py:41
     ADD(x16, x13, 1048576);
-    AMX(14, x16); //  5887 mac16 z[1::2] += x[208] (*) y[304]           s_times_a.py:92
+    AMX(14, x16); //  5887 mac16 z[1::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
     MOVZ(x10, 0x41b0, 0);
     MOVK(x10, 0x5, 16);
-    AMX(14, x10); //  5891 mac16 z[0::2] += x[336] (*) y[432]           s_times_a.py:92
+    AMX(14, x10); //  5891 mac16 z[0::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
     ADD(x11, x9, 1312);
-    AMX(0, x11); //  5832 ldx x5, [a+192*i0+9216]                      s_times_a.py:91
+    AMX(0, x11); //  5832 ldx x5, [a+192*i0+9216]              products.py:24 > few_rows.py:41
     ADD(x15, x7, 96);
-    AMX(1, x15); //  5833 ldy y7, [a+192*i0+9184]                      s_times_a.py:91
+    AMX(1, x15); //  5833 ldy y7, [a+192*i0+9184]              products.py:24 > few_rows.py:41
     ADD(x12, x10, 1048576);
-    AMX(14, x12); //  5895 mac16 z[1::2] += x[336] (*) y[432]           s_times_a.py:92
+    AMX(14, x12); //  5895 mac16 z[1::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
     ADD(x6, x7, 1312);
     MOVK(x6, 0x0, 48);
     ADD(x5, x4, 512);
@@ -3883,565 +3883,565 @@ __attribute__((noinline)) static void amx_frodo_sa_640_m3_body(uint64_t x0, uint
     MOVK(x8, 0x2, 16);
     MOVZ(x9, 0x4f, 0);
     do { // for i1 < 79
-      AMX(0, x6); //  5835 ldx x0, [a+192*i0+10240*i1+10400]            s_times_a.py:91
-      AMX(0, x5); //  5837 ldx x1,x3,x5,x7, [scratch+512*i1+512]        s_times_a.py:89
+      AMX(0, x6); //  5835 ldx x0, [a+192*i0+10240*i1+10400]    products.py:24 > few_rows.py:41
+      AMX(0, x5); //  5837 ldx x1,x3,x5,x7, [scratch+512*i1+512] products.py:24 > few_rows.py:39
       ADD(x16, x5, 0);
       MOVK(x16, 0x7000, 48);
-      AMX(1, x16); //  5845 ldy y0,y2,y4,y6, [scratch+512*i1+512]        s_times_a.py:89
+      AMX(1, x16); //  5845 ldy y0,y2,y4,y6, [scratch+512*i1+512] products.py:24 > few_rows.py:39
       ADD(x10, x6, -32);
       MOVK(x10, 0x100, 48);
-      AMX(1, x10); //  5841 ldy y1, [a+192*i0+10240*i1+10368]            s_times_a.py:91
-      AMX(14, x7); //  5899 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+      AMX(1, x10); //  5841 ldy y1, [a+192*i0+10240*i1+10368]    products.py:24 > few_rows.py:41
+      AMX(14, x7); //  5899 mac16 z[0::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
       ADD(x11, x6, 96);
-      AMX(0, x11); //  5842 ldx x0, [a+192*i0+10240*i1+10496]            s_times_a.py:91
+      AMX(0, x11); //  5842 ldx x0, [a+192*i0+10240*i1+10496]    products.py:24 > few_rows.py:41
       ADD(x15, x10, 96);
-      AMX(1, x15); //  5843 ldy y1, [a+192*i0+10240*i1+10464]            s_times_a.py:91
+      AMX(1, x15); //  5843 ldy y1, [a+192*i0+10240*i1+10464]    products.py:24 > few_rows.py:41
       ADD(x12, x6, 1280);
       MOVK(x12, 0x200, 48);
-      AMX(0, x12); //  5849 ldx x2, [a+192*i0+10240*i1+11680]            s_times_a.py:91
-      AMX(14, x13); //  5903 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+      AMX(0, x12); //  5849 ldx x2, [a+192*i0+10240*i1+11680]    products.py:24 > few_rows.py:41
+      AMX(14, x13); //  5903 mac16 z[1::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
       ADD(x16, x6, 1248);
       MOVK(x16, 0x300, 48);
-      AMX(1, x16); //  5851 ldy y3, [a+192*i0+10240*i1+11648]            s_times_a.py:91
+      AMX(1, x16); //  5851 ldy y3, [a+192*i0+10240*i1+11648]    products.py:24 > few_rows.py:41
       ADD(x10, x6, 2560);
       MOVK(x10, 0x400, 48);
-      AMX(0, x10); //  5852 ldx x4, [a+192*i0+10240*i1+12960]            s_times_a.py:91
-      AMX(14, x8); //  5907 mac16 z[0::2] += x[144] (*) y[176]           s_times_a.py:92
+      AMX(0, x10); //  5852 ldx x4, [a+192*i0+10240*i1+12960]    products.py:24 > few_rows.py:41
+      AMX(14, x8); //  5907 mac16 z[0::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
       ADD(x11, x12, 96);
-      AMX(0, x11); //  5854 ldx x2, [a+192*i0+10240*i1+11776]            s_times_a.py:91
+      AMX(0, x11); //  5854 ldx x2, [a+192*i0+10240*i1+11776]    products.py:24 > few_rows.py:41
       ADD(x15, x16, 96);
-      AMX(1, x15); //  5855 ldy y3, [a+192*i0+10240*i1+11744]            s_times_a.py:91
+      AMX(1, x15); //  5855 ldy y3, [a+192*i0+10240*i1+11744]    products.py:24 > few_rows.py:41
       ADD(x12, x6, 2528);
       MOVK(x12, 0x500, 48);
-      AMX(1, x12); //  5857 ldy y5, [a+192*i0+10240*i1+12928]            s_times_a.py:91
+      AMX(1, x12); //  5857 ldy y5, [a+192*i0+10240*i1+12928]    products.py:24 > few_rows.py:41
       ADD(x16, x8, 1048576);
-      AMX(14, x16); //  5911 mac16 z[1::2] += x[144] (*) y[176]           s_times_a.py:92
+      AMX(14, x16); //  5911 mac16 z[1::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
       ADD(x10, x6, 3840);
       MOVK(x10, 0x600, 48);
-      AMX(0, x10); //  5858 ldx x6, [a+192*i0+10240*i1+14240]            s_times_a.py:91
+      AMX(0, x10); //  5858 ldx x6, [a+192*i0+10240*i1+14240]    products.py:24 > few_rows.py:41
       ADD(x11, x6, 3808);
       MOVK(x11, 0x700, 48);
-      AMX(1, x11); //  5860 ldy y7, [a+192*i0+10240*i1+14208]            s_times_a.py:91
+      AMX(1, x11); //  5860 ldy y7, [a+192*i0+10240*i1+14208]    products.py:24 > few_rows.py:41
       ADD(x15, x10, 1280);
       MOVK(x15, 0x100, 48);
-      AMX(0, x15); //  5861 ldx x1, [a+192*i0+10240*i1+15520]            s_times_a.py:91
+      AMX(0, x15); //  5861 ldx x1, [a+192*i0+10240*i1+15520]    products.py:24 > few_rows.py:41
       MOVZ(x12, 0x4130, 0);
       MOVK(x12, 0x4, 16);
-      AMX(14, x12); //  5915 mac16 z[0::2] += x[272] (*) y[304]           s_times_a.py:92
+      AMX(14, x12); //  5915 mac16 z[0::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
       ADD(x16, x6, 2656);
       MOVK(x16, 0x400, 48);
-      AMX(0, x16); //  5863 ldx x4, [a+192*i0+10240*i1+13056]            s_times_a.py:91
+      AMX(0, x16); //  5863 ldx x4, [a+192*i0+10240*i1+13056]    products.py:24 > few_rows.py:41
       ADD(x10, x6, 2624);
       MOVK(x10, 0x500, 48);
-      AMX(1, x10); //  5864 ldy y5, [a+192*i0+10240*i1+13024]            s_times_a.py:91
+      AMX(1, x10); //  5864 ldy y5, [a+192*i0+10240*i1+13024]    products.py:24 > few_rows.py:41
       ADD(x11, x12, 1048576);
-      AMX(14, x11); //  5919 mac16 z[1::2] += x[272] (*) y[304]           s_times_a.py:92
+      AMX(14, x11); //  5919 mac16 z[1::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
       ADD(x15, x5, 256);
       MOVK(x15, 0x200, 48);
-      AMX(0, x15); //  5866 ldx x2, [scratch+512*i1+768]                 s_times_a.py:89
+      AMX(0, x15); //  5866 ldx x2, [scratch+512*i1+768]         products.py:24 > few_rows.py:39
       ADD(x12, x10, 2464);
       MOVK(x12, 0x100, 48);
-      AMX(1, x12); //  5867 ldy y1, [a+192*i0+10240*i1+15488]            s_times_a.py:91
+      AMX(1, x12); //  5867 ldy y1, [a+192*i0+10240*i1+15488]    products.py:24 > few_rows.py:41
       ADD(x16, x6, 2304);
       ADD(x16, x16, 4096);
-      AMX(0, x16); //  5868 ldx x0, [a+192*i0+10240*i1+16800]            s_times_a.py:91
+      AMX(0, x16); //  5868 ldx x0, [a+192*i0+10240*i1+16800]    products.py:24 > few_rows.py:41
       MOVZ(x10, 0x41b0, 0);
       MOVK(x10, 0x6, 16);
-      AMX(14, x10); //  5923 mac16 z[0::2] += x[400] (*) y[432]           s_times_a.py:92
+      AMX(14, x10); //  5923 mac16 z[0::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
       ADD(x11, x6, 3936);
       MOVK(x11, 0x600, 48);
-      AMX(0, x11); //  5870 ldx x6, [a+192*i0+10240*i1+14336]            s_times_a.py:91
+      AMX(0, x11); //  5870 ldx x6, [a+192*i0+10240*i1+14336]    products.py:24 > few_rows.py:41
       ADD(x15, x6, 3904);
       MOVK(x15, 0x700, 48);
-      AMX(1, x15); //  5871 ldy y7, [a+192*i0+10240*i1+14304]            s_times_a.py:91
+      AMX(1, x15); //  5871 ldy y7, [a+192*i0+10240*i1+14304]    products.py:24 > few_rows.py:41
       ADD(x12, x11, 2432);
       MOVK(x12, 0x300, 48);
-      AMX(1, x12); //  5873 ldy y3, [a+192*i0+10240*i1+16768]            s_times_a.py:91
+      AMX(1, x12); //  5873 ldy y3, [a+192*i0+10240*i1+16768]    products.py:24 > few_rows.py:41
       ADD(x16, x10, 1048576);
-      AMX(14, x16); //  5927 mac16 z[1::2] += x[400] (*) y[432]           s_times_a.py:92
+      AMX(14, x16); //  5927 mac16 z[1::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
       ADD(x10, x5, 256);
       MOVK(x10, 0x7000, 48);
-      AMX(1, x10); //  5874 ldy y0,y2,y4,y6, [scratch+512*i1+768]        s_times_a.py:89
+      AMX(1, x10); //  5874 ldy y0,y2,y4,y6, [scratch+512*i1+768] products.py:24 > few_rows.py:39
       ADD(x11, x7, 65536);
-      AMX(14, x11); //  5931 mac16 z[0::2] += x[80] (*) y[48]             s_times_a.py:92
+      AMX(14, x11); //  5931 mac16 z[0::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
       ADD(x15, x15, 1312);
       MOVK(x15, 0x100, 48);
-      AMX(0, x15); //  5878 ldx x1, [a+192*i0+10240*i1+15616]            s_times_a.py:91
+      AMX(0, x15); //  5878 ldx x1, [a+192*i0+10240*i1+15616]    products.py:24 > few_rows.py:41
       ADD(x12, x15, -32);
-      AMX(1, x12); //  5879 ldy y1, [a+192*i0+10240*i1+15584]            s_times_a.py:91
+      AMX(1, x12); //  5879 ldy y1, [a+192*i0+10240*i1+15584]    products.py:24 > few_rows.py:41
       ADD(x16, x15, 2464);
       MOVK(x16, 0x300, 48);
-      AMX(0, x16); //  5881 ldx x3, [a+192*i0+10240*i1+18080]            s_times_a.py:91
+      AMX(0, x16); //  5881 ldx x3, [a+192*i0+10240*i1+18080]    products.py:24 > few_rows.py:41
       ADD(x10, x7, 1114112);
-      AMX(14, x10); //  5935 mac16 z[1::2] += x[80] (*) y[48]             s_times_a.py:92
+      AMX(14, x10); //  5935 mac16 z[1::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
       ADD(x11, x5, 320);
       MOVK(x11, 0x100, 48);
-      AMX(0, x11); //  5883 ldx x1, [scratch+512*i1+832]                 s_times_a.py:89
+      AMX(0, x11); //  5883 ldx x1, [scratch+512*i1+832]         products.py:24 > few_rows.py:39
       ADD(x15, x5, 384);
       MOVK(x15, 0x400, 48);
-      AMX(0, x15); //  5884 ldx x4, [scratch+512*i1+896]                 s_times_a.py:89
+      AMX(0, x15); //  5884 ldx x4, [scratch+512*i1+896]         products.py:24 > few_rows.py:39
       ADD(x12, x12, 2464);
       MOVK(x12, 0x500, 48);
-      AMX(1, x12); //  5885 ldy y5, [a+192*i0+10240*i1+18048]            s_times_a.py:91
+      AMX(1, x12); //  5885 ldy y5, [a+192*i0+10240*i1+18048]    products.py:24 > few_rows.py:41
       MOVZ(x16, 0x40b0, 0);
-      AMX(14, x16); //  5939 mac16 z[0::2] += x[16] (*) y[176]            s_times_a.py:92
+      AMX(14, x16); //  5939 mac16 z[0::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
       ADD(x10, x6, 2400);
       ADD(x10, x10, 4096);
-      AMX(0, x10); //  5886 ldx x0, [a+192*i0+10240*i1+16896]            s_times_a.py:91
+      AMX(0, x10); //  5886 ldx x0, [a+192*i0+10240*i1+16896]    products.py:24 > few_rows.py:41
       ADD(x11, x10, -32);
       MOVK(x11, 0x300, 48);
-      AMX(1, x11); //  5887 ldy y3, [a+192*i0+10240*i1+16864]            s_times_a.py:91
+      AMX(1, x11); //  5887 ldy y3, [a+192*i0+10240*i1+16864]    products.py:24 > few_rows.py:41
       ADD(x15, x12, 1312);
-      AMX(0, x15); //  5889 ldx x5, [a+192*i0+10240*i1+19360]            s_times_a.py:91
+      AMX(0, x15); //  5889 ldx x5, [a+192*i0+10240*i1+19360]    products.py:24 > few_rows.py:41
       ADD(x12, x8, 917504);
-      AMX(14, x12); //  5943 mac16 z[1::2] += x[16] (*) y[176]            s_times_a.py:92
+      AMX(14, x12); //  5943 mac16 z[1::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
       ADD(x16, x5, 448);
       MOVK(x16, 0x600, 48);
-      AMX(0, x16); //  5891 ldx x6, [scratch+512*i1+960]                 s_times_a.py:89
+      AMX(0, x16); //  5891 ldx x6, [scratch+512*i1+960]         products.py:24 > few_rows.py:39
       ADD(x10, x10, 2432);
       MOVK(x10, 0x700, 48);
-      AMX(1, x10); //  5892 ldy y7, [a+192*i0+10240*i1+19328]            s_times_a.py:91
+      AMX(1, x10); //  5892 ldy y7, [a+192*i0+10240*i1+19328]    products.py:24 > few_rows.py:41
       MOVZ(x11, 0x4130, 0);
       MOVK(x11, 0x3, 16);
-      AMX(14, x11); //  5947 mac16 z[0::2] += x[208] (*) y[304]           s_times_a.py:92
+      AMX(14, x11); //  5947 mac16 z[0::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
       ADD(x15, x10, -1152);
       MOVK(x15, 0x300, 48);
-      AMX(0, x15); //  5893 ldx x3, [a+192*i0+10240*i1+18176]            s_times_a.py:91
+      AMX(0, x15); //  5893 ldx x3, [a+192*i0+10240*i1+18176]    products.py:24 > few_rows.py:41
       ADD(x12, x10, -1184);
       MOVK(x12, 0x500, 48);
-      AMX(1, x12); //  5894 ldy y5, [a+192*i0+10240*i1+18144]            s_times_a.py:91
+      AMX(1, x12); //  5894 ldy y5, [a+192*i0+10240*i1+18144]    products.py:24 > few_rows.py:41
       ADD(x16, x11, 1048576);
-      AMX(14, x16); //  5951 mac16 z[1::2] += x[208] (*) y[304]           s_times_a.py:92
+      AMX(14, x16); //  5951 mac16 z[1::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
       MOVZ(x10, 0x41b0, 0);
       MOVK(x10, 0x5, 16);
-      AMX(14, x10); //  5955 mac16 z[0::2] += x[336] (*) y[432]           s_times_a.py:92
+      AMX(14, x10); //  5955 mac16 z[0::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
       ADD(x11, x12, 1312);
-      AMX(0, x11); //  5896 ldx x5, [a+192*i0+10240*i1+19456]            s_times_a.py:91
+      AMX(0, x11); //  5896 ldx x5, [a+192*i0+10240*i1+19456]    products.py:24 > few_rows.py:41
       ADD(x15, x12, 1280);
       MOVK(x15, 0x700, 48);
-      AMX(1, x15); //  5897 ldy y7, [a+192*i0+10240*i1+19424]            s_times_a.py:91
+      AMX(1, x15); //  5897 ldy y7, [a+192*i0+10240*i1+19424]    products.py:24 > few_rows.py:41
       ADD(x12, x10, 1048576);
-      AMX(14, x12); //  5959 mac16 z[1::2] += x[336] (*) y[432]           s_times_a.py:92
+      AMX(14, x12); //  5959 mac16 z[1::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
       ADD(x6, x6, 2048);
       ADD(x6, x6, 8192);
       ADD(x5, x5, 512);
     } while (AGAIN(x9));
     MOVZ(x9, 0x1000, 0);
     MOVK(x9, 0x700, 16);
-    AMX(9, x9); // 10955 extrv x[0] = z[0::2, 24]                     s_times_a.py:94
+    AMX(9, x9); // 10955 extrv x[0] = z[0::2, 24]             products.py:24 > few_rows.py:44
     MOVZ(x6, 0x1040, 0);
     MOVK(x6, 0x400, 16);
-    AMX(8, x6); // 10955 extrh x[64] = z[0]                           s_times_a.py:94
+    AMX(8, x6); // 10955 extrh x[64] = z[0]                   products.py:24 > few_rows.py:44
     MOVZ(x5, 0x1080, 0);
     MOVK(x5, 0x720, 16);
-    AMX(9, x5); // 10956 extrv x[128] = z[0::2, 25]                   s_times_a.py:94
+    AMX(9, x5); // 10956 extrv x[128] = z[0::2, 25]           products.py:24 > few_rows.py:44
     MOVZ(x7, 0x10c0, 0);
     MOVK(x7, 0x420, 16);
-    AMX(8, x7); // 10956 extrh x[192] = z[2]                          s_times_a.py:94
+    AMX(8, x7); // 10956 extrh x[192] = z[2]                  products.py:24 > few_rows.py:44
     MOVZ(x13, 0x1400, 0);
     MOVK(x13, 0x740, 16);
-    AMX(9, x13); // 10957 extrv y[0] = z[0::2, 26]                     s_times_a.py:94
+    AMX(9, x13); // 10957 extrv y[0] = z[0::2, 26]             products.py:24 > few_rows.py:44
     MOVZ(x8, 0x1440, 0);
     MOVK(x8, 0x440, 16);
-    AMX(8, x8); // 10957 extrh y[64] = z[4]                           s_times_a.py:94
+    AMX(8, x8); // 10957 extrh y[64] = z[4]                   products.py:24 > few_rows.py:44
     MOVZ(x16, 0x1480, 0);
     MOVK(x16, 0x760, 16);
-    AMX(9, x16); // 10958 extrv y[128] = z[0::2, 27]                   s_times_a.py:94
+    AMX(9, x16); // 10958 extrv y[128] = z[0::2, 27]           products.py:24 > few_rows.py:44
     MOVZ(x10, 0x14c0, 0);
     MOVK(x10, 0x460, 16);
-    AMX(8, x10); // 10958 extrh y[192] = z[6]                          s_times_a.py:94
+    AMX(8, x10); // 10958 extrh y[192] = z[6]                  products.py:24 > few_rows.py:44
     MOVZ(x11, 0x1100, 0);
     MOVK(x11, 0x780, 16);
-    AMX(9, x11); // 10959 extrv x[256] = z[0::2, 28]                   s_times_a.py:94
+    AMX(9, x11); // 10959 extrv x[256] = z[0::2, 28]           products.py:24 > few_rows.py:44
     MOVZ(x15, 0x1140, 0);
     MOVK(x15, 0x480, 16);
-    AMX(8, x15); // 10959 extrh x[320] = z[8]                          s_times_a.py:94
+    AMX(8, x15); // 10959 extrh x[320] = z[8]                  products.py:24 > few_rows.py:44
     MOVZ(x12, 0x1180, 0);
     MOVK(x12, 0x7a0, 16);
-    AMX(9, x12); // 10960 extrv x[384] = z[0::2, 29]                   s_times_a.py:94
+    AMX(9, x12); // 10960 extrv x[384] = z[0::2, 29]           products.py:24 > few_rows.py:44
     MOVZ(x9, 0x11c0, 0);
     MOVK(x9, 0x4a0, 16);
-    AMX(8, x9); // 10960 extrh x[448] = z[10]                         s_times_a.py:94
+    AMX(8, x9); // 10960 extrh x[448] = z[10]                 products.py:24 > few_rows.py:44
     MOVZ(x6, 0x1500, 0);
     MOVK(x6, 0x7c0, 16);
-    AMX(9, x6); // 10961 extrv y[256] = z[0::2, 30]                   s_times_a.py:94
+    AMX(9, x6); // 10961 extrv y[256] = z[0::2, 30]           products.py:24 > few_rows.py:44
     MOVZ(x5, 0x1540, 0);
     MOVK(x5, 0x4c0, 16);
-    AMX(8, x5); // 10961 extrh y[320] = z[12]                         s_times_a.py:94
+    AMX(8, x5); // 10961 extrh y[320] = z[12]                 products.py:24 > few_rows.py:44
     MOVZ(x7, 0x1580, 0);
     MOVK(x7, 0x7e0, 16);
-    AMX(9, x7); // 10962 extrv y[384] = z[0::2, 31]                   s_times_a.py:94
+    AMX(9, x7); // 10962 extrv y[384] = z[0::2, 31]           products.py:24 > few_rows.py:44
     ADD(x13, x3, 1280);
     MOVZ(x8, 0xc0, 0);
     MSUB(x13, x14, x8, x13);
-    AMX(4, x13); // 10962 ldz z0, [e+192*i0+128]                       s_times_a.py:100
+    AMX(4, x13); // 10962 ldz z0, [e+192*i0+128]               products.py:24 > edges.py:40
     ADD(x16, x13, 32);
     MOVK(x16, 0x1000, 48);
-    AMX(4, x16); // 10963 ldz z16, [e+192*i0+160]                      s_times_a.py:100
+    AMX(4, x16); // 10963 ldz z16, [e+192*i0+160]              products.py:24 > edges.py:40
     ADD(x10, x13, 1280);
     MOVK(x10, 0x2000, 48);
-    AMX(4, x10); // 10964 ldz z32, [e+192*i0+1408]                     s_times_a.py:100
+    AMX(4, x10); // 10964 ldz z32, [e+192*i0+1408]             products.py:24 > edges.py:40
     ADD(x11, x13, 1312);
     MOVK(x11, 0x3000, 48);
-    AMX(4, x11); // 10965 ldz z48, [e+192*i0+1440]                     s_times_a.py:100
+    AMX(4, x11); // 10965 ldz z48, [e+192*i0+1440]             products.py:24 > edges.py:40
     ADD(x15, x13, 2560);
     MOVK(x15, 0x200, 48);
-    AMX(4, x15); // 10966 ldz z2, [e+192*i0+2688]                      s_times_a.py:100
+    AMX(4, x15); // 10966 ldz z2, [e+192*i0+2688]              products.py:24 > edges.py:40
     ADD(x12, x13, 2592);
     MOVK(x12, 0x1200, 48);
-    AMX(4, x12); // 10967 ldz z18, [e+192*i0+2720]                     s_times_a.py:100
+    AMX(4, x12); // 10967 ldz z18, [e+192*i0+2720]             products.py:24 > edges.py:40
     ADD(x9, x13, 3840);
     MOVK(x9, 0x2200, 48);
-    AMX(4, x9); // 10968 ldz z34, [e+192*i0+3968]                     s_times_a.py:100
+    AMX(4, x9); // 10968 ldz z34, [e+192*i0+3968]             products.py:24 > edges.py:40
     ADD(x6, x13, 3872);
     MOVK(x6, 0x3200, 48);
-    AMX(4, x6); // 10969 ldz z50, [e+192*i0+4000]                     s_times_a.py:100
+    AMX(4, x6); // 10969 ldz z50, [e+192*i0+4000]             products.py:24 > edges.py:40
     ADD(x5, x6, 1248);
     MOVK(x5, 0x400, 48);
-    AMX(4, x5); // 10970 ldz z4, [e+192*i0+5248]                      s_times_a.py:100
+    AMX(4, x5); // 10970 ldz z4, [e+192*i0+5248]              products.py:24 > edges.py:40
     ADD(x7, x6, 1280);
     MOVK(x7, 0x1400, 48);
-    AMX(4, x7); // 10971 ldz z20, [e+192*i0+5280]                     s_times_a.py:100
+    AMX(4, x7); // 10971 ldz z20, [e+192*i0+5280]             products.py:24 > edges.py:40
     ADD(x8, x6, 2528);
     MOVK(x8, 0x2400, 48);
-    AMX(4, x8); // 10972 ldz z36, [e+192*i0+6528]                     s_times_a.py:100
+    AMX(4, x8); // 10972 ldz z36, [e+192*i0+6528]             products.py:24 > edges.py:40
     ADD(x13, x6, 2560);
     MOVK(x13, 0x3400, 48);
-    AMX(4, x13); // 10973 ldz z52, [e+192*i0+6560]                     s_times_a.py:100
+    AMX(4, x13); // 10973 ldz z52, [e+192*i0+6560]             products.py:24 > edges.py:40
     ADD(x16, x6, 3808);
     MOVK(x16, 0x600, 48);
-    AMX(4, x16); // 10974 ldz z6, [e+192*i0+7808]                      s_times_a.py:100
+    AMX(4, x16); // 10974 ldz z6, [e+192*i0+7808]              products.py:24 > edges.py:40
     ADD(x10, x6, 3840);
     MOVK(x10, 0x1600, 48);
-    AMX(4, x10); // 10975 ldz z22, [e+192*i0+7840]                     s_times_a.py:100
+    AMX(4, x10); // 10975 ldz z22, [e+192*i0+7840]             products.py:24 > edges.py:40
     MOVZ(x11, 0x4000, 0);
     MOVK(x11, 0x44, 16);
     MOVK(x11, 0x5, 32);
     MOVK(x11, 0x1, 48);
-    AMX(18, x11); // 10976 vecint z[4] += x[272] + 0                    s_times_a.py:100
+    AMX(18, x11); // 10976 vecint z[4] += x[272] + 0            products.py:24 > edges.py:40
     ADD(x15, x5, 3840);
     MOVK(x15, 0x2600, 48);
-    AMX(4, x15); // 10976 ldz z38, [e+192*i0+9088]                     s_times_a.py:100
+    AMX(4, x15); // 10976 ldz z38, [e+192*i0+9088]             products.py:24 > edges.py:40
     ADD(x12, x5, 3872);
     MOVK(x12, 0x3600, 48);
-    AMX(4, x12); // 10977 ldz z54, [e+192*i0+9120]                     s_times_a.py:100
+    AMX(4, x12); // 10977 ldz z54, [e+192*i0+9120]             products.py:24 > edges.py:40
     ADD(x9, x11, -4456448);
-    AMX(18, x9); // 10972 vecint z[0] += x[16] + 0                     s_times_a.py:100
+    AMX(18, x9); // 10972 vecint z[0] += x[16] + 0             products.py:24 > edges.py:40
     MOVK(x11, 0x246, 16);
-    AMX(18, x11); // 10978 vecint z[36] += x[400] + 0                   s_times_a.py:100
+    AMX(18, x11); // 10978 vecint z[36] += x[400] + 0           products.py:24 > edges.py:40
     ADD(x6, x6, -3776);
     MOVK(x6, 0x800, 48);
-    AMX(4, x6); // 10978 ldz z8, [e+192*i0+224]                       s_times_a.py:100
+    AMX(4, x6); // 10978 ldz z8, [e+192*i0+224]               products.py:24 > edges.py:40
     ADD(x5, x6, 32);
     MOVK(x5, 0x1800, 48);
-    AMX(4, x5); // 10979 ldz z24, [e+192*i0+256]                      s_times_a.py:100
+    AMX(4, x5); // 10979 ldz z24, [e+192*i0+256]              products.py:24 > edges.py:40
     MOVK(x9, 0xc000, 0);
     MOVK(x9, 0x100, 16);
-    AMX(18, x9); // 10973 vecint z[16] += x[48] + 0                    s_times_a.py:100
+    AMX(18, x9); // 10973 vecint z[16] += x[48] + 0            products.py:24 > edges.py:40
     MOVK(x11, 0x110, 0);
     MOVK(x11, 0x60, 16);
     MOVK(x11, 0x4, 32);
-    AMX(18, x11); // 10980 vecint z[6] += 0 + y[272]                    s_times_a.py:100
+    AMX(18, x11); // 10980 vecint z[6] += 0 + y[272]            products.py:24 > edges.py:40
     ADD(x7, x6, 1280);
     MOVK(x7, 0x2800, 48);
-    AMX(4, x7); // 10980 ldz z40, [e+192*i0+1504]                     s_times_a.py:100
+    AMX(4, x7); // 10980 ldz z40, [e+192*i0+1504]             products.py:24 > edges.py:40
     MOVZ(x8, 0x15c0, 0);
     MOVK(x8, 0x4e0, 16);
-    AMX(8, x8); // 10981 extrh y[448] = z[14]                         s_times_a.py:94
+    AMX(8, x8); // 10981 extrh y[448] = z[14]                 products.py:24 > few_rows.py:44
     MOVZ(x13, 0x1000, 0);
     MOVK(x13, 0x710, 16);
-    AMX(9, x13); // 10968 extrv x[0] = z[1::2, 24]                     s_times_a.py:94
+    AMX(9, x13); // 10968 extrv x[0] = z[1::2, 24]             products.py:24 > few_rows.py:44
     ADD(x16, x6, 1312);
     MOVK(x16, 0x3800, 48);
-    AMX(4, x16); // 10982 ldz z56, [e+192*i0+1536]                     s_times_a.py:100
+    AMX(4, x16); // 10982 ldz z56, [e+192*i0+1536]             products.py:24 > edges.py:40
     MOVK(x9, 0x4000, 0);
     MOVK(x9, 0x202, 16);
-    AMX(18, x9); // 10974 vecint z[32] += x[144] + 0                   s_times_a.py:100
+    AMX(18, x9); // 10974 vecint z[32] += x[144] + 0           products.py:24 > edges.py:40
     ADD(x10, x6, 2560);
     MOVK(x10, 0xa00, 48);
-    AMX(4, x10); // 10983 ldz z10, [e+192*i0+2784]                     s_times_a.py:100
+    AMX(4, x10); // 10983 ldz z10, [e+192*i0+2784]             products.py:24 > edges.py:40
     MOVK(x9, 0xc000, 0);
     MOVK(x9, 0x302, 16);
-    AMX(18, x9); // 10975 vecint z[48] += x[176] + 0                   s_times_a.py:100
+    AMX(18, x9); // 10975 vecint z[48] += x[176] + 0           products.py:24 > edges.py:40
     MOVZ(x15, 0x1040, 0);
     MOVK(x15, 0x410, 16);
-    AMX(8, x15); // 10984 extrh x[64] = z[1]                           s_times_a.py:94
+    AMX(8, x15); // 10984 extrh x[64] = z[1]                   products.py:24 > few_rows.py:44
     ADD(x12, x11, -256);
     ADD(x12, x12, -4194304);
-    AMX(18, x12); // 10977 vecint z[2] += 0 + y[16]                     s_times_a.py:100
+    AMX(18, x12); // 10977 vecint z[2] += 0 + y[16]             products.py:24 > edges.py:40
     ADD(x6, x0, 1280);
     MOVZ(x5, 0xc0, 0);
     MSUB(x6, x14, x5, x6);
-    AMX(5, x6); // 10979 stz z0, [out+192*i0+128]                     s_times_a.py:102
+    AMX(5, x6); // 10979 stz z0, [out+192*i0+128]             products.py:24 > few_rows.py:52
     ADD(x11, x7, 1312);
     MOVK(x11, 0x1a00, 48);
-    AMX(4, x11); // 10985 ldz z26, [e+192*i0+2816]                     s_times_a.py:100
+    AMX(4, x11); // 10985 ldz z26, [e+192*i0+2816]             products.py:24 > edges.py:40
     MOVK(x12, 0x30, 0);
     MOVK(x12, 0x120, 16);
-    AMX(18, x12); // 10981 vecint z[18] += 0 + y[48]                    s_times_a.py:100
+    AMX(18, x12); // 10981 vecint z[18] += 0 + y[48]            products.py:24 > edges.py:40
     MOVZ(x7, 0x10c0, 0);
     MOVK(x7, 0x430, 16);
-    AMX(8, x7); // 10986 extrh x[192] = z[3]                          s_times_a.py:94
+    AMX(8, x7); // 10986 extrh x[192] = z[3]                  products.py:24 > few_rows.py:44
     ADD(x8, x6, 32);
     MOVK(x8, 0x1000, 48);
-    AMX(5, x8); // 10982 stz z16, [out+192*i0+160]                    s_times_a.py:102
+    AMX(5, x8); // 10982 stz z16, [out+192*i0+160]            products.py:24 > few_rows.py:52
     ADD(x13, x10, 1280);
     MOVK(x13, 0x2a00, 48);
-    AMX(4, x13); // 10987 ldz z42, [e+192*i0+4064]                     s_times_a.py:100
+    AMX(4, x13); // 10987 ldz z42, [e+192*i0+4064]             products.py:24 > edges.py:40
     ADD(x16, x6, 1280);
     MOVK(x16, 0x2000, 48);
-    AMX(5, x16); // 10983 stz z32, [out+192*i0+1408]                   s_times_a.py:102
+    AMX(5, x16); // 10983 stz z32, [out+192*i0+1408]           products.py:24 > few_rows.py:52
     ADD(x10, x10, 1312);
     MOVK(x10, 0x3a00, 48);
-    AMX(4, x10); // 10988 ldz z58, [e+192*i0+4096]                     s_times_a.py:100
+    AMX(4, x10); // 10988 ldz z58, [e+192*i0+4096]             products.py:24 > edges.py:40
     MOVZ(x9, 0x1080, 0);
     MOVK(x9, 0x730, 16);
-    AMX(9, x9); // 10984 extrv x[128] = z[1::2, 25]                   s_times_a.py:94
+    AMX(9, x9); // 10984 extrv x[128] = z[1::2, 25]           products.py:24 > few_rows.py:44
     MOVZ(x15, 0x1440, 0);
     MOVK(x15, 0x450, 16);
-    AMX(8, x15); // 10989 extrh y[64] = z[5]                           s_times_a.py:94
+    AMX(8, x15); // 10989 extrh y[64] = z[5]                   products.py:24 > few_rows.py:44
     ADD(x5, x6, 1312);
     MOVK(x5, 0x3000, 48);
-    AMX(5, x5); // 10985 stz z48, [out+192*i0+1440]                   s_times_a.py:102
+    AMX(5, x5); // 10985 stz z48, [out+192*i0+1440]           products.py:24 > few_rows.py:52
     ADD(x6, x10, 1248);
     MOVK(x6, 0xc00, 48);
-    AMX(4, x6); // 10990 ldz z12, [e+192*i0+5344]                     s_times_a.py:100
+    AMX(4, x6); // 10990 ldz z12, [e+192*i0+5344]             products.py:24 > edges.py:40
     ADD(x11, x5, 1248);
     MOVK(x11, 0x200, 48);
-    AMX(5, x11); // 10986 stz z2, [out+192*i0+2688]                    s_times_a.py:102
+    AMX(5, x11); // 10986 stz z2, [out+192*i0+2688]            products.py:24 > few_rows.py:52
     ADD(x12, x10, 1280);
     MOVK(x12, 0x1c00, 48);
-    AMX(4, x12); // 10991 ldz z28, [e+192*i0+5376]                     s_times_a.py:100
+    AMX(4, x12); // 10991 ldz z28, [e+192*i0+5376]             products.py:24 > edges.py:40
     MOVZ(x7, 0x1400, 0);
     MOVK(x7, 0x750, 16);
-    AMX(9, x7); // 10987 extrv y[0] = z[1::2, 26]                     s_times_a.py:94
+    AMX(9, x7); // 10987 extrv y[0] = z[1::2, 26]             products.py:24 > few_rows.py:44
     ADD(x8, x10, 2528);
     MOVK(x8, 0x2c00, 48);
-    AMX(4, x8); // 10992 ldz z44, [e+192*i0+6624]                     s_times_a.py:100
+    AMX(4, x8); // 10992 ldz z44, [e+192*i0+6624]             products.py:24 > edges.py:40
     ADD(x13, x5, 1280);
     MOVK(x13, 0x1200, 48);
-    AMX(5, x13); // 10988 stz z18, [out+192*i0+2720]                   s_times_a.py:102
+    AMX(5, x13); // 10988 stz z18, [out+192*i0+2720]           products.py:24 > few_rows.py:52
     ADD(x16, x10, 2560);
     MOVK(x16, 0x3c00, 48);
-    AMX(4, x16); // 10993 ldz z60, [e+192*i0+6656]                     s_times_a.py:100
+    AMX(4, x16); // 10993 ldz z60, [e+192*i0+6656]             products.py:24 > edges.py:40
     ADD(x10, x10, 3808);
     MOVK(x10, 0x1e00, 48);
-    AMX(4, x10); // 10994 ldz z30, [e+192*i0+7904]                     s_times_a.py:100
+    AMX(4, x10); // 10994 ldz z30, [e+192*i0+7904]             products.py:24 > edges.py:40
     MOVZ(x9, 0x90, 0);
     MOVK(x9, 0x220, 16);
     MOVK(x9, 0x4, 32);
     MOVK(x9, 0x1, 48);
-    AMX(18, x9); // 10989 vecint z[34] += 0 + y[144]                   s_times_a.py:100
+    AMX(18, x9); // 10989 vecint z[34] += 0 + y[144]           products.py:24 > edges.py:40
     ADD(x15, x6, 2592);
     MOVK(x15, 0x2e00, 48);
-    AMX(4, x15); // 10995 ldz z46, [e+192*i0+7936]                     s_times_a.py:100
+    AMX(4, x15); // 10995 ldz z46, [e+192*i0+7936]             products.py:24 > edges.py:40
     MOVK(x9, 0xb0, 0);
     MOVK(x9, 0x320, 16);
-    AMX(18, x9); // 10990 vecint z[50] += 0 + y[176]                   s_times_a.py:100
+    AMX(18, x9); // 10990 vecint z[50] += 0 + y[176]           products.py:24 > edges.py:40
     MOVK(x9, 0xc000, 0);
     MOVK(x9, 0x144, 16);
     MOVK(x9, 0x5, 32);
-    AMX(18, x9); // 10991 vecint z[20] += x[304] + 0                   s_times_a.py:100
+    AMX(18, x9); // 10991 vecint z[20] += x[304] + 0           products.py:24 > edges.py:40
     MOVK(x9, 0x346, 16);
-    AMX(18, x9); // 10992 vecint z[52] += x[432] + 0                   s_times_a.py:100
+    AMX(18, x9); // 10992 vecint z[52] += x[432] + 0           products.py:24 > edges.py:40
     MOVK(x9, 0x190, 0);
     MOVK(x9, 0x260, 16);
     MOVK(x9, 0x4, 32);
-    AMX(18, x9); // 10998 vecint z[38] += 0 + y[400]                   s_times_a.py:100
+    AMX(18, x9); // 10998 vecint z[38] += 0 + y[400]           products.py:24 > edges.py:40
     ADD(x5, x5, 3808);
     MOVK(x5, 0x400, 48);
-    AMX(5, x5); // 10993 stz z4, [out+192*i0+5248]                    s_times_a.py:102
+    AMX(5, x5); // 10993 stz z4, [out+192*i0+5248]            products.py:24 > few_rows.py:52
     ADD(x6, x5, -1280);
     MOVK(x6, 0x2200, 48);
-    AMX(5, x6); // 10995 stz z34, [out+192*i0+3968]                   s_times_a.py:102
+    AMX(5, x6); // 10995 stz z34, [out+192*i0+3968]           products.py:24 > few_rows.py:52
     MOVK(x9, 0x4000, 0);
     MOVK(x9, 0x80, 16);
     MOVK(x9, 0x5, 32);
-    AMX(18, x9); // 11001 vecint z[8] += x[16] + 0                     s_times_a.py:100
+    AMX(18, x9); // 11001 vecint z[8] += x[16] + 0             products.py:24 > edges.py:40
     ADD(x11, x5, -1248);
     MOVK(x11, 0x3200, 48);
-    AMX(5, x11); // 10997 stz z50, [out+192*i0+4000]                   s_times_a.py:102
+    AMX(5, x11); // 10997 stz z50, [out+192*i0+4000]           products.py:24 > few_rows.py:52
     ADD(x12, x5, 32);
     MOVK(x12, 0x1400, 48);
-    AMX(5, x12); // 10999 stz z20, [out+192*i0+5280]                   s_times_a.py:102
+    AMX(5, x12); // 10999 stz z20, [out+192*i0+5280]           products.py:24 > few_rows.py:52
     ADD(x7, x5, 1280);
     MOVK(x7, 0x2400, 48);
-    AMX(5, x7); // 10994 stz z36, [out+192*i0+6528]                   s_times_a.py:102
+    AMX(5, x7); // 10994 stz z36, [out+192*i0+6528]           products.py:24 > few_rows.py:52
     ADD(x8, x5, 2560);
     MOVK(x8, 0x600, 48);
-    AMX(5, x8); // 10996 stz z6, [out+192*i0+7808]                    s_times_a.py:102
+    AMX(5, x8); // 10996 stz z6, [out+192*i0+7808]            products.py:24 > few_rows.py:52
     MOVZ(x13, 0x1140, 0);
     MOVK(x13, 0x430, 16);
-    AMX(8, x13); // 10996 extrh x[320] = z[3]                          s_times_a.py:94
+    AMX(8, x13); // 10996 extrh x[320] = z[3]                  products.py:24 > few_rows.py:44
     MOVK(x9, 0x282, 16);
-    AMX(18, x9); // 11003 vecint z[40] += x[144] + 0                   s_times_a.py:100
+    AMX(18, x9); // 11003 vecint z[40] += x[144] + 0           products.py:24 > edges.py:40
     MOVZ(x16, 0x10c0, 0);
     MOVK(x16, 0x490, 16);
-    AMX(8, x16); // 10997 extrh x[192] = z[9]                          s_times_a.py:94
+    AMX(8, x16); // 10997 extrh x[192] = z[9]                  products.py:24 > few_rows.py:44
     MOVZ(x10, 0x1080, 0);
     MOVK(x10, 0x790, 16);
-    AMX(9, x10); // 11000 extrv x[128] = z[1::2, 28]                   s_times_a.py:94
+    AMX(9, x10); // 11000 extrv x[128] = z[1::2, 28]           products.py:24 > few_rows.py:44
     ADD(x15, x5, 1312);
     MOVK(x15, 0x3400, 48);
-    AMX(5, x15); // 11002 stz z52, [out+192*i0+6560]                   s_times_a.py:102
+    AMX(5, x15); // 11002 stz z52, [out+192*i0+6560]           products.py:24 > few_rows.py:52
     MOVK(x9, 0x10, 0);
     MOVK(x9, 0xa0, 16);
     MOVK(x9, 0x4, 32);
-    AMX(18, x9); // 11006 vecint z[10] += 0 + y[16]                    s_times_a.py:100
+    AMX(18, x9); // 11006 vecint z[10] += 0 + y[16]            products.py:24 > edges.py:40
     MOVZ(x5, 0x1440, 0);
     MOVK(x5, 0x470, 16);
-    AMX(8, x5); // 10998 extrh y[64] = z[7]                           s_times_a.py:94
+    AMX(8, x5); // 10998 extrh y[64] = z[7]                   products.py:24 > few_rows.py:44
     MOVZ(x6, 0x1400, 0);
     MOVK(x6, 0x770, 16);
-    AMX(9, x6); // 11004 extrv y[0] = z[1::2, 27]                     s_times_a.py:94
+    AMX(9, x6); // 11004 extrv y[0] = z[1::2, 27]             products.py:24 > few_rows.py:44
     ADD(x11, x9, 288);
     ADD(x11, x11, 12582912);
-    AMX(18, x11); // 11005 vecint z[22] += 0 + y[304]                   s_times_a.py:100
+    AMX(18, x11); // 11005 vecint z[22] += 0 + y[304]           products.py:24 > edges.py:40
     ADD(x12, x7, 2560);
     MOVK(x12, 0x2600, 48);
-    AMX(5, x12); // 11007 stz z38, [out+192*i0+9088]                   s_times_a.py:102
+    AMX(5, x12); // 11007 stz z38, [out+192*i0+9088]           products.py:24 > few_rows.py:52
     MOVK(x9, 0x1b0, 0);
     MOVK(x9, 0x360, 16);
-    AMX(18, x9); // 11008 vecint z[54] += 0 + y[432]                   s_times_a.py:100
+    AMX(18, x9); // 11008 vecint z[54] += 0 + y[432]           products.py:24 > edges.py:40
     ADD(x7, x7, -2208);
     ADD(x7, x7, -4096);
     MOVK(x7, 0x800, 48);
-    AMX(5, x7); // 11009 stz z8, [out+192*i0+224]                     s_times_a.py:102
+    AMX(5, x7); // 11009 stz z8, [out+192*i0+224]             products.py:24 > few_rows.py:52
     MOVZ(x8, 0x14c0, 0);
     MOVK(x8, 0x450, 16);
-    AMX(8, x8); // 10999 extrh y[192] = z[5]                          s_times_a.py:94
+    AMX(8, x8); // 10999 extrh y[192] = z[5]                  products.py:24 > few_rows.py:44
     MOVK(x9, 0xc000, 0);
     MOVK(x9, 0x180, 16);
     MOVK(x9, 0x5, 32);
-    AMX(18, x9); // 11010 vecint z[24] += x[48] + 0                    s_times_a.py:100
+    AMX(18, x9); // 11010 vecint z[24] += x[48] + 0            products.py:24 > edges.py:40
     ADD(x13, x7, 1280);
     MOVK(x13, 0x2800, 48);
-    AMX(5, x13); // 11011 stz z40, [out+192*i0+1504]                   s_times_a.py:102
+    AMX(5, x13); // 11011 stz z40, [out+192*i0+1504]           products.py:24 > few_rows.py:52
     ADD(x16, x15, 1280);
     MOVK(x16, 0x1600, 48);
-    AMX(5, x16); // 11012 stz z22, [out+192*i0+7840]                   s_times_a.py:102
+    AMX(5, x16); // 11012 stz z22, [out+192*i0+7840]           products.py:24 > few_rows.py:52
     MOVZ(x10, 0x1100, 0);
     MOVK(x10, 0x730, 16);
-    AMX(9, x10); // 11013 extrv x[256] = z[1::2, 25]                   s_times_a.py:94
+    AMX(9, x10); // 11013 extrv x[256] = z[1::2, 25]           products.py:24 > few_rows.py:44
     ADD(x15, x15, 2560);
     MOVK(x15, 0x3600, 48);
-    AMX(5, x15); // 11014 stz z54, [out+192*i0+9120]                   s_times_a.py:102
+    AMX(5, x15); // 11014 stz z54, [out+192*i0+9120]           products.py:24 > few_rows.py:52
     MOVZ(x5, 0x11c0, 0);
     MOVK(x5, 0x4b0, 16);
-    AMX(8, x5); // 11000 extrh x[448] = z[11]                         s_times_a.py:94
+    AMX(8, x5); // 11000 extrh x[448] = z[11]                 products.py:24 > few_rows.py:44
     ADD(x6, x7, 2560);
     MOVK(x6, 0xa00, 48);
-    AMX(5, x6); // 11015 stz z10, [out+192*i0+2784]                   s_times_a.py:102
+    AMX(5, x6); // 11015 stz z10, [out+192*i0+2784]           products.py:24 > few_rows.py:52
     MOVZ(x11, 0x1540, 0);
     MOVK(x11, 0x4d0, 16);
-    AMX(8, x11); // 11001 extrh y[320] = z[13]                         s_times_a.py:94
+    AMX(8, x11); // 11001 extrh y[320] = z[13]                 products.py:24 > few_rows.py:44
     ADD(x12, x7, 32);
     MOVK(x12, 0x1800, 48);
-    AMX(5, x12); // 11016 stz z24, [out+192*i0+256]                    s_times_a.py:102
+    AMX(5, x12); // 11016 stz z24, [out+192*i0+256]            products.py:24 > few_rows.py:52
     MOVZ(x8, 0x2860, 0);
     MOVK(x8, 0x3e00, 48);
     ADD_REGISTER(x7, x3, x8);
     MOVZ(x9, 0xc0, 0);
     MSUB(x7, x14, x9, x7);
-    AMX(4, x7); // 11002 ldz z62, [e+192*i0+9184]                     s_times_a.py:100
+    AMX(4, x7); // 11002 ldz z62, [e+192*i0+9184]             products.py:24 > edges.py:40
     MOVZ(x13, 0x1480, 0);
     MOVK(x13, 0x750, 16);
-    AMX(9, x13); // 11017 extrv y[128] = z[1::2, 26]                   s_times_a.py:94
+    AMX(9, x13); // 11017 extrv y[128] = z[1::2, 26]           products.py:24 > few_rows.py:44
     ADD(x16, x7, 32);
     MOVK(x16, 0xe00, 48);
-    AMX(4, x16); // 11003 ldz z14, [e+192*i0+9216]                     s_times_a.py:100
+    AMX(4, x16); // 11003 ldz z14, [e+192*i0+9216]             products.py:24 > edges.py:40
     MOVZ(x10, 0x1180, 0);
     MOVK(x10, 0x7b0, 16);
-    AMX(9, x10); // 11018 extrv x[384] = z[1::2, 29]                   s_times_a.py:94
+    AMX(9, x10); // 11018 extrv x[384] = z[1::2, 29]           products.py:24 > few_rows.py:44
     MOVZ(x15, 0x15c0, 0);
     MOVK(x15, 0x4f0, 16);
-    AMX(8, x15); // 11004 extrh y[448] = z[15]                         s_times_a.py:94
+    AMX(8, x15); // 11004 extrh y[448] = z[15]                 products.py:24 > few_rows.py:44
     MOVZ(x5, 0x4000, 0);
     MOVK(x5, 0xc2, 16);
     MOVK(x5, 0x5, 32);
     MOVK(x5, 0x1, 48);
-    AMX(18, x5); // 11019 vecint z[12] += x[144] + 0                   s_times_a.py:100
+    AMX(18, x5); // 11019 vecint z[12] += x[144] + 0           products.py:24 > edges.py:40
     MOVK(x5, 0xc000, 0);
     MOVK(x5, 0x1c2, 16);
-    AMX(18, x5); // 11020 vecint z[28] += x[176] + 0                   s_times_a.py:100
+    AMX(18, x5); // 11020 vecint z[28] += x[176] + 0           products.py:24 > edges.py:40
     MOVZ(x6, 0x1500, 0);
     MOVK(x6, 0x7d0, 16);
-    AMX(9, x6); // 11021 extrv y[256] = z[1::2, 30]                   s_times_a.py:94
+    AMX(9, x6); // 11021 extrv y[256] = z[1::2, 30]           products.py:24 > few_rows.py:44
     MOVK(x5, 0x10, 0);
     MOVK(x5, 0x2a0, 16);
     MOVK(x5, 0x4, 32);
-    AMX(18, x5); // 11022 vecint z[42] += 0 + y[16]                    s_times_a.py:100
+    AMX(18, x5); // 11022 vecint z[42] += 0 + y[16]            products.py:24 > edges.py:40
     MOVK(x5, 0x30, 0);
     MOVK(x5, 0x3a0, 16);
-    AMX(18, x5); // 11023 vecint z[58] += 0 + y[48]                    s_times_a.py:100
+    AMX(18, x5); // 11023 vecint z[58] += 0 + y[48]            products.py:24 > edges.py:40
     MOVZ(x11, 0x1580, 0);
     MOVK(x11, 0x7f0, 16);
-    AMX(9, x11); // 11024 extrv y[384] = z[1::2, 31]                   s_times_a.py:94
+    AMX(9, x11); // 11024 extrv y[384] = z[1::2, 31]           products.py:24 > few_rows.py:44
     ADD(x12, x12, 992);
     ADD(x12, x12, 4096);
     MOVK(x12, 0xc00, 48);
-    AMX(5, x12); // 11025 stz z12, [out+192*i0+5344]                   s_times_a.py:102
+    AMX(5, x12); // 11025 stz z12, [out+192*i0+5344]           products.py:24 > few_rows.py:52
     ADD(x8, x12, 32);
     MOVK(x8, 0x1c00, 48);
-    AMX(5, x8); // 11027 stz z28, [out+192*i0+5376]                   s_times_a.py:102
+    AMX(5, x8); // 11027 stz z28, [out+192*i0+5376]           products.py:24 > few_rows.py:52
     ADD(x9, x12, -1280);
     MOVK(x9, 0x2a00, 48);
-    AMX(5, x9); // 11028 stz z42, [out+192*i0+4064]                   s_times_a.py:102
+    AMX(5, x9); // 11028 stz z42, [out+192*i0+4064]           products.py:24 > few_rows.py:52
     MOVK(x5, 0xc000, 0);
     MOVK(x5, 0x384, 16);
     MOVK(x5, 0x5, 32);
-    AMX(18, x5); // 11030 vecint z[56] += x[304] + 0                   s_times_a.py:100
+    AMX(18, x5); // 11030 vecint z[56] += x[304] + 0           products.py:24 > edges.py:40
     ADD(x7, x12, -1248);
     MOVK(x7, 0x3a00, 48);
-    AMX(5, x7); // 11031 stz z58, [out+192*i0+4096]                   s_times_a.py:102
+    AMX(5, x7); // 11031 stz z58, [out+192*i0+4096]           products.py:24 > few_rows.py:52
     MOVK(x5, 0xb0, 0);
     MOVK(x5, 0x1a0, 16);
     MOVK(x5, 0x4, 32);
-    AMX(18, x5); // 11034 vecint z[26] += 0 + y[176]                   s_times_a.py:100
+    AMX(18, x5); // 11034 vecint z[26] += 0 + y[176]           products.py:24 > edges.py:40
     MOVK(x5, 0x4000, 0);
     MOVK(x5, 0x2c6, 16);
     MOVK(x5, 0x5, 32);
-    AMX(18, x5); // 11035 vecint z[44] += x[400] + 0                   s_times_a.py:100
+    AMX(18, x5); // 11035 vecint z[44] += x[400] + 0           products.py:24 > edges.py:40
     ADD(x13, x12, -3808);
     MOVK(x13, 0x3800, 48);
-    AMX(5, x13); // 11036 stz z56, [out+192*i0+1536]                   s_times_a.py:102
+    AMX(5, x13); // 11036 stz z56, [out+192*i0+1536]           products.py:24 > few_rows.py:52
     MOVK(x5, 0xc000, 0);
     MOVK(x5, 0x3c6, 16);
-    AMX(18, x5); // 11037 vecint z[60] += x[432] + 0                   s_times_a.py:100
+    AMX(18, x5); // 11037 vecint z[60] += x[432] + 0           products.py:24 > edges.py:40
     MOVK(x5, 0x110, 0);
     MOVK(x5, 0x1e0, 16);
     MOVK(x5, 0x4, 32);
-    AMX(18, x5); // 11038 vecint z[30] += 0 + y[272]                   s_times_a.py:100
+    AMX(18, x5); // 11038 vecint z[30] += 0 + y[272]           products.py:24 > edges.py:40
     MOVK(x5, 0x130, 0);
     MOVK(x5, 0x2e0, 16);
-    AMX(18, x5); // 11039 vecint z[46] += 0 + y[304]                   s_times_a.py:100
+    AMX(18, x5); // 11039 vecint z[46] += 0 + y[304]           products.py:24 > edges.py:40
     ADD(x16, x12, -2528);
     MOVK(x16, 0x1a00, 48);
-    AMX(5, x16); // 11040 stz z26, [out+192*i0+2816]                   s_times_a.py:102
+    AMX(5, x16); // 11040 stz z26, [out+192*i0+2816]           products.py:24 > few_rows.py:52
     MOVK(x5, 0x190, 0);
     MOVK(x5, 0x3e0, 16);
-    AMX(18, x5); // 11041 vecint z[62] += 0 + y[400]                   s_times_a.py:100
+    AMX(18, x5); // 11041 vecint z[62] += 0 + y[400]           products.py:24 > edges.py:40
     MOVK(x5, 0x1b0, 0);
     MOVK(x5, 0xe0, 16);
-    AMX(18, x5); // 11042 vecint z[14] += 0 + y[432]                   s_times_a.py:100
+    AMX(18, x5); // 11042 vecint z[14] += 0 + y[432]           products.py:24 > edges.py:40
     ADD(x10, x12, 1280);
     MOVK(x10, 0x2c00, 48);
-    AMX(5, x10); // 11043 stz z44, [out+192*i0+6624]                   s_times_a.py:102
+    AMX(5, x10); // 11043 stz z44, [out+192*i0+6624]           products.py:24 > few_rows.py:52
     ADD(x15, x12, 2560);
     MOVK(x15, 0x1e00, 48);
-    AMX(5, x15); // 11044 stz z30, [out+192*i0+7904]                   s_times_a.py:102
+    AMX(5, x15); // 11044 stz z30, [out+192*i0+7904]           products.py:24 > few_rows.py:52
     ADD(x6, x12, 1312);
     MOVK(x6, 0x3c00, 48);
-    AMX(5, x6); // 11045 stz z60, [out+192*i0+6656]                   s_times_a.py:102
+    AMX(5, x6); // 11045 stz z60, [out+192*i0+6656]           products.py:24 > few_rows.py:52
     ADD(x11, x12, 2592);
     MOVK(x11, 0x2e00, 48);
-    AMX(5, x11); // 11046 stz z46, [out+192*i0+7936]                   s_times_a.py:102
+    AMX(5, x11); // 11046 stz z46, [out+192*i0+7936]           products.py:24 > few_rows.py:52
     ADD(x12, x12, 3840);
     MOVK(x12, 0x3e00, 48);
-    AMX(5, x12); // 11047 stz z62, [out+192*i0+9184]                   s_times_a.py:102
+    AMX(5, x12); // 11047 stz z62, [out+192*i0+9184]           products.py:24 > few_rows.py:52
     ADD(x8, x6, 2560);
     MOVK(x8, 0xe00, 48);
-    AMX(5, x8); // 11052 stz z14, [out+192*i0+9216]                   s_times_a.py:102
+    AMX(5, x8); // 11052 stz z14, [out+192*i0+9216]           products.py:24 > few_rows.py:52
   } while (AGAIN(x14));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE

@@ -58,444 +58,444 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  .inst 0x00201081 //     0 ldz z0, [s]                                  layout.py:73
+  .inst 0x00201081 //     0 ldz z0, [s]                          products.py:24 > few_rows.py:89
   add x5, x1, #0
   movk x5, #0x3000, lsl #48
-  .inst 0x00201085 //     1 ldz z48, [s]                                 layout.py:73
+  .inst 0x00201085 //     1 ldz z48, [s]                         products.py:24 > few_rows.py:89
   add x6, x1, #1952
   movk x6, #0x200, lsl #48
-  .inst 0x00201086 //     2 ldz z2, [s+1952]                             layout.py:73
+  .inst 0x00201086 //     2 ldz z2, [s+1952]                     products.py:24 > few_rows.py:89
   movk x6, #0x3200, lsl #48
-  .inst 0x00201086 //     3 ldz z50, [s+1952]                            layout.py:73
+  .inst 0x00201086 //     3 ldz z50, [s+1952]                    products.py:24 > few_rows.py:89
   add x7, x1, #3904
   movk x7, #0x400, lsl #48
-  .inst 0x00201087 //     4 ldz z4, [s+3904]                             layout.py:73
+  .inst 0x00201087 //     4 ldz z4, [s+3904]                     products.py:24 > few_rows.py:89
   movk x7, #0x3400, lsl #48
-  .inst 0x00201087 //     5 ldz z52, [s+3904]                            layout.py:73
+  .inst 0x00201087 //     5 ldz z52, [s+3904]                    products.py:24 > few_rows.py:89
   add x8, x6, #3904
   movk x8, #0x600, lsl #48
-  .inst 0x00201088 //     6 ldz z6, [s+5856]                             layout.py:73
+  .inst 0x00201088 //     6 ldz z6, [s+5856]                     products.py:24 > few_rows.py:89
   movk x8, #0x3600, lsl #48
-  .inst 0x00201088 //     7 ldz z54, [s+5856]                            layout.py:73
+  .inst 0x00201088 //     7 ldz z54, [s+5856]                    products.py:24 > few_rows.py:89
   add x9, x7, #3904
   movk x9, #0x800, lsl #48
-  .inst 0x00201089 //     8 ldz z8, [s+7808]                             layout.py:73
+  .inst 0x00201089 //     8 ldz z8, [s+7808]                     products.py:24 > few_rows.py:89
   movk x9, #0x3800, lsl #48
-  .inst 0x00201089 //    10 ldz z56, [s+7808]                            layout.py:73
+  .inst 0x00201089 //    10 ldz z56, [s+7808]                    products.py:24 > few_rows.py:89
   add x10, x8, #3904
   movk x10, #0xa00, lsl #48
-  .inst 0x0020108a //     9 ldz z10, [s+9760]                            layout.py:73
+  .inst 0x0020108a //     9 ldz z10, [s+9760]                    products.py:24 > few_rows.py:89
   movk x10, #0x3a00, lsl #48
-  .inst 0x0020108a //    11 ldz z58, [s+9760]                            layout.py:73
+  .inst 0x0020108a //    11 ldz z58, [s+9760]                    products.py:24 > few_rows.py:89
   add x11, x9, #3904
   movk x11, #0xc00, lsl #48
-  .inst 0x0020108b //    12 ldz z12, [s+11712]                           layout.py:73
+  .inst 0x0020108b //    12 ldz z12, [s+11712]                   products.py:24 > few_rows.py:89
   movk x11, #0x3c00, lsl #48
-  .inst 0x0020108b //    19 ldz z60, [s+11712]                           layout.py:73
+  .inst 0x0020108b //    19 ldz z60, [s+11712]                   products.py:24 > few_rows.py:89
   add x12, x10, #3904
   movk x12, #0xe00, lsl #48
-  .inst 0x0020108c //    23 ldz z14, [s+13664]                           layout.py:73
+  .inst 0x0020108c //    23 ldz z14, [s+13664]                   products.py:24 > few_rows.py:89
   movk x12, #0x3e00, lsl #48
-  .inst 0x0020108c //    21 ldz z62, [s+13664]                           layout.py:73
+  .inst 0x0020108c //    21 ldz z62, [s+13664]                   products.py:24 > few_rows.py:89
   movz x13, #0x1000
   movk x13, #0x400, lsl #16
-  .inst 0x0020112d //    29 extrv x[0] = z[0::2, 0]                      layout.py:76
+  .inst 0x0020112d //    29 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
   movz x14, #0x1040
   movk x14, #0x420, lsl #16
-  .inst 0x0020112e //    30 extrv x[64] = z[0::2, 1]                     layout.py:76
+  .inst 0x0020112e //    30 extrv x[64] = z[0::2, 1]             products.py:24 > few_rows.py:92
   movz x15, #0x1080
   movk x15, #0x440, lsl #16
-  .inst 0x0020112f //    31 extrv x[128] = z[0::2, 2]                    layout.py:76
+  .inst 0x0020112f //    31 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
   movz x16, #0x10c0
   movk x16, #0x460, lsl #16
-  .inst 0x00201130 //    32 extrv x[192] = z[0::2, 3]                    layout.py:76
+  .inst 0x00201130 //    32 extrv x[192] = z[0::2, 3]            products.py:24 > few_rows.py:92
   movz x5, #0x1400
   movk x5, #0x480, lsl #16
-  .inst 0x00201125 //    33 extrv y[0] = z[0::2, 4]                      layout.py:76
+  .inst 0x00201125 //    33 extrv y[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
   movz x6, #0x1440
   movk x6, #0x4a0, lsl #16
-  .inst 0x00201126 //    34 extrv y[64] = z[0::2, 5]                     layout.py:76
+  .inst 0x00201126 //    34 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
   movz x7, #0x1480
   movk x7, #0x4c0, lsl #16
-  .inst 0x00201127 //    35 extrv y[128] = z[0::2, 6]                    layout.py:76
+  .inst 0x00201127 //    35 extrv y[128] = z[0::2, 6]            products.py:24 > few_rows.py:92
   movz x8, #0x14c0
   movk x8, #0x4e0, lsl #16
-  .inst 0x00201128 //    36 extrv y[192] = z[0::2, 7]                    layout.py:76
+  .inst 0x00201128 //    36 extrv y[192] = z[0::2, 7]            products.py:24 > few_rows.py:92
   movz x9, #0x1100
   movk x9, #0x500, lsl #16
-  .inst 0x00201129 //    37 extrv x[256] = z[0::2, 8]                    layout.py:76
+  .inst 0x00201129 //    37 extrv x[256] = z[0::2, 8]            products.py:24 > few_rows.py:92
   movz x10, #0x1140
   movk x10, #0x520, lsl #16
-  .inst 0x0020112a //    38 extrv x[320] = z[0::2, 9]                    layout.py:76
+  .inst 0x0020112a //    38 extrv x[320] = z[0::2, 9]            products.py:24 > few_rows.py:92
   movz x11, #0x1180
   movk x11, #0x540, lsl #16
-  .inst 0x0020112b //    39 extrv x[384] = z[0::2, 10]                   layout.py:76
+  .inst 0x0020112b //    39 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
   movz x12, #0x11c0
   movk x12, #0x560, lsl #16
-  .inst 0x0020112c //    40 extrv x[448] = z[0::2, 11]                   layout.py:76
+  .inst 0x0020112c //    40 extrv x[448] = z[0::2, 11]           products.py:24 > few_rows.py:92
   movz x13, #0x1500
   movk x13, #0x580, lsl #16
-  .inst 0x0020112d //    41 extrv y[256] = z[0::2, 12]                   layout.py:76
+  .inst 0x0020112d //    41 extrv y[256] = z[0::2, 12]           products.py:24 > few_rows.py:92
   add x14, x1, #32
   movk x14, #0x100, lsl #48
-  .inst 0x0020108e //    20 ldz z1, [s+32]                               layout.py:73
+  .inst 0x0020108e //    20 ldz z1, [s+32]                       products.py:24 > few_rows.py:89
   movz x15, #0x1540
   movk x15, #0x5a0, lsl #16
-  .inst 0x0020112f //    42 extrv y[320] = z[0::2, 13]                   layout.py:76
+  .inst 0x0020112f //    42 extrv y[320] = z[0::2, 13]           products.py:24 > few_rows.py:92
   movk x14, #0x3100, lsl #48
-  .inst 0x0020108e //    22 ldz z49, [s+32]                              layout.py:73
+  .inst 0x0020108e //    22 ldz z49, [s+32]                      products.py:24 > few_rows.py:89
   movz x16, #0x1580
   movk x16, #0x5c0, lsl #16
-  .inst 0x00201130 //    43 extrv y[384] = z[0::2, 14]                   layout.py:76
+  .inst 0x00201130 //    43 extrv y[384] = z[0::2, 14]           products.py:24 > few_rows.py:92
   add x5, x1, #1984
   movk x5, #0x300, lsl #48
-  .inst 0x00201085 //    24 ldz z3, [s+1984]                             layout.py:73
+  .inst 0x00201085 //    24 ldz z3, [s+1984]                     products.py:24 > few_rows.py:89
   movz x6, #0x15c0
   movk x6, #0x5e0, lsl #16
-  .inst 0x00201126 //    44 extrv y[448] = z[0::2, 15]                   layout.py:76
+  .inst 0x00201126 //    44 extrv y[448] = z[0::2, 15]           products.py:24 > few_rows.py:92
   movk x5, #0x3300, lsl #48
-  .inst 0x00201085 //    25 ldz z51, [s+1984]                            layout.py:73
+  .inst 0x00201085 //    25 ldz z51, [s+1984]                    products.py:24 > few_rows.py:89
   add x7, x1, #3936
   movk x7, #0x500, lsl #48
-  .inst 0x00201087 //    26 ldz z5, [s+3936]                             layout.py:73
+  .inst 0x00201087 //    26 ldz z5, [s+3936]                     products.py:24 > few_rows.py:89
   movk x7, #0x3500, lsl #48
-  .inst 0x00201087 //    27 ldz z53, [s+3936]                            layout.py:73
+  .inst 0x00201087 //    27 ldz z53, [s+3936]                    products.py:24 > few_rows.py:89
   add x8, x4, #0
   movk x8, #0x4000, lsl #48
-  .inst 0x00201048 //    47 stx x0,x1, [scratch]                         layout.py:76
+  .inst 0x00201048 //    47 stx x0,x1, [scratch]                 products.py:24 > few_rows.py:92
   add x9, x5, #3904
   movk x9, #0x700, lsl #48
-  .inst 0x00201089 //    28 ldz z7, [s+5888]                             layout.py:73
+  .inst 0x00201089 //    28 ldz z7, [s+5888]                     products.py:24 > few_rows.py:89
   movk x9, #0x3700, lsl #48
-  .inst 0x00201089 //    29 ldz z55, [s+5888]                            layout.py:73
+  .inst 0x00201089 //    29 ldz z55, [s+5888]                    products.py:24 > few_rows.py:89
   add x10, x4, #128
   movk x10, #0x4200, lsl #48
-  .inst 0x0020104a //    49 stx x2,x3, [scratch+128]                     layout.py:76
+  .inst 0x0020104a //    49 stx x2,x3, [scratch+128]             products.py:24 > few_rows.py:92
   add x11, x7, #3904
   movk x11, #0x900, lsl #48
-  .inst 0x0020108b //    30 ldz z9, [s+7840]                             layout.py:73
+  .inst 0x0020108b //    30 ldz z9, [s+7840]                     products.py:24 > few_rows.py:89
   movk x11, #0x3900, lsl #48
-  .inst 0x0020108b //    31 ldz z57, [s+7840]                            layout.py:73
+  .inst 0x0020108b //    31 ldz z57, [s+7840]                    products.py:24 > few_rows.py:89
   add x12, x8, #256
-  .inst 0x0020106c //    51 sty y0,y1, [scratch+256]                     layout.py:76
+  .inst 0x0020106c //    51 sty y0,y1, [scratch+256]             products.py:24 > few_rows.py:92
   add x13, x9, #3904
   movk x13, #0xb00, lsl #48
-  .inst 0x0020108d //    32 ldz z11, [s+9792]                            layout.py:73
+  .inst 0x0020108d //    32 ldz z11, [s+9792]                    products.py:24 > few_rows.py:89
   movk x13, #0x3b00, lsl #48
-  .inst 0x0020108d //    33 ldz z59, [s+9792]                            layout.py:73
+  .inst 0x0020108d //    33 ldz z59, [s+9792]                    products.py:24 > few_rows.py:89
   add x15, x10, #256
-  .inst 0x0020106f //    53 sty y2,y3, [scratch+384]                     layout.py:76
+  .inst 0x0020106f //    53 sty y2,y3, [scratch+384]             products.py:24 > few_rows.py:92
   add x14, x11, #3904
   movk x14, #0xd00, lsl #48
-  .inst 0x0020108e //    34 ldz z13, [s+11744]                           layout.py:73
+  .inst 0x0020108e //    34 ldz z13, [s+11744]                   products.py:24 > few_rows.py:89
   movk x14, #0x3d00, lsl #48
-  .inst 0x0020108e //    35 ldz z61, [s+11744]                           layout.py:73
+  .inst 0x0020108e //    35 ldz z61, [s+11744]                   products.py:24 > few_rows.py:89
   add x16, x4, #512
   movk x16, #0x4400, lsl #48
-  .inst 0x00201050 //    55 stx x4,x5, [scratch+512]                     layout.py:76
+  .inst 0x00201050 //    55 stx x4,x5, [scratch+512]             products.py:24 > few_rows.py:92
   add x6, x13, #3904
   movk x6, #0xf00, lsl #48
-  .inst 0x00201086 //    36 ldz z15, [s+13696]                           layout.py:73
+  .inst 0x00201086 //    36 ldz z15, [s+13696]                   products.py:24 > few_rows.py:89
   movk x6, #0x3f00, lsl #48
-  .inst 0x00201086 //    37 ldz z63, [s+13696]                           layout.py:73
+  .inst 0x00201086 //    37 ldz z63, [s+13696]                   products.py:24 > few_rows.py:89
   add x5, x4, #640
   movk x5, #0x4600, lsl #48
-  .inst 0x00201045 //    57 stx x6,x7, [scratch+640]                     layout.py:76
+  .inst 0x00201045 //    57 stx x6,x7, [scratch+640]             products.py:24 > few_rows.py:92
   add x7, x1, #96
-  .inst 0x00201087 //    44 ldz z0, [s+96]                               layout.py:73
+  .inst 0x00201087 //    44 ldz z0, [s+96]                       products.py:24 > few_rows.py:89
   movk x7, #0x3000, lsl #48
-  .inst 0x00201087 //    45 ldz z48, [s+96]                              layout.py:73
+  .inst 0x00201087 //    45 ldz z48, [s+96]                      products.py:24 > few_rows.py:89
   add x8, x16, #256
-  .inst 0x00201068 //    59 sty y4,y5, [scratch+768]                     layout.py:76
+  .inst 0x00201068 //    59 sty y4,y5, [scratch+768]             products.py:24 > few_rows.py:92
   add x9, x1, #2048
   movk x9, #0x200, lsl #48
-  .inst 0x00201089 //    46 ldz z2, [s+2048]                             layout.py:73
+  .inst 0x00201089 //    46 ldz z2, [s+2048]                     products.py:24 > few_rows.py:89
   movk x9, #0x3200, lsl #48
-  .inst 0x00201089 //    47 ldz z50, [s+2048]                            layout.py:73
+  .inst 0x00201089 //    47 ldz z50, [s+2048]                    products.py:24 > few_rows.py:89
   add x10, x5, #256
-  .inst 0x0020106a //    61 sty y6,y7, [scratch+896]                     layout.py:76
+  .inst 0x0020106a //    61 sty y6,y7, [scratch+896]             products.py:24 > few_rows.py:92
   add x11, x1, #4000
   movk x11, #0x400, lsl #48
-  .inst 0x0020108b //    48 ldz z4, [s+4000]                             layout.py:73
+  .inst 0x0020108b //    48 ldz z4, [s+4000]                     products.py:24 > few_rows.py:89
   movk x11, #0x3400, lsl #48
-  .inst 0x0020108b //    49 ldz z52, [s+4000]                            layout.py:73
+  .inst 0x0020108b //    49 ldz z52, [s+4000]                    products.py:24 > few_rows.py:89
   add x12, x9, #3904
   movk x12, #0x600, lsl #48
-  .inst 0x0020108c //    50 ldz z6, [s+5952]                             layout.py:73
+  .inst 0x0020108c //    50 ldz z6, [s+5952]                     products.py:24 > few_rows.py:89
   movz x13, #0x1000
   movk x13, #0x410, lsl #16
-  .inst 0x0020112d //    45 extrv x[0] = z[1::2, 0]                      layout.py:76
+  .inst 0x0020112d //    45 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
   movk x12, #0x3600, lsl #48
-  .inst 0x0020108c //    51 ldz z54, [s+5952]                            layout.py:73
+  .inst 0x0020108c //    51 ldz z54, [s+5952]                    products.py:24 > few_rows.py:89
   movz x15, #0x1040
   movk x15, #0x430, lsl #16
-  .inst 0x0020112f //    46 extrv x[64] = z[1::2, 1]                     layout.py:76
+  .inst 0x0020112f //    46 extrv x[64] = z[1::2, 1]             products.py:24 > few_rows.py:92
   add x14, x11, #3904
   movk x14, #0x800, lsl #48
-  .inst 0x0020108e //    52 ldz z8, [s+7904]                             layout.py:73
+  .inst 0x0020108e //    52 ldz z8, [s+7904]                     products.py:24 > few_rows.py:89
   movz x16, #0x1080
   movk x16, #0x450, lsl #16
-  .inst 0x00201130 //    47 extrv x[128] = z[1::2, 2]                    layout.py:76
+  .inst 0x00201130 //    47 extrv x[128] = z[1::2, 2]            products.py:24 > few_rows.py:92
   movk x14, #0x3800, lsl #48
-  .inst 0x0020108e //    53 ldz z56, [s+7904]                            layout.py:73
+  .inst 0x0020108e //    53 ldz z56, [s+7904]                    products.py:24 > few_rows.py:89
   movz x6, #0x10c0
   movk x6, #0x470, lsl #16
-  .inst 0x00201126 //    48 extrv x[192] = z[1::2, 3]                    layout.py:76
+  .inst 0x00201126 //    48 extrv x[192] = z[1::2, 3]            products.py:24 > few_rows.py:92
   add x5, x12, #3904
   movk x5, #0xa00, lsl #48
-  .inst 0x00201085 //    54 ldz z10, [s+9856]                            layout.py:73
+  .inst 0x00201085 //    54 ldz z10, [s+9856]                    products.py:24 > few_rows.py:89
   movz x7, #0x1400
   movk x7, #0x490, lsl #16
-  .inst 0x00201127 //    49 extrv y[0] = z[1::2, 4]                      layout.py:76
+  .inst 0x00201127 //    49 extrv y[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
   movk x5, #0x3a00, lsl #48
-  .inst 0x00201085 //    55 ldz z58, [s+9856]                            layout.py:73
+  .inst 0x00201085 //    55 ldz z58, [s+9856]                    products.py:24 > few_rows.py:89
   movz x8, #0x1440
   movk x8, #0x4b0, lsl #16
-  .inst 0x00201128 //    50 extrv y[64] = z[1::2, 5]                     layout.py:76
+  .inst 0x00201128 //    50 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
   add x9, x14, #3904
   movk x9, #0xc00, lsl #48
-  .inst 0x00201089 //    56 ldz z12, [s+11808]                           layout.py:73
+  .inst 0x00201089 //    56 ldz z12, [s+11808]                   products.py:24 > few_rows.py:89
   movz x10, #0x1480
   movk x10, #0x4d0, lsl #16
-  .inst 0x0020112a //    51 extrv y[128] = z[1::2, 6]                    layout.py:76
+  .inst 0x0020112a //    51 extrv y[128] = z[1::2, 6]            products.py:24 > few_rows.py:92
   movk x9, #0x3c00, lsl #48
-  .inst 0x00201089 //    57 ldz z60, [s+11808]                           layout.py:73
+  .inst 0x00201089 //    57 ldz z60, [s+11808]                   products.py:24 > few_rows.py:89
   movz x11, #0x14c0
   movk x11, #0x4f0, lsl #16
-  .inst 0x0020112b //    52 extrv y[192] = z[1::2, 7]                    layout.py:76
+  .inst 0x0020112b //    52 extrv y[192] = z[1::2, 7]            products.py:24 > few_rows.py:92
   add x13, x5, #3904
   movk x13, #0xe00, lsl #48
-  .inst 0x0020108d //    58 ldz z14, [s+13760]                           layout.py:73
+  .inst 0x0020108d //    58 ldz z14, [s+13760]                   products.py:24 > few_rows.py:89
   movz x12, #0x1100
   movk x12, #0x510, lsl #16
-  .inst 0x0020112c //    53 extrv x[256] = z[1::2, 8]                    layout.py:76
+  .inst 0x0020112c //    53 extrv x[256] = z[1::2, 8]            products.py:24 > few_rows.py:92
   movk x13, #0x3e00, lsl #48
-  .inst 0x0020108d //    59 ldz z62, [s+13760]                           layout.py:73
+  .inst 0x0020108d //    59 ldz z62, [s+13760]                   products.py:24 > few_rows.py:89
   movz x15, #0x1140
   movk x15, #0x530, lsl #16
-  .inst 0x0020112f //    54 extrv x[320] = z[1::2, 9]                    layout.py:76
+  .inst 0x0020112f //    54 extrv x[320] = z[1::2, 9]            products.py:24 > few_rows.py:92
   movz x16, #0x1180
   movk x16, #0x550, lsl #16
-  .inst 0x00201130 //    55 extrv x[384] = z[1::2, 10]                   layout.py:76
+  .inst 0x00201130 //    55 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
   movz x14, #0x11c0
   movk x14, #0x570, lsl #16
-  .inst 0x0020112e //    56 extrv x[448] = z[1::2, 11]                   layout.py:76
+  .inst 0x0020112e //    56 extrv x[448] = z[1::2, 11]           products.py:24 > few_rows.py:92
   movz x6, #0x1500
   movk x6, #0x590, lsl #16
-  .inst 0x00201126 //    57 extrv y[256] = z[1::2, 12]                   layout.py:76
+  .inst 0x00201126 //    57 extrv y[256] = z[1::2, 12]           products.py:24 > few_rows.py:92
   movz x7, #0x1540
   movk x7, #0x5b0, lsl #16
-  .inst 0x00201127 //    58 extrv y[320] = z[1::2, 13]                   layout.py:76
+  .inst 0x00201127 //    58 extrv y[320] = z[1::2, 13]           products.py:24 > few_rows.py:92
   movz x5, #0x1580
   movk x5, #0x5d0, lsl #16
-  .inst 0x00201125 //    59 extrv y[384] = z[1::2, 14]                   layout.py:76
+  .inst 0x00201125 //    59 extrv y[384] = z[1::2, 14]           products.py:24 > few_rows.py:92
   movz x8, #0x15c0
   movk x8, #0x5f0, lsl #16
-  .inst 0x00201128 //    60 extrv y[448] = z[1::2, 15]                   layout.py:76
+  .inst 0x00201128 //    60 extrv y[448] = z[1::2, 15]           products.py:24 > few_rows.py:92
   add x10, x4, #1024
   movk x10, #0x4000, lsl #48
-  .inst 0x0020104a //    63 stx x0,x1, [scratch+1024]                    layout.py:76
+  .inst 0x0020104a //    63 stx x0,x1, [scratch+1024]            products.py:24 > few_rows.py:92
   movz x9, #0x1000
   movk x9, #0x610, lsl #16
-  .inst 0x00201129 //    61 extrv x[0] = z[1::2, 16]                     layout.py:76
+  .inst 0x00201129 //    61 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
   movz x11, #0x1040
   movk x11, #0x630, lsl #16
-  .inst 0x0020112b //    62 extrv x[64] = z[1::2, 17]                    layout.py:76
+  .inst 0x0020112b //    62 extrv x[64] = z[1::2, 17]            products.py:24 > few_rows.py:92
   add x12, x4, #1152
   movk x12, #0x4200, lsl #48
-  .inst 0x0020104c //    65 stx x2,x3, [scratch+1152]                    layout.py:76
+  .inst 0x0020104c //    65 stx x2,x3, [scratch+1152]            products.py:24 > few_rows.py:92
   movz x13, #0x1080
   movk x13, #0x650, lsl #16
-  .inst 0x0020112d //    63 extrv x[128] = z[1::2, 18]                   layout.py:76
+  .inst 0x0020112d //    63 extrv x[128] = z[1::2, 18]           products.py:24 > few_rows.py:92
   movz x15, #0x10c0
   movk x15, #0x670, lsl #16
-  .inst 0x0020112f //    64 extrv x[192] = z[1::2, 19]                   layout.py:76
+  .inst 0x0020112f //    64 extrv x[192] = z[1::2, 19]           products.py:24 > few_rows.py:92
   add x16, x10, #256
-  .inst 0x00201070 //    67 sty y0,y1, [scratch+1280]                    layout.py:76
+  .inst 0x00201070 //    67 sty y0,y1, [scratch+1280]            products.py:24 > few_rows.py:92
   movz x14, #0x1400
   movk x14, #0x690, lsl #16
-  .inst 0x0020112e //    65 extrv y[0] = z[1::2, 20]                     layout.py:76
+  .inst 0x0020112e //    65 extrv y[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
   movz x6, #0x1440
   movk x6, #0x6b0, lsl #16
-  .inst 0x00201126 //    66 extrv y[64] = z[1::2, 21]                    layout.py:76
+  .inst 0x00201126 //    66 extrv y[64] = z[1::2, 21]            products.py:24 > few_rows.py:92
   add x7, x12, #256
-  .inst 0x00201067 //    69 sty y2,y3, [scratch+1408]                    layout.py:76
+  .inst 0x00201067 //    69 sty y2,y3, [scratch+1408]            products.py:24 > few_rows.py:92
   movz x5, #0x1480
   movk x5, #0x6d0, lsl #16
-  .inst 0x00201125 //    67 extrv y[128] = z[1::2, 22]                   layout.py:76
+  .inst 0x00201125 //    67 extrv y[128] = z[1::2, 22]           products.py:24 > few_rows.py:92
   movz x8, #0x14c0
   movk x8, #0x6f0, lsl #16
-  .inst 0x00201128 //    68 extrv y[192] = z[1::2, 23]                   layout.py:76
+  .inst 0x00201128 //    68 extrv y[192] = z[1::2, 23]           products.py:24 > few_rows.py:92
   add x10, x4, #1536
   movk x10, #0x4400, lsl #48
-  .inst 0x0020104a //    71 stx x4,x5, [scratch+1536]                    layout.py:76
+  .inst 0x0020104a //    71 stx x4,x5, [scratch+1536]            products.py:24 > few_rows.py:92
   movz x9, #0x1100
   movk x9, #0x710, lsl #16
-  .inst 0x00201129 //    69 extrv x[256] = z[1::2, 24]                   layout.py:76
+  .inst 0x00201129 //    69 extrv x[256] = z[1::2, 24]           products.py:24 > few_rows.py:92
   movz x11, #0x1140
   movk x11, #0x730, lsl #16
-  .inst 0x0020112b //    70 extrv x[320] = z[1::2, 25]                   layout.py:76
+  .inst 0x0020112b //    70 extrv x[320] = z[1::2, 25]           products.py:24 > few_rows.py:92
   add x12, x4, #1664
   movk x12, #0x4600, lsl #48
-  .inst 0x0020104c //    73 stx x6,x7, [scratch+1664]                    layout.py:76
+  .inst 0x0020104c //    73 stx x6,x7, [scratch+1664]            products.py:24 > few_rows.py:92
   movz x13, #0x1180
   movk x13, #0x750, lsl #16
-  .inst 0x0020112d //    71 extrv x[384] = z[1::2, 26]                   layout.py:76
+  .inst 0x0020112d //    71 extrv x[384] = z[1::2, 26]           products.py:24 > few_rows.py:92
   movz x15, #0x11c0
   movk x15, #0x770, lsl #16
-  .inst 0x0020112f //    72 extrv x[448] = z[1::2, 27]                   layout.py:76
+  .inst 0x0020112f //    72 extrv x[448] = z[1::2, 27]           products.py:24 > few_rows.py:92
   add x16, x10, #256
-  .inst 0x00201070 //    75 sty y4,y5, [scratch+1792]                    layout.py:76
+  .inst 0x00201070 //    75 sty y4,y5, [scratch+1792]            products.py:24 > few_rows.py:92
   movz x14, #0x1500
   movk x14, #0x790, lsl #16
-  .inst 0x0020112e //    73 extrv y[256] = z[1::2, 28]                   layout.py:76
+  .inst 0x0020112e //    73 extrv y[256] = z[1::2, 28]           products.py:24 > few_rows.py:92
   movz x6, #0x1540
   movk x6, #0x7b0, lsl #16
-  .inst 0x00201126 //    74 extrv y[320] = z[1::2, 29]                   layout.py:76
+  .inst 0x00201126 //    74 extrv y[320] = z[1::2, 29]           products.py:24 > few_rows.py:92
   add x7, x12, #256
-  .inst 0x00201067 //    77 sty y6,y7, [scratch+1920]                    layout.py:76
+  .inst 0x00201067 //    77 sty y6,y7, [scratch+1920]            products.py:24 > few_rows.py:92
   movz x5, #0x1580
   movk x5, #0x7d0, lsl #16
-  .inst 0x00201125 //    75 extrv y[384] = z[1::2, 30]                   layout.py:76
+  .inst 0x00201125 //    75 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:92
   movz x8, #0x15c0
   movk x8, #0x7f0, lsl #16
-  .inst 0x00201128 //    76 extrv y[448] = z[1::2, 31]                   layout.py:76
+  .inst 0x00201128 //    76 extrv y[448] = z[1::2, 31]           products.py:24 > few_rows.py:92
   add x10, x4, #2048
   movk x10, #0x4000, lsl #48
-  .inst 0x0020104a //    79 stx x0,x1, [scratch+2048]                    layout.py:76
+  .inst 0x0020104a //    79 stx x0,x1, [scratch+2048]            products.py:24 > few_rows.py:92
   movz x9, #0x1000
   movk x9, #0x400, lsl #16
-  .inst 0x00201129 //    77 extrv x[0] = z[0::2, 0]                      layout.py:76
+  .inst 0x00201129 //    77 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
   movz x11, #0x1040
   movk x11, #0x420, lsl #16
-  .inst 0x0020112b //    78 extrv x[64] = z[0::2, 1]                     layout.py:76
+  .inst 0x0020112b //    78 extrv x[64] = z[0::2, 1]             products.py:24 > few_rows.py:92
   add x12, x4, #2176
   movk x12, #0x4200, lsl #48
-  .inst 0x0020104c //    81 stx x2,x3, [scratch+2176]                    layout.py:76
+  .inst 0x0020104c //    81 stx x2,x3, [scratch+2176]            products.py:24 > few_rows.py:92
   movz x13, #0x1080
   movk x13, #0x440, lsl #16
-  .inst 0x0020112d //    79 extrv x[128] = z[0::2, 2]                    layout.py:76
+  .inst 0x0020112d //    79 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
   movz x15, #0x10c0
   movk x15, #0x460, lsl #16
-  .inst 0x0020112f //    80 extrv x[192] = z[0::2, 3]                    layout.py:76
+  .inst 0x0020112f //    80 extrv x[192] = z[0::2, 3]            products.py:24 > few_rows.py:92
   add x16, x10, #256
-  .inst 0x00201070 //    83 sty y0,y1, [scratch+2304]                    layout.py:76
+  .inst 0x00201070 //    83 sty y0,y1, [scratch+2304]            products.py:24 > few_rows.py:92
   movz x14, #0x1400
   movk x14, #0x480, lsl #16
-  .inst 0x0020112e //    81 extrv y[0] = z[0::2, 4]                      layout.py:76
+  .inst 0x0020112e //    81 extrv y[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
   movz x6, #0x1440
   movk x6, #0x4a0, lsl #16
-  .inst 0x00201126 //    82 extrv y[64] = z[0::2, 5]                     layout.py:76
+  .inst 0x00201126 //    82 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
   add x7, x12, #256
-  .inst 0x00201067 //    85 sty y2,y3, [scratch+2432]                    layout.py:76
+  .inst 0x00201067 //    85 sty y2,y3, [scratch+2432]            products.py:24 > few_rows.py:92
   movz x5, #0x1480
   movk x5, #0x4c0, lsl #16
-  .inst 0x00201125 //    83 extrv y[128] = z[0::2, 6]                    layout.py:76
+  .inst 0x00201125 //    83 extrv y[128] = z[0::2, 6]            products.py:24 > few_rows.py:92
   movz x8, #0x14c0
   movk x8, #0x4e0, lsl #16
-  .inst 0x00201128 //    84 extrv y[192] = z[0::2, 7]                    layout.py:76
+  .inst 0x00201128 //    84 extrv y[192] = z[0::2, 7]            products.py:24 > few_rows.py:92
   add x10, x4, #2560
   movk x10, #0x4400, lsl #48
-  .inst 0x0020104a //    87 stx x4,x5, [scratch+2560]                    layout.py:76
+  .inst 0x0020104a //    87 stx x4,x5, [scratch+2560]            products.py:24 > few_rows.py:92
   movz x9, #0x1100
   movk x9, #0x500, lsl #16
-  .inst 0x00201129 //    85 extrv x[256] = z[0::2, 8]                    layout.py:76
+  .inst 0x00201129 //    85 extrv x[256] = z[0::2, 8]            products.py:24 > few_rows.py:92
   movz x11, #0x1140
   movk x11, #0x520, lsl #16
-  .inst 0x0020112b //    86 extrv x[320] = z[0::2, 9]                    layout.py:76
+  .inst 0x0020112b //    86 extrv x[320] = z[0::2, 9]            products.py:24 > few_rows.py:92
   add x12, x4, #2688
   movk x12, #0x4600, lsl #48
-  .inst 0x0020104c //    89 stx x6,x7, [scratch+2688]                    layout.py:76
+  .inst 0x0020104c //    89 stx x6,x7, [scratch+2688]            products.py:24 > few_rows.py:92
   movz x13, #0x1180
   movk x13, #0x540, lsl #16
-  .inst 0x0020112d //    87 extrv x[384] = z[0::2, 10]                   layout.py:76
+  .inst 0x0020112d //    87 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
   movz x15, #0x11c0
   movk x15, #0x560, lsl #16
-  .inst 0x0020112f //    88 extrv x[448] = z[0::2, 11]                   layout.py:76
+  .inst 0x0020112f //    88 extrv x[448] = z[0::2, 11]           products.py:24 > few_rows.py:92
   add x16, x10, #256
-  .inst 0x00201070 //    91 sty y4,y5, [scratch+2816]                    layout.py:76
+  .inst 0x00201070 //    91 sty y4,y5, [scratch+2816]            products.py:24 > few_rows.py:92
   movz x14, #0x1500
   movk x14, #0x580, lsl #16
-  .inst 0x0020112e //    89 extrv y[256] = z[0::2, 12]                   layout.py:76
+  .inst 0x0020112e //    89 extrv y[256] = z[0::2, 12]           products.py:24 > few_rows.py:92
   movz x6, #0x1540
   movk x6, #0x5a0, lsl #16
-  .inst 0x00201126 //    90 extrv y[320] = z[0::2, 13]                   layout.py:76
+  .inst 0x00201126 //    90 extrv y[320] = z[0::2, 13]           products.py:24 > few_rows.py:92
   add x7, x12, #256
-  .inst 0x00201067 //    93 sty y6,y7, [scratch+2944]                    layout.py:76
+  .inst 0x00201067 //    93 sty y6,y7, [scratch+2944]            products.py:24 > few_rows.py:92
   movz x5, #0x1580
   movk x5, #0x5c0, lsl #16
-  .inst 0x00201125 //    91 extrv y[384] = z[0::2, 14]                   layout.py:76
+  .inst 0x00201125 //    91 extrv y[384] = z[0::2, 14]           products.py:24 > few_rows.py:92
   movz x8, #0x15c0
   movk x8, #0x5e0, lsl #16
-  .inst 0x00201128 //    92 extrv y[448] = z[0::2, 15]                   layout.py:76
+  .inst 0x00201128 //    92 extrv y[448] = z[0::2, 15]           products.py:24 > few_rows.py:92
   add x10, x4, #3072
   movk x10, #0x4000, lsl #48
-  .inst 0x0020104a //    95 stx x0,x1, [scratch+3072]                    layout.py:76
+  .inst 0x0020104a //    95 stx x0,x1, [scratch+3072]            products.py:24 > few_rows.py:92
   movz x9, #0x1000
   movk x9, #0x600, lsl #16
-  .inst 0x00201129 //    93 extrv x[0] = z[0::2, 16]                     layout.py:76
+  .inst 0x00201129 //    93 extrv x[0] = z[0::2, 16]             products.py:24 > few_rows.py:92
   movz x11, #0x1040
   movk x11, #0x620, lsl #16
-  .inst 0x0020112b //    94 extrv x[64] = z[0::2, 17]                    layout.py:76
+  .inst 0x0020112b //    94 extrv x[64] = z[0::2, 17]            products.py:24 > few_rows.py:92
   add x12, x4, #3200
   movk x12, #0x4200, lsl #48
-  .inst 0x0020104c //    97 stx x2,x3, [scratch+3200]                    layout.py:76
+  .inst 0x0020104c //    97 stx x2,x3, [scratch+3200]            products.py:24 > few_rows.py:92
   movz x13, #0x1080
   movk x13, #0x640, lsl #16
-  .inst 0x0020112d //    95 extrv x[128] = z[0::2, 18]                   layout.py:76
+  .inst 0x0020112d //    95 extrv x[128] = z[0::2, 18]           products.py:24 > few_rows.py:92
   movz x15, #0x10c0
   movk x15, #0x660, lsl #16
-  .inst 0x0020112f //    96 extrv x[192] = z[0::2, 19]                   layout.py:76
+  .inst 0x0020112f //    96 extrv x[192] = z[0::2, 19]           products.py:24 > few_rows.py:92
   add x16, x10, #256
-  .inst 0x00201070 //    99 sty y0,y1, [scratch+3328]                    layout.py:76
+  .inst 0x00201070 //    99 sty y0,y1, [scratch+3328]            products.py:24 > few_rows.py:92
   movz x14, #0x1400
   movk x14, #0x680, lsl #16
-  .inst 0x0020112e //    97 extrv y[0] = z[0::2, 20]                     layout.py:76
+  .inst 0x0020112e //    97 extrv y[0] = z[0::2, 20]             products.py:24 > few_rows.py:92
   movz x6, #0x1440
   movk x6, #0x6a0, lsl #16
-  .inst 0x00201126 //    98 extrv y[64] = z[0::2, 21]                    layout.py:76
+  .inst 0x00201126 //    98 extrv y[64] = z[0::2, 21]            products.py:24 > few_rows.py:92
   add x7, x12, #256
-  .inst 0x00201067 //   101 sty y2,y3, [scratch+3456]                    layout.py:76
+  .inst 0x00201067 //   101 sty y2,y3, [scratch+3456]            products.py:24 > few_rows.py:92
   movz x5, #0x1480
   movk x5, #0x6c0, lsl #16
-  .inst 0x00201125 //    99 extrv y[128] = z[0::2, 22]                   layout.py:76
+  .inst 0x00201125 //    99 extrv y[128] = z[0::2, 22]           products.py:24 > few_rows.py:92
   movz x8, #0x14c0
   movk x8, #0x6e0, lsl #16
-  .inst 0x00201128 //   100 extrv y[192] = z[0::2, 23]                   layout.py:76
+  .inst 0x00201128 //   100 extrv y[192] = z[0::2, 23]           products.py:24 > few_rows.py:92
   add x10, x4, #3584
   movk x10, #0x4400, lsl #48
-  .inst 0x0020104a //   103 stx x4,x5, [scratch+3584]                    layout.py:76
+  .inst 0x0020104a //   103 stx x4,x5, [scratch+3584]            products.py:24 > few_rows.py:92
   movz x9, #0x1100
   movk x9, #0x700, lsl #16
-  .inst 0x00201129 //   101 extrv x[256] = z[0::2, 24]                   layout.py:76
+  .inst 0x00201129 //   101 extrv x[256] = z[0::2, 24]           products.py:24 > few_rows.py:92
   movz x11, #0x1140
   movk x11, #0x720, lsl #16
-  .inst 0x0020112b //   102 extrv x[320] = z[0::2, 25]                   layout.py:76
+  .inst 0x0020112b //   102 extrv x[320] = z[0::2, 25]           products.py:24 > few_rows.py:92
   add x12, x4, #3712
   movk x12, #0x4600, lsl #48
-  .inst 0x0020104c //   105 stx x6,x7, [scratch+3712]                    layout.py:76
+  .inst 0x0020104c //   105 stx x6,x7, [scratch+3712]            products.py:24 > few_rows.py:92
   movz x13, #0x1180
   movk x13, #0x740, lsl #16
-  .inst 0x0020112d //   103 extrv x[384] = z[0::2, 26]                   layout.py:76
+  .inst 0x0020112d //   103 extrv x[384] = z[0::2, 26]           products.py:24 > few_rows.py:92
   movz x15, #0x11c0
   movk x15, #0x760, lsl #16
-  .inst 0x0020112f //   104 extrv x[448] = z[0::2, 27]                   layout.py:76
+  .inst 0x0020112f //   104 extrv x[448] = z[0::2, 27]           products.py:24 > few_rows.py:92
   add x16, x10, #256
-  .inst 0x00201070 //   107 sty y4,y5, [scratch+3840]                    layout.py:76
+  .inst 0x00201070 //   107 sty y4,y5, [scratch+3840]            products.py:24 > few_rows.py:92
   movz x14, #0x1500
   movk x14, #0x780, lsl #16
-  .inst 0x0020112e //   105 extrv y[256] = z[0::2, 28]                   layout.py:76
+  .inst 0x0020112e //   105 extrv y[256] = z[0::2, 28]           products.py:24 > few_rows.py:92
   movz x6, #0x1540
   movk x6, #0x7a0, lsl #16
-  .inst 0x00201126 //   106 extrv y[320] = z[0::2, 29]                   layout.py:76
+  .inst 0x00201126 //   106 extrv y[320] = z[0::2, 29]           products.py:24 > few_rows.py:92
   add x7, x12, #256
-  .inst 0x00201067 //   109 sty y6,y7, [scratch+3968]                    layout.py:76
+  .inst 0x00201067 //   109 sty y6,y7, [scratch+3968]            products.py:24 > few_rows.py:92
   movz x5, #0x1580
   movk x5, #0x7c0, lsl #16
-  .inst 0x00201125 //   107 extrv y[384] = z[0::2, 30]                   layout.py:76
+  .inst 0x00201125 //   107 extrv y[384] = z[0::2, 30]           products.py:24 > few_rows.py:92
   movz x8, #0x15c0
   movk x8, #0x7e0, lsl #16
-  .inst 0x00201128 //   108 extrv y[448] = z[0::2, 31]                   layout.py:76
+  .inst 0x00201128 //   108 extrv y[448] = z[0::2, 31]           products.py:24 > few_rows.py:92
   add x10, x1, #160
   movk x10, #0x100, lsl #48
   add x9, x4, #1, lsl #12
@@ -510,1430 +510,1430 @@ RAW_ENTRY:
   movk x15, #0x470, lsl #16
   movz x16, #0xe
   1: // for i0 < 14
-    .inst 0x0020108a //    90 ldz z1, [s+128*i0+160]                       layout.py:73
+    .inst 0x0020108a //    90 ldz z1, [s+128*i0+160]               products.py:24 > few_rows.py:89
     add x14, x10, #0
     movk x14, #0x3100, lsl #48
-    .inst 0x0020108e //    91 ldz z49, [s+128*i0+160]                      layout.py:73
+    .inst 0x0020108e //    91 ldz z49, [s+128*i0+160]              products.py:24 > few_rows.py:89
     add x6, x10, #1952
     movk x6, #0x300, lsl #48
-    .inst 0x00201086 //    92 ldz z3, [s+128*i0+2112]                      layout.py:73
+    .inst 0x00201086 //    92 ldz z3, [s+128*i0+2112]              products.py:24 > few_rows.py:89
     movk x6, #0x3300, lsl #48
-    .inst 0x00201086 //    93 ldz z51, [s+128*i0+2112]                     layout.py:73
+    .inst 0x00201086 //    93 ldz z51, [s+128*i0+2112]             products.py:24 > few_rows.py:89
     add x7, x10, #3904
     movk x7, #0x500, lsl #48
-    .inst 0x00201087 //    94 ldz z5, [s+128*i0+4064]                      layout.py:73
+    .inst 0x00201087 //    94 ldz z5, [s+128*i0+4064]              products.py:24 > few_rows.py:89
     movk x7, #0x3500, lsl #48
-    .inst 0x00201087 //    95 ldz z53, [s+128*i0+4064]                     layout.py:73
+    .inst 0x00201087 //    95 ldz z53, [s+128*i0+4064]             products.py:24 > few_rows.py:89
     add x5, x6, #3904
     movk x5, #0x700, lsl #48
-    .inst 0x00201085 //    96 ldz z7, [s+128*i0+6016]                      layout.py:73
+    .inst 0x00201085 //    96 ldz z7, [s+128*i0+6016]              products.py:24 > few_rows.py:89
     movk x5, #0x3700, lsl #48
-    .inst 0x00201085 //    97 ldz z55, [s+128*i0+6016]                     layout.py:73
+    .inst 0x00201085 //    97 ldz z55, [s+128*i0+6016]             products.py:24 > few_rows.py:89
     add x8, x7, #3904
     movk x8, #0x900, lsl #48
-    .inst 0x00201088 //    98 ldz z9, [s+128*i0+7968]                      layout.py:73
+    .inst 0x00201088 //    98 ldz z9, [s+128*i0+7968]              products.py:24 > few_rows.py:89
     movk x8, #0x3900, lsl #48
-    .inst 0x00201088 //    99 ldz z57, [s+128*i0+7968]                     layout.py:73
+    .inst 0x00201088 //    99 ldz z57, [s+128*i0+7968]             products.py:24 > few_rows.py:89
     add x14, x5, #3904
     movk x14, #0xb00, lsl #48
-    .inst 0x0020108e //   100 ldz z11, [s+128*i0+9920]                     layout.py:73
+    .inst 0x0020108e //   100 ldz z11, [s+128*i0+9920]             products.py:24 > few_rows.py:89
     movk x14, #0x3b00, lsl #48
-    .inst 0x0020108e //   101 ldz z59, [s+128*i0+9920]                     layout.py:73
+    .inst 0x0020108e //   101 ldz z59, [s+128*i0+9920]             products.py:24 > few_rows.py:89
     add x6, x8, #3904
     movk x6, #0xd00, lsl #48
-    .inst 0x00201086 //   102 ldz z13, [s+128*i0+11872]                    layout.py:73
+    .inst 0x00201086 //   102 ldz z13, [s+128*i0+11872]            products.py:24 > few_rows.py:89
     movk x6, #0x3d00, lsl #48
-    .inst 0x00201086 //   103 ldz z61, [s+128*i0+11872]                    layout.py:73
+    .inst 0x00201086 //   103 ldz z61, [s+128*i0+11872]            products.py:24 > few_rows.py:89
     add x7, x6, #1952
     movk x7, #0xf00, lsl #48
-    .inst 0x00201087 //   104 ldz z15, [s+128*i0+13824]                    layout.py:73
+    .inst 0x00201087 //   104 ldz z15, [s+128*i0+13824]            products.py:24 > few_rows.py:89
     movk x7, #0x3f00, lsl #48
-    .inst 0x00201087 //   105 ldz z63, [s+128*i0+13824]                    layout.py:73
+    .inst 0x00201087 //   105 ldz z63, [s+128*i0+13824]            products.py:24 > few_rows.py:89
     add x5, x10, #64
     movk x5, #0x0, lsl #48
-    .inst 0x00201085 //   108 ldz z0, [s+128*i0+224]                       layout.py:73
+    .inst 0x00201085 //   108 ldz z0, [s+128*i0+224]               products.py:24 > few_rows.py:89
     movk x5, #0x3000, lsl #48
-    .inst 0x00201085 //   109 ldz z48, [s+128*i0+224]                      layout.py:73
+    .inst 0x00201085 //   109 ldz z48, [s+128*i0+224]              products.py:24 > few_rows.py:89
     add x8, x10, #2016
     movk x8, #0x200, lsl #48
-    .inst 0x00201088 //   110 ldz z2, [s+128*i0+2176]                      layout.py:73
+    .inst 0x00201088 //   110 ldz z2, [s+128*i0+2176]              products.py:24 > few_rows.py:89
     movk x8, #0x3200, lsl #48
-    .inst 0x00201088 //   111 ldz z50, [s+128*i0+2176]                     layout.py:73
+    .inst 0x00201088 //   111 ldz z50, [s+128*i0+2176]             products.py:24 > few_rows.py:89
     add x14, x10, #3968
     movk x14, #0x400, lsl #48
-    .inst 0x0020108e //   112 ldz z4, [s+128*i0+4128]                      layout.py:73
+    .inst 0x0020108e //   112 ldz z4, [s+128*i0+4128]              products.py:24 > few_rows.py:89
     movk x14, #0x3400, lsl #48
-    .inst 0x0020108e //   113 ldz z52, [s+128*i0+4128]                     layout.py:73
+    .inst 0x0020108e //   113 ldz z52, [s+128*i0+4128]             products.py:24 > few_rows.py:89
     add x6, x8, #3904
     movk x6, #0x600, lsl #48
-    .inst 0x00201086 //   114 ldz z6, [s+128*i0+6080]                      layout.py:73
+    .inst 0x00201086 //   114 ldz z6, [s+128*i0+6080]              products.py:24 > few_rows.py:89
     movk x6, #0x3600, lsl #48
-    .inst 0x00201086 //   115 ldz z54, [s+128*i0+6080]                     layout.py:73
+    .inst 0x00201086 //   115 ldz z54, [s+128*i0+6080]             products.py:24 > few_rows.py:89
     add x7, x14, #3904
     movk x7, #0x800, lsl #48
-    .inst 0x00201087 //   116 ldz z8, [s+128*i0+8032]                      layout.py:73
+    .inst 0x00201087 //   116 ldz z8, [s+128*i0+8032]              products.py:24 > few_rows.py:89
     movk x7, #0x3800, lsl #48
-    .inst 0x00201087 //   117 ldz z56, [s+128*i0+8032]                     layout.py:73
+    .inst 0x00201087 //   117 ldz z56, [s+128*i0+8032]             products.py:24 > few_rows.py:89
     add x5, x6, #3904
     movk x5, #0xa00, lsl #48
-    .inst 0x00201085 //   118 ldz z10, [s+128*i0+9984]                     layout.py:73
+    .inst 0x00201085 //   118 ldz z10, [s+128*i0+9984]             products.py:24 > few_rows.py:89
     movk x5, #0x3a00, lsl #48
-    .inst 0x00201085 //   119 ldz z58, [s+128*i0+9984]                     layout.py:73
+    .inst 0x00201085 //   119 ldz z58, [s+128*i0+9984]             products.py:24 > few_rows.py:89
     add x8, x7, #3904
     movk x8, #0xc00, lsl #48
-    .inst 0x00201088 //   120 ldz z12, [s+128*i0+11936]                    layout.py:73
+    .inst 0x00201088 //   120 ldz z12, [s+128*i0+11936]            products.py:24 > few_rows.py:89
     movk x8, #0x3c00, lsl #48
-    .inst 0x00201088 //   121 ldz z60, [s+128*i0+11936]                    layout.py:73
+    .inst 0x00201088 //   121 ldz z60, [s+128*i0+11936]            products.py:24 > few_rows.py:89
     add x14, x5, #3904
     movk x14, #0xe00, lsl #48
-    .inst 0x0020108e //   122 ldz z14, [s+128*i0+13888]                    layout.py:73
+    .inst 0x0020108e //   122 ldz z14, [s+128*i0+13888]            products.py:24 > few_rows.py:89
     movk x14, #0x3e00, lsl #48
-    .inst 0x0020108e //   123 ldz z62, [s+128*i0+13888]                    layout.py:73
-    .inst 0x00201049 //   111 stx x0,x1, [scratch+4096*i0+4096]            layout.py:76
+    .inst 0x0020108e //   123 ldz z62, [s+128*i0+13888]            products.py:24 > few_rows.py:89
+    .inst 0x00201049 //   111 stx x0,x1, [scratch+4096*i0+4096]    products.py:24 > few_rows.py:92
     add x6, x9, #128
     movk x6, #0x4200, lsl #48
-    .inst 0x00201046 //   113 stx x2,x3, [scratch+4096*i0+4224]            layout.py:76
+    .inst 0x00201046 //   113 stx x2,x3, [scratch+4096*i0+4224]    products.py:24 > few_rows.py:92
     add x7, x9, #256
-    .inst 0x00201067 //   115 sty y0,y1, [scratch+4096*i0+4352]            layout.py:76
-    .inst 0x0020112b //   111 extrv x[0] = z[1::2, 0]                      layout.py:76
-    .inst 0x0020112c //   112 extrv x[64] = z[1::2, 1]                     layout.py:76
-    .inst 0x0020112d //   113 extrv x[128] = z[1::2, 2]                    layout.py:76
-    .inst 0x0020112f //   114 extrv x[192] = z[1::2, 3]                    layout.py:76
+    .inst 0x00201067 //   115 sty y0,y1, [scratch+4096*i0+4352]    products.py:24 > few_rows.py:92
+    .inst 0x0020112b //   111 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
+    .inst 0x0020112c //   112 extrv x[64] = z[1::2, 1]             products.py:24 > few_rows.py:92
+    .inst 0x0020112d //   113 extrv x[128] = z[1::2, 2]            products.py:24 > few_rows.py:92
+    .inst 0x0020112f //   114 extrv x[192] = z[1::2, 3]            products.py:24 > few_rows.py:92
     movz x5, #0x1400
     movk x5, #0x490, lsl #16
-    .inst 0x00201125 //   115 extrv y[0] = z[1::2, 4]                      layout.py:76
+    .inst 0x00201125 //   115 extrv y[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
     movz x8, #0x1440
     movk x8, #0x4b0, lsl #16
-    .inst 0x00201128 //   116 extrv y[64] = z[1::2, 5]                     layout.py:76
+    .inst 0x00201128 //   116 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
     add x14, x6, #256
-    .inst 0x0020106e //   117 sty y2,y3, [scratch+4096*i0+4480]            layout.py:76
+    .inst 0x0020106e //   117 sty y2,y3, [scratch+4096*i0+4480]    products.py:24 > few_rows.py:92
     movz x6, #0x1480
     movk x6, #0x4d0, lsl #16
-    .inst 0x00201126 //   117 extrv y[128] = z[1::2, 6]                    layout.py:76
+    .inst 0x00201126 //   117 extrv y[128] = z[1::2, 6]            products.py:24 > few_rows.py:92
     movz x7, #0x14c0
     movk x7, #0x4f0, lsl #16
-    .inst 0x00201127 //   118 extrv y[192] = z[1::2, 7]                    layout.py:76
+    .inst 0x00201127 //   118 extrv y[192] = z[1::2, 7]            products.py:24 > few_rows.py:92
     add x5, x9, #512
     movk x5, #0x4400, lsl #48
-    .inst 0x00201045 //   119 stx x4,x5, [scratch+4096*i0+4608]            layout.py:76
+    .inst 0x00201045 //   119 stx x4,x5, [scratch+4096*i0+4608]    products.py:24 > few_rows.py:92
     movz x8, #0x1100
     movk x8, #0x510, lsl #16
-    .inst 0x00201128 //   119 extrv x[256] = z[1::2, 8]                    layout.py:76
+    .inst 0x00201128 //   119 extrv x[256] = z[1::2, 8]            products.py:24 > few_rows.py:92
     movz x14, #0x1140
     movk x14, #0x530, lsl #16
-    .inst 0x0020112e //   120 extrv x[320] = z[1::2, 9]                    layout.py:76
+    .inst 0x0020112e //   120 extrv x[320] = z[1::2, 9]            products.py:24 > few_rows.py:92
     add x6, x9, #640
     movk x6, #0x4600, lsl #48
-    .inst 0x00201046 //   121 stx x6,x7, [scratch+4096*i0+4736]            layout.py:76
+    .inst 0x00201046 //   121 stx x6,x7, [scratch+4096*i0+4736]    products.py:24 > few_rows.py:92
     movz x7, #0x1180
     movk x7, #0x550, lsl #16
-    .inst 0x00201127 //   121 extrv x[384] = z[1::2, 10]                   layout.py:76
+    .inst 0x00201127 //   121 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
     movz x5, #0x11c0
     movk x5, #0x570, lsl #16
-    .inst 0x00201125 //   122 extrv x[448] = z[1::2, 11]                   layout.py:76
+    .inst 0x00201125 //   122 extrv x[448] = z[1::2, 11]           products.py:24 > few_rows.py:92
     add x8, x9, #768
     movk x8, #0x4400, lsl #48
-    .inst 0x00201068 //   123 sty y4,y5, [scratch+4096*i0+4864]            layout.py:76
+    .inst 0x00201068 //   123 sty y4,y5, [scratch+4096*i0+4864]    products.py:24 > few_rows.py:92
     movz x14, #0x1500
     movk x14, #0x590, lsl #16
-    .inst 0x0020112e //   123 extrv y[256] = z[1::2, 12]                   layout.py:76
+    .inst 0x0020112e //   123 extrv y[256] = z[1::2, 12]           products.py:24 > few_rows.py:92
     movz x6, #0x1540
     movk x6, #0x5b0, lsl #16
-    .inst 0x00201126 //   124 extrv y[320] = z[1::2, 13]                   layout.py:76
+    .inst 0x00201126 //   124 extrv y[320] = z[1::2, 13]           products.py:24 > few_rows.py:92
     add x7, x9, #896
     movk x7, #0x4600, lsl #48
-    .inst 0x00201067 //   125 sty y6,y7, [scratch+4096*i0+4992]            layout.py:76
+    .inst 0x00201067 //   125 sty y6,y7, [scratch+4096*i0+4992]    products.py:24 > few_rows.py:92
     movz x5, #0x1580
     movk x5, #0x5d0, lsl #16
-    .inst 0x00201125 //   125 extrv y[384] = z[1::2, 14]                   layout.py:76
+    .inst 0x00201125 //   125 extrv y[384] = z[1::2, 14]           products.py:24 > few_rows.py:92
     movz x8, #0x15c0
     movk x8, #0x5f0, lsl #16
-    .inst 0x00201128 //   126 extrv y[448] = z[1::2, 15]                   layout.py:76
+    .inst 0x00201128 //   126 extrv y[448] = z[1::2, 15]           products.py:24 > few_rows.py:92
     add x14, x9, #1024
-    .inst 0x0020104e //   129 stx x0,x1, [scratch+4096*i0+5120]            layout.py:76
+    .inst 0x0020104e //   129 stx x0,x1, [scratch+4096*i0+5120]    products.py:24 > few_rows.py:92
     add x6, x9, #1152
     movk x6, #0x4200, lsl #48
-    .inst 0x00201046 //   131 stx x2,x3, [scratch+4096*i0+5248]            layout.py:76
+    .inst 0x00201046 //   131 stx x2,x3, [scratch+4096*i0+5248]    products.py:24 > few_rows.py:92
     add x7, x9, #1280
-    .inst 0x00201067 //   133 sty y0,y1, [scratch+4096*i0+5376]            layout.py:76
+    .inst 0x00201067 //   133 sty y0,y1, [scratch+4096*i0+5376]    products.py:24 > few_rows.py:92
     movz x5, #0x1000
     movk x5, #0x610, lsl #16
-    .inst 0x00201125 //   127 extrv x[0] = z[1::2, 16]                     layout.py:76
+    .inst 0x00201125 //   127 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
     movz x8, #0x1040
     movk x8, #0x630, lsl #16
-    .inst 0x00201128 //   128 extrv x[64] = z[1::2, 17]                    layout.py:76
+    .inst 0x00201128 //   128 extrv x[64] = z[1::2, 17]            products.py:24 > few_rows.py:92
     movz x14, #0x1080
     movk x14, #0x650, lsl #16
-    .inst 0x0020112e //   129 extrv x[128] = z[1::2, 18]                   layout.py:76
+    .inst 0x0020112e //   129 extrv x[128] = z[1::2, 18]           products.py:24 > few_rows.py:92
     movz x6, #0x10c0
     movk x6, #0x670, lsl #16
-    .inst 0x00201126 //   130 extrv x[192] = z[1::2, 19]                   layout.py:76
+    .inst 0x00201126 //   130 extrv x[192] = z[1::2, 19]           products.py:24 > few_rows.py:92
     movz x7, #0x1400
     movk x7, #0x690, lsl #16
-    .inst 0x00201127 //   131 extrv y[0] = z[1::2, 20]                     layout.py:76
+    .inst 0x00201127 //   131 extrv y[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
     movz x5, #0x1440
     movk x5, #0x6b0, lsl #16
-    .inst 0x00201125 //   132 extrv y[64] = z[1::2, 21]                    layout.py:76
+    .inst 0x00201125 //   132 extrv y[64] = z[1::2, 21]            products.py:24 > few_rows.py:92
     add x8, x9, #1408
     movk x8, #0x4200, lsl #48
-    .inst 0x00201068 //   135 sty y2,y3, [scratch+4096*i0+5504]            layout.py:76
+    .inst 0x00201068 //   135 sty y2,y3, [scratch+4096*i0+5504]    products.py:24 > few_rows.py:92
     movz x14, #0x1480
     movk x14, #0x6d0, lsl #16
-    .inst 0x0020112e //   133 extrv y[128] = z[1::2, 22]                   layout.py:76
+    .inst 0x0020112e //   133 extrv y[128] = z[1::2, 22]           products.py:24 > few_rows.py:92
     movz x6, #0x14c0
     movk x6, #0x6f0, lsl #16
-    .inst 0x00201126 //   134 extrv y[192] = z[1::2, 23]                   layout.py:76
+    .inst 0x00201126 //   134 extrv y[192] = z[1::2, 23]           products.py:24 > few_rows.py:92
     add x7, x9, #1536
     movk x7, #0x4400, lsl #48
-    .inst 0x00201047 //   137 stx x4,x5, [scratch+4096*i0+5632]            layout.py:76
+    .inst 0x00201047 //   137 stx x4,x5, [scratch+4096*i0+5632]    products.py:24 > few_rows.py:92
     movz x5, #0x1100
     movk x5, #0x710, lsl #16
-    .inst 0x00201125 //   135 extrv x[256] = z[1::2, 24]                   layout.py:76
+    .inst 0x00201125 //   135 extrv x[256] = z[1::2, 24]           products.py:24 > few_rows.py:92
     movz x8, #0x1140
     movk x8, #0x730, lsl #16
-    .inst 0x00201128 //   136 extrv x[320] = z[1::2, 25]                   layout.py:76
+    .inst 0x00201128 //   136 extrv x[320] = z[1::2, 25]           products.py:24 > few_rows.py:92
     add x14, x9, #1664
     movk x14, #0x4600, lsl #48
-    .inst 0x0020104e //   139 stx x6,x7, [scratch+4096*i0+5760]            layout.py:76
+    .inst 0x0020104e //   139 stx x6,x7, [scratch+4096*i0+5760]    products.py:24 > few_rows.py:92
     movz x6, #0x1180
     movk x6, #0x750, lsl #16
-    .inst 0x00201126 //   137 extrv x[384] = z[1::2, 26]                   layout.py:76
+    .inst 0x00201126 //   137 extrv x[384] = z[1::2, 26]           products.py:24 > few_rows.py:92
     movz x7, #0x11c0
     movk x7, #0x770, lsl #16
-    .inst 0x00201127 //   138 extrv x[448] = z[1::2, 27]                   layout.py:76
+    .inst 0x00201127 //   138 extrv x[448] = z[1::2, 27]           products.py:24 > few_rows.py:92
     add x5, x9, #1792
     movk x5, #0x4400, lsl #48
-    .inst 0x00201065 //   141 sty y4,y5, [scratch+4096*i0+5888]            layout.py:76
+    .inst 0x00201065 //   141 sty y4,y5, [scratch+4096*i0+5888]    products.py:24 > few_rows.py:92
     movz x8, #0x1500
     movk x8, #0x790, lsl #16
-    .inst 0x00201128 //   139 extrv y[256] = z[1::2, 28]                   layout.py:76
+    .inst 0x00201128 //   139 extrv y[256] = z[1::2, 28]           products.py:24 > few_rows.py:92
     movz x14, #0x1540
     movk x14, #0x7b0, lsl #16
-    .inst 0x0020112e //   140 extrv y[320] = z[1::2, 29]                   layout.py:76
+    .inst 0x0020112e //   140 extrv y[320] = z[1::2, 29]           products.py:24 > few_rows.py:92
     add x6, x9, #1920
     movk x6, #0x4600, lsl #48
-    .inst 0x00201066 //   143 sty y6,y7, [scratch+4096*i0+6016]            layout.py:76
+    .inst 0x00201066 //   143 sty y6,y7, [scratch+4096*i0+6016]    products.py:24 > few_rows.py:92
     movz x7, #0x1580
     movk x7, #0x7d0, lsl #16
-    .inst 0x00201127 //   141 extrv y[384] = z[1::2, 30]                   layout.py:76
+    .inst 0x00201127 //   141 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:92
     movz x5, #0x15c0
     movk x5, #0x7f0, lsl #16
-    .inst 0x00201125 //   142 extrv y[448] = z[1::2, 31]                   layout.py:76
+    .inst 0x00201125 //   142 extrv y[448] = z[1::2, 31]           products.py:24 > few_rows.py:92
     add x8, x9, #2048
-    .inst 0x00201048 //   145 stx x0,x1, [scratch+4096*i0+6144]            layout.py:76
+    .inst 0x00201048 //   145 stx x0,x1, [scratch+4096*i0+6144]    products.py:24 > few_rows.py:92
     add x14, x9, #2176
     movk x14, #0x4200, lsl #48
-    .inst 0x0020104e //   147 stx x2,x3, [scratch+4096*i0+6272]            layout.py:76
+    .inst 0x0020104e //   147 stx x2,x3, [scratch+4096*i0+6272]    products.py:24 > few_rows.py:92
     add x6, x9, #2304
-    .inst 0x00201066 //   149 sty y0,y1, [scratch+4096*i0+6400]            layout.py:76
+    .inst 0x00201066 //   149 sty y0,y1, [scratch+4096*i0+6400]    products.py:24 > few_rows.py:92
     sub x7, x11, #256, lsl #12
-    .inst 0x00201127 //   143 extrv x[0] = z[0::2, 0]                      layout.py:76
+    .inst 0x00201127 //   143 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
     sub x5, x12, #256, lsl #12
-    .inst 0x00201125 //   144 extrv x[64] = z[0::2, 1]                     layout.py:76
+    .inst 0x00201125 //   144 extrv x[64] = z[0::2, 1]             products.py:24 > few_rows.py:92
     sub x8, x13, #256, lsl #12
-    .inst 0x00201128 //   145 extrv x[128] = z[0::2, 2]                    layout.py:76
+    .inst 0x00201128 //   145 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
     sub x14, x15, #256, lsl #12
-    .inst 0x0020112e //   146 extrv x[192] = z[0::2, 3]                    layout.py:76
+    .inst 0x0020112e //   146 extrv x[192] = z[0::2, 3]            products.py:24 > few_rows.py:92
     movz x6, #0x1400
     movk x6, #0x480, lsl #16
-    .inst 0x00201126 //   147 extrv y[0] = z[0::2, 4]                      layout.py:76
+    .inst 0x00201126 //   147 extrv y[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
     movz x7, #0x1440
     movk x7, #0x4a0, lsl #16
-    .inst 0x00201127 //   148 extrv y[64] = z[0::2, 5]                     layout.py:76
+    .inst 0x00201127 //   148 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
     add x5, x9, #2432
     movk x5, #0x4200, lsl #48
-    .inst 0x00201065 //   151 sty y2,y3, [scratch+4096*i0+6528]            layout.py:76
+    .inst 0x00201065 //   151 sty y2,y3, [scratch+4096*i0+6528]    products.py:24 > few_rows.py:92
     movz x8, #0x1480
     movk x8, #0x4c0, lsl #16
-    .inst 0x00201128 //   149 extrv y[128] = z[0::2, 6]                    layout.py:76
+    .inst 0x00201128 //   149 extrv y[128] = z[0::2, 6]            products.py:24 > few_rows.py:92
     movz x14, #0x14c0
     movk x14, #0x4e0, lsl #16
-    .inst 0x0020112e //   150 extrv y[192] = z[0::2, 7]                    layout.py:76
+    .inst 0x0020112e //   150 extrv y[192] = z[0::2, 7]            products.py:24 > few_rows.py:92
     add x6, x9, #2560
     movk x6, #0x4400, lsl #48
-    .inst 0x00201046 //   153 stx x4,x5, [scratch+4096*i0+6656]            layout.py:76
+    .inst 0x00201046 //   153 stx x4,x5, [scratch+4096*i0+6656]    products.py:24 > few_rows.py:92
     movz x7, #0x1100
     movk x7, #0x500, lsl #16
-    .inst 0x00201127 //   151 extrv x[256] = z[0::2, 8]                    layout.py:76
+    .inst 0x00201127 //   151 extrv x[256] = z[0::2, 8]            products.py:24 > few_rows.py:92
     movz x5, #0x1140
     movk x5, #0x520, lsl #16
-    .inst 0x00201125 //   152 extrv x[320] = z[0::2, 9]                    layout.py:76
+    .inst 0x00201125 //   152 extrv x[320] = z[0::2, 9]            products.py:24 > few_rows.py:92
     add x8, x9, #2688
     movk x8, #0x4600, lsl #48
-    .inst 0x00201048 //   155 stx x6,x7, [scratch+4096*i0+6784]            layout.py:76
+    .inst 0x00201048 //   155 stx x6,x7, [scratch+4096*i0+6784]    products.py:24 > few_rows.py:92
     movz x14, #0x1180
     movk x14, #0x540, lsl #16
-    .inst 0x0020112e //   153 extrv x[384] = z[0::2, 10]                   layout.py:76
+    .inst 0x0020112e //   153 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
     movz x6, #0x11c0
     movk x6, #0x560, lsl #16
-    .inst 0x00201126 //   154 extrv x[448] = z[0::2, 11]                   layout.py:76
+    .inst 0x00201126 //   154 extrv x[448] = z[0::2, 11]           products.py:24 > few_rows.py:92
     add x7, x9, #2816
     movk x7, #0x4400, lsl #48
-    .inst 0x00201067 //   157 sty y4,y5, [scratch+4096*i0+6912]            layout.py:76
+    .inst 0x00201067 //   157 sty y4,y5, [scratch+4096*i0+6912]    products.py:24 > few_rows.py:92
     movz x5, #0x1500
     movk x5, #0x580, lsl #16
-    .inst 0x00201125 //   155 extrv y[256] = z[0::2, 12]                   layout.py:76
+    .inst 0x00201125 //   155 extrv y[256] = z[0::2, 12]           products.py:24 > few_rows.py:92
     movz x8, #0x1540
     movk x8, #0x5a0, lsl #16
-    .inst 0x00201128 //   156 extrv y[320] = z[0::2, 13]                   layout.py:76
+    .inst 0x00201128 //   156 extrv y[320] = z[0::2, 13]           products.py:24 > few_rows.py:92
     add x14, x9, #2944
     movk x14, #0x4600, lsl #48
-    .inst 0x0020106e //   159 sty y6,y7, [scratch+4096*i0+7040]            layout.py:76
+    .inst 0x0020106e //   159 sty y6,y7, [scratch+4096*i0+7040]    products.py:24 > few_rows.py:92
     movz x6, #0x1580
     movk x6, #0x5c0, lsl #16
-    .inst 0x00201126 //   157 extrv y[384] = z[0::2, 14]                   layout.py:76
+    .inst 0x00201126 //   157 extrv y[384] = z[0::2, 14]           products.py:24 > few_rows.py:92
     movz x7, #0x15c0
     movk x7, #0x5e0, lsl #16
-    .inst 0x00201127 //   158 extrv y[448] = z[0::2, 15]                   layout.py:76
+    .inst 0x00201127 //   158 extrv y[448] = z[0::2, 15]           products.py:24 > few_rows.py:92
     add x5, x9, #3072
-    .inst 0x00201045 //   161 stx x0,x1, [scratch+4096*i0+7168]            layout.py:76
+    .inst 0x00201045 //   161 stx x0,x1, [scratch+4096*i0+7168]    products.py:24 > few_rows.py:92
     add x8, x9, #3200
     movk x8, #0x4200, lsl #48
-    .inst 0x00201048 //   163 stx x2,x3, [scratch+4096*i0+7296]            layout.py:76
+    .inst 0x00201048 //   163 stx x2,x3, [scratch+4096*i0+7296]    products.py:24 > few_rows.py:92
     add x14, x9, #3328
-    .inst 0x0020106e //   165 sty y0,y1, [scratch+4096*i0+7424]            layout.py:76
+    .inst 0x0020106e //   165 sty y0,y1, [scratch+4096*i0+7424]    products.py:24 > few_rows.py:92
     movz x6, #0x1000
     movk x6, #0x600, lsl #16
-    .inst 0x00201126 //   159 extrv x[0] = z[0::2, 16]                     layout.py:76
+    .inst 0x00201126 //   159 extrv x[0] = z[0::2, 16]             products.py:24 > few_rows.py:92
     movz x7, #0x1040
     movk x7, #0x620, lsl #16
-    .inst 0x00201127 //   160 extrv x[64] = z[0::2, 17]                    layout.py:76
+    .inst 0x00201127 //   160 extrv x[64] = z[0::2, 17]            products.py:24 > few_rows.py:92
     movz x5, #0x1080
     movk x5, #0x640, lsl #16
-    .inst 0x00201125 //   161 extrv x[128] = z[0::2, 18]                   layout.py:76
+    .inst 0x00201125 //   161 extrv x[128] = z[0::2, 18]           products.py:24 > few_rows.py:92
     movz x8, #0x10c0
     movk x8, #0x660, lsl #16
-    .inst 0x00201128 //   162 extrv x[192] = z[0::2, 19]                   layout.py:76
+    .inst 0x00201128 //   162 extrv x[192] = z[0::2, 19]           products.py:24 > few_rows.py:92
     movz x14, #0x1400
     movk x14, #0x680, lsl #16
-    .inst 0x0020112e //   163 extrv y[0] = z[0::2, 20]                     layout.py:76
+    .inst 0x0020112e //   163 extrv y[0] = z[0::2, 20]             products.py:24 > few_rows.py:92
     movz x6, #0x1440
     movk x6, #0x6a0, lsl #16
-    .inst 0x00201126 //   164 extrv y[64] = z[0::2, 21]                    layout.py:76
+    .inst 0x00201126 //   164 extrv y[64] = z[0::2, 21]            products.py:24 > few_rows.py:92
     add x7, x9, #3456
     movk x7, #0x4200, lsl #48
-    .inst 0x00201067 //   167 sty y2,y3, [scratch+4096*i0+7552]            layout.py:76
+    .inst 0x00201067 //   167 sty y2,y3, [scratch+4096*i0+7552]    products.py:24 > few_rows.py:92
     movz x5, #0x1480
     movk x5, #0x6c0, lsl #16
-    .inst 0x00201125 //   165 extrv y[128] = z[0::2, 22]                   layout.py:76
+    .inst 0x00201125 //   165 extrv y[128] = z[0::2, 22]           products.py:24 > few_rows.py:92
     movz x8, #0x14c0
     movk x8, #0x6e0, lsl #16
-    .inst 0x00201128 //   166 extrv y[192] = z[0::2, 23]                   layout.py:76
+    .inst 0x00201128 //   166 extrv y[192] = z[0::2, 23]           products.py:24 > few_rows.py:92
     add x14, x9, #3584
     movk x14, #0x4400, lsl #48
-    .inst 0x0020104e //   169 stx x4,x5, [scratch+4096*i0+7680]            layout.py:76
+    .inst 0x0020104e //   169 stx x4,x5, [scratch+4096*i0+7680]    products.py:24 > few_rows.py:92
     movz x6, #0x1100
     movk x6, #0x700, lsl #16
-    .inst 0x00201126 //   167 extrv x[256] = z[0::2, 24]                   layout.py:76
+    .inst 0x00201126 //   167 extrv x[256] = z[0::2, 24]           products.py:24 > few_rows.py:92
     movz x7, #0x1140
     movk x7, #0x720, lsl #16
-    .inst 0x00201127 //   168 extrv x[320] = z[0::2, 25]                   layout.py:76
+    .inst 0x00201127 //   168 extrv x[320] = z[0::2, 25]           products.py:24 > few_rows.py:92
     add x5, x9, #3712
     movk x5, #0x4600, lsl #48
-    .inst 0x00201045 //   171 stx x6,x7, [scratch+4096*i0+7808]            layout.py:76
+    .inst 0x00201045 //   171 stx x6,x7, [scratch+4096*i0+7808]    products.py:24 > few_rows.py:92
     movz x8, #0x1180
     movk x8, #0x740, lsl #16
-    .inst 0x00201128 //   169 extrv x[384] = z[0::2, 26]                   layout.py:76
+    .inst 0x00201128 //   169 extrv x[384] = z[0::2, 26]           products.py:24 > few_rows.py:92
     movz x14, #0x11c0
     movk x14, #0x760, lsl #16
-    .inst 0x0020112e //   170 extrv x[448] = z[0::2, 27]                   layout.py:76
+    .inst 0x0020112e //   170 extrv x[448] = z[0::2, 27]           products.py:24 > few_rows.py:92
     add x6, x9, #3840
     movk x6, #0x4400, lsl #48
-    .inst 0x00201066 //   173 sty y4,y5, [scratch+4096*i0+7936]            layout.py:76
+    .inst 0x00201066 //   173 sty y4,y5, [scratch+4096*i0+7936]    products.py:24 > few_rows.py:92
     movz x7, #0x1500
     movk x7, #0x780, lsl #16
-    .inst 0x00201127 //   171 extrv y[256] = z[0::2, 28]                   layout.py:76
+    .inst 0x00201127 //   171 extrv y[256] = z[0::2, 28]           products.py:24 > few_rows.py:92
     movz x5, #0x1540
     movk x5, #0x7a0, lsl #16
-    .inst 0x00201125 //   172 extrv y[320] = z[0::2, 29]                   layout.py:76
+    .inst 0x00201125 //   172 extrv y[320] = z[0::2, 29]           products.py:24 > few_rows.py:92
     add x8, x9, #3968
     movk x8, #0x4600, lsl #48
-    .inst 0x00201068 //   175 sty y6,y7, [scratch+4096*i0+8064]            layout.py:76
+    .inst 0x00201068 //   175 sty y6,y7, [scratch+4096*i0+8064]    products.py:24 > few_rows.py:92
     movz x14, #0x1580
     movk x14, #0x7c0, lsl #16
-    .inst 0x0020112e //   173 extrv y[384] = z[0::2, 30]                   layout.py:76
+    .inst 0x0020112e //   173 extrv y[384] = z[0::2, 30]           products.py:24 > few_rows.py:92
     movz x6, #0x15c0
     movk x6, #0x7e0, lsl #16
-    .inst 0x00201126 //   174 extrv y[448] = z[0::2, 31]                   layout.py:76
+    .inst 0x00201126 //   174 extrv y[448] = z[0::2, 31]           products.py:24 > few_rows.py:92
     add x10, x10, #128
     add x9, x9, #1, lsl #12
   subs x16, x16, #1
   b.ne 1b
   add x16, x4, #15, lsl #12
   movk x16, #0x4000, lsl #48
-  .inst 0x00201050 //  1035 stx x0,x1, [scratch+61440]                   layout.py:76
+  .inst 0x00201050 //  1035 stx x0,x1, [scratch+61440]           products.py:24 > few_rows.py:92
   add x10, x3, #0
   movk x10, #0x100, lsl #48
-  .inst 0x0020108a //  1014 ldz z1, [e]                                  s_times_a.py:48
+  .inst 0x0020108a //  1014 ldz z1, [e]                          products.py:24 > bands.py:15
   add x9, x3, #1952
   movk x9, #0x300, lsl #48
-  .inst 0x00201089 //  1015 ldz z3, [e+1952]                             s_times_a.py:48
+  .inst 0x00201089 //  1015 ldz z3, [e+1952]                     products.py:24 > bands.py:15
   add x11, x16, #128
   movk x11, #0x4200, lsl #48
-  .inst 0x0020104b //  1037 stx x2,x3, [scratch+61568]                   layout.py:76
+  .inst 0x0020104b //  1037 stx x2,x3, [scratch+61568]           products.py:24 > few_rows.py:92
   add x12, x3, #3904
   movk x12, #0x500, lsl #48
-  .inst 0x0020108c //  1016 ldz z5, [e+3904]                             s_times_a.py:48
+  .inst 0x0020108c //  1016 ldz z5, [e+3904]                     products.py:24 > bands.py:15
   add x13, x9, #3904
   movk x13, #0x700, lsl #48
-  .inst 0x0020108d //  1017 ldz z7, [e+5856]                             s_times_a.py:48
+  .inst 0x0020108d //  1017 ldz z7, [e+5856]                     products.py:24 > bands.py:15
   add x15, x16, #256
-  .inst 0x0020106f //  1039 sty y0,y1, [scratch+61696]                   layout.py:76
+  .inst 0x0020106f //  1039 sty y0,y1, [scratch+61696]           products.py:24 > few_rows.py:92
   add x7, x12, #3904
   movk x7, #0x900, lsl #48
-  .inst 0x00201087 //  1018 ldz z9, [e+7808]                             s_times_a.py:48
-  .inst 0x00201002 //  1017 ldx x0, [a]                                  s_times_a.py:51
+  .inst 0x00201087 //  1018 ldz z9, [e+7808]                     products.py:24 > bands.py:15
+  .inst 0x00201002 //  1017 ldx x0, [a]                          products.py:24 > bands.py:19
   add x5, x7, #1952
   movk x5, #0xb00, lsl #48
-  .inst 0x00201085 //  1019 ldz z11, [e+9760]                            s_times_a.py:48
+  .inst 0x00201085 //  1019 ldz z11, [e+9760]                    products.py:24 > bands.py:15
   add x8, x2, #1952
   movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1018 ldx x1, [a+1952]                             s_times_a.py:51
+  .inst 0x00201008 //  1018 ldx x1, [a+1952]                     products.py:24 > bands.py:19
   add x14, x11, #256
-  .inst 0x0020106e //  1041 sty y2,y3, [scratch+61824]                   layout.py:76
+  .inst 0x0020106e //  1041 sty y2,y3, [scratch+61824]           products.py:24 > few_rows.py:92
   add x6, x7, #3904
   movk x6, #0xd00, lsl #48
-  .inst 0x00201086 //  1020 ldz z13, [e+11712]                           s_times_a.py:48
+  .inst 0x00201086 //  1020 ldz z13, [e+11712]                   products.py:24 > bands.py:15
   add x16, x5, #3904
   movk x16, #0xf00, lsl #48
-  .inst 0x00201090 //  1021 ldz z15, [e+13664]                           s_times_a.py:48
+  .inst 0x00201090 //  1021 ldz z15, [e+13664]                   products.py:24 > bands.py:15
   add x10, x4, #0
   movk x10, #0x5000, lsl #48
-  .inst 0x0020102a //  1020 ldy y0,y1,y2,y3, [scratch]                   layout.py:101
+  .inst 0x0020102a //  1020 ldy y0,y1,y2,y3, [scratch]           products.py:24 > transposition.py:23
   add x9, x15, #256
   movk x9, #0x4400, lsl #48
-  .inst 0x00201049 //  1043 stx x4,x5, [scratch+61952]                   layout.py:76
+  .inst 0x00201049 //  1043 stx x4,x5, [scratch+61952]           products.py:24 > few_rows.py:92
   add x11, x15, #384
   movk x11, #0x4600, lsl #48
-  .inst 0x0020104b //  1045 stx x6,x7, [scratch+62080]                   layout.py:76
+  .inst 0x0020104b //  1045 stx x6,x7, [scratch+62080]           products.py:24 > few_rows.py:92
   add x12, x2, #3904
   movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1024 ldx x2, [a+3904]                             s_times_a.py:51
+  .inst 0x0020100c //  1024 ldx x2, [a+3904]                     products.py:24 > bands.py:19
   add x13, x9, #256
-  .inst 0x0020106d //  1047 sty y4,y5, [scratch+62208]                   layout.py:76
+  .inst 0x0020106d //  1047 sty y4,y5, [scratch+62208]           products.py:24 > few_rows.py:92
   add x15, x8, #3904
   movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  1025 ldx x3, [a+5856]                             s_times_a.py:51
+  .inst 0x0020100f //  1025 ldx x3, [a+5856]                     products.py:24 > bands.py:19
   movz x7, #0x10, lsl #16
   movk x7, #0xa000, lsl #32
-  .inst 0x002011c7 //  1033 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+  .inst 0x002011c7 //  1033 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
   add x5, x11, #256
-  .inst 0x00201065 //  1049 sty y6,y7, [scratch+62336]                   layout.py:76
+  .inst 0x00201065 //  1049 sty y6,y7, [scratch+62336]           products.py:24 > few_rows.py:92
   add x8, x12, #3904
   movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1027 ldx x4, [a+7808]                             s_times_a.py:51
+  .inst 0x00201008 //  1027 ldx x4, [a+7808]                     products.py:24 > bands.py:19
   add x14, x4, #256
   movk x14, #0x5400, lsl #48
-  .inst 0x0020102e //  1028 ldy y4,y5,y6,y7, [scratch+256]               layout.py:101
+  .inst 0x0020102e //  1028 ldy y4,y5,y6,y7, [scratch+256]       products.py:24 > transposition.py:23
   add x6, x7, #64
   add x6, x6, #16, lsl #12
-  .inst 0x002011c6 //  1037 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+  .inst 0x002011c6 //  1037 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
   add x16, x8, #1952
   movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1032 ldx x5, [a+9760]                             s_times_a.py:51
+  .inst 0x00201010 //  1032 ldx x5, [a+9760]                     products.py:24 > bands.py:19
   add x10, x7, #128
   add x10, x10, #32, lsl #12
-  .inst 0x002011ca //  1041 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+  .inst 0x002011ca //  1041 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
   add x9, x8, #3904
   movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  1034 ldx x6, [a+11712]                            s_times_a.py:51
+  .inst 0x00201009 //  1034 ldx x6, [a+11712]                    products.py:24 > bands.py:19
   add x11, x9, #1952
   movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1035 ldx x7, [a+13664]                            s_times_a.py:51
+  .inst 0x0020100b //  1035 ldx x7, [a+13664]                    products.py:24 > bands.py:19
   add x12, x2, #3328
   add x12, x12, #3, lsl #12
-  .inst 0x0020100c //  1037 ldx x0, [a+15616]                            s_times_a.py:51
+  .inst 0x0020100c //  1037 ldx x0, [a+15616]                    products.py:24 > bands.py:19
   add x13, x7, #192
   add x13, x13, #48, lsl #12
-  .inst 0x002011cd //  1045 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+  .inst 0x002011cd //  1045 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
   add x15, x4, #512
   movk x15, #0x5000, lsl #48
-  .inst 0x0020102f //  1038 ldy y0,y1,y2,y3, [scratch+512]               layout.py:101
+  .inst 0x0020102f //  1038 ldy y0,y1,y2,y3, [scratch+512]       products.py:24 > transposition.py:23
   add x5, x7, #256
   add x5, x5, #64, lsl #12
-  .inst 0x002011c5 //  1049 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+  .inst 0x002011c5 //  1049 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
   add x8, x12, #1952
   movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1042 ldx x1, [a+17568]                            s_times_a.py:51
+  .inst 0x00201008 //  1042 ldx x1, [a+17568]                    products.py:24 > bands.py:19
   add x14, x12, #3904
   movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  1044 ldx x2, [a+19520]                            s_times_a.py:51
+  .inst 0x0020100e //  1044 ldx x2, [a+19520]                    products.py:24 > bands.py:19
   add x16, x8, #3904
   movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1045 ldx x3, [a+21472]                            s_times_a.py:51
+  .inst 0x00201010 //  1045 ldx x3, [a+21472]                    products.py:24 > bands.py:19
   add x9, x7, #320
   add x9, x9, #80, lsl #12
-  .inst 0x002011c9 //  1053 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+  .inst 0x002011c9 //  1053 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
   add x11, x14, #3904
   movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1047 ldx x4, [a+23424]                            s_times_a.py:51
+  .inst 0x0020100b //  1047 ldx x4, [a+23424]                    products.py:24 > bands.py:19
   add x12, x11, #1952
   movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1048 ldx x5, [a+25376]                            s_times_a.py:51
+  .inst 0x0020100c //  1048 ldx x5, [a+25376]                    products.py:24 > bands.py:19
   add x15, x7, #384
   add x15, x15, #96, lsl #12
-  .inst 0x002011cf //  1057 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+  .inst 0x002011cf //  1057 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
   add x8, x11, #3904
   movk x8, #0x600, lsl #48
-  .inst 0x00201008 //  1050 ldx x6, [a+27328]                            s_times_a.py:51
+  .inst 0x00201008 //  1050 ldx x6, [a+27328]                    products.py:24 > bands.py:19
   add x14, x7, #448
   add x14, x14, #112, lsl #12
-  .inst 0x002011ce //  1061 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+  .inst 0x002011ce //  1061 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
   add x16, x4, #768
   movk x16, #0x5400, lsl #48
-  .inst 0x00201030 //  1051 ldy y4,y5,y6,y7, [scratch+768]               layout.py:101
-  .inst 0x002011c7 //  1065 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+  .inst 0x00201030 //  1051 ldy y4,y5,y6,y7, [scratch+768]       products.py:24 > transposition.py:23
+  .inst 0x002011c7 //  1065 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
   add x11, x8, #1952
   movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1055 ldx x7, [a+29280]                            s_times_a.py:51
+  .inst 0x0020100b //  1055 ldx x7, [a+29280]                    products.py:24 > bands.py:19
   add x12, x2, #2560
   add x12, x12, #7, lsl #12
-  .inst 0x0020100c //  1057 ldx x0, [a+31232]                            s_times_a.py:51
-  .inst 0x002011c6 //  1069 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+  .inst 0x0020100c //  1057 ldx x0, [a+31232]                    products.py:24 > bands.py:19
+  .inst 0x002011c6 //  1069 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
   add x8, x12, #1952
   movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1058 ldx x1, [a+33184]                            s_times_a.py:51
-  .inst 0x002011ca //  1073 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+  .inst 0x00201008 //  1058 ldx x1, [a+33184]                    products.py:24 > bands.py:19
+  .inst 0x002011ca //  1073 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
   add x16, x12, #3904
   movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  1060 ldx x2, [a+35136]                            s_times_a.py:51
-  .inst 0x002011cd //  1077 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+  .inst 0x00201010 //  1060 ldx x2, [a+35136]                    products.py:24 > bands.py:19
+  .inst 0x002011cd //  1077 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
   add x11, x4, #1024
   movk x11, #0x5000, lsl #48
-  .inst 0x0020102b //  1061 ldy y0,y1,y2,y3, [scratch+1024]              layout.py:101
-  .inst 0x002011c5 //  1081 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+  .inst 0x0020102b //  1061 ldy y0,y1,y2,y3, [scratch+1024]      products.py:24 > transposition.py:23
+  .inst 0x002011c5 //  1081 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
   add x12, x8, #3904
   movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1065 ldx x3, [a+37088]                            s_times_a.py:51
+  .inst 0x0020100c //  1065 ldx x3, [a+37088]                    products.py:24 > bands.py:19
   add x8, x16, #3904
   movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1067 ldx x4, [a+39040]                            s_times_a.py:51
-  .inst 0x002011c9 //  1085 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+  .inst 0x00201008 //  1067 ldx x4, [a+39040]                    products.py:24 > bands.py:19
+  .inst 0x002011c9 //  1085 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
   add x16, x8, #1952
   movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1068 ldx x5, [a+40992]                            s_times_a.py:51
-  .inst 0x002011cf //  1089 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+  .inst 0x00201010 //  1068 ldx x5, [a+40992]                    products.py:24 > bands.py:19
+  .inst 0x002011cf //  1089 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
   add x11, x8, #3904
   movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  1070 ldx x6, [a+42944]                            s_times_a.py:51
-  .inst 0x002011ce //  1093 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+  .inst 0x0020100b //  1070 ldx x6, [a+42944]                    products.py:24 > bands.py:19
+  .inst 0x002011ce //  1093 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
   add x12, x4, #1280
   movk x12, #0x5400, lsl #48
-  .inst 0x0020102c //  1071 ldy y4,y5,y6,y7, [scratch+1280]              layout.py:101
-  .inst 0x002011c7 //  1097 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+  .inst 0x0020102c //  1071 ldy y4,y5,y6,y7, [scratch+1280]      products.py:24 > transposition.py:23
+  .inst 0x002011c7 //  1097 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
   add x8, x11, #1952
   movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1075 ldx x7, [a+44896]                            s_times_a.py:51
+  .inst 0x00201008 //  1075 ldx x7, [a+44896]                    products.py:24 > bands.py:19
   add x16, x2, #1792
   add x16, x16, #11, lsl #12
-  .inst 0x00201010 //  1077 ldx x0, [a+46848]                            s_times_a.py:51
-  .inst 0x002011c6 //  1101 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+  .inst 0x00201010 //  1077 ldx x0, [a+46848]                    products.py:24 > bands.py:19
+  .inst 0x002011c6 //  1101 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
   add x11, x16, #1952
   movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  1078 ldx x1, [a+48800]                            s_times_a.py:51
-  .inst 0x002011ca //  1105 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+  .inst 0x0020100b //  1078 ldx x1, [a+48800]                    products.py:24 > bands.py:19
+  .inst 0x002011ca //  1105 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
   add x12, x16, #3904
   movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1080 ldx x2, [a+50752]                            s_times_a.py:51
-  .inst 0x002011cd //  1109 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+  .inst 0x0020100c //  1080 ldx x2, [a+50752]                    products.py:24 > bands.py:19
+  .inst 0x002011cd //  1109 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
   add x8, x4, #1536
   movk x8, #0x5000, lsl #48
-  .inst 0x00201028 //  1081 ldy y0,y1,y2,y3, [scratch+1536]              layout.py:101
-  .inst 0x002011c5 //  1113 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+  .inst 0x00201028 //  1081 ldy y0,y1,y2,y3, [scratch+1536]      products.py:24 > transposition.py:23
+  .inst 0x002011c5 //  1113 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
   add x16, x11, #3904
   movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1085 ldx x3, [a+52704]                            s_times_a.py:51
+  .inst 0x00201010 //  1085 ldx x3, [a+52704]                    products.py:24 > bands.py:19
   add x11, x12, #3904
   movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1087 ldx x4, [a+54656]                            s_times_a.py:51
-  .inst 0x002011c9 //  1117 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+  .inst 0x0020100b //  1087 ldx x4, [a+54656]                    products.py:24 > bands.py:19
+  .inst 0x002011c9 //  1117 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
   add x12, x11, #1952
   movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1088 ldx x5, [a+56608]                            s_times_a.py:51
-  .inst 0x002011cf //  1121 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+  .inst 0x0020100c //  1088 ldx x5, [a+56608]                    products.py:24 > bands.py:19
+  .inst 0x002011cf //  1121 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
   add x8, x11, #3904
   movk x8, #0x600, lsl #48
-  .inst 0x00201008 //  1090 ldx x6, [a+58560]                            s_times_a.py:51
-  .inst 0x002011ce //  1125 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+  .inst 0x00201008 //  1090 ldx x6, [a+58560]                    products.py:24 > bands.py:19
+  .inst 0x002011ce //  1125 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
   add x16, x4, #1792
   movk x16, #0x5400, lsl #48
-  .inst 0x00201030 //  1091 ldy y4,y5,y6,y7, [scratch+1792]              layout.py:101
-  .inst 0x002011c7 //  1129 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+  .inst 0x00201030 //  1091 ldy y4,y5,y6,y7, [scratch+1792]      products.py:24 > transposition.py:23
+  .inst 0x002011c7 //  1129 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
   add x11, x8, #1952
   movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1095 ldx x7, [a+60512]                            s_times_a.py:51
+  .inst 0x0020100b //  1095 ldx x7, [a+60512]                    products.py:24 > bands.py:19
   add x12, x2, #1024
   add x12, x12, #15, lsl #12
-  .inst 0x0020100c //  1097 ldx x0, [a+62464]                            s_times_a.py:51
-  .inst 0x002011c6 //  1133 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+  .inst 0x0020100c //  1097 ldx x0, [a+62464]                    products.py:24 > bands.py:19
+  .inst 0x002011c6 //  1133 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
   add x8, x12, #1952
   movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1098 ldx x1, [a+64416]                            s_times_a.py:51
-  .inst 0x002011ca //  1137 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+  .inst 0x00201008 //  1098 ldx x1, [a+64416]                    products.py:24 > bands.py:19
+  .inst 0x002011ca //  1137 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
   add x16, x12, #3904
   movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  1100 ldx x2, [a+66368]                            s_times_a.py:51
-  .inst 0x002011cd //  1141 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+  .inst 0x00201010 //  1100 ldx x2, [a+66368]                    products.py:24 > bands.py:19
+  .inst 0x002011cd //  1141 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
   add x11, x4, #2048
   movk x11, #0x5000, lsl #48
-  .inst 0x0020102b //  1101 ldy y0,y1,y2,y3, [scratch+2048]              layout.py:101
-  .inst 0x002011c5 //  1145 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+  .inst 0x0020102b //  1101 ldy y0,y1,y2,y3, [scratch+2048]      products.py:24 > transposition.py:23
+  .inst 0x002011c5 //  1145 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
   add x12, x8, #3904
   movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1105 ldx x3, [a+68320]                            s_times_a.py:51
+  .inst 0x0020100c //  1105 ldx x3, [a+68320]                    products.py:24 > bands.py:19
   add x8, x16, #3904
   movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1107 ldx x4, [a+70272]                            s_times_a.py:51
-  .inst 0x002011c9 //  1149 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+  .inst 0x00201008 //  1107 ldx x4, [a+70272]                    products.py:24 > bands.py:19
+  .inst 0x002011c9 //  1149 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
   add x16, x8, #1952
   movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1108 ldx x5, [a+72224]                            s_times_a.py:51
-  .inst 0x002011cf //  1153 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+  .inst 0x00201010 //  1108 ldx x5, [a+72224]                    products.py:24 > bands.py:19
+  .inst 0x002011cf //  1153 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
   add x11, x8, #3904
   movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  1110 ldx x6, [a+74176]                            s_times_a.py:51
-  .inst 0x002011ce //  1157 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+  .inst 0x0020100b //  1110 ldx x6, [a+74176]                    products.py:24 > bands.py:19
+  .inst 0x002011ce //  1157 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
   add x12, x4, #2304
   movk x12, #0x5400, lsl #48
-  .inst 0x0020102c //  1111 ldy y4,y5,y6,y7, [scratch+2304]              layout.py:101
-  .inst 0x002011c7 //  1161 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+  .inst 0x0020102c //  1111 ldy y4,y5,y6,y7, [scratch+2304]      products.py:24 > transposition.py:23
+  .inst 0x002011c7 //  1161 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
   add x8, x11, #1952
   movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1115 ldx x7, [a+76128]                            s_times_a.py:51
+  .inst 0x00201008 //  1115 ldx x7, [a+76128]                    products.py:24 > bands.py:19
   add x16, x2, #256
   add x16, x16, #19, lsl #12
-  .inst 0x00201010 //  1117 ldx x0, [a+78080]                            s_times_a.py:51
-  .inst 0x002011c6 //  1165 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+  .inst 0x00201010 //  1117 ldx x0, [a+78080]                    products.py:24 > bands.py:19
+  .inst 0x002011c6 //  1165 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
   add x11, x16, #1952
   movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  1118 ldx x1, [a+80032]                            s_times_a.py:51
-  .inst 0x002011ca //  1169 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+  .inst 0x0020100b //  1118 ldx x1, [a+80032]                    products.py:24 > bands.py:19
+  .inst 0x002011ca //  1169 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
   add x12, x16, #3904
   movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1120 ldx x2, [a+81984]                            s_times_a.py:51
-  .inst 0x002011cd //  1173 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+  .inst 0x0020100c //  1120 ldx x2, [a+81984]                    products.py:24 > bands.py:19
+  .inst 0x002011cd //  1173 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
   add x8, x4, #2560
   movk x8, #0x5000, lsl #48
-  .inst 0x00201028 //  1121 ldy y0,y1,y2,y3, [scratch+2560]              layout.py:101
-  .inst 0x002011c5 //  1177 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+  .inst 0x00201028 //  1121 ldy y0,y1,y2,y3, [scratch+2560]      products.py:24 > transposition.py:23
+  .inst 0x002011c5 //  1177 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
   add x16, x11, #3904
   movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1125 ldx x3, [a+83936]                            s_times_a.py:51
+  .inst 0x00201010 //  1125 ldx x3, [a+83936]                    products.py:24 > bands.py:19
   add x11, x12, #3904
   movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1127 ldx x4, [a+85888]                            s_times_a.py:51
-  .inst 0x002011c9 //  1181 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+  .inst 0x0020100b //  1127 ldx x4, [a+85888]                    products.py:24 > bands.py:19
+  .inst 0x002011c9 //  1181 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
   add x12, x11, #1952
   movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1128 ldx x5, [a+87840]                            s_times_a.py:51
-  .inst 0x002011cf //  1185 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+  .inst 0x0020100c //  1128 ldx x5, [a+87840]                    products.py:24 > bands.py:19
+  .inst 0x002011cf //  1185 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
   add x8, x11, #3904
   movk x8, #0x600, lsl #48
-  .inst 0x00201008 //  1130 ldx x6, [a+89792]                            s_times_a.py:51
-  .inst 0x002011ce //  1189 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+  .inst 0x00201008 //  1130 ldx x6, [a+89792]                    products.py:24 > bands.py:19
+  .inst 0x002011ce //  1189 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
   add x16, x4, #2816
   movk x16, #0x5400, lsl #48
-  .inst 0x00201030 //  1131 ldy y4,y5,y6,y7, [scratch+2816]              layout.py:101
-  .inst 0x002011c7 //  1193 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+  .inst 0x00201030 //  1131 ldy y4,y5,y6,y7, [scratch+2816]      products.py:24 > transposition.py:23
+  .inst 0x002011c7 //  1193 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
   add x11, x8, #1952
   movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1135 ldx x7, [a+91744]                            s_times_a.py:51
+  .inst 0x0020100b //  1135 ldx x7, [a+91744]                    products.py:24 > bands.py:19
   add x12, x2, #3584
   add x12, x12, #22, lsl #12
-  .inst 0x0020100c //  1137 ldx x0, [a+93696]                            s_times_a.py:51
-  .inst 0x002011c6 //  1197 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+  .inst 0x0020100c //  1137 ldx x0, [a+93696]                    products.py:24 > bands.py:19
+  .inst 0x002011c6 //  1197 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
   add x8, x12, #1952
   movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1138 ldx x1, [a+95648]                            s_times_a.py:51
-  .inst 0x002011ca //  1201 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+  .inst 0x00201008 //  1138 ldx x1, [a+95648]                    products.py:24 > bands.py:19
+  .inst 0x002011ca //  1201 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
   add x16, x12, #3904
   movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  1140 ldx x2, [a+97600]                            s_times_a.py:51
-  .inst 0x002011cd //  1205 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+  .inst 0x00201010 //  1140 ldx x2, [a+97600]                    products.py:24 > bands.py:19
+  .inst 0x002011cd //  1205 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
   add x11, x4, #3072
   movk x11, #0x5000, lsl #48
-  .inst 0x0020102b //  1141 ldy y0,y1,y2,y3, [scratch+3072]              layout.py:101
-  .inst 0x002011c5 //  1209 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+  .inst 0x0020102b //  1141 ldy y0,y1,y2,y3, [scratch+3072]      products.py:24 > transposition.py:23
+  .inst 0x002011c5 //  1209 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
   add x12, x8, #3904
   movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1145 ldx x3, [a+99552]                            s_times_a.py:51
+  .inst 0x0020100c //  1145 ldx x3, [a+99552]                    products.py:24 > bands.py:19
   add x8, x16, #3904
   movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1147 ldx x4, [a+101504]                           s_times_a.py:51
-  .inst 0x002011c9 //  1213 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+  .inst 0x00201008 //  1147 ldx x4, [a+101504]                   products.py:24 > bands.py:19
+  .inst 0x002011c9 //  1213 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
   add x16, x8, #1952
   movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1148 ldx x5, [a+103456]                           s_times_a.py:51
-  .inst 0x002011cf //  1217 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+  .inst 0x00201010 //  1148 ldx x5, [a+103456]                   products.py:24 > bands.py:19
+  .inst 0x002011cf //  1217 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
   add x11, x8, #3904
   movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  1150 ldx x6, [a+105408]                           s_times_a.py:51
-  .inst 0x002011ce //  1221 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+  .inst 0x0020100b //  1150 ldx x6, [a+105408]                   products.py:24 > bands.py:19
+  .inst 0x002011ce //  1221 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
   add x12, x4, #3328
   movk x12, #0x5400, lsl #48
-  .inst 0x0020102c //  1151 ldy y4,y5,y6,y7, [scratch+3328]              layout.py:101
-  .inst 0x002011c7 //  1225 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+  .inst 0x0020102c //  1151 ldy y4,y5,y6,y7, [scratch+3328]      products.py:24 > transposition.py:23
+  .inst 0x002011c7 //  1225 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
   add x8, x11, #1952
   movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1155 ldx x7, [a+107360]                           s_times_a.py:51
+  .inst 0x00201008 //  1155 ldx x7, [a+107360]                   products.py:24 > bands.py:19
   add x16, x2, #2816
   add x16, x16, #26, lsl #12
-  .inst 0x00201010 //  1157 ldx x0, [a+109312]                           s_times_a.py:51
-  .inst 0x002011c6 //  1229 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+  .inst 0x00201010 //  1157 ldx x0, [a+109312]                   products.py:24 > bands.py:19
+  .inst 0x002011c6 //  1229 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
   add x11, x16, #1952
   movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  1158 ldx x1, [a+111264]                           s_times_a.py:51
-  .inst 0x002011ca //  1233 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+  .inst 0x0020100b //  1158 ldx x1, [a+111264]                   products.py:24 > bands.py:19
+  .inst 0x002011ca //  1233 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
   add x12, x16, #3904
   movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1160 ldx x2, [a+113216]                           s_times_a.py:51
-  .inst 0x002011cd //  1237 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+  .inst 0x0020100c //  1160 ldx x2, [a+113216]                   products.py:24 > bands.py:19
+  .inst 0x002011cd //  1237 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
   add x8, x4, #3584
   movk x8, #0x5000, lsl #48
-  .inst 0x00201028 //  1162 ldy y0,y1,y2,y3, [scratch+3584]              layout.py:101
-  .inst 0x002011c5 //  1241 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+  .inst 0x00201028 //  1162 ldy y0,y1,y2,y3, [scratch+3584]      products.py:24 > transposition.py:23
+  .inst 0x002011c5 //  1241 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
   add x16, x11, #3904
   movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1166 ldx x3, [a+115168]                           s_times_a.py:51
+  .inst 0x00201010 //  1166 ldx x3, [a+115168]                   products.py:24 > bands.py:19
   add x11, x12, #3904
   movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1168 ldx x4, [a+117120]                           s_times_a.py:51
-  .inst 0x002011c9 //  1245 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+  .inst 0x0020100b //  1168 ldx x4, [a+117120]                   products.py:24 > bands.py:19
+  .inst 0x002011c9 //  1245 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
   add x12, x11, #1952
   movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1170 ldx x5, [a+119072]                           s_times_a.py:51
-  .inst 0x002011cf //  1249 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+  .inst 0x0020100c //  1170 ldx x5, [a+119072]                   products.py:24 > bands.py:19
+  .inst 0x002011cf //  1249 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
   add x8, x11, #3904
   movk x8, #0x600, lsl #48
-  .inst 0x00201008 //  1174 ldx x6, [a+121024]                           s_times_a.py:51
-  .inst 0x002011ce //  1253 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+  .inst 0x00201008 //  1174 ldx x6, [a+121024]                   products.py:24 > bands.py:19
+  .inst 0x002011ce //  1253 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
   add x16, x4, #3840
   movk x16, #0x5400, lsl #48
-  .inst 0x00201030 //  1178 ldy y4,y5,y6,y7, [scratch+3840]              layout.py:101
-  .inst 0x002011c7 //  1257 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+  .inst 0x00201030 //  1178 ldy y4,y5,y6,y7, [scratch+3840]      products.py:24 > transposition.py:23
+  .inst 0x002011c7 //  1257 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
   add x11, x8, #1952
   movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1182 ldx x7, [a+122976]                           s_times_a.py:51
+  .inst 0x0020100b //  1182 ldx x7, [a+122976]                   products.py:24 > bands.py:19
   add x12, x2, #2048
   add x12, x12, #30, lsl #12
-  .inst 0x0020100c //  1184 ldx x0, [a+124928]                           s_times_a.py:51
-  .inst 0x002011c6 //  1261 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+  .inst 0x0020100c //  1184 ldx x0, [a+124928]                   products.py:24 > bands.py:19
+  .inst 0x002011c6 //  1261 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
   add x8, x12, #1952
   movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1186 ldx x1, [a+126880]                           s_times_a.py:51
-  .inst 0x002011ca //  1265 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+  .inst 0x00201008 //  1186 ldx x1, [a+126880]                   products.py:24 > bands.py:19
+  .inst 0x002011ca //  1265 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
   add x16, x12, #3904
   movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  1190 ldx x2, [a+128832]                           s_times_a.py:51
-  .inst 0x002011cd //  1269 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+  .inst 0x00201010 //  1190 ldx x2, [a+128832]                   products.py:24 > bands.py:19
+  .inst 0x002011cd //  1269 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
   add x11, x4, #1, lsl #12
   movk x11, #0x5000, lsl #48
-  .inst 0x0020102b //  1194 ldy y0,y1,y2,y3, [scratch+4096]              layout.py:101
-  .inst 0x002011c5 //  1273 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+  .inst 0x0020102b //  1194 ldy y0,y1,y2,y3, [scratch+4096]      products.py:24 > transposition.py:23
+  .inst 0x002011c5 //  1273 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
   add x12, x8, #3904
   movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1198 ldx x3, [a+130784]                           s_times_a.py:51
+  .inst 0x0020100c //  1198 ldx x3, [a+130784]                   products.py:24 > bands.py:19
   add x8, x16, #3904
   movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1200 ldx x4, [a+132736]                           s_times_a.py:51
-  .inst 0x002011c9 //  1277 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+  .inst 0x00201008 //  1200 ldx x4, [a+132736]                   products.py:24 > bands.py:19
+  .inst 0x002011c9 //  1277 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
   add x16, x8, #1952
   movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1202 ldx x5, [a+134688]                           s_times_a.py:51
-  .inst 0x002011cf //  1281 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+  .inst 0x00201010 //  1202 ldx x5, [a+134688]                   products.py:24 > bands.py:19
+  .inst 0x002011cf //  1281 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
   add x11, x8, #3904
   movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  1206 ldx x6, [a+136640]                           s_times_a.py:51
-  .inst 0x002011ce //  1285 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+  .inst 0x0020100b //  1206 ldx x6, [a+136640]                   products.py:24 > bands.py:19
+  .inst 0x002011ce //  1285 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
   add x12, x4, #256
   add x12, x12, #1, lsl #12
   movk x12, #0x5400, lsl #48
-  .inst 0x0020102c //  1210 ldy y4,y5,y6,y7, [scratch+4352]              layout.py:101
-  .inst 0x002011c7 //  1289 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+  .inst 0x0020102c //  1210 ldy y4,y5,y6,y7, [scratch+4352]      products.py:24 > transposition.py:23
+  .inst 0x002011c7 //  1289 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
   add x8, x11, #1952
   movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1214 ldx x7, [a+138592]                           s_times_a.py:51
+  .inst 0x00201008 //  1214 ldx x7, [a+138592]                   products.py:24 > bands.py:19
   add x16, x2, #1280
   add x16, x16, #34, lsl #12
-  .inst 0x00201010 //  1216 ldx x0, [a+140544]                           s_times_a.py:51
-  .inst 0x002011c6 //  1293 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+  .inst 0x00201010 //  1216 ldx x0, [a+140544]                   products.py:24 > bands.py:19
+  .inst 0x002011c6 //  1293 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
   add x11, x16, #1952
   movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  1218 ldx x1, [a+142496]                           s_times_a.py:51
-  .inst 0x002011ca //  1297 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+  .inst 0x0020100b //  1218 ldx x1, [a+142496]                   products.py:24 > bands.py:19
+  .inst 0x002011ca //  1297 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
   add x12, x16, #3904
   movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1222 ldx x2, [a+144448]                           s_times_a.py:51
-  .inst 0x002011cd //  1301 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+  .inst 0x0020100c //  1222 ldx x2, [a+144448]                   products.py:24 > bands.py:19
+  .inst 0x002011cd //  1301 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
   add x8, x4, #512
   add x8, x8, #1, lsl #12
   movk x8, #0x5000, lsl #48
-  .inst 0x00201028 //  1226 ldy y0,y1,y2,y3, [scratch+4608]              layout.py:101
-  .inst 0x002011c5 //  1305 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+  .inst 0x00201028 //  1226 ldy y0,y1,y2,y3, [scratch+4608]      products.py:24 > transposition.py:23
+  .inst 0x002011c5 //  1305 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
   add x16, x11, #3904
   movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1230 ldx x3, [a+146400]                           s_times_a.py:51
+  .inst 0x00201010 //  1230 ldx x3, [a+146400]                   products.py:24 > bands.py:19
   add x11, x12, #3904
   movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1232 ldx x4, [a+148352]                           s_times_a.py:51
-  .inst 0x002011c9 //  1309 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+  .inst 0x0020100b //  1232 ldx x4, [a+148352]                   products.py:24 > bands.py:19
+  .inst 0x002011c9 //  1309 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
   add x12, x11, #1952
   movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1234 ldx x5, [a+150304]                           s_times_a.py:51
-  .inst 0x002011cf //  1313 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+  .inst 0x0020100c //  1234 ldx x5, [a+150304]                   products.py:24 > bands.py:19
+  .inst 0x002011cf //  1313 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
   add x8, x11, #3904
   movk x8, #0x600, lsl #48
-  .inst 0x00201008 //  1238 ldx x6, [a+152256]                           s_times_a.py:51
-  .inst 0x002011ce //  1317 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+  .inst 0x00201008 //  1238 ldx x6, [a+152256]                   products.py:24 > bands.py:19
+  .inst 0x002011ce //  1317 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
   add x16, x4, #768
   add x16, x16, #1, lsl #12
   movk x16, #0x5400, lsl #48
-  .inst 0x00201030 //  1242 ldy y4,y5,y6,y7, [scratch+4864]              layout.py:101
-  .inst 0x002011c7 //  1321 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+  .inst 0x00201030 //  1242 ldy y4,y5,y6,y7, [scratch+4864]      products.py:24 > transposition.py:23
+  .inst 0x002011c7 //  1321 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
   add x11, x8, #1952
   movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1246 ldx x7, [a+154208]                           s_times_a.py:51
-  .inst 0x002011c6 //  1325 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
-  .inst 0x002011ca //  1329 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
-  .inst 0x002011cd //  1333 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
-  .inst 0x002011c5 //  1337 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
-  .inst 0x002011c9 //  1341 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
-  .inst 0x002011cf //  1345 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+  .inst 0x0020100b //  1246 ldx x7, [a+154208]                   products.py:24 > bands.py:19
+  .inst 0x002011c6 //  1325 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
+  .inst 0x002011ca //  1329 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
+  .inst 0x002011cd //  1333 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
+  .inst 0x002011c5 //  1337 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
+  .inst 0x002011c9 //  1341 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
+  .inst 0x002011cf //  1345 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
   add x12, x2, #512
   add x12, x12, #38, lsl #12
   add x8, x16, #256
   movk x8, #0x5000, lsl #48
   movz x16, #0xe
   2: // for i0 < 14
-    .inst 0x0020100c //  1270 ldx x0, [a+124928*i0+156160]                 s_times_a.py:51
-    .inst 0x00201028 //  1271 ldy y0,y1,y2,y3, [scratch+4096*i0+5120]      layout.py:101
-    .inst 0x002011ce //  1349 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+    .inst 0x0020100c //  1270 ldx x0, [a+124928*i0+156160]         products.py:24 > bands.py:19
+    .inst 0x00201028 //  1271 ldy y0,y1,y2,y3, [scratch+4096*i0+5120] products.py:24 > transposition.py:23
+    .inst 0x002011ce //  1349 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
     add x11, x12, #1952
     movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  1275 ldx x1, [a+124928*i0+158112]                 s_times_a.py:51
-    .inst 0x002011c7 //  1353 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+    .inst 0x0020100b //  1275 ldx x1, [a+124928*i0+158112]         products.py:24 > bands.py:19
+    .inst 0x002011c7 //  1353 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
     add x11, x12, #3904
     movk x11, #0x200, lsl #48
-    .inst 0x0020100b //  1278 ldx x2, [a+124928*i0+160064]                 s_times_a.py:51
-    .inst 0x002011c6 //  1357 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+    .inst 0x0020100b //  1278 ldx x2, [a+124928*i0+160064]         products.py:24 > bands.py:19
+    .inst 0x002011c6 //  1357 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x300, lsl #48
-    .inst 0x0020100b //  1282 ldx x3, [a+124928*i0+162016]                 s_times_a.py:51
-    .inst 0x002011ca //  1361 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+    .inst 0x0020100b //  1282 ldx x3, [a+124928*i0+162016]         products.py:24 > bands.py:19
+    .inst 0x002011ca //  1361 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
     add x13, x6, #128
     add x13, x13, #32, lsl #12
-    .inst 0x002011cd //  1365 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+    .inst 0x002011cd //  1365 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x400, lsl #48
-    .inst 0x0020100b //  1290 ldx x4, [a+124928*i0+163968]                 s_times_a.py:51
+    .inst 0x0020100b //  1290 ldx x4, [a+124928*i0+163968]         products.py:24 > bands.py:19
     add x11, x8, #256
     movk x11, #0x5400, lsl #48
-    .inst 0x0020102b //  1291 ldy y4,y5,y6,y7, [scratch+4096*i0+5376]      layout.py:101
+    .inst 0x0020102b //  1291 ldy y4,y5,y6,y7, [scratch+4096*i0+5376] products.py:24 > transposition.py:23
     add x5, x6, #192
     add x5, x5, #48, lsl #12
-    .inst 0x002011c5 //  1369 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+    .inst 0x002011c5 //  1369 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
     add x11, x12, #1568
     add x11, x11, #2, lsl #12
     movk x11, #0x500, lsl #48
-    .inst 0x0020100b //  1295 ldx x5, [a+124928*i0+165920]                 s_times_a.py:51
+    .inst 0x0020100b //  1295 ldx x5, [a+124928*i0+165920]         products.py:24 > bands.py:19
     add x9, x6, #256
     add x9, x9, #64, lsl #12
-    .inst 0x002011c9 //  1373 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+    .inst 0x002011c9 //  1373 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x600, lsl #48
-    .inst 0x0020100b //  1298 ldx x6, [a+124928*i0+167872]                 s_times_a.py:51
+    .inst 0x0020100b //  1298 ldx x6, [a+124928*i0+167872]         products.py:24 > bands.py:19
     add x15, x6, #320
     add x15, x15, #80, lsl #12
-    .inst 0x002011cf //  1377 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+    .inst 0x002011cf //  1377 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x700, lsl #48
-    .inst 0x0020100b //  1302 ldx x7, [a+124928*i0+169824]                 s_times_a.py:51
-    .inst 0x002011ce //  1381 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+    .inst 0x0020100b //  1302 ldx x7, [a+124928*i0+169824]         products.py:24 > bands.py:19
+    .inst 0x002011ce //  1381 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
     add x11, x12, #3328
     add x11, x11, #3, lsl #12
-    .inst 0x0020100b //  1306 ldx x0, [a+124928*i0+171776]                 s_times_a.py:51
+    .inst 0x0020100b //  1306 ldx x0, [a+124928*i0+171776]         products.py:24 > bands.py:19
     add x11, x8, #512
-    .inst 0x0020102b //  1307 ldy y0,y1,y2,y3, [scratch+4096*i0+5632]      layout.py:101
-    .inst 0x002011c7 //  1385 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+    .inst 0x0020102b //  1307 ldy y0,y1,y2,y3, [scratch+4096*i0+5632] products.py:24 > transposition.py:23
+    .inst 0x002011c7 //  1385 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
     add x11, x12, #1184
     add x11, x11, #4, lsl #12
     movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  1311 ldx x1, [a+124928*i0+173728]                 s_times_a.py:51
-    .inst 0x002011c6 //  1389 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+    .inst 0x0020100b //  1311 ldx x1, [a+124928*i0+173728]         products.py:24 > bands.py:19
+    .inst 0x002011c6 //  1389 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x200, lsl #48
-    .inst 0x0020100b //  1314 ldx x2, [a+124928*i0+175680]                 s_times_a.py:51
-    .inst 0x002011ca //  1393 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+    .inst 0x0020100b //  1314 ldx x2, [a+124928*i0+175680]         products.py:24 > bands.py:19
+    .inst 0x002011ca //  1393 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x300, lsl #48
-    .inst 0x0020100b //  1318 ldx x3, [a+124928*i0+177632]                 s_times_a.py:51
-    .inst 0x002011cd //  1397 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+    .inst 0x0020100b //  1318 ldx x3, [a+124928*i0+177632]         products.py:24 > bands.py:19
+    .inst 0x002011cd //  1397 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x400, lsl #48
-    .inst 0x0020100b //  1322 ldx x4, [a+124928*i0+179584]                 s_times_a.py:51
+    .inst 0x0020100b //  1322 ldx x4, [a+124928*i0+179584]         products.py:24 > bands.py:19
     add x11, x8, #768
     movk x11, #0x5400, lsl #48
-    .inst 0x0020102b //  1323 ldy y4,y5,y6,y7, [scratch+4096*i0+5888]      layout.py:101
-    .inst 0x002011c5 //  1401 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+    .inst 0x0020102b //  1323 ldy y4,y5,y6,y7, [scratch+4096*i0+5888] products.py:24 > transposition.py:23
+    .inst 0x002011c5 //  1401 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
     add x11, x12, #800
     add x11, x11, #6, lsl #12
     movk x11, #0x500, lsl #48
-    .inst 0x0020100b //  1327 ldx x5, [a+124928*i0+181536]                 s_times_a.py:51
-    .inst 0x002011c9 //  1405 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+    .inst 0x0020100b //  1327 ldx x5, [a+124928*i0+181536]         products.py:24 > bands.py:19
+    .inst 0x002011c9 //  1405 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x600, lsl #48
-    .inst 0x0020100b //  1330 ldx x6, [a+124928*i0+183488]                 s_times_a.py:51
-    .inst 0x002011cf //  1409 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+    .inst 0x0020100b //  1330 ldx x6, [a+124928*i0+183488]         products.py:24 > bands.py:19
+    .inst 0x002011cf //  1409 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x700, lsl #48
-    .inst 0x0020100b //  1334 ldx x7, [a+124928*i0+185440]                 s_times_a.py:51
-    .inst 0x002011ce //  1413 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+    .inst 0x0020100b //  1334 ldx x7, [a+124928*i0+185440]         products.py:24 > bands.py:19
+    .inst 0x002011ce //  1413 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
     add x11, x12, #2560
     add x11, x11, #7, lsl #12
-    .inst 0x0020100b //  1338 ldx x0, [a+124928*i0+187392]                 s_times_a.py:51
+    .inst 0x0020100b //  1338 ldx x0, [a+124928*i0+187392]         products.py:24 > bands.py:19
     add x11, x8, #1024
-    .inst 0x0020102b //  1339 ldy y0,y1,y2,y3, [scratch+4096*i0+6144]      layout.py:101
-    .inst 0x002011c7 //  1417 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+    .inst 0x0020102b //  1339 ldy y0,y1,y2,y3, [scratch+4096*i0+6144] products.py:24 > transposition.py:23
+    .inst 0x002011c7 //  1417 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
     add x11, x12, #416
     add x11, x11, #8, lsl #12
     movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  1343 ldx x1, [a+124928*i0+189344]                 s_times_a.py:51
-    .inst 0x002011c6 //  1421 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+    .inst 0x0020100b //  1343 ldx x1, [a+124928*i0+189344]         products.py:24 > bands.py:19
+    .inst 0x002011c6 //  1421 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x200, lsl #48
-    .inst 0x0020100b //  1346 ldx x2, [a+124928*i0+191296]                 s_times_a.py:51
-    .inst 0x002011ca //  1425 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+    .inst 0x0020100b //  1346 ldx x2, [a+124928*i0+191296]         products.py:24 > bands.py:19
+    .inst 0x002011ca //  1425 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x300, lsl #48
-    .inst 0x0020100b //  1350 ldx x3, [a+124928*i0+193248]                 s_times_a.py:51
-    .inst 0x002011cd //  1429 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+    .inst 0x0020100b //  1350 ldx x3, [a+124928*i0+193248]         products.py:24 > bands.py:19
+    .inst 0x002011cd //  1429 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x400, lsl #48
-    .inst 0x0020100b //  1354 ldx x4, [a+124928*i0+195200]                 s_times_a.py:51
+    .inst 0x0020100b //  1354 ldx x4, [a+124928*i0+195200]         products.py:24 > bands.py:19
     add x11, x8, #1280
     movk x11, #0x5400, lsl #48
-    .inst 0x0020102b //  1355 ldy y4,y5,y6,y7, [scratch+4096*i0+6400]      layout.py:101
-    .inst 0x002011c5 //  1433 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+    .inst 0x0020102b //  1355 ldy y4,y5,y6,y7, [scratch+4096*i0+6400] products.py:24 > transposition.py:23
+    .inst 0x002011c5 //  1433 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
     add x11, x12, #32
     add x11, x11, #10, lsl #12
     movk x11, #0x500, lsl #48
-    .inst 0x0020100b //  1359 ldx x5, [a+124928*i0+197152]                 s_times_a.py:51
-    .inst 0x002011c9 //  1437 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+    .inst 0x0020100b //  1359 ldx x5, [a+124928*i0+197152]         products.py:24 > bands.py:19
+    .inst 0x002011c9 //  1437 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x600, lsl #48
-    .inst 0x0020100b //  1362 ldx x6, [a+124928*i0+199104]                 s_times_a.py:51
-    .inst 0x002011cf //  1441 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+    .inst 0x0020100b //  1362 ldx x6, [a+124928*i0+199104]         products.py:24 > bands.py:19
+    .inst 0x002011cf //  1441 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x700, lsl #48
-    .inst 0x0020100b //  1366 ldx x7, [a+124928*i0+201056]                 s_times_a.py:51
-    .inst 0x002011ce //  1445 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+    .inst 0x0020100b //  1366 ldx x7, [a+124928*i0+201056]         products.py:24 > bands.py:19
+    .inst 0x002011ce //  1445 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
     add x11, x12, #1792
     add x11, x11, #11, lsl #12
-    .inst 0x0020100b //  1370 ldx x0, [a+124928*i0+203008]                 s_times_a.py:51
+    .inst 0x0020100b //  1370 ldx x0, [a+124928*i0+203008]         products.py:24 > bands.py:19
     add x11, x8, #1536
-    .inst 0x0020102b //  1371 ldy y0,y1,y2,y3, [scratch+4096*i0+6656]      layout.py:101
-    .inst 0x002011c7 //  1449 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+    .inst 0x0020102b //  1371 ldy y0,y1,y2,y3, [scratch+4096*i0+6656] products.py:24 > transposition.py:23
+    .inst 0x002011c7 //  1449 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
     add x11, x12, #3744
     add x11, x11, #11, lsl #12
     movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  1375 ldx x1, [a+124928*i0+204960]                 s_times_a.py:51
-    .inst 0x002011c6 //  1453 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+    .inst 0x0020100b //  1375 ldx x1, [a+124928*i0+204960]         products.py:24 > bands.py:19
+    .inst 0x002011c6 //  1453 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x200, lsl #48
-    .inst 0x0020100b //  1378 ldx x2, [a+124928*i0+206912]                 s_times_a.py:51
-    .inst 0x002011ca //  1457 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+    .inst 0x0020100b //  1378 ldx x2, [a+124928*i0+206912]         products.py:24 > bands.py:19
+    .inst 0x002011ca //  1457 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x300, lsl #48
-    .inst 0x0020100b //  1382 ldx x3, [a+124928*i0+208864]                 s_times_a.py:51
-    .inst 0x002011cd //  1461 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+    .inst 0x0020100b //  1382 ldx x3, [a+124928*i0+208864]         products.py:24 > bands.py:19
+    .inst 0x002011cd //  1461 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x400, lsl #48
-    .inst 0x0020100b //  1386 ldx x4, [a+124928*i0+210816]                 s_times_a.py:51
+    .inst 0x0020100b //  1386 ldx x4, [a+124928*i0+210816]         products.py:24 > bands.py:19
     add x11, x8, #1792
     movk x11, #0x5400, lsl #48
-    .inst 0x0020102b //  1387 ldy y4,y5,y6,y7, [scratch+4096*i0+6912]      layout.py:101
-    .inst 0x002011c5 //  1465 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+    .inst 0x0020102b //  1387 ldy y4,y5,y6,y7, [scratch+4096*i0+6912] products.py:24 > transposition.py:23
+    .inst 0x002011c5 //  1465 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
     add x11, x12, #3360
     add x11, x11, #13, lsl #12
     movk x11, #0x500, lsl #48
-    .inst 0x0020100b //  1391 ldx x5, [a+124928*i0+212768]                 s_times_a.py:51
-    .inst 0x002011c9 //  1469 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+    .inst 0x0020100b //  1391 ldx x5, [a+124928*i0+212768]         products.py:24 > bands.py:19
+    .inst 0x002011c9 //  1469 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x600, lsl #48
-    .inst 0x0020100b //  1394 ldx x6, [a+124928*i0+214720]                 s_times_a.py:51
-    .inst 0x002011cf //  1473 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+    .inst 0x0020100b //  1394 ldx x6, [a+124928*i0+214720]         products.py:24 > bands.py:19
+    .inst 0x002011cf //  1473 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x700, lsl #48
-    .inst 0x0020100b //  1398 ldx x7, [a+124928*i0+216672]                 s_times_a.py:51
-    .inst 0x002011ce //  1477 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+    .inst 0x0020100b //  1398 ldx x7, [a+124928*i0+216672]         products.py:24 > bands.py:19
+    .inst 0x002011ce //  1477 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
     add x11, x12, #1024
     add x11, x11, #15, lsl #12
-    .inst 0x0020100b //  1402 ldx x0, [a+124928*i0+218624]                 s_times_a.py:51
+    .inst 0x0020100b //  1402 ldx x0, [a+124928*i0+218624]         products.py:24 > bands.py:19
     add x11, x8, #2048
-    .inst 0x0020102b //  1403 ldy y0,y1,y2,y3, [scratch+4096*i0+7168]      layout.py:101
-    .inst 0x002011c7 //  1481 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+    .inst 0x0020102b //  1403 ldy y0,y1,y2,y3, [scratch+4096*i0+7168] products.py:24 > transposition.py:23
+    .inst 0x002011c7 //  1481 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
     add x11, x12, #2976
     add x11, x11, #15, lsl #12
     movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  1407 ldx x1, [a+124928*i0+220576]                 s_times_a.py:51
-    .inst 0x002011c6 //  1485 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+    .inst 0x0020100b //  1407 ldx x1, [a+124928*i0+220576]         products.py:24 > bands.py:19
+    .inst 0x002011c6 //  1485 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x200, lsl #48
-    .inst 0x0020100b //  1410 ldx x2, [a+124928*i0+222528]                 s_times_a.py:51
-    .inst 0x002011ca //  1489 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+    .inst 0x0020100b //  1410 ldx x2, [a+124928*i0+222528]         products.py:24 > bands.py:19
+    .inst 0x002011ca //  1489 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x300, lsl #48
-    .inst 0x0020100b //  1414 ldx x3, [a+124928*i0+224480]                 s_times_a.py:51
-    .inst 0x002011cd //  1493 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+    .inst 0x0020100b //  1414 ldx x3, [a+124928*i0+224480]         products.py:24 > bands.py:19
+    .inst 0x002011cd //  1493 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x400, lsl #48
-    .inst 0x0020100b //  1418 ldx x4, [a+124928*i0+226432]                 s_times_a.py:51
+    .inst 0x0020100b //  1418 ldx x4, [a+124928*i0+226432]         products.py:24 > bands.py:19
     add x11, x8, #2304
     movk x11, #0x5400, lsl #48
-    .inst 0x0020102b //  1419 ldy y4,y5,y6,y7, [scratch+4096*i0+7424]      layout.py:101
-    .inst 0x002011c5 //  1497 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+    .inst 0x0020102b //  1419 ldy y4,y5,y6,y7, [scratch+4096*i0+7424] products.py:24 > transposition.py:23
+    .inst 0x002011c5 //  1497 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
     add x11, x12, #2592
     add x11, x11, #17, lsl #12
     movk x11, #0x500, lsl #48
-    .inst 0x0020100b //  1423 ldx x5, [a+124928*i0+228384]                 s_times_a.py:51
-    .inst 0x002011c9 //  1501 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+    .inst 0x0020100b //  1423 ldx x5, [a+124928*i0+228384]         products.py:24 > bands.py:19
+    .inst 0x002011c9 //  1501 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x600, lsl #48
-    .inst 0x0020100b //  1426 ldx x6, [a+124928*i0+230336]                 s_times_a.py:51
-    .inst 0x002011cf //  1505 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+    .inst 0x0020100b //  1426 ldx x6, [a+124928*i0+230336]         products.py:24 > bands.py:19
+    .inst 0x002011cf //  1505 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x700, lsl #48
-    .inst 0x0020100b //  1430 ldx x7, [a+124928*i0+232288]                 s_times_a.py:51
-    .inst 0x002011ce //  1509 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+    .inst 0x0020100b //  1430 ldx x7, [a+124928*i0+232288]         products.py:24 > bands.py:19
+    .inst 0x002011ce //  1509 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
     add x11, x12, #256
     add x11, x11, #19, lsl #12
-    .inst 0x0020100b //  1434 ldx x0, [a+124928*i0+234240]                 s_times_a.py:51
+    .inst 0x0020100b //  1434 ldx x0, [a+124928*i0+234240]         products.py:24 > bands.py:19
     add x11, x8, #2560
-    .inst 0x0020102b //  1435 ldy y0,y1,y2,y3, [scratch+4096*i0+7680]      layout.py:101
-    .inst 0x002011c7 //  1513 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+    .inst 0x0020102b //  1435 ldy y0,y1,y2,y3, [scratch+4096*i0+7680] products.py:24 > transposition.py:23
+    .inst 0x002011c7 //  1513 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
     add x11, x12, #2208
     add x11, x11, #19, lsl #12
     movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  1439 ldx x1, [a+124928*i0+236192]                 s_times_a.py:51
-    .inst 0x002011c6 //  1517 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+    .inst 0x0020100b //  1439 ldx x1, [a+124928*i0+236192]         products.py:24 > bands.py:19
+    .inst 0x002011c6 //  1517 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x200, lsl #48
-    .inst 0x0020100b //  1442 ldx x2, [a+124928*i0+238144]                 s_times_a.py:51
-    .inst 0x002011ca //  1521 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+    .inst 0x0020100b //  1442 ldx x2, [a+124928*i0+238144]         products.py:24 > bands.py:19
+    .inst 0x002011ca //  1521 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x300, lsl #48
-    .inst 0x0020100b //  1446 ldx x3, [a+124928*i0+240096]                 s_times_a.py:51
-    .inst 0x002011cd //  1525 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+    .inst 0x0020100b //  1446 ldx x3, [a+124928*i0+240096]         products.py:24 > bands.py:19
+    .inst 0x002011cd //  1525 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x400, lsl #48
-    .inst 0x0020100b //  1450 ldx x4, [a+124928*i0+242048]                 s_times_a.py:51
+    .inst 0x0020100b //  1450 ldx x4, [a+124928*i0+242048]         products.py:24 > bands.py:19
     add x11, x8, #2816
     movk x11, #0x5400, lsl #48
-    .inst 0x0020102b //  1451 ldy y4,y5,y6,y7, [scratch+4096*i0+7936]      layout.py:101
-    .inst 0x002011c5 //  1529 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+    .inst 0x0020102b //  1451 ldy y4,y5,y6,y7, [scratch+4096*i0+7936] products.py:24 > transposition.py:23
+    .inst 0x002011c5 //  1529 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
     add x11, x12, #1824
     add x11, x11, #21, lsl #12
     movk x11, #0x500, lsl #48
-    .inst 0x0020100b //  1455 ldx x5, [a+124928*i0+244000]                 s_times_a.py:51
-    .inst 0x002011c9 //  1533 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+    .inst 0x0020100b //  1455 ldx x5, [a+124928*i0+244000]         products.py:24 > bands.py:19
+    .inst 0x002011c9 //  1533 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x600, lsl #48
-    .inst 0x0020100b //  1458 ldx x6, [a+124928*i0+245952]                 s_times_a.py:51
-    .inst 0x002011cf //  1537 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+    .inst 0x0020100b //  1458 ldx x6, [a+124928*i0+245952]         products.py:24 > bands.py:19
+    .inst 0x002011cf //  1537 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x700, lsl #48
-    .inst 0x0020100b //  1462 ldx x7, [a+124928*i0+247904]                 s_times_a.py:51
-    .inst 0x002011ce //  1541 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+    .inst 0x0020100b //  1462 ldx x7, [a+124928*i0+247904]         products.py:24 > bands.py:19
+    .inst 0x002011ce //  1541 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
     add x11, x12, #3584
     add x11, x11, #22, lsl #12
-    .inst 0x0020100b //  1466 ldx x0, [a+124928*i0+249856]                 s_times_a.py:51
+    .inst 0x0020100b //  1466 ldx x0, [a+124928*i0+249856]         products.py:24 > bands.py:19
     add x11, x8, #3072
-    .inst 0x0020102b //  1467 ldy y0,y1,y2,y3, [scratch+4096*i0+8192]      layout.py:101
-    .inst 0x002011c7 //  1545 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+    .inst 0x0020102b //  1467 ldy y0,y1,y2,y3, [scratch+4096*i0+8192] products.py:24 > transposition.py:23
+    .inst 0x002011c7 //  1545 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
     add x11, x12, #1440
     add x11, x11, #23, lsl #12
     movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  1471 ldx x1, [a+124928*i0+251808]                 s_times_a.py:51
-    .inst 0x002011c6 //  1549 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+    .inst 0x0020100b //  1471 ldx x1, [a+124928*i0+251808]         products.py:24 > bands.py:19
+    .inst 0x002011c6 //  1549 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x200, lsl #48
-    .inst 0x0020100b //  1474 ldx x2, [a+124928*i0+253760]                 s_times_a.py:51
-    .inst 0x002011ca //  1553 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+    .inst 0x0020100b //  1474 ldx x2, [a+124928*i0+253760]         products.py:24 > bands.py:19
+    .inst 0x002011ca //  1553 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x300, lsl #48
-    .inst 0x0020100b //  1478 ldx x3, [a+124928*i0+255712]                 s_times_a.py:51
-    .inst 0x002011cd //  1557 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+    .inst 0x0020100b //  1478 ldx x3, [a+124928*i0+255712]         products.py:24 > bands.py:19
+    .inst 0x002011cd //  1557 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x400, lsl #48
-    .inst 0x0020100b //  1482 ldx x4, [a+124928*i0+257664]                 s_times_a.py:51
+    .inst 0x0020100b //  1482 ldx x4, [a+124928*i0+257664]         products.py:24 > bands.py:19
     add x11, x8, #3328
     movk x11, #0x5400, lsl #48
-    .inst 0x0020102b //  1483 ldy y4,y5,y6,y7, [scratch+4096*i0+8448]      layout.py:101
-    .inst 0x002011c5 //  1561 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+    .inst 0x0020102b //  1483 ldy y4,y5,y6,y7, [scratch+4096*i0+8448] products.py:24 > transposition.py:23
+    .inst 0x002011c5 //  1561 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
     add x11, x12, #1056
     add x11, x11, #25, lsl #12
     movk x11, #0x500, lsl #48
-    .inst 0x0020100b //  1487 ldx x5, [a+124928*i0+259616]                 s_times_a.py:51
-    .inst 0x002011c9 //  1565 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+    .inst 0x0020100b //  1487 ldx x5, [a+124928*i0+259616]         products.py:24 > bands.py:19
+    .inst 0x002011c9 //  1565 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x600, lsl #48
-    .inst 0x0020100b //  1490 ldx x6, [a+124928*i0+261568]                 s_times_a.py:51
-    .inst 0x002011cf //  1569 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+    .inst 0x0020100b //  1490 ldx x6, [a+124928*i0+261568]         products.py:24 > bands.py:19
+    .inst 0x002011cf //  1569 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x700, lsl #48
-    .inst 0x0020100b //  1494 ldx x7, [a+124928*i0+263520]                 s_times_a.py:51
-    .inst 0x002011ce //  1573 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+    .inst 0x0020100b //  1494 ldx x7, [a+124928*i0+263520]         products.py:24 > bands.py:19
+    .inst 0x002011ce //  1573 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
     add x11, x12, #2816
     add x11, x11, #26, lsl #12
-    .inst 0x0020100b //  1498 ldx x0, [a+124928*i0+265472]                 s_times_a.py:51
+    .inst 0x0020100b //  1498 ldx x0, [a+124928*i0+265472]         products.py:24 > bands.py:19
     add x11, x8, #3584
-    .inst 0x0020102b //  1499 ldy y0,y1,y2,y3, [scratch+4096*i0+8704]      layout.py:101
-    .inst 0x002011c7 //  1577 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+    .inst 0x0020102b //  1499 ldy y0,y1,y2,y3, [scratch+4096*i0+8704] products.py:24 > transposition.py:23
+    .inst 0x002011c7 //  1577 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
     add x11, x12, #672
     add x11, x11, #27, lsl #12
     movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  1503 ldx x1, [a+124928*i0+267424]                 s_times_a.py:51
-    .inst 0x002011c6 //  1581 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+    .inst 0x0020100b //  1503 ldx x1, [a+124928*i0+267424]         products.py:24 > bands.py:19
+    .inst 0x002011c6 //  1581 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x200, lsl #48
-    .inst 0x0020100b //  1506 ldx x2, [a+124928*i0+269376]                 s_times_a.py:51
-    .inst 0x002011ca //  1585 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+    .inst 0x0020100b //  1506 ldx x2, [a+124928*i0+269376]         products.py:24 > bands.py:19
+    .inst 0x002011ca //  1585 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x300, lsl #48
-    .inst 0x0020100b //  1510 ldx x3, [a+124928*i0+271328]                 s_times_a.py:51
-    .inst 0x002011cd //  1589 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+    .inst 0x0020100b //  1510 ldx x3, [a+124928*i0+271328]         products.py:24 > bands.py:19
+    .inst 0x002011cd //  1589 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x400, lsl #48
-    .inst 0x0020100b //  1514 ldx x4, [a+124928*i0+273280]                 s_times_a.py:51
+    .inst 0x0020100b //  1514 ldx x4, [a+124928*i0+273280]         products.py:24 > bands.py:19
     add x13, x8, #3840
     movk x13, #0x5400, lsl #48
-    .inst 0x0020102d //  1515 ldy y4,y5,y6,y7, [scratch+4096*i0+8960]      layout.py:101
-    .inst 0x002011c5 //  1593 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+    .inst 0x0020102d //  1515 ldy y4,y5,y6,y7, [scratch+4096*i0+8960] products.py:24 > transposition.py:23
+    .inst 0x002011c5 //  1593 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
     add x11, x11, #1952
     movk x11, #0x500, lsl #48
-    .inst 0x0020100b //  1519 ldx x5, [a+124928*i0+275232]                 s_times_a.py:51
-    .inst 0x002011c9 //  1597 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+    .inst 0x0020100b //  1519 ldx x5, [a+124928*i0+275232]         products.py:24 > bands.py:19
+    .inst 0x002011c9 //  1597 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
     add x13, x11, #1952
     movk x13, #0x600, lsl #48
-    .inst 0x0020100d //  1522 ldx x6, [a+124928*i0+277184]                 s_times_a.py:51
-    .inst 0x002011cf //  1601 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+    .inst 0x0020100d //  1522 ldx x6, [a+124928*i0+277184]         products.py:24 > bands.py:19
+    .inst 0x002011cf //  1601 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
     add x5, x11, #3904
     movk x5, #0x700, lsl #48
-    .inst 0x00201005 //  1526 ldx x7, [a+124928*i0+279136]                 s_times_a.py:51
+    .inst 0x00201005 //  1526 ldx x7, [a+124928*i0+279136]         products.py:24 > bands.py:19
     add x12, x12, #2048
     add x12, x12, #30, lsl #12
     add x8, x8, #1, lsl #12
   subs x16, x16, #1
   b.ne 2b
-  .inst 0x002011ce //  4933 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+  .inst 0x002011ce //  4933 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
   add x16, x0, #0
   movk x16, #0x100, lsl #48
-  .inst 0x002010b0 //  4941 stz z1, [out]                                s_times_a.py:54
+  .inst 0x002010b0 //  4941 stz z1, [out]                        products.py:24 > bands.py:23
   add x12, x0, #1952
   movk x12, #0x300, lsl #48
-  .inst 0x002010ac //  4942 stz z3, [out+1952]                           s_times_a.py:54
+  .inst 0x002010ac //  4942 stz z3, [out+1952]                   products.py:24 > bands.py:23
   add x8, x0, #3904
   movk x8, #0x500, lsl #48
-  .inst 0x002010a8 //  4943 stz z5, [out+3904]                           s_times_a.py:54
+  .inst 0x002010a8 //  4943 stz z5, [out+3904]                   products.py:24 > bands.py:23
   add x7, x8, #1952
   movk x7, #0x700, lsl #48
-  .inst 0x002010a7 //  4944 stz z7, [out+5856]                           s_times_a.py:54
+  .inst 0x002010a7 //  4944 stz z7, [out+5856]                   products.py:24 > bands.py:23
   add x6, x8, #3904
   movk x6, #0x900, lsl #48
-  .inst 0x002010a6 //  4945 stz z9, [out+7808]                           s_times_a.py:54
+  .inst 0x002010a6 //  4945 stz z9, [out+7808]                   products.py:24 > bands.py:23
   add x10, x6, #1952
   movk x10, #0xb00, lsl #48
-  .inst 0x002010aa //  4946 stz z11, [out+9760]                          s_times_a.py:54
+  .inst 0x002010aa //  4946 stz z11, [out+9760]                  products.py:24 > bands.py:23
   add x11, x6, #3904
   movk x11, #0xd00, lsl #48
-  .inst 0x002010ab //  4947 stz z13, [out+11712]                         s_times_a.py:54
+  .inst 0x002010ab //  4947 stz z13, [out+11712]                 products.py:24 > bands.py:23
   add x9, x10, #3904
   movk x9, #0xf00, lsl #48
-  .inst 0x002010a9 //  4948 stz z15, [out+13664]                         s_times_a.py:54
+  .inst 0x002010a9 //  4948 stz z15, [out+13664]                 products.py:24 > bands.py:23
   movz x13, #0xa
   3: // for i0 < 10
     add x15, x2, #1984
     movz x5, #0xc0
     msub x15, x13, x5, x15
-    .inst 0x0020100f //  4890 ldx x0, [a+192*i0+64]                        s_times_a.py:91
+    .inst 0x0020100f //  4890 ldx x0, [a+192*i0+64]                products.py:24 > few_rows.py:41
     add x14, x4, #0
     movk x14, #0x7100, lsl #48
-    .inst 0x0020100e //  4891 ldx x1,x3,x5,x7, [scratch]                   s_times_a.py:89
+    .inst 0x0020100e //  4891 ldx x1,x3,x5,x7, [scratch]           products.py:24 > few_rows.py:39
     movk x14, #0x7000, lsl #48
-    .inst 0x0020102e //  4898 ldy y0,y2,y4,y6, [scratch]                   s_times_a.py:89
+    .inst 0x0020102e //  4898 ldy y0,y2,y4,y6, [scratch]           products.py:24 > few_rows.py:39
     sub x16, x15, #32
     movk x16, #0x100, lsl #48
-    .inst 0x00201030 //  4895 ldy y1, [a+192*i0+32]                        s_times_a.py:91
+    .inst 0x00201030 //  4895 ldy y1, [a+192*i0+32]                products.py:24 > few_rows.py:41
     movz x12, #0x4030
     movk x12, #0x800, lsl #16
-    .inst 0x002011cc //  4937 mac16 z[0::2] = x[16] (*) y[48]              s_times_a.py:92
+    .inst 0x002011cc //  4937 mac16 z[0::2] = x[16] (*) y[48]      products.py:24 > few_rows.py:42
     add x8, x15, #96
-    .inst 0x00201008 //  4902 ldx x0, [a+192*i0+160]                       s_times_a.py:91
+    .inst 0x00201008 //  4902 ldx x0, [a+192*i0+160]               products.py:24 > few_rows.py:41
     add x7, x16, #96
-    .inst 0x00201027 //  4904 ldy y1, [a+192*i0+128]                       s_times_a.py:91
+    .inst 0x00201027 //  4904 ldy y1, [a+192*i0+128]               products.py:24 > few_rows.py:41
     add x6, x12, #256, lsl #12
-    .inst 0x002011c6 //  4949 mac16 z[1::2] = x[16] (*) y[48]              s_times_a.py:92
+    .inst 0x002011c6 //  4949 mac16 z[1::2] = x[16] (*) y[48]      products.py:24 > few_rows.py:42
     add x10, x15, #1952
     movk x10, #0x200, lsl #48
-    .inst 0x0020100a //  4905 ldx x2, [a+192*i0+2016]                      s_times_a.py:91
+    .inst 0x0020100a //  4905 ldx x2, [a+192*i0+2016]              products.py:24 > few_rows.py:41
     add x11, x15, #1920
     movk x11, #0x300, lsl #48
-    .inst 0x0020102b //  4907 ldy y3, [a+192*i0+1984]                      s_times_a.py:91
+    .inst 0x0020102b //  4907 ldy y3, [a+192*i0+1984]              products.py:24 > few_rows.py:41
     add x9, x15, #3904
     movk x9, #0x400, lsl #48
-    .inst 0x00201009 //  4908 ldx x4, [a+192*i0+3968]                      s_times_a.py:91
+    .inst 0x00201009 //  4908 ldx x4, [a+192*i0+3968]              products.py:24 > few_rows.py:41
     movz x5, #0x40b0
     movk x5, #0x2, lsl #16
-    .inst 0x002011c5 //  4953 mac16 z[0::2] += x[144] (*) y[176]           s_times_a.py:92
+    .inst 0x002011c5 //  4953 mac16 z[0::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
     add x15, x10, #96
-    .inst 0x0020100f //  4909 ldx x2, [a+192*i0+2112]                      s_times_a.py:91
+    .inst 0x0020100f //  4909 ldx x2, [a+192*i0+2112]              products.py:24 > few_rows.py:41
     add x14, x11, #96
-    .inst 0x0020102e //  4910 ldy y3, [a+192*i0+2080]                      s_times_a.py:91
+    .inst 0x0020102e //  4910 ldy y3, [a+192*i0+2080]              products.py:24 > few_rows.py:41
     add x16, x8, #3776
     movk x16, #0x500, lsl #48
-    .inst 0x00201030 //  4912 ldy y5, [a+192*i0+3936]                      s_times_a.py:91
+    .inst 0x00201030 //  4912 ldy y5, [a+192*i0+3936]              products.py:24 > few_rows.py:41
     add x12, x5, #256, lsl #12
-    .inst 0x002011cc //  4957 mac16 z[1::2] += x[144] (*) y[176]           s_times_a.py:92
+    .inst 0x002011cc //  4957 mac16 z[1::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
     add x8, x9, #1952
     movk x8, #0x600, lsl #48
-    .inst 0x00201008 //  4914 ldx x6, [a+192*i0+5920]                      s_times_a.py:91
+    .inst 0x00201008 //  4914 ldx x6, [a+192*i0+5920]              products.py:24 > few_rows.py:41
     add x7, x9, #1920
     movk x7, #0x700, lsl #48
-    .inst 0x00201027 //  4916 ldy y7, [a+192*i0+5888]                      s_times_a.py:91
+    .inst 0x00201027 //  4916 ldy y7, [a+192*i0+5888]              products.py:24 > few_rows.py:41
     movz x6, #0x4130
     movk x6, #0x4, lsl #16
-    .inst 0x002011c6 //  4961 mac16 z[0::2] += x[272] (*) y[304]           s_times_a.py:92
+    .inst 0x002011c6 //  4961 mac16 z[0::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
     add x10, x9, #96
-    .inst 0x0020100a //  4917 ldx x4, [a+192*i0+4064]                      s_times_a.py:91
+    .inst 0x0020100a //  4917 ldx x4, [a+192*i0+4064]              products.py:24 > few_rows.py:41
     add x11, x16, #96
-    .inst 0x0020102b //  4919 ldy y5, [a+192*i0+4032]                      s_times_a.py:91
+    .inst 0x0020102b //  4919 ldy y5, [a+192*i0+4032]              products.py:24 > few_rows.py:41
     add x9, x9, #3904
     movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  4920 ldx x1, [a+192*i0+7872]                      s_times_a.py:91
+    .inst 0x00201009 //  4920 ldx x1, [a+192*i0+7872]              products.py:24 > few_rows.py:41
     add x5, x6, #256, lsl #12
-    .inst 0x002011c5 //  4965 mac16 z[1::2] += x[272] (*) y[304]           s_times_a.py:92
+    .inst 0x002011c5 //  4965 mac16 z[1::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
     add x15, x4, #256
     movk x15, #0x200, lsl #48
-    .inst 0x0020100f //  4921 ldx x2, [scratch+256]                        s_times_a.py:89
+    .inst 0x0020100f //  4921 ldx x2, [scratch+256]                products.py:24 > few_rows.py:39
     sub x14, x9, #32
-    .inst 0x0020102e //  4922 ldy y1, [a+192*i0+7840]                      s_times_a.py:91
+    .inst 0x0020102e //  4922 ldy y1, [a+192*i0+7840]              products.py:24 > few_rows.py:41
     add x16, x7, #3936
     movk x16, #0x0, lsl #48
-    .inst 0x00201010 //  4924 ldx x0, [a+192*i0+9824]                      s_times_a.py:91
+    .inst 0x00201010 //  4924 ldx x0, [a+192*i0+9824]              products.py:24 > few_rows.py:41
     movz x12, #0x41b0
     movk x12, #0x6, lsl #16
-    .inst 0x002011cc //  4969 mac16 z[0::2] += x[400] (*) y[432]           s_times_a.py:92
+    .inst 0x002011cc //  4969 mac16 z[0::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
     add x8, x8, #96
-    .inst 0x00201008 //  4926 ldx x6, [a+192*i0+6016]                      s_times_a.py:91
+    .inst 0x00201008 //  4926 ldx x6, [a+192*i0+6016]              products.py:24 > few_rows.py:41
     add x7, x7, #96
-    .inst 0x00201027 //  4927 ldy y7, [a+192*i0+5984]                      s_times_a.py:91
+    .inst 0x00201027 //  4927 ldy y7, [a+192*i0+5984]              products.py:24 > few_rows.py:41
     add x6, x12, #256, lsl #12
-    .inst 0x002011c6 //  4973 mac16 z[1::2] += x[400] (*) y[432]           s_times_a.py:92
+    .inst 0x002011c6 //  4973 mac16 z[1::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
     movk x15, #0x7000, lsl #48
-    .inst 0x0020102f //  4929 ldy y0,y2,y4,y6, [scratch+256]               s_times_a.py:89
+    .inst 0x0020102f //  4929 ldy y0,y2,y4,y6, [scratch+256]       products.py:24 > few_rows.py:39
     movz x10, #0x4030
     movk x10, #0x1, lsl #16
-    .inst 0x002011ca //  4977 mac16 z[0::2] += x[80] (*) y[48]             s_times_a.py:92
+    .inst 0x002011ca //  4977 mac16 z[0::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
     add x11, x9, #96
-    .inst 0x0020100b //  4933 ldx x1, [a+192*i0+7968]                      s_times_a.py:91
+    .inst 0x0020100b //  4933 ldx x1, [a+192*i0+7968]              products.py:24 > few_rows.py:41
     add x9, x9, #64
-    .inst 0x00201029 //  4935 ldy y1, [a+192*i0+7936]                      s_times_a.py:91
+    .inst 0x00201029 //  4935 ldy y1, [a+192*i0+7936]              products.py:24 > few_rows.py:41
     add x5, x7, #3808
     movk x5, #0x300, lsl #48
-    .inst 0x00201025 //  4936 ldy y3, [a+192*i0+9792]                      s_times_a.py:91
+    .inst 0x00201025 //  4936 ldy y3, [a+192*i0+9792]              products.py:24 > few_rows.py:41
     add x14, x10, #256, lsl #12
-    .inst 0x002011ce //  4981 mac16 z[1::2] += x[80] (*) y[48]             s_times_a.py:92
+    .inst 0x002011ce //  4981 mac16 z[1::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
     add x16, x4, #320
     movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  4937 ldx x1, [scratch+320]                        s_times_a.py:89
+    .inst 0x00201010 //  4937 ldx x1, [scratch+320]                products.py:24 > few_rows.py:39
     add x12, x5, #1984
-    .inst 0x0020100c //  4938 ldx x3, [a+192*i0+11776]                     s_times_a.py:91
+    .inst 0x0020100c //  4938 ldx x3, [a+192*i0+11776]             products.py:24 > few_rows.py:41
     add x8, x4, #384
     movk x8, #0x400, lsl #48
-    .inst 0x00201008 //  4939 ldx x4, [scratch+384]                        s_times_a.py:89
+    .inst 0x00201008 //  4939 ldx x4, [scratch+384]                products.py:24 > few_rows.py:39
     add x7, x9, #3808
     movk x7, #0x500, lsl #48
-    .inst 0x00201027 //  4940 ldy y5, [a+192*i0+11744]                     s_times_a.py:91
+    .inst 0x00201027 //  4940 ldy y5, [a+192*i0+11744]             products.py:24 > few_rows.py:41
     movz x6, #0x40b0
-    .inst 0x002011c6 //  4985 mac16 z[0::2] += x[16] (*) y[176]            s_times_a.py:92
+    .inst 0x002011c6 //  4985 mac16 z[0::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
     add x15, x9, #1984
     movk x15, #0x0, lsl #48
-    .inst 0x0020100f //  4942 ldx x0, [a+192*i0+9920]                      s_times_a.py:91
+    .inst 0x0020100f //  4942 ldx x0, [a+192*i0+9920]              products.py:24 > few_rows.py:41
     add x10, x5, #96
-    .inst 0x0020102a //  4943 ldy y3, [a+192*i0+9888]                      s_times_a.py:91
+    .inst 0x0020102a //  4943 ldy y3, [a+192*i0+9888]              products.py:24 > few_rows.py:41
     add x11, x6, #256, lsl #12
-    .inst 0x002011cb //  4989 mac16 z[1::2] += x[16] (*) y[176]            s_times_a.py:92
+    .inst 0x002011cb //  4989 mac16 z[1::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
     add x9, x7, #1984
-    .inst 0x00201009 //  4945 ldx x5, [a+192*i0+13728]                     s_times_a.py:91
+    .inst 0x00201009 //  4945 ldx x5, [a+192*i0+13728]             products.py:24 > few_rows.py:41
     add x5, x4, #448
     movk x5, #0x600, lsl #48
-    .inst 0x00201005 //  4947 ldx x6, [scratch+448]                        s_times_a.py:89
+    .inst 0x00201005 //  4947 ldx x6, [scratch+448]                products.py:24 > few_rows.py:39
     add x14, x7, #1952
     movk x14, #0x700, lsl #48
-    .inst 0x0020102e //  4948 ldy y7, [a+192*i0+13696]                     s_times_a.py:91
+    .inst 0x0020102e //  4948 ldy y7, [a+192*i0+13696]             products.py:24 > few_rows.py:41
     movz x16, #0x4130
     movk x16, #0x3, lsl #16
-    .inst 0x002011d0 //  4993 mac16 z[0::2] += x[208] (*) y[304]           s_times_a.py:92
+    .inst 0x002011d0 //  4993 mac16 z[0::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
     add x12, x10, #1984
-    .inst 0x0020100c //  4949 ldx x3, [a+192*i0+11872]                     s_times_a.py:91
+    .inst 0x0020100c //  4949 ldx x3, [a+192*i0+11872]             products.py:24 > few_rows.py:41
     add x8, x7, #96
-    .inst 0x00201028 //  4951 ldy y5, [a+192*i0+11840]                     s_times_a.py:91
+    .inst 0x00201028 //  4951 ldy y5, [a+192*i0+11840]             products.py:24 > few_rows.py:41
     add x7, x14, #1984
-    .inst 0x00201007 //  4952 ldx x7, [a+192*i0+15680]                     s_times_a.py:91
+    .inst 0x00201007 //  4952 ldx x7, [a+192*i0+15680]             products.py:24 > few_rows.py:41
     add x6, x16, #256, lsl #12
-    .inst 0x002011c6 //  4997 mac16 z[1::2] += x[208] (*) y[304]           s_times_a.py:92
+    .inst 0x002011c6 //  4997 mac16 z[1::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
     add x15, x4, #512
-    .inst 0x0020100f //  4953 ldx x0, [scratch+512]                        s_times_a.py:89
+    .inst 0x0020100f //  4953 ldx x0, [scratch+512]                products.py:24 > few_rows.py:39
     add x10, x8, #3808
     movk x10, #0x100, lsl #48
-    .inst 0x0020102a //  4954 ldy y1, [a+192*i0+15648]                     s_times_a.py:91
+    .inst 0x0020102a //  4954 ldy y1, [a+192*i0+15648]             products.py:24 > few_rows.py:41
     add x11, x9, #3904
     movk x11, #0x200, lsl #48
-    .inst 0x0020100b //  4956 ldx x2, [a+192*i0+17632]                     s_times_a.py:91
+    .inst 0x0020100b //  4956 ldx x2, [a+192*i0+17632]             products.py:24 > few_rows.py:41
     movz x9, #0x41b0
     movk x9, #0x5, lsl #16
-    .inst 0x002011c9 //  5001 mac16 z[0::2] += x[336] (*) y[432]           s_times_a.py:92
+    .inst 0x002011c9 //  5001 mac16 z[0::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
     add x5, x8, #1984
-    .inst 0x00201005 //  4958 ldx x5, [a+192*i0+13824]                     s_times_a.py:91
+    .inst 0x00201005 //  4958 ldx x5, [a+192*i0+13824]             products.py:24 > few_rows.py:41
     add x14, x14, #96
-    .inst 0x0020102e //  4959 ldy y7, [a+192*i0+13792]                     s_times_a.py:91
+    .inst 0x0020102e //  4959 ldy y7, [a+192*i0+13792]             products.py:24 > few_rows.py:41
     add x16, x9, #256, lsl #12
-    .inst 0x002011d0 //  5005 mac16 z[1::2] += x[336] (*) y[432]           s_times_a.py:92
+    .inst 0x002011d0 //  5005 mac16 z[1::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
     movk x15, #0x7000, lsl #48
-    .inst 0x0020102f //  4961 ldy y0,y2,y4,y6, [scratch+512]               s_times_a.py:89
+    .inst 0x0020102f //  4961 ldy y0,y2,y4,y6, [scratch+512]       products.py:24 > few_rows.py:39
     movz x12, #0x4030
     movk x12, #0x7, lsl #16
-    .inst 0x002011cc //  5009 mac16 z[0::2] += x[464] (*) y[48]            s_times_a.py:92
+    .inst 0x002011cc //  5009 mac16 z[0::2] += x[464] (*) y[48]    products.py:24 > few_rows.py:42
     add x8, x7, #96
-    .inst 0x00201008 //  4965 ldx x7, [a+192*i0+15776]                     s_times_a.py:91
+    .inst 0x00201008 //  4965 ldx x7, [a+192*i0+15776]             products.py:24 > few_rows.py:41
     add x7, x10, #96
-    .inst 0x00201027 //  4967 ldy y1, [a+192*i0+15744]                     s_times_a.py:91
+    .inst 0x00201027 //  4967 ldy y1, [a+192*i0+15744]             products.py:24 > few_rows.py:41
     add x6, x4, #576
     movk x6, #0x300, lsl #48
-    .inst 0x00201006 //  4968 ldx x3, [scratch+576]                        s_times_a.py:89
+    .inst 0x00201006 //  4968 ldx x3, [scratch+576]                products.py:24 > few_rows.py:39
     add x10, x12, #256, lsl #12
-    .inst 0x002011ca //  5013 mac16 z[1::2] += x[464] (*) y[48]            s_times_a.py:92
+    .inst 0x002011ca //  5013 mac16 z[1::2] += x[464] (*) y[48]    products.py:24 > few_rows.py:42
     add x11, x5, #3776
     movk x11, #0x300, lsl #48
-    .inst 0x0020102b //  4969 ldy y3, [a+192*i0+17600]                     s_times_a.py:91
+    .inst 0x0020102b //  4969 ldy y3, [a+192*i0+17600]             products.py:24 > few_rows.py:41
     add x9, x7, #3840
-    .inst 0x00201009 //  4970 ldx x1, [a+192*i0+19584]                     s_times_a.py:91
+    .inst 0x00201009 //  4970 ldx x1, [a+192*i0+19584]             products.py:24 > few_rows.py:41
     add x5, x5, #1632
     add x5, x5, #1, lsl #12
-    .inst 0x00201025 //  4971 ldy y5, [a+192*i0+19552]                     s_times_a.py:91
+    .inst 0x00201025 //  4971 ldy y5, [a+192*i0+19552]             products.py:24 > few_rows.py:41
     movz x14, #0x40b0
     movk x14, #0x2, lsl #16
-    .inst 0x002011ce //  5017 mac16 z[0::2] += x[144] (*) y[176]           s_times_a.py:92
+    .inst 0x002011ce //  5017 mac16 z[0::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
     sub x16, x5, #1824
     movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  4973 ldx x2, [a+192*i0+17728]                     s_times_a.py:91
+    .inst 0x00201010 //  4973 ldx x2, [a+192*i0+17728]             products.py:24 > few_rows.py:41
     add x15, x11, #96
-    .inst 0x0020102f //  4974 ldy y3, [a+192*i0+17696]                     s_times_a.py:91
+    .inst 0x0020102f //  4974 ldy y3, [a+192*i0+17696]             products.py:24 > few_rows.py:41
     add x12, x5, #1984
     movk x12, #0x400, lsl #48
-    .inst 0x0020100c //  4976 ldx x4, [a+192*i0+21536]                     s_times_a.py:91
+    .inst 0x0020100c //  4976 ldx x4, [a+192*i0+21536]             products.py:24 > few_rows.py:41
     add x8, x14, #256, lsl #12
-    .inst 0x002011c8 //  5021 mac16 z[1::2] += x[144] (*) y[176]           s_times_a.py:92
+    .inst 0x002011c8 //  5021 mac16 z[1::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
     add x7, x4, #640
     movk x7, #0x200, lsl #48
-    .inst 0x00201007 //  4978 ldx x2, [scratch+640]                        s_times_a.py:89
+    .inst 0x00201007 //  4978 ldx x2, [scratch+640]                products.py:24 > few_rows.py:39
     add x6, x4, #704
     movk x6, #0x500, lsl #48
-    .inst 0x00201006 //  4979 ldx x5, [scratch+704]                        s_times_a.py:89
+    .inst 0x00201006 //  4979 ldx x5, [scratch+704]                products.py:24 > few_rows.py:39
     add x10, x5, #1952
     movk x10, #0x700, lsl #48
-    .inst 0x0020102a //  4980 ldy y7, [a+192*i0+21504]                     s_times_a.py:91
+    .inst 0x0020102a //  4980 ldy y7, [a+192*i0+21504]             products.py:24 > few_rows.py:41
     movz x11, #0x4130
     movk x11, #0x1, lsl #16
-    .inst 0x002011cb //  5025 mac16 z[0::2] += x[80] (*) y[304]            s_times_a.py:92
+    .inst 0x002011cb //  5025 mac16 z[0::2] += x[80] (*) y[304]    products.py:24 > few_rows.py:42
     add x9, x9, #96
-    .inst 0x00201009 //  4981 ldx x1, [a+192*i0+19680]                     s_times_a.py:91
+    .inst 0x00201009 //  4981 ldx x1, [a+192*i0+19680]             products.py:24 > few_rows.py:41
     add x5, x5, #96
-    .inst 0x00201025 //  4983 ldy y5, [a+192*i0+19648]                     s_times_a.py:91
+    .inst 0x00201025 //  4983 ldy y5, [a+192*i0+19648]             products.py:24 > few_rows.py:41
     add x14, x5, #3840
     movk x14, #0x600, lsl #48
-    .inst 0x0020100e //  4984 ldx x6, [a+192*i0+23488]                     s_times_a.py:91
+    .inst 0x0020100e //  4984 ldx x6, [a+192*i0+23488]             products.py:24 > few_rows.py:41
     add x16, x11, #256, lsl #12
-    .inst 0x002011d0 //  5029 mac16 z[1::2] += x[80] (*) y[304]            s_times_a.py:92
+    .inst 0x002011d0 //  5029 mac16 z[1::2] += x[80] (*) y[304]    products.py:24 > few_rows.py:42
     add x15, x4, #768
     movk x15, #0x700, lsl #48
-    .inst 0x0020100f //  4985 ldx x7, [scratch+768]                        s_times_a.py:89
+    .inst 0x0020100f //  4985 ldx x7, [scratch+768]                products.py:24 > few_rows.py:39
     add x12, x9, #3776
-    .inst 0x0020102c //  4986 ldy y1, [a+192*i0+23456]                     s_times_a.py:91
+    .inst 0x0020102c //  4986 ldy y1, [a+192*i0+23456]             products.py:24 > few_rows.py:41
     add x8, x10, #3936
     movk x8, #0x0, lsl #48
-    .inst 0x00201008 //  4988 ldx x0, [a+192*i0+25440]                     s_times_a.py:91
+    .inst 0x00201008 //  4988 ldx x0, [a+192*i0+25440]             products.py:24 > few_rows.py:41
     movz x7, #0x41b0
     movk x7, #0x4, lsl #16
-    .inst 0x002011c7 //  5033 mac16 z[0::2] += x[272] (*) y[432]           s_times_a.py:92
+    .inst 0x002011c7 //  5033 mac16 z[0::2] += x[272] (*) y[432]   products.py:24 > few_rows.py:42
     add x6, x5, #1984
     movk x6, #0x400, lsl #48
-    .inst 0x00201006 //  4990 ldx x4, [a+192*i0+21632]                     s_times_a.py:91
+    .inst 0x00201006 //  4990 ldx x4, [a+192*i0+21632]             products.py:24 > few_rows.py:41
     add x10, x10, #96
-    .inst 0x0020102a //  4991 ldy y7, [a+192*i0+21600]                     s_times_a.py:91
+    .inst 0x0020102a //  4991 ldy y7, [a+192*i0+21600]             products.py:24 > few_rows.py:41
     add x11, x7, #256, lsl #12
-    .inst 0x002011cb //  5037 mac16 z[1::2] += x[272] (*) y[432]           s_times_a.py:92
+    .inst 0x002011cb //  5037 mac16 z[1::2] += x[272] (*) y[432]   products.py:24 > few_rows.py:42
     movk x15, #0x7000, lsl #48
-    .inst 0x0020102f //  4993 ldy y0,y2,y4,y6, [scratch+768]               s_times_a.py:89
+    .inst 0x0020102f //  4993 ldy y0,y2,y4,y6, [scratch+768]       products.py:24 > few_rows.py:39
     movz x9, #0x4030
     movk x9, #0x6, lsl #16
-    .inst 0x002011c9 //  5041 mac16 z[0::2] += x[400] (*) y[48]            s_times_a.py:92
+    .inst 0x002011c9 //  5041 mac16 z[0::2] += x[400] (*) y[48]    products.py:24 > few_rows.py:42
     add x5, x14, #96
-    .inst 0x00201005 //  4997 ldx x6, [a+192*i0+23584]                     s_times_a.py:91
+    .inst 0x00201005 //  4997 ldx x6, [a+192*i0+23584]             products.py:24 > few_rows.py:41
     add x14, x12, #96
-    .inst 0x0020102e //  4999 ldy y1, [a+192*i0+23552]                     s_times_a.py:91
+    .inst 0x0020102e //  4999 ldy y1, [a+192*i0+23552]             products.py:24 > few_rows.py:41
     add x16, x4, #832
     movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  5000 ldx x1, [scratch+832]                        s_times_a.py:89
+    .inst 0x00201010 //  5000 ldx x1, [scratch+832]                products.py:24 > few_rows.py:39
     add x12, x9, #256, lsl #12
-    .inst 0x002011cc //  5045 mac16 z[1::2] += x[400] (*) y[48]            s_times_a.py:92
+    .inst 0x002011cc //  5045 mac16 z[1::2] += x[400] (*) y[48]    products.py:24 > few_rows.py:42
     add x8, x6, #3776
     movk x8, #0x300, lsl #48
-    .inst 0x00201028 //  5001 ldy y3, [a+192*i0+25408]                     s_times_a.py:91
+    .inst 0x00201028 //  5001 ldy y3, [a+192*i0+25408]             products.py:24 > few_rows.py:41
     add x7, x8, #1984
-    .inst 0x00201007 //  5002 ldx x3, [a+192*i0+27392]                     s_times_a.py:91
+    .inst 0x00201007 //  5002 ldx x3, [a+192*i0+27392]             products.py:24 > few_rows.py:41
     add x6, x4, #896
     movk x6, #0x400, lsl #48
-    .inst 0x00201006 //  5003 ldx x4, [scratch+896]                        s_times_a.py:89
+    .inst 0x00201006 //  5003 ldx x4, [scratch+896]                products.py:24 > few_rows.py:39
     add x10, x5, #3776
     movk x10, #0x500, lsl #48
-    .inst 0x0020102a //  5004 ldy y5, [a+192*i0+27360]                     s_times_a.py:91
+    .inst 0x0020102a //  5004 ldy y5, [a+192*i0+27360]             products.py:24 > few_rows.py:41
     movz x11, #0x40b0
-    .inst 0x002011cb //  5049 mac16 z[0::2] += x[16] (*) y[176]            s_times_a.py:92
+    .inst 0x002011cb //  5049 mac16 z[0::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
     add x15, x5, #1952
     movk x15, #0x0, lsl #48
-    .inst 0x0020100f //  5006 ldx x0, [a+192*i0+25536]                     s_times_a.py:91
+    .inst 0x0020100f //  5006 ldx x0, [a+192*i0+25536]             products.py:24 > few_rows.py:41
     add x9, x8, #96
-    .inst 0x00201029 //  5007 ldy y3, [a+192*i0+25504]                     s_times_a.py:91
+    .inst 0x00201029 //  5007 ldy y3, [a+192*i0+25504]             products.py:24 > few_rows.py:41
     add x5, x11, #256, lsl #12
-    .inst 0x002011c5 //  5053 mac16 z[1::2] += x[16] (*) y[176]            s_times_a.py:92
+    .inst 0x002011c5 //  5053 mac16 z[1::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
     add x14, x8, #3936
     movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  5009 ldx x2, [a+192*i0+29344]                     s_times_a.py:91
+    .inst 0x0020100e //  5009 ldx x2, [a+192*i0+29344]             products.py:24 > few_rows.py:41
     add x16, x8, #3904
     movk x16, #0x700, lsl #48
-    .inst 0x00201030 //  5011 ldy y7, [a+192*i0+29312]                     s_times_a.py:91
+    .inst 0x00201030 //  5011 ldy y7, [a+192*i0+29312]             products.py:24 > few_rows.py:41
     movz x12, #0x4130
     movk x12, #0x3, lsl #16
-    .inst 0x002011cc //  5057 mac16 z[0::2] += x[208] (*) y[304]           s_times_a.py:92
+    .inst 0x002011cc //  5057 mac16 z[0::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
     add x8, x8, #2080
-    .inst 0x00201008 //  5012 ldx x3, [a+192*i0+27488]                     s_times_a.py:91
+    .inst 0x00201008 //  5012 ldx x3, [a+192*i0+27488]             products.py:24 > few_rows.py:41
     add x7, x10, #96
-    .inst 0x00201027 //  5014 ldy y5, [a+192*i0+27456]                     s_times_a.py:91
+    .inst 0x00201027 //  5014 ldy y5, [a+192*i0+27456]             products.py:24 > few_rows.py:41
     add x6, x12, #256, lsl #12
-    .inst 0x002011c6 //  5061 mac16 z[1::2] += x[208] (*) y[304]           s_times_a.py:92
+    .inst 0x002011c6 //  5061 mac16 z[1::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
     add x10, x4, #960
     movk x10, #0x300, lsl #48
-    .inst 0x0020100a //  5015 ldx x3, [scratch+960]                        s_times_a.py:89
+    .inst 0x0020100a //  5015 ldx x3, [scratch+960]                products.py:24 > few_rows.py:39
     movz x11, #0x41b0
     movk x11, #0x2, lsl #16
-    .inst 0x002011cb //  5065 mac16 z[0::2] += x[144] (*) y[432]           s_times_a.py:92
+    .inst 0x002011cb //  5065 mac16 z[0::2] += x[144] (*) y[432]   products.py:24 > few_rows.py:42
     add x15, x14, #96
-    .inst 0x0020100f //  5016 ldx x2, [a+192*i0+29440]                     s_times_a.py:91
+    .inst 0x0020100f //  5016 ldx x2, [a+192*i0+29440]             products.py:24 > few_rows.py:41
     add x9, x16, #96
-    .inst 0x00201029 //  5017 ldy y7, [a+192*i0+29408]                     s_times_a.py:91
+    .inst 0x00201029 //  5017 ldy y7, [a+192*i0+29408]             products.py:24 > few_rows.py:41
     add x5, x11, #256, lsl #12
-    .inst 0x002011c5 //  5069 mac16 z[1::2] += x[144] (*) y[432]           s_times_a.py:92
+    .inst 0x002011c5 //  5069 mac16 z[1::2] += x[144] (*) y[432]   products.py:24 > few_rows.py:42
     add x14, x8, #3808
     movk x14, #0x0, lsl #48
     add x16, x4, #1024
@@ -1943,551 +1943,551 @@ RAW_ENTRY:
     sub x7, x5, #256
     movz x6, #0x1e
     4: // for i1 < 30
-      .inst 0x0020100e //  5019 ldx x0, [a+192*i0+62464*i1+31296]            s_times_a.py:91
-      .inst 0x00201010 //  5020 ldx x1,x3,x5,x7, [scratch+2048*i1+1024]      s_times_a.py:89
+      .inst 0x0020100e //  5019 ldx x0, [a+192*i0+62464*i1+31296]    products.py:24 > few_rows.py:41
+      .inst 0x00201010 //  5020 ldx x1,x3,x5,x7, [scratch+2048*i1+1024] products.py:24 > few_rows.py:39
       add x10, x16, #0
       movk x10, #0x7000, lsl #48
-      .inst 0x0020102a //  5028 ldy y0,y2,y4,y6, [scratch+2048*i1+1024]      s_times_a.py:89
+      .inst 0x0020102a //  5028 ldy y0,y2,y4,y6, [scratch+2048*i1+1024] products.py:24 > few_rows.py:39
       sub x11, x14, #32
       movk x11, #0x100, lsl #48
-      .inst 0x0020102b //  5024 ldy y1, [a+192*i0+62464*i1+31264]            s_times_a.py:91
-      .inst 0x002011cc //  5073 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+      .inst 0x0020102b //  5024 ldy y1, [a+192*i0+62464*i1+31264]    products.py:24 > few_rows.py:41
+      .inst 0x002011cc //  5073 mac16 z[0::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
       add x15, x14, #96
-      .inst 0x0020100f //  5026 ldx x0, [a+192*i0+62464*i1+31392]            s_times_a.py:91
+      .inst 0x0020100f //  5026 ldx x0, [a+192*i0+62464*i1+31392]    products.py:24 > few_rows.py:41
       add x9, x11, #96
-      .inst 0x00201029 //  5032 ldy y1, [a+192*i0+62464*i1+31360]            s_times_a.py:91
+      .inst 0x00201029 //  5032 ldy y1, [a+192*i0+62464*i1+31360]    products.py:24 > few_rows.py:41
       add x5, x12, #256, lsl #12
-      .inst 0x002011c5 //  5077 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+      .inst 0x002011c5 //  5077 mac16 z[1::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
       add x10, x14, #1952
       movk x10, #0x200, lsl #48
-      .inst 0x0020100a //  5033 ldx x2, [a+192*i0+62464*i1+33248]            s_times_a.py:91
+      .inst 0x0020100a //  5033 ldx x2, [a+192*i0+62464*i1+33248]    products.py:24 > few_rows.py:41
       add x11, x14, #1920
       movk x11, #0x300, lsl #48
-      .inst 0x0020102b //  5035 ldy y3, [a+192*i0+62464*i1+33216]            s_times_a.py:91
-      .inst 0x002011c8 //  5081 mac16 z[0::2] += x[144] (*) y[176]           s_times_a.py:92
+      .inst 0x0020102b //  5035 ldy y3, [a+192*i0+62464*i1+33216]    products.py:24 > few_rows.py:41
+      .inst 0x002011c8 //  5081 mac16 z[0::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
       add x15, x10, #96
-      .inst 0x0020100f //  5036 ldx x2, [a+192*i0+62464*i1+33344]            s_times_a.py:91
+      .inst 0x0020100f //  5036 ldx x2, [a+192*i0+62464*i1+33344]    products.py:24 > few_rows.py:41
       add x9, x11, #96
-      .inst 0x00201029 //  5037 ldy y3, [a+192*i0+62464*i1+33312]            s_times_a.py:91
-      .inst 0x002011c7 //  5085 mac16 z[1::2] += x[144] (*) y[176]           s_times_a.py:92
+      .inst 0x00201029 //  5037 ldy y3, [a+192*i0+62464*i1+33312]    products.py:24 > few_rows.py:41
+      .inst 0x002011c7 //  5085 mac16 z[1::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
       add x5, x14, #3904
       movk x5, #0x400, lsl #48
-      .inst 0x00201005 //  5039 ldx x4, [a+192*i0+62464*i1+35200]            s_times_a.py:91
+      .inst 0x00201005 //  5039 ldx x4, [a+192*i0+62464*i1+35200]    products.py:24 > few_rows.py:41
       add x10, x14, #3872
       movk x10, #0x500, lsl #48
-      .inst 0x0020102a //  5040 ldy y5, [a+192*i0+62464*i1+35168]            s_times_a.py:91
+      .inst 0x0020102a //  5040 ldy y5, [a+192*i0+62464*i1+35168]    products.py:24 > few_rows.py:41
       movz x11, #0x4130
       movk x11, #0x4, lsl #16
-      .inst 0x002011cb //  5089 mac16 z[0::2] += x[272] (*) y[304]           s_times_a.py:92
+      .inst 0x002011cb //  5089 mac16 z[0::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
       add x15, x5, #96
-      .inst 0x0020100f //  5042 ldx x4, [a+192*i0+62464*i1+35296]            s_times_a.py:91
+      .inst 0x0020100f //  5042 ldx x4, [a+192*i0+62464*i1+35296]    products.py:24 > few_rows.py:41
       add x9, x10, #96
-      .inst 0x00201029 //  5044 ldy y5, [a+192*i0+62464*i1+35264]            s_times_a.py:91
+      .inst 0x00201029 //  5044 ldy y5, [a+192*i0+62464*i1+35264]    products.py:24 > few_rows.py:41
       add x5, x11, #256, lsl #12
-      .inst 0x002011c5 //  5093 mac16 z[1::2] += x[272] (*) y[304]           s_times_a.py:92
+      .inst 0x002011c5 //  5093 mac16 z[1::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
       add x10, x10, #1984
       movk x10, #0x600, lsl #48
-      .inst 0x0020100a //  5045 ldx x6, [a+192*i0+62464*i1+37152]            s_times_a.py:91
+      .inst 0x0020100a //  5045 ldx x6, [a+192*i0+62464*i1+37152]    products.py:24 > few_rows.py:41
       add x11, x9, #1856
       movk x11, #0x700, lsl #48
-      .inst 0x0020102b //  5047 ldy y7, [a+192*i0+62464*i1+37120]            s_times_a.py:91
+      .inst 0x0020102b //  5047 ldy y7, [a+192*i0+62464*i1+37120]    products.py:24 > few_rows.py:41
       movz x15, #0x41b0
       movk x15, #0x6, lsl #16
-      .inst 0x002011cf //  5097 mac16 z[0::2] += x[400] (*) y[432]           s_times_a.py:92
+      .inst 0x002011cf //  5097 mac16 z[0::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
       add x9, x10, #96
-      .inst 0x00201009 //  5048 ldx x6, [a+192*i0+62464*i1+37248]            s_times_a.py:91
+      .inst 0x00201009 //  5048 ldx x6, [a+192*i0+62464*i1+37248]    products.py:24 > few_rows.py:41
       add x5, x11, #96
-      .inst 0x00201025 //  5049 ldy y7, [a+192*i0+62464*i1+37216]            s_times_a.py:91
+      .inst 0x00201025 //  5049 ldy y7, [a+192*i0+62464*i1+37216]    products.py:24 > few_rows.py:41
       add x10, x15, #256, lsl #12
-      .inst 0x002011ca //  5101 mac16 z[1::2] += x[400] (*) y[432]           s_times_a.py:92
+      .inst 0x002011ca //  5101 mac16 z[1::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
       add x11, x9, #1856
       movk x11, #0x100, lsl #48
-      .inst 0x0020100b //  5051 ldx x1, [a+192*i0+62464*i1+39104]            s_times_a.py:91
+      .inst 0x0020100b //  5051 ldx x1, [a+192*i0+62464*i1+39104]    products.py:24 > few_rows.py:41
       add x15, x16, #256
       movk x15, #0x200, lsl #48
-      .inst 0x0020100f //  5052 ldx x2, [scratch+2048*i1+1280]               s_times_a.py:89
+      .inst 0x0020100f //  5052 ldx x2, [scratch+2048*i1+1280]       products.py:24 > few_rows.py:39
       movk x15, #0x7000, lsl #48
-      .inst 0x0020102f //  5060 ldy y0,y2,y4,y6, [scratch+2048*i1+1280]      s_times_a.py:89
+      .inst 0x0020102f //  5060 ldy y0,y2,y4,y6, [scratch+2048*i1+1280] products.py:24 > few_rows.py:39
       sub x9, x11, #32
-      .inst 0x00201029 //  5053 ldy y1, [a+192*i0+62464*i1+39072]            s_times_a.py:91
+      .inst 0x00201029 //  5053 ldy y1, [a+192*i0+62464*i1+39072]    products.py:24 > few_rows.py:41
       add x5, x12, #16, lsl #12
-      .inst 0x002011c5 //  5105 mac16 z[0::2] += x[80] (*) y[48]             s_times_a.py:92
+      .inst 0x002011c5 //  5105 mac16 z[0::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
       add x10, x11, #96
-      .inst 0x0020100a //  5055 ldx x1, [a+192*i0+62464*i1+39200]            s_times_a.py:91
+      .inst 0x0020100a //  5055 ldx x1, [a+192*i0+62464*i1+39200]    products.py:24 > few_rows.py:41
       add x11, x11, #64
-      .inst 0x0020102b //  5057 ldy y1, [a+192*i0+62464*i1+39168]            s_times_a.py:91
+      .inst 0x0020102b //  5057 ldy y1, [a+192*i0+62464*i1+39168]    products.py:24 > few_rows.py:41
       add x15, x12, #272, lsl #12
-      .inst 0x002011cf //  5109 mac16 z[1::2] += x[80] (*) y[48]             s_times_a.py:92
+      .inst 0x002011cf //  5109 mac16 z[1::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
       add x9, x14, #1568
       add x9, x9, #2, lsl #12
-      .inst 0x00201009 //  5058 ldx x0, [a+192*i0+62464*i1+41056]            s_times_a.py:91
+      .inst 0x00201009 //  5058 ldx x0, [a+192*i0+62464*i1+41056]    products.py:24 > few_rows.py:41
       add x5, x16, #320
       movk x5, #0x100, lsl #48
-      .inst 0x00201005 //  5064 ldx x1, [scratch+2048*i1+1344]               s_times_a.py:89
+      .inst 0x00201005 //  5064 ldx x1, [scratch+2048*i1+1344]       products.py:24 > few_rows.py:39
       sub x10, x9, #32
       movk x10, #0x300, lsl #48
-      .inst 0x0020102a //  5065 ldy y3, [a+192*i0+62464*i1+41024]            s_times_a.py:91
+      .inst 0x0020102a //  5065 ldy y3, [a+192*i0+62464*i1+41024]    products.py:24 > few_rows.py:41
       movz x11, #0x40b0
-      .inst 0x002011cb //  5113 mac16 z[0::2] += x[16] (*) y[176]            s_times_a.py:92
+      .inst 0x002011cb //  5113 mac16 z[0::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
       add x15, x9, #96
-      .inst 0x0020100f //  5066 ldx x0, [a+192*i0+62464*i1+41152]            s_times_a.py:91
+      .inst 0x0020100f //  5066 ldx x0, [a+192*i0+62464*i1+41152]    products.py:24 > few_rows.py:41
       add x9, x10, #96
-      .inst 0x00201029 //  5067 ldy y3, [a+192*i0+62464*i1+41120]            s_times_a.py:91
+      .inst 0x00201029 //  5067 ldy y3, [a+192*i0+62464*i1+41120]    products.py:24 > few_rows.py:41
       sub x5, x7, #32, lsl #12
-      .inst 0x002011c5 //  5117 mac16 z[1::2] += x[16] (*) y[176]            s_times_a.py:92
+      .inst 0x002011c5 //  5117 mac16 z[1::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
       add x10, x10, #1984
-      .inst 0x0020100a //  5069 ldx x3, [a+192*i0+62464*i1+43008]            s_times_a.py:91
+      .inst 0x0020100a //  5069 ldx x3, [a+192*i0+62464*i1+43008]    products.py:24 > few_rows.py:41
       add x11, x16, #384
       movk x11, #0x400, lsl #48
-      .inst 0x0020100b //  5070 ldx x4, [scratch+2048*i1+1408]               s_times_a.py:89
+      .inst 0x0020100b //  5070 ldx x4, [scratch+2048*i1+1408]       products.py:24 > few_rows.py:39
       add x15, x15, #1824
       movk x15, #0x500, lsl #48
-      .inst 0x0020102f //  5071 ldy y5, [a+192*i0+62464*i1+42976]            s_times_a.py:91
+      .inst 0x0020102f //  5071 ldy y5, [a+192*i0+62464*i1+42976]    products.py:24 > few_rows.py:41
       movz x9, #0x4130
       movk x9, #0x3, lsl #16
-      .inst 0x002011c9 //  5121 mac16 z[0::2] += x[208] (*) y[304]           s_times_a.py:92
+      .inst 0x002011c9 //  5121 mac16 z[0::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
       add x5, x10, #96
-      .inst 0x00201005 //  5073 ldx x3, [a+192*i0+62464*i1+43104]            s_times_a.py:91
+      .inst 0x00201005 //  5073 ldx x3, [a+192*i0+62464*i1+43104]    products.py:24 > few_rows.py:41
       add x10, x15, #96
-      .inst 0x0020102a //  5075 ldy y5, [a+192*i0+62464*i1+43072]            s_times_a.py:91
+      .inst 0x0020102a //  5075 ldy y5, [a+192*i0+62464*i1+43072]    products.py:24 > few_rows.py:41
       add x11, x9, #256, lsl #12
-      .inst 0x002011cb //  5125 mac16 z[1::2] += x[208] (*) y[304]           s_times_a.py:92
+      .inst 0x002011cb //  5125 mac16 z[1::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
       add x15, x15, #1984
-      .inst 0x0020100f //  5076 ldx x5, [a+192*i0+62464*i1+44960]            s_times_a.py:91
+      .inst 0x0020100f //  5076 ldx x5, [a+192*i0+62464*i1+44960]    products.py:24 > few_rows.py:41
       add x9, x16, #448
       movk x9, #0x600, lsl #48
-      .inst 0x00201009 //  5078 ldx x6, [scratch+2048*i1+1472]               s_times_a.py:89
+      .inst 0x00201009 //  5078 ldx x6, [scratch+2048*i1+1472]       products.py:24 > few_rows.py:39
       add x5, x5, #1824
       movk x5, #0x700, lsl #48
-      .inst 0x00201025 //  5079 ldy y7, [a+192*i0+62464*i1+44928]            s_times_a.py:91
+      .inst 0x00201025 //  5079 ldy y7, [a+192*i0+62464*i1+44928]    products.py:24 > few_rows.py:41
       movz x10, #0x41b0
       movk x10, #0x5, lsl #16
-      .inst 0x002011ca //  5129 mac16 z[0::2] += x[336] (*) y[432]           s_times_a.py:92
+      .inst 0x002011ca //  5129 mac16 z[0::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
       add x11, x15, #96
-      .inst 0x0020100b //  5080 ldx x5, [a+192*i0+62464*i1+45056]            s_times_a.py:91
+      .inst 0x0020100b //  5080 ldx x5, [a+192*i0+62464*i1+45056]    products.py:24 > few_rows.py:41
       add x15, x5, #96
-      .inst 0x0020102f //  5081 ldy y7, [a+192*i0+62464*i1+45024]            s_times_a.py:91
+      .inst 0x0020102f //  5081 ldy y7, [a+192*i0+62464*i1+45024]    products.py:24 > few_rows.py:41
       add x9, x10, #256, lsl #12
-      .inst 0x002011c9 //  5133 mac16 z[1::2] += x[336] (*) y[432]           s_times_a.py:92
+      .inst 0x002011c9 //  5133 mac16 z[1::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
       add x5, x5, #1984
-      .inst 0x00201005 //  5083 ldx x7, [a+192*i0+62464*i1+46912]            s_times_a.py:91
+      .inst 0x00201005 //  5083 ldx x7, [a+192*i0+62464*i1+46912]    products.py:24 > few_rows.py:41
       add x10, x16, #512
       movk x10, #0x0, lsl #48
-      .inst 0x0020100a //  5084 ldx x0, [scratch+2048*i1+1536]               s_times_a.py:89
+      .inst 0x0020100a //  5084 ldx x0, [scratch+2048*i1+1536]       products.py:24 > few_rows.py:39
       movk x10, #0x7000, lsl #48
-      .inst 0x0020102a //  5092 ldy y0,y2,y4,y6, [scratch+2048*i1+1536]      s_times_a.py:89
+      .inst 0x0020102a //  5092 ldy y0,y2,y4,y6, [scratch+2048*i1+1536] products.py:24 > few_rows.py:39
       add x11, x11, #1824
       movk x11, #0x100, lsl #48
-      .inst 0x0020102b //  5085 ldy y1, [a+192*i0+62464*i1+46880]            s_times_a.py:91
+      .inst 0x0020102b //  5085 ldy y1, [a+192*i0+62464*i1+46880]    products.py:24 > few_rows.py:41
       add x15, x12, #112, lsl #12
-      .inst 0x002011cf //  5137 mac16 z[0::2] += x[464] (*) y[48]            s_times_a.py:92
+      .inst 0x002011cf //  5137 mac16 z[0::2] += x[464] (*) y[48]    products.py:24 > few_rows.py:42
       add x9, x5, #96
-      .inst 0x00201009 //  5087 ldx x7, [a+192*i0+62464*i1+47008]            s_times_a.py:91
+      .inst 0x00201009 //  5087 ldx x7, [a+192*i0+62464*i1+47008]    products.py:24 > few_rows.py:41
       add x5, x11, #96
-      .inst 0x00201025 //  5089 ldy y1, [a+192*i0+62464*i1+46976]            s_times_a.py:91
+      .inst 0x00201025 //  5089 ldy y1, [a+192*i0+62464*i1+46976]    products.py:24 > few_rows.py:41
       add x10, x12, #368, lsl #12
-      .inst 0x002011ca //  5141 mac16 z[1::2] += x[464] (*) y[48]            s_times_a.py:92
+      .inst 0x002011ca //  5141 mac16 z[1::2] += x[464] (*) y[48]    products.py:24 > few_rows.py:42
       add x11, x11, #1984
       movk x11, #0x200, lsl #48
-      .inst 0x0020100b //  5090 ldx x2, [a+192*i0+62464*i1+48864]            s_times_a.py:91
+      .inst 0x0020100b //  5090 ldx x2, [a+192*i0+62464*i1+48864]    products.py:24 > few_rows.py:41
       add x15, x16, #576
       movk x15, #0x300, lsl #48
-      .inst 0x0020100f //  5096 ldx x3, [scratch+2048*i1+1600]               s_times_a.py:89
+      .inst 0x0020100f //  5096 ldx x3, [scratch+2048*i1+1600]       products.py:24 > few_rows.py:39
       add x9, x5, #1856
       movk x9, #0x300, lsl #48
-      .inst 0x00201029 //  5097 ldy y3, [a+192*i0+62464*i1+48832]            s_times_a.py:91
-      .inst 0x002011c8 //  5145 mac16 z[0::2] += x[144] (*) y[176]           s_times_a.py:92
+      .inst 0x00201029 //  5097 ldy y3, [a+192*i0+62464*i1+48832]    products.py:24 > few_rows.py:41
+      .inst 0x002011c8 //  5145 mac16 z[0::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
       add x5, x11, #96
-      .inst 0x00201005 //  5098 ldx x2, [a+192*i0+62464*i1+48960]            s_times_a.py:91
+      .inst 0x00201005 //  5098 ldx x2, [a+192*i0+62464*i1+48960]    products.py:24 > few_rows.py:41
       add x10, x9, #96
-      .inst 0x0020102a //  5099 ldy y3, [a+192*i0+62464*i1+48928]            s_times_a.py:91
-      .inst 0x002011c7 //  5149 mac16 z[1::2] += x[144] (*) y[176]           s_times_a.py:92
+      .inst 0x0020102a //  5099 ldy y3, [a+192*i0+62464*i1+48928]    products.py:24 > few_rows.py:41
+      .inst 0x002011c7 //  5149 mac16 z[1::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
       add x11, x11, #1952
       movk x11, #0x100, lsl #48
-      .inst 0x0020100b //  5101 ldx x1, [a+192*i0+62464*i1+50816]            s_times_a.py:91
+      .inst 0x0020100b //  5101 ldx x1, [a+192*i0+62464*i1+50816]    products.py:24 > few_rows.py:41
       add x15, x16, #640
       movk x15, #0x200, lsl #48
-      .inst 0x0020100f //  5102 ldx x2, [scratch+2048*i1+1664]               s_times_a.py:89
+      .inst 0x0020100f //  5102 ldx x2, [scratch+2048*i1+1664]       products.py:24 > few_rows.py:39
       add x9, x5, #1824
       movk x9, #0x500, lsl #48
-      .inst 0x00201029 //  5103 ldy y5, [a+192*i0+62464*i1+50784]            s_times_a.py:91
+      .inst 0x00201029 //  5103 ldy y5, [a+192*i0+62464*i1+50784]    products.py:24 > few_rows.py:41
       movz x5, #0x4130
       movk x5, #0x1, lsl #16
-      .inst 0x002011c5 //  5153 mac16 z[0::2] += x[80] (*) y[304]            s_times_a.py:92
+      .inst 0x002011c5 //  5153 mac16 z[0::2] += x[80] (*) y[304]    products.py:24 > few_rows.py:42
       add x10, x11, #96
-      .inst 0x0020100a //  5105 ldx x1, [a+192*i0+62464*i1+50912]            s_times_a.py:91
+      .inst 0x0020100a //  5105 ldx x1, [a+192*i0+62464*i1+50912]    products.py:24 > few_rows.py:41
       add x11, x9, #96
-      .inst 0x0020102b //  5107 ldy y5, [a+192*i0+62464*i1+50880]            s_times_a.py:91
+      .inst 0x0020102b //  5107 ldy y5, [a+192*i0+62464*i1+50880]    products.py:24 > few_rows.py:41
       add x15, x5, #256, lsl #12
-      .inst 0x002011cf //  5157 mac16 z[1::2] += x[80] (*) y[304]            s_times_a.py:92
+      .inst 0x002011cf //  5157 mac16 z[1::2] += x[80] (*) y[304]    products.py:24 > few_rows.py:42
       add x9, x9, #1984
       movk x9, #0x400, lsl #48
-      .inst 0x00201009 //  5108 ldx x4, [a+192*i0+62464*i1+52768]            s_times_a.py:91
+      .inst 0x00201009 //  5108 ldx x4, [a+192*i0+62464*i1+52768]    products.py:24 > few_rows.py:41
       add x5, x16, #704
       movk x5, #0x500, lsl #48
-      .inst 0x00201005 //  5110 ldx x5, [scratch+2048*i1+1728]               s_times_a.py:89
+      .inst 0x00201005 //  5110 ldx x5, [scratch+2048*i1+1728]       products.py:24 > few_rows.py:39
       add x10, x10, #1824
       movk x10, #0x700, lsl #48
-      .inst 0x0020102a //  5111 ldy y7, [a+192*i0+62464*i1+52736]            s_times_a.py:91
+      .inst 0x0020102a //  5111 ldy y7, [a+192*i0+62464*i1+52736]    products.py:24 > few_rows.py:41
       movz x11, #0x41b0
       movk x11, #0x4, lsl #16
-      .inst 0x002011cb //  5161 mac16 z[0::2] += x[272] (*) y[432]           s_times_a.py:92
+      .inst 0x002011cb //  5161 mac16 z[0::2] += x[272] (*) y[432]   products.py:24 > few_rows.py:42
       add x15, x9, #96
-      .inst 0x0020100f //  5112 ldx x4, [a+192*i0+62464*i1+52864]            s_times_a.py:91
+      .inst 0x0020100f //  5112 ldx x4, [a+192*i0+62464*i1+52864]    products.py:24 > few_rows.py:41
       add x9, x10, #96
-      .inst 0x00201029 //  5113 ldy y7, [a+192*i0+62464*i1+52832]            s_times_a.py:91
+      .inst 0x00201029 //  5113 ldy y7, [a+192*i0+62464*i1+52832]    products.py:24 > few_rows.py:41
       add x5, x11, #256, lsl #12
-      .inst 0x002011c5 //  5165 mac16 z[1::2] += x[272] (*) y[432]           s_times_a.py:92
+      .inst 0x002011c5 //  5165 mac16 z[1::2] += x[272] (*) y[432]   products.py:24 > few_rows.py:42
       add x10, x10, #1984
       movk x10, #0x600, lsl #48
-      .inst 0x0020100a //  5115 ldx x6, [a+192*i0+62464*i1+54720]            s_times_a.py:91
+      .inst 0x0020100a //  5115 ldx x6, [a+192*i0+62464*i1+54720]    products.py:24 > few_rows.py:41
       add x11, x16, #768
       movk x11, #0x700, lsl #48
-      .inst 0x0020100b //  5116 ldx x7, [scratch+2048*i1+1792]               s_times_a.py:89
+      .inst 0x0020100b //  5116 ldx x7, [scratch+2048*i1+1792]       products.py:24 > few_rows.py:39
       movk x11, #0x7000, lsl #48
-      .inst 0x0020102b //  5124 ldy y0,y2,y4,y6, [scratch+2048*i1+1792]      s_times_a.py:89
+      .inst 0x0020102b //  5124 ldy y0,y2,y4,y6, [scratch+2048*i1+1792] products.py:24 > few_rows.py:39
       add x15, x9, #1856
       movk x15, #0x100, lsl #48
-      .inst 0x0020102f //  5117 ldy y1, [a+192*i0+62464*i1+54688]            s_times_a.py:91
+      .inst 0x0020102f //  5117 ldy y1, [a+192*i0+62464*i1+54688]    products.py:24 > few_rows.py:41
       add x9, x12, #96, lsl #12
-      .inst 0x002011c9 //  5169 mac16 z[0::2] += x[400] (*) y[48]            s_times_a.py:92
+      .inst 0x002011c9 //  5169 mac16 z[0::2] += x[400] (*) y[48]    products.py:24 > few_rows.py:42
       add x5, x10, #96
-      .inst 0x00201005 //  5119 ldx x6, [a+192*i0+62464*i1+54816]            s_times_a.py:91
+      .inst 0x00201005 //  5119 ldx x6, [a+192*i0+62464*i1+54816]    products.py:24 > few_rows.py:41
       add x10, x15, #96
-      .inst 0x0020102a //  5121 ldy y1, [a+192*i0+62464*i1+54784]            s_times_a.py:91
+      .inst 0x0020102a //  5121 ldy y1, [a+192*i0+62464*i1+54784]    products.py:24 > few_rows.py:41
       add x11, x12, #352, lsl #12
-      .inst 0x002011cb //  5173 mac16 z[1::2] += x[400] (*) y[48]            s_times_a.py:92
+      .inst 0x002011cb //  5173 mac16 z[1::2] += x[400] (*) y[48]    products.py:24 > few_rows.py:42
       add x15, x14, #800
       add x15, x15, #6, lsl #12
-      .inst 0x0020100f //  5122 ldx x0, [a+192*i0+62464*i1+56672]            s_times_a.py:91
+      .inst 0x0020100f //  5122 ldx x0, [a+192*i0+62464*i1+56672]    products.py:24 > few_rows.py:41
       add x9, x16, #832
       movk x9, #0x100, lsl #48
-      .inst 0x00201009 //  5128 ldx x1, [scratch+2048*i1+1856]               s_times_a.py:89
+      .inst 0x00201009 //  5128 ldx x1, [scratch+2048*i1+1856]       products.py:24 > few_rows.py:39
       sub x5, x15, #32
       movk x5, #0x300, lsl #48
-      .inst 0x00201025 //  5129 ldy y3, [a+192*i0+62464*i1+56640]            s_times_a.py:91
+      .inst 0x00201025 //  5129 ldy y3, [a+192*i0+62464*i1+56640]    products.py:24 > few_rows.py:41
       movz x10, #0x40b0
-      .inst 0x002011ca //  5177 mac16 z[0::2] += x[16] (*) y[176]            s_times_a.py:92
+      .inst 0x002011ca //  5177 mac16 z[0::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
       add x11, x15, #96
-      .inst 0x0020100b //  5130 ldx x0, [a+192*i0+62464*i1+56768]            s_times_a.py:91
+      .inst 0x0020100b //  5130 ldx x0, [a+192*i0+62464*i1+56768]    products.py:24 > few_rows.py:41
       add x15, x5, #96
-      .inst 0x0020102f //  5131 ldy y3, [a+192*i0+62464*i1+56736]            s_times_a.py:91
+      .inst 0x0020102f //  5131 ldy y3, [a+192*i0+62464*i1+56736]    products.py:24 > few_rows.py:41
       sub x9, x7, #32, lsl #12
-      .inst 0x002011c9 //  5181 mac16 z[1::2] += x[16] (*) y[176]            s_times_a.py:92
+      .inst 0x002011c9 //  5181 mac16 z[1::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
       add x5, x5, #1984
-      .inst 0x00201005 //  5133 ldx x3, [a+192*i0+62464*i1+58624]            s_times_a.py:91
+      .inst 0x00201005 //  5133 ldx x3, [a+192*i0+62464*i1+58624]    products.py:24 > few_rows.py:41
       add x10, x16, #896
       movk x10, #0x400, lsl #48
-      .inst 0x0020100a //  5134 ldx x4, [scratch+2048*i1+1920]               s_times_a.py:89
+      .inst 0x0020100a //  5134 ldx x4, [scratch+2048*i1+1920]       products.py:24 > few_rows.py:39
       add x11, x11, #1824
       movk x11, #0x500, lsl #48
-      .inst 0x0020102b //  5135 ldy y5, [a+192*i0+62464*i1+58592]            s_times_a.py:91
+      .inst 0x0020102b //  5135 ldy y5, [a+192*i0+62464*i1+58592]    products.py:24 > few_rows.py:41
       movz x15, #0x4130
       movk x15, #0x3, lsl #16
-      .inst 0x002011cf //  5185 mac16 z[0::2] += x[208] (*) y[304]           s_times_a.py:92
+      .inst 0x002011cf //  5185 mac16 z[0::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
       add x9, x5, #96
-      .inst 0x00201009 //  5137 ldx x3, [a+192*i0+62464*i1+58720]            s_times_a.py:91
+      .inst 0x00201009 //  5137 ldx x3, [a+192*i0+62464*i1+58720]    products.py:24 > few_rows.py:41
       add x5, x11, #96
-      .inst 0x00201025 //  5139 ldy y5, [a+192*i0+62464*i1+58688]            s_times_a.py:91
+      .inst 0x00201025 //  5139 ldy y5, [a+192*i0+62464*i1+58688]    products.py:24 > few_rows.py:41
       add x10, x15, #256, lsl #12
-      .inst 0x002011ca //  5189 mac16 z[1::2] += x[208] (*) y[304]           s_times_a.py:92
+      .inst 0x002011ca //  5189 mac16 z[1::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
       add x11, x11, #1984
       movk x11, #0x200, lsl #48
-      .inst 0x0020100b //  5140 ldx x2, [a+192*i0+62464*i1+60576]            s_times_a.py:91
+      .inst 0x0020100b //  5140 ldx x2, [a+192*i0+62464*i1+60576]    products.py:24 > few_rows.py:41
       add x15, x16, #960
       movk x15, #0x300, lsl #48
-      .inst 0x0020100f //  5142 ldx x3, [scratch+2048*i1+1984]               s_times_a.py:89
+      .inst 0x0020100f //  5142 ldx x3, [scratch+2048*i1+1984]       products.py:24 > few_rows.py:39
       add x9, x5, #1856
       movk x9, #0x700, lsl #48
-      .inst 0x00201029 //  5143 ldy y7, [a+192*i0+62464*i1+60544]            s_times_a.py:91
+      .inst 0x00201029 //  5143 ldy y7, [a+192*i0+62464*i1+60544]    products.py:24 > few_rows.py:41
       add x5, x8, #256
-      .inst 0x002011c5 //  5193 mac16 z[0::2] += x[144] (*) y[432]           s_times_a.py:92
+      .inst 0x002011c5 //  5193 mac16 z[0::2] += x[144] (*) y[432]   products.py:24 > few_rows.py:42
       add x10, x11, #96
-      .inst 0x0020100a //  5144 ldx x2, [a+192*i0+62464*i1+60672]            s_times_a.py:91
+      .inst 0x0020100a //  5144 ldx x2, [a+192*i0+62464*i1+60672]    products.py:24 > few_rows.py:41
       add x11, x9, #96
-      .inst 0x0020102b //  5145 ldy y7, [a+192*i0+62464*i1+60640]            s_times_a.py:91
+      .inst 0x0020102b //  5145 ldy y7, [a+192*i0+62464*i1+60640]    products.py:24 > few_rows.py:41
       add x15, x7, #256
-      .inst 0x002011cf //  5197 mac16 z[1::2] += x[144] (*) y[432]           s_times_a.py:92
+      .inst 0x002011cf //  5197 mac16 z[1::2] += x[144] (*) y[432]   products.py:24 > few_rows.py:42
       add x9, x9, #1984
       movk x9, #0x500, lsl #48
-      .inst 0x00201009 //  5147 ldx x5, [a+192*i0+62464*i1+62528]            s_times_a.py:91
+      .inst 0x00201009 //  5147 ldx x5, [a+192*i0+62464*i1+62528]    products.py:24 > few_rows.py:41
       add x5, x16, #1024
       movk x5, #0x600, lsl #48
-      .inst 0x00201005 //  5148 ldx x6, [scratch+2048*i1+2048]               s_times_a.py:89
+      .inst 0x00201005 //  5148 ldx x6, [scratch+2048*i1+2048]       products.py:24 > few_rows.py:39
       movk x5, #0x7000, lsl #48
-      .inst 0x00201025 //  5156 ldy y0,y2,y4,y6, [scratch+2048*i1+2048]      s_times_a.py:89
+      .inst 0x00201025 //  5156 ldy y0,y2,y4,y6, [scratch+2048*i1+2048] products.py:24 > few_rows.py:39
       add x10, x10, #1824
       movk x10, #0x100, lsl #48
-      .inst 0x0020102a //  5149 ldy y1, [a+192*i0+62464*i1+62496]            s_times_a.py:91
+      .inst 0x0020102a //  5149 ldy y1, [a+192*i0+62464*i1+62496]    products.py:24 > few_rows.py:41
       add x11, x12, #80, lsl #12
-      .inst 0x002011cb //  5201 mac16 z[0::2] += x[336] (*) y[48]            s_times_a.py:92
+      .inst 0x002011cb //  5201 mac16 z[0::2] += x[336] (*) y[48]    products.py:24 > few_rows.py:42
       add x15, x9, #96
-      .inst 0x0020100f //  5151 ldx x5, [a+192*i0+62464*i1+62624]            s_times_a.py:91
+      .inst 0x0020100f //  5151 ldx x5, [a+192*i0+62464*i1+62624]    products.py:24 > few_rows.py:41
       add x9, x10, #96
-      .inst 0x00201029 //  5153 ldy y1, [a+192*i0+62464*i1+62592]            s_times_a.py:91
+      .inst 0x00201029 //  5153 ldy y1, [a+192*i0+62464*i1+62592]    products.py:24 > few_rows.py:41
       add x5, x12, #336, lsl #12
-      .inst 0x002011c5 //  5205 mac16 z[1::2] += x[336] (*) y[48]            s_times_a.py:92
+      .inst 0x002011c5 //  5205 mac16 z[1::2] += x[336] (*) y[48]    products.py:24 > few_rows.py:42
       add x10, x10, #1984
       movk x10, #0x700, lsl #48
-      .inst 0x0020100a //  5154 ldx x7, [a+192*i0+62464*i1+64480]            s_times_a.py:91
+      .inst 0x0020100a //  5154 ldx x7, [a+192*i0+62464*i1+64480]    products.py:24 > few_rows.py:41
       add x11, x16, #1088
       movk x11, #0x0, lsl #48
-      .inst 0x0020100b //  5160 ldx x0, [scratch+2048*i1+2112]               s_times_a.py:89
+      .inst 0x0020100b //  5160 ldx x0, [scratch+2048*i1+2112]       products.py:24 > few_rows.py:39
       add x15, x9, #1856
       movk x15, #0x300, lsl #48
-      .inst 0x0020102f //  5161 ldy y3, [a+192*i0+62464*i1+64448]            s_times_a.py:91
+      .inst 0x0020102f //  5161 ldy y3, [a+192*i0+62464*i1+64448]    products.py:24 > few_rows.py:41
       sub x9, x7, #176, lsl #12
-      .inst 0x002011c9 //  5209 mac16 z[0::2] += x[464] (*) y[176]           s_times_a.py:92
+      .inst 0x002011c9 //  5209 mac16 z[0::2] += x[464] (*) y[176]   products.py:24 > few_rows.py:42
       add x5, x10, #96
-      .inst 0x00201005 //  5162 ldx x7, [a+192*i0+62464*i1+64576]            s_times_a.py:91
+      .inst 0x00201005 //  5162 ldx x7, [a+192*i0+62464*i1+64576]    products.py:24 > few_rows.py:41
       add x10, x15, #96
-      .inst 0x0020102a //  5163 ldy y3, [a+192*i0+62464*i1+64544]            s_times_a.py:91
+      .inst 0x0020102a //  5163 ldy y3, [a+192*i0+62464*i1+64544]    products.py:24 > few_rows.py:41
       add x11, x7, #80, lsl #12
-      .inst 0x002011cb //  5213 mac16 z[1::2] += x[464] (*) y[176]           s_times_a.py:92
+      .inst 0x002011cb //  5213 mac16 z[1::2] += x[464] (*) y[176]   products.py:24 > few_rows.py:42
       add x15, x5, #1856
       movk x15, #0x100, lsl #48
-      .inst 0x0020100f //  5165 ldx x1, [a+192*i0+62464*i1+66432]            s_times_a.py:91
+      .inst 0x0020100f //  5165 ldx x1, [a+192*i0+62464*i1+66432]    products.py:24 > few_rows.py:41
       add x9, x16, #1152
       movk x9, #0x200, lsl #48
-      .inst 0x00201009 //  5166 ldx x2, [scratch+2048*i1+2176]               s_times_a.py:89
+      .inst 0x00201009 //  5166 ldx x2, [scratch+2048*i1+2176]       products.py:24 > few_rows.py:39
       add x5, x5, #1824
       movk x5, #0x500, lsl #48
-      .inst 0x00201025 //  5167 ldy y5, [a+192*i0+62464*i1+66400]            s_times_a.py:91
+      .inst 0x00201025 //  5167 ldy y5, [a+192*i0+62464*i1+66400]    products.py:24 > few_rows.py:41
       movz x10, #0x4130
       movk x10, #0x1, lsl #16
-      .inst 0x002011ca //  5217 mac16 z[0::2] += x[80] (*) y[304]            s_times_a.py:92
+      .inst 0x002011ca //  5217 mac16 z[0::2] += x[80] (*) y[304]    products.py:24 > few_rows.py:42
       add x11, x15, #96
-      .inst 0x0020100b //  5169 ldx x1, [a+192*i0+62464*i1+66528]            s_times_a.py:91
+      .inst 0x0020100b //  5169 ldx x1, [a+192*i0+62464*i1+66528]    products.py:24 > few_rows.py:41
       add x15, x5, #96
-      .inst 0x0020102f //  5171 ldy y5, [a+192*i0+62464*i1+66496]            s_times_a.py:91
+      .inst 0x0020102f //  5171 ldy y5, [a+192*i0+62464*i1+66496]    products.py:24 > few_rows.py:41
       add x9, x10, #256, lsl #12
-      .inst 0x002011c9 //  5221 mac16 z[1::2] += x[80] (*) y[304]            s_times_a.py:92
+      .inst 0x002011c9 //  5221 mac16 z[1::2] += x[80] (*) y[304]    products.py:24 > few_rows.py:42
       add x5, x5, #1984
       movk x5, #0x400, lsl #48
-      .inst 0x00201005 //  5172 ldx x4, [a+192*i0+62464*i1+68384]            s_times_a.py:91
+      .inst 0x00201005 //  5172 ldx x4, [a+192*i0+62464*i1+68384]    products.py:24 > few_rows.py:41
       add x10, x16, #1216
       movk x10, #0x500, lsl #48
-      .inst 0x0020100a //  5174 ldx x5, [scratch+2048*i1+2240]               s_times_a.py:89
+      .inst 0x0020100a //  5174 ldx x5, [scratch+2048*i1+2240]       products.py:24 > few_rows.py:39
       add x11, x11, #1824
       movk x11, #0x700, lsl #48
-      .inst 0x0020102b //  5175 ldy y7, [a+192*i0+62464*i1+68352]            s_times_a.py:91
+      .inst 0x0020102b //  5175 ldy y7, [a+192*i0+62464*i1+68352]    products.py:24 > few_rows.py:41
       movz x15, #0x41b0
       movk x15, #0x4, lsl #16
-      .inst 0x002011cf //  5225 mac16 z[0::2] += x[272] (*) y[432]           s_times_a.py:92
+      .inst 0x002011cf //  5225 mac16 z[0::2] += x[272] (*) y[432]   products.py:24 > few_rows.py:42
       add x9, x5, #96
-      .inst 0x00201009 //  5176 ldx x4, [a+192*i0+62464*i1+68480]            s_times_a.py:91
+      .inst 0x00201009 //  5176 ldx x4, [a+192*i0+62464*i1+68480]    products.py:24 > few_rows.py:41
       add x5, x11, #96
-      .inst 0x00201025 //  5177 ldy y7, [a+192*i0+62464*i1+68448]            s_times_a.py:91
+      .inst 0x00201025 //  5177 ldy y7, [a+192*i0+62464*i1+68448]    products.py:24 > few_rows.py:41
       add x10, x15, #256, lsl #12
-      .inst 0x002011ca //  5229 mac16 z[1::2] += x[272] (*) y[432]           s_times_a.py:92
+      .inst 0x002011ca //  5229 mac16 z[1::2] += x[272] (*) y[432]   products.py:24 > few_rows.py:42
       add x11, x9, #1856
       movk x11, #0x300, lsl #48
-      .inst 0x0020100b //  5179 ldx x3, [a+192*i0+62464*i1+70336]            s_times_a.py:91
+      .inst 0x0020100b //  5179 ldx x3, [a+192*i0+62464*i1+70336]    products.py:24 > few_rows.py:41
       add x15, x16, #1280
       movk x15, #0x400, lsl #48
-      .inst 0x0020100f //  5180 ldx x4, [scratch+2048*i1+2304]               s_times_a.py:89
+      .inst 0x0020100f //  5180 ldx x4, [scratch+2048*i1+2304]       products.py:24 > few_rows.py:39
       movk x15, #0x7000, lsl #48
-      .inst 0x0020102f //  5188 ldy y0,y2,y4,y6, [scratch+2048*i1+2304]      s_times_a.py:89
+      .inst 0x0020102f //  5188 ldy y0,y2,y4,y6, [scratch+2048*i1+2304] products.py:24 > few_rows.py:39
       add x9, x9, #1824
       movk x9, #0x100, lsl #48
-      .inst 0x00201029 //  5181 ldy y1, [a+192*i0+62464*i1+70304]            s_times_a.py:91
+      .inst 0x00201029 //  5181 ldy y1, [a+192*i0+62464*i1+70304]    products.py:24 > few_rows.py:41
       add x5, x12, #48, lsl #12
-      .inst 0x002011c5 //  5233 mac16 z[0::2] += x[208] (*) y[48]            s_times_a.py:92
+      .inst 0x002011c5 //  5233 mac16 z[0::2] += x[208] (*) y[48]    products.py:24 > few_rows.py:42
       add x10, x11, #96
-      .inst 0x0020100a //  5183 ldx x3, [a+192*i0+62464*i1+70432]            s_times_a.py:91
+      .inst 0x0020100a //  5183 ldx x3, [a+192*i0+62464*i1+70432]    products.py:24 > few_rows.py:41
       add x11, x9, #96
-      .inst 0x0020102b //  5185 ldy y1, [a+192*i0+62464*i1+70400]            s_times_a.py:91
+      .inst 0x0020102b //  5185 ldy y1, [a+192*i0+62464*i1+70400]    products.py:24 > few_rows.py:41
       add x15, x12, #304, lsl #12
-      .inst 0x002011cf //  5237 mac16 z[1::2] += x[208] (*) y[48]            s_times_a.py:92
+      .inst 0x002011cf //  5237 mac16 z[1::2] += x[208] (*) y[48]    products.py:24 > few_rows.py:42
       add x9, x9, #1984
       movk x9, #0x600, lsl #48
-      .inst 0x00201009 //  5186 ldx x6, [a+192*i0+62464*i1+72288]            s_times_a.py:91
+      .inst 0x00201009 //  5186 ldx x6, [a+192*i0+62464*i1+72288]    products.py:24 > few_rows.py:41
       add x5, x16, #1344
       movk x5, #0x700, lsl #48
-      .inst 0x00201005 //  5192 ldx x7, [scratch+2048*i1+2368]               s_times_a.py:89
+      .inst 0x00201005 //  5192 ldx x7, [scratch+2048*i1+2368]       products.py:24 > few_rows.py:39
       add x10, x10, #1824
-      .inst 0x0020102a //  5193 ldy y3, [a+192*i0+62464*i1+72256]            s_times_a.py:91
+      .inst 0x0020102a //  5193 ldy y3, [a+192*i0+62464*i1+72256]    products.py:24 > few_rows.py:41
       sub x11, x7, #192, lsl #12
-      .inst 0x002011cb //  5241 mac16 z[0::2] += x[400] (*) y[176]           s_times_a.py:92
+      .inst 0x002011cb //  5241 mac16 z[0::2] += x[400] (*) y[176]   products.py:24 > few_rows.py:42
       add x15, x9, #96
-      .inst 0x0020100f //  5194 ldx x6, [a+192*i0+62464*i1+72384]            s_times_a.py:91
+      .inst 0x0020100f //  5194 ldx x6, [a+192*i0+62464*i1+72384]    products.py:24 > few_rows.py:41
       add x9, x10, #96
-      .inst 0x00201029 //  5195 ldy y3, [a+192*i0+62464*i1+72352]            s_times_a.py:91
+      .inst 0x00201029 //  5195 ldy y3, [a+192*i0+62464*i1+72352]    products.py:24 > few_rows.py:41
       add x5, x7, #64, lsl #12
-      .inst 0x002011c5 //  5245 mac16 z[1::2] += x[400] (*) y[176]           s_times_a.py:92
+      .inst 0x002011c5 //  5245 mac16 z[1::2] += x[400] (*) y[176]   products.py:24 > few_rows.py:42
       add x10, x14, #1984
       add x10, x10, #10, lsl #12
-      .inst 0x0020100a //  5197 ldx x0, [a+192*i0+62464*i1+74240]            s_times_a.py:91
+      .inst 0x0020100a //  5197 ldx x0, [a+192*i0+62464*i1+74240]    products.py:24 > few_rows.py:41
       add x11, x16, #1408
       movk x11, #0x100, lsl #48
-      .inst 0x0020100b //  5198 ldx x1, [scratch+2048*i1+2432]               s_times_a.py:89
+      .inst 0x0020100b //  5198 ldx x1, [scratch+2048*i1+2432]       products.py:24 > few_rows.py:39
       sub x15, x10, #32
       movk x15, #0x500, lsl #48
-      .inst 0x0020102f //  5199 ldy y5, [a+192*i0+62464*i1+74208]            s_times_a.py:91
+      .inst 0x0020102f //  5199 ldy y5, [a+192*i0+62464*i1+74208]    products.py:24 > few_rows.py:41
       movz x9, #0x4130
-      .inst 0x002011c9 //  5249 mac16 z[0::2] += x[16] (*) y[304]            s_times_a.py:92
+      .inst 0x002011c9 //  5249 mac16 z[0::2] += x[16] (*) y[304]    products.py:24 > few_rows.py:42
       add x5, x10, #96
-      .inst 0x00201005 //  5201 ldx x0, [a+192*i0+62464*i1+74336]            s_times_a.py:91
+      .inst 0x00201005 //  5201 ldx x0, [a+192*i0+62464*i1+74336]    products.py:24 > few_rows.py:41
       add x10, x15, #96
-      .inst 0x0020102a //  5203 ldy y5, [a+192*i0+62464*i1+74304]            s_times_a.py:91
+      .inst 0x0020102a //  5203 ldy y5, [a+192*i0+62464*i1+74304]    products.py:24 > few_rows.py:41
       add x11, x9, #256, lsl #12
-      .inst 0x002011cb //  5253 mac16 z[1::2] += x[16] (*) y[304]            s_times_a.py:92
+      .inst 0x002011cb //  5253 mac16 z[1::2] += x[16] (*) y[304]    products.py:24 > few_rows.py:42
       add x15, x5, #1856
       movk x15, #0x200, lsl #48
-      .inst 0x0020100f //  5204 ldx x2, [a+192*i0+62464*i1+76192]            s_times_a.py:91
+      .inst 0x0020100f //  5204 ldx x2, [a+192*i0+62464*i1+76192]    products.py:24 > few_rows.py:41
       add x9, x16, #1472
       movk x9, #0x300, lsl #48
-      .inst 0x00201009 //  5206 ldx x3, [scratch+2048*i1+2496]               s_times_a.py:89
+      .inst 0x00201009 //  5206 ldx x3, [scratch+2048*i1+2496]       products.py:24 > few_rows.py:39
       add x5, x5, #1824
       movk x5, #0x700, lsl #48
-      .inst 0x00201025 //  5207 ldy y7, [a+192*i0+62464*i1+76160]            s_times_a.py:91
+      .inst 0x00201025 //  5207 ldy y7, [a+192*i0+62464*i1+76160]    products.py:24 > few_rows.py:41
       add x10, x8, #256
-      .inst 0x002011ca //  5257 mac16 z[0::2] += x[144] (*) y[432]           s_times_a.py:92
+      .inst 0x002011ca //  5257 mac16 z[0::2] += x[144] (*) y[432]   products.py:24 > few_rows.py:42
       add x11, x15, #96
-      .inst 0x0020100b //  5208 ldx x2, [a+192*i0+62464*i1+76288]            s_times_a.py:91
+      .inst 0x0020100b //  5208 ldx x2, [a+192*i0+62464*i1+76288]    products.py:24 > few_rows.py:41
       add x15, x5, #96
-      .inst 0x0020102f //  5209 ldy y7, [a+192*i0+62464*i1+76256]            s_times_a.py:91
+      .inst 0x0020102f //  5209 ldy y7, [a+192*i0+62464*i1+76256]    products.py:24 > few_rows.py:41
       add x9, x7, #256
-      .inst 0x002011c9 //  5261 mac16 z[1::2] += x[144] (*) y[432]           s_times_a.py:92
+      .inst 0x002011c9 //  5261 mac16 z[1::2] += x[144] (*) y[432]   products.py:24 > few_rows.py:42
       add x5, x5, #1984
       movk x5, #0x500, lsl #48
-      .inst 0x00201005 //  5211 ldx x5, [a+192*i0+62464*i1+78144]            s_times_a.py:91
+      .inst 0x00201005 //  5211 ldx x5, [a+192*i0+62464*i1+78144]    products.py:24 > few_rows.py:41
       add x10, x16, #1536
       movk x10, #0x600, lsl #48
-      .inst 0x0020100a //  5212 ldx x6, [scratch+2048*i1+2560]               s_times_a.py:89
+      .inst 0x0020100a //  5212 ldx x6, [scratch+2048*i1+2560]       products.py:24 > few_rows.py:39
       movk x10, #0x7000, lsl #48
-      .inst 0x0020102a //  5220 ldy y0,y2,y4,y6, [scratch+2048*i1+2560]      s_times_a.py:89
+      .inst 0x0020102a //  5220 ldy y0,y2,y4,y6, [scratch+2048*i1+2560] products.py:24 > few_rows.py:39
       add x11, x11, #1824
       movk x11, #0x100, lsl #48
-      .inst 0x0020102b //  5213 ldy y1, [a+192*i0+62464*i1+78112]            s_times_a.py:91
+      .inst 0x0020102b //  5213 ldy y1, [a+192*i0+62464*i1+78112]    products.py:24 > few_rows.py:41
       add x15, x12, #80, lsl #12
-      .inst 0x002011cf //  5265 mac16 z[0::2] += x[336] (*) y[48]            s_times_a.py:92
+      .inst 0x002011cf //  5265 mac16 z[0::2] += x[336] (*) y[48]    products.py:24 > few_rows.py:42
       add x9, x5, #96
-      .inst 0x00201009 //  5215 ldx x5, [a+192*i0+62464*i1+78240]            s_times_a.py:91
+      .inst 0x00201009 //  5215 ldx x5, [a+192*i0+62464*i1+78240]    products.py:24 > few_rows.py:41
       add x5, x11, #96
-      .inst 0x00201025 //  5217 ldy y1, [a+192*i0+62464*i1+78208]            s_times_a.py:91
+      .inst 0x00201025 //  5217 ldy y1, [a+192*i0+62464*i1+78208]    products.py:24 > few_rows.py:41
       add x10, x12, #336, lsl #12
-      .inst 0x002011ca //  5269 mac16 z[1::2] += x[336] (*) y[48]            s_times_a.py:92
+      .inst 0x002011ca //  5269 mac16 z[1::2] += x[336] (*) y[48]    products.py:24 > few_rows.py:42
       add x11, x9, #1856
       movk x11, #0x400, lsl #48
-      .inst 0x0020100b //  5218 ldx x4, [a+192*i0+62464*i1+80096]            s_times_a.py:91
+      .inst 0x0020100b //  5218 ldx x4, [a+192*i0+62464*i1+80096]    products.py:24 > few_rows.py:41
       add x15, x16, #1600
       movk x15, #0x500, lsl #48
-      .inst 0x0020100f //  5224 ldx x5, [scratch+2048*i1+2624]               s_times_a.py:89
+      .inst 0x0020100f //  5224 ldx x5, [scratch+2048*i1+2624]       products.py:24 > few_rows.py:39
       add x9, x9, #1824
       movk x9, #0x300, lsl #48
-      .inst 0x00201029 //  5225 ldy y3, [a+192*i0+62464*i1+80064]            s_times_a.py:91
+      .inst 0x00201029 //  5225 ldy y3, [a+192*i0+62464*i1+80064]    products.py:24 > few_rows.py:41
       sub x5, x7, #224, lsl #12
-      .inst 0x002011c5 //  5273 mac16 z[0::2] += x[272] (*) y[176]           s_times_a.py:92
+      .inst 0x002011c5 //  5273 mac16 z[0::2] += x[272] (*) y[176]   products.py:24 > few_rows.py:42
       add x10, x11, #96
-      .inst 0x0020100a //  5226 ldx x4, [a+192*i0+62464*i1+80192]            s_times_a.py:91
+      .inst 0x0020100a //  5226 ldx x4, [a+192*i0+62464*i1+80192]    products.py:24 > few_rows.py:41
       add x11, x9, #96
-      .inst 0x0020102b //  5227 ldy y3, [a+192*i0+62464*i1+80160]            s_times_a.py:91
+      .inst 0x0020102b //  5227 ldy y3, [a+192*i0+62464*i1+80160]    products.py:24 > few_rows.py:41
       add x15, x7, #32, lsl #12
-      .inst 0x002011cf //  5277 mac16 z[1::2] += x[272] (*) y[176]           s_times_a.py:92
+      .inst 0x002011cf //  5277 mac16 z[1::2] += x[272] (*) y[176]   products.py:24 > few_rows.py:42
       add x9, x9, #1984
       movk x9, #0x700, lsl #48
-      .inst 0x00201009 //  5229 ldx x7, [a+192*i0+62464*i1+82048]            s_times_a.py:91
+      .inst 0x00201009 //  5229 ldx x7, [a+192*i0+62464*i1+82048]    products.py:24 > few_rows.py:41
       add x5, x16, #1664
       movk x5, #0x0, lsl #48
-      .inst 0x00201005 //  5230 ldx x0, [scratch+2048*i1+2688]               s_times_a.py:89
+      .inst 0x00201005 //  5230 ldx x0, [scratch+2048*i1+2688]       products.py:24 > few_rows.py:39
       add x10, x10, #1824
       movk x10, #0x500, lsl #48
-      .inst 0x0020102a //  5231 ldy y5, [a+192*i0+62464*i1+82016]            s_times_a.py:91
+      .inst 0x0020102a //  5231 ldy y5, [a+192*i0+62464*i1+82016]    products.py:24 > few_rows.py:41
       movz x11, #0x4130
       movk x11, #0x7, lsl #16
-      .inst 0x002011cb //  5281 mac16 z[0::2] += x[464] (*) y[304]           s_times_a.py:92
+      .inst 0x002011cb //  5281 mac16 z[0::2] += x[464] (*) y[304]   products.py:24 > few_rows.py:42
       add x15, x9, #96
-      .inst 0x0020100f //  5233 ldx x7, [a+192*i0+62464*i1+82144]            s_times_a.py:91
+      .inst 0x0020100f //  5233 ldx x7, [a+192*i0+62464*i1+82144]    products.py:24 > few_rows.py:41
       add x9, x10, #96
-      .inst 0x00201029 //  5235 ldy y5, [a+192*i0+62464*i1+82112]            s_times_a.py:91
+      .inst 0x00201029 //  5235 ldy y5, [a+192*i0+62464*i1+82112]    products.py:24 > few_rows.py:41
       add x5, x11, #256, lsl #12
-      .inst 0x002011c5 //  5285 mac16 z[1::2] += x[464] (*) y[304]           s_times_a.py:92
+      .inst 0x002011c5 //  5285 mac16 z[1::2] += x[464] (*) y[304]   products.py:24 > few_rows.py:42
       add x10, x10, #1984
       movk x10, #0x100, lsl #48
-      .inst 0x0020100a //  5236 ldx x1, [a+192*i0+62464*i1+84000]            s_times_a.py:91
+      .inst 0x0020100a //  5236 ldx x1, [a+192*i0+62464*i1+84000]    products.py:24 > few_rows.py:41
       add x11, x16, #1728
       movk x11, #0x200, lsl #48
-      .inst 0x0020100b //  5238 ldx x2, [scratch+2048*i1+2752]               s_times_a.py:89
+      .inst 0x0020100b //  5238 ldx x2, [scratch+2048*i1+2752]       products.py:24 > few_rows.py:39
       add x15, x15, #1824
-      .inst 0x0020102f //  5239 ldy y7, [a+192*i0+62464*i1+83968]            s_times_a.py:91
+      .inst 0x0020102f //  5239 ldy y7, [a+192*i0+62464*i1+83968]    products.py:24 > few_rows.py:41
       movz x9, #0x41b0
       movk x9, #0x1, lsl #16
-      .inst 0x002011c9 //  5289 mac16 z[0::2] += x[80] (*) y[432]            s_times_a.py:92
+      .inst 0x002011c9 //  5289 mac16 z[0::2] += x[80] (*) y[432]    products.py:24 > few_rows.py:42
       add x5, x10, #96
-      .inst 0x00201005 //  5240 ldx x1, [a+192*i0+62464*i1+84096]            s_times_a.py:91
+      .inst 0x00201005 //  5240 ldx x1, [a+192*i0+62464*i1+84096]    products.py:24 > few_rows.py:41
       add x10, x15, #96
-      .inst 0x0020102a //  5241 ldy y7, [a+192*i0+62464*i1+84064]            s_times_a.py:91
+      .inst 0x0020102a //  5241 ldy y7, [a+192*i0+62464*i1+84064]    products.py:24 > few_rows.py:41
       add x11, x9, #256, lsl #12
-      .inst 0x002011cb //  5293 mac16 z[1::2] += x[80] (*) y[432]            s_times_a.py:92
+      .inst 0x002011cb //  5293 mac16 z[1::2] += x[80] (*) y[432]    products.py:24 > few_rows.py:42
       add x15, x15, #1984
       movk x15, #0x300, lsl #48
-      .inst 0x0020100f //  5243 ldx x3, [a+192*i0+62464*i1+85952]            s_times_a.py:91
+      .inst 0x0020100f //  5243 ldx x3, [a+192*i0+62464*i1+85952]    products.py:24 > few_rows.py:41
       add x9, x16, #1792
       movk x9, #0x400, lsl #48
-      .inst 0x00201009 //  5244 ldx x4, [scratch+2048*i1+2816]               s_times_a.py:89
+      .inst 0x00201009 //  5244 ldx x4, [scratch+2048*i1+2816]       products.py:24 > few_rows.py:39
       movk x9, #0x7000, lsl #48
-      .inst 0x00201029 //  5252 ldy y0,y2,y4,y6, [scratch+2048*i1+2816]      s_times_a.py:89
+      .inst 0x00201029 //  5252 ldy y0,y2,y4,y6, [scratch+2048*i1+2816] products.py:24 > few_rows.py:39
       add x5, x5, #1824
-      .inst 0x00201025 //  5245 ldy y1, [a+192*i0+62464*i1+85920]            s_times_a.py:91
+      .inst 0x00201025 //  5245 ldy y1, [a+192*i0+62464*i1+85920]    products.py:24 > few_rows.py:41
       add x10, x12, #48, lsl #12
-      .inst 0x002011ca //  5297 mac16 z[0::2] += x[208] (*) y[48]            s_times_a.py:92
+      .inst 0x002011ca //  5297 mac16 z[0::2] += x[208] (*) y[48]    products.py:24 > few_rows.py:42
       add x11, x15, #96
-      .inst 0x0020100b //  5247 ldx x3, [a+192*i0+62464*i1+86048]            s_times_a.py:91
+      .inst 0x0020100b //  5247 ldx x3, [a+192*i0+62464*i1+86048]    products.py:24 > few_rows.py:41
       add x15, x5, #96
-      .inst 0x0020102f //  5249 ldy y1, [a+192*i0+62464*i1+86016]            s_times_a.py:91
+      .inst 0x0020102f //  5249 ldy y1, [a+192*i0+62464*i1+86016]    products.py:24 > few_rows.py:41
       add x9, x12, #304, lsl #12
-      .inst 0x002011c9 //  5301 mac16 z[1::2] += x[208] (*) y[48]            s_times_a.py:92
+      .inst 0x002011c9 //  5301 mac16 z[1::2] += x[208] (*) y[48]    products.py:24 > few_rows.py:42
       add x5, x5, #1984
       movk x5, #0x600, lsl #48
-      .inst 0x00201005 //  5250 ldx x6, [a+192*i0+62464*i1+87904]            s_times_a.py:91
+      .inst 0x00201005 //  5250 ldx x6, [a+192*i0+62464*i1+87904]    products.py:24 > few_rows.py:41
       add x10, x16, #1856
       movk x10, #0x700, lsl #48
-      .inst 0x0020100a //  5256 ldx x7, [scratch+2048*i1+2880]               s_times_a.py:89
+      .inst 0x0020100a //  5256 ldx x7, [scratch+2048*i1+2880]       products.py:24 > few_rows.py:39
       add x11, x11, #1824
-      .inst 0x0020102b //  5257 ldy y3, [a+192*i0+62464*i1+87872]            s_times_a.py:91
+      .inst 0x0020102b //  5257 ldy y3, [a+192*i0+62464*i1+87872]    products.py:24 > few_rows.py:41
       sub x15, x7, #192, lsl #12
-      .inst 0x002011cf //  5305 mac16 z[0::2] += x[400] (*) y[176]           s_times_a.py:92
+      .inst 0x002011cf //  5305 mac16 z[0::2] += x[400] (*) y[176]   products.py:24 > few_rows.py:42
       add x9, x5, #96
-      .inst 0x00201009 //  5258 ldx x6, [a+192*i0+62464*i1+88000]            s_times_a.py:91
+      .inst 0x00201009 //  5258 ldx x6, [a+192*i0+62464*i1+88000]    products.py:24 > few_rows.py:41
       add x5, x11, #96
-      .inst 0x00201025 //  5259 ldy y3, [a+192*i0+62464*i1+87968]            s_times_a.py:91
+      .inst 0x00201025 //  5259 ldy y3, [a+192*i0+62464*i1+87968]    products.py:24 > few_rows.py:41
       add x10, x7, #64, lsl #12
-      .inst 0x002011ca //  5309 mac16 z[1::2] += x[400] (*) y[176]           s_times_a.py:92
+      .inst 0x002011ca //  5309 mac16 z[1::2] += x[400] (*) y[176]   products.py:24 > few_rows.py:42
       add x11, x11, #1984
       movk x11, #0x500, lsl #48
-      .inst 0x0020100b //  5261 ldx x5, [a+192*i0+62464*i1+89856]            s_times_a.py:91
+      .inst 0x0020100b //  5261 ldx x5, [a+192*i0+62464*i1+89856]    products.py:24 > few_rows.py:41
       add x15, x16, #1920
       movk x15, #0x600, lsl #48
-      .inst 0x0020100f //  5262 ldx x6, [scratch+2048*i1+2944]               s_times_a.py:89
+      .inst 0x0020100f //  5262 ldx x6, [scratch+2048*i1+2944]       products.py:24 > few_rows.py:39
       sub x9, x11, #32
-      .inst 0x00201029 //  5263 ldy y5, [a+192*i0+62464*i1+89824]            s_times_a.py:91
+      .inst 0x00201029 //  5263 ldy y5, [a+192*i0+62464*i1+89824]    products.py:24 > few_rows.py:41
       movz x5, #0x4130
       movk x5, #0x5, lsl #16
-      .inst 0x002011c5 //  5313 mac16 z[0::2] += x[336] (*) y[304]           s_times_a.py:92
+      .inst 0x002011c5 //  5313 mac16 z[0::2] += x[336] (*) y[304]   products.py:24 > few_rows.py:42
       add x10, x11, #96
-      .inst 0x0020100a //  5265 ldx x5, [a+192*i0+62464*i1+89952]            s_times_a.py:91
+      .inst 0x0020100a //  5265 ldx x5, [a+192*i0+62464*i1+89952]    products.py:24 > few_rows.py:41
       add x11, x11, #64
-      .inst 0x0020102b //  5267 ldy y5, [a+192*i0+62464*i1+89920]            s_times_a.py:91
+      .inst 0x0020102b //  5267 ldy y5, [a+192*i0+62464*i1+89920]    products.py:24 > few_rows.py:41
       add x15, x5, #256, lsl #12
-      .inst 0x002011cf //  5317 mac16 z[1::2] += x[336] (*) y[304]           s_times_a.py:92
+      .inst 0x002011cf //  5317 mac16 z[1::2] += x[336] (*) y[304]   products.py:24 > few_rows.py:42
       add x9, x14, #3168
       add x9, x9, #14, lsl #12
-      .inst 0x00201009 //  5268 ldx x0, [a+192*i0+62464*i1+91808]            s_times_a.py:91
+      .inst 0x00201009 //  5268 ldx x0, [a+192*i0+62464*i1+91808]    products.py:24 > few_rows.py:41
       add x5, x16, #1984
       movk x5, #0x100, lsl #48
-      .inst 0x00201005 //  5270 ldx x1, [scratch+2048*i1+3008]               s_times_a.py:89
+      .inst 0x00201005 //  5270 ldx x1, [scratch+2048*i1+3008]       products.py:24 > few_rows.py:39
       sub x10, x9, #32
       movk x10, #0x700, lsl #48
-      .inst 0x0020102a //  5271 ldy y7, [a+192*i0+62464*i1+91776]            s_times_a.py:91
+      .inst 0x0020102a //  5271 ldy y7, [a+192*i0+62464*i1+91776]    products.py:24 > few_rows.py:41
       movz x11, #0x41b0
-      .inst 0x002011cb //  5321 mac16 z[0::2] += x[16] (*) y[432]            s_times_a.py:92
+      .inst 0x002011cb //  5321 mac16 z[0::2] += x[16] (*) y[432]    products.py:24 > few_rows.py:42
       add x15, x9, #96
-      .inst 0x0020100f //  5272 ldx x0, [a+192*i0+62464*i1+91904]            s_times_a.py:91
+      .inst 0x0020100f //  5272 ldx x0, [a+192*i0+62464*i1+91904]    products.py:24 > few_rows.py:41
       add x9, x10, #96
-      .inst 0x00201029 //  5273 ldy y7, [a+192*i0+62464*i1+91872]            s_times_a.py:91
+      .inst 0x00201029 //  5273 ldy y7, [a+192*i0+62464*i1+91872]    products.py:24 > few_rows.py:41
       add x5, x11, #256, lsl #12
-      .inst 0x002011c5 //  5325 mac16 z[1::2] += x[16] (*) y[432]            s_times_a.py:92
+      .inst 0x002011c5 //  5325 mac16 z[1::2] += x[16] (*) y[432]    products.py:24 > few_rows.py:42
       add x14, x14, #1024
       add x14, x14, #15, lsl #12
       add x16, x16, #2048
@@ -2495,421 +2495,421 @@ RAW_ENTRY:
     b.ne 4b
     movz x6, #0x1000
     movk x6, #0x700, lsl #16
-    .inst 0x00201126 // 12753 extrv x[0] = z[0::2, 24]                     s_times_a.py:94
+    .inst 0x00201126 // 12753 extrv x[0] = z[0::2, 24]             products.py:24 > few_rows.py:44
     movz x14, #0x1040
     movk x14, #0x400, lsl #16
-    .inst 0x0020110e // 12753 extrh x[64] = z[0]                           s_times_a.py:94
+    .inst 0x0020110e // 12753 extrh x[64] = z[0]                   products.py:24 > few_rows.py:44
     movz x16, #0x1080
     movk x16, #0x720, lsl #16
-    .inst 0x00201130 // 12754 extrv x[128] = z[0::2, 25]                   s_times_a.py:94
+    .inst 0x00201130 // 12754 extrv x[128] = z[0::2, 25]           products.py:24 > few_rows.py:44
     movz x12, #0x10c0
     movk x12, #0x420, lsl #16
-    .inst 0x0020110c // 12754 extrh x[192] = z[2]                          s_times_a.py:94
+    .inst 0x0020110c // 12754 extrh x[192] = z[2]                  products.py:24 > few_rows.py:44
     movz x8, #0x1400
     movk x8, #0x740, lsl #16
-    .inst 0x00201128 // 12755 extrv y[0] = z[0::2, 26]                     s_times_a.py:94
+    .inst 0x00201128 // 12755 extrv y[0] = z[0::2, 26]             products.py:24 > few_rows.py:44
     movz x7, #0x1440
     movk x7, #0x440, lsl #16
-    .inst 0x00201107 // 12755 extrh y[64] = z[4]                           s_times_a.py:94
+    .inst 0x00201107 // 12755 extrh y[64] = z[4]                   products.py:24 > few_rows.py:44
     movz x10, #0x1480
     movk x10, #0x760, lsl #16
-    .inst 0x0020112a // 12756 extrv y[128] = z[0::2, 27]                   s_times_a.py:94
+    .inst 0x0020112a // 12756 extrv y[128] = z[0::2, 27]           products.py:24 > few_rows.py:44
     movz x11, #0x14c0
     movk x11, #0x460, lsl #16
-    .inst 0x0020110b // 12756 extrh y[192] = z[6]                          s_times_a.py:94
+    .inst 0x0020110b // 12756 extrh y[192] = z[6]                  products.py:24 > few_rows.py:44
     movz x15, #0x1100
     movk x15, #0x780, lsl #16
-    .inst 0x0020112f // 12757 extrv x[256] = z[0::2, 28]                   s_times_a.py:94
+    .inst 0x0020112f // 12757 extrv x[256] = z[0::2, 28]           products.py:24 > few_rows.py:44
     movz x9, #0x1140
     movk x9, #0x480, lsl #16
-    .inst 0x00201109 // 12757 extrh x[320] = z[8]                          s_times_a.py:94
+    .inst 0x00201109 // 12757 extrh x[320] = z[8]                  products.py:24 > few_rows.py:44
     movz x5, #0x1180
     movk x5, #0x7a0, lsl #16
-    .inst 0x00201125 // 12758 extrv x[384] = z[0::2, 29]                   s_times_a.py:94
+    .inst 0x00201125 // 12758 extrv x[384] = z[0::2, 29]           products.py:24 > few_rows.py:44
     movz x6, #0x11c0
     movk x6, #0x4a0, lsl #16
-    .inst 0x00201106 // 12758 extrh x[448] = z[10]                         s_times_a.py:94
+    .inst 0x00201106 // 12758 extrh x[448] = z[10]                 products.py:24 > few_rows.py:44
     movz x14, #0x1500
     movk x14, #0x7c0, lsl #16
-    .inst 0x0020112e // 12759 extrv y[256] = z[0::2, 30]                   s_times_a.py:94
+    .inst 0x0020112e // 12759 extrv y[256] = z[0::2, 30]           products.py:24 > few_rows.py:44
     movz x16, #0x1540
     movk x16, #0x4c0, lsl #16
-    .inst 0x00201110 // 12759 extrh y[320] = z[12]                         s_times_a.py:94
+    .inst 0x00201110 // 12759 extrh y[320] = z[12]                 products.py:24 > few_rows.py:44
     movz x12, #0x1580
     movk x12, #0x7e0, lsl #16
-    .inst 0x0020112c // 12760 extrv y[384] = z[0::2, 31]                   s_times_a.py:94
+    .inst 0x0020112c // 12760 extrv y[384] = z[0::2, 31]           products.py:24 > few_rows.py:44
     add x8, x3, #1952
     movz x7, #0xc0
     msub x8, x13, x7, x8
-    .inst 0x00201088 // 12760 ldz z0, [e+192*i0+32]                        s_times_a.py:100
+    .inst 0x00201088 // 12760 ldz z0, [e+192*i0+32]                products.py:24 > edges.py:40
     add x10, x8, #32
     movk x10, #0x1000, lsl #48
-    .inst 0x0020108a // 12761 ldz z16, [e+192*i0+64]                       s_times_a.py:100
+    .inst 0x0020108a // 12761 ldz z16, [e+192*i0+64]               products.py:24 > edges.py:40
     add x11, x8, #1952
     movk x11, #0x2000, lsl #48
-    .inst 0x0020108b // 12762 ldz z32, [e+192*i0+1984]                     s_times_a.py:100
+    .inst 0x0020108b // 12762 ldz z32, [e+192*i0+1984]             products.py:24 > edges.py:40
     add x15, x8, #1984
     movk x15, #0x3000, lsl #48
-    .inst 0x0020108f // 12763 ldz z48, [e+192*i0+2016]                     s_times_a.py:100
+    .inst 0x0020108f // 12763 ldz z48, [e+192*i0+2016]             products.py:24 > edges.py:40
     add x9, x8, #3904
     movk x9, #0x200, lsl #48
-    .inst 0x00201089 // 12764 ldz z2, [e+192*i0+3936]                      s_times_a.py:100
+    .inst 0x00201089 // 12764 ldz z2, [e+192*i0+3936]              products.py:24 > edges.py:40
     add x5, x8, #3936
     movk x5, #0x1200, lsl #48
-    .inst 0x00201085 // 12765 ldz z18, [e+192*i0+3968]                     s_times_a.py:100
+    .inst 0x00201085 // 12765 ldz z18, [e+192*i0+3968]             products.py:24 > edges.py:40
     add x6, x5, #1920
     movk x6, #0x2200, lsl #48
-    .inst 0x00201086 // 12766 ldz z34, [e+192*i0+5888]                     s_times_a.py:100
+    .inst 0x00201086 // 12766 ldz z34, [e+192*i0+5888]             products.py:24 > edges.py:40
     add x14, x5, #1952
     movk x14, #0x3200, lsl #48
-    .inst 0x0020108e // 12767 ldz z50, [e+192*i0+5920]                     s_times_a.py:100
+    .inst 0x0020108e // 12767 ldz z50, [e+192*i0+5920]             products.py:24 > edges.py:40
     add x16, x5, #3872
     movk x16, #0x400, lsl #48
-    .inst 0x00201090 // 12768 ldz z4, [e+192*i0+7840]                      s_times_a.py:100
+    .inst 0x00201090 // 12768 ldz z4, [e+192*i0+7840]              products.py:24 > edges.py:40
     add x12, x5, #3904
     movk x12, #0x1400, lsl #48
-    .inst 0x0020108c // 12769 ldz z20, [e+192*i0+7872]                     s_times_a.py:100
+    .inst 0x0020108c // 12769 ldz z20, [e+192*i0+7872]             products.py:24 > edges.py:40
     add x7, x6, #3904
     movk x7, #0x2400, lsl #48
-    .inst 0x00201087 // 12770 ldz z36, [e+192*i0+9792]                     s_times_a.py:100
+    .inst 0x00201087 // 12770 ldz z36, [e+192*i0+9792]             products.py:24 > edges.py:40
     add x8, x6, #3936
     movk x8, #0x3400, lsl #48
-    .inst 0x00201088 // 12771 ldz z52, [e+192*i0+9824]                     s_times_a.py:100
+    .inst 0x00201088 // 12771 ldz z52, [e+192*i0+9824]             products.py:24 > edges.py:40
     add x10, x12, #3872
     movk x10, #0x600, lsl #48
-    .inst 0x0020108a // 12772 ldz z6, [e+192*i0+11744]                     s_times_a.py:100
+    .inst 0x0020108a // 12772 ldz z6, [e+192*i0+11744]             products.py:24 > edges.py:40
     add x11, x12, #3904
     movk x11, #0x1600, lsl #48
-    .inst 0x0020108b // 12773 ldz z22, [e+192*i0+11776]                    s_times_a.py:100
+    .inst 0x0020108b // 12773 ldz z22, [e+192*i0+11776]            products.py:24 > edges.py:40
     movz x15, #0x4000
     movk x15, #0x44, lsl #16
     movk x15, #0x5, lsl #32
     movk x15, #0x1, lsl #48
-    .inst 0x0020124f // 12774 vecint z[4] += x[272] + 0                    s_times_a.py:100
+    .inst 0x0020124f // 12774 vecint z[4] += x[272] + 0            products.py:24 > edges.py:40
     add x9, x7, #3904
     movk x9, #0x2600, lsl #48
-    .inst 0x00201089 // 12774 ldz z38, [e+192*i0+13696]                    s_times_a.py:100
+    .inst 0x00201089 // 12774 ldz z38, [e+192*i0+13696]            products.py:24 > edges.py:40
     add x5, x7, #3936
     movk x5, #0x3600, lsl #48
-    .inst 0x00201085 // 12775 ldz z54, [e+192*i0+13728]                    s_times_a.py:100
+    .inst 0x00201085 // 12775 ldz z54, [e+192*i0+13728]            products.py:24 > edges.py:40
     sub x6, x15, #1088, lsl #12
-    .inst 0x00201246 // 12770 vecint z[0] += x[16] + 0                     s_times_a.py:100
+    .inst 0x00201246 // 12770 vecint z[0] += x[16] + 0             products.py:24 > edges.py:40
     movk x15, #0x246, lsl #16
-    .inst 0x0020124f // 12776 vecint z[36] += x[400] + 0                   s_times_a.py:100
+    .inst 0x0020124f // 12776 vecint z[36] += x[400] + 0           products.py:24 > edges.py:40
     sub x14, x12, #3648
     sub x14, x14, #1, lsl #12
     movk x14, #0x800, lsl #48
-    .inst 0x0020108e // 12776 ldz z8, [e+192*i0+128]                       s_times_a.py:100
+    .inst 0x0020108e // 12776 ldz z8, [e+192*i0+128]               products.py:24 > edges.py:40
     add x16, x14, #32
     movk x16, #0x1800, lsl #48
-    .inst 0x00201090 // 12777 ldz z24, [e+192*i0+160]                      s_times_a.py:100
+    .inst 0x00201090 // 12777 ldz z24, [e+192*i0+160]              products.py:24 > edges.py:40
     movk x6, #0xc000
     movk x6, #0x100, lsl #16
-    .inst 0x00201246 // 12771 vecint z[16] += x[48] + 0                    s_times_a.py:100
+    .inst 0x00201246 // 12771 vecint z[16] += x[48] + 0            products.py:24 > edges.py:40
     movk x15, #0x110
     movk x15, #0x60, lsl #16
     movk x15, #0x4, lsl #32
-    .inst 0x0020124f // 12778 vecint z[6] += 0 + y[272]                    s_times_a.py:100
+    .inst 0x0020124f // 12778 vecint z[6] += 0 + y[272]            products.py:24 > edges.py:40
     add x12, x14, #1952
     movk x12, #0x2800, lsl #48
-    .inst 0x0020108c // 12778 ldz z40, [e+192*i0+2080]                     s_times_a.py:100
+    .inst 0x0020108c // 12778 ldz z40, [e+192*i0+2080]             products.py:24 > edges.py:40
     movz x7, #0x15c0
     movk x7, #0x4e0, lsl #16
-    .inst 0x00201107 // 12779 extrh y[448] = z[14]                         s_times_a.py:94
+    .inst 0x00201107 // 12779 extrh y[448] = z[14]                 products.py:24 > few_rows.py:44
     movz x8, #0x1000
     movk x8, #0x710, lsl #16
-    .inst 0x00201128 // 12766 extrv x[0] = z[1::2, 24]                     s_times_a.py:94
+    .inst 0x00201128 // 12766 extrv x[0] = z[1::2, 24]             products.py:24 > few_rows.py:44
     add x10, x14, #1984
     movk x10, #0x3800, lsl #48
-    .inst 0x0020108a // 12780 ldz z56, [e+192*i0+2112]                     s_times_a.py:100
+    .inst 0x0020108a // 12780 ldz z56, [e+192*i0+2112]             products.py:24 > edges.py:40
     movk x6, #0x4000
     movk x6, #0x202, lsl #16
-    .inst 0x00201246 // 12772 vecint z[32] += x[144] + 0                   s_times_a.py:100
+    .inst 0x00201246 // 12772 vecint z[32] += x[144] + 0           products.py:24 > edges.py:40
     add x11, x14, #3904
     movk x11, #0xa00, lsl #48
-    .inst 0x0020108b // 12781 ldz z10, [e+192*i0+4032]                     s_times_a.py:100
+    .inst 0x0020108b // 12781 ldz z10, [e+192*i0+4032]             products.py:24 > edges.py:40
     movk x6, #0xc000
     movk x6, #0x302, lsl #16
-    .inst 0x00201246 // 12773 vecint z[48] += x[176] + 0                   s_times_a.py:100
+    .inst 0x00201246 // 12773 vecint z[48] += x[176] + 0           products.py:24 > edges.py:40
     movz x9, #0x1040
     movk x9, #0x410, lsl #16
-    .inst 0x00201109 // 12782 extrh x[64] = z[1]                           s_times_a.py:94
+    .inst 0x00201109 // 12782 extrh x[64] = z[1]                   products.py:24 > few_rows.py:44
     sub x5, x15, #256
     sub x5, x5, #1024, lsl #12
-    .inst 0x00201245 // 12775 vecint z[2] += 0 + y[16]                     s_times_a.py:100
+    .inst 0x00201245 // 12775 vecint z[2] += 0 + y[16]             products.py:24 > edges.py:40
     add x14, x0, #1952
     movz x16, #0xc0
     msub x14, x13, x16, x14
-    .inst 0x002010ae // 12777 stz z0, [out+192*i0+32]                      s_times_a.py:102
+    .inst 0x002010ae // 12777 stz z0, [out+192*i0+32]              products.py:24 > few_rows.py:52
     add x15, x10, #1952
     movk x15, #0x1a00, lsl #48
-    .inst 0x0020108f // 12783 ldz z26, [e+192*i0+4064]                     s_times_a.py:100
+    .inst 0x0020108f // 12783 ldz z26, [e+192*i0+4064]             products.py:24 > edges.py:40
     movk x5, #0x30
     movk x5, #0x120, lsl #16
-    .inst 0x00201245 // 12779 vecint z[18] += 0 + y[48]                    s_times_a.py:100
+    .inst 0x00201245 // 12779 vecint z[18] += 0 + y[48]            products.py:24 > edges.py:40
     movz x12, #0x10c0
     movk x12, #0x430, lsl #16
-    .inst 0x0020110c // 12784 extrh x[192] = z[3]                          s_times_a.py:94
+    .inst 0x0020110c // 12784 extrh x[192] = z[3]                  products.py:24 > few_rows.py:44
     add x7, x14, #32
     movk x7, #0x1000, lsl #48
-    .inst 0x002010a7 // 12780 stz z16, [out+192*i0+64]                     s_times_a.py:102
+    .inst 0x002010a7 // 12780 stz z16, [out+192*i0+64]             products.py:24 > few_rows.py:52
     add x8, x10, #3872
     movk x8, #0x2a00, lsl #48
-    .inst 0x00201088 // 12785 ldz z42, [e+192*i0+5984]                     s_times_a.py:100
+    .inst 0x00201088 // 12785 ldz z42, [e+192*i0+5984]             products.py:24 > edges.py:40
     add x10, x14, #1952
     movk x10, #0x2000, lsl #48
-    .inst 0x002010aa // 12781 stz z32, [out+192*i0+1984]                   s_times_a.py:102
+    .inst 0x002010aa // 12781 stz z32, [out+192*i0+1984]           products.py:24 > few_rows.py:52
     add x11, x11, #1984
     movk x11, #0x3a00, lsl #48
-    .inst 0x0020108b // 12786 ldz z58, [e+192*i0+6016]                     s_times_a.py:100
+    .inst 0x0020108b // 12786 ldz z58, [e+192*i0+6016]             products.py:24 > edges.py:40
     movz x6, #0x1080
     movk x6, #0x730, lsl #16
-    .inst 0x00201126 // 12782 extrv x[128] = z[1::2, 25]                   s_times_a.py:94
+    .inst 0x00201126 // 12782 extrv x[128] = z[1::2, 25]           products.py:24 > few_rows.py:44
     movz x9, #0x1440
     movk x9, #0x450, lsl #16
-    .inst 0x00201109 // 12787 extrh y[64] = z[5]                           s_times_a.py:94
+    .inst 0x00201109 // 12787 extrh y[64] = z[5]                   products.py:24 > few_rows.py:44
     add x16, x14, #1984
     movk x16, #0x3000, lsl #48
-    .inst 0x002010b0 // 12783 stz z48, [out+192*i0+2016]                   s_times_a.py:102
+    .inst 0x002010b0 // 12783 stz z48, [out+192*i0+2016]           products.py:24 > few_rows.py:52
     add x14, x8, #1952
     movk x14, #0xc00, lsl #48
-    .inst 0x0020108e // 12788 ldz z12, [e+192*i0+7936]                     s_times_a.py:100
+    .inst 0x0020108e // 12788 ldz z12, [e+192*i0+7936]             products.py:24 > edges.py:40
     add x15, x7, #3872
     movk x15, #0x200, lsl #48
-    .inst 0x002010af // 12784 stz z2, [out+192*i0+3936]                    s_times_a.py:102
+    .inst 0x002010af // 12784 stz z2, [out+192*i0+3936]            products.py:24 > few_rows.py:52
     add x5, x8, #1984
     movk x5, #0x1c00, lsl #48
-    .inst 0x00201085 // 12789 ldz z28, [e+192*i0+7968]                     s_times_a.py:100
+    .inst 0x00201085 // 12789 ldz z28, [e+192*i0+7968]             products.py:24 > edges.py:40
     movz x12, #0x1400
     movk x12, #0x750, lsl #16
-    .inst 0x0020112c // 12785 extrv y[0] = z[1::2, 26]                     s_times_a.py:94
+    .inst 0x0020112c // 12785 extrv y[0] = z[1::2, 26]             products.py:24 > few_rows.py:44
     add x7, x8, #3904
     movk x7, #0x2c00, lsl #48
-    .inst 0x00201087 // 12790 ldz z44, [e+192*i0+9888]                     s_times_a.py:100
+    .inst 0x00201087 // 12790 ldz z44, [e+192*i0+9888]             products.py:24 > edges.py:40
     add x8, x10, #1984
     movk x8, #0x1200, lsl #48
-    .inst 0x002010a8 // 12786 stz z18, [out+192*i0+3968]                   s_times_a.py:102
+    .inst 0x002010a8 // 12786 stz z18, [out+192*i0+3968]           products.py:24 > few_rows.py:52
     add x10, x11, #3904
     movk x10, #0x3c00, lsl #48
-    .inst 0x0020108a // 12791 ldz z60, [e+192*i0+9920]                     s_times_a.py:100
+    .inst 0x0020108a // 12791 ldz z60, [e+192*i0+9920]             products.py:24 > edges.py:40
     add x11, x5, #3872
     movk x11, #0x1e00, lsl #48
-    .inst 0x0020108b // 12792 ldz z30, [e+192*i0+11840]                    s_times_a.py:100
+    .inst 0x0020108b // 12792 ldz z30, [e+192*i0+11840]            products.py:24 > edges.py:40
     movz x6, #0x90
     movk x6, #0x220, lsl #16
     movk x6, #0x4, lsl #32
     movk x6, #0x1, lsl #48
-    .inst 0x00201246 // 12787 vecint z[34] += 0 + y[144]                   s_times_a.py:100
+    .inst 0x00201246 // 12787 vecint z[34] += 0 + y[144]           products.py:24 > edges.py:40
     add x9, x5, #3904
     movk x9, #0x2e00, lsl #48
-    .inst 0x00201089 // 12793 ldz z46, [e+192*i0+11872]                    s_times_a.py:100
+    .inst 0x00201089 // 12793 ldz z46, [e+192*i0+11872]            products.py:24 > edges.py:40
     movk x6, #0xb0
     movk x6, #0x320, lsl #16
-    .inst 0x00201246 // 12788 vecint z[50] += 0 + y[176]                   s_times_a.py:100
+    .inst 0x00201246 // 12788 vecint z[50] += 0 + y[176]           products.py:24 > edges.py:40
     movk x6, #0xc000
     movk x6, #0x144, lsl #16
     movk x6, #0x5, lsl #32
-    .inst 0x00201246 // 12789 vecint z[20] += x[304] + 0                   s_times_a.py:100
+    .inst 0x00201246 // 12789 vecint z[20] += x[304] + 0           products.py:24 > edges.py:40
     movk x6, #0x346, lsl #16
-    .inst 0x00201246 // 12790 vecint z[52] += x[432] + 0                   s_times_a.py:100
+    .inst 0x00201246 // 12790 vecint z[52] += x[432] + 0           products.py:24 > edges.py:40
     movk x6, #0x190
     movk x6, #0x260, lsl #16
     movk x6, #0x4, lsl #32
-    .inst 0x00201246 // 12796 vecint z[38] += 0 + y[400]                   s_times_a.py:100
+    .inst 0x00201246 // 12796 vecint z[38] += 0 + y[400]           products.py:24 > edges.py:40
     add x16, x8, #3872
     movk x16, #0x400, lsl #48
-    .inst 0x002010b0 // 12791 stz z4, [out+192*i0+7840]                    s_times_a.py:102
+    .inst 0x002010b0 // 12791 stz z4, [out+192*i0+7840]            products.py:24 > few_rows.py:52
     add x14, x8, #1920
     movk x14, #0x2200, lsl #48
-    .inst 0x002010ae // 12793 stz z34, [out+192*i0+5888]                   s_times_a.py:102
+    .inst 0x002010ae // 12793 stz z34, [out+192*i0+5888]           products.py:24 > few_rows.py:52
     movk x6, #0x4000
     movk x6, #0x80, lsl #16
     movk x6, #0x5, lsl #32
-    .inst 0x00201246 // 12799 vecint z[8] += x[16] + 0                     s_times_a.py:100
+    .inst 0x00201246 // 12799 vecint z[8] += x[16] + 0             products.py:24 > edges.py:40
     add x15, x8, #1952
     movk x15, #0x3200, lsl #48
-    .inst 0x002010af // 12795 stz z50, [out+192*i0+5920]                   s_times_a.py:102
+    .inst 0x002010af // 12795 stz z50, [out+192*i0+5920]           products.py:24 > few_rows.py:52
     add x5, x8, #3904
     movk x5, #0x1400, lsl #48
-    .inst 0x002010a5 // 12797 stz z20, [out+192*i0+7872]                   s_times_a.py:102
+    .inst 0x002010a5 // 12797 stz z20, [out+192*i0+7872]           products.py:24 > few_rows.py:52
     add x12, x5, #1920
     movk x12, #0x2400, lsl #48
-    .inst 0x002010ac // 12792 stz z36, [out+192*i0+9792]                   s_times_a.py:102
+    .inst 0x002010ac // 12792 stz z36, [out+192*i0+9792]           products.py:24 > few_rows.py:52
     add x7, x5, #3872
     movk x7, #0x600, lsl #48
-    .inst 0x002010a7 // 12794 stz z6, [out+192*i0+11744]                   s_times_a.py:102
+    .inst 0x002010a7 // 12794 stz z6, [out+192*i0+11744]           products.py:24 > few_rows.py:52
     movz x8, #0x1140
     movk x8, #0x430, lsl #16
-    .inst 0x00201108 // 12794 extrh x[320] = z[3]                          s_times_a.py:94
+    .inst 0x00201108 // 12794 extrh x[320] = z[3]                  products.py:24 > few_rows.py:44
     movk x6, #0x282, lsl #16
-    .inst 0x00201246 // 12801 vecint z[40] += x[144] + 0                   s_times_a.py:100
+    .inst 0x00201246 // 12801 vecint z[40] += x[144] + 0           products.py:24 > edges.py:40
     movz x10, #0x10c0
     movk x10, #0x490, lsl #16
-    .inst 0x0020110a // 12795 extrh x[192] = z[9]                          s_times_a.py:94
+    .inst 0x0020110a // 12795 extrh x[192] = z[9]                  products.py:24 > few_rows.py:44
     movz x11, #0x1080
     movk x11, #0x790, lsl #16
-    .inst 0x0020112b // 12798 extrv x[128] = z[1::2, 28]                   s_times_a.py:94
+    .inst 0x0020112b // 12798 extrv x[128] = z[1::2, 28]           products.py:24 > few_rows.py:44
     add x9, x5, #1952
     movk x9, #0x3400, lsl #48
-    .inst 0x002010a9 // 12800 stz z52, [out+192*i0+9824]                   s_times_a.py:102
+    .inst 0x002010a9 // 12800 stz z52, [out+192*i0+9824]           products.py:24 > few_rows.py:52
     movk x6, #0x10
     movk x6, #0xa0, lsl #16
     movk x6, #0x4, lsl #32
-    .inst 0x00201246 // 12804 vecint z[10] += 0 + y[16]                    s_times_a.py:100
+    .inst 0x00201246 // 12804 vecint z[10] += 0 + y[16]            products.py:24 > edges.py:40
     movz x16, #0x1440
     movk x16, #0x470, lsl #16
-    .inst 0x00201110 // 12796 extrh y[64] = z[7]                           s_times_a.py:94
+    .inst 0x00201110 // 12796 extrh y[64] = z[7]                   products.py:24 > few_rows.py:44
     movz x14, #0x1400
     movk x14, #0x770, lsl #16
-    .inst 0x0020112e // 12802 extrv y[0] = z[1::2, 27]                     s_times_a.py:94
+    .inst 0x0020112e // 12802 extrv y[0] = z[1::2, 27]             products.py:24 > few_rows.py:44
     add x15, x6, #288
     add x15, x15, #3072, lsl #12
-    .inst 0x0020124f // 12803 vecint z[22] += 0 + y[304]                   s_times_a.py:100
+    .inst 0x0020124f // 12803 vecint z[22] += 0 + y[304]           products.py:24 > edges.py:40
     add x5, x7, #1952
     movk x5, #0x2600, lsl #48
-    .inst 0x002010a5 // 12805 stz z38, [out+192*i0+13696]                  s_times_a.py:102
+    .inst 0x002010a5 // 12805 stz z38, [out+192*i0+13696]          products.py:24 > few_rows.py:52
     movk x6, #0x1b0
     movk x6, #0x360, lsl #16
-    .inst 0x00201246 // 12806 vecint z[54] += 0 + y[432]                   s_times_a.py:100
+    .inst 0x00201246 // 12806 vecint z[54] += 0 + y[432]           products.py:24 > edges.py:40
     sub x12, x7, #3424
     sub x12, x12, #2, lsl #12
     movk x12, #0x800, lsl #48
-    .inst 0x002010ac // 12807 stz z8, [out+192*i0+128]                     s_times_a.py:102
+    .inst 0x002010ac // 12807 stz z8, [out+192*i0+128]             products.py:24 > few_rows.py:52
     movz x7, #0x14c0
     movk x7, #0x450, lsl #16
-    .inst 0x00201107 // 12797 extrh y[192] = z[5]                          s_times_a.py:94
+    .inst 0x00201107 // 12797 extrh y[192] = z[5]                  products.py:24 > few_rows.py:44
     movk x6, #0xc000
     movk x6, #0x180, lsl #16
     movk x6, #0x5, lsl #32
-    .inst 0x00201246 // 12808 vecint z[24] += x[48] + 0                    s_times_a.py:100
+    .inst 0x00201246 // 12808 vecint z[24] += x[48] + 0            products.py:24 > edges.py:40
     add x8, x12, #1952
     movk x8, #0x2800, lsl #48
-    .inst 0x002010a8 // 12809 stz z40, [out+192*i0+2080]                   s_times_a.py:102
+    .inst 0x002010a8 // 12809 stz z40, [out+192*i0+2080]           products.py:24 > few_rows.py:52
     add x10, x9, #1952
     movk x10, #0x1600, lsl #48
-    .inst 0x002010aa // 12810 stz z22, [out+192*i0+11776]                  s_times_a.py:102
+    .inst 0x002010aa // 12810 stz z22, [out+192*i0+11776]          products.py:24 > few_rows.py:52
     movz x11, #0x1100
     movk x11, #0x730, lsl #16
-    .inst 0x0020112b // 12811 extrv x[256] = z[1::2, 25]                   s_times_a.py:94
+    .inst 0x0020112b // 12811 extrv x[256] = z[1::2, 25]           products.py:24 > few_rows.py:44
     add x9, x9, #3904
     movk x9, #0x3600, lsl #48
-    .inst 0x002010a9 // 12812 stz z54, [out+192*i0+13728]                  s_times_a.py:102
+    .inst 0x002010a9 // 12812 stz z54, [out+192*i0+13728]          products.py:24 > few_rows.py:52
     movz x16, #0x11c0
     movk x16, #0x4b0, lsl #16
-    .inst 0x00201110 // 12798 extrh x[448] = z[11]                         s_times_a.py:94
+    .inst 0x00201110 // 12798 extrh x[448] = z[11]                 products.py:24 > few_rows.py:44
     add x14, x12, #3904
     movk x14, #0xa00, lsl #48
-    .inst 0x002010ae // 12813 stz z10, [out+192*i0+4032]                   s_times_a.py:102
+    .inst 0x002010ae // 12813 stz z10, [out+192*i0+4032]           products.py:24 > few_rows.py:52
     movz x15, #0x1540
     movk x15, #0x4d0, lsl #16
-    .inst 0x0020110f // 12799 extrh y[320] = z[13]                         s_times_a.py:94
+    .inst 0x0020110f // 12799 extrh y[320] = z[13]                 products.py:24 > few_rows.py:44
     add x5, x12, #32
     movk x5, #0x1800, lsl #48
-    .inst 0x002010a5 // 12814 stz z24, [out+192*i0+160]                    s_times_a.py:102
+    .inst 0x002010a5 // 12814 stz z24, [out+192*i0+160]            products.py:24 > few_rows.py:52
     movz x7, #0x3d60
     movk x7, #0x3e00, lsl #48
     add x12, x3, x7
     movz x6, #0xc0
     msub x12, x13, x6, x12
-    .inst 0x0020108c // 12800 ldz z62, [e+192*i0+13792]                    s_times_a.py:100
+    .inst 0x0020108c // 12800 ldz z62, [e+192*i0+13792]            products.py:24 > edges.py:40
     movz x8, #0x1480
     movk x8, #0x750, lsl #16
-    .inst 0x00201128 // 12815 extrv y[128] = z[1::2, 26]                   s_times_a.py:94
+    .inst 0x00201128 // 12815 extrv y[128] = z[1::2, 26]           products.py:24 > few_rows.py:44
     add x10, x12, #32
     movk x10, #0xe00, lsl #48
-    .inst 0x0020108a // 12801 ldz z14, [e+192*i0+13824]                    s_times_a.py:100
+    .inst 0x0020108a // 12801 ldz z14, [e+192*i0+13824]            products.py:24 > edges.py:40
     movz x11, #0x1180
     movk x11, #0x7b0, lsl #16
-    .inst 0x0020112b // 12816 extrv x[384] = z[1::2, 29]                   s_times_a.py:94
+    .inst 0x0020112b // 12816 extrv x[384] = z[1::2, 29]           products.py:24 > few_rows.py:44
     movz x9, #0x15c0
     movk x9, #0x4f0, lsl #16
-    .inst 0x00201109 // 12802 extrh y[448] = z[15]                         s_times_a.py:94
+    .inst 0x00201109 // 12802 extrh y[448] = z[15]                 products.py:24 > few_rows.py:44
     movz x16, #0x4000
     movk x16, #0xc2, lsl #16
     movk x16, #0x5, lsl #32
     movk x16, #0x1, lsl #48
-    .inst 0x00201250 // 12817 vecint z[12] += x[144] + 0                   s_times_a.py:100
+    .inst 0x00201250 // 12817 vecint z[12] += x[144] + 0           products.py:24 > edges.py:40
     movk x16, #0xc000
     movk x16, #0x1c2, lsl #16
-    .inst 0x00201250 // 12818 vecint z[28] += x[176] + 0                   s_times_a.py:100
+    .inst 0x00201250 // 12818 vecint z[28] += x[176] + 0           products.py:24 > edges.py:40
     movz x14, #0x1500
     movk x14, #0x7d0, lsl #16
-    .inst 0x0020112e // 12819 extrv y[256] = z[1::2, 30]                   s_times_a.py:94
+    .inst 0x0020112e // 12819 extrv y[256] = z[1::2, 30]           products.py:24 > few_rows.py:44
     movk x16, #0x10
     movk x16, #0x2a0, lsl #16
     movk x16, #0x4, lsl #32
-    .inst 0x00201250 // 12820 vecint z[42] += 0 + y[16]                    s_times_a.py:100
+    .inst 0x00201250 // 12820 vecint z[42] += 0 + y[16]            products.py:24 > edges.py:40
     movk x16, #0x30
     movk x16, #0x3a0, lsl #16
-    .inst 0x00201250 // 12821 vecint z[58] += 0 + y[48]                    s_times_a.py:100
+    .inst 0x00201250 // 12821 vecint z[58] += 0 + y[48]            products.py:24 > edges.py:40
     movz x15, #0x1580
     movk x15, #0x7f0, lsl #16
-    .inst 0x0020112f // 12822 extrv y[384] = z[1::2, 31]                   s_times_a.py:94
+    .inst 0x0020112f // 12822 extrv y[384] = z[1::2, 31]           products.py:24 > few_rows.py:44
     add x5, x5, #3680
     add x5, x5, #1, lsl #12
     movk x5, #0xc00, lsl #48
-    .inst 0x002010a5 // 12823 stz z12, [out+192*i0+7936]                   s_times_a.py:102
+    .inst 0x002010a5 // 12823 stz z12, [out+192*i0+7936]           products.py:24 > few_rows.py:52
     add x7, x5, #32
     movk x7, #0x1c00, lsl #48
-    .inst 0x002010a7 // 12825 stz z28, [out+192*i0+7968]                   s_times_a.py:102
+    .inst 0x002010a7 // 12825 stz z28, [out+192*i0+7968]           products.py:24 > few_rows.py:52
     sub x6, x5, #1952
     movk x6, #0x2a00, lsl #48
-    .inst 0x002010a6 // 12826 stz z42, [out+192*i0+5984]                   s_times_a.py:102
+    .inst 0x002010a6 // 12826 stz z42, [out+192*i0+5984]           products.py:24 > few_rows.py:52
     movk x16, #0xc000
     movk x16, #0x384, lsl #16
     movk x16, #0x5, lsl #32
-    .inst 0x00201250 // 12828 vecint z[56] += x[304] + 0                   s_times_a.py:100
+    .inst 0x00201250 // 12828 vecint z[56] += x[304] + 0           products.py:24 > edges.py:40
     sub x12, x5, #1920
     movk x12, #0x3a00, lsl #48
-    .inst 0x002010ac // 12829 stz z58, [out+192*i0+6016]                   s_times_a.py:102
+    .inst 0x002010ac // 12829 stz z58, [out+192*i0+6016]           products.py:24 > few_rows.py:52
     movk x16, #0xb0
     movk x16, #0x1a0, lsl #16
     movk x16, #0x4, lsl #32
-    .inst 0x00201250 // 12832 vecint z[26] += 0 + y[176]                   s_times_a.py:100
+    .inst 0x00201250 // 12832 vecint z[26] += 0 + y[176]           products.py:24 > edges.py:40
     movk x16, #0x4000
     movk x16, #0x2c6, lsl #16
     movk x16, #0x5, lsl #32
-    .inst 0x00201250 // 12833 vecint z[44] += x[400] + 0                   s_times_a.py:100
+    .inst 0x00201250 // 12833 vecint z[44] += x[400] + 0           products.py:24 > edges.py:40
     sub x8, x6, #3872
     movk x8, #0x3800, lsl #48
-    .inst 0x002010a8 // 12834 stz z56, [out+192*i0+2112]                   s_times_a.py:102
+    .inst 0x002010a8 // 12834 stz z56, [out+192*i0+2112]           products.py:24 > few_rows.py:52
     movk x16, #0xc000
     movk x16, #0x3c6, lsl #16
-    .inst 0x00201250 // 12835 vecint z[60] += x[432] + 0                   s_times_a.py:100
+    .inst 0x00201250 // 12835 vecint z[60] += x[432] + 0           products.py:24 > edges.py:40
     movk x16, #0x110
     movk x16, #0x1e0, lsl #16
     movk x16, #0x4, lsl #32
-    .inst 0x00201250 // 12836 vecint z[30] += 0 + y[272]                   s_times_a.py:100
+    .inst 0x00201250 // 12836 vecint z[30] += 0 + y[272]           products.py:24 > edges.py:40
     movk x16, #0x130
     movk x16, #0x2e0, lsl #16
-    .inst 0x00201250 // 12837 vecint z[46] += 0 + y[304]                   s_times_a.py:100
+    .inst 0x00201250 // 12837 vecint z[46] += 0 + y[304]           products.py:24 > edges.py:40
     sub x10, x5, #3872
     movk x10, #0x1a00, lsl #48
-    .inst 0x002010aa // 12838 stz z26, [out+192*i0+4064]                   s_times_a.py:102
+    .inst 0x002010aa // 12838 stz z26, [out+192*i0+4064]           products.py:24 > few_rows.py:52
     movk x16, #0x190
     movk x16, #0x3e0, lsl #16
-    .inst 0x00201250 // 12839 vecint z[62] += 0 + y[400]                   s_times_a.py:100
+    .inst 0x00201250 // 12839 vecint z[62] += 0 + y[400]           products.py:24 > edges.py:40
     movk x16, #0x1b0
     movk x16, #0xe0, lsl #16
-    .inst 0x00201250 // 12840 vecint z[14] += 0 + y[432]                   s_times_a.py:100
+    .inst 0x00201250 // 12840 vecint z[14] += 0 + y[432]           products.py:24 > edges.py:40
     add x11, x5, #1952
     movk x11, #0x2c00, lsl #48
-    .inst 0x002010ab // 12841 stz z44, [out+192*i0+9888]                   s_times_a.py:102
+    .inst 0x002010ab // 12841 stz z44, [out+192*i0+9888]           products.py:24 > few_rows.py:52
     add x9, x5, #3904
     movk x9, #0x1e00, lsl #48
-    .inst 0x002010a9 // 12842 stz z30, [out+192*i0+11840]                  s_times_a.py:102
+    .inst 0x002010a9 // 12842 stz z30, [out+192*i0+11840]          products.py:24 > few_rows.py:52
     add x14, x5, #1984
     movk x14, #0x3c00, lsl #48
-    .inst 0x002010ae // 12843 stz z60, [out+192*i0+9920]                   s_times_a.py:102
+    .inst 0x002010ae // 12843 stz z60, [out+192*i0+9920]           products.py:24 > few_rows.py:52
     add x15, x5, #3936
     movk x15, #0x2e00, lsl #48
-    .inst 0x002010af // 12844 stz z46, [out+192*i0+11872]                  s_times_a.py:102
+    .inst 0x002010af // 12844 stz z46, [out+192*i0+11872]          products.py:24 > few_rows.py:52
     add x5, x9, #1952
     movk x5, #0x3e00, lsl #48
-    .inst 0x002010a5 // 12845 stz z62, [out+192*i0+13792]                  s_times_a.py:102
+    .inst 0x002010a5 // 12845 stz z62, [out+192*i0+13792]          products.py:24 > few_rows.py:52
     add x7, x9, #1984
     movk x7, #0xe00, lsl #48
-    .inst 0x002010a7 // 12850 stz z14, [out+192*i0+13824]                  s_times_a.py:102
+    .inst 0x002010a7 // 12850 stz z14, [out+192*i0+13824]          products.py:24 > few_rows.py:52
   subs x13, x13, #1
   b.ne 3b
   cbz x17, 1f

@@ -50,444 +50,444 @@ __attribute__((noinline)) static void amx_frodo_sa_976_m3_body(uint64_t x0, uint
   amxgen_emulate_valid_on = AMX_FRODO_SA_976_M3_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  AMX(4, x1); //     0 ldz z0, [s]                                  layout.py:73
+  AMX(4, x1); //     0 ldz z0, [s]                          products.py:24 > few_rows.py:89
   ADD(x5, x1, 0);
   MOVK(x5, 0x3000, 48);
-  AMX(4, x5); //     1 ldz z48, [s]                                 layout.py:73
+  AMX(4, x5); //     1 ldz z48, [s]                         products.py:24 > few_rows.py:89
   ADD(x6, x1, 1952);
   MOVK(x6, 0x200, 48);
-  AMX(4, x6); //     2 ldz z2, [s+1952]                             layout.py:73
+  AMX(4, x6); //     2 ldz z2, [s+1952]                     products.py:24 > few_rows.py:89
   MOVK(x6, 0x3200, 48);
-  AMX(4, x6); //     3 ldz z50, [s+1952]                            layout.py:73
+  AMX(4, x6); //     3 ldz z50, [s+1952]                    products.py:24 > few_rows.py:89
   ADD(x7, x1, 3904);
   MOVK(x7, 0x400, 48);
-  AMX(4, x7); //     4 ldz z4, [s+3904]                             layout.py:73
+  AMX(4, x7); //     4 ldz z4, [s+3904]                     products.py:24 > few_rows.py:89
   MOVK(x7, 0x3400, 48);
-  AMX(4, x7); //     5 ldz z52, [s+3904]                            layout.py:73
+  AMX(4, x7); //     5 ldz z52, [s+3904]                    products.py:24 > few_rows.py:89
   ADD(x8, x6, 3904);
   MOVK(x8, 0x600, 48);
-  AMX(4, x8); //     6 ldz z6, [s+5856]                             layout.py:73
+  AMX(4, x8); //     6 ldz z6, [s+5856]                     products.py:24 > few_rows.py:89
   MOVK(x8, 0x3600, 48);
-  AMX(4, x8); //     7 ldz z54, [s+5856]                            layout.py:73
+  AMX(4, x8); //     7 ldz z54, [s+5856]                    products.py:24 > few_rows.py:89
   ADD(x9, x7, 3904);
   MOVK(x9, 0x800, 48);
-  AMX(4, x9); //     8 ldz z8, [s+7808]                             layout.py:73
+  AMX(4, x9); //     8 ldz z8, [s+7808]                     products.py:24 > few_rows.py:89
   MOVK(x9, 0x3800, 48);
-  AMX(4, x9); //    10 ldz z56, [s+7808]                            layout.py:73
+  AMX(4, x9); //    10 ldz z56, [s+7808]                    products.py:24 > few_rows.py:89
   ADD(x10, x8, 3904);
   MOVK(x10, 0xa00, 48);
-  AMX(4, x10); //     9 ldz z10, [s+9760]                            layout.py:73
+  AMX(4, x10); //     9 ldz z10, [s+9760]                    products.py:24 > few_rows.py:89
   MOVK(x10, 0x3a00, 48);
-  AMX(4, x10); //    11 ldz z58, [s+9760]                            layout.py:73
+  AMX(4, x10); //    11 ldz z58, [s+9760]                    products.py:24 > few_rows.py:89
   ADD(x11, x9, 3904);
   MOVK(x11, 0xc00, 48);
-  AMX(4, x11); //    12 ldz z12, [s+11712]                           layout.py:73
+  AMX(4, x11); //    12 ldz z12, [s+11712]                   products.py:24 > few_rows.py:89
   MOVK(x11, 0x3c00, 48);
-  AMX(4, x11); //    19 ldz z60, [s+11712]                           layout.py:73
+  AMX(4, x11); //    19 ldz z60, [s+11712]                   products.py:24 > few_rows.py:89
   ADD(x12, x10, 3904);
   MOVK(x12, 0xe00, 48);
-  AMX(4, x12); //    23 ldz z14, [s+13664]                           layout.py:73
+  AMX(4, x12); //    23 ldz z14, [s+13664]                   products.py:24 > few_rows.py:89
   MOVK(x12, 0x3e00, 48);
-  AMX(4, x12); //    21 ldz z62, [s+13664]                           layout.py:73
+  AMX(4, x12); //    21 ldz z62, [s+13664]                   products.py:24 > few_rows.py:89
   MOVZ(x13, 0x1000, 0);
   MOVK(x13, 0x400, 16);
-  AMX(9, x13); //    29 extrv x[0] = z[0::2, 0]                      layout.py:76
+  AMX(9, x13); //    29 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x420, 16);
-  AMX(9, x14); //    30 extrv x[64] = z[0::2, 1]                     layout.py:76
+  AMX(9, x14); //    30 extrv x[64] = z[0::2, 1]             products.py:24 > few_rows.py:92
   MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x440, 16);
-  AMX(9, x15); //    31 extrv x[128] = z[0::2, 2]                    layout.py:76
+  AMX(9, x15); //    31 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x460, 16);
-  AMX(9, x16); //    32 extrv x[192] = z[0::2, 3]                    layout.py:76
+  AMX(9, x16); //    32 extrv x[192] = z[0::2, 3]            products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1400, 0);
   MOVK(x5, 0x480, 16);
-  AMX(9, x5); //    33 extrv y[0] = z[0::2, 4]                      layout.py:76
+  AMX(9, x5); //    33 extrv y[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1440, 0);
   MOVK(x6, 0x4a0, 16);
-  AMX(9, x6); //    34 extrv y[64] = z[0::2, 5]                     layout.py:76
+  AMX(9, x6); //    34 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1480, 0);
   MOVK(x7, 0x4c0, 16);
-  AMX(9, x7); //    35 extrv y[128] = z[0::2, 6]                    layout.py:76
+  AMX(9, x7); //    35 extrv y[128] = z[0::2, 6]            products.py:24 > few_rows.py:92
   MOVZ(x8, 0x14c0, 0);
   MOVK(x8, 0x4e0, 16);
-  AMX(9, x8); //    36 extrv y[192] = z[0::2, 7]                    layout.py:76
+  AMX(9, x8); //    36 extrv y[192] = z[0::2, 7]            products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1100, 0);
   MOVK(x9, 0x500, 16);
-  AMX(9, x9); //    37 extrv x[256] = z[0::2, 8]                    layout.py:76
+  AMX(9, x9); //    37 extrv x[256] = z[0::2, 8]            products.py:24 > few_rows.py:92
   MOVZ(x10, 0x1140, 0);
   MOVK(x10, 0x520, 16);
-  AMX(9, x10); //    38 extrv x[320] = z[0::2, 9]                    layout.py:76
+  AMX(9, x10); //    38 extrv x[320] = z[0::2, 9]            products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1180, 0);
   MOVK(x11, 0x540, 16);
-  AMX(9, x11); //    39 extrv x[384] = z[0::2, 10]                   layout.py:76
+  AMX(9, x11); //    39 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
   MOVZ(x12, 0x11c0, 0);
   MOVK(x12, 0x560, 16);
-  AMX(9, x12); //    40 extrv x[448] = z[0::2, 11]                   layout.py:76
+  AMX(9, x12); //    40 extrv x[448] = z[0::2, 11]           products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1500, 0);
   MOVK(x13, 0x580, 16);
-  AMX(9, x13); //    41 extrv y[256] = z[0::2, 12]                   layout.py:76
+  AMX(9, x13); //    41 extrv y[256] = z[0::2, 12]           products.py:24 > few_rows.py:92
   ADD(x14, x1, 32);
   MOVK(x14, 0x100, 48);
-  AMX(4, x14); //    20 ldz z1, [s+32]                               layout.py:73
+  AMX(4, x14); //    20 ldz z1, [s+32]                       products.py:24 > few_rows.py:89
   MOVZ(x15, 0x1540, 0);
   MOVK(x15, 0x5a0, 16);
-  AMX(9, x15); //    42 extrv y[320] = z[0::2, 13]                   layout.py:76
+  AMX(9, x15); //    42 extrv y[320] = z[0::2, 13]           products.py:24 > few_rows.py:92
   MOVK(x14, 0x3100, 48);
-  AMX(4, x14); //    22 ldz z49, [s+32]                              layout.py:73
+  AMX(4, x14); //    22 ldz z49, [s+32]                      products.py:24 > few_rows.py:89
   MOVZ(x16, 0x1580, 0);
   MOVK(x16, 0x5c0, 16);
-  AMX(9, x16); //    43 extrv y[384] = z[0::2, 14]                   layout.py:76
+  AMX(9, x16); //    43 extrv y[384] = z[0::2, 14]           products.py:24 > few_rows.py:92
   ADD(x5, x1, 1984);
   MOVK(x5, 0x300, 48);
-  AMX(4, x5); //    24 ldz z3, [s+1984]                             layout.py:73
+  AMX(4, x5); //    24 ldz z3, [s+1984]                     products.py:24 > few_rows.py:89
   MOVZ(x6, 0x15c0, 0);
   MOVK(x6, 0x5e0, 16);
-  AMX(9, x6); //    44 extrv y[448] = z[0::2, 15]                   layout.py:76
+  AMX(9, x6); //    44 extrv y[448] = z[0::2, 15]           products.py:24 > few_rows.py:92
   MOVK(x5, 0x3300, 48);
-  AMX(4, x5); //    25 ldz z51, [s+1984]                            layout.py:73
+  AMX(4, x5); //    25 ldz z51, [s+1984]                    products.py:24 > few_rows.py:89
   ADD(x7, x1, 3936);
   MOVK(x7, 0x500, 48);
-  AMX(4, x7); //    26 ldz z5, [s+3936]                             layout.py:73
+  AMX(4, x7); //    26 ldz z5, [s+3936]                     products.py:24 > few_rows.py:89
   MOVK(x7, 0x3500, 48);
-  AMX(4, x7); //    27 ldz z53, [s+3936]                            layout.py:73
+  AMX(4, x7); //    27 ldz z53, [s+3936]                    products.py:24 > few_rows.py:89
   ADD(x8, x4, 0);
   MOVK(x8, 0x4000, 48);
-  AMX(2, x8); //    47 stx x0,x1, [scratch]                         layout.py:76
+  AMX(2, x8); //    47 stx x0,x1, [scratch]                 products.py:24 > few_rows.py:92
   ADD(x9, x5, 3904);
   MOVK(x9, 0x700, 48);
-  AMX(4, x9); //    28 ldz z7, [s+5888]                             layout.py:73
+  AMX(4, x9); //    28 ldz z7, [s+5888]                     products.py:24 > few_rows.py:89
   MOVK(x9, 0x3700, 48);
-  AMX(4, x9); //    29 ldz z55, [s+5888]                            layout.py:73
+  AMX(4, x9); //    29 ldz z55, [s+5888]                    products.py:24 > few_rows.py:89
   ADD(x10, x4, 128);
   MOVK(x10, 0x4200, 48);
-  AMX(2, x10); //    49 stx x2,x3, [scratch+128]                     layout.py:76
+  AMX(2, x10); //    49 stx x2,x3, [scratch+128]             products.py:24 > few_rows.py:92
   ADD(x11, x7, 3904);
   MOVK(x11, 0x900, 48);
-  AMX(4, x11); //    30 ldz z9, [s+7840]                             layout.py:73
+  AMX(4, x11); //    30 ldz z9, [s+7840]                     products.py:24 > few_rows.py:89
   MOVK(x11, 0x3900, 48);
-  AMX(4, x11); //    31 ldz z57, [s+7840]                            layout.py:73
+  AMX(4, x11); //    31 ldz z57, [s+7840]                    products.py:24 > few_rows.py:89
   ADD(x12, x8, 256);
-  AMX(3, x12); //    51 sty y0,y1, [scratch+256]                     layout.py:76
+  AMX(3, x12); //    51 sty y0,y1, [scratch+256]             products.py:24 > few_rows.py:92
   ADD(x13, x9, 3904);
   MOVK(x13, 0xb00, 48);
-  AMX(4, x13); //    32 ldz z11, [s+9792]                            layout.py:73
+  AMX(4, x13); //    32 ldz z11, [s+9792]                    products.py:24 > few_rows.py:89
   MOVK(x13, 0x3b00, 48);
-  AMX(4, x13); //    33 ldz z59, [s+9792]                            layout.py:73
+  AMX(4, x13); //    33 ldz z59, [s+9792]                    products.py:24 > few_rows.py:89
   ADD(x15, x10, 256);
-  AMX(3, x15); //    53 sty y2,y3, [scratch+384]                     layout.py:76
+  AMX(3, x15); //    53 sty y2,y3, [scratch+384]             products.py:24 > few_rows.py:92
   ADD(x14, x11, 3904);
   MOVK(x14, 0xd00, 48);
-  AMX(4, x14); //    34 ldz z13, [s+11744]                           layout.py:73
+  AMX(4, x14); //    34 ldz z13, [s+11744]                   products.py:24 > few_rows.py:89
   MOVK(x14, 0x3d00, 48);
-  AMX(4, x14); //    35 ldz z61, [s+11744]                           layout.py:73
+  AMX(4, x14); //    35 ldz z61, [s+11744]                   products.py:24 > few_rows.py:89
   ADD(x16, x4, 512);
   MOVK(x16, 0x4400, 48);
-  AMX(2, x16); //    55 stx x4,x5, [scratch+512]                     layout.py:76
+  AMX(2, x16); //    55 stx x4,x5, [scratch+512]             products.py:24 > few_rows.py:92
   ADD(x6, x13, 3904);
   MOVK(x6, 0xf00, 48);
-  AMX(4, x6); //    36 ldz z15, [s+13696]                           layout.py:73
+  AMX(4, x6); //    36 ldz z15, [s+13696]                   products.py:24 > few_rows.py:89
   MOVK(x6, 0x3f00, 48);
-  AMX(4, x6); //    37 ldz z63, [s+13696]                           layout.py:73
+  AMX(4, x6); //    37 ldz z63, [s+13696]                   products.py:24 > few_rows.py:89
   ADD(x5, x4, 640);
   MOVK(x5, 0x4600, 48);
-  AMX(2, x5); //    57 stx x6,x7, [scratch+640]                     layout.py:76
+  AMX(2, x5); //    57 stx x6,x7, [scratch+640]             products.py:24 > few_rows.py:92
   ADD(x7, x1, 96);
-  AMX(4, x7); //    44 ldz z0, [s+96]                               layout.py:73
+  AMX(4, x7); //    44 ldz z0, [s+96]                       products.py:24 > few_rows.py:89
   MOVK(x7, 0x3000, 48);
-  AMX(4, x7); //    45 ldz z48, [s+96]                              layout.py:73
+  AMX(4, x7); //    45 ldz z48, [s+96]                      products.py:24 > few_rows.py:89
   ADD(x8, x16, 256);
-  AMX(3, x8); //    59 sty y4,y5, [scratch+768]                     layout.py:76
+  AMX(3, x8); //    59 sty y4,y5, [scratch+768]             products.py:24 > few_rows.py:92
   ADD(x9, x1, 2048);
   MOVK(x9, 0x200, 48);
-  AMX(4, x9); //    46 ldz z2, [s+2048]                             layout.py:73
+  AMX(4, x9); //    46 ldz z2, [s+2048]                     products.py:24 > few_rows.py:89
   MOVK(x9, 0x3200, 48);
-  AMX(4, x9); //    47 ldz z50, [s+2048]                            layout.py:73
+  AMX(4, x9); //    47 ldz z50, [s+2048]                    products.py:24 > few_rows.py:89
   ADD(x10, x5, 256);
-  AMX(3, x10); //    61 sty y6,y7, [scratch+896]                     layout.py:76
+  AMX(3, x10); //    61 sty y6,y7, [scratch+896]             products.py:24 > few_rows.py:92
   ADD(x11, x1, 4000);
   MOVK(x11, 0x400, 48);
-  AMX(4, x11); //    48 ldz z4, [s+4000]                             layout.py:73
+  AMX(4, x11); //    48 ldz z4, [s+4000]                     products.py:24 > few_rows.py:89
   MOVK(x11, 0x3400, 48);
-  AMX(4, x11); //    49 ldz z52, [s+4000]                            layout.py:73
+  AMX(4, x11); //    49 ldz z52, [s+4000]                    products.py:24 > few_rows.py:89
   ADD(x12, x9, 3904);
   MOVK(x12, 0x600, 48);
-  AMX(4, x12); //    50 ldz z6, [s+5952]                             layout.py:73
+  AMX(4, x12); //    50 ldz z6, [s+5952]                     products.py:24 > few_rows.py:89
   MOVZ(x13, 0x1000, 0);
   MOVK(x13, 0x410, 16);
-  AMX(9, x13); //    45 extrv x[0] = z[1::2, 0]                      layout.py:76
+  AMX(9, x13); //    45 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
   MOVK(x12, 0x3600, 48);
-  AMX(4, x12); //    51 ldz z54, [s+5952]                            layout.py:73
+  AMX(4, x12); //    51 ldz z54, [s+5952]                    products.py:24 > few_rows.py:89
   MOVZ(x15, 0x1040, 0);
   MOVK(x15, 0x430, 16);
-  AMX(9, x15); //    46 extrv x[64] = z[1::2, 1]                     layout.py:76
+  AMX(9, x15); //    46 extrv x[64] = z[1::2, 1]             products.py:24 > few_rows.py:92
   ADD(x14, x11, 3904);
   MOVK(x14, 0x800, 48);
-  AMX(4, x14); //    52 ldz z8, [s+7904]                             layout.py:73
+  AMX(4, x14); //    52 ldz z8, [s+7904]                     products.py:24 > few_rows.py:89
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x450, 16);
-  AMX(9, x16); //    47 extrv x[128] = z[1::2, 2]                    layout.py:76
+  AMX(9, x16); //    47 extrv x[128] = z[1::2, 2]            products.py:24 > few_rows.py:92
   MOVK(x14, 0x3800, 48);
-  AMX(4, x14); //    53 ldz z56, [s+7904]                            layout.py:73
+  AMX(4, x14); //    53 ldz z56, [s+7904]                    products.py:24 > few_rows.py:89
   MOVZ(x6, 0x10c0, 0);
   MOVK(x6, 0x470, 16);
-  AMX(9, x6); //    48 extrv x[192] = z[1::2, 3]                    layout.py:76
+  AMX(9, x6); //    48 extrv x[192] = z[1::2, 3]            products.py:24 > few_rows.py:92
   ADD(x5, x12, 3904);
   MOVK(x5, 0xa00, 48);
-  AMX(4, x5); //    54 ldz z10, [s+9856]                            layout.py:73
+  AMX(4, x5); //    54 ldz z10, [s+9856]                    products.py:24 > few_rows.py:89
   MOVZ(x7, 0x1400, 0);
   MOVK(x7, 0x490, 16);
-  AMX(9, x7); //    49 extrv y[0] = z[1::2, 4]                      layout.py:76
+  AMX(9, x7); //    49 extrv y[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
   MOVK(x5, 0x3a00, 48);
-  AMX(4, x5); //    55 ldz z58, [s+9856]                            layout.py:73
+  AMX(4, x5); //    55 ldz z58, [s+9856]                    products.py:24 > few_rows.py:89
   MOVZ(x8, 0x1440, 0);
   MOVK(x8, 0x4b0, 16);
-  AMX(9, x8); //    50 extrv y[64] = z[1::2, 5]                     layout.py:76
+  AMX(9, x8); //    50 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
   ADD(x9, x14, 3904);
   MOVK(x9, 0xc00, 48);
-  AMX(4, x9); //    56 ldz z12, [s+11808]                           layout.py:73
+  AMX(4, x9); //    56 ldz z12, [s+11808]                   products.py:24 > few_rows.py:89
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x4d0, 16);
-  AMX(9, x10); //    51 extrv y[128] = z[1::2, 6]                    layout.py:76
+  AMX(9, x10); //    51 extrv y[128] = z[1::2, 6]            products.py:24 > few_rows.py:92
   MOVK(x9, 0x3c00, 48);
-  AMX(4, x9); //    57 ldz z60, [s+11808]                           layout.py:73
+  AMX(4, x9); //    57 ldz z60, [s+11808]                   products.py:24 > few_rows.py:89
   MOVZ(x11, 0x14c0, 0);
   MOVK(x11, 0x4f0, 16);
-  AMX(9, x11); //    52 extrv y[192] = z[1::2, 7]                    layout.py:76
+  AMX(9, x11); //    52 extrv y[192] = z[1::2, 7]            products.py:24 > few_rows.py:92
   ADD(x13, x5, 3904);
   MOVK(x13, 0xe00, 48);
-  AMX(4, x13); //    58 ldz z14, [s+13760]                           layout.py:73
+  AMX(4, x13); //    58 ldz z14, [s+13760]                   products.py:24 > few_rows.py:89
   MOVZ(x12, 0x1100, 0);
   MOVK(x12, 0x510, 16);
-  AMX(9, x12); //    53 extrv x[256] = z[1::2, 8]                    layout.py:76
+  AMX(9, x12); //    53 extrv x[256] = z[1::2, 8]            products.py:24 > few_rows.py:92
   MOVK(x13, 0x3e00, 48);
-  AMX(4, x13); //    59 ldz z62, [s+13760]                           layout.py:73
+  AMX(4, x13); //    59 ldz z62, [s+13760]                   products.py:24 > few_rows.py:89
   MOVZ(x15, 0x1140, 0);
   MOVK(x15, 0x530, 16);
-  AMX(9, x15); //    54 extrv x[320] = z[1::2, 9]                    layout.py:76
+  AMX(9, x15); //    54 extrv x[320] = z[1::2, 9]            products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1180, 0);
   MOVK(x16, 0x550, 16);
-  AMX(9, x16); //    55 extrv x[384] = z[1::2, 10]                   layout.py:76
+  AMX(9, x16); //    55 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
   MOVZ(x14, 0x11c0, 0);
   MOVK(x14, 0x570, 16);
-  AMX(9, x14); //    56 extrv x[448] = z[1::2, 11]                   layout.py:76
+  AMX(9, x14); //    56 extrv x[448] = z[1::2, 11]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x590, 16);
-  AMX(9, x6); //    57 extrv y[256] = z[1::2, 12]                   layout.py:76
+  AMX(9, x6); //    57 extrv y[256] = z[1::2, 12]           products.py:24 > few_rows.py:92
   MOVZ(x7, 0x1540, 0);
   MOVK(x7, 0x5b0, 16);
-  AMX(9, x7); //    58 extrv y[320] = z[1::2, 13]                   layout.py:76
+  AMX(9, x7); //    58 extrv y[320] = z[1::2, 13]           products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1580, 0);
   MOVK(x5, 0x5d0, 16);
-  AMX(9, x5); //    59 extrv y[384] = z[1::2, 14]                   layout.py:76
+  AMX(9, x5); //    59 extrv y[384] = z[1::2, 14]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x15c0, 0);
   MOVK(x8, 0x5f0, 16);
-  AMX(9, x8); //    60 extrv y[448] = z[1::2, 15]                   layout.py:76
+  AMX(9, x8); //    60 extrv y[448] = z[1::2, 15]           products.py:24 > few_rows.py:92
   ADD(x10, x4, 1024);
   MOVK(x10, 0x4000, 48);
-  AMX(2, x10); //    63 stx x0,x1, [scratch+1024]                    layout.py:76
+  AMX(2, x10); //    63 stx x0,x1, [scratch+1024]            products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1000, 0);
   MOVK(x9, 0x610, 16);
-  AMX(9, x9); //    61 extrv x[0] = z[1::2, 16]                     layout.py:76
+  AMX(9, x9); //    61 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x630, 16);
-  AMX(9, x11); //    62 extrv x[64] = z[1::2, 17]                    layout.py:76
+  AMX(9, x11); //    62 extrv x[64] = z[1::2, 17]            products.py:24 > few_rows.py:92
   ADD(x12, x4, 1152);
   MOVK(x12, 0x4200, 48);
-  AMX(2, x12); //    65 stx x2,x3, [scratch+1152]                    layout.py:76
+  AMX(2, x12); //    65 stx x2,x3, [scratch+1152]            products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x650, 16);
-  AMX(9, x13); //    63 extrv x[128] = z[1::2, 18]                   layout.py:76
+  AMX(9, x13); //    63 extrv x[128] = z[1::2, 18]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x10c0, 0);
   MOVK(x15, 0x670, 16);
-  AMX(9, x15); //    64 extrv x[192] = z[1::2, 19]                   layout.py:76
+  AMX(9, x15); //    64 extrv x[192] = z[1::2, 19]           products.py:24 > few_rows.py:92
   ADD(x16, x10, 256);
-  AMX(3, x16); //    67 sty y0,y1, [scratch+1280]                    layout.py:76
+  AMX(3, x16); //    67 sty y0,y1, [scratch+1280]            products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1400, 0);
   MOVK(x14, 0x690, 16);
-  AMX(9, x14); //    65 extrv y[0] = z[1::2, 20]                     layout.py:76
+  AMX(9, x14); //    65 extrv y[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1440, 0);
   MOVK(x6, 0x6b0, 16);
-  AMX(9, x6); //    66 extrv y[64] = z[1::2, 21]                    layout.py:76
+  AMX(9, x6); //    66 extrv y[64] = z[1::2, 21]            products.py:24 > few_rows.py:92
   ADD(x7, x12, 256);
-  AMX(3, x7); //    69 sty y2,y3, [scratch+1408]                    layout.py:76
+  AMX(3, x7); //    69 sty y2,y3, [scratch+1408]            products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1480, 0);
   MOVK(x5, 0x6d0, 16);
-  AMX(9, x5); //    67 extrv y[128] = z[1::2, 22]                   layout.py:76
+  AMX(9, x5); //    67 extrv y[128] = z[1::2, 22]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x14c0, 0);
   MOVK(x8, 0x6f0, 16);
-  AMX(9, x8); //    68 extrv y[192] = z[1::2, 23]                   layout.py:76
+  AMX(9, x8); //    68 extrv y[192] = z[1::2, 23]           products.py:24 > few_rows.py:92
   ADD(x10, x4, 1536);
   MOVK(x10, 0x4400, 48);
-  AMX(2, x10); //    71 stx x4,x5, [scratch+1536]                    layout.py:76
+  AMX(2, x10); //    71 stx x4,x5, [scratch+1536]            products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1100, 0);
   MOVK(x9, 0x710, 16);
-  AMX(9, x9); //    69 extrv x[256] = z[1::2, 24]                   layout.py:76
+  AMX(9, x9); //    69 extrv x[256] = z[1::2, 24]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1140, 0);
   MOVK(x11, 0x730, 16);
-  AMX(9, x11); //    70 extrv x[320] = z[1::2, 25]                   layout.py:76
+  AMX(9, x11); //    70 extrv x[320] = z[1::2, 25]           products.py:24 > few_rows.py:92
   ADD(x12, x4, 1664);
   MOVK(x12, 0x4600, 48);
-  AMX(2, x12); //    73 stx x6,x7, [scratch+1664]                    layout.py:76
+  AMX(2, x12); //    73 stx x6,x7, [scratch+1664]            products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x750, 16);
-  AMX(9, x13); //    71 extrv x[384] = z[1::2, 26]                   layout.py:76
+  AMX(9, x13); //    71 extrv x[384] = z[1::2, 26]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x11c0, 0);
   MOVK(x15, 0x770, 16);
-  AMX(9, x15); //    72 extrv x[448] = z[1::2, 27]                   layout.py:76
+  AMX(9, x15); //    72 extrv x[448] = z[1::2, 27]           products.py:24 > few_rows.py:92
   ADD(x16, x10, 256);
-  AMX(3, x16); //    75 sty y4,y5, [scratch+1792]                    layout.py:76
+  AMX(3, x16); //    75 sty y4,y5, [scratch+1792]            products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1500, 0);
   MOVK(x14, 0x790, 16);
-  AMX(9, x14); //    73 extrv y[256] = z[1::2, 28]                   layout.py:76
+  AMX(9, x14); //    73 extrv y[256] = z[1::2, 28]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1540, 0);
   MOVK(x6, 0x7b0, 16);
-  AMX(9, x6); //    74 extrv y[320] = z[1::2, 29]                   layout.py:76
+  AMX(9, x6); //    74 extrv y[320] = z[1::2, 29]           products.py:24 > few_rows.py:92
   ADD(x7, x12, 256);
-  AMX(3, x7); //    77 sty y6,y7, [scratch+1920]                    layout.py:76
+  AMX(3, x7); //    77 sty y6,y7, [scratch+1920]            products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1580, 0);
   MOVK(x5, 0x7d0, 16);
-  AMX(9, x5); //    75 extrv y[384] = z[1::2, 30]                   layout.py:76
+  AMX(9, x5); //    75 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x15c0, 0);
   MOVK(x8, 0x7f0, 16);
-  AMX(9, x8); //    76 extrv y[448] = z[1::2, 31]                   layout.py:76
+  AMX(9, x8); //    76 extrv y[448] = z[1::2, 31]           products.py:24 > few_rows.py:92
   ADD(x10, x4, 2048);
   MOVK(x10, 0x4000, 48);
-  AMX(2, x10); //    79 stx x0,x1, [scratch+2048]                    layout.py:76
+  AMX(2, x10); //    79 stx x0,x1, [scratch+2048]            products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1000, 0);
   MOVK(x9, 0x400, 16);
-  AMX(9, x9); //    77 extrv x[0] = z[0::2, 0]                      layout.py:76
+  AMX(9, x9); //    77 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x420, 16);
-  AMX(9, x11); //    78 extrv x[64] = z[0::2, 1]                     layout.py:76
+  AMX(9, x11); //    78 extrv x[64] = z[0::2, 1]             products.py:24 > few_rows.py:92
   ADD(x12, x4, 2176);
   MOVK(x12, 0x4200, 48);
-  AMX(2, x12); //    81 stx x2,x3, [scratch+2176]                    layout.py:76
+  AMX(2, x12); //    81 stx x2,x3, [scratch+2176]            products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x440, 16);
-  AMX(9, x13); //    79 extrv x[128] = z[0::2, 2]                    layout.py:76
+  AMX(9, x13); //    79 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
   MOVZ(x15, 0x10c0, 0);
   MOVK(x15, 0x460, 16);
-  AMX(9, x15); //    80 extrv x[192] = z[0::2, 3]                    layout.py:76
+  AMX(9, x15); //    80 extrv x[192] = z[0::2, 3]            products.py:24 > few_rows.py:92
   ADD(x16, x10, 256);
-  AMX(3, x16); //    83 sty y0,y1, [scratch+2304]                    layout.py:76
+  AMX(3, x16); //    83 sty y0,y1, [scratch+2304]            products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1400, 0);
   MOVK(x14, 0x480, 16);
-  AMX(9, x14); //    81 extrv y[0] = z[0::2, 4]                      layout.py:76
+  AMX(9, x14); //    81 extrv y[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1440, 0);
   MOVK(x6, 0x4a0, 16);
-  AMX(9, x6); //    82 extrv y[64] = z[0::2, 5]                     layout.py:76
+  AMX(9, x6); //    82 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
   ADD(x7, x12, 256);
-  AMX(3, x7); //    85 sty y2,y3, [scratch+2432]                    layout.py:76
+  AMX(3, x7); //    85 sty y2,y3, [scratch+2432]            products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1480, 0);
   MOVK(x5, 0x4c0, 16);
-  AMX(9, x5); //    83 extrv y[128] = z[0::2, 6]                    layout.py:76
+  AMX(9, x5); //    83 extrv y[128] = z[0::2, 6]            products.py:24 > few_rows.py:92
   MOVZ(x8, 0x14c0, 0);
   MOVK(x8, 0x4e0, 16);
-  AMX(9, x8); //    84 extrv y[192] = z[0::2, 7]                    layout.py:76
+  AMX(9, x8); //    84 extrv y[192] = z[0::2, 7]            products.py:24 > few_rows.py:92
   ADD(x10, x4, 2560);
   MOVK(x10, 0x4400, 48);
-  AMX(2, x10); //    87 stx x4,x5, [scratch+2560]                    layout.py:76
+  AMX(2, x10); //    87 stx x4,x5, [scratch+2560]            products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1100, 0);
   MOVK(x9, 0x500, 16);
-  AMX(9, x9); //    85 extrv x[256] = z[0::2, 8]                    layout.py:76
+  AMX(9, x9); //    85 extrv x[256] = z[0::2, 8]            products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1140, 0);
   MOVK(x11, 0x520, 16);
-  AMX(9, x11); //    86 extrv x[320] = z[0::2, 9]                    layout.py:76
+  AMX(9, x11); //    86 extrv x[320] = z[0::2, 9]            products.py:24 > few_rows.py:92
   ADD(x12, x4, 2688);
   MOVK(x12, 0x4600, 48);
-  AMX(2, x12); //    89 stx x6,x7, [scratch+2688]                    layout.py:76
+  AMX(2, x12); //    89 stx x6,x7, [scratch+2688]            products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x540, 16);
-  AMX(9, x13); //    87 extrv x[384] = z[0::2, 10]                   layout.py:76
+  AMX(9, x13); //    87 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x11c0, 0);
   MOVK(x15, 0x560, 16);
-  AMX(9, x15); //    88 extrv x[448] = z[0::2, 11]                   layout.py:76
+  AMX(9, x15); //    88 extrv x[448] = z[0::2, 11]           products.py:24 > few_rows.py:92
   ADD(x16, x10, 256);
-  AMX(3, x16); //    91 sty y4,y5, [scratch+2816]                    layout.py:76
+  AMX(3, x16); //    91 sty y4,y5, [scratch+2816]            products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1500, 0);
   MOVK(x14, 0x580, 16);
-  AMX(9, x14); //    89 extrv y[256] = z[0::2, 12]                   layout.py:76
+  AMX(9, x14); //    89 extrv y[256] = z[0::2, 12]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1540, 0);
   MOVK(x6, 0x5a0, 16);
-  AMX(9, x6); //    90 extrv y[320] = z[0::2, 13]                   layout.py:76
+  AMX(9, x6); //    90 extrv y[320] = z[0::2, 13]           products.py:24 > few_rows.py:92
   ADD(x7, x12, 256);
-  AMX(3, x7); //    93 sty y6,y7, [scratch+2944]                    layout.py:76
+  AMX(3, x7); //    93 sty y6,y7, [scratch+2944]            products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1580, 0);
   MOVK(x5, 0x5c0, 16);
-  AMX(9, x5); //    91 extrv y[384] = z[0::2, 14]                   layout.py:76
+  AMX(9, x5); //    91 extrv y[384] = z[0::2, 14]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x15c0, 0);
   MOVK(x8, 0x5e0, 16);
-  AMX(9, x8); //    92 extrv y[448] = z[0::2, 15]                   layout.py:76
+  AMX(9, x8); //    92 extrv y[448] = z[0::2, 15]           products.py:24 > few_rows.py:92
   ADD(x10, x4, 3072);
   MOVK(x10, 0x4000, 48);
-  AMX(2, x10); //    95 stx x0,x1, [scratch+3072]                    layout.py:76
+  AMX(2, x10); //    95 stx x0,x1, [scratch+3072]            products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1000, 0);
   MOVK(x9, 0x600, 16);
-  AMX(9, x9); //    93 extrv x[0] = z[0::2, 16]                     layout.py:76
+  AMX(9, x9); //    93 extrv x[0] = z[0::2, 16]             products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x620, 16);
-  AMX(9, x11); //    94 extrv x[64] = z[0::2, 17]                    layout.py:76
+  AMX(9, x11); //    94 extrv x[64] = z[0::2, 17]            products.py:24 > few_rows.py:92
   ADD(x12, x4, 3200);
   MOVK(x12, 0x4200, 48);
-  AMX(2, x12); //    97 stx x2,x3, [scratch+3200]                    layout.py:76
+  AMX(2, x12); //    97 stx x2,x3, [scratch+3200]            products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x640, 16);
-  AMX(9, x13); //    95 extrv x[128] = z[0::2, 18]                   layout.py:76
+  AMX(9, x13); //    95 extrv x[128] = z[0::2, 18]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x10c0, 0);
   MOVK(x15, 0x660, 16);
-  AMX(9, x15); //    96 extrv x[192] = z[0::2, 19]                   layout.py:76
+  AMX(9, x15); //    96 extrv x[192] = z[0::2, 19]           products.py:24 > few_rows.py:92
   ADD(x16, x10, 256);
-  AMX(3, x16); //    99 sty y0,y1, [scratch+3328]                    layout.py:76
+  AMX(3, x16); //    99 sty y0,y1, [scratch+3328]            products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1400, 0);
   MOVK(x14, 0x680, 16);
-  AMX(9, x14); //    97 extrv y[0] = z[0::2, 20]                     layout.py:76
+  AMX(9, x14); //    97 extrv y[0] = z[0::2, 20]             products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1440, 0);
   MOVK(x6, 0x6a0, 16);
-  AMX(9, x6); //    98 extrv y[64] = z[0::2, 21]                    layout.py:76
+  AMX(9, x6); //    98 extrv y[64] = z[0::2, 21]            products.py:24 > few_rows.py:92
   ADD(x7, x12, 256);
-  AMX(3, x7); //   101 sty y2,y3, [scratch+3456]                    layout.py:76
+  AMX(3, x7); //   101 sty y2,y3, [scratch+3456]            products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1480, 0);
   MOVK(x5, 0x6c0, 16);
-  AMX(9, x5); //    99 extrv y[128] = z[0::2, 22]                   layout.py:76
+  AMX(9, x5); //    99 extrv y[128] = z[0::2, 22]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x14c0, 0);
   MOVK(x8, 0x6e0, 16);
-  AMX(9, x8); //   100 extrv y[192] = z[0::2, 23]                   layout.py:76
+  AMX(9, x8); //   100 extrv y[192] = z[0::2, 23]           products.py:24 > few_rows.py:92
   ADD(x10, x4, 3584);
   MOVK(x10, 0x4400, 48);
-  AMX(2, x10); //   103 stx x4,x5, [scratch+3584]                    layout.py:76
+  AMX(2, x10); //   103 stx x4,x5, [scratch+3584]            products.py:24 > few_rows.py:92
   MOVZ(x9, 0x1100, 0);
   MOVK(x9, 0x700, 16);
-  AMX(9, x9); //   101 extrv x[256] = z[0::2, 24]                   layout.py:76
+  AMX(9, x9); //   101 extrv x[256] = z[0::2, 24]           products.py:24 > few_rows.py:92
   MOVZ(x11, 0x1140, 0);
   MOVK(x11, 0x720, 16);
-  AMX(9, x11); //   102 extrv x[320] = z[0::2, 25]                   layout.py:76
+  AMX(9, x11); //   102 extrv x[320] = z[0::2, 25]           products.py:24 > few_rows.py:92
   ADD(x12, x4, 3712);
   MOVK(x12, 0x4600, 48);
-  AMX(2, x12); //   105 stx x6,x7, [scratch+3712]                    layout.py:76
+  AMX(2, x12); //   105 stx x6,x7, [scratch+3712]            products.py:24 > few_rows.py:92
   MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x740, 16);
-  AMX(9, x13); //   103 extrv x[384] = z[0::2, 26]                   layout.py:76
+  AMX(9, x13); //   103 extrv x[384] = z[0::2, 26]           products.py:24 > few_rows.py:92
   MOVZ(x15, 0x11c0, 0);
   MOVK(x15, 0x760, 16);
-  AMX(9, x15); //   104 extrv x[448] = z[0::2, 27]                   layout.py:76
+  AMX(9, x15); //   104 extrv x[448] = z[0::2, 27]           products.py:24 > few_rows.py:92
   ADD(x16, x10, 256);
-  AMX(3, x16); //   107 sty y4,y5, [scratch+3840]                    layout.py:76
+  AMX(3, x16); //   107 sty y4,y5, [scratch+3840]            products.py:24 > few_rows.py:92
   MOVZ(x14, 0x1500, 0);
   MOVK(x14, 0x780, 16);
-  AMX(9, x14); //   105 extrv y[256] = z[0::2, 28]                   layout.py:76
+  AMX(9, x14); //   105 extrv y[256] = z[0::2, 28]           products.py:24 > few_rows.py:92
   MOVZ(x6, 0x1540, 0);
   MOVK(x6, 0x7a0, 16);
-  AMX(9, x6); //   106 extrv y[320] = z[0::2, 29]                   layout.py:76
+  AMX(9, x6); //   106 extrv y[320] = z[0::2, 29]           products.py:24 > few_rows.py:92
   ADD(x7, x12, 256);
-  AMX(3, x7); //   109 sty y6,y7, [scratch+3968]                    layout.py:76
+  AMX(3, x7); //   109 sty y6,y7, [scratch+3968]            products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1580, 0);
   MOVK(x5, 0x7c0, 16);
-  AMX(9, x5); //   107 extrv y[384] = z[0::2, 30]                   layout.py:76
+  AMX(9, x5); //   107 extrv y[384] = z[0::2, 30]           products.py:24 > few_rows.py:92
   MOVZ(x8, 0x15c0, 0);
   MOVK(x8, 0x7e0, 16);
-  AMX(9, x8); //   108 extrv y[448] = z[0::2, 31]                   layout.py:76
+  AMX(9, x8); //   108 extrv y[448] = z[0::2, 31]           products.py:24 > few_rows.py:92
   ADD(x10, x1, 160);
   MOVK(x10, 0x100, 48);
   ADD(x9, x4, 4096);
@@ -502,1428 +502,1428 @@ __attribute__((noinline)) static void amx_frodo_sa_976_m3_body(uint64_t x0, uint
   MOVK(x15, 0x470, 16);
   MOVZ(x16, 0xe, 0);
   do { // for i0 < 14
-    AMX(4, x10); //    90 ldz z1, [s+128*i0+160]                       layout.py:73
+    AMX(4, x10); //    90 ldz z1, [s+128*i0+160]               products.py:24 > few_rows.py:89
     ADD(x14, x10, 0);
     MOVK(x14, 0x3100, 48);
-    AMX(4, x14); //    91 ldz z49, [s+128*i0+160]                      layout.py:73
+    AMX(4, x14); //    91 ldz z49, [s+128*i0+160]              products.py:24 > few_rows.py:89
     ADD(x6, x10, 1952);
     MOVK(x6, 0x300, 48);
-    AMX(4, x6); //    92 ldz z3, [s+128*i0+2112]                      layout.py:73
+    AMX(4, x6); //    92 ldz z3, [s+128*i0+2112]              products.py:24 > few_rows.py:89
     MOVK(x6, 0x3300, 48);
-    AMX(4, x6); //    93 ldz z51, [s+128*i0+2112]                     layout.py:73
+    AMX(4, x6); //    93 ldz z51, [s+128*i0+2112]             products.py:24 > few_rows.py:89
     ADD(x7, x10, 3904);
     MOVK(x7, 0x500, 48);
-    AMX(4, x7); //    94 ldz z5, [s+128*i0+4064]                      layout.py:73
+    AMX(4, x7); //    94 ldz z5, [s+128*i0+4064]              products.py:24 > few_rows.py:89
     MOVK(x7, 0x3500, 48);
-    AMX(4, x7); //    95 ldz z53, [s+128*i0+4064]                     layout.py:73
+    AMX(4, x7); //    95 ldz z53, [s+128*i0+4064]             products.py:24 > few_rows.py:89
     ADD(x5, x6, 3904);
     MOVK(x5, 0x700, 48);
-    AMX(4, x5); //    96 ldz z7, [s+128*i0+6016]                      layout.py:73
+    AMX(4, x5); //    96 ldz z7, [s+128*i0+6016]              products.py:24 > few_rows.py:89
     MOVK(x5, 0x3700, 48);
-    AMX(4, x5); //    97 ldz z55, [s+128*i0+6016]                     layout.py:73
+    AMX(4, x5); //    97 ldz z55, [s+128*i0+6016]             products.py:24 > few_rows.py:89
     ADD(x8, x7, 3904);
     MOVK(x8, 0x900, 48);
-    AMX(4, x8); //    98 ldz z9, [s+128*i0+7968]                      layout.py:73
+    AMX(4, x8); //    98 ldz z9, [s+128*i0+7968]              products.py:24 > few_rows.py:89
     MOVK(x8, 0x3900, 48);
-    AMX(4, x8); //    99 ldz z57, [s+128*i0+7968]                     layout.py:73
+    AMX(4, x8); //    99 ldz z57, [s+128*i0+7968]             products.py:24 > few_rows.py:89
     ADD(x14, x5, 3904);
     MOVK(x14, 0xb00, 48);
-    AMX(4, x14); //   100 ldz z11, [s+128*i0+9920]                     layout.py:73
+    AMX(4, x14); //   100 ldz z11, [s+128*i0+9920]             products.py:24 > few_rows.py:89
     MOVK(x14, 0x3b00, 48);
-    AMX(4, x14); //   101 ldz z59, [s+128*i0+9920]                     layout.py:73
+    AMX(4, x14); //   101 ldz z59, [s+128*i0+9920]             products.py:24 > few_rows.py:89
     ADD(x6, x8, 3904);
     MOVK(x6, 0xd00, 48);
-    AMX(4, x6); //   102 ldz z13, [s+128*i0+11872]                    layout.py:73
+    AMX(4, x6); //   102 ldz z13, [s+128*i0+11872]            products.py:24 > few_rows.py:89
     MOVK(x6, 0x3d00, 48);
-    AMX(4, x6); //   103 ldz z61, [s+128*i0+11872]                    layout.py:73
+    AMX(4, x6); //   103 ldz z61, [s+128*i0+11872]            products.py:24 > few_rows.py:89
     ADD(x7, x6, 1952);
     MOVK(x7, 0xf00, 48);
-    AMX(4, x7); //   104 ldz z15, [s+128*i0+13824]                    layout.py:73
+    AMX(4, x7); //   104 ldz z15, [s+128*i0+13824]            products.py:24 > few_rows.py:89
     MOVK(x7, 0x3f00, 48);
-    AMX(4, x7); //   105 ldz z63, [s+128*i0+13824]                    layout.py:73
+    AMX(4, x7); //   105 ldz z63, [s+128*i0+13824]            products.py:24 > few_rows.py:89
     ADD(x5, x10, 64);
     MOVK(x5, 0x0, 48);
-    AMX(4, x5); //   108 ldz z0, [s+128*i0+224]                       layout.py:73
+    AMX(4, x5); //   108 ldz z0, [s+128*i0+224]               products.py:24 > few_rows.py:89
     MOVK(x5, 0x3000, 48);
-    AMX(4, x5); //   109 ldz z48, [s+128*i0+224]                      layout.py:73
+    AMX(4, x5); //   109 ldz z48, [s+128*i0+224]              products.py:24 > few_rows.py:89
     ADD(x8, x10, 2016);
     MOVK(x8, 0x200, 48);
-    AMX(4, x8); //   110 ldz z2, [s+128*i0+2176]                      layout.py:73
+    AMX(4, x8); //   110 ldz z2, [s+128*i0+2176]              products.py:24 > few_rows.py:89
     MOVK(x8, 0x3200, 48);
-    AMX(4, x8); //   111 ldz z50, [s+128*i0+2176]                     layout.py:73
+    AMX(4, x8); //   111 ldz z50, [s+128*i0+2176]             products.py:24 > few_rows.py:89
     ADD(x14, x10, 3968);
     MOVK(x14, 0x400, 48);
-    AMX(4, x14); //   112 ldz z4, [s+128*i0+4128]                      layout.py:73
+    AMX(4, x14); //   112 ldz z4, [s+128*i0+4128]              products.py:24 > few_rows.py:89
     MOVK(x14, 0x3400, 48);
-    AMX(4, x14); //   113 ldz z52, [s+128*i0+4128]                     layout.py:73
+    AMX(4, x14); //   113 ldz z52, [s+128*i0+4128]             products.py:24 > few_rows.py:89
     ADD(x6, x8, 3904);
     MOVK(x6, 0x600, 48);
-    AMX(4, x6); //   114 ldz z6, [s+128*i0+6080]                      layout.py:73
+    AMX(4, x6); //   114 ldz z6, [s+128*i0+6080]              products.py:24 > few_rows.py:89
     MOVK(x6, 0x3600, 48);
-    AMX(4, x6); //   115 ldz z54, [s+128*i0+6080]                     layout.py:73
+    AMX(4, x6); //   115 ldz z54, [s+128*i0+6080]             products.py:24 > few_rows.py:89
     ADD(x7, x14, 3904);
     MOVK(x7, 0x800, 48);
-    AMX(4, x7); //   116 ldz z8, [s+128*i0+8032]                      layout.py:73
+    AMX(4, x7); //   116 ldz z8, [s+128*i0+8032]              products.py:24 > few_rows.py:89
     MOVK(x7, 0x3800, 48);
-    AMX(4, x7); //   117 ldz z56, [s+128*i0+8032]                     layout.py:73
+    AMX(4, x7); //   117 ldz z56, [s+128*i0+8032]             products.py:24 > few_rows.py:89
     ADD(x5, x6, 3904);
     MOVK(x5, 0xa00, 48);
-    AMX(4, x5); //   118 ldz z10, [s+128*i0+9984]                     layout.py:73
+    AMX(4, x5); //   118 ldz z10, [s+128*i0+9984]             products.py:24 > few_rows.py:89
     MOVK(x5, 0x3a00, 48);
-    AMX(4, x5); //   119 ldz z58, [s+128*i0+9984]                     layout.py:73
+    AMX(4, x5); //   119 ldz z58, [s+128*i0+9984]             products.py:24 > few_rows.py:89
     ADD(x8, x7, 3904);
     MOVK(x8, 0xc00, 48);
-    AMX(4, x8); //   120 ldz z12, [s+128*i0+11936]                    layout.py:73
+    AMX(4, x8); //   120 ldz z12, [s+128*i0+11936]            products.py:24 > few_rows.py:89
     MOVK(x8, 0x3c00, 48);
-    AMX(4, x8); //   121 ldz z60, [s+128*i0+11936]                    layout.py:73
+    AMX(4, x8); //   121 ldz z60, [s+128*i0+11936]            products.py:24 > few_rows.py:89
     ADD(x14, x5, 3904);
     MOVK(x14, 0xe00, 48);
-    AMX(4, x14); //   122 ldz z14, [s+128*i0+13888]                    layout.py:73
+    AMX(4, x14); //   122 ldz z14, [s+128*i0+13888]            products.py:24 > few_rows.py:89
     MOVK(x14, 0x3e00, 48);
-    AMX(4, x14); //   123 ldz z62, [s+128*i0+13888]                    layout.py:73
-    AMX(2, x9); //   111 stx x0,x1, [scratch+4096*i0+4096]            layout.py:76
+    AMX(4, x14); //   123 ldz z62, [s+128*i0+13888]            products.py:24 > few_rows.py:89
+    AMX(2, x9); //   111 stx x0,x1, [scratch+4096*i0+4096]    products.py:24 > few_rows.py:92
     ADD(x6, x9, 128);
     MOVK(x6, 0x4200, 48);
-    AMX(2, x6); //   113 stx x2,x3, [scratch+4096*i0+4224]            layout.py:76
+    AMX(2, x6); //   113 stx x2,x3, [scratch+4096*i0+4224]    products.py:24 > few_rows.py:92
     ADD(x7, x9, 256);
-    AMX(3, x7); //   115 sty y0,y1, [scratch+4096*i0+4352]            layout.py:76
-    AMX(9, x11); //   111 extrv x[0] = z[1::2, 0]                      layout.py:76
-    AMX(9, x12); //   112 extrv x[64] = z[1::2, 1]                     layout.py:76
-    AMX(9, x13); //   113 extrv x[128] = z[1::2, 2]                    layout.py:76
-    AMX(9, x15); //   114 extrv x[192] = z[1::2, 3]                    layout.py:76
+    AMX(3, x7); //   115 sty y0,y1, [scratch+4096*i0+4352]    products.py:24 > few_rows.py:92
+    AMX(9, x11); //   111 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
+    AMX(9, x12); //   112 extrv x[64] = z[1::2, 1]             products.py:24 > few_rows.py:92
+    AMX(9, x13); //   113 extrv x[128] = z[1::2, 2]            products.py:24 > few_rows.py:92
+    AMX(9, x15); //   114 extrv x[192] = z[1::2, 3]            products.py:24 > few_rows.py:92
     MOVZ(x5, 0x1400, 0);
     MOVK(x5, 0x490, 16);
-    AMX(9, x5); //   115 extrv y[0] = z[1::2, 4]                      layout.py:76
+    AMX(9, x5); //   115 extrv y[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
     MOVZ(x8, 0x1440, 0);
     MOVK(x8, 0x4b0, 16);
-    AMX(9, x8); //   116 extrv y[64] = z[1::2, 5]                     layout.py:76
+    AMX(9, x8); //   116 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
     ADD(x14, x6, 256);
-    AMX(3, x14); //   117 sty y2,y3, [scratch+4096*i0+4480]            layout.py:76
+    AMX(3, x14); //   117 sty y2,y3, [scratch+4096*i0+4480]    products.py:24 > few_rows.py:92
     MOVZ(x6, 0x1480, 0);
     MOVK(x6, 0x4d0, 16);
-    AMX(9, x6); //   117 extrv y[128] = z[1::2, 6]                    layout.py:76
+    AMX(9, x6); //   117 extrv y[128] = z[1::2, 6]            products.py:24 > few_rows.py:92
     MOVZ(x7, 0x14c0, 0);
     MOVK(x7, 0x4f0, 16);
-    AMX(9, x7); //   118 extrv y[192] = z[1::2, 7]                    layout.py:76
+    AMX(9, x7); //   118 extrv y[192] = z[1::2, 7]            products.py:24 > few_rows.py:92
     ADD(x5, x9, 512);
     MOVK(x5, 0x4400, 48);
-    AMX(2, x5); //   119 stx x4,x5, [scratch+4096*i0+4608]            layout.py:76
+    AMX(2, x5); //   119 stx x4,x5, [scratch+4096*i0+4608]    products.py:24 > few_rows.py:92
     MOVZ(x8, 0x1100, 0);
     MOVK(x8, 0x510, 16);
-    AMX(9, x8); //   119 extrv x[256] = z[1::2, 8]                    layout.py:76
+    AMX(9, x8); //   119 extrv x[256] = z[1::2, 8]            products.py:24 > few_rows.py:92
     MOVZ(x14, 0x1140, 0);
     MOVK(x14, 0x530, 16);
-    AMX(9, x14); //   120 extrv x[320] = z[1::2, 9]                    layout.py:76
+    AMX(9, x14); //   120 extrv x[320] = z[1::2, 9]            products.py:24 > few_rows.py:92
     ADD(x6, x9, 640);
     MOVK(x6, 0x4600, 48);
-    AMX(2, x6); //   121 stx x6,x7, [scratch+4096*i0+4736]            layout.py:76
+    AMX(2, x6); //   121 stx x6,x7, [scratch+4096*i0+4736]    products.py:24 > few_rows.py:92
     MOVZ(x7, 0x1180, 0);
     MOVK(x7, 0x550, 16);
-    AMX(9, x7); //   121 extrv x[384] = z[1::2, 10]                   layout.py:76
+    AMX(9, x7); //   121 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
     MOVZ(x5, 0x11c0, 0);
     MOVK(x5, 0x570, 16);
-    AMX(9, x5); //   122 extrv x[448] = z[1::2, 11]                   layout.py:76
+    AMX(9, x5); //   122 extrv x[448] = z[1::2, 11]           products.py:24 > few_rows.py:92
     ADD(x8, x9, 768);
     MOVK(x8, 0x4400, 48);
-    AMX(3, x8); //   123 sty y4,y5, [scratch+4096*i0+4864]            layout.py:76
+    AMX(3, x8); //   123 sty y4,y5, [scratch+4096*i0+4864]    products.py:24 > few_rows.py:92
     MOVZ(x14, 0x1500, 0);
     MOVK(x14, 0x590, 16);
-    AMX(9, x14); //   123 extrv y[256] = z[1::2, 12]                   layout.py:76
+    AMX(9, x14); //   123 extrv y[256] = z[1::2, 12]           products.py:24 > few_rows.py:92
     MOVZ(x6, 0x1540, 0);
     MOVK(x6, 0x5b0, 16);
-    AMX(9, x6); //   124 extrv y[320] = z[1::2, 13]                   layout.py:76
+    AMX(9, x6); //   124 extrv y[320] = z[1::2, 13]           products.py:24 > few_rows.py:92
     ADD(x7, x9, 896);
     MOVK(x7, 0x4600, 48);
-    AMX(3, x7); //   125 sty y6,y7, [scratch+4096*i0+4992]            layout.py:76
+    AMX(3, x7); //   125 sty y6,y7, [scratch+4096*i0+4992]    products.py:24 > few_rows.py:92
     MOVZ(x5, 0x1580, 0);
     MOVK(x5, 0x5d0, 16);
-    AMX(9, x5); //   125 extrv y[384] = z[1::2, 14]                   layout.py:76
+    AMX(9, x5); //   125 extrv y[384] = z[1::2, 14]           products.py:24 > few_rows.py:92
     MOVZ(x8, 0x15c0, 0);
     MOVK(x8, 0x5f0, 16);
-    AMX(9, x8); //   126 extrv y[448] = z[1::2, 15]                   layout.py:76
+    AMX(9, x8); //   126 extrv y[448] = z[1::2, 15]           products.py:24 > few_rows.py:92
     ADD(x14, x9, 1024);
-    AMX(2, x14); //   129 stx x0,x1, [scratch+4096*i0+5120]            layout.py:76
+    AMX(2, x14); //   129 stx x0,x1, [scratch+4096*i0+5120]    products.py:24 > few_rows.py:92
     ADD(x6, x9, 1152);
     MOVK(x6, 0x4200, 48);
-    AMX(2, x6); //   131 stx x2,x3, [scratch+4096*i0+5248]            layout.py:76
+    AMX(2, x6); //   131 stx x2,x3, [scratch+4096*i0+5248]    products.py:24 > few_rows.py:92
     ADD(x7, x9, 1280);
-    AMX(3, x7); //   133 sty y0,y1, [scratch+4096*i0+5376]            layout.py:76
+    AMX(3, x7); //   133 sty y0,y1, [scratch+4096*i0+5376]    products.py:24 > few_rows.py:92
     MOVZ(x5, 0x1000, 0);
     MOVK(x5, 0x610, 16);
-    AMX(9, x5); //   127 extrv x[0] = z[1::2, 16]                     layout.py:76
+    AMX(9, x5); //   127 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
     MOVZ(x8, 0x1040, 0);
     MOVK(x8, 0x630, 16);
-    AMX(9, x8); //   128 extrv x[64] = z[1::2, 17]                    layout.py:76
+    AMX(9, x8); //   128 extrv x[64] = z[1::2, 17]            products.py:24 > few_rows.py:92
     MOVZ(x14, 0x1080, 0);
     MOVK(x14, 0x650, 16);
-    AMX(9, x14); //   129 extrv x[128] = z[1::2, 18]                   layout.py:76
+    AMX(9, x14); //   129 extrv x[128] = z[1::2, 18]           products.py:24 > few_rows.py:92
     MOVZ(x6, 0x10c0, 0);
     MOVK(x6, 0x670, 16);
-    AMX(9, x6); //   130 extrv x[192] = z[1::2, 19]                   layout.py:76
+    AMX(9, x6); //   130 extrv x[192] = z[1::2, 19]           products.py:24 > few_rows.py:92
     MOVZ(x7, 0x1400, 0);
     MOVK(x7, 0x690, 16);
-    AMX(9, x7); //   131 extrv y[0] = z[1::2, 20]                     layout.py:76
+    AMX(9, x7); //   131 extrv y[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
     MOVZ(x5, 0x1440, 0);
     MOVK(x5, 0x6b0, 16);
-    AMX(9, x5); //   132 extrv y[64] = z[1::2, 21]                    layout.py:76
+    AMX(9, x5); //   132 extrv y[64] = z[1::2, 21]            products.py:24 > few_rows.py:92
     ADD(x8, x9, 1408);
     MOVK(x8, 0x4200, 48);
-    AMX(3, x8); //   135 sty y2,y3, [scratch+4096*i0+5504]            layout.py:76
+    AMX(3, x8); //   135 sty y2,y3, [scratch+4096*i0+5504]    products.py:24 > few_rows.py:92
     MOVZ(x14, 0x1480, 0);
     MOVK(x14, 0x6d0, 16);
-    AMX(9, x14); //   133 extrv y[128] = z[1::2, 22]                   layout.py:76
+    AMX(9, x14); //   133 extrv y[128] = z[1::2, 22]           products.py:24 > few_rows.py:92
     MOVZ(x6, 0x14c0, 0);
     MOVK(x6, 0x6f0, 16);
-    AMX(9, x6); //   134 extrv y[192] = z[1::2, 23]                   layout.py:76
+    AMX(9, x6); //   134 extrv y[192] = z[1::2, 23]           products.py:24 > few_rows.py:92
     ADD(x7, x9, 1536);
     MOVK(x7, 0x4400, 48);
-    AMX(2, x7); //   137 stx x4,x5, [scratch+4096*i0+5632]            layout.py:76
+    AMX(2, x7); //   137 stx x4,x5, [scratch+4096*i0+5632]    products.py:24 > few_rows.py:92
     MOVZ(x5, 0x1100, 0);
     MOVK(x5, 0x710, 16);
-    AMX(9, x5); //   135 extrv x[256] = z[1::2, 24]                   layout.py:76
+    AMX(9, x5); //   135 extrv x[256] = z[1::2, 24]           products.py:24 > few_rows.py:92
     MOVZ(x8, 0x1140, 0);
     MOVK(x8, 0x730, 16);
-    AMX(9, x8); //   136 extrv x[320] = z[1::2, 25]                   layout.py:76
+    AMX(9, x8); //   136 extrv x[320] = z[1::2, 25]           products.py:24 > few_rows.py:92
     ADD(x14, x9, 1664);
     MOVK(x14, 0x4600, 48);
-    AMX(2, x14); //   139 stx x6,x7, [scratch+4096*i0+5760]            layout.py:76
+    AMX(2, x14); //   139 stx x6,x7, [scratch+4096*i0+5760]    products.py:24 > few_rows.py:92
     MOVZ(x6, 0x1180, 0);
     MOVK(x6, 0x750, 16);
-    AMX(9, x6); //   137 extrv x[384] = z[1::2, 26]                   layout.py:76
+    AMX(9, x6); //   137 extrv x[384] = z[1::2, 26]           products.py:24 > few_rows.py:92
     MOVZ(x7, 0x11c0, 0);
     MOVK(x7, 0x770, 16);
-    AMX(9, x7); //   138 extrv x[448] = z[1::2, 27]                   layout.py:76
+    AMX(9, x7); //   138 extrv x[448] = z[1::2, 27]           products.py:24 > few_rows.py:92
     ADD(x5, x9, 1792);
     MOVK(x5, 0x4400, 48);
-    AMX(3, x5); //   141 sty y4,y5, [scratch+4096*i0+5888]            layout.py:76
+    AMX(3, x5); //   141 sty y4,y5, [scratch+4096*i0+5888]    products.py:24 > few_rows.py:92
     MOVZ(x8, 0x1500, 0);
     MOVK(x8, 0x790, 16);
-    AMX(9, x8); //   139 extrv y[256] = z[1::2, 28]                   layout.py:76
+    AMX(9, x8); //   139 extrv y[256] = z[1::2, 28]           products.py:24 > few_rows.py:92
     MOVZ(x14, 0x1540, 0);
     MOVK(x14, 0x7b0, 16);
-    AMX(9, x14); //   140 extrv y[320] = z[1::2, 29]                   layout.py:76
+    AMX(9, x14); //   140 extrv y[320] = z[1::2, 29]           products.py:24 > few_rows.py:92
     ADD(x6, x9, 1920);
     MOVK(x6, 0x4600, 48);
-    AMX(3, x6); //   143 sty y6,y7, [scratch+4096*i0+6016]            layout.py:76
+    AMX(3, x6); //   143 sty y6,y7, [scratch+4096*i0+6016]    products.py:24 > few_rows.py:92
     MOVZ(x7, 0x1580, 0);
     MOVK(x7, 0x7d0, 16);
-    AMX(9, x7); //   141 extrv y[384] = z[1::2, 30]                   layout.py:76
+    AMX(9, x7); //   141 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:92
     MOVZ(x5, 0x15c0, 0);
     MOVK(x5, 0x7f0, 16);
-    AMX(9, x5); //   142 extrv y[448] = z[1::2, 31]                   layout.py:76
+    AMX(9, x5); //   142 extrv y[448] = z[1::2, 31]           products.py:24 > few_rows.py:92
     ADD(x8, x9, 2048);
-    AMX(2, x8); //   145 stx x0,x1, [scratch+4096*i0+6144]            layout.py:76
+    AMX(2, x8); //   145 stx x0,x1, [scratch+4096*i0+6144]    products.py:24 > few_rows.py:92
     ADD(x14, x9, 2176);
     MOVK(x14, 0x4200, 48);
-    AMX(2, x14); //   147 stx x2,x3, [scratch+4096*i0+6272]            layout.py:76
+    AMX(2, x14); //   147 stx x2,x3, [scratch+4096*i0+6272]    products.py:24 > few_rows.py:92
     ADD(x6, x9, 2304);
-    AMX(3, x6); //   149 sty y0,y1, [scratch+4096*i0+6400]            layout.py:76
+    AMX(3, x6); //   149 sty y0,y1, [scratch+4096*i0+6400]    products.py:24 > few_rows.py:92
     ADD(x7, x11, -1048576);
-    AMX(9, x7); //   143 extrv x[0] = z[0::2, 0]                      layout.py:76
+    AMX(9, x7); //   143 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
     ADD(x5, x12, -1048576);
-    AMX(9, x5); //   144 extrv x[64] = z[0::2, 1]                     layout.py:76
+    AMX(9, x5); //   144 extrv x[64] = z[0::2, 1]             products.py:24 > few_rows.py:92
     ADD(x8, x13, -1048576);
-    AMX(9, x8); //   145 extrv x[128] = z[0::2, 2]                    layout.py:76
+    AMX(9, x8); //   145 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
     ADD(x14, x15, -1048576);
-    AMX(9, x14); //   146 extrv x[192] = z[0::2, 3]                    layout.py:76
+    AMX(9, x14); //   146 extrv x[192] = z[0::2, 3]            products.py:24 > few_rows.py:92
     MOVZ(x6, 0x1400, 0);
     MOVK(x6, 0x480, 16);
-    AMX(9, x6); //   147 extrv y[0] = z[0::2, 4]                      layout.py:76
+    AMX(9, x6); //   147 extrv y[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
     MOVZ(x7, 0x1440, 0);
     MOVK(x7, 0x4a0, 16);
-    AMX(9, x7); //   148 extrv y[64] = z[0::2, 5]                     layout.py:76
+    AMX(9, x7); //   148 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
     ADD(x5, x9, 2432);
     MOVK(x5, 0x4200, 48);
-    AMX(3, x5); //   151 sty y2,y3, [scratch+4096*i0+6528]            layout.py:76
+    AMX(3, x5); //   151 sty y2,y3, [scratch+4096*i0+6528]    products.py:24 > few_rows.py:92
     MOVZ(x8, 0x1480, 0);
     MOVK(x8, 0x4c0, 16);
-    AMX(9, x8); //   149 extrv y[128] = z[0::2, 6]                    layout.py:76
+    AMX(9, x8); //   149 extrv y[128] = z[0::2, 6]            products.py:24 > few_rows.py:92
     MOVZ(x14, 0x14c0, 0);
     MOVK(x14, 0x4e0, 16);
-    AMX(9, x14); //   150 extrv y[192] = z[0::2, 7]                    layout.py:76
+    AMX(9, x14); //   150 extrv y[192] = z[0::2, 7]            products.py:24 > few_rows.py:92
     ADD(x6, x9, 2560);
     MOVK(x6, 0x4400, 48);
-    AMX(2, x6); //   153 stx x4,x5, [scratch+4096*i0+6656]            layout.py:76
+    AMX(2, x6); //   153 stx x4,x5, [scratch+4096*i0+6656]    products.py:24 > few_rows.py:92
     MOVZ(x7, 0x1100, 0);
     MOVK(x7, 0x500, 16);
-    AMX(9, x7); //   151 extrv x[256] = z[0::2, 8]                    layout.py:76
+    AMX(9, x7); //   151 extrv x[256] = z[0::2, 8]            products.py:24 > few_rows.py:92
     MOVZ(x5, 0x1140, 0);
     MOVK(x5, 0x520, 16);
-    AMX(9, x5); //   152 extrv x[320] = z[0::2, 9]                    layout.py:76
+    AMX(9, x5); //   152 extrv x[320] = z[0::2, 9]            products.py:24 > few_rows.py:92
     ADD(x8, x9, 2688);
     MOVK(x8, 0x4600, 48);
-    AMX(2, x8); //   155 stx x6,x7, [scratch+4096*i0+6784]            layout.py:76
+    AMX(2, x8); //   155 stx x6,x7, [scratch+4096*i0+6784]    products.py:24 > few_rows.py:92
     MOVZ(x14, 0x1180, 0);
     MOVK(x14, 0x540, 16);
-    AMX(9, x14); //   153 extrv x[384] = z[0::2, 10]                   layout.py:76
+    AMX(9, x14); //   153 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
     MOVZ(x6, 0x11c0, 0);
     MOVK(x6, 0x560, 16);
-    AMX(9, x6); //   154 extrv x[448] = z[0::2, 11]                   layout.py:76
+    AMX(9, x6); //   154 extrv x[448] = z[0::2, 11]           products.py:24 > few_rows.py:92
     ADD(x7, x9, 2816);
     MOVK(x7, 0x4400, 48);
-    AMX(3, x7); //   157 sty y4,y5, [scratch+4096*i0+6912]            layout.py:76
+    AMX(3, x7); //   157 sty y4,y5, [scratch+4096*i0+6912]    products.py:24 > few_rows.py:92
     MOVZ(x5, 0x1500, 0);
     MOVK(x5, 0x580, 16);
-    AMX(9, x5); //   155 extrv y[256] = z[0::2, 12]                   layout.py:76
+    AMX(9, x5); //   155 extrv y[256] = z[0::2, 12]           products.py:24 > few_rows.py:92
     MOVZ(x8, 0x1540, 0);
     MOVK(x8, 0x5a0, 16);
-    AMX(9, x8); //   156 extrv y[320] = z[0::2, 13]                   layout.py:76
+    AMX(9, x8); //   156 extrv y[320] = z[0::2, 13]           products.py:24 > few_rows.py:92
     ADD(x14, x9, 2944);
     MOVK(x14, 0x4600, 48);
-    AMX(3, x14); //   159 sty y6,y7, [scratch+4096*i0+7040]            layout.py:76
+    AMX(3, x14); //   159 sty y6,y7, [scratch+4096*i0+7040]    products.py:24 > few_rows.py:92
     MOVZ(x6, 0x1580, 0);
     MOVK(x6, 0x5c0, 16);
-    AMX(9, x6); //   157 extrv y[384] = z[0::2, 14]                   layout.py:76
+    AMX(9, x6); //   157 extrv y[384] = z[0::2, 14]           products.py:24 > few_rows.py:92
     MOVZ(x7, 0x15c0, 0);
     MOVK(x7, 0x5e0, 16);
-    AMX(9, x7); //   158 extrv y[448] = z[0::2, 15]                   layout.py:76
+    AMX(9, x7); //   158 extrv y[448] = z[0::2, 15]           products.py:24 > few_rows.py:92
     ADD(x5, x9, 3072);
-    AMX(2, x5); //   161 stx x0,x1, [scratch+4096*i0+7168]            layout.py:76
+    AMX(2, x5); //   161 stx x0,x1, [scratch+4096*i0+7168]    products.py:24 > few_rows.py:92
     ADD(x8, x9, 3200);
     MOVK(x8, 0x4200, 48);
-    AMX(2, x8); //   163 stx x2,x3, [scratch+4096*i0+7296]            layout.py:76
+    AMX(2, x8); //   163 stx x2,x3, [scratch+4096*i0+7296]    products.py:24 > few_rows.py:92
     ADD(x14, x9, 3328);
-    AMX(3, x14); //   165 sty y0,y1, [scratch+4096*i0+7424]            layout.py:76
+    AMX(3, x14); //   165 sty y0,y1, [scratch+4096*i0+7424]    products.py:24 > few_rows.py:92
     MOVZ(x6, 0x1000, 0);
     MOVK(x6, 0x600, 16);
-    AMX(9, x6); //   159 extrv x[0] = z[0::2, 16]                     layout.py:76
+    AMX(9, x6); //   159 extrv x[0] = z[0::2, 16]             products.py:24 > few_rows.py:92
     MOVZ(x7, 0x1040, 0);
     MOVK(x7, 0x620, 16);
-    AMX(9, x7); //   160 extrv x[64] = z[0::2, 17]                    layout.py:76
+    AMX(9, x7); //   160 extrv x[64] = z[0::2, 17]            products.py:24 > few_rows.py:92
     MOVZ(x5, 0x1080, 0);
     MOVK(x5, 0x640, 16);
-    AMX(9, x5); //   161 extrv x[128] = z[0::2, 18]                   layout.py:76
+    AMX(9, x5); //   161 extrv x[128] = z[0::2, 18]           products.py:24 > few_rows.py:92
     MOVZ(x8, 0x10c0, 0);
     MOVK(x8, 0x660, 16);
-    AMX(9, x8); //   162 extrv x[192] = z[0::2, 19]                   layout.py:76
+    AMX(9, x8); //   162 extrv x[192] = z[0::2, 19]           products.py:24 > few_rows.py:92
     MOVZ(x14, 0x1400, 0);
     MOVK(x14, 0x680, 16);
-    AMX(9, x14); //   163 extrv y[0] = z[0::2, 20]                     layout.py:76
+    AMX(9, x14); //   163 extrv y[0] = z[0::2, 20]             products.py:24 > few_rows.py:92
     MOVZ(x6, 0x1440, 0);
     MOVK(x6, 0x6a0, 16);
-    AMX(9, x6); //   164 extrv y[64] = z[0::2, 21]                    layout.py:76
+    AMX(9, x6); //   164 extrv y[64] = z[0::2, 21]            products.py:24 > few_rows.py:92
     ADD(x7, x9, 3456);
     MOVK(x7, 0x4200, 48);
-    AMX(3, x7); //   167 sty y2,y3, [scratch+4096*i0+7552]            layout.py:76
+    AMX(3, x7); //   167 sty y2,y3, [scratch+4096*i0+7552]    products.py:24 > few_rows.py:92
     MOVZ(x5, 0x1480, 0);
     MOVK(x5, 0x6c0, 16);
-    AMX(9, x5); //   165 extrv y[128] = z[0::2, 22]                   layout.py:76
+    AMX(9, x5); //   165 extrv y[128] = z[0::2, 22]           products.py:24 > few_rows.py:92
     MOVZ(x8, 0x14c0, 0);
     MOVK(x8, 0x6e0, 16);
-    AMX(9, x8); //   166 extrv y[192] = z[0::2, 23]                   layout.py:76
+    AMX(9, x8); //   166 extrv y[192] = z[0::2, 23]           products.py:24 > few_rows.py:92
     ADD(x14, x9, 3584);
     MOVK(x14, 0x4400, 48);
-    AMX(2, x14); //   169 stx x4,x5, [scratch+4096*i0+7680]            layout.py:76
+    AMX(2, x14); //   169 stx x4,x5, [scratch+4096*i0+7680]    products.py:24 > few_rows.py:92
     MOVZ(x6, 0x1100, 0);
     MOVK(x6, 0x700, 16);
-    AMX(9, x6); //   167 extrv x[256] = z[0::2, 24]                   layout.py:76
+    AMX(9, x6); //   167 extrv x[256] = z[0::2, 24]           products.py:24 > few_rows.py:92
     MOVZ(x7, 0x1140, 0);
     MOVK(x7, 0x720, 16);
-    AMX(9, x7); //   168 extrv x[320] = z[0::2, 25]                   layout.py:76
+    AMX(9, x7); //   168 extrv x[320] = z[0::2, 25]           products.py:24 > few_rows.py:92
     ADD(x5, x9, 3712);
     MOVK(x5, 0x4600, 48);
-    AMX(2, x5); //   171 stx x6,x7, [scratch+4096*i0+7808]            layout.py:76
+    AMX(2, x5); //   171 stx x6,x7, [scratch+4096*i0+7808]    products.py:24 > few_rows.py:92
     MOVZ(x8, 0x1180, 0);
     MOVK(x8, 0x740, 16);
-    AMX(9, x8); //   169 extrv x[384] = z[0::2, 26]                   layout.py:76
+    AMX(9, x8); //   169 extrv x[384] = z[0::2, 26]           products.py:24 > few_rows.py:92
     MOVZ(x14, 0x11c0, 0);
     MOVK(x14, 0x760, 16);
-    AMX(9, x14); //   170 extrv x[448] = z[0::2, 27]                   layout.py:76
+    AMX(9, x14); //   170 extrv x[448] = z[0::2, 27]           products.py:24 > few_rows.py:92
     ADD(x6, x9, 3840);
     MOVK(x6, 0x4400, 48);
-    AMX(3, x6); //   173 sty y4,y5, [scratch+4096*i0+7936]            layout.py:76
+    AMX(3, x6); //   173 sty y4,y5, [scratch+4096*i0+7936]    products.py:24 > few_rows.py:92
     MOVZ(x7, 0x1500, 0);
     MOVK(x7, 0x780, 16);
-    AMX(9, x7); //   171 extrv y[256] = z[0::2, 28]                   layout.py:76
+    AMX(9, x7); //   171 extrv y[256] = z[0::2, 28]           products.py:24 > few_rows.py:92
     MOVZ(x5, 0x1540, 0);
     MOVK(x5, 0x7a0, 16);
-    AMX(9, x5); //   172 extrv y[320] = z[0::2, 29]                   layout.py:76
+    AMX(9, x5); //   172 extrv y[320] = z[0::2, 29]           products.py:24 > few_rows.py:92
     ADD(x8, x9, 3968);
     MOVK(x8, 0x4600, 48);
-    AMX(3, x8); //   175 sty y6,y7, [scratch+4096*i0+8064]            layout.py:76
+    AMX(3, x8); //   175 sty y6,y7, [scratch+4096*i0+8064]    products.py:24 > few_rows.py:92
     MOVZ(x14, 0x1580, 0);
     MOVK(x14, 0x7c0, 16);
-    AMX(9, x14); //   173 extrv y[384] = z[0::2, 30]                   layout.py:76
+    AMX(9, x14); //   173 extrv y[384] = z[0::2, 30]           products.py:24 > few_rows.py:92
     MOVZ(x6, 0x15c0, 0);
     MOVK(x6, 0x7e0, 16);
-    AMX(9, x6); //   174 extrv y[448] = z[0::2, 31]                   layout.py:76
+    AMX(9, x6); //   174 extrv y[448] = z[0::2, 31]           products.py:24 > few_rows.py:92
     ADD(x10, x10, 128);
     ADD(x9, x9, 4096);
   } while (AGAIN(x16));
   ADD(x16, x4, 61440);
   MOVK(x16, 0x4000, 48);
-  AMX(2, x16); //  1035 stx x0,x1, [scratch+61440]                   layout.py:76
+  AMX(2, x16); //  1035 stx x0,x1, [scratch+61440]           products.py:24 > few_rows.py:92
   ADD(x10, x3, 0);
   MOVK(x10, 0x100, 48);
-  AMX(4, x10); //  1014 ldz z1, [e]                                  s_times_a.py:48
+  AMX(4, x10); //  1014 ldz z1, [e]                          products.py:24 > bands.py:15
   ADD(x9, x3, 1952);
   MOVK(x9, 0x300, 48);
-  AMX(4, x9); //  1015 ldz z3, [e+1952]                             s_times_a.py:48
+  AMX(4, x9); //  1015 ldz z3, [e+1952]                     products.py:24 > bands.py:15
   ADD(x11, x16, 128);
   MOVK(x11, 0x4200, 48);
-  AMX(2, x11); //  1037 stx x2,x3, [scratch+61568]                   layout.py:76
+  AMX(2, x11); //  1037 stx x2,x3, [scratch+61568]           products.py:24 > few_rows.py:92
   ADD(x12, x3, 3904);
   MOVK(x12, 0x500, 48);
-  AMX(4, x12); //  1016 ldz z5, [e+3904]                             s_times_a.py:48
+  AMX(4, x12); //  1016 ldz z5, [e+3904]                     products.py:24 > bands.py:15
   ADD(x13, x9, 3904);
   MOVK(x13, 0x700, 48);
-  AMX(4, x13); //  1017 ldz z7, [e+5856]                             s_times_a.py:48
+  AMX(4, x13); //  1017 ldz z7, [e+5856]                     products.py:24 > bands.py:15
   ADD(x15, x16, 256);
-  AMX(3, x15); //  1039 sty y0,y1, [scratch+61696]                   layout.py:76
+  AMX(3, x15); //  1039 sty y0,y1, [scratch+61696]           products.py:24 > few_rows.py:92
   ADD(x7, x12, 3904);
   MOVK(x7, 0x900, 48);
-  AMX(4, x7); //  1018 ldz z9, [e+7808]                             s_times_a.py:48
-  AMX(0, x2); //  1017 ldx x0, [a]                                  s_times_a.py:51
+  AMX(4, x7); //  1018 ldz z9, [e+7808]                     products.py:24 > bands.py:15
+  AMX(0, x2); //  1017 ldx x0, [a]                          products.py:24 > bands.py:19
   ADD(x5, x7, 1952);
   MOVK(x5, 0xb00, 48);
-  AMX(4, x5); //  1019 ldz z11, [e+9760]                            s_times_a.py:48
+  AMX(4, x5); //  1019 ldz z11, [e+9760]                    products.py:24 > bands.py:15
   ADD(x8, x2, 1952);
   MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  1018 ldx x1, [a+1952]                             s_times_a.py:51
+  AMX(0, x8); //  1018 ldx x1, [a+1952]                     products.py:24 > bands.py:19
   ADD(x14, x11, 256);
-  AMX(3, x14); //  1041 sty y2,y3, [scratch+61824]                   layout.py:76
+  AMX(3, x14); //  1041 sty y2,y3, [scratch+61824]           products.py:24 > few_rows.py:92
   ADD(x6, x7, 3904);
   MOVK(x6, 0xd00, 48);
-  AMX(4, x6); //  1020 ldz z13, [e+11712]                           s_times_a.py:48
+  AMX(4, x6); //  1020 ldz z13, [e+11712]                   products.py:24 > bands.py:15
   ADD(x16, x5, 3904);
   MOVK(x16, 0xf00, 48);
-  AMX(4, x16); //  1021 ldz z15, [e+13664]                           s_times_a.py:48
+  AMX(4, x16); //  1021 ldz z15, [e+13664]                   products.py:24 > bands.py:15
   ADD(x10, x4, 0);
   MOVK(x10, 0x5000, 48);
-  AMX(1, x10); //  1020 ldy y0,y1,y2,y3, [scratch]                   layout.py:101
+  AMX(1, x10); //  1020 ldy y0,y1,y2,y3, [scratch]           products.py:24 > transposition.py:23
   ADD(x9, x15, 256);
   MOVK(x9, 0x4400, 48);
-  AMX(2, x9); //  1043 stx x4,x5, [scratch+61952]                   layout.py:76
+  AMX(2, x9); //  1043 stx x4,x5, [scratch+61952]           products.py:24 > few_rows.py:92
   ADD(x11, x15, 384);
   MOVK(x11, 0x4600, 48);
-  AMX(2, x11); //  1045 stx x6,x7, [scratch+62080]                   layout.py:76
+  AMX(2, x11); //  1045 stx x6,x7, [scratch+62080]           products.py:24 > few_rows.py:92
   ADD(x12, x2, 3904);
   MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1024 ldx x2, [a+3904]                             s_times_a.py:51
+  AMX(0, x12); //  1024 ldx x2, [a+3904]                     products.py:24 > bands.py:19
   ADD(x13, x9, 256);
-  AMX(3, x13); //  1047 sty y4,y5, [scratch+62208]                   layout.py:76
+  AMX(3, x13); //  1047 sty y4,y5, [scratch+62208]           products.py:24 > few_rows.py:92
   ADD(x15, x8, 3904);
   MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  1025 ldx x3, [a+5856]                             s_times_a.py:51
+  AMX(0, x15); //  1025 ldx x3, [a+5856]                     products.py:24 > bands.py:19
   MOVZ(x7, 0x10, 16);
   MOVK(x7, 0xa000, 32);
-  AMX(14, x7); //  1033 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+  AMX(14, x7); //  1033 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
   ADD(x5, x11, 256);
-  AMX(3, x5); //  1049 sty y6,y7, [scratch+62336]                   layout.py:76
+  AMX(3, x5); //  1049 sty y6,y7, [scratch+62336]           products.py:24 > few_rows.py:92
   ADD(x8, x12, 3904);
   MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  1027 ldx x4, [a+7808]                             s_times_a.py:51
+  AMX(0, x8); //  1027 ldx x4, [a+7808]                     products.py:24 > bands.py:19
   ADD(x14, x4, 256);
   MOVK(x14, 0x5400, 48);
-  AMX(1, x14); //  1028 ldy y4,y5,y6,y7, [scratch+256]               layout.py:101
+  AMX(1, x14); //  1028 ldy y4,y5,y6,y7, [scratch+256]       products.py:24 > transposition.py:23
   ADD(x6, x7, 64);
   ADD(x6, x6, 65536);
-  AMX(14, x6); //  1037 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+  AMX(14, x6); //  1037 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
   ADD(x16, x8, 1952);
   MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1032 ldx x5, [a+9760]                             s_times_a.py:51
+  AMX(0, x16); //  1032 ldx x5, [a+9760]                     products.py:24 > bands.py:19
   ADD(x10, x7, 128);
   ADD(x10, x10, 131072);
-  AMX(14, x10); //  1041 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+  AMX(14, x10); //  1041 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
   ADD(x9, x8, 3904);
   MOVK(x9, 0x600, 48);
-  AMX(0, x9); //  1034 ldx x6, [a+11712]                            s_times_a.py:51
+  AMX(0, x9); //  1034 ldx x6, [a+11712]                    products.py:24 > bands.py:19
   ADD(x11, x9, 1952);
   MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1035 ldx x7, [a+13664]                            s_times_a.py:51
+  AMX(0, x11); //  1035 ldx x7, [a+13664]                    products.py:24 > bands.py:19
   ADD(x12, x2, 3328);
   ADD(x12, x12, 12288);
-  AMX(0, x12); //  1037 ldx x0, [a+15616]                            s_times_a.py:51
+  AMX(0, x12); //  1037 ldx x0, [a+15616]                    products.py:24 > bands.py:19
   ADD(x13, x7, 192);
   ADD(x13, x13, 196608);
-  AMX(14, x13); //  1045 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+  AMX(14, x13); //  1045 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
   ADD(x15, x4, 512);
   MOVK(x15, 0x5000, 48);
-  AMX(1, x15); //  1038 ldy y0,y1,y2,y3, [scratch+512]               layout.py:101
+  AMX(1, x15); //  1038 ldy y0,y1,y2,y3, [scratch+512]       products.py:24 > transposition.py:23
   ADD(x5, x7, 256);
   ADD(x5, x5, 262144);
-  AMX(14, x5); //  1049 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+  AMX(14, x5); //  1049 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
   ADD(x8, x12, 1952);
   MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  1042 ldx x1, [a+17568]                            s_times_a.py:51
+  AMX(0, x8); //  1042 ldx x1, [a+17568]                    products.py:24 > bands.py:19
   ADD(x14, x12, 3904);
   MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  1044 ldx x2, [a+19520]                            s_times_a.py:51
+  AMX(0, x14); //  1044 ldx x2, [a+19520]                    products.py:24 > bands.py:19
   ADD(x16, x8, 3904);
   MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1045 ldx x3, [a+21472]                            s_times_a.py:51
+  AMX(0, x16); //  1045 ldx x3, [a+21472]                    products.py:24 > bands.py:19
   ADD(x9, x7, 320);
   ADD(x9, x9, 327680);
-  AMX(14, x9); //  1053 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+  AMX(14, x9); //  1053 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
   ADD(x11, x14, 3904);
   MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1047 ldx x4, [a+23424]                            s_times_a.py:51
+  AMX(0, x11); //  1047 ldx x4, [a+23424]                    products.py:24 > bands.py:19
   ADD(x12, x11, 1952);
   MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1048 ldx x5, [a+25376]                            s_times_a.py:51
+  AMX(0, x12); //  1048 ldx x5, [a+25376]                    products.py:24 > bands.py:19
   ADD(x15, x7, 384);
   ADD(x15, x15, 393216);
-  AMX(14, x15); //  1057 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+  AMX(14, x15); //  1057 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
   ADD(x8, x11, 3904);
   MOVK(x8, 0x600, 48);
-  AMX(0, x8); //  1050 ldx x6, [a+27328]                            s_times_a.py:51
+  AMX(0, x8); //  1050 ldx x6, [a+27328]                    products.py:24 > bands.py:19
   ADD(x14, x7, 448);
   ADD(x14, x14, 458752);
-  AMX(14, x14); //  1061 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+  AMX(14, x14); //  1061 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
   ADD(x16, x4, 768);
   MOVK(x16, 0x5400, 48);
-  AMX(1, x16); //  1051 ldy y4,y5,y6,y7, [scratch+768]               layout.py:101
-  AMX(14, x7); //  1065 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+  AMX(1, x16); //  1051 ldy y4,y5,y6,y7, [scratch+768]       products.py:24 > transposition.py:23
+  AMX(14, x7); //  1065 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
   ADD(x11, x8, 1952);
   MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1055 ldx x7, [a+29280]                            s_times_a.py:51
+  AMX(0, x11); //  1055 ldx x7, [a+29280]                    products.py:24 > bands.py:19
   ADD(x12, x2, 2560);
   ADD(x12, x12, 28672);
-  AMX(0, x12); //  1057 ldx x0, [a+31232]                            s_times_a.py:51
-  AMX(14, x6); //  1069 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+  AMX(0, x12); //  1057 ldx x0, [a+31232]                    products.py:24 > bands.py:19
+  AMX(14, x6); //  1069 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
   ADD(x8, x12, 1952);
   MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  1058 ldx x1, [a+33184]                            s_times_a.py:51
-  AMX(14, x10); //  1073 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+  AMX(0, x8); //  1058 ldx x1, [a+33184]                    products.py:24 > bands.py:19
+  AMX(14, x10); //  1073 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
   ADD(x16, x12, 3904);
   MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  1060 ldx x2, [a+35136]                            s_times_a.py:51
-  AMX(14, x13); //  1077 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+  AMX(0, x16); //  1060 ldx x2, [a+35136]                    products.py:24 > bands.py:19
+  AMX(14, x13); //  1077 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
   ADD(x11, x4, 1024);
   MOVK(x11, 0x5000, 48);
-  AMX(1, x11); //  1061 ldy y0,y1,y2,y3, [scratch+1024]              layout.py:101
-  AMX(14, x5); //  1081 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+  AMX(1, x11); //  1061 ldy y0,y1,y2,y3, [scratch+1024]      products.py:24 > transposition.py:23
+  AMX(14, x5); //  1081 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
   ADD(x12, x8, 3904);
   MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1065 ldx x3, [a+37088]                            s_times_a.py:51
+  AMX(0, x12); //  1065 ldx x3, [a+37088]                    products.py:24 > bands.py:19
   ADD(x8, x16, 3904);
   MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  1067 ldx x4, [a+39040]                            s_times_a.py:51
-  AMX(14, x9); //  1085 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+  AMX(0, x8); //  1067 ldx x4, [a+39040]                    products.py:24 > bands.py:19
+  AMX(14, x9); //  1085 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
   ADD(x16, x8, 1952);
   MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1068 ldx x5, [a+40992]                            s_times_a.py:51
-  AMX(14, x15); //  1089 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+  AMX(0, x16); //  1068 ldx x5, [a+40992]                    products.py:24 > bands.py:19
+  AMX(14, x15); //  1089 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
   ADD(x11, x8, 3904);
   MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  1070 ldx x6, [a+42944]                            s_times_a.py:51
-  AMX(14, x14); //  1093 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+  AMX(0, x11); //  1070 ldx x6, [a+42944]                    products.py:24 > bands.py:19
+  AMX(14, x14); //  1093 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
   ADD(x12, x4, 1280);
   MOVK(x12, 0x5400, 48);
-  AMX(1, x12); //  1071 ldy y4,y5,y6,y7, [scratch+1280]              layout.py:101
-  AMX(14, x7); //  1097 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+  AMX(1, x12); //  1071 ldy y4,y5,y6,y7, [scratch+1280]      products.py:24 > transposition.py:23
+  AMX(14, x7); //  1097 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
   ADD(x8, x11, 1952);
   MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1075 ldx x7, [a+44896]                            s_times_a.py:51
+  AMX(0, x8); //  1075 ldx x7, [a+44896]                    products.py:24 > bands.py:19
   ADD(x16, x2, 1792);
   ADD(x16, x16, 45056);
-  AMX(0, x16); //  1077 ldx x0, [a+46848]                            s_times_a.py:51
-  AMX(14, x6); //  1101 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+  AMX(0, x16); //  1077 ldx x0, [a+46848]                    products.py:24 > bands.py:19
+  AMX(14, x6); //  1101 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
   ADD(x11, x16, 1952);
   MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  1078 ldx x1, [a+48800]                            s_times_a.py:51
-  AMX(14, x10); //  1105 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+  AMX(0, x11); //  1078 ldx x1, [a+48800]                    products.py:24 > bands.py:19
+  AMX(14, x10); //  1105 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
   ADD(x12, x16, 3904);
   MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1080 ldx x2, [a+50752]                            s_times_a.py:51
-  AMX(14, x13); //  1109 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+  AMX(0, x12); //  1080 ldx x2, [a+50752]                    products.py:24 > bands.py:19
+  AMX(14, x13); //  1109 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
   ADD(x8, x4, 1536);
   MOVK(x8, 0x5000, 48);
-  AMX(1, x8); //  1081 ldy y0,y1,y2,y3, [scratch+1536]              layout.py:101
-  AMX(14, x5); //  1113 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+  AMX(1, x8); //  1081 ldy y0,y1,y2,y3, [scratch+1536]      products.py:24 > transposition.py:23
+  AMX(14, x5); //  1113 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
   ADD(x16, x11, 3904);
   MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1085 ldx x3, [a+52704]                            s_times_a.py:51
+  AMX(0, x16); //  1085 ldx x3, [a+52704]                    products.py:24 > bands.py:19
   ADD(x11, x12, 3904);
   MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1087 ldx x4, [a+54656]                            s_times_a.py:51
-  AMX(14, x9); //  1117 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+  AMX(0, x11); //  1087 ldx x4, [a+54656]                    products.py:24 > bands.py:19
+  AMX(14, x9); //  1117 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
   ADD(x12, x11, 1952);
   MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1088 ldx x5, [a+56608]                            s_times_a.py:51
-  AMX(14, x15); //  1121 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+  AMX(0, x12); //  1088 ldx x5, [a+56608]                    products.py:24 > bands.py:19
+  AMX(14, x15); //  1121 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
   ADD(x8, x11, 3904);
   MOVK(x8, 0x600, 48);
-  AMX(0, x8); //  1090 ldx x6, [a+58560]                            s_times_a.py:51
-  AMX(14, x14); //  1125 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+  AMX(0, x8); //  1090 ldx x6, [a+58560]                    products.py:24 > bands.py:19
+  AMX(14, x14); //  1125 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
   ADD(x16, x4, 1792);
   MOVK(x16, 0x5400, 48);
-  AMX(1, x16); //  1091 ldy y4,y5,y6,y7, [scratch+1792]              layout.py:101
-  AMX(14, x7); //  1129 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+  AMX(1, x16); //  1091 ldy y4,y5,y6,y7, [scratch+1792]      products.py:24 > transposition.py:23
+  AMX(14, x7); //  1129 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
   ADD(x11, x8, 1952);
   MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1095 ldx x7, [a+60512]                            s_times_a.py:51
+  AMX(0, x11); //  1095 ldx x7, [a+60512]                    products.py:24 > bands.py:19
   ADD(x12, x2, 1024);
   ADD(x12, x12, 61440);
-  AMX(0, x12); //  1097 ldx x0, [a+62464]                            s_times_a.py:51
-  AMX(14, x6); //  1133 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+  AMX(0, x12); //  1097 ldx x0, [a+62464]                    products.py:24 > bands.py:19
+  AMX(14, x6); //  1133 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
   ADD(x8, x12, 1952);
   MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  1098 ldx x1, [a+64416]                            s_times_a.py:51
-  AMX(14, x10); //  1137 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+  AMX(0, x8); //  1098 ldx x1, [a+64416]                    products.py:24 > bands.py:19
+  AMX(14, x10); //  1137 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
   ADD(x16, x12, 3904);
   MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  1100 ldx x2, [a+66368]                            s_times_a.py:51
-  AMX(14, x13); //  1141 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+  AMX(0, x16); //  1100 ldx x2, [a+66368]                    products.py:24 > bands.py:19
+  AMX(14, x13); //  1141 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
   ADD(x11, x4, 2048);
   MOVK(x11, 0x5000, 48);
-  AMX(1, x11); //  1101 ldy y0,y1,y2,y3, [scratch+2048]              layout.py:101
-  AMX(14, x5); //  1145 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+  AMX(1, x11); //  1101 ldy y0,y1,y2,y3, [scratch+2048]      products.py:24 > transposition.py:23
+  AMX(14, x5); //  1145 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
   ADD(x12, x8, 3904);
   MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1105 ldx x3, [a+68320]                            s_times_a.py:51
+  AMX(0, x12); //  1105 ldx x3, [a+68320]                    products.py:24 > bands.py:19
   ADD(x8, x16, 3904);
   MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  1107 ldx x4, [a+70272]                            s_times_a.py:51
-  AMX(14, x9); //  1149 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+  AMX(0, x8); //  1107 ldx x4, [a+70272]                    products.py:24 > bands.py:19
+  AMX(14, x9); //  1149 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
   ADD(x16, x8, 1952);
   MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1108 ldx x5, [a+72224]                            s_times_a.py:51
-  AMX(14, x15); //  1153 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+  AMX(0, x16); //  1108 ldx x5, [a+72224]                    products.py:24 > bands.py:19
+  AMX(14, x15); //  1153 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
   ADD(x11, x8, 3904);
   MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  1110 ldx x6, [a+74176]                            s_times_a.py:51
-  AMX(14, x14); //  1157 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+  AMX(0, x11); //  1110 ldx x6, [a+74176]                    products.py:24 > bands.py:19
+  AMX(14, x14); //  1157 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
   ADD(x12, x4, 2304);
   MOVK(x12, 0x5400, 48);
-  AMX(1, x12); //  1111 ldy y4,y5,y6,y7, [scratch+2304]              layout.py:101
-  AMX(14, x7); //  1161 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+  AMX(1, x12); //  1111 ldy y4,y5,y6,y7, [scratch+2304]      products.py:24 > transposition.py:23
+  AMX(14, x7); //  1161 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
   ADD(x8, x11, 1952);
   MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1115 ldx x7, [a+76128]                            s_times_a.py:51
+  AMX(0, x8); //  1115 ldx x7, [a+76128]                    products.py:24 > bands.py:19
   ADD(x16, x2, 256);
   ADD(x16, x16, 77824);
-  AMX(0, x16); //  1117 ldx x0, [a+78080]                            s_times_a.py:51
-  AMX(14, x6); //  1165 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+  AMX(0, x16); //  1117 ldx x0, [a+78080]                    products.py:24 > bands.py:19
+  AMX(14, x6); //  1165 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
   ADD(x11, x16, 1952);
   MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  1118 ldx x1, [a+80032]                            s_times_a.py:51
-  AMX(14, x10); //  1169 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+  AMX(0, x11); //  1118 ldx x1, [a+80032]                    products.py:24 > bands.py:19
+  AMX(14, x10); //  1169 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
   ADD(x12, x16, 3904);
   MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1120 ldx x2, [a+81984]                            s_times_a.py:51
-  AMX(14, x13); //  1173 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+  AMX(0, x12); //  1120 ldx x2, [a+81984]                    products.py:24 > bands.py:19
+  AMX(14, x13); //  1173 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
   ADD(x8, x4, 2560);
   MOVK(x8, 0x5000, 48);
-  AMX(1, x8); //  1121 ldy y0,y1,y2,y3, [scratch+2560]              layout.py:101
-  AMX(14, x5); //  1177 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+  AMX(1, x8); //  1121 ldy y0,y1,y2,y3, [scratch+2560]      products.py:24 > transposition.py:23
+  AMX(14, x5); //  1177 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
   ADD(x16, x11, 3904);
   MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1125 ldx x3, [a+83936]                            s_times_a.py:51
+  AMX(0, x16); //  1125 ldx x3, [a+83936]                    products.py:24 > bands.py:19
   ADD(x11, x12, 3904);
   MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1127 ldx x4, [a+85888]                            s_times_a.py:51
-  AMX(14, x9); //  1181 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+  AMX(0, x11); //  1127 ldx x4, [a+85888]                    products.py:24 > bands.py:19
+  AMX(14, x9); //  1181 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
   ADD(x12, x11, 1952);
   MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1128 ldx x5, [a+87840]                            s_times_a.py:51
-  AMX(14, x15); //  1185 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+  AMX(0, x12); //  1128 ldx x5, [a+87840]                    products.py:24 > bands.py:19
+  AMX(14, x15); //  1185 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
   ADD(x8, x11, 3904);
   MOVK(x8, 0x600, 48);
-  AMX(0, x8); //  1130 ldx x6, [a+89792]                            s_times_a.py:51
-  AMX(14, x14); //  1189 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+  AMX(0, x8); //  1130 ldx x6, [a+89792]                    products.py:24 > bands.py:19
+  AMX(14, x14); //  1189 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
   ADD(x16, x4, 2816);
   MOVK(x16, 0x5400, 48);
-  AMX(1, x16); //  1131 ldy y4,y5,y6,y7, [scratch+2816]              layout.py:101
-  AMX(14, x7); //  1193 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+  AMX(1, x16); //  1131 ldy y4,y5,y6,y7, [scratch+2816]      products.py:24 > transposition.py:23
+  AMX(14, x7); //  1193 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
   ADD(x11, x8, 1952);
   MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1135 ldx x7, [a+91744]                            s_times_a.py:51
+  AMX(0, x11); //  1135 ldx x7, [a+91744]                    products.py:24 > bands.py:19
   ADD(x12, x2, 3584);
   ADD(x12, x12, 90112);
-  AMX(0, x12); //  1137 ldx x0, [a+93696]                            s_times_a.py:51
-  AMX(14, x6); //  1197 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+  AMX(0, x12); //  1137 ldx x0, [a+93696]                    products.py:24 > bands.py:19
+  AMX(14, x6); //  1197 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
   ADD(x8, x12, 1952);
   MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  1138 ldx x1, [a+95648]                            s_times_a.py:51
-  AMX(14, x10); //  1201 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+  AMX(0, x8); //  1138 ldx x1, [a+95648]                    products.py:24 > bands.py:19
+  AMX(14, x10); //  1201 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
   ADD(x16, x12, 3904);
   MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  1140 ldx x2, [a+97600]                            s_times_a.py:51
-  AMX(14, x13); //  1205 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+  AMX(0, x16); //  1140 ldx x2, [a+97600]                    products.py:24 > bands.py:19
+  AMX(14, x13); //  1205 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
   ADD(x11, x4, 3072);
   MOVK(x11, 0x5000, 48);
-  AMX(1, x11); //  1141 ldy y0,y1,y2,y3, [scratch+3072]              layout.py:101
-  AMX(14, x5); //  1209 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+  AMX(1, x11); //  1141 ldy y0,y1,y2,y3, [scratch+3072]      products.py:24 > transposition.py:23
+  AMX(14, x5); //  1209 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
   ADD(x12, x8, 3904);
   MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1145 ldx x3, [a+99552]                            s_times_a.py:51
+  AMX(0, x12); //  1145 ldx x3, [a+99552]                    products.py:24 > bands.py:19
   ADD(x8, x16, 3904);
   MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  1147 ldx x4, [a+101504]                           s_times_a.py:51
-  AMX(14, x9); //  1213 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+  AMX(0, x8); //  1147 ldx x4, [a+101504]                   products.py:24 > bands.py:19
+  AMX(14, x9); //  1213 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
   ADD(x16, x8, 1952);
   MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1148 ldx x5, [a+103456]                           s_times_a.py:51
-  AMX(14, x15); //  1217 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+  AMX(0, x16); //  1148 ldx x5, [a+103456]                   products.py:24 > bands.py:19
+  AMX(14, x15); //  1217 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
   ADD(x11, x8, 3904);
   MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  1150 ldx x6, [a+105408]                           s_times_a.py:51
-  AMX(14, x14); //  1221 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+  AMX(0, x11); //  1150 ldx x6, [a+105408]                   products.py:24 > bands.py:19
+  AMX(14, x14); //  1221 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
   ADD(x12, x4, 3328);
   MOVK(x12, 0x5400, 48);
-  AMX(1, x12); //  1151 ldy y4,y5,y6,y7, [scratch+3328]              layout.py:101
-  AMX(14, x7); //  1225 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+  AMX(1, x12); //  1151 ldy y4,y5,y6,y7, [scratch+3328]      products.py:24 > transposition.py:23
+  AMX(14, x7); //  1225 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
   ADD(x8, x11, 1952);
   MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1155 ldx x7, [a+107360]                           s_times_a.py:51
+  AMX(0, x8); //  1155 ldx x7, [a+107360]                   products.py:24 > bands.py:19
   ADD(x16, x2, 2816);
   ADD(x16, x16, 106496);
-  AMX(0, x16); //  1157 ldx x0, [a+109312]                           s_times_a.py:51
-  AMX(14, x6); //  1229 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+  AMX(0, x16); //  1157 ldx x0, [a+109312]                   products.py:24 > bands.py:19
+  AMX(14, x6); //  1229 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
   ADD(x11, x16, 1952);
   MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  1158 ldx x1, [a+111264]                           s_times_a.py:51
-  AMX(14, x10); //  1233 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+  AMX(0, x11); //  1158 ldx x1, [a+111264]                   products.py:24 > bands.py:19
+  AMX(14, x10); //  1233 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
   ADD(x12, x16, 3904);
   MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1160 ldx x2, [a+113216]                           s_times_a.py:51
-  AMX(14, x13); //  1237 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+  AMX(0, x12); //  1160 ldx x2, [a+113216]                   products.py:24 > bands.py:19
+  AMX(14, x13); //  1237 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
   ADD(x8, x4, 3584);
   MOVK(x8, 0x5000, 48);
-  AMX(1, x8); //  1162 ldy y0,y1,y2,y3, [scratch+3584]              layout.py:101
-  AMX(14, x5); //  1241 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+  AMX(1, x8); //  1162 ldy y0,y1,y2,y3, [scratch+3584]      products.py:24 > transposition.py:23
+  AMX(14, x5); //  1241 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
   ADD(x16, x11, 3904);
   MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1166 ldx x3, [a+115168]                           s_times_a.py:51
+  AMX(0, x16); //  1166 ldx x3, [a+115168]                   products.py:24 > bands.py:19
   ADD(x11, x12, 3904);
   MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1168 ldx x4, [a+117120]                           s_times_a.py:51
-  AMX(14, x9); //  1245 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+  AMX(0, x11); //  1168 ldx x4, [a+117120]                   products.py:24 > bands.py:19
+  AMX(14, x9); //  1245 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
   ADD(x12, x11, 1952);
   MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1170 ldx x5, [a+119072]                           s_times_a.py:51
-  AMX(14, x15); //  1249 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+  AMX(0, x12); //  1170 ldx x5, [a+119072]                   products.py:24 > bands.py:19
+  AMX(14, x15); //  1249 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
   ADD(x8, x11, 3904);
   MOVK(x8, 0x600, 48);
-  AMX(0, x8); //  1174 ldx x6, [a+121024]                           s_times_a.py:51
-  AMX(14, x14); //  1253 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+  AMX(0, x8); //  1174 ldx x6, [a+121024]                   products.py:24 > bands.py:19
+  AMX(14, x14); //  1253 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
   ADD(x16, x4, 3840);
   MOVK(x16, 0x5400, 48);
-  AMX(1, x16); //  1178 ldy y4,y5,y6,y7, [scratch+3840]              layout.py:101
-  AMX(14, x7); //  1257 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+  AMX(1, x16); //  1178 ldy y4,y5,y6,y7, [scratch+3840]      products.py:24 > transposition.py:23
+  AMX(14, x7); //  1257 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
   ADD(x11, x8, 1952);
   MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1182 ldx x7, [a+122976]                           s_times_a.py:51
+  AMX(0, x11); //  1182 ldx x7, [a+122976]                   products.py:24 > bands.py:19
   ADD(x12, x2, 2048);
   ADD(x12, x12, 122880);
-  AMX(0, x12); //  1184 ldx x0, [a+124928]                           s_times_a.py:51
-  AMX(14, x6); //  1261 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+  AMX(0, x12); //  1184 ldx x0, [a+124928]                   products.py:24 > bands.py:19
+  AMX(14, x6); //  1261 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
   ADD(x8, x12, 1952);
   MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  1186 ldx x1, [a+126880]                           s_times_a.py:51
-  AMX(14, x10); //  1265 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+  AMX(0, x8); //  1186 ldx x1, [a+126880]                   products.py:24 > bands.py:19
+  AMX(14, x10); //  1265 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
   ADD(x16, x12, 3904);
   MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  1190 ldx x2, [a+128832]                           s_times_a.py:51
-  AMX(14, x13); //  1269 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+  AMX(0, x16); //  1190 ldx x2, [a+128832]                   products.py:24 > bands.py:19
+  AMX(14, x13); //  1269 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
   ADD(x11, x4, 4096);
   MOVK(x11, 0x5000, 48);
-  AMX(1, x11); //  1194 ldy y0,y1,y2,y3, [scratch+4096]              layout.py:101
-  AMX(14, x5); //  1273 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+  AMX(1, x11); //  1194 ldy y0,y1,y2,y3, [scratch+4096]      products.py:24 > transposition.py:23
+  AMX(14, x5); //  1273 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
   ADD(x12, x8, 3904);
   MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1198 ldx x3, [a+130784]                           s_times_a.py:51
+  AMX(0, x12); //  1198 ldx x3, [a+130784]                   products.py:24 > bands.py:19
   ADD(x8, x16, 3904);
   MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  1200 ldx x4, [a+132736]                           s_times_a.py:51
-  AMX(14, x9); //  1277 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+  AMX(0, x8); //  1200 ldx x4, [a+132736]                   products.py:24 > bands.py:19
+  AMX(14, x9); //  1277 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
   ADD(x16, x8, 1952);
   MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1202 ldx x5, [a+134688]                           s_times_a.py:51
-  AMX(14, x15); //  1281 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+  AMX(0, x16); //  1202 ldx x5, [a+134688]                   products.py:24 > bands.py:19
+  AMX(14, x15); //  1281 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
   ADD(x11, x8, 3904);
   MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  1206 ldx x6, [a+136640]                           s_times_a.py:51
-  AMX(14, x14); //  1285 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+  AMX(0, x11); //  1206 ldx x6, [a+136640]                   products.py:24 > bands.py:19
+  AMX(14, x14); //  1285 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
   ADD(x12, x4, 256);
   ADD(x12, x12, 4096);
   MOVK(x12, 0x5400, 48);
-  AMX(1, x12); //  1210 ldy y4,y5,y6,y7, [scratch+4352]              layout.py:101
-  AMX(14, x7); //  1289 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+  AMX(1, x12); //  1210 ldy y4,y5,y6,y7, [scratch+4352]      products.py:24 > transposition.py:23
+  AMX(14, x7); //  1289 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
   ADD(x8, x11, 1952);
   MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1214 ldx x7, [a+138592]                           s_times_a.py:51
+  AMX(0, x8); //  1214 ldx x7, [a+138592]                   products.py:24 > bands.py:19
   ADD(x16, x2, 1280);
   ADD(x16, x16, 139264);
-  AMX(0, x16); //  1216 ldx x0, [a+140544]                           s_times_a.py:51
-  AMX(14, x6); //  1293 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+  AMX(0, x16); //  1216 ldx x0, [a+140544]                   products.py:24 > bands.py:19
+  AMX(14, x6); //  1293 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
   ADD(x11, x16, 1952);
   MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  1218 ldx x1, [a+142496]                           s_times_a.py:51
-  AMX(14, x10); //  1297 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+  AMX(0, x11); //  1218 ldx x1, [a+142496]                   products.py:24 > bands.py:19
+  AMX(14, x10); //  1297 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
   ADD(x12, x16, 3904);
   MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1222 ldx x2, [a+144448]                           s_times_a.py:51
-  AMX(14, x13); //  1301 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+  AMX(0, x12); //  1222 ldx x2, [a+144448]                   products.py:24 > bands.py:19
+  AMX(14, x13); //  1301 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
   ADD(x8, x4, 512);
   ADD(x8, x8, 4096);
   MOVK(x8, 0x5000, 48);
-  AMX(1, x8); //  1226 ldy y0,y1,y2,y3, [scratch+4608]              layout.py:101
-  AMX(14, x5); //  1305 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+  AMX(1, x8); //  1226 ldy y0,y1,y2,y3, [scratch+4608]      products.py:24 > transposition.py:23
+  AMX(14, x5); //  1305 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
   ADD(x16, x11, 3904);
   MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1230 ldx x3, [a+146400]                           s_times_a.py:51
+  AMX(0, x16); //  1230 ldx x3, [a+146400]                   products.py:24 > bands.py:19
   ADD(x11, x12, 3904);
   MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1232 ldx x4, [a+148352]                           s_times_a.py:51
-  AMX(14, x9); //  1309 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+  AMX(0, x11); //  1232 ldx x4, [a+148352]                   products.py:24 > bands.py:19
+  AMX(14, x9); //  1309 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
   ADD(x12, x11, 1952);
   MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1234 ldx x5, [a+150304]                           s_times_a.py:51
-  AMX(14, x15); //  1313 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+  AMX(0, x12); //  1234 ldx x5, [a+150304]                   products.py:24 > bands.py:19
+  AMX(14, x15); //  1313 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
   ADD(x8, x11, 3904);
   MOVK(x8, 0x600, 48);
-  AMX(0, x8); //  1238 ldx x6, [a+152256]                           s_times_a.py:51
-  AMX(14, x14); //  1317 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+  AMX(0, x8); //  1238 ldx x6, [a+152256]                   products.py:24 > bands.py:19
+  AMX(14, x14); //  1317 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
   ADD(x16, x4, 768);
   ADD(x16, x16, 4096);
   MOVK(x16, 0x5400, 48);
-  AMX(1, x16); //  1242 ldy y4,y5,y6,y7, [scratch+4864]              layout.py:101
-  AMX(14, x7); //  1321 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+  AMX(1, x16); //  1242 ldy y4,y5,y6,y7, [scratch+4864]      products.py:24 > transposition.py:23
+  AMX(14, x7); //  1321 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
   ADD(x11, x8, 1952);
   MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1246 ldx x7, [a+154208]                           s_times_a.py:51
-  AMX(14, x6); //  1325 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
-  AMX(14, x10); //  1329 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
-  AMX(14, x13); //  1333 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
-  AMX(14, x5); //  1337 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
-  AMX(14, x9); //  1341 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
-  AMX(14, x15); //  1345 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+  AMX(0, x11); //  1246 ldx x7, [a+154208]                   products.py:24 > bands.py:19
+  AMX(14, x6); //  1325 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
+  AMX(14, x10); //  1329 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
+  AMX(14, x13); //  1333 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
+  AMX(14, x5); //  1337 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
+  AMX(14, x9); //  1341 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
+  AMX(14, x15); //  1345 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
   ADD(x12, x2, 512);
   ADD(x12, x12, 155648);
   ADD(x8, x16, 256);
   MOVK(x8, 0x5000, 48);
   MOVZ(x16, 0xe, 0);
   do { // for i0 < 14
-    AMX(0, x12); //  1270 ldx x0, [a+124928*i0+156160]                 s_times_a.py:51
-    AMX(1, x8); //  1271 ldy y0,y1,y2,y3, [scratch+4096*i0+5120]      layout.py:101
-    AMX(14, x14); //  1349 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+    AMX(0, x12); //  1270 ldx x0, [a+124928*i0+156160]         products.py:24 > bands.py:19
+    AMX(1, x8); //  1271 ldy y0,y1,y2,y3, [scratch+4096*i0+5120] products.py:24 > transposition.py:23
+    AMX(14, x14); //  1349 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
     ADD(x11, x12, 1952);
     MOVK(x11, 0x100, 48);
-    AMX(0, x11); //  1275 ldx x1, [a+124928*i0+158112]                 s_times_a.py:51
-    AMX(14, x7); //  1353 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+    AMX(0, x11); //  1275 ldx x1, [a+124928*i0+158112]         products.py:24 > bands.py:19
+    AMX(14, x7); //  1353 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
     ADD(x11, x12, 3904);
     MOVK(x11, 0x200, 48);
-    AMX(0, x11); //  1278 ldx x2, [a+124928*i0+160064]                 s_times_a.py:51
-    AMX(14, x6); //  1357 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+    AMX(0, x11); //  1278 ldx x2, [a+124928*i0+160064]         products.py:24 > bands.py:19
+    AMX(14, x6); //  1357 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  1282 ldx x3, [a+124928*i0+162016]                 s_times_a.py:51
-    AMX(14, x10); //  1361 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+    AMX(0, x11); //  1282 ldx x3, [a+124928*i0+162016]         products.py:24 > bands.py:19
+    AMX(14, x10); //  1361 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
     ADD(x13, x6, 128);
     ADD(x13, x13, 131072);
-    AMX(14, x13); //  1365 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+    AMX(14, x13); //  1365 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x400, 48);
-    AMX(0, x11); //  1290 ldx x4, [a+124928*i0+163968]                 s_times_a.py:51
+    AMX(0, x11); //  1290 ldx x4, [a+124928*i0+163968]         products.py:24 > bands.py:19
     ADD(x11, x8, 256);
     MOVK(x11, 0x5400, 48);
-    AMX(1, x11); //  1291 ldy y4,y5,y6,y7, [scratch+4096*i0+5376]      layout.py:101
+    AMX(1, x11); //  1291 ldy y4,y5,y6,y7, [scratch+4096*i0+5376] products.py:24 > transposition.py:23
     ADD(x5, x6, 192);
     ADD(x5, x5, 196608);
-    AMX(14, x5); //  1369 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+    AMX(14, x5); //  1369 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
     ADD(x11, x12, 1568);
     ADD(x11, x11, 8192);
     MOVK(x11, 0x500, 48);
-    AMX(0, x11); //  1295 ldx x5, [a+124928*i0+165920]                 s_times_a.py:51
+    AMX(0, x11); //  1295 ldx x5, [a+124928*i0+165920]         products.py:24 > bands.py:19
     ADD(x9, x6, 256);
     ADD(x9, x9, 262144);
-    AMX(14, x9); //  1373 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+    AMX(14, x9); //  1373 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x600, 48);
-    AMX(0, x11); //  1298 ldx x6, [a+124928*i0+167872]                 s_times_a.py:51
+    AMX(0, x11); //  1298 ldx x6, [a+124928*i0+167872]         products.py:24 > bands.py:19
     ADD(x15, x6, 320);
     ADD(x15, x15, 327680);
-    AMX(14, x15); //  1377 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+    AMX(14, x15); //  1377 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x700, 48);
-    AMX(0, x11); //  1302 ldx x7, [a+124928*i0+169824]                 s_times_a.py:51
-    AMX(14, x14); //  1381 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+    AMX(0, x11); //  1302 ldx x7, [a+124928*i0+169824]         products.py:24 > bands.py:19
+    AMX(14, x14); //  1381 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
     ADD(x11, x12, 3328);
     ADD(x11, x11, 12288);
-    AMX(0, x11); //  1306 ldx x0, [a+124928*i0+171776]                 s_times_a.py:51
+    AMX(0, x11); //  1306 ldx x0, [a+124928*i0+171776]         products.py:24 > bands.py:19
     ADD(x11, x8, 512);
-    AMX(1, x11); //  1307 ldy y0,y1,y2,y3, [scratch+4096*i0+5632]      layout.py:101
-    AMX(14, x7); //  1385 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+    AMX(1, x11); //  1307 ldy y0,y1,y2,y3, [scratch+4096*i0+5632] products.py:24 > transposition.py:23
+    AMX(14, x7); //  1385 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
     ADD(x11, x12, 1184);
     ADD(x11, x11, 16384);
     MOVK(x11, 0x100, 48);
-    AMX(0, x11); //  1311 ldx x1, [a+124928*i0+173728]                 s_times_a.py:51
-    AMX(14, x6); //  1389 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+    AMX(0, x11); //  1311 ldx x1, [a+124928*i0+173728]         products.py:24 > bands.py:19
+    AMX(14, x6); //  1389 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x200, 48);
-    AMX(0, x11); //  1314 ldx x2, [a+124928*i0+175680]                 s_times_a.py:51
-    AMX(14, x10); //  1393 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+    AMX(0, x11); //  1314 ldx x2, [a+124928*i0+175680]         products.py:24 > bands.py:19
+    AMX(14, x10); //  1393 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  1318 ldx x3, [a+124928*i0+177632]                 s_times_a.py:51
-    AMX(14, x13); //  1397 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+    AMX(0, x11); //  1318 ldx x3, [a+124928*i0+177632]         products.py:24 > bands.py:19
+    AMX(14, x13); //  1397 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x400, 48);
-    AMX(0, x11); //  1322 ldx x4, [a+124928*i0+179584]                 s_times_a.py:51
+    AMX(0, x11); //  1322 ldx x4, [a+124928*i0+179584]         products.py:24 > bands.py:19
     ADD(x11, x8, 768);
     MOVK(x11, 0x5400, 48);
-    AMX(1, x11); //  1323 ldy y4,y5,y6,y7, [scratch+4096*i0+5888]      layout.py:101
-    AMX(14, x5); //  1401 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+    AMX(1, x11); //  1323 ldy y4,y5,y6,y7, [scratch+4096*i0+5888] products.py:24 > transposition.py:23
+    AMX(14, x5); //  1401 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
     ADD(x11, x12, 800);
     ADD(x11, x11, 24576);
     MOVK(x11, 0x500, 48);
-    AMX(0, x11); //  1327 ldx x5, [a+124928*i0+181536]                 s_times_a.py:51
-    AMX(14, x9); //  1405 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+    AMX(0, x11); //  1327 ldx x5, [a+124928*i0+181536]         products.py:24 > bands.py:19
+    AMX(14, x9); //  1405 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x600, 48);
-    AMX(0, x11); //  1330 ldx x6, [a+124928*i0+183488]                 s_times_a.py:51
-    AMX(14, x15); //  1409 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+    AMX(0, x11); //  1330 ldx x6, [a+124928*i0+183488]         products.py:24 > bands.py:19
+    AMX(14, x15); //  1409 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x700, 48);
-    AMX(0, x11); //  1334 ldx x7, [a+124928*i0+185440]                 s_times_a.py:51
-    AMX(14, x14); //  1413 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+    AMX(0, x11); //  1334 ldx x7, [a+124928*i0+185440]         products.py:24 > bands.py:19
+    AMX(14, x14); //  1413 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
     ADD(x11, x12, 2560);
     ADD(x11, x11, 28672);
-    AMX(0, x11); //  1338 ldx x0, [a+124928*i0+187392]                 s_times_a.py:51
+    AMX(0, x11); //  1338 ldx x0, [a+124928*i0+187392]         products.py:24 > bands.py:19
     ADD(x11, x8, 1024);
-    AMX(1, x11); //  1339 ldy y0,y1,y2,y3, [scratch+4096*i0+6144]      layout.py:101
-    AMX(14, x7); //  1417 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+    AMX(1, x11); //  1339 ldy y0,y1,y2,y3, [scratch+4096*i0+6144] products.py:24 > transposition.py:23
+    AMX(14, x7); //  1417 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
     ADD(x11, x12, 416);
     ADD(x11, x11, 32768);
     MOVK(x11, 0x100, 48);
-    AMX(0, x11); //  1343 ldx x1, [a+124928*i0+189344]                 s_times_a.py:51
-    AMX(14, x6); //  1421 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+    AMX(0, x11); //  1343 ldx x1, [a+124928*i0+189344]         products.py:24 > bands.py:19
+    AMX(14, x6); //  1421 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x200, 48);
-    AMX(0, x11); //  1346 ldx x2, [a+124928*i0+191296]                 s_times_a.py:51
-    AMX(14, x10); //  1425 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+    AMX(0, x11); //  1346 ldx x2, [a+124928*i0+191296]         products.py:24 > bands.py:19
+    AMX(14, x10); //  1425 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  1350 ldx x3, [a+124928*i0+193248]                 s_times_a.py:51
-    AMX(14, x13); //  1429 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+    AMX(0, x11); //  1350 ldx x3, [a+124928*i0+193248]         products.py:24 > bands.py:19
+    AMX(14, x13); //  1429 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x400, 48);
-    AMX(0, x11); //  1354 ldx x4, [a+124928*i0+195200]                 s_times_a.py:51
+    AMX(0, x11); //  1354 ldx x4, [a+124928*i0+195200]         products.py:24 > bands.py:19
     ADD(x11, x8, 1280);
     MOVK(x11, 0x5400, 48);
-    AMX(1, x11); //  1355 ldy y4,y5,y6,y7, [scratch+4096*i0+6400]      layout.py:101
-    AMX(14, x5); //  1433 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+    AMX(1, x11); //  1355 ldy y4,y5,y6,y7, [scratch+4096*i0+6400] products.py:24 > transposition.py:23
+    AMX(14, x5); //  1433 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
     ADD(x11, x12, 32);
     ADD(x11, x11, 40960);
     MOVK(x11, 0x500, 48);
-    AMX(0, x11); //  1359 ldx x5, [a+124928*i0+197152]                 s_times_a.py:51
-    AMX(14, x9); //  1437 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+    AMX(0, x11); //  1359 ldx x5, [a+124928*i0+197152]         products.py:24 > bands.py:19
+    AMX(14, x9); //  1437 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x600, 48);
-    AMX(0, x11); //  1362 ldx x6, [a+124928*i0+199104]                 s_times_a.py:51
-    AMX(14, x15); //  1441 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+    AMX(0, x11); //  1362 ldx x6, [a+124928*i0+199104]         products.py:24 > bands.py:19
+    AMX(14, x15); //  1441 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x700, 48);
-    AMX(0, x11); //  1366 ldx x7, [a+124928*i0+201056]                 s_times_a.py:51
-    AMX(14, x14); //  1445 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+    AMX(0, x11); //  1366 ldx x7, [a+124928*i0+201056]         products.py:24 > bands.py:19
+    AMX(14, x14); //  1445 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
     ADD(x11, x12, 1792);
     ADD(x11, x11, 45056);
-    AMX(0, x11); //  1370 ldx x0, [a+124928*i0+203008]                 s_times_a.py:51
+    AMX(0, x11); //  1370 ldx x0, [a+124928*i0+203008]         products.py:24 > bands.py:19
     ADD(x11, x8, 1536);
-    AMX(1, x11); //  1371 ldy y0,y1,y2,y3, [scratch+4096*i0+6656]      layout.py:101
-    AMX(14, x7); //  1449 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+    AMX(1, x11); //  1371 ldy y0,y1,y2,y3, [scratch+4096*i0+6656] products.py:24 > transposition.py:23
+    AMX(14, x7); //  1449 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
     ADD(x11, x12, 3744);
     ADD(x11, x11, 45056);
     MOVK(x11, 0x100, 48);
-    AMX(0, x11); //  1375 ldx x1, [a+124928*i0+204960]                 s_times_a.py:51
-    AMX(14, x6); //  1453 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+    AMX(0, x11); //  1375 ldx x1, [a+124928*i0+204960]         products.py:24 > bands.py:19
+    AMX(14, x6); //  1453 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x200, 48);
-    AMX(0, x11); //  1378 ldx x2, [a+124928*i0+206912]                 s_times_a.py:51
-    AMX(14, x10); //  1457 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+    AMX(0, x11); //  1378 ldx x2, [a+124928*i0+206912]         products.py:24 > bands.py:19
+    AMX(14, x10); //  1457 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  1382 ldx x3, [a+124928*i0+208864]                 s_times_a.py:51
-    AMX(14, x13); //  1461 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+    AMX(0, x11); //  1382 ldx x3, [a+124928*i0+208864]         products.py:24 > bands.py:19
+    AMX(14, x13); //  1461 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x400, 48);
-    AMX(0, x11); //  1386 ldx x4, [a+124928*i0+210816]                 s_times_a.py:51
+    AMX(0, x11); //  1386 ldx x4, [a+124928*i0+210816]         products.py:24 > bands.py:19
     ADD(x11, x8, 1792);
     MOVK(x11, 0x5400, 48);
-    AMX(1, x11); //  1387 ldy y4,y5,y6,y7, [scratch+4096*i0+6912]      layout.py:101
-    AMX(14, x5); //  1465 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+    AMX(1, x11); //  1387 ldy y4,y5,y6,y7, [scratch+4096*i0+6912] products.py:24 > transposition.py:23
+    AMX(14, x5); //  1465 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
     ADD(x11, x12, 3360);
     ADD(x11, x11, 53248);
     MOVK(x11, 0x500, 48);
-    AMX(0, x11); //  1391 ldx x5, [a+124928*i0+212768]                 s_times_a.py:51
-    AMX(14, x9); //  1469 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+    AMX(0, x11); //  1391 ldx x5, [a+124928*i0+212768]         products.py:24 > bands.py:19
+    AMX(14, x9); //  1469 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x600, 48);
-    AMX(0, x11); //  1394 ldx x6, [a+124928*i0+214720]                 s_times_a.py:51
-    AMX(14, x15); //  1473 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+    AMX(0, x11); //  1394 ldx x6, [a+124928*i0+214720]         products.py:24 > bands.py:19
+    AMX(14, x15); //  1473 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x700, 48);
-    AMX(0, x11); //  1398 ldx x7, [a+124928*i0+216672]                 s_times_a.py:51
-    AMX(14, x14); //  1477 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+    AMX(0, x11); //  1398 ldx x7, [a+124928*i0+216672]         products.py:24 > bands.py:19
+    AMX(14, x14); //  1477 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
     ADD(x11, x12, 1024);
     ADD(x11, x11, 61440);
-    AMX(0, x11); //  1402 ldx x0, [a+124928*i0+218624]                 s_times_a.py:51
+    AMX(0, x11); //  1402 ldx x0, [a+124928*i0+218624]         products.py:24 > bands.py:19
     ADD(x11, x8, 2048);
-    AMX(1, x11); //  1403 ldy y0,y1,y2,y3, [scratch+4096*i0+7168]      layout.py:101
-    AMX(14, x7); //  1481 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+    AMX(1, x11); //  1403 ldy y0,y1,y2,y3, [scratch+4096*i0+7168] products.py:24 > transposition.py:23
+    AMX(14, x7); //  1481 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
     ADD(x11, x12, 2976);
     ADD(x11, x11, 61440);
     MOVK(x11, 0x100, 48);
-    AMX(0, x11); //  1407 ldx x1, [a+124928*i0+220576]                 s_times_a.py:51
-    AMX(14, x6); //  1485 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+    AMX(0, x11); //  1407 ldx x1, [a+124928*i0+220576]         products.py:24 > bands.py:19
+    AMX(14, x6); //  1485 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x200, 48);
-    AMX(0, x11); //  1410 ldx x2, [a+124928*i0+222528]                 s_times_a.py:51
-    AMX(14, x10); //  1489 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+    AMX(0, x11); //  1410 ldx x2, [a+124928*i0+222528]         products.py:24 > bands.py:19
+    AMX(14, x10); //  1489 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  1414 ldx x3, [a+124928*i0+224480]                 s_times_a.py:51
-    AMX(14, x13); //  1493 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+    AMX(0, x11); //  1414 ldx x3, [a+124928*i0+224480]         products.py:24 > bands.py:19
+    AMX(14, x13); //  1493 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x400, 48);
-    AMX(0, x11); //  1418 ldx x4, [a+124928*i0+226432]                 s_times_a.py:51
+    AMX(0, x11); //  1418 ldx x4, [a+124928*i0+226432]         products.py:24 > bands.py:19
     ADD(x11, x8, 2304);
     MOVK(x11, 0x5400, 48);
-    AMX(1, x11); //  1419 ldy y4,y5,y6,y7, [scratch+4096*i0+7424]      layout.py:101
-    AMX(14, x5); //  1497 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+    AMX(1, x11); //  1419 ldy y4,y5,y6,y7, [scratch+4096*i0+7424] products.py:24 > transposition.py:23
+    AMX(14, x5); //  1497 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
     ADD(x11, x12, 2592);
     ADD(x11, x11, 69632);
     MOVK(x11, 0x500, 48);
-    AMX(0, x11); //  1423 ldx x5, [a+124928*i0+228384]                 s_times_a.py:51
-    AMX(14, x9); //  1501 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+    AMX(0, x11); //  1423 ldx x5, [a+124928*i0+228384]         products.py:24 > bands.py:19
+    AMX(14, x9); //  1501 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x600, 48);
-    AMX(0, x11); //  1426 ldx x6, [a+124928*i0+230336]                 s_times_a.py:51
-    AMX(14, x15); //  1505 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+    AMX(0, x11); //  1426 ldx x6, [a+124928*i0+230336]         products.py:24 > bands.py:19
+    AMX(14, x15); //  1505 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x700, 48);
-    AMX(0, x11); //  1430 ldx x7, [a+124928*i0+232288]                 s_times_a.py:51
-    AMX(14, x14); //  1509 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+    AMX(0, x11); //  1430 ldx x7, [a+124928*i0+232288]         products.py:24 > bands.py:19
+    AMX(14, x14); //  1509 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
     ADD(x11, x12, 256);
     ADD(x11, x11, 77824);
-    AMX(0, x11); //  1434 ldx x0, [a+124928*i0+234240]                 s_times_a.py:51
+    AMX(0, x11); //  1434 ldx x0, [a+124928*i0+234240]         products.py:24 > bands.py:19
     ADD(x11, x8, 2560);
-    AMX(1, x11); //  1435 ldy y0,y1,y2,y3, [scratch+4096*i0+7680]      layout.py:101
-    AMX(14, x7); //  1513 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+    AMX(1, x11); //  1435 ldy y0,y1,y2,y3, [scratch+4096*i0+7680] products.py:24 > transposition.py:23
+    AMX(14, x7); //  1513 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
     ADD(x11, x12, 2208);
     ADD(x11, x11, 77824);
     MOVK(x11, 0x100, 48);
-    AMX(0, x11); //  1439 ldx x1, [a+124928*i0+236192]                 s_times_a.py:51
-    AMX(14, x6); //  1517 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+    AMX(0, x11); //  1439 ldx x1, [a+124928*i0+236192]         products.py:24 > bands.py:19
+    AMX(14, x6); //  1517 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x200, 48);
-    AMX(0, x11); //  1442 ldx x2, [a+124928*i0+238144]                 s_times_a.py:51
-    AMX(14, x10); //  1521 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+    AMX(0, x11); //  1442 ldx x2, [a+124928*i0+238144]         products.py:24 > bands.py:19
+    AMX(14, x10); //  1521 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  1446 ldx x3, [a+124928*i0+240096]                 s_times_a.py:51
-    AMX(14, x13); //  1525 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+    AMX(0, x11); //  1446 ldx x3, [a+124928*i0+240096]         products.py:24 > bands.py:19
+    AMX(14, x13); //  1525 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x400, 48);
-    AMX(0, x11); //  1450 ldx x4, [a+124928*i0+242048]                 s_times_a.py:51
+    AMX(0, x11); //  1450 ldx x4, [a+124928*i0+242048]         products.py:24 > bands.py:19
     ADD(x11, x8, 2816);
     MOVK(x11, 0x5400, 48);
-    AMX(1, x11); //  1451 ldy y4,y5,y6,y7, [scratch+4096*i0+7936]      layout.py:101
-    AMX(14, x5); //  1529 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+    AMX(1, x11); //  1451 ldy y4,y5,y6,y7, [scratch+4096*i0+7936] products.py:24 > transposition.py:23
+    AMX(14, x5); //  1529 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
     ADD(x11, x12, 1824);
     ADD(x11, x11, 86016);
     MOVK(x11, 0x500, 48);
-    AMX(0, x11); //  1455 ldx x5, [a+124928*i0+244000]                 s_times_a.py:51
-    AMX(14, x9); //  1533 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+    AMX(0, x11); //  1455 ldx x5, [a+124928*i0+244000]         products.py:24 > bands.py:19
+    AMX(14, x9); //  1533 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x600, 48);
-    AMX(0, x11); //  1458 ldx x6, [a+124928*i0+245952]                 s_times_a.py:51
-    AMX(14, x15); //  1537 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+    AMX(0, x11); //  1458 ldx x6, [a+124928*i0+245952]         products.py:24 > bands.py:19
+    AMX(14, x15); //  1537 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x700, 48);
-    AMX(0, x11); //  1462 ldx x7, [a+124928*i0+247904]                 s_times_a.py:51
-    AMX(14, x14); //  1541 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+    AMX(0, x11); //  1462 ldx x7, [a+124928*i0+247904]         products.py:24 > bands.py:19
+    AMX(14, x14); //  1541 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
     ADD(x11, x12, 3584);
     ADD(x11, x11, 90112);
-    AMX(0, x11); //  1466 ldx x0, [a+124928*i0+249856]                 s_times_a.py:51
+    AMX(0, x11); //  1466 ldx x0, [a+124928*i0+249856]         products.py:24 > bands.py:19
     ADD(x11, x8, 3072);
-    AMX(1, x11); //  1467 ldy y0,y1,y2,y3, [scratch+4096*i0+8192]      layout.py:101
-    AMX(14, x7); //  1545 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+    AMX(1, x11); //  1467 ldy y0,y1,y2,y3, [scratch+4096*i0+8192] products.py:24 > transposition.py:23
+    AMX(14, x7); //  1545 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
     ADD(x11, x12, 1440);
     ADD(x11, x11, 94208);
     MOVK(x11, 0x100, 48);
-    AMX(0, x11); //  1471 ldx x1, [a+124928*i0+251808]                 s_times_a.py:51
-    AMX(14, x6); //  1549 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+    AMX(0, x11); //  1471 ldx x1, [a+124928*i0+251808]         products.py:24 > bands.py:19
+    AMX(14, x6); //  1549 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x200, 48);
-    AMX(0, x11); //  1474 ldx x2, [a+124928*i0+253760]                 s_times_a.py:51
-    AMX(14, x10); //  1553 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+    AMX(0, x11); //  1474 ldx x2, [a+124928*i0+253760]         products.py:24 > bands.py:19
+    AMX(14, x10); //  1553 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  1478 ldx x3, [a+124928*i0+255712]                 s_times_a.py:51
-    AMX(14, x13); //  1557 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+    AMX(0, x11); //  1478 ldx x3, [a+124928*i0+255712]         products.py:24 > bands.py:19
+    AMX(14, x13); //  1557 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x400, 48);
-    AMX(0, x11); //  1482 ldx x4, [a+124928*i0+257664]                 s_times_a.py:51
+    AMX(0, x11); //  1482 ldx x4, [a+124928*i0+257664]         products.py:24 > bands.py:19
     ADD(x11, x8, 3328);
     MOVK(x11, 0x5400, 48);
-    AMX(1, x11); //  1483 ldy y4,y5,y6,y7, [scratch+4096*i0+8448]      layout.py:101
-    AMX(14, x5); //  1561 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+    AMX(1, x11); //  1483 ldy y4,y5,y6,y7, [scratch+4096*i0+8448] products.py:24 > transposition.py:23
+    AMX(14, x5); //  1561 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
     ADD(x11, x12, 1056);
     ADD(x11, x11, 102400);
     MOVK(x11, 0x500, 48);
-    AMX(0, x11); //  1487 ldx x5, [a+124928*i0+259616]                 s_times_a.py:51
-    AMX(14, x9); //  1565 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+    AMX(0, x11); //  1487 ldx x5, [a+124928*i0+259616]         products.py:24 > bands.py:19
+    AMX(14, x9); //  1565 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x600, 48);
-    AMX(0, x11); //  1490 ldx x6, [a+124928*i0+261568]                 s_times_a.py:51
-    AMX(14, x15); //  1569 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+    AMX(0, x11); //  1490 ldx x6, [a+124928*i0+261568]         products.py:24 > bands.py:19
+    AMX(14, x15); //  1569 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x700, 48);
-    AMX(0, x11); //  1494 ldx x7, [a+124928*i0+263520]                 s_times_a.py:51
-    AMX(14, x14); //  1573 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+    AMX(0, x11); //  1494 ldx x7, [a+124928*i0+263520]         products.py:24 > bands.py:19
+    AMX(14, x14); //  1573 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
     ADD(x11, x12, 2816);
     ADD(x11, x11, 106496);
-    AMX(0, x11); //  1498 ldx x0, [a+124928*i0+265472]                 s_times_a.py:51
+    AMX(0, x11); //  1498 ldx x0, [a+124928*i0+265472]         products.py:24 > bands.py:19
     ADD(x11, x8, 3584);
-    AMX(1, x11); //  1499 ldy y0,y1,y2,y3, [scratch+4096*i0+8704]      layout.py:101
-    AMX(14, x7); //  1577 mac16 z[1::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+    AMX(1, x11); //  1499 ldy y0,y1,y2,y3, [scratch+4096*i0+8704] products.py:24 > transposition.py:23
+    AMX(14, x7); //  1577 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:24 > bands.py:20
     ADD(x11, x12, 672);
     ADD(x11, x11, 110592);
     MOVK(x11, 0x100, 48);
-    AMX(0, x11); //  1503 ldx x1, [a+124928*i0+267424]                 s_times_a.py:51
-    AMX(14, x6); //  1581 mac16 z[1::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+    AMX(0, x11); //  1503 ldx x1, [a+124928*i0+267424]         products.py:24 > bands.py:19
+    AMX(14, x6); //  1581 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x200, 48);
-    AMX(0, x11); //  1506 ldx x2, [a+124928*i0+269376]                 s_times_a.py:51
-    AMX(14, x10); //  1585 mac16 z[1::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+    AMX(0, x11); //  1506 ldx x2, [a+124928*i0+269376]         products.py:24 > bands.py:19
+    AMX(14, x10); //  1585 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  1510 ldx x3, [a+124928*i0+271328]                 s_times_a.py:51
-    AMX(14, x13); //  1589 mac16 z[1::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+    AMX(0, x11); //  1510 ldx x3, [a+124928*i0+271328]         products.py:24 > bands.py:19
+    AMX(14, x13); //  1589 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x400, 48);
-    AMX(0, x11); //  1514 ldx x4, [a+124928*i0+273280]                 s_times_a.py:51
+    AMX(0, x11); //  1514 ldx x4, [a+124928*i0+273280]         products.py:24 > bands.py:19
     ADD(x13, x8, 3840);
     MOVK(x13, 0x5400, 48);
-    AMX(1, x13); //  1515 ldy y4,y5,y6,y7, [scratch+4096*i0+8960]      layout.py:101
-    AMX(14, x5); //  1593 mac16 z[1::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+    AMX(1, x13); //  1515 ldy y4,y5,y6,y7, [scratch+4096*i0+8960] products.py:24 > transposition.py:23
+    AMX(14, x5); //  1593 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:24 > bands.py:20
     ADD(x11, x11, 1952);
     MOVK(x11, 0x500, 48);
-    AMX(0, x11); //  1519 ldx x5, [a+124928*i0+275232]                 s_times_a.py:51
-    AMX(14, x9); //  1597 mac16 z[1::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+    AMX(0, x11); //  1519 ldx x5, [a+124928*i0+275232]         products.py:24 > bands.py:19
+    AMX(14, x9); //  1597 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:24 > bands.py:20
     ADD(x13, x11, 1952);
     MOVK(x13, 0x600, 48);
-    AMX(0, x13); //  1522 ldx x6, [a+124928*i0+277184]                 s_times_a.py:51
-    AMX(14, x15); //  1601 mac16 z[1::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+    AMX(0, x13); //  1522 ldx x6, [a+124928*i0+277184]         products.py:24 > bands.py:19
+    AMX(14, x15); //  1601 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:24 > bands.py:20
     ADD(x5, x11, 3904);
     MOVK(x5, 0x700, 48);
-    AMX(0, x5); //  1526 ldx x7, [a+124928*i0+279136]                 s_times_a.py:51
+    AMX(0, x5); //  1526 ldx x7, [a+124928*i0+279136]         products.py:24 > bands.py:19
     ADD(x12, x12, 2048);
     ADD(x12, x12, 122880);
     ADD(x8, x8, 4096);
   } while (AGAIN(x16));
-  AMX(14, x14); //  4933 mac16 z[1::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+  AMX(14, x14); //  4933 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:24 > bands.py:20
   ADD(x16, x0, 0);
   MOVK(x16, 0x100, 48);
-  AMX(5, x16); //  4941 stz z1, [out]                                s_times_a.py:54
+  AMX(5, x16); //  4941 stz z1, [out]                        products.py:24 > bands.py:23
   ADD(x12, x0, 1952);
   MOVK(x12, 0x300, 48);
-  AMX(5, x12); //  4942 stz z3, [out+1952]                           s_times_a.py:54
+  AMX(5, x12); //  4942 stz z3, [out+1952]                   products.py:24 > bands.py:23
   ADD(x8, x0, 3904);
   MOVK(x8, 0x500, 48);
-  AMX(5, x8); //  4943 stz z5, [out+3904]                           s_times_a.py:54
+  AMX(5, x8); //  4943 stz z5, [out+3904]                   products.py:24 > bands.py:23
   ADD(x7, x8, 1952);
   MOVK(x7, 0x700, 48);
-  AMX(5, x7); //  4944 stz z7, [out+5856]                           s_times_a.py:54
+  AMX(5, x7); //  4944 stz z7, [out+5856]                   products.py:24 > bands.py:23
   ADD(x6, x8, 3904);
   MOVK(x6, 0x900, 48);
-  AMX(5, x6); //  4945 stz z9, [out+7808]                           s_times_a.py:54
+  AMX(5, x6); //  4945 stz z9, [out+7808]                   products.py:24 > bands.py:23
   ADD(x10, x6, 1952);
   MOVK(x10, 0xb00, 48);
-  AMX(5, x10); //  4946 stz z11, [out+9760]                          s_times_a.py:54
+  AMX(5, x10); //  4946 stz z11, [out+9760]                  products.py:24 > bands.py:23
   ADD(x11, x6, 3904);
   MOVK(x11, 0xd00, 48);
-  AMX(5, x11); //  4947 stz z13, [out+11712]                         s_times_a.py:54
+  AMX(5, x11); //  4947 stz z13, [out+11712]                 products.py:24 > bands.py:23
   ADD(x9, x10, 3904);
   MOVK(x9, 0xf00, 48);
-  AMX(5, x9); //  4948 stz z15, [out+13664]                         s_times_a.py:54
+  AMX(5, x9); //  4948 stz z15, [out+13664]                 products.py:24 > bands.py:23
   MOVZ(x13, 0xa, 0);
   do { // for i0 < 10
     ADD(x15, x2, 1984);
     MOVZ(x5, 0xc0, 0);
     MSUB(x15, x13, x5, x15);
-    AMX(0, x15); //  4890 ldx x0, [a+192*i0+64]                        s_times_a.py:91
+    AMX(0, x15); //  4890 ldx x0, [a+192*i0+64]                products.py:24 > few_rows.py:41
     ADD(x14, x4, 0);
     MOVK(x14, 0x7100, 48);
-    AMX(0, x14); //  4891 ldx x1,x3,x5,x7, [scratch]                   s_times_a.py:89
+    AMX(0, x14); //  4891 ldx x1,x3,x5,x7, [scratch]           products.py:24 > few_rows.py:39
     MOVK(x14, 0x7000, 48);
-    AMX(1, x14); //  4898 ldy y0,y2,y4,y6, [scratch]                   s_times_a.py:89
+    AMX(1, x14); //  4898 ldy y0,y2,y4,y6, [scratch]           products.py:24 > few_rows.py:39
     ADD(x16, x15, -32);
     MOVK(x16, 0x100, 48);
-    AMX(1, x16); //  4895 ldy y1, [a+192*i0+32]                        s_times_a.py:91
+    AMX(1, x16); //  4895 ldy y1, [a+192*i0+32]                products.py:24 > few_rows.py:41
     MOVZ(x12, 0x4030, 0);
     MOVK(x12, 0x800, 16);
-    AMX(14, x12); //  4937 mac16 z[0::2] = x[16] (*) y[48]              s_times_a.py:92
+    AMX(14, x12); //  4937 mac16 z[0::2] = x[16] (*) y[48]      products.py:24 > few_rows.py:42
     ADD(x8, x15, 96);
-    AMX(0, x8); //  4902 ldx x0, [a+192*i0+160]                       s_times_a.py:91
+    AMX(0, x8); //  4902 ldx x0, [a+192*i0+160]               products.py:24 > few_rows.py:41
     ADD(x7, x16, 96);
-    AMX(1, x7); //  4904 ldy y1, [a+192*i0+128]                       s_times_a.py:91
+    AMX(1, x7); //  4904 ldy y1, [a+192*i0+128]               products.py:24 > few_rows.py:41
     ADD(x6, x12, 1048576);
-    AMX(14, x6); //  4949 mac16 z[1::2] = x[16] (*) y[48]              s_times_a.py:92
+    AMX(14, x6); //  4949 mac16 z[1::2] = x[16] (*) y[48]      products.py:24 > few_rows.py:42
     ADD(x10, x15, 1952);
     MOVK(x10, 0x200, 48);
-    AMX(0, x10); //  4905 ldx x2, [a+192*i0+2016]                      s_times_a.py:91
+    AMX(0, x10); //  4905 ldx x2, [a+192*i0+2016]              products.py:24 > few_rows.py:41
     ADD(x11, x15, 1920);
     MOVK(x11, 0x300, 48);
-    AMX(1, x11); //  4907 ldy y3, [a+192*i0+1984]                      s_times_a.py:91
+    AMX(1, x11); //  4907 ldy y3, [a+192*i0+1984]              products.py:24 > few_rows.py:41
     ADD(x9, x15, 3904);
     MOVK(x9, 0x400, 48);
-    AMX(0, x9); //  4908 ldx x4, [a+192*i0+3968]                      s_times_a.py:91
+    AMX(0, x9); //  4908 ldx x4, [a+192*i0+3968]              products.py:24 > few_rows.py:41
     MOVZ(x5, 0x40b0, 0);
     MOVK(x5, 0x2, 16);
-    AMX(14, x5); //  4953 mac16 z[0::2] += x[144] (*) y[176]           s_times_a.py:92
+    AMX(14, x5); //  4953 mac16 z[0::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
     ADD(x15, x10, 96);
-    AMX(0, x15); //  4909 ldx x2, [a+192*i0+2112]                      s_times_a.py:91
+    AMX(0, x15); //  4909 ldx x2, [a+192*i0+2112]              products.py:24 > few_rows.py:41
     ADD(x14, x11, 96);
-    AMX(1, x14); //  4910 ldy y3, [a+192*i0+2080]                      s_times_a.py:91
+    AMX(1, x14); //  4910 ldy y3, [a+192*i0+2080]              products.py:24 > few_rows.py:41
     ADD(x16, x8, 3776);
     MOVK(x16, 0x500, 48);
-    AMX(1, x16); //  4912 ldy y5, [a+192*i0+3936]                      s_times_a.py:91
+    AMX(1, x16); //  4912 ldy y5, [a+192*i0+3936]              products.py:24 > few_rows.py:41
     ADD(x12, x5, 1048576);
-    AMX(14, x12); //  4957 mac16 z[1::2] += x[144] (*) y[176]           s_times_a.py:92
+    AMX(14, x12); //  4957 mac16 z[1::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
     ADD(x8, x9, 1952);
     MOVK(x8, 0x600, 48);
-    AMX(0, x8); //  4914 ldx x6, [a+192*i0+5920]                      s_times_a.py:91
+    AMX(0, x8); //  4914 ldx x6, [a+192*i0+5920]              products.py:24 > few_rows.py:41
     ADD(x7, x9, 1920);
     MOVK(x7, 0x700, 48);
-    AMX(1, x7); //  4916 ldy y7, [a+192*i0+5888]                      s_times_a.py:91
+    AMX(1, x7); //  4916 ldy y7, [a+192*i0+5888]              products.py:24 > few_rows.py:41
     MOVZ(x6, 0x4130, 0);
     MOVK(x6, 0x4, 16);
-    AMX(14, x6); //  4961 mac16 z[0::2] += x[272] (*) y[304]           s_times_a.py:92
+    AMX(14, x6); //  4961 mac16 z[0::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
     ADD(x10, x9, 96);
-    AMX(0, x10); //  4917 ldx x4, [a+192*i0+4064]                      s_times_a.py:91
+    AMX(0, x10); //  4917 ldx x4, [a+192*i0+4064]              products.py:24 > few_rows.py:41
     ADD(x11, x16, 96);
-    AMX(1, x11); //  4919 ldy y5, [a+192*i0+4032]                      s_times_a.py:91
+    AMX(1, x11); //  4919 ldy y5, [a+192*i0+4032]              products.py:24 > few_rows.py:41
     ADD(x9, x9, 3904);
     MOVK(x9, 0x100, 48);
-    AMX(0, x9); //  4920 ldx x1, [a+192*i0+7872]                      s_times_a.py:91
+    AMX(0, x9); //  4920 ldx x1, [a+192*i0+7872]              products.py:24 > few_rows.py:41
     ADD(x5, x6, 1048576);
-    AMX(14, x5); //  4965 mac16 z[1::2] += x[272] (*) y[304]           s_times_a.py:92
+    AMX(14, x5); //  4965 mac16 z[1::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
     ADD(x15, x4, 256);
     MOVK(x15, 0x200, 48);
-    AMX(0, x15); //  4921 ldx x2, [scratch+256]                        s_times_a.py:89
+    AMX(0, x15); //  4921 ldx x2, [scratch+256]                products.py:24 > few_rows.py:39
     ADD(x14, x9, -32);
-    AMX(1, x14); //  4922 ldy y1, [a+192*i0+7840]                      s_times_a.py:91
+    AMX(1, x14); //  4922 ldy y1, [a+192*i0+7840]              products.py:24 > few_rows.py:41
     ADD(x16, x7, 3936);
     MOVK(x16, 0x0, 48);
-    AMX(0, x16); //  4924 ldx x0, [a+192*i0+9824]                      s_times_a.py:91
+    AMX(0, x16); //  4924 ldx x0, [a+192*i0+9824]              products.py:24 > few_rows.py:41
     MOVZ(x12, 0x41b0, 0);
     MOVK(x12, 0x6, 16);
-    AMX(14, x12); //  4969 mac16 z[0::2] += x[400] (*) y[432]           s_times_a.py:92
+    AMX(14, x12); //  4969 mac16 z[0::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
     ADD(x8, x8, 96);
-    AMX(0, x8); //  4926 ldx x6, [a+192*i0+6016]                      s_times_a.py:91
+    AMX(0, x8); //  4926 ldx x6, [a+192*i0+6016]              products.py:24 > few_rows.py:41
     ADD(x7, x7, 96);
-    AMX(1, x7); //  4927 ldy y7, [a+192*i0+5984]                      s_times_a.py:91
+    AMX(1, x7); //  4927 ldy y7, [a+192*i0+5984]              products.py:24 > few_rows.py:41
     ADD(x6, x12, 1048576);
-    AMX(14, x6); //  4973 mac16 z[1::2] += x[400] (*) y[432]           s_times_a.py:92
+    AMX(14, x6); //  4973 mac16 z[1::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
     MOVK(x15, 0x7000, 48);
-    AMX(1, x15); //  4929 ldy y0,y2,y4,y6, [scratch+256]               s_times_a.py:89
+    AMX(1, x15); //  4929 ldy y0,y2,y4,y6, [scratch+256]       products.py:24 > few_rows.py:39
     MOVZ(x10, 0x4030, 0);
     MOVK(x10, 0x1, 16);
-    AMX(14, x10); //  4977 mac16 z[0::2] += x[80] (*) y[48]             s_times_a.py:92
+    AMX(14, x10); //  4977 mac16 z[0::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
     ADD(x11, x9, 96);
-    AMX(0, x11); //  4933 ldx x1, [a+192*i0+7968]                      s_times_a.py:91
+    AMX(0, x11); //  4933 ldx x1, [a+192*i0+7968]              products.py:24 > few_rows.py:41
     ADD(x9, x9, 64);
-    AMX(1, x9); //  4935 ldy y1, [a+192*i0+7936]                      s_times_a.py:91
+    AMX(1, x9); //  4935 ldy y1, [a+192*i0+7936]              products.py:24 > few_rows.py:41
     ADD(x5, x7, 3808);
     MOVK(x5, 0x300, 48);
-    AMX(1, x5); //  4936 ldy y3, [a+192*i0+9792]                      s_times_a.py:91
+    AMX(1, x5); //  4936 ldy y3, [a+192*i0+9792]              products.py:24 > few_rows.py:41
     ADD(x14, x10, 1048576);
-    AMX(14, x14); //  4981 mac16 z[1::2] += x[80] (*) y[48]             s_times_a.py:92
+    AMX(14, x14); //  4981 mac16 z[1::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
     ADD(x16, x4, 320);
     MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  4937 ldx x1, [scratch+320]                        s_times_a.py:89
+    AMX(0, x16); //  4937 ldx x1, [scratch+320]                products.py:24 > few_rows.py:39
     ADD(x12, x5, 1984);
-    AMX(0, x12); //  4938 ldx x3, [a+192*i0+11776]                     s_times_a.py:91
+    AMX(0, x12); //  4938 ldx x3, [a+192*i0+11776]             products.py:24 > few_rows.py:41
     ADD(x8, x4, 384);
     MOVK(x8, 0x400, 48);
-    AMX(0, x8); //  4939 ldx x4, [scratch+384]                        s_times_a.py:89
+    AMX(0, x8); //  4939 ldx x4, [scratch+384]                products.py:24 > few_rows.py:39
     ADD(x7, x9, 3808);
     MOVK(x7, 0x500, 48);
-    AMX(1, x7); //  4940 ldy y5, [a+192*i0+11744]                     s_times_a.py:91
+    AMX(1, x7); //  4940 ldy y5, [a+192*i0+11744]             products.py:24 > few_rows.py:41
     MOVZ(x6, 0x40b0, 0);
-    AMX(14, x6); //  4985 mac16 z[0::2] += x[16] (*) y[176]            s_times_a.py:92
+    AMX(14, x6); //  4985 mac16 z[0::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
     ADD(x15, x9, 1984);
     MOVK(x15, 0x0, 48);
-    AMX(0, x15); //  4942 ldx x0, [a+192*i0+9920]                      s_times_a.py:91
+    AMX(0, x15); //  4942 ldx x0, [a+192*i0+9920]              products.py:24 > few_rows.py:41
     ADD(x10, x5, 96);
-    AMX(1, x10); //  4943 ldy y3, [a+192*i0+9888]                      s_times_a.py:91
+    AMX(1, x10); //  4943 ldy y3, [a+192*i0+9888]              products.py:24 > few_rows.py:41
     ADD(x11, x6, 1048576);
-    AMX(14, x11); //  4989 mac16 z[1::2] += x[16] (*) y[176]            s_times_a.py:92
+    AMX(14, x11); //  4989 mac16 z[1::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
     ADD(x9, x7, 1984);
-    AMX(0, x9); //  4945 ldx x5, [a+192*i0+13728]                     s_times_a.py:91
+    AMX(0, x9); //  4945 ldx x5, [a+192*i0+13728]             products.py:24 > few_rows.py:41
     ADD(x5, x4, 448);
     MOVK(x5, 0x600, 48);
-    AMX(0, x5); //  4947 ldx x6, [scratch+448]                        s_times_a.py:89
+    AMX(0, x5); //  4947 ldx x6, [scratch+448]                products.py:24 > few_rows.py:39
     ADD(x14, x7, 1952);
     MOVK(x14, 0x700, 48);
-    AMX(1, x14); //  4948 ldy y7, [a+192*i0+13696]                     s_times_a.py:91
+    AMX(1, x14); //  4948 ldy y7, [a+192*i0+13696]             products.py:24 > few_rows.py:41
     MOVZ(x16, 0x4130, 0);
     MOVK(x16, 0x3, 16);
-    AMX(14, x16); //  4993 mac16 z[0::2] += x[208] (*) y[304]           s_times_a.py:92
+    AMX(14, x16); //  4993 mac16 z[0::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
     ADD(x12, x10, 1984);
-    AMX(0, x12); //  4949 ldx x3, [a+192*i0+11872]                     s_times_a.py:91
+    AMX(0, x12); //  4949 ldx x3, [a+192*i0+11872]             products.py:24 > few_rows.py:41
     ADD(x8, x7, 96);
-    AMX(1, x8); //  4951 ldy y5, [a+192*i0+11840]                     s_times_a.py:91
+    AMX(1, x8); //  4951 ldy y5, [a+192*i0+11840]             products.py:24 > few_rows.py:41
     ADD(x7, x14, 1984);
-    AMX(0, x7); //  4952 ldx x7, [a+192*i0+15680]                     s_times_a.py:91
+    AMX(0, x7); //  4952 ldx x7, [a+192*i0+15680]             products.py:24 > few_rows.py:41
     ADD(x6, x16, 1048576);
-    AMX(14, x6); //  4997 mac16 z[1::2] += x[208] (*) y[304]           s_times_a.py:92
+    AMX(14, x6); //  4997 mac16 z[1::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
     ADD(x15, x4, 512);
-    AMX(0, x15); //  4953 ldx x0, [scratch+512]                        s_times_a.py:89
+    AMX(0, x15); //  4953 ldx x0, [scratch+512]                products.py:24 > few_rows.py:39
     ADD(x10, x8, 3808);
     MOVK(x10, 0x100, 48);
-    AMX(1, x10); //  4954 ldy y1, [a+192*i0+15648]                     s_times_a.py:91
+    AMX(1, x10); //  4954 ldy y1, [a+192*i0+15648]             products.py:24 > few_rows.py:41
     ADD(x11, x9, 3904);
     MOVK(x11, 0x200, 48);
-    AMX(0, x11); //  4956 ldx x2, [a+192*i0+17632]                     s_times_a.py:91
+    AMX(0, x11); //  4956 ldx x2, [a+192*i0+17632]             products.py:24 > few_rows.py:41
     MOVZ(x9, 0x41b0, 0);
     MOVK(x9, 0x5, 16);
-    AMX(14, x9); //  5001 mac16 z[0::2] += x[336] (*) y[432]           s_times_a.py:92
+    AMX(14, x9); //  5001 mac16 z[0::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
     ADD(x5, x8, 1984);
-    AMX(0, x5); //  4958 ldx x5, [a+192*i0+13824]                     s_times_a.py:91
+    AMX(0, x5); //  4958 ldx x5, [a+192*i0+13824]             products.py:24 > few_rows.py:41
     ADD(x14, x14, 96);
-    AMX(1, x14); //  4959 ldy y7, [a+192*i0+13792]                     s_times_a.py:91
+    AMX(1, x14); //  4959 ldy y7, [a+192*i0+13792]             products.py:24 > few_rows.py:41
     ADD(x16, x9, 1048576);
-    AMX(14, x16); //  5005 mac16 z[1::2] += x[336] (*) y[432]           s_times_a.py:92
+    AMX(14, x16); //  5005 mac16 z[1::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
     MOVK(x15, 0x7000, 48);
-    AMX(1, x15); //  4961 ldy y0,y2,y4,y6, [scratch+512]               s_times_a.py:89
+    AMX(1, x15); //  4961 ldy y0,y2,y4,y6, [scratch+512]       products.py:24 > few_rows.py:39
     MOVZ(x12, 0x4030, 0);
     MOVK(x12, 0x7, 16);
-    AMX(14, x12); //  5009 mac16 z[0::2] += x[464] (*) y[48]            s_times_a.py:92
+    AMX(14, x12); //  5009 mac16 z[0::2] += x[464] (*) y[48]    products.py:24 > few_rows.py:42
     ADD(x8, x7, 96);
-    AMX(0, x8); //  4965 ldx x7, [a+192*i0+15776]                     s_times_a.py:91
+    AMX(0, x8); //  4965 ldx x7, [a+192*i0+15776]             products.py:24 > few_rows.py:41
     ADD(x7, x10, 96);
-    AMX(1, x7); //  4967 ldy y1, [a+192*i0+15744]                     s_times_a.py:91
+    AMX(1, x7); //  4967 ldy y1, [a+192*i0+15744]             products.py:24 > few_rows.py:41
     ADD(x6, x4, 576);
     MOVK(x6, 0x300, 48);
-    AMX(0, x6); //  4968 ldx x3, [scratch+576]                        s_times_a.py:89
+    AMX(0, x6); //  4968 ldx x3, [scratch+576]                products.py:24 > few_rows.py:39
     ADD(x10, x12, 1048576);
-    AMX(14, x10); //  5013 mac16 z[1::2] += x[464] (*) y[48]            s_times_a.py:92
+    AMX(14, x10); //  5013 mac16 z[1::2] += x[464] (*) y[48]    products.py:24 > few_rows.py:42
     ADD(x11, x5, 3776);
     MOVK(x11, 0x300, 48);
-    AMX(1, x11); //  4969 ldy y3, [a+192*i0+17600]                     s_times_a.py:91
+    AMX(1, x11); //  4969 ldy y3, [a+192*i0+17600]             products.py:24 > few_rows.py:41
     ADD(x9, x7, 3840);
-    AMX(0, x9); //  4970 ldx x1, [a+192*i0+19584]                     s_times_a.py:91
+    AMX(0, x9); //  4970 ldx x1, [a+192*i0+19584]             products.py:24 > few_rows.py:41
     ADD(x5, x5, 1632);
     ADD(x5, x5, 4096);
-    AMX(1, x5); //  4971 ldy y5, [a+192*i0+19552]                     s_times_a.py:91
+    AMX(1, x5); //  4971 ldy y5, [a+192*i0+19552]             products.py:24 > few_rows.py:41
     MOVZ(x14, 0x40b0, 0);
     MOVK(x14, 0x2, 16);
-    AMX(14, x14); //  5017 mac16 z[0::2] += x[144] (*) y[176]           s_times_a.py:92
+    AMX(14, x14); //  5017 mac16 z[0::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
     ADD(x16, x5, -1824);
     MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  4973 ldx x2, [a+192*i0+17728]                     s_times_a.py:91
+    AMX(0, x16); //  4973 ldx x2, [a+192*i0+17728]             products.py:24 > few_rows.py:41
     ADD(x15, x11, 96);
-    AMX(1, x15); //  4974 ldy y3, [a+192*i0+17696]                     s_times_a.py:91
+    AMX(1, x15); //  4974 ldy y3, [a+192*i0+17696]             products.py:24 > few_rows.py:41
     ADD(x12, x5, 1984);
     MOVK(x12, 0x400, 48);
-    AMX(0, x12); //  4976 ldx x4, [a+192*i0+21536]                     s_times_a.py:91
+    AMX(0, x12); //  4976 ldx x4, [a+192*i0+21536]             products.py:24 > few_rows.py:41
     ADD(x8, x14, 1048576);
-    AMX(14, x8); //  5021 mac16 z[1::2] += x[144] (*) y[176]           s_times_a.py:92
+    AMX(14, x8); //  5021 mac16 z[1::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
     ADD(x7, x4, 640);
     MOVK(x7, 0x200, 48);
-    AMX(0, x7); //  4978 ldx x2, [scratch+640]                        s_times_a.py:89
+    AMX(0, x7); //  4978 ldx x2, [scratch+640]                products.py:24 > few_rows.py:39
     ADD(x6, x4, 704);
     MOVK(x6, 0x500, 48);
-    AMX(0, x6); //  4979 ldx x5, [scratch+704]                        s_times_a.py:89
+    AMX(0, x6); //  4979 ldx x5, [scratch+704]                products.py:24 > few_rows.py:39
     ADD(x10, x5, 1952);
     MOVK(x10, 0x700, 48);
-    AMX(1, x10); //  4980 ldy y7, [a+192*i0+21504]                     s_times_a.py:91
+    AMX(1, x10); //  4980 ldy y7, [a+192*i0+21504]             products.py:24 > few_rows.py:41
     MOVZ(x11, 0x4130, 0);
     MOVK(x11, 0x1, 16);
-    AMX(14, x11); //  5025 mac16 z[0::2] += x[80] (*) y[304]            s_times_a.py:92
+    AMX(14, x11); //  5025 mac16 z[0::2] += x[80] (*) y[304]    products.py:24 > few_rows.py:42
     ADD(x9, x9, 96);
-    AMX(0, x9); //  4981 ldx x1, [a+192*i0+19680]                     s_times_a.py:91
+    AMX(0, x9); //  4981 ldx x1, [a+192*i0+19680]             products.py:24 > few_rows.py:41
     ADD(x5, x5, 96);
-    AMX(1, x5); //  4983 ldy y5, [a+192*i0+19648]                     s_times_a.py:91
+    AMX(1, x5); //  4983 ldy y5, [a+192*i0+19648]             products.py:24 > few_rows.py:41
     ADD(x14, x5, 3840);
     MOVK(x14, 0x600, 48);
-    AMX(0, x14); //  4984 ldx x6, [a+192*i0+23488]                     s_times_a.py:91
+    AMX(0, x14); //  4984 ldx x6, [a+192*i0+23488]             products.py:24 > few_rows.py:41
     ADD(x16, x11, 1048576);
-    AMX(14, x16); //  5029 mac16 z[1::2] += x[80] (*) y[304]            s_times_a.py:92
+    AMX(14, x16); //  5029 mac16 z[1::2] += x[80] (*) y[304]    products.py:24 > few_rows.py:42
     ADD(x15, x4, 768);
     MOVK(x15, 0x700, 48);
-    AMX(0, x15); //  4985 ldx x7, [scratch+768]                        s_times_a.py:89
+    AMX(0, x15); //  4985 ldx x7, [scratch+768]                products.py:24 > few_rows.py:39
     ADD(x12, x9, 3776);
-    AMX(1, x12); //  4986 ldy y1, [a+192*i0+23456]                     s_times_a.py:91
+    AMX(1, x12); //  4986 ldy y1, [a+192*i0+23456]             products.py:24 > few_rows.py:41
     ADD(x8, x10, 3936);
     MOVK(x8, 0x0, 48);
-    AMX(0, x8); //  4988 ldx x0, [a+192*i0+25440]                     s_times_a.py:91
+    AMX(0, x8); //  4988 ldx x0, [a+192*i0+25440]             products.py:24 > few_rows.py:41
     MOVZ(x7, 0x41b0, 0);
     MOVK(x7, 0x4, 16);
-    AMX(14, x7); //  5033 mac16 z[0::2] += x[272] (*) y[432]           s_times_a.py:92
+    AMX(14, x7); //  5033 mac16 z[0::2] += x[272] (*) y[432]   products.py:24 > few_rows.py:42
     ADD(x6, x5, 1984);
     MOVK(x6, 0x400, 48);
-    AMX(0, x6); //  4990 ldx x4, [a+192*i0+21632]                     s_times_a.py:91
+    AMX(0, x6); //  4990 ldx x4, [a+192*i0+21632]             products.py:24 > few_rows.py:41
     ADD(x10, x10, 96);
-    AMX(1, x10); //  4991 ldy y7, [a+192*i0+21600]                     s_times_a.py:91
+    AMX(1, x10); //  4991 ldy y7, [a+192*i0+21600]             products.py:24 > few_rows.py:41
     ADD(x11, x7, 1048576);
-    AMX(14, x11); //  5037 mac16 z[1::2] += x[272] (*) y[432]           s_times_a.py:92
+    AMX(14, x11); //  5037 mac16 z[1::2] += x[272] (*) y[432]   products.py:24 > few_rows.py:42
     MOVK(x15, 0x7000, 48);
-    AMX(1, x15); //  4993 ldy y0,y2,y4,y6, [scratch+768]               s_times_a.py:89
+    AMX(1, x15); //  4993 ldy y0,y2,y4,y6, [scratch+768]       products.py:24 > few_rows.py:39
     MOVZ(x9, 0x4030, 0);
     MOVK(x9, 0x6, 16);
-    AMX(14, x9); //  5041 mac16 z[0::2] += x[400] (*) y[48]            s_times_a.py:92
+    AMX(14, x9); //  5041 mac16 z[0::2] += x[400] (*) y[48]    products.py:24 > few_rows.py:42
     ADD(x5, x14, 96);
-    AMX(0, x5); //  4997 ldx x6, [a+192*i0+23584]                     s_times_a.py:91
+    AMX(0, x5); //  4997 ldx x6, [a+192*i0+23584]             products.py:24 > few_rows.py:41
     ADD(x14, x12, 96);
-    AMX(1, x14); //  4999 ldy y1, [a+192*i0+23552]                     s_times_a.py:91
+    AMX(1, x14); //  4999 ldy y1, [a+192*i0+23552]             products.py:24 > few_rows.py:41
     ADD(x16, x4, 832);
     MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  5000 ldx x1, [scratch+832]                        s_times_a.py:89
+    AMX(0, x16); //  5000 ldx x1, [scratch+832]                products.py:24 > few_rows.py:39
     ADD(x12, x9, 1048576);
-    AMX(14, x12); //  5045 mac16 z[1::2] += x[400] (*) y[48]            s_times_a.py:92
+    AMX(14, x12); //  5045 mac16 z[1::2] += x[400] (*) y[48]    products.py:24 > few_rows.py:42
     ADD(x8, x6, 3776);
     MOVK(x8, 0x300, 48);
-    AMX(1, x8); //  5001 ldy y3, [a+192*i0+25408]                     s_times_a.py:91
+    AMX(1, x8); //  5001 ldy y3, [a+192*i0+25408]             products.py:24 > few_rows.py:41
     ADD(x7, x8, 1984);
-    AMX(0, x7); //  5002 ldx x3, [a+192*i0+27392]                     s_times_a.py:91
+    AMX(0, x7); //  5002 ldx x3, [a+192*i0+27392]             products.py:24 > few_rows.py:41
     ADD(x6, x4, 896);
     MOVK(x6, 0x400, 48);
-    AMX(0, x6); //  5003 ldx x4, [scratch+896]                        s_times_a.py:89
+    AMX(0, x6); //  5003 ldx x4, [scratch+896]                products.py:24 > few_rows.py:39
     ADD(x10, x5, 3776);
     MOVK(x10, 0x500, 48);
-    AMX(1, x10); //  5004 ldy y5, [a+192*i0+27360]                     s_times_a.py:91
+    AMX(1, x10); //  5004 ldy y5, [a+192*i0+27360]             products.py:24 > few_rows.py:41
     MOVZ(x11, 0x40b0, 0);
-    AMX(14, x11); //  5049 mac16 z[0::2] += x[16] (*) y[176]            s_times_a.py:92
+    AMX(14, x11); //  5049 mac16 z[0::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
     ADD(x15, x5, 1952);
     MOVK(x15, 0x0, 48);
-    AMX(0, x15); //  5006 ldx x0, [a+192*i0+25536]                     s_times_a.py:91
+    AMX(0, x15); //  5006 ldx x0, [a+192*i0+25536]             products.py:24 > few_rows.py:41
     ADD(x9, x8, 96);
-    AMX(1, x9); //  5007 ldy y3, [a+192*i0+25504]                     s_times_a.py:91
+    AMX(1, x9); //  5007 ldy y3, [a+192*i0+25504]             products.py:24 > few_rows.py:41
     ADD(x5, x11, 1048576);
-    AMX(14, x5); //  5053 mac16 z[1::2] += x[16] (*) y[176]            s_times_a.py:92
+    AMX(14, x5); //  5053 mac16 z[1::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
     ADD(x14, x8, 3936);
     MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  5009 ldx x2, [a+192*i0+29344]                     s_times_a.py:91
+    AMX(0, x14); //  5009 ldx x2, [a+192*i0+29344]             products.py:24 > few_rows.py:41
     ADD(x16, x8, 3904);
     MOVK(x16, 0x700, 48);
-    AMX(1, x16); //  5011 ldy y7, [a+192*i0+29312]                     s_times_a.py:91
+    AMX(1, x16); //  5011 ldy y7, [a+192*i0+29312]             products.py:24 > few_rows.py:41
     MOVZ(x12, 0x4130, 0);
     MOVK(x12, 0x3, 16);
-    AMX(14, x12); //  5057 mac16 z[0::2] += x[208] (*) y[304]           s_times_a.py:92
+    AMX(14, x12); //  5057 mac16 z[0::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
     ADD(x8, x8, 2080);
-    AMX(0, x8); //  5012 ldx x3, [a+192*i0+27488]                     s_times_a.py:91
+    AMX(0, x8); //  5012 ldx x3, [a+192*i0+27488]             products.py:24 > few_rows.py:41
     ADD(x7, x10, 96);
-    AMX(1, x7); //  5014 ldy y5, [a+192*i0+27456]                     s_times_a.py:91
+    AMX(1, x7); //  5014 ldy y5, [a+192*i0+27456]             products.py:24 > few_rows.py:41
     ADD(x6, x12, 1048576);
-    AMX(14, x6); //  5061 mac16 z[1::2] += x[208] (*) y[304]           s_times_a.py:92
+    AMX(14, x6); //  5061 mac16 z[1::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
     ADD(x10, x4, 960);
     MOVK(x10, 0x300, 48);
-    AMX(0, x10); //  5015 ldx x3, [scratch+960]                        s_times_a.py:89
+    AMX(0, x10); //  5015 ldx x3, [scratch+960]                products.py:24 > few_rows.py:39
     MOVZ(x11, 0x41b0, 0);
     MOVK(x11, 0x2, 16);
-    AMX(14, x11); //  5065 mac16 z[0::2] += x[144] (*) y[432]           s_times_a.py:92
+    AMX(14, x11); //  5065 mac16 z[0::2] += x[144] (*) y[432]   products.py:24 > few_rows.py:42
     ADD(x15, x14, 96);
-    AMX(0, x15); //  5016 ldx x2, [a+192*i0+29440]                     s_times_a.py:91
+    AMX(0, x15); //  5016 ldx x2, [a+192*i0+29440]             products.py:24 > few_rows.py:41
     ADD(x9, x16, 96);
-    AMX(1, x9); //  5017 ldy y7, [a+192*i0+29408]                     s_times_a.py:91
+    AMX(1, x9); //  5017 ldy y7, [a+192*i0+29408]             products.py:24 > few_rows.py:41
     ADD(x5, x11, 1048576);
-    AMX(14, x5); //  5069 mac16 z[1::2] += x[144] (*) y[432]           s_times_a.py:92
+    AMX(14, x5); //  5069 mac16 z[1::2] += x[144] (*) y[432]   products.py:24 > few_rows.py:42
     ADD(x14, x8, 3808);
     MOVK(x14, 0x0, 48);
     ADD(x16, x4, 1024);
@@ -1933,972 +1933,972 @@ __attribute__((noinline)) static void amx_frodo_sa_976_m3_body(uint64_t x0, uint
     ADD(x7, x5, -256);
     MOVZ(x6, 0x1e, 0);
     do { // for i1 < 30
-      AMX(0, x14); //  5019 ldx x0, [a+192*i0+62464*i1+31296]            s_times_a.py:91
-      AMX(0, x16); //  5020 ldx x1,x3,x5,x7, [scratch+2048*i1+1024]      s_times_a.py:89
+      AMX(0, x14); //  5019 ldx x0, [a+192*i0+62464*i1+31296]    products.py:24 > few_rows.py:41
+      AMX(0, x16); //  5020 ldx x1,x3,x5,x7, [scratch+2048*i1+1024] products.py:24 > few_rows.py:39
       ADD(x10, x16, 0);
       MOVK(x10, 0x7000, 48);
-      AMX(1, x10); //  5028 ldy y0,y2,y4,y6, [scratch+2048*i1+1024]      s_times_a.py:89
+      AMX(1, x10); //  5028 ldy y0,y2,y4,y6, [scratch+2048*i1+1024] products.py:24 > few_rows.py:39
       ADD(x11, x14, -32);
       MOVK(x11, 0x100, 48);
-      AMX(1, x11); //  5024 ldy y1, [a+192*i0+62464*i1+31264]            s_times_a.py:91
-      AMX(14, x12); //  5073 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+      AMX(1, x11); //  5024 ldy y1, [a+192*i0+62464*i1+31264]    products.py:24 > few_rows.py:41
+      AMX(14, x12); //  5073 mac16 z[0::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
       ADD(x15, x14, 96);
-      AMX(0, x15); //  5026 ldx x0, [a+192*i0+62464*i1+31392]            s_times_a.py:91
+      AMX(0, x15); //  5026 ldx x0, [a+192*i0+62464*i1+31392]    products.py:24 > few_rows.py:41
       ADD(x9, x11, 96);
-      AMX(1, x9); //  5032 ldy y1, [a+192*i0+62464*i1+31360]            s_times_a.py:91
+      AMX(1, x9); //  5032 ldy y1, [a+192*i0+62464*i1+31360]    products.py:24 > few_rows.py:41
       ADD(x5, x12, 1048576);
-      AMX(14, x5); //  5077 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+      AMX(14, x5); //  5077 mac16 z[1::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
       ADD(x10, x14, 1952);
       MOVK(x10, 0x200, 48);
-      AMX(0, x10); //  5033 ldx x2, [a+192*i0+62464*i1+33248]            s_times_a.py:91
+      AMX(0, x10); //  5033 ldx x2, [a+192*i0+62464*i1+33248]    products.py:24 > few_rows.py:41
       ADD(x11, x14, 1920);
       MOVK(x11, 0x300, 48);
-      AMX(1, x11); //  5035 ldy y3, [a+192*i0+62464*i1+33216]            s_times_a.py:91
-      AMX(14, x8); //  5081 mac16 z[0::2] += x[144] (*) y[176]           s_times_a.py:92
+      AMX(1, x11); //  5035 ldy y3, [a+192*i0+62464*i1+33216]    products.py:24 > few_rows.py:41
+      AMX(14, x8); //  5081 mac16 z[0::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
       ADD(x15, x10, 96);
-      AMX(0, x15); //  5036 ldx x2, [a+192*i0+62464*i1+33344]            s_times_a.py:91
+      AMX(0, x15); //  5036 ldx x2, [a+192*i0+62464*i1+33344]    products.py:24 > few_rows.py:41
       ADD(x9, x11, 96);
-      AMX(1, x9); //  5037 ldy y3, [a+192*i0+62464*i1+33312]            s_times_a.py:91
-      AMX(14, x7); //  5085 mac16 z[1::2] += x[144] (*) y[176]           s_times_a.py:92
+      AMX(1, x9); //  5037 ldy y3, [a+192*i0+62464*i1+33312]    products.py:24 > few_rows.py:41
+      AMX(14, x7); //  5085 mac16 z[1::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
       ADD(x5, x14, 3904);
       MOVK(x5, 0x400, 48);
-      AMX(0, x5); //  5039 ldx x4, [a+192*i0+62464*i1+35200]            s_times_a.py:91
+      AMX(0, x5); //  5039 ldx x4, [a+192*i0+62464*i1+35200]    products.py:24 > few_rows.py:41
       ADD(x10, x14, 3872);
       MOVK(x10, 0x500, 48);
-      AMX(1, x10); //  5040 ldy y5, [a+192*i0+62464*i1+35168]            s_times_a.py:91
+      AMX(1, x10); //  5040 ldy y5, [a+192*i0+62464*i1+35168]    products.py:24 > few_rows.py:41
       MOVZ(x11, 0x4130, 0);
       MOVK(x11, 0x4, 16);
-      AMX(14, x11); //  5089 mac16 z[0::2] += x[272] (*) y[304]           s_times_a.py:92
+      AMX(14, x11); //  5089 mac16 z[0::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
       ADD(x15, x5, 96);
-      AMX(0, x15); //  5042 ldx x4, [a+192*i0+62464*i1+35296]            s_times_a.py:91
+      AMX(0, x15); //  5042 ldx x4, [a+192*i0+62464*i1+35296]    products.py:24 > few_rows.py:41
       ADD(x9, x10, 96);
-      AMX(1, x9); //  5044 ldy y5, [a+192*i0+62464*i1+35264]            s_times_a.py:91
+      AMX(1, x9); //  5044 ldy y5, [a+192*i0+62464*i1+35264]    products.py:24 > few_rows.py:41
       ADD(x5, x11, 1048576);
-      AMX(14, x5); //  5093 mac16 z[1::2] += x[272] (*) y[304]           s_times_a.py:92
+      AMX(14, x5); //  5093 mac16 z[1::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
       ADD(x10, x10, 1984);
       MOVK(x10, 0x600, 48);
-      AMX(0, x10); //  5045 ldx x6, [a+192*i0+62464*i1+37152]            s_times_a.py:91
+      AMX(0, x10); //  5045 ldx x6, [a+192*i0+62464*i1+37152]    products.py:24 > few_rows.py:41
       ADD(x11, x9, 1856);
       MOVK(x11, 0x700, 48);
-      AMX(1, x11); //  5047 ldy y7, [a+192*i0+62464*i1+37120]            s_times_a.py:91
+      AMX(1, x11); //  5047 ldy y7, [a+192*i0+62464*i1+37120]    products.py:24 > few_rows.py:41
       MOVZ(x15, 0x41b0, 0);
       MOVK(x15, 0x6, 16);
-      AMX(14, x15); //  5097 mac16 z[0::2] += x[400] (*) y[432]           s_times_a.py:92
+      AMX(14, x15); //  5097 mac16 z[0::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
       ADD(x9, x10, 96);
-      AMX(0, x9); //  5048 ldx x6, [a+192*i0+62464*i1+37248]            s_times_a.py:91
+      AMX(0, x9); //  5048 ldx x6, [a+192*i0+62464*i1+37248]    products.py:24 > few_rows.py:41
       ADD(x5, x11, 96);
-      AMX(1, x5); //  5049 ldy y7, [a+192*i0+62464*i1+37216]            s_times_a.py:91
+      AMX(1, x5); //  5049 ldy y7, [a+192*i0+62464*i1+37216]    products.py:24 > few_rows.py:41
       ADD(x10, x15, 1048576);
-      AMX(14, x10); //  5101 mac16 z[1::2] += x[400] (*) y[432]           s_times_a.py:92
+      AMX(14, x10); //  5101 mac16 z[1::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
       ADD(x11, x9, 1856);
       MOVK(x11, 0x100, 48);
-      AMX(0, x11); //  5051 ldx x1, [a+192*i0+62464*i1+39104]            s_times_a.py:91
+      AMX(0, x11); //  5051 ldx x1, [a+192*i0+62464*i1+39104]    products.py:24 > few_rows.py:41
       ADD(x15, x16, 256);
       MOVK(x15, 0x200, 48);
-      AMX(0, x15); //  5052 ldx x2, [scratch+2048*i1+1280]               s_times_a.py:89
+      AMX(0, x15); //  5052 ldx x2, [scratch+2048*i1+1280]       products.py:24 > few_rows.py:39
       MOVK(x15, 0x7000, 48);
-      AMX(1, x15); //  5060 ldy y0,y2,y4,y6, [scratch+2048*i1+1280]      s_times_a.py:89
+      AMX(1, x15); //  5060 ldy y0,y2,y4,y6, [scratch+2048*i1+1280] products.py:24 > few_rows.py:39
       ADD(x9, x11, -32);
-      AMX(1, x9); //  5053 ldy y1, [a+192*i0+62464*i1+39072]            s_times_a.py:91
+      AMX(1, x9); //  5053 ldy y1, [a+192*i0+62464*i1+39072]    products.py:24 > few_rows.py:41
       ADD(x5, x12, 65536);
-      AMX(14, x5); //  5105 mac16 z[0::2] += x[80] (*) y[48]             s_times_a.py:92
+      AMX(14, x5); //  5105 mac16 z[0::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
       ADD(x10, x11, 96);
-      AMX(0, x10); //  5055 ldx x1, [a+192*i0+62464*i1+39200]            s_times_a.py:91
+      AMX(0, x10); //  5055 ldx x1, [a+192*i0+62464*i1+39200]    products.py:24 > few_rows.py:41
       ADD(x11, x11, 64);
-      AMX(1, x11); //  5057 ldy y1, [a+192*i0+62464*i1+39168]            s_times_a.py:91
+      AMX(1, x11); //  5057 ldy y1, [a+192*i0+62464*i1+39168]    products.py:24 > few_rows.py:41
       ADD(x15, x12, 1114112);
-      AMX(14, x15); //  5109 mac16 z[1::2] += x[80] (*) y[48]             s_times_a.py:92
+      AMX(14, x15); //  5109 mac16 z[1::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
       ADD(x9, x14, 1568);
       ADD(x9, x9, 8192);
-      AMX(0, x9); //  5058 ldx x0, [a+192*i0+62464*i1+41056]            s_times_a.py:91
+      AMX(0, x9); //  5058 ldx x0, [a+192*i0+62464*i1+41056]    products.py:24 > few_rows.py:41
       ADD(x5, x16, 320);
       MOVK(x5, 0x100, 48);
-      AMX(0, x5); //  5064 ldx x1, [scratch+2048*i1+1344]               s_times_a.py:89
+      AMX(0, x5); //  5064 ldx x1, [scratch+2048*i1+1344]       products.py:24 > few_rows.py:39
       ADD(x10, x9, -32);
       MOVK(x10, 0x300, 48);
-      AMX(1, x10); //  5065 ldy y3, [a+192*i0+62464*i1+41024]            s_times_a.py:91
+      AMX(1, x10); //  5065 ldy y3, [a+192*i0+62464*i1+41024]    products.py:24 > few_rows.py:41
       MOVZ(x11, 0x40b0, 0);
-      AMX(14, x11); //  5113 mac16 z[0::2] += x[16] (*) y[176]            s_times_a.py:92
+      AMX(14, x11); //  5113 mac16 z[0::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
       ADD(x15, x9, 96);
-      AMX(0, x15); //  5066 ldx x0, [a+192*i0+62464*i1+41152]            s_times_a.py:91
+      AMX(0, x15); //  5066 ldx x0, [a+192*i0+62464*i1+41152]    products.py:24 > few_rows.py:41
       ADD(x9, x10, 96);
-      AMX(1, x9); //  5067 ldy y3, [a+192*i0+62464*i1+41120]            s_times_a.py:91
+      AMX(1, x9); //  5067 ldy y3, [a+192*i0+62464*i1+41120]    products.py:24 > few_rows.py:41
       ADD(x5, x7, -131072);
-      AMX(14, x5); //  5117 mac16 z[1::2] += x[16] (*) y[176]            s_times_a.py:92
+      AMX(14, x5); //  5117 mac16 z[1::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
       ADD(x10, x10, 1984);
-      AMX(0, x10); //  5069 ldx x3, [a+192*i0+62464*i1+43008]            s_times_a.py:91
+      AMX(0, x10); //  5069 ldx x3, [a+192*i0+62464*i1+43008]    products.py:24 > few_rows.py:41
       ADD(x11, x16, 384);
       MOVK(x11, 0x400, 48);
-      AMX(0, x11); //  5070 ldx x4, [scratch+2048*i1+1408]               s_times_a.py:89
+      AMX(0, x11); //  5070 ldx x4, [scratch+2048*i1+1408]       products.py:24 > few_rows.py:39
       ADD(x15, x15, 1824);
       MOVK(x15, 0x500, 48);
-      AMX(1, x15); //  5071 ldy y5, [a+192*i0+62464*i1+42976]            s_times_a.py:91
+      AMX(1, x15); //  5071 ldy y5, [a+192*i0+62464*i1+42976]    products.py:24 > few_rows.py:41
       MOVZ(x9, 0x4130, 0);
       MOVK(x9, 0x3, 16);
-      AMX(14, x9); //  5121 mac16 z[0::2] += x[208] (*) y[304]           s_times_a.py:92
+      AMX(14, x9); //  5121 mac16 z[0::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
       ADD(x5, x10, 96);
-      AMX(0, x5); //  5073 ldx x3, [a+192*i0+62464*i1+43104]            s_times_a.py:91
+      AMX(0, x5); //  5073 ldx x3, [a+192*i0+62464*i1+43104]    products.py:24 > few_rows.py:41
       ADD(x10, x15, 96);
-      AMX(1, x10); //  5075 ldy y5, [a+192*i0+62464*i1+43072]            s_times_a.py:91
+      AMX(1, x10); //  5075 ldy y5, [a+192*i0+62464*i1+43072]    products.py:24 > few_rows.py:41
       ADD(x11, x9, 1048576);
-      AMX(14, x11); //  5125 mac16 z[1::2] += x[208] (*) y[304]           s_times_a.py:92
+      AMX(14, x11); //  5125 mac16 z[1::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
       ADD(x15, x15, 1984);
-      AMX(0, x15); //  5076 ldx x5, [a+192*i0+62464*i1+44960]            s_times_a.py:91
+      AMX(0, x15); //  5076 ldx x5, [a+192*i0+62464*i1+44960]    products.py:24 > few_rows.py:41
       ADD(x9, x16, 448);
       MOVK(x9, 0x600, 48);
-      AMX(0, x9); //  5078 ldx x6, [scratch+2048*i1+1472]               s_times_a.py:89
+      AMX(0, x9); //  5078 ldx x6, [scratch+2048*i1+1472]       products.py:24 > few_rows.py:39
       ADD(x5, x5, 1824);
       MOVK(x5, 0x700, 48);
-      AMX(1, x5); //  5079 ldy y7, [a+192*i0+62464*i1+44928]            s_times_a.py:91
+      AMX(1, x5); //  5079 ldy y7, [a+192*i0+62464*i1+44928]    products.py:24 > few_rows.py:41
       MOVZ(x10, 0x41b0, 0);
       MOVK(x10, 0x5, 16);
-      AMX(14, x10); //  5129 mac16 z[0::2] += x[336] (*) y[432]           s_times_a.py:92
+      AMX(14, x10); //  5129 mac16 z[0::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
       ADD(x11, x15, 96);
-      AMX(0, x11); //  5080 ldx x5, [a+192*i0+62464*i1+45056]            s_times_a.py:91
+      AMX(0, x11); //  5080 ldx x5, [a+192*i0+62464*i1+45056]    products.py:24 > few_rows.py:41
       ADD(x15, x5, 96);
-      AMX(1, x15); //  5081 ldy y7, [a+192*i0+62464*i1+45024]            s_times_a.py:91
+      AMX(1, x15); //  5081 ldy y7, [a+192*i0+62464*i1+45024]    products.py:24 > few_rows.py:41
       ADD(x9, x10, 1048576);
-      AMX(14, x9); //  5133 mac16 z[1::2] += x[336] (*) y[432]           s_times_a.py:92
+      AMX(14, x9); //  5133 mac16 z[1::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
       ADD(x5, x5, 1984);
-      AMX(0, x5); //  5083 ldx x7, [a+192*i0+62464*i1+46912]            s_times_a.py:91
+      AMX(0, x5); //  5083 ldx x7, [a+192*i0+62464*i1+46912]    products.py:24 > few_rows.py:41
       ADD(x10, x16, 512);
       MOVK(x10, 0x0, 48);
-      AMX(0, x10); //  5084 ldx x0, [scratch+2048*i1+1536]               s_times_a.py:89
+      AMX(0, x10); //  5084 ldx x0, [scratch+2048*i1+1536]       products.py:24 > few_rows.py:39
       MOVK(x10, 0x7000, 48);
-      AMX(1, x10); //  5092 ldy y0,y2,y4,y6, [scratch+2048*i1+1536]      s_times_a.py:89
+      AMX(1, x10); //  5092 ldy y0,y2,y4,y6, [scratch+2048*i1+1536] products.py:24 > few_rows.py:39
       ADD(x11, x11, 1824);
       MOVK(x11, 0x100, 48);
-      AMX(1, x11); //  5085 ldy y1, [a+192*i0+62464*i1+46880]            s_times_a.py:91
+      AMX(1, x11); //  5085 ldy y1, [a+192*i0+62464*i1+46880]    products.py:24 > few_rows.py:41
       ADD(x15, x12, 458752);
-      AMX(14, x15); //  5137 mac16 z[0::2] += x[464] (*) y[48]            s_times_a.py:92
+      AMX(14, x15); //  5137 mac16 z[0::2] += x[464] (*) y[48]    products.py:24 > few_rows.py:42
       ADD(x9, x5, 96);
-      AMX(0, x9); //  5087 ldx x7, [a+192*i0+62464*i1+47008]            s_times_a.py:91
+      AMX(0, x9); //  5087 ldx x7, [a+192*i0+62464*i1+47008]    products.py:24 > few_rows.py:41
       ADD(x5, x11, 96);
-      AMX(1, x5); //  5089 ldy y1, [a+192*i0+62464*i1+46976]            s_times_a.py:91
+      AMX(1, x5); //  5089 ldy y1, [a+192*i0+62464*i1+46976]    products.py:24 > few_rows.py:41
       ADD(x10, x12, 1507328);
-      AMX(14, x10); //  5141 mac16 z[1::2] += x[464] (*) y[48]            s_times_a.py:92
+      AMX(14, x10); //  5141 mac16 z[1::2] += x[464] (*) y[48]    products.py:24 > few_rows.py:42
       ADD(x11, x11, 1984);
       MOVK(x11, 0x200, 48);
-      AMX(0, x11); //  5090 ldx x2, [a+192*i0+62464*i1+48864]            s_times_a.py:91
+      AMX(0, x11); //  5090 ldx x2, [a+192*i0+62464*i1+48864]    products.py:24 > few_rows.py:41
       ADD(x15, x16, 576);
       MOVK(x15, 0x300, 48);
-      AMX(0, x15); //  5096 ldx x3, [scratch+2048*i1+1600]               s_times_a.py:89
+      AMX(0, x15); //  5096 ldx x3, [scratch+2048*i1+1600]       products.py:24 > few_rows.py:39
       ADD(x9, x5, 1856);
       MOVK(x9, 0x300, 48);
-      AMX(1, x9); //  5097 ldy y3, [a+192*i0+62464*i1+48832]            s_times_a.py:91
-      AMX(14, x8); //  5145 mac16 z[0::2] += x[144] (*) y[176]           s_times_a.py:92
+      AMX(1, x9); //  5097 ldy y3, [a+192*i0+62464*i1+48832]    products.py:24 > few_rows.py:41
+      AMX(14, x8); //  5145 mac16 z[0::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
       ADD(x5, x11, 96);
-      AMX(0, x5); //  5098 ldx x2, [a+192*i0+62464*i1+48960]            s_times_a.py:91
+      AMX(0, x5); //  5098 ldx x2, [a+192*i0+62464*i1+48960]    products.py:24 > few_rows.py:41
       ADD(x10, x9, 96);
-      AMX(1, x10); //  5099 ldy y3, [a+192*i0+62464*i1+48928]            s_times_a.py:91
-      AMX(14, x7); //  5149 mac16 z[1::2] += x[144] (*) y[176]           s_times_a.py:92
+      AMX(1, x10); //  5099 ldy y3, [a+192*i0+62464*i1+48928]    products.py:24 > few_rows.py:41
+      AMX(14, x7); //  5149 mac16 z[1::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
       ADD(x11, x11, 1952);
       MOVK(x11, 0x100, 48);
-      AMX(0, x11); //  5101 ldx x1, [a+192*i0+62464*i1+50816]            s_times_a.py:91
+      AMX(0, x11); //  5101 ldx x1, [a+192*i0+62464*i1+50816]    products.py:24 > few_rows.py:41
       ADD(x15, x16, 640);
       MOVK(x15, 0x200, 48);
-      AMX(0, x15); //  5102 ldx x2, [scratch+2048*i1+1664]               s_times_a.py:89
+      AMX(0, x15); //  5102 ldx x2, [scratch+2048*i1+1664]       products.py:24 > few_rows.py:39
       ADD(x9, x5, 1824);
       MOVK(x9, 0x500, 48);
-      AMX(1, x9); //  5103 ldy y5, [a+192*i0+62464*i1+50784]            s_times_a.py:91
+      AMX(1, x9); //  5103 ldy y5, [a+192*i0+62464*i1+50784]    products.py:24 > few_rows.py:41
       MOVZ(x5, 0x4130, 0);
       MOVK(x5, 0x1, 16);
-      AMX(14, x5); //  5153 mac16 z[0::2] += x[80] (*) y[304]            s_times_a.py:92
+      AMX(14, x5); //  5153 mac16 z[0::2] += x[80] (*) y[304]    products.py:24 > few_rows.py:42
       ADD(x10, x11, 96);
-      AMX(0, x10); //  5105 ldx x1, [a+192*i0+62464*i1+50912]            s_times_a.py:91
+      AMX(0, x10); //  5105 ldx x1, [a+192*i0+62464*i1+50912]    products.py:24 > few_rows.py:41
       ADD(x11, x9, 96);
-      AMX(1, x11); //  5107 ldy y5, [a+192*i0+62464*i1+50880]            s_times_a.py:91
+      AMX(1, x11); //  5107 ldy y5, [a+192*i0+62464*i1+50880]    products.py:24 > few_rows.py:41
       ADD(x15, x5, 1048576);
-      AMX(14, x15); //  5157 mac16 z[1::2] += x[80] (*) y[304]            s_times_a.py:92
+      AMX(14, x15); //  5157 mac16 z[1::2] += x[80] (*) y[304]    products.py:24 > few_rows.py:42
       ADD(x9, x9, 1984);
       MOVK(x9, 0x400, 48);
-      AMX(0, x9); //  5108 ldx x4, [a+192*i0+62464*i1+52768]            s_times_a.py:91
+      AMX(0, x9); //  5108 ldx x4, [a+192*i0+62464*i1+52768]    products.py:24 > few_rows.py:41
       ADD(x5, x16, 704);
       MOVK(x5, 0x500, 48);
-      AMX(0, x5); //  5110 ldx x5, [scratch+2048*i1+1728]               s_times_a.py:89
+      AMX(0, x5); //  5110 ldx x5, [scratch+2048*i1+1728]       products.py:24 > few_rows.py:39
       ADD(x10, x10, 1824);
       MOVK(x10, 0x700, 48);
-      AMX(1, x10); //  5111 ldy y7, [a+192*i0+62464*i1+52736]            s_times_a.py:91
+      AMX(1, x10); //  5111 ldy y7, [a+192*i0+62464*i1+52736]    products.py:24 > few_rows.py:41
       MOVZ(x11, 0x41b0, 0);
       MOVK(x11, 0x4, 16);
-      AMX(14, x11); //  5161 mac16 z[0::2] += x[272] (*) y[432]           s_times_a.py:92
+      AMX(14, x11); //  5161 mac16 z[0::2] += x[272] (*) y[432]   products.py:24 > few_rows.py:42
       ADD(x15, x9, 96);
-      AMX(0, x15); //  5112 ldx x4, [a+192*i0+62464*i1+52864]            s_times_a.py:91
+      AMX(0, x15); //  5112 ldx x4, [a+192*i0+62464*i1+52864]    products.py:24 > few_rows.py:41
       ADD(x9, x10, 96);
-      AMX(1, x9); //  5113 ldy y7, [a+192*i0+62464*i1+52832]            s_times_a.py:91
+      AMX(1, x9); //  5113 ldy y7, [a+192*i0+62464*i1+52832]    products.py:24 > few_rows.py:41
       ADD(x5, x11, 1048576);
-      AMX(14, x5); //  5165 mac16 z[1::2] += x[272] (*) y[432]           s_times_a.py:92
+      AMX(14, x5); //  5165 mac16 z[1::2] += x[272] (*) y[432]   products.py:24 > few_rows.py:42
       ADD(x10, x10, 1984);
       MOVK(x10, 0x600, 48);
-      AMX(0, x10); //  5115 ldx x6, [a+192*i0+62464*i1+54720]            s_times_a.py:91
+      AMX(0, x10); //  5115 ldx x6, [a+192*i0+62464*i1+54720]    products.py:24 > few_rows.py:41
       ADD(x11, x16, 768);
       MOVK(x11, 0x700, 48);
-      AMX(0, x11); //  5116 ldx x7, [scratch+2048*i1+1792]               s_times_a.py:89
+      AMX(0, x11); //  5116 ldx x7, [scratch+2048*i1+1792]       products.py:24 > few_rows.py:39
       MOVK(x11, 0x7000, 48);
-      AMX(1, x11); //  5124 ldy y0,y2,y4,y6, [scratch+2048*i1+1792]      s_times_a.py:89
+      AMX(1, x11); //  5124 ldy y0,y2,y4,y6, [scratch+2048*i1+1792] products.py:24 > few_rows.py:39
       ADD(x15, x9, 1856);
       MOVK(x15, 0x100, 48);
-      AMX(1, x15); //  5117 ldy y1, [a+192*i0+62464*i1+54688]            s_times_a.py:91
+      AMX(1, x15); //  5117 ldy y1, [a+192*i0+62464*i1+54688]    products.py:24 > few_rows.py:41
       ADD(x9, x12, 393216);
-      AMX(14, x9); //  5169 mac16 z[0::2] += x[400] (*) y[48]            s_times_a.py:92
+      AMX(14, x9); //  5169 mac16 z[0::2] += x[400] (*) y[48]    products.py:24 > few_rows.py:42
       ADD(x5, x10, 96);
-      AMX(0, x5); //  5119 ldx x6, [a+192*i0+62464*i1+54816]            s_times_a.py:91
+      AMX(0, x5); //  5119 ldx x6, [a+192*i0+62464*i1+54816]    products.py:24 > few_rows.py:41
       ADD(x10, x15, 96);
-      AMX(1, x10); //  5121 ldy y1, [a+192*i0+62464*i1+54784]            s_times_a.py:91
+      AMX(1, x10); //  5121 ldy y1, [a+192*i0+62464*i1+54784]    products.py:24 > few_rows.py:41
       ADD(x11, x12, 1441792);
-      AMX(14, x11); //  5173 mac16 z[1::2] += x[400] (*) y[48]            s_times_a.py:92
+      AMX(14, x11); //  5173 mac16 z[1::2] += x[400] (*) y[48]    products.py:24 > few_rows.py:42
       ADD(x15, x14, 800);
       ADD(x15, x15, 24576);
-      AMX(0, x15); //  5122 ldx x0, [a+192*i0+62464*i1+56672]            s_times_a.py:91
+      AMX(0, x15); //  5122 ldx x0, [a+192*i0+62464*i1+56672]    products.py:24 > few_rows.py:41
       ADD(x9, x16, 832);
       MOVK(x9, 0x100, 48);
-      AMX(0, x9); //  5128 ldx x1, [scratch+2048*i1+1856]               s_times_a.py:89
+      AMX(0, x9); //  5128 ldx x1, [scratch+2048*i1+1856]       products.py:24 > few_rows.py:39
       ADD(x5, x15, -32);
       MOVK(x5, 0x300, 48);
-      AMX(1, x5); //  5129 ldy y3, [a+192*i0+62464*i1+56640]            s_times_a.py:91
+      AMX(1, x5); //  5129 ldy y3, [a+192*i0+62464*i1+56640]    products.py:24 > few_rows.py:41
       MOVZ(x10, 0x40b0, 0);
-      AMX(14, x10); //  5177 mac16 z[0::2] += x[16] (*) y[176]            s_times_a.py:92
+      AMX(14, x10); //  5177 mac16 z[0::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
       ADD(x11, x15, 96);
-      AMX(0, x11); //  5130 ldx x0, [a+192*i0+62464*i1+56768]            s_times_a.py:91
+      AMX(0, x11); //  5130 ldx x0, [a+192*i0+62464*i1+56768]    products.py:24 > few_rows.py:41
       ADD(x15, x5, 96);
-      AMX(1, x15); //  5131 ldy y3, [a+192*i0+62464*i1+56736]            s_times_a.py:91
+      AMX(1, x15); //  5131 ldy y3, [a+192*i0+62464*i1+56736]    products.py:24 > few_rows.py:41
       ADD(x9, x7, -131072);
-      AMX(14, x9); //  5181 mac16 z[1::2] += x[16] (*) y[176]            s_times_a.py:92
+      AMX(14, x9); //  5181 mac16 z[1::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
       ADD(x5, x5, 1984);
-      AMX(0, x5); //  5133 ldx x3, [a+192*i0+62464*i1+58624]            s_times_a.py:91
+      AMX(0, x5); //  5133 ldx x3, [a+192*i0+62464*i1+58624]    products.py:24 > few_rows.py:41
       ADD(x10, x16, 896);
       MOVK(x10, 0x400, 48);
-      AMX(0, x10); //  5134 ldx x4, [scratch+2048*i1+1920]               s_times_a.py:89
+      AMX(0, x10); //  5134 ldx x4, [scratch+2048*i1+1920]       products.py:24 > few_rows.py:39
       ADD(x11, x11, 1824);
       MOVK(x11, 0x500, 48);
-      AMX(1, x11); //  5135 ldy y5, [a+192*i0+62464*i1+58592]            s_times_a.py:91
+      AMX(1, x11); //  5135 ldy y5, [a+192*i0+62464*i1+58592]    products.py:24 > few_rows.py:41
       MOVZ(x15, 0x4130, 0);
       MOVK(x15, 0x3, 16);
-      AMX(14, x15); //  5185 mac16 z[0::2] += x[208] (*) y[304]           s_times_a.py:92
+      AMX(14, x15); //  5185 mac16 z[0::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
       ADD(x9, x5, 96);
-      AMX(0, x9); //  5137 ldx x3, [a+192*i0+62464*i1+58720]            s_times_a.py:91
+      AMX(0, x9); //  5137 ldx x3, [a+192*i0+62464*i1+58720]    products.py:24 > few_rows.py:41
       ADD(x5, x11, 96);
-      AMX(1, x5); //  5139 ldy y5, [a+192*i0+62464*i1+58688]            s_times_a.py:91
+      AMX(1, x5); //  5139 ldy y5, [a+192*i0+62464*i1+58688]    products.py:24 > few_rows.py:41
       ADD(x10, x15, 1048576);
-      AMX(14, x10); //  5189 mac16 z[1::2] += x[208] (*) y[304]           s_times_a.py:92
+      AMX(14, x10); //  5189 mac16 z[1::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
       ADD(x11, x11, 1984);
       MOVK(x11, 0x200, 48);
-      AMX(0, x11); //  5140 ldx x2, [a+192*i0+62464*i1+60576]            s_times_a.py:91
+      AMX(0, x11); //  5140 ldx x2, [a+192*i0+62464*i1+60576]    products.py:24 > few_rows.py:41
       ADD(x15, x16, 960);
       MOVK(x15, 0x300, 48);
-      AMX(0, x15); //  5142 ldx x3, [scratch+2048*i1+1984]               s_times_a.py:89
+      AMX(0, x15); //  5142 ldx x3, [scratch+2048*i1+1984]       products.py:24 > few_rows.py:39
       ADD(x9, x5, 1856);
       MOVK(x9, 0x700, 48);
-      AMX(1, x9); //  5143 ldy y7, [a+192*i0+62464*i1+60544]            s_times_a.py:91
+      AMX(1, x9); //  5143 ldy y7, [a+192*i0+62464*i1+60544]    products.py:24 > few_rows.py:41
       ADD(x5, x8, 256);
-      AMX(14, x5); //  5193 mac16 z[0::2] += x[144] (*) y[432]           s_times_a.py:92
+      AMX(14, x5); //  5193 mac16 z[0::2] += x[144] (*) y[432]   products.py:24 > few_rows.py:42
       ADD(x10, x11, 96);
-      AMX(0, x10); //  5144 ldx x2, [a+192*i0+62464*i1+60672]            s_times_a.py:91
+      AMX(0, x10); //  5144 ldx x2, [a+192*i0+62464*i1+60672]    products.py:24 > few_rows.py:41
       ADD(x11, x9, 96);
-      AMX(1, x11); //  5145 ldy y7, [a+192*i0+62464*i1+60640]            s_times_a.py:91
+      AMX(1, x11); //  5145 ldy y7, [a+192*i0+62464*i1+60640]    products.py:24 > few_rows.py:41
       ADD(x15, x7, 256);
-      AMX(14, x15); //  5197 mac16 z[1::2] += x[144] (*) y[432]           s_times_a.py:92
+      AMX(14, x15); //  5197 mac16 z[1::2] += x[144] (*) y[432]   products.py:24 > few_rows.py:42
       ADD(x9, x9, 1984);
       MOVK(x9, 0x500, 48);
-      AMX(0, x9); //  5147 ldx x5, [a+192*i0+62464*i1+62528]            s_times_a.py:91
+      AMX(0, x9); //  5147 ldx x5, [a+192*i0+62464*i1+62528]    products.py:24 > few_rows.py:41
       ADD(x5, x16, 1024);
       MOVK(x5, 0x600, 48);
-      AMX(0, x5); //  5148 ldx x6, [scratch+2048*i1+2048]               s_times_a.py:89
+      AMX(0, x5); //  5148 ldx x6, [scratch+2048*i1+2048]       products.py:24 > few_rows.py:39
       MOVK(x5, 0x7000, 48);
-      AMX(1, x5); //  5156 ldy y0,y2,y4,y6, [scratch+2048*i1+2048]      s_times_a.py:89
+      AMX(1, x5); //  5156 ldy y0,y2,y4,y6, [scratch+2048*i1+2048] products.py:24 > few_rows.py:39
       ADD(x10, x10, 1824);
       MOVK(x10, 0x100, 48);
-      AMX(1, x10); //  5149 ldy y1, [a+192*i0+62464*i1+62496]            s_times_a.py:91
+      AMX(1, x10); //  5149 ldy y1, [a+192*i0+62464*i1+62496]    products.py:24 > few_rows.py:41
       ADD(x11, x12, 327680);
-      AMX(14, x11); //  5201 mac16 z[0::2] += x[336] (*) y[48]            s_times_a.py:92
+      AMX(14, x11); //  5201 mac16 z[0::2] += x[336] (*) y[48]    products.py:24 > few_rows.py:42
       ADD(x15, x9, 96);
-      AMX(0, x15); //  5151 ldx x5, [a+192*i0+62464*i1+62624]            s_times_a.py:91
+      AMX(0, x15); //  5151 ldx x5, [a+192*i0+62464*i1+62624]    products.py:24 > few_rows.py:41
       ADD(x9, x10, 96);
-      AMX(1, x9); //  5153 ldy y1, [a+192*i0+62464*i1+62592]            s_times_a.py:91
+      AMX(1, x9); //  5153 ldy y1, [a+192*i0+62464*i1+62592]    products.py:24 > few_rows.py:41
       ADD(x5, x12, 1376256);
-      AMX(14, x5); //  5205 mac16 z[1::2] += x[336] (*) y[48]            s_times_a.py:92
+      AMX(14, x5); //  5205 mac16 z[1::2] += x[336] (*) y[48]    products.py:24 > few_rows.py:42
       ADD(x10, x10, 1984);
       MOVK(x10, 0x700, 48);
-      AMX(0, x10); //  5154 ldx x7, [a+192*i0+62464*i1+64480]            s_times_a.py:91
+      AMX(0, x10); //  5154 ldx x7, [a+192*i0+62464*i1+64480]    products.py:24 > few_rows.py:41
       ADD(x11, x16, 1088);
       MOVK(x11, 0x0, 48);
-      AMX(0, x11); //  5160 ldx x0, [scratch+2048*i1+2112]               s_times_a.py:89
+      AMX(0, x11); //  5160 ldx x0, [scratch+2048*i1+2112]       products.py:24 > few_rows.py:39
       ADD(x15, x9, 1856);
       MOVK(x15, 0x300, 48);
-      AMX(1, x15); //  5161 ldy y3, [a+192*i0+62464*i1+64448]            s_times_a.py:91
+      AMX(1, x15); //  5161 ldy y3, [a+192*i0+62464*i1+64448]    products.py:24 > few_rows.py:41
       ADD(x9, x7, -720896);
-      AMX(14, x9); //  5209 mac16 z[0::2] += x[464] (*) y[176]           s_times_a.py:92
+      AMX(14, x9); //  5209 mac16 z[0::2] += x[464] (*) y[176]   products.py:24 > few_rows.py:42
       ADD(x5, x10, 96);
-      AMX(0, x5); //  5162 ldx x7, [a+192*i0+62464*i1+64576]            s_times_a.py:91
+      AMX(0, x5); //  5162 ldx x7, [a+192*i0+62464*i1+64576]    products.py:24 > few_rows.py:41
       ADD(x10, x15, 96);
-      AMX(1, x10); //  5163 ldy y3, [a+192*i0+62464*i1+64544]            s_times_a.py:91
+      AMX(1, x10); //  5163 ldy y3, [a+192*i0+62464*i1+64544]    products.py:24 > few_rows.py:41
       ADD(x11, x7, 327680);
-      AMX(14, x11); //  5213 mac16 z[1::2] += x[464] (*) y[176]           s_times_a.py:92
+      AMX(14, x11); //  5213 mac16 z[1::2] += x[464] (*) y[176]   products.py:24 > few_rows.py:42
       ADD(x15, x5, 1856);
       MOVK(x15, 0x100, 48);
-      AMX(0, x15); //  5165 ldx x1, [a+192*i0+62464*i1+66432]            s_times_a.py:91
+      AMX(0, x15); //  5165 ldx x1, [a+192*i0+62464*i1+66432]    products.py:24 > few_rows.py:41
       ADD(x9, x16, 1152);
       MOVK(x9, 0x200, 48);
-      AMX(0, x9); //  5166 ldx x2, [scratch+2048*i1+2176]               s_times_a.py:89
+      AMX(0, x9); //  5166 ldx x2, [scratch+2048*i1+2176]       products.py:24 > few_rows.py:39
       ADD(x5, x5, 1824);
       MOVK(x5, 0x500, 48);
-      AMX(1, x5); //  5167 ldy y5, [a+192*i0+62464*i1+66400]            s_times_a.py:91
+      AMX(1, x5); //  5167 ldy y5, [a+192*i0+62464*i1+66400]    products.py:24 > few_rows.py:41
       MOVZ(x10, 0x4130, 0);
       MOVK(x10, 0x1, 16);
-      AMX(14, x10); //  5217 mac16 z[0::2] += x[80] (*) y[304]            s_times_a.py:92
+      AMX(14, x10); //  5217 mac16 z[0::2] += x[80] (*) y[304]    products.py:24 > few_rows.py:42
       ADD(x11, x15, 96);
-      AMX(0, x11); //  5169 ldx x1, [a+192*i0+62464*i1+66528]            s_times_a.py:91
+      AMX(0, x11); //  5169 ldx x1, [a+192*i0+62464*i1+66528]    products.py:24 > few_rows.py:41
       ADD(x15, x5, 96);
-      AMX(1, x15); //  5171 ldy y5, [a+192*i0+62464*i1+66496]            s_times_a.py:91
+      AMX(1, x15); //  5171 ldy y5, [a+192*i0+62464*i1+66496]    products.py:24 > few_rows.py:41
       ADD(x9, x10, 1048576);
-      AMX(14, x9); //  5221 mac16 z[1::2] += x[80] (*) y[304]            s_times_a.py:92
+      AMX(14, x9); //  5221 mac16 z[1::2] += x[80] (*) y[304]    products.py:24 > few_rows.py:42
       ADD(x5, x5, 1984);
       MOVK(x5, 0x400, 48);
-      AMX(0, x5); //  5172 ldx x4, [a+192*i0+62464*i1+68384]            s_times_a.py:91
+      AMX(0, x5); //  5172 ldx x4, [a+192*i0+62464*i1+68384]    products.py:24 > few_rows.py:41
       ADD(x10, x16, 1216);
       MOVK(x10, 0x500, 48);
-      AMX(0, x10); //  5174 ldx x5, [scratch+2048*i1+2240]               s_times_a.py:89
+      AMX(0, x10); //  5174 ldx x5, [scratch+2048*i1+2240]       products.py:24 > few_rows.py:39
       ADD(x11, x11, 1824);
       MOVK(x11, 0x700, 48);
-      AMX(1, x11); //  5175 ldy y7, [a+192*i0+62464*i1+68352]            s_times_a.py:91
+      AMX(1, x11); //  5175 ldy y7, [a+192*i0+62464*i1+68352]    products.py:24 > few_rows.py:41
       MOVZ(x15, 0x41b0, 0);
       MOVK(x15, 0x4, 16);
-      AMX(14, x15); //  5225 mac16 z[0::2] += x[272] (*) y[432]           s_times_a.py:92
+      AMX(14, x15); //  5225 mac16 z[0::2] += x[272] (*) y[432]   products.py:24 > few_rows.py:42
       ADD(x9, x5, 96);
-      AMX(0, x9); //  5176 ldx x4, [a+192*i0+62464*i1+68480]            s_times_a.py:91
+      AMX(0, x9); //  5176 ldx x4, [a+192*i0+62464*i1+68480]    products.py:24 > few_rows.py:41
       ADD(x5, x11, 96);
-      AMX(1, x5); //  5177 ldy y7, [a+192*i0+62464*i1+68448]            s_times_a.py:91
+      AMX(1, x5); //  5177 ldy y7, [a+192*i0+62464*i1+68448]    products.py:24 > few_rows.py:41
       ADD(x10, x15, 1048576);
-      AMX(14, x10); //  5229 mac16 z[1::2] += x[272] (*) y[432]           s_times_a.py:92
+      AMX(14, x10); //  5229 mac16 z[1::2] += x[272] (*) y[432]   products.py:24 > few_rows.py:42
       ADD(x11, x9, 1856);
       MOVK(x11, 0x300, 48);
-      AMX(0, x11); //  5179 ldx x3, [a+192*i0+62464*i1+70336]            s_times_a.py:91
+      AMX(0, x11); //  5179 ldx x3, [a+192*i0+62464*i1+70336]    products.py:24 > few_rows.py:41
       ADD(x15, x16, 1280);
       MOVK(x15, 0x400, 48);
-      AMX(0, x15); //  5180 ldx x4, [scratch+2048*i1+2304]               s_times_a.py:89
+      AMX(0, x15); //  5180 ldx x4, [scratch+2048*i1+2304]       products.py:24 > few_rows.py:39
       MOVK(x15, 0x7000, 48);
-      AMX(1, x15); //  5188 ldy y0,y2,y4,y6, [scratch+2048*i1+2304]      s_times_a.py:89
+      AMX(1, x15); //  5188 ldy y0,y2,y4,y6, [scratch+2048*i1+2304] products.py:24 > few_rows.py:39
       ADD(x9, x9, 1824);
       MOVK(x9, 0x100, 48);
-      AMX(1, x9); //  5181 ldy y1, [a+192*i0+62464*i1+70304]            s_times_a.py:91
+      AMX(1, x9); //  5181 ldy y1, [a+192*i0+62464*i1+70304]    products.py:24 > few_rows.py:41
       ADD(x5, x12, 196608);
-      AMX(14, x5); //  5233 mac16 z[0::2] += x[208] (*) y[48]            s_times_a.py:92
+      AMX(14, x5); //  5233 mac16 z[0::2] += x[208] (*) y[48]    products.py:24 > few_rows.py:42
       ADD(x10, x11, 96);
-      AMX(0, x10); //  5183 ldx x3, [a+192*i0+62464*i1+70432]            s_times_a.py:91
+      AMX(0, x10); //  5183 ldx x3, [a+192*i0+62464*i1+70432]    products.py:24 > few_rows.py:41
       ADD(x11, x9, 96);
-      AMX(1, x11); //  5185 ldy y1, [a+192*i0+62464*i1+70400]            s_times_a.py:91
+      AMX(1, x11); //  5185 ldy y1, [a+192*i0+62464*i1+70400]    products.py:24 > few_rows.py:41
       ADD(x15, x12, 1245184);
-      AMX(14, x15); //  5237 mac16 z[1::2] += x[208] (*) y[48]            s_times_a.py:92
+      AMX(14, x15); //  5237 mac16 z[1::2] += x[208] (*) y[48]    products.py:24 > few_rows.py:42
       ADD(x9, x9, 1984);
       MOVK(x9, 0x600, 48);
-      AMX(0, x9); //  5186 ldx x6, [a+192*i0+62464*i1+72288]            s_times_a.py:91
+      AMX(0, x9); //  5186 ldx x6, [a+192*i0+62464*i1+72288]    products.py:24 > few_rows.py:41
       ADD(x5, x16, 1344);
       MOVK(x5, 0x700, 48);
-      AMX(0, x5); //  5192 ldx x7, [scratch+2048*i1+2368]               s_times_a.py:89
+      AMX(0, x5); //  5192 ldx x7, [scratch+2048*i1+2368]       products.py:24 > few_rows.py:39
       ADD(x10, x10, 1824);
-      AMX(1, x10); //  5193 ldy y3, [a+192*i0+62464*i1+72256]            s_times_a.py:91
+      AMX(1, x10); //  5193 ldy y3, [a+192*i0+62464*i1+72256]    products.py:24 > few_rows.py:41
       ADD(x11, x7, -786432);
-      AMX(14, x11); //  5241 mac16 z[0::2] += x[400] (*) y[176]           s_times_a.py:92
+      AMX(14, x11); //  5241 mac16 z[0::2] += x[400] (*) y[176]   products.py:24 > few_rows.py:42
       ADD(x15, x9, 96);
-      AMX(0, x15); //  5194 ldx x6, [a+192*i0+62464*i1+72384]            s_times_a.py:91
+      AMX(0, x15); //  5194 ldx x6, [a+192*i0+62464*i1+72384]    products.py:24 > few_rows.py:41
       ADD(x9, x10, 96);
-      AMX(1, x9); //  5195 ldy y3, [a+192*i0+62464*i1+72352]            s_times_a.py:91
+      AMX(1, x9); //  5195 ldy y3, [a+192*i0+62464*i1+72352]    products.py:24 > few_rows.py:41
       ADD(x5, x7, 262144);
-      AMX(14, x5); //  5245 mac16 z[1::2] += x[400] (*) y[176]           s_times_a.py:92
+      AMX(14, x5); //  5245 mac16 z[1::2] += x[400] (*) y[176]   products.py:24 > few_rows.py:42
       ADD(x10, x14, 1984);
       ADD(x10, x10, 40960);
-      AMX(0, x10); //  5197 ldx x0, [a+192*i0+62464*i1+74240]            s_times_a.py:91
+      AMX(0, x10); //  5197 ldx x0, [a+192*i0+62464*i1+74240]    products.py:24 > few_rows.py:41
       ADD(x11, x16, 1408);
       MOVK(x11, 0x100, 48);
-      AMX(0, x11); //  5198 ldx x1, [scratch+2048*i1+2432]               s_times_a.py:89
+      AMX(0, x11); //  5198 ldx x1, [scratch+2048*i1+2432]       products.py:24 > few_rows.py:39
       ADD(x15, x10, -32);
       MOVK(x15, 0x500, 48);
-      AMX(1, x15); //  5199 ldy y5, [a+192*i0+62464*i1+74208]            s_times_a.py:91
+      AMX(1, x15); //  5199 ldy y5, [a+192*i0+62464*i1+74208]    products.py:24 > few_rows.py:41
       MOVZ(x9, 0x4130, 0);
-      AMX(14, x9); //  5249 mac16 z[0::2] += x[16] (*) y[304]            s_times_a.py:92
+      AMX(14, x9); //  5249 mac16 z[0::2] += x[16] (*) y[304]    products.py:24 > few_rows.py:42
       ADD(x5, x10, 96);
-      AMX(0, x5); //  5201 ldx x0, [a+192*i0+62464*i1+74336]            s_times_a.py:91
+      AMX(0, x5); //  5201 ldx x0, [a+192*i0+62464*i1+74336]    products.py:24 > few_rows.py:41
       ADD(x10, x15, 96);
-      AMX(1, x10); //  5203 ldy y5, [a+192*i0+62464*i1+74304]            s_times_a.py:91
+      AMX(1, x10); //  5203 ldy y5, [a+192*i0+62464*i1+74304]    products.py:24 > few_rows.py:41
       ADD(x11, x9, 1048576);
-      AMX(14, x11); //  5253 mac16 z[1::2] += x[16] (*) y[304]            s_times_a.py:92
+      AMX(14, x11); //  5253 mac16 z[1::2] += x[16] (*) y[304]    products.py:24 > few_rows.py:42
       ADD(x15, x5, 1856);
       MOVK(x15, 0x200, 48);
-      AMX(0, x15); //  5204 ldx x2, [a+192*i0+62464*i1+76192]            s_times_a.py:91
+      AMX(0, x15); //  5204 ldx x2, [a+192*i0+62464*i1+76192]    products.py:24 > few_rows.py:41
       ADD(x9, x16, 1472);
       MOVK(x9, 0x300, 48);
-      AMX(0, x9); //  5206 ldx x3, [scratch+2048*i1+2496]               s_times_a.py:89
+      AMX(0, x9); //  5206 ldx x3, [scratch+2048*i1+2496]       products.py:24 > few_rows.py:39
       ADD(x5, x5, 1824);
       MOVK(x5, 0x700, 48);
-      AMX(1, x5); //  5207 ldy y7, [a+192*i0+62464*i1+76160]            s_times_a.py:91
+      AMX(1, x5); //  5207 ldy y7, [a+192*i0+62464*i1+76160]    products.py:24 > few_rows.py:41
       ADD(x10, x8, 256);
-      AMX(14, x10); //  5257 mac16 z[0::2] += x[144] (*) y[432]           s_times_a.py:92
+      AMX(14, x10); //  5257 mac16 z[0::2] += x[144] (*) y[432]   products.py:24 > few_rows.py:42
       ADD(x11, x15, 96);
-      AMX(0, x11); //  5208 ldx x2, [a+192*i0+62464*i1+76288]            s_times_a.py:91
+      AMX(0, x11); //  5208 ldx x2, [a+192*i0+62464*i1+76288]    products.py:24 > few_rows.py:41
       ADD(x15, x5, 96);
-      AMX(1, x15); //  5209 ldy y7, [a+192*i0+62464*i1+76256]            s_times_a.py:91
+      AMX(1, x15); //  5209 ldy y7, [a+192*i0+62464*i1+76256]    products.py:24 > few_rows.py:41
       ADD(x9, x7, 256);
-      AMX(14, x9); //  5261 mac16 z[1::2] += x[144] (*) y[432]           s_times_a.py:92
+      AMX(14, x9); //  5261 mac16 z[1::2] += x[144] (*) y[432]   products.py:24 > few_rows.py:42
       ADD(x5, x5, 1984);
       MOVK(x5, 0x500, 48);
-      AMX(0, x5); //  5211 ldx x5, [a+192*i0+62464*i1+78144]            s_times_a.py:91
+      AMX(0, x5); //  5211 ldx x5, [a+192*i0+62464*i1+78144]    products.py:24 > few_rows.py:41
       ADD(x10, x16, 1536);
       MOVK(x10, 0x600, 48);
-      AMX(0, x10); //  5212 ldx x6, [scratch+2048*i1+2560]               s_times_a.py:89
+      AMX(0, x10); //  5212 ldx x6, [scratch+2048*i1+2560]       products.py:24 > few_rows.py:39
       MOVK(x10, 0x7000, 48);
-      AMX(1, x10); //  5220 ldy y0,y2,y4,y6, [scratch+2048*i1+2560]      s_times_a.py:89
+      AMX(1, x10); //  5220 ldy y0,y2,y4,y6, [scratch+2048*i1+2560] products.py:24 > few_rows.py:39
       ADD(x11, x11, 1824);
       MOVK(x11, 0x100, 48);
-      AMX(1, x11); //  5213 ldy y1, [a+192*i0+62464*i1+78112]            s_times_a.py:91
+      AMX(1, x11); //  5213 ldy y1, [a+192*i0+62464*i1+78112]    products.py:24 > few_rows.py:41
       ADD(x15, x12, 327680);
-      AMX(14, x15); //  5265 mac16 z[0::2] += x[336] (*) y[48]            s_times_a.py:92
+      AMX(14, x15); //  5265 mac16 z[0::2] += x[336] (*) y[48]    products.py:24 > few_rows.py:42
       ADD(x9, x5, 96);
-      AMX(0, x9); //  5215 ldx x5, [a+192*i0+62464*i1+78240]            s_times_a.py:91
+      AMX(0, x9); //  5215 ldx x5, [a+192*i0+62464*i1+78240]    products.py:24 > few_rows.py:41
       ADD(x5, x11, 96);
-      AMX(1, x5); //  5217 ldy y1, [a+192*i0+62464*i1+78208]            s_times_a.py:91
+      AMX(1, x5); //  5217 ldy y1, [a+192*i0+62464*i1+78208]    products.py:24 > few_rows.py:41
       ADD(x10, x12, 1376256);
-      AMX(14, x10); //  5269 mac16 z[1::2] += x[336] (*) y[48]            s_times_a.py:92
+      AMX(14, x10); //  5269 mac16 z[1::2] += x[336] (*) y[48]    products.py:24 > few_rows.py:42
       ADD(x11, x9, 1856);
       MOVK(x11, 0x400, 48);
-      AMX(0, x11); //  5218 ldx x4, [a+192*i0+62464*i1+80096]            s_times_a.py:91
+      AMX(0, x11); //  5218 ldx x4, [a+192*i0+62464*i1+80096]    products.py:24 > few_rows.py:41
       ADD(x15, x16, 1600);
       MOVK(x15, 0x500, 48);
-      AMX(0, x15); //  5224 ldx x5, [scratch+2048*i1+2624]               s_times_a.py:89
+      AMX(0, x15); //  5224 ldx x5, [scratch+2048*i1+2624]       products.py:24 > few_rows.py:39
       ADD(x9, x9, 1824);
       MOVK(x9, 0x300, 48);
-      AMX(1, x9); //  5225 ldy y3, [a+192*i0+62464*i1+80064]            s_times_a.py:91
+      AMX(1, x9); //  5225 ldy y3, [a+192*i0+62464*i1+80064]    products.py:24 > few_rows.py:41
       ADD(x5, x7, -917504);
-      AMX(14, x5); //  5273 mac16 z[0::2] += x[272] (*) y[176]           s_times_a.py:92
+      AMX(14, x5); //  5273 mac16 z[0::2] += x[272] (*) y[176]   products.py:24 > few_rows.py:42
       ADD(x10, x11, 96);
-      AMX(0, x10); //  5226 ldx x4, [a+192*i0+62464*i1+80192]            s_times_a.py:91
+      AMX(0, x10); //  5226 ldx x4, [a+192*i0+62464*i1+80192]    products.py:24 > few_rows.py:41
       ADD(x11, x9, 96);
-      AMX(1, x11); //  5227 ldy y3, [a+192*i0+62464*i1+80160]            s_times_a.py:91
+      AMX(1, x11); //  5227 ldy y3, [a+192*i0+62464*i1+80160]    products.py:24 > few_rows.py:41
       ADD(x15, x7, 131072);
-      AMX(14, x15); //  5277 mac16 z[1::2] += x[272] (*) y[176]           s_times_a.py:92
+      AMX(14, x15); //  5277 mac16 z[1::2] += x[272] (*) y[176]   products.py:24 > few_rows.py:42
       ADD(x9, x9, 1984);
       MOVK(x9, 0x700, 48);
-      AMX(0, x9); //  5229 ldx x7, [a+192*i0+62464*i1+82048]            s_times_a.py:91
+      AMX(0, x9); //  5229 ldx x7, [a+192*i0+62464*i1+82048]    products.py:24 > few_rows.py:41
       ADD(x5, x16, 1664);
       MOVK(x5, 0x0, 48);
-      AMX(0, x5); //  5230 ldx x0, [scratch+2048*i1+2688]               s_times_a.py:89
+      AMX(0, x5); //  5230 ldx x0, [scratch+2048*i1+2688]       products.py:24 > few_rows.py:39
       ADD(x10, x10, 1824);
       MOVK(x10, 0x500, 48);
-      AMX(1, x10); //  5231 ldy y5, [a+192*i0+62464*i1+82016]            s_times_a.py:91
+      AMX(1, x10); //  5231 ldy y5, [a+192*i0+62464*i1+82016]    products.py:24 > few_rows.py:41
       MOVZ(x11, 0x4130, 0);
       MOVK(x11, 0x7, 16);
-      AMX(14, x11); //  5281 mac16 z[0::2] += x[464] (*) y[304]           s_times_a.py:92
+      AMX(14, x11); //  5281 mac16 z[0::2] += x[464] (*) y[304]   products.py:24 > few_rows.py:42
       ADD(x15, x9, 96);
-      AMX(0, x15); //  5233 ldx x7, [a+192*i0+62464*i1+82144]            s_times_a.py:91
+      AMX(0, x15); //  5233 ldx x7, [a+192*i0+62464*i1+82144]    products.py:24 > few_rows.py:41
       ADD(x9, x10, 96);
-      AMX(1, x9); //  5235 ldy y5, [a+192*i0+62464*i1+82112]            s_times_a.py:91
+      AMX(1, x9); //  5235 ldy y5, [a+192*i0+62464*i1+82112]    products.py:24 > few_rows.py:41
       ADD(x5, x11, 1048576);
-      AMX(14, x5); //  5285 mac16 z[1::2] += x[464] (*) y[304]           s_times_a.py:92
+      AMX(14, x5); //  5285 mac16 z[1::2] += x[464] (*) y[304]   products.py:24 > few_rows.py:42
       ADD(x10, x10, 1984);
       MOVK(x10, 0x100, 48);
-      AMX(0, x10); //  5236 ldx x1, [a+192*i0+62464*i1+84000]            s_times_a.py:91
+      AMX(0, x10); //  5236 ldx x1, [a+192*i0+62464*i1+84000]    products.py:24 > few_rows.py:41
       ADD(x11, x16, 1728);
       MOVK(x11, 0x200, 48);
-      AMX(0, x11); //  5238 ldx x2, [scratch+2048*i1+2752]               s_times_a.py:89
+      AMX(0, x11); //  5238 ldx x2, [scratch+2048*i1+2752]       products.py:24 > few_rows.py:39
       ADD(x15, x15, 1824);
-      AMX(1, x15); //  5239 ldy y7, [a+192*i0+62464*i1+83968]            s_times_a.py:91
+      AMX(1, x15); //  5239 ldy y7, [a+192*i0+62464*i1+83968]    products.py:24 > few_rows.py:41
       MOVZ(x9, 0x41b0, 0);
       MOVK(x9, 0x1, 16);
-      AMX(14, x9); //  5289 mac16 z[0::2] += x[80] (*) y[432]            s_times_a.py:92
+      AMX(14, x9); //  5289 mac16 z[0::2] += x[80] (*) y[432]    products.py:24 > few_rows.py:42
       ADD(x5, x10, 96);
-      AMX(0, x5); //  5240 ldx x1, [a+192*i0+62464*i1+84096]            s_times_a.py:91
+      AMX(0, x5); //  5240 ldx x1, [a+192*i0+62464*i1+84096]    products.py:24 > few_rows.py:41
       ADD(x10, x15, 96);
-      AMX(1, x10); //  5241 ldy y7, [a+192*i0+62464*i1+84064]            s_times_a.py:91
+      AMX(1, x10); //  5241 ldy y7, [a+192*i0+62464*i1+84064]    products.py:24 > few_rows.py:41
       ADD(x11, x9, 1048576);
-      AMX(14, x11); //  5293 mac16 z[1::2] += x[80] (*) y[432]            s_times_a.py:92
+      AMX(14, x11); //  5293 mac16 z[1::2] += x[80] (*) y[432]    products.py:24 > few_rows.py:42
       ADD(x15, x15, 1984);
       MOVK(x15, 0x300, 48);
-      AMX(0, x15); //  5243 ldx x3, [a+192*i0+62464*i1+85952]            s_times_a.py:91
+      AMX(0, x15); //  5243 ldx x3, [a+192*i0+62464*i1+85952]    products.py:24 > few_rows.py:41
       ADD(x9, x16, 1792);
       MOVK(x9, 0x400, 48);
-      AMX(0, x9); //  5244 ldx x4, [scratch+2048*i1+2816]               s_times_a.py:89
+      AMX(0, x9); //  5244 ldx x4, [scratch+2048*i1+2816]       products.py:24 > few_rows.py:39
       MOVK(x9, 0x7000, 48);
-      AMX(1, x9); //  5252 ldy y0,y2,y4,y6, [scratch+2048*i1+2816]      s_times_a.py:89
+      AMX(1, x9); //  5252 ldy y0,y2,y4,y6, [scratch+2048*i1+2816] products.py:24 > few_rows.py:39
       ADD(x5, x5, 1824);
-      AMX(1, x5); //  5245 ldy y1, [a+192*i0+62464*i1+85920]            s_times_a.py:91
+      AMX(1, x5); //  5245 ldy y1, [a+192*i0+62464*i1+85920]    products.py:24 > few_rows.py:41
       ADD(x10, x12, 196608);
-      AMX(14, x10); //  5297 mac16 z[0::2] += x[208] (*) y[48]            s_times_a.py:92
+      AMX(14, x10); //  5297 mac16 z[0::2] += x[208] (*) y[48]    products.py:24 > few_rows.py:42
       ADD(x11, x15, 96);
-      AMX(0, x11); //  5247 ldx x3, [a+192*i0+62464*i1+86048]            s_times_a.py:91
+      AMX(0, x11); //  5247 ldx x3, [a+192*i0+62464*i1+86048]    products.py:24 > few_rows.py:41
       ADD(x15, x5, 96);
-      AMX(1, x15); //  5249 ldy y1, [a+192*i0+62464*i1+86016]            s_times_a.py:91
+      AMX(1, x15); //  5249 ldy y1, [a+192*i0+62464*i1+86016]    products.py:24 > few_rows.py:41
       ADD(x9, x12, 1245184);
-      AMX(14, x9); //  5301 mac16 z[1::2] += x[208] (*) y[48]            s_times_a.py:92
+      AMX(14, x9); //  5301 mac16 z[1::2] += x[208] (*) y[48]    products.py:24 > few_rows.py:42
       ADD(x5, x5, 1984);
       MOVK(x5, 0x600, 48);
-      AMX(0, x5); //  5250 ldx x6, [a+192*i0+62464*i1+87904]            s_times_a.py:91
+      AMX(0, x5); //  5250 ldx x6, [a+192*i0+62464*i1+87904]    products.py:24 > few_rows.py:41
       ADD(x10, x16, 1856);
       MOVK(x10, 0x700, 48);
-      AMX(0, x10); //  5256 ldx x7, [scratch+2048*i1+2880]               s_times_a.py:89
+      AMX(0, x10); //  5256 ldx x7, [scratch+2048*i1+2880]       products.py:24 > few_rows.py:39
       ADD(x11, x11, 1824);
-      AMX(1, x11); //  5257 ldy y3, [a+192*i0+62464*i1+87872]            s_times_a.py:91
+      AMX(1, x11); //  5257 ldy y3, [a+192*i0+62464*i1+87872]    products.py:24 > few_rows.py:41
       ADD(x15, x7, -786432);
-      AMX(14, x15); //  5305 mac16 z[0::2] += x[400] (*) y[176]           s_times_a.py:92
+      AMX(14, x15); //  5305 mac16 z[0::2] += x[400] (*) y[176]   products.py:24 > few_rows.py:42
       ADD(x9, x5, 96);
-      AMX(0, x9); //  5258 ldx x6, [a+192*i0+62464*i1+88000]            s_times_a.py:91
+      AMX(0, x9); //  5258 ldx x6, [a+192*i0+62464*i1+88000]    products.py:24 > few_rows.py:41
       ADD(x5, x11, 96);
-      AMX(1, x5); //  5259 ldy y3, [a+192*i0+62464*i1+87968]            s_times_a.py:91
+      AMX(1, x5); //  5259 ldy y3, [a+192*i0+62464*i1+87968]    products.py:24 > few_rows.py:41
       ADD(x10, x7, 262144);
-      AMX(14, x10); //  5309 mac16 z[1::2] += x[400] (*) y[176]           s_times_a.py:92
+      AMX(14, x10); //  5309 mac16 z[1::2] += x[400] (*) y[176]   products.py:24 > few_rows.py:42
       ADD(x11, x11, 1984);
       MOVK(x11, 0x500, 48);
-      AMX(0, x11); //  5261 ldx x5, [a+192*i0+62464*i1+89856]            s_times_a.py:91
+      AMX(0, x11); //  5261 ldx x5, [a+192*i0+62464*i1+89856]    products.py:24 > few_rows.py:41
       ADD(x15, x16, 1920);
       MOVK(x15, 0x600, 48);
-      AMX(0, x15); //  5262 ldx x6, [scratch+2048*i1+2944]               s_times_a.py:89
+      AMX(0, x15); //  5262 ldx x6, [scratch+2048*i1+2944]       products.py:24 > few_rows.py:39
       ADD(x9, x11, -32);
-      AMX(1, x9); //  5263 ldy y5, [a+192*i0+62464*i1+89824]            s_times_a.py:91
+      AMX(1, x9); //  5263 ldy y5, [a+192*i0+62464*i1+89824]    products.py:24 > few_rows.py:41
       MOVZ(x5, 0x4130, 0);
       MOVK(x5, 0x5, 16);
-      AMX(14, x5); //  5313 mac16 z[0::2] += x[336] (*) y[304]           s_times_a.py:92
+      AMX(14, x5); //  5313 mac16 z[0::2] += x[336] (*) y[304]   products.py:24 > few_rows.py:42
       ADD(x10, x11, 96);
-      AMX(0, x10); //  5265 ldx x5, [a+192*i0+62464*i1+89952]            s_times_a.py:91
+      AMX(0, x10); //  5265 ldx x5, [a+192*i0+62464*i1+89952]    products.py:24 > few_rows.py:41
       ADD(x11, x11, 64);
-      AMX(1, x11); //  5267 ldy y5, [a+192*i0+62464*i1+89920]            s_times_a.py:91
+      AMX(1, x11); //  5267 ldy y5, [a+192*i0+62464*i1+89920]    products.py:24 > few_rows.py:41
       ADD(x15, x5, 1048576);
-      AMX(14, x15); //  5317 mac16 z[1::2] += x[336] (*) y[304]           s_times_a.py:92
+      AMX(14, x15); //  5317 mac16 z[1::2] += x[336] (*) y[304]   products.py:24 > few_rows.py:42
       ADD(x9, x14, 3168);
       ADD(x9, x9, 57344);
-      AMX(0, x9); //  5268 ldx x0, [a+192*i0+62464*i1+91808]            s_times_a.py:91
+      AMX(0, x9); //  5268 ldx x0, [a+192*i0+62464*i1+91808]    products.py:24 > few_rows.py:41
       ADD(x5, x16, 1984);
       MOVK(x5, 0x100, 48);
-      AMX(0, x5); //  5270 ldx x1, [scratch+2048*i1+3008]               s_times_a.py:89
+      AMX(0, x5); //  5270 ldx x1, [scratch+2048*i1+3008]       products.py:24 > few_rows.py:39
       ADD(x10, x9, -32);
       MOVK(x10, 0x700, 48);
-      AMX(1, x10); //  5271 ldy y7, [a+192*i0+62464*i1+91776]            s_times_a.py:91
+      AMX(1, x10); //  5271 ldy y7, [a+192*i0+62464*i1+91776]    products.py:24 > few_rows.py:41
       MOVZ(x11, 0x41b0, 0);
-      AMX(14, x11); //  5321 mac16 z[0::2] += x[16] (*) y[432]            s_times_a.py:92
+      AMX(14, x11); //  5321 mac16 z[0::2] += x[16] (*) y[432]    products.py:24 > few_rows.py:42
       ADD(x15, x9, 96);
-      AMX(0, x15); //  5272 ldx x0, [a+192*i0+62464*i1+91904]            s_times_a.py:91
+      AMX(0, x15); //  5272 ldx x0, [a+192*i0+62464*i1+91904]    products.py:24 > few_rows.py:41
       ADD(x9, x10, 96);
-      AMX(1, x9); //  5273 ldy y7, [a+192*i0+62464*i1+91872]            s_times_a.py:91
+      AMX(1, x9); //  5273 ldy y7, [a+192*i0+62464*i1+91872]    products.py:24 > few_rows.py:41
       ADD(x5, x11, 1048576);
-      AMX(14, x5); //  5325 mac16 z[1::2] += x[16] (*) y[432]            s_times_a.py:92
+      AMX(14, x5); //  5325 mac16 z[1::2] += x[16] (*) y[432]    products.py:24 > few_rows.py:42
       ADD(x14, x14, 1024);
       ADD(x14, x14, 61440);
       ADD(x16, x16, 2048);
     } while (AGAIN(x6));
     MOVZ(x6, 0x1000, 0);
     MOVK(x6, 0x700, 16);
-    AMX(9, x6); // 12753 extrv x[0] = z[0::2, 24]                     s_times_a.py:94
+    AMX(9, x6); // 12753 extrv x[0] = z[0::2, 24]             products.py:24 > few_rows.py:44
     MOVZ(x14, 0x1040, 0);
     MOVK(x14, 0x400, 16);
-    AMX(8, x14); // 12753 extrh x[64] = z[0]                           s_times_a.py:94
+    AMX(8, x14); // 12753 extrh x[64] = z[0]                   products.py:24 > few_rows.py:44
     MOVZ(x16, 0x1080, 0);
     MOVK(x16, 0x720, 16);
-    AMX(9, x16); // 12754 extrv x[128] = z[0::2, 25]                   s_times_a.py:94
+    AMX(9, x16); // 12754 extrv x[128] = z[0::2, 25]           products.py:24 > few_rows.py:44
     MOVZ(x12, 0x10c0, 0);
     MOVK(x12, 0x420, 16);
-    AMX(8, x12); // 12754 extrh x[192] = z[2]                          s_times_a.py:94
+    AMX(8, x12); // 12754 extrh x[192] = z[2]                  products.py:24 > few_rows.py:44
     MOVZ(x8, 0x1400, 0);
     MOVK(x8, 0x740, 16);
-    AMX(9, x8); // 12755 extrv y[0] = z[0::2, 26]                     s_times_a.py:94
+    AMX(9, x8); // 12755 extrv y[0] = z[0::2, 26]             products.py:24 > few_rows.py:44
     MOVZ(x7, 0x1440, 0);
     MOVK(x7, 0x440, 16);
-    AMX(8, x7); // 12755 extrh y[64] = z[4]                           s_times_a.py:94
+    AMX(8, x7); // 12755 extrh y[64] = z[4]                   products.py:24 > few_rows.py:44
     MOVZ(x10, 0x1480, 0);
     MOVK(x10, 0x760, 16);
-    AMX(9, x10); // 12756 extrv y[128] = z[0::2, 27]                   s_times_a.py:94
+    AMX(9, x10); // 12756 extrv y[128] = z[0::2, 27]           products.py:24 > few_rows.py:44
     MOVZ(x11, 0x14c0, 0);
     MOVK(x11, 0x460, 16);
-    AMX(8, x11); // 12756 extrh y[192] = z[6]                          s_times_a.py:94
+    AMX(8, x11); // 12756 extrh y[192] = z[6]                  products.py:24 > few_rows.py:44
     MOVZ(x15, 0x1100, 0);
     MOVK(x15, 0x780, 16);
-    AMX(9, x15); // 12757 extrv x[256] = z[0::2, 28]                   s_times_a.py:94
+    AMX(9, x15); // 12757 extrv x[256] = z[0::2, 28]           products.py:24 > few_rows.py:44
     MOVZ(x9, 0x1140, 0);
     MOVK(x9, 0x480, 16);
-    AMX(8, x9); // 12757 extrh x[320] = z[8]                          s_times_a.py:94
+    AMX(8, x9); // 12757 extrh x[320] = z[8]                  products.py:24 > few_rows.py:44
     MOVZ(x5, 0x1180, 0);
     MOVK(x5, 0x7a0, 16);
-    AMX(9, x5); // 12758 extrv x[384] = z[0::2, 29]                   s_times_a.py:94
+    AMX(9, x5); // 12758 extrv x[384] = z[0::2, 29]           products.py:24 > few_rows.py:44
     MOVZ(x6, 0x11c0, 0);
     MOVK(x6, 0x4a0, 16);
-    AMX(8, x6); // 12758 extrh x[448] = z[10]                         s_times_a.py:94
+    AMX(8, x6); // 12758 extrh x[448] = z[10]                 products.py:24 > few_rows.py:44
     MOVZ(x14, 0x1500, 0);
     MOVK(x14, 0x7c0, 16);
-    AMX(9, x14); // 12759 extrv y[256] = z[0::2, 30]                   s_times_a.py:94
+    AMX(9, x14); // 12759 extrv y[256] = z[0::2, 30]           products.py:24 > few_rows.py:44
     MOVZ(x16, 0x1540, 0);
     MOVK(x16, 0x4c0, 16);
-    AMX(8, x16); // 12759 extrh y[320] = z[12]                         s_times_a.py:94
+    AMX(8, x16); // 12759 extrh y[320] = z[12]                 products.py:24 > few_rows.py:44
     MOVZ(x12, 0x1580, 0);
     MOVK(x12, 0x7e0, 16);
-    AMX(9, x12); // 12760 extrv y[384] = z[0::2, 31]                   s_times_a.py:94
+    AMX(9, x12); // 12760 extrv y[384] = z[0::2, 31]           products.py:24 > few_rows.py:44
     ADD(x8, x3, 1952);
     MOVZ(x7, 0xc0, 0);
     MSUB(x8, x13, x7, x8);
-    AMX(4, x8); // 12760 ldz z0, [e+192*i0+32]                        s_times_a.py:100
+    AMX(4, x8); // 12760 ldz z0, [e+192*i0+32]                products.py:24 > edges.py:40
     ADD(x10, x8, 32);
     MOVK(x10, 0x1000, 48);
-    AMX(4, x10); // 12761 ldz z16, [e+192*i0+64]                       s_times_a.py:100
+    AMX(4, x10); // 12761 ldz z16, [e+192*i0+64]               products.py:24 > edges.py:40
     ADD(x11, x8, 1952);
     MOVK(x11, 0x2000, 48);
-    AMX(4, x11); // 12762 ldz z32, [e+192*i0+1984]                     s_times_a.py:100
+    AMX(4, x11); // 12762 ldz z32, [e+192*i0+1984]             products.py:24 > edges.py:40
     ADD(x15, x8, 1984);
     MOVK(x15, 0x3000, 48);
-    AMX(4, x15); // 12763 ldz z48, [e+192*i0+2016]                     s_times_a.py:100
+    AMX(4, x15); // 12763 ldz z48, [e+192*i0+2016]             products.py:24 > edges.py:40
     ADD(x9, x8, 3904);
     MOVK(x9, 0x200, 48);
-    AMX(4, x9); // 12764 ldz z2, [e+192*i0+3936]                      s_times_a.py:100
+    AMX(4, x9); // 12764 ldz z2, [e+192*i0+3936]              products.py:24 > edges.py:40
     ADD(x5, x8, 3936);
     MOVK(x5, 0x1200, 48);
-    AMX(4, x5); // 12765 ldz z18, [e+192*i0+3968]                     s_times_a.py:100
+    AMX(4, x5); // 12765 ldz z18, [e+192*i0+3968]             products.py:24 > edges.py:40
     ADD(x6, x5, 1920);
     MOVK(x6, 0x2200, 48);
-    AMX(4, x6); // 12766 ldz z34, [e+192*i0+5888]                     s_times_a.py:100
+    AMX(4, x6); // 12766 ldz z34, [e+192*i0+5888]             products.py:24 > edges.py:40
     ADD(x14, x5, 1952);
     MOVK(x14, 0x3200, 48);
-    AMX(4, x14); // 12767 ldz z50, [e+192*i0+5920]                     s_times_a.py:100
+    AMX(4, x14); // 12767 ldz z50, [e+192*i0+5920]             products.py:24 > edges.py:40
     ADD(x16, x5, 3872);
     MOVK(x16, 0x400, 48);
-    AMX(4, x16); // 12768 ldz z4, [e+192*i0+7840]                      s_times_a.py:100
+    AMX(4, x16); // 12768 ldz z4, [e+192*i0+7840]              products.py:24 > edges.py:40
     ADD(x12, x5, 3904);
     MOVK(x12, 0x1400, 48);
-    AMX(4, x12); // 12769 ldz z20, [e+192*i0+7872]                     s_times_a.py:100
+    AMX(4, x12); // 12769 ldz z20, [e+192*i0+7872]             products.py:24 > edges.py:40
     ADD(x7, x6, 3904);
     MOVK(x7, 0x2400, 48);
-    AMX(4, x7); // 12770 ldz z36, [e+192*i0+9792]                     s_times_a.py:100
+    AMX(4, x7); // 12770 ldz z36, [e+192*i0+9792]             products.py:24 > edges.py:40
     ADD(x8, x6, 3936);
     MOVK(x8, 0x3400, 48);
-    AMX(4, x8); // 12771 ldz z52, [e+192*i0+9824]                     s_times_a.py:100
+    AMX(4, x8); // 12771 ldz z52, [e+192*i0+9824]             products.py:24 > edges.py:40
     ADD(x10, x12, 3872);
     MOVK(x10, 0x600, 48);
-    AMX(4, x10); // 12772 ldz z6, [e+192*i0+11744]                     s_times_a.py:100
+    AMX(4, x10); // 12772 ldz z6, [e+192*i0+11744]             products.py:24 > edges.py:40
     ADD(x11, x12, 3904);
     MOVK(x11, 0x1600, 48);
-    AMX(4, x11); // 12773 ldz z22, [e+192*i0+11776]                    s_times_a.py:100
+    AMX(4, x11); // 12773 ldz z22, [e+192*i0+11776]            products.py:24 > edges.py:40
     MOVZ(x15, 0x4000, 0);
     MOVK(x15, 0x44, 16);
     MOVK(x15, 0x5, 32);
     MOVK(x15, 0x1, 48);
-    AMX(18, x15); // 12774 vecint z[4] += x[272] + 0                    s_times_a.py:100
+    AMX(18, x15); // 12774 vecint z[4] += x[272] + 0            products.py:24 > edges.py:40
     ADD(x9, x7, 3904);
     MOVK(x9, 0x2600, 48);
-    AMX(4, x9); // 12774 ldz z38, [e+192*i0+13696]                    s_times_a.py:100
+    AMX(4, x9); // 12774 ldz z38, [e+192*i0+13696]            products.py:24 > edges.py:40
     ADD(x5, x7, 3936);
     MOVK(x5, 0x3600, 48);
-    AMX(4, x5); // 12775 ldz z54, [e+192*i0+13728]                    s_times_a.py:100
+    AMX(4, x5); // 12775 ldz z54, [e+192*i0+13728]            products.py:24 > edges.py:40
     ADD(x6, x15, -4456448);
-    AMX(18, x6); // 12770 vecint z[0] += x[16] + 0                     s_times_a.py:100
+    AMX(18, x6); // 12770 vecint z[0] += x[16] + 0             products.py:24 > edges.py:40
     MOVK(x15, 0x246, 16);
-    AMX(18, x15); // 12776 vecint z[36] += x[400] + 0                   s_times_a.py:100
+    AMX(18, x15); // 12776 vecint z[36] += x[400] + 0           products.py:24 > edges.py:40
     ADD(x14, x12, -3648);
     ADD(x14, x14, -4096);
     MOVK(x14, 0x800, 48);
-    AMX(4, x14); // 12776 ldz z8, [e+192*i0+128]                       s_times_a.py:100
+    AMX(4, x14); // 12776 ldz z8, [e+192*i0+128]               products.py:24 > edges.py:40
     ADD(x16, x14, 32);
     MOVK(x16, 0x1800, 48);
-    AMX(4, x16); // 12777 ldz z24, [e+192*i0+160]                      s_times_a.py:100
+    AMX(4, x16); // 12777 ldz z24, [e+192*i0+160]              products.py:24 > edges.py:40
     MOVK(x6, 0xc000, 0);
     MOVK(x6, 0x100, 16);
-    AMX(18, x6); // 12771 vecint z[16] += x[48] + 0                    s_times_a.py:100
+    AMX(18, x6); // 12771 vecint z[16] += x[48] + 0            products.py:24 > edges.py:40
     MOVK(x15, 0x110, 0);
     MOVK(x15, 0x60, 16);
     MOVK(x15, 0x4, 32);
-    AMX(18, x15); // 12778 vecint z[6] += 0 + y[272]                    s_times_a.py:100
+    AMX(18, x15); // 12778 vecint z[6] += 0 + y[272]            products.py:24 > edges.py:40
     ADD(x12, x14, 1952);
     MOVK(x12, 0x2800, 48);
-    AMX(4, x12); // 12778 ldz z40, [e+192*i0+2080]                     s_times_a.py:100
+    AMX(4, x12); // 12778 ldz z40, [e+192*i0+2080]             products.py:24 > edges.py:40
     MOVZ(x7, 0x15c0, 0);
     MOVK(x7, 0x4e0, 16);
-    AMX(8, x7); // 12779 extrh y[448] = z[14]                         s_times_a.py:94
+    AMX(8, x7); // 12779 extrh y[448] = z[14]                 products.py:24 > few_rows.py:44
     MOVZ(x8, 0x1000, 0);
     MOVK(x8, 0x710, 16);
-    AMX(9, x8); // 12766 extrv x[0] = z[1::2, 24]                     s_times_a.py:94
+    AMX(9, x8); // 12766 extrv x[0] = z[1::2, 24]             products.py:24 > few_rows.py:44
     ADD(x10, x14, 1984);
     MOVK(x10, 0x3800, 48);
-    AMX(4, x10); // 12780 ldz z56, [e+192*i0+2112]                     s_times_a.py:100
+    AMX(4, x10); // 12780 ldz z56, [e+192*i0+2112]             products.py:24 > edges.py:40
     MOVK(x6, 0x4000, 0);
     MOVK(x6, 0x202, 16);
-    AMX(18, x6); // 12772 vecint z[32] += x[144] + 0                   s_times_a.py:100
+    AMX(18, x6); // 12772 vecint z[32] += x[144] + 0           products.py:24 > edges.py:40
     ADD(x11, x14, 3904);
     MOVK(x11, 0xa00, 48);
-    AMX(4, x11); // 12781 ldz z10, [e+192*i0+4032]                     s_times_a.py:100
+    AMX(4, x11); // 12781 ldz z10, [e+192*i0+4032]             products.py:24 > edges.py:40
     MOVK(x6, 0xc000, 0);
     MOVK(x6, 0x302, 16);
-    AMX(18, x6); // 12773 vecint z[48] += x[176] + 0                   s_times_a.py:100
+    AMX(18, x6); // 12773 vecint z[48] += x[176] + 0           products.py:24 > edges.py:40
     MOVZ(x9, 0x1040, 0);
     MOVK(x9, 0x410, 16);
-    AMX(8, x9); // 12782 extrh x[64] = z[1]                           s_times_a.py:94
+    AMX(8, x9); // 12782 extrh x[64] = z[1]                   products.py:24 > few_rows.py:44
     ADD(x5, x15, -256);
     ADD(x5, x5, -4194304);
-    AMX(18, x5); // 12775 vecint z[2] += 0 + y[16]                     s_times_a.py:100
+    AMX(18, x5); // 12775 vecint z[2] += 0 + y[16]             products.py:24 > edges.py:40
     ADD(x14, x0, 1952);
     MOVZ(x16, 0xc0, 0);
     MSUB(x14, x13, x16, x14);
-    AMX(5, x14); // 12777 stz z0, [out+192*i0+32]                      s_times_a.py:102
+    AMX(5, x14); // 12777 stz z0, [out+192*i0+32]              products.py:24 > few_rows.py:52
     ADD(x15, x10, 1952);
     MOVK(x15, 0x1a00, 48);
-    AMX(4, x15); // 12783 ldz z26, [e+192*i0+4064]                     s_times_a.py:100
+    AMX(4, x15); // 12783 ldz z26, [e+192*i0+4064]             products.py:24 > edges.py:40
     MOVK(x5, 0x30, 0);
     MOVK(x5, 0x120, 16);
-    AMX(18, x5); // 12779 vecint z[18] += 0 + y[48]                    s_times_a.py:100
+    AMX(18, x5); // 12779 vecint z[18] += 0 + y[48]            products.py:24 > edges.py:40
     MOVZ(x12, 0x10c0, 0);
     MOVK(x12, 0x430, 16);
-    AMX(8, x12); // 12784 extrh x[192] = z[3]                          s_times_a.py:94
+    AMX(8, x12); // 12784 extrh x[192] = z[3]                  products.py:24 > few_rows.py:44
     ADD(x7, x14, 32);
     MOVK(x7, 0x1000, 48);
-    AMX(5, x7); // 12780 stz z16, [out+192*i0+64]                     s_times_a.py:102
+    AMX(5, x7); // 12780 stz z16, [out+192*i0+64]             products.py:24 > few_rows.py:52
     ADD(x8, x10, 3872);
     MOVK(x8, 0x2a00, 48);
-    AMX(4, x8); // 12785 ldz z42, [e+192*i0+5984]                     s_times_a.py:100
+    AMX(4, x8); // 12785 ldz z42, [e+192*i0+5984]             products.py:24 > edges.py:40
     ADD(x10, x14, 1952);
     MOVK(x10, 0x2000, 48);
-    AMX(5, x10); // 12781 stz z32, [out+192*i0+1984]                   s_times_a.py:102
+    AMX(5, x10); // 12781 stz z32, [out+192*i0+1984]           products.py:24 > few_rows.py:52
     ADD(x11, x11, 1984);
     MOVK(x11, 0x3a00, 48);
-    AMX(4, x11); // 12786 ldz z58, [e+192*i0+6016]                     s_times_a.py:100
+    AMX(4, x11); // 12786 ldz z58, [e+192*i0+6016]             products.py:24 > edges.py:40
     MOVZ(x6, 0x1080, 0);
     MOVK(x6, 0x730, 16);
-    AMX(9, x6); // 12782 extrv x[128] = z[1::2, 25]                   s_times_a.py:94
+    AMX(9, x6); // 12782 extrv x[128] = z[1::2, 25]           products.py:24 > few_rows.py:44
     MOVZ(x9, 0x1440, 0);
     MOVK(x9, 0x450, 16);
-    AMX(8, x9); // 12787 extrh y[64] = z[5]                           s_times_a.py:94
+    AMX(8, x9); // 12787 extrh y[64] = z[5]                   products.py:24 > few_rows.py:44
     ADD(x16, x14, 1984);
     MOVK(x16, 0x3000, 48);
-    AMX(5, x16); // 12783 stz z48, [out+192*i0+2016]                   s_times_a.py:102
+    AMX(5, x16); // 12783 stz z48, [out+192*i0+2016]           products.py:24 > few_rows.py:52
     ADD(x14, x8, 1952);
     MOVK(x14, 0xc00, 48);
-    AMX(4, x14); // 12788 ldz z12, [e+192*i0+7936]                     s_times_a.py:100
+    AMX(4, x14); // 12788 ldz z12, [e+192*i0+7936]             products.py:24 > edges.py:40
     ADD(x15, x7, 3872);
     MOVK(x15, 0x200, 48);
-    AMX(5, x15); // 12784 stz z2, [out+192*i0+3936]                    s_times_a.py:102
+    AMX(5, x15); // 12784 stz z2, [out+192*i0+3936]            products.py:24 > few_rows.py:52
     ADD(x5, x8, 1984);
     MOVK(x5, 0x1c00, 48);
-    AMX(4, x5); // 12789 ldz z28, [e+192*i0+7968]                     s_times_a.py:100
+    AMX(4, x5); // 12789 ldz z28, [e+192*i0+7968]             products.py:24 > edges.py:40
     MOVZ(x12, 0x1400, 0);
     MOVK(x12, 0x750, 16);
-    AMX(9, x12); // 12785 extrv y[0] = z[1::2, 26]                     s_times_a.py:94
+    AMX(9, x12); // 12785 extrv y[0] = z[1::2, 26]             products.py:24 > few_rows.py:44
     ADD(x7, x8, 3904);
     MOVK(x7, 0x2c00, 48);
-    AMX(4, x7); // 12790 ldz z44, [e+192*i0+9888]                     s_times_a.py:100
+    AMX(4, x7); // 12790 ldz z44, [e+192*i0+9888]             products.py:24 > edges.py:40
     ADD(x8, x10, 1984);
     MOVK(x8, 0x1200, 48);
-    AMX(5, x8); // 12786 stz z18, [out+192*i0+3968]                   s_times_a.py:102
+    AMX(5, x8); // 12786 stz z18, [out+192*i0+3968]           products.py:24 > few_rows.py:52
     ADD(x10, x11, 3904);
     MOVK(x10, 0x3c00, 48);
-    AMX(4, x10); // 12791 ldz z60, [e+192*i0+9920]                     s_times_a.py:100
+    AMX(4, x10); // 12791 ldz z60, [e+192*i0+9920]             products.py:24 > edges.py:40
     ADD(x11, x5, 3872);
     MOVK(x11, 0x1e00, 48);
-    AMX(4, x11); // 12792 ldz z30, [e+192*i0+11840]                    s_times_a.py:100
+    AMX(4, x11); // 12792 ldz z30, [e+192*i0+11840]            products.py:24 > edges.py:40
     MOVZ(x6, 0x90, 0);
     MOVK(x6, 0x220, 16);
     MOVK(x6, 0x4, 32);
     MOVK(x6, 0x1, 48);
-    AMX(18, x6); // 12787 vecint z[34] += 0 + y[144]                   s_times_a.py:100
+    AMX(18, x6); // 12787 vecint z[34] += 0 + y[144]           products.py:24 > edges.py:40
     ADD(x9, x5, 3904);
     MOVK(x9, 0x2e00, 48);
-    AMX(4, x9); // 12793 ldz z46, [e+192*i0+11872]                    s_times_a.py:100
+    AMX(4, x9); // 12793 ldz z46, [e+192*i0+11872]            products.py:24 > edges.py:40
     MOVK(x6, 0xb0, 0);
     MOVK(x6, 0x320, 16);
-    AMX(18, x6); // 12788 vecint z[50] += 0 + y[176]                   s_times_a.py:100
+    AMX(18, x6); // 12788 vecint z[50] += 0 + y[176]           products.py:24 > edges.py:40
     MOVK(x6, 0xc000, 0);
     MOVK(x6, 0x144, 16);
     MOVK(x6, 0x5, 32);
-    AMX(18, x6); // 12789 vecint z[20] += x[304] + 0                   s_times_a.py:100
+    AMX(18, x6); // 12789 vecint z[20] += x[304] + 0           products.py:24 > edges.py:40
     MOVK(x6, 0x346, 16);
-    AMX(18, x6); // 12790 vecint z[52] += x[432] + 0                   s_times_a.py:100
+    AMX(18, x6); // 12790 vecint z[52] += x[432] + 0           products.py:24 > edges.py:40
     MOVK(x6, 0x190, 0);
     MOVK(x6, 0x260, 16);
     MOVK(x6, 0x4, 32);
-    AMX(18, x6); // 12796 vecint z[38] += 0 + y[400]                   s_times_a.py:100
+    AMX(18, x6); // 12796 vecint z[38] += 0 + y[400]           products.py:24 > edges.py:40
     ADD(x16, x8, 3872);
     MOVK(x16, 0x400, 48);
-    AMX(5, x16); // 12791 stz z4, [out+192*i0+7840]                    s_times_a.py:102
+    AMX(5, x16); // 12791 stz z4, [out+192*i0+7840]            products.py:24 > few_rows.py:52
     ADD(x14, x8, 1920);
     MOVK(x14, 0x2200, 48);
-    AMX(5, x14); // 12793 stz z34, [out+192*i0+5888]                   s_times_a.py:102
+    AMX(5, x14); // 12793 stz z34, [out+192*i0+5888]           products.py:24 > few_rows.py:52
     MOVK(x6, 0x4000, 0);
     MOVK(x6, 0x80, 16);
     MOVK(x6, 0x5, 32);
-    AMX(18, x6); // 12799 vecint z[8] += x[16] + 0                     s_times_a.py:100
+    AMX(18, x6); // 12799 vecint z[8] += x[16] + 0             products.py:24 > edges.py:40
     ADD(x15, x8, 1952);
     MOVK(x15, 0x3200, 48);
-    AMX(5, x15); // 12795 stz z50, [out+192*i0+5920]                   s_times_a.py:102
+    AMX(5, x15); // 12795 stz z50, [out+192*i0+5920]           products.py:24 > few_rows.py:52
     ADD(x5, x8, 3904);
     MOVK(x5, 0x1400, 48);
-    AMX(5, x5); // 12797 stz z20, [out+192*i0+7872]                   s_times_a.py:102
+    AMX(5, x5); // 12797 stz z20, [out+192*i0+7872]           products.py:24 > few_rows.py:52
     ADD(x12, x5, 1920);
     MOVK(x12, 0x2400, 48);
-    AMX(5, x12); // 12792 stz z36, [out+192*i0+9792]                   s_times_a.py:102
+    AMX(5, x12); // 12792 stz z36, [out+192*i0+9792]           products.py:24 > few_rows.py:52
     ADD(x7, x5, 3872);
     MOVK(x7, 0x600, 48);
-    AMX(5, x7); // 12794 stz z6, [out+192*i0+11744]                   s_times_a.py:102
+    AMX(5, x7); // 12794 stz z6, [out+192*i0+11744]           products.py:24 > few_rows.py:52
     MOVZ(x8, 0x1140, 0);
     MOVK(x8, 0x430, 16);
-    AMX(8, x8); // 12794 extrh x[320] = z[3]                          s_times_a.py:94
+    AMX(8, x8); // 12794 extrh x[320] = z[3]                  products.py:24 > few_rows.py:44
     MOVK(x6, 0x282, 16);
-    AMX(18, x6); // 12801 vecint z[40] += x[144] + 0                   s_times_a.py:100
+    AMX(18, x6); // 12801 vecint z[40] += x[144] + 0           products.py:24 > edges.py:40
     MOVZ(x10, 0x10c0, 0);
     MOVK(x10, 0x490, 16);
-    AMX(8, x10); // 12795 extrh x[192] = z[9]                          s_times_a.py:94
+    AMX(8, x10); // 12795 extrh x[192] = z[9]                  products.py:24 > few_rows.py:44
     MOVZ(x11, 0x1080, 0);
     MOVK(x11, 0x790, 16);
-    AMX(9, x11); // 12798 extrv x[128] = z[1::2, 28]                   s_times_a.py:94
+    AMX(9, x11); // 12798 extrv x[128] = z[1::2, 28]           products.py:24 > few_rows.py:44
     ADD(x9, x5, 1952);
     MOVK(x9, 0x3400, 48);
-    AMX(5, x9); // 12800 stz z52, [out+192*i0+9824]                   s_times_a.py:102
+    AMX(5, x9); // 12800 stz z52, [out+192*i0+9824]           products.py:24 > few_rows.py:52
     MOVK(x6, 0x10, 0);
     MOVK(x6, 0xa0, 16);
     MOVK(x6, 0x4, 32);
-    AMX(18, x6); // 12804 vecint z[10] += 0 + y[16]                    s_times_a.py:100
+    AMX(18, x6); // 12804 vecint z[10] += 0 + y[16]            products.py:24 > edges.py:40
     MOVZ(x16, 0x1440, 0);
     MOVK(x16, 0x470, 16);
-    AMX(8, x16); // 12796 extrh y[64] = z[7]                           s_times_a.py:94
+    AMX(8, x16); // 12796 extrh y[64] = z[7]                   products.py:24 > few_rows.py:44
     MOVZ(x14, 0x1400, 0);
     MOVK(x14, 0x770, 16);
-    AMX(9, x14); // 12802 extrv y[0] = z[1::2, 27]                     s_times_a.py:94
+    AMX(9, x14); // 12802 extrv y[0] = z[1::2, 27]             products.py:24 > few_rows.py:44
     ADD(x15, x6, 288);
     ADD(x15, x15, 12582912);
-    AMX(18, x15); // 12803 vecint z[22] += 0 + y[304]                   s_times_a.py:100
+    AMX(18, x15); // 12803 vecint z[22] += 0 + y[304]           products.py:24 > edges.py:40
     ADD(x5, x7, 1952);
     MOVK(x5, 0x2600, 48);
-    AMX(5, x5); // 12805 stz z38, [out+192*i0+13696]                  s_times_a.py:102
+    AMX(5, x5); // 12805 stz z38, [out+192*i0+13696]          products.py:24 > few_rows.py:52
     MOVK(x6, 0x1b0, 0);
     MOVK(x6, 0x360, 16);
-    AMX(18, x6); // 12806 vecint z[54] += 0 + y[432]                   s_times_a.py:100
+    AMX(18, x6); // 12806 vecint z[54] += 0 + y[432]           products.py:24 > edges.py:40
     ADD(x12, x7, -3424);
     ADD(x12, x12, -8192);
     MOVK(x12, 0x800, 48);
-    AMX(5, x12); // 12807 stz z8, [out+192*i0+128]                     s_times_a.py:102
+    AMX(5, x12); // 12807 stz z8, [out+192*i0+128]             products.py:24 > few_rows.py:52
     MOVZ(x7, 0x14c0, 0);
     MOVK(x7, 0x450, 16);
-    AMX(8, x7); // 12797 extrh y[192] = z[5]                          s_times_a.py:94
+    AMX(8, x7); // 12797 extrh y[192] = z[5]                  products.py:24 > few_rows.py:44
     MOVK(x6, 0xc000, 0);
     MOVK(x6, 0x180, 16);
     MOVK(x6, 0x5, 32);
-    AMX(18, x6); // 12808 vecint z[24] += x[48] + 0                    s_times_a.py:100
+    AMX(18, x6); // 12808 vecint z[24] += x[48] + 0            products.py:24 > edges.py:40
     ADD(x8, x12, 1952);
     MOVK(x8, 0x2800, 48);
-    AMX(5, x8); // 12809 stz z40, [out+192*i0+2080]                   s_times_a.py:102
+    AMX(5, x8); // 12809 stz z40, [out+192*i0+2080]           products.py:24 > few_rows.py:52
     ADD(x10, x9, 1952);
     MOVK(x10, 0x1600, 48);
-    AMX(5, x10); // 12810 stz z22, [out+192*i0+11776]                  s_times_a.py:102
+    AMX(5, x10); // 12810 stz z22, [out+192*i0+11776]          products.py:24 > few_rows.py:52
     MOVZ(x11, 0x1100, 0);
     MOVK(x11, 0x730, 16);
-    AMX(9, x11); // 12811 extrv x[256] = z[1::2, 25]                   s_times_a.py:94
+    AMX(9, x11); // 12811 extrv x[256] = z[1::2, 25]           products.py:24 > few_rows.py:44
     ADD(x9, x9, 3904);
     MOVK(x9, 0x3600, 48);
-    AMX(5, x9); // 12812 stz z54, [out+192*i0+13728]                  s_times_a.py:102
+    AMX(5, x9); // 12812 stz z54, [out+192*i0+13728]          products.py:24 > few_rows.py:52
     MOVZ(x16, 0x11c0, 0);
     MOVK(x16, 0x4b0, 16);
-    AMX(8, x16); // 12798 extrh x[448] = z[11]                         s_times_a.py:94
+    AMX(8, x16); // 12798 extrh x[448] = z[11]                 products.py:24 > few_rows.py:44
     ADD(x14, x12, 3904);
     MOVK(x14, 0xa00, 48);
-    AMX(5, x14); // 12813 stz z10, [out+192*i0+4032]                   s_times_a.py:102
+    AMX(5, x14); // 12813 stz z10, [out+192*i0+4032]           products.py:24 > few_rows.py:52
     MOVZ(x15, 0x1540, 0);
     MOVK(x15, 0x4d0, 16);
-    AMX(8, x15); // 12799 extrh y[320] = z[13]                         s_times_a.py:94
+    AMX(8, x15); // 12799 extrh y[320] = z[13]                 products.py:24 > few_rows.py:44
     ADD(x5, x12, 32);
     MOVK(x5, 0x1800, 48);
-    AMX(5, x5); // 12814 stz z24, [out+192*i0+160]                    s_times_a.py:102
+    AMX(5, x5); // 12814 stz z24, [out+192*i0+160]            products.py:24 > few_rows.py:52
     MOVZ(x7, 0x3d60, 0);
     MOVK(x7, 0x3e00, 48);
     ADD_REGISTER(x12, x3, x7);
     MOVZ(x6, 0xc0, 0);
     MSUB(x12, x13, x6, x12);
-    AMX(4, x12); // 12800 ldz z62, [e+192*i0+13792]                    s_times_a.py:100
+    AMX(4, x12); // 12800 ldz z62, [e+192*i0+13792]            products.py:24 > edges.py:40
     MOVZ(x8, 0x1480, 0);
     MOVK(x8, 0x750, 16);
-    AMX(9, x8); // 12815 extrv y[128] = z[1::2, 26]                   s_times_a.py:94
+    AMX(9, x8); // 12815 extrv y[128] = z[1::2, 26]           products.py:24 > few_rows.py:44
     ADD(x10, x12, 32);
     MOVK(x10, 0xe00, 48);
-    AMX(4, x10); // 12801 ldz z14, [e+192*i0+13824]                    s_times_a.py:100
+    AMX(4, x10); // 12801 ldz z14, [e+192*i0+13824]            products.py:24 > edges.py:40
     MOVZ(x11, 0x1180, 0);
     MOVK(x11, 0x7b0, 16);
-    AMX(9, x11); // 12816 extrv x[384] = z[1::2, 29]                   s_times_a.py:94
+    AMX(9, x11); // 12816 extrv x[384] = z[1::2, 29]           products.py:24 > few_rows.py:44
     MOVZ(x9, 0x15c0, 0);
     MOVK(x9, 0x4f0, 16);
-    AMX(8, x9); // 12802 extrh y[448] = z[15]                         s_times_a.py:94
+    AMX(8, x9); // 12802 extrh y[448] = z[15]                 products.py:24 > few_rows.py:44
     MOVZ(x16, 0x4000, 0);
     MOVK(x16, 0xc2, 16);
     MOVK(x16, 0x5, 32);
     MOVK(x16, 0x1, 48);
-    AMX(18, x16); // 12817 vecint z[12] += x[144] + 0                   s_times_a.py:100
+    AMX(18, x16); // 12817 vecint z[12] += x[144] + 0           products.py:24 > edges.py:40
     MOVK(x16, 0xc000, 0);
     MOVK(x16, 0x1c2, 16);
-    AMX(18, x16); // 12818 vecint z[28] += x[176] + 0                   s_times_a.py:100
+    AMX(18, x16); // 12818 vecint z[28] += x[176] + 0           products.py:24 > edges.py:40
     MOVZ(x14, 0x1500, 0);
     MOVK(x14, 0x7d0, 16);
-    AMX(9, x14); // 12819 extrv y[256] = z[1::2, 30]                   s_times_a.py:94
+    AMX(9, x14); // 12819 extrv y[256] = z[1::2, 30]           products.py:24 > few_rows.py:44
     MOVK(x16, 0x10, 0);
     MOVK(x16, 0x2a0, 16);
     MOVK(x16, 0x4, 32);
-    AMX(18, x16); // 12820 vecint z[42] += 0 + y[16]                    s_times_a.py:100
+    AMX(18, x16); // 12820 vecint z[42] += 0 + y[16]            products.py:24 > edges.py:40
     MOVK(x16, 0x30, 0);
     MOVK(x16, 0x3a0, 16);
-    AMX(18, x16); // 12821 vecint z[58] += 0 + y[48]                    s_times_a.py:100
+    AMX(18, x16); // 12821 vecint z[58] += 0 + y[48]            products.py:24 > edges.py:40
     MOVZ(x15, 0x1580, 0);
     MOVK(x15, 0x7f0, 16);
-    AMX(9, x15); // 12822 extrv y[384] = z[1::2, 31]                   s_times_a.py:94
+    AMX(9, x15); // 12822 extrv y[384] = z[1::2, 31]           products.py:24 > few_rows.py:44
     ADD(x5, x5, 3680);
     ADD(x5, x5, 4096);
     MOVK(x5, 0xc00, 48);
-    AMX(5, x5); // 12823 stz z12, [out+192*i0+7936]                   s_times_a.py:102
+    AMX(5, x5); // 12823 stz z12, [out+192*i0+7936]           products.py:24 > few_rows.py:52
     ADD(x7, x5, 32);
     MOVK(x7, 0x1c00, 48);
-    AMX(5, x7); // 12825 stz z28, [out+192*i0+7968]                   s_times_a.py:102
+    AMX(5, x7); // 12825 stz z28, [out+192*i0+7968]           products.py:24 > few_rows.py:52
     ADD(x6, x5, -1952);
     MOVK(x6, 0x2a00, 48);
-    AMX(5, x6); // 12826 stz z42, [out+192*i0+5984]                   s_times_a.py:102
+    AMX(5, x6); // 12826 stz z42, [out+192*i0+5984]           products.py:24 > few_rows.py:52
     MOVK(x16, 0xc000, 0);
     MOVK(x16, 0x384, 16);
     MOVK(x16, 0x5, 32);
-    AMX(18, x16); // 12828 vecint z[56] += x[304] + 0                   s_times_a.py:100
+    AMX(18, x16); // 12828 vecint z[56] += x[304] + 0           products.py:24 > edges.py:40
     ADD(x12, x5, -1920);
     MOVK(x12, 0x3a00, 48);
-    AMX(5, x12); // 12829 stz z58, [out+192*i0+6016]                   s_times_a.py:102
+    AMX(5, x12); // 12829 stz z58, [out+192*i0+6016]           products.py:24 > few_rows.py:52
     MOVK(x16, 0xb0, 0);
     MOVK(x16, 0x1a0, 16);
     MOVK(x16, 0x4, 32);
-    AMX(18, x16); // 12832 vecint z[26] += 0 + y[176]                   s_times_a.py:100
+    AMX(18, x16); // 12832 vecint z[26] += 0 + y[176]           products.py:24 > edges.py:40
     MOVK(x16, 0x4000, 0);
     MOVK(x16, 0x2c6, 16);
     MOVK(x16, 0x5, 32);
-    AMX(18, x16); // 12833 vecint z[44] += x[400] + 0                   s_times_a.py:100
+    AMX(18, x16); // 12833 vecint z[44] += x[400] + 0           products.py:24 > edges.py:40
     ADD(x8, x6, -3872);
     MOVK(x8, 0x3800, 48);
-    AMX(5, x8); // 12834 stz z56, [out+192*i0+2112]                   s_times_a.py:102
+    AMX(5, x8); // 12834 stz z56, [out+192*i0+2112]           products.py:24 > few_rows.py:52
     MOVK(x16, 0xc000, 0);
     MOVK(x16, 0x3c6, 16);
-    AMX(18, x16); // 12835 vecint z[60] += x[432] + 0                   s_times_a.py:100
+    AMX(18, x16); // 12835 vecint z[60] += x[432] + 0           products.py:24 > edges.py:40
     MOVK(x16, 0x110, 0);
     MOVK(x16, 0x1e0, 16);
     MOVK(x16, 0x4, 32);
-    AMX(18, x16); // 12836 vecint z[30] += 0 + y[272]                   s_times_a.py:100
+    AMX(18, x16); // 12836 vecint z[30] += 0 + y[272]           products.py:24 > edges.py:40
     MOVK(x16, 0x130, 0);
     MOVK(x16, 0x2e0, 16);
-    AMX(18, x16); // 12837 vecint z[46] += 0 + y[304]                   s_times_a.py:100
+    AMX(18, x16); // 12837 vecint z[46] += 0 + y[304]           products.py:24 > edges.py:40
     ADD(x10, x5, -3872);
     MOVK(x10, 0x1a00, 48);
-    AMX(5, x10); // 12838 stz z26, [out+192*i0+4064]                   s_times_a.py:102
+    AMX(5, x10); // 12838 stz z26, [out+192*i0+4064]           products.py:24 > few_rows.py:52
     MOVK(x16, 0x190, 0);
     MOVK(x16, 0x3e0, 16);
-    AMX(18, x16); // 12839 vecint z[62] += 0 + y[400]                   s_times_a.py:100
+    AMX(18, x16); // 12839 vecint z[62] += 0 + y[400]           products.py:24 > edges.py:40
     MOVK(x16, 0x1b0, 0);
     MOVK(x16, 0xe0, 16);
-    AMX(18, x16); // 12840 vecint z[14] += 0 + y[432]                   s_times_a.py:100
+    AMX(18, x16); // 12840 vecint z[14] += 0 + y[432]           products.py:24 > edges.py:40
     ADD(x11, x5, 1952);
     MOVK(x11, 0x2c00, 48);
-    AMX(5, x11); // 12841 stz z44, [out+192*i0+9888]                   s_times_a.py:102
+    AMX(5, x11); // 12841 stz z44, [out+192*i0+9888]           products.py:24 > few_rows.py:52
     ADD(x9, x5, 3904);
     MOVK(x9, 0x1e00, 48);
-    AMX(5, x9); // 12842 stz z30, [out+192*i0+11840]                  s_times_a.py:102
+    AMX(5, x9); // 12842 stz z30, [out+192*i0+11840]          products.py:24 > few_rows.py:52
     ADD(x14, x5, 1984);
     MOVK(x14, 0x3c00, 48);
-    AMX(5, x14); // 12843 stz z60, [out+192*i0+9920]                   s_times_a.py:102
+    AMX(5, x14); // 12843 stz z60, [out+192*i0+9920]           products.py:24 > few_rows.py:52
     ADD(x15, x5, 3936);
     MOVK(x15, 0x2e00, 48);
-    AMX(5, x15); // 12844 stz z46, [out+192*i0+11872]                  s_times_a.py:102
+    AMX(5, x15); // 12844 stz z46, [out+192*i0+11872]          products.py:24 > few_rows.py:52
     ADD(x5, x9, 1952);
     MOVK(x5, 0x3e00, 48);
-    AMX(5, x5); // 12845 stz z62, [out+192*i0+13792]                  s_times_a.py:102
+    AMX(5, x5); // 12845 stz z62, [out+192*i0+13792]          products.py:24 > few_rows.py:52
     ADD(x7, x9, 1984);
     MOVK(x7, 0xe00, 48);
-    AMX(5, x7); // 12850 stz z14, [out+192*i0+13824]                  s_times_a.py:102
+    AMX(5, x7); // 12850 stz z14, [out+192*i0+13824]          products.py:24 > few_rows.py:52
   } while (AGAIN(x13));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE

@@ -57,133 +57,133 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  .inst 0x00201083 //    15 ldz z0, [e]                                  frodo.py:52
+  .inst 0x00201083 //    15 ldz z0, [e]                          frodo.py:53
   add x4, x3, #1952
   movk x4, #0x200, lsl #48
-  .inst 0x00201084 //    16 ldz z2, [e+1952]                             frodo.py:52
+  .inst 0x00201084 //    16 ldz z2, [e+1952]                     frodo.py:53
   add x5, x3, #3904
   movk x5, #0x400, lsl #48
-  .inst 0x00201085 //    17 ldz z4, [e+3904]                             frodo.py:52
+  .inst 0x00201085 //    17 ldz z4, [e+3904]                     frodo.py:53
   add x6, x4, #3904
   movk x6, #0x600, lsl #48
-  .inst 0x00201086 //    18 ldz z6, [e+5856]                             frodo.py:52
+  .inst 0x00201086 //    18 ldz z6, [e+5856]                     frodo.py:53
   add x7, x5, #3904
   movk x7, #0x800, lsl #48
-  .inst 0x00201087 //    19 ldz z8, [e+7808]                             frodo.py:52
+  .inst 0x00201087 //    19 ldz z8, [e+7808]                     frodo.py:53
   add x8, x6, #3904
   movk x8, #0xa00, lsl #48
-  .inst 0x00201088 //    20 ldz z10, [e+9760]                            frodo.py:52
+  .inst 0x00201088 //    20 ldz z10, [e+9760]                    frodo.py:53
   add x9, x7, #3904
   movk x9, #0xc00, lsl #48
-  .inst 0x00201089 //    21 ldz z12, [e+11712]                           frodo.py:52
+  .inst 0x00201089 //    21 ldz z12, [e+11712]                   frodo.py:53
   add x10, x8, #3904
   movk x10, #0xe00, lsl #48
-  .inst 0x0020108a //    22 ldz z14, [e+13664]                           frodo.py:52
-  .inst 0x00201002 //     0 ldx x0, [a]                                  frodo.py:54
-  .inst 0x00201021 //     1 ldy y0, [s_t]                                frodo.py:26
+  .inst 0x0020108a //    22 ldz z14, [e+13664]                   frodo.py:53
+  .inst 0x00201002 //     0 ldx x0, [a]                          frodo.py:55
+  .inst 0x00201021 //     1 ldy y0, [s_t]                        frodo.py:27
   movz x11, #0x0
-  .inst 0x002011cb //    28 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:54
+  .inst 0x002011cb //    28 mac16 z[0::2] += x[0] (*) y[0]       frodo.py:55
   add x12, x2, #1952
   movk x12, #0x100, lsl #48
-  .inst 0x0020100c //     4 ldx x1, [a+1952]                             frodo.py:54
+  .inst 0x0020100c //     4 ldx x1, [a+1952]                     frodo.py:55
   add x13, x1, #64
   movk x13, #0x100, lsl #48
-  .inst 0x0020102d //     6 ldy y1, [s_t+64]                             frodo.py:26
+  .inst 0x0020102d //     6 ldy y1, [s_t+64]                     frodo.py:27
   movz x14, #0x10
   movk x14, #0x1, lsl #16
-  .inst 0x002011ce //    32 mac16 z[0::2] += x[64] (*) y[16]             frodo.py:54
+  .inst 0x002011ce //    32 mac16 z[0::2] += x[64] (*) y[16]     frodo.py:55
   add x15, x2, #3904
   movk x15, #0x200, lsl #48
-  .inst 0x0020100f //     8 ldx x2, [a+3904]                             frodo.py:54
+  .inst 0x0020100f //     8 ldx x2, [a+3904]                     frodo.py:55
   movz x16, #0x20
   movk x16, #0x2, lsl #16
-  .inst 0x002011d0 //    36 mac16 z[0::2] += x[128] (*) y[32]            frodo.py:54
+  .inst 0x002011d0 //    36 mac16 z[0::2] += x[128] (*) y[32]    frodo.py:55
   add x4, x12, #3904
   movk x4, #0x300, lsl #48
-  .inst 0x00201004 //    12 ldx x3, [a+5856]                             frodo.py:54
+  .inst 0x00201004 //    12 ldx x3, [a+5856]                     frodo.py:55
   movz x5, #0x30
   movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //    40 mac16 z[0::2] += x[192] (*) y[48]            frodo.py:54
+  .inst 0x002011c5 //    40 mac16 z[0::2] += x[192] (*) y[48]    frodo.py:55
   add x6, x15, #3904
   movk x6, #0x400, lsl #48
-  .inst 0x00201006 //    16 ldx x4, [a+7808]                             frodo.py:54
+  .inst 0x00201006 //    16 ldx x4, [a+7808]                     frodo.py:55
   movz x7, #0x40
   movk x7, #0x4, lsl #16
-  .inst 0x002011c7 //    44 mac16 z[0::2] += x[256] (*) y[64]            frodo.py:54
+  .inst 0x002011c7 //    44 mac16 z[0::2] += x[256] (*) y[64]    frodo.py:55
   add x8, x4, #3904
   movk x8, #0x500, lsl #48
-  .inst 0x00201008 //    17 ldx x5, [a+9760]                             frodo.py:54
+  .inst 0x00201008 //    17 ldx x5, [a+9760]                     frodo.py:55
   add x9, x1, #128
   movk x9, #0x200, lsl #48
-  .inst 0x00201029 //    19 ldy y2, [s_t+128]                            frodo.py:26
+  .inst 0x00201029 //    19 ldy y2, [s_t+128]                    frodo.py:27
   movz x10, #0x50
   movk x10, #0x5, lsl #16
-  .inst 0x002011ca //    48 mac16 z[0::2] += x[320] (*) y[80]            frodo.py:54
+  .inst 0x002011ca //    48 mac16 z[0::2] += x[320] (*) y[80]    frodo.py:55
   add x11, x6, #3904
   movk x11, #0x600, lsl #48
-  .inst 0x0020100b //    20 ldx x6, [a+11712]                            frodo.py:54
+  .inst 0x0020100b //    20 ldx x6, [a+11712]                    frodo.py:55
   movz x12, #0x60
   movk x12, #0x6, lsl #16
-  .inst 0x002011cc //    52 mac16 z[0::2] += x[384] (*) y[96]            frodo.py:54
+  .inst 0x002011cc //    52 mac16 z[0::2] += x[384] (*) y[96]    frodo.py:55
   add x13, x8, #3904
   movk x13, #0x700, lsl #48
-  .inst 0x0020100d //    21 ldx x7, [a+13664]                            frodo.py:54
+  .inst 0x0020100d //    21 ldx x7, [a+13664]                    frodo.py:55
   movz x14, #0x70
   movk x14, #0x7, lsl #16
-  .inst 0x002011ce //    56 mac16 z[0::2] += x[448] (*) y[112]           frodo.py:54
+  .inst 0x002011ce //    56 mac16 z[0::2] += x[448] (*) y[112]   frodo.py:55
   add x15, x2, #3328
   add x15, x15, #3, lsl #12
-  .inst 0x0020100f //    23 ldx x0, [a+15616]                            frodo.py:54
+  .inst 0x0020100f //    23 ldx x0, [a+15616]                    frodo.py:55
   movz x16, #0x80
-  .inst 0x002011d0 //    60 mac16 z[0::2] += x[0] (*) y[128]             frodo.py:54
+  .inst 0x002011d0 //    60 mac16 z[0::2] += x[0] (*) y[128]     frodo.py:55
   add x4, x15, #1952
   movk x4, #0x100, lsl #48
-  .inst 0x00201004 //    24 ldx x1, [a+17568]                            frodo.py:54
+  .inst 0x00201004 //    24 ldx x1, [a+17568]                    frodo.py:55
   add x5, x1, #192
   movk x5, #0x300, lsl #48
-  .inst 0x00201025 //    26 ldy y3, [s_t+192]                            frodo.py:26
+  .inst 0x00201025 //    26 ldy y3, [s_t+192]                    frodo.py:27
   movz x6, #0x90
   movk x6, #0x1, lsl #16
-  .inst 0x002011c6 //    64 mac16 z[0::2] += x[64] (*) y[144]            frodo.py:54
+  .inst 0x002011c6 //    64 mac16 z[0::2] += x[64] (*) y[144]    frodo.py:55
   add x7, x15, #3904
   movk x7, #0x200, lsl #48
-  .inst 0x00201007 //    27 ldx x2, [a+19520]                            frodo.py:54
+  .inst 0x00201007 //    27 ldx x2, [a+19520]                    frodo.py:55
   movz x8, #0xa0
   movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //    68 mac16 z[0::2] += x[128] (*) y[160]           frodo.py:54
+  .inst 0x002011c8 //    68 mac16 z[0::2] += x[128] (*) y[160]   frodo.py:55
   add x9, x4, #3904
   movk x9, #0x300, lsl #48
-  .inst 0x00201009 //    28 ldx x3, [a+21472]                            frodo.py:54
+  .inst 0x00201009 //    28 ldx x3, [a+21472]                    frodo.py:55
   movz x10, #0xb0
   movk x10, #0x3, lsl #16
-  .inst 0x002011ca //    72 mac16 z[0::2] += x[192] (*) y[176]           frodo.py:54
+  .inst 0x002011ca //    72 mac16 z[0::2] += x[192] (*) y[176]   frodo.py:55
   add x11, x7, #3904
   movk x11, #0x400, lsl #48
-  .inst 0x0020100b //    30 ldx x4, [a+23424]                            frodo.py:54
+  .inst 0x0020100b //    30 ldx x4, [a+23424]                    frodo.py:55
   movz x12, #0xc0
   movk x12, #0x4, lsl #16
-  .inst 0x002011cc //    76 mac16 z[0::2] += x[256] (*) y[192]           frodo.py:54
+  .inst 0x002011cc //    76 mac16 z[0::2] += x[256] (*) y[192]   frodo.py:55
   add x13, x9, #3904
   movk x13, #0x500, lsl #48
-  .inst 0x0020100d //    31 ldx x5, [a+25376]                            frodo.py:54
+  .inst 0x0020100d //    31 ldx x5, [a+25376]                    frodo.py:55
   add x14, x1, #0
   movk x14, #0x400, lsl #48
-  .inst 0x0020102e //    33 ldy y4, [s_t]                                frodo.py:26
+  .inst 0x0020102e //    33 ldy y4, [s_t]                        frodo.py:27
   movz x15, #0xd0
   movk x15, #0x5, lsl #16
-  .inst 0x002011cf //    80 mac16 z[0::2] += x[320] (*) y[208]           frodo.py:54
+  .inst 0x002011cf //    80 mac16 z[0::2] += x[320] (*) y[208]   frodo.py:55
   add x16, x11, #3904
   movk x16, #0x600, lsl #48
-  .inst 0x00201010 //    34 ldx x6, [a+27328]                            frodo.py:54
+  .inst 0x00201010 //    34 ldx x6, [a+27328]                    frodo.py:55
   movz x4, #0xe0
   movk x4, #0x6, lsl #16
-  .inst 0x002011c4 //    84 mac16 z[0::2] += x[384] (*) y[224]           frodo.py:54
+  .inst 0x002011c4 //    84 mac16 z[0::2] += x[384] (*) y[224]   frodo.py:55
   add x5, x13, #3904
   movk x5, #0x700, lsl #48
-  .inst 0x00201005 //    35 ldx x7, [a+29280]                            frodo.py:54
+  .inst 0x00201005 //    35 ldx x7, [a+29280]                    frodo.py:55
   movz x6, #0xf0
   movk x6, #0x7, lsl #16
-  .inst 0x002011c6 //    88 mac16 z[0::2] += x[448] (*) y[240]           frodo.py:54
+  .inst 0x002011c6 //    88 mac16 z[0::2] += x[448] (*) y[240]   frodo.py:55
   add x7, x2, #2560
   add x7, x7, #7, lsl #12
   add x8, x1, #256
@@ -198,220 +198,220 @@ RAW_ENTRY:
   movk x13, #0x4, lsl #16
   movz x14, #0x1e
   1: // for i0 < 30
-    .inst 0x00201007 //    37 ldx x0, [a+62464*i0+31232]                   frodo.py:54
-    .inst 0x00201028 //    38 ldy y0, [s_t+512*i0+256]                     frodo.py:26
-    .inst 0x002011c9 //    92 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:54
+    .inst 0x00201007 //    37 ldx x0, [a+62464*i0+31232]           frodo.py:55
+    .inst 0x00201028 //    38 ldy y0, [s_t+512*i0+256]             frodo.py:27
+    .inst 0x002011c9 //    92 mac16 z[0::2] += x[0] (*) y[0]       frodo.py:55
     add x15, x7, #1952
     movk x15, #0x100, lsl #48
-    .inst 0x0020100f //    39 ldx x1, [a+62464*i0+33184]                   frodo.py:54
+    .inst 0x0020100f //    39 ldx x1, [a+62464*i0+33184]           frodo.py:55
     add x16, x8, #64
     movk x16, #0x100, lsl #48
-    .inst 0x00201030 //    41 ldy y1, [s_t+512*i0+320]                     frodo.py:26
-    .inst 0x002011ca //    96 mac16 z[0::2] += x[64] (*) y[16]             frodo.py:54
+    .inst 0x00201030 //    41 ldy y1, [s_t+512*i0+320]             frodo.py:27
+    .inst 0x002011ca //    96 mac16 z[0::2] += x[64] (*) y[16]     frodo.py:55
     add x4, x7, #3904
     movk x4, #0x200, lsl #48
-    .inst 0x00201004 //    42 ldx x2, [a+62464*i0+35136]                   frodo.py:54
-    .inst 0x002011cb //   100 mac16 z[0::2] += x[128] (*) y[32]            frodo.py:54
+    .inst 0x00201004 //    42 ldx x2, [a+62464*i0+35136]           frodo.py:55
+    .inst 0x002011cb //   100 mac16 z[0::2] += x[128] (*) y[32]    frodo.py:55
     add x5, x4, #1952
     movk x5, #0x300, lsl #48
-    .inst 0x00201005 //    43 ldx x3, [a+62464*i0+37088]                   frodo.py:54
-    .inst 0x002011cc //   104 mac16 z[0::2] += x[192] (*) y[48]            frodo.py:54
+    .inst 0x00201005 //    43 ldx x3, [a+62464*i0+37088]           frodo.py:55
+    .inst 0x002011cc //   104 mac16 z[0::2] += x[192] (*) y[48]    frodo.py:55
     add x6, x4, #3904
     movk x6, #0x400, lsl #48
-    .inst 0x00201006 //    45 ldx x4, [a+62464*i0+39040]                   frodo.py:54
-    .inst 0x002011cd //   108 mac16 z[0::2] += x[256] (*) y[64]            frodo.py:54
+    .inst 0x00201006 //    45 ldx x4, [a+62464*i0+39040]           frodo.py:55
+    .inst 0x002011cd //   108 mac16 z[0::2] += x[256] (*) y[64]    frodo.py:55
     add x15, x5, #3904
     movk x15, #0x500, lsl #48
-    .inst 0x0020100f //    46 ldx x5, [a+62464*i0+40992]                   frodo.py:54
+    .inst 0x0020100f //    46 ldx x5, [a+62464*i0+40992]           frodo.py:55
     add x16, x8, #128
     movk x16, #0x200, lsl #48
-    .inst 0x00201030 //    48 ldy y2, [s_t+512*i0+384]                     frodo.py:26
+    .inst 0x00201030 //    48 ldy y2, [s_t+512*i0+384]             frodo.py:27
     movz x4, #0x50
     movk x4, #0x5, lsl #16
-    .inst 0x002011c4 //   112 mac16 z[0::2] += x[320] (*) y[80]            frodo.py:54
+    .inst 0x002011c4 //   112 mac16 z[0::2] += x[320] (*) y[80]    frodo.py:55
     add x5, x6, #3904
     movk x5, #0x600, lsl #48
-    .inst 0x00201005 //    49 ldx x6, [a+62464*i0+42944]                   frodo.py:54
+    .inst 0x00201005 //    49 ldx x6, [a+62464*i0+42944]           frodo.py:55
     movz x6, #0x60
     movk x6, #0x6, lsl #16
-    .inst 0x002011c6 //   116 mac16 z[0::2] += x[384] (*) y[96]            frodo.py:54
+    .inst 0x002011c6 //   116 mac16 z[0::2] += x[384] (*) y[96]    frodo.py:55
     add x15, x5, #1952
     movk x15, #0x700, lsl #48
-    .inst 0x0020100f //    50 ldx x7, [a+62464*i0+44896]                   frodo.py:54
+    .inst 0x0020100f //    50 ldx x7, [a+62464*i0+44896]           frodo.py:55
     movz x16, #0x70
     movk x16, #0x7, lsl #16
-    .inst 0x002011d0 //   120 mac16 z[0::2] += x[448] (*) y[112]           frodo.py:54
+    .inst 0x002011d0 //   120 mac16 z[0::2] += x[448] (*) y[112]   frodo.py:55
     add x4, x7, #3328
     add x4, x4, #3, lsl #12
-    .inst 0x00201004 //    52 ldx x0, [a+62464*i0+46848]                   frodo.py:54
+    .inst 0x00201004 //    52 ldx x0, [a+62464*i0+46848]           frodo.py:55
     movz x5, #0x80
-    .inst 0x002011c5 //   124 mac16 z[0::2] += x[0] (*) y[128]             frodo.py:54
+    .inst 0x002011c5 //   124 mac16 z[0::2] += x[0] (*) y[128]     frodo.py:55
     add x6, x4, #1952
     movk x6, #0x100, lsl #48
-    .inst 0x00201006 //    53 ldx x1, [a+62464*i0+48800]                   frodo.py:54
+    .inst 0x00201006 //    53 ldx x1, [a+62464*i0+48800]           frodo.py:55
     add x15, x8, #192
     movk x15, #0x300, lsl #48
-    .inst 0x0020102f //    55 ldy y3, [s_t+512*i0+448]                     frodo.py:26
+    .inst 0x0020102f //    55 ldy y3, [s_t+512*i0+448]             frodo.py:27
     add x16, x10, #128
-    .inst 0x002011d0 //   128 mac16 z[0::2] += x[64] (*) y[144]            frodo.py:54
+    .inst 0x002011d0 //   128 mac16 z[0::2] += x[64] (*) y[144]    frodo.py:55
     add x4, x4, #3904
     movk x4, #0x200, lsl #48
-    .inst 0x00201004 //    56 ldx x2, [a+62464*i0+50752]                   frodo.py:54
+    .inst 0x00201004 //    56 ldx x2, [a+62464*i0+50752]           frodo.py:55
     add x5, x11, #128
-    .inst 0x002011c5 //   132 mac16 z[0::2] += x[128] (*) y[160]           frodo.py:54
+    .inst 0x002011c5 //   132 mac16 z[0::2] += x[128] (*) y[160]   frodo.py:55
     add x6, x4, #1952
     movk x6, #0x300, lsl #48
-    .inst 0x00201006 //    57 ldx x3, [a+62464*i0+52704]                   frodo.py:54
+    .inst 0x00201006 //    57 ldx x3, [a+62464*i0+52704]           frodo.py:55
     add x15, x12, #128
-    .inst 0x002011cf //   136 mac16 z[0::2] += x[192] (*) y[176]           frodo.py:54
+    .inst 0x002011cf //   136 mac16 z[0::2] += x[192] (*) y[176]   frodo.py:55
     add x16, x4, #3904
     movk x16, #0x400, lsl #48
-    .inst 0x00201010 //    61 ldx x4, [a+62464*i0+54656]                   frodo.py:54
+    .inst 0x00201010 //    61 ldx x4, [a+62464*i0+54656]           frodo.py:55
     add x4, x13, #128
-    .inst 0x002011c4 //   140 mac16 z[0::2] += x[256] (*) y[192]           frodo.py:54
+    .inst 0x002011c4 //   140 mac16 z[0::2] += x[256] (*) y[192]   frodo.py:55
     add x5, x6, #3904
     movk x5, #0x500, lsl #48
-    .inst 0x00201005 //    65 ldx x5, [a+62464*i0+56608]                   frodo.py:54
+    .inst 0x00201005 //    65 ldx x5, [a+62464*i0+56608]           frodo.py:55
     add x6, x8, #256
     movk x6, #0x400, lsl #48
-    .inst 0x00201026 //    67 ldy y4, [s_t+512*i0+512]                     frodo.py:26
+    .inst 0x00201026 //    67 ldy y4, [s_t+512*i0+512]             frodo.py:27
     movz x15, #0xd0
     movk x15, #0x5, lsl #16
-    .inst 0x002011cf //   144 mac16 z[0::2] += x[320] (*) y[208]           frodo.py:54
+    .inst 0x002011cf //   144 mac16 z[0::2] += x[320] (*) y[208]   frodo.py:55
     add x16, x16, #3904
     movk x16, #0x600, lsl #48
-    .inst 0x00201010 //    69 ldx x6, [a+62464*i0+58560]                   frodo.py:54
+    .inst 0x00201010 //    69 ldx x6, [a+62464*i0+58560]           frodo.py:55
     movz x4, #0xe0
     movk x4, #0x6, lsl #16
-    .inst 0x002011c4 //   148 mac16 z[0::2] += x[384] (*) y[224]           frodo.py:54
+    .inst 0x002011c4 //   148 mac16 z[0::2] += x[384] (*) y[224]   frodo.py:55
     add x5, x5, #3904
     movk x5, #0x700, lsl #48
-    .inst 0x00201005 //    73 ldx x7, [a+62464*i0+60512]                   frodo.py:54
+    .inst 0x00201005 //    73 ldx x7, [a+62464*i0+60512]           frodo.py:55
     movz x6, #0xf0
     movk x6, #0x7, lsl #16
-    .inst 0x002011c6 //   152 mac16 z[0::2] += x[448] (*) y[240]           frodo.py:54
+    .inst 0x002011c6 //   152 mac16 z[0::2] += x[448] (*) y[240]   frodo.py:55
     add x15, x7, #2560
     add x15, x15, #7, lsl #12
-    .inst 0x0020100f //    77 ldx x0, [a+62464*i0+62464]                   frodo.py:54
+    .inst 0x0020100f //    77 ldx x0, [a+62464*i0+62464]           frodo.py:55
     movz x16, #0x100
-    .inst 0x002011d0 //   156 mac16 z[0::2] += x[0] (*) y[256]             frodo.py:54
+    .inst 0x002011d0 //   156 mac16 z[0::2] += x[0] (*) y[256]     frodo.py:55
     add x4, x15, #1952
     movk x4, #0x100, lsl #48
-    .inst 0x00201004 //    81 ldx x1, [a+62464*i0+64416]                   frodo.py:54
+    .inst 0x00201004 //    81 ldx x1, [a+62464*i0+64416]           frodo.py:55
     add x5, x8, #320
     movk x5, #0x500, lsl #48
-    .inst 0x00201025 //    83 ldy y5, [s_t+512*i0+576]                     frodo.py:26
+    .inst 0x00201025 //    83 ldy y5, [s_t+512*i0+576]             frodo.py:27
     add x6, x10, #256
-    .inst 0x002011c6 //   160 mac16 z[0::2] += x[64] (*) y[272]            frodo.py:54
+    .inst 0x002011c6 //   160 mac16 z[0::2] += x[64] (*) y[272]    frodo.py:55
     add x15, x15, #3904
     movk x15, #0x200, lsl #48
-    .inst 0x0020100f //    85 ldx x2, [a+62464*i0+66368]                   frodo.py:54
+    .inst 0x0020100f //    85 ldx x2, [a+62464*i0+66368]           frodo.py:55
     add x16, x11, #256
-    .inst 0x002011d0 //   164 mac16 z[0::2] += x[128] (*) y[288]           frodo.py:54
+    .inst 0x002011d0 //   164 mac16 z[0::2] += x[128] (*) y[288]   frodo.py:55
     add x4, x4, #3904
     movk x4, #0x300, lsl #48
-    .inst 0x00201004 //    89 ldx x3, [a+62464*i0+68320]                   frodo.py:54
+    .inst 0x00201004 //    89 ldx x3, [a+62464*i0+68320]           frodo.py:55
     add x5, x12, #256
-    .inst 0x002011c5 //   168 mac16 z[0::2] += x[192] (*) y[304]           frodo.py:54
+    .inst 0x002011c5 //   168 mac16 z[0::2] += x[192] (*) y[304]   frodo.py:55
     add x6, x15, #3904
     movk x6, #0x400, lsl #48
-    .inst 0x00201006 //    93 ldx x4, [a+62464*i0+70272]                   frodo.py:54
+    .inst 0x00201006 //    93 ldx x4, [a+62464*i0+70272]           frodo.py:55
     add x15, x13, #256
-    .inst 0x002011cf //   172 mac16 z[0::2] += x[256] (*) y[320]           frodo.py:54
+    .inst 0x002011cf //   172 mac16 z[0::2] += x[256] (*) y[320]   frodo.py:55
     add x16, x4, #3904
     movk x16, #0x500, lsl #48
-    .inst 0x00201010 //    97 ldx x5, [a+62464*i0+72224]                   frodo.py:54
+    .inst 0x00201010 //    97 ldx x5, [a+62464*i0+72224]           frodo.py:55
     add x4, x8, #384
     movk x4, #0x600, lsl #48
-    .inst 0x00201024 //    99 ldy y6, [s_t+512*i0+640]                     frodo.py:26
+    .inst 0x00201024 //    99 ldy y6, [s_t+512*i0+640]             frodo.py:27
     movz x5, #0x150
     movk x5, #0x5, lsl #16
-    .inst 0x002011c5 //   176 mac16 z[0::2] += x[320] (*) y[336]           frodo.py:54
+    .inst 0x002011c5 //   176 mac16 z[0::2] += x[320] (*) y[336]   frodo.py:55
     add x6, x6, #3904
     movk x6, #0x600, lsl #48
-    .inst 0x00201006 //   101 ldx x6, [a+62464*i0+74176]                   frodo.py:54
+    .inst 0x00201006 //   101 ldx x6, [a+62464*i0+74176]           frodo.py:55
     movz x15, #0x160
     movk x15, #0x6, lsl #16
-    .inst 0x002011cf //   180 mac16 z[0::2] += x[384] (*) y[352]           frodo.py:54
+    .inst 0x002011cf //   180 mac16 z[0::2] += x[384] (*) y[352]   frodo.py:55
     add x16, x6, #1952
     movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   105 ldx x7, [a+62464*i0+76128]                   frodo.py:54
+    .inst 0x00201010 //   105 ldx x7, [a+62464*i0+76128]           frodo.py:55
     movz x4, #0x170
     movk x4, #0x7, lsl #16
-    .inst 0x002011c4 //   184 mac16 z[0::2] += x[448] (*) y[368]           frodo.py:54
+    .inst 0x002011c4 //   184 mac16 z[0::2] += x[448] (*) y[368]   frodo.py:55
     add x5, x7, #1792
     add x5, x5, #11, lsl #12
-    .inst 0x00201005 //   109 ldx x0, [a+62464*i0+78080]                   frodo.py:54
+    .inst 0x00201005 //   109 ldx x0, [a+62464*i0+78080]           frodo.py:55
     movz x6, #0x180
-    .inst 0x002011c6 //   188 mac16 z[0::2] += x[0] (*) y[384]             frodo.py:54
+    .inst 0x002011c6 //   188 mac16 z[0::2] += x[0] (*) y[384]     frodo.py:55
     add x15, x5, #1952
     movk x15, #0x100, lsl #48
-    .inst 0x0020100f //   113 ldx x1, [a+62464*i0+80032]                   frodo.py:54
+    .inst 0x0020100f //   113 ldx x1, [a+62464*i0+80032]           frodo.py:55
     add x16, x8, #448
     movk x16, #0x700, lsl #48
-    .inst 0x00201030 //   115 ldy y7, [s_t+512*i0+704]                     frodo.py:26
+    .inst 0x00201030 //   115 ldy y7, [s_t+512*i0+704]             frodo.py:27
     add x4, x10, #384
-    .inst 0x002011c4 //   192 mac16 z[0::2] += x[64] (*) y[400]            frodo.py:54
+    .inst 0x002011c4 //   192 mac16 z[0::2] += x[64] (*) y[400]    frodo.py:55
     add x5, x5, #3904
     movk x5, #0x200, lsl #48
-    .inst 0x00201005 //   117 ldx x2, [a+62464*i0+81984]                   frodo.py:54
+    .inst 0x00201005 //   117 ldx x2, [a+62464*i0+81984]           frodo.py:55
     add x6, x11, #384
-    .inst 0x002011c6 //   196 mac16 z[0::2] += x[128] (*) y[416]           frodo.py:54
+    .inst 0x002011c6 //   196 mac16 z[0::2] += x[128] (*) y[416]   frodo.py:55
     add x15, x5, #1952
     movk x15, #0x300, lsl #48
-    .inst 0x0020100f //   121 ldx x3, [a+62464*i0+83936]                   frodo.py:54
+    .inst 0x0020100f //   121 ldx x3, [a+62464*i0+83936]           frodo.py:55
     add x16, x12, #384
-    .inst 0x002011d0 //   200 mac16 z[0::2] += x[192] (*) y[432]           frodo.py:54
+    .inst 0x002011d0 //   200 mac16 z[0::2] += x[192] (*) y[432]   frodo.py:55
     add x4, x5, #3904
     movk x4, #0x400, lsl #48
-    .inst 0x00201004 //   125 ldx x4, [a+62464*i0+85888]                   frodo.py:54
+    .inst 0x00201004 //   125 ldx x4, [a+62464*i0+85888]           frodo.py:55
     add x5, x13, #384
-    .inst 0x002011c5 //   204 mac16 z[0::2] += x[256] (*) y[448]           frodo.py:54
+    .inst 0x002011c5 //   204 mac16 z[0::2] += x[256] (*) y[448]   frodo.py:55
     add x6, x4, #1952
     movk x6, #0x500, lsl #48
-    .inst 0x00201006 //   129 ldx x5, [a+62464*i0+87840]                   frodo.py:54
+    .inst 0x00201006 //   129 ldx x5, [a+62464*i0+87840]           frodo.py:55
     movz x15, #0x1d0
     movk x15, #0x5, lsl #16
-    .inst 0x002011cf //   208 mac16 z[0::2] += x[320] (*) y[464]           frodo.py:54
+    .inst 0x002011cf //   208 mac16 z[0::2] += x[320] (*) y[464]   frodo.py:55
     add x16, x4, #3904
     movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   133 ldx x6, [a+62464*i0+89792]                   frodo.py:54
+    .inst 0x00201010 //   133 ldx x6, [a+62464*i0+89792]           frodo.py:55
     movz x4, #0x1e0
     movk x4, #0x6, lsl #16
-    .inst 0x002011c4 //   212 mac16 z[0::2] += x[384] (*) y[480]           frodo.py:54
+    .inst 0x002011c4 //   212 mac16 z[0::2] += x[384] (*) y[480]   frodo.py:55
     add x5, x6, #3904
     movk x5, #0x700, lsl #48
-    .inst 0x00201005 //   137 ldx x7, [a+62464*i0+91744]                   frodo.py:54
+    .inst 0x00201005 //   137 ldx x7, [a+62464*i0+91744]           frodo.py:55
     movz x6, #0x1f0
     movk x6, #0x7, lsl #16
-    .inst 0x002011c6 //   216 mac16 z[0::2] += x[448] (*) y[496]           frodo.py:54
+    .inst 0x002011c6 //   216 mac16 z[0::2] += x[448] (*) y[496]   frodo.py:55
     add x7, x7, #1024
     add x7, x7, #15, lsl #12
     add x8, x8, #512
   subs x14, x14, #1
   b.ne 1b
-  .inst 0x002010a0 //  3934 stz z0, [out]                                frodo.py:56
+  .inst 0x002010a0 //  3934 stz z0, [out]                        frodo.py:57
   add x14, x0, #1952
   movk x14, #0x200, lsl #48
-  .inst 0x002010ae //  3935 stz z2, [out+1952]                           frodo.py:56
+  .inst 0x002010ae //  3935 stz z2, [out+1952]                   frodo.py:57
   add x7, x0, #3904
   movk x7, #0x400, lsl #48
-  .inst 0x002010a7 //  3936 stz z4, [out+3904]                           frodo.py:56
+  .inst 0x002010a7 //  3936 stz z4, [out+3904]                   frodo.py:57
   add x8, x7, #1952
   movk x8, #0x600, lsl #48
-  .inst 0x002010a8 //  3937 stz z6, [out+5856]                           frodo.py:56
+  .inst 0x002010a8 //  3937 stz z6, [out+5856]                   frodo.py:57
   add x9, x7, #3904
   movk x9, #0x800, lsl #48
-  .inst 0x002010a9 //  3938 stz z8, [out+7808]                           frodo.py:56
+  .inst 0x002010a9 //  3938 stz z8, [out+7808]                   frodo.py:57
   add x10, x8, #3904
   movk x10, #0xa00, lsl #48
-  .inst 0x002010aa //  3939 stz z10, [out+9760]                          frodo.py:56
+  .inst 0x002010aa //  3939 stz z10, [out+9760]                  frodo.py:57
   add x11, x9, #3904
   movk x11, #0xc00, lsl #48
-  .inst 0x002010ab //  3940 stz z12, [out+11712]                         frodo.py:56
+  .inst 0x002010ab //  3940 stz z12, [out+11712]                 frodo.py:57
   add x12, x10, #3904
   movk x12, #0xe00, lsl #48
-  .inst 0x002010ac //  3941 stz z14, [out+13664]                         frodo.py:56
+  .inst 0x002010ac //  3941 stz z14, [out+13664]                 frodo.py:57
   movz x13, #0x1e
   2: // for i0 < 30
     movz x16, #0x7a0
@@ -419,137 +419,137 @@ RAW_ENTRY:
     add x15, x3, x16
     movz x4, #0x40
     msub x15, x13, x4, x15
-    .inst 0x0020108f //  3932 ldz z1, [e+64*i0+32]                         frodo.py:52
+    .inst 0x0020108f //  3932 ldz z1, [e+64*i0+32]                 frodo.py:53
     add x5, x15, #1952
     movk x5, #0x300, lsl #48
-    .inst 0x00201085 //  3933 ldz z3, [e+64*i0+1984]                       frodo.py:52
+    .inst 0x00201085 //  3933 ldz z3, [e+64*i0+1984]               frodo.py:53
     add x6, x15, #3904
     movk x6, #0x500, lsl #48
-    .inst 0x00201086 //  3934 ldz z5, [e+64*i0+3936]                       frodo.py:52
+    .inst 0x00201086 //  3934 ldz z5, [e+64*i0+3936]               frodo.py:53
     add x14, x5, #3904
     movk x14, #0x700, lsl #48
-    .inst 0x0020108e //  3935 ldz z7, [e+64*i0+5888]                       frodo.py:52
+    .inst 0x0020108e //  3935 ldz z7, [e+64*i0+5888]               frodo.py:53
     add x7, x6, #3904
     movk x7, #0x900, lsl #48
-    .inst 0x00201087 //  3936 ldz z9, [e+64*i0+7840]                       frodo.py:52
+    .inst 0x00201087 //  3936 ldz z9, [e+64*i0+7840]               frodo.py:53
     add x8, x7, #1952
     movk x8, #0xb00, lsl #48
-    .inst 0x00201088 //  3937 ldz z11, [e+64*i0+9792]                      frodo.py:52
+    .inst 0x00201088 //  3937 ldz z11, [e+64*i0+9792]              frodo.py:53
     add x9, x7, #3904
     movk x9, #0xd00, lsl #48
-    .inst 0x00201089 //  3938 ldz z13, [e+64*i0+11744]                     frodo.py:52
+    .inst 0x00201089 //  3938 ldz z13, [e+64*i0+11744]             frodo.py:53
     add x10, x8, #3904
     movk x10, #0xf00, lsl #48
-    .inst 0x0020108a //  3939 ldz z15, [e+64*i0+13696]                     frodo.py:52
+    .inst 0x0020108a //  3939 ldz z15, [e+64*i0+13696]             frodo.py:53
     add x11, x2, #1952
     movz x12, #0x40
     msub x11, x13, x12, x11
-    .inst 0x0020100b //  3917 ldx x0, [a+64*i0+32]                         frodo.py:54
-    .inst 0x00201021 //  3919 ldy y0, [s_t]                                frodo.py:26
+    .inst 0x0020100b //  3917 ldx x0, [a+64*i0+32]                 frodo.py:55
+    .inst 0x00201021 //  3919 ldy y0, [s_t]                        frodo.py:27
     movz x16, #0x10, lsl #16
-    .inst 0x002011d0 //  3945 mac16 z[1::2] += x[0] (*) y[0]               frodo.py:54
+    .inst 0x002011d0 //  3945 mac16 z[1::2] += x[0] (*) y[0]       frodo.py:55
     add x4, x11, #1952
     movk x4, #0x100, lsl #48
-    .inst 0x00201004 //  3921 ldx x1, [a+64*i0+1984]                       frodo.py:54
+    .inst 0x00201004 //  3921 ldx x1, [a+64*i0+1984]               frodo.py:55
     add x15, x1, #64
     movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  3922 ldy y1, [s_t+64]                             frodo.py:26
+    .inst 0x0020102f //  3922 ldy y1, [s_t+64]                     frodo.py:27
     movz x5, #0x10
     movk x5, #0x11, lsl #16
-    .inst 0x002011c5 //  3949 mac16 z[1::2] += x[64] (*) y[16]             frodo.py:54
+    .inst 0x002011c5 //  3949 mac16 z[1::2] += x[64] (*) y[16]     frodo.py:55
     add x6, x11, #3904
     movk x6, #0x200, lsl #48
-    .inst 0x00201006 //  3925 ldx x2, [a+64*i0+3936]                       frodo.py:54
+    .inst 0x00201006 //  3925 ldx x2, [a+64*i0+3936]               frodo.py:55
     movz x14, #0x20
     movk x14, #0x12, lsl #16
-    .inst 0x002011ce //  3953 mac16 z[1::2] += x[128] (*) y[32]            frodo.py:54
+    .inst 0x002011ce //  3953 mac16 z[1::2] += x[128] (*) y[32]    frodo.py:55
     add x7, x4, #3904
     movk x7, #0x300, lsl #48
-    .inst 0x00201007 //  3929 ldx x3, [a+64*i0+5888]                       frodo.py:54
+    .inst 0x00201007 //  3929 ldx x3, [a+64*i0+5888]               frodo.py:55
     movz x8, #0x30
     movk x8, #0x13, lsl #16
-    .inst 0x002011c8 //  3957 mac16 z[1::2] += x[192] (*) y[48]            frodo.py:54
+    .inst 0x002011c8 //  3957 mac16 z[1::2] += x[192] (*) y[48]    frodo.py:55
     add x9, x6, #3904
     movk x9, #0x400, lsl #48
-    .inst 0x00201009 //  3933 ldx x4, [a+64*i0+7840]                       frodo.py:54
+    .inst 0x00201009 //  3933 ldx x4, [a+64*i0+7840]               frodo.py:55
     movz x10, #0x40
     movk x10, #0x14, lsl #16
-    .inst 0x002011ca //  3961 mac16 z[1::2] += x[256] (*) y[64]            frodo.py:54
+    .inst 0x002011ca //  3961 mac16 z[1::2] += x[256] (*) y[64]    frodo.py:55
     add x12, x7, #3904
     movk x12, #0x500, lsl #48
-    .inst 0x0020100c //  3935 ldx x5, [a+64*i0+9792]                       frodo.py:54
+    .inst 0x0020100c //  3935 ldx x5, [a+64*i0+9792]               frodo.py:55
     add x11, x1, #128
     movk x11, #0x200, lsl #48
-    .inst 0x0020102b //  3936 ldy y2, [s_t+128]                            frodo.py:26
+    .inst 0x0020102b //  3936 ldy y2, [s_t+128]                    frodo.py:27
     movz x16, #0x50
     movk x16, #0x15, lsl #16
-    .inst 0x002011d0 //  3965 mac16 z[1::2] += x[320] (*) y[80]            frodo.py:54
+    .inst 0x002011d0 //  3965 mac16 z[1::2] += x[320] (*) y[80]    frodo.py:55
     add x4, x9, #3904
     movk x4, #0x600, lsl #48
-    .inst 0x00201004 //  3937 ldx x6, [a+64*i0+11744]                      frodo.py:54
+    .inst 0x00201004 //  3937 ldx x6, [a+64*i0+11744]              frodo.py:55
     movz x15, #0x60
     movk x15, #0x16, lsl #16
-    .inst 0x002011cf //  3969 mac16 z[1::2] += x[384] (*) y[96]            frodo.py:54
+    .inst 0x002011cf //  3969 mac16 z[1::2] += x[384] (*) y[96]    frodo.py:55
     add x5, x4, #1952
     movk x5, #0x700, lsl #48
-    .inst 0x00201005 //  3939 ldx x7, [a+64*i0+13696]                      frodo.py:54
+    .inst 0x00201005 //  3939 ldx x7, [a+64*i0+13696]              frodo.py:55
     movz x6, #0x70
     movk x6, #0x17, lsl #16
-    .inst 0x002011c6 //  3973 mac16 z[1::2] += x[448] (*) y[112]           frodo.py:54
+    .inst 0x002011c6 //  3973 mac16 z[1::2] += x[448] (*) y[112]   frodo.py:55
     add x14, x4, #3904
     movk x14, #0x0, lsl #48
-    .inst 0x0020100e //  3940 ldx x0, [a+64*i0+15648]                      frodo.py:54
+    .inst 0x0020100e //  3940 ldx x0, [a+64*i0+15648]              frodo.py:55
     movz x7, #0x80
     movk x7, #0x10, lsl #16
-    .inst 0x002011c7 //  3977 mac16 z[1::2] += x[0] (*) y[128]             frodo.py:54
+    .inst 0x002011c7 //  3977 mac16 z[1::2] += x[0] (*) y[128]     frodo.py:55
     add x8, x5, #3904
     movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  3942 ldx x1, [a+64*i0+17600]                      frodo.py:54
+    .inst 0x00201008 //  3942 ldx x1, [a+64*i0+17600]              frodo.py:55
     add x9, x1, #192
     movk x9, #0x300, lsl #48
-    .inst 0x00201029 //  3943 ldy y3, [s_t+192]                            frodo.py:26
+    .inst 0x00201029 //  3943 ldy y3, [s_t+192]                    frodo.py:27
     movz x10, #0x90
     movk x10, #0x11, lsl #16
-    .inst 0x002011ca //  3981 mac16 z[1::2] += x[64] (*) y[144]            frodo.py:54
+    .inst 0x002011ca //  3981 mac16 z[1::2] += x[64] (*) y[144]    frodo.py:55
     add x12, x14, #3904
     movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  3944 ldx x2, [a+64*i0+19552]                      frodo.py:54
+    .inst 0x0020100c //  3944 ldx x2, [a+64*i0+19552]              frodo.py:55
     movz x11, #0xa0
     movk x11, #0x12, lsl #16
-    .inst 0x002011cb //  3985 mac16 z[1::2] += x[128] (*) y[160]           frodo.py:54
+    .inst 0x002011cb //  3985 mac16 z[1::2] += x[128] (*) y[160]   frodo.py:55
     add x16, x8, #3904
     movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  3946 ldx x3, [a+64*i0+21504]                      frodo.py:54
+    .inst 0x00201010 //  3946 ldx x3, [a+64*i0+21504]              frodo.py:55
     movz x4, #0xb0
     movk x4, #0x13, lsl #16
-    .inst 0x002011c4 //  3989 mac16 z[1::2] += x[192] (*) y[176]           frodo.py:54
+    .inst 0x002011c4 //  3989 mac16 z[1::2] += x[192] (*) y[176]   frodo.py:55
     add x15, x12, #3904
     movk x15, #0x400, lsl #48
-    .inst 0x0020100f //  3947 ldx x4, [a+64*i0+23456]                      frodo.py:54
+    .inst 0x0020100f //  3947 ldx x4, [a+64*i0+23456]              frodo.py:55
     movz x5, #0xc0
     movk x5, #0x14, lsl #16
-    .inst 0x002011c5 //  3993 mac16 z[1::2] += x[256] (*) y[192]           frodo.py:54
+    .inst 0x002011c5 //  3993 mac16 z[1::2] += x[256] (*) y[192]   frodo.py:55
     add x6, x15, #1952
     movk x6, #0x500, lsl #48
-    .inst 0x00201006 //  3949 ldx x5, [a+64*i0+25408]                      frodo.py:54
+    .inst 0x00201006 //  3949 ldx x5, [a+64*i0+25408]              frodo.py:55
     add x14, x1, #0
     movk x14, #0x400, lsl #48
-    .inst 0x0020102e //  3950 ldy y4, [s_t]                                frodo.py:26
+    .inst 0x0020102e //  3950 ldy y4, [s_t]                        frodo.py:27
     movz x7, #0xd0
     movk x7, #0x15, lsl #16
-    .inst 0x002011c7 //  3997 mac16 z[1::2] += x[320] (*) y[208]           frodo.py:54
+    .inst 0x002011c7 //  3997 mac16 z[1::2] += x[320] (*) y[208]   frodo.py:55
     add x8, x15, #3904
     movk x8, #0x600, lsl #48
-    .inst 0x00201008 //  3951 ldx x6, [a+64*i0+27360]                      frodo.py:54
+    .inst 0x00201008 //  3951 ldx x6, [a+64*i0+27360]              frodo.py:55
     movz x9, #0xe0
     movk x9, #0x16, lsl #16
-    .inst 0x002011c9 //  4001 mac16 z[1::2] += x[384] (*) y[224]           frodo.py:54
+    .inst 0x002011c9 //  4001 mac16 z[1::2] += x[384] (*) y[224]   frodo.py:55
     add x10, x6, #3904
     movk x10, #0x700, lsl #48
-    .inst 0x0020100a //  3953 ldx x7, [a+64*i0+29312]                      frodo.py:54
+    .inst 0x0020100a //  3953 ldx x7, [a+64*i0+29312]              frodo.py:55
     movz x12, #0xf0
     movk x12, #0x17, lsl #16
-    .inst 0x002011cc //  4005 mac16 z[1::2] += x[448] (*) y[240]           frodo.py:54
+    .inst 0x002011cc //  4005 mac16 z[1::2] += x[448] (*) y[240]   frodo.py:55
     add x11, x8, #3904
     movk x11, #0x0, lsl #48
     add x16, x1, #256
@@ -562,198 +562,198 @@ RAW_ENTRY:
     movk x6, #0x13, lsl #16
     movz x14, #0x1e
     3: // for i1 < 30
-      .inst 0x0020100b //  3954 ldx x0, [a+64*i0+62464*i1+31264]             frodo.py:54
-      .inst 0x00201030 //  3956 ldy y0, [s_t+512*i1+256]                     frodo.py:26
-      .inst 0x002011c4 //  4009 mac16 z[1::2] += x[0] (*) y[0]               frodo.py:54
+      .inst 0x0020100b //  3954 ldx x0, [a+64*i0+62464*i1+31264]     frodo.py:55
+      .inst 0x00201030 //  3956 ldy y0, [s_t+512*i1+256]             frodo.py:27
+      .inst 0x002011c4 //  4009 mac16 z[1::2] += x[0] (*) y[0]       frodo.py:55
       add x7, x11, #1952
       movk x7, #0x100, lsl #48
-      .inst 0x00201007 //  3957 ldx x1, [a+64*i0+62464*i1+33216]             frodo.py:54
+      .inst 0x00201007 //  3957 ldx x1, [a+64*i0+62464*i1+33216]     frodo.py:55
       add x8, x16, #64
       movk x8, #0x100, lsl #48
-      .inst 0x00201028 //  3958 ldy y1, [s_t+512*i1+320]                     frodo.py:26
-      .inst 0x002011cf //  4013 mac16 z[1::2] += x[64] (*) y[16]             frodo.py:54
+      .inst 0x00201028 //  3958 ldy y1, [s_t+512*i1+320]             frodo.py:27
+      .inst 0x002011cf //  4013 mac16 z[1::2] += x[64] (*) y[16]     frodo.py:55
       add x9, x11, #3904
       movk x9, #0x200, lsl #48
-      .inst 0x00201009 //  3959 ldx x2, [a+64*i0+62464*i1+35168]             frodo.py:54
-      .inst 0x002011c5 //  4017 mac16 z[1::2] += x[128] (*) y[32]            frodo.py:54
+      .inst 0x00201009 //  3959 ldx x2, [a+64*i0+62464*i1+35168]     frodo.py:55
+      .inst 0x002011c5 //  4017 mac16 z[1::2] += x[128] (*) y[32]    frodo.py:55
       add x10, x7, #3904
       movk x10, #0x300, lsl #48
-      .inst 0x0020100a //  3961 ldx x3, [a+64*i0+62464*i1+37120]             frodo.py:54
-      .inst 0x002011c6 //  4021 mac16 z[1::2] += x[192] (*) y[48]            frodo.py:54
+      .inst 0x0020100a //  3961 ldx x3, [a+64*i0+62464*i1+37120]     frodo.py:55
+      .inst 0x002011c6 //  4021 mac16 z[1::2] += x[192] (*) y[48]    frodo.py:55
       add x12, x9, #3904
       movk x12, #0x400, lsl #48
-      .inst 0x0020100c //  3962 ldx x4, [a+64*i0+62464*i1+39072]             frodo.py:54
+      .inst 0x0020100c //  3962 ldx x4, [a+64*i0+62464*i1+39072]     frodo.py:55
       movz x7, #0x40
       movk x7, #0x14, lsl #16
-      .inst 0x002011c7 //  4025 mac16 z[1::2] += x[256] (*) y[64]            frodo.py:54
+      .inst 0x002011c7 //  4025 mac16 z[1::2] += x[256] (*) y[64]    frodo.py:55
       add x8, x10, #3904
       movk x8, #0x500, lsl #48
-      .inst 0x00201008 //  3964 ldx x5, [a+64*i0+62464*i1+41024]             frodo.py:54
+      .inst 0x00201008 //  3964 ldx x5, [a+64*i0+62464*i1+41024]     frodo.py:55
       add x9, x16, #128
       movk x9, #0x200, lsl #48
-      .inst 0x00201029 //  3965 ldy y2, [s_t+512*i1+384]                     frodo.py:26
+      .inst 0x00201029 //  3965 ldy y2, [s_t+512*i1+384]             frodo.py:27
       movz x10, #0x50
       movk x10, #0x15, lsl #16
-      .inst 0x002011ca //  4029 mac16 z[1::2] += x[320] (*) y[80]            frodo.py:54
+      .inst 0x002011ca //  4029 mac16 z[1::2] += x[320] (*) y[80]    frodo.py:55
       add x12, x12, #3904
       movk x12, #0x600, lsl #48
-      .inst 0x0020100c //  3966 ldx x6, [a+64*i0+62464*i1+42976]             frodo.py:54
+      .inst 0x0020100c //  3966 ldx x6, [a+64*i0+62464*i1+42976]     frodo.py:55
       movz x7, #0x60
       movk x7, #0x16, lsl #16
-      .inst 0x002011c7 //  4033 mac16 z[1::2] += x[384] (*) y[96]            frodo.py:54
+      .inst 0x002011c7 //  4033 mac16 z[1::2] += x[384] (*) y[96]    frodo.py:55
       add x8, x8, #3904
       movk x8, #0x700, lsl #48
-      .inst 0x00201008 //  3968 ldx x7, [a+64*i0+62464*i1+44928]             frodo.py:54
+      .inst 0x00201008 //  3968 ldx x7, [a+64*i0+62464*i1+44928]     frodo.py:55
       movz x9, #0x70
       movk x9, #0x17, lsl #16
-      .inst 0x002011c9 //  4037 mac16 z[1::2] += x[448] (*) y[112]           frodo.py:54
+      .inst 0x002011c9 //  4037 mac16 z[1::2] += x[448] (*) y[112]   frodo.py:55
       add x10, x11, #3328
       add x10, x10, #3, lsl #12
-      .inst 0x0020100a //  3969 ldx x0, [a+64*i0+62464*i1+46880]             frodo.py:54
+      .inst 0x0020100a //  3969 ldx x0, [a+64*i0+62464*i1+46880]     frodo.py:55
       add x12, x4, #128
-      .inst 0x002011cc //  4041 mac16 z[1::2] += x[0] (*) y[128]             frodo.py:54
+      .inst 0x002011cc //  4041 mac16 z[1::2] += x[0] (*) y[128]     frodo.py:55
       add x7, x10, #1952
       movk x7, #0x100, lsl #48
-      .inst 0x00201007 //  3971 ldx x1, [a+64*i0+62464*i1+48832]             frodo.py:54
+      .inst 0x00201007 //  3971 ldx x1, [a+64*i0+62464*i1+48832]     frodo.py:55
       add x8, x16, #192
       movk x8, #0x300, lsl #48
-      .inst 0x00201028 //  3972 ldy y3, [s_t+512*i1+448]                     frodo.py:26
+      .inst 0x00201028 //  3972 ldy y3, [s_t+512*i1+448]             frodo.py:27
       add x9, x15, #128
-      .inst 0x002011c9 //  4045 mac16 z[1::2] += x[64] (*) y[144]            frodo.py:54
+      .inst 0x002011c9 //  4045 mac16 z[1::2] += x[64] (*) y[144]    frodo.py:55
       add x10, x10, #3904
       movk x10, #0x200, lsl #48
-      .inst 0x0020100a //  3973 ldx x2, [a+64*i0+62464*i1+50784]             frodo.py:54
+      .inst 0x0020100a //  3973 ldx x2, [a+64*i0+62464*i1+50784]     frodo.py:55
       add x12, x5, #128
-      .inst 0x002011cc //  4049 mac16 z[1::2] += x[128] (*) y[160]           frodo.py:54
+      .inst 0x002011cc //  4049 mac16 z[1::2] += x[128] (*) y[160]   frodo.py:55
       add x7, x7, #3904
       movk x7, #0x300, lsl #48
-      .inst 0x00201007 //  3975 ldx x3, [a+64*i0+62464*i1+52736]             frodo.py:54
+      .inst 0x00201007 //  3975 ldx x3, [a+64*i0+62464*i1+52736]     frodo.py:55
       add x8, x6, #128
-      .inst 0x002011c8 //  4053 mac16 z[1::2] += x[192] (*) y[176]           frodo.py:54
+      .inst 0x002011c8 //  4053 mac16 z[1::2] += x[192] (*) y[176]   frodo.py:55
       add x9, x10, #3904
       movk x9, #0x400, lsl #48
-      .inst 0x00201009 //  3978 ldx x4, [a+64*i0+62464*i1+54688]             frodo.py:54
+      .inst 0x00201009 //  3978 ldx x4, [a+64*i0+62464*i1+54688]     frodo.py:55
       movz x10, #0xc0
       movk x10, #0x14, lsl #16
-      .inst 0x002011ca //  4057 mac16 z[1::2] += x[256] (*) y[192]           frodo.py:54
+      .inst 0x002011ca //  4057 mac16 z[1::2] += x[256] (*) y[192]   frodo.py:55
       add x12, x7, #3904
       movk x12, #0x500, lsl #48
-      .inst 0x0020100c //  3982 ldx x5, [a+64*i0+62464*i1+56640]             frodo.py:54
+      .inst 0x0020100c //  3982 ldx x5, [a+64*i0+62464*i1+56640]     frodo.py:55
       add x7, x16, #256
       movk x7, #0x400, lsl #48
-      .inst 0x00201027 //  3983 ldy y4, [s_t+512*i1+512]                     frodo.py:26
+      .inst 0x00201027 //  3983 ldy y4, [s_t+512*i1+512]             frodo.py:27
       movz x8, #0xd0
       movk x8, #0x15, lsl #16
-      .inst 0x002011c8 //  4061 mac16 z[1::2] += x[320] (*) y[208]           frodo.py:54
+      .inst 0x002011c8 //  4061 mac16 z[1::2] += x[320] (*) y[208]   frodo.py:55
       add x9, x9, #3904
       movk x9, #0x600, lsl #48
-      .inst 0x00201009 //  3986 ldx x6, [a+64*i0+62464*i1+58592]             frodo.py:54
+      .inst 0x00201009 //  3986 ldx x6, [a+64*i0+62464*i1+58592]     frodo.py:55
       movz x10, #0xe0
       movk x10, #0x16, lsl #16
-      .inst 0x002011ca //  4065 mac16 z[1::2] += x[384] (*) y[224]           frodo.py:54
+      .inst 0x002011ca //  4065 mac16 z[1::2] += x[384] (*) y[224]   frodo.py:55
       add x12, x9, #1952
       movk x12, #0x700, lsl #48
-      .inst 0x0020100c //  3990 ldx x7, [a+64*i0+62464*i1+60544]             frodo.py:54
+      .inst 0x0020100c //  3990 ldx x7, [a+64*i0+62464*i1+60544]     frodo.py:55
       movz x7, #0xf0
       movk x7, #0x17, lsl #16
-      .inst 0x002011c7 //  4069 mac16 z[1::2] += x[448] (*) y[240]           frodo.py:54
+      .inst 0x002011c7 //  4069 mac16 z[1::2] += x[448] (*) y[240]   frodo.py:55
       add x8, x11, #2560
       add x8, x8, #7, lsl #12
-      .inst 0x00201008 //  3994 ldx x0, [a+64*i0+62464*i1+62496]             frodo.py:54
+      .inst 0x00201008 //  3994 ldx x0, [a+64*i0+62464*i1+62496]     frodo.py:55
       add x9, x4, #256
-      .inst 0x002011c9 //  4073 mac16 z[1::2] += x[0] (*) y[256]             frodo.py:54
+      .inst 0x002011c9 //  4073 mac16 z[1::2] += x[0] (*) y[256]     frodo.py:55
       add x10, x8, #1952
       movk x10, #0x100, lsl #48
-      .inst 0x0020100a //  3998 ldx x1, [a+64*i0+62464*i1+64448]             frodo.py:54
+      .inst 0x0020100a //  3998 ldx x1, [a+64*i0+62464*i1+64448]     frodo.py:55
       add x12, x16, #320
       movk x12, #0x500, lsl #48
-      .inst 0x0020102c //  3999 ldy y5, [s_t+512*i1+576]                     frodo.py:26
+      .inst 0x0020102c //  3999 ldy y5, [s_t+512*i1+576]             frodo.py:27
       add x7, x15, #256
-      .inst 0x002011c7 //  4077 mac16 z[1::2] += x[64] (*) y[272]            frodo.py:54
+      .inst 0x002011c7 //  4077 mac16 z[1::2] += x[64] (*) y[272]    frodo.py:55
       add x8, x8, #3904
       movk x8, #0x200, lsl #48
-      .inst 0x00201008 //  4002 ldx x2, [a+64*i0+62464*i1+66400]             frodo.py:54
+      .inst 0x00201008 //  4002 ldx x2, [a+64*i0+62464*i1+66400]     frodo.py:55
       add x9, x5, #256
-      .inst 0x002011c9 //  4081 mac16 z[1::2] += x[128] (*) y[288]           frodo.py:54
+      .inst 0x002011c9 //  4081 mac16 z[1::2] += x[128] (*) y[288]   frodo.py:55
       add x10, x8, #1952
       movk x10, #0x300, lsl #48
-      .inst 0x0020100a //  4006 ldx x3, [a+64*i0+62464*i1+68352]             frodo.py:54
+      .inst 0x0020100a //  4006 ldx x3, [a+64*i0+62464*i1+68352]     frodo.py:55
       add x12, x6, #256
-      .inst 0x002011cc //  4085 mac16 z[1::2] += x[192] (*) y[304]           frodo.py:54
+      .inst 0x002011cc //  4085 mac16 z[1::2] += x[192] (*) y[304]   frodo.py:55
       add x7, x8, #3904
       movk x7, #0x400, lsl #48
-      .inst 0x00201007 //  4010 ldx x4, [a+64*i0+62464*i1+70304]             frodo.py:54
+      .inst 0x00201007 //  4010 ldx x4, [a+64*i0+62464*i1+70304]     frodo.py:55
       movz x8, #0x140
       movk x8, #0x14, lsl #16
-      .inst 0x002011c8 //  4089 mac16 z[1::2] += x[256] (*) y[320]           frodo.py:54
+      .inst 0x002011c8 //  4089 mac16 z[1::2] += x[256] (*) y[320]   frodo.py:55
       add x9, x7, #1952
       movk x9, #0x500, lsl #48
-      .inst 0x00201009 //  4014 ldx x5, [a+64*i0+62464*i1+72256]             frodo.py:54
+      .inst 0x00201009 //  4014 ldx x5, [a+64*i0+62464*i1+72256]     frodo.py:55
       add x10, x16, #384
       movk x10, #0x600, lsl #48
-      .inst 0x0020102a //  4015 ldy y6, [s_t+512*i1+640]                     frodo.py:26
+      .inst 0x0020102a //  4015 ldy y6, [s_t+512*i1+640]             frodo.py:27
       movz x12, #0x150
       movk x12, #0x15, lsl #16
-      .inst 0x002011cc //  4093 mac16 z[1::2] += x[320] (*) y[336]           frodo.py:54
+      .inst 0x002011cc //  4093 mac16 z[1::2] += x[320] (*) y[336]   frodo.py:55
       add x7, x7, #3904
       movk x7, #0x600, lsl #48
-      .inst 0x00201007 //  4018 ldx x6, [a+64*i0+62464*i1+74208]             frodo.py:54
+      .inst 0x00201007 //  4018 ldx x6, [a+64*i0+62464*i1+74208]     frodo.py:55
       movz x8, #0x160
       movk x8, #0x16, lsl #16
-      .inst 0x002011c8 //  4097 mac16 z[1::2] += x[384] (*) y[352]           frodo.py:54
+      .inst 0x002011c8 //  4097 mac16 z[1::2] += x[384] (*) y[352]   frodo.py:55
       add x9, x7, #1952
       movk x9, #0x700, lsl #48
-      .inst 0x00201009 //  4022 ldx x7, [a+64*i0+62464*i1+76160]             frodo.py:54
+      .inst 0x00201009 //  4022 ldx x7, [a+64*i0+62464*i1+76160]     frodo.py:55
       movz x10, #0x170
       movk x10, #0x17, lsl #16
-      .inst 0x002011ca //  4101 mac16 z[1::2] += x[448] (*) y[368]           frodo.py:54
+      .inst 0x002011ca //  4101 mac16 z[1::2] += x[448] (*) y[368]   frodo.py:55
       add x12, x11, #1792
       add x12, x12, #11, lsl #12
-      .inst 0x0020100c //  4026 ldx x0, [a+64*i0+62464*i1+78112]             frodo.py:54
+      .inst 0x0020100c //  4026 ldx x0, [a+64*i0+62464*i1+78112]     frodo.py:55
       add x7, x4, #384
-      .inst 0x002011c7 //  4105 mac16 z[1::2] += x[0] (*) y[384]             frodo.py:54
+      .inst 0x002011c7 //  4105 mac16 z[1::2] += x[0] (*) y[384]     frodo.py:55
       add x8, x12, #1952
       movk x8, #0x100, lsl #48
-      .inst 0x00201008 //  4030 ldx x1, [a+64*i0+62464*i1+80064]             frodo.py:54
+      .inst 0x00201008 //  4030 ldx x1, [a+64*i0+62464*i1+80064]     frodo.py:55
       add x9, x16, #448
       movk x9, #0x700, lsl #48
-      .inst 0x00201029 //  4031 ldy y7, [s_t+512*i1+704]                     frodo.py:26
+      .inst 0x00201029 //  4031 ldy y7, [s_t+512*i1+704]             frodo.py:27
       add x10, x15, #384
-      .inst 0x002011ca //  4109 mac16 z[1::2] += x[64] (*) y[400]            frodo.py:54
+      .inst 0x002011ca //  4109 mac16 z[1::2] += x[64] (*) y[400]    frodo.py:55
       add x12, x12, #3904
       movk x12, #0x200, lsl #48
-      .inst 0x0020100c //  4034 ldx x2, [a+64*i0+62464*i1+82016]             frodo.py:54
+      .inst 0x0020100c //  4034 ldx x2, [a+64*i0+62464*i1+82016]     frodo.py:55
       add x7, x5, #384
-      .inst 0x002011c7 //  4113 mac16 z[1::2] += x[128] (*) y[416]           frodo.py:54
+      .inst 0x002011c7 //  4113 mac16 z[1::2] += x[128] (*) y[416]   frodo.py:55
       add x8, x8, #3904
       movk x8, #0x300, lsl #48
-      .inst 0x00201008 //  4038 ldx x3, [a+64*i0+62464*i1+83968]             frodo.py:54
+      .inst 0x00201008 //  4038 ldx x3, [a+64*i0+62464*i1+83968]     frodo.py:55
       add x9, x6, #384
-      .inst 0x002011c9 //  4117 mac16 z[1::2] += x[192] (*) y[432]           frodo.py:54
+      .inst 0x002011c9 //  4117 mac16 z[1::2] += x[192] (*) y[432]   frodo.py:55
       add x10, x12, #3904
       movk x10, #0x400, lsl #48
-      .inst 0x0020100a //  4042 ldx x4, [a+64*i0+62464*i1+85920]             frodo.py:54
+      .inst 0x0020100a //  4042 ldx x4, [a+64*i0+62464*i1+85920]     frodo.py:55
       movz x12, #0x1c0
       movk x12, #0x14, lsl #16
-      .inst 0x002011cc //  4121 mac16 z[1::2] += x[256] (*) y[448]           frodo.py:54
+      .inst 0x002011cc //  4121 mac16 z[1::2] += x[256] (*) y[448]   frodo.py:55
       add x7, x8, #3904
       movk x7, #0x500, lsl #48
-      .inst 0x00201007 //  4046 ldx x5, [a+64*i0+62464*i1+87872]             frodo.py:54
+      .inst 0x00201007 //  4046 ldx x5, [a+64*i0+62464*i1+87872]     frodo.py:55
       movz x8, #0x1d0
       movk x8, #0x15, lsl #16
-      .inst 0x002011c8 //  4125 mac16 z[1::2] += x[320] (*) y[464]           frodo.py:54
+      .inst 0x002011c8 //  4125 mac16 z[1::2] += x[320] (*) y[464]   frodo.py:55
       add x9, x10, #3904
       movk x9, #0x600, lsl #48
-      .inst 0x00201009 //  4050 ldx x6, [a+64*i0+62464*i1+89824]             frodo.py:54
+      .inst 0x00201009 //  4050 ldx x6, [a+64*i0+62464*i1+89824]     frodo.py:55
       movz x10, #0x1e0
       movk x10, #0x16, lsl #16
-      .inst 0x002011ca //  4129 mac16 z[1::2] += x[384] (*) y[480]           frodo.py:54
+      .inst 0x002011ca //  4129 mac16 z[1::2] += x[384] (*) y[480]   frodo.py:55
       add x12, x7, #3904
       movk x12, #0x700, lsl #48
-      .inst 0x0020100c //  4054 ldx x7, [a+64*i0+62464*i1+91776]             frodo.py:54
+      .inst 0x0020100c //  4054 ldx x7, [a+64*i0+62464*i1+91776]     frodo.py:55
       movz x7, #0x1f0
       movk x7, #0x17, lsl #16
-      .inst 0x002011c7 //  4133 mac16 z[1::2] += x[448] (*) y[496]           frodo.py:54
+      .inst 0x002011c7 //  4133 mac16 z[1::2] += x[448] (*) y[496]   frodo.py:55
       add x11, x11, #1024
       add x11, x11, #15, lsl #12
       add x16, x16, #512
@@ -764,28 +764,28 @@ RAW_ENTRY:
     add x14, x0, x11
     movz x16, #0x40
     msub x14, x13, x16, x14
-    .inst 0x002010ae //  7851 stz z1, [out+64*i0+32]                       frodo.py:56
+    .inst 0x002010ae //  7851 stz z1, [out+64*i0+32]               frodo.py:57
     add x4, x14, #1952
     movk x4, #0x300, lsl #48
-    .inst 0x002010a4 //  7852 stz z3, [out+64*i0+1984]                     frodo.py:56
+    .inst 0x002010a4 //  7852 stz z3, [out+64*i0+1984]             frodo.py:57
     add x15, x14, #3904
     movk x15, #0x500, lsl #48
-    .inst 0x002010af //  7853 stz z5, [out+64*i0+3936]                     frodo.py:56
+    .inst 0x002010af //  7853 stz z5, [out+64*i0+3936]             frodo.py:57
     add x5, x4, #3904
     movk x5, #0x700, lsl #48
-    .inst 0x002010a5 //  7854 stz z7, [out+64*i0+5888]                     frodo.py:56
+    .inst 0x002010a5 //  7854 stz z7, [out+64*i0+5888]             frodo.py:57
     add x6, x15, #3904
     movk x6, #0x900, lsl #48
-    .inst 0x002010a6 //  7855 stz z9, [out+64*i0+7840]                     frodo.py:56
+    .inst 0x002010a6 //  7855 stz z9, [out+64*i0+7840]             frodo.py:57
     add x8, x5, #3904
     movk x8, #0xb00, lsl #48
-    .inst 0x002010a8 //  7856 stz z11, [out+64*i0+9792]                    frodo.py:56
+    .inst 0x002010a8 //  7856 stz z11, [out+64*i0+9792]            frodo.py:57
     add x9, x6, #3904
     movk x9, #0xd00, lsl #48
-    .inst 0x002010a9 //  7857 stz z13, [out+64*i0+11744]                   frodo.py:56
+    .inst 0x002010a9 //  7857 stz z13, [out+64*i0+11744]           frodo.py:57
     add x10, x8, #3904
     movk x10, #0xf00, lsl #48
-    .inst 0x002010aa //  7858 stz z15, [out+64*i0+13696]                   frodo.py:56
+    .inst 0x002010aa //  7858 stz z15, [out+64*i0+13696]           frodo.py:57
   subs x13, x13, #1
   b.ne 2b
   cbz x17, 1f

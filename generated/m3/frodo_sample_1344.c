@@ -68,122 +68,122 @@ __attribute__((noinline)) static void amx_frodo_sample_1344_m3_body(uint64_t x0,
   x2 = (uintptr_t)constants;
   ADD(x1, x2, 128);
   MOVK(x1, 0x500, 48);
-  AMX(0, x1); //     0 ldx x5, [constants+128]                      sample.py:43
+  AMX(0, x1); //     0 ldx x5, [constants+128]              sample.py:43
   ADD(x3, x0, 192);
   MOVK(x3, 0x400, 48);
-  AMX(1, x3); //     1 ldy y4, [r+192]                              sample.py:55
+  AMX(1, x3); //     1 ldy y4, [r+192]                      sample.py:55
   MOVZ(x4, 0x100, 0);
   MOVK(x4, 0xb05, 16);
   MOVK(x4, 0x8000, 48);
-  AMX(14, x4); //     2 mac16 z[48] = x[320] * y[256]                sample.py:43
+  AMX(14, x4); //     2 mac16 z[48] = x[320] * y[256]        sample.py:43
   ADD(x5, x0, 64);
   MOVK(x5, 0x300, 48);
-  AMX(1, x5); //     2 ldy y3, [r+64]                               sample.py:55
+  AMX(1, x5); //     2 ldy y3, [r+64]                       sample.py:55
   MOVK(x4, 0xc0, 0);
   MOVK(x4, 0x905, 16);
-  AMX(14, x4); //     4 mac16 z[16] = x[320] * y[192]                sample.py:43
+  AMX(14, x4); //     4 mac16 z[16] = x[320] * y[192]        sample.py:43
   ADD(x6, x0, 256);
   MOVK(x6, 0x200, 48);
-  AMX(0, x6); //     3 ldx x2, [r+256]                              sample.py:55
+  AMX(0, x6); //     3 ldx x2, [r+256]                      sample.py:55
   ADD(x7, x5, 64);
-  AMX(0, x7); //     4 ldx x3, [r+128]                              sample.py:55
+  AMX(0, x7); //     4 ldx x3, [r+128]                      sample.py:55
   ADD(x8, x0, 448);
   MOVK(x8, 0x500, 48);
-  AMX(1, x8); //     5 ldy y5, [r+448]                              sample.py:55
+  AMX(1, x8); //     5 ldy y5, [r+448]                      sample.py:55
   MOVK(x1, 0x700, 48);
-  AMX(1, x1); //     7 ldy y7, [constants+128]                      sample.py:43
+  AMX(1, x1); //     7 ldy y7, [constants+128]              sample.py:43
   MOVZ(x9, 0x100, 0);
   MOVK(x9, 0x300, 16);
   MOVK(x9, 0x4, 32);
   MOVK(x9, 0x401, 48);
-  AMX(18, x9); //     7 vecint z[48] += 0 + y[256].u16 >> 1          sample.py:43
+  AMX(18, x9); //     7 vecint z[48] += 0 + y[256].u16 >> 1  sample.py:43
   MOVZ(x10, 0x1580, 0);
   MOVK(x10, 0x700, 16);
-  AMX(8, x10); //    13 extrh y[384] = z[48]                         sample.py:43
+  AMX(8, x10); //    13 extrh y[384] = z[48]                 sample.py:43
   MOVK(x4, 0x140, 0);
   MOVK(x4, 0xb05, 16);
-  AMX(14, x4); //    14 mac16 z[48] = x[320] * y[320]                sample.py:43
+  AMX(14, x4); //    14 mac16 z[48] = x[320] * y[320]        sample.py:43
   MOVK(x4, 0x1c0, 0);
   MOVK(x4, 0xa03, 16);
-  AMX(14, x4); //     8 mac16 z[32] = x[192] * y[448]                sample.py:43
+  AMX(14, x4); //     8 mac16 z[32] = x[192] * y[448]        sample.py:43
   ADD(x11, x9, 64);
-  AMX(18, x11); //    20 vecint z[48] += 0 + y[320].u16 >> 1          sample.py:43
+  AMX(18, x11); //    20 vecint z[48] += 0 + y[320].u16 >> 1  sample.py:43
   ADD(x12, x0, 384);
   MOVK(x12, 0x100, 48);
-  AMX(0, x12); //     6 ldx x1, [r+384]                              sample.py:55
-  AMX(0, x0); //     8 ldx x0, [r]                                  sample.py:55
+  AMX(0, x12); //     6 ldx x1, [r+384]                      sample.py:55
+  AMX(0, x0); //     8 ldx x0, [r]                          sample.py:55
   ADD(x13, x2, 0);
   MOVK(x13, 0x4600, 48);
-  AMX(0, x13); //     9 ldx x6,x7, [constants]                       sample.py:31
+  AMX(0, x13); //     9 ldx x6,x7, [constants]               sample.py:31
   MOVK(x4, 0x800, 16);
-  AMX(14, x4); //     9 mac16 z[0] = x[0] * y[448]                   sample.py:43
+  AMX(14, x4); //     9 mac16 z[0] = x[0] * y[448]           sample.py:43
   MOVZ(x14, 0x203, 16);
   MOVK(x14, 0x5, 32);
   MOVK(x14, 0x401, 48);
-  AMX(18, x14); //    15 vecint z[32] += x[192].u16 + 0 >> 1          sample.py:43
+  AMX(18, x14); //    15 vecint z[32] += x[192].u16 + 0 >> 1  sample.py:43
   MOVK(x9, 0xc0, 0);
   MOVK(x9, 0x100, 16);
-  AMX(18, x9); //    10 vecint z[16] += 0 + y[192].u16 >> 1          sample.py:43
+  AMX(18, x9); //    10 vecint z[16] += 0 + y[192].u16 >> 1  sample.py:43
   MOVZ(x15, 0x1100, 0);
   MOVK(x15, 0x600, 16);
-  AMX(8, x15); //    21 extrh x[256] = z[32]                         sample.py:43
+  AMX(8, x15); //    21 extrh x[256] = z[32]                 sample.py:43
   MOVZ(x16, 0x100, 0);
   MOVK(x16, 0x40, 16);
   MOVK(x16, 0x70c0, 48);
-  AMX(22, x16); //    38 genlut x4 = search(x7, x[256].u16)           sample.py:55
+  AMX(22, x16); //    38 genlut x4 = search(x7, x[256].u16)   sample.py:55
   MOVK(x16, 0x580, 0);
   MOVK(x16, 0x260, 16);
-  AMX(22, x16); //    31 genlut y6 = search(x7, y[384].u16)           sample.py:55
+  AMX(22, x16); //    31 genlut y6 = search(x7, y[384].u16)   sample.py:55
   MOVZ(x3, 0x100, 0);
   MOVK(x3, 0x30, 16);
   MOVK(x3, 0x61c0, 48);
-  AMX(22, x3); //    76 genlut x3 = x6[x[256].u5]                    sample.py:55
+  AMX(22, x3); //    76 genlut x3 = x6[x[256].u5]            sample.py:55
   MOVK(x3, 0x580, 0);
   MOVK(x3, 0x200, 16);
-  AMX(22, x3); //    69 genlut y0 = x6[y[384].u5]                    sample.py:55
+  AMX(22, x3); //    69 genlut y0 = x6[y[384].u5]            sample.py:55
   MOVK(x14, 0x0, 16);
-  AMX(18, x14); //    16 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
+  AMX(18, x14); //    16 vecint z[0] += x[0].u16 + 0 >> 1     sample.py:43
   MOVZ(x5, 0x1000, 0);
   MOVK(x5, 0x400, 16);
-  AMX(8, x5); //    22 extrh x[0] = z[0]                            sample.py:43
+  AMX(8, x5); //    22 extrh x[0] = z[0]                    sample.py:43
   MOVZ(x6, 0x70c0, 48);
-  AMX(22, x6); //    39 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  AMX(22, x6); //    39 genlut x0 = search(x7, x[0].u16)     sample.py:55
   MOVZ(x8, 0x61c0, 48);
-  AMX(22, x8); //    77 genlut x0 = x6[x[0].u5]                      sample.py:55
-  AMX(2, x0); //   115 stx x0, [r]                                  sample.py:55
+  AMX(22, x8); //    77 genlut x0 = x6[x[0].u5]              sample.py:55
+  AMX(2, x0); //   115 stx x0, [r]                          sample.py:55
   ADD(x1, x4, 0);
   MOVK(x1, 0xa01, 16);
-  AMX(14, x1); //    21 mac16 z[32] = x[64] * y[448]                 sample.py:43
+  AMX(14, x1); //    21 mac16 z[32] = x[64] * y[448]         sample.py:43
   MOVZ(x10, 0x1440, 0);
   MOVK(x10, 0x500, 16);
-  AMX(8, x10); //    16 extrh y[64] = z[16]                          sample.py:43
+  AMX(8, x10); //    16 extrh y[64] = z[16]                  sample.py:43
   ADD(x11, x14, 0);
   MOVK(x11, 0x201, 16);
-  AMX(18, x11); //    25 vecint z[32] += x[64].u16 + 0 >> 1           sample.py:43
+  AMX(18, x11); //    25 vecint z[32] += x[64].u16 + 0 >> 1   sample.py:43
   ADD(x12, x15, -192);
-  AMX(8, x12); //    31 extrh x[64] = z[32]                          sample.py:43
+  AMX(8, x12); //    31 extrh x[64] = z[32]                  sample.py:43
   ADD(x13, x6, 64);
   ADD(x13, x13, 1048576);
-  AMX(22, x13); //    48 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  AMX(22, x13); //    48 genlut x1 = search(x7, x[64].u16)    sample.py:55
   ADD(x9, x4, 131072);
-  AMX(14, x9); //    22 mac16 z[0] = x[128] * y[448]                 sample.py:43
+  AMX(14, x9); //    22 mac16 z[0] = x[128] * y[448]         sample.py:43
   MOVK(x6, 0x440, 0);
   MOVK(x6, 0x220, 16);
-  AMX(22, x6); //    34 genlut y2 = search(x7, y[64].u16)            sample.py:55
+  AMX(22, x6); //    34 genlut y2 = search(x7, y[64].u16)    sample.py:55
   MOVK(x8, 0x480, 0);
   MOVK(x8, 0x230, 16);
-  AMX(22, x8); //    72 genlut y3 = x6[y[128].u5]                    sample.py:55
+  AMX(22, x8); //    72 genlut y3 = x6[y[128].u5]            sample.py:55
   MOVZ(x15, 0x1540, 0);
   MOVK(x15, 0x700, 16);
-  AMX(8, x15); //    26 extrh y[320] = z[48]                         sample.py:43
-  AMX(2, x7); //   114 stx x3, [r+128]                              sample.py:55
+  AMX(8, x15); //    26 extrh y[320] = z[48]                 sample.py:43
+  AMX(2, x7); //   114 stx x3, [r+128]                      sample.py:55
   ADD(x16, x14, 131072);
-  AMX(18, x16); //    26 vecint z[0] += x[128].u16 + 0 >> 1           sample.py:43
+  AMX(18, x16); //    26 vecint z[0] += x[128].u16 + 0 >> 1   sample.py:43
   ADD(x3, x5, 128);
-  AMX(8, x3); //    32 extrh x[128] = z[0]                          sample.py:43
+  AMX(8, x3); //    32 extrh x[128] = z[0]                  sample.py:43
   MOVK(x6, 0x80, 0);
   MOVK(x6, 0x20, 16);
-  AMX(22, x6); //    49 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  AMX(22, x6); //    49 genlut x2 = search(x7, x[128].u16)   sample.py:55
   ADD(x5, x7, 512);
   MOVK(x9, 0xb03, 16);
   MOVK(x16, 0x303, 16);
@@ -198,111 +198,111 @@ __attribute__((noinline)) static void amx_frodo_sample_1344_m3_body(uint64_t x0,
   MOVK(x10, 0x4, 32);
   MOVZ(x11, 0x52, 0);
   do { // for i0 < 82
-    AMX(0, x5); //    27 ldx x3, [r+256*i0+640]                       sample.py:55
-    AMX(14, x9); //    28 mac16 z[48] = x[192] * y[448]                sample.py:43
+    AMX(0, x5); //    27 ldx x3, [r+256*i0+640]               sample.py:55
+    AMX(14, x9); //    28 mac16 z[48] = x[192] * y[448]        sample.py:43
     ADD(x12, x5, -320);
     MOVK(x12, 0x400, 48);
-    AMX(1, x12); //    28 ldy y4, [r+256*i0+320]                       sample.py:55
-    AMX(18, x16); //    32 vecint z[48] += x[192].u16 + 0 >> 1          sample.py:43
-    AMX(14, x1); //    35 mac16 z[16] = x[320] * y[256]                sample.py:43
+    AMX(1, x12); //    28 ldy y4, [r+256*i0+320]               sample.py:55
+    AMX(18, x16); //    32 vecint z[48] += x[192].u16 + 0 >> 1  sample.py:43
+    AMX(14, x1); //    35 mac16 z[16] = x[320] * y[256]        sample.py:43
     ADD(x15, x5, -128);
     MOVK(x15, 0x0, 48);
-    AMX(0, x15); //    30 ldx x0, [r+256*i0+512]                       sample.py:55
-    AMX(14, x4); //    36 mac16 z[0] = x[0] * y[448]                   sample.py:43
-    AMX(18, x14); //    40 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
-    AMX(22, x8); //    87 genlut x3 = x6[x[128].u5]                    sample.py:55
+    AMX(0, x15); //    30 ldx x0, [r+256*i0+512]               sample.py:55
+    AMX(14, x4); //    36 mac16 z[0] = x[0] * y[448]           sample.py:43
+    AMX(18, x14); //    40 vecint z[0] += x[0].u16 + 0 >> 1     sample.py:43
+    AMX(22, x8); //    87 genlut x3 = x6[x[128].u5]            sample.py:55
     ADD(x7, x5, -384);
-    AMX(2, x7); //   125 stx x3, [r+256*i0+256]                       sample.py:55
-    AMX(22, x13); //    86 genlut x4 = x6[x[64].u5]                     sample.py:55
+    AMX(2, x7); //   125 stx x3, [r+256*i0+256]               sample.py:55
+    AMX(22, x13); //    86 genlut x4 = x6[x[64].u5]             sample.py:55
     ADD(x12, x15, -320);
-    AMX(3, x12); //   107 sty y0, [r+256*i0+192]                       sample.py:55
+    AMX(3, x12); //   107 sty y0, [r+256*i0+192]               sample.py:55
     ADD(x15, x5, 64);
     MOVK(x15, 0x200, 48);
-    AMX(1, x15); //    33 ldy y2, [r+256*i0+704]                       sample.py:55
-    AMX(18, x10); //    41 vecint z[16] += 0 + y[256].u16 >> 1          sample.py:43
+    AMX(1, x15); //    33 ldy y2, [r+256*i0+704]               sample.py:55
+    AMX(18, x10); //    41 vecint z[16] += 0 + y[256].u16 >> 1  sample.py:43
     ADD(x7, x1, 3968);
     ADD(x7, x7, 16773120);
-    AMX(14, x7); //    42 mac16 z[32] = x[320] * y[128]                sample.py:43
+    AMX(14, x7); //    42 mac16 z[32] = x[320] * y[128]        sample.py:43
     MOVZ(x3, 0x1080, 0);
     MOVK(x3, 0x400, 16);
-    AMX(8, x3); //    46 extrh x[128] = z[0]                          sample.py:43
+    AMX(8, x3); //    46 extrh x[128] = z[0]                  sample.py:43
     MOVZ(x12, 0x1500, 0);
     MOVK(x12, 0x500, 16);
-    AMX(8, x12); //    47 extrh y[256] = z[16]                         sample.py:43
+    AMX(8, x12); //    47 extrh y[256] = z[16]                 sample.py:43
     MOVZ(x15, 0x10c0, 0);
     MOVK(x15, 0x700, 16);
-    AMX(8, x15); //    38 extrh x[192] = z[48]                         sample.py:43
+    AMX(8, x15); //    38 extrh x[192] = z[48]                 sample.py:43
     ADD(x7, x5, -256);
     MOVK(x7, 0x400, 48);
-    AMX(2, x7); //   124 stx x4, [r+256*i0+384]                       sample.py:55
+    AMX(2, x7); //   124 stx x4, [r+256*i0+384]               sample.py:55
     MOVZ(x3, 0x540, 0);
     MOVK(x3, 0x210, 16);
     MOVK(x3, 0x70c0, 48);
-    AMX(22, x3); //    43 genlut y1 = search(x7, y[320].u16)           sample.py:55
+    AMX(22, x3); //    43 genlut y1 = search(x7, y[320].u16)   sample.py:55
     ADD(x12, x8, 960);
     MOVK(x12, 0x200, 16);
-    AMX(22, x12); //    81 genlut y0 = x6[y[64].u5]                     sample.py:55
+    AMX(22, x12); //    81 genlut y0 = x6[y[64].u5]             sample.py:55
     ADD(x15, x10, 3968);
     ADD(x15, x15, 16773120);
-    AMX(18, x15); //    46 vecint z[32] += 0 + y[128].u16 >> 1          sample.py:43
+    AMX(18, x15); //    46 vecint z[32] += 0 + y[128].u16 >> 1  sample.py:43
     ADD(x7, x3, 4032);
     ADD(x7, x7, 3141632);
-    AMX(22, x7); //    64 genlut y4 = search(x7, y[256].u16)           sample.py:55
+    AMX(22, x7); //    64 genlut y4 = search(x7, y[256].u16)   sample.py:55
     ADD(x3, x5, -576);
-    AMX(3, x3); //   110 sty y3, [r+256*i0+64]                        sample.py:55
+    AMX(3, x3); //   110 sty y3, [r+256*i0+64]                sample.py:55
     ADD(x12, x8, 1152);
     MOVK(x12, 0x230, 16);
-    AMX(22, x12); //   102 genlut y3 = x6[y[256].u5]                    sample.py:55
+    AMX(22, x12); //   102 genlut y3 = x6[y[256].u5]            sample.py:55
     MOVK(x7, 0xc0, 0);
     MOVK(x7, 0x10, 16);
-    AMX(22, x7); //    55 genlut x1 = search(x7, x[192].u16)           sample.py:55
+    AMX(22, x7); //    55 genlut x1 = search(x7, x[192].u16)   sample.py:55
     MOVZ(x15, 0x1540, 0);
     MOVK(x15, 0x600, 16);
-    AMX(8, x15); //    52 extrh y[320] = z[32]                         sample.py:43
+    AMX(8, x15); //    52 extrh y[320] = z[32]                 sample.py:43
     ADD(x6, x8, -1048576);
     MOVK(x6, 0x70c0, 48);
-    AMX(22, x6); //    63 genlut x2 = search(x7, x[128].u16)           sample.py:55
+    AMX(22, x6); //    63 genlut x2 = search(x7, x[128].u16)   sample.py:55
     ADD(x5, x5, 256);
   } while (AGAIN(x11));
   ADD(x11, x0, 832);
   ADD(x11, x11, 20480);
   MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  1473 ldy y6, [r+21312]                            sample.py:55
+  AMX(1, x11); //  1473 ldy y6, [r+21312]                    sample.py:55
   ADD(x5, x1, 128);
-  AMX(14, x5); //  1476 mac16 z[16] = x[320] * y[384]                sample.py:43
+  AMX(14, x5); //  1476 mac16 z[16] = x[320] * y[384]        sample.py:43
   ADD(x9, x10, 128);
-  AMX(18, x9); //  1481 vecint z[16] += 0 + y[384].u16 >> 1          sample.py:43
+  AMX(18, x9); //  1481 vecint z[16] += 0 + y[384].u16 >> 1  sample.py:43
   MOVK(x6, 0x540, 0);
   MOVK(x6, 0x260, 16);
-  AMX(22, x6); //  1498 genlut y6 = search(x7, y[320].u16)           sample.py:55
-  AMX(22, x8); //  1531 genlut x3 = x6[x[128].u5]                    sample.py:55
+  AMX(22, x6); //  1498 genlut y6 = search(x7, y[320].u16)   sample.py:55
+  AMX(22, x8); //  1531 genlut x3 = x6[x[128].u5]            sample.py:55
   ADD(x16, x0, 704);
   ADD(x16, x16, 20480);
-  AMX(3, x16); //  1550 sty y0, [r+21184]                            sample.py:55
+  AMX(3, x16); //  1550 sty y0, [r+21184]                    sample.py:55
   ADD(x1, x13, -4194304);
-  AMX(22, x1); //  1523 genlut x0 = x6[x[64].u5]                     sample.py:55
+  AMX(22, x1); //  1523 genlut x0 = x6[x[64].u5]             sample.py:55
   ADD(x4, x16, -128);
   MOVK(x4, 0x300, 48);
-  AMX(3, x4); //  1563 sty y3, [r+21056]                            sample.py:55
+  AMX(3, x4); //  1563 sty y3, [r+21056]                    sample.py:55
   ADD(x14, x16, 192);
-  AMX(2, x14); //  1561 stx x0, [r+21376]                            sample.py:55
+  AMX(2, x14); //  1561 stx x0, [r+21376]                    sample.py:55
   ADD(x13, x4, 192);
-  AMX(2, x13); //  1569 stx x3, [r+21248]                            sample.py:55
+  AMX(2, x13); //  1569 stx x3, [r+21248]                    sample.py:55
   MOVZ(x10, 0x1440, 0);
   MOVK(x10, 0x500, 16);
-  AMX(8, x10); //  1487 extrh y[64] = z[16]                          sample.py:43
+  AMX(8, x10); //  1487 extrh y[64] = z[16]                  sample.py:43
   MOVK(x7, 0x440, 0);
   MOVK(x7, 0x220, 16);
-  AMX(22, x7); //  1504 genlut y2 = search(x7, y[64].u16)            sample.py:55
+  AMX(22, x7); //  1504 genlut y2 = search(x7, y[64].u16)    sample.py:55
   ADD(x3, x12, -128);
-  AMX(22, x3); //  1542 genlut y3 = x6[y[128].u5]                    sample.py:55
+  AMX(22, x3); //  1542 genlut y3 = x6[y[128].u5]            sample.py:55
   MOVK(x11, 0x300, 48);
-  AMX(3, x11); //  1580 sty y3, [r+21312]                            sample.py:55
+  AMX(3, x11); //  1580 sty y3, [r+21312]                    sample.py:55
   MOVK(x8, 0x580, 0);
   MOVK(x8, 0x200, 16);
-  AMX(22, x8); //  1536 genlut y0 = x6[y[384].u5]                    sample.py:55
+  AMX(22, x8); //  1536 genlut y0 = x6[y[384].u5]            sample.py:55
   ADD(x12, x16, 256);
-  AMX(3, x12); //  1574 sty y0, [r+21440]                            sample.py:55
+  AMX(3, x12); //  1574 sty y0, [r+21440]                    sample.py:55
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

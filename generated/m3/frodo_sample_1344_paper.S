@@ -61,122 +61,122 @@ RAW_ENTRY:
   add x2, x2, PAGE_OFFSET(CONSTANTS)
   add x1, x2, #128
   movk x1, #0x500, lsl #48
-  .inst 0x00201001 //     0 ldx x5, [constants+128]                      sample.py:43
+  .inst 0x00201001 //     0 ldx x5, [constants+128]              frodo.py:19 > sample.py:43
   add x3, x0, #192
   movk x3, #0x400, lsl #48
-  .inst 0x00201023 //     1 ldy y4, [r+192]                              frodo.py:18
+  .inst 0x00201023 //     1 ldy y4, [r+192]                      frodo.py:19
   movz x4, #0x100
   movk x4, #0xb05, lsl #16
   movk x4, #0x8000, lsl #48
-  .inst 0x002011c4 //     2 mac16 z[48] = x[320] * y[256]                sample.py:43
+  .inst 0x002011c4 //     2 mac16 z[48] = x[320] * y[256]        frodo.py:19 > sample.py:43
   add x5, x0, #64
   movk x5, #0x300, lsl #48
-  .inst 0x00201025 //     2 ldy y3, [r+64]                               frodo.py:18
+  .inst 0x00201025 //     2 ldy y3, [r+64]                       frodo.py:19
   movk x4, #0xc0
   movk x4, #0x905, lsl #16
-  .inst 0x002011c4 //     4 mac16 z[16] = x[320] * y[192]                sample.py:43
+  .inst 0x002011c4 //     4 mac16 z[16] = x[320] * y[192]        frodo.py:19 > sample.py:43
   add x6, x0, #256
   movk x6, #0x200, lsl #48
-  .inst 0x00201006 //     3 ldx x2, [r+256]                              frodo.py:18
+  .inst 0x00201006 //     3 ldx x2, [r+256]                      frodo.py:19
   add x7, x5, #64
-  .inst 0x00201007 //     4 ldx x3, [r+128]                              frodo.py:18
+  .inst 0x00201007 //     4 ldx x3, [r+128]                      frodo.py:19
   add x8, x0, #448
   movk x8, #0x500, lsl #48
-  .inst 0x00201028 //     5 ldy y5, [r+448]                              frodo.py:18
+  .inst 0x00201028 //     5 ldy y5, [r+448]                      frodo.py:19
   movk x1, #0x700, lsl #48
-  .inst 0x00201021 //     7 ldy y7, [constants+128]                      sample.py:43
+  .inst 0x00201021 //     7 ldy y7, [constants+128]              frodo.py:19 > sample.py:43
   movz x9, #0x100
   movk x9, #0x300, lsl #16
   movk x9, #0x4, lsl #32
   movk x9, #0x401, lsl #48
-  .inst 0x00201249 //     7 vecint z[48] += 0 + y[256].u16 >> 1          sample.py:43
+  .inst 0x00201249 //     7 vecint z[48] += 0 + y[256].u16 >> 1  frodo.py:19 > sample.py:43
   movz x10, #0x1580
   movk x10, #0x700, lsl #16
-  .inst 0x0020110a //    13 extrh y[384] = z[48]                         sample.py:43
+  .inst 0x0020110a //    13 extrh y[384] = z[48]                 frodo.py:19 > sample.py:43
   movk x4, #0x140
   movk x4, #0xb05, lsl #16
-  .inst 0x002011c4 //    14 mac16 z[48] = x[320] * y[320]                sample.py:43
+  .inst 0x002011c4 //    14 mac16 z[48] = x[320] * y[320]        frodo.py:19 > sample.py:43
   movk x4, #0x1c0
   movk x4, #0xa03, lsl #16
-  .inst 0x002011c4 //     8 mac16 z[32] = x[192] * y[448]                sample.py:43
+  .inst 0x002011c4 //     8 mac16 z[32] = x[192] * y[448]        frodo.py:19 > sample.py:43
   add x11, x9, #64
-  .inst 0x0020124b //    20 vecint z[48] += 0 + y[320].u16 >> 1          sample.py:43
+  .inst 0x0020124b //    20 vecint z[48] += 0 + y[320].u16 >> 1  frodo.py:19 > sample.py:43
   add x12, x0, #384
   movk x12, #0x100, lsl #48
-  .inst 0x0020100c //     6 ldx x1, [r+384]                              frodo.py:18
-  .inst 0x00201000 //     8 ldx x0, [r]                                  frodo.py:18
+  .inst 0x0020100c //     6 ldx x1, [r+384]                      frodo.py:19
+  .inst 0x00201000 //     8 ldx x0, [r]                          frodo.py:19
   add x13, x2, #0
   movk x13, #0x4600, lsl #48
-  .inst 0x0020100d //     9 ldx x6,x7, [constants]                       sample.py:31
+  .inst 0x0020100d //     9 ldx x6,x7, [constants]               frodo.py:17 > sample.py:31
   movk x4, #0x800, lsl #16
-  .inst 0x002011c4 //     9 mac16 z[0] = x[0] * y[448]                   sample.py:43
+  .inst 0x002011c4 //     9 mac16 z[0] = x[0] * y[448]           frodo.py:19 > sample.py:43
   movz x14, #0x203, lsl #16
   movk x14, #0x5, lsl #32
   movk x14, #0x401, lsl #48
-  .inst 0x0020124e //    15 vecint z[32] += x[192].u16 + 0 >> 1          sample.py:43
+  .inst 0x0020124e //    15 vecint z[32] += x[192].u16 + 0 >> 1  frodo.py:19 > sample.py:43
   movk x9, #0xc0
   movk x9, #0x100, lsl #16
-  .inst 0x00201249 //    10 vecint z[16] += 0 + y[192].u16 >> 1          sample.py:43
+  .inst 0x00201249 //    10 vecint z[16] += 0 + y[192].u16 >> 1  frodo.py:19 > sample.py:43
   movz x15, #0x1100
   movk x15, #0x600, lsl #16
-  .inst 0x0020110f //    21 extrh x[256] = z[32]                         sample.py:43
+  .inst 0x0020110f //    21 extrh x[256] = z[32]                 frodo.py:19 > sample.py:43
   movz x16, #0x100
   movk x16, #0x40, lsl #16
   movk x16, #0x70c0, lsl #48
-  .inst 0x002012d0 //    38 genlut x4 = search(x7, x[256].u16)           frodo.py:19
+  .inst 0x002012d0 //    38 genlut x4 = search(x7, x[256].u16)   frodo.py:20
   movk x16, #0x580
   movk x16, #0x260, lsl #16
-  .inst 0x002012d0 //    31 genlut y6 = search(x7, y[384].u16)           frodo.py:19
+  .inst 0x002012d0 //    31 genlut y6 = search(x7, y[384].u16)   frodo.py:20
   movz x3, #0x100
   movk x3, #0x30, lsl #16
   movk x3, #0x61c0, lsl #48
-  .inst 0x002012c3 //    76 genlut x3 = x6[x[256].u5]                    frodo.py:20
+  .inst 0x002012c3 //    76 genlut x3 = x6[x[256].u5]            frodo.py:21
   movk x3, #0x580
   movk x3, #0x200, lsl #16
-  .inst 0x002012c3 //    69 genlut y0 = x6[y[384].u5]                    frodo.py:20
+  .inst 0x002012c3 //    69 genlut y0 = x6[y[384].u5]            frodo.py:21
   movk x14, #0x0, lsl #16
-  .inst 0x0020124e //    16 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
+  .inst 0x0020124e //    16 vecint z[0] += x[0].u16 + 0 >> 1     frodo.py:19 > sample.py:43
   movz x5, #0x1000
   movk x5, #0x400, lsl #16
-  .inst 0x00201105 //    22 extrh x[0] = z[0]                            sample.py:43
+  .inst 0x00201105 //    22 extrh x[0] = z[0]                    frodo.py:19 > sample.py:43
   movz x6, #0x70c0, lsl #48
-  .inst 0x002012c6 //    39 genlut x0 = search(x7, x[0].u16)             frodo.py:19
+  .inst 0x002012c6 //    39 genlut x0 = search(x7, x[0].u16)     frodo.py:20
   movz x8, #0x61c0, lsl #48
-  .inst 0x002012c8 //    77 genlut x0 = x6[x[0].u5]                      frodo.py:20
-  .inst 0x00201040 //   115 stx x0, [r]                                  frodo.py:20
+  .inst 0x002012c8 //    77 genlut x0 = x6[x[0].u5]              frodo.py:21
+  .inst 0x00201040 //   115 stx x0, [r]                          frodo.py:21
   add x1, x4, #0
   movk x1, #0xa01, lsl #16
-  .inst 0x002011c1 //    21 mac16 z[32] = x[64] * y[448]                 sample.py:43
+  .inst 0x002011c1 //    21 mac16 z[32] = x[64] * y[448]         frodo.py:19 > sample.py:43
   movz x10, #0x1440
   movk x10, #0x500, lsl #16
-  .inst 0x0020110a //    16 extrh y[64] = z[16]                          sample.py:43
+  .inst 0x0020110a //    16 extrh y[64] = z[16]                  frodo.py:19 > sample.py:43
   add x11, x14, #0
   movk x11, #0x201, lsl #16
-  .inst 0x0020124b //    25 vecint z[32] += x[64].u16 + 0 >> 1           sample.py:43
+  .inst 0x0020124b //    25 vecint z[32] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
   sub x12, x15, #192
-  .inst 0x0020110c //    31 extrh x[64] = z[32]                          sample.py:43
+  .inst 0x0020110c //    31 extrh x[64] = z[32]                  frodo.py:19 > sample.py:43
   add x13, x6, #64
   add x13, x13, #256, lsl #12
-  .inst 0x002012cd //    48 genlut x1 = search(x7, x[64].u16)            frodo.py:19
+  .inst 0x002012cd //    48 genlut x1 = search(x7, x[64].u16)    frodo.py:20
   add x9, x4, #32, lsl #12
-  .inst 0x002011c9 //    22 mac16 z[0] = x[128] * y[448]                 sample.py:43
+  .inst 0x002011c9 //    22 mac16 z[0] = x[128] * y[448]         frodo.py:19 > sample.py:43
   movk x6, #0x440
   movk x6, #0x220, lsl #16
-  .inst 0x002012c6 //    34 genlut y2 = search(x7, y[64].u16)            frodo.py:19
+  .inst 0x002012c6 //    34 genlut y2 = search(x7, y[64].u16)    frodo.py:20
   movk x8, #0x480
   movk x8, #0x230, lsl #16
-  .inst 0x002012c8 //    72 genlut y3 = x6[y[128].u5]                    frodo.py:20
+  .inst 0x002012c8 //    72 genlut y3 = x6[y[128].u5]            frodo.py:21
   movz x15, #0x1540
   movk x15, #0x700, lsl #16
-  .inst 0x0020110f //    26 extrh y[320] = z[48]                         sample.py:43
-  .inst 0x00201047 //   114 stx x3, [r+128]                              frodo.py:20
+  .inst 0x0020110f //    26 extrh y[320] = z[48]                 frodo.py:19 > sample.py:43
+  .inst 0x00201047 //   114 stx x3, [r+128]                      frodo.py:21
   add x16, x14, #32, lsl #12
-  .inst 0x00201250 //    26 vecint z[0] += x[128].u16 + 0 >> 1           sample.py:43
+  .inst 0x00201250 //    26 vecint z[0] += x[128].u16 + 0 >> 1   frodo.py:19 > sample.py:43
   add x3, x5, #128
-  .inst 0x00201103 //    32 extrh x[128] = z[0]                          sample.py:43
+  .inst 0x00201103 //    32 extrh x[128] = z[0]                  frodo.py:19 > sample.py:43
   movk x6, #0x80
   movk x6, #0x20, lsl #16
-  .inst 0x002012c6 //    49 genlut x2 = search(x7, x[128].u16)           frodo.py:19
+  .inst 0x002012c6 //    49 genlut x2 = search(x7, x[128].u16)   frodo.py:20
   add x5, x7, #512
   movk x9, #0xb03, lsl #16
   movk x16, #0x303, lsl #16
@@ -191,112 +191,112 @@ RAW_ENTRY:
   movk x10, #0x4, lsl #32
   movz x11, #0x52
   1: // for i0 < 82
-    .inst 0x00201005 //    27 ldx x3, [r+256*i0+640]                       frodo.py:18
-    .inst 0x002011c9 //    28 mac16 z[48] = x[192] * y[448]                sample.py:43
+    .inst 0x00201005 //    27 ldx x3, [r+256*i0+640]               frodo.py:19
+    .inst 0x002011c9 //    28 mac16 z[48] = x[192] * y[448]        frodo.py:19 > sample.py:43
     sub x12, x5, #320
     movk x12, #0x400, lsl #48
-    .inst 0x0020102c //    28 ldy y4, [r+256*i0+320]                       frodo.py:18
-    .inst 0x00201250 //    32 vecint z[48] += x[192].u16 + 0 >> 1          sample.py:43
-    .inst 0x002011c1 //    35 mac16 z[16] = x[320] * y[256]                sample.py:43
+    .inst 0x0020102c //    28 ldy y4, [r+256*i0+320]               frodo.py:19
+    .inst 0x00201250 //    32 vecint z[48] += x[192].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    .inst 0x002011c1 //    35 mac16 z[16] = x[320] * y[256]        frodo.py:19 > sample.py:43
     sub x15, x5, #128
     movk x15, #0x0, lsl #48
-    .inst 0x0020100f //    30 ldx x0, [r+256*i0+512]                       frodo.py:18
-    .inst 0x002011c4 //    36 mac16 z[0] = x[0] * y[448]                   sample.py:43
-    .inst 0x0020124e //    40 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
-    .inst 0x002012c8 //    87 genlut x3 = x6[x[128].u5]                    frodo.py:20
+    .inst 0x0020100f //    30 ldx x0, [r+256*i0+512]               frodo.py:19
+    .inst 0x002011c4 //    36 mac16 z[0] = x[0] * y[448]           frodo.py:19 > sample.py:43
+    .inst 0x0020124e //    40 vecint z[0] += x[0].u16 + 0 >> 1     frodo.py:19 > sample.py:43
+    .inst 0x002012c8 //    87 genlut x3 = x6[x[128].u5]            frodo.py:21
     sub x7, x5, #384
-    .inst 0x00201047 //   125 stx x3, [r+256*i0+256]                       frodo.py:20
-    .inst 0x002012cd //    86 genlut x4 = x6[x[64].u5]                     frodo.py:20
+    .inst 0x00201047 //   125 stx x3, [r+256*i0+256]               frodo.py:21
+    .inst 0x002012cd //    86 genlut x4 = x6[x[64].u5]             frodo.py:21
     sub x12, x15, #320
-    .inst 0x0020106c //   107 sty y0, [r+256*i0+192]                       frodo.py:20
+    .inst 0x0020106c //   107 sty y0, [r+256*i0+192]               frodo.py:21
     add x15, x5, #64
     movk x15, #0x200, lsl #48
-    .inst 0x0020102f //    33 ldy y2, [r+256*i0+704]                       frodo.py:18
-    .inst 0x0020124a //    41 vecint z[16] += 0 + y[256].u16 >> 1          sample.py:43
+    .inst 0x0020102f //    33 ldy y2, [r+256*i0+704]               frodo.py:19
+    .inst 0x0020124a //    41 vecint z[16] += 0 + y[256].u16 >> 1  frodo.py:19 > sample.py:43
     add x7, x1, #3968
     add x7, x7, #4095, lsl #12
-    .inst 0x002011c7 //    42 mac16 z[32] = x[320] * y[128]                sample.py:43
+    .inst 0x002011c7 //    42 mac16 z[32] = x[320] * y[128]        frodo.py:19 > sample.py:43
     movz x3, #0x1080
     movk x3, #0x400, lsl #16
-    .inst 0x00201103 //    46 extrh x[128] = z[0]                          sample.py:43
+    .inst 0x00201103 //    46 extrh x[128] = z[0]                  frodo.py:19 > sample.py:43
     movz x12, #0x1500
     movk x12, #0x500, lsl #16
-    .inst 0x0020110c //    47 extrh y[256] = z[16]                         sample.py:43
+    .inst 0x0020110c //    47 extrh y[256] = z[16]                 frodo.py:19 > sample.py:43
     movz x15, #0x10c0
     movk x15, #0x700, lsl #16
-    .inst 0x0020110f //    38 extrh x[192] = z[48]                         sample.py:43
+    .inst 0x0020110f //    38 extrh x[192] = z[48]                 frodo.py:19 > sample.py:43
     sub x7, x5, #256
     movk x7, #0x400, lsl #48
-    .inst 0x00201047 //   124 stx x4, [r+256*i0+384]                       frodo.py:20
+    .inst 0x00201047 //   124 stx x4, [r+256*i0+384]               frodo.py:21
     movz x3, #0x540
     movk x3, #0x210, lsl #16
     movk x3, #0x70c0, lsl #48
-    .inst 0x002012c3 //    43 genlut y1 = search(x7, y[320].u16)           frodo.py:19
+    .inst 0x002012c3 //    43 genlut y1 = search(x7, y[320].u16)   frodo.py:20
     add x12, x8, #960
     movk x12, #0x200, lsl #16
-    .inst 0x002012cc //    81 genlut y0 = x6[y[64].u5]                     frodo.py:20
+    .inst 0x002012cc //    81 genlut y0 = x6[y[64].u5]             frodo.py:21
     add x15, x10, #3968
     add x15, x15, #4095, lsl #12
-    .inst 0x0020124f //    46 vecint z[32] += 0 + y[128].u16 >> 1          sample.py:43
+    .inst 0x0020124f //    46 vecint z[32] += 0 + y[128].u16 >> 1  frodo.py:19 > sample.py:43
     add x7, x3, #4032
     add x7, x7, #767, lsl #12
-    .inst 0x002012c7 //    64 genlut y4 = search(x7, y[256].u16)           frodo.py:19
+    .inst 0x002012c7 //    64 genlut y4 = search(x7, y[256].u16)   frodo.py:20
     sub x3, x5, #576
-    .inst 0x00201063 //   110 sty y3, [r+256*i0+64]                        frodo.py:20
+    .inst 0x00201063 //   110 sty y3, [r+256*i0+64]                frodo.py:21
     add x12, x8, #1152
     movk x12, #0x230, lsl #16
-    .inst 0x002012cc //   102 genlut y3 = x6[y[256].u5]                    frodo.py:20
+    .inst 0x002012cc //   102 genlut y3 = x6[y[256].u5]            frodo.py:21
     movk x7, #0xc0
     movk x7, #0x10, lsl #16
-    .inst 0x002012c7 //    55 genlut x1 = search(x7, x[192].u16)           frodo.py:19
+    .inst 0x002012c7 //    55 genlut x1 = search(x7, x[192].u16)   frodo.py:20
     movz x15, #0x1540
     movk x15, #0x600, lsl #16
-    .inst 0x0020110f //    52 extrh y[320] = z[32]                         sample.py:43
+    .inst 0x0020110f //    52 extrh y[320] = z[32]                 frodo.py:19 > sample.py:43
     sub x6, x8, #256, lsl #12
     movk x6, #0x70c0, lsl #48
-    .inst 0x002012c6 //    63 genlut x2 = search(x7, x[128].u16)           frodo.py:19
+    .inst 0x002012c6 //    63 genlut x2 = search(x7, x[128].u16)   frodo.py:20
     add x5, x5, #256
   subs x11, x11, #1
   b.ne 1b
   add x11, x0, #832
   add x11, x11, #5, lsl #12
   movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  1473 ldy y6, [r+21312]                            frodo.py:18
+  .inst 0x0020102b //  1473 ldy y6, [r+21312]                    frodo.py:19
   add x5, x1, #128
-  .inst 0x002011c5 //  1476 mac16 z[16] = x[320] * y[384]                sample.py:43
+  .inst 0x002011c5 //  1476 mac16 z[16] = x[320] * y[384]        frodo.py:19 > sample.py:43
   add x9, x10, #128
-  .inst 0x00201249 //  1481 vecint z[16] += 0 + y[384].u16 >> 1          sample.py:43
+  .inst 0x00201249 //  1481 vecint z[16] += 0 + y[384].u16 >> 1  frodo.py:19 > sample.py:43
   movk x6, #0x540
   movk x6, #0x260, lsl #16
-  .inst 0x002012c6 //  1498 genlut y6 = search(x7, y[320].u16)           frodo.py:19
-  .inst 0x002012c8 //  1531 genlut x3 = x6[x[128].u5]                    frodo.py:20
+  .inst 0x002012c6 //  1498 genlut y6 = search(x7, y[320].u16)   frodo.py:20
+  .inst 0x002012c8 //  1531 genlut x3 = x6[x[128].u5]            frodo.py:21
   add x16, x0, #704
   add x16, x16, #5, lsl #12
-  .inst 0x00201070 //  1550 sty y0, [r+21184]                            frodo.py:20
+  .inst 0x00201070 //  1550 sty y0, [r+21184]                    frodo.py:21
   sub x1, x13, #1024, lsl #12
-  .inst 0x002012c1 //  1523 genlut x0 = x6[x[64].u5]                     frodo.py:20
+  .inst 0x002012c1 //  1523 genlut x0 = x6[x[64].u5]             frodo.py:21
   sub x4, x16, #128
   movk x4, #0x300, lsl #48
-  .inst 0x00201064 //  1563 sty y3, [r+21056]                            frodo.py:20
+  .inst 0x00201064 //  1563 sty y3, [r+21056]                    frodo.py:21
   add x14, x16, #192
-  .inst 0x0020104e //  1561 stx x0, [r+21376]                            frodo.py:20
+  .inst 0x0020104e //  1561 stx x0, [r+21376]                    frodo.py:21
   add x13, x4, #192
-  .inst 0x0020104d //  1569 stx x3, [r+21248]                            frodo.py:20
+  .inst 0x0020104d //  1569 stx x3, [r+21248]                    frodo.py:21
   movz x10, #0x1440
   movk x10, #0x500, lsl #16
-  .inst 0x0020110a //  1487 extrh y[64] = z[16]                          sample.py:43
+  .inst 0x0020110a //  1487 extrh y[64] = z[16]                  frodo.py:19 > sample.py:43
   movk x7, #0x440
   movk x7, #0x220, lsl #16
-  .inst 0x002012c7 //  1504 genlut y2 = search(x7, y[64].u16)            frodo.py:19
+  .inst 0x002012c7 //  1504 genlut y2 = search(x7, y[64].u16)    frodo.py:20
   sub x3, x12, #128
-  .inst 0x002012c3 //  1542 genlut y3 = x6[y[128].u5]                    frodo.py:20
+  .inst 0x002012c3 //  1542 genlut y3 = x6[y[128].u5]            frodo.py:21
   movk x11, #0x300, lsl #48
-  .inst 0x0020106b //  1580 sty y3, [r+21312]                            frodo.py:20
+  .inst 0x0020106b //  1580 sty y3, [r+21312]                    frodo.py:21
   movk x8, #0x580
   movk x8, #0x200, lsl #16
-  .inst 0x002012c8 //  1536 genlut y0 = x6[y[384].u5]                    frodo.py:20
+  .inst 0x002012c8 //  1536 genlut y0 = x6[y[384].u5]            frodo.py:21
   add x12, x16, #256
-  .inst 0x0020106c //  1574 sty y0, [r+21440]                            frodo.py:20
+  .inst 0x0020106c //  1574 sty y0, [r+21440]                    frodo.py:21
   cbz x17, 1f
   nop
   nop

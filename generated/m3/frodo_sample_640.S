@@ -62,119 +62,119 @@ RAW_ENTRY:
   add x2, x2, PAGE_OFFSET(CONSTANTS)
   add x1, x2, #128
   movk x1, #0x500, lsl #48
-  .inst 0x00201001 //     0 ldx x5, [constants+128]                      sample.py:43
+  .inst 0x00201001 //     0 ldx x5, [constants+128]              sample.py:43
   movk x1, #0x700, lsl #48
-  .inst 0x00201021 //     7 ldy y7, [constants+128]                      sample.py:43
+  .inst 0x00201021 //     7 ldy y7, [constants+128]              sample.py:43
   add x3, x0, #192
   movk x3, #0x400, lsl #48
-  .inst 0x00201023 //     1 ldy y4, [r+192]                              sample.py:55
+  .inst 0x00201023 //     1 ldy y4, [r+192]                      sample.py:55
   movz x4, #0x100
   movk x4, #0xb05, lsl #16
   movk x4, #0x8000, lsl #48
-  .inst 0x002011c4 //     2 mac16 z[48] = x[320] * y[256]                sample.py:43
+  .inst 0x002011c4 //     2 mac16 z[48] = x[320] * y[256]        sample.py:43
   add x5, x0, #64
   movk x5, #0x300, lsl #48
-  .inst 0x00201025 //     2 ldy y3, [r+64]                               sample.py:55
+  .inst 0x00201025 //     2 ldy y3, [r+64]                       sample.py:55
   add x6, x0, #448
   movk x6, #0x500, lsl #48
-  .inst 0x00201026 //     3 ldy y5, [r+448]                              sample.py:55
+  .inst 0x00201026 //     3 ldy y5, [r+448]                      sample.py:55
   movk x4, #0xc0
   movk x4, #0x905, lsl #16
-  .inst 0x002011c4 //     3 mac16 z[16] = x[320] * y[192]                sample.py:43
+  .inst 0x002011c4 //     3 mac16 z[16] = x[320] * y[192]        sample.py:43
   movz x7, #0x100
   movk x7, #0x300, lsl #16
   movk x7, #0x4, lsl #32
   movk x7, #0x401, lsl #48
-  .inst 0x00201247 //     7 vecint z[48] += 0 + y[256].u16 >> 1          sample.py:43
+  .inst 0x00201247 //     7 vecint z[48] += 0 + y[256].u16 >> 1  sample.py:43
   movz x8, #0x1580
   movk x8, #0x700, lsl #16
-  .inst 0x00201108 //    13 extrh y[384] = z[48]                         sample.py:43
+  .inst 0x00201108 //    13 extrh y[384] = z[48]                 sample.py:43
   add x9, x5, #64
-  .inst 0x00201009 //     4 ldx x3, [r+128]                              sample.py:55
+  .inst 0x00201009 //     4 ldx x3, [r+128]                      sample.py:55
   movk x7, #0xc0
   movk x7, #0x100, lsl #16
-  .inst 0x00201247 //     8 vecint z[16] += 0 + y[192].u16 >> 1          sample.py:43
+  .inst 0x00201247 //     8 vecint z[16] += 0 + y[192].u16 >> 1  sample.py:43
   movk x4, #0x140
   movk x4, #0xb05, lsl #16
-  .inst 0x002011c4 //    14 mac16 z[48] = x[320] * y[320]                sample.py:43
+  .inst 0x002011c4 //    14 mac16 z[48] = x[320] * y[320]        sample.py:43
   movk x4, #0x1c0
   movk x4, #0xa03, lsl #16
-  .inst 0x002011c4 //     9 mac16 z[32] = x[192] * y[448]                sample.py:43
+  .inst 0x002011c4 //     9 mac16 z[32] = x[192] * y[448]        sample.py:43
   add x10, x0, #384
   movk x10, #0x100, lsl #48
-  .inst 0x0020100a //     5 ldx x1, [r+384]                              sample.py:55
-  .inst 0x00201000 //     6 ldx x0, [r]                                  sample.py:55
+  .inst 0x0020100a //     5 ldx x1, [r+384]                      sample.py:55
+  .inst 0x00201000 //     6 ldx x0, [r]                          sample.py:55
   add x11, x2, #0
   movk x11, #0x4600, lsl #48
-  .inst 0x0020100b //     8 ldx x6,x7, [constants]                       sample.py:31
+  .inst 0x0020100b //     8 ldx x6,x7, [constants]               sample.py:31
   movz x12, #0x580
   movk x12, #0x260, lsl #16
   movk x12, #0x70c0, lsl #48
-  .inst 0x002012cc //    30 genlut y6 = search(x7, y[384].u16)           sample.py:55
+  .inst 0x002012cc //    30 genlut y6 = search(x7, y[384].u16)   sample.py:55
   movk x4, #0x800, lsl #16
-  .inst 0x002011c4 //    12 mac16 z[0] = x[0] * y[448]                   sample.py:43
+  .inst 0x002011c4 //    12 mac16 z[0] = x[0] * y[448]           sample.py:43
   add x13, x0, #256
   movk x13, #0x200, lsl #48
-  .inst 0x0020100d //    10 ldx x2, [r+256]                              sample.py:55
+  .inst 0x0020100d //    10 ldx x2, [r+256]                      sample.py:55
   movz x14, #0x5, lsl #32
   movk x14, #0x401, lsl #48
-  .inst 0x0020124e //    16 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
+  .inst 0x0020124e //    16 vecint z[0] += x[0].u16 + 0 >> 1     sample.py:43
   movk x7, #0x140
   movk x7, #0x300, lsl #16
-  .inst 0x00201247 //    18 vecint z[48] += 0 + y[320].u16 >> 1          sample.py:43
+  .inst 0x00201247 //    18 vecint z[48] += 0 + y[320].u16 >> 1  sample.py:43
   movz x15, #0x1000
   movk x15, #0x400, lsl #16
-  .inst 0x0020110f //    22 extrh x[0] = z[0]                            sample.py:43
+  .inst 0x0020110f //    22 extrh x[0] = z[0]                    sample.py:43
   movk x14, #0x203, lsl #16
-  .inst 0x0020124e //    15 vecint z[32] += x[192].u16 + 0 >> 1          sample.py:43
+  .inst 0x0020124e //    15 vecint z[32] += x[192].u16 + 0 >> 1  sample.py:43
   movz x16, #0x1100
   movk x16, #0x600, lsl #16
-  .inst 0x00201110 //    21 extrh x[256] = z[32]                         sample.py:43
+  .inst 0x00201110 //    21 extrh x[256] = z[32]                 sample.py:43
   movk x4, #0xa01, lsl #16
-  .inst 0x002011c4 //    21 mac16 z[32] = x[64] * y[448]                 sample.py:43
+  .inst 0x002011c4 //    21 mac16 z[32] = x[64] * y[448]         sample.py:43
   sub x1, x8, #64
-  .inst 0x00201101 //    24 extrh y[320] = z[48]                         sample.py:43
+  .inst 0x00201101 //    24 extrh y[320] = z[48]                 sample.py:43
   sub x3, x14, #32, lsl #12
-  .inst 0x00201243 //    25 vecint z[32] += x[64].u16 + 0 >> 1           sample.py:43
+  .inst 0x00201243 //    25 vecint z[32] += x[64].u16 + 0 >> 1   sample.py:43
   movk x12, #0x200, lsl #16
   movk x12, #0x61c0, lsl #48
-  .inst 0x002012cc //    68 genlut y0 = x6[y[384].u5]                    sample.py:55
+  .inst 0x002012cc //    68 genlut y0 = x6[y[384].u5]            sample.py:55
   sub x5, x16, #192
-  .inst 0x00201105 //    31 extrh x[64] = z[32]                          sample.py:43
+  .inst 0x00201105 //    31 extrh x[64] = z[32]                  sample.py:43
   movz x6, #0x100
   movk x6, #0x40, lsl #16
   movk x6, #0x70c0, lsl #48
-  .inst 0x002012c6 //    38 genlut x4 = search(x7, x[256].u16)           sample.py:55
+  .inst 0x002012c6 //    38 genlut x4 = search(x7, x[256].u16)   sample.py:55
   movz x8, #0x70c0, lsl #48
-  .inst 0x002012c8 //    39 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  .inst 0x002012c8 //    39 genlut x0 = search(x7, x[0].u16)     sample.py:55
   movz x10, #0x1440
   movk x10, #0x500, lsl #16
-  .inst 0x0020110a //    16 extrh y[64] = z[16]                          sample.py:43
+  .inst 0x0020110a //    16 extrh y[64] = z[16]                  sample.py:43
   movk x6, #0x30, lsl #16
   movk x6, #0x61c0, lsl #48
-  .inst 0x002012c6 //    76 genlut x3 = x6[x[256].u5]                    sample.py:55
+  .inst 0x002012c6 //    76 genlut x3 = x6[x[256].u5]            sample.py:55
   movk x4, #0x802, lsl #16
-  .inst 0x002011c4 //    22 mac16 z[0] = x[128] * y[448]                 sample.py:43
+  .inst 0x002011c4 //    22 mac16 z[0] = x[128] * y[448]         sample.py:43
   movk x14, #0x2, lsl #16
-  .inst 0x0020124e //    26 vecint z[0] += x[128].u16 + 0 >> 1           sample.py:43
+  .inst 0x0020124e //    26 vecint z[0] += x[128].u16 + 0 >> 1   sample.py:43
   add x11, x15, #128
-  .inst 0x0020110b //    32 extrh x[128] = z[0]                          sample.py:43
+  .inst 0x0020110b //    32 extrh x[128] = z[0]                  sample.py:43
   add x13, x8, #128
   add x13, x13, #512, lsl #12
-  .inst 0x002012cd //    49 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  .inst 0x002012cd //    49 genlut x2 = search(x7, x[128].u16)   sample.py:55
   add x7, x8, #64
   add x7, x7, #256, lsl #12
-  .inst 0x002012c7 //    50 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  .inst 0x002012c7 //    50 genlut x1 = search(x7, x[64].u16)    sample.py:55
   movz x15, #0x61c0, lsl #48
-  .inst 0x002012cf //    77 genlut x0 = x6[x[0].u5]                      sample.py:55
-  .inst 0x00201040 //   115 stx x0, [r]                                  sample.py:55
-  .inst 0x00201049 //   114 stx x3, [r+128]                              sample.py:55
+  .inst 0x002012cf //    77 genlut x0 = x6[x[0].u5]              sample.py:55
+  .inst 0x00201040 //   115 stx x0, [r]                          sample.py:55
+  .inst 0x00201049 //   114 stx x3, [r+128]                      sample.py:55
   movk x8, #0x440
   movk x8, #0x220, lsl #16
-  .inst 0x002012c8 //    33 genlut y2 = search(x7, y[64].u16)            sample.py:55
+  .inst 0x002012c8 //    33 genlut y2 = search(x7, y[64].u16)    sample.py:55
   movk x15, #0x480
   movk x15, #0x230, lsl #16
-  .inst 0x002012cf //    71 genlut y3 = x6[y[128].u5]                    sample.py:55
+  .inst 0x002012cf //    71 genlut y3 = x6[y[128].u5]            sample.py:55
   add x16, x9, #512
   movk x4, #0xb03, lsl #16
   movk x3, #0x303, lsl #16
@@ -192,113 +192,113 @@ RAW_ENTRY:
   movk x14, #0x4, lsl #32
   movz x5, #0x26
   1: // for i0 < 38
-    .inst 0x00201010 //    25 ldx x3, [r+256*i0+640]                       sample.py:55
-    .inst 0x002011c4 //    27 mac16 z[48] = x[192] * y[448]                sample.py:43
+    .inst 0x00201010 //    25 ldx x3, [r+256*i0+640]               sample.py:55
+    .inst 0x002011c4 //    27 mac16 z[48] = x[192] * y[448]        sample.py:43
     sub x10, x16, #320
     movk x10, #0x400, lsl #48
-    .inst 0x0020102a //    26 ldy y4, [r+256*i0+320]                       sample.py:55
-    .inst 0x00201243 //    31 vecint z[48] += x[192].u16 + 0 >> 1          sample.py:43
-    .inst 0x002011c6 //    28 mac16 z[16] = x[320] * y[256]                sample.py:43
+    .inst 0x0020102a //    26 ldy y4, [r+256*i0+320]               sample.py:55
+    .inst 0x00201243 //    31 vecint z[48] += x[192].u16 + 0 >> 1  sample.py:43
+    .inst 0x002011c6 //    28 mac16 z[16] = x[320] * y[256]        sample.py:43
     sub x9, x16, #128
     movk x9, #0x0, lsl #48
-    .inst 0x00201009 //    28 ldx x0, [r+256*i0+512]                       sample.py:55
-    .inst 0x002011c1 //    36 mac16 z[0] = x[0] * y[448]                   sample.py:43
-    .inst 0x0020124c //    40 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
-    .inst 0x002012cd //    87 genlut x3 = x6[x[128].u5]                    sample.py:55
+    .inst 0x00201009 //    28 ldx x0, [r+256*i0+512]               sample.py:55
+    .inst 0x002011c1 //    36 mac16 z[0] = x[0] * y[448]           sample.py:43
+    .inst 0x0020124c //    40 vecint z[0] += x[0].u16 + 0 >> 1     sample.py:43
+    .inst 0x002012cd //    87 genlut x3 = x6[x[128].u5]            sample.py:55
     sub x8, x16, #384
-    .inst 0x00201048 //   125 stx x3, [r+256*i0+256]                       sample.py:55
-    .inst 0x002012c7 //    88 genlut x4 = x6[x[64].u5]                     sample.py:55
+    .inst 0x00201048 //   125 stx x3, [r+256*i0+256]               sample.py:55
+    .inst 0x002012c7 //    88 genlut x4 = x6[x[64].u5]             sample.py:55
     sub x15, x9, #320
-    .inst 0x0020106f //   106 sty y0, [r+256*i0+192]                       sample.py:55
+    .inst 0x0020106f //   106 sty y0, [r+256*i0+192]               sample.py:55
     add x10, x16, #64
     movk x10, #0x200, lsl #48
-    .inst 0x0020102a //    32 ldy y2, [r+256*i0+704]                       sample.py:55
-    .inst 0x0020124e //    37 vecint z[16] += 0 + y[256].u16 >> 1          sample.py:43
+    .inst 0x0020102a //    32 ldy y2, [r+256*i0+704]               sample.py:55
+    .inst 0x0020124e //    37 vecint z[16] += 0 + y[256].u16 >> 1  sample.py:43
     sub x9, x1, #320
     movk x9, #0xa05, lsl #16
-    .inst 0x002011c9 //    41 mac16 z[32] = x[320] * y[128]                sample.py:43
+    .inst 0x002011c9 //    41 mac16 z[32] = x[320] * y[128]        sample.py:43
     movz x11, #0x1080
     movk x11, #0x400, lsl #16
-    .inst 0x0020110b //    46 extrh x[128] = z[0]                          sample.py:43
+    .inst 0x0020110b //    46 extrh x[128] = z[0]                  sample.py:43
     movz x8, #0x1500
     movk x8, #0x500, lsl #16
-    .inst 0x00201108 //    43 extrh y[256] = z[16]                         sample.py:43
+    .inst 0x00201108 //    43 extrh y[256] = z[16]                 sample.py:43
     movz x15, #0x10c0
     movk x15, #0x700, lsl #16
-    .inst 0x0020110f //    37 extrh x[192] = z[48]                         sample.py:43
+    .inst 0x0020110f //    37 extrh x[192] = z[48]                 sample.py:43
     sub x10, x16, #256
     movk x10, #0x400, lsl #48
-    .inst 0x0020104a //   126 stx x4, [r+256*i0+384]                       sample.py:55
+    .inst 0x0020104a //   126 stx x4, [r+256*i0+384]               sample.py:55
     movz x9, #0x540
     movk x9, #0x210, lsl #16
     movk x9, #0x70c0, lsl #48
-    .inst 0x002012c9 //    42 genlut y1 = search(x7, y[320].u16)           sample.py:55
+    .inst 0x002012c9 //    42 genlut y1 = search(x7, y[320].u16)   sample.py:55
     add x11, x7, #1024
     movk x11, #0x200, lsl #16
-    .inst 0x002012cb //    80 genlut y0 = x6[y[64].u5]                     sample.py:55
+    .inst 0x002012cb //    80 genlut y0 = x6[y[64].u5]             sample.py:55
     add x8, x14, #3968
     add x8, x8, #4095, lsl #12
-    .inst 0x00201248 //    45 vecint z[32] += 0 + y[128].u16 >> 1          sample.py:43
+    .inst 0x00201248 //    45 vecint z[32] += 0 + y[128].u16 >> 1  sample.py:43
     add x15, x9, #4032
     add x15, x15, #767, lsl #12
-    .inst 0x002012cf //    60 genlut y4 = search(x7, y[256].u16)           sample.py:55
+    .inst 0x002012cf //    60 genlut y4 = search(x7, y[256].u16)   sample.py:55
     sub x10, x16, #576
-    .inst 0x0020106a //   109 sty y3, [r+256*i0+64]                        sample.py:55
+    .inst 0x0020106a //   109 sty y3, [r+256*i0+64]                sample.py:55
     add x9, x7, #1216
     movk x9, #0x230, lsl #16
-    .inst 0x002012c9 //    98 genlut y3 = x6[y[256].u5]                    sample.py:55
+    .inst 0x002012c9 //    98 genlut y3 = x6[y[256].u5]            sample.py:55
     movk x15, #0xc0
     movk x15, #0x10, lsl #16
-    .inst 0x002012cf //    54 genlut x1 = search(x7, x[192].u16)           sample.py:55
+    .inst 0x002012cf //    54 genlut x1 = search(x7, x[192].u16)   sample.py:55
     movz x11, #0x1540
     movk x11, #0x600, lsl #16
-    .inst 0x0020110b //    51 extrh y[320] = z[32]                         sample.py:43
+    .inst 0x0020110b //    51 extrh y[320] = z[32]                 sample.py:43
     sub x8, x13, #256, lsl #12
     movk x8, #0x70c0, lsl #48
-    .inst 0x002012c8 //    63 genlut x2 = search(x7, x[128].u16)           sample.py:55
+    .inst 0x002012c8 //    63 genlut x2 = search(x7, x[128].u16)   sample.py:55
     add x16, x16, #256
   subs x5, x5, #1
   b.ne 1b
-  .inst 0x002012cd //   753 genlut x3 = x6[x[128].u5]                    sample.py:55
+  .inst 0x002012cd //   753 genlut x3 = x6[x[128].u5]            sample.py:55
   add x5, x0, #1792
   add x5, x5, #2, lsl #12
   movk x5, #0x300, lsl #48
-  .inst 0x00201045 //   791 stx x3, [r+9984]                             sample.py:55
+  .inst 0x00201045 //   791 stx x3, [r+9984]                     sample.py:55
   add x16, x5, #64
   movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   698 ldy y6, [r+10048]                            sample.py:55
+  .inst 0x00201030 //   698 ldy y6, [r+10048]                    sample.py:55
   add x4, x6, #128
-  .inst 0x002011c4 //   699 mac16 z[16] = x[320] * y[384]                sample.py:43
+  .inst 0x002011c4 //   699 mac16 z[16] = x[320] * y[384]        sample.py:43
   add x3, x14, #128
-  .inst 0x00201243 //   703 vecint z[16] += 0 + y[384].u16 >> 1          sample.py:43
+  .inst 0x00201243 //   703 vecint z[16] += 0 + y[384].u16 >> 1  sample.py:43
   movk x8, #0x540
   movk x8, #0x260, lsl #16
-  .inst 0x002012c8 //   720 genlut y6 = search(x7, y[320].u16)           sample.py:55
+  .inst 0x002012c8 //   720 genlut y6 = search(x7, y[320].u16)   sample.py:55
   add x6, x0, #1728
   add x6, x6, #2, lsl #12
-  .inst 0x00201066 //   783 sty y0, [r+9920]                             sample.py:55
+  .inst 0x00201066 //   783 sty y0, [r+9920]                     sample.py:55
   movk x7, #0x580
   movk x7, #0x200, lsl #16
-  .inst 0x002012c7 //   758 genlut y0 = x6[y[384].u5]                    sample.py:55
+  .inst 0x002012c7 //   758 genlut y0 = x6[y[384].u5]            sample.py:55
   movz x1, #0x1440
   movk x1, #0x500, lsl #16
-  .inst 0x00201101 //   709 extrh y[64] = z[16]                          sample.py:43
+  .inst 0x00201101 //   709 extrh y[64] = z[16]                  sample.py:43
   sub x12, x5, #192
-  .inst 0x0020106c //   787 sty y3, [r+9792]                             sample.py:55
+  .inst 0x0020106c //   787 sty y3, [r+9792]                     sample.py:55
   movk x15, #0x440
   movk x15, #0x220, lsl #16
-  .inst 0x002012cf //   726 genlut y2 = search(x7, y[64].u16)            sample.py:55
+  .inst 0x002012cf //   726 genlut y2 = search(x7, y[64].u16)    sample.py:55
   sub x14, x9, #128
-  .inst 0x002012ce //   764 genlut y3 = x6[y[128].u5]                    sample.py:55
+  .inst 0x002012ce //   764 genlut y3 = x6[y[128].u5]            sample.py:55
   add x10, x5, #64
-  .inst 0x0020106a //   802 sty y3, [r+10048]                            sample.py:55
+  .inst 0x0020106a //   802 sty y3, [r+10048]                    sample.py:55
   add x9, x6, #256
-  .inst 0x00201069 //   796 sty y0, [r+10176]                            sample.py:55
+  .inst 0x00201069 //   796 sty y0, [r+10176]                    sample.py:55
   movz x11, #0x40
   movk x11, #0x61c0, lsl #48
-  .inst 0x002012cb //   747 genlut x0 = x6[x[64].u5]                     sample.py:55
+  .inst 0x002012cb //   747 genlut x0 = x6[x[64].u5]             sample.py:55
   add x13, x6, #192
-  .inst 0x0020104d //   785 stx x0, [r+10112]                            sample.py:55
+  .inst 0x0020104d //   785 stx x0, [r+10112]                    sample.py:55
   cbz x17, 1f
   nop
   nop

@@ -67,119 +67,119 @@ __attribute__((noinline)) static void amx_frodo_sample_640_paper_m3_body(uint64_
   x2 = (uintptr_t)constants;
   ADD(x1, x2, 128);
   MOVK(x1, 0x500, 48);
-  AMX(0, x1); //     0 ldx x5, [constants+128]                      sample.py:43
+  AMX(0, x1); //     0 ldx x5, [constants+128]              frodo.py:19 > sample.py:43
   MOVK(x1, 0x700, 48);
-  AMX(1, x1); //     7 ldy y7, [constants+128]                      sample.py:43
+  AMX(1, x1); //     7 ldy y7, [constants+128]              frodo.py:19 > sample.py:43
   ADD(x3, x0, 192);
   MOVK(x3, 0x400, 48);
-  AMX(1, x3); //     1 ldy y4, [r+192]                              frodo.py:18
+  AMX(1, x3); //     1 ldy y4, [r+192]                      frodo.py:19
   MOVZ(x4, 0x100, 0);
   MOVK(x4, 0xb05, 16);
   MOVK(x4, 0x8000, 48);
-  AMX(14, x4); //     2 mac16 z[48] = x[320] * y[256]                sample.py:43
+  AMX(14, x4); //     2 mac16 z[48] = x[320] * y[256]        frodo.py:19 > sample.py:43
   ADD(x5, x0, 64);
   MOVK(x5, 0x300, 48);
-  AMX(1, x5); //     2 ldy y3, [r+64]                               frodo.py:18
+  AMX(1, x5); //     2 ldy y3, [r+64]                       frodo.py:19
   ADD(x6, x0, 448);
   MOVK(x6, 0x500, 48);
-  AMX(1, x6); //     3 ldy y5, [r+448]                              frodo.py:18
+  AMX(1, x6); //     3 ldy y5, [r+448]                      frodo.py:19
   MOVK(x4, 0xc0, 0);
   MOVK(x4, 0x905, 16);
-  AMX(14, x4); //     3 mac16 z[16] = x[320] * y[192]                sample.py:43
+  AMX(14, x4); //     3 mac16 z[16] = x[320] * y[192]        frodo.py:19 > sample.py:43
   MOVZ(x7, 0x100, 0);
   MOVK(x7, 0x300, 16);
   MOVK(x7, 0x4, 32);
   MOVK(x7, 0x401, 48);
-  AMX(18, x7); //     7 vecint z[48] += 0 + y[256].u16 >> 1          sample.py:43
+  AMX(18, x7); //     7 vecint z[48] += 0 + y[256].u16 >> 1  frodo.py:19 > sample.py:43
   MOVZ(x8, 0x1580, 0);
   MOVK(x8, 0x700, 16);
-  AMX(8, x8); //    13 extrh y[384] = z[48]                         sample.py:43
+  AMX(8, x8); //    13 extrh y[384] = z[48]                 frodo.py:19 > sample.py:43
   ADD(x9, x5, 64);
-  AMX(0, x9); //     4 ldx x3, [r+128]                              frodo.py:18
+  AMX(0, x9); //     4 ldx x3, [r+128]                      frodo.py:19
   MOVK(x7, 0xc0, 0);
   MOVK(x7, 0x100, 16);
-  AMX(18, x7); //     8 vecint z[16] += 0 + y[192].u16 >> 1          sample.py:43
+  AMX(18, x7); //     8 vecint z[16] += 0 + y[192].u16 >> 1  frodo.py:19 > sample.py:43
   MOVK(x4, 0x140, 0);
   MOVK(x4, 0xb05, 16);
-  AMX(14, x4); //    14 mac16 z[48] = x[320] * y[320]                sample.py:43
+  AMX(14, x4); //    14 mac16 z[48] = x[320] * y[320]        frodo.py:19 > sample.py:43
   MOVK(x4, 0x1c0, 0);
   MOVK(x4, 0xa03, 16);
-  AMX(14, x4); //     9 mac16 z[32] = x[192] * y[448]                sample.py:43
+  AMX(14, x4); //     9 mac16 z[32] = x[192] * y[448]        frodo.py:19 > sample.py:43
   ADD(x10, x0, 384);
   MOVK(x10, 0x100, 48);
-  AMX(0, x10); //     5 ldx x1, [r+384]                              frodo.py:18
-  AMX(0, x0); //     6 ldx x0, [r]                                  frodo.py:18
+  AMX(0, x10); //     5 ldx x1, [r+384]                      frodo.py:19
+  AMX(0, x0); //     6 ldx x0, [r]                          frodo.py:19
   ADD(x11, x2, 0);
   MOVK(x11, 0x4600, 48);
-  AMX(0, x11); //     8 ldx x6,x7, [constants]                       sample.py:31
+  AMX(0, x11); //     8 ldx x6,x7, [constants]               frodo.py:17 > sample.py:31
   MOVZ(x12, 0x580, 0);
   MOVK(x12, 0x260, 16);
   MOVK(x12, 0x70c0, 48);
-  AMX(22, x12); //    30 genlut y6 = search(x7, y[384].u16)           frodo.py:19
+  AMX(22, x12); //    30 genlut y6 = search(x7, y[384].u16)   frodo.py:20
   MOVK(x4, 0x800, 16);
-  AMX(14, x4); //    12 mac16 z[0] = x[0] * y[448]                   sample.py:43
+  AMX(14, x4); //    12 mac16 z[0] = x[0] * y[448]           frodo.py:19 > sample.py:43
   ADD(x13, x0, 256);
   MOVK(x13, 0x200, 48);
-  AMX(0, x13); //    10 ldx x2, [r+256]                              frodo.py:18
+  AMX(0, x13); //    10 ldx x2, [r+256]                      frodo.py:19
   MOVZ(x14, 0x5, 32);
   MOVK(x14, 0x401, 48);
-  AMX(18, x14); //    16 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
+  AMX(18, x14); //    16 vecint z[0] += x[0].u16 + 0 >> 1     frodo.py:19 > sample.py:43
   MOVK(x7, 0x140, 0);
   MOVK(x7, 0x300, 16);
-  AMX(18, x7); //    18 vecint z[48] += 0 + y[320].u16 >> 1          sample.py:43
+  AMX(18, x7); //    18 vecint z[48] += 0 + y[320].u16 >> 1  frodo.py:19 > sample.py:43
   MOVZ(x15, 0x1000, 0);
   MOVK(x15, 0x400, 16);
-  AMX(8, x15); //    22 extrh x[0] = z[0]                            sample.py:43
+  AMX(8, x15); //    22 extrh x[0] = z[0]                    frodo.py:19 > sample.py:43
   MOVK(x14, 0x203, 16);
-  AMX(18, x14); //    15 vecint z[32] += x[192].u16 + 0 >> 1          sample.py:43
+  AMX(18, x14); //    15 vecint z[32] += x[192].u16 + 0 >> 1  frodo.py:19 > sample.py:43
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x600, 16);
-  AMX(8, x16); //    21 extrh x[256] = z[32]                         sample.py:43
+  AMX(8, x16); //    21 extrh x[256] = z[32]                 frodo.py:19 > sample.py:43
   MOVK(x4, 0xa01, 16);
-  AMX(14, x4); //    21 mac16 z[32] = x[64] * y[448]                 sample.py:43
+  AMX(14, x4); //    21 mac16 z[32] = x[64] * y[448]         frodo.py:19 > sample.py:43
   ADD(x1, x8, -64);
-  AMX(8, x1); //    24 extrh y[320] = z[48]                         sample.py:43
+  AMX(8, x1); //    24 extrh y[320] = z[48]                 frodo.py:19 > sample.py:43
   ADD(x3, x14, -131072);
-  AMX(18, x3); //    25 vecint z[32] += x[64].u16 + 0 >> 1           sample.py:43
+  AMX(18, x3); //    25 vecint z[32] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
   MOVK(x12, 0x200, 16);
   MOVK(x12, 0x61c0, 48);
-  AMX(22, x12); //    68 genlut y0 = x6[y[384].u5]                    frodo.py:20
+  AMX(22, x12); //    68 genlut y0 = x6[y[384].u5]            frodo.py:21
   ADD(x5, x16, -192);
-  AMX(8, x5); //    31 extrh x[64] = z[32]                          sample.py:43
+  AMX(8, x5); //    31 extrh x[64] = z[32]                  frodo.py:19 > sample.py:43
   MOVZ(x6, 0x100, 0);
   MOVK(x6, 0x40, 16);
   MOVK(x6, 0x70c0, 48);
-  AMX(22, x6); //    38 genlut x4 = search(x7, x[256].u16)           frodo.py:19
+  AMX(22, x6); //    38 genlut x4 = search(x7, x[256].u16)   frodo.py:20
   MOVZ(x8, 0x70c0, 48);
-  AMX(22, x8); //    39 genlut x0 = search(x7, x[0].u16)             frodo.py:19
+  AMX(22, x8); //    39 genlut x0 = search(x7, x[0].u16)     frodo.py:20
   MOVZ(x10, 0x1440, 0);
   MOVK(x10, 0x500, 16);
-  AMX(8, x10); //    16 extrh y[64] = z[16]                          sample.py:43
+  AMX(8, x10); //    16 extrh y[64] = z[16]                  frodo.py:19 > sample.py:43
   MOVK(x6, 0x30, 16);
   MOVK(x6, 0x61c0, 48);
-  AMX(22, x6); //    76 genlut x3 = x6[x[256].u5]                    frodo.py:20
+  AMX(22, x6); //    76 genlut x3 = x6[x[256].u5]            frodo.py:21
   MOVK(x4, 0x802, 16);
-  AMX(14, x4); //    22 mac16 z[0] = x[128] * y[448]                 sample.py:43
+  AMX(14, x4); //    22 mac16 z[0] = x[128] * y[448]         frodo.py:19 > sample.py:43
   MOVK(x14, 0x2, 16);
-  AMX(18, x14); //    26 vecint z[0] += x[128].u16 + 0 >> 1           sample.py:43
+  AMX(18, x14); //    26 vecint z[0] += x[128].u16 + 0 >> 1   frodo.py:19 > sample.py:43
   ADD(x11, x15, 128);
-  AMX(8, x11); //    32 extrh x[128] = z[0]                          sample.py:43
+  AMX(8, x11); //    32 extrh x[128] = z[0]                  frodo.py:19 > sample.py:43
   ADD(x13, x8, 128);
   ADD(x13, x13, 2097152);
-  AMX(22, x13); //    49 genlut x2 = search(x7, x[128].u16)           frodo.py:19
+  AMX(22, x13); //    49 genlut x2 = search(x7, x[128].u16)   frodo.py:20
   ADD(x7, x8, 64);
   ADD(x7, x7, 1048576);
-  AMX(22, x7); //    50 genlut x1 = search(x7, x[64].u16)            frodo.py:19
+  AMX(22, x7); //    50 genlut x1 = search(x7, x[64].u16)    frodo.py:20
   MOVZ(x15, 0x61c0, 48);
-  AMX(22, x15); //    77 genlut x0 = x6[x[0].u5]                      frodo.py:20
-  AMX(2, x0); //   115 stx x0, [r]                                  frodo.py:20
-  AMX(2, x9); //   114 stx x3, [r+128]                              frodo.py:20
+  AMX(22, x15); //    77 genlut x0 = x6[x[0].u5]              frodo.py:21
+  AMX(2, x0); //   115 stx x0, [r]                          frodo.py:21
+  AMX(2, x9); //   114 stx x3, [r+128]                      frodo.py:21
   MOVK(x8, 0x440, 0);
   MOVK(x8, 0x220, 16);
-  AMX(22, x8); //    33 genlut y2 = search(x7, y[64].u16)            frodo.py:19
+  AMX(22, x8); //    33 genlut y2 = search(x7, y[64].u16)    frodo.py:20
   MOVK(x15, 0x480, 0);
   MOVK(x15, 0x230, 16);
-  AMX(22, x15); //    71 genlut y3 = x6[y[128].u5]                    frodo.py:20
+  AMX(22, x15); //    71 genlut y3 = x6[y[128].u5]            frodo.py:21
   ADD(x16, x9, 512);
   MOVK(x4, 0xb03, 16);
   MOVK(x3, 0x303, 16);
@@ -197,112 +197,112 @@ __attribute__((noinline)) static void amx_frodo_sample_640_paper_m3_body(uint64_
   MOVK(x14, 0x4, 32);
   MOVZ(x5, 0x26, 0);
   do { // for i0 < 38
-    AMX(0, x16); //    25 ldx x3, [r+256*i0+640]                       frodo.py:18
-    AMX(14, x4); //    27 mac16 z[48] = x[192] * y[448]                sample.py:43
+    AMX(0, x16); //    25 ldx x3, [r+256*i0+640]               frodo.py:19
+    AMX(14, x4); //    27 mac16 z[48] = x[192] * y[448]        frodo.py:19 > sample.py:43
     ADD(x10, x16, -320);
     MOVK(x10, 0x400, 48);
-    AMX(1, x10); //    26 ldy y4, [r+256*i0+320]                       frodo.py:18
-    AMX(18, x3); //    31 vecint z[48] += x[192].u16 + 0 >> 1          sample.py:43
-    AMX(14, x6); //    28 mac16 z[16] = x[320] * y[256]                sample.py:43
+    AMX(1, x10); //    26 ldy y4, [r+256*i0+320]               frodo.py:19
+    AMX(18, x3); //    31 vecint z[48] += x[192].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    AMX(14, x6); //    28 mac16 z[16] = x[320] * y[256]        frodo.py:19 > sample.py:43
     ADD(x9, x16, -128);
     MOVK(x9, 0x0, 48);
-    AMX(0, x9); //    28 ldx x0, [r+256*i0+512]                       frodo.py:18
-    AMX(14, x1); //    36 mac16 z[0] = x[0] * y[448]                   sample.py:43
-    AMX(18, x12); //    40 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
-    AMX(22, x13); //    87 genlut x3 = x6[x[128].u5]                    frodo.py:20
+    AMX(0, x9); //    28 ldx x0, [r+256*i0+512]               frodo.py:19
+    AMX(14, x1); //    36 mac16 z[0] = x[0] * y[448]           frodo.py:19 > sample.py:43
+    AMX(18, x12); //    40 vecint z[0] += x[0].u16 + 0 >> 1     frodo.py:19 > sample.py:43
+    AMX(22, x13); //    87 genlut x3 = x6[x[128].u5]            frodo.py:21
     ADD(x8, x16, -384);
-    AMX(2, x8); //   125 stx x3, [r+256*i0+256]                       frodo.py:20
-    AMX(22, x7); //    88 genlut x4 = x6[x[64].u5]                     frodo.py:20
+    AMX(2, x8); //   125 stx x3, [r+256*i0+256]               frodo.py:21
+    AMX(22, x7); //    88 genlut x4 = x6[x[64].u5]             frodo.py:21
     ADD(x15, x9, -320);
-    AMX(3, x15); //   106 sty y0, [r+256*i0+192]                       frodo.py:20
+    AMX(3, x15); //   106 sty y0, [r+256*i0+192]               frodo.py:21
     ADD(x10, x16, 64);
     MOVK(x10, 0x200, 48);
-    AMX(1, x10); //    32 ldy y2, [r+256*i0+704]                       frodo.py:18
-    AMX(18, x14); //    37 vecint z[16] += 0 + y[256].u16 >> 1          sample.py:43
+    AMX(1, x10); //    32 ldy y2, [r+256*i0+704]               frodo.py:19
+    AMX(18, x14); //    37 vecint z[16] += 0 + y[256].u16 >> 1  frodo.py:19 > sample.py:43
     ADD(x9, x1, -320);
     MOVK(x9, 0xa05, 16);
-    AMX(14, x9); //    41 mac16 z[32] = x[320] * y[128]                sample.py:43
+    AMX(14, x9); //    41 mac16 z[32] = x[320] * y[128]        frodo.py:19 > sample.py:43
     MOVZ(x11, 0x1080, 0);
     MOVK(x11, 0x400, 16);
-    AMX(8, x11); //    46 extrh x[128] = z[0]                          sample.py:43
+    AMX(8, x11); //    46 extrh x[128] = z[0]                  frodo.py:19 > sample.py:43
     MOVZ(x8, 0x1500, 0);
     MOVK(x8, 0x500, 16);
-    AMX(8, x8); //    43 extrh y[256] = z[16]                         sample.py:43
+    AMX(8, x8); //    43 extrh y[256] = z[16]                 frodo.py:19 > sample.py:43
     MOVZ(x15, 0x10c0, 0);
     MOVK(x15, 0x700, 16);
-    AMX(8, x15); //    37 extrh x[192] = z[48]                         sample.py:43
+    AMX(8, x15); //    37 extrh x[192] = z[48]                 frodo.py:19 > sample.py:43
     ADD(x10, x16, -256);
     MOVK(x10, 0x400, 48);
-    AMX(2, x10); //   126 stx x4, [r+256*i0+384]                       frodo.py:20
+    AMX(2, x10); //   126 stx x4, [r+256*i0+384]               frodo.py:21
     MOVZ(x9, 0x540, 0);
     MOVK(x9, 0x210, 16);
     MOVK(x9, 0x70c0, 48);
-    AMX(22, x9); //    42 genlut y1 = search(x7, y[320].u16)           frodo.py:19
+    AMX(22, x9); //    42 genlut y1 = search(x7, y[320].u16)   frodo.py:20
     ADD(x11, x7, 1024);
     MOVK(x11, 0x200, 16);
-    AMX(22, x11); //    80 genlut y0 = x6[y[64].u5]                     frodo.py:20
+    AMX(22, x11); //    80 genlut y0 = x6[y[64].u5]             frodo.py:21
     ADD(x8, x14, 3968);
     ADD(x8, x8, 16773120);
-    AMX(18, x8); //    45 vecint z[32] += 0 + y[128].u16 >> 1          sample.py:43
+    AMX(18, x8); //    45 vecint z[32] += 0 + y[128].u16 >> 1  frodo.py:19 > sample.py:43
     ADD(x15, x9, 4032);
     ADD(x15, x15, 3141632);
-    AMX(22, x15); //    60 genlut y4 = search(x7, y[256].u16)           frodo.py:19
+    AMX(22, x15); //    60 genlut y4 = search(x7, y[256].u16)   frodo.py:20
     ADD(x10, x16, -576);
-    AMX(3, x10); //   109 sty y3, [r+256*i0+64]                        frodo.py:20
+    AMX(3, x10); //   109 sty y3, [r+256*i0+64]                frodo.py:21
     ADD(x9, x7, 1216);
     MOVK(x9, 0x230, 16);
-    AMX(22, x9); //    98 genlut y3 = x6[y[256].u5]                    frodo.py:20
+    AMX(22, x9); //    98 genlut y3 = x6[y[256].u5]            frodo.py:21
     MOVK(x15, 0xc0, 0);
     MOVK(x15, 0x10, 16);
-    AMX(22, x15); //    54 genlut x1 = search(x7, x[192].u16)           frodo.py:19
+    AMX(22, x15); //    54 genlut x1 = search(x7, x[192].u16)   frodo.py:20
     MOVZ(x11, 0x1540, 0);
     MOVK(x11, 0x600, 16);
-    AMX(8, x11); //    51 extrh y[320] = z[32]                         sample.py:43
+    AMX(8, x11); //    51 extrh y[320] = z[32]                 frodo.py:19 > sample.py:43
     ADD(x8, x13, -1048576);
     MOVK(x8, 0x70c0, 48);
-    AMX(22, x8); //    63 genlut x2 = search(x7, x[128].u16)           frodo.py:19
+    AMX(22, x8); //    63 genlut x2 = search(x7, x[128].u16)   frodo.py:20
     ADD(x16, x16, 256);
   } while (AGAIN(x5));
-  AMX(22, x13); //   753 genlut x3 = x6[x[128].u5]                    frodo.py:20
+  AMX(22, x13); //   753 genlut x3 = x6[x[128].u5]            frodo.py:21
   ADD(x5, x0, 1792);
   ADD(x5, x5, 8192);
   MOVK(x5, 0x300, 48);
-  AMX(2, x5); //   791 stx x3, [r+9984]                             frodo.py:20
+  AMX(2, x5); //   791 stx x3, [r+9984]                     frodo.py:21
   ADD(x16, x5, 64);
   MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   698 ldy y6, [r+10048]                            frodo.py:18
+  AMX(1, x16); //   698 ldy y6, [r+10048]                    frodo.py:19
   ADD(x4, x6, 128);
-  AMX(14, x4); //   699 mac16 z[16] = x[320] * y[384]                sample.py:43
+  AMX(14, x4); //   699 mac16 z[16] = x[320] * y[384]        frodo.py:19 > sample.py:43
   ADD(x3, x14, 128);
-  AMX(18, x3); //   703 vecint z[16] += 0 + y[384].u16 >> 1          sample.py:43
+  AMX(18, x3); //   703 vecint z[16] += 0 + y[384].u16 >> 1  frodo.py:19 > sample.py:43
   MOVK(x8, 0x540, 0);
   MOVK(x8, 0x260, 16);
-  AMX(22, x8); //   720 genlut y6 = search(x7, y[320].u16)           frodo.py:19
+  AMX(22, x8); //   720 genlut y6 = search(x7, y[320].u16)   frodo.py:20
   ADD(x6, x0, 1728);
   ADD(x6, x6, 8192);
-  AMX(3, x6); //   783 sty y0, [r+9920]                             frodo.py:20
+  AMX(3, x6); //   783 sty y0, [r+9920]                     frodo.py:21
   MOVK(x7, 0x580, 0);
   MOVK(x7, 0x200, 16);
-  AMX(22, x7); //   758 genlut y0 = x6[y[384].u5]                    frodo.py:20
+  AMX(22, x7); //   758 genlut y0 = x6[y[384].u5]            frodo.py:21
   MOVZ(x1, 0x1440, 0);
   MOVK(x1, 0x500, 16);
-  AMX(8, x1); //   709 extrh y[64] = z[16]                          sample.py:43
+  AMX(8, x1); //   709 extrh y[64] = z[16]                  frodo.py:19 > sample.py:43
   ADD(x12, x5, -192);
-  AMX(3, x12); //   787 sty y3, [r+9792]                             frodo.py:20
+  AMX(3, x12); //   787 sty y3, [r+9792]                     frodo.py:21
   MOVK(x15, 0x440, 0);
   MOVK(x15, 0x220, 16);
-  AMX(22, x15); //   726 genlut y2 = search(x7, y[64].u16)            frodo.py:19
+  AMX(22, x15); //   726 genlut y2 = search(x7, y[64].u16)    frodo.py:20
   ADD(x14, x9, -128);
-  AMX(22, x14); //   764 genlut y3 = x6[y[128].u5]                    frodo.py:20
+  AMX(22, x14); //   764 genlut y3 = x6[y[128].u5]            frodo.py:21
   ADD(x10, x5, 64);
-  AMX(3, x10); //   802 sty y3, [r+10048]                            frodo.py:20
+  AMX(3, x10); //   802 sty y3, [r+10048]                    frodo.py:21
   ADD(x9, x6, 256);
-  AMX(3, x9); //   796 sty y0, [r+10176]                            frodo.py:20
+  AMX(3, x9); //   796 sty y0, [r+10176]                    frodo.py:21
   MOVZ(x11, 0x40, 0);
   MOVK(x11, 0x61c0, 48);
-  AMX(22, x11); //   747 genlut x0 = x6[x[64].u5]                     frodo.py:20
+  AMX(22, x11); //   747 genlut x0 = x6[x[64].u5]             frodo.py:21
   ADD(x13, x6, 192);
-  AMX(2, x13); //   785 stx x0, [r+10112]                            frodo.py:20
+  AMX(2, x13); //   785 stx x0, [r+10112]                    frodo.py:21
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

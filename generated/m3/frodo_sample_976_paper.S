@@ -61,122 +61,122 @@ RAW_ENTRY:
   add x2, x2, PAGE_OFFSET(CONSTANTS)
   add x1, x2, #128
   movk x1, #0x500, lsl #48
-  .inst 0x00201001 //     0 ldx x5, [constants+128]                      sample.py:43
+  .inst 0x00201001 //     0 ldx x5, [constants+128]              frodo.py:19 > sample.py:43
   add x3, x0, #192
   movk x3, #0x400, lsl #48
-  .inst 0x00201023 //     1 ldy y4, [r+192]                              frodo.py:18
+  .inst 0x00201023 //     1 ldy y4, [r+192]                      frodo.py:19
   movz x4, #0x100
   movk x4, #0xb05, lsl #16
   movk x4, #0x8000, lsl #48
-  .inst 0x002011c4 //     2 mac16 z[48] = x[320] * y[256]                sample.py:43
+  .inst 0x002011c4 //     2 mac16 z[48] = x[320] * y[256]        frodo.py:19 > sample.py:43
   add x5, x0, #64
   movk x5, #0x300, lsl #48
-  .inst 0x00201025 //     2 ldy y3, [r+64]                               frodo.py:18
+  .inst 0x00201025 //     2 ldy y3, [r+64]                       frodo.py:19
   movk x4, #0xc0
   movk x4, #0x905, lsl #16
-  .inst 0x002011c4 //     3 mac16 z[16] = x[320] * y[192]                sample.py:43
+  .inst 0x002011c4 //     3 mac16 z[16] = x[320] * y[192]        frodo.py:19 > sample.py:43
   add x6, x0, #256
   movk x6, #0x200, lsl #48
-  .inst 0x00201006 //     3 ldx x2, [r+256]                              frodo.py:18
+  .inst 0x00201006 //     3 ldx x2, [r+256]                      frodo.py:19
   add x7, x5, #64
-  .inst 0x00201007 //     4 ldx x3, [r+128]                              frodo.py:18
+  .inst 0x00201007 //     4 ldx x3, [r+128]                      frodo.py:19
   add x8, x0, #448
   movk x8, #0x500, lsl #48
-  .inst 0x00201028 //     5 ldy y5, [r+448]                              frodo.py:18
+  .inst 0x00201028 //     5 ldy y5, [r+448]                      frodo.py:19
   movk x1, #0x700, lsl #48
-  .inst 0x00201021 //     7 ldy y7, [constants+128]                      sample.py:43
+  .inst 0x00201021 //     7 ldy y7, [constants+128]              frodo.py:19 > sample.py:43
   movz x9, #0x100
   movk x9, #0x300, lsl #16
   movk x9, #0x4, lsl #32
   movk x9, #0x401, lsl #48
-  .inst 0x00201249 //     6 vecint z[48] += 0 + y[256].u16 >> 1          sample.py:43
+  .inst 0x00201249 //     6 vecint z[48] += 0 + y[256].u16 >> 1  frodo.py:19 > sample.py:43
   movz x10, #0x1580
   movk x10, #0x700, lsl #16
-  .inst 0x0020110a //    12 extrh y[384] = z[48]                         sample.py:43
+  .inst 0x0020110a //    12 extrh y[384] = z[48]                 frodo.py:19 > sample.py:43
   movk x4, #0x140
   movk x4, #0xb05, lsl #16
-  .inst 0x002011c4 //    12 mac16 z[48] = x[320] * y[320]                sample.py:43
+  .inst 0x002011c4 //    12 mac16 z[48] = x[320] * y[320]        frodo.py:19 > sample.py:43
   movk x4, #0x1c0
   movk x4, #0xa03, lsl #16
-  .inst 0x002011c4 //     9 mac16 z[32] = x[192] * y[448]                sample.py:43
+  .inst 0x002011c4 //     9 mac16 z[32] = x[192] * y[448]        frodo.py:19 > sample.py:43
   add x11, x9, #64
-  .inst 0x0020124b //    16 vecint z[48] += 0 + y[320].u16 >> 1          sample.py:43
+  .inst 0x0020124b //    16 vecint z[48] += 0 + y[320].u16 >> 1  frodo.py:19 > sample.py:43
   add x12, x0, #384
   movk x12, #0x100, lsl #48
-  .inst 0x0020100c //     6 ldx x1, [r+384]                              frodo.py:18
-  .inst 0x00201000 //     8 ldx x0, [r]                                  frodo.py:18
+  .inst 0x0020100c //     6 ldx x1, [r+384]                      frodo.py:19
+  .inst 0x00201000 //     8 ldx x0, [r]                          frodo.py:19
   add x13, x2, #0
   movk x13, #0x4600, lsl #48
-  .inst 0x0020100d //     9 ldx x6,x7, [constants]                       sample.py:31
+  .inst 0x0020100d //     9 ldx x6,x7, [constants]               frodo.py:17 > sample.py:31
   movk x4, #0x800, lsl #16
-  .inst 0x002011c4 //    10 mac16 z[0] = x[0] * y[448]                   sample.py:43
+  .inst 0x002011c4 //    10 mac16 z[0] = x[0] * y[448]           frodo.py:19 > sample.py:43
   movz x14, #0x203, lsl #16
   movk x14, #0x5, lsl #32
   movk x14, #0x401, lsl #48
-  .inst 0x0020124e //    13 vecint z[32] += x[192].u16 + 0 >> 1          sample.py:43
+  .inst 0x0020124e //    13 vecint z[32] += x[192].u16 + 0 >> 1  frodo.py:19 > sample.py:43
   movk x9, #0xc0
   movk x9, #0x100, lsl #16
-  .inst 0x00201249 //    14 vecint z[16] += 0 + y[192].u16 >> 1          sample.py:43
+  .inst 0x00201249 //    14 vecint z[16] += 0 + y[192].u16 >> 1  frodo.py:19 > sample.py:43
   movz x15, #0x1100
   movk x15, #0x600, lsl #16
-  .inst 0x0020110f //    19 extrh x[256] = z[32]                         sample.py:43
+  .inst 0x0020110f //    19 extrh x[256] = z[32]                 frodo.py:19 > sample.py:43
   movz x16, #0x100
   movk x16, #0x40, lsl #16
   movk x16, #0x70c0, lsl #48
-  .inst 0x002012d0 //    37 genlut x4 = search(x7, x[256].u16)           frodo.py:19
+  .inst 0x002012d0 //    37 genlut x4 = search(x7, x[256].u16)   frodo.py:20
   movk x16, #0x580
   movk x16, #0x260, lsl #16
-  .inst 0x002012d0 //    29 genlut y6 = search(x7, y[384].u16)           frodo.py:19
+  .inst 0x002012d0 //    29 genlut y6 = search(x7, y[384].u16)   frodo.py:20
   movz x3, #0x100
   movk x3, #0x30, lsl #16
   movk x3, #0x61c0, lsl #48
-  .inst 0x002012c3 //    75 genlut x3 = x6[x[256].u5]                    frodo.py:20
+  .inst 0x002012c3 //    75 genlut x3 = x6[x[256].u5]            frodo.py:21
   movk x3, #0x580
   movk x3, #0x200, lsl #16
-  .inst 0x002012c3 //    67 genlut y0 = x6[y[384].u5]                    frodo.py:20
+  .inst 0x002012c3 //    67 genlut y0 = x6[y[384].u5]            frodo.py:21
   movk x14, #0x0, lsl #16
-  .inst 0x0020124e //    17 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
+  .inst 0x0020124e //    17 vecint z[0] += x[0].u16 + 0 >> 1     frodo.py:19 > sample.py:43
   movz x5, #0x1000
   movk x5, #0x400, lsl #16
-  .inst 0x00201105 //    23 extrh x[0] = z[0]                            sample.py:43
+  .inst 0x00201105 //    23 extrh x[0] = z[0]                    frodo.py:19 > sample.py:43
   movz x6, #0x70c0, lsl #48
-  .inst 0x002012c6 //    40 genlut x0 = search(x7, x[0].u16)             frodo.py:19
+  .inst 0x002012c6 //    40 genlut x0 = search(x7, x[0].u16)     frodo.py:20
   movz x8, #0x61c0, lsl #48
-  .inst 0x002012c8 //    78 genlut x0 = x6[x[0].u5]                      frodo.py:20
-  .inst 0x00201040 //   116 stx x0, [r]                                  frodo.py:20
+  .inst 0x002012c8 //    78 genlut x0 = x6[x[0].u5]              frodo.py:21
+  .inst 0x00201040 //   116 stx x0, [r]                          frodo.py:21
   add x1, x4, #0
   movk x1, #0xa01, lsl #16
-  .inst 0x002011c1 //    19 mac16 z[32] = x[64] * y[448]                 sample.py:43
+  .inst 0x002011c1 //    19 mac16 z[32] = x[64] * y[448]         frodo.py:19 > sample.py:43
   movz x10, #0x1440
   movk x10, #0x500, lsl #16
-  .inst 0x0020110a //    20 extrh y[64] = z[16]                          sample.py:43
+  .inst 0x0020110a //    20 extrh y[64] = z[16]                  frodo.py:19 > sample.py:43
   add x11, x14, #0
   movk x11, #0x201, lsl #16
-  .inst 0x0020124b //    23 vecint z[32] += x[64].u16 + 0 >> 1           sample.py:43
+  .inst 0x0020124b //    23 vecint z[32] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
   sub x12, x15, #192
-  .inst 0x0020110c //    29 extrh x[64] = z[32]                          sample.py:43
+  .inst 0x0020110c //    29 extrh x[64] = z[32]                  frodo.py:19 > sample.py:43
   add x13, x6, #64
   add x13, x13, #256, lsl #12
-  .inst 0x002012cd //    46 genlut x1 = search(x7, x[64].u16)            frodo.py:19
+  .inst 0x002012cd //    46 genlut x1 = search(x7, x[64].u16)    frodo.py:20
   add x9, x4, #32, lsl #12
-  .inst 0x002011c9 //    24 mac16 z[0] = x[128] * y[448]                 sample.py:43
+  .inst 0x002011c9 //    24 mac16 z[0] = x[128] * y[448]         frodo.py:19 > sample.py:43
   movk x6, #0x440
   movk x6, #0x220, lsl #16
-  .inst 0x002012c6 //    38 genlut y2 = search(x7, y[64].u16)            frodo.py:19
+  .inst 0x002012c6 //    38 genlut y2 = search(x7, y[64].u16)    frodo.py:20
   movk x8, #0x480
   movk x8, #0x230, lsl #16
-  .inst 0x002012c8 //    76 genlut y3 = x6[y[128].u5]                    frodo.py:20
+  .inst 0x002012c8 //    76 genlut y3 = x6[y[128].u5]            frodo.py:21
   movz x15, #0x1540
   movk x15, #0x700, lsl #16
-  .inst 0x0020110f //    22 extrh y[320] = z[48]                         sample.py:43
-  .inst 0x00201047 //   113 stx x3, [r+128]                              frodo.py:20
+  .inst 0x0020110f //    22 extrh y[320] = z[48]                 frodo.py:19 > sample.py:43
+  .inst 0x00201047 //   113 stx x3, [r+128]                      frodo.py:21
   add x16, x14, #32, lsl #12
-  .inst 0x00201250 //    28 vecint z[0] += x[128].u16 + 0 >> 1           sample.py:43
+  .inst 0x00201250 //    28 vecint z[0] += x[128].u16 + 0 >> 1   frodo.py:19 > sample.py:43
   add x3, x5, #128
-  .inst 0x00201103 //    34 extrh x[128] = z[0]                          sample.py:43
+  .inst 0x00201103 //    34 extrh x[128] = z[0]                  frodo.py:19 > sample.py:43
   movk x6, #0x80
   movk x6, #0x20, lsl #16
-  .inst 0x002012c6 //    51 genlut x2 = search(x7, x[128].u16)           frodo.py:19
+  .inst 0x002012c6 //    51 genlut x2 = search(x7, x[128].u16)   frodo.py:20
   add x5, x7, #512
   movk x9, #0xb03, lsl #16
   movk x16, #0x303, lsl #16
@@ -191,111 +191,111 @@ RAW_ENTRY:
   movk x10, #0x4, lsl #32
   movz x11, #0x3b
   1: // for i0 < 59
-    .inst 0x00201005 //    24 ldx x3, [r+256*i0+640]                       frodo.py:18
-    .inst 0x002011c9 //    26 mac16 z[48] = x[192] * y[448]                sample.py:43
+    .inst 0x00201005 //    24 ldx x3, [r+256*i0+640]               frodo.py:19
+    .inst 0x002011c9 //    26 mac16 z[48] = x[192] * y[448]        frodo.py:19 > sample.py:43
     sub x12, x5, #320
     movk x12, #0x400, lsl #48
-    .inst 0x0020102c //    25 ldy y4, [r+256*i0+320]                       frodo.py:18
-    .inst 0x00201250 //    31 vecint z[48] += x[192].u16 + 0 >> 1          sample.py:43
-    .inst 0x002011c1 //    27 mac16 z[16] = x[320] * y[256]                sample.py:43
+    .inst 0x0020102c //    25 ldy y4, [r+256*i0+320]               frodo.py:19
+    .inst 0x00201250 //    31 vecint z[48] += x[192].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    .inst 0x002011c1 //    27 mac16 z[16] = x[320] * y[256]        frodo.py:19 > sample.py:43
     sub x15, x5, #128
     movk x15, #0x0, lsl #48
-    .inst 0x0020100f //    27 ldx x0, [r+256*i0+512]                       frodo.py:18
-    .inst 0x002011c4 //    34 mac16 z[0] = x[0] * y[448]                   sample.py:43
-    .inst 0x0020124e //    39 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
-    .inst 0x002012c8 //    89 genlut x3 = x6[x[128].u5]                    frodo.py:20
+    .inst 0x0020100f //    27 ldx x0, [r+256*i0+512]               frodo.py:19
+    .inst 0x002011c4 //    34 mac16 z[0] = x[0] * y[448]           frodo.py:19 > sample.py:43
+    .inst 0x0020124e //    39 vecint z[0] += x[0].u16 + 0 >> 1     frodo.py:19 > sample.py:43
+    .inst 0x002012c8 //    89 genlut x3 = x6[x[128].u5]            frodo.py:21
     sub x7, x5, #384
-    .inst 0x00201047 //   127 stx x3, [r+256*i0+256]                       frodo.py:20
-    .inst 0x002012cd //    84 genlut x4 = x6[x[64].u5]                     frodo.py:20
+    .inst 0x00201047 //   127 stx x3, [r+256*i0+256]               frodo.py:21
+    .inst 0x002012cd //    84 genlut x4 = x6[x[64].u5]             frodo.py:21
     sub x12, x15, #320
-    .inst 0x0020106c //   105 sty y0, [r+256*i0+192]                       frodo.py:20
+    .inst 0x0020106c //   105 sty y0, [r+256*i0+192]               frodo.py:21
     add x15, x5, #64
     movk x15, #0x200, lsl #48
-    .inst 0x0020102f //    30 ldy y2, [r+256*i0+704]                       frodo.py:18
-    .inst 0x0020124a //    32 vecint z[16] += 0 + y[256].u16 >> 1          sample.py:43
+    .inst 0x0020102f //    30 ldy y2, [r+256*i0+704]               frodo.py:19
+    .inst 0x0020124a //    32 vecint z[16] += 0 + y[256].u16 >> 1  frodo.py:19 > sample.py:43
     add x7, x1, #3968
     add x7, x7, #4095, lsl #12
-    .inst 0x002011c7 //    33 mac16 z[32] = x[320] * y[128]                sample.py:43
+    .inst 0x002011c7 //    33 mac16 z[32] = x[320] * y[128]        frodo.py:19 > sample.py:43
     movz x3, #0x1080
     movk x3, #0x400, lsl #16
-    .inst 0x00201103 //    45 extrh x[128] = z[0]                          sample.py:43
+    .inst 0x00201103 //    45 extrh x[128] = z[0]                  frodo.py:19 > sample.py:43
     movz x12, #0x1500
     movk x12, #0x500, lsl #16
-    .inst 0x0020110c //    38 extrh y[256] = z[16]                         sample.py:43
+    .inst 0x0020110c //    38 extrh y[256] = z[16]                 frodo.py:19 > sample.py:43
     movz x15, #0x10c0
     movk x15, #0x700, lsl #16
-    .inst 0x0020110f //    37 extrh x[192] = z[48]                         sample.py:43
+    .inst 0x0020110f //    37 extrh x[192] = z[48]                 frodo.py:19 > sample.py:43
     sub x7, x5, #256
     movk x7, #0x400, lsl #48
-    .inst 0x00201047 //   122 stx x4, [r+256*i0+384]                       frodo.py:20
+    .inst 0x00201047 //   122 stx x4, [r+256*i0+384]               frodo.py:21
     movz x3, #0x540
     movk x3, #0x210, lsl #16
     movk x3, #0x70c0, lsl #48
-    .inst 0x002012c3 //    41 genlut y1 = search(x7, y[320].u16)           frodo.py:19
+    .inst 0x002012c3 //    41 genlut y1 = search(x7, y[320].u16)   frodo.py:20
     add x12, x8, #960
     movk x12, #0x200, lsl #16
-    .inst 0x002012cc //    79 genlut y0 = x6[y[64].u5]                     frodo.py:20
+    .inst 0x002012cc //    79 genlut y0 = x6[y[64].u5]             frodo.py:21
     add x15, x10, #3968
     add x15, x15, #4095, lsl #12
-    .inst 0x0020124f //    42 vecint z[32] += 0 + y[128].u16 >> 1          sample.py:43
+    .inst 0x0020124f //    42 vecint z[32] += 0 + y[128].u16 >> 1  frodo.py:19 > sample.py:43
     add x7, x3, #4032
     add x7, x7, #767, lsl #12
-    .inst 0x002012c7 //    55 genlut y4 = search(x7, y[256].u16)           frodo.py:19
+    .inst 0x002012c7 //    55 genlut y4 = search(x7, y[256].u16)   frodo.py:20
     sub x3, x5, #576
-    .inst 0x00201063 //   114 sty y3, [r+256*i0+64]                        frodo.py:20
+    .inst 0x00201063 //   114 sty y3, [r+256*i0+64]                frodo.py:21
     add x12, x8, #1152
     movk x12, #0x230, lsl #16
-    .inst 0x002012cc //    93 genlut y3 = x6[y[256].u5]                    frodo.py:20
+    .inst 0x002012cc //    93 genlut y3 = x6[y[256].u5]            frodo.py:21
     movk x7, #0xc0
     movk x7, #0x10, lsl #16
-    .inst 0x002012c7 //    54 genlut x1 = search(x7, x[192].u16)           frodo.py:19
+    .inst 0x002012c7 //    54 genlut x1 = search(x7, x[192].u16)   frodo.py:20
     movz x15, #0x1540
     movk x15, #0x600, lsl #16
-    .inst 0x0020110f //    48 extrh y[320] = z[32]                         sample.py:43
+    .inst 0x0020110f //    48 extrh y[320] = z[32]                 frodo.py:19 > sample.py:43
     sub x6, x8, #256, lsl #12
     movk x6, #0x70c0, lsl #48
-    .inst 0x002012c6 //    62 genlut x2 = search(x7, x[128].u16)           frodo.py:19
+    .inst 0x002012c6 //    62 genlut x2 = search(x7, x[128].u16)   frodo.py:20
     add x5, x5, #256
   subs x11, x11, #1
   b.ne 1b
   add x11, x0, #3008
   add x11, x11, #3, lsl #12
-  .inst 0x0020106b //  1150 sty y0, [r+15296]                            frodo.py:20
+  .inst 0x0020106b //  1150 sty y0, [r+15296]                    frodo.py:21
   add x5, x11, #128
-  .inst 0x00201025 //  1069 ldy y0, [r+15424]                            frodo.py:18
+  .inst 0x00201025 //  1069 ldy y0, [r+15424]                    frodo.py:19
   sub x9, x1, #256
-  .inst 0x002011c9 //  1072 mac16 z[16] = x[320] * y[0]                  sample.py:43
+  .inst 0x002011c9 //  1072 mac16 z[16] = x[320] * y[0]          frodo.py:19 > sample.py:43
   movk x6, #0x540
   movk x6, #0x260, lsl #16
-  .inst 0x002012c6 //  1093 genlut y6 = search(x7, y[320].u16)           frodo.py:19
+  .inst 0x002012c6 //  1093 genlut y6 = search(x7, y[320].u16)   frodo.py:20
   sub x16, x10, #256
-  .inst 0x00201250 //  1076 vecint z[16] += 0 + y[0].u16 >> 1            sample.py:43
+  .inst 0x00201250 //  1076 vecint z[16] += 0 + y[0].u16 >> 1    frodo.py:19 > sample.py:43
   movz x1, #0x1440
   movk x1, #0x500, lsl #16
-  .inst 0x00201101 //  1082 extrh y[64] = z[16]                          sample.py:43
-  .inst 0x002012c8 //  1121 genlut x3 = x6[x[128].u5]                    frodo.py:20
+  .inst 0x00201101 //  1082 extrh y[64] = z[16]                  frodo.py:19 > sample.py:43
+  .inst 0x002012c8 //  1121 genlut x3 = x6[x[128].u5]            frodo.py:21
   sub x4, x13, #512, lsl #12
-  .inst 0x002012c4 //  1117 genlut x2 = x6[x[64].u5]                     frodo.py:20
+  .inst 0x002012c4 //  1117 genlut x2 = x6[x[64].u5]             frodo.py:21
   sub x14, x11, #128
   movk x14, #0x300, lsl #48
-  .inst 0x0020106e //  1156 sty y3, [r+15168]                            frodo.py:20
+  .inst 0x0020106e //  1156 sty y3, [r+15168]                    frodo.py:21
   movk x7, #0x440
   movk x7, #0x220, lsl #16
-  .inst 0x002012c7 //  1099 genlut y2 = search(x7, y[64].u16)            frodo.py:19
+  .inst 0x002012c7 //  1099 genlut y2 = search(x7, y[64].u16)    frodo.py:20
   movk x8, #0x580
   movk x8, #0x200, lsl #16
-  .inst 0x002012c8 //  1131 genlut y0 = x6[y[384].u5]                    frodo.py:20
+  .inst 0x002012c8 //  1131 genlut y0 = x6[y[384].u5]            frodo.py:21
   add x13, x14, #192
-  .inst 0x0020104d //  1159 stx x3, [r+15360]                            frodo.py:20
+  .inst 0x0020104d //  1159 stx x3, [r+15360]                    frodo.py:21
   add x10, x11, #192
   movk x10, #0x200, lsl #48
-  .inst 0x0020104a //  1155 stx x2, [r+15488]                            frodo.py:20
+  .inst 0x0020104a //  1155 stx x2, [r+15488]                    frodo.py:21
   sub x3, x12, #128
-  .inst 0x002012c3 //  1137 genlut y3 = x6[y[128].u5]                    frodo.py:20
+  .inst 0x002012c3 //  1137 genlut y3 = x6[y[128].u5]            frodo.py:21
   add x12, x11, #256
-  .inst 0x0020106c //  1169 sty y0, [r+15552]                            frodo.py:20
+  .inst 0x0020106c //  1169 sty y0, [r+15552]                    frodo.py:21
   movk x5, #0x300, lsl #48
-  .inst 0x00201065 //  1175 sty y3, [r+15424]                            frodo.py:20
+  .inst 0x00201065 //  1175 sty y3, [r+15424]                    frodo.py:21
   cbz x17, 1f
   nop
   nop

@@ -67,122 +67,122 @@ __attribute__((noinline)) static void amx_frodo_sample_976_paper_m3_body(uint64_
   x2 = (uintptr_t)constants;
   ADD(x1, x2, 128);
   MOVK(x1, 0x500, 48);
-  AMX(0, x1); //     0 ldx x5, [constants+128]                      sample.py:43
+  AMX(0, x1); //     0 ldx x5, [constants+128]              frodo.py:19 > sample.py:43
   ADD(x3, x0, 192);
   MOVK(x3, 0x400, 48);
-  AMX(1, x3); //     1 ldy y4, [r+192]                              frodo.py:18
+  AMX(1, x3); //     1 ldy y4, [r+192]                      frodo.py:19
   MOVZ(x4, 0x100, 0);
   MOVK(x4, 0xb05, 16);
   MOVK(x4, 0x8000, 48);
-  AMX(14, x4); //     2 mac16 z[48] = x[320] * y[256]                sample.py:43
+  AMX(14, x4); //     2 mac16 z[48] = x[320] * y[256]        frodo.py:19 > sample.py:43
   ADD(x5, x0, 64);
   MOVK(x5, 0x300, 48);
-  AMX(1, x5); //     2 ldy y3, [r+64]                               frodo.py:18
+  AMX(1, x5); //     2 ldy y3, [r+64]                       frodo.py:19
   MOVK(x4, 0xc0, 0);
   MOVK(x4, 0x905, 16);
-  AMX(14, x4); //     3 mac16 z[16] = x[320] * y[192]                sample.py:43
+  AMX(14, x4); //     3 mac16 z[16] = x[320] * y[192]        frodo.py:19 > sample.py:43
   ADD(x6, x0, 256);
   MOVK(x6, 0x200, 48);
-  AMX(0, x6); //     3 ldx x2, [r+256]                              frodo.py:18
+  AMX(0, x6); //     3 ldx x2, [r+256]                      frodo.py:19
   ADD(x7, x5, 64);
-  AMX(0, x7); //     4 ldx x3, [r+128]                              frodo.py:18
+  AMX(0, x7); //     4 ldx x3, [r+128]                      frodo.py:19
   ADD(x8, x0, 448);
   MOVK(x8, 0x500, 48);
-  AMX(1, x8); //     5 ldy y5, [r+448]                              frodo.py:18
+  AMX(1, x8); //     5 ldy y5, [r+448]                      frodo.py:19
   MOVK(x1, 0x700, 48);
-  AMX(1, x1); //     7 ldy y7, [constants+128]                      sample.py:43
+  AMX(1, x1); //     7 ldy y7, [constants+128]              frodo.py:19 > sample.py:43
   MOVZ(x9, 0x100, 0);
   MOVK(x9, 0x300, 16);
   MOVK(x9, 0x4, 32);
   MOVK(x9, 0x401, 48);
-  AMX(18, x9); //     6 vecint z[48] += 0 + y[256].u16 >> 1          sample.py:43
+  AMX(18, x9); //     6 vecint z[48] += 0 + y[256].u16 >> 1  frodo.py:19 > sample.py:43
   MOVZ(x10, 0x1580, 0);
   MOVK(x10, 0x700, 16);
-  AMX(8, x10); //    12 extrh y[384] = z[48]                         sample.py:43
+  AMX(8, x10); //    12 extrh y[384] = z[48]                 frodo.py:19 > sample.py:43
   MOVK(x4, 0x140, 0);
   MOVK(x4, 0xb05, 16);
-  AMX(14, x4); //    12 mac16 z[48] = x[320] * y[320]                sample.py:43
+  AMX(14, x4); //    12 mac16 z[48] = x[320] * y[320]        frodo.py:19 > sample.py:43
   MOVK(x4, 0x1c0, 0);
   MOVK(x4, 0xa03, 16);
-  AMX(14, x4); //     9 mac16 z[32] = x[192] * y[448]                sample.py:43
+  AMX(14, x4); //     9 mac16 z[32] = x[192] * y[448]        frodo.py:19 > sample.py:43
   ADD(x11, x9, 64);
-  AMX(18, x11); //    16 vecint z[48] += 0 + y[320].u16 >> 1          sample.py:43
+  AMX(18, x11); //    16 vecint z[48] += 0 + y[320].u16 >> 1  frodo.py:19 > sample.py:43
   ADD(x12, x0, 384);
   MOVK(x12, 0x100, 48);
-  AMX(0, x12); //     6 ldx x1, [r+384]                              frodo.py:18
-  AMX(0, x0); //     8 ldx x0, [r]                                  frodo.py:18
+  AMX(0, x12); //     6 ldx x1, [r+384]                      frodo.py:19
+  AMX(0, x0); //     8 ldx x0, [r]                          frodo.py:19
   ADD(x13, x2, 0);
   MOVK(x13, 0x4600, 48);
-  AMX(0, x13); //     9 ldx x6,x7, [constants]                       sample.py:31
+  AMX(0, x13); //     9 ldx x6,x7, [constants]               frodo.py:17 > sample.py:31
   MOVK(x4, 0x800, 16);
-  AMX(14, x4); //    10 mac16 z[0] = x[0] * y[448]                   sample.py:43
+  AMX(14, x4); //    10 mac16 z[0] = x[0] * y[448]           frodo.py:19 > sample.py:43
   MOVZ(x14, 0x203, 16);
   MOVK(x14, 0x5, 32);
   MOVK(x14, 0x401, 48);
-  AMX(18, x14); //    13 vecint z[32] += x[192].u16 + 0 >> 1          sample.py:43
+  AMX(18, x14); //    13 vecint z[32] += x[192].u16 + 0 >> 1  frodo.py:19 > sample.py:43
   MOVK(x9, 0xc0, 0);
   MOVK(x9, 0x100, 16);
-  AMX(18, x9); //    14 vecint z[16] += 0 + y[192].u16 >> 1          sample.py:43
+  AMX(18, x9); //    14 vecint z[16] += 0 + y[192].u16 >> 1  frodo.py:19 > sample.py:43
   MOVZ(x15, 0x1100, 0);
   MOVK(x15, 0x600, 16);
-  AMX(8, x15); //    19 extrh x[256] = z[32]                         sample.py:43
+  AMX(8, x15); //    19 extrh x[256] = z[32]                 frodo.py:19 > sample.py:43
   MOVZ(x16, 0x100, 0);
   MOVK(x16, 0x40, 16);
   MOVK(x16, 0x70c0, 48);
-  AMX(22, x16); //    37 genlut x4 = search(x7, x[256].u16)           frodo.py:19
+  AMX(22, x16); //    37 genlut x4 = search(x7, x[256].u16)   frodo.py:20
   MOVK(x16, 0x580, 0);
   MOVK(x16, 0x260, 16);
-  AMX(22, x16); //    29 genlut y6 = search(x7, y[384].u16)           frodo.py:19
+  AMX(22, x16); //    29 genlut y6 = search(x7, y[384].u16)   frodo.py:20
   MOVZ(x3, 0x100, 0);
   MOVK(x3, 0x30, 16);
   MOVK(x3, 0x61c0, 48);
-  AMX(22, x3); //    75 genlut x3 = x6[x[256].u5]                    frodo.py:20
+  AMX(22, x3); //    75 genlut x3 = x6[x[256].u5]            frodo.py:21
   MOVK(x3, 0x580, 0);
   MOVK(x3, 0x200, 16);
-  AMX(22, x3); //    67 genlut y0 = x6[y[384].u5]                    frodo.py:20
+  AMX(22, x3); //    67 genlut y0 = x6[y[384].u5]            frodo.py:21
   MOVK(x14, 0x0, 16);
-  AMX(18, x14); //    17 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
+  AMX(18, x14); //    17 vecint z[0] += x[0].u16 + 0 >> 1     frodo.py:19 > sample.py:43
   MOVZ(x5, 0x1000, 0);
   MOVK(x5, 0x400, 16);
-  AMX(8, x5); //    23 extrh x[0] = z[0]                            sample.py:43
+  AMX(8, x5); //    23 extrh x[0] = z[0]                    frodo.py:19 > sample.py:43
   MOVZ(x6, 0x70c0, 48);
-  AMX(22, x6); //    40 genlut x0 = search(x7, x[0].u16)             frodo.py:19
+  AMX(22, x6); //    40 genlut x0 = search(x7, x[0].u16)     frodo.py:20
   MOVZ(x8, 0x61c0, 48);
-  AMX(22, x8); //    78 genlut x0 = x6[x[0].u5]                      frodo.py:20
-  AMX(2, x0); //   116 stx x0, [r]                                  frodo.py:20
+  AMX(22, x8); //    78 genlut x0 = x6[x[0].u5]              frodo.py:21
+  AMX(2, x0); //   116 stx x0, [r]                          frodo.py:21
   ADD(x1, x4, 0);
   MOVK(x1, 0xa01, 16);
-  AMX(14, x1); //    19 mac16 z[32] = x[64] * y[448]                 sample.py:43
+  AMX(14, x1); //    19 mac16 z[32] = x[64] * y[448]         frodo.py:19 > sample.py:43
   MOVZ(x10, 0x1440, 0);
   MOVK(x10, 0x500, 16);
-  AMX(8, x10); //    20 extrh y[64] = z[16]                          sample.py:43
+  AMX(8, x10); //    20 extrh y[64] = z[16]                  frodo.py:19 > sample.py:43
   ADD(x11, x14, 0);
   MOVK(x11, 0x201, 16);
-  AMX(18, x11); //    23 vecint z[32] += x[64].u16 + 0 >> 1           sample.py:43
+  AMX(18, x11); //    23 vecint z[32] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
   ADD(x12, x15, -192);
-  AMX(8, x12); //    29 extrh x[64] = z[32]                          sample.py:43
+  AMX(8, x12); //    29 extrh x[64] = z[32]                  frodo.py:19 > sample.py:43
   ADD(x13, x6, 64);
   ADD(x13, x13, 1048576);
-  AMX(22, x13); //    46 genlut x1 = search(x7, x[64].u16)            frodo.py:19
+  AMX(22, x13); //    46 genlut x1 = search(x7, x[64].u16)    frodo.py:20
   ADD(x9, x4, 131072);
-  AMX(14, x9); //    24 mac16 z[0] = x[128] * y[448]                 sample.py:43
+  AMX(14, x9); //    24 mac16 z[0] = x[128] * y[448]         frodo.py:19 > sample.py:43
   MOVK(x6, 0x440, 0);
   MOVK(x6, 0x220, 16);
-  AMX(22, x6); //    38 genlut y2 = search(x7, y[64].u16)            frodo.py:19
+  AMX(22, x6); //    38 genlut y2 = search(x7, y[64].u16)    frodo.py:20
   MOVK(x8, 0x480, 0);
   MOVK(x8, 0x230, 16);
-  AMX(22, x8); //    76 genlut y3 = x6[y[128].u5]                    frodo.py:20
+  AMX(22, x8); //    76 genlut y3 = x6[y[128].u5]            frodo.py:21
   MOVZ(x15, 0x1540, 0);
   MOVK(x15, 0x700, 16);
-  AMX(8, x15); //    22 extrh y[320] = z[48]                         sample.py:43
-  AMX(2, x7); //   113 stx x3, [r+128]                              frodo.py:20
+  AMX(8, x15); //    22 extrh y[320] = z[48]                 frodo.py:19 > sample.py:43
+  AMX(2, x7); //   113 stx x3, [r+128]                      frodo.py:21
   ADD(x16, x14, 131072);
-  AMX(18, x16); //    28 vecint z[0] += x[128].u16 + 0 >> 1           sample.py:43
+  AMX(18, x16); //    28 vecint z[0] += x[128].u16 + 0 >> 1   frodo.py:19 > sample.py:43
   ADD(x3, x5, 128);
-  AMX(8, x3); //    34 extrh x[128] = z[0]                          sample.py:43
+  AMX(8, x3); //    34 extrh x[128] = z[0]                  frodo.py:19 > sample.py:43
   MOVK(x6, 0x80, 0);
   MOVK(x6, 0x20, 16);
-  AMX(22, x6); //    51 genlut x2 = search(x7, x[128].u16)           frodo.py:19
+  AMX(22, x6); //    51 genlut x2 = search(x7, x[128].u16)   frodo.py:20
   ADD(x5, x7, 512);
   MOVK(x9, 0xb03, 16);
   MOVK(x16, 0x303, 16);
@@ -197,110 +197,110 @@ __attribute__((noinline)) static void amx_frodo_sample_976_paper_m3_body(uint64_
   MOVK(x10, 0x4, 32);
   MOVZ(x11, 0x3b, 0);
   do { // for i0 < 59
-    AMX(0, x5); //    24 ldx x3, [r+256*i0+640]                       frodo.py:18
-    AMX(14, x9); //    26 mac16 z[48] = x[192] * y[448]                sample.py:43
+    AMX(0, x5); //    24 ldx x3, [r+256*i0+640]               frodo.py:19
+    AMX(14, x9); //    26 mac16 z[48] = x[192] * y[448]        frodo.py:19 > sample.py:43
     ADD(x12, x5, -320);
     MOVK(x12, 0x400, 48);
-    AMX(1, x12); //    25 ldy y4, [r+256*i0+320]                       frodo.py:18
-    AMX(18, x16); //    31 vecint z[48] += x[192].u16 + 0 >> 1          sample.py:43
-    AMX(14, x1); //    27 mac16 z[16] = x[320] * y[256]                sample.py:43
+    AMX(1, x12); //    25 ldy y4, [r+256*i0+320]               frodo.py:19
+    AMX(18, x16); //    31 vecint z[48] += x[192].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    AMX(14, x1); //    27 mac16 z[16] = x[320] * y[256]        frodo.py:19 > sample.py:43
     ADD(x15, x5, -128);
     MOVK(x15, 0x0, 48);
-    AMX(0, x15); //    27 ldx x0, [r+256*i0+512]                       frodo.py:18
-    AMX(14, x4); //    34 mac16 z[0] = x[0] * y[448]                   sample.py:43
-    AMX(18, x14); //    39 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
-    AMX(22, x8); //    89 genlut x3 = x6[x[128].u5]                    frodo.py:20
+    AMX(0, x15); //    27 ldx x0, [r+256*i0+512]               frodo.py:19
+    AMX(14, x4); //    34 mac16 z[0] = x[0] * y[448]           frodo.py:19 > sample.py:43
+    AMX(18, x14); //    39 vecint z[0] += x[0].u16 + 0 >> 1     frodo.py:19 > sample.py:43
+    AMX(22, x8); //    89 genlut x3 = x6[x[128].u5]            frodo.py:21
     ADD(x7, x5, -384);
-    AMX(2, x7); //   127 stx x3, [r+256*i0+256]                       frodo.py:20
-    AMX(22, x13); //    84 genlut x4 = x6[x[64].u5]                     frodo.py:20
+    AMX(2, x7); //   127 stx x3, [r+256*i0+256]               frodo.py:21
+    AMX(22, x13); //    84 genlut x4 = x6[x[64].u5]             frodo.py:21
     ADD(x12, x15, -320);
-    AMX(3, x12); //   105 sty y0, [r+256*i0+192]                       frodo.py:20
+    AMX(3, x12); //   105 sty y0, [r+256*i0+192]               frodo.py:21
     ADD(x15, x5, 64);
     MOVK(x15, 0x200, 48);
-    AMX(1, x15); //    30 ldy y2, [r+256*i0+704]                       frodo.py:18
-    AMX(18, x10); //    32 vecint z[16] += 0 + y[256].u16 >> 1          sample.py:43
+    AMX(1, x15); //    30 ldy y2, [r+256*i0+704]               frodo.py:19
+    AMX(18, x10); //    32 vecint z[16] += 0 + y[256].u16 >> 1  frodo.py:19 > sample.py:43
     ADD(x7, x1, 3968);
     ADD(x7, x7, 16773120);
-    AMX(14, x7); //    33 mac16 z[32] = x[320] * y[128]                sample.py:43
+    AMX(14, x7); //    33 mac16 z[32] = x[320] * y[128]        frodo.py:19 > sample.py:43
     MOVZ(x3, 0x1080, 0);
     MOVK(x3, 0x400, 16);
-    AMX(8, x3); //    45 extrh x[128] = z[0]                          sample.py:43
+    AMX(8, x3); //    45 extrh x[128] = z[0]                  frodo.py:19 > sample.py:43
     MOVZ(x12, 0x1500, 0);
     MOVK(x12, 0x500, 16);
-    AMX(8, x12); //    38 extrh y[256] = z[16]                         sample.py:43
+    AMX(8, x12); //    38 extrh y[256] = z[16]                 frodo.py:19 > sample.py:43
     MOVZ(x15, 0x10c0, 0);
     MOVK(x15, 0x700, 16);
-    AMX(8, x15); //    37 extrh x[192] = z[48]                         sample.py:43
+    AMX(8, x15); //    37 extrh x[192] = z[48]                 frodo.py:19 > sample.py:43
     ADD(x7, x5, -256);
     MOVK(x7, 0x400, 48);
-    AMX(2, x7); //   122 stx x4, [r+256*i0+384]                       frodo.py:20
+    AMX(2, x7); //   122 stx x4, [r+256*i0+384]               frodo.py:21
     MOVZ(x3, 0x540, 0);
     MOVK(x3, 0x210, 16);
     MOVK(x3, 0x70c0, 48);
-    AMX(22, x3); //    41 genlut y1 = search(x7, y[320].u16)           frodo.py:19
+    AMX(22, x3); //    41 genlut y1 = search(x7, y[320].u16)   frodo.py:20
     ADD(x12, x8, 960);
     MOVK(x12, 0x200, 16);
-    AMX(22, x12); //    79 genlut y0 = x6[y[64].u5]                     frodo.py:20
+    AMX(22, x12); //    79 genlut y0 = x6[y[64].u5]             frodo.py:21
     ADD(x15, x10, 3968);
     ADD(x15, x15, 16773120);
-    AMX(18, x15); //    42 vecint z[32] += 0 + y[128].u16 >> 1          sample.py:43
+    AMX(18, x15); //    42 vecint z[32] += 0 + y[128].u16 >> 1  frodo.py:19 > sample.py:43
     ADD(x7, x3, 4032);
     ADD(x7, x7, 3141632);
-    AMX(22, x7); //    55 genlut y4 = search(x7, y[256].u16)           frodo.py:19
+    AMX(22, x7); //    55 genlut y4 = search(x7, y[256].u16)   frodo.py:20
     ADD(x3, x5, -576);
-    AMX(3, x3); //   114 sty y3, [r+256*i0+64]                        frodo.py:20
+    AMX(3, x3); //   114 sty y3, [r+256*i0+64]                frodo.py:21
     ADD(x12, x8, 1152);
     MOVK(x12, 0x230, 16);
-    AMX(22, x12); //    93 genlut y3 = x6[y[256].u5]                    frodo.py:20
+    AMX(22, x12); //    93 genlut y3 = x6[y[256].u5]            frodo.py:21
     MOVK(x7, 0xc0, 0);
     MOVK(x7, 0x10, 16);
-    AMX(22, x7); //    54 genlut x1 = search(x7, x[192].u16)           frodo.py:19
+    AMX(22, x7); //    54 genlut x1 = search(x7, x[192].u16)   frodo.py:20
     MOVZ(x15, 0x1540, 0);
     MOVK(x15, 0x600, 16);
-    AMX(8, x15); //    48 extrh y[320] = z[32]                         sample.py:43
+    AMX(8, x15); //    48 extrh y[320] = z[32]                 frodo.py:19 > sample.py:43
     ADD(x6, x8, -1048576);
     MOVK(x6, 0x70c0, 48);
-    AMX(22, x6); //    62 genlut x2 = search(x7, x[128].u16)           frodo.py:19
+    AMX(22, x6); //    62 genlut x2 = search(x7, x[128].u16)   frodo.py:20
     ADD(x5, x5, 256);
   } while (AGAIN(x11));
   ADD(x11, x0, 3008);
   ADD(x11, x11, 12288);
-  AMX(3, x11); //  1150 sty y0, [r+15296]                            frodo.py:20
+  AMX(3, x11); //  1150 sty y0, [r+15296]                    frodo.py:21
   ADD(x5, x11, 128);
-  AMX(1, x5); //  1069 ldy y0, [r+15424]                            frodo.py:18
+  AMX(1, x5); //  1069 ldy y0, [r+15424]                    frodo.py:19
   ADD(x9, x1, -256);
-  AMX(14, x9); //  1072 mac16 z[16] = x[320] * y[0]                  sample.py:43
+  AMX(14, x9); //  1072 mac16 z[16] = x[320] * y[0]          frodo.py:19 > sample.py:43
   MOVK(x6, 0x540, 0);
   MOVK(x6, 0x260, 16);
-  AMX(22, x6); //  1093 genlut y6 = search(x7, y[320].u16)           frodo.py:19
+  AMX(22, x6); //  1093 genlut y6 = search(x7, y[320].u16)   frodo.py:20
   ADD(x16, x10, -256);
-  AMX(18, x16); //  1076 vecint z[16] += 0 + y[0].u16 >> 1            sample.py:43
+  AMX(18, x16); //  1076 vecint z[16] += 0 + y[0].u16 >> 1    frodo.py:19 > sample.py:43
   MOVZ(x1, 0x1440, 0);
   MOVK(x1, 0x500, 16);
-  AMX(8, x1); //  1082 extrh y[64] = z[16]                          sample.py:43
-  AMX(22, x8); //  1121 genlut x3 = x6[x[128].u5]                    frodo.py:20
+  AMX(8, x1); //  1082 extrh y[64] = z[16]                  frodo.py:19 > sample.py:43
+  AMX(22, x8); //  1121 genlut x3 = x6[x[128].u5]            frodo.py:21
   ADD(x4, x13, -2097152);
-  AMX(22, x4); //  1117 genlut x2 = x6[x[64].u5]                     frodo.py:20
+  AMX(22, x4); //  1117 genlut x2 = x6[x[64].u5]             frodo.py:21
   ADD(x14, x11, -128);
   MOVK(x14, 0x300, 48);
-  AMX(3, x14); //  1156 sty y3, [r+15168]                            frodo.py:20
+  AMX(3, x14); //  1156 sty y3, [r+15168]                    frodo.py:21
   MOVK(x7, 0x440, 0);
   MOVK(x7, 0x220, 16);
-  AMX(22, x7); //  1099 genlut y2 = search(x7, y[64].u16)            frodo.py:19
+  AMX(22, x7); //  1099 genlut y2 = search(x7, y[64].u16)    frodo.py:20
   MOVK(x8, 0x580, 0);
   MOVK(x8, 0x200, 16);
-  AMX(22, x8); //  1131 genlut y0 = x6[y[384].u5]                    frodo.py:20
+  AMX(22, x8); //  1131 genlut y0 = x6[y[384].u5]            frodo.py:21
   ADD(x13, x14, 192);
-  AMX(2, x13); //  1159 stx x3, [r+15360]                            frodo.py:20
+  AMX(2, x13); //  1159 stx x3, [r+15360]                    frodo.py:21
   ADD(x10, x11, 192);
   MOVK(x10, 0x200, 48);
-  AMX(2, x10); //  1155 stx x2, [r+15488]                            frodo.py:20
+  AMX(2, x10); //  1155 stx x2, [r+15488]                    frodo.py:21
   ADD(x3, x12, -128);
-  AMX(22, x3); //  1137 genlut y3 = x6[y[128].u5]                    frodo.py:20
+  AMX(22, x3); //  1137 genlut y3 = x6[y[128].u5]            frodo.py:21
   ADD(x12, x11, 256);
-  AMX(3, x12); //  1169 sty y0, [r+15552]                            frodo.py:20
+  AMX(3, x12); //  1169 sty y0, [r+15552]                    frodo.py:21
   MOVK(x5, 0x300, 48);
-  AMX(3, x5); //  1175 sty y3, [r+15424]                            frodo.py:20
+  AMX(3, x5); //  1175 sty y3, [r+15424]                    frodo.py:21
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

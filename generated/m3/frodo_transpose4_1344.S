@@ -78,488 +78,488 @@ RAW_ENTRY:
   movk x10, #0x6a0, lsl #16
   movz x11, #0x15
   1: // for i0 < 21
-    .inst 0x00201082 //     0 ldz z34, [s_t+128*i0+45696]                  layout.py:34
+    .inst 0x00201082 //     0 ldz z34, [s_t+128*i0+45696]          strips.py:26 > transposition.py:15
     sub x12, x2, #3584
     sub x12, x12, #7, lsl #12
     movk x12, #0xa00, lsl #48
-    .inst 0x0020108c //     1 ldz z10, [s_t+128*i0+13440]                  layout.py:34
+    .inst 0x0020108c //     1 ldz z10, [s_t+128*i0+13440]          strips.py:26 > transposition.py:15
     sub x13, x2, #768
     sub x13, x13, #9, lsl #12
     movk x13, #0x600, lsl #48
-    .inst 0x0020108d //     2 ldz z6, [s_t+128*i0+8064]                    layout.py:34
+    .inst 0x0020108d //     2 ldz z6, [s_t+128*i0+8064]            strips.py:26 > transposition.py:15
     sub x14, x2, #2560
     sub x14, x14, #2, lsl #12
     movk x14, #0x1a00, lsl #48
-    .inst 0x0020108e //     3 ldz z26, [s_t+128*i0+34944]                  layout.py:34
+    .inst 0x0020108e //     3 ldz z26, [s_t+128*i0+34944]          strips.py:26 > transposition.py:15
     add x15, x2, #2560
     add x15, x15, #2, lsl #12
     movk x15, #0x2a00, lsl #48
-    .inst 0x0020108f //     4 ldz z42, [s_t+128*i0+56448]                  layout.py:34
+    .inst 0x0020108f //     4 ldz z42, [s_t+128*i0+56448]          strips.py:26 > transposition.py:15
     add x16, x15, #2688
     movk x16, #0x2c00, lsl #48
-    .inst 0x00201090 //     5 ldz z44, [s_t+128*i0+59136]                  layout.py:34
+    .inst 0x00201090 //     5 ldz z44, [s_t+128*i0+59136]          strips.py:26 > transposition.py:15
     sub x12, x2, #2304
     sub x12, x12, #6, lsl #12
     movk x12, #0xe00, lsl #48
-    .inst 0x0020108c //     6 ldz z14, [s_t+128*i0+18816]                  layout.py:34
+    .inst 0x0020108c //     6 ldz z14, [s_t+128*i0+18816]          strips.py:26 > transposition.py:15
     sub x13, x14, #2688
     movk x13, #0x1800, lsl #48
-    .inst 0x0020108d //     7 ldz z24, [s_t+128*i0+32256]                  layout.py:34
+    .inst 0x0020108d //     7 ldz z24, [s_t+128*i0+32256]          strips.py:26 > transposition.py:15
     sub x14, x2, #3456
     sub x14, x14, #9, lsl #12
     movk x14, #0x400, lsl #48
-    .inst 0x0020108e //     8 ldz z4, [s_t+128*i0+5376]                    layout.py:34
+    .inst 0x0020108e //     8 ldz z4, [s_t+128*i0+5376]            strips.py:26 > transposition.py:15
     sub x15, x14, #2688
     movk x15, #0x200, lsl #48
-    .inst 0x0020108f //     9 ldz z2, [s_t+128*i0+2688]                    layout.py:34
+    .inst 0x0020108f //     9 ldz z2, [s_t+128*i0+2688]            strips.py:26 > transposition.py:15
     sub x16, x2, #2688
     movk x16, #0x2000, lsl #48
-    .inst 0x00201090 //    10 ldz z32, [s_t+128*i0+43008]                  layout.py:34
+    .inst 0x00201090 //    10 ldz z32, [s_t+128*i0+43008]          strips.py:26 > transposition.py:15
     add x12, x12, #2688
     movk x12, #0x1000, lsl #48
-    .inst 0x0020108c //    11 ldz z16, [s_t+128*i0+21504]                  layout.py:34
+    .inst 0x0020108c //    11 ldz z16, [s_t+128*i0+21504]          strips.py:26 > transposition.py:15
     sub x13, x2, #3968
     sub x13, x13, #1, lsl #12
     movk x13, #0x1c00, lsl #48
-    .inst 0x0020108d //    12 ldz z28, [s_t+128*i0+37632]                  layout.py:34
+    .inst 0x0020108d //    12 ldz z28, [s_t+128*i0+37632]          strips.py:26 > transposition.py:15
     add x14, x2, #2304
     add x14, x14, #6, lsl #12
     movk x14, #0x3600, lsl #48
-    .inst 0x0020108e //    13 ldz z54, [s_t+128*i0+72576]                  layout.py:34
+    .inst 0x0020108e //    13 ldz z54, [s_t+128*i0+72576]          strips.py:26 > transposition.py:15
     add x15, x2, #3968
     add x15, x15, #1, lsl #12
     movk x15, #0x2800, lsl #48
-    .inst 0x0020108f //    14 ldz z40, [s_t+128*i0+53760]                  layout.py:34
+    .inst 0x0020108f //    14 ldz z40, [s_t+128*i0+53760]          strips.py:26 > transposition.py:15
     add x16, x2, #768
     add x16, x16, #9, lsl #12
     movk x16, #0x3e00, lsl #48
-    .inst 0x00201090 //    15 ldz z62, [s_t+128*i0+83328]                  layout.py:34
+    .inst 0x00201090 //    15 ldz z62, [s_t+128*i0+83328]          strips.py:26 > transposition.py:15
     sub x12, x2, #2432
     sub x12, x12, #4, lsl #12
     movk x12, #0x1400, lsl #48
-    .inst 0x0020108c //    16 ldz z20, [s_t+128*i0+26880]                  layout.py:34
+    .inst 0x0020108c //    16 ldz z20, [s_t+128*i0+26880]          strips.py:26 > transposition.py:15
     add x13, x14, #2688
     movk x13, #0x3800, lsl #48
-    .inst 0x0020108d //    17 ldz z56, [s_t+128*i0+75264]                  layout.py:34
+    .inst 0x0020108d //    17 ldz z56, [s_t+128*i0+75264]          strips.py:26 > transposition.py:15
     add x14, x2, #1024
     add x14, x14, #5, lsl #12
     movk x14, #0x3200, lsl #48
-    .inst 0x0020108e //    18 ldz z50, [s_t+128*i0+67200]                  layout.py:34
+    .inst 0x0020108e //    18 ldz z50, [s_t+128*i0+67200]          strips.py:26 > transposition.py:15
     sub x15, x2, #896
     sub x15, x15, #7, lsl #12
     movk x15, #0xc00, lsl #48
-    .inst 0x0020108f //    19 ldz z12, [s_t+128*i0+16128]                  layout.py:34
+    .inst 0x0020108f //    19 ldz z12, [s_t+128*i0+16128]          strips.py:26 > transposition.py:15
     add x16, x2, #3840
     add x16, x16, #3, lsl #12
     movk x16, #0x2e00, lsl #48
-    .inst 0x00201090 //    20 ldz z46, [s_t+128*i0+61824]                  layout.py:34
+    .inst 0x00201090 //    20 ldz z46, [s_t+128*i0+61824]          strips.py:26 > transposition.py:15
     sub x12, x2, #1280
     sub x12, x12, #1, lsl #12
     movk x12, #0x1e00, lsl #48
-    .inst 0x0020108c //    21 ldz z30, [s_t+128*i0+40320]                  layout.py:34
+    .inst 0x0020108c //    21 ldz z30, [s_t+128*i0+40320]          strips.py:26 > transposition.py:15
     add x13, x2, #1280
     add x13, x13, #1, lsl #12
     movk x13, #0x2600, lsl #48
-    .inst 0x0020108d //    22 ldz z38, [s_t+128*i0+51072]                  layout.py:34
+    .inst 0x0020108d //    22 ldz z38, [s_t+128*i0+51072]          strips.py:26 > transposition.py:15
     add x14, x2, #2688
     movk x14, #0x2400, lsl #48
-    .inst 0x0020108e //    23 ldz z36, [s_t+128*i0+48384]                  layout.py:34
+    .inst 0x0020108e //    23 ldz z36, [s_t+128*i0+48384]          strips.py:26 > transposition.py:15
     sub x15, x2, #1024
     sub x15, x15, #5, lsl #12
     movk x15, #0x1200, lsl #48
-    .inst 0x0020108f //    24 ldz z18, [s_t+128*i0+24192]                  layout.py:34
+    .inst 0x0020108f //    24 ldz z18, [s_t+128*i0+24192]          strips.py:26 > transposition.py:15
     add x16, x16, #2688
     movk x16, #0x3000, lsl #48
-    .inst 0x00201090 //    25 ldz z48, [s_t+128*i0+64512]                  layout.py:34
+    .inst 0x00201090 //    25 ldz z48, [s_t+128*i0+64512]          strips.py:26 > transposition.py:15
     add x12, x2, #3584
     add x12, x12, #7, lsl #12
     movk x12, #0x3a00, lsl #48
-    .inst 0x0020108c //    26 ldz z58, [s_t+128*i0+77952]                  layout.py:34
+    .inst 0x0020108c //    26 ldz z58, [s_t+128*i0+77952]          strips.py:26 > transposition.py:15
     add x13, x2, #3712
     add x13, x13, #5, lsl #12
     movk x13, #0x3400, lsl #48
-    .inst 0x0020108d //    27 ldz z52, [s_t+128*i0+69888]                  layout.py:34
+    .inst 0x0020108d //    27 ldz z52, [s_t+128*i0+69888]          strips.py:26 > transposition.py:15
     sub x14, x2, #2176
     sub x14, x14, #8, lsl #12
     movk x14, #0x800, lsl #48
-    .inst 0x0020108e //    28 ldz z8, [s_t+128*i0+10752]                   layout.py:34
+    .inst 0x0020108e //    28 ldz z8, [s_t+128*i0+10752]           strips.py:26 > transposition.py:15
     sub x15, x2, #3840
     sub x15, x15, #3, lsl #12
     movk x15, #0x1600, lsl #48
-    .inst 0x0020108f //    29 ldz z22, [s_t+128*i0+29568]                  layout.py:34
+    .inst 0x0020108f //    29 ldz z22, [s_t+128*i0+29568]          strips.py:26 > transposition.py:15
     sub x16, x2, #640
     sub x16, x16, #11, lsl #12
     movk x16, #0x0, lsl #48
-    .inst 0x00201090 //    30 ldz z0, [s_t+128*i0]                         layout.py:34
+    .inst 0x00201090 //    30 ldz z0, [s_t+128*i0]                 strips.py:26 > transposition.py:15
     add x12, x12, #2688
     movk x12, #0x3c00, lsl #48
-    .inst 0x0020108c //    31 ldz z60, [s_t+128*i0+80640]                  layout.py:34
-    .inst 0x00201124 //    37 extrv x[256] = z[0::2, 11]                   layout.py:36
-    .inst 0x00201125 //    38 extrv x[192] = z[0::2, 10]                   layout.py:36
-    .inst 0x00201043 //    55 stx x3,x4, [s+4096*i0+640]                   layout.py:36
-    .inst 0x00201126 //    39 extrv x[320] = z[0::2, 16]                   layout.py:36
+    .inst 0x0020108c //    31 ldz z60, [s_t+128*i0+80640]          strips.py:26 > transposition.py:15
+    .inst 0x00201124 //    37 extrv x[256] = z[0::2, 11]           strips.py:26 > transposition.py:17
+    .inst 0x00201125 //    38 extrv x[192] = z[0::2, 10]           strips.py:26 > transposition.py:17
+    .inst 0x00201043 //    55 stx x3,x4, [s+4096*i0+640]           strips.py:26 > edges.py:43
+    .inst 0x00201126 //    39 extrv x[320] = z[0::2, 16]           strips.py:26 > transposition.py:17
     add x13, x2, #2496
     add x13, x13, #4, lsl #12
     movk x13, #0x3100, lsl #48
-    .inst 0x0020108d //    32 ldz z49, [s_t+128*i0+64576]                  layout.py:34
-    .inst 0x00201127 //    40 extrv x[384] = z[0::2, 17]                   layout.py:36
+    .inst 0x0020108d //    32 ldz z49, [s_t+128*i0+64576]          strips.py:26 > transposition.py:15
+    .inst 0x00201127 //    40 extrv x[384] = z[0::2, 17]           strips.py:26 > transposition.py:17
     add x14, x2, #4032
     add x14, x14, #1, lsl #12
     movk x14, #0x2900, lsl #48
-    .inst 0x0020108e //    33 ldz z41, [s_t+128*i0+53824]                  layout.py:34
-    .inst 0x00201128 //    41 extrv x[192] = z[0::2, 0]                    layout.py:36
-    .inst 0x00201129 //    42 extrv y[192] = z[0::2, 20]                   layout.py:36
-    .inst 0x0020112a //    43 extrv y[256] = z[0::2, 21]                   layout.py:36
+    .inst 0x0020108e //    33 ldz z41, [s_t+128*i0+53824]          strips.py:26 > transposition.py:15
+    .inst 0x00201128 //    41 extrv x[192] = z[0::2, 0]            strips.py:26 > transposition.py:17
+    .inst 0x00201129 //    42 extrv y[192] = z[0::2, 20]           strips.py:26 > transposition.py:17
+    .inst 0x0020112a //    43 extrv y[256] = z[0::2, 21]           strips.py:26 > transposition.py:17
     movz x15, #0x1100
     movk x15, #0x420, lsl #16
-    .inst 0x0020112f //    44 extrv x[256] = z[0::2, 1]                    layout.py:36
+    .inst 0x0020112f //    44 extrv x[256] = z[0::2, 1]            strips.py:26 > transposition.py:17
     movz x16, #0x15c0
     movk x16, #0x6c0, lsl #16
-    .inst 0x00201130 //    45 extrv y[448] = z[0::2, 22]                   layout.py:36
+    .inst 0x00201130 //    45 extrv y[448] = z[0::2, 22]           strips.py:26 > transposition.py:17
     add x12, x3, #640
-    .inst 0x0020106c //    60 sty y3,y4, [s+4096*i0+1280]                  layout.py:36
+    .inst 0x0020106c //    60 sty y3,y4, [s+4096*i0+1280]          strips.py:26 > edges.py:43
     movz x13, #0x1400
     movk x13, #0x6e0, lsl #16
-    .inst 0x0020112d //    46 extrv y[0] = z[0::2, 23]                     layout.py:36
+    .inst 0x0020112d //    46 extrv y[0] = z[0::2, 23]             strips.py:26 > transposition.py:17
     add x14, x2, #960
     add x14, x14, #7, lsl #12
     movk x14, #0x3900, lsl #48
-    .inst 0x0020108e //    34 ldz z57, [s_t+128*i0+75328]                  layout.py:34
+    .inst 0x0020108e //    34 ldz z57, [s_t+128*i0+75328]          strips.py:26 > transposition.py:15
     sub x15, x2, #3904
     sub x15, x15, #1, lsl #12
     movk x15, #0x1d00, lsl #48
-    .inst 0x0020108f //    35 ldz z29, [s_t+128*i0+37696]                  layout.py:34
+    .inst 0x0020108f //    35 ldz z29, [s_t+128*i0+37696]          strips.py:26 > transposition.py:15
     movz x16, #0x1040
     movk x16, #0x640, lsl #16
-    .inst 0x00201130 //    47 extrv x[64] = z[0::2, 18]                    layout.py:36
+    .inst 0x00201130 //    47 extrv x[64] = z[0::2, 18]            strips.py:26 > transposition.py:17
     add x12, x2, #3904
     add x12, x12, #3, lsl #12
     movk x12, #0x2f00, lsl #48
-    .inst 0x0020108c //    36 ldz z47, [s_t+128*i0+61888]                  layout.py:34
+    .inst 0x0020108c //    36 ldz z47, [s_t+128*i0+61888]          strips.py:26 > transposition.py:15
     movz x13, #0x1080
     movk x13, #0x660, lsl #16
-    .inst 0x0020112d //    48 extrv x[128] = z[0::2, 19]                   layout.py:36
+    .inst 0x0020112d //    48 extrv x[128] = z[0::2, 19]           strips.py:26 > transposition.py:17
     add x14, x14, #2688
     movk x14, #0x3b00, lsl #48
-    .inst 0x0020108e //    37 ldz z59, [s_t+128*i0+78016]                  layout.py:34
+    .inst 0x0020108e //    37 ldz z59, [s_t+128*i0+78016]          strips.py:26 > transposition.py:15
     movz x15, #0x1440
     movk x15, #0x780, lsl #16
-    .inst 0x0020112f //    49 extrv y[64] = z[0::2, 28]                    layout.py:36
+    .inst 0x0020112f //    49 extrv y[64] = z[0::2, 28]            strips.py:26 > transposition.py:17
     add x16, x3, #768
     movk x16, #0x4700, lsl #48
-    .inst 0x00201070 //    64 sty y7,y0, [s+4096*i0+1408]                  layout.py:36
+    .inst 0x00201070 //    64 sty y7,y0, [s+4096*i0+1408]          strips.py:26 > edges.py:43
     add x12, x2, #64
     movk x12, #0x2300, lsl #48
-    .inst 0x0020108c //    38 ldz z35, [s_t+128*i0+45760]                  layout.py:34
+    .inst 0x0020108c //    38 ldz z35, [s_t+128*i0+45760]          strips.py:26 > transposition.py:15
     sub x13, x2, #832
     sub x13, x13, #7, lsl #12
     movk x13, #0xd00, lsl #48
-    .inst 0x0020108d //    39 ldz z13, [s_t+128*i0+16192]                  layout.py:34
+    .inst 0x0020108d //    39 ldz z13, [s_t+128*i0+16192]          strips.py:26 > transposition.py:15
     movz x14, #0x1480
     movk x14, #0x7a0, lsl #16
-    .inst 0x0020112e //    50 extrv y[128] = z[0::2, 29]                   layout.py:36
+    .inst 0x0020112e //    50 extrv y[128] = z[0::2, 29]           strips.py:26 > transposition.py:17
     movz x15, #0x1400
     movk x15, #0x5e0, lsl #16
-    .inst 0x0020112f //    51 extrv y[0] = z[0::2, 15]                     layout.py:36
+    .inst 0x0020112f //    51 extrv y[0] = z[0::2, 15]             strips.py:26 > transposition.py:17
     sub x16, x2, #1088
     sub x16, x16, #3, lsl #12
     movk x16, #0x1900, lsl #48
-    .inst 0x00201090 //    40 ldz z25, [s_t+128*i0+32320]                  layout.py:34
+    .inst 0x00201090 //    40 ldz z25, [s_t+128*i0+32320]          strips.py:26 > transposition.py:15
     add x12, x2, #2752
     movk x12, #0x2500, lsl #48
-    .inst 0x0020108c //    41 ldz z37, [s_t+128*i0+48448]                  layout.py:34
+    .inst 0x0020108c //    41 ldz z37, [s_t+128*i0+48448]          strips.py:26 > transposition.py:15
     add x13, x2, #1088
     add x13, x13, #5, lsl #12
     movk x13, #0x3300, lsl #48
-    .inst 0x0020108d //    42 ldz z51, [s_t+128*i0+67264]                  layout.py:34
+    .inst 0x0020108d //    42 ldz z51, [s_t+128*i0+67264]          strips.py:26 > transposition.py:15
     movz x14, #0x15c0
     movk x14, #0x5c0, lsl #16
-    .inst 0x0020112e //    52 extrv y[448] = z[0::2, 14]                   layout.py:36
+    .inst 0x0020112e //    52 extrv y[448] = z[0::2, 14]           strips.py:26 > transposition.py:17
     movz x15, #0x1000
     movk x15, #0x460, lsl #16
-    .inst 0x0020112f //    53 extrv x[0] = z[0::2, 3]                      layout.py:36
+    .inst 0x0020112f //    53 extrv x[0] = z[0::2, 3]              strips.py:26 > transposition.py:17
     movz x16, #0x11c0
     movk x16, #0x440, lsl #16
-    .inst 0x00201130 //    54 extrv x[448] = z[0::2, 2]                    layout.py:36
+    .inst 0x00201130 //    54 extrv x[448] = z[0::2, 2]            strips.py:26 > transposition.py:17
     sub x12, x3, #512
     movk x12, #0x4700, lsl #48
-    .inst 0x0020104c //    72 stx x7,x0, [s+4096*i0+128]                   layout.py:36
+    .inst 0x0020104c //    72 stx x7,x0, [s+4096*i0+128]           strips.py:26 > edges.py:43
     add x13, x16, #3072, lsl #12
-    .inst 0x0020112d //    55 extrv x[448] = z[0::2, 8]                    layout.py:36
+    .inst 0x0020112d //    55 extrv x[448] = z[0::2, 8]            strips.py:26 > transposition.py:17
     add x14, x2, #2240
     add x14, x14, #8, lsl #12
     movk x14, #0x3d00, lsl #48
-    .inst 0x0020108e //    43 ldz z61, [s_t+128*i0+80704]                  layout.py:34
+    .inst 0x0020108e //    43 ldz z61, [s_t+128*i0+80704]          strips.py:26 > transposition.py:15
     sub x15, x2, #1216
     sub x15, x15, #1, lsl #12
     movk x15, #0x1f00, lsl #48
-    .inst 0x0020108f //    44 ldz z31, [s_t+128*i0+40384]                  layout.py:34
+    .inst 0x0020108f //    44 ldz z31, [s_t+128*i0+40384]          strips.py:26 > transposition.py:15
     add x16, x3, #384
     movk x16, #0x4500, lsl #48
-    .inst 0x00201050 //    57 stx x5,x6, [s+4096*i0+1024]                  layout.py:36
+    .inst 0x00201050 //    57 stx x5,x6, [s+4096*i0+1024]          strips.py:26 > edges.py:43
     sub x12, x2, #3648
     sub x12, x12, #5, lsl #12
     movk x12, #0x1100, lsl #48
-    .inst 0x0020108c //    45 ldz z17, [s_t+128*i0+21568]                  layout.py:34
+    .inst 0x0020108c //    45 ldz z17, [s_t+128*i0+21568]          strips.py:26 > transposition.py:15
     add x13, x14, #2688
     movk x13, #0x3f00, lsl #48
-    .inst 0x0020108d //    46 ldz z63, [s_t+128*i0+83392]                  layout.py:34
+    .inst 0x0020108d //    46 ldz z63, [s_t+128*i0+83392]          strips.py:26 > transposition.py:15
     sub x14, x2, #2368
     sub x14, x14, #4, lsl #12
     movk x14, #0x1500, lsl #48
-    .inst 0x0020108e //    47 ldz z21, [s_t+128*i0+26944]                  layout.py:34
+    .inst 0x0020108e //    47 ldz z21, [s_t+128*i0+26944]          strips.py:26 > transposition.py:15
     sub x15, x2, #3520
     sub x15, x15, #7, lsl #12
     movk x15, #0xb00, lsl #48
-    .inst 0x0020108f //    48 ldz z11, [s_t+128*i0+13504]                  layout.py:34
+    .inst 0x0020108f //    48 ldz z11, [s_t+128*i0+13504]          strips.py:26 > transposition.py:15
     add x16, x2, #1344
     add x16, x16, #1, lsl #12
     movk x16, #0x2700, lsl #48
-    .inst 0x00201090 //    49 ldz z39, [s_t+128*i0+51136]                  layout.py:34
+    .inst 0x00201090 //    49 ldz z39, [s_t+128*i0+51136]          strips.py:26 > transposition.py:15
     sub x12, x3, #640
-    .inst 0x0020104c //    62 stx x3,x4, [s+4096*i0]                       layout.py:36
+    .inst 0x0020104c //    62 stx x3,x4, [s+4096*i0]               strips.py:26 > edges.py:43
     add x13, x2, #1216
     add x13, x13, #3, lsl #12
     movk x13, #0x2d00, lsl #48
-    .inst 0x0020108d //    50 ldz z45, [s_t+128*i0+59200]                  layout.py:34
+    .inst 0x0020108d //    50 ldz z45, [s_t+128*i0+59200]          strips.py:26 > transposition.py:15
     movz x14, #0x1100
     movk x14, #0x720, lsl #16
-    .inst 0x0020112e //    56 extrv x[256] = z[0::2, 25]                   layout.py:36
+    .inst 0x0020112e //    56 extrv x[256] = z[0::2, 25]           strips.py:26 > transposition.py:17
     movz x15, #0x1000
     movk x15, #0x520, lsl #16
-    .inst 0x0020112f //    57 extrv x[0] = z[0::2, 9]                      layout.py:36
+    .inst 0x0020112f //    57 extrv x[0] = z[0::2, 9]              strips.py:26 > transposition.py:17
     movz x16, #0x1540
     movk x16, #0x4a0, lsl #16
-    .inst 0x00201130 //    58 extrv y[320] = z[0::2, 5]                    layout.py:36
+    .inst 0x00201130 //    58 extrv y[320] = z[0::2, 5]            strips.py:26 > transposition.py:17
     sub x12, x2, #3776
     sub x12, x12, #3, lsl #12
     movk x12, #0x1700, lsl #48
-    .inst 0x0020108c //    51 ldz z23, [s_t+128*i0+29632]                  layout.py:34
+    .inst 0x0020108c //    51 ldz z23, [s_t+128*i0+29632]          strips.py:26 > transposition.py:15
     sub x13, x2, #2496
     sub x13, x13, #2, lsl #12
     movk x13, #0x1b00, lsl #48
-    .inst 0x0020108d //    52 ldz z27, [s_t+128*i0+35008]                  layout.py:34
+    .inst 0x0020108d //    52 ldz z27, [s_t+128*i0+35008]          strips.py:26 > transposition.py:15
     sub x14, x2, #576
     sub x14, x14, #11, lsl #12
     movk x14, #0x100, lsl #48
-    .inst 0x0020108e //    53 ldz z1, [s_t+128*i0+64]                      layout.py:34
+    .inst 0x0020108e //    53 ldz z1, [s_t+128*i0+64]              strips.py:26 > transposition.py:15
     movz x15, #0x10c0
     movk x15, #0x700, lsl #16
-    .inst 0x0020112f //    59 extrv x[192] = z[0::2, 24]                   layout.py:36
+    .inst 0x0020112f //    59 extrv x[192] = z[0::2, 24]           strips.py:26 > transposition.py:17
     sub x16, x2, #960
     sub x16, x16, #5, lsl #12
     movk x16, #0x1300, lsl #48
-    .inst 0x00201090 //    54 ldz z19, [s_t+128*i0+24256]                  layout.py:34
+    .inst 0x00201090 //    54 ldz z19, [s_t+128*i0+24256]          strips.py:26 > transposition.py:15
     sub x12, x2, #704
     sub x12, x12, #9, lsl #12
     movk x12, #0x700, lsl #48
-    .inst 0x0020108c //    55 ldz z7, [s_t+128*i0+8128]                    layout.py:34
+    .inst 0x0020108c //    55 ldz z7, [s_t+128*i0+8128]            strips.py:26 > transposition.py:15
     movz x13, #0x1500
     movk x13, #0x480, lsl #16
-    .inst 0x0020112d //    60 extrv y[256] = z[0::2, 4]                    layout.py:36
+    .inst 0x0020112d //    60 extrv y[256] = z[0::2, 4]            strips.py:26 > transposition.py:17
     sub x14, x3, #384
     movk x14, #0x4400, lsl #48
-    .inst 0x0020106e //    78 sty y4,y5, [s+4096*i0+256]                   layout.py:36
+    .inst 0x0020106e //    78 sty y4,y5, [s+4096*i0+256]           strips.py:26 > edges.py:43
     sub x15, x2, #2240
     sub x15, x15, #6, lsl #12
     movk x15, #0xf00, lsl #48
-    .inst 0x0020108f //    56 ldz z15, [s_t+128*i0+18880]                  layout.py:34
+    .inst 0x0020108f //    56 ldz z15, [s_t+128*i0+18880]          strips.py:26 > transposition.py:15
     sub x16, x12, #2688
     movk x16, #0x500, lsl #48
-    .inst 0x00201090 //    57 ldz z5, [s_t+128*i0+5440]                    layout.py:34
+    .inst 0x00201090 //    57 ldz z5, [s_t+128*i0+5440]            strips.py:26 > transposition.py:15
     movz x12, #0x1540
     movk x12, #0x4c0, lsl #16
-    .inst 0x0020112c //    61 extrv y[320] = z[0::2, 6]                    layout.py:36
+    .inst 0x0020112c //    61 extrv y[320] = z[0::2, 6]            strips.py:26 > transposition.py:17
     add x13, x2, #2368
     add x13, x13, #6, lsl #12
     movk x13, #0x3700, lsl #48
-    .inst 0x0020108d //    58 ldz z55, [s_t+128*i0+72640]                  layout.py:34
+    .inst 0x0020108d //    58 ldz z55, [s_t+128*i0+72640]          strips.py:26 > transposition.py:15
     add x14, x3, #896
-    .inst 0x0020104e //    76 stx x3,x4, [s+4096*i0+1536]                  layout.py:36
+    .inst 0x0020104e //    76 stx x3,x4, [s+4096*i0+1536]          strips.py:26 > edges.py:43
     movz x15, #0x1580
     movk x15, #0x4e0, lsl #16
-    .inst 0x0020112f //    62 extrv y[384] = z[0::2, 7]                    layout.py:36
+    .inst 0x0020112f //    62 extrv y[384] = z[0::2, 7]            strips.py:26 > transposition.py:17
     sub x16, x2, #2112
     sub x16, x16, #8, lsl #12
     movk x16, #0x900, lsl #48
-    .inst 0x00201090 //    59 ldz z9, [s_t+128*i0+10816]                   layout.py:34
+    .inst 0x00201090 //    59 ldz z9, [s_t+128*i0+10816]           strips.py:26 > transposition.py:15
     add x12, x2, #2624
     add x12, x12, #2, lsl #12
     movk x12, #0x2b00, lsl #48
-    .inst 0x0020108c //    60 ldz z43, [s_t+128*i0+56512]                  layout.py:34
+    .inst 0x0020108c //    60 ldz z43, [s_t+128*i0+56512]          strips.py:26 > transposition.py:15
     add x13, x3, #512
     movk x13, #0x4100, lsl #48
-    .inst 0x0020104d //    66 stx x1,x2, [s+4096*i0+1152]                  layout.py:36
+    .inst 0x0020104d //    66 stx x1,x2, [s+4096*i0+1152]          strips.py:26 > edges.py:43
     sub x14, x2, #1984
     sub x14, x14, #10, lsl #12
     movk x14, #0x300, lsl #48
-    .inst 0x0020108e //    61 ldz z3, [s_t+128*i0+2752]                    layout.py:34
+    .inst 0x0020108e //    61 ldz z3, [s_t+128*i0+2752]            strips.py:26 > transposition.py:15
     add x15, x2, #3776
     add x15, x15, #5, lsl #12
     movk x15, #0x3500, lsl #48
-    .inst 0x0020108f //    62 ldz z53, [s_t+128*i0+69952]                  layout.py:34
+    .inst 0x0020108f //    62 ldz z53, [s_t+128*i0+69952]          strips.py:26 > transposition.py:15
     sub x16, x2, #2624
     movk x16, #0x2100, lsl #48
-    .inst 0x00201090 //    63 ldz z33, [s_t+128*i0+43072]                  layout.py:34
+    .inst 0x00201090 //    63 ldz z33, [s_t+128*i0+43072]          strips.py:26 > transposition.py:15
     movz x12, #0x1500
     movk x12, #0x7e0, lsl #16
-    .inst 0x0020112c //    63 extrv y[256] = z[0::2, 31]                   layout.py:36
+    .inst 0x0020112c //    63 extrv y[256] = z[0::2, 31]           strips.py:26 > transposition.py:17
     add x13, x6, #1280, lsl #12
-    .inst 0x0020112d //    69 extrv x[320] = z[1::2, 18]                   layout.py:36
+    .inst 0x0020112d //    69 extrv x[320] = z[1::2, 18]           strips.py:26 > transposition.py:17
     sub x14, x4, #768, lsl #12
-    .inst 0x0020112e //    70 extrv x[256] = z[1::2, 9]                    layout.py:36
+    .inst 0x0020112e //    70 extrv x[256] = z[1::2, 9]            strips.py:26 > transposition.py:17
     sub x15, x5, #768, lsl #12
-    .inst 0x0020112f //    71 extrv x[192] = z[1::2, 8]                    layout.py:36
+    .inst 0x0020112f //    71 extrv x[192] = z[1::2, 8]            strips.py:26 > transposition.py:17
     movz x16, #0x14c0
     movk x16, #0x7c0, lsl #16
-    .inst 0x00201130 //    64 extrv y[192] = z[0::2, 30]                   layout.py:36
+    .inst 0x00201130 //    64 extrv y[192] = z[0::2, 30]           strips.py:26 > transposition.py:17
     movz x12, #0x1080
     movk x12, #0x760, lsl #16
-    .inst 0x0020112c //    65 extrv x[128] = z[0::2, 27]                   layout.py:36
+    .inst 0x0020112c //    65 extrv x[128] = z[0::2, 27]           strips.py:26 > transposition.py:17
     add x13, x3, #256
     movk x13, #0x4700, lsl #48
-    .inst 0x0020106d //    70 sty y7,y0, [s+4096*i0+896]                   layout.py:36
+    .inst 0x0020106d //    70 sty y7,y0, [s+4096*i0+896]           strips.py:26 > edges.py:43
     sub x14, x3, #256
     movk x14, #0x4500, lsl #48
-    .inst 0x0020106e //    80 sty y5,y6, [s+4096*i0+384]                   layout.py:36
+    .inst 0x0020106e //    80 sty y5,y6, [s+4096*i0+384]           strips.py:26 > edges.py:43
     add x15, x7, #1280, lsl #12
-    .inst 0x0020112f //    72 extrv x[384] = z[1::2, 19]                   layout.py:36
+    .inst 0x0020112f //    72 extrv x[384] = z[1::2, 19]           strips.py:26 > transposition.py:17
     movz x16, #0x1400
     movk x16, #0x5b0, lsl #16
-    .inst 0x00201130 //    73 extrv y[0] = z[1::2, 13]                     layout.py:36
+    .inst 0x00201130 //    73 extrv y[0] = z[1::2, 13]             strips.py:26 > transposition.py:17
     movz x12, #0x1580
     movk x12, #0x4f0, lsl #16
-    .inst 0x0020112c //    74 extrv y[384] = z[1::2, 7]                    layout.py:36
+    .inst 0x0020112c //    74 extrv y[384] = z[1::2, 7]            strips.py:26 > transposition.py:17
     movz x13, #0x15c0
     movk x13, #0x590, lsl #16
-    .inst 0x0020112d //    75 extrv y[448] = z[1::2, 12]                   layout.py:36
+    .inst 0x0020112d //    75 extrv y[448] = z[1::2, 12]           strips.py:26 > transposition.py:17
     add x14, x3, #2176
     movk x14, #0x4700, lsl #48
-    .inst 0x0020106e //    92 sty y7,y0, [s+4096*i0+2816]                  layout.py:36
+    .inst 0x0020106e //    92 sty y7,y0, [s+4096*i0+2816]          strips.py:26 > edges.py:43
     add x15, x3, #1152
     movk x15, #0x4100, lsl #48
-    .inst 0x0020106f //    68 sty y1,y2, [s+4096*i0+1792]                  layout.py:36
+    .inst 0x0020106f //    68 sty y1,y2, [s+4096*i0+1792]          strips.py:26 > edges.py:43
     movz x16, #0x1480
     movk x16, #0x5a0, lsl #16
-    .inst 0x00201130 //    66 extrv y[128] = z[0::2, 13]                   layout.py:36
+    .inst 0x00201130 //    66 extrv y[128] = z[0::2, 13]           strips.py:26 > transposition.py:17
     add x12, x13, #1024, lsl #12
-    .inst 0x0020112c //    76 extrv y[448] = z[1::2, 14]                   layout.py:36
+    .inst 0x0020112c //    76 extrv y[448] = z[1::2, 14]           strips.py:26 > transposition.py:17
     movz x13, #0x1400
     movk x13, #0x5f0, lsl #16
-    .inst 0x0020112d //    77 extrv y[0] = z[1::2, 15]                     layout.py:36
+    .inst 0x0020112d //    77 extrv y[0] = z[1::2, 15]             strips.py:26 > transposition.py:17
     add x14, x14, #128
-    .inst 0x0020106e //    94 sty y7,y0, [s+4096*i0+2944]                  layout.py:36
+    .inst 0x0020106e //    94 sty y7,y0, [s+4096*i0+2944]          strips.py:26 > edges.py:43
     movz x15, #0x1540
     movk x15, #0x4d0, lsl #16
-    .inst 0x0020112f //    78 extrv y[320] = z[1::2, 6]                    layout.py:36
+    .inst 0x0020112f //    78 extrv y[320] = z[1::2, 6]            strips.py:26 > transposition.py:17
     add x16, x12, #3072, lsl #12
-    .inst 0x00201130 //    79 extrv y[448] = z[1::2, 20]                   layout.py:36
+    .inst 0x00201130 //    79 extrv y[448] = z[1::2, 20]           strips.py:26 > transposition.py:17
     movz x12, #0x1440
     movk x12, #0x580, lsl #16
-    .inst 0x0020112c //    67 extrv y[64] = z[0::2, 12]                    layout.py:36
+    .inst 0x0020112c //    67 extrv y[64] = z[0::2, 12]            strips.py:26 > transposition.py:17
     add x13, x13, #3072, lsl #12
-    .inst 0x0020112d //    80 extrv y[0] = z[1::2, 21]                     layout.py:36
+    .inst 0x0020112d //    80 extrv y[0] = z[1::2, 21]             strips.py:26 > transposition.py:17
     add x14, x14, #384
-    .inst 0x0020106e //    98 sty y7,y0, [s+4096*i0+3328]                  layout.py:36
+    .inst 0x0020106e //    98 sty y7,y0, [s+4096*i0+3328]          strips.py:26 > edges.py:43
     movz x15, #0x1040
     movk x15, #0x740, lsl #16
-    .inst 0x0020112f //    68 extrv x[64] = z[0::2, 26]                    layout.py:36
+    .inst 0x0020112f //    68 extrv x[64] = z[0::2, 26]            strips.py:26 > transposition.py:17
     add x16, x3, #1024
     movk x16, #0x4100, lsl #48
-    .inst 0x00201050 //    86 stx x1,x2, [s+4096*i0+1664]                  layout.py:36
+    .inst 0x00201050 //    86 stx x1,x2, [s+4096*i0+1664]          strips.py:26 > edges.py:43
     movk x15, #0x610, lsl #16
-    .inst 0x0020112f //    81 extrv x[64] = z[1::2, 16]                    layout.py:36
+    .inst 0x0020112f //    81 extrv x[64] = z[1::2, 16]            strips.py:26 > transposition.py:17
     movz x12, #0x1080
     movk x12, #0x630, lsl #16
-    .inst 0x0020112c //    82 extrv x[128] = z[1::2, 17]                   layout.py:36
+    .inst 0x0020112c //    82 extrv x[128] = z[1::2, 17]           strips.py:26 > transposition.py:17
     add x13, x16, #1408
-    .inst 0x0020104d //   100 stx x1,x2, [s+4096*i0+3072]                  layout.py:36
+    .inst 0x0020104d //   100 stx x1,x2, [s+4096*i0+3072]          strips.py:26 > edges.py:43
     movk x15, #0x450, lsl #16
-    .inst 0x0020112f //    83 extrv x[64] = z[1::2, 2]                     layout.py:36
+    .inst 0x0020112f //    83 extrv x[64] = z[1::2, 2]             strips.py:26 > transposition.py:17
     movk x12, #0x470, lsl #16
-    .inst 0x0020112c //    84 extrv x[128] = z[1::2, 3]                    layout.py:36
+    .inst 0x0020112c //    84 extrv x[128] = z[1::2, 3]            strips.py:26 > transposition.py:17
     add x14, x16, #512
-    .inst 0x0020104e //   102 stx x1,x2, [s+4096*i0+2176]                  layout.py:36
+    .inst 0x0020104e //   102 stx x1,x2, [s+4096*i0+2176]          strips.py:26 > edges.py:43
     movk x15, #0x710, lsl #16
-    .inst 0x0020112f //    85 extrv x[64] = z[1::2, 24]                    layout.py:36
+    .inst 0x0020112f //    85 extrv x[64] = z[1::2, 24]            strips.py:26 > transposition.py:17
     movk x12, #0x730, lsl #16
-    .inst 0x0020112c //    86 extrv x[128] = z[1::2, 25]                   layout.py:36
+    .inst 0x0020112c //    86 extrv x[128] = z[1::2, 25]           strips.py:26 > transposition.py:17
     add x16, x3, #1792
     movk x16, #0x4500, lsl #48
-    .inst 0x00201070 //    96 sty y5,y6, [s+4096*i0+2432]                  layout.py:36
+    .inst 0x00201070 //    96 sty y5,y6, [s+4096*i0+2432]          strips.py:26 > edges.py:43
     add x13, x13, #512
-    .inst 0x0020104d //   104 stx x1,x2, [s+4096*i0+3584]                  layout.py:36
+    .inst 0x0020104d //   104 stx x1,x2, [s+4096*i0+3584]          strips.py:26 > edges.py:43
     movz x14, #0x15c0
     movk x14, #0x7f0, lsl #16
-    .inst 0x0020112e //    87 extrv y[448] = z[1::2, 31]                   layout.py:36
+    .inst 0x0020112e //    87 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
     movz x15, #0x1580
     movk x15, #0x7d0, lsl #16
-    .inst 0x0020112f //    88 extrv y[384] = z[1::2, 30]                   layout.py:36
+    .inst 0x0020112f //    88 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
     movz x12, #0x1400
     movk x12, #0x4b0, lsl #16
-    .inst 0x0020112c //    89 extrv y[0] = z[1::2, 5]                      layout.py:36
+    .inst 0x0020112c //    89 extrv y[0] = z[1::2, 5]              strips.py:26 > transposition.py:17
     movz x16, #0x1040
     movk x16, #0x410, lsl #16
-    .inst 0x00201130 //    90 extrv x[64] = z[1::2, 0]                     layout.py:36
+    .inst 0x00201130 //    90 extrv x[64] = z[1::2, 0]             strips.py:26 > transposition.py:17
     movz x13, #0x1080
     movk x13, #0x430, lsl #16
-    .inst 0x0020112d //    91 extrv x[128] = z[1::2, 1]                    layout.py:36
+    .inst 0x0020112d //    91 extrv x[128] = z[1::2, 1]            strips.py:26 > transposition.py:17
     add x14, x3, #1408
     movk x14, #0x4100, lsl #48
-    .inst 0x0020104e //   108 stx x1,x2, [s+4096*i0+2048]                  layout.py:36
+    .inst 0x0020104e //   108 stx x1,x2, [s+4096*i0+2048]          strips.py:26 > edges.py:43
     add x15, x3, #3328
     movk x15, #0x4600, lsl #48
-    .inst 0x0020106f //   106 sty y6,y7, [s+4096*i0+3968]                  layout.py:36
+    .inst 0x0020106f //   106 sty y6,y7, [s+4096*i0+3968]          strips.py:26 > edges.py:43
     movz x12, #0x1540
     movk x12, #0x6d0, lsl #16
-    .inst 0x0020112c //    92 extrv y[320] = z[1::2, 22]                   layout.py:36
+    .inst 0x0020112c //    92 extrv y[320] = z[1::2, 22]           strips.py:26 > transposition.py:17
     movz x16, #0x15c0
     movk x16, #0x490, lsl #16
-    .inst 0x00201130 //    93 extrv y[448] = z[1::2, 4]                    layout.py:36
+    .inst 0x00201130 //    93 extrv y[448] = z[1::2, 4]            strips.py:26 > transposition.py:17
     add x13, x3, #1664
     movk x13, #0x4700, lsl #48
-    .inst 0x0020106d //   110 sty y7,y0, [s+4096*i0+2304]                  layout.py:36
+    .inst 0x0020106d //   110 sty y7,y0, [s+4096*i0+2304]          strips.py:26 > edges.py:43
     sub x14, x13, #1792
-    .inst 0x0020104e //    74 stx x7,x0, [s+4096*i0+512]                   layout.py:36
+    .inst 0x0020104e //    74 stx x7,x0, [s+4096*i0+512]           strips.py:26 > edges.py:43
     movk x16, #0x790, lsl #16
-    .inst 0x00201130 //    94 extrv y[448] = z[1::2, 28]                   layout.py:36
+    .inst 0x00201130 //    94 extrv y[448] = z[1::2, 28]           strips.py:26 > transposition.py:17
     add x15, x3, #1280
-    .inst 0x0020106f //    82 sty y3,y4, [s+4096*i0+1920]                  layout.py:36
+    .inst 0x0020106f //    82 sty y3,y4, [s+4096*i0+1920]          strips.py:26 > edges.py:43
     add x12, x3, #1920
-    .inst 0x0020104c //    88 stx x3,x4, [s+4096*i0+2560]                  layout.py:36
+    .inst 0x0020104c //    88 stx x3,x4, [s+4096*i0+2560]          strips.py:26 > edges.py:43
     movz x13, #0x1400
     movk x13, #0x7b0, lsl #16
-    .inst 0x0020112d //    95 extrv y[0] = z[1::2, 29]                     layout.py:36
+    .inst 0x0020112d //    95 extrv y[0] = z[1::2, 29]             strips.py:26 > transposition.py:17
     add x14, x3, #2560
     movk x14, #0x4500, lsl #48
-    .inst 0x0020104e //    90 stx x5,x6, [s+4096*i0+3200]                  layout.py:36
+    .inst 0x0020104e //    90 stx x5,x6, [s+4096*i0+3200]          strips.py:26 > edges.py:43
     sub x16, x6, #2304, lsl #12
-    .inst 0x00201130 //    96 extrv x[320] = z[1::2, 11]                   layout.py:36
+    .inst 0x00201130 //    96 extrv x[320] = z[1::2, 11]           strips.py:26 > transposition.py:17
     sub x15, x4, #256, lsl #12
-    .inst 0x0020112f //    97 extrv x[256] = z[1::2, 10]                   layout.py:36
+    .inst 0x0020112f //    97 extrv x[256] = z[1::2, 10]           strips.py:26 > transposition.py:17
     movz x12, #0x11c0
     movk x12, #0x750, lsl #16
-    .inst 0x0020112c //    98 extrv x[448] = z[1::2, 26]                   layout.py:36
+    .inst 0x0020112c //    98 extrv x[448] = z[1::2, 26]           strips.py:26 > transposition.py:17
     movz x13, #0x1000
     movk x13, #0x770, lsl #16
-    .inst 0x0020112d //    99 extrv x[0] = z[1::2, 27]                     layout.py:36
+    .inst 0x0020112d //    99 extrv x[0] = z[1::2, 27]             strips.py:26 > transposition.py:17
     add x14, x3, #3072
     movk x14, #0x4700, lsl #48
-    .inst 0x0020104e //   116 stx x7,x0, [s+4096*i0+3712]                  layout.py:36
+    .inst 0x0020104e //   116 stx x7,x0, [s+4096*i0+3712]          strips.py:26 > edges.py:43
     movz x16, #0x1580
     movk x16, #0x6f0, lsl #16
-    .inst 0x00201130 //   100 extrv y[384] = z[1::2, 23]                   layout.py:36
+    .inst 0x00201130 //   100 extrv y[384] = z[1::2, 23]           strips.py:26 > transposition.py:17
     add x15, x3, #128
     movk x15, #0x4100, lsl #48
-    .inst 0x0020106f //    84 sty y1,y2, [s+4096*i0+768]                   layout.py:36
+    .inst 0x0020106f //    84 sty y1,y2, [s+4096*i0+768]           strips.py:26 > edges.py:43
     add x12, x14, #128
-    .inst 0x0020106c //   112 sty y7,y0, [s+4096*i0+3840]                  layout.py:36
+    .inst 0x0020106c //   112 sty y7,y0, [s+4096*i0+3840]          strips.py:26 > edges.py:43
     add x13, x3, #2048
     movk x13, #0x4400, lsl #48
-    .inst 0x0020104d //   114 stx x4,x5, [s+4096*i0+2688]                  layout.py:36
+    .inst 0x0020104d //   114 stx x4,x5, [s+4096*i0+2688]          strips.py:26 > edges.py:43
     add x14, x3, #2816
     movk x14, #0x4500, lsl #48
-    .inst 0x0020106e //   118 sty y5,y6, [s+4096*i0+3456]                  layout.py:36
+    .inst 0x0020106e //   118 sty y5,y6, [s+4096*i0+3456]          strips.py:26 > edges.py:43
     add x2, x2, #128
     add x3, x3, #1, lsl #12
   subs x11, x11, #1

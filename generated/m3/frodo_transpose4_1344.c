@@ -70,488 +70,488 @@ __attribute__((noinline)) static void amx_frodo_transpose4_1344_m3_body(uint64_t
   MOVK(x10, 0x6a0, 16);
   MOVZ(x11, 0x15, 0);
   do { // for i0 < 21
-    AMX(4, x2); //     0 ldz z34, [s_t+128*i0+45696]                  layout.py:34
+    AMX(4, x2); //     0 ldz z34, [s_t+128*i0+45696]          strips.py:26 > transposition.py:15
     ADD(x12, x2, -3584);
     ADD(x12, x12, -28672);
     MOVK(x12, 0xa00, 48);
-    AMX(4, x12); //     1 ldz z10, [s_t+128*i0+13440]                  layout.py:34
+    AMX(4, x12); //     1 ldz z10, [s_t+128*i0+13440]          strips.py:26 > transposition.py:15
     ADD(x13, x2, -768);
     ADD(x13, x13, -36864);
     MOVK(x13, 0x600, 48);
-    AMX(4, x13); //     2 ldz z6, [s_t+128*i0+8064]                    layout.py:34
+    AMX(4, x13); //     2 ldz z6, [s_t+128*i0+8064]            strips.py:26 > transposition.py:15
     ADD(x14, x2, -2560);
     ADD(x14, x14, -8192);
     MOVK(x14, 0x1a00, 48);
-    AMX(4, x14); //     3 ldz z26, [s_t+128*i0+34944]                  layout.py:34
+    AMX(4, x14); //     3 ldz z26, [s_t+128*i0+34944]          strips.py:26 > transposition.py:15
     ADD(x15, x2, 2560);
     ADD(x15, x15, 8192);
     MOVK(x15, 0x2a00, 48);
-    AMX(4, x15); //     4 ldz z42, [s_t+128*i0+56448]                  layout.py:34
+    AMX(4, x15); //     4 ldz z42, [s_t+128*i0+56448]          strips.py:26 > transposition.py:15
     ADD(x16, x15, 2688);
     MOVK(x16, 0x2c00, 48);
-    AMX(4, x16); //     5 ldz z44, [s_t+128*i0+59136]                  layout.py:34
+    AMX(4, x16); //     5 ldz z44, [s_t+128*i0+59136]          strips.py:26 > transposition.py:15
     ADD(x12, x2, -2304);
     ADD(x12, x12, -24576);
     MOVK(x12, 0xe00, 48);
-    AMX(4, x12); //     6 ldz z14, [s_t+128*i0+18816]                  layout.py:34
+    AMX(4, x12); //     6 ldz z14, [s_t+128*i0+18816]          strips.py:26 > transposition.py:15
     ADD(x13, x14, -2688);
     MOVK(x13, 0x1800, 48);
-    AMX(4, x13); //     7 ldz z24, [s_t+128*i0+32256]                  layout.py:34
+    AMX(4, x13); //     7 ldz z24, [s_t+128*i0+32256]          strips.py:26 > transposition.py:15
     ADD(x14, x2, -3456);
     ADD(x14, x14, -36864);
     MOVK(x14, 0x400, 48);
-    AMX(4, x14); //     8 ldz z4, [s_t+128*i0+5376]                    layout.py:34
+    AMX(4, x14); //     8 ldz z4, [s_t+128*i0+5376]            strips.py:26 > transposition.py:15
     ADD(x15, x14, -2688);
     MOVK(x15, 0x200, 48);
-    AMX(4, x15); //     9 ldz z2, [s_t+128*i0+2688]                    layout.py:34
+    AMX(4, x15); //     9 ldz z2, [s_t+128*i0+2688]            strips.py:26 > transposition.py:15
     ADD(x16, x2, -2688);
     MOVK(x16, 0x2000, 48);
-    AMX(4, x16); //    10 ldz z32, [s_t+128*i0+43008]                  layout.py:34
+    AMX(4, x16); //    10 ldz z32, [s_t+128*i0+43008]          strips.py:26 > transposition.py:15
     ADD(x12, x12, 2688);
     MOVK(x12, 0x1000, 48);
-    AMX(4, x12); //    11 ldz z16, [s_t+128*i0+21504]                  layout.py:34
+    AMX(4, x12); //    11 ldz z16, [s_t+128*i0+21504]          strips.py:26 > transposition.py:15
     ADD(x13, x2, -3968);
     ADD(x13, x13, -4096);
     MOVK(x13, 0x1c00, 48);
-    AMX(4, x13); //    12 ldz z28, [s_t+128*i0+37632]                  layout.py:34
+    AMX(4, x13); //    12 ldz z28, [s_t+128*i0+37632]          strips.py:26 > transposition.py:15
     ADD(x14, x2, 2304);
     ADD(x14, x14, 24576);
     MOVK(x14, 0x3600, 48);
-    AMX(4, x14); //    13 ldz z54, [s_t+128*i0+72576]                  layout.py:34
+    AMX(4, x14); //    13 ldz z54, [s_t+128*i0+72576]          strips.py:26 > transposition.py:15
     ADD(x15, x2, 3968);
     ADD(x15, x15, 4096);
     MOVK(x15, 0x2800, 48);
-    AMX(4, x15); //    14 ldz z40, [s_t+128*i0+53760]                  layout.py:34
+    AMX(4, x15); //    14 ldz z40, [s_t+128*i0+53760]          strips.py:26 > transposition.py:15
     ADD(x16, x2, 768);
     ADD(x16, x16, 36864);
     MOVK(x16, 0x3e00, 48);
-    AMX(4, x16); //    15 ldz z62, [s_t+128*i0+83328]                  layout.py:34
+    AMX(4, x16); //    15 ldz z62, [s_t+128*i0+83328]          strips.py:26 > transposition.py:15
     ADD(x12, x2, -2432);
     ADD(x12, x12, -16384);
     MOVK(x12, 0x1400, 48);
-    AMX(4, x12); //    16 ldz z20, [s_t+128*i0+26880]                  layout.py:34
+    AMX(4, x12); //    16 ldz z20, [s_t+128*i0+26880]          strips.py:26 > transposition.py:15
     ADD(x13, x14, 2688);
     MOVK(x13, 0x3800, 48);
-    AMX(4, x13); //    17 ldz z56, [s_t+128*i0+75264]                  layout.py:34
+    AMX(4, x13); //    17 ldz z56, [s_t+128*i0+75264]          strips.py:26 > transposition.py:15
     ADD(x14, x2, 1024);
     ADD(x14, x14, 20480);
     MOVK(x14, 0x3200, 48);
-    AMX(4, x14); //    18 ldz z50, [s_t+128*i0+67200]                  layout.py:34
+    AMX(4, x14); //    18 ldz z50, [s_t+128*i0+67200]          strips.py:26 > transposition.py:15
     ADD(x15, x2, -896);
     ADD(x15, x15, -28672);
     MOVK(x15, 0xc00, 48);
-    AMX(4, x15); //    19 ldz z12, [s_t+128*i0+16128]                  layout.py:34
+    AMX(4, x15); //    19 ldz z12, [s_t+128*i0+16128]          strips.py:26 > transposition.py:15
     ADD(x16, x2, 3840);
     ADD(x16, x16, 12288);
     MOVK(x16, 0x2e00, 48);
-    AMX(4, x16); //    20 ldz z46, [s_t+128*i0+61824]                  layout.py:34
+    AMX(4, x16); //    20 ldz z46, [s_t+128*i0+61824]          strips.py:26 > transposition.py:15
     ADD(x12, x2, -1280);
     ADD(x12, x12, -4096);
     MOVK(x12, 0x1e00, 48);
-    AMX(4, x12); //    21 ldz z30, [s_t+128*i0+40320]                  layout.py:34
+    AMX(4, x12); //    21 ldz z30, [s_t+128*i0+40320]          strips.py:26 > transposition.py:15
     ADD(x13, x2, 1280);
     ADD(x13, x13, 4096);
     MOVK(x13, 0x2600, 48);
-    AMX(4, x13); //    22 ldz z38, [s_t+128*i0+51072]                  layout.py:34
+    AMX(4, x13); //    22 ldz z38, [s_t+128*i0+51072]          strips.py:26 > transposition.py:15
     ADD(x14, x2, 2688);
     MOVK(x14, 0x2400, 48);
-    AMX(4, x14); //    23 ldz z36, [s_t+128*i0+48384]                  layout.py:34
+    AMX(4, x14); //    23 ldz z36, [s_t+128*i0+48384]          strips.py:26 > transposition.py:15
     ADD(x15, x2, -1024);
     ADD(x15, x15, -20480);
     MOVK(x15, 0x1200, 48);
-    AMX(4, x15); //    24 ldz z18, [s_t+128*i0+24192]                  layout.py:34
+    AMX(4, x15); //    24 ldz z18, [s_t+128*i0+24192]          strips.py:26 > transposition.py:15
     ADD(x16, x16, 2688);
     MOVK(x16, 0x3000, 48);
-    AMX(4, x16); //    25 ldz z48, [s_t+128*i0+64512]                  layout.py:34
+    AMX(4, x16); //    25 ldz z48, [s_t+128*i0+64512]          strips.py:26 > transposition.py:15
     ADD(x12, x2, 3584);
     ADD(x12, x12, 28672);
     MOVK(x12, 0x3a00, 48);
-    AMX(4, x12); //    26 ldz z58, [s_t+128*i0+77952]                  layout.py:34
+    AMX(4, x12); //    26 ldz z58, [s_t+128*i0+77952]          strips.py:26 > transposition.py:15
     ADD(x13, x2, 3712);
     ADD(x13, x13, 20480);
     MOVK(x13, 0x3400, 48);
-    AMX(4, x13); //    27 ldz z52, [s_t+128*i0+69888]                  layout.py:34
+    AMX(4, x13); //    27 ldz z52, [s_t+128*i0+69888]          strips.py:26 > transposition.py:15
     ADD(x14, x2, -2176);
     ADD(x14, x14, -32768);
     MOVK(x14, 0x800, 48);
-    AMX(4, x14); //    28 ldz z8, [s_t+128*i0+10752]                   layout.py:34
+    AMX(4, x14); //    28 ldz z8, [s_t+128*i0+10752]           strips.py:26 > transposition.py:15
     ADD(x15, x2, -3840);
     ADD(x15, x15, -12288);
     MOVK(x15, 0x1600, 48);
-    AMX(4, x15); //    29 ldz z22, [s_t+128*i0+29568]                  layout.py:34
+    AMX(4, x15); //    29 ldz z22, [s_t+128*i0+29568]          strips.py:26 > transposition.py:15
     ADD(x16, x2, -640);
     ADD(x16, x16, -45056);
     MOVK(x16, 0x0, 48);
-    AMX(4, x16); //    30 ldz z0, [s_t+128*i0]                         layout.py:34
+    AMX(4, x16); //    30 ldz z0, [s_t+128*i0]                 strips.py:26 > transposition.py:15
     ADD(x12, x12, 2688);
     MOVK(x12, 0x3c00, 48);
-    AMX(4, x12); //    31 ldz z60, [s_t+128*i0+80640]                  layout.py:34
-    AMX(9, x4); //    37 extrv x[256] = z[0::2, 11]                   layout.py:36
-    AMX(9, x5); //    38 extrv x[192] = z[0::2, 10]                   layout.py:36
-    AMX(2, x3); //    55 stx x3,x4, [s+4096*i0+640]                   layout.py:36
-    AMX(9, x6); //    39 extrv x[320] = z[0::2, 16]                   layout.py:36
+    AMX(4, x12); //    31 ldz z60, [s_t+128*i0+80640]          strips.py:26 > transposition.py:15
+    AMX(9, x4); //    37 extrv x[256] = z[0::2, 11]           strips.py:26 > transposition.py:17
+    AMX(9, x5); //    38 extrv x[192] = z[0::2, 10]           strips.py:26 > transposition.py:17
+    AMX(2, x3); //    55 stx x3,x4, [s+4096*i0+640]           strips.py:26 > edges.py:43
+    AMX(9, x6); //    39 extrv x[320] = z[0::2, 16]           strips.py:26 > transposition.py:17
     ADD(x13, x2, 2496);
     ADD(x13, x13, 16384);
     MOVK(x13, 0x3100, 48);
-    AMX(4, x13); //    32 ldz z49, [s_t+128*i0+64576]                  layout.py:34
-    AMX(9, x7); //    40 extrv x[384] = z[0::2, 17]                   layout.py:36
+    AMX(4, x13); //    32 ldz z49, [s_t+128*i0+64576]          strips.py:26 > transposition.py:15
+    AMX(9, x7); //    40 extrv x[384] = z[0::2, 17]           strips.py:26 > transposition.py:17
     ADD(x14, x2, 4032);
     ADD(x14, x14, 4096);
     MOVK(x14, 0x2900, 48);
-    AMX(4, x14); //    33 ldz z41, [s_t+128*i0+53824]                  layout.py:34
-    AMX(9, x8); //    41 extrv x[192] = z[0::2, 0]                    layout.py:36
-    AMX(9, x9); //    42 extrv y[192] = z[0::2, 20]                   layout.py:36
-    AMX(9, x10); //    43 extrv y[256] = z[0::2, 21]                   layout.py:36
+    AMX(4, x14); //    33 ldz z41, [s_t+128*i0+53824]          strips.py:26 > transposition.py:15
+    AMX(9, x8); //    41 extrv x[192] = z[0::2, 0]            strips.py:26 > transposition.py:17
+    AMX(9, x9); //    42 extrv y[192] = z[0::2, 20]           strips.py:26 > transposition.py:17
+    AMX(9, x10); //    43 extrv y[256] = z[0::2, 21]           strips.py:26 > transposition.py:17
     MOVZ(x15, 0x1100, 0);
     MOVK(x15, 0x420, 16);
-    AMX(9, x15); //    44 extrv x[256] = z[0::2, 1]                    layout.py:36
+    AMX(9, x15); //    44 extrv x[256] = z[0::2, 1]            strips.py:26 > transposition.py:17
     MOVZ(x16, 0x15c0, 0);
     MOVK(x16, 0x6c0, 16);
-    AMX(9, x16); //    45 extrv y[448] = z[0::2, 22]                   layout.py:36
+    AMX(9, x16); //    45 extrv y[448] = z[0::2, 22]           strips.py:26 > transposition.py:17
     ADD(x12, x3, 640);
-    AMX(3, x12); //    60 sty y3,y4, [s+4096*i0+1280]                  layout.py:36
+    AMX(3, x12); //    60 sty y3,y4, [s+4096*i0+1280]          strips.py:26 > edges.py:43
     MOVZ(x13, 0x1400, 0);
     MOVK(x13, 0x6e0, 16);
-    AMX(9, x13); //    46 extrv y[0] = z[0::2, 23]                     layout.py:36
+    AMX(9, x13); //    46 extrv y[0] = z[0::2, 23]             strips.py:26 > transposition.py:17
     ADD(x14, x2, 960);
     ADD(x14, x14, 28672);
     MOVK(x14, 0x3900, 48);
-    AMX(4, x14); //    34 ldz z57, [s_t+128*i0+75328]                  layout.py:34
+    AMX(4, x14); //    34 ldz z57, [s_t+128*i0+75328]          strips.py:26 > transposition.py:15
     ADD(x15, x2, -3904);
     ADD(x15, x15, -4096);
     MOVK(x15, 0x1d00, 48);
-    AMX(4, x15); //    35 ldz z29, [s_t+128*i0+37696]                  layout.py:34
+    AMX(4, x15); //    35 ldz z29, [s_t+128*i0+37696]          strips.py:26 > transposition.py:15
     MOVZ(x16, 0x1040, 0);
     MOVK(x16, 0x640, 16);
-    AMX(9, x16); //    47 extrv x[64] = z[0::2, 18]                    layout.py:36
+    AMX(9, x16); //    47 extrv x[64] = z[0::2, 18]            strips.py:26 > transposition.py:17
     ADD(x12, x2, 3904);
     ADD(x12, x12, 12288);
     MOVK(x12, 0x2f00, 48);
-    AMX(4, x12); //    36 ldz z47, [s_t+128*i0+61888]                  layout.py:34
+    AMX(4, x12); //    36 ldz z47, [s_t+128*i0+61888]          strips.py:26 > transposition.py:15
     MOVZ(x13, 0x1080, 0);
     MOVK(x13, 0x660, 16);
-    AMX(9, x13); //    48 extrv x[128] = z[0::2, 19]                   layout.py:36
+    AMX(9, x13); //    48 extrv x[128] = z[0::2, 19]           strips.py:26 > transposition.py:17
     ADD(x14, x14, 2688);
     MOVK(x14, 0x3b00, 48);
-    AMX(4, x14); //    37 ldz z59, [s_t+128*i0+78016]                  layout.py:34
+    AMX(4, x14); //    37 ldz z59, [s_t+128*i0+78016]          strips.py:26 > transposition.py:15
     MOVZ(x15, 0x1440, 0);
     MOVK(x15, 0x780, 16);
-    AMX(9, x15); //    49 extrv y[64] = z[0::2, 28]                    layout.py:36
+    AMX(9, x15); //    49 extrv y[64] = z[0::2, 28]            strips.py:26 > transposition.py:17
     ADD(x16, x3, 768);
     MOVK(x16, 0x4700, 48);
-    AMX(3, x16); //    64 sty y7,y0, [s+4096*i0+1408]                  layout.py:36
+    AMX(3, x16); //    64 sty y7,y0, [s+4096*i0+1408]          strips.py:26 > edges.py:43
     ADD(x12, x2, 64);
     MOVK(x12, 0x2300, 48);
-    AMX(4, x12); //    38 ldz z35, [s_t+128*i0+45760]                  layout.py:34
+    AMX(4, x12); //    38 ldz z35, [s_t+128*i0+45760]          strips.py:26 > transposition.py:15
     ADD(x13, x2, -832);
     ADD(x13, x13, -28672);
     MOVK(x13, 0xd00, 48);
-    AMX(4, x13); //    39 ldz z13, [s_t+128*i0+16192]                  layout.py:34
+    AMX(4, x13); //    39 ldz z13, [s_t+128*i0+16192]          strips.py:26 > transposition.py:15
     MOVZ(x14, 0x1480, 0);
     MOVK(x14, 0x7a0, 16);
-    AMX(9, x14); //    50 extrv y[128] = z[0::2, 29]                   layout.py:36
+    AMX(9, x14); //    50 extrv y[128] = z[0::2, 29]           strips.py:26 > transposition.py:17
     MOVZ(x15, 0x1400, 0);
     MOVK(x15, 0x5e0, 16);
-    AMX(9, x15); //    51 extrv y[0] = z[0::2, 15]                     layout.py:36
+    AMX(9, x15); //    51 extrv y[0] = z[0::2, 15]             strips.py:26 > transposition.py:17
     ADD(x16, x2, -1088);
     ADD(x16, x16, -12288);
     MOVK(x16, 0x1900, 48);
-    AMX(4, x16); //    40 ldz z25, [s_t+128*i0+32320]                  layout.py:34
+    AMX(4, x16); //    40 ldz z25, [s_t+128*i0+32320]          strips.py:26 > transposition.py:15
     ADD(x12, x2, 2752);
     MOVK(x12, 0x2500, 48);
-    AMX(4, x12); //    41 ldz z37, [s_t+128*i0+48448]                  layout.py:34
+    AMX(4, x12); //    41 ldz z37, [s_t+128*i0+48448]          strips.py:26 > transposition.py:15
     ADD(x13, x2, 1088);
     ADD(x13, x13, 20480);
     MOVK(x13, 0x3300, 48);
-    AMX(4, x13); //    42 ldz z51, [s_t+128*i0+67264]                  layout.py:34
+    AMX(4, x13); //    42 ldz z51, [s_t+128*i0+67264]          strips.py:26 > transposition.py:15
     MOVZ(x14, 0x15c0, 0);
     MOVK(x14, 0x5c0, 16);
-    AMX(9, x14); //    52 extrv y[448] = z[0::2, 14]                   layout.py:36
+    AMX(9, x14); //    52 extrv y[448] = z[0::2, 14]           strips.py:26 > transposition.py:17
     MOVZ(x15, 0x1000, 0);
     MOVK(x15, 0x460, 16);
-    AMX(9, x15); //    53 extrv x[0] = z[0::2, 3]                      layout.py:36
+    AMX(9, x15); //    53 extrv x[0] = z[0::2, 3]              strips.py:26 > transposition.py:17
     MOVZ(x16, 0x11c0, 0);
     MOVK(x16, 0x440, 16);
-    AMX(9, x16); //    54 extrv x[448] = z[0::2, 2]                    layout.py:36
+    AMX(9, x16); //    54 extrv x[448] = z[0::2, 2]            strips.py:26 > transposition.py:17
     ADD(x12, x3, -512);
     MOVK(x12, 0x4700, 48);
-    AMX(2, x12); //    72 stx x7,x0, [s+4096*i0+128]                   layout.py:36
+    AMX(2, x12); //    72 stx x7,x0, [s+4096*i0+128]           strips.py:26 > edges.py:43
     ADD(x13, x16, 12582912);
-    AMX(9, x13); //    55 extrv x[448] = z[0::2, 8]                    layout.py:36
+    AMX(9, x13); //    55 extrv x[448] = z[0::2, 8]            strips.py:26 > transposition.py:17
     ADD(x14, x2, 2240);
     ADD(x14, x14, 32768);
     MOVK(x14, 0x3d00, 48);
-    AMX(4, x14); //    43 ldz z61, [s_t+128*i0+80704]                  layout.py:34
+    AMX(4, x14); //    43 ldz z61, [s_t+128*i0+80704]          strips.py:26 > transposition.py:15
     ADD(x15, x2, -1216);
     ADD(x15, x15, -4096);
     MOVK(x15, 0x1f00, 48);
-    AMX(4, x15); //    44 ldz z31, [s_t+128*i0+40384]                  layout.py:34
+    AMX(4, x15); //    44 ldz z31, [s_t+128*i0+40384]          strips.py:26 > transposition.py:15
     ADD(x16, x3, 384);
     MOVK(x16, 0x4500, 48);
-    AMX(2, x16); //    57 stx x5,x6, [s+4096*i0+1024]                  layout.py:36
+    AMX(2, x16); //    57 stx x5,x6, [s+4096*i0+1024]          strips.py:26 > edges.py:43
     ADD(x12, x2, -3648);
     ADD(x12, x12, -20480);
     MOVK(x12, 0x1100, 48);
-    AMX(4, x12); //    45 ldz z17, [s_t+128*i0+21568]                  layout.py:34
+    AMX(4, x12); //    45 ldz z17, [s_t+128*i0+21568]          strips.py:26 > transposition.py:15
     ADD(x13, x14, 2688);
     MOVK(x13, 0x3f00, 48);
-    AMX(4, x13); //    46 ldz z63, [s_t+128*i0+83392]                  layout.py:34
+    AMX(4, x13); //    46 ldz z63, [s_t+128*i0+83392]          strips.py:26 > transposition.py:15
     ADD(x14, x2, -2368);
     ADD(x14, x14, -16384);
     MOVK(x14, 0x1500, 48);
-    AMX(4, x14); //    47 ldz z21, [s_t+128*i0+26944]                  layout.py:34
+    AMX(4, x14); //    47 ldz z21, [s_t+128*i0+26944]          strips.py:26 > transposition.py:15
     ADD(x15, x2, -3520);
     ADD(x15, x15, -28672);
     MOVK(x15, 0xb00, 48);
-    AMX(4, x15); //    48 ldz z11, [s_t+128*i0+13504]                  layout.py:34
+    AMX(4, x15); //    48 ldz z11, [s_t+128*i0+13504]          strips.py:26 > transposition.py:15
     ADD(x16, x2, 1344);
     ADD(x16, x16, 4096);
     MOVK(x16, 0x2700, 48);
-    AMX(4, x16); //    49 ldz z39, [s_t+128*i0+51136]                  layout.py:34
+    AMX(4, x16); //    49 ldz z39, [s_t+128*i0+51136]          strips.py:26 > transposition.py:15
     ADD(x12, x3, -640);
-    AMX(2, x12); //    62 stx x3,x4, [s+4096*i0]                       layout.py:36
+    AMX(2, x12); //    62 stx x3,x4, [s+4096*i0]               strips.py:26 > edges.py:43
     ADD(x13, x2, 1216);
     ADD(x13, x13, 12288);
     MOVK(x13, 0x2d00, 48);
-    AMX(4, x13); //    50 ldz z45, [s_t+128*i0+59200]                  layout.py:34
+    AMX(4, x13); //    50 ldz z45, [s_t+128*i0+59200]          strips.py:26 > transposition.py:15
     MOVZ(x14, 0x1100, 0);
     MOVK(x14, 0x720, 16);
-    AMX(9, x14); //    56 extrv x[256] = z[0::2, 25]                   layout.py:36
+    AMX(9, x14); //    56 extrv x[256] = z[0::2, 25]           strips.py:26 > transposition.py:17
     MOVZ(x15, 0x1000, 0);
     MOVK(x15, 0x520, 16);
-    AMX(9, x15); //    57 extrv x[0] = z[0::2, 9]                      layout.py:36
+    AMX(9, x15); //    57 extrv x[0] = z[0::2, 9]              strips.py:26 > transposition.py:17
     MOVZ(x16, 0x1540, 0);
     MOVK(x16, 0x4a0, 16);
-    AMX(9, x16); //    58 extrv y[320] = z[0::2, 5]                    layout.py:36
+    AMX(9, x16); //    58 extrv y[320] = z[0::2, 5]            strips.py:26 > transposition.py:17
     ADD(x12, x2, -3776);
     ADD(x12, x12, -12288);
     MOVK(x12, 0x1700, 48);
-    AMX(4, x12); //    51 ldz z23, [s_t+128*i0+29632]                  layout.py:34
+    AMX(4, x12); //    51 ldz z23, [s_t+128*i0+29632]          strips.py:26 > transposition.py:15
     ADD(x13, x2, -2496);
     ADD(x13, x13, -8192);
     MOVK(x13, 0x1b00, 48);
-    AMX(4, x13); //    52 ldz z27, [s_t+128*i0+35008]                  layout.py:34
+    AMX(4, x13); //    52 ldz z27, [s_t+128*i0+35008]          strips.py:26 > transposition.py:15
     ADD(x14, x2, -576);
     ADD(x14, x14, -45056);
     MOVK(x14, 0x100, 48);
-    AMX(4, x14); //    53 ldz z1, [s_t+128*i0+64]                      layout.py:34
+    AMX(4, x14); //    53 ldz z1, [s_t+128*i0+64]              strips.py:26 > transposition.py:15
     MOVZ(x15, 0x10c0, 0);
     MOVK(x15, 0x700, 16);
-    AMX(9, x15); //    59 extrv x[192] = z[0::2, 24]                   layout.py:36
+    AMX(9, x15); //    59 extrv x[192] = z[0::2, 24]           strips.py:26 > transposition.py:17
     ADD(x16, x2, -960);
     ADD(x16, x16, -20480);
     MOVK(x16, 0x1300, 48);
-    AMX(4, x16); //    54 ldz z19, [s_t+128*i0+24256]                  layout.py:34
+    AMX(4, x16); //    54 ldz z19, [s_t+128*i0+24256]          strips.py:26 > transposition.py:15
     ADD(x12, x2, -704);
     ADD(x12, x12, -36864);
     MOVK(x12, 0x700, 48);
-    AMX(4, x12); //    55 ldz z7, [s_t+128*i0+8128]                    layout.py:34
+    AMX(4, x12); //    55 ldz z7, [s_t+128*i0+8128]            strips.py:26 > transposition.py:15
     MOVZ(x13, 0x1500, 0);
     MOVK(x13, 0x480, 16);
-    AMX(9, x13); //    60 extrv y[256] = z[0::2, 4]                    layout.py:36
+    AMX(9, x13); //    60 extrv y[256] = z[0::2, 4]            strips.py:26 > transposition.py:17
     ADD(x14, x3, -384);
     MOVK(x14, 0x4400, 48);
-    AMX(3, x14); //    78 sty y4,y5, [s+4096*i0+256]                   layout.py:36
+    AMX(3, x14); //    78 sty y4,y5, [s+4096*i0+256]           strips.py:26 > edges.py:43
     ADD(x15, x2, -2240);
     ADD(x15, x15, -24576);
     MOVK(x15, 0xf00, 48);
-    AMX(4, x15); //    56 ldz z15, [s_t+128*i0+18880]                  layout.py:34
+    AMX(4, x15); //    56 ldz z15, [s_t+128*i0+18880]          strips.py:26 > transposition.py:15
     ADD(x16, x12, -2688);
     MOVK(x16, 0x500, 48);
-    AMX(4, x16); //    57 ldz z5, [s_t+128*i0+5440]                    layout.py:34
+    AMX(4, x16); //    57 ldz z5, [s_t+128*i0+5440]            strips.py:26 > transposition.py:15
     MOVZ(x12, 0x1540, 0);
     MOVK(x12, 0x4c0, 16);
-    AMX(9, x12); //    61 extrv y[320] = z[0::2, 6]                    layout.py:36
+    AMX(9, x12); //    61 extrv y[320] = z[0::2, 6]            strips.py:26 > transposition.py:17
     ADD(x13, x2, 2368);
     ADD(x13, x13, 24576);
     MOVK(x13, 0x3700, 48);
-    AMX(4, x13); //    58 ldz z55, [s_t+128*i0+72640]                  layout.py:34
+    AMX(4, x13); //    58 ldz z55, [s_t+128*i0+72640]          strips.py:26 > transposition.py:15
     ADD(x14, x3, 896);
-    AMX(2, x14); //    76 stx x3,x4, [s+4096*i0+1536]                  layout.py:36
+    AMX(2, x14); //    76 stx x3,x4, [s+4096*i0+1536]          strips.py:26 > edges.py:43
     MOVZ(x15, 0x1580, 0);
     MOVK(x15, 0x4e0, 16);
-    AMX(9, x15); //    62 extrv y[384] = z[0::2, 7]                    layout.py:36
+    AMX(9, x15); //    62 extrv y[384] = z[0::2, 7]            strips.py:26 > transposition.py:17
     ADD(x16, x2, -2112);
     ADD(x16, x16, -32768);
     MOVK(x16, 0x900, 48);
-    AMX(4, x16); //    59 ldz z9, [s_t+128*i0+10816]                   layout.py:34
+    AMX(4, x16); //    59 ldz z9, [s_t+128*i0+10816]           strips.py:26 > transposition.py:15
     ADD(x12, x2, 2624);
     ADD(x12, x12, 8192);
     MOVK(x12, 0x2b00, 48);
-    AMX(4, x12); //    60 ldz z43, [s_t+128*i0+56512]                  layout.py:34
+    AMX(4, x12); //    60 ldz z43, [s_t+128*i0+56512]          strips.py:26 > transposition.py:15
     ADD(x13, x3, 512);
     MOVK(x13, 0x4100, 48);
-    AMX(2, x13); //    66 stx x1,x2, [s+4096*i0+1152]                  layout.py:36
+    AMX(2, x13); //    66 stx x1,x2, [s+4096*i0+1152]          strips.py:26 > edges.py:43
     ADD(x14, x2, -1984);
     ADD(x14, x14, -40960);
     MOVK(x14, 0x300, 48);
-    AMX(4, x14); //    61 ldz z3, [s_t+128*i0+2752]                    layout.py:34
+    AMX(4, x14); //    61 ldz z3, [s_t+128*i0+2752]            strips.py:26 > transposition.py:15
     ADD(x15, x2, 3776);
     ADD(x15, x15, 20480);
     MOVK(x15, 0x3500, 48);
-    AMX(4, x15); //    62 ldz z53, [s_t+128*i0+69952]                  layout.py:34
+    AMX(4, x15); //    62 ldz z53, [s_t+128*i0+69952]          strips.py:26 > transposition.py:15
     ADD(x16, x2, -2624);
     MOVK(x16, 0x2100, 48);
-    AMX(4, x16); //    63 ldz z33, [s_t+128*i0+43072]                  layout.py:34
+    AMX(4, x16); //    63 ldz z33, [s_t+128*i0+43072]          strips.py:26 > transposition.py:15
     MOVZ(x12, 0x1500, 0);
     MOVK(x12, 0x7e0, 16);
-    AMX(9, x12); //    63 extrv y[256] = z[0::2, 31]                   layout.py:36
+    AMX(9, x12); //    63 extrv y[256] = z[0::2, 31]           strips.py:26 > transposition.py:17
     ADD(x13, x6, 5242880);
-    AMX(9, x13); //    69 extrv x[320] = z[1::2, 18]                   layout.py:36
+    AMX(9, x13); //    69 extrv x[320] = z[1::2, 18]           strips.py:26 > transposition.py:17
     ADD(x14, x4, -3145728);
-    AMX(9, x14); //    70 extrv x[256] = z[1::2, 9]                    layout.py:36
+    AMX(9, x14); //    70 extrv x[256] = z[1::2, 9]            strips.py:26 > transposition.py:17
     ADD(x15, x5, -3145728);
-    AMX(9, x15); //    71 extrv x[192] = z[1::2, 8]                    layout.py:36
+    AMX(9, x15); //    71 extrv x[192] = z[1::2, 8]            strips.py:26 > transposition.py:17
     MOVZ(x16, 0x14c0, 0);
     MOVK(x16, 0x7c0, 16);
-    AMX(9, x16); //    64 extrv y[192] = z[0::2, 30]                   layout.py:36
+    AMX(9, x16); //    64 extrv y[192] = z[0::2, 30]           strips.py:26 > transposition.py:17
     MOVZ(x12, 0x1080, 0);
     MOVK(x12, 0x760, 16);
-    AMX(9, x12); //    65 extrv x[128] = z[0::2, 27]                   layout.py:36
+    AMX(9, x12); //    65 extrv x[128] = z[0::2, 27]           strips.py:26 > transposition.py:17
     ADD(x13, x3, 256);
     MOVK(x13, 0x4700, 48);
-    AMX(3, x13); //    70 sty y7,y0, [s+4096*i0+896]                   layout.py:36
+    AMX(3, x13); //    70 sty y7,y0, [s+4096*i0+896]           strips.py:26 > edges.py:43
     ADD(x14, x3, -256);
     MOVK(x14, 0x4500, 48);
-    AMX(3, x14); //    80 sty y5,y6, [s+4096*i0+384]                   layout.py:36
+    AMX(3, x14); //    80 sty y5,y6, [s+4096*i0+384]           strips.py:26 > edges.py:43
     ADD(x15, x7, 5242880);
-    AMX(9, x15); //    72 extrv x[384] = z[1::2, 19]                   layout.py:36
+    AMX(9, x15); //    72 extrv x[384] = z[1::2, 19]           strips.py:26 > transposition.py:17
     MOVZ(x16, 0x1400, 0);
     MOVK(x16, 0x5b0, 16);
-    AMX(9, x16); //    73 extrv y[0] = z[1::2, 13]                     layout.py:36
+    AMX(9, x16); //    73 extrv y[0] = z[1::2, 13]             strips.py:26 > transposition.py:17
     MOVZ(x12, 0x1580, 0);
     MOVK(x12, 0x4f0, 16);
-    AMX(9, x12); //    74 extrv y[384] = z[1::2, 7]                    layout.py:36
+    AMX(9, x12); //    74 extrv y[384] = z[1::2, 7]            strips.py:26 > transposition.py:17
     MOVZ(x13, 0x15c0, 0);
     MOVK(x13, 0x590, 16);
-    AMX(9, x13); //    75 extrv y[448] = z[1::2, 12]                   layout.py:36
+    AMX(9, x13); //    75 extrv y[448] = z[1::2, 12]           strips.py:26 > transposition.py:17
     ADD(x14, x3, 2176);
     MOVK(x14, 0x4700, 48);
-    AMX(3, x14); //    92 sty y7,y0, [s+4096*i0+2816]                  layout.py:36
+    AMX(3, x14); //    92 sty y7,y0, [s+4096*i0+2816]          strips.py:26 > edges.py:43
     ADD(x15, x3, 1152);
     MOVK(x15, 0x4100, 48);
-    AMX(3, x15); //    68 sty y1,y2, [s+4096*i0+1792]                  layout.py:36
+    AMX(3, x15); //    68 sty y1,y2, [s+4096*i0+1792]          strips.py:26 > edges.py:43
     MOVZ(x16, 0x1480, 0);
     MOVK(x16, 0x5a0, 16);
-    AMX(9, x16); //    66 extrv y[128] = z[0::2, 13]                   layout.py:36
+    AMX(9, x16); //    66 extrv y[128] = z[0::2, 13]           strips.py:26 > transposition.py:17
     ADD(x12, x13, 4194304);
-    AMX(9, x12); //    76 extrv y[448] = z[1::2, 14]                   layout.py:36
+    AMX(9, x12); //    76 extrv y[448] = z[1::2, 14]           strips.py:26 > transposition.py:17
     MOVZ(x13, 0x1400, 0);
     MOVK(x13, 0x5f0, 16);
-    AMX(9, x13); //    77 extrv y[0] = z[1::2, 15]                     layout.py:36
+    AMX(9, x13); //    77 extrv y[0] = z[1::2, 15]             strips.py:26 > transposition.py:17
     ADD(x14, x14, 128);
-    AMX(3, x14); //    94 sty y7,y0, [s+4096*i0+2944]                  layout.py:36
+    AMX(3, x14); //    94 sty y7,y0, [s+4096*i0+2944]          strips.py:26 > edges.py:43
     MOVZ(x15, 0x1540, 0);
     MOVK(x15, 0x4d0, 16);
-    AMX(9, x15); //    78 extrv y[320] = z[1::2, 6]                    layout.py:36
+    AMX(9, x15); //    78 extrv y[320] = z[1::2, 6]            strips.py:26 > transposition.py:17
     ADD(x16, x12, 12582912);
-    AMX(9, x16); //    79 extrv y[448] = z[1::2, 20]                   layout.py:36
+    AMX(9, x16); //    79 extrv y[448] = z[1::2, 20]           strips.py:26 > transposition.py:17
     MOVZ(x12, 0x1440, 0);
     MOVK(x12, 0x580, 16);
-    AMX(9, x12); //    67 extrv y[64] = z[0::2, 12]                    layout.py:36
+    AMX(9, x12); //    67 extrv y[64] = z[0::2, 12]            strips.py:26 > transposition.py:17
     ADD(x13, x13, 12582912);
-    AMX(9, x13); //    80 extrv y[0] = z[1::2, 21]                     layout.py:36
+    AMX(9, x13); //    80 extrv y[0] = z[1::2, 21]             strips.py:26 > transposition.py:17
     ADD(x14, x14, 384);
-    AMX(3, x14); //    98 sty y7,y0, [s+4096*i0+3328]                  layout.py:36
+    AMX(3, x14); //    98 sty y7,y0, [s+4096*i0+3328]          strips.py:26 > edges.py:43
     MOVZ(x15, 0x1040, 0);
     MOVK(x15, 0x740, 16);
-    AMX(9, x15); //    68 extrv x[64] = z[0::2, 26]                    layout.py:36
+    AMX(9, x15); //    68 extrv x[64] = z[0::2, 26]            strips.py:26 > transposition.py:17
     ADD(x16, x3, 1024);
     MOVK(x16, 0x4100, 48);
-    AMX(2, x16); //    86 stx x1,x2, [s+4096*i0+1664]                  layout.py:36
+    AMX(2, x16); //    86 stx x1,x2, [s+4096*i0+1664]          strips.py:26 > edges.py:43
     MOVK(x15, 0x610, 16);
-    AMX(9, x15); //    81 extrv x[64] = z[1::2, 16]                    layout.py:36
+    AMX(9, x15); //    81 extrv x[64] = z[1::2, 16]            strips.py:26 > transposition.py:17
     MOVZ(x12, 0x1080, 0);
     MOVK(x12, 0x630, 16);
-    AMX(9, x12); //    82 extrv x[128] = z[1::2, 17]                   layout.py:36
+    AMX(9, x12); //    82 extrv x[128] = z[1::2, 17]           strips.py:26 > transposition.py:17
     ADD(x13, x16, 1408);
-    AMX(2, x13); //   100 stx x1,x2, [s+4096*i0+3072]                  layout.py:36
+    AMX(2, x13); //   100 stx x1,x2, [s+4096*i0+3072]          strips.py:26 > edges.py:43
     MOVK(x15, 0x450, 16);
-    AMX(9, x15); //    83 extrv x[64] = z[1::2, 2]                     layout.py:36
+    AMX(9, x15); //    83 extrv x[64] = z[1::2, 2]             strips.py:26 > transposition.py:17
     MOVK(x12, 0x470, 16);
-    AMX(9, x12); //    84 extrv x[128] = z[1::2, 3]                    layout.py:36
+    AMX(9, x12); //    84 extrv x[128] = z[1::2, 3]            strips.py:26 > transposition.py:17
     ADD(x14, x16, 512);
-    AMX(2, x14); //   102 stx x1,x2, [s+4096*i0+2176]                  layout.py:36
+    AMX(2, x14); //   102 stx x1,x2, [s+4096*i0+2176]          strips.py:26 > edges.py:43
     MOVK(x15, 0x710, 16);
-    AMX(9, x15); //    85 extrv x[64] = z[1::2, 24]                    layout.py:36
+    AMX(9, x15); //    85 extrv x[64] = z[1::2, 24]            strips.py:26 > transposition.py:17
     MOVK(x12, 0x730, 16);
-    AMX(9, x12); //    86 extrv x[128] = z[1::2, 25]                   layout.py:36
+    AMX(9, x12); //    86 extrv x[128] = z[1::2, 25]           strips.py:26 > transposition.py:17
     ADD(x16, x3, 1792);
     MOVK(x16, 0x4500, 48);
-    AMX(3, x16); //    96 sty y5,y6, [s+4096*i0+2432]                  layout.py:36
+    AMX(3, x16); //    96 sty y5,y6, [s+4096*i0+2432]          strips.py:26 > edges.py:43
     ADD(x13, x13, 512);
-    AMX(2, x13); //   104 stx x1,x2, [s+4096*i0+3584]                  layout.py:36
+    AMX(2, x13); //   104 stx x1,x2, [s+4096*i0+3584]          strips.py:26 > edges.py:43
     MOVZ(x14, 0x15c0, 0);
     MOVK(x14, 0x7f0, 16);
-    AMX(9, x14); //    87 extrv y[448] = z[1::2, 31]                   layout.py:36
+    AMX(9, x14); //    87 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
     MOVZ(x15, 0x1580, 0);
     MOVK(x15, 0x7d0, 16);
-    AMX(9, x15); //    88 extrv y[384] = z[1::2, 30]                   layout.py:36
+    AMX(9, x15); //    88 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
     MOVZ(x12, 0x1400, 0);
     MOVK(x12, 0x4b0, 16);
-    AMX(9, x12); //    89 extrv y[0] = z[1::2, 5]                      layout.py:36
+    AMX(9, x12); //    89 extrv y[0] = z[1::2, 5]              strips.py:26 > transposition.py:17
     MOVZ(x16, 0x1040, 0);
     MOVK(x16, 0x410, 16);
-    AMX(9, x16); //    90 extrv x[64] = z[1::2, 0]                     layout.py:36
+    AMX(9, x16); //    90 extrv x[64] = z[1::2, 0]             strips.py:26 > transposition.py:17
     MOVZ(x13, 0x1080, 0);
     MOVK(x13, 0x430, 16);
-    AMX(9, x13); //    91 extrv x[128] = z[1::2, 1]                    layout.py:36
+    AMX(9, x13); //    91 extrv x[128] = z[1::2, 1]            strips.py:26 > transposition.py:17
     ADD(x14, x3, 1408);
     MOVK(x14, 0x4100, 48);
-    AMX(2, x14); //   108 stx x1,x2, [s+4096*i0+2048]                  layout.py:36
+    AMX(2, x14); //   108 stx x1,x2, [s+4096*i0+2048]          strips.py:26 > edges.py:43
     ADD(x15, x3, 3328);
     MOVK(x15, 0x4600, 48);
-    AMX(3, x15); //   106 sty y6,y7, [s+4096*i0+3968]                  layout.py:36
+    AMX(3, x15); //   106 sty y6,y7, [s+4096*i0+3968]          strips.py:26 > edges.py:43
     MOVZ(x12, 0x1540, 0);
     MOVK(x12, 0x6d0, 16);
-    AMX(9, x12); //    92 extrv y[320] = z[1::2, 22]                   layout.py:36
+    AMX(9, x12); //    92 extrv y[320] = z[1::2, 22]           strips.py:26 > transposition.py:17
     MOVZ(x16, 0x15c0, 0);
     MOVK(x16, 0x490, 16);
-    AMX(9, x16); //    93 extrv y[448] = z[1::2, 4]                    layout.py:36
+    AMX(9, x16); //    93 extrv y[448] = z[1::2, 4]            strips.py:26 > transposition.py:17
     ADD(x13, x3, 1664);
     MOVK(x13, 0x4700, 48);
-    AMX(3, x13); //   110 sty y7,y0, [s+4096*i0+2304]                  layout.py:36
+    AMX(3, x13); //   110 sty y7,y0, [s+4096*i0+2304]          strips.py:26 > edges.py:43
     ADD(x14, x13, -1792);
-    AMX(2, x14); //    74 stx x7,x0, [s+4096*i0+512]                   layout.py:36
+    AMX(2, x14); //    74 stx x7,x0, [s+4096*i0+512]           strips.py:26 > edges.py:43
     MOVK(x16, 0x790, 16);
-    AMX(9, x16); //    94 extrv y[448] = z[1::2, 28]                   layout.py:36
+    AMX(9, x16); //    94 extrv y[448] = z[1::2, 28]           strips.py:26 > transposition.py:17
     ADD(x15, x3, 1280);
-    AMX(3, x15); //    82 sty y3,y4, [s+4096*i0+1920]                  layout.py:36
+    AMX(3, x15); //    82 sty y3,y4, [s+4096*i0+1920]          strips.py:26 > edges.py:43
     ADD(x12, x3, 1920);
-    AMX(2, x12); //    88 stx x3,x4, [s+4096*i0+2560]                  layout.py:36
+    AMX(2, x12); //    88 stx x3,x4, [s+4096*i0+2560]          strips.py:26 > edges.py:43
     MOVZ(x13, 0x1400, 0);
     MOVK(x13, 0x7b0, 16);
-    AMX(9, x13); //    95 extrv y[0] = z[1::2, 29]                     layout.py:36
+    AMX(9, x13); //    95 extrv y[0] = z[1::2, 29]             strips.py:26 > transposition.py:17
     ADD(x14, x3, 2560);
     MOVK(x14, 0x4500, 48);
-    AMX(2, x14); //    90 stx x5,x6, [s+4096*i0+3200]                  layout.py:36
+    AMX(2, x14); //    90 stx x5,x6, [s+4096*i0+3200]          strips.py:26 > edges.py:43
     ADD(x16, x6, -9437184);
-    AMX(9, x16); //    96 extrv x[320] = z[1::2, 11]                   layout.py:36
+    AMX(9, x16); //    96 extrv x[320] = z[1::2, 11]           strips.py:26 > transposition.py:17
     ADD(x15, x4, -1048576);
-    AMX(9, x15); //    97 extrv x[256] = z[1::2, 10]                   layout.py:36
+    AMX(9, x15); //    97 extrv x[256] = z[1::2, 10]           strips.py:26 > transposition.py:17
     MOVZ(x12, 0x11c0, 0);
     MOVK(x12, 0x750, 16);
-    AMX(9, x12); //    98 extrv x[448] = z[1::2, 26]                   layout.py:36
+    AMX(9, x12); //    98 extrv x[448] = z[1::2, 26]           strips.py:26 > transposition.py:17
     MOVZ(x13, 0x1000, 0);
     MOVK(x13, 0x770, 16);
-    AMX(9, x13); //    99 extrv x[0] = z[1::2, 27]                     layout.py:36
+    AMX(9, x13); //    99 extrv x[0] = z[1::2, 27]             strips.py:26 > transposition.py:17
     ADD(x14, x3, 3072);
     MOVK(x14, 0x4700, 48);
-    AMX(2, x14); //   116 stx x7,x0, [s+4096*i0+3712]                  layout.py:36
+    AMX(2, x14); //   116 stx x7,x0, [s+4096*i0+3712]          strips.py:26 > edges.py:43
     MOVZ(x16, 0x1580, 0);
     MOVK(x16, 0x6f0, 16);
-    AMX(9, x16); //   100 extrv y[384] = z[1::2, 23]                   layout.py:36
+    AMX(9, x16); //   100 extrv y[384] = z[1::2, 23]           strips.py:26 > transposition.py:17
     ADD(x15, x3, 128);
     MOVK(x15, 0x4100, 48);
-    AMX(3, x15); //    84 sty y1,y2, [s+4096*i0+768]                   layout.py:36
+    AMX(3, x15); //    84 sty y1,y2, [s+4096*i0+768]           strips.py:26 > edges.py:43
     ADD(x12, x14, 128);
-    AMX(3, x12); //   112 sty y7,y0, [s+4096*i0+3840]                  layout.py:36
+    AMX(3, x12); //   112 sty y7,y0, [s+4096*i0+3840]          strips.py:26 > edges.py:43
     ADD(x13, x3, 2048);
     MOVK(x13, 0x4400, 48);
-    AMX(2, x13); //   114 stx x4,x5, [s+4096*i0+2688]                  layout.py:36
+    AMX(2, x13); //   114 stx x4,x5, [s+4096*i0+2688]          strips.py:26 > edges.py:43
     ADD(x14, x3, 2816);
     MOVK(x14, 0x4500, 48);
-    AMX(3, x14); //   118 sty y5,y6, [s+4096*i0+3456]                  layout.py:36
+    AMX(3, x14); //   118 sty y5,y6, [s+4096*i0+3456]          strips.py:26 > edges.py:43
     ADD(x2, x2, 128);
     ADD(x3, x3, 4096);
   } while (AGAIN(x11));

@@ -57,4642 +57,4642 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  .inst 0x00201081 //     0 ldz z0, [s_t]                                layout.py:34
+  .inst 0x00201081 //     0 ldz z0, [s_t]                        strips.py:26 > transposition.py:15
   add x2, x1, #1280
   movk x2, #0x200, lsl #48
-  .inst 0x00201082 //     1 ldz z2, [s_t+1280]                           layout.py:34
+  .inst 0x00201082 //     1 ldz z2, [s_t+1280]                   strips.py:26 > transposition.py:15
   add x3, x1, #2560
   movk x3, #0x400, lsl #48
-  .inst 0x00201083 //     2 ldz z4, [s_t+2560]                           layout.py:34
+  .inst 0x00201083 //     2 ldz z4, [s_t+2560]                   strips.py:26 > transposition.py:15
   add x4, x1, #3840
   movk x4, #0x600, lsl #48
-  .inst 0x00201084 //     3 ldz z6, [s_t+3840]                           layout.py:34
+  .inst 0x00201084 //     3 ldz z6, [s_t+3840]                   strips.py:26 > transposition.py:15
   add x5, x2, #3840
   movk x5, #0x800, lsl #48
-  .inst 0x00201085 //     4 ldz z8, [s_t+5120]                           layout.py:34
+  .inst 0x00201085 //     4 ldz z8, [s_t+5120]                   strips.py:26 > transposition.py:15
   add x6, x3, #3840
   movk x6, #0xa00, lsl #48
-  .inst 0x00201086 //     5 ldz z10, [s_t+6400]                          layout.py:34
+  .inst 0x00201086 //     5 ldz z10, [s_t+6400]                  strips.py:26 > transposition.py:15
   add x7, x4, #3840
   movk x7, #0xc00, lsl #48
-  .inst 0x00201087 //     6 ldz z12, [s_t+7680]                          layout.py:34
+  .inst 0x00201087 //     6 ldz z12, [s_t+7680]                  strips.py:26 > transposition.py:15
   add x8, x5, #3840
   movk x8, #0xe00, lsl #48
-  .inst 0x00201088 //     7 ldz z14, [s_t+8960]                          layout.py:34
+  .inst 0x00201088 //     7 ldz z14, [s_t+8960]                  strips.py:26 > transposition.py:15
   add x9, x6, #3840
   movk x9, #0x1000, lsl #48
-  .inst 0x00201089 //     8 ldz z16, [s_t+10240]                         layout.py:34
+  .inst 0x00201089 //     8 ldz z16, [s_t+10240]                 strips.py:26 > transposition.py:15
   add x10, x7, #3840
   movk x10, #0x1200, lsl #48
-  .inst 0x0020108a //     9 ldz z18, [s_t+11520]                         layout.py:34
+  .inst 0x0020108a //     9 ldz z18, [s_t+11520]                 strips.py:26 > transposition.py:15
   add x11, x8, #3840
   movk x11, #0x1400, lsl #48
-  .inst 0x0020108b //    10 ldz z20, [s_t+12800]                         layout.py:34
+  .inst 0x0020108b //    10 ldz z20, [s_t+12800]                 strips.py:26 > transposition.py:15
   add x12, x9, #3840
   movk x12, #0x1600, lsl #48
-  .inst 0x0020108c //    11 ldz z22, [s_t+14080]                         layout.py:34
+  .inst 0x0020108c //    11 ldz z22, [s_t+14080]                 strips.py:26 > transposition.py:15
   add x13, x10, #3840
   movk x13, #0x1800, lsl #48
-  .inst 0x0020108d //    12 ldz z24, [s_t+15360]                         layout.py:34
+  .inst 0x0020108d //    12 ldz z24, [s_t+15360]                 strips.py:26 > transposition.py:15
   add x14, x11, #3840
   movk x14, #0x1a00, lsl #48
-  .inst 0x0020108e //    13 ldz z26, [s_t+16640]                         layout.py:34
+  .inst 0x0020108e //    13 ldz z26, [s_t+16640]                 strips.py:26 > transposition.py:15
   add x15, x12, #3840
   movk x15, #0x1c00, lsl #48
-  .inst 0x0020108f //    14 ldz z28, [s_t+17920]                         layout.py:34
+  .inst 0x0020108f //    14 ldz z28, [s_t+17920]                 strips.py:26 > transposition.py:15
   add x16, x13, #3840
   movk x16, #0x1e00, lsl #48
-  .inst 0x00201090 //    15 ldz z30, [s_t+19200]                         layout.py:34
+  .inst 0x00201090 //    15 ldz z30, [s_t+19200]                 strips.py:26 > transposition.py:15
   add x2, x1, #5, lsl #12
   movk x2, #0x2000, lsl #48
-  .inst 0x00201082 //    16 ldz z32, [s_t+20480]                         layout.py:34
+  .inst 0x00201082 //    16 ldz z32, [s_t+20480]                 strips.py:26 > transposition.py:15
   add x3, x2, #1280
   movk x3, #0x2200, lsl #48
-  .inst 0x00201083 //    17 ldz z34, [s_t+21760]                         layout.py:34
+  .inst 0x00201083 //    17 ldz z34, [s_t+21760]                 strips.py:26 > transposition.py:15
   add x4, x2, #2560
   movk x4, #0x2400, lsl #48
-  .inst 0x00201084 //    18 ldz z36, [s_t+23040]                         layout.py:34
+  .inst 0x00201084 //    18 ldz z36, [s_t+23040]                 strips.py:26 > transposition.py:15
   add x5, x2, #3840
   movk x5, #0x2600, lsl #48
-  .inst 0x00201085 //    19 ldz z38, [s_t+24320]                         layout.py:34
+  .inst 0x00201085 //    19 ldz z38, [s_t+24320]                 strips.py:26 > transposition.py:15
   add x6, x3, #3840
   movk x6, #0x2800, lsl #48
-  .inst 0x00201086 //    20 ldz z40, [s_t+25600]                         layout.py:34
+  .inst 0x00201086 //    20 ldz z40, [s_t+25600]                 strips.py:26 > transposition.py:15
   add x7, x4, #3840
   movk x7, #0x2a00, lsl #48
-  .inst 0x00201087 //    21 ldz z42, [s_t+26880]                         layout.py:34
+  .inst 0x00201087 //    21 ldz z42, [s_t+26880]                 strips.py:26 > transposition.py:15
   add x8, x5, #3840
   movk x8, #0x2c00, lsl #48
-  .inst 0x00201088 //    22 ldz z44, [s_t+28160]                         layout.py:34
+  .inst 0x00201088 //    22 ldz z44, [s_t+28160]                 strips.py:26 > transposition.py:15
   add x9, x6, #3840
   movk x9, #0x2e00, lsl #48
-  .inst 0x00201089 //    23 ldz z46, [s_t+29440]                         layout.py:34
+  .inst 0x00201089 //    23 ldz z46, [s_t+29440]                 strips.py:26 > transposition.py:15
   add x10, x7, #3840
   movk x10, #0x3000, lsl #48
-  .inst 0x0020108a //    24 ldz z48, [s_t+30720]                         layout.py:34
+  .inst 0x0020108a //    24 ldz z48, [s_t+30720]                 strips.py:26 > transposition.py:15
   add x11, x8, #3840
   movk x11, #0x3200, lsl #48
-  .inst 0x0020108b //    25 ldz z50, [s_t+32000]                         layout.py:34
+  .inst 0x0020108b //    25 ldz z50, [s_t+32000]                 strips.py:26 > transposition.py:15
   add x12, x9, #3840
   movk x12, #0x3400, lsl #48
-  .inst 0x0020108c //    26 ldz z52, [s_t+33280]                         layout.py:34
+  .inst 0x0020108c //    26 ldz z52, [s_t+33280]                 strips.py:26 > transposition.py:15
   add x13, x10, #3840
   movk x13, #0x3600, lsl #48
-  .inst 0x0020108d //    27 ldz z54, [s_t+34560]                         layout.py:34
+  .inst 0x0020108d //    27 ldz z54, [s_t+34560]                 strips.py:26 > transposition.py:15
   add x14, x11, #3840
   movk x14, #0x3800, lsl #48
-  .inst 0x0020108e //    28 ldz z56, [s_t+35840]                         layout.py:34
+  .inst 0x0020108e //    28 ldz z56, [s_t+35840]                 strips.py:26 > transposition.py:15
   add x15, x12, #3840
   movk x15, #0x3a00, lsl #48
-  .inst 0x0020108f //    29 ldz z58, [s_t+37120]                         layout.py:34
+  .inst 0x0020108f //    29 ldz z58, [s_t+37120]                 strips.py:26 > transposition.py:15
   add x16, x13, #3840
   movk x16, #0x3c00, lsl #48
-  .inst 0x00201090 //    30 ldz z60, [s_t+38400]                         layout.py:34
+  .inst 0x00201090 //    30 ldz z60, [s_t+38400]                 strips.py:26 > transposition.py:15
   add x2, x14, #3840
   movk x2, #0x3e00, lsl #48
-  .inst 0x00201082 //    31 ldz z62, [s_t+39680]                         layout.py:34
+  .inst 0x00201082 //    31 ldz z62, [s_t+39680]                 strips.py:26 > transposition.py:15
   movz x3, #0x1000
   movk x3, #0x400, lsl #16
-  .inst 0x00201123 //    37 extrv x[0] = z[0::2, 0]                      layout.py:36
+  .inst 0x00201123 //    37 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
   movz x4, #0x1040
   movk x4, #0x420, lsl #16
-  .inst 0x00201124 //    38 extrv x[64] = z[0::2, 1]                     layout.py:36
+  .inst 0x00201124 //    38 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
   movz x5, #0x1080
   movk x5, #0x440, lsl #16
-  .inst 0x00201125 //    39 extrv x[128] = z[0::2, 2]                    layout.py:36
+  .inst 0x00201125 //    39 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
   movz x6, #0x10c0
   movk x6, #0x460, lsl #16
-  .inst 0x00201126 //    40 extrv x[192] = z[0::2, 3]                    layout.py:36
+  .inst 0x00201126 //    40 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
   movz x7, #0x1400
   movk x7, #0x480, lsl #16
-  .inst 0x00201127 //    41 extrv y[0] = z[0::2, 4]                      layout.py:36
+  .inst 0x00201127 //    41 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
   movz x8, #0x1440
   movk x8, #0x4a0, lsl #16
-  .inst 0x00201128 //    42 extrv y[64] = z[0::2, 5]                     layout.py:36
+  .inst 0x00201128 //    42 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
   movz x9, #0x1480
   movk x9, #0x4c0, lsl #16
-  .inst 0x00201129 //    43 extrv y[128] = z[0::2, 6]                    layout.py:36
+  .inst 0x00201129 //    43 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
   movz x10, #0x14c0
   movk x10, #0x4e0, lsl #16
-  .inst 0x0020112a //    44 extrv y[192] = z[0::2, 7]                    layout.py:36
+  .inst 0x0020112a //    44 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
   movz x11, #0x1100
   movk x11, #0x500, lsl #16
-  .inst 0x0020112b //    45 extrv x[256] = z[0::2, 8]                    layout.py:36
+  .inst 0x0020112b //    45 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
   movz x12, #0x1140
   movk x12, #0x520, lsl #16
-  .inst 0x0020112c //    46 extrv x[320] = z[0::2, 9]                    layout.py:36
+  .inst 0x0020112c //    46 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
   movz x13, #0x1180
   movk x13, #0x540, lsl #16
-  .inst 0x0020112d //    47 extrv x[384] = z[0::2, 10]                   layout.py:36
+  .inst 0x0020112d //    47 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
   movz x14, #0x11c0
   movk x14, #0x560, lsl #16
-  .inst 0x0020112e //    48 extrv x[448] = z[0::2, 11]                   layout.py:36
+  .inst 0x0020112e //    48 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
   movz x15, #0x1500
   movk x15, #0x580, lsl #16
-  .inst 0x0020112f //    49 extrv y[256] = z[0::2, 12]                   layout.py:36
+  .inst 0x0020112f //    49 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
   add x16, x1, #64
   movk x16, #0x100, lsl #48
-  .inst 0x00201090 //    32 ldz z1, [s_t+64]                             layout.py:34
+  .inst 0x00201090 //    32 ldz z1, [s_t+64]                     strips.py:26 > transposition.py:15
   movz x2, #0x1540
   movk x2, #0x5a0, lsl #16
-  .inst 0x00201122 //    50 extrv y[320] = z[0::2, 13]                   layout.py:36
+  .inst 0x00201122 //    50 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
   add x3, x1, #1344
   movk x3, #0x300, lsl #48
-  .inst 0x00201083 //    33 ldz z3, [s_t+1344]                           layout.py:34
+  .inst 0x00201083 //    33 ldz z3, [s_t+1344]                   strips.py:26 > transposition.py:15
   movz x4, #0x1580
   movk x4, #0x5c0, lsl #16
-  .inst 0x00201124 //    51 extrv y[384] = z[0::2, 14]                   layout.py:36
+  .inst 0x00201124 //    51 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
   add x5, x1, #2624
   movk x5, #0x500, lsl #48
-  .inst 0x00201085 //    34 ldz z5, [s_t+2624]                           layout.py:34
+  .inst 0x00201085 //    34 ldz z5, [s_t+2624]                   strips.py:26 > transposition.py:15
   movz x6, #0x15c0
   movk x6, #0x5e0, lsl #16
-  .inst 0x00201126 //    52 extrv y[448] = z[0::2, 15]                   layout.py:36
+  .inst 0x00201126 //    52 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
   add x7, x1, #3904
   movk x7, #0x700, lsl #48
-  .inst 0x00201087 //    35 ldz z7, [s_t+3904]                           layout.py:34
+  .inst 0x00201087 //    35 ldz z7, [s_t+3904]                   strips.py:26 > transposition.py:15
   add x8, x3, #3840
   movk x8, #0x900, lsl #48
-  .inst 0x00201088 //    36 ldz z9, [s_t+5184]                           layout.py:34
+  .inst 0x00201088 //    36 ldz z9, [s_t+5184]                   strips.py:26 > transposition.py:15
   add x9, x5, #3840
   movk x9, #0xb00, lsl #48
-  .inst 0x00201089 //    37 ldz z11, [s_t+6464]                          layout.py:34
+  .inst 0x00201089 //    37 ldz z11, [s_t+6464]                  strips.py:26 > transposition.py:15
   add x10, x0, #0
   movk x10, #0x4000, lsl #48
-  .inst 0x0020104a //    55 stx x0,x1, [s]                               layout.py:36
+  .inst 0x0020104a //    55 stx x0,x1, [s]                       strips.py:26 > edges.py:43
   movz x11, #0x1000
   movk x11, #0x600, lsl #16
-  .inst 0x0020112b //    53 extrv x[0] = z[0::2, 16]                     layout.py:36
+  .inst 0x0020112b //    53 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
   add x12, x7, #3840
   movk x12, #0xd00, lsl #48
-  .inst 0x0020108c //    38 ldz z13, [s_t+7744]                          layout.py:34
+  .inst 0x0020108c //    38 ldz z13, [s_t+7744]                  strips.py:26 > transposition.py:15
   movz x13, #0x1040
   movk x13, #0x620, lsl #16
-  .inst 0x0020112d //    54 extrv x[64] = z[0::2, 17]                    layout.py:36
+  .inst 0x0020112d //    54 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
   add x14, x8, #3840
   movk x14, #0xf00, lsl #48
-  .inst 0x0020108e //    39 ldz z15, [s_t+9024]                          layout.py:34
+  .inst 0x0020108e //    39 ldz z15, [s_t+9024]                  strips.py:26 > transposition.py:15
   add x15, x0, #128
   movk x15, #0x4200, lsl #48
-  .inst 0x0020104f //    57 stx x2,x3, [s+128]                           layout.py:36
+  .inst 0x0020104f //    57 stx x2,x3, [s+128]                   strips.py:26 > edges.py:43
   movz x16, #0x1080
   movk x16, #0x640, lsl #16
-  .inst 0x00201130 //    55 extrv x[128] = z[0::2, 18]                   layout.py:36
+  .inst 0x00201130 //    55 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x1100, lsl #48
-  .inst 0x00201082 //    40 ldz z17, [s_t+10304]                         layout.py:34
+  .inst 0x00201082 //    40 ldz z17, [s_t+10304]                 strips.py:26 > transposition.py:15
   movz x3, #0x10c0
   movk x3, #0x660, lsl #16
-  .inst 0x00201123 //    56 extrv x[192] = z[0::2, 19]                   layout.py:36
+  .inst 0x00201123 //    56 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
   add x4, x12, #3840
   movk x4, #0x1300, lsl #48
-  .inst 0x00201084 //    41 ldz z19, [s_t+11584]                         layout.py:34
+  .inst 0x00201084 //    41 ldz z19, [s_t+11584]                 strips.py:26 > transposition.py:15
   add x5, x10, #256
-  .inst 0x00201065 //    59 sty y0,y1, [s+256]                           layout.py:36
+  .inst 0x00201065 //    59 sty y0,y1, [s+256]                   strips.py:26 > edges.py:43
   movz x6, #0x1400
   movk x6, #0x680, lsl #16
-  .inst 0x00201126 //    57 extrv y[0] = z[0::2, 20]                     layout.py:36
+  .inst 0x00201126 //    57 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
   add x7, x2, #2560
   movk x7, #0x1500, lsl #48
-  .inst 0x00201087 //    42 ldz z21, [s_t+12864]                         layout.py:34
+  .inst 0x00201087 //    42 ldz z21, [s_t+12864]                 strips.py:26 > transposition.py:15
   movz x8, #0x1440
   movk x8, #0x6a0, lsl #16
-  .inst 0x00201128 //    58 extrv y[64] = z[0::2, 21]                    layout.py:36
+  .inst 0x00201128 //    58 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x1700, lsl #48
-  .inst 0x00201089 //    43 ldz z23, [s_t+14144]                         layout.py:34
+  .inst 0x00201089 //    43 ldz z23, [s_t+14144]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
-  .inst 0x0020106a //    61 sty y2,y3, [s+384]                           layout.py:36
+  .inst 0x0020106a //    61 sty y2,y3, [s+384]                   strips.py:26 > edges.py:43
   movz x11, #0x1480
   movk x11, #0x6c0, lsl #16
-  .inst 0x0020112b //    59 extrv y[128] = z[0::2, 22]                   layout.py:36
+  .inst 0x0020112b //    59 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x1900, lsl #48
-  .inst 0x0020108c //    44 ldz z25, [s_t+15424]                         layout.py:34
+  .inst 0x0020108c //    44 ldz z25, [s_t+15424]                 strips.py:26 > transposition.py:15
   movz x13, #0x14c0
   movk x13, #0x6e0, lsl #16
-  .inst 0x0020112d //    60 extrv y[192] = z[0::2, 23]                   layout.py:36
+  .inst 0x0020112d //    60 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x1b00, lsl #48
-  .inst 0x0020108e //    45 ldz z27, [s_t+16704]                         layout.py:34
+  .inst 0x0020108e //    45 ldz z27, [s_t+16704]                 strips.py:26 > transposition.py:15
   add x15, x0, #512
   movk x15, #0x4400, lsl #48
-  .inst 0x0020104f //    63 stx x4,x5, [s+512]                           layout.py:36
+  .inst 0x0020104f //    63 stx x4,x5, [s+512]                   strips.py:26 > edges.py:43
   movz x16, #0x1100
   movk x16, #0x700, lsl #16
-  .inst 0x00201130 //    61 extrv x[256] = z[0::2, 24]                   layout.py:36
+  .inst 0x00201130 //    61 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x1d00, lsl #48
-  .inst 0x00201082 //    46 ldz z29, [s_t+17984]                         layout.py:34
+  .inst 0x00201082 //    46 ldz z29, [s_t+17984]                 strips.py:26 > transposition.py:15
   movz x3, #0x1140
   movk x3, #0x720, lsl #16
-  .inst 0x00201123 //    62 extrv x[320] = z[0::2, 25]                   layout.py:36
+  .inst 0x00201123 //    62 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
   add x4, x12, #3840
   movk x4, #0x1f00, lsl #48
-  .inst 0x00201084 //    47 ldz z31, [s_t+19264]                         layout.py:34
+  .inst 0x00201084 //    47 ldz z31, [s_t+19264]                 strips.py:26 > transposition.py:15
   add x5, x0, #640
   movk x5, #0x4600, lsl #48
-  .inst 0x00201045 //    65 stx x6,x7, [s+640]                           layout.py:36
+  .inst 0x00201045 //    65 stx x6,x7, [s+640]                   strips.py:26 > edges.py:43
   movz x6, #0x1180
   movk x6, #0x740, lsl #16
-  .inst 0x00201126 //    63 extrv x[384] = z[0::2, 26]                   layout.py:36
+  .inst 0x00201126 //    63 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
   add x7, x2, #2560
   movk x7, #0x2100, lsl #48
-  .inst 0x00201087 //    48 ldz z33, [s_t+20544]                         layout.py:34
+  .inst 0x00201087 //    48 ldz z33, [s_t+20544]                 strips.py:26 > transposition.py:15
   movz x8, #0x11c0
   movk x8, #0x760, lsl #16
-  .inst 0x00201128 //    64 extrv x[448] = z[0::2, 27]                   layout.py:36
+  .inst 0x00201128 //    64 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x2300, lsl #48
-  .inst 0x00201089 //    49 ldz z35, [s_t+21824]                         layout.py:34
+  .inst 0x00201089 //    49 ldz z35, [s_t+21824]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
-  .inst 0x0020106a //    67 sty y4,y5, [s+768]                           layout.py:36
+  .inst 0x0020106a //    67 sty y4,y5, [s+768]                   strips.py:26 > edges.py:43
   movz x11, #0x1500
   movk x11, #0x780, lsl #16
-  .inst 0x0020112b //    65 extrv y[256] = z[0::2, 28]                   layout.py:36
+  .inst 0x0020112b //    65 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x2500, lsl #48
-  .inst 0x0020108c //    50 ldz z37, [s_t+23104]                         layout.py:34
+  .inst 0x0020108c //    50 ldz z37, [s_t+23104]                 strips.py:26 > transposition.py:15
   movz x13, #0x1540
   movk x13, #0x7a0, lsl #16
-  .inst 0x0020112d //    66 extrv y[320] = z[0::2, 29]                   layout.py:36
+  .inst 0x0020112d //    66 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x2700, lsl #48
-  .inst 0x0020108e //    51 ldz z39, [s_t+24384]                         layout.py:34
+  .inst 0x0020108e //    51 ldz z39, [s_t+24384]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
-  .inst 0x0020106f //    69 sty y6,y7, [s+896]                           layout.py:36
+  .inst 0x0020106f //    69 sty y6,y7, [s+896]                   strips.py:26 > edges.py:43
   movz x16, #0x1580
   movk x16, #0x7c0, lsl #16
-  .inst 0x00201130 //    67 extrv y[384] = z[0::2, 30]                   layout.py:36
+  .inst 0x00201130 //    67 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x2900, lsl #48
-  .inst 0x00201082 //    52 ldz z41, [s_t+25664]                         layout.py:34
+  .inst 0x00201082 //    52 ldz z41, [s_t+25664]                 strips.py:26 > transposition.py:15
   movz x3, #0x15c0
   movk x3, #0x7e0, lsl #16
-  .inst 0x00201123 //    68 extrv y[448] = z[0::2, 31]                   layout.py:36
+  .inst 0x00201123 //    68 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
   add x4, x12, #3840
   movk x4, #0x2b00, lsl #48
-  .inst 0x00201084 //    53 ldz z43, [s_t+26944]                         layout.py:34
+  .inst 0x00201084 //    53 ldz z43, [s_t+26944]                 strips.py:26 > transposition.py:15
   add x5, x2, #2560
   movk x5, #0x2d00, lsl #48
-  .inst 0x00201085 //    54 ldz z45, [s_t+28224]                         layout.py:34
+  .inst 0x00201085 //    54 ldz z45, [s_t+28224]                 strips.py:26 > transposition.py:15
   add x6, x2, #3840
   movk x6, #0x2f00, lsl #48
-  .inst 0x00201086 //    55 ldz z47, [s_t+29504]                         layout.py:34
+  .inst 0x00201086 //    55 ldz z47, [s_t+29504]                 strips.py:26 > transposition.py:15
   add x7, x0, #1024
   movk x7, #0x4000, lsl #48
-  .inst 0x00201047 //    71 stx x0,x1, [s+1024]                          layout.py:36
+  .inst 0x00201047 //    71 stx x0,x1, [s+1024]                  strips.py:26 > edges.py:43
   add x8, x4, #3840
   movk x8, #0x3100, lsl #48
-  .inst 0x00201088 //    56 ldz z49, [s_t+30784]                         layout.py:34
+  .inst 0x00201088 //    56 ldz z49, [s_t+30784]                 strips.py:26 > transposition.py:15
   add x9, x5, #3840
   movk x9, #0x3300, lsl #48
-  .inst 0x00201089 //    57 ldz z51, [s_t+32064]                         layout.py:34
+  .inst 0x00201089 //    57 ldz z51, [s_t+32064]                 strips.py:26 > transposition.py:15
   add x10, x0, #1152
   movk x10, #0x4200, lsl #48
-  .inst 0x0020104a //    73 stx x2,x3, [s+1152]                          layout.py:36
+  .inst 0x0020104a //    73 stx x2,x3, [s+1152]                  strips.py:26 > edges.py:43
   add x11, x6, #3840
   movk x11, #0x3500, lsl #48
-  .inst 0x0020108b //    58 ldz z53, [s_t+33344]                         layout.py:34
+  .inst 0x0020108b //    58 ldz z53, [s_t+33344]                 strips.py:26 > transposition.py:15
   add x12, x8, #3840
   movk x12, #0x3700, lsl #48
-  .inst 0x0020108c //    59 ldz z55, [s_t+34624]                         layout.py:34
+  .inst 0x0020108c //    59 ldz z55, [s_t+34624]                 strips.py:26 > transposition.py:15
   add x13, x7, #256
-  .inst 0x0020106d //    75 sty y0,y1, [s+1280]                          layout.py:36
+  .inst 0x0020106d //    75 sty y0,y1, [s+1280]                  strips.py:26 > edges.py:43
   add x14, x9, #3840
   movk x14, #0x3900, lsl #48
-  .inst 0x0020108e //    60 ldz z57, [s_t+35904]                         layout.py:34
+  .inst 0x0020108e //    60 ldz z57, [s_t+35904]                 strips.py:26 > transposition.py:15
   add x15, x11, #3840
   movk x15, #0x3b00, lsl #48
-  .inst 0x0020108f //    61 ldz z59, [s_t+37184]                         layout.py:34
+  .inst 0x0020108f //    61 ldz z59, [s_t+37184]                 strips.py:26 > transposition.py:15
   add x16, x10, #256
-  .inst 0x00201070 //    77 sty y2,y3, [s+1408]                          layout.py:36
+  .inst 0x00201070 //    77 sty y2,y3, [s+1408]                  strips.py:26 > edges.py:43
   add x2, x12, #3840
   movk x2, #0x3d00, lsl #48
-  .inst 0x00201082 //    62 ldz z61, [s_t+38464]                         layout.py:34
+  .inst 0x00201082 //    62 ldz z61, [s_t+38464]                 strips.py:26 > transposition.py:15
   add x3, x2, #1280
   movk x3, #0x3f00, lsl #48
-  .inst 0x00201083 //    63 ldz z63, [s_t+39744]                         layout.py:34
+  .inst 0x00201083 //    63 ldz z63, [s_t+39744]                 strips.py:26 > transposition.py:15
   add x4, x0, #1536
   movk x4, #0x4400, lsl #48
-  .inst 0x00201044 //    79 stx x4,x5, [s+1536]                          layout.py:36
+  .inst 0x00201044 //    79 stx x4,x5, [s+1536]                  strips.py:26 > edges.py:43
   add x5, x0, #1664
   movk x5, #0x4600, lsl #48
-  .inst 0x00201045 //    81 stx x6,x7, [s+1664]                          layout.py:36
+  .inst 0x00201045 //    81 stx x6,x7, [s+1664]                  strips.py:26 > edges.py:43
   add x6, x4, #256
-  .inst 0x00201066 //    83 sty y4,y5, [s+1792]                          layout.py:36
+  .inst 0x00201066 //    83 sty y4,y5, [s+1792]                  strips.py:26 > edges.py:43
   movz x7, #0x1000
   movk x7, #0x410, lsl #16
-  .inst 0x00201127 //    69 extrv x[0] = z[1::2, 0]                      layout.py:36
+  .inst 0x00201127 //    69 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
   add x8, x5, #256
-  .inst 0x00201068 //    85 sty y6,y7, [s+1920]                          layout.py:36
+  .inst 0x00201068 //    85 sty y6,y7, [s+1920]                  strips.py:26 > edges.py:43
   movz x9, #0x1040
   movk x9, #0x430, lsl #16
-  .inst 0x00201129 //    70 extrv x[64] = z[1::2, 1]                     layout.py:36
+  .inst 0x00201129 //    70 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
   movz x10, #0x1080
   movk x10, #0x450, lsl #16
-  .inst 0x0020112a //    71 extrv x[128] = z[1::2, 2]                    layout.py:36
+  .inst 0x0020112a //    71 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
   movz x11, #0x10c0
   movk x11, #0x470, lsl #16
-  .inst 0x0020112b //    72 extrv x[192] = z[1::2, 3]                    layout.py:36
+  .inst 0x0020112b //    72 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
   movz x12, #0x1400
   movk x12, #0x490, lsl #16
-  .inst 0x0020112c //    73 extrv y[0] = z[1::2, 4]                      layout.py:36
+  .inst 0x0020112c //    73 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
   movz x13, #0x1440
   movk x13, #0x4b0, lsl #16
-  .inst 0x0020112d //    74 extrv y[64] = z[1::2, 5]                     layout.py:36
+  .inst 0x0020112d //    74 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
   movz x14, #0x1480
   movk x14, #0x4d0, lsl #16
-  .inst 0x0020112e //    75 extrv y[128] = z[1::2, 6]                    layout.py:36
+  .inst 0x0020112e //    75 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
   movz x15, #0x14c0
   movk x15, #0x4f0, lsl #16
-  .inst 0x0020112f //    76 extrv y[192] = z[1::2, 7]                    layout.py:36
+  .inst 0x0020112f //    76 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
   movz x16, #0x1100
   movk x16, #0x510, lsl #16
-  .inst 0x00201130 //    77 extrv x[256] = z[1::2, 8]                    layout.py:36
+  .inst 0x00201130 //    77 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
   movz x2, #0x1140
   movk x2, #0x530, lsl #16
-  .inst 0x00201122 //    78 extrv x[320] = z[1::2, 9]                    layout.py:36
+  .inst 0x00201122 //    78 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
   movz x3, #0x1180
   movk x3, #0x550, lsl #16
-  .inst 0x00201123 //    79 extrv x[384] = z[1::2, 10]                   layout.py:36
+  .inst 0x00201123 //    79 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
   movz x4, #0x11c0
   movk x4, #0x570, lsl #16
-  .inst 0x00201124 //    80 extrv x[448] = z[1::2, 11]                   layout.py:36
+  .inst 0x00201124 //    80 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
   movz x5, #0x1500
   movk x5, #0x590, lsl #16
-  .inst 0x00201125 //    81 extrv y[256] = z[1::2, 12]                   layout.py:36
+  .inst 0x00201125 //    81 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
   add x6, x1, #128
-  .inst 0x00201086 //    68 ldz z0, [s_t+128]                            layout.py:34
+  .inst 0x00201086 //    68 ldz z0, [s_t+128]                    strips.py:26 > transposition.py:15
   movz x7, #0x1540
   movk x7, #0x5b0, lsl #16
-  .inst 0x00201127 //    82 extrv y[320] = z[1::2, 13]                   layout.py:36
+  .inst 0x00201127 //    82 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
   add x8, x1, #1408
   movk x8, #0x200, lsl #48
-  .inst 0x00201088 //    69 ldz z2, [s_t+1408]                           layout.py:34
+  .inst 0x00201088 //    69 ldz z2, [s_t+1408]                   strips.py:26 > transposition.py:15
   movz x9, #0x1580
   movk x9, #0x5d0, lsl #16
-  .inst 0x00201129 //    83 extrv y[384] = z[1::2, 14]                   layout.py:36
+  .inst 0x00201129 //    83 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
   add x10, x1, #2688
   movk x10, #0x400, lsl #48
-  .inst 0x0020108a //    70 ldz z4, [s_t+2688]                           layout.py:34
+  .inst 0x0020108a //    70 ldz z4, [s_t+2688]                   strips.py:26 > transposition.py:15
   movz x11, #0x15c0
   movk x11, #0x5f0, lsl #16
-  .inst 0x0020112b //    84 extrv y[448] = z[1::2, 15]                   layout.py:36
+  .inst 0x0020112b //    84 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
   add x12, x1, #3968
   movk x12, #0x600, lsl #48
-  .inst 0x0020108c //    71 ldz z6, [s_t+3968]                           layout.py:34
+  .inst 0x0020108c //    71 ldz z6, [s_t+3968]                   strips.py:26 > transposition.py:15
   add x13, x8, #3840
   movk x13, #0x800, lsl #48
-  .inst 0x0020108d //    72 ldz z8, [s_t+5248]                           layout.py:34
+  .inst 0x0020108d //    72 ldz z8, [s_t+5248]                   strips.py:26 > transposition.py:15
   add x14, x10, #3840
   movk x14, #0xa00, lsl #48
-  .inst 0x0020108e //    73 ldz z10, [s_t+6528]                          layout.py:34
+  .inst 0x0020108e //    73 ldz z10, [s_t+6528]                  strips.py:26 > transposition.py:15
   add x15, x0, #2048
   movk x15, #0x4000, lsl #48
-  .inst 0x0020104f //    87 stx x0,x1, [s+2048]                          layout.py:36
+  .inst 0x0020104f //    87 stx x0,x1, [s+2048]                  strips.py:26 > edges.py:43
   movz x16, #0x1000
   movk x16, #0x610, lsl #16
-  .inst 0x00201130 //    85 extrv x[0] = z[1::2, 16]                     layout.py:36
+  .inst 0x00201130 //    85 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
   add x2, x12, #3840
   movk x2, #0xc00, lsl #48
-  .inst 0x00201082 //    74 ldz z12, [s_t+7808]                          layout.py:34
+  .inst 0x00201082 //    74 ldz z12, [s_t+7808]                  strips.py:26 > transposition.py:15
   movz x3, #0x1040
   movk x3, #0x630, lsl #16
-  .inst 0x00201123 //    86 extrv x[64] = z[1::2, 17]                    layout.py:36
+  .inst 0x00201123 //    86 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
   add x4, x2, #1280
   movk x4, #0xe00, lsl #48
-  .inst 0x00201084 //    75 ldz z14, [s_t+9088]                          layout.py:34
+  .inst 0x00201084 //    75 ldz z14, [s_t+9088]                  strips.py:26 > transposition.py:15
   add x5, x0, #2176
   movk x5, #0x4200, lsl #48
-  .inst 0x00201045 //    89 stx x2,x3, [s+2176]                          layout.py:36
+  .inst 0x00201045 //    89 stx x2,x3, [s+2176]                  strips.py:26 > edges.py:43
   movz x6, #0x1080
   movk x6, #0x650, lsl #16
-  .inst 0x00201126 //    87 extrv x[128] = z[1::2, 18]                   layout.py:36
+  .inst 0x00201126 //    87 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
   add x7, x2, #2560
   movk x7, #0x1000, lsl #48
-  .inst 0x00201087 //    76 ldz z16, [s_t+10368]                         layout.py:34
+  .inst 0x00201087 //    76 ldz z16, [s_t+10368]                 strips.py:26 > transposition.py:15
   movz x8, #0x10c0
   movk x8, #0x670, lsl #16
-  .inst 0x00201128 //    88 extrv x[192] = z[1::2, 19]                   layout.py:36
+  .inst 0x00201128 //    88 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x1200, lsl #48
-  .inst 0x00201089 //    77 ldz z18, [s_t+11648]                         layout.py:34
+  .inst 0x00201089 //    77 ldz z18, [s_t+11648]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
-  .inst 0x0020106a //    91 sty y0,y1, [s+2304]                          layout.py:36
+  .inst 0x0020106a //    91 sty y0,y1, [s+2304]                  strips.py:26 > edges.py:43
   movz x11, #0x1400
   movk x11, #0x690, lsl #16
-  .inst 0x0020112b //    89 extrv y[0] = z[1::2, 20]                     layout.py:36
+  .inst 0x0020112b //    89 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x1400, lsl #48
-  .inst 0x0020108c //    78 ldz z20, [s_t+12928]                         layout.py:34
+  .inst 0x0020108c //    78 ldz z20, [s_t+12928]                 strips.py:26 > transposition.py:15
   movz x13, #0x1440
   movk x13, #0x6b0, lsl #16
-  .inst 0x0020112d //    90 extrv y[64] = z[1::2, 21]                    layout.py:36
+  .inst 0x0020112d //    90 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x1600, lsl #48
-  .inst 0x0020108e //    79 ldz z22, [s_t+14208]                         layout.py:34
+  .inst 0x0020108e //    79 ldz z22, [s_t+14208]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
-  .inst 0x0020106f //    93 sty y2,y3, [s+2432]                          layout.py:36
+  .inst 0x0020106f //    93 sty y2,y3, [s+2432]                  strips.py:26 > edges.py:43
   movz x16, #0x1480
   movk x16, #0x6d0, lsl #16
-  .inst 0x00201130 //    91 extrv y[128] = z[1::2, 22]                   layout.py:36
+  .inst 0x00201130 //    91 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x1800, lsl #48
-  .inst 0x00201082 //    80 ldz z24, [s_t+15488]                         layout.py:34
+  .inst 0x00201082 //    80 ldz z24, [s_t+15488]                 strips.py:26 > transposition.py:15
   movz x3, #0x14c0
   movk x3, #0x6f0, lsl #16
-  .inst 0x00201123 //    92 extrv y[192] = z[1::2, 23]                   layout.py:36
+  .inst 0x00201123 //    92 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
   add x4, x2, #1280
   movk x4, #0x1a00, lsl #48
-  .inst 0x00201084 //    81 ldz z26, [s_t+16768]                         layout.py:34
+  .inst 0x00201084 //    81 ldz z26, [s_t+16768]                 strips.py:26 > transposition.py:15
   add x5, x0, #2560
   movk x5, #0x4400, lsl #48
-  .inst 0x00201045 //    95 stx x4,x5, [s+2560]                          layout.py:36
+  .inst 0x00201045 //    95 stx x4,x5, [s+2560]                  strips.py:26 > edges.py:43
   movz x6, #0x1100
   movk x6, #0x710, lsl #16
-  .inst 0x00201126 //    93 extrv x[256] = z[1::2, 24]                   layout.py:36
+  .inst 0x00201126 //    93 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
   add x7, x2, #2560
   movk x7, #0x1c00, lsl #48
-  .inst 0x00201087 //    82 ldz z28, [s_t+18048]                         layout.py:34
+  .inst 0x00201087 //    82 ldz z28, [s_t+18048]                 strips.py:26 > transposition.py:15
   movz x8, #0x1140
   movk x8, #0x730, lsl #16
-  .inst 0x00201128 //    94 extrv x[320] = z[1::2, 25]                   layout.py:36
+  .inst 0x00201128 //    94 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x1e00, lsl #48
-  .inst 0x00201089 //    83 ldz z30, [s_t+19328]                         layout.py:34
+  .inst 0x00201089 //    83 ldz z30, [s_t+19328]                 strips.py:26 > transposition.py:15
   add x10, x0, #2688
   movk x10, #0x4600, lsl #48
-  .inst 0x0020104a //    97 stx x6,x7, [s+2688]                          layout.py:36
+  .inst 0x0020104a //    97 stx x6,x7, [s+2688]                  strips.py:26 > edges.py:43
   movz x11, #0x1180
   movk x11, #0x750, lsl #16
-  .inst 0x0020112b //    95 extrv x[384] = z[1::2, 26]                   layout.py:36
+  .inst 0x0020112b //    95 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x2000, lsl #48
-  .inst 0x0020108c //    84 ldz z32, [s_t+20608]                         layout.py:34
+  .inst 0x0020108c //    84 ldz z32, [s_t+20608]                 strips.py:26 > transposition.py:15
   movz x13, #0x11c0
   movk x13, #0x770, lsl #16
-  .inst 0x0020112d //    96 extrv x[448] = z[1::2, 27]                   layout.py:36
+  .inst 0x0020112d //    96 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x2200, lsl #48
-  .inst 0x0020108e //    85 ldz z34, [s_t+21888]                         layout.py:34
+  .inst 0x0020108e //    85 ldz z34, [s_t+21888]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
-  .inst 0x0020106f //    99 sty y4,y5, [s+2816]                          layout.py:36
+  .inst 0x0020106f //    99 sty y4,y5, [s+2816]                  strips.py:26 > edges.py:43
   movz x16, #0x1500
   movk x16, #0x790, lsl #16
-  .inst 0x00201130 //    97 extrv y[256] = z[1::2, 28]                   layout.py:36
+  .inst 0x00201130 //    97 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x2400, lsl #48
-  .inst 0x00201082 //    86 ldz z36, [s_t+23168]                         layout.py:34
+  .inst 0x00201082 //    86 ldz z36, [s_t+23168]                 strips.py:26 > transposition.py:15
   movz x3, #0x1540
   movk x3, #0x7b0, lsl #16
-  .inst 0x00201123 //    98 extrv y[320] = z[1::2, 29]                   layout.py:36
+  .inst 0x00201123 //    98 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
   add x4, x2, #1280
   movk x4, #0x2600, lsl #48
-  .inst 0x00201084 //    87 ldz z38, [s_t+24448]                         layout.py:34
+  .inst 0x00201084 //    87 ldz z38, [s_t+24448]                 strips.py:26 > transposition.py:15
   add x5, x10, #256
-  .inst 0x00201065 //   101 sty y6,y7, [s+2944]                          layout.py:36
+  .inst 0x00201065 //   101 sty y6,y7, [s+2944]                  strips.py:26 > edges.py:43
   movz x6, #0x1580
   movk x6, #0x7d0, lsl #16
-  .inst 0x00201126 //    99 extrv y[384] = z[1::2, 30]                   layout.py:36
+  .inst 0x00201126 //    99 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
   add x7, x2, #2560
   movk x7, #0x2800, lsl #48
-  .inst 0x00201087 //    88 ldz z40, [s_t+25728]                         layout.py:34
+  .inst 0x00201087 //    88 ldz z40, [s_t+25728]                 strips.py:26 > transposition.py:15
   movz x8, #0x15c0
   movk x8, #0x7f0, lsl #16
-  .inst 0x00201128 //   100 extrv y[448] = z[1::2, 31]                   layout.py:36
+  .inst 0x00201128 //   100 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x2a00, lsl #48
-  .inst 0x00201089 //    89 ldz z42, [s_t+27008]                         layout.py:34
+  .inst 0x00201089 //    89 ldz z42, [s_t+27008]                 strips.py:26 > transposition.py:15
   add x10, x4, #3840
   movk x10, #0x2c00, lsl #48
-  .inst 0x0020108a //    90 ldz z44, [s_t+28288]                         layout.py:34
+  .inst 0x0020108a //    90 ldz z44, [s_t+28288]                 strips.py:26 > transposition.py:15
   add x11, x7, #3840
   movk x11, #0x2e00, lsl #48
-  .inst 0x0020108b //    91 ldz z46, [s_t+29568]                         layout.py:34
+  .inst 0x0020108b //    91 ldz z46, [s_t+29568]                 strips.py:26 > transposition.py:15
   add x12, x0, #3072
   movk x12, #0x4000, lsl #48
-  .inst 0x0020104c //   103 stx x0,x1, [s+3072]                          layout.py:36
+  .inst 0x0020104c //   103 stx x0,x1, [s+3072]                  strips.py:26 > edges.py:43
   add x13, x9, #3840
   movk x13, #0x3000, lsl #48
-  .inst 0x0020108d //    92 ldz z48, [s_t+30848]                         layout.py:34
+  .inst 0x0020108d //    92 ldz z48, [s_t+30848]                 strips.py:26 > transposition.py:15
   add x14, x10, #3840
   movk x14, #0x3200, lsl #48
-  .inst 0x0020108e //    93 ldz z50, [s_t+32128]                         layout.py:34
+  .inst 0x0020108e //    93 ldz z50, [s_t+32128]                 strips.py:26 > transposition.py:15
   add x15, x0, #3200
   movk x15, #0x4200, lsl #48
-  .inst 0x0020104f //   105 stx x2,x3, [s+3200]                          layout.py:36
+  .inst 0x0020104f //   105 stx x2,x3, [s+3200]                  strips.py:26 > edges.py:43
   add x16, x11, #3840
   movk x16, #0x3400, lsl #48
-  .inst 0x00201090 //    94 ldz z52, [s_t+33408]                         layout.py:34
+  .inst 0x00201090 //    94 ldz z52, [s_t+33408]                 strips.py:26 > transposition.py:15
   add x2, x13, #3840
   movk x2, #0x3600, lsl #48
-  .inst 0x00201082 //    95 ldz z54, [s_t+34688]                         layout.py:34
+  .inst 0x00201082 //    95 ldz z54, [s_t+34688]                 strips.py:26 > transposition.py:15
   add x3, x12, #256
-  .inst 0x00201063 //   107 sty y0,y1, [s+3328]                          layout.py:36
+  .inst 0x00201063 //   107 sty y0,y1, [s+3328]                  strips.py:26 > edges.py:43
   add x4, x2, #1280
   movk x4, #0x3800, lsl #48
-  .inst 0x00201084 //    96 ldz z56, [s_t+35968]                         layout.py:34
+  .inst 0x00201084 //    96 ldz z56, [s_t+35968]                 strips.py:26 > transposition.py:15
   add x5, x2, #2560
   movk x5, #0x3a00, lsl #48
-  .inst 0x00201085 //    97 ldz z58, [s_t+37248]                         layout.py:34
+  .inst 0x00201085 //    97 ldz z58, [s_t+37248]                 strips.py:26 > transposition.py:15
   add x6, x15, #256
-  .inst 0x00201066 //   109 sty y2,y3, [s+3456]                          layout.py:36
+  .inst 0x00201066 //   109 sty y2,y3, [s+3456]                  strips.py:26 > edges.py:43
   add x7, x2, #3840
   movk x7, #0x3c00, lsl #48
-  .inst 0x00201087 //    98 ldz z60, [s_t+38528]                         layout.py:34
+  .inst 0x00201087 //    98 ldz z60, [s_t+38528]                 strips.py:26 > transposition.py:15
   add x8, x4, #3840
   movk x8, #0x3e00, lsl #48
-  .inst 0x00201088 //    99 ldz z62, [s_t+39808]                         layout.py:34
+  .inst 0x00201088 //    99 ldz z62, [s_t+39808]                 strips.py:26 > transposition.py:15
   add x9, x0, #3584
   movk x9, #0x4400, lsl #48
-  .inst 0x00201049 //   111 stx x4,x5, [s+3584]                          layout.py:36
+  .inst 0x00201049 //   111 stx x4,x5, [s+3584]                  strips.py:26 > edges.py:43
   add x10, x0, #3712
   movk x10, #0x4600, lsl #48
-  .inst 0x0020104a //   113 stx x6,x7, [s+3712]                          layout.py:36
+  .inst 0x0020104a //   113 stx x6,x7, [s+3712]                  strips.py:26 > edges.py:43
   add x11, x9, #256
-  .inst 0x0020106b //   115 sty y4,y5, [s+3840]                          layout.py:36
+  .inst 0x0020106b //   115 sty y4,y5, [s+3840]                  strips.py:26 > edges.py:43
   movz x12, #0x1000
   movk x12, #0x400, lsl #16
-  .inst 0x0020112c //   105 extrv x[0] = z[0::2, 0]                      layout.py:36
+  .inst 0x0020112c //   105 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
   add x13, x10, #256
-  .inst 0x0020106d //   117 sty y6,y7, [s+3968]                          layout.py:36
+  .inst 0x0020106d //   117 sty y6,y7, [s+3968]                  strips.py:26 > edges.py:43
   movz x14, #0x1040
   movk x14, #0x420, lsl #16
-  .inst 0x0020112e //   106 extrv x[64] = z[0::2, 1]                     layout.py:36
+  .inst 0x0020112e //   106 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
   movz x15, #0x1080
   movk x15, #0x440, lsl #16
-  .inst 0x0020112f //   107 extrv x[128] = z[0::2, 2]                    layout.py:36
+  .inst 0x0020112f //   107 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
   movz x16, #0x10c0
   movk x16, #0x460, lsl #16
-  .inst 0x00201130 //   108 extrv x[192] = z[0::2, 3]                    layout.py:36
+  .inst 0x00201130 //   108 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
   movz x2, #0x1400
   movk x2, #0x480, lsl #16
-  .inst 0x00201122 //   109 extrv y[0] = z[0::2, 4]                      layout.py:36
+  .inst 0x00201122 //   109 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
   movz x3, #0x1440
   movk x3, #0x4a0, lsl #16
-  .inst 0x00201123 //   110 extrv y[64] = z[0::2, 5]                     layout.py:36
+  .inst 0x00201123 //   110 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
   movz x4, #0x1480
   movk x4, #0x4c0, lsl #16
-  .inst 0x00201124 //   111 extrv y[128] = z[0::2, 6]                    layout.py:36
+  .inst 0x00201124 //   111 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
   movz x5, #0x14c0
   movk x5, #0x4e0, lsl #16
-  .inst 0x00201125 //   112 extrv y[192] = z[0::2, 7]                    layout.py:36
+  .inst 0x00201125 //   112 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
   movz x6, #0x1100
   movk x6, #0x500, lsl #16
-  .inst 0x00201126 //   113 extrv x[256] = z[0::2, 8]                    layout.py:36
+  .inst 0x00201126 //   113 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
   movz x7, #0x1140
   movk x7, #0x520, lsl #16
-  .inst 0x00201127 //   114 extrv x[320] = z[0::2, 9]                    layout.py:36
+  .inst 0x00201127 //   114 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
   movz x8, #0x1180
   movk x8, #0x540, lsl #16
-  .inst 0x00201128 //   115 extrv x[384] = z[0::2, 10]                   layout.py:36
+  .inst 0x00201128 //   115 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
   movz x9, #0x11c0
   movk x9, #0x560, lsl #16
-  .inst 0x00201129 //   116 extrv x[448] = z[0::2, 11]                   layout.py:36
+  .inst 0x00201129 //   116 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
   movz x10, #0x1500
   movk x10, #0x580, lsl #16
-  .inst 0x0020112a //   117 extrv y[256] = z[0::2, 12]                   layout.py:36
+  .inst 0x0020112a //   117 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
   add x11, x1, #192
   movk x11, #0x100, lsl #48
-  .inst 0x0020108b //   100 ldz z1, [s_t+192]                            layout.py:34
+  .inst 0x0020108b //   100 ldz z1, [s_t+192]                    strips.py:26 > transposition.py:15
   movz x12, #0x1540
   movk x12, #0x5a0, lsl #16
-  .inst 0x0020112c //   118 extrv y[320] = z[0::2, 13]                   layout.py:36
+  .inst 0x0020112c //   118 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
   add x13, x1, #1472
   movk x13, #0x300, lsl #48
-  .inst 0x0020108d //   101 ldz z3, [s_t+1472]                           layout.py:34
+  .inst 0x0020108d //   101 ldz z3, [s_t+1472]                   strips.py:26 > transposition.py:15
   movz x14, #0x1580
   movk x14, #0x5c0, lsl #16
-  .inst 0x0020112e //   119 extrv y[384] = z[0::2, 14]                   layout.py:36
+  .inst 0x0020112e //   119 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
   add x15, x1, #2752
   movk x15, #0x500, lsl #48
-  .inst 0x0020108f //   102 ldz z5, [s_t+2752]                           layout.py:34
+  .inst 0x0020108f //   102 ldz z5, [s_t+2752]                   strips.py:26 > transposition.py:15
   movz x16, #0x15c0
   movk x16, #0x5e0, lsl #16
-  .inst 0x00201130 //   120 extrv y[448] = z[0::2, 15]                   layout.py:36
+  .inst 0x00201130 //   120 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
   add x2, x1, #4032
   movk x2, #0x700, lsl #48
-  .inst 0x00201082 //   103 ldz z7, [s_t+4032]                           layout.py:34
+  .inst 0x00201082 //   103 ldz z7, [s_t+4032]                   strips.py:26 > transposition.py:15
   add x3, x2, #1280
   movk x3, #0x900, lsl #48
-  .inst 0x00201083 //   104 ldz z9, [s_t+5312]                           layout.py:34
+  .inst 0x00201083 //   104 ldz z9, [s_t+5312]                   strips.py:26 > transposition.py:15
   add x4, x2, #2560
   movk x4, #0xb00, lsl #48
-  .inst 0x00201084 //   105 ldz z11, [s_t+6592]                          layout.py:34
+  .inst 0x00201084 //   105 ldz z11, [s_t+6592]                  strips.py:26 > transposition.py:15
   add x5, x0, #1, lsl #12
   movk x5, #0x4000, lsl #48
-  .inst 0x00201045 //   123 stx x0,x1, [s+4096]                          layout.py:36
+  .inst 0x00201045 //   123 stx x0,x1, [s+4096]                  strips.py:26 > edges.py:43
   movz x6, #0x1000
   movk x6, #0x600, lsl #16
-  .inst 0x00201126 //   121 extrv x[0] = z[0::2, 16]                     layout.py:36
+  .inst 0x00201126 //   121 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
   add x7, x2, #3840
   movk x7, #0xd00, lsl #48
-  .inst 0x00201087 //   106 ldz z13, [s_t+7872]                          layout.py:34
+  .inst 0x00201087 //   106 ldz z13, [s_t+7872]                  strips.py:26 > transposition.py:15
   movz x8, #0x1040
   movk x8, #0x620, lsl #16
-  .inst 0x00201128 //   122 extrv x[64] = z[0::2, 17]                    layout.py:36
+  .inst 0x00201128 //   122 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
   add x9, x3, #3840
   movk x9, #0xf00, lsl #48
-  .inst 0x00201089 //   107 ldz z15, [s_t+9152]                          layout.py:34
+  .inst 0x00201089 //   107 ldz z15, [s_t+9152]                  strips.py:26 > transposition.py:15
   add x10, x5, #128
   movk x10, #0x4200, lsl #48
-  .inst 0x0020104a //   125 stx x2,x3, [s+4224]                          layout.py:36
+  .inst 0x0020104a //   125 stx x2,x3, [s+4224]                  strips.py:26 > edges.py:43
   movz x11, #0x1080
   movk x11, #0x640, lsl #16
-  .inst 0x0020112b //   123 extrv x[128] = z[0::2, 18]                   layout.py:36
+  .inst 0x0020112b //   123 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x1100, lsl #48
-  .inst 0x0020108c //   108 ldz z17, [s_t+10432]                         layout.py:34
+  .inst 0x0020108c //   108 ldz z17, [s_t+10432]                 strips.py:26 > transposition.py:15
   movz x13, #0x10c0
   movk x13, #0x660, lsl #16
-  .inst 0x0020112d //   124 extrv x[192] = z[0::2, 19]                   layout.py:36
+  .inst 0x0020112d //   124 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x1300, lsl #48
-  .inst 0x0020108e //   109 ldz z19, [s_t+11712]                         layout.py:34
+  .inst 0x0020108e //   109 ldz z19, [s_t+11712]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
-  .inst 0x0020106f //   127 sty y0,y1, [s+4352]                          layout.py:36
+  .inst 0x0020106f //   127 sty y0,y1, [s+4352]                  strips.py:26 > edges.py:43
   movz x16, #0x1400
   movk x16, #0x680, lsl #16
-  .inst 0x00201130 //   125 extrv y[0] = z[0::2, 20]                     layout.py:36
+  .inst 0x00201130 //   125 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x1500, lsl #48
-  .inst 0x00201082 //   110 ldz z21, [s_t+12992]                         layout.py:34
+  .inst 0x00201082 //   110 ldz z21, [s_t+12992]                 strips.py:26 > transposition.py:15
   movz x3, #0x1440
   movk x3, #0x6a0, lsl #16
-  .inst 0x00201123 //   126 extrv y[64] = z[0::2, 21]                    layout.py:36
+  .inst 0x00201123 //   126 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
   add x4, x12, #3840
   movk x4, #0x1700, lsl #48
-  .inst 0x00201084 //   111 ldz z23, [s_t+14272]                         layout.py:34
+  .inst 0x00201084 //   111 ldz z23, [s_t+14272]                 strips.py:26 > transposition.py:15
   add x5, x10, #256
-  .inst 0x00201065 //   129 sty y2,y3, [s+4480]                          layout.py:36
+  .inst 0x00201065 //   129 sty y2,y3, [s+4480]                  strips.py:26 > edges.py:43
   movz x6, #0x1480
   movk x6, #0x6c0, lsl #16
-  .inst 0x00201126 //   127 extrv y[128] = z[0::2, 22]                   layout.py:36
+  .inst 0x00201126 //   127 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
   add x7, x14, #3840
   movk x7, #0x1900, lsl #48
-  .inst 0x00201087 //   112 ldz z25, [s_t+15552]                         layout.py:34
+  .inst 0x00201087 //   112 ldz z25, [s_t+15552]                 strips.py:26 > transposition.py:15
   movz x8, #0x14c0
   movk x8, #0x6e0, lsl #16
-  .inst 0x00201128 //   128 extrv y[192] = z[0::2, 23]                   layout.py:36
+  .inst 0x00201128 //   128 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x1b00, lsl #48
-  .inst 0x00201089 //   113 ldz z27, [s_t+16832]                         layout.py:34
+  .inst 0x00201089 //   113 ldz z27, [s_t+16832]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
   movk x10, #0x4400, lsl #48
-  .inst 0x0020104a //   131 stx x4,x5, [s+4608]                          layout.py:36
+  .inst 0x0020104a //   131 stx x4,x5, [s+4608]                  strips.py:26 > edges.py:43
   movz x11, #0x1100
   movk x11, #0x700, lsl #16
-  .inst 0x0020112b //   129 extrv x[256] = z[0::2, 24]                   layout.py:36
+  .inst 0x0020112b //   129 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x1d00, lsl #48
-  .inst 0x0020108c //   114 ldz z29, [s_t+18112]                         layout.py:34
+  .inst 0x0020108c //   114 ldz z29, [s_t+18112]                 strips.py:26 > transposition.py:15
   movz x13, #0x1140
   movk x13, #0x720, lsl #16
-  .inst 0x0020112d //   130 extrv x[320] = z[0::2, 25]                   layout.py:36
+  .inst 0x0020112d //   130 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x1f00, lsl #48
-  .inst 0x0020108e //   115 ldz z31, [s_t+19392]                         layout.py:34
+  .inst 0x0020108e //   115 ldz z31, [s_t+19392]                 strips.py:26 > transposition.py:15
   add x15, x15, #384
   movk x15, #0x4600, lsl #48
-  .inst 0x0020104f //   133 stx x6,x7, [s+4736]                          layout.py:36
+  .inst 0x0020104f //   133 stx x6,x7, [s+4736]                  strips.py:26 > edges.py:43
   movz x16, #0x1180
   movk x16, #0x740, lsl #16
-  .inst 0x00201130 //   131 extrv x[384] = z[0::2, 26]                   layout.py:36
+  .inst 0x00201130 //   131 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x2100, lsl #48
-  .inst 0x00201082 //   116 ldz z33, [s_t+20672]                         layout.py:34
+  .inst 0x00201082 //   116 ldz z33, [s_t+20672]                 strips.py:26 > transposition.py:15
   movz x3, #0x11c0
   movk x3, #0x760, lsl #16
-  .inst 0x00201123 //   132 extrv x[448] = z[0::2, 27]                   layout.py:36
+  .inst 0x00201123 //   132 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
   add x4, x12, #3840
   movk x4, #0x2300, lsl #48
-  .inst 0x00201084 //   117 ldz z35, [s_t+21952]                         layout.py:34
+  .inst 0x00201084 //   117 ldz z35, [s_t+21952]                 strips.py:26 > transposition.py:15
   add x5, x10, #256
-  .inst 0x00201065 //   135 sty y4,y5, [s+4864]                          layout.py:36
+  .inst 0x00201065 //   135 sty y4,y5, [s+4864]                  strips.py:26 > edges.py:43
   movz x6, #0x1500
   movk x6, #0x780, lsl #16
-  .inst 0x00201126 //   133 extrv y[256] = z[0::2, 28]                   layout.py:36
+  .inst 0x00201126 //   133 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
   add x7, x14, #3840
   movk x7, #0x2500, lsl #48
-  .inst 0x00201087 //   118 ldz z37, [s_t+23232]                         layout.py:34
+  .inst 0x00201087 //   118 ldz z37, [s_t+23232]                 strips.py:26 > transposition.py:15
   movz x8, #0x1540
   movk x8, #0x7a0, lsl #16
-  .inst 0x00201128 //   134 extrv y[320] = z[0::2, 29]                   layout.py:36
+  .inst 0x00201128 //   134 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x2700, lsl #48
-  .inst 0x00201089 //   119 ldz z39, [s_t+24512]                         layout.py:34
+  .inst 0x00201089 //   119 ldz z39, [s_t+24512]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
-  .inst 0x0020106a //   137 sty y6,y7, [s+4992]                          layout.py:36
+  .inst 0x0020106a //   137 sty y6,y7, [s+4992]                  strips.py:26 > edges.py:43
   movz x11, #0x1580
   movk x11, #0x7c0, lsl #16
-  .inst 0x0020112b //   135 extrv y[384] = z[0::2, 30]                   layout.py:36
+  .inst 0x0020112b //   135 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x2900, lsl #48
-  .inst 0x0020108c //   120 ldz z41, [s_t+25792]                         layout.py:34
+  .inst 0x0020108c //   120 ldz z41, [s_t+25792]                 strips.py:26 > transposition.py:15
   movz x13, #0x15c0
   movk x13, #0x7e0, lsl #16
-  .inst 0x0020112d //   136 extrv y[448] = z[0::2, 31]                   layout.py:36
+  .inst 0x0020112d //   136 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x2b00, lsl #48
-  .inst 0x0020108e //   121 ldz z43, [s_t+27072]                         layout.py:34
+  .inst 0x0020108e //   121 ldz z43, [s_t+27072]                 strips.py:26 > transposition.py:15
   add x15, x9, #3840
   movk x15, #0x2d00, lsl #48
-  .inst 0x0020108f //   122 ldz z45, [s_t+28352]                         layout.py:34
+  .inst 0x0020108f //   122 ldz z45, [s_t+28352]                 strips.py:26 > transposition.py:15
   add x16, x12, #3840
   movk x16, #0x2f00, lsl #48
-  .inst 0x00201090 //   123 ldz z47, [s_t+29632]                         layout.py:34
+  .inst 0x00201090 //   123 ldz z47, [s_t+29632]                 strips.py:26 > transposition.py:15
   add x2, x5, #256
   movk x2, #0x4000, lsl #48
-  .inst 0x00201042 //   139 stx x0,x1, [s+5120]                          layout.py:36
+  .inst 0x00201042 //   139 stx x0,x1, [s+5120]                  strips.py:26 > edges.py:43
   add x3, x14, #3840
   movk x3, #0x3100, lsl #48
-  .inst 0x00201083 //   124 ldz z49, [s_t+30912]                         layout.py:34
+  .inst 0x00201083 //   124 ldz z49, [s_t+30912]                 strips.py:26 > transposition.py:15
   add x4, x3, #1280
   movk x4, #0x3300, lsl #48
-  .inst 0x00201084 //   125 ldz z51, [s_t+32192]                         layout.py:34
+  .inst 0x00201084 //   125 ldz z51, [s_t+32192]                 strips.py:26 > transposition.py:15
   add x5, x5, #384
   movk x5, #0x4200, lsl #48
-  .inst 0x00201045 //   141 stx x2,x3, [s+5248]                          layout.py:36
+  .inst 0x00201045 //   141 stx x2,x3, [s+5248]                  strips.py:26 > edges.py:43
   add x6, x3, #2560
   movk x6, #0x3500, lsl #48
-  .inst 0x00201086 //   126 ldz z53, [s_t+33472]                         layout.py:34
+  .inst 0x00201086 //   126 ldz z53, [s_t+33472]                 strips.py:26 > transposition.py:15
   add x7, x3, #3840
   movk x7, #0x3700, lsl #48
-  .inst 0x00201087 //   127 ldz z55, [s_t+34752]                         layout.py:34
+  .inst 0x00201087 //   127 ldz z55, [s_t+34752]                 strips.py:26 > transposition.py:15
   add x8, x2, #256
-  .inst 0x00201068 //   143 sty y0,y1, [s+5376]                          layout.py:36
+  .inst 0x00201068 //   143 sty y0,y1, [s+5376]                  strips.py:26 > edges.py:43
   add x9, x4, #3840
   movk x9, #0x3900, lsl #48
-  .inst 0x00201089 //   128 ldz z57, [s_t+36032]                         layout.py:34
+  .inst 0x00201089 //   128 ldz z57, [s_t+36032]                 strips.py:26 > transposition.py:15
   add x10, x6, #3840
   movk x10, #0x3b00, lsl #48
-  .inst 0x0020108a //   129 ldz z59, [s_t+37312]                         layout.py:34
+  .inst 0x0020108a //   129 ldz z59, [s_t+37312]                 strips.py:26 > transposition.py:15
   add x11, x5, #256
-  .inst 0x0020106b //   145 sty y2,y3, [s+5504]                          layout.py:36
+  .inst 0x0020106b //   145 sty y2,y3, [s+5504]                  strips.py:26 > edges.py:43
   add x12, x7, #3840
   movk x12, #0x3d00, lsl #48
-  .inst 0x0020108c //   130 ldz z61, [s_t+38592]                         layout.py:34
+  .inst 0x0020108c //   130 ldz z61, [s_t+38592]                 strips.py:26 > transposition.py:15
   add x13, x9, #3840
   movk x13, #0x3f00, lsl #48
-  .inst 0x0020108d //   131 ldz z63, [s_t+39872]                         layout.py:34
+  .inst 0x0020108d //   131 ldz z63, [s_t+39872]                 strips.py:26 > transposition.py:15
   add x14, x2, #512
   movk x14, #0x4400, lsl #48
-  .inst 0x0020104e //   147 stx x4,x5, [s+5632]                          layout.py:36
+  .inst 0x0020104e //   147 stx x4,x5, [s+5632]                  strips.py:26 > edges.py:43
   add x15, x2, #640
   movk x15, #0x4600, lsl #48
-  .inst 0x0020104f //   149 stx x6,x7, [s+5760]                          layout.py:36
+  .inst 0x0020104f //   149 stx x6,x7, [s+5760]                  strips.py:26 > edges.py:43
   add x16, x14, #256
-  .inst 0x00201070 //   151 sty y4,y5, [s+5888]                          layout.py:36
+  .inst 0x00201070 //   151 sty y4,y5, [s+5888]                  strips.py:26 > edges.py:43
   movz x2, #0x1000
   movk x2, #0x410, lsl #16
-  .inst 0x00201122 //   137 extrv x[0] = z[1::2, 0]                      layout.py:36
+  .inst 0x00201122 //   137 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
   add x3, x15, #256
-  .inst 0x00201063 //   153 sty y6,y7, [s+6016]                          layout.py:36
+  .inst 0x00201063 //   153 sty y6,y7, [s+6016]                  strips.py:26 > edges.py:43
   movz x4, #0x1040
   movk x4, #0x430, lsl #16
-  .inst 0x00201124 //   138 extrv x[64] = z[1::2, 1]                     layout.py:36
+  .inst 0x00201124 //   138 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
   movz x5, #0x1080
   movk x5, #0x450, lsl #16
-  .inst 0x00201125 //   139 extrv x[128] = z[1::2, 2]                    layout.py:36
+  .inst 0x00201125 //   139 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
   movz x6, #0x10c0
   movk x6, #0x470, lsl #16
-  .inst 0x00201126 //   140 extrv x[192] = z[1::2, 3]                    layout.py:36
+  .inst 0x00201126 //   140 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
   movz x7, #0x1400
   movk x7, #0x490, lsl #16
-  .inst 0x00201127 //   141 extrv y[0] = z[1::2, 4]                      layout.py:36
+  .inst 0x00201127 //   141 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
   movz x8, #0x1440
   movk x8, #0x4b0, lsl #16
-  .inst 0x00201128 //   142 extrv y[64] = z[1::2, 5]                     layout.py:36
+  .inst 0x00201128 //   142 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
   movz x9, #0x1480
   movk x9, #0x4d0, lsl #16
-  .inst 0x00201129 //   143 extrv y[128] = z[1::2, 6]                    layout.py:36
+  .inst 0x00201129 //   143 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
   movz x10, #0x14c0
   movk x10, #0x4f0, lsl #16
-  .inst 0x0020112a //   144 extrv y[192] = z[1::2, 7]                    layout.py:36
+  .inst 0x0020112a //   144 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
   movz x11, #0x1100
   movk x11, #0x510, lsl #16
-  .inst 0x0020112b //   145 extrv x[256] = z[1::2, 8]                    layout.py:36
+  .inst 0x0020112b //   145 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
   movz x12, #0x1140
   movk x12, #0x530, lsl #16
-  .inst 0x0020112c //   146 extrv x[320] = z[1::2, 9]                    layout.py:36
+  .inst 0x0020112c //   146 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
   movz x13, #0x1180
   movk x13, #0x550, lsl #16
-  .inst 0x0020112d //   147 extrv x[384] = z[1::2, 10]                   layout.py:36
+  .inst 0x0020112d //   147 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
   movz x14, #0x11c0
   movk x14, #0x570, lsl #16
-  .inst 0x0020112e //   148 extrv x[448] = z[1::2, 11]                   layout.py:36
+  .inst 0x0020112e //   148 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
   movz x15, #0x1500
   movk x15, #0x590, lsl #16
-  .inst 0x0020112f //   149 extrv y[256] = z[1::2, 12]                   layout.py:36
+  .inst 0x0020112f //   149 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
   add x16, x1, #256
-  .inst 0x00201090 //   136 ldz z0, [s_t+256]                            layout.py:34
+  .inst 0x00201090 //   136 ldz z0, [s_t+256]                    strips.py:26 > transposition.py:15
   movz x2, #0x1540
   movk x2, #0x5b0, lsl #16
-  .inst 0x00201122 //   150 extrv y[320] = z[1::2, 13]                   layout.py:36
+  .inst 0x00201122 //   150 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
   add x3, x1, #1536
   movk x3, #0x200, lsl #48
-  .inst 0x00201083 //   137 ldz z2, [s_t+1536]                           layout.py:34
+  .inst 0x00201083 //   137 ldz z2, [s_t+1536]                   strips.py:26 > transposition.py:15
   movz x4, #0x1580
   movk x4, #0x5d0, lsl #16
-  .inst 0x00201124 //   151 extrv y[384] = z[1::2, 14]                   layout.py:36
+  .inst 0x00201124 //   151 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
   add x5, x1, #2816
   movk x5, #0x400, lsl #48
-  .inst 0x00201085 //   138 ldz z4, [s_t+2816]                           layout.py:34
+  .inst 0x00201085 //   138 ldz z4, [s_t+2816]                   strips.py:26 > transposition.py:15
   movz x6, #0x15c0
   movk x6, #0x5f0, lsl #16
-  .inst 0x00201126 //   152 extrv y[448] = z[1::2, 15]                   layout.py:36
+  .inst 0x00201126 //   152 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
   add x7, x1, #1, lsl #12
   movk x7, #0x600, lsl #48
-  .inst 0x00201087 //   139 ldz z6, [s_t+4096]                           layout.py:34
+  .inst 0x00201087 //   139 ldz z6, [s_t+4096]                   strips.py:26 > transposition.py:15
   add x8, x3, #3840
   movk x8, #0x800, lsl #48
-  .inst 0x00201088 //   140 ldz z8, [s_t+5376]                           layout.py:34
+  .inst 0x00201088 //   140 ldz z8, [s_t+5376]                   strips.py:26 > transposition.py:15
   add x9, x5, #3840
   movk x9, #0xa00, lsl #48
-  .inst 0x00201089 //   141 ldz z10, [s_t+6656]                          layout.py:34
+  .inst 0x00201089 //   141 ldz z10, [s_t+6656]                  strips.py:26 > transposition.py:15
   add x10, x0, #2048
   add x10, x10, #1, lsl #12
   movk x10, #0x4000, lsl #48
-  .inst 0x0020104a //   155 stx x0,x1, [s+6144]                          layout.py:36
+  .inst 0x0020104a //   155 stx x0,x1, [s+6144]                  strips.py:26 > edges.py:43
   movz x11, #0x1000
   movk x11, #0x610, lsl #16
-  .inst 0x0020112b //   153 extrv x[0] = z[1::2, 16]                     layout.py:36
+  .inst 0x0020112b //   153 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
   add x12, x7, #3840
   movk x12, #0xc00, lsl #48
-  .inst 0x0020108c //   142 ldz z12, [s_t+7936]                          layout.py:34
+  .inst 0x0020108c //   142 ldz z12, [s_t+7936]                  strips.py:26 > transposition.py:15
   movz x13, #0x1040
   movk x13, #0x630, lsl #16
-  .inst 0x0020112d //   154 extrv x[64] = z[1::2, 17]                    layout.py:36
+  .inst 0x0020112d //   154 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
   add x14, x8, #3840
   movk x14, #0xe00, lsl #48
-  .inst 0x0020108e //   143 ldz z14, [s_t+9216]                          layout.py:34
+  .inst 0x0020108e //   143 ldz z14, [s_t+9216]                  strips.py:26 > transposition.py:15
   add x15, x10, #128
   movk x15, #0x4200, lsl #48
-  .inst 0x0020104f //   157 stx x2,x3, [s+6272]                          layout.py:36
+  .inst 0x0020104f //   157 stx x2,x3, [s+6272]                  strips.py:26 > edges.py:43
   movz x16, #0x1080
   movk x16, #0x650, lsl #16
-  .inst 0x00201130 //   155 extrv x[128] = z[1::2, 18]                   layout.py:36
+  .inst 0x00201130 //   155 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x1000, lsl #48
-  .inst 0x00201082 //   144 ldz z16, [s_t+10496]                         layout.py:34
+  .inst 0x00201082 //   144 ldz z16, [s_t+10496]                 strips.py:26 > transposition.py:15
   movz x3, #0x10c0
   movk x3, #0x670, lsl #16
-  .inst 0x00201123 //   156 extrv x[192] = z[1::2, 19]                   layout.py:36
+  .inst 0x00201123 //   156 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
   add x4, x12, #3840
   movk x4, #0x1200, lsl #48
-  .inst 0x00201084 //   145 ldz z18, [s_t+11776]                         layout.py:34
+  .inst 0x00201084 //   145 ldz z18, [s_t+11776]                 strips.py:26 > transposition.py:15
   add x5, x10, #256
-  .inst 0x00201065 //   159 sty y0,y1, [s+6400]                          layout.py:36
+  .inst 0x00201065 //   159 sty y0,y1, [s+6400]                  strips.py:26 > edges.py:43
   movz x6, #0x1400
   movk x6, #0x690, lsl #16
-  .inst 0x00201126 //   157 extrv y[0] = z[1::2, 20]                     layout.py:36
+  .inst 0x00201126 //   157 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
   add x7, x2, #2560
   movk x7, #0x1400, lsl #48
-  .inst 0x00201087 //   146 ldz z20, [s_t+13056]                         layout.py:34
+  .inst 0x00201087 //   146 ldz z20, [s_t+13056]                 strips.py:26 > transposition.py:15
   movz x8, #0x1440
   movk x8, #0x6b0, lsl #16
-  .inst 0x00201128 //   158 extrv y[64] = z[1::2, 21]                    layout.py:36
+  .inst 0x00201128 //   158 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x1600, lsl #48
-  .inst 0x00201089 //   147 ldz z22, [s_t+14336]                         layout.py:34
+  .inst 0x00201089 //   147 ldz z22, [s_t+14336]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
-  .inst 0x0020106a //   161 sty y2,y3, [s+6528]                          layout.py:36
+  .inst 0x0020106a //   161 sty y2,y3, [s+6528]                  strips.py:26 > edges.py:43
   movz x11, #0x1480
   movk x11, #0x6d0, lsl #16
-  .inst 0x0020112b //   159 extrv y[128] = z[1::2, 22]                   layout.py:36
+  .inst 0x0020112b //   159 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x1800, lsl #48
-  .inst 0x0020108c //   148 ldz z24, [s_t+15616]                         layout.py:34
+  .inst 0x0020108c //   148 ldz z24, [s_t+15616]                 strips.py:26 > transposition.py:15
   movz x13, #0x14c0
   movk x13, #0x6f0, lsl #16
-  .inst 0x0020112d //   160 extrv y[192] = z[1::2, 23]                   layout.py:36
+  .inst 0x0020112d //   160 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x1a00, lsl #48
-  .inst 0x0020108e //   149 ldz z26, [s_t+16896]                         layout.py:34
+  .inst 0x0020108e //   149 ldz z26, [s_t+16896]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
   movk x15, #0x4400, lsl #48
-  .inst 0x0020104f //   163 stx x4,x5, [s+6656]                          layout.py:36
+  .inst 0x0020104f //   163 stx x4,x5, [s+6656]                  strips.py:26 > edges.py:43
   movz x16, #0x1100
   movk x16, #0x710, lsl #16
-  .inst 0x00201130 //   161 extrv x[256] = z[1::2, 24]                   layout.py:36
+  .inst 0x00201130 //   161 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x1c00, lsl #48
-  .inst 0x00201082 //   150 ldz z28, [s_t+18176]                         layout.py:34
+  .inst 0x00201082 //   150 ldz z28, [s_t+18176]                 strips.py:26 > transposition.py:15
   movz x3, #0x1140
   movk x3, #0x730, lsl #16
-  .inst 0x00201123 //   162 extrv x[320] = z[1::2, 25]                   layout.py:36
+  .inst 0x00201123 //   162 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
   add x4, x12, #3840
   movk x4, #0x1e00, lsl #48
-  .inst 0x00201084 //   151 ldz z30, [s_t+19456]                         layout.py:34
+  .inst 0x00201084 //   151 ldz z30, [s_t+19456]                 strips.py:26 > transposition.py:15
   add x5, x5, #384
   movk x5, #0x4600, lsl #48
-  .inst 0x00201045 //   165 stx x6,x7, [s+6784]                          layout.py:36
+  .inst 0x00201045 //   165 stx x6,x7, [s+6784]                  strips.py:26 > edges.py:43
   movz x6, #0x1180
   movk x6, #0x750, lsl #16
-  .inst 0x00201126 //   163 extrv x[384] = z[1::2, 26]                   layout.py:36
+  .inst 0x00201126 //   163 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
   add x7, x2, #2560
   movk x7, #0x2000, lsl #48
-  .inst 0x00201087 //   152 ldz z32, [s_t+20736]                         layout.py:34
+  .inst 0x00201087 //   152 ldz z32, [s_t+20736]                 strips.py:26 > transposition.py:15
   movz x8, #0x11c0
   movk x8, #0x770, lsl #16
-  .inst 0x00201128 //   164 extrv x[448] = z[1::2, 27]                   layout.py:36
+  .inst 0x00201128 //   164 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x2200, lsl #48
-  .inst 0x00201089 //   153 ldz z34, [s_t+22016]                         layout.py:34
+  .inst 0x00201089 //   153 ldz z34, [s_t+22016]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
-  .inst 0x0020106a //   167 sty y4,y5, [s+6912]                          layout.py:36
+  .inst 0x0020106a //   167 sty y4,y5, [s+6912]                  strips.py:26 > edges.py:43
   movz x11, #0x1500
   movk x11, #0x790, lsl #16
-  .inst 0x0020112b //   165 extrv y[256] = z[1::2, 28]                   layout.py:36
+  .inst 0x0020112b //   165 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x2400, lsl #48
-  .inst 0x0020108c //   154 ldz z36, [s_t+23296]                         layout.py:34
+  .inst 0x0020108c //   154 ldz z36, [s_t+23296]                 strips.py:26 > transposition.py:15
   movz x13, #0x1540
   movk x13, #0x7b0, lsl #16
-  .inst 0x0020112d //   166 extrv y[320] = z[1::2, 29]                   layout.py:36
+  .inst 0x0020112d //   166 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
   add x14, x1, #6, lsl #12
   movk x14, #0x2600, lsl #48
-  .inst 0x0020108e //   155 ldz z38, [s_t+24576]                         layout.py:34
+  .inst 0x0020108e //   155 ldz z38, [s_t+24576]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
-  .inst 0x0020106f //   169 sty y6,y7, [s+7040]                          layout.py:36
+  .inst 0x0020106f //   169 sty y6,y7, [s+7040]                  strips.py:26 > edges.py:43
   movz x16, #0x1580
   movk x16, #0x7d0, lsl #16
-  .inst 0x00201130 //   167 extrv y[384] = z[1::2, 30]                   layout.py:36
+  .inst 0x00201130 //   167 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
   add x2, x14, #1280
   movk x2, #0x2800, lsl #48
-  .inst 0x00201082 //   156 ldz z40, [s_t+25856]                         layout.py:34
+  .inst 0x00201082 //   156 ldz z40, [s_t+25856]                 strips.py:26 > transposition.py:15
   movz x3, #0x15c0
   movk x3, #0x7f0, lsl #16
-  .inst 0x00201123 //   168 extrv y[448] = z[1::2, 31]                   layout.py:36
+  .inst 0x00201123 //   168 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
   add x4, x14, #2560
   movk x4, #0x2a00, lsl #48
-  .inst 0x00201084 //   157 ldz z42, [s_t+27136]                         layout.py:34
+  .inst 0x00201084 //   157 ldz z42, [s_t+27136]                 strips.py:26 > transposition.py:15
   add x5, x14, #3840
   movk x5, #0x2c00, lsl #48
-  .inst 0x00201085 //   158 ldz z44, [s_t+28416]                         layout.py:34
+  .inst 0x00201085 //   158 ldz z44, [s_t+28416]                 strips.py:26 > transposition.py:15
   add x6, x2, #3840
   movk x6, #0x2e00, lsl #48
-  .inst 0x00201086 //   159 ldz z46, [s_t+29696]                         layout.py:34
+  .inst 0x00201086 //   159 ldz z46, [s_t+29696]                 strips.py:26 > transposition.py:15
   add x7, x10, #256
   movk x7, #0x4000, lsl #48
-  .inst 0x00201047 //   171 stx x0,x1, [s+7168]                          layout.py:36
+  .inst 0x00201047 //   171 stx x0,x1, [s+7168]                  strips.py:26 > edges.py:43
   add x8, x4, #3840
   movk x8, #0x3000, lsl #48
-  .inst 0x00201088 //   160 ldz z48, [s_t+30976]                         layout.py:34
+  .inst 0x00201088 //   160 ldz z48, [s_t+30976]                 strips.py:26 > transposition.py:15
   add x9, x5, #3840
   movk x9, #0x3200, lsl #48
-  .inst 0x00201089 //   161 ldz z50, [s_t+32256]                         layout.py:34
+  .inst 0x00201089 //   161 ldz z50, [s_t+32256]                 strips.py:26 > transposition.py:15
   add x10, x10, #384
   movk x10, #0x4200, lsl #48
-  .inst 0x0020104a //   173 stx x2,x3, [s+7296]                          layout.py:36
+  .inst 0x0020104a //   173 stx x2,x3, [s+7296]                  strips.py:26 > edges.py:43
   add x11, x6, #3840
   movk x11, #0x3400, lsl #48
-  .inst 0x0020108b //   162 ldz z52, [s_t+33536]                         layout.py:34
+  .inst 0x0020108b //   162 ldz z52, [s_t+33536]                 strips.py:26 > transposition.py:15
   add x12, x8, #3840
   movk x12, #0x3600, lsl #48
-  .inst 0x0020108c //   163 ldz z54, [s_t+34816]                         layout.py:34
+  .inst 0x0020108c //   163 ldz z54, [s_t+34816]                 strips.py:26 > transposition.py:15
   add x13, x7, #256
-  .inst 0x0020106d //   175 sty y0,y1, [s+7424]                          layout.py:36
+  .inst 0x0020106d //   175 sty y0,y1, [s+7424]                  strips.py:26 > edges.py:43
   add x14, x9, #3840
   movk x14, #0x3800, lsl #48
-  .inst 0x0020108e //   164 ldz z56, [s_t+36096]                         layout.py:34
+  .inst 0x0020108e //   164 ldz z56, [s_t+36096]                 strips.py:26 > transposition.py:15
   add x15, x11, #3840
   movk x15, #0x3a00, lsl #48
-  .inst 0x0020108f //   165 ldz z58, [s_t+37376]                         layout.py:34
+  .inst 0x0020108f //   165 ldz z58, [s_t+37376]                 strips.py:26 > transposition.py:15
   add x16, x10, #256
-  .inst 0x00201070 //   177 sty y2,y3, [s+7552]                          layout.py:36
+  .inst 0x00201070 //   177 sty y2,y3, [s+7552]                  strips.py:26 > edges.py:43
   add x2, x12, #3840
   movk x2, #0x3c00, lsl #48
-  .inst 0x00201082 //   166 ldz z60, [s_t+38656]                         layout.py:34
+  .inst 0x00201082 //   166 ldz z60, [s_t+38656]                 strips.py:26 > transposition.py:15
   add x3, x14, #3840
   movk x3, #0x3e00, lsl #48
-  .inst 0x00201083 //   167 ldz z62, [s_t+39936]                         layout.py:34
+  .inst 0x00201083 //   167 ldz z62, [s_t+39936]                 strips.py:26 > transposition.py:15
   add x4, x7, #512
   movk x4, #0x4400, lsl #48
-  .inst 0x00201044 //   179 stx x4,x5, [s+7680]                          layout.py:36
+  .inst 0x00201044 //   179 stx x4,x5, [s+7680]                  strips.py:26 > edges.py:43
   add x5, x7, #640
   movk x5, #0x4600, lsl #48
-  .inst 0x00201045 //   181 stx x6,x7, [s+7808]                          layout.py:36
+  .inst 0x00201045 //   181 stx x6,x7, [s+7808]                  strips.py:26 > edges.py:43
   add x6, x4, #256
-  .inst 0x00201066 //   183 sty y4,y5, [s+7936]                          layout.py:36
+  .inst 0x00201066 //   183 sty y4,y5, [s+7936]                  strips.py:26 > edges.py:43
   movz x7, #0x1000
   movk x7, #0x400, lsl #16
-  .inst 0x00201127 //   173 extrv x[0] = z[0::2, 0]                      layout.py:36
+  .inst 0x00201127 //   173 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
   add x8, x5, #256
-  .inst 0x00201068 //   185 sty y6,y7, [s+8064]                          layout.py:36
+  .inst 0x00201068 //   185 sty y6,y7, [s+8064]                  strips.py:26 > edges.py:43
   movz x9, #0x1040
   movk x9, #0x420, lsl #16
-  .inst 0x00201129 //   174 extrv x[64] = z[0::2, 1]                     layout.py:36
+  .inst 0x00201129 //   174 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
   movz x10, #0x1080
   movk x10, #0x440, lsl #16
-  .inst 0x0020112a //   175 extrv x[128] = z[0::2, 2]                    layout.py:36
+  .inst 0x0020112a //   175 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
   movz x11, #0x10c0
   movk x11, #0x460, lsl #16
-  .inst 0x0020112b //   176 extrv x[192] = z[0::2, 3]                    layout.py:36
+  .inst 0x0020112b //   176 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
   movz x12, #0x1400
   movk x12, #0x480, lsl #16
-  .inst 0x0020112c //   177 extrv y[0] = z[0::2, 4]                      layout.py:36
+  .inst 0x0020112c //   177 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
   movz x13, #0x1440
   movk x13, #0x4a0, lsl #16
-  .inst 0x0020112d //   178 extrv y[64] = z[0::2, 5]                     layout.py:36
+  .inst 0x0020112d //   178 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
   movz x14, #0x1480
   movk x14, #0x4c0, lsl #16
-  .inst 0x0020112e //   179 extrv y[128] = z[0::2, 6]                    layout.py:36
+  .inst 0x0020112e //   179 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
   movz x15, #0x14c0
   movk x15, #0x4e0, lsl #16
-  .inst 0x0020112f //   180 extrv y[192] = z[0::2, 7]                    layout.py:36
+  .inst 0x0020112f //   180 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
   movz x16, #0x1100
   movk x16, #0x500, lsl #16
-  .inst 0x00201130 //   181 extrv x[256] = z[0::2, 8]                    layout.py:36
+  .inst 0x00201130 //   181 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
   movz x2, #0x1140
   movk x2, #0x520, lsl #16
-  .inst 0x00201122 //   182 extrv x[320] = z[0::2, 9]                    layout.py:36
+  .inst 0x00201122 //   182 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
   movz x3, #0x1180
   movk x3, #0x540, lsl #16
-  .inst 0x00201123 //   183 extrv x[384] = z[0::2, 10]                   layout.py:36
+  .inst 0x00201123 //   183 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
   movz x4, #0x11c0
   movk x4, #0x560, lsl #16
-  .inst 0x00201124 //   184 extrv x[448] = z[0::2, 11]                   layout.py:36
+  .inst 0x00201124 //   184 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
   movz x5, #0x1500
   movk x5, #0x580, lsl #16
-  .inst 0x00201125 //   185 extrv y[256] = z[0::2, 12]                   layout.py:36
+  .inst 0x00201125 //   185 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
   add x6, x1, #320
   movk x6, #0x100, lsl #48
-  .inst 0x00201086 //   168 ldz z1, [s_t+320]                            layout.py:34
+  .inst 0x00201086 //   168 ldz z1, [s_t+320]                    strips.py:26 > transposition.py:15
   movz x7, #0x1540
   movk x7, #0x5a0, lsl #16
-  .inst 0x00201127 //   186 extrv y[320] = z[0::2, 13]                   layout.py:36
+  .inst 0x00201127 //   186 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
   add x8, x1, #1600
   movk x8, #0x300, lsl #48
-  .inst 0x00201088 //   169 ldz z3, [s_t+1600]                           layout.py:34
+  .inst 0x00201088 //   169 ldz z3, [s_t+1600]                   strips.py:26 > transposition.py:15
   movz x9, #0x1580
   movk x9, #0x5c0, lsl #16
-  .inst 0x00201129 //   187 extrv y[384] = z[0::2, 14]                   layout.py:36
+  .inst 0x00201129 //   187 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
   add x10, x1, #2880
   movk x10, #0x500, lsl #48
-  .inst 0x0020108a //   170 ldz z5, [s_t+2880]                           layout.py:34
+  .inst 0x0020108a //   170 ldz z5, [s_t+2880]                   strips.py:26 > transposition.py:15
   movz x11, #0x15c0
   movk x11, #0x5e0, lsl #16
-  .inst 0x0020112b //   188 extrv y[448] = z[0::2, 15]                   layout.py:36
+  .inst 0x0020112b //   188 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
   add x12, x6, #3840
   movk x12, #0x700, lsl #48
-  .inst 0x0020108c //   171 ldz z7, [s_t+4160]                           layout.py:34
+  .inst 0x0020108c //   171 ldz z7, [s_t+4160]                   strips.py:26 > transposition.py:15
   add x13, x8, #3840
   movk x13, #0x900, lsl #48
-  .inst 0x0020108d //   172 ldz z9, [s_t+5440]                           layout.py:34
+  .inst 0x0020108d //   172 ldz z9, [s_t+5440]                   strips.py:26 > transposition.py:15
   add x14, x10, #3840
   movk x14, #0xb00, lsl #48
-  .inst 0x0020108e //   173 ldz z11, [s_t+6720]                          layout.py:34
+  .inst 0x0020108e //   173 ldz z11, [s_t+6720]                  strips.py:26 > transposition.py:15
   add x15, x0, #2, lsl #12
   movk x15, #0x4000, lsl #48
-  .inst 0x0020104f //   191 stx x0,x1, [s+8192]                          layout.py:36
+  .inst 0x0020104f //   191 stx x0,x1, [s+8192]                  strips.py:26 > edges.py:43
   movz x16, #0x1000
   movk x16, #0x600, lsl #16
-  .inst 0x00201130 //   189 extrv x[0] = z[0::2, 16]                     layout.py:36
+  .inst 0x00201130 //   189 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
   add x2, x12, #3840
   movk x2, #0xd00, lsl #48
-  .inst 0x00201082 //   174 ldz z13, [s_t+8000]                          layout.py:34
+  .inst 0x00201082 //   174 ldz z13, [s_t+8000]                  strips.py:26 > transposition.py:15
   movz x3, #0x1040
   movk x3, #0x620, lsl #16
-  .inst 0x00201123 //   190 extrv x[64] = z[0::2, 17]                    layout.py:36
+  .inst 0x00201123 //   190 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
   add x4, x13, #3840
   movk x4, #0xf00, lsl #48
-  .inst 0x00201084 //   175 ldz z15, [s_t+9280]                          layout.py:34
+  .inst 0x00201084 //   175 ldz z15, [s_t+9280]                  strips.py:26 > transposition.py:15
   add x5, x15, #128
   movk x5, #0x4200, lsl #48
-  .inst 0x00201045 //   193 stx x2,x3, [s+8320]                          layout.py:36
+  .inst 0x00201045 //   193 stx x2,x3, [s+8320]                  strips.py:26 > edges.py:43
   movz x6, #0x1080
   movk x6, #0x640, lsl #16
-  .inst 0x00201126 //   191 extrv x[128] = z[0::2, 18]                   layout.py:36
+  .inst 0x00201126 //   191 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
   add x7, x14, #3840
   movk x7, #0x1100, lsl #48
-  .inst 0x00201087 //   176 ldz z17, [s_t+10560]                         layout.py:34
+  .inst 0x00201087 //   176 ldz z17, [s_t+10560]                 strips.py:26 > transposition.py:15
   movz x8, #0x10c0
   movk x8, #0x660, lsl #16
-  .inst 0x00201128 //   192 extrv x[192] = z[0::2, 19]                   layout.py:36
+  .inst 0x00201128 //   192 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x1300, lsl #48
-  .inst 0x00201089 //   177 ldz z19, [s_t+11840]                         layout.py:34
+  .inst 0x00201089 //   177 ldz z19, [s_t+11840]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
-  .inst 0x0020106a //   195 sty y0,y1, [s+8448]                          layout.py:36
+  .inst 0x0020106a //   195 sty y0,y1, [s+8448]                  strips.py:26 > edges.py:43
   movz x11, #0x1400
   movk x11, #0x680, lsl #16
-  .inst 0x0020112b //   193 extrv y[0] = z[0::2, 20]                     layout.py:36
+  .inst 0x0020112b //   193 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x1500, lsl #48
-  .inst 0x0020108c //   178 ldz z21, [s_t+13120]                         layout.py:34
+  .inst 0x0020108c //   178 ldz z21, [s_t+13120]                 strips.py:26 > transposition.py:15
   movz x13, #0x1440
   movk x13, #0x6a0, lsl #16
-  .inst 0x0020112d //   194 extrv y[64] = z[0::2, 21]                    layout.py:36
+  .inst 0x0020112d //   194 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x1700, lsl #48
-  .inst 0x0020108e //   179 ldz z23, [s_t+14400]                         layout.py:34
+  .inst 0x0020108e //   179 ldz z23, [s_t+14400]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
-  .inst 0x0020106f //   197 sty y2,y3, [s+8576]                          layout.py:36
+  .inst 0x0020106f //   197 sty y2,y3, [s+8576]                  strips.py:26 > edges.py:43
   movz x16, #0x1480
   movk x16, #0x6c0, lsl #16
-  .inst 0x00201130 //   195 extrv y[128] = z[0::2, 22]                   layout.py:36
+  .inst 0x00201130 //   195 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x1900, lsl #48
-  .inst 0x00201082 //   180 ldz z25, [s_t+15680]                         layout.py:34
+  .inst 0x00201082 //   180 ldz z25, [s_t+15680]                 strips.py:26 > transposition.py:15
   movz x3, #0x14c0
   movk x3, #0x6e0, lsl #16
-  .inst 0x00201123 //   196 extrv y[192] = z[0::2, 23]                   layout.py:36
+  .inst 0x00201123 //   196 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
   add x4, x12, #3840
   movk x4, #0x1b00, lsl #48
-  .inst 0x00201084 //   181 ldz z27, [s_t+16960]                         layout.py:34
+  .inst 0x00201084 //   181 ldz z27, [s_t+16960]                 strips.py:26 > transposition.py:15
   add x5, x10, #256
   movk x5, #0x4400, lsl #48
-  .inst 0x00201045 //   199 stx x4,x5, [s+8704]                          layout.py:36
+  .inst 0x00201045 //   199 stx x4,x5, [s+8704]                  strips.py:26 > edges.py:43
   movz x6, #0x1100
   movk x6, #0x700, lsl #16
-  .inst 0x00201126 //   197 extrv x[256] = z[0::2, 24]                   layout.py:36
+  .inst 0x00201126 //   197 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
   add x7, x14, #3840
   movk x7, #0x1d00, lsl #48
-  .inst 0x00201087 //   182 ldz z29, [s_t+18240]                         layout.py:34
+  .inst 0x00201087 //   182 ldz z29, [s_t+18240]                 strips.py:26 > transposition.py:15
   movz x8, #0x1140
   movk x8, #0x720, lsl #16
-  .inst 0x00201128 //   198 extrv x[320] = z[0::2, 25]                   layout.py:36
+  .inst 0x00201128 //   198 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x1f00, lsl #48
-  .inst 0x00201089 //   183 ldz z31, [s_t+19520]                         layout.py:34
+  .inst 0x00201089 //   183 ldz z31, [s_t+19520]                 strips.py:26 > transposition.py:15
   add x10, x10, #384
   movk x10, #0x4600, lsl #48
-  .inst 0x0020104a //   201 stx x6,x7, [s+8832]                          layout.py:36
+  .inst 0x0020104a //   201 stx x6,x7, [s+8832]                  strips.py:26 > edges.py:43
   movz x11, #0x1180
   movk x11, #0x740, lsl #16
-  .inst 0x0020112b //   199 extrv x[384] = z[0::2, 26]                   layout.py:36
+  .inst 0x0020112b //   199 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x2100, lsl #48
-  .inst 0x0020108c //   184 ldz z33, [s_t+20800]                         layout.py:34
+  .inst 0x0020108c //   184 ldz z33, [s_t+20800]                 strips.py:26 > transposition.py:15
   movz x13, #0x11c0
   movk x13, #0x760, lsl #16
-  .inst 0x0020112d //   200 extrv x[448] = z[0::2, 27]                   layout.py:36
+  .inst 0x0020112d //   200 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x2300, lsl #48
-  .inst 0x0020108e //   185 ldz z35, [s_t+22080]                         layout.py:34
+  .inst 0x0020108e //   185 ldz z35, [s_t+22080]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
-  .inst 0x0020106f //   203 sty y4,y5, [s+8960]                          layout.py:36
+  .inst 0x0020106f //   203 sty y4,y5, [s+8960]                  strips.py:26 > edges.py:43
   movz x16, #0x1500
   movk x16, #0x780, lsl #16
-  .inst 0x00201130 //   201 extrv y[256] = z[0::2, 28]                   layout.py:36
+  .inst 0x00201130 //   201 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x2500, lsl #48
-  .inst 0x00201082 //   186 ldz z37, [s_t+23360]                         layout.py:34
+  .inst 0x00201082 //   186 ldz z37, [s_t+23360]                 strips.py:26 > transposition.py:15
   movz x3, #0x1540
   movk x3, #0x7a0, lsl #16
-  .inst 0x00201123 //   202 extrv y[320] = z[0::2, 29]                   layout.py:36
+  .inst 0x00201123 //   202 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
   add x4, x12, #3840
   movk x4, #0x2700, lsl #48
-  .inst 0x00201084 //   187 ldz z39, [s_t+24640]                         layout.py:34
+  .inst 0x00201084 //   187 ldz z39, [s_t+24640]                 strips.py:26 > transposition.py:15
   add x5, x10, #256
-  .inst 0x00201065 //   205 sty y6,y7, [s+9088]                          layout.py:36
+  .inst 0x00201065 //   205 sty y6,y7, [s+9088]                  strips.py:26 > edges.py:43
   movz x6, #0x1580
   movk x6, #0x7c0, lsl #16
-  .inst 0x00201126 //   203 extrv y[384] = z[0::2, 30]                   layout.py:36
+  .inst 0x00201126 //   203 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
   add x7, x14, #3840
   movk x7, #0x2900, lsl #48
-  .inst 0x00201087 //   188 ldz z41, [s_t+25920]                         layout.py:34
+  .inst 0x00201087 //   188 ldz z41, [s_t+25920]                 strips.py:26 > transposition.py:15
   movz x8, #0x15c0
   movk x8, #0x7e0, lsl #16
-  .inst 0x00201128 //   204 extrv y[448] = z[0::2, 31]                   layout.py:36
+  .inst 0x00201128 //   204 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x2b00, lsl #48
-  .inst 0x00201089 //   189 ldz z43, [s_t+27200]                         layout.py:34
+  .inst 0x00201089 //   189 ldz z43, [s_t+27200]                 strips.py:26 > transposition.py:15
   add x10, x4, #3840
   movk x10, #0x2d00, lsl #48
-  .inst 0x0020108a //   190 ldz z45, [s_t+28480]                         layout.py:34
+  .inst 0x0020108a //   190 ldz z45, [s_t+28480]                 strips.py:26 > transposition.py:15
   add x11, x7, #3840
   movk x11, #0x2f00, lsl #48
-  .inst 0x0020108b //   191 ldz z47, [s_t+29760]                         layout.py:34
+  .inst 0x0020108b //   191 ldz z47, [s_t+29760]                 strips.py:26 > transposition.py:15
   add x12, x5, #128
   movk x12, #0x4000, lsl #48
-  .inst 0x0020104c //   207 stx x0,x1, [s+9216]                          layout.py:36
+  .inst 0x0020104c //   207 stx x0,x1, [s+9216]                  strips.py:26 > edges.py:43
   add x13, x9, #3840
   movk x13, #0x3100, lsl #48
-  .inst 0x0020108d //   192 ldz z49, [s_t+31040]                         layout.py:34
+  .inst 0x0020108d //   192 ldz z49, [s_t+31040]                 strips.py:26 > transposition.py:15
   add x14, x10, #3840
   movk x14, #0x3300, lsl #48
-  .inst 0x0020108e //   193 ldz z51, [s_t+32320]                         layout.py:34
+  .inst 0x0020108e //   193 ldz z51, [s_t+32320]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
   movk x15, #0x4200, lsl #48
-  .inst 0x0020104f //   209 stx x2,x3, [s+9344]                          layout.py:36
+  .inst 0x0020104f //   209 stx x2,x3, [s+9344]                  strips.py:26 > edges.py:43
   add x16, x11, #3840
   movk x16, #0x3500, lsl #48
-  .inst 0x00201090 //   194 ldz z53, [s_t+33600]                         layout.py:34
+  .inst 0x00201090 //   194 ldz z53, [s_t+33600]                 strips.py:26 > transposition.py:15
   add x2, x13, #3840
   movk x2, #0x3700, lsl #48
-  .inst 0x00201082 //   195 ldz z55, [s_t+34880]                         layout.py:34
+  .inst 0x00201082 //   195 ldz z55, [s_t+34880]                 strips.py:26 > transposition.py:15
   add x3, x12, #256
-  .inst 0x00201063 //   211 sty y0,y1, [s+9472]                          layout.py:36
+  .inst 0x00201063 //   211 sty y0,y1, [s+9472]                  strips.py:26 > edges.py:43
   add x4, x14, #3840
   movk x4, #0x3900, lsl #48
-  .inst 0x00201084 //   196 ldz z57, [s_t+36160]                         layout.py:34
+  .inst 0x00201084 //   196 ldz z57, [s_t+36160]                 strips.py:26 > transposition.py:15
   add x5, x16, #3840
   movk x5, #0x3b00, lsl #48
-  .inst 0x00201085 //   197 ldz z59, [s_t+37440]                         layout.py:34
+  .inst 0x00201085 //   197 ldz z59, [s_t+37440]                 strips.py:26 > transposition.py:15
   add x6, x15, #256
-  .inst 0x00201066 //   213 sty y2,y3, [s+9600]                          layout.py:36
+  .inst 0x00201066 //   213 sty y2,y3, [s+9600]                  strips.py:26 > edges.py:43
   add x7, x2, #3840
   movk x7, #0x3d00, lsl #48
-  .inst 0x00201087 //   198 ldz z61, [s_t+38720]                         layout.py:34
+  .inst 0x00201087 //   198 ldz z61, [s_t+38720]                 strips.py:26 > transposition.py:15
   add x8, x4, #3840
   movk x8, #0x3f00, lsl #48
-  .inst 0x00201088 //   199 ldz z63, [s_t+40000]                         layout.py:34
+  .inst 0x00201088 //   199 ldz z63, [s_t+40000]                 strips.py:26 > transposition.py:15
   add x9, x12, #512
   movk x9, #0x4400, lsl #48
-  .inst 0x00201049 //   215 stx x4,x5, [s+9728]                          layout.py:36
+  .inst 0x00201049 //   215 stx x4,x5, [s+9728]                  strips.py:26 > edges.py:43
   add x10, x12, #640
   movk x10, #0x4600, lsl #48
-  .inst 0x0020104a //   217 stx x6,x7, [s+9856]                          layout.py:36
+  .inst 0x0020104a //   217 stx x6,x7, [s+9856]                  strips.py:26 > edges.py:43
   add x11, x9, #256
-  .inst 0x0020106b //   219 sty y4,y5, [s+9984]                          layout.py:36
+  .inst 0x0020106b //   219 sty y4,y5, [s+9984]                  strips.py:26 > edges.py:43
   movz x12, #0x1000
   movk x12, #0x410, lsl #16
-  .inst 0x0020112c //   205 extrv x[0] = z[1::2, 0]                      layout.py:36
+  .inst 0x0020112c //   205 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
   add x13, x10, #256
-  .inst 0x0020106d //   221 sty y6,y7, [s+10112]                         layout.py:36
+  .inst 0x0020106d //   221 sty y6,y7, [s+10112]                 strips.py:26 > edges.py:43
   movz x14, #0x1040
   movk x14, #0x430, lsl #16
-  .inst 0x0020112e //   206 extrv x[64] = z[1::2, 1]                     layout.py:36
+  .inst 0x0020112e //   206 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
   movz x15, #0x1080
   movk x15, #0x450, lsl #16
-  .inst 0x0020112f //   207 extrv x[128] = z[1::2, 2]                    layout.py:36
+  .inst 0x0020112f //   207 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
   movz x16, #0x10c0
   movk x16, #0x470, lsl #16
-  .inst 0x00201130 //   208 extrv x[192] = z[1::2, 3]                    layout.py:36
+  .inst 0x00201130 //   208 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
   movz x2, #0x1400
   movk x2, #0x490, lsl #16
-  .inst 0x00201122 //   209 extrv y[0] = z[1::2, 4]                      layout.py:36
+  .inst 0x00201122 //   209 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
   movz x3, #0x1440
   movk x3, #0x4b0, lsl #16
-  .inst 0x00201123 //   210 extrv y[64] = z[1::2, 5]                     layout.py:36
+  .inst 0x00201123 //   210 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
   movz x4, #0x1480
   movk x4, #0x4d0, lsl #16
-  .inst 0x00201124 //   211 extrv y[128] = z[1::2, 6]                    layout.py:36
+  .inst 0x00201124 //   211 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
   movz x5, #0x14c0
   movk x5, #0x4f0, lsl #16
-  .inst 0x00201125 //   212 extrv y[192] = z[1::2, 7]                    layout.py:36
+  .inst 0x00201125 //   212 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
   movz x6, #0x1100
   movk x6, #0x510, lsl #16
-  .inst 0x00201126 //   213 extrv x[256] = z[1::2, 8]                    layout.py:36
+  .inst 0x00201126 //   213 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
   movz x7, #0x1140
   movk x7, #0x530, lsl #16
-  .inst 0x00201127 //   214 extrv x[320] = z[1::2, 9]                    layout.py:36
+  .inst 0x00201127 //   214 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
   movz x8, #0x1180
   movk x8, #0x550, lsl #16
-  .inst 0x00201128 //   215 extrv x[384] = z[1::2, 10]                   layout.py:36
+  .inst 0x00201128 //   215 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
   movz x9, #0x11c0
   movk x9, #0x570, lsl #16
-  .inst 0x00201129 //   216 extrv x[448] = z[1::2, 11]                   layout.py:36
+  .inst 0x00201129 //   216 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
   movz x10, #0x1500
   movk x10, #0x590, lsl #16
-  .inst 0x0020112a //   217 extrv y[256] = z[1::2, 12]                   layout.py:36
+  .inst 0x0020112a //   217 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
   add x11, x1, #384
-  .inst 0x0020108b //   204 ldz z0, [s_t+384]                            layout.py:34
+  .inst 0x0020108b //   204 ldz z0, [s_t+384]                    strips.py:26 > transposition.py:15
   movz x12, #0x1540
   movk x12, #0x5b0, lsl #16
-  .inst 0x0020112c //   218 extrv y[320] = z[1::2, 13]                   layout.py:36
+  .inst 0x0020112c //   218 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
   add x13, x1, #1664
   movk x13, #0x200, lsl #48
-  .inst 0x0020108d //   205 ldz z2, [s_t+1664]                           layout.py:34
+  .inst 0x0020108d //   205 ldz z2, [s_t+1664]                   strips.py:26 > transposition.py:15
   movz x14, #0x1580
   movk x14, #0x5d0, lsl #16
-  .inst 0x0020112e //   219 extrv y[384] = z[1::2, 14]                   layout.py:36
+  .inst 0x0020112e //   219 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
   add x15, x1, #2944
   movk x15, #0x400, lsl #48
-  .inst 0x0020108f //   206 ldz z4, [s_t+2944]                           layout.py:34
+  .inst 0x0020108f //   206 ldz z4, [s_t+2944]                   strips.py:26 > transposition.py:15
   movz x16, #0x15c0
   movk x16, #0x5f0, lsl #16
-  .inst 0x00201130 //   220 extrv y[448] = z[1::2, 15]                   layout.py:36
+  .inst 0x00201130 //   220 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
   add x2, x11, #3840
   movk x2, #0x600, lsl #48
-  .inst 0x00201082 //   207 ldz z6, [s_t+4224]                           layout.py:34
+  .inst 0x00201082 //   207 ldz z6, [s_t+4224]                   strips.py:26 > transposition.py:15
   add x3, x13, #3840
   movk x3, #0x800, lsl #48
-  .inst 0x00201083 //   208 ldz z8, [s_t+5504]                           layout.py:34
+  .inst 0x00201083 //   208 ldz z8, [s_t+5504]                   strips.py:26 > transposition.py:15
   add x4, x15, #3840
   movk x4, #0xa00, lsl #48
-  .inst 0x00201084 //   209 ldz z10, [s_t+6784]                          layout.py:34
+  .inst 0x00201084 //   209 ldz z10, [s_t+6784]                  strips.py:26 > transposition.py:15
   add x5, x0, #2048
   add x5, x5, #2, lsl #12
   movk x5, #0x4000, lsl #48
-  .inst 0x00201045 //   223 stx x0,x1, [s+10240]                         layout.py:36
+  .inst 0x00201045 //   223 stx x0,x1, [s+10240]                 strips.py:26 > edges.py:43
   movz x6, #0x1000
   movk x6, #0x610, lsl #16
-  .inst 0x00201126 //   221 extrv x[0] = z[1::2, 16]                     layout.py:36
+  .inst 0x00201126 //   221 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
   add x7, x2, #3840
   movk x7, #0xc00, lsl #48
-  .inst 0x00201087 //   210 ldz z12, [s_t+8064]                          layout.py:34
+  .inst 0x00201087 //   210 ldz z12, [s_t+8064]                  strips.py:26 > transposition.py:15
   movz x8, #0x1040
   movk x8, #0x630, lsl #16
-  .inst 0x00201128 //   222 extrv x[64] = z[1::2, 17]                    layout.py:36
+  .inst 0x00201128 //   222 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
   add x9, x3, #3840
   movk x9, #0xe00, lsl #48
-  .inst 0x00201089 //   211 ldz z14, [s_t+9344]                          layout.py:34
+  .inst 0x00201089 //   211 ldz z14, [s_t+9344]                  strips.py:26 > transposition.py:15
   add x10, x5, #128
   movk x10, #0x4200, lsl #48
-  .inst 0x0020104a //   225 stx x2,x3, [s+10368]                         layout.py:36
+  .inst 0x0020104a //   225 stx x2,x3, [s+10368]                 strips.py:26 > edges.py:43
   movz x11, #0x1080
   movk x11, #0x650, lsl #16
-  .inst 0x0020112b //   223 extrv x[128] = z[1::2, 18]                   layout.py:36
+  .inst 0x0020112b //   223 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x1000, lsl #48
-  .inst 0x0020108c //   212 ldz z16, [s_t+10624]                         layout.py:34
+  .inst 0x0020108c //   212 ldz z16, [s_t+10624]                 strips.py:26 > transposition.py:15
   movz x13, #0x10c0
   movk x13, #0x670, lsl #16
-  .inst 0x0020112d //   224 extrv x[192] = z[1::2, 19]                   layout.py:36
+  .inst 0x0020112d //   224 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x1200, lsl #48
-  .inst 0x0020108e //   213 ldz z18, [s_t+11904]                         layout.py:34
+  .inst 0x0020108e //   213 ldz z18, [s_t+11904]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
-  .inst 0x0020106f //   227 sty y0,y1, [s+10496]                         layout.py:36
+  .inst 0x0020106f //   227 sty y0,y1, [s+10496]                 strips.py:26 > edges.py:43
   movz x16, #0x1400
   movk x16, #0x690, lsl #16
-  .inst 0x00201130 //   225 extrv y[0] = z[1::2, 20]                     layout.py:36
+  .inst 0x00201130 //   225 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x1400, lsl #48
-  .inst 0x00201082 //   214 ldz z20, [s_t+13184]                         layout.py:34
+  .inst 0x00201082 //   214 ldz z20, [s_t+13184]                 strips.py:26 > transposition.py:15
   movz x3, #0x1440
   movk x3, #0x6b0, lsl #16
-  .inst 0x00201123 //   226 extrv y[64] = z[1::2, 21]                    layout.py:36
+  .inst 0x00201123 //   226 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
   add x4, x12, #3840
   movk x4, #0x1600, lsl #48
-  .inst 0x00201084 //   215 ldz z22, [s_t+14464]                         layout.py:34
+  .inst 0x00201084 //   215 ldz z22, [s_t+14464]                 strips.py:26 > transposition.py:15
   add x5, x10, #256
-  .inst 0x00201065 //   229 sty y2,y3, [s+10624]                         layout.py:36
+  .inst 0x00201065 //   229 sty y2,y3, [s+10624]                 strips.py:26 > edges.py:43
   movz x6, #0x1480
   movk x6, #0x6d0, lsl #16
-  .inst 0x00201126 //   227 extrv y[128] = z[1::2, 22]                   layout.py:36
+  .inst 0x00201126 //   227 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
   add x7, x14, #3840
   movk x7, #0x1800, lsl #48
-  .inst 0x00201087 //   216 ldz z24, [s_t+15744]                         layout.py:34
+  .inst 0x00201087 //   216 ldz z24, [s_t+15744]                 strips.py:26 > transposition.py:15
   movz x8, #0x14c0
   movk x8, #0x6f0, lsl #16
-  .inst 0x00201128 //   228 extrv y[192] = z[1::2, 23]                   layout.py:36
+  .inst 0x00201128 //   228 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x1a00, lsl #48
-  .inst 0x00201089 //   217 ldz z26, [s_t+17024]                         layout.py:34
+  .inst 0x00201089 //   217 ldz z26, [s_t+17024]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
   movk x10, #0x4400, lsl #48
-  .inst 0x0020104a //   231 stx x4,x5, [s+10752]                         layout.py:36
+  .inst 0x0020104a //   231 stx x4,x5, [s+10752]                 strips.py:26 > edges.py:43
   movz x11, #0x1100
   movk x11, #0x710, lsl #16
-  .inst 0x0020112b //   229 extrv x[256] = z[1::2, 24]                   layout.py:36
+  .inst 0x0020112b //   229 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x1c00, lsl #48
-  .inst 0x0020108c //   218 ldz z28, [s_t+18304]                         layout.py:34
+  .inst 0x0020108c //   218 ldz z28, [s_t+18304]                 strips.py:26 > transposition.py:15
   movz x13, #0x1140
   movk x13, #0x730, lsl #16
-  .inst 0x0020112d //   230 extrv x[320] = z[1::2, 25]                   layout.py:36
+  .inst 0x0020112d //   230 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x1e00, lsl #48
-  .inst 0x0020108e //   219 ldz z30, [s_t+19584]                         layout.py:34
+  .inst 0x0020108e //   219 ldz z30, [s_t+19584]                 strips.py:26 > transposition.py:15
   add x15, x15, #384
   movk x15, #0x4600, lsl #48
-  .inst 0x0020104f //   233 stx x6,x7, [s+10880]                         layout.py:36
+  .inst 0x0020104f //   233 stx x6,x7, [s+10880]                 strips.py:26 > edges.py:43
   movz x16, #0x1180
   movk x16, #0x750, lsl #16
-  .inst 0x00201130 //   231 extrv x[384] = z[1::2, 26]                   layout.py:36
+  .inst 0x00201130 //   231 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x2000, lsl #48
-  .inst 0x00201082 //   220 ldz z32, [s_t+20864]                         layout.py:34
+  .inst 0x00201082 //   220 ldz z32, [s_t+20864]                 strips.py:26 > transposition.py:15
   movz x3, #0x11c0
   movk x3, #0x770, lsl #16
-  .inst 0x00201123 //   232 extrv x[448] = z[1::2, 27]                   layout.py:36
+  .inst 0x00201123 //   232 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
   add x4, x12, #3840
   movk x4, #0x2200, lsl #48
-  .inst 0x00201084 //   221 ldz z34, [s_t+22144]                         layout.py:34
+  .inst 0x00201084 //   221 ldz z34, [s_t+22144]                 strips.py:26 > transposition.py:15
   add x5, x10, #256
-  .inst 0x00201065 //   235 sty y4,y5, [s+11008]                         layout.py:36
+  .inst 0x00201065 //   235 sty y4,y5, [s+11008]                 strips.py:26 > edges.py:43
   movz x6, #0x1500
   movk x6, #0x790, lsl #16
-  .inst 0x00201126 //   233 extrv y[256] = z[1::2, 28]                   layout.py:36
+  .inst 0x00201126 //   233 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
   add x7, x14, #3840
   movk x7, #0x2400, lsl #48
-  .inst 0x00201087 //   222 ldz z36, [s_t+23424]                         layout.py:34
+  .inst 0x00201087 //   222 ldz z36, [s_t+23424]                 strips.py:26 > transposition.py:15
   movz x8, #0x1540
   movk x8, #0x7b0, lsl #16
-  .inst 0x00201128 //   234 extrv y[320] = z[1::2, 29]                   layout.py:36
+  .inst 0x00201128 //   234 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x2600, lsl #48
-  .inst 0x00201089 //   223 ldz z38, [s_t+24704]                         layout.py:34
+  .inst 0x00201089 //   223 ldz z38, [s_t+24704]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
-  .inst 0x0020106a //   237 sty y6,y7, [s+11136]                         layout.py:36
+  .inst 0x0020106a //   237 sty y6,y7, [s+11136]                 strips.py:26 > edges.py:43
   movz x11, #0x1580
   movk x11, #0x7d0, lsl #16
-  .inst 0x0020112b //   235 extrv y[384] = z[1::2, 30]                   layout.py:36
+  .inst 0x0020112b //   235 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x2800, lsl #48
-  .inst 0x0020108c //   224 ldz z40, [s_t+25984]                         layout.py:34
+  .inst 0x0020108c //   224 ldz z40, [s_t+25984]                 strips.py:26 > transposition.py:15
   movz x13, #0x15c0
   movk x13, #0x7f0, lsl #16
-  .inst 0x0020112d //   236 extrv y[448] = z[1::2, 31]                   layout.py:36
+  .inst 0x0020112d //   236 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x2a00, lsl #48
-  .inst 0x0020108e //   225 ldz z42, [s_t+27264]                         layout.py:34
+  .inst 0x0020108e //   225 ldz z42, [s_t+27264]                 strips.py:26 > transposition.py:15
   add x15, x9, #3840
   movk x15, #0x2c00, lsl #48
-  .inst 0x0020108f //   226 ldz z44, [s_t+28544]                         layout.py:34
+  .inst 0x0020108f //   226 ldz z44, [s_t+28544]                 strips.py:26 > transposition.py:15
   add x16, x12, #3840
   movk x16, #0x2e00, lsl #48
-  .inst 0x00201090 //   227 ldz z46, [s_t+29824]                         layout.py:34
+  .inst 0x00201090 //   227 ldz z46, [s_t+29824]                 strips.py:26 > transposition.py:15
   add x2, x5, #256
   movk x2, #0x4000, lsl #48
-  .inst 0x00201042 //   239 stx x0,x1, [s+11264]                         layout.py:36
+  .inst 0x00201042 //   239 stx x0,x1, [s+11264]                 strips.py:26 > edges.py:43
   add x3, x14, #3840
   movk x3, #0x3000, lsl #48
-  .inst 0x00201083 //   228 ldz z48, [s_t+31104]                         layout.py:34
+  .inst 0x00201083 //   228 ldz z48, [s_t+31104]                 strips.py:26 > transposition.py:15
   add x4, x15, #3840
   movk x4, #0x3200, lsl #48
-  .inst 0x00201084 //   229 ldz z50, [s_t+32384]                         layout.py:34
+  .inst 0x00201084 //   229 ldz z50, [s_t+32384]                 strips.py:26 > transposition.py:15
   add x5, x5, #384
   movk x5, #0x4200, lsl #48
-  .inst 0x00201045 //   241 stx x2,x3, [s+11392]                         layout.py:36
+  .inst 0x00201045 //   241 stx x2,x3, [s+11392]                 strips.py:26 > edges.py:43
   add x6, x16, #3840
   movk x6, #0x3400, lsl #48
-  .inst 0x00201086 //   230 ldz z52, [s_t+33664]                         layout.py:34
+  .inst 0x00201086 //   230 ldz z52, [s_t+33664]                 strips.py:26 > transposition.py:15
   add x7, x3, #3840
   movk x7, #0x3600, lsl #48
-  .inst 0x00201087 //   231 ldz z54, [s_t+34944]                         layout.py:34
+  .inst 0x00201087 //   231 ldz z54, [s_t+34944]                 strips.py:26 > transposition.py:15
   add x8, x2, #256
-  .inst 0x00201068 //   243 sty y0,y1, [s+11520]                         layout.py:36
+  .inst 0x00201068 //   243 sty y0,y1, [s+11520]                 strips.py:26 > edges.py:43
   add x9, x4, #3840
   movk x9, #0x3800, lsl #48
-  .inst 0x00201089 //   232 ldz z56, [s_t+36224]                         layout.py:34
+  .inst 0x00201089 //   232 ldz z56, [s_t+36224]                 strips.py:26 > transposition.py:15
   add x10, x6, #3840
   movk x10, #0x3a00, lsl #48
-  .inst 0x0020108a //   233 ldz z58, [s_t+37504]                         layout.py:34
+  .inst 0x0020108a //   233 ldz z58, [s_t+37504]                 strips.py:26 > transposition.py:15
   add x11, x5, #256
-  .inst 0x0020106b //   245 sty y2,y3, [s+11648]                         layout.py:36
+  .inst 0x0020106b //   245 sty y2,y3, [s+11648]                 strips.py:26 > edges.py:43
   add x12, x7, #3840
   movk x12, #0x3c00, lsl #48
-  .inst 0x0020108c //   234 ldz z60, [s_t+38784]                         layout.py:34
+  .inst 0x0020108c //   234 ldz z60, [s_t+38784]                 strips.py:26 > transposition.py:15
   add x13, x9, #3840
   movk x13, #0x3e00, lsl #48
-  .inst 0x0020108d //   235 ldz z62, [s_t+40064]                         layout.py:34
+  .inst 0x0020108d //   235 ldz z62, [s_t+40064]                 strips.py:26 > transposition.py:15
   add x14, x2, #512
   movk x14, #0x4400, lsl #48
-  .inst 0x0020104e //   247 stx x4,x5, [s+11776]                         layout.py:36
+  .inst 0x0020104e //   247 stx x4,x5, [s+11776]                 strips.py:26 > edges.py:43
   add x15, x2, #640
   movk x15, #0x4600, lsl #48
-  .inst 0x0020104f //   249 stx x6,x7, [s+11904]                         layout.py:36
+  .inst 0x0020104f //   249 stx x6,x7, [s+11904]                 strips.py:26 > edges.py:43
   add x16, x14, #256
-  .inst 0x00201070 //   251 sty y4,y5, [s+12032]                         layout.py:36
+  .inst 0x00201070 //   251 sty y4,y5, [s+12032]                 strips.py:26 > edges.py:43
   movz x2, #0x1000
   movk x2, #0x400, lsl #16
-  .inst 0x00201122 //   241 extrv x[0] = z[0::2, 0]                      layout.py:36
+  .inst 0x00201122 //   241 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
   add x3, x15, #256
-  .inst 0x00201063 //   253 sty y6,y7, [s+12160]                         layout.py:36
+  .inst 0x00201063 //   253 sty y6,y7, [s+12160]                 strips.py:26 > edges.py:43
   movz x4, #0x1040
   movk x4, #0x420, lsl #16
-  .inst 0x00201124 //   242 extrv x[64] = z[0::2, 1]                     layout.py:36
+  .inst 0x00201124 //   242 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
   movz x5, #0x1080
   movk x5, #0x440, lsl #16
-  .inst 0x00201125 //   243 extrv x[128] = z[0::2, 2]                    layout.py:36
+  .inst 0x00201125 //   243 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
   movz x6, #0x10c0
   movk x6, #0x460, lsl #16
-  .inst 0x00201126 //   244 extrv x[192] = z[0::2, 3]                    layout.py:36
+  .inst 0x00201126 //   244 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
   movz x7, #0x1400
   movk x7, #0x480, lsl #16
-  .inst 0x00201127 //   245 extrv y[0] = z[0::2, 4]                      layout.py:36
+  .inst 0x00201127 //   245 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
   movz x8, #0x1440
   movk x8, #0x4a0, lsl #16
-  .inst 0x00201128 //   246 extrv y[64] = z[0::2, 5]                     layout.py:36
+  .inst 0x00201128 //   246 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
   movz x9, #0x1480
   movk x9, #0x4c0, lsl #16
-  .inst 0x00201129 //   247 extrv y[128] = z[0::2, 6]                    layout.py:36
+  .inst 0x00201129 //   247 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
   movz x10, #0x14c0
   movk x10, #0x4e0, lsl #16
-  .inst 0x0020112a //   248 extrv y[192] = z[0::2, 7]                    layout.py:36
+  .inst 0x0020112a //   248 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
   movz x11, #0x1100
   movk x11, #0x500, lsl #16
-  .inst 0x0020112b //   249 extrv x[256] = z[0::2, 8]                    layout.py:36
+  .inst 0x0020112b //   249 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
   movz x12, #0x1140
   movk x12, #0x520, lsl #16
-  .inst 0x0020112c //   250 extrv x[320] = z[0::2, 9]                    layout.py:36
+  .inst 0x0020112c //   250 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
   movz x13, #0x1180
   movk x13, #0x540, lsl #16
-  .inst 0x0020112d //   251 extrv x[384] = z[0::2, 10]                   layout.py:36
+  .inst 0x0020112d //   251 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
   movz x14, #0x11c0
   movk x14, #0x560, lsl #16
-  .inst 0x0020112e //   252 extrv x[448] = z[0::2, 11]                   layout.py:36
+  .inst 0x0020112e //   252 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
   movz x15, #0x1500
   movk x15, #0x580, lsl #16
-  .inst 0x0020112f //   253 extrv y[256] = z[0::2, 12]                   layout.py:36
+  .inst 0x0020112f //   253 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
   add x16, x1, #448
   movk x16, #0x100, lsl #48
-  .inst 0x00201090 //   236 ldz z1, [s_t+448]                            layout.py:34
+  .inst 0x00201090 //   236 ldz z1, [s_t+448]                    strips.py:26 > transposition.py:15
   movz x2, #0x1540
   movk x2, #0x5a0, lsl #16
-  .inst 0x00201122 //   254 extrv y[320] = z[0::2, 13]                   layout.py:36
+  .inst 0x00201122 //   254 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
   add x3, x1, #1728
   movk x3, #0x300, lsl #48
-  .inst 0x00201083 //   237 ldz z3, [s_t+1728]                           layout.py:34
+  .inst 0x00201083 //   237 ldz z3, [s_t+1728]                   strips.py:26 > transposition.py:15
   movz x4, #0x1580
   movk x4, #0x5c0, lsl #16
-  .inst 0x00201124 //   255 extrv y[384] = z[0::2, 14]                   layout.py:36
+  .inst 0x00201124 //   255 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
   add x5, x1, #3008
   movk x5, #0x500, lsl #48
-  .inst 0x00201085 //   238 ldz z5, [s_t+3008]                           layout.py:34
+  .inst 0x00201085 //   238 ldz z5, [s_t+3008]                   strips.py:26 > transposition.py:15
   movz x6, #0x15c0
   movk x6, #0x5e0, lsl #16
-  .inst 0x00201126 //   256 extrv y[448] = z[0::2, 15]                   layout.py:36
+  .inst 0x00201126 //   256 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
   add x7, x3, #2560
   movk x7, #0x700, lsl #48
-  .inst 0x00201087 //   239 ldz z7, [s_t+4288]                           layout.py:34
+  .inst 0x00201087 //   239 ldz z7, [s_t+4288]                   strips.py:26 > transposition.py:15
   add x8, x3, #3840
   movk x8, #0x900, lsl #48
-  .inst 0x00201088 //   240 ldz z9, [s_t+5568]                           layout.py:34
+  .inst 0x00201088 //   240 ldz z9, [s_t+5568]                   strips.py:26 > transposition.py:15
   add x9, x5, #3840
   movk x9, #0xb00, lsl #48
-  .inst 0x00201089 //   241 ldz z11, [s_t+6848]                          layout.py:34
+  .inst 0x00201089 //   241 ldz z11, [s_t+6848]                  strips.py:26 > transposition.py:15
   add x10, x0, #3, lsl #12
   movk x10, #0x4000, lsl #48
-  .inst 0x0020104a //   259 stx x0,x1, [s+12288]                         layout.py:36
+  .inst 0x0020104a //   259 stx x0,x1, [s+12288]                 strips.py:26 > edges.py:43
   movz x11, #0x1000
   movk x11, #0x600, lsl #16
-  .inst 0x0020112b //   257 extrv x[0] = z[0::2, 16]                     layout.py:36
+  .inst 0x0020112b //   257 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
   add x12, x7, #3840
   movk x12, #0xd00, lsl #48
-  .inst 0x0020108c //   242 ldz z13, [s_t+8128]                          layout.py:34
+  .inst 0x0020108c //   242 ldz z13, [s_t+8128]                  strips.py:26 > transposition.py:15
   movz x13, #0x1040
   movk x13, #0x620, lsl #16
-  .inst 0x0020112d //   258 extrv x[64] = z[0::2, 17]                    layout.py:36
+  .inst 0x0020112d //   258 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
   add x14, x8, #3840
   movk x14, #0xf00, lsl #48
-  .inst 0x0020108e //   243 ldz z15, [s_t+9408]                          layout.py:34
+  .inst 0x0020108e //   243 ldz z15, [s_t+9408]                  strips.py:26 > transposition.py:15
   add x15, x10, #128
   movk x15, #0x4200, lsl #48
-  .inst 0x0020104f //   261 stx x2,x3, [s+12416]                         layout.py:36
+  .inst 0x0020104f //   261 stx x2,x3, [s+12416]                 strips.py:26 > edges.py:43
   movz x16, #0x1080
   movk x16, #0x640, lsl #16
-  .inst 0x00201130 //   259 extrv x[128] = z[0::2, 18]                   layout.py:36
+  .inst 0x00201130 //   259 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x1100, lsl #48
-  .inst 0x00201082 //   244 ldz z17, [s_t+10688]                         layout.py:34
+  .inst 0x00201082 //   244 ldz z17, [s_t+10688]                 strips.py:26 > transposition.py:15
   movz x3, #0x10c0
   movk x3, #0x660, lsl #16
-  .inst 0x00201123 //   260 extrv x[192] = z[0::2, 19]                   layout.py:36
+  .inst 0x00201123 //   260 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
   add x4, x2, #1280
   movk x4, #0x1300, lsl #48
-  .inst 0x00201084 //   245 ldz z19, [s_t+11968]                         layout.py:34
+  .inst 0x00201084 //   245 ldz z19, [s_t+11968]                 strips.py:26 > transposition.py:15
   add x5, x10, #256
-  .inst 0x00201065 //   263 sty y0,y1, [s+12544]                         layout.py:36
+  .inst 0x00201065 //   263 sty y0,y1, [s+12544]                 strips.py:26 > edges.py:43
   movz x6, #0x1400
   movk x6, #0x680, lsl #16
-  .inst 0x00201126 //   261 extrv y[0] = z[0::2, 20]                     layout.py:36
+  .inst 0x00201126 //   261 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
   add x7, x2, #2560
   movk x7, #0x1500, lsl #48
-  .inst 0x00201087 //   246 ldz z21, [s_t+13248]                         layout.py:34
+  .inst 0x00201087 //   246 ldz z21, [s_t+13248]                 strips.py:26 > transposition.py:15
   movz x8, #0x1440
   movk x8, #0x6a0, lsl #16
-  .inst 0x00201128 //   262 extrv y[64] = z[0::2, 21]                    layout.py:36
+  .inst 0x00201128 //   262 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x1700, lsl #48
-  .inst 0x00201089 //   247 ldz z23, [s_t+14528]                         layout.py:34
+  .inst 0x00201089 //   247 ldz z23, [s_t+14528]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
-  .inst 0x0020106a //   265 sty y2,y3, [s+12672]                         layout.py:36
+  .inst 0x0020106a //   265 sty y2,y3, [s+12672]                 strips.py:26 > edges.py:43
   movz x11, #0x1480
   movk x11, #0x6c0, lsl #16
-  .inst 0x0020112b //   263 extrv y[128] = z[0::2, 22]                   layout.py:36
+  .inst 0x0020112b //   263 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x1900, lsl #48
-  .inst 0x0020108c //   248 ldz z25, [s_t+15808]                         layout.py:34
+  .inst 0x0020108c //   248 ldz z25, [s_t+15808]                 strips.py:26 > transposition.py:15
   movz x13, #0x14c0
   movk x13, #0x6e0, lsl #16
-  .inst 0x0020112d //   264 extrv y[192] = z[0::2, 23]                   layout.py:36
+  .inst 0x0020112d //   264 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x1b00, lsl #48
-  .inst 0x0020108e //   249 ldz z27, [s_t+17088]                         layout.py:34
+  .inst 0x0020108e //   249 ldz z27, [s_t+17088]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
   movk x15, #0x4400, lsl #48
-  .inst 0x0020104f //   267 stx x4,x5, [s+12800]                         layout.py:36
+  .inst 0x0020104f //   267 stx x4,x5, [s+12800]                 strips.py:26 > edges.py:43
   movz x16, #0x1100
   movk x16, #0x700, lsl #16
-  .inst 0x00201130 //   265 extrv x[256] = z[0::2, 24]                   layout.py:36
+  .inst 0x00201130 //   265 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x1d00, lsl #48
-  .inst 0x00201082 //   250 ldz z29, [s_t+18368]                         layout.py:34
+  .inst 0x00201082 //   250 ldz z29, [s_t+18368]                 strips.py:26 > transposition.py:15
   movz x3, #0x1140
   movk x3, #0x720, lsl #16
-  .inst 0x00201123 //   266 extrv x[320] = z[0::2, 25]                   layout.py:36
+  .inst 0x00201123 //   266 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
   add x4, x2, #1280
   movk x4, #0x1f00, lsl #48
-  .inst 0x00201084 //   251 ldz z31, [s_t+19648]                         layout.py:34
+  .inst 0x00201084 //   251 ldz z31, [s_t+19648]                 strips.py:26 > transposition.py:15
   add x5, x5, #384
   movk x5, #0x4600, lsl #48
-  .inst 0x00201045 //   269 stx x6,x7, [s+12928]                         layout.py:36
+  .inst 0x00201045 //   269 stx x6,x7, [s+12928]                 strips.py:26 > edges.py:43
   movz x6, #0x1180
   movk x6, #0x740, lsl #16
-  .inst 0x00201126 //   267 extrv x[384] = z[0::2, 26]                   layout.py:36
+  .inst 0x00201126 //   267 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
   add x7, x2, #2560
   movk x7, #0x2100, lsl #48
-  .inst 0x00201087 //   252 ldz z33, [s_t+20928]                         layout.py:34
+  .inst 0x00201087 //   252 ldz z33, [s_t+20928]                 strips.py:26 > transposition.py:15
   movz x8, #0x11c0
   movk x8, #0x760, lsl #16
-  .inst 0x00201128 //   268 extrv x[448] = z[0::2, 27]                   layout.py:36
+  .inst 0x00201128 //   268 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x2300, lsl #48
-  .inst 0x00201089 //   253 ldz z35, [s_t+22208]                         layout.py:34
+  .inst 0x00201089 //   253 ldz z35, [s_t+22208]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
-  .inst 0x0020106a //   271 sty y4,y5, [s+13056]                         layout.py:36
+  .inst 0x0020106a //   271 sty y4,y5, [s+13056]                 strips.py:26 > edges.py:43
   movz x11, #0x1500
   movk x11, #0x780, lsl #16
-  .inst 0x0020112b //   269 extrv y[256] = z[0::2, 28]                   layout.py:36
+  .inst 0x0020112b //   269 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x2500, lsl #48
-  .inst 0x0020108c //   254 ldz z37, [s_t+23488]                         layout.py:34
+  .inst 0x0020108c //   254 ldz z37, [s_t+23488]                 strips.py:26 > transposition.py:15
   movz x13, #0x1540
   movk x13, #0x7a0, lsl #16
-  .inst 0x0020112d //   270 extrv y[320] = z[0::2, 29]                   layout.py:36
+  .inst 0x0020112d //   270 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x2700, lsl #48
-  .inst 0x0020108e //   255 ldz z39, [s_t+24768]                         layout.py:34
+  .inst 0x0020108e //   255 ldz z39, [s_t+24768]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
-  .inst 0x0020106f //   273 sty y6,y7, [s+13184]                         layout.py:36
+  .inst 0x0020106f //   273 sty y6,y7, [s+13184]                 strips.py:26 > edges.py:43
   movz x16, #0x1580
   movk x16, #0x7c0, lsl #16
-  .inst 0x00201130 //   271 extrv y[384] = z[0::2, 30]                   layout.py:36
+  .inst 0x00201130 //   271 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x2900, lsl #48
-  .inst 0x00201082 //   256 ldz z41, [s_t+26048]                         layout.py:34
+  .inst 0x00201082 //   256 ldz z41, [s_t+26048]                 strips.py:26 > transposition.py:15
   movz x3, #0x15c0
   movk x3, #0x7e0, lsl #16
-  .inst 0x00201123 //   272 extrv y[448] = z[0::2, 31]                   layout.py:36
+  .inst 0x00201123 //   272 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
   add x4, x2, #1280
   movk x4, #0x2b00, lsl #48
-  .inst 0x00201084 //   257 ldz z43, [s_t+27328]                         layout.py:34
+  .inst 0x00201084 //   257 ldz z43, [s_t+27328]                 strips.py:26 > transposition.py:15
   add x5, x2, #2560
   movk x5, #0x2d00, lsl #48
-  .inst 0x00201085 //   258 ldz z45, [s_t+28608]                         layout.py:34
+  .inst 0x00201085 //   258 ldz z45, [s_t+28608]                 strips.py:26 > transposition.py:15
   add x6, x2, #3840
   movk x6, #0x2f00, lsl #48
-  .inst 0x00201086 //   259 ldz z47, [s_t+29888]                         layout.py:34
+  .inst 0x00201086 //   259 ldz z47, [s_t+29888]                 strips.py:26 > transposition.py:15
   add x7, x10, #256
   movk x7, #0x4000, lsl #48
-  .inst 0x00201047 //   275 stx x0,x1, [s+13312]                         layout.py:36
+  .inst 0x00201047 //   275 stx x0,x1, [s+13312]                 strips.py:26 > edges.py:43
   add x8, x4, #3840
   movk x8, #0x3100, lsl #48
-  .inst 0x00201088 //   260 ldz z49, [s_t+31168]                         layout.py:34
+  .inst 0x00201088 //   260 ldz z49, [s_t+31168]                 strips.py:26 > transposition.py:15
   add x9, x5, #3840
   movk x9, #0x3300, lsl #48
-  .inst 0x00201089 //   261 ldz z51, [s_t+32448]                         layout.py:34
+  .inst 0x00201089 //   261 ldz z51, [s_t+32448]                 strips.py:26 > transposition.py:15
   add x10, x10, #384
   movk x10, #0x4200, lsl #48
-  .inst 0x0020104a //   277 stx x2,x3, [s+13440]                         layout.py:36
+  .inst 0x0020104a //   277 stx x2,x3, [s+13440]                 strips.py:26 > edges.py:43
   add x11, x6, #3840
   movk x11, #0x3500, lsl #48
-  .inst 0x0020108b //   262 ldz z53, [s_t+33728]                         layout.py:34
+  .inst 0x0020108b //   262 ldz z53, [s_t+33728]                 strips.py:26 > transposition.py:15
   add x12, x8, #3840
   movk x12, #0x3700, lsl #48
-  .inst 0x0020108c //   263 ldz z55, [s_t+35008]                         layout.py:34
+  .inst 0x0020108c //   263 ldz z55, [s_t+35008]                 strips.py:26 > transposition.py:15
   add x13, x7, #256
-  .inst 0x0020106d //   279 sty y0,y1, [s+13568]                         layout.py:36
+  .inst 0x0020106d //   279 sty y0,y1, [s+13568]                 strips.py:26 > edges.py:43
   add x14, x9, #3840
   movk x14, #0x3900, lsl #48
-  .inst 0x0020108e //   264 ldz z57, [s_t+36288]                         layout.py:34
+  .inst 0x0020108e //   264 ldz z57, [s_t+36288]                 strips.py:26 > transposition.py:15
   add x15, x11, #3840
   movk x15, #0x3b00, lsl #48
-  .inst 0x0020108f //   265 ldz z59, [s_t+37568]                         layout.py:34
+  .inst 0x0020108f //   265 ldz z59, [s_t+37568]                 strips.py:26 > transposition.py:15
   add x16, x10, #256
-  .inst 0x00201070 //   281 sty y2,y3, [s+13696]                         layout.py:36
+  .inst 0x00201070 //   281 sty y2,y3, [s+13696]                 strips.py:26 > edges.py:43
   add x2, x12, #3840
   movk x2, #0x3d00, lsl #48
-  .inst 0x00201082 //   266 ldz z61, [s_t+38848]                         layout.py:34
+  .inst 0x00201082 //   266 ldz z61, [s_t+38848]                 strips.py:26 > transposition.py:15
   add x3, x14, #3840
   movk x3, #0x3f00, lsl #48
-  .inst 0x00201083 //   267 ldz z63, [s_t+40128]                         layout.py:34
+  .inst 0x00201083 //   267 ldz z63, [s_t+40128]                 strips.py:26 > transposition.py:15
   add x4, x7, #512
   movk x4, #0x4400, lsl #48
-  .inst 0x00201044 //   283 stx x4,x5, [s+13824]                         layout.py:36
+  .inst 0x00201044 //   283 stx x4,x5, [s+13824]                 strips.py:26 > edges.py:43
   add x5, x7, #640
   movk x5, #0x4600, lsl #48
-  .inst 0x00201045 //   285 stx x6,x7, [s+13952]                         layout.py:36
+  .inst 0x00201045 //   285 stx x6,x7, [s+13952]                 strips.py:26 > edges.py:43
   add x6, x4, #256
-  .inst 0x00201066 //   287 sty y4,y5, [s+14080]                         layout.py:36
+  .inst 0x00201066 //   287 sty y4,y5, [s+14080]                 strips.py:26 > edges.py:43
   movz x7, #0x1000
   movk x7, #0x410, lsl #16
-  .inst 0x00201127 //   273 extrv x[0] = z[1::2, 0]                      layout.py:36
+  .inst 0x00201127 //   273 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
   add x8, x5, #256
-  .inst 0x00201068 //   289 sty y6,y7, [s+14208]                         layout.py:36
+  .inst 0x00201068 //   289 sty y6,y7, [s+14208]                 strips.py:26 > edges.py:43
   movz x9, #0x1040
   movk x9, #0x430, lsl #16
-  .inst 0x00201129 //   274 extrv x[64] = z[1::2, 1]                     layout.py:36
+  .inst 0x00201129 //   274 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
   movz x10, #0x1080
   movk x10, #0x450, lsl #16
-  .inst 0x0020112a //   275 extrv x[128] = z[1::2, 2]                    layout.py:36
+  .inst 0x0020112a //   275 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
   movz x11, #0x10c0
   movk x11, #0x470, lsl #16
-  .inst 0x0020112b //   276 extrv x[192] = z[1::2, 3]                    layout.py:36
+  .inst 0x0020112b //   276 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
   movz x12, #0x1400
   movk x12, #0x490, lsl #16
-  .inst 0x0020112c //   277 extrv y[0] = z[1::2, 4]                      layout.py:36
+  .inst 0x0020112c //   277 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
   movz x13, #0x1440
   movk x13, #0x4b0, lsl #16
-  .inst 0x0020112d //   278 extrv y[64] = z[1::2, 5]                     layout.py:36
+  .inst 0x0020112d //   278 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
   movz x14, #0x1480
   movk x14, #0x4d0, lsl #16
-  .inst 0x0020112e //   279 extrv y[128] = z[1::2, 6]                    layout.py:36
+  .inst 0x0020112e //   279 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
   movz x15, #0x14c0
   movk x15, #0x4f0, lsl #16
-  .inst 0x0020112f //   280 extrv y[192] = z[1::2, 7]                    layout.py:36
+  .inst 0x0020112f //   280 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
   movz x16, #0x1100
   movk x16, #0x510, lsl #16
-  .inst 0x00201130 //   281 extrv x[256] = z[1::2, 8]                    layout.py:36
+  .inst 0x00201130 //   281 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
   movz x2, #0x1140
   movk x2, #0x530, lsl #16
-  .inst 0x00201122 //   282 extrv x[320] = z[1::2, 9]                    layout.py:36
+  .inst 0x00201122 //   282 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
   movz x3, #0x1180
   movk x3, #0x550, lsl #16
-  .inst 0x00201123 //   283 extrv x[384] = z[1::2, 10]                   layout.py:36
+  .inst 0x00201123 //   283 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
   movz x4, #0x11c0
   movk x4, #0x570, lsl #16
-  .inst 0x00201124 //   284 extrv x[448] = z[1::2, 11]                   layout.py:36
+  .inst 0x00201124 //   284 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
   movz x5, #0x1500
   movk x5, #0x590, lsl #16
-  .inst 0x00201125 //   285 extrv y[256] = z[1::2, 12]                   layout.py:36
+  .inst 0x00201125 //   285 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
   add x6, x1, #512
-  .inst 0x00201086 //   272 ldz z0, [s_t+512]                            layout.py:34
+  .inst 0x00201086 //   272 ldz z0, [s_t+512]                    strips.py:26 > transposition.py:15
   movz x7, #0x1540
   movk x7, #0x5b0, lsl #16
-  .inst 0x00201127 //   286 extrv y[320] = z[1::2, 13]                   layout.py:36
+  .inst 0x00201127 //   286 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
   add x8, x1, #1792
   movk x8, #0x200, lsl #48
-  .inst 0x00201088 //   273 ldz z2, [s_t+1792]                           layout.py:34
+  .inst 0x00201088 //   273 ldz z2, [s_t+1792]                   strips.py:26 > transposition.py:15
   movz x9, #0x1580
   movk x9, #0x5d0, lsl #16
-  .inst 0x00201129 //   287 extrv y[384] = z[1::2, 14]                   layout.py:36
+  .inst 0x00201129 //   287 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
   add x10, x1, #3072
   movk x10, #0x400, lsl #48
-  .inst 0x0020108a //   274 ldz z4, [s_t+3072]                           layout.py:34
+  .inst 0x0020108a //   274 ldz z4, [s_t+3072]                   strips.py:26 > transposition.py:15
   movz x11, #0x15c0
   movk x11, #0x5f0, lsl #16
-  .inst 0x0020112b //   288 extrv y[448] = z[1::2, 15]                   layout.py:36
+  .inst 0x0020112b //   288 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
   add x12, x6, #3840
   movk x12, #0x600, lsl #48
-  .inst 0x0020108c //   275 ldz z6, [s_t+4352]                           layout.py:34
+  .inst 0x0020108c //   275 ldz z6, [s_t+4352]                   strips.py:26 > transposition.py:15
   add x13, x8, #3840
   movk x13, #0x800, lsl #48
-  .inst 0x0020108d //   276 ldz z8, [s_t+5632]                           layout.py:34
+  .inst 0x0020108d //   276 ldz z8, [s_t+5632]                   strips.py:26 > transposition.py:15
   add x14, x10, #3840
   movk x14, #0xa00, lsl #48
-  .inst 0x0020108e //   277 ldz z10, [s_t+6912]                          layout.py:34
+  .inst 0x0020108e //   277 ldz z10, [s_t+6912]                  strips.py:26 > transposition.py:15
   add x15, x0, #2048
   add x15, x15, #3, lsl #12
   movk x15, #0x4000, lsl #48
-  .inst 0x0020104f //   291 stx x0,x1, [s+14336]                         layout.py:36
+  .inst 0x0020104f //   291 stx x0,x1, [s+14336]                 strips.py:26 > edges.py:43
   movz x16, #0x1000
   movk x16, #0x610, lsl #16
-  .inst 0x00201130 //   289 extrv x[0] = z[1::2, 16]                     layout.py:36
+  .inst 0x00201130 //   289 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
   add x2, x1, #2, lsl #12
   movk x2, #0xc00, lsl #48
-  .inst 0x00201082 //   278 ldz z12, [s_t+8192]                          layout.py:34
+  .inst 0x00201082 //   278 ldz z12, [s_t+8192]                  strips.py:26 > transposition.py:15
   movz x3, #0x1040
   movk x3, #0x630, lsl #16
-  .inst 0x00201123 //   290 extrv x[64] = z[1::2, 17]                    layout.py:36
+  .inst 0x00201123 //   290 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
   add x4, x2, #1280
   movk x4, #0xe00, lsl #48
-  .inst 0x00201084 //   279 ldz z14, [s_t+9472]                          layout.py:34
+  .inst 0x00201084 //   279 ldz z14, [s_t+9472]                  strips.py:26 > transposition.py:15
   add x5, x15, #128
   movk x5, #0x4200, lsl #48
-  .inst 0x00201045 //   293 stx x2,x3, [s+14464]                         layout.py:36
+  .inst 0x00201045 //   293 stx x2,x3, [s+14464]                 strips.py:26 > edges.py:43
   movz x6, #0x1080
   movk x6, #0x650, lsl #16
-  .inst 0x00201126 //   291 extrv x[128] = z[1::2, 18]                   layout.py:36
+  .inst 0x00201126 //   291 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
   add x7, x2, #2560
   movk x7, #0x1000, lsl #48
-  .inst 0x00201087 //   280 ldz z16, [s_t+10752]                         layout.py:34
+  .inst 0x00201087 //   280 ldz z16, [s_t+10752]                 strips.py:26 > transposition.py:15
   movz x8, #0x10c0
   movk x8, #0x670, lsl #16
-  .inst 0x00201128 //   292 extrv x[192] = z[1::2, 19]                   layout.py:36
+  .inst 0x00201128 //   292 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x1200, lsl #48
-  .inst 0x00201089 //   281 ldz z18, [s_t+12032]                         layout.py:34
+  .inst 0x00201089 //   281 ldz z18, [s_t+12032]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
-  .inst 0x0020106a //   295 sty y0,y1, [s+14592]                         layout.py:36
+  .inst 0x0020106a //   295 sty y0,y1, [s+14592]                 strips.py:26 > edges.py:43
   movz x11, #0x1400
   movk x11, #0x690, lsl #16
-  .inst 0x0020112b //   293 extrv y[0] = z[1::2, 20]                     layout.py:36
+  .inst 0x0020112b //   293 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x1400, lsl #48
-  .inst 0x0020108c //   282 ldz z20, [s_t+13312]                         layout.py:34
+  .inst 0x0020108c //   282 ldz z20, [s_t+13312]                 strips.py:26 > transposition.py:15
   movz x13, #0x1440
   movk x13, #0x6b0, lsl #16
-  .inst 0x0020112d //   294 extrv y[64] = z[1::2, 21]                    layout.py:36
+  .inst 0x0020112d //   294 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x1600, lsl #48
-  .inst 0x0020108e //   283 ldz z22, [s_t+14592]                         layout.py:34
+  .inst 0x0020108e //   283 ldz z22, [s_t+14592]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
-  .inst 0x0020106f //   297 sty y2,y3, [s+14720]                         layout.py:36
+  .inst 0x0020106f //   297 sty y2,y3, [s+14720]                 strips.py:26 > edges.py:43
   movz x16, #0x1480
   movk x16, #0x6d0, lsl #16
-  .inst 0x00201130 //   295 extrv y[128] = z[1::2, 22]                   layout.py:36
+  .inst 0x00201130 //   295 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x1800, lsl #48
-  .inst 0x00201082 //   284 ldz z24, [s_t+15872]                         layout.py:34
+  .inst 0x00201082 //   284 ldz z24, [s_t+15872]                 strips.py:26 > transposition.py:15
   movz x3, #0x14c0
   movk x3, #0x6f0, lsl #16
-  .inst 0x00201123 //   296 extrv y[192] = z[1::2, 23]                   layout.py:36
+  .inst 0x00201123 //   296 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
   add x4, x2, #1280
   movk x4, #0x1a00, lsl #48
-  .inst 0x00201084 //   285 ldz z26, [s_t+17152]                         layout.py:34
+  .inst 0x00201084 //   285 ldz z26, [s_t+17152]                 strips.py:26 > transposition.py:15
   add x5, x10, #256
   movk x5, #0x4400, lsl #48
-  .inst 0x00201045 //   299 stx x4,x5, [s+14848]                         layout.py:36
+  .inst 0x00201045 //   299 stx x4,x5, [s+14848]                 strips.py:26 > edges.py:43
   movz x6, #0x1100
   movk x6, #0x710, lsl #16
-  .inst 0x00201126 //   297 extrv x[256] = z[1::2, 24]                   layout.py:36
+  .inst 0x00201126 //   297 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
   add x7, x2, #2560
   movk x7, #0x1c00, lsl #48
-  .inst 0x00201087 //   286 ldz z28, [s_t+18432]                         layout.py:34
+  .inst 0x00201087 //   286 ldz z28, [s_t+18432]                 strips.py:26 > transposition.py:15
   movz x8, #0x1140
   movk x8, #0x730, lsl #16
-  .inst 0x00201128 //   298 extrv x[320] = z[1::2, 25]                   layout.py:36
+  .inst 0x00201128 //   298 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x1e00, lsl #48
-  .inst 0x00201089 //   287 ldz z30, [s_t+19712]                         layout.py:34
+  .inst 0x00201089 //   287 ldz z30, [s_t+19712]                 strips.py:26 > transposition.py:15
   add x10, x10, #384
   movk x10, #0x4600, lsl #48
-  .inst 0x0020104a //   301 stx x6,x7, [s+14976]                         layout.py:36
+  .inst 0x0020104a //   301 stx x6,x7, [s+14976]                 strips.py:26 > edges.py:43
   movz x11, #0x1180
   movk x11, #0x750, lsl #16
-  .inst 0x0020112b //   299 extrv x[384] = z[1::2, 26]                   layout.py:36
+  .inst 0x0020112b //   299 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x2000, lsl #48
-  .inst 0x0020108c //   288 ldz z32, [s_t+20992]                         layout.py:34
+  .inst 0x0020108c //   288 ldz z32, [s_t+20992]                 strips.py:26 > transposition.py:15
   movz x13, #0x11c0
   movk x13, #0x770, lsl #16
-  .inst 0x0020112d //   300 extrv x[448] = z[1::2, 27]                   layout.py:36
+  .inst 0x0020112d //   300 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x2200, lsl #48
-  .inst 0x0020108e //   289 ldz z34, [s_t+22272]                         layout.py:34
+  .inst 0x0020108e //   289 ldz z34, [s_t+22272]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
-  .inst 0x0020106f //   303 sty y4,y5, [s+15104]                         layout.py:36
+  .inst 0x0020106f //   303 sty y4,y5, [s+15104]                 strips.py:26 > edges.py:43
   movz x16, #0x1500
   movk x16, #0x790, lsl #16
-  .inst 0x00201130 //   301 extrv y[256] = z[1::2, 28]                   layout.py:36
+  .inst 0x00201130 //   301 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x2400, lsl #48
-  .inst 0x00201082 //   290 ldz z36, [s_t+23552]                         layout.py:34
+  .inst 0x00201082 //   290 ldz z36, [s_t+23552]                 strips.py:26 > transposition.py:15
   movz x3, #0x1540
   movk x3, #0x7b0, lsl #16
-  .inst 0x00201123 //   302 extrv y[320] = z[1::2, 29]                   layout.py:36
+  .inst 0x00201123 //   302 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
   add x4, x2, #1280
   movk x4, #0x2600, lsl #48
-  .inst 0x00201084 //   291 ldz z38, [s_t+24832]                         layout.py:34
+  .inst 0x00201084 //   291 ldz z38, [s_t+24832]                 strips.py:26 > transposition.py:15
   add x5, x10, #256
-  .inst 0x00201065 //   305 sty y6,y7, [s+15232]                         layout.py:36
+  .inst 0x00201065 //   305 sty y6,y7, [s+15232]                 strips.py:26 > edges.py:43
   movz x6, #0x1580
   movk x6, #0x7d0, lsl #16
-  .inst 0x00201126 //   303 extrv y[384] = z[1::2, 30]                   layout.py:36
+  .inst 0x00201126 //   303 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
   add x7, x2, #2560
   movk x7, #0x2800, lsl #48
-  .inst 0x00201087 //   292 ldz z40, [s_t+26112]                         layout.py:34
+  .inst 0x00201087 //   292 ldz z40, [s_t+26112]                 strips.py:26 > transposition.py:15
   movz x8, #0x15c0
   movk x8, #0x7f0, lsl #16
-  .inst 0x00201128 //   304 extrv y[448] = z[1::2, 31]                   layout.py:36
+  .inst 0x00201128 //   304 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x2a00, lsl #48
-  .inst 0x00201089 //   293 ldz z42, [s_t+27392]                         layout.py:34
+  .inst 0x00201089 //   293 ldz z42, [s_t+27392]                 strips.py:26 > transposition.py:15
   add x10, x1, #7, lsl #12
   movk x10, #0x2c00, lsl #48
-  .inst 0x0020108a //   294 ldz z44, [s_t+28672]                         layout.py:34
+  .inst 0x0020108a //   294 ldz z44, [s_t+28672]                 strips.py:26 > transposition.py:15
   add x11, x10, #1280
   movk x11, #0x2e00, lsl #48
-  .inst 0x0020108b //   295 ldz z46, [s_t+29952]                         layout.py:34
+  .inst 0x0020108b //   295 ldz z46, [s_t+29952]                 strips.py:26 > transposition.py:15
   add x12, x5, #128
   movk x12, #0x4000, lsl #48
-  .inst 0x0020104c //   307 stx x0,x1, [s+15360]                         layout.py:36
+  .inst 0x0020104c //   307 stx x0,x1, [s+15360]                 strips.py:26 > edges.py:43
   add x13, x10, #2560
   movk x13, #0x3000, lsl #48
-  .inst 0x0020108d //   296 ldz z48, [s_t+31232]                         layout.py:34
+  .inst 0x0020108d //   296 ldz z48, [s_t+31232]                 strips.py:26 > transposition.py:15
   add x14, x10, #3840
   movk x14, #0x3200, lsl #48
-  .inst 0x0020108e //   297 ldz z50, [s_t+32512]                         layout.py:34
+  .inst 0x0020108e //   297 ldz z50, [s_t+32512]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
   movk x15, #0x4200, lsl #48
-  .inst 0x0020104f //   309 stx x2,x3, [s+15488]                         layout.py:36
+  .inst 0x0020104f //   309 stx x2,x3, [s+15488]                 strips.py:26 > edges.py:43
   add x16, x11, #3840
   movk x16, #0x3400, lsl #48
-  .inst 0x00201090 //   298 ldz z52, [s_t+33792]                         layout.py:34
+  .inst 0x00201090 //   298 ldz z52, [s_t+33792]                 strips.py:26 > transposition.py:15
   add x2, x13, #3840
   movk x2, #0x3600, lsl #48
-  .inst 0x00201082 //   299 ldz z54, [s_t+35072]                         layout.py:34
+  .inst 0x00201082 //   299 ldz z54, [s_t+35072]                 strips.py:26 > transposition.py:15
   add x3, x12, #256
-  .inst 0x00201063 //   311 sty y0,y1, [s+15616]                         layout.py:36
+  .inst 0x00201063 //   311 sty y0,y1, [s+15616]                 strips.py:26 > edges.py:43
   add x4, x14, #3840
   movk x4, #0x3800, lsl #48
-  .inst 0x00201084 //   300 ldz z56, [s_t+36352]                         layout.py:34
+  .inst 0x00201084 //   300 ldz z56, [s_t+36352]                 strips.py:26 > transposition.py:15
   add x5, x2, #2560
   movk x5, #0x3a00, lsl #48
-  .inst 0x00201085 //   301 ldz z58, [s_t+37632]                         layout.py:34
+  .inst 0x00201085 //   301 ldz z58, [s_t+37632]                 strips.py:26 > transposition.py:15
   add x6, x15, #256
-  .inst 0x00201066 //   313 sty y2,y3, [s+15744]                         layout.py:36
+  .inst 0x00201066 //   313 sty y2,y3, [s+15744]                 strips.py:26 > edges.py:43
   add x7, x2, #3840
   movk x7, #0x3c00, lsl #48
-  .inst 0x00201087 //   302 ldz z60, [s_t+38912]                         layout.py:34
+  .inst 0x00201087 //   302 ldz z60, [s_t+38912]                 strips.py:26 > transposition.py:15
   add x8, x4, #3840
   movk x8, #0x3e00, lsl #48
-  .inst 0x00201088 //   303 ldz z62, [s_t+40192]                         layout.py:34
+  .inst 0x00201088 //   303 ldz z62, [s_t+40192]                 strips.py:26 > transposition.py:15
   add x9, x12, #512
   movk x9, #0x4400, lsl #48
-  .inst 0x00201049 //   315 stx x4,x5, [s+15872]                         layout.py:36
+  .inst 0x00201049 //   315 stx x4,x5, [s+15872]                 strips.py:26 > edges.py:43
   add x10, x12, #640
   movk x10, #0x4600, lsl #48
-  .inst 0x0020104a //   317 stx x6,x7, [s+16000]                         layout.py:36
+  .inst 0x0020104a //   317 stx x6,x7, [s+16000]                 strips.py:26 > edges.py:43
   add x11, x9, #256
-  .inst 0x0020106b //   319 sty y4,y5, [s+16128]                         layout.py:36
+  .inst 0x0020106b //   319 sty y4,y5, [s+16128]                 strips.py:26 > edges.py:43
   movz x12, #0x1000
   movk x12, #0x400, lsl #16
-  .inst 0x0020112c //   309 extrv x[0] = z[0::2, 0]                      layout.py:36
+  .inst 0x0020112c //   309 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
   add x13, x10, #256
-  .inst 0x0020106d //   321 sty y6,y7, [s+16256]                         layout.py:36
+  .inst 0x0020106d //   321 sty y6,y7, [s+16256]                 strips.py:26 > edges.py:43
   movz x14, #0x1040
   movk x14, #0x420, lsl #16
-  .inst 0x0020112e //   310 extrv x[64] = z[0::2, 1]                     layout.py:36
+  .inst 0x0020112e //   310 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
   movz x15, #0x1080
   movk x15, #0x440, lsl #16
-  .inst 0x0020112f //   311 extrv x[128] = z[0::2, 2]                    layout.py:36
+  .inst 0x0020112f //   311 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
   movz x16, #0x10c0
   movk x16, #0x460, lsl #16
-  .inst 0x00201130 //   312 extrv x[192] = z[0::2, 3]                    layout.py:36
+  .inst 0x00201130 //   312 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
   movz x2, #0x1400
   movk x2, #0x480, lsl #16
-  .inst 0x00201122 //   313 extrv y[0] = z[0::2, 4]                      layout.py:36
+  .inst 0x00201122 //   313 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
   movz x3, #0x1440
   movk x3, #0x4a0, lsl #16
-  .inst 0x00201123 //   314 extrv y[64] = z[0::2, 5]                     layout.py:36
+  .inst 0x00201123 //   314 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
   movz x4, #0x1480
   movk x4, #0x4c0, lsl #16
-  .inst 0x00201124 //   315 extrv y[128] = z[0::2, 6]                    layout.py:36
+  .inst 0x00201124 //   315 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
   movz x5, #0x14c0
   movk x5, #0x4e0, lsl #16
-  .inst 0x00201125 //   316 extrv y[192] = z[0::2, 7]                    layout.py:36
+  .inst 0x00201125 //   316 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
   movz x6, #0x1100
   movk x6, #0x500, lsl #16
-  .inst 0x00201126 //   317 extrv x[256] = z[0::2, 8]                    layout.py:36
+  .inst 0x00201126 //   317 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
   movz x7, #0x1140
   movk x7, #0x520, lsl #16
-  .inst 0x00201127 //   318 extrv x[320] = z[0::2, 9]                    layout.py:36
+  .inst 0x00201127 //   318 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
   movz x8, #0x1180
   movk x8, #0x540, lsl #16
-  .inst 0x00201128 //   319 extrv x[384] = z[0::2, 10]                   layout.py:36
+  .inst 0x00201128 //   319 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
   movz x9, #0x11c0
   movk x9, #0x560, lsl #16
-  .inst 0x00201129 //   320 extrv x[448] = z[0::2, 11]                   layout.py:36
+  .inst 0x00201129 //   320 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
   movz x10, #0x1500
   movk x10, #0x580, lsl #16
-  .inst 0x0020112a //   321 extrv y[256] = z[0::2, 12]                   layout.py:36
+  .inst 0x0020112a //   321 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
   add x11, x1, #576
   movk x11, #0x100, lsl #48
-  .inst 0x0020108b //   304 ldz z1, [s_t+576]                            layout.py:34
+  .inst 0x0020108b //   304 ldz z1, [s_t+576]                    strips.py:26 > transposition.py:15
   movz x12, #0x1540
   movk x12, #0x5a0, lsl #16
-  .inst 0x0020112c //   322 extrv y[320] = z[0::2, 13]                   layout.py:36
+  .inst 0x0020112c //   322 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
   add x13, x1, #1856
   movk x13, #0x300, lsl #48
-  .inst 0x0020108d //   305 ldz z3, [s_t+1856]                           layout.py:34
+  .inst 0x0020108d //   305 ldz z3, [s_t+1856]                   strips.py:26 > transposition.py:15
   movz x14, #0x1580
   movk x14, #0x5c0, lsl #16
-  .inst 0x0020112e //   323 extrv y[384] = z[0::2, 14]                   layout.py:36
+  .inst 0x0020112e //   323 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
   add x15, x1, #3136
   movk x15, #0x500, lsl #48
-  .inst 0x0020108f //   306 ldz z5, [s_t+3136]                           layout.py:34
+  .inst 0x0020108f //   306 ldz z5, [s_t+3136]                   strips.py:26 > transposition.py:15
   movz x16, #0x15c0
   movk x16, #0x5e0, lsl #16
-  .inst 0x00201130 //   324 extrv y[448] = z[0::2, 15]                   layout.py:36
+  .inst 0x00201130 //   324 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
   add x2, x11, #3840
   movk x2, #0x700, lsl #48
-  .inst 0x00201082 //   307 ldz z7, [s_t+4416]                           layout.py:34
+  .inst 0x00201082 //   307 ldz z7, [s_t+4416]                   strips.py:26 > transposition.py:15
   add x3, x13, #3840
   movk x3, #0x900, lsl #48
-  .inst 0x00201083 //   308 ldz z9, [s_t+5696]                           layout.py:34
+  .inst 0x00201083 //   308 ldz z9, [s_t+5696]                   strips.py:26 > transposition.py:15
   add x4, x15, #3840
   movk x4, #0xb00, lsl #48
-  .inst 0x00201084 //   309 ldz z11, [s_t+6976]                          layout.py:34
+  .inst 0x00201084 //   309 ldz z11, [s_t+6976]                  strips.py:26 > transposition.py:15
   add x5, x0, #4, lsl #12
   movk x5, #0x4000, lsl #48
-  .inst 0x00201045 //   327 stx x0,x1, [s+16384]                         layout.py:36
+  .inst 0x00201045 //   327 stx x0,x1, [s+16384]                 strips.py:26 > edges.py:43
   movz x6, #0x1000
   movk x6, #0x600, lsl #16
-  .inst 0x00201126 //   325 extrv x[0] = z[0::2, 16]                     layout.py:36
+  .inst 0x00201126 //   325 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
   add x7, x2, #3840
   movk x7, #0xd00, lsl #48
-  .inst 0x00201087 //   310 ldz z13, [s_t+8256]                          layout.py:34
+  .inst 0x00201087 //   310 ldz z13, [s_t+8256]                  strips.py:26 > transposition.py:15
   movz x8, #0x1040
   movk x8, #0x620, lsl #16
-  .inst 0x00201128 //   326 extrv x[64] = z[0::2, 17]                    layout.py:36
+  .inst 0x00201128 //   326 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
   add x9, x3, #3840
   movk x9, #0xf00, lsl #48
-  .inst 0x00201089 //   311 ldz z15, [s_t+9536]                          layout.py:34
+  .inst 0x00201089 //   311 ldz z15, [s_t+9536]                  strips.py:26 > transposition.py:15
   add x10, x5, #128
   movk x10, #0x4200, lsl #48
-  .inst 0x0020104a //   329 stx x2,x3, [s+16512]                         layout.py:36
+  .inst 0x0020104a //   329 stx x2,x3, [s+16512]                 strips.py:26 > edges.py:43
   movz x11, #0x1080
   movk x11, #0x640, lsl #16
-  .inst 0x0020112b //   327 extrv x[128] = z[0::2, 18]                   layout.py:36
+  .inst 0x0020112b //   327 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x1100, lsl #48
-  .inst 0x0020108c //   312 ldz z17, [s_t+10816]                         layout.py:34
+  .inst 0x0020108c //   312 ldz z17, [s_t+10816]                 strips.py:26 > transposition.py:15
   movz x13, #0x10c0
   movk x13, #0x660, lsl #16
-  .inst 0x0020112d //   328 extrv x[192] = z[0::2, 19]                   layout.py:36
+  .inst 0x0020112d //   328 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x1300, lsl #48
-  .inst 0x0020108e //   313 ldz z19, [s_t+12096]                         layout.py:34
+  .inst 0x0020108e //   313 ldz z19, [s_t+12096]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
-  .inst 0x0020106f //   331 sty y0,y1, [s+16640]                         layout.py:36
+  .inst 0x0020106f //   331 sty y0,y1, [s+16640]                 strips.py:26 > edges.py:43
   movz x16, #0x1400
   movk x16, #0x680, lsl #16
-  .inst 0x00201130 //   329 extrv y[0] = z[0::2, 20]                     layout.py:36
+  .inst 0x00201130 //   329 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x1500, lsl #48
-  .inst 0x00201082 //   314 ldz z21, [s_t+13376]                         layout.py:34
+  .inst 0x00201082 //   314 ldz z21, [s_t+13376]                 strips.py:26 > transposition.py:15
   movz x3, #0x1440
   movk x3, #0x6a0, lsl #16
-  .inst 0x00201123 //   330 extrv y[64] = z[0::2, 21]                    layout.py:36
+  .inst 0x00201123 //   330 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
   add x4, x12, #3840
   movk x4, #0x1700, lsl #48
-  .inst 0x00201084 //   315 ldz z23, [s_t+14656]                         layout.py:34
+  .inst 0x00201084 //   315 ldz z23, [s_t+14656]                 strips.py:26 > transposition.py:15
   add x5, x10, #256
-  .inst 0x00201065 //   333 sty y2,y3, [s+16768]                         layout.py:36
+  .inst 0x00201065 //   333 sty y2,y3, [s+16768]                 strips.py:26 > edges.py:43
   movz x6, #0x1480
   movk x6, #0x6c0, lsl #16
-  .inst 0x00201126 //   331 extrv y[128] = z[0::2, 22]                   layout.py:36
+  .inst 0x00201126 //   331 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
   add x7, x2, #2560
   movk x7, #0x1900, lsl #48
-  .inst 0x00201087 //   316 ldz z25, [s_t+15936]                         layout.py:34
+  .inst 0x00201087 //   316 ldz z25, [s_t+15936]                 strips.py:26 > transposition.py:15
   movz x8, #0x14c0
   movk x8, #0x6e0, lsl #16
-  .inst 0x00201128 //   332 extrv y[192] = z[0::2, 23]                   layout.py:36
+  .inst 0x00201128 //   332 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x1b00, lsl #48
-  .inst 0x00201089 //   317 ldz z27, [s_t+17216]                         layout.py:34
+  .inst 0x00201089 //   317 ldz z27, [s_t+17216]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
   movk x10, #0x4400, lsl #48
-  .inst 0x0020104a //   335 stx x4,x5, [s+16896]                         layout.py:36
+  .inst 0x0020104a //   335 stx x4,x5, [s+16896]                 strips.py:26 > edges.py:43
   movz x11, #0x1100
   movk x11, #0x700, lsl #16
-  .inst 0x0020112b //   333 extrv x[256] = z[0::2, 24]                   layout.py:36
+  .inst 0x0020112b //   333 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x1d00, lsl #48
-  .inst 0x0020108c //   318 ldz z29, [s_t+18496]                         layout.py:34
+  .inst 0x0020108c //   318 ldz z29, [s_t+18496]                 strips.py:26 > transposition.py:15
   movz x13, #0x1140
   movk x13, #0x720, lsl #16
-  .inst 0x0020112d //   334 extrv x[320] = z[0::2, 25]                   layout.py:36
+  .inst 0x0020112d //   334 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x1f00, lsl #48
-  .inst 0x0020108e //   319 ldz z31, [s_t+19776]                         layout.py:34
+  .inst 0x0020108e //   319 ldz z31, [s_t+19776]                 strips.py:26 > transposition.py:15
   add x15, x15, #384
   movk x15, #0x4600, lsl #48
-  .inst 0x0020104f //   337 stx x6,x7, [s+17024]                         layout.py:36
+  .inst 0x0020104f //   337 stx x6,x7, [s+17024]                 strips.py:26 > edges.py:43
   movz x16, #0x1180
   movk x16, #0x740, lsl #16
-  .inst 0x00201130 //   335 extrv x[384] = z[0::2, 26]                   layout.py:36
+  .inst 0x00201130 //   335 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x2100, lsl #48
-  .inst 0x00201082 //   320 ldz z33, [s_t+21056]                         layout.py:34
+  .inst 0x00201082 //   320 ldz z33, [s_t+21056]                 strips.py:26 > transposition.py:15
   movz x3, #0x11c0
   movk x3, #0x760, lsl #16
-  .inst 0x00201123 //   336 extrv x[448] = z[0::2, 27]                   layout.py:36
+  .inst 0x00201123 //   336 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
   add x4, x12, #3840
   movk x4, #0x2300, lsl #48
-  .inst 0x00201084 //   321 ldz z35, [s_t+22336]                         layout.py:34
+  .inst 0x00201084 //   321 ldz z35, [s_t+22336]                 strips.py:26 > transposition.py:15
   add x5, x10, #256
-  .inst 0x00201065 //   339 sty y4,y5, [s+17152]                         layout.py:36
+  .inst 0x00201065 //   339 sty y4,y5, [s+17152]                 strips.py:26 > edges.py:43
   movz x6, #0x1500
   movk x6, #0x780, lsl #16
-  .inst 0x00201126 //   337 extrv y[256] = z[0::2, 28]                   layout.py:36
+  .inst 0x00201126 //   337 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
   add x7, x2, #2560
   movk x7, #0x2500, lsl #48
-  .inst 0x00201087 //   322 ldz z37, [s_t+23616]                         layout.py:34
+  .inst 0x00201087 //   322 ldz z37, [s_t+23616]                 strips.py:26 > transposition.py:15
   movz x8, #0x1540
   movk x8, #0x7a0, lsl #16
-  .inst 0x00201128 //   338 extrv y[320] = z[0::2, 29]                   layout.py:36
+  .inst 0x00201128 //   338 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x2700, lsl #48
-  .inst 0x00201089 //   323 ldz z39, [s_t+24896]                         layout.py:34
+  .inst 0x00201089 //   323 ldz z39, [s_t+24896]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
-  .inst 0x0020106a //   341 sty y6,y7, [s+17280]                         layout.py:36
+  .inst 0x0020106a //   341 sty y6,y7, [s+17280]                 strips.py:26 > edges.py:43
   movz x11, #0x1580
   movk x11, #0x7c0, lsl #16
-  .inst 0x0020112b //   339 extrv y[384] = z[0::2, 30]                   layout.py:36
+  .inst 0x0020112b //   339 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x2900, lsl #48
-  .inst 0x0020108c //   324 ldz z41, [s_t+26176]                         layout.py:34
+  .inst 0x0020108c //   324 ldz z41, [s_t+26176]                 strips.py:26 > transposition.py:15
   movz x13, #0x15c0
   movk x13, #0x7e0, lsl #16
-  .inst 0x0020112d //   340 extrv y[448] = z[0::2, 31]                   layout.py:36
+  .inst 0x0020112d //   340 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x2b00, lsl #48
-  .inst 0x0020108e //   325 ldz z43, [s_t+27456]                         layout.py:34
+  .inst 0x0020108e //   325 ldz z43, [s_t+27456]                 strips.py:26 > transposition.py:15
   add x15, x9, #3840
   movk x15, #0x2d00, lsl #48
-  .inst 0x0020108f //   326 ldz z45, [s_t+28736]                         layout.py:34
+  .inst 0x0020108f //   326 ldz z45, [s_t+28736]                 strips.py:26 > transposition.py:15
   add x16, x12, #3840
   movk x16, #0x2f00, lsl #48
-  .inst 0x00201090 //   327 ldz z47, [s_t+30016]                         layout.py:34
+  .inst 0x00201090 //   327 ldz z47, [s_t+30016]                 strips.py:26 > transposition.py:15
   add x2, x5, #256
   movk x2, #0x4000, lsl #48
-  .inst 0x00201042 //   343 stx x0,x1, [s+17408]                         layout.py:36
+  .inst 0x00201042 //   343 stx x0,x1, [s+17408]                 strips.py:26 > edges.py:43
   add x3, x14, #3840
   movk x3, #0x3100, lsl #48
-  .inst 0x00201083 //   328 ldz z49, [s_t+31296]                         layout.py:34
+  .inst 0x00201083 //   328 ldz z49, [s_t+31296]                 strips.py:26 > transposition.py:15
   add x4, x15, #3840
   movk x4, #0x3300, lsl #48
-  .inst 0x00201084 //   329 ldz z51, [s_t+32576]                         layout.py:34
+  .inst 0x00201084 //   329 ldz z51, [s_t+32576]                 strips.py:26 > transposition.py:15
   add x5, x5, #384
   movk x5, #0x4200, lsl #48
-  .inst 0x00201045 //   345 stx x2,x3, [s+17536]                         layout.py:36
+  .inst 0x00201045 //   345 stx x2,x3, [s+17536]                 strips.py:26 > edges.py:43
   add x6, x16, #3840
   movk x6, #0x3500, lsl #48
-  .inst 0x00201086 //   330 ldz z53, [s_t+33856]                         layout.py:34
+  .inst 0x00201086 //   330 ldz z53, [s_t+33856]                 strips.py:26 > transposition.py:15
   add x7, x3, #3840
   movk x7, #0x3700, lsl #48
-  .inst 0x00201087 //   331 ldz z55, [s_t+35136]                         layout.py:34
+  .inst 0x00201087 //   331 ldz z55, [s_t+35136]                 strips.py:26 > transposition.py:15
   add x8, x2, #256
-  .inst 0x00201068 //   347 sty y0,y1, [s+17664]                         layout.py:36
+  .inst 0x00201068 //   347 sty y0,y1, [s+17664]                 strips.py:26 > edges.py:43
   add x9, x4, #3840
   movk x9, #0x3900, lsl #48
-  .inst 0x00201089 //   332 ldz z57, [s_t+36416]                         layout.py:34
+  .inst 0x00201089 //   332 ldz z57, [s_t+36416]                 strips.py:26 > transposition.py:15
   add x10, x6, #3840
   movk x10, #0x3b00, lsl #48
-  .inst 0x0020108a //   333 ldz z59, [s_t+37696]                         layout.py:34
+  .inst 0x0020108a //   333 ldz z59, [s_t+37696]                 strips.py:26 > transposition.py:15
   add x11, x5, #256
-  .inst 0x0020106b //   349 sty y2,y3, [s+17792]                         layout.py:36
+  .inst 0x0020106b //   349 sty y2,y3, [s+17792]                 strips.py:26 > edges.py:43
   add x12, x7, #3840
   movk x12, #0x3d00, lsl #48
-  .inst 0x0020108c //   334 ldz z61, [s_t+38976]                         layout.py:34
+  .inst 0x0020108c //   334 ldz z61, [s_t+38976]                 strips.py:26 > transposition.py:15
   add x13, x9, #3840
   movk x13, #0x3f00, lsl #48
-  .inst 0x0020108d //   335 ldz z63, [s_t+40256]                         layout.py:34
+  .inst 0x0020108d //   335 ldz z63, [s_t+40256]                 strips.py:26 > transposition.py:15
   add x14, x2, #512
   movk x14, #0x4400, lsl #48
-  .inst 0x0020104e //   351 stx x4,x5, [s+17920]                         layout.py:36
+  .inst 0x0020104e //   351 stx x4,x5, [s+17920]                 strips.py:26 > edges.py:43
   add x15, x2, #640
   movk x15, #0x4600, lsl #48
-  .inst 0x0020104f //   353 stx x6,x7, [s+18048]                         layout.py:36
+  .inst 0x0020104f //   353 stx x6,x7, [s+18048]                 strips.py:26 > edges.py:43
   add x16, x14, #256
-  .inst 0x00201070 //   355 sty y4,y5, [s+18176]                         layout.py:36
+  .inst 0x00201070 //   355 sty y4,y5, [s+18176]                 strips.py:26 > edges.py:43
   movz x2, #0x1000
   movk x2, #0x410, lsl #16
-  .inst 0x00201122 //   341 extrv x[0] = z[1::2, 0]                      layout.py:36
+  .inst 0x00201122 //   341 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
   add x3, x15, #256
-  .inst 0x00201063 //   357 sty y6,y7, [s+18304]                         layout.py:36
+  .inst 0x00201063 //   357 sty y6,y7, [s+18304]                 strips.py:26 > edges.py:43
   movz x4, #0x1040
   movk x4, #0x430, lsl #16
-  .inst 0x00201124 //   342 extrv x[64] = z[1::2, 1]                     layout.py:36
+  .inst 0x00201124 //   342 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
   movz x5, #0x1080
   movk x5, #0x450, lsl #16
-  .inst 0x00201125 //   343 extrv x[128] = z[1::2, 2]                    layout.py:36
+  .inst 0x00201125 //   343 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
   movz x6, #0x10c0
   movk x6, #0x470, lsl #16
-  .inst 0x00201126 //   344 extrv x[192] = z[1::2, 3]                    layout.py:36
+  .inst 0x00201126 //   344 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
   movz x7, #0x1400
   movk x7, #0x490, lsl #16
-  .inst 0x00201127 //   345 extrv y[0] = z[1::2, 4]                      layout.py:36
+  .inst 0x00201127 //   345 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
   movz x8, #0x1440
   movk x8, #0x4b0, lsl #16
-  .inst 0x00201128 //   346 extrv y[64] = z[1::2, 5]                     layout.py:36
+  .inst 0x00201128 //   346 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
   movz x9, #0x1480
   movk x9, #0x4d0, lsl #16
-  .inst 0x00201129 //   347 extrv y[128] = z[1::2, 6]                    layout.py:36
+  .inst 0x00201129 //   347 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
   movz x10, #0x14c0
   movk x10, #0x4f0, lsl #16
-  .inst 0x0020112a //   348 extrv y[192] = z[1::2, 7]                    layout.py:36
+  .inst 0x0020112a //   348 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
   movz x11, #0x1100
   movk x11, #0x510, lsl #16
-  .inst 0x0020112b //   349 extrv x[256] = z[1::2, 8]                    layout.py:36
+  .inst 0x0020112b //   349 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
   movz x12, #0x1140
   movk x12, #0x530, lsl #16
-  .inst 0x0020112c //   350 extrv x[320] = z[1::2, 9]                    layout.py:36
+  .inst 0x0020112c //   350 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
   movz x13, #0x1180
   movk x13, #0x550, lsl #16
-  .inst 0x0020112d //   351 extrv x[384] = z[1::2, 10]                   layout.py:36
+  .inst 0x0020112d //   351 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
   movz x14, #0x11c0
   movk x14, #0x570, lsl #16
-  .inst 0x0020112e //   352 extrv x[448] = z[1::2, 11]                   layout.py:36
+  .inst 0x0020112e //   352 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
   movz x15, #0x1500
   movk x15, #0x590, lsl #16
-  .inst 0x0020112f //   353 extrv y[256] = z[1::2, 12]                   layout.py:36
+  .inst 0x0020112f //   353 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
   add x16, x1, #640
-  .inst 0x00201090 //   340 ldz z0, [s_t+640]                            layout.py:34
+  .inst 0x00201090 //   340 ldz z0, [s_t+640]                    strips.py:26 > transposition.py:15
   movz x2, #0x1540
   movk x2, #0x5b0, lsl #16
-  .inst 0x00201122 //   354 extrv y[320] = z[1::2, 13]                   layout.py:36
+  .inst 0x00201122 //   354 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
   add x3, x1, #1920
   movk x3, #0x200, lsl #48
-  .inst 0x00201083 //   341 ldz z2, [s_t+1920]                           layout.py:34
+  .inst 0x00201083 //   341 ldz z2, [s_t+1920]                   strips.py:26 > transposition.py:15
   movz x4, #0x1580
   movk x4, #0x5d0, lsl #16
-  .inst 0x00201124 //   355 extrv y[384] = z[1::2, 14]                   layout.py:36
+  .inst 0x00201124 //   355 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
   add x5, x1, #3200
   movk x5, #0x400, lsl #48
-  .inst 0x00201085 //   342 ldz z4, [s_t+3200]                           layout.py:34
+  .inst 0x00201085 //   342 ldz z4, [s_t+3200]                   strips.py:26 > transposition.py:15
   movz x6, #0x15c0
   movk x6, #0x5f0, lsl #16
-  .inst 0x00201126 //   356 extrv y[448] = z[1::2, 15]                   layout.py:36
+  .inst 0x00201126 //   356 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
   add x7, x16, #3840
   movk x7, #0x600, lsl #48
-  .inst 0x00201087 //   343 ldz z6, [s_t+4480]                           layout.py:34
+  .inst 0x00201087 //   343 ldz z6, [s_t+4480]                   strips.py:26 > transposition.py:15
   add x8, x3, #3840
   movk x8, #0x800, lsl #48
-  .inst 0x00201088 //   344 ldz z8, [s_t+5760]                           layout.py:34
+  .inst 0x00201088 //   344 ldz z8, [s_t+5760]                   strips.py:26 > transposition.py:15
   add x9, x5, #3840
   movk x9, #0xa00, lsl #48
-  .inst 0x00201089 //   345 ldz z10, [s_t+7040]                          layout.py:34
+  .inst 0x00201089 //   345 ldz z10, [s_t+7040]                  strips.py:26 > transposition.py:15
   add x10, x0, #2048
   add x10, x10, #4, lsl #12
   movk x10, #0x4000, lsl #48
-  .inst 0x0020104a //   359 stx x0,x1, [s+18432]                         layout.py:36
+  .inst 0x0020104a //   359 stx x0,x1, [s+18432]                 strips.py:26 > edges.py:43
   movz x11, #0x1000
   movk x11, #0x610, lsl #16
-  .inst 0x0020112b //   357 extrv x[0] = z[1::2, 16]                     layout.py:36
+  .inst 0x0020112b //   357 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
   add x12, x7, #3840
   movk x12, #0xc00, lsl #48
-  .inst 0x0020108c //   346 ldz z12, [s_t+8320]                          layout.py:34
+  .inst 0x0020108c //   346 ldz z12, [s_t+8320]                  strips.py:26 > transposition.py:15
   movz x13, #0x1040
   movk x13, #0x630, lsl #16
-  .inst 0x0020112d //   358 extrv x[64] = z[1::2, 17]                    layout.py:36
+  .inst 0x0020112d //   358 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
   add x14, x8, #3840
   movk x14, #0xe00, lsl #48
-  .inst 0x0020108e //   347 ldz z14, [s_t+9600]                          layout.py:34
+  .inst 0x0020108e //   347 ldz z14, [s_t+9600]                  strips.py:26 > transposition.py:15
   add x15, x10, #128
   movk x15, #0x4200, lsl #48
-  .inst 0x0020104f //   361 stx x2,x3, [s+18560]                         layout.py:36
+  .inst 0x0020104f //   361 stx x2,x3, [s+18560]                 strips.py:26 > edges.py:43
   movz x16, #0x1080
   movk x16, #0x650, lsl #16
-  .inst 0x00201130 //   359 extrv x[128] = z[1::2, 18]                   layout.py:36
+  .inst 0x00201130 //   359 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x1000, lsl #48
-  .inst 0x00201082 //   348 ldz z16, [s_t+10880]                         layout.py:34
+  .inst 0x00201082 //   348 ldz z16, [s_t+10880]                 strips.py:26 > transposition.py:15
   movz x3, #0x10c0
   movk x3, #0x670, lsl #16
-  .inst 0x00201123 //   360 extrv x[192] = z[1::2, 19]                   layout.py:36
+  .inst 0x00201123 //   360 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
   add x4, x12, #3840
   movk x4, #0x1200, lsl #48
-  .inst 0x00201084 //   349 ldz z18, [s_t+12160]                         layout.py:34
+  .inst 0x00201084 //   349 ldz z18, [s_t+12160]                 strips.py:26 > transposition.py:15
   add x5, x10, #256
-  .inst 0x00201065 //   363 sty y0,y1, [s+18688]                         layout.py:36
+  .inst 0x00201065 //   363 sty y0,y1, [s+18688]                 strips.py:26 > edges.py:43
   movz x6, #0x1400
   movk x6, #0x690, lsl #16
-  .inst 0x00201126 //   361 extrv y[0] = z[1::2, 20]                     layout.py:36
+  .inst 0x00201126 //   361 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
   add x7, x2, #2560
   movk x7, #0x1400, lsl #48
-  .inst 0x00201087 //   350 ldz z20, [s_t+13440]                         layout.py:34
+  .inst 0x00201087 //   350 ldz z20, [s_t+13440]                 strips.py:26 > transposition.py:15
   movz x8, #0x1440
   movk x8, #0x6b0, lsl #16
-  .inst 0x00201128 //   362 extrv y[64] = z[1::2, 21]                    layout.py:36
+  .inst 0x00201128 //   362 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x1600, lsl #48
-  .inst 0x00201089 //   351 ldz z22, [s_t+14720]                         layout.py:34
+  .inst 0x00201089 //   351 ldz z22, [s_t+14720]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
-  .inst 0x0020106a //   365 sty y2,y3, [s+18816]                         layout.py:36
+  .inst 0x0020106a //   365 sty y2,y3, [s+18816]                 strips.py:26 > edges.py:43
   movz x11, #0x1480
   movk x11, #0x6d0, lsl #16
-  .inst 0x0020112b //   363 extrv y[128] = z[1::2, 22]                   layout.py:36
+  .inst 0x0020112b //   363 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x1800, lsl #48
-  .inst 0x0020108c //   352 ldz z24, [s_t+16000]                         layout.py:34
+  .inst 0x0020108c //   352 ldz z24, [s_t+16000]                 strips.py:26 > transposition.py:15
   movz x13, #0x14c0
   movk x13, #0x6f0, lsl #16
-  .inst 0x0020112d //   364 extrv y[192] = z[1::2, 23]                   layout.py:36
+  .inst 0x0020112d //   364 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x1a00, lsl #48
-  .inst 0x0020108e //   353 ldz z26, [s_t+17280]                         layout.py:34
+  .inst 0x0020108e //   353 ldz z26, [s_t+17280]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
   movk x15, #0x4400, lsl #48
-  .inst 0x0020104f //   367 stx x4,x5, [s+18944]                         layout.py:36
+  .inst 0x0020104f //   367 stx x4,x5, [s+18944]                 strips.py:26 > edges.py:43
   movz x16, #0x1100
   movk x16, #0x710, lsl #16
-  .inst 0x00201130 //   365 extrv x[256] = z[1::2, 24]                   layout.py:36
+  .inst 0x00201130 //   365 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x1c00, lsl #48
-  .inst 0x00201082 //   354 ldz z28, [s_t+18560]                         layout.py:34
+  .inst 0x00201082 //   354 ldz z28, [s_t+18560]                 strips.py:26 > transposition.py:15
   movz x3, #0x1140
   movk x3, #0x730, lsl #16
-  .inst 0x00201123 //   366 extrv x[320] = z[1::2, 25]                   layout.py:36
+  .inst 0x00201123 //   366 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
   add x4, x12, #3840
   movk x4, #0x1e00, lsl #48
-  .inst 0x00201084 //   355 ldz z30, [s_t+19840]                         layout.py:34
+  .inst 0x00201084 //   355 ldz z30, [s_t+19840]                 strips.py:26 > transposition.py:15
   add x5, x5, #384
   movk x5, #0x4600, lsl #48
-  .inst 0x00201045 //   369 stx x6,x7, [s+19072]                         layout.py:36
+  .inst 0x00201045 //   369 stx x6,x7, [s+19072]                 strips.py:26 > edges.py:43
   movz x6, #0x1180
   movk x6, #0x750, lsl #16
-  .inst 0x00201126 //   367 extrv x[384] = z[1::2, 26]                   layout.py:36
+  .inst 0x00201126 //   367 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
   add x7, x2, #2560
   movk x7, #0x2000, lsl #48
-  .inst 0x00201087 //   356 ldz z32, [s_t+21120]                         layout.py:34
+  .inst 0x00201087 //   356 ldz z32, [s_t+21120]                 strips.py:26 > transposition.py:15
   movz x8, #0x11c0
   movk x8, #0x770, lsl #16
-  .inst 0x00201128 //   368 extrv x[448] = z[1::2, 27]                   layout.py:36
+  .inst 0x00201128 //   368 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x2200, lsl #48
-  .inst 0x00201089 //   357 ldz z34, [s_t+22400]                         layout.py:34
+  .inst 0x00201089 //   357 ldz z34, [s_t+22400]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
-  .inst 0x0020106a //   371 sty y4,y5, [s+19200]                         layout.py:36
+  .inst 0x0020106a //   371 sty y4,y5, [s+19200]                 strips.py:26 > edges.py:43
   movz x11, #0x1500
   movk x11, #0x790, lsl #16
-  .inst 0x0020112b //   369 extrv y[256] = z[1::2, 28]                   layout.py:36
+  .inst 0x0020112b //   369 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x2400, lsl #48
-  .inst 0x0020108c //   358 ldz z36, [s_t+23680]                         layout.py:34
+  .inst 0x0020108c //   358 ldz z36, [s_t+23680]                 strips.py:26 > transposition.py:15
   movz x13, #0x1540
   movk x13, #0x7b0, lsl #16
-  .inst 0x0020112d //   370 extrv y[320] = z[1::2, 29]                   layout.py:36
+  .inst 0x0020112d //   370 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x2600, lsl #48
-  .inst 0x0020108e //   359 ldz z38, [s_t+24960]                         layout.py:34
+  .inst 0x0020108e //   359 ldz z38, [s_t+24960]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
-  .inst 0x0020106f //   373 sty y6,y7, [s+19328]                         layout.py:36
+  .inst 0x0020106f //   373 sty y6,y7, [s+19328]                 strips.py:26 > edges.py:43
   movz x16, #0x1580
   movk x16, #0x7d0, lsl #16
-  .inst 0x00201130 //   371 extrv y[384] = z[1::2, 30]                   layout.py:36
+  .inst 0x00201130 //   371 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x2800, lsl #48
-  .inst 0x00201082 //   360 ldz z40, [s_t+26240]                         layout.py:34
+  .inst 0x00201082 //   360 ldz z40, [s_t+26240]                 strips.py:26 > transposition.py:15
   movz x3, #0x15c0
   movk x3, #0x7f0, lsl #16
-  .inst 0x00201123 //   372 extrv y[448] = z[1::2, 31]                   layout.py:36
+  .inst 0x00201123 //   372 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
   add x4, x12, #3840
   movk x4, #0x2a00, lsl #48
-  .inst 0x00201084 //   361 ldz z42, [s_t+27520]                         layout.py:34
+  .inst 0x00201084 //   361 ldz z42, [s_t+27520]                 strips.py:26 > transposition.py:15
   add x5, x2, #2560
   movk x5, #0x2c00, lsl #48
-  .inst 0x00201085 //   362 ldz z44, [s_t+28800]                         layout.py:34
+  .inst 0x00201085 //   362 ldz z44, [s_t+28800]                 strips.py:26 > transposition.py:15
   add x6, x2, #3840
   movk x6, #0x2e00, lsl #48
-  .inst 0x00201086 //   363 ldz z46, [s_t+30080]                         layout.py:34
+  .inst 0x00201086 //   363 ldz z46, [s_t+30080]                 strips.py:26 > transposition.py:15
   add x7, x10, #256
   movk x7, #0x4000, lsl #48
-  .inst 0x00201047 //   375 stx x0,x1, [s+19456]                         layout.py:36
+  .inst 0x00201047 //   375 stx x0,x1, [s+19456]                 strips.py:26 > edges.py:43
   add x8, x4, #3840
   movk x8, #0x3000, lsl #48
-  .inst 0x00201088 //   364 ldz z48, [s_t+31360]                         layout.py:34
+  .inst 0x00201088 //   364 ldz z48, [s_t+31360]                 strips.py:26 > transposition.py:15
   add x9, x5, #3840
   movk x9, #0x3200, lsl #48
-  .inst 0x00201089 //   365 ldz z50, [s_t+32640]                         layout.py:34
+  .inst 0x00201089 //   365 ldz z50, [s_t+32640]                 strips.py:26 > transposition.py:15
   add x10, x10, #384
   movk x10, #0x4200, lsl #48
-  .inst 0x0020104a //   377 stx x2,x3, [s+19584]                         layout.py:36
+  .inst 0x0020104a //   377 stx x2,x3, [s+19584]                 strips.py:26 > edges.py:43
   add x11, x6, #3840
   movk x11, #0x3400, lsl #48
-  .inst 0x0020108b //   366 ldz z52, [s_t+33920]                         layout.py:34
+  .inst 0x0020108b //   366 ldz z52, [s_t+33920]                 strips.py:26 > transposition.py:15
   add x12, x8, #3840
   movk x12, #0x3600, lsl #48
-  .inst 0x0020108c //   367 ldz z54, [s_t+35200]                         layout.py:34
+  .inst 0x0020108c //   367 ldz z54, [s_t+35200]                 strips.py:26 > transposition.py:15
   add x13, x7, #256
-  .inst 0x0020106d //   379 sty y0,y1, [s+19712]                         layout.py:36
+  .inst 0x0020106d //   379 sty y0,y1, [s+19712]                 strips.py:26 > edges.py:43
   add x14, x9, #3840
   movk x14, #0x3800, lsl #48
-  .inst 0x0020108e //   368 ldz z56, [s_t+36480]                         layout.py:34
+  .inst 0x0020108e //   368 ldz z56, [s_t+36480]                 strips.py:26 > transposition.py:15
   add x15, x11, #3840
   movk x15, #0x3a00, lsl #48
-  .inst 0x0020108f //   369 ldz z58, [s_t+37760]                         layout.py:34
+  .inst 0x0020108f //   369 ldz z58, [s_t+37760]                 strips.py:26 > transposition.py:15
   add x16, x10, #256
-  .inst 0x00201070 //   381 sty y2,y3, [s+19840]                         layout.py:36
+  .inst 0x00201070 //   381 sty y2,y3, [s+19840]                 strips.py:26 > edges.py:43
   add x2, x12, #3840
   movk x2, #0x3c00, lsl #48
-  .inst 0x00201082 //   370 ldz z60, [s_t+39040]                         layout.py:34
+  .inst 0x00201082 //   370 ldz z60, [s_t+39040]                 strips.py:26 > transposition.py:15
   add x3, x14, #3840
   movk x3, #0x3e00, lsl #48
-  .inst 0x00201083 //   371 ldz z62, [s_t+40320]                         layout.py:34
+  .inst 0x00201083 //   371 ldz z62, [s_t+40320]                 strips.py:26 > transposition.py:15
   add x4, x7, #512
   movk x4, #0x4400, lsl #48
-  .inst 0x00201044 //   383 stx x4,x5, [s+19968]                         layout.py:36
+  .inst 0x00201044 //   383 stx x4,x5, [s+19968]                 strips.py:26 > edges.py:43
   add x5, x7, #640
   movk x5, #0x4600, lsl #48
-  .inst 0x00201045 //   385 stx x6,x7, [s+20096]                         layout.py:36
+  .inst 0x00201045 //   385 stx x6,x7, [s+20096]                 strips.py:26 > edges.py:43
   add x6, x4, #256
-  .inst 0x00201066 //   387 sty y4,y5, [s+20224]                         layout.py:36
+  .inst 0x00201066 //   387 sty y4,y5, [s+20224]                 strips.py:26 > edges.py:43
   movz x7, #0x1000
   movk x7, #0x400, lsl #16
-  .inst 0x00201127 //   377 extrv x[0] = z[0::2, 0]                      layout.py:36
+  .inst 0x00201127 //   377 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
   add x8, x5, #256
-  .inst 0x00201068 //   389 sty y6,y7, [s+20352]                         layout.py:36
+  .inst 0x00201068 //   389 sty y6,y7, [s+20352]                 strips.py:26 > edges.py:43
   movz x9, #0x1040
   movk x9, #0x420, lsl #16
-  .inst 0x00201129 //   378 extrv x[64] = z[0::2, 1]                     layout.py:36
+  .inst 0x00201129 //   378 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
   movz x10, #0x1080
   movk x10, #0x440, lsl #16
-  .inst 0x0020112a //   379 extrv x[128] = z[0::2, 2]                    layout.py:36
+  .inst 0x0020112a //   379 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
   movz x11, #0x10c0
   movk x11, #0x460, lsl #16
-  .inst 0x0020112b //   380 extrv x[192] = z[0::2, 3]                    layout.py:36
+  .inst 0x0020112b //   380 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
   movz x12, #0x1400
   movk x12, #0x480, lsl #16
-  .inst 0x0020112c //   381 extrv y[0] = z[0::2, 4]                      layout.py:36
+  .inst 0x0020112c //   381 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
   movz x13, #0x1440
   movk x13, #0x4a0, lsl #16
-  .inst 0x0020112d //   382 extrv y[64] = z[0::2, 5]                     layout.py:36
+  .inst 0x0020112d //   382 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
   movz x14, #0x1480
   movk x14, #0x4c0, lsl #16
-  .inst 0x0020112e //   383 extrv y[128] = z[0::2, 6]                    layout.py:36
+  .inst 0x0020112e //   383 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
   movz x15, #0x14c0
   movk x15, #0x4e0, lsl #16
-  .inst 0x0020112f //   384 extrv y[192] = z[0::2, 7]                    layout.py:36
+  .inst 0x0020112f //   384 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
   movz x16, #0x1100
   movk x16, #0x500, lsl #16
-  .inst 0x00201130 //   385 extrv x[256] = z[0::2, 8]                    layout.py:36
+  .inst 0x00201130 //   385 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
   movz x2, #0x1140
   movk x2, #0x520, lsl #16
-  .inst 0x00201122 //   386 extrv x[320] = z[0::2, 9]                    layout.py:36
+  .inst 0x00201122 //   386 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
   movz x3, #0x1180
   movk x3, #0x540, lsl #16
-  .inst 0x00201123 //   387 extrv x[384] = z[0::2, 10]                   layout.py:36
+  .inst 0x00201123 //   387 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
   movz x4, #0x11c0
   movk x4, #0x560, lsl #16
-  .inst 0x00201124 //   388 extrv x[448] = z[0::2, 11]                   layout.py:36
+  .inst 0x00201124 //   388 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
   movz x5, #0x1500
   movk x5, #0x580, lsl #16
-  .inst 0x00201125 //   389 extrv y[256] = z[0::2, 12]                   layout.py:36
+  .inst 0x00201125 //   389 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
   add x6, x1, #704
   movk x6, #0x100, lsl #48
-  .inst 0x00201086 //   372 ldz z1, [s_t+704]                            layout.py:34
+  .inst 0x00201086 //   372 ldz z1, [s_t+704]                    strips.py:26 > transposition.py:15
   movz x7, #0x1540
   movk x7, #0x5a0, lsl #16
-  .inst 0x00201127 //   390 extrv y[320] = z[0::2, 13]                   layout.py:36
+  .inst 0x00201127 //   390 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
   add x8, x1, #1984
   movk x8, #0x300, lsl #48
-  .inst 0x00201088 //   373 ldz z3, [s_t+1984]                           layout.py:34
+  .inst 0x00201088 //   373 ldz z3, [s_t+1984]                   strips.py:26 > transposition.py:15
   movz x9, #0x1580
   movk x9, #0x5c0, lsl #16
-  .inst 0x00201129 //   391 extrv y[384] = z[0::2, 14]                   layout.py:36
+  .inst 0x00201129 //   391 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
   add x10, x1, #3264
   movk x10, #0x500, lsl #48
-  .inst 0x0020108a //   374 ldz z5, [s_t+3264]                           layout.py:34
+  .inst 0x0020108a //   374 ldz z5, [s_t+3264]                   strips.py:26 > transposition.py:15
   movz x11, #0x15c0
   movk x11, #0x5e0, lsl #16
-  .inst 0x0020112b //   392 extrv y[448] = z[0::2, 15]                   layout.py:36
+  .inst 0x0020112b //   392 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
   add x12, x6, #3840
   movk x12, #0x700, lsl #48
-  .inst 0x0020108c //   375 ldz z7, [s_t+4544]                           layout.py:34
+  .inst 0x0020108c //   375 ldz z7, [s_t+4544]                   strips.py:26 > transposition.py:15
   add x13, x8, #3840
   movk x13, #0x900, lsl #48
-  .inst 0x0020108d //   376 ldz z9, [s_t+5824]                           layout.py:34
+  .inst 0x0020108d //   376 ldz z9, [s_t+5824]                   strips.py:26 > transposition.py:15
   add x14, x10, #3840
   movk x14, #0xb00, lsl #48
-  .inst 0x0020108e //   377 ldz z11, [s_t+7104]                          layout.py:34
+  .inst 0x0020108e //   377 ldz z11, [s_t+7104]                  strips.py:26 > transposition.py:15
   add x15, x0, #5, lsl #12
   movk x15, #0x4000, lsl #48
-  .inst 0x0020104f //   395 stx x0,x1, [s+20480]                         layout.py:36
+  .inst 0x0020104f //   395 stx x0,x1, [s+20480]                 strips.py:26 > edges.py:43
   movz x16, #0x1000
   movk x16, #0x600, lsl #16
-  .inst 0x00201130 //   393 extrv x[0] = z[0::2, 16]                     layout.py:36
+  .inst 0x00201130 //   393 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
   add x2, x12, #3840
   movk x2, #0xd00, lsl #48
-  .inst 0x00201082 //   378 ldz z13, [s_t+8384]                          layout.py:34
+  .inst 0x00201082 //   378 ldz z13, [s_t+8384]                  strips.py:26 > transposition.py:15
   movz x3, #0x1040
   movk x3, #0x620, lsl #16
-  .inst 0x00201123 //   394 extrv x[64] = z[0::2, 17]                    layout.py:36
+  .inst 0x00201123 //   394 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
   add x4, x13, #3840
   movk x4, #0xf00, lsl #48
-  .inst 0x00201084 //   379 ldz z15, [s_t+9664]                          layout.py:34
+  .inst 0x00201084 //   379 ldz z15, [s_t+9664]                  strips.py:26 > transposition.py:15
   add x5, x15, #128
   movk x5, #0x4200, lsl #48
-  .inst 0x00201045 //   397 stx x2,x3, [s+20608]                         layout.py:36
+  .inst 0x00201045 //   397 stx x2,x3, [s+20608]                 strips.py:26 > edges.py:43
   movz x6, #0x1080
   movk x6, #0x640, lsl #16
-  .inst 0x00201126 //   395 extrv x[128] = z[0::2, 18]                   layout.py:36
+  .inst 0x00201126 //   395 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
   add x7, x14, #3840
   movk x7, #0x1100, lsl #48
-  .inst 0x00201087 //   380 ldz z17, [s_t+10944]                         layout.py:34
+  .inst 0x00201087 //   380 ldz z17, [s_t+10944]                 strips.py:26 > transposition.py:15
   movz x8, #0x10c0
   movk x8, #0x660, lsl #16
-  .inst 0x00201128 //   396 extrv x[192] = z[0::2, 19]                   layout.py:36
+  .inst 0x00201128 //   396 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x1300, lsl #48
-  .inst 0x00201089 //   381 ldz z19, [s_t+12224]                         layout.py:34
+  .inst 0x00201089 //   381 ldz z19, [s_t+12224]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
-  .inst 0x0020106a //   399 sty y0,y1, [s+20736]                         layout.py:36
+  .inst 0x0020106a //   399 sty y0,y1, [s+20736]                 strips.py:26 > edges.py:43
   movz x11, #0x1400
   movk x11, #0x680, lsl #16
-  .inst 0x0020112b //   397 extrv y[0] = z[0::2, 20]                     layout.py:36
+  .inst 0x0020112b //   397 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x1500, lsl #48
-  .inst 0x0020108c //   382 ldz z21, [s_t+13504]                         layout.py:34
+  .inst 0x0020108c //   382 ldz z21, [s_t+13504]                 strips.py:26 > transposition.py:15
   movz x13, #0x1440
   movk x13, #0x6a0, lsl #16
-  .inst 0x0020112d //   398 extrv y[64] = z[0::2, 21]                    layout.py:36
+  .inst 0x0020112d //   398 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x1700, lsl #48
-  .inst 0x0020108e //   383 ldz z23, [s_t+14784]                         layout.py:34
+  .inst 0x0020108e //   383 ldz z23, [s_t+14784]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
-  .inst 0x0020106f //   401 sty y2,y3, [s+20864]                         layout.py:36
+  .inst 0x0020106f //   401 sty y2,y3, [s+20864]                 strips.py:26 > edges.py:43
   movz x16, #0x1480
   movk x16, #0x6c0, lsl #16
-  .inst 0x00201130 //   399 extrv y[128] = z[0::2, 22]                   layout.py:36
+  .inst 0x00201130 //   399 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x1900, lsl #48
-  .inst 0x00201082 //   384 ldz z25, [s_t+16064]                         layout.py:34
+  .inst 0x00201082 //   384 ldz z25, [s_t+16064]                 strips.py:26 > transposition.py:15
   movz x3, #0x14c0
   movk x3, #0x6e0, lsl #16
-  .inst 0x00201123 //   400 extrv y[192] = z[0::2, 23]                   layout.py:36
+  .inst 0x00201123 //   400 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
   add x4, x12, #3840
   movk x4, #0x1b00, lsl #48
-  .inst 0x00201084 //   385 ldz z27, [s_t+17344]                         layout.py:34
+  .inst 0x00201084 //   385 ldz z27, [s_t+17344]                 strips.py:26 > transposition.py:15
   add x5, x10, #256
   movk x5, #0x4400, lsl #48
-  .inst 0x00201045 //   403 stx x4,x5, [s+20992]                         layout.py:36
+  .inst 0x00201045 //   403 stx x4,x5, [s+20992]                 strips.py:26 > edges.py:43
   movz x6, #0x1100
   movk x6, #0x700, lsl #16
-  .inst 0x00201126 //   401 extrv x[256] = z[0::2, 24]                   layout.py:36
+  .inst 0x00201126 //   401 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
   add x7, x14, #3840
   movk x7, #0x1d00, lsl #48
-  .inst 0x00201087 //   386 ldz z29, [s_t+18624]                         layout.py:34
+  .inst 0x00201087 //   386 ldz z29, [s_t+18624]                 strips.py:26 > transposition.py:15
   movz x8, #0x1140
   movk x8, #0x720, lsl #16
-  .inst 0x00201128 //   402 extrv x[320] = z[0::2, 25]                   layout.py:36
+  .inst 0x00201128 //   402 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x1f00, lsl #48
-  .inst 0x00201089 //   387 ldz z31, [s_t+19904]                         layout.py:34
+  .inst 0x00201089 //   387 ldz z31, [s_t+19904]                 strips.py:26 > transposition.py:15
   add x10, x10, #384
   movk x10, #0x4600, lsl #48
-  .inst 0x0020104a //   405 stx x6,x7, [s+21120]                         layout.py:36
+  .inst 0x0020104a //   405 stx x6,x7, [s+21120]                 strips.py:26 > edges.py:43
   movz x11, #0x1180
   movk x11, #0x740, lsl #16
-  .inst 0x0020112b //   403 extrv x[384] = z[0::2, 26]                   layout.py:36
+  .inst 0x0020112b //   403 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x2100, lsl #48
-  .inst 0x0020108c //   388 ldz z33, [s_t+21184]                         layout.py:34
+  .inst 0x0020108c //   388 ldz z33, [s_t+21184]                 strips.py:26 > transposition.py:15
   movz x13, #0x11c0
   movk x13, #0x760, lsl #16
-  .inst 0x0020112d //   404 extrv x[448] = z[0::2, 27]                   layout.py:36
+  .inst 0x0020112d //   404 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x2300, lsl #48
-  .inst 0x0020108e //   389 ldz z35, [s_t+22464]                         layout.py:34
+  .inst 0x0020108e //   389 ldz z35, [s_t+22464]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
-  .inst 0x0020106f //   407 sty y4,y5, [s+21248]                         layout.py:36
+  .inst 0x0020106f //   407 sty y4,y5, [s+21248]                 strips.py:26 > edges.py:43
   movz x16, #0x1500
   movk x16, #0x780, lsl #16
-  .inst 0x00201130 //   405 extrv y[256] = z[0::2, 28]                   layout.py:36
+  .inst 0x00201130 //   405 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x2500, lsl #48
-  .inst 0x00201082 //   390 ldz z37, [s_t+23744]                         layout.py:34
+  .inst 0x00201082 //   390 ldz z37, [s_t+23744]                 strips.py:26 > transposition.py:15
   movz x3, #0x1540
   movk x3, #0x7a0, lsl #16
-  .inst 0x00201123 //   406 extrv y[320] = z[0::2, 29]                   layout.py:36
+  .inst 0x00201123 //   406 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
   add x4, x12, #3840
   movk x4, #0x2700, lsl #48
-  .inst 0x00201084 //   391 ldz z39, [s_t+25024]                         layout.py:34
+  .inst 0x00201084 //   391 ldz z39, [s_t+25024]                 strips.py:26 > transposition.py:15
   add x5, x10, #256
-  .inst 0x00201065 //   409 sty y6,y7, [s+21376]                         layout.py:36
+  .inst 0x00201065 //   409 sty y6,y7, [s+21376]                 strips.py:26 > edges.py:43
   movz x6, #0x1580
   movk x6, #0x7c0, lsl #16
-  .inst 0x00201126 //   407 extrv y[384] = z[0::2, 30]                   layout.py:36
+  .inst 0x00201126 //   407 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
   add x7, x14, #3840
   movk x7, #0x2900, lsl #48
-  .inst 0x00201087 //   392 ldz z41, [s_t+26304]                         layout.py:34
+  .inst 0x00201087 //   392 ldz z41, [s_t+26304]                 strips.py:26 > transposition.py:15
   movz x8, #0x15c0
   movk x8, #0x7e0, lsl #16
-  .inst 0x00201128 //   408 extrv y[448] = z[0::2, 31]                   layout.py:36
+  .inst 0x00201128 //   408 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x2b00, lsl #48
-  .inst 0x00201089 //   393 ldz z43, [s_t+27584]                         layout.py:34
+  .inst 0x00201089 //   393 ldz z43, [s_t+27584]                 strips.py:26 > transposition.py:15
   add x10, x4, #3840
   movk x10, #0x2d00, lsl #48
-  .inst 0x0020108a //   394 ldz z45, [s_t+28864]                         layout.py:34
+  .inst 0x0020108a //   394 ldz z45, [s_t+28864]                 strips.py:26 > transposition.py:15
   add x11, x7, #3840
   movk x11, #0x2f00, lsl #48
-  .inst 0x0020108b //   395 ldz z47, [s_t+30144]                         layout.py:34
+  .inst 0x0020108b //   395 ldz z47, [s_t+30144]                 strips.py:26 > transposition.py:15
   add x12, x5, #128
   movk x12, #0x4000, lsl #48
-  .inst 0x0020104c //   411 stx x0,x1, [s+21504]                         layout.py:36
+  .inst 0x0020104c //   411 stx x0,x1, [s+21504]                 strips.py:26 > edges.py:43
   add x13, x9, #3840
   movk x13, #0x3100, lsl #48
-  .inst 0x0020108d //   396 ldz z49, [s_t+31424]                         layout.py:34
+  .inst 0x0020108d //   396 ldz z49, [s_t+31424]                 strips.py:26 > transposition.py:15
   add x14, x10, #3840
   movk x14, #0x3300, lsl #48
-  .inst 0x0020108e //   397 ldz z51, [s_t+32704]                         layout.py:34
+  .inst 0x0020108e //   397 ldz z51, [s_t+32704]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
   movk x15, #0x4200, lsl #48
-  .inst 0x0020104f //   413 stx x2,x3, [s+21632]                         layout.py:36
+  .inst 0x0020104f //   413 stx x2,x3, [s+21632]                 strips.py:26 > edges.py:43
   add x16, x11, #3840
   movk x16, #0x3500, lsl #48
-  .inst 0x00201090 //   398 ldz z53, [s_t+33984]                         layout.py:34
+  .inst 0x00201090 //   398 ldz z53, [s_t+33984]                 strips.py:26 > transposition.py:15
   add x2, x13, #3840
   movk x2, #0x3700, lsl #48
-  .inst 0x00201082 //   399 ldz z55, [s_t+35264]                         layout.py:34
+  .inst 0x00201082 //   399 ldz z55, [s_t+35264]                 strips.py:26 > transposition.py:15
   add x3, x12, #256
-  .inst 0x00201063 //   415 sty y0,y1, [s+21760]                         layout.py:36
+  .inst 0x00201063 //   415 sty y0,y1, [s+21760]                 strips.py:26 > edges.py:43
   add x4, x14, #3840
   movk x4, #0x3900, lsl #48
-  .inst 0x00201084 //   400 ldz z57, [s_t+36544]                         layout.py:34
+  .inst 0x00201084 //   400 ldz z57, [s_t+36544]                 strips.py:26 > transposition.py:15
   add x5, x16, #3840
   movk x5, #0x3b00, lsl #48
-  .inst 0x00201085 //   401 ldz z59, [s_t+37824]                         layout.py:34
+  .inst 0x00201085 //   401 ldz z59, [s_t+37824]                 strips.py:26 > transposition.py:15
   add x6, x15, #256
-  .inst 0x00201066 //   417 sty y2,y3, [s+21888]                         layout.py:36
+  .inst 0x00201066 //   417 sty y2,y3, [s+21888]                 strips.py:26 > edges.py:43
   add x7, x2, #3840
   movk x7, #0x3d00, lsl #48
-  .inst 0x00201087 //   402 ldz z61, [s_t+39104]                         layout.py:34
+  .inst 0x00201087 //   402 ldz z61, [s_t+39104]                 strips.py:26 > transposition.py:15
   add x8, x4, #3840
   movk x8, #0x3f00, lsl #48
-  .inst 0x00201088 //   403 ldz z63, [s_t+40384]                         layout.py:34
+  .inst 0x00201088 //   403 ldz z63, [s_t+40384]                 strips.py:26 > transposition.py:15
   add x9, x12, #512
   movk x9, #0x4400, lsl #48
-  .inst 0x00201049 //   419 stx x4,x5, [s+22016]                         layout.py:36
+  .inst 0x00201049 //   419 stx x4,x5, [s+22016]                 strips.py:26 > edges.py:43
   add x10, x12, #640
   movk x10, #0x4600, lsl #48
-  .inst 0x0020104a //   421 stx x6,x7, [s+22144]                         layout.py:36
+  .inst 0x0020104a //   421 stx x6,x7, [s+22144]                 strips.py:26 > edges.py:43
   add x11, x9, #256
-  .inst 0x0020106b //   423 sty y4,y5, [s+22272]                         layout.py:36
+  .inst 0x0020106b //   423 sty y4,y5, [s+22272]                 strips.py:26 > edges.py:43
   movz x12, #0x1000
   movk x12, #0x410, lsl #16
-  .inst 0x0020112c //   409 extrv x[0] = z[1::2, 0]                      layout.py:36
+  .inst 0x0020112c //   409 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
   add x13, x10, #256
-  .inst 0x0020106d //   425 sty y6,y7, [s+22400]                         layout.py:36
+  .inst 0x0020106d //   425 sty y6,y7, [s+22400]                 strips.py:26 > edges.py:43
   movz x14, #0x1040
   movk x14, #0x430, lsl #16
-  .inst 0x0020112e //   410 extrv x[64] = z[1::2, 1]                     layout.py:36
+  .inst 0x0020112e //   410 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
   movz x15, #0x1080
   movk x15, #0x450, lsl #16
-  .inst 0x0020112f //   411 extrv x[128] = z[1::2, 2]                    layout.py:36
+  .inst 0x0020112f //   411 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
   movz x16, #0x10c0
   movk x16, #0x470, lsl #16
-  .inst 0x00201130 //   412 extrv x[192] = z[1::2, 3]                    layout.py:36
+  .inst 0x00201130 //   412 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
   movz x2, #0x1400
   movk x2, #0x490, lsl #16
-  .inst 0x00201122 //   413 extrv y[0] = z[1::2, 4]                      layout.py:36
+  .inst 0x00201122 //   413 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
   movz x3, #0x1440
   movk x3, #0x4b0, lsl #16
-  .inst 0x00201123 //   414 extrv y[64] = z[1::2, 5]                     layout.py:36
+  .inst 0x00201123 //   414 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
   movz x4, #0x1480
   movk x4, #0x4d0, lsl #16
-  .inst 0x00201124 //   415 extrv y[128] = z[1::2, 6]                    layout.py:36
+  .inst 0x00201124 //   415 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
   movz x5, #0x14c0
   movk x5, #0x4f0, lsl #16
-  .inst 0x00201125 //   416 extrv y[192] = z[1::2, 7]                    layout.py:36
+  .inst 0x00201125 //   416 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
   movz x6, #0x1100
   movk x6, #0x510, lsl #16
-  .inst 0x00201126 //   417 extrv x[256] = z[1::2, 8]                    layout.py:36
+  .inst 0x00201126 //   417 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
   movz x7, #0x1140
   movk x7, #0x530, lsl #16
-  .inst 0x00201127 //   418 extrv x[320] = z[1::2, 9]                    layout.py:36
+  .inst 0x00201127 //   418 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
   movz x8, #0x1180
   movk x8, #0x550, lsl #16
-  .inst 0x00201128 //   419 extrv x[384] = z[1::2, 10]                   layout.py:36
+  .inst 0x00201128 //   419 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
   movz x9, #0x11c0
   movk x9, #0x570, lsl #16
-  .inst 0x00201129 //   420 extrv x[448] = z[1::2, 11]                   layout.py:36
+  .inst 0x00201129 //   420 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
   movz x10, #0x1500
   movk x10, #0x590, lsl #16
-  .inst 0x0020112a //   421 extrv y[256] = z[1::2, 12]                   layout.py:36
+  .inst 0x0020112a //   421 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
   add x11, x1, #768
-  .inst 0x0020108b //   408 ldz z0, [s_t+768]                            layout.py:34
+  .inst 0x0020108b //   408 ldz z0, [s_t+768]                    strips.py:26 > transposition.py:15
   movz x12, #0x1540
   movk x12, #0x5b0, lsl #16
-  .inst 0x0020112c //   422 extrv y[320] = z[1::2, 13]                   layout.py:36
+  .inst 0x0020112c //   422 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
   add x13, x1, #2048
   movk x13, #0x200, lsl #48
-  .inst 0x0020108d //   409 ldz z2, [s_t+2048]                           layout.py:34
+  .inst 0x0020108d //   409 ldz z2, [s_t+2048]                   strips.py:26 > transposition.py:15
   movz x14, #0x1580
   movk x14, #0x5d0, lsl #16
-  .inst 0x0020112e //   423 extrv y[384] = z[1::2, 14]                   layout.py:36
+  .inst 0x0020112e //   423 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
   add x15, x1, #3328
   movk x15, #0x400, lsl #48
-  .inst 0x0020108f //   410 ldz z4, [s_t+3328]                           layout.py:34
+  .inst 0x0020108f //   410 ldz z4, [s_t+3328]                   strips.py:26 > transposition.py:15
   movz x16, #0x15c0
   movk x16, #0x5f0, lsl #16
-  .inst 0x00201130 //   424 extrv y[448] = z[1::2, 15]                   layout.py:36
+  .inst 0x00201130 //   424 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
   add x2, x11, #3840
   movk x2, #0x600, lsl #48
-  .inst 0x00201082 //   411 ldz z6, [s_t+4608]                           layout.py:34
+  .inst 0x00201082 //   411 ldz z6, [s_t+4608]                   strips.py:26 > transposition.py:15
   add x3, x13, #3840
   movk x3, #0x800, lsl #48
-  .inst 0x00201083 //   412 ldz z8, [s_t+5888]                           layout.py:34
+  .inst 0x00201083 //   412 ldz z8, [s_t+5888]                   strips.py:26 > transposition.py:15
   add x4, x15, #3840
   movk x4, #0xa00, lsl #48
-  .inst 0x00201084 //   413 ldz z10, [s_t+7168]                          layout.py:34
+  .inst 0x00201084 //   413 ldz z10, [s_t+7168]                  strips.py:26 > transposition.py:15
   add x5, x0, #2048
   add x5, x5, #5, lsl #12
   movk x5, #0x4000, lsl #48
-  .inst 0x00201045 //   427 stx x0,x1, [s+22528]                         layout.py:36
+  .inst 0x00201045 //   427 stx x0,x1, [s+22528]                 strips.py:26 > edges.py:43
   movz x6, #0x1000
   movk x6, #0x610, lsl #16
-  .inst 0x00201126 //   425 extrv x[0] = z[1::2, 16]                     layout.py:36
+  .inst 0x00201126 //   425 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
   add x7, x2, #3840
   movk x7, #0xc00, lsl #48
-  .inst 0x00201087 //   414 ldz z12, [s_t+8448]                          layout.py:34
+  .inst 0x00201087 //   414 ldz z12, [s_t+8448]                  strips.py:26 > transposition.py:15
   movz x8, #0x1040
   movk x8, #0x630, lsl #16
-  .inst 0x00201128 //   426 extrv x[64] = z[1::2, 17]                    layout.py:36
+  .inst 0x00201128 //   426 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
   add x9, x3, #3840
   movk x9, #0xe00, lsl #48
-  .inst 0x00201089 //   415 ldz z14, [s_t+9728]                          layout.py:34
+  .inst 0x00201089 //   415 ldz z14, [s_t+9728]                  strips.py:26 > transposition.py:15
   add x10, x5, #128
   movk x10, #0x4200, lsl #48
-  .inst 0x0020104a //   429 stx x2,x3, [s+22656]                         layout.py:36
+  .inst 0x0020104a //   429 stx x2,x3, [s+22656]                 strips.py:26 > edges.py:43
   movz x11, #0x1080
   movk x11, #0x650, lsl #16
-  .inst 0x0020112b //   427 extrv x[128] = z[1::2, 18]                   layout.py:36
+  .inst 0x0020112b //   427 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x1000, lsl #48
-  .inst 0x0020108c //   416 ldz z16, [s_t+11008]                         layout.py:34
+  .inst 0x0020108c //   416 ldz z16, [s_t+11008]                 strips.py:26 > transposition.py:15
   movz x13, #0x10c0
   movk x13, #0x670, lsl #16
-  .inst 0x0020112d //   428 extrv x[192] = z[1::2, 19]                   layout.py:36
+  .inst 0x0020112d //   428 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
   add x14, x1, #3, lsl #12
   movk x14, #0x1200, lsl #48
-  .inst 0x0020108e //   417 ldz z18, [s_t+12288]                         layout.py:34
+  .inst 0x0020108e //   417 ldz z18, [s_t+12288]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
-  .inst 0x0020106f //   431 sty y0,y1, [s+22784]                         layout.py:36
+  .inst 0x0020106f //   431 sty y0,y1, [s+22784]                 strips.py:26 > edges.py:43
   movz x16, #0x1400
   movk x16, #0x690, lsl #16
-  .inst 0x00201130 //   429 extrv y[0] = z[1::2, 20]                     layout.py:36
+  .inst 0x00201130 //   429 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
   add x2, x14, #1280
   movk x2, #0x1400, lsl #48
-  .inst 0x00201082 //   418 ldz z20, [s_t+13568]                         layout.py:34
+  .inst 0x00201082 //   418 ldz z20, [s_t+13568]                 strips.py:26 > transposition.py:15
   movz x3, #0x1440
   movk x3, #0x6b0, lsl #16
-  .inst 0x00201123 //   430 extrv y[64] = z[1::2, 21]                    layout.py:36
+  .inst 0x00201123 //   430 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
   add x4, x14, #2560
   movk x4, #0x1600, lsl #48
-  .inst 0x00201084 //   419 ldz z22, [s_t+14848]                         layout.py:34
+  .inst 0x00201084 //   419 ldz z22, [s_t+14848]                 strips.py:26 > transposition.py:15
   add x5, x10, #256
-  .inst 0x00201065 //   433 sty y2,y3, [s+22912]                         layout.py:36
+  .inst 0x00201065 //   433 sty y2,y3, [s+22912]                 strips.py:26 > edges.py:43
   movz x6, #0x1480
   movk x6, #0x6d0, lsl #16
-  .inst 0x00201126 //   431 extrv y[128] = z[1::2, 22]                   layout.py:36
+  .inst 0x00201126 //   431 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
   add x7, x14, #3840
   movk x7, #0x1800, lsl #48
-  .inst 0x00201087 //   420 ldz z24, [s_t+16128]                         layout.py:34
+  .inst 0x00201087 //   420 ldz z24, [s_t+16128]                 strips.py:26 > transposition.py:15
   movz x8, #0x14c0
   movk x8, #0x6f0, lsl #16
-  .inst 0x00201128 //   432 extrv y[192] = z[1::2, 23]                   layout.py:36
+  .inst 0x00201128 //   432 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x1a00, lsl #48
-  .inst 0x00201089 //   421 ldz z26, [s_t+17408]                         layout.py:34
+  .inst 0x00201089 //   421 ldz z26, [s_t+17408]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
   movk x10, #0x4400, lsl #48
-  .inst 0x0020104a //   435 stx x4,x5, [s+23040]                         layout.py:36
+  .inst 0x0020104a //   435 stx x4,x5, [s+23040]                 strips.py:26 > edges.py:43
   movz x11, #0x1100
   movk x11, #0x710, lsl #16
-  .inst 0x0020112b //   433 extrv x[256] = z[1::2, 24]                   layout.py:36
+  .inst 0x0020112b //   433 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x1c00, lsl #48
-  .inst 0x0020108c //   422 ldz z28, [s_t+18688]                         layout.py:34
+  .inst 0x0020108c //   422 ldz z28, [s_t+18688]                 strips.py:26 > transposition.py:15
   movz x13, #0x1140
   movk x13, #0x730, lsl #16
-  .inst 0x0020112d //   434 extrv x[320] = z[1::2, 25]                   layout.py:36
+  .inst 0x0020112d //   434 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x1e00, lsl #48
-  .inst 0x0020108e //   423 ldz z30, [s_t+19968]                         layout.py:34
+  .inst 0x0020108e //   423 ldz z30, [s_t+19968]                 strips.py:26 > transposition.py:15
   add x15, x15, #384
   movk x15, #0x4600, lsl #48
-  .inst 0x0020104f //   437 stx x6,x7, [s+23168]                         layout.py:36
+  .inst 0x0020104f //   437 stx x6,x7, [s+23168]                 strips.py:26 > edges.py:43
   movz x16, #0x1180
   movk x16, #0x750, lsl #16
-  .inst 0x00201130 //   435 extrv x[384] = z[1::2, 26]                   layout.py:36
+  .inst 0x00201130 //   435 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x2000, lsl #48
-  .inst 0x00201082 //   424 ldz z32, [s_t+21248]                         layout.py:34
+  .inst 0x00201082 //   424 ldz z32, [s_t+21248]                 strips.py:26 > transposition.py:15
   movz x3, #0x11c0
   movk x3, #0x770, lsl #16
-  .inst 0x00201123 //   436 extrv x[448] = z[1::2, 27]                   layout.py:36
+  .inst 0x00201123 //   436 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
   add x4, x12, #3840
   movk x4, #0x2200, lsl #48
-  .inst 0x00201084 //   425 ldz z34, [s_t+22528]                         layout.py:34
+  .inst 0x00201084 //   425 ldz z34, [s_t+22528]                 strips.py:26 > transposition.py:15
   add x5, x10, #256
-  .inst 0x00201065 //   439 sty y4,y5, [s+23296]                         layout.py:36
+  .inst 0x00201065 //   439 sty y4,y5, [s+23296]                 strips.py:26 > edges.py:43
   movz x6, #0x1500
   movk x6, #0x790, lsl #16
-  .inst 0x00201126 //   437 extrv y[256] = z[1::2, 28]                   layout.py:36
+  .inst 0x00201126 //   437 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
   add x7, x14, #3840
   movk x7, #0x2400, lsl #48
-  .inst 0x00201087 //   426 ldz z36, [s_t+23808]                         layout.py:34
+  .inst 0x00201087 //   426 ldz z36, [s_t+23808]                 strips.py:26 > transposition.py:15
   movz x8, #0x1540
   movk x8, #0x7b0, lsl #16
-  .inst 0x00201128 //   438 extrv y[320] = z[1::2, 29]                   layout.py:36
+  .inst 0x00201128 //   438 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x2600, lsl #48
-  .inst 0x00201089 //   427 ldz z38, [s_t+25088]                         layout.py:34
+  .inst 0x00201089 //   427 ldz z38, [s_t+25088]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
-  .inst 0x0020106a //   441 sty y6,y7, [s+23424]                         layout.py:36
+  .inst 0x0020106a //   441 sty y6,y7, [s+23424]                 strips.py:26 > edges.py:43
   movz x11, #0x1580
   movk x11, #0x7d0, lsl #16
-  .inst 0x0020112b //   439 extrv y[384] = z[1::2, 30]                   layout.py:36
+  .inst 0x0020112b //   439 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x2800, lsl #48
-  .inst 0x0020108c //   428 ldz z40, [s_t+26368]                         layout.py:34
+  .inst 0x0020108c //   428 ldz z40, [s_t+26368]                 strips.py:26 > transposition.py:15
   movz x13, #0x15c0
   movk x13, #0x7f0, lsl #16
-  .inst 0x0020112d //   440 extrv y[448] = z[1::2, 31]                   layout.py:36
+  .inst 0x0020112d //   440 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x2a00, lsl #48
-  .inst 0x0020108e //   429 ldz z42, [s_t+27648]                         layout.py:34
+  .inst 0x0020108e //   429 ldz z42, [s_t+27648]                 strips.py:26 > transposition.py:15
   add x15, x9, #3840
   movk x15, #0x2c00, lsl #48
-  .inst 0x0020108f //   430 ldz z44, [s_t+28928]                         layout.py:34
+  .inst 0x0020108f //   430 ldz z44, [s_t+28928]                 strips.py:26 > transposition.py:15
   add x16, x12, #3840
   movk x16, #0x2e00, lsl #48
-  .inst 0x00201090 //   431 ldz z46, [s_t+30208]                         layout.py:34
+  .inst 0x00201090 //   431 ldz z46, [s_t+30208]                 strips.py:26 > transposition.py:15
   add x2, x5, #256
   movk x2, #0x4000, lsl #48
-  .inst 0x00201042 //   443 stx x0,x1, [s+23552]                         layout.py:36
+  .inst 0x00201042 //   443 stx x0,x1, [s+23552]                 strips.py:26 > edges.py:43
   add x3, x14, #3840
   movk x3, #0x3000, lsl #48
-  .inst 0x00201083 //   432 ldz z48, [s_t+31488]                         layout.py:34
+  .inst 0x00201083 //   432 ldz z48, [s_t+31488]                 strips.py:26 > transposition.py:15
   add x4, x1, #8, lsl #12
   movk x4, #0x3200, lsl #48
-  .inst 0x00201084 //   433 ldz z50, [s_t+32768]                         layout.py:34
+  .inst 0x00201084 //   433 ldz z50, [s_t+32768]                 strips.py:26 > transposition.py:15
   add x5, x5, #384
   movk x5, #0x4200, lsl #48
-  .inst 0x00201045 //   445 stx x2,x3, [s+23680]                         layout.py:36
+  .inst 0x00201045 //   445 stx x2,x3, [s+23680]                 strips.py:26 > edges.py:43
   add x6, x4, #1280
   movk x6, #0x3400, lsl #48
-  .inst 0x00201086 //   434 ldz z52, [s_t+34048]                         layout.py:34
+  .inst 0x00201086 //   434 ldz z52, [s_t+34048]                 strips.py:26 > transposition.py:15
   add x7, x4, #2560
   movk x7, #0x3600, lsl #48
-  .inst 0x00201087 //   435 ldz z54, [s_t+35328]                         layout.py:34
+  .inst 0x00201087 //   435 ldz z54, [s_t+35328]                 strips.py:26 > transposition.py:15
   add x8, x2, #256
-  .inst 0x00201068 //   447 sty y0,y1, [s+23808]                         layout.py:36
+  .inst 0x00201068 //   447 sty y0,y1, [s+23808]                 strips.py:26 > edges.py:43
   add x9, x4, #3840
   movk x9, #0x3800, lsl #48
-  .inst 0x00201089 //   436 ldz z56, [s_t+36608]                         layout.py:34
+  .inst 0x00201089 //   436 ldz z56, [s_t+36608]                 strips.py:26 > transposition.py:15
   add x10, x6, #3840
   movk x10, #0x3a00, lsl #48
-  .inst 0x0020108a //   437 ldz z58, [s_t+37888]                         layout.py:34
+  .inst 0x0020108a //   437 ldz z58, [s_t+37888]                 strips.py:26 > transposition.py:15
   add x11, x5, #256
-  .inst 0x0020106b //   449 sty y2,y3, [s+23936]                         layout.py:36
+  .inst 0x0020106b //   449 sty y2,y3, [s+23936]                 strips.py:26 > edges.py:43
   add x12, x7, #3840
   movk x12, #0x3c00, lsl #48
-  .inst 0x0020108c //   438 ldz z60, [s_t+39168]                         layout.py:34
+  .inst 0x0020108c //   438 ldz z60, [s_t+39168]                 strips.py:26 > transposition.py:15
   add x13, x9, #3840
   movk x13, #0x3e00, lsl #48
-  .inst 0x0020108d //   439 ldz z62, [s_t+40448]                         layout.py:34
+  .inst 0x0020108d //   439 ldz z62, [s_t+40448]                 strips.py:26 > transposition.py:15
   add x14, x2, #512
   movk x14, #0x4400, lsl #48
-  .inst 0x0020104e //   451 stx x4,x5, [s+24064]                         layout.py:36
+  .inst 0x0020104e //   451 stx x4,x5, [s+24064]                 strips.py:26 > edges.py:43
   add x15, x2, #640
   movk x15, #0x4600, lsl #48
-  .inst 0x0020104f //   453 stx x6,x7, [s+24192]                         layout.py:36
+  .inst 0x0020104f //   453 stx x6,x7, [s+24192]                 strips.py:26 > edges.py:43
   add x16, x14, #256
-  .inst 0x00201070 //   455 sty y4,y5, [s+24320]                         layout.py:36
+  .inst 0x00201070 //   455 sty y4,y5, [s+24320]                 strips.py:26 > edges.py:43
   movz x2, #0x1000
   movk x2, #0x400, lsl #16
-  .inst 0x00201122 //   445 extrv x[0] = z[0::2, 0]                      layout.py:36
+  .inst 0x00201122 //   445 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
   add x3, x15, #256
-  .inst 0x00201063 //   457 sty y6,y7, [s+24448]                         layout.py:36
+  .inst 0x00201063 //   457 sty y6,y7, [s+24448]                 strips.py:26 > edges.py:43
   movz x4, #0x1040
   movk x4, #0x420, lsl #16
-  .inst 0x00201124 //   446 extrv x[64] = z[0::2, 1]                     layout.py:36
+  .inst 0x00201124 //   446 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
   movz x5, #0x1080
   movk x5, #0x440, lsl #16
-  .inst 0x00201125 //   447 extrv x[128] = z[0::2, 2]                    layout.py:36
+  .inst 0x00201125 //   447 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
   movz x6, #0x10c0
   movk x6, #0x460, lsl #16
-  .inst 0x00201126 //   448 extrv x[192] = z[0::2, 3]                    layout.py:36
+  .inst 0x00201126 //   448 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
   movz x7, #0x1400
   movk x7, #0x480, lsl #16
-  .inst 0x00201127 //   449 extrv y[0] = z[0::2, 4]                      layout.py:36
+  .inst 0x00201127 //   449 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
   movz x8, #0x1440
   movk x8, #0x4a0, lsl #16
-  .inst 0x00201128 //   450 extrv y[64] = z[0::2, 5]                     layout.py:36
+  .inst 0x00201128 //   450 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
   movz x9, #0x1480
   movk x9, #0x4c0, lsl #16
-  .inst 0x00201129 //   451 extrv y[128] = z[0::2, 6]                    layout.py:36
+  .inst 0x00201129 //   451 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
   movz x10, #0x14c0
   movk x10, #0x4e0, lsl #16
-  .inst 0x0020112a //   452 extrv y[192] = z[0::2, 7]                    layout.py:36
+  .inst 0x0020112a //   452 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
   movz x11, #0x1100
   movk x11, #0x500, lsl #16
-  .inst 0x0020112b //   453 extrv x[256] = z[0::2, 8]                    layout.py:36
+  .inst 0x0020112b //   453 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
   movz x12, #0x1140
   movk x12, #0x520, lsl #16
-  .inst 0x0020112c //   454 extrv x[320] = z[0::2, 9]                    layout.py:36
+  .inst 0x0020112c //   454 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
   movz x13, #0x1180
   movk x13, #0x540, lsl #16
-  .inst 0x0020112d //   455 extrv x[384] = z[0::2, 10]                   layout.py:36
+  .inst 0x0020112d //   455 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
   movz x14, #0x11c0
   movk x14, #0x560, lsl #16
-  .inst 0x0020112e //   456 extrv x[448] = z[0::2, 11]                   layout.py:36
+  .inst 0x0020112e //   456 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
   movz x15, #0x1500
   movk x15, #0x580, lsl #16
-  .inst 0x0020112f //   457 extrv y[256] = z[0::2, 12]                   layout.py:36
+  .inst 0x0020112f //   457 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
   add x16, x1, #832
   movk x16, #0x100, lsl #48
-  .inst 0x00201090 //   440 ldz z1, [s_t+832]                            layout.py:34
+  .inst 0x00201090 //   440 ldz z1, [s_t+832]                    strips.py:26 > transposition.py:15
   movz x2, #0x1540
   movk x2, #0x5a0, lsl #16
-  .inst 0x00201122 //   458 extrv y[320] = z[0::2, 13]                   layout.py:36
+  .inst 0x00201122 //   458 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
   add x3, x1, #2112
   movk x3, #0x300, lsl #48
-  .inst 0x00201083 //   441 ldz z3, [s_t+2112]                           layout.py:34
+  .inst 0x00201083 //   441 ldz z3, [s_t+2112]                   strips.py:26 > transposition.py:15
   movz x4, #0x1580
   movk x4, #0x5c0, lsl #16
-  .inst 0x00201124 //   459 extrv y[384] = z[0::2, 14]                   layout.py:36
+  .inst 0x00201124 //   459 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
   add x5, x1, #3392
   movk x5, #0x500, lsl #48
-  .inst 0x00201085 //   442 ldz z5, [s_t+3392]                           layout.py:34
+  .inst 0x00201085 //   442 ldz z5, [s_t+3392]                   strips.py:26 > transposition.py:15
   movz x6, #0x15c0
   movk x6, #0x5e0, lsl #16
-  .inst 0x00201126 //   460 extrv y[448] = z[0::2, 15]                   layout.py:36
+  .inst 0x00201126 //   460 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
   add x7, x3, #2560
   movk x7, #0x700, lsl #48
-  .inst 0x00201087 //   443 ldz z7, [s_t+4672]                           layout.py:34
+  .inst 0x00201087 //   443 ldz z7, [s_t+4672]                   strips.py:26 > transposition.py:15
   add x8, x3, #3840
   movk x8, #0x900, lsl #48
-  .inst 0x00201088 //   444 ldz z9, [s_t+5952]                           layout.py:34
+  .inst 0x00201088 //   444 ldz z9, [s_t+5952]                   strips.py:26 > transposition.py:15
   add x9, x5, #3840
   movk x9, #0xb00, lsl #48
-  .inst 0x00201089 //   445 ldz z11, [s_t+7232]                          layout.py:34
+  .inst 0x00201089 //   445 ldz z11, [s_t+7232]                  strips.py:26 > transposition.py:15
   add x10, x0, #6, lsl #12
   movk x10, #0x4000, lsl #48
-  .inst 0x0020104a //   463 stx x0,x1, [s+24576]                         layout.py:36
+  .inst 0x0020104a //   463 stx x0,x1, [s+24576]                 strips.py:26 > edges.py:43
   movz x11, #0x1000
   movk x11, #0x600, lsl #16
-  .inst 0x0020112b //   461 extrv x[0] = z[0::2, 16]                     layout.py:36
+  .inst 0x0020112b //   461 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
   add x12, x7, #3840
   movk x12, #0xd00, lsl #48
-  .inst 0x0020108c //   446 ldz z13, [s_t+8512]                          layout.py:34
+  .inst 0x0020108c //   446 ldz z13, [s_t+8512]                  strips.py:26 > transposition.py:15
   movz x13, #0x1040
   movk x13, #0x620, lsl #16
-  .inst 0x0020112d //   462 extrv x[64] = z[0::2, 17]                    layout.py:36
+  .inst 0x0020112d //   462 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
   add x14, x8, #3840
   movk x14, #0xf00, lsl #48
-  .inst 0x0020108e //   447 ldz z15, [s_t+9792]                          layout.py:34
+  .inst 0x0020108e //   447 ldz z15, [s_t+9792]                  strips.py:26 > transposition.py:15
   add x15, x10, #128
   movk x15, #0x4200, lsl #48
-  .inst 0x0020104f //   465 stx x2,x3, [s+24704]                         layout.py:36
+  .inst 0x0020104f //   465 stx x2,x3, [s+24704]                 strips.py:26 > edges.py:43
   movz x16, #0x1080
   movk x16, #0x640, lsl #16
-  .inst 0x00201130 //   463 extrv x[128] = z[0::2, 18]                   layout.py:36
+  .inst 0x00201130 //   463 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x1100, lsl #48
-  .inst 0x00201082 //   448 ldz z17, [s_t+11072]                         layout.py:34
+  .inst 0x00201082 //   448 ldz z17, [s_t+11072]                 strips.py:26 > transposition.py:15
   movz x3, #0x10c0
   movk x3, #0x660, lsl #16
-  .inst 0x00201123 //   464 extrv x[192] = z[0::2, 19]                   layout.py:36
+  .inst 0x00201123 //   464 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
   add x4, x2, #1280
   movk x4, #0x1300, lsl #48
-  .inst 0x00201084 //   449 ldz z19, [s_t+12352]                         layout.py:34
+  .inst 0x00201084 //   449 ldz z19, [s_t+12352]                 strips.py:26 > transposition.py:15
   add x5, x10, #256
-  .inst 0x00201065 //   467 sty y0,y1, [s+24832]                         layout.py:36
+  .inst 0x00201065 //   467 sty y0,y1, [s+24832]                 strips.py:26 > edges.py:43
   movz x6, #0x1400
   movk x6, #0x680, lsl #16
-  .inst 0x00201126 //   465 extrv y[0] = z[0::2, 20]                     layout.py:36
+  .inst 0x00201126 //   465 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
   add x7, x2, #2560
   movk x7, #0x1500, lsl #48
-  .inst 0x00201087 //   450 ldz z21, [s_t+13632]                         layout.py:34
+  .inst 0x00201087 //   450 ldz z21, [s_t+13632]                 strips.py:26 > transposition.py:15
   movz x8, #0x1440
   movk x8, #0x6a0, lsl #16
-  .inst 0x00201128 //   466 extrv y[64] = z[0::2, 21]                    layout.py:36
+  .inst 0x00201128 //   466 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x1700, lsl #48
-  .inst 0x00201089 //   451 ldz z23, [s_t+14912]                         layout.py:34
+  .inst 0x00201089 //   451 ldz z23, [s_t+14912]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
-  .inst 0x0020106a //   469 sty y2,y3, [s+24960]                         layout.py:36
+  .inst 0x0020106a //   469 sty y2,y3, [s+24960]                 strips.py:26 > edges.py:43
   movz x11, #0x1480
   movk x11, #0x6c0, lsl #16
-  .inst 0x0020112b //   467 extrv y[128] = z[0::2, 22]                   layout.py:36
+  .inst 0x0020112b //   467 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x1900, lsl #48
-  .inst 0x0020108c //   452 ldz z25, [s_t+16192]                         layout.py:34
+  .inst 0x0020108c //   452 ldz z25, [s_t+16192]                 strips.py:26 > transposition.py:15
   movz x13, #0x14c0
   movk x13, #0x6e0, lsl #16
-  .inst 0x0020112d //   468 extrv y[192] = z[0::2, 23]                   layout.py:36
+  .inst 0x0020112d //   468 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x1b00, lsl #48
-  .inst 0x0020108e //   453 ldz z27, [s_t+17472]                         layout.py:34
+  .inst 0x0020108e //   453 ldz z27, [s_t+17472]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
   movk x15, #0x4400, lsl #48
-  .inst 0x0020104f //   471 stx x4,x5, [s+25088]                         layout.py:36
+  .inst 0x0020104f //   471 stx x4,x5, [s+25088]                 strips.py:26 > edges.py:43
   movz x16, #0x1100
   movk x16, #0x700, lsl #16
-  .inst 0x00201130 //   469 extrv x[256] = z[0::2, 24]                   layout.py:36
+  .inst 0x00201130 //   469 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x1d00, lsl #48
-  .inst 0x00201082 //   454 ldz z29, [s_t+18752]                         layout.py:34
+  .inst 0x00201082 //   454 ldz z29, [s_t+18752]                 strips.py:26 > transposition.py:15
   movz x3, #0x1140
   movk x3, #0x720, lsl #16
-  .inst 0x00201123 //   470 extrv x[320] = z[0::2, 25]                   layout.py:36
+  .inst 0x00201123 //   470 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
   add x4, x2, #1280
   movk x4, #0x1f00, lsl #48
-  .inst 0x00201084 //   455 ldz z31, [s_t+20032]                         layout.py:34
+  .inst 0x00201084 //   455 ldz z31, [s_t+20032]                 strips.py:26 > transposition.py:15
   add x5, x5, #384
   movk x5, #0x4600, lsl #48
-  .inst 0x00201045 //   473 stx x6,x7, [s+25216]                         layout.py:36
+  .inst 0x00201045 //   473 stx x6,x7, [s+25216]                 strips.py:26 > edges.py:43
   movz x6, #0x1180
   movk x6, #0x740, lsl #16
-  .inst 0x00201126 //   471 extrv x[384] = z[0::2, 26]                   layout.py:36
+  .inst 0x00201126 //   471 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
   add x7, x2, #2560
   movk x7, #0x2100, lsl #48
-  .inst 0x00201087 //   456 ldz z33, [s_t+21312]                         layout.py:34
+  .inst 0x00201087 //   456 ldz z33, [s_t+21312]                 strips.py:26 > transposition.py:15
   movz x8, #0x11c0
   movk x8, #0x760, lsl #16
-  .inst 0x00201128 //   472 extrv x[448] = z[0::2, 27]                   layout.py:36
+  .inst 0x00201128 //   472 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x2300, lsl #48
-  .inst 0x00201089 //   457 ldz z35, [s_t+22592]                         layout.py:34
+  .inst 0x00201089 //   457 ldz z35, [s_t+22592]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
-  .inst 0x0020106a //   475 sty y4,y5, [s+25344]                         layout.py:36
+  .inst 0x0020106a //   475 sty y4,y5, [s+25344]                 strips.py:26 > edges.py:43
   movz x11, #0x1500
   movk x11, #0x780, lsl #16
-  .inst 0x0020112b //   473 extrv y[256] = z[0::2, 28]                   layout.py:36
+  .inst 0x0020112b //   473 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x2500, lsl #48
-  .inst 0x0020108c //   458 ldz z37, [s_t+23872]                         layout.py:34
+  .inst 0x0020108c //   458 ldz z37, [s_t+23872]                 strips.py:26 > transposition.py:15
   movz x13, #0x1540
   movk x13, #0x7a0, lsl #16
-  .inst 0x0020112d //   474 extrv y[320] = z[0::2, 29]                   layout.py:36
+  .inst 0x0020112d //   474 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x2700, lsl #48
-  .inst 0x0020108e //   459 ldz z39, [s_t+25152]                         layout.py:34
+  .inst 0x0020108e //   459 ldz z39, [s_t+25152]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
-  .inst 0x0020106f //   477 sty y6,y7, [s+25472]                         layout.py:36
+  .inst 0x0020106f //   477 sty y6,y7, [s+25472]                 strips.py:26 > edges.py:43
   movz x16, #0x1580
   movk x16, #0x7c0, lsl #16
-  .inst 0x00201130 //   475 extrv y[384] = z[0::2, 30]                   layout.py:36
+  .inst 0x00201130 //   475 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x2900, lsl #48
-  .inst 0x00201082 //   460 ldz z41, [s_t+26432]                         layout.py:34
+  .inst 0x00201082 //   460 ldz z41, [s_t+26432]                 strips.py:26 > transposition.py:15
   movz x3, #0x15c0
   movk x3, #0x7e0, lsl #16
-  .inst 0x00201123 //   476 extrv y[448] = z[0::2, 31]                   layout.py:36
+  .inst 0x00201123 //   476 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
   add x4, x2, #1280
   movk x4, #0x2b00, lsl #48
-  .inst 0x00201084 //   461 ldz z43, [s_t+27712]                         layout.py:34
+  .inst 0x00201084 //   461 ldz z43, [s_t+27712]                 strips.py:26 > transposition.py:15
   add x5, x2, #2560
   movk x5, #0x2d00, lsl #48
-  .inst 0x00201085 //   462 ldz z45, [s_t+28992]                         layout.py:34
+  .inst 0x00201085 //   462 ldz z45, [s_t+28992]                 strips.py:26 > transposition.py:15
   add x6, x2, #3840
   movk x6, #0x2f00, lsl #48
-  .inst 0x00201086 //   463 ldz z47, [s_t+30272]                         layout.py:34
+  .inst 0x00201086 //   463 ldz z47, [s_t+30272]                 strips.py:26 > transposition.py:15
   add x7, x10, #256
   movk x7, #0x4000, lsl #48
-  .inst 0x00201047 //   479 stx x0,x1, [s+25600]                         layout.py:36
+  .inst 0x00201047 //   479 stx x0,x1, [s+25600]                 strips.py:26 > edges.py:43
   add x8, x4, #3840
   movk x8, #0x3100, lsl #48
-  .inst 0x00201088 //   464 ldz z49, [s_t+31552]                         layout.py:34
+  .inst 0x00201088 //   464 ldz z49, [s_t+31552]                 strips.py:26 > transposition.py:15
   add x9, x5, #3840
   movk x9, #0x3300, lsl #48
-  .inst 0x00201089 //   465 ldz z51, [s_t+32832]                         layout.py:34
+  .inst 0x00201089 //   465 ldz z51, [s_t+32832]                 strips.py:26 > transposition.py:15
   add x10, x10, #384
   movk x10, #0x4200, lsl #48
-  .inst 0x0020104a //   481 stx x2,x3, [s+25728]                         layout.py:36
+  .inst 0x0020104a //   481 stx x2,x3, [s+25728]                 strips.py:26 > edges.py:43
   add x11, x6, #3840
   movk x11, #0x3500, lsl #48
-  .inst 0x0020108b //   466 ldz z53, [s_t+34112]                         layout.py:34
+  .inst 0x0020108b //   466 ldz z53, [s_t+34112]                 strips.py:26 > transposition.py:15
   add x12, x8, #3840
   movk x12, #0x3700, lsl #48
-  .inst 0x0020108c //   467 ldz z55, [s_t+35392]                         layout.py:34
+  .inst 0x0020108c //   467 ldz z55, [s_t+35392]                 strips.py:26 > transposition.py:15
   add x13, x7, #256
-  .inst 0x0020106d //   483 sty y0,y1, [s+25856]                         layout.py:36
+  .inst 0x0020106d //   483 sty y0,y1, [s+25856]                 strips.py:26 > edges.py:43
   add x14, x9, #3840
   movk x14, #0x3900, lsl #48
-  .inst 0x0020108e //   468 ldz z57, [s_t+36672]                         layout.py:34
+  .inst 0x0020108e //   468 ldz z57, [s_t+36672]                 strips.py:26 > transposition.py:15
   add x15, x11, #3840
   movk x15, #0x3b00, lsl #48
-  .inst 0x0020108f //   469 ldz z59, [s_t+37952]                         layout.py:34
+  .inst 0x0020108f //   469 ldz z59, [s_t+37952]                 strips.py:26 > transposition.py:15
   add x16, x10, #256
-  .inst 0x00201070 //   485 sty y2,y3, [s+25984]                         layout.py:36
+  .inst 0x00201070 //   485 sty y2,y3, [s+25984]                 strips.py:26 > edges.py:43
   add x2, x12, #3840
   movk x2, #0x3d00, lsl #48
-  .inst 0x00201082 //   470 ldz z61, [s_t+39232]                         layout.py:34
+  .inst 0x00201082 //   470 ldz z61, [s_t+39232]                 strips.py:26 > transposition.py:15
   add x3, x14, #3840
   movk x3, #0x3f00, lsl #48
-  .inst 0x00201083 //   471 ldz z63, [s_t+40512]                         layout.py:34
+  .inst 0x00201083 //   471 ldz z63, [s_t+40512]                 strips.py:26 > transposition.py:15
   add x4, x7, #512
   movk x4, #0x4400, lsl #48
-  .inst 0x00201044 //   487 stx x4,x5, [s+26112]                         layout.py:36
+  .inst 0x00201044 //   487 stx x4,x5, [s+26112]                 strips.py:26 > edges.py:43
   add x5, x7, #640
   movk x5, #0x4600, lsl #48
-  .inst 0x00201045 //   489 stx x6,x7, [s+26240]                         layout.py:36
+  .inst 0x00201045 //   489 stx x6,x7, [s+26240]                 strips.py:26 > edges.py:43
   add x6, x4, #256
-  .inst 0x00201066 //   491 sty y4,y5, [s+26368]                         layout.py:36
+  .inst 0x00201066 //   491 sty y4,y5, [s+26368]                 strips.py:26 > edges.py:43
   movz x7, #0x1000
   movk x7, #0x410, lsl #16
-  .inst 0x00201127 //   477 extrv x[0] = z[1::2, 0]                      layout.py:36
+  .inst 0x00201127 //   477 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
   add x8, x5, #256
-  .inst 0x00201068 //   493 sty y6,y7, [s+26496]                         layout.py:36
+  .inst 0x00201068 //   493 sty y6,y7, [s+26496]                 strips.py:26 > edges.py:43
   movz x9, #0x1040
   movk x9, #0x430, lsl #16
-  .inst 0x00201129 //   478 extrv x[64] = z[1::2, 1]                     layout.py:36
+  .inst 0x00201129 //   478 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
   movz x10, #0x1080
   movk x10, #0x450, lsl #16
-  .inst 0x0020112a //   479 extrv x[128] = z[1::2, 2]                    layout.py:36
+  .inst 0x0020112a //   479 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
   movz x11, #0x10c0
   movk x11, #0x470, lsl #16
-  .inst 0x0020112b //   480 extrv x[192] = z[1::2, 3]                    layout.py:36
+  .inst 0x0020112b //   480 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
   movz x12, #0x1400
   movk x12, #0x490, lsl #16
-  .inst 0x0020112c //   481 extrv y[0] = z[1::2, 4]                      layout.py:36
+  .inst 0x0020112c //   481 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
   movz x13, #0x1440
   movk x13, #0x4b0, lsl #16
-  .inst 0x0020112d //   482 extrv y[64] = z[1::2, 5]                     layout.py:36
+  .inst 0x0020112d //   482 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
   movz x14, #0x1480
   movk x14, #0x4d0, lsl #16
-  .inst 0x0020112e //   483 extrv y[128] = z[1::2, 6]                    layout.py:36
+  .inst 0x0020112e //   483 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
   movz x15, #0x14c0
   movk x15, #0x4f0, lsl #16
-  .inst 0x0020112f //   484 extrv y[192] = z[1::2, 7]                    layout.py:36
+  .inst 0x0020112f //   484 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
   movz x16, #0x1100
   movk x16, #0x510, lsl #16
-  .inst 0x00201130 //   485 extrv x[256] = z[1::2, 8]                    layout.py:36
+  .inst 0x00201130 //   485 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
   movz x2, #0x1140
   movk x2, #0x530, lsl #16
-  .inst 0x00201122 //   486 extrv x[320] = z[1::2, 9]                    layout.py:36
+  .inst 0x00201122 //   486 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
   movz x3, #0x1180
   movk x3, #0x550, lsl #16
-  .inst 0x00201123 //   487 extrv x[384] = z[1::2, 10]                   layout.py:36
+  .inst 0x00201123 //   487 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
   movz x4, #0x11c0
   movk x4, #0x570, lsl #16
-  .inst 0x00201124 //   488 extrv x[448] = z[1::2, 11]                   layout.py:36
+  .inst 0x00201124 //   488 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
   movz x5, #0x1500
   movk x5, #0x590, lsl #16
-  .inst 0x00201125 //   489 extrv y[256] = z[1::2, 12]                   layout.py:36
+  .inst 0x00201125 //   489 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
   add x6, x1, #896
-  .inst 0x00201086 //   476 ldz z0, [s_t+896]                            layout.py:34
+  .inst 0x00201086 //   476 ldz z0, [s_t+896]                    strips.py:26 > transposition.py:15
   movz x7, #0x1540
   movk x7, #0x5b0, lsl #16
-  .inst 0x00201127 //   490 extrv y[320] = z[1::2, 13]                   layout.py:36
+  .inst 0x00201127 //   490 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
   add x8, x1, #2176
   movk x8, #0x200, lsl #48
-  .inst 0x00201088 //   477 ldz z2, [s_t+2176]                           layout.py:34
+  .inst 0x00201088 //   477 ldz z2, [s_t+2176]                   strips.py:26 > transposition.py:15
   movz x9, #0x1580
   movk x9, #0x5d0, lsl #16
-  .inst 0x00201129 //   491 extrv y[384] = z[1::2, 14]                   layout.py:36
+  .inst 0x00201129 //   491 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
   add x10, x1, #3456
   movk x10, #0x400, lsl #48
-  .inst 0x0020108a //   478 ldz z4, [s_t+3456]                           layout.py:34
+  .inst 0x0020108a //   478 ldz z4, [s_t+3456]                   strips.py:26 > transposition.py:15
   movz x11, #0x15c0
   movk x11, #0x5f0, lsl #16
-  .inst 0x0020112b //   492 extrv y[448] = z[1::2, 15]                   layout.py:36
+  .inst 0x0020112b //   492 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
   add x12, x6, #3840
   movk x12, #0x600, lsl #48
-  .inst 0x0020108c //   479 ldz z6, [s_t+4736]                           layout.py:34
+  .inst 0x0020108c //   479 ldz z6, [s_t+4736]                   strips.py:26 > transposition.py:15
   add x13, x8, #3840
   movk x13, #0x800, lsl #48
-  .inst 0x0020108d //   480 ldz z8, [s_t+6016]                           layout.py:34
+  .inst 0x0020108d //   480 ldz z8, [s_t+6016]                   strips.py:26 > transposition.py:15
   add x14, x10, #3840
   movk x14, #0xa00, lsl #48
-  .inst 0x0020108e //   481 ldz z10, [s_t+7296]                          layout.py:34
+  .inst 0x0020108e //   481 ldz z10, [s_t+7296]                  strips.py:26 > transposition.py:15
   add x15, x0, #2048
   add x15, x15, #6, lsl #12
   movk x15, #0x4000, lsl #48
-  .inst 0x0020104f //   495 stx x0,x1, [s+26624]                         layout.py:36
+  .inst 0x0020104f //   495 stx x0,x1, [s+26624]                 strips.py:26 > edges.py:43
   movz x16, #0x1000
   movk x16, #0x610, lsl #16
-  .inst 0x00201130 //   493 extrv x[0] = z[1::2, 16]                     layout.py:36
+  .inst 0x00201130 //   493 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
   add x2, x12, #3840
   movk x2, #0xc00, lsl #48
-  .inst 0x00201082 //   482 ldz z12, [s_t+8576]                          layout.py:34
+  .inst 0x00201082 //   482 ldz z12, [s_t+8576]                  strips.py:26 > transposition.py:15
   movz x3, #0x1040
   movk x3, #0x630, lsl #16
-  .inst 0x00201123 //   494 extrv x[64] = z[1::2, 17]                    layout.py:36
+  .inst 0x00201123 //   494 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
   add x4, x13, #3840
   movk x4, #0xe00, lsl #48
-  .inst 0x00201084 //   483 ldz z14, [s_t+9856]                          layout.py:34
+  .inst 0x00201084 //   483 ldz z14, [s_t+9856]                  strips.py:26 > transposition.py:15
   add x5, x15, #128
   movk x5, #0x4200, lsl #48
-  .inst 0x00201045 //   497 stx x2,x3, [s+26752]                         layout.py:36
+  .inst 0x00201045 //   497 stx x2,x3, [s+26752]                 strips.py:26 > edges.py:43
   movz x6, #0x1080
   movk x6, #0x650, lsl #16
-  .inst 0x00201126 //   495 extrv x[128] = z[1::2, 18]                   layout.py:36
+  .inst 0x00201126 //   495 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
   add x7, x14, #3840
   movk x7, #0x1000, lsl #48
-  .inst 0x00201087 //   484 ldz z16, [s_t+11136]                         layout.py:34
+  .inst 0x00201087 //   484 ldz z16, [s_t+11136]                 strips.py:26 > transposition.py:15
   movz x8, #0x10c0
   movk x8, #0x670, lsl #16
-  .inst 0x00201128 //   496 extrv x[192] = z[1::2, 19]                   layout.py:36
+  .inst 0x00201128 //   496 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x1200, lsl #48
-  .inst 0x00201089 //   485 ldz z18, [s_t+12416]                         layout.py:34
+  .inst 0x00201089 //   485 ldz z18, [s_t+12416]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
-  .inst 0x0020106a //   499 sty y0,y1, [s+26880]                         layout.py:36
+  .inst 0x0020106a //   499 sty y0,y1, [s+26880]                 strips.py:26 > edges.py:43
   movz x11, #0x1400
   movk x11, #0x690, lsl #16
-  .inst 0x0020112b //   497 extrv y[0] = z[1::2, 20]                     layout.py:36
+  .inst 0x0020112b //   497 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x1400, lsl #48
-  .inst 0x0020108c //   486 ldz z20, [s_t+13696]                         layout.py:34
+  .inst 0x0020108c //   486 ldz z20, [s_t+13696]                 strips.py:26 > transposition.py:15
   movz x13, #0x1440
   movk x13, #0x6b0, lsl #16
-  .inst 0x0020112d //   498 extrv y[64] = z[1::2, 21]                    layout.py:36
+  .inst 0x0020112d //   498 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x1600, lsl #48
-  .inst 0x0020108e //   487 ldz z22, [s_t+14976]                         layout.py:34
+  .inst 0x0020108e //   487 ldz z22, [s_t+14976]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
-  .inst 0x0020106f //   501 sty y2,y3, [s+27008]                         layout.py:36
+  .inst 0x0020106f //   501 sty y2,y3, [s+27008]                 strips.py:26 > edges.py:43
   movz x16, #0x1480
   movk x16, #0x6d0, lsl #16
-  .inst 0x00201130 //   499 extrv y[128] = z[1::2, 22]                   layout.py:36
+  .inst 0x00201130 //   499 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x1800, lsl #48
-  .inst 0x00201082 //   488 ldz z24, [s_t+16256]                         layout.py:34
+  .inst 0x00201082 //   488 ldz z24, [s_t+16256]                 strips.py:26 > transposition.py:15
   movz x3, #0x14c0
   movk x3, #0x6f0, lsl #16
-  .inst 0x00201123 //   500 extrv y[192] = z[1::2, 23]                   layout.py:36
+  .inst 0x00201123 //   500 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
   add x4, x12, #3840
   movk x4, #0x1a00, lsl #48
-  .inst 0x00201084 //   489 ldz z26, [s_t+17536]                         layout.py:34
+  .inst 0x00201084 //   489 ldz z26, [s_t+17536]                 strips.py:26 > transposition.py:15
   add x5, x10, #256
   movk x5, #0x4400, lsl #48
-  .inst 0x00201045 //   503 stx x4,x5, [s+27136]                         layout.py:36
+  .inst 0x00201045 //   503 stx x4,x5, [s+27136]                 strips.py:26 > edges.py:43
   movz x6, #0x1100
   movk x6, #0x710, lsl #16
-  .inst 0x00201126 //   501 extrv x[256] = z[1::2, 24]                   layout.py:36
+  .inst 0x00201126 //   501 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
   add x7, x14, #3840
   movk x7, #0x1c00, lsl #48
-  .inst 0x00201087 //   490 ldz z28, [s_t+18816]                         layout.py:34
+  .inst 0x00201087 //   490 ldz z28, [s_t+18816]                 strips.py:26 > transposition.py:15
   movz x8, #0x1140
   movk x8, #0x730, lsl #16
-  .inst 0x00201128 //   502 extrv x[320] = z[1::2, 25]                   layout.py:36
+  .inst 0x00201128 //   502 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x1e00, lsl #48
-  .inst 0x00201089 //   491 ldz z30, [s_t+20096]                         layout.py:34
+  .inst 0x00201089 //   491 ldz z30, [s_t+20096]                 strips.py:26 > transposition.py:15
   add x10, x10, #384
   movk x10, #0x4600, lsl #48
-  .inst 0x0020104a //   505 stx x6,x7, [s+27264]                         layout.py:36
+  .inst 0x0020104a //   505 stx x6,x7, [s+27264]                 strips.py:26 > edges.py:43
   movz x11, #0x1180
   movk x11, #0x750, lsl #16
-  .inst 0x0020112b //   503 extrv x[384] = z[1::2, 26]                   layout.py:36
+  .inst 0x0020112b //   503 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x2000, lsl #48
-  .inst 0x0020108c //   492 ldz z32, [s_t+21376]                         layout.py:34
+  .inst 0x0020108c //   492 ldz z32, [s_t+21376]                 strips.py:26 > transposition.py:15
   movz x13, #0x11c0
   movk x13, #0x770, lsl #16
-  .inst 0x0020112d //   504 extrv x[448] = z[1::2, 27]                   layout.py:36
+  .inst 0x0020112d //   504 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x2200, lsl #48
-  .inst 0x0020108e //   493 ldz z34, [s_t+22656]                         layout.py:34
+  .inst 0x0020108e //   493 ldz z34, [s_t+22656]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
-  .inst 0x0020106f //   507 sty y4,y5, [s+27392]                         layout.py:36
+  .inst 0x0020106f //   507 sty y4,y5, [s+27392]                 strips.py:26 > edges.py:43
   movz x16, #0x1500
   movk x16, #0x790, lsl #16
-  .inst 0x00201130 //   505 extrv y[256] = z[1::2, 28]                   layout.py:36
+  .inst 0x00201130 //   505 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x2400, lsl #48
-  .inst 0x00201082 //   494 ldz z36, [s_t+23936]                         layout.py:34
+  .inst 0x00201082 //   494 ldz z36, [s_t+23936]                 strips.py:26 > transposition.py:15
   movz x3, #0x1540
   movk x3, #0x7b0, lsl #16
-  .inst 0x00201123 //   506 extrv y[320] = z[1::2, 29]                   layout.py:36
+  .inst 0x00201123 //   506 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
   add x4, x12, #3840
   movk x4, #0x2600, lsl #48
-  .inst 0x00201084 //   495 ldz z38, [s_t+25216]                         layout.py:34
+  .inst 0x00201084 //   495 ldz z38, [s_t+25216]                 strips.py:26 > transposition.py:15
   add x5, x10, #256
-  .inst 0x00201065 //   509 sty y6,y7, [s+27520]                         layout.py:36
+  .inst 0x00201065 //   509 sty y6,y7, [s+27520]                 strips.py:26 > edges.py:43
   movz x6, #0x1580
   movk x6, #0x7d0, lsl #16
-  .inst 0x00201126 //   507 extrv y[384] = z[1::2, 30]                   layout.py:36
+  .inst 0x00201126 //   507 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
   add x7, x14, #3840
   movk x7, #0x2800, lsl #48
-  .inst 0x00201087 //   496 ldz z40, [s_t+26496]                         layout.py:34
+  .inst 0x00201087 //   496 ldz z40, [s_t+26496]                 strips.py:26 > transposition.py:15
   movz x8, #0x15c0
   movk x8, #0x7f0, lsl #16
-  .inst 0x00201128 //   508 extrv y[448] = z[1::2, 31]                   layout.py:36
+  .inst 0x00201128 //   508 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x2a00, lsl #48
-  .inst 0x00201089 //   497 ldz z42, [s_t+27776]                         layout.py:34
+  .inst 0x00201089 //   497 ldz z42, [s_t+27776]                 strips.py:26 > transposition.py:15
   add x10, x4, #3840
   movk x10, #0x2c00, lsl #48
-  .inst 0x0020108a //   498 ldz z44, [s_t+29056]                         layout.py:34
+  .inst 0x0020108a //   498 ldz z44, [s_t+29056]                 strips.py:26 > transposition.py:15
   add x11, x7, #3840
   movk x11, #0x2e00, lsl #48
-  .inst 0x0020108b //   499 ldz z46, [s_t+30336]                         layout.py:34
+  .inst 0x0020108b //   499 ldz z46, [s_t+30336]                 strips.py:26 > transposition.py:15
   add x12, x5, #128
   movk x12, #0x4000, lsl #48
-  .inst 0x0020104c //   511 stx x0,x1, [s+27648]                         layout.py:36
+  .inst 0x0020104c //   511 stx x0,x1, [s+27648]                 strips.py:26 > edges.py:43
   add x13, x9, #3840
   movk x13, #0x3000, lsl #48
-  .inst 0x0020108d //   500 ldz z48, [s_t+31616]                         layout.py:34
+  .inst 0x0020108d //   500 ldz z48, [s_t+31616]                 strips.py:26 > transposition.py:15
   add x14, x10, #3840
   movk x14, #0x3200, lsl #48
-  .inst 0x0020108e //   501 ldz z50, [s_t+32896]                         layout.py:34
+  .inst 0x0020108e //   501 ldz z50, [s_t+32896]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
   movk x15, #0x4200, lsl #48
-  .inst 0x0020104f //   513 stx x2,x3, [s+27776]                         layout.py:36
+  .inst 0x0020104f //   513 stx x2,x3, [s+27776]                 strips.py:26 > edges.py:43
   add x16, x11, #3840
   movk x16, #0x3400, lsl #48
-  .inst 0x00201090 //   502 ldz z52, [s_t+34176]                         layout.py:34
+  .inst 0x00201090 //   502 ldz z52, [s_t+34176]                 strips.py:26 > transposition.py:15
   add x2, x13, #3840
   movk x2, #0x3600, lsl #48
-  .inst 0x00201082 //   503 ldz z54, [s_t+35456]                         layout.py:34
+  .inst 0x00201082 //   503 ldz z54, [s_t+35456]                 strips.py:26 > transposition.py:15
   add x3, x12, #256
-  .inst 0x00201063 //   515 sty y0,y1, [s+27904]                         layout.py:36
+  .inst 0x00201063 //   515 sty y0,y1, [s+27904]                 strips.py:26 > edges.py:43
   add x4, x14, #3840
   movk x4, #0x3800, lsl #48
-  .inst 0x00201084 //   504 ldz z56, [s_t+36736]                         layout.py:34
+  .inst 0x00201084 //   504 ldz z56, [s_t+36736]                 strips.py:26 > transposition.py:15
   add x5, x16, #3840
   movk x5, #0x3a00, lsl #48
-  .inst 0x00201085 //   505 ldz z58, [s_t+38016]                         layout.py:34
+  .inst 0x00201085 //   505 ldz z58, [s_t+38016]                 strips.py:26 > transposition.py:15
   add x6, x15, #256
-  .inst 0x00201066 //   517 sty y2,y3, [s+28032]                         layout.py:36
+  .inst 0x00201066 //   517 sty y2,y3, [s+28032]                 strips.py:26 > edges.py:43
   add x7, x2, #3840
   movk x7, #0x3c00, lsl #48
-  .inst 0x00201087 //   506 ldz z60, [s_t+39296]                         layout.py:34
+  .inst 0x00201087 //   506 ldz z60, [s_t+39296]                 strips.py:26 > transposition.py:15
   add x8, x4, #3840
   movk x8, #0x3e00, lsl #48
-  .inst 0x00201088 //   507 ldz z62, [s_t+40576]                         layout.py:34
+  .inst 0x00201088 //   507 ldz z62, [s_t+40576]                 strips.py:26 > transposition.py:15
   add x9, x12, #512
   movk x9, #0x4400, lsl #48
-  .inst 0x00201049 //   519 stx x4,x5, [s+28160]                         layout.py:36
+  .inst 0x00201049 //   519 stx x4,x5, [s+28160]                 strips.py:26 > edges.py:43
   add x10, x12, #640
   movk x10, #0x4600, lsl #48
-  .inst 0x0020104a //   521 stx x6,x7, [s+28288]                         layout.py:36
+  .inst 0x0020104a //   521 stx x6,x7, [s+28288]                 strips.py:26 > edges.py:43
   add x11, x9, #256
-  .inst 0x0020106b //   523 sty y4,y5, [s+28416]                         layout.py:36
+  .inst 0x0020106b //   523 sty y4,y5, [s+28416]                 strips.py:26 > edges.py:43
   movz x12, #0x1000
   movk x12, #0x400, lsl #16
-  .inst 0x0020112c //   513 extrv x[0] = z[0::2, 0]                      layout.py:36
+  .inst 0x0020112c //   513 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
   add x13, x10, #256
-  .inst 0x0020106d //   525 sty y6,y7, [s+28544]                         layout.py:36
+  .inst 0x0020106d //   525 sty y6,y7, [s+28544]                 strips.py:26 > edges.py:43
   movz x14, #0x1040
   movk x14, #0x420, lsl #16
-  .inst 0x0020112e //   514 extrv x[64] = z[0::2, 1]                     layout.py:36
+  .inst 0x0020112e //   514 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
   movz x15, #0x1080
   movk x15, #0x440, lsl #16
-  .inst 0x0020112f //   515 extrv x[128] = z[0::2, 2]                    layout.py:36
+  .inst 0x0020112f //   515 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
   movz x16, #0x10c0
   movk x16, #0x460, lsl #16
-  .inst 0x00201130 //   516 extrv x[192] = z[0::2, 3]                    layout.py:36
+  .inst 0x00201130 //   516 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
   movz x2, #0x1400
   movk x2, #0x480, lsl #16
-  .inst 0x00201122 //   517 extrv y[0] = z[0::2, 4]                      layout.py:36
+  .inst 0x00201122 //   517 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
   movz x3, #0x1440
   movk x3, #0x4a0, lsl #16
-  .inst 0x00201123 //   518 extrv y[64] = z[0::2, 5]                     layout.py:36
+  .inst 0x00201123 //   518 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
   movz x4, #0x1480
   movk x4, #0x4c0, lsl #16
-  .inst 0x00201124 //   519 extrv y[128] = z[0::2, 6]                    layout.py:36
+  .inst 0x00201124 //   519 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
   movz x5, #0x14c0
   movk x5, #0x4e0, lsl #16
-  .inst 0x00201125 //   520 extrv y[192] = z[0::2, 7]                    layout.py:36
+  .inst 0x00201125 //   520 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
   movz x6, #0x1100
   movk x6, #0x500, lsl #16
-  .inst 0x00201126 //   521 extrv x[256] = z[0::2, 8]                    layout.py:36
+  .inst 0x00201126 //   521 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
   movz x7, #0x1140
   movk x7, #0x520, lsl #16
-  .inst 0x00201127 //   522 extrv x[320] = z[0::2, 9]                    layout.py:36
+  .inst 0x00201127 //   522 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
   movz x8, #0x1180
   movk x8, #0x540, lsl #16
-  .inst 0x00201128 //   523 extrv x[384] = z[0::2, 10]                   layout.py:36
+  .inst 0x00201128 //   523 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
   movz x9, #0x11c0
   movk x9, #0x560, lsl #16
-  .inst 0x00201129 //   524 extrv x[448] = z[0::2, 11]                   layout.py:36
+  .inst 0x00201129 //   524 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
   movz x10, #0x1500
   movk x10, #0x580, lsl #16
-  .inst 0x0020112a //   525 extrv y[256] = z[0::2, 12]                   layout.py:36
+  .inst 0x0020112a //   525 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
   add x11, x1, #960
   movk x11, #0x100, lsl #48
-  .inst 0x0020108b //   508 ldz z1, [s_t+960]                            layout.py:34
+  .inst 0x0020108b //   508 ldz z1, [s_t+960]                    strips.py:26 > transposition.py:15
   movz x12, #0x1540
   movk x12, #0x5a0, lsl #16
-  .inst 0x0020112c //   526 extrv y[320] = z[0::2, 13]                   layout.py:36
+  .inst 0x0020112c //   526 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
   add x13, x1, #2240
   movk x13, #0x300, lsl #48
-  .inst 0x0020108d //   509 ldz z3, [s_t+2240]                           layout.py:34
+  .inst 0x0020108d //   509 ldz z3, [s_t+2240]                   strips.py:26 > transposition.py:15
   movz x14, #0x1580
   movk x14, #0x5c0, lsl #16
-  .inst 0x0020112e //   527 extrv y[384] = z[0::2, 14]                   layout.py:36
+  .inst 0x0020112e //   527 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
   add x15, x1, #3520
   movk x15, #0x500, lsl #48
-  .inst 0x0020108f //   510 ldz z5, [s_t+3520]                           layout.py:34
+  .inst 0x0020108f //   510 ldz z5, [s_t+3520]                   strips.py:26 > transposition.py:15
   movz x16, #0x15c0
   movk x16, #0x5e0, lsl #16
-  .inst 0x00201130 //   528 extrv y[448] = z[0::2, 15]                   layout.py:36
+  .inst 0x00201130 //   528 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
   add x2, x11, #3840
   movk x2, #0x700, lsl #48
-  .inst 0x00201082 //   511 ldz z7, [s_t+4800]                           layout.py:34
+  .inst 0x00201082 //   511 ldz z7, [s_t+4800]                   strips.py:26 > transposition.py:15
   add x3, x13, #3840
   movk x3, #0x900, lsl #48
-  .inst 0x00201083 //   512 ldz z9, [s_t+6080]                           layout.py:34
+  .inst 0x00201083 //   512 ldz z9, [s_t+6080]                   strips.py:26 > transposition.py:15
   add x4, x15, #3840
   movk x4, #0xb00, lsl #48
-  .inst 0x00201084 //   513 ldz z11, [s_t+7360]                          layout.py:34
+  .inst 0x00201084 //   513 ldz z11, [s_t+7360]                  strips.py:26 > transposition.py:15
   add x5, x0, #7, lsl #12
   movk x5, #0x4000, lsl #48
-  .inst 0x00201045 //   531 stx x0,x1, [s+28672]                         layout.py:36
+  .inst 0x00201045 //   531 stx x0,x1, [s+28672]                 strips.py:26 > edges.py:43
   movz x6, #0x1000
   movk x6, #0x600, lsl #16
-  .inst 0x00201126 //   529 extrv x[0] = z[0::2, 16]                     layout.py:36
+  .inst 0x00201126 //   529 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
   add x7, x2, #3840
   movk x7, #0xd00, lsl #48
-  .inst 0x00201087 //   514 ldz z13, [s_t+8640]                          layout.py:34
+  .inst 0x00201087 //   514 ldz z13, [s_t+8640]                  strips.py:26 > transposition.py:15
   movz x8, #0x1040
   movk x8, #0x620, lsl #16
-  .inst 0x00201128 //   530 extrv x[64] = z[0::2, 17]                    layout.py:36
+  .inst 0x00201128 //   530 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
   add x9, x3, #3840
   movk x9, #0xf00, lsl #48
-  .inst 0x00201089 //   515 ldz z15, [s_t+9920]                          layout.py:34
+  .inst 0x00201089 //   515 ldz z15, [s_t+9920]                  strips.py:26 > transposition.py:15
   add x10, x5, #128
   movk x10, #0x4200, lsl #48
-  .inst 0x0020104a //   533 stx x2,x3, [s+28800]                         layout.py:36
+  .inst 0x0020104a //   533 stx x2,x3, [s+28800]                 strips.py:26 > edges.py:43
   movz x11, #0x1080
   movk x11, #0x640, lsl #16
-  .inst 0x0020112b //   531 extrv x[128] = z[0::2, 18]                   layout.py:36
+  .inst 0x0020112b //   531 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x1100, lsl #48
-  .inst 0x0020108c //   516 ldz z17, [s_t+11200]                         layout.py:34
+  .inst 0x0020108c //   516 ldz z17, [s_t+11200]                 strips.py:26 > transposition.py:15
   movz x13, #0x10c0
   movk x13, #0x660, lsl #16
-  .inst 0x0020112d //   532 extrv x[192] = z[0::2, 19]                   layout.py:36
+  .inst 0x0020112d //   532 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x1300, lsl #48
-  .inst 0x0020108e //   517 ldz z19, [s_t+12480]                         layout.py:34
+  .inst 0x0020108e //   517 ldz z19, [s_t+12480]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
-  .inst 0x0020106f //   535 sty y0,y1, [s+28928]                         layout.py:36
+  .inst 0x0020106f //   535 sty y0,y1, [s+28928]                 strips.py:26 > edges.py:43
   movz x16, #0x1400
   movk x16, #0x680, lsl #16
-  .inst 0x00201130 //   533 extrv y[0] = z[0::2, 20]                     layout.py:36
+  .inst 0x00201130 //   533 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x1500, lsl #48
-  .inst 0x00201082 //   518 ldz z21, [s_t+13760]                         layout.py:34
+  .inst 0x00201082 //   518 ldz z21, [s_t+13760]                 strips.py:26 > transposition.py:15
   movz x3, #0x1440
   movk x3, #0x6a0, lsl #16
-  .inst 0x00201123 //   534 extrv y[64] = z[0::2, 21]                    layout.py:36
+  .inst 0x00201123 //   534 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
   add x4, x12, #3840
   movk x4, #0x1700, lsl #48
-  .inst 0x00201084 //   519 ldz z23, [s_t+15040]                         layout.py:34
+  .inst 0x00201084 //   519 ldz z23, [s_t+15040]                 strips.py:26 > transposition.py:15
   add x5, x10, #256
-  .inst 0x00201065 //   537 sty y2,y3, [s+29056]                         layout.py:36
+  .inst 0x00201065 //   537 sty y2,y3, [s+29056]                 strips.py:26 > edges.py:43
   movz x6, #0x1480
   movk x6, #0x6c0, lsl #16
-  .inst 0x00201126 //   535 extrv y[128] = z[0::2, 22]                   layout.py:36
+  .inst 0x00201126 //   535 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
   add x7, x2, #2560
   movk x7, #0x1900, lsl #48
-  .inst 0x00201087 //   520 ldz z25, [s_t+16320]                         layout.py:34
+  .inst 0x00201087 //   520 ldz z25, [s_t+16320]                 strips.py:26 > transposition.py:15
   movz x8, #0x14c0
   movk x8, #0x6e0, lsl #16
-  .inst 0x00201128 //   536 extrv y[192] = z[0::2, 23]                   layout.py:36
+  .inst 0x00201128 //   536 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x1b00, lsl #48
-  .inst 0x00201089 //   521 ldz z27, [s_t+17600]                         layout.py:34
+  .inst 0x00201089 //   521 ldz z27, [s_t+17600]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
   movk x10, #0x4400, lsl #48
-  .inst 0x0020104a //   539 stx x4,x5, [s+29184]                         layout.py:36
+  .inst 0x0020104a //   539 stx x4,x5, [s+29184]                 strips.py:26 > edges.py:43
   movz x11, #0x1100
   movk x11, #0x700, lsl #16
-  .inst 0x0020112b //   537 extrv x[256] = z[0::2, 24]                   layout.py:36
+  .inst 0x0020112b //   537 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x1d00, lsl #48
-  .inst 0x0020108c //   522 ldz z29, [s_t+18880]                         layout.py:34
+  .inst 0x0020108c //   522 ldz z29, [s_t+18880]                 strips.py:26 > transposition.py:15
   movz x13, #0x1140
   movk x13, #0x720, lsl #16
-  .inst 0x0020112d //   538 extrv x[320] = z[0::2, 25]                   layout.py:36
+  .inst 0x0020112d //   538 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x1f00, lsl #48
-  .inst 0x0020108e //   523 ldz z31, [s_t+20160]                         layout.py:34
+  .inst 0x0020108e //   523 ldz z31, [s_t+20160]                 strips.py:26 > transposition.py:15
   add x15, x15, #384
   movk x15, #0x4600, lsl #48
-  .inst 0x0020104f //   541 stx x6,x7, [s+29312]                         layout.py:36
+  .inst 0x0020104f //   541 stx x6,x7, [s+29312]                 strips.py:26 > edges.py:43
   movz x16, #0x1180
   movk x16, #0x740, lsl #16
-  .inst 0x00201130 //   539 extrv x[384] = z[0::2, 26]                   layout.py:36
+  .inst 0x00201130 //   539 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x2100, lsl #48
-  .inst 0x00201082 //   524 ldz z33, [s_t+21440]                         layout.py:34
+  .inst 0x00201082 //   524 ldz z33, [s_t+21440]                 strips.py:26 > transposition.py:15
   movz x3, #0x11c0
   movk x3, #0x760, lsl #16
-  .inst 0x00201123 //   540 extrv x[448] = z[0::2, 27]                   layout.py:36
+  .inst 0x00201123 //   540 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
   add x4, x12, #3840
   movk x4, #0x2300, lsl #48
-  .inst 0x00201084 //   525 ldz z35, [s_t+22720]                         layout.py:34
+  .inst 0x00201084 //   525 ldz z35, [s_t+22720]                 strips.py:26 > transposition.py:15
   add x5, x10, #256
-  .inst 0x00201065 //   543 sty y4,y5, [s+29440]                         layout.py:36
+  .inst 0x00201065 //   543 sty y4,y5, [s+29440]                 strips.py:26 > edges.py:43
   movz x6, #0x1500
   movk x6, #0x780, lsl #16
-  .inst 0x00201126 //   541 extrv y[256] = z[0::2, 28]                   layout.py:36
+  .inst 0x00201126 //   541 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
   add x7, x2, #2560
   movk x7, #0x2500, lsl #48
-  .inst 0x00201087 //   526 ldz z37, [s_t+24000]                         layout.py:34
+  .inst 0x00201087 //   526 ldz z37, [s_t+24000]                 strips.py:26 > transposition.py:15
   movz x8, #0x1540
   movk x8, #0x7a0, lsl #16
-  .inst 0x00201128 //   542 extrv y[320] = z[0::2, 29]                   layout.py:36
+  .inst 0x00201128 //   542 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x2700, lsl #48
-  .inst 0x00201089 //   527 ldz z39, [s_t+25280]                         layout.py:34
+  .inst 0x00201089 //   527 ldz z39, [s_t+25280]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
-  .inst 0x0020106a //   545 sty y6,y7, [s+29568]                         layout.py:36
+  .inst 0x0020106a //   545 sty y6,y7, [s+29568]                 strips.py:26 > edges.py:43
   movz x11, #0x1580
   movk x11, #0x7c0, lsl #16
-  .inst 0x0020112b //   543 extrv y[384] = z[0::2, 30]                   layout.py:36
+  .inst 0x0020112b //   543 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x2900, lsl #48
-  .inst 0x0020108c //   528 ldz z41, [s_t+26560]                         layout.py:34
+  .inst 0x0020108c //   528 ldz z41, [s_t+26560]                 strips.py:26 > transposition.py:15
   movz x13, #0x15c0
   movk x13, #0x7e0, lsl #16
-  .inst 0x0020112d //   544 extrv y[448] = z[0::2, 31]                   layout.py:36
+  .inst 0x0020112d //   544 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x2b00, lsl #48
-  .inst 0x0020108e //   529 ldz z43, [s_t+27840]                         layout.py:34
+  .inst 0x0020108e //   529 ldz z43, [s_t+27840]                 strips.py:26 > transposition.py:15
   add x15, x9, #3840
   movk x15, #0x2d00, lsl #48
-  .inst 0x0020108f //   530 ldz z45, [s_t+29120]                         layout.py:34
+  .inst 0x0020108f //   530 ldz z45, [s_t+29120]                 strips.py:26 > transposition.py:15
   add x16, x12, #3840
   movk x16, #0x2f00, lsl #48
-  .inst 0x00201090 //   531 ldz z47, [s_t+30400]                         layout.py:34
+  .inst 0x00201090 //   531 ldz z47, [s_t+30400]                 strips.py:26 > transposition.py:15
   add x2, x5, #256
   movk x2, #0x4000, lsl #48
-  .inst 0x00201042 //   547 stx x0,x1, [s+29696]                         layout.py:36
+  .inst 0x00201042 //   547 stx x0,x1, [s+29696]                 strips.py:26 > edges.py:43
   add x3, x14, #3840
   movk x3, #0x3100, lsl #48
-  .inst 0x00201083 //   532 ldz z49, [s_t+31680]                         layout.py:34
+  .inst 0x00201083 //   532 ldz z49, [s_t+31680]                 strips.py:26 > transposition.py:15
   add x4, x15, #3840
   movk x4, #0x3300, lsl #48
-  .inst 0x00201084 //   533 ldz z51, [s_t+32960]                         layout.py:34
+  .inst 0x00201084 //   533 ldz z51, [s_t+32960]                 strips.py:26 > transposition.py:15
   add x5, x5, #384
   movk x5, #0x4200, lsl #48
-  .inst 0x00201045 //   549 stx x2,x3, [s+29824]                         layout.py:36
+  .inst 0x00201045 //   549 stx x2,x3, [s+29824]                 strips.py:26 > edges.py:43
   add x6, x16, #3840
   movk x6, #0x3500, lsl #48
-  .inst 0x00201086 //   534 ldz z53, [s_t+34240]                         layout.py:34
+  .inst 0x00201086 //   534 ldz z53, [s_t+34240]                 strips.py:26 > transposition.py:15
   add x7, x3, #3840
   movk x7, #0x3700, lsl #48
-  .inst 0x00201087 //   535 ldz z55, [s_t+35520]                         layout.py:34
+  .inst 0x00201087 //   535 ldz z55, [s_t+35520]                 strips.py:26 > transposition.py:15
   add x8, x2, #256
-  .inst 0x00201068 //   551 sty y0,y1, [s+29952]                         layout.py:36
+  .inst 0x00201068 //   551 sty y0,y1, [s+29952]                 strips.py:26 > edges.py:43
   add x9, x4, #3840
   movk x9, #0x3900, lsl #48
-  .inst 0x00201089 //   536 ldz z57, [s_t+36800]                         layout.py:34
+  .inst 0x00201089 //   536 ldz z57, [s_t+36800]                 strips.py:26 > transposition.py:15
   add x10, x6, #3840
   movk x10, #0x3b00, lsl #48
-  .inst 0x0020108a //   537 ldz z59, [s_t+38080]                         layout.py:34
+  .inst 0x0020108a //   537 ldz z59, [s_t+38080]                 strips.py:26 > transposition.py:15
   add x11, x5, #256
-  .inst 0x0020106b //   553 sty y2,y3, [s+30080]                         layout.py:36
+  .inst 0x0020106b //   553 sty y2,y3, [s+30080]                 strips.py:26 > edges.py:43
   add x12, x7, #3840
   movk x12, #0x3d00, lsl #48
-  .inst 0x0020108c //   538 ldz z61, [s_t+39360]                         layout.py:34
+  .inst 0x0020108c //   538 ldz z61, [s_t+39360]                 strips.py:26 > transposition.py:15
   add x13, x9, #3840
   movk x13, #0x3f00, lsl #48
-  .inst 0x0020108d //   539 ldz z63, [s_t+40640]                         layout.py:34
+  .inst 0x0020108d //   539 ldz z63, [s_t+40640]                 strips.py:26 > transposition.py:15
   add x14, x2, #512
   movk x14, #0x4400, lsl #48
-  .inst 0x0020104e //   555 stx x4,x5, [s+30208]                         layout.py:36
+  .inst 0x0020104e //   555 stx x4,x5, [s+30208]                 strips.py:26 > edges.py:43
   add x15, x2, #640
   movk x15, #0x4600, lsl #48
-  .inst 0x0020104f //   557 stx x6,x7, [s+30336]                         layout.py:36
+  .inst 0x0020104f //   557 stx x6,x7, [s+30336]                 strips.py:26 > edges.py:43
   add x16, x14, #256
-  .inst 0x00201070 //   559 sty y4,y5, [s+30464]                         layout.py:36
+  .inst 0x00201070 //   559 sty y4,y5, [s+30464]                 strips.py:26 > edges.py:43
   movz x2, #0x1000
   movk x2, #0x410, lsl #16
-  .inst 0x00201122 //   545 extrv x[0] = z[1::2, 0]                      layout.py:36
+  .inst 0x00201122 //   545 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
   add x3, x15, #256
-  .inst 0x00201063 //   561 sty y6,y7, [s+30592]                         layout.py:36
+  .inst 0x00201063 //   561 sty y6,y7, [s+30592]                 strips.py:26 > edges.py:43
   movz x4, #0x1040
   movk x4, #0x430, lsl #16
-  .inst 0x00201124 //   546 extrv x[64] = z[1::2, 1]                     layout.py:36
+  .inst 0x00201124 //   546 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
   movz x5, #0x1080
   movk x5, #0x450, lsl #16
-  .inst 0x00201125 //   547 extrv x[128] = z[1::2, 2]                    layout.py:36
+  .inst 0x00201125 //   547 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
   movz x6, #0x10c0
   movk x6, #0x470, lsl #16
-  .inst 0x00201126 //   548 extrv x[192] = z[1::2, 3]                    layout.py:36
+  .inst 0x00201126 //   548 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
   movz x7, #0x1400
   movk x7, #0x490, lsl #16
-  .inst 0x00201127 //   549 extrv y[0] = z[1::2, 4]                      layout.py:36
+  .inst 0x00201127 //   549 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
   movz x8, #0x1440
   movk x8, #0x4b0, lsl #16
-  .inst 0x00201128 //   550 extrv y[64] = z[1::2, 5]                     layout.py:36
+  .inst 0x00201128 //   550 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
   movz x9, #0x1480
   movk x9, #0x4d0, lsl #16
-  .inst 0x00201129 //   551 extrv y[128] = z[1::2, 6]                    layout.py:36
+  .inst 0x00201129 //   551 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
   movz x10, #0x14c0
   movk x10, #0x4f0, lsl #16
-  .inst 0x0020112a //   552 extrv y[192] = z[1::2, 7]                    layout.py:36
+  .inst 0x0020112a //   552 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
   movz x11, #0x1100
   movk x11, #0x510, lsl #16
-  .inst 0x0020112b //   553 extrv x[256] = z[1::2, 8]                    layout.py:36
+  .inst 0x0020112b //   553 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
   movz x12, #0x1140
   movk x12, #0x530, lsl #16
-  .inst 0x0020112c //   554 extrv x[320] = z[1::2, 9]                    layout.py:36
+  .inst 0x0020112c //   554 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
   movz x13, #0x1180
   movk x13, #0x550, lsl #16
-  .inst 0x0020112d //   555 extrv x[384] = z[1::2, 10]                   layout.py:36
+  .inst 0x0020112d //   555 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
   movz x14, #0x11c0
   movk x14, #0x570, lsl #16
-  .inst 0x0020112e //   556 extrv x[448] = z[1::2, 11]                   layout.py:36
+  .inst 0x0020112e //   556 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
   movz x15, #0x1500
   movk x15, #0x590, lsl #16
-  .inst 0x0020112f //   557 extrv y[256] = z[1::2, 12]                   layout.py:36
+  .inst 0x0020112f //   557 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
   add x16, x1, #1024
-  .inst 0x00201090 //   544 ldz z0, [s_t+1024]                           layout.py:34
+  .inst 0x00201090 //   544 ldz z0, [s_t+1024]                   strips.py:26 > transposition.py:15
   movz x2, #0x1540
   movk x2, #0x5b0, lsl #16
-  .inst 0x00201122 //   558 extrv y[320] = z[1::2, 13]                   layout.py:36
+  .inst 0x00201122 //   558 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
   add x3, x1, #2304
   movk x3, #0x200, lsl #48
-  .inst 0x00201083 //   545 ldz z2, [s_t+2304]                           layout.py:34
+  .inst 0x00201083 //   545 ldz z2, [s_t+2304]                   strips.py:26 > transposition.py:15
   movz x4, #0x1580
   movk x4, #0x5d0, lsl #16
-  .inst 0x00201124 //   559 extrv y[384] = z[1::2, 14]                   layout.py:36
+  .inst 0x00201124 //   559 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
   add x5, x1, #3584
   movk x5, #0x400, lsl #48
-  .inst 0x00201085 //   546 ldz z4, [s_t+3584]                           layout.py:34
+  .inst 0x00201085 //   546 ldz z4, [s_t+3584]                   strips.py:26 > transposition.py:15
   movz x6, #0x15c0
   movk x6, #0x5f0, lsl #16
-  .inst 0x00201126 //   560 extrv y[448] = z[1::2, 15]                   layout.py:36
+  .inst 0x00201126 //   560 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
   add x7, x16, #3840
   movk x7, #0x600, lsl #48
-  .inst 0x00201087 //   547 ldz z6, [s_t+4864]                           layout.py:34
+  .inst 0x00201087 //   547 ldz z6, [s_t+4864]                   strips.py:26 > transposition.py:15
   add x8, x3, #3840
   movk x8, #0x800, lsl #48
-  .inst 0x00201088 //   548 ldz z8, [s_t+6144]                           layout.py:34
+  .inst 0x00201088 //   548 ldz z8, [s_t+6144]                   strips.py:26 > transposition.py:15
   add x9, x5, #3840
   movk x9, #0xa00, lsl #48
-  .inst 0x00201089 //   549 ldz z10, [s_t+7424]                          layout.py:34
+  .inst 0x00201089 //   549 ldz z10, [s_t+7424]                  strips.py:26 > transposition.py:15
   add x10, x0, #2048
   add x10, x10, #7, lsl #12
   movk x10, #0x4000, lsl #48
-  .inst 0x0020104a //   563 stx x0,x1, [s+30720]                         layout.py:36
+  .inst 0x0020104a //   563 stx x0,x1, [s+30720]                 strips.py:26 > edges.py:43
   movz x11, #0x1000
   movk x11, #0x610, lsl #16
-  .inst 0x0020112b //   561 extrv x[0] = z[1::2, 16]                     layout.py:36
+  .inst 0x0020112b //   561 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
   add x12, x7, #3840
   movk x12, #0xc00, lsl #48
-  .inst 0x0020108c //   550 ldz z12, [s_t+8704]                          layout.py:34
+  .inst 0x0020108c //   550 ldz z12, [s_t+8704]                  strips.py:26 > transposition.py:15
   movz x13, #0x1040
   movk x13, #0x630, lsl #16
-  .inst 0x0020112d //   562 extrv x[64] = z[1::2, 17]                    layout.py:36
+  .inst 0x0020112d //   562 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
   add x14, x8, #3840
   movk x14, #0xe00, lsl #48
-  .inst 0x0020108e //   551 ldz z14, [s_t+9984]                          layout.py:34
+  .inst 0x0020108e //   551 ldz z14, [s_t+9984]                  strips.py:26 > transposition.py:15
   add x15, x10, #128
   movk x15, #0x4200, lsl #48
-  .inst 0x0020104f //   565 stx x2,x3, [s+30848]                         layout.py:36
+  .inst 0x0020104f //   565 stx x2,x3, [s+30848]                 strips.py:26 > edges.py:43
   movz x16, #0x1080
   movk x16, #0x650, lsl #16
-  .inst 0x00201130 //   563 extrv x[128] = z[1::2, 18]                   layout.py:36
+  .inst 0x00201130 //   563 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x1000, lsl #48
-  .inst 0x00201082 //   552 ldz z16, [s_t+11264]                         layout.py:34
+  .inst 0x00201082 //   552 ldz z16, [s_t+11264]                 strips.py:26 > transposition.py:15
   movz x3, #0x10c0
   movk x3, #0x670, lsl #16
-  .inst 0x00201123 //   564 extrv x[192] = z[1::2, 19]                   layout.py:36
+  .inst 0x00201123 //   564 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
   add x4, x12, #3840
   movk x4, #0x1200, lsl #48
-  .inst 0x00201084 //   553 ldz z18, [s_t+12544]                         layout.py:34
+  .inst 0x00201084 //   553 ldz z18, [s_t+12544]                 strips.py:26 > transposition.py:15
   add x5, x10, #256
-  .inst 0x00201065 //   567 sty y0,y1, [s+30976]                         layout.py:36
+  .inst 0x00201065 //   567 sty y0,y1, [s+30976]                 strips.py:26 > edges.py:43
   movz x6, #0x1400
   movk x6, #0x690, lsl #16
-  .inst 0x00201126 //   565 extrv y[0] = z[1::2, 20]                     layout.py:36
+  .inst 0x00201126 //   565 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
   add x7, x2, #2560
   movk x7, #0x1400, lsl #48
-  .inst 0x00201087 //   554 ldz z20, [s_t+13824]                         layout.py:34
+  .inst 0x00201087 //   554 ldz z20, [s_t+13824]                 strips.py:26 > transposition.py:15
   movz x8, #0x1440
   movk x8, #0x6b0, lsl #16
-  .inst 0x00201128 //   566 extrv y[64] = z[1::2, 21]                    layout.py:36
+  .inst 0x00201128 //   566 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x1600, lsl #48
-  .inst 0x00201089 //   555 ldz z22, [s_t+15104]                         layout.py:34
+  .inst 0x00201089 //   555 ldz z22, [s_t+15104]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
-  .inst 0x0020106a //   569 sty y2,y3, [s+31104]                         layout.py:36
+  .inst 0x0020106a //   569 sty y2,y3, [s+31104]                 strips.py:26 > edges.py:43
   movz x11, #0x1480
   movk x11, #0x6d0, lsl #16
-  .inst 0x0020112b //   567 extrv y[128] = z[1::2, 22]                   layout.py:36
+  .inst 0x0020112b //   567 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
   add x12, x1, #4, lsl #12
   movk x12, #0x1800, lsl #48
-  .inst 0x0020108c //   556 ldz z24, [s_t+16384]                         layout.py:34
+  .inst 0x0020108c //   556 ldz z24, [s_t+16384]                 strips.py:26 > transposition.py:15
   movz x13, #0x14c0
   movk x13, #0x6f0, lsl #16
-  .inst 0x0020112d //   568 extrv y[192] = z[1::2, 23]                   layout.py:36
+  .inst 0x0020112d //   568 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
   add x14, x12, #1280
   movk x14, #0x1a00, lsl #48
-  .inst 0x0020108e //   557 ldz z26, [s_t+17664]                         layout.py:34
+  .inst 0x0020108e //   557 ldz z26, [s_t+17664]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
   movk x15, #0x4400, lsl #48
-  .inst 0x0020104f //   571 stx x4,x5, [s+31232]                         layout.py:36
+  .inst 0x0020104f //   571 stx x4,x5, [s+31232]                 strips.py:26 > edges.py:43
   movz x16, #0x1100
   movk x16, #0x710, lsl #16
-  .inst 0x00201130 //   569 extrv x[256] = z[1::2, 24]                   layout.py:36
+  .inst 0x00201130 //   569 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
   add x2, x12, #2560
   movk x2, #0x1c00, lsl #48
-  .inst 0x00201082 //   558 ldz z28, [s_t+18944]                         layout.py:34
+  .inst 0x00201082 //   558 ldz z28, [s_t+18944]                 strips.py:26 > transposition.py:15
   movz x3, #0x1140
   movk x3, #0x730, lsl #16
-  .inst 0x00201123 //   570 extrv x[320] = z[1::2, 25]                   layout.py:36
+  .inst 0x00201123 //   570 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
   add x4, x12, #3840
   movk x4, #0x1e00, lsl #48
-  .inst 0x00201084 //   559 ldz z30, [s_t+20224]                         layout.py:34
+  .inst 0x00201084 //   559 ldz z30, [s_t+20224]                 strips.py:26 > transposition.py:15
   add x5, x5, #384
   movk x5, #0x4600, lsl #48
-  .inst 0x00201045 //   573 stx x6,x7, [s+31360]                         layout.py:36
+  .inst 0x00201045 //   573 stx x6,x7, [s+31360]                 strips.py:26 > edges.py:43
   movz x6, #0x1180
   movk x6, #0x750, lsl #16
-  .inst 0x00201126 //   571 extrv x[384] = z[1::2, 26]                   layout.py:36
+  .inst 0x00201126 //   571 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
   add x7, x2, #2560
   movk x7, #0x2000, lsl #48
-  .inst 0x00201087 //   560 ldz z32, [s_t+21504]                         layout.py:34
+  .inst 0x00201087 //   560 ldz z32, [s_t+21504]                 strips.py:26 > transposition.py:15
   movz x8, #0x11c0
   movk x8, #0x770, lsl #16
-  .inst 0x00201128 //   572 extrv x[448] = z[1::2, 27]                   layout.py:36
+  .inst 0x00201128 //   572 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x2200, lsl #48
-  .inst 0x00201089 //   561 ldz z34, [s_t+22784]                         layout.py:34
+  .inst 0x00201089 //   561 ldz z34, [s_t+22784]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
-  .inst 0x0020106a //   575 sty y4,y5, [s+31488]                         layout.py:36
+  .inst 0x0020106a //   575 sty y4,y5, [s+31488]                 strips.py:26 > edges.py:43
   movz x11, #0x1500
   movk x11, #0x790, lsl #16
-  .inst 0x0020112b //   573 extrv y[256] = z[1::2, 28]                   layout.py:36
+  .inst 0x0020112b //   573 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x2400, lsl #48
-  .inst 0x0020108c //   562 ldz z36, [s_t+24064]                         layout.py:34
+  .inst 0x0020108c //   562 ldz z36, [s_t+24064]                 strips.py:26 > transposition.py:15
   movz x13, #0x1540
   movk x13, #0x7b0, lsl #16
-  .inst 0x0020112d //   574 extrv y[320] = z[1::2, 29]                   layout.py:36
+  .inst 0x0020112d //   574 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x2600, lsl #48
-  .inst 0x0020108e //   563 ldz z38, [s_t+25344]                         layout.py:34
+  .inst 0x0020108e //   563 ldz z38, [s_t+25344]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
-  .inst 0x0020106f //   577 sty y6,y7, [s+31616]                         layout.py:36
+  .inst 0x0020106f //   577 sty y6,y7, [s+31616]                 strips.py:26 > edges.py:43
   movz x16, #0x1580
   movk x16, #0x7d0, lsl #16
-  .inst 0x00201130 //   575 extrv y[384] = z[1::2, 30]                   layout.py:36
+  .inst 0x00201130 //   575 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x2800, lsl #48
-  .inst 0x00201082 //   564 ldz z40, [s_t+26624]                         layout.py:34
+  .inst 0x00201082 //   564 ldz z40, [s_t+26624]                 strips.py:26 > transposition.py:15
   movz x3, #0x15c0
   movk x3, #0x7f0, lsl #16
-  .inst 0x00201123 //   576 extrv y[448] = z[1::2, 31]                   layout.py:36
+  .inst 0x00201123 //   576 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
   add x4, x12, #3840
   movk x4, #0x2a00, lsl #48
-  .inst 0x00201084 //   565 ldz z42, [s_t+27904]                         layout.py:34
+  .inst 0x00201084 //   565 ldz z42, [s_t+27904]                 strips.py:26 > transposition.py:15
   add x5, x2, #2560
   movk x5, #0x2c00, lsl #48
-  .inst 0x00201085 //   566 ldz z44, [s_t+29184]                         layout.py:34
+  .inst 0x00201085 //   566 ldz z44, [s_t+29184]                 strips.py:26 > transposition.py:15
   add x6, x2, #3840
   movk x6, #0x2e00, lsl #48
-  .inst 0x00201086 //   567 ldz z46, [s_t+30464]                         layout.py:34
+  .inst 0x00201086 //   567 ldz z46, [s_t+30464]                 strips.py:26 > transposition.py:15
   add x7, x10, #256
   movk x7, #0x4000, lsl #48
-  .inst 0x00201047 //   579 stx x0,x1, [s+31744]                         layout.py:36
+  .inst 0x00201047 //   579 stx x0,x1, [s+31744]                 strips.py:26 > edges.py:43
   add x8, x4, #3840
   movk x8, #0x3000, lsl #48
-  .inst 0x00201088 //   568 ldz z48, [s_t+31744]                         layout.py:34
+  .inst 0x00201088 //   568 ldz z48, [s_t+31744]                 strips.py:26 > transposition.py:15
   add x9, x5, #3840
   movk x9, #0x3200, lsl #48
-  .inst 0x00201089 //   569 ldz z50, [s_t+33024]                         layout.py:34
+  .inst 0x00201089 //   569 ldz z50, [s_t+33024]                 strips.py:26 > transposition.py:15
   add x10, x10, #384
   movk x10, #0x4200, lsl #48
-  .inst 0x0020104a //   581 stx x2,x3, [s+31872]                         layout.py:36
+  .inst 0x0020104a //   581 stx x2,x3, [s+31872]                 strips.py:26 > edges.py:43
   add x11, x6, #3840
   movk x11, #0x3400, lsl #48
-  .inst 0x0020108b //   570 ldz z52, [s_t+34304]                         layout.py:34
+  .inst 0x0020108b //   570 ldz z52, [s_t+34304]                 strips.py:26 > transposition.py:15
   add x12, x8, #3840
   movk x12, #0x3600, lsl #48
-  .inst 0x0020108c //   571 ldz z54, [s_t+35584]                         layout.py:34
+  .inst 0x0020108c //   571 ldz z54, [s_t+35584]                 strips.py:26 > transposition.py:15
   add x13, x7, #256
-  .inst 0x0020106d //   583 sty y0,y1, [s+32000]                         layout.py:36
+  .inst 0x0020106d //   583 sty y0,y1, [s+32000]                 strips.py:26 > edges.py:43
   add x14, x1, #9, lsl #12
   movk x14, #0x3800, lsl #48
-  .inst 0x0020108e //   572 ldz z56, [s_t+36864]                         layout.py:34
+  .inst 0x0020108e //   572 ldz z56, [s_t+36864]                 strips.py:26 > transposition.py:15
   add x15, x14, #1280
   movk x15, #0x3a00, lsl #48
-  .inst 0x0020108f //   573 ldz z58, [s_t+38144]                         layout.py:34
+  .inst 0x0020108f //   573 ldz z58, [s_t+38144]                 strips.py:26 > transposition.py:15
   add x16, x10, #256
-  .inst 0x00201070 //   585 sty y2,y3, [s+32128]                         layout.py:36
+  .inst 0x00201070 //   585 sty y2,y3, [s+32128]                 strips.py:26 > edges.py:43
   add x2, x14, #2560
   movk x2, #0x3c00, lsl #48
-  .inst 0x00201082 //   574 ldz z60, [s_t+39424]                         layout.py:34
+  .inst 0x00201082 //   574 ldz z60, [s_t+39424]                 strips.py:26 > transposition.py:15
   add x3, x14, #3840
   movk x3, #0x3e00, lsl #48
-  .inst 0x00201083 //   575 ldz z62, [s_t+40704]                         layout.py:34
+  .inst 0x00201083 //   575 ldz z62, [s_t+40704]                 strips.py:26 > transposition.py:15
   add x4, x7, #512
   movk x4, #0x4400, lsl #48
-  .inst 0x00201044 //   587 stx x4,x5, [s+32256]                         layout.py:36
+  .inst 0x00201044 //   587 stx x4,x5, [s+32256]                 strips.py:26 > edges.py:43
   add x5, x7, #640
   movk x5, #0x4600, lsl #48
-  .inst 0x00201045 //   589 stx x6,x7, [s+32384]                         layout.py:36
+  .inst 0x00201045 //   589 stx x6,x7, [s+32384]                 strips.py:26 > edges.py:43
   add x6, x4, #256
-  .inst 0x00201066 //   591 sty y4,y5, [s+32512]                         layout.py:36
+  .inst 0x00201066 //   591 sty y4,y5, [s+32512]                 strips.py:26 > edges.py:43
   movz x7, #0x1000
   movk x7, #0x400, lsl #16
-  .inst 0x00201127 //   581 extrv x[0] = z[0::2, 0]                      layout.py:36
+  .inst 0x00201127 //   581 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
   add x8, x5, #256
-  .inst 0x00201068 //   593 sty y6,y7, [s+32640]                         layout.py:36
+  .inst 0x00201068 //   593 sty y6,y7, [s+32640]                 strips.py:26 > edges.py:43
   movz x9, #0x1040
   movk x9, #0x420, lsl #16
-  .inst 0x00201129 //   582 extrv x[64] = z[0::2, 1]                     layout.py:36
+  .inst 0x00201129 //   582 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
   movz x10, #0x1080
   movk x10, #0x440, lsl #16
-  .inst 0x0020112a //   583 extrv x[128] = z[0::2, 2]                    layout.py:36
+  .inst 0x0020112a //   583 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
   movz x11, #0x10c0
   movk x11, #0x460, lsl #16
-  .inst 0x0020112b //   584 extrv x[192] = z[0::2, 3]                    layout.py:36
+  .inst 0x0020112b //   584 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
   movz x12, #0x1400
   movk x12, #0x480, lsl #16
-  .inst 0x0020112c //   585 extrv y[0] = z[0::2, 4]                      layout.py:36
+  .inst 0x0020112c //   585 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
   movz x13, #0x1440
   movk x13, #0x4a0, lsl #16
-  .inst 0x0020112d //   586 extrv y[64] = z[0::2, 5]                     layout.py:36
+  .inst 0x0020112d //   586 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
   movz x14, #0x1480
   movk x14, #0x4c0, lsl #16
-  .inst 0x0020112e //   587 extrv y[128] = z[0::2, 6]                    layout.py:36
+  .inst 0x0020112e //   587 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
   movz x15, #0x14c0
   movk x15, #0x4e0, lsl #16
-  .inst 0x0020112f //   588 extrv y[192] = z[0::2, 7]                    layout.py:36
+  .inst 0x0020112f //   588 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
   movz x16, #0x1100
   movk x16, #0x500, lsl #16
-  .inst 0x00201130 //   589 extrv x[256] = z[0::2, 8]                    layout.py:36
+  .inst 0x00201130 //   589 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
   movz x2, #0x1140
   movk x2, #0x520, lsl #16
-  .inst 0x00201122 //   590 extrv x[320] = z[0::2, 9]                    layout.py:36
+  .inst 0x00201122 //   590 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
   movz x3, #0x1180
   movk x3, #0x540, lsl #16
-  .inst 0x00201123 //   591 extrv x[384] = z[0::2, 10]                   layout.py:36
+  .inst 0x00201123 //   591 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
   movz x4, #0x11c0
   movk x4, #0x560, lsl #16
-  .inst 0x00201124 //   592 extrv x[448] = z[0::2, 11]                   layout.py:36
+  .inst 0x00201124 //   592 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
   movz x5, #0x1500
   movk x5, #0x580, lsl #16
-  .inst 0x00201125 //   593 extrv y[256] = z[0::2, 12]                   layout.py:36
+  .inst 0x00201125 //   593 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
   add x6, x1, #1088
   movk x6, #0x100, lsl #48
-  .inst 0x00201086 //   576 ldz z1, [s_t+1088]                           layout.py:34
+  .inst 0x00201086 //   576 ldz z1, [s_t+1088]                   strips.py:26 > transposition.py:15
   movz x7, #0x1540
   movk x7, #0x5a0, lsl #16
-  .inst 0x00201127 //   594 extrv y[320] = z[0::2, 13]                   layout.py:36
+  .inst 0x00201127 //   594 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
   add x8, x1, #2368
   movk x8, #0x300, lsl #48
-  .inst 0x00201088 //   577 ldz z3, [s_t+2368]                           layout.py:34
+  .inst 0x00201088 //   577 ldz z3, [s_t+2368]                   strips.py:26 > transposition.py:15
   movz x9, #0x1580
   movk x9, #0x5c0, lsl #16
-  .inst 0x00201129 //   595 extrv y[384] = z[0::2, 14]                   layout.py:36
+  .inst 0x00201129 //   595 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
   add x10, x1, #3648
   movk x10, #0x500, lsl #48
-  .inst 0x0020108a //   578 ldz z5, [s_t+3648]                           layout.py:34
+  .inst 0x0020108a //   578 ldz z5, [s_t+3648]                   strips.py:26 > transposition.py:15
   movz x11, #0x15c0
   movk x11, #0x5e0, lsl #16
-  .inst 0x0020112b //   596 extrv y[448] = z[0::2, 15]                   layout.py:36
+  .inst 0x0020112b //   596 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
   add x12, x6, #3840
   movk x12, #0x700, lsl #48
-  .inst 0x0020108c //   579 ldz z7, [s_t+4928]                           layout.py:34
+  .inst 0x0020108c //   579 ldz z7, [s_t+4928]                   strips.py:26 > transposition.py:15
   add x13, x8, #3840
   movk x13, #0x900, lsl #48
-  .inst 0x0020108d //   580 ldz z9, [s_t+6208]                           layout.py:34
+  .inst 0x0020108d //   580 ldz z9, [s_t+6208]                   strips.py:26 > transposition.py:15
   add x14, x10, #3840
   movk x14, #0xb00, lsl #48
-  .inst 0x0020108e //   581 ldz z11, [s_t+7488]                          layout.py:34
+  .inst 0x0020108e //   581 ldz z11, [s_t+7488]                  strips.py:26 > transposition.py:15
   add x15, x0, #8, lsl #12
   movk x15, #0x4000, lsl #48
-  .inst 0x0020104f //   599 stx x0,x1, [s+32768]                         layout.py:36
+  .inst 0x0020104f //   599 stx x0,x1, [s+32768]                 strips.py:26 > edges.py:43
   movz x16, #0x1000
   movk x16, #0x600, lsl #16
-  .inst 0x00201130 //   597 extrv x[0] = z[0::2, 16]                     layout.py:36
+  .inst 0x00201130 //   597 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
   add x2, x12, #3840
   movk x2, #0xd00, lsl #48
-  .inst 0x00201082 //   582 ldz z13, [s_t+8768]                          layout.py:34
+  .inst 0x00201082 //   582 ldz z13, [s_t+8768]                  strips.py:26 > transposition.py:15
   movz x3, #0x1040
   movk x3, #0x620, lsl #16
-  .inst 0x00201123 //   598 extrv x[64] = z[0::2, 17]                    layout.py:36
+  .inst 0x00201123 //   598 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
   add x4, x13, #3840
   movk x4, #0xf00, lsl #48
-  .inst 0x00201084 //   583 ldz z15, [s_t+10048]                         layout.py:34
+  .inst 0x00201084 //   583 ldz z15, [s_t+10048]                 strips.py:26 > transposition.py:15
   add x5, x15, #128
   movk x5, #0x4200, lsl #48
-  .inst 0x00201045 //   601 stx x2,x3, [s+32896]                         layout.py:36
+  .inst 0x00201045 //   601 stx x2,x3, [s+32896]                 strips.py:26 > edges.py:43
   movz x6, #0x1080
   movk x6, #0x640, lsl #16
-  .inst 0x00201126 //   599 extrv x[128] = z[0::2, 18]                   layout.py:36
+  .inst 0x00201126 //   599 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
   add x7, x14, #3840
   movk x7, #0x1100, lsl #48
-  .inst 0x00201087 //   584 ldz z17, [s_t+11328]                         layout.py:34
+  .inst 0x00201087 //   584 ldz z17, [s_t+11328]                 strips.py:26 > transposition.py:15
   movz x8, #0x10c0
   movk x8, #0x660, lsl #16
-  .inst 0x00201128 //   600 extrv x[192] = z[0::2, 19]                   layout.py:36
+  .inst 0x00201128 //   600 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x1300, lsl #48
-  .inst 0x00201089 //   585 ldz z19, [s_t+12608]                         layout.py:34
+  .inst 0x00201089 //   585 ldz z19, [s_t+12608]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
-  .inst 0x0020106a //   603 sty y0,y1, [s+33024]                         layout.py:36
+  .inst 0x0020106a //   603 sty y0,y1, [s+33024]                 strips.py:26 > edges.py:43
   movz x11, #0x1400
   movk x11, #0x680, lsl #16
-  .inst 0x0020112b //   601 extrv y[0] = z[0::2, 20]                     layout.py:36
+  .inst 0x0020112b //   601 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x1500, lsl #48
-  .inst 0x0020108c //   586 ldz z21, [s_t+13888]                         layout.py:34
+  .inst 0x0020108c //   586 ldz z21, [s_t+13888]                 strips.py:26 > transposition.py:15
   movz x13, #0x1440
   movk x13, #0x6a0, lsl #16
-  .inst 0x0020112d //   602 extrv y[64] = z[0::2, 21]                    layout.py:36
+  .inst 0x0020112d //   602 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x1700, lsl #48
-  .inst 0x0020108e //   587 ldz z23, [s_t+15168]                         layout.py:34
+  .inst 0x0020108e //   587 ldz z23, [s_t+15168]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
-  .inst 0x0020106f //   605 sty y2,y3, [s+33152]                         layout.py:36
+  .inst 0x0020106f //   605 sty y2,y3, [s+33152]                 strips.py:26 > edges.py:43
   movz x16, #0x1480
   movk x16, #0x6c0, lsl #16
-  .inst 0x00201130 //   603 extrv y[128] = z[0::2, 22]                   layout.py:36
+  .inst 0x00201130 //   603 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x1900, lsl #48
-  .inst 0x00201082 //   588 ldz z25, [s_t+16448]                         layout.py:34
+  .inst 0x00201082 //   588 ldz z25, [s_t+16448]                 strips.py:26 > transposition.py:15
   movz x3, #0x14c0
   movk x3, #0x6e0, lsl #16
-  .inst 0x00201123 //   604 extrv y[192] = z[0::2, 23]                   layout.py:36
+  .inst 0x00201123 //   604 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
   add x4, x12, #3840
   movk x4, #0x1b00, lsl #48
-  .inst 0x00201084 //   589 ldz z27, [s_t+17728]                         layout.py:34
+  .inst 0x00201084 //   589 ldz z27, [s_t+17728]                 strips.py:26 > transposition.py:15
   add x5, x10, #256
   movk x5, #0x4400, lsl #48
-  .inst 0x00201045 //   607 stx x4,x5, [s+33280]                         layout.py:36
+  .inst 0x00201045 //   607 stx x4,x5, [s+33280]                 strips.py:26 > edges.py:43
   movz x6, #0x1100
   movk x6, #0x700, lsl #16
-  .inst 0x00201126 //   605 extrv x[256] = z[0::2, 24]                   layout.py:36
+  .inst 0x00201126 //   605 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
   add x7, x14, #3840
   movk x7, #0x1d00, lsl #48
-  .inst 0x00201087 //   590 ldz z29, [s_t+19008]                         layout.py:34
+  .inst 0x00201087 //   590 ldz z29, [s_t+19008]                 strips.py:26 > transposition.py:15
   movz x8, #0x1140
   movk x8, #0x720, lsl #16
-  .inst 0x00201128 //   606 extrv x[320] = z[0::2, 25]                   layout.py:36
+  .inst 0x00201128 //   606 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x1f00, lsl #48
-  .inst 0x00201089 //   591 ldz z31, [s_t+20288]                         layout.py:34
+  .inst 0x00201089 //   591 ldz z31, [s_t+20288]                 strips.py:26 > transposition.py:15
   add x10, x10, #384
   movk x10, #0x4600, lsl #48
-  .inst 0x0020104a //   609 stx x6,x7, [s+33408]                         layout.py:36
+  .inst 0x0020104a //   609 stx x6,x7, [s+33408]                 strips.py:26 > edges.py:43
   movz x11, #0x1180
   movk x11, #0x740, lsl #16
-  .inst 0x0020112b //   607 extrv x[384] = z[0::2, 26]                   layout.py:36
+  .inst 0x0020112b //   607 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x2100, lsl #48
-  .inst 0x0020108c //   592 ldz z33, [s_t+21568]                         layout.py:34
+  .inst 0x0020108c //   592 ldz z33, [s_t+21568]                 strips.py:26 > transposition.py:15
   movz x13, #0x11c0
   movk x13, #0x760, lsl #16
-  .inst 0x0020112d //   608 extrv x[448] = z[0::2, 27]                   layout.py:36
+  .inst 0x0020112d //   608 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x2300, lsl #48
-  .inst 0x0020108e //   593 ldz z35, [s_t+22848]                         layout.py:34
+  .inst 0x0020108e //   593 ldz z35, [s_t+22848]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
-  .inst 0x0020106f //   611 sty y4,y5, [s+33536]                         layout.py:36
+  .inst 0x0020106f //   611 sty y4,y5, [s+33536]                 strips.py:26 > edges.py:43
   movz x16, #0x1500
   movk x16, #0x780, lsl #16
-  .inst 0x00201130 //   609 extrv y[256] = z[0::2, 28]                   layout.py:36
+  .inst 0x00201130 //   609 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x2500, lsl #48
-  .inst 0x00201082 //   594 ldz z37, [s_t+24128]                         layout.py:34
+  .inst 0x00201082 //   594 ldz z37, [s_t+24128]                 strips.py:26 > transposition.py:15
   movz x3, #0x1540
   movk x3, #0x7a0, lsl #16
-  .inst 0x00201123 //   610 extrv y[320] = z[0::2, 29]                   layout.py:36
+  .inst 0x00201123 //   610 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
   add x4, x12, #3840
   movk x4, #0x2700, lsl #48
-  .inst 0x00201084 //   595 ldz z39, [s_t+25408]                         layout.py:34
+  .inst 0x00201084 //   595 ldz z39, [s_t+25408]                 strips.py:26 > transposition.py:15
   add x5, x10, #256
-  .inst 0x00201065 //   613 sty y6,y7, [s+33664]                         layout.py:36
+  .inst 0x00201065 //   613 sty y6,y7, [s+33664]                 strips.py:26 > edges.py:43
   movz x6, #0x1580
   movk x6, #0x7c0, lsl #16
-  .inst 0x00201126 //   611 extrv y[384] = z[0::2, 30]                   layout.py:36
+  .inst 0x00201126 //   611 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
   add x7, x14, #3840
   movk x7, #0x2900, lsl #48
-  .inst 0x00201087 //   596 ldz z41, [s_t+26688]                         layout.py:34
+  .inst 0x00201087 //   596 ldz z41, [s_t+26688]                 strips.py:26 > transposition.py:15
   movz x8, #0x15c0
   movk x8, #0x7e0, lsl #16
-  .inst 0x00201128 //   612 extrv y[448] = z[0::2, 31]                   layout.py:36
+  .inst 0x00201128 //   612 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x2b00, lsl #48
-  .inst 0x00201089 //   597 ldz z43, [s_t+27968]                         layout.py:34
+  .inst 0x00201089 //   597 ldz z43, [s_t+27968]                 strips.py:26 > transposition.py:15
   add x10, x4, #3840
   movk x10, #0x2d00, lsl #48
-  .inst 0x0020108a //   598 ldz z45, [s_t+29248]                         layout.py:34
+  .inst 0x0020108a //   598 ldz z45, [s_t+29248]                 strips.py:26 > transposition.py:15
   add x11, x7, #3840
   movk x11, #0x2f00, lsl #48
-  .inst 0x0020108b //   599 ldz z47, [s_t+30528]                         layout.py:34
+  .inst 0x0020108b //   599 ldz z47, [s_t+30528]                 strips.py:26 > transposition.py:15
   add x12, x5, #128
   movk x12, #0x4000, lsl #48
-  .inst 0x0020104c //   615 stx x0,x1, [s+33792]                         layout.py:36
+  .inst 0x0020104c //   615 stx x0,x1, [s+33792]                 strips.py:26 > edges.py:43
   add x13, x9, #3840
   movk x13, #0x3100, lsl #48
-  .inst 0x0020108d //   600 ldz z49, [s_t+31808]                         layout.py:34
+  .inst 0x0020108d //   600 ldz z49, [s_t+31808]                 strips.py:26 > transposition.py:15
   add x14, x10, #3840
   movk x14, #0x3300, lsl #48
-  .inst 0x0020108e //   601 ldz z51, [s_t+33088]                         layout.py:34
+  .inst 0x0020108e //   601 ldz z51, [s_t+33088]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
   movk x15, #0x4200, lsl #48
-  .inst 0x0020104f //   617 stx x2,x3, [s+33920]                         layout.py:36
+  .inst 0x0020104f //   617 stx x2,x3, [s+33920]                 strips.py:26 > edges.py:43
   add x16, x11, #3840
   movk x16, #0x3500, lsl #48
-  .inst 0x00201090 //   602 ldz z53, [s_t+34368]                         layout.py:34
+  .inst 0x00201090 //   602 ldz z53, [s_t+34368]                 strips.py:26 > transposition.py:15
   add x2, x13, #3840
   movk x2, #0x3700, lsl #48
-  .inst 0x00201082 //   603 ldz z55, [s_t+35648]                         layout.py:34
+  .inst 0x00201082 //   603 ldz z55, [s_t+35648]                 strips.py:26 > transposition.py:15
   add x3, x12, #256
-  .inst 0x00201063 //   619 sty y0,y1, [s+34048]                         layout.py:36
+  .inst 0x00201063 //   619 sty y0,y1, [s+34048]                 strips.py:26 > edges.py:43
   add x4, x14, #3840
   movk x4, #0x3900, lsl #48
-  .inst 0x00201084 //   604 ldz z57, [s_t+36928]                         layout.py:34
+  .inst 0x00201084 //   604 ldz z57, [s_t+36928]                 strips.py:26 > transposition.py:15
   add x5, x16, #3840
   movk x5, #0x3b00, lsl #48
-  .inst 0x00201085 //   605 ldz z59, [s_t+38208]                         layout.py:34
+  .inst 0x00201085 //   605 ldz z59, [s_t+38208]                 strips.py:26 > transposition.py:15
   add x6, x15, #256
-  .inst 0x00201066 //   621 sty y2,y3, [s+34176]                         layout.py:36
+  .inst 0x00201066 //   621 sty y2,y3, [s+34176]                 strips.py:26 > edges.py:43
   add x7, x2, #3840
   movk x7, #0x3d00, lsl #48
-  .inst 0x00201087 //   606 ldz z61, [s_t+39488]                         layout.py:34
+  .inst 0x00201087 //   606 ldz z61, [s_t+39488]                 strips.py:26 > transposition.py:15
   add x8, x4, #3840
   movk x8, #0x3f00, lsl #48
-  .inst 0x00201088 //   607 ldz z63, [s_t+40768]                         layout.py:34
+  .inst 0x00201088 //   607 ldz z63, [s_t+40768]                 strips.py:26 > transposition.py:15
   add x9, x12, #512
   movk x9, #0x4400, lsl #48
-  .inst 0x00201049 //   623 stx x4,x5, [s+34304]                         layout.py:36
+  .inst 0x00201049 //   623 stx x4,x5, [s+34304]                 strips.py:26 > edges.py:43
   add x10, x12, #640
   movk x10, #0x4600, lsl #48
-  .inst 0x0020104a //   625 stx x6,x7, [s+34432]                         layout.py:36
+  .inst 0x0020104a //   625 stx x6,x7, [s+34432]                 strips.py:26 > edges.py:43
   add x11, x9, #256
-  .inst 0x0020106b //   627 sty y4,y5, [s+34560]                         layout.py:36
+  .inst 0x0020106b //   627 sty y4,y5, [s+34560]                 strips.py:26 > edges.py:43
   movz x12, #0x1000
   movk x12, #0x410, lsl #16
-  .inst 0x0020112c //   613 extrv x[0] = z[1::2, 0]                      layout.py:36
+  .inst 0x0020112c //   613 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
   add x13, x10, #256
-  .inst 0x0020106d //   629 sty y6,y7, [s+34688]                         layout.py:36
+  .inst 0x0020106d //   629 sty y6,y7, [s+34688]                 strips.py:26 > edges.py:43
   movz x14, #0x1040
   movk x14, #0x430, lsl #16
-  .inst 0x0020112e //   614 extrv x[64] = z[1::2, 1]                     layout.py:36
+  .inst 0x0020112e //   614 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
   movz x15, #0x1080
   movk x15, #0x450, lsl #16
-  .inst 0x0020112f //   615 extrv x[128] = z[1::2, 2]                    layout.py:36
+  .inst 0x0020112f //   615 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
   movz x16, #0x10c0
   movk x16, #0x470, lsl #16
-  .inst 0x00201130 //   616 extrv x[192] = z[1::2, 3]                    layout.py:36
+  .inst 0x00201130 //   616 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
   movz x2, #0x1400
   movk x2, #0x490, lsl #16
-  .inst 0x00201122 //   617 extrv y[0] = z[1::2, 4]                      layout.py:36
+  .inst 0x00201122 //   617 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
   movz x3, #0x1440
   movk x3, #0x4b0, lsl #16
-  .inst 0x00201123 //   618 extrv y[64] = z[1::2, 5]                     layout.py:36
+  .inst 0x00201123 //   618 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
   movz x4, #0x1480
   movk x4, #0x4d0, lsl #16
-  .inst 0x00201124 //   619 extrv y[128] = z[1::2, 6]                    layout.py:36
+  .inst 0x00201124 //   619 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
   movz x5, #0x14c0
   movk x5, #0x4f0, lsl #16
-  .inst 0x00201125 //   620 extrv y[192] = z[1::2, 7]                    layout.py:36
+  .inst 0x00201125 //   620 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
   movz x6, #0x1100
   movk x6, #0x510, lsl #16
-  .inst 0x00201126 //   621 extrv x[256] = z[1::2, 8]                    layout.py:36
+  .inst 0x00201126 //   621 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
   movz x7, #0x1140
   movk x7, #0x530, lsl #16
-  .inst 0x00201127 //   622 extrv x[320] = z[1::2, 9]                    layout.py:36
+  .inst 0x00201127 //   622 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
   movz x8, #0x1180
   movk x8, #0x550, lsl #16
-  .inst 0x00201128 //   623 extrv x[384] = z[1::2, 10]                   layout.py:36
+  .inst 0x00201128 //   623 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
   movz x9, #0x11c0
   movk x9, #0x570, lsl #16
-  .inst 0x00201129 //   624 extrv x[448] = z[1::2, 11]                   layout.py:36
+  .inst 0x00201129 //   624 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
   movz x10, #0x1500
   movk x10, #0x590, lsl #16
-  .inst 0x0020112a //   625 extrv y[256] = z[1::2, 12]                   layout.py:36
+  .inst 0x0020112a //   625 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
   add x11, x1, #1152
-  .inst 0x0020108b //   612 ldz z0, [s_t+1152]                           layout.py:34
+  .inst 0x0020108b //   612 ldz z0, [s_t+1152]                   strips.py:26 > transposition.py:15
   movz x12, #0x1540
   movk x12, #0x5b0, lsl #16
-  .inst 0x0020112c //   626 extrv y[320] = z[1::2, 13]                   layout.py:36
+  .inst 0x0020112c //   626 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
   add x13, x1, #2432
   movk x13, #0x200, lsl #48
-  .inst 0x0020108d //   613 ldz z2, [s_t+2432]                           layout.py:34
+  .inst 0x0020108d //   613 ldz z2, [s_t+2432]                   strips.py:26 > transposition.py:15
   movz x14, #0x1580
   movk x14, #0x5d0, lsl #16
-  .inst 0x0020112e //   627 extrv y[384] = z[1::2, 14]                   layout.py:36
+  .inst 0x0020112e //   627 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
   add x15, x1, #3712
   movk x15, #0x400, lsl #48
-  .inst 0x0020108f //   614 ldz z4, [s_t+3712]                           layout.py:34
+  .inst 0x0020108f //   614 ldz z4, [s_t+3712]                   strips.py:26 > transposition.py:15
   movz x16, #0x15c0
   movk x16, #0x5f0, lsl #16
-  .inst 0x00201130 //   628 extrv y[448] = z[1::2, 15]                   layout.py:36
+  .inst 0x00201130 //   628 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
   add x2, x11, #3840
   movk x2, #0x600, lsl #48
-  .inst 0x00201082 //   615 ldz z6, [s_t+4992]                           layout.py:34
+  .inst 0x00201082 //   615 ldz z6, [s_t+4992]                   strips.py:26 > transposition.py:15
   add x3, x13, #3840
   movk x3, #0x800, lsl #48
-  .inst 0x00201083 //   616 ldz z8, [s_t+6272]                           layout.py:34
+  .inst 0x00201083 //   616 ldz z8, [s_t+6272]                   strips.py:26 > transposition.py:15
   add x4, x15, #3840
   movk x4, #0xa00, lsl #48
-  .inst 0x00201084 //   617 ldz z10, [s_t+7552]                          layout.py:34
+  .inst 0x00201084 //   617 ldz z10, [s_t+7552]                  strips.py:26 > transposition.py:15
   add x5, x0, #2048
   add x5, x5, #8, lsl #12
   movk x5, #0x4000, lsl #48
-  .inst 0x00201045 //   631 stx x0,x1, [s+34816]                         layout.py:36
+  .inst 0x00201045 //   631 stx x0,x1, [s+34816]                 strips.py:26 > edges.py:43
   movz x6, #0x1000
   movk x6, #0x610, lsl #16
-  .inst 0x00201126 //   629 extrv x[0] = z[1::2, 16]                     layout.py:36
+  .inst 0x00201126 //   629 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
   add x7, x2, #3840
   movk x7, #0xc00, lsl #48
-  .inst 0x00201087 //   618 ldz z12, [s_t+8832]                          layout.py:34
+  .inst 0x00201087 //   618 ldz z12, [s_t+8832]                  strips.py:26 > transposition.py:15
   movz x8, #0x1040
   movk x8, #0x630, lsl #16
-  .inst 0x00201128 //   630 extrv x[64] = z[1::2, 17]                    layout.py:36
+  .inst 0x00201128 //   630 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
   add x9, x3, #3840
   movk x9, #0xe00, lsl #48
-  .inst 0x00201089 //   619 ldz z14, [s_t+10112]                         layout.py:34
+  .inst 0x00201089 //   619 ldz z14, [s_t+10112]                 strips.py:26 > transposition.py:15
   add x10, x5, #128
   movk x10, #0x4200, lsl #48
-  .inst 0x0020104a //   633 stx x2,x3, [s+34944]                         layout.py:36
+  .inst 0x0020104a //   633 stx x2,x3, [s+34944]                 strips.py:26 > edges.py:43
   movz x11, #0x1080
   movk x11, #0x650, lsl #16
-  .inst 0x0020112b //   631 extrv x[128] = z[1::2, 18]                   layout.py:36
+  .inst 0x0020112b //   631 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x1000, lsl #48
-  .inst 0x0020108c //   620 ldz z16, [s_t+11392]                         layout.py:34
+  .inst 0x0020108c //   620 ldz z16, [s_t+11392]                 strips.py:26 > transposition.py:15
   movz x13, #0x10c0
   movk x13, #0x670, lsl #16
-  .inst 0x0020112d //   632 extrv x[192] = z[1::2, 19]                   layout.py:36
+  .inst 0x0020112d //   632 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x1200, lsl #48
-  .inst 0x0020108e //   621 ldz z18, [s_t+12672]                         layout.py:34
+  .inst 0x0020108e //   621 ldz z18, [s_t+12672]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
-  .inst 0x0020106f //   635 sty y0,y1, [s+35072]                         layout.py:36
+  .inst 0x0020106f //   635 sty y0,y1, [s+35072]                 strips.py:26 > edges.py:43
   movz x16, #0x1400
   movk x16, #0x690, lsl #16
-  .inst 0x00201130 //   633 extrv y[0] = z[1::2, 20]                     layout.py:36
+  .inst 0x00201130 //   633 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x1400, lsl #48
-  .inst 0x00201082 //   622 ldz z20, [s_t+13952]                         layout.py:34
+  .inst 0x00201082 //   622 ldz z20, [s_t+13952]                 strips.py:26 > transposition.py:15
   movz x3, #0x1440
   movk x3, #0x6b0, lsl #16
-  .inst 0x00201123 //   634 extrv y[64] = z[1::2, 21]                    layout.py:36
+  .inst 0x00201123 //   634 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
   add x4, x12, #3840
   movk x4, #0x1600, lsl #48
-  .inst 0x00201084 //   623 ldz z22, [s_t+15232]                         layout.py:34
+  .inst 0x00201084 //   623 ldz z22, [s_t+15232]                 strips.py:26 > transposition.py:15
   add x5, x10, #256
-  .inst 0x00201065 //   637 sty y2,y3, [s+35200]                         layout.py:36
+  .inst 0x00201065 //   637 sty y2,y3, [s+35200]                 strips.py:26 > edges.py:43
   movz x6, #0x1480
   movk x6, #0x6d0, lsl #16
-  .inst 0x00201126 //   635 extrv y[128] = z[1::2, 22]                   layout.py:36
+  .inst 0x00201126 //   635 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
   add x7, x14, #3840
   movk x7, #0x1800, lsl #48
-  .inst 0x00201087 //   624 ldz z24, [s_t+16512]                         layout.py:34
+  .inst 0x00201087 //   624 ldz z24, [s_t+16512]                 strips.py:26 > transposition.py:15
   movz x8, #0x14c0
   movk x8, #0x6f0, lsl #16
-  .inst 0x00201128 //   636 extrv y[192] = z[1::2, 23]                   layout.py:36
+  .inst 0x00201128 //   636 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x1a00, lsl #48
-  .inst 0x00201089 //   625 ldz z26, [s_t+17792]                         layout.py:34
+  .inst 0x00201089 //   625 ldz z26, [s_t+17792]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
   movk x10, #0x4400, lsl #48
-  .inst 0x0020104a //   639 stx x4,x5, [s+35328]                         layout.py:36
+  .inst 0x0020104a //   639 stx x4,x5, [s+35328]                 strips.py:26 > edges.py:43
   movz x11, #0x1100
   movk x11, #0x710, lsl #16
-  .inst 0x0020112b //   637 extrv x[256] = z[1::2, 24]                   layout.py:36
+  .inst 0x0020112b //   637 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x1c00, lsl #48
-  .inst 0x0020108c //   626 ldz z28, [s_t+19072]                         layout.py:34
+  .inst 0x0020108c //   626 ldz z28, [s_t+19072]                 strips.py:26 > transposition.py:15
   movz x13, #0x1140
   movk x13, #0x730, lsl #16
-  .inst 0x0020112d //   638 extrv x[320] = z[1::2, 25]                   layout.py:36
+  .inst 0x0020112d //   638 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x1e00, lsl #48
-  .inst 0x0020108e //   627 ldz z30, [s_t+20352]                         layout.py:34
+  .inst 0x0020108e //   627 ldz z30, [s_t+20352]                 strips.py:26 > transposition.py:15
   add x15, x15, #384
   movk x15, #0x4600, lsl #48
-  .inst 0x0020104f //   641 stx x6,x7, [s+35456]                         layout.py:36
+  .inst 0x0020104f //   641 stx x6,x7, [s+35456]                 strips.py:26 > edges.py:43
   movz x16, #0x1180
   movk x16, #0x750, lsl #16
-  .inst 0x00201130 //   639 extrv x[384] = z[1::2, 26]                   layout.py:36
+  .inst 0x00201130 //   639 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x2000, lsl #48
-  .inst 0x00201082 //   628 ldz z32, [s_t+21632]                         layout.py:34
+  .inst 0x00201082 //   628 ldz z32, [s_t+21632]                 strips.py:26 > transposition.py:15
   movz x3, #0x11c0
   movk x3, #0x770, lsl #16
-  .inst 0x00201123 //   640 extrv x[448] = z[1::2, 27]                   layout.py:36
+  .inst 0x00201123 //   640 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
   add x4, x12, #3840
   movk x4, #0x2200, lsl #48
-  .inst 0x00201084 //   629 ldz z34, [s_t+22912]                         layout.py:34
+  .inst 0x00201084 //   629 ldz z34, [s_t+22912]                 strips.py:26 > transposition.py:15
   add x5, x10, #256
-  .inst 0x00201065 //   643 sty y4,y5, [s+35584]                         layout.py:36
+  .inst 0x00201065 //   643 sty y4,y5, [s+35584]                 strips.py:26 > edges.py:43
   movz x6, #0x1500
   movk x6, #0x790, lsl #16
-  .inst 0x00201126 //   641 extrv y[256] = z[1::2, 28]                   layout.py:36
+  .inst 0x00201126 //   641 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
   add x7, x14, #3840
   movk x7, #0x2400, lsl #48
-  .inst 0x00201087 //   630 ldz z36, [s_t+24192]                         layout.py:34
+  .inst 0x00201087 //   630 ldz z36, [s_t+24192]                 strips.py:26 > transposition.py:15
   movz x8, #0x1540
   movk x8, #0x7b0, lsl #16
-  .inst 0x00201128 //   642 extrv y[320] = z[1::2, 29]                   layout.py:36
+  .inst 0x00201128 //   642 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x2600, lsl #48
-  .inst 0x00201089 //   631 ldz z38, [s_t+25472]                         layout.py:34
+  .inst 0x00201089 //   631 ldz z38, [s_t+25472]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
-  .inst 0x0020106a //   645 sty y6,y7, [s+35712]                         layout.py:36
+  .inst 0x0020106a //   645 sty y6,y7, [s+35712]                 strips.py:26 > edges.py:43
   movz x11, #0x1580
   movk x11, #0x7d0, lsl #16
-  .inst 0x0020112b //   643 extrv y[384] = z[1::2, 30]                   layout.py:36
+  .inst 0x0020112b //   643 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x2800, lsl #48
-  .inst 0x0020108c //   632 ldz z40, [s_t+26752]                         layout.py:34
+  .inst 0x0020108c //   632 ldz z40, [s_t+26752]                 strips.py:26 > transposition.py:15
   movz x13, #0x15c0
   movk x13, #0x7f0, lsl #16
-  .inst 0x0020112d //   644 extrv y[448] = z[1::2, 31]                   layout.py:36
+  .inst 0x0020112d //   644 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x2a00, lsl #48
-  .inst 0x0020108e //   633 ldz z42, [s_t+28032]                         layout.py:34
+  .inst 0x0020108e //   633 ldz z42, [s_t+28032]                 strips.py:26 > transposition.py:15
   add x15, x9, #3840
   movk x15, #0x2c00, lsl #48
-  .inst 0x0020108f //   634 ldz z44, [s_t+29312]                         layout.py:34
+  .inst 0x0020108f //   634 ldz z44, [s_t+29312]                 strips.py:26 > transposition.py:15
   add x16, x12, #3840
   movk x16, #0x2e00, lsl #48
-  .inst 0x00201090 //   635 ldz z46, [s_t+30592]                         layout.py:34
+  .inst 0x00201090 //   635 ldz z46, [s_t+30592]                 strips.py:26 > transposition.py:15
   add x2, x5, #256
   movk x2, #0x4000, lsl #48
-  .inst 0x00201042 //   647 stx x0,x1, [s+35840]                         layout.py:36
+  .inst 0x00201042 //   647 stx x0,x1, [s+35840]                 strips.py:26 > edges.py:43
   add x3, x14, #3840
   movk x3, #0x3000, lsl #48
-  .inst 0x00201083 //   636 ldz z48, [s_t+31872]                         layout.py:34
+  .inst 0x00201083 //   636 ldz z48, [s_t+31872]                 strips.py:26 > transposition.py:15
   add x4, x15, #3840
   movk x4, #0x3200, lsl #48
-  .inst 0x00201084 //   637 ldz z50, [s_t+33152]                         layout.py:34
+  .inst 0x00201084 //   637 ldz z50, [s_t+33152]                 strips.py:26 > transposition.py:15
   add x5, x5, #384
   movk x5, #0x4200, lsl #48
-  .inst 0x00201045 //   649 stx x2,x3, [s+35968]                         layout.py:36
+  .inst 0x00201045 //   649 stx x2,x3, [s+35968]                 strips.py:26 > edges.py:43
   add x6, x16, #3840
   movk x6, #0x3400, lsl #48
-  .inst 0x00201086 //   638 ldz z52, [s_t+34432]                         layout.py:34
+  .inst 0x00201086 //   638 ldz z52, [s_t+34432]                 strips.py:26 > transposition.py:15
   add x7, x3, #3840
   movk x7, #0x3600, lsl #48
-  .inst 0x00201087 //   639 ldz z54, [s_t+35712]                         layout.py:34
+  .inst 0x00201087 //   639 ldz z54, [s_t+35712]                 strips.py:26 > transposition.py:15
   add x8, x2, #256
-  .inst 0x00201068 //   651 sty y0,y1, [s+36096]                         layout.py:36
+  .inst 0x00201068 //   651 sty y0,y1, [s+36096]                 strips.py:26 > edges.py:43
   add x9, x4, #3840
   movk x9, #0x3800, lsl #48
-  .inst 0x00201089 //   640 ldz z56, [s_t+36992]                         layout.py:34
+  .inst 0x00201089 //   640 ldz z56, [s_t+36992]                 strips.py:26 > transposition.py:15
   add x10, x6, #3840
   movk x10, #0x3a00, lsl #48
-  .inst 0x0020108a //   641 ldz z58, [s_t+38272]                         layout.py:34
+  .inst 0x0020108a //   641 ldz z58, [s_t+38272]                 strips.py:26 > transposition.py:15
   add x11, x5, #256
-  .inst 0x0020106b //   653 sty y2,y3, [s+36224]                         layout.py:36
+  .inst 0x0020106b //   653 sty y2,y3, [s+36224]                 strips.py:26 > edges.py:43
   add x12, x7, #3840
   movk x12, #0x3c00, lsl #48
-  .inst 0x0020108c //   642 ldz z60, [s_t+39552]                         layout.py:34
+  .inst 0x0020108c //   642 ldz z60, [s_t+39552]                 strips.py:26 > transposition.py:15
   add x13, x9, #3840
   movk x13, #0x3e00, lsl #48
-  .inst 0x0020108d //   643 ldz z62, [s_t+40832]                         layout.py:34
+  .inst 0x0020108d //   643 ldz z62, [s_t+40832]                 strips.py:26 > transposition.py:15
   add x14, x2, #512
   movk x14, #0x4400, lsl #48
-  .inst 0x0020104e //   655 stx x4,x5, [s+36352]                         layout.py:36
+  .inst 0x0020104e //   655 stx x4,x5, [s+36352]                 strips.py:26 > edges.py:43
   add x15, x2, #640
   movk x15, #0x4600, lsl #48
-  .inst 0x0020104f //   657 stx x6,x7, [s+36480]                         layout.py:36
+  .inst 0x0020104f //   657 stx x6,x7, [s+36480]                 strips.py:26 > edges.py:43
   add x16, x14, #256
-  .inst 0x00201070 //   659 sty y4,y5, [s+36608]                         layout.py:36
+  .inst 0x00201070 //   659 sty y4,y5, [s+36608]                 strips.py:26 > edges.py:43
   movz x2, #0x1000
   movk x2, #0x400, lsl #16
-  .inst 0x00201122 //   649 extrv x[0] = z[0::2, 0]                      layout.py:36
+  .inst 0x00201122 //   649 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
   add x3, x15, #256
-  .inst 0x00201063 //   661 sty y6,y7, [s+36736]                         layout.py:36
+  .inst 0x00201063 //   661 sty y6,y7, [s+36736]                 strips.py:26 > edges.py:43
   movz x4, #0x1040
   movk x4, #0x420, lsl #16
-  .inst 0x00201124 //   650 extrv x[64] = z[0::2, 1]                     layout.py:36
+  .inst 0x00201124 //   650 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
   movz x5, #0x1080
   movk x5, #0x440, lsl #16
-  .inst 0x00201125 //   651 extrv x[128] = z[0::2, 2]                    layout.py:36
+  .inst 0x00201125 //   651 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
   movz x6, #0x10c0
   movk x6, #0x460, lsl #16
-  .inst 0x00201126 //   652 extrv x[192] = z[0::2, 3]                    layout.py:36
+  .inst 0x00201126 //   652 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
   movz x7, #0x1400
   movk x7, #0x480, lsl #16
-  .inst 0x00201127 //   653 extrv y[0] = z[0::2, 4]                      layout.py:36
+  .inst 0x00201127 //   653 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
   movz x8, #0x1440
   movk x8, #0x4a0, lsl #16
-  .inst 0x00201128 //   654 extrv y[64] = z[0::2, 5]                     layout.py:36
+  .inst 0x00201128 //   654 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
   movz x9, #0x1480
   movk x9, #0x4c0, lsl #16
-  .inst 0x00201129 //   655 extrv y[128] = z[0::2, 6]                    layout.py:36
+  .inst 0x00201129 //   655 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
   movz x10, #0x14c0
   movk x10, #0x4e0, lsl #16
-  .inst 0x0020112a //   656 extrv y[192] = z[0::2, 7]                    layout.py:36
+  .inst 0x0020112a //   656 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
   movz x11, #0x1100
   movk x11, #0x500, lsl #16
-  .inst 0x0020112b //   657 extrv x[256] = z[0::2, 8]                    layout.py:36
+  .inst 0x0020112b //   657 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
   movz x12, #0x1140
   movk x12, #0x520, lsl #16
-  .inst 0x0020112c //   658 extrv x[320] = z[0::2, 9]                    layout.py:36
+  .inst 0x0020112c //   658 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
   movz x13, #0x1180
   movk x13, #0x540, lsl #16
-  .inst 0x0020112d //   659 extrv x[384] = z[0::2, 10]                   layout.py:36
+  .inst 0x0020112d //   659 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
   movz x14, #0x11c0
   movk x14, #0x560, lsl #16
-  .inst 0x0020112e //   660 extrv x[448] = z[0::2, 11]                   layout.py:36
+  .inst 0x0020112e //   660 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
   movz x15, #0x1500
   movk x15, #0x580, lsl #16
-  .inst 0x0020112f //   661 extrv y[256] = z[0::2, 12]                   layout.py:36
+  .inst 0x0020112f //   661 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
   add x16, x1, #1216
   movk x16, #0x100, lsl #48
-  .inst 0x00201090 //   644 ldz z1, [s_t+1216]                           layout.py:34
+  .inst 0x00201090 //   644 ldz z1, [s_t+1216]                   strips.py:26 > transposition.py:15
   movz x2, #0x1540
   movk x2, #0x5a0, lsl #16
-  .inst 0x00201122 //   662 extrv y[320] = z[0::2, 13]                   layout.py:36
+  .inst 0x00201122 //   662 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
   add x3, x1, #2496
   movk x3, #0x300, lsl #48
-  .inst 0x00201083 //   645 ldz z3, [s_t+2496]                           layout.py:34
+  .inst 0x00201083 //   645 ldz z3, [s_t+2496]                   strips.py:26 > transposition.py:15
   movz x4, #0x1580
   movk x4, #0x5c0, lsl #16
-  .inst 0x00201124 //   663 extrv y[384] = z[0::2, 14]                   layout.py:36
+  .inst 0x00201124 //   663 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
   add x5, x1, #3776
   movk x5, #0x500, lsl #48
-  .inst 0x00201085 //   646 ldz z5, [s_t+3776]                           layout.py:34
+  .inst 0x00201085 //   646 ldz z5, [s_t+3776]                   strips.py:26 > transposition.py:15
   movz x6, #0x15c0
   movk x6, #0x5e0, lsl #16
-  .inst 0x00201126 //   664 extrv y[448] = z[0::2, 15]                   layout.py:36
+  .inst 0x00201126 //   664 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
   add x7, x3, #2560
   movk x7, #0x700, lsl #48
-  .inst 0x00201087 //   647 ldz z7, [s_t+5056]                           layout.py:34
+  .inst 0x00201087 //   647 ldz z7, [s_t+5056]                   strips.py:26 > transposition.py:15
   add x8, x3, #3840
   movk x8, #0x900, lsl #48
-  .inst 0x00201088 //   648 ldz z9, [s_t+6336]                           layout.py:34
+  .inst 0x00201088 //   648 ldz z9, [s_t+6336]                   strips.py:26 > transposition.py:15
   add x9, x5, #3840
   movk x9, #0xb00, lsl #48
-  .inst 0x00201089 //   649 ldz z11, [s_t+7616]                          layout.py:34
+  .inst 0x00201089 //   649 ldz z11, [s_t+7616]                  strips.py:26 > transposition.py:15
   add x10, x0, #9, lsl #12
   movk x10, #0x4000, lsl #48
-  .inst 0x0020104a //   667 stx x0,x1, [s+36864]                         layout.py:36
+  .inst 0x0020104a //   667 stx x0,x1, [s+36864]                 strips.py:26 > edges.py:43
   movz x11, #0x1000
   movk x11, #0x600, lsl #16
-  .inst 0x0020112b //   665 extrv x[0] = z[0::2, 16]                     layout.py:36
+  .inst 0x0020112b //   665 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
   add x12, x7, #3840
   movk x12, #0xd00, lsl #48
-  .inst 0x0020108c //   650 ldz z13, [s_t+8896]                          layout.py:34
+  .inst 0x0020108c //   650 ldz z13, [s_t+8896]                  strips.py:26 > transposition.py:15
   movz x13, #0x1040
   movk x13, #0x620, lsl #16
-  .inst 0x0020112d //   666 extrv x[64] = z[0::2, 17]                    layout.py:36
+  .inst 0x0020112d //   666 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
   add x14, x8, #3840
   movk x14, #0xf00, lsl #48
-  .inst 0x0020108e //   651 ldz z15, [s_t+10176]                         layout.py:34
+  .inst 0x0020108e //   651 ldz z15, [s_t+10176]                 strips.py:26 > transposition.py:15
   add x15, x10, #128
   movk x15, #0x4200, lsl #48
-  .inst 0x0020104f //   669 stx x2,x3, [s+36992]                         layout.py:36
+  .inst 0x0020104f //   669 stx x2,x3, [s+36992]                 strips.py:26 > edges.py:43
   movz x16, #0x1080
   movk x16, #0x640, lsl #16
-  .inst 0x00201130 //   667 extrv x[128] = z[0::2, 18]                   layout.py:36
+  .inst 0x00201130 //   667 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x1100, lsl #48
-  .inst 0x00201082 //   652 ldz z17, [s_t+11456]                         layout.py:34
+  .inst 0x00201082 //   652 ldz z17, [s_t+11456]                 strips.py:26 > transposition.py:15
   movz x3, #0x10c0
   movk x3, #0x660, lsl #16
-  .inst 0x00201123 //   668 extrv x[192] = z[0::2, 19]                   layout.py:36
+  .inst 0x00201123 //   668 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
   add x4, x2, #1280
   movk x4, #0x1300, lsl #48
-  .inst 0x00201084 //   653 ldz z19, [s_t+12736]                         layout.py:34
+  .inst 0x00201084 //   653 ldz z19, [s_t+12736]                 strips.py:26 > transposition.py:15
   add x5, x10, #256
-  .inst 0x00201065 //   671 sty y0,y1, [s+37120]                         layout.py:36
+  .inst 0x00201065 //   671 sty y0,y1, [s+37120]                 strips.py:26 > edges.py:43
   movz x6, #0x1400
   movk x6, #0x680, lsl #16
-  .inst 0x00201126 //   669 extrv y[0] = z[0::2, 20]                     layout.py:36
+  .inst 0x00201126 //   669 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
   add x7, x2, #2560
   movk x7, #0x1500, lsl #48
-  .inst 0x00201087 //   654 ldz z21, [s_t+14016]                         layout.py:34
+  .inst 0x00201087 //   654 ldz z21, [s_t+14016]                 strips.py:26 > transposition.py:15
   movz x8, #0x1440
   movk x8, #0x6a0, lsl #16
-  .inst 0x00201128 //   670 extrv y[64] = z[0::2, 21]                    layout.py:36
+  .inst 0x00201128 //   670 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x1700, lsl #48
-  .inst 0x00201089 //   655 ldz z23, [s_t+15296]                         layout.py:34
+  .inst 0x00201089 //   655 ldz z23, [s_t+15296]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
-  .inst 0x0020106a //   673 sty y2,y3, [s+37248]                         layout.py:36
+  .inst 0x0020106a //   673 sty y2,y3, [s+37248]                 strips.py:26 > edges.py:43
   movz x11, #0x1480
   movk x11, #0x6c0, lsl #16
-  .inst 0x0020112b //   671 extrv y[128] = z[0::2, 22]                   layout.py:36
+  .inst 0x0020112b //   671 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x1900, lsl #48
-  .inst 0x0020108c //   656 ldz z25, [s_t+16576]                         layout.py:34
+  .inst 0x0020108c //   656 ldz z25, [s_t+16576]                 strips.py:26 > transposition.py:15
   movz x13, #0x14c0
   movk x13, #0x6e0, lsl #16
-  .inst 0x0020112d //   672 extrv y[192] = z[0::2, 23]                   layout.py:36
+  .inst 0x0020112d //   672 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x1b00, lsl #48
-  .inst 0x0020108e //   657 ldz z27, [s_t+17856]                         layout.py:34
+  .inst 0x0020108e //   657 ldz z27, [s_t+17856]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
   movk x15, #0x4400, lsl #48
-  .inst 0x0020104f //   675 stx x4,x5, [s+37376]                         layout.py:36
+  .inst 0x0020104f //   675 stx x4,x5, [s+37376]                 strips.py:26 > edges.py:43
   movz x16, #0x1100
   movk x16, #0x700, lsl #16
-  .inst 0x00201130 //   673 extrv x[256] = z[0::2, 24]                   layout.py:36
+  .inst 0x00201130 //   673 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x1d00, lsl #48
-  .inst 0x00201082 //   658 ldz z29, [s_t+19136]                         layout.py:34
+  .inst 0x00201082 //   658 ldz z29, [s_t+19136]                 strips.py:26 > transposition.py:15
   movz x3, #0x1140
   movk x3, #0x720, lsl #16
-  .inst 0x00201123 //   674 extrv x[320] = z[0::2, 25]                   layout.py:36
+  .inst 0x00201123 //   674 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
   add x4, x2, #1280
   movk x4, #0x1f00, lsl #48
-  .inst 0x00201084 //   659 ldz z31, [s_t+20416]                         layout.py:34
+  .inst 0x00201084 //   659 ldz z31, [s_t+20416]                 strips.py:26 > transposition.py:15
   add x5, x5, #384
   movk x5, #0x4600, lsl #48
-  .inst 0x00201045 //   677 stx x6,x7, [s+37504]                         layout.py:36
+  .inst 0x00201045 //   677 stx x6,x7, [s+37504]                 strips.py:26 > edges.py:43
   movz x6, #0x1180
   movk x6, #0x740, lsl #16
-  .inst 0x00201126 //   675 extrv x[384] = z[0::2, 26]                   layout.py:36
+  .inst 0x00201126 //   675 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
   add x7, x2, #2560
   movk x7, #0x2100, lsl #48
-  .inst 0x00201087 //   660 ldz z33, [s_t+21696]                         layout.py:34
+  .inst 0x00201087 //   660 ldz z33, [s_t+21696]                 strips.py:26 > transposition.py:15
   movz x8, #0x11c0
   movk x8, #0x760, lsl #16
-  .inst 0x00201128 //   676 extrv x[448] = z[0::2, 27]                   layout.py:36
+  .inst 0x00201128 //   676 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
   add x9, x2, #3840
   movk x9, #0x2300, lsl #48
-  .inst 0x00201089 //   661 ldz z35, [s_t+22976]                         layout.py:34
+  .inst 0x00201089 //   661 ldz z35, [s_t+22976]                 strips.py:26 > transposition.py:15
   add x10, x15, #256
-  .inst 0x0020106a //   679 sty y4,y5, [s+37632]                         layout.py:36
+  .inst 0x0020106a //   679 sty y4,y5, [s+37632]                 strips.py:26 > edges.py:43
   movz x11, #0x1500
   movk x11, #0x780, lsl #16
-  .inst 0x0020112b //   677 extrv y[256] = z[0::2, 28]                   layout.py:36
+  .inst 0x0020112b //   677 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
   add x12, x4, #3840
   movk x12, #0x2500, lsl #48
-  .inst 0x0020108c //   662 ldz z37, [s_t+24256]                         layout.py:34
+  .inst 0x0020108c //   662 ldz z37, [s_t+24256]                 strips.py:26 > transposition.py:15
   movz x13, #0x1540
   movk x13, #0x7a0, lsl #16
-  .inst 0x0020112d //   678 extrv y[320] = z[0::2, 29]                   layout.py:36
+  .inst 0x0020112d //   678 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
   add x14, x7, #3840
   movk x14, #0x2700, lsl #48
-  .inst 0x0020108e //   663 ldz z39, [s_t+25536]                         layout.py:34
+  .inst 0x0020108e //   663 ldz z39, [s_t+25536]                 strips.py:26 > transposition.py:15
   add x15, x5, #256
-  .inst 0x0020106f //   681 sty y6,y7, [s+37760]                         layout.py:36
+  .inst 0x0020106f //   681 sty y6,y7, [s+37760]                 strips.py:26 > edges.py:43
   movz x16, #0x1580
   movk x16, #0x7c0, lsl #16
-  .inst 0x00201130 //   679 extrv y[384] = z[0::2, 30]                   layout.py:36
+  .inst 0x00201130 //   679 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
   add x2, x9, #3840
   movk x2, #0x2900, lsl #48
-  .inst 0x00201082 //   664 ldz z41, [s_t+26816]                         layout.py:34
+  .inst 0x00201082 //   664 ldz z41, [s_t+26816]                 strips.py:26 > transposition.py:15
   movz x3, #0x15c0
   movk x3, #0x7e0, lsl #16
-  .inst 0x00201123 //   680 extrv y[448] = z[0::2, 31]                   layout.py:36
+  .inst 0x00201123 //   680 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
   add x4, x2, #1280
   movk x4, #0x2b00, lsl #48
-  .inst 0x00201084 //   665 ldz z43, [s_t+28096]                         layout.py:34
+  .inst 0x00201084 //   665 ldz z43, [s_t+28096]                 strips.py:26 > transposition.py:15
   add x5, x2, #2560
   movk x5, #0x2d00, lsl #48
-  .inst 0x00201085 //   666 ldz z45, [s_t+29376]                         layout.py:34
+  .inst 0x00201085 //   666 ldz z45, [s_t+29376]                 strips.py:26 > transposition.py:15
   add x6, x2, #3840
   movk x6, #0x2f00, lsl #48
-  .inst 0x00201086 //   667 ldz z47, [s_t+30656]                         layout.py:34
+  .inst 0x00201086 //   667 ldz z47, [s_t+30656]                 strips.py:26 > transposition.py:15
   add x7, x10, #256
   movk x7, #0x4000, lsl #48
-  .inst 0x00201047 //   683 stx x0,x1, [s+37888]                         layout.py:36
+  .inst 0x00201047 //   683 stx x0,x1, [s+37888]                 strips.py:26 > edges.py:43
   add x8, x4, #3840
   movk x8, #0x3100, lsl #48
-  .inst 0x00201088 //   668 ldz z49, [s_t+31936]                         layout.py:34
+  .inst 0x00201088 //   668 ldz z49, [s_t+31936]                 strips.py:26 > transposition.py:15
   add x9, x5, #3840
   movk x9, #0x3300, lsl #48
-  .inst 0x00201089 //   669 ldz z51, [s_t+33216]                         layout.py:34
+  .inst 0x00201089 //   669 ldz z51, [s_t+33216]                 strips.py:26 > transposition.py:15
   add x10, x10, #384
   movk x10, #0x4200, lsl #48
-  .inst 0x0020104a //   685 stx x2,x3, [s+38016]                         layout.py:36
+  .inst 0x0020104a //   685 stx x2,x3, [s+38016]                 strips.py:26 > edges.py:43
   add x11, x6, #3840
   movk x11, #0x3500, lsl #48
-  .inst 0x0020108b //   670 ldz z53, [s_t+34496]                         layout.py:34
+  .inst 0x0020108b //   670 ldz z53, [s_t+34496]                 strips.py:26 > transposition.py:15
   add x12, x8, #3840
   movk x12, #0x3700, lsl #48
-  .inst 0x0020108c //   671 ldz z55, [s_t+35776]                         layout.py:34
+  .inst 0x0020108c //   671 ldz z55, [s_t+35776]                 strips.py:26 > transposition.py:15
   add x13, x7, #256
-  .inst 0x0020106d //   687 sty y0,y1, [s+38144]                         layout.py:36
+  .inst 0x0020106d //   687 sty y0,y1, [s+38144]                 strips.py:26 > edges.py:43
   add x14, x9, #3840
   movk x14, #0x3900, lsl #48
-  .inst 0x0020108e //   672 ldz z57, [s_t+37056]                         layout.py:34
+  .inst 0x0020108e //   672 ldz z57, [s_t+37056]                 strips.py:26 > transposition.py:15
   add x15, x11, #3840
   movk x15, #0x3b00, lsl #48
-  .inst 0x0020108f //   673 ldz z59, [s_t+38336]                         layout.py:34
+  .inst 0x0020108f //   673 ldz z59, [s_t+38336]                 strips.py:26 > transposition.py:15
   add x16, x10, #256
-  .inst 0x00201070 //   689 sty y2,y3, [s+38272]                         layout.py:36
+  .inst 0x00201070 //   689 sty y2,y3, [s+38272]                 strips.py:26 > edges.py:43
   add x2, x12, #3840
   movk x2, #0x3d00, lsl #48
-  .inst 0x00201082 //   674 ldz z61, [s_t+39616]                         layout.py:34
+  .inst 0x00201082 //   674 ldz z61, [s_t+39616]                 strips.py:26 > transposition.py:15
   add x3, x14, #3840
   movk x3, #0x3f00, lsl #48
-  .inst 0x00201083 //   675 ldz z63, [s_t+40896]                         layout.py:34
+  .inst 0x00201083 //   675 ldz z63, [s_t+40896]                 strips.py:26 > transposition.py:15
   add x4, x7, #512
   movk x4, #0x4400, lsl #48
-  .inst 0x00201044 //   691 stx x4,x5, [s+38400]                         layout.py:36
+  .inst 0x00201044 //   691 stx x4,x5, [s+38400]                 strips.py:26 > edges.py:43
   add x5, x7, #640
   movk x5, #0x4600, lsl #48
-  .inst 0x00201045 //   693 stx x6,x7, [s+38528]                         layout.py:36
+  .inst 0x00201045 //   693 stx x6,x7, [s+38528]                 strips.py:26 > edges.py:43
   add x6, x4, #256
-  .inst 0x00201066 //   695 sty y4,y5, [s+38656]                         layout.py:36
+  .inst 0x00201066 //   695 sty y4,y5, [s+38656]                 strips.py:26 > edges.py:43
   movz x7, #0x1000
   movk x7, #0x410, lsl #16
-  .inst 0x00201127 //   681 extrv x[0] = z[1::2, 0]                      layout.py:36
+  .inst 0x00201127 //   681 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
   add x8, x5, #256
-  .inst 0x00201068 //   697 sty y6,y7, [s+38784]                         layout.py:36
+  .inst 0x00201068 //   697 sty y6,y7, [s+38784]                 strips.py:26 > edges.py:43
   movz x9, #0x1040
   movk x9, #0x430, lsl #16
-  .inst 0x00201129 //   682 extrv x[64] = z[1::2, 1]                     layout.py:36
+  .inst 0x00201129 //   682 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
   movz x10, #0x1080
   movk x10, #0x450, lsl #16
-  .inst 0x0020112a //   683 extrv x[128] = z[1::2, 2]                    layout.py:36
+  .inst 0x0020112a //   683 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
   movz x11, #0x10c0
   movk x11, #0x470, lsl #16
-  .inst 0x0020112b //   684 extrv x[192] = z[1::2, 3]                    layout.py:36
+  .inst 0x0020112b //   684 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
   movz x12, #0x1400
   movk x12, #0x490, lsl #16
-  .inst 0x0020112c //   685 extrv y[0] = z[1::2, 4]                      layout.py:36
+  .inst 0x0020112c //   685 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
   movz x13, #0x1440
   movk x13, #0x4b0, lsl #16
-  .inst 0x0020112d //   686 extrv y[64] = z[1::2, 5]                     layout.py:36
+  .inst 0x0020112d //   686 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
   movz x14, #0x1480
   movk x14, #0x4d0, lsl #16
-  .inst 0x0020112e //   687 extrv y[128] = z[1::2, 6]                    layout.py:36
+  .inst 0x0020112e //   687 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
   movz x15, #0x14c0
   movk x15, #0x4f0, lsl #16
-  .inst 0x0020112f //   688 extrv y[192] = z[1::2, 7]                    layout.py:36
+  .inst 0x0020112f //   688 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
   movz x16, #0x1100
   movk x16, #0x510, lsl #16
-  .inst 0x00201130 //   689 extrv x[256] = z[1::2, 8]                    layout.py:36
+  .inst 0x00201130 //   689 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
   movz x2, #0x1140
   movk x2, #0x530, lsl #16
-  .inst 0x00201122 //   690 extrv x[320] = z[1::2, 9]                    layout.py:36
+  .inst 0x00201122 //   690 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
   movz x3, #0x1180
   movk x3, #0x550, lsl #16
-  .inst 0x00201123 //   691 extrv x[384] = z[1::2, 10]                   layout.py:36
+  .inst 0x00201123 //   691 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
   movz x4, #0x11c0
   movk x4, #0x570, lsl #16
-  .inst 0x00201124 //   692 extrv x[448] = z[1::2, 11]                   layout.py:36
+  .inst 0x00201124 //   692 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
   movz x5, #0x1500
   movk x5, #0x590, lsl #16
-  .inst 0x00201125 //   693 extrv y[256] = z[1::2, 12]                   layout.py:36
+  .inst 0x00201125 //   693 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
   movz x6, #0x1540
   movk x6, #0x5b0, lsl #16
-  .inst 0x00201126 //   694 extrv y[320] = z[1::2, 13]                   layout.py:36
+  .inst 0x00201126 //   694 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
   movz x7, #0x1580
   movk x7, #0x5d0, lsl #16
-  .inst 0x00201127 //   695 extrv y[384] = z[1::2, 14]                   layout.py:36
+  .inst 0x00201127 //   695 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
   movz x8, #0x15c0
   movk x8, #0x5f0, lsl #16
-  .inst 0x00201128 //   696 extrv y[448] = z[1::2, 15]                   layout.py:36
+  .inst 0x00201128 //   696 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
   add x9, x0, #2048
   add x9, x9, #9, lsl #12
   movk x9, #0x4000, lsl #48
-  .inst 0x00201049 //   699 stx x0,x1, [s+38912]                         layout.py:36
+  .inst 0x00201049 //   699 stx x0,x1, [s+38912]                 strips.py:26 > edges.py:43
   movz x10, #0x1000
   movk x10, #0x610, lsl #16
-  .inst 0x0020112a //   697 extrv x[0] = z[1::2, 16]                     layout.py:36
+  .inst 0x0020112a //   697 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
   movz x11, #0x1040
   movk x11, #0x630, lsl #16
-  .inst 0x0020112b //   698 extrv x[64] = z[1::2, 17]                    layout.py:36
+  .inst 0x0020112b //   698 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
   add x12, x9, #128
   movk x12, #0x4200, lsl #48
-  .inst 0x0020104c //   701 stx x2,x3, [s+39040]                         layout.py:36
+  .inst 0x0020104c //   701 stx x2,x3, [s+39040]                 strips.py:26 > edges.py:43
   movz x13, #0x1080
   movk x13, #0x650, lsl #16
-  .inst 0x0020112d //   699 extrv x[128] = z[1::2, 18]                   layout.py:36
+  .inst 0x0020112d //   699 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
   movz x14, #0x10c0
   movk x14, #0x670, lsl #16
-  .inst 0x0020112e //   700 extrv x[192] = z[1::2, 19]                   layout.py:36
+  .inst 0x0020112e //   700 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
   add x15, x9, #256
-  .inst 0x0020106f //   703 sty y0,y1, [s+39168]                         layout.py:36
+  .inst 0x0020106f //   703 sty y0,y1, [s+39168]                 strips.py:26 > edges.py:43
   movz x16, #0x1400
   movk x16, #0x690, lsl #16
-  .inst 0x00201130 //   701 extrv y[0] = z[1::2, 20]                     layout.py:36
+  .inst 0x00201130 //   701 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
   movz x2, #0x1440
   movk x2, #0x6b0, lsl #16
-  .inst 0x00201122 //   702 extrv y[64] = z[1::2, 21]                    layout.py:36
+  .inst 0x00201122 //   702 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
   add x3, x12, #256
-  .inst 0x00201063 //   705 sty y2,y3, [s+39296]                         layout.py:36
+  .inst 0x00201063 //   705 sty y2,y3, [s+39296]                 strips.py:26 > edges.py:43
   movz x4, #0x1480
   movk x4, #0x6d0, lsl #16
-  .inst 0x00201124 //   703 extrv y[128] = z[1::2, 22]                   layout.py:36
+  .inst 0x00201124 //   703 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
   movz x5, #0x14c0
   movk x5, #0x6f0, lsl #16
-  .inst 0x00201125 //   704 extrv y[192] = z[1::2, 23]                   layout.py:36
+  .inst 0x00201125 //   704 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
   add x6, x9, #512
   movk x6, #0x4400, lsl #48
-  .inst 0x00201046 //   707 stx x4,x5, [s+39424]                         layout.py:36
+  .inst 0x00201046 //   707 stx x4,x5, [s+39424]                 strips.py:26 > edges.py:43
   movz x7, #0x1100
   movk x7, #0x710, lsl #16
-  .inst 0x00201127 //   705 extrv x[256] = z[1::2, 24]                   layout.py:36
+  .inst 0x00201127 //   705 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
   movz x8, #0x1140
   movk x8, #0x730, lsl #16
-  .inst 0x00201128 //   706 extrv x[320] = z[1::2, 25]                   layout.py:36
+  .inst 0x00201128 //   706 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
   add x9, x9, #640
   movk x9, #0x4600, lsl #48
-  .inst 0x00201049 //   709 stx x6,x7, [s+39552]                         layout.py:36
+  .inst 0x00201049 //   709 stx x6,x7, [s+39552]                 strips.py:26 > edges.py:43
   movz x10, #0x1180
   movk x10, #0x750, lsl #16
-  .inst 0x0020112a //   707 extrv x[384] = z[1::2, 26]                   layout.py:36
+  .inst 0x0020112a //   707 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
   movz x11, #0x11c0
   movk x11, #0x770, lsl #16
-  .inst 0x0020112b //   708 extrv x[448] = z[1::2, 27]                   layout.py:36
+  .inst 0x0020112b //   708 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
   add x12, x6, #256
-  .inst 0x0020106c //   711 sty y4,y5, [s+39680]                         layout.py:36
+  .inst 0x0020106c //   711 sty y4,y5, [s+39680]                 strips.py:26 > edges.py:43
   movz x13, #0x1500
   movk x13, #0x790, lsl #16
-  .inst 0x0020112d //   709 extrv y[256] = z[1::2, 28]                   layout.py:36
+  .inst 0x0020112d //   709 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
   movz x14, #0x1540
   movk x14, #0x7b0, lsl #16
-  .inst 0x0020112e //   710 extrv y[320] = z[1::2, 29]                   layout.py:36
+  .inst 0x0020112e //   710 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
   add x15, x9, #256
-  .inst 0x0020106f //   713 sty y6,y7, [s+39808]                         layout.py:36
+  .inst 0x0020106f //   713 sty y6,y7, [s+39808]                 strips.py:26 > edges.py:43
   movz x16, #0x1580
   movk x16, #0x7d0, lsl #16
-  .inst 0x00201130 //   711 extrv y[384] = z[1::2, 30]                   layout.py:36
+  .inst 0x00201130 //   711 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
   movz x2, #0x15c0
   movk x2, #0x7f0, lsl #16
-  .inst 0x00201122 //   712 extrv y[448] = z[1::2, 31]                   layout.py:36
+  .inst 0x00201122 //   712 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
   add x3, x6, #512
   movk x3, #0x4000, lsl #48
-  .inst 0x00201043 //   715 stx x0,x1, [s+39936]                         layout.py:36
+  .inst 0x00201043 //   715 stx x0,x1, [s+39936]                 strips.py:26 > edges.py:43
   add x4, x6, #640
   movk x4, #0x4200, lsl #48
-  .inst 0x00201044 //   717 stx x2,x3, [s+40064]                         layout.py:36
+  .inst 0x00201044 //   717 stx x2,x3, [s+40064]                 strips.py:26 > edges.py:43
   add x5, x3, #256
-  .inst 0x00201065 //   719 sty y0,y1, [s+40192]                         layout.py:36
+  .inst 0x00201065 //   719 sty y0,y1, [s+40192]                 strips.py:26 > edges.py:43
   add x6, x4, #256
-  .inst 0x00201066 //   721 sty y2,y3, [s+40320]                         layout.py:36
+  .inst 0x00201066 //   721 sty y2,y3, [s+40320]                 strips.py:26 > edges.py:43
   add x7, x12, #768
-  .inst 0x00201047 //   723 stx x4,x5, [s+40448]                         layout.py:36
+  .inst 0x00201047 //   723 stx x4,x5, [s+40448]                 strips.py:26 > edges.py:43
   add x8, x9, #1024
-  .inst 0x00201048 //   725 stx x6,x7, [s+40576]                         layout.py:36
+  .inst 0x00201048 //   725 stx x6,x7, [s+40576]                 strips.py:26 > edges.py:43
   add x9, x12, #1024
-  .inst 0x00201069 //   727 sty y4,y5, [s+40704]                         layout.py:36
+  .inst 0x00201069 //   727 sty y4,y5, [s+40704]                 strips.py:26 > edges.py:43
   add x10, x8, #256
-  .inst 0x0020106a //   729 sty y6,y7, [s+40832]                         layout.py:36
+  .inst 0x0020106a //   729 sty y6,y7, [s+40832]                 strips.py:26 > edges.py:43
   cbz x17, 1f
   nop
   nop

@@ -49,4642 +49,4642 @@ __attribute__((noinline)) static void amx_frodo_transpose4_640_m3_body(uint64_t 
   amxgen_emulate_valid_on = AMX_FRODO_TRANSPOSE4_640_M3_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  AMX(4, x1); //     0 ldz z0, [s_t]                                layout.py:34
+  AMX(4, x1); //     0 ldz z0, [s_t]                        strips.py:26 > transposition.py:15
   ADD(x2, x1, 1280);
   MOVK(x2, 0x200, 48);
-  AMX(4, x2); //     1 ldz z2, [s_t+1280]                           layout.py:34
+  AMX(4, x2); //     1 ldz z2, [s_t+1280]                   strips.py:26 > transposition.py:15
   ADD(x3, x1, 2560);
   MOVK(x3, 0x400, 48);
-  AMX(4, x3); //     2 ldz z4, [s_t+2560]                           layout.py:34
+  AMX(4, x3); //     2 ldz z4, [s_t+2560]                   strips.py:26 > transposition.py:15
   ADD(x4, x1, 3840);
   MOVK(x4, 0x600, 48);
-  AMX(4, x4); //     3 ldz z6, [s_t+3840]                           layout.py:34
+  AMX(4, x4); //     3 ldz z6, [s_t+3840]                   strips.py:26 > transposition.py:15
   ADD(x5, x2, 3840);
   MOVK(x5, 0x800, 48);
-  AMX(4, x5); //     4 ldz z8, [s_t+5120]                           layout.py:34
+  AMX(4, x5); //     4 ldz z8, [s_t+5120]                   strips.py:26 > transposition.py:15
   ADD(x6, x3, 3840);
   MOVK(x6, 0xa00, 48);
-  AMX(4, x6); //     5 ldz z10, [s_t+6400]                          layout.py:34
+  AMX(4, x6); //     5 ldz z10, [s_t+6400]                  strips.py:26 > transposition.py:15
   ADD(x7, x4, 3840);
   MOVK(x7, 0xc00, 48);
-  AMX(4, x7); //     6 ldz z12, [s_t+7680]                          layout.py:34
+  AMX(4, x7); //     6 ldz z12, [s_t+7680]                  strips.py:26 > transposition.py:15
   ADD(x8, x5, 3840);
   MOVK(x8, 0xe00, 48);
-  AMX(4, x8); //     7 ldz z14, [s_t+8960]                          layout.py:34
+  AMX(4, x8); //     7 ldz z14, [s_t+8960]                  strips.py:26 > transposition.py:15
   ADD(x9, x6, 3840);
   MOVK(x9, 0x1000, 48);
-  AMX(4, x9); //     8 ldz z16, [s_t+10240]                         layout.py:34
+  AMX(4, x9); //     8 ldz z16, [s_t+10240]                 strips.py:26 > transposition.py:15
   ADD(x10, x7, 3840);
   MOVK(x10, 0x1200, 48);
-  AMX(4, x10); //     9 ldz z18, [s_t+11520]                         layout.py:34
+  AMX(4, x10); //     9 ldz z18, [s_t+11520]                 strips.py:26 > transposition.py:15
   ADD(x11, x8, 3840);
   MOVK(x11, 0x1400, 48);
-  AMX(4, x11); //    10 ldz z20, [s_t+12800]                         layout.py:34
+  AMX(4, x11); //    10 ldz z20, [s_t+12800]                 strips.py:26 > transposition.py:15
   ADD(x12, x9, 3840);
   MOVK(x12, 0x1600, 48);
-  AMX(4, x12); //    11 ldz z22, [s_t+14080]                         layout.py:34
+  AMX(4, x12); //    11 ldz z22, [s_t+14080]                 strips.py:26 > transposition.py:15
   ADD(x13, x10, 3840);
   MOVK(x13, 0x1800, 48);
-  AMX(4, x13); //    12 ldz z24, [s_t+15360]                         layout.py:34
+  AMX(4, x13); //    12 ldz z24, [s_t+15360]                 strips.py:26 > transposition.py:15
   ADD(x14, x11, 3840);
   MOVK(x14, 0x1a00, 48);
-  AMX(4, x14); //    13 ldz z26, [s_t+16640]                         layout.py:34
+  AMX(4, x14); //    13 ldz z26, [s_t+16640]                 strips.py:26 > transposition.py:15
   ADD(x15, x12, 3840);
   MOVK(x15, 0x1c00, 48);
-  AMX(4, x15); //    14 ldz z28, [s_t+17920]                         layout.py:34
+  AMX(4, x15); //    14 ldz z28, [s_t+17920]                 strips.py:26 > transposition.py:15
   ADD(x16, x13, 3840);
   MOVK(x16, 0x1e00, 48);
-  AMX(4, x16); //    15 ldz z30, [s_t+19200]                         layout.py:34
+  AMX(4, x16); //    15 ldz z30, [s_t+19200]                 strips.py:26 > transposition.py:15
   ADD(x2, x1, 20480);
   MOVK(x2, 0x2000, 48);
-  AMX(4, x2); //    16 ldz z32, [s_t+20480]                         layout.py:34
+  AMX(4, x2); //    16 ldz z32, [s_t+20480]                 strips.py:26 > transposition.py:15
   ADD(x3, x2, 1280);
   MOVK(x3, 0x2200, 48);
-  AMX(4, x3); //    17 ldz z34, [s_t+21760]                         layout.py:34
+  AMX(4, x3); //    17 ldz z34, [s_t+21760]                 strips.py:26 > transposition.py:15
   ADD(x4, x2, 2560);
   MOVK(x4, 0x2400, 48);
-  AMX(4, x4); //    18 ldz z36, [s_t+23040]                         layout.py:34
+  AMX(4, x4); //    18 ldz z36, [s_t+23040]                 strips.py:26 > transposition.py:15
   ADD(x5, x2, 3840);
   MOVK(x5, 0x2600, 48);
-  AMX(4, x5); //    19 ldz z38, [s_t+24320]                         layout.py:34
+  AMX(4, x5); //    19 ldz z38, [s_t+24320]                 strips.py:26 > transposition.py:15
   ADD(x6, x3, 3840);
   MOVK(x6, 0x2800, 48);
-  AMX(4, x6); //    20 ldz z40, [s_t+25600]                         layout.py:34
+  AMX(4, x6); //    20 ldz z40, [s_t+25600]                 strips.py:26 > transposition.py:15
   ADD(x7, x4, 3840);
   MOVK(x7, 0x2a00, 48);
-  AMX(4, x7); //    21 ldz z42, [s_t+26880]                         layout.py:34
+  AMX(4, x7); //    21 ldz z42, [s_t+26880]                 strips.py:26 > transposition.py:15
   ADD(x8, x5, 3840);
   MOVK(x8, 0x2c00, 48);
-  AMX(4, x8); //    22 ldz z44, [s_t+28160]                         layout.py:34
+  AMX(4, x8); //    22 ldz z44, [s_t+28160]                 strips.py:26 > transposition.py:15
   ADD(x9, x6, 3840);
   MOVK(x9, 0x2e00, 48);
-  AMX(4, x9); //    23 ldz z46, [s_t+29440]                         layout.py:34
+  AMX(4, x9); //    23 ldz z46, [s_t+29440]                 strips.py:26 > transposition.py:15
   ADD(x10, x7, 3840);
   MOVK(x10, 0x3000, 48);
-  AMX(4, x10); //    24 ldz z48, [s_t+30720]                         layout.py:34
+  AMX(4, x10); //    24 ldz z48, [s_t+30720]                 strips.py:26 > transposition.py:15
   ADD(x11, x8, 3840);
   MOVK(x11, 0x3200, 48);
-  AMX(4, x11); //    25 ldz z50, [s_t+32000]                         layout.py:34
+  AMX(4, x11); //    25 ldz z50, [s_t+32000]                 strips.py:26 > transposition.py:15
   ADD(x12, x9, 3840);
   MOVK(x12, 0x3400, 48);
-  AMX(4, x12); //    26 ldz z52, [s_t+33280]                         layout.py:34
+  AMX(4, x12); //    26 ldz z52, [s_t+33280]                 strips.py:26 > transposition.py:15
   ADD(x13, x10, 3840);
   MOVK(x13, 0x3600, 48);
-  AMX(4, x13); //    27 ldz z54, [s_t+34560]                         layout.py:34
+  AMX(4, x13); //    27 ldz z54, [s_t+34560]                 strips.py:26 > transposition.py:15
   ADD(x14, x11, 3840);
   MOVK(x14, 0x3800, 48);
-  AMX(4, x14); //    28 ldz z56, [s_t+35840]                         layout.py:34
+  AMX(4, x14); //    28 ldz z56, [s_t+35840]                 strips.py:26 > transposition.py:15
   ADD(x15, x12, 3840);
   MOVK(x15, 0x3a00, 48);
-  AMX(4, x15); //    29 ldz z58, [s_t+37120]                         layout.py:34
+  AMX(4, x15); //    29 ldz z58, [s_t+37120]                 strips.py:26 > transposition.py:15
   ADD(x16, x13, 3840);
   MOVK(x16, 0x3c00, 48);
-  AMX(4, x16); //    30 ldz z60, [s_t+38400]                         layout.py:34
+  AMX(4, x16); //    30 ldz z60, [s_t+38400]                 strips.py:26 > transposition.py:15
   ADD(x2, x14, 3840);
   MOVK(x2, 0x3e00, 48);
-  AMX(4, x2); //    31 ldz z62, [s_t+39680]                         layout.py:34
+  AMX(4, x2); //    31 ldz z62, [s_t+39680]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x1000, 0);
   MOVK(x3, 0x400, 16);
-  AMX(9, x3); //    37 extrv x[0] = z[0::2, 0]                      layout.py:36
+  AMX(9, x3); //    37 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
   MOVZ(x4, 0x1040, 0);
   MOVK(x4, 0x420, 16);
-  AMX(9, x4); //    38 extrv x[64] = z[0::2, 1]                     layout.py:36
+  AMX(9, x4); //    38 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x440, 16);
-  AMX(9, x5); //    39 extrv x[128] = z[0::2, 2]                    layout.py:36
+  AMX(9, x5); //    39 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
   MOVZ(x6, 0x10c0, 0);
   MOVK(x6, 0x460, 16);
-  AMX(9, x6); //    40 extrv x[192] = z[0::2, 3]                    layout.py:36
+  AMX(9, x6); //    40 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
   MOVZ(x7, 0x1400, 0);
   MOVK(x7, 0x480, 16);
-  AMX(9, x7); //    41 extrv y[0] = z[0::2, 4]                      layout.py:36
+  AMX(9, x7); //    41 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
   MOVZ(x8, 0x1440, 0);
   MOVK(x8, 0x4a0, 16);
-  AMX(9, x8); //    42 extrv y[64] = z[0::2, 5]                     layout.py:36
+  AMX(9, x8); //    42 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
   MOVZ(x9, 0x1480, 0);
   MOVK(x9, 0x4c0, 16);
-  AMX(9, x9); //    43 extrv y[128] = z[0::2, 6]                    layout.py:36
+  AMX(9, x9); //    43 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
   MOVZ(x10, 0x14c0, 0);
   MOVK(x10, 0x4e0, 16);
-  AMX(9, x10); //    44 extrv y[192] = z[0::2, 7]                    layout.py:36
+  AMX(9, x10); //    44 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
   MOVZ(x11, 0x1100, 0);
   MOVK(x11, 0x500, 16);
-  AMX(9, x11); //    45 extrv x[256] = z[0::2, 8]                    layout.py:36
+  AMX(9, x11); //    45 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
   MOVZ(x12, 0x1140, 0);
   MOVK(x12, 0x520, 16);
-  AMX(9, x12); //    46 extrv x[320] = z[0::2, 9]                    layout.py:36
+  AMX(9, x12); //    46 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
   MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x540, 16);
-  AMX(9, x13); //    47 extrv x[384] = z[0::2, 10]                   layout.py:36
+  AMX(9, x13); //    47 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
   MOVZ(x14, 0x11c0, 0);
   MOVK(x14, 0x560, 16);
-  AMX(9, x14); //    48 extrv x[448] = z[0::2, 11]                   layout.py:36
+  AMX(9, x14); //    48 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
   MOVZ(x15, 0x1500, 0);
   MOVK(x15, 0x580, 16);
-  AMX(9, x15); //    49 extrv y[256] = z[0::2, 12]                   layout.py:36
+  AMX(9, x15); //    49 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
   ADD(x16, x1, 64);
   MOVK(x16, 0x100, 48);
-  AMX(4, x16); //    32 ldz z1, [s_t+64]                             layout.py:34
+  AMX(4, x16); //    32 ldz z1, [s_t+64]                     strips.py:26 > transposition.py:15
   MOVZ(x2, 0x1540, 0);
   MOVK(x2, 0x5a0, 16);
-  AMX(9, x2); //    50 extrv y[320] = z[0::2, 13]                   layout.py:36
+  AMX(9, x2); //    50 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
   ADD(x3, x1, 1344);
   MOVK(x3, 0x300, 48);
-  AMX(4, x3); //    33 ldz z3, [s_t+1344]                           layout.py:34
+  AMX(4, x3); //    33 ldz z3, [s_t+1344]                   strips.py:26 > transposition.py:15
   MOVZ(x4, 0x1580, 0);
   MOVK(x4, 0x5c0, 16);
-  AMX(9, x4); //    51 extrv y[384] = z[0::2, 14]                   layout.py:36
+  AMX(9, x4); //    51 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
   ADD(x5, x1, 2624);
   MOVK(x5, 0x500, 48);
-  AMX(4, x5); //    34 ldz z5, [s_t+2624]                           layout.py:34
+  AMX(4, x5); //    34 ldz z5, [s_t+2624]                   strips.py:26 > transposition.py:15
   MOVZ(x6, 0x15c0, 0);
   MOVK(x6, 0x5e0, 16);
-  AMX(9, x6); //    52 extrv y[448] = z[0::2, 15]                   layout.py:36
+  AMX(9, x6); //    52 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
   ADD(x7, x1, 3904);
   MOVK(x7, 0x700, 48);
-  AMX(4, x7); //    35 ldz z7, [s_t+3904]                           layout.py:34
+  AMX(4, x7); //    35 ldz z7, [s_t+3904]                   strips.py:26 > transposition.py:15
   ADD(x8, x3, 3840);
   MOVK(x8, 0x900, 48);
-  AMX(4, x8); //    36 ldz z9, [s_t+5184]                           layout.py:34
+  AMX(4, x8); //    36 ldz z9, [s_t+5184]                   strips.py:26 > transposition.py:15
   ADD(x9, x5, 3840);
   MOVK(x9, 0xb00, 48);
-  AMX(4, x9); //    37 ldz z11, [s_t+6464]                          layout.py:34
+  AMX(4, x9); //    37 ldz z11, [s_t+6464]                  strips.py:26 > transposition.py:15
   ADD(x10, x0, 0);
   MOVK(x10, 0x4000, 48);
-  AMX(2, x10); //    55 stx x0,x1, [s]                               layout.py:36
+  AMX(2, x10); //    55 stx x0,x1, [s]                       strips.py:26 > edges.py:43
   MOVZ(x11, 0x1000, 0);
   MOVK(x11, 0x600, 16);
-  AMX(9, x11); //    53 extrv x[0] = z[0::2, 16]                     layout.py:36
+  AMX(9, x11); //    53 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
   ADD(x12, x7, 3840);
   MOVK(x12, 0xd00, 48);
-  AMX(4, x12); //    38 ldz z13, [s_t+7744]                          layout.py:34
+  AMX(4, x12); //    38 ldz z13, [s_t+7744]                  strips.py:26 > transposition.py:15
   MOVZ(x13, 0x1040, 0);
   MOVK(x13, 0x620, 16);
-  AMX(9, x13); //    54 extrv x[64] = z[0::2, 17]                    layout.py:36
+  AMX(9, x13); //    54 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
   ADD(x14, x8, 3840);
   MOVK(x14, 0xf00, 48);
-  AMX(4, x14); //    39 ldz z15, [s_t+9024]                          layout.py:34
+  AMX(4, x14); //    39 ldz z15, [s_t+9024]                  strips.py:26 > transposition.py:15
   ADD(x15, x0, 128);
   MOVK(x15, 0x4200, 48);
-  AMX(2, x15); //    57 stx x2,x3, [s+128]                           layout.py:36
+  AMX(2, x15); //    57 stx x2,x3, [s+128]                   strips.py:26 > edges.py:43
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x640, 16);
-  AMX(9, x16); //    55 extrv x[128] = z[0::2, 18]                   layout.py:36
+  AMX(9, x16); //    55 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x1100, 48);
-  AMX(4, x2); //    40 ldz z17, [s_t+10304]                         layout.py:34
+  AMX(4, x2); //    40 ldz z17, [s_t+10304]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x10c0, 0);
   MOVK(x3, 0x660, 16);
-  AMX(9, x3); //    56 extrv x[192] = z[0::2, 19]                   layout.py:36
+  AMX(9, x3); //    56 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
   ADD(x4, x12, 3840);
   MOVK(x4, 0x1300, 48);
-  AMX(4, x4); //    41 ldz z19, [s_t+11584]                         layout.py:34
+  AMX(4, x4); //    41 ldz z19, [s_t+11584]                 strips.py:26 > transposition.py:15
   ADD(x5, x10, 256);
-  AMX(3, x5); //    59 sty y0,y1, [s+256]                           layout.py:36
+  AMX(3, x5); //    59 sty y0,y1, [s+256]                   strips.py:26 > edges.py:43
   MOVZ(x6, 0x1400, 0);
   MOVK(x6, 0x680, 16);
-  AMX(9, x6); //    57 extrv y[0] = z[0::2, 20]                     layout.py:36
+  AMX(9, x6); //    57 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
   ADD(x7, x2, 2560);
   MOVK(x7, 0x1500, 48);
-  AMX(4, x7); //    42 ldz z21, [s_t+12864]                         layout.py:34
+  AMX(4, x7); //    42 ldz z21, [s_t+12864]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x1440, 0);
   MOVK(x8, 0x6a0, 16);
-  AMX(9, x8); //    58 extrv y[64] = z[0::2, 21]                    layout.py:36
+  AMX(9, x8); //    58 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x1700, 48);
-  AMX(4, x9); //    43 ldz z23, [s_t+14144]                         layout.py:34
+  AMX(4, x9); //    43 ldz z23, [s_t+14144]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
-  AMX(3, x10); //    61 sty y2,y3, [s+384]                           layout.py:36
+  AMX(3, x10); //    61 sty y2,y3, [s+384]                   strips.py:26 > edges.py:43
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x6c0, 16);
-  AMX(9, x11); //    59 extrv y[128] = z[0::2, 22]                   layout.py:36
+  AMX(9, x11); //    59 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x1900, 48);
-  AMX(4, x12); //    44 ldz z25, [s_t+15424]                         layout.py:34
+  AMX(4, x12); //    44 ldz z25, [s_t+15424]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x14c0, 0);
   MOVK(x13, 0x6e0, 16);
-  AMX(9, x13); //    60 extrv y[192] = z[0::2, 23]                   layout.py:36
+  AMX(9, x13); //    60 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x1b00, 48);
-  AMX(4, x14); //    45 ldz z27, [s_t+16704]                         layout.py:34
+  AMX(4, x14); //    45 ldz z27, [s_t+16704]                 strips.py:26 > transposition.py:15
   ADD(x15, x0, 512);
   MOVK(x15, 0x4400, 48);
-  AMX(2, x15); //    63 stx x4,x5, [s+512]                           layout.py:36
+  AMX(2, x15); //    63 stx x4,x5, [s+512]                   strips.py:26 > edges.py:43
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x700, 16);
-  AMX(9, x16); //    61 extrv x[256] = z[0::2, 24]                   layout.py:36
+  AMX(9, x16); //    61 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x1d00, 48);
-  AMX(4, x2); //    46 ldz z29, [s_t+17984]                         layout.py:34
+  AMX(4, x2); //    46 ldz z29, [s_t+17984]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x1140, 0);
   MOVK(x3, 0x720, 16);
-  AMX(9, x3); //    62 extrv x[320] = z[0::2, 25]                   layout.py:36
+  AMX(9, x3); //    62 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
   ADD(x4, x12, 3840);
   MOVK(x4, 0x1f00, 48);
-  AMX(4, x4); //    47 ldz z31, [s_t+19264]                         layout.py:34
+  AMX(4, x4); //    47 ldz z31, [s_t+19264]                 strips.py:26 > transposition.py:15
   ADD(x5, x0, 640);
   MOVK(x5, 0x4600, 48);
-  AMX(2, x5); //    65 stx x6,x7, [s+640]                           layout.py:36
+  AMX(2, x5); //    65 stx x6,x7, [s+640]                   strips.py:26 > edges.py:43
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x740, 16);
-  AMX(9, x6); //    63 extrv x[384] = z[0::2, 26]                   layout.py:36
+  AMX(9, x6); //    63 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
   ADD(x7, x2, 2560);
   MOVK(x7, 0x2100, 48);
-  AMX(4, x7); //    48 ldz z33, [s_t+20544]                         layout.py:34
+  AMX(4, x7); //    48 ldz z33, [s_t+20544]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x11c0, 0);
   MOVK(x8, 0x760, 16);
-  AMX(9, x8); //    64 extrv x[448] = z[0::2, 27]                   layout.py:36
+  AMX(9, x8); //    64 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x2300, 48);
-  AMX(4, x9); //    49 ldz z35, [s_t+21824]                         layout.py:34
+  AMX(4, x9); //    49 ldz z35, [s_t+21824]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
-  AMX(3, x10); //    67 sty y4,y5, [s+768]                           layout.py:36
+  AMX(3, x10); //    67 sty y4,y5, [s+768]                   strips.py:26 > edges.py:43
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x780, 16);
-  AMX(9, x11); //    65 extrv y[256] = z[0::2, 28]                   layout.py:36
+  AMX(9, x11); //    65 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x2500, 48);
-  AMX(4, x12); //    50 ldz z37, [s_t+23104]                         layout.py:34
+  AMX(4, x12); //    50 ldz z37, [s_t+23104]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x7a0, 16);
-  AMX(9, x13); //    66 extrv y[320] = z[0::2, 29]                   layout.py:36
+  AMX(9, x13); //    66 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x2700, 48);
-  AMX(4, x14); //    51 ldz z39, [s_t+24384]                         layout.py:34
+  AMX(4, x14); //    51 ldz z39, [s_t+24384]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
-  AMX(3, x15); //    69 sty y6,y7, [s+896]                           layout.py:36
+  AMX(3, x15); //    69 sty y6,y7, [s+896]                   strips.py:26 > edges.py:43
   MOVZ(x16, 0x1580, 0);
   MOVK(x16, 0x7c0, 16);
-  AMX(9, x16); //    67 extrv y[384] = z[0::2, 30]                   layout.py:36
+  AMX(9, x16); //    67 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x2900, 48);
-  AMX(4, x2); //    52 ldz z41, [s_t+25664]                         layout.py:34
+  AMX(4, x2); //    52 ldz z41, [s_t+25664]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x15c0, 0);
   MOVK(x3, 0x7e0, 16);
-  AMX(9, x3); //    68 extrv y[448] = z[0::2, 31]                   layout.py:36
+  AMX(9, x3); //    68 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
   ADD(x4, x12, 3840);
   MOVK(x4, 0x2b00, 48);
-  AMX(4, x4); //    53 ldz z43, [s_t+26944]                         layout.py:34
+  AMX(4, x4); //    53 ldz z43, [s_t+26944]                 strips.py:26 > transposition.py:15
   ADD(x5, x2, 2560);
   MOVK(x5, 0x2d00, 48);
-  AMX(4, x5); //    54 ldz z45, [s_t+28224]                         layout.py:34
+  AMX(4, x5); //    54 ldz z45, [s_t+28224]                 strips.py:26 > transposition.py:15
   ADD(x6, x2, 3840);
   MOVK(x6, 0x2f00, 48);
-  AMX(4, x6); //    55 ldz z47, [s_t+29504]                         layout.py:34
+  AMX(4, x6); //    55 ldz z47, [s_t+29504]                 strips.py:26 > transposition.py:15
   ADD(x7, x0, 1024);
   MOVK(x7, 0x4000, 48);
-  AMX(2, x7); //    71 stx x0,x1, [s+1024]                          layout.py:36
+  AMX(2, x7); //    71 stx x0,x1, [s+1024]                  strips.py:26 > edges.py:43
   ADD(x8, x4, 3840);
   MOVK(x8, 0x3100, 48);
-  AMX(4, x8); //    56 ldz z49, [s_t+30784]                         layout.py:34
+  AMX(4, x8); //    56 ldz z49, [s_t+30784]                 strips.py:26 > transposition.py:15
   ADD(x9, x5, 3840);
   MOVK(x9, 0x3300, 48);
-  AMX(4, x9); //    57 ldz z51, [s_t+32064]                         layout.py:34
+  AMX(4, x9); //    57 ldz z51, [s_t+32064]                 strips.py:26 > transposition.py:15
   ADD(x10, x0, 1152);
   MOVK(x10, 0x4200, 48);
-  AMX(2, x10); //    73 stx x2,x3, [s+1152]                          layout.py:36
+  AMX(2, x10); //    73 stx x2,x3, [s+1152]                  strips.py:26 > edges.py:43
   ADD(x11, x6, 3840);
   MOVK(x11, 0x3500, 48);
-  AMX(4, x11); //    58 ldz z53, [s_t+33344]                         layout.py:34
+  AMX(4, x11); //    58 ldz z53, [s_t+33344]                 strips.py:26 > transposition.py:15
   ADD(x12, x8, 3840);
   MOVK(x12, 0x3700, 48);
-  AMX(4, x12); //    59 ldz z55, [s_t+34624]                         layout.py:34
+  AMX(4, x12); //    59 ldz z55, [s_t+34624]                 strips.py:26 > transposition.py:15
   ADD(x13, x7, 256);
-  AMX(3, x13); //    75 sty y0,y1, [s+1280]                          layout.py:36
+  AMX(3, x13); //    75 sty y0,y1, [s+1280]                  strips.py:26 > edges.py:43
   ADD(x14, x9, 3840);
   MOVK(x14, 0x3900, 48);
-  AMX(4, x14); //    60 ldz z57, [s_t+35904]                         layout.py:34
+  AMX(4, x14); //    60 ldz z57, [s_t+35904]                 strips.py:26 > transposition.py:15
   ADD(x15, x11, 3840);
   MOVK(x15, 0x3b00, 48);
-  AMX(4, x15); //    61 ldz z59, [s_t+37184]                         layout.py:34
+  AMX(4, x15); //    61 ldz z59, [s_t+37184]                 strips.py:26 > transposition.py:15
   ADD(x16, x10, 256);
-  AMX(3, x16); //    77 sty y2,y3, [s+1408]                          layout.py:36
+  AMX(3, x16); //    77 sty y2,y3, [s+1408]                  strips.py:26 > edges.py:43
   ADD(x2, x12, 3840);
   MOVK(x2, 0x3d00, 48);
-  AMX(4, x2); //    62 ldz z61, [s_t+38464]                         layout.py:34
+  AMX(4, x2); //    62 ldz z61, [s_t+38464]                 strips.py:26 > transposition.py:15
   ADD(x3, x2, 1280);
   MOVK(x3, 0x3f00, 48);
-  AMX(4, x3); //    63 ldz z63, [s_t+39744]                         layout.py:34
+  AMX(4, x3); //    63 ldz z63, [s_t+39744]                 strips.py:26 > transposition.py:15
   ADD(x4, x0, 1536);
   MOVK(x4, 0x4400, 48);
-  AMX(2, x4); //    79 stx x4,x5, [s+1536]                          layout.py:36
+  AMX(2, x4); //    79 stx x4,x5, [s+1536]                  strips.py:26 > edges.py:43
   ADD(x5, x0, 1664);
   MOVK(x5, 0x4600, 48);
-  AMX(2, x5); //    81 stx x6,x7, [s+1664]                          layout.py:36
+  AMX(2, x5); //    81 stx x6,x7, [s+1664]                  strips.py:26 > edges.py:43
   ADD(x6, x4, 256);
-  AMX(3, x6); //    83 sty y4,y5, [s+1792]                          layout.py:36
+  AMX(3, x6); //    83 sty y4,y5, [s+1792]                  strips.py:26 > edges.py:43
   MOVZ(x7, 0x1000, 0);
   MOVK(x7, 0x410, 16);
-  AMX(9, x7); //    69 extrv x[0] = z[1::2, 0]                      layout.py:36
+  AMX(9, x7); //    69 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
   ADD(x8, x5, 256);
-  AMX(3, x8); //    85 sty y6,y7, [s+1920]                          layout.py:36
+  AMX(3, x8); //    85 sty y6,y7, [s+1920]                  strips.py:26 > edges.py:43
   MOVZ(x9, 0x1040, 0);
   MOVK(x9, 0x430, 16);
-  AMX(9, x9); //    70 extrv x[64] = z[1::2, 1]                     layout.py:36
+  AMX(9, x9); //    70 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
   MOVZ(x10, 0x1080, 0);
   MOVK(x10, 0x450, 16);
-  AMX(9, x10); //    71 extrv x[128] = z[1::2, 2]                    layout.py:36
+  AMX(9, x10); //    71 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
   MOVZ(x11, 0x10c0, 0);
   MOVK(x11, 0x470, 16);
-  AMX(9, x11); //    72 extrv x[192] = z[1::2, 3]                    layout.py:36
+  AMX(9, x11); //    72 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
   MOVZ(x12, 0x1400, 0);
   MOVK(x12, 0x490, 16);
-  AMX(9, x12); //    73 extrv y[0] = z[1::2, 4]                      layout.py:36
+  AMX(9, x12); //    73 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x4b0, 16);
-  AMX(9, x13); //    74 extrv y[64] = z[1::2, 5]                     layout.py:36
+  AMX(9, x13); //    74 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x4d0, 16);
-  AMX(9, x14); //    75 extrv y[128] = z[1::2, 6]                    layout.py:36
+  AMX(9, x14); //    75 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
   MOVZ(x15, 0x14c0, 0);
   MOVK(x15, 0x4f0, 16);
-  AMX(9, x15); //    76 extrv y[192] = z[1::2, 7]                    layout.py:36
+  AMX(9, x15); //    76 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x510, 16);
-  AMX(9, x16); //    77 extrv x[256] = z[1::2, 8]                    layout.py:36
+  AMX(9, x16); //    77 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
   MOVZ(x2, 0x1140, 0);
   MOVK(x2, 0x530, 16);
-  AMX(9, x2); //    78 extrv x[320] = z[1::2, 9]                    layout.py:36
+  AMX(9, x2); //    78 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
   MOVZ(x3, 0x1180, 0);
   MOVK(x3, 0x550, 16);
-  AMX(9, x3); //    79 extrv x[384] = z[1::2, 10]                   layout.py:36
+  AMX(9, x3); //    79 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
   MOVZ(x4, 0x11c0, 0);
   MOVK(x4, 0x570, 16);
-  AMX(9, x4); //    80 extrv x[448] = z[1::2, 11]                   layout.py:36
+  AMX(9, x4); //    80 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
   MOVZ(x5, 0x1500, 0);
   MOVK(x5, 0x590, 16);
-  AMX(9, x5); //    81 extrv y[256] = z[1::2, 12]                   layout.py:36
+  AMX(9, x5); //    81 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
   ADD(x6, x1, 128);
-  AMX(4, x6); //    68 ldz z0, [s_t+128]                            layout.py:34
+  AMX(4, x6); //    68 ldz z0, [s_t+128]                    strips.py:26 > transposition.py:15
   MOVZ(x7, 0x1540, 0);
   MOVK(x7, 0x5b0, 16);
-  AMX(9, x7); //    82 extrv y[320] = z[1::2, 13]                   layout.py:36
+  AMX(9, x7); //    82 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
   ADD(x8, x1, 1408);
   MOVK(x8, 0x200, 48);
-  AMX(4, x8); //    69 ldz z2, [s_t+1408]                           layout.py:34
+  AMX(4, x8); //    69 ldz z2, [s_t+1408]                   strips.py:26 > transposition.py:15
   MOVZ(x9, 0x1580, 0);
   MOVK(x9, 0x5d0, 16);
-  AMX(9, x9); //    83 extrv y[384] = z[1::2, 14]                   layout.py:36
+  AMX(9, x9); //    83 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
   ADD(x10, x1, 2688);
   MOVK(x10, 0x400, 48);
-  AMX(4, x10); //    70 ldz z4, [s_t+2688]                           layout.py:34
+  AMX(4, x10); //    70 ldz z4, [s_t+2688]                   strips.py:26 > transposition.py:15
   MOVZ(x11, 0x15c0, 0);
   MOVK(x11, 0x5f0, 16);
-  AMX(9, x11); //    84 extrv y[448] = z[1::2, 15]                   layout.py:36
+  AMX(9, x11); //    84 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
   ADD(x12, x1, 3968);
   MOVK(x12, 0x600, 48);
-  AMX(4, x12); //    71 ldz z6, [s_t+3968]                           layout.py:34
+  AMX(4, x12); //    71 ldz z6, [s_t+3968]                   strips.py:26 > transposition.py:15
   ADD(x13, x8, 3840);
   MOVK(x13, 0x800, 48);
-  AMX(4, x13); //    72 ldz z8, [s_t+5248]                           layout.py:34
+  AMX(4, x13); //    72 ldz z8, [s_t+5248]                   strips.py:26 > transposition.py:15
   ADD(x14, x10, 3840);
   MOVK(x14, 0xa00, 48);
-  AMX(4, x14); //    73 ldz z10, [s_t+6528]                          layout.py:34
+  AMX(4, x14); //    73 ldz z10, [s_t+6528]                  strips.py:26 > transposition.py:15
   ADD(x15, x0, 2048);
   MOVK(x15, 0x4000, 48);
-  AMX(2, x15); //    87 stx x0,x1, [s+2048]                          layout.py:36
+  AMX(2, x15); //    87 stx x0,x1, [s+2048]                  strips.py:26 > edges.py:43
   MOVZ(x16, 0x1000, 0);
   MOVK(x16, 0x610, 16);
-  AMX(9, x16); //    85 extrv x[0] = z[1::2, 16]                     layout.py:36
+  AMX(9, x16); //    85 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
   ADD(x2, x12, 3840);
   MOVK(x2, 0xc00, 48);
-  AMX(4, x2); //    74 ldz z12, [s_t+7808]                          layout.py:34
+  AMX(4, x2); //    74 ldz z12, [s_t+7808]                  strips.py:26 > transposition.py:15
   MOVZ(x3, 0x1040, 0);
   MOVK(x3, 0x630, 16);
-  AMX(9, x3); //    86 extrv x[64] = z[1::2, 17]                    layout.py:36
+  AMX(9, x3); //    86 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
   ADD(x4, x2, 1280);
   MOVK(x4, 0xe00, 48);
-  AMX(4, x4); //    75 ldz z14, [s_t+9088]                          layout.py:34
+  AMX(4, x4); //    75 ldz z14, [s_t+9088]                  strips.py:26 > transposition.py:15
   ADD(x5, x0, 2176);
   MOVK(x5, 0x4200, 48);
-  AMX(2, x5); //    89 stx x2,x3, [s+2176]                          layout.py:36
+  AMX(2, x5); //    89 stx x2,x3, [s+2176]                  strips.py:26 > edges.py:43
   MOVZ(x6, 0x1080, 0);
   MOVK(x6, 0x650, 16);
-  AMX(9, x6); //    87 extrv x[128] = z[1::2, 18]                   layout.py:36
+  AMX(9, x6); //    87 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
   ADD(x7, x2, 2560);
   MOVK(x7, 0x1000, 48);
-  AMX(4, x7); //    76 ldz z16, [s_t+10368]                         layout.py:34
+  AMX(4, x7); //    76 ldz z16, [s_t+10368]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x10c0, 0);
   MOVK(x8, 0x670, 16);
-  AMX(9, x8); //    88 extrv x[192] = z[1::2, 19]                   layout.py:36
+  AMX(9, x8); //    88 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x1200, 48);
-  AMX(4, x9); //    77 ldz z18, [s_t+11648]                         layout.py:34
+  AMX(4, x9); //    77 ldz z18, [s_t+11648]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
-  AMX(3, x10); //    91 sty y0,y1, [s+2304]                          layout.py:36
+  AMX(3, x10); //    91 sty y0,y1, [s+2304]                  strips.py:26 > edges.py:43
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x690, 16);
-  AMX(9, x11); //    89 extrv y[0] = z[1::2, 20]                     layout.py:36
+  AMX(9, x11); //    89 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x1400, 48);
-  AMX(4, x12); //    78 ldz z20, [s_t+12928]                         layout.py:34
+  AMX(4, x12); //    78 ldz z20, [s_t+12928]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x6b0, 16);
-  AMX(9, x13); //    90 extrv y[64] = z[1::2, 21]                    layout.py:36
+  AMX(9, x13); //    90 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x1600, 48);
-  AMX(4, x14); //    79 ldz z22, [s_t+14208]                         layout.py:34
+  AMX(4, x14); //    79 ldz z22, [s_t+14208]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
-  AMX(3, x15); //    93 sty y2,y3, [s+2432]                          layout.py:36
+  AMX(3, x15); //    93 sty y2,y3, [s+2432]                  strips.py:26 > edges.py:43
   MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x6d0, 16);
-  AMX(9, x16); //    91 extrv y[128] = z[1::2, 22]                   layout.py:36
+  AMX(9, x16); //    91 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x1800, 48);
-  AMX(4, x2); //    80 ldz z24, [s_t+15488]                         layout.py:34
+  AMX(4, x2); //    80 ldz z24, [s_t+15488]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x14c0, 0);
   MOVK(x3, 0x6f0, 16);
-  AMX(9, x3); //    92 extrv y[192] = z[1::2, 23]                   layout.py:36
+  AMX(9, x3); //    92 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
   ADD(x4, x2, 1280);
   MOVK(x4, 0x1a00, 48);
-  AMX(4, x4); //    81 ldz z26, [s_t+16768]                         layout.py:34
+  AMX(4, x4); //    81 ldz z26, [s_t+16768]                 strips.py:26 > transposition.py:15
   ADD(x5, x0, 2560);
   MOVK(x5, 0x4400, 48);
-  AMX(2, x5); //    95 stx x4,x5, [s+2560]                          layout.py:36
+  AMX(2, x5); //    95 stx x4,x5, [s+2560]                  strips.py:26 > edges.py:43
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x710, 16);
-  AMX(9, x6); //    93 extrv x[256] = z[1::2, 24]                   layout.py:36
+  AMX(9, x6); //    93 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
   ADD(x7, x2, 2560);
   MOVK(x7, 0x1c00, 48);
-  AMX(4, x7); //    82 ldz z28, [s_t+18048]                         layout.py:34
+  AMX(4, x7); //    82 ldz z28, [s_t+18048]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x1140, 0);
   MOVK(x8, 0x730, 16);
-  AMX(9, x8); //    94 extrv x[320] = z[1::2, 25]                   layout.py:36
+  AMX(9, x8); //    94 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x1e00, 48);
-  AMX(4, x9); //    83 ldz z30, [s_t+19328]                         layout.py:34
+  AMX(4, x9); //    83 ldz z30, [s_t+19328]                 strips.py:26 > transposition.py:15
   ADD(x10, x0, 2688);
   MOVK(x10, 0x4600, 48);
-  AMX(2, x10); //    97 stx x6,x7, [s+2688]                          layout.py:36
+  AMX(2, x10); //    97 stx x6,x7, [s+2688]                  strips.py:26 > edges.py:43
   MOVZ(x11, 0x1180, 0);
   MOVK(x11, 0x750, 16);
-  AMX(9, x11); //    95 extrv x[384] = z[1::2, 26]                   layout.py:36
+  AMX(9, x11); //    95 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x2000, 48);
-  AMX(4, x12); //    84 ldz z32, [s_t+20608]                         layout.py:34
+  AMX(4, x12); //    84 ldz z32, [s_t+20608]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x11c0, 0);
   MOVK(x13, 0x770, 16);
-  AMX(9, x13); //    96 extrv x[448] = z[1::2, 27]                   layout.py:36
+  AMX(9, x13); //    96 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x2200, 48);
-  AMX(4, x14); //    85 ldz z34, [s_t+21888]                         layout.py:34
+  AMX(4, x14); //    85 ldz z34, [s_t+21888]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
-  AMX(3, x15); //    99 sty y4,y5, [s+2816]                          layout.py:36
+  AMX(3, x15); //    99 sty y4,y5, [s+2816]                  strips.py:26 > edges.py:43
   MOVZ(x16, 0x1500, 0);
   MOVK(x16, 0x790, 16);
-  AMX(9, x16); //    97 extrv y[256] = z[1::2, 28]                   layout.py:36
+  AMX(9, x16); //    97 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x2400, 48);
-  AMX(4, x2); //    86 ldz z36, [s_t+23168]                         layout.py:34
+  AMX(4, x2); //    86 ldz z36, [s_t+23168]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x1540, 0);
   MOVK(x3, 0x7b0, 16);
-  AMX(9, x3); //    98 extrv y[320] = z[1::2, 29]                   layout.py:36
+  AMX(9, x3); //    98 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
   ADD(x4, x2, 1280);
   MOVK(x4, 0x2600, 48);
-  AMX(4, x4); //    87 ldz z38, [s_t+24448]                         layout.py:34
+  AMX(4, x4); //    87 ldz z38, [s_t+24448]                 strips.py:26 > transposition.py:15
   ADD(x5, x10, 256);
-  AMX(3, x5); //   101 sty y6,y7, [s+2944]                          layout.py:36
+  AMX(3, x5); //   101 sty y6,y7, [s+2944]                  strips.py:26 > edges.py:43
   MOVZ(x6, 0x1580, 0);
   MOVK(x6, 0x7d0, 16);
-  AMX(9, x6); //    99 extrv y[384] = z[1::2, 30]                   layout.py:36
+  AMX(9, x6); //    99 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
   ADD(x7, x2, 2560);
   MOVK(x7, 0x2800, 48);
-  AMX(4, x7); //    88 ldz z40, [s_t+25728]                         layout.py:34
+  AMX(4, x7); //    88 ldz z40, [s_t+25728]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x15c0, 0);
   MOVK(x8, 0x7f0, 16);
-  AMX(9, x8); //   100 extrv y[448] = z[1::2, 31]                   layout.py:36
+  AMX(9, x8); //   100 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x2a00, 48);
-  AMX(4, x9); //    89 ldz z42, [s_t+27008]                         layout.py:34
+  AMX(4, x9); //    89 ldz z42, [s_t+27008]                 strips.py:26 > transposition.py:15
   ADD(x10, x4, 3840);
   MOVK(x10, 0x2c00, 48);
-  AMX(4, x10); //    90 ldz z44, [s_t+28288]                         layout.py:34
+  AMX(4, x10); //    90 ldz z44, [s_t+28288]                 strips.py:26 > transposition.py:15
   ADD(x11, x7, 3840);
   MOVK(x11, 0x2e00, 48);
-  AMX(4, x11); //    91 ldz z46, [s_t+29568]                         layout.py:34
+  AMX(4, x11); //    91 ldz z46, [s_t+29568]                 strips.py:26 > transposition.py:15
   ADD(x12, x0, 3072);
   MOVK(x12, 0x4000, 48);
-  AMX(2, x12); //   103 stx x0,x1, [s+3072]                          layout.py:36
+  AMX(2, x12); //   103 stx x0,x1, [s+3072]                  strips.py:26 > edges.py:43
   ADD(x13, x9, 3840);
   MOVK(x13, 0x3000, 48);
-  AMX(4, x13); //    92 ldz z48, [s_t+30848]                         layout.py:34
+  AMX(4, x13); //    92 ldz z48, [s_t+30848]                 strips.py:26 > transposition.py:15
   ADD(x14, x10, 3840);
   MOVK(x14, 0x3200, 48);
-  AMX(4, x14); //    93 ldz z50, [s_t+32128]                         layout.py:34
+  AMX(4, x14); //    93 ldz z50, [s_t+32128]                 strips.py:26 > transposition.py:15
   ADD(x15, x0, 3200);
   MOVK(x15, 0x4200, 48);
-  AMX(2, x15); //   105 stx x2,x3, [s+3200]                          layout.py:36
+  AMX(2, x15); //   105 stx x2,x3, [s+3200]                  strips.py:26 > edges.py:43
   ADD(x16, x11, 3840);
   MOVK(x16, 0x3400, 48);
-  AMX(4, x16); //    94 ldz z52, [s_t+33408]                         layout.py:34
+  AMX(4, x16); //    94 ldz z52, [s_t+33408]                 strips.py:26 > transposition.py:15
   ADD(x2, x13, 3840);
   MOVK(x2, 0x3600, 48);
-  AMX(4, x2); //    95 ldz z54, [s_t+34688]                         layout.py:34
+  AMX(4, x2); //    95 ldz z54, [s_t+34688]                 strips.py:26 > transposition.py:15
   ADD(x3, x12, 256);
-  AMX(3, x3); //   107 sty y0,y1, [s+3328]                          layout.py:36
+  AMX(3, x3); //   107 sty y0,y1, [s+3328]                  strips.py:26 > edges.py:43
   ADD(x4, x2, 1280);
   MOVK(x4, 0x3800, 48);
-  AMX(4, x4); //    96 ldz z56, [s_t+35968]                         layout.py:34
+  AMX(4, x4); //    96 ldz z56, [s_t+35968]                 strips.py:26 > transposition.py:15
   ADD(x5, x2, 2560);
   MOVK(x5, 0x3a00, 48);
-  AMX(4, x5); //    97 ldz z58, [s_t+37248]                         layout.py:34
+  AMX(4, x5); //    97 ldz z58, [s_t+37248]                 strips.py:26 > transposition.py:15
   ADD(x6, x15, 256);
-  AMX(3, x6); //   109 sty y2,y3, [s+3456]                          layout.py:36
+  AMX(3, x6); //   109 sty y2,y3, [s+3456]                  strips.py:26 > edges.py:43
   ADD(x7, x2, 3840);
   MOVK(x7, 0x3c00, 48);
-  AMX(4, x7); //    98 ldz z60, [s_t+38528]                         layout.py:34
+  AMX(4, x7); //    98 ldz z60, [s_t+38528]                 strips.py:26 > transposition.py:15
   ADD(x8, x4, 3840);
   MOVK(x8, 0x3e00, 48);
-  AMX(4, x8); //    99 ldz z62, [s_t+39808]                         layout.py:34
+  AMX(4, x8); //    99 ldz z62, [s_t+39808]                 strips.py:26 > transposition.py:15
   ADD(x9, x0, 3584);
   MOVK(x9, 0x4400, 48);
-  AMX(2, x9); //   111 stx x4,x5, [s+3584]                          layout.py:36
+  AMX(2, x9); //   111 stx x4,x5, [s+3584]                  strips.py:26 > edges.py:43
   ADD(x10, x0, 3712);
   MOVK(x10, 0x4600, 48);
-  AMX(2, x10); //   113 stx x6,x7, [s+3712]                          layout.py:36
+  AMX(2, x10); //   113 stx x6,x7, [s+3712]                  strips.py:26 > edges.py:43
   ADD(x11, x9, 256);
-  AMX(3, x11); //   115 sty y4,y5, [s+3840]                          layout.py:36
+  AMX(3, x11); //   115 sty y4,y5, [s+3840]                  strips.py:26 > edges.py:43
   MOVZ(x12, 0x1000, 0);
   MOVK(x12, 0x400, 16);
-  AMX(9, x12); //   105 extrv x[0] = z[0::2, 0]                      layout.py:36
+  AMX(9, x12); //   105 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
   ADD(x13, x10, 256);
-  AMX(3, x13); //   117 sty y6,y7, [s+3968]                          layout.py:36
+  AMX(3, x13); //   117 sty y6,y7, [s+3968]                  strips.py:26 > edges.py:43
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x420, 16);
-  AMX(9, x14); //   106 extrv x[64] = z[0::2, 1]                     layout.py:36
+  AMX(9, x14); //   106 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
   MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x440, 16);
-  AMX(9, x15); //   107 extrv x[128] = z[0::2, 2]                    layout.py:36
+  AMX(9, x15); //   107 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x460, 16);
-  AMX(9, x16); //   108 extrv x[192] = z[0::2, 3]                    layout.py:36
+  AMX(9, x16); //   108 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
   MOVZ(x2, 0x1400, 0);
   MOVK(x2, 0x480, 16);
-  AMX(9, x2); //   109 extrv y[0] = z[0::2, 4]                      layout.py:36
+  AMX(9, x2); //   109 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
   MOVZ(x3, 0x1440, 0);
   MOVK(x3, 0x4a0, 16);
-  AMX(9, x3); //   110 extrv y[64] = z[0::2, 5]                     layout.py:36
+  AMX(9, x3); //   110 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
   MOVZ(x4, 0x1480, 0);
   MOVK(x4, 0x4c0, 16);
-  AMX(9, x4); //   111 extrv y[128] = z[0::2, 6]                    layout.py:36
+  AMX(9, x4); //   111 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x4e0, 16);
-  AMX(9, x5); //   112 extrv y[192] = z[0::2, 7]                    layout.py:36
+  AMX(9, x5); //   112 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x500, 16);
-  AMX(9, x6); //   113 extrv x[256] = z[0::2, 8]                    layout.py:36
+  AMX(9, x6); //   113 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
   MOVZ(x7, 0x1140, 0);
   MOVK(x7, 0x520, 16);
-  AMX(9, x7); //   114 extrv x[320] = z[0::2, 9]                    layout.py:36
+  AMX(9, x7); //   114 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
   MOVZ(x8, 0x1180, 0);
   MOVK(x8, 0x540, 16);
-  AMX(9, x8); //   115 extrv x[384] = z[0::2, 10]                   layout.py:36
+  AMX(9, x8); //   115 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x560, 16);
-  AMX(9, x9); //   116 extrv x[448] = z[0::2, 11]                   layout.py:36
+  AMX(9, x9); //   116 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
   MOVZ(x10, 0x1500, 0);
   MOVK(x10, 0x580, 16);
-  AMX(9, x10); //   117 extrv y[256] = z[0::2, 12]                   layout.py:36
+  AMX(9, x10); //   117 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
   ADD(x11, x1, 192);
   MOVK(x11, 0x100, 48);
-  AMX(4, x11); //   100 ldz z1, [s_t+192]                            layout.py:34
+  AMX(4, x11); //   100 ldz z1, [s_t+192]                    strips.py:26 > transposition.py:15
   MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x5a0, 16);
-  AMX(9, x12); //   118 extrv y[320] = z[0::2, 13]                   layout.py:36
+  AMX(9, x12); //   118 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
   ADD(x13, x1, 1472);
   MOVK(x13, 0x300, 48);
-  AMX(4, x13); //   101 ldz z3, [s_t+1472]                           layout.py:34
+  AMX(4, x13); //   101 ldz z3, [s_t+1472]                   strips.py:26 > transposition.py:15
   MOVZ(x14, 0x1580, 0);
   MOVK(x14, 0x5c0, 16);
-  AMX(9, x14); //   119 extrv y[384] = z[0::2, 14]                   layout.py:36
+  AMX(9, x14); //   119 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
   ADD(x15, x1, 2752);
   MOVK(x15, 0x500, 48);
-  AMX(4, x15); //   102 ldz z5, [s_t+2752]                           layout.py:34
+  AMX(4, x15); //   102 ldz z5, [s_t+2752]                   strips.py:26 > transposition.py:15
   MOVZ(x16, 0x15c0, 0);
   MOVK(x16, 0x5e0, 16);
-  AMX(9, x16); //   120 extrv y[448] = z[0::2, 15]                   layout.py:36
+  AMX(9, x16); //   120 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
   ADD(x2, x1, 4032);
   MOVK(x2, 0x700, 48);
-  AMX(4, x2); //   103 ldz z7, [s_t+4032]                           layout.py:34
+  AMX(4, x2); //   103 ldz z7, [s_t+4032]                   strips.py:26 > transposition.py:15
   ADD(x3, x2, 1280);
   MOVK(x3, 0x900, 48);
-  AMX(4, x3); //   104 ldz z9, [s_t+5312]                           layout.py:34
+  AMX(4, x3); //   104 ldz z9, [s_t+5312]                   strips.py:26 > transposition.py:15
   ADD(x4, x2, 2560);
   MOVK(x4, 0xb00, 48);
-  AMX(4, x4); //   105 ldz z11, [s_t+6592]                          layout.py:34
+  AMX(4, x4); //   105 ldz z11, [s_t+6592]                  strips.py:26 > transposition.py:15
   ADD(x5, x0, 4096);
   MOVK(x5, 0x4000, 48);
-  AMX(2, x5); //   123 stx x0,x1, [s+4096]                          layout.py:36
+  AMX(2, x5); //   123 stx x0,x1, [s+4096]                  strips.py:26 > edges.py:43
   MOVZ(x6, 0x1000, 0);
   MOVK(x6, 0x600, 16);
-  AMX(9, x6); //   121 extrv x[0] = z[0::2, 16]                     layout.py:36
+  AMX(9, x6); //   121 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
   ADD(x7, x2, 3840);
   MOVK(x7, 0xd00, 48);
-  AMX(4, x7); //   106 ldz z13, [s_t+7872]                          layout.py:34
+  AMX(4, x7); //   106 ldz z13, [s_t+7872]                  strips.py:26 > transposition.py:15
   MOVZ(x8, 0x1040, 0);
   MOVK(x8, 0x620, 16);
-  AMX(9, x8); //   122 extrv x[64] = z[0::2, 17]                    layout.py:36
+  AMX(9, x8); //   122 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
   ADD(x9, x3, 3840);
   MOVK(x9, 0xf00, 48);
-  AMX(4, x9); //   107 ldz z15, [s_t+9152]                          layout.py:34
+  AMX(4, x9); //   107 ldz z15, [s_t+9152]                  strips.py:26 > transposition.py:15
   ADD(x10, x5, 128);
   MOVK(x10, 0x4200, 48);
-  AMX(2, x10); //   125 stx x2,x3, [s+4224]                          layout.py:36
+  AMX(2, x10); //   125 stx x2,x3, [s+4224]                  strips.py:26 > edges.py:43
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x640, 16);
-  AMX(9, x11); //   123 extrv x[128] = z[0::2, 18]                   layout.py:36
+  AMX(9, x11); //   123 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x1100, 48);
-  AMX(4, x12); //   108 ldz z17, [s_t+10432]                         layout.py:34
+  AMX(4, x12); //   108 ldz z17, [s_t+10432]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x660, 16);
-  AMX(9, x13); //   124 extrv x[192] = z[0::2, 19]                   layout.py:36
+  AMX(9, x13); //   124 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x1300, 48);
-  AMX(4, x14); //   109 ldz z19, [s_t+11712]                         layout.py:34
+  AMX(4, x14); //   109 ldz z19, [s_t+11712]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
-  AMX(3, x15); //   127 sty y0,y1, [s+4352]                          layout.py:36
+  AMX(3, x15); //   127 sty y0,y1, [s+4352]                  strips.py:26 > edges.py:43
   MOVZ(x16, 0x1400, 0);
   MOVK(x16, 0x680, 16);
-  AMX(9, x16); //   125 extrv y[0] = z[0::2, 20]                     layout.py:36
+  AMX(9, x16); //   125 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x1500, 48);
-  AMX(4, x2); //   110 ldz z21, [s_t+12992]                         layout.py:34
+  AMX(4, x2); //   110 ldz z21, [s_t+12992]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x1440, 0);
   MOVK(x3, 0x6a0, 16);
-  AMX(9, x3); //   126 extrv y[64] = z[0::2, 21]                    layout.py:36
+  AMX(9, x3); //   126 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
   ADD(x4, x12, 3840);
   MOVK(x4, 0x1700, 48);
-  AMX(4, x4); //   111 ldz z23, [s_t+14272]                         layout.py:34
+  AMX(4, x4); //   111 ldz z23, [s_t+14272]                 strips.py:26 > transposition.py:15
   ADD(x5, x10, 256);
-  AMX(3, x5); //   129 sty y2,y3, [s+4480]                          layout.py:36
+  AMX(3, x5); //   129 sty y2,y3, [s+4480]                  strips.py:26 > edges.py:43
   MOVZ(x6, 0x1480, 0);
   MOVK(x6, 0x6c0, 16);
-  AMX(9, x6); //   127 extrv y[128] = z[0::2, 22]                   layout.py:36
+  AMX(9, x6); //   127 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
   ADD(x7, x14, 3840);
   MOVK(x7, 0x1900, 48);
-  AMX(4, x7); //   112 ldz z25, [s_t+15552]                         layout.py:34
+  AMX(4, x7); //   112 ldz z25, [s_t+15552]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x14c0, 0);
   MOVK(x8, 0x6e0, 16);
-  AMX(9, x8); //   128 extrv y[192] = z[0::2, 23]                   layout.py:36
+  AMX(9, x8); //   128 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x1b00, 48);
-  AMX(4, x9); //   113 ldz z27, [s_t+16832]                         layout.py:34
+  AMX(4, x9); //   113 ldz z27, [s_t+16832]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
   MOVK(x10, 0x4400, 48);
-  AMX(2, x10); //   131 stx x4,x5, [s+4608]                          layout.py:36
+  AMX(2, x10); //   131 stx x4,x5, [s+4608]                  strips.py:26 > edges.py:43
   MOVZ(x11, 0x1100, 0);
   MOVK(x11, 0x700, 16);
-  AMX(9, x11); //   129 extrv x[256] = z[0::2, 24]                   layout.py:36
+  AMX(9, x11); //   129 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x1d00, 48);
-  AMX(4, x12); //   114 ldz z29, [s_t+18112]                         layout.py:34
+  AMX(4, x12); //   114 ldz z29, [s_t+18112]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x720, 16);
-  AMX(9, x13); //   130 extrv x[320] = z[0::2, 25]                   layout.py:36
+  AMX(9, x13); //   130 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x1f00, 48);
-  AMX(4, x14); //   115 ldz z31, [s_t+19392]                         layout.py:34
+  AMX(4, x14); //   115 ldz z31, [s_t+19392]                 strips.py:26 > transposition.py:15
   ADD(x15, x15, 384);
   MOVK(x15, 0x4600, 48);
-  AMX(2, x15); //   133 stx x6,x7, [s+4736]                          layout.py:36
+  AMX(2, x15); //   133 stx x6,x7, [s+4736]                  strips.py:26 > edges.py:43
   MOVZ(x16, 0x1180, 0);
   MOVK(x16, 0x740, 16);
-  AMX(9, x16); //   131 extrv x[384] = z[0::2, 26]                   layout.py:36
+  AMX(9, x16); //   131 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x2100, 48);
-  AMX(4, x2); //   116 ldz z33, [s_t+20672]                         layout.py:34
+  AMX(4, x2); //   116 ldz z33, [s_t+20672]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x11c0, 0);
   MOVK(x3, 0x760, 16);
-  AMX(9, x3); //   132 extrv x[448] = z[0::2, 27]                   layout.py:36
+  AMX(9, x3); //   132 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
   ADD(x4, x12, 3840);
   MOVK(x4, 0x2300, 48);
-  AMX(4, x4); //   117 ldz z35, [s_t+21952]                         layout.py:34
+  AMX(4, x4); //   117 ldz z35, [s_t+21952]                 strips.py:26 > transposition.py:15
   ADD(x5, x10, 256);
-  AMX(3, x5); //   135 sty y4,y5, [s+4864]                          layout.py:36
+  AMX(3, x5); //   135 sty y4,y5, [s+4864]                  strips.py:26 > edges.py:43
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x780, 16);
-  AMX(9, x6); //   133 extrv y[256] = z[0::2, 28]                   layout.py:36
+  AMX(9, x6); //   133 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
   ADD(x7, x14, 3840);
   MOVK(x7, 0x2500, 48);
-  AMX(4, x7); //   118 ldz z37, [s_t+23232]                         layout.py:34
+  AMX(4, x7); //   118 ldz z37, [s_t+23232]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x1540, 0);
   MOVK(x8, 0x7a0, 16);
-  AMX(9, x8); //   134 extrv y[320] = z[0::2, 29]                   layout.py:36
+  AMX(9, x8); //   134 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x2700, 48);
-  AMX(4, x9); //   119 ldz z39, [s_t+24512]                         layout.py:34
+  AMX(4, x9); //   119 ldz z39, [s_t+24512]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
-  AMX(3, x10); //   137 sty y6,y7, [s+4992]                          layout.py:36
+  AMX(3, x10); //   137 sty y6,y7, [s+4992]                  strips.py:26 > edges.py:43
   MOVZ(x11, 0x1580, 0);
   MOVK(x11, 0x7c0, 16);
-  AMX(9, x11); //   135 extrv y[384] = z[0::2, 30]                   layout.py:36
+  AMX(9, x11); //   135 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x2900, 48);
-  AMX(4, x12); //   120 ldz z41, [s_t+25792]                         layout.py:34
+  AMX(4, x12); //   120 ldz z41, [s_t+25792]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x15c0, 0);
   MOVK(x13, 0x7e0, 16);
-  AMX(9, x13); //   136 extrv y[448] = z[0::2, 31]                   layout.py:36
+  AMX(9, x13); //   136 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x2b00, 48);
-  AMX(4, x14); //   121 ldz z43, [s_t+27072]                         layout.py:34
+  AMX(4, x14); //   121 ldz z43, [s_t+27072]                 strips.py:26 > transposition.py:15
   ADD(x15, x9, 3840);
   MOVK(x15, 0x2d00, 48);
-  AMX(4, x15); //   122 ldz z45, [s_t+28352]                         layout.py:34
+  AMX(4, x15); //   122 ldz z45, [s_t+28352]                 strips.py:26 > transposition.py:15
   ADD(x16, x12, 3840);
   MOVK(x16, 0x2f00, 48);
-  AMX(4, x16); //   123 ldz z47, [s_t+29632]                         layout.py:34
+  AMX(4, x16); //   123 ldz z47, [s_t+29632]                 strips.py:26 > transposition.py:15
   ADD(x2, x5, 256);
   MOVK(x2, 0x4000, 48);
-  AMX(2, x2); //   139 stx x0,x1, [s+5120]                          layout.py:36
+  AMX(2, x2); //   139 stx x0,x1, [s+5120]                  strips.py:26 > edges.py:43
   ADD(x3, x14, 3840);
   MOVK(x3, 0x3100, 48);
-  AMX(4, x3); //   124 ldz z49, [s_t+30912]                         layout.py:34
+  AMX(4, x3); //   124 ldz z49, [s_t+30912]                 strips.py:26 > transposition.py:15
   ADD(x4, x3, 1280);
   MOVK(x4, 0x3300, 48);
-  AMX(4, x4); //   125 ldz z51, [s_t+32192]                         layout.py:34
+  AMX(4, x4); //   125 ldz z51, [s_t+32192]                 strips.py:26 > transposition.py:15
   ADD(x5, x5, 384);
   MOVK(x5, 0x4200, 48);
-  AMX(2, x5); //   141 stx x2,x3, [s+5248]                          layout.py:36
+  AMX(2, x5); //   141 stx x2,x3, [s+5248]                  strips.py:26 > edges.py:43
   ADD(x6, x3, 2560);
   MOVK(x6, 0x3500, 48);
-  AMX(4, x6); //   126 ldz z53, [s_t+33472]                         layout.py:34
+  AMX(4, x6); //   126 ldz z53, [s_t+33472]                 strips.py:26 > transposition.py:15
   ADD(x7, x3, 3840);
   MOVK(x7, 0x3700, 48);
-  AMX(4, x7); //   127 ldz z55, [s_t+34752]                         layout.py:34
+  AMX(4, x7); //   127 ldz z55, [s_t+34752]                 strips.py:26 > transposition.py:15
   ADD(x8, x2, 256);
-  AMX(3, x8); //   143 sty y0,y1, [s+5376]                          layout.py:36
+  AMX(3, x8); //   143 sty y0,y1, [s+5376]                  strips.py:26 > edges.py:43
   ADD(x9, x4, 3840);
   MOVK(x9, 0x3900, 48);
-  AMX(4, x9); //   128 ldz z57, [s_t+36032]                         layout.py:34
+  AMX(4, x9); //   128 ldz z57, [s_t+36032]                 strips.py:26 > transposition.py:15
   ADD(x10, x6, 3840);
   MOVK(x10, 0x3b00, 48);
-  AMX(4, x10); //   129 ldz z59, [s_t+37312]                         layout.py:34
+  AMX(4, x10); //   129 ldz z59, [s_t+37312]                 strips.py:26 > transposition.py:15
   ADD(x11, x5, 256);
-  AMX(3, x11); //   145 sty y2,y3, [s+5504]                          layout.py:36
+  AMX(3, x11); //   145 sty y2,y3, [s+5504]                  strips.py:26 > edges.py:43
   ADD(x12, x7, 3840);
   MOVK(x12, 0x3d00, 48);
-  AMX(4, x12); //   130 ldz z61, [s_t+38592]                         layout.py:34
+  AMX(4, x12); //   130 ldz z61, [s_t+38592]                 strips.py:26 > transposition.py:15
   ADD(x13, x9, 3840);
   MOVK(x13, 0x3f00, 48);
-  AMX(4, x13); //   131 ldz z63, [s_t+39872]                         layout.py:34
+  AMX(4, x13); //   131 ldz z63, [s_t+39872]                 strips.py:26 > transposition.py:15
   ADD(x14, x2, 512);
   MOVK(x14, 0x4400, 48);
-  AMX(2, x14); //   147 stx x4,x5, [s+5632]                          layout.py:36
+  AMX(2, x14); //   147 stx x4,x5, [s+5632]                  strips.py:26 > edges.py:43
   ADD(x15, x2, 640);
   MOVK(x15, 0x4600, 48);
-  AMX(2, x15); //   149 stx x6,x7, [s+5760]                          layout.py:36
+  AMX(2, x15); //   149 stx x6,x7, [s+5760]                  strips.py:26 > edges.py:43
   ADD(x16, x14, 256);
-  AMX(3, x16); //   151 sty y4,y5, [s+5888]                          layout.py:36
+  AMX(3, x16); //   151 sty y4,y5, [s+5888]                  strips.py:26 > edges.py:43
   MOVZ(x2, 0x1000, 0);
   MOVK(x2, 0x410, 16);
-  AMX(9, x2); //   137 extrv x[0] = z[1::2, 0]                      layout.py:36
+  AMX(9, x2); //   137 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
   ADD(x3, x15, 256);
-  AMX(3, x3); //   153 sty y6,y7, [s+6016]                          layout.py:36
+  AMX(3, x3); //   153 sty y6,y7, [s+6016]                  strips.py:26 > edges.py:43
   MOVZ(x4, 0x1040, 0);
   MOVK(x4, 0x430, 16);
-  AMX(9, x4); //   138 extrv x[64] = z[1::2, 1]                     layout.py:36
+  AMX(9, x4); //   138 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x450, 16);
-  AMX(9, x5); //   139 extrv x[128] = z[1::2, 2]                    layout.py:36
+  AMX(9, x5); //   139 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
   MOVZ(x6, 0x10c0, 0);
   MOVK(x6, 0x470, 16);
-  AMX(9, x6); //   140 extrv x[192] = z[1::2, 3]                    layout.py:36
+  AMX(9, x6); //   140 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
   MOVZ(x7, 0x1400, 0);
   MOVK(x7, 0x490, 16);
-  AMX(9, x7); //   141 extrv y[0] = z[1::2, 4]                      layout.py:36
+  AMX(9, x7); //   141 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
   MOVZ(x8, 0x1440, 0);
   MOVK(x8, 0x4b0, 16);
-  AMX(9, x8); //   142 extrv y[64] = z[1::2, 5]                     layout.py:36
+  AMX(9, x8); //   142 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
   MOVZ(x9, 0x1480, 0);
   MOVK(x9, 0x4d0, 16);
-  AMX(9, x9); //   143 extrv y[128] = z[1::2, 6]                    layout.py:36
+  AMX(9, x9); //   143 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
   MOVZ(x10, 0x14c0, 0);
   MOVK(x10, 0x4f0, 16);
-  AMX(9, x10); //   144 extrv y[192] = z[1::2, 7]                    layout.py:36
+  AMX(9, x10); //   144 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
   MOVZ(x11, 0x1100, 0);
   MOVK(x11, 0x510, 16);
-  AMX(9, x11); //   145 extrv x[256] = z[1::2, 8]                    layout.py:36
+  AMX(9, x11); //   145 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
   MOVZ(x12, 0x1140, 0);
   MOVK(x12, 0x530, 16);
-  AMX(9, x12); //   146 extrv x[320] = z[1::2, 9]                    layout.py:36
+  AMX(9, x12); //   146 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
   MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x550, 16);
-  AMX(9, x13); //   147 extrv x[384] = z[1::2, 10]                   layout.py:36
+  AMX(9, x13); //   147 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
   MOVZ(x14, 0x11c0, 0);
   MOVK(x14, 0x570, 16);
-  AMX(9, x14); //   148 extrv x[448] = z[1::2, 11]                   layout.py:36
+  AMX(9, x14); //   148 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
   MOVZ(x15, 0x1500, 0);
   MOVK(x15, 0x590, 16);
-  AMX(9, x15); //   149 extrv y[256] = z[1::2, 12]                   layout.py:36
+  AMX(9, x15); //   149 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
   ADD(x16, x1, 256);
-  AMX(4, x16); //   136 ldz z0, [s_t+256]                            layout.py:34
+  AMX(4, x16); //   136 ldz z0, [s_t+256]                    strips.py:26 > transposition.py:15
   MOVZ(x2, 0x1540, 0);
   MOVK(x2, 0x5b0, 16);
-  AMX(9, x2); //   150 extrv y[320] = z[1::2, 13]                   layout.py:36
+  AMX(9, x2); //   150 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
   ADD(x3, x1, 1536);
   MOVK(x3, 0x200, 48);
-  AMX(4, x3); //   137 ldz z2, [s_t+1536]                           layout.py:34
+  AMX(4, x3); //   137 ldz z2, [s_t+1536]                   strips.py:26 > transposition.py:15
   MOVZ(x4, 0x1580, 0);
   MOVK(x4, 0x5d0, 16);
-  AMX(9, x4); //   151 extrv y[384] = z[1::2, 14]                   layout.py:36
+  AMX(9, x4); //   151 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
   ADD(x5, x1, 2816);
   MOVK(x5, 0x400, 48);
-  AMX(4, x5); //   138 ldz z4, [s_t+2816]                           layout.py:34
+  AMX(4, x5); //   138 ldz z4, [s_t+2816]                   strips.py:26 > transposition.py:15
   MOVZ(x6, 0x15c0, 0);
   MOVK(x6, 0x5f0, 16);
-  AMX(9, x6); //   152 extrv y[448] = z[1::2, 15]                   layout.py:36
+  AMX(9, x6); //   152 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
   ADD(x7, x1, 4096);
   MOVK(x7, 0x600, 48);
-  AMX(4, x7); //   139 ldz z6, [s_t+4096]                           layout.py:34
+  AMX(4, x7); //   139 ldz z6, [s_t+4096]                   strips.py:26 > transposition.py:15
   ADD(x8, x3, 3840);
   MOVK(x8, 0x800, 48);
-  AMX(4, x8); //   140 ldz z8, [s_t+5376]                           layout.py:34
+  AMX(4, x8); //   140 ldz z8, [s_t+5376]                   strips.py:26 > transposition.py:15
   ADD(x9, x5, 3840);
   MOVK(x9, 0xa00, 48);
-  AMX(4, x9); //   141 ldz z10, [s_t+6656]                          layout.py:34
+  AMX(4, x9); //   141 ldz z10, [s_t+6656]                  strips.py:26 > transposition.py:15
   ADD(x10, x0, 2048);
   ADD(x10, x10, 4096);
   MOVK(x10, 0x4000, 48);
-  AMX(2, x10); //   155 stx x0,x1, [s+6144]                          layout.py:36
+  AMX(2, x10); //   155 stx x0,x1, [s+6144]                  strips.py:26 > edges.py:43
   MOVZ(x11, 0x1000, 0);
   MOVK(x11, 0x610, 16);
-  AMX(9, x11); //   153 extrv x[0] = z[1::2, 16]                     layout.py:36
+  AMX(9, x11); //   153 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
   ADD(x12, x7, 3840);
   MOVK(x12, 0xc00, 48);
-  AMX(4, x12); //   142 ldz z12, [s_t+7936]                          layout.py:34
+  AMX(4, x12); //   142 ldz z12, [s_t+7936]                  strips.py:26 > transposition.py:15
   MOVZ(x13, 0x1040, 0);
   MOVK(x13, 0x630, 16);
-  AMX(9, x13); //   154 extrv x[64] = z[1::2, 17]                    layout.py:36
+  AMX(9, x13); //   154 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
   ADD(x14, x8, 3840);
   MOVK(x14, 0xe00, 48);
-  AMX(4, x14); //   143 ldz z14, [s_t+9216]                          layout.py:34
+  AMX(4, x14); //   143 ldz z14, [s_t+9216]                  strips.py:26 > transposition.py:15
   ADD(x15, x10, 128);
   MOVK(x15, 0x4200, 48);
-  AMX(2, x15); //   157 stx x2,x3, [s+6272]                          layout.py:36
+  AMX(2, x15); //   157 stx x2,x3, [s+6272]                  strips.py:26 > edges.py:43
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x650, 16);
-  AMX(9, x16); //   155 extrv x[128] = z[1::2, 18]                   layout.py:36
+  AMX(9, x16); //   155 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x1000, 48);
-  AMX(4, x2); //   144 ldz z16, [s_t+10496]                         layout.py:34
+  AMX(4, x2); //   144 ldz z16, [s_t+10496]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x10c0, 0);
   MOVK(x3, 0x670, 16);
-  AMX(9, x3); //   156 extrv x[192] = z[1::2, 19]                   layout.py:36
+  AMX(9, x3); //   156 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
   ADD(x4, x12, 3840);
   MOVK(x4, 0x1200, 48);
-  AMX(4, x4); //   145 ldz z18, [s_t+11776]                         layout.py:34
+  AMX(4, x4); //   145 ldz z18, [s_t+11776]                 strips.py:26 > transposition.py:15
   ADD(x5, x10, 256);
-  AMX(3, x5); //   159 sty y0,y1, [s+6400]                          layout.py:36
+  AMX(3, x5); //   159 sty y0,y1, [s+6400]                  strips.py:26 > edges.py:43
   MOVZ(x6, 0x1400, 0);
   MOVK(x6, 0x690, 16);
-  AMX(9, x6); //   157 extrv y[0] = z[1::2, 20]                     layout.py:36
+  AMX(9, x6); //   157 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
   ADD(x7, x2, 2560);
   MOVK(x7, 0x1400, 48);
-  AMX(4, x7); //   146 ldz z20, [s_t+13056]                         layout.py:34
+  AMX(4, x7); //   146 ldz z20, [s_t+13056]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x1440, 0);
   MOVK(x8, 0x6b0, 16);
-  AMX(9, x8); //   158 extrv y[64] = z[1::2, 21]                    layout.py:36
+  AMX(9, x8); //   158 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x1600, 48);
-  AMX(4, x9); //   147 ldz z22, [s_t+14336]                         layout.py:34
+  AMX(4, x9); //   147 ldz z22, [s_t+14336]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
-  AMX(3, x10); //   161 sty y2,y3, [s+6528]                          layout.py:36
+  AMX(3, x10); //   161 sty y2,y3, [s+6528]                  strips.py:26 > edges.py:43
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x6d0, 16);
-  AMX(9, x11); //   159 extrv y[128] = z[1::2, 22]                   layout.py:36
+  AMX(9, x11); //   159 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x1800, 48);
-  AMX(4, x12); //   148 ldz z24, [s_t+15616]                         layout.py:34
+  AMX(4, x12); //   148 ldz z24, [s_t+15616]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x14c0, 0);
   MOVK(x13, 0x6f0, 16);
-  AMX(9, x13); //   160 extrv y[192] = z[1::2, 23]                   layout.py:36
+  AMX(9, x13); //   160 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x1a00, 48);
-  AMX(4, x14); //   149 ldz z26, [s_t+16896]                         layout.py:34
+  AMX(4, x14); //   149 ldz z26, [s_t+16896]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
   MOVK(x15, 0x4400, 48);
-  AMX(2, x15); //   163 stx x4,x5, [s+6656]                          layout.py:36
+  AMX(2, x15); //   163 stx x4,x5, [s+6656]                  strips.py:26 > edges.py:43
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x710, 16);
-  AMX(9, x16); //   161 extrv x[256] = z[1::2, 24]                   layout.py:36
+  AMX(9, x16); //   161 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x1c00, 48);
-  AMX(4, x2); //   150 ldz z28, [s_t+18176]                         layout.py:34
+  AMX(4, x2); //   150 ldz z28, [s_t+18176]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x1140, 0);
   MOVK(x3, 0x730, 16);
-  AMX(9, x3); //   162 extrv x[320] = z[1::2, 25]                   layout.py:36
+  AMX(9, x3); //   162 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
   ADD(x4, x12, 3840);
   MOVK(x4, 0x1e00, 48);
-  AMX(4, x4); //   151 ldz z30, [s_t+19456]                         layout.py:34
+  AMX(4, x4); //   151 ldz z30, [s_t+19456]                 strips.py:26 > transposition.py:15
   ADD(x5, x5, 384);
   MOVK(x5, 0x4600, 48);
-  AMX(2, x5); //   165 stx x6,x7, [s+6784]                          layout.py:36
+  AMX(2, x5); //   165 stx x6,x7, [s+6784]                  strips.py:26 > edges.py:43
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x750, 16);
-  AMX(9, x6); //   163 extrv x[384] = z[1::2, 26]                   layout.py:36
+  AMX(9, x6); //   163 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
   ADD(x7, x2, 2560);
   MOVK(x7, 0x2000, 48);
-  AMX(4, x7); //   152 ldz z32, [s_t+20736]                         layout.py:34
+  AMX(4, x7); //   152 ldz z32, [s_t+20736]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x11c0, 0);
   MOVK(x8, 0x770, 16);
-  AMX(9, x8); //   164 extrv x[448] = z[1::2, 27]                   layout.py:36
+  AMX(9, x8); //   164 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x2200, 48);
-  AMX(4, x9); //   153 ldz z34, [s_t+22016]                         layout.py:34
+  AMX(4, x9); //   153 ldz z34, [s_t+22016]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
-  AMX(3, x10); //   167 sty y4,y5, [s+6912]                          layout.py:36
+  AMX(3, x10); //   167 sty y4,y5, [s+6912]                  strips.py:26 > edges.py:43
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x790, 16);
-  AMX(9, x11); //   165 extrv y[256] = z[1::2, 28]                   layout.py:36
+  AMX(9, x11); //   165 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x2400, 48);
-  AMX(4, x12); //   154 ldz z36, [s_t+23296]                         layout.py:34
+  AMX(4, x12); //   154 ldz z36, [s_t+23296]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x7b0, 16);
-  AMX(9, x13); //   166 extrv y[320] = z[1::2, 29]                   layout.py:36
+  AMX(9, x13); //   166 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
   ADD(x14, x1, 24576);
   MOVK(x14, 0x2600, 48);
-  AMX(4, x14); //   155 ldz z38, [s_t+24576]                         layout.py:34
+  AMX(4, x14); //   155 ldz z38, [s_t+24576]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
-  AMX(3, x15); //   169 sty y6,y7, [s+7040]                          layout.py:36
+  AMX(3, x15); //   169 sty y6,y7, [s+7040]                  strips.py:26 > edges.py:43
   MOVZ(x16, 0x1580, 0);
   MOVK(x16, 0x7d0, 16);
-  AMX(9, x16); //   167 extrv y[384] = z[1::2, 30]                   layout.py:36
+  AMX(9, x16); //   167 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
   ADD(x2, x14, 1280);
   MOVK(x2, 0x2800, 48);
-  AMX(4, x2); //   156 ldz z40, [s_t+25856]                         layout.py:34
+  AMX(4, x2); //   156 ldz z40, [s_t+25856]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x15c0, 0);
   MOVK(x3, 0x7f0, 16);
-  AMX(9, x3); //   168 extrv y[448] = z[1::2, 31]                   layout.py:36
+  AMX(9, x3); //   168 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
   ADD(x4, x14, 2560);
   MOVK(x4, 0x2a00, 48);
-  AMX(4, x4); //   157 ldz z42, [s_t+27136]                         layout.py:34
+  AMX(4, x4); //   157 ldz z42, [s_t+27136]                 strips.py:26 > transposition.py:15
   ADD(x5, x14, 3840);
   MOVK(x5, 0x2c00, 48);
-  AMX(4, x5); //   158 ldz z44, [s_t+28416]                         layout.py:34
+  AMX(4, x5); //   158 ldz z44, [s_t+28416]                 strips.py:26 > transposition.py:15
   ADD(x6, x2, 3840);
   MOVK(x6, 0x2e00, 48);
-  AMX(4, x6); //   159 ldz z46, [s_t+29696]                         layout.py:34
+  AMX(4, x6); //   159 ldz z46, [s_t+29696]                 strips.py:26 > transposition.py:15
   ADD(x7, x10, 256);
   MOVK(x7, 0x4000, 48);
-  AMX(2, x7); //   171 stx x0,x1, [s+7168]                          layout.py:36
+  AMX(2, x7); //   171 stx x0,x1, [s+7168]                  strips.py:26 > edges.py:43
   ADD(x8, x4, 3840);
   MOVK(x8, 0x3000, 48);
-  AMX(4, x8); //   160 ldz z48, [s_t+30976]                         layout.py:34
+  AMX(4, x8); //   160 ldz z48, [s_t+30976]                 strips.py:26 > transposition.py:15
   ADD(x9, x5, 3840);
   MOVK(x9, 0x3200, 48);
-  AMX(4, x9); //   161 ldz z50, [s_t+32256]                         layout.py:34
+  AMX(4, x9); //   161 ldz z50, [s_t+32256]                 strips.py:26 > transposition.py:15
   ADD(x10, x10, 384);
   MOVK(x10, 0x4200, 48);
-  AMX(2, x10); //   173 stx x2,x3, [s+7296]                          layout.py:36
+  AMX(2, x10); //   173 stx x2,x3, [s+7296]                  strips.py:26 > edges.py:43
   ADD(x11, x6, 3840);
   MOVK(x11, 0x3400, 48);
-  AMX(4, x11); //   162 ldz z52, [s_t+33536]                         layout.py:34
+  AMX(4, x11); //   162 ldz z52, [s_t+33536]                 strips.py:26 > transposition.py:15
   ADD(x12, x8, 3840);
   MOVK(x12, 0x3600, 48);
-  AMX(4, x12); //   163 ldz z54, [s_t+34816]                         layout.py:34
+  AMX(4, x12); //   163 ldz z54, [s_t+34816]                 strips.py:26 > transposition.py:15
   ADD(x13, x7, 256);
-  AMX(3, x13); //   175 sty y0,y1, [s+7424]                          layout.py:36
+  AMX(3, x13); //   175 sty y0,y1, [s+7424]                  strips.py:26 > edges.py:43
   ADD(x14, x9, 3840);
   MOVK(x14, 0x3800, 48);
-  AMX(4, x14); //   164 ldz z56, [s_t+36096]                         layout.py:34
+  AMX(4, x14); //   164 ldz z56, [s_t+36096]                 strips.py:26 > transposition.py:15
   ADD(x15, x11, 3840);
   MOVK(x15, 0x3a00, 48);
-  AMX(4, x15); //   165 ldz z58, [s_t+37376]                         layout.py:34
+  AMX(4, x15); //   165 ldz z58, [s_t+37376]                 strips.py:26 > transposition.py:15
   ADD(x16, x10, 256);
-  AMX(3, x16); //   177 sty y2,y3, [s+7552]                          layout.py:36
+  AMX(3, x16); //   177 sty y2,y3, [s+7552]                  strips.py:26 > edges.py:43
   ADD(x2, x12, 3840);
   MOVK(x2, 0x3c00, 48);
-  AMX(4, x2); //   166 ldz z60, [s_t+38656]                         layout.py:34
+  AMX(4, x2); //   166 ldz z60, [s_t+38656]                 strips.py:26 > transposition.py:15
   ADD(x3, x14, 3840);
   MOVK(x3, 0x3e00, 48);
-  AMX(4, x3); //   167 ldz z62, [s_t+39936]                         layout.py:34
+  AMX(4, x3); //   167 ldz z62, [s_t+39936]                 strips.py:26 > transposition.py:15
   ADD(x4, x7, 512);
   MOVK(x4, 0x4400, 48);
-  AMX(2, x4); //   179 stx x4,x5, [s+7680]                          layout.py:36
+  AMX(2, x4); //   179 stx x4,x5, [s+7680]                  strips.py:26 > edges.py:43
   ADD(x5, x7, 640);
   MOVK(x5, 0x4600, 48);
-  AMX(2, x5); //   181 stx x6,x7, [s+7808]                          layout.py:36
+  AMX(2, x5); //   181 stx x6,x7, [s+7808]                  strips.py:26 > edges.py:43
   ADD(x6, x4, 256);
-  AMX(3, x6); //   183 sty y4,y5, [s+7936]                          layout.py:36
+  AMX(3, x6); //   183 sty y4,y5, [s+7936]                  strips.py:26 > edges.py:43
   MOVZ(x7, 0x1000, 0);
   MOVK(x7, 0x400, 16);
-  AMX(9, x7); //   173 extrv x[0] = z[0::2, 0]                      layout.py:36
+  AMX(9, x7); //   173 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
   ADD(x8, x5, 256);
-  AMX(3, x8); //   185 sty y6,y7, [s+8064]                          layout.py:36
+  AMX(3, x8); //   185 sty y6,y7, [s+8064]                  strips.py:26 > edges.py:43
   MOVZ(x9, 0x1040, 0);
   MOVK(x9, 0x420, 16);
-  AMX(9, x9); //   174 extrv x[64] = z[0::2, 1]                     layout.py:36
+  AMX(9, x9); //   174 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
   MOVZ(x10, 0x1080, 0);
   MOVK(x10, 0x440, 16);
-  AMX(9, x10); //   175 extrv x[128] = z[0::2, 2]                    layout.py:36
+  AMX(9, x10); //   175 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
   MOVZ(x11, 0x10c0, 0);
   MOVK(x11, 0x460, 16);
-  AMX(9, x11); //   176 extrv x[192] = z[0::2, 3]                    layout.py:36
+  AMX(9, x11); //   176 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
   MOVZ(x12, 0x1400, 0);
   MOVK(x12, 0x480, 16);
-  AMX(9, x12); //   177 extrv y[0] = z[0::2, 4]                      layout.py:36
+  AMX(9, x12); //   177 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x4a0, 16);
-  AMX(9, x13); //   178 extrv y[64] = z[0::2, 5]                     layout.py:36
+  AMX(9, x13); //   178 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x4c0, 16);
-  AMX(9, x14); //   179 extrv y[128] = z[0::2, 6]                    layout.py:36
+  AMX(9, x14); //   179 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
   MOVZ(x15, 0x14c0, 0);
   MOVK(x15, 0x4e0, 16);
-  AMX(9, x15); //   180 extrv y[192] = z[0::2, 7]                    layout.py:36
+  AMX(9, x15); //   180 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x500, 16);
-  AMX(9, x16); //   181 extrv x[256] = z[0::2, 8]                    layout.py:36
+  AMX(9, x16); //   181 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
   MOVZ(x2, 0x1140, 0);
   MOVK(x2, 0x520, 16);
-  AMX(9, x2); //   182 extrv x[320] = z[0::2, 9]                    layout.py:36
+  AMX(9, x2); //   182 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
   MOVZ(x3, 0x1180, 0);
   MOVK(x3, 0x540, 16);
-  AMX(9, x3); //   183 extrv x[384] = z[0::2, 10]                   layout.py:36
+  AMX(9, x3); //   183 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
   MOVZ(x4, 0x11c0, 0);
   MOVK(x4, 0x560, 16);
-  AMX(9, x4); //   184 extrv x[448] = z[0::2, 11]                   layout.py:36
+  AMX(9, x4); //   184 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
   MOVZ(x5, 0x1500, 0);
   MOVK(x5, 0x580, 16);
-  AMX(9, x5); //   185 extrv y[256] = z[0::2, 12]                   layout.py:36
+  AMX(9, x5); //   185 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
   ADD(x6, x1, 320);
   MOVK(x6, 0x100, 48);
-  AMX(4, x6); //   168 ldz z1, [s_t+320]                            layout.py:34
+  AMX(4, x6); //   168 ldz z1, [s_t+320]                    strips.py:26 > transposition.py:15
   MOVZ(x7, 0x1540, 0);
   MOVK(x7, 0x5a0, 16);
-  AMX(9, x7); //   186 extrv y[320] = z[0::2, 13]                   layout.py:36
+  AMX(9, x7); //   186 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
   ADD(x8, x1, 1600);
   MOVK(x8, 0x300, 48);
-  AMX(4, x8); //   169 ldz z3, [s_t+1600]                           layout.py:34
+  AMX(4, x8); //   169 ldz z3, [s_t+1600]                   strips.py:26 > transposition.py:15
   MOVZ(x9, 0x1580, 0);
   MOVK(x9, 0x5c0, 16);
-  AMX(9, x9); //   187 extrv y[384] = z[0::2, 14]                   layout.py:36
+  AMX(9, x9); //   187 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
   ADD(x10, x1, 2880);
   MOVK(x10, 0x500, 48);
-  AMX(4, x10); //   170 ldz z5, [s_t+2880]                           layout.py:34
+  AMX(4, x10); //   170 ldz z5, [s_t+2880]                   strips.py:26 > transposition.py:15
   MOVZ(x11, 0x15c0, 0);
   MOVK(x11, 0x5e0, 16);
-  AMX(9, x11); //   188 extrv y[448] = z[0::2, 15]                   layout.py:36
+  AMX(9, x11); //   188 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
   ADD(x12, x6, 3840);
   MOVK(x12, 0x700, 48);
-  AMX(4, x12); //   171 ldz z7, [s_t+4160]                           layout.py:34
+  AMX(4, x12); //   171 ldz z7, [s_t+4160]                   strips.py:26 > transposition.py:15
   ADD(x13, x8, 3840);
   MOVK(x13, 0x900, 48);
-  AMX(4, x13); //   172 ldz z9, [s_t+5440]                           layout.py:34
+  AMX(4, x13); //   172 ldz z9, [s_t+5440]                   strips.py:26 > transposition.py:15
   ADD(x14, x10, 3840);
   MOVK(x14, 0xb00, 48);
-  AMX(4, x14); //   173 ldz z11, [s_t+6720]                          layout.py:34
+  AMX(4, x14); //   173 ldz z11, [s_t+6720]                  strips.py:26 > transposition.py:15
   ADD(x15, x0, 8192);
   MOVK(x15, 0x4000, 48);
-  AMX(2, x15); //   191 stx x0,x1, [s+8192]                          layout.py:36
+  AMX(2, x15); //   191 stx x0,x1, [s+8192]                  strips.py:26 > edges.py:43
   MOVZ(x16, 0x1000, 0);
   MOVK(x16, 0x600, 16);
-  AMX(9, x16); //   189 extrv x[0] = z[0::2, 16]                     layout.py:36
+  AMX(9, x16); //   189 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
   ADD(x2, x12, 3840);
   MOVK(x2, 0xd00, 48);
-  AMX(4, x2); //   174 ldz z13, [s_t+8000]                          layout.py:34
+  AMX(4, x2); //   174 ldz z13, [s_t+8000]                  strips.py:26 > transposition.py:15
   MOVZ(x3, 0x1040, 0);
   MOVK(x3, 0x620, 16);
-  AMX(9, x3); //   190 extrv x[64] = z[0::2, 17]                    layout.py:36
+  AMX(9, x3); //   190 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
   ADD(x4, x13, 3840);
   MOVK(x4, 0xf00, 48);
-  AMX(4, x4); //   175 ldz z15, [s_t+9280]                          layout.py:34
+  AMX(4, x4); //   175 ldz z15, [s_t+9280]                  strips.py:26 > transposition.py:15
   ADD(x5, x15, 128);
   MOVK(x5, 0x4200, 48);
-  AMX(2, x5); //   193 stx x2,x3, [s+8320]                          layout.py:36
+  AMX(2, x5); //   193 stx x2,x3, [s+8320]                  strips.py:26 > edges.py:43
   MOVZ(x6, 0x1080, 0);
   MOVK(x6, 0x640, 16);
-  AMX(9, x6); //   191 extrv x[128] = z[0::2, 18]                   layout.py:36
+  AMX(9, x6); //   191 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
   ADD(x7, x14, 3840);
   MOVK(x7, 0x1100, 48);
-  AMX(4, x7); //   176 ldz z17, [s_t+10560]                         layout.py:34
+  AMX(4, x7); //   176 ldz z17, [s_t+10560]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x10c0, 0);
   MOVK(x8, 0x660, 16);
-  AMX(9, x8); //   192 extrv x[192] = z[0::2, 19]                   layout.py:36
+  AMX(9, x8); //   192 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x1300, 48);
-  AMX(4, x9); //   177 ldz z19, [s_t+11840]                         layout.py:34
+  AMX(4, x9); //   177 ldz z19, [s_t+11840]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
-  AMX(3, x10); //   195 sty y0,y1, [s+8448]                          layout.py:36
+  AMX(3, x10); //   195 sty y0,y1, [s+8448]                  strips.py:26 > edges.py:43
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x680, 16);
-  AMX(9, x11); //   193 extrv y[0] = z[0::2, 20]                     layout.py:36
+  AMX(9, x11); //   193 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x1500, 48);
-  AMX(4, x12); //   178 ldz z21, [s_t+13120]                         layout.py:34
+  AMX(4, x12); //   178 ldz z21, [s_t+13120]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x6a0, 16);
-  AMX(9, x13); //   194 extrv y[64] = z[0::2, 21]                    layout.py:36
+  AMX(9, x13); //   194 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x1700, 48);
-  AMX(4, x14); //   179 ldz z23, [s_t+14400]                         layout.py:34
+  AMX(4, x14); //   179 ldz z23, [s_t+14400]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
-  AMX(3, x15); //   197 sty y2,y3, [s+8576]                          layout.py:36
+  AMX(3, x15); //   197 sty y2,y3, [s+8576]                  strips.py:26 > edges.py:43
   MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x6c0, 16);
-  AMX(9, x16); //   195 extrv y[128] = z[0::2, 22]                   layout.py:36
+  AMX(9, x16); //   195 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x1900, 48);
-  AMX(4, x2); //   180 ldz z25, [s_t+15680]                         layout.py:34
+  AMX(4, x2); //   180 ldz z25, [s_t+15680]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x14c0, 0);
   MOVK(x3, 0x6e0, 16);
-  AMX(9, x3); //   196 extrv y[192] = z[0::2, 23]                   layout.py:36
+  AMX(9, x3); //   196 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
   ADD(x4, x12, 3840);
   MOVK(x4, 0x1b00, 48);
-  AMX(4, x4); //   181 ldz z27, [s_t+16960]                         layout.py:34
+  AMX(4, x4); //   181 ldz z27, [s_t+16960]                 strips.py:26 > transposition.py:15
   ADD(x5, x10, 256);
   MOVK(x5, 0x4400, 48);
-  AMX(2, x5); //   199 stx x4,x5, [s+8704]                          layout.py:36
+  AMX(2, x5); //   199 stx x4,x5, [s+8704]                  strips.py:26 > edges.py:43
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x700, 16);
-  AMX(9, x6); //   197 extrv x[256] = z[0::2, 24]                   layout.py:36
+  AMX(9, x6); //   197 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
   ADD(x7, x14, 3840);
   MOVK(x7, 0x1d00, 48);
-  AMX(4, x7); //   182 ldz z29, [s_t+18240]                         layout.py:34
+  AMX(4, x7); //   182 ldz z29, [s_t+18240]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x1140, 0);
   MOVK(x8, 0x720, 16);
-  AMX(9, x8); //   198 extrv x[320] = z[0::2, 25]                   layout.py:36
+  AMX(9, x8); //   198 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x1f00, 48);
-  AMX(4, x9); //   183 ldz z31, [s_t+19520]                         layout.py:34
+  AMX(4, x9); //   183 ldz z31, [s_t+19520]                 strips.py:26 > transposition.py:15
   ADD(x10, x10, 384);
   MOVK(x10, 0x4600, 48);
-  AMX(2, x10); //   201 stx x6,x7, [s+8832]                          layout.py:36
+  AMX(2, x10); //   201 stx x6,x7, [s+8832]                  strips.py:26 > edges.py:43
   MOVZ(x11, 0x1180, 0);
   MOVK(x11, 0x740, 16);
-  AMX(9, x11); //   199 extrv x[384] = z[0::2, 26]                   layout.py:36
+  AMX(9, x11); //   199 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x2100, 48);
-  AMX(4, x12); //   184 ldz z33, [s_t+20800]                         layout.py:34
+  AMX(4, x12); //   184 ldz z33, [s_t+20800]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x11c0, 0);
   MOVK(x13, 0x760, 16);
-  AMX(9, x13); //   200 extrv x[448] = z[0::2, 27]                   layout.py:36
+  AMX(9, x13); //   200 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x2300, 48);
-  AMX(4, x14); //   185 ldz z35, [s_t+22080]                         layout.py:34
+  AMX(4, x14); //   185 ldz z35, [s_t+22080]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
-  AMX(3, x15); //   203 sty y4,y5, [s+8960]                          layout.py:36
+  AMX(3, x15); //   203 sty y4,y5, [s+8960]                  strips.py:26 > edges.py:43
   MOVZ(x16, 0x1500, 0);
   MOVK(x16, 0x780, 16);
-  AMX(9, x16); //   201 extrv y[256] = z[0::2, 28]                   layout.py:36
+  AMX(9, x16); //   201 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x2500, 48);
-  AMX(4, x2); //   186 ldz z37, [s_t+23360]                         layout.py:34
+  AMX(4, x2); //   186 ldz z37, [s_t+23360]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x1540, 0);
   MOVK(x3, 0x7a0, 16);
-  AMX(9, x3); //   202 extrv y[320] = z[0::2, 29]                   layout.py:36
+  AMX(9, x3); //   202 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
   ADD(x4, x12, 3840);
   MOVK(x4, 0x2700, 48);
-  AMX(4, x4); //   187 ldz z39, [s_t+24640]                         layout.py:34
+  AMX(4, x4); //   187 ldz z39, [s_t+24640]                 strips.py:26 > transposition.py:15
   ADD(x5, x10, 256);
-  AMX(3, x5); //   205 sty y6,y7, [s+9088]                          layout.py:36
+  AMX(3, x5); //   205 sty y6,y7, [s+9088]                  strips.py:26 > edges.py:43
   MOVZ(x6, 0x1580, 0);
   MOVK(x6, 0x7c0, 16);
-  AMX(9, x6); //   203 extrv y[384] = z[0::2, 30]                   layout.py:36
+  AMX(9, x6); //   203 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
   ADD(x7, x14, 3840);
   MOVK(x7, 0x2900, 48);
-  AMX(4, x7); //   188 ldz z41, [s_t+25920]                         layout.py:34
+  AMX(4, x7); //   188 ldz z41, [s_t+25920]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x15c0, 0);
   MOVK(x8, 0x7e0, 16);
-  AMX(9, x8); //   204 extrv y[448] = z[0::2, 31]                   layout.py:36
+  AMX(9, x8); //   204 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x2b00, 48);
-  AMX(4, x9); //   189 ldz z43, [s_t+27200]                         layout.py:34
+  AMX(4, x9); //   189 ldz z43, [s_t+27200]                 strips.py:26 > transposition.py:15
   ADD(x10, x4, 3840);
   MOVK(x10, 0x2d00, 48);
-  AMX(4, x10); //   190 ldz z45, [s_t+28480]                         layout.py:34
+  AMX(4, x10); //   190 ldz z45, [s_t+28480]                 strips.py:26 > transposition.py:15
   ADD(x11, x7, 3840);
   MOVK(x11, 0x2f00, 48);
-  AMX(4, x11); //   191 ldz z47, [s_t+29760]                         layout.py:34
+  AMX(4, x11); //   191 ldz z47, [s_t+29760]                 strips.py:26 > transposition.py:15
   ADD(x12, x5, 128);
   MOVK(x12, 0x4000, 48);
-  AMX(2, x12); //   207 stx x0,x1, [s+9216]                          layout.py:36
+  AMX(2, x12); //   207 stx x0,x1, [s+9216]                  strips.py:26 > edges.py:43
   ADD(x13, x9, 3840);
   MOVK(x13, 0x3100, 48);
-  AMX(4, x13); //   192 ldz z49, [s_t+31040]                         layout.py:34
+  AMX(4, x13); //   192 ldz z49, [s_t+31040]                 strips.py:26 > transposition.py:15
   ADD(x14, x10, 3840);
   MOVK(x14, 0x3300, 48);
-  AMX(4, x14); //   193 ldz z51, [s_t+32320]                         layout.py:34
+  AMX(4, x14); //   193 ldz z51, [s_t+32320]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
   MOVK(x15, 0x4200, 48);
-  AMX(2, x15); //   209 stx x2,x3, [s+9344]                          layout.py:36
+  AMX(2, x15); //   209 stx x2,x3, [s+9344]                  strips.py:26 > edges.py:43
   ADD(x16, x11, 3840);
   MOVK(x16, 0x3500, 48);
-  AMX(4, x16); //   194 ldz z53, [s_t+33600]                         layout.py:34
+  AMX(4, x16); //   194 ldz z53, [s_t+33600]                 strips.py:26 > transposition.py:15
   ADD(x2, x13, 3840);
   MOVK(x2, 0x3700, 48);
-  AMX(4, x2); //   195 ldz z55, [s_t+34880]                         layout.py:34
+  AMX(4, x2); //   195 ldz z55, [s_t+34880]                 strips.py:26 > transposition.py:15
   ADD(x3, x12, 256);
-  AMX(3, x3); //   211 sty y0,y1, [s+9472]                          layout.py:36
+  AMX(3, x3); //   211 sty y0,y1, [s+9472]                  strips.py:26 > edges.py:43
   ADD(x4, x14, 3840);
   MOVK(x4, 0x3900, 48);
-  AMX(4, x4); //   196 ldz z57, [s_t+36160]                         layout.py:34
+  AMX(4, x4); //   196 ldz z57, [s_t+36160]                 strips.py:26 > transposition.py:15
   ADD(x5, x16, 3840);
   MOVK(x5, 0x3b00, 48);
-  AMX(4, x5); //   197 ldz z59, [s_t+37440]                         layout.py:34
+  AMX(4, x5); //   197 ldz z59, [s_t+37440]                 strips.py:26 > transposition.py:15
   ADD(x6, x15, 256);
-  AMX(3, x6); //   213 sty y2,y3, [s+9600]                          layout.py:36
+  AMX(3, x6); //   213 sty y2,y3, [s+9600]                  strips.py:26 > edges.py:43
   ADD(x7, x2, 3840);
   MOVK(x7, 0x3d00, 48);
-  AMX(4, x7); //   198 ldz z61, [s_t+38720]                         layout.py:34
+  AMX(4, x7); //   198 ldz z61, [s_t+38720]                 strips.py:26 > transposition.py:15
   ADD(x8, x4, 3840);
   MOVK(x8, 0x3f00, 48);
-  AMX(4, x8); //   199 ldz z63, [s_t+40000]                         layout.py:34
+  AMX(4, x8); //   199 ldz z63, [s_t+40000]                 strips.py:26 > transposition.py:15
   ADD(x9, x12, 512);
   MOVK(x9, 0x4400, 48);
-  AMX(2, x9); //   215 stx x4,x5, [s+9728]                          layout.py:36
+  AMX(2, x9); //   215 stx x4,x5, [s+9728]                  strips.py:26 > edges.py:43
   ADD(x10, x12, 640);
   MOVK(x10, 0x4600, 48);
-  AMX(2, x10); //   217 stx x6,x7, [s+9856]                          layout.py:36
+  AMX(2, x10); //   217 stx x6,x7, [s+9856]                  strips.py:26 > edges.py:43
   ADD(x11, x9, 256);
-  AMX(3, x11); //   219 sty y4,y5, [s+9984]                          layout.py:36
+  AMX(3, x11); //   219 sty y4,y5, [s+9984]                  strips.py:26 > edges.py:43
   MOVZ(x12, 0x1000, 0);
   MOVK(x12, 0x410, 16);
-  AMX(9, x12); //   205 extrv x[0] = z[1::2, 0]                      layout.py:36
+  AMX(9, x12); //   205 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
   ADD(x13, x10, 256);
-  AMX(3, x13); //   221 sty y6,y7, [s+10112]                         layout.py:36
+  AMX(3, x13); //   221 sty y6,y7, [s+10112]                 strips.py:26 > edges.py:43
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x430, 16);
-  AMX(9, x14); //   206 extrv x[64] = z[1::2, 1]                     layout.py:36
+  AMX(9, x14); //   206 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
   MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x450, 16);
-  AMX(9, x15); //   207 extrv x[128] = z[1::2, 2]                    layout.py:36
+  AMX(9, x15); //   207 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x470, 16);
-  AMX(9, x16); //   208 extrv x[192] = z[1::2, 3]                    layout.py:36
+  AMX(9, x16); //   208 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
   MOVZ(x2, 0x1400, 0);
   MOVK(x2, 0x490, 16);
-  AMX(9, x2); //   209 extrv y[0] = z[1::2, 4]                      layout.py:36
+  AMX(9, x2); //   209 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
   MOVZ(x3, 0x1440, 0);
   MOVK(x3, 0x4b0, 16);
-  AMX(9, x3); //   210 extrv y[64] = z[1::2, 5]                     layout.py:36
+  AMX(9, x3); //   210 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
   MOVZ(x4, 0x1480, 0);
   MOVK(x4, 0x4d0, 16);
-  AMX(9, x4); //   211 extrv y[128] = z[1::2, 6]                    layout.py:36
+  AMX(9, x4); //   211 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x4f0, 16);
-  AMX(9, x5); //   212 extrv y[192] = z[1::2, 7]                    layout.py:36
+  AMX(9, x5); //   212 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x510, 16);
-  AMX(9, x6); //   213 extrv x[256] = z[1::2, 8]                    layout.py:36
+  AMX(9, x6); //   213 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
   MOVZ(x7, 0x1140, 0);
   MOVK(x7, 0x530, 16);
-  AMX(9, x7); //   214 extrv x[320] = z[1::2, 9]                    layout.py:36
+  AMX(9, x7); //   214 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
   MOVZ(x8, 0x1180, 0);
   MOVK(x8, 0x550, 16);
-  AMX(9, x8); //   215 extrv x[384] = z[1::2, 10]                   layout.py:36
+  AMX(9, x8); //   215 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x570, 16);
-  AMX(9, x9); //   216 extrv x[448] = z[1::2, 11]                   layout.py:36
+  AMX(9, x9); //   216 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
   MOVZ(x10, 0x1500, 0);
   MOVK(x10, 0x590, 16);
-  AMX(9, x10); //   217 extrv y[256] = z[1::2, 12]                   layout.py:36
+  AMX(9, x10); //   217 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
   ADD(x11, x1, 384);
-  AMX(4, x11); //   204 ldz z0, [s_t+384]                            layout.py:34
+  AMX(4, x11); //   204 ldz z0, [s_t+384]                    strips.py:26 > transposition.py:15
   MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x5b0, 16);
-  AMX(9, x12); //   218 extrv y[320] = z[1::2, 13]                   layout.py:36
+  AMX(9, x12); //   218 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
   ADD(x13, x1, 1664);
   MOVK(x13, 0x200, 48);
-  AMX(4, x13); //   205 ldz z2, [s_t+1664]                           layout.py:34
+  AMX(4, x13); //   205 ldz z2, [s_t+1664]                   strips.py:26 > transposition.py:15
   MOVZ(x14, 0x1580, 0);
   MOVK(x14, 0x5d0, 16);
-  AMX(9, x14); //   219 extrv y[384] = z[1::2, 14]                   layout.py:36
+  AMX(9, x14); //   219 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
   ADD(x15, x1, 2944);
   MOVK(x15, 0x400, 48);
-  AMX(4, x15); //   206 ldz z4, [s_t+2944]                           layout.py:34
+  AMX(4, x15); //   206 ldz z4, [s_t+2944]                   strips.py:26 > transposition.py:15
   MOVZ(x16, 0x15c0, 0);
   MOVK(x16, 0x5f0, 16);
-  AMX(9, x16); //   220 extrv y[448] = z[1::2, 15]                   layout.py:36
+  AMX(9, x16); //   220 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
   ADD(x2, x11, 3840);
   MOVK(x2, 0x600, 48);
-  AMX(4, x2); //   207 ldz z6, [s_t+4224]                           layout.py:34
+  AMX(4, x2); //   207 ldz z6, [s_t+4224]                   strips.py:26 > transposition.py:15
   ADD(x3, x13, 3840);
   MOVK(x3, 0x800, 48);
-  AMX(4, x3); //   208 ldz z8, [s_t+5504]                           layout.py:34
+  AMX(4, x3); //   208 ldz z8, [s_t+5504]                   strips.py:26 > transposition.py:15
   ADD(x4, x15, 3840);
   MOVK(x4, 0xa00, 48);
-  AMX(4, x4); //   209 ldz z10, [s_t+6784]                          layout.py:34
+  AMX(4, x4); //   209 ldz z10, [s_t+6784]                  strips.py:26 > transposition.py:15
   ADD(x5, x0, 2048);
   ADD(x5, x5, 8192);
   MOVK(x5, 0x4000, 48);
-  AMX(2, x5); //   223 stx x0,x1, [s+10240]                         layout.py:36
+  AMX(2, x5); //   223 stx x0,x1, [s+10240]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1000, 0);
   MOVK(x6, 0x610, 16);
-  AMX(9, x6); //   221 extrv x[0] = z[1::2, 16]                     layout.py:36
+  AMX(9, x6); //   221 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
   ADD(x7, x2, 3840);
   MOVK(x7, 0xc00, 48);
-  AMX(4, x7); //   210 ldz z12, [s_t+8064]                          layout.py:34
+  AMX(4, x7); //   210 ldz z12, [s_t+8064]                  strips.py:26 > transposition.py:15
   MOVZ(x8, 0x1040, 0);
   MOVK(x8, 0x630, 16);
-  AMX(9, x8); //   222 extrv x[64] = z[1::2, 17]                    layout.py:36
+  AMX(9, x8); //   222 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
   ADD(x9, x3, 3840);
   MOVK(x9, 0xe00, 48);
-  AMX(4, x9); //   211 ldz z14, [s_t+9344]                          layout.py:34
+  AMX(4, x9); //   211 ldz z14, [s_t+9344]                  strips.py:26 > transposition.py:15
   ADD(x10, x5, 128);
   MOVK(x10, 0x4200, 48);
-  AMX(2, x10); //   225 stx x2,x3, [s+10368]                         layout.py:36
+  AMX(2, x10); //   225 stx x2,x3, [s+10368]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x650, 16);
-  AMX(9, x11); //   223 extrv x[128] = z[1::2, 18]                   layout.py:36
+  AMX(9, x11); //   223 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x1000, 48);
-  AMX(4, x12); //   212 ldz z16, [s_t+10624]                         layout.py:34
+  AMX(4, x12); //   212 ldz z16, [s_t+10624]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x670, 16);
-  AMX(9, x13); //   224 extrv x[192] = z[1::2, 19]                   layout.py:36
+  AMX(9, x13); //   224 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x1200, 48);
-  AMX(4, x14); //   213 ldz z18, [s_t+11904]                         layout.py:34
+  AMX(4, x14); //   213 ldz z18, [s_t+11904]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
-  AMX(3, x15); //   227 sty y0,y1, [s+10496]                         layout.py:36
+  AMX(3, x15); //   227 sty y0,y1, [s+10496]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1400, 0);
   MOVK(x16, 0x690, 16);
-  AMX(9, x16); //   225 extrv y[0] = z[1::2, 20]                     layout.py:36
+  AMX(9, x16); //   225 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x1400, 48);
-  AMX(4, x2); //   214 ldz z20, [s_t+13184]                         layout.py:34
+  AMX(4, x2); //   214 ldz z20, [s_t+13184]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x1440, 0);
   MOVK(x3, 0x6b0, 16);
-  AMX(9, x3); //   226 extrv y[64] = z[1::2, 21]                    layout.py:36
+  AMX(9, x3); //   226 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
   ADD(x4, x12, 3840);
   MOVK(x4, 0x1600, 48);
-  AMX(4, x4); //   215 ldz z22, [s_t+14464]                         layout.py:34
+  AMX(4, x4); //   215 ldz z22, [s_t+14464]                 strips.py:26 > transposition.py:15
   ADD(x5, x10, 256);
-  AMX(3, x5); //   229 sty y2,y3, [s+10624]                         layout.py:36
+  AMX(3, x5); //   229 sty y2,y3, [s+10624]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1480, 0);
   MOVK(x6, 0x6d0, 16);
-  AMX(9, x6); //   227 extrv y[128] = z[1::2, 22]                   layout.py:36
+  AMX(9, x6); //   227 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
   ADD(x7, x14, 3840);
   MOVK(x7, 0x1800, 48);
-  AMX(4, x7); //   216 ldz z24, [s_t+15744]                         layout.py:34
+  AMX(4, x7); //   216 ldz z24, [s_t+15744]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x14c0, 0);
   MOVK(x8, 0x6f0, 16);
-  AMX(9, x8); //   228 extrv y[192] = z[1::2, 23]                   layout.py:36
+  AMX(9, x8); //   228 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x1a00, 48);
-  AMX(4, x9); //   217 ldz z26, [s_t+17024]                         layout.py:34
+  AMX(4, x9); //   217 ldz z26, [s_t+17024]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
   MOVK(x10, 0x4400, 48);
-  AMX(2, x10); //   231 stx x4,x5, [s+10752]                         layout.py:36
+  AMX(2, x10); //   231 stx x4,x5, [s+10752]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1100, 0);
   MOVK(x11, 0x710, 16);
-  AMX(9, x11); //   229 extrv x[256] = z[1::2, 24]                   layout.py:36
+  AMX(9, x11); //   229 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x1c00, 48);
-  AMX(4, x12); //   218 ldz z28, [s_t+18304]                         layout.py:34
+  AMX(4, x12); //   218 ldz z28, [s_t+18304]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x730, 16);
-  AMX(9, x13); //   230 extrv x[320] = z[1::2, 25]                   layout.py:36
+  AMX(9, x13); //   230 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x1e00, 48);
-  AMX(4, x14); //   219 ldz z30, [s_t+19584]                         layout.py:34
+  AMX(4, x14); //   219 ldz z30, [s_t+19584]                 strips.py:26 > transposition.py:15
   ADD(x15, x15, 384);
   MOVK(x15, 0x4600, 48);
-  AMX(2, x15); //   233 stx x6,x7, [s+10880]                         layout.py:36
+  AMX(2, x15); //   233 stx x6,x7, [s+10880]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1180, 0);
   MOVK(x16, 0x750, 16);
-  AMX(9, x16); //   231 extrv x[384] = z[1::2, 26]                   layout.py:36
+  AMX(9, x16); //   231 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x2000, 48);
-  AMX(4, x2); //   220 ldz z32, [s_t+20864]                         layout.py:34
+  AMX(4, x2); //   220 ldz z32, [s_t+20864]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x11c0, 0);
   MOVK(x3, 0x770, 16);
-  AMX(9, x3); //   232 extrv x[448] = z[1::2, 27]                   layout.py:36
+  AMX(9, x3); //   232 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
   ADD(x4, x12, 3840);
   MOVK(x4, 0x2200, 48);
-  AMX(4, x4); //   221 ldz z34, [s_t+22144]                         layout.py:34
+  AMX(4, x4); //   221 ldz z34, [s_t+22144]                 strips.py:26 > transposition.py:15
   ADD(x5, x10, 256);
-  AMX(3, x5); //   235 sty y4,y5, [s+11008]                         layout.py:36
+  AMX(3, x5); //   235 sty y4,y5, [s+11008]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x790, 16);
-  AMX(9, x6); //   233 extrv y[256] = z[1::2, 28]                   layout.py:36
+  AMX(9, x6); //   233 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
   ADD(x7, x14, 3840);
   MOVK(x7, 0x2400, 48);
-  AMX(4, x7); //   222 ldz z36, [s_t+23424]                         layout.py:34
+  AMX(4, x7); //   222 ldz z36, [s_t+23424]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x1540, 0);
   MOVK(x8, 0x7b0, 16);
-  AMX(9, x8); //   234 extrv y[320] = z[1::2, 29]                   layout.py:36
+  AMX(9, x8); //   234 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x2600, 48);
-  AMX(4, x9); //   223 ldz z38, [s_t+24704]                         layout.py:34
+  AMX(4, x9); //   223 ldz z38, [s_t+24704]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
-  AMX(3, x10); //   237 sty y6,y7, [s+11136]                         layout.py:36
+  AMX(3, x10); //   237 sty y6,y7, [s+11136]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1580, 0);
   MOVK(x11, 0x7d0, 16);
-  AMX(9, x11); //   235 extrv y[384] = z[1::2, 30]                   layout.py:36
+  AMX(9, x11); //   235 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x2800, 48);
-  AMX(4, x12); //   224 ldz z40, [s_t+25984]                         layout.py:34
+  AMX(4, x12); //   224 ldz z40, [s_t+25984]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x15c0, 0);
   MOVK(x13, 0x7f0, 16);
-  AMX(9, x13); //   236 extrv y[448] = z[1::2, 31]                   layout.py:36
+  AMX(9, x13); //   236 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x2a00, 48);
-  AMX(4, x14); //   225 ldz z42, [s_t+27264]                         layout.py:34
+  AMX(4, x14); //   225 ldz z42, [s_t+27264]                 strips.py:26 > transposition.py:15
   ADD(x15, x9, 3840);
   MOVK(x15, 0x2c00, 48);
-  AMX(4, x15); //   226 ldz z44, [s_t+28544]                         layout.py:34
+  AMX(4, x15); //   226 ldz z44, [s_t+28544]                 strips.py:26 > transposition.py:15
   ADD(x16, x12, 3840);
   MOVK(x16, 0x2e00, 48);
-  AMX(4, x16); //   227 ldz z46, [s_t+29824]                         layout.py:34
+  AMX(4, x16); //   227 ldz z46, [s_t+29824]                 strips.py:26 > transposition.py:15
   ADD(x2, x5, 256);
   MOVK(x2, 0x4000, 48);
-  AMX(2, x2); //   239 stx x0,x1, [s+11264]                         layout.py:36
+  AMX(2, x2); //   239 stx x0,x1, [s+11264]                 strips.py:26 > edges.py:43
   ADD(x3, x14, 3840);
   MOVK(x3, 0x3000, 48);
-  AMX(4, x3); //   228 ldz z48, [s_t+31104]                         layout.py:34
+  AMX(4, x3); //   228 ldz z48, [s_t+31104]                 strips.py:26 > transposition.py:15
   ADD(x4, x15, 3840);
   MOVK(x4, 0x3200, 48);
-  AMX(4, x4); //   229 ldz z50, [s_t+32384]                         layout.py:34
+  AMX(4, x4); //   229 ldz z50, [s_t+32384]                 strips.py:26 > transposition.py:15
   ADD(x5, x5, 384);
   MOVK(x5, 0x4200, 48);
-  AMX(2, x5); //   241 stx x2,x3, [s+11392]                         layout.py:36
+  AMX(2, x5); //   241 stx x2,x3, [s+11392]                 strips.py:26 > edges.py:43
   ADD(x6, x16, 3840);
   MOVK(x6, 0x3400, 48);
-  AMX(4, x6); //   230 ldz z52, [s_t+33664]                         layout.py:34
+  AMX(4, x6); //   230 ldz z52, [s_t+33664]                 strips.py:26 > transposition.py:15
   ADD(x7, x3, 3840);
   MOVK(x7, 0x3600, 48);
-  AMX(4, x7); //   231 ldz z54, [s_t+34944]                         layout.py:34
+  AMX(4, x7); //   231 ldz z54, [s_t+34944]                 strips.py:26 > transposition.py:15
   ADD(x8, x2, 256);
-  AMX(3, x8); //   243 sty y0,y1, [s+11520]                         layout.py:36
+  AMX(3, x8); //   243 sty y0,y1, [s+11520]                 strips.py:26 > edges.py:43
   ADD(x9, x4, 3840);
   MOVK(x9, 0x3800, 48);
-  AMX(4, x9); //   232 ldz z56, [s_t+36224]                         layout.py:34
+  AMX(4, x9); //   232 ldz z56, [s_t+36224]                 strips.py:26 > transposition.py:15
   ADD(x10, x6, 3840);
   MOVK(x10, 0x3a00, 48);
-  AMX(4, x10); //   233 ldz z58, [s_t+37504]                         layout.py:34
+  AMX(4, x10); //   233 ldz z58, [s_t+37504]                 strips.py:26 > transposition.py:15
   ADD(x11, x5, 256);
-  AMX(3, x11); //   245 sty y2,y3, [s+11648]                         layout.py:36
+  AMX(3, x11); //   245 sty y2,y3, [s+11648]                 strips.py:26 > edges.py:43
   ADD(x12, x7, 3840);
   MOVK(x12, 0x3c00, 48);
-  AMX(4, x12); //   234 ldz z60, [s_t+38784]                         layout.py:34
+  AMX(4, x12); //   234 ldz z60, [s_t+38784]                 strips.py:26 > transposition.py:15
   ADD(x13, x9, 3840);
   MOVK(x13, 0x3e00, 48);
-  AMX(4, x13); //   235 ldz z62, [s_t+40064]                         layout.py:34
+  AMX(4, x13); //   235 ldz z62, [s_t+40064]                 strips.py:26 > transposition.py:15
   ADD(x14, x2, 512);
   MOVK(x14, 0x4400, 48);
-  AMX(2, x14); //   247 stx x4,x5, [s+11776]                         layout.py:36
+  AMX(2, x14); //   247 stx x4,x5, [s+11776]                 strips.py:26 > edges.py:43
   ADD(x15, x2, 640);
   MOVK(x15, 0x4600, 48);
-  AMX(2, x15); //   249 stx x6,x7, [s+11904]                         layout.py:36
+  AMX(2, x15); //   249 stx x6,x7, [s+11904]                 strips.py:26 > edges.py:43
   ADD(x16, x14, 256);
-  AMX(3, x16); //   251 sty y4,y5, [s+12032]                         layout.py:36
+  AMX(3, x16); //   251 sty y4,y5, [s+12032]                 strips.py:26 > edges.py:43
   MOVZ(x2, 0x1000, 0);
   MOVK(x2, 0x400, 16);
-  AMX(9, x2); //   241 extrv x[0] = z[0::2, 0]                      layout.py:36
+  AMX(9, x2); //   241 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
   ADD(x3, x15, 256);
-  AMX(3, x3); //   253 sty y6,y7, [s+12160]                         layout.py:36
+  AMX(3, x3); //   253 sty y6,y7, [s+12160]                 strips.py:26 > edges.py:43
   MOVZ(x4, 0x1040, 0);
   MOVK(x4, 0x420, 16);
-  AMX(9, x4); //   242 extrv x[64] = z[0::2, 1]                     layout.py:36
+  AMX(9, x4); //   242 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x440, 16);
-  AMX(9, x5); //   243 extrv x[128] = z[0::2, 2]                    layout.py:36
+  AMX(9, x5); //   243 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
   MOVZ(x6, 0x10c0, 0);
   MOVK(x6, 0x460, 16);
-  AMX(9, x6); //   244 extrv x[192] = z[0::2, 3]                    layout.py:36
+  AMX(9, x6); //   244 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
   MOVZ(x7, 0x1400, 0);
   MOVK(x7, 0x480, 16);
-  AMX(9, x7); //   245 extrv y[0] = z[0::2, 4]                      layout.py:36
+  AMX(9, x7); //   245 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
   MOVZ(x8, 0x1440, 0);
   MOVK(x8, 0x4a0, 16);
-  AMX(9, x8); //   246 extrv y[64] = z[0::2, 5]                     layout.py:36
+  AMX(9, x8); //   246 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
   MOVZ(x9, 0x1480, 0);
   MOVK(x9, 0x4c0, 16);
-  AMX(9, x9); //   247 extrv y[128] = z[0::2, 6]                    layout.py:36
+  AMX(9, x9); //   247 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
   MOVZ(x10, 0x14c0, 0);
   MOVK(x10, 0x4e0, 16);
-  AMX(9, x10); //   248 extrv y[192] = z[0::2, 7]                    layout.py:36
+  AMX(9, x10); //   248 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
   MOVZ(x11, 0x1100, 0);
   MOVK(x11, 0x500, 16);
-  AMX(9, x11); //   249 extrv x[256] = z[0::2, 8]                    layout.py:36
+  AMX(9, x11); //   249 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
   MOVZ(x12, 0x1140, 0);
   MOVK(x12, 0x520, 16);
-  AMX(9, x12); //   250 extrv x[320] = z[0::2, 9]                    layout.py:36
+  AMX(9, x12); //   250 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
   MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x540, 16);
-  AMX(9, x13); //   251 extrv x[384] = z[0::2, 10]                   layout.py:36
+  AMX(9, x13); //   251 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
   MOVZ(x14, 0x11c0, 0);
   MOVK(x14, 0x560, 16);
-  AMX(9, x14); //   252 extrv x[448] = z[0::2, 11]                   layout.py:36
+  AMX(9, x14); //   252 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
   MOVZ(x15, 0x1500, 0);
   MOVK(x15, 0x580, 16);
-  AMX(9, x15); //   253 extrv y[256] = z[0::2, 12]                   layout.py:36
+  AMX(9, x15); //   253 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
   ADD(x16, x1, 448);
   MOVK(x16, 0x100, 48);
-  AMX(4, x16); //   236 ldz z1, [s_t+448]                            layout.py:34
+  AMX(4, x16); //   236 ldz z1, [s_t+448]                    strips.py:26 > transposition.py:15
   MOVZ(x2, 0x1540, 0);
   MOVK(x2, 0x5a0, 16);
-  AMX(9, x2); //   254 extrv y[320] = z[0::2, 13]                   layout.py:36
+  AMX(9, x2); //   254 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
   ADD(x3, x1, 1728);
   MOVK(x3, 0x300, 48);
-  AMX(4, x3); //   237 ldz z3, [s_t+1728]                           layout.py:34
+  AMX(4, x3); //   237 ldz z3, [s_t+1728]                   strips.py:26 > transposition.py:15
   MOVZ(x4, 0x1580, 0);
   MOVK(x4, 0x5c0, 16);
-  AMX(9, x4); //   255 extrv y[384] = z[0::2, 14]                   layout.py:36
+  AMX(9, x4); //   255 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
   ADD(x5, x1, 3008);
   MOVK(x5, 0x500, 48);
-  AMX(4, x5); //   238 ldz z5, [s_t+3008]                           layout.py:34
+  AMX(4, x5); //   238 ldz z5, [s_t+3008]                   strips.py:26 > transposition.py:15
   MOVZ(x6, 0x15c0, 0);
   MOVK(x6, 0x5e0, 16);
-  AMX(9, x6); //   256 extrv y[448] = z[0::2, 15]                   layout.py:36
+  AMX(9, x6); //   256 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
   ADD(x7, x3, 2560);
   MOVK(x7, 0x700, 48);
-  AMX(4, x7); //   239 ldz z7, [s_t+4288]                           layout.py:34
+  AMX(4, x7); //   239 ldz z7, [s_t+4288]                   strips.py:26 > transposition.py:15
   ADD(x8, x3, 3840);
   MOVK(x8, 0x900, 48);
-  AMX(4, x8); //   240 ldz z9, [s_t+5568]                           layout.py:34
+  AMX(4, x8); //   240 ldz z9, [s_t+5568]                   strips.py:26 > transposition.py:15
   ADD(x9, x5, 3840);
   MOVK(x9, 0xb00, 48);
-  AMX(4, x9); //   241 ldz z11, [s_t+6848]                          layout.py:34
+  AMX(4, x9); //   241 ldz z11, [s_t+6848]                  strips.py:26 > transposition.py:15
   ADD(x10, x0, 12288);
   MOVK(x10, 0x4000, 48);
-  AMX(2, x10); //   259 stx x0,x1, [s+12288]                         layout.py:36
+  AMX(2, x10); //   259 stx x0,x1, [s+12288]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1000, 0);
   MOVK(x11, 0x600, 16);
-  AMX(9, x11); //   257 extrv x[0] = z[0::2, 16]                     layout.py:36
+  AMX(9, x11); //   257 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
   ADD(x12, x7, 3840);
   MOVK(x12, 0xd00, 48);
-  AMX(4, x12); //   242 ldz z13, [s_t+8128]                          layout.py:34
+  AMX(4, x12); //   242 ldz z13, [s_t+8128]                  strips.py:26 > transposition.py:15
   MOVZ(x13, 0x1040, 0);
   MOVK(x13, 0x620, 16);
-  AMX(9, x13); //   258 extrv x[64] = z[0::2, 17]                    layout.py:36
+  AMX(9, x13); //   258 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
   ADD(x14, x8, 3840);
   MOVK(x14, 0xf00, 48);
-  AMX(4, x14); //   243 ldz z15, [s_t+9408]                          layout.py:34
+  AMX(4, x14); //   243 ldz z15, [s_t+9408]                  strips.py:26 > transposition.py:15
   ADD(x15, x10, 128);
   MOVK(x15, 0x4200, 48);
-  AMX(2, x15); //   261 stx x2,x3, [s+12416]                         layout.py:36
+  AMX(2, x15); //   261 stx x2,x3, [s+12416]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x640, 16);
-  AMX(9, x16); //   259 extrv x[128] = z[0::2, 18]                   layout.py:36
+  AMX(9, x16); //   259 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x1100, 48);
-  AMX(4, x2); //   244 ldz z17, [s_t+10688]                         layout.py:34
+  AMX(4, x2); //   244 ldz z17, [s_t+10688]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x10c0, 0);
   MOVK(x3, 0x660, 16);
-  AMX(9, x3); //   260 extrv x[192] = z[0::2, 19]                   layout.py:36
+  AMX(9, x3); //   260 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
   ADD(x4, x2, 1280);
   MOVK(x4, 0x1300, 48);
-  AMX(4, x4); //   245 ldz z19, [s_t+11968]                         layout.py:34
+  AMX(4, x4); //   245 ldz z19, [s_t+11968]                 strips.py:26 > transposition.py:15
   ADD(x5, x10, 256);
-  AMX(3, x5); //   263 sty y0,y1, [s+12544]                         layout.py:36
+  AMX(3, x5); //   263 sty y0,y1, [s+12544]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1400, 0);
   MOVK(x6, 0x680, 16);
-  AMX(9, x6); //   261 extrv y[0] = z[0::2, 20]                     layout.py:36
+  AMX(9, x6); //   261 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
   ADD(x7, x2, 2560);
   MOVK(x7, 0x1500, 48);
-  AMX(4, x7); //   246 ldz z21, [s_t+13248]                         layout.py:34
+  AMX(4, x7); //   246 ldz z21, [s_t+13248]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x1440, 0);
   MOVK(x8, 0x6a0, 16);
-  AMX(9, x8); //   262 extrv y[64] = z[0::2, 21]                    layout.py:36
+  AMX(9, x8); //   262 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x1700, 48);
-  AMX(4, x9); //   247 ldz z23, [s_t+14528]                         layout.py:34
+  AMX(4, x9); //   247 ldz z23, [s_t+14528]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
-  AMX(3, x10); //   265 sty y2,y3, [s+12672]                         layout.py:36
+  AMX(3, x10); //   265 sty y2,y3, [s+12672]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x6c0, 16);
-  AMX(9, x11); //   263 extrv y[128] = z[0::2, 22]                   layout.py:36
+  AMX(9, x11); //   263 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x1900, 48);
-  AMX(4, x12); //   248 ldz z25, [s_t+15808]                         layout.py:34
+  AMX(4, x12); //   248 ldz z25, [s_t+15808]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x14c0, 0);
   MOVK(x13, 0x6e0, 16);
-  AMX(9, x13); //   264 extrv y[192] = z[0::2, 23]                   layout.py:36
+  AMX(9, x13); //   264 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x1b00, 48);
-  AMX(4, x14); //   249 ldz z27, [s_t+17088]                         layout.py:34
+  AMX(4, x14); //   249 ldz z27, [s_t+17088]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
   MOVK(x15, 0x4400, 48);
-  AMX(2, x15); //   267 stx x4,x5, [s+12800]                         layout.py:36
+  AMX(2, x15); //   267 stx x4,x5, [s+12800]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x700, 16);
-  AMX(9, x16); //   265 extrv x[256] = z[0::2, 24]                   layout.py:36
+  AMX(9, x16); //   265 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x1d00, 48);
-  AMX(4, x2); //   250 ldz z29, [s_t+18368]                         layout.py:34
+  AMX(4, x2); //   250 ldz z29, [s_t+18368]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x1140, 0);
   MOVK(x3, 0x720, 16);
-  AMX(9, x3); //   266 extrv x[320] = z[0::2, 25]                   layout.py:36
+  AMX(9, x3); //   266 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
   ADD(x4, x2, 1280);
   MOVK(x4, 0x1f00, 48);
-  AMX(4, x4); //   251 ldz z31, [s_t+19648]                         layout.py:34
+  AMX(4, x4); //   251 ldz z31, [s_t+19648]                 strips.py:26 > transposition.py:15
   ADD(x5, x5, 384);
   MOVK(x5, 0x4600, 48);
-  AMX(2, x5); //   269 stx x6,x7, [s+12928]                         layout.py:36
+  AMX(2, x5); //   269 stx x6,x7, [s+12928]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x740, 16);
-  AMX(9, x6); //   267 extrv x[384] = z[0::2, 26]                   layout.py:36
+  AMX(9, x6); //   267 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
   ADD(x7, x2, 2560);
   MOVK(x7, 0x2100, 48);
-  AMX(4, x7); //   252 ldz z33, [s_t+20928]                         layout.py:34
+  AMX(4, x7); //   252 ldz z33, [s_t+20928]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x11c0, 0);
   MOVK(x8, 0x760, 16);
-  AMX(9, x8); //   268 extrv x[448] = z[0::2, 27]                   layout.py:36
+  AMX(9, x8); //   268 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x2300, 48);
-  AMX(4, x9); //   253 ldz z35, [s_t+22208]                         layout.py:34
+  AMX(4, x9); //   253 ldz z35, [s_t+22208]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
-  AMX(3, x10); //   271 sty y4,y5, [s+13056]                         layout.py:36
+  AMX(3, x10); //   271 sty y4,y5, [s+13056]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x780, 16);
-  AMX(9, x11); //   269 extrv y[256] = z[0::2, 28]                   layout.py:36
+  AMX(9, x11); //   269 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x2500, 48);
-  AMX(4, x12); //   254 ldz z37, [s_t+23488]                         layout.py:34
+  AMX(4, x12); //   254 ldz z37, [s_t+23488]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x7a0, 16);
-  AMX(9, x13); //   270 extrv y[320] = z[0::2, 29]                   layout.py:36
+  AMX(9, x13); //   270 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x2700, 48);
-  AMX(4, x14); //   255 ldz z39, [s_t+24768]                         layout.py:34
+  AMX(4, x14); //   255 ldz z39, [s_t+24768]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
-  AMX(3, x15); //   273 sty y6,y7, [s+13184]                         layout.py:36
+  AMX(3, x15); //   273 sty y6,y7, [s+13184]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1580, 0);
   MOVK(x16, 0x7c0, 16);
-  AMX(9, x16); //   271 extrv y[384] = z[0::2, 30]                   layout.py:36
+  AMX(9, x16); //   271 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x2900, 48);
-  AMX(4, x2); //   256 ldz z41, [s_t+26048]                         layout.py:34
+  AMX(4, x2); //   256 ldz z41, [s_t+26048]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x15c0, 0);
   MOVK(x3, 0x7e0, 16);
-  AMX(9, x3); //   272 extrv y[448] = z[0::2, 31]                   layout.py:36
+  AMX(9, x3); //   272 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
   ADD(x4, x2, 1280);
   MOVK(x4, 0x2b00, 48);
-  AMX(4, x4); //   257 ldz z43, [s_t+27328]                         layout.py:34
+  AMX(4, x4); //   257 ldz z43, [s_t+27328]                 strips.py:26 > transposition.py:15
   ADD(x5, x2, 2560);
   MOVK(x5, 0x2d00, 48);
-  AMX(4, x5); //   258 ldz z45, [s_t+28608]                         layout.py:34
+  AMX(4, x5); //   258 ldz z45, [s_t+28608]                 strips.py:26 > transposition.py:15
   ADD(x6, x2, 3840);
   MOVK(x6, 0x2f00, 48);
-  AMX(4, x6); //   259 ldz z47, [s_t+29888]                         layout.py:34
+  AMX(4, x6); //   259 ldz z47, [s_t+29888]                 strips.py:26 > transposition.py:15
   ADD(x7, x10, 256);
   MOVK(x7, 0x4000, 48);
-  AMX(2, x7); //   275 stx x0,x1, [s+13312]                         layout.py:36
+  AMX(2, x7); //   275 stx x0,x1, [s+13312]                 strips.py:26 > edges.py:43
   ADD(x8, x4, 3840);
   MOVK(x8, 0x3100, 48);
-  AMX(4, x8); //   260 ldz z49, [s_t+31168]                         layout.py:34
+  AMX(4, x8); //   260 ldz z49, [s_t+31168]                 strips.py:26 > transposition.py:15
   ADD(x9, x5, 3840);
   MOVK(x9, 0x3300, 48);
-  AMX(4, x9); //   261 ldz z51, [s_t+32448]                         layout.py:34
+  AMX(4, x9); //   261 ldz z51, [s_t+32448]                 strips.py:26 > transposition.py:15
   ADD(x10, x10, 384);
   MOVK(x10, 0x4200, 48);
-  AMX(2, x10); //   277 stx x2,x3, [s+13440]                         layout.py:36
+  AMX(2, x10); //   277 stx x2,x3, [s+13440]                 strips.py:26 > edges.py:43
   ADD(x11, x6, 3840);
   MOVK(x11, 0x3500, 48);
-  AMX(4, x11); //   262 ldz z53, [s_t+33728]                         layout.py:34
+  AMX(4, x11); //   262 ldz z53, [s_t+33728]                 strips.py:26 > transposition.py:15
   ADD(x12, x8, 3840);
   MOVK(x12, 0x3700, 48);
-  AMX(4, x12); //   263 ldz z55, [s_t+35008]                         layout.py:34
+  AMX(4, x12); //   263 ldz z55, [s_t+35008]                 strips.py:26 > transposition.py:15
   ADD(x13, x7, 256);
-  AMX(3, x13); //   279 sty y0,y1, [s+13568]                         layout.py:36
+  AMX(3, x13); //   279 sty y0,y1, [s+13568]                 strips.py:26 > edges.py:43
   ADD(x14, x9, 3840);
   MOVK(x14, 0x3900, 48);
-  AMX(4, x14); //   264 ldz z57, [s_t+36288]                         layout.py:34
+  AMX(4, x14); //   264 ldz z57, [s_t+36288]                 strips.py:26 > transposition.py:15
   ADD(x15, x11, 3840);
   MOVK(x15, 0x3b00, 48);
-  AMX(4, x15); //   265 ldz z59, [s_t+37568]                         layout.py:34
+  AMX(4, x15); //   265 ldz z59, [s_t+37568]                 strips.py:26 > transposition.py:15
   ADD(x16, x10, 256);
-  AMX(3, x16); //   281 sty y2,y3, [s+13696]                         layout.py:36
+  AMX(3, x16); //   281 sty y2,y3, [s+13696]                 strips.py:26 > edges.py:43
   ADD(x2, x12, 3840);
   MOVK(x2, 0x3d00, 48);
-  AMX(4, x2); //   266 ldz z61, [s_t+38848]                         layout.py:34
+  AMX(4, x2); //   266 ldz z61, [s_t+38848]                 strips.py:26 > transposition.py:15
   ADD(x3, x14, 3840);
   MOVK(x3, 0x3f00, 48);
-  AMX(4, x3); //   267 ldz z63, [s_t+40128]                         layout.py:34
+  AMX(4, x3); //   267 ldz z63, [s_t+40128]                 strips.py:26 > transposition.py:15
   ADD(x4, x7, 512);
   MOVK(x4, 0x4400, 48);
-  AMX(2, x4); //   283 stx x4,x5, [s+13824]                         layout.py:36
+  AMX(2, x4); //   283 stx x4,x5, [s+13824]                 strips.py:26 > edges.py:43
   ADD(x5, x7, 640);
   MOVK(x5, 0x4600, 48);
-  AMX(2, x5); //   285 stx x6,x7, [s+13952]                         layout.py:36
+  AMX(2, x5); //   285 stx x6,x7, [s+13952]                 strips.py:26 > edges.py:43
   ADD(x6, x4, 256);
-  AMX(3, x6); //   287 sty y4,y5, [s+14080]                         layout.py:36
+  AMX(3, x6); //   287 sty y4,y5, [s+14080]                 strips.py:26 > edges.py:43
   MOVZ(x7, 0x1000, 0);
   MOVK(x7, 0x410, 16);
-  AMX(9, x7); //   273 extrv x[0] = z[1::2, 0]                      layout.py:36
+  AMX(9, x7); //   273 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
   ADD(x8, x5, 256);
-  AMX(3, x8); //   289 sty y6,y7, [s+14208]                         layout.py:36
+  AMX(3, x8); //   289 sty y6,y7, [s+14208]                 strips.py:26 > edges.py:43
   MOVZ(x9, 0x1040, 0);
   MOVK(x9, 0x430, 16);
-  AMX(9, x9); //   274 extrv x[64] = z[1::2, 1]                     layout.py:36
+  AMX(9, x9); //   274 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
   MOVZ(x10, 0x1080, 0);
   MOVK(x10, 0x450, 16);
-  AMX(9, x10); //   275 extrv x[128] = z[1::2, 2]                    layout.py:36
+  AMX(9, x10); //   275 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
   MOVZ(x11, 0x10c0, 0);
   MOVK(x11, 0x470, 16);
-  AMX(9, x11); //   276 extrv x[192] = z[1::2, 3]                    layout.py:36
+  AMX(9, x11); //   276 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
   MOVZ(x12, 0x1400, 0);
   MOVK(x12, 0x490, 16);
-  AMX(9, x12); //   277 extrv y[0] = z[1::2, 4]                      layout.py:36
+  AMX(9, x12); //   277 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x4b0, 16);
-  AMX(9, x13); //   278 extrv y[64] = z[1::2, 5]                     layout.py:36
+  AMX(9, x13); //   278 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x4d0, 16);
-  AMX(9, x14); //   279 extrv y[128] = z[1::2, 6]                    layout.py:36
+  AMX(9, x14); //   279 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
   MOVZ(x15, 0x14c0, 0);
   MOVK(x15, 0x4f0, 16);
-  AMX(9, x15); //   280 extrv y[192] = z[1::2, 7]                    layout.py:36
+  AMX(9, x15); //   280 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x510, 16);
-  AMX(9, x16); //   281 extrv x[256] = z[1::2, 8]                    layout.py:36
+  AMX(9, x16); //   281 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
   MOVZ(x2, 0x1140, 0);
   MOVK(x2, 0x530, 16);
-  AMX(9, x2); //   282 extrv x[320] = z[1::2, 9]                    layout.py:36
+  AMX(9, x2); //   282 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
   MOVZ(x3, 0x1180, 0);
   MOVK(x3, 0x550, 16);
-  AMX(9, x3); //   283 extrv x[384] = z[1::2, 10]                   layout.py:36
+  AMX(9, x3); //   283 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
   MOVZ(x4, 0x11c0, 0);
   MOVK(x4, 0x570, 16);
-  AMX(9, x4); //   284 extrv x[448] = z[1::2, 11]                   layout.py:36
+  AMX(9, x4); //   284 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
   MOVZ(x5, 0x1500, 0);
   MOVK(x5, 0x590, 16);
-  AMX(9, x5); //   285 extrv y[256] = z[1::2, 12]                   layout.py:36
+  AMX(9, x5); //   285 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
   ADD(x6, x1, 512);
-  AMX(4, x6); //   272 ldz z0, [s_t+512]                            layout.py:34
+  AMX(4, x6); //   272 ldz z0, [s_t+512]                    strips.py:26 > transposition.py:15
   MOVZ(x7, 0x1540, 0);
   MOVK(x7, 0x5b0, 16);
-  AMX(9, x7); //   286 extrv y[320] = z[1::2, 13]                   layout.py:36
+  AMX(9, x7); //   286 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
   ADD(x8, x1, 1792);
   MOVK(x8, 0x200, 48);
-  AMX(4, x8); //   273 ldz z2, [s_t+1792]                           layout.py:34
+  AMX(4, x8); //   273 ldz z2, [s_t+1792]                   strips.py:26 > transposition.py:15
   MOVZ(x9, 0x1580, 0);
   MOVK(x9, 0x5d0, 16);
-  AMX(9, x9); //   287 extrv y[384] = z[1::2, 14]                   layout.py:36
+  AMX(9, x9); //   287 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
   ADD(x10, x1, 3072);
   MOVK(x10, 0x400, 48);
-  AMX(4, x10); //   274 ldz z4, [s_t+3072]                           layout.py:34
+  AMX(4, x10); //   274 ldz z4, [s_t+3072]                   strips.py:26 > transposition.py:15
   MOVZ(x11, 0x15c0, 0);
   MOVK(x11, 0x5f0, 16);
-  AMX(9, x11); //   288 extrv y[448] = z[1::2, 15]                   layout.py:36
+  AMX(9, x11); //   288 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
   ADD(x12, x6, 3840);
   MOVK(x12, 0x600, 48);
-  AMX(4, x12); //   275 ldz z6, [s_t+4352]                           layout.py:34
+  AMX(4, x12); //   275 ldz z6, [s_t+4352]                   strips.py:26 > transposition.py:15
   ADD(x13, x8, 3840);
   MOVK(x13, 0x800, 48);
-  AMX(4, x13); //   276 ldz z8, [s_t+5632]                           layout.py:34
+  AMX(4, x13); //   276 ldz z8, [s_t+5632]                   strips.py:26 > transposition.py:15
   ADD(x14, x10, 3840);
   MOVK(x14, 0xa00, 48);
-  AMX(4, x14); //   277 ldz z10, [s_t+6912]                          layout.py:34
+  AMX(4, x14); //   277 ldz z10, [s_t+6912]                  strips.py:26 > transposition.py:15
   ADD(x15, x0, 2048);
   ADD(x15, x15, 12288);
   MOVK(x15, 0x4000, 48);
-  AMX(2, x15); //   291 stx x0,x1, [s+14336]                         layout.py:36
+  AMX(2, x15); //   291 stx x0,x1, [s+14336]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1000, 0);
   MOVK(x16, 0x610, 16);
-  AMX(9, x16); //   289 extrv x[0] = z[1::2, 16]                     layout.py:36
+  AMX(9, x16); //   289 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
   ADD(x2, x1, 8192);
   MOVK(x2, 0xc00, 48);
-  AMX(4, x2); //   278 ldz z12, [s_t+8192]                          layout.py:34
+  AMX(4, x2); //   278 ldz z12, [s_t+8192]                  strips.py:26 > transposition.py:15
   MOVZ(x3, 0x1040, 0);
   MOVK(x3, 0x630, 16);
-  AMX(9, x3); //   290 extrv x[64] = z[1::2, 17]                    layout.py:36
+  AMX(9, x3); //   290 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
   ADD(x4, x2, 1280);
   MOVK(x4, 0xe00, 48);
-  AMX(4, x4); //   279 ldz z14, [s_t+9472]                          layout.py:34
+  AMX(4, x4); //   279 ldz z14, [s_t+9472]                  strips.py:26 > transposition.py:15
   ADD(x5, x15, 128);
   MOVK(x5, 0x4200, 48);
-  AMX(2, x5); //   293 stx x2,x3, [s+14464]                         layout.py:36
+  AMX(2, x5); //   293 stx x2,x3, [s+14464]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1080, 0);
   MOVK(x6, 0x650, 16);
-  AMX(9, x6); //   291 extrv x[128] = z[1::2, 18]                   layout.py:36
+  AMX(9, x6); //   291 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
   ADD(x7, x2, 2560);
   MOVK(x7, 0x1000, 48);
-  AMX(4, x7); //   280 ldz z16, [s_t+10752]                         layout.py:34
+  AMX(4, x7); //   280 ldz z16, [s_t+10752]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x10c0, 0);
   MOVK(x8, 0x670, 16);
-  AMX(9, x8); //   292 extrv x[192] = z[1::2, 19]                   layout.py:36
+  AMX(9, x8); //   292 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x1200, 48);
-  AMX(4, x9); //   281 ldz z18, [s_t+12032]                         layout.py:34
+  AMX(4, x9); //   281 ldz z18, [s_t+12032]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
-  AMX(3, x10); //   295 sty y0,y1, [s+14592]                         layout.py:36
+  AMX(3, x10); //   295 sty y0,y1, [s+14592]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x690, 16);
-  AMX(9, x11); //   293 extrv y[0] = z[1::2, 20]                     layout.py:36
+  AMX(9, x11); //   293 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x1400, 48);
-  AMX(4, x12); //   282 ldz z20, [s_t+13312]                         layout.py:34
+  AMX(4, x12); //   282 ldz z20, [s_t+13312]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x6b0, 16);
-  AMX(9, x13); //   294 extrv y[64] = z[1::2, 21]                    layout.py:36
+  AMX(9, x13); //   294 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x1600, 48);
-  AMX(4, x14); //   283 ldz z22, [s_t+14592]                         layout.py:34
+  AMX(4, x14); //   283 ldz z22, [s_t+14592]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
-  AMX(3, x15); //   297 sty y2,y3, [s+14720]                         layout.py:36
+  AMX(3, x15); //   297 sty y2,y3, [s+14720]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x6d0, 16);
-  AMX(9, x16); //   295 extrv y[128] = z[1::2, 22]                   layout.py:36
+  AMX(9, x16); //   295 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x1800, 48);
-  AMX(4, x2); //   284 ldz z24, [s_t+15872]                         layout.py:34
+  AMX(4, x2); //   284 ldz z24, [s_t+15872]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x14c0, 0);
   MOVK(x3, 0x6f0, 16);
-  AMX(9, x3); //   296 extrv y[192] = z[1::2, 23]                   layout.py:36
+  AMX(9, x3); //   296 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
   ADD(x4, x2, 1280);
   MOVK(x4, 0x1a00, 48);
-  AMX(4, x4); //   285 ldz z26, [s_t+17152]                         layout.py:34
+  AMX(4, x4); //   285 ldz z26, [s_t+17152]                 strips.py:26 > transposition.py:15
   ADD(x5, x10, 256);
   MOVK(x5, 0x4400, 48);
-  AMX(2, x5); //   299 stx x4,x5, [s+14848]                         layout.py:36
+  AMX(2, x5); //   299 stx x4,x5, [s+14848]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x710, 16);
-  AMX(9, x6); //   297 extrv x[256] = z[1::2, 24]                   layout.py:36
+  AMX(9, x6); //   297 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
   ADD(x7, x2, 2560);
   MOVK(x7, 0x1c00, 48);
-  AMX(4, x7); //   286 ldz z28, [s_t+18432]                         layout.py:34
+  AMX(4, x7); //   286 ldz z28, [s_t+18432]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x1140, 0);
   MOVK(x8, 0x730, 16);
-  AMX(9, x8); //   298 extrv x[320] = z[1::2, 25]                   layout.py:36
+  AMX(9, x8); //   298 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x1e00, 48);
-  AMX(4, x9); //   287 ldz z30, [s_t+19712]                         layout.py:34
+  AMX(4, x9); //   287 ldz z30, [s_t+19712]                 strips.py:26 > transposition.py:15
   ADD(x10, x10, 384);
   MOVK(x10, 0x4600, 48);
-  AMX(2, x10); //   301 stx x6,x7, [s+14976]                         layout.py:36
+  AMX(2, x10); //   301 stx x6,x7, [s+14976]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1180, 0);
   MOVK(x11, 0x750, 16);
-  AMX(9, x11); //   299 extrv x[384] = z[1::2, 26]                   layout.py:36
+  AMX(9, x11); //   299 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x2000, 48);
-  AMX(4, x12); //   288 ldz z32, [s_t+20992]                         layout.py:34
+  AMX(4, x12); //   288 ldz z32, [s_t+20992]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x11c0, 0);
   MOVK(x13, 0x770, 16);
-  AMX(9, x13); //   300 extrv x[448] = z[1::2, 27]                   layout.py:36
+  AMX(9, x13); //   300 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x2200, 48);
-  AMX(4, x14); //   289 ldz z34, [s_t+22272]                         layout.py:34
+  AMX(4, x14); //   289 ldz z34, [s_t+22272]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
-  AMX(3, x15); //   303 sty y4,y5, [s+15104]                         layout.py:36
+  AMX(3, x15); //   303 sty y4,y5, [s+15104]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1500, 0);
   MOVK(x16, 0x790, 16);
-  AMX(9, x16); //   301 extrv y[256] = z[1::2, 28]                   layout.py:36
+  AMX(9, x16); //   301 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x2400, 48);
-  AMX(4, x2); //   290 ldz z36, [s_t+23552]                         layout.py:34
+  AMX(4, x2); //   290 ldz z36, [s_t+23552]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x1540, 0);
   MOVK(x3, 0x7b0, 16);
-  AMX(9, x3); //   302 extrv y[320] = z[1::2, 29]                   layout.py:36
+  AMX(9, x3); //   302 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
   ADD(x4, x2, 1280);
   MOVK(x4, 0x2600, 48);
-  AMX(4, x4); //   291 ldz z38, [s_t+24832]                         layout.py:34
+  AMX(4, x4); //   291 ldz z38, [s_t+24832]                 strips.py:26 > transposition.py:15
   ADD(x5, x10, 256);
-  AMX(3, x5); //   305 sty y6,y7, [s+15232]                         layout.py:36
+  AMX(3, x5); //   305 sty y6,y7, [s+15232]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1580, 0);
   MOVK(x6, 0x7d0, 16);
-  AMX(9, x6); //   303 extrv y[384] = z[1::2, 30]                   layout.py:36
+  AMX(9, x6); //   303 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
   ADD(x7, x2, 2560);
   MOVK(x7, 0x2800, 48);
-  AMX(4, x7); //   292 ldz z40, [s_t+26112]                         layout.py:34
+  AMX(4, x7); //   292 ldz z40, [s_t+26112]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x15c0, 0);
   MOVK(x8, 0x7f0, 16);
-  AMX(9, x8); //   304 extrv y[448] = z[1::2, 31]                   layout.py:36
+  AMX(9, x8); //   304 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x2a00, 48);
-  AMX(4, x9); //   293 ldz z42, [s_t+27392]                         layout.py:34
+  AMX(4, x9); //   293 ldz z42, [s_t+27392]                 strips.py:26 > transposition.py:15
   ADD(x10, x1, 28672);
   MOVK(x10, 0x2c00, 48);
-  AMX(4, x10); //   294 ldz z44, [s_t+28672]                         layout.py:34
+  AMX(4, x10); //   294 ldz z44, [s_t+28672]                 strips.py:26 > transposition.py:15
   ADD(x11, x10, 1280);
   MOVK(x11, 0x2e00, 48);
-  AMX(4, x11); //   295 ldz z46, [s_t+29952]                         layout.py:34
+  AMX(4, x11); //   295 ldz z46, [s_t+29952]                 strips.py:26 > transposition.py:15
   ADD(x12, x5, 128);
   MOVK(x12, 0x4000, 48);
-  AMX(2, x12); //   307 stx x0,x1, [s+15360]                         layout.py:36
+  AMX(2, x12); //   307 stx x0,x1, [s+15360]                 strips.py:26 > edges.py:43
   ADD(x13, x10, 2560);
   MOVK(x13, 0x3000, 48);
-  AMX(4, x13); //   296 ldz z48, [s_t+31232]                         layout.py:34
+  AMX(4, x13); //   296 ldz z48, [s_t+31232]                 strips.py:26 > transposition.py:15
   ADD(x14, x10, 3840);
   MOVK(x14, 0x3200, 48);
-  AMX(4, x14); //   297 ldz z50, [s_t+32512]                         layout.py:34
+  AMX(4, x14); //   297 ldz z50, [s_t+32512]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
   MOVK(x15, 0x4200, 48);
-  AMX(2, x15); //   309 stx x2,x3, [s+15488]                         layout.py:36
+  AMX(2, x15); //   309 stx x2,x3, [s+15488]                 strips.py:26 > edges.py:43
   ADD(x16, x11, 3840);
   MOVK(x16, 0x3400, 48);
-  AMX(4, x16); //   298 ldz z52, [s_t+33792]                         layout.py:34
+  AMX(4, x16); //   298 ldz z52, [s_t+33792]                 strips.py:26 > transposition.py:15
   ADD(x2, x13, 3840);
   MOVK(x2, 0x3600, 48);
-  AMX(4, x2); //   299 ldz z54, [s_t+35072]                         layout.py:34
+  AMX(4, x2); //   299 ldz z54, [s_t+35072]                 strips.py:26 > transposition.py:15
   ADD(x3, x12, 256);
-  AMX(3, x3); //   311 sty y0,y1, [s+15616]                         layout.py:36
+  AMX(3, x3); //   311 sty y0,y1, [s+15616]                 strips.py:26 > edges.py:43
   ADD(x4, x14, 3840);
   MOVK(x4, 0x3800, 48);
-  AMX(4, x4); //   300 ldz z56, [s_t+36352]                         layout.py:34
+  AMX(4, x4); //   300 ldz z56, [s_t+36352]                 strips.py:26 > transposition.py:15
   ADD(x5, x2, 2560);
   MOVK(x5, 0x3a00, 48);
-  AMX(4, x5); //   301 ldz z58, [s_t+37632]                         layout.py:34
+  AMX(4, x5); //   301 ldz z58, [s_t+37632]                 strips.py:26 > transposition.py:15
   ADD(x6, x15, 256);
-  AMX(3, x6); //   313 sty y2,y3, [s+15744]                         layout.py:36
+  AMX(3, x6); //   313 sty y2,y3, [s+15744]                 strips.py:26 > edges.py:43
   ADD(x7, x2, 3840);
   MOVK(x7, 0x3c00, 48);
-  AMX(4, x7); //   302 ldz z60, [s_t+38912]                         layout.py:34
+  AMX(4, x7); //   302 ldz z60, [s_t+38912]                 strips.py:26 > transposition.py:15
   ADD(x8, x4, 3840);
   MOVK(x8, 0x3e00, 48);
-  AMX(4, x8); //   303 ldz z62, [s_t+40192]                         layout.py:34
+  AMX(4, x8); //   303 ldz z62, [s_t+40192]                 strips.py:26 > transposition.py:15
   ADD(x9, x12, 512);
   MOVK(x9, 0x4400, 48);
-  AMX(2, x9); //   315 stx x4,x5, [s+15872]                         layout.py:36
+  AMX(2, x9); //   315 stx x4,x5, [s+15872]                 strips.py:26 > edges.py:43
   ADD(x10, x12, 640);
   MOVK(x10, 0x4600, 48);
-  AMX(2, x10); //   317 stx x6,x7, [s+16000]                         layout.py:36
+  AMX(2, x10); //   317 stx x6,x7, [s+16000]                 strips.py:26 > edges.py:43
   ADD(x11, x9, 256);
-  AMX(3, x11); //   319 sty y4,y5, [s+16128]                         layout.py:36
+  AMX(3, x11); //   319 sty y4,y5, [s+16128]                 strips.py:26 > edges.py:43
   MOVZ(x12, 0x1000, 0);
   MOVK(x12, 0x400, 16);
-  AMX(9, x12); //   309 extrv x[0] = z[0::2, 0]                      layout.py:36
+  AMX(9, x12); //   309 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
   ADD(x13, x10, 256);
-  AMX(3, x13); //   321 sty y6,y7, [s+16256]                         layout.py:36
+  AMX(3, x13); //   321 sty y6,y7, [s+16256]                 strips.py:26 > edges.py:43
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x420, 16);
-  AMX(9, x14); //   310 extrv x[64] = z[0::2, 1]                     layout.py:36
+  AMX(9, x14); //   310 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
   MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x440, 16);
-  AMX(9, x15); //   311 extrv x[128] = z[0::2, 2]                    layout.py:36
+  AMX(9, x15); //   311 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x460, 16);
-  AMX(9, x16); //   312 extrv x[192] = z[0::2, 3]                    layout.py:36
+  AMX(9, x16); //   312 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
   MOVZ(x2, 0x1400, 0);
   MOVK(x2, 0x480, 16);
-  AMX(9, x2); //   313 extrv y[0] = z[0::2, 4]                      layout.py:36
+  AMX(9, x2); //   313 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
   MOVZ(x3, 0x1440, 0);
   MOVK(x3, 0x4a0, 16);
-  AMX(9, x3); //   314 extrv y[64] = z[0::2, 5]                     layout.py:36
+  AMX(9, x3); //   314 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
   MOVZ(x4, 0x1480, 0);
   MOVK(x4, 0x4c0, 16);
-  AMX(9, x4); //   315 extrv y[128] = z[0::2, 6]                    layout.py:36
+  AMX(9, x4); //   315 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x4e0, 16);
-  AMX(9, x5); //   316 extrv y[192] = z[0::2, 7]                    layout.py:36
+  AMX(9, x5); //   316 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x500, 16);
-  AMX(9, x6); //   317 extrv x[256] = z[0::2, 8]                    layout.py:36
+  AMX(9, x6); //   317 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
   MOVZ(x7, 0x1140, 0);
   MOVK(x7, 0x520, 16);
-  AMX(9, x7); //   318 extrv x[320] = z[0::2, 9]                    layout.py:36
+  AMX(9, x7); //   318 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
   MOVZ(x8, 0x1180, 0);
   MOVK(x8, 0x540, 16);
-  AMX(9, x8); //   319 extrv x[384] = z[0::2, 10]                   layout.py:36
+  AMX(9, x8); //   319 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x560, 16);
-  AMX(9, x9); //   320 extrv x[448] = z[0::2, 11]                   layout.py:36
+  AMX(9, x9); //   320 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
   MOVZ(x10, 0x1500, 0);
   MOVK(x10, 0x580, 16);
-  AMX(9, x10); //   321 extrv y[256] = z[0::2, 12]                   layout.py:36
+  AMX(9, x10); //   321 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
   ADD(x11, x1, 576);
   MOVK(x11, 0x100, 48);
-  AMX(4, x11); //   304 ldz z1, [s_t+576]                            layout.py:34
+  AMX(4, x11); //   304 ldz z1, [s_t+576]                    strips.py:26 > transposition.py:15
   MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x5a0, 16);
-  AMX(9, x12); //   322 extrv y[320] = z[0::2, 13]                   layout.py:36
+  AMX(9, x12); //   322 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
   ADD(x13, x1, 1856);
   MOVK(x13, 0x300, 48);
-  AMX(4, x13); //   305 ldz z3, [s_t+1856]                           layout.py:34
+  AMX(4, x13); //   305 ldz z3, [s_t+1856]                   strips.py:26 > transposition.py:15
   MOVZ(x14, 0x1580, 0);
   MOVK(x14, 0x5c0, 16);
-  AMX(9, x14); //   323 extrv y[384] = z[0::2, 14]                   layout.py:36
+  AMX(9, x14); //   323 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
   ADD(x15, x1, 3136);
   MOVK(x15, 0x500, 48);
-  AMX(4, x15); //   306 ldz z5, [s_t+3136]                           layout.py:34
+  AMX(4, x15); //   306 ldz z5, [s_t+3136]                   strips.py:26 > transposition.py:15
   MOVZ(x16, 0x15c0, 0);
   MOVK(x16, 0x5e0, 16);
-  AMX(9, x16); //   324 extrv y[448] = z[0::2, 15]                   layout.py:36
+  AMX(9, x16); //   324 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
   ADD(x2, x11, 3840);
   MOVK(x2, 0x700, 48);
-  AMX(4, x2); //   307 ldz z7, [s_t+4416]                           layout.py:34
+  AMX(4, x2); //   307 ldz z7, [s_t+4416]                   strips.py:26 > transposition.py:15
   ADD(x3, x13, 3840);
   MOVK(x3, 0x900, 48);
-  AMX(4, x3); //   308 ldz z9, [s_t+5696]                           layout.py:34
+  AMX(4, x3); //   308 ldz z9, [s_t+5696]                   strips.py:26 > transposition.py:15
   ADD(x4, x15, 3840);
   MOVK(x4, 0xb00, 48);
-  AMX(4, x4); //   309 ldz z11, [s_t+6976]                          layout.py:34
+  AMX(4, x4); //   309 ldz z11, [s_t+6976]                  strips.py:26 > transposition.py:15
   ADD(x5, x0, 16384);
   MOVK(x5, 0x4000, 48);
-  AMX(2, x5); //   327 stx x0,x1, [s+16384]                         layout.py:36
+  AMX(2, x5); //   327 stx x0,x1, [s+16384]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1000, 0);
   MOVK(x6, 0x600, 16);
-  AMX(9, x6); //   325 extrv x[0] = z[0::2, 16]                     layout.py:36
+  AMX(9, x6); //   325 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
   ADD(x7, x2, 3840);
   MOVK(x7, 0xd00, 48);
-  AMX(4, x7); //   310 ldz z13, [s_t+8256]                          layout.py:34
+  AMX(4, x7); //   310 ldz z13, [s_t+8256]                  strips.py:26 > transposition.py:15
   MOVZ(x8, 0x1040, 0);
   MOVK(x8, 0x620, 16);
-  AMX(9, x8); //   326 extrv x[64] = z[0::2, 17]                    layout.py:36
+  AMX(9, x8); //   326 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
   ADD(x9, x3, 3840);
   MOVK(x9, 0xf00, 48);
-  AMX(4, x9); //   311 ldz z15, [s_t+9536]                          layout.py:34
+  AMX(4, x9); //   311 ldz z15, [s_t+9536]                  strips.py:26 > transposition.py:15
   ADD(x10, x5, 128);
   MOVK(x10, 0x4200, 48);
-  AMX(2, x10); //   329 stx x2,x3, [s+16512]                         layout.py:36
+  AMX(2, x10); //   329 stx x2,x3, [s+16512]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x640, 16);
-  AMX(9, x11); //   327 extrv x[128] = z[0::2, 18]                   layout.py:36
+  AMX(9, x11); //   327 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x1100, 48);
-  AMX(4, x12); //   312 ldz z17, [s_t+10816]                         layout.py:34
+  AMX(4, x12); //   312 ldz z17, [s_t+10816]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x660, 16);
-  AMX(9, x13); //   328 extrv x[192] = z[0::2, 19]                   layout.py:36
+  AMX(9, x13); //   328 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x1300, 48);
-  AMX(4, x14); //   313 ldz z19, [s_t+12096]                         layout.py:34
+  AMX(4, x14); //   313 ldz z19, [s_t+12096]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
-  AMX(3, x15); //   331 sty y0,y1, [s+16640]                         layout.py:36
+  AMX(3, x15); //   331 sty y0,y1, [s+16640]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1400, 0);
   MOVK(x16, 0x680, 16);
-  AMX(9, x16); //   329 extrv y[0] = z[0::2, 20]                     layout.py:36
+  AMX(9, x16); //   329 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x1500, 48);
-  AMX(4, x2); //   314 ldz z21, [s_t+13376]                         layout.py:34
+  AMX(4, x2); //   314 ldz z21, [s_t+13376]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x1440, 0);
   MOVK(x3, 0x6a0, 16);
-  AMX(9, x3); //   330 extrv y[64] = z[0::2, 21]                    layout.py:36
+  AMX(9, x3); //   330 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
   ADD(x4, x12, 3840);
   MOVK(x4, 0x1700, 48);
-  AMX(4, x4); //   315 ldz z23, [s_t+14656]                         layout.py:34
+  AMX(4, x4); //   315 ldz z23, [s_t+14656]                 strips.py:26 > transposition.py:15
   ADD(x5, x10, 256);
-  AMX(3, x5); //   333 sty y2,y3, [s+16768]                         layout.py:36
+  AMX(3, x5); //   333 sty y2,y3, [s+16768]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1480, 0);
   MOVK(x6, 0x6c0, 16);
-  AMX(9, x6); //   331 extrv y[128] = z[0::2, 22]                   layout.py:36
+  AMX(9, x6); //   331 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
   ADD(x7, x2, 2560);
   MOVK(x7, 0x1900, 48);
-  AMX(4, x7); //   316 ldz z25, [s_t+15936]                         layout.py:34
+  AMX(4, x7); //   316 ldz z25, [s_t+15936]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x14c0, 0);
   MOVK(x8, 0x6e0, 16);
-  AMX(9, x8); //   332 extrv y[192] = z[0::2, 23]                   layout.py:36
+  AMX(9, x8); //   332 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x1b00, 48);
-  AMX(4, x9); //   317 ldz z27, [s_t+17216]                         layout.py:34
+  AMX(4, x9); //   317 ldz z27, [s_t+17216]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
   MOVK(x10, 0x4400, 48);
-  AMX(2, x10); //   335 stx x4,x5, [s+16896]                         layout.py:36
+  AMX(2, x10); //   335 stx x4,x5, [s+16896]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1100, 0);
   MOVK(x11, 0x700, 16);
-  AMX(9, x11); //   333 extrv x[256] = z[0::2, 24]                   layout.py:36
+  AMX(9, x11); //   333 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x1d00, 48);
-  AMX(4, x12); //   318 ldz z29, [s_t+18496]                         layout.py:34
+  AMX(4, x12); //   318 ldz z29, [s_t+18496]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x720, 16);
-  AMX(9, x13); //   334 extrv x[320] = z[0::2, 25]                   layout.py:36
+  AMX(9, x13); //   334 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x1f00, 48);
-  AMX(4, x14); //   319 ldz z31, [s_t+19776]                         layout.py:34
+  AMX(4, x14); //   319 ldz z31, [s_t+19776]                 strips.py:26 > transposition.py:15
   ADD(x15, x15, 384);
   MOVK(x15, 0x4600, 48);
-  AMX(2, x15); //   337 stx x6,x7, [s+17024]                         layout.py:36
+  AMX(2, x15); //   337 stx x6,x7, [s+17024]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1180, 0);
   MOVK(x16, 0x740, 16);
-  AMX(9, x16); //   335 extrv x[384] = z[0::2, 26]                   layout.py:36
+  AMX(9, x16); //   335 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x2100, 48);
-  AMX(4, x2); //   320 ldz z33, [s_t+21056]                         layout.py:34
+  AMX(4, x2); //   320 ldz z33, [s_t+21056]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x11c0, 0);
   MOVK(x3, 0x760, 16);
-  AMX(9, x3); //   336 extrv x[448] = z[0::2, 27]                   layout.py:36
+  AMX(9, x3); //   336 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
   ADD(x4, x12, 3840);
   MOVK(x4, 0x2300, 48);
-  AMX(4, x4); //   321 ldz z35, [s_t+22336]                         layout.py:34
+  AMX(4, x4); //   321 ldz z35, [s_t+22336]                 strips.py:26 > transposition.py:15
   ADD(x5, x10, 256);
-  AMX(3, x5); //   339 sty y4,y5, [s+17152]                         layout.py:36
+  AMX(3, x5); //   339 sty y4,y5, [s+17152]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x780, 16);
-  AMX(9, x6); //   337 extrv y[256] = z[0::2, 28]                   layout.py:36
+  AMX(9, x6); //   337 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
   ADD(x7, x2, 2560);
   MOVK(x7, 0x2500, 48);
-  AMX(4, x7); //   322 ldz z37, [s_t+23616]                         layout.py:34
+  AMX(4, x7); //   322 ldz z37, [s_t+23616]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x1540, 0);
   MOVK(x8, 0x7a0, 16);
-  AMX(9, x8); //   338 extrv y[320] = z[0::2, 29]                   layout.py:36
+  AMX(9, x8); //   338 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x2700, 48);
-  AMX(4, x9); //   323 ldz z39, [s_t+24896]                         layout.py:34
+  AMX(4, x9); //   323 ldz z39, [s_t+24896]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
-  AMX(3, x10); //   341 sty y6,y7, [s+17280]                         layout.py:36
+  AMX(3, x10); //   341 sty y6,y7, [s+17280]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1580, 0);
   MOVK(x11, 0x7c0, 16);
-  AMX(9, x11); //   339 extrv y[384] = z[0::2, 30]                   layout.py:36
+  AMX(9, x11); //   339 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x2900, 48);
-  AMX(4, x12); //   324 ldz z41, [s_t+26176]                         layout.py:34
+  AMX(4, x12); //   324 ldz z41, [s_t+26176]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x15c0, 0);
   MOVK(x13, 0x7e0, 16);
-  AMX(9, x13); //   340 extrv y[448] = z[0::2, 31]                   layout.py:36
+  AMX(9, x13); //   340 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x2b00, 48);
-  AMX(4, x14); //   325 ldz z43, [s_t+27456]                         layout.py:34
+  AMX(4, x14); //   325 ldz z43, [s_t+27456]                 strips.py:26 > transposition.py:15
   ADD(x15, x9, 3840);
   MOVK(x15, 0x2d00, 48);
-  AMX(4, x15); //   326 ldz z45, [s_t+28736]                         layout.py:34
+  AMX(4, x15); //   326 ldz z45, [s_t+28736]                 strips.py:26 > transposition.py:15
   ADD(x16, x12, 3840);
   MOVK(x16, 0x2f00, 48);
-  AMX(4, x16); //   327 ldz z47, [s_t+30016]                         layout.py:34
+  AMX(4, x16); //   327 ldz z47, [s_t+30016]                 strips.py:26 > transposition.py:15
   ADD(x2, x5, 256);
   MOVK(x2, 0x4000, 48);
-  AMX(2, x2); //   343 stx x0,x1, [s+17408]                         layout.py:36
+  AMX(2, x2); //   343 stx x0,x1, [s+17408]                 strips.py:26 > edges.py:43
   ADD(x3, x14, 3840);
   MOVK(x3, 0x3100, 48);
-  AMX(4, x3); //   328 ldz z49, [s_t+31296]                         layout.py:34
+  AMX(4, x3); //   328 ldz z49, [s_t+31296]                 strips.py:26 > transposition.py:15
   ADD(x4, x15, 3840);
   MOVK(x4, 0x3300, 48);
-  AMX(4, x4); //   329 ldz z51, [s_t+32576]                         layout.py:34
+  AMX(4, x4); //   329 ldz z51, [s_t+32576]                 strips.py:26 > transposition.py:15
   ADD(x5, x5, 384);
   MOVK(x5, 0x4200, 48);
-  AMX(2, x5); //   345 stx x2,x3, [s+17536]                         layout.py:36
+  AMX(2, x5); //   345 stx x2,x3, [s+17536]                 strips.py:26 > edges.py:43
   ADD(x6, x16, 3840);
   MOVK(x6, 0x3500, 48);
-  AMX(4, x6); //   330 ldz z53, [s_t+33856]                         layout.py:34
+  AMX(4, x6); //   330 ldz z53, [s_t+33856]                 strips.py:26 > transposition.py:15
   ADD(x7, x3, 3840);
   MOVK(x7, 0x3700, 48);
-  AMX(4, x7); //   331 ldz z55, [s_t+35136]                         layout.py:34
+  AMX(4, x7); //   331 ldz z55, [s_t+35136]                 strips.py:26 > transposition.py:15
   ADD(x8, x2, 256);
-  AMX(3, x8); //   347 sty y0,y1, [s+17664]                         layout.py:36
+  AMX(3, x8); //   347 sty y0,y1, [s+17664]                 strips.py:26 > edges.py:43
   ADD(x9, x4, 3840);
   MOVK(x9, 0x3900, 48);
-  AMX(4, x9); //   332 ldz z57, [s_t+36416]                         layout.py:34
+  AMX(4, x9); //   332 ldz z57, [s_t+36416]                 strips.py:26 > transposition.py:15
   ADD(x10, x6, 3840);
   MOVK(x10, 0x3b00, 48);
-  AMX(4, x10); //   333 ldz z59, [s_t+37696]                         layout.py:34
+  AMX(4, x10); //   333 ldz z59, [s_t+37696]                 strips.py:26 > transposition.py:15
   ADD(x11, x5, 256);
-  AMX(3, x11); //   349 sty y2,y3, [s+17792]                         layout.py:36
+  AMX(3, x11); //   349 sty y2,y3, [s+17792]                 strips.py:26 > edges.py:43
   ADD(x12, x7, 3840);
   MOVK(x12, 0x3d00, 48);
-  AMX(4, x12); //   334 ldz z61, [s_t+38976]                         layout.py:34
+  AMX(4, x12); //   334 ldz z61, [s_t+38976]                 strips.py:26 > transposition.py:15
   ADD(x13, x9, 3840);
   MOVK(x13, 0x3f00, 48);
-  AMX(4, x13); //   335 ldz z63, [s_t+40256]                         layout.py:34
+  AMX(4, x13); //   335 ldz z63, [s_t+40256]                 strips.py:26 > transposition.py:15
   ADD(x14, x2, 512);
   MOVK(x14, 0x4400, 48);
-  AMX(2, x14); //   351 stx x4,x5, [s+17920]                         layout.py:36
+  AMX(2, x14); //   351 stx x4,x5, [s+17920]                 strips.py:26 > edges.py:43
   ADD(x15, x2, 640);
   MOVK(x15, 0x4600, 48);
-  AMX(2, x15); //   353 stx x6,x7, [s+18048]                         layout.py:36
+  AMX(2, x15); //   353 stx x6,x7, [s+18048]                 strips.py:26 > edges.py:43
   ADD(x16, x14, 256);
-  AMX(3, x16); //   355 sty y4,y5, [s+18176]                         layout.py:36
+  AMX(3, x16); //   355 sty y4,y5, [s+18176]                 strips.py:26 > edges.py:43
   MOVZ(x2, 0x1000, 0);
   MOVK(x2, 0x410, 16);
-  AMX(9, x2); //   341 extrv x[0] = z[1::2, 0]                      layout.py:36
+  AMX(9, x2); //   341 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
   ADD(x3, x15, 256);
-  AMX(3, x3); //   357 sty y6,y7, [s+18304]                         layout.py:36
+  AMX(3, x3); //   357 sty y6,y7, [s+18304]                 strips.py:26 > edges.py:43
   MOVZ(x4, 0x1040, 0);
   MOVK(x4, 0x430, 16);
-  AMX(9, x4); //   342 extrv x[64] = z[1::2, 1]                     layout.py:36
+  AMX(9, x4); //   342 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x450, 16);
-  AMX(9, x5); //   343 extrv x[128] = z[1::2, 2]                    layout.py:36
+  AMX(9, x5); //   343 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
   MOVZ(x6, 0x10c0, 0);
   MOVK(x6, 0x470, 16);
-  AMX(9, x6); //   344 extrv x[192] = z[1::2, 3]                    layout.py:36
+  AMX(9, x6); //   344 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
   MOVZ(x7, 0x1400, 0);
   MOVK(x7, 0x490, 16);
-  AMX(9, x7); //   345 extrv y[0] = z[1::2, 4]                      layout.py:36
+  AMX(9, x7); //   345 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
   MOVZ(x8, 0x1440, 0);
   MOVK(x8, 0x4b0, 16);
-  AMX(9, x8); //   346 extrv y[64] = z[1::2, 5]                     layout.py:36
+  AMX(9, x8); //   346 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
   MOVZ(x9, 0x1480, 0);
   MOVK(x9, 0x4d0, 16);
-  AMX(9, x9); //   347 extrv y[128] = z[1::2, 6]                    layout.py:36
+  AMX(9, x9); //   347 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
   MOVZ(x10, 0x14c0, 0);
   MOVK(x10, 0x4f0, 16);
-  AMX(9, x10); //   348 extrv y[192] = z[1::2, 7]                    layout.py:36
+  AMX(9, x10); //   348 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
   MOVZ(x11, 0x1100, 0);
   MOVK(x11, 0x510, 16);
-  AMX(9, x11); //   349 extrv x[256] = z[1::2, 8]                    layout.py:36
+  AMX(9, x11); //   349 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
   MOVZ(x12, 0x1140, 0);
   MOVK(x12, 0x530, 16);
-  AMX(9, x12); //   350 extrv x[320] = z[1::2, 9]                    layout.py:36
+  AMX(9, x12); //   350 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
   MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x550, 16);
-  AMX(9, x13); //   351 extrv x[384] = z[1::2, 10]                   layout.py:36
+  AMX(9, x13); //   351 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
   MOVZ(x14, 0x11c0, 0);
   MOVK(x14, 0x570, 16);
-  AMX(9, x14); //   352 extrv x[448] = z[1::2, 11]                   layout.py:36
+  AMX(9, x14); //   352 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
   MOVZ(x15, 0x1500, 0);
   MOVK(x15, 0x590, 16);
-  AMX(9, x15); //   353 extrv y[256] = z[1::2, 12]                   layout.py:36
+  AMX(9, x15); //   353 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
   ADD(x16, x1, 640);
-  AMX(4, x16); //   340 ldz z0, [s_t+640]                            layout.py:34
+  AMX(4, x16); //   340 ldz z0, [s_t+640]                    strips.py:26 > transposition.py:15
   MOVZ(x2, 0x1540, 0);
   MOVK(x2, 0x5b0, 16);
-  AMX(9, x2); //   354 extrv y[320] = z[1::2, 13]                   layout.py:36
+  AMX(9, x2); //   354 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
   ADD(x3, x1, 1920);
   MOVK(x3, 0x200, 48);
-  AMX(4, x3); //   341 ldz z2, [s_t+1920]                           layout.py:34
+  AMX(4, x3); //   341 ldz z2, [s_t+1920]                   strips.py:26 > transposition.py:15
   MOVZ(x4, 0x1580, 0);
   MOVK(x4, 0x5d0, 16);
-  AMX(9, x4); //   355 extrv y[384] = z[1::2, 14]                   layout.py:36
+  AMX(9, x4); //   355 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
   ADD(x5, x1, 3200);
   MOVK(x5, 0x400, 48);
-  AMX(4, x5); //   342 ldz z4, [s_t+3200]                           layout.py:34
+  AMX(4, x5); //   342 ldz z4, [s_t+3200]                   strips.py:26 > transposition.py:15
   MOVZ(x6, 0x15c0, 0);
   MOVK(x6, 0x5f0, 16);
-  AMX(9, x6); //   356 extrv y[448] = z[1::2, 15]                   layout.py:36
+  AMX(9, x6); //   356 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
   ADD(x7, x16, 3840);
   MOVK(x7, 0x600, 48);
-  AMX(4, x7); //   343 ldz z6, [s_t+4480]                           layout.py:34
+  AMX(4, x7); //   343 ldz z6, [s_t+4480]                   strips.py:26 > transposition.py:15
   ADD(x8, x3, 3840);
   MOVK(x8, 0x800, 48);
-  AMX(4, x8); //   344 ldz z8, [s_t+5760]                           layout.py:34
+  AMX(4, x8); //   344 ldz z8, [s_t+5760]                   strips.py:26 > transposition.py:15
   ADD(x9, x5, 3840);
   MOVK(x9, 0xa00, 48);
-  AMX(4, x9); //   345 ldz z10, [s_t+7040]                          layout.py:34
+  AMX(4, x9); //   345 ldz z10, [s_t+7040]                  strips.py:26 > transposition.py:15
   ADD(x10, x0, 2048);
   ADD(x10, x10, 16384);
   MOVK(x10, 0x4000, 48);
-  AMX(2, x10); //   359 stx x0,x1, [s+18432]                         layout.py:36
+  AMX(2, x10); //   359 stx x0,x1, [s+18432]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1000, 0);
   MOVK(x11, 0x610, 16);
-  AMX(9, x11); //   357 extrv x[0] = z[1::2, 16]                     layout.py:36
+  AMX(9, x11); //   357 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
   ADD(x12, x7, 3840);
   MOVK(x12, 0xc00, 48);
-  AMX(4, x12); //   346 ldz z12, [s_t+8320]                          layout.py:34
+  AMX(4, x12); //   346 ldz z12, [s_t+8320]                  strips.py:26 > transposition.py:15
   MOVZ(x13, 0x1040, 0);
   MOVK(x13, 0x630, 16);
-  AMX(9, x13); //   358 extrv x[64] = z[1::2, 17]                    layout.py:36
+  AMX(9, x13); //   358 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
   ADD(x14, x8, 3840);
   MOVK(x14, 0xe00, 48);
-  AMX(4, x14); //   347 ldz z14, [s_t+9600]                          layout.py:34
+  AMX(4, x14); //   347 ldz z14, [s_t+9600]                  strips.py:26 > transposition.py:15
   ADD(x15, x10, 128);
   MOVK(x15, 0x4200, 48);
-  AMX(2, x15); //   361 stx x2,x3, [s+18560]                         layout.py:36
+  AMX(2, x15); //   361 stx x2,x3, [s+18560]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x650, 16);
-  AMX(9, x16); //   359 extrv x[128] = z[1::2, 18]                   layout.py:36
+  AMX(9, x16); //   359 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x1000, 48);
-  AMX(4, x2); //   348 ldz z16, [s_t+10880]                         layout.py:34
+  AMX(4, x2); //   348 ldz z16, [s_t+10880]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x10c0, 0);
   MOVK(x3, 0x670, 16);
-  AMX(9, x3); //   360 extrv x[192] = z[1::2, 19]                   layout.py:36
+  AMX(9, x3); //   360 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
   ADD(x4, x12, 3840);
   MOVK(x4, 0x1200, 48);
-  AMX(4, x4); //   349 ldz z18, [s_t+12160]                         layout.py:34
+  AMX(4, x4); //   349 ldz z18, [s_t+12160]                 strips.py:26 > transposition.py:15
   ADD(x5, x10, 256);
-  AMX(3, x5); //   363 sty y0,y1, [s+18688]                         layout.py:36
+  AMX(3, x5); //   363 sty y0,y1, [s+18688]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1400, 0);
   MOVK(x6, 0x690, 16);
-  AMX(9, x6); //   361 extrv y[0] = z[1::2, 20]                     layout.py:36
+  AMX(9, x6); //   361 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
   ADD(x7, x2, 2560);
   MOVK(x7, 0x1400, 48);
-  AMX(4, x7); //   350 ldz z20, [s_t+13440]                         layout.py:34
+  AMX(4, x7); //   350 ldz z20, [s_t+13440]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x1440, 0);
   MOVK(x8, 0x6b0, 16);
-  AMX(9, x8); //   362 extrv y[64] = z[1::2, 21]                    layout.py:36
+  AMX(9, x8); //   362 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x1600, 48);
-  AMX(4, x9); //   351 ldz z22, [s_t+14720]                         layout.py:34
+  AMX(4, x9); //   351 ldz z22, [s_t+14720]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
-  AMX(3, x10); //   365 sty y2,y3, [s+18816]                         layout.py:36
+  AMX(3, x10); //   365 sty y2,y3, [s+18816]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x6d0, 16);
-  AMX(9, x11); //   363 extrv y[128] = z[1::2, 22]                   layout.py:36
+  AMX(9, x11); //   363 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x1800, 48);
-  AMX(4, x12); //   352 ldz z24, [s_t+16000]                         layout.py:34
+  AMX(4, x12); //   352 ldz z24, [s_t+16000]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x14c0, 0);
   MOVK(x13, 0x6f0, 16);
-  AMX(9, x13); //   364 extrv y[192] = z[1::2, 23]                   layout.py:36
+  AMX(9, x13); //   364 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x1a00, 48);
-  AMX(4, x14); //   353 ldz z26, [s_t+17280]                         layout.py:34
+  AMX(4, x14); //   353 ldz z26, [s_t+17280]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
   MOVK(x15, 0x4400, 48);
-  AMX(2, x15); //   367 stx x4,x5, [s+18944]                         layout.py:36
+  AMX(2, x15); //   367 stx x4,x5, [s+18944]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x710, 16);
-  AMX(9, x16); //   365 extrv x[256] = z[1::2, 24]                   layout.py:36
+  AMX(9, x16); //   365 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x1c00, 48);
-  AMX(4, x2); //   354 ldz z28, [s_t+18560]                         layout.py:34
+  AMX(4, x2); //   354 ldz z28, [s_t+18560]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x1140, 0);
   MOVK(x3, 0x730, 16);
-  AMX(9, x3); //   366 extrv x[320] = z[1::2, 25]                   layout.py:36
+  AMX(9, x3); //   366 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
   ADD(x4, x12, 3840);
   MOVK(x4, 0x1e00, 48);
-  AMX(4, x4); //   355 ldz z30, [s_t+19840]                         layout.py:34
+  AMX(4, x4); //   355 ldz z30, [s_t+19840]                 strips.py:26 > transposition.py:15
   ADD(x5, x5, 384);
   MOVK(x5, 0x4600, 48);
-  AMX(2, x5); //   369 stx x6,x7, [s+19072]                         layout.py:36
+  AMX(2, x5); //   369 stx x6,x7, [s+19072]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x750, 16);
-  AMX(9, x6); //   367 extrv x[384] = z[1::2, 26]                   layout.py:36
+  AMX(9, x6); //   367 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
   ADD(x7, x2, 2560);
   MOVK(x7, 0x2000, 48);
-  AMX(4, x7); //   356 ldz z32, [s_t+21120]                         layout.py:34
+  AMX(4, x7); //   356 ldz z32, [s_t+21120]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x11c0, 0);
   MOVK(x8, 0x770, 16);
-  AMX(9, x8); //   368 extrv x[448] = z[1::2, 27]                   layout.py:36
+  AMX(9, x8); //   368 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x2200, 48);
-  AMX(4, x9); //   357 ldz z34, [s_t+22400]                         layout.py:34
+  AMX(4, x9); //   357 ldz z34, [s_t+22400]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
-  AMX(3, x10); //   371 sty y4,y5, [s+19200]                         layout.py:36
+  AMX(3, x10); //   371 sty y4,y5, [s+19200]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x790, 16);
-  AMX(9, x11); //   369 extrv y[256] = z[1::2, 28]                   layout.py:36
+  AMX(9, x11); //   369 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x2400, 48);
-  AMX(4, x12); //   358 ldz z36, [s_t+23680]                         layout.py:34
+  AMX(4, x12); //   358 ldz z36, [s_t+23680]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x7b0, 16);
-  AMX(9, x13); //   370 extrv y[320] = z[1::2, 29]                   layout.py:36
+  AMX(9, x13); //   370 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x2600, 48);
-  AMX(4, x14); //   359 ldz z38, [s_t+24960]                         layout.py:34
+  AMX(4, x14); //   359 ldz z38, [s_t+24960]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
-  AMX(3, x15); //   373 sty y6,y7, [s+19328]                         layout.py:36
+  AMX(3, x15); //   373 sty y6,y7, [s+19328]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1580, 0);
   MOVK(x16, 0x7d0, 16);
-  AMX(9, x16); //   371 extrv y[384] = z[1::2, 30]                   layout.py:36
+  AMX(9, x16); //   371 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x2800, 48);
-  AMX(4, x2); //   360 ldz z40, [s_t+26240]                         layout.py:34
+  AMX(4, x2); //   360 ldz z40, [s_t+26240]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x15c0, 0);
   MOVK(x3, 0x7f0, 16);
-  AMX(9, x3); //   372 extrv y[448] = z[1::2, 31]                   layout.py:36
+  AMX(9, x3); //   372 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
   ADD(x4, x12, 3840);
   MOVK(x4, 0x2a00, 48);
-  AMX(4, x4); //   361 ldz z42, [s_t+27520]                         layout.py:34
+  AMX(4, x4); //   361 ldz z42, [s_t+27520]                 strips.py:26 > transposition.py:15
   ADD(x5, x2, 2560);
   MOVK(x5, 0x2c00, 48);
-  AMX(4, x5); //   362 ldz z44, [s_t+28800]                         layout.py:34
+  AMX(4, x5); //   362 ldz z44, [s_t+28800]                 strips.py:26 > transposition.py:15
   ADD(x6, x2, 3840);
   MOVK(x6, 0x2e00, 48);
-  AMX(4, x6); //   363 ldz z46, [s_t+30080]                         layout.py:34
+  AMX(4, x6); //   363 ldz z46, [s_t+30080]                 strips.py:26 > transposition.py:15
   ADD(x7, x10, 256);
   MOVK(x7, 0x4000, 48);
-  AMX(2, x7); //   375 stx x0,x1, [s+19456]                         layout.py:36
+  AMX(2, x7); //   375 stx x0,x1, [s+19456]                 strips.py:26 > edges.py:43
   ADD(x8, x4, 3840);
   MOVK(x8, 0x3000, 48);
-  AMX(4, x8); //   364 ldz z48, [s_t+31360]                         layout.py:34
+  AMX(4, x8); //   364 ldz z48, [s_t+31360]                 strips.py:26 > transposition.py:15
   ADD(x9, x5, 3840);
   MOVK(x9, 0x3200, 48);
-  AMX(4, x9); //   365 ldz z50, [s_t+32640]                         layout.py:34
+  AMX(4, x9); //   365 ldz z50, [s_t+32640]                 strips.py:26 > transposition.py:15
   ADD(x10, x10, 384);
   MOVK(x10, 0x4200, 48);
-  AMX(2, x10); //   377 stx x2,x3, [s+19584]                         layout.py:36
+  AMX(2, x10); //   377 stx x2,x3, [s+19584]                 strips.py:26 > edges.py:43
   ADD(x11, x6, 3840);
   MOVK(x11, 0x3400, 48);
-  AMX(4, x11); //   366 ldz z52, [s_t+33920]                         layout.py:34
+  AMX(4, x11); //   366 ldz z52, [s_t+33920]                 strips.py:26 > transposition.py:15
   ADD(x12, x8, 3840);
   MOVK(x12, 0x3600, 48);
-  AMX(4, x12); //   367 ldz z54, [s_t+35200]                         layout.py:34
+  AMX(4, x12); //   367 ldz z54, [s_t+35200]                 strips.py:26 > transposition.py:15
   ADD(x13, x7, 256);
-  AMX(3, x13); //   379 sty y0,y1, [s+19712]                         layout.py:36
+  AMX(3, x13); //   379 sty y0,y1, [s+19712]                 strips.py:26 > edges.py:43
   ADD(x14, x9, 3840);
   MOVK(x14, 0x3800, 48);
-  AMX(4, x14); //   368 ldz z56, [s_t+36480]                         layout.py:34
+  AMX(4, x14); //   368 ldz z56, [s_t+36480]                 strips.py:26 > transposition.py:15
   ADD(x15, x11, 3840);
   MOVK(x15, 0x3a00, 48);
-  AMX(4, x15); //   369 ldz z58, [s_t+37760]                         layout.py:34
+  AMX(4, x15); //   369 ldz z58, [s_t+37760]                 strips.py:26 > transposition.py:15
   ADD(x16, x10, 256);
-  AMX(3, x16); //   381 sty y2,y3, [s+19840]                         layout.py:36
+  AMX(3, x16); //   381 sty y2,y3, [s+19840]                 strips.py:26 > edges.py:43
   ADD(x2, x12, 3840);
   MOVK(x2, 0x3c00, 48);
-  AMX(4, x2); //   370 ldz z60, [s_t+39040]                         layout.py:34
+  AMX(4, x2); //   370 ldz z60, [s_t+39040]                 strips.py:26 > transposition.py:15
   ADD(x3, x14, 3840);
   MOVK(x3, 0x3e00, 48);
-  AMX(4, x3); //   371 ldz z62, [s_t+40320]                         layout.py:34
+  AMX(4, x3); //   371 ldz z62, [s_t+40320]                 strips.py:26 > transposition.py:15
   ADD(x4, x7, 512);
   MOVK(x4, 0x4400, 48);
-  AMX(2, x4); //   383 stx x4,x5, [s+19968]                         layout.py:36
+  AMX(2, x4); //   383 stx x4,x5, [s+19968]                 strips.py:26 > edges.py:43
   ADD(x5, x7, 640);
   MOVK(x5, 0x4600, 48);
-  AMX(2, x5); //   385 stx x6,x7, [s+20096]                         layout.py:36
+  AMX(2, x5); //   385 stx x6,x7, [s+20096]                 strips.py:26 > edges.py:43
   ADD(x6, x4, 256);
-  AMX(3, x6); //   387 sty y4,y5, [s+20224]                         layout.py:36
+  AMX(3, x6); //   387 sty y4,y5, [s+20224]                 strips.py:26 > edges.py:43
   MOVZ(x7, 0x1000, 0);
   MOVK(x7, 0x400, 16);
-  AMX(9, x7); //   377 extrv x[0] = z[0::2, 0]                      layout.py:36
+  AMX(9, x7); //   377 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
   ADD(x8, x5, 256);
-  AMX(3, x8); //   389 sty y6,y7, [s+20352]                         layout.py:36
+  AMX(3, x8); //   389 sty y6,y7, [s+20352]                 strips.py:26 > edges.py:43
   MOVZ(x9, 0x1040, 0);
   MOVK(x9, 0x420, 16);
-  AMX(9, x9); //   378 extrv x[64] = z[0::2, 1]                     layout.py:36
+  AMX(9, x9); //   378 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
   MOVZ(x10, 0x1080, 0);
   MOVK(x10, 0x440, 16);
-  AMX(9, x10); //   379 extrv x[128] = z[0::2, 2]                    layout.py:36
+  AMX(9, x10); //   379 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
   MOVZ(x11, 0x10c0, 0);
   MOVK(x11, 0x460, 16);
-  AMX(9, x11); //   380 extrv x[192] = z[0::2, 3]                    layout.py:36
+  AMX(9, x11); //   380 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
   MOVZ(x12, 0x1400, 0);
   MOVK(x12, 0x480, 16);
-  AMX(9, x12); //   381 extrv y[0] = z[0::2, 4]                      layout.py:36
+  AMX(9, x12); //   381 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x4a0, 16);
-  AMX(9, x13); //   382 extrv y[64] = z[0::2, 5]                     layout.py:36
+  AMX(9, x13); //   382 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x4c0, 16);
-  AMX(9, x14); //   383 extrv y[128] = z[0::2, 6]                    layout.py:36
+  AMX(9, x14); //   383 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
   MOVZ(x15, 0x14c0, 0);
   MOVK(x15, 0x4e0, 16);
-  AMX(9, x15); //   384 extrv y[192] = z[0::2, 7]                    layout.py:36
+  AMX(9, x15); //   384 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x500, 16);
-  AMX(9, x16); //   385 extrv x[256] = z[0::2, 8]                    layout.py:36
+  AMX(9, x16); //   385 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
   MOVZ(x2, 0x1140, 0);
   MOVK(x2, 0x520, 16);
-  AMX(9, x2); //   386 extrv x[320] = z[0::2, 9]                    layout.py:36
+  AMX(9, x2); //   386 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
   MOVZ(x3, 0x1180, 0);
   MOVK(x3, 0x540, 16);
-  AMX(9, x3); //   387 extrv x[384] = z[0::2, 10]                   layout.py:36
+  AMX(9, x3); //   387 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
   MOVZ(x4, 0x11c0, 0);
   MOVK(x4, 0x560, 16);
-  AMX(9, x4); //   388 extrv x[448] = z[0::2, 11]                   layout.py:36
+  AMX(9, x4); //   388 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
   MOVZ(x5, 0x1500, 0);
   MOVK(x5, 0x580, 16);
-  AMX(9, x5); //   389 extrv y[256] = z[0::2, 12]                   layout.py:36
+  AMX(9, x5); //   389 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
   ADD(x6, x1, 704);
   MOVK(x6, 0x100, 48);
-  AMX(4, x6); //   372 ldz z1, [s_t+704]                            layout.py:34
+  AMX(4, x6); //   372 ldz z1, [s_t+704]                    strips.py:26 > transposition.py:15
   MOVZ(x7, 0x1540, 0);
   MOVK(x7, 0x5a0, 16);
-  AMX(9, x7); //   390 extrv y[320] = z[0::2, 13]                   layout.py:36
+  AMX(9, x7); //   390 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
   ADD(x8, x1, 1984);
   MOVK(x8, 0x300, 48);
-  AMX(4, x8); //   373 ldz z3, [s_t+1984]                           layout.py:34
+  AMX(4, x8); //   373 ldz z3, [s_t+1984]                   strips.py:26 > transposition.py:15
   MOVZ(x9, 0x1580, 0);
   MOVK(x9, 0x5c0, 16);
-  AMX(9, x9); //   391 extrv y[384] = z[0::2, 14]                   layout.py:36
+  AMX(9, x9); //   391 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
   ADD(x10, x1, 3264);
   MOVK(x10, 0x500, 48);
-  AMX(4, x10); //   374 ldz z5, [s_t+3264]                           layout.py:34
+  AMX(4, x10); //   374 ldz z5, [s_t+3264]                   strips.py:26 > transposition.py:15
   MOVZ(x11, 0x15c0, 0);
   MOVK(x11, 0x5e0, 16);
-  AMX(9, x11); //   392 extrv y[448] = z[0::2, 15]                   layout.py:36
+  AMX(9, x11); //   392 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
   ADD(x12, x6, 3840);
   MOVK(x12, 0x700, 48);
-  AMX(4, x12); //   375 ldz z7, [s_t+4544]                           layout.py:34
+  AMX(4, x12); //   375 ldz z7, [s_t+4544]                   strips.py:26 > transposition.py:15
   ADD(x13, x8, 3840);
   MOVK(x13, 0x900, 48);
-  AMX(4, x13); //   376 ldz z9, [s_t+5824]                           layout.py:34
+  AMX(4, x13); //   376 ldz z9, [s_t+5824]                   strips.py:26 > transposition.py:15
   ADD(x14, x10, 3840);
   MOVK(x14, 0xb00, 48);
-  AMX(4, x14); //   377 ldz z11, [s_t+7104]                          layout.py:34
+  AMX(4, x14); //   377 ldz z11, [s_t+7104]                  strips.py:26 > transposition.py:15
   ADD(x15, x0, 20480);
   MOVK(x15, 0x4000, 48);
-  AMX(2, x15); //   395 stx x0,x1, [s+20480]                         layout.py:36
+  AMX(2, x15); //   395 stx x0,x1, [s+20480]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1000, 0);
   MOVK(x16, 0x600, 16);
-  AMX(9, x16); //   393 extrv x[0] = z[0::2, 16]                     layout.py:36
+  AMX(9, x16); //   393 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
   ADD(x2, x12, 3840);
   MOVK(x2, 0xd00, 48);
-  AMX(4, x2); //   378 ldz z13, [s_t+8384]                          layout.py:34
+  AMX(4, x2); //   378 ldz z13, [s_t+8384]                  strips.py:26 > transposition.py:15
   MOVZ(x3, 0x1040, 0);
   MOVK(x3, 0x620, 16);
-  AMX(9, x3); //   394 extrv x[64] = z[0::2, 17]                    layout.py:36
+  AMX(9, x3); //   394 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
   ADD(x4, x13, 3840);
   MOVK(x4, 0xf00, 48);
-  AMX(4, x4); //   379 ldz z15, [s_t+9664]                          layout.py:34
+  AMX(4, x4); //   379 ldz z15, [s_t+9664]                  strips.py:26 > transposition.py:15
   ADD(x5, x15, 128);
   MOVK(x5, 0x4200, 48);
-  AMX(2, x5); //   397 stx x2,x3, [s+20608]                         layout.py:36
+  AMX(2, x5); //   397 stx x2,x3, [s+20608]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1080, 0);
   MOVK(x6, 0x640, 16);
-  AMX(9, x6); //   395 extrv x[128] = z[0::2, 18]                   layout.py:36
+  AMX(9, x6); //   395 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
   ADD(x7, x14, 3840);
   MOVK(x7, 0x1100, 48);
-  AMX(4, x7); //   380 ldz z17, [s_t+10944]                         layout.py:34
+  AMX(4, x7); //   380 ldz z17, [s_t+10944]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x10c0, 0);
   MOVK(x8, 0x660, 16);
-  AMX(9, x8); //   396 extrv x[192] = z[0::2, 19]                   layout.py:36
+  AMX(9, x8); //   396 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x1300, 48);
-  AMX(4, x9); //   381 ldz z19, [s_t+12224]                         layout.py:34
+  AMX(4, x9); //   381 ldz z19, [s_t+12224]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
-  AMX(3, x10); //   399 sty y0,y1, [s+20736]                         layout.py:36
+  AMX(3, x10); //   399 sty y0,y1, [s+20736]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x680, 16);
-  AMX(9, x11); //   397 extrv y[0] = z[0::2, 20]                     layout.py:36
+  AMX(9, x11); //   397 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x1500, 48);
-  AMX(4, x12); //   382 ldz z21, [s_t+13504]                         layout.py:34
+  AMX(4, x12); //   382 ldz z21, [s_t+13504]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x6a0, 16);
-  AMX(9, x13); //   398 extrv y[64] = z[0::2, 21]                    layout.py:36
+  AMX(9, x13); //   398 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x1700, 48);
-  AMX(4, x14); //   383 ldz z23, [s_t+14784]                         layout.py:34
+  AMX(4, x14); //   383 ldz z23, [s_t+14784]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
-  AMX(3, x15); //   401 sty y2,y3, [s+20864]                         layout.py:36
+  AMX(3, x15); //   401 sty y2,y3, [s+20864]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x6c0, 16);
-  AMX(9, x16); //   399 extrv y[128] = z[0::2, 22]                   layout.py:36
+  AMX(9, x16); //   399 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x1900, 48);
-  AMX(4, x2); //   384 ldz z25, [s_t+16064]                         layout.py:34
+  AMX(4, x2); //   384 ldz z25, [s_t+16064]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x14c0, 0);
   MOVK(x3, 0x6e0, 16);
-  AMX(9, x3); //   400 extrv y[192] = z[0::2, 23]                   layout.py:36
+  AMX(9, x3); //   400 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
   ADD(x4, x12, 3840);
   MOVK(x4, 0x1b00, 48);
-  AMX(4, x4); //   385 ldz z27, [s_t+17344]                         layout.py:34
+  AMX(4, x4); //   385 ldz z27, [s_t+17344]                 strips.py:26 > transposition.py:15
   ADD(x5, x10, 256);
   MOVK(x5, 0x4400, 48);
-  AMX(2, x5); //   403 stx x4,x5, [s+20992]                         layout.py:36
+  AMX(2, x5); //   403 stx x4,x5, [s+20992]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x700, 16);
-  AMX(9, x6); //   401 extrv x[256] = z[0::2, 24]                   layout.py:36
+  AMX(9, x6); //   401 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
   ADD(x7, x14, 3840);
   MOVK(x7, 0x1d00, 48);
-  AMX(4, x7); //   386 ldz z29, [s_t+18624]                         layout.py:34
+  AMX(4, x7); //   386 ldz z29, [s_t+18624]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x1140, 0);
   MOVK(x8, 0x720, 16);
-  AMX(9, x8); //   402 extrv x[320] = z[0::2, 25]                   layout.py:36
+  AMX(9, x8); //   402 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x1f00, 48);
-  AMX(4, x9); //   387 ldz z31, [s_t+19904]                         layout.py:34
+  AMX(4, x9); //   387 ldz z31, [s_t+19904]                 strips.py:26 > transposition.py:15
   ADD(x10, x10, 384);
   MOVK(x10, 0x4600, 48);
-  AMX(2, x10); //   405 stx x6,x7, [s+21120]                         layout.py:36
+  AMX(2, x10); //   405 stx x6,x7, [s+21120]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1180, 0);
   MOVK(x11, 0x740, 16);
-  AMX(9, x11); //   403 extrv x[384] = z[0::2, 26]                   layout.py:36
+  AMX(9, x11); //   403 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x2100, 48);
-  AMX(4, x12); //   388 ldz z33, [s_t+21184]                         layout.py:34
+  AMX(4, x12); //   388 ldz z33, [s_t+21184]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x11c0, 0);
   MOVK(x13, 0x760, 16);
-  AMX(9, x13); //   404 extrv x[448] = z[0::2, 27]                   layout.py:36
+  AMX(9, x13); //   404 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x2300, 48);
-  AMX(4, x14); //   389 ldz z35, [s_t+22464]                         layout.py:34
+  AMX(4, x14); //   389 ldz z35, [s_t+22464]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
-  AMX(3, x15); //   407 sty y4,y5, [s+21248]                         layout.py:36
+  AMX(3, x15); //   407 sty y4,y5, [s+21248]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1500, 0);
   MOVK(x16, 0x780, 16);
-  AMX(9, x16); //   405 extrv y[256] = z[0::2, 28]                   layout.py:36
+  AMX(9, x16); //   405 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x2500, 48);
-  AMX(4, x2); //   390 ldz z37, [s_t+23744]                         layout.py:34
+  AMX(4, x2); //   390 ldz z37, [s_t+23744]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x1540, 0);
   MOVK(x3, 0x7a0, 16);
-  AMX(9, x3); //   406 extrv y[320] = z[0::2, 29]                   layout.py:36
+  AMX(9, x3); //   406 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
   ADD(x4, x12, 3840);
   MOVK(x4, 0x2700, 48);
-  AMX(4, x4); //   391 ldz z39, [s_t+25024]                         layout.py:34
+  AMX(4, x4); //   391 ldz z39, [s_t+25024]                 strips.py:26 > transposition.py:15
   ADD(x5, x10, 256);
-  AMX(3, x5); //   409 sty y6,y7, [s+21376]                         layout.py:36
+  AMX(3, x5); //   409 sty y6,y7, [s+21376]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1580, 0);
   MOVK(x6, 0x7c0, 16);
-  AMX(9, x6); //   407 extrv y[384] = z[0::2, 30]                   layout.py:36
+  AMX(9, x6); //   407 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
   ADD(x7, x14, 3840);
   MOVK(x7, 0x2900, 48);
-  AMX(4, x7); //   392 ldz z41, [s_t+26304]                         layout.py:34
+  AMX(4, x7); //   392 ldz z41, [s_t+26304]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x15c0, 0);
   MOVK(x8, 0x7e0, 16);
-  AMX(9, x8); //   408 extrv y[448] = z[0::2, 31]                   layout.py:36
+  AMX(9, x8); //   408 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x2b00, 48);
-  AMX(4, x9); //   393 ldz z43, [s_t+27584]                         layout.py:34
+  AMX(4, x9); //   393 ldz z43, [s_t+27584]                 strips.py:26 > transposition.py:15
   ADD(x10, x4, 3840);
   MOVK(x10, 0x2d00, 48);
-  AMX(4, x10); //   394 ldz z45, [s_t+28864]                         layout.py:34
+  AMX(4, x10); //   394 ldz z45, [s_t+28864]                 strips.py:26 > transposition.py:15
   ADD(x11, x7, 3840);
   MOVK(x11, 0x2f00, 48);
-  AMX(4, x11); //   395 ldz z47, [s_t+30144]                         layout.py:34
+  AMX(4, x11); //   395 ldz z47, [s_t+30144]                 strips.py:26 > transposition.py:15
   ADD(x12, x5, 128);
   MOVK(x12, 0x4000, 48);
-  AMX(2, x12); //   411 stx x0,x1, [s+21504]                         layout.py:36
+  AMX(2, x12); //   411 stx x0,x1, [s+21504]                 strips.py:26 > edges.py:43
   ADD(x13, x9, 3840);
   MOVK(x13, 0x3100, 48);
-  AMX(4, x13); //   396 ldz z49, [s_t+31424]                         layout.py:34
+  AMX(4, x13); //   396 ldz z49, [s_t+31424]                 strips.py:26 > transposition.py:15
   ADD(x14, x10, 3840);
   MOVK(x14, 0x3300, 48);
-  AMX(4, x14); //   397 ldz z51, [s_t+32704]                         layout.py:34
+  AMX(4, x14); //   397 ldz z51, [s_t+32704]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
   MOVK(x15, 0x4200, 48);
-  AMX(2, x15); //   413 stx x2,x3, [s+21632]                         layout.py:36
+  AMX(2, x15); //   413 stx x2,x3, [s+21632]                 strips.py:26 > edges.py:43
   ADD(x16, x11, 3840);
   MOVK(x16, 0x3500, 48);
-  AMX(4, x16); //   398 ldz z53, [s_t+33984]                         layout.py:34
+  AMX(4, x16); //   398 ldz z53, [s_t+33984]                 strips.py:26 > transposition.py:15
   ADD(x2, x13, 3840);
   MOVK(x2, 0x3700, 48);
-  AMX(4, x2); //   399 ldz z55, [s_t+35264]                         layout.py:34
+  AMX(4, x2); //   399 ldz z55, [s_t+35264]                 strips.py:26 > transposition.py:15
   ADD(x3, x12, 256);
-  AMX(3, x3); //   415 sty y0,y1, [s+21760]                         layout.py:36
+  AMX(3, x3); //   415 sty y0,y1, [s+21760]                 strips.py:26 > edges.py:43
   ADD(x4, x14, 3840);
   MOVK(x4, 0x3900, 48);
-  AMX(4, x4); //   400 ldz z57, [s_t+36544]                         layout.py:34
+  AMX(4, x4); //   400 ldz z57, [s_t+36544]                 strips.py:26 > transposition.py:15
   ADD(x5, x16, 3840);
   MOVK(x5, 0x3b00, 48);
-  AMX(4, x5); //   401 ldz z59, [s_t+37824]                         layout.py:34
+  AMX(4, x5); //   401 ldz z59, [s_t+37824]                 strips.py:26 > transposition.py:15
   ADD(x6, x15, 256);
-  AMX(3, x6); //   417 sty y2,y3, [s+21888]                         layout.py:36
+  AMX(3, x6); //   417 sty y2,y3, [s+21888]                 strips.py:26 > edges.py:43
   ADD(x7, x2, 3840);
   MOVK(x7, 0x3d00, 48);
-  AMX(4, x7); //   402 ldz z61, [s_t+39104]                         layout.py:34
+  AMX(4, x7); //   402 ldz z61, [s_t+39104]                 strips.py:26 > transposition.py:15
   ADD(x8, x4, 3840);
   MOVK(x8, 0x3f00, 48);
-  AMX(4, x8); //   403 ldz z63, [s_t+40384]                         layout.py:34
+  AMX(4, x8); //   403 ldz z63, [s_t+40384]                 strips.py:26 > transposition.py:15
   ADD(x9, x12, 512);
   MOVK(x9, 0x4400, 48);
-  AMX(2, x9); //   419 stx x4,x5, [s+22016]                         layout.py:36
+  AMX(2, x9); //   419 stx x4,x5, [s+22016]                 strips.py:26 > edges.py:43
   ADD(x10, x12, 640);
   MOVK(x10, 0x4600, 48);
-  AMX(2, x10); //   421 stx x6,x7, [s+22144]                         layout.py:36
+  AMX(2, x10); //   421 stx x6,x7, [s+22144]                 strips.py:26 > edges.py:43
   ADD(x11, x9, 256);
-  AMX(3, x11); //   423 sty y4,y5, [s+22272]                         layout.py:36
+  AMX(3, x11); //   423 sty y4,y5, [s+22272]                 strips.py:26 > edges.py:43
   MOVZ(x12, 0x1000, 0);
   MOVK(x12, 0x410, 16);
-  AMX(9, x12); //   409 extrv x[0] = z[1::2, 0]                      layout.py:36
+  AMX(9, x12); //   409 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
   ADD(x13, x10, 256);
-  AMX(3, x13); //   425 sty y6,y7, [s+22400]                         layout.py:36
+  AMX(3, x13); //   425 sty y6,y7, [s+22400]                 strips.py:26 > edges.py:43
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x430, 16);
-  AMX(9, x14); //   410 extrv x[64] = z[1::2, 1]                     layout.py:36
+  AMX(9, x14); //   410 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
   MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x450, 16);
-  AMX(9, x15); //   411 extrv x[128] = z[1::2, 2]                    layout.py:36
+  AMX(9, x15); //   411 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x470, 16);
-  AMX(9, x16); //   412 extrv x[192] = z[1::2, 3]                    layout.py:36
+  AMX(9, x16); //   412 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
   MOVZ(x2, 0x1400, 0);
   MOVK(x2, 0x490, 16);
-  AMX(9, x2); //   413 extrv y[0] = z[1::2, 4]                      layout.py:36
+  AMX(9, x2); //   413 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
   MOVZ(x3, 0x1440, 0);
   MOVK(x3, 0x4b0, 16);
-  AMX(9, x3); //   414 extrv y[64] = z[1::2, 5]                     layout.py:36
+  AMX(9, x3); //   414 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
   MOVZ(x4, 0x1480, 0);
   MOVK(x4, 0x4d0, 16);
-  AMX(9, x4); //   415 extrv y[128] = z[1::2, 6]                    layout.py:36
+  AMX(9, x4); //   415 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x4f0, 16);
-  AMX(9, x5); //   416 extrv y[192] = z[1::2, 7]                    layout.py:36
+  AMX(9, x5); //   416 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x510, 16);
-  AMX(9, x6); //   417 extrv x[256] = z[1::2, 8]                    layout.py:36
+  AMX(9, x6); //   417 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
   MOVZ(x7, 0x1140, 0);
   MOVK(x7, 0x530, 16);
-  AMX(9, x7); //   418 extrv x[320] = z[1::2, 9]                    layout.py:36
+  AMX(9, x7); //   418 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
   MOVZ(x8, 0x1180, 0);
   MOVK(x8, 0x550, 16);
-  AMX(9, x8); //   419 extrv x[384] = z[1::2, 10]                   layout.py:36
+  AMX(9, x8); //   419 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x570, 16);
-  AMX(9, x9); //   420 extrv x[448] = z[1::2, 11]                   layout.py:36
+  AMX(9, x9); //   420 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
   MOVZ(x10, 0x1500, 0);
   MOVK(x10, 0x590, 16);
-  AMX(9, x10); //   421 extrv y[256] = z[1::2, 12]                   layout.py:36
+  AMX(9, x10); //   421 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
   ADD(x11, x1, 768);
-  AMX(4, x11); //   408 ldz z0, [s_t+768]                            layout.py:34
+  AMX(4, x11); //   408 ldz z0, [s_t+768]                    strips.py:26 > transposition.py:15
   MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x5b0, 16);
-  AMX(9, x12); //   422 extrv y[320] = z[1::2, 13]                   layout.py:36
+  AMX(9, x12); //   422 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
   ADD(x13, x1, 2048);
   MOVK(x13, 0x200, 48);
-  AMX(4, x13); //   409 ldz z2, [s_t+2048]                           layout.py:34
+  AMX(4, x13); //   409 ldz z2, [s_t+2048]                   strips.py:26 > transposition.py:15
   MOVZ(x14, 0x1580, 0);
   MOVK(x14, 0x5d0, 16);
-  AMX(9, x14); //   423 extrv y[384] = z[1::2, 14]                   layout.py:36
+  AMX(9, x14); //   423 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
   ADD(x15, x1, 3328);
   MOVK(x15, 0x400, 48);
-  AMX(4, x15); //   410 ldz z4, [s_t+3328]                           layout.py:34
+  AMX(4, x15); //   410 ldz z4, [s_t+3328]                   strips.py:26 > transposition.py:15
   MOVZ(x16, 0x15c0, 0);
   MOVK(x16, 0x5f0, 16);
-  AMX(9, x16); //   424 extrv y[448] = z[1::2, 15]                   layout.py:36
+  AMX(9, x16); //   424 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
   ADD(x2, x11, 3840);
   MOVK(x2, 0x600, 48);
-  AMX(4, x2); //   411 ldz z6, [s_t+4608]                           layout.py:34
+  AMX(4, x2); //   411 ldz z6, [s_t+4608]                   strips.py:26 > transposition.py:15
   ADD(x3, x13, 3840);
   MOVK(x3, 0x800, 48);
-  AMX(4, x3); //   412 ldz z8, [s_t+5888]                           layout.py:34
+  AMX(4, x3); //   412 ldz z8, [s_t+5888]                   strips.py:26 > transposition.py:15
   ADD(x4, x15, 3840);
   MOVK(x4, 0xa00, 48);
-  AMX(4, x4); //   413 ldz z10, [s_t+7168]                          layout.py:34
+  AMX(4, x4); //   413 ldz z10, [s_t+7168]                  strips.py:26 > transposition.py:15
   ADD(x5, x0, 2048);
   ADD(x5, x5, 20480);
   MOVK(x5, 0x4000, 48);
-  AMX(2, x5); //   427 stx x0,x1, [s+22528]                         layout.py:36
+  AMX(2, x5); //   427 stx x0,x1, [s+22528]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1000, 0);
   MOVK(x6, 0x610, 16);
-  AMX(9, x6); //   425 extrv x[0] = z[1::2, 16]                     layout.py:36
+  AMX(9, x6); //   425 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
   ADD(x7, x2, 3840);
   MOVK(x7, 0xc00, 48);
-  AMX(4, x7); //   414 ldz z12, [s_t+8448]                          layout.py:34
+  AMX(4, x7); //   414 ldz z12, [s_t+8448]                  strips.py:26 > transposition.py:15
   MOVZ(x8, 0x1040, 0);
   MOVK(x8, 0x630, 16);
-  AMX(9, x8); //   426 extrv x[64] = z[1::2, 17]                    layout.py:36
+  AMX(9, x8); //   426 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
   ADD(x9, x3, 3840);
   MOVK(x9, 0xe00, 48);
-  AMX(4, x9); //   415 ldz z14, [s_t+9728]                          layout.py:34
+  AMX(4, x9); //   415 ldz z14, [s_t+9728]                  strips.py:26 > transposition.py:15
   ADD(x10, x5, 128);
   MOVK(x10, 0x4200, 48);
-  AMX(2, x10); //   429 stx x2,x3, [s+22656]                         layout.py:36
+  AMX(2, x10); //   429 stx x2,x3, [s+22656]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x650, 16);
-  AMX(9, x11); //   427 extrv x[128] = z[1::2, 18]                   layout.py:36
+  AMX(9, x11); //   427 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x1000, 48);
-  AMX(4, x12); //   416 ldz z16, [s_t+11008]                         layout.py:34
+  AMX(4, x12); //   416 ldz z16, [s_t+11008]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x670, 16);
-  AMX(9, x13); //   428 extrv x[192] = z[1::2, 19]                   layout.py:36
+  AMX(9, x13); //   428 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
   ADD(x14, x1, 12288);
   MOVK(x14, 0x1200, 48);
-  AMX(4, x14); //   417 ldz z18, [s_t+12288]                         layout.py:34
+  AMX(4, x14); //   417 ldz z18, [s_t+12288]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
-  AMX(3, x15); //   431 sty y0,y1, [s+22784]                         layout.py:36
+  AMX(3, x15); //   431 sty y0,y1, [s+22784]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1400, 0);
   MOVK(x16, 0x690, 16);
-  AMX(9, x16); //   429 extrv y[0] = z[1::2, 20]                     layout.py:36
+  AMX(9, x16); //   429 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
   ADD(x2, x14, 1280);
   MOVK(x2, 0x1400, 48);
-  AMX(4, x2); //   418 ldz z20, [s_t+13568]                         layout.py:34
+  AMX(4, x2); //   418 ldz z20, [s_t+13568]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x1440, 0);
   MOVK(x3, 0x6b0, 16);
-  AMX(9, x3); //   430 extrv y[64] = z[1::2, 21]                    layout.py:36
+  AMX(9, x3); //   430 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
   ADD(x4, x14, 2560);
   MOVK(x4, 0x1600, 48);
-  AMX(4, x4); //   419 ldz z22, [s_t+14848]                         layout.py:34
+  AMX(4, x4); //   419 ldz z22, [s_t+14848]                 strips.py:26 > transposition.py:15
   ADD(x5, x10, 256);
-  AMX(3, x5); //   433 sty y2,y3, [s+22912]                         layout.py:36
+  AMX(3, x5); //   433 sty y2,y3, [s+22912]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1480, 0);
   MOVK(x6, 0x6d0, 16);
-  AMX(9, x6); //   431 extrv y[128] = z[1::2, 22]                   layout.py:36
+  AMX(9, x6); //   431 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
   ADD(x7, x14, 3840);
   MOVK(x7, 0x1800, 48);
-  AMX(4, x7); //   420 ldz z24, [s_t+16128]                         layout.py:34
+  AMX(4, x7); //   420 ldz z24, [s_t+16128]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x14c0, 0);
   MOVK(x8, 0x6f0, 16);
-  AMX(9, x8); //   432 extrv y[192] = z[1::2, 23]                   layout.py:36
+  AMX(9, x8); //   432 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x1a00, 48);
-  AMX(4, x9); //   421 ldz z26, [s_t+17408]                         layout.py:34
+  AMX(4, x9); //   421 ldz z26, [s_t+17408]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
   MOVK(x10, 0x4400, 48);
-  AMX(2, x10); //   435 stx x4,x5, [s+23040]                         layout.py:36
+  AMX(2, x10); //   435 stx x4,x5, [s+23040]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1100, 0);
   MOVK(x11, 0x710, 16);
-  AMX(9, x11); //   433 extrv x[256] = z[1::2, 24]                   layout.py:36
+  AMX(9, x11); //   433 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x1c00, 48);
-  AMX(4, x12); //   422 ldz z28, [s_t+18688]                         layout.py:34
+  AMX(4, x12); //   422 ldz z28, [s_t+18688]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x730, 16);
-  AMX(9, x13); //   434 extrv x[320] = z[1::2, 25]                   layout.py:36
+  AMX(9, x13); //   434 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x1e00, 48);
-  AMX(4, x14); //   423 ldz z30, [s_t+19968]                         layout.py:34
+  AMX(4, x14); //   423 ldz z30, [s_t+19968]                 strips.py:26 > transposition.py:15
   ADD(x15, x15, 384);
   MOVK(x15, 0x4600, 48);
-  AMX(2, x15); //   437 stx x6,x7, [s+23168]                         layout.py:36
+  AMX(2, x15); //   437 stx x6,x7, [s+23168]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1180, 0);
   MOVK(x16, 0x750, 16);
-  AMX(9, x16); //   435 extrv x[384] = z[1::2, 26]                   layout.py:36
+  AMX(9, x16); //   435 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x2000, 48);
-  AMX(4, x2); //   424 ldz z32, [s_t+21248]                         layout.py:34
+  AMX(4, x2); //   424 ldz z32, [s_t+21248]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x11c0, 0);
   MOVK(x3, 0x770, 16);
-  AMX(9, x3); //   436 extrv x[448] = z[1::2, 27]                   layout.py:36
+  AMX(9, x3); //   436 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
   ADD(x4, x12, 3840);
   MOVK(x4, 0x2200, 48);
-  AMX(4, x4); //   425 ldz z34, [s_t+22528]                         layout.py:34
+  AMX(4, x4); //   425 ldz z34, [s_t+22528]                 strips.py:26 > transposition.py:15
   ADD(x5, x10, 256);
-  AMX(3, x5); //   439 sty y4,y5, [s+23296]                         layout.py:36
+  AMX(3, x5); //   439 sty y4,y5, [s+23296]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x790, 16);
-  AMX(9, x6); //   437 extrv y[256] = z[1::2, 28]                   layout.py:36
+  AMX(9, x6); //   437 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
   ADD(x7, x14, 3840);
   MOVK(x7, 0x2400, 48);
-  AMX(4, x7); //   426 ldz z36, [s_t+23808]                         layout.py:34
+  AMX(4, x7); //   426 ldz z36, [s_t+23808]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x1540, 0);
   MOVK(x8, 0x7b0, 16);
-  AMX(9, x8); //   438 extrv y[320] = z[1::2, 29]                   layout.py:36
+  AMX(9, x8); //   438 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x2600, 48);
-  AMX(4, x9); //   427 ldz z38, [s_t+25088]                         layout.py:34
+  AMX(4, x9); //   427 ldz z38, [s_t+25088]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
-  AMX(3, x10); //   441 sty y6,y7, [s+23424]                         layout.py:36
+  AMX(3, x10); //   441 sty y6,y7, [s+23424]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1580, 0);
   MOVK(x11, 0x7d0, 16);
-  AMX(9, x11); //   439 extrv y[384] = z[1::2, 30]                   layout.py:36
+  AMX(9, x11); //   439 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x2800, 48);
-  AMX(4, x12); //   428 ldz z40, [s_t+26368]                         layout.py:34
+  AMX(4, x12); //   428 ldz z40, [s_t+26368]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x15c0, 0);
   MOVK(x13, 0x7f0, 16);
-  AMX(9, x13); //   440 extrv y[448] = z[1::2, 31]                   layout.py:36
+  AMX(9, x13); //   440 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x2a00, 48);
-  AMX(4, x14); //   429 ldz z42, [s_t+27648]                         layout.py:34
+  AMX(4, x14); //   429 ldz z42, [s_t+27648]                 strips.py:26 > transposition.py:15
   ADD(x15, x9, 3840);
   MOVK(x15, 0x2c00, 48);
-  AMX(4, x15); //   430 ldz z44, [s_t+28928]                         layout.py:34
+  AMX(4, x15); //   430 ldz z44, [s_t+28928]                 strips.py:26 > transposition.py:15
   ADD(x16, x12, 3840);
   MOVK(x16, 0x2e00, 48);
-  AMX(4, x16); //   431 ldz z46, [s_t+30208]                         layout.py:34
+  AMX(4, x16); //   431 ldz z46, [s_t+30208]                 strips.py:26 > transposition.py:15
   ADD(x2, x5, 256);
   MOVK(x2, 0x4000, 48);
-  AMX(2, x2); //   443 stx x0,x1, [s+23552]                         layout.py:36
+  AMX(2, x2); //   443 stx x0,x1, [s+23552]                 strips.py:26 > edges.py:43
   ADD(x3, x14, 3840);
   MOVK(x3, 0x3000, 48);
-  AMX(4, x3); //   432 ldz z48, [s_t+31488]                         layout.py:34
+  AMX(4, x3); //   432 ldz z48, [s_t+31488]                 strips.py:26 > transposition.py:15
   ADD(x4, x1, 32768);
   MOVK(x4, 0x3200, 48);
-  AMX(4, x4); //   433 ldz z50, [s_t+32768]                         layout.py:34
+  AMX(4, x4); //   433 ldz z50, [s_t+32768]                 strips.py:26 > transposition.py:15
   ADD(x5, x5, 384);
   MOVK(x5, 0x4200, 48);
-  AMX(2, x5); //   445 stx x2,x3, [s+23680]                         layout.py:36
+  AMX(2, x5); //   445 stx x2,x3, [s+23680]                 strips.py:26 > edges.py:43
   ADD(x6, x4, 1280);
   MOVK(x6, 0x3400, 48);
-  AMX(4, x6); //   434 ldz z52, [s_t+34048]                         layout.py:34
+  AMX(4, x6); //   434 ldz z52, [s_t+34048]                 strips.py:26 > transposition.py:15
   ADD(x7, x4, 2560);
   MOVK(x7, 0x3600, 48);
-  AMX(4, x7); //   435 ldz z54, [s_t+35328]                         layout.py:34
+  AMX(4, x7); //   435 ldz z54, [s_t+35328]                 strips.py:26 > transposition.py:15
   ADD(x8, x2, 256);
-  AMX(3, x8); //   447 sty y0,y1, [s+23808]                         layout.py:36
+  AMX(3, x8); //   447 sty y0,y1, [s+23808]                 strips.py:26 > edges.py:43
   ADD(x9, x4, 3840);
   MOVK(x9, 0x3800, 48);
-  AMX(4, x9); //   436 ldz z56, [s_t+36608]                         layout.py:34
+  AMX(4, x9); //   436 ldz z56, [s_t+36608]                 strips.py:26 > transposition.py:15
   ADD(x10, x6, 3840);
   MOVK(x10, 0x3a00, 48);
-  AMX(4, x10); //   437 ldz z58, [s_t+37888]                         layout.py:34
+  AMX(4, x10); //   437 ldz z58, [s_t+37888]                 strips.py:26 > transposition.py:15
   ADD(x11, x5, 256);
-  AMX(3, x11); //   449 sty y2,y3, [s+23936]                         layout.py:36
+  AMX(3, x11); //   449 sty y2,y3, [s+23936]                 strips.py:26 > edges.py:43
   ADD(x12, x7, 3840);
   MOVK(x12, 0x3c00, 48);
-  AMX(4, x12); //   438 ldz z60, [s_t+39168]                         layout.py:34
+  AMX(4, x12); //   438 ldz z60, [s_t+39168]                 strips.py:26 > transposition.py:15
   ADD(x13, x9, 3840);
   MOVK(x13, 0x3e00, 48);
-  AMX(4, x13); //   439 ldz z62, [s_t+40448]                         layout.py:34
+  AMX(4, x13); //   439 ldz z62, [s_t+40448]                 strips.py:26 > transposition.py:15
   ADD(x14, x2, 512);
   MOVK(x14, 0x4400, 48);
-  AMX(2, x14); //   451 stx x4,x5, [s+24064]                         layout.py:36
+  AMX(2, x14); //   451 stx x4,x5, [s+24064]                 strips.py:26 > edges.py:43
   ADD(x15, x2, 640);
   MOVK(x15, 0x4600, 48);
-  AMX(2, x15); //   453 stx x6,x7, [s+24192]                         layout.py:36
+  AMX(2, x15); //   453 stx x6,x7, [s+24192]                 strips.py:26 > edges.py:43
   ADD(x16, x14, 256);
-  AMX(3, x16); //   455 sty y4,y5, [s+24320]                         layout.py:36
+  AMX(3, x16); //   455 sty y4,y5, [s+24320]                 strips.py:26 > edges.py:43
   MOVZ(x2, 0x1000, 0);
   MOVK(x2, 0x400, 16);
-  AMX(9, x2); //   445 extrv x[0] = z[0::2, 0]                      layout.py:36
+  AMX(9, x2); //   445 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
   ADD(x3, x15, 256);
-  AMX(3, x3); //   457 sty y6,y7, [s+24448]                         layout.py:36
+  AMX(3, x3); //   457 sty y6,y7, [s+24448]                 strips.py:26 > edges.py:43
   MOVZ(x4, 0x1040, 0);
   MOVK(x4, 0x420, 16);
-  AMX(9, x4); //   446 extrv x[64] = z[0::2, 1]                     layout.py:36
+  AMX(9, x4); //   446 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x440, 16);
-  AMX(9, x5); //   447 extrv x[128] = z[0::2, 2]                    layout.py:36
+  AMX(9, x5); //   447 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
   MOVZ(x6, 0x10c0, 0);
   MOVK(x6, 0x460, 16);
-  AMX(9, x6); //   448 extrv x[192] = z[0::2, 3]                    layout.py:36
+  AMX(9, x6); //   448 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
   MOVZ(x7, 0x1400, 0);
   MOVK(x7, 0x480, 16);
-  AMX(9, x7); //   449 extrv y[0] = z[0::2, 4]                      layout.py:36
+  AMX(9, x7); //   449 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
   MOVZ(x8, 0x1440, 0);
   MOVK(x8, 0x4a0, 16);
-  AMX(9, x8); //   450 extrv y[64] = z[0::2, 5]                     layout.py:36
+  AMX(9, x8); //   450 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
   MOVZ(x9, 0x1480, 0);
   MOVK(x9, 0x4c0, 16);
-  AMX(9, x9); //   451 extrv y[128] = z[0::2, 6]                    layout.py:36
+  AMX(9, x9); //   451 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
   MOVZ(x10, 0x14c0, 0);
   MOVK(x10, 0x4e0, 16);
-  AMX(9, x10); //   452 extrv y[192] = z[0::2, 7]                    layout.py:36
+  AMX(9, x10); //   452 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
   MOVZ(x11, 0x1100, 0);
   MOVK(x11, 0x500, 16);
-  AMX(9, x11); //   453 extrv x[256] = z[0::2, 8]                    layout.py:36
+  AMX(9, x11); //   453 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
   MOVZ(x12, 0x1140, 0);
   MOVK(x12, 0x520, 16);
-  AMX(9, x12); //   454 extrv x[320] = z[0::2, 9]                    layout.py:36
+  AMX(9, x12); //   454 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
   MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x540, 16);
-  AMX(9, x13); //   455 extrv x[384] = z[0::2, 10]                   layout.py:36
+  AMX(9, x13); //   455 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
   MOVZ(x14, 0x11c0, 0);
   MOVK(x14, 0x560, 16);
-  AMX(9, x14); //   456 extrv x[448] = z[0::2, 11]                   layout.py:36
+  AMX(9, x14); //   456 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
   MOVZ(x15, 0x1500, 0);
   MOVK(x15, 0x580, 16);
-  AMX(9, x15); //   457 extrv y[256] = z[0::2, 12]                   layout.py:36
+  AMX(9, x15); //   457 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
   ADD(x16, x1, 832);
   MOVK(x16, 0x100, 48);
-  AMX(4, x16); //   440 ldz z1, [s_t+832]                            layout.py:34
+  AMX(4, x16); //   440 ldz z1, [s_t+832]                    strips.py:26 > transposition.py:15
   MOVZ(x2, 0x1540, 0);
   MOVK(x2, 0x5a0, 16);
-  AMX(9, x2); //   458 extrv y[320] = z[0::2, 13]                   layout.py:36
+  AMX(9, x2); //   458 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
   ADD(x3, x1, 2112);
   MOVK(x3, 0x300, 48);
-  AMX(4, x3); //   441 ldz z3, [s_t+2112]                           layout.py:34
+  AMX(4, x3); //   441 ldz z3, [s_t+2112]                   strips.py:26 > transposition.py:15
   MOVZ(x4, 0x1580, 0);
   MOVK(x4, 0x5c0, 16);
-  AMX(9, x4); //   459 extrv y[384] = z[0::2, 14]                   layout.py:36
+  AMX(9, x4); //   459 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
   ADD(x5, x1, 3392);
   MOVK(x5, 0x500, 48);
-  AMX(4, x5); //   442 ldz z5, [s_t+3392]                           layout.py:34
+  AMX(4, x5); //   442 ldz z5, [s_t+3392]                   strips.py:26 > transposition.py:15
   MOVZ(x6, 0x15c0, 0);
   MOVK(x6, 0x5e0, 16);
-  AMX(9, x6); //   460 extrv y[448] = z[0::2, 15]                   layout.py:36
+  AMX(9, x6); //   460 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
   ADD(x7, x3, 2560);
   MOVK(x7, 0x700, 48);
-  AMX(4, x7); //   443 ldz z7, [s_t+4672]                           layout.py:34
+  AMX(4, x7); //   443 ldz z7, [s_t+4672]                   strips.py:26 > transposition.py:15
   ADD(x8, x3, 3840);
   MOVK(x8, 0x900, 48);
-  AMX(4, x8); //   444 ldz z9, [s_t+5952]                           layout.py:34
+  AMX(4, x8); //   444 ldz z9, [s_t+5952]                   strips.py:26 > transposition.py:15
   ADD(x9, x5, 3840);
   MOVK(x9, 0xb00, 48);
-  AMX(4, x9); //   445 ldz z11, [s_t+7232]                          layout.py:34
+  AMX(4, x9); //   445 ldz z11, [s_t+7232]                  strips.py:26 > transposition.py:15
   ADD(x10, x0, 24576);
   MOVK(x10, 0x4000, 48);
-  AMX(2, x10); //   463 stx x0,x1, [s+24576]                         layout.py:36
+  AMX(2, x10); //   463 stx x0,x1, [s+24576]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1000, 0);
   MOVK(x11, 0x600, 16);
-  AMX(9, x11); //   461 extrv x[0] = z[0::2, 16]                     layout.py:36
+  AMX(9, x11); //   461 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
   ADD(x12, x7, 3840);
   MOVK(x12, 0xd00, 48);
-  AMX(4, x12); //   446 ldz z13, [s_t+8512]                          layout.py:34
+  AMX(4, x12); //   446 ldz z13, [s_t+8512]                  strips.py:26 > transposition.py:15
   MOVZ(x13, 0x1040, 0);
   MOVK(x13, 0x620, 16);
-  AMX(9, x13); //   462 extrv x[64] = z[0::2, 17]                    layout.py:36
+  AMX(9, x13); //   462 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
   ADD(x14, x8, 3840);
   MOVK(x14, 0xf00, 48);
-  AMX(4, x14); //   447 ldz z15, [s_t+9792]                          layout.py:34
+  AMX(4, x14); //   447 ldz z15, [s_t+9792]                  strips.py:26 > transposition.py:15
   ADD(x15, x10, 128);
   MOVK(x15, 0x4200, 48);
-  AMX(2, x15); //   465 stx x2,x3, [s+24704]                         layout.py:36
+  AMX(2, x15); //   465 stx x2,x3, [s+24704]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x640, 16);
-  AMX(9, x16); //   463 extrv x[128] = z[0::2, 18]                   layout.py:36
+  AMX(9, x16); //   463 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x1100, 48);
-  AMX(4, x2); //   448 ldz z17, [s_t+11072]                         layout.py:34
+  AMX(4, x2); //   448 ldz z17, [s_t+11072]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x10c0, 0);
   MOVK(x3, 0x660, 16);
-  AMX(9, x3); //   464 extrv x[192] = z[0::2, 19]                   layout.py:36
+  AMX(9, x3); //   464 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
   ADD(x4, x2, 1280);
   MOVK(x4, 0x1300, 48);
-  AMX(4, x4); //   449 ldz z19, [s_t+12352]                         layout.py:34
+  AMX(4, x4); //   449 ldz z19, [s_t+12352]                 strips.py:26 > transposition.py:15
   ADD(x5, x10, 256);
-  AMX(3, x5); //   467 sty y0,y1, [s+24832]                         layout.py:36
+  AMX(3, x5); //   467 sty y0,y1, [s+24832]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1400, 0);
   MOVK(x6, 0x680, 16);
-  AMX(9, x6); //   465 extrv y[0] = z[0::2, 20]                     layout.py:36
+  AMX(9, x6); //   465 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
   ADD(x7, x2, 2560);
   MOVK(x7, 0x1500, 48);
-  AMX(4, x7); //   450 ldz z21, [s_t+13632]                         layout.py:34
+  AMX(4, x7); //   450 ldz z21, [s_t+13632]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x1440, 0);
   MOVK(x8, 0x6a0, 16);
-  AMX(9, x8); //   466 extrv y[64] = z[0::2, 21]                    layout.py:36
+  AMX(9, x8); //   466 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x1700, 48);
-  AMX(4, x9); //   451 ldz z23, [s_t+14912]                         layout.py:34
+  AMX(4, x9); //   451 ldz z23, [s_t+14912]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
-  AMX(3, x10); //   469 sty y2,y3, [s+24960]                         layout.py:36
+  AMX(3, x10); //   469 sty y2,y3, [s+24960]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x6c0, 16);
-  AMX(9, x11); //   467 extrv y[128] = z[0::2, 22]                   layout.py:36
+  AMX(9, x11); //   467 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x1900, 48);
-  AMX(4, x12); //   452 ldz z25, [s_t+16192]                         layout.py:34
+  AMX(4, x12); //   452 ldz z25, [s_t+16192]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x14c0, 0);
   MOVK(x13, 0x6e0, 16);
-  AMX(9, x13); //   468 extrv y[192] = z[0::2, 23]                   layout.py:36
+  AMX(9, x13); //   468 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x1b00, 48);
-  AMX(4, x14); //   453 ldz z27, [s_t+17472]                         layout.py:34
+  AMX(4, x14); //   453 ldz z27, [s_t+17472]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
   MOVK(x15, 0x4400, 48);
-  AMX(2, x15); //   471 stx x4,x5, [s+25088]                         layout.py:36
+  AMX(2, x15); //   471 stx x4,x5, [s+25088]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x700, 16);
-  AMX(9, x16); //   469 extrv x[256] = z[0::2, 24]                   layout.py:36
+  AMX(9, x16); //   469 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x1d00, 48);
-  AMX(4, x2); //   454 ldz z29, [s_t+18752]                         layout.py:34
+  AMX(4, x2); //   454 ldz z29, [s_t+18752]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x1140, 0);
   MOVK(x3, 0x720, 16);
-  AMX(9, x3); //   470 extrv x[320] = z[0::2, 25]                   layout.py:36
+  AMX(9, x3); //   470 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
   ADD(x4, x2, 1280);
   MOVK(x4, 0x1f00, 48);
-  AMX(4, x4); //   455 ldz z31, [s_t+20032]                         layout.py:34
+  AMX(4, x4); //   455 ldz z31, [s_t+20032]                 strips.py:26 > transposition.py:15
   ADD(x5, x5, 384);
   MOVK(x5, 0x4600, 48);
-  AMX(2, x5); //   473 stx x6,x7, [s+25216]                         layout.py:36
+  AMX(2, x5); //   473 stx x6,x7, [s+25216]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x740, 16);
-  AMX(9, x6); //   471 extrv x[384] = z[0::2, 26]                   layout.py:36
+  AMX(9, x6); //   471 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
   ADD(x7, x2, 2560);
   MOVK(x7, 0x2100, 48);
-  AMX(4, x7); //   456 ldz z33, [s_t+21312]                         layout.py:34
+  AMX(4, x7); //   456 ldz z33, [s_t+21312]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x11c0, 0);
   MOVK(x8, 0x760, 16);
-  AMX(9, x8); //   472 extrv x[448] = z[0::2, 27]                   layout.py:36
+  AMX(9, x8); //   472 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x2300, 48);
-  AMX(4, x9); //   457 ldz z35, [s_t+22592]                         layout.py:34
+  AMX(4, x9); //   457 ldz z35, [s_t+22592]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
-  AMX(3, x10); //   475 sty y4,y5, [s+25344]                         layout.py:36
+  AMX(3, x10); //   475 sty y4,y5, [s+25344]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x780, 16);
-  AMX(9, x11); //   473 extrv y[256] = z[0::2, 28]                   layout.py:36
+  AMX(9, x11); //   473 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x2500, 48);
-  AMX(4, x12); //   458 ldz z37, [s_t+23872]                         layout.py:34
+  AMX(4, x12); //   458 ldz z37, [s_t+23872]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x7a0, 16);
-  AMX(9, x13); //   474 extrv y[320] = z[0::2, 29]                   layout.py:36
+  AMX(9, x13); //   474 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x2700, 48);
-  AMX(4, x14); //   459 ldz z39, [s_t+25152]                         layout.py:34
+  AMX(4, x14); //   459 ldz z39, [s_t+25152]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
-  AMX(3, x15); //   477 sty y6,y7, [s+25472]                         layout.py:36
+  AMX(3, x15); //   477 sty y6,y7, [s+25472]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1580, 0);
   MOVK(x16, 0x7c0, 16);
-  AMX(9, x16); //   475 extrv y[384] = z[0::2, 30]                   layout.py:36
+  AMX(9, x16); //   475 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x2900, 48);
-  AMX(4, x2); //   460 ldz z41, [s_t+26432]                         layout.py:34
+  AMX(4, x2); //   460 ldz z41, [s_t+26432]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x15c0, 0);
   MOVK(x3, 0x7e0, 16);
-  AMX(9, x3); //   476 extrv y[448] = z[0::2, 31]                   layout.py:36
+  AMX(9, x3); //   476 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
   ADD(x4, x2, 1280);
   MOVK(x4, 0x2b00, 48);
-  AMX(4, x4); //   461 ldz z43, [s_t+27712]                         layout.py:34
+  AMX(4, x4); //   461 ldz z43, [s_t+27712]                 strips.py:26 > transposition.py:15
   ADD(x5, x2, 2560);
   MOVK(x5, 0x2d00, 48);
-  AMX(4, x5); //   462 ldz z45, [s_t+28992]                         layout.py:34
+  AMX(4, x5); //   462 ldz z45, [s_t+28992]                 strips.py:26 > transposition.py:15
   ADD(x6, x2, 3840);
   MOVK(x6, 0x2f00, 48);
-  AMX(4, x6); //   463 ldz z47, [s_t+30272]                         layout.py:34
+  AMX(4, x6); //   463 ldz z47, [s_t+30272]                 strips.py:26 > transposition.py:15
   ADD(x7, x10, 256);
   MOVK(x7, 0x4000, 48);
-  AMX(2, x7); //   479 stx x0,x1, [s+25600]                         layout.py:36
+  AMX(2, x7); //   479 stx x0,x1, [s+25600]                 strips.py:26 > edges.py:43
   ADD(x8, x4, 3840);
   MOVK(x8, 0x3100, 48);
-  AMX(4, x8); //   464 ldz z49, [s_t+31552]                         layout.py:34
+  AMX(4, x8); //   464 ldz z49, [s_t+31552]                 strips.py:26 > transposition.py:15
   ADD(x9, x5, 3840);
   MOVK(x9, 0x3300, 48);
-  AMX(4, x9); //   465 ldz z51, [s_t+32832]                         layout.py:34
+  AMX(4, x9); //   465 ldz z51, [s_t+32832]                 strips.py:26 > transposition.py:15
   ADD(x10, x10, 384);
   MOVK(x10, 0x4200, 48);
-  AMX(2, x10); //   481 stx x2,x3, [s+25728]                         layout.py:36
+  AMX(2, x10); //   481 stx x2,x3, [s+25728]                 strips.py:26 > edges.py:43
   ADD(x11, x6, 3840);
   MOVK(x11, 0x3500, 48);
-  AMX(4, x11); //   466 ldz z53, [s_t+34112]                         layout.py:34
+  AMX(4, x11); //   466 ldz z53, [s_t+34112]                 strips.py:26 > transposition.py:15
   ADD(x12, x8, 3840);
   MOVK(x12, 0x3700, 48);
-  AMX(4, x12); //   467 ldz z55, [s_t+35392]                         layout.py:34
+  AMX(4, x12); //   467 ldz z55, [s_t+35392]                 strips.py:26 > transposition.py:15
   ADD(x13, x7, 256);
-  AMX(3, x13); //   483 sty y0,y1, [s+25856]                         layout.py:36
+  AMX(3, x13); //   483 sty y0,y1, [s+25856]                 strips.py:26 > edges.py:43
   ADD(x14, x9, 3840);
   MOVK(x14, 0x3900, 48);
-  AMX(4, x14); //   468 ldz z57, [s_t+36672]                         layout.py:34
+  AMX(4, x14); //   468 ldz z57, [s_t+36672]                 strips.py:26 > transposition.py:15
   ADD(x15, x11, 3840);
   MOVK(x15, 0x3b00, 48);
-  AMX(4, x15); //   469 ldz z59, [s_t+37952]                         layout.py:34
+  AMX(4, x15); //   469 ldz z59, [s_t+37952]                 strips.py:26 > transposition.py:15
   ADD(x16, x10, 256);
-  AMX(3, x16); //   485 sty y2,y3, [s+25984]                         layout.py:36
+  AMX(3, x16); //   485 sty y2,y3, [s+25984]                 strips.py:26 > edges.py:43
   ADD(x2, x12, 3840);
   MOVK(x2, 0x3d00, 48);
-  AMX(4, x2); //   470 ldz z61, [s_t+39232]                         layout.py:34
+  AMX(4, x2); //   470 ldz z61, [s_t+39232]                 strips.py:26 > transposition.py:15
   ADD(x3, x14, 3840);
   MOVK(x3, 0x3f00, 48);
-  AMX(4, x3); //   471 ldz z63, [s_t+40512]                         layout.py:34
+  AMX(4, x3); //   471 ldz z63, [s_t+40512]                 strips.py:26 > transposition.py:15
   ADD(x4, x7, 512);
   MOVK(x4, 0x4400, 48);
-  AMX(2, x4); //   487 stx x4,x5, [s+26112]                         layout.py:36
+  AMX(2, x4); //   487 stx x4,x5, [s+26112]                 strips.py:26 > edges.py:43
   ADD(x5, x7, 640);
   MOVK(x5, 0x4600, 48);
-  AMX(2, x5); //   489 stx x6,x7, [s+26240]                         layout.py:36
+  AMX(2, x5); //   489 stx x6,x7, [s+26240]                 strips.py:26 > edges.py:43
   ADD(x6, x4, 256);
-  AMX(3, x6); //   491 sty y4,y5, [s+26368]                         layout.py:36
+  AMX(3, x6); //   491 sty y4,y5, [s+26368]                 strips.py:26 > edges.py:43
   MOVZ(x7, 0x1000, 0);
   MOVK(x7, 0x410, 16);
-  AMX(9, x7); //   477 extrv x[0] = z[1::2, 0]                      layout.py:36
+  AMX(9, x7); //   477 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
   ADD(x8, x5, 256);
-  AMX(3, x8); //   493 sty y6,y7, [s+26496]                         layout.py:36
+  AMX(3, x8); //   493 sty y6,y7, [s+26496]                 strips.py:26 > edges.py:43
   MOVZ(x9, 0x1040, 0);
   MOVK(x9, 0x430, 16);
-  AMX(9, x9); //   478 extrv x[64] = z[1::2, 1]                     layout.py:36
+  AMX(9, x9); //   478 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
   MOVZ(x10, 0x1080, 0);
   MOVK(x10, 0x450, 16);
-  AMX(9, x10); //   479 extrv x[128] = z[1::2, 2]                    layout.py:36
+  AMX(9, x10); //   479 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
   MOVZ(x11, 0x10c0, 0);
   MOVK(x11, 0x470, 16);
-  AMX(9, x11); //   480 extrv x[192] = z[1::2, 3]                    layout.py:36
+  AMX(9, x11); //   480 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
   MOVZ(x12, 0x1400, 0);
   MOVK(x12, 0x490, 16);
-  AMX(9, x12); //   481 extrv y[0] = z[1::2, 4]                      layout.py:36
+  AMX(9, x12); //   481 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x4b0, 16);
-  AMX(9, x13); //   482 extrv y[64] = z[1::2, 5]                     layout.py:36
+  AMX(9, x13); //   482 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x4d0, 16);
-  AMX(9, x14); //   483 extrv y[128] = z[1::2, 6]                    layout.py:36
+  AMX(9, x14); //   483 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
   MOVZ(x15, 0x14c0, 0);
   MOVK(x15, 0x4f0, 16);
-  AMX(9, x15); //   484 extrv y[192] = z[1::2, 7]                    layout.py:36
+  AMX(9, x15); //   484 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x510, 16);
-  AMX(9, x16); //   485 extrv x[256] = z[1::2, 8]                    layout.py:36
+  AMX(9, x16); //   485 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
   MOVZ(x2, 0x1140, 0);
   MOVK(x2, 0x530, 16);
-  AMX(9, x2); //   486 extrv x[320] = z[1::2, 9]                    layout.py:36
+  AMX(9, x2); //   486 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
   MOVZ(x3, 0x1180, 0);
   MOVK(x3, 0x550, 16);
-  AMX(9, x3); //   487 extrv x[384] = z[1::2, 10]                   layout.py:36
+  AMX(9, x3); //   487 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
   MOVZ(x4, 0x11c0, 0);
   MOVK(x4, 0x570, 16);
-  AMX(9, x4); //   488 extrv x[448] = z[1::2, 11]                   layout.py:36
+  AMX(9, x4); //   488 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
   MOVZ(x5, 0x1500, 0);
   MOVK(x5, 0x590, 16);
-  AMX(9, x5); //   489 extrv y[256] = z[1::2, 12]                   layout.py:36
+  AMX(9, x5); //   489 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
   ADD(x6, x1, 896);
-  AMX(4, x6); //   476 ldz z0, [s_t+896]                            layout.py:34
+  AMX(4, x6); //   476 ldz z0, [s_t+896]                    strips.py:26 > transposition.py:15
   MOVZ(x7, 0x1540, 0);
   MOVK(x7, 0x5b0, 16);
-  AMX(9, x7); //   490 extrv y[320] = z[1::2, 13]                   layout.py:36
+  AMX(9, x7); //   490 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
   ADD(x8, x1, 2176);
   MOVK(x8, 0x200, 48);
-  AMX(4, x8); //   477 ldz z2, [s_t+2176]                           layout.py:34
+  AMX(4, x8); //   477 ldz z2, [s_t+2176]                   strips.py:26 > transposition.py:15
   MOVZ(x9, 0x1580, 0);
   MOVK(x9, 0x5d0, 16);
-  AMX(9, x9); //   491 extrv y[384] = z[1::2, 14]                   layout.py:36
+  AMX(9, x9); //   491 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
   ADD(x10, x1, 3456);
   MOVK(x10, 0x400, 48);
-  AMX(4, x10); //   478 ldz z4, [s_t+3456]                           layout.py:34
+  AMX(4, x10); //   478 ldz z4, [s_t+3456]                   strips.py:26 > transposition.py:15
   MOVZ(x11, 0x15c0, 0);
   MOVK(x11, 0x5f0, 16);
-  AMX(9, x11); //   492 extrv y[448] = z[1::2, 15]                   layout.py:36
+  AMX(9, x11); //   492 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
   ADD(x12, x6, 3840);
   MOVK(x12, 0x600, 48);
-  AMX(4, x12); //   479 ldz z6, [s_t+4736]                           layout.py:34
+  AMX(4, x12); //   479 ldz z6, [s_t+4736]                   strips.py:26 > transposition.py:15
   ADD(x13, x8, 3840);
   MOVK(x13, 0x800, 48);
-  AMX(4, x13); //   480 ldz z8, [s_t+6016]                           layout.py:34
+  AMX(4, x13); //   480 ldz z8, [s_t+6016]                   strips.py:26 > transposition.py:15
   ADD(x14, x10, 3840);
   MOVK(x14, 0xa00, 48);
-  AMX(4, x14); //   481 ldz z10, [s_t+7296]                          layout.py:34
+  AMX(4, x14); //   481 ldz z10, [s_t+7296]                  strips.py:26 > transposition.py:15
   ADD(x15, x0, 2048);
   ADD(x15, x15, 24576);
   MOVK(x15, 0x4000, 48);
-  AMX(2, x15); //   495 stx x0,x1, [s+26624]                         layout.py:36
+  AMX(2, x15); //   495 stx x0,x1, [s+26624]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1000, 0);
   MOVK(x16, 0x610, 16);
-  AMX(9, x16); //   493 extrv x[0] = z[1::2, 16]                     layout.py:36
+  AMX(9, x16); //   493 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
   ADD(x2, x12, 3840);
   MOVK(x2, 0xc00, 48);
-  AMX(4, x2); //   482 ldz z12, [s_t+8576]                          layout.py:34
+  AMX(4, x2); //   482 ldz z12, [s_t+8576]                  strips.py:26 > transposition.py:15
   MOVZ(x3, 0x1040, 0);
   MOVK(x3, 0x630, 16);
-  AMX(9, x3); //   494 extrv x[64] = z[1::2, 17]                    layout.py:36
+  AMX(9, x3); //   494 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
   ADD(x4, x13, 3840);
   MOVK(x4, 0xe00, 48);
-  AMX(4, x4); //   483 ldz z14, [s_t+9856]                          layout.py:34
+  AMX(4, x4); //   483 ldz z14, [s_t+9856]                  strips.py:26 > transposition.py:15
   ADD(x5, x15, 128);
   MOVK(x5, 0x4200, 48);
-  AMX(2, x5); //   497 stx x2,x3, [s+26752]                         layout.py:36
+  AMX(2, x5); //   497 stx x2,x3, [s+26752]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1080, 0);
   MOVK(x6, 0x650, 16);
-  AMX(9, x6); //   495 extrv x[128] = z[1::2, 18]                   layout.py:36
+  AMX(9, x6); //   495 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
   ADD(x7, x14, 3840);
   MOVK(x7, 0x1000, 48);
-  AMX(4, x7); //   484 ldz z16, [s_t+11136]                         layout.py:34
+  AMX(4, x7); //   484 ldz z16, [s_t+11136]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x10c0, 0);
   MOVK(x8, 0x670, 16);
-  AMX(9, x8); //   496 extrv x[192] = z[1::2, 19]                   layout.py:36
+  AMX(9, x8); //   496 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x1200, 48);
-  AMX(4, x9); //   485 ldz z18, [s_t+12416]                         layout.py:34
+  AMX(4, x9); //   485 ldz z18, [s_t+12416]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
-  AMX(3, x10); //   499 sty y0,y1, [s+26880]                         layout.py:36
+  AMX(3, x10); //   499 sty y0,y1, [s+26880]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x690, 16);
-  AMX(9, x11); //   497 extrv y[0] = z[1::2, 20]                     layout.py:36
+  AMX(9, x11); //   497 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x1400, 48);
-  AMX(4, x12); //   486 ldz z20, [s_t+13696]                         layout.py:34
+  AMX(4, x12); //   486 ldz z20, [s_t+13696]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x6b0, 16);
-  AMX(9, x13); //   498 extrv y[64] = z[1::2, 21]                    layout.py:36
+  AMX(9, x13); //   498 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x1600, 48);
-  AMX(4, x14); //   487 ldz z22, [s_t+14976]                         layout.py:34
+  AMX(4, x14); //   487 ldz z22, [s_t+14976]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
-  AMX(3, x15); //   501 sty y2,y3, [s+27008]                         layout.py:36
+  AMX(3, x15); //   501 sty y2,y3, [s+27008]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x6d0, 16);
-  AMX(9, x16); //   499 extrv y[128] = z[1::2, 22]                   layout.py:36
+  AMX(9, x16); //   499 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x1800, 48);
-  AMX(4, x2); //   488 ldz z24, [s_t+16256]                         layout.py:34
+  AMX(4, x2); //   488 ldz z24, [s_t+16256]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x14c0, 0);
   MOVK(x3, 0x6f0, 16);
-  AMX(9, x3); //   500 extrv y[192] = z[1::2, 23]                   layout.py:36
+  AMX(9, x3); //   500 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
   ADD(x4, x12, 3840);
   MOVK(x4, 0x1a00, 48);
-  AMX(4, x4); //   489 ldz z26, [s_t+17536]                         layout.py:34
+  AMX(4, x4); //   489 ldz z26, [s_t+17536]                 strips.py:26 > transposition.py:15
   ADD(x5, x10, 256);
   MOVK(x5, 0x4400, 48);
-  AMX(2, x5); //   503 stx x4,x5, [s+27136]                         layout.py:36
+  AMX(2, x5); //   503 stx x4,x5, [s+27136]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x710, 16);
-  AMX(9, x6); //   501 extrv x[256] = z[1::2, 24]                   layout.py:36
+  AMX(9, x6); //   501 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
   ADD(x7, x14, 3840);
   MOVK(x7, 0x1c00, 48);
-  AMX(4, x7); //   490 ldz z28, [s_t+18816]                         layout.py:34
+  AMX(4, x7); //   490 ldz z28, [s_t+18816]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x1140, 0);
   MOVK(x8, 0x730, 16);
-  AMX(9, x8); //   502 extrv x[320] = z[1::2, 25]                   layout.py:36
+  AMX(9, x8); //   502 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x1e00, 48);
-  AMX(4, x9); //   491 ldz z30, [s_t+20096]                         layout.py:34
+  AMX(4, x9); //   491 ldz z30, [s_t+20096]                 strips.py:26 > transposition.py:15
   ADD(x10, x10, 384);
   MOVK(x10, 0x4600, 48);
-  AMX(2, x10); //   505 stx x6,x7, [s+27264]                         layout.py:36
+  AMX(2, x10); //   505 stx x6,x7, [s+27264]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1180, 0);
   MOVK(x11, 0x750, 16);
-  AMX(9, x11); //   503 extrv x[384] = z[1::2, 26]                   layout.py:36
+  AMX(9, x11); //   503 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x2000, 48);
-  AMX(4, x12); //   492 ldz z32, [s_t+21376]                         layout.py:34
+  AMX(4, x12); //   492 ldz z32, [s_t+21376]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x11c0, 0);
   MOVK(x13, 0x770, 16);
-  AMX(9, x13); //   504 extrv x[448] = z[1::2, 27]                   layout.py:36
+  AMX(9, x13); //   504 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x2200, 48);
-  AMX(4, x14); //   493 ldz z34, [s_t+22656]                         layout.py:34
+  AMX(4, x14); //   493 ldz z34, [s_t+22656]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
-  AMX(3, x15); //   507 sty y4,y5, [s+27392]                         layout.py:36
+  AMX(3, x15); //   507 sty y4,y5, [s+27392]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1500, 0);
   MOVK(x16, 0x790, 16);
-  AMX(9, x16); //   505 extrv y[256] = z[1::2, 28]                   layout.py:36
+  AMX(9, x16); //   505 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x2400, 48);
-  AMX(4, x2); //   494 ldz z36, [s_t+23936]                         layout.py:34
+  AMX(4, x2); //   494 ldz z36, [s_t+23936]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x1540, 0);
   MOVK(x3, 0x7b0, 16);
-  AMX(9, x3); //   506 extrv y[320] = z[1::2, 29]                   layout.py:36
+  AMX(9, x3); //   506 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
   ADD(x4, x12, 3840);
   MOVK(x4, 0x2600, 48);
-  AMX(4, x4); //   495 ldz z38, [s_t+25216]                         layout.py:34
+  AMX(4, x4); //   495 ldz z38, [s_t+25216]                 strips.py:26 > transposition.py:15
   ADD(x5, x10, 256);
-  AMX(3, x5); //   509 sty y6,y7, [s+27520]                         layout.py:36
+  AMX(3, x5); //   509 sty y6,y7, [s+27520]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1580, 0);
   MOVK(x6, 0x7d0, 16);
-  AMX(9, x6); //   507 extrv y[384] = z[1::2, 30]                   layout.py:36
+  AMX(9, x6); //   507 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
   ADD(x7, x14, 3840);
   MOVK(x7, 0x2800, 48);
-  AMX(4, x7); //   496 ldz z40, [s_t+26496]                         layout.py:34
+  AMX(4, x7); //   496 ldz z40, [s_t+26496]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x15c0, 0);
   MOVK(x8, 0x7f0, 16);
-  AMX(9, x8); //   508 extrv y[448] = z[1::2, 31]                   layout.py:36
+  AMX(9, x8); //   508 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x2a00, 48);
-  AMX(4, x9); //   497 ldz z42, [s_t+27776]                         layout.py:34
+  AMX(4, x9); //   497 ldz z42, [s_t+27776]                 strips.py:26 > transposition.py:15
   ADD(x10, x4, 3840);
   MOVK(x10, 0x2c00, 48);
-  AMX(4, x10); //   498 ldz z44, [s_t+29056]                         layout.py:34
+  AMX(4, x10); //   498 ldz z44, [s_t+29056]                 strips.py:26 > transposition.py:15
   ADD(x11, x7, 3840);
   MOVK(x11, 0x2e00, 48);
-  AMX(4, x11); //   499 ldz z46, [s_t+30336]                         layout.py:34
+  AMX(4, x11); //   499 ldz z46, [s_t+30336]                 strips.py:26 > transposition.py:15
   ADD(x12, x5, 128);
   MOVK(x12, 0x4000, 48);
-  AMX(2, x12); //   511 stx x0,x1, [s+27648]                         layout.py:36
+  AMX(2, x12); //   511 stx x0,x1, [s+27648]                 strips.py:26 > edges.py:43
   ADD(x13, x9, 3840);
   MOVK(x13, 0x3000, 48);
-  AMX(4, x13); //   500 ldz z48, [s_t+31616]                         layout.py:34
+  AMX(4, x13); //   500 ldz z48, [s_t+31616]                 strips.py:26 > transposition.py:15
   ADD(x14, x10, 3840);
   MOVK(x14, 0x3200, 48);
-  AMX(4, x14); //   501 ldz z50, [s_t+32896]                         layout.py:34
+  AMX(4, x14); //   501 ldz z50, [s_t+32896]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
   MOVK(x15, 0x4200, 48);
-  AMX(2, x15); //   513 stx x2,x3, [s+27776]                         layout.py:36
+  AMX(2, x15); //   513 stx x2,x3, [s+27776]                 strips.py:26 > edges.py:43
   ADD(x16, x11, 3840);
   MOVK(x16, 0x3400, 48);
-  AMX(4, x16); //   502 ldz z52, [s_t+34176]                         layout.py:34
+  AMX(4, x16); //   502 ldz z52, [s_t+34176]                 strips.py:26 > transposition.py:15
   ADD(x2, x13, 3840);
   MOVK(x2, 0x3600, 48);
-  AMX(4, x2); //   503 ldz z54, [s_t+35456]                         layout.py:34
+  AMX(4, x2); //   503 ldz z54, [s_t+35456]                 strips.py:26 > transposition.py:15
   ADD(x3, x12, 256);
-  AMX(3, x3); //   515 sty y0,y1, [s+27904]                         layout.py:36
+  AMX(3, x3); //   515 sty y0,y1, [s+27904]                 strips.py:26 > edges.py:43
   ADD(x4, x14, 3840);
   MOVK(x4, 0x3800, 48);
-  AMX(4, x4); //   504 ldz z56, [s_t+36736]                         layout.py:34
+  AMX(4, x4); //   504 ldz z56, [s_t+36736]                 strips.py:26 > transposition.py:15
   ADD(x5, x16, 3840);
   MOVK(x5, 0x3a00, 48);
-  AMX(4, x5); //   505 ldz z58, [s_t+38016]                         layout.py:34
+  AMX(4, x5); //   505 ldz z58, [s_t+38016]                 strips.py:26 > transposition.py:15
   ADD(x6, x15, 256);
-  AMX(3, x6); //   517 sty y2,y3, [s+28032]                         layout.py:36
+  AMX(3, x6); //   517 sty y2,y3, [s+28032]                 strips.py:26 > edges.py:43
   ADD(x7, x2, 3840);
   MOVK(x7, 0x3c00, 48);
-  AMX(4, x7); //   506 ldz z60, [s_t+39296]                         layout.py:34
+  AMX(4, x7); //   506 ldz z60, [s_t+39296]                 strips.py:26 > transposition.py:15
   ADD(x8, x4, 3840);
   MOVK(x8, 0x3e00, 48);
-  AMX(4, x8); //   507 ldz z62, [s_t+40576]                         layout.py:34
+  AMX(4, x8); //   507 ldz z62, [s_t+40576]                 strips.py:26 > transposition.py:15
   ADD(x9, x12, 512);
   MOVK(x9, 0x4400, 48);
-  AMX(2, x9); //   519 stx x4,x5, [s+28160]                         layout.py:36
+  AMX(2, x9); //   519 stx x4,x5, [s+28160]                 strips.py:26 > edges.py:43
   ADD(x10, x12, 640);
   MOVK(x10, 0x4600, 48);
-  AMX(2, x10); //   521 stx x6,x7, [s+28288]                         layout.py:36
+  AMX(2, x10); //   521 stx x6,x7, [s+28288]                 strips.py:26 > edges.py:43
   ADD(x11, x9, 256);
-  AMX(3, x11); //   523 sty y4,y5, [s+28416]                         layout.py:36
+  AMX(3, x11); //   523 sty y4,y5, [s+28416]                 strips.py:26 > edges.py:43
   MOVZ(x12, 0x1000, 0);
   MOVK(x12, 0x400, 16);
-  AMX(9, x12); //   513 extrv x[0] = z[0::2, 0]                      layout.py:36
+  AMX(9, x12); //   513 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
   ADD(x13, x10, 256);
-  AMX(3, x13); //   525 sty y6,y7, [s+28544]                         layout.py:36
+  AMX(3, x13); //   525 sty y6,y7, [s+28544]                 strips.py:26 > edges.py:43
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x420, 16);
-  AMX(9, x14); //   514 extrv x[64] = z[0::2, 1]                     layout.py:36
+  AMX(9, x14); //   514 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
   MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x440, 16);
-  AMX(9, x15); //   515 extrv x[128] = z[0::2, 2]                    layout.py:36
+  AMX(9, x15); //   515 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x460, 16);
-  AMX(9, x16); //   516 extrv x[192] = z[0::2, 3]                    layout.py:36
+  AMX(9, x16); //   516 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
   MOVZ(x2, 0x1400, 0);
   MOVK(x2, 0x480, 16);
-  AMX(9, x2); //   517 extrv y[0] = z[0::2, 4]                      layout.py:36
+  AMX(9, x2); //   517 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
   MOVZ(x3, 0x1440, 0);
   MOVK(x3, 0x4a0, 16);
-  AMX(9, x3); //   518 extrv y[64] = z[0::2, 5]                     layout.py:36
+  AMX(9, x3); //   518 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
   MOVZ(x4, 0x1480, 0);
   MOVK(x4, 0x4c0, 16);
-  AMX(9, x4); //   519 extrv y[128] = z[0::2, 6]                    layout.py:36
+  AMX(9, x4); //   519 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x4e0, 16);
-  AMX(9, x5); //   520 extrv y[192] = z[0::2, 7]                    layout.py:36
+  AMX(9, x5); //   520 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x500, 16);
-  AMX(9, x6); //   521 extrv x[256] = z[0::2, 8]                    layout.py:36
+  AMX(9, x6); //   521 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
   MOVZ(x7, 0x1140, 0);
   MOVK(x7, 0x520, 16);
-  AMX(9, x7); //   522 extrv x[320] = z[0::2, 9]                    layout.py:36
+  AMX(9, x7); //   522 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
   MOVZ(x8, 0x1180, 0);
   MOVK(x8, 0x540, 16);
-  AMX(9, x8); //   523 extrv x[384] = z[0::2, 10]                   layout.py:36
+  AMX(9, x8); //   523 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x560, 16);
-  AMX(9, x9); //   524 extrv x[448] = z[0::2, 11]                   layout.py:36
+  AMX(9, x9); //   524 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
   MOVZ(x10, 0x1500, 0);
   MOVK(x10, 0x580, 16);
-  AMX(9, x10); //   525 extrv y[256] = z[0::2, 12]                   layout.py:36
+  AMX(9, x10); //   525 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
   ADD(x11, x1, 960);
   MOVK(x11, 0x100, 48);
-  AMX(4, x11); //   508 ldz z1, [s_t+960]                            layout.py:34
+  AMX(4, x11); //   508 ldz z1, [s_t+960]                    strips.py:26 > transposition.py:15
   MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x5a0, 16);
-  AMX(9, x12); //   526 extrv y[320] = z[0::2, 13]                   layout.py:36
+  AMX(9, x12); //   526 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
   ADD(x13, x1, 2240);
   MOVK(x13, 0x300, 48);
-  AMX(4, x13); //   509 ldz z3, [s_t+2240]                           layout.py:34
+  AMX(4, x13); //   509 ldz z3, [s_t+2240]                   strips.py:26 > transposition.py:15
   MOVZ(x14, 0x1580, 0);
   MOVK(x14, 0x5c0, 16);
-  AMX(9, x14); //   527 extrv y[384] = z[0::2, 14]                   layout.py:36
+  AMX(9, x14); //   527 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
   ADD(x15, x1, 3520);
   MOVK(x15, 0x500, 48);
-  AMX(4, x15); //   510 ldz z5, [s_t+3520]                           layout.py:34
+  AMX(4, x15); //   510 ldz z5, [s_t+3520]                   strips.py:26 > transposition.py:15
   MOVZ(x16, 0x15c0, 0);
   MOVK(x16, 0x5e0, 16);
-  AMX(9, x16); //   528 extrv y[448] = z[0::2, 15]                   layout.py:36
+  AMX(9, x16); //   528 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
   ADD(x2, x11, 3840);
   MOVK(x2, 0x700, 48);
-  AMX(4, x2); //   511 ldz z7, [s_t+4800]                           layout.py:34
+  AMX(4, x2); //   511 ldz z7, [s_t+4800]                   strips.py:26 > transposition.py:15
   ADD(x3, x13, 3840);
   MOVK(x3, 0x900, 48);
-  AMX(4, x3); //   512 ldz z9, [s_t+6080]                           layout.py:34
+  AMX(4, x3); //   512 ldz z9, [s_t+6080]                   strips.py:26 > transposition.py:15
   ADD(x4, x15, 3840);
   MOVK(x4, 0xb00, 48);
-  AMX(4, x4); //   513 ldz z11, [s_t+7360]                          layout.py:34
+  AMX(4, x4); //   513 ldz z11, [s_t+7360]                  strips.py:26 > transposition.py:15
   ADD(x5, x0, 28672);
   MOVK(x5, 0x4000, 48);
-  AMX(2, x5); //   531 stx x0,x1, [s+28672]                         layout.py:36
+  AMX(2, x5); //   531 stx x0,x1, [s+28672]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1000, 0);
   MOVK(x6, 0x600, 16);
-  AMX(9, x6); //   529 extrv x[0] = z[0::2, 16]                     layout.py:36
+  AMX(9, x6); //   529 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
   ADD(x7, x2, 3840);
   MOVK(x7, 0xd00, 48);
-  AMX(4, x7); //   514 ldz z13, [s_t+8640]                          layout.py:34
+  AMX(4, x7); //   514 ldz z13, [s_t+8640]                  strips.py:26 > transposition.py:15
   MOVZ(x8, 0x1040, 0);
   MOVK(x8, 0x620, 16);
-  AMX(9, x8); //   530 extrv x[64] = z[0::2, 17]                    layout.py:36
+  AMX(9, x8); //   530 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
   ADD(x9, x3, 3840);
   MOVK(x9, 0xf00, 48);
-  AMX(4, x9); //   515 ldz z15, [s_t+9920]                          layout.py:34
+  AMX(4, x9); //   515 ldz z15, [s_t+9920]                  strips.py:26 > transposition.py:15
   ADD(x10, x5, 128);
   MOVK(x10, 0x4200, 48);
-  AMX(2, x10); //   533 stx x2,x3, [s+28800]                         layout.py:36
+  AMX(2, x10); //   533 stx x2,x3, [s+28800]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x640, 16);
-  AMX(9, x11); //   531 extrv x[128] = z[0::2, 18]                   layout.py:36
+  AMX(9, x11); //   531 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x1100, 48);
-  AMX(4, x12); //   516 ldz z17, [s_t+11200]                         layout.py:34
+  AMX(4, x12); //   516 ldz z17, [s_t+11200]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x660, 16);
-  AMX(9, x13); //   532 extrv x[192] = z[0::2, 19]                   layout.py:36
+  AMX(9, x13); //   532 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x1300, 48);
-  AMX(4, x14); //   517 ldz z19, [s_t+12480]                         layout.py:34
+  AMX(4, x14); //   517 ldz z19, [s_t+12480]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
-  AMX(3, x15); //   535 sty y0,y1, [s+28928]                         layout.py:36
+  AMX(3, x15); //   535 sty y0,y1, [s+28928]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1400, 0);
   MOVK(x16, 0x680, 16);
-  AMX(9, x16); //   533 extrv y[0] = z[0::2, 20]                     layout.py:36
+  AMX(9, x16); //   533 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x1500, 48);
-  AMX(4, x2); //   518 ldz z21, [s_t+13760]                         layout.py:34
+  AMX(4, x2); //   518 ldz z21, [s_t+13760]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x1440, 0);
   MOVK(x3, 0x6a0, 16);
-  AMX(9, x3); //   534 extrv y[64] = z[0::2, 21]                    layout.py:36
+  AMX(9, x3); //   534 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
   ADD(x4, x12, 3840);
   MOVK(x4, 0x1700, 48);
-  AMX(4, x4); //   519 ldz z23, [s_t+15040]                         layout.py:34
+  AMX(4, x4); //   519 ldz z23, [s_t+15040]                 strips.py:26 > transposition.py:15
   ADD(x5, x10, 256);
-  AMX(3, x5); //   537 sty y2,y3, [s+29056]                         layout.py:36
+  AMX(3, x5); //   537 sty y2,y3, [s+29056]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1480, 0);
   MOVK(x6, 0x6c0, 16);
-  AMX(9, x6); //   535 extrv y[128] = z[0::2, 22]                   layout.py:36
+  AMX(9, x6); //   535 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
   ADD(x7, x2, 2560);
   MOVK(x7, 0x1900, 48);
-  AMX(4, x7); //   520 ldz z25, [s_t+16320]                         layout.py:34
+  AMX(4, x7); //   520 ldz z25, [s_t+16320]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x14c0, 0);
   MOVK(x8, 0x6e0, 16);
-  AMX(9, x8); //   536 extrv y[192] = z[0::2, 23]                   layout.py:36
+  AMX(9, x8); //   536 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x1b00, 48);
-  AMX(4, x9); //   521 ldz z27, [s_t+17600]                         layout.py:34
+  AMX(4, x9); //   521 ldz z27, [s_t+17600]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
   MOVK(x10, 0x4400, 48);
-  AMX(2, x10); //   539 stx x4,x5, [s+29184]                         layout.py:36
+  AMX(2, x10); //   539 stx x4,x5, [s+29184]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1100, 0);
   MOVK(x11, 0x700, 16);
-  AMX(9, x11); //   537 extrv x[256] = z[0::2, 24]                   layout.py:36
+  AMX(9, x11); //   537 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x1d00, 48);
-  AMX(4, x12); //   522 ldz z29, [s_t+18880]                         layout.py:34
+  AMX(4, x12); //   522 ldz z29, [s_t+18880]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x720, 16);
-  AMX(9, x13); //   538 extrv x[320] = z[0::2, 25]                   layout.py:36
+  AMX(9, x13); //   538 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x1f00, 48);
-  AMX(4, x14); //   523 ldz z31, [s_t+20160]                         layout.py:34
+  AMX(4, x14); //   523 ldz z31, [s_t+20160]                 strips.py:26 > transposition.py:15
   ADD(x15, x15, 384);
   MOVK(x15, 0x4600, 48);
-  AMX(2, x15); //   541 stx x6,x7, [s+29312]                         layout.py:36
+  AMX(2, x15); //   541 stx x6,x7, [s+29312]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1180, 0);
   MOVK(x16, 0x740, 16);
-  AMX(9, x16); //   539 extrv x[384] = z[0::2, 26]                   layout.py:36
+  AMX(9, x16); //   539 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x2100, 48);
-  AMX(4, x2); //   524 ldz z33, [s_t+21440]                         layout.py:34
+  AMX(4, x2); //   524 ldz z33, [s_t+21440]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x11c0, 0);
   MOVK(x3, 0x760, 16);
-  AMX(9, x3); //   540 extrv x[448] = z[0::2, 27]                   layout.py:36
+  AMX(9, x3); //   540 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
   ADD(x4, x12, 3840);
   MOVK(x4, 0x2300, 48);
-  AMX(4, x4); //   525 ldz z35, [s_t+22720]                         layout.py:34
+  AMX(4, x4); //   525 ldz z35, [s_t+22720]                 strips.py:26 > transposition.py:15
   ADD(x5, x10, 256);
-  AMX(3, x5); //   543 sty y4,y5, [s+29440]                         layout.py:36
+  AMX(3, x5); //   543 sty y4,y5, [s+29440]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x780, 16);
-  AMX(9, x6); //   541 extrv y[256] = z[0::2, 28]                   layout.py:36
+  AMX(9, x6); //   541 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
   ADD(x7, x2, 2560);
   MOVK(x7, 0x2500, 48);
-  AMX(4, x7); //   526 ldz z37, [s_t+24000]                         layout.py:34
+  AMX(4, x7); //   526 ldz z37, [s_t+24000]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x1540, 0);
   MOVK(x8, 0x7a0, 16);
-  AMX(9, x8); //   542 extrv y[320] = z[0::2, 29]                   layout.py:36
+  AMX(9, x8); //   542 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x2700, 48);
-  AMX(4, x9); //   527 ldz z39, [s_t+25280]                         layout.py:34
+  AMX(4, x9); //   527 ldz z39, [s_t+25280]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
-  AMX(3, x10); //   545 sty y6,y7, [s+29568]                         layout.py:36
+  AMX(3, x10); //   545 sty y6,y7, [s+29568]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1580, 0);
   MOVK(x11, 0x7c0, 16);
-  AMX(9, x11); //   543 extrv y[384] = z[0::2, 30]                   layout.py:36
+  AMX(9, x11); //   543 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x2900, 48);
-  AMX(4, x12); //   528 ldz z41, [s_t+26560]                         layout.py:34
+  AMX(4, x12); //   528 ldz z41, [s_t+26560]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x15c0, 0);
   MOVK(x13, 0x7e0, 16);
-  AMX(9, x13); //   544 extrv y[448] = z[0::2, 31]                   layout.py:36
+  AMX(9, x13); //   544 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x2b00, 48);
-  AMX(4, x14); //   529 ldz z43, [s_t+27840]                         layout.py:34
+  AMX(4, x14); //   529 ldz z43, [s_t+27840]                 strips.py:26 > transposition.py:15
   ADD(x15, x9, 3840);
   MOVK(x15, 0x2d00, 48);
-  AMX(4, x15); //   530 ldz z45, [s_t+29120]                         layout.py:34
+  AMX(4, x15); //   530 ldz z45, [s_t+29120]                 strips.py:26 > transposition.py:15
   ADD(x16, x12, 3840);
   MOVK(x16, 0x2f00, 48);
-  AMX(4, x16); //   531 ldz z47, [s_t+30400]                         layout.py:34
+  AMX(4, x16); //   531 ldz z47, [s_t+30400]                 strips.py:26 > transposition.py:15
   ADD(x2, x5, 256);
   MOVK(x2, 0x4000, 48);
-  AMX(2, x2); //   547 stx x0,x1, [s+29696]                         layout.py:36
+  AMX(2, x2); //   547 stx x0,x1, [s+29696]                 strips.py:26 > edges.py:43
   ADD(x3, x14, 3840);
   MOVK(x3, 0x3100, 48);
-  AMX(4, x3); //   532 ldz z49, [s_t+31680]                         layout.py:34
+  AMX(4, x3); //   532 ldz z49, [s_t+31680]                 strips.py:26 > transposition.py:15
   ADD(x4, x15, 3840);
   MOVK(x4, 0x3300, 48);
-  AMX(4, x4); //   533 ldz z51, [s_t+32960]                         layout.py:34
+  AMX(4, x4); //   533 ldz z51, [s_t+32960]                 strips.py:26 > transposition.py:15
   ADD(x5, x5, 384);
   MOVK(x5, 0x4200, 48);
-  AMX(2, x5); //   549 stx x2,x3, [s+29824]                         layout.py:36
+  AMX(2, x5); //   549 stx x2,x3, [s+29824]                 strips.py:26 > edges.py:43
   ADD(x6, x16, 3840);
   MOVK(x6, 0x3500, 48);
-  AMX(4, x6); //   534 ldz z53, [s_t+34240]                         layout.py:34
+  AMX(4, x6); //   534 ldz z53, [s_t+34240]                 strips.py:26 > transposition.py:15
   ADD(x7, x3, 3840);
   MOVK(x7, 0x3700, 48);
-  AMX(4, x7); //   535 ldz z55, [s_t+35520]                         layout.py:34
+  AMX(4, x7); //   535 ldz z55, [s_t+35520]                 strips.py:26 > transposition.py:15
   ADD(x8, x2, 256);
-  AMX(3, x8); //   551 sty y0,y1, [s+29952]                         layout.py:36
+  AMX(3, x8); //   551 sty y0,y1, [s+29952]                 strips.py:26 > edges.py:43
   ADD(x9, x4, 3840);
   MOVK(x9, 0x3900, 48);
-  AMX(4, x9); //   536 ldz z57, [s_t+36800]                         layout.py:34
+  AMX(4, x9); //   536 ldz z57, [s_t+36800]                 strips.py:26 > transposition.py:15
   ADD(x10, x6, 3840);
   MOVK(x10, 0x3b00, 48);
-  AMX(4, x10); //   537 ldz z59, [s_t+38080]                         layout.py:34
+  AMX(4, x10); //   537 ldz z59, [s_t+38080]                 strips.py:26 > transposition.py:15
   ADD(x11, x5, 256);
-  AMX(3, x11); //   553 sty y2,y3, [s+30080]                         layout.py:36
+  AMX(3, x11); //   553 sty y2,y3, [s+30080]                 strips.py:26 > edges.py:43
   ADD(x12, x7, 3840);
   MOVK(x12, 0x3d00, 48);
-  AMX(4, x12); //   538 ldz z61, [s_t+39360]                         layout.py:34
+  AMX(4, x12); //   538 ldz z61, [s_t+39360]                 strips.py:26 > transposition.py:15
   ADD(x13, x9, 3840);
   MOVK(x13, 0x3f00, 48);
-  AMX(4, x13); //   539 ldz z63, [s_t+40640]                         layout.py:34
+  AMX(4, x13); //   539 ldz z63, [s_t+40640]                 strips.py:26 > transposition.py:15
   ADD(x14, x2, 512);
   MOVK(x14, 0x4400, 48);
-  AMX(2, x14); //   555 stx x4,x5, [s+30208]                         layout.py:36
+  AMX(2, x14); //   555 stx x4,x5, [s+30208]                 strips.py:26 > edges.py:43
   ADD(x15, x2, 640);
   MOVK(x15, 0x4600, 48);
-  AMX(2, x15); //   557 stx x6,x7, [s+30336]                         layout.py:36
+  AMX(2, x15); //   557 stx x6,x7, [s+30336]                 strips.py:26 > edges.py:43
   ADD(x16, x14, 256);
-  AMX(3, x16); //   559 sty y4,y5, [s+30464]                         layout.py:36
+  AMX(3, x16); //   559 sty y4,y5, [s+30464]                 strips.py:26 > edges.py:43
   MOVZ(x2, 0x1000, 0);
   MOVK(x2, 0x410, 16);
-  AMX(9, x2); //   545 extrv x[0] = z[1::2, 0]                      layout.py:36
+  AMX(9, x2); //   545 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
   ADD(x3, x15, 256);
-  AMX(3, x3); //   561 sty y6,y7, [s+30592]                         layout.py:36
+  AMX(3, x3); //   561 sty y6,y7, [s+30592]                 strips.py:26 > edges.py:43
   MOVZ(x4, 0x1040, 0);
   MOVK(x4, 0x430, 16);
-  AMX(9, x4); //   546 extrv x[64] = z[1::2, 1]                     layout.py:36
+  AMX(9, x4); //   546 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x450, 16);
-  AMX(9, x5); //   547 extrv x[128] = z[1::2, 2]                    layout.py:36
+  AMX(9, x5); //   547 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
   MOVZ(x6, 0x10c0, 0);
   MOVK(x6, 0x470, 16);
-  AMX(9, x6); //   548 extrv x[192] = z[1::2, 3]                    layout.py:36
+  AMX(9, x6); //   548 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
   MOVZ(x7, 0x1400, 0);
   MOVK(x7, 0x490, 16);
-  AMX(9, x7); //   549 extrv y[0] = z[1::2, 4]                      layout.py:36
+  AMX(9, x7); //   549 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
   MOVZ(x8, 0x1440, 0);
   MOVK(x8, 0x4b0, 16);
-  AMX(9, x8); //   550 extrv y[64] = z[1::2, 5]                     layout.py:36
+  AMX(9, x8); //   550 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
   MOVZ(x9, 0x1480, 0);
   MOVK(x9, 0x4d0, 16);
-  AMX(9, x9); //   551 extrv y[128] = z[1::2, 6]                    layout.py:36
+  AMX(9, x9); //   551 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
   MOVZ(x10, 0x14c0, 0);
   MOVK(x10, 0x4f0, 16);
-  AMX(9, x10); //   552 extrv y[192] = z[1::2, 7]                    layout.py:36
+  AMX(9, x10); //   552 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
   MOVZ(x11, 0x1100, 0);
   MOVK(x11, 0x510, 16);
-  AMX(9, x11); //   553 extrv x[256] = z[1::2, 8]                    layout.py:36
+  AMX(9, x11); //   553 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
   MOVZ(x12, 0x1140, 0);
   MOVK(x12, 0x530, 16);
-  AMX(9, x12); //   554 extrv x[320] = z[1::2, 9]                    layout.py:36
+  AMX(9, x12); //   554 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
   MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x550, 16);
-  AMX(9, x13); //   555 extrv x[384] = z[1::2, 10]                   layout.py:36
+  AMX(9, x13); //   555 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
   MOVZ(x14, 0x11c0, 0);
   MOVK(x14, 0x570, 16);
-  AMX(9, x14); //   556 extrv x[448] = z[1::2, 11]                   layout.py:36
+  AMX(9, x14); //   556 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
   MOVZ(x15, 0x1500, 0);
   MOVK(x15, 0x590, 16);
-  AMX(9, x15); //   557 extrv y[256] = z[1::2, 12]                   layout.py:36
+  AMX(9, x15); //   557 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
   ADD(x16, x1, 1024);
-  AMX(4, x16); //   544 ldz z0, [s_t+1024]                           layout.py:34
+  AMX(4, x16); //   544 ldz z0, [s_t+1024]                   strips.py:26 > transposition.py:15
   MOVZ(x2, 0x1540, 0);
   MOVK(x2, 0x5b0, 16);
-  AMX(9, x2); //   558 extrv y[320] = z[1::2, 13]                   layout.py:36
+  AMX(9, x2); //   558 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
   ADD(x3, x1, 2304);
   MOVK(x3, 0x200, 48);
-  AMX(4, x3); //   545 ldz z2, [s_t+2304]                           layout.py:34
+  AMX(4, x3); //   545 ldz z2, [s_t+2304]                   strips.py:26 > transposition.py:15
   MOVZ(x4, 0x1580, 0);
   MOVK(x4, 0x5d0, 16);
-  AMX(9, x4); //   559 extrv y[384] = z[1::2, 14]                   layout.py:36
+  AMX(9, x4); //   559 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
   ADD(x5, x1, 3584);
   MOVK(x5, 0x400, 48);
-  AMX(4, x5); //   546 ldz z4, [s_t+3584]                           layout.py:34
+  AMX(4, x5); //   546 ldz z4, [s_t+3584]                   strips.py:26 > transposition.py:15
   MOVZ(x6, 0x15c0, 0);
   MOVK(x6, 0x5f0, 16);
-  AMX(9, x6); //   560 extrv y[448] = z[1::2, 15]                   layout.py:36
+  AMX(9, x6); //   560 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
   ADD(x7, x16, 3840);
   MOVK(x7, 0x600, 48);
-  AMX(4, x7); //   547 ldz z6, [s_t+4864]                           layout.py:34
+  AMX(4, x7); //   547 ldz z6, [s_t+4864]                   strips.py:26 > transposition.py:15
   ADD(x8, x3, 3840);
   MOVK(x8, 0x800, 48);
-  AMX(4, x8); //   548 ldz z8, [s_t+6144]                           layout.py:34
+  AMX(4, x8); //   548 ldz z8, [s_t+6144]                   strips.py:26 > transposition.py:15
   ADD(x9, x5, 3840);
   MOVK(x9, 0xa00, 48);
-  AMX(4, x9); //   549 ldz z10, [s_t+7424]                          layout.py:34
+  AMX(4, x9); //   549 ldz z10, [s_t+7424]                  strips.py:26 > transposition.py:15
   ADD(x10, x0, 2048);
   ADD(x10, x10, 28672);
   MOVK(x10, 0x4000, 48);
-  AMX(2, x10); //   563 stx x0,x1, [s+30720]                         layout.py:36
+  AMX(2, x10); //   563 stx x0,x1, [s+30720]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1000, 0);
   MOVK(x11, 0x610, 16);
-  AMX(9, x11); //   561 extrv x[0] = z[1::2, 16]                     layout.py:36
+  AMX(9, x11); //   561 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
   ADD(x12, x7, 3840);
   MOVK(x12, 0xc00, 48);
-  AMX(4, x12); //   550 ldz z12, [s_t+8704]                          layout.py:34
+  AMX(4, x12); //   550 ldz z12, [s_t+8704]                  strips.py:26 > transposition.py:15
   MOVZ(x13, 0x1040, 0);
   MOVK(x13, 0x630, 16);
-  AMX(9, x13); //   562 extrv x[64] = z[1::2, 17]                    layout.py:36
+  AMX(9, x13); //   562 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
   ADD(x14, x8, 3840);
   MOVK(x14, 0xe00, 48);
-  AMX(4, x14); //   551 ldz z14, [s_t+9984]                          layout.py:34
+  AMX(4, x14); //   551 ldz z14, [s_t+9984]                  strips.py:26 > transposition.py:15
   ADD(x15, x10, 128);
   MOVK(x15, 0x4200, 48);
-  AMX(2, x15); //   565 stx x2,x3, [s+30848]                         layout.py:36
+  AMX(2, x15); //   565 stx x2,x3, [s+30848]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x650, 16);
-  AMX(9, x16); //   563 extrv x[128] = z[1::2, 18]                   layout.py:36
+  AMX(9, x16); //   563 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x1000, 48);
-  AMX(4, x2); //   552 ldz z16, [s_t+11264]                         layout.py:34
+  AMX(4, x2); //   552 ldz z16, [s_t+11264]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x10c0, 0);
   MOVK(x3, 0x670, 16);
-  AMX(9, x3); //   564 extrv x[192] = z[1::2, 19]                   layout.py:36
+  AMX(9, x3); //   564 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
   ADD(x4, x12, 3840);
   MOVK(x4, 0x1200, 48);
-  AMX(4, x4); //   553 ldz z18, [s_t+12544]                         layout.py:34
+  AMX(4, x4); //   553 ldz z18, [s_t+12544]                 strips.py:26 > transposition.py:15
   ADD(x5, x10, 256);
-  AMX(3, x5); //   567 sty y0,y1, [s+30976]                         layout.py:36
+  AMX(3, x5); //   567 sty y0,y1, [s+30976]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1400, 0);
   MOVK(x6, 0x690, 16);
-  AMX(9, x6); //   565 extrv y[0] = z[1::2, 20]                     layout.py:36
+  AMX(9, x6); //   565 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
   ADD(x7, x2, 2560);
   MOVK(x7, 0x1400, 48);
-  AMX(4, x7); //   554 ldz z20, [s_t+13824]                         layout.py:34
+  AMX(4, x7); //   554 ldz z20, [s_t+13824]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x1440, 0);
   MOVK(x8, 0x6b0, 16);
-  AMX(9, x8); //   566 extrv y[64] = z[1::2, 21]                    layout.py:36
+  AMX(9, x8); //   566 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x1600, 48);
-  AMX(4, x9); //   555 ldz z22, [s_t+15104]                         layout.py:34
+  AMX(4, x9); //   555 ldz z22, [s_t+15104]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
-  AMX(3, x10); //   569 sty y2,y3, [s+31104]                         layout.py:36
+  AMX(3, x10); //   569 sty y2,y3, [s+31104]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x6d0, 16);
-  AMX(9, x11); //   567 extrv y[128] = z[1::2, 22]                   layout.py:36
+  AMX(9, x11); //   567 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
   ADD(x12, x1, 16384);
   MOVK(x12, 0x1800, 48);
-  AMX(4, x12); //   556 ldz z24, [s_t+16384]                         layout.py:34
+  AMX(4, x12); //   556 ldz z24, [s_t+16384]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x14c0, 0);
   MOVK(x13, 0x6f0, 16);
-  AMX(9, x13); //   568 extrv y[192] = z[1::2, 23]                   layout.py:36
+  AMX(9, x13); //   568 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
   ADD(x14, x12, 1280);
   MOVK(x14, 0x1a00, 48);
-  AMX(4, x14); //   557 ldz z26, [s_t+17664]                         layout.py:34
+  AMX(4, x14); //   557 ldz z26, [s_t+17664]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
   MOVK(x15, 0x4400, 48);
-  AMX(2, x15); //   571 stx x4,x5, [s+31232]                         layout.py:36
+  AMX(2, x15); //   571 stx x4,x5, [s+31232]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x710, 16);
-  AMX(9, x16); //   569 extrv x[256] = z[1::2, 24]                   layout.py:36
+  AMX(9, x16); //   569 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
   ADD(x2, x12, 2560);
   MOVK(x2, 0x1c00, 48);
-  AMX(4, x2); //   558 ldz z28, [s_t+18944]                         layout.py:34
+  AMX(4, x2); //   558 ldz z28, [s_t+18944]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x1140, 0);
   MOVK(x3, 0x730, 16);
-  AMX(9, x3); //   570 extrv x[320] = z[1::2, 25]                   layout.py:36
+  AMX(9, x3); //   570 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
   ADD(x4, x12, 3840);
   MOVK(x4, 0x1e00, 48);
-  AMX(4, x4); //   559 ldz z30, [s_t+20224]                         layout.py:34
+  AMX(4, x4); //   559 ldz z30, [s_t+20224]                 strips.py:26 > transposition.py:15
   ADD(x5, x5, 384);
   MOVK(x5, 0x4600, 48);
-  AMX(2, x5); //   573 stx x6,x7, [s+31360]                         layout.py:36
+  AMX(2, x5); //   573 stx x6,x7, [s+31360]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x750, 16);
-  AMX(9, x6); //   571 extrv x[384] = z[1::2, 26]                   layout.py:36
+  AMX(9, x6); //   571 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
   ADD(x7, x2, 2560);
   MOVK(x7, 0x2000, 48);
-  AMX(4, x7); //   560 ldz z32, [s_t+21504]                         layout.py:34
+  AMX(4, x7); //   560 ldz z32, [s_t+21504]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x11c0, 0);
   MOVK(x8, 0x770, 16);
-  AMX(9, x8); //   572 extrv x[448] = z[1::2, 27]                   layout.py:36
+  AMX(9, x8); //   572 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x2200, 48);
-  AMX(4, x9); //   561 ldz z34, [s_t+22784]                         layout.py:34
+  AMX(4, x9); //   561 ldz z34, [s_t+22784]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
-  AMX(3, x10); //   575 sty y4,y5, [s+31488]                         layout.py:36
+  AMX(3, x10); //   575 sty y4,y5, [s+31488]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x790, 16);
-  AMX(9, x11); //   573 extrv y[256] = z[1::2, 28]                   layout.py:36
+  AMX(9, x11); //   573 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x2400, 48);
-  AMX(4, x12); //   562 ldz z36, [s_t+24064]                         layout.py:34
+  AMX(4, x12); //   562 ldz z36, [s_t+24064]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x7b0, 16);
-  AMX(9, x13); //   574 extrv y[320] = z[1::2, 29]                   layout.py:36
+  AMX(9, x13); //   574 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x2600, 48);
-  AMX(4, x14); //   563 ldz z38, [s_t+25344]                         layout.py:34
+  AMX(4, x14); //   563 ldz z38, [s_t+25344]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
-  AMX(3, x15); //   577 sty y6,y7, [s+31616]                         layout.py:36
+  AMX(3, x15); //   577 sty y6,y7, [s+31616]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1580, 0);
   MOVK(x16, 0x7d0, 16);
-  AMX(9, x16); //   575 extrv y[384] = z[1::2, 30]                   layout.py:36
+  AMX(9, x16); //   575 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x2800, 48);
-  AMX(4, x2); //   564 ldz z40, [s_t+26624]                         layout.py:34
+  AMX(4, x2); //   564 ldz z40, [s_t+26624]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x15c0, 0);
   MOVK(x3, 0x7f0, 16);
-  AMX(9, x3); //   576 extrv y[448] = z[1::2, 31]                   layout.py:36
+  AMX(9, x3); //   576 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
   ADD(x4, x12, 3840);
   MOVK(x4, 0x2a00, 48);
-  AMX(4, x4); //   565 ldz z42, [s_t+27904]                         layout.py:34
+  AMX(4, x4); //   565 ldz z42, [s_t+27904]                 strips.py:26 > transposition.py:15
   ADD(x5, x2, 2560);
   MOVK(x5, 0x2c00, 48);
-  AMX(4, x5); //   566 ldz z44, [s_t+29184]                         layout.py:34
+  AMX(4, x5); //   566 ldz z44, [s_t+29184]                 strips.py:26 > transposition.py:15
   ADD(x6, x2, 3840);
   MOVK(x6, 0x2e00, 48);
-  AMX(4, x6); //   567 ldz z46, [s_t+30464]                         layout.py:34
+  AMX(4, x6); //   567 ldz z46, [s_t+30464]                 strips.py:26 > transposition.py:15
   ADD(x7, x10, 256);
   MOVK(x7, 0x4000, 48);
-  AMX(2, x7); //   579 stx x0,x1, [s+31744]                         layout.py:36
+  AMX(2, x7); //   579 stx x0,x1, [s+31744]                 strips.py:26 > edges.py:43
   ADD(x8, x4, 3840);
   MOVK(x8, 0x3000, 48);
-  AMX(4, x8); //   568 ldz z48, [s_t+31744]                         layout.py:34
+  AMX(4, x8); //   568 ldz z48, [s_t+31744]                 strips.py:26 > transposition.py:15
   ADD(x9, x5, 3840);
   MOVK(x9, 0x3200, 48);
-  AMX(4, x9); //   569 ldz z50, [s_t+33024]                         layout.py:34
+  AMX(4, x9); //   569 ldz z50, [s_t+33024]                 strips.py:26 > transposition.py:15
   ADD(x10, x10, 384);
   MOVK(x10, 0x4200, 48);
-  AMX(2, x10); //   581 stx x2,x3, [s+31872]                         layout.py:36
+  AMX(2, x10); //   581 stx x2,x3, [s+31872]                 strips.py:26 > edges.py:43
   ADD(x11, x6, 3840);
   MOVK(x11, 0x3400, 48);
-  AMX(4, x11); //   570 ldz z52, [s_t+34304]                         layout.py:34
+  AMX(4, x11); //   570 ldz z52, [s_t+34304]                 strips.py:26 > transposition.py:15
   ADD(x12, x8, 3840);
   MOVK(x12, 0x3600, 48);
-  AMX(4, x12); //   571 ldz z54, [s_t+35584]                         layout.py:34
+  AMX(4, x12); //   571 ldz z54, [s_t+35584]                 strips.py:26 > transposition.py:15
   ADD(x13, x7, 256);
-  AMX(3, x13); //   583 sty y0,y1, [s+32000]                         layout.py:36
+  AMX(3, x13); //   583 sty y0,y1, [s+32000]                 strips.py:26 > edges.py:43
   ADD(x14, x1, 36864);
   MOVK(x14, 0x3800, 48);
-  AMX(4, x14); //   572 ldz z56, [s_t+36864]                         layout.py:34
+  AMX(4, x14); //   572 ldz z56, [s_t+36864]                 strips.py:26 > transposition.py:15
   ADD(x15, x14, 1280);
   MOVK(x15, 0x3a00, 48);
-  AMX(4, x15); //   573 ldz z58, [s_t+38144]                         layout.py:34
+  AMX(4, x15); //   573 ldz z58, [s_t+38144]                 strips.py:26 > transposition.py:15
   ADD(x16, x10, 256);
-  AMX(3, x16); //   585 sty y2,y3, [s+32128]                         layout.py:36
+  AMX(3, x16); //   585 sty y2,y3, [s+32128]                 strips.py:26 > edges.py:43
   ADD(x2, x14, 2560);
   MOVK(x2, 0x3c00, 48);
-  AMX(4, x2); //   574 ldz z60, [s_t+39424]                         layout.py:34
+  AMX(4, x2); //   574 ldz z60, [s_t+39424]                 strips.py:26 > transposition.py:15
   ADD(x3, x14, 3840);
   MOVK(x3, 0x3e00, 48);
-  AMX(4, x3); //   575 ldz z62, [s_t+40704]                         layout.py:34
+  AMX(4, x3); //   575 ldz z62, [s_t+40704]                 strips.py:26 > transposition.py:15
   ADD(x4, x7, 512);
   MOVK(x4, 0x4400, 48);
-  AMX(2, x4); //   587 stx x4,x5, [s+32256]                         layout.py:36
+  AMX(2, x4); //   587 stx x4,x5, [s+32256]                 strips.py:26 > edges.py:43
   ADD(x5, x7, 640);
   MOVK(x5, 0x4600, 48);
-  AMX(2, x5); //   589 stx x6,x7, [s+32384]                         layout.py:36
+  AMX(2, x5); //   589 stx x6,x7, [s+32384]                 strips.py:26 > edges.py:43
   ADD(x6, x4, 256);
-  AMX(3, x6); //   591 sty y4,y5, [s+32512]                         layout.py:36
+  AMX(3, x6); //   591 sty y4,y5, [s+32512]                 strips.py:26 > edges.py:43
   MOVZ(x7, 0x1000, 0);
   MOVK(x7, 0x400, 16);
-  AMX(9, x7); //   581 extrv x[0] = z[0::2, 0]                      layout.py:36
+  AMX(9, x7); //   581 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
   ADD(x8, x5, 256);
-  AMX(3, x8); //   593 sty y6,y7, [s+32640]                         layout.py:36
+  AMX(3, x8); //   593 sty y6,y7, [s+32640]                 strips.py:26 > edges.py:43
   MOVZ(x9, 0x1040, 0);
   MOVK(x9, 0x420, 16);
-  AMX(9, x9); //   582 extrv x[64] = z[0::2, 1]                     layout.py:36
+  AMX(9, x9); //   582 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
   MOVZ(x10, 0x1080, 0);
   MOVK(x10, 0x440, 16);
-  AMX(9, x10); //   583 extrv x[128] = z[0::2, 2]                    layout.py:36
+  AMX(9, x10); //   583 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
   MOVZ(x11, 0x10c0, 0);
   MOVK(x11, 0x460, 16);
-  AMX(9, x11); //   584 extrv x[192] = z[0::2, 3]                    layout.py:36
+  AMX(9, x11); //   584 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
   MOVZ(x12, 0x1400, 0);
   MOVK(x12, 0x480, 16);
-  AMX(9, x12); //   585 extrv y[0] = z[0::2, 4]                      layout.py:36
+  AMX(9, x12); //   585 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x4a0, 16);
-  AMX(9, x13); //   586 extrv y[64] = z[0::2, 5]                     layout.py:36
+  AMX(9, x13); //   586 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x4c0, 16);
-  AMX(9, x14); //   587 extrv y[128] = z[0::2, 6]                    layout.py:36
+  AMX(9, x14); //   587 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
   MOVZ(x15, 0x14c0, 0);
   MOVK(x15, 0x4e0, 16);
-  AMX(9, x15); //   588 extrv y[192] = z[0::2, 7]                    layout.py:36
+  AMX(9, x15); //   588 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x500, 16);
-  AMX(9, x16); //   589 extrv x[256] = z[0::2, 8]                    layout.py:36
+  AMX(9, x16); //   589 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
   MOVZ(x2, 0x1140, 0);
   MOVK(x2, 0x520, 16);
-  AMX(9, x2); //   590 extrv x[320] = z[0::2, 9]                    layout.py:36
+  AMX(9, x2); //   590 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
   MOVZ(x3, 0x1180, 0);
   MOVK(x3, 0x540, 16);
-  AMX(9, x3); //   591 extrv x[384] = z[0::2, 10]                   layout.py:36
+  AMX(9, x3); //   591 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
   MOVZ(x4, 0x11c0, 0);
   MOVK(x4, 0x560, 16);
-  AMX(9, x4); //   592 extrv x[448] = z[0::2, 11]                   layout.py:36
+  AMX(9, x4); //   592 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
   MOVZ(x5, 0x1500, 0);
   MOVK(x5, 0x580, 16);
-  AMX(9, x5); //   593 extrv y[256] = z[0::2, 12]                   layout.py:36
+  AMX(9, x5); //   593 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
   ADD(x6, x1, 1088);
   MOVK(x6, 0x100, 48);
-  AMX(4, x6); //   576 ldz z1, [s_t+1088]                           layout.py:34
+  AMX(4, x6); //   576 ldz z1, [s_t+1088]                   strips.py:26 > transposition.py:15
   MOVZ(x7, 0x1540, 0);
   MOVK(x7, 0x5a0, 16);
-  AMX(9, x7); //   594 extrv y[320] = z[0::2, 13]                   layout.py:36
+  AMX(9, x7); //   594 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
   ADD(x8, x1, 2368);
   MOVK(x8, 0x300, 48);
-  AMX(4, x8); //   577 ldz z3, [s_t+2368]                           layout.py:34
+  AMX(4, x8); //   577 ldz z3, [s_t+2368]                   strips.py:26 > transposition.py:15
   MOVZ(x9, 0x1580, 0);
   MOVK(x9, 0x5c0, 16);
-  AMX(9, x9); //   595 extrv y[384] = z[0::2, 14]                   layout.py:36
+  AMX(9, x9); //   595 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
   ADD(x10, x1, 3648);
   MOVK(x10, 0x500, 48);
-  AMX(4, x10); //   578 ldz z5, [s_t+3648]                           layout.py:34
+  AMX(4, x10); //   578 ldz z5, [s_t+3648]                   strips.py:26 > transposition.py:15
   MOVZ(x11, 0x15c0, 0);
   MOVK(x11, 0x5e0, 16);
-  AMX(9, x11); //   596 extrv y[448] = z[0::2, 15]                   layout.py:36
+  AMX(9, x11); //   596 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
   ADD(x12, x6, 3840);
   MOVK(x12, 0x700, 48);
-  AMX(4, x12); //   579 ldz z7, [s_t+4928]                           layout.py:34
+  AMX(4, x12); //   579 ldz z7, [s_t+4928]                   strips.py:26 > transposition.py:15
   ADD(x13, x8, 3840);
   MOVK(x13, 0x900, 48);
-  AMX(4, x13); //   580 ldz z9, [s_t+6208]                           layout.py:34
+  AMX(4, x13); //   580 ldz z9, [s_t+6208]                   strips.py:26 > transposition.py:15
   ADD(x14, x10, 3840);
   MOVK(x14, 0xb00, 48);
-  AMX(4, x14); //   581 ldz z11, [s_t+7488]                          layout.py:34
+  AMX(4, x14); //   581 ldz z11, [s_t+7488]                  strips.py:26 > transposition.py:15
   ADD(x15, x0, 32768);
   MOVK(x15, 0x4000, 48);
-  AMX(2, x15); //   599 stx x0,x1, [s+32768]                         layout.py:36
+  AMX(2, x15); //   599 stx x0,x1, [s+32768]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1000, 0);
   MOVK(x16, 0x600, 16);
-  AMX(9, x16); //   597 extrv x[0] = z[0::2, 16]                     layout.py:36
+  AMX(9, x16); //   597 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
   ADD(x2, x12, 3840);
   MOVK(x2, 0xd00, 48);
-  AMX(4, x2); //   582 ldz z13, [s_t+8768]                          layout.py:34
+  AMX(4, x2); //   582 ldz z13, [s_t+8768]                  strips.py:26 > transposition.py:15
   MOVZ(x3, 0x1040, 0);
   MOVK(x3, 0x620, 16);
-  AMX(9, x3); //   598 extrv x[64] = z[0::2, 17]                    layout.py:36
+  AMX(9, x3); //   598 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
   ADD(x4, x13, 3840);
   MOVK(x4, 0xf00, 48);
-  AMX(4, x4); //   583 ldz z15, [s_t+10048]                         layout.py:34
+  AMX(4, x4); //   583 ldz z15, [s_t+10048]                 strips.py:26 > transposition.py:15
   ADD(x5, x15, 128);
   MOVK(x5, 0x4200, 48);
-  AMX(2, x5); //   601 stx x2,x3, [s+32896]                         layout.py:36
+  AMX(2, x5); //   601 stx x2,x3, [s+32896]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1080, 0);
   MOVK(x6, 0x640, 16);
-  AMX(9, x6); //   599 extrv x[128] = z[0::2, 18]                   layout.py:36
+  AMX(9, x6); //   599 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
   ADD(x7, x14, 3840);
   MOVK(x7, 0x1100, 48);
-  AMX(4, x7); //   584 ldz z17, [s_t+11328]                         layout.py:34
+  AMX(4, x7); //   584 ldz z17, [s_t+11328]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x10c0, 0);
   MOVK(x8, 0x660, 16);
-  AMX(9, x8); //   600 extrv x[192] = z[0::2, 19]                   layout.py:36
+  AMX(9, x8); //   600 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x1300, 48);
-  AMX(4, x9); //   585 ldz z19, [s_t+12608]                         layout.py:34
+  AMX(4, x9); //   585 ldz z19, [s_t+12608]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
-  AMX(3, x10); //   603 sty y0,y1, [s+33024]                         layout.py:36
+  AMX(3, x10); //   603 sty y0,y1, [s+33024]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x680, 16);
-  AMX(9, x11); //   601 extrv y[0] = z[0::2, 20]                     layout.py:36
+  AMX(9, x11); //   601 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x1500, 48);
-  AMX(4, x12); //   586 ldz z21, [s_t+13888]                         layout.py:34
+  AMX(4, x12); //   586 ldz z21, [s_t+13888]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x6a0, 16);
-  AMX(9, x13); //   602 extrv y[64] = z[0::2, 21]                    layout.py:36
+  AMX(9, x13); //   602 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x1700, 48);
-  AMX(4, x14); //   587 ldz z23, [s_t+15168]                         layout.py:34
+  AMX(4, x14); //   587 ldz z23, [s_t+15168]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
-  AMX(3, x15); //   605 sty y2,y3, [s+33152]                         layout.py:36
+  AMX(3, x15); //   605 sty y2,y3, [s+33152]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x6c0, 16);
-  AMX(9, x16); //   603 extrv y[128] = z[0::2, 22]                   layout.py:36
+  AMX(9, x16); //   603 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x1900, 48);
-  AMX(4, x2); //   588 ldz z25, [s_t+16448]                         layout.py:34
+  AMX(4, x2); //   588 ldz z25, [s_t+16448]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x14c0, 0);
   MOVK(x3, 0x6e0, 16);
-  AMX(9, x3); //   604 extrv y[192] = z[0::2, 23]                   layout.py:36
+  AMX(9, x3); //   604 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
   ADD(x4, x12, 3840);
   MOVK(x4, 0x1b00, 48);
-  AMX(4, x4); //   589 ldz z27, [s_t+17728]                         layout.py:34
+  AMX(4, x4); //   589 ldz z27, [s_t+17728]                 strips.py:26 > transposition.py:15
   ADD(x5, x10, 256);
   MOVK(x5, 0x4400, 48);
-  AMX(2, x5); //   607 stx x4,x5, [s+33280]                         layout.py:36
+  AMX(2, x5); //   607 stx x4,x5, [s+33280]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x700, 16);
-  AMX(9, x6); //   605 extrv x[256] = z[0::2, 24]                   layout.py:36
+  AMX(9, x6); //   605 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
   ADD(x7, x14, 3840);
   MOVK(x7, 0x1d00, 48);
-  AMX(4, x7); //   590 ldz z29, [s_t+19008]                         layout.py:34
+  AMX(4, x7); //   590 ldz z29, [s_t+19008]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x1140, 0);
   MOVK(x8, 0x720, 16);
-  AMX(9, x8); //   606 extrv x[320] = z[0::2, 25]                   layout.py:36
+  AMX(9, x8); //   606 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x1f00, 48);
-  AMX(4, x9); //   591 ldz z31, [s_t+20288]                         layout.py:34
+  AMX(4, x9); //   591 ldz z31, [s_t+20288]                 strips.py:26 > transposition.py:15
   ADD(x10, x10, 384);
   MOVK(x10, 0x4600, 48);
-  AMX(2, x10); //   609 stx x6,x7, [s+33408]                         layout.py:36
+  AMX(2, x10); //   609 stx x6,x7, [s+33408]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1180, 0);
   MOVK(x11, 0x740, 16);
-  AMX(9, x11); //   607 extrv x[384] = z[0::2, 26]                   layout.py:36
+  AMX(9, x11); //   607 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x2100, 48);
-  AMX(4, x12); //   592 ldz z33, [s_t+21568]                         layout.py:34
+  AMX(4, x12); //   592 ldz z33, [s_t+21568]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x11c0, 0);
   MOVK(x13, 0x760, 16);
-  AMX(9, x13); //   608 extrv x[448] = z[0::2, 27]                   layout.py:36
+  AMX(9, x13); //   608 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x2300, 48);
-  AMX(4, x14); //   593 ldz z35, [s_t+22848]                         layout.py:34
+  AMX(4, x14); //   593 ldz z35, [s_t+22848]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
-  AMX(3, x15); //   611 sty y4,y5, [s+33536]                         layout.py:36
+  AMX(3, x15); //   611 sty y4,y5, [s+33536]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1500, 0);
   MOVK(x16, 0x780, 16);
-  AMX(9, x16); //   609 extrv y[256] = z[0::2, 28]                   layout.py:36
+  AMX(9, x16); //   609 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x2500, 48);
-  AMX(4, x2); //   594 ldz z37, [s_t+24128]                         layout.py:34
+  AMX(4, x2); //   594 ldz z37, [s_t+24128]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x1540, 0);
   MOVK(x3, 0x7a0, 16);
-  AMX(9, x3); //   610 extrv y[320] = z[0::2, 29]                   layout.py:36
+  AMX(9, x3); //   610 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
   ADD(x4, x12, 3840);
   MOVK(x4, 0x2700, 48);
-  AMX(4, x4); //   595 ldz z39, [s_t+25408]                         layout.py:34
+  AMX(4, x4); //   595 ldz z39, [s_t+25408]                 strips.py:26 > transposition.py:15
   ADD(x5, x10, 256);
-  AMX(3, x5); //   613 sty y6,y7, [s+33664]                         layout.py:36
+  AMX(3, x5); //   613 sty y6,y7, [s+33664]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1580, 0);
   MOVK(x6, 0x7c0, 16);
-  AMX(9, x6); //   611 extrv y[384] = z[0::2, 30]                   layout.py:36
+  AMX(9, x6); //   611 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
   ADD(x7, x14, 3840);
   MOVK(x7, 0x2900, 48);
-  AMX(4, x7); //   596 ldz z41, [s_t+26688]                         layout.py:34
+  AMX(4, x7); //   596 ldz z41, [s_t+26688]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x15c0, 0);
   MOVK(x8, 0x7e0, 16);
-  AMX(9, x8); //   612 extrv y[448] = z[0::2, 31]                   layout.py:36
+  AMX(9, x8); //   612 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x2b00, 48);
-  AMX(4, x9); //   597 ldz z43, [s_t+27968]                         layout.py:34
+  AMX(4, x9); //   597 ldz z43, [s_t+27968]                 strips.py:26 > transposition.py:15
   ADD(x10, x4, 3840);
   MOVK(x10, 0x2d00, 48);
-  AMX(4, x10); //   598 ldz z45, [s_t+29248]                         layout.py:34
+  AMX(4, x10); //   598 ldz z45, [s_t+29248]                 strips.py:26 > transposition.py:15
   ADD(x11, x7, 3840);
   MOVK(x11, 0x2f00, 48);
-  AMX(4, x11); //   599 ldz z47, [s_t+30528]                         layout.py:34
+  AMX(4, x11); //   599 ldz z47, [s_t+30528]                 strips.py:26 > transposition.py:15
   ADD(x12, x5, 128);
   MOVK(x12, 0x4000, 48);
-  AMX(2, x12); //   615 stx x0,x1, [s+33792]                         layout.py:36
+  AMX(2, x12); //   615 stx x0,x1, [s+33792]                 strips.py:26 > edges.py:43
   ADD(x13, x9, 3840);
   MOVK(x13, 0x3100, 48);
-  AMX(4, x13); //   600 ldz z49, [s_t+31808]                         layout.py:34
+  AMX(4, x13); //   600 ldz z49, [s_t+31808]                 strips.py:26 > transposition.py:15
   ADD(x14, x10, 3840);
   MOVK(x14, 0x3300, 48);
-  AMX(4, x14); //   601 ldz z51, [s_t+33088]                         layout.py:34
+  AMX(4, x14); //   601 ldz z51, [s_t+33088]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
   MOVK(x15, 0x4200, 48);
-  AMX(2, x15); //   617 stx x2,x3, [s+33920]                         layout.py:36
+  AMX(2, x15); //   617 stx x2,x3, [s+33920]                 strips.py:26 > edges.py:43
   ADD(x16, x11, 3840);
   MOVK(x16, 0x3500, 48);
-  AMX(4, x16); //   602 ldz z53, [s_t+34368]                         layout.py:34
+  AMX(4, x16); //   602 ldz z53, [s_t+34368]                 strips.py:26 > transposition.py:15
   ADD(x2, x13, 3840);
   MOVK(x2, 0x3700, 48);
-  AMX(4, x2); //   603 ldz z55, [s_t+35648]                         layout.py:34
+  AMX(4, x2); //   603 ldz z55, [s_t+35648]                 strips.py:26 > transposition.py:15
   ADD(x3, x12, 256);
-  AMX(3, x3); //   619 sty y0,y1, [s+34048]                         layout.py:36
+  AMX(3, x3); //   619 sty y0,y1, [s+34048]                 strips.py:26 > edges.py:43
   ADD(x4, x14, 3840);
   MOVK(x4, 0x3900, 48);
-  AMX(4, x4); //   604 ldz z57, [s_t+36928]                         layout.py:34
+  AMX(4, x4); //   604 ldz z57, [s_t+36928]                 strips.py:26 > transposition.py:15
   ADD(x5, x16, 3840);
   MOVK(x5, 0x3b00, 48);
-  AMX(4, x5); //   605 ldz z59, [s_t+38208]                         layout.py:34
+  AMX(4, x5); //   605 ldz z59, [s_t+38208]                 strips.py:26 > transposition.py:15
   ADD(x6, x15, 256);
-  AMX(3, x6); //   621 sty y2,y3, [s+34176]                         layout.py:36
+  AMX(3, x6); //   621 sty y2,y3, [s+34176]                 strips.py:26 > edges.py:43
   ADD(x7, x2, 3840);
   MOVK(x7, 0x3d00, 48);
-  AMX(4, x7); //   606 ldz z61, [s_t+39488]                         layout.py:34
+  AMX(4, x7); //   606 ldz z61, [s_t+39488]                 strips.py:26 > transposition.py:15
   ADD(x8, x4, 3840);
   MOVK(x8, 0x3f00, 48);
-  AMX(4, x8); //   607 ldz z63, [s_t+40768]                         layout.py:34
+  AMX(4, x8); //   607 ldz z63, [s_t+40768]                 strips.py:26 > transposition.py:15
   ADD(x9, x12, 512);
   MOVK(x9, 0x4400, 48);
-  AMX(2, x9); //   623 stx x4,x5, [s+34304]                         layout.py:36
+  AMX(2, x9); //   623 stx x4,x5, [s+34304]                 strips.py:26 > edges.py:43
   ADD(x10, x12, 640);
   MOVK(x10, 0x4600, 48);
-  AMX(2, x10); //   625 stx x6,x7, [s+34432]                         layout.py:36
+  AMX(2, x10); //   625 stx x6,x7, [s+34432]                 strips.py:26 > edges.py:43
   ADD(x11, x9, 256);
-  AMX(3, x11); //   627 sty y4,y5, [s+34560]                         layout.py:36
+  AMX(3, x11); //   627 sty y4,y5, [s+34560]                 strips.py:26 > edges.py:43
   MOVZ(x12, 0x1000, 0);
   MOVK(x12, 0x410, 16);
-  AMX(9, x12); //   613 extrv x[0] = z[1::2, 0]                      layout.py:36
+  AMX(9, x12); //   613 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
   ADD(x13, x10, 256);
-  AMX(3, x13); //   629 sty y6,y7, [s+34688]                         layout.py:36
+  AMX(3, x13); //   629 sty y6,y7, [s+34688]                 strips.py:26 > edges.py:43
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x430, 16);
-  AMX(9, x14); //   614 extrv x[64] = z[1::2, 1]                     layout.py:36
+  AMX(9, x14); //   614 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
   MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x450, 16);
-  AMX(9, x15); //   615 extrv x[128] = z[1::2, 2]                    layout.py:36
+  AMX(9, x15); //   615 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x470, 16);
-  AMX(9, x16); //   616 extrv x[192] = z[1::2, 3]                    layout.py:36
+  AMX(9, x16); //   616 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
   MOVZ(x2, 0x1400, 0);
   MOVK(x2, 0x490, 16);
-  AMX(9, x2); //   617 extrv y[0] = z[1::2, 4]                      layout.py:36
+  AMX(9, x2); //   617 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
   MOVZ(x3, 0x1440, 0);
   MOVK(x3, 0x4b0, 16);
-  AMX(9, x3); //   618 extrv y[64] = z[1::2, 5]                     layout.py:36
+  AMX(9, x3); //   618 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
   MOVZ(x4, 0x1480, 0);
   MOVK(x4, 0x4d0, 16);
-  AMX(9, x4); //   619 extrv y[128] = z[1::2, 6]                    layout.py:36
+  AMX(9, x4); //   619 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x4f0, 16);
-  AMX(9, x5); //   620 extrv y[192] = z[1::2, 7]                    layout.py:36
+  AMX(9, x5); //   620 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x510, 16);
-  AMX(9, x6); //   621 extrv x[256] = z[1::2, 8]                    layout.py:36
+  AMX(9, x6); //   621 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
   MOVZ(x7, 0x1140, 0);
   MOVK(x7, 0x530, 16);
-  AMX(9, x7); //   622 extrv x[320] = z[1::2, 9]                    layout.py:36
+  AMX(9, x7); //   622 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
   MOVZ(x8, 0x1180, 0);
   MOVK(x8, 0x550, 16);
-  AMX(9, x8); //   623 extrv x[384] = z[1::2, 10]                   layout.py:36
+  AMX(9, x8); //   623 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x570, 16);
-  AMX(9, x9); //   624 extrv x[448] = z[1::2, 11]                   layout.py:36
+  AMX(9, x9); //   624 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
   MOVZ(x10, 0x1500, 0);
   MOVK(x10, 0x590, 16);
-  AMX(9, x10); //   625 extrv y[256] = z[1::2, 12]                   layout.py:36
+  AMX(9, x10); //   625 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
   ADD(x11, x1, 1152);
-  AMX(4, x11); //   612 ldz z0, [s_t+1152]                           layout.py:34
+  AMX(4, x11); //   612 ldz z0, [s_t+1152]                   strips.py:26 > transposition.py:15
   MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x5b0, 16);
-  AMX(9, x12); //   626 extrv y[320] = z[1::2, 13]                   layout.py:36
+  AMX(9, x12); //   626 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
   ADD(x13, x1, 2432);
   MOVK(x13, 0x200, 48);
-  AMX(4, x13); //   613 ldz z2, [s_t+2432]                           layout.py:34
+  AMX(4, x13); //   613 ldz z2, [s_t+2432]                   strips.py:26 > transposition.py:15
   MOVZ(x14, 0x1580, 0);
   MOVK(x14, 0x5d0, 16);
-  AMX(9, x14); //   627 extrv y[384] = z[1::2, 14]                   layout.py:36
+  AMX(9, x14); //   627 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
   ADD(x15, x1, 3712);
   MOVK(x15, 0x400, 48);
-  AMX(4, x15); //   614 ldz z4, [s_t+3712]                           layout.py:34
+  AMX(4, x15); //   614 ldz z4, [s_t+3712]                   strips.py:26 > transposition.py:15
   MOVZ(x16, 0x15c0, 0);
   MOVK(x16, 0x5f0, 16);
-  AMX(9, x16); //   628 extrv y[448] = z[1::2, 15]                   layout.py:36
+  AMX(9, x16); //   628 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
   ADD(x2, x11, 3840);
   MOVK(x2, 0x600, 48);
-  AMX(4, x2); //   615 ldz z6, [s_t+4992]                           layout.py:34
+  AMX(4, x2); //   615 ldz z6, [s_t+4992]                   strips.py:26 > transposition.py:15
   ADD(x3, x13, 3840);
   MOVK(x3, 0x800, 48);
-  AMX(4, x3); //   616 ldz z8, [s_t+6272]                           layout.py:34
+  AMX(4, x3); //   616 ldz z8, [s_t+6272]                   strips.py:26 > transposition.py:15
   ADD(x4, x15, 3840);
   MOVK(x4, 0xa00, 48);
-  AMX(4, x4); //   617 ldz z10, [s_t+7552]                          layout.py:34
+  AMX(4, x4); //   617 ldz z10, [s_t+7552]                  strips.py:26 > transposition.py:15
   ADD(x5, x0, 2048);
   ADD(x5, x5, 32768);
   MOVK(x5, 0x4000, 48);
-  AMX(2, x5); //   631 stx x0,x1, [s+34816]                         layout.py:36
+  AMX(2, x5); //   631 stx x0,x1, [s+34816]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1000, 0);
   MOVK(x6, 0x610, 16);
-  AMX(9, x6); //   629 extrv x[0] = z[1::2, 16]                     layout.py:36
+  AMX(9, x6); //   629 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
   ADD(x7, x2, 3840);
   MOVK(x7, 0xc00, 48);
-  AMX(4, x7); //   618 ldz z12, [s_t+8832]                          layout.py:34
+  AMX(4, x7); //   618 ldz z12, [s_t+8832]                  strips.py:26 > transposition.py:15
   MOVZ(x8, 0x1040, 0);
   MOVK(x8, 0x630, 16);
-  AMX(9, x8); //   630 extrv x[64] = z[1::2, 17]                    layout.py:36
+  AMX(9, x8); //   630 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
   ADD(x9, x3, 3840);
   MOVK(x9, 0xe00, 48);
-  AMX(4, x9); //   619 ldz z14, [s_t+10112]                         layout.py:34
+  AMX(4, x9); //   619 ldz z14, [s_t+10112]                 strips.py:26 > transposition.py:15
   ADD(x10, x5, 128);
   MOVK(x10, 0x4200, 48);
-  AMX(2, x10); //   633 stx x2,x3, [s+34944]                         layout.py:36
+  AMX(2, x10); //   633 stx x2,x3, [s+34944]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x650, 16);
-  AMX(9, x11); //   631 extrv x[128] = z[1::2, 18]                   layout.py:36
+  AMX(9, x11); //   631 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x1000, 48);
-  AMX(4, x12); //   620 ldz z16, [s_t+11392]                         layout.py:34
+  AMX(4, x12); //   620 ldz z16, [s_t+11392]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x670, 16);
-  AMX(9, x13); //   632 extrv x[192] = z[1::2, 19]                   layout.py:36
+  AMX(9, x13); //   632 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x1200, 48);
-  AMX(4, x14); //   621 ldz z18, [s_t+12672]                         layout.py:34
+  AMX(4, x14); //   621 ldz z18, [s_t+12672]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
-  AMX(3, x15); //   635 sty y0,y1, [s+35072]                         layout.py:36
+  AMX(3, x15); //   635 sty y0,y1, [s+35072]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1400, 0);
   MOVK(x16, 0x690, 16);
-  AMX(9, x16); //   633 extrv y[0] = z[1::2, 20]                     layout.py:36
+  AMX(9, x16); //   633 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x1400, 48);
-  AMX(4, x2); //   622 ldz z20, [s_t+13952]                         layout.py:34
+  AMX(4, x2); //   622 ldz z20, [s_t+13952]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x1440, 0);
   MOVK(x3, 0x6b0, 16);
-  AMX(9, x3); //   634 extrv y[64] = z[1::2, 21]                    layout.py:36
+  AMX(9, x3); //   634 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
   ADD(x4, x12, 3840);
   MOVK(x4, 0x1600, 48);
-  AMX(4, x4); //   623 ldz z22, [s_t+15232]                         layout.py:34
+  AMX(4, x4); //   623 ldz z22, [s_t+15232]                 strips.py:26 > transposition.py:15
   ADD(x5, x10, 256);
-  AMX(3, x5); //   637 sty y2,y3, [s+35200]                         layout.py:36
+  AMX(3, x5); //   637 sty y2,y3, [s+35200]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1480, 0);
   MOVK(x6, 0x6d0, 16);
-  AMX(9, x6); //   635 extrv y[128] = z[1::2, 22]                   layout.py:36
+  AMX(9, x6); //   635 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
   ADD(x7, x14, 3840);
   MOVK(x7, 0x1800, 48);
-  AMX(4, x7); //   624 ldz z24, [s_t+16512]                         layout.py:34
+  AMX(4, x7); //   624 ldz z24, [s_t+16512]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x14c0, 0);
   MOVK(x8, 0x6f0, 16);
-  AMX(9, x8); //   636 extrv y[192] = z[1::2, 23]                   layout.py:36
+  AMX(9, x8); //   636 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x1a00, 48);
-  AMX(4, x9); //   625 ldz z26, [s_t+17792]                         layout.py:34
+  AMX(4, x9); //   625 ldz z26, [s_t+17792]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
   MOVK(x10, 0x4400, 48);
-  AMX(2, x10); //   639 stx x4,x5, [s+35328]                         layout.py:36
+  AMX(2, x10); //   639 stx x4,x5, [s+35328]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1100, 0);
   MOVK(x11, 0x710, 16);
-  AMX(9, x11); //   637 extrv x[256] = z[1::2, 24]                   layout.py:36
+  AMX(9, x11); //   637 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x1c00, 48);
-  AMX(4, x12); //   626 ldz z28, [s_t+19072]                         layout.py:34
+  AMX(4, x12); //   626 ldz z28, [s_t+19072]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x730, 16);
-  AMX(9, x13); //   638 extrv x[320] = z[1::2, 25]                   layout.py:36
+  AMX(9, x13); //   638 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x1e00, 48);
-  AMX(4, x14); //   627 ldz z30, [s_t+20352]                         layout.py:34
+  AMX(4, x14); //   627 ldz z30, [s_t+20352]                 strips.py:26 > transposition.py:15
   ADD(x15, x15, 384);
   MOVK(x15, 0x4600, 48);
-  AMX(2, x15); //   641 stx x6,x7, [s+35456]                         layout.py:36
+  AMX(2, x15); //   641 stx x6,x7, [s+35456]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1180, 0);
   MOVK(x16, 0x750, 16);
-  AMX(9, x16); //   639 extrv x[384] = z[1::2, 26]                   layout.py:36
+  AMX(9, x16); //   639 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x2000, 48);
-  AMX(4, x2); //   628 ldz z32, [s_t+21632]                         layout.py:34
+  AMX(4, x2); //   628 ldz z32, [s_t+21632]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x11c0, 0);
   MOVK(x3, 0x770, 16);
-  AMX(9, x3); //   640 extrv x[448] = z[1::2, 27]                   layout.py:36
+  AMX(9, x3); //   640 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
   ADD(x4, x12, 3840);
   MOVK(x4, 0x2200, 48);
-  AMX(4, x4); //   629 ldz z34, [s_t+22912]                         layout.py:34
+  AMX(4, x4); //   629 ldz z34, [s_t+22912]                 strips.py:26 > transposition.py:15
   ADD(x5, x10, 256);
-  AMX(3, x5); //   643 sty y4,y5, [s+35584]                         layout.py:36
+  AMX(3, x5); //   643 sty y4,y5, [s+35584]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x790, 16);
-  AMX(9, x6); //   641 extrv y[256] = z[1::2, 28]                   layout.py:36
+  AMX(9, x6); //   641 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
   ADD(x7, x14, 3840);
   MOVK(x7, 0x2400, 48);
-  AMX(4, x7); //   630 ldz z36, [s_t+24192]                         layout.py:34
+  AMX(4, x7); //   630 ldz z36, [s_t+24192]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x1540, 0);
   MOVK(x8, 0x7b0, 16);
-  AMX(9, x8); //   642 extrv y[320] = z[1::2, 29]                   layout.py:36
+  AMX(9, x8); //   642 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x2600, 48);
-  AMX(4, x9); //   631 ldz z38, [s_t+25472]                         layout.py:34
+  AMX(4, x9); //   631 ldz z38, [s_t+25472]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
-  AMX(3, x10); //   645 sty y6,y7, [s+35712]                         layout.py:36
+  AMX(3, x10); //   645 sty y6,y7, [s+35712]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1580, 0);
   MOVK(x11, 0x7d0, 16);
-  AMX(9, x11); //   643 extrv y[384] = z[1::2, 30]                   layout.py:36
+  AMX(9, x11); //   643 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x2800, 48);
-  AMX(4, x12); //   632 ldz z40, [s_t+26752]                         layout.py:34
+  AMX(4, x12); //   632 ldz z40, [s_t+26752]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x15c0, 0);
   MOVK(x13, 0x7f0, 16);
-  AMX(9, x13); //   644 extrv y[448] = z[1::2, 31]                   layout.py:36
+  AMX(9, x13); //   644 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x2a00, 48);
-  AMX(4, x14); //   633 ldz z42, [s_t+28032]                         layout.py:34
+  AMX(4, x14); //   633 ldz z42, [s_t+28032]                 strips.py:26 > transposition.py:15
   ADD(x15, x9, 3840);
   MOVK(x15, 0x2c00, 48);
-  AMX(4, x15); //   634 ldz z44, [s_t+29312]                         layout.py:34
+  AMX(4, x15); //   634 ldz z44, [s_t+29312]                 strips.py:26 > transposition.py:15
   ADD(x16, x12, 3840);
   MOVK(x16, 0x2e00, 48);
-  AMX(4, x16); //   635 ldz z46, [s_t+30592]                         layout.py:34
+  AMX(4, x16); //   635 ldz z46, [s_t+30592]                 strips.py:26 > transposition.py:15
   ADD(x2, x5, 256);
   MOVK(x2, 0x4000, 48);
-  AMX(2, x2); //   647 stx x0,x1, [s+35840]                         layout.py:36
+  AMX(2, x2); //   647 stx x0,x1, [s+35840]                 strips.py:26 > edges.py:43
   ADD(x3, x14, 3840);
   MOVK(x3, 0x3000, 48);
-  AMX(4, x3); //   636 ldz z48, [s_t+31872]                         layout.py:34
+  AMX(4, x3); //   636 ldz z48, [s_t+31872]                 strips.py:26 > transposition.py:15
   ADD(x4, x15, 3840);
   MOVK(x4, 0x3200, 48);
-  AMX(4, x4); //   637 ldz z50, [s_t+33152]                         layout.py:34
+  AMX(4, x4); //   637 ldz z50, [s_t+33152]                 strips.py:26 > transposition.py:15
   ADD(x5, x5, 384);
   MOVK(x5, 0x4200, 48);
-  AMX(2, x5); //   649 stx x2,x3, [s+35968]                         layout.py:36
+  AMX(2, x5); //   649 stx x2,x3, [s+35968]                 strips.py:26 > edges.py:43
   ADD(x6, x16, 3840);
   MOVK(x6, 0x3400, 48);
-  AMX(4, x6); //   638 ldz z52, [s_t+34432]                         layout.py:34
+  AMX(4, x6); //   638 ldz z52, [s_t+34432]                 strips.py:26 > transposition.py:15
   ADD(x7, x3, 3840);
   MOVK(x7, 0x3600, 48);
-  AMX(4, x7); //   639 ldz z54, [s_t+35712]                         layout.py:34
+  AMX(4, x7); //   639 ldz z54, [s_t+35712]                 strips.py:26 > transposition.py:15
   ADD(x8, x2, 256);
-  AMX(3, x8); //   651 sty y0,y1, [s+36096]                         layout.py:36
+  AMX(3, x8); //   651 sty y0,y1, [s+36096]                 strips.py:26 > edges.py:43
   ADD(x9, x4, 3840);
   MOVK(x9, 0x3800, 48);
-  AMX(4, x9); //   640 ldz z56, [s_t+36992]                         layout.py:34
+  AMX(4, x9); //   640 ldz z56, [s_t+36992]                 strips.py:26 > transposition.py:15
   ADD(x10, x6, 3840);
   MOVK(x10, 0x3a00, 48);
-  AMX(4, x10); //   641 ldz z58, [s_t+38272]                         layout.py:34
+  AMX(4, x10); //   641 ldz z58, [s_t+38272]                 strips.py:26 > transposition.py:15
   ADD(x11, x5, 256);
-  AMX(3, x11); //   653 sty y2,y3, [s+36224]                         layout.py:36
+  AMX(3, x11); //   653 sty y2,y3, [s+36224]                 strips.py:26 > edges.py:43
   ADD(x12, x7, 3840);
   MOVK(x12, 0x3c00, 48);
-  AMX(4, x12); //   642 ldz z60, [s_t+39552]                         layout.py:34
+  AMX(4, x12); //   642 ldz z60, [s_t+39552]                 strips.py:26 > transposition.py:15
   ADD(x13, x9, 3840);
   MOVK(x13, 0x3e00, 48);
-  AMX(4, x13); //   643 ldz z62, [s_t+40832]                         layout.py:34
+  AMX(4, x13); //   643 ldz z62, [s_t+40832]                 strips.py:26 > transposition.py:15
   ADD(x14, x2, 512);
   MOVK(x14, 0x4400, 48);
-  AMX(2, x14); //   655 stx x4,x5, [s+36352]                         layout.py:36
+  AMX(2, x14); //   655 stx x4,x5, [s+36352]                 strips.py:26 > edges.py:43
   ADD(x15, x2, 640);
   MOVK(x15, 0x4600, 48);
-  AMX(2, x15); //   657 stx x6,x7, [s+36480]                         layout.py:36
+  AMX(2, x15); //   657 stx x6,x7, [s+36480]                 strips.py:26 > edges.py:43
   ADD(x16, x14, 256);
-  AMX(3, x16); //   659 sty y4,y5, [s+36608]                         layout.py:36
+  AMX(3, x16); //   659 sty y4,y5, [s+36608]                 strips.py:26 > edges.py:43
   MOVZ(x2, 0x1000, 0);
   MOVK(x2, 0x400, 16);
-  AMX(9, x2); //   649 extrv x[0] = z[0::2, 0]                      layout.py:36
+  AMX(9, x2); //   649 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
   ADD(x3, x15, 256);
-  AMX(3, x3); //   661 sty y6,y7, [s+36736]                         layout.py:36
+  AMX(3, x3); //   661 sty y6,y7, [s+36736]                 strips.py:26 > edges.py:43
   MOVZ(x4, 0x1040, 0);
   MOVK(x4, 0x420, 16);
-  AMX(9, x4); //   650 extrv x[64] = z[0::2, 1]                     layout.py:36
+  AMX(9, x4); //   650 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x440, 16);
-  AMX(9, x5); //   651 extrv x[128] = z[0::2, 2]                    layout.py:36
+  AMX(9, x5); //   651 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
   MOVZ(x6, 0x10c0, 0);
   MOVK(x6, 0x460, 16);
-  AMX(9, x6); //   652 extrv x[192] = z[0::2, 3]                    layout.py:36
+  AMX(9, x6); //   652 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
   MOVZ(x7, 0x1400, 0);
   MOVK(x7, 0x480, 16);
-  AMX(9, x7); //   653 extrv y[0] = z[0::2, 4]                      layout.py:36
+  AMX(9, x7); //   653 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
   MOVZ(x8, 0x1440, 0);
   MOVK(x8, 0x4a0, 16);
-  AMX(9, x8); //   654 extrv y[64] = z[0::2, 5]                     layout.py:36
+  AMX(9, x8); //   654 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
   MOVZ(x9, 0x1480, 0);
   MOVK(x9, 0x4c0, 16);
-  AMX(9, x9); //   655 extrv y[128] = z[0::2, 6]                    layout.py:36
+  AMX(9, x9); //   655 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
   MOVZ(x10, 0x14c0, 0);
   MOVK(x10, 0x4e0, 16);
-  AMX(9, x10); //   656 extrv y[192] = z[0::2, 7]                    layout.py:36
+  AMX(9, x10); //   656 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
   MOVZ(x11, 0x1100, 0);
   MOVK(x11, 0x500, 16);
-  AMX(9, x11); //   657 extrv x[256] = z[0::2, 8]                    layout.py:36
+  AMX(9, x11); //   657 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
   MOVZ(x12, 0x1140, 0);
   MOVK(x12, 0x520, 16);
-  AMX(9, x12); //   658 extrv x[320] = z[0::2, 9]                    layout.py:36
+  AMX(9, x12); //   658 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
   MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x540, 16);
-  AMX(9, x13); //   659 extrv x[384] = z[0::2, 10]                   layout.py:36
+  AMX(9, x13); //   659 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
   MOVZ(x14, 0x11c0, 0);
   MOVK(x14, 0x560, 16);
-  AMX(9, x14); //   660 extrv x[448] = z[0::2, 11]                   layout.py:36
+  AMX(9, x14); //   660 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
   MOVZ(x15, 0x1500, 0);
   MOVK(x15, 0x580, 16);
-  AMX(9, x15); //   661 extrv y[256] = z[0::2, 12]                   layout.py:36
+  AMX(9, x15); //   661 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
   ADD(x16, x1, 1216);
   MOVK(x16, 0x100, 48);
-  AMX(4, x16); //   644 ldz z1, [s_t+1216]                           layout.py:34
+  AMX(4, x16); //   644 ldz z1, [s_t+1216]                   strips.py:26 > transposition.py:15
   MOVZ(x2, 0x1540, 0);
   MOVK(x2, 0x5a0, 16);
-  AMX(9, x2); //   662 extrv y[320] = z[0::2, 13]                   layout.py:36
+  AMX(9, x2); //   662 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
   ADD(x3, x1, 2496);
   MOVK(x3, 0x300, 48);
-  AMX(4, x3); //   645 ldz z3, [s_t+2496]                           layout.py:34
+  AMX(4, x3); //   645 ldz z3, [s_t+2496]                   strips.py:26 > transposition.py:15
   MOVZ(x4, 0x1580, 0);
   MOVK(x4, 0x5c0, 16);
-  AMX(9, x4); //   663 extrv y[384] = z[0::2, 14]                   layout.py:36
+  AMX(9, x4); //   663 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
   ADD(x5, x1, 3776);
   MOVK(x5, 0x500, 48);
-  AMX(4, x5); //   646 ldz z5, [s_t+3776]                           layout.py:34
+  AMX(4, x5); //   646 ldz z5, [s_t+3776]                   strips.py:26 > transposition.py:15
   MOVZ(x6, 0x15c0, 0);
   MOVK(x6, 0x5e0, 16);
-  AMX(9, x6); //   664 extrv y[448] = z[0::2, 15]                   layout.py:36
+  AMX(9, x6); //   664 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
   ADD(x7, x3, 2560);
   MOVK(x7, 0x700, 48);
-  AMX(4, x7); //   647 ldz z7, [s_t+5056]                           layout.py:34
+  AMX(4, x7); //   647 ldz z7, [s_t+5056]                   strips.py:26 > transposition.py:15
   ADD(x8, x3, 3840);
   MOVK(x8, 0x900, 48);
-  AMX(4, x8); //   648 ldz z9, [s_t+6336]                           layout.py:34
+  AMX(4, x8); //   648 ldz z9, [s_t+6336]                   strips.py:26 > transposition.py:15
   ADD(x9, x5, 3840);
   MOVK(x9, 0xb00, 48);
-  AMX(4, x9); //   649 ldz z11, [s_t+7616]                          layout.py:34
+  AMX(4, x9); //   649 ldz z11, [s_t+7616]                  strips.py:26 > transposition.py:15
   ADD(x10, x0, 36864);
   MOVK(x10, 0x4000, 48);
-  AMX(2, x10); //   667 stx x0,x1, [s+36864]                         layout.py:36
+  AMX(2, x10); //   667 stx x0,x1, [s+36864]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1000, 0);
   MOVK(x11, 0x600, 16);
-  AMX(9, x11); //   665 extrv x[0] = z[0::2, 16]                     layout.py:36
+  AMX(9, x11); //   665 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
   ADD(x12, x7, 3840);
   MOVK(x12, 0xd00, 48);
-  AMX(4, x12); //   650 ldz z13, [s_t+8896]                          layout.py:34
+  AMX(4, x12); //   650 ldz z13, [s_t+8896]                  strips.py:26 > transposition.py:15
   MOVZ(x13, 0x1040, 0);
   MOVK(x13, 0x620, 16);
-  AMX(9, x13); //   666 extrv x[64] = z[0::2, 17]                    layout.py:36
+  AMX(9, x13); //   666 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
   ADD(x14, x8, 3840);
   MOVK(x14, 0xf00, 48);
-  AMX(4, x14); //   651 ldz z15, [s_t+10176]                         layout.py:34
+  AMX(4, x14); //   651 ldz z15, [s_t+10176]                 strips.py:26 > transposition.py:15
   ADD(x15, x10, 128);
   MOVK(x15, 0x4200, 48);
-  AMX(2, x15); //   669 stx x2,x3, [s+36992]                         layout.py:36
+  AMX(2, x15); //   669 stx x2,x3, [s+36992]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x640, 16);
-  AMX(9, x16); //   667 extrv x[128] = z[0::2, 18]                   layout.py:36
+  AMX(9, x16); //   667 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x1100, 48);
-  AMX(4, x2); //   652 ldz z17, [s_t+11456]                         layout.py:34
+  AMX(4, x2); //   652 ldz z17, [s_t+11456]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x10c0, 0);
   MOVK(x3, 0x660, 16);
-  AMX(9, x3); //   668 extrv x[192] = z[0::2, 19]                   layout.py:36
+  AMX(9, x3); //   668 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
   ADD(x4, x2, 1280);
   MOVK(x4, 0x1300, 48);
-  AMX(4, x4); //   653 ldz z19, [s_t+12736]                         layout.py:34
+  AMX(4, x4); //   653 ldz z19, [s_t+12736]                 strips.py:26 > transposition.py:15
   ADD(x5, x10, 256);
-  AMX(3, x5); //   671 sty y0,y1, [s+37120]                         layout.py:36
+  AMX(3, x5); //   671 sty y0,y1, [s+37120]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1400, 0);
   MOVK(x6, 0x680, 16);
-  AMX(9, x6); //   669 extrv y[0] = z[0::2, 20]                     layout.py:36
+  AMX(9, x6); //   669 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
   ADD(x7, x2, 2560);
   MOVK(x7, 0x1500, 48);
-  AMX(4, x7); //   654 ldz z21, [s_t+14016]                         layout.py:34
+  AMX(4, x7); //   654 ldz z21, [s_t+14016]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x1440, 0);
   MOVK(x8, 0x6a0, 16);
-  AMX(9, x8); //   670 extrv y[64] = z[0::2, 21]                    layout.py:36
+  AMX(9, x8); //   670 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x1700, 48);
-  AMX(4, x9); //   655 ldz z23, [s_t+15296]                         layout.py:34
+  AMX(4, x9); //   655 ldz z23, [s_t+15296]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
-  AMX(3, x10); //   673 sty y2,y3, [s+37248]                         layout.py:36
+  AMX(3, x10); //   673 sty y2,y3, [s+37248]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x6c0, 16);
-  AMX(9, x11); //   671 extrv y[128] = z[0::2, 22]                   layout.py:36
+  AMX(9, x11); //   671 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x1900, 48);
-  AMX(4, x12); //   656 ldz z25, [s_t+16576]                         layout.py:34
+  AMX(4, x12); //   656 ldz z25, [s_t+16576]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x14c0, 0);
   MOVK(x13, 0x6e0, 16);
-  AMX(9, x13); //   672 extrv y[192] = z[0::2, 23]                   layout.py:36
+  AMX(9, x13); //   672 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x1b00, 48);
-  AMX(4, x14); //   657 ldz z27, [s_t+17856]                         layout.py:34
+  AMX(4, x14); //   657 ldz z27, [s_t+17856]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
   MOVK(x15, 0x4400, 48);
-  AMX(2, x15); //   675 stx x4,x5, [s+37376]                         layout.py:36
+  AMX(2, x15); //   675 stx x4,x5, [s+37376]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x700, 16);
-  AMX(9, x16); //   673 extrv x[256] = z[0::2, 24]                   layout.py:36
+  AMX(9, x16); //   673 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x1d00, 48);
-  AMX(4, x2); //   658 ldz z29, [s_t+19136]                         layout.py:34
+  AMX(4, x2); //   658 ldz z29, [s_t+19136]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x1140, 0);
   MOVK(x3, 0x720, 16);
-  AMX(9, x3); //   674 extrv x[320] = z[0::2, 25]                   layout.py:36
+  AMX(9, x3); //   674 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
   ADD(x4, x2, 1280);
   MOVK(x4, 0x1f00, 48);
-  AMX(4, x4); //   659 ldz z31, [s_t+20416]                         layout.py:34
+  AMX(4, x4); //   659 ldz z31, [s_t+20416]                 strips.py:26 > transposition.py:15
   ADD(x5, x5, 384);
   MOVK(x5, 0x4600, 48);
-  AMX(2, x5); //   677 stx x6,x7, [s+37504]                         layout.py:36
+  AMX(2, x5); //   677 stx x6,x7, [s+37504]                 strips.py:26 > edges.py:43
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x740, 16);
-  AMX(9, x6); //   675 extrv x[384] = z[0::2, 26]                   layout.py:36
+  AMX(9, x6); //   675 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
   ADD(x7, x2, 2560);
   MOVK(x7, 0x2100, 48);
-  AMX(4, x7); //   660 ldz z33, [s_t+21696]                         layout.py:34
+  AMX(4, x7); //   660 ldz z33, [s_t+21696]                 strips.py:26 > transposition.py:15
   MOVZ(x8, 0x11c0, 0);
   MOVK(x8, 0x760, 16);
-  AMX(9, x8); //   676 extrv x[448] = z[0::2, 27]                   layout.py:36
+  AMX(9, x8); //   676 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 3840);
   MOVK(x9, 0x2300, 48);
-  AMX(4, x9); //   661 ldz z35, [s_t+22976]                         layout.py:34
+  AMX(4, x9); //   661 ldz z35, [s_t+22976]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, 256);
-  AMX(3, x10); //   679 sty y4,y5, [s+37632]                         layout.py:36
+  AMX(3, x10); //   679 sty y4,y5, [s+37632]                 strips.py:26 > edges.py:43
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x780, 16);
-  AMX(9, x11); //   677 extrv y[256] = z[0::2, 28]                   layout.py:36
+  AMX(9, x11); //   677 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
   ADD(x12, x4, 3840);
   MOVK(x12, 0x2500, 48);
-  AMX(4, x12); //   662 ldz z37, [s_t+24256]                         layout.py:34
+  AMX(4, x12); //   662 ldz z37, [s_t+24256]                 strips.py:26 > transposition.py:15
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x7a0, 16);
-  AMX(9, x13); //   678 extrv y[320] = z[0::2, 29]                   layout.py:36
+  AMX(9, x13); //   678 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
   ADD(x14, x7, 3840);
   MOVK(x14, 0x2700, 48);
-  AMX(4, x14); //   663 ldz z39, [s_t+25536]                         layout.py:34
+  AMX(4, x14); //   663 ldz z39, [s_t+25536]                 strips.py:26 > transposition.py:15
   ADD(x15, x5, 256);
-  AMX(3, x15); //   681 sty y6,y7, [s+37760]                         layout.py:36
+  AMX(3, x15); //   681 sty y6,y7, [s+37760]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1580, 0);
   MOVK(x16, 0x7c0, 16);
-  AMX(9, x16); //   679 extrv y[384] = z[0::2, 30]                   layout.py:36
+  AMX(9, x16); //   679 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
   ADD(x2, x9, 3840);
   MOVK(x2, 0x2900, 48);
-  AMX(4, x2); //   664 ldz z41, [s_t+26816]                         layout.py:34
+  AMX(4, x2); //   664 ldz z41, [s_t+26816]                 strips.py:26 > transposition.py:15
   MOVZ(x3, 0x15c0, 0);
   MOVK(x3, 0x7e0, 16);
-  AMX(9, x3); //   680 extrv y[448] = z[0::2, 31]                   layout.py:36
+  AMX(9, x3); //   680 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
   ADD(x4, x2, 1280);
   MOVK(x4, 0x2b00, 48);
-  AMX(4, x4); //   665 ldz z43, [s_t+28096]                         layout.py:34
+  AMX(4, x4); //   665 ldz z43, [s_t+28096]                 strips.py:26 > transposition.py:15
   ADD(x5, x2, 2560);
   MOVK(x5, 0x2d00, 48);
-  AMX(4, x5); //   666 ldz z45, [s_t+29376]                         layout.py:34
+  AMX(4, x5); //   666 ldz z45, [s_t+29376]                 strips.py:26 > transposition.py:15
   ADD(x6, x2, 3840);
   MOVK(x6, 0x2f00, 48);
-  AMX(4, x6); //   667 ldz z47, [s_t+30656]                         layout.py:34
+  AMX(4, x6); //   667 ldz z47, [s_t+30656]                 strips.py:26 > transposition.py:15
   ADD(x7, x10, 256);
   MOVK(x7, 0x4000, 48);
-  AMX(2, x7); //   683 stx x0,x1, [s+37888]                         layout.py:36
+  AMX(2, x7); //   683 stx x0,x1, [s+37888]                 strips.py:26 > edges.py:43
   ADD(x8, x4, 3840);
   MOVK(x8, 0x3100, 48);
-  AMX(4, x8); //   668 ldz z49, [s_t+31936]                         layout.py:34
+  AMX(4, x8); //   668 ldz z49, [s_t+31936]                 strips.py:26 > transposition.py:15
   ADD(x9, x5, 3840);
   MOVK(x9, 0x3300, 48);
-  AMX(4, x9); //   669 ldz z51, [s_t+33216]                         layout.py:34
+  AMX(4, x9); //   669 ldz z51, [s_t+33216]                 strips.py:26 > transposition.py:15
   ADD(x10, x10, 384);
   MOVK(x10, 0x4200, 48);
-  AMX(2, x10); //   685 stx x2,x3, [s+38016]                         layout.py:36
+  AMX(2, x10); //   685 stx x2,x3, [s+38016]                 strips.py:26 > edges.py:43
   ADD(x11, x6, 3840);
   MOVK(x11, 0x3500, 48);
-  AMX(4, x11); //   670 ldz z53, [s_t+34496]                         layout.py:34
+  AMX(4, x11); //   670 ldz z53, [s_t+34496]                 strips.py:26 > transposition.py:15
   ADD(x12, x8, 3840);
   MOVK(x12, 0x3700, 48);
-  AMX(4, x12); //   671 ldz z55, [s_t+35776]                         layout.py:34
+  AMX(4, x12); //   671 ldz z55, [s_t+35776]                 strips.py:26 > transposition.py:15
   ADD(x13, x7, 256);
-  AMX(3, x13); //   687 sty y0,y1, [s+38144]                         layout.py:36
+  AMX(3, x13); //   687 sty y0,y1, [s+38144]                 strips.py:26 > edges.py:43
   ADD(x14, x9, 3840);
   MOVK(x14, 0x3900, 48);
-  AMX(4, x14); //   672 ldz z57, [s_t+37056]                         layout.py:34
+  AMX(4, x14); //   672 ldz z57, [s_t+37056]                 strips.py:26 > transposition.py:15
   ADD(x15, x11, 3840);
   MOVK(x15, 0x3b00, 48);
-  AMX(4, x15); //   673 ldz z59, [s_t+38336]                         layout.py:34
+  AMX(4, x15); //   673 ldz z59, [s_t+38336]                 strips.py:26 > transposition.py:15
   ADD(x16, x10, 256);
-  AMX(3, x16); //   689 sty y2,y3, [s+38272]                         layout.py:36
+  AMX(3, x16); //   689 sty y2,y3, [s+38272]                 strips.py:26 > edges.py:43
   ADD(x2, x12, 3840);
   MOVK(x2, 0x3d00, 48);
-  AMX(4, x2); //   674 ldz z61, [s_t+39616]                         layout.py:34
+  AMX(4, x2); //   674 ldz z61, [s_t+39616]                 strips.py:26 > transposition.py:15
   ADD(x3, x14, 3840);
   MOVK(x3, 0x3f00, 48);
-  AMX(4, x3); //   675 ldz z63, [s_t+40896]                         layout.py:34
+  AMX(4, x3); //   675 ldz z63, [s_t+40896]                 strips.py:26 > transposition.py:15
   ADD(x4, x7, 512);
   MOVK(x4, 0x4400, 48);
-  AMX(2, x4); //   691 stx x4,x5, [s+38400]                         layout.py:36
+  AMX(2, x4); //   691 stx x4,x5, [s+38400]                 strips.py:26 > edges.py:43
   ADD(x5, x7, 640);
   MOVK(x5, 0x4600, 48);
-  AMX(2, x5); //   693 stx x6,x7, [s+38528]                         layout.py:36
+  AMX(2, x5); //   693 stx x6,x7, [s+38528]                 strips.py:26 > edges.py:43
   ADD(x6, x4, 256);
-  AMX(3, x6); //   695 sty y4,y5, [s+38656]                         layout.py:36
+  AMX(3, x6); //   695 sty y4,y5, [s+38656]                 strips.py:26 > edges.py:43
   MOVZ(x7, 0x1000, 0);
   MOVK(x7, 0x410, 16);
-  AMX(9, x7); //   681 extrv x[0] = z[1::2, 0]                      layout.py:36
+  AMX(9, x7); //   681 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
   ADD(x8, x5, 256);
-  AMX(3, x8); //   697 sty y6,y7, [s+38784]                         layout.py:36
+  AMX(3, x8); //   697 sty y6,y7, [s+38784]                 strips.py:26 > edges.py:43
   MOVZ(x9, 0x1040, 0);
   MOVK(x9, 0x430, 16);
-  AMX(9, x9); //   682 extrv x[64] = z[1::2, 1]                     layout.py:36
+  AMX(9, x9); //   682 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
   MOVZ(x10, 0x1080, 0);
   MOVK(x10, 0x450, 16);
-  AMX(9, x10); //   683 extrv x[128] = z[1::2, 2]                    layout.py:36
+  AMX(9, x10); //   683 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
   MOVZ(x11, 0x10c0, 0);
   MOVK(x11, 0x470, 16);
-  AMX(9, x11); //   684 extrv x[192] = z[1::2, 3]                    layout.py:36
+  AMX(9, x11); //   684 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
   MOVZ(x12, 0x1400, 0);
   MOVK(x12, 0x490, 16);
-  AMX(9, x12); //   685 extrv y[0] = z[1::2, 4]                      layout.py:36
+  AMX(9, x12); //   685 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x4b0, 16);
-  AMX(9, x13); //   686 extrv y[64] = z[1::2, 5]                     layout.py:36
+  AMX(9, x13); //   686 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x4d0, 16);
-  AMX(9, x14); //   687 extrv y[128] = z[1::2, 6]                    layout.py:36
+  AMX(9, x14); //   687 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
   MOVZ(x15, 0x14c0, 0);
   MOVK(x15, 0x4f0, 16);
-  AMX(9, x15); //   688 extrv y[192] = z[1::2, 7]                    layout.py:36
+  AMX(9, x15); //   688 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x510, 16);
-  AMX(9, x16); //   689 extrv x[256] = z[1::2, 8]                    layout.py:36
+  AMX(9, x16); //   689 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
   MOVZ(x2, 0x1140, 0);
   MOVK(x2, 0x530, 16);
-  AMX(9, x2); //   690 extrv x[320] = z[1::2, 9]                    layout.py:36
+  AMX(9, x2); //   690 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
   MOVZ(x3, 0x1180, 0);
   MOVK(x3, 0x550, 16);
-  AMX(9, x3); //   691 extrv x[384] = z[1::2, 10]                   layout.py:36
+  AMX(9, x3); //   691 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
   MOVZ(x4, 0x11c0, 0);
   MOVK(x4, 0x570, 16);
-  AMX(9, x4); //   692 extrv x[448] = z[1::2, 11]                   layout.py:36
+  AMX(9, x4); //   692 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
   MOVZ(x5, 0x1500, 0);
   MOVK(x5, 0x590, 16);
-  AMX(9, x5); //   693 extrv y[256] = z[1::2, 12]                   layout.py:36
+  AMX(9, x5); //   693 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
   MOVZ(x6, 0x1540, 0);
   MOVK(x6, 0x5b0, 16);
-  AMX(9, x6); //   694 extrv y[320] = z[1::2, 13]                   layout.py:36
+  AMX(9, x6); //   694 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
   MOVZ(x7, 0x1580, 0);
   MOVK(x7, 0x5d0, 16);
-  AMX(9, x7); //   695 extrv y[384] = z[1::2, 14]                   layout.py:36
+  AMX(9, x7); //   695 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
   MOVZ(x8, 0x15c0, 0);
   MOVK(x8, 0x5f0, 16);
-  AMX(9, x8); //   696 extrv y[448] = z[1::2, 15]                   layout.py:36
+  AMX(9, x8); //   696 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
   ADD(x9, x0, 2048);
   ADD(x9, x9, 36864);
   MOVK(x9, 0x4000, 48);
-  AMX(2, x9); //   699 stx x0,x1, [s+38912]                         layout.py:36
+  AMX(2, x9); //   699 stx x0,x1, [s+38912]                 strips.py:26 > edges.py:43
   MOVZ(x10, 0x1000, 0);
   MOVK(x10, 0x610, 16);
-  AMX(9, x10); //   697 extrv x[0] = z[1::2, 16]                     layout.py:36
+  AMX(9, x10); //   697 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x630, 16);
-  AMX(9, x11); //   698 extrv x[64] = z[1::2, 17]                    layout.py:36
+  AMX(9, x11); //   698 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
   ADD(x12, x9, 128);
   MOVK(x12, 0x4200, 48);
-  AMX(2, x12); //   701 stx x2,x3, [s+39040]                         layout.py:36
+  AMX(2, x12); //   701 stx x2,x3, [s+39040]                 strips.py:26 > edges.py:43
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x650, 16);
-  AMX(9, x13); //   699 extrv x[128] = z[1::2, 18]                   layout.py:36
+  AMX(9, x13); //   699 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
   MOVZ(x14, 0x10c0, 0);
   MOVK(x14, 0x670, 16);
-  AMX(9, x14); //   700 extrv x[192] = z[1::2, 19]                   layout.py:36
+  AMX(9, x14); //   700 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
   ADD(x15, x9, 256);
-  AMX(3, x15); //   703 sty y0,y1, [s+39168]                         layout.py:36
+  AMX(3, x15); //   703 sty y0,y1, [s+39168]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1400, 0);
   MOVK(x16, 0x690, 16);
-  AMX(9, x16); //   701 extrv y[0] = z[1::2, 20]                     layout.py:36
+  AMX(9, x16); //   701 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
   MOVZ(x2, 0x1440, 0);
   MOVK(x2, 0x6b0, 16);
-  AMX(9, x2); //   702 extrv y[64] = z[1::2, 21]                    layout.py:36
+  AMX(9, x2); //   702 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
   ADD(x3, x12, 256);
-  AMX(3, x3); //   705 sty y2,y3, [s+39296]                         layout.py:36
+  AMX(3, x3); //   705 sty y2,y3, [s+39296]                 strips.py:26 > edges.py:43
   MOVZ(x4, 0x1480, 0);
   MOVK(x4, 0x6d0, 16);
-  AMX(9, x4); //   703 extrv y[128] = z[1::2, 22]                   layout.py:36
+  AMX(9, x4); //   703 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x6f0, 16);
-  AMX(9, x5); //   704 extrv y[192] = z[1::2, 23]                   layout.py:36
+  AMX(9, x5); //   704 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
   ADD(x6, x9, 512);
   MOVK(x6, 0x4400, 48);
-  AMX(2, x6); //   707 stx x4,x5, [s+39424]                         layout.py:36
+  AMX(2, x6); //   707 stx x4,x5, [s+39424]                 strips.py:26 > edges.py:43
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x710, 16);
-  AMX(9, x7); //   705 extrv x[256] = z[1::2, 24]                   layout.py:36
+  AMX(9, x7); //   705 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
   MOVZ(x8, 0x1140, 0);
   MOVK(x8, 0x730, 16);
-  AMX(9, x8); //   706 extrv x[320] = z[1::2, 25]                   layout.py:36
+  AMX(9, x8); //   706 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
   ADD(x9, x9, 640);
   MOVK(x9, 0x4600, 48);
-  AMX(2, x9); //   709 stx x6,x7, [s+39552]                         layout.py:36
+  AMX(2, x9); //   709 stx x6,x7, [s+39552]                 strips.py:26 > edges.py:43
   MOVZ(x10, 0x1180, 0);
   MOVK(x10, 0x750, 16);
-  AMX(9, x10); //   707 extrv x[384] = z[1::2, 26]                   layout.py:36
+  AMX(9, x10); //   707 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
   MOVZ(x11, 0x11c0, 0);
   MOVK(x11, 0x770, 16);
-  AMX(9, x11); //   708 extrv x[448] = z[1::2, 27]                   layout.py:36
+  AMX(9, x11); //   708 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
   ADD(x12, x6, 256);
-  AMX(3, x12); //   711 sty y4,y5, [s+39680]                         layout.py:36
+  AMX(3, x12); //   711 sty y4,y5, [s+39680]                 strips.py:26 > edges.py:43
   MOVZ(x13, 0x1500, 0);
   MOVK(x13, 0x790, 16);
-  AMX(9, x13); //   709 extrv y[256] = z[1::2, 28]                   layout.py:36
+  AMX(9, x13); //   709 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
   MOVZ(x14, 0x1540, 0);
   MOVK(x14, 0x7b0, 16);
-  AMX(9, x14); //   710 extrv y[320] = z[1::2, 29]                   layout.py:36
+  AMX(9, x14); //   710 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
   ADD(x15, x9, 256);
-  AMX(3, x15); //   713 sty y6,y7, [s+39808]                         layout.py:36
+  AMX(3, x15); //   713 sty y6,y7, [s+39808]                 strips.py:26 > edges.py:43
   MOVZ(x16, 0x1580, 0);
   MOVK(x16, 0x7d0, 16);
-  AMX(9, x16); //   711 extrv y[384] = z[1::2, 30]                   layout.py:36
+  AMX(9, x16); //   711 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
   MOVZ(x2, 0x15c0, 0);
   MOVK(x2, 0x7f0, 16);
-  AMX(9, x2); //   712 extrv y[448] = z[1::2, 31]                   layout.py:36
+  AMX(9, x2); //   712 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
   ADD(x3, x6, 512);
   MOVK(x3, 0x4000, 48);
-  AMX(2, x3); //   715 stx x0,x1, [s+39936]                         layout.py:36
+  AMX(2, x3); //   715 stx x0,x1, [s+39936]                 strips.py:26 > edges.py:43
   ADD(x4, x6, 640);
   MOVK(x4, 0x4200, 48);
-  AMX(2, x4); //   717 stx x2,x3, [s+40064]                         layout.py:36
+  AMX(2, x4); //   717 stx x2,x3, [s+40064]                 strips.py:26 > edges.py:43
   ADD(x5, x3, 256);
-  AMX(3, x5); //   719 sty y0,y1, [s+40192]                         layout.py:36
+  AMX(3, x5); //   719 sty y0,y1, [s+40192]                 strips.py:26 > edges.py:43
   ADD(x6, x4, 256);
-  AMX(3, x6); //   721 sty y2,y3, [s+40320]                         layout.py:36
+  AMX(3, x6); //   721 sty y2,y3, [s+40320]                 strips.py:26 > edges.py:43
   ADD(x7, x12, 768);
-  AMX(2, x7); //   723 stx x4,x5, [s+40448]                         layout.py:36
+  AMX(2, x7); //   723 stx x4,x5, [s+40448]                 strips.py:26 > edges.py:43
   ADD(x8, x9, 1024);
-  AMX(2, x8); //   725 stx x6,x7, [s+40576]                         layout.py:36
+  AMX(2, x8); //   725 stx x6,x7, [s+40576]                 strips.py:26 > edges.py:43
   ADD(x9, x12, 1024);
-  AMX(3, x9); //   727 sty y4,y5, [s+40704]                         layout.py:36
+  AMX(3, x9); //   727 sty y4,y5, [s+40704]                 strips.py:26 > edges.py:43
   ADD(x10, x8, 256);
-  AMX(3, x10); //   729 sty y6,y7, [s+40832]                         layout.py:36
+  AMX(3, x10); //   729 sty y6,y7, [s+40832]                 strips.py:26 > edges.py:43
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -60,614 +60,614 @@ RAW_ENTRY:
   add x2, x1, #3136
   add x2, x2, #4, lsl #12
   movk x2, #0x1400, lsl #48
-  .inst 0x00201082 //    16 ldz z20, [s_t+19520]                         layout.py:34
+  .inst 0x00201082 //    16 ldz z20, [s_t+19520]                 strips.py:26 > transposition.py:15
   add x3, x2, #3904
   movk x3, #0x1800, lsl #48
-  .inst 0x00201083 //    17 ldz z24, [s_t+23424]                         layout.py:34
+  .inst 0x00201083 //    17 ldz z24, [s_t+23424]                 strips.py:26 > transposition.py:15
   add x4, x1, #1824
   add x4, x4, #11, lsl #12
   movk x4, #0x3100, lsl #48
-  .inst 0x00201084 //     0 ldz z49, [s_t+46880]                         layout.py:34
+  .inst 0x00201084 //     0 ldz z49, [s_t+46880]                 strips.py:26 > transposition.py:15
   sub x5, x4, #3936
   movk x5, #0x2c00, lsl #48
-  .inst 0x00201085 //    18 ldz z44, [s_t+42944]                         layout.py:34
+  .inst 0x00201085 //    18 ldz z44, [s_t+42944]                 strips.py:26 > transposition.py:15
   add x6, x1, #1952
   movk x6, #0x200, lsl #48
-  .inst 0x00201086 //    19 ldz z2, [s_t+1952]                           layout.py:34
+  .inst 0x00201086 //    19 ldz z2, [s_t+1952]                   strips.py:26 > transposition.py:15
   add x7, x4, #1952
   movk x7, #0x3300, lsl #48
-  .inst 0x00201087 //     2 ldz z51, [s_t+48832]                         layout.py:34
+  .inst 0x00201087 //     2 ldz z51, [s_t+48832]                 strips.py:26 > transposition.py:15
   sub x8, x5, #3872
   movk x8, #0x2900, lsl #48
-  .inst 0x00201088 //     3 ldz z41, [s_t+39072]                         layout.py:34
+  .inst 0x00201088 //     3 ldz z41, [s_t+39072]                 strips.py:26 > transposition.py:15
   sub x9, x2, #1952
   movk x9, #0x1200, lsl #48
-  .inst 0x00201089 //    20 ldz z18, [s_t+17568]                         layout.py:34
+  .inst 0x00201089 //    20 ldz z18, [s_t+17568]                 strips.py:26 > transposition.py:15
   add x10, x1, #1984
   movk x10, #0x300, lsl #48
-  .inst 0x0020108a //     4 ldz z3, [s_t+1984]                           layout.py:34
+  .inst 0x0020108a //     4 ldz z3, [s_t+1984]                   strips.py:26 > transposition.py:15
   add x11, x6, #3904
   movk x11, #0x600, lsl #48
-  .inst 0x0020108b //    21 ldz z6, [s_t+5856]                           layout.py:34
+  .inst 0x0020108b //    21 ldz z6, [s_t+5856]                   strips.py:26 > transposition.py:15
   add x12, x1, #3904
   movk x12, #0x400, lsl #48
-  .inst 0x0020108c //    22 ldz z4, [s_t+3904]                           layout.py:34
+  .inst 0x0020108c //    22 ldz z4, [s_t+3904]                   strips.py:26 > transposition.py:15
   sub x13, x8, #3904
   movk x13, #0x2500, lsl #48
-  .inst 0x0020108d //     5 ldz z37, [s_t+35168]                         layout.py:34
+  .inst 0x0020108d //     5 ldz z37, [s_t+35168]                 strips.py:26 > transposition.py:15
   add x14, x1, #3936
   movk x14, #0x500, lsl #48
-  .inst 0x0020108e //     6 ldz z5, [s_t+3936]                           layout.py:34
+  .inst 0x0020108e //     6 ldz z5, [s_t+3936]                   strips.py:26 > transposition.py:15
   add x15, x7, #3872
   movk x15, #0x3600, lsl #48
-  .inst 0x0020108f //    23 ldz z54, [s_t+52704]                         layout.py:34
+  .inst 0x0020108f //    23 ldz z54, [s_t+52704]                 strips.py:26 > transposition.py:15
   add x16, x15, #3904
   movk x16, #0x3a00, lsl #48
-  .inst 0x00201090 //    24 ldz z58, [s_t+56608]                         layout.py:34
+  .inst 0x00201090 //    24 ldz z58, [s_t+56608]                 strips.py:26 > transposition.py:15
   add x2, x15, #3936
   movk x2, #0x3b00, lsl #48
-  .inst 0x00201082 //     7 ldz z59, [s_t+56640]                         layout.py:34
+  .inst 0x00201082 //     7 ldz z59, [s_t+56640]                 strips.py:26 > transposition.py:15
   add x3, x2, #1952
   movk x3, #0x3d00, lsl #48
-  .inst 0x00201083 //     8 ldz z61, [s_t+58592]                         layout.py:34
+  .inst 0x00201083 //     8 ldz z61, [s_t+58592]                 strips.py:26 > transposition.py:15
   add x4, x14, #10, lsl #12
   movk x4, #0x2e00, lsl #48
-  .inst 0x00201084 //    25 ldz z46, [s_t+44896]                         layout.py:34
+  .inst 0x00201084 //    25 ldz z46, [s_t+44896]                 strips.py:26 > transposition.py:15
   sub x5, x5, #3904
   movk x5, #0x2800, lsl #48
-  .inst 0x00201085 //    26 ldz z40, [s_t+39040]                         layout.py:34
+  .inst 0x00201085 //    26 ldz z40, [s_t+39040]                 strips.py:26 > transposition.py:15
   sub x6, x13, #1984
   movk x6, #0x2200, lsl #48
-  .inst 0x00201086 //    27 ldz z34, [s_t+33184]                         layout.py:34
+  .inst 0x00201086 //    27 ldz z34, [s_t+33184]                 strips.py:26 > transposition.py:15
   add x7, x9, #3904
   movk x7, #0x1600, lsl #48
-  .inst 0x00201087 //    28 ldz z22, [s_t+21472]                         layout.py:34
+  .inst 0x00201087 //    28 ldz z22, [s_t+21472]                 strips.py:26 > transposition.py:15
   sub x8, x5, #1920
   movk x8, #0x2700, lsl #48
-  .inst 0x00201088 //    11 ldz z39, [s_t+37120]                         layout.py:34
+  .inst 0x00201088 //    11 ldz z39, [s_t+37120]                 strips.py:26 > transposition.py:15
   add x9, x7, #3904
   movk x9, #0x1a00, lsl #48
-  .inst 0x00201089 //    29 ldz z26, [s_t+25376]                         layout.py:34
+  .inst 0x00201089 //    29 ldz z26, [s_t+25376]                 strips.py:26 > transposition.py:15
   sub x10, x15, #1952
   movk x10, #0x3400, lsl #48
-  .inst 0x0020108a //    30 ldz z52, [s_t+50752]                         layout.py:34
+  .inst 0x0020108a //    30 ldz z52, [s_t+50752]                 strips.py:26 > transposition.py:15
   sub x11, x15, #1920
   movk x11, #0x3500, lsl #48
-  .inst 0x0020108b //    13 ldz z53, [s_t+50784]                         layout.py:34
+  .inst 0x0020108b //    13 ldz z53, [s_t+50784]                 strips.py:26 > transposition.py:15
   add x12, x15, #1952
   movk x12, #0x3800, lsl #48
-  .inst 0x0020108c //    31 ldz z56, [s_t+54656]                         layout.py:34
+  .inst 0x0020108c //    31 ldz z56, [s_t+54656]                 strips.py:26 > transposition.py:15
   add x13, x15, #1984
   movk x13, #0x3900, lsl #48
-  .inst 0x0020108d //    14 ldz z57, [s_t+54688]                         layout.py:34
+  .inst 0x0020108d //    14 ldz z57, [s_t+54688]                 strips.py:26 > transposition.py:15
   add x14, x9, #3904
   movk x14, #0x1e00, lsl #48
-  .inst 0x0020108e //    32 ldz z30, [s_t+29280]                         layout.py:34
+  .inst 0x0020108e //    32 ldz z30, [s_t+29280]                 strips.py:26 > transposition.py:15
   add x15, x7, #3936
   movk x15, #0x1b00, lsl #48
-  .inst 0x0020108f //    15 ldz z27, [s_t+25408]                         layout.py:34
+  .inst 0x0020108f //    15 ldz z27, [s_t+25408]                 strips.py:26 > transposition.py:15
   add x16, x1, #1568
   add x16, x16, #2, lsl #12
   movk x16, #0xa00, lsl #48
-  .inst 0x00201090 //    33 ldz z10, [s_t+9760]                          layout.py:34
+  .inst 0x00201090 //    33 ldz z10, [s_t+9760]                  strips.py:26 > transposition.py:15
   add x2, x16, #3904
   movk x2, #0xe00, lsl #48
-  .inst 0x00201082 //    34 ldz z14, [s_t+13664]                         layout.py:34
+  .inst 0x00201082 //    34 ldz z14, [s_t+13664]                 strips.py:26 > transposition.py:15
   sub x3, x4, #3904
   movk x3, #0x2a00, lsl #48
-  .inst 0x00201083 //    35 ldz z42, [s_t+40992]                         layout.py:34
+  .inst 0x00201083 //    35 ldz z42, [s_t+40992]                 strips.py:26 > transposition.py:15
   add x4, x2, #1952
   movk x4, #0x1000, lsl #48
-  .inst 0x00201084 //    36 ldz z16, [s_t+15616]                         layout.py:34
+  .inst 0x00201084 //    36 ldz z16, [s_t+15616]                 strips.py:26 > transposition.py:15
   add x5, x12, #3904
   movk x5, #0x3c00, lsl #48
-  .inst 0x00201085 //    37 ldz z60, [s_t+58560]                         layout.py:34
+  .inst 0x00201085 //    37 ldz z60, [s_t+58560]                 strips.py:26 > transposition.py:15
   add x6, x9, #1952
   movk x6, #0x1c00, lsl #48
-  .inst 0x00201086 //    38 ldz z28, [s_t+27328]                         layout.py:34
+  .inst 0x00201086 //    38 ldz z28, [s_t+27328]                 strips.py:26 > transposition.py:15
   add x7, x5, #1952
   movk x7, #0x3e00, lsl #48
-  .inst 0x00201087 //    39 ldz z62, [s_t+60512]                         layout.py:34
+  .inst 0x00201087 //    39 ldz z62, [s_t+60512]                 strips.py:26 > transposition.py:15
   sub x8, x8, #1984
   movk x8, #0x2400, lsl #48
-  .inst 0x00201088 //    40 ldz z36, [s_t+35136]                         layout.py:34
+  .inst 0x00201088 //    40 ldz z36, [s_t+35136]                 strips.py:26 > transposition.py:15
   sub x9, x16, #1952
   movk x9, #0x800, lsl #48
-  .inst 0x00201089 //    41 ldz z8, [s_t+7808]                           layout.py:34
+  .inst 0x00201089 //    41 ldz z8, [s_t+7808]                   strips.py:26 > transposition.py:15
   sub x10, x3, #3904
   movk x10, #0x2600, lsl #48
-  .inst 0x0020108a //    42 ldz z38, [s_t+37088]                         layout.py:34
+  .inst 0x0020108a //    42 ldz z38, [s_t+37088]                 strips.py:26 > transposition.py:15
   add x11, x6, #3904
   movk x11, #0x2000, lsl #48
-  .inst 0x0020108b //    43 ldz z32, [s_t+31232]                         layout.py:34
+  .inst 0x0020108b //    43 ldz z32, [s_t+31232]                 strips.py:26 > transposition.py:15
   add x12, x1, #1792
   add x12, x12, #11, lsl #12
   movk x12, #0x3000, lsl #48
-  .inst 0x0020108c //    44 ldz z48, [s_t+46848]                         layout.py:34
+  .inst 0x0020108c //    44 ldz z48, [s_t+46848]                 strips.py:26 > transposition.py:15
   add x13, x16, #1952
   movk x13, #0xc00, lsl #48
-  .inst 0x0020108d //    45 ldz z12, [s_t+11712]                         layout.py:34
-  .inst 0x00201081 //    46 ldz z0, [s_t]                                layout.py:34
+  .inst 0x0020108d //    45 ldz z12, [s_t+11712]                 strips.py:26 > transposition.py:15
+  .inst 0x00201081 //    46 ldz z0, [s_t]                        strips.py:26 > transposition.py:15
   add x14, x12, #1952
   movk x14, #0x3200, lsl #48
-  .inst 0x0020108e //    47 ldz z50, [s_t+48800]                         layout.py:34
+  .inst 0x0020108e //    47 ldz z50, [s_t+48800]                 strips.py:26 > transposition.py:15
   movz x15, #0x15c0
   movk x15, #0x5a0, lsl #16
-  .inst 0x0020112f //    53 extrv y[448] = z[0::2, 13]                   layout.py:36
+  .inst 0x0020112f //    53 extrv y[448] = z[0::2, 13]           strips.py:26 > transposition.py:17
   add x16, x6, #32
   movk x16, #0x1d00, lsl #48
-  .inst 0x00201090 //    48 ldz z29, [s_t+27360]                         layout.py:34
+  .inst 0x00201090 //    48 ldz z29, [s_t+27360]                 strips.py:26 > transposition.py:15
   movz x2, #0x1580
   movk x2, #0x580, lsl #16
-  .inst 0x00201122 //    54 extrv y[384] = z[0::2, 12]                   layout.py:36
+  .inst 0x00201122 //    54 extrv y[384] = z[0::2, 12]           strips.py:26 > transposition.py:17
   movz x3, #0x14c0
   movk x3, #0x5e0, lsl #16
-  .inst 0x00201123 //    55 extrv y[192] = z[0::2, 15]                   layout.py:36
+  .inst 0x00201123 //    55 extrv y[192] = z[0::2, 15]           strips.py:26 > transposition.py:17
   movz x4, #0x11c0
   movk x4, #0x460, lsl #16
-  .inst 0x00201124 //    56 extrv x[448] = z[0::2, 3]                    layout.py:36
+  .inst 0x00201124 //    56 extrv x[448] = z[0::2, 3]            strips.py:26 > transposition.py:17
   add x5, x6, #3936
   movk x5, #0x2100, lsl #48
-  .inst 0x00201085 //    49 ldz z33, [s_t+31264]                         layout.py:34
+  .inst 0x00201085 //    49 ldz z33, [s_t+31264]                 strips.py:26 > transposition.py:15
   movz x6, #0x1540
   movk x6, #0x4e0, lsl #16
-  .inst 0x00201126 //    57 extrv y[320] = z[0::2, 7]                    layout.py:36
+  .inst 0x00201126 //    57 extrv y[320] = z[0::2, 7]            strips.py:26 > transposition.py:17
   movz x7, #0x1180
   movk x7, #0x440, lsl #16
-  .inst 0x00201127 //    58 extrv x[384] = z[0::2, 2]                    layout.py:36
+  .inst 0x00201127 //    58 extrv x[384] = z[0::2, 2]            strips.py:26 > transposition.py:17
   add x8, x0, #128
   movk x8, #0x4600, lsl #48
-  .inst 0x00201048 //    75 stx x6,x7, [s+128]                           layout.py:36
+  .inst 0x00201048 //    75 stx x6,x7, [s+128]                   strips.py:26 > edges.py:43
   sub x9, x5, #1952
   movk x9, #0x1f00, lsl #48
-  .inst 0x00201089 //    50 ldz z31, [s_t+29312]                         layout.py:34
+  .inst 0x00201089 //    50 ldz z31, [s_t+29312]                 strips.py:26 > transposition.py:15
   movz x10, #0x1040
   movk x10, #0x520, lsl #16
-  .inst 0x0020112a //    59 extrv x[64] = z[0::2, 9]                     layout.py:36
+  .inst 0x0020112a //    59 extrv x[64] = z[0::2, 9]             strips.py:26 > transposition.py:17
   movz x11, #0x1100
   movk x11, #0x400, lsl #16
-  .inst 0x0020112b //    60 extrv x[256] = z[0::2, 0]                    layout.py:36
+  .inst 0x0020112b //    60 extrv x[256] = z[0::2, 0]            strips.py:26 > transposition.py:17
   movz x12, #0x1440
   movk x12, #0x4a0, lsl #16
-  .inst 0x0020112c //    61 extrv y[64] = z[0::2, 5]                     layout.py:36
+  .inst 0x0020112c //    61 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
   movz x13, #0x1500
   movk x13, #0x4c0, lsl #16
-  .inst 0x0020112d //    62 extrv y[256] = z[0::2, 6]                    layout.py:36
+  .inst 0x0020112d //    62 extrv y[256] = z[0::2, 6]            strips.py:26 > transposition.py:17
   add x14, x5, #1952
   movk x14, #0x2300, lsl #48
-  .inst 0x0020108e //    51 ldz z35, [s_t+33216]                         layout.py:34
+  .inst 0x0020108e //    51 ldz z35, [s_t+33216]                 strips.py:26 > transposition.py:15
   movz x15, #0x10c0
   movk x15, #0x560, lsl #16
-  .inst 0x0020112f //    63 extrv x[192] = z[0::2, 11]                   layout.py:36
+  .inst 0x0020112f //    63 extrv x[192] = z[0::2, 11]           strips.py:26 > transposition.py:17
   movz x16, #0x1080
   movk x16, #0x540, lsl #16
-  .inst 0x00201130 //    64 extrv x[128] = z[0::2, 10]                   layout.py:36
+  .inst 0x00201130 //    64 extrv x[128] = z[0::2, 10]           strips.py:26 > transposition.py:17
   add x2, x1, #3552
   add x2, x2, #2, lsl #12
   movk x2, #0xd00, lsl #48
-  .inst 0x00201082 //    52 ldz z13, [s_t+11744]                         layout.py:34
+  .inst 0x00201082 //    52 ldz z13, [s_t+11744]                 strips.py:26 > transposition.py:15
   add x3, x0, #640
   movk x3, #0x4200, lsl #48
-  .inst 0x00201043 //    81 stx x2,x3, [s+640]                           layout.py:36
+  .inst 0x00201043 //    81 stx x2,x3, [s+640]                   strips.py:26 > edges.py:43
   movz x4, #0x1000
   movk x4, #0x500, lsl #16
-  .inst 0x00201124 //    65 extrv x[0] = z[0::2, 8]                      layout.py:36
+  .inst 0x00201124 //    65 extrv x[0] = z[0::2, 8]              strips.py:26 > transposition.py:17
   movz x5, #0x1400
   movk x5, #0x480, lsl #16
-  .inst 0x00201125 //    66 extrv y[0] = z[0::2, 4]                      layout.py:36
+  .inst 0x00201125 //    66 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
   add x6, x1, #3200
   add x6, x6, #14, lsl #12
   movk x6, #0x3f00, lsl #48
-  .inst 0x00201086 //    53 ldz z63, [s_t+60544]                         layout.py:34
+  .inst 0x00201086 //    53 ldz z63, [s_t+60544]                 strips.py:26 > transposition.py:15
   sub x7, x2, #1952
   movk x7, #0xb00, lsl #48
-  .inst 0x00201087 //    54 ldz z11, [s_t+9792]                          layout.py:34
+  .inst 0x00201087 //    54 ldz z11, [s_t+9792]                  strips.py:26 > transposition.py:15
   add x8, x8, #640
-  .inst 0x00201068 //    71 sty y6,y7, [s+768]                           layout.py:36
+  .inst 0x00201068 //    71 sty y6,y7, [s+768]                   strips.py:26 > edges.py:43
   movz x9, #0x1480
   movk x9, #0x5c0, lsl #16
-  .inst 0x00201129 //    67 extrv y[128] = z[0::2, 14]                   layout.py:36
+  .inst 0x00201129 //    67 extrv y[128] = z[0::2, 14]           strips.py:26 > transposition.py:17
   movz x10, #0x1140
   movk x10, #0x420, lsl #16
-  .inst 0x0020112a //    68 extrv x[320] = z[0::2, 1]                    layout.py:36
+  .inst 0x0020112a //    68 extrv x[320] = z[0::2, 1]            strips.py:26 > transposition.py:17
   add x11, x0, #384
   movk x11, #0x4400, lsl #48
-  .inst 0x0020106b //    79 sty y4,y5, [s+384]                           layout.py:36
+  .inst 0x0020106b //    79 sty y4,y5, [s+384]                   strips.py:26 > edges.py:43
   add x12, x1, #1504
   add x12, x12, #13, lsl #12
   movk x12, #0x3800, lsl #48
-  .inst 0x0020108c //    68 ldz z56, [s_t+54752]                         layout.py:34
+  .inst 0x0020108c //    68 ldz z56, [s_t+54752]                 strips.py:26 > transposition.py:15
   add x13, x1, #3968
   add x13, x13, #10, lsl #12
   movk x13, #0x2f00, lsl #48
-  .inst 0x0020108d //    55 ldz z47, [s_t+44928]                         layout.py:34
+  .inst 0x0020108d //    55 ldz z47, [s_t+44928]                 strips.py:26 > transposition.py:15
   add x14, x1, #2976
   add x14, x14, #5, lsl #12
   movk x14, #0x1900, lsl #48
-  .inst 0x0020108e //    56 ldz z25, [s_t+23456]                         layout.py:34
+  .inst 0x0020108e //    56 ldz z25, [s_t+23456]                 strips.py:26 > transposition.py:15
   add x15, x0, #512
   movk x15, #0x4000, lsl #48
-  .inst 0x0020104f //    83 stx x0,x1, [s+512]                           layout.py:36
+  .inst 0x0020104f //    83 stx x0,x1, [s+512]                   strips.py:26 > edges.py:43
   add x16, x1, #32
   movk x16, #0x100, lsl #48
-  .inst 0x00201090 //    57 ldz z1, [s_t+32]                             layout.py:34
+  .inst 0x00201090 //    57 ldz z1, [s_t+32]                     strips.py:26 > transposition.py:15
   add x2, x2, #2016
   movk x2, #0xe00, lsl #48
-  .inst 0x00201082 //    69 ldz z14, [s_t+13760]                         layout.py:34
+  .inst 0x00201082 //    69 ldz z14, [s_t+13760]                 strips.py:26 > transposition.py:15
   sub x3, x14, #3904
   movk x3, #0x1500, lsl #48
-  .inst 0x00201083 //    58 ldz z21, [s_t+19552]                         layout.py:34
+  .inst 0x00201083 //    58 ldz z21, [s_t+19552]                 strips.py:26 > transposition.py:15
   sub x4, x13, #1952
   movk x4, #0x2d00, lsl #48
-  .inst 0x00201084 //    59 ldz z45, [s_t+42976]                         layout.py:34
+  .inst 0x00201084 //    59 ldz z45, [s_t+42976]                 strips.py:26 > transposition.py:15
   add x5, x0, #896
   movk x5, #0x4200, lsl #48
-  .inst 0x00201065 //    85 sty y2,y3, [s+896]                           layout.py:36
+  .inst 0x00201065 //    85 sty y2,y3, [s+896]                   strips.py:26 > edges.py:43
   sub x6, x13, #3904
   movk x6, #0x2b00, lsl #48
-  .inst 0x00201086 //    60 ldz z43, [s_t+41024]                         layout.py:34
+  .inst 0x00201086 //    60 ldz z43, [s_t+41024]                 strips.py:26 > transposition.py:15
   add x7, x2, #3840
   movk x7, #0x1300, lsl #48
-  .inst 0x00201087 //    61 ldz z19, [s_t+17600]                         layout.py:34
+  .inst 0x00201087 //    61 ldz z19, [s_t+17600]                 strips.py:26 > transposition.py:15
   add x8, x1, #3744
   add x8, x8, #1, lsl #12
   movk x8, #0x900, lsl #48
-  .inst 0x00201088 //    62 ldz z9, [s_t+7840]                           layout.py:34
+  .inst 0x00201088 //    62 ldz z9, [s_t+7840]                   strips.py:26 > transposition.py:15
   sub x9, x2, #64
   movk x9, #0xf00, lsl #48
-  .inst 0x00201089 //    63 ldz z15, [s_t+13696]                         layout.py:34
+  .inst 0x00201089 //    63 ldz z15, [s_t+13696]                 strips.py:26 > transposition.py:15
   sub x10, x15, #256
-  .inst 0x0020106a //    87 sty y0,y1, [s+256]                           layout.py:36
+  .inst 0x0020106a //    87 sty y0,y1, [s+256]                   strips.py:26 > edges.py:43
   sub x11, x11, #384
-  .inst 0x0020104b //    89 stx x4,x5, [s]                               layout.py:36
+  .inst 0x0020104b //    89 stx x4,x5, [s]                       strips.py:26 > edges.py:43
   add x12, x12, #3904
   movk x12, #0x3c00, lsl #48
-  .inst 0x0020108c //    70 ldz z60, [s_t+58656]                         layout.py:34
+  .inst 0x0020108c //    70 ldz z60, [s_t+58656]                 strips.py:26 > transposition.py:15
   add x13, x13, #3968
   movk x13, #0x3200, lsl #48
-  .inst 0x0020108d //    71 ldz z50, [s_t+48896]                         layout.py:34
+  .inst 0x0020108d //    71 ldz z50, [s_t+48896]                 strips.py:26 > transposition.py:15
   sub x14, x4, #1888
   movk x14, #0x2a00, lsl #48
-  .inst 0x0020108e //    72 ldz z42, [s_t+41088]                         layout.py:34
+  .inst 0x0020108e //    72 ldz z42, [s_t+41088]                 strips.py:26 > transposition.py:15
   sub x15, x8, #1952
   movk x15, #0x700, lsl #48
-  .inst 0x0020108f //    64 ldz z7, [s_t+5888]                           layout.py:34
+  .inst 0x0020108f //    64 ldz z7, [s_t+5888]                   strips.py:26 > transposition.py:15
   add x16, x1, #96
-  .inst 0x00201090 //    73 ldz z0, [s_t+96]                             layout.py:34
+  .inst 0x00201090 //    73 ldz z0, [s_t+96]                     strips.py:26 > transposition.py:15
   add x2, x1, #2464
   add x2, x2, #8, lsl #12
   movk x2, #0x2400, lsl #48
-  .inst 0x00201082 //    74 ldz z36, [s_t+35232]                         layout.py:34
+  .inst 0x00201082 //    74 ldz z36, [s_t+35232]                 strips.py:26 > transposition.py:15
   add x3, x1, #2848
   add x3, x3, #6, lsl #12
   movk x3, #0x1c00, lsl #48
-  .inst 0x00201083 //    75 ldz z28, [s_t+27424]                         layout.py:34
+  .inst 0x00201083 //    75 ldz z28, [s_t+27424]                 strips.py:26 > transposition.py:15
   add x4, x13, #3840
   movk x4, #0x3700, lsl #48
-  .inst 0x00201084 //    65 ldz z55, [s_t+52736]                         layout.py:34
+  .inst 0x00201084 //    65 ldz z55, [s_t+52736]                 strips.py:26 > transposition.py:15
   add x5, x12, #1952
   movk x5, #0x3e00, lsl #48
-  .inst 0x00201085 //    76 ldz z62, [s_t+60608]                         layout.py:34
+  .inst 0x00201085 //    76 ldz z62, [s_t+60608]                 strips.py:26 > transposition.py:15
   add x6, x2, #1952
   movk x6, #0x2600, lsl #48
-  .inst 0x00201086 //    77 ldz z38, [s_t+37184]                         layout.py:34
+  .inst 0x00201086 //    77 ldz z38, [s_t+37184]                 strips.py:26 > transposition.py:15
   sub x7, x3, #3904
   movk x7, #0x1800, lsl #48
-  .inst 0x00201087 //    78 ldz z24, [s_t+23520]                         layout.py:34
+  .inst 0x00201087 //    78 ldz z24, [s_t+23520]                 strips.py:26 > transposition.py:15
   sub x8, x7, #2016
   movk x8, #0x1700, lsl #48
-  .inst 0x00201088 //    66 ldz z23, [s_t+21504]                         layout.py:34
+  .inst 0x00201088 //    66 ldz z23, [s_t+21504]                 strips.py:26 > transposition.py:15
   add x9, x9, #1952
   movk x9, #0x1100, lsl #48
-  .inst 0x00201089 //    67 ldz z17, [s_t+15648]                         layout.py:34
+  .inst 0x00201089 //    67 ldz z17, [s_t+15648]                 strips.py:26 > transposition.py:15
   movz x10, #0x1100
   movk x10, #0x530, lsl #16
-  .inst 0x0020112a //    73 extrv x[256] = z[1::2, 9]                    layout.py:36
+  .inst 0x0020112a //    73 extrv x[256] = z[1::2, 9]            strips.py:26 > transposition.py:17
   movz x11, #0x10c0
   movk x11, #0x570, lsl #16
-  .inst 0x0020112b //    74 extrv x[192] = z[1::2, 11]                   layout.py:36
+  .inst 0x0020112b //    74 extrv x[192] = z[1::2, 11]           strips.py:26 > transposition.py:17
   movz x12, #0x1080
   movk x12, #0x550, lsl #16
-  .inst 0x0020112c //    75 extrv x[128] = z[1::2, 10]                   layout.py:36
+  .inst 0x0020112c //    75 extrv x[128] = z[1::2, 10]           strips.py:26 > transposition.py:17
   add x13, x0, #1664
   movk x13, #0x4200, lsl #48
-  .inst 0x0020104d //    92 stx x2,x3, [s+1664]                          layout.py:36
+  .inst 0x0020104d //    92 stx x2,x3, [s+1664]                  strips.py:26 > edges.py:43
   movz x14, #0x1140
   movk x14, #0x670, lsl #16
-  .inst 0x0020112e //    76 extrv x[320] = z[1::2, 19]                   layout.py:36
+  .inst 0x0020112e //    76 extrv x[320] = z[1::2, 19]           strips.py:26 > transposition.py:17
   sub x15, x11, #1536, lsl #12
-  .inst 0x0020112f //    77 extrv x[192] = z[1::2, 8]                    layout.py:36
+  .inst 0x0020112f //    77 extrv x[192] = z[1::2, 8]            strips.py:26 > transposition.py:17
   add x16, x0, #1536
   movk x16, #0x4300, lsl #48
-  .inst 0x00201050 //    94 stx x3,x4, [s+1536]                          layout.py:36
+  .inst 0x00201050 //    94 stx x3,x4, [s+1536]                  strips.py:26 > edges.py:43
   movk x10, #0x650, lsl #16
-  .inst 0x0020112a //    78 extrv x[256] = z[1::2, 18]                   layout.py:36
+  .inst 0x0020112a //    78 extrv x[256] = z[1::2, 18]           strips.py:26 > transposition.py:17
   add x2, x0, #2176
   movk x2, #0x4400, lsl #48
-  .inst 0x00201042 //    96 stx x4,x5, [s+2176]                          layout.py:36
+  .inst 0x00201042 //    96 stx x4,x5, [s+2176]                  strips.py:26 > edges.py:43
   sub x3, x7, #1952
   movk x3, #0x1600, lsl #48
-  .inst 0x00201083 //    79 ldz z22, [s_t+21568]                         layout.py:34
+  .inst 0x00201083 //    79 ldz z22, [s_t+21568]                 strips.py:26 > transposition.py:15
   add x4, x1, #1856
   add x4, x4, #1, lsl #12
   movk x4, #0x600, lsl #48
-  .inst 0x00201084 //    80 ldz z6, [s_t+5952]                           layout.py:34
+  .inst 0x00201084 //    80 ldz z6, [s_t+5952]                   strips.py:26 > transposition.py:15
   add x5, x9, #64
   movk x5, #0x1000, lsl #48
-  .inst 0x00201085 //    81 ldz z16, [s_t+15712]                         layout.py:34
+  .inst 0x00201085 //    81 ldz z16, [s_t+15712]                 strips.py:26 > transposition.py:15
   add x6, x7, #1952
   movk x6, #0x1a00, lsl #48
-  .inst 0x00201086 //    82 ldz z26, [s_t+25472]                         layout.py:34
+  .inst 0x00201086 //    82 ldz z26, [s_t+25472]                 strips.py:26 > transposition.py:15
   movz x7, #0x15c0
   movk x7, #0x4d0, lsl #16
-  .inst 0x00201127 //    79 extrv y[448] = z[1::2, 6]                    layout.py:36
+  .inst 0x00201127 //    79 extrv y[448] = z[1::2, 6]            strips.py:26 > transposition.py:17
   movz x8, #0x1400
   movk x8, #0x4f0, lsl #16
-  .inst 0x00201128 //    80 extrv y[0] = z[1::2, 7]                      layout.py:36
+  .inst 0x00201128 //    80 extrv y[0] = z[1::2, 7]              strips.py:26 > transposition.py:17
   add x9, x0, #1408
   movk x9, #0x4700, lsl #48
-  .inst 0x00201069 //    98 sty y7,y0, [s+1408]                          layout.py:36
+  .inst 0x00201069 //    98 sty y7,y0, [s+1408]                  strips.py:26 > edges.py:43
   movz x11, #0x1040
   movk x11, #0x450, lsl #16
-  .inst 0x0020112b //    81 extrv x[64] = z[1::2, 2]                     layout.py:36
+  .inst 0x0020112b //    81 extrv x[64] = z[1::2, 2]             strips.py:26 > transposition.py:17
   movz x12, #0x1540
   movk x12, #0x4b0, lsl #16
-  .inst 0x0020112c //    82 extrv y[320] = z[1::2, 5]                    layout.py:36
+  .inst 0x0020112c //    82 extrv y[320] = z[1::2, 5]            strips.py:26 > transposition.py:17
   movz x13, #0x11c0
   movk x13, #0x430, lsl #16
-  .inst 0x0020112d //    83 extrv x[448] = z[1::2, 1]                    layout.py:36
+  .inst 0x0020112d //    83 extrv x[448] = z[1::2, 1]            strips.py:26 > transposition.py:17
   movz x14, #0x1480
   movk x14, #0x590, lsl #16
-  .inst 0x0020112e //    84 extrv y[128] = z[1::2, 12]                   layout.py:36
+  .inst 0x0020112e //    84 extrv y[128] = z[1::2, 12]           strips.py:26 > transposition.py:17
   movz x15, #0x1000
   movk x15, #0x630, lsl #16
-  .inst 0x0020112f //    85 extrv x[0] = z[1::2, 17]                     layout.py:36
+  .inst 0x0020112f //    85 extrv x[0] = z[1::2, 17]             strips.py:26 > transposition.py:17
   add x16, x1, #2656
   add x16, x16, #7, lsl #12
   movk x16, #0x2000, lsl #48
-  .inst 0x00201090 //    83 ldz z32, [s_t+31328]                         layout.py:34
+  .inst 0x00201090 //    83 ldz z32, [s_t+31328]                 strips.py:26 > transposition.py:15
   movz x10, #0x1500
   movk x10, #0x490, lsl #16
-  .inst 0x0020112a //    86 extrv y[256] = z[1::2, 4]                    layout.py:36
+  .inst 0x0020112a //    86 extrv y[256] = z[1::2, 4]            strips.py:26 > transposition.py:17
   movk x7, #0x5f0, lsl #16
-  .inst 0x00201127 //    87 extrv y[448] = z[1::2, 15]                   layout.py:36
+  .inst 0x00201127 //    87 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
   sub x2, x3, #3904
   movk x2, #0x1200, lsl #48
-  .inst 0x00201082 //    84 ldz z18, [s_t+17664]                         layout.py:34
+  .inst 0x00201082 //    84 ldz z18, [s_t+17664]                 strips.py:26 > transposition.py:15
   add x3, x1, #1696
   add x3, x3, #12, lsl #12
   movk x3, #0x3400, lsl #48
-  .inst 0x00201083 //    85 ldz z52, [s_t+50848]                         layout.py:34
+  .inst 0x00201083 //    85 ldz z52, [s_t+50848]                 strips.py:26 > transposition.py:15
   movz x4, #0x1580
   movk x4, #0x5d0, lsl #16
-  .inst 0x00201124 //    88 extrv y[384] = z[1::2, 14]                   layout.py:36
+  .inst 0x00201124 //    88 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
   add x5, x1, #3808
   add x5, x5, #1, lsl #12
   movk x5, #0x800, lsl #48
-  .inst 0x00201085 //    86 ldz z8, [s_t+7904]                           layout.py:34
+  .inst 0x00201085 //    86 ldz z8, [s_t+7904]                   strips.py:26 > transposition.py:15
   add x6, x0, #1280
   movk x6, #0x4400, lsl #48
-  .inst 0x00201066 //   103 sty y4,y5, [s+1280]                          layout.py:36
+  .inst 0x00201066 //   103 sty y4,y5, [s+1280]                  strips.py:26 > edges.py:43
   add x8, x1, #4000
   movk x8, #0x400, lsl #48
-  .inst 0x00201088 //    87 ldz z4, [s_t+4000]                           layout.py:34
+  .inst 0x00201088 //    87 ldz z4, [s_t+4000]                   strips.py:26 > transposition.py:15
   movk x12, #0x790, lsl #16
-  .inst 0x0020112c //    89 extrv y[320] = z[1::2, 28]                   layout.py:36
+  .inst 0x0020112c //    89 extrv y[320] = z[1::2, 28]           strips.py:26 > transposition.py:17
   add x9, x2, #1952
   movk x9, #0x1400, lsl #48
-  .inst 0x00201089 //    88 ldz z20, [s_t+19616]                         layout.py:34
+  .inst 0x00201089 //    88 ldz z20, [s_t+19616]                 strips.py:26 > transposition.py:15
   add x11, x1, #2080
   add x11, x11, #10, lsl #12
   movk x11, #0x2c00, lsl #48
-  .inst 0x0020108b //    89 ldz z44, [s_t+43040]                         layout.py:34
+  .inst 0x0020108b //    89 ldz z44, [s_t+43040]                 strips.py:26 > transposition.py:15
   add x13, x3, #1952
   movk x13, #0x3600, lsl #48
-  .inst 0x0020108d //    90 ldz z54, [s_t+52800]                         layout.py:34
+  .inst 0x0020108d //    90 ldz z54, [s_t+52800]                 strips.py:26 > transposition.py:15
   sub x14, x16, #1952
   movk x14, #0x1e00, lsl #48
-  .inst 0x0020108e //    91 ldz z30, [s_t+29376]                         layout.py:34
+  .inst 0x0020108e //    91 ldz z30, [s_t+29376]                 strips.py:26 > transposition.py:15
   movz x15, #0x1080
   movk x15, #0x470, lsl #16
-  .inst 0x0020112f //    90 extrv x[128] = z[1::2, 3]                    layout.py:36
+  .inst 0x0020112f //    90 extrv x[128] = z[1::2, 3]            strips.py:26 > transposition.py:17
   add x16, x13, #3904
   movk x16, #0x3a00, lsl #48
-  .inst 0x00201090 //    92 ldz z58, [s_t+56704]                         layout.py:34
+  .inst 0x00201090 //    92 ldz z58, [s_t+56704]                 strips.py:26 > transposition.py:15
   add x10, x11, #1952
   movk x10, #0x2e00, lsl #48
-  .inst 0x0020108a //    93 ldz z46, [s_t+44992]                         layout.py:34
+  .inst 0x0020108a //    93 ldz z46, [s_t+44992]                 strips.py:26 > transposition.py:15
   sub x7, x3, #3904
   movk x7, #0x3000, lsl #48
-  .inst 0x00201087 //    94 ldz z48, [s_t+46944]                         layout.py:34
+  .inst 0x00201087 //    94 ldz z48, [s_t+46944]                 strips.py:26 > transposition.py:15
   add x2, x5, #1952
   movk x2, #0xa00, lsl #48
-  .inst 0x00201082 //    95 ldz z10, [s_t+9856]                          layout.py:34
+  .inst 0x00201082 //    95 ldz z10, [s_t+9856]                  strips.py:26 > transposition.py:15
   sub x3, x11, #3904
   movk x3, #0x2800, lsl #48
-  .inst 0x00201083 //    96 ldz z40, [s_t+39136]                         layout.py:34
+  .inst 0x00201083 //    96 ldz z40, [s_t+39136]                 strips.py:26 > transposition.py:15
   add x4, x1, #2048
   movk x4, #0x200, lsl #48
-  .inst 0x00201084 //    97 ldz z2, [s_t+2048]                           layout.py:34
+  .inst 0x00201084 //    97 ldz z2, [s_t+2048]                   strips.py:26 > transposition.py:15
   add x5, x0, #1152
   movk x5, #0x4100, lsl #48
-  .inst 0x00201045 //   107 stx x1,x2, [s+1152]                          layout.py:36
+  .inst 0x00201045 //   107 stx x1,x2, [s+1152]                  strips.py:26 > edges.py:43
   add x6, x0, #1920
   movk x6, #0x4600, lsl #48
-  .inst 0x00201066 //   105 sty y6,y7, [s+1920]                          layout.py:36
+  .inst 0x00201066 //   105 sty y6,y7, [s+1920]                  strips.py:26 > edges.py:43
   movz x8, #0x1580
   movk x8, #0x7b0, lsl #16
-  .inst 0x00201128 //    91 extrv y[384] = z[1::2, 29]                   layout.py:36
+  .inst 0x00201128 //    91 extrv y[384] = z[1::2, 29]           strips.py:26 > transposition.py:17
   movz x12, #0x14c0
   movk x12, #0x5b0, lsl #16
-  .inst 0x0020112c //    92 extrv y[192] = z[1::2, 13]                   layout.py:36
+  .inst 0x0020112c //    92 extrv y[192] = z[1::2, 13]           strips.py:26 > transposition.py:17
   add x9, x0, #2816
   movk x9, #0x4500, lsl #48
-  .inst 0x00201069 //   109 sty y5,y6, [s+2816]                          layout.py:36
+  .inst 0x00201069 //   109 sty y5,y6, [s+2816]                  strips.py:26 > edges.py:43
   add x11, x14, #3904
   movk x11, #0x2200, lsl #48
-  .inst 0x0020108b //    98 ldz z34, [s_t+33280]                         layout.py:34
+  .inst 0x0020108b //    98 ldz z34, [s_t+33280]                 strips.py:26 > transposition.py:15
   add x13, x2, #1952
   movk x13, #0xc00, lsl #48
-  .inst 0x0020108d //    99 ldz z12, [s_t+11808]                         layout.py:34
+  .inst 0x0020108d //    99 ldz z12, [s_t+11808]                 strips.py:26 > transposition.py:15
   movz x14, #0x10c0
   movk x14, #0x440, lsl #16
-  .inst 0x0020112e //   105 extrv x[192] = z[0::2, 2]                    layout.py:36
+  .inst 0x0020112e //   105 extrv x[192] = z[0::2, 2]            strips.py:26 > transposition.py:17
   movz x15, #0x15c0
   movk x15, #0x6b0, lsl #16
-  .inst 0x0020112f //    93 extrv y[448] = z[1::2, 21]                   layout.py:36
+  .inst 0x0020112f //    93 extrv y[448] = z[1::2, 21]           strips.py:26 > transposition.py:17
   movz x16, #0x1500
   movk x16, #0x6d0, lsl #16
-  .inst 0x00201130 //    94 extrv y[256] = z[1::2, 22]                   layout.py:36
+  .inst 0x00201130 //    94 extrv y[256] = z[1::2, 22]           strips.py:26 > transposition.py:17
   movz x10, #0x1180
   movk x10, #0x410, lsl #16
-  .inst 0x0020112a //    95 extrv x[384] = z[1::2, 0]                    layout.py:36
+  .inst 0x0020112a //    95 extrv x[384] = z[1::2, 0]            strips.py:26 > transposition.py:17
   sub x7, x6, #896
-  .inst 0x00201047 //   113 stx x6,x7, [s+1024]                          layout.py:36
+  .inst 0x00201047 //   113 stx x6,x7, [s+1024]                  strips.py:26 > edges.py:43
   movz x2, #0x1080
   movk x2, #0x730, lsl #16
-  .inst 0x00201122 //    96 extrv x[128] = z[1::2, 25]                   layout.py:36
+  .inst 0x00201122 //    96 extrv x[128] = z[1::2, 25]           strips.py:26 > transposition.py:17
   movz x3, #0x1540
   movk x3, #0x6f0, lsl #16
-  .inst 0x00201123 //    97 extrv y[320] = z[1::2, 23]                   layout.py:36
+  .inst 0x00201123 //    97 extrv y[320] = z[1::2, 23]           strips.py:26 > transposition.py:17
   movz x4, #0x1100
   movk x4, #0x750, lsl #16
-  .inst 0x00201124 //    98 extrv x[256] = z[1::2, 26]                   layout.py:36
+  .inst 0x00201124 //    98 extrv x[256] = z[1::2, 26]           strips.py:26 > transposition.py:17
   movz x5, #0x1140
   movk x5, #0x770, lsl #16
-  .inst 0x00201125 //    99 extrv x[320] = z[1::2, 27]                   layout.py:36
+  .inst 0x00201125 //    99 extrv x[320] = z[1::2, 27]           strips.py:26 > transposition.py:17
   add x6, x0, #2688
   movk x6, #0x4400, lsl #48
-  .inst 0x00201046 //   117 stx x4,x5, [s+2688]                          layout.py:36
+  .inst 0x00201046 //   117 stx x4,x5, [s+2688]                  strips.py:26 > edges.py:43
   movz x8, #0x1040
   movk x8, #0x710, lsl #16
-  .inst 0x00201128 //   100 extrv x[64] = z[1::2, 24]                    layout.py:36
+  .inst 0x00201128 //   100 extrv x[64] = z[1::2, 24]            strips.py:26 > transposition.py:17
   movz x12, #0x11c0
   movk x12, #0x610, lsl #16
-  .inst 0x0020112c //   101 extrv x[448] = z[1::2, 16]                   layout.py:36
+  .inst 0x0020112c //   101 extrv x[448] = z[1::2, 16]           strips.py:26 > transposition.py:17
   add x9, x0, #2048
   movk x9, #0x4700, lsl #48
-  .inst 0x00201049 //   119 stx x7,x0, [s+2048]                          layout.py:36
+  .inst 0x00201049 //   119 stx x7,x0, [s+2048]                  strips.py:26 > edges.py:43
   movz x11, #0x1400
   movk x11, #0x4c0, lsl #16
-  .inst 0x0020112b //   106 extrv y[0] = z[0::2, 6]                      layout.py:36
+  .inst 0x0020112b //   106 extrv y[0] = z[0::2, 6]              strips.py:26 > transposition.py:17
   add x13, x0, #2560
   movk x13, #0x4100, lsl #48
-  .inst 0x0020104d //   121 stx x1,x2, [s+2560]                          layout.py:36
+  .inst 0x0020104d //   121 stx x1,x2, [s+2560]                  strips.py:26 > edges.py:43
   movz x14, #0x1440
   movk x14, #0x4e0, lsl #16
-  .inst 0x0020112e //   107 extrv y[64] = z[0::2, 7]                     layout.py:36
+  .inst 0x0020112e //   107 extrv y[64] = z[0::2, 7]             strips.py:26 > transposition.py:17
   add x15, x0, #3456
   movk x15, #0x4000, lsl #48
-  .inst 0x0020106f //   125 sty y0,y1, [s+3456]                          layout.py:36
+  .inst 0x0020106f //   125 sty y0,y1, [s+3456]                  strips.py:26 > edges.py:43
   movk x4, #0x460, lsl #16
-  .inst 0x00201124 //   108 extrv x[256] = z[0::2, 3]                    layout.py:36
+  .inst 0x00201124 //   108 extrv x[256] = z[0::2, 3]            strips.py:26 > transposition.py:17
   add x16, x0, #3200
   movk x16, #0x4300, lsl #48
-  .inst 0x00201050 //   127 stx x3,x4, [s+3200]                          layout.py:36
+  .inst 0x00201050 //   127 stx x3,x4, [s+3200]                  strips.py:26 > edges.py:43
   movz x10, #0x1000
   movk x10, #0x600, lsl #16
-  .inst 0x0020112a //   109 extrv x[0] = z[0::2, 16]                     layout.py:36
+  .inst 0x0020112a //   109 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
   movz x7, #0x1580
   movk x7, #0x690, lsl #16
-  .inst 0x00201127 //   102 extrv y[384] = z[1::2, 20]                   layout.py:36
+  .inst 0x00201127 //   102 extrv y[384] = z[1::2, 20]           strips.py:26 > transposition.py:17
   add x2, x0, #2304
   movk x2, #0x4600, lsl #48
-  .inst 0x00201062 //   123 sty y6,y7, [s+2304]                          layout.py:36
+  .inst 0x00201062 //   123 sty y6,y7, [s+2304]                  strips.py:26 > edges.py:43
   movz x3, #0x10c0
   movk x3, #0x560, lsl #16
-  .inst 0x00201123 //   110 extrv x[192] = z[0::2, 11]                   layout.py:36
+  .inst 0x00201123 //   110 extrv x[192] = z[0::2, 11]           strips.py:26 > transposition.py:17
   movz x5, #0x1180
   movk x5, #0x740, lsl #16
-  .inst 0x00201125 //   111 extrv x[384] = z[0::2, 26]                   layout.py:36
+  .inst 0x00201125 //   111 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
   movz x6, #0x1140
   movk x6, #0x720, lsl #16
-  .inst 0x00201126 //   112 extrv x[320] = z[0::2, 25]                   layout.py:36
+  .inst 0x00201126 //   112 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
   movz x8, #0x15c0
   movk x8, #0x7e0, lsl #16
-  .inst 0x00201128 //   113 extrv y[448] = z[0::2, 31]                   layout.py:36
+  .inst 0x00201128 //   113 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
   movz x12, #0x1080
   movk x12, #0x540, lsl #16
-  .inst 0x0020112c //   114 extrv x[128] = z[0::2, 10]                   layout.py:36
+  .inst 0x0020112c //   114 extrv x[128] = z[0::2, 10]           strips.py:26 > transposition.py:17
   add x9, x0, #2432
   movk x9, #0x4400, lsl #48
-  .inst 0x00201069 //   115 sty y4,y5, [s+2432]                          layout.py:36
+  .inst 0x00201069 //   115 sty y4,y5, [s+2432]                  strips.py:26 > edges.py:43
   add x11, x0, #3712
   movk x11, #0x4200, lsl #48
-  .inst 0x0020104b //   131 stx x2,x3, [s+3712]                          layout.py:36
+  .inst 0x0020104b //   131 stx x2,x3, [s+3712]                  strips.py:26 > edges.py:43
   sub x13, x3, #1024, lsl #12
-  .inst 0x0020112d //   115 extrv x[192] = z[0::2, 9]                    layout.py:36
+  .inst 0x0020112d //   115 extrv x[192] = z[0::2, 9]            strips.py:26 > transposition.py:17
   sub x14, x12, #1024, lsl #12
-  .inst 0x0020112e //   116 extrv x[128] = z[0::2, 8]                    layout.py:36
+  .inst 0x0020112e //   116 extrv x[128] = z[0::2, 8]            strips.py:26 > transposition.py:17
   sub x15, x7, #3840, lsl #12
-  .inst 0x0020112f //   117 extrv y[384] = z[0::2, 13]                   layout.py:36
+  .inst 0x0020112f //   117 extrv y[384] = z[0::2, 13]           strips.py:26 > transposition.py:17
   movz x4, #0x1500
   movk x4, #0x5c0, lsl #16
-  .inst 0x00201124 //   118 extrv y[256] = z[0::2, 14]                   layout.py:36
+  .inst 0x00201124 //   118 extrv y[256] = z[0::2, 14]           strips.py:26 > transposition.py:17
   movz x16, #0x1540
   movk x16, #0x580, lsl #16
-  .inst 0x00201130 //   119 extrv y[320] = z[0::2, 12]                   layout.py:36
+  .inst 0x00201130 //   119 extrv y[320] = z[0::2, 12]           strips.py:26 > transposition.py:17
   add x10, x0, #3840
   movk x10, #0x4500, lsl #48
-  .inst 0x0020106a //   136 sty y5,y6, [s+3840]                          layout.py:36
+  .inst 0x0020106a //   136 sty y5,y6, [s+3840]                  strips.py:26 > edges.py:43
   sub x7, x11, #128
-  .inst 0x00201047 //   133 stx x2,x3, [s+3584]                          layout.py:36
+  .inst 0x00201047 //   133 stx x2,x3, [s+3584]                  strips.py:26 > edges.py:43
   movk x15, #0x7c0, lsl #16
-  .inst 0x0020112f //   120 extrv y[384] = z[0::2, 30]                   layout.py:36
+  .inst 0x0020112f //   120 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
   sub x2, x11, #1920
-  .inst 0x00201062 //   111 sty y2,y3, [s+1792]                          layout.py:36
+  .inst 0x00201062 //   111 sty y2,y3, [s+1792]                  strips.py:26 > edges.py:43
   movz x3, #0x1440
   movk x3, #0x7d0, lsl #16
-  .inst 0x00201123 //   103 extrv y[64] = z[1::2, 30]                    layout.py:36
+  .inst 0x00201123 //   103 extrv y[64] = z[1::2, 30]            strips.py:26 > transposition.py:17
   movz x5, #0x1480
   movk x5, #0x7f0, lsl #16
-  .inst 0x00201125 //   104 extrv y[128] = z[1::2, 31]                   layout.py:36
+  .inst 0x00201125 //   104 extrv y[128] = z[1::2, 31]           strips.py:26 > transposition.py:17
   movz x6, #0x1040
   movk x6, #0x400, lsl #16
-  .inst 0x00201126 //   121 extrv x[64] = z[0::2, 0]                     layout.py:36
+  .inst 0x00201126 //   121 extrv x[64] = z[0::2, 0]             strips.py:26 > transposition.py:17
   movk x13, #0x660, lsl #16
-  .inst 0x0020112d //   122 extrv x[192] = z[0::2, 19]                   layout.py:36
+  .inst 0x0020112d //   122 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
   movk x12, #0x420, lsl #16
-  .inst 0x0020112c //   123 extrv x[128] = z[0::2, 1]                    layout.py:36
+  .inst 0x0020112c //   123 extrv x[128] = z[0::2, 1]            strips.py:26 > transposition.py:17
   add x8, x0, #2944
   movk x8, #0x4100, lsl #48
-  .inst 0x00201068 //   129 sty y1,y2, [s+2944]                          layout.py:36
+  .inst 0x00201068 //   129 sty y1,y2, [s+2944]                  strips.py:26 > edges.py:43
   movk x5, #0x480, lsl #16
-  .inst 0x00201125 //   124 extrv y[128] = z[0::2, 4]                    layout.py:36
+  .inst 0x00201125 //   124 extrv y[128] = z[0::2, 4]            strips.py:26 > transposition.py:17
   movk x3, #0x6a0, lsl #16
-  .inst 0x00201123 //   125 extrv y[64] = z[0::2, 21]                    layout.py:36
+  .inst 0x00201123 //   125 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
   movz x9, #0x11c0
   movk x9, #0x760, lsl #16
-  .inst 0x00201129 //   126 extrv x[448] = z[0::2, 27]                   layout.py:36
+  .inst 0x00201129 //   126 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
   movz x11, #0x1400
   movk x11, #0x680, lsl #16
-  .inst 0x0020112b //   127 extrv y[0] = z[0::2, 20]                     layout.py:36
+  .inst 0x0020112b //   127 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
   add x14, x8, #128
-  .inst 0x0020104e //   140 stx x1,x2, [s+3072]                          layout.py:36
+  .inst 0x0020104e //   140 stx x1,x2, [s+3072]                  strips.py:26 > edges.py:43
   movz x4, #0x1100
   movk x4, #0x700, lsl #16
-  .inst 0x00201124 //   128 extrv x[256] = z[0::2, 24]                   layout.py:36
+  .inst 0x00201124 //   128 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
   add x16, x16, #1536, lsl #12
-  .inst 0x00201130 //   129 extrv y[320] = z[0::2, 15]                   layout.py:36
+  .inst 0x00201130 //   129 extrv y[320] = z[0::2, 15]           strips.py:26 > transposition.py:17
   add x10, x0, #3968
   movk x10, #0x4400, lsl #48
-  .inst 0x0020106a //   146 sty y4,y5, [s+3968]                          layout.py:36
+  .inst 0x0020106a //   146 sty y4,y5, [s+3968]                  strips.py:26 > edges.py:43
   movz x7, #0x14c0
   movk x7, #0x4a0, lsl #16
-  .inst 0x00201127 //   130 extrv y[192] = z[0::2, 5]                    layout.py:36
+  .inst 0x00201127 //   130 extrv y[192] = z[0::2, 5]            strips.py:26 > transposition.py:17
   add x15, x2, #1536
-  .inst 0x0020106f //   148 sty y2,y3, [s+3328]                          layout.py:36
+  .inst 0x0020106f //   148 sty y2,y3, [s+3328]                  strips.py:26 > edges.py:43
   movk x7, #0x6e0, lsl #16
-  .inst 0x00201127 //   131 extrv y[192] = z[0::2, 23]                   layout.py:36
+  .inst 0x00201127 //   131 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
   movk x6, #0x620, lsl #16
-  .inst 0x00201126 //   132 extrv x[64] = z[0::2, 17]                    layout.py:36
+  .inst 0x00201126 //   132 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
   movz x2, #0x1500
   movk x2, #0x780, lsl #16
-  .inst 0x00201122 //   133 extrv y[256] = z[0::2, 28]                   layout.py:36
+  .inst 0x00201122 //   133 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
   movk x5, #0x6c0, lsl #16
-  .inst 0x00201125 //   134 extrv y[128] = z[0::2, 22]                   layout.py:36
+  .inst 0x00201125 //   134 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
   movk x12, #0x640, lsl #16
-  .inst 0x0020112c //   135 extrv x[128] = z[0::2, 18]                   layout.py:36
+  .inst 0x0020112c //   135 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
   movk x16, #0x7a0, lsl #16
-  .inst 0x00201130 //   136 extrv y[320] = z[0::2, 29]                   layout.py:36
+  .inst 0x00201130 //   136 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
   add x13, x1, #160
   movk x13, #0x100, lsl #48
   add x8, x0, #1, lsl #12
@@ -684,478 +684,478 @@ RAW_ENTRY:
   movk x5, #0x4d0, lsl #16
   movz x4, #0xe
   1: // for i0 < 14
-    .inst 0x0020108d //   118 ldz z1, [s_t+128*i0+160]                     layout.py:34
+    .inst 0x0020108d //   118 ldz z1, [s_t+128*i0+160]             strips.py:26 > transposition.py:15
     add x10, x13, #1952
     movk x10, #0x300, lsl #48
-    .inst 0x0020108a //   119 ldz z3, [s_t+128*i0+2112]                    layout.py:34
+    .inst 0x0020108a //   119 ldz z3, [s_t+128*i0+2112]            strips.py:26 > transposition.py:15
     add x15, x13, #3904
     movk x15, #0x500, lsl #48
-    .inst 0x0020108f //   120 ldz z5, [s_t+128*i0+4064]                    layout.py:34
+    .inst 0x0020108f //   120 ldz z5, [s_t+128*i0+4064]            strips.py:26 > transposition.py:15
     add x7, x10, #3904
     movk x7, #0x700, lsl #48
-    .inst 0x00201087 //   121 ldz z7, [s_t+128*i0+6016]                    layout.py:34
+    .inst 0x00201087 //   121 ldz z7, [s_t+128*i0+6016]            strips.py:26 > transposition.py:15
     add x2, x15, #3904
     movk x2, #0x900, lsl #48
-    .inst 0x00201082 //   122 ldz z9, [s_t+128*i0+7968]                    layout.py:34
+    .inst 0x00201082 //   122 ldz z9, [s_t+128*i0+7968]            strips.py:26 > transposition.py:15
     add x16, x2, #1952
     movk x16, #0xb00, lsl #48
-    .inst 0x00201090 //   123 ldz z11, [s_t+128*i0+9920]                   layout.py:34
+    .inst 0x00201090 //   123 ldz z11, [s_t+128*i0+9920]           strips.py:26 > transposition.py:15
     add x10, x2, #3904
     movk x10, #0xd00, lsl #48
-    .inst 0x0020108a //   124 ldz z13, [s_t+128*i0+11872]                  layout.py:34
+    .inst 0x0020108a //   124 ldz z13, [s_t+128*i0+11872]          strips.py:26 > transposition.py:15
     add x15, x10, #1952
     movk x15, #0xf00, lsl #48
-    .inst 0x0020108f //   125 ldz z15, [s_t+128*i0+13824]                  layout.py:34
+    .inst 0x0020108f //   125 ldz z15, [s_t+128*i0+13824]          strips.py:26 > transposition.py:15
     add x7, x10, #3904
     movk x7, #0x1100, lsl #48
-    .inst 0x00201087 //   126 ldz z17, [s_t+128*i0+15776]                  layout.py:34
+    .inst 0x00201087 //   126 ldz z17, [s_t+128*i0+15776]          strips.py:26 > transposition.py:15
     add x2, x7, #1952
     movk x2, #0x1300, lsl #48
-    .inst 0x00201082 //   127 ldz z19, [s_t+128*i0+17728]                  layout.py:34
+    .inst 0x00201082 //   127 ldz z19, [s_t+128*i0+17728]          strips.py:26 > transposition.py:15
     add x16, x7, #3904
     movk x16, #0x1500, lsl #48
-    .inst 0x00201090 //   128 ldz z21, [s_t+128*i0+19680]                  layout.py:34
+    .inst 0x00201090 //   128 ldz z21, [s_t+128*i0+19680]          strips.py:26 > transposition.py:15
     add x10, x2, #3904
     movk x10, #0x1700, lsl #48
-    .inst 0x0020108a //   129 ldz z23, [s_t+128*i0+21632]                  layout.py:34
+    .inst 0x0020108a //   129 ldz z23, [s_t+128*i0+21632]          strips.py:26 > transposition.py:15
     add x15, x16, #3904
     movk x15, #0x1900, lsl #48
-    .inst 0x0020108f //   130 ldz z25, [s_t+128*i0+23584]                  layout.py:34
+    .inst 0x0020108f //   130 ldz z25, [s_t+128*i0+23584]          strips.py:26 > transposition.py:15
     add x7, x10, #3904
     movk x7, #0x1b00, lsl #48
-    .inst 0x00201087 //   131 ldz z27, [s_t+128*i0+25536]                  layout.py:34
+    .inst 0x00201087 //   131 ldz z27, [s_t+128*i0+25536]          strips.py:26 > transposition.py:15
     add x2, x15, #3904
     movk x2, #0x1d00, lsl #48
-    .inst 0x00201082 //   132 ldz z29, [s_t+128*i0+27488]                  layout.py:34
+    .inst 0x00201082 //   132 ldz z29, [s_t+128*i0+27488]          strips.py:26 > transposition.py:15
     add x16, x2, #1952
     movk x16, #0x1f00, lsl #48
-    .inst 0x00201090 //   133 ldz z31, [s_t+128*i0+29440]                  layout.py:34
+    .inst 0x00201090 //   133 ldz z31, [s_t+128*i0+29440]          strips.py:26 > transposition.py:15
     add x10, x2, #3904
     movk x10, #0x2100, lsl #48
-    .inst 0x0020108a //   134 ldz z33, [s_t+128*i0+31392]                  layout.py:34
+    .inst 0x0020108a //   134 ldz z33, [s_t+128*i0+31392]          strips.py:26 > transposition.py:15
     add x15, x10, #1952
     movk x15, #0x2300, lsl #48
-    .inst 0x0020108f //   135 ldz z35, [s_t+128*i0+33344]                  layout.py:34
+    .inst 0x0020108f //   135 ldz z35, [s_t+128*i0+33344]          strips.py:26 > transposition.py:15
     add x7, x10, #3904
     movk x7, #0x2500, lsl #48
-    .inst 0x00201087 //   136 ldz z37, [s_t+128*i0+35296]                  layout.py:34
+    .inst 0x00201087 //   136 ldz z37, [s_t+128*i0+35296]          strips.py:26 > transposition.py:15
     add x2, x7, #1952
     movk x2, #0x2700, lsl #48
-    .inst 0x00201082 //   137 ldz z39, [s_t+128*i0+37248]                  layout.py:34
+    .inst 0x00201082 //   137 ldz z39, [s_t+128*i0+37248]          strips.py:26 > transposition.py:15
     add x16, x7, #3904
     movk x16, #0x2900, lsl #48
-    .inst 0x00201090 //   138 ldz z41, [s_t+128*i0+39200]                  layout.py:34
+    .inst 0x00201090 //   138 ldz z41, [s_t+128*i0+39200]          strips.py:26 > transposition.py:15
     add x10, x2, #3904
     movk x10, #0x2b00, lsl #48
-    .inst 0x0020108a //   139 ldz z43, [s_t+128*i0+41152]                  layout.py:34
+    .inst 0x0020108a //   139 ldz z43, [s_t+128*i0+41152]          strips.py:26 > transposition.py:15
     add x15, x16, #3904
     movk x15, #0x2d00, lsl #48
-    .inst 0x0020108f //   140 ldz z45, [s_t+128*i0+43104]                  layout.py:34
+    .inst 0x0020108f //   140 ldz z45, [s_t+128*i0+43104]          strips.py:26 > transposition.py:15
     add x7, x10, #3904
     movk x7, #0x2f00, lsl #48
-    .inst 0x00201087 //   141 ldz z47, [s_t+128*i0+45056]                  layout.py:34
+    .inst 0x00201087 //   141 ldz z47, [s_t+128*i0+45056]          strips.py:26 > transposition.py:15
     add x2, x15, #3904
     movk x2, #0x3100, lsl #48
-    .inst 0x00201082 //   142 ldz z49, [s_t+128*i0+47008]                  layout.py:34
+    .inst 0x00201082 //   142 ldz z49, [s_t+128*i0+47008]          strips.py:26 > transposition.py:15
     add x16, x2, #1952
     movk x16, #0x3300, lsl #48
-    .inst 0x00201090 //   143 ldz z51, [s_t+128*i0+48960]                  layout.py:34
+    .inst 0x00201090 //   143 ldz z51, [s_t+128*i0+48960]          strips.py:26 > transposition.py:15
     add x10, x2, #3904
     movk x10, #0x3500, lsl #48
-    .inst 0x0020108a //   144 ldz z53, [s_t+128*i0+50912]                  layout.py:34
+    .inst 0x0020108a //   144 ldz z53, [s_t+128*i0+50912]          strips.py:26 > transposition.py:15
     add x15, x10, #1952
     movk x15, #0x3700, lsl #48
-    .inst 0x0020108f //   145 ldz z55, [s_t+128*i0+52864]                  layout.py:34
+    .inst 0x0020108f //   145 ldz z55, [s_t+128*i0+52864]          strips.py:26 > transposition.py:15
     add x7, x10, #3904
     movk x7, #0x3900, lsl #48
-    .inst 0x00201087 //   146 ldz z57, [s_t+128*i0+54816]                  layout.py:34
+    .inst 0x00201087 //   146 ldz z57, [s_t+128*i0+54816]          strips.py:26 > transposition.py:15
     add x2, x7, #1952
     movk x2, #0x3b00, lsl #48
-    .inst 0x00201082 //   147 ldz z59, [s_t+128*i0+56768]                  layout.py:34
+    .inst 0x00201082 //   147 ldz z59, [s_t+128*i0+56768]          strips.py:26 > transposition.py:15
     add x16, x7, #3904
     movk x16, #0x3d00, lsl #48
-    .inst 0x00201090 //   148 ldz z61, [s_t+128*i0+58720]                  layout.py:34
+    .inst 0x00201090 //   148 ldz z61, [s_t+128*i0+58720]          strips.py:26 > transposition.py:15
     add x10, x2, #3904
     movk x10, #0x3f00, lsl #48
-    .inst 0x0020108a //   149 ldz z63, [s_t+128*i0+60672]                  layout.py:34
+    .inst 0x0020108a //   149 ldz z63, [s_t+128*i0+60672]          strips.py:26 > transposition.py:15
     add x15, x13, #64
     movk x15, #0x0, lsl #48
-    .inst 0x0020108f //   150 ldz z0, [s_t+128*i0+224]                     layout.py:34
+    .inst 0x0020108f //   150 ldz z0, [s_t+128*i0+224]             strips.py:26 > transposition.py:15
     add x7, x13, #2016
     movk x7, #0x200, lsl #48
-    .inst 0x00201087 //   151 ldz z2, [s_t+128*i0+2176]                    layout.py:34
+    .inst 0x00201087 //   151 ldz z2, [s_t+128*i0+2176]            strips.py:26 > transposition.py:15
     add x2, x13, #3968
     movk x2, #0x400, lsl #48
-    .inst 0x00201082 //   152 ldz z4, [s_t+128*i0+4128]                    layout.py:34
+    .inst 0x00201082 //   152 ldz z4, [s_t+128*i0+4128]            strips.py:26 > transposition.py:15
     add x16, x2, #1952
     movk x16, #0x600, lsl #48
-    .inst 0x00201090 //   153 ldz z6, [s_t+128*i0+6080]                    layout.py:34
+    .inst 0x00201090 //   153 ldz z6, [s_t+128*i0+6080]            strips.py:26 > transposition.py:15
     add x10, x2, #3904
     movk x10, #0x800, lsl #48
-    .inst 0x0020108a //   154 ldz z8, [s_t+128*i0+8032]                    layout.py:34
+    .inst 0x0020108a //   154 ldz z8, [s_t+128*i0+8032]            strips.py:26 > transposition.py:15
     add x15, x10, #1952
     movk x15, #0xa00, lsl #48
-    .inst 0x0020108f //   155 ldz z10, [s_t+128*i0+9984]                   layout.py:34
+    .inst 0x0020108f //   155 ldz z10, [s_t+128*i0+9984]           strips.py:26 > transposition.py:15
     add x7, x10, #3904
     movk x7, #0xc00, lsl #48
-    .inst 0x00201087 //   156 ldz z12, [s_t+128*i0+11936]                  layout.py:34
+    .inst 0x00201087 //   156 ldz z12, [s_t+128*i0+11936]          strips.py:26 > transposition.py:15
     add x2, x7, #1952
     movk x2, #0xe00, lsl #48
-    .inst 0x00201082 //   157 ldz z14, [s_t+128*i0+13888]                  layout.py:34
+    .inst 0x00201082 //   157 ldz z14, [s_t+128*i0+13888]          strips.py:26 > transposition.py:15
     add x16, x7, #3904
     movk x16, #0x1000, lsl #48
-    .inst 0x00201090 //   158 ldz z16, [s_t+128*i0+15840]                  layout.py:34
+    .inst 0x00201090 //   158 ldz z16, [s_t+128*i0+15840]          strips.py:26 > transposition.py:15
     add x10, x2, #3904
     movk x10, #0x1200, lsl #48
-    .inst 0x0020108a //   159 ldz z18, [s_t+128*i0+17792]                  layout.py:34
+    .inst 0x0020108a //   159 ldz z18, [s_t+128*i0+17792]          strips.py:26 > transposition.py:15
     add x15, x16, #3904
     movk x15, #0x1400, lsl #48
-    .inst 0x0020108f //   160 ldz z20, [s_t+128*i0+19744]                  layout.py:34
+    .inst 0x0020108f //   160 ldz z20, [s_t+128*i0+19744]          strips.py:26 > transposition.py:15
     add x7, x10, #3904
     movk x7, #0x1600, lsl #48
-    .inst 0x00201087 //   161 ldz z22, [s_t+128*i0+21696]                  layout.py:34
+    .inst 0x00201087 //   161 ldz z22, [s_t+128*i0+21696]          strips.py:26 > transposition.py:15
     add x2, x15, #3904
     movk x2, #0x1800, lsl #48
-    .inst 0x00201082 //   162 ldz z24, [s_t+128*i0+23648]                  layout.py:34
+    .inst 0x00201082 //   162 ldz z24, [s_t+128*i0+23648]          strips.py:26 > transposition.py:15
     add x16, x2, #1952
     movk x16, #0x1a00, lsl #48
-    .inst 0x00201090 //   163 ldz z26, [s_t+128*i0+25600]                  layout.py:34
+    .inst 0x00201090 //   163 ldz z26, [s_t+128*i0+25600]          strips.py:26 > transposition.py:15
     add x10, x2, #3904
     movk x10, #0x1c00, lsl #48
-    .inst 0x0020108a //   164 ldz z28, [s_t+128*i0+27552]                  layout.py:34
+    .inst 0x0020108a //   164 ldz z28, [s_t+128*i0+27552]          strips.py:26 > transposition.py:15
     add x15, x10, #1952
     movk x15, #0x1e00, lsl #48
-    .inst 0x0020108f //   165 ldz z30, [s_t+128*i0+29504]                  layout.py:34
+    .inst 0x0020108f //   165 ldz z30, [s_t+128*i0+29504]          strips.py:26 > transposition.py:15
     add x7, x10, #3904
     movk x7, #0x2000, lsl #48
-    .inst 0x00201087 //   166 ldz z32, [s_t+128*i0+31456]                  layout.py:34
+    .inst 0x00201087 //   166 ldz z32, [s_t+128*i0+31456]          strips.py:26 > transposition.py:15
     add x2, x7, #1952
     movk x2, #0x2200, lsl #48
-    .inst 0x00201082 //   167 ldz z34, [s_t+128*i0+33408]                  layout.py:34
+    .inst 0x00201082 //   167 ldz z34, [s_t+128*i0+33408]          strips.py:26 > transposition.py:15
     add x16, x7, #3904
     movk x16, #0x2400, lsl #48
-    .inst 0x00201090 //   168 ldz z36, [s_t+128*i0+35360]                  layout.py:34
-    .inst 0x00201048 //   150 stx x0,x1, [s+4096*i0+4096]                  layout.py:36
+    .inst 0x00201090 //   168 ldz z36, [s_t+128*i0+35360]          strips.py:26 > transposition.py:15
+    .inst 0x00201048 //   150 stx x0,x1, [s+4096*i0+4096]          strips.py:26 > edges.py:43
     add x10, x8, #128
     movk x10, #0x4200, lsl #48
-    .inst 0x0020104a //   152 stx x2,x3, [s+4096*i0+4224]                  layout.py:36
+    .inst 0x0020104a //   152 stx x2,x3, [s+4096*i0+4224]          strips.py:26 > edges.py:43
     add x15, x8, #256
-    .inst 0x0020106f //   154 sty y0,y1, [s+4096*i0+4352]                  layout.py:36
-    .inst 0x00201123 //   155 extrv x[0] = z[1::2, 0]                      layout.py:36
-    .inst 0x00201126 //   156 extrv x[64] = z[1::2, 1]                     layout.py:36
-    .inst 0x0020112c //   157 extrv x[128] = z[1::2, 2]                    layout.py:36
-    .inst 0x00201129 //   158 extrv x[192] = z[1::2, 3]                    layout.py:36
-    .inst 0x0020112b //   159 extrv y[0] = z[1::2, 4]                      layout.py:36
-    .inst 0x0020112e //   160 extrv y[64] = z[1::2, 5]                     layout.py:36
+    .inst 0x0020106f //   154 sty y0,y1, [s+4096*i0+4352]          strips.py:26 > edges.py:43
+    .inst 0x00201123 //   155 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
+    .inst 0x00201126 //   156 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
+    .inst 0x0020112c //   157 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
+    .inst 0x00201129 //   158 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
+    .inst 0x0020112b //   159 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
+    .inst 0x0020112e //   160 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
     add x7, x10, #256
-    .inst 0x00201067 //   156 sty y2,y3, [s+4096*i0+4480]                  layout.py:36
-    .inst 0x00201125 //   161 extrv y[128] = z[1::2, 6]                    layout.py:36
+    .inst 0x00201067 //   156 sty y2,y3, [s+4096*i0+4480]          strips.py:26 > edges.py:43
+    .inst 0x00201125 //   161 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
     movz x2, #0x14c0
     movk x2, #0x4f0, lsl #16
-    .inst 0x00201122 //   162 extrv y[192] = z[1::2, 7]                    layout.py:36
+    .inst 0x00201122 //   162 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
     add x16, x8, #512
     movk x16, #0x4400, lsl #48
-    .inst 0x00201050 //   158 stx x4,x5, [s+4096*i0+4608]                  layout.py:36
+    .inst 0x00201050 //   158 stx x4,x5, [s+4096*i0+4608]          strips.py:26 > edges.py:43
     movz x10, #0x1100
     movk x10, #0x510, lsl #16
-    .inst 0x0020112a //   163 extrv x[256] = z[1::2, 8]                    layout.py:36
+    .inst 0x0020112a //   163 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
     movz x15, #0x1140
     movk x15, #0x530, lsl #16
-    .inst 0x0020112f //   164 extrv x[320] = z[1::2, 9]                    layout.py:36
+    .inst 0x0020112f //   164 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
     add x7, x8, #640
     movk x7, #0x4600, lsl #48
-    .inst 0x00201047 //   160 stx x6,x7, [s+4096*i0+4736]                  layout.py:36
+    .inst 0x00201047 //   160 stx x6,x7, [s+4096*i0+4736]          strips.py:26 > edges.py:43
     movz x2, #0x1180
     movk x2, #0x550, lsl #16
-    .inst 0x00201122 //   165 extrv x[384] = z[1::2, 10]                   layout.py:36
+    .inst 0x00201122 //   165 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
     movz x16, #0x11c0
     movk x16, #0x570, lsl #16
-    .inst 0x00201130 //   166 extrv x[448] = z[1::2, 11]                   layout.py:36
+    .inst 0x00201130 //   166 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
     add x10, x8, #768
     movk x10, #0x4400, lsl #48
-    .inst 0x0020106a //   162 sty y4,y5, [s+4096*i0+4864]                  layout.py:36
+    .inst 0x0020106a //   162 sty y4,y5, [s+4096*i0+4864]          strips.py:26 > edges.py:43
     movz x15, #0x1500
     movk x15, #0x590, lsl #16
-    .inst 0x0020112f //   167 extrv y[256] = z[1::2, 12]                   layout.py:36
+    .inst 0x0020112f //   167 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
     movz x7, #0x1540
     movk x7, #0x5b0, lsl #16
-    .inst 0x00201127 //   168 extrv y[320] = z[1::2, 13]                   layout.py:36
+    .inst 0x00201127 //   168 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
     add x2, x8, #896
     movk x2, #0x4600, lsl #48
-    .inst 0x00201062 //   164 sty y6,y7, [s+4096*i0+4992]                  layout.py:36
+    .inst 0x00201062 //   164 sty y6,y7, [s+4096*i0+4992]          strips.py:26 > edges.py:43
     movz x16, #0x1580
     movk x16, #0x5d0, lsl #16
-    .inst 0x00201130 //   169 extrv y[384] = z[1::2, 14]                   layout.py:36
+    .inst 0x00201130 //   169 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
     movz x10, #0x15c0
     movk x10, #0x5f0, lsl #16
-    .inst 0x0020112a //   170 extrv y[448] = z[1::2, 15]                   layout.py:36
+    .inst 0x0020112a //   170 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
     add x15, x8, #1024
-    .inst 0x0020104f //   173 stx x0,x1, [s+4096*i0+5120]                  layout.py:36
+    .inst 0x0020104f //   173 stx x0,x1, [s+4096*i0+5120]          strips.py:26 > edges.py:43
     add x7, x8, #1152
     movk x7, #0x4200, lsl #48
-    .inst 0x00201047 //   175 stx x2,x3, [s+4096*i0+5248]                  layout.py:36
+    .inst 0x00201047 //   175 stx x2,x3, [s+4096*i0+5248]          strips.py:26 > edges.py:43
     add x2, x8, #1280
-    .inst 0x00201062 //   177 sty y0,y1, [s+4096*i0+5376]                  layout.py:36
+    .inst 0x00201062 //   177 sty y0,y1, [s+4096*i0+5376]          strips.py:26 > edges.py:43
     movz x16, #0x1000
     movk x16, #0x610, lsl #16
-    .inst 0x00201130 //   171 extrv x[0] = z[1::2, 16]                     layout.py:36
+    .inst 0x00201130 //   171 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
     movz x10, #0x1040
     movk x10, #0x630, lsl #16
-    .inst 0x0020112a //   172 extrv x[64] = z[1::2, 17]                    layout.py:36
+    .inst 0x0020112a //   172 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
     movz x15, #0x1080
     movk x15, #0x650, lsl #16
-    .inst 0x0020112f //   173 extrv x[128] = z[1::2, 18]                   layout.py:36
+    .inst 0x0020112f //   173 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
     movz x7, #0x10c0
     movk x7, #0x670, lsl #16
-    .inst 0x00201127 //   174 extrv x[192] = z[1::2, 19]                   layout.py:36
+    .inst 0x00201127 //   174 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
     movz x2, #0x1400
     movk x2, #0x690, lsl #16
-    .inst 0x00201122 //   175 extrv y[0] = z[1::2, 20]                     layout.py:36
+    .inst 0x00201122 //   175 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
     movz x16, #0x1440
     movk x16, #0x6b0, lsl #16
-    .inst 0x00201130 //   176 extrv y[64] = z[1::2, 21]                    layout.py:36
+    .inst 0x00201130 //   176 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
     add x10, x8, #1408
     movk x10, #0x4200, lsl #48
-    .inst 0x0020106a //   179 sty y2,y3, [s+4096*i0+5504]                  layout.py:36
+    .inst 0x0020106a //   179 sty y2,y3, [s+4096*i0+5504]          strips.py:26 > edges.py:43
     movz x15, #0x1480
     movk x15, #0x6d0, lsl #16
-    .inst 0x0020112f //   177 extrv y[128] = z[1::2, 22]                   layout.py:36
+    .inst 0x0020112f //   177 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
     movz x7, #0x14c0
     movk x7, #0x6f0, lsl #16
-    .inst 0x00201127 //   178 extrv y[192] = z[1::2, 23]                   layout.py:36
+    .inst 0x00201127 //   178 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
     add x2, x8, #1536
     movk x2, #0x4400, lsl #48
-    .inst 0x00201042 //   181 stx x4,x5, [s+4096*i0+5632]                  layout.py:36
+    .inst 0x00201042 //   181 stx x4,x5, [s+4096*i0+5632]          strips.py:26 > edges.py:43
     movz x16, #0x1100
     movk x16, #0x710, lsl #16
-    .inst 0x00201130 //   179 extrv x[256] = z[1::2, 24]                   layout.py:36
+    .inst 0x00201130 //   179 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
     movz x10, #0x1140
     movk x10, #0x730, lsl #16
-    .inst 0x0020112a //   180 extrv x[320] = z[1::2, 25]                   layout.py:36
+    .inst 0x0020112a //   180 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
     add x15, x8, #1664
     movk x15, #0x4600, lsl #48
-    .inst 0x0020104f //   183 stx x6,x7, [s+4096*i0+5760]                  layout.py:36
+    .inst 0x0020104f //   183 stx x6,x7, [s+4096*i0+5760]          strips.py:26 > edges.py:43
     movz x7, #0x1180
     movk x7, #0x750, lsl #16
-    .inst 0x00201127 //   181 extrv x[384] = z[1::2, 26]                   layout.py:36
+    .inst 0x00201127 //   181 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
     movz x2, #0x11c0
     movk x2, #0x770, lsl #16
-    .inst 0x00201122 //   182 extrv x[448] = z[1::2, 27]                   layout.py:36
+    .inst 0x00201122 //   182 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
     add x16, x8, #1792
     movk x16, #0x4400, lsl #48
-    .inst 0x00201070 //   185 sty y4,y5, [s+4096*i0+5888]                  layout.py:36
+    .inst 0x00201070 //   185 sty y4,y5, [s+4096*i0+5888]          strips.py:26 > edges.py:43
     movz x10, #0x1500
     movk x10, #0x790, lsl #16
-    .inst 0x0020112a //   183 extrv y[256] = z[1::2, 28]                   layout.py:36
+    .inst 0x0020112a //   183 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
     movz x15, #0x1540
     movk x15, #0x7b0, lsl #16
-    .inst 0x0020112f //   184 extrv y[320] = z[1::2, 29]                   layout.py:36
+    .inst 0x0020112f //   184 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
     add x7, x8, #1920
     movk x7, #0x4600, lsl #48
-    .inst 0x00201067 //   187 sty y6,y7, [s+4096*i0+6016]                  layout.py:36
+    .inst 0x00201067 //   187 sty y6,y7, [s+4096*i0+6016]          strips.py:26 > edges.py:43
     movz x2, #0x1580
     movk x2, #0x7d0, lsl #16
-    .inst 0x00201122 //   185 extrv y[384] = z[1::2, 30]                   layout.py:36
+    .inst 0x00201122 //   185 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
     movz x16, #0x15c0
     movk x16, #0x7f0, lsl #16
-    .inst 0x00201130 //   186 extrv y[448] = z[1::2, 31]                   layout.py:36
+    .inst 0x00201130 //   186 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
     add x10, x13, #288
     add x10, x10, #9, lsl #12
     movk x10, #0x2600, lsl #48
-    .inst 0x0020108a //   169 ldz z38, [s_t+128*i0+37312]                  layout.py:34
+    .inst 0x0020108a //   169 ldz z38, [s_t+128*i0+37312]          strips.py:26 > transposition.py:15
     add x15, x10, #1952
     movk x15, #0x2800, lsl #48
-    .inst 0x0020108f //   170 ldz z40, [s_t+128*i0+39264]                  layout.py:34
+    .inst 0x0020108f //   170 ldz z40, [s_t+128*i0+39264]          strips.py:26 > transposition.py:15
     add x7, x10, #3904
     movk x7, #0x2a00, lsl #48
-    .inst 0x00201087 //   171 ldz z42, [s_t+128*i0+41216]                  layout.py:34
+    .inst 0x00201087 //   171 ldz z42, [s_t+128*i0+41216]          strips.py:26 > transposition.py:15
     add x2, x7, #1952
     movk x2, #0x2c00, lsl #48
-    .inst 0x00201082 //   172 ldz z44, [s_t+128*i0+43168]                  layout.py:34
+    .inst 0x00201082 //   172 ldz z44, [s_t+128*i0+43168]          strips.py:26 > transposition.py:15
     add x16, x7, #3904
     movk x16, #0x2e00, lsl #48
-    .inst 0x00201090 //   173 ldz z46, [s_t+128*i0+45120]                  layout.py:34
+    .inst 0x00201090 //   173 ldz z46, [s_t+128*i0+45120]          strips.py:26 > transposition.py:15
     add x10, x2, #3904
     movk x10, #0x3000, lsl #48
-    .inst 0x0020108a //   174 ldz z48, [s_t+128*i0+47072]                  layout.py:34
+    .inst 0x0020108a //   174 ldz z48, [s_t+128*i0+47072]          strips.py:26 > transposition.py:15
     add x15, x16, #3904
     movk x15, #0x3200, lsl #48
-    .inst 0x0020108f //   175 ldz z50, [s_t+128*i0+49024]                  layout.py:34
+    .inst 0x0020108f //   175 ldz z50, [s_t+128*i0+49024]          strips.py:26 > transposition.py:15
     add x7, x10, #3904
     movk x7, #0x3400, lsl #48
-    .inst 0x00201087 //   176 ldz z52, [s_t+128*i0+50976]                  layout.py:34
+    .inst 0x00201087 //   176 ldz z52, [s_t+128*i0+50976]          strips.py:26 > transposition.py:15
     add x2, x15, #3904
     movk x2, #0x3600, lsl #48
-    .inst 0x00201082 //   177 ldz z54, [s_t+128*i0+52928]                  layout.py:34
+    .inst 0x00201082 //   177 ldz z54, [s_t+128*i0+52928]          strips.py:26 > transposition.py:15
     add x16, x2, #1952
     movk x16, #0x3800, lsl #48
-    .inst 0x00201090 //   178 ldz z56, [s_t+128*i0+54880]                  layout.py:34
+    .inst 0x00201090 //   178 ldz z56, [s_t+128*i0+54880]          strips.py:26 > transposition.py:15
     add x10, x2, #3904
     movk x10, #0x3a00, lsl #48
-    .inst 0x0020108a //   179 ldz z58, [s_t+128*i0+56832]                  layout.py:34
+    .inst 0x0020108a //   179 ldz z58, [s_t+128*i0+56832]          strips.py:26 > transposition.py:15
     add x15, x10, #1952
     movk x15, #0x3c00, lsl #48
-    .inst 0x0020108f //   180 ldz z60, [s_t+128*i0+58784]                  layout.py:34
+    .inst 0x0020108f //   180 ldz z60, [s_t+128*i0+58784]          strips.py:26 > transposition.py:15
     add x7, x10, #3904
     movk x7, #0x3e00, lsl #48
-    .inst 0x00201087 //   181 ldz z62, [s_t+128*i0+60736]                  layout.py:34
+    .inst 0x00201087 //   181 ldz z62, [s_t+128*i0+60736]          strips.py:26 > transposition.py:15
     add x2, x8, #2048
-    .inst 0x00201042 //   189 stx x0,x1, [s+4096*i0+6144]                  layout.py:36
+    .inst 0x00201042 //   189 stx x0,x1, [s+4096*i0+6144]          strips.py:26 > edges.py:43
     add x16, x8, #2176
     movk x16, #0x4200, lsl #48
-    .inst 0x00201050 //   191 stx x2,x3, [s+4096*i0+6272]                  layout.py:36
+    .inst 0x00201050 //   191 stx x2,x3, [s+4096*i0+6272]          strips.py:26 > edges.py:43
     add x10, x8, #2304
-    .inst 0x0020106a //   193 sty y0,y1, [s+4096*i0+6400]                  layout.py:36
+    .inst 0x0020106a //   193 sty y0,y1, [s+4096*i0+6400]          strips.py:26 > edges.py:43
     sub x15, x3, #256, lsl #12
-    .inst 0x0020112f //   187 extrv x[0] = z[0::2, 0]                      layout.py:36
+    .inst 0x0020112f //   187 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
     sub x7, x6, #256, lsl #12
-    .inst 0x00201127 //   188 extrv x[64] = z[0::2, 1]                     layout.py:36
+    .inst 0x00201127 //   188 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
     sub x2, x12, #256, lsl #12
-    .inst 0x00201122 //   189 extrv x[128] = z[0::2, 2]                    layout.py:36
+    .inst 0x00201122 //   189 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
     sub x16, x9, #256, lsl #12
-    .inst 0x00201130 //   190 extrv x[192] = z[0::2, 3]                    layout.py:36
+    .inst 0x00201130 //   190 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
     sub x10, x11, #256, lsl #12
-    .inst 0x0020112a //   191 extrv y[0] = z[0::2, 4]                      layout.py:36
+    .inst 0x0020112a //   191 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
     sub x15, x14, #256, lsl #12
-    .inst 0x0020112f //   192 extrv y[64] = z[0::2, 5]                     layout.py:36
+    .inst 0x0020112f //   192 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
     add x7, x8, #2432
     movk x7, #0x4200, lsl #48
-    .inst 0x00201067 //   195 sty y2,y3, [s+4096*i0+6528]                  layout.py:36
+    .inst 0x00201067 //   195 sty y2,y3, [s+4096*i0+6528]          strips.py:26 > edges.py:43
     sub x2, x5, #256, lsl #12
-    .inst 0x00201122 //   193 extrv y[128] = z[0::2, 6]                    layout.py:36
+    .inst 0x00201122 //   193 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
     movz x16, #0x14c0
     movk x16, #0x4e0, lsl #16
-    .inst 0x00201130 //   194 extrv y[192] = z[0::2, 7]                    layout.py:36
+    .inst 0x00201130 //   194 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
     add x10, x8, #2560
     movk x10, #0x4400, lsl #48
-    .inst 0x0020104a //   197 stx x4,x5, [s+4096*i0+6656]                  layout.py:36
+    .inst 0x0020104a //   197 stx x4,x5, [s+4096*i0+6656]          strips.py:26 > edges.py:43
     movz x15, #0x1100
     movk x15, #0x500, lsl #16
-    .inst 0x0020112f //   195 extrv x[256] = z[0::2, 8]                    layout.py:36
+    .inst 0x0020112f //   195 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
     movz x7, #0x1140
     movk x7, #0x520, lsl #16
-    .inst 0x00201127 //   196 extrv x[320] = z[0::2, 9]                    layout.py:36
+    .inst 0x00201127 //   196 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
     add x2, x8, #2688
     movk x2, #0x4600, lsl #48
-    .inst 0x00201042 //   199 stx x6,x7, [s+4096*i0+6784]                  layout.py:36
+    .inst 0x00201042 //   199 stx x6,x7, [s+4096*i0+6784]          strips.py:26 > edges.py:43
     movz x16, #0x1180
     movk x16, #0x540, lsl #16
-    .inst 0x00201130 //   197 extrv x[384] = z[0::2, 10]                   layout.py:36
+    .inst 0x00201130 //   197 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
     movz x10, #0x11c0
     movk x10, #0x560, lsl #16
-    .inst 0x0020112a //   198 extrv x[448] = z[0::2, 11]                   layout.py:36
+    .inst 0x0020112a //   198 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
     add x15, x8, #2816
     movk x15, #0x4400, lsl #48
-    .inst 0x0020106f //   201 sty y4,y5, [s+4096*i0+6912]                  layout.py:36
+    .inst 0x0020106f //   201 sty y4,y5, [s+4096*i0+6912]          strips.py:26 > edges.py:43
     movz x7, #0x1500
     movk x7, #0x580, lsl #16
-    .inst 0x00201127 //   199 extrv y[256] = z[0::2, 12]                   layout.py:36
+    .inst 0x00201127 //   199 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
     movz x2, #0x1540
     movk x2, #0x5a0, lsl #16
-    .inst 0x00201122 //   200 extrv y[320] = z[0::2, 13]                   layout.py:36
+    .inst 0x00201122 //   200 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
     add x16, x8, #2944
     movk x16, #0x4600, lsl #48
-    .inst 0x00201070 //   203 sty y6,y7, [s+4096*i0+7040]                  layout.py:36
+    .inst 0x00201070 //   203 sty y6,y7, [s+4096*i0+7040]          strips.py:26 > edges.py:43
     movz x10, #0x1580
     movk x10, #0x5c0, lsl #16
-    .inst 0x0020112a //   201 extrv y[384] = z[0::2, 14]                   layout.py:36
+    .inst 0x0020112a //   201 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
     movz x15, #0x15c0
     movk x15, #0x5e0, lsl #16
-    .inst 0x0020112f //   202 extrv y[448] = z[0::2, 15]                   layout.py:36
+    .inst 0x0020112f //   202 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
     add x7, x8, #3072
-    .inst 0x00201047 //   205 stx x0,x1, [s+4096*i0+7168]                  layout.py:36
+    .inst 0x00201047 //   205 stx x0,x1, [s+4096*i0+7168]          strips.py:26 > edges.py:43
     add x2, x8, #3200
     movk x2, #0x4200, lsl #48
-    .inst 0x00201042 //   207 stx x2,x3, [s+4096*i0+7296]                  layout.py:36
+    .inst 0x00201042 //   207 stx x2,x3, [s+4096*i0+7296]          strips.py:26 > edges.py:43
     add x16, x8, #3328
-    .inst 0x00201070 //   209 sty y0,y1, [s+4096*i0+7424]                  layout.py:36
+    .inst 0x00201070 //   209 sty y0,y1, [s+4096*i0+7424]          strips.py:26 > edges.py:43
     movz x10, #0x1000
     movk x10, #0x600, lsl #16
-    .inst 0x0020112a //   203 extrv x[0] = z[0::2, 16]                     layout.py:36
+    .inst 0x0020112a //   203 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
     movz x15, #0x1040
     movk x15, #0x620, lsl #16
-    .inst 0x0020112f //   204 extrv x[64] = z[0::2, 17]                    layout.py:36
+    .inst 0x0020112f //   204 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
     movz x7, #0x1080
     movk x7, #0x640, lsl #16
-    .inst 0x00201127 //   205 extrv x[128] = z[0::2, 18]                   layout.py:36
+    .inst 0x00201127 //   205 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
     movz x2, #0x10c0
     movk x2, #0x660, lsl #16
-    .inst 0x00201122 //   206 extrv x[192] = z[0::2, 19]                   layout.py:36
+    .inst 0x00201122 //   206 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
     movz x16, #0x1400
     movk x16, #0x680, lsl #16
-    .inst 0x00201130 //   207 extrv y[0] = z[0::2, 20]                     layout.py:36
+    .inst 0x00201130 //   207 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
     movz x10, #0x1440
     movk x10, #0x6a0, lsl #16
-    .inst 0x0020112a //   208 extrv y[64] = z[0::2, 21]                    layout.py:36
+    .inst 0x0020112a //   208 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
     add x15, x8, #3456
     movk x15, #0x4200, lsl #48
-    .inst 0x0020106f //   211 sty y2,y3, [s+4096*i0+7552]                  layout.py:36
+    .inst 0x0020106f //   211 sty y2,y3, [s+4096*i0+7552]          strips.py:26 > edges.py:43
     movz x7, #0x1480
     movk x7, #0x6c0, lsl #16
-    .inst 0x00201127 //   209 extrv y[128] = z[0::2, 22]                   layout.py:36
+    .inst 0x00201127 //   209 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
     movz x2, #0x14c0
     movk x2, #0x6e0, lsl #16
-    .inst 0x00201122 //   210 extrv y[192] = z[0::2, 23]                   layout.py:36
+    .inst 0x00201122 //   210 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
     add x16, x8, #3584
     movk x16, #0x4400, lsl #48
-    .inst 0x00201050 //   213 stx x4,x5, [s+4096*i0+7680]                  layout.py:36
+    .inst 0x00201050 //   213 stx x4,x5, [s+4096*i0+7680]          strips.py:26 > edges.py:43
     movz x10, #0x1100
     movk x10, #0x700, lsl #16
-    .inst 0x0020112a //   211 extrv x[256] = z[0::2, 24]                   layout.py:36
+    .inst 0x0020112a //   211 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
     movz x15, #0x1140
     movk x15, #0x720, lsl #16
-    .inst 0x0020112f //   212 extrv x[320] = z[0::2, 25]                   layout.py:36
+    .inst 0x0020112f //   212 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
     add x7, x8, #3712
     movk x7, #0x4600, lsl #48
-    .inst 0x00201047 //   215 stx x6,x7, [s+4096*i0+7808]                  layout.py:36
+    .inst 0x00201047 //   215 stx x6,x7, [s+4096*i0+7808]          strips.py:26 > edges.py:43
     movz x2, #0x1180
     movk x2, #0x740, lsl #16
-    .inst 0x00201122 //   213 extrv x[384] = z[0::2, 26]                   layout.py:36
+    .inst 0x00201122 //   213 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
     movz x16, #0x11c0
     movk x16, #0x760, lsl #16
-    .inst 0x00201130 //   214 extrv x[448] = z[0::2, 27]                   layout.py:36
+    .inst 0x00201130 //   214 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
     add x10, x8, #3840
     movk x10, #0x4400, lsl #48
-    .inst 0x0020106a //   217 sty y4,y5, [s+4096*i0+7936]                  layout.py:36
+    .inst 0x0020106a //   217 sty y4,y5, [s+4096*i0+7936]          strips.py:26 > edges.py:43
     movz x15, #0x1500
     movk x15, #0x780, lsl #16
-    .inst 0x0020112f //   215 extrv y[256] = z[0::2, 28]                   layout.py:36
+    .inst 0x0020112f //   215 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
     movz x7, #0x1540
     movk x7, #0x7a0, lsl #16
-    .inst 0x00201127 //   216 extrv y[320] = z[0::2, 29]                   layout.py:36
+    .inst 0x00201127 //   216 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
     add x2, x8, #3968
     movk x2, #0x4600, lsl #48
-    .inst 0x00201062 //   219 sty y6,y7, [s+4096*i0+8064]                  layout.py:36
+    .inst 0x00201062 //   219 sty y6,y7, [s+4096*i0+8064]          strips.py:26 > edges.py:43
     movz x16, #0x1580
     movk x16, #0x7c0, lsl #16
-    .inst 0x00201130 //   217 extrv y[384] = z[0::2, 30]                   layout.py:36
+    .inst 0x00201130 //   217 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
     movz x10, #0x15c0
     movk x10, #0x7e0, lsl #16
-    .inst 0x0020112a //   218 extrv y[448] = z[0::2, 31]                   layout.py:36
+    .inst 0x0020112a //   218 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
     add x13, x13, #128
     add x8, x8, #1, lsl #12
   subs x4, x4, #1
   b.ne 1b
   add x4, x0, #15, lsl #12
   movk x4, #0x4000, lsl #48
-  .inst 0x00201044 //  1287 stx x0,x1, [s+61440]                         layout.py:36
+  .inst 0x00201044 //  1287 stx x0,x1, [s+61440]                 strips.py:26 > edges.py:43
   add x13, x4, #128
   movk x13, #0x4200, lsl #48
-  .inst 0x0020104d //  1289 stx x2,x3, [s+61568]                         layout.py:36
+  .inst 0x0020104d //  1289 stx x2,x3, [s+61568]                 strips.py:26 > edges.py:43
   add x8, x4, #256
-  .inst 0x00201068 //  1291 sty y0,y1, [s+61696]                         layout.py:36
+  .inst 0x00201068 //  1291 sty y0,y1, [s+61696]                 strips.py:26 > edges.py:43
   add x3, x13, #256
-  .inst 0x00201063 //  1293 sty y2,y3, [s+61824]                         layout.py:36
+  .inst 0x00201063 //  1293 sty y2,y3, [s+61824]                 strips.py:26 > edges.py:43
   add x6, x4, #512
   movk x6, #0x4400, lsl #48
-  .inst 0x00201046 //  1295 stx x4,x5, [s+61952]                         layout.py:36
+  .inst 0x00201046 //  1295 stx x4,x5, [s+61952]                 strips.py:26 > edges.py:43
   add x12, x4, #640
   movk x12, #0x4600, lsl #48
-  .inst 0x0020104c //  1297 stx x6,x7, [s+62080]                         layout.py:36
+  .inst 0x0020104c //  1297 stx x6,x7, [s+62080]                 strips.py:26 > edges.py:43
   add x9, x6, #256
-  .inst 0x00201069 //  1299 sty y4,y5, [s+62208]                         layout.py:36
+  .inst 0x00201069 //  1299 sty y4,y5, [s+62208]                 strips.py:26 > edges.py:43
   add x11, x12, #256
-  .inst 0x0020106b //  1301 sty y6,y7, [s+62336]                         layout.py:36
+  .inst 0x0020106b //  1301 sty y6,y7, [s+62336]                 strips.py:26 > edges.py:43
   cbz x17, 1f
   nop
   nop

@@ -52,614 +52,614 @@ __attribute__((noinline)) static void amx_frodo_transpose4_976_m3_body(uint64_t 
   ADD(x2, x1, 3136);
   ADD(x2, x2, 16384);
   MOVK(x2, 0x1400, 48);
-  AMX(4, x2); //    16 ldz z20, [s_t+19520]                         layout.py:34
+  AMX(4, x2); //    16 ldz z20, [s_t+19520]                 strips.py:26 > transposition.py:15
   ADD(x3, x2, 3904);
   MOVK(x3, 0x1800, 48);
-  AMX(4, x3); //    17 ldz z24, [s_t+23424]                         layout.py:34
+  AMX(4, x3); //    17 ldz z24, [s_t+23424]                 strips.py:26 > transposition.py:15
   ADD(x4, x1, 1824);
   ADD(x4, x4, 45056);
   MOVK(x4, 0x3100, 48);
-  AMX(4, x4); //     0 ldz z49, [s_t+46880]                         layout.py:34
+  AMX(4, x4); //     0 ldz z49, [s_t+46880]                 strips.py:26 > transposition.py:15
   ADD(x5, x4, -3936);
   MOVK(x5, 0x2c00, 48);
-  AMX(4, x5); //    18 ldz z44, [s_t+42944]                         layout.py:34
+  AMX(4, x5); //    18 ldz z44, [s_t+42944]                 strips.py:26 > transposition.py:15
   ADD(x6, x1, 1952);
   MOVK(x6, 0x200, 48);
-  AMX(4, x6); //    19 ldz z2, [s_t+1952]                           layout.py:34
+  AMX(4, x6); //    19 ldz z2, [s_t+1952]                   strips.py:26 > transposition.py:15
   ADD(x7, x4, 1952);
   MOVK(x7, 0x3300, 48);
-  AMX(4, x7); //     2 ldz z51, [s_t+48832]                         layout.py:34
+  AMX(4, x7); //     2 ldz z51, [s_t+48832]                 strips.py:26 > transposition.py:15
   ADD(x8, x5, -3872);
   MOVK(x8, 0x2900, 48);
-  AMX(4, x8); //     3 ldz z41, [s_t+39072]                         layout.py:34
+  AMX(4, x8); //     3 ldz z41, [s_t+39072]                 strips.py:26 > transposition.py:15
   ADD(x9, x2, -1952);
   MOVK(x9, 0x1200, 48);
-  AMX(4, x9); //    20 ldz z18, [s_t+17568]                         layout.py:34
+  AMX(4, x9); //    20 ldz z18, [s_t+17568]                 strips.py:26 > transposition.py:15
   ADD(x10, x1, 1984);
   MOVK(x10, 0x300, 48);
-  AMX(4, x10); //     4 ldz z3, [s_t+1984]                           layout.py:34
+  AMX(4, x10); //     4 ldz z3, [s_t+1984]                   strips.py:26 > transposition.py:15
   ADD(x11, x6, 3904);
   MOVK(x11, 0x600, 48);
-  AMX(4, x11); //    21 ldz z6, [s_t+5856]                           layout.py:34
+  AMX(4, x11); //    21 ldz z6, [s_t+5856]                   strips.py:26 > transposition.py:15
   ADD(x12, x1, 3904);
   MOVK(x12, 0x400, 48);
-  AMX(4, x12); //    22 ldz z4, [s_t+3904]                           layout.py:34
+  AMX(4, x12); //    22 ldz z4, [s_t+3904]                   strips.py:26 > transposition.py:15
   ADD(x13, x8, -3904);
   MOVK(x13, 0x2500, 48);
-  AMX(4, x13); //     5 ldz z37, [s_t+35168]                         layout.py:34
+  AMX(4, x13); //     5 ldz z37, [s_t+35168]                 strips.py:26 > transposition.py:15
   ADD(x14, x1, 3936);
   MOVK(x14, 0x500, 48);
-  AMX(4, x14); //     6 ldz z5, [s_t+3936]                           layout.py:34
+  AMX(4, x14); //     6 ldz z5, [s_t+3936]                   strips.py:26 > transposition.py:15
   ADD(x15, x7, 3872);
   MOVK(x15, 0x3600, 48);
-  AMX(4, x15); //    23 ldz z54, [s_t+52704]                         layout.py:34
+  AMX(4, x15); //    23 ldz z54, [s_t+52704]                 strips.py:26 > transposition.py:15
   ADD(x16, x15, 3904);
   MOVK(x16, 0x3a00, 48);
-  AMX(4, x16); //    24 ldz z58, [s_t+56608]                         layout.py:34
+  AMX(4, x16); //    24 ldz z58, [s_t+56608]                 strips.py:26 > transposition.py:15
   ADD(x2, x15, 3936);
   MOVK(x2, 0x3b00, 48);
-  AMX(4, x2); //     7 ldz z59, [s_t+56640]                         layout.py:34
+  AMX(4, x2); //     7 ldz z59, [s_t+56640]                 strips.py:26 > transposition.py:15
   ADD(x3, x2, 1952);
   MOVK(x3, 0x3d00, 48);
-  AMX(4, x3); //     8 ldz z61, [s_t+58592]                         layout.py:34
+  AMX(4, x3); //     8 ldz z61, [s_t+58592]                 strips.py:26 > transposition.py:15
   ADD(x4, x14, 40960);
   MOVK(x4, 0x2e00, 48);
-  AMX(4, x4); //    25 ldz z46, [s_t+44896]                         layout.py:34
+  AMX(4, x4); //    25 ldz z46, [s_t+44896]                 strips.py:26 > transposition.py:15
   ADD(x5, x5, -3904);
   MOVK(x5, 0x2800, 48);
-  AMX(4, x5); //    26 ldz z40, [s_t+39040]                         layout.py:34
+  AMX(4, x5); //    26 ldz z40, [s_t+39040]                 strips.py:26 > transposition.py:15
   ADD(x6, x13, -1984);
   MOVK(x6, 0x2200, 48);
-  AMX(4, x6); //    27 ldz z34, [s_t+33184]                         layout.py:34
+  AMX(4, x6); //    27 ldz z34, [s_t+33184]                 strips.py:26 > transposition.py:15
   ADD(x7, x9, 3904);
   MOVK(x7, 0x1600, 48);
-  AMX(4, x7); //    28 ldz z22, [s_t+21472]                         layout.py:34
+  AMX(4, x7); //    28 ldz z22, [s_t+21472]                 strips.py:26 > transposition.py:15
   ADD(x8, x5, -1920);
   MOVK(x8, 0x2700, 48);
-  AMX(4, x8); //    11 ldz z39, [s_t+37120]                         layout.py:34
+  AMX(4, x8); //    11 ldz z39, [s_t+37120]                 strips.py:26 > transposition.py:15
   ADD(x9, x7, 3904);
   MOVK(x9, 0x1a00, 48);
-  AMX(4, x9); //    29 ldz z26, [s_t+25376]                         layout.py:34
+  AMX(4, x9); //    29 ldz z26, [s_t+25376]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, -1952);
   MOVK(x10, 0x3400, 48);
-  AMX(4, x10); //    30 ldz z52, [s_t+50752]                         layout.py:34
+  AMX(4, x10); //    30 ldz z52, [s_t+50752]                 strips.py:26 > transposition.py:15
   ADD(x11, x15, -1920);
   MOVK(x11, 0x3500, 48);
-  AMX(4, x11); //    13 ldz z53, [s_t+50784]                         layout.py:34
+  AMX(4, x11); //    13 ldz z53, [s_t+50784]                 strips.py:26 > transposition.py:15
   ADD(x12, x15, 1952);
   MOVK(x12, 0x3800, 48);
-  AMX(4, x12); //    31 ldz z56, [s_t+54656]                         layout.py:34
+  AMX(4, x12); //    31 ldz z56, [s_t+54656]                 strips.py:26 > transposition.py:15
   ADD(x13, x15, 1984);
   MOVK(x13, 0x3900, 48);
-  AMX(4, x13); //    14 ldz z57, [s_t+54688]                         layout.py:34
+  AMX(4, x13); //    14 ldz z57, [s_t+54688]                 strips.py:26 > transposition.py:15
   ADD(x14, x9, 3904);
   MOVK(x14, 0x1e00, 48);
-  AMX(4, x14); //    32 ldz z30, [s_t+29280]                         layout.py:34
+  AMX(4, x14); //    32 ldz z30, [s_t+29280]                 strips.py:26 > transposition.py:15
   ADD(x15, x7, 3936);
   MOVK(x15, 0x1b00, 48);
-  AMX(4, x15); //    15 ldz z27, [s_t+25408]                         layout.py:34
+  AMX(4, x15); //    15 ldz z27, [s_t+25408]                 strips.py:26 > transposition.py:15
   ADD(x16, x1, 1568);
   ADD(x16, x16, 8192);
   MOVK(x16, 0xa00, 48);
-  AMX(4, x16); //    33 ldz z10, [s_t+9760]                          layout.py:34
+  AMX(4, x16); //    33 ldz z10, [s_t+9760]                  strips.py:26 > transposition.py:15
   ADD(x2, x16, 3904);
   MOVK(x2, 0xe00, 48);
-  AMX(4, x2); //    34 ldz z14, [s_t+13664]                         layout.py:34
+  AMX(4, x2); //    34 ldz z14, [s_t+13664]                 strips.py:26 > transposition.py:15
   ADD(x3, x4, -3904);
   MOVK(x3, 0x2a00, 48);
-  AMX(4, x3); //    35 ldz z42, [s_t+40992]                         layout.py:34
+  AMX(4, x3); //    35 ldz z42, [s_t+40992]                 strips.py:26 > transposition.py:15
   ADD(x4, x2, 1952);
   MOVK(x4, 0x1000, 48);
-  AMX(4, x4); //    36 ldz z16, [s_t+15616]                         layout.py:34
+  AMX(4, x4); //    36 ldz z16, [s_t+15616]                 strips.py:26 > transposition.py:15
   ADD(x5, x12, 3904);
   MOVK(x5, 0x3c00, 48);
-  AMX(4, x5); //    37 ldz z60, [s_t+58560]                         layout.py:34
+  AMX(4, x5); //    37 ldz z60, [s_t+58560]                 strips.py:26 > transposition.py:15
   ADD(x6, x9, 1952);
   MOVK(x6, 0x1c00, 48);
-  AMX(4, x6); //    38 ldz z28, [s_t+27328]                         layout.py:34
+  AMX(4, x6); //    38 ldz z28, [s_t+27328]                 strips.py:26 > transposition.py:15
   ADD(x7, x5, 1952);
   MOVK(x7, 0x3e00, 48);
-  AMX(4, x7); //    39 ldz z62, [s_t+60512]                         layout.py:34
+  AMX(4, x7); //    39 ldz z62, [s_t+60512]                 strips.py:26 > transposition.py:15
   ADD(x8, x8, -1984);
   MOVK(x8, 0x2400, 48);
-  AMX(4, x8); //    40 ldz z36, [s_t+35136]                         layout.py:34
+  AMX(4, x8); //    40 ldz z36, [s_t+35136]                 strips.py:26 > transposition.py:15
   ADD(x9, x16, -1952);
   MOVK(x9, 0x800, 48);
-  AMX(4, x9); //    41 ldz z8, [s_t+7808]                           layout.py:34
+  AMX(4, x9); //    41 ldz z8, [s_t+7808]                   strips.py:26 > transposition.py:15
   ADD(x10, x3, -3904);
   MOVK(x10, 0x2600, 48);
-  AMX(4, x10); //    42 ldz z38, [s_t+37088]                         layout.py:34
+  AMX(4, x10); //    42 ldz z38, [s_t+37088]                 strips.py:26 > transposition.py:15
   ADD(x11, x6, 3904);
   MOVK(x11, 0x2000, 48);
-  AMX(4, x11); //    43 ldz z32, [s_t+31232]                         layout.py:34
+  AMX(4, x11); //    43 ldz z32, [s_t+31232]                 strips.py:26 > transposition.py:15
   ADD(x12, x1, 1792);
   ADD(x12, x12, 45056);
   MOVK(x12, 0x3000, 48);
-  AMX(4, x12); //    44 ldz z48, [s_t+46848]                         layout.py:34
+  AMX(4, x12); //    44 ldz z48, [s_t+46848]                 strips.py:26 > transposition.py:15
   ADD(x13, x16, 1952);
   MOVK(x13, 0xc00, 48);
-  AMX(4, x13); //    45 ldz z12, [s_t+11712]                         layout.py:34
-  AMX(4, x1); //    46 ldz z0, [s_t]                                layout.py:34
+  AMX(4, x13); //    45 ldz z12, [s_t+11712]                 strips.py:26 > transposition.py:15
+  AMX(4, x1); //    46 ldz z0, [s_t]                        strips.py:26 > transposition.py:15
   ADD(x14, x12, 1952);
   MOVK(x14, 0x3200, 48);
-  AMX(4, x14); //    47 ldz z50, [s_t+48800]                         layout.py:34
+  AMX(4, x14); //    47 ldz z50, [s_t+48800]                 strips.py:26 > transposition.py:15
   MOVZ(x15, 0x15c0, 0);
   MOVK(x15, 0x5a0, 16);
-  AMX(9, x15); //    53 extrv y[448] = z[0::2, 13]                   layout.py:36
+  AMX(9, x15); //    53 extrv y[448] = z[0::2, 13]           strips.py:26 > transposition.py:17
   ADD(x16, x6, 32);
   MOVK(x16, 0x1d00, 48);
-  AMX(4, x16); //    48 ldz z29, [s_t+27360]                         layout.py:34
+  AMX(4, x16); //    48 ldz z29, [s_t+27360]                 strips.py:26 > transposition.py:15
   MOVZ(x2, 0x1580, 0);
   MOVK(x2, 0x580, 16);
-  AMX(9, x2); //    54 extrv y[384] = z[0::2, 12]                   layout.py:36
+  AMX(9, x2); //    54 extrv y[384] = z[0::2, 12]           strips.py:26 > transposition.py:17
   MOVZ(x3, 0x14c0, 0);
   MOVK(x3, 0x5e0, 16);
-  AMX(9, x3); //    55 extrv y[192] = z[0::2, 15]                   layout.py:36
+  AMX(9, x3); //    55 extrv y[192] = z[0::2, 15]           strips.py:26 > transposition.py:17
   MOVZ(x4, 0x11c0, 0);
   MOVK(x4, 0x460, 16);
-  AMX(9, x4); //    56 extrv x[448] = z[0::2, 3]                    layout.py:36
+  AMX(9, x4); //    56 extrv x[448] = z[0::2, 3]            strips.py:26 > transposition.py:17
   ADD(x5, x6, 3936);
   MOVK(x5, 0x2100, 48);
-  AMX(4, x5); //    49 ldz z33, [s_t+31264]                         layout.py:34
+  AMX(4, x5); //    49 ldz z33, [s_t+31264]                 strips.py:26 > transposition.py:15
   MOVZ(x6, 0x1540, 0);
   MOVK(x6, 0x4e0, 16);
-  AMX(9, x6); //    57 extrv y[320] = z[0::2, 7]                    layout.py:36
+  AMX(9, x6); //    57 extrv y[320] = z[0::2, 7]            strips.py:26 > transposition.py:17
   MOVZ(x7, 0x1180, 0);
   MOVK(x7, 0x440, 16);
-  AMX(9, x7); //    58 extrv x[384] = z[0::2, 2]                    layout.py:36
+  AMX(9, x7); //    58 extrv x[384] = z[0::2, 2]            strips.py:26 > transposition.py:17
   ADD(x8, x0, 128);
   MOVK(x8, 0x4600, 48);
-  AMX(2, x8); //    75 stx x6,x7, [s+128]                           layout.py:36
+  AMX(2, x8); //    75 stx x6,x7, [s+128]                   strips.py:26 > edges.py:43
   ADD(x9, x5, -1952);
   MOVK(x9, 0x1f00, 48);
-  AMX(4, x9); //    50 ldz z31, [s_t+29312]                         layout.py:34
+  AMX(4, x9); //    50 ldz z31, [s_t+29312]                 strips.py:26 > transposition.py:15
   MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x520, 16);
-  AMX(9, x10); //    59 extrv x[64] = z[0::2, 9]                     layout.py:36
+  AMX(9, x10); //    59 extrv x[64] = z[0::2, 9]             strips.py:26 > transposition.py:17
   MOVZ(x11, 0x1100, 0);
   MOVK(x11, 0x400, 16);
-  AMX(9, x11); //    60 extrv x[256] = z[0::2, 0]                    layout.py:36
+  AMX(9, x11); //    60 extrv x[256] = z[0::2, 0]            strips.py:26 > transposition.py:17
   MOVZ(x12, 0x1440, 0);
   MOVK(x12, 0x4a0, 16);
-  AMX(9, x12); //    61 extrv y[64] = z[0::2, 5]                     layout.py:36
+  AMX(9, x12); //    61 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
   MOVZ(x13, 0x1500, 0);
   MOVK(x13, 0x4c0, 16);
-  AMX(9, x13); //    62 extrv y[256] = z[0::2, 6]                    layout.py:36
+  AMX(9, x13); //    62 extrv y[256] = z[0::2, 6]            strips.py:26 > transposition.py:17
   ADD(x14, x5, 1952);
   MOVK(x14, 0x2300, 48);
-  AMX(4, x14); //    51 ldz z35, [s_t+33216]                         layout.py:34
+  AMX(4, x14); //    51 ldz z35, [s_t+33216]                 strips.py:26 > transposition.py:15
   MOVZ(x15, 0x10c0, 0);
   MOVK(x15, 0x560, 16);
-  AMX(9, x15); //    63 extrv x[192] = z[0::2, 11]                   layout.py:36
+  AMX(9, x15); //    63 extrv x[192] = z[0::2, 11]           strips.py:26 > transposition.py:17
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x540, 16);
-  AMX(9, x16); //    64 extrv x[128] = z[0::2, 10]                   layout.py:36
+  AMX(9, x16); //    64 extrv x[128] = z[0::2, 10]           strips.py:26 > transposition.py:17
   ADD(x2, x1, 3552);
   ADD(x2, x2, 8192);
   MOVK(x2, 0xd00, 48);
-  AMX(4, x2); //    52 ldz z13, [s_t+11744]                         layout.py:34
+  AMX(4, x2); //    52 ldz z13, [s_t+11744]                 strips.py:26 > transposition.py:15
   ADD(x3, x0, 640);
   MOVK(x3, 0x4200, 48);
-  AMX(2, x3); //    81 stx x2,x3, [s+640]                           layout.py:36
+  AMX(2, x3); //    81 stx x2,x3, [s+640]                   strips.py:26 > edges.py:43
   MOVZ(x4, 0x1000, 0);
   MOVK(x4, 0x500, 16);
-  AMX(9, x4); //    65 extrv x[0] = z[0::2, 8]                      layout.py:36
+  AMX(9, x4); //    65 extrv x[0] = z[0::2, 8]              strips.py:26 > transposition.py:17
   MOVZ(x5, 0x1400, 0);
   MOVK(x5, 0x480, 16);
-  AMX(9, x5); //    66 extrv y[0] = z[0::2, 4]                      layout.py:36
+  AMX(9, x5); //    66 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
   ADD(x6, x1, 3200);
   ADD(x6, x6, 57344);
   MOVK(x6, 0x3f00, 48);
-  AMX(4, x6); //    53 ldz z63, [s_t+60544]                         layout.py:34
+  AMX(4, x6); //    53 ldz z63, [s_t+60544]                 strips.py:26 > transposition.py:15
   ADD(x7, x2, -1952);
   MOVK(x7, 0xb00, 48);
-  AMX(4, x7); //    54 ldz z11, [s_t+9792]                          layout.py:34
+  AMX(4, x7); //    54 ldz z11, [s_t+9792]                  strips.py:26 > transposition.py:15
   ADD(x8, x8, 640);
-  AMX(3, x8); //    71 sty y6,y7, [s+768]                           layout.py:36
+  AMX(3, x8); //    71 sty y6,y7, [s+768]                   strips.py:26 > edges.py:43
   MOVZ(x9, 0x1480, 0);
   MOVK(x9, 0x5c0, 16);
-  AMX(9, x9); //    67 extrv y[128] = z[0::2, 14]                   layout.py:36
+  AMX(9, x9); //    67 extrv y[128] = z[0::2, 14]           strips.py:26 > transposition.py:17
   MOVZ(x10, 0x1140, 0);
   MOVK(x10, 0x420, 16);
-  AMX(9, x10); //    68 extrv x[320] = z[0::2, 1]                    layout.py:36
+  AMX(9, x10); //    68 extrv x[320] = z[0::2, 1]            strips.py:26 > transposition.py:17
   ADD(x11, x0, 384);
   MOVK(x11, 0x4400, 48);
-  AMX(3, x11); //    79 sty y4,y5, [s+384]                           layout.py:36
+  AMX(3, x11); //    79 sty y4,y5, [s+384]                   strips.py:26 > edges.py:43
   ADD(x12, x1, 1504);
   ADD(x12, x12, 53248);
   MOVK(x12, 0x3800, 48);
-  AMX(4, x12); //    68 ldz z56, [s_t+54752]                         layout.py:34
+  AMX(4, x12); //    68 ldz z56, [s_t+54752]                 strips.py:26 > transposition.py:15
   ADD(x13, x1, 3968);
   ADD(x13, x13, 40960);
   MOVK(x13, 0x2f00, 48);
-  AMX(4, x13); //    55 ldz z47, [s_t+44928]                         layout.py:34
+  AMX(4, x13); //    55 ldz z47, [s_t+44928]                 strips.py:26 > transposition.py:15
   ADD(x14, x1, 2976);
   ADD(x14, x14, 20480);
   MOVK(x14, 0x1900, 48);
-  AMX(4, x14); //    56 ldz z25, [s_t+23456]                         layout.py:34
+  AMX(4, x14); //    56 ldz z25, [s_t+23456]                 strips.py:26 > transposition.py:15
   ADD(x15, x0, 512);
   MOVK(x15, 0x4000, 48);
-  AMX(2, x15); //    83 stx x0,x1, [s+512]                           layout.py:36
+  AMX(2, x15); //    83 stx x0,x1, [s+512]                   strips.py:26 > edges.py:43
   ADD(x16, x1, 32);
   MOVK(x16, 0x100, 48);
-  AMX(4, x16); //    57 ldz z1, [s_t+32]                             layout.py:34
+  AMX(4, x16); //    57 ldz z1, [s_t+32]                     strips.py:26 > transposition.py:15
   ADD(x2, x2, 2016);
   MOVK(x2, 0xe00, 48);
-  AMX(4, x2); //    69 ldz z14, [s_t+13760]                         layout.py:34
+  AMX(4, x2); //    69 ldz z14, [s_t+13760]                 strips.py:26 > transposition.py:15
   ADD(x3, x14, -3904);
   MOVK(x3, 0x1500, 48);
-  AMX(4, x3); //    58 ldz z21, [s_t+19552]                         layout.py:34
+  AMX(4, x3); //    58 ldz z21, [s_t+19552]                 strips.py:26 > transposition.py:15
   ADD(x4, x13, -1952);
   MOVK(x4, 0x2d00, 48);
-  AMX(4, x4); //    59 ldz z45, [s_t+42976]                         layout.py:34
+  AMX(4, x4); //    59 ldz z45, [s_t+42976]                 strips.py:26 > transposition.py:15
   ADD(x5, x0, 896);
   MOVK(x5, 0x4200, 48);
-  AMX(3, x5); //    85 sty y2,y3, [s+896]                           layout.py:36
+  AMX(3, x5); //    85 sty y2,y3, [s+896]                   strips.py:26 > edges.py:43
   ADD(x6, x13, -3904);
   MOVK(x6, 0x2b00, 48);
-  AMX(4, x6); //    60 ldz z43, [s_t+41024]                         layout.py:34
+  AMX(4, x6); //    60 ldz z43, [s_t+41024]                 strips.py:26 > transposition.py:15
   ADD(x7, x2, 3840);
   MOVK(x7, 0x1300, 48);
-  AMX(4, x7); //    61 ldz z19, [s_t+17600]                         layout.py:34
+  AMX(4, x7); //    61 ldz z19, [s_t+17600]                 strips.py:26 > transposition.py:15
   ADD(x8, x1, 3744);
   ADD(x8, x8, 4096);
   MOVK(x8, 0x900, 48);
-  AMX(4, x8); //    62 ldz z9, [s_t+7840]                           layout.py:34
+  AMX(4, x8); //    62 ldz z9, [s_t+7840]                   strips.py:26 > transposition.py:15
   ADD(x9, x2, -64);
   MOVK(x9, 0xf00, 48);
-  AMX(4, x9); //    63 ldz z15, [s_t+13696]                         layout.py:34
+  AMX(4, x9); //    63 ldz z15, [s_t+13696]                 strips.py:26 > transposition.py:15
   ADD(x10, x15, -256);
-  AMX(3, x10); //    87 sty y0,y1, [s+256]                           layout.py:36
+  AMX(3, x10); //    87 sty y0,y1, [s+256]                   strips.py:26 > edges.py:43
   ADD(x11, x11, -384);
-  AMX(2, x11); //    89 stx x4,x5, [s]                               layout.py:36
+  AMX(2, x11); //    89 stx x4,x5, [s]                       strips.py:26 > edges.py:43
   ADD(x12, x12, 3904);
   MOVK(x12, 0x3c00, 48);
-  AMX(4, x12); //    70 ldz z60, [s_t+58656]                         layout.py:34
+  AMX(4, x12); //    70 ldz z60, [s_t+58656]                 strips.py:26 > transposition.py:15
   ADD(x13, x13, 3968);
   MOVK(x13, 0x3200, 48);
-  AMX(4, x13); //    71 ldz z50, [s_t+48896]                         layout.py:34
+  AMX(4, x13); //    71 ldz z50, [s_t+48896]                 strips.py:26 > transposition.py:15
   ADD(x14, x4, -1888);
   MOVK(x14, 0x2a00, 48);
-  AMX(4, x14); //    72 ldz z42, [s_t+41088]                         layout.py:34
+  AMX(4, x14); //    72 ldz z42, [s_t+41088]                 strips.py:26 > transposition.py:15
   ADD(x15, x8, -1952);
   MOVK(x15, 0x700, 48);
-  AMX(4, x15); //    64 ldz z7, [s_t+5888]                           layout.py:34
+  AMX(4, x15); //    64 ldz z7, [s_t+5888]                   strips.py:26 > transposition.py:15
   ADD(x16, x1, 96);
-  AMX(4, x16); //    73 ldz z0, [s_t+96]                             layout.py:34
+  AMX(4, x16); //    73 ldz z0, [s_t+96]                     strips.py:26 > transposition.py:15
   ADD(x2, x1, 2464);
   ADD(x2, x2, 32768);
   MOVK(x2, 0x2400, 48);
-  AMX(4, x2); //    74 ldz z36, [s_t+35232]                         layout.py:34
+  AMX(4, x2); //    74 ldz z36, [s_t+35232]                 strips.py:26 > transposition.py:15
   ADD(x3, x1, 2848);
   ADD(x3, x3, 24576);
   MOVK(x3, 0x1c00, 48);
-  AMX(4, x3); //    75 ldz z28, [s_t+27424]                         layout.py:34
+  AMX(4, x3); //    75 ldz z28, [s_t+27424]                 strips.py:26 > transposition.py:15
   ADD(x4, x13, 3840);
   MOVK(x4, 0x3700, 48);
-  AMX(4, x4); //    65 ldz z55, [s_t+52736]                         layout.py:34
+  AMX(4, x4); //    65 ldz z55, [s_t+52736]                 strips.py:26 > transposition.py:15
   ADD(x5, x12, 1952);
   MOVK(x5, 0x3e00, 48);
-  AMX(4, x5); //    76 ldz z62, [s_t+60608]                         layout.py:34
+  AMX(4, x5); //    76 ldz z62, [s_t+60608]                 strips.py:26 > transposition.py:15
   ADD(x6, x2, 1952);
   MOVK(x6, 0x2600, 48);
-  AMX(4, x6); //    77 ldz z38, [s_t+37184]                         layout.py:34
+  AMX(4, x6); //    77 ldz z38, [s_t+37184]                 strips.py:26 > transposition.py:15
   ADD(x7, x3, -3904);
   MOVK(x7, 0x1800, 48);
-  AMX(4, x7); //    78 ldz z24, [s_t+23520]                         layout.py:34
+  AMX(4, x7); //    78 ldz z24, [s_t+23520]                 strips.py:26 > transposition.py:15
   ADD(x8, x7, -2016);
   MOVK(x8, 0x1700, 48);
-  AMX(4, x8); //    66 ldz z23, [s_t+21504]                         layout.py:34
+  AMX(4, x8); //    66 ldz z23, [s_t+21504]                 strips.py:26 > transposition.py:15
   ADD(x9, x9, 1952);
   MOVK(x9, 0x1100, 48);
-  AMX(4, x9); //    67 ldz z17, [s_t+15648]                         layout.py:34
+  AMX(4, x9); //    67 ldz z17, [s_t+15648]                 strips.py:26 > transposition.py:15
   MOVZ(x10, 0x1100, 0);
   MOVK(x10, 0x530, 16);
-  AMX(9, x10); //    73 extrv x[256] = z[1::2, 9]                    layout.py:36
+  AMX(9, x10); //    73 extrv x[256] = z[1::2, 9]            strips.py:26 > transposition.py:17
   MOVZ(x11, 0x10c0, 0);
   MOVK(x11, 0x570, 16);
-  AMX(9, x11); //    74 extrv x[192] = z[1::2, 11]                   layout.py:36
+  AMX(9, x11); //    74 extrv x[192] = z[1::2, 11]           strips.py:26 > transposition.py:17
   MOVZ(x12, 0x1080, 0);
   MOVK(x12, 0x550, 16);
-  AMX(9, x12); //    75 extrv x[128] = z[1::2, 10]                   layout.py:36
+  AMX(9, x12); //    75 extrv x[128] = z[1::2, 10]           strips.py:26 > transposition.py:17
   ADD(x13, x0, 1664);
   MOVK(x13, 0x4200, 48);
-  AMX(2, x13); //    92 stx x2,x3, [s+1664]                          layout.py:36
+  AMX(2, x13); //    92 stx x2,x3, [s+1664]                  strips.py:26 > edges.py:43
   MOVZ(x14, 0x1140, 0);
   MOVK(x14, 0x670, 16);
-  AMX(9, x14); //    76 extrv x[320] = z[1::2, 19]                   layout.py:36
+  AMX(9, x14); //    76 extrv x[320] = z[1::2, 19]           strips.py:26 > transposition.py:17
   ADD(x15, x11, -6291456);
-  AMX(9, x15); //    77 extrv x[192] = z[1::2, 8]                    layout.py:36
+  AMX(9, x15); //    77 extrv x[192] = z[1::2, 8]            strips.py:26 > transposition.py:17
   ADD(x16, x0, 1536);
   MOVK(x16, 0x4300, 48);
-  AMX(2, x16); //    94 stx x3,x4, [s+1536]                          layout.py:36
+  AMX(2, x16); //    94 stx x3,x4, [s+1536]                  strips.py:26 > edges.py:43
   MOVK(x10, 0x650, 16);
-  AMX(9, x10); //    78 extrv x[256] = z[1::2, 18]                   layout.py:36
+  AMX(9, x10); //    78 extrv x[256] = z[1::2, 18]           strips.py:26 > transposition.py:17
   ADD(x2, x0, 2176);
   MOVK(x2, 0x4400, 48);
-  AMX(2, x2); //    96 stx x4,x5, [s+2176]                          layout.py:36
+  AMX(2, x2); //    96 stx x4,x5, [s+2176]                  strips.py:26 > edges.py:43
   ADD(x3, x7, -1952);
   MOVK(x3, 0x1600, 48);
-  AMX(4, x3); //    79 ldz z22, [s_t+21568]                         layout.py:34
+  AMX(4, x3); //    79 ldz z22, [s_t+21568]                 strips.py:26 > transposition.py:15
   ADD(x4, x1, 1856);
   ADD(x4, x4, 4096);
   MOVK(x4, 0x600, 48);
-  AMX(4, x4); //    80 ldz z6, [s_t+5952]                           layout.py:34
+  AMX(4, x4); //    80 ldz z6, [s_t+5952]                   strips.py:26 > transposition.py:15
   ADD(x5, x9, 64);
   MOVK(x5, 0x1000, 48);
-  AMX(4, x5); //    81 ldz z16, [s_t+15712]                         layout.py:34
+  AMX(4, x5); //    81 ldz z16, [s_t+15712]                 strips.py:26 > transposition.py:15
   ADD(x6, x7, 1952);
   MOVK(x6, 0x1a00, 48);
-  AMX(4, x6); //    82 ldz z26, [s_t+25472]                         layout.py:34
+  AMX(4, x6); //    82 ldz z26, [s_t+25472]                 strips.py:26 > transposition.py:15
   MOVZ(x7, 0x15c0, 0);
   MOVK(x7, 0x4d0, 16);
-  AMX(9, x7); //    79 extrv y[448] = z[1::2, 6]                    layout.py:36
+  AMX(9, x7); //    79 extrv y[448] = z[1::2, 6]            strips.py:26 > transposition.py:17
   MOVZ(x8, 0x1400, 0);
   MOVK(x8, 0x4f0, 16);
-  AMX(9, x8); //    80 extrv y[0] = z[1::2, 7]                      layout.py:36
+  AMX(9, x8); //    80 extrv y[0] = z[1::2, 7]              strips.py:26 > transposition.py:17
   ADD(x9, x0, 1408);
   MOVK(x9, 0x4700, 48);
-  AMX(3, x9); //    98 sty y7,y0, [s+1408]                          layout.py:36
+  AMX(3, x9); //    98 sty y7,y0, [s+1408]                  strips.py:26 > edges.py:43
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x450, 16);
-  AMX(9, x11); //    81 extrv x[64] = z[1::2, 2]                     layout.py:36
+  AMX(9, x11); //    81 extrv x[64] = z[1::2, 2]             strips.py:26 > transposition.py:17
   MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x4b0, 16);
-  AMX(9, x12); //    82 extrv y[320] = z[1::2, 5]                    layout.py:36
+  AMX(9, x12); //    82 extrv y[320] = z[1::2, 5]            strips.py:26 > transposition.py:17
   MOVZ(x13, 0x11c0, 0);
   MOVK(x13, 0x430, 16);
-  AMX(9, x13); //    83 extrv x[448] = z[1::2, 1]                    layout.py:36
+  AMX(9, x13); //    83 extrv x[448] = z[1::2, 1]            strips.py:26 > transposition.py:17
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x590, 16);
-  AMX(9, x14); //    84 extrv y[128] = z[1::2, 12]                   layout.py:36
+  AMX(9, x14); //    84 extrv y[128] = z[1::2, 12]           strips.py:26 > transposition.py:17
   MOVZ(x15, 0x1000, 0);
   MOVK(x15, 0x630, 16);
-  AMX(9, x15); //    85 extrv x[0] = z[1::2, 17]                     layout.py:36
+  AMX(9, x15); //    85 extrv x[0] = z[1::2, 17]             strips.py:26 > transposition.py:17
   ADD(x16, x1, 2656);
   ADD(x16, x16, 28672);
   MOVK(x16, 0x2000, 48);
-  AMX(4, x16); //    83 ldz z32, [s_t+31328]                         layout.py:34
+  AMX(4, x16); //    83 ldz z32, [s_t+31328]                 strips.py:26 > transposition.py:15
   MOVZ(x10, 0x1500, 0);
   MOVK(x10, 0x490, 16);
-  AMX(9, x10); //    86 extrv y[256] = z[1::2, 4]                    layout.py:36
+  AMX(9, x10); //    86 extrv y[256] = z[1::2, 4]            strips.py:26 > transposition.py:17
   MOVK(x7, 0x5f0, 16);
-  AMX(9, x7); //    87 extrv y[448] = z[1::2, 15]                   layout.py:36
+  AMX(9, x7); //    87 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
   ADD(x2, x3, -3904);
   MOVK(x2, 0x1200, 48);
-  AMX(4, x2); //    84 ldz z18, [s_t+17664]                         layout.py:34
+  AMX(4, x2); //    84 ldz z18, [s_t+17664]                 strips.py:26 > transposition.py:15
   ADD(x3, x1, 1696);
   ADD(x3, x3, 49152);
   MOVK(x3, 0x3400, 48);
-  AMX(4, x3); //    85 ldz z52, [s_t+50848]                         layout.py:34
+  AMX(4, x3); //    85 ldz z52, [s_t+50848]                 strips.py:26 > transposition.py:15
   MOVZ(x4, 0x1580, 0);
   MOVK(x4, 0x5d0, 16);
-  AMX(9, x4); //    88 extrv y[384] = z[1::2, 14]                   layout.py:36
+  AMX(9, x4); //    88 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
   ADD(x5, x1, 3808);
   ADD(x5, x5, 4096);
   MOVK(x5, 0x800, 48);
-  AMX(4, x5); //    86 ldz z8, [s_t+7904]                           layout.py:34
+  AMX(4, x5); //    86 ldz z8, [s_t+7904]                   strips.py:26 > transposition.py:15
   ADD(x6, x0, 1280);
   MOVK(x6, 0x4400, 48);
-  AMX(3, x6); //   103 sty y4,y5, [s+1280]                          layout.py:36
+  AMX(3, x6); //   103 sty y4,y5, [s+1280]                  strips.py:26 > edges.py:43
   ADD(x8, x1, 4000);
   MOVK(x8, 0x400, 48);
-  AMX(4, x8); //    87 ldz z4, [s_t+4000]                           layout.py:34
+  AMX(4, x8); //    87 ldz z4, [s_t+4000]                   strips.py:26 > transposition.py:15
   MOVK(x12, 0x790, 16);
-  AMX(9, x12); //    89 extrv y[320] = z[1::2, 28]                   layout.py:36
+  AMX(9, x12); //    89 extrv y[320] = z[1::2, 28]           strips.py:26 > transposition.py:17
   ADD(x9, x2, 1952);
   MOVK(x9, 0x1400, 48);
-  AMX(4, x9); //    88 ldz z20, [s_t+19616]                         layout.py:34
+  AMX(4, x9); //    88 ldz z20, [s_t+19616]                 strips.py:26 > transposition.py:15
   ADD(x11, x1, 2080);
   ADD(x11, x11, 40960);
   MOVK(x11, 0x2c00, 48);
-  AMX(4, x11); //    89 ldz z44, [s_t+43040]                         layout.py:34
+  AMX(4, x11); //    89 ldz z44, [s_t+43040]                 strips.py:26 > transposition.py:15
   ADD(x13, x3, 1952);
   MOVK(x13, 0x3600, 48);
-  AMX(4, x13); //    90 ldz z54, [s_t+52800]                         layout.py:34
+  AMX(4, x13); //    90 ldz z54, [s_t+52800]                 strips.py:26 > transposition.py:15
   ADD(x14, x16, -1952);
   MOVK(x14, 0x1e00, 48);
-  AMX(4, x14); //    91 ldz z30, [s_t+29376]                         layout.py:34
+  AMX(4, x14); //    91 ldz z30, [s_t+29376]                 strips.py:26 > transposition.py:15
   MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x470, 16);
-  AMX(9, x15); //    90 extrv x[128] = z[1::2, 3]                    layout.py:36
+  AMX(9, x15); //    90 extrv x[128] = z[1::2, 3]            strips.py:26 > transposition.py:17
   ADD(x16, x13, 3904);
   MOVK(x16, 0x3a00, 48);
-  AMX(4, x16); //    92 ldz z58, [s_t+56704]                         layout.py:34
+  AMX(4, x16); //    92 ldz z58, [s_t+56704]                 strips.py:26 > transposition.py:15
   ADD(x10, x11, 1952);
   MOVK(x10, 0x2e00, 48);
-  AMX(4, x10); //    93 ldz z46, [s_t+44992]                         layout.py:34
+  AMX(4, x10); //    93 ldz z46, [s_t+44992]                 strips.py:26 > transposition.py:15
   ADD(x7, x3, -3904);
   MOVK(x7, 0x3000, 48);
-  AMX(4, x7); //    94 ldz z48, [s_t+46944]                         layout.py:34
+  AMX(4, x7); //    94 ldz z48, [s_t+46944]                 strips.py:26 > transposition.py:15
   ADD(x2, x5, 1952);
   MOVK(x2, 0xa00, 48);
-  AMX(4, x2); //    95 ldz z10, [s_t+9856]                          layout.py:34
+  AMX(4, x2); //    95 ldz z10, [s_t+9856]                  strips.py:26 > transposition.py:15
   ADD(x3, x11, -3904);
   MOVK(x3, 0x2800, 48);
-  AMX(4, x3); //    96 ldz z40, [s_t+39136]                         layout.py:34
+  AMX(4, x3); //    96 ldz z40, [s_t+39136]                 strips.py:26 > transposition.py:15
   ADD(x4, x1, 2048);
   MOVK(x4, 0x200, 48);
-  AMX(4, x4); //    97 ldz z2, [s_t+2048]                           layout.py:34
+  AMX(4, x4); //    97 ldz z2, [s_t+2048]                   strips.py:26 > transposition.py:15
   ADD(x5, x0, 1152);
   MOVK(x5, 0x4100, 48);
-  AMX(2, x5); //   107 stx x1,x2, [s+1152]                          layout.py:36
+  AMX(2, x5); //   107 stx x1,x2, [s+1152]                  strips.py:26 > edges.py:43
   ADD(x6, x0, 1920);
   MOVK(x6, 0x4600, 48);
-  AMX(3, x6); //   105 sty y6,y7, [s+1920]                          layout.py:36
+  AMX(3, x6); //   105 sty y6,y7, [s+1920]                  strips.py:26 > edges.py:43
   MOVZ(x8, 0x1580, 0);
   MOVK(x8, 0x7b0, 16);
-  AMX(9, x8); //    91 extrv y[384] = z[1::2, 29]                   layout.py:36
+  AMX(9, x8); //    91 extrv y[384] = z[1::2, 29]           strips.py:26 > transposition.py:17
   MOVZ(x12, 0x14c0, 0);
   MOVK(x12, 0x5b0, 16);
-  AMX(9, x12); //    92 extrv y[192] = z[1::2, 13]                   layout.py:36
+  AMX(9, x12); //    92 extrv y[192] = z[1::2, 13]           strips.py:26 > transposition.py:17
   ADD(x9, x0, 2816);
   MOVK(x9, 0x4500, 48);
-  AMX(3, x9); //   109 sty y5,y6, [s+2816]                          layout.py:36
+  AMX(3, x9); //   109 sty y5,y6, [s+2816]                  strips.py:26 > edges.py:43
   ADD(x11, x14, 3904);
   MOVK(x11, 0x2200, 48);
-  AMX(4, x11); //    98 ldz z34, [s_t+33280]                         layout.py:34
+  AMX(4, x11); //    98 ldz z34, [s_t+33280]                 strips.py:26 > transposition.py:15
   ADD(x13, x2, 1952);
   MOVK(x13, 0xc00, 48);
-  AMX(4, x13); //    99 ldz z12, [s_t+11808]                         layout.py:34
+  AMX(4, x13); //    99 ldz z12, [s_t+11808]                 strips.py:26 > transposition.py:15
   MOVZ(x14, 0x10c0, 0);
   MOVK(x14, 0x440, 16);
-  AMX(9, x14); //   105 extrv x[192] = z[0::2, 2]                    layout.py:36
+  AMX(9, x14); //   105 extrv x[192] = z[0::2, 2]            strips.py:26 > transposition.py:17
   MOVZ(x15, 0x15c0, 0);
   MOVK(x15, 0x6b0, 16);
-  AMX(9, x15); //    93 extrv y[448] = z[1::2, 21]                   layout.py:36
+  AMX(9, x15); //    93 extrv y[448] = z[1::2, 21]           strips.py:26 > transposition.py:17
   MOVZ(x16, 0x1500, 0);
   MOVK(x16, 0x6d0, 16);
-  AMX(9, x16); //    94 extrv y[256] = z[1::2, 22]                   layout.py:36
+  AMX(9, x16); //    94 extrv y[256] = z[1::2, 22]           strips.py:26 > transposition.py:17
   MOVZ(x10, 0x1180, 0);
   MOVK(x10, 0x410, 16);
-  AMX(9, x10); //    95 extrv x[384] = z[1::2, 0]                    layout.py:36
+  AMX(9, x10); //    95 extrv x[384] = z[1::2, 0]            strips.py:26 > transposition.py:17
   ADD(x7, x6, -896);
-  AMX(2, x7); //   113 stx x6,x7, [s+1024]                          layout.py:36
+  AMX(2, x7); //   113 stx x6,x7, [s+1024]                  strips.py:26 > edges.py:43
   MOVZ(x2, 0x1080, 0);
   MOVK(x2, 0x730, 16);
-  AMX(9, x2); //    96 extrv x[128] = z[1::2, 25]                   layout.py:36
+  AMX(9, x2); //    96 extrv x[128] = z[1::2, 25]           strips.py:26 > transposition.py:17
   MOVZ(x3, 0x1540, 0);
   MOVK(x3, 0x6f0, 16);
-  AMX(9, x3); //    97 extrv y[320] = z[1::2, 23]                   layout.py:36
+  AMX(9, x3); //    97 extrv y[320] = z[1::2, 23]           strips.py:26 > transposition.py:17
   MOVZ(x4, 0x1100, 0);
   MOVK(x4, 0x750, 16);
-  AMX(9, x4); //    98 extrv x[256] = z[1::2, 26]                   layout.py:36
+  AMX(9, x4); //    98 extrv x[256] = z[1::2, 26]           strips.py:26 > transposition.py:17
   MOVZ(x5, 0x1140, 0);
   MOVK(x5, 0x770, 16);
-  AMX(9, x5); //    99 extrv x[320] = z[1::2, 27]                   layout.py:36
+  AMX(9, x5); //    99 extrv x[320] = z[1::2, 27]           strips.py:26 > transposition.py:17
   ADD(x6, x0, 2688);
   MOVK(x6, 0x4400, 48);
-  AMX(2, x6); //   117 stx x4,x5, [s+2688]                          layout.py:36
+  AMX(2, x6); //   117 stx x4,x5, [s+2688]                  strips.py:26 > edges.py:43
   MOVZ(x8, 0x1040, 0);
   MOVK(x8, 0x710, 16);
-  AMX(9, x8); //   100 extrv x[64] = z[1::2, 24]                    layout.py:36
+  AMX(9, x8); //   100 extrv x[64] = z[1::2, 24]            strips.py:26 > transposition.py:17
   MOVZ(x12, 0x11c0, 0);
   MOVK(x12, 0x610, 16);
-  AMX(9, x12); //   101 extrv x[448] = z[1::2, 16]                   layout.py:36
+  AMX(9, x12); //   101 extrv x[448] = z[1::2, 16]           strips.py:26 > transposition.py:17
   ADD(x9, x0, 2048);
   MOVK(x9, 0x4700, 48);
-  AMX(2, x9); //   119 stx x7,x0, [s+2048]                          layout.py:36
+  AMX(2, x9); //   119 stx x7,x0, [s+2048]                  strips.py:26 > edges.py:43
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x4c0, 16);
-  AMX(9, x11); //   106 extrv y[0] = z[0::2, 6]                      layout.py:36
+  AMX(9, x11); //   106 extrv y[0] = z[0::2, 6]              strips.py:26 > transposition.py:17
   ADD(x13, x0, 2560);
   MOVK(x13, 0x4100, 48);
-  AMX(2, x13); //   121 stx x1,x2, [s+2560]                          layout.py:36
+  AMX(2, x13); //   121 stx x1,x2, [s+2560]                  strips.py:26 > edges.py:43
   MOVZ(x14, 0x1440, 0);
   MOVK(x14, 0x4e0, 16);
-  AMX(9, x14); //   107 extrv y[64] = z[0::2, 7]                     layout.py:36
+  AMX(9, x14); //   107 extrv y[64] = z[0::2, 7]             strips.py:26 > transposition.py:17
   ADD(x15, x0, 3456);
   MOVK(x15, 0x4000, 48);
-  AMX(3, x15); //   125 sty y0,y1, [s+3456]                          layout.py:36
+  AMX(3, x15); //   125 sty y0,y1, [s+3456]                  strips.py:26 > edges.py:43
   MOVK(x4, 0x460, 16);
-  AMX(9, x4); //   108 extrv x[256] = z[0::2, 3]                    layout.py:36
+  AMX(9, x4); //   108 extrv x[256] = z[0::2, 3]            strips.py:26 > transposition.py:17
   ADD(x16, x0, 3200);
   MOVK(x16, 0x4300, 48);
-  AMX(2, x16); //   127 stx x3,x4, [s+3200]                          layout.py:36
+  AMX(2, x16); //   127 stx x3,x4, [s+3200]                  strips.py:26 > edges.py:43
   MOVZ(x10, 0x1000, 0);
   MOVK(x10, 0x600, 16);
-  AMX(9, x10); //   109 extrv x[0] = z[0::2, 16]                     layout.py:36
+  AMX(9, x10); //   109 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
   MOVZ(x7, 0x1580, 0);
   MOVK(x7, 0x690, 16);
-  AMX(9, x7); //   102 extrv y[384] = z[1::2, 20]                   layout.py:36
+  AMX(9, x7); //   102 extrv y[384] = z[1::2, 20]           strips.py:26 > transposition.py:17
   ADD(x2, x0, 2304);
   MOVK(x2, 0x4600, 48);
-  AMX(3, x2); //   123 sty y6,y7, [s+2304]                          layout.py:36
+  AMX(3, x2); //   123 sty y6,y7, [s+2304]                  strips.py:26 > edges.py:43
   MOVZ(x3, 0x10c0, 0);
   MOVK(x3, 0x560, 16);
-  AMX(9, x3); //   110 extrv x[192] = z[0::2, 11]                   layout.py:36
+  AMX(9, x3); //   110 extrv x[192] = z[0::2, 11]           strips.py:26 > transposition.py:17
   MOVZ(x5, 0x1180, 0);
   MOVK(x5, 0x740, 16);
-  AMX(9, x5); //   111 extrv x[384] = z[0::2, 26]                   layout.py:36
+  AMX(9, x5); //   111 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
   MOVZ(x6, 0x1140, 0);
   MOVK(x6, 0x720, 16);
-  AMX(9, x6); //   112 extrv x[320] = z[0::2, 25]                   layout.py:36
+  AMX(9, x6); //   112 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
   MOVZ(x8, 0x15c0, 0);
   MOVK(x8, 0x7e0, 16);
-  AMX(9, x8); //   113 extrv y[448] = z[0::2, 31]                   layout.py:36
+  AMX(9, x8); //   113 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
   MOVZ(x12, 0x1080, 0);
   MOVK(x12, 0x540, 16);
-  AMX(9, x12); //   114 extrv x[128] = z[0::2, 10]                   layout.py:36
+  AMX(9, x12); //   114 extrv x[128] = z[0::2, 10]           strips.py:26 > transposition.py:17
   ADD(x9, x0, 2432);
   MOVK(x9, 0x4400, 48);
-  AMX(3, x9); //   115 sty y4,y5, [s+2432]                          layout.py:36
+  AMX(3, x9); //   115 sty y4,y5, [s+2432]                  strips.py:26 > edges.py:43
   ADD(x11, x0, 3712);
   MOVK(x11, 0x4200, 48);
-  AMX(2, x11); //   131 stx x2,x3, [s+3712]                          layout.py:36
+  AMX(2, x11); //   131 stx x2,x3, [s+3712]                  strips.py:26 > edges.py:43
   ADD(x13, x3, -4194304);
-  AMX(9, x13); //   115 extrv x[192] = z[0::2, 9]                    layout.py:36
+  AMX(9, x13); //   115 extrv x[192] = z[0::2, 9]            strips.py:26 > transposition.py:17
   ADD(x14, x12, -4194304);
-  AMX(9, x14); //   116 extrv x[128] = z[0::2, 8]                    layout.py:36
+  AMX(9, x14); //   116 extrv x[128] = z[0::2, 8]            strips.py:26 > transposition.py:17
   ADD(x15, x7, -15728640);
-  AMX(9, x15); //   117 extrv y[384] = z[0::2, 13]                   layout.py:36
+  AMX(9, x15); //   117 extrv y[384] = z[0::2, 13]           strips.py:26 > transposition.py:17
   MOVZ(x4, 0x1500, 0);
   MOVK(x4, 0x5c0, 16);
-  AMX(9, x4); //   118 extrv y[256] = z[0::2, 14]                   layout.py:36
+  AMX(9, x4); //   118 extrv y[256] = z[0::2, 14]           strips.py:26 > transposition.py:17
   MOVZ(x16, 0x1540, 0);
   MOVK(x16, 0x580, 16);
-  AMX(9, x16); //   119 extrv y[320] = z[0::2, 12]                   layout.py:36
+  AMX(9, x16); //   119 extrv y[320] = z[0::2, 12]           strips.py:26 > transposition.py:17
   ADD(x10, x0, 3840);
   MOVK(x10, 0x4500, 48);
-  AMX(3, x10); //   136 sty y5,y6, [s+3840]                          layout.py:36
+  AMX(3, x10); //   136 sty y5,y6, [s+3840]                  strips.py:26 > edges.py:43
   ADD(x7, x11, -128);
-  AMX(2, x7); //   133 stx x2,x3, [s+3584]                          layout.py:36
+  AMX(2, x7); //   133 stx x2,x3, [s+3584]                  strips.py:26 > edges.py:43
   MOVK(x15, 0x7c0, 16);
-  AMX(9, x15); //   120 extrv y[384] = z[0::2, 30]                   layout.py:36
+  AMX(9, x15); //   120 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
   ADD(x2, x11, -1920);
-  AMX(3, x2); //   111 sty y2,y3, [s+1792]                          layout.py:36
+  AMX(3, x2); //   111 sty y2,y3, [s+1792]                  strips.py:26 > edges.py:43
   MOVZ(x3, 0x1440, 0);
   MOVK(x3, 0x7d0, 16);
-  AMX(9, x3); //   103 extrv y[64] = z[1::2, 30]                    layout.py:36
+  AMX(9, x3); //   103 extrv y[64] = z[1::2, 30]            strips.py:26 > transposition.py:17
   MOVZ(x5, 0x1480, 0);
   MOVK(x5, 0x7f0, 16);
-  AMX(9, x5); //   104 extrv y[128] = z[1::2, 31]                   layout.py:36
+  AMX(9, x5); //   104 extrv y[128] = z[1::2, 31]           strips.py:26 > transposition.py:17
   MOVZ(x6, 0x1040, 0);
   MOVK(x6, 0x400, 16);
-  AMX(9, x6); //   121 extrv x[64] = z[0::2, 0]                     layout.py:36
+  AMX(9, x6); //   121 extrv x[64] = z[0::2, 0]             strips.py:26 > transposition.py:17
   MOVK(x13, 0x660, 16);
-  AMX(9, x13); //   122 extrv x[192] = z[0::2, 19]                   layout.py:36
+  AMX(9, x13); //   122 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
   MOVK(x12, 0x420, 16);
-  AMX(9, x12); //   123 extrv x[128] = z[0::2, 1]                    layout.py:36
+  AMX(9, x12); //   123 extrv x[128] = z[0::2, 1]            strips.py:26 > transposition.py:17
   ADD(x8, x0, 2944);
   MOVK(x8, 0x4100, 48);
-  AMX(3, x8); //   129 sty y1,y2, [s+2944]                          layout.py:36
+  AMX(3, x8); //   129 sty y1,y2, [s+2944]                  strips.py:26 > edges.py:43
   MOVK(x5, 0x480, 16);
-  AMX(9, x5); //   124 extrv y[128] = z[0::2, 4]                    layout.py:36
+  AMX(9, x5); //   124 extrv y[128] = z[0::2, 4]            strips.py:26 > transposition.py:17
   MOVK(x3, 0x6a0, 16);
-  AMX(9, x3); //   125 extrv y[64] = z[0::2, 21]                    layout.py:36
+  AMX(9, x3); //   125 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x760, 16);
-  AMX(9, x9); //   126 extrv x[448] = z[0::2, 27]                   layout.py:36
+  AMX(9, x9); //   126 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x680, 16);
-  AMX(9, x11); //   127 extrv y[0] = z[0::2, 20]                     layout.py:36
+  AMX(9, x11); //   127 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
   ADD(x14, x8, 128);
-  AMX(2, x14); //   140 stx x1,x2, [s+3072]                          layout.py:36
+  AMX(2, x14); //   140 stx x1,x2, [s+3072]                  strips.py:26 > edges.py:43
   MOVZ(x4, 0x1100, 0);
   MOVK(x4, 0x700, 16);
-  AMX(9, x4); //   128 extrv x[256] = z[0::2, 24]                   layout.py:36
+  AMX(9, x4); //   128 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
   ADD(x16, x16, 6291456);
-  AMX(9, x16); //   129 extrv y[320] = z[0::2, 15]                   layout.py:36
+  AMX(9, x16); //   129 extrv y[320] = z[0::2, 15]           strips.py:26 > transposition.py:17
   ADD(x10, x0, 3968);
   MOVK(x10, 0x4400, 48);
-  AMX(3, x10); //   146 sty y4,y5, [s+3968]                          layout.py:36
+  AMX(3, x10); //   146 sty y4,y5, [s+3968]                  strips.py:26 > edges.py:43
   MOVZ(x7, 0x14c0, 0);
   MOVK(x7, 0x4a0, 16);
-  AMX(9, x7); //   130 extrv y[192] = z[0::2, 5]                    layout.py:36
+  AMX(9, x7); //   130 extrv y[192] = z[0::2, 5]            strips.py:26 > transposition.py:17
   ADD(x15, x2, 1536);
-  AMX(3, x15); //   148 sty y2,y3, [s+3328]                          layout.py:36
+  AMX(3, x15); //   148 sty y2,y3, [s+3328]                  strips.py:26 > edges.py:43
   MOVK(x7, 0x6e0, 16);
-  AMX(9, x7); //   131 extrv y[192] = z[0::2, 23]                   layout.py:36
+  AMX(9, x7); //   131 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
   MOVK(x6, 0x620, 16);
-  AMX(9, x6); //   132 extrv x[64] = z[0::2, 17]                    layout.py:36
+  AMX(9, x6); //   132 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
   MOVZ(x2, 0x1500, 0);
   MOVK(x2, 0x780, 16);
-  AMX(9, x2); //   133 extrv y[256] = z[0::2, 28]                   layout.py:36
+  AMX(9, x2); //   133 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
   MOVK(x5, 0x6c0, 16);
-  AMX(9, x5); //   134 extrv y[128] = z[0::2, 22]                   layout.py:36
+  AMX(9, x5); //   134 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
   MOVK(x12, 0x640, 16);
-  AMX(9, x12); //   135 extrv x[128] = z[0::2, 18]                   layout.py:36
+  AMX(9, x12); //   135 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
   MOVK(x16, 0x7a0, 16);
-  AMX(9, x16); //   136 extrv y[320] = z[0::2, 29]                   layout.py:36
+  AMX(9, x16); //   136 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
   ADD(x13, x1, 160);
   MOVK(x13, 0x100, 48);
   ADD(x8, x0, 4096);
@@ -676,477 +676,477 @@ __attribute__((noinline)) static void amx_frodo_transpose4_976_m3_body(uint64_t 
   MOVK(x5, 0x4d0, 16);
   MOVZ(x4, 0xe, 0);
   do { // for i0 < 14
-    AMX(4, x13); //   118 ldz z1, [s_t+128*i0+160]                     layout.py:34
+    AMX(4, x13); //   118 ldz z1, [s_t+128*i0+160]             strips.py:26 > transposition.py:15
     ADD(x10, x13, 1952);
     MOVK(x10, 0x300, 48);
-    AMX(4, x10); //   119 ldz z3, [s_t+128*i0+2112]                    layout.py:34
+    AMX(4, x10); //   119 ldz z3, [s_t+128*i0+2112]            strips.py:26 > transposition.py:15
     ADD(x15, x13, 3904);
     MOVK(x15, 0x500, 48);
-    AMX(4, x15); //   120 ldz z5, [s_t+128*i0+4064]                    layout.py:34
+    AMX(4, x15); //   120 ldz z5, [s_t+128*i0+4064]            strips.py:26 > transposition.py:15
     ADD(x7, x10, 3904);
     MOVK(x7, 0x700, 48);
-    AMX(4, x7); //   121 ldz z7, [s_t+128*i0+6016]                    layout.py:34
+    AMX(4, x7); //   121 ldz z7, [s_t+128*i0+6016]            strips.py:26 > transposition.py:15
     ADD(x2, x15, 3904);
     MOVK(x2, 0x900, 48);
-    AMX(4, x2); //   122 ldz z9, [s_t+128*i0+7968]                    layout.py:34
+    AMX(4, x2); //   122 ldz z9, [s_t+128*i0+7968]            strips.py:26 > transposition.py:15
     ADD(x16, x2, 1952);
     MOVK(x16, 0xb00, 48);
-    AMX(4, x16); //   123 ldz z11, [s_t+128*i0+9920]                   layout.py:34
+    AMX(4, x16); //   123 ldz z11, [s_t+128*i0+9920]           strips.py:26 > transposition.py:15
     ADD(x10, x2, 3904);
     MOVK(x10, 0xd00, 48);
-    AMX(4, x10); //   124 ldz z13, [s_t+128*i0+11872]                  layout.py:34
+    AMX(4, x10); //   124 ldz z13, [s_t+128*i0+11872]          strips.py:26 > transposition.py:15
     ADD(x15, x10, 1952);
     MOVK(x15, 0xf00, 48);
-    AMX(4, x15); //   125 ldz z15, [s_t+128*i0+13824]                  layout.py:34
+    AMX(4, x15); //   125 ldz z15, [s_t+128*i0+13824]          strips.py:26 > transposition.py:15
     ADD(x7, x10, 3904);
     MOVK(x7, 0x1100, 48);
-    AMX(4, x7); //   126 ldz z17, [s_t+128*i0+15776]                  layout.py:34
+    AMX(4, x7); //   126 ldz z17, [s_t+128*i0+15776]          strips.py:26 > transposition.py:15
     ADD(x2, x7, 1952);
     MOVK(x2, 0x1300, 48);
-    AMX(4, x2); //   127 ldz z19, [s_t+128*i0+17728]                  layout.py:34
+    AMX(4, x2); //   127 ldz z19, [s_t+128*i0+17728]          strips.py:26 > transposition.py:15
     ADD(x16, x7, 3904);
     MOVK(x16, 0x1500, 48);
-    AMX(4, x16); //   128 ldz z21, [s_t+128*i0+19680]                  layout.py:34
+    AMX(4, x16); //   128 ldz z21, [s_t+128*i0+19680]          strips.py:26 > transposition.py:15
     ADD(x10, x2, 3904);
     MOVK(x10, 0x1700, 48);
-    AMX(4, x10); //   129 ldz z23, [s_t+128*i0+21632]                  layout.py:34
+    AMX(4, x10); //   129 ldz z23, [s_t+128*i0+21632]          strips.py:26 > transposition.py:15
     ADD(x15, x16, 3904);
     MOVK(x15, 0x1900, 48);
-    AMX(4, x15); //   130 ldz z25, [s_t+128*i0+23584]                  layout.py:34
+    AMX(4, x15); //   130 ldz z25, [s_t+128*i0+23584]          strips.py:26 > transposition.py:15
     ADD(x7, x10, 3904);
     MOVK(x7, 0x1b00, 48);
-    AMX(4, x7); //   131 ldz z27, [s_t+128*i0+25536]                  layout.py:34
+    AMX(4, x7); //   131 ldz z27, [s_t+128*i0+25536]          strips.py:26 > transposition.py:15
     ADD(x2, x15, 3904);
     MOVK(x2, 0x1d00, 48);
-    AMX(4, x2); //   132 ldz z29, [s_t+128*i0+27488]                  layout.py:34
+    AMX(4, x2); //   132 ldz z29, [s_t+128*i0+27488]          strips.py:26 > transposition.py:15
     ADD(x16, x2, 1952);
     MOVK(x16, 0x1f00, 48);
-    AMX(4, x16); //   133 ldz z31, [s_t+128*i0+29440]                  layout.py:34
+    AMX(4, x16); //   133 ldz z31, [s_t+128*i0+29440]          strips.py:26 > transposition.py:15
     ADD(x10, x2, 3904);
     MOVK(x10, 0x2100, 48);
-    AMX(4, x10); //   134 ldz z33, [s_t+128*i0+31392]                  layout.py:34
+    AMX(4, x10); //   134 ldz z33, [s_t+128*i0+31392]          strips.py:26 > transposition.py:15
     ADD(x15, x10, 1952);
     MOVK(x15, 0x2300, 48);
-    AMX(4, x15); //   135 ldz z35, [s_t+128*i0+33344]                  layout.py:34
+    AMX(4, x15); //   135 ldz z35, [s_t+128*i0+33344]          strips.py:26 > transposition.py:15
     ADD(x7, x10, 3904);
     MOVK(x7, 0x2500, 48);
-    AMX(4, x7); //   136 ldz z37, [s_t+128*i0+35296]                  layout.py:34
+    AMX(4, x7); //   136 ldz z37, [s_t+128*i0+35296]          strips.py:26 > transposition.py:15
     ADD(x2, x7, 1952);
     MOVK(x2, 0x2700, 48);
-    AMX(4, x2); //   137 ldz z39, [s_t+128*i0+37248]                  layout.py:34
+    AMX(4, x2); //   137 ldz z39, [s_t+128*i0+37248]          strips.py:26 > transposition.py:15
     ADD(x16, x7, 3904);
     MOVK(x16, 0x2900, 48);
-    AMX(4, x16); //   138 ldz z41, [s_t+128*i0+39200]                  layout.py:34
+    AMX(4, x16); //   138 ldz z41, [s_t+128*i0+39200]          strips.py:26 > transposition.py:15
     ADD(x10, x2, 3904);
     MOVK(x10, 0x2b00, 48);
-    AMX(4, x10); //   139 ldz z43, [s_t+128*i0+41152]                  layout.py:34
+    AMX(4, x10); //   139 ldz z43, [s_t+128*i0+41152]          strips.py:26 > transposition.py:15
     ADD(x15, x16, 3904);
     MOVK(x15, 0x2d00, 48);
-    AMX(4, x15); //   140 ldz z45, [s_t+128*i0+43104]                  layout.py:34
+    AMX(4, x15); //   140 ldz z45, [s_t+128*i0+43104]          strips.py:26 > transposition.py:15
     ADD(x7, x10, 3904);
     MOVK(x7, 0x2f00, 48);
-    AMX(4, x7); //   141 ldz z47, [s_t+128*i0+45056]                  layout.py:34
+    AMX(4, x7); //   141 ldz z47, [s_t+128*i0+45056]          strips.py:26 > transposition.py:15
     ADD(x2, x15, 3904);
     MOVK(x2, 0x3100, 48);
-    AMX(4, x2); //   142 ldz z49, [s_t+128*i0+47008]                  layout.py:34
+    AMX(4, x2); //   142 ldz z49, [s_t+128*i0+47008]          strips.py:26 > transposition.py:15
     ADD(x16, x2, 1952);
     MOVK(x16, 0x3300, 48);
-    AMX(4, x16); //   143 ldz z51, [s_t+128*i0+48960]                  layout.py:34
+    AMX(4, x16); //   143 ldz z51, [s_t+128*i0+48960]          strips.py:26 > transposition.py:15
     ADD(x10, x2, 3904);
     MOVK(x10, 0x3500, 48);
-    AMX(4, x10); //   144 ldz z53, [s_t+128*i0+50912]                  layout.py:34
+    AMX(4, x10); //   144 ldz z53, [s_t+128*i0+50912]          strips.py:26 > transposition.py:15
     ADD(x15, x10, 1952);
     MOVK(x15, 0x3700, 48);
-    AMX(4, x15); //   145 ldz z55, [s_t+128*i0+52864]                  layout.py:34
+    AMX(4, x15); //   145 ldz z55, [s_t+128*i0+52864]          strips.py:26 > transposition.py:15
     ADD(x7, x10, 3904);
     MOVK(x7, 0x3900, 48);
-    AMX(4, x7); //   146 ldz z57, [s_t+128*i0+54816]                  layout.py:34
+    AMX(4, x7); //   146 ldz z57, [s_t+128*i0+54816]          strips.py:26 > transposition.py:15
     ADD(x2, x7, 1952);
     MOVK(x2, 0x3b00, 48);
-    AMX(4, x2); //   147 ldz z59, [s_t+128*i0+56768]                  layout.py:34
+    AMX(4, x2); //   147 ldz z59, [s_t+128*i0+56768]          strips.py:26 > transposition.py:15
     ADD(x16, x7, 3904);
     MOVK(x16, 0x3d00, 48);
-    AMX(4, x16); //   148 ldz z61, [s_t+128*i0+58720]                  layout.py:34
+    AMX(4, x16); //   148 ldz z61, [s_t+128*i0+58720]          strips.py:26 > transposition.py:15
     ADD(x10, x2, 3904);
     MOVK(x10, 0x3f00, 48);
-    AMX(4, x10); //   149 ldz z63, [s_t+128*i0+60672]                  layout.py:34
+    AMX(4, x10); //   149 ldz z63, [s_t+128*i0+60672]          strips.py:26 > transposition.py:15
     ADD(x15, x13, 64);
     MOVK(x15, 0x0, 48);
-    AMX(4, x15); //   150 ldz z0, [s_t+128*i0+224]                     layout.py:34
+    AMX(4, x15); //   150 ldz z0, [s_t+128*i0+224]             strips.py:26 > transposition.py:15
     ADD(x7, x13, 2016);
     MOVK(x7, 0x200, 48);
-    AMX(4, x7); //   151 ldz z2, [s_t+128*i0+2176]                    layout.py:34
+    AMX(4, x7); //   151 ldz z2, [s_t+128*i0+2176]            strips.py:26 > transposition.py:15
     ADD(x2, x13, 3968);
     MOVK(x2, 0x400, 48);
-    AMX(4, x2); //   152 ldz z4, [s_t+128*i0+4128]                    layout.py:34
+    AMX(4, x2); //   152 ldz z4, [s_t+128*i0+4128]            strips.py:26 > transposition.py:15
     ADD(x16, x2, 1952);
     MOVK(x16, 0x600, 48);
-    AMX(4, x16); //   153 ldz z6, [s_t+128*i0+6080]                    layout.py:34
+    AMX(4, x16); //   153 ldz z6, [s_t+128*i0+6080]            strips.py:26 > transposition.py:15
     ADD(x10, x2, 3904);
     MOVK(x10, 0x800, 48);
-    AMX(4, x10); //   154 ldz z8, [s_t+128*i0+8032]                    layout.py:34
+    AMX(4, x10); //   154 ldz z8, [s_t+128*i0+8032]            strips.py:26 > transposition.py:15
     ADD(x15, x10, 1952);
     MOVK(x15, 0xa00, 48);
-    AMX(4, x15); //   155 ldz z10, [s_t+128*i0+9984]                   layout.py:34
+    AMX(4, x15); //   155 ldz z10, [s_t+128*i0+9984]           strips.py:26 > transposition.py:15
     ADD(x7, x10, 3904);
     MOVK(x7, 0xc00, 48);
-    AMX(4, x7); //   156 ldz z12, [s_t+128*i0+11936]                  layout.py:34
+    AMX(4, x7); //   156 ldz z12, [s_t+128*i0+11936]          strips.py:26 > transposition.py:15
     ADD(x2, x7, 1952);
     MOVK(x2, 0xe00, 48);
-    AMX(4, x2); //   157 ldz z14, [s_t+128*i0+13888]                  layout.py:34
+    AMX(4, x2); //   157 ldz z14, [s_t+128*i0+13888]          strips.py:26 > transposition.py:15
     ADD(x16, x7, 3904);
     MOVK(x16, 0x1000, 48);
-    AMX(4, x16); //   158 ldz z16, [s_t+128*i0+15840]                  layout.py:34
+    AMX(4, x16); //   158 ldz z16, [s_t+128*i0+15840]          strips.py:26 > transposition.py:15
     ADD(x10, x2, 3904);
     MOVK(x10, 0x1200, 48);
-    AMX(4, x10); //   159 ldz z18, [s_t+128*i0+17792]                  layout.py:34
+    AMX(4, x10); //   159 ldz z18, [s_t+128*i0+17792]          strips.py:26 > transposition.py:15
     ADD(x15, x16, 3904);
     MOVK(x15, 0x1400, 48);
-    AMX(4, x15); //   160 ldz z20, [s_t+128*i0+19744]                  layout.py:34
+    AMX(4, x15); //   160 ldz z20, [s_t+128*i0+19744]          strips.py:26 > transposition.py:15
     ADD(x7, x10, 3904);
     MOVK(x7, 0x1600, 48);
-    AMX(4, x7); //   161 ldz z22, [s_t+128*i0+21696]                  layout.py:34
+    AMX(4, x7); //   161 ldz z22, [s_t+128*i0+21696]          strips.py:26 > transposition.py:15
     ADD(x2, x15, 3904);
     MOVK(x2, 0x1800, 48);
-    AMX(4, x2); //   162 ldz z24, [s_t+128*i0+23648]                  layout.py:34
+    AMX(4, x2); //   162 ldz z24, [s_t+128*i0+23648]          strips.py:26 > transposition.py:15
     ADD(x16, x2, 1952);
     MOVK(x16, 0x1a00, 48);
-    AMX(4, x16); //   163 ldz z26, [s_t+128*i0+25600]                  layout.py:34
+    AMX(4, x16); //   163 ldz z26, [s_t+128*i0+25600]          strips.py:26 > transposition.py:15
     ADD(x10, x2, 3904);
     MOVK(x10, 0x1c00, 48);
-    AMX(4, x10); //   164 ldz z28, [s_t+128*i0+27552]                  layout.py:34
+    AMX(4, x10); //   164 ldz z28, [s_t+128*i0+27552]          strips.py:26 > transposition.py:15
     ADD(x15, x10, 1952);
     MOVK(x15, 0x1e00, 48);
-    AMX(4, x15); //   165 ldz z30, [s_t+128*i0+29504]                  layout.py:34
+    AMX(4, x15); //   165 ldz z30, [s_t+128*i0+29504]          strips.py:26 > transposition.py:15
     ADD(x7, x10, 3904);
     MOVK(x7, 0x2000, 48);
-    AMX(4, x7); //   166 ldz z32, [s_t+128*i0+31456]                  layout.py:34
+    AMX(4, x7); //   166 ldz z32, [s_t+128*i0+31456]          strips.py:26 > transposition.py:15
     ADD(x2, x7, 1952);
     MOVK(x2, 0x2200, 48);
-    AMX(4, x2); //   167 ldz z34, [s_t+128*i0+33408]                  layout.py:34
+    AMX(4, x2); //   167 ldz z34, [s_t+128*i0+33408]          strips.py:26 > transposition.py:15
     ADD(x16, x7, 3904);
     MOVK(x16, 0x2400, 48);
-    AMX(4, x16); //   168 ldz z36, [s_t+128*i0+35360]                  layout.py:34
-    AMX(2, x8); //   150 stx x0,x1, [s+4096*i0+4096]                  layout.py:36
+    AMX(4, x16); //   168 ldz z36, [s_t+128*i0+35360]          strips.py:26 > transposition.py:15
+    AMX(2, x8); //   150 stx x0,x1, [s+4096*i0+4096]          strips.py:26 > edges.py:43
     ADD(x10, x8, 128);
     MOVK(x10, 0x4200, 48);
-    AMX(2, x10); //   152 stx x2,x3, [s+4096*i0+4224]                  layout.py:36
+    AMX(2, x10); //   152 stx x2,x3, [s+4096*i0+4224]          strips.py:26 > edges.py:43
     ADD(x15, x8, 256);
-    AMX(3, x15); //   154 sty y0,y1, [s+4096*i0+4352]                  layout.py:36
-    AMX(9, x3); //   155 extrv x[0] = z[1::2, 0]                      layout.py:36
-    AMX(9, x6); //   156 extrv x[64] = z[1::2, 1]                     layout.py:36
-    AMX(9, x12); //   157 extrv x[128] = z[1::2, 2]                    layout.py:36
-    AMX(9, x9); //   158 extrv x[192] = z[1::2, 3]                    layout.py:36
-    AMX(9, x11); //   159 extrv y[0] = z[1::2, 4]                      layout.py:36
-    AMX(9, x14); //   160 extrv y[64] = z[1::2, 5]                     layout.py:36
+    AMX(3, x15); //   154 sty y0,y1, [s+4096*i0+4352]          strips.py:26 > edges.py:43
+    AMX(9, x3); //   155 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
+    AMX(9, x6); //   156 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
+    AMX(9, x12); //   157 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
+    AMX(9, x9); //   158 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
+    AMX(9, x11); //   159 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
+    AMX(9, x14); //   160 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
     ADD(x7, x10, 256);
-    AMX(3, x7); //   156 sty y2,y3, [s+4096*i0+4480]                  layout.py:36
-    AMX(9, x5); //   161 extrv y[128] = z[1::2, 6]                    layout.py:36
+    AMX(3, x7); //   156 sty y2,y3, [s+4096*i0+4480]          strips.py:26 > edges.py:43
+    AMX(9, x5); //   161 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
     MOVZ(x2, 0x14c0, 0);
     MOVK(x2, 0x4f0, 16);
-    AMX(9, x2); //   162 extrv y[192] = z[1::2, 7]                    layout.py:36
+    AMX(9, x2); //   162 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
     ADD(x16, x8, 512);
     MOVK(x16, 0x4400, 48);
-    AMX(2, x16); //   158 stx x4,x5, [s+4096*i0+4608]                  layout.py:36
+    AMX(2, x16); //   158 stx x4,x5, [s+4096*i0+4608]          strips.py:26 > edges.py:43
     MOVZ(x10, 0x1100, 0);
     MOVK(x10, 0x510, 16);
-    AMX(9, x10); //   163 extrv x[256] = z[1::2, 8]                    layout.py:36
+    AMX(9, x10); //   163 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
     MOVZ(x15, 0x1140, 0);
     MOVK(x15, 0x530, 16);
-    AMX(9, x15); //   164 extrv x[320] = z[1::2, 9]                    layout.py:36
+    AMX(9, x15); //   164 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
     ADD(x7, x8, 640);
     MOVK(x7, 0x4600, 48);
-    AMX(2, x7); //   160 stx x6,x7, [s+4096*i0+4736]                  layout.py:36
+    AMX(2, x7); //   160 stx x6,x7, [s+4096*i0+4736]          strips.py:26 > edges.py:43
     MOVZ(x2, 0x1180, 0);
     MOVK(x2, 0x550, 16);
-    AMX(9, x2); //   165 extrv x[384] = z[1::2, 10]                   layout.py:36
+    AMX(9, x2); //   165 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
     MOVZ(x16, 0x11c0, 0);
     MOVK(x16, 0x570, 16);
-    AMX(9, x16); //   166 extrv x[448] = z[1::2, 11]                   layout.py:36
+    AMX(9, x16); //   166 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
     ADD(x10, x8, 768);
     MOVK(x10, 0x4400, 48);
-    AMX(3, x10); //   162 sty y4,y5, [s+4096*i0+4864]                  layout.py:36
+    AMX(3, x10); //   162 sty y4,y5, [s+4096*i0+4864]          strips.py:26 > edges.py:43
     MOVZ(x15, 0x1500, 0);
     MOVK(x15, 0x590, 16);
-    AMX(9, x15); //   167 extrv y[256] = z[1::2, 12]                   layout.py:36
+    AMX(9, x15); //   167 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
     MOVZ(x7, 0x1540, 0);
     MOVK(x7, 0x5b0, 16);
-    AMX(9, x7); //   168 extrv y[320] = z[1::2, 13]                   layout.py:36
+    AMX(9, x7); //   168 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
     ADD(x2, x8, 896);
     MOVK(x2, 0x4600, 48);
-    AMX(3, x2); //   164 sty y6,y7, [s+4096*i0+4992]                  layout.py:36
+    AMX(3, x2); //   164 sty y6,y7, [s+4096*i0+4992]          strips.py:26 > edges.py:43
     MOVZ(x16, 0x1580, 0);
     MOVK(x16, 0x5d0, 16);
-    AMX(9, x16); //   169 extrv y[384] = z[1::2, 14]                   layout.py:36
+    AMX(9, x16); //   169 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
     MOVZ(x10, 0x15c0, 0);
     MOVK(x10, 0x5f0, 16);
-    AMX(9, x10); //   170 extrv y[448] = z[1::2, 15]                   layout.py:36
+    AMX(9, x10); //   170 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
     ADD(x15, x8, 1024);
-    AMX(2, x15); //   173 stx x0,x1, [s+4096*i0+5120]                  layout.py:36
+    AMX(2, x15); //   173 stx x0,x1, [s+4096*i0+5120]          strips.py:26 > edges.py:43
     ADD(x7, x8, 1152);
     MOVK(x7, 0x4200, 48);
-    AMX(2, x7); //   175 stx x2,x3, [s+4096*i0+5248]                  layout.py:36
+    AMX(2, x7); //   175 stx x2,x3, [s+4096*i0+5248]          strips.py:26 > edges.py:43
     ADD(x2, x8, 1280);
-    AMX(3, x2); //   177 sty y0,y1, [s+4096*i0+5376]                  layout.py:36
+    AMX(3, x2); //   177 sty y0,y1, [s+4096*i0+5376]          strips.py:26 > edges.py:43
     MOVZ(x16, 0x1000, 0);
     MOVK(x16, 0x610, 16);
-    AMX(9, x16); //   171 extrv x[0] = z[1::2, 16]                     layout.py:36
+    AMX(9, x16); //   171 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
     MOVZ(x10, 0x1040, 0);
     MOVK(x10, 0x630, 16);
-    AMX(9, x10); //   172 extrv x[64] = z[1::2, 17]                    layout.py:36
+    AMX(9, x10); //   172 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
     MOVZ(x15, 0x1080, 0);
     MOVK(x15, 0x650, 16);
-    AMX(9, x15); //   173 extrv x[128] = z[1::2, 18]                   layout.py:36
+    AMX(9, x15); //   173 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
     MOVZ(x7, 0x10c0, 0);
     MOVK(x7, 0x670, 16);
-    AMX(9, x7); //   174 extrv x[192] = z[1::2, 19]                   layout.py:36
+    AMX(9, x7); //   174 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
     MOVZ(x2, 0x1400, 0);
     MOVK(x2, 0x690, 16);
-    AMX(9, x2); //   175 extrv y[0] = z[1::2, 20]                     layout.py:36
+    AMX(9, x2); //   175 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
     MOVZ(x16, 0x1440, 0);
     MOVK(x16, 0x6b0, 16);
-    AMX(9, x16); //   176 extrv y[64] = z[1::2, 21]                    layout.py:36
+    AMX(9, x16); //   176 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
     ADD(x10, x8, 1408);
     MOVK(x10, 0x4200, 48);
-    AMX(3, x10); //   179 sty y2,y3, [s+4096*i0+5504]                  layout.py:36
+    AMX(3, x10); //   179 sty y2,y3, [s+4096*i0+5504]          strips.py:26 > edges.py:43
     MOVZ(x15, 0x1480, 0);
     MOVK(x15, 0x6d0, 16);
-    AMX(9, x15); //   177 extrv y[128] = z[1::2, 22]                   layout.py:36
+    AMX(9, x15); //   177 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
     MOVZ(x7, 0x14c0, 0);
     MOVK(x7, 0x6f0, 16);
-    AMX(9, x7); //   178 extrv y[192] = z[1::2, 23]                   layout.py:36
+    AMX(9, x7); //   178 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
     ADD(x2, x8, 1536);
     MOVK(x2, 0x4400, 48);
-    AMX(2, x2); //   181 stx x4,x5, [s+4096*i0+5632]                  layout.py:36
+    AMX(2, x2); //   181 stx x4,x5, [s+4096*i0+5632]          strips.py:26 > edges.py:43
     MOVZ(x16, 0x1100, 0);
     MOVK(x16, 0x710, 16);
-    AMX(9, x16); //   179 extrv x[256] = z[1::2, 24]                   layout.py:36
+    AMX(9, x16); //   179 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
     MOVZ(x10, 0x1140, 0);
     MOVK(x10, 0x730, 16);
-    AMX(9, x10); //   180 extrv x[320] = z[1::2, 25]                   layout.py:36
+    AMX(9, x10); //   180 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
     ADD(x15, x8, 1664);
     MOVK(x15, 0x4600, 48);
-    AMX(2, x15); //   183 stx x6,x7, [s+4096*i0+5760]                  layout.py:36
+    AMX(2, x15); //   183 stx x6,x7, [s+4096*i0+5760]          strips.py:26 > edges.py:43
     MOVZ(x7, 0x1180, 0);
     MOVK(x7, 0x750, 16);
-    AMX(9, x7); //   181 extrv x[384] = z[1::2, 26]                   layout.py:36
+    AMX(9, x7); //   181 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
     MOVZ(x2, 0x11c0, 0);
     MOVK(x2, 0x770, 16);
-    AMX(9, x2); //   182 extrv x[448] = z[1::2, 27]                   layout.py:36
+    AMX(9, x2); //   182 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
     ADD(x16, x8, 1792);
     MOVK(x16, 0x4400, 48);
-    AMX(3, x16); //   185 sty y4,y5, [s+4096*i0+5888]                  layout.py:36
+    AMX(3, x16); //   185 sty y4,y5, [s+4096*i0+5888]          strips.py:26 > edges.py:43
     MOVZ(x10, 0x1500, 0);
     MOVK(x10, 0x790, 16);
-    AMX(9, x10); //   183 extrv y[256] = z[1::2, 28]                   layout.py:36
+    AMX(9, x10); //   183 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
     MOVZ(x15, 0x1540, 0);
     MOVK(x15, 0x7b0, 16);
-    AMX(9, x15); //   184 extrv y[320] = z[1::2, 29]                   layout.py:36
+    AMX(9, x15); //   184 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
     ADD(x7, x8, 1920);
     MOVK(x7, 0x4600, 48);
-    AMX(3, x7); //   187 sty y6,y7, [s+4096*i0+6016]                  layout.py:36
+    AMX(3, x7); //   187 sty y6,y7, [s+4096*i0+6016]          strips.py:26 > edges.py:43
     MOVZ(x2, 0x1580, 0);
     MOVK(x2, 0x7d0, 16);
-    AMX(9, x2); //   185 extrv y[384] = z[1::2, 30]                   layout.py:36
+    AMX(9, x2); //   185 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
     MOVZ(x16, 0x15c0, 0);
     MOVK(x16, 0x7f0, 16);
-    AMX(9, x16); //   186 extrv y[448] = z[1::2, 31]                   layout.py:36
+    AMX(9, x16); //   186 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
     ADD(x10, x13, 288);
     ADD(x10, x10, 36864);
     MOVK(x10, 0x2600, 48);
-    AMX(4, x10); //   169 ldz z38, [s_t+128*i0+37312]                  layout.py:34
+    AMX(4, x10); //   169 ldz z38, [s_t+128*i0+37312]          strips.py:26 > transposition.py:15
     ADD(x15, x10, 1952);
     MOVK(x15, 0x2800, 48);
-    AMX(4, x15); //   170 ldz z40, [s_t+128*i0+39264]                  layout.py:34
+    AMX(4, x15); //   170 ldz z40, [s_t+128*i0+39264]          strips.py:26 > transposition.py:15
     ADD(x7, x10, 3904);
     MOVK(x7, 0x2a00, 48);
-    AMX(4, x7); //   171 ldz z42, [s_t+128*i0+41216]                  layout.py:34
+    AMX(4, x7); //   171 ldz z42, [s_t+128*i0+41216]          strips.py:26 > transposition.py:15
     ADD(x2, x7, 1952);
     MOVK(x2, 0x2c00, 48);
-    AMX(4, x2); //   172 ldz z44, [s_t+128*i0+43168]                  layout.py:34
+    AMX(4, x2); //   172 ldz z44, [s_t+128*i0+43168]          strips.py:26 > transposition.py:15
     ADD(x16, x7, 3904);
     MOVK(x16, 0x2e00, 48);
-    AMX(4, x16); //   173 ldz z46, [s_t+128*i0+45120]                  layout.py:34
+    AMX(4, x16); //   173 ldz z46, [s_t+128*i0+45120]          strips.py:26 > transposition.py:15
     ADD(x10, x2, 3904);
     MOVK(x10, 0x3000, 48);
-    AMX(4, x10); //   174 ldz z48, [s_t+128*i0+47072]                  layout.py:34
+    AMX(4, x10); //   174 ldz z48, [s_t+128*i0+47072]          strips.py:26 > transposition.py:15
     ADD(x15, x16, 3904);
     MOVK(x15, 0x3200, 48);
-    AMX(4, x15); //   175 ldz z50, [s_t+128*i0+49024]                  layout.py:34
+    AMX(4, x15); //   175 ldz z50, [s_t+128*i0+49024]          strips.py:26 > transposition.py:15
     ADD(x7, x10, 3904);
     MOVK(x7, 0x3400, 48);
-    AMX(4, x7); //   176 ldz z52, [s_t+128*i0+50976]                  layout.py:34
+    AMX(4, x7); //   176 ldz z52, [s_t+128*i0+50976]          strips.py:26 > transposition.py:15
     ADD(x2, x15, 3904);
     MOVK(x2, 0x3600, 48);
-    AMX(4, x2); //   177 ldz z54, [s_t+128*i0+52928]                  layout.py:34
+    AMX(4, x2); //   177 ldz z54, [s_t+128*i0+52928]          strips.py:26 > transposition.py:15
     ADD(x16, x2, 1952);
     MOVK(x16, 0x3800, 48);
-    AMX(4, x16); //   178 ldz z56, [s_t+128*i0+54880]                  layout.py:34
+    AMX(4, x16); //   178 ldz z56, [s_t+128*i0+54880]          strips.py:26 > transposition.py:15
     ADD(x10, x2, 3904);
     MOVK(x10, 0x3a00, 48);
-    AMX(4, x10); //   179 ldz z58, [s_t+128*i0+56832]                  layout.py:34
+    AMX(4, x10); //   179 ldz z58, [s_t+128*i0+56832]          strips.py:26 > transposition.py:15
     ADD(x15, x10, 1952);
     MOVK(x15, 0x3c00, 48);
-    AMX(4, x15); //   180 ldz z60, [s_t+128*i0+58784]                  layout.py:34
+    AMX(4, x15); //   180 ldz z60, [s_t+128*i0+58784]          strips.py:26 > transposition.py:15
     ADD(x7, x10, 3904);
     MOVK(x7, 0x3e00, 48);
-    AMX(4, x7); //   181 ldz z62, [s_t+128*i0+60736]                  layout.py:34
+    AMX(4, x7); //   181 ldz z62, [s_t+128*i0+60736]          strips.py:26 > transposition.py:15
     ADD(x2, x8, 2048);
-    AMX(2, x2); //   189 stx x0,x1, [s+4096*i0+6144]                  layout.py:36
+    AMX(2, x2); //   189 stx x0,x1, [s+4096*i0+6144]          strips.py:26 > edges.py:43
     ADD(x16, x8, 2176);
     MOVK(x16, 0x4200, 48);
-    AMX(2, x16); //   191 stx x2,x3, [s+4096*i0+6272]                  layout.py:36
+    AMX(2, x16); //   191 stx x2,x3, [s+4096*i0+6272]          strips.py:26 > edges.py:43
     ADD(x10, x8, 2304);
-    AMX(3, x10); //   193 sty y0,y1, [s+4096*i0+6400]                  layout.py:36
+    AMX(3, x10); //   193 sty y0,y1, [s+4096*i0+6400]          strips.py:26 > edges.py:43
     ADD(x15, x3, -1048576);
-    AMX(9, x15); //   187 extrv x[0] = z[0::2, 0]                      layout.py:36
+    AMX(9, x15); //   187 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
     ADD(x7, x6, -1048576);
-    AMX(9, x7); //   188 extrv x[64] = z[0::2, 1]                     layout.py:36
+    AMX(9, x7); //   188 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
     ADD(x2, x12, -1048576);
-    AMX(9, x2); //   189 extrv x[128] = z[0::2, 2]                    layout.py:36
+    AMX(9, x2); //   189 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
     ADD(x16, x9, -1048576);
-    AMX(9, x16); //   190 extrv x[192] = z[0::2, 3]                    layout.py:36
+    AMX(9, x16); //   190 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
     ADD(x10, x11, -1048576);
-    AMX(9, x10); //   191 extrv y[0] = z[0::2, 4]                      layout.py:36
+    AMX(9, x10); //   191 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
     ADD(x15, x14, -1048576);
-    AMX(9, x15); //   192 extrv y[64] = z[0::2, 5]                     layout.py:36
+    AMX(9, x15); //   192 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
     ADD(x7, x8, 2432);
     MOVK(x7, 0x4200, 48);
-    AMX(3, x7); //   195 sty y2,y3, [s+4096*i0+6528]                  layout.py:36
+    AMX(3, x7); //   195 sty y2,y3, [s+4096*i0+6528]          strips.py:26 > edges.py:43
     ADD(x2, x5, -1048576);
-    AMX(9, x2); //   193 extrv y[128] = z[0::2, 6]                    layout.py:36
+    AMX(9, x2); //   193 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
     MOVZ(x16, 0x14c0, 0);
     MOVK(x16, 0x4e0, 16);
-    AMX(9, x16); //   194 extrv y[192] = z[0::2, 7]                    layout.py:36
+    AMX(9, x16); //   194 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
     ADD(x10, x8, 2560);
     MOVK(x10, 0x4400, 48);
-    AMX(2, x10); //   197 stx x4,x5, [s+4096*i0+6656]                  layout.py:36
+    AMX(2, x10); //   197 stx x4,x5, [s+4096*i0+6656]          strips.py:26 > edges.py:43
     MOVZ(x15, 0x1100, 0);
     MOVK(x15, 0x500, 16);
-    AMX(9, x15); //   195 extrv x[256] = z[0::2, 8]                    layout.py:36
+    AMX(9, x15); //   195 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
     MOVZ(x7, 0x1140, 0);
     MOVK(x7, 0x520, 16);
-    AMX(9, x7); //   196 extrv x[320] = z[0::2, 9]                    layout.py:36
+    AMX(9, x7); //   196 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
     ADD(x2, x8, 2688);
     MOVK(x2, 0x4600, 48);
-    AMX(2, x2); //   199 stx x6,x7, [s+4096*i0+6784]                  layout.py:36
+    AMX(2, x2); //   199 stx x6,x7, [s+4096*i0+6784]          strips.py:26 > edges.py:43
     MOVZ(x16, 0x1180, 0);
     MOVK(x16, 0x540, 16);
-    AMX(9, x16); //   197 extrv x[384] = z[0::2, 10]                   layout.py:36
+    AMX(9, x16); //   197 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
     MOVZ(x10, 0x11c0, 0);
     MOVK(x10, 0x560, 16);
-    AMX(9, x10); //   198 extrv x[448] = z[0::2, 11]                   layout.py:36
+    AMX(9, x10); //   198 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
     ADD(x15, x8, 2816);
     MOVK(x15, 0x4400, 48);
-    AMX(3, x15); //   201 sty y4,y5, [s+4096*i0+6912]                  layout.py:36
+    AMX(3, x15); //   201 sty y4,y5, [s+4096*i0+6912]          strips.py:26 > edges.py:43
     MOVZ(x7, 0x1500, 0);
     MOVK(x7, 0x580, 16);
-    AMX(9, x7); //   199 extrv y[256] = z[0::2, 12]                   layout.py:36
+    AMX(9, x7); //   199 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
     MOVZ(x2, 0x1540, 0);
     MOVK(x2, 0x5a0, 16);
-    AMX(9, x2); //   200 extrv y[320] = z[0::2, 13]                   layout.py:36
+    AMX(9, x2); //   200 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
     ADD(x16, x8, 2944);
     MOVK(x16, 0x4600, 48);
-    AMX(3, x16); //   203 sty y6,y7, [s+4096*i0+7040]                  layout.py:36
+    AMX(3, x16); //   203 sty y6,y7, [s+4096*i0+7040]          strips.py:26 > edges.py:43
     MOVZ(x10, 0x1580, 0);
     MOVK(x10, 0x5c0, 16);
-    AMX(9, x10); //   201 extrv y[384] = z[0::2, 14]                   layout.py:36
+    AMX(9, x10); //   201 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
     MOVZ(x15, 0x15c0, 0);
     MOVK(x15, 0x5e0, 16);
-    AMX(9, x15); //   202 extrv y[448] = z[0::2, 15]                   layout.py:36
+    AMX(9, x15); //   202 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
     ADD(x7, x8, 3072);
-    AMX(2, x7); //   205 stx x0,x1, [s+4096*i0+7168]                  layout.py:36
+    AMX(2, x7); //   205 stx x0,x1, [s+4096*i0+7168]          strips.py:26 > edges.py:43
     ADD(x2, x8, 3200);
     MOVK(x2, 0x4200, 48);
-    AMX(2, x2); //   207 stx x2,x3, [s+4096*i0+7296]                  layout.py:36
+    AMX(2, x2); //   207 stx x2,x3, [s+4096*i0+7296]          strips.py:26 > edges.py:43
     ADD(x16, x8, 3328);
-    AMX(3, x16); //   209 sty y0,y1, [s+4096*i0+7424]                  layout.py:36
+    AMX(3, x16); //   209 sty y0,y1, [s+4096*i0+7424]          strips.py:26 > edges.py:43
     MOVZ(x10, 0x1000, 0);
     MOVK(x10, 0x600, 16);
-    AMX(9, x10); //   203 extrv x[0] = z[0::2, 16]                     layout.py:36
+    AMX(9, x10); //   203 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
     MOVZ(x15, 0x1040, 0);
     MOVK(x15, 0x620, 16);
-    AMX(9, x15); //   204 extrv x[64] = z[0::2, 17]                    layout.py:36
+    AMX(9, x15); //   204 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
     MOVZ(x7, 0x1080, 0);
     MOVK(x7, 0x640, 16);
-    AMX(9, x7); //   205 extrv x[128] = z[0::2, 18]                   layout.py:36
+    AMX(9, x7); //   205 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
     MOVZ(x2, 0x10c0, 0);
     MOVK(x2, 0x660, 16);
-    AMX(9, x2); //   206 extrv x[192] = z[0::2, 19]                   layout.py:36
+    AMX(9, x2); //   206 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
     MOVZ(x16, 0x1400, 0);
     MOVK(x16, 0x680, 16);
-    AMX(9, x16); //   207 extrv y[0] = z[0::2, 20]                     layout.py:36
+    AMX(9, x16); //   207 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
     MOVZ(x10, 0x1440, 0);
     MOVK(x10, 0x6a0, 16);
-    AMX(9, x10); //   208 extrv y[64] = z[0::2, 21]                    layout.py:36
+    AMX(9, x10); //   208 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
     ADD(x15, x8, 3456);
     MOVK(x15, 0x4200, 48);
-    AMX(3, x15); //   211 sty y2,y3, [s+4096*i0+7552]                  layout.py:36
+    AMX(3, x15); //   211 sty y2,y3, [s+4096*i0+7552]          strips.py:26 > edges.py:43
     MOVZ(x7, 0x1480, 0);
     MOVK(x7, 0x6c0, 16);
-    AMX(9, x7); //   209 extrv y[128] = z[0::2, 22]                   layout.py:36
+    AMX(9, x7); //   209 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
     MOVZ(x2, 0x14c0, 0);
     MOVK(x2, 0x6e0, 16);
-    AMX(9, x2); //   210 extrv y[192] = z[0::2, 23]                   layout.py:36
+    AMX(9, x2); //   210 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
     ADD(x16, x8, 3584);
     MOVK(x16, 0x4400, 48);
-    AMX(2, x16); //   213 stx x4,x5, [s+4096*i0+7680]                  layout.py:36
+    AMX(2, x16); //   213 stx x4,x5, [s+4096*i0+7680]          strips.py:26 > edges.py:43
     MOVZ(x10, 0x1100, 0);
     MOVK(x10, 0x700, 16);
-    AMX(9, x10); //   211 extrv x[256] = z[0::2, 24]                   layout.py:36
+    AMX(9, x10); //   211 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
     MOVZ(x15, 0x1140, 0);
     MOVK(x15, 0x720, 16);
-    AMX(9, x15); //   212 extrv x[320] = z[0::2, 25]                   layout.py:36
+    AMX(9, x15); //   212 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
     ADD(x7, x8, 3712);
     MOVK(x7, 0x4600, 48);
-    AMX(2, x7); //   215 stx x6,x7, [s+4096*i0+7808]                  layout.py:36
+    AMX(2, x7); //   215 stx x6,x7, [s+4096*i0+7808]          strips.py:26 > edges.py:43
     MOVZ(x2, 0x1180, 0);
     MOVK(x2, 0x740, 16);
-    AMX(9, x2); //   213 extrv x[384] = z[0::2, 26]                   layout.py:36
+    AMX(9, x2); //   213 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
     MOVZ(x16, 0x11c0, 0);
     MOVK(x16, 0x760, 16);
-    AMX(9, x16); //   214 extrv x[448] = z[0::2, 27]                   layout.py:36
+    AMX(9, x16); //   214 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
     ADD(x10, x8, 3840);
     MOVK(x10, 0x4400, 48);
-    AMX(3, x10); //   217 sty y4,y5, [s+4096*i0+7936]                  layout.py:36
+    AMX(3, x10); //   217 sty y4,y5, [s+4096*i0+7936]          strips.py:26 > edges.py:43
     MOVZ(x15, 0x1500, 0);
     MOVK(x15, 0x780, 16);
-    AMX(9, x15); //   215 extrv y[256] = z[0::2, 28]                   layout.py:36
+    AMX(9, x15); //   215 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
     MOVZ(x7, 0x1540, 0);
     MOVK(x7, 0x7a0, 16);
-    AMX(9, x7); //   216 extrv y[320] = z[0::2, 29]                   layout.py:36
+    AMX(9, x7); //   216 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
     ADD(x2, x8, 3968);
     MOVK(x2, 0x4600, 48);
-    AMX(3, x2); //   219 sty y6,y7, [s+4096*i0+8064]                  layout.py:36
+    AMX(3, x2); //   219 sty y6,y7, [s+4096*i0+8064]          strips.py:26 > edges.py:43
     MOVZ(x16, 0x1580, 0);
     MOVK(x16, 0x7c0, 16);
-    AMX(9, x16); //   217 extrv y[384] = z[0::2, 30]                   layout.py:36
+    AMX(9, x16); //   217 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
     MOVZ(x10, 0x15c0, 0);
     MOVK(x10, 0x7e0, 16);
-    AMX(9, x10); //   218 extrv y[448] = z[0::2, 31]                   layout.py:36
+    AMX(9, x10); //   218 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
     ADD(x13, x13, 128);
     ADD(x8, x8, 4096);
   } while (AGAIN(x4));
   ADD(x4, x0, 61440);
   MOVK(x4, 0x4000, 48);
-  AMX(2, x4); //  1287 stx x0,x1, [s+61440]                         layout.py:36
+  AMX(2, x4); //  1287 stx x0,x1, [s+61440]                 strips.py:26 > edges.py:43
   ADD(x13, x4, 128);
   MOVK(x13, 0x4200, 48);
-  AMX(2, x13); //  1289 stx x2,x3, [s+61568]                         layout.py:36
+  AMX(2, x13); //  1289 stx x2,x3, [s+61568]                 strips.py:26 > edges.py:43
   ADD(x8, x4, 256);
-  AMX(3, x8); //  1291 sty y0,y1, [s+61696]                         layout.py:36
+  AMX(3, x8); //  1291 sty y0,y1, [s+61696]                 strips.py:26 > edges.py:43
   ADD(x3, x13, 256);
-  AMX(3, x3); //  1293 sty y2,y3, [s+61824]                         layout.py:36
+  AMX(3, x3); //  1293 sty y2,y3, [s+61824]                 strips.py:26 > edges.py:43
   ADD(x6, x4, 512);
   MOVK(x6, 0x4400, 48);
-  AMX(2, x6); //  1295 stx x4,x5, [s+61952]                         layout.py:36
+  AMX(2, x6); //  1295 stx x4,x5, [s+61952]                 strips.py:26 > edges.py:43
   ADD(x12, x4, 640);
   MOVK(x12, 0x4600, 48);
-  AMX(2, x12); //  1297 stx x6,x7, [s+62080]                         layout.py:36
+  AMX(2, x12); //  1297 stx x6,x7, [s+62080]                 strips.py:26 > edges.py:43
   ADD(x9, x6, 256);
-  AMX(3, x9); //  1299 sty y4,y5, [s+62208]                         layout.py:36
+  AMX(3, x9); //  1299 sty y4,y5, [s+62208]                 strips.py:26 > edges.py:43
   ADD(x11, x12, 256);
-  AMX(3, x11); //  1301 sty y6,y7, [s+62336]                         layout.py:36
+  AMX(3, x11); //  1301 sty y6,y7, [s+62336]                 strips.py:26 > edges.py:43
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

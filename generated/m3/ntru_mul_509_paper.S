@@ -2,7 +2,7 @@
 //
 // c = a·b mod (2¹⁶, xⁿ − 1), by product scanning (Algorithm 4.9 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 1819; 1707 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1822; 1708 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,4735 +59,4738 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x1, #64
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //     0 ldx x5, [a+64]                               scanning.py:56
-  add x6, x2, #256
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //     1 ldy y4, [b+256]                              scanning.py:58
-  add x7, x1, #0
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //     2 ldx x1, [a]                                  scanning.py:56
+  .inst 0x00201001 //     0 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //     1 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x5, #0x800, lsl #16
+  .inst 0x002011c5 //    17 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x6, x1, #64
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //     2 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
+  movz x7, #0x811, lsl #16
+  .inst 0x002011c7 //    37 mac16 z[1::2] = x[64] (*) y[0]       ntru.py:16 > scanning.py:56
   add x8, x1, #954
   movk x8, #0x200, lsl #48
-  .inst 0x00201008 //     3 ldx x2, [a+954]                              scanning.py:58
+  .inst 0x00201008 //     4 ldx x2, [a+954]                      ntru.py:16 > scanning.py:58
   add x9, x2, #64
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //     6 ldy y7, [b+64]                               scanning.py:58
-  .inst 0x00201022 //     7 ldy y0, [b]                                  scanning.py:56
-  movz x10, #0x801, lsl #16
-  .inst 0x002011ca //    11 mac16 z[0::2] = x[64] (*) y[0]               scanning.py:56
-  movz x11, #0x1c0
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //    16 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:62
-  add x12, x1, #826
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //     8 ldx x4, [a+826]                              scanning.py:58
-  add x13, x2, #320
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //    10 ldy y1, [b+320]                              scanning.py:58
-  add x14, x2, #192
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //    11 ldy y3, [b+192]                              scanning.py:58
-  add x15, x1, #890
-  .inst 0x0020100f //    13 ldx x0, [a+890]                              scanning.py:58
-  add x16, x2, #128
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //    15 ldy y5, [b+128]                              scanning.py:58
-  movz x5, #0x140
-  .inst 0x002011c5 //    21 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:62
-  add x6, x1, #762
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //    16 ldx x3, [a+762]                              scanning.py:58
-  movz x7, #0xc0
-  movk x7, #0x4, lsl #16
-  .inst 0x002011c7 //    25 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
-  movz x8, #0x100
-  movk x8, #0x3, lsl #16
-  .inst 0x002011c8 //    30 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:62
-  add x9, x2, #384
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //    18 ldy y2, [b+384]                              scanning.py:58
-  add x10, x1, #698
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //    20 ldx x6, [a+698]                              scanning.py:58
-  movz x11, #0x815, lsl #16
-  .inst 0x002011cb //    58 mac16 z[1::2] = x[320] (*) y[0]              scanning.py:56
-  movz x12, #0x40
-  movk x12, #0x6, lsl #16
-  .inst 0x002011cc //    34 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:62
-  add x13, x2, #448
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //    22 ldy y7, [b+448]                              scanning.py:58
-  add x14, x1, #634
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //    23 ldx x2, [a+634]                              scanning.py:58
-  add x15, x1, #570
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //    25 ldx x1, [a+570]                              scanning.py:58
-  movz x5, #0x80
-  movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //    39 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
-  add x6, x2, #512
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //    28 ldy y6, [b+512]                              scanning.py:58
-  movz x7, #0x1c0
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //    44 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:62
-  add x8, x1, #506
-  .inst 0x00201008 //    29 ldx x0, [a+506]                              scanning.py:58
-  movz x9, #0x180
-  .inst 0x002011c9 //    49 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:62
-  add x10, x1, #0
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //    31 ldx x7, [a]                                  scanning.py:56
-  .inst 0x00201030 //    32 ldy y5, [b+128]                              scanning.py:58
-  add x11, x2, #64
-  .inst 0x0020102b //    33 ldy y0, [b+64]                               scanning.py:58
-  movz x12, #0x17, lsl #16
-  .inst 0x002011cc //    62 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  add x13, x10, #954
-  .inst 0x0020100d //    35 ldx x7, [a+954]                              scanning.py:58
-  add x14, x1, #890
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //    37 ldx x5, [a+890]                              scanning.py:58
-  add x15, x12, #320
-  .inst 0x002011cf //    66 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:62
-  movz x5, #0xc0
-  movk x5, #0x15, lsl #16
-  .inst 0x002011c5 //    70 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:62
-  sub x6, x14, #448
-  .inst 0x00201006 //    39 ldx x5, [a+442]                              scanning.py:58
-  add x8, x16, #448
-  .inst 0x00201028 //    41 ldy y5, [b+576]                              scanning.py:58
-  add x9, x10, #378
-  .inst 0x00201009 //    42 ldx x7, [a+378]                              scanning.py:58
-  add x10, x2, #768
-  .inst 0x0020102a //    44 ldy y0, [b+768]                              scanning.py:58
-  sub x16, x15, #288, lsl #12
-  .inst 0x002011d0 //    53 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
-  sub x11, x14, #640
-  .inst 0x0020100b //    45 ldx x5, [a+250]                              scanning.py:58
-  movz x12, #0x100
-  movk x12, #0x14, lsl #16
-  .inst 0x002011cc //    74 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
-  movz x13, #0x40
-  movk x13, #0x13, lsl #16
-  .inst 0x002011cd //    78 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:62
-  movz x14, #0x80
-  movk x14, #0x16, lsl #16
-  .inst 0x002011ce //    82 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:62
-  add x15, x7, #272, lsl #12
-  .inst 0x002011cf //    86 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:62
-  movz x5, #0x180
-  movk x5, #0x11, lsl #16
-  .inst 0x002011c5 //    90 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:62
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //    47 ldx x2, [a+442]                              scanning.py:58
-  add x8, x2, #704
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //    49 ldy y7, [b+704]                              scanning.py:58
-  add x9, x1, #314
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //    50 ldx x1, [a+314]                              scanning.py:58
-  add x10, x16, #176, lsl #12
-  .inst 0x002011ca //    94 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:62
-  add x16, x1, #186
-  .inst 0x00201010 //    52 ldx x0, [a+186]                              scanning.py:58
-  add x11, x2, #896
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //    54 ldy y5, [b+896]                              scanning.py:58
-  add x12, x2, #640
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //    55 ldy y6, [b+640]                              scanning.py:58
-  sub x13, x5, #160, lsl #12
-  .inst 0x002011cd //    98 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:62
-  .inst 0x002011c7 //   102 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:62
-  movz x14, #0x5, lsl #16
-  .inst 0x002011ce //   106 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:62
-  add x5, x2, #832
-  .inst 0x00201025 //    56 ldy y0, [b+832]                              scanning.py:58
-  add x6, x8, #64
-  .inst 0x00201026 //    57 ldy y7, [b+768]                              scanning.py:58
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //    58 ldy y6, [b+704]                              scanning.py:58
-  movz x9, #0x0
-  .inst 0x002011c9 //   110 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
-  add x16, x1, #122
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //    59 ldx x1, [a+122]                              scanning.py:58
-  sub x11, x7, #128
-  .inst 0x002011cb //   114 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:62
-  add x12, x2, #640
-  .inst 0x0020102c //    63 ldy y0, [b+640]                              scanning.py:58
-  movz x13, #0x12, lsl #16
-  .inst 0x002011cd //   118 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:62
-  add x7, x1, #314
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //    61 ldx x2, [a+314]                              scanning.py:58
-  add x14, x1, #250
-  .inst 0x0020100e //    64 ldx x0, [a+250]                              scanning.py:58
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //    66 ldy y5, [b+832]                              scanning.py:58
-  add x6, x1, #186
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //    67 ldx x5, [a+186]                              scanning.py:58
-  movz x8, #0x180
-  movk x8, #0x17, lsl #16
-  .inst 0x002011c8 //   122 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:62
-  .inst 0x002011cf //   126 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:62
-  sub x9, x7, #256
-  .inst 0x00201009 //    69 ldx x2, [a+58]                               scanning.py:58
-  add x16, x2, #960
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //    71 ldy y7, [b+960]                              scanning.py:58
-  movk x15, #0x2, lsl #16
-  movk x15, #0x5d, lsl #32
-  .inst 0x002011cf //   130 mac16 z[0::2] += x[128] (*) y[448]{:29}      scanning.py:62
-  movz x11, #0x1040
-  movk x11, #0x420, lsl #16
-  .inst 0x0020110b //   138 extrh x[64] = z[2]                           scanning.py:32
-  add x12, x2, #896
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //    72 ldy y6, [b+896]                              scanning.py:58
-  add x13, x2, #960
-  .inst 0x0020102d //    78 ldy y0, [b+960]                              scanning.py:58
-  .inst 0x002011ca //   134 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:62
-  sub x7, x7, #192
-  .inst 0x00201007 //    73 ldx x2, [a+122]                              scanning.py:58
-  .inst 0x00201004 //    75 ldx x0, [constants]                          scanning.py:32
-  sub x14, x8, #32, lsl #12
-  .inst 0x002011ce //   139 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:62
-  movz x5, #0x12, lsl #16
-  movk x5, #0x5d, lsl #32
-  .inst 0x002011c5 //   143 mac16 z[1::2] += x[128] (*) y[0]{:29}        scanning.py:62
-  movz x6, #0x1080
-  movk x6, #0x430, lsl #16
-  .inst 0x00201106 //   149 extrh x[128] = z[3]                          scanning.py:32
-  sub x8, x5, #2048
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   166 vecint z[1] += x[126] + 0                    scanning.py:23
-  sub x9, x8, #272, lsl #12
-  .inst 0x00201249 //   155 vecint z[0] += x[62] + 0                     scanning.py:23
-  add x16, x11, #512, lsl #12
-  .inst 0x00201110 //   147 extrh x[64] = z[4]                           scanning.py:32
-  movz x15, #0x1400
-  movk x15, #0x470, lsl #16
-  .inst 0x0020110f //   150 extrh y[0] = z[7]                            scanning.py:32
-  movz x11, #0x15c0
-  movk x11, #0x460, lsl #16
-  .inst 0x0020110b //   148 extrh y[448] = z[6]                          scanning.py:32
-  add x12, x3, #0
-  movk x12, #0x200, lsl #48
-  .inst 0x0020104c //   166 stx x2, [scratch]                            scanning.py:32
-  add x13, x6, #512, lsl #12
-  .inst 0x0020110d //   151 extrh x[128] = z[5]                          scanning.py:32
-  movk x8, #0xf1fa
-  movk x8, #0x0, lsl #32
-  .inst 0x00201248 //   170 vecint z[1] += x[124] + y[506]               scanning.py:26
-  add x10, x4, #0
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   103 ldy y6, [constants]                          scanning.py:32
-  movz x7, #0xf1ba
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   165 vecint z[0] += x[60] + y[442]                scanning.py:26
-  add x14, x16, #1024, lsl #12
-  .inst 0x0020110e //   152 extrh x[64] = z[8]                           scanning.py:32
-  add x5, x11, #1024, lsl #12
-  .inst 0x00201105 //   153 extrh y[448] = z[10]                         scanning.py:32
-  add x6, x12, #128
-  .inst 0x00201046 //   168 stx x2, [scratch+128]                        scanning.py:32
-  add x9, x13, #1024, lsl #12
-  .inst 0x00201109 //   154 extrh x[128] = z[9]                          scanning.py:32
-  movk x7, #0xe1b6
-  .inst 0x00201247 //   171 vecint z[0] += x[56] + y[438]                scanning.py:26
-  add x16, x1, #64
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   123 ldx x7, [a+64]                               scanning.py:56
-  add x15, x3, #256
-  .inst 0x0020106f //   167 sty y0, [scratch+256]                        scanning.py:32
-  movz x11, #0x1400
-  movk x11, #0x4b0, lsl #16
-  .inst 0x0020110b //   155 extrh y[0] = z[11]                           scanning.py:32
-  movk x8, #0xe1f6
-  .inst 0x00201248 //   174 vecint z[1] += x[120] + y[502]               scanning.py:26
-  add x12, x14, #1024, lsl #12
-  .inst 0x0020110c //   156 extrh x[64] = z[12]                          scanning.py:32
-  add x13, x5, #1024, lsl #12
-  .inst 0x0020110d //   157 extrh y[448] = z[14]                         scanning.py:32
-  movk x7, #0xd1b2
-  .inst 0x00201247 //   175 vecint z[0] += x[52] + y[434]                scanning.py:26
-  add x10, x3, #512
-  .inst 0x0020106a //   172 sty y0, [scratch+512]                        scanning.py:32
-  add x14, x11, #1024, lsl #12
-  .inst 0x0020110e //   158 extrh y[0] = z[15]                           scanning.py:32
-  add x5, x1, #128
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   144 ldx x5, [a+128]                              scanning.py:56
-  add x6, x3, #768
-  .inst 0x00201066 //   175 sty y0, [scratch+768]                        scanning.py:32
-  add x9, x3, #384
-  movk x9, #0x200, lsl #48
-  .inst 0x00201049 //   171 stx x2, [scratch+384]                        scanning.py:32
-  movz x16, #0x1080
-  movk x16, #0x4d0, lsl #16
-  .inst 0x00201110 //   159 extrh x[128] = z[13]                         scanning.py:32
-  movk x8, #0xd1f2
-  .inst 0x00201248 //   178 vecint z[1] += x[116] + y[498]               scanning.py:26
-  add x15, x11, #2048, lsl #12
-  .inst 0x0020110f //   160 extrh y[0] = z[19]                           scanning.py:32
-  add x11, x12, #1024, lsl #12
-  .inst 0x0020110b //   161 extrh x[64] = z[16]                          scanning.py:32
-  add x12, x13, #1024, lsl #12
-  .inst 0x0020110c //   162 extrh y[448] = z[18]                         scanning.py:32
-  add x13, x9, #256
-  .inst 0x0020104d //   176 stx x2, [scratch+640]                        scanning.py:32
-  add x7, x16, #1024, lsl #12
-  .inst 0x00201107 //   163 extrh x[128] = z[17]                         scanning.py:32
-  movk x8, #0xc1ee
-  .inst 0x00201248 //   182 vecint z[1] += x[112] + y[494]               scanning.py:26
-  add x10, x9, #512
-  .inst 0x0020104a //   180 stx x2, [scratch+896]                        scanning.py:32
-  add x14, x16, #2048, lsl #12
-  .inst 0x0020110e //   164 extrh x[128] = z[21]                         scanning.py:32
-  add x5, x3, #1024
-  .inst 0x00201065 //   177 sty y0, [scratch+1024]                       scanning.py:32
-  add x6, x2, #0
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   155 ldy y5, [b]                                  scanning.py:56
-  movz x9, #0xc1ae
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   179 vecint z[0] += x[48] + y[430]                scanning.py:26
-  add x16, x12, #1024, lsl #12
-  .inst 0x00201110 //   165 extrh y[448] = z[22]                         scanning.py:32
-  add x15, x11, #1024, lsl #12
-  .inst 0x0020110f //   166 extrh x[64] = z[20]                          scanning.py:32
-  movk x9, #0xb1aa
-  .inst 0x00201249 //   183 vecint z[0] += x[44] + y[426]                scanning.py:26
-  movz x11, #0x1400
-  movk x11, #0x570, lsl #16
-  .inst 0x0020110b //   167 extrh y[0] = z[23]                           scanning.py:32
-  add x12, x10, #256
-  .inst 0x0020104c //   181 stx x2, [scratch+1152]                       scanning.py:32
-  movk x8, #0xb1ea
-  .inst 0x00201248 //   186 vecint z[1] += x[108] + y[490]               scanning.py:26
-  add x13, x7, #2048, lsl #12
-  .inst 0x0020110d //   168 extrh x[128] = z[25]                         scanning.py:32
-  add x7, x16, #1024, lsl #12
-  .inst 0x00201107 //   169 extrh y[448] = z[26]                         scanning.py:32
-  add x10, x3, #1280
-  .inst 0x0020106a //   184 sty y0, [scratch+1280]                       scanning.py:32
-  add x14, x15, #1024, lsl #12
-  .inst 0x0020110e //   170 extrh x[64] = z[24]                          scanning.py:32
-  add x5, x11, #1024, lsl #12
-  .inst 0x00201105 //   171 extrh y[0] = z[27]                           scanning.py:32
-  movk x8, #0xa1e6
-  .inst 0x00201248 //   190 vecint z[1] += x[104] + y[486]               scanning.py:26
-  add x6, x12, #256
-  .inst 0x00201046 //   185 stx x2, [scratch+1408]                       scanning.py:32
-  add x16, x13, #1024, lsl #12
-  .inst 0x00201110 //   172 extrh x[128] = z[29]                         scanning.py:32
-  movk x9, #0xa1a6
-  .inst 0x00201249 //   187 vecint z[0] += x[40] + y[422]                scanning.py:26
-  add x15, x15, #2048, lsl #12
-  .inst 0x0020110f //   173 extrh x[64] = z[28]                          scanning.py:32
-  add x11, x7, #1024, lsl #12
-  .inst 0x0020110b //   174 extrh y[448] = z[30]                         scanning.py:32
-  add x12, x3, #1536
-  .inst 0x0020106c //   188 sty y0, [scratch+1536]                       scanning.py:32
-  add x13, x5, #1024, lsl #12
-  .inst 0x0020110d //   175 extrh y[0] = z[31]                           scanning.py:32
-  movk x9, #0x91a2
-  .inst 0x00201249 //   191 vecint z[0] += x[36] + y[418]                scanning.py:26
-  movk x8, #0x91e2
-  .inst 0x00201248 //   194 vecint z[1] += x[100] + y[482]               scanning.py:26
-  add x7, x14, #2048, lsl #12
-  .inst 0x00201107 //   176 extrh x[64] = z[32]                          scanning.py:32
-  add x10, x11, #1024, lsl #12
-  .inst 0x0020110a //   177 extrh y[448] = z[34]                         scanning.py:32
-  add x14, x6, #256
-  .inst 0x0020104e //   189 stx x2, [scratch+1664]                       scanning.py:32
-  add x5, x16, #1024, lsl #12
-  .inst 0x00201105 //   178 extrh x[128] = z[33]                         scanning.py:32
-  movk x9, #0x819e
-  .inst 0x00201249 //   195 vecint z[0] += x[32] + y[414]                scanning.py:26
-  add x6, x3, #1792
-  .inst 0x00201066 //   192 sty y0, [scratch+1792]                       scanning.py:32
-  add x16, x13, #1024, lsl #12
-  .inst 0x00201110 //   179 extrh y[0] = z[35]                           scanning.py:32
-  add x15, x14, #256
-  .inst 0x0020104f //   195 stx x2, [scratch+1920]                       scanning.py:32
-  add x11, x3, #1984
-  .inst 0x0020106b //   196 sty y0, [scratch+1984]                       scanning.py:32
-  movk x8, #0x81de
-  .inst 0x00201248 //   198 vecint z[1] += x[96] + y[478]                scanning.py:26
-  add x12, x7, #1024, lsl #12
-  .inst 0x0020110c //   180 extrh x[64] = z[36]                          scanning.py:32
-  add x13, x10, #1024, lsl #12
-  .inst 0x0020110d //   181 extrh y[448] = z[38]                         scanning.py:32
-  movk x9, #0x719a
-  .inst 0x00201249 //   199 vecint z[0] += x[28] + y[410]                scanning.py:26
-  add x7, x16, #1024, lsl #12
-  .inst 0x00201107 //   182 extrh y[0] = z[39]                           scanning.py:32
-  add x10, x3, #2112
-  .inst 0x0020106a //   199 sty y0, [scratch+2112]                       scanning.py:32
-  add x14, x5, #1024, lsl #12
-  .inst 0x0020110e //   183 extrh x[128] = z[37]                         scanning.py:32
-  add x5, x15, #128
-  .inst 0x00201045 //   200 stx x2, [scratch+2048]                       scanning.py:32
-  movk x8, #0x71da
-  .inst 0x00201248 //   202 vecint z[1] += x[92] + y[474]                scanning.py:26
-  add x6, x13, #1024, lsl #12
-  .inst 0x00201106 //   184 extrh y[448] = z[42]                         scanning.py:32
-  add x16, x12, #1024, lsl #12
-  .inst 0x00201110 //   185 extrh x[64] = z[40]                          scanning.py:32
-  add x15, x14, #1024, lsl #12
-  .inst 0x0020110f //   186 extrh x[128] = z[41]                         scanning.py:32
-  movk x9, #0x6196
-  .inst 0x00201249 //   203 vecint z[0] += x[24] + y[406]                scanning.py:26
-  add x11, x5, #128
-  .inst 0x0020104b //   203 stx x2, [scratch+2176]                       scanning.py:32
-  add x12, x7, #1024, lsl #12
-  .inst 0x0020110c //   187 extrh y[0] = z[43]                           scanning.py:32
-  movk x8, #0x61d6
-  .inst 0x00201248 //   206 vecint z[1] += x[88] + y[470]                scanning.py:26
-  add x13, x3, #2240
-  .inst 0x0020106d //   204 sty y0, [scratch+2240]                       scanning.py:32
-  add x7, x7, #2048, lsl #12
-  .inst 0x00201107 //   188 extrh y[0] = z[47]                           scanning.py:32
-  add x10, x16, #1024, lsl #12
-  .inst 0x0020110a //   189 extrh x[64] = z[44]                          scanning.py:32
-  add x14, x6, #1024, lsl #12
-  .inst 0x0020110e //   190 extrh y[448] = z[46]                         scanning.py:32
-  add x5, x15, #1024, lsl #12
-  .inst 0x00201105 //   191 extrh x[128] = z[45]                         scanning.py:32
-  movk x8, #0x51d2
-  .inst 0x00201248 //   210 vecint z[1] += x[84] + y[466]                scanning.py:26
-  movk x9, #0x5192
-  .inst 0x00201249 //   207 vecint z[0] += x[20] + y[402]                scanning.py:26
-  add x6, x6, #2048, lsl #12
-  .inst 0x00201106 //   192 extrh y[448] = z[50]                         scanning.py:32
-  add x16, x16, #2048, lsl #12
-  .inst 0x00201110 //   193 extrh x[64] = z[48]                          scanning.py:32
-  movk x9, #0x418e
-  .inst 0x00201249 //   211 vecint z[0] += x[16] + y[398]                scanning.py:26
-  add x15, x3, #2368
-  .inst 0x0020106f //   205 sty y0, [scratch+2368]                       scanning.py:32
-  add x11, x7, #1024, lsl #12
-  .inst 0x0020110b //   194 extrh y[0] = z[51]                           scanning.py:32
-  add x12, x3, #2304
-  movk x12, #0x200, lsl #48
-  .inst 0x0020104c //   208 stx x2, [scratch+2304]                       scanning.py:32
-  add x13, x5, #1024, lsl #12
-  .inst 0x0020110d //   195 extrh x[128] = z[49]                         scanning.py:32
-  movk x8, #0x41ce
-  .inst 0x00201248 //   214 vecint z[1] += x[80] + y[462]                scanning.py:26
-  add x7, x10, #2048, lsl #12
-  .inst 0x00201107 //   196 extrh x[64] = z[52]                          scanning.py:32
-  add x10, x3, #2496
-  .inst 0x0020106a //   211 sty y0, [scratch+2496]                       scanning.py:32
-  add x14, x12, #128
-  .inst 0x0020104e //   212 stx x2, [scratch+2432]                       scanning.py:32
-  add x5, x6, #1024, lsl #12
-  .inst 0x00201105 //   197 extrh y[448] = z[54]                         scanning.py:32
-  movk x9, #0x318a
-  .inst 0x00201249 //   215 vecint z[0] += x[12] + y[394]                scanning.py:26
-  add x6, x13, #1024, lsl #12
-  .inst 0x00201106 //   198 extrh x[128] = z[53]                         scanning.py:32
-  add x16, x12, #256
-  .inst 0x00201050 //   215 stx x2, [scratch+2560]                       scanning.py:32
-  add x15, x11, #1024, lsl #12
-  .inst 0x0020110f //   199 extrh y[0] = z[55]                           scanning.py:32
-  add x11, x3, #2624
-  .inst 0x0020106b //   216 sty y0, [scratch+2624]                       scanning.py:32
-  movk x8, #0x31ca
-  .inst 0x00201248 //   218 vecint z[1] += x[76] + y[458]                scanning.py:26
-  add x12, x15, #1024, lsl #12
-  .inst 0x0020110c //   200 extrh y[0] = z[59]                           scanning.py:32
-  add x13, x5, #1024, lsl #12
-  .inst 0x0020110d //   201 extrh y[448] = z[58]                         scanning.py:32
-  add x7, x7, #1024, lsl #12
-  .inst 0x00201107 //   202 extrh x[64] = z[56]                          scanning.py:32
-  movk x9, #0x2186
-  .inst 0x00201249 //   219 vecint z[0] += x[8] + y[390]                 scanning.py:26
-  add x10, x6, #1024, lsl #12
-  .inst 0x0020110a //   203 extrh x[128] = z[57]                         scanning.py:32
-  movk x8, #0x21c6
-  .inst 0x00201248 //   222 vecint z[1] += x[72] + y[454]                scanning.py:26
-  add x14, x5, #2048, lsl #12
-  .inst 0x0020110e //   204 extrh y[448] = z[62]                         scanning.py:32
-  add x5, x7, #1024, lsl #12
-  .inst 0x00201105 //   205 extrh x[64] = z[60]                          scanning.py:32
-  movk x9, #0x1182
-  .inst 0x00201249 //   223 vecint z[0] += x[4] + y[386]                 scanning.py:26
-  add x6, x16, #128
-  .inst 0x00201046 //   220 stx x2, [scratch+2688]                       scanning.py:32
-  add x16, x2, #64
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   200 ldy y6, [b+64]                               scanning.py:58
-  add x15, x1, #192
-  .inst 0x0020100f //   201 ldx x0, [a+192]                              scanning.py:56
-  add x11, x3, #2752
-  .inst 0x0020106b //   217 sty y0, [scratch+2752]                       scanning.py:32
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //   206 extrh y[0] = z[63]                           scanning.py:32
-  .inst 0x002010a0 //   229 stz z0, [c]                                  scanning.py:33
-  movz x13, #0x140
-  movk x13, #0x805, lsl #16
-  .inst 0x002011cd //   230 mac16 z[0::2] = x[320] (*) y[320]            scanning.py:56
-  add x7, x10, #1024, lsl #12
-  .inst 0x00201107 //   207 extrh x[128] = z[61]                         scanning.py:32
-  movk x8, #0x11c2
-  .inst 0x00201248 //   226 vecint z[1] += x[68] + y[450]                scanning.py:26
-  add x10, x1, #0
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   203 ldx x1, [a]                                  scanning.py:56
-  add x14, x2, #128
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   204 ldy y7, [b+128]                              scanning.py:58
-  add x5, x0, #64
-  movk x5, #0x100, lsl #48
-  .inst 0x002010a5 //   234 stz z1, [c+64]                               scanning.py:33
-  add x9, x13, #176, lsl #12
-  .inst 0x002011c9 //   235 mac16 z[1::2] = x[0] (*) y[320]              scanning.py:56
-  add x6, x1, #890
-  .inst 0x00201006 //   205 ldx x0, [a+890]                              scanning.py:58
-  movz x16, #0x180
-  movk x16, #0x15, lsl #16
-  .inst 0x002011d0 //   239 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  movz x15, #0x1c0
-  movk x15, #0x17, lsl #16
-  .inst 0x002011cf //   243 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  add x11, x1, #954
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   207 ldx x5, [a+954]                              scanning.py:58
-  sub x12, x16, #224, lsl #12
-  .inst 0x002011cc //   247 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  movz x13, #0xc0
-  movk x13, #0x11, lsl #16
-  .inst 0x002011cd //   251 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  sub x7, x16, #128
-  .inst 0x002011c7 //   255 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:62
-  movz x8, #0x40
-  movk x8, #0x10, lsl #16
-  .inst 0x002011c8 //   259 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:62
-  sub x10, x15, #352, lsl #12
-  .inst 0x002011ca //   263 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-  sub x14, x13, #192, lsl #12
-  .inst 0x002011ce //   267 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:62
-  movz x5, #0x100
-  .inst 0x002011c5 //   271 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:62
-  add x9, x2, #448
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   215 ldy y7, [b+448]                              scanning.py:58
-  add x6, x2, #512
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   216 ldy y5, [b+512]                              scanning.py:58
-  movz x16, #0x80
-  movk x16, #0x14, lsl #16
-  .inst 0x002011d0 //   275 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:62
-  add x15, x1, #634
-  .inst 0x0020100f //   217 ldx x0, [a+634]                              scanning.py:58
-  add x11, x10, #288, lsl #12
-  .inst 0x002011cb //   279 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:62
-  add x12, x1, #698
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //   219 ldx x5, [a+698]                              scanning.py:58
-  add x13, x2, #576
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   221 ldy y6, [b+576]                              scanning.py:58
-  add x7, x7, #64
-  .inst 0x002011c7 //   283 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
-  add x8, x8, #320
-  .inst 0x002011c8 //   287 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:62
+  .inst 0x00201029 //     6 ldy y1, [b+64]                       ntru.py:16 > scanning.py:58
   movz x10, #0x40
-  movk x10, #0x4, lsl #16
-  .inst 0x002011ca //   291 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:62
-  sub x14, x16, #272, lsl #12
-  .inst 0x002011ce //   295 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:62
-  add x5, x1, #506
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   227 ldx x7, [a+506]                              scanning.py:58
-  add x9, x2, #640
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   229 ldy y1, [b+640]                              scanning.py:58
-  sub x6, x11, #208, lsl #12
-  .inst 0x002011c6 //   299 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:62
-  movz x16, #0x140
-  .inst 0x002011d0 //   303 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:62
-  add x15, x1, #570
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   231 ldx x1, [a+570]                              scanning.py:58
-  sub x11, x8, #240, lsl #12
-  .inst 0x002011cb //   307 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:62
-  add x12, x2, #704
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   235 ldy y7, [b+704]                              scanning.py:58
-  add x13, x1, #250
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //   236 ldx x6, [a+250]                              scanning.py:58
-  add x7, x2, #832
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   238 ldy y4, [b+832]                              scanning.py:58
-  add x8, x1, #378
-  .inst 0x00201008 //   239 ldx x0, [a+378]                              scanning.py:58
-  add x10, x2, #768
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   241 ldy y2, [b+768]                              scanning.py:58
-  add x14, x1, #442
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   242 ldx x5, [a+442]                              scanning.py:58
-  movz x5, #0x40
-  movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //   311 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:62
-  sub x9, x6, #16, lsl #12
-  .inst 0x002011c9 //   315 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:62
-  movz x6, #0x80
-  .inst 0x002011c6 //   319 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:62
-  add x16, x2, #896
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   244 ldy y6, [b+896]                              scanning.py:58
-  add x11, x1, #186
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   245 ldx x4, [a+186]                              scanning.py:58
-  add x12, x2, #960
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   247 ldy y3, [b+960]                              scanning.py:58
-  .inst 0x0020100f //   248 ldx x1, [a+570]                              scanning.py:58
-  add x13, x5, #160, lsl #12
-  .inst 0x002011cd //   323 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
-  add x7, x9, #288, lsl #12
-  .inst 0x002011c7 //   327 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
-  add x8, x6, #336, lsl #12
-  .inst 0x002011c8 //   331 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:62
-  add x10, x1, #314
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   256 ldx x3, [a+314]                              scanning.py:58
-  movz x14, #0x100
-  movk x14, #0x3, lsl #16
-  .inst 0x002011ce //   335 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:62
-  movz x5, #0x180
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //   339 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
-  movz x9, #0xc0
-  movk x9, #0x4, lsl #16
-  movk x9, #0x5d, lsl #32
-  .inst 0x002011c9 //   343 mac16 z[0::2] += x[256] (*) y[192]{:29}      scanning.py:62
-  movz x6, #0x1440
-  movk x6, #0x460, lsl #16
-  .inst 0x00201106 //   351 extrh y[64] = z[6]                           scanning.py:42
-  add x11, x3, #1856
-  .inst 0x0020106b //   268 sty y0, [scratch+1856]                       scanning.py:32
-  add x12, x3, #256
-  .inst 0x0020102c //   272 ldy y0, [scratch+256]                        scanning.py:32
-  add x15, x3, #0
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   273 ldx x6, [scratch]                            scanning.py:32
-  movz x13, #0x1100
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //   352 extrh x[256] = z[4]                          scanning.py:42
-  movz x7, #0x11c0
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //   353 extrh x[448] = z[2]                          scanning.py:42
-  add x8, x14, #208, lsl #12
-  .inst 0x002011c8 //   347 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:62
-  add x10, x1, #250
-  .inst 0x0020100a //   284 ldx x0, [a+250]                              scanning.py:58
-  .inst 0x00201030 //   286 ldy y6, [b+896]                              scanning.py:58
-  add x14, x5, #208, lsl #12
-  .inst 0x002011ce //   354 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:62
-  add x5, x9, #192, lsl #12
-  .inst 0x002011c5 //   358 mac16 z[1::2] += x[0] (*) y[192]{:29}        scanning.py:62
-  movz x9, #0x1140
-  movk x9, #0x450, lsl #16
-  .inst 0x00201109 //   364 extrh x[320] = z[5]                          scanning.py:42
-  movz x6, #0x1000
-  movk x6, #0x430, lsl #16
-  .inst 0x00201106 //   365 extrh x[0] = z[3]                            scanning.py:42
-  movz x11, #0x15c0
-  movk x11, #0x4a0, lsl #16
-  .inst 0x0020110b //   362 extrh y[448] = z[10]                         scanning.py:42
-  add x12, x3, #128
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   304 ldx x3, [scratch+128]                        scanning.py:32
-  movz x15, #0xf800
-  movk x15, #0x6, lsl #16
-  movk x15, #0x5, lsl #32
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   370 vecint z[0] += x[446] + 0                    scanning.py:23
-  movz x13, #0xf03a
+  movk x10, #0x2, lsl #16
+  .inst 0x002011ca //    23 mac16 z[0::2] += x[128] (*) y[64]    ntru.py:16 > scanning.py:62
+  add x11, x1, #890
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //     7 ldx x3, [a+890]                      ntru.py:16 > scanning.py:58
+  add x12, x2, #128
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //     9 ldy y2, [b+128]                      ntru.py:16 > scanning.py:58
+  movz x13, #0x80
   movk x13, #0x3, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   374 vecint z[0] += x[252] + y[58]                scanning.py:26
-  movz x7, #0x1480
-  movk x7, #0x470, lsl #16
-  .inst 0x00201107 //   366 extrh y[128] = z[7]                          scanning.py:42
-  add x8, x12, #256
-  .inst 0x00201008 //   316 ldx x3, [scratch+384]                        scanning.py:32
-  add x10, x3, #512
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   317 ldy y6, [scratch+512]                        scanning.py:32
-  add x16, x3, #1280
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   318 ldy y4, [scratch+1280]                       scanning.py:32
-  add x14, x10, #128
-  .inst 0x0020100e //   319 ldx x6, [scratch+640]                        scanning.py:32
-  add x5, x3, #768
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   320 ldy y5, [scratch+768]                        scanning.py:32
-  add x9, x5, #832
-  .inst 0x00201049 //   381 stx x5, [scratch+1600]                       scanning.py:42
-  add x6, x3, #1216
-  movk x6, #0x200, lsl #48
-  .inst 0x00201066 //   383 sty y2, [scratch+1216]                       scanning.py:42
-  add x11, x3, #1728
-  .inst 0x0020104b //   382 stx x0, [scratch+1728]                       scanning.py:42
-  add x12, x15, #272, lsl #12
-  .inst 0x0020124c //   382 vecint z[1] += x[510] + 0                    scanning.py:23
-  add x15, x13, #64
-  add x15, x15, #272, lsl #12
-  .inst 0x0020124f //   386 vecint z[1] += x[316] + y[122]               scanning.py:26
-  movz x13, #0x1100
-  movk x13, #0x480, lsl #16
-  .inst 0x0020110d //   363 extrh x[256] = z[8]                          scanning.py:42
-  sub x7, x15, #3780
-  sub x7, x7, #272, lsl #12
-  .inst 0x00201247 //   380 vecint z[0] += x[248] + y[438]               scanning.py:26
-  movz x8, #0x1580
-  movk x8, #0x4e0, lsl #16
-  .inst 0x00201108 //   367 extrh y[384] = z[14]                         scanning.py:42
-  add x10, x3, #896
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   336 ldx x3, [scratch+896]                        scanning.py:32
-  add x16, x3, #1024
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   337 ldy y1, [scratch+1024]                       scanning.py:32
-  movz x14, #0x11c0
-  movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //   368 extrh x[448] = z[12]                         scanning.py:42
-  movz x5, #0x1140
-  movk x5, #0x490, lsl #16
-  .inst 0x00201105 //   369 extrh x[320] = z[9]                          scanning.py:42
-  movz x9, #0x1400
-  movk x9, #0x4b0, lsl #16
-  .inst 0x00201109 //   370 extrh y[0] = z[11]                           scanning.py:42
-  sub x6, x15, #3848
-  sub x6, x6, #225, lsl #12
-  .inst 0x00201246 //   385 vecint z[0] += x[436] + y[370]               scanning.py:26
-  movz x11, #0x1480
-  movk x11, #0x520, lsl #16
-  .inst 0x0020110b //   371 extrh y[128] = z[18]                         scanning.py:42
-  sub x12, x15, #3716
-  .inst 0x0020124c //   390 vecint z[1] += x[312] + y[502]               scanning.py:26
-  add x15, x3, #1472
-  movk x15, #0x500, lsl #48
-  .inst 0x0020104f //   386 stx x5, [scratch+1472]                       scanning.py:42
-  add x13, x13, #2048, lsl #12
-  .inst 0x0020110d //   372 extrh x[256] = z[16]                         scanning.py:42
-  movk x7, #0xc06e
-  .inst 0x00201247 //   389 vecint z[0] += x[240] + y[110]               scanning.py:26
-  add x8, x16, #768
-  .inst 0x00201028 //   359 ldy y1, [scratch+1792]                       scanning.py:32
-  sub x10, x15, #320
-  .inst 0x0020100a //   360 ldx x5, [scratch+1152]                       scanning.py:32
-  movz x16, #0x14c0
-  movk x16, #0x530, lsl #16
-  .inst 0x00201110 //   373 extrh y[192] = z[19]                         scanning.py:42
-  movz x14, #0x1180
-  movk x14, #0x540, lsl #16
-  .inst 0x0020110e //   374 extrh x[384] = z[20]                         scanning.py:42
-  movz x5, #0x1540
-  movk x5, #0x560, lsl #16
-  .inst 0x00201105 //   375 extrh y[320] = z[22]                         scanning.py:42
-  movz x9, #0x15c0
-  movk x9, #0x4f0, lsl #16
-  .inst 0x00201109 //   376 extrh y[448] = z[15]                         scanning.py:42
-  add x6, x3, #0
-  movk x6, #0x300, lsl #48
-  .inst 0x00201066 //   390 sty y3, [scratch]                            scanning.py:42
-  movz x11, #0x1000
-  movk x11, #0x4d0, lsl #16
-  .inst 0x0020110b //   377 extrh x[0] = z[13]                           scanning.py:42
-  add x12, x12, #4028
-  add x12, x12, #46, lsl #12
-  .inst 0x0020124c //   394 vecint z[1] += x[500] + y[434]               scanning.py:26
-  add x15, x6, #1408
-  .inst 0x0020100f //   368 ldx x3, [scratch+1408]                       scanning.py:32
-  add x13, x7, #188
-  add x13, x13, #31, lsl #12
-  .inst 0x0020124d //   393 vecint z[0] += x[364] + y[298]               scanning.py:26
-  movz x7, #0x1140
-  movk x7, #0x510, lsl #16
-  .inst 0x00201107 //   378 extrh x[320] = z[17]                         scanning.py:42
-  movz x8, #0x1500
-  movk x8, #0x5a0, lsl #16
-  .inst 0x00201108 //   379 extrh y[256] = z[26]                         scanning.py:42
-  sub x10, x12, #260
-  sub x10, x10, #49, lsl #12
-  .inst 0x0020124a //   398 vecint z[1] += x[304] + y[174]               scanning.py:26
-  add x16, x6, #1536
-  .inst 0x00201030 //   371 ldy y3, [scratch+1536]                       scanning.py:32
-  movz x14, #0x1100
-  movk x14, #0x580, lsl #16
-  .inst 0x0020110e //   380 extrh x[256] = z[24]                         scanning.py:42
-  sub x5, x12, #204
-  sub x5, x5, #323, lsl #12
-  .inst 0x00201245 //   397 vecint z[0] += x[232] + y[230]               scanning.py:26
-  add x9, x3, #1088
-  movk x9, #0x500, lsl #48
-  .inst 0x00201049 //   395 stx x5, [scratch+1088]                       scanning.py:42
-  add x6, x6, #1984
-  .inst 0x00201026 //   373 ldy y3, [scratch+1984]                       scanning.py:32
-  movz x11, #0x11c0
-  movk x11, #0x550, lsl #16
-  .inst 0x0020110b //   381 extrh x[448] = z[21]                         scanning.py:42
-  add x12, x3, #832
-  movk x12, #0x700, lsl #48
-  .inst 0x0020104c //   398 stx x7, [scratch+832]                        scanning.py:42
-  sub x15, x6, #64
-  .inst 0x0020100f //   374 ldx x3, [scratch+1920]                       scanning.py:32
-  movz x13, #0x1480
-  movk x13, #0x5e0, lsl #16
-  .inst 0x0020110d //   382 extrh y[128] = z[30]                         scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x570, lsl #16
-  .inst 0x00201107 //   383 extrh y[384] = z[23]                         scanning.py:42
-  add x8, x5, #132
-  add x8, x8, #305, lsl #12
-  .inst 0x00201248 //   402 vecint z[1] += x[428] + y[362]               scanning.py:26
-  add x10, x3, #1664
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   376 ldx x6, [scratch+1664]                       scanning.py:32
-  add x16, x11, #1792, lsl #12
-  .inst 0x00201110 //   384 extrh x[448] = z[28]                         scanning.py:42
-  movz x14, #0x1540
-  movk x14, #0x5b0, lsl #16
-  .inst 0x0020110e //   385 extrh y[320] = z[27]                         scanning.py:42
-  movz x5, #0x1140
-  movk x5, #0x590, lsl #16
-  .inst 0x00201105 //   386 extrh x[320] = z[25]                         scanning.py:42
-  sub x9, x8, #68
-  sub x9, x9, #33, lsl #12
-  .inst 0x00201249 //   406 vecint z[1] += x[296] + y[294]               scanning.py:26
-  movz x6, #0x1500
-  movk x6, #0x620, lsl #16
-  .inst 0x00201106 //   387 extrh y[256] = z[34]                         scanning.py:42
-  add x11, x3, #704
-  movk x11, #0x500, lsl #48
-  .inst 0x0020104b //   403 stx x5, [scratch+704]                        scanning.py:42
-  sub x12, x8, #264
-  sub x12, x12, #258, lsl #12
-  .inst 0x0020124c //   401 vecint z[0] += x[420] + y[98]                scanning.py:26
-  add x15, x3, #2112
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   381 ldy y1, [scratch+2112]                       scanning.py:32
-  add x13, x10, #384
-  .inst 0x0020100d //   382 ldx x6, [scratch+2048]                       scanning.py:32
-  add x7, x11, #256
-  .inst 0x00201067 //   402 sty y5, [scratch+960]                        scanning.py:42
-  movz x8, #0x1100
-  movk x8, #0x600, lsl #16
-  .inst 0x00201108 //   388 extrh x[256] = z[32]                         scanning.py:42
-  sub x10, x9, #72
-  sub x10, x10, #274, lsl #12
-  .inst 0x0020124a //   405 vecint z[0] += x[224] + y[222]               scanning.py:26
-  movz x16, #0x14c0
-  movk x16, #0x5f0, lsl #16
-  .inst 0x00201110 //   389 extrh y[192] = z[31]                         scanning.py:42
-  add x14, x3, #1344
-  .inst 0x0020104e //   394 stx x0, [scratch+1344]                       scanning.py:42
-  movz x5, #0x1000
-  movk x5, #0x5d0, lsl #16
-  .inst 0x00201105 //   390 extrh x[0] = z[29]                           scanning.py:42
-  add x9, x9, #3964
-  add x9, x9, #46, lsl #12
-  .inst 0x00201249 //   410 vecint z[1] += x[484] + y[162]               scanning.py:26
-  add x6, x3, #192
-  movk x6, #0x300, lsl #48
-  .inst 0x00201066 //   406 sty y3, [scratch+192]                        scanning.py:42
-  movz x11, #0x11c0
-  movk x11, #0x640, lsl #16
-  .inst 0x0020110b //   391 extrh x[448] = z[36]                         scanning.py:42
-  movz x12, #0x1480
-  movk x12, #0x660, lsl #16
-  .inst 0x0020110c //   392 extrh y[128] = z[38]                         scanning.py:42
-  add x15, x6, #1984
-  .inst 0x0020100f //   386 ldx x3, [scratch+2176]                       scanning.py:32
-  add x13, x6, #2048
-  .inst 0x0020102d //   387 ldy y3, [scratch+2240]                       scanning.py:32
-  movz x7, #0x1540
-  movk x7, #0x630, lsl #16
-  .inst 0x00201107 //   393 extrh y[320] = z[35]                         scanning.py:42
-  movz x8, #0x1140
-  movk x8, #0x610, lsl #16
-  .inst 0x00201108 //   394 extrh x[320] = z[33]                         scanning.py:42
-  sub x10, x9, #3972
-  sub x10, x10, #48, lsl #12
-  .inst 0x0020124a //   414 vecint z[1] += x[288] + y[286]               scanning.py:26
-  movz x16, #0x1100
-  movk x16, #0x680, lsl #16
-  .inst 0x00201110 //   395 extrh x[256] = z[40]                         scanning.py:42
-  movz x14, #0x1500
-  movk x14, #0x6a0, lsl #16
-  .inst 0x0020110e //   396 extrh y[256] = z[42]                         scanning.py:42
-  add x5, x3, #320
-  .inst 0x00201045 //   407 stx x0, [scratch+320]                        scanning.py:42
-  sub x9, x9, #72
-  sub x9, x9, #274, lsl #12
-  .inst 0x00201249 //   409 vecint z[0] += x[412] + y[90]                scanning.py:26
-  sub x6, x9, #3972
-  sub x6, x6, #48, lsl #12
-  .inst 0x00201246 //   413 vecint z[0] += x[216] + y[214]               scanning.py:26
-  movz x11, #0x14c0
-  movk x11, #0x670, lsl #16
-  .inst 0x0020110b //   397 extrh y[192] = z[39]                         scanning.py:42
-  movz x12, #0x1000
-  movk x12, #0x650, lsl #16
-  .inst 0x0020110c //   398 extrh x[0] = z[37]                           scanning.py:42
-  add x15, x9, #64
-  add x15, x15, #272, lsl #12
-  .inst 0x0020124f //   418 vecint z[1] += x[476] + y[154]               scanning.py:26
-  add x13, x3, #64
-  movk x13, #0x500, lsl #48
-  .inst 0x0020104d //   411 stx x5, [scratch+64]                         scanning.py:42
-  add x7, x3, #256
-  movk x7, #0x300, lsl #48
-  .inst 0x00201067 //   414 sty y3, [scratch+256]                        scanning.py:42
-  add x8, x13, #2240
-  .inst 0x00201008 //   393 ldx x5, [scratch+2304]                       scanning.py:32
-  movz x10, #0x1480
-  movk x10, #0x6e0, lsl #16
-  .inst 0x0020110a //   399 extrh y[128] = z[46]                         scanning.py:42
-  add x16, x3, #2368
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   394 ldy y1, [scratch+2368]                       scanning.py:32
-  movz x14, #0x1180
-  movk x14, #0x6c0, lsl #16
-  .inst 0x0020110e //   400 extrh x[384] = z[44]                         scanning.py:42
-  sub x5, x9, #8
-  sub x5, x5, #18, lsl #12
-  .inst 0x00201245 //   417 vecint z[0] += x[340] + y[82]                scanning.py:26
-  add x9, x7, #2176
-  .inst 0x00201009 //   395 ldx x3, [scratch+2432]                       scanning.py:32
-  movz x6, #0x1140
-  movk x6, #0x690, lsl #16
-  .inst 0x00201106 //   401 extrh x[320] = z[41]                         scanning.py:42
-  add x11, x13, #384
-  .inst 0x0020106b //   410 sty y5, [scratch+448]                        scanning.py:42
-  movz x12, #0x1540
-  movk x12, #0x6b0, lsl #16
-  .inst 0x0020110c //   402 extrh y[320] = z[43]                         scanning.py:42
-  add x15, x5, #196
-  add x15, x15, #241, lsl #12
-  .inst 0x0020124f //   422 vecint z[1] += x[280] + y[278]               scanning.py:26
-  movz x13, #0x1100
-  movk x13, #0x700, lsl #16
-  .inst 0x0020110d //   403 extrh x[256] = z[48]                         scanning.py:42
-  movz x7, #0x1500
-  movk x7, #0x720, lsl #16
-  .inst 0x00201107 //   404 extrh y[256] = z[50]                         scanning.py:42
-  movz x8, #0x11c0
-  movk x8, #0x6d0, lsl #16
-  .inst 0x00201108 //   405 extrh x[448] = z[45]                         scanning.py:42
-  add x10, x9, #64
-  .inst 0x0020102a //   399 ldy y3, [scratch+2496]                       scanning.py:32
-  sub x16, x5, #3972
-  sub x16, x16, #32, lsl #12
-  .inst 0x00201250 //   421 vecint z[0] += x[208] + y[206]               scanning.py:26
-  movz x14, #0x14c0
-  movk x14, #0x6f0, lsl #16
-  .inst 0x0020110e //   406 extrh y[192] = z[47]                         scanning.py:42
-  sub x5, x9, #1664
-  .inst 0x00201065 //   423 sty y3, [scratch+768]                        scanning.py:42
-  add x9, x15, #3964
-  add x9, x9, #30, lsl #12
-  .inst 0x00201249 //   426 vecint z[1] += x[404] + y[146]               scanning.py:26
-  add x6, x14, #1792, lsl #12
-  .inst 0x00201106 //   407 extrh y[192] = z[54]                         scanning.py:42
-  movz x11, #0x1180
-  movk x11, #0x740, lsl #16
-  .inst 0x0020110b //   408 extrh x[384] = z[52]                         scanning.py:42
-  add x12, x3, #512
-  movk x12, #0x500, lsl #48
-  .inst 0x0020106c //   419 sty y5, [scratch+512]                        scanning.py:42
-  movz x15, #0x1540
-  movk x15, #0x730, lsl #16
-  .inst 0x0020110f //   409 extrh y[320] = z[51]                         scanning.py:42
-  sub x13, x12, #128
-  .inst 0x0020104d //   418 stx x5, [scratch+384]                        scanning.py:42
-  add x7, x12, #2048
-  .inst 0x00201007 //   403 ldx x5, [scratch+2560]                       scanning.py:32
-  add x8, x3, #2624
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   404 ldy y2, [scratch+2624]                       scanning.py:32
-  add x10, x16, #4028
-  add x10, x10, #30, lsl #12
-  .inst 0x0020124a //   425 vecint z[0] += x[332] + y[138]               scanning.py:26
-  add x16, x5, #1920
-  .inst 0x00201010 //   405 ldx x3, [scratch+2688]                       scanning.py:32
-  movz x14, #0x1140
-  movk x14, #0x710, lsl #16
-  .inst 0x0020110e //   410 extrh x[320] = z[49]                         scanning.py:42
-  sub x5, x9, #3972
-  sub x5, x5, #32, lsl #12
-  .inst 0x00201245 //   430 vecint z[1] += x[272] + y[270]               scanning.py:26
-  movz x9, #0x1100
-  movk x9, #0x780, lsl #16
-  .inst 0x00201109 //   411 extrh x[256] = z[56]                         scanning.py:42
-  add x6, x3, #2752
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   406 ldy y4, [scratch+2752]                       scanning.py:32
-  add x11, x12, #512
-  .inst 0x0020106b //   426 sty y5, [scratch+1024]                       scanning.py:42
-  add x12, x15, #1792, lsl #12
-  .inst 0x0020110c //   412 extrh y[320] = z[58]                         scanning.py:42
-  add x15, x3, #1856
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   407 ldy y1, [scratch+1856]                       scanning.py:32
-  movz x13, #0x1480
-  movk x13, #0x7e0, lsl #16
-  .inst 0x0020110d //   413 extrh y[128] = z[62]                         scanning.py:42
-  add x7, x3, #640
-  movk x7, #0x700, lsl #48
-  .inst 0x00201047 //   422 stx x7, [scratch+640]                        scanning.py:42
-  movz x8, #0x11c0
-  movk x8, #0x750, lsl #16
-  .inst 0x00201108 //   414 extrh x[448] = z[53]                         scanning.py:42
-  sub x10, x10, #3972
-  sub x10, x10, #32, lsl #12
-  .inst 0x0020124a //   429 vecint z[0] += x[200] + y[262]               scanning.py:26
-  movz x16, #0x10c0
-  movk x16, #0x7c0, lsl #16
-  .inst 0x00201110 //   415 extrh x[192] = z[60]                         scanning.py:42
-  sub x14, x5, #204
-  sub x14, x14, #291, lsl #12
-  .inst 0x0020124e //   433 vecint z[0] += x[132] + y[66]                scanning.py:26
-  add x5, x2, #0
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   410 ldy y1, [b]                                  scanning.py:56
-  add x9, x1, #256
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //   411 ldx x2, [a+256]                              scanning.py:56
-  movz x6, #0x1500
-  movk x6, #0x770, lsl #16
-  .inst 0x00201106 //   416 extrh y[256] = z[55]                         scanning.py:42
-  add x11, x10, #4036
-  add x11, x11, #304, lsl #12
-  .inst 0x0020124b //   434 vecint z[1] += x[396] + y[202]               scanning.py:26
-  add x12, x3, #896
-  movk x12, #0x500, lsl #48
-  .inst 0x0020104c //   427 stx x5, [scratch+896]                        scanning.py:42
-  add x15, x1, #320
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   412 ldx x6, [a+320]                              scanning.py:56
-  movz x13, #0x1140
-  movk x13, #0x790, lsl #16
-  .inst 0x0020110d //   417 extrh x[320] = z[57]                         scanning.py:42
-  add x7, x3, #576
-  movk x7, #0x600, lsl #48
-  .inst 0x00201067 //   412 sty y6, [scratch+576]                        scanning.py:42
-  movz x8, #0x1580
-  movk x8, #0x7b0, lsl #16
-  .inst 0x00201108 //   418 extrh y[384] = z[59]                         scanning.py:42
-  add x10, x10, #64
-  add x10, x10, #272, lsl #12
-  .inst 0x0020124a //   438 vecint z[1] += x[264] + y[326]               scanning.py:26
-  movz x16, #0x1100
-  movk x16, #0x7d0, lsl #16
-  .inst 0x00201110 //   419 extrh x[256] = z[61]                         scanning.py:42
-  add x14, x2, #64
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //   414 ldy y5, [b+64]                               scanning.py:58
-  movz x5, #0x14c0
-  movk x5, #0x7f0, lsl #16
-  .inst 0x00201105 //   420 extrh y[192] = z[63]                         scanning.py:42
-  sub x9, x10, #196
-  sub x9, x9, #17, lsl #12
-  .inst 0x00201249 //   444 vecint z[1] += x[196] + y[130]               scanning.py:26
-  add x6, x0, #192
-  movk x6, #0x100, lsl #48
-  .inst 0x002010a6 //   453 stz z1, [c+192]                              scanning.py:37
-  movz x11, #0x40
-  movk x11, #0x816, lsl #16
-  .inst 0x002011cb //   454 mac16 z[1::2] = x[384] (*) y[64]             scanning.py:56
-  movz x12, #0x140
-  movk x12, #0x12, lsl #16
-  .inst 0x002011cc //   458 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  add x15, x1, #192
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   417 ldx x3, [a+192]                              scanning.py:56
-  add x13, x2, #128
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   418 ldy y2, [b+128]                              scanning.py:58
-  add x7, x0, #128
-  .inst 0x002010a7 //   439 stz z0, [c+128]                              scanning.py:37
-  add x8, x1, #128
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   419 ldx x6, [a+128]                              scanning.py:56
-  sub x10, x11, #320, lsl #12
-  .inst 0x002011ca //   440 mac16 z[0::2] = x[128] (*) y[64]             scanning.py:56
-  sub x16, x12, #240, lsl #12
-  .inst 0x002011d0 //   445 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-  movz x14, #0x80
-  movk x14, #0x6, lsl #16
-  .inst 0x002011ce //   449 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  add x5, x14, #208, lsl #12
-  .inst 0x002011c5 //   462 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-  add x9, x3, #1152
-  movk x9, #0x400, lsl #48
-  .inst 0x00201069 //   433 sty y4, [scratch+1152]                       scanning.py:42
-  add x6, x2, #192
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   420 ldy y1, [b+192]                              scanning.py:58
-  movk x11, #0x16, lsl #16
-  .inst 0x002011cb //   466 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  sub x12, x8, #128
-  .inst 0x0020100c //   421 ldx x6, [a]                                  scanning.py:56
-  sub x15, x15, #128
-  .inst 0x0020100f //   422 ldx x3, [a+64]                               scanning.py:56
-  add x13, x2, #256
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   423 ldy y4, [b+256]                              scanning.py:58
-  add x7, x1, #954
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   424 ldx x2, [a+954]                              scanning.py:58
-  add x8, x2, #320
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   426 ldy y5, [b+320]                              scanning.py:58
-  add x10, x3, #128
-  .inst 0x0020104a //   424 stx x0, [scratch+128]                        scanning.py:42
-  sub x16, x11, #304, lsl #12
-  .inst 0x002011d0 //   470 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  add x14, x5, #128
-  .inst 0x002011ce //   474 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-  add x5, x1, #890
-  .inst 0x00201005 //   427 ldx x0, [a+890]                              scanning.py:58
-  add x9, x2, #384
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   429 ldy y2, [b+384]                              scanning.py:58
-  add x6, x11, #256
-  .inst 0x002011c6 //   478 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  movz x11, #0x80
-  movk x11, #0x12, lsl #16
-  .inst 0x002011cb //   482 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
-  sub x12, x14, #208, lsl #12
-  .inst 0x002011cc //   486 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
-  add x15, x15, #762
-  .inst 0x0020100f //   430 ldx x3, [a+826]                              scanning.py:58
-  add x13, x13, #192
-  .inst 0x0020102d //   432 ldy y4, [b+448]                              scanning.py:58
-  sub x7, x14, #48, lsl #12
-  .inst 0x002011c7 //   490 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:62
-  add x8, x2, #512
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   433 ldy y1, [b+512]                              scanning.py:58
-  sub x10, x14, #192
-  .inst 0x002011ca //   494 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:62
-  sub x14, x6, #320, lsl #12
-  .inst 0x002011ce //   498 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:62
-  movz x5, #0x80
-  .inst 0x002011c5 //   502 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:62
-  add x9, x2, #704
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //   439 ldy y5, [b+704]                              scanning.py:58
-  add x6, x1, #762
-  .inst 0x00201006 //   440 ldx x0, [a+762]                              scanning.py:58
-  add x11, x16, #192
-  .inst 0x002011cb //   506 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:62
-  add x15, x1, #698
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   442 ldx x6, [a+698]                              scanning.py:58
-  add x13, x1, #634
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   444 ldx x3, [a+634]                              scanning.py:58
-  movz x7, #0x40
-  .inst 0x002011c7 //   510 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:62
-  add x8, x2, #576
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   446 ldy y4, [b+576]                              scanning.py:58
-  add x10, x2, #640
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   447 ldy y1, [b+640]                              scanning.py:58
-  .inst 0x002011cc //   514 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:62
-  .inst 0x002011d0 //   518 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:62
-  sub x5, x14, #16, lsl #12
-  .inst 0x002011c5 //   522 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:62
-  add x9, x9, #128
-  .inst 0x00201029 //   450 ldy y5, [b+832]                              scanning.py:58
-  add x6, x1, #506
-  .inst 0x00201006 //   451 ldx x0, [a+506]                              scanning.py:58
-  add x11, x3, #1408
-  movk x11, #0x600, lsl #48
-  .inst 0x0020106b //   451 sty y6, [scratch+1408]                       scanning.py:42
-  add x15, x1, #762
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   453 ldx x2, [a+762]                              scanning.py:58
-  add x13, x1, #570
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   455 ldx x1, [a+570]                              scanning.py:58
-  add x8, x12, #192, lsl #12
-  .inst 0x002011c8 //   526 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:62
-  add x10, x7, #352, lsl #12
-  .inst 0x002011ca //   530 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:62
-  add x12, x1, #378
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   457 ldx x6, [a+378]                              scanning.py:58
-  add x16, x2, #768
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   459 ldy y1, [b+768]                              scanning.py:58
-  sub x5, x15, #320
-  .inst 0x00201005 //   460 ldx x2, [a+442]                              scanning.py:58
-  add x6, x2, #896
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   462 ldy y2, [b+896]                              scanning.py:58
-  .inst 0x002011c7 //   534 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:62
-  .inst 0x002011ce //   538 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:62
-  movz x11, #0x80
-  movk x11, #0x6, lsl #16
-  .inst 0x002011cb //   542 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:62
-  add x15, x2, #960
+  .inst 0x002011cd //    28 mac16 z[0::2] += x[192] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x14, x1, #826
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //    11 ldx x4, [a+826]                      ntru.py:16 > scanning.py:58
+  add x15, x2, #192
   movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   467 ldy y4, [b+960]                              scanning.py:58
-  add x13, x3, #1280
-  movk x13, #0x700, lsl #48
-  .inst 0x0020104d //   467 stx x7, [scratch+1280]                       scanning.py:42
-  add x8, x1, #314
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   468 ldx x7, [a+314]                              scanning.py:58
-  movz x10, #0x100
-  movk x10, #0x7, lsl #16
-  movk x10, #0x5d, lsl #32
-  .inst 0x002011ca //   546 mac16 z[0::2] += x[448] (*) y[256]{:29}      scanning.py:62
-  movz x12, #0x1080
-  movk x12, #0x420, lsl #16
-  .inst 0x0020110c //   554 extrh x[128] = z[2]                          scanning.py:42
-  sub x16, x6, #192
-  .inst 0x00201030 //   475 ldy y2, [b+704]                              scanning.py:58
-  add x5, x11, #208, lsl #12
-  .inst 0x002011c5 //   550 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:62
-  add x6, x1, #506
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   479 ldx x6, [a+506]                              scanning.py:58
-  add x7, x16, #64
-  .inst 0x00201027 //   481 ldy y2, [b+768]                              scanning.py:58
-  .inst 0x00201029 //   482 ldy y5, [b+832]                              scanning.py:58
-  add x14, x2, #896
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   483 ldy y6, [b+896]                              scanning.py:58
-  add x11, x11, #176, lsl #12
-  .inst 0x002011cb //   555 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:62
-  add x15, x3, #1728
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   484 ldx x1, [scratch+1728]                       scanning.py:42
-  add x13, x1, #378
-  .inst 0x0020100d //   485 ldx x0, [a+378]                              scanning.py:58
-  add x8, x1, #442
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   487 ldx x3, [a+442]                              scanning.py:58
-  movz x10, #0x140
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //   559 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:62
-  add x12, x5, #256
-  .inst 0x002011cc //   563 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:62
-  movz x16, #0x100
-  movk x16, #0x10, lsl #16
-  movk x16, #0x5d, lsl #32
-  .inst 0x002011d0 //   567 mac16 z[1::2] += x[0] (*) y[256]{:29}        scanning.py:62
-  movz x5, #0x10c0
-  movk x5, #0x430, lsl #16
-  .inst 0x00201105 //   573 extrh x[192] = z[3]                          scanning.py:42
-  add x6, x3, #1536
-  movk x6, #0x300, lsl #48
-  .inst 0x00201046 //   590 stx x3, [scratch+1536]                       scanning.py:42
-  movz x7, #0x1540
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //   571 extrh y[320] = z[6]                          scanning.py:42
-  movz x9, #0x11c0
-  movk x9, #0x440, lsl #16
-  .inst 0x00201109 //   572 extrh x[448] = z[4]                          scanning.py:42
-  movz x14, #0xf800
-  movk x14, #0x1, lsl #16
-  movk x14, #0x5, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   571 vecint z[0] += x[126] + 0                    scanning.py:23
-  movz x11, #0x1440
-  movk x11, #0x4a0, lsl #16
-  .inst 0x0020110b //   574 extrh y[64] = z[10]                          scanning.py:42
-  add x15, x14, #272, lsl #12
-  .inst 0x0020124f //   590 vecint z[1] += x[190] + 0                    scanning.py:23
-  movz x13, #0x1580
-  movk x13, #0x470, lsl #16
-  .inst 0x0020110d //   575 extrh y[384] = z[7]                          scanning.py:42
-  add x8, x3, #1920
-  movk x8, #0x600, lsl #48
-  .inst 0x00201068 //   592 sty y6, [scratch+1920]                       scanning.py:42
-  add x10, x3, #1472
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   523 ldx x1, [scratch+1472]                       scanning.py:42
-  movz x12, #0x1080
-  movk x12, #0x480, lsl #16
-  .inst 0x0020110c //   576 extrh x[128] = z[8]                          scanning.py:42
-  movz x16, #0x1000
-  movk x16, #0x450, lsl #16
-  .inst 0x00201110 //   577 extrh x[0] = z[5]                            scanning.py:42
-  add x5, x5, #1536, lsl #12
-  .inst 0x00201105 //   578 extrh x[192] = z[9]                          scanning.py:42
-  movz x6, #0xf17a
-  movk x6, #0x17, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   594 vecint z[1] += x[508] + y[378]               scanning.py:26
-  sub x7, x8, #320
-  .inst 0x00201007 //   539 ldx x6, [scratch+1600]                       scanning.py:42
-  add x9, x3, #1216
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   540 ldy y4, [scratch+1216]                       scanning.py:42
-  sub x14, x6, #64
-  sub x14, x14, #272, lsl #12
-  .inst 0x0020124e //   589 vecint z[0] += x[444] + y[314]               scanning.py:26
-  sub x11, x8, #576
-  .inst 0x0020100b //   543 ldx x6, [scratch+1344]                       scanning.py:42
-  sub x15, x6, #324
-  sub x15, x15, #353, lsl #12
-  .inst 0x0020124f //   593 vecint z[0] += x[120] + y[54]                scanning.py:26
-  movz x13, #0x11c0
-  movk x13, #0x4c0, lsl #16
-  .inst 0x0020110d //   579 extrh x[448] = z[12]                         scanning.py:42
-  movz x8, #0x1400
-  movk x8, #0x4e0, lsl #16
-  .inst 0x00201108 //   580 extrh y[0] = z[14]                           scanning.py:42
-  movz x10, #0x1480
-  movk x10, #0x4b0, lsl #16
-  .inst 0x0020110a //   581 extrh y[128] = z[11]                         scanning.py:42
-  add x12, x3, #1664
-  .inst 0x0020104c //   594 stx x0, [scratch+1664]                       scanning.py:42
-  sub x16, x9, #1216
-  .inst 0x00201030 //   556 ldy y4, [scratch]                            scanning.py:42
-  movk x14, #0xd1f2
-  .inst 0x0020124e //   597 vecint z[0] += x[436] + y[498]               scanning.py:26
-  movz x5, #0x1540
-  movk x5, #0x520, lsl #16
-  .inst 0x00201105 //   582 extrh y[320] = z[18]                         scanning.py:42
-  sub x6, x6, #260
-  sub x6, x6, #81, lsl #12
-  .inst 0x00201246 //   598 vecint z[1] += x[184] + y[118]               scanning.py:26
-  add x7, x3, #1088
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   568 ldx x1, [scratch+1088]                       scanning.py:42
-  movz x9, #0x1080
-  movk x9, #0x500, lsl #16
-  .inst 0x00201109 //   583 extrh x[128] = z[16]                         scanning.py:42
-  movk x15, #0xc12e
-  .inst 0x0020124f //   601 vecint z[0] += x[112] + y[302]               scanning.py:26
-  movz x11, #0x1000
-  movk x11, #0x4d0, lsl #16
-  .inst 0x0020110b //   584 extrh x[0] = z[13]                           scanning.py:42
-  movz x13, #0x1440
-  movk x13, #0x4f0, lsl #16
-  .inst 0x0020110d //   585 extrh y[64] = z[15]                          scanning.py:42
-  add x8, x16, #960
-  .inst 0x00201028 //   574 ldy y4, [scratch+960]                        scanning.py:42
-  add x10, x6, #4028
-  add x10, x10, #78, lsl #12
-  .inst 0x0020124a //   602 vecint z[1] += x[500] + y[50]                scanning.py:26
-  movz x12, #0x11c0
-  movk x12, #0x540, lsl #16
-  .inst 0x0020110c //   586 extrh x[448] = z[20]                         scanning.py:42
-  add x16, x3, #1792
-  movk x16, #0x300, lsl #48
-  .inst 0x00201050 //   595 stx x3, [scratch+1792]                       scanning.py:42
-  sub x14, x7, #384
-  .inst 0x0020100e //   576 ldx x1, [scratch+704]                        scanning.py:42
-  movz x5, #0x1400
-  movk x5, #0x560, lsl #16
-  .inst 0x00201105 //   587 extrh y[0] = z[22]                           scanning.py:42
-  add x6, x3, #576
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   577 ldy y7, [scratch+576]                        scanning.py:42
-  add x7, x3, #832
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   578 ldx x6, [scratch+832]                        scanning.py:42
-  add x9, x15, #188
-  add x9, x9, #79, lsl #12
-  .inst 0x00201249 //   605 vecint z[0] += x[428] + y[490]               scanning.py:26
-  movz x15, #0x1580
-  movk x15, #0x530, lsl #16
-  .inst 0x0020110f //   588 extrh y[384] = z[19]                         scanning.py:42
-  add x11, x7, #1344
-  .inst 0x0020106b //   605 sty y6, [scratch+2176]                       scanning.py:42
-  movz x13, #0x10c0
-  movk x13, #0x510, lsl #16
-  .inst 0x0020110d //   589 extrh x[192] = z[17]                         scanning.py:42
-  add x8, x3, #1984
-  .inst 0x00201048 //   601 stx x0, [scratch+1984]                       scanning.py:42
-  sub x10, x7, #512
-  .inst 0x0020100a //   580 ldx x6, [scratch+320]                        scanning.py:42
-  add x12, x9, #3972
-  add x12, x12, #192, lsl #12
-  .inst 0x0020124c //   606 vecint z[1] += x[176] + y[366]               scanning.py:26
-  movz x16, #0x1080
-  movk x16, #0x580, lsl #16
-  .inst 0x00201110 //   590 extrh x[128] = z[24]                         scanning.py:42
-  movz x14, #0x1540
-  movk x14, #0x5a0, lsl #16
-  .inst 0x0020110e //   591 extrh y[320] = z[26]                         scanning.py:42
-  sub x5, x9, #196
-  sub x5, x5, #81, lsl #12
-  .inst 0x00201245 //   609 vecint z[0] += x[104] + y[294]               scanning.py:26
-  add x6, x3, #448
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   584 ldy y4, [scratch+448]                        scanning.py:42
-  movz x7, #0x1000
-  movk x7, #0x550, lsl #16
-  .inst 0x00201107 //   592 extrh x[0] = z[21]                           scanning.py:42
-  add x9, x3, #192
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   585 ldy y7, [scratch+192]                        scanning.py:42
-  add x15, x3, #2048
-  movk x15, #0x100, lsl #48
-  .inst 0x0020106f //   602 sty y1, [scratch+2048]                       scanning.py:42
-  movz x11, #0x1440
-  movk x11, #0x570, lsl #16
-  .inst 0x0020110b //   593 extrh y[64] = z[23]                          scanning.py:42
-  add x13, x5, #3844
-  add x13, x13, #352, lsl #12
-  .inst 0x0020124d //   610 vecint z[1] += x[492] + y[42]                scanning.py:26
-  movz x8, #0x1400
-  movk x8, #0x5e0, lsl #16
-  .inst 0x00201108 //   594 extrh y[0] = z[30]                           scanning.py:42
-  movz x10, #0x11c0
-  movk x10, #0x5c0, lsl #16
-  .inst 0x0020110a //   595 extrh x[448] = z[28]                         scanning.py:42
-  add x12, x5, #188
-  add x12, x12, #79, lsl #12
-  .inst 0x0020124c //   613 vecint z[0] += x[420] + y[482]               scanning.py:26
-  movz x16, #0x1580
-  movk x16, #0x5b0, lsl #16
-  .inst 0x00201110 //   596 extrh y[384] = z[27]                         scanning.py:42
-  add x14, x3, #2112
-  movk x14, #0x300, lsl #48
-  .inst 0x0020104e //   606 stx x3, [scratch+2112]                       scanning.py:42
-  add x5, x9, #64
-  .inst 0x00201025 //   590 ldy y7, [scratch+256]                        scanning.py:42
-  movz x6, #0x10c0
-  movk x6, #0x590, lsl #16
-  .inst 0x00201106 //   597 extrh x[192] = z[25]                         scanning.py:42
-  add x7, x12, #3972
-  add x7, x7, #192, lsl #12
-  .inst 0x00201247 //   614 vecint z[1] += x[168] + y[358]               scanning.py:26
-  movz x9, #0x1080
-  movk x9, #0x600, lsl #16
-  .inst 0x00201109 //   598 extrh x[128] = z[32]                         scanning.py:42
-  movz x15, #0x1540
-  movk x15, #0x620, lsl #16
-  .inst 0x0020110f //   599 extrh y[320] = z[34]                         scanning.py:42
-  add x11, x3, #64
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   593 ldx x1, [scratch+64]                         scanning.py:42
-  add x13, x3, #2240
-  .inst 0x0020104d //   609 stx x0, [scratch+2240]                       scanning.py:42
-  movz x8, #0x1000
-  movk x8, #0x5d0, lsl #16
-  .inst 0x00201108 //   600 extrh x[0] = z[29]                           scanning.py:42
-  add x10, x11, #2240
-  .inst 0x0020106a //   610 sty y1, [scratch+2304]                       scanning.py:42
-  movz x12, #0x1440
-  movk x12, #0x5f0, lsl #16
-  .inst 0x0020110c //   601 extrh y[64] = z[31]                          scanning.py:42
-  add x16, x7, #3772
-  add x16, x16, #78, lsl #12
-  .inst 0x00201250 //   618 vecint z[1] += x[484] + y[34]                scanning.py:26
-  movz x14, #0x1400
-  movk x14, #0x660, lsl #16
-  .inst 0x0020110e //   602 extrh y[0] = z[38]                           scanning.py:42
-  movz x5, #0x11c0
-  movk x5, #0x640, lsl #16
-  .inst 0x00201105 //   603 extrh x[448] = z[36]                         scanning.py:42
-  sub x6, x7, #72
-  sub x6, x6, #274, lsl #12
-  .inst 0x00201246 //   617 vecint z[0] += x[96] + y[286]                scanning.py:26
-  add x7, x3, #128
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   597 ldx x6, [scratch+128]                        scanning.py:42
-  add x9, x3, #2368
-  movk x9, #0x300, lsl #48
-  .inst 0x00201049 //   614 stx x3, [scratch+2368]                       scanning.py:42
-  add x15, x7, #2304
-  .inst 0x0020106f //   613 sty y6, [scratch+2432]                       scanning.py:42
-  movz x11, #0x1580
-  movk x11, #0x630, lsl #16
-  .inst 0x0020110b //   604 extrh y[384] = z[35]                         scanning.py:42
-  movz x13, #0x10c0
-  movk x13, #0x610, lsl #16
-  .inst 0x0020110d //   605 extrh x[192] = z[33]                         scanning.py:42
-  add x8, x6, #64
-  add x8, x8, #272, lsl #12
-  .inst 0x00201248 //   622 vecint z[1] += x[160] + y[350]               scanning.py:26
-  add x10, x6, #188
-  add x10, x10, #79, lsl #12
-  .inst 0x0020124a //   621 vecint z[0] += x[412] + y[474]               scanning.py:26
-  add x12, x3, #2496
-  .inst 0x0020104c //   617 stx x0, [scratch+2496]                       scanning.py:42
-  add x16, x3, #512
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   599 ldy y4, [scratch+512]                        scanning.py:42
-  add x14, x3, #384
-  .inst 0x0020100e //   600 ldx x0, [scratch+384]                        scanning.py:42
-  movz x5, #0x1040
-  movk x5, #0x680, lsl #16
-  .inst 0x00201105 //   606 extrh x[64] = z[40]                          scanning.py:42
-  movz x6, #0x1540
-  movk x6, #0x6a0, lsl #16
-  .inst 0x00201106 //   607 extrh y[320] = z[42]                         scanning.py:42
-  movz x7, #0x6116
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   625 vecint z[0] += x[24] + y[278]                scanning.py:26
-  add x9, x16, #512
-  .inst 0x00201029 //   602 ldy y4, [scratch+1024]                       scanning.py:42
-  add x15, x3, #2560
-  movk x15, #0x100, lsl #48
-  .inst 0x0020106f //   618 sty y1, [scratch+2560]                       scanning.py:42
-  movz x11, #0x1000
-  movk x11, #0x650, lsl #16
-  .inst 0x0020110b //   608 extrh x[0] = z[37]                           scanning.py:42
-  movz x13, #0x1440
-  movk x13, #0x670, lsl #16
-  .inst 0x0020110d //   609 extrh y[64] = z[39]                          scanning.py:42
-  add x8, x7, #3844
-  add x8, x8, #368, lsl #12
-  .inst 0x00201248 //   626 vecint z[1] += x[476] + y[26]                scanning.py:26
-  movz x10, #0x1400
-  movk x10, #0x6e0, lsl #16
-  .inst 0x0020110a //   610 extrh y[0] = z[46]                           scanning.py:42
-  add x12, x3, #2752
-  .inst 0x0020104c //   625 stx x0, [scratch+2752]                       scanning.py:42
-  add x16, x3, #896
-  .inst 0x00201010 //   604 ldx x0, [scratch+896]                        scanning.py:42
-  add x14, x3, #768
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   605 ldy y7, [scratch+768]                        scanning.py:42
-  add x5, x3, #640
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   606 ldx x6, [scratch+640]                        scanning.py:42
-  movz x6, #0x11c0
-  movk x6, #0x6c0, lsl #16
-  .inst 0x00201106 //   611 extrh x[448] = z[44]                         scanning.py:42
-  movz x7, #0x1080
-  movk x7, #0x690, lsl #16
-  .inst 0x00201107 //   612 extrh x[128] = z[41]                         scanning.py:42
-  add x9, x5, #2048
-  .inst 0x00201069 //   621 sty y6, [scratch+2688]                       scanning.py:42
-  movz x15, #0x1580
-  movk x15, #0x6b0, lsl #16
-  .inst 0x0020110f //   613 extrh y[384] = z[43]                         scanning.py:42
-  sub x11, x8, #3780
-  sub x11, x11, #96, lsl #12
-  .inst 0x0020124b //   630 vecint z[1] += x[88] + y[342]                scanning.py:26
-  sub x13, x8, #3656
-  sub x13, x13, #273, lsl #12
-  .inst 0x0020124d //   629 vecint z[0] += x[404] + y[466]               scanning.py:26
-  add x8, x5, #640
-  .inst 0x00201008 //   608 ldx x6, [scratch+1280]                       scanning.py:42
-  movz x10, #0x1040
-  movk x10, #0x700, lsl #16
-  .inst 0x0020110a //   614 extrh x[64] = z[48]                          scanning.py:42
-  add x12, x3, #1856
-  movk x12, #0x100, lsl #48
-  .inst 0x0020106c //   626 sty y1, [scratch+1856]                       scanning.py:42
-  movz x16, #0x1440
-  movk x16, #0x6f0, lsl #16
-  .inst 0x00201110 //   615 extrh y[64] = z[47]                          scanning.py:42
-  movz x14, #0x1540
-  movk x14, #0x720, lsl #16
-  .inst 0x0020110e //   616 extrh y[320] = z[50]                         scanning.py:42
-  add x5, x3, #1152
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   610 ldy y7, [scratch+1152]                       scanning.py:42
-  add x6, x8, #320
-  .inst 0x00201066 //   630 sty y6, [scratch+1600]                       scanning.py:42
-  movz x7, #0x410e
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   633 vecint z[0] += x[16] + y[270]                scanning.py:26
-  movz x9, #0x1000
-  movk x9, #0x6d0, lsl #16
-  .inst 0x00201109 //   617 extrh x[0] = z[45]                           scanning.py:42
-  add x15, x3, #1408
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   611 ldy y4, [scratch+1408]                       scanning.py:42
-  add x11, x7, #3844
-  add x11, x11, #368, lsl #12
-  .inst 0x0020124b //   634 vecint z[1] += x[468] + y[18]                scanning.py:26
-  movz x13, #0x11c0
-  movk x13, #0x740, lsl #16
-  .inst 0x0020110d //   618 extrh x[448] = z[52]                         scanning.py:42
-  movz x8, #0x1400
-  movk x8, #0x760, lsl #16
-  .inst 0x00201108 //   619 extrh y[0] = z[54]                           scanning.py:42
-  add x10, x3, #1728
-  movk x10, #0x200, lsl #48
-  .inst 0x0020104a //   629 stx x2, [scratch+1728]                       scanning.py:42
-  add x12, x7, #188
-  add x12, x12, #95, lsl #12
-  .inst 0x0020124c //   637 vecint z[0] += x[396] + y[458]               scanning.py:26
-  movz x16, #0x1080
-  movk x16, #0x710, lsl #16
-  .inst 0x00201110 //   620 extrh x[128] = z[49]                         scanning.py:42
-  movz x14, #0x1580
-  movk x14, #0x730, lsl #16
-  .inst 0x0020110e //   621 extrh y[384] = z[51]                         scanning.py:42
-  add x5, x7, #64
-  add x5, x5, #272, lsl #12
-  .inst 0x00201245 //   638 vecint z[1] += x[80] + y[334]                scanning.py:26
-  add x6, x2, #0
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   615 ldy y7, [b]                                  scanning.py:56
-  add x7, x3, #1216
-  .inst 0x00201047 //   634 stx x0, [scratch+1216]                       scanning.py:42
-  movz x9, #0x1540
-  movk x9, #0x7a0, lsl #16
-  .inst 0x00201109 //   622 extrh y[320] = z[58]                         scanning.py:42
-  add x15, x1, #384
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   616 ldx x1, [a+384]                              scanning.py:56
-  add x11, x3, #1472
-  movk x11, #0x100, lsl #48
-  .inst 0x0020106b //   632 sty y1, [scratch+1472]                       scanning.py:42
-  add x13, x3, #1344
-  movk x13, #0x600, lsl #48
-  .inst 0x0020106d //   638 sty y6, [scratch+1344]                       scanning.py:42
-  movz x8, #0x1440
-  movk x8, #0x770, lsl #16
-  .inst 0x00201108 //   623 extrh y[64] = z[55]                          scanning.py:42
-  movz x10, #0x1180
-  movk x10, #0x780, lsl #16
-  .inst 0x0020110a //   624 extrh x[384] = z[56]                         scanning.py:42
-  sub x12, x5, #72
-  sub x12, x12, #194, lsl #12
-  .inst 0x0020124c //   641 vecint z[0] += x[328] + y[262]               scanning.py:26
-  movz x16, #0x1000
-  movk x16, #0x750, lsl #16
-  .inst 0x00201110 //   625 extrh x[0] = z[53]                           scanning.py:42
-  movz x14, #0x1500
-  movk x14, #0x7e0, lsl #16
-  .inst 0x0020110e //   626 extrh y[256] = z[62]                         scanning.py:42
-  movz x5, #0x1580
-  movk x5, #0x7b0, lsl #16
-  .inst 0x00201105 //   627 extrh y[384] = z[59]                         scanning.py:42
-  add x6, x12, #3844
-  add x6, x6, #288, lsl #12
-  .inst 0x00201246 //   642 vecint z[1] += x[460] + y[10]                scanning.py:26
-  movz x7, #0x1140
-  movk x7, #0x7c0, lsl #16
-  .inst 0x00201107 //   628 extrh x[320] = z[60]                         scanning.py:42
-  movz x9, #0x11c0
-  movk x9, #0x790, lsl #16
-  .inst 0x00201109 //   629 extrh x[448] = z[57]                         scanning.py:42
-  add x15, x12, #64
-  add x15, x15, #272, lsl #12
-  .inst 0x0020124f //   646 vecint z[1] += x[392] + y[326]               scanning.py:26
-  add x11, x10, #1280, lsl #12
-  .inst 0x0020110b //   630 extrh x[384] = z[61]                         scanning.py:42
-  movz x13, #0x1540
-  movk x13, #0x7f0, lsl #16
-  .inst 0x0020110d //   631 extrh y[320] = z[63]                         scanning.py:42
-  add x8, x12, #4092
-  add x8, x8, #254, lsl #12
-  .inst 0x00201248 //   650 vecint z[1] += x[324] + y[258]               scanning.py:26
-  sub x10, x12, #68
-  sub x10, x10, #17, lsl #12
-  .inst 0x0020124a //   645 vecint z[0] += x[260] + y[194]               scanning.py:26
-  add x12, x1, #448
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   626 ldx x4, [a+448]                              scanning.py:56
-  add x16, x2, #128
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   627 ldy y3, [b+128]                              scanning.py:58
-  add x14, x2, #64
-  .inst 0x0020102e //   628 ldy y0, [b+64]                               scanning.py:58
-  add x5, x0, #320
-  movk x5, #0x100, lsl #48
-  .inst 0x002010a5 //   656 stz z1, [c+320]                              scanning.py:37
-  add x6, x0, #256
-  .inst 0x002010a6 //   651 stz z0, [c+256]                              scanning.py:37
-  add x7, x9, #1807, lsl #12
-  .inst 0x002011c7 //   652 mac16 z[0::2] = x[64] (*) y[448]             scanning.py:56
-  add x9, x9, #2111, lsl #12
-  .inst 0x002011c9 //   657 mac16 z[1::2] = x[256] (*) y[448]            scanning.py:56
-  sub x15, x12, #128
-  .inst 0x0020100f //   629 ldx x4, [a+320]                              scanning.py:56
-  add x11, x2, #192
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   630 ldy y4, [b+192]                              scanning.py:58
-  add x13, x1, #256
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   631 ldx x5, [a+256]                              scanning.py:56
-  movz x8, #0x11, lsl #16
-  .inst 0x002011c8 //   661 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  movz x10, #0xc0
-  movk x10, #0x14, lsl #16
-  .inst 0x002011ca //   665 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  movz x12, #0x100
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //   669 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-  add x16, x3, #1088
-  movk x16, #0x200, lsl #48
-  .inst 0x00201050 //   637 stx x2, [scratch+1088]                       scanning.py:42
-  movz x14, #0x4, lsl #16
-  .inst 0x002011ce //   673 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  add x5, x2, #320
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   632 ldy y7, [b+320]                              scanning.py:58
-  sub x6, x10, #240, lsl #12
-  .inst 0x002011c6 //   677 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  sub x7, x13, #64
-  .inst 0x00201007 //   633 ldx x5, [a+192]                              scanning.py:56
-  add x9, x2, #256
-  .inst 0x00201029 //   634 ldy y0, [b+256]                              scanning.py:58
-  movz x15, #0x15, lsl #16
-  .inst 0x002011cf //   681 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  sub x11, x12, #256, lsl #12
-  .inst 0x002011cb //   685 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
-  add x13, x1, #128
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   635 ldx x4, [a+128]                              scanning.py:56
-  add x8, x3, #832
-  movk x8, #0x500, lsl #48
-  .inst 0x00201068 //   648 sty y5, [scratch+832]                        scanning.py:42
-  .inst 0x002011ce //   689 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  add x10, x2, #384
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   636 ldy y3, [b+384]                              scanning.py:58
-  add x16, x2, #448
+  .inst 0x0020102f //    13 ldy y4, [b+192]                      ntru.py:16 > scanning.py:58
+  add x16, x1, #0
   movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   637 ldy y5, [b+448]                              scanning.py:58
-  add x5, x7, #762
-  .inst 0x00201005 //   638 ldx x5, [a+954]                              scanning.py:58
-  movz x6, #0x1c0
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //   693 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  add x7, x1, #64
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   640 ldx x2, [a+64]                               scanning.py:56
-  movz x9, #0xc0
-  movk x9, #0x12, lsl #16
-  .inst 0x002011c9 //   697 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  .inst 0x00201010 //    14 ldx x5, [a]                          ntru.py:16 > scanning.py:56
+  add x5, x9, #512
+  .inst 0x00201025 //    15 ldy y1, [b+576]                      ntru.py:16 > scanning.py:58
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //    16 ldy y3, [b+64]                       ntru.py:16 > scanning.py:58
+  movz x6, #0xc0
+  movk x6, #0x15, lsl #16
+  .inst 0x002011c6 //    41 mac16 z[1::2] += x[320] (*) y[192]   ntru.py:16 > scanning.py:56
+  .inst 0x0020102c //    18 ldy y2, [b+128]                      ntru.py:16 > scanning.py:58
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //    19 ldx x3, [a+954]                      ntru.py:16 > scanning.py:58
+  add x7, x13, #256, lsl #12
+  .inst 0x002011c7 //    45 mac16 z[1::2] += x[192] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x10, x2, #256
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //    21 ldy y6, [b+256]                      ntru.py:16 > scanning.py:58
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //    22 ldx x5, [a+890]                      ntru.py:16 > scanning.py:58
+  add x13, x1, #762
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //    24 ldx x6, [a+762]                      ntru.py:16 > scanning.py:58
+  add x14, x12, #192
+  .inst 0x0020102e //    26 ldy y2, [b+320]                      ntru.py:16 > scanning.py:58
+  add x15, x2, #384
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //    27 ldy y5, [b+384]                      ntru.py:16 > scanning.py:58
+  add x16, x1, #698
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //    28 ldx x7, [a+698]                      ntru.py:16 > scanning.py:58
+  movz x5, #0x100
+  movk x5, #0x4, lsl #16
+  .inst 0x002011c5 //    32 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x9, x5, #272, lsl #12
+  .inst 0x002011c9 //    49 mac16 z[1::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x6, x1, #634
+  .inst 0x00201006 //    30 ldx x0, [a+634]                      ntru.py:16 > scanning.py:58
+  movz x12, #0x180
+  movk x12, #0x6, lsl #16
+  .inst 0x002011cc //    53 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  sub x8, x7, #192, lsl #12
+  .inst 0x002011c8 //    57 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x7, x12, #224, lsl #12
+  .inst 0x002011c7 //    61 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x10, x2, #448
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //    32 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
+  add x11, x8, #240, lsl #12
+  .inst 0x002011cb //    65 mac16 z[1::2] += x[384] (*) y[128]   ntru.py:16 > scanning.py:62
+  movz x13, #0x140
+  .inst 0x002011cd //    69 mac16 z[0::2] += x[0] (*) y[320]     ntru.py:16 > scanning.py:62
+  add x14, x1, #570
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //    33 ldx x5, [a+570]                      ntru.py:16 > scanning.py:58
+  add x15, x2, #512
+  .inst 0x0020102f //    35 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  add x16, x1, #442
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //    36 ldx x2, [a+442]                      ntru.py:16 > scanning.py:58
+  movz x5, #0x1c0
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //    73 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x9, x1, #506
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //    38 ldx x3, [a+506]                      ntru.py:16 > scanning.py:58
+  add x6, x13, #368, lsl #12
+  .inst 0x002011c6 //    77 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:62
+  movz x12, #0x3, lsl #16
+  .inst 0x002011cc //    81 mac16 z[0::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:62
+  add x8, x5, #176, lsl #12
+  .inst 0x002011c8 //    85 mac16 z[1::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:62
+  movz x7, #0x15, lsl #16
+  .inst 0x002011c7 //    89 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:62
+  movz x10, #0x40
+  movk x10, #0x2, lsl #16
+  .inst 0x002011ca //    93 mac16 z[0::2] += x[128] (*) y[64]    ntru.py:16 > scanning.py:62
+  add x11, x2, #640
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //    40 ldy y3, [b+640]                      ntru.py:16 > scanning.py:58
+  add x13, x1, #378
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //    41 ldx x1, [a+378]                      ntru.py:16 > scanning.py:58
+  movz x14, #0xc0
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //    97 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
+  add x15, x1, #122
+  .inst 0x0020100f //    43 ldx x0, [a+122]                      ntru.py:16 > scanning.py:58
+  sub x16, x16, #128
+  .inst 0x00201010 //    45 ldx x2, [a+314]                      ntru.py:16 > scanning.py:58
+  add x9, x2, #704
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //    47 ldy y7, [b+704]                      ntru.py:16 > scanning.py:58
+  .inst 0x0020102b //    48 ldy y3, [b+640]                      ntru.py:16 > scanning.py:58
+  add x6, x10, #272, lsl #12
+  .inst 0x002011c6 //   101 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
+  add x12, x1, #442
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //    49 ldx x3, [a+442]                      ntru.py:16 > scanning.py:58
+  add x8, x14, #288, lsl #12
+  .inst 0x002011c8 //   105 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //    54 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  add x10, x14, #256, lsl #12
+  .inst 0x002011ca //   109 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
+  add x13, x2, #768
+  .inst 0x0020102d //    51 ldy y0, [b+768]                      ntru.py:16 > scanning.py:58
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //    52 ldx x5, [a+314]                      ntru.py:16 > scanning.py:58
+  add x14, x2, #896
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //    55 ldy y1, [b+896]                      ntru.py:16 > scanning.py:58
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //    59 ldy y3, [b+768]                      ntru.py:16 > scanning.py:58
+  sub x15, x5, #48, lsl #12
+  .inst 0x002011cf //   113 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x11, x7, #192
+  .inst 0x002011cb //   117 mac16 z[1::2] += x[320] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x12, x2, #832
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //    56 ldy y7, [b+832]                      ntru.py:16 > scanning.py:58
+  add x8, x1, #250
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //    57 ldx x2, [a+250]                      ntru.py:16 > scanning.py:58
+  movz x9, #0x2, lsl #16
+  .inst 0x002011c9 //   121 mac16 z[0::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:62
+  sub x10, x16, #128
+  .inst 0x0020100a //    60 ldx x5, [a+186]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //   125 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x16, x2, #832
+  .inst 0x00201030 //    63 ldy y0, [b+832]                      ntru.py:16 > scanning.py:58
+  add x13, x13, #192
+  .inst 0x0020102d //    62 ldy y3, [b+960]                      ntru.py:16 > scanning.py:58
+  sub x15, x10, #128
+  .inst 0x0020100f //    64 ldx x5, [a+58]                       ntru.py:16 > scanning.py:58
+  movz x11, #0x40
+  .inst 0x002011cb //   129 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:62
+  movk x5, #0xc0
+  movk x5, #0x5d, lsl #32
+  .inst 0x002011c5 //   133 mac16 z[0::2] += x[320] (*) y[192]{:29} ntru.py:16 > scanning.py:62
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //    66 ldx x5, [a+250]                      ntru.py:16 > scanning.py:58
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //    68 ldx x3, [a+186]                      ntru.py:16 > scanning.py:58
+  .inst 0x0020102e //    70 ldy y1, [b+896]                      ntru.py:16 > scanning.py:58
+  add x12, x12, #128
+  .inst 0x0020102c //    71 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
+  add x9, x1, #122
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //    72 ldx x2, [a+122]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //   137 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:62
+  .inst 0x002011c6 //   141 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
+  add x16, x5, #256
+  add x16, x16, #208, lsl #12
+  .inst 0x002011d0 //   145 mac16 z[1::2] += x[128] (*) y[448]{:29} ntru.py:16 > scanning.py:62
+  movz x13, #0x1080
+  movk x13, #0x430, lsl #16
+  .inst 0x0020110d //   151 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:32
+  movz x15, #0x1040
+  movk x15, #0x420, lsl #16
+  .inst 0x0020110f //   149 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:32
+  movz x11, #0x1400
+  movk x11, #0x460, lsl #16
+  .inst 0x0020110b //   150 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:32
+  .inst 0x00201004 //    82 ldx x0, [constants]                  ntru.py:16 > scanning.py:32
+  movz x5, #0xf800
+  movk x5, #0x5, lsl #32
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   166 vecint z[0] += x[62] + 0             ntru.py:16 > scanning.py:23
+  movz x8, #0x1440
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //   152 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:32
+  add x10, x3, #0
+  movk x10, #0x200, lsl #48
+  .inst 0x0020104a //   168 stx x2, [scratch]                    ntru.py:16 > scanning.py:32
+  add x14, x5, #272, lsl #12
+  .inst 0x0020124e //   168 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  add x12, x4, #0
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //    94 ldy y7, [constants]                  ntru.py:16 > scanning.py:32
+  add x9, x15, #512, lsl #12
+  .inst 0x00201109 //   153 extrh x[64] = z[4]                   ntru.py:16 > scanning.py:32
+  add x7, x13, #512, lsl #12
+  .inst 0x00201107 //   154 extrh x[128] = z[5]                  ntru.py:16 > scanning.py:32
+  movk x14, #0xf03a
+  movk x14, #0x0, lsl #32
+  .inst 0x0020124e //   172 vecint z[1] += x[124] + y[58]        ntru.py:16 > scanning.py:26
+  add x6, x3, #256
+  movk x6, #0x100, lsl #48
+  .inst 0x00201066 //   169 sty y1, [scratch+256]                ntru.py:16 > scanning.py:32
+  add x16, x8, #1024, lsl #12
+  .inst 0x00201110 //   155 extrh y[64] = z[11]                  ntru.py:16 > scanning.py:32
+  movz x13, #0xf1fa
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   170 vecint z[0] += x[60] + y[506]        ntru.py:16 > scanning.py:26
+  add x15, x11, #1024, lsl #12
+  .inst 0x0020110f //   156 extrh y[0] = z[10]                   ntru.py:16 > scanning.py:32
+  add x11, x9, #1024, lsl #12
+  .inst 0x0020110b //   157 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:32
+  movk x13, #0xe1f6
+  .inst 0x0020124d //   174 vecint z[0] += x[56] + y[502]        ntru.py:16 > scanning.py:26
+  add x5, x10, #128
+  .inst 0x00201045 //   171 stx x2, [scratch+128]                ntru.py:16 > scanning.py:32
+  add x8, x7, #1024, lsl #12
+  .inst 0x00201108 //   158 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:32
+  movk x14, #0xe036
+  .inst 0x0020124e //   176 vecint z[1] += x[120] + y[54]        ntru.py:16 > scanning.py:26
+  add x10, x15, #1024, lsl #12
+  .inst 0x0020110a //   159 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:32
+  add x12, x9, #2048, lsl #12
+  .inst 0x0020110c //   160 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:32
+  add x9, x6, #256
+  .inst 0x00201069 //   172 sty y1, [scratch+512]                ntru.py:16 > scanning.py:32
+  add x7, x16, #1024, lsl #12
+  .inst 0x00201107 //   161 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:32
+  add x6, x5, #256
+  .inst 0x00201046 //   175 stx x2, [scratch+384]                ntru.py:16 > scanning.py:32
+  add x16, x8, #1024, lsl #12
+  .inst 0x00201110 //   162 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:32
+  movk x14, #0xd032
+  .inst 0x0020124e //   180 vecint z[1] += x[116] + y[50]        ntru.py:16 > scanning.py:26
+  add x15, x9, #256
+  .inst 0x0020106f //   178 sty y1, [scratch+768]                ntru.py:16 > scanning.py:32
+  add x11, x5, #512
+  .inst 0x0020104b //   179 stx x2, [scratch+640]                ntru.py:16 > scanning.py:32
+  add x13, x8, #2048, lsl #12
+  .inst 0x0020110d //   163 extrh x[128] = z[17]                 ntru.py:16 > scanning.py:32
+  movz x5, #0xd1f2
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   178 vecint z[0] += x[52] + y[498]        ntru.py:16 > scanning.py:26
+  add x8, x12, #1024, lsl #12
+  .inst 0x00201108 //   164 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:32
+  add x10, x10, #1024, lsl #12
+  .inst 0x0020110a //   165 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:32
+  add x12, x2, #0
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   155 ldy y3, [b]                          ntru.py:16 > scanning.py:56
+  add x9, x7, #1024, lsl #12
+  .inst 0x00201109 //   166 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:32
+  movk x5, #0xc1ee
+  .inst 0x00201245 //   182 vecint z[0] += x[48] + y[494]        ntru.py:16 > scanning.py:26
+  add x7, x15, #256
+  .inst 0x00201067 //   183 sty y1, [scratch+1024]               ntru.py:16 > scanning.py:32
+  movk x14, #0xc02e
+  .inst 0x0020124e //   184 vecint z[1] += x[112] + y[46]        ntru.py:16 > scanning.py:26
+  add x6, x9, #1024, lsl #12
+  .inst 0x00201106 //   167 extrh y[64] = z[23]                  ntru.py:16 > scanning.py:32
+  add x16, x10, #1024, lsl #12
+  .inst 0x00201110 //   168 extrh y[0] = z[22]                   ntru.py:16 > scanning.py:32
+  add x15, x8, #1024, lsl #12
+  .inst 0x0020110f //   169 extrh x[64] = z[20]                  ntru.py:16 > scanning.py:32
+  add x11, x11, #256
+  .inst 0x0020104b //   180 stx x2, [scratch+896]                ntru.py:16 > scanning.py:32
+  add x13, x13, #1024, lsl #12
+  .inst 0x0020110d //   170 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:32
+  movk x14, #0xb02a
+  .inst 0x0020124e //   188 vecint z[1] += x[108] + y[42]        ntru.py:16 > scanning.py:26
+  add x8, x7, #256
+  .inst 0x00201068 //   184 sty y1, [scratch+1280]               ntru.py:16 > scanning.py:32
+  add x10, x1, #192
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   163 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
+  movk x5, #0xb1ea
+  .inst 0x00201245 //   186 vecint z[0] += x[44] + y[490]        ntru.py:16 > scanning.py:26
+  add x12, x16, #1024, lsl #12
+  .inst 0x0020110c //   171 extrh y[0] = z[26]                   ntru.py:16 > scanning.py:32
+  add x9, x15, #1024, lsl #12
+  .inst 0x00201109 //   172 extrh x[64] = z[24]                  ntru.py:16 > scanning.py:32
+  add x7, x1, #128
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //   166 ldx x3, [a+128]                      ntru.py:16 > scanning.py:56
+  movk x5, #0xa1e6
+  .inst 0x00201245 //   190 vecint z[0] += x[40] + y[486]        ntru.py:16 > scanning.py:26
+  add x6, x11, #256
+  .inst 0x00201046 //   187 stx x2, [scratch+1152]               ntru.py:16 > scanning.py:32
+  movz x16, #0x1440
+  movk x16, #0x5b0, lsl #16
+  .inst 0x00201110 //   173 extrh y[64] = z[27]                  ntru.py:16 > scanning.py:32
+  add x15, x13, #1024, lsl #12
+  .inst 0x0020110f //   174 extrh x[128] = z[25]                 ntru.py:16 > scanning.py:32
+  add x11, x11, #512
+  .inst 0x0020104b //   191 stx x2, [scratch+1408]               ntru.py:16 > scanning.py:32
+  movk x14, #0xa026
+  .inst 0x0020124e //   192 vecint z[1] += x[104] + y[38]        ntru.py:16 > scanning.py:26
+  add x13, x9, #1024, lsl #12
+  .inst 0x0020110d //   175 extrh x[64] = z[28]                  ntru.py:16 > scanning.py:32
+  add x8, x15, #1024, lsl #12
+  .inst 0x00201108 //   176 extrh x[128] = z[29]                 ntru.py:16 > scanning.py:32
+  add x10, x12, #1024, lsl #12
+  .inst 0x0020110a //   177 extrh y[0] = z[30]                   ntru.py:16 > scanning.py:32
+  add x12, x3, #1536
+  movk x12, #0x100, lsl #48
+  .inst 0x0020106c //   190 sty y1, [scratch+1536]               ntru.py:16 > scanning.py:32
+  add x9, x16, #1024, lsl #12
+  .inst 0x00201109 //   178 extrh y[64] = z[31]                  ntru.py:16 > scanning.py:32
+  add x7, x6, #512
+  .inst 0x00201047 //   193 stx x2, [scratch+1664]               ntru.py:16 > scanning.py:32
+  movk x14, #0x9022
+  .inst 0x0020124e //   196 vecint z[1] += x[100] + y[34]        ntru.py:16 > scanning.py:26
+  add x5, x15, #2048, lsl #12
+  .inst 0x00201105 //   179 extrh x[128] = z[33]                 ntru.py:16 > scanning.py:32
+  movz x6, #0x91e2
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //   194 vecint z[0] += x[36] + y[482]        ntru.py:16 > scanning.py:26
+  add x16, x10, #1024, lsl #12
+  .inst 0x00201110 //   180 extrh y[0] = z[34]                   ntru.py:16 > scanning.py:32
+  add x15, x13, #1024, lsl #12
+  .inst 0x0020110f //   181 extrh x[64] = z[32]                  ntru.py:16 > scanning.py:32
+  add x11, x12, #256
+  .inst 0x0020106b //   195 sty y1, [scratch+1792]               ntru.py:16 > scanning.py:32
+  add x13, x9, #1024, lsl #12
+  .inst 0x0020110d //   182 extrh y[64] = z[35]                  ntru.py:16 > scanning.py:32
+  movk x14, #0x801e
+  .inst 0x0020124e //   200 vecint z[1] += x[96] + y[30]         ntru.py:16 > scanning.py:26
+  add x8, x12, #448
+  .inst 0x00201068 //   199 sty y1, [scratch+1984]               ntru.py:16 > scanning.py:32
+  add x10, x9, #2048, lsl #12
+  .inst 0x0020110a //   183 extrh y[64] = z[39]                  ntru.py:16 > scanning.py:32
+  movk x6, #0x81de
+  .inst 0x00201246 //   198 vecint z[0] += x[32] + y[478]        ntru.py:16 > scanning.py:26
+  add x12, x7, #256
+  .inst 0x0020104c //   196 stx x2, [scratch+1920]               ntru.py:16 > scanning.py:32
+  add x9, x16, #1024, lsl #12
+  .inst 0x00201109 //   184 extrh y[0] = z[38]                   ntru.py:16 > scanning.py:32
+  add x7, x15, #1024, lsl #12
+  .inst 0x00201107 //   185 extrh x[64] = z[36]                  ntru.py:16 > scanning.py:32
+  add x5, x5, #1024, lsl #12
+  .inst 0x00201105 //   186 extrh x[128] = z[37]                 ntru.py:16 > scanning.py:32
+  movk x14, #0x701a
+  .inst 0x0020124e //   204 vecint z[1] += x[92] + y[26]         ntru.py:16 > scanning.py:26
+  add x16, x8, #128
+  .inst 0x00201070 //   200 sty y1, [scratch+2112]               ntru.py:16 > scanning.py:32
+  add x15, x10, #1024, lsl #12
+  .inst 0x0020110f //   187 extrh y[64] = z[43]                  ntru.py:16 > scanning.py:32
+  add x11, x8, #256
+  .inst 0x0020106b //   204 sty y1, [scratch+2240]               ntru.py:16 > scanning.py:32
+  movk x6, #0x71da
+  .inst 0x00201246 //   202 vecint z[0] += x[28] + y[474]        ntru.py:16 > scanning.py:26
+  add x13, x9, #1024, lsl #12
+  .inst 0x0020110d //   188 extrh y[0] = z[42]                   ntru.py:16 > scanning.py:32
+  add x8, x12, #128
+  .inst 0x00201048 //   203 stx x2, [scratch+2048]               ntru.py:16 > scanning.py:32
+  add x10, x7, #1024, lsl #12
+  .inst 0x0020110a //   189 extrh x[64] = z[40]                  ntru.py:16 > scanning.py:32
+  add x12, x5, #1024, lsl #12
+  .inst 0x0020110c //   190 extrh x[128] = z[41]                 ntru.py:16 > scanning.py:32
+  movk x14, #0x6016
+  .inst 0x0020124e //   208 vecint z[1] += x[88] + y[22]         ntru.py:16 > scanning.py:26
+  movk x6, #0x61d6
+  .inst 0x00201246 //   206 vecint z[0] += x[24] + y[470]        ntru.py:16 > scanning.py:26
+  add x9, x7, #2048, lsl #12
+  .inst 0x00201109 //   191 extrh x[64] = z[44]                  ntru.py:16 > scanning.py:32
+  add x7, x13, #1024, lsl #12
+  .inst 0x00201107 //   192 extrh y[0] = z[46]                   ntru.py:16 > scanning.py:32
+  add x5, x8, #128
+  .inst 0x00201045 //   207 stx x2, [scratch+2176]               ntru.py:16 > scanning.py:32
+  add x16, x15, #1024, lsl #12
+  .inst 0x00201110 //   193 extrh y[64] = z[47]                  ntru.py:16 > scanning.py:32
+  add x15, x12, #1024, lsl #12
+  .inst 0x0020110f //   194 extrh x[128] = z[45]                 ntru.py:16 > scanning.py:32
+  movk x14, #0x5012
+  .inst 0x0020124e //   212 vecint z[1] += x[84] + y[18]         ntru.py:16 > scanning.py:26
+  movk x6, #0x51d2
+  .inst 0x00201246 //   210 vecint z[0] += x[20] + y[466]        ntru.py:16 > scanning.py:26
+  add x11, x13, #2048, lsl #12
+  .inst 0x0020110b //   195 extrh y[0] = z[50]                   ntru.py:16 > scanning.py:32
+  add x13, x9, #1024, lsl #12
+  .inst 0x0020110d //   196 extrh x[64] = z[48]                  ntru.py:16 > scanning.py:32
+  movk x6, #0x41ce
+  .inst 0x00201246 //   214 vecint z[0] += x[16] + y[462]        ntru.py:16 > scanning.py:26
+  add x8, x8, #256
+  .inst 0x00201048 //   211 stx x2, [scratch+2304]               ntru.py:16 > scanning.py:32
+  add x10, x3, #2368
+  movk x10, #0x100, lsl #48
+  .inst 0x0020106a //   210 sty y1, [scratch+2368]               ntru.py:16 > scanning.py:32
+  add x12, x12, #2048, lsl #12
+  .inst 0x0020110c //   197 extrh x[128] = z[49]                 ntru.py:16 > scanning.py:32
+  add x9, x16, #1024, lsl #12
+  .inst 0x00201109 //   198 extrh y[64] = z[51]                  ntru.py:16 > scanning.py:32
+  movk x14, #0x400e
+  .inst 0x0020124e //   216 vecint z[1] += x[80] + y[14]         ntru.py:16 > scanning.py:26
+  add x7, x7, #2048, lsl #12
+  .inst 0x00201107 //   199 extrh y[0] = z[54]                   ntru.py:16 > scanning.py:32
+  add x5, x13, #1024, lsl #12
+  .inst 0x00201105 //   200 extrh x[64] = z[52]                  ntru.py:16 > scanning.py:32
+  movk x6, #0x31ca
+  .inst 0x00201246 //   218 vecint z[0] += x[12] + y[458]        ntru.py:16 > scanning.py:26
+  add x16, x8, #128
+  .inst 0x00201050 //   214 stx x2, [scratch+2432]               ntru.py:16 > scanning.py:32
+  add x15, x10, #128
+  .inst 0x0020106f //   215 sty y1, [scratch+2496]               ntru.py:16 > scanning.py:32
+  add x11, x9, #1024, lsl #12
+  .inst 0x0020110b //   201 extrh y[64] = z[55]                  ntru.py:16 > scanning.py:32
+  add x13, x10, #256
+  .inst 0x0020106d //   218 sty y1, [scratch+2624]               ntru.py:16 > scanning.py:32
+  add x8, x12, #1024, lsl #12
+  .inst 0x00201108 //   202 extrh x[128] = z[53]                 ntru.py:16 > scanning.py:32
+  movk x14, #0x300a
+  .inst 0x0020124e //   220 vecint z[1] += x[76] + y[10]         ntru.py:16 > scanning.py:26
+  add x10, x9, #2048, lsl #12
+  .inst 0x0020110a //   203 extrh y[64] = z[59]                  ntru.py:16 > scanning.py:32
+  add x12, x7, #1024, lsl #12
+  .inst 0x0020110c //   204 extrh y[0] = z[58]                   ntru.py:16 > scanning.py:32
+  add x9, x5, #1024, lsl #12
+  .inst 0x00201109 //   205 extrh x[64] = z[56]                  ntru.py:16 > scanning.py:32
+  movk x6, #0x21c6
+  .inst 0x00201246 //   222 vecint z[0] += x[8] + y[454]         ntru.py:16 > scanning.py:26
+  add x7, x13, #128
+  .inst 0x00201067 //   220 sty y1, [scratch+2752]               ntru.py:16 > scanning.py:32
+  add x5, x16, #128
+  .inst 0x00201045 //   219 stx x2, [scratch+2560]               ntru.py:16 > scanning.py:32
+  add x16, x8, #1024, lsl #12
+  .inst 0x00201110 //   206 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:32
+  movk x14, #0x2006
+  .inst 0x0020124e //   224 vecint z[1] += x[72] + y[6]          ntru.py:16 > scanning.py:26
+  add x15, x9, #1024, lsl #12
+  .inst 0x0020110f //   207 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:32
+  add x11, x10, #1024, lsl #12
+  .inst 0x0020110b //   208 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:32
+  add x13, x12, #1024, lsl #12
+  .inst 0x0020110d //   209 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:32
+  movk x6, #0x11c2
+  .inst 0x00201246 //   226 vecint z[0] += x[4] + y[450]         ntru.py:16 > scanning.py:26
+  add x8, x2, #64
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   203 ldy y7, [b+64]                       ntru.py:16 > scanning.py:58
+  add x10, x1, #64
+  .inst 0x0020100a //   204 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
+  add x12, x5, #128
+  .inst 0x0020104c //   223 stx x2, [scratch+2688]               ntru.py:16 > scanning.py:32
+  add x9, x16, #1024, lsl #12
+  .inst 0x00201109 //   210 extrh x[128] = z[61]                 ntru.py:16 > scanning.py:32
+  movk x14, #0x1002
+  .inst 0x0020124e //   228 vecint z[1] += x[68] + y[2]          ntru.py:16 > scanning.py:26
+  add x7, x0, #64
+  movk x7, #0x100, lsl #48
+  .inst 0x002010a7 //   237 stz z1, [c+64]                       ntru.py:16 > scanning.py:33
+  movz x5, #0xc0
+  movk x5, #0x815, lsl #16
+  .inst 0x002011c5 //   238 mac16 z[1::2] = x[320] (*) y[192]    ntru.py:16 > scanning.py:56
+  .inst 0x002010a0 //   232 stz z0, [c]                          ntru.py:16 > scanning.py:33
+  sub x16, x5, #288, lsl #12
+  .inst 0x002011d0 //   233 mac16 z[0::2] = x[192] (*) y[192]    ntru.py:16 > scanning.py:56
   add x15, x1, #0
   movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   641 ldx x1, [a]                                  scanning.py:56
-  add x11, x2, #512
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   642 ldy y4, [b+512]                              scanning.py:58
-  sub x13, x6, #288, lsl #12
-  .inst 0x002011cd //   701 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-  add x8, x2, #576
-  .inst 0x00201028 //   643 ldy y0, [b+576]                              scanning.py:58
-  add x10, x7, #826
-  .inst 0x0020100a //   644 ldx x2, [a+890]                              scanning.py:58
-  movz x16, #0x140
-  movk x16, #0x11, lsl #16
-  .inst 0x002011d0 //   705 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  .inst 0x002011cc //   709 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:62
-  movz x5, #0x12, lsl #16
-  .inst 0x002011c5 //   713 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:62
-  sub x6, x9, #272, lsl #12
-  .inst 0x002011c6 //   717 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-  sub x7, x16, #192, lsl #12
-  .inst 0x002011c7 //   721 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
-  add x9, x1, #826
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   652 ldx x4, [a+826]                              scanning.py:58
-  add x15, x2, #640
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   654 ldy y5, [b+640]                              scanning.py:58
-  add x11, x3, #2624
-  movk x11, #0x300, lsl #48
-  .inst 0x0020104b //   653 stx x3, [scratch+2624]                       scanning.py:42
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   659 ldx x3, [a+826]                              scanning.py:58
-  add x8, x2, #704
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   655 ldy y3, [b+704]                              scanning.py:58
-  sub x10, x12, #304, lsl #12
-  .inst 0x002011ca //   725 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:62
-  add x16, x1, #698
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   657 ldx x1, [a+698]                              scanning.py:58
-  add x12, x1, #634
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   661 ldx x2, [a+634]                              scanning.py:58
-  .inst 0x002011ce //   729 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:62
-  add x5, x1, #442
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   663 ldx x4, [a+442]                              scanning.py:58
-  add x15, x1, #762
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   665 ldx x5, [a+762]                              scanning.py:58
-  .inst 0x002011c7 //   733 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
-  .inst 0x002011c6 //   737 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:62
-  add x11, x2, #768
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //   667 ldy y7, [b+768]                              scanning.py:58
-  add x9, x2, #832
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   668 ldy y4, [b+832]                              scanning.py:58
-  add x8, x7, #224, lsl #12
-  .inst 0x002011c8 //   741 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:62
-  add x10, x1, #570
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   669 ldx x3, [a+570]                              scanning.py:58
-  .inst 0x002011cd //   745 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:62
-  add x16, x2, #896
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   671 ldy y3, [b+896]                              scanning.py:58
-  movz x12, #0x100
-  movk x12, #0x3, lsl #16
-  .inst 0x002011cc //   749 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:62
-  add x14, x10, #128
-  .inst 0x0020100e //   674 ldx x3, [a+698]                              scanning.py:58
-  .inst 0x0020100f //   676 ldx x5, [a+762]                              scanning.py:58
-  add x5, x2, #704
-  .inst 0x00201025 //   678 ldy y0, [b+704]                              scanning.py:58
-  movz x7, #0x15, lsl #16
-  .inst 0x002011c7 //   753 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:62
-  add x6, x2, #896
-  .inst 0x00201026 //   679 ldy y0, [b+896]                              scanning.py:58
-  add x9, x3, #960
-  movk x9, #0x100, lsl #48
-  .inst 0x00201069 //   679 sty y1, [scratch+960]                        scanning.py:42
-  add x8, x2, #960
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   680 ldy y1, [b+960]                              scanning.py:58
-  add x13, x1, #506
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   681 ldx x2, [a+506]                              scanning.py:58
-  movz x16, #0xc0
-  movk x16, #0x2, lsl #16
-  .inst 0x002011d0 //   757 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:62
-  add x12, x2, #832
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   683 ldy y5, [b+832]                              scanning.py:58
-  add x14, x9, #576
-  .inst 0x0020100e //   684 ldx x1, [scratch+1536]                       scanning.py:42
-  movz x15, #0x40
-  movk x15, #0x4, lsl #16
-  movk x15, #0x5d, lsl #32
-  .inst 0x002011cf //   761 mac16 z[0::2] += x[256] (*) y[64]{:29}       scanning.py:62
-  add x5, x3, #1664
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   686 ldx x4, [scratch+1664]                       scanning.py:42
-  .inst 0x0020102b //   687 ldy y7, [b+768]                              scanning.py:58
-  movz x7, #0x1080
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //   769 extrh x[128] = z[2]                          scanning.py:42
-  movz x6, #0x1c0
-  movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //   765 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:62
-  add x9, x1, #634
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //   694 ldx x5, [a+634]                              scanning.py:58
-  movz x8, #0x140
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //   770 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
-  sub x13, x16, #2240
-  movk x13, #0x5, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   786 vecint z[0] += x[126] + 0                    scanning.py:23
-  .inst 0x0020100a //   702 ldx x3, [a+570]                              scanning.py:58
-  movz x16, #0x13, lsl #16
-  .inst 0x002011d0 //   774 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:62
-  sub x12, x10, #64
-  .inst 0x0020100c //   706 ldx x3, [a+506]                              scanning.py:58
-  add x14, x15, #240, lsl #12
-  .inst 0x002011ce //   778 mac16 z[1::2] += x[192] (*) y[64]{:29}       scanning.py:62
-  movz x15, #0x10c0
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //   784 extrh x[192] = z[3]                          scanning.py:42
-  add x5, x13, #272, lsl #12
-  .inst 0x00201245 //   801 vecint z[1] += x[190] + 0                    scanning.py:23
-  movz x11, #0x1140
-  movk x11, #0x440, lsl #16
-  .inst 0x0020110b //   782 extrh x[320] = z[4]                          scanning.py:42
-  movz x7, #0x1500
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //   783 extrh y[256] = z[6]                          scanning.py:42
-  add x6, x3, #2048
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   726 ldy y7, [scratch+2048]                       scanning.py:42
-  add x9, x3, #1920
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   727 ldy y3, [scratch+1920]                       scanning.py:42
-  add x8, x3, #1792
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //   728 ldx x1, [scratch+1792]                       scanning.py:42
-  movz x13, #0xf0fa
-  movk x13, #0x4, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   800 vecint z[0] += x[316] + y[250]               scanning.py:26
-  add x10, x3, #0
-  movk x10, #0x600, lsl #48
-  .inst 0x0020104a //   729 stx x6, [scratch]                            scanning.py:42
-  movz x16, #0x1180
-  movk x16, #0x450, lsl #16
-  .inst 0x00201110 //   785 extrh x[384] = z[5]                          scanning.py:42
-  add x12, x10, #704
-  .inst 0x0020104c //   802 stx x6, [scratch+704]                        scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x480, lsl #16
-  .inst 0x0020110e //   786 extrh x[128] = z[8]                          scanning.py:42
-  movz x15, #0x14c0
-  movk x15, #0x4a0, lsl #16
-  .inst 0x0020110f //   787 extrh y[192] = z[10]                         scanning.py:42
-  movz x5, #0x1540
-  movk x5, #0x470, lsl #16
-  .inst 0x00201105 //   788 extrh y[320] = z[7]                          scanning.py:42
-  add x11, x13, #64
-  add x11, x11, #272, lsl #12
-  .inst 0x0020124b //   805 vecint z[1] += x[380] + y[314]               scanning.py:26
-  add x7, x7, #1280, lsl #12
-  .inst 0x00201107 //   789 extrh y[256] = z[11]                         scanning.py:42
-  sub x6, x13, #68
-  sub x6, x6, #49, lsl #12
-  .inst 0x00201246 //   804 vecint z[0] += x[120] + y[182]               scanning.py:26
-  movz x9, #0x1400
-  movk x9, #0x4e0, lsl #16
-  .inst 0x00201109 //   790 extrh y[0] = z[14]                           scanning.py:42
-  movz x8, #0x1140
-  movk x8, #0x4c0, lsl #16
-  .inst 0x00201108 //   791 extrh x[320] = z[12]                         scanning.py:42
-  add x13, x3, #1984
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   766 ldx x4, [scratch+1984]                       scanning.py:42
-  add x10, x6, #316
-  add x10, x10, #47, lsl #12
-  .inst 0x0020124a //   808 vecint z[0] += x[308] + y[498]               scanning.py:26
-  add x16, x3, #2112
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   770 ldx x1, [scratch+2112]                       scanning.py:42
-  add x12, x3, #576
-  movk x12, #0x300, lsl #48
-  .inst 0x0020104c //   801 stx x3, [scratch+576]                        scanning.py:42
-  movz x14, #0x10c0
-  movk x14, #0x490, lsl #16
-  .inst 0x0020110e //   792 extrh x[192] = z[9]                          scanning.py:42
-  add x15, x6, #64
-  add x15, x15, #272, lsl #12
-  .inst 0x0020124f //   809 vecint z[1] += x[184] + y[246]               scanning.py:26
-  movz x5, #0x1440
-  movk x5, #0x4f0, lsl #16
-  .inst 0x00201105 //   793 extrh y[64] = z[15]                          scanning.py:42
-  add x11, x3, #2304
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //   779 ldy y7, [scratch+2304]                       scanning.py:42
-  movz x7, #0x1080
-  movk x7, #0x500, lsl #16
-  .inst 0x00201107 //   794 extrh x[128] = z[16]                         scanning.py:42
-  add x6, x13, #256
-  .inst 0x00201006 //   783 ldx x4, [scratch+2240]                       scanning.py:42
-  movz x9, #0x14c0
-  movk x9, #0x520, lsl #16
-  .inst 0x00201109 //   795 extrh y[192] = z[18]                         scanning.py:42
-  movz x8, #0x1180
-  movk x8, #0x4d0, lsl #16
-  .inst 0x00201108 //   796 extrh x[384] = z[13]                         scanning.py:42
-  add x13, x10, #3648
-  add x13, x13, #271, lsl #12
-  .inst 0x0020124d //   813 vecint z[1] += x[372] + y[50]                scanning.py:26
-  movz x10, #0x1140
-  movk x10, #0x540, lsl #16
-  .inst 0x0020110a //   797 extrh x[320] = z[20]                         scanning.py:42
-  movz x16, #0x1400
-  movk x16, #0x560, lsl #16
-  .inst 0x00201110 //   798 extrh y[0] = z[22]                           scanning.py:42
-  add x12, x3, #2176
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   787 ldy y2, [scratch+2176]                       scanning.py:42
-  sub x14, x15, #72
-  sub x14, x14, #274, lsl #12
-  .inst 0x0020124e //   812 vecint z[0] += x[112] + y[174]               scanning.py:26
-  sub x15, x15, #3852
-  sub x15, x15, #226, lsl #12
-  .inst 0x0020124f //   816 vecint z[0] += x[300] + y[490]               scanning.py:26
-  add x5, x3, #64
-  movk x5, #0x600, lsl #48
-  .inst 0x00201045 //   813 stx x6, [scratch+64]                         scanning.py:42
-  add x11, x11, #256
-  .inst 0x0020102b //   789 ldy y7, [scratch+2560]                       scanning.py:42
-  sub x7, x6, #2048
-  .inst 0x00201067 //   806 sty y4, [scratch+192]                        scanning.py:42
-  add x6, x6, #256
-  .inst 0x00201006 //   790 ldx x4, [scratch+2496]                       scanning.py:42
-  add x9, x3, #448
-  movk x9, #0x100, lsl #48
-  .inst 0x00201069 //   810 sty y1, [scratch+448]                        scanning.py:42
-  add x8, x9, #1920
-  .inst 0x00201008 //   791 ldx x1, [scratch+2368]                       scanning.py:42
-  movz x13, #0x1500
-  movk x13, #0x530, lsl #16
-  .inst 0x0020110d //   799 extrh y[256] = z[19]                         scanning.py:42
-  add x10, x3, #320
-  movk x10, #0x300, lsl #48
-  .inst 0x0020104a //   809 stx x3, [scratch+320]                        scanning.py:42
-  movz x16, #0x10c0
-  movk x16, #0x510, lsl #16
-  .inst 0x00201110 //   800 extrh x[192] = z[17]                         scanning.py:42
-  add x12, x14, #64
-  add x12, x12, #272, lsl #12
-  .inst 0x0020124c //   817 vecint z[1] += x[176] + y[238]               scanning.py:26
-  movz x14, #0x1080
-  movk x14, #0x580, lsl #16
-  .inst 0x0020110e //   801 extrh x[128] = z[24]                         scanning.py:42
-  movz x15, #0x14c0
-  movk x15, #0x5a0, lsl #16
-  .inst 0x0020110f //   802 extrh y[192] = z[26]                         scanning.py:42
-  sub x5, x10, #192
-  .inst 0x00201045 //   817 stx x3, [scratch+128]                        scanning.py:42
-  add x11, x3, #2432
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   794 ldy y2, [scratch+2432]                       scanning.py:42
-  sub x7, x12, #72
-  sub x7, x7, #274, lsl #12
-  .inst 0x00201247 //   820 vecint z[0] += x[104] + y[166]               scanning.py:26
-  add x6, x11, #256
-  .inst 0x00201026 //   795 ldy y2, [scratch+2688]                       scanning.py:42
-  movz x9, #0x1180
-  movk x9, #0x550, lsl #16
-  .inst 0x00201109 //   803 extrh x[384] = z[21]                         scanning.py:42
-  movz x8, #0x1440
-  movk x8, #0x570, lsl #16
-  .inst 0x00201108 //   804 extrh y[64] = z[23]                          scanning.py:42
-  add x13, x12, #3900
-  add x13, x13, #46, lsl #12
-  .inst 0x0020124d //   821 vecint z[1] += x[364] + y[42]                scanning.py:26
-  add x10, x3, #2624
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   798 ldx x1, [scratch+2624]                       scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x5c0, lsl #16
-  .inst 0x00201110 //   805 extrh x[320] = z[28]                         scanning.py:42
-  add x12, x3, #256
-  movk x12, #0x400, lsl #48
-  .inst 0x0020106c //   816 sty y4, [scratch+256]                        scanning.py:42
-  movz x14, #0x10c0
-  movk x14, #0x590, lsl #16
-  .inst 0x0020110e //   806 extrh x[192] = z[25]                         scanning.py:42
-  movz x15, #0x1400
-  movk x15, #0x5e0, lsl #16
-  .inst 0x0020110f //   807 extrh y[0] = z[30]                           scanning.py:42
-  movz x5, #0x1500
-  movk x5, #0x5b0, lsl #16
-  .inst 0x00201105 //   808 extrh y[256] = z[27]                         scanning.py:42
-  add x11, x7, #316
-  add x11, x11, #47, lsl #12
-  .inst 0x0020124b //   824 vecint z[0] += x[292] + y[482]               scanning.py:26
-  add x7, x7, #64
-  add x7, x7, #272, lsl #12
-  .inst 0x00201247 //   825 vecint z[1] += x[168] + y[230]               scanning.py:26
-  movz x6, #0x14c0
-  movk x6, #0x620, lsl #16
-  .inst 0x00201106 //   809 extrh y[192] = z[34]                         scanning.py:42
-  movz x9, #0x1080
-  movk x9, #0x600, lsl #16
-  .inst 0x00201109 //   810 extrh x[128] = z[32]                         scanning.py:42
-  sub x8, x13, #3980
-  sub x8, x8, #322, lsl #12
-  .inst 0x00201248 //   828 vecint z[0] += x[96] + y[158]                scanning.py:26
-  sub x13, x10, #896
-  .inst 0x0020100d //   805 ldx x1, [scratch+1728]                       scanning.py:42
-  sub x10, x10, #2112
-  .inst 0x0020106a //   821 sty y1, [scratch+512]                        scanning.py:42
-  add x16, x3, #640
-  movk x16, #0x300, lsl #48
-  .inst 0x00201050 //   823 stx x3, [scratch+640]                        scanning.py:42
-  add x12, x3, #384
-  movk x12, #0x600, lsl #48
-  .inst 0x0020104c //   820 stx x6, [scratch+384]                        scanning.py:42
-  movz x14, #0x1440
-  movk x14, #0x5f0, lsl #16
-  .inst 0x0020110e //   811 extrh y[64] = z[31]                          scanning.py:42
-  movz x15, #0x1180
-  movk x15, #0x5d0, lsl #16
-  .inst 0x0020110f //   812 extrh x[384] = z[29]                         scanning.py:42
-  add x5, x7, #3900
-  add x5, x5, #46, lsl #12
-  .inst 0x00201245 //   829 vecint z[1] += x[356] + y[34]                scanning.py:26
-  movz x11, #0x1400
-  movk x11, #0x660, lsl #16
-  .inst 0x0020110b //   813 extrh y[0] = z[38]                           scanning.py:42
-  add x7, x16, #2112
-  .inst 0x00201007 //   807 ldx x3, [scratch+2752]                       scanning.py:42
-  movz x6, #0x1100
-  movk x6, #0x640, lsl #16
-  .inst 0x00201106 //   814 extrh x[256] = z[36]                         scanning.py:42
-  add x9, x3, #768
-  movk x9, #0x400, lsl #48
-  .inst 0x00201069 //   825 sty y4, [scratch+768]                        scanning.py:42
-  movz x8, #0x1500
-  movk x8, #0x630, lsl #16
-  .inst 0x00201108 //   815 extrh y[256] = z[35]                         scanning.py:42
-  add x13, x9, #384
-  .inst 0x0020106d //   832 sty y4, [scratch+1152]                       scanning.py:42
-  add x10, x3, #1856
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   809 ldy y7, [scratch+1856]                       scanning.py:42
-  sub x16, x5, #3656
-  sub x16, x16, #289, lsl #12
-  .inst 0x00201250 //   832 vecint z[0] += x[220] + y[474]               scanning.py:26
-  movz x12, #0x10c0
-  movk x12, #0x610, lsl #16
-  .inst 0x0020110c //   816 extrh x[192] = z[33]                         scanning.py:42
-  sub x14, x5, #3908
-  sub x14, x14, #48, lsl #12
-  .inst 0x0020124e //   833 vecint z[1] += x[160] + y[222]               scanning.py:26
-  sub x15, x7, #1472
-  .inst 0x0020104f //   833 stx x3, [scratch+1280]                       scanning.py:42
-  sub x5, x7, #1536
-  .inst 0x00201005 //   811 ldx x3, [scratch+1216]                       scanning.py:42
-  movz x11, #0x1140
-  movk x11, #0x650, lsl #16
-  .inst 0x0020110b //   817 extrh x[320] = z[37]                         scanning.py:42
-  movz x7, #0x14c0
-  movk x7, #0x6a0, lsl #16
-  .inst 0x00201107 //   818 extrh y[192] = z[42]                         scanning.py:42
-  add x6, x3, #1600
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   812 ldy y2, [scratch+1600]                       scanning.py:42
-  movz x9, #0x1080
-  movk x9, #0x680, lsl #16
-  .inst 0x00201109 //   819 extrh x[128] = z[40]                         scanning.py:42
-  sub x8, x14, #72
-  sub x8, x8, #274, lsl #12
-  .inst 0x00201248 //   836 vecint z[0] += x[88] + y[150]                scanning.py:26
-  add x13, x3, #1024
-  movk x13, #0x100, lsl #48
-  .inst 0x0020106d //   828 sty y1, [scratch+1024]                       scanning.py:42
-  movz x10, #0x1440
-  movk x10, #0x670, lsl #16
-  .inst 0x0020110a //   820 extrh y[64] = z[39]                          scanning.py:42
-  add x16, x3, #1472
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   814 ldy y7, [scratch+1472]                       scanning.py:42
-  movz x12, #0x1500
-  movk x12, #0x6b0, lsl #16
-  .inst 0x0020110c //   821 extrh y[256] = z[43]                         scanning.py:42
-  add x14, x3, #1408
-  movk x14, #0x500, lsl #48
-  .inst 0x0020104e //   834 stx x5, [scratch+1408]                       scanning.py:42
-  sub x15, x6, #256
-  .inst 0x0020102f //   815 ldy y2, [scratch+1344]                       scanning.py:42
-  add x5, x13, #64
-  .inst 0x00201005 //   816 ldx x1, [scratch+1088]                       scanning.py:42
-  add x11, x13, #512
-  .inst 0x0020106b //   837 sty y1, [scratch+1536]                       scanning.py:42
-  add x7, x3, #1920
-  movk x7, #0x400, lsl #48
-  .inst 0x00201067 //   838 sty y4, [scratch+1920]                       scanning.py:42
-  add x6, x8, #3972
-  add x6, x6, #304, lsl #12
-  .inst 0x00201246 //   837 vecint z[1] += x[284] + y[26]                scanning.py:26
-  movz x9, #0x1400
-  movk x9, #0x6e0, lsl #16
-  .inst 0x00201109 //   822 extrh y[0] = z[46]                           scanning.py:42
-  movz x8, #0x1100
-  movk x8, #0x6c0, lsl #16
-  .inst 0x00201108 //   823 extrh x[256] = z[44]                         scanning.py:42
-  sub x13, x6, #3656
-  sub x13, x13, #273, lsl #12
-  .inst 0x0020124d //   840 vecint z[0] += x[212] + y[466]               scanning.py:26
-  sub x10, x16, #512
-  .inst 0x0020102a //   818 ldy y7, [scratch+960]                        scanning.py:42
-  movz x16, #0x10c0
-  movk x16, #0x690, lsl #16
-  .inst 0x00201110 //   824 extrh x[192] = z[41]                         scanning.py:42
-  sub x12, x6, #3908
-  sub x12, x12, #32, lsl #12
-  .inst 0x0020124c //   841 vecint z[1] += x[152] + y[214]               scanning.py:26
-  movz x14, #0x1140
-  movk x14, #0x6d0, lsl #16
-  .inst 0x0020110e //   825 extrh x[320] = z[45]                         scanning.py:42
-  movz x15, #0x14c0
-  movk x15, #0x720, lsl #16
-  .inst 0x0020110f //   826 extrh y[192] = z[50]                         scanning.py:42
-  movz x5, #0x1080
-  movk x5, #0x700, lsl #16
-  .inst 0x00201105 //   827 extrh x[128] = z[48]                         scanning.py:42
-  movz x11, #0x1440
-  movk x11, #0x6f0, lsl #16
-  .inst 0x0020110b //   828 extrh y[64] = z[47]                          scanning.py:42
-  movk x6, #0x5012
-  .inst 0x00201246 //   845 vecint z[1] += x[276] + y[18]                scanning.py:26
-  sub x7, x6, #3972
-  sub x7, x7, #304, lsl #12
-  .inst 0x00201247 //   844 vecint z[0] += x[80] + y[142]                scanning.py:26
-  movz x9, #0x1040
-  movk x9, #0x740, lsl #16
-  .inst 0x00201109 //   829 extrh x[64] = z[52]                          scanning.py:42
-  add x8, x3, #1664
-  movk x8, #0x300, lsl #48
-  .inst 0x00201048 //   841 stx x3, [scratch+1664]                       scanning.py:42
-  movz x13, #0x1400
-  movk x13, #0x760, lsl #16
-  .inst 0x0020110d //   830 extrh y[0] = z[54]                           scanning.py:42
-  add x10, x3, #0
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   824 ldx x4, [scratch]                            scanning.py:42
-  movz x16, #0x1500
-  movk x16, #0x730, lsl #16
-  .inst 0x00201110 //   831 extrh y[256] = z[51]                         scanning.py:42
-  movz x12, #0x10c0
-  movk x12, #0x710, lsl #16
-  .inst 0x0020110c //   832 extrh x[192] = z[49]                         scanning.py:42
-  sub x14, x6, #3908
-  sub x14, x14, #32, lsl #12
-  .inst 0x0020124e //   849 vecint z[1] += x[144] + y[206]               scanning.py:26
-  add x15, x3, #1792
-  movk x15, #0x100, lsl #48
-  .inst 0x0020106f //   845 sty y1, [scratch+1792]                       scanning.py:42
-  movz x5, #0x31ca
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   848 vecint z[0] += x[12] + y[458]                scanning.py:26
-  movz x11, #0x15c0
-  movk x11, #0x7a0, lsl #16
-  .inst 0x0020110b //   833 extrh y[448] = z[58]                         scanning.py:42
-  movz x6, #0x1000
-  movk x6, #0x780, lsl #16
-  .inst 0x00201106 //   834 extrh x[0] = z[56]                           scanning.py:42
-  movz x7, #0x1440
-  movk x7, #0x770, lsl #16
-  .inst 0x00201107 //   835 extrh y[64] = z[55]                          scanning.py:42
-  add x9, x5, #4028
-  add x9, x9, #110, lsl #12
-  .inst 0x00201249 //   852 vecint z[0] += x[456] + y[390]               scanning.py:26
-  movz x8, #0x1080
-  movk x8, #0x750, lsl #16
-  .inst 0x00201108 //   836 extrh x[128] = z[53]                         scanning.py:42
-  movz x13, #0x14c0
-  movk x13, #0x7e0, lsl #16
-  .inst 0x0020110d //   837 extrh y[192] = z[62]                         scanning.py:42
-  add x10, x5, #3648
-  add x10, x10, #271, lsl #12
-  .inst 0x0020124a //   853 vecint z[1] += x[76] + y[10]                 scanning.py:26
-  movz x16, #0x1400
-  movk x16, #0x7b0, lsl #16
-  .inst 0x00201110 //   838 extrh y[0] = z[59]                           scanning.py:42
-  add x12, x3, #832
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   832 ldy y2, [scratch+832]                        scanning.py:42
-  add x14, x3, #1984
-  movk x14, #0x500, lsl #48
-  .inst 0x0020104e //   842 stx x5, [scratch+1984]                       scanning.py:42
-  movz x15, #0x1140
-  movk x15, #0x7c0, lsl #16
-  .inst 0x0020110f //   839 extrh x[320] = z[60]                         scanning.py:42
-  add x5, x2, #0
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   833 ldy y6, [b]                                  scanning.py:56
-  movz x11, #0x1040
-  movk x11, #0x790, lsl #16
-  .inst 0x0020110b //   840 extrh x[64] = z[57]                          scanning.py:42
-  add x6, x1, #512
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   834 ldx x7, [a+512]                              scanning.py:56
-  sub x7, x9, #260
-  sub x7, x7, #49, lsl #12
-  .inst 0x00201247 //   856 vecint z[0] += x[260] + y[130]               scanning.py:26
-  add x9, x0, #384
-  .inst 0x002010a9 //   862 stz z0, [c+384]                              scanning.py:37
-  sub x8, x10, #3652
-  sub x8, x8, #16, lsl #12
-  .inst 0x00201248 //   857 vecint z[1] += x[8] + y[454]                 scanning.py:26
-  movz x13, #0x180
-  movk x13, #0x807, lsl #16
-  .inst 0x002011cd //   863 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
-  add x10, x3, #896
-  movk x10, #0x600, lsl #48
-  .inst 0x0020104a //   835 stx x6, [scratch+896]                        scanning.py:42
-  add x16, x1, #576
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   836 ldx x4, [a+576]                              scanning.py:56
-  add x12, x2, #64
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   837 ldy y2, [b+64]                               scanning.py:58
-  add x14, x3, #2048
-  movk x14, #0x400, lsl #48
-  .inst 0x0020106e //   848 sty y4, [scratch+2048]                       scanning.py:42
-  sub x15, x13, #879, lsl #12
-  .inst 0x0020110f //   841 extrh x[384] = z[61]                         scanning.py:42
-  add x5, x2, #128
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   838 ldy y7, [b+128]                              scanning.py:58
-  add x11, x1, #448
-  .inst 0x0020100b //   839 ldx x0, [a+448]                              scanning.py:56
-  movz x6, #0x1500
-  movk x6, #0x7f0, lsl #16
-  .inst 0x00201106 //   842 extrh y[256] = z[63]                         scanning.py:42
-  add x7, x7, #64
-  add x7, x7, #272, lsl #12
-  .inst 0x00201247 //   861 vecint z[1] += x[324] + y[194]               scanning.py:26
-  add x9, x0, #448
-  movk x9, #0x100, lsl #48
-  .inst 0x002010a9 //   867 stz z1, [c+448]                              scanning.py:37
-  add x8, x13, #208, lsl #12
-  .inst 0x002011c8 //   868 mac16 z[1::2] = x[256] (*) y[384]            scanning.py:56
-  sub x13, x16, #192
-  .inst 0x0020100d //   840 ldx x4, [a+384]                              scanning.py:56
-  movz x10, #0x80
-  movk x10, #0x17, lsl #16
-  .inst 0x002011ca //   872 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  add x16, x2, #192
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   841 ldy y3, [b+192]                              scanning.py:58
-  movz x12, #0x1c0
-  movk x12, #0x10, lsl #16
-  .inst 0x002011cc //   876 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-  movz x14, #0xc0
-  movk x14, #0x14, lsl #16
-  .inst 0x002011ce //   880 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  movz x15, #0x80
-  .inst 0x002011cf //   884 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  sub x5, x12, #192, lsl #12
-  .inst 0x002011c5 //   888 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  add x11, x1, #128
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   842 ldx x5, [a+128]                              scanning.py:56
-  add x6, x2, #384
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   843 ldy y7, [b+384]                              scanning.py:58
-  add x7, x1, #320
-  .inst 0x00201007 //   844 ldx x0, [a+320]                              scanning.py:56
-  movz x9, #0xc0
-  .inst 0x002011c9 //   892 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  add x8, x3, #2176
-  movk x8, #0x100, lsl #48
-  .inst 0x00201048 //   857 stx x1, [scratch+2176]                       scanning.py:42
-  add x13, x2, #256
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   845 ldy y6, [b+256]                              scanning.py:58
-  add x10, x1, #64
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   846 ldx x1, [a+64]                               scanning.py:56
-  sub x16, x12, #64
-  .inst 0x002011d0 //   896 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  add x15, x2, #640
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   847 ldy y2, [b+640]                              scanning.py:58
-  add x5, x1, #256
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   848 ldx x4, [a+256]                              scanning.py:56
-  sub x11, x16, #192, lsl #12
-  .inst 0x002011cb //   900 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
-  add x6, x2, #320
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   849 ldy y3, [b+320]                              scanning.py:58
-  .inst 0x002011ce //   904 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  add x7, x5, #698
-  .inst 0x00201007 //   850 ldx x4, [a+954]                              scanning.py:58
-  add x8, x1, #0
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   852 ldx x7, [a]                                  scanning.py:56
-  add x13, x13, #192
-  .inst 0x0020102d //   853 ldy y6, [b+448]                              scanning.py:58
-  add x10, x1, #192
-  .inst 0x0020100a //   854 ldx x0, [a+192]                              scanning.py:56
-  .inst 0x002011cc //   908 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-  .inst 0x002011c9 //   912 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  add x16, x6, #256
-  .inst 0x00201030 //   855 ldy y3, [b+576]                              scanning.py:58
-  sub x15, x12, #176, lsl #12
-  .inst 0x002011cf //   916 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  add x5, x11, #272, lsl #12
-  .inst 0x002011c5 //   920 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  add x11, x1, #890
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   857 ldx x5, [a+890]                              scanning.py:58
-  add x6, x3, #2304
-  movk x6, #0x400, lsl #48
-  .inst 0x00201066 //   859 sty y4, [scratch+2304]                       scanning.py:42
-  add x14, x1, #826
-  .inst 0x0020100e //   859 ldx x0, [a+826]                              scanning.py:58
-  add x7, x2, #768
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   861 ldy y4, [b+768]                              scanning.py:58
-  add x8, x2, #640
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   862 ldy y7, [b+640]                              scanning.py:58
-  sub x13, x5, #320, lsl #12
-  .inst 0x002011cd //   924 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  add x10, x2, #512
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   863 ldy y6, [b+512]                              scanning.py:58
-  sub x12, x5, #224, lsl #12
-  .inst 0x002011cc //   928 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  sub x9, x5, #64, lsl #12
-  .inst 0x002011c9 //   932 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  movz x16, #0xc0
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //   936 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  sub x15, x16, #304, lsl #12
-  .inst 0x002011cf //   940 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
-  add x5, x10, #192
-  .inst 0x00201025 //   868 ldy y6, [b+704]                              scanning.py:58
-  add x11, x1, #762
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   869 ldx x4, [a+762]                              scanning.py:58
-  movz x6, #0x80
-  movk x6, #0x5, lsl #16
-  .inst 0x002011c6 //   944 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:62
-  add x7, x1, #954
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   871 ldx x5, [a+954]                              scanning.py:58
-  movz x8, #0x1c0
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //   948 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:62
-  add x13, x2, #960
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   873 ldy y7, [b+960]                              scanning.py:58
-  sub x10, x7, #320
-  .inst 0x0020100a //   874 ldx x5, [a+634]                              scanning.py:58
-  movz x12, #0x180
-  .inst 0x002011cc //   952 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:62
-  add x16, x15, #64
-  .inst 0x002011d0 //   956 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
-  add x15, x1, #890
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   881 ldx x1, [a+890]                              scanning.py:58
-  add x5, x2, #832
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   883 ldy y4, [b+832]                              scanning.py:58
-  sub x11, x11, #64
-  .inst 0x0020100b //   884 ldx x4, [a+698]                              scanning.py:58
-  .inst 0x002011d0 //   960 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
-  .inst 0x0020100e //   886 ldx x0, [a+826]                              scanning.py:58
-  add x6, x2, #768
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   888 ldy y2, [b+768]                              scanning.py:58
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   889 ldx x7, [a+634]                              scanning.py:58
-  add x7, x2, #896
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   891 ldy y3, [b+896]                              scanning.py:58
-  movz x8, #0xc0
-  movk x8, #0x5, lsl #16
-  .inst 0x002011c8 //   964 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:62
-  .inst 0x00201025 //   892 ldy y4, [b+832]                              scanning.py:58
-  .inst 0x002011c9 //   968 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:62
-  movz x13, #0x80
-  movk x13, #0x10, lsl #16
-  .inst 0x002011cd //   972 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:62
-  sub x12, x15, #128
-  .inst 0x0020100c //   897 ldx x1, [a+762]                              scanning.py:58
-  add x15, x16, #208, lsl #12
-  .inst 0x002011cf //   976 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:62
-  add x11, x1, #570
-  .inst 0x0020100b //   901 ldx x0, [a+570]                              scanning.py:58
-  add x16, x1, #698
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   903 ldx x5, [a+698]                              scanning.py:58
-  movz x14, #0x1c0
-  movk x14, #0x5d, lsl #32
-  .inst 0x002011ce //   980 mac16 z[0::2] += x[0] (*) y[448]{:29}        scanning.py:62
-  add x6, x6, #128
-  .inst 0x00201026 //   905 ldy y2, [b+896]                              scanning.py:58
-  movz x10, #0x1000
-  movk x10, #0x420, lsl #16
-  .inst 0x0020110a //   988 extrh x[0] = z[2]                            scanning.py:42
-  add x7, x13, #80, lsl #12
-  .inst 0x002011c7 //   984 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:62
-  add x8, x14, #368, lsl #12
-  .inst 0x002011c8 //   989 mac16 z[1::2] += x[448] (*) y[448]{:29}      scanning.py:62
-  movz x5, #0x1040
-  movk x5, #0x430, lsl #16
-  .inst 0x00201105 //   995 extrh x[64] = z[3]                           scanning.py:42
-  movk x13, #0xf800
-  movk x13, #0x5, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1012 vecint z[1] += x[62] + 0                     scanning.py:23
-  add x9, x3, #2112
-  movk x9, #0x600, lsl #48
-  .inst 0x00201049 //   921 stx x6, [scratch+2112]                       scanning.py:42
-  add x12, x3, #576
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   925 ldx x7, [scratch+576]                        scanning.py:42
-  sub x15, x13, #144, lsl #12
-  .inst 0x0020124f //  1005 vecint z[0] += x[510] + 0                    scanning.py:23
-  add x11, x10, #768, lsl #12
-  .inst 0x0020110b //   996 extrh x[0] = z[5]                            scanning.py:42
-  add x16, x3, #320
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   933 ldx x4, [scratch+320]                        scanning.py:42
-  add x14, x3, #2368
-  .inst 0x0020104e //  1013 stx x0, [scratch+2368]                       scanning.py:42
-  movz x6, #0x11c0
-  movk x6, #0x440, lsl #16
-  .inst 0x00201106 //   993 extrh x[448] = z[4]                          scanning.py:42
-  movz x10, #0x1580
-  movk x10, #0x460, lsl #16
-  .inst 0x0020110a //   994 extrh y[384] = z[6]                          scanning.py:42
-  add x7, x3, #192
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   941 ldy y2, [scratch+192]                        scanning.py:42
-  movz x8, #0x14c0
-  movk x8, #0x4a0, lsl #16
-  .inst 0x00201108 //   997 extrh y[192] = z[10]                         scanning.py:42
-  movz x5, #0x1140
-  movk x5, #0x480, lsl #16
-  .inst 0x00201105 //   998 extrh x[320] = z[8]                          scanning.py:42
-  movz x13, #0x15c0
-  movk x13, #0x470, lsl #16
-  .inst 0x0020110d //   999 extrh y[448] = z[7]                          scanning.py:42
-  add x9, x12, #1856
-  .inst 0x00201069 //  1016 sty y7, [scratch+2432]                       scanning.py:42
-  movz x12, #0x1500
-  movk x12, #0x4b0, lsl #16
-  .inst 0x0020110c //  1000 extrh y[256] = z[11]                         scanning.py:42
-  add x15, x3, #704
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   957 ldx x6, [scratch+704]                        scanning.py:42
-  movz x11, #0xf1ba
-  movk x11, #0x17, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1016 vecint z[1] += x[508] + y[442]               scanning.py:26
-  sub x16, x11, #64
-  sub x16, x16, #272, lsl #12
-  .inst 0x00201250 //  1011 vecint z[0] += x[444] + y[378]               scanning.py:26
-  movz x14, #0x1000
-  movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //  1001 extrh x[0] = z[12]                           scanning.py:42
-  add x6, x3, #448
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   969 ldy y5, [scratch+448]                        scanning.py:42
-  sub x10, x11, #260
-  sub x10, x10, #305, lsl #12
-  .inst 0x0020124a //  1015 vecint z[0] += x[312] + y[182]               scanning.py:26
-  movz x7, #0x1580
-  movk x7, #0x4e0, lsl #16
-  .inst 0x00201107 //  1002 extrh y[384] = z[14]                         scanning.py:42
-  sub x8, x9, #2368
-  .inst 0x00201008 //   977 ldx x7, [scratch+64]                         scanning.py:42
-  sub x5, x11, #72
-  sub x5, x5, #258, lsl #12
-  .inst 0x00201245 //  1019 vecint z[0] += x[500] + y[370]               scanning.py:26
-  movz x13, #0x1180
-  movk x13, #0x490, lsl #16
-  .inst 0x0020110d //  1003 extrh x[384] = z[9]                          scanning.py:42
-  add x9, x3, #256
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   985 ldy y2, [scratch+256]                        scanning.py:42
-  sub x12, x11, #196
-  sub x12, x12, #33, lsl #12
-  .inst 0x0020124c //  1020 vecint z[1] += x[376] + y[246]               scanning.py:26
-  movz x15, #0x1140
-  movk x15, #0x500, lsl #16
-  .inst 0x0020110f //  1004 extrh x[320] = z[16]                         scanning.py:42
-  add x11, x3, #128
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   990 ldx x4, [scratch+128]                        scanning.py:42
-  movz x16, #0x14c0
-  movk x16, #0x520, lsl #16
-  .inst 0x00201110 //  1005 extrh y[192] = z[18]                         scanning.py:42
-  movk x10, #0xc0ae
-  .inst 0x0020124a //  1023 vecint z[0] += x[304] + y[174]               scanning.py:26
-  add x14, x9, #512
-  .inst 0x0020102e //   995 ldy y2, [scratch+768]                        scanning.py:42
-  add x6, x11, #2432
-  .inst 0x00201066 //  1017 sty y4, [scratch+2560]                       scanning.py:42
-  add x7, x8, #320
-  .inst 0x00201007 //   996 ldx x7, [scratch+384]                        scanning.py:42
-  movz x8, #0x15c0
-  movk x8, #0x4f0, lsl #16
-  .inst 0x00201108 //  1006 extrh y[448] = z[15]                         scanning.py:42
-  add x5, x3, #512
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   997 ldy y5, [scratch+512]                        scanning.py:42
-  add x13, x3, #2240
-  movk x13, #0x100, lsl #48
-  .inst 0x0020104d //  1012 stx x1, [scratch+2240]                       scanning.py:42
-  movz x9, #0x1040
-  movk x9, #0x4d0, lsl #16
-  .inst 0x00201109 //  1007 extrh x[64] = z[13]                          scanning.py:42
-  sub x12, x12, #3908
-  sub x12, x12, #80, lsl #12
-  .inst 0x0020124c //  1024 vecint z[1] += x[52] + y[434]                scanning.py:26
-  movz x15, #0x1000
-  movk x15, #0x540, lsl #16
-  .inst 0x0020110f //  1008 extrh x[0] = z[20]                           scanning.py:42
-  movz x11, #0x1500
-  movk x11, #0x530, lsl #16
-  .inst 0x0020110b //  1009 extrh y[256] = z[19]                         scanning.py:42
-  movz x16, #0x1580
-  movk x16, #0x560, lsl #16
-  .inst 0x00201110 //  1010 extrh y[384] = z[22]                         scanning.py:42
-  add x10, x13, #384
-  .inst 0x0020104a //  1024 stx x1, [scratch+2624]                       scanning.py:42
-  sub x14, x6, #1920
-  .inst 0x0020100e //  1001 ldx x4, [scratch+640]                        scanning.py:42
-  add x6, x3, #2496
-  movk x6, #0x600, lsl #48
-  .inst 0x00201046 //  1020 stx x6, [scratch+2496]                       scanning.py:42
-  add x7, x7, #2304
-  .inst 0x00201067 //  1023 sty y7, [scratch+2688]                       scanning.py:42
-  sub x8, x12, #72
-  sub x8, x8, #146, lsl #12
-  .inst 0x00201248 //  1027 vecint z[0] += x[492] + y[362]               scanning.py:26
-  add x5, x5, #512
-  .inst 0x00201025 //  1002 ldy y5, [scratch+1024]                       scanning.py:42
-  sub x13, x7, #1792
-  .inst 0x0020100d //  1003 ldx x7, [scratch+896]                        scanning.py:42
-  movz x9, #0x1180
-  movk x9, #0x510, lsl #16
-  .inst 0x00201109 //  1011 extrh x[384] = z[17]                         scanning.py:42
-  add x12, x12, #3900
-  add x12, x12, #78, lsl #12
-  .inst 0x0020124c //  1028 vecint z[1] += x[368] + y[238]               scanning.py:26
-  movz x15, #0x1140
-  movk x15, #0x580, lsl #16
-  .inst 0x0020110f //  1012 extrh x[320] = z[24]                         scanning.py:42
-  movz x11, #0x14c0
-  movk x11, #0x5a0, lsl #16
-  .inst 0x0020110b //  1013 extrh y[192] = z[26]                         scanning.py:42
-  movz x16, #0x1040
-  movk x16, #0x550, lsl #16
-  .inst 0x00201110 //  1014 extrh x[64] = z[21]                          scanning.py:42
-  sub x10, x8, #196
-  sub x10, x10, #49, lsl #12
-  .inst 0x0020124a //  1031 vecint z[0] += x[296] + y[166]               scanning.py:26
-  add x14, x14, #640
-  .inst 0x0020100e //  1007 ldx x4, [scratch+1280]                       scanning.py:42
-  add x6, x6, #256
-  .inst 0x00201046 //  1028 stx x6, [scratch+2752]                       scanning.py:42
-  movz x7, #0x15c0
-  movk x7, #0x570, lsl #16
-  .inst 0x00201107 //  1015 extrh y[448] = z[23]                         scanning.py:42
-  add x8, x8, #64
-  add x8, x8, #144, lsl #12
-  .inst 0x00201248 //  1032 vecint z[1] += x[44] + y[426]                scanning.py:26
-  movz x5, #0x1580
-  movk x5, #0x5e0, lsl #16
-  .inst 0x00201105 //  1016 extrh y[384] = z[30]                         scanning.py:42
-  add x13, x9, #2048, lsl #12
-  .inst 0x0020110d //  1017 extrh x[384] = z[25]                         scanning.py:42
-  sub x9, x6, #1536
-  .inst 0x00201049 //  1034 stx x6, [scratch+1216]                       scanning.py:42
-  movz x12, #0x1000
-  movk x12, #0x5c0, lsl #16
-  .inst 0x0020110c //  1018 extrh x[0] = z[28]                           scanning.py:42
-  add x15, x14, #576
-  .inst 0x0020106f //  1026 sty y4, [scratch+1856]                       scanning.py:42
-  add x11, x3, #1152
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  1012 ldy y2, [scratch+1152]                       scanning.py:42
-  movz x16, #0x1500
-  movk x16, #0x5b0, lsl #16
-  .inst 0x00201110 //  1019 extrh y[256] = z[27]                         scanning.py:42
-  sub x10, x8, #72
-  sub x10, x10, #146, lsl #12
-  .inst 0x0020124a //  1035 vecint z[0] += x[484] + y[354]               scanning.py:26
-  add x14, x8, #3900
-  add x14, x14, #78, lsl #12
-  .inst 0x0020124e //  1036 vecint z[1] += x[360] + y[230]               scanning.py:26
-  movz x6, #0x1140
-  movk x6, #0x600, lsl #16
-  .inst 0x00201106 //  1020 extrh x[320] = z[32]                         scanning.py:42
-  movz x7, #0x14c0
-  movk x7, #0x620, lsl #16
-  .inst 0x00201107 //  1021 extrh y[192] = z[34]                         scanning.py:42
-  add x8, x3, #1728
-  movk x8, #0x100, lsl #48
-  .inst 0x00201048 //  1031 stx x1, [scratch+1728]                       scanning.py:42
-  sub x5, x15, #384
-  .inst 0x00201065 //  1036 sty y4, [scratch+1472]                       scanning.py:42
-  movz x13, #0x1040
-  movk x13, #0x5d0, lsl #16
-  .inst 0x0020110d //  1022 extrh x[64] = z[29]                          scanning.py:42
-  sub x9, x10, #196
-  sub x9, x9, #49, lsl #12
-  .inst 0x00201249 //  1039 vecint z[0] += x[288] + y[158]               scanning.py:26
-  add x12, x3, #1600
-  movk x12, #0x700, lsl #48
-  .inst 0x0020106c //  1032 sty y7, [scratch+1600]                       scanning.py:42
-  movz x15, #0x15c0
-  movk x15, #0x5f0, lsl #16
-  .inst 0x0020110f //  1023 extrh y[448] = z[31]                         scanning.py:42
-  add x11, x10, #64
-  add x11, x11, #144, lsl #12
-  .inst 0x0020124b //  1040 vecint z[1] += x[36] + y[418]                scanning.py:26
-  movz x16, #0x1000
-  movk x16, #0x640, lsl #16
-  .inst 0x00201110 //  1024 extrh x[0] = z[36]                           scanning.py:42
-  movz x10, #0x1580
-  movk x10, #0x660, lsl #16
-  .inst 0x0020110a //  1025 extrh y[384] = z[38]                         scanning.py:42
-  movz x14, #0x1180
-  movk x14, #0x610, lsl #16
-  .inst 0x0020110e //  1026 extrh x[384] = z[33]                         scanning.py:42
-  movz x6, #0x1500
-  movk x6, #0x630, lsl #16
-  .inst 0x00201106 //  1027 extrh y[256] = z[35]                         scanning.py:42
-  sub x7, x5, #1472
-  .inst 0x00201067 //  1044 sty y4, [scratch]                            scanning.py:42
-  add x8, x5, #192
-  .inst 0x00201008 //  1020 ldx x4, [scratch+1664]                       scanning.py:42
-  sub x5, x12, #256
-  .inst 0x00201065 //  1040 sty y7, [scratch+1344]                       scanning.py:42
-  add x13, x9, #64
-  add x13, x13, #272, lsl #12
-  .inst 0x0020124d //  1044 vecint z[1] += x[352] + y[222]               scanning.py:26
-  add x9, x6, #1792, lsl #12
-  .inst 0x00201109 //  1028 extrh y[256] = z[42]                         scanning.py:42
-  sub x12, x12, #192
-  .inst 0x0020100c //  1022 ldx x7, [scratch+1408]                       scanning.py:42
-  add x15, x15, #2048, lsl #12
-  .inst 0x0020110f //  1029 extrh y[448] = z[39]                         scanning.py:42
-  add x11, x3, #1536
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  1023 ldy y5, [scratch+1536]                       scanning.py:42
-  sub x16, x13, #3972
-  sub x16, x16, #224, lsl #12
-  .inst 0x00201250 //  1043 vecint z[0] += x[476] + y[346]               scanning.py:26
-  movz x10, #0x1140
-  movk x10, #0x680, lsl #16
-  .inst 0x0020110a //  1030 extrh x[320] = z[40]                         scanning.py:42
-  add x14, x3, #1920
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  1024 ldy y3, [scratch+1920]                       scanning.py:42
-  add x6, x3, #960
-  movk x6, #0x600, lsl #48
-  .inst 0x00201046 //  1043 stx x6, [scratch+960]                        scanning.py:42
-  add x7, x11, #256
-  .inst 0x00201027 //  1025 ldy y5, [scratch+1792]                       scanning.py:42
-  add x8, x3, #1088
-  movk x8, #0x100, lsl #48
-  .inst 0x00201048 //  1039 stx x1, [scratch+1088]                       scanning.py:42
-  movz x5, #0x1040
-  movk x5, #0x650, lsl #16
-  .inst 0x00201105 //  1031 extrh x[64] = z[37]                          scanning.py:42
-  movz x13, #0x11c0
-  movk x13, #0x6c0, lsl #16
-  .inst 0x0020110d //  1032 extrh x[448] = z[44]                         scanning.py:42
-  add x9, x6, #1024
-  .inst 0x00201009 //  1026 ldx x6, [scratch+1984]                       scanning.py:42
-  sub x12, x16, #132
-  sub x12, x12, #49, lsl #12
-  .inst 0x0020124c //  1047 vecint z[0] += x[280] + y[214]               scanning.py:26
-  add x15, x16, #64
-  add x15, x15, #144, lsl #12
-  .inst 0x0020124f //  1048 vecint z[1] += x[28] + y[410]                scanning.py:26
-  movz x11, #0x1580
-  movk x11, #0x6e0, lsl #16
-  .inst 0x0020110b //  1033 extrh y[384] = z[46]                         scanning.py:42
-  sub x16, x16, #8
-  sub x16, x16, #18, lsl #12
-  .inst 0x00201250 //  1051 vecint z[0] += x[404] + y[338]               scanning.py:26
-  add x10, x3, #2048
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1028 ldy y2, [scratch+2048]                       scanning.py:42
-  movz x14, #0x1180
-  movk x14, #0x690, lsl #16
-  .inst 0x0020110e //  1034 extrh x[384] = z[41]                         scanning.py:42
-  movz x6, #0x1540
-  movk x6, #0x6b0, lsl #16
-  .inst 0x00201106 //  1035 extrh y[320] = z[43]                         scanning.py:42
-  movz x7, #0x1000
-  movk x7, #0x6d0, lsl #16
-  .inst 0x00201107 //  1036 extrh x[0] = z[45]                           scanning.py:42
-  add x8, x3, #704
-  movk x8, #0x500, lsl #48
-  .inst 0x00201068 //  1052 sty y5, [scratch+704]                        scanning.py:42
-  add x5, x12, #64
-  add x5, x5, #272, lsl #12
-  .inst 0x00201245 //  1052 vecint z[1] += x[344] + y[278]               scanning.py:26
-  movz x13, #0x14c0
-  movk x13, #0x720, lsl #16
-  .inst 0x0020110d //  1037 extrh y[192] = z[50]                         scanning.py:42
-  movz x9, #0x1100
-  movk x9, #0x700, lsl #16
-  .inst 0x00201109 //  1038 extrh x[256] = z[48]                         scanning.py:42
-  sub x12, x12, #72
-  sub x12, x12, #18, lsl #12
-  .inst 0x0020124c //  1055 vecint z[0] += x[208] + y[142]               scanning.py:26
-  add x15, x3, #576
-  movk x15, #0x700, lsl #48
-  .inst 0x0020106f //  1046 sty y7, [scratch+576]                        scanning.py:42
-  movz x11, #0x15c0
-  movk x11, #0x6f0, lsl #16
-  .inst 0x0020110b //  1039 extrh y[448] = z[47]                         scanning.py:42
-  movz x16, #0x1480
-  movk x16, #0x760, lsl #16
-  .inst 0x00201110 //  1040 extrh y[128] = z[54]                         scanning.py:42
-  movz x10, #0x10c0
-  movk x10, #0x740, lsl #16
-  .inst 0x0020110a //  1041 extrh x[192] = z[52]                         scanning.py:42
-  add x14, x5, #124
-  add x14, x14, #31, lsl #12
-  .inst 0x0020124e //  1056 vecint z[1] += x[468] + y[402]               scanning.py:26
-  add x6, x8, #1600
-  .inst 0x00201026 //  1035 ldy y5, [scratch+2304]                       scanning.py:42
-  movz x7, #0x1140
-  movk x7, #0x710, lsl #16
-  .inst 0x00201107 //  1042 extrh x[320] = z[49]                         scanning.py:42
-  sub x8, x5, #204
-  sub x8, x8, #307, lsl #12
-  .inst 0x00201248 //  1059 vecint z[0] += x[140] + y[74]                scanning.py:26
-  movz x5, #0x1500
-  movk x5, #0x730, lsl #16
-  .inst 0x00201105 //  1043 extrh y[256] = z[51]                         scanning.py:42
-  add x13, x15, #1600
-  .inst 0x0020100d //  1037 ldx x7, [scratch+2176]                       scanning.py:42
-  add x9, x3, #2112
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  1038 ldx x2, [scratch+2112]                       scanning.py:42
-  add x12, x3, #320
-  .inst 0x0020104c //  1053 stx x0, [scratch+320]                        scanning.py:42
-  add x15, x8, #132
-  add x15, x15, #289, lsl #12
-  .inst 0x0020124f //  1060 vecint z[1] += x[272] + y[206]               scanning.py:26
-  movz x11, #0x1440
-  movk x11, #0x7a0, lsl #16
-  .inst 0x0020110b //  1044 extrh y[64] = z[58]                          scanning.py:42
-  movz x16, #0x1000
-  movk x16, #0x780, lsl #16
-  .inst 0x00201110 //  1045 extrh x[0] = z[56]                           scanning.py:42
-  add x10, x8, #4028
-  add x10, x10, #78, lsl #12
-  .inst 0x0020124a //  1063 vecint z[0] += x[456] + y[6]                 scanning.py:26
-  movz x14, #0x14c0
-  movk x14, #0x770, lsl #16
-  .inst 0x0020110e //  1046 extrh y[192] = z[55]                         scanning.py:42
-  movz x6, #0x1100
-  movk x6, #0x750, lsl #16
-  .inst 0x00201106 //  1047 extrh x[256] = z[53]                         scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x7e0, lsl #16
-  .inst 0x00201107 //  1048 extrh y[384] = z[62]                         scanning.py:42
-  add x8, x1, #704
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1041 ldx x7, [a+704]                              scanning.py:56
-  add x5, x10, #132
-  add x5, x5, #193, lsl #12
-  .inst 0x00201245 //  1064 vecint z[1] += x[204] + y[138]               scanning.py:26
-  movz x13, #0x1480
-  movk x13, #0x7b0, lsl #16
-  .inst 0x0020110d //  1049 extrh y[128] = z[59]                         scanning.py:42
-  .inst 0x00201022 //  1043 ldy y0, [b]                                  scanning.py:56
-  movz x9, #0x10c0
-  movk x9, #0x7c0, lsl #16
-  .inst 0x00201109 //  1050 extrh x[192] = z[60]                         scanning.py:42
-  sub x12, x10, #3780
-  sub x12, x12, #80, lsl #12
-  .inst 0x0020124c //  1067 vecint z[0] += x[132] + y[322]               scanning.py:26
-  add x15, x1, #640
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  1044 ldx x2, [a+640]                              scanning.py:56
-  add x11, x0, #512
-  .inst 0x002010ab //  1073 stz z0, [c+512]                              scanning.py:37
-  add x16, x3, #832
-  movk x16, #0x100, lsl #48
-  .inst 0x00201050 //  1048 stx x1, [scratch+832]                        scanning.py:42
-  movz x10, #0x1040
-  movk x10, #0x790, lsl #16
-  .inst 0x0020110a //  1051 extrh x[64] = z[57]                          scanning.py:42
-  add x14, x3, #64
-  movk x14, #0x700, lsl #48
-  .inst 0x0020106e //  1056 sty y7, [scratch+64]                         scanning.py:42
-  sub x6, x5, #68
-  sub x6, x6, #49, lsl #12
-  .inst 0x00201246 //  1068 vecint z[1] += x[8] + y[70]                  scanning.py:26
-  add x7, x2, #64
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1046 ldy y1, [b+64]                               scanning.py:58
-  movz x8, #0x15c0
-  movk x8, #0x7f0, lsl #16
-  .inst 0x00201108 //  1052 extrh y[448] = z[63]                         scanning.py:42
-  add x5, x3, #192
-  movk x5, #0x400, lsl #48
-  .inst 0x00201045 //  1064 stx x4, [scratch+192]                        scanning.py:42
-  movz x13, #0x1100
-  movk x13, #0x7d0, lsl #16
-  .inst 0x0020110d //  1053 extrh x[256] = z[61]                         scanning.py:42
-  movz x9, #0x802, lsl #16
-  .inst 0x002011c9 //  1074 mac16 z[0::2] = x[128] (*) y[0]              scanning.py:56
-  add x12, x1, #576
-  .inst 0x0020100c //  1048 ldx x0, [a+576]                              scanning.py:56
-  add x15, x2, #128
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  1049 ldy y5, [b+128]                              scanning.py:58
-  movz x11, #0x40
-  .inst 0x002011cb //  1078 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  add x16, x6, #316
-  add x16, x16, #47, lsl #12
-  .inst 0x00201250 //  1072 vecint z[1] += x[196] + y[386]               scanning.py:26
-  add x10, x1, #512
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1050 ldx x3, [a+512]                              scanning.py:56
-  movz x14, #0x140
-  movk x14, #0x3, lsl #16
-  .inst 0x002011ce //  1082 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-  add x6, x2, #256
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1051 ldy y6, [b+256]                              scanning.py:58
-  add x7, x0, #576
-  movk x7, #0x100, lsl #48
-  .inst 0x002010a7 //  1086 stz z1, [c+576]                              scanning.py:37
-  movz x8, #0x817, lsl #16
-  .inst 0x002011c8 //  1087 mac16 z[1::2] = x[448] (*) y[0]              scanning.py:56
-  add x5, x1, #448
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1052 ldx x7, [a+448]                              scanning.py:56
-  add x13, x11, #288, lsl #12
-  .inst 0x002011cd //  1091 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  add x9, x14, #208, lsl #12
-  .inst 0x002011c9 //  1095 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-  add x12, x2, #192
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  1053 ldy y1, [b+192]                              scanning.py:58
-  add x15, x11, #304, lsl #12
-  .inst 0x002011cf //  1099 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  add x11, x1, #384
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  1054 ldx x2, [a+384]                              scanning.py:56
-  sub x16, x13, #176, lsl #12
-  .inst 0x002011d0 //  1103 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-  movz x10, #0x180
-  movk x10, #0x2, lsl #16
-  .inst 0x002011ca //  1107 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-  add x14, x12, #128
-  .inst 0x0020102e //  1056 ldy y1, [b+320]                              scanning.py:58
-  add x6, x1, #320
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1057 ldx x3, [a+320]                              scanning.py:56
-  add x7, x2, #384
-  .inst 0x00201027 //  1058 ldy y0, [b+384]                              scanning.py:58
-  add x8, x1, #256
-  .inst 0x00201008 //  1059 ldx x0, [a+256]                              scanning.py:56
-  sub x5, x13, #240, lsl #12
-  .inst 0x002011c5 //  1111 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  movz x9, #0x0
-  .inst 0x002011c9 //  1115 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-  add x12, x10, #336, lsl #12
-  .inst 0x002011cc //  1119 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-  add x15, x1, #192
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //  1061 ldx x7, [a+192]                              scanning.py:56
-  .inst 0x002011cd //  1123 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  movz x11, #0x13, lsl #16
-  .inst 0x002011cb //  1127 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  add x10, x2, #512
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1065 ldy y5, [b+512]                              scanning.py:58
-  add x14, x14, #128
-  .inst 0x0020102e //  1066 ldy y1, [b+448]                              scanning.py:58
-  sub x6, x13, #32, lsl #12
-  .inst 0x002011c6 //  1131 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  add x7, x3, #128
-  movk x7, #0x100, lsl #48
-  .inst 0x00201047 //  1068 stx x1, [scratch+128]                        scanning.py:42
-  add x8, x1, #890
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1068 ldx x1, [a+890]                              scanning.py:58
-  add x9, x1, #128
-  .inst 0x00201009 //  1070 ldx x0, [a+128]                              scanning.py:56
-  add x12, x2, #768
-  .inst 0x0020102c //  1071 ldy y0, [b+768]                              scanning.py:58
-  add x15, x1, #64
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  1072 ldx x2, [a+64]                               scanning.py:56
-  .inst 0x002011d0 //  1135 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-  movz x13, #0x140
-  .inst 0x002011cd //  1139 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  add x11, x13, #368, lsl #12
-  .inst 0x002011cb //  1143 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  add x10, x10, #64
-  .inst 0x0020102a //  1074 ldy y5, [b+576]                              scanning.py:58
-  add x14, x13, #32, lsl #12
-  .inst 0x002011ce //  1147 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  add x6, x2, #640
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1075 ldy y1, [b+640]                              scanning.py:58
-  add x7, x3, #512
-  movk x7, #0x700, lsl #48
-  .inst 0x00201067 //  1075 sty y7, [scratch+512]                        scanning.py:42
-  add x8, x2, #896
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1076 ldy y7, [b+896]                              scanning.py:58
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //  1079 ldx x7, [a+64]                               scanning.py:56
-  add x9, x1, #0
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1080 ldx x3, [a]                                  scanning.py:56
-  add x12, x2, #704
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //  1081 ldy y6, [b+704]                              scanning.py:58
-  .inst 0x002011c5 //  1151 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  add x16, x13, #256, lsl #12
-  .inst 0x002011d0 //  1155 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1083 ldy y5, [b+640]                              scanning.py:58
-  .inst 0x002011cb //  1159 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  add x13, x1, #954
-  .inst 0x0020100d //  1087 ldx x0, [a+954]                              scanning.py:58
-  movz x10, #0x180
-  .inst 0x002011ca //  1163 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:62
-  movz x14, #0x1, lsl #16
-  .inst 0x002011ce //  1167 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:62
-  add x7, x1, #698
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1092 ldx x1, [a+698]                              scanning.py:58
-  add x8, x1, #762
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1094 ldx x2, [a+762]                              scanning.py:58
-  add x15, x3, #256
-  movk x15, #0x200, lsl #48
-  .inst 0x0020106f //  1093 sty y2, [scratch+256]                        scanning.py:42
-  add x9, x2, #960
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1096 ldy y1, [b+960]                              scanning.py:58
-  add x12, x2, #832
-  .inst 0x0020102c //  1097 ldy y0, [b+832]                              scanning.py:58
-  add x5, x1, #826
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1098 ldx x7, [a+826]                              scanning.py:58
-  movz x16, #0x7, lsl #16
-  .inst 0x002011d0 //  1171 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:62
-  movz x6, #0x1c0
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //  1175 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:62
-  movk x14, #0x40
-  movk x14, #0x5d, lsl #32
-  .inst 0x002011ce //  1179 mac16 z[0::2] += x[64] (*) y[64]{:29}        scanning.py:62
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1104 ldy y2, [b+832]                              scanning.py:58
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  1105 ldx x3, [a+954]                              scanning.py:58
-  .inst 0x00201001 //  1107 ldx x0, [a]                                  scanning.py:56
-  add x11, x10, #256, lsl #12
-  .inst 0x002011cb //  1183 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  add x10, x2, #768
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1108 ldy y5, [b+768]                              scanning.py:58
-  add x7, x3, #448
-  movk x7, #0x400, lsl #48
-  .inst 0x00201047 //  1108 stx x4, [scratch+448]                        scanning.py:42
-  add x8, x2, #896
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //  1109 ldy y6, [b+896]                              scanning.py:58
-  movz x15, #0x140
-  movk x15, #0x13, lsl #16
-  .inst 0x002011cf //  1187 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:62
-  add x9, x3, #2240
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  1112 ldx x2, [scratch+2240]                       scanning.py:42
-  add x16, x1, #762
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  1113 ldx x1, [a+762]                              scanning.py:58
-  add x6, x1, #890
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  1115 ldx x4, [a+890]                              scanning.py:58
-  movz x14, #0x10c0
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  1191 extrh x[192] = z[2]                          scanning.py:42
-  .inst 0x00201005 //  1117 ldx x7, [a+826]                              scanning.py:58
-  movz x12, #0xf800
-  movk x12, #0x2, lsl #16
-  movk x12, #0x5, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1208 vecint z[0] += x[190] + 0                    scanning.py:23
-  movz x13, #0x80
-  movk x13, #0x14, lsl #16
-  .inst 0x002011cd //  1192 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:62
-  add x11, x11, #112, lsl #12
-  .inst 0x002011cb //  1196 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:62
-  movz x10, #0x40
-  movk x10, #0x11, lsl #16
-  movk x10, #0x5d, lsl #32
-  .inst 0x002011ca //  1200 mac16 z[1::2] += x[64] (*) y[64]{:29}        scanning.py:62
-  add x7, x3, #2432
-  .inst 0x00201027 //  1132 ldy y0, [scratch+2432]                       scanning.py:42
-  add x8, x3, #2560
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  1133 ldy y5, [scratch+2560]                       scanning.py:42
-  add x15, x3, #2368
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //  1134 ldx x7, [scratch+2368]                       scanning.py:42
-  movz x9, #0x1000
-  movk x9, #0x440, lsl #16
-  .inst 0x00201109 //  1204 extrh x[0] = z[4]                            scanning.py:42
-  movz x16, #0x1440
-  movk x16, #0x460, lsl #16
-  .inst 0x00201110 //  1205 extrh y[64] = z[6]                           scanning.py:42
-  movz x6, #0x1100
-  movk x6, #0x430, lsl #16
-  .inst 0x00201106 //  1206 extrh x[256] = z[3]                          scanning.py:42
-  add x14, x3, #384
-  movk x14, #0x400, lsl #48
-  .inst 0x0020104e //  1223 stx x4, [scratch+384]                        scanning.py:42
-  movz x5, #0xf03a
-  movk x5, #0x7, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1222 vecint z[0] += x[508] + y[58]                scanning.py:26
-  add x12, x3, #2496
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1148 ldx x2, [scratch+2496]                       scanning.py:42
-  sub x13, x13, #2176
-  movk x13, #0x5, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1223 vecint z[1] += x[254] + 0                    scanning.py:23
-  movz x11, #0x10c0
-  movk x11, #0x480, lsl #16
-  .inst 0x0020110b //  1207 extrh x[192] = z[8]                          scanning.py:42
-  movz x10, #0x1580
-  movk x10, #0x4a0, lsl #16
-  .inst 0x0020110a //  1208 extrh y[384] = z[10]                         scanning.py:42
-  sub x7, x5, #3780
-  sub x7, x7, #80, lsl #12
-  .inst 0x00201247 //  1226 vecint z[0] += x[184] + y[374]               scanning.py:26
-  movz x8, #0x1480
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  1209 extrh y[128] = z[7]                          scanning.py:42
-  movz x15, #0x1040
-  movk x15, #0x450, lsl #16
-  .inst 0x0020110f //  1210 extrh x[64] = z[5]                           scanning.py:42
-  add x9, x5, #64
-  add x9, x9, #144, lsl #12
-  .inst 0x00201249 //  1227 vecint z[1] += x[60] + y[122]                scanning.py:26
-  movz x16, #0x15c0
-  movk x16, #0x4b0, lsl #16
-  .inst 0x00201110 //  1211 extrh y[448] = z[11]                         scanning.py:42
-  add x6, x3, #2624
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  1180 ldx x7, [scratch+2624]                       scanning.py:42
-  movz x14, #0x1000
-  movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //  1212 extrh x[0] = z[12]                           scanning.py:42
-  add x5, x3, #2688
-  .inst 0x00201025 //  1184 ldy y0, [scratch+2688]                       scanning.py:42
-  movz x12, #0x1440
-  movk x12, #0x4e0, lsl #16
-  .inst 0x0020110c //  1213 extrh y[64] = z[14]                          scanning.py:42
-  add x13, x7, #3772
-  add x13, x13, #78, lsl #12
-  .inst 0x0020124d //  1230 vecint z[0] += x[500] + y[50]                scanning.py:26
-  add x11, x3, #2752
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  1192 ldx x2, [scratch+2752]                       scanning.py:42
-  movz x10, #0x1100
-  movk x10, #0x490, lsl #16
-  .inst 0x0020110a //  1214 extrh x[256] = z[9]                          scanning.py:42
-  add x7, x7, #64
-  add x7, x7, #272, lsl #12
-  .inst 0x00201247 //  1231 vecint z[1] += x[248] + y[438]               scanning.py:26
-  movz x8, #0x10c0
-  movk x8, #0x500, lsl #16
-  .inst 0x00201108 //  1215 extrh x[192] = z[16]                         scanning.py:42
-  sub x15, x6, #896
-  .inst 0x0020100f //  1201 ldx x7, [scratch+1728]                       scanning.py:42
-  movz x9, #0x1580
-  movk x9, #0x520, lsl #16
-  .inst 0x00201109 //  1216 extrh y[384] = z[18]                         scanning.py:42
-  add x16, x3, #1856
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1205 ldy y5, [scratch+1856]                       scanning.py:42
-  sub x6, x11, #1984
-  .inst 0x00201066 //  1226 sty y2, [scratch+768]                        scanning.py:42
-  sub x14, x7, #72
-  sub x14, x14, #274, lsl #12
-  .inst 0x0020124e //  1234 vecint z[0] += x[176] + y[366]               scanning.py:26
-  sub x5, x16, #384
-  .inst 0x00201025 //  1206 ldy y5, [scratch+1472]                       scanning.py:42
-  add x12, x3, #640
-  movk x12, #0x100, lsl #48
-  .inst 0x0020104c //  1227 stx x1, [scratch+640]                        scanning.py:42
-  movz x13, #0x1040
-  movk x13, #0x4d0, lsl #16
-  .inst 0x0020110d //  1217 extrh x[64] = z[13]                          scanning.py:42
-  movz x11, #0x1480
-  movk x11, #0x4f0, lsl #16
-  .inst 0x0020110b //  1218 extrh y[128] = z[15]                         scanning.py:42
-  sub x10, x7, #324
-  sub x10, x10, #49, lsl #12
-  .inst 0x0020124a //  1235 vecint z[1] += x[52] + y[114]                scanning.py:26
-  movz x7, #0x1440
-  movk x7, #0x560, lsl #16
-  .inst 0x00201107 //  1219 extrh y[64] = z[22]                          scanning.py:42
-  movz x8, #0x1000
-  movk x8, #0x540, lsl #16
-  .inst 0x00201108 //  1220 extrh x[0] = z[20]                           scanning.py:42
-  add x15, x3, #1600
-  .inst 0x0020102f //  1210 ldy y0, [scratch+1600]                       scanning.py:42
-  sub x9, x10, #72
-  sub x9, x9, #146, lsl #12
-  .inst 0x00201249 //  1238 vecint z[0] += x[492] + y[42]                scanning.py:26
-  add x16, x3, #1088
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //  1211 ldx x7, [scratch+1088]                       scanning.py:42
-  add x6, x3, #896
-  movk x6, #0x400, lsl #48
-  .inst 0x00201046 //  1231 stx x4, [scratch+896]                        scanning.py:42
-  sub x14, x16, #64
-  .inst 0x0020106e //  1228 sty y7, [scratch+1024]                       scanning.py:42
-  movz x5, #0x15c0
-  movk x5, #0x530, lsl #16
-  .inst 0x00201105 //  1221 extrh y[448] = z[19]                         scanning.py:42
-  movz x12, #0x1100
-  movk x12, #0x510, lsl #16
-  .inst 0x0020110c //  1222 extrh x[256] = z[17]                         scanning.py:42
-  add x13, x10, #316
-  add x13, x13, #47, lsl #12
-  .inst 0x0020124d //  1239 vecint z[1] += x[240] + y[430]               scanning.py:26
-  movz x11, #0x1580
-  movk x11, #0x5a0, lsl #16
-  .inst 0x0020110b //  1223 extrh y[384] = z[26]                         scanning.py:42
-  add x10, x3, #1216
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1215 ldx x2, [scratch+1216]                       scanning.py:42
-  movz x7, #0x10c0
-  movk x7, #0x580, lsl #16
-  .inst 0x00201107 //  1224 extrh x[192] = z[24]                         scanning.py:42
-  sub x8, x9, #3780
-  sub x8, x8, #80, lsl #12
-  .inst 0x00201248 //  1242 vecint z[0] += x[168] + y[358]               scanning.py:26
-  add x15, x3, #1280
-  movk x15, #0x100, lsl #48
-  .inst 0x0020104f //  1234 stx x1, [scratch+1280]                       scanning.py:42
-  sub x9, x10, #256
-  .inst 0x00201009 //  1217 ldx x2, [scratch+960]                        scanning.py:42
-  add x16, x3, #1344
-  .inst 0x00201030 //  1218 ldy y0, [scratch+1344]                       scanning.py:42
-  add x6, x6, #512
-  .inst 0x00201046 //  1239 stx x4, [scratch+1408]                       scanning.py:42
-  movz x14, #0x1040
-  movk x14, #0x550, lsl #16
-  .inst 0x0020110e //  1225 extrh x[64] = z[21]                          scanning.py:42
-  sub x5, x10, #64
-  .inst 0x00201065 //  1235 sty y2, [scratch+1152]                       scanning.py:42
-  movz x12, #0x1480
-  movk x12, #0x570, lsl #16
-  .inst 0x0020110c //  1226 extrh y[128] = z[23]                         scanning.py:42
-  sub x13, x13, #324
-  sub x13, x13, #49, lsl #12
-  .inst 0x0020124d //  1243 vecint z[1] += x[44] + y[106]                scanning.py:26
-  movz x11, #0x1000
-  movk x11, #0x5c0, lsl #16
-  .inst 0x0020110b //  1227 extrh x[0] = z[28]                           scanning.py:42
-  add x10, x3, #0
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1221 ldy y5, [scratch]                            scanning.py:42
-  movz x7, #0x1440
-  movk x7, #0x5e0, lsl #16
-  .inst 0x00201107 //  1228 extrh y[64] = z[30]                          scanning.py:42
-  add x8, x8, #3772
-  add x8, x8, #78, lsl #12
-  .inst 0x00201248 //  1246 vecint z[0] += x[484] + y[34]                scanning.py:26
-  movz x15, #0x1100
-  movk x15, #0x590, lsl #16
-  .inst 0x0020110f //  1229 extrh x[256] = z[25]                         scanning.py:42
-  add x9, x5, #768
-  .inst 0x00201069 //  1243 sty y2, [scratch+1920]                       scanning.py:42
-  add x16, x3, #1536
-  movk x16, #0x700, lsl #48
-  .inst 0x00201070 //  1238 sty y7, [scratch+1536]                       scanning.py:42
-  add x6, x6, #576
-  .inst 0x00201046 //  1246 stx x4, [scratch+1984]                       scanning.py:42
-  movz x14, #0x15c0
-  movk x14, #0x5b0, lsl #16
-  .inst 0x0020110e //  1230 extrh y[448] = z[27]                         scanning.py:42
-  add x5, x13, #316
-  add x5, x5, #47, lsl #12
-  .inst 0x00201245 //  1247 vecint z[1] += x[232] + y[422]               scanning.py:26
-  add x12, x12, #2048, lsl #12
-  .inst 0x0020110c //  1231 extrh y[128] = z[31]                         scanning.py:42
-  movz x13, #0x10c0
-  movk x13, #0x600, lsl #16
-  .inst 0x0020110d //  1232 extrh x[192] = z[32]                         scanning.py:42
-  movz x11, #0x1580
-  movk x11, #0x620, lsl #16
-  .inst 0x0020110b //  1233 extrh y[384] = z[34]                         scanning.py:42
-  sub x10, x5, #72
-  sub x10, x10, #274, lsl #12
-  .inst 0x0020124a //  1250 vecint z[0] += x[160] + y[350]               scanning.py:26
-  add x7, x3, #1664
-  movk x7, #0x100, lsl #48
-  .inst 0x00201047 //  1242 stx x1, [scratch+1664]                       scanning.py:42
-  movz x8, #0x1040
-  movk x8, #0x5d0, lsl #16
-  .inst 0x00201108 //  1234 extrh x[64] = z[29]                          scanning.py:42
-  add x15, x3, #704
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  1228 ldy y5, [scratch+704]                        scanning.py:42
-  add x9, x9, #256
-  .inst 0x00201069 //  1248 sty y2, [scratch+2176]                       scanning.py:42
-  sub x16, x5, #324
-  sub x16, x16, #49, lsl #12
-  .inst 0x00201250 //  1251 vecint z[1] += x[36] + y[98]                 scanning.py:26
-  movz x6, #0x1000
-  movk x6, #0x640, lsl #16
-  .inst 0x00201106 //  1235 extrh x[0] = z[36]                           scanning.py:42
-  add x14, x3, #576
-  .inst 0x0020102e //  1229 ldy y0, [scratch+576]                        scanning.py:42
-  movz x5, #0x1440
-  movk x5, #0x660, lsl #16
-  .inst 0x00201105 //  1236 extrh y[64] = z[38]                          scanning.py:42
-  add x12, x3, #1792
-  movk x12, #0x700, lsl #48
-  .inst 0x0020106c //  1247 sty y7, [scratch+1792]                       scanning.py:42
-  sub x13, x12, #960
-  .inst 0x0020100d //  1230 ldx x7, [scratch+832]                        scanning.py:42
-  sub x11, x9, #1856
-  .inst 0x0020100b //  1231 ldx x2, [scratch+320]                        scanning.py:42
-  add x10, x10, #3772
-  add x10, x10, #78, lsl #12
-  .inst 0x0020124a //  1254 vecint z[0] += x[476] + y[26]                scanning.py:26
-  movz x7, #0x15c0
-  movk x7, #0x630, lsl #16
-  .inst 0x00201107 //  1237 extrh y[448] = z[35]                         scanning.py:42
-  movz x8, #0x1100
-  movk x8, #0x610, lsl #16
-  .inst 0x00201108 //  1238 extrh x[256] = z[33]                         scanning.py:42
-  add x15, x16, #316
-  add x15, x15, #47, lsl #12
-  .inst 0x0020124f //  1255 vecint z[1] += x[224] + y[414]               scanning.py:26
-  add x9, x3, #2048
-  movk x9, #0x100, lsl #48
-  .inst 0x00201049 //  1251 stx x1, [scratch+2048]                       scanning.py:42
-  movz x16, #0x1580
-  movk x16, #0x6a0, lsl #16
-  .inst 0x00201110 //  1239 extrh y[384] = z[42]                         scanning.py:42
-  movz x6, #0x11c0
-  movk x6, #0x680, lsl #16
-  .inst 0x00201106 //  1240 extrh x[448] = z[40]                         scanning.py:42
-  add x14, x3, #64
-  .inst 0x0020102e //  1234 ldy y0, [scratch+64]                         scanning.py:42
-  movz x5, #0x1480
-  movk x5, #0x670, lsl #16
-  .inst 0x00201105 //  1241 extrh y[128] = z[39]                         scanning.py:42
-  movz x12, #0x1040
-  movk x12, #0x650, lsl #16
-  .inst 0x0020110c //  1242 extrh x[64] = z[37]                          scanning.py:42
-  add x13, x10, #64
-  add x13, x13, #144, lsl #12
-  .inst 0x0020124d //  1259 vecint z[1] += x[28] + y[90]                 scanning.py:26
-  movz x11, #0x1440
-  movk x11, #0x6e0, lsl #16
-  .inst 0x0020110b //  1243 extrh y[64] = z[46]                          scanning.py:42
-  movz x10, #0x10c0
-  movk x10, #0x6c0, lsl #16
-  .inst 0x0020110a //  1244 extrh x[192] = z[44]                         scanning.py:42
-  sub x7, x15, #72
-  sub x7, x7, #210, lsl #12
-  .inst 0x00201247 //  1258 vecint z[0] += x[408] + y[342]               scanning.py:26
-  add x8, x3, #2240
-  movk x8, #0x200, lsl #48
-  .inst 0x00201068 //  1258 sty y2, [scratch+2240]                       scanning.py:42
-  add x15, x3, #2112
-  movk x15, #0x700, lsl #48
-  .inst 0x0020106f //  1254 sty y7, [scratch+2112]                       scanning.py:42
-  movz x9, #0x15c0
-  movk x9, #0x6b0, lsl #16
-  .inst 0x00201109 //  1245 extrh y[448] = z[43]                         scanning.py:42
-  movz x16, #0x1000
-  movk x16, #0x690, lsl #16
-  .inst 0x00201110 //  1246 extrh x[0] = z[41]                           scanning.py:42
-  movz x6, #0x1180
-  movk x6, #0x700, lsl #16
-  .inst 0x00201106 //  1247 extrh x[384] = z[48]                         scanning.py:42
-  movz x14, #0x1540
-  movk x14, #0x720, lsl #16
-  .inst 0x0020110e //  1248 extrh y[320] = z[50]                         scanning.py:42
-  add x5, x5, #2048, lsl #12
-  .inst 0x00201105 //  1249 extrh y[128] = z[47]                         scanning.py:42
-  add x12, x7, #64
-  add x12, x12, #272, lsl #12
-  .inst 0x0020124c //  1263 vecint z[1] += x[472] + y[406]               scanning.py:26
-  sub x13, x7, #324
-  sub x13, x13, #65, lsl #12
-  .inst 0x0020124d //  1262 vecint z[0] += x[148] + y[18]                scanning.py:26
-  add x11, x3, #2304
-  movk x11, #0x400, lsl #48
-  .inst 0x0020104b //  1255 stx x4, [scratch+2304]                       scanning.py:42
-  movz x10, #0x1100
-  movk x10, #0x6d0, lsl #16
-  .inst 0x0020110a //  1250 extrh x[256] = z[45]                         scanning.py:42
-  sub x7, x7, #72
-  sub x7, x7, #18, lsl #12
-  .inst 0x00201247 //  1266 vecint z[0] += x[336] + y[270]               scanning.py:26
-  movz x8, #0x1500
-  movk x8, #0x760, lsl #16
-  .inst 0x00201108 //  1251 extrh y[256] = z[54]                         scanning.py:42
-  add x15, x7, #3908
-  add x15, x15, #224, lsl #12
-  .inst 0x0020124f //  1267 vecint z[1] += x[212] + y[82]                scanning.py:26
-  movz x9, #0x10c0
-  movk x9, #0x740, lsl #16
-  .inst 0x00201109 //  1252 extrh x[192] = z[52]                         scanning.py:42
-  movz x16, #0x1580
-  movk x16, #0x730, lsl #16
-  .inst 0x00201110 //  1253 extrh y[384] = z[51]                         scanning.py:42
-  add x6, x3, #192
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1247 ldx x2, [scratch+192]                        scanning.py:42
-  movz x14, #0x11c0
-  movk x14, #0x710, lsl #16
-  .inst 0x0020110e //  1254 extrh x[448] = z[49]                         scanning.py:42
-  add x5, x7, #64
-  add x5, x5, #272, lsl #12
-  .inst 0x00201245 //  1271 vecint z[1] += x[400] + y[334]               scanning.py:26
-  add x12, x11, #64
-  .inst 0x0020104c //  1267 stx x4, [scratch+2368]                       scanning.py:42
-  movz x13, #0x1140
-  movk x13, #0x780, lsl #16
-  .inst 0x0020110d //  1255 extrh x[320] = z[56]                         scanning.py:42
-  add x11, x10, #2048, lsl #12
-  .inst 0x0020110b //  1256 extrh x[256] = z[53]                         scanning.py:42
-  add x10, x12, #192
-  .inst 0x0020104a //  1273 stx x4, [scratch+2560]                       scanning.py:42
-  add x7, x3, #256
-  .inst 0x00201027 //  1249 ldy y0, [scratch+256]                        scanning.py:42
-  movz x8, #0x1440
-  movk x8, #0x7a0, lsl #16
-  .inst 0x00201108 //  1257 extrh y[64] = z[58]                          scanning.py:42
-  movz x15, #0x1540
-  movk x15, #0x770, lsl #16
-  .inst 0x0020110f //  1258 extrh y[320] = z[55]                         scanning.py:42
-  movz x9, #0x1180
-  movk x9, #0x790, lsl #16
-  .inst 0x00201109 //  1259 extrh x[384] = z[57]                         scanning.py:42
-  sub x16, x5, #68
-  sub x16, x16, #49, lsl #12
-  .inst 0x00201250 //  1275 vecint z[1] += x[204] + y[266]               scanning.py:26
-  sub x6, x12, #2240
-  .inst 0x00201006 //  1252 ldx x4, [scratch+128]                        scanning.py:42
-  sub x14, x5, #132
-  sub x14, x14, #321, lsl #12
-  .inst 0x0020124e //  1270 vecint z[0] += x[140] + y[202]               scanning.py:26
-  sub x5, x5, #328
-  sub x5, x5, #290, lsl #12
-  .inst 0x00201245 //  1274 vecint z[0] += x[264] + y[6]                 scanning.py:26
-  add x12, x11, #1792, lsl #12
-  .inst 0x0020110c //  1260 extrh x[256] = z[60]                         scanning.py:42
-  add x13, x3, #512
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1254 ldy y3, [scratch+512]                        scanning.py:42
-  sub x11, x13, #64
-  .inst 0x0020100b //  1255 ldx x3, [scratch+448]                        scanning.py:42
-  movz x10, #0x1500
-  movk x10, #0x7e0, lsl #16
-  .inst 0x0020110a //  1261 extrh y[256] = z[62]                         scanning.py:42
-  add x7, x1, #768
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1256 ldx x2, [a+768]                              scanning.py:56
-  add x8, x3, #2496
-  movk x8, #0x200, lsl #48
-  .inst 0x00201068 //  1266 sty y2, [scratch+2496]                       scanning.py:42
-  movz x15, #0x1480
-  movk x15, #0x7b0, lsl #16
-  .inst 0x0020110f //  1262 extrh y[128] = z[59]                         scanning.py:42
-  sub x9, x5, #3908
-  sub x9, x9, #16, lsl #12
-  .inst 0x00201249 //  1278 vecint z[0] += x[196] + y[194]               scanning.py:26
-  add x16, x2, #0
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1257 ldy y3, [b]                                  scanning.py:56
-  add x6, x1, #832
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1258 ldx x3, [a+832]                              scanning.py:56
-  add x14, x2, #64
-  .inst 0x0020102e //  1259 ldy y0, [b+64]                               scanning.py:58
-  add x5, x5, #64
-  add x5, x5, #272, lsl #12
-  .inst 0x00201245 //  1279 vecint z[1] += x[328] + y[70]                scanning.py:26
-  movz x12, #0x1140
-  movk x12, #0x7d0, lsl #16
-  .inst 0x0020110c //  1263 extrh x[320] = z[61]                         scanning.py:42
-  add x13, x0, #640
-  .inst 0x002010ad //  1284 stz z0, [c+640]                              scanning.py:37
-  add x11, x3, #2624
-  movk x11, #0x500, lsl #48
-  .inst 0x0020106b //  1275 sty y5, [scratch+2624]                       scanning.py:42
-  movz x10, #0x1540
-  movk x10, #0x7f0, lsl #16
-  .inst 0x0020110a //  1264 extrh y[320] = z[63]                         scanning.py:42
-  sub x7, x5, #3908
-  sub x7, x7, #16, lsl #12
-  .inst 0x00201247 //  1283 vecint z[1] += x[260] + y[258]               scanning.py:26
-  add x8, x0, #704
-  movk x8, #0x100, lsl #48
-  .inst 0x002010a8 //  1289 stz z1, [c+704]                              scanning.py:37
-  movz x15, #0xc0
-  movk x15, #0x802, lsl #16
-  .inst 0x002011cf //  1285 mac16 z[0::2] = x[128] (*) y[192]            scanning.py:56
-  add x9, x15, #272, lsl #12
-  .inst 0x002011c9 //  1290 mac16 z[1::2] = x[192] (*) y[192]            scanning.py:56
-  movz x16, #0x12, lsl #16
-  .inst 0x002011d0 //  1294 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  add x6, x1, #640
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1262 ldx x2, [a+640]                              scanning.py:56
-  add x14, x1, #704
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  1263 ldx x4, [a+704]                              scanning.py:56
-  movz x5, #0x4, lsl #16
-  .inst 0x002011c5 //  1298 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  add x12, x1, #576
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1264 ldx x3, [a+576]                              scanning.py:56
-  add x13, x2, #128
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  1265 ldy y4, [b+128]                              scanning.py:58
-  movz x11, #0x100
-  movk x11, #0x14, lsl #16
-  .inst 0x002011cb //  1302 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  sub x10, x11, #288, lsl #12
-  .inst 0x002011ca //  1306 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  add x7, x13, #256
-  .inst 0x00201027 //  1266 ldy y4, [b+384]                              scanning.py:58
-  add x8, x2, #192
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1267 ldy y3, [b+192]                              scanning.py:58
-  add x15, x16, #192
-  .inst 0x002011cf //  1310 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  add x9, x2, #256
-  .inst 0x00201029 //  1268 ldy y0, [b+256]                              scanning.py:58
-  sub x16, x15, #240, lsl #12
-  .inst 0x002011d0 //  1314 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  sub x6, x14, #192
-  .inst 0x00201006 //  1269 ldx x4, [a+512]                              scanning.py:56
-  add x14, x3, #1856
-  movk x14, #0x500, lsl #48
-  .inst 0x0020106e //  1281 sty y5, [scratch+1856]                       scanning.py:42
-  add x12, x1, #448
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1270 ldx x2, [a+448]                              scanning.py:56
-  add x13, x2, #320
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1271 ldy y5, [b+320]                              scanning.py:58
-  add x11, x2, #576
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1272 ldy y1, [b+576]                              scanning.py:58
-  add x10, x14, #832
-  .inst 0x0020104a //  1280 stx x5, [scratch+2688]                       scanning.py:42
-  add x7, x1, #384
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1273 ldx x5, [a+384]                              scanning.py:56
-  .inst 0x002011c5 //  1318 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  movz x8, #0x140
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //  1322 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  movz x15, #0x100
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //  1326 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
-  add x9, x2, #448
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  1274 ldy y3, [b+448]                              scanning.py:58
-  movz x16, #0x13, lsl #16
-  .inst 0x002011d0 //  1330 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  add x6, x8, #288, lsl #12
-  .inst 0x002011c6 //  1334 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  add x14, x15, #208, lsl #12
-  .inst 0x002011ce //  1338 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-  movz x12, #0xc0
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //  1342 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  add x13, x1, #320
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  1279 ldx x2, [a+320]                              scanning.py:56
-  add x11, x3, #2752
-  movk x11, #0x600, lsl #48
-  .inst 0x0020104b //  1279 stx x6, [scratch+2752]                       scanning.py:42
-  sub x10, x8, #128
-  .inst 0x002011ca //  1346 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  add x7, x1, #256
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  1280 ldx x6, [a+256]                              scanning.py:56
-  add x5, x2, #512
-  .inst 0x00201025 //  1281 ldy y0, [b+512]                              scanning.py:58
-  add x8, x1, #192
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  1282 ldx x3, [a+192]                              scanning.py:56
-  movz x15, #0x6, lsl #16
-  .inst 0x002011cf //  1350 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  add x9, x1, #128
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  1284 ldx x4, [a+128]                              scanning.py:56
-  add x16, x2, #704
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1285 ldy y5, [b+704]                              scanning.py:58
-  movz x6, #0x40
-  movk x6, #0x3, lsl #16
-  .inst 0x002011c6 //  1354 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  add x14, x2, #640
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  1286 ldy y4, [b+640]                              scanning.py:58
-  movz x12, #0x100
-  movk x12, #0x4, lsl #16
-  .inst 0x002011cc //  1358 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  add x13, x1, #0
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  1287 ldx x5, [a]                                  scanning.py:56
-  sub x11, x9, #64
-  .inst 0x0020100b //  1288 ldx x4, [a+64]                               scanning.py:56
-  add x10, x12, #64
-  .inst 0x002011ca //  1362 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  add x7, x3, #2432
-  movk x7, #0x700, lsl #48
-  .inst 0x00201047 //  1289 stx x7, [scratch+2432]                       scanning.py:42
-  .inst 0x0020100b //  1295 ldx x4, [a+64]                               scanning.py:56
-  add x5, x3, #1600
-  movk x5, #0x200, lsl #48
-  .inst 0x00201065 //  1290 sty y2, [scratch+1600]                       scanning.py:42
-  movz x8, #0x12, lsl #16
-  .inst 0x002011c8 //  1366 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  add x15, x2, #960
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  1296 ldy y2, [b+960]                              scanning.py:58
-  add x9, x6, #304, lsl #12
-  .inst 0x002011c9 //  1370 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  add x16, x2, #896
-  .inst 0x00201030 //  1297 ldy y0, [b+896]                              scanning.py:58
-  .inst 0x0020102e //  1298 ldy y4, [b+640]                              scanning.py:58
-  add x6, x12, #240, lsl #12
-  .inst 0x002011c6 //  1374 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-  add x12, x1, #128
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1299 ldx x3, [a+128]                              scanning.py:56
-  add x13, x6, #64
-  .inst 0x002011cd //  1378 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-  add x10, x1, #890
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1303 ldx x2, [a+890]                              scanning.py:58
-  add x7, x12, #698
-  .inst 0x00201007 //  1305 ldx x3, [a+826]                              scanning.py:58
-  add x11, x2, #768
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1307 ldy y3, [b+768]                              scanning.py:58
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1314 ldy y1, [b+768]                              scanning.py:58
-  add x5, x1, #0
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1308 ldx x7, [a]                                  scanning.py:56
-  sub x8, x9, #32, lsl #12
-  .inst 0x002011c8 //  1382 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  movz x15, #0xc0
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //  1386 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  add x9, x1, #954
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1315 ldx x5, [a+954]                              scanning.py:58
-  add x16, x2, #832
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1317 ldy y3, [b+832]                              scanning.py:58
-  .inst 0x002011cf //  1390 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:62
-  movz x14, #0x2, lsl #16
-  .inst 0x002011ce //  1394 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:62
-  movz x6, #0x80
-  movk x6, #0x3, lsl #16
-  movk x6, #0x5d, lsl #32
-  .inst 0x002011c6 //  1398 mac16 z[0::2] += x[192] (*) y[128]{:29}      scanning.py:62
-  movz x12, #0x10c0
-  movk x12, #0x420, lsl #16
-  .inst 0x0020110c //  1406 extrh x[192] = z[2]                          scanning.py:42
-  add x13, x3, #384
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  1327 ldx x2, [scratch+384]                        scanning.py:42
-  add x10, x16, #64
-  .inst 0x0020102a //  1328 ldy y3, [b+896]                              scanning.py:58
-  movk x14, #0xf800
-  movk x14, #0x5, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1423 vecint z[0] += x[190] + 0                    scanning.py:23
-  movz x7, #0x1140
-  movk x7, #0x440, lsl #16
-  .inst 0x00201107 //  1407 extrh x[320] = z[4]                          scanning.py:42
-  movz x11, #0x1500
-  movk x11, #0x460, lsl #16
-  .inst 0x0020110b //  1408 extrh y[256] = z[6]                          scanning.py:42
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1339 ldy y5, [b+832]                              scanning.py:58
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  1340 ldx x4, [a+954]                              scanning.py:58
-  movz x5, #0x140
-  movk x5, #0x17, lsl #16
-  .inst 0x002011c5 //  1402 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  add x8, x15, #240, lsl #12
-  .inst 0x002011c8 //  1409 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:62
-  add x15, x1, #890
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //  1347 ldx x6, [a+890]                              scanning.py:58
-  add x6, x6, #304, lsl #12
-  .inst 0x002011c6 //  1413 mac16 z[1::2] += x[384] (*) y[128]{:29}      scanning.py:62
-  movz x12, #0x1180
-  movk x12, #0x450, lsl #16
-  .inst 0x0020110c //  1419 extrh x[384] = z[5]                          scanning.py:42
-  add x13, x3, #1216
-  movk x13, #0x600, lsl #48
-  .inst 0x0020104d //  1436 stx x6, [scratch+1216]                       scanning.py:42
-  movz x10, #0x1480
-  movk x10, #0x4a0, lsl #16
-  .inst 0x0020110a //  1417 extrh y[128] = z[10]                         scanning.py:42
-  add x14, x3, #1536
-  .inst 0x0020102e //  1359 ldy y0, [scratch+1536]                       scanning.py:42
-  add x7, x3, #640
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  1360 ldx x4, [scratch+640]                        scanning.py:42
-  add x11, x3, #896
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  1361 ldx x2, [scratch+896]                        scanning.py:42
-  add x16, x3, #768
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1362 ldy y3, [scratch+768]                        scanning.py:42
-  movz x9, #0xf0fa
-  movk x9, #0x4, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1427 vecint z[0] += x[316] + y[250]               scanning.py:26
-  add x5, x16, #384
-  .inst 0x00201025 //  1363 ldy y3, [scratch+1152]                       scanning.py:42
-  add x8, x3, #1024
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  1364 ldy y1, [scratch+1024]                       scanning.py:42
-  movz x15, #0x1100
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //  1420 extrh x[256] = z[3]                          scanning.py:42
-  movk x9, #0xf800
-  movk x9, #0x13, lsl #16
-  movk x9, #0x5, lsl #32
-  .inst 0x00201249 //  1437 vecint z[1] += x[254] + 0                    scanning.py:23
-  movz x6, #0x1540
-  movk x6, #0x470, lsl #16
-  .inst 0x00201106 //  1421 extrh y[320] = z[7]                          scanning.py:42
-  movz x12, #0xf13a
-  movk x12, #0x15, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1441 vecint z[1] += x[380] + y[314]               scanning.py:26
-  add x13, x7, #1088
-  .inst 0x0020104d //  1437 stx x4, [scratch+1728]                       scanning.py:42
-  movz x10, #0x10c0
-  movk x10, #0x480, lsl #16
-  .inst 0x0020110a //  1418 extrh x[192] = z[8]                          scanning.py:42
-  add x14, x3, #1280
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1383 ldx x5, [scratch+1280]                       scanning.py:42
-  sub x7, x12, #196
-  sub x7, x7, #305, lsl #12
-  .inst 0x00201247 //  1435 vecint z[0] += x[184] + y[118]               scanning.py:26
-  movz x11, #0x1180
-  movk x11, #0x4c0, lsl #16
-  .inst 0x0020110b //  1422 extrh x[384] = z[12]                         scanning.py:42
-  movz x16, #0x1500
-  movk x16, #0x4e0, lsl #16
-  .inst 0x00201110 //  1423 extrh y[256] = z[14]                         scanning.py:42
-  sub x5, x12, #72
-  sub x5, x5, #258, lsl #12
-  .inst 0x00201245 //  1440 vecint z[0] += x[372] + y[242]               scanning.py:26
-  movz x8, #0x1440
-  movk x8, #0x520, lsl #16
-  .inst 0x00201108 //  1424 extrh y[64] = z[18]                          scanning.py:42
-  movz x15, #0x1140
-  movk x15, #0x500, lsl #16
-  .inst 0x0020110f //  1425 extrh x[320] = z[16]                         scanning.py:42
-  sub x9, x13, #320
-  .inst 0x00201009 //  1407 ldx x4, [scratch+1408]                       scanning.py:42
-  sub x6, x12, #268
-  sub x6, x6, #275, lsl #12
-  .inst 0x00201246 //  1444 vecint z[0] += x[304] + y[46]                scanning.py:26
-  movz x12, #0x1100
-  movk x12, #0x490, lsl #16
-  .inst 0x0020110c //  1426 extrh x[256] = z[9]                          scanning.py:42
-  movz x13, #0x14c0
-  movk x13, #0x4b0, lsl #16
-  .inst 0x0020110d //  1427 extrh y[192] = z[11]                         scanning.py:42
-  sub x10, x9, #320
-  .inst 0x0020104a //  1443 stx x4, [scratch+1088]                       scanning.py:42
-  add x14, x14, #192
-  .inst 0x0020106e //  1438 sty y5, [scratch+1472]                       scanning.py:42
-  movz x7, #0x11c0
-  movk x7, #0x4d0, lsl #16
-  .inst 0x00201107 //  1428 extrh x[448] = z[13]                         scanning.py:42
-  movz x11, #0x1540
-  movk x11, #0x4f0, lsl #16
-  .inst 0x0020110b //  1429 extrh y[320] = z[15]                         scanning.py:42
-  add x16, x3, #1344
-  movk x16, #0x300, lsl #48
-  .inst 0x00201070 //  1444 sty y3, [scratch+1344]                       scanning.py:42
-  add x5, x3, #1792
-  .inst 0x00201025 //  1418 ldy y0, [scratch+1792]                       scanning.py:42
-  add x8, x3, #1984
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1419 ldx x2, [scratch+1984]                       scanning.py:42
-  sub x15, x14, #1472
-  .inst 0x0020106f //  1446 sty y5, [scratch]                            scanning.py:42
-  add x9, x3, #960
-  movk x9, #0x700, lsl #48
-  .inst 0x00201049 //  1445 stx x7, [scratch+960]                        scanning.py:42
-  add x6, x6, #136
-  add x6, x6, #242, lsl #12
-  .inst 0x00201246 //  1445 vecint z[1] += x[248] + y[182]               scanning.py:26
-  add x12, x16, #320
-  .inst 0x0020100c //  1420 ldx x3, [scratch+1664]                       scanning.py:42
-  movz x13, #0x1100
-  movk x13, #0x540, lsl #16
-  .inst 0x0020110d //  1430 extrh x[256] = z[20]                         scanning.py:42
-  add x10, x6, #124
-  add x10, x10, #47, lsl #12
-  .inst 0x0020124a //  1449 vecint z[1] += x[436] + y[306]               scanning.py:26
-  movz x14, #0x1500
-  movk x14, #0x560, lsl #16
-  .inst 0x0020110e //  1431 extrh y[256] = z[22]                         scanning.py:42
-  add x7, x16, #576
-  .inst 0x00201027 //  1422 ldy y3, [scratch+1920]                       scanning.py:42
-  sub x11, x6, #4044
-  sub x11, x11, #258, lsl #12
-  .inst 0x0020124b //  1448 vecint z[0] += x[236] + y[234]               scanning.py:26
-  movz x16, #0x1180
-  movk x16, #0x510, lsl #16
-  .inst 0x00201110 //  1432 extrh x[384] = z[17]                         scanning.py:42
-  movz x5, #0x1480
-  movk x5, #0x530, lsl #16
-  .inst 0x00201105 //  1433 extrh y[128] = z[19]                         scanning.py:42
-  add x8, x6, #4024
-  add x8, x8, #29, lsl #12
-  .inst 0x00201248 //  1453 vecint z[1] += x[368] + y[110]               scanning.py:26
-  add x15, x9, #1408
-  .inst 0x0020100f //  1425 ldx x7, [scratch+2368]                       scanning.py:42
-  add x9, x3, #576
-  movk x9, #0x200, lsl #48
-  .inst 0x00201069 //  1450 sty y2, [scratch+576]                        scanning.py:42
-  movz x6, #0x1440
-  movk x6, #0x5a0, lsl #16
-  .inst 0x00201106 //  1434 extrh y[64] = z[26]                          scanning.py:42
-  movz x12, #0x10c0
-  movk x12, #0x580, lsl #16
-  .inst 0x0020110c //  1435 extrh x[192] = z[24]                         scanning.py:42
-  movz x13, #0x1140
-  movk x13, #0x550, lsl #16
-  .inst 0x0020110d //  1436 extrh x[320] = z[21]                         scanning.py:42
-  add x10, x3, #704
-  movk x10, #0x500, lsl #48
-  .inst 0x0020104a //  1453 stx x5, [scratch+704]                        scanning.py:42
-  add x14, x7, #256
-  .inst 0x0020102e //  1428 ldy y3, [scratch+2176]                       scanning.py:42
-  movz x7, #0x1540
-  movk x7, #0x570, lsl #16
-  .inst 0x00201107 //  1437 extrh y[320] = z[23]                         scanning.py:42
-  sub x11, x8, #3908
-  sub x11, x11, #16, lsl #12
-  .inst 0x0020124b //  1457 vecint z[1] += x[300] + y[298]               scanning.py:26
-  sub x16, x8, #72
-  sub x16, x16, #306, lsl #12
-  .inst 0x00201250 //  1452 vecint z[0] += x[168] + y[38]                scanning.py:26
-  add x5, x3, #2048
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1430 ldx x4, [scratch+2048]                       scanning.py:42
-  movz x8, #0x1500
-  movk x8, #0x5e0, lsl #16
-  .inst 0x00201108 //  1438 extrh y[256] = z[30]                         scanning.py:42
-  add x15, x13, #1792, lsl #12
-  .inst 0x0020110f //  1439 extrh x[320] = z[28]                         scanning.py:42
-  add x9, x9, #1728
-  .inst 0x00201009 //  1432 ldx x2, [scratch+2304]                       scanning.py:42
-  sub x6, x11, #72
-  sub x6, x6, #258, lsl #12
-  .inst 0x00201246 //  1456 vecint z[0] += x[292] + y[226]               scanning.py:26
-  add x12, x3, #2112
-  .inst 0x0020102c //  1433 ldy y0, [scratch+2112]                       scanning.py:42
-  movz x13, #0x1100
-  movk x13, #0x590, lsl #16
-  .inst 0x0020110d //  1440 extrh x[256] = z[25]                         scanning.py:42
-  movz x10, #0x1480
-  movk x10, #0x5b0, lsl #16
-  .inst 0x0020110a //  1441 extrh y[128] = z[27]                         scanning.py:42
-  sub x14, x11, #196
-  sub x14, x14, #17, lsl #12
-  .inst 0x0020124e //  1461 vecint z[1] += x[232] + y[102]               scanning.py:26
-  movz x7, #0x1440
-  movk x7, #0x620, lsl #16
-  .inst 0x00201107 //  1442 extrh y[64] = z[34]                          scanning.py:42
-  movz x11, #0x10c0
-  movk x11, #0x600, lsl #16
-  .inst 0x0020110b //  1443 extrh x[192] = z[32]                         scanning.py:42
-  movk x16, #0x801e
-  .inst 0x00201250 //  1460 vecint z[0] += x[160] + y[30]                scanning.py:26
-  add x5, x3, #832
-  movk x5, #0x600, lsl #48
-  .inst 0x00201045 //  1449 stx x6, [scratch+832]                        scanning.py:42
-  add x8, x3, #320
-  movk x8, #0x500, lsl #48
-  .inst 0x00201068 //  1454 sty y5, [scratch+320]                        scanning.py:42
-  add x15, x3, #2240
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1438 ldy y3, [scratch+2240]                       scanning.py:42
-  movz x9, #0x1540
-  movk x9, #0x5f0, lsl #16
-  .inst 0x00201109 //  1444 extrh y[320] = z[31]                         scanning.py:42
-  movz x6, #0x1180
-  movk x6, #0x5d0, lsl #16
-  .inst 0x00201106 //  1445 extrh x[384] = z[29]                         scanning.py:42
-  add x12, x16, #260
-  add x12, x12, #305, lsl #12
-  .inst 0x0020124c //  1465 vecint z[1] += x[356] + y[290]               scanning.py:26
-  movz x13, #0x1500
-  movk x13, #0x660, lsl #16
-  .inst 0x0020110d //  1446 extrh y[256] = z[38]                         scanning.py:42
-  sub x10, x5, #576
-  .inst 0x0020104a //  1462 stx x6, [scratch+256]                        scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x640, lsl #16
-  .inst 0x0020110e //  1447 extrh x[128] = z[36]                         scanning.py:42
-  sub x7, x16, #3908
-  sub x7, x7, #16, lsl #12
-  .inst 0x00201247 //  1464 vecint z[0] += x[92] + y[218]                scanning.py:26
-  movz x11, #0x1040
-  movk x11, #0x680, lsl #16
-  .inst 0x0020110b //  1448 extrh x[64] = z[40]                          scanning.py:42
-  movz x16, #0x1400
-  movk x16, #0x6a0, lsl #16
-  .inst 0x00201110 //  1449 extrh y[0] = z[42]                           scanning.py:42
-  sub x5, x8, #192
-  .inst 0x00201065 //  1461 sty y5, [scratch+128]                        scanning.py:42
-  add x8, x3, #192
-  movk x8, #0x200, lsl #48
-  .inst 0x00201068 //  1458 sty y2, [scratch+192]                        scanning.py:42
-  add x15, x9, #2048, lsl #12
-  .inst 0x0020110f //  1450 extrh y[320] = z[39]                         scanning.py:42
-  add x9, x3, #64
-  movk x9, #0x400, lsl #48
-  .inst 0x00201049 //  1457 stx x4, [scratch+64]                         scanning.py:42
-  movz x6, #0x1100
-  movk x6, #0x610, lsl #16
-  .inst 0x00201106 //  1451 extrh x[256] = z[33]                         scanning.py:42
-  movz x12, #0x1480
-  movk x12, #0x630, lsl #16
-  .inst 0x0020110c //  1452 extrh y[128] = z[35]                         scanning.py:42
-  add x13, x7, #3972
-  add x13, x13, #288, lsl #12
-  .inst 0x0020124d //  1469 vecint z[1] += x[224] + y[94]                scanning.py:26
-  add x10, x3, #2496
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  1446 ldy y3, [scratch+2496]                       scanning.py:42
-  movz x14, #0x61d6
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1468 vecint z[0] += x[24] + y[470]                scanning.py:26
-  movz x7, #0x10c0
-  movk x7, #0x650, lsl #16
-  .inst 0x00201107 //  1453 extrh x[192] = z[37]                         scanning.py:42
-  add x11, x14, #3908
-  add x11, x11, #288, lsl #12
-  .inst 0x0020124b //  1473 vecint z[1] += x[156] + y[282]               scanning.py:26
-  movz x16, #0x1500
-  movk x16, #0x6e0, lsl #16
-  .inst 0x00201110 //  1454 extrh y[256] = z[46]                         scanning.py:42
-  movz x5, #0x1000
-  movk x5, #0x6c0, lsl #16
-  .inst 0x00201105 //  1455 extrh x[0] = z[44]                           scanning.py:42
-  add x8, x14, #3836
-  add x8, x8, #110, lsl #12
-  .inst 0x00201248 //  1472 vecint z[0] += x[468] + y[210]               scanning.py:26
-  movz x15, #0x15c0
-  movk x15, #0x720, lsl #16
-  .inst 0x0020110f //  1456 extrh y[448] = z[50]                         scanning.py:42
-  add x9, x3, #2432
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  1450 ldx x6, [scratch+2432]                       scanning.py:42
-  movz x6, #0x11c0
-  movk x6, #0x700, lsl #16
-  .inst 0x00201106 //  1457 extrh x[448] = z[48]                         scanning.py:42
-  add x12, x14, #4024
-  add x12, x12, #93, lsl #12
-  .inst 0x0020124c //  1476 vecint z[0] += x[400] + y[398]               scanning.py:26
-  movz x13, #0x1440
-  movk x13, #0x6b0, lsl #16
-  .inst 0x0020110d //  1458 extrh y[64] = z[43]                          scanning.py:42
-  movz x10, #0x1080
-  movk x10, #0x690, lsl #16
-  .inst 0x0020110a //  1459 extrh x[128] = z[41]                         scanning.py:42
-  add x14, x14, #3648
-  add x14, x14, #271, lsl #12
-  .inst 0x0020124e //  1477 vecint z[1] += x[88] + y[22]                 scanning.py:26
-  add x7, x3, #2624
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  1454 ldy y3, [scratch+2624]                       scanning.py:42
-  movz x11, #0x1180
-  movk x11, #0x740, lsl #16
-  .inst 0x0020110b //  1460 extrh x[384] = z[52]                         scanning.py:42
-  movz x16, #0x1040
-  movk x16, #0x6d0, lsl #16
-  .inst 0x00201110 //  1461 extrh x[64] = z[45]                          scanning.py:42
-  add x5, x3, #384
-  movk x5, #0x100, lsl #48
-  .inst 0x00201045 //  1478 stx x1, [scratch+384]                        scanning.py:42
-  add x8, x3, #448
-  movk x8, #0x500, lsl #48
-  .inst 0x00201068 //  1467 sty y5, [scratch+448]                        scanning.py:42
-  movz x15, #0x1540
-  movk x15, #0x6f0, lsl #16
-  .inst 0x0020110f //  1462 extrh y[320] = z[47]                         scanning.py:42
-  sub x9, x9, #832
-  .inst 0x00201029 //  1456 ldy y6, [scratch+1600]                       scanning.py:42
-  add x6, x12, #3972
-  add x6, x6, #160, lsl #12
-  .inst 0x00201246 //  1481 vecint z[1] += x[20] + y[274]                scanning.py:26
-  movz x12, #0x1500
-  movk x12, #0x760, lsl #16
-  .inst 0x0020110c //  1463 extrh y[256] = z[54]                         scanning.py:42
-  add x13, x8, #192
-  .inst 0x0020106d //  1479 sty y5, [scratch+640]                        scanning.py:42
-  movz x10, #0x1000
-  movk x10, #0x710, lsl #16
-  .inst 0x0020110a //  1464 extrh x[0] = z[49]                           scanning.py:42
-  add x14, x8, #2112
-  .inst 0x0020100e //  1458 ldx x5, [scratch+2560]                       scanning.py:42
-  sub x7, x6, #72
-  sub x7, x7, #178, lsl #12
-  .inst 0x00201247 //  1480 vecint z[0] += x[332] + y[202]               scanning.py:26
-  add x11, x3, #768
-  .inst 0x0020104b //  1481 stx x0, [scratch+768]                        scanning.py:42
-  movz x16, #0x1400
-  movk x16, #0x730, lsl #16
-  .inst 0x00201110 //  1465 extrh y[0] = z[51]                           scanning.py:42
-  add x5, x6, #188
-  add x5, x5, #111, lsl #12
-  .inst 0x00201245 //  1485 vecint z[1] += x[464] + y[462]               scanning.py:26
-  movz x8, #0x15c0
-  movk x8, #0x7a0, lsl #16
-  .inst 0x00201108 //  1466 extrh y[448] = z[58]                         scanning.py:42
-  add x15, x3, #2752
-  .inst 0x0020100f //  1461 ldx x0, [scratch+2752]                       scanning.py:42
-  movz x9, #0x1040
-  movk x9, #0x780, lsl #16
-  .inst 0x00201109 //  1467 extrh x[64] = z[56]                          scanning.py:42
-  add x6, x3, #1856
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  1462 ldy y3, [scratch+1856]                       scanning.py:42
-  add x12, x13, #2048
-  .inst 0x0020100c //  1463 ldx x5, [scratch+2688]                       scanning.py:42
-  movz x13, #0x11c0
-  movk x13, #0x750, lsl #16
-  .inst 0x0020110d //  1468 extrh x[448] = z[53]                         scanning.py:42
-  movz x10, #0x1540
-  movk x10, #0x770, lsl #16
-  .inst 0x0020110a //  1469 extrh y[320] = z[55]                         scanning.py:42
-  sub x14, x5, #196
-  sub x14, x14, #17, lsl #12
-  .inst 0x0020124e //  1489 vecint z[1] += x[396] + y[266]               scanning.py:26
-  movz x7, #0x1180
-  movk x7, #0x7c0, lsl #16
-  .inst 0x00201107 //  1470 extrh x[384] = z[60]                         scanning.py:42
-  movz x11, #0x1500
-  movk x11, #0x7e0, lsl #16
-  .inst 0x0020110b //  1471 extrh y[256] = z[62]                         scanning.py:42
-  movz x16, #0x2186
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1484 vecint z[0] += x[8] + y[390]                 scanning.py:26
-  add x5, x3, #512
-  movk x5, #0x200, lsl #48
-  .inst 0x00201045 //  1476 stx x2, [scratch+512]                        scanning.py:42
-  add x8, x16, #3900
-  add x8, x8, #78, lsl #12
-  .inst 0x00201248 //  1488 vecint z[0] += x[324] + y[194]               scanning.py:26
-  add x15, x1, #896
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1466 ldx x5, [a+896]                              scanning.py:56
-  add x9, x3, #896
-  .inst 0x00201069 //  1482 sty y0, [scratch+896]                        scanning.py:42
-  add x6, x2, #0
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1467 ldy y6, [b]                                  scanning.py:56
-  add x12, x1, #960
-  .inst 0x0020100c //  1468 ldx x0, [a+960]                              scanning.py:56
-  movz x13, #0x1400
-  movk x13, #0x7b0, lsl #16
-  .inst 0x0020110d //  1472 extrh y[0] = z[59]                           scanning.py:42
-  movz x10, #0x1080
-  movk x10, #0x790, lsl #16
-  .inst 0x0020110a //  1473 extrh x[128] = z[57]                         scanning.py:42
-  add x14, x16, #64
-  add x14, x14, #272, lsl #12
-  .inst 0x0020124e //  1493 vecint z[1] += x[72] + y[454]                scanning.py:26
-  add x7, x3, #1280
-  movk x7, #0x500, lsl #48
-  .inst 0x00201067 //  1486 sty y5, [scratch+1280]                       scanning.py:42
-  add x11, x3, #1024
-  movk x11, #0x700, lsl #48
-  .inst 0x0020104b //  1485 stx x7, [scratch+1024]                       scanning.py:42
-  movz x16, #0x1540
-  movk x16, #0x7f0, lsl #16
-  .inst 0x00201110 //  1474 extrh y[320] = z[63]                         scanning.py:42
-  add x5, x2, #64
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1469 ldy y7, [b+64]                               scanning.py:58
-  movz x8, #0x11c0
-  movk x8, #0x7d0, lsl #16
-  .inst 0x00201108 //  1475 extrh x[448] = z[61]                         scanning.py:42
-  add x15, x14, #3900
-  add x15, x15, #78, lsl #12
-  .inst 0x0020124f //  1499 vecint z[1] += x[388] + y[258]               scanning.py:26
-  add x9, x0, #768
-  .inst 0x002010a9 //  1494 stz z0, [c+768]                              scanning.py:37
-  movz x6, #0x180
-  movk x6, #0x805, lsl #16
-  .inst 0x002011c6 //  1495 mac16 z[0::2] = x[320] (*) y[384]            scanning.py:56
-  add x12, x0, #832
-  movk x12, #0x100, lsl #48
-  .inst 0x002010ac //  1508 stz z1, [c+832]                              scanning.py:37
-  add x13, x1, #832
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  1472 ldx x6, [a+832]                              scanning.py:56
+  .inst 0x0020100f //   207 ldx x1, [a]                          ntru.py:16 > scanning.py:56
+  add x11, x2, #128
+  .inst 0x0020102b //   208 ldy y0, [b+128]                      ntru.py:16 > scanning.py:58
+  movz x13, #0x1c0
+  movk x13, #0x13, lsl #16
+  .inst 0x002011cd //   242 mac16 z[1::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:56
+  movz x6, #0x10, lsl #16
+  .inst 0x002011c6 //   246 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  movz x8, #0x100
+  movk x8, #0x11, lsl #16
+  .inst 0x002011c8 //   250 mac16 z[1::2] += x[64] (*) y[256]    ntru.py:16 > scanning.py:56
   movz x10, #0x1c0
-  movk x10, #0x6, lsl #16
-  .inst 0x002011ca //  1500 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-  add x14, x2, #128
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  1473 ldy y4, [b+128]                              scanning.py:58
-  add x7, x7, #256
-  .inst 0x00201067 //  1491 sty y5, [scratch+1536]                       scanning.py:42
-  add x11, x1, #768
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  1474 ldx x1, [a+768]                              scanning.py:56
-  add x16, x2, #192
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1475 ldy y3, [b+192]                              scanning.py:58
-  movz x5, #0x100
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //  1504 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-  add x8, x3, #1408
-  movk x8, #0x300, lsl #48
-  .inst 0x00201048 //  1475 stx x3, [scratch+1408]                       scanning.py:42
-  movz x15, #0x3810, lsl #16
-  .inst 0x002011cf //  1509 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
-  movk x6, #0x10, lsl #16
-  movk x6, #0xba00, lsl #32
-  .inst 0x002011c6 //  1513 mac16 z[1::2] += x[0]{:29} (*) y[384]        scanning.py:56
-  add x9, x1, #640
-  .inst 0x00201009 //  1476 ldx x0, [a+640]                              scanning.py:56
-  movk x10, #0x15, lsl #16
-  movk x10, #0xba00, lsl #32
-  .inst 0x002011ca //  1517 mac16 z[1::2] += x[320]{:29} (*) y[448]      scanning.py:56
-  movk x5, #0x16, lsl #16
-  movk x5, #0xba00, lsl #32
-  .inst 0x002011c5 //  1521 mac16 z[1::2] += x[384]{:29} (*) y[256]      scanning.py:56
-  sub x12, x5, #64
-  sub x12, x12, #80, lsl #12
-  .inst 0x002011cc //  1525 mac16 z[1::2] += x[64]{:29} (*) y[192]       scanning.py:56
-  add x13, x1, #704
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  1477 ldx x5, [a+704]                              scanning.py:56
-  movz x14, #0xc0
-  movk x14, #0x5, lsl #16
-  .inst 0x002011ce //  1529 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  sub x7, x13, #128
-  .inst 0x00201007 //  1478 ldx x5, [a+576]                              scanning.py:56
-  add x11, x2, #256
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  1479 ldy y6, [b+256]                              scanning.py:58
-  add x16, x2, #320
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  1480 ldy y4, [b+320]                              scanning.py:58
+  .inst 0x002011ca //   254 mac16 z[0::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:56
+  add x12, x1, #954
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   210 ldx x5, [a+954]                      ntru.py:16 > scanning.py:58
+  movz x9, #0x1, lsl #16
+  .inst 0x002011c9 //   258 mac16 z[0::2] += x[64] (*) y[0]      ntru.py:16 > scanning.py:56
+  sub x14, x8, #192, lsl #12
+  .inst 0x002011ce //   262 mac16 z[0::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:62
+  movz x7, #0x180
+  movk x7, #0x15, lsl #16
+  .inst 0x002011c7 //   266 mac16 z[1::2] += x[320] (*) y[384]   ntru.py:16 > scanning.py:62
+  sub x5, x12, #768
+  .inst 0x00201005 //   213 ldx x5, [a+186]                      ntru.py:16 > scanning.py:58
+  add x16, x1, #698
+  .inst 0x00201010 //   215 ldx x0, [a+698]                      ntru.py:16 > scanning.py:58
+  add x15, x2, #576
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   217 ldy y4, [b+576]                      ntru.py:16 > scanning.py:58
+  add x11, x1, #890
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   218 ldx x3, [a+890]                      ntru.py:16 > scanning.py:58
+  sub x13, x7, #288, lsl #12
+  .inst 0x002011cd //   270 mac16 z[0::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:62
+  movz x6, #0x80
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //   274 mac16 z[0::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:62
   add x8, x2, #448
   movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1481 ldy y7, [b+448]                              scanning.py:58
-  add x15, x1, #512
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1482 ldx x1, [a+512]                              scanning.py:56
-  add x6, x2, #384
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  1483 ldy y3, [b+384]                              scanning.py:58
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  1484 ldx x6, [a+704]                              scanning.py:56
-  add x9, x5, #128
-  .inst 0x002011c9 //  1533 mac16 z[1::2] += x[384]{:29} (*) y[384]      scanning.py:56
-  sub x10, x5, #96, lsl #12
-  .inst 0x002011ca //  1537 mac16 z[1::2] += x[0]{:29} (*) y[256]        scanning.py:56
-  add x5, x12, #64, lsl #12
-  .inst 0x002011c5 //  1541 mac16 z[1::2] += x[320]{:29} (*) y[192]      scanning.py:56
-  add x12, x12, #256
-  .inst 0x002011cc //  1545 mac16 z[1::2] += x[64]{:29} (*) y[448]       scanning.py:56
-  movz x14, #0x180
-  .inst 0x002011ce //  1549 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-  movz x7, #0x100
-  movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //  1553 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
-  movz x11, #0xc0
-  movk x11, #0x1, lsl #16
-  .inst 0x002011cb //  1557 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-  add x16, x16, #192
-  .inst 0x00201030 //  1494 ldy y4, [b+512]                              scanning.py:58
-  sub x8, x13, #256
-  .inst 0x00201008 //  1495 ldx x6, [a+448]                              scanning.py:56
-  add x15, x1, #448
-  .inst 0x0020100f //  1502 ldx x0, [a+448]                              scanning.py:56
-  .inst 0x002011ca //  1561 mac16 z[1::2] += x[0]{:29} (*) y[256]        scanning.py:56
-  add x6, x1, #256
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1496 ldx x3, [a+256]                              scanning.py:56
-  movz x13, #0x1c0
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //  1565 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-  add x9, x3, #1664
-  movk x9, #0x700, lsl #48
-  .inst 0x00201049 //  1497 stx x7, [scratch+1664]                       scanning.py:42
-  add x5, x1, #320
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1500 ldx x7, [a+320]                              scanning.py:56
-  add x12, x1, #384
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1501 ldx x5, [a+384]                              scanning.py:56
-  .inst 0x002011c7 //  1569 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
-  add x14, x2, #576
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1503 ldy y6, [b+576]                              scanning.py:58
-  movz x11, #0x180
-  movk x11, #0x7, lsl #16
-  .inst 0x002011cb //  1573 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  add x16, x2, #640
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1504 ldy y3, [b+640]                              scanning.py:58
-  movz x8, #0xc0
-  movk x8, #0x3, lsl #16
-  .inst 0x002011c8 //  1577 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  add x15, x16, #256
-  .inst 0x0020102f //  1505 ldy y3, [b+896]                              scanning.py:58
-  add x10, x2, #704
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1506 ldy y7, [b+704]                              scanning.py:58
-  add x6, x1, #192
-  .inst 0x00201006 //  1507 ldx x0, [a+192]                              scanning.py:56
-  movk x11, #0x15, lsl #16
-  movk x11, #0xba00, lsl #32
-  .inst 0x002011cb //  1581 mac16 z[1::2] += x[320]{:29} (*) y[384]      scanning.py:56
-  add x9, x3, #1984
-  .inst 0x00201069 //  1508 sty y0, [scratch+1984]                       scanning.py:42
-  add x5, x2, #896
-  .inst 0x00201025 //  1512 ldy y0, [b+896]                              scanning.py:58
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1511 ldy y5, [b+640]                              scanning.py:58
-  sub x12, x12, #128
-  .inst 0x0020100c //  1513 ldx x5, [a+256]                              scanning.py:56
-  add x7, x11, #4032
-  add x7, x7, #31, lsl #12
-  .inst 0x002011c7 //  1585 mac16 z[1::2] += x[448]{:29} (*) y[320]      scanning.py:56
+  .inst 0x00201028 //   220 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
+  add x10, x6, #240, lsl #12
+  .inst 0x002011ca //   278 mac16 z[1::2] += x[192] (*) y[128]   ntru.py:16 > scanning.py:62
+  movz x12, #0x140
+  movk x12, #0x14, lsl #16
+  .inst 0x002011cc //   282 mac16 z[1::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:62
+  movz x9, #0x1c0
+  movk x9, #0x16, lsl #16
+  .inst 0x002011c9 //   286 mac16 z[1::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
   add x14, x2, #832
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  1514 ldy y4, [b+832]                              scanning.py:58
-  add x8, x1, #64
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  1515 ldx x3, [a+64]                               scanning.py:56
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1516 ldy y5, [b+704]                              scanning.py:58
-  sub x15, x11, #64
-  .inst 0x002011cf //  1589 mac16 z[1::2] += x[320]{:29} (*) y[320]      scanning.py:56
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1523 ldx x1, [a+64]                               scanning.py:56
-  add x6, x2, #960
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1518 ldy y6, [b+960]                              scanning.py:58
-  add x11, x1, #192
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1519 ldx x7, [a+192]                              scanning.py:56
-  add x9, x1, #128
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  1520 ldx x6, [a+128]                              scanning.py:56
-  add x5, x3, #1152
-  movk x5, #0x200, lsl #48
-  .inst 0x00201045 //  1520 stx x2, [scratch+1152]                       scanning.py:42
-  add x16, x1, #954
+  .inst 0x0020102e //   223 ldy y0, [b+832]                      ntru.py:16 > scanning.py:58
+  add x7, x2, #512
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //   224 ldy y3, [b+512]                      ntru.py:16 > scanning.py:58
+  movz x5, #0xc0
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //   290 mac16 z[1::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:62
+  add x16, x2, #640
   movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  1521 ldx x2, [a+954]                              scanning.py:58
-  movz x12, #0x1c0
-  .inst 0x002011cc //  1593 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
-  add x7, x2, #768
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1524 ldy y7, [b+768]                              scanning.py:58
-  .inst 0x002011cd //  1597 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-  .inst 0x00201027 //  1531 ldy y7, [b+768]                              scanning.py:58
-  .inst 0x00201004 //  1526 ldx x0, [constants]                          scanning.py:32
-  sub x10, x9, #128
-  .inst 0x0020100a //  1527 ldx x6, [a]                                  scanning.py:56
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1528 ldx x5, [a+128]                              scanning.py:56
-  movk x12, #0x17, lsl #16
-  movk x12, #0xba00, lsl #32
-  .inst 0x002011cc //  1601 mac16 z[1::2] += x[448]{:29} (*) y[448]      scanning.py:56
-  movz x15, #0x100
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //  1605 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
-  .inst 0x0020102e //  1532 ldy y4, [b+832]                              scanning.py:58
-  movk x15, #0x15, lsl #16
-  movk x15, #0xba00, lsl #32
-  .inst 0x002011cf //  1609 mac16 z[1::2] += x[320]{:29} (*) y[256]      scanning.py:56
-  movz x8, #0x11, lsl #16
-  movk x8, #0xba00, lsl #32
-  .inst 0x002011c8 //  1613 mac16 z[1::2] += x[64]{:29} (*) y[0]         scanning.py:56
-  movz x6, #0x1400
-  movk x6, #0x7b0, lsl #16
-  .inst 0x00201106 //  1621 extrh y[0] = z[59]                           scanning.py:42
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1542 ldx x3, [a]                                  scanning.py:56
-  sub x11, x13, #256
-  .inst 0x002011cb //  1617 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-  add x5, x3, #1472
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  1546 ldy y3, [scratch+1472]                       scanning.py:42
-  movz x16, #0x180
-  movk x16, #0x2, lsl #16
-  movk x16, #0x5d, lsl #32
-  .inst 0x002011d0 //  1622 mac16 z[0::2] += x[128] (*) y[384]{:29}      scanning.py:62
-  movz x13, #0x1180
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //  1630 extrh x[384] = z[2]                          scanning.py:42
-  movk x16, #0x13, lsl #16
-  movk x16, #0xba5d, lsl #32
-  .inst 0x002011d0 //  1626 mac16 z[1::2] += x[192]{:29} (*) y[384]{:29} scanning.py:56
-  movz x7, #0x11c0
-  movk x7, #0x430, lsl #16
-  .inst 0x00201107 //  1632 extrh x[448] = z[3]                          scanning.py:42
-  sub x9, x12, #2496
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1649 vecint z[1] += x[446] + 0                    scanning.py:23
-  add x12, x3, #1920
-  .inst 0x0020106c //  1638 sty y0, [scratch+1920]                       scanning.py:42
-  add x14, x0, #0
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  1566 ldy y4, [c]                                  scanning.py:69
-  add x15, x4, #0
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  1567 ldx x2, [constants]                          scanning.py:32
-  .inst 0x00201024 //  1574 ldy y0, [constants]                          scanning.py:32
-  movz x8, #0x15c0
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  1633 extrh y[448] = z[7]                          scanning.py:42
-  add x6, x3, #1344
+  .inst 0x00201030 //   225 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  add x15, x1, #570
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //   226 ldx x4, [a+570]                      ntru.py:16 > scanning.py:58
+  sub x11, x11, #512
+  .inst 0x0020100b //   228 ldx x3, [a+378]                      ntru.py:16 > scanning.py:58
+  add x13, x1, #506
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //   230 ldx x1, [a+506]                      ntru.py:16 > scanning.py:58
+  add x6, x1, #634
+  .inst 0x00201006 //   232 ldx x0, [a+634]                      ntru.py:16 > scanning.py:58
+  add x8, x2, #960
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   234 ldy y6, [b+960]                      ntru.py:16 > scanning.py:58
+  add x10, x5, #64
+  .inst 0x002011ca //   294 mac16 z[1::2] += x[0] (*) y[256]     ntru.py:16 > scanning.py:62
+  add x12, x3, #1856
+  movk x12, #0x100, lsl #48
+  .inst 0x0020106c //   231 sty y1, [scratch+1856]               ntru.py:16 > scanning.py:32
+  movz x9, #0x140
+  movk x9, #0x6, lsl #16
+  .inst 0x002011c9 //   298 mac16 z[0::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:62
+  movz x14, #0x1c0
+  movk x14, #0x7, lsl #16
+  .inst 0x002011ce //   302 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  movz x7, #0xc0
+  .inst 0x002011c7 //   306 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:62
+  add x5, x1, #570
+  .inst 0x00201005 //   235 ldx x0, [a+570]                      ntru.py:16 > scanning.py:58
+  add x16, x2, #704
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   237 ldy y7, [b+704]                      ntru.py:16 > scanning.py:58
+  sub x15, x10, #128
+  .inst 0x002011cf //   310 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
+  add x11, x14, #160, lsl #12
+  .inst 0x002011cb //   314 mac16 z[1::2] += x[64] (*) y[448]    ntru.py:16 > scanning.py:62
+  add x13, x1, #442
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //   239 ldx x7, [a+442]                      ntru.py:16 > scanning.py:58
+  add x6, x1, #250
   movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1575 ldy y6, [scratch+1344]                       scanning.py:42
-  sub x10, x8, #128
-  .inst 0x0020110a //  1634 extrh y[320] = z[7]                          scanning.py:42
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  1581 ldx x3, [constants]                          scanning.py:32
-  movz x11, #0x1040
-  movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  1635 extrh x[64] = z[5]                           scanning.py:42
-  movz x5, #0xe100
-  movk x5, #0x3b7, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1650 vecint z[59] += x[504] + y[256]              scanning.py:69
+  .inst 0x00201006 //   241 ldx x6, [a+250]                      ntru.py:16 > scanning.py:58
+  sub x8, x10, #192, lsl #12
+  .inst 0x002011c8 //   318 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x10, x2, #896
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   243 ldy y5, [b+896]                      ntru.py:16 > scanning.py:58
+  add x12, x2, #768
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   244 ldy y3, [b+768]                      ntru.py:16 > scanning.py:58
+  add x7, x1, #314
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   245 ldx x4, [a+314]                      ntru.py:16 > scanning.py:58
+  sub x5, x15, #240, lsl #12
+  .inst 0x002011c5 //   322 mac16 z[0::2] += x[64] (*) y[128]    ntru.py:16 > scanning.py:62
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   248 ldx x1, [a+250]                      ntru.py:16 > scanning.py:58
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   250 ldy y1, [b+896]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //   326 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  movz x16, #0xc0
+  movk x16, #0x3, lsl #16
+  .inst 0x002011d0 //   330 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  movz x15, #0x4, lsl #16
+  .inst 0x002011cf //   334 mac16 z[0::2] += x[256] (*) y[0]     ntru.py:16 > scanning.py:62
+  .inst 0x002011c9 //   338 mac16 z[0::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:62
+  movz x11, #0x180
+  movk x11, #0x5, lsl #16
+  movk x11, #0x5d, lsl #32
+  .inst 0x002011cb //   342 mac16 z[0::2] += x[320] (*) y[384]{:29} ntru.py:16 > scanning.py:62
   movz x13, #0x1000
   movk x13, #0x440, lsl #16
-  .inst 0x0020110d //  1631 extrh x[0] = z[4]                            scanning.py:42
-  movz x16, #0x1500
-  movk x16, #0x460, lsl #16
-  .inst 0x00201110 //  1636 extrh y[256] = z[6]                          scanning.py:42
-  movk x5, #0xf13a
-  movk x5, #0x10, lsl #16
-  .inst 0x00201245 //  1653 vecint z[1] += x[60] + y[314]                scanning.py:26
-  movk x5, #0xd9f4
-  movk x5, #0x3b1, lsl #16
-  .inst 0x00201245 //  1654 vecint z[59] += x[118] + y[500]              scanning.py:69
-  movz x7, #0x1080
-  movk x7, #0x490, lsl #16
-  .inst 0x00201107 //  1637 extrh x[128] = z[9]                          scanning.py:42
-  add x9, x8, #1024, lsl #12
-  .inst 0x00201109 //  1638 extrh y[448] = z[11]                         scanning.py:42
-  add x12, x3, #1728
+  .inst 0x0020110d //   350 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  movz x8, #0x1180
+  movk x8, #0x420, lsl #16
+  .inst 0x00201108 //   351 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  add x12, x3, #0
   movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1606 ldx x5, [scratch+1728]                       scanning.py:42
+  .inst 0x0020100c //   275 ldx x5, [scratch]                    ntru.py:16 > scanning.py:32
+  sub x7, x9, #2368
+  movk x7, #0x5, lsl #32
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   368 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
+  add x5, x12, #640
+  .inst 0x00201005 //   279 ldx x5, [scratch+640]                ntru.py:16 > scanning.py:32
+  add x6, x12, #768
+  .inst 0x00201026 //   280 ldy y5, [scratch+768]                ntru.py:16 > scanning.py:32
+  add x10, x3, #256
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   281 ldy y7, [scratch+256]                ntru.py:16 > scanning.py:32
+  add x14, x3, #1536
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //   282 ldy y2, [scratch+1536]               ntru.py:16 > scanning.py:32
+  add x16, x3, #1024
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   283 ldy y4, [scratch+1024]               ntru.py:16 > scanning.py:32
+  movz x15, #0xc0
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //   346 mac16 z[1::2] += x[448] (*) y[192]   ntru.py:16 > scanning.py:62
+  movz x9, #0x13, lsl #16
+  .inst 0x002011c9 //   352 mac16 z[1::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:62
+  add x11, x3, #384
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   287 ldx x3, [scratch+384]                ntru.py:16 > scanning.py:32
+  sub x13, x10, #128
+  .inst 0x0020100d //   288 ldx x7, [scratch+128]                ntru.py:16 > scanning.py:32
+  movz x8, #0x1400
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //   356 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  movz x12, #0x40
+  movk x12, #0x14, lsl #16
+  .inst 0x002011cc //   357 mac16 z[1::2] += x[256] (*) y[64]    ntru.py:16 > scanning.py:62
+  movz x7, #0x180
+  movk x7, #0x11, lsl #16
+  movk x7, #0x5d, lsl #32
+  .inst 0x002011c7 //   361 mac16 z[1::2] += x[64] (*) y[384]{:29} ntru.py:16 > scanning.py:62
+  movz x5, #0xf1fa
+  movk x5, #0x7, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   373 vecint z[0] += x[508] + y[506]       ntru.py:16 > scanning.py:26
+  movz x6, #0x11c0
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //   367 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x15c0
+  movk x10, #0x4a0, lsl #16
+  .inst 0x0020110a //   365 extrh y[448] = z[10]                 ntru.py:16 > scanning.py:42
+  add x14, x3, #512
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //   311 ldy y6, [scratch+512]                ntru.py:16 > scanning.py:32
+  movz x16, #0x1100
+  movk x16, #0x480, lsl #16
+  .inst 0x00201110 //   366 extrh x[256] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x1440
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //   368 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  movz x9, #0x1040
+  movk x9, #0x450, lsl #16
+  .inst 0x00201109 //   369 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
   movk x5, #0xf800
-  movk x5, #0x5, lsl #16
+  movk x5, #0x16, lsl #16
   movk x5, #0x5, lsl #32
-  .inst 0x00201245 //  1647 vecint z[0] += x[382] + 0                    scanning.py:23
-  add x14, x3, #1216
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  1610 ldx x7, [scratch+1216]                       scanning.py:42
-  movz x8, #0xf0fa
-  movk x8, #0x7, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1655 vecint z[0] += x[508] + y[250]               scanning.py:26
-  sub x6, x6, #256
-  .inst 0x00201006 //  1614 ldx x6, [scratch+1088]                       scanning.py:42
-  movk x8, #0xc9f0
-  movk x8, #0x3b2, lsl #16
-  .inst 0x00201248 //  1658 vecint z[59] += x[178] + y[496]              scanning.py:69
-  sub x10, x9, #256, lsl #12
-  .inst 0x0020110a //  1639 extrh y[448] = z[10]                         scanning.py:42
-  .inst 0x0020100f //  1622 ldx x3, [constants]                          scanning.py:32
-  movz x11, #0x11c0
-  movk x11, #0x480, lsl #16
-  .inst 0x0020110b //  1640 extrh x[448] = z[8]                          scanning.py:42
-  movk x8, #0xe1b6
-  movk x8, #0x6, lsl #16
-  .inst 0x00201248 //  1659 vecint z[0] += x[440] + y[438]               scanning.py:26
+  .inst 0x00201245 //   384 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  movz x11, #0xe1b6
+  movk x11, #0x3, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   383 vecint z[0] += x[248] + y[438]       ntru.py:16 > scanning.py:26
   movz x13, #0x1580
-  movk x13, #0x520, lsl #16
-  .inst 0x0020110d //  1641 extrh y[384] = z[18]                         scanning.py:42
-  add x16, x16, #2048, lsl #12
-  .inst 0x00201110 //  1642 extrh y[256] = z[14]                         scanning.py:42
-  sub x7, x12, #1152
-  .inst 0x00201027 //  1632 ldy y5, [scratch+576]                        scanning.py:42
-  movz x9, #0x1180
-  movk x9, #0x500, lsl #16
-  .inst 0x00201109 //  1643 extrh x[384] = z[16]                         scanning.py:42
-  sub x12, x12, #896
-  .inst 0x0020100c //  1633 ldx x5, [scratch+832]                        scanning.py:42
-  movz x5, #0x1080
-  movk x5, #0x4d0, lsl #16
-  .inst 0x00201105 //  1644 extrh x[128] = z[13]                         scanning.py:42
-  add x14, x3, #0
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  1634 ldy y3, [scratch]                            scanning.py:42
-  movz x6, #0x1040
-  movk x6, #0x4c0, lsl #16
-  .inst 0x00201106 //  1645 extrh x[64] = z[12]                          scanning.py:42
-  movz x10, #0x1000
-  movk x10, #0x490, lsl #16
-  .inst 0x0020110a //  1646 extrh x[0] = z[9]                            scanning.py:42
-  movz x15, #0x1400
-  movk x15, #0x4b0, lsl #16
-  .inst 0x0020110f //  1647 extrh y[0] = z[11]                           scanning.py:42
-  add x11, x8, #64
-  add x11, x11, #272, lsl #12
-  .inst 0x0020124b //  1664 vecint z[1] += x[504] + y[502]               scanning.py:26
-  add x8, x3, #960
-  .inst 0x00201008 //  1638 ldx x0, [scratch+960]                        scanning.py:42
-  add x13, x3, #320
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //  1639 ldy y7, [scratch+320]                        scanning.py:42
-  movz x16, #0xd0f2
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1663 vecint z[0] += x[52] + y[242]                scanning.py:26
-  add x7, x16, #124
-  add x7, x7, #79, lsl #12
-  .inst 0x00201247 //  1667 vecint z[0] += x[368] + y[366]               scanning.py:26
+  movk x13, #0x4e0, lsl #16
+  .inst 0x0020110d //   370 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x1180
+  movk x8, #0x4c0, lsl #16
+  .inst 0x00201108 //   371 extrh x[384] = z[12]                 ntru.py:16 > scanning.py:42
+  add x12, x11, #4028
+  add x12, x12, #30, lsl #12
+  .inst 0x0020124c //   388 vecint z[0] += x[372] + y[370]       ntru.py:16 > scanning.py:26
+  movz x7, #0x1140
+  movk x7, #0x490, lsl #16
+  .inst 0x00201107 //   372 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
+  add x6, x11, #3716
+  add x6, x6, #208, lsl #12
+  .inst 0x00201246 //   389 vecint z[1] += x[60] + y[58]         ntru.py:16 > scanning.py:26
+  movz x10, #0x1400
+  movk x10, #0x4b0, lsl #16
+  .inst 0x0020110a //   373 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:42
+  add x14, x11, #64
+  add x14, x14, #272, lsl #12
+  .inst 0x0020124e //   393 vecint z[1] += x[312] + y[502]       ntru.py:16 > scanning.py:26
+  add x16, x3, #1216
+  movk x16, #0x100, lsl #48
+  .inst 0x00201070 //   385 sty y1, [scratch+1216]               ntru.py:16 > scanning.py:42
+  add x15, x3, #896
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   353 ldx x3, [scratch+896]                ntru.py:16 > scanning.py:32
   movz x9, #0x1540
-  movk x9, #0x4f0, lsl #16
-  .inst 0x00201109 //  1648 extrh y[320] = z[15]                         scanning.py:42
-  add x12, x16, #64
-  add x12, x12, #272, lsl #12
-  .inst 0x0020124c //  1668 vecint z[1] += x[116] + y[306]               scanning.py:26
-  add x5, x6, #2048, lsl #12
-  .inst 0x00201105 //  1649 extrh x[64] = z[20]                          scanning.py:42
-  movz x14, #0x1500
-  movk x14, #0x570, lsl #16
-  .inst 0x0020110e //  1650 extrh y[256] = z[23]                         scanning.py:42
-  add x6, x3, #64
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1644 ldx x5, [scratch+64]                         scanning.py:42
-  add x10, x15, #2816, lsl #12
-  .inst 0x0020110a //  1651 extrh y[0] = z[22]                           scanning.py:42
-  movz x15, #0x11c0
-  movk x15, #0x510, lsl #16
-  .inst 0x0020110f //  1652 extrh x[448] = z[17]                         scanning.py:42
-  add x11, x3, #704
-  .inst 0x0020100b //  1646 ldx x0, [scratch+704]                        scanning.py:42
-  movk x16, #0xb1ea
-  .inst 0x00201250 //  1671 vecint z[0] += x[44] + y[490]                scanning.py:26
+  movk x9, #0x520, lsl #16
+  .inst 0x00201109 //   374 extrh y[320] = z[18]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x1100
+  movk x5, #0x500, lsl #16
+  .inst 0x00201105 //   375 extrh x[256] = z[16]                 ntru.py:16 > scanning.py:42
+  movk x11, #0xc12e
+  .inst 0x0020124b //   392 vecint z[0] += x[240] + y[302]       ntru.py:16 > scanning.py:26
+  movz x13, #0x1500
+  movk x13, #0x560, lsl #16
+  .inst 0x0020110d //   376 extrh y[256] = z[22]                 ntru.py:16 > scanning.py:42
   movz x8, #0x15c0
+  movk x8, #0x4f0, lsl #16
+  .inst 0x00201108 //   377 extrh y[448] = z[15]                 ntru.py:16 > scanning.py:42
+  add x12, x3, #1728
+  movk x12, #0x700, lsl #48
+  .inst 0x0020104c //   384 stx x7, [scratch+1728]               ntru.py:16 > scanning.py:42
+  add x7, x15, #384
+  .inst 0x00201027 //   367 ldy y3, [scratch+1280]               ntru.py:16 > scanning.py:32
+  movz x6, #0x11c0
+  movk x6, #0x4d0, lsl #16
+  .inst 0x00201106 //   378 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
+  sub x10, x12, #384
+  .inst 0x0020104a //   395 stx x7, [scratch+1344]               ntru.py:16 > scanning.py:42
+  add x14, x16, #384
+  .inst 0x0020104e //   386 stx x1, [scratch+1600]               ntru.py:16 > scanning.py:42
+  add x16, x15, #512
+  .inst 0x00201010 //   369 ldx x3, [scratch+1408]               ntru.py:16 > scanning.py:32
+  movz x15, #0x1000
+  movk x15, #0x540, lsl #16
+  .inst 0x0020110f //   379 extrh x[0] = z[20]                   ntru.py:16 > scanning.py:42
+  add x9, x14, #512
+  .inst 0x00201029 //   370 ldy y1, [scratch+2112]               ntru.py:16 > scanning.py:32
+  add x5, x3, #1472
+  movk x5, #0x500, lsl #48
+  .inst 0x00201045 //   389 stx x5, [scratch+1472]               ntru.py:16 > scanning.py:42
+  add x11, x11, #132
+  add x11, x11, #305, lsl #12
+  .inst 0x0020124b //   397 vecint z[1] += x[436] + y[434]       ntru.py:16 > scanning.py:26
+  sub x13, x12, #576
+  .inst 0x0020100d //   371 ldx x7, [scratch+1152]               ntru.py:16 > scanning.py:32
+  movz x8, #0x1580
   movk x8, #0x530, lsl #16
-  .inst 0x00201108 //  1653 extrh y[448] = z[19]                         scanning.py:42
-  add x13, x16, #4036
-  add x13, x13, #352, lsl #12
-  .inst 0x0020124d //  1672 vecint z[1] += x[432] + y[430]               scanning.py:26
-  add x7, x4, #0
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  1648 ldy y6, [constants]                          scanning.py:32
-  movk x16, #0xb96c
-  movk x16, #0x3b2, lsl #16
-  .inst 0x00201250 //  1665 vecint z[59] += x[174] + y[364]              scanning.py:69
-  movz x9, #0x1080
-  movk x9, #0x550, lsl #16
-  .inst 0x00201109 //  1654 extrh x[128] = z[21]                         scanning.py:42
-  add x12, x10, #192
-  .inst 0x0020110c //  1655 extrh y[192] = z[22]                         scanning.py:42
-  sub x5, x13, #196
-  sub x5, x5, #81, lsl #12
-  .inst 0x00201245 //  1676 vecint z[1] += x[108] + y[234]               scanning.py:26
-  movz x14, #0x1180
-  movk x14, #0x580, lsl #16
-  .inst 0x0020110e //  1656 extrh x[384] = z[24]                         scanning.py:42
-  add x6, x6, #64
-  .inst 0x00201026 //  1651 ldy y5, [scratch+128]                        scanning.py:42
-  movz x10, #0x1500
-  movk x10, #0x5a0, lsl #16
-  .inst 0x0020110a //  1657 extrh y[256] = z[26]                         scanning.py:42
-  movz x15, #0x1040
-  movk x15, #0x5c0, lsl #16
-  .inst 0x0020110f //  1658 extrh x[64] = z[28]                          scanning.py:42
-  movz x11, #0x1580
-  movk x11, #0x5e0, lsl #16
-  .inst 0x0020110b //  1659 extrh y[384] = z[30]                         scanning.py:42
-  add x8, x3, #192
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1654 ldy y3, [scratch+192]                        scanning.py:42
-  add x13, x3, #256
-  .inst 0x0020100d //  1655 ldx x0, [scratch+256]                        scanning.py:42
-  movk x16, #0xa0e6
-  movk x16, #0x5, lsl #16
-  .inst 0x00201250 //  1675 vecint z[0] += x[360] + y[230]               scanning.py:26
-  movz x9, #0x9162
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1679 vecint z[0] += x[36] + y[354]                scanning.py:26
-  .inst 0x00201004 //  1656 ldx x0, [constants]                          scanning.py:32
-  movz x12, #0x1540
-  movk x12, #0x5b0, lsl #16
-  .inst 0x0020110c //  1660 extrh y[320] = z[27]                         scanning.py:42
-  .inst 0x00201024 //  1663 ldy y0, [constants]                          scanning.py:32
-  movz x5, #0x1140
-  movk x5, #0x600, lsl #16
-  .inst 0x00201105 //  1661 extrh x[320] = z[32]                         scanning.py:42
-  movk x9, #0xa9e8
-  movk x9, #0x3b7, lsl #16
-  .inst 0x00201249 //  1670 vecint z[59] += x[490] + y[488]              scanning.py:69
-  movz x14, #0x11c0
-  movk x14, #0x590, lsl #16
-  .inst 0x0020110e //  1662 extrh x[448] = z[25]                         scanning.py:42
-  movk x9, #0xa126
-  movk x9, #0x16, lsl #16
-  .inst 0x00201249 //  1680 vecint z[1] += x[424] + y[294]               scanning.py:26
-  movz x6, #0x14c0
-  movk x6, #0x620, lsl #16
-  .inst 0x00201106 //  1663 extrh y[192] = z[34]                         scanning.py:42
-  sub x10, x9, #136
-  sub x10, x10, #290, lsl #12
-  .inst 0x0020124a //  1683 vecint z[0] += x[288] + y[158]               scanning.py:26
-  movz x15, #0x1100
-  movk x15, #0x640, lsl #16
-  .inst 0x0020110f //  1664 extrh x[256] = z[36]                         scanning.py:42
-  movz x11, #0x15c0
-  movk x11, #0x570, lsl #16
-  .inst 0x0020110b //  1665 extrh y[448] = z[23]                         scanning.py:42
-  movk x9, #0x99e4
-  movk x9, #0x3b2, lsl #16
-  .inst 0x00201249 //  1682 vecint z[59] += x[166] + y[484]              scanning.py:69
-  add x8, x11, #2048, lsl #12
-  .inst 0x00201108 //  1666 extrh y[448] = z[31]                         scanning.py:42
-  movz x13, #0x1080
-  movk x13, #0x5d0, lsl #16
-  .inst 0x0020110d //  1667 extrh x[128] = z[29]                         scanning.py:42
-  add x16, x16, #188
-  add x16, x16, #191, lsl #12
-  .inst 0x00201250 //  1684 vecint z[1] += x[100] + y[418]               scanning.py:26
-  add x12, x3, #448
+  .inst 0x00201108 //   380 extrh y[384] = z[19]                 ntru.py:16 > scanning.py:42
+  add x12, x3, #0
   movk x12, #0x600, lsl #48
-  .inst 0x0020102c //  1664 ldy y6, [scratch+448]                        scanning.py:42
-  add x5, x3, #1408
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1665 ldx x3, [scratch+1408]                       scanning.py:42
-  add x14, x11, #3840, lsl #12
-  .inst 0x0020110e //  1668 extrh y[448] = z[38]                         scanning.py:42
-  movk x9, #0x719a
-  movk x9, #0x3, lsl #16
-  .inst 0x00201249 //  1687 vecint z[0] += x[220] + y[410]               scanning.py:26
+  .inst 0x0020106c //   397 sty y6, [scratch]                    ntru.py:16 > scanning.py:42
+  movz x7, #0x1140
+  movk x7, #0x510, lsl #16
+  .inst 0x00201107 //   381 extrh x[320] = z[17]                 ntru.py:16 > scanning.py:42
+  sub x6, x11, #68
+  sub x6, x6, #33, lsl #12
+  .inst 0x00201246 //   401 vecint z[1] += x[304] + y[366]       ntru.py:16 > scanning.py:26
+  movz x10, #0x1100
+  movk x10, #0x580, lsl #16
+  .inst 0x0020110a //   382 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
+  sub x14, x11, #200
+  sub x14, x14, #242, lsl #12
+  .inst 0x0020124e //   396 vecint z[0] += x[492] + y[234]       ntru.py:16 > scanning.py:26
+  movz x16, #0x14c0
+  movk x16, #0x5a0, lsl #16
+  .inst 0x00201110 //   383 extrh y[192] = z[26]                 ntru.py:16 > scanning.py:42
+  sub x15, x11, #268
+  sub x15, x15, #307, lsl #12
+  .inst 0x0020124f //   400 vecint z[0] += x[232] + y[166]       ntru.py:16 > scanning.py:26
+  add x9, x3, #1984
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   375 ldy y2, [scratch+1984]               ntru.py:16 > scanning.py:32
+  movz x5, #0x1040
+  movk x5, #0x550, lsl #16
+  .inst 0x00201105 //   384 extrh x[64] = z[21]                  ntru.py:16 > scanning.py:42
+  add x11, x12, #1664
+  .inst 0x0020100b //   376 ldx x6, [scratch+1664]               ntru.py:16 > scanning.py:32
+  movz x13, #0x1540
+  movk x13, #0x570, lsl #16
+  .inst 0x0020110d //   385 extrh y[320] = z[23]                 ntru.py:16 > scanning.py:42
+  sub x8, x6, #68
+  sub x8, x8, #65, lsl #12
+  .inst 0x00201248 //   405 vecint z[1] += x[44] + y[298]        ntru.py:16 > scanning.py:26
+  add x12, x3, #576
+  movk x12, #0x500, lsl #48
+  .inst 0x0020106c //   402 sty y5, [scratch+576]                ntru.py:16 > scanning.py:42
+  movz x7, #0x11c0
+  movk x7, #0x5c0, lsl #16
+  .inst 0x00201107 //   386 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
+  add x6, x3, #1792
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   379 ldy y4, [scratch+1792]               ntru.py:16 > scanning.py:32
+  add x10, x13, #1792, lsl #12
+  .inst 0x0020110a //   387 extrh y[320] = z[30]                 ntru.py:16 > scanning.py:42
+  sub x14, x14, #4040
+  sub x14, x14, #17, lsl #12
+  .inst 0x0020124e //   404 vecint z[0] += x[420] + y[290]       ntru.py:16 > scanning.py:26
+  movz x16, #0x1500
+  movk x16, #0x5b0, lsl #16
+  .inst 0x00201110 //   388 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
+  add x15, x12, #512
+  .inst 0x0020104f //   398 stx x5, [scratch+1088]               ntru.py:16 > scanning.py:42
+  movz x9, #0x1140
+  movk x9, #0x590, lsl #16
+  .inst 0x00201109 //   389 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
+  add x5, x8, #4028
+  add x5, x5, #62, lsl #12
+  .inst 0x00201245 //   409 vecint z[1] += x[296] + y[230]       ntru.py:16 > scanning.py:26
+  add x11, x3, #1920
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   384 ldx x3, [scratch+1920]               ntru.py:16 > scanning.py:32
+  movz x13, #0x14c0
+  movk x13, #0x620, lsl #16
+  .inst 0x0020110d //   390 extrh y[192] = z[34]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x600, lsl #16
+  .inst 0x00201108 //   391 extrh x[256] = z[32]                 ntru.py:16 > scanning.py:42
+  sub x12, x14, #132
+  sub x12, x12, #49, lsl #12
+  .inst 0x0020124c //   408 vecint z[0] += x[224] + y[158]       ntru.py:16 > scanning.py:26
+  sub x7, x6, #832
+  .inst 0x00201067 //   405 sty y4, [scratch+960]                ntru.py:16 > scanning.py:42
+  sub x6, x15, #384
+  .inst 0x00201046 //   406 stx x5, [scratch+704]                ntru.py:16 > scanning.py:42
+  movz x10, #0x1480
+  movk x10, #0x660, lsl #16
+  .inst 0x0020110a //   392 extrh y[128] = z[38]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1000
+  movk x14, #0x5d0, lsl #16
+  .inst 0x0020110e //   393 extrh x[0] = z[29]                   ntru.py:16 > scanning.py:42
+  add x16, x3, #320
+  .inst 0x00201050 //   410 stx x0, [scratch+320]                ntru.py:16 > scanning.py:42
+  movz x15, #0x1580
+  movk x15, #0x5f0, lsl #16
+  .inst 0x0020110f //   394 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
+  add x9, x5, #124
+  add x9, x9, #47, lsl #12
+  .inst 0x00201249 //   413 vecint z[1] += x[484] + y[354]       ntru.py:16 > scanning.py:26
+  add x5, x14, #1792, lsl #12
+  .inst 0x00201105 //   395 extrh x[0] = z[36]                   ntru.py:16 > scanning.py:42
+  movz x11, #0x1540
+  movk x11, #0x6a0, lsl #16
+  .inst 0x0020110b //   396 extrh y[320] = z[42]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1140
+  movk x13, #0x610, lsl #16
+  .inst 0x0020110d //   397 extrh x[320] = z[33]                 ntru.py:16 > scanning.py:42
+  sub x8, x6, #640
+  .inst 0x00201048 //   414 stx x5, [scratch+64]                 ntru.py:16 > scanning.py:42
+  add x12, x3, #2048
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //   390 ldx x7, [scratch+2048]               ntru.py:16 > scanning.py:32
+  sub x7, x9, #264
+  sub x7, x7, #258, lsl #12
+  .inst 0x00201247 //   412 vecint z[0] += x[476] + y[90]        ntru.py:16 > scanning.py:26
   movz x6, #0x1500
   movk x6, #0x630, lsl #16
-  .inst 0x00201106 //  1669 extrh y[256] = z[35]                         scanning.py:42
-  .inst 0x00201027 //  1670 ldy y6, [constants]                          scanning.py:32
-  movz x10, #0x1180
-  movk x10, #0x610, lsl #16
-  .inst 0x0020110a //  1670 extrh x[384] = z[33]                         scanning.py:42
-  add x15, x16, #3900
-  add x15, x15, #62, lsl #12
-  .inst 0x0020124f //  1688 vecint z[1] += x[352] + y[222]               scanning.py:26
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  1677 ldx x3, [constants]                          scanning.py:32
-  movk x16, #0x8960
-  movk x16, #0x3b7, lsl #16
-  .inst 0x00201250 //  1686 vecint z[59] += x[482] + y[352]              scanning.py:69
-  movz x11, #0x1040
-  movk x11, #0x680, lsl #16
-  .inst 0x0020110b //  1671 extrh x[64] = z[40]                          scanning.py:42
-  add x8, x3, #512
-  .inst 0x00201008 //  1669 ldx x0, [scratch+512]                        scanning.py:42
-  movz x13, #0x1400
-  movk x13, #0x670, lsl #16
-  .inst 0x0020110d //  1672 extrh y[0] = z[39]                           scanning.py:42
-  movz x12, #0x1480
-  movk x12, #0x6a0, lsl #16
-  .inst 0x0020110c //  1673 extrh y[128] = z[42]                         scanning.py:42
-  movz x5, #0x6056
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1691 vecint z[0] += x[24] + y[86]                 scanning.py:26
-  movz x14, #0x1140
-  movk x14, #0x650, lsl #16
-  .inst 0x0020110e //  1674 extrh x[320] = z[37]                         scanning.py:42
-  add x9, x5, #388
-  add x9, x9, #321, lsl #12
-  .inst 0x00201249 //  1692 vecint z[1] += x[284] + y[474]               scanning.py:26
-  movz x6, #0x14c0
-  movk x6, #0x6b0, lsl #16
-  .inst 0x00201106 //  1675 extrh y[192] = z[43]                         scanning.py:42
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  1684 ldx x7, [constants]                          scanning.py:32
-  movz x10, #0x1540
-  movk x10, #0x5f0, lsl #16
-  .inst 0x0020110a //  1676 extrh y[320] = z[31]                         scanning.py:42
-  movk x5, #0x795c
-  movk x5, #0x3b2, lsl #16
-  .inst 0x00201245 //  1693 vecint z[59] += x[158] + y[348]              scanning.py:69
-  movz x15, #0x1000
-  movk x15, #0x6c0, lsl #16
-  .inst 0x0020110f //  1677 extrh x[0] = z[44]                           scanning.py:42
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  1691 ldy y5, [constants]                          scanning.py:32
-  movz x16, #0x1580
-  movk x16, #0x6e0, lsl #16
-  .inst 0x00201110 //  1678 extrh y[384] = z[46]                         scanning.py:42
-  add x11, x5, #4028
-  add x11, x11, #62, lsl #12
-  .inst 0x0020124b //  1697 vecint z[59] += x[410] + y[280]              scanning.py:69
-  add x8, x3, #640
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  1676 ldy y5, [scratch+640]                        scanning.py:42
-  movz x13, #0x1080
-  movk x13, #0x690, lsl #16
-  .inst 0x0020110d //  1679 extrh x[128] = z[41]                         scanning.py:42
-  movk x5, #0x6096
-  movk x5, #0x11, lsl #16
-  .inst 0x00201245 //  1696 vecint z[1] += x[88] + y[150]                scanning.py:26
-  add x12, x12, #2048, lsl #12
-  .inst 0x0020110c //  1680 extrh y[128] = z[50]                         scanning.py:42
-  add x14, x3, #896
+  .inst 0x00201106 //   398 extrh y[256] = z[35]                 ntru.py:16 > scanning.py:42
+  sub x10, x9, #132
+  sub x10, x10, #49, lsl #12
+  .inst 0x0020124a //   417 vecint z[1] += x[288] + y[222]       ntru.py:16 > scanning.py:26
+  add x14, x3, #2368
   movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1678 ldy y1, [scratch+896]                        scanning.py:42
-  add x9, x3, #384
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1679 ldx x7, [scratch+384]                        scanning.py:42
-  movz x6, #0x1040
-  movk x6, #0x6d0, lsl #16
-  .inst 0x00201106 //  1681 extrh x[64] = z[45]                          scanning.py:42
-  sub x10, x5, #3908
-  sub x10, x10, #160, lsl #12
-  .inst 0x0020124a //  1695 vecint z[0] += x[468] + y[338]               scanning.py:26
-  movz x15, #0x11c0
+  .inst 0x0020102e //   393 ldy y1, [scratch+2368]               ntru.py:16 > scanning.py:32
+  add x16, x3, #2304
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   394 ldx x4, [scratch+2304]               ntru.py:16 > scanning.py:32
+  sub x15, x14, #1536
+  .inst 0x0020104f //   401 stx x1, [scratch+832]                ntru.py:16 > scanning.py:42
+  sub x9, x16, #1856
+  .inst 0x00201069 //   415 sty y4, [scratch+448]                ntru.py:16 > scanning.py:42
+  movz x5, #0x11c0
+  movk x5, #0x680, lsl #16
+  .inst 0x00201105 //   399 extrh x[448] = z[40]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1040
+  movk x11, #0x650, lsl #16
+  .inst 0x0020110b //   400 extrh x[64] = z[37]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x14c0
+  movk x13, #0x670, lsl #16
+  .inst 0x0020110d //   401 extrh y[192] = z[39]                 ntru.py:16 > scanning.py:42
+  add x8, x7, #64
+  add x8, x8, #144, lsl #12
+  .inst 0x00201248 //   421 vecint z[1] += x[28] + y[154]        ntru.py:16 > scanning.py:26
+  add x12, x3, #2176
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //   395 ldx x6, [scratch+2176]               ntru.py:16 > scanning.py:32
+  movz x7, #0x1140
+  movk x7, #0x6c0, lsl #16
+  .inst 0x00201107 //   402 extrh x[320] = z[44]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1480
+  movk x6, #0x6e0, lsl #16
+  .inst 0x00201106 //   403 extrh y[128] = z[46]                 ntru.py:16 > scanning.py:42
+  sub x10, x16, #64
+  .inst 0x0020102a //   397 ldy y4, [scratch+2240]               ntru.py:16 > scanning.py:32
+  sub x14, x8, #3972
+  sub x14, x14, #160, lsl #12
+  .inst 0x0020124e //   416 vecint z[0] += x[408] + y[278]       ntru.py:16 > scanning.py:26
+  sub x16, x8, #72
+  sub x16, x16, #194, lsl #12
+  .inst 0x00201250 //   420 vecint z[0] += x[276] + y[82]        ntru.py:16 > scanning.py:26
+  movz x15, #0x1100
   movk x15, #0x700, lsl #16
-  .inst 0x0020110f //  1682 extrh x[448] = z[48]                         scanning.py:42
-  add x7, x3, #768
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  1680 ldx x6, [scratch+768]                        scanning.py:42
-  sub x16, x5, #72
-  sub x16, x16, #178, lsl #12
-  .inst 0x00201250 //  1699 vecint z[0] += x[400] + y[78]                scanning.py:26
-  movz x11, #0x15c0
-  movk x11, #0x6f0, lsl #16
-  .inst 0x0020110b //  1683 extrh y[448] = z[47]                         scanning.py:42
-  sub x8, x5, #3844
-  sub x8, x8, #16, lsl #12
-  .inst 0x00201248 //  1700 vecint z[1] += x[20] + y[402]                scanning.py:26
+  .inst 0x0020110f //   404 extrh x[256] = z[48]                 ntru.py:16 > scanning.py:42
+  add x9, x3, #2432
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   398 ldx x3, [scratch+2432]               ntru.py:16 > scanning.py:32
+  sub x5, x12, #1984
+  .inst 0x00201065 //   411 sty y6, [scratch+192]                ntru.py:16 > scanning.py:42
+  movz x11, #0x1580
+  movk x11, #0x6b0, lsl #16
+  .inst 0x0020110b //   405 extrh y[384] = z[43]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1000
-  movk x13, #0x710, lsl #16
-  .inst 0x0020110d //  1684 extrh x[0] = z[49]                           scanning.py:42
-  movz x5, #0x1580
-  movk x5, #0x760, lsl #16
-  .inst 0x00201105 //  1685 extrh y[384] = z[54]                         scanning.py:42
-  add x12, x3, #1280
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1683 ldy y5, [scratch+1280]                       scanning.py:42
+  movk x13, #0x690, lsl #16
+  .inst 0x0020110d //   406 extrh x[0] = z[41]                   ntru.py:16 > scanning.py:42
+  add x8, x10, #256
+  .inst 0x00201028 //   400 ldy y4, [scratch+2496]               ntru.py:16 > scanning.py:32
+  add x12, x14, #64
+  add x12, x12, #272, lsl #12
+  .inst 0x0020124c //   425 vecint z[1] += x[472] + y[342]       ntru.py:16 > scanning.py:26
+  movz x7, #0x1540
+  movk x7, #0x720, lsl #16
+  .inst 0x00201107 //   407 extrh y[320] = z[50]                 ntru.py:16 > scanning.py:42
+  sub x6, x14, #8
+  sub x6, x6, #50, lsl #12
+  .inst 0x00201246 //   424 vecint z[0] += x[208] + y[270]       ntru.py:16 > scanning.py:26
+  movz x10, #0x1180
+  movk x10, #0x6d0, lsl #16
+  .inst 0x0020110a //   408 extrh x[384] = z[45]                 ntru.py:16 > scanning.py:42
+  sub x14, x9, #2176
+  .inst 0x0020106e //   418 sty y3, [scratch+256]                ntru.py:16 > scanning.py:42
+  add x16, x5, #448
+  .inst 0x00201050 //   425 stx x6, [scratch+640]                ntru.py:16 > scanning.py:42
+  movz x15, #0x14c0
+  movk x15, #0x6f0, lsl #16
+  .inst 0x0020110f //   409 extrh y[192] = z[47]                 ntru.py:16 > scanning.py:42
+  sub x9, x9, #1664
+  .inst 0x00201069 //   426 sty y3, [scratch+768]                ntru.py:16 > scanning.py:42
+  add x5, x8, #256
+  .inst 0x00201025 //   403 ldy y4, [scratch+2752]               ntru.py:16 > scanning.py:32
+  movz x11, #0x11c0
+  movk x11, #0x740, lsl #16
+  .inst 0x0020110b //   410 extrh x[448] = z[52]                 ntru.py:16 > scanning.py:42
+  add x13, x6, #3972
+  add x13, x13, #288, lsl #12
+  .inst 0x0020124d //   429 vecint z[1] += x[340] + y[146]       ntru.py:16 > scanning.py:26
+  add x8, x16, #1920
+  .inst 0x00201008 //   405 ldx x6, [scratch+2560]               ntru.py:16 > scanning.py:32
+  add x12, x15, #1792, lsl #12
+  .inst 0x0020110c //   411 extrh y[192] = z[54]                 ntru.py:16 > scanning.py:42
+  add x7, x3, #2624
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //   406 ldy y2, [scratch+2624]               ntru.py:16 > scanning.py:32
+  sub x6, x16, #128
+  .inst 0x00201066 //   422 sty y6, [scratch+512]                ntru.py:16 > scanning.py:42
+  add x10, x9, #1920
+  .inst 0x0020100a //   407 ldx x3, [scratch+2688]               ntru.py:16 > scanning.py:32
+  movz x14, #0x1140
+  movk x14, #0x710, lsl #16
+  .inst 0x0020110e //   412 extrh x[320] = z[49]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x1580
+  movk x16, #0x730, lsl #16
+  .inst 0x00201110 //   413 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  sub x15, x13, #3908
+  sub x15, x15, #16, lsl #12
+  .inst 0x0020124f //   433 vecint z[1] += x[272] + y[334]       ntru.py:16 > scanning.py:26
+  movz x9, #0x1100
+  movk x9, #0x780, lsl #16
+  .inst 0x00201109 //   414 extrh x[256] = z[56]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x1540
+  movk x5, #0x7a0, lsl #16
+  .inst 0x00201105 //   415 extrh y[320] = z[58]                 ntru.py:16 > scanning.py:42
+  sub x11, x13, #8
+  sub x11, x11, #242, lsl #12
+  .inst 0x0020124b //   428 vecint z[0] += x[396] + y[138]       ntru.py:16 > scanning.py:26
+  sub x13, x13, #3980
+  sub x13, x13, #290, lsl #12
+  .inst 0x0020124d //   432 vecint z[0] += x[200] + y[262]       ntru.py:16 > scanning.py:26
+  movz x8, #0x10c0
+  movk x8, #0x7c0, lsl #16
+  .inst 0x00201108 //   416 extrh x[192] = z[60]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x7e0, lsl #16
+  .inst 0x0020110c //   417 extrh y[128] = z[62]                 ntru.py:16 > scanning.py:42
+  add x7, x3, #1856
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   411 ldy y1, [scratch+1856]               ntru.py:16 > scanning.py:32
+  sub x6, x11, #72
+  sub x6, x6, #66, lsl #12
+  .inst 0x00201246 //   436 vecint z[0] += x[132] + y[66]        ntru.py:16 > scanning.py:26
+  add x10, x2, #0
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   412 ldy y1, [b]                          ntru.py:16 > scanning.py:56
+  add x14, x3, #384
+  .inst 0x0020104e //   423 stx x0, [scratch+384]                ntru.py:16 > scanning.py:42
+  add x16, x1, #256
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   413 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
+  add x15, x0, #128
+  .inst 0x002010af //   442 stz z0, [c+128]                      ntru.py:16 > scanning.py:37
+  movz x9, #0x40
+  movk x9, #0x806, lsl #16
+  .inst 0x002011c9 //   443 mac16 z[0::2] = x[384] (*) y[64]     ntru.py:16 > scanning.py:56
+  movz x5, #0x1000
+  movk x5, #0x750, lsl #16
+  .inst 0x00201105 //   418 extrh x[0] = z[53]                   ntru.py:16 > scanning.py:42
+  add x11, x3, #896
+  movk x11, #0x500, lsl #48
+  .inst 0x0020104b //   429 stx x5, [scratch+896]                ntru.py:16 > scanning.py:42
+  movz x13, #0x1500
+  movk x13, #0x770, lsl #16
+  .inst 0x0020110d //   419 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  add x8, x6, #136
+  add x8, x8, #338, lsl #12
+  .inst 0x00201248 //   437 vecint z[1] += x[460] + y[202]       ntru.py:16 > scanning.py:26
+  add x12, x1, #320
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //   415 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
+  movz x7, #0x1140
+  movk x7, #0x790, lsl #16
+  .inst 0x00201107 //   420 extrh x[320] = z[57]                 ntru.py:16 > scanning.py:42
+  add x6, x1, #192
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //   416 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
+  movz x10, #0x14c0
+  movk x10, #0x7f0, lsl #16
+  .inst 0x0020110a //   421 extrh y[192] = z[63]                 ntru.py:16 > scanning.py:42
+  add x14, x3, #1024
+  movk x14, #0x600, lsl #48
+  .inst 0x0020106e //   430 sty y6, [scratch+1024]               ntru.py:16 > scanning.py:42
+  movz x16, #0x1580
+  movk x16, #0x7b0, lsl #16
+  .inst 0x00201110 //   422 extrh y[384] = z[59]                 ntru.py:16 > scanning.py:42
+  sub x15, x8, #3972
+  sub x15, x15, #48, lsl #12
+  .inst 0x0020124f //   441 vecint z[1] += x[264] + y[326]       ntru.py:16 > scanning.py:26
+  movz x9, #0x1100
+  movk x9, #0x7d0, lsl #16
+  .inst 0x00201109 //   423 extrh x[256] = z[61]                 ntru.py:16 > scanning.py:42
+  add x5, x2, #64
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   418 ldy y5, [b+64]                       ntru.py:16 > scanning.py:58
+  movz x11, #0x140
+  movk x11, #0x2, lsl #16
+  .inst 0x002011cb //   447 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
+  sub x13, x8, #72
+  sub x13, x13, #66, lsl #12
+  .inst 0x0020124d //   451 vecint z[1] += x[196] + y[130]       ntru.py:16 > scanning.py:26
+  add x8, x2, #128
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   420 ldy y2, [b+128]                      ntru.py:16 > scanning.py:58
+  add x12, x1, #128
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   421 ldx x3, [a+128]                      ntru.py:16 > scanning.py:56
+  movz x7, #0x80
+  movk x7, #0x3, lsl #16
+  .inst 0x002011c7 //   452 mac16 z[0::2] += x[192] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x6, x0, #192
+  movk x6, #0x100, lsl #48
+  .inst 0x002010a6 //   460 stz z1, [c+192]                      ntru.py:16 > scanning.py:37
+  movz x10, #0x40
+  movk x10, #0x817, lsl #16
+  .inst 0x002011ca //   461 mac16 z[1::2] = x[448] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x14, x1, #64
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //   422 ldx x7, [a+64]                       ntru.py:16 > scanning.py:56
+  add x16, x2, #192
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //   423 ldy y1, [b+192]                      ntru.py:16 > scanning.py:58
+  add x15, x11, #320, lsl #12
+  .inst 0x002011cf //   465 mac16 z[1::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x9, x7, #240, lsl #12
+  .inst 0x002011c9 //   469 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  movk x10, #0x7, lsl #16
+  .inst 0x002011ca //   456 mac16 z[0::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:56
+  add x5, x1, #0
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   424 ldx x2, [a]                          ntru.py:16 > scanning.py:56
+  add x11, x8, #128
+  .inst 0x0020102b //   425 ldy y2, [b+256]                      ntru.py:16 > scanning.py:58
+  add x13, x10, #192, lsl #12
+  .inst 0x002011cd //   473 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:56
+  add x8, x7, #320, lsl #12
+  .inst 0x002011c8 //   477 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x12, x3, #1408
+  movk x12, #0x600, lsl #48
+  .inst 0x0020106c //   439 sty y6, [scratch+1408]               ntru.py:16 > scanning.py:42
+  add x7, x1, #954
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   426 ldx x6, [a+954]                      ntru.py:16 > scanning.py:58
+  add x6, x2, #384
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   428 ldy y6, [b+384]                      ntru.py:16 > scanning.py:58
+  add x14, x16, #256
+  .inst 0x0020102e //   429 ldy y1, [b+448]                      ntru.py:16 > scanning.py:58
+  sub x16, x8, #336, lsl #12
+  .inst 0x002011d0 //   481 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x9, x1, #826
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //   430 ldx x7, [a+826]                      ntru.py:16 > scanning.py:58
+  add x5, x2, #320
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   432 ldy y5, [b+320]                      ntru.py:16 > scanning.py:58
+  sub x11, x15, #256, lsl #12
+  .inst 0x002011cb //   485 mac16 z[0::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x12, x1, #890
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   433 ldx x3, [a+890]                      ntru.py:16 > scanning.py:58
+  sub x7, x15, #64, lsl #12
+  .inst 0x002011c7 //   489 mac16 z[1::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x6, x15, #64
+  .inst 0x002011c6 //   493 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x14, x1, #762
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   435 ldx x6, [a+762]                      ntru.py:16 > scanning.py:58
+  add x16, x2, #512
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   437 ldy y2, [b+512]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //   497 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
+  .inst 0x002011c8 //   501 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x9, x1, #698
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //   438 ldx x2, [a+698]                      ntru.py:16 > scanning.py:58
+  add x5, x5, #256
+  .inst 0x00201025 //   440 ldy y5, [b+576]                      ntru.py:16 > scanning.py:58
+  add x11, x3, #1280
+  .inst 0x0020104b //   440 stx x0, [scratch+1280]               ntru.py:16 > scanning.py:42
+  add x12, x3, #128
+  movk x12, #0x100, lsl #48
+  .inst 0x0020104c //   441 stx x1, [scratch+128]                ntru.py:16 > scanning.py:42
+  add x7, x1, #570
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //   441 ldx x1, [a+570]                      ntru.py:16 > scanning.py:58
+  add x6, x1, #634
+  .inst 0x00201006 //   443 ldx x0, [a+634]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cf //   505 mac16 z[1::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:62
+  movz x14, #0x180
+  movk x14, #0x3, lsl #16
+  .inst 0x002011ce //   509 mac16 z[0::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:62
+  .inst 0x002011ca //   513 mac16 z[0::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:62
+  sub x16, x8, #272, lsl #12
+  .inst 0x002011d0 //   517 mac16 z[0::2] += x[384] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x13, x2, #960
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   448 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  sub x8, x15, #320, lsl #12
+  .inst 0x002011c8 //   521 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x9, x2, #640
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   452 ldy y6, [b+640]                      ntru.py:16 > scanning.py:58
+  movz x5, #0x180
+  .inst 0x002011c5 //   525 mac16 z[0::2] += x[0] (*) y[384]     ntru.py:16 > scanning.py:62
+  add x11, x9, #64
+  .inst 0x0020102b //   453 ldy y6, [b+704]                      ntru.py:16 > scanning.py:58
+  add x12, x5, #16, lsl #12
+  .inst 0x002011cc //   529 mac16 z[0::2] += x[64] (*) y[384]    ntru.py:16 > scanning.py:62
+  add x7, x1, #506
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //   457 ldx x7, [a+506]                      ntru.py:16 > scanning.py:58
+  add x15, x1, #698
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   459 ldx x3, [a+698]                      ntru.py:16 > scanning.py:58
+  add x14, x1, #442
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   461 ldx x2, [a+442]                      ntru.py:16 > scanning.py:58
+  add x16, x2, #768
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //   463 ldy y1, [b+768]                      ntru.py:16 > scanning.py:58
+  .inst 0x00201006 //   464 ldx x0, [a+634]                      ntru.py:16 > scanning.py:58
+  .inst 0x00201029 //   466 ldy y6, [b+640]                      ntru.py:16 > scanning.py:58
+  add x13, x5, #304, lsl #12
+  .inst 0x002011cd //   533 mac16 z[1::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x8, x9, #192
+  .inst 0x00201028 //   467 ldy y6, [b+832]                      ntru.py:16 > scanning.py:58
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   468 ldy y5, [b+704]                      ntru.py:16 > scanning.py:58
+  movz x5, #0x140
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //   537 mac16 z[1::2] += x[0] (*) y[320]     ntru.py:16 > scanning.py:62
+  .inst 0x002011ca //   541 mac16 z[0::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:62
+  add x12, x12, #16, lsl #12
+  .inst 0x002011cc //   545 mac16 z[0::2] += x[128] (*) y[384]   ntru.py:16 > scanning.py:62
+  sub x7, x15, #320
+  .inst 0x00201007 //   470 ldx x3, [a+378]                      ntru.py:16 > scanning.py:58
+  add x15, x3, #1152
+  movk x15, #0x400, lsl #48
+  .inst 0x0020106f //   470 sty y4, [scratch+1152]               ntru.py:16 > scanning.py:42
+  add x14, x16, #128
+  .inst 0x0020102e //   472 ldy y1, [b+896]                      ntru.py:16 > scanning.py:58
+  add x16, x9, #256
+  .inst 0x00201030 //   480 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  add x6, x3, #1728
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   474 ldx x1, [scratch+1728]               ntru.py:16 > scanning.py:42
+  sub x9, x10, #64, lsl #12
+  .inst 0x002011c9 //   549 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
+  add x13, x1, #314
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //   478 ldx x2, [a+314]                      ntru.py:16 > scanning.py:58
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //   481 ldy y4, [b+832]                      ntru.py:16 > scanning.py:58
+  add x11, x11, #64
+  .inst 0x0020102b //   482 ldy y5, [b+768]                      ntru.py:16 > scanning.py:58
+  add x5, x1, #570
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   483 ldx x7, [a+570]                      ntru.py:16 > scanning.py:58
+  movz x10, #0x140
+  movk x10, #0x17, lsl #16
+  .inst 0x002011ca //   553 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x12, x1, #506
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //   485 ldx x6, [a+506]                      ntru.py:16 > scanning.py:58
+  movz x7, #0x80
+  movk x7, #0x2, lsl #16
+  movk x7, #0x5d, lsl #32
+  .inst 0x002011c7 //   557 mac16 z[0::2] += x[128] (*) y[128]{:29} ntru.py:16 > scanning.py:62
+  add x15, x1, #442
+  .inst 0x0020100f //   487 ldx x0, [a+442]                      ntru.py:16 > scanning.py:58
+  movz x14, #0x100
+  movk x14, #0x16, lsl #16
+  .inst 0x002011ce //   561 mac16 z[1::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:62
+  movz x16, #0x180
+  movk x16, #0x10, lsl #16
+  .inst 0x002011d0 //   565 mac16 z[1::2] += x[0] (*) y[384]     ntru.py:16 > scanning.py:62
+  movz x6, #0x11c0
+  movk x6, #0x440, lsl #16
+  .inst 0x00201106 //   569 extrh x[448] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x420, lsl #16
+  .inst 0x00201109 //   570 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  sub x13, x7, #2176
+  movk x13, #0x5, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   587 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x8, #0x1540
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //   571 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  add x11, x3, #1600
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   506 ldx x6, [scratch+1600]               ntru.py:16 > scanning.py:42
+  add x5, x1, #378
+  .inst 0x00201005 //   507 ldx x0, [a+378]                      ntru.py:16 > scanning.py:58
+  add x10, x7, #224, lsl #12
+  .inst 0x002011ca //   572 mac16 z[1::2] += x[0] (*) y[128]{:29} ntru.py:16 > scanning.py:62
+  movz x12, #0x1580
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //   578 extrh y[384] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x430, lsl #16
+  .inst 0x00201107 //   579 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  add x15, x13, #272, lsl #12
+  .inst 0x0020124f //   596 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
+  movz x14, #0x1000
+  movk x14, #0x450, lsl #16
+  .inst 0x0020110e //   580 extrh x[0] = z[5]                    ntru.py:16 > scanning.py:42
+  movz x16, #0xf17a
+  movk x16, #0x17, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   600 vecint z[1] += x[508] + y[378]       ntru.py:16 > scanning.py:26
+  movz x6, #0x1440
+  movk x6, #0x4a0, lsl #16
+  .inst 0x00201106 //   576 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:42
+  add x9, x9, #1536, lsl #12
+  .inst 0x00201109 //   577 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  add x13, x3, #1216
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //   538 ldy y4, [scratch+1216]               ntru.py:16 > scanning.py:42
+  add x8, x3, #1472
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //   539 ldx x1, [scratch+1472]               ntru.py:16 > scanning.py:42
+  sub x11, x16, #64
+  sub x11, x11, #272, lsl #12
+  .inst 0x0020124b //   591 vecint z[0] += x[444] + y[314]       ntru.py:16 > scanning.py:26
+  movz x5, #0x11c0
+  movk x5, #0x4c0, lsl #16
+  .inst 0x00201105 //   581 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
+  sub x10, x16, #324
+  sub x10, x10, #353, lsl #12
+  .inst 0x0020124a //   595 vecint z[0] += x[120] + y[54]        ntru.py:16 > scanning.py:26
+  movz x12, #0x1400
+  movk x12, #0x4e0, lsl #16
+  .inst 0x0020110c //   582 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  add x7, x3, #1344
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   554 ldx x6, [scratch+1344]               ntru.py:16 > scanning.py:42
+  add x15, x3, #1536
+  movk x15, #0x300, lsl #48
+  .inst 0x0020104f //   596 stx x3, [scratch+1536]               ntru.py:16 > scanning.py:42
+  movz x14, #0x1480
+  movk x14, #0x4b0, lsl #16
+  .inst 0x0020110e //   583 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  sub x16, x13, #1216
+  .inst 0x00201030 //   558 ldy y4, [scratch]                    ntru.py:16 > scanning.py:42
+  movz x6, #0x10c0
+  movk x6, #0x490, lsl #16
+  .inst 0x00201106 //   584 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  add x9, x10, #64
+  add x9, x9, #272, lsl #12
+  .inst 0x00201249 //   604 vecint z[1] += x[184] + y[118]       ntru.py:16 > scanning.py:26
+  movz x13, #0x1080
+  movk x13, #0x500, lsl #16
+  .inst 0x0020110d //   585 extrh x[128] = z[16]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x1540
+  movk x8, #0x520, lsl #16
+  .inst 0x00201108 //   586 extrh y[320] = z[18]                 ntru.py:16 > scanning.py:42
+  add x11, x3, #1088
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   571 ldx x1, [scratch+1088]               ntru.py:16 > scanning.py:42
+  add x5, x10, #444
+  add x5, x5, #79, lsl #12
+  .inst 0x00201245 //   599 vecint z[0] += x[436] + y[498]       ntru.py:16 > scanning.py:26
+  movk x10, #0xc12e
+  .inst 0x0020124a //   603 vecint z[0] += x[112] + y[302]       ntru.py:16 > scanning.py:26
+  add x12, x3, #1664
+  .inst 0x0020104c //   597 stx x0, [scratch+1664]               ntru.py:16 > scanning.py:42
+  sub x7, x7, #512
+  .inst 0x00201007 //   573 ldx x6, [scratch+832]                ntru.py:16 > scanning.py:42
+  add x15, x7, #1088
+  .inst 0x0020106f //   595 sty y6, [scratch+1920]               ntru.py:16 > scanning.py:42
+  add x14, x3, #576
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //   574 ldy y7, [scratch+576]                ntru.py:16 > scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x4f0, lsl #16
+  .inst 0x00201110 //   587 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x1000
+  movk x6, #0x4d0, lsl #16
+  .inst 0x00201106 //   588 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  add x9, x10, #3844
+  add x9, x9, #352, lsl #12
+  .inst 0x00201249 //   608 vecint z[1] += x[500] + y[50]        ntru.py:16 > scanning.py:26
+  movz x13, #0x11c0
+  movk x13, #0x540, lsl #16
+  .inst 0x0020110d //   589 extrh x[448] = z[20]                 ntru.py:16 > scanning.py:42
+  add x8, x3, #960
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //   580 ldy y4, [scratch+960]                ntru.py:16 > scanning.py:42
+  add x11, x11, #960
+  .inst 0x0020106b //   604 sty y1, [scratch+2048]               ntru.py:16 > scanning.py:42
+  sub x5, x11, #1344
+  .inst 0x00201005 //   581 ldx x1, [scratch+704]                ntru.py:16 > scanning.py:42
+  movz x10, #0x1400
+  movk x10, #0x560, lsl #16
+  .inst 0x0020110a //   590 extrh y[0] = z[22]                   ntru.py:16 > scanning.py:42
+  add x12, x3, #1792
+  movk x12, #0x300, lsl #48
+  .inst 0x0020104c //   601 stx x3, [scratch+1792]               ntru.py:16 > scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x510, lsl #16
+  .inst 0x00201107 //   591 extrh x[192] = z[17]                 ntru.py:16 > scanning.py:42
+  sub x15, x9, #3656
+  sub x15, x15, #273, lsl #12
+  .inst 0x0020124f //   607 vecint z[0] += x[428] + y[490]       ntru.py:16 > scanning.py:26
+  add x14, x12, #320
+  .inst 0x0020104e //   608 stx x3, [scratch+2112]               ntru.py:16 > scanning.py:42
+  add x16, x3, #1984
+  .inst 0x00201050 //   605 stx x0, [scratch+1984]               ntru.py:16 > scanning.py:42
+  movz x6, #0x1580
+  movk x6, #0x530, lsl #16
+  .inst 0x00201106 //   592 extrh y[384] = z[19]                 ntru.py:16 > scanning.py:42
+  sub x9, x9, #3780
+  sub x9, x9, #80, lsl #12
+  .inst 0x00201249 //   612 vecint z[1] += x[176] + y[366]       ntru.py:16 > scanning.py:26
+  movz x13, #0x1080
+  movk x13, #0x580, lsl #16
+  .inst 0x0020110d //   593 extrh x[128] = z[24]                 ntru.py:16 > scanning.py:42
+  add x8, x3, #192
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   586 ldy y7, [scratch+192]                ntru.py:16 > scanning.py:42
+  movz x11, #0x1540
+  movk x11, #0x5a0, lsl #16
+  .inst 0x0020110b //   594 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x1440
+  movk x5, #0x570, lsl #16
+  .inst 0x00201105 //   595 extrh y[64] = z[23]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1000
+  movk x10, #0x550, lsl #16
+  .inst 0x0020110a //   596 extrh x[0] = z[21]                   ntru.py:16 > scanning.py:42
+  add x12, x3, #2176
+  movk x12, #0x600, lsl #48
+  .inst 0x0020106c //   609 sty y6, [scratch+2176]               ntru.py:16 > scanning.py:42
+  sub x7, x9, #72
+  sub x7, x7, #274, lsl #12
+  .inst 0x00201247 //   611 vecint z[0] += x[104] + y[294]       ntru.py:16 > scanning.py:26
+  add x15, x3, #448
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   589 ldy y4, [scratch+448]                ntru.py:16 > scanning.py:42
+  sub x14, x12, #1856
+  .inst 0x0020100e //   590 ldx x6, [scratch+320]                ntru.py:16 > scanning.py:42
+  add x16, x9, #3772
+  add x16, x16, #78, lsl #12
+  .inst 0x00201250 //   616 vecint z[1] += x[492] + y[42]        ntru.py:16 > scanning.py:26
+  movz x6, #0x1400
+  movk x6, #0x5e0, lsl #16
+  .inst 0x00201106 //   597 extrh y[0] = z[30]                   ntru.py:16 > scanning.py:42
+  movz x9, #0x11c0
+  movk x9, #0x5c0, lsl #16
+  .inst 0x00201109 //   598 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
+  add x13, x7, #188
+  add x13, x13, #79, lsl #12
+  .inst 0x0020124d //   615 vecint z[0] += x[420] + y[482]       ntru.py:16 > scanning.py:26
+  add x8, x8, #64
+  .inst 0x00201028 //   592 ldy y7, [scratch+256]                ntru.py:16 > scanning.py:42
+  movz x11, #0x10c0
+  movk x11, #0x590, lsl #16
+  .inst 0x0020110b //   599 extrh x[192] = z[25]                 ntru.py:16 > scanning.py:42
+  add x5, x3, #64
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   593 ldx x1, [scratch+64]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1580
+  movk x10, #0x5b0, lsl #16
+  .inst 0x0020110a //   600 extrh y[384] = z[27]                 ntru.py:16 > scanning.py:42
+  add x12, x7, #64
+  add x12, x12, #272, lsl #12
+  .inst 0x0020124c //   620 vecint z[1] += x[168] + y[358]       ntru.py:16 > scanning.py:26
+  movz x7, #0x1540
+  movk x7, #0x620, lsl #16
+  .inst 0x00201107 //   601 extrh y[320] = z[34]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x1080
+  movk x15, #0x600, lsl #16
+  .inst 0x0020110f //   602 extrh x[128] = z[32]                 ntru.py:16 > scanning.py:42
+  add x14, x14, #2112
+  .inst 0x0020106e //   617 sty y6, [scratch+2432]               ntru.py:16 > scanning.py:42
+  add x16, x3, #2240
+  .inst 0x00201050 //   613 stx x0, [scratch+2240]               ntru.py:16 > scanning.py:42
+  add x6, x5, #2240
+  .inst 0x00201066 //   612 sty y1, [scratch+2304]               ntru.py:16 > scanning.py:42
+  movz x9, #0x1440
+  movk x9, #0x5f0, lsl #16
+  .inst 0x00201109 //   603 extrh y[64] = z[31]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1000
+  movk x13, #0x5d0, lsl #16
+  .inst 0x0020110d //   604 extrh x[0] = z[29]                   ntru.py:16 > scanning.py:42
+  add x8, x12, #3772
+  add x8, x8, #78, lsl #12
+  .inst 0x00201248 //   624 vecint z[1] += x[484] + y[34]        ntru.py:16 > scanning.py:26
+  movz x11, #0x1400
+  movk x11, #0x660, lsl #16
+  .inst 0x0020110b //   605 extrh y[0] = z[38]                   ntru.py:16 > scanning.py:42
+  movz x5, #0x11c0
+  movk x5, #0x640, lsl #16
+  .inst 0x00201105 //   606 extrh x[448] = z[36]                 ntru.py:16 > scanning.py:42
+  sub x10, x12, #72
+  sub x10, x10, #274, lsl #12
+  .inst 0x0020124a //   619 vecint z[0] += x[96] + y[286]        ntru.py:16 > scanning.py:26
+  add x12, x3, #2368
+  movk x12, #0x300, lsl #48
+  .inst 0x0020104c //   616 stx x3, [scratch+2368]               ntru.py:16 > scanning.py:42
+  sub x7, x14, #2304
+  .inst 0x00201007 //   600 ldx x6, [scratch+128]                ntru.py:16 > scanning.py:42
+  sub x15, x8, #3656
+  sub x15, x15, #273, lsl #12
+  .inst 0x0020124f //   623 vecint z[0] += x[412] + y[474]       ntru.py:16 > scanning.py:26
+  add x14, x3, #768
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //   601 ldy y7, [scratch+768]                ntru.py:16 > scanning.py:42
+  movz x16, #0x1580
+  movk x16, #0x630, lsl #16
+  .inst 0x00201110 //   607 extrh y[384] = z[35]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x10c0
+  movk x6, #0x610, lsl #16
+  .inst 0x00201106 //   608 extrh x[192] = z[33]                 ntru.py:16 > scanning.py:42
+  add x9, x12, #256
+  .inst 0x00201049 //   625 stx x3, [scratch+2624]               ntru.py:16 > scanning.py:42
+  add x13, x3, #2560
+  movk x13, #0x100, lsl #48
+  .inst 0x0020106d //   620 sty y1, [scratch+2560]               ntru.py:16 > scanning.py:42
+  add x8, x3, #2496
+  .inst 0x00201048 //   621 stx x0, [scratch+2496]               ntru.py:16 > scanning.py:42
+  add x11, x10, #64
+  add x11, x11, #272, lsl #12
+  .inst 0x0020124b //   628 vecint z[1] += x[160] + y[350]       ntru.py:16 > scanning.py:26
+  movz x5, #0x1080
+  movk x5, #0x680, lsl #16
+  .inst 0x00201105 //   609 extrh x[128] = z[40]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1540
+  movk x10, #0x6a0, lsl #16
+  .inst 0x0020110a //   610 extrh y[320] = z[42]                 ntru.py:16 > scanning.py:42
+  sub x12, x13, #2176
+  .inst 0x0020100c //   604 ldx x1, [scratch+384]                ntru.py:16 > scanning.py:42
+  movz x7, #0x1000
+  movk x7, #0x650, lsl #16
+  .inst 0x00201107 //   611 extrh x[0] = z[37]                   ntru.py:16 > scanning.py:42
+  movz x15, #0x1440
+  movk x15, #0x670, lsl #16
+  .inst 0x0020110f //   612 extrh y[64] = z[39]                  ntru.py:16 > scanning.py:42
+  add x14, x11, #3772
+  add x14, x14, #78, lsl #12
+  .inst 0x0020124e //   632 vecint z[1] += x[476] + y[26]        ntru.py:16 > scanning.py:26
+  movz x16, #0x1400
+  movk x16, #0x6e0, lsl #16
+  .inst 0x00201110 //   613 extrh y[0] = z[46]                   ntru.py:16 > scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x6c0, lsl #16
+  .inst 0x00201106 //   614 extrh x[448] = z[44]                 ntru.py:16 > scanning.py:42
+  add x9, x3, #640
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   608 ldx x6, [scratch+640]                ntru.py:16 > scanning.py:42
+  add x13, x3, #2752
+  .inst 0x0020104d //   628 stx x0, [scratch+2752]               ntru.py:16 > scanning.py:42
+  add x8, x3, #512
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //   609 ldy y4, [scratch+512]                ntru.py:16 > scanning.py:42
+  sub x11, x11, #72
+  sub x11, x11, #274, lsl #12
+  .inst 0x0020124b //   627 vecint z[0] += x[88] + y[278]        ntru.py:16 > scanning.py:26
+  add x5, x11, #188
+  add x5, x5, #79, lsl #12
+  .inst 0x00201245 //   631 vecint z[0] += x[404] + y[466]       ntru.py:16 > scanning.py:26
+  add x10, x8, #512
+  .inst 0x0020102a //   610 ldy y4, [scratch+1024]               ntru.py:16 > scanning.py:42
+  add x12, x9, #640
+  .inst 0x0020100c //   611 ldx x6, [scratch+1280]               ntru.py:16 > scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x690, lsl #16
+  .inst 0x00201107 //   615 extrh x[192] = z[41]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x1040
+  movk x15, #0x700, lsl #16
+  .inst 0x0020110f //   616 extrh x[64] = z[48]                  ntru.py:16 > scanning.py:42
+  add x14, x9, #2048
+  .inst 0x0020106e //   624 sty y6, [scratch+2688]               ntru.py:16 > scanning.py:42
+  movz x16, #0x1580
+  movk x16, #0x6b0, lsl #16
+  .inst 0x00201110 //   617 extrh y[384] = z[43]                 ntru.py:16 > scanning.py:42
+  add x6, x11, #64
+  add x6, x6, #272, lsl #12
+  .inst 0x00201246 //   636 vecint z[1] += x[152] + y[342]       ntru.py:16 > scanning.py:26
+  movz x9, #0x1540
+  movk x9, #0x720, lsl #16
+  .inst 0x00201109 //   618 extrh y[320] = z[50]                 ntru.py:16 > scanning.py:42
+  add x13, x3, #896
+  .inst 0x0020100d //   612 ldx x0, [scratch+896]                ntru.py:16 > scanning.py:42
+  add x8, x3, #1856
+  movk x8, #0x100, lsl #48
+  .inst 0x00201068 //   629 sty y1, [scratch+1856]               ntru.py:16 > scanning.py:42
+  movz x11, #0x410e
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   635 vecint z[0] += x[16] + y[270]        ntru.py:16 > scanning.py:26
+  add x5, x12, #320
+  .inst 0x00201065 //   634 sty y6, [scratch+1600]               ntru.py:16 > scanning.py:42
+  movz x10, #0x1000
+  movk x10, #0x6d0, lsl #16
+  .inst 0x0020110a //   619 extrh x[0] = z[45]                   ntru.py:16 > scanning.py:42
+  movz x12, #0x1440
+  movk x12, #0x6f0, lsl #16
+  .inst 0x0020110c //   620 extrh y[64] = z[47]                  ntru.py:16 > scanning.py:42
+  add x7, x11, #3844
+  add x7, x7, #368, lsl #12
+  .inst 0x00201247 //   640 vecint z[1] += x[468] + y[18]        ntru.py:16 > scanning.py:26
+  movz x15, #0x11c0
+  movk x15, #0x740, lsl #16
+  .inst 0x0020110f //   621 extrh x[448] = z[52]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x15c0
+  movk x14, #0x760, lsl #16
+  .inst 0x0020110e //   622 extrh y[448] = z[54]                 ntru.py:16 > scanning.py:42
+  sub x16, x5, #448
+  .inst 0x00201030 //   616 ldy y6, [scratch+1152]               ntru.py:16 > scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x710, lsl #16
+  .inst 0x00201106 //   623 extrh x[128] = z[49]                 ntru.py:16 > scanning.py:42
+  add x9, x11, #124
+  add x9, x9, #95, lsl #12
+  .inst 0x00201249 //   639 vecint z[0] += x[396] + y[394]       ntru.py:16 > scanning.py:26
+  movz x13, #0x1580
+  movk x13, #0x730, lsl #16
+  .inst 0x0020110d //   624 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  add x8, x11, #64
+  add x8, x8, #272, lsl #12
+  .inst 0x00201248 //   644 vecint z[1] += x[80] + y[334]        ntru.py:16 > scanning.py:26
+  add x11, x1, #448
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   619 ldx x1, [a+448]                      ntru.py:16 > scanning.py:56
+  movz x5, #0x1180
+  movk x5, #0x780, lsl #16
+  .inst 0x00201105 //   625 extrh x[384] = z[56]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1540
+  movk x10, #0x7a0, lsl #16
+  .inst 0x0020110a //   626 extrh y[320] = z[58]                 ntru.py:16 > scanning.py:42
+  add x12, x3, #1408
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   620 ldy y4, [scratch+1408]               ntru.py:16 > scanning.py:42
+  sub x7, x7, #3852
+  sub x7, x7, #290, lsl #12
+  .inst 0x00201247 //   643 vecint z[0] += x[328] + y[262]       ntru.py:16 > scanning.py:26
+  movz x15, #0x1400
+  movk x15, #0x770, lsl #16
+  .inst 0x0020110f //   627 extrh y[0] = z[55]                   ntru.py:16 > scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x7e0, lsl #16
+  .inst 0x0020110e //   628 extrh y[256] = z[62]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x1140
+  movk x16, #0x7c0, lsl #16
+  .inst 0x00201110 //   629 extrh x[320] = z[60]                 ntru.py:16 > scanning.py:42
+  add x6, x3, #1216
+  .inst 0x00201046 //   636 stx x0, [scratch+1216]               ntru.py:16 > scanning.py:42
+  movz x9, #0x1000
+  movk x9, #0x750, lsl #16
+  .inst 0x00201109 //   630 extrh x[0] = z[53]                   ntru.py:16 > scanning.py:42
+  add x13, x8, #124
+  add x13, x13, #95, lsl #12
+  .inst 0x0020124d //   648 vecint z[1] += x[460] + y[458]       ntru.py:16 > scanning.py:26
+  movz x8, #0x11c0
+  movk x8, #0x790, lsl #16
+  .inst 0x00201108 //   631 extrh x[448] = z[57]                 ntru.py:16 > scanning.py:42
+  add x11, x2, #0
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //   625 ldy y7, [b]                          ntru.py:16 > scanning.py:56
+  add x5, x3, #0
+  movk x5, #0x200, lsl #48
+  .inst 0x00201045 //   640 stx x2, [scratch]                    ntru.py:16 > scanning.py:42
+  sub x10, x7, #68
+  sub x10, x10, #17, lsl #12
+  .inst 0x0020124a //   647 vecint z[0] += x[260] + y[194]       ntru.py:16 > scanning.py:26
+  add x12, x1, #384
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   626 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
+  add x7, x2, #64
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //   627 ldy y3, [b+64]                       ntru.py:16 > scanning.py:58
+  add x15, x3, #1472
+  movk x15, #0x100, lsl #48
+  .inst 0x0020106f //   637 sty y1, [scratch+1472]               ntru.py:16 > scanning.py:42
+  add x14, x2, #192
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //   628 ldy y1, [b+192]                      ntru.py:16 > scanning.py:58
+  add x16, x3, #1344
+  movk x16, #0x600, lsl #48
+  .inst 0x00201070 //   641 sty y6, [scratch+1344]               ntru.py:16 > scanning.py:42
+  movz x6, #0x1580
+  movk x6, #0x7b0, lsl #16
+  .inst 0x00201106 //   632 extrh y[384] = z[59]                 ntru.py:16 > scanning.py:42
+  sub x9, x13, #132
+  sub x9, x9, #17, lsl #12
+  .inst 0x00201249 //   652 vecint z[1] += x[392] + y[326]       ntru.py:16 > scanning.py:26
+  movz x13, #0x1180
+  movk x13, #0x7d0, lsl #16
+  .inst 0x0020110d //   633 extrh x[384] = z[61]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x1540
+  movk x8, #0x7f0, lsl #16
+  .inst 0x00201108 //   634 extrh y[320] = z[63]                 ntru.py:16 > scanning.py:42
+  sub x11, x9, #68
+  sub x11, x11, #17, lsl #12
+  .inst 0x0020124b //   658 vecint z[1] += x[324] + y[258]       ntru.py:16 > scanning.py:26
+  add x5, x0, #320
+  movk x5, #0x100, lsl #48
+  .inst 0x002010a5 //   667 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
+  movz x10, #0x1c0
+  movk x10, #0x811, lsl #16
+  .inst 0x002011ca //   668 mac16 z[1::2] = x[64] (*) y[448]     ntru.py:16 > scanning.py:56
+  add x12, x2, #128
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   630 ldy y4, [b+128]                      ntru.py:16 > scanning.py:58
+  add x7, x1, #320
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   631 ldx x5, [a+320]                      ntru.py:16 > scanning.py:56
+  add x15, x0, #256
+  .inst 0x002010af //   653 stz z0, [c+256]                      ntru.py:16 > scanning.py:37
+  sub x14, x10, #208, lsl #12
+  .inst 0x002011ce //   654 mac16 z[0::2] = x[256] (*) y[448]    ntru.py:16 > scanning.py:56
+  movz x16, #0xc0
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //   659 mac16 z[0::2] += x[320] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x6, x3, #832
+  .inst 0x00201066 //   644 sty y0, [scratch+832]                ntru.py:16 > scanning.py:42
+  add x9, x1, #256
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   633 ldx x1, [a+256]                      ntru.py:16 > scanning.py:56
+  add x13, x2, #448
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   634 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
+  movz x8, #0x100
+  movk x8, #0x1, lsl #16
+  .inst 0x002011c8 //   663 mac16 z[0::2] += x[64] (*) y[256]    ntru.py:16 > scanning.py:56
+  add x11, x1, #192
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   635 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
+  movz x5, #0x40
+  movk x5, #0x2, lsl #16
+  .inst 0x002011c5 //   672 mac16 z[0::2] += x[128] (*) y[64]    ntru.py:16 > scanning.py:56
+  add x10, x16, #240, lsl #12
+  .inst 0x002011ca //   676 mac16 z[1::2] += x[256] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x12, x8, #320, lsl #12
+  .inst 0x002011cc //   680 mac16 z[1::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x7, x2, #256
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   636 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
+  .inst 0x0020100b //   642 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
+  add x15, x1, #128
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //   637 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
+  add x14, x2, #320
+  .inst 0x0020102e //   638 ldy y0, [b+320]                      ntru.py:16 > scanning.py:58
+  add x16, x8, #48, lsl #12
+  .inst 0x002011d0 //   684 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x6, x1, #64
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //   639 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
+  movz x9, #0x5, lsl #16
+  .inst 0x002011c9 //   688 mac16 z[0::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
+  add x13, x5, #240, lsl #12
+  .inst 0x002011cd //   692 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x8, x2, #384
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   641 ldy y1, [b+384]                      ntru.py:16 > scanning.py:58
+  add x5, x1, #0
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   643 ldx x1, [a]                          ntru.py:16 > scanning.py:56
+  sub x10, x12, #48, lsl #12
+  .inst 0x002011ca //   696 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:56
+  movz x12, #0x14, lsl #16
+  .inst 0x002011cc //   700 mac16 z[1::2] += x[256] (*) y[0]     ntru.py:16 > scanning.py:56
+  add x7, x13, #64, lsl #12
+  .inst 0x002011c7 //   704 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:56
+  sub x11, x13, #256, lsl #12
+  .inst 0x002011cb //   708 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x15, x8, #256
+  .inst 0x0020102f //   648 ldy y1, [b+640]                      ntru.py:16 > scanning.py:58
+  add x14, x13, #384
+  .inst 0x002011ce //   712 mac16 z[1::2] += x[64] (*) y[448]    ntru.py:16 > scanning.py:56
+  add x16, x1, #954
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //   649 ldx x2, [a+954]                      ntru.py:16 > scanning.py:58
+  add x6, x2, #512
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   651 ldy y3, [b+512]                      ntru.py:16 > scanning.py:58
+  add x13, x2, #576
+  .inst 0x0020102d //   652 ldy y0, [b+576]                      ntru.py:16 > scanning.py:58
+  add x8, x1, #890
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //   653 ldx x4, [a+890]                      ntru.py:16 > scanning.py:58
+  sub x5, x14, #240, lsl #12
+  .inst 0x002011c5 //   716 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
+  movz x10, #0xc0
+  movk x10, #0x4, lsl #16
+  .inst 0x002011ca //   720 mac16 z[0::2] += x[256] (*) y[192]   ntru.py:16 > scanning.py:62
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //   656 ldx x1, [a+954]                      ntru.py:16 > scanning.py:58
+  add x7, x10, #208, lsl #12
+  .inst 0x002011c7 //   724 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
+  add x11, x2, #704
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //   658 ldy y7, [b+704]                      ntru.py:16 > scanning.py:58
+  add x14, x1, #698
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   659 ldx x2, [a+698]                      ntru.py:16 > scanning.py:58
+  add x6, x1, #826
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //   661 ldx x5, [a+826]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //   728 mac16 z[0::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:62
+  sub x13, x6, #64
+  .inst 0x0020100d //   663 ldx x5, [a+762]                      ntru.py:16 > scanning.py:58
+  add x8, x9, #64
+  .inst 0x002011c8 //   732 mac16 z[0::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:62
+  .inst 0x002011c5 //   736 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
+  .inst 0x002011cc //   740 mac16 z[1::2] += x[256] (*) y[0]     ntru.py:16 > scanning.py:62
+  add x10, x2, #768
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   668 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  sub x16, x6, #192
+  .inst 0x00201010 //   669 ldx x5, [a+634]                      ntru.py:16 > scanning.py:58
+  add x7, x9, #256
+  .inst 0x002011c7 //   744 mac16 z[0::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x11, x3, #1088
+  movk x11, #0x600, lsl #48
+  .inst 0x0020104b //   669 stx x6, [scratch+1088]               ntru.py:16 > scanning.py:42
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   671 ldx x6, [a+826]                      ntru.py:16 > scanning.py:58
+  .inst 0x0020102f //   673 ldy y1, [b+640]                      ntru.py:16 > scanning.py:58
+  add x9, x8, #272, lsl #12
+  .inst 0x002011c9 //   748 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:62
+  add x13, x15, #256
+  .inst 0x0020102d //   674 ldy y1, [b+896]                      ntru.py:16 > scanning.py:58
+  sub x8, x16, #64
+  .inst 0x00201008 //   675 ldx x5, [a+570]                      ntru.py:16 > scanning.py:58
+  sub x5, x6, #320
+  .inst 0x00201005 //   677 ldx x6, [a+506]                      ntru.py:16 > scanning.py:58
+  add x16, x2, #832
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   679 ldy y7, [b+832]                      ntru.py:16 > scanning.py:58
+  add x7, x7, #192
+  .inst 0x002011c7 //   752 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x11, x16, #64
+  .inst 0x0020102b //   681 ldy y7, [b+896]                      ntru.py:16 > scanning.py:58
+  sub x6, x9, #256, lsl #12
+  .inst 0x002011c6 //   756 mac16 z[0::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:62
+  sub x15, x14, #256
+  .inst 0x0020100f //   682 ldx x2, [a+442]                      ntru.py:16 > scanning.py:58
+  add x9, x2, #960
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   684 ldy y3, [b+960]                      ntru.py:16 > scanning.py:58
+  movz x13, #0xc0
+  movk x13, #0x2, lsl #16
+  movk x13, #0x5d, lsl #32
+  .inst 0x002011cd //   760 mac16 z[0::2] += x[128] (*) y[192]{:29} ntru.py:16 > scanning.py:62
+  movz x8, #0x1140
+  movk x8, #0x420, lsl #16
+  .inst 0x00201108 //   768 extrh x[320] = z[2]                  ntru.py:16 > scanning.py:42
+  add x5, x3, #1728
+  movk x5, #0x300, lsl #48
+  .inst 0x00201045 //   685 stx x3, [scratch+1728]               ntru.py:16 > scanning.py:42
+  add x16, x2, #704
+  .inst 0x00201030 //   689 ldy y0, [b+704]                      ntru.py:16 > scanning.py:58
+  add x7, x1, #762
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   690 ldx x4, [a+762]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //   764 mac16 z[1::2] += x[256] (*) y[0]     ntru.py:16 > scanning.py:62
+  .inst 0x0020102a //   693 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  .inst 0x0020100e //   694 ldx x2, [a+698]                      ntru.py:16 > scanning.py:58
+  add x11, x2, #832
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   696 ldy y1, [b+832]                      ntru.py:16 > scanning.py:58
+  sub x6, x7, #128
+  .inst 0x00201006 //   697 ldx x4, [a+634]                      ntru.py:16 > scanning.py:58
+  movz x15, #0x100
+  movk x15, #0x12, lsl #16
+  .inst 0x002011cf //   769 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x9, x12, #64
+  .inst 0x002011c9 //   773 mac16 z[1::2] += x[256] (*) y[64]    ntru.py:16 > scanning.py:62
+  sub x13, x14, #128
+  .inst 0x0020100d //   701 ldx x2, [a+570]                      ntru.py:16 > scanning.py:58
+  sub x8, x7, #256
+  .inst 0x00201008 //   703 ldx x4, [a+506]                      ntru.py:16 > scanning.py:58
+  add x5, x15, #192
+  .inst 0x002011c5 //   777 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
+  movk x12, #0xc0
+  movk x12, #0x5d, lsl #32
+  .inst 0x002011cc //   781 mac16 z[1::2] += x[256] (*) y[192]{:29} ntru.py:16 > scanning.py:62
+  movz x16, #0x1180
+  movk x16, #0x430, lsl #16
+  .inst 0x00201110 //   787 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
+  add x7, x3, #1536
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   713 ldx x4, [scratch+1536]               ntru.py:16 > scanning.py:42
+  movz x10, #0xf800
+  movk x10, #0x4, lsl #16
+  movk x10, #0x5, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   785 vecint z[0] += x[318] + 0            ntru.py:16 > scanning.py:23
+  add x14, x10, #272, lsl #12
+  .inst 0x0020124e //   804 vecint z[1] += x[382] + 0            ntru.py:16 > scanning.py:23
+  movz x11, #0x1080
+  movk x11, #0x440, lsl #16
+  .inst 0x0020110b //   785 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x1400
+  movk x6, #0x460, lsl #16
+  .inst 0x00201106 //   786 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  add x15, x3, #1664
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   729 ldx x1, [scratch+1664]               ntru.py:16 > scanning.py:42
+  add x9, x3, #1920
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   730 ldy y7, [scratch+1920]               ntru.py:16 > scanning.py:42
+  movz x13, #0xf1fa
+  movk x13, #0x1, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   803 vecint z[0] += x[124] + y[506]       ntru.py:16 > scanning.py:26
+  add x8, x15, #320
+  .inst 0x00201008 //   733 ldx x1, [scratch+1984]               ntru.py:16 > scanning.py:42
+  add x5, x7, #256
+  .inst 0x00201005 //   734 ldx x4, [scratch+1792]               ntru.py:16 > scanning.py:42
+  movz x12, #0x10c0
+  movk x12, #0x450, lsl #16
+  .inst 0x0020110c //   788 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x14c0
+  movk x16, #0x4a0, lsl #16
+  .inst 0x00201110 //   789 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1140
+  movk x7, #0x480, lsl #16
+  .inst 0x00201107 //   790 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1440
+  movk x10, #0x470, lsl #16
+  .inst 0x0020110a //   791 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  add x14, x13, #3648
+  add x14, x14, #271, lsl #12
+  .inst 0x0020124e //   808 vecint z[1] += x[188] + y[58]        ntru.py:16 > scanning.py:26
+  add x11, x11, #2048, lsl #12
+  .inst 0x0020110b //   792 extrh x[128] = z[12]                 ntru.py:16 > scanning.py:42
+  add x6, x9, #128
+  .inst 0x00201026 //   757 ldy y7, [scratch+2048]               ntru.py:16 > scanning.py:42
+  movz x15, #0x1400
+  movk x15, #0x4e0, lsl #16
+  .inst 0x0020110f //   793 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  add x9, x13, #3772
+  add x9, x9, #46, lsl #12
+  .inst 0x00201249 //   807 vecint z[0] += x[312] + y[182]       ntru.py:16 > scanning.py:26
+  movk x13, #0xd1f2
+  .inst 0x0020124d //   811 vecint z[0] += x[116] + y[498]       ntru.py:16 > scanning.py:26
+  add x8, x3, #576
+  movk x8, #0x600, lsl #48
+  .inst 0x00201048 //   804 stx x6, [scratch+576]                ntru.py:16 > scanning.py:42
+  add x5, x6, #256
+  .inst 0x00201025 //   769 ldy y7, [scratch+2304]               ntru.py:16 > scanning.py:42
+  movz x12, #0x1180
+  movk x12, #0x490, lsl #16
+  .inst 0x0020110c //   794 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
+  add x16, x3, #2240
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //   770 ldx x1, [scratch+2240]               ntru.py:16 > scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x4b0, lsl #16
+  .inst 0x00201107 //   795 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
+  add x10, x13, #3844
+  add x10, x10, #320, lsl #12
+  .inst 0x0020124a //   812 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
+  movz x14, #0x1140
+  movk x14, #0x500, lsl #16
+  .inst 0x0020110e //   796 extrh x[320] = z[16]                 ntru.py:16 > scanning.py:42
+  add x11, x3, #2176
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   782 ldy y2, [scratch+2176]               ntru.py:16 > scanning.py:42
+  movz x6, #0x14c0
+  movk x6, #0x520, lsl #16
+  .inst 0x00201106 //   797 extrh y[192] = z[18]                 ntru.py:16 > scanning.py:42
+  sub x15, x16, #1280
+  .inst 0x0020106f //   808 sty y1, [scratch+960]                ntru.py:16 > scanning.py:42
+  movz x9, #0x1440
+  movk x9, #0x4f0, lsl #16
+  .inst 0x00201109 //   798 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  add x13, x3, #2112
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   786 ldx x4, [scratch+2112]               ntru.py:16 > scanning.py:42
+  sub x8, x10, #72
+  sub x8, x8, #274, lsl #12
+  .inst 0x00201248 //   815 vecint z[0] += x[304] + y[174]       ntru.py:16 > scanning.py:26
+  add x5, x3, #704
+  movk x5, #0x300, lsl #48
+  .inst 0x00201045 //   805 stx x3, [scratch+704]                ntru.py:16 > scanning.py:42
+  add x12, x3, #320
+  movk x12, #0x600, lsl #48
+  .inst 0x0020104c //   811 stx x6, [scratch+320]                ntru.py:16 > scanning.py:42
+  add x16, x13, #256
+  .inst 0x00201010 //   788 ldx x4, [scratch+2368]               ntru.py:16 > scanning.py:42
+  sub x7, x15, #512
+  .inst 0x00201067 //   815 sty y1, [scratch+448]                ntru.py:16 > scanning.py:42
+  movz x10, #0x10c0
+  movk x10, #0x4d0, lsl #16
+  .inst 0x0020110a //   799 extrh x[192] = z[13]                 ntru.py:16 > scanning.py:42
+  add x14, x8, #3972
+  add x14, x14, #224, lsl #12
+  .inst 0x0020124e //   816 vecint z[1] += x[180] + y[50]        ntru.py:16 > scanning.py:26
+  movz x11, #0x1080
+  movk x11, #0x540, lsl #16
+  .inst 0x0020110b //   800 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1400
+  movk x6, #0x560, lsl #16
+  .inst 0x00201106 //   801 extrh y[0] = z[22]                   ntru.py:16 > scanning.py:42
+  sub x15, x8, #3780
+  sub x15, x15, #48, lsl #12
+  .inst 0x0020124f //   819 vecint z[0] += x[108] + y[490]       ntru.py:16 > scanning.py:26
+  add x9, x7, #2048
+  .inst 0x00201009 //   792 ldx x1, [scratch+2496]               ntru.py:16 > scanning.py:42
+  add x13, x3, #2432
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   793 ldy y2, [scratch+2432]               ntru.py:16 > scanning.py:42
+  sub x8, x16, #2176
+  .inst 0x00201068 //   812 sty y4, [scratch+192]                ntru.py:16 > scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x530, lsl #16
+  .inst 0x00201105 //   802 extrh y[256] = z[19]                 ntru.py:16 > scanning.py:42
+  add x12, x3, #2560
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   794 ldy y7, [scratch+2560]               ntru.py:16 > scanning.py:42
+  movz x16, #0x1180
+  movk x16, #0x510, lsl #16
+  .inst 0x00201110 //   803 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  add x7, x14, #188
+  add x7, x7, #47, lsl #12
+  .inst 0x00201247 //   820 vecint z[1] += x[368] + y[238]       ntru.py:16 > scanning.py:26
+  movz x10, #0x1140
+  movk x10, #0x580, lsl #16
+  .inst 0x0020110a //   804 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x14c0
+  movk x14, #0x5a0, lsl #16
+  .inst 0x0020110e //   805 extrh y[192] = z[26]                 ntru.py:16 > scanning.py:42
+  add x11, x15, #3772
+  add x11, x11, #46, lsl #12
+  .inst 0x0020124b //   823 vecint z[0] += x[296] + y[166]       ntru.py:16 > scanning.py:26
+  add x6, x13, #256
+  .inst 0x00201026 //   798 ldy y2, [scratch+2688]               ntru.py:16 > scanning.py:42
+  add x15, x3, #64
+  movk x15, #0x300, lsl #48
+  .inst 0x0020104f //   816 stx x3, [scratch+64]                 ntru.py:16 > scanning.py:42
+  add x9, x3, #128
+  movk x9, #0x600, lsl #48
+  .inst 0x00201049 //   820 stx x6, [scratch+128]                ntru.py:16 > scanning.py:42
+  add x13, x8, #2432
+  .inst 0x0020100d //   799 ldx x4, [scratch+2624]               ntru.py:16 > scanning.py:42
+  movz x8, #0x10c0
+  movk x8, #0x550, lsl #16
+  .inst 0x00201108 //   806 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x1440
+  movk x5, #0x570, lsl #16
+  .inst 0x00201105 //   807 extrh y[64] = z[23]                  ntru.py:16 > scanning.py:42
+  sub x12, x7, #196
+  sub x12, x12, #49, lsl #12
+  .inst 0x0020124c //   824 vecint z[1] += x[172] + y[42]        ntru.py:16 > scanning.py:26
+  add x16, x15, #320
+  .inst 0x00201050 //   823 stx x3, [scratch+384]                ntru.py:16 > scanning.py:42
+  movz x7, #0x1080
+  movk x7, #0x5c0, lsl #16
+  .inst 0x00201107 //   808 extrh x[128] = z[28]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1400
+  movk x10, #0x5e0, lsl #16
+  .inst 0x0020110a //   809 extrh y[0] = z[30]                   ntru.py:16 > scanning.py:42
+  sub x14, x11, #3780
+  sub x14, x14, #48, lsl #12
+  .inst 0x0020124e //   827 vecint z[0] += x[100] + y[482]       ntru.py:16 > scanning.py:26
+  add x11, x3, #1856
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //   804 ldy y7, [scratch+1856]               ntru.py:16 > scanning.py:42
+  sub x6, x13, #2368
+  .inst 0x00201066 //   819 sty y4, [scratch+256]                ntru.py:16 > scanning.py:42
+  movz x15, #0x1180
+  movk x15, #0x590, lsl #16
+  .inst 0x0020110f //   810 extrh x[384] = z[25]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1500
+  movk x9, #0x5b0, lsl #16
+  .inst 0x00201109 //   811 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
+  add x13, x12, #188
+  add x13, x13, #47, lsl #12
+  .inst 0x0020124d //   828 vecint z[1] += x[360] + y[230]       ntru.py:16 > scanning.py:26
+  movz x8, #0x14c0
+  movk x8, #0x620, lsl #16
+  .inst 0x00201108 //   812 extrh y[192] = z[34]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x1140
+  movk x5, #0x600, lsl #16
+  .inst 0x00201105 //   813 extrh x[320] = z[32]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x10c0
+  movk x12, #0x5d0, lsl #16
+  .inst 0x0020110c //   814 extrh x[192] = z[29]                 ntru.py:16 > scanning.py:42
+  add x16, x3, #512
+  movk x16, #0x100, lsl #48
+  .inst 0x00201070 //   824 sty y1, [scratch+512]                ntru.py:16 > scanning.py:42
+  movz x7, #0x1440
+  movk x7, #0x5f0, lsl #16
+  .inst 0x00201107 //   815 extrh y[64] = z[31]                  ntru.py:16 > scanning.py:42
+  add x10, x16, #512
+  .inst 0x0020106a //   832 sty y1, [scratch+1024]               ntru.py:16 > scanning.py:42
+  add x14, x14, #3772
+  add x14, x14, #46, lsl #12
+  .inst 0x0020124e //   831 vecint z[0] += x[288] + y[158]       ntru.py:16 > scanning.py:26
+  sub x11, x13, #196
+  sub x11, x11, #49, lsl #12
+  .inst 0x0020124b //   832 vecint z[1] += x[164] + y[34]        ntru.py:16 > scanning.py:26
+  add x6, x6, #1472
+  .inst 0x00201006 //   809 ldx x4, [scratch+1728]               ntru.py:16 > scanning.py:42
+  sub x15, x6, #960
+  .inst 0x0020106f //   828 sty y4, [scratch+768]                ntru.py:16 > scanning.py:42
+  movz x9, #0x1400
+  movk x9, #0x660, lsl #16
+  .inst 0x00201109 //   816 extrh y[0] = z[38]                   ntru.py:16 > scanning.py:42
+  movz x13, #0x1500
+  movk x13, #0x630, lsl #16
+  .inst 0x0020110d //   817 extrh y[256] = z[35]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x1080
+  movk x8, #0x640, lsl #16
+  .inst 0x00201108 //   818 extrh x[128] = z[36]                 ntru.py:16 > scanning.py:42
+  add x5, x3, #640
+  movk x5, #0x600, lsl #48
+  .inst 0x00201045 //   827 stx x6, [scratch+640]                ntru.py:16 > scanning.py:42
+  movz x12, #0x1180
+  movk x12, #0x610, lsl #16
+  .inst 0x0020110c //   819 extrh x[384] = z[33]                 ntru.py:16 > scanning.py:42
+  add x16, x16, #2240
+  .inst 0x00201010 //   812 ldx x1, [scratch+2752]               ntru.py:16 > scanning.py:42
+  add x7, x14, #64
+  add x7, x7, #272, lsl #12
+  .inst 0x00201247 //   836 vecint z[1] += x[352] + y[222]       ntru.py:16 > scanning.py:26
+  movz x10, #0x1140
+  movk x10, #0x680, lsl #16
+  .inst 0x0020110a //   820 extrh x[320] = z[40]                 ntru.py:16 > scanning.py:42
+  sub x14, x14, #3780
+  sub x14, x14, #48, lsl #12
+  .inst 0x0020124e //   835 vecint z[0] += x[92] + y[474]        ntru.py:16 > scanning.py:26
+  add x11, x3, #1600
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   814 ldy y2, [scratch+1600]               ntru.py:16 > scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x670, lsl #16
+  .inst 0x00201106 //   821 extrh y[64] = z[39]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x14c0
+  movk x15, #0x6a0, lsl #16
+  .inst 0x0020110f //   822 extrh y[192] = z[42]                 ntru.py:16 > scanning.py:42
+  add x9, x3, #1472
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   816 ldy y7, [scratch+1472]               ntru.py:16 > scanning.py:42
+  sub x13, x16, #1536
+  .inst 0x0020100d //   817 ldx x1, [scratch+1216]               ntru.py:16 > scanning.py:42
+  add x8, x3, #1152
+  movk x8, #0x400, lsl #48
+  .inst 0x00201068 //   834 sty y4, [scratch+1152]               ntru.py:16 > scanning.py:42
+  add x5, x5, #640
+  .inst 0x00201045 //   836 stx x6, [scratch+1280]               ntru.py:16 > scanning.py:42
+  add x12, x3, #896
+  movk x12, #0x300, lsl #48
+  .inst 0x0020104c //   831 stx x3, [scratch+896]                ntru.py:16 > scanning.py:42
+  movz x16, #0x10c0
+  movk x16, #0x650, lsl #16
+  .inst 0x00201110 //   823 extrh x[192] = z[37]                 ntru.py:16 > scanning.py:42
+  sub x7, x7, #196
+  sub x7, x7, #49, lsl #12
+  .inst 0x00201247 //   840 vecint z[1] += x[156] + y[26]        ntru.py:16 > scanning.py:26
+  movz x10, #0x1400
+  movk x10, #0x6e0, lsl #16
+  .inst 0x0020110a //   824 extrh y[0] = z[46]                   ntru.py:16 > scanning.py:42
+  movz x14, #0x1080
+  movk x14, #0x6c0, lsl #16
+  .inst 0x0020110e //   825 extrh x[128] = z[44]                 ntru.py:16 > scanning.py:42
+  add x11, x13, #320
+  .inst 0x0020106b //   838 sty y1, [scratch+1536]               ntru.py:16 > scanning.py:42
+  sub x6, x7, #3972
+  sub x6, x6, #224, lsl #12
+  .inst 0x00201246 //   839 vecint z[0] += x[280] + y[150]       ntru.py:16 > scanning.py:26
+  movz x15, #0x1500
+  movk x15, #0x6b0, lsl #16
+  .inst 0x0020110f //   826 extrh y[256] = z[43]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x690, lsl #16
+  .inst 0x00201109 //   827 extrh x[384] = z[41]                 ntru.py:16 > scanning.py:42
+  add x13, x12, #512
+  .inst 0x0020104d //   840 stx x3, [scratch+1408]               ntru.py:16 > scanning.py:42
+  movz x8, #0x1440
+  movk x8, #0x6f0, lsl #16
+  .inst 0x00201108 //   828 extrh y[64] = z[47]                  ntru.py:16 > scanning.py:42
+  sub x5, x12, #896
+  .inst 0x00201005 //   821 ldx x3, [scratch]                    ntru.py:16 > scanning.py:42
+  add x12, x7, #188
+  add x12, x12, #47, lsl #12
+  .inst 0x0020124c //   844 vecint z[1] += x[344] + y[214]       ntru.py:16 > scanning.py:26
+  add x16, x11, #256
+  .inst 0x00201070 //   845 sty y1, [scratch+1792]               ntru.py:16 > scanning.py:42
+  add x7, x3, #1344
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //   822 ldy y2, [scratch+1344]               ntru.py:16 > scanning.py:42
+  sub x10, x6, #3780
+  sub x10, x10, #48, lsl #12
+  .inst 0x0020124a //   843 vecint z[0] += x[84] + y[466]        ntru.py:16 > scanning.py:26
   movz x14, #0x1100
-  movk x14, #0x740, lsl #16
-  .inst 0x0020110e //  1686 extrh x[256] = z[52]                         scanning.py:42
+  movk x14, #0x700, lsl #16
+  .inst 0x0020110e //   829 extrh x[256] = z[48]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x14c0
+  movk x11, #0x720, lsl #16
+  .inst 0x0020110b //   830 extrh y[192] = z[50]                 ntru.py:16 > scanning.py:42
+  sub x6, x6, #8
+  sub x6, x6, #18, lsl #12
+  .inst 0x00201246 //   847 vecint z[0] += x[208] + y[142]       ntru.py:16 > scanning.py:26
+  movz x15, #0x10c0
+  movk x15, #0x6d0, lsl #16
+  .inst 0x0020110f //   831 extrh x[192] = z[45]                 ntru.py:16 > scanning.py:42
+  sub x9, x12, #196
+  sub x9, x9, #49, lsl #12
+  .inst 0x00201249 //   848 vecint z[1] += x[148] + y[18]        ntru.py:16 > scanning.py:26
+  movz x13, #0x1400
+  movk x13, #0x760, lsl #16
+  .inst 0x0020110d //   832 extrh y[0] = z[54]                   ntru.py:16 > scanning.py:42
+  movz x8, #0x1040
+  movk x8, #0x740, lsl #16
+  .inst 0x00201108 //   833 extrh x[64] = z[52]                  ntru.py:16 > scanning.py:42
+  add x5, x3, #1920
+  movk x5, #0x400, lsl #48
+  .inst 0x00201065 //   843 sty y4, [scratch+1920]               ntru.py:16 > scanning.py:42
+  add x12, x3, #832
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   827 ldy y7, [scratch+832]                ntru.py:16 > scanning.py:42
+  add x16, x2, #0
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   828 ldy y2, [b]                          ntru.py:16 > scanning.py:56
+  movz x7, #0x31ca
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   851 vecint z[0] += x[12] + y[458]        ntru.py:16 > scanning.py:26
+  movz x10, #0x1500
+  movk x10, #0x730, lsl #16
+  .inst 0x0020110a //   834 extrh y[256] = z[51]                 ntru.py:16 > scanning.py:42
+  add x14, x3, #1664
+  movk x14, #0x600, lsl #48
+  .inst 0x0020104e //   844 stx x6, [scratch+1664]               ntru.py:16 > scanning.py:42
+  movz x11, #0x1140
+  movk x11, #0x710, lsl #16
+  .inst 0x0020110b //   835 extrh x[320] = z[49]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1000
+  movk x6, #0x780, lsl #16
+  .inst 0x00201106 //   836 extrh x[0] = z[56]                   ntru.py:16 > scanning.py:42
+  add x15, x7, #3844
+  add x15, x15, #320, lsl #12
+  .inst 0x0020124f //   852 vecint z[1] += x[272] + y[206]       ntru.py:16 > scanning.py:26
+  movz x9, #0x15c0
+  movk x9, #0x7a0, lsl #16
+  .inst 0x00201109 //   837 extrh y[448] = z[58]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1440
+  movk x13, #0x770, lsl #16
+  .inst 0x0020110d //   838 extrh y[64] = z[55]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1080
+  movk x8, #0x750, lsl #16
+  .inst 0x00201108 //   839 extrh x[128] = z[53]                 ntru.py:16 > scanning.py:42
+  add x5, x7, #4028
+  add x5, x5, #110, lsl #12
+  .inst 0x00201245 //   855 vecint z[0] += x[456] + y[390]       ntru.py:16 > scanning.py:26
+  movz x12, #0x11c0
+  movk x12, #0x7c0, lsl #16
+  .inst 0x0020110c //   840 extrh x[448] = z[60]                 ntru.py:16 > scanning.py:42
+  add x16, x7, #3648
+  add x16, x16, #271, lsl #12
+  .inst 0x00201250 //   856 vecint z[1] += x[76] + y[10]         ntru.py:16 > scanning.py:26
+  movz x7, #0x1580
+  movk x7, #0x7e0, lsl #16
+  .inst 0x00201107 //   841 extrh y[384] = z[62]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1040
+  movk x10, #0x790, lsl #16
+  .inst 0x0020110a //   842 extrh x[64] = z[57]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x1400
+  movk x14, #0x7b0, lsl #16
+  .inst 0x0020110e //   843 extrh y[0] = z[59]                   ntru.py:16 > scanning.py:42
+  add x11, x1, #576
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   836 ldx x4, [a+576]                      ntru.py:16 > scanning.py:56
+  add x6, x5, #64
+  add x6, x6, #144, lsl #12
+  .inst 0x00201246 //   860 vecint z[1] += x[8] + y[454]         ntru.py:16 > scanning.py:26
+  add x15, x2, #64
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //   837 ldy y3, [b+64]                       ntru.py:16 > scanning.py:58
+  add x9, x3, #1088
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   838 ldx x6, [scratch+1088]               ntru.py:16 > scanning.py:42
+  sub x13, x5, #68
+  sub x13, x13, #17, lsl #12
+  .inst 0x0020124d //   859 vecint z[0] += x[388] + y[322]       ntru.py:16 > scanning.py:26
+  add x8, x0, #384
+  .inst 0x002010a8 //   865 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
+  movz x5, #0x1000
+  movk x5, #0x7d0, lsl #16
+  .inst 0x00201105 //   844 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  movz x12, #0x15c0
+  movk x12, #0x7f0, lsl #16
+  .inst 0x0020110c //   845 extrh y[448] = z[63]                 ntru.py:16 > scanning.py:42
+  add x16, x16, #376
+  add x16, x16, #94, lsl #12
+  .inst 0x00201250 //   864 vecint z[1] += x[452] + y[386]       ntru.py:16 > scanning.py:26
+  add x7, x0, #448
+  movk x7, #0x100, lsl #48
+  .inst 0x002010a7 //   870 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
+  movz x10, #0x80
+  movk x10, #0x814, lsl #16
+  .inst 0x002011ca //   871 mac16 z[1::2] = x[256] (*) y[128]    ntru.py:16 > scanning.py:56
+  sub x14, x11, #64
+  .inst 0x0020100e //   841 ldx x4, [a+512]                      ntru.py:16 > scanning.py:56
+  add x11, x2, #192
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   842 ldy y5, [b+192]                      ntru.py:16 > scanning.py:58
+  sub x6, x10, #256, lsl #12
+  .inst 0x002011c6 //   866 mac16 z[0::2] = x[256] (*) y[128]    ntru.py:16 > scanning.py:56
+  add x15, x1, #448
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   843 ldx x6, [a+448]                      ntru.py:16 > scanning.py:56
+  movz x9, #0xc0
+  movk x9, #0x6, lsl #16
+  .inst 0x002011c9 //   875 mac16 z[0::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x13, x9, #224, lsl #12
+  .inst 0x002011cd //   879 mac16 z[1::2] += x[256] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x8, x2, #128
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   844 ldy y6, [b+128]                      ntru.py:16 > scanning.py:58
+  movz x5, #0x180
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //   883 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  sub x12, x15, #64
+  .inst 0x0020100c //   845 ldx x6, [a+384]                      ntru.py:16 > scanning.py:56
+  sub x16, x5, #256, lsl #12
+  .inst 0x002011d0 //   887 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  sub x7, x5, #64
+  .inst 0x002011c7 //   891 mac16 z[1::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x10, x8, #128
+  .inst 0x0020102a //   846 ldy y6, [b+256]                      ntru.py:16 > scanning.py:58
+  add x14, x2, #384
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   847 ldy y3, [b+384]                      ntru.py:16 > scanning.py:58
+  add x11, x1, #320
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //   848 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
+  sub x6, x7, #240, lsl #12
+  .inst 0x002011c6 //   895 mac16 z[0::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   855 ldx x4, [a+320]                      ntru.py:16 > scanning.py:56
+  add x15, x2, #320
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   849 ldy y2, [b+320]                      ntru.py:16 > scanning.py:58
+  sub x9, x5, #32, lsl #12
+  .inst 0x002011c9 //   899 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x13, x1, #256
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //   850 ldx x7, [a+256]                      ntru.py:16 > scanning.py:56
+  movz x8, #0x80
+  movk x8, #0x17, lsl #16
+  .inst 0x002011c8 //   903 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:56
+  sub x5, x12, #192
+  .inst 0x00201005 //   852 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
+  sub x12, x11, #192
+  .inst 0x0020100c //   853 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
+  sub x16, x9, #208, lsl #12
+  .inst 0x002011d0 //   907 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:56
+  sub x7, x8, #272, lsl #12
+  .inst 0x002011c7 //   911 mac16 z[0::2] += x[384] (*) y[128]   ntru.py:16 > scanning.py:56
+  movz x10, #0xc0
+  movk x10, #0x16, lsl #16
+  .inst 0x002011ca //   915 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x14, x15, #128
+  .inst 0x0020102e //   856 ldy y2, [b+448]                      ntru.py:16 > scanning.py:58
+  add x6, x3, #2048
+  movk x6, #0x100, lsl #48
+  .inst 0x00201046 //   859 stx x1, [scratch+2048]               ntru.py:16 > scanning.py:42
+  sub x11, x5, #192
+  .inst 0x0020100b //   857 ldx x6, [a]                          ntru.py:16 > scanning.py:56
+  sub x15, x10, #288, lsl #12
+  .inst 0x002011cf //   919 mac16 z[0::2] += x[256] (*) y[192]   ntru.py:16 > scanning.py:56
+  sub x9, x13, #192
+  .inst 0x00201009 //   858 ldx x7, [a+64]                       ntru.py:16 > scanning.py:56
+  sub x13, x8, #256, lsl #12
+  .inst 0x002011cd //   923 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x8, x9, #890
+  .inst 0x00201008 //   860 ldx x7, [a+954]                      ntru.py:16 > scanning.py:58
+  add x5, x2, #512
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   862 ldy y5, [b+512]                      ntru.py:16 > scanning.py:58
+  add x12, x7, #192
+  .inst 0x002011cc //   927 mac16 z[0::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x7, x2, #576
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //   863 ldy y3, [b+576]                      ntru.py:16 > scanning.py:58
+  sub x14, x10, #240, lsl #12
+  .inst 0x002011ce //   931 mac16 z[0::2] += x[448] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x6, x9, #826
+  .inst 0x00201006 //   865 ldx x7, [a+890]                      ntru.py:16 > scanning.py:58
+  add x11, x2, #640
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //   867 ldy y6, [b+640]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //   935 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x15, x3, #2304
+  movk x15, #0x700, lsl #48
+  .inst 0x0020106f //   866 sty y7, [scratch+2304]               ntru.py:16 > scanning.py:42
+  add x13, x13, #208, lsl #12
+  .inst 0x002011cd //   939 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
+  .inst 0x00201009 //   868 ldx x7, [a+64]                       ntru.py:16 > scanning.py:56
+  add x5, x12, #272, lsl #12
+  .inst 0x002011c5 //   943 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  .inst 0x002011ca //   947 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x12, x1, #762
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //   872 ldx x6, [a+762]                      ntru.py:16 > scanning.py:58
+  add x7, x2, #832
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   874 ldy y7, [b+832]                      ntru.py:16 > scanning.py:58
+  add x14, x2, #704
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //   875 ldy y2, [b+704]                      ntru.py:16 > scanning.py:58
+  add x6, x3, #1984
+  movk x6, #0x500, lsl #48
+  .inst 0x00201046 //   875 stx x5, [scratch+1984]               ntru.py:16 > scanning.py:42
+  add x11, x1, #826
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   876 ldx x5, [a+826]                      ntru.py:16 > scanning.py:58
+  add x16, x1, #570
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   878 ldx x4, [a+570]                      ntru.py:16 > scanning.py:58
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //   882 ldy y5, [b+704]                      ntru.py:16 > scanning.py:58
+  sub x15, x13, #240, lsl #12
+  .inst 0x002011cf //   951 mac16 z[0::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x13, x2, #640
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   880 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  add x9, x2, #896
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   881 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  add x5, x2, #768
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //   883 ldy y3, [b+768]                      ntru.py:16 > scanning.py:58
+  add x10, x3, #2176
+  movk x10, #0x400, lsl #48
+  .inst 0x0020106a //   882 sty y4, [scratch+2176]               ntru.py:16 > scanning.py:42
+  sub x12, x8, #256
+  .inst 0x0020100c //   884 ldx x7, [a+698]                      ntru.py:16 > scanning.py:58
+  movz x7, #0xc0
+  movk x7, #0x6, lsl #16
+  .inst 0x002011c7 //   955 mac16 z[0::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:62
+  movz x6, #0x1c0
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //   959 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   888 ldy y7, [b+896]                      ntru.py:16 > scanning.py:58
+  .inst 0x00201008 //   889 ldx x7, [a+954]                      ntru.py:16 > scanning.py:58
+  add x11, x15, #288, lsl #12
+  .inst 0x002011cb //   963 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  sub x16, x8, #192
+  .inst 0x00201010 //   891 ldx x7, [a+762]                      ntru.py:16 > scanning.py:58
+  add x14, x3, #2112
+  .inst 0x0020104e //   890 stx x0, [scratch+2112]               ntru.py:16 > scanning.py:42
+  add x15, x1, #890
+  .inst 0x0020100f //   893 ldx x0, [a+890]                      ntru.py:16 > scanning.py:58
+  add x13, x2, #960
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //   895 ldy y4, [b+960]                      ntru.py:16 > scanning.py:58
+  add x5, x1, #634
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   896 ldx x6, [a+634]                      ntru.py:16 > scanning.py:58
+  add x10, x7, #192
+  .inst 0x002011ca //   967 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x12, x5, #192
+  .inst 0x0020100c //   898 ldx x6, [a+826]                      ntru.py:16 > scanning.py:58
+  movz x7, #0x140
+  movk x7, #0x10, lsl #16
+  .inst 0x002011c7 //   971 mac16 z[1::2] += x[0] (*) y[320]     ntru.py:16 > scanning.py:62
+  add x6, x2, #768
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   900 ldy y6, [b+768]                      ntru.py:16 > scanning.py:58
+  add x9, x10, #256, lsl #12
+  .inst 0x002011c9 //   975 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  movz x8, #0x100
+  movk x8, #0x4, lsl #16
+  movk x8, #0x5d, lsl #32
+  .inst 0x002011c8 //   979 mac16 z[0::2] += x[256] (*) y[256]{:29} ntru.py:16 > scanning.py:62
+  movz x11, #0x1580
+  movk x11, #0x460, lsl #16
+  .inst 0x0020110b //   987 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1140
+  movk x16, #0x420, lsl #16
+  .inst 0x00201110 //   988 extrh x[320] = z[2]                  ntru.py:16 > scanning.py:42
+  add x14, x2, #832
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   912 ldy y3, [b+832]                      ntru.py:16 > scanning.py:58
+  movz x15, #0xc0
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //   983 mac16 z[1::2] += x[448] (*) y[192]   ntru.py:16 > scanning.py:62
+  movz x13, #0x1000
+  movk x13, #0x440, lsl #16
+  .inst 0x0020110d //   989 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  .inst 0x00201005 //   920 ldx x6, [a+634]                      ntru.py:16 > scanning.py:58
+  add x10, x1, #698
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   922 ldx x1, [a+698]                      ntru.py:16 > scanning.py:58
+  movz x12, #0x1c0
+  movk x12, #0x11, lsl #16
+  .inst 0x002011cc //   990 mac16 z[1::2] += x[64] (*) y[448]    ntru.py:16 > scanning.py:62
+  add x7, x3, #576
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   924 ldx x4, [scratch+576]                ntru.py:16 > scanning.py:42
+  add x6, x8, #288, lsl #12
+  .inst 0x002011c6 //   994 mac16 z[1::2] += x[384] (*) y[256]{:29} ntru.py:16 > scanning.py:62
+  movz x9, #0x1040
+  movk x9, #0x450, lsl #16
+  .inst 0x00201109 //  1000 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  movz x8, #0x1180
+  movk x8, #0x430, lsl #16
+  .inst 0x00201108 //  1001 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
+  add x11, x3, #960
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   936 ldy y5, [scratch+960]                ntru.py:16 > scanning.py:42
+  movz x16, #0x15c0
+  movk x16, #0x470, lsl #16
+  .inst 0x00201110 //  1002 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
+  sub x14, x6, #2304
+  movk x14, #0x5, lsl #32
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1018 vecint z[1] += x[382] + 0            ntru.py:16 > scanning.py:23
+  movz x15, #0xf1ba
+  movk x15, #0x10, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1022 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
+  add x13, x3, #704
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //   948 ldx x7, [scratch+704]                ntru.py:16 > scanning.py:42
+  sub x5, x14, #272, lsl #12
+  .inst 0x00201245 //  1005 vecint z[0] += x[318] + 0            ntru.py:16 > scanning.py:23
+  sub x10, x15, #64
+  sub x10, x10, #144, lsl #12
+  .inst 0x0020124a //  1009 vecint z[0] += x[508] + y[378]       ntru.py:16 > scanning.py:26
+  add x12, x3, #2240
+  movk x12, #0x600, lsl #48
+  .inst 0x0020104c //  1018 stx x6, [scratch+2240]               ntru.py:16 > scanning.py:42
+  movz x7, #0x1540
+  movk x7, #0x4a0, lsl #16
+  .inst 0x00201107 //   998 extrh y[320] = z[10]                 ntru.py:16 > scanning.py:42
+  add x6, x3, #192
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   960 ldy y4, [scratch+192]                ntru.py:16 > scanning.py:42
+  movz x9, #0x1000
+  movk x9, #0x480, lsl #16
+  .inst 0x00201109 //   999 extrh x[0] = z[8]                    ntru.py:16 > scanning.py:42
+  sub x8, x13, #384
+  .inst 0x00201008 //   964 ldx x7, [scratch+320]                ntru.py:16 > scanning.py:42
+  movk x10, #0xe136
+  .inst 0x0020124a //  1016 vecint z[0] += x[504] + y[310]       ntru.py:16 > scanning.py:26
+  add x11, x6, #64
+  .inst 0x0020102b //   968 ldy y4, [scratch+256]                ntru.py:16 > scanning.py:42
+  add x16, x3, #2368
+  movk x16, #0x100, lsl #48
+  .inst 0x00201050 //  1017 stx x1, [scratch+2368]               ntru.py:16 > scanning.py:42
+  add x14, x3, #448
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //   969 ldy y2, [scratch+448]                ntru.py:16 > scanning.py:42
+  sub x15, x6, #128
+  .inst 0x0020100f //   970 ldx x4, [scratch+64]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1140
+  movk x13, #0x4c0, lsl #16
+  .inst 0x0020110d //  1003 extrh x[320] = z[12]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x14c0
+  movk x5, #0x4e0, lsl #16
+  .inst 0x00201105 //  1004 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1580
+  movk x12, #0x4b0, lsl #16
+  .inst 0x0020110c //  1005 extrh y[384] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1040
+  movk x7, #0x490, lsl #16
+  .inst 0x00201107 //  1006 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:42
+  add x6, x10, #64
+  add x6, x6, #144, lsl #12
+  .inst 0x00201246 //  1026 vecint z[1] += x[56] + y[374]        ntru.py:16 > scanning.py:26
+  sub x9, x10, #132
+  sub x9, x9, #49, lsl #12
+  .inst 0x00201249 //  1021 vecint z[0] += x[308] + y[178]       ntru.py:16 > scanning.py:26
+  sub x8, x8, #192
+  .inst 0x00201008 //   989 ldx x7, [scratch+128]                ntru.py:16 > scanning.py:42
+  add x10, x14, #64
+  .inst 0x0020102a //   990 ldy y2, [scratch+512]                ntru.py:16 > scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x500, lsl #16
+  .inst 0x0020110b //  1007 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
+  movz x16, #0x1540
+  movk x16, #0x520, lsl #16
+  .inst 0x00201110 //  1008 extrh y[320] = z[18]                 ntru.py:16 > scanning.py:42
+  sub x14, x6, #72
+  sub x14, x14, #146, lsl #12
+  .inst 0x0020124e //  1025 vecint z[0] += x[496] + y[302]       ntru.py:16 > scanning.py:26
+  add x15, x8, #2304
+  .inst 0x0020106f //  1019 sty y7, [scratch+2432]               ntru.py:16 > scanning.py:42
+  movz x13, #0x1500
+  movk x13, #0x4f0, lsl #16
+  .inst 0x0020110d //  1009 extrh y[256] = z[15]                 ntru.py:16 > scanning.py:42
+  add x5, x3, #2688
+  movk x5, #0x400, lsl #48
+  .inst 0x00201065 //  1026 sty y4, [scratch+2688]               ntru.py:16 > scanning.py:42
+  movz x12, #0x1180
+  movk x12, #0x4d0, lsl #16
+  .inst 0x0020110c //  1010 extrh x[384] = z[13]                 ntru.py:16 > scanning.py:42
+  add x7, x3, #2560
+  movk x7, #0x600, lsl #48
+  .inst 0x00201067 //  1022 sty y6, [scratch+2560]               ntru.py:16 > scanning.py:42
+  add x6, x7, #64
+  .inst 0x00201046 //  1027 stx x6, [scratch+2624]               ntru.py:16 > scanning.py:42
+  sub x9, x5, #2304
+  .inst 0x00201009 //  1000 ldx x4, [scratch+384]                ntru.py:16 > scanning.py:42
+  add x8, x8, #512
+  .inst 0x00201008 //  1001 ldx x7, [scratch+640]                ntru.py:16 > scanning.py:42
+  add x10, x14, #4036
+  add x10, x10, #224, lsl #12
+  .inst 0x0020124a //  1030 vecint z[1] += x[372] + y[242]       ntru.py:16 > scanning.py:26
+  movz x11, #0x14c0
+  movk x11, #0x560, lsl #16
+  .inst 0x0020110b //  1011 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x1140
+  movk x16, #0x540, lsl #16
+  .inst 0x00201110 //  1012 extrh x[320] = z[20]                 ntru.py:16 > scanning.py:42
+  sub x14, x14, #132
+  sub x14, x14, #49, lsl #12
+  .inst 0x0020124e //  1029 vecint z[0] += x[300] + y[170]       ntru.py:16 > scanning.py:26
+  movz x15, #0x1580
+  movk x15, #0x530, lsl #16
+  .inst 0x0020110f //  1013 extrh y[384] = z[19]                 ntru.py:16 > scanning.py:42
+  add x13, x3, #1024
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  1005 ldy y2, [scratch+1024]               ntru.py:16 > scanning.py:42
+  add x5, x3, #2496
+  movk x5, #0x100, lsl #48
+  .inst 0x00201045 //  1023 stx x1, [scratch+2496]               ntru.py:16 > scanning.py:42
+  add x12, x9, #512
+  .inst 0x0020100c //  1006 ldx x4, [scratch+896]                ntru.py:16 > scanning.py:42
+  movz x7, #0x1040
+  movk x7, #0x510, lsl #16
+  .inst 0x00201107 //  1014 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
+  sub x6, x10, #3972
+  sub x6, x6, #80, lsl #12
+  .inst 0x00201246 //  1034 vecint z[1] += x[48] + y[366]        ntru.py:16 > scanning.py:26
+  add x9, x3, #1856
+  movk x9, #0x600, lsl #48
+  .inst 0x00201069 //  1030 sty y6, [scratch+1856]               ntru.py:16 > scanning.py:42
+  add x8, x15, #1792, lsl #12
+  .inst 0x00201108 //  1015 extrh y[384] = z[26]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1000
+  movk x10, #0x580, lsl #16
+  .inst 0x0020110a //  1016 extrh x[0] = z[24]                   ntru.py:16 > scanning.py:42
+  movz x11, #0x1180
+  movk x11, #0x550, lsl #16
+  .inst 0x0020110b //  1017 extrh x[384] = z[21]                 ntru.py:16 > scanning.py:42
+  add x16, x3, #768
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1009 ldy y5, [scratch+768]                ntru.py:16 > scanning.py:42
+  add x14, x5, #256
+  .inst 0x0020104e //  1031 stx x1, [scratch+2752]               ntru.py:16 > scanning.py:42
+  sub x15, x6, #8
+  sub x15, x15, #146, lsl #12
+  .inst 0x0020124f //  1033 vecint z[0] += x[488] + y[358]       ntru.py:16 > scanning.py:26
+  add x13, x16, #384
+  .inst 0x0020102d //  1010 ldy y5, [scratch+1152]               ntru.py:16 > scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x570, lsl #16
+  .inst 0x00201105 //  1018 extrh y[256] = z[23]                 ntru.py:16 > scanning.py:42
+  add x12, x6, #3964
+  add x12, x12, #78, lsl #12
+  .inst 0x0020124c //  1038 vecint z[1] += x[364] + y[234]       ntru.py:16 > scanning.py:26
+  add x7, x3, #1280
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  1011 ldx x7, [scratch+1280]               ntru.py:16 > scanning.py:42
+  movz x6, #0x14c0
+  movk x6, #0x5e0, lsl #16
+  .inst 0x00201106 //  1019 extrh y[192] = z[30]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1140
+  movk x9, #0x5c0, lsl #16
+  .inst 0x00201109 //  1020 extrh x[320] = z[28]                 ntru.py:16 > scanning.py:42
+  sub x8, x12, #72
+  sub x8, x8, #274, lsl #12
+  .inst 0x00201248 //  1037 vecint z[0] += x[292] + y[162]       ntru.py:16 > scanning.py:26
+  movz x10, #0x1040
+  movk x10, #0x590, lsl #16
+  .inst 0x0020110a //  1021 extrh x[64] = z[25]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x5b0, lsl #16
+  .inst 0x0020110b //  1022 extrh y[448] = z[27]                 ntru.py:16 > scanning.py:42
+  sub x16, x12, #3908
+  sub x16, x16, #80, lsl #12
+  .inst 0x00201250 //  1042 vecint z[1] += x[40] + y[422]        ntru.py:16 > scanning.py:26
+  movz x14, #0x1580
+  movk x14, #0x620, lsl #16
+  .inst 0x0020110e //  1023 extrh y[384] = z[34]                 ntru.py:16 > scanning.py:42
+  add x15, x3, #1408
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  1017 ldx x4, [scratch+1408]               ntru.py:16 > scanning.py:42
+  movz x13, #0x1000
+  movk x13, #0x600, lsl #16
+  .inst 0x0020110d //  1024 extrh x[0] = z[32]                   ntru.py:16 > scanning.py:42
+  sub x5, x12, #3980
+  sub x5, x5, #226, lsl #12
+  .inst 0x00201245 //  1041 vecint z[0] += x[480] + y[350]       ntru.py:16 > scanning.py:26
+  add x12, x3, #1920
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1019 ldy y5, [scratch+1920]               ntru.py:16 > scanning.py:42
+  add x7, x3, #1728
+  movk x7, #0x600, lsl #48
+  .inst 0x00201047 //  1034 stx x6, [scratch+1728]               ntru.py:16 > scanning.py:42
+  movz x6, #0x1180
+  movk x6, #0x5d0, lsl #16
+  .inst 0x00201106 //  1025 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
+  add x9, x15, #192
+  .inst 0x00201069 //  1035 sty y4, [scratch+1600]               ntru.py:16 > scanning.py:42
+  add x8, x3, #1472
+  movk x8, #0x700, lsl #48
+  .inst 0x00201068 //  1039 sty y7, [scratch+1472]               ntru.py:16 > scanning.py:42
+  movz x10, #0x1500
+  movk x10, #0x5f0, lsl #16
+  .inst 0x0020110a //  1026 extrh y[256] = z[31]                 ntru.py:16 > scanning.py:42
+  sub x11, x15, #64
+  .inst 0x0020106b //  1043 sty y4, [scratch+1344]               ntru.py:16 > scanning.py:42
+  add x16, x5, #3972
+  add x16, x16, #224, lsl #12
+  .inst 0x00201250 //  1046 vecint z[1] += x[356] + y[226]       ntru.py:16 > scanning.py:26
+  movz x14, #0x14c0
+  movk x14, #0x660, lsl #16
+  .inst 0x0020110e //  1027 extrh y[192] = z[38]                 ntru.py:16 > scanning.py:42
+  add x15, x3, #1536
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  1022 ldy y2, [scratch+1536]               ntru.py:16 > scanning.py:42
+  movz x13, #0x1140
+  movk x13, #0x640, lsl #16
+  .inst 0x0020110d //  1028 extrh x[320] = z[36]                 ntru.py:16 > scanning.py:42
+  sub x5, x5, #196
+  sub x5, x5, #49, lsl #12
+  .inst 0x00201245 //  1045 vecint z[0] += x[284] + y[154]       ntru.py:16 > scanning.py:26
+  add x12, x3, #1216
+  movk x12, #0x100, lsl #48
+  .inst 0x0020104c //  1038 stx x1, [scratch+1216]               ntru.py:16 > scanning.py:42
+  sub x7, x7, #1728
+  .inst 0x00201047 //  1042 stx x6, [scratch]                    ntru.py:16 > scanning.py:42
+  movz x6, #0x1040
+  movk x6, #0x610, lsl #16
+  .inst 0x00201106 //  1029 extrh x[64] = z[33]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x15c0
+  movk x9, #0x630, lsl #16
+  .inst 0x00201109 //  1030 extrh y[448] = z[35]                 ntru.py:16 > scanning.py:42
+  add x8, x5, #260
+  add x8, x8, #193, lsl #12
+  .inst 0x00201248 //  1050 vecint z[1] += x[32] + y[414]        ntru.py:16 > scanning.py:26
+  movz x10, #0x1000
+  movk x10, #0x680, lsl #16
+  .inst 0x0020110a //  1031 extrh x[0] = z[40]                   ntru.py:16 > scanning.py:42
+  movz x11, #0x1580
+  movk x11, #0x6a0, lsl #16
+  .inst 0x0020110b //  1032 extrh y[384] = z[42]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x1180
+  movk x16, #0x650, lsl #16
+  .inst 0x00201110 //  1033 extrh x[384] = z[37]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x670, lsl #16
+  .inst 0x0020110e //  1034 extrh y[256] = z[39]                 ntru.py:16 > scanning.py:42
+  add x15, x5, #64
+  add x15, x15, #272, lsl #12
+  .inst 0x0020124f //  1054 vecint z[1] += x[348] + y[218]       ntru.py:16 > scanning.py:26
+  movz x13, #0x14c0
+  movk x13, #0x6e0, lsl #16
+  .inst 0x0020110d //  1035 extrh y[192] = z[46]                 ntru.py:16 > scanning.py:42
+  add x5, x3, #1792
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  1029 ldy y2, [scratch+1792]               ntru.py:16 > scanning.py:42
+  add x12, x3, #1664
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1030 ldx x7, [scratch+1664]               ntru.py:16 > scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x6c0, lsl #16
+  .inst 0x00201107 //  1036 extrh x[256] = z[44]                 ntru.py:16 > scanning.py:42
+  sub x6, x12, #576
+  .inst 0x00201066 //  1047 sty y7, [scratch+1088]               ntru.py:16 > scanning.py:42
+  add x9, x3, #832
+  movk x9, #0x100, lsl #48
+  .inst 0x00201049 //  1046 stx x1, [scratch+832]                ntru.py:16 > scanning.py:42
+  movz x8, #0x1040
+  movk x8, #0x690, lsl #16
+  .inst 0x00201108 //  1037 extrh x[64] = z[41]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x15c0
+  movk x10, #0x6b0, lsl #16
+  .inst 0x0020110a //  1038 extrh y[448] = z[43]                 ntru.py:16 > scanning.py:42
+  sub x11, x15, #3908
+  sub x11, x11, #80, lsl #12
+  .inst 0x0020124b //  1058 vecint z[1] += x[24] + y[406]        ntru.py:16 > scanning.py:26
+  sub x16, x15, #3972
+  sub x16, x16, #224, lsl #12
+  .inst 0x00201250 //  1049 vecint z[0] += x[472] + y[342]       ntru.py:16 > scanning.py:26
+  sub x14, x15, #72
+  sub x14, x14, #290, lsl #12
+  .inst 0x0020124e //  1053 vecint z[0] += x[212] + y[146]       ntru.py:16 > scanning.py:26
+  add x15, x3, #2176
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //  1033 ldy y5, [scratch+2176]               ntru.py:16 > scanning.py:42
+  add x13, x12, #320
+  .inst 0x0020100d //  1034 ldx x7, [scratch+1984]               ntru.py:16 > scanning.py:42
+  movz x5, #0x1580
+  movk x5, #0x720, lsl #16
+  .inst 0x00201105 //  1039 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1000
+  movk x12, #0x700, lsl #16
+  .inst 0x0020110c //  1040 extrh x[0] = z[48]                   ntru.py:16 > scanning.py:42
+  movk x16, #0x414e
+  .inst 0x00201250 //  1057 vecint z[0] += x[464] + y[334]       ntru.py:16 > scanning.py:26
+  sub x7, x9, #128
+  .inst 0x00201047 //  1054 stx x1, [scratch+704]                ntru.py:16 > scanning.py:42
+  add x6, x8, #2048, lsl #12
+  .inst 0x00201106 //  1041 extrh x[64] = z[49]                  ntru.py:16 > scanning.py:42
+  add x9, x15, #128
+  .inst 0x00201029 //  1036 ldy y5, [scratch+2304]               ntru.py:16 > scanning.py:42
+  add x8, x3, #576
+  movk x8, #0x400, lsl #48
+  .inst 0x00201068 //  1051 sty y4, [scratch+576]                ntru.py:16 > scanning.py:42
+  movz x10, #0x1140
+  movk x10, #0x6d0, lsl #16
+  .inst 0x0020110a //  1042 extrh x[320] = z[45]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x10c0
+  movk x11, #0x740, lsl #16
+  .inst 0x0020110b //  1043 extrh x[192] = z[52]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1480
+  movk x14, #0x760, lsl #16
+  .inst 0x0020110e //  1044 extrh y[128] = z[54]                 ntru.py:16 > scanning.py:42
+  sub x15, x16, #260
+  sub x15, x15, #81, lsl #12
+  .inst 0x0020124f //  1061 vecint z[0] += x[140] + y[74]        ntru.py:16 > scanning.py:26
+  movz x13, #0x1500
+  movk x13, #0x6f0, lsl #16
+  .inst 0x0020110d //  1045 extrh y[256] = z[47]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x1440
+  movk x5, #0x7a0, lsl #16
+  .inst 0x00201105 //  1046 extrh y[64] = z[58]                  ntru.py:16 > scanning.py:42
+  add x12, x3, #960
+  movk x12, #0x700, lsl #48
+  .inst 0x0020106c //  1055 sty y7, [scratch+960]                ntru.py:16 > scanning.py:42
+  movz x16, #0x15c0
+  movk x16, #0x730, lsl #16
+  .inst 0x00201110 //  1047 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  add x7, x12, #1088
+  .inst 0x00201007 //  1040 ldx x7, [scratch+2048]               ntru.py:16 > scanning.py:42
+  add x6, x3, #2112
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1041 ldx x2, [scratch+2112]               ntru.py:16 > scanning.py:42
+  add x9, x15, #136
+  add x9, x9, #290, lsl #12
+  .inst 0x00201249 //  1062 vecint z[1] += x[276] + y[210]       ntru.py:16 > scanning.py:26
+  add x8, x15, #324
+  add x8, x8, #225, lsl #12
+  .inst 0x00201248 //  1066 vecint z[1] += x[16] + y[398]        ntru.py:16 > scanning.py:26
+  movz x10, #0x1000
+  movk x10, #0x780, lsl #16
+  .inst 0x0020110a //  1048 extrh x[0] = z[56]                   ntru.py:16 > scanning.py:42
+  add x11, x15, #4028
+  add x11, x11, #78, lsl #12
+  .inst 0x0020124b //  1065 vecint z[0] += x[456] + y[6]         ntru.py:16 > scanning.py:26
+  .inst 0x00201022 //  1043 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x14, #0x1100
+  movk x14, #0x750, lsl #16
+  .inst 0x0020110e //  1049 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  add x15, x1, #704
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //  1044 ldx x7, [a+704]                      ntru.py:16 > scanning.py:56
+  movz x13, #0x14c0
+  movk x13, #0x770, lsl #16
+  .inst 0x0020110d //  1050 extrh y[192] = z[55]                 ntru.py:16 > scanning.py:42
+  add x5, x3, #192
+  movk x5, #0x400, lsl #48
+  .inst 0x00201045 //  1066 stx x4, [scratch+192]                ntru.py:16 > scanning.py:42
+  add x12, x8, #3836
+  add x12, x12, #46, lsl #12
+  .inst 0x0020124c //  1070 vecint z[1] += x[204] + y[138]       ntru.py:16 > scanning.py:26
+  sub x16, x7, #1984
+  .inst 0x00201070 //  1064 sty y7, [scratch+64]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x7e0, lsl #16
+  .inst 0x00201107 //  1051 extrh y[384] = z[62]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x10c0
+  movk x6, #0x7c0, lsl #16
+  .inst 0x00201106 //  1052 extrh x[192] = z[60]                 ntru.py:16 > scanning.py:42
+  sub x9, x8, #76
+  sub x9, x9, #227, lsl #12
+  .inst 0x00201249 //  1069 vecint z[0] += x[132] + y[322]       ntru.py:16 > scanning.py:26
+  add x8, x1, #640
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1047 ldx x2, [a+640]                      ntru.py:16 > scanning.py:56
+  add x10, x14, #2048, lsl #12
+  .inst 0x0020110a //  1053 extrh x[256] = z[61]                 ntru.py:16 > scanning.py:42
+  add x11, x3, #320
+  movk x11, #0x100, lsl #48
+  .inst 0x0020104b //  1058 stx x1, [scratch+320]                ntru.py:16 > scanning.py:42
+  movz x14, #0x1480
+  movk x14, #0x7b0, lsl #16
+  .inst 0x0020110e //  1054 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x1040
+  movk x15, #0x790, lsl #16
+  .inst 0x0020110f //  1055 extrh x[64] = z[57]                  ntru.py:16 > scanning.py:42
+  add x13, x9, #3844
+  add x13, x13, #224, lsl #12
+  .inst 0x0020124d //  1074 vecint z[1] += x[8] + y[70]          ntru.py:16 > scanning.py:26
+  movz x5, #0x15c0
+  movk x5, #0x7f0, lsl #16
+  .inst 0x00201105 //  1056 extrh y[448] = z[63]                 ntru.py:16 > scanning.py:42
+  movk x12, #0x1182
+  .inst 0x0020124c //  1080 vecint z[1] += x[196] + y[386]       ntru.py:16 > scanning.py:26
+  add x16, x2, #64
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1051 ldy y5, [b+64]                       ntru.py:16 > scanning.py:58
+  add x7, x0, #576
+  movk x7, #0x100, lsl #48
+  .inst 0x002010a7 //  1089 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
+  movz x6, #0x817, lsl #16
+  .inst 0x002011c6 //  1090 mac16 z[1::2] = x[448] (*) y[0]      ntru.py:16 > scanning.py:56
+  movz x9, #0x140
+  movk x9, #0x12, lsl #16
+  .inst 0x002011c9 //  1094 mac16 z[1::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x8, x0, #512
+  .inst 0x002010a8 //  1075 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
+  movz x10, #0x802, lsl #16
+  .inst 0x002011ca //  1076 mac16 z[0::2] = x[128] (*) y[0]      ntru.py:16 > scanning.py:56
+  add x11, x1, #576
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  1054 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
+  sub x14, x9, #240, lsl #12
+  .inst 0x002011ce //  1081 mac16 z[0::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x15, x2, #128
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  1055 ldy y1, [b+128]                      ntru.py:16 > scanning.py:58
+  movz x13, #0x40
+  movk x13, #0x13, lsl #16
+  .inst 0x002011cd //  1098 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:56
+  sub x5, x11, #128
+  .inst 0x00201005 //  1056 ldx x3, [a+448]                      ntru.py:16 > scanning.py:56
+  add x12, x1, #512
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  1057 ldx x2, [a+512]                      ntru.py:16 > scanning.py:56
+  add x16, x16, #128
+  .inst 0x00201030 //  1058 ldy y5, [b+192]                      ntru.py:16 > scanning.py:58
+  add x7, x1, #192
+  .inst 0x00201007 //  1059 ldx x0, [a+192]                      ntru.py:16 > scanning.py:56
+  sub x6, x13, #272, lsl #12
+  .inst 0x002011c6 //  1085 mac16 z[0::2] += x[128] (*) y[64]    ntru.py:16 > scanning.py:56
+  .inst 0x002011c9 //  1102 mac16 z[1::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1063 ldx x7, [a+448]                      ntru.py:16 > scanning.py:56
+  add x8, x2, #256
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1060 ldy y6, [b+256]                      ntru.py:16 > scanning.py:58
+  movz x10, #0x180
+  movk x10, #0x17, lsl #16
+  .inst 0x002011ca //  1106 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:56
+  .inst 0x002011ce //  1110 mac16 z[0::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x11, x16, #384
+  .inst 0x0020102b //  1062 ldy y5, [b+576]                      ntru.py:16 > scanning.py:58
+  sub x15, x5, #64
+  .inst 0x0020100f //  1064 ldx x7, [a+384]                      ntru.py:16 > scanning.py:56
+  add x13, x1, #256
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  1065 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
+  sub x12, x10, #256, lsl #12
+  .inst 0x002011cc //  1114 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x16, x2, #320
+  .inst 0x00201030 //  1066 ldy y0, [b+320]                      ntru.py:16 > scanning.py:58
+  add x7, x2, #384
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  1067 ldy y1, [b+384]                      ntru.py:16 > scanning.py:58
+  add x9, x1, #320
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1068 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
+  movz x5, #0x17, lsl #16
+  .inst 0x002011c5 //  1118 mac16 z[1::2] += x[448] (*) y[0]     ntru.py:16 > scanning.py:56
+  add x8, x8, #192
+  .inst 0x00201028 //  1069 ldy y6, [b+448]                      ntru.py:16 > scanning.py:58
+  add x10, x6, #256, lsl #12
+  .inst 0x002011ca //  1122 mac16 z[1::2] += x[128] (*) y[64]    ntru.py:16 > scanning.py:56
+  add x11, x3, #448
+  movk x11, #0x100, lsl #48
+  .inst 0x0020104b //  1072 stx x1, [scratch+448]                ntru.py:16 > scanning.py:42
+  add x15, x1, #0
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  1070 ldx x1, [a]                          ntru.py:16 > scanning.py:56
+  add x13, x12, #192, lsl #12
+  .inst 0x002011cd //  1126 mac16 z[1::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x12, x1, #128
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1071 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
+  movz x16, #0x2, lsl #16
+  .inst 0x002011d0 //  1130 mac16 z[0::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:56
+  add x7, x6, #16, lsl #12
+  .inst 0x002011c7 //  1134 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:56
+  movz x9, #0x180
+  .inst 0x002011c9 //  1138 mac16 z[0::2] += x[0] (*) y[384]     ntru.py:16 > scanning.py:56
+  add x5, x8, #192
+  .inst 0x00201025 //  1075 ldy y6, [b+640]                      ntru.py:16 > scanning.py:58
+  add x8, x1, #954
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1076 ldx x2, [a+954]                      ntru.py:16 > scanning.py:58
+  add x10, x2, #512
+  .inst 0x0020102a //  1078 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  movz x11, #0x7, lsl #16
+  .inst 0x002011cb //  1142 mac16 z[0::2] += x[448] (*) y[0]     ntru.py:16 > scanning.py:56
+  add x15, x2, #704
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  1079 ldy y1, [b+704]                      ntru.py:16 > scanning.py:58
+  add x13, x1, #64
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  1080 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
+  .inst 0x002011ce //  1146 mac16 z[0::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x12, x9, #16, lsl #12
+  .inst 0x002011cc //  1150 mac16 z[0::2] += x[64] (*) y[384]    ntru.py:16 > scanning.py:56
+  .inst 0x002011c6 //  1154 mac16 z[0::2] += x[128] (*) y[64]    ntru.py:16 > scanning.py:62
+  add x16, x15, #192
+  .inst 0x00201030 //  1082 ldy y1, [b+896]                      ntru.py:16 > scanning.py:58
+  add x7, x3, #512
+  movk x7, #0x200, lsl #48
+  .inst 0x00201067 //  1082 sty y2, [scratch+512]                ntru.py:16 > scanning.py:42
+  add x9, x5, #128
+  .inst 0x00201029 //  1083 ldy y6, [b+768]                      ntru.py:16 > scanning.py:58
+  add x5, x1, #890
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  1084 ldx x1, [a+890]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  1158 mac16 z[0::2] += x[64] (*) y[384]    ntru.py:16 > scanning.py:62
+  sub x8, x8, #128
+  .inst 0x00201008 //  1086 ldx x2, [a+826]                      ntru.py:16 > scanning.py:58
+  add x10, x2, #832
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1088 ldy y2, [b+832]                      ntru.py:16 > scanning.py:58
+  add x11, x6, #64
+  .inst 0x002011cb //  1162 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x15, x1, #192
+  .inst 0x0020100f //  1090 ldx x0, [a+192]                      ntru.py:16 > scanning.py:56
+  sub x13, x5, #128
+  .inst 0x0020100d //  1091 ldx x1, [a+762]                      ntru.py:16 > scanning.py:58
+  sub x14, x12, #320
+  .inst 0x002011ce //  1166 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  movz x6, #0x10, lsl #16
+  .inst 0x002011c6 //  1170 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  movz x7, #0x140
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //  1174 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  .inst 0x00201001 //  1099 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  add x9, x10, #128
+  .inst 0x00201029 //  1100 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  sub x12, x5, #192
+  .inst 0x0020100c //  1101 ldx x1, [a+698]                      ntru.py:16 > scanning.py:58
+  sub x10, x16, #256
+  .inst 0x0020102a //  1103 ldy y1, [b+640]                      ntru.py:16 > scanning.py:58
+  movk x14, #0x80
+  movk x14, #0x5d, lsl #32
+  .inst 0x002011ce //  1178 mac16 z[0::2] += x[64] (*) y[128]{:29} ntru.py:16 > scanning.py:62
+  add x11, x3, #256
+  movk x11, #0x700, lsl #48
+  .inst 0x0020106b //  1103 sty y7, [scratch+256]                ntru.py:16 > scanning.py:42
+  add x15, x2, #704
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //  1104 ldy y7, [b+704]                      ntru.py:16 > scanning.py:58
+  add x13, x2, #768
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1105 ldy y5, [b+768]                      ntru.py:16 > scanning.py:58
+  add x6, x11, #1984
+  .inst 0x00201006 //  1106 ldx x7, [scratch+2240]               ntru.py:16 > scanning.py:42
+  add x9, x3, #2432
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1107 ldy y6, [scratch+2432]               ntru.py:16 > scanning.py:42
+  .inst 0x00201005 //  1108 ldx x1, [a+890]                      ntru.py:16 > scanning.py:58
+  .inst 0x00201008 //  1110 ldx x2, [a+826]                      ntru.py:16 > scanning.py:58
+  add x12, x2, #832
+  .inst 0x0020102c //  1112 ldy y0, [b+832]                      ntru.py:16 > scanning.py:58
+  add x10, x3, #128
+  movk x10, #0x400, lsl #48
+  .inst 0x0020104a //  1109 stx x4, [scratch+128]                ntru.py:16 > scanning.py:42
+  add x14, x1, #762
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  1113 ldx x4, [a+762]                      ntru.py:16 > scanning.py:58
+  movz x11, #0x40
+  movk x11, #0x13, lsl #16
+  .inst 0x002011cb //  1182 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:56
+  movz x15, #0x1c0
+  movk x15, #0x10, lsl #16
+  .inst 0x002011cf //  1186 mac16 z[1::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:56
+  movz x13, #0x1000
+  movk x13, #0x420, lsl #16
+  .inst 0x0020110d //  1190 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
+  movz x6, #0xf800
+  movk x6, #0x7, lsl #16
+  movk x6, #0x5, lsl #32
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1209 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
+  add x9, x1, #954
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1119 ldx x7, [a+954]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  1191 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:62
+  movz x5, #0x10c0
+  movk x5, #0x440, lsl #16
+  .inst 0x00201105 //  1195 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
+  .inst 0x00201030 //  1127 ldy y1, [b+896]                      ntru.py:16 > scanning.py:58
+  movz x8, #0x11, lsl #16
+  .inst 0x002011c8 //  1196 mac16 z[1::2] += x[64] (*) y[0]      ntru.py:16 > scanning.py:62
+  sub x12, x11, #16, lsl #12
+  .inst 0x002011cc //  1200 mac16 z[1::2] += x[128] (*) y[64]    ntru.py:16 > scanning.py:62
+  movz x10, #0x15c0
+  movk x10, #0x460, lsl #16
+  .inst 0x0020110a //  1204 extrh y[448] = z[6]                  ntru.py:16 > scanning.py:42
+  add x14, x3, #2368
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //  1139 ldx x2, [scratch+2368]               ntru.py:16 > scanning.py:42
+  movz x11, #0xf1ba
+  movk x11, #0x2, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1221 vecint z[0] += x[188] + y[442]       ntru.py:16 > scanning.py:26
+  add x15, x14, #256
+  .inst 0x0020100f //  1143 ldx x2, [scratch+2624]               ntru.py:16 > scanning.py:42
+  add x13, x3, #2688
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1144 ldy y5, [scratch+2688]               ntru.py:16 > scanning.py:42
+  movz x6, #0x80
+  movk x6, #0x14, lsl #16
+  movk x6, #0x5d, lsl #32
+  .inst 0x002011c6 //  1205 mac16 z[1::2] += x[256] (*) y[128]{:29} ntru.py:16 > scanning.py:62
+  movz x9, #0x1100
+  movk x9, #0x450, lsl #16
+  .inst 0x00201109 //  1211 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1440
+  movk x7, #0x4a0, lsl #16
+  .inst 0x00201107 //  1209 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:42
+  add x5, x3, #2560
+  .inst 0x00201025 //  1155 ldy y0, [scratch+2560]               ntru.py:16 > scanning.py:42
+  add x16, x3, #640
+  movk x16, #0x400, lsl #48
+  .inst 0x00201050 //  1228 stx x4, [scratch+640]                ntru.py:16 > scanning.py:42
+  movz x8, #0x1040
+  movk x8, #0x430, lsl #16
+  .inst 0x00201108 //  1212 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movk x11, #0xf800
+  movk x11, #0x10, lsl #16
+  movk x11, #0x5, lsl #32
+  .inst 0x0020124b //  1229 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
+  movz x12, #0x1000
+  movk x12, #0x480, lsl #16
+  .inst 0x0020110c //  1210 extrh x[0] = z[8]                    ntru.py:16 > scanning.py:42
+  add x10, x3, #2496
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  1167 ldx x7, [scratch+2496]               ntru.py:16 > scanning.py:42
+  movz x14, #0xe036
+  movk x14, #0x7, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1227 vecint z[0] += x[504] + y[54]        ntru.py:16 > scanning.py:26
+  movz x15, #0x1400
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //  1213 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:42
+  add x13, x14, #452
+  add x13, x13, #193, lsl #12
+  .inst 0x0020124d //  1233 vecint z[1] += x[252] + y[506]       ntru.py:16 > scanning.py:26
+  add x6, x3, #384
+  movk x6, #0x100, lsl #48
+  .inst 0x00201046 //  1229 stx x1, [scratch+384]                ntru.py:16 > scanning.py:42
+  add x9, x3, #768
+  .inst 0x00201069 //  1230 sty y0, [scratch+768]                ntru.py:16 > scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x4e0, lsl #16
+  .inst 0x00201107 //  1214 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x10c0
+  movk x5, #0x4c0, lsl #16
+  .inst 0x00201105 //  1215 extrh x[192] = z[12]                 ntru.py:16 > scanning.py:42
+  add x16, x3, #1856
+  .inst 0x00201030 //  1187 ldy y0, [scratch+1856]               ntru.py:16 > scanning.py:42
+  add x8, x10, #256
+  .inst 0x00201008 //  1188 ldx x7, [scratch+2752]               ntru.py:16 > scanning.py:42
+  movz x11, #0x1040
+  movk x11, #0x490, lsl #16
+  .inst 0x0020110b //  1216 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x4b0, lsl #16
+  .inst 0x0020110c //  1217 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  add x10, x14, #64
+  add x10, x10, #144, lsl #12
+  .inst 0x0020124a //  1237 vecint z[1] += x[56] + y[118]        ntru.py:16 > scanning.py:26
+  movz x14, #0x1440
+  movk x14, #0x520, lsl #16
+  .inst 0x0020110e //  1218 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
+  sub x15, x10, #3844
+  sub x15, x15, #224, lsl #12
+  .inst 0x0020124f //  1232 vecint z[0] += x[180] + y[370]       ntru.py:16 > scanning.py:26
+  add x13, x3, #1600
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1201 ldy y5, [scratch+1600]               ntru.py:16 > scanning.py:42
+  movz x6, #0x1000
+  movk x6, #0x500, lsl #16
+  .inst 0x00201106 //  1219 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
+  add x9, x3, #1728
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1205 ldx x2, [scratch+1728]               ntru.py:16 > scanning.py:42
+  movz x7, #0x15c0
+  movk x7, #0x4f0, lsl #16
+  .inst 0x00201107 //  1220 extrh y[448] = z[15]                 ntru.py:16 > scanning.py:42
+  sub x5, x10, #72
+  sub x5, x5, #146, lsl #12
+  .inst 0x00201245 //  1236 vecint z[0] += x[496] + y[46]        ntru.py:16 > scanning.py:26
+  movz x16, #0x1100
+  movk x16, #0x4d0, lsl #16
+  .inst 0x00201110 //  1221 extrh x[256] = z[13]                 ntru.py:16 > scanning.py:42
+  add x8, x10, #316
+  add x8, x8, #47, lsl #12
+  .inst 0x00201248 //  1241 vecint z[1] += x[244] + y[434]       ntru.py:16 > scanning.py:26
+  movz x11, #0x10c0
+  movk x11, #0x540, lsl #16
+  .inst 0x0020110b //  1222 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1580
+  movk x12, #0x560, lsl #16
+  .inst 0x0020110c //  1223 extrh y[384] = z[22]                 ntru.py:16 > scanning.py:42
+  movk x15, #0xb16a
+  .inst 0x0020124f //  1240 vecint z[0] += x[172] + y[362]       ntru.py:16 > scanning.py:26
+  sub x10, x9, #1728
+  .inst 0x0020100a //  1214 ldx x2, [scratch]                    ntru.py:16 > scanning.py:42
+  add x14, x3, #1152
+  movk x14, #0x700, lsl #48
+  .inst 0x0020106e //  1237 sty y7, [scratch+1152]               ntru.py:16 > scanning.py:42
+  add x13, x3, #896
+  movk x13, #0x100, lsl #48
+  .inst 0x0020104d //  1233 stx x1, [scratch+896]                ntru.py:16 > scanning.py:42
+  sub x6, x9, #704
+  .inst 0x00201066 //  1234 sty y2, [scratch+1024]               ntru.py:16 > scanning.py:42
+  add x9, x14, #64
+  .inst 0x00201009 //  1215 ldx x7, [scratch+1216]               ntru.py:16 > scanning.py:42
+  movz x7, #0x1040
+  movk x7, #0x510, lsl #16
+  .inst 0x00201107 //  1224 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x1480
+  movk x5, #0x530, lsl #16
+  .inst 0x00201105 //  1225 extrh y[128] = z[19]                 ntru.py:16 > scanning.py:42
+  add x16, x3, #1344
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1216 ldy y5, [scratch+1344]               ntru.py:16 > scanning.py:42
+  sub x8, x8, #324
+  sub x8, x8, #49, lsl #12
+  .inst 0x00201248 //  1245 vecint z[1] += x[48] + y[110]        ntru.py:16 > scanning.py:26
+  movz x11, #0x1440
+  movk x11, #0x5a0, lsl #16
+  .inst 0x0020110b //  1226 extrh y[64] = z[26]                  ntru.py:16 > scanning.py:42
+  add x12, x3, #1472
+  .inst 0x0020102c //  1218 ldy y0, [scratch+1472]               ntru.py:16 > scanning.py:42
+  movz x15, #0x1000
+  movk x15, #0x580, lsl #16
+  .inst 0x0020110f //  1227 extrh x[0] = z[24]                   ntru.py:16 > scanning.py:42
+  sub x10, x8, #72
+  sub x10, x10, #146, lsl #12
+  .inst 0x0020124a //  1244 vecint z[0] += x[488] + y[38]        ntru.py:16 > scanning.py:26
+  sub x14, x14, #320
+  .inst 0x0020100e //  1220 ldx x7, [scratch+832]                ntru.py:16 > scanning.py:42
+  add x13, x6, #512
+  .inst 0x0020106d //  1242 sty y2, [scratch+1536]               ntru.py:16 > scanning.py:42
+  movz x6, #0x15c0
+  movk x6, #0x570, lsl #16
+  .inst 0x00201106 //  1228 extrh y[448] = z[23]                 ntru.py:16 > scanning.py:42
+  add x9, x3, #1280
+  movk x9, #0x400, lsl #48
+  .inst 0x00201049 //  1238 stx x4, [scratch+1280]               ntru.py:16 > scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x550, lsl #16
+  .inst 0x00201107 //  1229 extrh x[256] = z[21]                 ntru.py:16 > scanning.py:42
+  add x5, x8, #316
+  add x5, x5, #47, lsl #12
+  .inst 0x00201245 //  1249 vecint z[1] += x[236] + y[426]       ntru.py:16 > scanning.py:26
+  movz x16, #0x1580
+  movk x16, #0x5e0, lsl #16
+  .inst 0x00201110 //  1230 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
+  add x8, x3, #1088
+  .inst 0x00201028 //  1223 ldy y0, [scratch+1088]               ntru.py:16 > scanning.py:42
+  movz x11, #0x10c0
+  movk x11, #0x5c0, lsl #16
+  .inst 0x0020110b //  1231 extrh x[192] = z[28]                 ntru.py:16 > scanning.py:42
+  sub x12, x5, #72
+  sub x12, x12, #274, lsl #12
+  .inst 0x0020124c //  1248 vecint z[0] += x[164] + y[354]       ntru.py:16 > scanning.py:26
+  sub x15, x13, #832
+  .inst 0x0020100f //  1225 ldx x2, [scratch+704]                ntru.py:16 > scanning.py:42
+  add x10, x14, #1088
+  .inst 0x0020106a //  1245 sty y7, [scratch+1920]               ntru.py:16 > scanning.py:42
+  add x14, x3, #1408
+  movk x14, #0x100, lsl #48
+  .inst 0x0020104e //  1241 stx x1, [scratch+1408]               ntru.py:16 > scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x590, lsl #16
+  .inst 0x0020110d //  1232 extrh x[64] = z[25]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x1480
+  movk x6, #0x5b0, lsl #16
+  .inst 0x00201106 //  1233 extrh y[128] = z[27]                 ntru.py:16 > scanning.py:42
+  sub x9, x5, #324
+  sub x9, x9, #49, lsl #12
+  .inst 0x00201249 //  1253 vecint z[1] += x[40] + y[102]        ntru.py:16 > scanning.py:26
+  movz x7, #0x1000
+  movk x7, #0x600, lsl #16
+  .inst 0x00201107 //  1234 extrh x[0] = z[32]                   ntru.py:16 > scanning.py:42
+  movz x5, #0x1440
+  movk x5, #0x620, lsl #16
+  .inst 0x00201105 //  1235 extrh y[64] = z[34]                  ntru.py:16 > scanning.py:42
+  sub x16, x9, #72
+  sub x16, x16, #146, lsl #12
+  .inst 0x00201250 //  1252 vecint z[0] += x[480] + y[30]        ntru.py:16 > scanning.py:26
+  add x8, x3, #1664
+  movk x8, #0x400, lsl #48
+  .inst 0x00201048 //  1246 stx x4, [scratch+1664]               ntru.py:16 > scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x5f0, lsl #16
+  .inst 0x0020110b //  1236 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1100
+  movk x12, #0x5d0, lsl #16
+  .inst 0x0020110c //  1237 extrh x[256] = z[29]                 ntru.py:16 > scanning.py:42
+  add x15, x9, #316
+  add x15, x15, #47, lsl #12
+  .inst 0x0020124f //  1257 vecint z[1] += x[228] + y[418]       ntru.py:16 > scanning.py:26
+  add x10, x3, #1984
+  movk x10, #0x200, lsl #48
+  .inst 0x0020106a //  1250 sty y2, [scratch+1984]               ntru.py:16 > scanning.py:42
+  add x14, x14, #384
+  .inst 0x0020104e //  1249 stx x1, [scratch+1792]               ntru.py:16 > scanning.py:42
+  add x13, x3, #2176
+  movk x13, #0x700, lsl #48
+  .inst 0x0020106d //  1253 sty y7, [scratch+2176]               ntru.py:16 > scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x640, lsl #16
+  .inst 0x00201106 //  1238 extrh x[448] = z[36]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1580
+  movk x9, #0x660, lsl #16
+  .inst 0x00201109 //  1239 extrh y[384] = z[38]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1040
+  movk x7, #0x610, lsl #16
+  .inst 0x00201107 //  1240 extrh x[64] = z[33]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x10c0
+  movk x5, #0x680, lsl #16
+  .inst 0x00201105 //  1241 extrh x[192] = z[40]                 ntru.py:16 > scanning.py:42
+  add x16, x3, #960
+  .inst 0x00201030 //  1234 ldy y0, [scratch+960]                ntru.py:16 > scanning.py:42
+  movz x8, #0x1480
+  movk x8, #0x630, lsl #16
+  .inst 0x00201108 //  1242 extrh y[128] = z[35]                 ntru.py:16 > scanning.py:42
+  sub x11, x15, #324
+  sub x11, x11, #49, lsl #12
+  .inst 0x0020124b //  1261 vecint z[1] += x[32] + y[94]         ntru.py:16 > scanning.py:26
+  movz x12, #0x1440
+  movk x12, #0x6a0, lsl #16
+  .inst 0x0020110c //  1243 extrh y[64] = z[42]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x1000
+  movk x15, #0x650, lsl #16
+  .inst 0x0020110f //  1244 extrh x[0] = z[37]                   ntru.py:16 > scanning.py:42
+  add x10, x3, #576
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1237 ldy y5, [scratch+576]                ntru.py:16 > scanning.py:42
+  movz x14, #0x15c0
+  movk x14, #0x670, lsl #16
+  .inst 0x0020110e //  1245 extrh y[448] = z[39]                 ntru.py:16 > scanning.py:42
+  add x13, x11, #316
+  add x13, x13, #111, lsl #12
+  .inst 0x0020124d //  1265 vecint z[1] += x[476] + y[410]       ntru.py:16 > scanning.py:26
+  sub x6, x11, #3844
+  sub x6, x6, #160, lsl #12
+  .inst 0x00201246 //  1256 vecint z[0] += x[412] + y[346]       ntru.py:16 > scanning.py:26
+  sub x9, x11, #72
+  sub x9, x9, #226, lsl #12
+  .inst 0x00201249 //  1260 vecint z[0] += x[152] + y[22]        ntru.py:16 > scanning.py:26
+  add x7, x3, #320
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //  1240 ldx x2, [scratch+320]                ntru.py:16 > scanning.py:42
+  movz x5, #0x1540
+  movk x5, #0x6e0, lsl #16
+  .inst 0x00201105 //  1246 extrh y[320] = z[46]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x1180
+  movk x16, #0x6c0, lsl #16
+  .inst 0x00201110 //  1247 extrh x[384] = z[44]                 ntru.py:16 > scanning.py:42
+  sub x8, x11, #3916
+  sub x8, x8, #178, lsl #12
+  .inst 0x00201248 //  1264 vecint z[0] += x[340] + y[274]       ntru.py:16 > scanning.py:26
+  add x11, x7, #1792
+  .inst 0x0020106b //  1259 sty y2, [scratch+2112]               ntru.py:16 > scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x6b0, lsl #16
+  .inst 0x0020110c //  1248 extrh y[128] = z[43]                 ntru.py:16 > scanning.py:42
+  add x15, x7, #1920
+  .inst 0x0020106f //  1265 sty y2, [scratch+2240]               ntru.py:16 > scanning.py:42
+  add x10, x3, #2048
+  movk x10, #0x400, lsl #48
+  .inst 0x0020104a //  1254 stx x4, [scratch+2048]               ntru.py:16 > scanning.py:42
+  movz x14, #0x1100
+  movk x14, #0x690, lsl #16
+  .inst 0x0020110e //  1249 extrh x[256] = z[41]                 ntru.py:16 > scanning.py:42
+  add x13, x10, #256
+  .inst 0x0020104d //  1266 stx x4, [scratch+2304]               ntru.py:16 > scanning.py:42
+  add x6, x6, #3836
+  add x6, x6, #206, lsl #12
+  .inst 0x00201246 //  1269 vecint z[1] += x[216] + y[86]        ntru.py:16 > scanning.py:26
+  movz x9, #0x1440
+  movk x9, #0x720, lsl #16
+  .inst 0x00201109 //  1250 extrh y[64] = z[50]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x700, lsl #16
+  .inst 0x00201107 //  1251 extrh x[192] = z[48]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x760, lsl #16
+  .inst 0x00201105 //  1252 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  add x16, x3, #64
+  .inst 0x00201030 //  1246 ldy y0, [scratch+64]                 ntru.py:16 > scanning.py:42
+  sub x8, x8, #260
+  sub x8, x8, #49, lsl #12
+  .inst 0x00201248 //  1268 vecint z[0] += x[144] + y[14]        ntru.py:16 > scanning.py:26
+  movz x11, #0x1580
+  movk x11, #0x6f0, lsl #16
+  .inst 0x0020110b //  1253 extrh y[384] = z[47]                 ntru.py:16 > scanning.py:42
+  add x12, x12, #2048, lsl #12
+  .inst 0x0020110c //  1254 extrh y[128] = z[51]                 ntru.py:16 > scanning.py:42
+  sub x15, x10, #1856
+  .inst 0x0020100f //  1248 ldx x4, [scratch+192]                ntru.py:16 > scanning.py:42
+  movz x10, #0x1140
+  movk x10, #0x740, lsl #16
+  .inst 0x0020110a //  1255 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  sub x14, x6, #3980
+  sub x14, x14, #242, lsl #12
+  .inst 0x0020124e //  1272 vecint z[0] += x[268] + y[202]       ntru.py:16 > scanning.py:26
+  movz x13, #0x11c0
+  movk x13, #0x6d0, lsl #16
+  .inst 0x0020110d //  1256 extrh x[448] = z[45]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1100
+  movk x6, #0x710, lsl #16
+  .inst 0x00201106 //  1257 extrh x[256] = z[49]                 ntru.py:16 > scanning.py:42
+  add x9, x8, #324
+  add x9, x9, #321, lsl #12
+  .inst 0x00201249 //  1273 vecint z[1] += x[404] + y[338]       ntru.py:16 > scanning.py:26
+  add x7, x8, #64
+  add x7, x7, #272, lsl #12
+  .inst 0x00201247 //  1277 vecint z[1] += x[208] + y[78]        ntru.py:16 > scanning.py:26
+  movz x5, #0x10c0
+  movk x5, #0x780, lsl #16
+  .inst 0x00201105 //  1258 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  add x16, x3, #2496
+  movk x16, #0x200, lsl #48
+  .inst 0x00201070 //  1271 sty y2, [scratch+2496]               ntru.py:16 > scanning.py:42
+  sub x8, x16, #2048
+  .inst 0x00201008 //  1253 ldx x2, [scratch+448]                ntru.py:16 > scanning.py:42
+  add x11, x3, #512
+  .inst 0x0020102b //  1254 ldy y0, [scratch+512]                ntru.py:16 > scanning.py:42
+  movz x12, #0x1440
+  movk x12, #0x7a0, lsl #16
+  .inst 0x0020110c //  1259 extrh y[64] = z[58]                  ntru.py:16 > scanning.py:42
+  sub x15, x7, #72
+  sub x15, x15, #274, lsl #12
+  .inst 0x0020124f //  1276 vecint z[0] += x[136] + y[6]         ntru.py:16 > scanning.py:26
+  sub x10, x16, #2240
+  .inst 0x0020102a //  1255 ldy y2, [scratch+256]                ntru.py:16 > scanning.py:42
+  movz x14, #0x1180
+  movk x14, #0x750, lsl #16
+  .inst 0x0020110e //  1260 extrh x[384] = z[53]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1540
+  movk x13, #0x770, lsl #16
+  .inst 0x0020110d //  1261 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x14c0
+  movk x6, #0x7e0, lsl #16
+  .inst 0x00201106 //  1262 extrh y[192] = z[62]                 ntru.py:16 > scanning.py:42
+  add x9, x3, #2560
+  movk x9, #0x600, lsl #48
+  .inst 0x00201049 //  1277 stx x6, [scratch+2560]               ntru.py:16 > scanning.py:42
+  add x7, x7, #188
+  add x7, x7, #31, lsl #12
+  .inst 0x00201247 //  1281 vecint z[1] += x[332] + y[266]       ntru.py:16 > scanning.py:26
+  add x5, x3, #128
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //  1257 ldx x5, [scratch+128]                ntru.py:16 > scanning.py:42
+  add x16, x14, #1792, lsl #12
+  .inst 0x00201110 //  1263 extrh x[384] = z[60]                 ntru.py:16 > scanning.py:42
+  sub x8, x7, #136
+  sub x8, x8, #258, lsl #12
+  .inst 0x00201248 //  1280 vecint z[0] += x[324] + y[130]       ntru.py:16 > scanning.py:26
+  add x11, x0, #640
+  .inst 0x002010ab //  1286 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
+  movz x12, #0x1480
+  movk x12, #0x7b0, lsl #16
+  .inst 0x0020110c //  1264 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  add x15, x3, #2432
+  movk x15, #0x400, lsl #48
+  .inst 0x0020104f //  1274 stx x4, [scratch+2432]               ntru.py:16 > scanning.py:42
+  movz x10, #0x1100
+  movk x10, #0x790, lsl #16
+  .inst 0x0020110a //  1265 extrh x[256] = z[57]                 ntru.py:16 > scanning.py:42
+  sub x14, x7, #196
+  sub x14, x14, #33, lsl #12
+  .inst 0x0020124e //  1285 vecint z[1] += x[200] + y[70]        ntru.py:16 > scanning.py:26
+  add x13, x2, #0
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  1261 ldy y1, [b]                          ntru.py:16 > scanning.py:56
+  add x6, x1, #768
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1262 ldx x3, [a+768]                      ntru.py:16 > scanning.py:56
+  movz x9, #0x1500
+  movk x9, #0x7f0, lsl #16
+  .inst 0x00201109 //  1266 extrh y[256] = z[63]                 ntru.py:16 > scanning.py:42
+  add x7, x1, #832
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //  1263 ldx x2, [a+832]                      ntru.py:16 > scanning.py:56
+  add x5, x3, #2368
+  movk x5, #0x700, lsl #48
+  .inst 0x00201045 //  1273 stx x7, [scratch+2368]               ntru.py:16 > scanning.py:42
+  movz x16, #0x11c0
+  movk x16, #0x7d0, lsl #16
+  .inst 0x00201110 //  1267 extrh x[448] = z[61]                 ntru.py:16 > scanning.py:42
+  add x8, x8, #64
+  add x8, x8, #272, lsl #12
+  .inst 0x00201248 //  1291 vecint z[1] += x[388] + y[194]       ntru.py:16 > scanning.py:26
+  add x11, x0, #704
+  movk x11, #0x100, lsl #48
+  .inst 0x002010ab //  1300 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
+  movz x12, #0x40
+  movk x12, #0x812, lsl #16
+  .inst 0x002011cc //  1301 mac16 z[1::2] = x[128] (*) y[64]     ntru.py:16 > scanning.py:56
+  sub x15, x12, #240, lsl #12
+  .inst 0x002011cf //  1287 mac16 z[0::2] = x[192] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x10, x13, #192
+  .inst 0x0020102a //  1265 ldy y1, [b+192]                      ntru.py:16 > scanning.py:58
+  add x14, x2, #64
+  .inst 0x0020102e //  1266 ldy y0, [b+64]                       ntru.py:16 > scanning.py:58
+  movz x13, #0x13, lsl #16
+  .inst 0x002011cd //  1305 mac16 z[1::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:56
+  add x6, x1, #704
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  1267 ldx x5, [a+704]                      ntru.py:16 > scanning.py:56
+  add x9, x2, #128
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  1268 ldy y3, [b+128]                      ntru.py:16 > scanning.py:58
+  sub x7, x7, #192
+  .inst 0x00201007 //  1269 ldx x2, [a+640]                      ntru.py:16 > scanning.py:56
+  movz x5, #0x5, lsl #16
+  .inst 0x002011c5 //  1292 mac16 z[0::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
+  movz x16, #0xc0
+  movk x16, #0x2, lsl #16
+  .inst 0x002011d0 //  1296 mac16 z[0::2] += x[128] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x8, x1, #576
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //  1270 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
+  movk x12, #0x6, lsl #16
+  .inst 0x002011cc //  1309 mac16 z[0::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:56
+  add x11, x16, #304, lsl #12
+  .inst 0x002011cb //  1313 mac16 z[1::2] += x[320] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x15, x2, #256
+  .inst 0x0020102f //  1271 ldy y0, [b+256]                      ntru.py:16 > scanning.py:58
+  add x10, x1, #512
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //  1272 ldx x3, [a+512]                      ntru.py:16 > scanning.py:56
+  sub x14, x6, #256
+  .inst 0x0020100e //  1273 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
+  add x13, x3, #2624
+  movk x13, #0x500, lsl #48
+  .inst 0x0020106d //  1278 sty y5, [scratch+2624]               ntru.py:16 > scanning.py:42
+  add x6, x2, #384
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  1274 ldy y5, [b+384]                      ntru.py:16 > scanning.py:58
+  sub x9, x8, #192
+  .inst 0x00201009 //  1275 ldx x6, [a+384]                      ntru.py:16 > scanning.py:56
+  movz x7, #0x3, lsl #16
+  .inst 0x002011c7 //  1317 mac16 z[0::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:56
+  add x5, x2, #320
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1276 ldy y3, [b+320]                      ntru.py:16 > scanning.py:58
+  add x16, x16, #48, lsl #12
+  .inst 0x002011d0 //  1321 mac16 z[0::2] += x[320] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x8, x12, #256
+  .inst 0x002011c8 //  1325 mac16 z[0::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x12, x3, #2688
+  movk x12, #0x400, lsl #48
+  .inst 0x0020104c //  1282 stx x4, [scratch+2688]               ntru.py:16 > scanning.py:42
+  add x11, x1, #256
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //  1277 ldx x4, [a+256]                      ntru.py:16 > scanning.py:56
+  movz x15, #0x40
+  movk x15, #0x12, lsl #16
+  .inst 0x002011cf //  1329 mac16 z[1::2] += x[128] (*) y[64]    ntru.py:16 > scanning.py:56
+  add x10, x1, #320
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  1278 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
+  add x14, x2, #448
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  1279 ldy y1, [b+448]                      ntru.py:16 > scanning.py:58
+  sub x13, x15, #256, lsl #12
+  .inst 0x002011cd //  1333 mac16 z[0::2] += x[128] (*) y[64]    ntru.py:16 > scanning.py:56
+  add x6, x10, #256
+  .inst 0x00201006 //  1280 ldx x2, [a+576]                      ntru.py:16 > scanning.py:56
+  movz x9, #0x12, lsl #16
+  .inst 0x002011c9 //  1337 mac16 z[1::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:56
+  add x5, x16, #224, lsl #12
+  .inst 0x002011c5 //  1341 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x8, x8, #240, lsl #12
+  .inst 0x002011c8 //  1345 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x12, x15, #64, lsl #12
+  .inst 0x002011cc //  1349 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:56
+  add x11, x1, #128
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  1286 ldx x3, [a+128]                      ntru.py:16 > scanning.py:56
+  add x15, x3, #2752
+  movk x15, #0x700, lsl #48
+  .inst 0x0020104f //  1286 stx x7, [scratch+2752]               ntru.py:16 > scanning.py:42
+  add x10, x2, #576
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1287 ldy y5, [b+576]                      ntru.py:16 > scanning.py:58
+  add x14, x2, #640
+  .inst 0x0020102e //  1288 ldy y0, [b+640]                      ntru.py:16 > scanning.py:58
+  add x13, x2, #512
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  1289 ldy y1, [b+512]                      ntru.py:16 > scanning.py:58
+  sub x6, x6, #384
+  .inst 0x00201006 //  1290 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
+  sub x9, x12, #288, lsl #12
+  .inst 0x002011c9 //  1353 mac16 z[0::2] += x[256] (*) y[64]    ntru.py:16 > scanning.py:56
+  sub x5, x8, #304, lsl #12
+  .inst 0x002011c5 //  1357 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
+  .inst 0x002011c7 //  1361 mac16 z[0::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:56
+  add x8, x11, #192
+  .inst 0x00201008 //  1292 ldx x3, [a+320]                      ntru.py:16 > scanning.py:56
+  add x12, x3, #1856
+  movk x12, #0x400, lsl #48
+  .inst 0x0020106c //  1292 sty y4, [scratch+1856]               ntru.py:16 > scanning.py:42
+  add x11, x2, #704
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1293 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  add x15, x2, #768
+  .inst 0x0020102f //  1294 ldy y0, [b+768]                      ntru.py:16 > scanning.py:58
+  add x10, x1, #64
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //  1295 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
+  add x14, x2, #832
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1296 ldy y4, [b+832]                      ntru.py:16 > scanning.py:58
+  add x13, x1, #0
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1297 ldx x6, [a]                          ntru.py:16 > scanning.py:56
+  add x6, x3, #1600
+  movk x6, #0x200, lsl #48
+  .inst 0x00201066 //  1296 sty y2, [scratch+1600]               ntru.py:16 > scanning.py:42
+  add x9, x2, #640
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  1298 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  movz x5, #0x40
+  movk x5, #0x13, lsl #16
+  .inst 0x002011c5 //  1365 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:56
+  .inst 0x002011d0 //  1369 mac16 z[0::2] += x[320] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x8, x10, #762
+  .inst 0x00201008 //  1299 ldx x5, [a+826]                      ntru.py:16 > scanning.py:58
+  movz x12, #0x6, lsl #16
+  .inst 0x002011cc //  1373 mac16 z[0::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
+  add x11, x1, #890
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  1301 ldx x3, [a+890]                      ntru.py:16 > scanning.py:58
+  add x15, x13, #954
+  .inst 0x0020100f //  1303 ldx x6, [a+954]                      ntru.py:16 > scanning.py:58
+  add x10, x2, #896
+  .inst 0x0020102a //  1305 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  movz x14, #0x140
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //  1377 mac16 z[1::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x13, x12, #256
+  .inst 0x002011cd //  1381 mac16 z[0::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:62
+  .inst 0x002011c7 //  1385 mac16 z[0::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:62
+  add x6, x2, #960
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1310 ldy y3, [b+960]                      ntru.py:16 > scanning.py:58
+  movk x16, #0x5d, lsl #32
+  .inst 0x002011d0 //  1389 mac16 z[0::2] += x[320] (*) y[192]{:29} ntru.py:16 > scanning.py:62
+  sub x9, x8, #698
+  .inst 0x00201009 //  1314 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
+  movz x5, #0x80
+  movk x5, #0x12, lsl #16
+  .inst 0x002011c5 //  1393 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x8, x2, #704
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  1318 ldy y1, [b+704]                      ntru.py:16 > scanning.py:58
+  add x12, x2, #768
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1319 ldy y5, [b+768]                      ntru.py:16 > scanning.py:58
+  add x11, x1, #64
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //  1320 ldx x4, [a+64]                       ntru.py:16 > scanning.py:56
+  movz x13, #0x40
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //  1397 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:56
+  .inst 0x002011ce //  1401 mac16 z[1::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x7, x1, #0
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  1326 ldx x7, [a]                          ntru.py:16 > scanning.py:56
+  add x6, x1, #890
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1327 ldx x2, [a+890]                      ntru.py:16 > scanning.py:58
+  .inst 0x0020100f //  1329 ldx x6, [a+954]                      ntru.py:16 > scanning.py:58
+  add x16, x3, #640
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  1331 ldx x5, [scratch+640]                ntru.py:16 > scanning.py:42
+  add x9, x8, #128
+  .inst 0x00201029 //  1332 ldy y1, [b+832]                      ntru.py:16 > scanning.py:58
+  movz x5, #0x10c0
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //  1405 extrh x[192] = z[2]                  ntru.py:16 > scanning.py:42
+  add x8, x13, #32, lsl #12
+  .inst 0x002011c8 //  1406 mac16 z[1::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:56
+  .inst 0x0020102a //  1334 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  movz x12, #0x16, lsl #16
+  .inst 0x002011cc //  1410 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:62
+  movz x11, #0xc0
+  movk x11, #0x12, lsl #16
+  movk x11, #0x5d, lsl #32
+  .inst 0x002011cb //  1414 mac16 z[1::2] += x[128] (*) y[192]{:29} ntru.py:16 > scanning.py:62
+  movz x13, #0x1100
+  movk x13, #0x430, lsl #16
+  .inst 0x0020110d //  1420 extrh x[256] = z[3]                  ntru.py:16 > scanning.py:42
+  add x14, x3, #1024
+  .inst 0x0020102e //  1346 ldy y0, [scratch+1024]               ntru.py:16 > scanning.py:42
+  movz x7, #0xf800
+  movk x7, #0x13, lsl #16
+  movk x7, #0x5, lsl #32
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1437 vecint z[1] += x[254] + 0            ntru.py:16 > scanning.py:23
+  add x6, x3, #384
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1350 ldx x2, [scratch+384]                ntru.py:16 > scanning.py:42
+  movz x15, #0x1500
+  movk x15, #0x460, lsl #16
+  .inst 0x0020110f //  1418 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  sub x16, x7, #272, lsl #12
+  .inst 0x00201250 //  1422 vecint z[0] += x[190] + 0            ntru.py:16 > scanning.py:23
+  movz x9, #0x1180
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //  1419 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  add x5, x3, #768
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1362 ldy y3, [scratch+768]                ntru.py:16 > scanning.py:42
+  movz x8, #0x1540
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //  1421 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  add x10, x6, #512
+  .inst 0x0020100a //  1366 ldx x2, [scratch+896]                ntru.py:16 > scanning.py:42
+  movz x12, #0x10c0
+  movk x12, #0x480, lsl #16
+  .inst 0x0020110c //  1422 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x1440
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //  1423 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x11c0
+  movk x13, #0x450, lsl #16
+  .inst 0x0020110d //  1424 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x14, #0xf13a
+  movk x14, #0x16, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1441 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
+  sub x7, x14, #64
+  sub x7, x7, #272, lsl #12
+  .inst 0x00201247 //  1436 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
+  add x6, x15, #2048, lsl #12
+  .inst 0x00201106 //  1425 extrh y[256] = z[14]                 ntru.py:16 > scanning.py:42
+  add x15, x5, #384
+  .inst 0x0020102f //  1390 ldy y3, [scratch+1152]               ntru.py:16 > scanning.py:42
+  add x16, x9, #2048, lsl #12
+  .inst 0x00201110 //  1426 extrh x[384] = z[12]                 ntru.py:16 > scanning.py:42
+  add x9, x3, #1280
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1394 ldx x5, [scratch+1280]               ntru.py:16 > scanning.py:42
+  sub x5, x14, #260
+  sub x5, x5, #321, lsl #12
+  .inst 0x00201245 //  1440 vecint z[0] += x[184] + y[54]        ntru.py:16 > scanning.py:26
+  add x8, x9, #192
+  .inst 0x00201068 //  1438 sty y5, [scratch+1472]               ntru.py:16 > scanning.py:42
+  movk x7, #0xd0f2
+  .inst 0x00201247 //  1444 vecint z[0] += x[372] + y[242]       ntru.py:16 > scanning.py:26
+  add x10, x15, #768
+  .inst 0x0020102a //  1402 ldy y3, [scratch+1920]               ntru.py:16 > scanning.py:42
+  add x12, x3, #1216
+  movk x12, #0x700, lsl #48
+  .inst 0x0020104c //  1441 stx x7, [scratch+1216]               ntru.py:16 > scanning.py:42
+  add x11, x3, #1728
+  movk x11, #0x400, lsl #48
+  .inst 0x0020104b //  1437 stx x4, [scratch+1728]               ntru.py:16 > scanning.py:42
+  movz x13, #0x1480
+  movk x13, #0x4b0, lsl #16
+  .inst 0x0020110d //  1427 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1100
+  movk x14, #0x490, lsl #16
+  .inst 0x0020110e //  1428 extrh x[256] = z[9]                  ntru.py:16 > scanning.py:42
+  add x6, x5, #64
+  add x6, x6, #272, lsl #12
+  .inst 0x00201246 //  1445 vecint z[1] += x[248] + y[118]       ntru.py:16 > scanning.py:26
+  movz x15, #0x10c0
+  movk x15, #0x500, lsl #16
+  .inst 0x0020110f //  1429 extrh x[192] = z[16]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x520, lsl #16
+  .inst 0x00201110 //  1430 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
+  add x9, x3, #1408
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1419 ldx x2, [scratch+1408]               ntru.py:16 > scanning.py:42
+  add x5, x3, #1536
+  .inst 0x00201025 //  1420 ldy y0, [scratch+1536]               ntru.py:16 > scanning.py:42
+  movz x8, #0x1540
+  movk x8, #0x4f0, lsl #16
+  .inst 0x00201108 //  1431 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
+  add x7, x3, #1088
+  movk x7, #0x500, lsl #48
+  .inst 0x00201067 //  1448 sty y5, [scratch+1088]               ntru.py:16 > scanning.py:42
+  sub x10, x6, #72
+  sub x10, x10, #274, lsl #12
+  .inst 0x0020124a //  1448 vecint z[0] += x[176] + y[46]        ntru.py:16 > scanning.py:26
+  add x12, x9, #384
+  .inst 0x0020100c //  1421 ldx x2, [scratch+1792]               ntru.py:16 > scanning.py:42
+  movz x11, #0x11c0
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020110b //  1432 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
+  add x13, x6, #188
+  add x13, x13, #47, lsl #12
+  .inst 0x0020124d //  1449 vecint z[1] += x[436] + y[306]       ntru.py:16 > scanning.py:26
+  add x14, x3, #0
+  movk x14, #0x400, lsl #48
+  .inst 0x0020104e //  1445 stx x4, [scratch]                    ntru.py:16 > scanning.py:42
+  add x6, x7, #576
+  .inst 0x00201006 //  1423 ldx x5, [scratch+1664]               ntru.py:16 > scanning.py:42
+  sub x15, x9, #64
+  .inst 0x0020106f //  1444 sty y2, [scratch+1344]               ntru.py:16 > scanning.py:42
+  movz x16, #0x1100
+  movk x16, #0x510, lsl #16
+  .inst 0x00201110 //  1433 extrh x[256] = z[17]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1500
+  movk x9, #0x560, lsl #16
+  .inst 0x00201109 //  1434 extrh y[256] = z[22]                 ntru.py:16 > scanning.py:42
+  add x5, x14, #576
+  .inst 0x00201045 //  1450 stx x4, [scratch+576]                ntru.py:16 > scanning.py:42
+  movz x8, #0x1180
+  movk x8, #0x540, lsl #16
+  .inst 0x00201108 //  1435 extrh x[384] = z[20]                 ntru.py:16 > scanning.py:42
+  add x7, x10, #188
+  add x7, x7, #47, lsl #12
+  .inst 0x00201247 //  1452 vecint z[0] += x[364] + y[234]       ntru.py:16 > scanning.py:26
+  add x10, x6, #384
+  .inst 0x0020100a //  1426 ldx x5, [scratch+2048]               ntru.py:16 > scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x530, lsl #16
+  .inst 0x0020110c //  1436 extrh y[128] = z[19]                 ntru.py:16 > scanning.py:42
+  add x11, x3, #2176
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1427 ldy y3, [scratch+2176]               ntru.py:16 > scanning.py:42
+  sub x13, x13, #196
+  sub x13, x13, #49, lsl #12
+  .inst 0x0020124d //  1453 vecint z[1] += x[240] + y[110]       ntru.py:16 > scanning.py:26
+  add x14, x3, #832
+  movk x14, #0x700, lsl #48
+  .inst 0x0020104e //  1449 stx x7, [scratch+832]                ntru.py:16 > scanning.py:42
+  movz x6, #0x10c0
+  movk x6, #0x580, lsl #16
+  .inst 0x00201106 //  1437 extrh x[192] = z[24]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x11c0
+  movk x15, #0x550, lsl #16
+  .inst 0x0020110f //  1438 extrh x[448] = z[21]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x5a0, lsl #16
+  .inst 0x00201110 //  1439 extrh y[64] = z[26]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1540
+  movk x9, #0x570, lsl #16
+  .inst 0x00201109 //  1440 extrh y[320] = z[23]                 ntru.py:16 > scanning.py:42
+  add x5, x3, #1984
+  .inst 0x00201025 //  1432 ldy y0, [scratch+1984]               ntru.py:16 > scanning.py:42
+  sub x8, x7, #196
+  sub x8, x8, #49, lsl #12
+  .inst 0x00201248 //  1456 vecint z[0] += x[168] + y[38]        ntru.py:16 > scanning.py:26
+  add x7, x7, #64
+  add x7, x7, #272, lsl #12
+  .inst 0x00201247 //  1457 vecint z[1] += x[428] + y[298]       ntru.py:16 > scanning.py:26
+  movz x10, #0x1500
+  movk x10, #0x5e0, lsl #16
+  .inst 0x0020110a //  1441 extrh y[256] = z[30]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1180
+  movk x12, #0x5c0, lsl #16
+  .inst 0x0020110c //  1442 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
+  sub x11, x13, #3980
+  sub x11, x11, #226, lsl #12
+  .inst 0x0020124b //  1460 vecint z[0] += x[356] + y[226]       ntru.py:16 > scanning.py:26
+  add x13, x3, #2240
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //  1437 ldy y3, [scratch+2240]               ntru.py:16 > scanning.py:42
+  add x14, x3, #704
+  movk x14, #0x200, lsl #48
+  .inst 0x0020106e //  1453 sty y2, [scratch+704]                ntru.py:16 > scanning.py:42
+  movz x6, #0x1480
+  movk x6, #0x5b0, lsl #16
+  .inst 0x00201106 //  1443 extrh y[128] = z[27]                 ntru.py:16 > scanning.py:42
+  add x15, x3, #320
+  movk x15, #0x500, lsl #48
+  .inst 0x0020106f //  1457 sty y5, [scratch+320]                ntru.py:16 > scanning.py:42
+  movz x16, #0x1100
+  movk x16, #0x590, lsl #16
+  .inst 0x00201110 //  1444 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
+  sub x9, x7, #196
+  sub x9, x9, #49, lsl #12
+  .inst 0x00201249 //  1461 vecint z[1] += x[232] + y[102]       ntru.py:16 > scanning.py:26
+  movz x5, #0x1080
+  movk x5, #0x600, lsl #16
+  .inst 0x00201105 //  1445 extrh x[128] = z[32]                 ntru.py:16 > scanning.py:42
+  add x8, x3, #960
+  movk x8, #0x700, lsl #48
+  .inst 0x00201048 //  1455 stx x7, [scratch+960]                ntru.py:16 > scanning.py:42
+  movz x7, #0x1440
+  movk x7, #0x620, lsl #16
+  .inst 0x00201107 //  1446 extrh y[64] = z[34]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x11c0
+  movk x10, #0x5d0, lsl #16
+  .inst 0x0020110a //  1447 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x5f0, lsl #16
+  .inst 0x0020110c //  1448 extrh y[320] = z[31]                 ntru.py:16 > scanning.py:42
+  add x11, x3, #2112
+  .inst 0x0020102b //  1441 ldy y0, [scratch+2112]               ntru.py:16 > scanning.py:42
+  sub x13, x9, #72
+  sub x13, x13, #290, lsl #12
+  .inst 0x0020124d //  1464 vecint z[0] += x[96] + y[30]         ntru.py:16 > scanning.py:26
+  sub x14, x14, #640
+  .inst 0x0020106e //  1460 sty y2, [scratch+64]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1040
+  movk x6, #0x640, lsl #16
+  .inst 0x00201106 //  1449 extrh x[64] = z[36]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x1400
+  movk x15, #0x660, lsl #16
+  .inst 0x0020110f //  1450 extrh y[0] = z[38]                   ntru.py:16 > scanning.py:42
+  add x16, x3, #2304
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  1443 ldx x5, [scratch+2304]               ntru.py:16 > scanning.py:42
+  add x9, x9, #188
+  add x9, x9, #47, lsl #12
+  .inst 0x00201249 //  1465 vecint z[1] += x[420] + y[290]       ntru.py:16 > scanning.py:26
+  movz x5, #0x71da
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  1468 vecint z[0] += x[28] + y[474]        ntru.py:16 > scanning.py:26
+  movz x8, #0x10c0
+  movk x8, #0x610, lsl #16
+  .inst 0x00201108 //  1451 extrh x[192] = z[33]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1480
+  movk x7, #0x630, lsl #16
+  .inst 0x00201107 //  1452 extrh y[128] = z[35]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1180
+  movk x10, #0x680, lsl #16
+  .inst 0x0020110a //  1453 extrh x[384] = z[40]                 ntru.py:16 > scanning.py:42
+  add x12, x5, #3716
+  add x12, x12, #288, lsl #12
+  .inst 0x0020124c //  1469 vecint z[1] += x[160] + y[94]        ntru.py:16 > scanning.py:26
+  movz x11, #0x1440
+  movk x11, #0x670, lsl #16
+  .inst 0x0020110b //  1454 extrh y[64] = z[39]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1500
+  movk x13, #0x6a0, lsl #16
+  .inst 0x0020110d //  1455 extrh y[256] = z[42]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1080
+  movk x14, #0x650, lsl #16
+  .inst 0x0020110e //  1456 extrh x[128] = z[37]                 ntru.py:16 > scanning.py:42
+  add x6, x5, #3836
+  add x6, x6, #78, lsl #12
+  .inst 0x00201246 //  1472 vecint z[0] += x[344] + y[214]       ntru.py:16 > scanning.py:26
+  add x15, x16, #128
+  .inst 0x0020100f //  1450 ldx x5, [scratch+2432]               ntru.py:16 > scanning.py:42
+  movz x16, #0x15c0
+  movk x16, #0x6e0, lsl #16
+  .inst 0x00201110 //  1457 extrh y[448] = z[46]                 ntru.py:16 > scanning.py:42
+  sub x9, x15, #1984
+  .inst 0x00201069 //  1465 sty y5, [scratch+448]                ntru.py:16 > scanning.py:42
+  add x5, x3, #192
+  movk x5, #0x700, lsl #48
+  .inst 0x00201045 //  1464 stx x7, [scratch+192]                ntru.py:16 > scanning.py:42
+  add x8, x6, #3908
+  add x8, x8, #192, lsl #12
+  .inst 0x00201248 //  1473 vecint z[1] += x[92] + y[26]         ntru.py:16 > scanning.py:26
+  movz x7, #0x1540
+  movk x7, #0x6b0, lsl #16
+  .inst 0x00201107 //  1458 extrh y[320] = z[43]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1040
+  movk x10, #0x6c0, lsl #16
+  .inst 0x0020110a //  1459 extrh x[64] = z[44]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x690, lsl #16
+  .inst 0x0020110c //  1460 extrh x[448] = z[41]                 ntru.py:16 > scanning.py:42
+  add x11, x3, #2368
+  .inst 0x0020100b //  1453 ldx x0, [scratch+2368]               ntru.py:16 > scanning.py:42
+  add x13, x6, #64
+  add x13, x13, #272, lsl #12
+  .inst 0x0020124d //  1477 vecint z[1] += x[408] + y[278]       ntru.py:16 > scanning.py:26
+  add x14, x3, #2496
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1454 ldy y3, [scratch+2496]               ntru.py:16 > scanning.py:42
+  movz x6, #0x1180
+  movk x6, #0x700, lsl #16
+  .inst 0x00201106 //  1461 extrh x[384] = z[48]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x1400
+  movk x15, #0x6f0, lsl #16
+  .inst 0x0020110f //  1462 extrh y[0] = z[47]                   ntru.py:16 > scanning.py:42
+  movz x16, #0x5192
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1476 vecint z[0] += x[20] + y[402]        ntru.py:16 > scanning.py:26
+  add x9, x3, #2624
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1456 ldy y6, [scratch+2624]               ntru.py:16 > scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x720, lsl #16
+  .inst 0x00201105 //  1463 extrh y[256] = z[50]                 ntru.py:16 > scanning.py:42
+  add x8, x3, #640
+  .inst 0x00201068 //  1479 sty y0, [scratch+640]                ntru.py:16 > scanning.py:42
+  add x7, x3, #512
+  movk x7, #0x200, lsl #48
+  .inst 0x00201047 //  1473 stx x2, [scratch+512]                ntru.py:16 > scanning.py:42
+  movz x10, #0x1080
+  movk x10, #0x6d0, lsl #16
+  .inst 0x0020110a //  1464 extrh x[128] = z[45]                 ntru.py:16 > scanning.py:42
+  add x12, x16, #3900
+  add x12, x12, #78, lsl #12
+  .inst 0x0020124c //  1480 vecint z[0] += x[336] + y[206]       ntru.py:16 > scanning.py:26
+  sub x11, x7, #128
+  .inst 0x0020104b //  1481 stx x2, [scratch+384]                ntru.py:16 > scanning.py:42
+  add x13, x16, #64
+  add x13, x13, #272, lsl #12
+  .inst 0x0020124d //  1481 vecint z[1] += x[84] + y[466]        ntru.py:16 > scanning.py:26
+  add x14, x10, #1792, lsl #12
+  .inst 0x0020110e //  1465 extrh x[128] = z[52]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x15c0
+  movk x6, #0x760, lsl #16
+  .inst 0x00201106 //  1466 extrh y[448] = z[54]                 ntru.py:16 > scanning.py:42
+  add x15, x3, #1600
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  1460 ldy y3, [scratch+1600]               ntru.py:16 > scanning.py:42
+  add x16, x3, #2560
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  1461 ldx x1, [scratch+2560]               ntru.py:16 > scanning.py:42
+  add x9, x3, #2688
+  .inst 0x00201009 //  1462 ldx x0, [scratch+2688]               ntru.py:16 > scanning.py:42
+  add x5, x3, #256
+  movk x5, #0x500, lsl #48
+  .inst 0x00201065 //  1475 sty y5, [scratch+256]                ntru.py:16 > scanning.py:42
+  movz x8, #0x1540
+  movk x8, #0x730, lsl #16
+  .inst 0x00201108 //  1467 extrh y[320] = z[51]                 ntru.py:16 > scanning.py:42
+  sub x7, x12, #3908
+  sub x7, x7, #64, lsl #12
+  .inst 0x00201247 //  1484 vecint z[0] += x[76] + y[394]        ntru.py:16 > scanning.py:26
+  add x10, x3, #128
+  movk x10, #0x700, lsl #48
+  .inst 0x0020104a //  1477 stx x7, [scratch+128]                ntru.py:16 > scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x710, lsl #16
+  .inst 0x0020110c //  1468 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  add x11, x3, #1856
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //  1463 ldy y6, [scratch+1856]               ntru.py:16 > scanning.py:42
+  add x13, x13, #3900
+  add x13, x13, #78, lsl #12
+  .inst 0x0020124d //  1485 vecint z[1] += x[400] + y[270]       ntru.py:16 > scanning.py:26
+  movz x14, #0x1500
+  movk x14, #0x7a0, lsl #16
+  .inst 0x0020110e //  1469 extrh y[256] = z[58]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1040
+  movk x6, #0x780, lsl #16
+  .inst 0x00201106 //  1470 extrh x[64] = z[56]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x20c6
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1488 vecint z[0] += x[8] + y[198]         ntru.py:16 > scanning.py:26
+  add x16, x2, #0
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1465 ldy y3, [b]                          ntru.py:16 > scanning.py:56
+  movz x9, #0x1400
+  movk x9, #0x770, lsl #16
+  .inst 0x00201109 //  1471 extrh y[0] = z[55]                   ntru.py:16 > scanning.py:42
+  add x5, x5, #2496
+  .inst 0x00201005 //  1466 ldx x5, [scratch+2752]               ntru.py:16 > scanning.py:42
+  add x8, x3, #1920
+  movk x8, #0x300, lsl #48
+  .inst 0x00201048 //  1468 stx x3, [scratch+1920]               ntru.py:16 > scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x750, lsl #16
+  .inst 0x00201107 //  1472 extrh x[192] = z[53]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1180
+  movk x10, #0x7c0, lsl #16
+  .inst 0x0020110a //  1473 extrh x[384] = z[60]                 ntru.py:16 > scanning.py:42
+  sub x12, x5, #1856
+  .inst 0x0020106c //  1484 sty y5, [scratch+896]                ntru.py:16 > scanning.py:42
+  add x11, x15, #260
+  add x11, x11, #289, lsl #12
+  .inst 0x0020124b //  1489 vecint z[1] += x[140] + y[458]       ntru.py:16 > scanning.py:26
+  movz x13, #0x15c0
+  movk x13, #0x7e0, lsl #16
+  .inst 0x0020110d //  1474 extrh y[448] = z[62]                 ntru.py:16 > scanning.py:42
+  add x14, x15, #188
+  add x14, x14, #79, lsl #12
+  .inst 0x0020124e //  1492 vecint z[0] += x[324] + y[386]       ntru.py:16 > scanning.py:26
+  movz x6, #0x1540
+  movk x6, #0x7b0, lsl #16
+  .inst 0x00201106 //  1475 extrh y[320] = z[59]                 ntru.py:16 > scanning.py:42
+  add x15, x1, #896
+  .inst 0x0020100f //  1469 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
+  add x16, x3, #1280
+  .inst 0x00201070 //  1488 sty y0, [scratch+1280]               ntru.py:16 > scanning.py:42
+  add x9, x1, #960
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1470 ldx x5, [a+960]                      ntru.py:16 > scanning.py:56
+  movz x5, #0x1080
+  movk x5, #0x790, lsl #16
+  .inst 0x00201105 //  1476 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  sub x8, x11, #196
+  sub x8, x8, #17, lsl #12
+  .inst 0x00201248 //  1493 vecint z[1] += x[72] + y[262]        ntru.py:16 > scanning.py:26
+  movz x7, #0x1400
+  movk x7, #0x7f0, lsl #16
+  .inst 0x00201107 //  1477 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  add x10, x2, #64
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //  1471 ldy y6, [b+64]                       ntru.py:16 > scanning.py:58
+  add x12, x3, #768
+  movk x12, #0x700, lsl #48
+  .inst 0x0020104c //  1485 stx x7, [scratch+768]                ntru.py:16 > scanning.py:42
+  movz x11, #0x11c0
+  movk x11, #0x7d0, lsl #16
+  .inst 0x0020110b //  1478 extrh x[448] = z[61]                 ntru.py:16 > scanning.py:42
+  add x13, x14, #64
+  add x13, x13, #272, lsl #12
+  .inst 0x0020124d //  1497 vecint z[1] += x[388] + y[450]       ntru.py:16 > scanning.py:26
+  add x14, x0, #832
+  movk x14, #0x100, lsl #48
+  .inst 0x002010ae //  1503 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
+  movz x6, #0x3810, lsl #16
+  .inst 0x002011c6 //  1504 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
+  movz x15, #0xc0
+  movk x15, #0x15, lsl #16
+  movk x15, #0xba00, lsl #32
+  .inst 0x002011cf //  1508 mac16 z[1::2] += x[320]{:29} (*) y[192] ntru.py:16 > scanning.py:56
+  add x16, x1, #832
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  1474 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
+  sub x9, x15, #3904
+  sub x9, x9, #79, lsl #12
+  .inst 0x002011c9 //  1512 mac16 z[1::2] += x[0]{:29} (*) y[384] ntru.py:16 > scanning.py:56
+  add x5, x2, #128
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //  1475 ldy y4, [b+128]                      ntru.py:16 > scanning.py:58
+  sub x8, x15, #4032
+  sub x8, x8, #63, lsl #12
+  .inst 0x002011c8 //  1516 mac16 z[1::2] += x[64]{:29} (*) y[256] ntru.py:16 > scanning.py:56
+  add x7, x0, #768
+  .inst 0x002010a7 //  1498 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
+  movz x10, #0xc0
+  movk x10, #0x800, lsl #16
+  .inst 0x002011ca //  1499 mac16 z[0::2] = x[0] (*) y[192]      ntru.py:16 > scanning.py:56
+  movz x12, #0x180
+  movk x12, #0x1, lsl #16
+  .inst 0x002011cc //  1520 mac16 z[0::2] += x[64] (*) y[384]    ntru.py:16 > scanning.py:56
+  add x11, x1, #768
+  .inst 0x0020100b //  1478 ldx x0, [a+768]                      ntru.py:16 > scanning.py:56
+  movz x13, #0x100
+  .inst 0x002011cd //  1524 mac16 z[0::2] += x[0] (*) y[256]     ntru.py:16 > scanning.py:56
+  add x14, x2, #256
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1479 ldy y6, [b+256]                      ntru.py:16 > scanning.py:58
+  add x6, x2, #192
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  1480 ldy y7, [b+192]                      ntru.py:16 > scanning.py:58
+  add x15, x1, #704
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  1481 ldx x5, [a+704]                      ntru.py:16 > scanning.py:56
+  add x16, x1, #640
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //  1482 ldx x6, [a+640]                      ntru.py:16 > scanning.py:56
+  movz x5, #0x1c0
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //  1528 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x8, x12, #80, lsl #12
+  .inst 0x002011c8 //  1532 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  .inst 0x0020100b //  1485 ldx x0, [a+768]                      ntru.py:16 > scanning.py:56
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  1489 ldx x1, [a+640]                      ntru.py:16 > scanning.py:56
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1487 ldy y3, [b+192]                      ntru.py:16 > scanning.py:58
+  sub x7, x9, #192
+  .inst 0x002011c7 //  1536 mac16 z[1::2] += x[0]{:29} (*) y[192] ntru.py:16 > scanning.py:56
+  add x10, x9, #80, lsl #12
+  .inst 0x002011ca //  1540 mac16 z[1::2] += x[320]{:29} (*) y[384] ntru.py:16 > scanning.py:56
+  add x13, x14, #64
+  .inst 0x0020102d //  1488 ldy y6, [b+320]                      ntru.py:16 > scanning.py:58
+  add x14, x9, #16, lsl #12
+  .inst 0x002011ce //  1544 mac16 z[1::2] += x[64]{:29} (*) y[384] ntru.py:16 > scanning.py:56
+  sub x15, x16, #64
+  .inst 0x0020100f //  1490 ldx x1, [a+576]                      ntru.py:16 > scanning.py:56
+  add x5, x1, #512
+  .inst 0x00201005 //  1491 ldx x0, [a+512]                      ntru.py:16 > scanning.py:56
+  add x8, x6, #192
+  .inst 0x00201028 //  1492 ldy y3, [b+384]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  1548 mac16 z[0::2] += x[64] (*) y[384]    ntru.py:16 > scanning.py:56
+  movz x11, #0xc0
+  .inst 0x002011cb //  1552 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:56
+  add x16, x2, #512
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1493 ldy y4, [b+512]                      ntru.py:16 > scanning.py:58
+  add x6, x7, #16, lsl #12
+  .inst 0x002011c6 //  1556 mac16 z[1::2] += x[64]{:29} (*) y[192] ntru.py:16 > scanning.py:56
+  add x7, x2, #448
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  1494 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  1501 ldy y6, [b+448]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  1560 mac16 z[1::2] += x[0]{:29} (*) y[384] ntru.py:16 > scanning.py:56
+  add x10, x1, #448
+  .inst 0x0020100a //  1498 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
+  movz x13, #0x1c0
+  .inst 0x002011cd //  1564 mac16 z[0::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:56
+  add x14, x2, #704
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  1499 ldy y7, [b+704]                      ntru.py:16 > scanning.py:58
+  add x15, x3, #1024
+  movk x15, #0x300, lsl #48
+  .inst 0x0020104f //  1499 stx x3, [scratch+1024]               ntru.py:16 > scanning.py:42
+  add x5, x1, #320
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  1500 ldx x3, [a+320]                      ntru.py:16 > scanning.py:56
+  add x8, x1, #384
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  1502 ldx x5, [a+384]                      ntru.py:16 > scanning.py:56
+  add x12, x3, #1152
+  movk x12, #0x700, lsl #48
+  .inst 0x0020104c //  1500 stx x7, [scratch+1152]               ntru.py:16 > scanning.py:42
+  add x11, x3, #1408
+  movk x11, #0x500, lsl #48
+  .inst 0x0020106b //  1501 sty y5, [scratch+1408]               ntru.py:16 > scanning.py:42
+  add x16, x1, #256
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //  1503 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
+  add x6, x2, #768
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1504 ldy y3, [b+768]                      ntru.py:16 > scanning.py:58
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  1505 ldx x1, [a+448]                      ntru.py:16 > scanning.py:56
+  add x7, x9, #3968
+  add x7, x7, #15, lsl #12
+  .inst 0x002011c7 //  1568 mac16 z[1::2] += x[64]{:29} (*) y[256] ntru.py:16 > scanning.py:56
+  add x9, x1, #384
+  .inst 0x00201009 //  1509 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
+  movz x13, #0x100
+  movk x13, #0x5, lsl #16
+  .inst 0x002011cd //  1572 mac16 z[0::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x14, x2, #576
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1506 ldy y4, [b+576]                      ntru.py:16 > scanning.py:58
+  sub x15, x7, #16, lsl #12
+  .inst 0x002011cf //  1576 mac16 z[1::2] += x[0]{:29} (*) y[256] ntru.py:16 > scanning.py:56
+  add x5, x1, #954
+  .inst 0x00201005 //  1507 ldx x0, [a+954]                      ntru.py:16 > scanning.py:58
+  add x8, x2, #640
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1510 ldy y6, [b+640]                      ntru.py:16 > scanning.py:58
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  1517 ldy y5, [b+640]                      ntru.py:16 > scanning.py:58
+  sub x12, x13, #32, lsl #12
+  .inst 0x002011cc //  1580 mac16 z[0::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:56
+  sub x11, x10, #256
+  .inst 0x0020100b //  1511 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
+  movz x16, #0x180
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //  1584 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x6, x3, #1792
+  .inst 0x00201066 //  1512 sty y0, [scratch+1792]               ntru.py:16 > scanning.py:42
+  add x10, x14, #128
+  .inst 0x0020102a //  1513 ldy y4, [b+704]                      ntru.py:16 > scanning.py:58
+  movz x9, #0x1c0
+  movk x9, #0x1, lsl #16
+  .inst 0x002011c9 //  1588 mac16 z[0::2] += x[64] (*) y[448]    ntru.py:16 > scanning.py:56
+  add x13, x2, #896
+  .inst 0x0020102d //  1518 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  add x14, x2, #832
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1519 ldy y6, [b+832]                      ntru.py:16 > scanning.py:58
+  add x15, x1, #320
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //  1520 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
+  add x5, x7, #64
+  add x5, x5, #96, lsl #12
+  .inst 0x002011c5 //  1592 mac16 z[1::2] += x[448]{:29} (*) y[320] ntru.py:16 > scanning.py:56
+  add x8, x7, #80, lsl #12
+  .inst 0x002011c8 //  1596 mac16 z[1::2] += x[384]{:29} (*) y[256] ntru.py:16 > scanning.py:56
+  add x12, x1, #0
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //  1521 ldx x6, [a]                          ntru.py:16 > scanning.py:56
+  add x16, x10, #64
+  .inst 0x00201030 //  1522 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1526 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  add x6, x1, #128
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  1525 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
+  movz x10, #0xc0
+  movk x10, #0x5, lsl #16
+  .inst 0x002011ca //  1600 mac16 z[0::2] += x[320] (*) y[192]   ntru.py:16 > scanning.py:56
+  .inst 0x0020100b //  1527 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011c7 //  1604 mac16 z[1::2] += x[64]{:29} (*) y[256] ntru.py:16 > scanning.py:56
+  add x9, x2, #960
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //  1529 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //  1530 ldy y3, [b+896]                      ntru.py:16 > scanning.py:58
+  add x15, x1, #64
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  1531 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
+  movz x5, #0x180
+  movk x5, #0x3, lsl #16
+  .inst 0x002011c5 //  1608 mac16 z[0::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:56
+  .inst 0x0020100f //  1538 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
+  movz x8, #0x6, lsl #16
+  .inst 0x002011c8 //  1612 mac16 z[0::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
+  .inst 0x00201020 //  1539 ldy y0, [c]                          ntru.py:16 > scanning.py:69
+  movz x12, #0x1c0
+  movk x12, #0x5d, lsl #32
+  .inst 0x002011cc //  1616 mac16 z[0::2] += x[0] (*) y[448]{:29} ntru.py:16 > scanning.py:62
+  movz x16, #0x1180
+  movk x16, #0x420, lsl #16
+  .inst 0x00201110 //  1624 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  add x14, x1, #0
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1545 ldx x7, [a]                          ntru.py:16 > scanning.py:56
+  movz x10, #0x1040
+  movk x10, #0x440, lsl #16
+  .inst 0x0020110a //  1625 extrh x[64] = z[4]                   ntru.py:16 > scanning.py:42
+  .inst 0x00201006 //  1549 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
+  add x11, x7, #64
+  add x11, x11, #64, lsl #12
+  .inst 0x002011cb //  1620 mac16 z[1::2] += x[320]{:29} (*) y[320] ntru.py:16 > scanning.py:56
+  movz x7, #0x1500
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //  1626 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  sub x9, x11, #128
+  sub x9, x9, #32, lsl #12
+  .inst 0x002011c9 //  1627 mac16 z[1::2] += x[192]{:29} (*) y[192] ntru.py:16 > scanning.py:56
+  add x13, x3, #1536
+  movk x13, #0x200, lsl #48
+  .inst 0x0020104d //  1557 stx x2, [scratch+1536]               ntru.py:16 > scanning.py:42
+  add x5, x4, #0
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  1561 ldx x3, [constants]                  ntru.py:16 > scanning.py:32
+  movk x12, #0x17, lsl #16
+  movk x12, #0xba5d, lsl #32
+  .inst 0x002011cc //  1631 mac16 z[1::2] += x[448]{:29} (*) y[448]{:29} ntru.py:16 > scanning.py:56
+  movz x15, #0x1540
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //  1637 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x15c0
+  movk x8, #0x7b0, lsl #16
+  .inst 0x00201108 //  1635 extrh y[448] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x1080
+  movk x16, #0x430, lsl #16
+  .inst 0x00201110 //  1638 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x14, #0xe000
+  movk x14, #0x3b2, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1655 vecint z[59] += x[184] + y[0]        ntru.py:16 > scanning.py:69
+  add x10, x16, #512, lsl #12
+  .inst 0x0020110a //  1639 extrh x[128] = z[5]                  ntru.py:16 > scanning.py:42
+  add x6, x16, #320
+  .inst 0x00201106 //  1640 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  movk x14, #0xf800
+  movk x14, #0x16, lsl #16
+  movk x14, #0x5, lsl #32
+  .inst 0x0020124e //  1657 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  movz x11, #0xf13a
+  movk x11, #0x11, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1661 vecint z[1] += x[124] + y[314]       ntru.py:16 > scanning.py:26
+  add x7, x3, #1216
+  .inst 0x00201007 //  1597 ldx x0, [scratch+1216]               ntru.py:16 > scanning.py:42
+  add x9, x3, #1728
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1598 ldx x5, [scratch+1728]               ntru.py:16 > scanning.py:42
+  sub x13, x14, #272, lsl #12
+  .inst 0x0020124d //  1641 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
+  add x12, x4, #0
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1601 ldx x7, [constants]                  ntru.py:16 > scanning.py:32
+  .inst 0x00201024 //  1608 ldy y0, [constants]                  ntru.py:16 > scanning.py:32
+  add x15, x3, #1472
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  1605 ldy y3, [scratch+1472]               ntru.py:16 > scanning.py:42
+  movz x8, #0xf0fa
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1645 vecint z[0] += x[60] + y[250]        ntru.py:16 > scanning.py:26
+  movz x16, #0x1040
+  movk x16, #0x480, lsl #16
+  .inst 0x00201110 //  1636 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:42
+  movz x10, #0x1580
+  movk x10, #0x4b0, lsl #16
+  .inst 0x0020110a //  1641 extrh y[384] = z[11]                 ntru.py:16 > scanning.py:42
+  .inst 0x00201003 //  1613 ldx x0, [scratch]                    ntru.py:16 > scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x490, lsl #16
+  .inst 0x00201106 //  1642 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  add x14, x3, #1344
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1617 ldy y4, [scratch+1344]               ntru.py:16 > scanning.py:42
+  add x11, x3, #1664
+  movk x11, #0x700, lsl #48
+  .inst 0x0020106b //  1652 sty y7, [scratch+1664]               ntru.py:16 > scanning.py:42
+  sub x7, x15, #384
+  .inst 0x00201027 //  1618 ldy y3, [scratch+1088]               ntru.py:16 > scanning.py:42
+  movz x9, #0x1540
+  movk x9, #0x4a0, lsl #16
+  .inst 0x00201109 //  1643 extrh y[320] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1180
+  movk x13, #0x450, lsl #16
+  .inst 0x0020110d //  1644 extrh x[384] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x15c0
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //  1645 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
+  add x15, x8, #124
+  add x15, x15, #271, lsl #12
+  .inst 0x0020124f //  1665 vecint z[1] += x[120] + y[374]       ntru.py:16 > scanning.py:26
+  movk x8, #0xd9f4
+  movk x8, #0x3b6, lsl #16
+  .inst 0x00201248 //  1662 vecint z[59] += x[438] + y[500]      ntru.py:16 > scanning.py:69
+  movz x16, #0xe136
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1660 vecint z[0] += x[56] + y[310]        ntru.py:16 > scanning.py:26
+  add x10, x3, #704
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1632 ldy y5, [scratch+704]                ntru.py:16 > scanning.py:42
+  add x6, x12, #1024, lsl #12
+  .inst 0x00201106 //  1646 extrh y[448] = z[11]                 ntru.py:16 > scanning.py:42
+  sub x14, x10, #128
+  .inst 0x0020100e //  1636 ldx x5, [scratch+576]                ntru.py:16 > scanning.py:42
+  add x11, x13, #1024, lsl #12
+  .inst 0x0020110b //  1647 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
+  movk x8, #0xc9f0
+  .inst 0x00201248 //  1666 vecint z[59] += x[434] + y[496]      ntru.py:16 > scanning.py:69
+  .inst 0x00201005 //  1638 ldx x3, [constants]                  ntru.py:16 > scanning.py:32
+  add x7, x13, #2816, lsl #12
+  .inst 0x00201107 //  1648 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  add x9, x3, #832
+  .inst 0x00201009 //  1639 ldx x0, [scratch+832]                ntru.py:16 > scanning.py:42
+  movz x13, #0x1500
+  movk x13, #0x4e0, lsl #16
+  .inst 0x0020110d //  1649 extrh y[256] = z[14]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1040
+  movk x12, #0x4c0, lsl #16
+  .inst 0x0020110c //  1650 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x1080
+  movk x15, #0x4d0, lsl #16
+  .inst 0x0020110f //  1651 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x11c0
+  movk x16, #0x510, lsl #16
+  .inst 0x00201110 //  1652 extrh x[448] = z[17]                 ntru.py:16 > scanning.py:42
+  add x10, x6, #2048, lsl #12
+  .inst 0x0020110a //  1653 extrh y[448] = z[19]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1580
+  movk x6, #0x520, lsl #16
+  .inst 0x00201106 //  1654 extrh y[384] = z[18]                 ntru.py:16 > scanning.py:42
+  movz x14, #0xd0f2
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1667 vecint z[0] += x[52] + y[242]        ntru.py:16 > scanning.py:26
+  add x11, x3, #64
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1645 ldy y3, [scratch+64]                 ntru.py:16 > scanning.py:42
+  add x8, x14, #124
+  add x8, x8, #79, lsl #12
+  .inst 0x00201248 //  1671 vecint z[0] += x[368] + y[366]       ntru.py:16 > scanning.py:26
+  add x5, x3, #960
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //  1646 ldx x5, [scratch+960]                ntru.py:16 > scanning.py:42
+  movz x7, #0x1540
+  movk x7, #0x4f0, lsl #16
+  .inst 0x00201107 //  1655 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
+  add x9, x14, #64
+  add x9, x9, #272, lsl #12
+  .inst 0x00201249 //  1672 vecint z[1] += x[116] + y[306]       ntru.py:16 > scanning.py:26
+  add x13, x14, #188
+  add x13, x13, #351, lsl #12
+  .inst 0x0020124d //  1676 vecint z[1] += x[432] + y[430]       ntru.py:16 > scanning.py:26
+  add x12, x4, #0
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  1648 ldy y6, [constants]                  ntru.py:16 > scanning.py:32
+  movk x14, #0xb96c
+  movk x14, #0x3b2, lsl #16
+  .inst 0x0020124e //  1673 vecint z[59] += x[174] + y[364]      ntru.py:16 > scanning.py:69
+  .inst 0x00201004 //  1655 ldx x0, [constants]                  ntru.py:16 > scanning.py:32
+  .inst 0x00201024 //  1662 ldy y0, [constants]                  ntru.py:16 > scanning.py:32
+  movk x8, #0xa9e8
+  movk x8, #0x3b7, lsl #16
+  .inst 0x00201248 //  1677 vecint z[59] += x[490] + y[488]      ntru.py:16 > scanning.py:69
+  add x15, x3, #192
+  .inst 0x0020100f //  1652 ldx x0, [scratch+192]                ntru.py:16 > scanning.py:42
+  movz x16, #0x1180
+  movk x16, #0x540, lsl #16
+  .inst 0x00201110 //  1656 extrh x[384] = z[20]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1500
+  movk x10, #0x560, lsl #16
+  .inst 0x0020110a //  1657 extrh y[256] = z[22]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x550, lsl #16
+  .inst 0x00201106 //  1658 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
+  sub x11, x16, #320
+  .inst 0x0020110b //  1659 extrh x[64] = z[20]                  ntru.py:16 > scanning.py:42
+  add x5, x7, #2048, lsl #12
+  .inst 0x00201105 //  1660 extrh y[320] = z[23]                 ntru.py:16 > scanning.py:42
+  movk x9, #0xb12a
+  .inst 0x00201249 //  1680 vecint z[1] += x[108] + y[298]       ntru.py:16 > scanning.py:26
+  add x7, x7, #1792, lsl #12
+  .inst 0x00201107 //  1661 extrh y[320] = z[22]                 ntru.py:16 > scanning.py:42
+  add x13, x11, #2048, lsl #12
+  .inst 0x0020110d //  1662 extrh x[64] = z[28]                  ntru.py:16 > scanning.py:42
+  add x14, x3, #320
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1658 ldy y4, [scratch+320]                ntru.py:16 > scanning.py:42
+  sub x8, x9, #192, lsl #12
+  .inst 0x00201248 //  1678 vecint z[0] += x[364] + y[298]       ntru.py:16 > scanning.py:26
+  add x15, x10, #1024, lsl #12
+  .inst 0x0020110f //  1663 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
+  add x16, x3, #448
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1659 ldy y5, [scratch+448]                ntru.py:16 > scanning.py:42
+  movz x10, #0x1140
+  movk x10, #0x580, lsl #16
+  .inst 0x0020110a //  1664 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1580
+  movk x6, #0x5e0, lsl #16
+  .inst 0x00201106 //  1665 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
+  sub x11, x9, #68
+  sub x11, x11, #209, lsl #12
+  .inst 0x0020124b //  1682 vecint z[0] += x[296] + y[230]       ntru.py:16 > scanning.py:26
+  movz x5, #0x1180
+  movk x5, #0x590, lsl #16
+  .inst 0x00201105 //  1666 extrh x[384] = z[25]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x9162
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1686 vecint z[0] += x[36] + y[354]        ntru.py:16 > scanning.py:26
+  add x7, x7, #1280, lsl #12
+  .inst 0x00201107 //  1667 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
+  add x13, x9, #4036
+  add x13, x13, #336, lsl #12
+  .inst 0x0020124d //  1684 vecint z[1] += x[360] + y[294]       ntru.py:16 > scanning.py:26
+  add x14, x4, #0
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //  1669 ldx x3, [constants]                  ntru.py:16 > scanning.py:32
+  movz x8, #0x15c0
+  movk x8, #0x570, lsl #16
+  .inst 0x00201108 //  1668 extrh y[448] = z[23]                 ntru.py:16 > scanning.py:42
+  movk x9, #0x99e4
+  movk x9, #0x3b2, lsl #16
+  .inst 0x00201249 //  1685 vecint z[59] += x[166] + y[484]      ntru.py:16 > scanning.py:69
+  add x15, x8, #2048, lsl #12
+  .inst 0x0020110f //  1669 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x1080
+  movk x16, #0x5d0, lsl #16
+  .inst 0x00201110 //  1670 extrh x[128] = z[29]                 ntru.py:16 > scanning.py:42
+  movk x9, #0x91a2
+  movk x9, #0x11, lsl #16
+  .inst 0x00201249 //  1688 vecint z[1] += x[100] + y[418]       ntru.py:16 > scanning.py:26
+  movz x10, #0x1040
+  movk x10, #0x640, lsl #16
+  .inst 0x0020110a //  1671 extrh x[64] = z[36]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x14c0
+  movk x6, #0x620, lsl #16
+  .inst 0x00201106 //  1672 extrh y[192] = z[34]                 ntru.py:16 > scanning.py:42
+  add x11, x3, #1920
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //  1668 ldx x4, [scratch+1920]               ntru.py:16 > scanning.py:42
+  movz x5, #0x1140
+  movk x5, #0x600, lsl #16
+  .inst 0x00201105 //  1673 extrh x[320] = z[32]                 ntru.py:16 > scanning.py:42
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1676 ldx x7, [constants]                  ntru.py:16 > scanning.py:32
+  .inst 0x0020102c //  1683 ldy y6, [constants]                  ntru.py:16 > scanning.py:32
+  sub x7, x13, #136
+  sub x7, x7, #274, lsl #12
+  .inst 0x00201247 //  1690 vecint z[0] += x[288] + y[158]       ntru.py:16 > scanning.py:26
+  add x13, x3, #512
+  .inst 0x0020100d //  1670 ldx x0, [scratch+512]                ntru.py:16 > scanning.py:42
+  movz x8, #0x1480
+  movk x8, #0x660, lsl #16
+  .inst 0x00201108 //  1674 extrh y[128] = z[38]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x705a
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1694 vecint z[0] += x[28] + y[90]         ntru.py:16 > scanning.py:26
+  sub x16, x11, #1792
+  .inst 0x00201010 //  1672 ldx x4, [scratch+128]                ntru.py:16 > scanning.py:42
+  movz x9, #0x1500
+  movk x9, #0x630, lsl #16
+  .inst 0x00201109 //  1675 extrh y[256] = z[35]                 ntru.py:16 > scanning.py:42
+  movk x15, #0x8960
+  movk x15, #0x3b6, lsl #16
+  .inst 0x0020124f //  1689 vecint z[59] += x[418] + y[352]      ntru.py:16 > scanning.py:69
+  movz x10, #0x1580
+  movk x10, #0x6a0, lsl #16
+  .inst 0x0020110a //  1676 extrh y[384] = z[42]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1180
+  movk x6, #0x610, lsl #16
+  .inst 0x00201106 //  1677 extrh x[384] = z[33]                 ntru.py:16 > scanning.py:42
+  movk x15, #0x80de
+  movk x15, #0x15, lsl #16
+  .inst 0x0020124f //  1695 vecint z[1] += x[352] + y[222]       ntru.py:16 > scanning.py:26
+  movz x11, #0x14c0
+  movk x11, #0x670, lsl #16
+  .inst 0x0020110b //  1678 extrh y[192] = z[39]                 ntru.py:16 > scanning.py:42
+  add x5, x5, #2048, lsl #12
+  .inst 0x00201105 //  1679 extrh x[320] = z[40]                 ntru.py:16 > scanning.py:42
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1690 ldy y5, [constants]                  ntru.py:16 > scanning.py:32
+  add x14, x3, #384
+  .inst 0x0020100e //  1677 ldx x0, [scratch+384]                ntru.py:16 > scanning.py:42
+  movk x7, #0x79dc
+  movk x7, #0x3b2, lsl #16
+  .inst 0x00201247 //  1693 vecint z[59] += x[158] + y[476]      ntru.py:16 > scanning.py:69
+  movz x13, #0x1080
+  movk x13, #0x650, lsl #16
+  .inst 0x0020110d //  1680 extrh x[128] = z[37]                 ntru.py:16 > scanning.py:42
+  sub x8, x15, #68
+  sub x8, x8, #65, lsl #12
+  .inst 0x00201248 //  1699 vecint z[1] += x[92] + y[154]        ntru.py:16 > scanning.py:26
+  movz x16, #0x15c0
+  movk x16, #0x6b0, lsl #16
+  .inst 0x00201110 //  1681 extrh y[448] = z[43]                 ntru.py:16 > scanning.py:42
+  movk x15, #0x6918
+  movk x15, #0x3b6, lsl #16
+  .inst 0x0020124f //  1697 vecint z[59] += x[410] + y[280]      ntru.py:16 > scanning.py:69
+  movz x9, #0x1040
+  movk x9, #0x6c0, lsl #16
+  .inst 0x00201109 //  1682 extrh x[64] = z[44]                  ntru.py:16 > scanning.py:42
+  add x10, x3, #256
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1679 ldy y5, [scratch+256]                ntru.py:16 > scanning.py:42
+  movk x7, #0x6156
+  movk x7, #0x4, lsl #16
+  .inst 0x00201247 //  1698 vecint z[0] += x[280] + y[342]       ntru.py:16 > scanning.py:26
+  movz x6, #0x1480
+  movk x6, #0x6e0, lsl #16
+  .inst 0x00201106 //  1683 extrh y[128] = z[46]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1180
+  movk x11, #0x690, lsl #16
+  .inst 0x0020110b //  1684 extrh x[384] = z[41]                 ntru.py:16 > scanning.py:42
+  add x5, x3, #640
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  1681 ldy y1, [scratch+640]                ntru.py:16 > scanning.py:42
+  movz x12, #0x5052
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  1702 vecint z[0] += x[20] + y[82]         ntru.py:16 > scanning.py:26
+  add x14, x12, #324
+  add x14, x14, #337, lsl #12
+  .inst 0x0020124e //  1703 vecint z[1] += x[344] + y[406]       ntru.py:16 > scanning.py:26
+  add x13, x4, #0
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  1697 ldx x3, [constants]                  ntru.py:16 > scanning.py:32
+  movz x8, #0x1580
+  movk x8, #0x720, lsl #16
+  .inst 0x00201108 //  1685 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  1704 ldy y4, [constants]                  ntru.py:16 > scanning.py:32
+  movk x12, #0x58d4
+  movk x12, #0x3b2, lsl #16
+  .inst 0x0020124c //  1705 vecint z[59] += x[150] + y[212]      ntru.py:16 > scanning.py:69
+  add x16, x5, #640
+  .inst 0x00201030 //  1685 ldy y1, [scratch+1280]               ntru.py:16 > scanning.py:42
+  movz x15, #0x1080
+  movk x15, #0x6d0, lsl #16
+  .inst 0x0020110f //  1686 extrh x[128] = z[45]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x6f0, lsl #16
+  .inst 0x00201109 //  1687 extrh y[192] = z[47]                 ntru.py:16 > scanning.py:42
+  movk x12, #0x5092
+  movk x12, #0x11, lsl #16
+  .inst 0x0020124c //  1707 vecint z[1] += x[84] + y[146]        ntru.py:16 > scanning.py:26
+  add x10, x6, #2048, lsl #12
+  .inst 0x0020110a //  1688 extrh y[128] = z[54]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x700, lsl #16
+  .inst 0x00201107 //  1689 extrh x[256] = z[48]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1000
+  movk x6, #0x750, lsl #16
+  .inst 0x00201106 //  1690 extrh x[0] = z[53]                   ntru.py:16 > scanning.py:42
+  movk x14, #0x49d0
+  movk x14, #0x3b6, lsl #16
+  .inst 0x0020124e //  1709 vecint z[59] += x[402] + y[464]      ntru.py:16 > scanning.py:69
+  movk x12, #0x38cc
+  movk x12, #0x3b2, lsl #16
+  .inst 0x0020124c //  1713 vecint z[59] += x[142] + y[204]      ntru.py:16 > scanning.py:69
+  add x11, x15, #3840, lsl #12
+  .inst 0x0020110b //  1691 extrh x[128] = z[60]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x1140
+  movk x5, #0x710, lsl #16
+  .inst 0x00201105 //  1692 extrh x[320] = z[49]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x11c0
+  movk x8, #0x740, lsl #16
+  .inst 0x00201108 //  1693 extrh x[448] = z[52]                 ntru.py:16 > scanning.py:42
+  add x13, x3, #768
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  1691 ldx x3, [scratch+768]                ntru.py:16 > scanning.py:42
+  movz x16, #0x15c0
+  movk x16, #0x730, lsl #16
+  .inst 0x00201110 //  1694 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  add x15, x3, #896
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //  1692 ldy y5, [scratch+896]                ntru.py:16 > scanning.py:42
+  movk x14, #0x418e
+  movk x14, #0x14, lsl #16
+  .inst 0x0020124e //  1711 vecint z[1] += x[272] + y[398]       ntru.py:16 > scanning.py:26
+  movk x12, #0x414e
+  movk x12, #0x3, lsl #16
+  .inst 0x0020124c //  1706 vecint z[0] += x[208] + y[334]       ntru.py:16 > scanning.py:26
   add x9, x4, #0
   movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  1698 ldx x6, [constants]                          scanning.py:32
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1705 ldy y1, [constants]                          scanning.py:32
-  add x6, x4, #0
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  1712 ldy y4, [constants]                          scanning.py:32
-  movk x8, #0x5814
-  movk x8, #0x3b5, lsl #16
-  .inst 0x00201248 //  1706 vecint z[59] += x[342] + y[20]               scanning.py:69
-  movk x10, #0x48d0
-  movk x10, #0x3b2, lsl #16
-  .inst 0x0020124a //  1713 vecint z[59] += x[146] + y[208]              scanning.py:69
-  add x15, x7, #384
-  .inst 0x0020100f //  1685 ldx x6, [scratch+1152]                       scanning.py:42
-  movz x7, #0x14c0
-  movk x7, #0x730, lsl #16
-  .inst 0x00201107 //  1687 extrh y[192] = z[51]                         scanning.py:42
-  add x16, x16, #64
-  add x16, x16, #272, lsl #12
-  .inst 0x00201250 //  1704 vecint z[1] += x[464] + y[142]               scanning.py:26
-  movz x11, #0x11c0
-  movk x11, #0x780, lsl #16
-  .inst 0x0020110b //  1688 extrh x[448] = z[56]                         scanning.py:42
-  add x13, x3, #1984
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1687 ldy y1, [scratch+1984]                       scanning.py:42
-  movz x5, #0x1480
-  movk x5, #0x7a0, lsl #16
-  .inst 0x00201105 //  1689 extrh y[128] = z[58]                         scanning.py:42
-  movz x12, #0x1140
-  movk x12, #0x750, lsl #16
-  .inst 0x0020110c //  1690 extrh x[320] = z[53]                         scanning.py:42
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1719 ldx x2, [constants]                          scanning.py:32
-  .inst 0x00201024 //  1726 ldy y0, [constants]                          scanning.py:32
-  sub x14, x8, #3656
-  sub x14, x14, #65, lsl #12
-  .inst 0x0020124e //  1727 vecint z[59] += x[78] + y[460]               scanning.py:69
-  movz x8, #0x15c0
-  movk x8, #0x770, lsl #16
-  .inst 0x00201108 //  1691 extrh y[448] = z[55]                         scanning.py:42
+  .inst 0x00201009 //  1711 ldx x6, [constants]                  ntru.py:16 > scanning.py:32
+  movk x14, #0x29c8
+  movk x14, #0x3b5, lsl #16
+  .inst 0x0020124e //  1717 vecint z[59] += x[330] + y[456]      ntru.py:16 > scanning.py:69
   add x10, x3, #1024
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1692 ldx x3, [scratch+1024]                       scanning.py:42
-  sub x15, x16, #3908
-  sub x15, x15, #320, lsl #12
-  .inst 0x0020124f //  1703 vecint z[0] += x[204] + y[330]               scanning.py:26
-  movz x7, #0x1540
-  movk x7, #0x7e0, lsl #16
-  .inst 0x00201107 //  1692 extrh y[320] = z[62]                         scanning.py:42
-  sub x16, x16, #72
-  sub x16, x16, #274, lsl #12
-  .inst 0x00201250 //  1707 vecint z[0] += x[392] + y[70]                scanning.py:26
-  movz x11, #0x10c0
-  movk x11, #0x7c0, lsl #16
-  .inst 0x0020110b //  1693 extrh x[192] = z[60]                         scanning.py:42
-  add x13, x3, #1664
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  1693 ldx x2, [scratch+1664]                       scanning.py:42
-  movk x14, #0x318a
-  movk x14, #0x14, lsl #16
-  .inst 0x0020124e //  1708 vecint z[1] += x[268] + y[394]               scanning.py:26
-  movz x5, #0x1580
-  movk x5, #0x7f0, lsl #16
-  .inst 0x00201105 //  1694 extrh y[384] = z[63]                         scanning.py:42
-  .inst 0x00201009 //  1734 ldx x1, [constants]                          scanning.py:32
-  movk x15, #0x28c8
-  movk x15, #0x3b0, lsl #16
-  .inst 0x0020124f //  1736 vecint z[59] += x[10] + y[200]               scanning.py:69
-  movz x12, #0x1000
-  movk x12, #0x790, lsl #16
-  .inst 0x0020110c //  1695 extrh x[0] = z[57]                           scanning.py:42
-  add x6, x10, #896
-  .inst 0x00201026 //  1696 ldy y3, [scratch+1920]                       scanning.py:42
-  add x8, x3, #1536
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  1697 ldy y4, [scratch+1536]                       scanning.py:42
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  1741 ldx x6, [constants]                          scanning.py:32
-  movz x10, #0x1100
-  movk x10, #0x7d0, lsl #16
-  .inst 0x0020110a //  1697 extrh x[256] = z[61]                         scanning.py:42
-  add x7, x16, #64
-  add x7, x7, #272, lsl #12
-  .inst 0x00201247 //  1712 vecint z[1] += x[456] + y[134]               scanning.py:26
-  sub x16, x16, #3908
-  sub x16, x16, #64, lsl #12
-  .inst 0x00201250 //  1711 vecint z[0] += x[132] + y[258]               scanning.py:26
-  sub x11, x7, #3908
-  sub x11, x11, #64, lsl #12
-  .inst 0x0020124b //  1716 vecint z[1] += x[196] + y[322]               scanning.py:26
-  add x13, x0, #960
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //  1694 ldx x6, [scratch+1024]               ntru.py:16 > scanning.py:42
+  add x7, x12, #3836
+  add x7, x7, #46, lsl #12
+  .inst 0x00201247 //  1710 vecint z[0] += x[396] + y[74]        ntru.py:16 > scanning.py:26
+  add x6, x13, #768
+  .inst 0x00201006 //  1695 ldx x3, [scratch+1536]               ntru.py:16 > scanning.py:42
+  movz x11, #0x14c0
+  movk x11, #0x770, lsl #16
+  .inst 0x0020110b //  1695 extrh y[192] = z[55]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x1540
+  movk x5, #0x7a0, lsl #16
+  .inst 0x00201105 //  1696 extrh y[320] = z[58]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x780, lsl #16
+  .inst 0x00201108 //  1697 extrh x[256] = z[56]                 ntru.py:16 > scanning.py:42
+  add x13, x4, #0
   movk x13, #0x100, lsl #48
-  .inst 0x002010ad //  1722 stz z1, [c+960]                              scanning.py:37
-  add x14, x0, #896
-  .inst 0x002010ae //  1717 stz z0, [c+896]                              scanning.py:37
-  movk x7, #0x19c4
-  movk x7, #0x3b5, lsl #16
-  .inst 0x00201247 //  1745 vecint z[59] += x[326] + y[452]              scanning.py:69
-  movk x15, #0x97c
-  .inst 0x0020124f //  1750 vecint z[59] += x[2] + y[380]                scanning.py:69
-  movk x16, #0xf800
-  movk x16, #0x3b3, lsl #16
-  movk x16, #0x5, lsl #32
-  .inst 0x00201250 //  1755 vecint z[59] += x[254] + 0                   scanning.py:69
-  add x5, x0, #0
-  movk x5, #0x3b00, lsl #48
-  .inst 0x002010a5 //  1764 stz z59, [c]                                 scanning.py:69
+  .inst 0x0020100d //  1718 ldx x1, [constants]                  ntru.py:16 > scanning.py:32
+  movk x12, #0x18c4
+  movk x12, #0x3b0, lsl #16
+  .inst 0x0020124c //  1721 vecint z[59] += x[6] + y[196]        ntru.py:16 > scanning.py:69
+  movz x16, #0x1140
+  movk x16, #0x790, lsl #16
+  .inst 0x00201110 //  1698 extrh x[320] = z[57]                 ntru.py:16 > scanning.py:42
+  add x15, x3, #1408
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  1698 ldy y4, [scratch+1408]               ntru.py:16 > scanning.py:42
+  movk x14, #0x2106
+  movk x14, #0x3, lsl #16
+  .inst 0x0020124e //  1714 vecint z[0] += x[200] + y[262]       ntru.py:16 > scanning.py:26
+  movz x10, #0x1400
+  movk x10, #0x7e0, lsl #16
+  .inst 0x0020110a //  1699 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  add x7, x3, #1152
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1699 ldx x1, [scratch+1152]               ntru.py:16 > scanning.py:42
+  movk x12, #0x308a
+  movk x12, #0x17, lsl #16
+  .inst 0x0020124c //  1715 vecint z[1] += x[460] + y[138]       ntru.py:16 > scanning.py:26
+  .inst 0x00201009 //  1725 ldx x6, [constants]                  ntru.py:16 > scanning.py:32
+  movz x6, #0x1440
+  movk x6, #0x7f0, lsl #16
+  .inst 0x00201106 //  1700 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x11c0
+  movk x11, #0x7c0, lsl #16
+  .inst 0x0020110b //  1701 extrh x[448] = z[60]                 ntru.py:16 > scanning.py:42
+  movk x14, #0x83c
+  movk x14, #0x3b5, lsl #16
+  .inst 0x0020124e //  1729 vecint z[59] += x[322] + y[60]       ntru.py:16 > scanning.py:69
+  movz x5, #0x1000
+  movk x5, #0x7d0, lsl #16
+  .inst 0x00201105 //  1702 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  add x8, x3, #1792
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1702 ldy y7, [scratch+1792]               ntru.py:16 > scanning.py:42
+  sub x13, x12, #3784
+  sub x13, x13, #353, lsl #12
+  .inst 0x0020124d //  1718 vecint z[0] += x[68] + y[450]        ntru.py:16 > scanning.py:26
+  add x16, x3, #1664
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1703 ldy y6, [scratch+1664]               ntru.py:16 > scanning.py:42
+  sub x15, x12, #3908
+  sub x15, x15, #48, lsl #12
+  .inst 0x0020124f //  1719 vecint z[1] += x[264] + y[326]       ntru.py:16 > scanning.py:26
+  movk x12, #0xf800
+  movk x12, #0x3b7, lsl #16
+  movk x12, #0x5, lsl #32
+  .inst 0x0020124c //  1735 vecint z[59] += x[510] + 0           ntru.py:16 > scanning.py:69
+  add x10, x0, #0
+  movk x10, #0x3b00, lsl #48
+  .inst 0x002010aa //  1744 stz z59, [c]                         ntru.py:16 > scanning.py:69
+  movk x14, #0x1002
+  movk x14, #0x17, lsl #16
+  .inst 0x0020124e //  1723 vecint z[1] += x[452] + y[2]         ntru.py:16 > scanning.py:26
+  add x7, x0, #960
+  movk x7, #0x100, lsl #48
+  .inst 0x002010a7 //  1730 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
+  add x9, x0, #896
+  .inst 0x002010a9 //  1724 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
   cbz x17, 1f
   nop
   nop

@@ -2,7 +2,7 @@
 //
 // c = a·b mod (2¹⁶, xⁿ − 1), by product scanning (Algorithm 4.9 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 1819; 1707 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1822; 1708 cycles a call, modelled and not measured.
 //
 // The same schedule as ntru_mul_509_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,4735 +57,4738 @@ __attribute__((noinline)) static void amx_ntru_mul_509_paper_m3_body(uint64_t x0
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x1, 64);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //     0 ldx x5, [a+64]                               scanning.py:56
-  ADD(x6, x2, 256);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //     1 ldy y4, [b+256]                              scanning.py:58
-  ADD(x7, x1, 0);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //     2 ldx x1, [a]                                  scanning.py:56
+  AMX(0, x1); //     0 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  AMX(1, x2); //     1 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x800, 16);
+  AMX(14, x5); //    17 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 64);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //     2 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x811, 16);
+  AMX(14, x7); //    37 mac16 z[1::2] = x[64] (*) y[0]       ntru.py:16 > scanning.py:56
   ADD(x8, x1, 954);
   MOVK(x8, 0x200, 48);
-  AMX(0, x8); //     3 ldx x2, [a+954]                              scanning.py:58
+  AMX(0, x8); //     4 ldx x2, [a+954]                      ntru.py:16 > scanning.py:58
   ADD(x9, x2, 64);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //     6 ldy y7, [b+64]                               scanning.py:58
-  AMX(1, x2); //     7 ldy y0, [b]                                  scanning.py:56
-  MOVZ(x10, 0x801, 16);
-  AMX(14, x10); //    11 mac16 z[0::2] = x[64] (*) y[0]               scanning.py:56
-  MOVZ(x11, 0x1c0, 0);
-  MOVK(x11, 0x2, 16);
-  AMX(14, x11); //    16 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:62
-  ADD(x12, x1, 826);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //     8 ldx x4, [a+826]                              scanning.py:58
-  ADD(x13, x2, 320);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //    10 ldy y1, [b+320]                              scanning.py:58
-  ADD(x14, x2, 192);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //    11 ldy y3, [b+192]                              scanning.py:58
-  ADD(x15, x1, 890);
-  AMX(0, x15); //    13 ldx x0, [a+890]                              scanning.py:58
-  ADD(x16, x2, 128);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //    15 ldy y5, [b+128]                              scanning.py:58
-  MOVZ(x5, 0x140, 0);
-  AMX(14, x5); //    21 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:62
-  ADD(x6, x1, 762);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //    16 ldx x3, [a+762]                              scanning.py:58
-  MOVZ(x7, 0xc0, 0);
-  MOVK(x7, 0x4, 16);
-  AMX(14, x7); //    25 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
-  MOVZ(x8, 0x100, 0);
-  MOVK(x8, 0x3, 16);
-  AMX(14, x8); //    30 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:62
-  ADD(x9, x2, 384);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //    18 ldy y2, [b+384]                              scanning.py:58
-  ADD(x10, x1, 698);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //    20 ldx x6, [a+698]                              scanning.py:58
-  MOVZ(x11, 0x815, 16);
-  AMX(14, x11); //    58 mac16 z[1::2] = x[320] (*) y[0]              scanning.py:56
-  MOVZ(x12, 0x40, 0);
-  MOVK(x12, 0x6, 16);
-  AMX(14, x12); //    34 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:62
-  ADD(x13, x2, 448);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //    22 ldy y7, [b+448]                              scanning.py:58
-  ADD(x14, x1, 634);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //    23 ldx x2, [a+634]                              scanning.py:58
-  ADD(x15, x1, 570);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //    25 ldx x1, [a+570]                              scanning.py:58
-  MOVZ(x5, 0x80, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //    39 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
-  ADD(x6, x2, 512);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //    28 ldy y6, [b+512]                              scanning.py:58
-  MOVZ(x7, 0x1c0, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //    44 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:62
-  ADD(x8, x1, 506);
-  AMX(0, x8); //    29 ldx x0, [a+506]                              scanning.py:58
-  MOVZ(x9, 0x180, 0);
-  AMX(14, x9); //    49 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:62
-  ADD(x10, x1, 0);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //    31 ldx x7, [a]                                  scanning.py:56
-  AMX(1, x16); //    32 ldy y5, [b+128]                              scanning.py:58
-  ADD(x11, x2, 64);
-  AMX(1, x11); //    33 ldy y0, [b+64]                               scanning.py:58
-  MOVZ(x12, 0x17, 16);
-  AMX(14, x12); //    62 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  ADD(x13, x10, 954);
-  AMX(0, x13); //    35 ldx x7, [a+954]                              scanning.py:58
-  ADD(x14, x1, 890);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //    37 ldx x5, [a+890]                              scanning.py:58
-  ADD(x15, x12, 320);
-  AMX(14, x15); //    66 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:62
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x15, 16);
-  AMX(14, x5); //    70 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:62
-  ADD(x6, x14, -448);
-  AMX(0, x6); //    39 ldx x5, [a+442]                              scanning.py:58
-  ADD(x8, x16, 448);
-  AMX(1, x8); //    41 ldy y5, [b+576]                              scanning.py:58
-  ADD(x9, x10, 378);
-  AMX(0, x9); //    42 ldx x7, [a+378]                              scanning.py:58
-  ADD(x10, x2, 768);
-  AMX(1, x10); //    44 ldy y0, [b+768]                              scanning.py:58
-  ADD(x16, x15, -1179648);
-  AMX(14, x16); //    53 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
-  ADD(x11, x14, -640);
-  AMX(0, x11); //    45 ldx x5, [a+250]                              scanning.py:58
-  MOVZ(x12, 0x100, 0);
-  MOVK(x12, 0x14, 16);
-  AMX(14, x12); //    74 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0x13, 16);
-  AMX(14, x13); //    78 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:62
-  MOVZ(x14, 0x80, 0);
-  MOVK(x14, 0x16, 16);
-  AMX(14, x14); //    82 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:62
-  ADD(x15, x7, 1114112);
-  AMX(14, x15); //    86 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:62
-  MOVZ(x5, 0x180, 0);
-  MOVK(x5, 0x11, 16);
-  AMX(14, x5); //    90 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:62
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //    47 ldx x2, [a+442]                              scanning.py:58
-  ADD(x8, x2, 704);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //    49 ldy y7, [b+704]                              scanning.py:58
-  ADD(x9, x1, 314);
   MOVK(x9, 0x100, 48);
-  AMX(0, x9); //    50 ldx x1, [a+314]                              scanning.py:58
-  ADD(x10, x16, 720896);
-  AMX(14, x10); //    94 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:62
-  ADD(x16, x1, 186);
-  AMX(0, x16); //    52 ldx x0, [a+186]                              scanning.py:58
-  ADD(x11, x2, 896);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //    54 ldy y5, [b+896]                              scanning.py:58
-  ADD(x12, x2, 640);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //    55 ldy y6, [b+640]                              scanning.py:58
-  ADD(x13, x5, -655360);
-  AMX(14, x13); //    98 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:62
-  AMX(14, x7); //   102 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:62
-  MOVZ(x14, 0x5, 16);
-  AMX(14, x14); //   106 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:62
-  ADD(x5, x2, 832);
-  AMX(1, x5); //    56 ldy y0, [b+832]                              scanning.py:58
-  ADD(x6, x8, 64);
-  AMX(1, x6); //    57 ldy y7, [b+768]                              scanning.py:58
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //    58 ldy y6, [b+704]                              scanning.py:58
-  MOVZ(x9, 0x0, 0);
-  AMX(14, x9); //   110 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
-  ADD(x16, x1, 122);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //    59 ldx x1, [a+122]                              scanning.py:58
-  ADD(x11, x7, -128);
-  AMX(14, x11); //   114 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:62
-  ADD(x12, x2, 640);
-  AMX(1, x12); //    63 ldy y0, [b+640]                              scanning.py:58
-  MOVZ(x13, 0x12, 16);
-  AMX(14, x13); //   118 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:62
-  ADD(x7, x1, 314);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //    61 ldx x2, [a+314]                              scanning.py:58
-  ADD(x14, x1, 250);
-  AMX(0, x14); //    64 ldx x0, [a+250]                              scanning.py:58
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //    66 ldy y5, [b+832]                              scanning.py:58
-  ADD(x6, x1, 186);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //    67 ldx x5, [a+186]                              scanning.py:58
-  MOVZ(x8, 0x180, 0);
-  MOVK(x8, 0x17, 16);
-  AMX(14, x8); //   122 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:62
-  AMX(14, x15); //   126 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:62
-  ADD(x9, x7, -256);
-  AMX(0, x9); //    69 ldx x2, [a+58]                               scanning.py:58
-  ADD(x16, x2, 960);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //    71 ldy y7, [b+960]                              scanning.py:58
-  MOVK(x15, 0x2, 16);
-  MOVK(x15, 0x5d, 32);
-  AMX(14, x15); //   130 mac16 z[0::2] += x[128] (*) y[448]{:29}      scanning.py:62
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x420, 16);
-  AMX(8, x11); //   138 extrh x[64] = z[2]                           scanning.py:32
-  ADD(x12, x2, 896);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //    72 ldy y6, [b+896]                              scanning.py:58
-  ADD(x13, x2, 960);
-  AMX(1, x13); //    78 ldy y0, [b+960]                              scanning.py:58
-  AMX(14, x10); //   134 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:62
-  ADD(x7, x7, -192);
-  AMX(0, x7); //    73 ldx x2, [a+122]                              scanning.py:58
-  AMX(0, x4); //    75 ldx x0, [constants]                          scanning.py:32
-  ADD(x14, x8, -131072);
-  AMX(14, x14); //   139 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:62
-  MOVZ(x5, 0x12, 16);
-  MOVK(x5, 0x5d, 32);
-  AMX(14, x5); //   143 mac16 z[1::2] += x[128] (*) y[0]{:29}        scanning.py:62
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x430, 16);
-  AMX(8, x6); //   149 extrh x[128] = z[3]                          scanning.py:32
-  ADD(x8, x5, -2048);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   166 vecint z[1] += x[126] + 0                    scanning.py:23
-  ADD(x9, x8, -1114112);
-  AMX(18, x9); //   155 vecint z[0] += x[62] + 0                     scanning.py:23
-  ADD(x16, x11, 2097152);
-  AMX(8, x16); //   147 extrh x[64] = z[4]                           scanning.py:32
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x470, 16);
-  AMX(8, x15); //   150 extrh y[0] = z[7]                            scanning.py:32
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x460, 16);
-  AMX(8, x11); //   148 extrh y[448] = z[6]                          scanning.py:32
-  ADD(x12, x3, 0);
-  MOVK(x12, 0x200, 48);
-  AMX(2, x12); //   166 stx x2, [scratch]                            scanning.py:32
-  ADD(x13, x6, 2097152);
-  AMX(8, x13); //   151 extrh x[128] = z[5]                          scanning.py:32
-  MOVK(x8, 0xf1fa, 0);
-  MOVK(x8, 0x0, 32);
-  AMX(18, x8); //   170 vecint z[1] += x[124] + y[506]               scanning.py:26
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   103 ldy y6, [constants]                          scanning.py:32
-  MOVZ(x7, 0xf1ba, 0);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   165 vecint z[0] += x[60] + y[442]                scanning.py:26
-  ADD(x14, x16, 4194304);
-  AMX(8, x14); //   152 extrh x[64] = z[8]                           scanning.py:32
-  ADD(x5, x11, 4194304);
-  AMX(8, x5); //   153 extrh y[448] = z[10]                         scanning.py:32
-  ADD(x6, x12, 128);
-  AMX(2, x6); //   168 stx x2, [scratch+128]                        scanning.py:32
-  ADD(x9, x13, 4194304);
-  AMX(8, x9); //   154 extrh x[128] = z[9]                          scanning.py:32
-  MOVK(x7, 0xe1b6, 0);
-  AMX(18, x7); //   171 vecint z[0] += x[56] + y[438]                scanning.py:26
-  ADD(x16, x1, 64);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   123 ldx x7, [a+64]                               scanning.py:56
-  ADD(x15, x3, 256);
-  AMX(3, x15); //   167 sty y0, [scratch+256]                        scanning.py:32
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x4b0, 16);
-  AMX(8, x11); //   155 extrh y[0] = z[11]                           scanning.py:32
-  MOVK(x8, 0xe1f6, 0);
-  AMX(18, x8); //   174 vecint z[1] += x[120] + y[502]               scanning.py:26
-  ADD(x12, x14, 4194304);
-  AMX(8, x12); //   156 extrh x[64] = z[12]                          scanning.py:32
-  ADD(x13, x5, 4194304);
-  AMX(8, x13); //   157 extrh y[448] = z[14]                         scanning.py:32
-  MOVK(x7, 0xd1b2, 0);
-  AMX(18, x7); //   175 vecint z[0] += x[52] + y[434]                scanning.py:26
-  ADD(x10, x3, 512);
-  AMX(3, x10); //   172 sty y0, [scratch+512]                        scanning.py:32
-  ADD(x14, x11, 4194304);
-  AMX(8, x14); //   158 extrh y[0] = z[15]                           scanning.py:32
-  ADD(x5, x1, 128);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   144 ldx x5, [a+128]                              scanning.py:56
-  ADD(x6, x3, 768);
-  AMX(3, x6); //   175 sty y0, [scratch+768]                        scanning.py:32
-  ADD(x9, x3, 384);
-  MOVK(x9, 0x200, 48);
-  AMX(2, x9); //   171 stx x2, [scratch+384]                        scanning.py:32
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x4d0, 16);
-  AMX(8, x16); //   159 extrh x[128] = z[13]                         scanning.py:32
-  MOVK(x8, 0xd1f2, 0);
-  AMX(18, x8); //   178 vecint z[1] += x[116] + y[498]               scanning.py:26
-  ADD(x15, x11, 8388608);
-  AMX(8, x15); //   160 extrh y[0] = z[19]                           scanning.py:32
-  ADD(x11, x12, 4194304);
-  AMX(8, x11); //   161 extrh x[64] = z[16]                          scanning.py:32
-  ADD(x12, x13, 4194304);
-  AMX(8, x12); //   162 extrh y[448] = z[18]                         scanning.py:32
-  ADD(x13, x9, 256);
-  AMX(2, x13); //   176 stx x2, [scratch+640]                        scanning.py:32
-  ADD(x7, x16, 4194304);
-  AMX(8, x7); //   163 extrh x[128] = z[17]                         scanning.py:32
-  MOVK(x8, 0xc1ee, 0);
-  AMX(18, x8); //   182 vecint z[1] += x[112] + y[494]               scanning.py:26
-  ADD(x10, x9, 512);
-  AMX(2, x10); //   180 stx x2, [scratch+896]                        scanning.py:32
-  ADD(x14, x16, 8388608);
-  AMX(8, x14); //   164 extrh x[128] = z[21]                         scanning.py:32
-  ADD(x5, x3, 1024);
-  AMX(3, x5); //   177 sty y0, [scratch+1024]                       scanning.py:32
-  ADD(x6, x2, 0);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   155 ldy y5, [b]                                  scanning.py:56
-  MOVZ(x9, 0xc1ae, 0);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   179 vecint z[0] += x[48] + y[430]                scanning.py:26
-  ADD(x16, x12, 4194304);
-  AMX(8, x16); //   165 extrh y[448] = z[22]                         scanning.py:32
-  ADD(x15, x11, 4194304);
-  AMX(8, x15); //   166 extrh x[64] = z[20]                          scanning.py:32
-  MOVK(x9, 0xb1aa, 0);
-  AMX(18, x9); //   183 vecint z[0] += x[44] + y[426]                scanning.py:26
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x570, 16);
-  AMX(8, x11); //   167 extrh y[0] = z[23]                           scanning.py:32
-  ADD(x12, x10, 256);
-  AMX(2, x12); //   181 stx x2, [scratch+1152]                       scanning.py:32
-  MOVK(x8, 0xb1ea, 0);
-  AMX(18, x8); //   186 vecint z[1] += x[108] + y[490]               scanning.py:26
-  ADD(x13, x7, 8388608);
-  AMX(8, x13); //   168 extrh x[128] = z[25]                         scanning.py:32
-  ADD(x7, x16, 4194304);
-  AMX(8, x7); //   169 extrh y[448] = z[26]                         scanning.py:32
-  ADD(x10, x3, 1280);
-  AMX(3, x10); //   184 sty y0, [scratch+1280]                       scanning.py:32
-  ADD(x14, x15, 4194304);
-  AMX(8, x14); //   170 extrh x[64] = z[24]                          scanning.py:32
-  ADD(x5, x11, 4194304);
-  AMX(8, x5); //   171 extrh y[0] = z[27]                           scanning.py:32
-  MOVK(x8, 0xa1e6, 0);
-  AMX(18, x8); //   190 vecint z[1] += x[104] + y[486]               scanning.py:26
-  ADD(x6, x12, 256);
-  AMX(2, x6); //   185 stx x2, [scratch+1408]                       scanning.py:32
-  ADD(x16, x13, 4194304);
-  AMX(8, x16); //   172 extrh x[128] = z[29]                         scanning.py:32
-  MOVK(x9, 0xa1a6, 0);
-  AMX(18, x9); //   187 vecint z[0] += x[40] + y[422]                scanning.py:26
-  ADD(x15, x15, 8388608);
-  AMX(8, x15); //   173 extrh x[64] = z[28]                          scanning.py:32
-  ADD(x11, x7, 4194304);
-  AMX(8, x11); //   174 extrh y[448] = z[30]                         scanning.py:32
-  ADD(x12, x3, 1536);
-  AMX(3, x12); //   188 sty y0, [scratch+1536]                       scanning.py:32
-  ADD(x13, x5, 4194304);
-  AMX(8, x13); //   175 extrh y[0] = z[31]                           scanning.py:32
-  MOVK(x9, 0x91a2, 0);
-  AMX(18, x9); //   191 vecint z[0] += x[36] + y[418]                scanning.py:26
-  MOVK(x8, 0x91e2, 0);
-  AMX(18, x8); //   194 vecint z[1] += x[100] + y[482]               scanning.py:26
-  ADD(x7, x14, 8388608);
-  AMX(8, x7); //   176 extrh x[64] = z[32]                          scanning.py:32
-  ADD(x10, x11, 4194304);
-  AMX(8, x10); //   177 extrh y[448] = z[34]                         scanning.py:32
-  ADD(x14, x6, 256);
-  AMX(2, x14); //   189 stx x2, [scratch+1664]                       scanning.py:32
-  ADD(x5, x16, 4194304);
-  AMX(8, x5); //   178 extrh x[128] = z[33]                         scanning.py:32
-  MOVK(x9, 0x819e, 0);
-  AMX(18, x9); //   195 vecint z[0] += x[32] + y[414]                scanning.py:26
-  ADD(x6, x3, 1792);
-  AMX(3, x6); //   192 sty y0, [scratch+1792]                       scanning.py:32
-  ADD(x16, x13, 4194304);
-  AMX(8, x16); //   179 extrh y[0] = z[35]                           scanning.py:32
-  ADD(x15, x14, 256);
-  AMX(2, x15); //   195 stx x2, [scratch+1920]                       scanning.py:32
-  ADD(x11, x3, 1984);
-  AMX(3, x11); //   196 sty y0, [scratch+1984]                       scanning.py:32
-  MOVK(x8, 0x81de, 0);
-  AMX(18, x8); //   198 vecint z[1] += x[96] + y[478]                scanning.py:26
-  ADD(x12, x7, 4194304);
-  AMX(8, x12); //   180 extrh x[64] = z[36]                          scanning.py:32
-  ADD(x13, x10, 4194304);
-  AMX(8, x13); //   181 extrh y[448] = z[38]                         scanning.py:32
-  MOVK(x9, 0x719a, 0);
-  AMX(18, x9); //   199 vecint z[0] += x[28] + y[410]                scanning.py:26
-  ADD(x7, x16, 4194304);
-  AMX(8, x7); //   182 extrh y[0] = z[39]                           scanning.py:32
-  ADD(x10, x3, 2112);
-  AMX(3, x10); //   199 sty y0, [scratch+2112]                       scanning.py:32
-  ADD(x14, x5, 4194304);
-  AMX(8, x14); //   183 extrh x[128] = z[37]                         scanning.py:32
-  ADD(x5, x15, 128);
-  AMX(2, x5); //   200 stx x2, [scratch+2048]                       scanning.py:32
-  MOVK(x8, 0x71da, 0);
-  AMX(18, x8); //   202 vecint z[1] += x[92] + y[474]                scanning.py:26
-  ADD(x6, x13, 4194304);
-  AMX(8, x6); //   184 extrh y[448] = z[42]                         scanning.py:32
-  ADD(x16, x12, 4194304);
-  AMX(8, x16); //   185 extrh x[64] = z[40]                          scanning.py:32
-  ADD(x15, x14, 4194304);
-  AMX(8, x15); //   186 extrh x[128] = z[41]                         scanning.py:32
-  MOVK(x9, 0x6196, 0);
-  AMX(18, x9); //   203 vecint z[0] += x[24] + y[406]                scanning.py:26
-  ADD(x11, x5, 128);
-  AMX(2, x11); //   203 stx x2, [scratch+2176]                       scanning.py:32
-  ADD(x12, x7, 4194304);
-  AMX(8, x12); //   187 extrh y[0] = z[43]                           scanning.py:32
-  MOVK(x8, 0x61d6, 0);
-  AMX(18, x8); //   206 vecint z[1] += x[88] + y[470]                scanning.py:26
-  ADD(x13, x3, 2240);
-  AMX(3, x13); //   204 sty y0, [scratch+2240]                       scanning.py:32
-  ADD(x7, x7, 8388608);
-  AMX(8, x7); //   188 extrh y[0] = z[47]                           scanning.py:32
-  ADD(x10, x16, 4194304);
-  AMX(8, x10); //   189 extrh x[64] = z[44]                          scanning.py:32
-  ADD(x14, x6, 4194304);
-  AMX(8, x14); //   190 extrh y[448] = z[46]                         scanning.py:32
-  ADD(x5, x15, 4194304);
-  AMX(8, x5); //   191 extrh x[128] = z[45]                         scanning.py:32
-  MOVK(x8, 0x51d2, 0);
-  AMX(18, x8); //   210 vecint z[1] += x[84] + y[466]                scanning.py:26
-  MOVK(x9, 0x5192, 0);
-  AMX(18, x9); //   207 vecint z[0] += x[20] + y[402]                scanning.py:26
-  ADD(x6, x6, 8388608);
-  AMX(8, x6); //   192 extrh y[448] = z[50]                         scanning.py:32
-  ADD(x16, x16, 8388608);
-  AMX(8, x16); //   193 extrh x[64] = z[48]                          scanning.py:32
-  MOVK(x9, 0x418e, 0);
-  AMX(18, x9); //   211 vecint z[0] += x[16] + y[398]                scanning.py:26
-  ADD(x15, x3, 2368);
-  AMX(3, x15); //   205 sty y0, [scratch+2368]                       scanning.py:32
-  ADD(x11, x7, 4194304);
-  AMX(8, x11); //   194 extrh y[0] = z[51]                           scanning.py:32
-  ADD(x12, x3, 2304);
-  MOVK(x12, 0x200, 48);
-  AMX(2, x12); //   208 stx x2, [scratch+2304]                       scanning.py:32
-  ADD(x13, x5, 4194304);
-  AMX(8, x13); //   195 extrh x[128] = z[49]                         scanning.py:32
-  MOVK(x8, 0x41ce, 0);
-  AMX(18, x8); //   214 vecint z[1] += x[80] + y[462]                scanning.py:26
-  ADD(x7, x10, 8388608);
-  AMX(8, x7); //   196 extrh x[64] = z[52]                          scanning.py:32
-  ADD(x10, x3, 2496);
-  AMX(3, x10); //   211 sty y0, [scratch+2496]                       scanning.py:32
-  ADD(x14, x12, 128);
-  AMX(2, x14); //   212 stx x2, [scratch+2432]                       scanning.py:32
-  ADD(x5, x6, 4194304);
-  AMX(8, x5); //   197 extrh y[448] = z[54]                         scanning.py:32
-  MOVK(x9, 0x318a, 0);
-  AMX(18, x9); //   215 vecint z[0] += x[12] + y[394]                scanning.py:26
-  ADD(x6, x13, 4194304);
-  AMX(8, x6); //   198 extrh x[128] = z[53]                         scanning.py:32
-  ADD(x16, x12, 256);
-  AMX(2, x16); //   215 stx x2, [scratch+2560]                       scanning.py:32
-  ADD(x15, x11, 4194304);
-  AMX(8, x15); //   199 extrh y[0] = z[55]                           scanning.py:32
-  ADD(x11, x3, 2624);
-  AMX(3, x11); //   216 sty y0, [scratch+2624]                       scanning.py:32
-  MOVK(x8, 0x31ca, 0);
-  AMX(18, x8); //   218 vecint z[1] += x[76] + y[458]                scanning.py:26
-  ADD(x12, x15, 4194304);
-  AMX(8, x12); //   200 extrh y[0] = z[59]                           scanning.py:32
-  ADD(x13, x5, 4194304);
-  AMX(8, x13); //   201 extrh y[448] = z[58]                         scanning.py:32
-  ADD(x7, x7, 4194304);
-  AMX(8, x7); //   202 extrh x[64] = z[56]                          scanning.py:32
-  MOVK(x9, 0x2186, 0);
-  AMX(18, x9); //   219 vecint z[0] += x[8] + y[390]                 scanning.py:26
-  ADD(x10, x6, 4194304);
-  AMX(8, x10); //   203 extrh x[128] = z[57]                         scanning.py:32
-  MOVK(x8, 0x21c6, 0);
-  AMX(18, x8); //   222 vecint z[1] += x[72] + y[454]                scanning.py:26
-  ADD(x14, x5, 8388608);
-  AMX(8, x14); //   204 extrh y[448] = z[62]                         scanning.py:32
-  ADD(x5, x7, 4194304);
-  AMX(8, x5); //   205 extrh x[64] = z[60]                          scanning.py:32
-  MOVK(x9, 0x1182, 0);
-  AMX(18, x9); //   223 vecint z[0] += x[4] + y[386]                 scanning.py:26
-  ADD(x6, x16, 128);
-  AMX(2, x6); //   220 stx x2, [scratch+2688]                       scanning.py:32
-  ADD(x16, x2, 64);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   200 ldy y6, [b+64]                               scanning.py:58
-  ADD(x15, x1, 192);
-  AMX(0, x15); //   201 ldx x0, [a+192]                              scanning.py:56
-  ADD(x11, x3, 2752);
-  AMX(3, x11); //   217 sty y0, [scratch+2752]                       scanning.py:32
-  ADD(x12, x12, 4194304);
-  AMX(8, x12); //   206 extrh y[0] = z[63]                           scanning.py:32
-  AMX(5, x0); //   229 stz z0, [c]                                  scanning.py:33
-  MOVZ(x13, 0x140, 0);
-  MOVK(x13, 0x805, 16);
-  AMX(14, x13); //   230 mac16 z[0::2] = x[320] (*) y[320]            scanning.py:56
-  ADD(x7, x10, 4194304);
-  AMX(8, x7); //   207 extrh x[128] = z[61]                         scanning.py:32
-  MOVK(x8, 0x11c2, 0);
-  AMX(18, x8); //   226 vecint z[1] += x[68] + y[450]                scanning.py:26
-  ADD(x10, x1, 0);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   203 ldx x1, [a]                                  scanning.py:56
-  ADD(x14, x2, 128);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   204 ldy y7, [b+128]                              scanning.py:58
-  ADD(x5, x0, 64);
-  MOVK(x5, 0x100, 48);
-  AMX(5, x5); //   234 stz z1, [c+64]                               scanning.py:33
-  ADD(x9, x13, 720896);
-  AMX(14, x9); //   235 mac16 z[1::2] = x[0] (*) y[320]              scanning.py:56
-  ADD(x6, x1, 890);
-  AMX(0, x6); //   205 ldx x0, [a+890]                              scanning.py:58
-  MOVZ(x16, 0x180, 0);
-  MOVK(x16, 0x15, 16);
-  AMX(14, x16); //   239 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  MOVZ(x15, 0x1c0, 0);
-  MOVK(x15, 0x17, 16);
-  AMX(14, x15); //   243 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x11, x1, 954);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   207 ldx x5, [a+954]                              scanning.py:58
-  ADD(x12, x16, -917504);
-  AMX(14, x12); //   247 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  MOVZ(x13, 0xc0, 0);
-  MOVK(x13, 0x11, 16);
-  AMX(14, x13); //   251 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  ADD(x7, x16, -128);
-  AMX(14, x7); //   255 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:62
-  MOVZ(x8, 0x40, 0);
-  MOVK(x8, 0x10, 16);
-  AMX(14, x8); //   259 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:62
-  ADD(x10, x15, -1441792);
-  AMX(14, x10); //   263 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-  ADD(x14, x13, -786432);
-  AMX(14, x14); //   267 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:62
-  MOVZ(x5, 0x100, 0);
-  AMX(14, x5); //   271 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:62
-  ADD(x9, x2, 448);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   215 ldy y7, [b+448]                              scanning.py:58
-  ADD(x6, x2, 512);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   216 ldy y5, [b+512]                              scanning.py:58
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x14, 16);
-  AMX(14, x16); //   275 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:62
-  ADD(x15, x1, 634);
-  AMX(0, x15); //   217 ldx x0, [a+634]                              scanning.py:58
-  ADD(x11, x10, 1179648);
-  AMX(14, x11); //   279 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:62
-  ADD(x12, x1, 698);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //   219 ldx x5, [a+698]                              scanning.py:58
-  ADD(x13, x2, 576);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   221 ldy y6, [b+576]                              scanning.py:58
-  ADD(x7, x7, 64);
-  AMX(14, x7); //   283 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
-  ADD(x8, x8, 320);
-  AMX(14, x8); //   287 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:62
+  AMX(1, x9); //     6 ldy y1, [b+64]                       ntru.py:16 > scanning.py:58
   MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //   291 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:62
-  ADD(x14, x16, -1114112);
-  AMX(14, x14); //   295 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:62
-  ADD(x5, x1, 506);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   227 ldx x7, [a+506]                              scanning.py:58
-  ADD(x9, x2, 640);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   229 ldy y1, [b+640]                              scanning.py:58
-  ADD(x6, x11, -851968);
-  AMX(14, x6); //   299 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:62
-  MOVZ(x16, 0x140, 0);
-  AMX(14, x16); //   303 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:62
-  ADD(x15, x1, 570);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   231 ldx x1, [a+570]                              scanning.py:58
-  ADD(x11, x8, -983040);
-  AMX(14, x11); //   307 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:62
-  ADD(x12, x2, 704);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   235 ldy y7, [b+704]                              scanning.py:58
-  ADD(x13, x1, 250);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   236 ldx x6, [a+250]                              scanning.py:58
-  ADD(x7, x2, 832);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   238 ldy y4, [b+832]                              scanning.py:58
-  ADD(x8, x1, 378);
-  AMX(0, x8); //   239 ldx x0, [a+378]                              scanning.py:58
-  ADD(x10, x2, 768);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   241 ldy y2, [b+768]                              scanning.py:58
-  ADD(x14, x1, 442);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   242 ldx x5, [a+442]                              scanning.py:58
-  MOVZ(x5, 0x40, 0);
-  MOVK(x5, 0x7, 16);
-  AMX(14, x5); //   311 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:62
-  ADD(x9, x6, -65536);
-  AMX(14, x9); //   315 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:62
-  MOVZ(x6, 0x80, 0);
-  AMX(14, x6); //   319 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:62
-  ADD(x16, x2, 896);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   244 ldy y6, [b+896]                              scanning.py:58
-  ADD(x11, x1, 186);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   245 ldx x4, [a+186]                              scanning.py:58
-  ADD(x12, x2, 960);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   247 ldy y3, [b+960]                              scanning.py:58
-  AMX(0, x15); //   248 ldx x1, [a+570]                              scanning.py:58
-  ADD(x13, x5, 655360);
-  AMX(14, x13); //   323 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
-  ADD(x7, x9, 1179648);
-  AMX(14, x7); //   327 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
-  ADD(x8, x6, 1376256);
-  AMX(14, x8); //   331 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:62
-  ADD(x10, x1, 314);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   256 ldx x3, [a+314]                              scanning.py:58
-  MOVZ(x14, 0x100, 0);
-  MOVK(x14, 0x3, 16);
-  AMX(14, x14); //   335 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:62
-  MOVZ(x5, 0x180, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //   339 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
-  MOVZ(x9, 0xc0, 0);
-  MOVK(x9, 0x4, 16);
-  MOVK(x9, 0x5d, 32);
-  AMX(14, x9); //   343 mac16 z[0::2] += x[256] (*) y[192]{:29}      scanning.py:62
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x460, 16);
-  AMX(8, x6); //   351 extrh y[64] = z[6]                           scanning.py:42
-  ADD(x11, x3, 1856);
-  AMX(3, x11); //   268 sty y0, [scratch+1856]                       scanning.py:32
-  ADD(x12, x3, 256);
-  AMX(1, x12); //   272 ldy y0, [scratch+256]                        scanning.py:32
-  ADD(x15, x3, 0);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   273 ldx x6, [scratch]                            scanning.py:32
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //   352 extrh x[256] = z[4]                          scanning.py:42
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(8, x7); //   353 extrh x[448] = z[2]                          scanning.py:42
-  ADD(x8, x14, 851968);
-  AMX(14, x8); //   347 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:62
-  ADD(x10, x1, 250);
-  AMX(0, x10); //   284 ldx x0, [a+250]                              scanning.py:58
-  AMX(1, x16); //   286 ldy y6, [b+896]                              scanning.py:58
-  ADD(x14, x5, 851968);
-  AMX(14, x14); //   354 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:62
-  ADD(x5, x9, 786432);
-  AMX(14, x5); //   358 mac16 z[1::2] += x[0] (*) y[192]{:29}        scanning.py:62
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x450, 16);
-  AMX(8, x9); //   364 extrh x[320] = z[5]                          scanning.py:42
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x430, 16);
-  AMX(8, x6); //   365 extrh x[0] = z[3]                            scanning.py:42
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x4a0, 16);
-  AMX(8, x11); //   362 extrh y[448] = z[10]                         scanning.py:42
-  ADD(x12, x3, 128);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   304 ldx x3, [scratch+128]                        scanning.py:32
-  MOVZ(x15, 0xf800, 0);
-  MOVK(x15, 0x6, 16);
-  MOVK(x15, 0x5, 32);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   370 vecint z[0] += x[446] + 0                    scanning.py:23
-  MOVZ(x13, 0xf03a, 0);
+  MOVK(x10, 0x2, 16);
+  AMX(14, x10); //    23 mac16 z[0::2] += x[128] (*) y[64]    ntru.py:16 > scanning.py:62
+  ADD(x11, x1, 890);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //     7 ldx x3, [a+890]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 128);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //     9 ldy y2, [b+128]                      ntru.py:16 > scanning.py:58
+  MOVZ(x13, 0x80, 0);
   MOVK(x13, 0x3, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   374 vecint z[0] += x[252] + y[58]                scanning.py:26
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x470, 16);
-  AMX(8, x7); //   366 extrh y[128] = z[7]                          scanning.py:42
-  ADD(x8, x12, 256);
-  AMX(0, x8); //   316 ldx x3, [scratch+384]                        scanning.py:32
-  ADD(x10, x3, 512);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   317 ldy y6, [scratch+512]                        scanning.py:32
-  ADD(x16, x3, 1280);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   318 ldy y4, [scratch+1280]                       scanning.py:32
-  ADD(x14, x10, 128);
-  AMX(0, x14); //   319 ldx x6, [scratch+640]                        scanning.py:32
-  ADD(x5, x3, 768);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   320 ldy y5, [scratch+768]                        scanning.py:32
-  ADD(x9, x5, 832);
-  AMX(2, x9); //   381 stx x5, [scratch+1600]                       scanning.py:42
-  ADD(x6, x3, 1216);
-  MOVK(x6, 0x200, 48);
-  AMX(3, x6); //   383 sty y2, [scratch+1216]                       scanning.py:42
-  ADD(x11, x3, 1728);
-  AMX(2, x11); //   382 stx x0, [scratch+1728]                       scanning.py:42
-  ADD(x12, x15, 1114112);
-  AMX(18, x12); //   382 vecint z[1] += x[510] + 0                    scanning.py:23
-  ADD(x15, x13, 64);
-  ADD(x15, x15, 1114112);
-  AMX(18, x15); //   386 vecint z[1] += x[316] + y[122]               scanning.py:26
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x480, 16);
-  AMX(8, x13); //   363 extrh x[256] = z[8]                          scanning.py:42
-  ADD(x7, x15, -3780);
-  ADD(x7, x7, -1114112);
-  AMX(18, x7); //   380 vecint z[0] += x[248] + y[438]               scanning.py:26
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x4e0, 16);
-  AMX(8, x8); //   367 extrh y[384] = z[14]                         scanning.py:42
-  ADD(x10, x3, 896);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   336 ldx x3, [scratch+896]                        scanning.py:32
-  ADD(x16, x3, 1024);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   337 ldy y1, [scratch+1024]                       scanning.py:32
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x4c0, 16);
-  AMX(8, x14); //   368 extrh x[448] = z[12]                         scanning.py:42
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x490, 16);
-  AMX(8, x5); //   369 extrh x[320] = z[9]                          scanning.py:42
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x4b0, 16);
-  AMX(8, x9); //   370 extrh y[0] = z[11]                           scanning.py:42
-  ADD(x6, x15, -3848);
-  ADD(x6, x6, -921600);
-  AMX(18, x6); //   385 vecint z[0] += x[436] + y[370]               scanning.py:26
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x520, 16);
-  AMX(8, x11); //   371 extrh y[128] = z[18]                         scanning.py:42
-  ADD(x12, x15, -3716);
-  AMX(18, x12); //   390 vecint z[1] += x[312] + y[502]               scanning.py:26
-  ADD(x15, x3, 1472);
-  MOVK(x15, 0x500, 48);
-  AMX(2, x15); //   386 stx x5, [scratch+1472]                       scanning.py:42
-  ADD(x13, x13, 8388608);
-  AMX(8, x13); //   372 extrh x[256] = z[16]                         scanning.py:42
-  MOVK(x7, 0xc06e, 0);
-  AMX(18, x7); //   389 vecint z[0] += x[240] + y[110]               scanning.py:26
-  ADD(x8, x16, 768);
-  AMX(1, x8); //   359 ldy y1, [scratch+1792]                       scanning.py:32
-  ADD(x10, x15, -320);
-  AMX(0, x10); //   360 ldx x5, [scratch+1152]                       scanning.py:32
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x530, 16);
-  AMX(8, x16); //   373 extrh y[192] = z[19]                         scanning.py:42
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x540, 16);
-  AMX(8, x14); //   374 extrh x[384] = z[20]                         scanning.py:42
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x560, 16);
-  AMX(8, x5); //   375 extrh y[320] = z[22]                         scanning.py:42
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x4f0, 16);
-  AMX(8, x9); //   376 extrh y[448] = z[15]                         scanning.py:42
-  ADD(x6, x3, 0);
-  MOVK(x6, 0x300, 48);
-  AMX(3, x6); //   390 sty y3, [scratch]                            scanning.py:42
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x4d0, 16);
-  AMX(8, x11); //   377 extrh x[0] = z[13]                           scanning.py:42
-  ADD(x12, x12, 4028);
-  ADD(x12, x12, 188416);
-  AMX(18, x12); //   394 vecint z[1] += x[500] + y[434]               scanning.py:26
-  ADD(x15, x6, 1408);
-  AMX(0, x15); //   368 ldx x3, [scratch+1408]                       scanning.py:32
-  ADD(x13, x7, 188);
-  ADD(x13, x13, 126976);
-  AMX(18, x13); //   393 vecint z[0] += x[364] + y[298]               scanning.py:26
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x510, 16);
-  AMX(8, x7); //   378 extrh x[320] = z[17]                         scanning.py:42
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x5a0, 16);
-  AMX(8, x8); //   379 extrh y[256] = z[26]                         scanning.py:42
-  ADD(x10, x12, -260);
-  ADD(x10, x10, -200704);
-  AMX(18, x10); //   398 vecint z[1] += x[304] + y[174]               scanning.py:26
-  ADD(x16, x6, 1536);
-  AMX(1, x16); //   371 ldy y3, [scratch+1536]                       scanning.py:32
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x580, 16);
-  AMX(8, x14); //   380 extrh x[256] = z[24]                         scanning.py:42
-  ADD(x5, x12, -204);
-  ADD(x5, x5, -1323008);
-  AMX(18, x5); //   397 vecint z[0] += x[232] + y[230]               scanning.py:26
-  ADD(x9, x3, 1088);
-  MOVK(x9, 0x500, 48);
-  AMX(2, x9); //   395 stx x5, [scratch+1088]                       scanning.py:42
-  ADD(x6, x6, 1984);
-  AMX(1, x6); //   373 ldy y3, [scratch+1984]                       scanning.py:32
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x550, 16);
-  AMX(8, x11); //   381 extrh x[448] = z[21]                         scanning.py:42
-  ADD(x12, x3, 832);
-  MOVK(x12, 0x700, 48);
-  AMX(2, x12); //   398 stx x7, [scratch+832]                        scanning.py:42
-  ADD(x15, x6, -64);
-  AMX(0, x15); //   374 ldx x3, [scratch+1920]                       scanning.py:32
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x5e0, 16);
-  AMX(8, x13); //   382 extrh y[128] = z[30]                         scanning.py:42
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x570, 16);
-  AMX(8, x7); //   383 extrh y[384] = z[23]                         scanning.py:42
-  ADD(x8, x5, 132);
-  ADD(x8, x8, 1249280);
-  AMX(18, x8); //   402 vecint z[1] += x[428] + y[362]               scanning.py:26
-  ADD(x10, x3, 1664);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   376 ldx x6, [scratch+1664]                       scanning.py:32
-  ADD(x16, x11, 7340032);
-  AMX(8, x16); //   384 extrh x[448] = z[28]                         scanning.py:42
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x5b0, 16);
-  AMX(8, x14); //   385 extrh y[320] = z[27]                         scanning.py:42
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x590, 16);
-  AMX(8, x5); //   386 extrh x[320] = z[25]                         scanning.py:42
-  ADD(x9, x8, -68);
-  ADD(x9, x9, -135168);
-  AMX(18, x9); //   406 vecint z[1] += x[296] + y[294]               scanning.py:26
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x620, 16);
-  AMX(8, x6); //   387 extrh y[256] = z[34]                         scanning.py:42
-  ADD(x11, x3, 704);
-  MOVK(x11, 0x500, 48);
-  AMX(2, x11); //   403 stx x5, [scratch+704]                        scanning.py:42
-  ADD(x12, x8, -264);
-  ADD(x12, x12, -1056768);
-  AMX(18, x12); //   401 vecint z[0] += x[420] + y[98]                scanning.py:26
-  ADD(x15, x3, 2112);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   381 ldy y1, [scratch+2112]                       scanning.py:32
-  ADD(x13, x10, 384);
-  AMX(0, x13); //   382 ldx x6, [scratch+2048]                       scanning.py:32
-  ADD(x7, x11, 256);
-  AMX(3, x7); //   402 sty y5, [scratch+960]                        scanning.py:42
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x600, 16);
-  AMX(8, x8); //   388 extrh x[256] = z[32]                         scanning.py:42
-  ADD(x10, x9, -72);
-  ADD(x10, x10, -1122304);
-  AMX(18, x10); //   405 vecint z[0] += x[224] + y[222]               scanning.py:26
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x5f0, 16);
-  AMX(8, x16); //   389 extrh y[192] = z[31]                         scanning.py:42
-  ADD(x14, x3, 1344);
-  AMX(2, x14); //   394 stx x0, [scratch+1344]                       scanning.py:42
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x5d0, 16);
-  AMX(8, x5); //   390 extrh x[0] = z[29]                           scanning.py:42
-  ADD(x9, x9, 3964);
-  ADD(x9, x9, 188416);
-  AMX(18, x9); //   410 vecint z[1] += x[484] + y[162]               scanning.py:26
-  ADD(x6, x3, 192);
-  MOVK(x6, 0x300, 48);
-  AMX(3, x6); //   406 sty y3, [scratch+192]                        scanning.py:42
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x640, 16);
-  AMX(8, x11); //   391 extrh x[448] = z[36]                         scanning.py:42
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x660, 16);
-  AMX(8, x12); //   392 extrh y[128] = z[38]                         scanning.py:42
-  ADD(x15, x6, 1984);
-  AMX(0, x15); //   386 ldx x3, [scratch+2176]                       scanning.py:32
-  ADD(x13, x6, 2048);
-  AMX(1, x13); //   387 ldy y3, [scratch+2240]                       scanning.py:32
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x630, 16);
-  AMX(8, x7); //   393 extrh y[320] = z[35]                         scanning.py:42
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x610, 16);
-  AMX(8, x8); //   394 extrh x[320] = z[33]                         scanning.py:42
-  ADD(x10, x9, -3972);
-  ADD(x10, x10, -196608);
-  AMX(18, x10); //   414 vecint z[1] += x[288] + y[286]               scanning.py:26
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x680, 16);
-  AMX(8, x16); //   395 extrh x[256] = z[40]                         scanning.py:42
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x6a0, 16);
-  AMX(8, x14); //   396 extrh y[256] = z[42]                         scanning.py:42
-  ADD(x5, x3, 320);
-  AMX(2, x5); //   407 stx x0, [scratch+320]                        scanning.py:42
-  ADD(x9, x9, -72);
-  ADD(x9, x9, -1122304);
-  AMX(18, x9); //   409 vecint z[0] += x[412] + y[90]                scanning.py:26
-  ADD(x6, x9, -3972);
-  ADD(x6, x6, -196608);
-  AMX(18, x6); //   413 vecint z[0] += x[216] + y[214]               scanning.py:26
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x670, 16);
-  AMX(8, x11); //   397 extrh y[192] = z[39]                         scanning.py:42
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x650, 16);
-  AMX(8, x12); //   398 extrh x[0] = z[37]                           scanning.py:42
-  ADD(x15, x9, 64);
-  ADD(x15, x15, 1114112);
-  AMX(18, x15); //   418 vecint z[1] += x[476] + y[154]               scanning.py:26
-  ADD(x13, x3, 64);
-  MOVK(x13, 0x500, 48);
-  AMX(2, x13); //   411 stx x5, [scratch+64]                         scanning.py:42
-  ADD(x7, x3, 256);
-  MOVK(x7, 0x300, 48);
-  AMX(3, x7); //   414 sty y3, [scratch+256]                        scanning.py:42
-  ADD(x8, x13, 2240);
-  AMX(0, x8); //   393 ldx x5, [scratch+2304]                       scanning.py:32
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x6e0, 16);
-  AMX(8, x10); //   399 extrh y[128] = z[46]                         scanning.py:42
-  ADD(x16, x3, 2368);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   394 ldy y1, [scratch+2368]                       scanning.py:32
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x6c0, 16);
-  AMX(8, x14); //   400 extrh x[384] = z[44]                         scanning.py:42
-  ADD(x5, x9, -8);
-  ADD(x5, x5, -73728);
-  AMX(18, x5); //   417 vecint z[0] += x[340] + y[82]                scanning.py:26
-  ADD(x9, x7, 2176);
-  AMX(0, x9); //   395 ldx x3, [scratch+2432]                       scanning.py:32
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x690, 16);
-  AMX(8, x6); //   401 extrh x[320] = z[41]                         scanning.py:42
-  ADD(x11, x13, 384);
-  AMX(3, x11); //   410 sty y5, [scratch+448]                        scanning.py:42
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x6b0, 16);
-  AMX(8, x12); //   402 extrh y[320] = z[43]                         scanning.py:42
-  ADD(x15, x5, 196);
-  ADD(x15, x15, 987136);
-  AMX(18, x15); //   422 vecint z[1] += x[280] + y[278]               scanning.py:26
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x700, 16);
-  AMX(8, x13); //   403 extrh x[256] = z[48]                         scanning.py:42
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x720, 16);
-  AMX(8, x7); //   404 extrh y[256] = z[50]                         scanning.py:42
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x6d0, 16);
-  AMX(8, x8); //   405 extrh x[448] = z[45]                         scanning.py:42
-  ADD(x10, x9, 64);
-  AMX(1, x10); //   399 ldy y3, [scratch+2496]                       scanning.py:32
-  ADD(x16, x5, -3972);
-  ADD(x16, x16, -131072);
-  AMX(18, x16); //   421 vecint z[0] += x[208] + y[206]               scanning.py:26
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x6f0, 16);
-  AMX(8, x14); //   406 extrh y[192] = z[47]                         scanning.py:42
-  ADD(x5, x9, -1664);
-  AMX(3, x5); //   423 sty y3, [scratch+768]                        scanning.py:42
-  ADD(x9, x15, 3964);
-  ADD(x9, x9, 122880);
-  AMX(18, x9); //   426 vecint z[1] += x[404] + y[146]               scanning.py:26
-  ADD(x6, x14, 7340032);
-  AMX(8, x6); //   407 extrh y[192] = z[54]                         scanning.py:42
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x740, 16);
-  AMX(8, x11); //   408 extrh x[384] = z[52]                         scanning.py:42
-  ADD(x12, x3, 512);
-  MOVK(x12, 0x500, 48);
-  AMX(3, x12); //   419 sty y5, [scratch+512]                        scanning.py:42
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x730, 16);
-  AMX(8, x15); //   409 extrh y[320] = z[51]                         scanning.py:42
-  ADD(x13, x12, -128);
-  AMX(2, x13); //   418 stx x5, [scratch+384]                        scanning.py:42
-  ADD(x7, x12, 2048);
-  AMX(0, x7); //   403 ldx x5, [scratch+2560]                       scanning.py:32
-  ADD(x8, x3, 2624);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   404 ldy y2, [scratch+2624]                       scanning.py:32
-  ADD(x10, x16, 4028);
-  ADD(x10, x10, 122880);
-  AMX(18, x10); //   425 vecint z[0] += x[332] + y[138]               scanning.py:26
-  ADD(x16, x5, 1920);
-  AMX(0, x16); //   405 ldx x3, [scratch+2688]                       scanning.py:32
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x710, 16);
-  AMX(8, x14); //   410 extrh x[320] = z[49]                         scanning.py:42
-  ADD(x5, x9, -3972);
-  ADD(x5, x5, -131072);
-  AMX(18, x5); //   430 vecint z[1] += x[272] + y[270]               scanning.py:26
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x780, 16);
-  AMX(8, x9); //   411 extrh x[256] = z[56]                         scanning.py:42
-  ADD(x6, x3, 2752);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   406 ldy y4, [scratch+2752]                       scanning.py:32
-  ADD(x11, x12, 512);
-  AMX(3, x11); //   426 sty y5, [scratch+1024]                       scanning.py:42
-  ADD(x12, x15, 7340032);
-  AMX(8, x12); //   412 extrh y[320] = z[58]                         scanning.py:42
-  ADD(x15, x3, 1856);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   407 ldy y1, [scratch+1856]                       scanning.py:32
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x7e0, 16);
-  AMX(8, x13); //   413 extrh y[128] = z[62]                         scanning.py:42
-  ADD(x7, x3, 640);
-  MOVK(x7, 0x700, 48);
-  AMX(2, x7); //   422 stx x7, [scratch+640]                        scanning.py:42
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x750, 16);
-  AMX(8, x8); //   414 extrh x[448] = z[53]                         scanning.py:42
-  ADD(x10, x10, -3972);
-  ADD(x10, x10, -131072);
-  AMX(18, x10); //   429 vecint z[0] += x[200] + y[262]               scanning.py:26
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x7c0, 16);
-  AMX(8, x16); //   415 extrh x[192] = z[60]                         scanning.py:42
-  ADD(x14, x5, -204);
-  ADD(x14, x14, -1191936);
-  AMX(18, x14); //   433 vecint z[0] += x[132] + y[66]                scanning.py:26
-  ADD(x5, x2, 0);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   410 ldy y1, [b]                                  scanning.py:56
-  ADD(x9, x1, 256);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //   411 ldx x2, [a+256]                              scanning.py:56
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x770, 16);
-  AMX(8, x6); //   416 extrh y[256] = z[55]                         scanning.py:42
-  ADD(x11, x10, 4036);
-  ADD(x11, x11, 1245184);
-  AMX(18, x11); //   434 vecint z[1] += x[396] + y[202]               scanning.py:26
-  ADD(x12, x3, 896);
-  MOVK(x12, 0x500, 48);
-  AMX(2, x12); //   427 stx x5, [scratch+896]                        scanning.py:42
-  ADD(x15, x1, 320);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   412 ldx x6, [a+320]                              scanning.py:56
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x790, 16);
-  AMX(8, x13); //   417 extrh x[320] = z[57]                         scanning.py:42
-  ADD(x7, x3, 576);
-  MOVK(x7, 0x600, 48);
-  AMX(3, x7); //   412 sty y6, [scratch+576]                        scanning.py:42
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x7b0, 16);
-  AMX(8, x8); //   418 extrh y[384] = z[59]                         scanning.py:42
-  ADD(x10, x10, 64);
-  ADD(x10, x10, 1114112);
-  AMX(18, x10); //   438 vecint z[1] += x[264] + y[326]               scanning.py:26
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x7d0, 16);
-  AMX(8, x16); //   419 extrh x[256] = z[61]                         scanning.py:42
-  ADD(x14, x2, 64);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //   414 ldy y5, [b+64]                               scanning.py:58
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x7f0, 16);
-  AMX(8, x5); //   420 extrh y[192] = z[63]                         scanning.py:42
-  ADD(x9, x10, -196);
-  ADD(x9, x9, -69632);
-  AMX(18, x9); //   444 vecint z[1] += x[196] + y[130]               scanning.py:26
-  ADD(x6, x0, 192);
-  MOVK(x6, 0x100, 48);
-  AMX(5, x6); //   453 stz z1, [c+192]                              scanning.py:37
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x816, 16);
-  AMX(14, x11); //   454 mac16 z[1::2] = x[384] (*) y[64]             scanning.py:56
-  MOVZ(x12, 0x140, 0);
-  MOVK(x12, 0x12, 16);
-  AMX(14, x12); //   458 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x15, x1, 192);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   417 ldx x3, [a+192]                              scanning.py:56
-  ADD(x13, x2, 128);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   418 ldy y2, [b+128]                              scanning.py:58
-  ADD(x7, x0, 128);
-  AMX(5, x7); //   439 stz z0, [c+128]                              scanning.py:37
-  ADD(x8, x1, 128);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   419 ldx x6, [a+128]                              scanning.py:56
-  ADD(x10, x11, -1310720);
-  AMX(14, x10); //   440 mac16 z[0::2] = x[128] (*) y[64]             scanning.py:56
-  ADD(x16, x12, -983040);
-  AMX(14, x16); //   445 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-  MOVZ(x14, 0x80, 0);
-  MOVK(x14, 0x6, 16);
-  AMX(14, x14); //   449 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  ADD(x5, x14, 851968);
-  AMX(14, x5); //   462 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-  ADD(x9, x3, 1152);
-  MOVK(x9, 0x400, 48);
-  AMX(3, x9); //   433 sty y4, [scratch+1152]                       scanning.py:42
-  ADD(x6, x2, 192);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   420 ldy y1, [b+192]                              scanning.py:58
-  MOVK(x11, 0x16, 16);
-  AMX(14, x11); //   466 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  ADD(x12, x8, -128);
-  AMX(0, x12); //   421 ldx x6, [a]                                  scanning.py:56
-  ADD(x15, x15, -128);
-  AMX(0, x15); //   422 ldx x3, [a+64]                               scanning.py:56
-  ADD(x13, x2, 256);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   423 ldy y4, [b+256]                              scanning.py:58
-  ADD(x7, x1, 954);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   424 ldx x2, [a+954]                              scanning.py:58
-  ADD(x8, x2, 320);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   426 ldy y5, [b+320]                              scanning.py:58
-  ADD(x10, x3, 128);
-  AMX(2, x10); //   424 stx x0, [scratch+128]                        scanning.py:42
-  ADD(x16, x11, -1245184);
-  AMX(14, x16); //   470 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  ADD(x14, x5, 128);
-  AMX(14, x14); //   474 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-  ADD(x5, x1, 890);
-  AMX(0, x5); //   427 ldx x0, [a+890]                              scanning.py:58
-  ADD(x9, x2, 384);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   429 ldy y2, [b+384]                              scanning.py:58
-  ADD(x6, x11, 256);
-  AMX(14, x6); //   478 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  MOVZ(x11, 0x80, 0);
-  MOVK(x11, 0x12, 16);
-  AMX(14, x11); //   482 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
-  ADD(x12, x14, -851968);
-  AMX(14, x12); //   486 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
-  ADD(x15, x15, 762);
-  AMX(0, x15); //   430 ldx x3, [a+826]                              scanning.py:58
-  ADD(x13, x13, 192);
-  AMX(1, x13); //   432 ldy y4, [b+448]                              scanning.py:58
-  ADD(x7, x14, -196608);
-  AMX(14, x7); //   490 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:62
-  ADD(x8, x2, 512);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   433 ldy y1, [b+512]                              scanning.py:58
-  ADD(x10, x14, -192);
-  AMX(14, x10); //   494 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:62
-  ADD(x14, x6, -1310720);
-  AMX(14, x14); //   498 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:62
-  MOVZ(x5, 0x80, 0);
-  AMX(14, x5); //   502 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:62
-  ADD(x9, x2, 704);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //   439 ldy y5, [b+704]                              scanning.py:58
-  ADD(x6, x1, 762);
-  AMX(0, x6); //   440 ldx x0, [a+762]                              scanning.py:58
-  ADD(x11, x16, 192);
-  AMX(14, x11); //   506 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:62
-  ADD(x15, x1, 698);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   442 ldx x6, [a+698]                              scanning.py:58
-  ADD(x13, x1, 634);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   444 ldx x3, [a+634]                              scanning.py:58
-  MOVZ(x7, 0x40, 0);
-  AMX(14, x7); //   510 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:62
-  ADD(x8, x2, 576);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   446 ldy y4, [b+576]                              scanning.py:58
-  ADD(x10, x2, 640);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   447 ldy y1, [b+640]                              scanning.py:58
-  AMX(14, x12); //   514 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:62
-  AMX(14, x16); //   518 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:62
-  ADD(x5, x14, -65536);
-  AMX(14, x5); //   522 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:62
-  ADD(x9, x9, 128);
-  AMX(1, x9); //   450 ldy y5, [b+832]                              scanning.py:58
-  ADD(x6, x1, 506);
-  AMX(0, x6); //   451 ldx x0, [a+506]                              scanning.py:58
-  ADD(x11, x3, 1408);
-  MOVK(x11, 0x600, 48);
-  AMX(3, x11); //   451 sty y6, [scratch+1408]                       scanning.py:42
-  ADD(x15, x1, 762);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   453 ldx x2, [a+762]                              scanning.py:58
-  ADD(x13, x1, 570);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   455 ldx x1, [a+570]                              scanning.py:58
-  ADD(x8, x12, 786432);
-  AMX(14, x8); //   526 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:62
-  ADD(x10, x7, 1441792);
-  AMX(14, x10); //   530 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:62
-  ADD(x12, x1, 378);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   457 ldx x6, [a+378]                              scanning.py:58
-  ADD(x16, x2, 768);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   459 ldy y1, [b+768]                              scanning.py:58
-  ADD(x5, x15, -320);
-  AMX(0, x5); //   460 ldx x2, [a+442]                              scanning.py:58
-  ADD(x6, x2, 896);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   462 ldy y2, [b+896]                              scanning.py:58
-  AMX(14, x7); //   534 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:62
-  AMX(14, x14); //   538 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:62
-  MOVZ(x11, 0x80, 0);
-  MOVK(x11, 0x6, 16);
-  AMX(14, x11); //   542 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:62
-  ADD(x15, x2, 960);
+  AMX(14, x13); //    28 mac16 z[0::2] += x[192] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 826);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //    11 ldx x4, [a+826]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 192);
   MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   467 ldy y4, [b+960]                              scanning.py:58
-  ADD(x13, x3, 1280);
-  MOVK(x13, 0x700, 48);
-  AMX(2, x13); //   467 stx x7, [scratch+1280]                       scanning.py:42
-  ADD(x8, x1, 314);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   468 ldx x7, [a+314]                              scanning.py:58
-  MOVZ(x10, 0x100, 0);
-  MOVK(x10, 0x7, 16);
-  MOVK(x10, 0x5d, 32);
-  AMX(14, x10); //   546 mac16 z[0::2] += x[448] (*) y[256]{:29}      scanning.py:62
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(8, x12); //   554 extrh x[128] = z[2]                          scanning.py:42
-  ADD(x16, x6, -192);
-  AMX(1, x16); //   475 ldy y2, [b+704]                              scanning.py:58
-  ADD(x5, x11, 851968);
-  AMX(14, x5); //   550 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:62
-  ADD(x6, x1, 506);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   479 ldx x6, [a+506]                              scanning.py:58
-  ADD(x7, x16, 64);
-  AMX(1, x7); //   481 ldy y2, [b+768]                              scanning.py:58
-  AMX(1, x9); //   482 ldy y5, [b+832]                              scanning.py:58
-  ADD(x14, x2, 896);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   483 ldy y6, [b+896]                              scanning.py:58
-  ADD(x11, x11, 720896);
-  AMX(14, x11); //   555 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:62
-  ADD(x15, x3, 1728);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   484 ldx x1, [scratch+1728]                       scanning.py:42
-  ADD(x13, x1, 378);
-  AMX(0, x13); //   485 ldx x0, [a+378]                              scanning.py:58
-  ADD(x8, x1, 442);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   487 ldx x3, [a+442]                              scanning.py:58
-  MOVZ(x10, 0x140, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //   559 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:62
-  ADD(x12, x5, 256);
-  AMX(14, x12); //   563 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:62
-  MOVZ(x16, 0x100, 0);
-  MOVK(x16, 0x10, 16);
-  MOVK(x16, 0x5d, 32);
-  AMX(14, x16); //   567 mac16 z[1::2] += x[0] (*) y[256]{:29}        scanning.py:62
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(8, x5); //   573 extrh x[192] = z[3]                          scanning.py:42
-  ADD(x6, x3, 1536);
-  MOVK(x6, 0x300, 48);
-  AMX(2, x6); //   590 stx x3, [scratch+1536]                       scanning.py:42
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //   571 extrh y[320] = z[6]                          scanning.py:42
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x440, 16);
-  AMX(8, x9); //   572 extrh x[448] = z[4]                          scanning.py:42
-  MOVZ(x14, 0xf800, 0);
-  MOVK(x14, 0x1, 16);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   571 vecint z[0] += x[126] + 0                    scanning.py:23
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x4a0, 16);
-  AMX(8, x11); //   574 extrh y[64] = z[10]                          scanning.py:42
-  ADD(x15, x14, 1114112);
-  AMX(18, x15); //   590 vecint z[1] += x[190] + 0                    scanning.py:23
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x470, 16);
-  AMX(8, x13); //   575 extrh y[384] = z[7]                          scanning.py:42
-  ADD(x8, x3, 1920);
-  MOVK(x8, 0x600, 48);
-  AMX(3, x8); //   592 sty y6, [scratch+1920]                       scanning.py:42
-  ADD(x10, x3, 1472);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   523 ldx x1, [scratch+1472]                       scanning.py:42
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x480, 16);
-  AMX(8, x12); //   576 extrh x[128] = z[8]                          scanning.py:42
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x450, 16);
-  AMX(8, x16); //   577 extrh x[0] = z[5]                            scanning.py:42
-  ADD(x5, x5, 6291456);
-  AMX(8, x5); //   578 extrh x[192] = z[9]                          scanning.py:42
-  MOVZ(x6, 0xf17a, 0);
-  MOVK(x6, 0x17, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   594 vecint z[1] += x[508] + y[378]               scanning.py:26
-  ADD(x7, x8, -320);
-  AMX(0, x7); //   539 ldx x6, [scratch+1600]                       scanning.py:42
-  ADD(x9, x3, 1216);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   540 ldy y4, [scratch+1216]                       scanning.py:42
-  ADD(x14, x6, -64);
-  ADD(x14, x14, -1114112);
-  AMX(18, x14); //   589 vecint z[0] += x[444] + y[314]               scanning.py:26
-  ADD(x11, x8, -576);
-  AMX(0, x11); //   543 ldx x6, [scratch+1344]                       scanning.py:42
-  ADD(x15, x6, -324);
-  ADD(x15, x15, -1445888);
-  AMX(18, x15); //   593 vecint z[0] += x[120] + y[54]                scanning.py:26
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x4c0, 16);
-  AMX(8, x13); //   579 extrh x[448] = z[12]                         scanning.py:42
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x4e0, 16);
-  AMX(8, x8); //   580 extrh y[0] = z[14]                           scanning.py:42
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x4b0, 16);
-  AMX(8, x10); //   581 extrh y[128] = z[11]                         scanning.py:42
-  ADD(x12, x3, 1664);
-  AMX(2, x12); //   594 stx x0, [scratch+1664]                       scanning.py:42
-  ADD(x16, x9, -1216);
-  AMX(1, x16); //   556 ldy y4, [scratch]                            scanning.py:42
-  MOVK(x14, 0xd1f2, 0);
-  AMX(18, x14); //   597 vecint z[0] += x[436] + y[498]               scanning.py:26
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x520, 16);
-  AMX(8, x5); //   582 extrh y[320] = z[18]                         scanning.py:42
-  ADD(x6, x6, -260);
-  ADD(x6, x6, -331776);
-  AMX(18, x6); //   598 vecint z[1] += x[184] + y[118]               scanning.py:26
-  ADD(x7, x3, 1088);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   568 ldx x1, [scratch+1088]                       scanning.py:42
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x500, 16);
-  AMX(8, x9); //   583 extrh x[128] = z[16]                         scanning.py:42
-  MOVK(x15, 0xc12e, 0);
-  AMX(18, x15); //   601 vecint z[0] += x[112] + y[302]               scanning.py:26
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x4d0, 16);
-  AMX(8, x11); //   584 extrh x[0] = z[13]                           scanning.py:42
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x4f0, 16);
-  AMX(8, x13); //   585 extrh y[64] = z[15]                          scanning.py:42
-  ADD(x8, x16, 960);
-  AMX(1, x8); //   574 ldy y4, [scratch+960]                        scanning.py:42
-  ADD(x10, x6, 4028);
-  ADD(x10, x10, 319488);
-  AMX(18, x10); //   602 vecint z[1] += x[500] + y[50]                scanning.py:26
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x540, 16);
-  AMX(8, x12); //   586 extrh x[448] = z[20]                         scanning.py:42
-  ADD(x16, x3, 1792);
-  MOVK(x16, 0x300, 48);
-  AMX(2, x16); //   595 stx x3, [scratch+1792]                       scanning.py:42
-  ADD(x14, x7, -384);
-  AMX(0, x14); //   576 ldx x1, [scratch+704]                        scanning.py:42
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x560, 16);
-  AMX(8, x5); //   587 extrh y[0] = z[22]                           scanning.py:42
-  ADD(x6, x3, 576);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   577 ldy y7, [scratch+576]                        scanning.py:42
-  ADD(x7, x3, 832);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //   578 ldx x6, [scratch+832]                        scanning.py:42
-  ADD(x9, x15, 188);
-  ADD(x9, x9, 323584);
-  AMX(18, x9); //   605 vecint z[0] += x[428] + y[490]               scanning.py:26
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x530, 16);
-  AMX(8, x15); //   588 extrh y[384] = z[19]                         scanning.py:42
-  ADD(x11, x7, 1344);
-  AMX(3, x11); //   605 sty y6, [scratch+2176]                       scanning.py:42
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x510, 16);
-  AMX(8, x13); //   589 extrh x[192] = z[17]                         scanning.py:42
-  ADD(x8, x3, 1984);
-  AMX(2, x8); //   601 stx x0, [scratch+1984]                       scanning.py:42
-  ADD(x10, x7, -512);
-  AMX(0, x10); //   580 ldx x6, [scratch+320]                        scanning.py:42
-  ADD(x12, x9, 3972);
-  ADD(x12, x12, 786432);
-  AMX(18, x12); //   606 vecint z[1] += x[176] + y[366]               scanning.py:26
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x580, 16);
-  AMX(8, x16); //   590 extrh x[128] = z[24]                         scanning.py:42
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x5a0, 16);
-  AMX(8, x14); //   591 extrh y[320] = z[26]                         scanning.py:42
-  ADD(x5, x9, -196);
-  ADD(x5, x5, -331776);
-  AMX(18, x5); //   609 vecint z[0] += x[104] + y[294]               scanning.py:26
-  ADD(x6, x3, 448);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   584 ldy y4, [scratch+448]                        scanning.py:42
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x550, 16);
-  AMX(8, x7); //   592 extrh x[0] = z[21]                           scanning.py:42
-  ADD(x9, x3, 192);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   585 ldy y7, [scratch+192]                        scanning.py:42
-  ADD(x15, x3, 2048);
-  MOVK(x15, 0x100, 48);
-  AMX(3, x15); //   602 sty y1, [scratch+2048]                       scanning.py:42
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x570, 16);
-  AMX(8, x11); //   593 extrh y[64] = z[23]                          scanning.py:42
-  ADD(x13, x5, 3844);
-  ADD(x13, x13, 1441792);
-  AMX(18, x13); //   610 vecint z[1] += x[492] + y[42]                scanning.py:26
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x5e0, 16);
-  AMX(8, x8); //   594 extrh y[0] = z[30]                           scanning.py:42
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x5c0, 16);
-  AMX(8, x10); //   595 extrh x[448] = z[28]                         scanning.py:42
-  ADD(x12, x5, 188);
-  ADD(x12, x12, 323584);
-  AMX(18, x12); //   613 vecint z[0] += x[420] + y[482]               scanning.py:26
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x5b0, 16);
-  AMX(8, x16); //   596 extrh y[384] = z[27]                         scanning.py:42
-  ADD(x14, x3, 2112);
-  MOVK(x14, 0x300, 48);
-  AMX(2, x14); //   606 stx x3, [scratch+2112]                       scanning.py:42
-  ADD(x5, x9, 64);
-  AMX(1, x5); //   590 ldy y7, [scratch+256]                        scanning.py:42
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x590, 16);
-  AMX(8, x6); //   597 extrh x[192] = z[25]                         scanning.py:42
-  ADD(x7, x12, 3972);
-  ADD(x7, x7, 786432);
-  AMX(18, x7); //   614 vecint z[1] += x[168] + y[358]               scanning.py:26
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x600, 16);
-  AMX(8, x9); //   598 extrh x[128] = z[32]                         scanning.py:42
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x620, 16);
-  AMX(8, x15); //   599 extrh y[320] = z[34]                         scanning.py:42
-  ADD(x11, x3, 64);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   593 ldx x1, [scratch+64]                         scanning.py:42
-  ADD(x13, x3, 2240);
-  AMX(2, x13); //   609 stx x0, [scratch+2240]                       scanning.py:42
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x5d0, 16);
-  AMX(8, x8); //   600 extrh x[0] = z[29]                           scanning.py:42
-  ADD(x10, x11, 2240);
-  AMX(3, x10); //   610 sty y1, [scratch+2304]                       scanning.py:42
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x5f0, 16);
-  AMX(8, x12); //   601 extrh y[64] = z[31]                          scanning.py:42
-  ADD(x16, x7, 3772);
-  ADD(x16, x16, 319488);
-  AMX(18, x16); //   618 vecint z[1] += x[484] + y[34]                scanning.py:26
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x660, 16);
-  AMX(8, x14); //   602 extrh y[0] = z[38]                           scanning.py:42
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x640, 16);
-  AMX(8, x5); //   603 extrh x[448] = z[36]                         scanning.py:42
-  ADD(x6, x7, -72);
-  ADD(x6, x6, -1122304);
-  AMX(18, x6); //   617 vecint z[0] += x[96] + y[286]                scanning.py:26
-  ADD(x7, x3, 128);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //   597 ldx x6, [scratch+128]                        scanning.py:42
-  ADD(x9, x3, 2368);
-  MOVK(x9, 0x300, 48);
-  AMX(2, x9); //   614 stx x3, [scratch+2368]                       scanning.py:42
-  ADD(x15, x7, 2304);
-  AMX(3, x15); //   613 sty y6, [scratch+2432]                       scanning.py:42
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x630, 16);
-  AMX(8, x11); //   604 extrh y[384] = z[35]                         scanning.py:42
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x610, 16);
-  AMX(8, x13); //   605 extrh x[192] = z[33]                         scanning.py:42
-  ADD(x8, x6, 64);
-  ADD(x8, x8, 1114112);
-  AMX(18, x8); //   622 vecint z[1] += x[160] + y[350]               scanning.py:26
-  ADD(x10, x6, 188);
-  ADD(x10, x10, 323584);
-  AMX(18, x10); //   621 vecint z[0] += x[412] + y[474]               scanning.py:26
-  ADD(x12, x3, 2496);
-  AMX(2, x12); //   617 stx x0, [scratch+2496]                       scanning.py:42
-  ADD(x16, x3, 512);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   599 ldy y4, [scratch+512]                        scanning.py:42
-  ADD(x14, x3, 384);
-  AMX(0, x14); //   600 ldx x0, [scratch+384]                        scanning.py:42
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x680, 16);
-  AMX(8, x5); //   606 extrh x[64] = z[40]                          scanning.py:42
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x6a0, 16);
-  AMX(8, x6); //   607 extrh y[320] = z[42]                         scanning.py:42
-  MOVZ(x7, 0x6116, 0);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   625 vecint z[0] += x[24] + y[278]                scanning.py:26
-  ADD(x9, x16, 512);
-  AMX(1, x9); //   602 ldy y4, [scratch+1024]                       scanning.py:42
-  ADD(x15, x3, 2560);
-  MOVK(x15, 0x100, 48);
-  AMX(3, x15); //   618 sty y1, [scratch+2560]                       scanning.py:42
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x650, 16);
-  AMX(8, x11); //   608 extrh x[0] = z[37]                           scanning.py:42
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x670, 16);
-  AMX(8, x13); //   609 extrh y[64] = z[39]                          scanning.py:42
-  ADD(x8, x7, 3844);
-  ADD(x8, x8, 1507328);
-  AMX(18, x8); //   626 vecint z[1] += x[476] + y[26]                scanning.py:26
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x6e0, 16);
-  AMX(8, x10); //   610 extrh y[0] = z[46]                           scanning.py:42
-  ADD(x12, x3, 2752);
-  AMX(2, x12); //   625 stx x0, [scratch+2752]                       scanning.py:42
-  ADD(x16, x3, 896);
-  AMX(0, x16); //   604 ldx x0, [scratch+896]                        scanning.py:42
-  ADD(x14, x3, 768);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   605 ldy y7, [scratch+768]                        scanning.py:42
-  ADD(x5, x3, 640);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   606 ldx x6, [scratch+640]                        scanning.py:42
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x6c0, 16);
-  AMX(8, x6); //   611 extrh x[448] = z[44]                         scanning.py:42
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x690, 16);
-  AMX(8, x7); //   612 extrh x[128] = z[41]                         scanning.py:42
-  ADD(x9, x5, 2048);
-  AMX(3, x9); //   621 sty y6, [scratch+2688]                       scanning.py:42
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x6b0, 16);
-  AMX(8, x15); //   613 extrh y[384] = z[43]                         scanning.py:42
-  ADD(x11, x8, -3780);
-  ADD(x11, x11, -393216);
-  AMX(18, x11); //   630 vecint z[1] += x[88] + y[342]                scanning.py:26
-  ADD(x13, x8, -3656);
-  ADD(x13, x13, -1118208);
-  AMX(18, x13); //   629 vecint z[0] += x[404] + y[466]               scanning.py:26
-  ADD(x8, x5, 640);
-  AMX(0, x8); //   608 ldx x6, [scratch+1280]                       scanning.py:42
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x700, 16);
-  AMX(8, x10); //   614 extrh x[64] = z[48]                          scanning.py:42
-  ADD(x12, x3, 1856);
-  MOVK(x12, 0x100, 48);
-  AMX(3, x12); //   626 sty y1, [scratch+1856]                       scanning.py:42
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x6f0, 16);
-  AMX(8, x16); //   615 extrh y[64] = z[47]                          scanning.py:42
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x720, 16);
-  AMX(8, x14); //   616 extrh y[320] = z[50]                         scanning.py:42
-  ADD(x5, x3, 1152);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   610 ldy y7, [scratch+1152]                       scanning.py:42
-  ADD(x6, x8, 320);
-  AMX(3, x6); //   630 sty y6, [scratch+1600]                       scanning.py:42
-  MOVZ(x7, 0x410e, 0);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   633 vecint z[0] += x[16] + y[270]                scanning.py:26
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x6d0, 16);
-  AMX(8, x9); //   617 extrh x[0] = z[45]                           scanning.py:42
-  ADD(x15, x3, 1408);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   611 ldy y4, [scratch+1408]                       scanning.py:42
-  ADD(x11, x7, 3844);
-  ADD(x11, x11, 1507328);
-  AMX(18, x11); //   634 vecint z[1] += x[468] + y[18]                scanning.py:26
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x740, 16);
-  AMX(8, x13); //   618 extrh x[448] = z[52]                         scanning.py:42
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x760, 16);
-  AMX(8, x8); //   619 extrh y[0] = z[54]                           scanning.py:42
-  ADD(x10, x3, 1728);
-  MOVK(x10, 0x200, 48);
-  AMX(2, x10); //   629 stx x2, [scratch+1728]                       scanning.py:42
-  ADD(x12, x7, 188);
-  ADD(x12, x12, 389120);
-  AMX(18, x12); //   637 vecint z[0] += x[396] + y[458]               scanning.py:26
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x710, 16);
-  AMX(8, x16); //   620 extrh x[128] = z[49]                         scanning.py:42
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x730, 16);
-  AMX(8, x14); //   621 extrh y[384] = z[51]                         scanning.py:42
-  ADD(x5, x7, 64);
-  ADD(x5, x5, 1114112);
-  AMX(18, x5); //   638 vecint z[1] += x[80] + y[334]                scanning.py:26
-  ADD(x6, x2, 0);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   615 ldy y7, [b]                                  scanning.py:56
-  ADD(x7, x3, 1216);
-  AMX(2, x7); //   634 stx x0, [scratch+1216]                       scanning.py:42
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x7a0, 16);
-  AMX(8, x9); //   622 extrh y[320] = z[58]                         scanning.py:42
-  ADD(x15, x1, 384);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   616 ldx x1, [a+384]                              scanning.py:56
-  ADD(x11, x3, 1472);
-  MOVK(x11, 0x100, 48);
-  AMX(3, x11); //   632 sty y1, [scratch+1472]                       scanning.py:42
-  ADD(x13, x3, 1344);
-  MOVK(x13, 0x600, 48);
-  AMX(3, x13); //   638 sty y6, [scratch+1344]                       scanning.py:42
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x770, 16);
-  AMX(8, x8); //   623 extrh y[64] = z[55]                          scanning.py:42
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x780, 16);
-  AMX(8, x10); //   624 extrh x[384] = z[56]                         scanning.py:42
-  ADD(x12, x5, -72);
-  ADD(x12, x12, -794624);
-  AMX(18, x12); //   641 vecint z[0] += x[328] + y[262]               scanning.py:26
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x750, 16);
-  AMX(8, x16); //   625 extrh x[0] = z[53]                           scanning.py:42
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x7e0, 16);
-  AMX(8, x14); //   626 extrh y[256] = z[62]                         scanning.py:42
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x7b0, 16);
-  AMX(8, x5); //   627 extrh y[384] = z[59]                         scanning.py:42
-  ADD(x6, x12, 3844);
-  ADD(x6, x6, 1179648);
-  AMX(18, x6); //   642 vecint z[1] += x[460] + y[10]                scanning.py:26
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x7c0, 16);
-  AMX(8, x7); //   628 extrh x[320] = z[60]                         scanning.py:42
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x790, 16);
-  AMX(8, x9); //   629 extrh x[448] = z[57]                         scanning.py:42
-  ADD(x15, x12, 64);
-  ADD(x15, x15, 1114112);
-  AMX(18, x15); //   646 vecint z[1] += x[392] + y[326]               scanning.py:26
-  ADD(x11, x10, 5242880);
-  AMX(8, x11); //   630 extrh x[384] = z[61]                         scanning.py:42
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x7f0, 16);
-  AMX(8, x13); //   631 extrh y[320] = z[63]                         scanning.py:42
-  ADD(x8, x12, 4092);
-  ADD(x8, x8, 1040384);
-  AMX(18, x8); //   650 vecint z[1] += x[324] + y[258]               scanning.py:26
-  ADD(x10, x12, -68);
-  ADD(x10, x10, -69632);
-  AMX(18, x10); //   645 vecint z[0] += x[260] + y[194]               scanning.py:26
-  ADD(x12, x1, 448);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   626 ldx x4, [a+448]                              scanning.py:56
-  ADD(x16, x2, 128);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   627 ldy y3, [b+128]                              scanning.py:58
-  ADD(x14, x2, 64);
-  AMX(1, x14); //   628 ldy y0, [b+64]                               scanning.py:58
-  ADD(x5, x0, 320);
-  MOVK(x5, 0x100, 48);
-  AMX(5, x5); //   656 stz z1, [c+320]                              scanning.py:37
-  ADD(x6, x0, 256);
-  AMX(5, x6); //   651 stz z0, [c+256]                              scanning.py:37
-  ADD(x7, x9, 7401472);
-  AMX(14, x7); //   652 mac16 z[0::2] = x[64] (*) y[448]             scanning.py:56
-  ADD(x9, x9, 8646656);
-  AMX(14, x9); //   657 mac16 z[1::2] = x[256] (*) y[448]            scanning.py:56
-  ADD(x15, x12, -128);
-  AMX(0, x15); //   629 ldx x4, [a+320]                              scanning.py:56
-  ADD(x11, x2, 192);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   630 ldy y4, [b+192]                              scanning.py:58
-  ADD(x13, x1, 256);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   631 ldx x5, [a+256]                              scanning.py:56
-  MOVZ(x8, 0x11, 16);
-  AMX(14, x8); //   661 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  MOVZ(x10, 0xc0, 0);
-  MOVK(x10, 0x14, 16);
-  AMX(14, x10); //   665 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  MOVZ(x12, 0x100, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //   669 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-  ADD(x16, x3, 1088);
-  MOVK(x16, 0x200, 48);
-  AMX(2, x16); //   637 stx x2, [scratch+1088]                       scanning.py:42
-  MOVZ(x14, 0x4, 16);
-  AMX(14, x14); //   673 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x5, x2, 320);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   632 ldy y7, [b+320]                              scanning.py:58
-  ADD(x6, x10, -983040);
-  AMX(14, x6); //   677 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x7, x13, -64);
-  AMX(0, x7); //   633 ldx x5, [a+192]                              scanning.py:56
-  ADD(x9, x2, 256);
-  AMX(1, x9); //   634 ldy y0, [b+256]                              scanning.py:58
-  MOVZ(x15, 0x15, 16);
-  AMX(14, x15); //   681 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  ADD(x11, x12, -1048576);
-  AMX(14, x11); //   685 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
-  ADD(x13, x1, 128);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   635 ldx x4, [a+128]                              scanning.py:56
-  ADD(x8, x3, 832);
-  MOVK(x8, 0x500, 48);
-  AMX(3, x8); //   648 sty y5, [scratch+832]                        scanning.py:42
-  AMX(14, x14); //   689 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x10, x2, 384);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   636 ldy y3, [b+384]                              scanning.py:58
-  ADD(x16, x2, 448);
+  AMX(1, x15); //    13 ldy y4, [b+192]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x1, 0);
   MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   637 ldy y5, [b+448]                              scanning.py:58
-  ADD(x5, x7, 762);
-  AMX(0, x5); //   638 ldx x5, [a+954]                              scanning.py:58
-  MOVZ(x6, 0x1c0, 0);
-  MOVK(x6, 0x14, 16);
-  AMX(14, x6); //   693 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x7, x1, 64);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   640 ldx x2, [a+64]                               scanning.py:56
-  MOVZ(x9, 0xc0, 0);
-  MOVK(x9, 0x12, 16);
-  AMX(14, x9); //   697 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  AMX(0, x16); //    14 ldx x5, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x5, x9, 512);
+  AMX(1, x5); //    15 ldy y1, [b+576]                      ntru.py:16 > scanning.py:58
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //    16 ldy y3, [b+64]                       ntru.py:16 > scanning.py:58
+  MOVZ(x6, 0xc0, 0);
+  MOVK(x6, 0x15, 16);
+  AMX(14, x6); //    41 mac16 z[1::2] += x[320] (*) y[192]   ntru.py:16 > scanning.py:56
+  AMX(1, x12); //    18 ldy y2, [b+128]                      ntru.py:16 > scanning.py:58
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //    19 ldx x3, [a+954]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x13, 1048576);
+  AMX(14, x7); //    45 mac16 z[1::2] += x[192] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x10, x2, 256);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //    21 ldy y6, [b+256]                      ntru.py:16 > scanning.py:58
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //    22 ldx x5, [a+890]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x1, 762);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //    24 ldx x6, [a+762]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x12, 192);
+  AMX(1, x14); //    26 ldy y2, [b+320]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 384);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //    27 ldy y5, [b+384]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x1, 698);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //    28 ldx x7, [a+698]                      ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0x100, 0);
+  MOVK(x5, 0x4, 16);
+  AMX(14, x5); //    32 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x9, x5, 1114112);
+  AMX(14, x9); //    49 mac16 z[1::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x6, x1, 634);
+  AMX(0, x6); //    30 ldx x0, [a+634]                      ntru.py:16 > scanning.py:58
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //    53 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x8, x7, -786432);
+  AMX(14, x8); //    57 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x7, x12, 917504);
+  AMX(14, x7); //    61 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x10, x2, 448);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //    32 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x8, 983040);
+  AMX(14, x11); //    65 mac16 z[1::2] += x[384] (*) y[128]   ntru.py:16 > scanning.py:62
+  MOVZ(x13, 0x140, 0);
+  AMX(14, x13); //    69 mac16 z[0::2] += x[0] (*) y[320]     ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 570);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //    33 ldx x5, [a+570]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 512);
+  AMX(1, x15); //    35 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x1, 442);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //    36 ldx x2, [a+442]                      ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0x1c0, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //    73 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x9, x1, 506);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //    38 ldx x3, [a+506]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x13, 1507328);
+  AMX(14, x6); //    77 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:62
+  MOVZ(x12, 0x3, 16);
+  AMX(14, x12); //    81 mac16 z[0::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:62
+  ADD(x8, x5, 720896);
+  AMX(14, x8); //    85 mac16 z[1::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:62
+  MOVZ(x7, 0x15, 16);
+  AMX(14, x7); //    89 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:62
+  MOVZ(x10, 0x40, 0);
+  MOVK(x10, 0x2, 16);
+  AMX(14, x10); //    93 mac16 z[0::2] += x[128] (*) y[64]    ntru.py:16 > scanning.py:62
+  ADD(x11, x2, 640);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //    40 ldy y3, [b+640]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x1, 378);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //    41 ldx x1, [a+378]                      ntru.py:16 > scanning.py:58
+  MOVZ(x14, 0xc0, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //    97 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 122);
+  AMX(0, x15); //    43 ldx x0, [a+122]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x16, -128);
+  AMX(0, x16); //    45 ldx x2, [a+314]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 704);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //    47 ldy y7, [b+704]                      ntru.py:16 > scanning.py:58
+  AMX(1, x11); //    48 ldy y3, [b+640]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x10, 1114112);
+  AMX(14, x6); //   101 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
+  ADD(x12, x1, 442);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //    49 ldx x3, [a+442]                      ntru.py:16 > scanning.py:58
+  ADD(x8, x14, 1179648);
+  AMX(14, x8); //   105 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //    54 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x14, 1048576);
+  AMX(14, x10); //   109 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
+  ADD(x13, x2, 768);
+  AMX(1, x13); //    51 ldy y0, [b+768]                      ntru.py:16 > scanning.py:58
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //    52 ldx x5, [a+314]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 896);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //    55 ldy y1, [b+896]                      ntru.py:16 > scanning.py:58
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //    59 ldy y3, [b+768]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x5, -196608);
+  AMX(14, x15); //   113 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x11, x7, 192);
+  AMX(14, x11); //   117 mac16 z[1::2] += x[320] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x12, x2, 832);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //    56 ldy y7, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x8, x1, 250);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //    57 ldx x2, [a+250]                      ntru.py:16 > scanning.py:58
+  MOVZ(x9, 0x2, 16);
+  AMX(14, x9); //   121 mac16 z[0::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:62
+  ADD(x10, x16, -128);
+  AMX(0, x10); //    60 ldx x5, [a+186]                      ntru.py:16 > scanning.py:58
+  AMX(14, x5); //   125 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x16, x2, 832);
+  AMX(1, x16); //    63 ldy y0, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x13, 192);
+  AMX(1, x13); //    62 ldy y3, [b+960]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x10, -128);
+  AMX(0, x15); //    64 ldx x5, [a+58]                       ntru.py:16 > scanning.py:58
+  MOVZ(x11, 0x40, 0);
+  AMX(14, x11); //   129 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:62
+  MOVK(x5, 0xc0, 0);
+  MOVK(x5, 0x5d, 32);
+  AMX(14, x5); //   133 mac16 z[0::2] += x[320] (*) y[192]{:29} ntru.py:16 > scanning.py:62
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //    66 ldx x5, [a+250]                      ntru.py:16 > scanning.py:58
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //    68 ldx x3, [a+186]                      ntru.py:16 > scanning.py:58
+  AMX(1, x14); //    70 ldy y1, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x12, 128);
+  AMX(1, x12); //    71 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x1, 122);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //    72 ldx x2, [a+122]                      ntru.py:16 > scanning.py:58
+  AMX(14, x7); //   137 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:62
+  AMX(14, x6); //   141 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
+  ADD(x16, x5, 256);
+  ADD(x16, x16, 851968);
+  AMX(14, x16); //   145 mac16 z[1::2] += x[128] (*) y[448]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(8, x13); //   151 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:32
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(8, x15); //   149 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:32
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(8, x11); //   150 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:32
+  AMX(0, x4); //    82 ldx x0, [constants]                  ntru.py:16 > scanning.py:32
+  MOVZ(x5, 0xf800, 0);
+  MOVK(x5, 0x5, 32);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   166 vecint z[0] += x[62] + 0             ntru.py:16 > scanning.py:23
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //   152 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:32
+  ADD(x10, x3, 0);
+  MOVK(x10, 0x200, 48);
+  AMX(2, x10); //   168 stx x2, [scratch]                    ntru.py:16 > scanning.py:32
+  ADD(x14, x5, 1114112);
+  AMX(18, x14); //   168 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //    94 ldy y7, [constants]                  ntru.py:16 > scanning.py:32
+  ADD(x9, x15, 2097152);
+  AMX(8, x9); //   153 extrh x[64] = z[4]                   ntru.py:16 > scanning.py:32
+  ADD(x7, x13, 2097152);
+  AMX(8, x7); //   154 extrh x[128] = z[5]                  ntru.py:16 > scanning.py:32
+  MOVK(x14, 0xf03a, 0);
+  MOVK(x14, 0x0, 32);
+  AMX(18, x14); //   172 vecint z[1] += x[124] + y[58]        ntru.py:16 > scanning.py:26
+  ADD(x6, x3, 256);
+  MOVK(x6, 0x100, 48);
+  AMX(3, x6); //   169 sty y1, [scratch+256]                ntru.py:16 > scanning.py:32
+  ADD(x16, x8, 4194304);
+  AMX(8, x16); //   155 extrh y[64] = z[11]                  ntru.py:16 > scanning.py:32
+  MOVZ(x13, 0xf1fa, 0);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   170 vecint z[0] += x[60] + y[506]        ntru.py:16 > scanning.py:26
+  ADD(x15, x11, 4194304);
+  AMX(8, x15); //   156 extrh y[0] = z[10]                   ntru.py:16 > scanning.py:32
+  ADD(x11, x9, 4194304);
+  AMX(8, x11); //   157 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:32
+  MOVK(x13, 0xe1f6, 0);
+  AMX(18, x13); //   174 vecint z[0] += x[56] + y[502]        ntru.py:16 > scanning.py:26
+  ADD(x5, x10, 128);
+  AMX(2, x5); //   171 stx x2, [scratch+128]                ntru.py:16 > scanning.py:32
+  ADD(x8, x7, 4194304);
+  AMX(8, x8); //   158 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:32
+  MOVK(x14, 0xe036, 0);
+  AMX(18, x14); //   176 vecint z[1] += x[120] + y[54]        ntru.py:16 > scanning.py:26
+  ADD(x10, x15, 4194304);
+  AMX(8, x10); //   159 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:32
+  ADD(x12, x9, 8388608);
+  AMX(8, x12); //   160 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:32
+  ADD(x9, x6, 256);
+  AMX(3, x9); //   172 sty y1, [scratch+512]                ntru.py:16 > scanning.py:32
+  ADD(x7, x16, 4194304);
+  AMX(8, x7); //   161 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:32
+  ADD(x6, x5, 256);
+  AMX(2, x6); //   175 stx x2, [scratch+384]                ntru.py:16 > scanning.py:32
+  ADD(x16, x8, 4194304);
+  AMX(8, x16); //   162 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:32
+  MOVK(x14, 0xd032, 0);
+  AMX(18, x14); //   180 vecint z[1] += x[116] + y[50]        ntru.py:16 > scanning.py:26
+  ADD(x15, x9, 256);
+  AMX(3, x15); //   178 sty y1, [scratch+768]                ntru.py:16 > scanning.py:32
+  ADD(x11, x5, 512);
+  AMX(2, x11); //   179 stx x2, [scratch+640]                ntru.py:16 > scanning.py:32
+  ADD(x13, x8, 8388608);
+  AMX(8, x13); //   163 extrh x[128] = z[17]                 ntru.py:16 > scanning.py:32
+  MOVZ(x5, 0xd1f2, 0);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   178 vecint z[0] += x[52] + y[498]        ntru.py:16 > scanning.py:26
+  ADD(x8, x12, 4194304);
+  AMX(8, x8); //   164 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:32
+  ADD(x10, x10, 4194304);
+  AMX(8, x10); //   165 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:32
+  ADD(x12, x2, 0);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   155 ldy y3, [b]                          ntru.py:16 > scanning.py:56
+  ADD(x9, x7, 4194304);
+  AMX(8, x9); //   166 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:32
+  MOVK(x5, 0xc1ee, 0);
+  AMX(18, x5); //   182 vecint z[0] += x[48] + y[494]        ntru.py:16 > scanning.py:26
+  ADD(x7, x15, 256);
+  AMX(3, x7); //   183 sty y1, [scratch+1024]               ntru.py:16 > scanning.py:32
+  MOVK(x14, 0xc02e, 0);
+  AMX(18, x14); //   184 vecint z[1] += x[112] + y[46]        ntru.py:16 > scanning.py:26
+  ADD(x6, x9, 4194304);
+  AMX(8, x6); //   167 extrh y[64] = z[23]                  ntru.py:16 > scanning.py:32
+  ADD(x16, x10, 4194304);
+  AMX(8, x16); //   168 extrh y[0] = z[22]                   ntru.py:16 > scanning.py:32
+  ADD(x15, x8, 4194304);
+  AMX(8, x15); //   169 extrh x[64] = z[20]                  ntru.py:16 > scanning.py:32
+  ADD(x11, x11, 256);
+  AMX(2, x11); //   180 stx x2, [scratch+896]                ntru.py:16 > scanning.py:32
+  ADD(x13, x13, 4194304);
+  AMX(8, x13); //   170 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:32
+  MOVK(x14, 0xb02a, 0);
+  AMX(18, x14); //   188 vecint z[1] += x[108] + y[42]        ntru.py:16 > scanning.py:26
+  ADD(x8, x7, 256);
+  AMX(3, x8); //   184 sty y1, [scratch+1280]               ntru.py:16 > scanning.py:32
+  ADD(x10, x1, 192);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //   163 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
+  MOVK(x5, 0xb1ea, 0);
+  AMX(18, x5); //   186 vecint z[0] += x[44] + y[490]        ntru.py:16 > scanning.py:26
+  ADD(x12, x16, 4194304);
+  AMX(8, x12); //   171 extrh y[0] = z[26]                   ntru.py:16 > scanning.py:32
+  ADD(x9, x15, 4194304);
+  AMX(8, x9); //   172 extrh x[64] = z[24]                  ntru.py:16 > scanning.py:32
+  ADD(x7, x1, 128);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //   166 ldx x3, [a+128]                      ntru.py:16 > scanning.py:56
+  MOVK(x5, 0xa1e6, 0);
+  AMX(18, x5); //   190 vecint z[0] += x[40] + y[486]        ntru.py:16 > scanning.py:26
+  ADD(x6, x11, 256);
+  AMX(2, x6); //   187 stx x2, [scratch+1152]               ntru.py:16 > scanning.py:32
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x5b0, 16);
+  AMX(8, x16); //   173 extrh y[64] = z[27]                  ntru.py:16 > scanning.py:32
+  ADD(x15, x13, 4194304);
+  AMX(8, x15); //   174 extrh x[128] = z[25]                 ntru.py:16 > scanning.py:32
+  ADD(x11, x11, 512);
+  AMX(2, x11); //   191 stx x2, [scratch+1408]               ntru.py:16 > scanning.py:32
+  MOVK(x14, 0xa026, 0);
+  AMX(18, x14); //   192 vecint z[1] += x[104] + y[38]        ntru.py:16 > scanning.py:26
+  ADD(x13, x9, 4194304);
+  AMX(8, x13); //   175 extrh x[64] = z[28]                  ntru.py:16 > scanning.py:32
+  ADD(x8, x15, 4194304);
+  AMX(8, x8); //   176 extrh x[128] = z[29]                 ntru.py:16 > scanning.py:32
+  ADD(x10, x12, 4194304);
+  AMX(8, x10); //   177 extrh y[0] = z[30]                   ntru.py:16 > scanning.py:32
+  ADD(x12, x3, 1536);
+  MOVK(x12, 0x100, 48);
+  AMX(3, x12); //   190 sty y1, [scratch+1536]               ntru.py:16 > scanning.py:32
+  ADD(x9, x16, 4194304);
+  AMX(8, x9); //   178 extrh y[64] = z[31]                  ntru.py:16 > scanning.py:32
+  ADD(x7, x6, 512);
+  AMX(2, x7); //   193 stx x2, [scratch+1664]               ntru.py:16 > scanning.py:32
+  MOVK(x14, 0x9022, 0);
+  AMX(18, x14); //   196 vecint z[1] += x[100] + y[34]        ntru.py:16 > scanning.py:26
+  ADD(x5, x15, 8388608);
+  AMX(8, x5); //   179 extrh x[128] = z[33]                 ntru.py:16 > scanning.py:32
+  MOVZ(x6, 0x91e2, 0);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   194 vecint z[0] += x[36] + y[482]        ntru.py:16 > scanning.py:26
+  ADD(x16, x10, 4194304);
+  AMX(8, x16); //   180 extrh y[0] = z[34]                   ntru.py:16 > scanning.py:32
+  ADD(x15, x13, 4194304);
+  AMX(8, x15); //   181 extrh x[64] = z[32]                  ntru.py:16 > scanning.py:32
+  ADD(x11, x12, 256);
+  AMX(3, x11); //   195 sty y1, [scratch+1792]               ntru.py:16 > scanning.py:32
+  ADD(x13, x9, 4194304);
+  AMX(8, x13); //   182 extrh y[64] = z[35]                  ntru.py:16 > scanning.py:32
+  MOVK(x14, 0x801e, 0);
+  AMX(18, x14); //   200 vecint z[1] += x[96] + y[30]         ntru.py:16 > scanning.py:26
+  ADD(x8, x12, 448);
+  AMX(3, x8); //   199 sty y1, [scratch+1984]               ntru.py:16 > scanning.py:32
+  ADD(x10, x9, 8388608);
+  AMX(8, x10); //   183 extrh y[64] = z[39]                  ntru.py:16 > scanning.py:32
+  MOVK(x6, 0x81de, 0);
+  AMX(18, x6); //   198 vecint z[0] += x[32] + y[478]        ntru.py:16 > scanning.py:26
+  ADD(x12, x7, 256);
+  AMX(2, x12); //   196 stx x2, [scratch+1920]               ntru.py:16 > scanning.py:32
+  ADD(x9, x16, 4194304);
+  AMX(8, x9); //   184 extrh y[0] = z[38]                   ntru.py:16 > scanning.py:32
+  ADD(x7, x15, 4194304);
+  AMX(8, x7); //   185 extrh x[64] = z[36]                  ntru.py:16 > scanning.py:32
+  ADD(x5, x5, 4194304);
+  AMX(8, x5); //   186 extrh x[128] = z[37]                 ntru.py:16 > scanning.py:32
+  MOVK(x14, 0x701a, 0);
+  AMX(18, x14); //   204 vecint z[1] += x[92] + y[26]         ntru.py:16 > scanning.py:26
+  ADD(x16, x8, 128);
+  AMX(3, x16); //   200 sty y1, [scratch+2112]               ntru.py:16 > scanning.py:32
+  ADD(x15, x10, 4194304);
+  AMX(8, x15); //   187 extrh y[64] = z[43]                  ntru.py:16 > scanning.py:32
+  ADD(x11, x8, 256);
+  AMX(3, x11); //   204 sty y1, [scratch+2240]               ntru.py:16 > scanning.py:32
+  MOVK(x6, 0x71da, 0);
+  AMX(18, x6); //   202 vecint z[0] += x[28] + y[474]        ntru.py:16 > scanning.py:26
+  ADD(x13, x9, 4194304);
+  AMX(8, x13); //   188 extrh y[0] = z[42]                   ntru.py:16 > scanning.py:32
+  ADD(x8, x12, 128);
+  AMX(2, x8); //   203 stx x2, [scratch+2048]               ntru.py:16 > scanning.py:32
+  ADD(x10, x7, 4194304);
+  AMX(8, x10); //   189 extrh x[64] = z[40]                  ntru.py:16 > scanning.py:32
+  ADD(x12, x5, 4194304);
+  AMX(8, x12); //   190 extrh x[128] = z[41]                 ntru.py:16 > scanning.py:32
+  MOVK(x14, 0x6016, 0);
+  AMX(18, x14); //   208 vecint z[1] += x[88] + y[22]         ntru.py:16 > scanning.py:26
+  MOVK(x6, 0x61d6, 0);
+  AMX(18, x6); //   206 vecint z[0] += x[24] + y[470]        ntru.py:16 > scanning.py:26
+  ADD(x9, x7, 8388608);
+  AMX(8, x9); //   191 extrh x[64] = z[44]                  ntru.py:16 > scanning.py:32
+  ADD(x7, x13, 4194304);
+  AMX(8, x7); //   192 extrh y[0] = z[46]                   ntru.py:16 > scanning.py:32
+  ADD(x5, x8, 128);
+  AMX(2, x5); //   207 stx x2, [scratch+2176]               ntru.py:16 > scanning.py:32
+  ADD(x16, x15, 4194304);
+  AMX(8, x16); //   193 extrh y[64] = z[47]                  ntru.py:16 > scanning.py:32
+  ADD(x15, x12, 4194304);
+  AMX(8, x15); //   194 extrh x[128] = z[45]                 ntru.py:16 > scanning.py:32
+  MOVK(x14, 0x5012, 0);
+  AMX(18, x14); //   212 vecint z[1] += x[84] + y[18]         ntru.py:16 > scanning.py:26
+  MOVK(x6, 0x51d2, 0);
+  AMX(18, x6); //   210 vecint z[0] += x[20] + y[466]        ntru.py:16 > scanning.py:26
+  ADD(x11, x13, 8388608);
+  AMX(8, x11); //   195 extrh y[0] = z[50]                   ntru.py:16 > scanning.py:32
+  ADD(x13, x9, 4194304);
+  AMX(8, x13); //   196 extrh x[64] = z[48]                  ntru.py:16 > scanning.py:32
+  MOVK(x6, 0x41ce, 0);
+  AMX(18, x6); //   214 vecint z[0] += x[16] + y[462]        ntru.py:16 > scanning.py:26
+  ADD(x8, x8, 256);
+  AMX(2, x8); //   211 stx x2, [scratch+2304]               ntru.py:16 > scanning.py:32
+  ADD(x10, x3, 2368);
+  MOVK(x10, 0x100, 48);
+  AMX(3, x10); //   210 sty y1, [scratch+2368]               ntru.py:16 > scanning.py:32
+  ADD(x12, x12, 8388608);
+  AMX(8, x12); //   197 extrh x[128] = z[49]                 ntru.py:16 > scanning.py:32
+  ADD(x9, x16, 4194304);
+  AMX(8, x9); //   198 extrh y[64] = z[51]                  ntru.py:16 > scanning.py:32
+  MOVK(x14, 0x400e, 0);
+  AMX(18, x14); //   216 vecint z[1] += x[80] + y[14]         ntru.py:16 > scanning.py:26
+  ADD(x7, x7, 8388608);
+  AMX(8, x7); //   199 extrh y[0] = z[54]                   ntru.py:16 > scanning.py:32
+  ADD(x5, x13, 4194304);
+  AMX(8, x5); //   200 extrh x[64] = z[52]                  ntru.py:16 > scanning.py:32
+  MOVK(x6, 0x31ca, 0);
+  AMX(18, x6); //   218 vecint z[0] += x[12] + y[458]        ntru.py:16 > scanning.py:26
+  ADD(x16, x8, 128);
+  AMX(2, x16); //   214 stx x2, [scratch+2432]               ntru.py:16 > scanning.py:32
+  ADD(x15, x10, 128);
+  AMX(3, x15); //   215 sty y1, [scratch+2496]               ntru.py:16 > scanning.py:32
+  ADD(x11, x9, 4194304);
+  AMX(8, x11); //   201 extrh y[64] = z[55]                  ntru.py:16 > scanning.py:32
+  ADD(x13, x10, 256);
+  AMX(3, x13); //   218 sty y1, [scratch+2624]               ntru.py:16 > scanning.py:32
+  ADD(x8, x12, 4194304);
+  AMX(8, x8); //   202 extrh x[128] = z[53]                 ntru.py:16 > scanning.py:32
+  MOVK(x14, 0x300a, 0);
+  AMX(18, x14); //   220 vecint z[1] += x[76] + y[10]         ntru.py:16 > scanning.py:26
+  ADD(x10, x9, 8388608);
+  AMX(8, x10); //   203 extrh y[64] = z[59]                  ntru.py:16 > scanning.py:32
+  ADD(x12, x7, 4194304);
+  AMX(8, x12); //   204 extrh y[0] = z[58]                   ntru.py:16 > scanning.py:32
+  ADD(x9, x5, 4194304);
+  AMX(8, x9); //   205 extrh x[64] = z[56]                  ntru.py:16 > scanning.py:32
+  MOVK(x6, 0x21c6, 0);
+  AMX(18, x6); //   222 vecint z[0] += x[8] + y[454]         ntru.py:16 > scanning.py:26
+  ADD(x7, x13, 128);
+  AMX(3, x7); //   220 sty y1, [scratch+2752]               ntru.py:16 > scanning.py:32
+  ADD(x5, x16, 128);
+  AMX(2, x5); //   219 stx x2, [scratch+2560]               ntru.py:16 > scanning.py:32
+  ADD(x16, x8, 4194304);
+  AMX(8, x16); //   206 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:32
+  MOVK(x14, 0x2006, 0);
+  AMX(18, x14); //   224 vecint z[1] += x[72] + y[6]          ntru.py:16 > scanning.py:26
+  ADD(x15, x9, 4194304);
+  AMX(8, x15); //   207 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:32
+  ADD(x11, x10, 4194304);
+  AMX(8, x11); //   208 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:32
+  ADD(x13, x12, 4194304);
+  AMX(8, x13); //   209 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:32
+  MOVK(x6, 0x11c2, 0);
+  AMX(18, x6); //   226 vecint z[0] += x[4] + y[450]         ntru.py:16 > scanning.py:26
+  ADD(x8, x2, 64);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   203 ldy y7, [b+64]                       ntru.py:16 > scanning.py:58
+  ADD(x10, x1, 64);
+  AMX(0, x10); //   204 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x12, x5, 128);
+  AMX(2, x12); //   223 stx x2, [scratch+2688]               ntru.py:16 > scanning.py:32
+  ADD(x9, x16, 4194304);
+  AMX(8, x9); //   210 extrh x[128] = z[61]                 ntru.py:16 > scanning.py:32
+  MOVK(x14, 0x1002, 0);
+  AMX(18, x14); //   228 vecint z[1] += x[68] + y[2]          ntru.py:16 > scanning.py:26
+  ADD(x7, x0, 64);
+  MOVK(x7, 0x100, 48);
+  AMX(5, x7); //   237 stz z1, [c+64]                       ntru.py:16 > scanning.py:33
+  MOVZ(x5, 0xc0, 0);
+  MOVK(x5, 0x815, 16);
+  AMX(14, x5); //   238 mac16 z[1::2] = x[320] (*) y[192]    ntru.py:16 > scanning.py:56
+  AMX(5, x0); //   232 stz z0, [c]                          ntru.py:16 > scanning.py:33
+  ADD(x16, x5, -1179648);
+  AMX(14, x16); //   233 mac16 z[0::2] = x[192] (*) y[192]    ntru.py:16 > scanning.py:56
   ADD(x15, x1, 0);
   MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   641 ldx x1, [a]                                  scanning.py:56
-  ADD(x11, x2, 512);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   642 ldy y4, [b+512]                              scanning.py:58
-  ADD(x13, x6, -1179648);
-  AMX(14, x13); //   701 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x8, x2, 576);
-  AMX(1, x8); //   643 ldy y0, [b+576]                              scanning.py:58
-  ADD(x10, x7, 826);
-  AMX(0, x10); //   644 ldx x2, [a+890]                              scanning.py:58
-  MOVZ(x16, 0x140, 0);
-  MOVK(x16, 0x11, 16);
-  AMX(14, x16); //   705 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  AMX(14, x12); //   709 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:62
-  MOVZ(x5, 0x12, 16);
-  AMX(14, x5); //   713 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:62
-  ADD(x6, x9, -1114112);
-  AMX(14, x6); //   717 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-  ADD(x7, x16, -786432);
-  AMX(14, x7); //   721 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
-  ADD(x9, x1, 826);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   652 ldx x4, [a+826]                              scanning.py:58
-  ADD(x15, x2, 640);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   654 ldy y5, [b+640]                              scanning.py:58
-  ADD(x11, x3, 2624);
-  MOVK(x11, 0x300, 48);
-  AMX(2, x11); //   653 stx x3, [scratch+2624]                       scanning.py:42
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   659 ldx x3, [a+826]                              scanning.py:58
-  ADD(x8, x2, 704);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   655 ldy y3, [b+704]                              scanning.py:58
-  ADD(x10, x12, -1245184);
-  AMX(14, x10); //   725 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:62
-  ADD(x16, x1, 698);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   657 ldx x1, [a+698]                              scanning.py:58
-  ADD(x12, x1, 634);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   661 ldx x2, [a+634]                              scanning.py:58
-  AMX(14, x14); //   729 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:62
-  ADD(x5, x1, 442);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   663 ldx x4, [a+442]                              scanning.py:58
-  ADD(x15, x1, 762);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   665 ldx x5, [a+762]                              scanning.py:58
-  AMX(14, x7); //   733 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
-  AMX(14, x6); //   737 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:62
-  ADD(x11, x2, 768);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   667 ldy y7, [b+768]                              scanning.py:58
-  ADD(x9, x2, 832);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   668 ldy y4, [b+832]                              scanning.py:58
-  ADD(x8, x7, 917504);
-  AMX(14, x8); //   741 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:62
-  ADD(x10, x1, 570);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   669 ldx x3, [a+570]                              scanning.py:58
-  AMX(14, x13); //   745 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:62
-  ADD(x16, x2, 896);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   671 ldy y3, [b+896]                              scanning.py:58
-  MOVZ(x12, 0x100, 0);
-  MOVK(x12, 0x3, 16);
-  AMX(14, x12); //   749 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:62
-  ADD(x14, x10, 128);
-  AMX(0, x14); //   674 ldx x3, [a+698]                              scanning.py:58
-  AMX(0, x15); //   676 ldx x5, [a+762]                              scanning.py:58
-  ADD(x5, x2, 704);
-  AMX(1, x5); //   678 ldy y0, [b+704]                              scanning.py:58
-  MOVZ(x7, 0x15, 16);
-  AMX(14, x7); //   753 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:62
-  ADD(x6, x2, 896);
-  AMX(1, x6); //   679 ldy y0, [b+896]                              scanning.py:58
-  ADD(x9, x3, 960);
-  MOVK(x9, 0x100, 48);
-  AMX(3, x9); //   679 sty y1, [scratch+960]                        scanning.py:42
-  ADD(x8, x2, 960);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   680 ldy y1, [b+960]                              scanning.py:58
-  ADD(x13, x1, 506);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   681 ldx x2, [a+506]                              scanning.py:58
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x2, 16);
-  AMX(14, x16); //   757 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:62
-  ADD(x12, x2, 832);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   683 ldy y5, [b+832]                              scanning.py:58
-  ADD(x14, x9, 576);
-  AMX(0, x14); //   684 ldx x1, [scratch+1536]                       scanning.py:42
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x4, 16);
-  MOVK(x15, 0x5d, 32);
-  AMX(14, x15); //   761 mac16 z[0::2] += x[256] (*) y[64]{:29}       scanning.py:62
-  ADD(x5, x3, 1664);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   686 ldx x4, [scratch+1664]                       scanning.py:42
-  AMX(1, x11); //   687 ldy y7, [b+768]                              scanning.py:58
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(8, x7); //   769 extrh x[128] = z[2]                          scanning.py:42
-  MOVZ(x6, 0x1c0, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(14, x6); //   765 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:62
-  ADD(x9, x1, 634);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //   694 ldx x5, [a+634]                              scanning.py:58
-  MOVZ(x8, 0x140, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //   770 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
-  ADD(x13, x16, -2240);
-  MOVK(x13, 0x5, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   786 vecint z[0] += x[126] + 0                    scanning.py:23
-  AMX(0, x10); //   702 ldx x3, [a+570]                              scanning.py:58
-  MOVZ(x16, 0x13, 16);
-  AMX(14, x16); //   774 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:62
-  ADD(x12, x10, -64);
-  AMX(0, x12); //   706 ldx x3, [a+506]                              scanning.py:58
-  ADD(x14, x15, 983040);
-  AMX(14, x14); //   778 mac16 z[1::2] += x[192] (*) y[64]{:29}       scanning.py:62
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //   784 extrh x[192] = z[3]                          scanning.py:42
-  ADD(x5, x13, 1114112);
-  AMX(18, x5); //   801 vecint z[1] += x[190] + 0                    scanning.py:23
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x440, 16);
-  AMX(8, x11); //   782 extrh x[320] = z[4]                          scanning.py:42
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //   783 extrh y[256] = z[6]                          scanning.py:42
-  ADD(x6, x3, 2048);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   726 ldy y7, [scratch+2048]                       scanning.py:42
-  ADD(x9, x3, 1920);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   727 ldy y3, [scratch+1920]                       scanning.py:42
-  ADD(x8, x3, 1792);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //   728 ldx x1, [scratch+1792]                       scanning.py:42
-  MOVZ(x13, 0xf0fa, 0);
-  MOVK(x13, 0x4, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   800 vecint z[0] += x[316] + y[250]               scanning.py:26
-  ADD(x10, x3, 0);
-  MOVK(x10, 0x600, 48);
-  AMX(2, x10); //   729 stx x6, [scratch]                            scanning.py:42
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x450, 16);
-  AMX(8, x16); //   785 extrh x[384] = z[5]                          scanning.py:42
-  ADD(x12, x10, 704);
-  AMX(2, x12); //   802 stx x6, [scratch+704]                        scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x480, 16);
-  AMX(8, x14); //   786 extrh x[128] = z[8]                          scanning.py:42
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x4a0, 16);
-  AMX(8, x15); //   787 extrh y[192] = z[10]                         scanning.py:42
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x470, 16);
-  AMX(8, x5); //   788 extrh y[320] = z[7]                          scanning.py:42
-  ADD(x11, x13, 64);
-  ADD(x11, x11, 1114112);
-  AMX(18, x11); //   805 vecint z[1] += x[380] + y[314]               scanning.py:26
-  ADD(x7, x7, 5242880);
-  AMX(8, x7); //   789 extrh y[256] = z[11]                         scanning.py:42
-  ADD(x6, x13, -68);
-  ADD(x6, x6, -200704);
-  AMX(18, x6); //   804 vecint z[0] += x[120] + y[182]               scanning.py:26
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x4e0, 16);
-  AMX(8, x9); //   790 extrh y[0] = z[14]                           scanning.py:42
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x4c0, 16);
-  AMX(8, x8); //   791 extrh x[320] = z[12]                         scanning.py:42
-  ADD(x13, x3, 1984);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   766 ldx x4, [scratch+1984]                       scanning.py:42
-  ADD(x10, x6, 316);
-  ADD(x10, x10, 192512);
-  AMX(18, x10); //   808 vecint z[0] += x[308] + y[498]               scanning.py:26
-  ADD(x16, x3, 2112);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   770 ldx x1, [scratch+2112]                       scanning.py:42
-  ADD(x12, x3, 576);
-  MOVK(x12, 0x300, 48);
-  AMX(2, x12); //   801 stx x3, [scratch+576]                        scanning.py:42
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x490, 16);
-  AMX(8, x14); //   792 extrh x[192] = z[9]                          scanning.py:42
-  ADD(x15, x6, 64);
-  ADD(x15, x15, 1114112);
-  AMX(18, x15); //   809 vecint z[1] += x[184] + y[246]               scanning.py:26
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x4f0, 16);
-  AMX(8, x5); //   793 extrh y[64] = z[15]                          scanning.py:42
-  ADD(x11, x3, 2304);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   779 ldy y7, [scratch+2304]                       scanning.py:42
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x500, 16);
-  AMX(8, x7); //   794 extrh x[128] = z[16]                         scanning.py:42
-  ADD(x6, x13, 256);
-  AMX(0, x6); //   783 ldx x4, [scratch+2240]                       scanning.py:42
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x520, 16);
-  AMX(8, x9); //   795 extrh y[192] = z[18]                         scanning.py:42
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x4d0, 16);
-  AMX(8, x8); //   796 extrh x[384] = z[13]                         scanning.py:42
-  ADD(x13, x10, 3648);
-  ADD(x13, x13, 1110016);
-  AMX(18, x13); //   813 vecint z[1] += x[372] + y[50]                scanning.py:26
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x540, 16);
-  AMX(8, x10); //   797 extrh x[320] = z[20]                         scanning.py:42
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x560, 16);
-  AMX(8, x16); //   798 extrh y[0] = z[22]                           scanning.py:42
-  ADD(x12, x3, 2176);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   787 ldy y2, [scratch+2176]                       scanning.py:42
-  ADD(x14, x15, -72);
-  ADD(x14, x14, -1122304);
-  AMX(18, x14); //   812 vecint z[0] += x[112] + y[174]               scanning.py:26
-  ADD(x15, x15, -3852);
-  ADD(x15, x15, -925696);
-  AMX(18, x15); //   816 vecint z[0] += x[300] + y[490]               scanning.py:26
-  ADD(x5, x3, 64);
-  MOVK(x5, 0x600, 48);
-  AMX(2, x5); //   813 stx x6, [scratch+64]                         scanning.py:42
-  ADD(x11, x11, 256);
-  AMX(1, x11); //   789 ldy y7, [scratch+2560]                       scanning.py:42
-  ADD(x7, x6, -2048);
-  AMX(3, x7); //   806 sty y4, [scratch+192]                        scanning.py:42
-  ADD(x6, x6, 256);
-  AMX(0, x6); //   790 ldx x4, [scratch+2496]                       scanning.py:42
-  ADD(x9, x3, 448);
-  MOVK(x9, 0x100, 48);
-  AMX(3, x9); //   810 sty y1, [scratch+448]                        scanning.py:42
-  ADD(x8, x9, 1920);
-  AMX(0, x8); //   791 ldx x1, [scratch+2368]                       scanning.py:42
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x530, 16);
-  AMX(8, x13); //   799 extrh y[256] = z[19]                         scanning.py:42
-  ADD(x10, x3, 320);
-  MOVK(x10, 0x300, 48);
-  AMX(2, x10); //   809 stx x3, [scratch+320]                        scanning.py:42
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x510, 16);
-  AMX(8, x16); //   800 extrh x[192] = z[17]                         scanning.py:42
-  ADD(x12, x14, 64);
-  ADD(x12, x12, 1114112);
-  AMX(18, x12); //   817 vecint z[1] += x[176] + y[238]               scanning.py:26
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x580, 16);
-  AMX(8, x14); //   801 extrh x[128] = z[24]                         scanning.py:42
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x5a0, 16);
-  AMX(8, x15); //   802 extrh y[192] = z[26]                         scanning.py:42
-  ADD(x5, x10, -192);
-  AMX(2, x5); //   817 stx x3, [scratch+128]                        scanning.py:42
-  ADD(x11, x3, 2432);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   794 ldy y2, [scratch+2432]                       scanning.py:42
-  ADD(x7, x12, -72);
-  ADD(x7, x7, -1122304);
-  AMX(18, x7); //   820 vecint z[0] += x[104] + y[166]               scanning.py:26
-  ADD(x6, x11, 256);
-  AMX(1, x6); //   795 ldy y2, [scratch+2688]                       scanning.py:42
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x550, 16);
-  AMX(8, x9); //   803 extrh x[384] = z[21]                         scanning.py:42
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x570, 16);
-  AMX(8, x8); //   804 extrh y[64] = z[23]                          scanning.py:42
-  ADD(x13, x12, 3900);
-  ADD(x13, x13, 188416);
-  AMX(18, x13); //   821 vecint z[1] += x[364] + y[42]                scanning.py:26
-  ADD(x10, x3, 2624);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   798 ldx x1, [scratch+2624]                       scanning.py:42
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x5c0, 16);
-  AMX(8, x16); //   805 extrh x[320] = z[28]                         scanning.py:42
-  ADD(x12, x3, 256);
-  MOVK(x12, 0x400, 48);
-  AMX(3, x12); //   816 sty y4, [scratch+256]                        scanning.py:42
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x590, 16);
-  AMX(8, x14); //   806 extrh x[192] = z[25]                         scanning.py:42
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x5e0, 16);
-  AMX(8, x15); //   807 extrh y[0] = z[30]                           scanning.py:42
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x5b0, 16);
-  AMX(8, x5); //   808 extrh y[256] = z[27]                         scanning.py:42
-  ADD(x11, x7, 316);
-  ADD(x11, x11, 192512);
-  AMX(18, x11); //   824 vecint z[0] += x[292] + y[482]               scanning.py:26
-  ADD(x7, x7, 64);
-  ADD(x7, x7, 1114112);
-  AMX(18, x7); //   825 vecint z[1] += x[168] + y[230]               scanning.py:26
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x620, 16);
-  AMX(8, x6); //   809 extrh y[192] = z[34]                         scanning.py:42
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x600, 16);
-  AMX(8, x9); //   810 extrh x[128] = z[32]                         scanning.py:42
-  ADD(x8, x13, -3980);
-  ADD(x8, x8, -1318912);
-  AMX(18, x8); //   828 vecint z[0] += x[96] + y[158]                scanning.py:26
-  ADD(x13, x10, -896);
-  AMX(0, x13); //   805 ldx x1, [scratch+1728]                       scanning.py:42
-  ADD(x10, x10, -2112);
-  AMX(3, x10); //   821 sty y1, [scratch+512]                        scanning.py:42
-  ADD(x16, x3, 640);
-  MOVK(x16, 0x300, 48);
-  AMX(2, x16); //   823 stx x3, [scratch+640]                        scanning.py:42
-  ADD(x12, x3, 384);
-  MOVK(x12, 0x600, 48);
-  AMX(2, x12); //   820 stx x6, [scratch+384]                        scanning.py:42
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x5f0, 16);
-  AMX(8, x14); //   811 extrh y[64] = z[31]                          scanning.py:42
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x5d0, 16);
-  AMX(8, x15); //   812 extrh x[384] = z[29]                         scanning.py:42
-  ADD(x5, x7, 3900);
-  ADD(x5, x5, 188416);
-  AMX(18, x5); //   829 vecint z[1] += x[356] + y[34]                scanning.py:26
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x660, 16);
-  AMX(8, x11); //   813 extrh y[0] = z[38]                           scanning.py:42
-  ADD(x7, x16, 2112);
-  AMX(0, x7); //   807 ldx x3, [scratch+2752]                       scanning.py:42
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x640, 16);
-  AMX(8, x6); //   814 extrh x[256] = z[36]                         scanning.py:42
-  ADD(x9, x3, 768);
-  MOVK(x9, 0x400, 48);
-  AMX(3, x9); //   825 sty y4, [scratch+768]                        scanning.py:42
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x630, 16);
-  AMX(8, x8); //   815 extrh y[256] = z[35]                         scanning.py:42
-  ADD(x13, x9, 384);
-  AMX(3, x13); //   832 sty y4, [scratch+1152]                       scanning.py:42
-  ADD(x10, x3, 1856);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   809 ldy y7, [scratch+1856]                       scanning.py:42
-  ADD(x16, x5, -3656);
-  ADD(x16, x16, -1183744);
-  AMX(18, x16); //   832 vecint z[0] += x[220] + y[474]               scanning.py:26
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x610, 16);
-  AMX(8, x12); //   816 extrh x[192] = z[33]                         scanning.py:42
-  ADD(x14, x5, -3908);
-  ADD(x14, x14, -196608);
-  AMX(18, x14); //   833 vecint z[1] += x[160] + y[222]               scanning.py:26
-  ADD(x15, x7, -1472);
-  AMX(2, x15); //   833 stx x3, [scratch+1280]                       scanning.py:42
-  ADD(x5, x7, -1536);
-  AMX(0, x5); //   811 ldx x3, [scratch+1216]                       scanning.py:42
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x650, 16);
-  AMX(8, x11); //   817 extrh x[320] = z[37]                         scanning.py:42
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x6a0, 16);
-  AMX(8, x7); //   818 extrh y[192] = z[42]                         scanning.py:42
-  ADD(x6, x3, 1600);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   812 ldy y2, [scratch+1600]                       scanning.py:42
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x680, 16);
-  AMX(8, x9); //   819 extrh x[128] = z[40]                         scanning.py:42
-  ADD(x8, x14, -72);
-  ADD(x8, x8, -1122304);
-  AMX(18, x8); //   836 vecint z[0] += x[88] + y[150]                scanning.py:26
-  ADD(x13, x3, 1024);
-  MOVK(x13, 0x100, 48);
-  AMX(3, x13); //   828 sty y1, [scratch+1024]                       scanning.py:42
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x670, 16);
-  AMX(8, x10); //   820 extrh y[64] = z[39]                          scanning.py:42
-  ADD(x16, x3, 1472);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   814 ldy y7, [scratch+1472]                       scanning.py:42
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x6b0, 16);
-  AMX(8, x12); //   821 extrh y[256] = z[43]                         scanning.py:42
-  ADD(x14, x3, 1408);
-  MOVK(x14, 0x500, 48);
-  AMX(2, x14); //   834 stx x5, [scratch+1408]                       scanning.py:42
-  ADD(x15, x6, -256);
-  AMX(1, x15); //   815 ldy y2, [scratch+1344]                       scanning.py:42
-  ADD(x5, x13, 64);
-  AMX(0, x5); //   816 ldx x1, [scratch+1088]                       scanning.py:42
-  ADD(x11, x13, 512);
-  AMX(3, x11); //   837 sty y1, [scratch+1536]                       scanning.py:42
-  ADD(x7, x3, 1920);
-  MOVK(x7, 0x400, 48);
-  AMX(3, x7); //   838 sty y4, [scratch+1920]                       scanning.py:42
-  ADD(x6, x8, 3972);
-  ADD(x6, x6, 1245184);
-  AMX(18, x6); //   837 vecint z[1] += x[284] + y[26]                scanning.py:26
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x6e0, 16);
-  AMX(8, x9); //   822 extrh y[0] = z[46]                           scanning.py:42
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x6c0, 16);
-  AMX(8, x8); //   823 extrh x[256] = z[44]                         scanning.py:42
-  ADD(x13, x6, -3656);
-  ADD(x13, x13, -1118208);
-  AMX(18, x13); //   840 vecint z[0] += x[212] + y[466]               scanning.py:26
-  ADD(x10, x16, -512);
-  AMX(1, x10); //   818 ldy y7, [scratch+960]                        scanning.py:42
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x690, 16);
-  AMX(8, x16); //   824 extrh x[192] = z[41]                         scanning.py:42
-  ADD(x12, x6, -3908);
-  ADD(x12, x12, -131072);
-  AMX(18, x12); //   841 vecint z[1] += x[152] + y[214]               scanning.py:26
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x6d0, 16);
-  AMX(8, x14); //   825 extrh x[320] = z[45]                         scanning.py:42
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x720, 16);
-  AMX(8, x15); //   826 extrh y[192] = z[50]                         scanning.py:42
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x700, 16);
-  AMX(8, x5); //   827 extrh x[128] = z[48]                         scanning.py:42
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x6f0, 16);
-  AMX(8, x11); //   828 extrh y[64] = z[47]                          scanning.py:42
-  MOVK(x6, 0x5012, 0);
-  AMX(18, x6); //   845 vecint z[1] += x[276] + y[18]                scanning.py:26
-  ADD(x7, x6, -3972);
-  ADD(x7, x7, -1245184);
-  AMX(18, x7); //   844 vecint z[0] += x[80] + y[142]                scanning.py:26
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x740, 16);
-  AMX(8, x9); //   829 extrh x[64] = z[52]                          scanning.py:42
-  ADD(x8, x3, 1664);
-  MOVK(x8, 0x300, 48);
-  AMX(2, x8); //   841 stx x3, [scratch+1664]                       scanning.py:42
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x760, 16);
-  AMX(8, x13); //   830 extrh y[0] = z[54]                           scanning.py:42
-  ADD(x10, x3, 0);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   824 ldx x4, [scratch]                            scanning.py:42
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x730, 16);
-  AMX(8, x16); //   831 extrh y[256] = z[51]                         scanning.py:42
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x710, 16);
-  AMX(8, x12); //   832 extrh x[192] = z[49]                         scanning.py:42
-  ADD(x14, x6, -3908);
-  ADD(x14, x14, -131072);
-  AMX(18, x14); //   849 vecint z[1] += x[144] + y[206]               scanning.py:26
-  ADD(x15, x3, 1792);
-  MOVK(x15, 0x100, 48);
-  AMX(3, x15); //   845 sty y1, [scratch+1792]                       scanning.py:42
-  MOVZ(x5, 0x31ca, 0);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   848 vecint z[0] += x[12] + y[458]                scanning.py:26
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x7a0, 16);
-  AMX(8, x11); //   833 extrh y[448] = z[58]                         scanning.py:42
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x780, 16);
-  AMX(8, x6); //   834 extrh x[0] = z[56]                           scanning.py:42
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x770, 16);
-  AMX(8, x7); //   835 extrh y[64] = z[55]                          scanning.py:42
-  ADD(x9, x5, 4028);
-  ADD(x9, x9, 450560);
-  AMX(18, x9); //   852 vecint z[0] += x[456] + y[390]               scanning.py:26
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x750, 16);
-  AMX(8, x8); //   836 extrh x[128] = z[53]                         scanning.py:42
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x7e0, 16);
-  AMX(8, x13); //   837 extrh y[192] = z[62]                         scanning.py:42
-  ADD(x10, x5, 3648);
-  ADD(x10, x10, 1110016);
-  AMX(18, x10); //   853 vecint z[1] += x[76] + y[10]                 scanning.py:26
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x7b0, 16);
-  AMX(8, x16); //   838 extrh y[0] = z[59]                           scanning.py:42
-  ADD(x12, x3, 832);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   832 ldy y2, [scratch+832]                        scanning.py:42
-  ADD(x14, x3, 1984);
-  MOVK(x14, 0x500, 48);
-  AMX(2, x14); //   842 stx x5, [scratch+1984]                       scanning.py:42
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x7c0, 16);
-  AMX(8, x15); //   839 extrh x[320] = z[60]                         scanning.py:42
-  ADD(x5, x2, 0);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   833 ldy y6, [b]                                  scanning.py:56
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x790, 16);
-  AMX(8, x11); //   840 extrh x[64] = z[57]                          scanning.py:42
-  ADD(x6, x1, 512);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   834 ldx x7, [a+512]                              scanning.py:56
-  ADD(x7, x9, -260);
-  ADD(x7, x7, -200704);
-  AMX(18, x7); //   856 vecint z[0] += x[260] + y[130]               scanning.py:26
-  ADD(x9, x0, 384);
-  AMX(5, x9); //   862 stz z0, [c+384]                              scanning.py:37
-  ADD(x8, x10, -3652);
-  ADD(x8, x8, -65536);
-  AMX(18, x8); //   857 vecint z[1] += x[8] + y[454]                 scanning.py:26
-  MOVZ(x13, 0x180, 0);
-  MOVK(x13, 0x807, 16);
-  AMX(14, x13); //   863 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
-  ADD(x10, x3, 896);
-  MOVK(x10, 0x600, 48);
-  AMX(2, x10); //   835 stx x6, [scratch+896]                        scanning.py:42
-  ADD(x16, x1, 576);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   836 ldx x4, [a+576]                              scanning.py:56
-  ADD(x12, x2, 64);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   837 ldy y2, [b+64]                               scanning.py:58
-  ADD(x14, x3, 2048);
-  MOVK(x14, 0x400, 48);
-  AMX(3, x14); //   848 sty y4, [scratch+2048]                       scanning.py:42
-  ADD(x15, x13, -3600384);
-  AMX(8, x15); //   841 extrh x[384] = z[61]                         scanning.py:42
-  ADD(x5, x2, 128);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   838 ldy y7, [b+128]                              scanning.py:58
-  ADD(x11, x1, 448);
-  AMX(0, x11); //   839 ldx x0, [a+448]                              scanning.py:56
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x7f0, 16);
-  AMX(8, x6); //   842 extrh y[256] = z[63]                         scanning.py:42
-  ADD(x7, x7, 64);
-  ADD(x7, x7, 1114112);
-  AMX(18, x7); //   861 vecint z[1] += x[324] + y[194]               scanning.py:26
-  ADD(x9, x0, 448);
-  MOVK(x9, 0x100, 48);
-  AMX(5, x9); //   867 stz z1, [c+448]                              scanning.py:37
-  ADD(x8, x13, 851968);
-  AMX(14, x8); //   868 mac16 z[1::2] = x[256] (*) y[384]            scanning.py:56
-  ADD(x13, x16, -192);
-  AMX(0, x13); //   840 ldx x4, [a+384]                              scanning.py:56
-  MOVZ(x10, 0x80, 0);
-  MOVK(x10, 0x17, 16);
-  AMX(14, x10); //   872 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  ADD(x16, x2, 192);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   841 ldy y3, [b+192]                              scanning.py:58
-  MOVZ(x12, 0x1c0, 0);
-  MOVK(x12, 0x10, 16);
-  AMX(14, x12); //   876 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-  MOVZ(x14, 0xc0, 0);
-  MOVK(x14, 0x14, 16);
-  AMX(14, x14); //   880 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  MOVZ(x15, 0x80, 0);
-  AMX(14, x15); //   884 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  ADD(x5, x12, -786432);
-  AMX(14, x5); //   888 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x11, x1, 128);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   842 ldx x5, [a+128]                              scanning.py:56
-  ADD(x6, x2, 384);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   843 ldy y7, [b+384]                              scanning.py:58
-  ADD(x7, x1, 320);
-  AMX(0, x7); //   844 ldx x0, [a+320]                              scanning.py:56
-  MOVZ(x9, 0xc0, 0);
-  AMX(14, x9); //   892 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x8, x3, 2176);
-  MOVK(x8, 0x100, 48);
-  AMX(2, x8); //   857 stx x1, [scratch+2176]                       scanning.py:42
-  ADD(x13, x2, 256);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   845 ldy y6, [b+256]                              scanning.py:58
-  ADD(x10, x1, 64);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   846 ldx x1, [a+64]                               scanning.py:56
-  ADD(x16, x12, -64);
-  AMX(14, x16); //   896 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  ADD(x15, x2, 640);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   847 ldy y2, [b+640]                              scanning.py:58
-  ADD(x5, x1, 256);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   848 ldx x4, [a+256]                              scanning.py:56
-  ADD(x11, x16, -786432);
-  AMX(14, x11); //   900 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
-  ADD(x6, x2, 320);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   849 ldy y3, [b+320]                              scanning.py:58
-  AMX(14, x14); //   904 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  ADD(x7, x5, 698);
-  AMX(0, x7); //   850 ldx x4, [a+954]                              scanning.py:58
-  ADD(x8, x1, 0);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   852 ldx x7, [a]                                  scanning.py:56
-  ADD(x13, x13, 192);
-  AMX(1, x13); //   853 ldy y6, [b+448]                              scanning.py:58
-  ADD(x10, x1, 192);
-  AMX(0, x10); //   854 ldx x0, [a+192]                              scanning.py:56
-  AMX(14, x12); //   908 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-  AMX(14, x9); //   912 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x16, x6, 256);
-  AMX(1, x16); //   855 ldy y3, [b+576]                              scanning.py:58
-  ADD(x15, x12, -720896);
-  AMX(14, x15); //   916 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x5, x11, 1114112);
-  AMX(14, x5); //   920 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  ADD(x11, x1, 890);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   857 ldx x5, [a+890]                              scanning.py:58
-  ADD(x6, x3, 2304);
-  MOVK(x6, 0x400, 48);
-  AMX(3, x6); //   859 sty y4, [scratch+2304]                       scanning.py:42
-  ADD(x14, x1, 826);
-  AMX(0, x14); //   859 ldx x0, [a+826]                              scanning.py:58
-  ADD(x7, x2, 768);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   861 ldy y4, [b+768]                              scanning.py:58
-  ADD(x8, x2, 640);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   862 ldy y7, [b+640]                              scanning.py:58
-  ADD(x13, x5, -1310720);
-  AMX(14, x13); //   924 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x10, x2, 512);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   863 ldy y6, [b+512]                              scanning.py:58
-  ADD(x12, x5, -917504);
-  AMX(14, x12); //   928 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x9, x5, -262144);
-  AMX(14, x9); //   932 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //   936 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  ADD(x15, x16, -1245184);
-  AMX(14, x15); //   940 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
-  ADD(x5, x10, 192);
-  AMX(1, x5); //   868 ldy y6, [b+704]                              scanning.py:58
-  ADD(x11, x1, 762);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   869 ldx x4, [a+762]                              scanning.py:58
-  MOVZ(x6, 0x80, 0);
-  MOVK(x6, 0x5, 16);
-  AMX(14, x6); //   944 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:62
-  ADD(x7, x1, 954);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   871 ldx x5, [a+954]                              scanning.py:58
-  MOVZ(x8, 0x1c0, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //   948 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:62
-  ADD(x13, x2, 960);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   873 ldy y7, [b+960]                              scanning.py:58
-  ADD(x10, x7, -320);
-  AMX(0, x10); //   874 ldx x5, [a+634]                              scanning.py:58
-  MOVZ(x12, 0x180, 0);
-  AMX(14, x12); //   952 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:62
-  ADD(x16, x15, 64);
-  AMX(14, x16); //   956 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
-  ADD(x15, x1, 890);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   881 ldx x1, [a+890]                              scanning.py:58
-  ADD(x5, x2, 832);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   883 ldy y4, [b+832]                              scanning.py:58
-  ADD(x11, x11, -64);
-  AMX(0, x11); //   884 ldx x4, [a+698]                              scanning.py:58
-  AMX(14, x16); //   960 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
-  AMX(0, x14); //   886 ldx x0, [a+826]                              scanning.py:58
-  ADD(x6, x2, 768);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   888 ldy y2, [b+768]                              scanning.py:58
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //   889 ldx x7, [a+634]                              scanning.py:58
-  ADD(x7, x2, 896);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   891 ldy y3, [b+896]                              scanning.py:58
-  MOVZ(x8, 0xc0, 0);
-  MOVK(x8, 0x5, 16);
-  AMX(14, x8); //   964 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:62
-  AMX(1, x5); //   892 ldy y4, [b+832]                              scanning.py:58
-  AMX(14, x9); //   968 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:62
-  MOVZ(x13, 0x80, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(14, x13); //   972 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:62
-  ADD(x12, x15, -128);
-  AMX(0, x12); //   897 ldx x1, [a+762]                              scanning.py:58
-  ADD(x15, x16, 851968);
-  AMX(14, x15); //   976 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:62
-  ADD(x11, x1, 570);
-  AMX(0, x11); //   901 ldx x0, [a+570]                              scanning.py:58
-  ADD(x16, x1, 698);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   903 ldx x5, [a+698]                              scanning.py:58
-  MOVZ(x14, 0x1c0, 0);
-  MOVK(x14, 0x5d, 32);
-  AMX(14, x14); //   980 mac16 z[0::2] += x[0] (*) y[448]{:29}        scanning.py:62
-  ADD(x6, x6, 128);
-  AMX(1, x6); //   905 ldy y2, [b+896]                              scanning.py:58
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x420, 16);
-  AMX(8, x10); //   988 extrh x[0] = z[2]                            scanning.py:42
-  ADD(x7, x13, 327680);
-  AMX(14, x7); //   984 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:62
-  ADD(x8, x14, 1507328);
-  AMX(14, x8); //   989 mac16 z[1::2] += x[448] (*) y[448]{:29}      scanning.py:62
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(8, x5); //   995 extrh x[64] = z[3]                           scanning.py:42
-  MOVK(x13, 0xf800, 0);
-  MOVK(x13, 0x5, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1012 vecint z[1] += x[62] + 0                     scanning.py:23
-  ADD(x9, x3, 2112);
-  MOVK(x9, 0x600, 48);
-  AMX(2, x9); //   921 stx x6, [scratch+2112]                       scanning.py:42
-  ADD(x12, x3, 576);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   925 ldx x7, [scratch+576]                        scanning.py:42
-  ADD(x15, x13, -589824);
-  AMX(18, x15); //  1005 vecint z[0] += x[510] + 0                    scanning.py:23
-  ADD(x11, x10, 3145728);
-  AMX(8, x11); //   996 extrh x[0] = z[5]                            scanning.py:42
-  ADD(x16, x3, 320);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   933 ldx x4, [scratch+320]                        scanning.py:42
-  ADD(x14, x3, 2368);
-  AMX(2, x14); //  1013 stx x0, [scratch+2368]                       scanning.py:42
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(8, x6); //   993 extrh x[448] = z[4]                          scanning.py:42
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x460, 16);
-  AMX(8, x10); //   994 extrh y[384] = z[6]                          scanning.py:42
-  ADD(x7, x3, 192);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   941 ldy y2, [scratch+192]                        scanning.py:42
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x4a0, 16);
-  AMX(8, x8); //   997 extrh y[192] = z[10]                         scanning.py:42
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x480, 16);
-  AMX(8, x5); //   998 extrh x[320] = z[8]                          scanning.py:42
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x470, 16);
-  AMX(8, x13); //   999 extrh y[448] = z[7]                          scanning.py:42
-  ADD(x9, x12, 1856);
-  AMX(3, x9); //  1016 sty y7, [scratch+2432]                       scanning.py:42
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x4b0, 16);
-  AMX(8, x12); //  1000 extrh y[256] = z[11]                         scanning.py:42
-  ADD(x15, x3, 704);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   957 ldx x6, [scratch+704]                        scanning.py:42
-  MOVZ(x11, 0xf1ba, 0);
-  MOVK(x11, 0x17, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1016 vecint z[1] += x[508] + y[442]               scanning.py:26
-  ADD(x16, x11, -64);
-  ADD(x16, x16, -1114112);
-  AMX(18, x16); //  1011 vecint z[0] += x[444] + y[378]               scanning.py:26
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x4c0, 16);
-  AMX(8, x14); //  1001 extrh x[0] = z[12]                           scanning.py:42
-  ADD(x6, x3, 448);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   969 ldy y5, [scratch+448]                        scanning.py:42
-  ADD(x10, x11, -260);
-  ADD(x10, x10, -1249280);
-  AMX(18, x10); //  1015 vecint z[0] += x[312] + y[182]               scanning.py:26
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x4e0, 16);
-  AMX(8, x7); //  1002 extrh y[384] = z[14]                         scanning.py:42
-  ADD(x8, x9, -2368);
-  AMX(0, x8); //   977 ldx x7, [scratch+64]                         scanning.py:42
-  ADD(x5, x11, -72);
-  ADD(x5, x5, -1056768);
-  AMX(18, x5); //  1019 vecint z[0] += x[500] + y[370]               scanning.py:26
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x490, 16);
-  AMX(8, x13); //  1003 extrh x[384] = z[9]                          scanning.py:42
-  ADD(x9, x3, 256);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   985 ldy y2, [scratch+256]                        scanning.py:42
-  ADD(x12, x11, -196);
-  ADD(x12, x12, -135168);
-  AMX(18, x12); //  1020 vecint z[1] += x[376] + y[246]               scanning.py:26
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x500, 16);
-  AMX(8, x15); //  1004 extrh x[320] = z[16]                         scanning.py:42
-  ADD(x11, x3, 128);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   990 ldx x4, [scratch+128]                        scanning.py:42
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x520, 16);
-  AMX(8, x16); //  1005 extrh y[192] = z[18]                         scanning.py:42
-  MOVK(x10, 0xc0ae, 0);
-  AMX(18, x10); //  1023 vecint z[0] += x[304] + y[174]               scanning.py:26
-  ADD(x14, x9, 512);
-  AMX(1, x14); //   995 ldy y2, [scratch+768]                        scanning.py:42
-  ADD(x6, x11, 2432);
-  AMX(3, x6); //  1017 sty y4, [scratch+2560]                       scanning.py:42
-  ADD(x7, x8, 320);
-  AMX(0, x7); //   996 ldx x7, [scratch+384]                        scanning.py:42
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x4f0, 16);
-  AMX(8, x8); //  1006 extrh y[448] = z[15]                         scanning.py:42
-  ADD(x5, x3, 512);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   997 ldy y5, [scratch+512]                        scanning.py:42
-  ADD(x13, x3, 2240);
-  MOVK(x13, 0x100, 48);
-  AMX(2, x13); //  1012 stx x1, [scratch+2240]                       scanning.py:42
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x4d0, 16);
-  AMX(8, x9); //  1007 extrh x[64] = z[13]                          scanning.py:42
-  ADD(x12, x12, -3908);
-  ADD(x12, x12, -327680);
-  AMX(18, x12); //  1024 vecint z[1] += x[52] + y[434]                scanning.py:26
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x540, 16);
-  AMX(8, x15); //  1008 extrh x[0] = z[20]                           scanning.py:42
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x530, 16);
-  AMX(8, x11); //  1009 extrh y[256] = z[19]                         scanning.py:42
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x560, 16);
-  AMX(8, x16); //  1010 extrh y[384] = z[22]                         scanning.py:42
-  ADD(x10, x13, 384);
-  AMX(2, x10); //  1024 stx x1, [scratch+2624]                       scanning.py:42
-  ADD(x14, x6, -1920);
-  AMX(0, x14); //  1001 ldx x4, [scratch+640]                        scanning.py:42
-  ADD(x6, x3, 2496);
-  MOVK(x6, 0x600, 48);
-  AMX(2, x6); //  1020 stx x6, [scratch+2496]                       scanning.py:42
-  ADD(x7, x7, 2304);
-  AMX(3, x7); //  1023 sty y7, [scratch+2688]                       scanning.py:42
-  ADD(x8, x12, -72);
-  ADD(x8, x8, -598016);
-  AMX(18, x8); //  1027 vecint z[0] += x[492] + y[362]               scanning.py:26
-  ADD(x5, x5, 512);
-  AMX(1, x5); //  1002 ldy y5, [scratch+1024]                       scanning.py:42
-  ADD(x13, x7, -1792);
-  AMX(0, x13); //  1003 ldx x7, [scratch+896]                        scanning.py:42
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x510, 16);
-  AMX(8, x9); //  1011 extrh x[384] = z[17]                         scanning.py:42
-  ADD(x12, x12, 3900);
-  ADD(x12, x12, 319488);
-  AMX(18, x12); //  1028 vecint z[1] += x[368] + y[238]               scanning.py:26
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x580, 16);
-  AMX(8, x15); //  1012 extrh x[320] = z[24]                         scanning.py:42
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x5a0, 16);
-  AMX(8, x11); //  1013 extrh y[192] = z[26]                         scanning.py:42
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x550, 16);
-  AMX(8, x16); //  1014 extrh x[64] = z[21]                          scanning.py:42
-  ADD(x10, x8, -196);
-  ADD(x10, x10, -200704);
-  AMX(18, x10); //  1031 vecint z[0] += x[296] + y[166]               scanning.py:26
-  ADD(x14, x14, 640);
-  AMX(0, x14); //  1007 ldx x4, [scratch+1280]                       scanning.py:42
-  ADD(x6, x6, 256);
-  AMX(2, x6); //  1028 stx x6, [scratch+2752]                       scanning.py:42
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x570, 16);
-  AMX(8, x7); //  1015 extrh y[448] = z[23]                         scanning.py:42
-  ADD(x8, x8, 64);
-  ADD(x8, x8, 589824);
-  AMX(18, x8); //  1032 vecint z[1] += x[44] + y[426]                scanning.py:26
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x5e0, 16);
-  AMX(8, x5); //  1016 extrh y[384] = z[30]                         scanning.py:42
-  ADD(x13, x9, 8388608);
-  AMX(8, x13); //  1017 extrh x[384] = z[25]                         scanning.py:42
-  ADD(x9, x6, -1536);
-  AMX(2, x9); //  1034 stx x6, [scratch+1216]                       scanning.py:42
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x5c0, 16);
-  AMX(8, x12); //  1018 extrh x[0] = z[28]                           scanning.py:42
-  ADD(x15, x14, 576);
-  AMX(3, x15); //  1026 sty y4, [scratch+1856]                       scanning.py:42
-  ADD(x11, x3, 1152);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  1012 ldy y2, [scratch+1152]                       scanning.py:42
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x5b0, 16);
-  AMX(8, x16); //  1019 extrh y[256] = z[27]                         scanning.py:42
-  ADD(x10, x8, -72);
-  ADD(x10, x10, -598016);
-  AMX(18, x10); //  1035 vecint z[0] += x[484] + y[354]               scanning.py:26
-  ADD(x14, x8, 3900);
-  ADD(x14, x14, 319488);
-  AMX(18, x14); //  1036 vecint z[1] += x[360] + y[230]               scanning.py:26
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x600, 16);
-  AMX(8, x6); //  1020 extrh x[320] = z[32]                         scanning.py:42
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x620, 16);
-  AMX(8, x7); //  1021 extrh y[192] = z[34]                         scanning.py:42
-  ADD(x8, x3, 1728);
-  MOVK(x8, 0x100, 48);
-  AMX(2, x8); //  1031 stx x1, [scratch+1728]                       scanning.py:42
-  ADD(x5, x15, -384);
-  AMX(3, x5); //  1036 sty y4, [scratch+1472]                       scanning.py:42
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x5d0, 16);
-  AMX(8, x13); //  1022 extrh x[64] = z[29]                          scanning.py:42
-  ADD(x9, x10, -196);
-  ADD(x9, x9, -200704);
-  AMX(18, x9); //  1039 vecint z[0] += x[288] + y[158]               scanning.py:26
-  ADD(x12, x3, 1600);
-  MOVK(x12, 0x700, 48);
-  AMX(3, x12); //  1032 sty y7, [scratch+1600]                       scanning.py:42
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x5f0, 16);
-  AMX(8, x15); //  1023 extrh y[448] = z[31]                         scanning.py:42
-  ADD(x11, x10, 64);
-  ADD(x11, x11, 589824);
-  AMX(18, x11); //  1040 vecint z[1] += x[36] + y[418]                scanning.py:26
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x640, 16);
-  AMX(8, x16); //  1024 extrh x[0] = z[36]                           scanning.py:42
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x660, 16);
-  AMX(8, x10); //  1025 extrh y[384] = z[38]                         scanning.py:42
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x610, 16);
-  AMX(8, x14); //  1026 extrh x[384] = z[33]                         scanning.py:42
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x630, 16);
-  AMX(8, x6); //  1027 extrh y[256] = z[35]                         scanning.py:42
-  ADD(x7, x5, -1472);
-  AMX(3, x7); //  1044 sty y4, [scratch]                            scanning.py:42
-  ADD(x8, x5, 192);
-  AMX(0, x8); //  1020 ldx x4, [scratch+1664]                       scanning.py:42
-  ADD(x5, x12, -256);
-  AMX(3, x5); //  1040 sty y7, [scratch+1344]                       scanning.py:42
-  ADD(x13, x9, 64);
-  ADD(x13, x13, 1114112);
-  AMX(18, x13); //  1044 vecint z[1] += x[352] + y[222]               scanning.py:26
-  ADD(x9, x6, 7340032);
-  AMX(8, x9); //  1028 extrh y[256] = z[42]                         scanning.py:42
-  ADD(x12, x12, -192);
-  AMX(0, x12); //  1022 ldx x7, [scratch+1408]                       scanning.py:42
-  ADD(x15, x15, 8388608);
-  AMX(8, x15); //  1029 extrh y[448] = z[39]                         scanning.py:42
-  ADD(x11, x3, 1536);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //  1023 ldy y5, [scratch+1536]                       scanning.py:42
-  ADD(x16, x13, -3972);
-  ADD(x16, x16, -917504);
-  AMX(18, x16); //  1043 vecint z[0] += x[476] + y[346]               scanning.py:26
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x680, 16);
-  AMX(8, x10); //  1030 extrh x[320] = z[40]                         scanning.py:42
-  ADD(x14, x3, 1920);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  1024 ldy y3, [scratch+1920]                       scanning.py:42
-  ADD(x6, x3, 960);
-  MOVK(x6, 0x600, 48);
-  AMX(2, x6); //  1043 stx x6, [scratch+960]                        scanning.py:42
-  ADD(x7, x11, 256);
-  AMX(1, x7); //  1025 ldy y5, [scratch+1792]                       scanning.py:42
-  ADD(x8, x3, 1088);
-  MOVK(x8, 0x100, 48);
-  AMX(2, x8); //  1039 stx x1, [scratch+1088]                       scanning.py:42
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x650, 16);
-  AMX(8, x5); //  1031 extrh x[64] = z[37]                          scanning.py:42
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x6c0, 16);
-  AMX(8, x13); //  1032 extrh x[448] = z[44]                         scanning.py:42
-  ADD(x9, x6, 1024);
-  AMX(0, x9); //  1026 ldx x6, [scratch+1984]                       scanning.py:42
-  ADD(x12, x16, -132);
-  ADD(x12, x12, -200704);
-  AMX(18, x12); //  1047 vecint z[0] += x[280] + y[214]               scanning.py:26
-  ADD(x15, x16, 64);
-  ADD(x15, x15, 589824);
-  AMX(18, x15); //  1048 vecint z[1] += x[28] + y[410]                scanning.py:26
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x6e0, 16);
-  AMX(8, x11); //  1033 extrh y[384] = z[46]                         scanning.py:42
-  ADD(x16, x16, -8);
-  ADD(x16, x16, -73728);
-  AMX(18, x16); //  1051 vecint z[0] += x[404] + y[338]               scanning.py:26
-  ADD(x10, x3, 2048);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  1028 ldy y2, [scratch+2048]                       scanning.py:42
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x690, 16);
-  AMX(8, x14); //  1034 extrh x[384] = z[41]                         scanning.py:42
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x6b0, 16);
-  AMX(8, x6); //  1035 extrh y[320] = z[43]                         scanning.py:42
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x6d0, 16);
-  AMX(8, x7); //  1036 extrh x[0] = z[45]                           scanning.py:42
-  ADD(x8, x3, 704);
-  MOVK(x8, 0x500, 48);
-  AMX(3, x8); //  1052 sty y5, [scratch+704]                        scanning.py:42
-  ADD(x5, x12, 64);
-  ADD(x5, x5, 1114112);
-  AMX(18, x5); //  1052 vecint z[1] += x[344] + y[278]               scanning.py:26
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x720, 16);
-  AMX(8, x13); //  1037 extrh y[192] = z[50]                         scanning.py:42
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x700, 16);
-  AMX(8, x9); //  1038 extrh x[256] = z[48]                         scanning.py:42
-  ADD(x12, x12, -72);
-  ADD(x12, x12, -73728);
-  AMX(18, x12); //  1055 vecint z[0] += x[208] + y[142]               scanning.py:26
-  ADD(x15, x3, 576);
-  MOVK(x15, 0x700, 48);
-  AMX(3, x15); //  1046 sty y7, [scratch+576]                        scanning.py:42
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x6f0, 16);
-  AMX(8, x11); //  1039 extrh y[448] = z[47]                         scanning.py:42
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x760, 16);
-  AMX(8, x16); //  1040 extrh y[128] = z[54]                         scanning.py:42
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x740, 16);
-  AMX(8, x10); //  1041 extrh x[192] = z[52]                         scanning.py:42
-  ADD(x14, x5, 124);
-  ADD(x14, x14, 126976);
-  AMX(18, x14); //  1056 vecint z[1] += x[468] + y[402]               scanning.py:26
-  ADD(x6, x8, 1600);
-  AMX(1, x6); //  1035 ldy y5, [scratch+2304]                       scanning.py:42
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x710, 16);
-  AMX(8, x7); //  1042 extrh x[320] = z[49]                         scanning.py:42
-  ADD(x8, x5, -204);
-  ADD(x8, x8, -1257472);
-  AMX(18, x8); //  1059 vecint z[0] += x[140] + y[74]                scanning.py:26
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x730, 16);
-  AMX(8, x5); //  1043 extrh y[256] = z[51]                         scanning.py:42
-  ADD(x13, x15, 1600);
-  AMX(0, x13); //  1037 ldx x7, [scratch+2176]                       scanning.py:42
-  ADD(x9, x3, 2112);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1038 ldx x2, [scratch+2112]                       scanning.py:42
-  ADD(x12, x3, 320);
-  AMX(2, x12); //  1053 stx x0, [scratch+320]                        scanning.py:42
-  ADD(x15, x8, 132);
-  ADD(x15, x15, 1183744);
-  AMX(18, x15); //  1060 vecint z[1] += x[272] + y[206]               scanning.py:26
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x7a0, 16);
-  AMX(8, x11); //  1044 extrh y[64] = z[58]                          scanning.py:42
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x780, 16);
-  AMX(8, x16); //  1045 extrh x[0] = z[56]                           scanning.py:42
-  ADD(x10, x8, 4028);
-  ADD(x10, x10, 319488);
-  AMX(18, x10); //  1063 vecint z[0] += x[456] + y[6]                 scanning.py:26
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x770, 16);
-  AMX(8, x14); //  1046 extrh y[192] = z[55]                         scanning.py:42
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x750, 16);
-  AMX(8, x6); //  1047 extrh x[256] = z[53]                         scanning.py:42
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x7e0, 16);
-  AMX(8, x7); //  1048 extrh y[384] = z[62]                         scanning.py:42
-  ADD(x8, x1, 704);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1041 ldx x7, [a+704]                              scanning.py:56
-  ADD(x5, x10, 132);
-  ADD(x5, x5, 790528);
-  AMX(18, x5); //  1064 vecint z[1] += x[204] + y[138]               scanning.py:26
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x7b0, 16);
-  AMX(8, x13); //  1049 extrh y[128] = z[59]                         scanning.py:42
-  AMX(1, x2); //  1043 ldy y0, [b]                                  scanning.py:56
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x7c0, 16);
-  AMX(8, x9); //  1050 extrh x[192] = z[60]                         scanning.py:42
-  ADD(x12, x10, -3780);
-  ADD(x12, x12, -327680);
-  AMX(18, x12); //  1067 vecint z[0] += x[132] + y[322]               scanning.py:26
-  ADD(x15, x1, 640);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  1044 ldx x2, [a+640]                              scanning.py:56
-  ADD(x11, x0, 512);
-  AMX(5, x11); //  1073 stz z0, [c+512]                              scanning.py:37
-  ADD(x16, x3, 832);
-  MOVK(x16, 0x100, 48);
-  AMX(2, x16); //  1048 stx x1, [scratch+832]                        scanning.py:42
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x790, 16);
-  AMX(8, x10); //  1051 extrh x[64] = z[57]                          scanning.py:42
-  ADD(x14, x3, 64);
-  MOVK(x14, 0x700, 48);
-  AMX(3, x14); //  1056 sty y7, [scratch+64]                         scanning.py:42
-  ADD(x6, x5, -68);
-  ADD(x6, x6, -200704);
-  AMX(18, x6); //  1068 vecint z[1] += x[8] + y[70]                  scanning.py:26
-  ADD(x7, x2, 64);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1046 ldy y1, [b+64]                               scanning.py:58
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x7f0, 16);
-  AMX(8, x8); //  1052 extrh y[448] = z[63]                         scanning.py:42
-  ADD(x5, x3, 192);
-  MOVK(x5, 0x400, 48);
-  AMX(2, x5); //  1064 stx x4, [scratch+192]                        scanning.py:42
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x7d0, 16);
-  AMX(8, x13); //  1053 extrh x[256] = z[61]                         scanning.py:42
-  MOVZ(x9, 0x802, 16);
-  AMX(14, x9); //  1074 mac16 z[0::2] = x[128] (*) y[0]              scanning.py:56
-  ADD(x12, x1, 576);
-  AMX(0, x12); //  1048 ldx x0, [a+576]                              scanning.py:56
-  ADD(x15, x2, 128);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //  1049 ldy y5, [b+128]                              scanning.py:58
-  MOVZ(x11, 0x40, 0);
-  AMX(14, x11); //  1078 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x16, x6, 316);
-  ADD(x16, x16, 192512);
-  AMX(18, x16); //  1072 vecint z[1] += x[196] + y[386]               scanning.py:26
-  ADD(x10, x1, 512);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1050 ldx x3, [a+512]                              scanning.py:56
-  MOVZ(x14, 0x140, 0);
-  MOVK(x14, 0x3, 16);
-  AMX(14, x14); //  1082 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-  ADD(x6, x2, 256);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  1051 ldy y6, [b+256]                              scanning.py:58
-  ADD(x7, x0, 576);
-  MOVK(x7, 0x100, 48);
-  AMX(5, x7); //  1086 stz z1, [c+576]                              scanning.py:37
-  MOVZ(x8, 0x817, 16);
-  AMX(14, x8); //  1087 mac16 z[1::2] = x[448] (*) y[0]              scanning.py:56
-  ADD(x5, x1, 448);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1052 ldx x7, [a+448]                              scanning.py:56
-  ADD(x13, x11, 1179648);
-  AMX(14, x13); //  1091 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  ADD(x9, x14, 851968);
-  AMX(14, x9); //  1095 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-  ADD(x12, x2, 192);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  1053 ldy y1, [b+192]                              scanning.py:58
-  ADD(x15, x11, 1245184);
-  AMX(14, x15); //  1099 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  ADD(x11, x1, 384);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  1054 ldx x2, [a+384]                              scanning.py:56
-  ADD(x16, x13, -720896);
-  AMX(14, x16); //  1103 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-  MOVZ(x10, 0x180, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //  1107 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x14, x12, 128);
-  AMX(1, x14); //  1056 ldy y1, [b+320]                              scanning.py:58
-  ADD(x6, x1, 320);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1057 ldx x3, [a+320]                              scanning.py:56
-  ADD(x7, x2, 384);
-  AMX(1, x7); //  1058 ldy y0, [b+384]                              scanning.py:58
-  ADD(x8, x1, 256);
-  AMX(0, x8); //  1059 ldx x0, [a+256]                              scanning.py:56
-  ADD(x5, x13, -983040);
-  AMX(14, x5); //  1111 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  MOVZ(x9, 0x0, 0);
-  AMX(14, x9); //  1115 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-  ADD(x12, x10, 1376256);
-  AMX(14, x12); //  1119 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x15, x1, 192);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //  1061 ldx x7, [a+192]                              scanning.py:56
-  AMX(14, x13); //  1123 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  MOVZ(x11, 0x13, 16);
-  AMX(14, x11); //  1127 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  ADD(x10, x2, 512);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1065 ldy y5, [b+512]                              scanning.py:58
-  ADD(x14, x14, 128);
-  AMX(1, x14); //  1066 ldy y1, [b+448]                              scanning.py:58
-  ADD(x6, x13, -131072);
-  AMX(14, x6); //  1131 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x7, x3, 128);
-  MOVK(x7, 0x100, 48);
-  AMX(2, x7); //  1068 stx x1, [scratch+128]                        scanning.py:42
-  ADD(x8, x1, 890);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  1068 ldx x1, [a+890]                              scanning.py:58
-  ADD(x9, x1, 128);
-  AMX(0, x9); //  1070 ldx x0, [a+128]                              scanning.py:56
-  ADD(x12, x2, 768);
-  AMX(1, x12); //  1071 ldy y0, [b+768]                              scanning.py:58
-  ADD(x15, x1, 64);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  1072 ldx x2, [a+64]                               scanning.py:56
-  AMX(14, x16); //  1135 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-  MOVZ(x13, 0x140, 0);
-  AMX(14, x13); //  1139 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  ADD(x11, x13, 1507328);
-  AMX(14, x11); //  1143 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x10, x10, 64);
-  AMX(1, x10); //  1074 ldy y5, [b+576]                              scanning.py:58
-  ADD(x14, x13, 131072);
-  AMX(14, x14); //  1147 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x6, x2, 640);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1075 ldy y1, [b+640]                              scanning.py:58
-  ADD(x7, x3, 512);
-  MOVK(x7, 0x700, 48);
-  AMX(3, x7); //  1075 sty y7, [scratch+512]                        scanning.py:42
-  ADD(x8, x2, 896);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1076 ldy y7, [b+896]                              scanning.py:58
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //  1079 ldx x7, [a+64]                               scanning.py:56
-  ADD(x9, x1, 0);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1080 ldx x3, [a]                                  scanning.py:56
-  ADD(x12, x2, 704);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //  1081 ldy y6, [b+704]                              scanning.py:58
-  AMX(14, x5); //  1151 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  ADD(x16, x13, 1048576);
-  AMX(14, x16); //  1155 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  1083 ldy y5, [b+640]                              scanning.py:58
-  AMX(14, x11); //  1159 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x13, x1, 954);
-  AMX(0, x13); //  1087 ldx x0, [a+954]                              scanning.py:58
-  MOVZ(x10, 0x180, 0);
-  AMX(14, x10); //  1163 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:62
-  MOVZ(x14, 0x1, 16);
-  AMX(14, x14); //  1167 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:62
-  ADD(x7, x1, 698);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1092 ldx x1, [a+698]                              scanning.py:58
-  ADD(x8, x1, 762);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1094 ldx x2, [a+762]                              scanning.py:58
-  ADD(x15, x3, 256);
-  MOVK(x15, 0x200, 48);
-  AMX(3, x15); //  1093 sty y2, [scratch+256]                        scanning.py:42
-  ADD(x9, x2, 960);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1096 ldy y1, [b+960]                              scanning.py:58
-  ADD(x12, x2, 832);
-  AMX(1, x12); //  1097 ldy y0, [b+832]                              scanning.py:58
-  ADD(x5, x1, 826);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1098 ldx x7, [a+826]                              scanning.py:58
-  MOVZ(x16, 0x7, 16);
-  AMX(14, x16); //  1171 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:62
-  MOVZ(x6, 0x1c0, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(14, x6); //  1175 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:62
-  MOVK(x14, 0x40, 0);
-  MOVK(x14, 0x5d, 32);
-  AMX(14, x14); //  1179 mac16 z[0::2] += x[64] (*) y[64]{:29}        scanning.py:62
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1104 ldy y2, [b+832]                              scanning.py:58
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  1105 ldx x3, [a+954]                              scanning.py:58
-  AMX(0, x1); //  1107 ldx x0, [a]                                  scanning.py:56
-  ADD(x11, x10, 1048576);
-  AMX(14, x11); //  1183 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  ADD(x10, x2, 768);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1108 ldy y5, [b+768]                              scanning.py:58
-  ADD(x7, x3, 448);
-  MOVK(x7, 0x400, 48);
-  AMX(2, x7); //  1108 stx x4, [scratch+448]                        scanning.py:42
-  ADD(x8, x2, 896);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //  1109 ldy y6, [b+896]                              scanning.py:58
-  MOVZ(x15, 0x140, 0);
-  MOVK(x15, 0x13, 16);
-  AMX(14, x15); //  1187 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:62
-  ADD(x9, x3, 2240);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1112 ldx x2, [scratch+2240]                       scanning.py:42
-  ADD(x16, x1, 762);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  1113 ldx x1, [a+762]                              scanning.py:58
-  ADD(x6, x1, 890);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //  1115 ldx x4, [a+890]                              scanning.py:58
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  1191 extrh x[192] = z[2]                          scanning.py:42
-  AMX(0, x5); //  1117 ldx x7, [a+826]                              scanning.py:58
-  MOVZ(x12, 0xf800, 0);
-  MOVK(x12, 0x2, 16);
-  MOVK(x12, 0x5, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1208 vecint z[0] += x[190] + 0                    scanning.py:23
-  MOVZ(x13, 0x80, 0);
-  MOVK(x13, 0x14, 16);
-  AMX(14, x13); //  1192 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:62
-  ADD(x11, x11, 458752);
-  AMX(14, x11); //  1196 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:62
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x11, 16);
-  MOVK(x10, 0x5d, 32);
-  AMX(14, x10); //  1200 mac16 z[1::2] += x[64] (*) y[64]{:29}        scanning.py:62
-  ADD(x7, x3, 2432);
-  AMX(1, x7); //  1132 ldy y0, [scratch+2432]                       scanning.py:42
-  ADD(x8, x3, 2560);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //  1133 ldy y5, [scratch+2560]                       scanning.py:42
-  ADD(x15, x3, 2368);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //  1134 ldx x7, [scratch+2368]                       scanning.py:42
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x440, 16);
-  AMX(8, x9); //  1204 extrh x[0] = z[4]                            scanning.py:42
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x460, 16);
-  AMX(8, x16); //  1205 extrh y[64] = z[6]                           scanning.py:42
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x430, 16);
-  AMX(8, x6); //  1206 extrh x[256] = z[3]                          scanning.py:42
-  ADD(x14, x3, 384);
-  MOVK(x14, 0x400, 48);
-  AMX(2, x14); //  1223 stx x4, [scratch+384]                        scanning.py:42
-  MOVZ(x5, 0xf03a, 0);
-  MOVK(x5, 0x7, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1222 vecint z[0] += x[508] + y[58]                scanning.py:26
-  ADD(x12, x3, 2496);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1148 ldx x2, [scratch+2496]                       scanning.py:42
-  ADD(x13, x13, -2176);
-  MOVK(x13, 0x5, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1223 vecint z[1] += x[254] + 0                    scanning.py:23
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x480, 16);
-  AMX(8, x11); //  1207 extrh x[192] = z[8]                          scanning.py:42
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x4a0, 16);
-  AMX(8, x10); //  1208 extrh y[384] = z[10]                         scanning.py:42
-  ADD(x7, x5, -3780);
-  ADD(x7, x7, -327680);
-  AMX(18, x7); //  1226 vecint z[0] += x[184] + y[374]               scanning.py:26
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x470, 16);
-  AMX(8, x8); //  1209 extrh y[128] = z[7]                          scanning.py:42
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x450, 16);
-  AMX(8, x15); //  1210 extrh x[64] = z[5]                           scanning.py:42
-  ADD(x9, x5, 64);
-  ADD(x9, x9, 589824);
-  AMX(18, x9); //  1227 vecint z[1] += x[60] + y[122]                scanning.py:26
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x4b0, 16);
-  AMX(8, x16); //  1211 extrh y[448] = z[11]                         scanning.py:42
-  ADD(x6, x3, 2624);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  1180 ldx x7, [scratch+2624]                       scanning.py:42
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x4c0, 16);
-  AMX(8, x14); //  1212 extrh x[0] = z[12]                           scanning.py:42
-  ADD(x5, x3, 2688);
-  AMX(1, x5); //  1184 ldy y0, [scratch+2688]                       scanning.py:42
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x4e0, 16);
-  AMX(8, x12); //  1213 extrh y[64] = z[14]                          scanning.py:42
-  ADD(x13, x7, 3772);
-  ADD(x13, x13, 319488);
-  AMX(18, x13); //  1230 vecint z[0] += x[500] + y[50]                scanning.py:26
-  ADD(x11, x3, 2752);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  1192 ldx x2, [scratch+2752]                       scanning.py:42
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x490, 16);
-  AMX(8, x10); //  1214 extrh x[256] = z[9]                          scanning.py:42
-  ADD(x7, x7, 64);
-  ADD(x7, x7, 1114112);
-  AMX(18, x7); //  1231 vecint z[1] += x[248] + y[438]               scanning.py:26
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x500, 16);
-  AMX(8, x8); //  1215 extrh x[192] = z[16]                         scanning.py:42
-  ADD(x15, x6, -896);
-  AMX(0, x15); //  1201 ldx x7, [scratch+1728]                       scanning.py:42
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x520, 16);
-  AMX(8, x9); //  1216 extrh y[384] = z[18]                         scanning.py:42
-  ADD(x16, x3, 1856);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1205 ldy y5, [scratch+1856]                       scanning.py:42
-  ADD(x6, x11, -1984);
-  AMX(3, x6); //  1226 sty y2, [scratch+768]                        scanning.py:42
-  ADD(x14, x7, -72);
-  ADD(x14, x14, -1122304);
-  AMX(18, x14); //  1234 vecint z[0] += x[176] + y[366]               scanning.py:26
-  ADD(x5, x16, -384);
-  AMX(1, x5); //  1206 ldy y5, [scratch+1472]                       scanning.py:42
-  ADD(x12, x3, 640);
-  MOVK(x12, 0x100, 48);
-  AMX(2, x12); //  1227 stx x1, [scratch+640]                        scanning.py:42
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x4d0, 16);
-  AMX(8, x13); //  1217 extrh x[64] = z[13]                          scanning.py:42
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x4f0, 16);
-  AMX(8, x11); //  1218 extrh y[128] = z[15]                         scanning.py:42
-  ADD(x10, x7, -324);
-  ADD(x10, x10, -200704);
-  AMX(18, x10); //  1235 vecint z[1] += x[52] + y[114]                scanning.py:26
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x560, 16);
-  AMX(8, x7); //  1219 extrh y[64] = z[22]                          scanning.py:42
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x540, 16);
-  AMX(8, x8); //  1220 extrh x[0] = z[20]                           scanning.py:42
-  ADD(x15, x3, 1600);
-  AMX(1, x15); //  1210 ldy y0, [scratch+1600]                       scanning.py:42
-  ADD(x9, x10, -72);
-  ADD(x9, x9, -598016);
-  AMX(18, x9); //  1238 vecint z[0] += x[492] + y[42]                scanning.py:26
-  ADD(x16, x3, 1088);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //  1211 ldx x7, [scratch+1088]                       scanning.py:42
-  ADD(x6, x3, 896);
-  MOVK(x6, 0x400, 48);
-  AMX(2, x6); //  1231 stx x4, [scratch+896]                        scanning.py:42
-  ADD(x14, x16, -64);
-  AMX(3, x14); //  1228 sty y7, [scratch+1024]                       scanning.py:42
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x530, 16);
-  AMX(8, x5); //  1221 extrh y[448] = z[19]                         scanning.py:42
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x510, 16);
-  AMX(8, x12); //  1222 extrh x[256] = z[17]                         scanning.py:42
-  ADD(x13, x10, 316);
-  ADD(x13, x13, 192512);
-  AMX(18, x13); //  1239 vecint z[1] += x[240] + y[430]               scanning.py:26
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x5a0, 16);
-  AMX(8, x11); //  1223 extrh y[384] = z[26]                         scanning.py:42
-  ADD(x10, x3, 1216);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1215 ldx x2, [scratch+1216]                       scanning.py:42
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x580, 16);
-  AMX(8, x7); //  1224 extrh x[192] = z[24]                         scanning.py:42
-  ADD(x8, x9, -3780);
-  ADD(x8, x8, -327680);
-  AMX(18, x8); //  1242 vecint z[0] += x[168] + y[358]               scanning.py:26
-  ADD(x15, x3, 1280);
-  MOVK(x15, 0x100, 48);
-  AMX(2, x15); //  1234 stx x1, [scratch+1280]                       scanning.py:42
-  ADD(x9, x10, -256);
-  AMX(0, x9); //  1217 ldx x2, [scratch+960]                        scanning.py:42
-  ADD(x16, x3, 1344);
-  AMX(1, x16); //  1218 ldy y0, [scratch+1344]                       scanning.py:42
-  ADD(x6, x6, 512);
-  AMX(2, x6); //  1239 stx x4, [scratch+1408]                       scanning.py:42
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x550, 16);
-  AMX(8, x14); //  1225 extrh x[64] = z[21]                          scanning.py:42
-  ADD(x5, x10, -64);
-  AMX(3, x5); //  1235 sty y2, [scratch+1152]                       scanning.py:42
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x570, 16);
-  AMX(8, x12); //  1226 extrh y[128] = z[23]                         scanning.py:42
-  ADD(x13, x13, -324);
-  ADD(x13, x13, -200704);
-  AMX(18, x13); //  1243 vecint z[1] += x[44] + y[106]                scanning.py:26
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x5c0, 16);
-  AMX(8, x11); //  1227 extrh x[0] = z[28]                           scanning.py:42
-  ADD(x10, x3, 0);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1221 ldy y5, [scratch]                            scanning.py:42
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x5e0, 16);
-  AMX(8, x7); //  1228 extrh y[64] = z[30]                          scanning.py:42
-  ADD(x8, x8, 3772);
-  ADD(x8, x8, 319488);
-  AMX(18, x8); //  1246 vecint z[0] += x[484] + y[34]                scanning.py:26
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x590, 16);
-  AMX(8, x15); //  1229 extrh x[256] = z[25]                         scanning.py:42
-  ADD(x9, x5, 768);
-  AMX(3, x9); //  1243 sty y2, [scratch+1920]                       scanning.py:42
-  ADD(x16, x3, 1536);
-  MOVK(x16, 0x700, 48);
-  AMX(3, x16); //  1238 sty y7, [scratch+1536]                       scanning.py:42
-  ADD(x6, x6, 576);
-  AMX(2, x6); //  1246 stx x4, [scratch+1984]                       scanning.py:42
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x5b0, 16);
-  AMX(8, x14); //  1230 extrh y[448] = z[27]                         scanning.py:42
-  ADD(x5, x13, 316);
-  ADD(x5, x5, 192512);
-  AMX(18, x5); //  1247 vecint z[1] += x[232] + y[422]               scanning.py:26
-  ADD(x12, x12, 8388608);
-  AMX(8, x12); //  1231 extrh y[128] = z[31]                         scanning.py:42
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x600, 16);
-  AMX(8, x13); //  1232 extrh x[192] = z[32]                         scanning.py:42
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x620, 16);
-  AMX(8, x11); //  1233 extrh y[384] = z[34]                         scanning.py:42
-  ADD(x10, x5, -72);
-  ADD(x10, x10, -1122304);
-  AMX(18, x10); //  1250 vecint z[0] += x[160] + y[350]               scanning.py:26
-  ADD(x7, x3, 1664);
-  MOVK(x7, 0x100, 48);
-  AMX(2, x7); //  1242 stx x1, [scratch+1664]                       scanning.py:42
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x5d0, 16);
-  AMX(8, x8); //  1234 extrh x[64] = z[29]                          scanning.py:42
-  ADD(x15, x3, 704);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //  1228 ldy y5, [scratch+704]                        scanning.py:42
-  ADD(x9, x9, 256);
-  AMX(3, x9); //  1248 sty y2, [scratch+2176]                       scanning.py:42
-  ADD(x16, x5, -324);
-  ADD(x16, x16, -200704);
-  AMX(18, x16); //  1251 vecint z[1] += x[36] + y[98]                 scanning.py:26
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x640, 16);
-  AMX(8, x6); //  1235 extrh x[0] = z[36]                           scanning.py:42
-  ADD(x14, x3, 576);
-  AMX(1, x14); //  1229 ldy y0, [scratch+576]                        scanning.py:42
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x660, 16);
-  AMX(8, x5); //  1236 extrh y[64] = z[38]                          scanning.py:42
-  ADD(x12, x3, 1792);
-  MOVK(x12, 0x700, 48);
-  AMX(3, x12); //  1247 sty y7, [scratch+1792]                       scanning.py:42
-  ADD(x13, x12, -960);
-  AMX(0, x13); //  1230 ldx x7, [scratch+832]                        scanning.py:42
-  ADD(x11, x9, -1856);
-  AMX(0, x11); //  1231 ldx x2, [scratch+320]                        scanning.py:42
-  ADD(x10, x10, 3772);
-  ADD(x10, x10, 319488);
-  AMX(18, x10); //  1254 vecint z[0] += x[476] + y[26]                scanning.py:26
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x630, 16);
-  AMX(8, x7); //  1237 extrh y[448] = z[35]                         scanning.py:42
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x610, 16);
-  AMX(8, x8); //  1238 extrh x[256] = z[33]                         scanning.py:42
-  ADD(x15, x16, 316);
-  ADD(x15, x15, 192512);
-  AMX(18, x15); //  1255 vecint z[1] += x[224] + y[414]               scanning.py:26
-  ADD(x9, x3, 2048);
-  MOVK(x9, 0x100, 48);
-  AMX(2, x9); //  1251 stx x1, [scratch+2048]                       scanning.py:42
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x6a0, 16);
-  AMX(8, x16); //  1239 extrh y[384] = z[42]                         scanning.py:42
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x680, 16);
-  AMX(8, x6); //  1240 extrh x[448] = z[40]                         scanning.py:42
-  ADD(x14, x3, 64);
-  AMX(1, x14); //  1234 ldy y0, [scratch+64]                         scanning.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x670, 16);
-  AMX(8, x5); //  1241 extrh y[128] = z[39]                         scanning.py:42
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x650, 16);
-  AMX(8, x12); //  1242 extrh x[64] = z[37]                          scanning.py:42
-  ADD(x13, x10, 64);
-  ADD(x13, x13, 589824);
-  AMX(18, x13); //  1259 vecint z[1] += x[28] + y[90]                 scanning.py:26
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x6e0, 16);
-  AMX(8, x11); //  1243 extrh y[64] = z[46]                          scanning.py:42
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x6c0, 16);
-  AMX(8, x10); //  1244 extrh x[192] = z[44]                         scanning.py:42
-  ADD(x7, x15, -72);
-  ADD(x7, x7, -860160);
-  AMX(18, x7); //  1258 vecint z[0] += x[408] + y[342]               scanning.py:26
-  ADD(x8, x3, 2240);
-  MOVK(x8, 0x200, 48);
-  AMX(3, x8); //  1258 sty y2, [scratch+2240]                       scanning.py:42
-  ADD(x15, x3, 2112);
-  MOVK(x15, 0x700, 48);
-  AMX(3, x15); //  1254 sty y7, [scratch+2112]                       scanning.py:42
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x6b0, 16);
-  AMX(8, x9); //  1245 extrh y[448] = z[43]                         scanning.py:42
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x690, 16);
-  AMX(8, x16); //  1246 extrh x[0] = z[41]                           scanning.py:42
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x700, 16);
-  AMX(8, x6); //  1247 extrh x[384] = z[48]                         scanning.py:42
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x720, 16);
-  AMX(8, x14); //  1248 extrh y[320] = z[50]                         scanning.py:42
-  ADD(x5, x5, 8388608);
-  AMX(8, x5); //  1249 extrh y[128] = z[47]                         scanning.py:42
-  ADD(x12, x7, 64);
-  ADD(x12, x12, 1114112);
-  AMX(18, x12); //  1263 vecint z[1] += x[472] + y[406]               scanning.py:26
-  ADD(x13, x7, -324);
-  ADD(x13, x13, -266240);
-  AMX(18, x13); //  1262 vecint z[0] += x[148] + y[18]                scanning.py:26
-  ADD(x11, x3, 2304);
-  MOVK(x11, 0x400, 48);
-  AMX(2, x11); //  1255 stx x4, [scratch+2304]                       scanning.py:42
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x6d0, 16);
-  AMX(8, x10); //  1250 extrh x[256] = z[45]                         scanning.py:42
-  ADD(x7, x7, -72);
-  ADD(x7, x7, -73728);
-  AMX(18, x7); //  1266 vecint z[0] += x[336] + y[270]               scanning.py:26
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x760, 16);
-  AMX(8, x8); //  1251 extrh y[256] = z[54]                         scanning.py:42
-  ADD(x15, x7, 3908);
-  ADD(x15, x15, 917504);
-  AMX(18, x15); //  1267 vecint z[1] += x[212] + y[82]                scanning.py:26
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x740, 16);
-  AMX(8, x9); //  1252 extrh x[192] = z[52]                         scanning.py:42
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x730, 16);
-  AMX(8, x16); //  1253 extrh y[384] = z[51]                         scanning.py:42
-  ADD(x6, x3, 192);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1247 ldx x2, [scratch+192]                        scanning.py:42
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x710, 16);
-  AMX(8, x14); //  1254 extrh x[448] = z[49]                         scanning.py:42
-  ADD(x5, x7, 64);
-  ADD(x5, x5, 1114112);
-  AMX(18, x5); //  1271 vecint z[1] += x[400] + y[334]               scanning.py:26
-  ADD(x12, x11, 64);
-  AMX(2, x12); //  1267 stx x4, [scratch+2368]                       scanning.py:42
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x780, 16);
-  AMX(8, x13); //  1255 extrh x[320] = z[56]                         scanning.py:42
-  ADD(x11, x10, 8388608);
-  AMX(8, x11); //  1256 extrh x[256] = z[53]                         scanning.py:42
-  ADD(x10, x12, 192);
-  AMX(2, x10); //  1273 stx x4, [scratch+2560]                       scanning.py:42
-  ADD(x7, x3, 256);
-  AMX(1, x7); //  1249 ldy y0, [scratch+256]                        scanning.py:42
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x7a0, 16);
-  AMX(8, x8); //  1257 extrh y[64] = z[58]                          scanning.py:42
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x770, 16);
-  AMX(8, x15); //  1258 extrh y[320] = z[55]                         scanning.py:42
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x790, 16);
-  AMX(8, x9); //  1259 extrh x[384] = z[57]                         scanning.py:42
-  ADD(x16, x5, -68);
-  ADD(x16, x16, -200704);
-  AMX(18, x16); //  1275 vecint z[1] += x[204] + y[266]               scanning.py:26
-  ADD(x6, x12, -2240);
-  AMX(0, x6); //  1252 ldx x4, [scratch+128]                        scanning.py:42
-  ADD(x14, x5, -132);
-  ADD(x14, x14, -1314816);
-  AMX(18, x14); //  1270 vecint z[0] += x[140] + y[202]               scanning.py:26
-  ADD(x5, x5, -328);
-  ADD(x5, x5, -1187840);
-  AMX(18, x5); //  1274 vecint z[0] += x[264] + y[6]                 scanning.py:26
-  ADD(x12, x11, 7340032);
-  AMX(8, x12); //  1260 extrh x[256] = z[60]                         scanning.py:42
-  ADD(x13, x3, 512);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1254 ldy y3, [scratch+512]                        scanning.py:42
-  ADD(x11, x13, -64);
-  AMX(0, x11); //  1255 ldx x3, [scratch+448]                        scanning.py:42
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x7e0, 16);
-  AMX(8, x10); //  1261 extrh y[256] = z[62]                         scanning.py:42
-  ADD(x7, x1, 768);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  1256 ldx x2, [a+768]                              scanning.py:56
-  ADD(x8, x3, 2496);
-  MOVK(x8, 0x200, 48);
-  AMX(3, x8); //  1266 sty y2, [scratch+2496]                       scanning.py:42
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x7b0, 16);
-  AMX(8, x15); //  1262 extrh y[128] = z[59]                         scanning.py:42
-  ADD(x9, x5, -3908);
-  ADD(x9, x9, -65536);
-  AMX(18, x9); //  1278 vecint z[0] += x[196] + y[194]               scanning.py:26
-  ADD(x16, x2, 0);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1257 ldy y3, [b]                                  scanning.py:56
-  ADD(x6, x1, 832);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1258 ldx x3, [a+832]                              scanning.py:56
-  ADD(x14, x2, 64);
-  AMX(1, x14); //  1259 ldy y0, [b+64]                               scanning.py:58
-  ADD(x5, x5, 64);
-  ADD(x5, x5, 1114112);
-  AMX(18, x5); //  1279 vecint z[1] += x[328] + y[70]                scanning.py:26
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x7d0, 16);
-  AMX(8, x12); //  1263 extrh x[320] = z[61]                         scanning.py:42
-  ADD(x13, x0, 640);
-  AMX(5, x13); //  1284 stz z0, [c+640]                              scanning.py:37
-  ADD(x11, x3, 2624);
-  MOVK(x11, 0x500, 48);
-  AMX(3, x11); //  1275 sty y5, [scratch+2624]                       scanning.py:42
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x7f0, 16);
-  AMX(8, x10); //  1264 extrh y[320] = z[63]                         scanning.py:42
-  ADD(x7, x5, -3908);
-  ADD(x7, x7, -65536);
-  AMX(18, x7); //  1283 vecint z[1] += x[260] + y[258]               scanning.py:26
-  ADD(x8, x0, 704);
-  MOVK(x8, 0x100, 48);
-  AMX(5, x8); //  1289 stz z1, [c+704]                              scanning.py:37
-  MOVZ(x15, 0xc0, 0);
-  MOVK(x15, 0x802, 16);
-  AMX(14, x15); //  1285 mac16 z[0::2] = x[128] (*) y[192]            scanning.py:56
-  ADD(x9, x15, 1114112);
-  AMX(14, x9); //  1290 mac16 z[1::2] = x[192] (*) y[192]            scanning.py:56
-  MOVZ(x16, 0x12, 16);
-  AMX(14, x16); //  1294 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  ADD(x6, x1, 640);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1262 ldx x2, [a+640]                              scanning.py:56
-  ADD(x14, x1, 704);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  1263 ldx x4, [a+704]                              scanning.py:56
-  MOVZ(x5, 0x4, 16);
-  AMX(14, x5); //  1298 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x12, x1, 576);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1264 ldx x3, [a+576]                              scanning.py:56
-  ADD(x13, x2, 128);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  1265 ldy y4, [b+128]                              scanning.py:58
-  MOVZ(x11, 0x100, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //  1302 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  ADD(x10, x11, -1179648);
-  AMX(14, x10); //  1306 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  ADD(x7, x13, 256);
-  AMX(1, x7); //  1266 ldy y4, [b+384]                              scanning.py:58
-  ADD(x8, x2, 192);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  1267 ldy y3, [b+192]                              scanning.py:58
-  ADD(x15, x16, 192);
-  AMX(14, x15); //  1310 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x9, x2, 256);
-  AMX(1, x9); //  1268 ldy y0, [b+256]                              scanning.py:58
-  ADD(x16, x15, -983040);
-  AMX(14, x16); //  1314 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x6, x14, -192);
-  AMX(0, x6); //  1269 ldx x4, [a+512]                              scanning.py:56
-  ADD(x14, x3, 1856);
-  MOVK(x14, 0x500, 48);
-  AMX(3, x14); //  1281 sty y5, [scratch+1856]                       scanning.py:42
-  ADD(x12, x1, 448);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1270 ldx x2, [a+448]                              scanning.py:56
-  ADD(x13, x2, 320);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  1271 ldy y5, [b+320]                              scanning.py:58
-  ADD(x11, x2, 576);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  1272 ldy y1, [b+576]                              scanning.py:58
-  ADD(x10, x14, 832);
-  AMX(2, x10); //  1280 stx x5, [scratch+2688]                       scanning.py:42
-  ADD(x7, x1, 384);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  1273 ldx x5, [a+384]                              scanning.py:56
-  AMX(14, x5); //  1318 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  MOVZ(x8, 0x140, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //  1322 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  MOVZ(x15, 0x100, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //  1326 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
-  ADD(x9, x2, 448);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  1274 ldy y3, [b+448]                              scanning.py:58
-  MOVZ(x16, 0x13, 16);
-  AMX(14, x16); //  1330 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  ADD(x6, x8, 1179648);
-  AMX(14, x6); //  1334 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  ADD(x14, x15, 851968);
-  AMX(14, x14); //  1338 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-  MOVZ(x12, 0xc0, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //  1342 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x13, x1, 320);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  1279 ldx x2, [a+320]                              scanning.py:56
-  ADD(x11, x3, 2752);
-  MOVK(x11, 0x600, 48);
-  AMX(2, x11); //  1279 stx x6, [scratch+2752]                       scanning.py:42
-  ADD(x10, x8, -128);
-  AMX(14, x10); //  1346 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x7, x1, 256);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //  1280 ldx x6, [a+256]                              scanning.py:56
-  ADD(x5, x2, 512);
-  AMX(1, x5); //  1281 ldy y0, [b+512]                              scanning.py:58
-  ADD(x8, x1, 192);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //  1282 ldx x3, [a+192]                              scanning.py:56
-  MOVZ(x15, 0x6, 16);
-  AMX(14, x15); //  1350 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  ADD(x9, x1, 128);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //  1284 ldx x4, [a+128]                              scanning.py:56
-  ADD(x16, x2, 704);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1285 ldy y5, [b+704]                              scanning.py:58
-  MOVZ(x6, 0x40, 0);
-  MOVK(x6, 0x3, 16);
-  AMX(14, x6); //  1354 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  ADD(x14, x2, 640);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  1286 ldy y4, [b+640]                              scanning.py:58
-  MOVZ(x12, 0x100, 0);
-  MOVK(x12, 0x4, 16);
-  AMX(14, x12); //  1358 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  ADD(x13, x1, 0);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  1287 ldx x5, [a]                                  scanning.py:56
-  ADD(x11, x9, -64);
-  AMX(0, x11); //  1288 ldx x4, [a+64]                               scanning.py:56
-  ADD(x10, x12, 64);
-  AMX(14, x10); //  1362 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  ADD(x7, x3, 2432);
-  MOVK(x7, 0x700, 48);
-  AMX(2, x7); //  1289 stx x7, [scratch+2432]                       scanning.py:42
-  AMX(0, x11); //  1295 ldx x4, [a+64]                               scanning.py:56
-  ADD(x5, x3, 1600);
-  MOVK(x5, 0x200, 48);
-  AMX(3, x5); //  1290 sty y2, [scratch+1600]                       scanning.py:42
-  MOVZ(x8, 0x12, 16);
-  AMX(14, x8); //  1366 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  ADD(x15, x2, 960);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  1296 ldy y2, [b+960]                              scanning.py:58
-  ADD(x9, x6, 1245184);
-  AMX(14, x9); //  1370 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  ADD(x16, x2, 896);
-  AMX(1, x16); //  1297 ldy y0, [b+896]                              scanning.py:58
-  AMX(1, x14); //  1298 ldy y4, [b+640]                              scanning.py:58
-  ADD(x6, x12, 983040);
-  AMX(14, x6); //  1374 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-  ADD(x12, x1, 128);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1299 ldx x3, [a+128]                              scanning.py:56
-  ADD(x13, x6, 64);
-  AMX(14, x13); //  1378 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-  ADD(x10, x1, 890);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1303 ldx x2, [a+890]                              scanning.py:58
-  ADD(x7, x12, 698);
-  AMX(0, x7); //  1305 ldx x3, [a+826]                              scanning.py:58
-  ADD(x11, x2, 768);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  1307 ldy y3, [b+768]                              scanning.py:58
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  1314 ldy y1, [b+768]                              scanning.py:58
-  ADD(x5, x1, 0);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1308 ldx x7, [a]                                  scanning.py:56
-  ADD(x8, x9, -131072);
-  AMX(14, x8); //  1382 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  MOVZ(x15, 0xc0, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //  1386 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x9, x1, 954);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  1315 ldx x5, [a+954]                              scanning.py:58
-  ADD(x16, x2, 832);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1317 ldy y3, [b+832]                              scanning.py:58
-  AMX(14, x15); //  1390 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:62
-  MOVZ(x14, 0x2, 16);
-  AMX(14, x14); //  1394 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:62
-  MOVZ(x6, 0x80, 0);
-  MOVK(x6, 0x3, 16);
-  MOVK(x6, 0x5d, 32);
-  AMX(14, x6); //  1398 mac16 z[0::2] += x[192] (*) y[128]{:29}      scanning.py:62
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(8, x12); //  1406 extrh x[192] = z[2]                          scanning.py:42
-  ADD(x13, x3, 384);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  1327 ldx x2, [scratch+384]                        scanning.py:42
-  ADD(x10, x16, 64);
-  AMX(1, x10); //  1328 ldy y3, [b+896]                              scanning.py:58
-  MOVK(x14, 0xf800, 0);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1423 vecint z[0] += x[190] + 0                    scanning.py:23
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x440, 16);
-  AMX(8, x7); //  1407 extrh x[320] = z[4]                          scanning.py:42
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x460, 16);
-  AMX(8, x11); //  1408 extrh y[256] = z[6]                          scanning.py:42
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1339 ldy y5, [b+832]                              scanning.py:58
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //  1340 ldx x4, [a+954]                              scanning.py:58
-  MOVZ(x5, 0x140, 0);
-  MOVK(x5, 0x17, 16);
-  AMX(14, x5); //  1402 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x8, x15, 983040);
-  AMX(14, x8); //  1409 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:62
-  ADD(x15, x1, 890);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //  1347 ldx x6, [a+890]                              scanning.py:58
-  ADD(x6, x6, 1245184);
-  AMX(14, x6); //  1413 mac16 z[1::2] += x[384] (*) y[128]{:29}      scanning.py:62
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x450, 16);
-  AMX(8, x12); //  1419 extrh x[384] = z[5]                          scanning.py:42
-  ADD(x13, x3, 1216);
-  MOVK(x13, 0x600, 48);
-  AMX(2, x13); //  1436 stx x6, [scratch+1216]                       scanning.py:42
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x4a0, 16);
-  AMX(8, x10); //  1417 extrh y[128] = z[10]                         scanning.py:42
-  ADD(x14, x3, 1536);
-  AMX(1, x14); //  1359 ldy y0, [scratch+1536]                       scanning.py:42
-  ADD(x7, x3, 640);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  1360 ldx x4, [scratch+640]                        scanning.py:42
-  ADD(x11, x3, 896);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  1361 ldx x2, [scratch+896]                        scanning.py:42
-  ADD(x16, x3, 768);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1362 ldy y3, [scratch+768]                        scanning.py:42
-  MOVZ(x9, 0xf0fa, 0);
-  MOVK(x9, 0x4, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1427 vecint z[0] += x[316] + y[250]               scanning.py:26
-  ADD(x5, x16, 384);
-  AMX(1, x5); //  1363 ldy y3, [scratch+1152]                       scanning.py:42
-  ADD(x8, x3, 1024);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  1364 ldy y1, [scratch+1024]                       scanning.py:42
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //  1420 extrh x[256] = z[3]                          scanning.py:42
-  MOVK(x9, 0xf800, 0);
-  MOVK(x9, 0x13, 16);
-  MOVK(x9, 0x5, 32);
-  AMX(18, x9); //  1437 vecint z[1] += x[254] + 0                    scanning.py:23
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x470, 16);
-  AMX(8, x6); //  1421 extrh y[320] = z[7]                          scanning.py:42
-  MOVZ(x12, 0xf13a, 0);
-  MOVK(x12, 0x15, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1441 vecint z[1] += x[380] + y[314]               scanning.py:26
-  ADD(x13, x7, 1088);
-  AMX(2, x13); //  1437 stx x4, [scratch+1728]                       scanning.py:42
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x480, 16);
-  AMX(8, x10); //  1418 extrh x[192] = z[8]                          scanning.py:42
-  ADD(x14, x3, 1280);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //  1383 ldx x5, [scratch+1280]                       scanning.py:42
-  ADD(x7, x12, -196);
-  ADD(x7, x7, -1249280);
-  AMX(18, x7); //  1435 vecint z[0] += x[184] + y[118]               scanning.py:26
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x4c0, 16);
-  AMX(8, x11); //  1422 extrh x[384] = z[12]                         scanning.py:42
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x4e0, 16);
-  AMX(8, x16); //  1423 extrh y[256] = z[14]                         scanning.py:42
-  ADD(x5, x12, -72);
-  ADD(x5, x5, -1056768);
-  AMX(18, x5); //  1440 vecint z[0] += x[372] + y[242]               scanning.py:26
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x520, 16);
-  AMX(8, x8); //  1424 extrh y[64] = z[18]                          scanning.py:42
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x500, 16);
-  AMX(8, x15); //  1425 extrh x[320] = z[16]                         scanning.py:42
-  ADD(x9, x13, -320);
-  AMX(0, x9); //  1407 ldx x4, [scratch+1408]                       scanning.py:42
-  ADD(x6, x12, -268);
-  ADD(x6, x6, -1126400);
-  AMX(18, x6); //  1444 vecint z[0] += x[304] + y[46]                scanning.py:26
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x490, 16);
-  AMX(8, x12); //  1426 extrh x[256] = z[9]                          scanning.py:42
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x4b0, 16);
-  AMX(8, x13); //  1427 extrh y[192] = z[11]                         scanning.py:42
-  ADD(x10, x9, -320);
-  AMX(2, x10); //  1443 stx x4, [scratch+1088]                       scanning.py:42
-  ADD(x14, x14, 192);
-  AMX(3, x14); //  1438 sty y5, [scratch+1472]                       scanning.py:42
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x4d0, 16);
-  AMX(8, x7); //  1428 extrh x[448] = z[13]                         scanning.py:42
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x4f0, 16);
-  AMX(8, x11); //  1429 extrh y[320] = z[15]                         scanning.py:42
-  ADD(x16, x3, 1344);
-  MOVK(x16, 0x300, 48);
-  AMX(3, x16); //  1444 sty y3, [scratch+1344]                       scanning.py:42
-  ADD(x5, x3, 1792);
-  AMX(1, x5); //  1418 ldy y0, [scratch+1792]                       scanning.py:42
-  ADD(x8, x3, 1984);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1419 ldx x2, [scratch+1984]                       scanning.py:42
-  ADD(x15, x14, -1472);
-  AMX(3, x15); //  1446 sty y5, [scratch]                            scanning.py:42
-  ADD(x9, x3, 960);
-  MOVK(x9, 0x700, 48);
-  AMX(2, x9); //  1445 stx x7, [scratch+960]                        scanning.py:42
-  ADD(x6, x6, 136);
-  ADD(x6, x6, 991232);
-  AMX(18, x6); //  1445 vecint z[1] += x[248] + y[182]               scanning.py:26
-  ADD(x12, x16, 320);
-  AMX(0, x12); //  1420 ldx x3, [scratch+1664]                       scanning.py:42
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x540, 16);
-  AMX(8, x13); //  1430 extrh x[256] = z[20]                         scanning.py:42
-  ADD(x10, x6, 124);
-  ADD(x10, x10, 192512);
-  AMX(18, x10); //  1449 vecint z[1] += x[436] + y[306]               scanning.py:26
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x560, 16);
-  AMX(8, x14); //  1431 extrh y[256] = z[22]                         scanning.py:42
-  ADD(x7, x16, 576);
-  AMX(1, x7); //  1422 ldy y3, [scratch+1920]                       scanning.py:42
-  ADD(x11, x6, -4044);
-  ADD(x11, x11, -1056768);
-  AMX(18, x11); //  1448 vecint z[0] += x[236] + y[234]               scanning.py:26
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x510, 16);
-  AMX(8, x16); //  1432 extrh x[384] = z[17]                         scanning.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x530, 16);
-  AMX(8, x5); //  1433 extrh y[128] = z[19]                         scanning.py:42
-  ADD(x8, x6, 4024);
-  ADD(x8, x8, 118784);
-  AMX(18, x8); //  1453 vecint z[1] += x[368] + y[110]               scanning.py:26
-  ADD(x15, x9, 1408);
-  AMX(0, x15); //  1425 ldx x7, [scratch+2368]                       scanning.py:42
-  ADD(x9, x3, 576);
-  MOVK(x9, 0x200, 48);
-  AMX(3, x9); //  1450 sty y2, [scratch+576]                        scanning.py:42
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x5a0, 16);
-  AMX(8, x6); //  1434 extrh y[64] = z[26]                          scanning.py:42
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x580, 16);
-  AMX(8, x12); //  1435 extrh x[192] = z[24]                         scanning.py:42
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x550, 16);
-  AMX(8, x13); //  1436 extrh x[320] = z[21]                         scanning.py:42
-  ADD(x10, x3, 704);
-  MOVK(x10, 0x500, 48);
-  AMX(2, x10); //  1453 stx x5, [scratch+704]                        scanning.py:42
-  ADD(x14, x7, 256);
-  AMX(1, x14); //  1428 ldy y3, [scratch+2176]                       scanning.py:42
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x570, 16);
-  AMX(8, x7); //  1437 extrh y[320] = z[23]                         scanning.py:42
-  ADD(x11, x8, -3908);
-  ADD(x11, x11, -65536);
-  AMX(18, x11); //  1457 vecint z[1] += x[300] + y[298]               scanning.py:26
-  ADD(x16, x8, -72);
-  ADD(x16, x16, -1253376);
-  AMX(18, x16); //  1452 vecint z[0] += x[168] + y[38]                scanning.py:26
-  ADD(x5, x3, 2048);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1430 ldx x4, [scratch+2048]                       scanning.py:42
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x5e0, 16);
-  AMX(8, x8); //  1438 extrh y[256] = z[30]                         scanning.py:42
-  ADD(x15, x13, 7340032);
-  AMX(8, x15); //  1439 extrh x[320] = z[28]                         scanning.py:42
-  ADD(x9, x9, 1728);
-  AMX(0, x9); //  1432 ldx x2, [scratch+2304]                       scanning.py:42
-  ADD(x6, x11, -72);
-  ADD(x6, x6, -1056768);
-  AMX(18, x6); //  1456 vecint z[0] += x[292] + y[226]               scanning.py:26
-  ADD(x12, x3, 2112);
-  AMX(1, x12); //  1433 ldy y0, [scratch+2112]                       scanning.py:42
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x590, 16);
-  AMX(8, x13); //  1440 extrh x[256] = z[25]                         scanning.py:42
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x5b0, 16);
-  AMX(8, x10); //  1441 extrh y[128] = z[27]                         scanning.py:42
-  ADD(x14, x11, -196);
-  ADD(x14, x14, -69632);
-  AMX(18, x14); //  1461 vecint z[1] += x[232] + y[102]               scanning.py:26
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x620, 16);
-  AMX(8, x7); //  1442 extrh y[64] = z[34]                          scanning.py:42
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x600, 16);
-  AMX(8, x11); //  1443 extrh x[192] = z[32]                         scanning.py:42
-  MOVK(x16, 0x801e, 0);
-  AMX(18, x16); //  1460 vecint z[0] += x[160] + y[30]                scanning.py:26
-  ADD(x5, x3, 832);
-  MOVK(x5, 0x600, 48);
-  AMX(2, x5); //  1449 stx x6, [scratch+832]                        scanning.py:42
-  ADD(x8, x3, 320);
-  MOVK(x8, 0x500, 48);
-  AMX(3, x8); //  1454 sty y5, [scratch+320]                        scanning.py:42
-  ADD(x15, x3, 2240);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1438 ldy y3, [scratch+2240]                       scanning.py:42
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x5f0, 16);
-  AMX(8, x9); //  1444 extrh y[320] = z[31]                         scanning.py:42
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x5d0, 16);
-  AMX(8, x6); //  1445 extrh x[384] = z[29]                         scanning.py:42
-  ADD(x12, x16, 260);
-  ADD(x12, x12, 1249280);
-  AMX(18, x12); //  1465 vecint z[1] += x[356] + y[290]               scanning.py:26
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x660, 16);
-  AMX(8, x13); //  1446 extrh y[256] = z[38]                         scanning.py:42
-  ADD(x10, x5, -576);
-  AMX(2, x10); //  1462 stx x6, [scratch+256]                        scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x640, 16);
-  AMX(8, x14); //  1447 extrh x[128] = z[36]                         scanning.py:42
-  ADD(x7, x16, -3908);
-  ADD(x7, x7, -65536);
-  AMX(18, x7); //  1464 vecint z[0] += x[92] + y[218]                scanning.py:26
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x680, 16);
-  AMX(8, x11); //  1448 extrh x[64] = z[40]                          scanning.py:42
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x6a0, 16);
-  AMX(8, x16); //  1449 extrh y[0] = z[42]                           scanning.py:42
-  ADD(x5, x8, -192);
-  AMX(3, x5); //  1461 sty y5, [scratch+128]                        scanning.py:42
-  ADD(x8, x3, 192);
-  MOVK(x8, 0x200, 48);
-  AMX(3, x8); //  1458 sty y2, [scratch+192]                        scanning.py:42
-  ADD(x15, x9, 8388608);
-  AMX(8, x15); //  1450 extrh y[320] = z[39]                         scanning.py:42
-  ADD(x9, x3, 64);
-  MOVK(x9, 0x400, 48);
-  AMX(2, x9); //  1457 stx x4, [scratch+64]                         scanning.py:42
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x610, 16);
-  AMX(8, x6); //  1451 extrh x[256] = z[33]                         scanning.py:42
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x630, 16);
-  AMX(8, x12); //  1452 extrh y[128] = z[35]                         scanning.py:42
-  ADD(x13, x7, 3972);
-  ADD(x13, x13, 1179648);
-  AMX(18, x13); //  1469 vecint z[1] += x[224] + y[94]                scanning.py:26
-  ADD(x10, x3, 2496);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  1446 ldy y3, [scratch+2496]                       scanning.py:42
-  MOVZ(x14, 0x61d6, 0);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1468 vecint z[0] += x[24] + y[470]                scanning.py:26
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x650, 16);
-  AMX(8, x7); //  1453 extrh x[192] = z[37]                         scanning.py:42
-  ADD(x11, x14, 3908);
-  ADD(x11, x11, 1179648);
-  AMX(18, x11); //  1473 vecint z[1] += x[156] + y[282]               scanning.py:26
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x6e0, 16);
-  AMX(8, x16); //  1454 extrh y[256] = z[46]                         scanning.py:42
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x6c0, 16);
-  AMX(8, x5); //  1455 extrh x[0] = z[44]                           scanning.py:42
-  ADD(x8, x14, 3836);
-  ADD(x8, x8, 450560);
-  AMX(18, x8); //  1472 vecint z[0] += x[468] + y[210]               scanning.py:26
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x720, 16);
-  AMX(8, x15); //  1456 extrh y[448] = z[50]                         scanning.py:42
-  ADD(x9, x3, 2432);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //  1450 ldx x6, [scratch+2432]                       scanning.py:42
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x700, 16);
-  AMX(8, x6); //  1457 extrh x[448] = z[48]                         scanning.py:42
-  ADD(x12, x14, 4024);
-  ADD(x12, x12, 380928);
-  AMX(18, x12); //  1476 vecint z[0] += x[400] + y[398]               scanning.py:26
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x6b0, 16);
-  AMX(8, x13); //  1458 extrh y[64] = z[43]                          scanning.py:42
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x690, 16);
-  AMX(8, x10); //  1459 extrh x[128] = z[41]                         scanning.py:42
-  ADD(x14, x14, 3648);
-  ADD(x14, x14, 1110016);
-  AMX(18, x14); //  1477 vecint z[1] += x[88] + y[22]                 scanning.py:26
-  ADD(x7, x3, 2624);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  1454 ldy y3, [scratch+2624]                       scanning.py:42
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x740, 16);
-  AMX(8, x11); //  1460 extrh x[384] = z[52]                         scanning.py:42
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x6d0, 16);
-  AMX(8, x16); //  1461 extrh x[64] = z[45]                          scanning.py:42
-  ADD(x5, x3, 384);
-  MOVK(x5, 0x100, 48);
-  AMX(2, x5); //  1478 stx x1, [scratch+384]                        scanning.py:42
-  ADD(x8, x3, 448);
-  MOVK(x8, 0x500, 48);
-  AMX(3, x8); //  1467 sty y5, [scratch+448]                        scanning.py:42
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x6f0, 16);
-  AMX(8, x15); //  1462 extrh y[320] = z[47]                         scanning.py:42
-  ADD(x9, x9, -832);
-  AMX(1, x9); //  1456 ldy y6, [scratch+1600]                       scanning.py:42
-  ADD(x6, x12, 3972);
-  ADD(x6, x6, 655360);
-  AMX(18, x6); //  1481 vecint z[1] += x[20] + y[274]                scanning.py:26
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x760, 16);
-  AMX(8, x12); //  1463 extrh y[256] = z[54]                         scanning.py:42
-  ADD(x13, x8, 192);
-  AMX(3, x13); //  1479 sty y5, [scratch+640]                        scanning.py:42
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x710, 16);
-  AMX(8, x10); //  1464 extrh x[0] = z[49]                           scanning.py:42
-  ADD(x14, x8, 2112);
-  AMX(0, x14); //  1458 ldx x5, [scratch+2560]                       scanning.py:42
-  ADD(x7, x6, -72);
-  ADD(x7, x7, -729088);
-  AMX(18, x7); //  1480 vecint z[0] += x[332] + y[202]               scanning.py:26
-  ADD(x11, x3, 768);
-  AMX(2, x11); //  1481 stx x0, [scratch+768]                        scanning.py:42
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x730, 16);
-  AMX(8, x16); //  1465 extrh y[0] = z[51]                           scanning.py:42
-  ADD(x5, x6, 188);
-  ADD(x5, x5, 454656);
-  AMX(18, x5); //  1485 vecint z[1] += x[464] + y[462]               scanning.py:26
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x7a0, 16);
-  AMX(8, x8); //  1466 extrh y[448] = z[58]                         scanning.py:42
-  ADD(x15, x3, 2752);
-  AMX(0, x15); //  1461 ldx x0, [scratch+2752]                       scanning.py:42
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x780, 16);
-  AMX(8, x9); //  1467 extrh x[64] = z[56]                          scanning.py:42
-  ADD(x6, x3, 1856);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  1462 ldy y3, [scratch+1856]                       scanning.py:42
-  ADD(x12, x13, 2048);
-  AMX(0, x12); //  1463 ldx x5, [scratch+2688]                       scanning.py:42
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x750, 16);
-  AMX(8, x13); //  1468 extrh x[448] = z[53]                         scanning.py:42
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x770, 16);
-  AMX(8, x10); //  1469 extrh y[320] = z[55]                         scanning.py:42
-  ADD(x14, x5, -196);
-  ADD(x14, x14, -69632);
-  AMX(18, x14); //  1489 vecint z[1] += x[396] + y[266]               scanning.py:26
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x7c0, 16);
-  AMX(8, x7); //  1470 extrh x[384] = z[60]                         scanning.py:42
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x7e0, 16);
-  AMX(8, x11); //  1471 extrh y[256] = z[62]                         scanning.py:42
-  MOVZ(x16, 0x2186, 0);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1484 vecint z[0] += x[8] + y[390]                 scanning.py:26
-  ADD(x5, x3, 512);
-  MOVK(x5, 0x200, 48);
-  AMX(2, x5); //  1476 stx x2, [scratch+512]                        scanning.py:42
-  ADD(x8, x16, 3900);
-  ADD(x8, x8, 319488);
-  AMX(18, x8); //  1488 vecint z[0] += x[324] + y[194]               scanning.py:26
-  ADD(x15, x1, 896);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  1466 ldx x5, [a+896]                              scanning.py:56
-  ADD(x9, x3, 896);
-  AMX(3, x9); //  1482 sty y0, [scratch+896]                        scanning.py:42
-  ADD(x6, x2, 0);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  1467 ldy y6, [b]                                  scanning.py:56
-  ADD(x12, x1, 960);
-  AMX(0, x12); //  1468 ldx x0, [a+960]                              scanning.py:56
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x7b0, 16);
-  AMX(8, x13); //  1472 extrh y[0] = z[59]                           scanning.py:42
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x790, 16);
-  AMX(8, x10); //  1473 extrh x[128] = z[57]                         scanning.py:42
-  ADD(x14, x16, 64);
-  ADD(x14, x14, 1114112);
-  AMX(18, x14); //  1493 vecint z[1] += x[72] + y[454]                scanning.py:26
-  ADD(x7, x3, 1280);
-  MOVK(x7, 0x500, 48);
-  AMX(3, x7); //  1486 sty y5, [scratch+1280]                       scanning.py:42
-  ADD(x11, x3, 1024);
-  MOVK(x11, 0x700, 48);
-  AMX(2, x11); //  1485 stx x7, [scratch+1024]                       scanning.py:42
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x7f0, 16);
-  AMX(8, x16); //  1474 extrh y[320] = z[63]                         scanning.py:42
-  ADD(x5, x2, 64);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1469 ldy y7, [b+64]                               scanning.py:58
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x7d0, 16);
-  AMX(8, x8); //  1475 extrh x[448] = z[61]                         scanning.py:42
-  ADD(x15, x14, 3900);
-  ADD(x15, x15, 319488);
-  AMX(18, x15); //  1499 vecint z[1] += x[388] + y[258]               scanning.py:26
-  ADD(x9, x0, 768);
-  AMX(5, x9); //  1494 stz z0, [c+768]                              scanning.py:37
-  MOVZ(x6, 0x180, 0);
-  MOVK(x6, 0x805, 16);
-  AMX(14, x6); //  1495 mac16 z[0::2] = x[320] (*) y[384]            scanning.py:56
-  ADD(x12, x0, 832);
-  MOVK(x12, 0x100, 48);
-  AMX(5, x12); //  1508 stz z1, [c+832]                              scanning.py:37
-  ADD(x13, x1, 832);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  1472 ldx x6, [a+832]                              scanning.py:56
+  AMX(0, x15); //   207 ldx x1, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 128);
+  AMX(1, x11); //   208 ldy y0, [b+128]                      ntru.py:16 > scanning.py:58
+  MOVZ(x13, 0x1c0, 0);
+  MOVK(x13, 0x13, 16);
+  AMX(14, x13); //   242 mac16 z[1::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x10, 16);
+  AMX(14, x6); //   246 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x100, 0);
+  MOVK(x8, 0x11, 16);
+  AMX(14, x8); //   250 mac16 z[1::2] += x[64] (*) y[256]    ntru.py:16 > scanning.py:56
   MOVZ(x10, 0x1c0, 0);
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //  1500 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-  ADD(x14, x2, 128);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  1473 ldy y4, [b+128]                              scanning.py:58
-  ADD(x7, x7, 256);
-  AMX(3, x7); //  1491 sty y5, [scratch+1536]                       scanning.py:42
-  ADD(x11, x1, 768);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  1474 ldx x1, [a+768]                              scanning.py:56
-  ADD(x16, x2, 192);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1475 ldy y3, [b+192]                              scanning.py:58
-  MOVZ(x5, 0x100, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //  1504 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-  ADD(x8, x3, 1408);
-  MOVK(x8, 0x300, 48);
-  AMX(2, x8); //  1475 stx x3, [scratch+1408]                       scanning.py:42
-  MOVZ(x15, 0x3810, 16);
-  AMX(14, x15); //  1509 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
-  MOVK(x6, 0x10, 16);
-  MOVK(x6, 0xba00, 32);
-  AMX(14, x6); //  1513 mac16 z[1::2] += x[0]{:29} (*) y[384]        scanning.py:56
-  ADD(x9, x1, 640);
-  AMX(0, x9); //  1476 ldx x0, [a+640]                              scanning.py:56
-  MOVK(x10, 0x15, 16);
-  MOVK(x10, 0xba00, 32);
-  AMX(14, x10); //  1517 mac16 z[1::2] += x[320]{:29} (*) y[448]      scanning.py:56
-  MOVK(x5, 0x16, 16);
-  MOVK(x5, 0xba00, 32);
-  AMX(14, x5); //  1521 mac16 z[1::2] += x[384]{:29} (*) y[256]      scanning.py:56
-  ADD(x12, x5, -64);
-  ADD(x12, x12, -327680);
-  AMX(14, x12); //  1525 mac16 z[1::2] += x[64]{:29} (*) y[192]       scanning.py:56
-  ADD(x13, x1, 704);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  1477 ldx x5, [a+704]                              scanning.py:56
-  MOVZ(x14, 0xc0, 0);
-  MOVK(x14, 0x5, 16);
-  AMX(14, x14); //  1529 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x7, x13, -128);
-  AMX(0, x7); //  1478 ldx x5, [a+576]                              scanning.py:56
-  ADD(x11, x2, 256);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  1479 ldy y6, [b+256]                              scanning.py:58
-  ADD(x16, x2, 320);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //  1480 ldy y4, [b+320]                              scanning.py:58
+  AMX(14, x10); //   254 mac16 z[0::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 954);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   210 ldx x5, [a+954]                      ntru.py:16 > scanning.py:58
+  MOVZ(x9, 0x1, 16);
+  AMX(14, x9); //   258 mac16 z[0::2] += x[64] (*) y[0]      ntru.py:16 > scanning.py:56
+  ADD(x14, x8, -786432);
+  AMX(14, x14); //   262 mac16 z[0::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:62
+  MOVZ(x7, 0x180, 0);
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //   266 mac16 z[1::2] += x[320] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x5, x12, -768);
+  AMX(0, x5); //   213 ldx x5, [a+186]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x1, 698);
+  AMX(0, x16); //   215 ldx x0, [a+698]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 576);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   217 ldy y4, [b+576]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 890);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   218 ldx x3, [a+890]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x7, -1179648);
+  AMX(14, x13); //   270 mac16 z[0::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:62
+  MOVZ(x6, 0x80, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //   274 mac16 z[0::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:62
   ADD(x8, x2, 448);
   MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1481 ldy y7, [b+448]                              scanning.py:58
-  ADD(x15, x1, 512);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1482 ldx x1, [a+512]                              scanning.py:56
-  ADD(x6, x2, 384);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  1483 ldy y3, [b+384]                              scanning.py:58
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  1484 ldx x6, [a+704]                              scanning.py:56
-  ADD(x9, x5, 128);
-  AMX(14, x9); //  1533 mac16 z[1::2] += x[384]{:29} (*) y[384]      scanning.py:56
-  ADD(x10, x5, -393216);
-  AMX(14, x10); //  1537 mac16 z[1::2] += x[0]{:29} (*) y[256]        scanning.py:56
-  ADD(x5, x12, 262144);
-  AMX(14, x5); //  1541 mac16 z[1::2] += x[320]{:29} (*) y[192]      scanning.py:56
-  ADD(x12, x12, 256);
-  AMX(14, x12); //  1545 mac16 z[1::2] += x[64]{:29} (*) y[448]       scanning.py:56
-  MOVZ(x14, 0x180, 0);
-  AMX(14, x14); //  1549 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-  MOVZ(x7, 0x100, 0);
-  MOVK(x7, 0x5, 16);
-  AMX(14, x7); //  1553 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
-  MOVZ(x11, 0xc0, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //  1557 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-  ADD(x16, x16, 192);
-  AMX(1, x16); //  1494 ldy y4, [b+512]                              scanning.py:58
-  ADD(x8, x13, -256);
-  AMX(0, x8); //  1495 ldx x6, [a+448]                              scanning.py:56
-  ADD(x15, x1, 448);
-  AMX(0, x15); //  1502 ldx x0, [a+448]                              scanning.py:56
-  AMX(14, x10); //  1561 mac16 z[1::2] += x[0]{:29} (*) y[256]        scanning.py:56
-  ADD(x6, x1, 256);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1496 ldx x3, [a+256]                              scanning.py:56
-  MOVZ(x13, 0x1c0, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //  1565 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-  ADD(x9, x3, 1664);
-  MOVK(x9, 0x700, 48);
-  AMX(2, x9); //  1497 stx x7, [scratch+1664]                       scanning.py:42
-  ADD(x5, x1, 320);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1500 ldx x7, [a+320]                              scanning.py:56
-  ADD(x12, x1, 384);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1501 ldx x5, [a+384]                              scanning.py:56
-  AMX(14, x7); //  1569 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
-  ADD(x14, x2, 576);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  1503 ldy y6, [b+576]                              scanning.py:58
-  MOVZ(x11, 0x180, 0);
-  MOVK(x11, 0x7, 16);
-  AMX(14, x11); //  1573 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x16, x2, 640);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1504 ldy y3, [b+640]                              scanning.py:58
-  MOVZ(x8, 0xc0, 0);
-  MOVK(x8, 0x3, 16);
-  AMX(14, x8); //  1577 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x15, x16, 256);
-  AMX(1, x15); //  1505 ldy y3, [b+896]                              scanning.py:58
-  ADD(x10, x2, 704);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1506 ldy y7, [b+704]                              scanning.py:58
-  ADD(x6, x1, 192);
-  AMX(0, x6); //  1507 ldx x0, [a+192]                              scanning.py:56
-  MOVK(x11, 0x15, 16);
-  MOVK(x11, 0xba00, 32);
-  AMX(14, x11); //  1581 mac16 z[1::2] += x[320]{:29} (*) y[384]      scanning.py:56
-  ADD(x9, x3, 1984);
-  AMX(3, x9); //  1508 sty y0, [scratch+1984]                       scanning.py:42
-  ADD(x5, x2, 896);
-  AMX(1, x5); //  1512 ldy y0, [b+896]                              scanning.py:58
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1511 ldy y5, [b+640]                              scanning.py:58
-  ADD(x12, x12, -128);
-  AMX(0, x12); //  1513 ldx x5, [a+256]                              scanning.py:56
-  ADD(x7, x11, 4032);
-  ADD(x7, x7, 126976);
-  AMX(14, x7); //  1585 mac16 z[1::2] += x[448]{:29} (*) y[320]      scanning.py:56
+  AMX(1, x8); //   220 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x6, 983040);
+  AMX(14, x10); //   278 mac16 z[1::2] += x[192] (*) y[128]   ntru.py:16 > scanning.py:62
+  MOVZ(x12, 0x140, 0);
+  MOVK(x12, 0x14, 16);
+  AMX(14, x12); //   282 mac16 z[1::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:62
+  MOVZ(x9, 0x1c0, 0);
+  MOVK(x9, 0x16, 16);
+  AMX(14, x9); //   286 mac16 z[1::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
   ADD(x14, x2, 832);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  1514 ldy y4, [b+832]                              scanning.py:58
-  ADD(x8, x1, 64);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //  1515 ldx x3, [a+64]                               scanning.py:56
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1516 ldy y5, [b+704]                              scanning.py:58
-  ADD(x15, x11, -64);
-  AMX(14, x15); //  1589 mac16 z[1::2] += x[320]{:29} (*) y[320]      scanning.py:56
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  1523 ldx x1, [a+64]                               scanning.py:56
-  ADD(x6, x2, 960);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  1518 ldy y6, [b+960]                              scanning.py:58
-  ADD(x11, x1, 192);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1519 ldx x7, [a+192]                              scanning.py:56
-  ADD(x9, x1, 128);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //  1520 ldx x6, [a+128]                              scanning.py:56
-  ADD(x5, x3, 1152);
-  MOVK(x5, 0x200, 48);
-  AMX(2, x5); //  1520 stx x2, [scratch+1152]                       scanning.py:42
-  ADD(x16, x1, 954);
+  AMX(1, x14); //   223 ldy y0, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 512);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //   224 ldy y3, [b+512]                      ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0xc0, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //   290 mac16 z[1::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:62
+  ADD(x16, x2, 640);
   MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  1521 ldx x2, [a+954]                              scanning.py:58
-  MOVZ(x12, 0x1c0, 0);
-  AMX(14, x12); //  1593 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
-  ADD(x7, x2, 768);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1524 ldy y7, [b+768]                              scanning.py:58
-  AMX(14, x13); //  1597 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-  AMX(1, x7); //  1531 ldy y7, [b+768]                              scanning.py:58
-  AMX(0, x4); //  1526 ldx x0, [constants]                          scanning.py:32
-  ADD(x10, x9, -128);
-  AMX(0, x10); //  1527 ldx x6, [a]                                  scanning.py:56
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  1528 ldx x5, [a+128]                              scanning.py:56
-  MOVK(x12, 0x17, 16);
-  MOVK(x12, 0xba00, 32);
-  AMX(14, x12); //  1601 mac16 z[1::2] += x[448]{:29} (*) y[448]      scanning.py:56
-  MOVZ(x15, 0x100, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //  1605 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
-  AMX(1, x14); //  1532 ldy y4, [b+832]                              scanning.py:58
-  MOVK(x15, 0x15, 16);
-  MOVK(x15, 0xba00, 32);
-  AMX(14, x15); //  1609 mac16 z[1::2] += x[320]{:29} (*) y[256]      scanning.py:56
-  MOVZ(x8, 0x11, 16);
-  MOVK(x8, 0xba00, 32);
-  AMX(14, x8); //  1613 mac16 z[1::2] += x[64]{:29} (*) y[0]         scanning.py:56
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x7b0, 16);
-  AMX(8, x6); //  1621 extrh y[0] = z[59]                           scanning.py:42
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1542 ldx x3, [a]                                  scanning.py:56
-  ADD(x11, x13, -256);
-  AMX(14, x11); //  1617 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-  ADD(x5, x3, 1472);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  1546 ldy y3, [scratch+1472]                       scanning.py:42
-  MOVZ(x16, 0x180, 0);
-  MOVK(x16, 0x2, 16);
-  MOVK(x16, 0x5d, 32);
-  AMX(14, x16); //  1622 mac16 z[0::2] += x[128] (*) y[384]{:29}      scanning.py:62
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(8, x13); //  1630 extrh x[384] = z[2]                          scanning.py:42
-  MOVK(x16, 0x13, 16);
-  MOVK(x16, 0xba5d, 32);
-  AMX(14, x16); //  1626 mac16 z[1::2] += x[192]{:29} (*) y[384]{:29} scanning.py:56
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x430, 16);
-  AMX(8, x7); //  1632 extrh x[448] = z[3]                          scanning.py:42
-  ADD(x9, x12, -2496);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1649 vecint z[1] += x[446] + 0                    scanning.py:23
-  ADD(x12, x3, 1920);
-  AMX(3, x12); //  1638 sty y0, [scratch+1920]                       scanning.py:42
-  ADD(x14, x0, 0);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  1566 ldy y4, [c]                                  scanning.py:69
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  1567 ldx x2, [constants]                          scanning.py:32
-  AMX(1, x4); //  1574 ldy y0, [constants]                          scanning.py:32
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x470, 16);
-  AMX(8, x8); //  1633 extrh y[448] = z[7]                          scanning.py:42
-  ADD(x6, x3, 1344);
+  AMX(1, x16); //   225 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x1, 570);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   226 ldx x4, [a+570]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x11, -512);
+  AMX(0, x11); //   228 ldx x3, [a+378]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x1, 506);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //   230 ldx x1, [a+506]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x1, 634);
+  AMX(0, x6); //   232 ldx x0, [a+634]                      ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 960);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   234 ldy y6, [b+960]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x5, 64);
+  AMX(14, x10); //   294 mac16 z[1::2] += x[0] (*) y[256]     ntru.py:16 > scanning.py:62
+  ADD(x12, x3, 1856);
+  MOVK(x12, 0x100, 48);
+  AMX(3, x12); //   231 sty y1, [scratch+1856]               ntru.py:16 > scanning.py:32
+  MOVZ(x9, 0x140, 0);
+  MOVK(x9, 0x6, 16);
+  AMX(14, x9); //   298 mac16 z[0::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:62
+  MOVZ(x14, 0x1c0, 0);
+  MOVK(x14, 0x7, 16);
+  AMX(14, x14); //   302 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  MOVZ(x7, 0xc0, 0);
+  AMX(14, x7); //   306 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:62
+  ADD(x5, x1, 570);
+  AMX(0, x5); //   235 ldx x0, [a+570]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 704);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   237 ldy y7, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x10, -128);
+  AMX(14, x15); //   310 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
+  ADD(x11, x14, 655360);
+  AMX(14, x11); //   314 mac16 z[1::2] += x[64] (*) y[448]    ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 442);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   239 ldx x7, [a+442]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x1, 250);
   MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  1575 ldy y6, [scratch+1344]                       scanning.py:42
-  ADD(x10, x8, -128);
-  AMX(8, x10); //  1634 extrh y[320] = z[7]                          scanning.py:42
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  1581 ldx x3, [constants]                          scanning.py:32
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x450, 16);
-  AMX(8, x11); //  1635 extrh x[64] = z[5]                           scanning.py:42
-  MOVZ(x5, 0xe100, 0);
-  MOVK(x5, 0x3b7, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1650 vecint z[59] += x[504] + y[256]              scanning.py:69
+  AMX(0, x6); //   241 ldx x6, [a+250]                      ntru.py:16 > scanning.py:58
+  ADD(x8, x10, -786432);
+  AMX(14, x8); //   318 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x10, x2, 896);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   243 ldy y5, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 768);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   244 ldy y3, [b+768]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x1, 314);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   245 ldx x4, [a+314]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x15, -983040);
+  AMX(14, x5); //   322 mac16 z[0::2] += x[64] (*) y[128]    ntru.py:16 > scanning.py:62
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   248 ldx x1, [a+250]                      ntru.py:16 > scanning.py:58
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   250 ldy y1, [b+896]                      ntru.py:16 > scanning.py:58
+  AMX(14, x14); //   326 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  MOVZ(x16, 0xc0, 0);
+  MOVK(x16, 0x3, 16);
+  AMX(14, x16); //   330 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  MOVZ(x15, 0x4, 16);
+  AMX(14, x15); //   334 mac16 z[0::2] += x[256] (*) y[0]     ntru.py:16 > scanning.py:62
+  AMX(14, x9); //   338 mac16 z[0::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:62
+  MOVZ(x11, 0x180, 0);
+  MOVK(x11, 0x5, 16);
+  MOVK(x11, 0x5d, 32);
+  AMX(14, x11); //   342 mac16 z[0::2] += x[320] (*) y[384]{:29} ntru.py:16 > scanning.py:62
   MOVZ(x13, 0x1000, 0);
   MOVK(x13, 0x440, 16);
-  AMX(8, x13); //  1631 extrh x[0] = z[4]                            scanning.py:42
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x460, 16);
-  AMX(8, x16); //  1636 extrh y[256] = z[6]                          scanning.py:42
-  MOVK(x5, 0xf13a, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(18, x5); //  1653 vecint z[1] += x[60] + y[314]                scanning.py:26
-  MOVK(x5, 0xd9f4, 0);
-  MOVK(x5, 0x3b1, 16);
-  AMX(18, x5); //  1654 vecint z[59] += x[118] + y[500]              scanning.py:69
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x490, 16);
-  AMX(8, x7); //  1637 extrh x[128] = z[9]                          scanning.py:42
-  ADD(x9, x8, 4194304);
-  AMX(8, x9); //  1638 extrh y[448] = z[11]                         scanning.py:42
-  ADD(x12, x3, 1728);
+  AMX(8, x13); //   350 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x420, 16);
+  AMX(8, x8); //   351 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  ADD(x12, x3, 0);
   MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1606 ldx x5, [scratch+1728]                       scanning.py:42
+  AMX(0, x12); //   275 ldx x5, [scratch]                    ntru.py:16 > scanning.py:32
+  ADD(x7, x9, -2368);
+  MOVK(x7, 0x5, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   368 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
+  ADD(x5, x12, 640);
+  AMX(0, x5); //   279 ldx x5, [scratch+640]                ntru.py:16 > scanning.py:32
+  ADD(x6, x12, 768);
+  AMX(1, x6); //   280 ldy y5, [scratch+768]                ntru.py:16 > scanning.py:32
+  ADD(x10, x3, 256);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   281 ldy y7, [scratch+256]                ntru.py:16 > scanning.py:32
+  ADD(x14, x3, 1536);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //   282 ldy y2, [scratch+1536]               ntru.py:16 > scanning.py:32
+  ADD(x16, x3, 1024);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   283 ldy y4, [scratch+1024]               ntru.py:16 > scanning.py:32
+  MOVZ(x15, 0xc0, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //   346 mac16 z[1::2] += x[448] (*) y[192]   ntru.py:16 > scanning.py:62
+  MOVZ(x9, 0x13, 16);
+  AMX(14, x9); //   352 mac16 z[1::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:62
+  ADD(x11, x3, 384);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   287 ldx x3, [scratch+384]                ntru.py:16 > scanning.py:32
+  ADD(x13, x10, -128);
+  AMX(0, x13); //   288 ldx x7, [scratch+128]                ntru.py:16 > scanning.py:32
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(8, x8); //   356 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x40, 0);
+  MOVK(x12, 0x14, 16);
+  AMX(14, x12); //   357 mac16 z[1::2] += x[256] (*) y[64]    ntru.py:16 > scanning.py:62
+  MOVZ(x7, 0x180, 0);
+  MOVK(x7, 0x11, 16);
+  MOVK(x7, 0x5d, 32);
+  AMX(14, x7); //   361 mac16 z[1::2] += x[64] (*) y[384]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0xf1fa, 0);
+  MOVK(x5, 0x7, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   373 vecint z[0] += x[508] + y[506]       ntru.py:16 > scanning.py:26
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //   367 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x4a0, 16);
+  AMX(8, x10); //   365 extrh y[448] = z[10]                 ntru.py:16 > scanning.py:42
+  ADD(x14, x3, 512);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //   311 ldy y6, [scratch+512]                ntru.py:16 > scanning.py:32
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(8, x16); //   366 extrh x[256] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(8, x15); //   368 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x450, 16);
+  AMX(8, x9); //   369 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
   MOVK(x5, 0xf800, 0);
-  MOVK(x5, 0x5, 16);
+  MOVK(x5, 0x16, 16);
   MOVK(x5, 0x5, 32);
-  AMX(18, x5); //  1647 vecint z[0] += x[382] + 0                    scanning.py:23
-  ADD(x14, x3, 1216);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  1610 ldx x7, [scratch+1216]                       scanning.py:42
-  MOVZ(x8, 0xf0fa, 0);
-  MOVK(x8, 0x7, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1655 vecint z[0] += x[508] + y[250]               scanning.py:26
-  ADD(x6, x6, -256);
-  AMX(0, x6); //  1614 ldx x6, [scratch+1088]                       scanning.py:42
-  MOVK(x8, 0xc9f0, 0);
-  MOVK(x8, 0x3b2, 16);
-  AMX(18, x8); //  1658 vecint z[59] += x[178] + y[496]              scanning.py:69
-  ADD(x10, x9, -1048576);
-  AMX(8, x10); //  1639 extrh y[448] = z[10]                         scanning.py:42
-  AMX(0, x15); //  1622 ldx x3, [constants]                          scanning.py:32
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x480, 16);
-  AMX(8, x11); //  1640 extrh x[448] = z[8]                          scanning.py:42
-  MOVK(x8, 0xe1b6, 0);
-  MOVK(x8, 0x6, 16);
-  AMX(18, x8); //  1659 vecint z[0] += x[440] + y[438]               scanning.py:26
+  AMX(18, x5); //   384 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x11, 0xe1b6, 0);
+  MOVK(x11, 0x3, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   383 vecint z[0] += x[248] + y[438]       ntru.py:16 > scanning.py:26
   MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x520, 16);
-  AMX(8, x13); //  1641 extrh y[384] = z[18]                         scanning.py:42
-  ADD(x16, x16, 8388608);
-  AMX(8, x16); //  1642 extrh y[256] = z[14]                         scanning.py:42
-  ADD(x7, x12, -1152);
-  AMX(1, x7); //  1632 ldy y5, [scratch+576]                        scanning.py:42
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x500, 16);
-  AMX(8, x9); //  1643 extrh x[384] = z[16]                         scanning.py:42
-  ADD(x12, x12, -896);
-  AMX(0, x12); //  1633 ldx x5, [scratch+832]                        scanning.py:42
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x4d0, 16);
-  AMX(8, x5); //  1644 extrh x[128] = z[13]                         scanning.py:42
-  ADD(x14, x3, 0);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  1634 ldy y3, [scratch]                            scanning.py:42
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x4c0, 16);
-  AMX(8, x6); //  1645 extrh x[64] = z[12]                          scanning.py:42
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x490, 16);
-  AMX(8, x10); //  1646 extrh x[0] = z[9]                            scanning.py:42
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x4b0, 16);
-  AMX(8, x15); //  1647 extrh y[0] = z[11]                           scanning.py:42
-  ADD(x11, x8, 64);
-  ADD(x11, x11, 1114112);
-  AMX(18, x11); //  1664 vecint z[1] += x[504] + y[502]               scanning.py:26
-  ADD(x8, x3, 960);
-  AMX(0, x8); //  1638 ldx x0, [scratch+960]                        scanning.py:42
-  ADD(x13, x3, 320);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //  1639 ldy y7, [scratch+320]                        scanning.py:42
-  MOVZ(x16, 0xd0f2, 0);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1663 vecint z[0] += x[52] + y[242]                scanning.py:26
-  ADD(x7, x16, 124);
-  ADD(x7, x7, 323584);
-  AMX(18, x7); //  1667 vecint z[0] += x[368] + y[366]               scanning.py:26
+  MOVK(x13, 0x4e0, 16);
+  AMX(8, x13); //   370 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x4c0, 16);
+  AMX(8, x8); //   371 extrh x[384] = z[12]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x11, 4028);
+  ADD(x12, x12, 122880);
+  AMX(18, x12); //   388 vecint z[0] += x[372] + y[370]       ntru.py:16 > scanning.py:26
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x490, 16);
+  AMX(8, x7); //   372 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
+  ADD(x6, x11, 3716);
+  ADD(x6, x6, 851968);
+  AMX(18, x6); //   389 vecint z[1] += x[60] + y[58]         ntru.py:16 > scanning.py:26
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x4b0, 16);
+  AMX(8, x10); //   373 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:42
+  ADD(x14, x11, 64);
+  ADD(x14, x14, 1114112);
+  AMX(18, x14); //   393 vecint z[1] += x[312] + y[502]       ntru.py:16 > scanning.py:26
+  ADD(x16, x3, 1216);
+  MOVK(x16, 0x100, 48);
+  AMX(3, x16); //   385 sty y1, [scratch+1216]               ntru.py:16 > scanning.py:42
+  ADD(x15, x3, 896);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   353 ldx x3, [scratch+896]                ntru.py:16 > scanning.py:32
   MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x4f0, 16);
-  AMX(8, x9); //  1648 extrh y[320] = z[15]                         scanning.py:42
-  ADD(x12, x16, 64);
-  ADD(x12, x12, 1114112);
-  AMX(18, x12); //  1668 vecint z[1] += x[116] + y[306]               scanning.py:26
-  ADD(x5, x6, 8388608);
-  AMX(8, x5); //  1649 extrh x[64] = z[20]                          scanning.py:42
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x570, 16);
-  AMX(8, x14); //  1650 extrh y[256] = z[23]                         scanning.py:42
-  ADD(x6, x3, 64);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  1644 ldx x5, [scratch+64]                         scanning.py:42
-  ADD(x10, x15, 11534336);
-  AMX(8, x10); //  1651 extrh y[0] = z[22]                           scanning.py:42
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x510, 16);
-  AMX(8, x15); //  1652 extrh x[448] = z[17]                         scanning.py:42
-  ADD(x11, x3, 704);
-  AMX(0, x11); //  1646 ldx x0, [scratch+704]                        scanning.py:42
-  MOVK(x16, 0xb1ea, 0);
-  AMX(18, x16); //  1671 vecint z[0] += x[44] + y[490]                scanning.py:26
+  MOVK(x9, 0x520, 16);
+  AMX(8, x9); //   374 extrh y[320] = z[18]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x500, 16);
+  AMX(8, x5); //   375 extrh x[256] = z[16]                 ntru.py:16 > scanning.py:42
+  MOVK(x11, 0xc12e, 0);
+  AMX(18, x11); //   392 vecint z[0] += x[240] + y[302]       ntru.py:16 > scanning.py:26
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x560, 16);
+  AMX(8, x13); //   376 extrh y[256] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x4f0, 16);
+  AMX(8, x8); //   377 extrh y[448] = z[15]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x3, 1728);
+  MOVK(x12, 0x700, 48);
+  AMX(2, x12); //   384 stx x7, [scratch+1728]               ntru.py:16 > scanning.py:42
+  ADD(x7, x15, 384);
+  AMX(1, x7); //   367 ldy y3, [scratch+1280]               ntru.py:16 > scanning.py:32
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x4d0, 16);
+  AMX(8, x6); //   378 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
+  ADD(x10, x12, -384);
+  AMX(2, x10); //   395 stx x7, [scratch+1344]               ntru.py:16 > scanning.py:42
+  ADD(x14, x16, 384);
+  AMX(2, x14); //   386 stx x1, [scratch+1600]               ntru.py:16 > scanning.py:42
+  ADD(x16, x15, 512);
+  AMX(0, x16); //   369 ldx x3, [scratch+1408]               ntru.py:16 > scanning.py:32
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x540, 16);
+  AMX(8, x15); //   379 extrh x[0] = z[20]                   ntru.py:16 > scanning.py:42
+  ADD(x9, x14, 512);
+  AMX(1, x9); //   370 ldy y1, [scratch+2112]               ntru.py:16 > scanning.py:32
+  ADD(x5, x3, 1472);
+  MOVK(x5, 0x500, 48);
+  AMX(2, x5); //   389 stx x5, [scratch+1472]               ntru.py:16 > scanning.py:42
+  ADD(x11, x11, 132);
+  ADD(x11, x11, 1249280);
+  AMX(18, x11); //   397 vecint z[1] += x[436] + y[434]       ntru.py:16 > scanning.py:26
+  ADD(x13, x12, -576);
+  AMX(0, x13); //   371 ldx x7, [scratch+1152]               ntru.py:16 > scanning.py:32
+  MOVZ(x8, 0x1580, 0);
   MOVK(x8, 0x530, 16);
-  AMX(8, x8); //  1653 extrh y[448] = z[19]                         scanning.py:42
-  ADD(x13, x16, 4036);
-  ADD(x13, x13, 1441792);
-  AMX(18, x13); //  1672 vecint z[1] += x[432] + y[430]               scanning.py:26
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  1648 ldy y6, [constants]                          scanning.py:32
-  MOVK(x16, 0xb96c, 0);
-  MOVK(x16, 0x3b2, 16);
-  AMX(18, x16); //  1665 vecint z[59] += x[174] + y[364]              scanning.py:69
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x550, 16);
-  AMX(8, x9); //  1654 extrh x[128] = z[21]                         scanning.py:42
-  ADD(x12, x10, 192);
-  AMX(8, x12); //  1655 extrh y[192] = z[22]                         scanning.py:42
-  ADD(x5, x13, -196);
-  ADD(x5, x5, -331776);
-  AMX(18, x5); //  1676 vecint z[1] += x[108] + y[234]               scanning.py:26
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x580, 16);
-  AMX(8, x14); //  1656 extrh x[384] = z[24]                         scanning.py:42
-  ADD(x6, x6, 64);
-  AMX(1, x6); //  1651 ldy y5, [scratch+128]                        scanning.py:42
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x5a0, 16);
-  AMX(8, x10); //  1657 extrh y[256] = z[26]                         scanning.py:42
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x5c0, 16);
-  AMX(8, x15); //  1658 extrh x[64] = z[28]                          scanning.py:42
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x5e0, 16);
-  AMX(8, x11); //  1659 extrh y[384] = z[30]                         scanning.py:42
-  ADD(x8, x3, 192);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  1654 ldy y3, [scratch+192]                        scanning.py:42
-  ADD(x13, x3, 256);
-  AMX(0, x13); //  1655 ldx x0, [scratch+256]                        scanning.py:42
-  MOVK(x16, 0xa0e6, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(18, x16); //  1675 vecint z[0] += x[360] + y[230]               scanning.py:26
-  MOVZ(x9, 0x9162, 0);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1679 vecint z[0] += x[36] + y[354]                scanning.py:26
-  AMX(0, x4); //  1656 ldx x0, [constants]                          scanning.py:32
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x5b0, 16);
-  AMX(8, x12); //  1660 extrh y[320] = z[27]                         scanning.py:42
-  AMX(1, x4); //  1663 ldy y0, [constants]                          scanning.py:32
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x600, 16);
-  AMX(8, x5); //  1661 extrh x[320] = z[32]                         scanning.py:42
-  MOVK(x9, 0xa9e8, 0);
-  MOVK(x9, 0x3b7, 16);
-  AMX(18, x9); //  1670 vecint z[59] += x[490] + y[488]              scanning.py:69
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x590, 16);
-  AMX(8, x14); //  1662 extrh x[448] = z[25]                         scanning.py:42
-  MOVK(x9, 0xa126, 0);
-  MOVK(x9, 0x16, 16);
-  AMX(18, x9); //  1680 vecint z[1] += x[424] + y[294]               scanning.py:26
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x620, 16);
-  AMX(8, x6); //  1663 extrh y[192] = z[34]                         scanning.py:42
-  ADD(x10, x9, -136);
-  ADD(x10, x10, -1187840);
-  AMX(18, x10); //  1683 vecint z[0] += x[288] + y[158]               scanning.py:26
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x640, 16);
-  AMX(8, x15); //  1664 extrh x[256] = z[36]                         scanning.py:42
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x570, 16);
-  AMX(8, x11); //  1665 extrh y[448] = z[23]                         scanning.py:42
-  MOVK(x9, 0x99e4, 0);
-  MOVK(x9, 0x3b2, 16);
-  AMX(18, x9); //  1682 vecint z[59] += x[166] + y[484]              scanning.py:69
-  ADD(x8, x11, 8388608);
-  AMX(8, x8); //  1666 extrh y[448] = z[31]                         scanning.py:42
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x5d0, 16);
-  AMX(8, x13); //  1667 extrh x[128] = z[29]                         scanning.py:42
-  ADD(x16, x16, 188);
-  ADD(x16, x16, 782336);
-  AMX(18, x16); //  1684 vecint z[1] += x[100] + y[418]               scanning.py:26
-  ADD(x12, x3, 448);
+  AMX(8, x8); //   380 extrh y[384] = z[19]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x3, 0);
   MOVK(x12, 0x600, 48);
-  AMX(1, x12); //  1664 ldy y6, [scratch+448]                        scanning.py:42
-  ADD(x5, x3, 1408);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  1665 ldx x3, [scratch+1408]                       scanning.py:42
-  ADD(x14, x11, 15728640);
-  AMX(8, x14); //  1668 extrh y[448] = z[38]                         scanning.py:42
-  MOVK(x9, 0x719a, 0);
-  MOVK(x9, 0x3, 16);
-  AMX(18, x9); //  1687 vecint z[0] += x[220] + y[410]               scanning.py:26
+  AMX(3, x12); //   397 sty y6, [scratch]                    ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x510, 16);
+  AMX(8, x7); //   381 extrh x[320] = z[17]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x11, -68);
+  ADD(x6, x6, -135168);
+  AMX(18, x6); //   401 vecint z[1] += x[304] + y[366]       ntru.py:16 > scanning.py:26
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x580, 16);
+  AMX(8, x10); //   382 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
+  ADD(x14, x11, -200);
+  ADD(x14, x14, -991232);
+  AMX(18, x14); //   396 vecint z[0] += x[492] + y[234]       ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x5a0, 16);
+  AMX(8, x16); //   383 extrh y[192] = z[26]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x11, -268);
+  ADD(x15, x15, -1257472);
+  AMX(18, x15); //   400 vecint z[0] += x[232] + y[166]       ntru.py:16 > scanning.py:26
+  ADD(x9, x3, 1984);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   375 ldy y2, [scratch+1984]               ntru.py:16 > scanning.py:32
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x550, 16);
+  AMX(8, x5); //   384 extrh x[64] = z[21]                  ntru.py:16 > scanning.py:42
+  ADD(x11, x12, 1664);
+  AMX(0, x11); //   376 ldx x6, [scratch+1664]               ntru.py:16 > scanning.py:32
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x570, 16);
+  AMX(8, x13); //   385 extrh y[320] = z[23]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x6, -68);
+  ADD(x8, x8, -266240);
+  AMX(18, x8); //   405 vecint z[1] += x[44] + y[298]        ntru.py:16 > scanning.py:26
+  ADD(x12, x3, 576);
+  MOVK(x12, 0x500, 48);
+  AMX(3, x12); //   402 sty y5, [scratch+576]                ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x5c0, 16);
+  AMX(8, x7); //   386 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x3, 1792);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   379 ldy y4, [scratch+1792]               ntru.py:16 > scanning.py:32
+  ADD(x10, x13, 7340032);
+  AMX(8, x10); //   387 extrh y[320] = z[30]                 ntru.py:16 > scanning.py:42
+  ADD(x14, x14, -4040);
+  ADD(x14, x14, -69632);
+  AMX(18, x14); //   404 vecint z[0] += x[420] + y[290]       ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x5b0, 16);
+  AMX(8, x16); //   388 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x12, 512);
+  AMX(2, x15); //   398 stx x5, [scratch+1088]               ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x590, 16);
+  AMX(8, x9); //   389 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x8, 4028);
+  ADD(x5, x5, 253952);
+  AMX(18, x5); //   409 vecint z[1] += x[296] + y[230]       ntru.py:16 > scanning.py:26
+  ADD(x11, x3, 1920);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   384 ldx x3, [scratch+1920]               ntru.py:16 > scanning.py:32
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x620, 16);
+  AMX(8, x13); //   390 extrh y[192] = z[34]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x600, 16);
+  AMX(8, x8); //   391 extrh x[256] = z[32]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x14, -132);
+  ADD(x12, x12, -200704);
+  AMX(18, x12); //   408 vecint z[0] += x[224] + y[158]       ntru.py:16 > scanning.py:26
+  ADD(x7, x6, -832);
+  AMX(3, x7); //   405 sty y4, [scratch+960]                ntru.py:16 > scanning.py:42
+  ADD(x6, x15, -384);
+  AMX(2, x6); //   406 stx x5, [scratch+704]                ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x660, 16);
+  AMX(8, x10); //   392 extrh y[128] = z[38]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x5d0, 16);
+  AMX(8, x14); //   393 extrh x[0] = z[29]                   ntru.py:16 > scanning.py:42
+  ADD(x16, x3, 320);
+  AMX(2, x16); //   410 stx x0, [scratch+320]                ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x5f0, 16);
+  AMX(8, x15); //   394 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x5, 124);
+  ADD(x9, x9, 192512);
+  AMX(18, x9); //   413 vecint z[1] += x[484] + y[354]       ntru.py:16 > scanning.py:26
+  ADD(x5, x14, 7340032);
+  AMX(8, x5); //   395 extrh x[0] = z[36]                   ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x6a0, 16);
+  AMX(8, x11); //   396 extrh y[320] = z[42]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x610, 16);
+  AMX(8, x13); //   397 extrh x[320] = z[33]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x6, -640);
+  AMX(2, x8); //   414 stx x5, [scratch+64]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x3, 2048);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //   390 ldx x7, [scratch+2048]               ntru.py:16 > scanning.py:32
+  ADD(x7, x9, -264);
+  ADD(x7, x7, -1056768);
+  AMX(18, x7); //   412 vecint z[0] += x[476] + y[90]        ntru.py:16 > scanning.py:26
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x630, 16);
-  AMX(8, x6); //  1669 extrh y[256] = z[35]                         scanning.py:42
-  AMX(1, x7); //  1670 ldy y6, [constants]                          scanning.py:32
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x610, 16);
-  AMX(8, x10); //  1670 extrh x[384] = z[33]                         scanning.py:42
-  ADD(x15, x16, 3900);
-  ADD(x15, x15, 253952);
-  AMX(18, x15); //  1688 vecint z[1] += x[352] + y[222]               scanning.py:26
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  1677 ldx x3, [constants]                          scanning.py:32
-  MOVK(x16, 0x8960, 0);
-  MOVK(x16, 0x3b7, 16);
-  AMX(18, x16); //  1686 vecint z[59] += x[482] + y[352]              scanning.py:69
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x680, 16);
-  AMX(8, x11); //  1671 extrh x[64] = z[40]                          scanning.py:42
-  ADD(x8, x3, 512);
-  AMX(0, x8); //  1669 ldx x0, [scratch+512]                        scanning.py:42
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x670, 16);
-  AMX(8, x13); //  1672 extrh y[0] = z[39]                           scanning.py:42
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x6a0, 16);
-  AMX(8, x12); //  1673 extrh y[128] = z[42]                         scanning.py:42
-  MOVZ(x5, 0x6056, 0);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1691 vecint z[0] += x[24] + y[86]                 scanning.py:26
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x650, 16);
-  AMX(8, x14); //  1674 extrh x[320] = z[37]                         scanning.py:42
-  ADD(x9, x5, 388);
-  ADD(x9, x9, 1314816);
-  AMX(18, x9); //  1692 vecint z[1] += x[284] + y[474]               scanning.py:26
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x6b0, 16);
-  AMX(8, x6); //  1675 extrh y[192] = z[43]                         scanning.py:42
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  1684 ldx x7, [constants]                          scanning.py:32
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x5f0, 16);
-  AMX(8, x10); //  1676 extrh y[320] = z[31]                         scanning.py:42
-  MOVK(x5, 0x795c, 0);
-  MOVK(x5, 0x3b2, 16);
-  AMX(18, x5); //  1693 vecint z[59] += x[158] + y[348]              scanning.py:69
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x6c0, 16);
-  AMX(8, x15); //  1677 extrh x[0] = z[44]                           scanning.py:42
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  1691 ldy y5, [constants]                          scanning.py:32
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x6e0, 16);
-  AMX(8, x16); //  1678 extrh y[384] = z[46]                         scanning.py:42
-  ADD(x11, x5, 4028);
-  ADD(x11, x11, 253952);
-  AMX(18, x11); //  1697 vecint z[59] += x[410] + y[280]              scanning.py:69
-  ADD(x8, x3, 640);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //  1676 ldy y5, [scratch+640]                        scanning.py:42
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x690, 16);
-  AMX(8, x13); //  1679 extrh x[128] = z[41]                         scanning.py:42
-  MOVK(x5, 0x6096, 0);
-  MOVK(x5, 0x11, 16);
-  AMX(18, x5); //  1696 vecint z[1] += x[88] + y[150]                scanning.py:26
-  ADD(x12, x12, 8388608);
-  AMX(8, x12); //  1680 extrh y[128] = z[50]                         scanning.py:42
-  ADD(x14, x3, 896);
+  AMX(8, x6); //   398 extrh y[256] = z[35]                 ntru.py:16 > scanning.py:42
+  ADD(x10, x9, -132);
+  ADD(x10, x10, -200704);
+  AMX(18, x10); //   417 vecint z[1] += x[288] + y[222]       ntru.py:16 > scanning.py:26
+  ADD(x14, x3, 2368);
   MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  1678 ldy y1, [scratch+896]                        scanning.py:42
-  ADD(x9, x3, 384);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //  1679 ldx x7, [scratch+384]                        scanning.py:42
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x6d0, 16);
-  AMX(8, x6); //  1681 extrh x[64] = z[45]                          scanning.py:42
-  ADD(x10, x5, -3908);
-  ADD(x10, x10, -655360);
-  AMX(18, x10); //  1695 vecint z[0] += x[468] + y[338]               scanning.py:26
-  MOVZ(x15, 0x11c0, 0);
+  AMX(1, x14); //   393 ldy y1, [scratch+2368]               ntru.py:16 > scanning.py:32
+  ADD(x16, x3, 2304);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   394 ldx x4, [scratch+2304]               ntru.py:16 > scanning.py:32
+  ADD(x15, x14, -1536);
+  AMX(2, x15); //   401 stx x1, [scratch+832]                ntru.py:16 > scanning.py:42
+  ADD(x9, x16, -1856);
+  AMX(3, x9); //   415 sty y4, [scratch+448]                ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x680, 16);
+  AMX(8, x5); //   399 extrh x[448] = z[40]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x650, 16);
+  AMX(8, x11); //   400 extrh x[64] = z[37]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x670, 16);
+  AMX(8, x13); //   401 extrh y[192] = z[39]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x7, 64);
+  ADD(x8, x8, 589824);
+  AMX(18, x8); //   421 vecint z[1] += x[28] + y[154]        ntru.py:16 > scanning.py:26
+  ADD(x12, x3, 2176);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   395 ldx x6, [scratch+2176]               ntru.py:16 > scanning.py:32
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x6c0, 16);
+  AMX(8, x7); //   402 extrh x[320] = z[44]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x6e0, 16);
+  AMX(8, x6); //   403 extrh y[128] = z[46]                 ntru.py:16 > scanning.py:42
+  ADD(x10, x16, -64);
+  AMX(1, x10); //   397 ldy y4, [scratch+2240]               ntru.py:16 > scanning.py:32
+  ADD(x14, x8, -3972);
+  ADD(x14, x14, -655360);
+  AMX(18, x14); //   416 vecint z[0] += x[408] + y[278]       ntru.py:16 > scanning.py:26
+  ADD(x16, x8, -72);
+  ADD(x16, x16, -794624);
+  AMX(18, x16); //   420 vecint z[0] += x[276] + y[82]        ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x1100, 0);
   MOVK(x15, 0x700, 16);
-  AMX(8, x15); //  1682 extrh x[448] = z[48]                         scanning.py:42
-  ADD(x7, x3, 768);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //  1680 ldx x6, [scratch+768]                        scanning.py:42
-  ADD(x16, x5, -72);
-  ADD(x16, x16, -729088);
-  AMX(18, x16); //  1699 vecint z[0] += x[400] + y[78]                scanning.py:26
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x6f0, 16);
-  AMX(8, x11); //  1683 extrh y[448] = z[47]                         scanning.py:42
-  ADD(x8, x5, -3844);
-  ADD(x8, x8, -65536);
-  AMX(18, x8); //  1700 vecint z[1] += x[20] + y[402]                scanning.py:26
+  AMX(8, x15); //   404 extrh x[256] = z[48]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x3, 2432);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   398 ldx x3, [scratch+2432]               ntru.py:16 > scanning.py:32
+  ADD(x5, x12, -1984);
+  AMX(3, x5); //   411 sty y6, [scratch+192]                ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x6b0, 16);
+  AMX(8, x11); //   405 extrh y[384] = z[43]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x710, 16);
-  AMX(8, x13); //  1684 extrh x[0] = z[49]                           scanning.py:42
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x760, 16);
-  AMX(8, x5); //  1685 extrh y[384] = z[54]                         scanning.py:42
-  ADD(x12, x3, 1280);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1683 ldy y5, [scratch+1280]                       scanning.py:42
+  MOVK(x13, 0x690, 16);
+  AMX(8, x13); //   406 extrh x[0] = z[41]                   ntru.py:16 > scanning.py:42
+  ADD(x8, x10, 256);
+  AMX(1, x8); //   400 ldy y4, [scratch+2496]               ntru.py:16 > scanning.py:32
+  ADD(x12, x14, 64);
+  ADD(x12, x12, 1114112);
+  AMX(18, x12); //   425 vecint z[1] += x[472] + y[342]       ntru.py:16 > scanning.py:26
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x720, 16);
+  AMX(8, x7); //   407 extrh y[320] = z[50]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x14, -8);
+  ADD(x6, x6, -204800);
+  AMX(18, x6); //   424 vecint z[0] += x[208] + y[270]       ntru.py:16 > scanning.py:26
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x6d0, 16);
+  AMX(8, x10); //   408 extrh x[384] = z[45]                 ntru.py:16 > scanning.py:42
+  ADD(x14, x9, -2176);
+  AMX(3, x14); //   418 sty y3, [scratch+256]                ntru.py:16 > scanning.py:42
+  ADD(x16, x5, 448);
+  AMX(2, x16); //   425 stx x6, [scratch+640]                ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x6f0, 16);
+  AMX(8, x15); //   409 extrh y[192] = z[47]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x9, -1664);
+  AMX(3, x9); //   426 sty y3, [scratch+768]                ntru.py:16 > scanning.py:42
+  ADD(x5, x8, 256);
+  AMX(1, x5); //   403 ldy y4, [scratch+2752]               ntru.py:16 > scanning.py:32
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x740, 16);
+  AMX(8, x11); //   410 extrh x[448] = z[52]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x6, 3972);
+  ADD(x13, x13, 1179648);
+  AMX(18, x13); //   429 vecint z[1] += x[340] + y[146]       ntru.py:16 > scanning.py:26
+  ADD(x8, x16, 1920);
+  AMX(0, x8); //   405 ldx x6, [scratch+2560]               ntru.py:16 > scanning.py:32
+  ADD(x12, x15, 7340032);
+  AMX(8, x12); //   411 extrh y[192] = z[54]                 ntru.py:16 > scanning.py:42
+  ADD(x7, x3, 2624);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   406 ldy y2, [scratch+2624]               ntru.py:16 > scanning.py:32
+  ADD(x6, x16, -128);
+  AMX(3, x6); //   422 sty y6, [scratch+512]                ntru.py:16 > scanning.py:42
+  ADD(x10, x9, 1920);
+  AMX(0, x10); //   407 ldx x3, [scratch+2688]               ntru.py:16 > scanning.py:32
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x710, 16);
+  AMX(8, x14); //   412 extrh x[320] = z[49]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x730, 16);
+  AMX(8, x16); //   413 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x13, -3908);
+  ADD(x15, x15, -65536);
+  AMX(18, x15); //   433 vecint z[1] += x[272] + y[334]       ntru.py:16 > scanning.py:26
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x780, 16);
+  AMX(8, x9); //   414 extrh x[256] = z[56]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x7a0, 16);
+  AMX(8, x5); //   415 extrh y[320] = z[58]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x13, -8);
+  ADD(x11, x11, -991232);
+  AMX(18, x11); //   428 vecint z[0] += x[396] + y[138]       ntru.py:16 > scanning.py:26
+  ADD(x13, x13, -3980);
+  ADD(x13, x13, -1187840);
+  AMX(18, x13); //   432 vecint z[0] += x[200] + y[262]       ntru.py:16 > scanning.py:26
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x7c0, 16);
+  AMX(8, x8); //   416 extrh x[192] = z[60]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x7e0, 16);
+  AMX(8, x12); //   417 extrh y[128] = z[62]                 ntru.py:16 > scanning.py:42
+  ADD(x7, x3, 1856);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   411 ldy y1, [scratch+1856]               ntru.py:16 > scanning.py:32
+  ADD(x6, x11, -72);
+  ADD(x6, x6, -270336);
+  AMX(18, x6); //   436 vecint z[0] += x[132] + y[66]        ntru.py:16 > scanning.py:26
+  ADD(x10, x2, 0);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   412 ldy y1, [b]                          ntru.py:16 > scanning.py:56
+  ADD(x14, x3, 384);
+  AMX(2, x14); //   423 stx x0, [scratch+384]                ntru.py:16 > scanning.py:42
+  ADD(x16, x1, 256);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //   413 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x0, 128);
+  AMX(5, x15); //   442 stz z0, [c+128]                      ntru.py:16 > scanning.py:37
+  MOVZ(x9, 0x40, 0);
+  MOVK(x9, 0x806, 16);
+  AMX(14, x9); //   443 mac16 z[0::2] = x[384] (*) y[64]     ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x750, 16);
+  AMX(8, x5); //   418 extrh x[0] = z[53]                   ntru.py:16 > scanning.py:42
+  ADD(x11, x3, 896);
+  MOVK(x11, 0x500, 48);
+  AMX(2, x11); //   429 stx x5, [scratch+896]                ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x770, 16);
+  AMX(8, x13); //   419 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x6, 136);
+  ADD(x8, x8, 1384448);
+  AMX(18, x8); //   437 vecint z[1] += x[460] + y[202]       ntru.py:16 > scanning.py:26
+  ADD(x12, x1, 320);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //   415 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x790, 16);
+  AMX(8, x7); //   420 extrh x[320] = z[57]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x1, 192);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //   416 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x7f0, 16);
+  AMX(8, x10); //   421 extrh y[192] = z[63]                 ntru.py:16 > scanning.py:42
+  ADD(x14, x3, 1024);
+  MOVK(x14, 0x600, 48);
+  AMX(3, x14); //   430 sty y6, [scratch+1024]               ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x7b0, 16);
+  AMX(8, x16); //   422 extrh y[384] = z[59]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x8, -3972);
+  ADD(x15, x15, -196608);
+  AMX(18, x15); //   441 vecint z[1] += x[264] + y[326]       ntru.py:16 > scanning.py:26
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x7d0, 16);
+  AMX(8, x9); //   423 extrh x[256] = z[61]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x2, 64);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   418 ldy y5, [b+64]                       ntru.py:16 > scanning.py:58
+  MOVZ(x11, 0x140, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //   447 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x13, x8, -72);
+  ADD(x13, x13, -270336);
+  AMX(18, x13); //   451 vecint z[1] += x[196] + y[130]       ntru.py:16 > scanning.py:26
+  ADD(x8, x2, 128);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   420 ldy y2, [b+128]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x1, 128);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   421 ldx x3, [a+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x80, 0);
+  MOVK(x7, 0x3, 16);
+  AMX(14, x7); //   452 mac16 z[0::2] += x[192] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x6, x0, 192);
+  MOVK(x6, 0x100, 48);
+  AMX(5, x6); //   460 stz z1, [c+192]                      ntru.py:16 > scanning.py:37
+  MOVZ(x10, 0x40, 0);
+  MOVK(x10, 0x817, 16);
+  AMX(14, x10); //   461 mac16 z[1::2] = x[448] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 64);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   422 ldx x7, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 192);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //   423 ldy y1, [b+192]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x11, 1310720);
+  AMX(14, x15); //   465 mac16 z[1::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x9, x7, 983040);
+  AMX(14, x9); //   469 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //   456 mac16 z[0::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 0);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   424 ldx x2, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x11, x8, 128);
+  AMX(1, x11); //   425 ldy y2, [b+256]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x10, 786432);
+  AMX(14, x13); //   473 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:56
+  ADD(x8, x7, 1310720);
+  AMX(14, x8); //   477 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x12, x3, 1408);
+  MOVK(x12, 0x600, 48);
+  AMX(3, x12); //   439 sty y6, [scratch+1408]               ntru.py:16 > scanning.py:42
+  ADD(x7, x1, 954);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   426 ldx x6, [a+954]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 384);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   428 ldy y6, [b+384]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x16, 256);
+  AMX(1, x14); //   429 ldy y1, [b+448]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x8, -1376256);
+  AMX(14, x16); //   481 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 826);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   430 ldx x7, [a+826]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 320);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   432 ldy y5, [b+320]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x15, -1048576);
+  AMX(14, x11); //   485 mac16 z[0::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x12, x1, 890);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   433 ldx x3, [a+890]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x15, -262144);
+  AMX(14, x7); //   489 mac16 z[1::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x6, x15, 64);
+  AMX(14, x6); //   493 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 762);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   435 ldx x6, [a+762]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 512);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   437 ldy y2, [b+512]                      ntru.py:16 > scanning.py:58
+  AMX(14, x13); //   497 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
+  AMX(14, x8); //   501 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x9, x1, 698);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //   438 ldx x2, [a+698]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x5, 256);
+  AMX(1, x5); //   440 ldy y5, [b+576]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x3, 1280);
+  AMX(2, x11); //   440 stx x0, [scratch+1280]               ntru.py:16 > scanning.py:42
+  ADD(x12, x3, 128);
+  MOVK(x12, 0x100, 48);
+  AMX(2, x12); //   441 stx x1, [scratch+128]                ntru.py:16 > scanning.py:42
+  ADD(x7, x1, 570);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //   441 ldx x1, [a+570]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x1, 634);
+  AMX(0, x6); //   443 ldx x0, [a+634]                      ntru.py:16 > scanning.py:58
+  AMX(14, x15); //   505 mac16 z[1::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:62
+  MOVZ(x14, 0x180, 0);
+  MOVK(x14, 0x3, 16);
+  AMX(14, x14); //   509 mac16 z[0::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:62
+  AMX(14, x10); //   513 mac16 z[0::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:62
+  ADD(x16, x8, -1114112);
+  AMX(14, x16); //   517 mac16 z[0::2] += x[384] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x13, x2, 960);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   448 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  ADD(x8, x15, -1310720);
+  AMX(14, x8); //   521 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x9, x2, 640);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   452 ldy y6, [b+640]                      ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0x180, 0);
+  AMX(14, x5); //   525 mac16 z[0::2] += x[0] (*) y[384]     ntru.py:16 > scanning.py:62
+  ADD(x11, x9, 64);
+  AMX(1, x11); //   453 ldy y6, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x5, 65536);
+  AMX(14, x12); //   529 mac16 z[0::2] += x[64] (*) y[384]    ntru.py:16 > scanning.py:62
+  ADD(x7, x1, 506);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //   457 ldx x7, [a+506]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x1, 698);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   459 ldx x3, [a+698]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x1, 442);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   461 ldx x2, [a+442]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 768);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //   463 ldy y1, [b+768]                      ntru.py:16 > scanning.py:58
+  AMX(0, x6); //   464 ldx x0, [a+634]                      ntru.py:16 > scanning.py:58
+  AMX(1, x9); //   466 ldy y6, [b+640]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x5, 1245184);
+  AMX(14, x13); //   533 mac16 z[1::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x8, x9, 192);
+  AMX(1, x8); //   467 ldy y6, [b+832]                      ntru.py:16 > scanning.py:58
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   468 ldy y5, [b+704]                      ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0x140, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //   537 mac16 z[1::2] += x[0] (*) y[320]     ntru.py:16 > scanning.py:62
+  AMX(14, x10); //   541 mac16 z[0::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:62
+  ADD(x12, x12, 65536);
+  AMX(14, x12); //   545 mac16 z[0::2] += x[128] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x7, x15, -320);
+  AMX(0, x7); //   470 ldx x3, [a+378]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x3, 1152);
+  MOVK(x15, 0x400, 48);
+  AMX(3, x15); //   470 sty y4, [scratch+1152]               ntru.py:16 > scanning.py:42
+  ADD(x14, x16, 128);
+  AMX(1, x14); //   472 ldy y1, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x9, 256);
+  AMX(1, x16); //   480 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x3, 1728);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   474 ldx x1, [scratch+1728]               ntru.py:16 > scanning.py:42
+  ADD(x9, x10, -262144);
+  AMX(14, x9); //   549 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 314);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //   478 ldx x2, [a+314]                      ntru.py:16 > scanning.py:58
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //   481 ldy y4, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x11, 64);
+  AMX(1, x11); //   482 ldy y5, [b+768]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x1, 570);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   483 ldx x7, [a+570]                      ntru.py:16 > scanning.py:58
+  MOVZ(x10, 0x140, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //   553 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x12, x1, 506);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   485 ldx x6, [a+506]                      ntru.py:16 > scanning.py:58
+  MOVZ(x7, 0x80, 0);
+  MOVK(x7, 0x2, 16);
+  MOVK(x7, 0x5d, 32);
+  AMX(14, x7); //   557 mac16 z[0::2] += x[128] (*) y[128]{:29} ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 442);
+  AMX(0, x15); //   487 ldx x0, [a+442]                      ntru.py:16 > scanning.py:58
+  MOVZ(x14, 0x100, 0);
+  MOVK(x14, 0x16, 16);
+  AMX(14, x14); //   561 mac16 z[1::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:62
+  MOVZ(x16, 0x180, 0);
+  MOVK(x16, 0x10, 16);
+  AMX(14, x16); //   565 mac16 z[1::2] += x[0] (*) y[384]     ntru.py:16 > scanning.py:62
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x440, 16);
+  AMX(8, x6); //   569 extrh x[448] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(8, x9); //   570 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  ADD(x13, x7, -2176);
+  MOVK(x13, 0x5, 32);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   587 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(8, x8); //   571 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  ADD(x11, x3, 1600);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   506 ldx x6, [scratch+1600]               ntru.py:16 > scanning.py:42
+  ADD(x5, x1, 378);
+  AMX(0, x5); //   507 ldx x0, [a+378]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x7, 917504);
+  AMX(14, x10); //   572 mac16 z[1::2] += x[0] (*) y[128]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //   578 extrh y[384] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x430, 16);
+  AMX(8, x7); //   579 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  ADD(x15, x13, 1114112);
+  AMX(18, x15); //   596 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(8, x14); //   580 extrh x[0] = z[5]                    ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0xf17a, 0);
+  MOVK(x16, 0x17, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   600 vecint z[1] += x[508] + y[378]       ntru.py:16 > scanning.py:26
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x4a0, 16);
+  AMX(8, x6); //   576 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:42
+  ADD(x9, x9, 6291456);
+  AMX(8, x9); //   577 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  ADD(x13, x3, 1216);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //   538 ldy y4, [scratch+1216]               ntru.py:16 > scanning.py:42
+  ADD(x8, x3, 1472);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //   539 ldx x1, [scratch+1472]               ntru.py:16 > scanning.py:42
+  ADD(x11, x16, -64);
+  ADD(x11, x11, -1114112);
+  AMX(18, x11); //   591 vecint z[0] += x[444] + y[314]       ntru.py:16 > scanning.py:26
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x4c0, 16);
+  AMX(8, x5); //   581 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
+  ADD(x10, x16, -324);
+  ADD(x10, x10, -1445888);
+  AMX(18, x10); //   595 vecint z[0] += x[120] + y[54]        ntru.py:16 > scanning.py:26
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x4e0, 16);
+  AMX(8, x12); //   582 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  ADD(x7, x3, 1344);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   554 ldx x6, [scratch+1344]               ntru.py:16 > scanning.py:42
+  ADD(x15, x3, 1536);
+  MOVK(x15, 0x300, 48);
+  AMX(2, x15); //   596 stx x3, [scratch+1536]               ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x4b0, 16);
+  AMX(8, x14); //   583 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x13, -1216);
+  AMX(1, x16); //   558 ldy y4, [scratch]                    ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x490, 16);
+  AMX(8, x6); //   584 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  ADD(x9, x10, 64);
+  ADD(x9, x9, 1114112);
+  AMX(18, x9); //   604 vecint z[1] += x[184] + y[118]       ntru.py:16 > scanning.py:26
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x500, 16);
+  AMX(8, x13); //   585 extrh x[128] = z[16]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x520, 16);
+  AMX(8, x8); //   586 extrh y[320] = z[18]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x3, 1088);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   571 ldx x1, [scratch+1088]               ntru.py:16 > scanning.py:42
+  ADD(x5, x10, 444);
+  ADD(x5, x5, 323584);
+  AMX(18, x5); //   599 vecint z[0] += x[436] + y[498]       ntru.py:16 > scanning.py:26
+  MOVK(x10, 0xc12e, 0);
+  AMX(18, x10); //   603 vecint z[0] += x[112] + y[302]       ntru.py:16 > scanning.py:26
+  ADD(x12, x3, 1664);
+  AMX(2, x12); //   597 stx x0, [scratch+1664]               ntru.py:16 > scanning.py:42
+  ADD(x7, x7, -512);
+  AMX(0, x7); //   573 ldx x6, [scratch+832]                ntru.py:16 > scanning.py:42
+  ADD(x15, x7, 1088);
+  AMX(3, x15); //   595 sty y6, [scratch+1920]               ntru.py:16 > scanning.py:42
+  ADD(x14, x3, 576);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   574 ldy y7, [scratch+576]                ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x4f0, 16);
+  AMX(8, x16); //   587 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x4d0, 16);
+  AMX(8, x6); //   588 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  ADD(x9, x10, 3844);
+  ADD(x9, x9, 1441792);
+  AMX(18, x9); //   608 vecint z[1] += x[500] + y[50]        ntru.py:16 > scanning.py:26
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x540, 16);
+  AMX(8, x13); //   589 extrh x[448] = z[20]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x3, 960);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //   580 ldy y4, [scratch+960]                ntru.py:16 > scanning.py:42
+  ADD(x11, x11, 960);
+  AMX(3, x11); //   604 sty y1, [scratch+2048]               ntru.py:16 > scanning.py:42
+  ADD(x5, x11, -1344);
+  AMX(0, x5); //   581 ldx x1, [scratch+704]                ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x560, 16);
+  AMX(8, x10); //   590 extrh y[0] = z[22]                   ntru.py:16 > scanning.py:42
+  ADD(x12, x3, 1792);
+  MOVK(x12, 0x300, 48);
+  AMX(2, x12); //   601 stx x3, [scratch+1792]               ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x510, 16);
+  AMX(8, x7); //   591 extrh x[192] = z[17]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x9, -3656);
+  ADD(x15, x15, -1118208);
+  AMX(18, x15); //   607 vecint z[0] += x[428] + y[490]       ntru.py:16 > scanning.py:26
+  ADD(x14, x12, 320);
+  AMX(2, x14); //   608 stx x3, [scratch+2112]               ntru.py:16 > scanning.py:42
+  ADD(x16, x3, 1984);
+  AMX(2, x16); //   605 stx x0, [scratch+1984]               ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x530, 16);
+  AMX(8, x6); //   592 extrh y[384] = z[19]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x9, -3780);
+  ADD(x9, x9, -327680);
+  AMX(18, x9); //   612 vecint z[1] += x[176] + y[366]       ntru.py:16 > scanning.py:26
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x580, 16);
+  AMX(8, x13); //   593 extrh x[128] = z[24]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x3, 192);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   586 ldy y7, [scratch+192]                ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x5a0, 16);
+  AMX(8, x11); //   594 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x570, 16);
+  AMX(8, x5); //   595 extrh y[64] = z[23]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x550, 16);
+  AMX(8, x10); //   596 extrh x[0] = z[21]                   ntru.py:16 > scanning.py:42
+  ADD(x12, x3, 2176);
+  MOVK(x12, 0x600, 48);
+  AMX(3, x12); //   609 sty y6, [scratch+2176]               ntru.py:16 > scanning.py:42
+  ADD(x7, x9, -72);
+  ADD(x7, x7, -1122304);
+  AMX(18, x7); //   611 vecint z[0] += x[104] + y[294]       ntru.py:16 > scanning.py:26
+  ADD(x15, x3, 448);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   589 ldy y4, [scratch+448]                ntru.py:16 > scanning.py:42
+  ADD(x14, x12, -1856);
+  AMX(0, x14); //   590 ldx x6, [scratch+320]                ntru.py:16 > scanning.py:42
+  ADD(x16, x9, 3772);
+  ADD(x16, x16, 319488);
+  AMX(18, x16); //   616 vecint z[1] += x[492] + y[42]        ntru.py:16 > scanning.py:26
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x5e0, 16);
+  AMX(8, x6); //   597 extrh y[0] = z[30]                   ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x5c0, 16);
+  AMX(8, x9); //   598 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x7, 188);
+  ADD(x13, x13, 323584);
+  AMX(18, x13); //   615 vecint z[0] += x[420] + y[482]       ntru.py:16 > scanning.py:26
+  ADD(x8, x8, 64);
+  AMX(1, x8); //   592 ldy y7, [scratch+256]                ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x590, 16);
+  AMX(8, x11); //   599 extrh x[192] = z[25]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 64);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   593 ldx x1, [scratch+64]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x5b0, 16);
+  AMX(8, x10); //   600 extrh y[384] = z[27]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x7, 64);
+  ADD(x12, x12, 1114112);
+  AMX(18, x12); //   620 vecint z[1] += x[168] + y[358]       ntru.py:16 > scanning.py:26
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x620, 16);
+  AMX(8, x7); //   601 extrh y[320] = z[34]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x600, 16);
+  AMX(8, x15); //   602 extrh x[128] = z[32]                 ntru.py:16 > scanning.py:42
+  ADD(x14, x14, 2112);
+  AMX(3, x14); //   617 sty y6, [scratch+2432]               ntru.py:16 > scanning.py:42
+  ADD(x16, x3, 2240);
+  AMX(2, x16); //   613 stx x0, [scratch+2240]               ntru.py:16 > scanning.py:42
+  ADD(x6, x5, 2240);
+  AMX(3, x6); //   612 sty y1, [scratch+2304]               ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x5f0, 16);
+  AMX(8, x9); //   603 extrh y[64] = z[31]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x5d0, 16);
+  AMX(8, x13); //   604 extrh x[0] = z[29]                   ntru.py:16 > scanning.py:42
+  ADD(x8, x12, 3772);
+  ADD(x8, x8, 319488);
+  AMX(18, x8); //   624 vecint z[1] += x[484] + y[34]        ntru.py:16 > scanning.py:26
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x660, 16);
+  AMX(8, x11); //   605 extrh y[0] = z[38]                   ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x640, 16);
+  AMX(8, x5); //   606 extrh x[448] = z[36]                 ntru.py:16 > scanning.py:42
+  ADD(x10, x12, -72);
+  ADD(x10, x10, -1122304);
+  AMX(18, x10); //   619 vecint z[0] += x[96] + y[286]        ntru.py:16 > scanning.py:26
+  ADD(x12, x3, 2368);
+  MOVK(x12, 0x300, 48);
+  AMX(2, x12); //   616 stx x3, [scratch+2368]               ntru.py:16 > scanning.py:42
+  ADD(x7, x14, -2304);
+  AMX(0, x7); //   600 ldx x6, [scratch+128]                ntru.py:16 > scanning.py:42
+  ADD(x15, x8, -3656);
+  ADD(x15, x15, -1118208);
+  AMX(18, x15); //   623 vecint z[0] += x[412] + y[474]       ntru.py:16 > scanning.py:26
+  ADD(x14, x3, 768);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   601 ldy y7, [scratch+768]                ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x630, 16);
+  AMX(8, x16); //   607 extrh y[384] = z[35]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x610, 16);
+  AMX(8, x6); //   608 extrh x[192] = z[33]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x12, 256);
+  AMX(2, x9); //   625 stx x3, [scratch+2624]               ntru.py:16 > scanning.py:42
+  ADD(x13, x3, 2560);
+  MOVK(x13, 0x100, 48);
+  AMX(3, x13); //   620 sty y1, [scratch+2560]               ntru.py:16 > scanning.py:42
+  ADD(x8, x3, 2496);
+  AMX(2, x8); //   621 stx x0, [scratch+2496]               ntru.py:16 > scanning.py:42
+  ADD(x11, x10, 64);
+  ADD(x11, x11, 1114112);
+  AMX(18, x11); //   628 vecint z[1] += x[160] + y[350]       ntru.py:16 > scanning.py:26
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x680, 16);
+  AMX(8, x5); //   609 extrh x[128] = z[40]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x6a0, 16);
+  AMX(8, x10); //   610 extrh y[320] = z[42]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x13, -2176);
+  AMX(0, x12); //   604 ldx x1, [scratch+384]                ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x650, 16);
+  AMX(8, x7); //   611 extrh x[0] = z[37]                   ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x670, 16);
+  AMX(8, x15); //   612 extrh y[64] = z[39]                  ntru.py:16 > scanning.py:42
+  ADD(x14, x11, 3772);
+  ADD(x14, x14, 319488);
+  AMX(18, x14); //   632 vecint z[1] += x[476] + y[26]        ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x6e0, 16);
+  AMX(8, x16); //   613 extrh y[0] = z[46]                   ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x6c0, 16);
+  AMX(8, x6); //   614 extrh x[448] = z[44]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x3, 640);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   608 ldx x6, [scratch+640]                ntru.py:16 > scanning.py:42
+  ADD(x13, x3, 2752);
+  AMX(2, x13); //   628 stx x0, [scratch+2752]               ntru.py:16 > scanning.py:42
+  ADD(x8, x3, 512);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //   609 ldy y4, [scratch+512]                ntru.py:16 > scanning.py:42
+  ADD(x11, x11, -72);
+  ADD(x11, x11, -1122304);
+  AMX(18, x11); //   627 vecint z[0] += x[88] + y[278]        ntru.py:16 > scanning.py:26
+  ADD(x5, x11, 188);
+  ADD(x5, x5, 323584);
+  AMX(18, x5); //   631 vecint z[0] += x[404] + y[466]       ntru.py:16 > scanning.py:26
+  ADD(x10, x8, 512);
+  AMX(1, x10); //   610 ldy y4, [scratch+1024]               ntru.py:16 > scanning.py:42
+  ADD(x12, x9, 640);
+  AMX(0, x12); //   611 ldx x6, [scratch+1280]               ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x690, 16);
+  AMX(8, x7); //   615 extrh x[192] = z[41]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x700, 16);
+  AMX(8, x15); //   616 extrh x[64] = z[48]                  ntru.py:16 > scanning.py:42
+  ADD(x14, x9, 2048);
+  AMX(3, x14); //   624 sty y6, [scratch+2688]               ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x6b0, 16);
+  AMX(8, x16); //   617 extrh y[384] = z[43]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x11, 64);
+  ADD(x6, x6, 1114112);
+  AMX(18, x6); //   636 vecint z[1] += x[152] + y[342]       ntru.py:16 > scanning.py:26
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x720, 16);
+  AMX(8, x9); //   618 extrh y[320] = z[50]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x3, 896);
+  AMX(0, x13); //   612 ldx x0, [scratch+896]                ntru.py:16 > scanning.py:42
+  ADD(x8, x3, 1856);
+  MOVK(x8, 0x100, 48);
+  AMX(3, x8); //   629 sty y1, [scratch+1856]               ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x410e, 0);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   635 vecint z[0] += x[16] + y[270]        ntru.py:16 > scanning.py:26
+  ADD(x5, x12, 320);
+  AMX(3, x5); //   634 sty y6, [scratch+1600]               ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x6d0, 16);
+  AMX(8, x10); //   619 extrh x[0] = z[45]                   ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x6f0, 16);
+  AMX(8, x12); //   620 extrh y[64] = z[47]                  ntru.py:16 > scanning.py:42
+  ADD(x7, x11, 3844);
+  ADD(x7, x7, 1507328);
+  AMX(18, x7); //   640 vecint z[1] += x[468] + y[18]        ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x740, 16);
+  AMX(8, x15); //   621 extrh x[448] = z[52]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x760, 16);
+  AMX(8, x14); //   622 extrh y[448] = z[54]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x5, -448);
+  AMX(1, x16); //   616 ldy y6, [scratch+1152]               ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x710, 16);
+  AMX(8, x6); //   623 extrh x[128] = z[49]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x11, 124);
+  ADD(x9, x9, 389120);
+  AMX(18, x9); //   639 vecint z[0] += x[396] + y[394]       ntru.py:16 > scanning.py:26
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x730, 16);
+  AMX(8, x13); //   624 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x11, 64);
+  ADD(x8, x8, 1114112);
+  AMX(18, x8); //   644 vecint z[1] += x[80] + y[334]        ntru.py:16 > scanning.py:26
+  ADD(x11, x1, 448);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   619 ldx x1, [a+448]                      ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x780, 16);
+  AMX(8, x5); //   625 extrh x[384] = z[56]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x7a0, 16);
+  AMX(8, x10); //   626 extrh y[320] = z[58]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x3, 1408);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   620 ldy y4, [scratch+1408]               ntru.py:16 > scanning.py:42
+  ADD(x7, x7, -3852);
+  ADD(x7, x7, -1187840);
+  AMX(18, x7); //   643 vecint z[0] += x[328] + y[262]       ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x770, 16);
+  AMX(8, x15); //   627 extrh y[0] = z[55]                   ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x7e0, 16);
+  AMX(8, x14); //   628 extrh y[256] = z[62]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x7c0, 16);
+  AMX(8, x16); //   629 extrh x[320] = z[60]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x3, 1216);
+  AMX(2, x6); //   636 stx x0, [scratch+1216]               ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x750, 16);
+  AMX(8, x9); //   630 extrh x[0] = z[53]                   ntru.py:16 > scanning.py:42
+  ADD(x13, x8, 124);
+  ADD(x13, x13, 389120);
+  AMX(18, x13); //   648 vecint z[1] += x[460] + y[458]       ntru.py:16 > scanning.py:26
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x790, 16);
+  AMX(8, x8); //   631 extrh x[448] = z[57]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x2, 0);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   625 ldy y7, [b]                          ntru.py:16 > scanning.py:56
+  ADD(x5, x3, 0);
+  MOVK(x5, 0x200, 48);
+  AMX(2, x5); //   640 stx x2, [scratch]                    ntru.py:16 > scanning.py:42
+  ADD(x10, x7, -68);
+  ADD(x10, x10, -69632);
+  AMX(18, x10); //   647 vecint z[0] += x[260] + y[194]       ntru.py:16 > scanning.py:26
+  ADD(x12, x1, 384);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   626 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 64);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //   627 ldy y3, [b+64]                       ntru.py:16 > scanning.py:58
+  ADD(x15, x3, 1472);
+  MOVK(x15, 0x100, 48);
+  AMX(3, x15); //   637 sty y1, [scratch+1472]               ntru.py:16 > scanning.py:42
+  ADD(x14, x2, 192);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   628 ldy y1, [b+192]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x3, 1344);
+  MOVK(x16, 0x600, 48);
+  AMX(3, x16); //   641 sty y6, [scratch+1344]               ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x7b0, 16);
+  AMX(8, x6); //   632 extrh y[384] = z[59]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x13, -132);
+  ADD(x9, x9, -69632);
+  AMX(18, x9); //   652 vecint z[1] += x[392] + y[326]       ntru.py:16 > scanning.py:26
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x7d0, 16);
+  AMX(8, x13); //   633 extrh x[384] = z[61]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x7f0, 16);
+  AMX(8, x8); //   634 extrh y[320] = z[63]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x9, -68);
+  ADD(x11, x11, -69632);
+  AMX(18, x11); //   658 vecint z[1] += x[324] + y[258]       ntru.py:16 > scanning.py:26
+  ADD(x5, x0, 320);
+  MOVK(x5, 0x100, 48);
+  AMX(5, x5); //   667 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
+  MOVZ(x10, 0x1c0, 0);
+  MOVK(x10, 0x811, 16);
+  AMX(14, x10); //   668 mac16 z[1::2] = x[64] (*) y[448]     ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 128);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   630 ldy y4, [b+128]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x1, 320);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   631 ldx x5, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x0, 256);
+  AMX(5, x15); //   653 stz z0, [c+256]                      ntru.py:16 > scanning.py:37
+  ADD(x14, x10, -851968);
+  AMX(14, x14); //   654 mac16 z[0::2] = x[256] (*) y[448]    ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0xc0, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //   659 mac16 z[0::2] += x[320] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x6, x3, 832);
+  AMX(3, x6); //   644 sty y0, [scratch+832]                ntru.py:16 > scanning.py:42
+  ADD(x9, x1, 256);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   633 ldx x1, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 448);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   634 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x100, 0);
+  MOVK(x8, 0x1, 16);
+  AMX(14, x8); //   663 mac16 z[0::2] += x[64] (*) y[256]    ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 192);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   635 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //   672 mac16 z[0::2] += x[128] (*) y[64]    ntru.py:16 > scanning.py:56
+  ADD(x10, x16, 983040);
+  AMX(14, x10); //   676 mac16 z[1::2] += x[256] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x12, x8, 1310720);
+  AMX(14, x12); //   680 mac16 z[1::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 256);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   636 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
+  AMX(0, x11); //   642 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 128);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   637 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 320);
+  AMX(1, x14); //   638 ldy y0, [b+320]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x8, 196608);
+  AMX(14, x16); //   684 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 64);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   639 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x5, 16);
+  AMX(14, x9); //   688 mac16 z[0::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
+  ADD(x13, x5, 983040);
+  AMX(14, x13); //   692 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 384);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   641 ldy y1, [b+384]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x1, 0);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   643 ldx x1, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x10, x12, -196608);
+  AMX(14, x10); //   696 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x14, 16);
+  AMX(14, x12); //   700 mac16 z[1::2] += x[256] (*) y[0]     ntru.py:16 > scanning.py:56
+  ADD(x7, x13, 262144);
+  AMX(14, x7); //   704 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:56
+  ADD(x11, x13, -1048576);
+  AMX(14, x11); //   708 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x15, x8, 256);
+  AMX(1, x15); //   648 ldy y1, [b+640]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x13, 384);
+  AMX(14, x14); //   712 mac16 z[1::2] += x[64] (*) y[448]    ntru.py:16 > scanning.py:56
+  ADD(x16, x1, 954);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   649 ldx x2, [a+954]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 512);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   651 ldy y3, [b+512]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 576);
+  AMX(1, x13); //   652 ldy y0, [b+576]                      ntru.py:16 > scanning.py:58
+  ADD(x8, x1, 890);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //   653 ldx x4, [a+890]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x14, -983040);
+  AMX(14, x5); //   716 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x4, 16);
+  AMX(14, x10); //   720 mac16 z[0::2] += x[256] (*) y[192]   ntru.py:16 > scanning.py:62
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //   656 ldx x1, [a+954]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x10, 851968);
+  AMX(14, x7); //   724 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
+  ADD(x11, x2, 704);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   658 ldy y7, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x1, 698);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   659 ldx x2, [a+698]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x1, 826);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   661 ldx x5, [a+826]                      ntru.py:16 > scanning.py:58
+  AMX(14, x9); //   728 mac16 z[0::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:62
+  ADD(x13, x6, -64);
+  AMX(0, x13); //   663 ldx x5, [a+762]                      ntru.py:16 > scanning.py:58
+  ADD(x8, x9, 64);
+  AMX(14, x8); //   732 mac16 z[0::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:62
+  AMX(14, x5); //   736 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
+  AMX(14, x12); //   740 mac16 z[1::2] += x[256] (*) y[0]     ntru.py:16 > scanning.py:62
+  ADD(x10, x2, 768);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   668 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x6, -192);
+  AMX(0, x16); //   669 ldx x5, [a+634]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x9, 256);
+  AMX(14, x7); //   744 mac16 z[0::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x11, x3, 1088);
+  MOVK(x11, 0x600, 48);
+  AMX(2, x11); //   669 stx x6, [scratch+1088]               ntru.py:16 > scanning.py:42
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   671 ldx x6, [a+826]                      ntru.py:16 > scanning.py:58
+  AMX(1, x15); //   673 ldy y1, [b+640]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x8, 1114112);
+  AMX(14, x9); //   748 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:62
+  ADD(x13, x15, 256);
+  AMX(1, x13); //   674 ldy y1, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x8, x16, -64);
+  AMX(0, x8); //   675 ldx x5, [a+570]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x6, -320);
+  AMX(0, x5); //   677 ldx x6, [a+506]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 832);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   679 ldy y7, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x7, 192);
+  AMX(14, x7); //   752 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x11, x16, 64);
+  AMX(1, x11); //   681 ldy y7, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x9, -1048576);
+  AMX(14, x6); //   756 mac16 z[0::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:62
+  ADD(x15, x14, -256);
+  AMX(0, x15); //   682 ldx x2, [a+442]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 960);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   684 ldy y3, [b+960]                      ntru.py:16 > scanning.py:58
+  MOVZ(x13, 0xc0, 0);
+  MOVK(x13, 0x2, 16);
+  MOVK(x13, 0x5d, 32);
+  AMX(14, x13); //   760 mac16 z[0::2] += x[128] (*) y[192]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x420, 16);
+  AMX(8, x8); //   768 extrh x[320] = z[2]                  ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 1728);
+  MOVK(x5, 0x300, 48);
+  AMX(2, x5); //   685 stx x3, [scratch+1728]               ntru.py:16 > scanning.py:42
+  ADD(x16, x2, 704);
+  AMX(1, x16); //   689 ldy y0, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x1, 762);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   690 ldx x4, [a+762]                      ntru.py:16 > scanning.py:58
+  AMX(14, x12); //   764 mac16 z[1::2] += x[256] (*) y[0]     ntru.py:16 > scanning.py:62
+  AMX(1, x10); //   693 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  AMX(0, x14); //   694 ldx x2, [a+698]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 832);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   696 ldy y1, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x7, -128);
+  AMX(0, x6); //   697 ldx x4, [a+634]                      ntru.py:16 > scanning.py:58
+  MOVZ(x15, 0x100, 0);
+  MOVK(x15, 0x12, 16);
+  AMX(14, x15); //   769 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x9, x12, 64);
+  AMX(14, x9); //   773 mac16 z[1::2] += x[256] (*) y[64]    ntru.py:16 > scanning.py:62
+  ADD(x13, x14, -128);
+  AMX(0, x13); //   701 ldx x2, [a+570]                      ntru.py:16 > scanning.py:58
+  ADD(x8, x7, -256);
+  AMX(0, x8); //   703 ldx x4, [a+506]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x15, 192);
+  AMX(14, x5); //   777 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
+  MOVK(x12, 0xc0, 0);
+  MOVK(x12, 0x5d, 32);
+  AMX(14, x12); //   781 mac16 z[1::2] += x[256] (*) y[192]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x430, 16);
+  AMX(8, x16); //   787 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
+  ADD(x7, x3, 1536);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   713 ldx x4, [scratch+1536]               ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0xf800, 0);
+  MOVK(x10, 0x4, 16);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   785 vecint z[0] += x[318] + 0            ntru.py:16 > scanning.py:23
+  ADD(x14, x10, 1114112);
+  AMX(18, x14); //   804 vecint z[1] += x[382] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x440, 16);
+  AMX(8, x11); //   785 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x460, 16);
+  AMX(8, x6); //   786 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  ADD(x15, x3, 1664);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   729 ldx x1, [scratch+1664]               ntru.py:16 > scanning.py:42
+  ADD(x9, x3, 1920);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   730 ldy y7, [scratch+1920]               ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0xf1fa, 0);
+  MOVK(x13, 0x1, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   803 vecint z[0] += x[124] + y[506]       ntru.py:16 > scanning.py:26
+  ADD(x8, x15, 320);
+  AMX(0, x8); //   733 ldx x1, [scratch+1984]               ntru.py:16 > scanning.py:42
+  ADD(x5, x7, 256);
+  AMX(0, x5); //   734 ldx x4, [scratch+1792]               ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //   788 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x4a0, 16);
+  AMX(8, x16); //   789 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x480, 16);
+  AMX(8, x7); //   790 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x470, 16);
+  AMX(8, x10); //   791 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  ADD(x14, x13, 3648);
+  ADD(x14, x14, 1110016);
+  AMX(18, x14); //   808 vecint z[1] += x[188] + y[58]        ntru.py:16 > scanning.py:26
+  ADD(x11, x11, 8388608);
+  AMX(8, x11); //   792 extrh x[128] = z[12]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x9, 128);
+  AMX(1, x6); //   757 ldy y7, [scratch+2048]               ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x4e0, 16);
+  AMX(8, x15); //   793 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  ADD(x9, x13, 3772);
+  ADD(x9, x9, 188416);
+  AMX(18, x9); //   807 vecint z[0] += x[312] + y[182]       ntru.py:16 > scanning.py:26
+  MOVK(x13, 0xd1f2, 0);
+  AMX(18, x13); //   811 vecint z[0] += x[116] + y[498]       ntru.py:16 > scanning.py:26
+  ADD(x8, x3, 576);
+  MOVK(x8, 0x600, 48);
+  AMX(2, x8); //   804 stx x6, [scratch+576]                ntru.py:16 > scanning.py:42
+  ADD(x5, x6, 256);
+  AMX(1, x5); //   769 ldy y7, [scratch+2304]               ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x490, 16);
+  AMX(8, x12); //   794 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
+  ADD(x16, x3, 2240);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //   770 ldx x1, [scratch+2240]               ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x4b0, 16);
+  AMX(8, x7); //   795 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
+  ADD(x10, x13, 3844);
+  ADD(x10, x10, 1310720);
+  AMX(18, x10); //   812 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x500, 16);
+  AMX(8, x14); //   796 extrh x[320] = z[16]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x3, 2176);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   782 ldy y2, [scratch+2176]               ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x520, 16);
+  AMX(8, x6); //   797 extrh y[192] = z[18]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x16, -1280);
+  AMX(3, x15); //   808 sty y1, [scratch+960]                ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x4f0, 16);
+  AMX(8, x9); //   798 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  ADD(x13, x3, 2112);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   786 ldx x4, [scratch+2112]               ntru.py:16 > scanning.py:42
+  ADD(x8, x10, -72);
+  ADD(x8, x8, -1122304);
+  AMX(18, x8); //   815 vecint z[0] += x[304] + y[174]       ntru.py:16 > scanning.py:26
+  ADD(x5, x3, 704);
+  MOVK(x5, 0x300, 48);
+  AMX(2, x5); //   805 stx x3, [scratch+704]                ntru.py:16 > scanning.py:42
+  ADD(x12, x3, 320);
+  MOVK(x12, 0x600, 48);
+  AMX(2, x12); //   811 stx x6, [scratch+320]                ntru.py:16 > scanning.py:42
+  ADD(x16, x13, 256);
+  AMX(0, x16); //   788 ldx x4, [scratch+2368]               ntru.py:16 > scanning.py:42
+  ADD(x7, x15, -512);
+  AMX(3, x7); //   815 sty y1, [scratch+448]                ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x4d0, 16);
+  AMX(8, x10); //   799 extrh x[192] = z[13]                 ntru.py:16 > scanning.py:42
+  ADD(x14, x8, 3972);
+  ADD(x14, x14, 917504);
+  AMX(18, x14); //   816 vecint z[1] += x[180] + y[50]        ntru.py:16 > scanning.py:26
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x540, 16);
+  AMX(8, x11); //   800 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x560, 16);
+  AMX(8, x6); //   801 extrh y[0] = z[22]                   ntru.py:16 > scanning.py:42
+  ADD(x15, x8, -3780);
+  ADD(x15, x15, -196608);
+  AMX(18, x15); //   819 vecint z[0] += x[108] + y[490]       ntru.py:16 > scanning.py:26
+  ADD(x9, x7, 2048);
+  AMX(0, x9); //   792 ldx x1, [scratch+2496]               ntru.py:16 > scanning.py:42
+  ADD(x13, x3, 2432);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   793 ldy y2, [scratch+2432]               ntru.py:16 > scanning.py:42
+  ADD(x8, x16, -2176);
+  AMX(3, x8); //   812 sty y4, [scratch+192]                ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x530, 16);
+  AMX(8, x5); //   802 extrh y[256] = z[19]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x3, 2560);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   794 ldy y7, [scratch+2560]               ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x510, 16);
+  AMX(8, x16); //   803 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  ADD(x7, x14, 188);
+  ADD(x7, x7, 192512);
+  AMX(18, x7); //   820 vecint z[1] += x[368] + y[238]       ntru.py:16 > scanning.py:26
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x580, 16);
+  AMX(8, x10); //   804 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x5a0, 16);
+  AMX(8, x14); //   805 extrh y[192] = z[26]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x15, 3772);
+  ADD(x11, x11, 188416);
+  AMX(18, x11); //   823 vecint z[0] += x[296] + y[166]       ntru.py:16 > scanning.py:26
+  ADD(x6, x13, 256);
+  AMX(1, x6); //   798 ldy y2, [scratch+2688]               ntru.py:16 > scanning.py:42
+  ADD(x15, x3, 64);
+  MOVK(x15, 0x300, 48);
+  AMX(2, x15); //   816 stx x3, [scratch+64]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x3, 128);
+  MOVK(x9, 0x600, 48);
+  AMX(2, x9); //   820 stx x6, [scratch+128]                ntru.py:16 > scanning.py:42
+  ADD(x13, x8, 2432);
+  AMX(0, x13); //   799 ldx x4, [scratch+2624]               ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x550, 16);
+  AMX(8, x8); //   806 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x570, 16);
+  AMX(8, x5); //   807 extrh y[64] = z[23]                  ntru.py:16 > scanning.py:42
+  ADD(x12, x7, -196);
+  ADD(x12, x12, -200704);
+  AMX(18, x12); //   824 vecint z[1] += x[172] + y[42]        ntru.py:16 > scanning.py:26
+  ADD(x16, x15, 320);
+  AMX(2, x16); //   823 stx x3, [scratch+384]                ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x5c0, 16);
+  AMX(8, x7); //   808 extrh x[128] = z[28]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x5e0, 16);
+  AMX(8, x10); //   809 extrh y[0] = z[30]                   ntru.py:16 > scanning.py:42
+  ADD(x14, x11, -3780);
+  ADD(x14, x14, -196608);
+  AMX(18, x14); //   827 vecint z[0] += x[100] + y[482]       ntru.py:16 > scanning.py:26
+  ADD(x11, x3, 1856);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   804 ldy y7, [scratch+1856]               ntru.py:16 > scanning.py:42
+  ADD(x6, x13, -2368);
+  AMX(3, x6); //   819 sty y4, [scratch+256]                ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x590, 16);
+  AMX(8, x15); //   810 extrh x[384] = z[25]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x5b0, 16);
+  AMX(8, x9); //   811 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x12, 188);
+  ADD(x13, x13, 192512);
+  AMX(18, x13); //   828 vecint z[1] += x[360] + y[230]       ntru.py:16 > scanning.py:26
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x620, 16);
+  AMX(8, x8); //   812 extrh y[192] = z[34]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x600, 16);
+  AMX(8, x5); //   813 extrh x[320] = z[32]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x5d0, 16);
+  AMX(8, x12); //   814 extrh x[192] = z[29]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x3, 512);
+  MOVK(x16, 0x100, 48);
+  AMX(3, x16); //   824 sty y1, [scratch+512]                ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x5f0, 16);
+  AMX(8, x7); //   815 extrh y[64] = z[31]                  ntru.py:16 > scanning.py:42
+  ADD(x10, x16, 512);
+  AMX(3, x10); //   832 sty y1, [scratch+1024]               ntru.py:16 > scanning.py:42
+  ADD(x14, x14, 3772);
+  ADD(x14, x14, 188416);
+  AMX(18, x14); //   831 vecint z[0] += x[288] + y[158]       ntru.py:16 > scanning.py:26
+  ADD(x11, x13, -196);
+  ADD(x11, x11, -200704);
+  AMX(18, x11); //   832 vecint z[1] += x[164] + y[34]        ntru.py:16 > scanning.py:26
+  ADD(x6, x6, 1472);
+  AMX(0, x6); //   809 ldx x4, [scratch+1728]               ntru.py:16 > scanning.py:42
+  ADD(x15, x6, -960);
+  AMX(3, x15); //   828 sty y4, [scratch+768]                ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x660, 16);
+  AMX(8, x9); //   816 extrh y[0] = z[38]                   ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x630, 16);
+  AMX(8, x13); //   817 extrh y[256] = z[35]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x640, 16);
+  AMX(8, x8); //   818 extrh x[128] = z[36]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 640);
+  MOVK(x5, 0x600, 48);
+  AMX(2, x5); //   827 stx x6, [scratch+640]                ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x610, 16);
+  AMX(8, x12); //   819 extrh x[384] = z[33]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x16, 2240);
+  AMX(0, x16); //   812 ldx x1, [scratch+2752]               ntru.py:16 > scanning.py:42
+  ADD(x7, x14, 64);
+  ADD(x7, x7, 1114112);
+  AMX(18, x7); //   836 vecint z[1] += x[352] + y[222]       ntru.py:16 > scanning.py:26
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x680, 16);
+  AMX(8, x10); //   820 extrh x[320] = z[40]                 ntru.py:16 > scanning.py:42
+  ADD(x14, x14, -3780);
+  ADD(x14, x14, -196608);
+  AMX(18, x14); //   835 vecint z[0] += x[92] + y[474]        ntru.py:16 > scanning.py:26
+  ADD(x11, x3, 1600);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   814 ldy y2, [scratch+1600]               ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x670, 16);
+  AMX(8, x6); //   821 extrh y[64] = z[39]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x6a0, 16);
+  AMX(8, x15); //   822 extrh y[192] = z[42]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x3, 1472);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   816 ldy y7, [scratch+1472]               ntru.py:16 > scanning.py:42
+  ADD(x13, x16, -1536);
+  AMX(0, x13); //   817 ldx x1, [scratch+1216]               ntru.py:16 > scanning.py:42
+  ADD(x8, x3, 1152);
+  MOVK(x8, 0x400, 48);
+  AMX(3, x8); //   834 sty y4, [scratch+1152]               ntru.py:16 > scanning.py:42
+  ADD(x5, x5, 640);
+  AMX(2, x5); //   836 stx x6, [scratch+1280]               ntru.py:16 > scanning.py:42
+  ADD(x12, x3, 896);
+  MOVK(x12, 0x300, 48);
+  AMX(2, x12); //   831 stx x3, [scratch+896]                ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x650, 16);
+  AMX(8, x16); //   823 extrh x[192] = z[37]                 ntru.py:16 > scanning.py:42
+  ADD(x7, x7, -196);
+  ADD(x7, x7, -200704);
+  AMX(18, x7); //   840 vecint z[1] += x[156] + y[26]        ntru.py:16 > scanning.py:26
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x6e0, 16);
+  AMX(8, x10); //   824 extrh y[0] = z[46]                   ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x6c0, 16);
+  AMX(8, x14); //   825 extrh x[128] = z[44]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x13, 320);
+  AMX(3, x11); //   838 sty y1, [scratch+1536]               ntru.py:16 > scanning.py:42
+  ADD(x6, x7, -3972);
+  ADD(x6, x6, -917504);
+  AMX(18, x6); //   839 vecint z[0] += x[280] + y[150]       ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x6b0, 16);
+  AMX(8, x15); //   826 extrh y[256] = z[43]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x690, 16);
+  AMX(8, x9); //   827 extrh x[384] = z[41]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x12, 512);
+  AMX(2, x13); //   840 stx x3, [scratch+1408]               ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x6f0, 16);
+  AMX(8, x8); //   828 extrh y[64] = z[47]                  ntru.py:16 > scanning.py:42
+  ADD(x5, x12, -896);
+  AMX(0, x5); //   821 ldx x3, [scratch]                    ntru.py:16 > scanning.py:42
+  ADD(x12, x7, 188);
+  ADD(x12, x12, 192512);
+  AMX(18, x12); //   844 vecint z[1] += x[344] + y[214]       ntru.py:16 > scanning.py:26
+  ADD(x16, x11, 256);
+  AMX(3, x16); //   845 sty y1, [scratch+1792]               ntru.py:16 > scanning.py:42
+  ADD(x7, x3, 1344);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   822 ldy y2, [scratch+1344]               ntru.py:16 > scanning.py:42
+  ADD(x10, x6, -3780);
+  ADD(x10, x10, -196608);
+  AMX(18, x10); //   843 vecint z[0] += x[84] + y[466]        ntru.py:16 > scanning.py:26
   MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x740, 16);
-  AMX(8, x14); //  1686 extrh x[256] = z[52]                         scanning.py:42
+  MOVK(x14, 0x700, 16);
+  AMX(8, x14); //   829 extrh x[256] = z[48]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x720, 16);
+  AMX(8, x11); //   830 extrh y[192] = z[50]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x6, -8);
+  ADD(x6, x6, -73728);
+  AMX(18, x6); //   847 vecint z[0] += x[208] + y[142]       ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x6d0, 16);
+  AMX(8, x15); //   831 extrh x[192] = z[45]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x12, -196);
+  ADD(x9, x9, -200704);
+  AMX(18, x9); //   848 vecint z[1] += x[148] + y[18]        ntru.py:16 > scanning.py:26
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x760, 16);
+  AMX(8, x13); //   832 extrh y[0] = z[54]                   ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x740, 16);
+  AMX(8, x8); //   833 extrh x[64] = z[52]                  ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 1920);
+  MOVK(x5, 0x400, 48);
+  AMX(3, x5); //   843 sty y4, [scratch+1920]               ntru.py:16 > scanning.py:42
+  ADD(x12, x3, 832);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   827 ldy y7, [scratch+832]                ntru.py:16 > scanning.py:42
+  ADD(x16, x2, 0);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   828 ldy y2, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x31ca, 0);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   851 vecint z[0] += x[12] + y[458]        ntru.py:16 > scanning.py:26
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x730, 16);
+  AMX(8, x10); //   834 extrh y[256] = z[51]                 ntru.py:16 > scanning.py:42
+  ADD(x14, x3, 1664);
+  MOVK(x14, 0x600, 48);
+  AMX(2, x14); //   844 stx x6, [scratch+1664]               ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x710, 16);
+  AMX(8, x11); //   835 extrh x[320] = z[49]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x780, 16);
+  AMX(8, x6); //   836 extrh x[0] = z[56]                   ntru.py:16 > scanning.py:42
+  ADD(x15, x7, 3844);
+  ADD(x15, x15, 1310720);
+  AMX(18, x15); //   852 vecint z[1] += x[272] + y[206]       ntru.py:16 > scanning.py:26
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x7a0, 16);
+  AMX(8, x9); //   837 extrh y[448] = z[58]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x770, 16);
+  AMX(8, x13); //   838 extrh y[64] = z[55]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x750, 16);
+  AMX(8, x8); //   839 extrh x[128] = z[53]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x7, 4028);
+  ADD(x5, x5, 450560);
+  AMX(18, x5); //   855 vecint z[0] += x[456] + y[390]       ntru.py:16 > scanning.py:26
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x7c0, 16);
+  AMX(8, x12); //   840 extrh x[448] = z[60]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x7, 3648);
+  ADD(x16, x16, 1110016);
+  AMX(18, x16); //   856 vecint z[1] += x[76] + y[10]         ntru.py:16 > scanning.py:26
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x7e0, 16);
+  AMX(8, x7); //   841 extrh y[384] = z[62]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x790, 16);
+  AMX(8, x10); //   842 extrh x[64] = z[57]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x7b0, 16);
+  AMX(8, x14); //   843 extrh y[0] = z[59]                   ntru.py:16 > scanning.py:42
+  ADD(x11, x1, 576);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   836 ldx x4, [a+576]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x5, 64);
+  ADD(x6, x6, 589824);
+  AMX(18, x6); //   860 vecint z[1] += x[8] + y[454]         ntru.py:16 > scanning.py:26
+  ADD(x15, x2, 64);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   837 ldy y3, [b+64]                       ntru.py:16 > scanning.py:58
+  ADD(x9, x3, 1088);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   838 ldx x6, [scratch+1088]               ntru.py:16 > scanning.py:42
+  ADD(x13, x5, -68);
+  ADD(x13, x13, -69632);
+  AMX(18, x13); //   859 vecint z[0] += x[388] + y[322]       ntru.py:16 > scanning.py:26
+  ADD(x8, x0, 384);
+  AMX(5, x8); //   865 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x7d0, 16);
+  AMX(8, x5); //   844 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x7f0, 16);
+  AMX(8, x12); //   845 extrh y[448] = z[63]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x16, 376);
+  ADD(x16, x16, 385024);
+  AMX(18, x16); //   864 vecint z[1] += x[452] + y[386]       ntru.py:16 > scanning.py:26
+  ADD(x7, x0, 448);
+  MOVK(x7, 0x100, 48);
+  AMX(5, x7); //   870 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
+  MOVZ(x10, 0x80, 0);
+  MOVK(x10, 0x814, 16);
+  AMX(14, x10); //   871 mac16 z[1::2] = x[256] (*) y[128]    ntru.py:16 > scanning.py:56
+  ADD(x14, x11, -64);
+  AMX(0, x14); //   841 ldx x4, [a+512]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 192);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   842 ldy y5, [b+192]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x10, -1048576);
+  AMX(14, x6); //   866 mac16 z[0::2] = x[256] (*) y[128]    ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 448);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   843 ldx x6, [a+448]                      ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0x6, 16);
+  AMX(14, x9); //   875 mac16 z[0::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x13, x9, 917504);
+  AMX(14, x13); //   879 mac16 z[1::2] += x[256] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 128);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   844 ldy y6, [b+128]                      ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //   883 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x12, x15, -64);
+  AMX(0, x12); //   845 ldx x6, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x5, -1048576);
+  AMX(14, x16); //   887 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x7, x5, -64);
+  AMX(14, x7); //   891 mac16 z[1::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x10, x8, 128);
+  AMX(1, x10); //   846 ldy y6, [b+256]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 384);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   847 ldy y3, [b+384]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 320);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   848 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x7, -983040);
+  AMX(14, x6); //   895 mac16 z[0::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   855 ldx x4, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x2, 320);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   849 ldy y2, [b+320]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x5, -131072);
+  AMX(14, x9); //   899 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 256);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   850 ldx x7, [a+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x80, 0);
+  MOVK(x8, 0x17, 16);
+  AMX(14, x8); //   903 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x5, x12, -192);
+  AMX(0, x5); //   852 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x11, -192);
+  AMX(0, x12); //   853 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x9, -851968);
+  AMX(14, x16); //   907 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x7, x8, -1114112);
+  AMX(14, x7); //   911 mac16 z[0::2] += x[384] (*) y[128]   ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x16, 16);
+  AMX(14, x10); //   915 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x14, x15, 128);
+  AMX(1, x14); //   856 ldy y2, [b+448]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x3, 2048);
+  MOVK(x6, 0x100, 48);
+  AMX(2, x6); //   859 stx x1, [scratch+2048]               ntru.py:16 > scanning.py:42
+  ADD(x11, x5, -192);
+  AMX(0, x11); //   857 ldx x6, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x15, x10, -1179648);
+  AMX(14, x15); //   919 mac16 z[0::2] += x[256] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x9, x13, -192);
+  AMX(0, x9); //   858 ldx x7, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x13, x8, -1048576);
+  AMX(14, x13); //   923 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x8, x9, 890);
+  AMX(0, x8); //   860 ldx x7, [a+954]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 512);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   862 ldy y5, [b+512]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x7, 192);
+  AMX(14, x12); //   927 mac16 z[0::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 576);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //   863 ldy y3, [b+576]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x10, -983040);
+  AMX(14, x14); //   931 mac16 z[0::2] += x[448] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x6, x9, 826);
+  AMX(0, x6); //   865 ldx x7, [a+890]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 640);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //   867 ldy y6, [b+640]                      ntru.py:16 > scanning.py:58
+  AMX(14, x16); //   935 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x15, x3, 2304);
+  MOVK(x15, 0x700, 48);
+  AMX(3, x15); //   866 sty y7, [scratch+2304]               ntru.py:16 > scanning.py:42
+  ADD(x13, x13, 851968);
+  AMX(14, x13); //   939 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
+  AMX(0, x9); //   868 ldx x7, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x5, x12, 1114112);
+  AMX(14, x5); //   943 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  AMX(14, x10); //   947 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 762);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   872 ldx x6, [a+762]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 832);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   874 ldy y7, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 704);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //   875 ldy y2, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x3, 1984);
+  MOVK(x6, 0x500, 48);
+  AMX(2, x6); //   875 stx x5, [scratch+1984]               ntru.py:16 > scanning.py:42
+  ADD(x11, x1, 826);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   876 ldx x5, [a+826]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x1, 570);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   878 ldx x4, [a+570]                      ntru.py:16 > scanning.py:58
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //   882 ldy y5, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x13, -983040);
+  AMX(14, x15); //   951 mac16 z[0::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x13, x2, 640);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   880 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 896);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   881 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 768);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //   883 ldy y3, [b+768]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x3, 2176);
+  MOVK(x10, 0x400, 48);
+  AMX(3, x10); //   882 sty y4, [scratch+2176]               ntru.py:16 > scanning.py:42
+  ADD(x12, x8, -256);
+  AMX(0, x12); //   884 ldx x7, [a+698]                      ntru.py:16 > scanning.py:58
+  MOVZ(x7, 0xc0, 0);
+  MOVK(x7, 0x6, 16);
+  AMX(14, x7); //   955 mac16 z[0::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:62
+  MOVZ(x6, 0x1c0, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //   959 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   888 ldy y7, [b+896]                      ntru.py:16 > scanning.py:58
+  AMX(0, x8); //   889 ldx x7, [a+954]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x15, 1179648);
+  AMX(14, x11); //   963 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x16, x8, -192);
+  AMX(0, x16); //   891 ldx x7, [a+762]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x3, 2112);
+  AMX(2, x14); //   890 stx x0, [scratch+2112]               ntru.py:16 > scanning.py:42
+  ADD(x15, x1, 890);
+  AMX(0, x15); //   893 ldx x0, [a+890]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 960);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //   895 ldy y4, [b+960]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x1, 634);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   896 ldx x6, [a+634]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x7, 192);
+  AMX(14, x10); //   967 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x12, x5, 192);
+  AMX(0, x12); //   898 ldx x6, [a+826]                      ntru.py:16 > scanning.py:58
+  MOVZ(x7, 0x140, 0);
+  MOVK(x7, 0x10, 16);
+  AMX(14, x7); //   971 mac16 z[1::2] += x[0] (*) y[320]     ntru.py:16 > scanning.py:62
+  ADD(x6, x2, 768);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   900 ldy y6, [b+768]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x10, 1048576);
+  AMX(14, x9); //   975 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  MOVZ(x8, 0x100, 0);
+  MOVK(x8, 0x4, 16);
+  MOVK(x8, 0x5d, 32);
+  AMX(14, x8); //   979 mac16 z[0::2] += x[256] (*) y[256]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(8, x11); //   987 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x420, 16);
+  AMX(8, x16); //   988 extrh x[320] = z[2]                  ntru.py:16 > scanning.py:42
+  ADD(x14, x2, 832);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   912 ldy y3, [b+832]                      ntru.py:16 > scanning.py:58
+  MOVZ(x15, 0xc0, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //   983 mac16 z[1::2] += x[448] (*) y[192]   ntru.py:16 > scanning.py:62
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(8, x13); //   989 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  AMX(0, x5); //   920 ldx x6, [a+634]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x1, 698);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   922 ldx x1, [a+698]                      ntru.py:16 > scanning.py:58
+  MOVZ(x12, 0x1c0, 0);
+  MOVK(x12, 0x11, 16);
+  AMX(14, x12); //   990 mac16 z[1::2] += x[64] (*) y[448]    ntru.py:16 > scanning.py:62
+  ADD(x7, x3, 576);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   924 ldx x4, [scratch+576]                ntru.py:16 > scanning.py:42
+  ADD(x6, x8, 1179648);
+  AMX(14, x6); //   994 mac16 z[1::2] += x[384] (*) y[256]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x450, 16);
+  AMX(8, x9); //  1000 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x430, 16);
+  AMX(8, x8); //  1001 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
+  ADD(x11, x3, 960);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   936 ldy y5, [scratch+960]                ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x470, 16);
+  AMX(8, x16); //  1002 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
+  ADD(x14, x6, -2304);
+  MOVK(x14, 0x5, 32);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1018 vecint z[1] += x[382] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x15, 0xf1ba, 0);
+  MOVK(x15, 0x10, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  1022 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
+  ADD(x13, x3, 704);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   948 ldx x7, [scratch+704]                ntru.py:16 > scanning.py:42
+  ADD(x5, x14, -1114112);
+  AMX(18, x5); //  1005 vecint z[0] += x[318] + 0            ntru.py:16 > scanning.py:23
+  ADD(x10, x15, -64);
+  ADD(x10, x10, -589824);
+  AMX(18, x10); //  1009 vecint z[0] += x[508] + y[378]       ntru.py:16 > scanning.py:26
+  ADD(x12, x3, 2240);
+  MOVK(x12, 0x600, 48);
+  AMX(2, x12); //  1018 stx x6, [scratch+2240]               ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x4a0, 16);
+  AMX(8, x7); //   998 extrh y[320] = z[10]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x3, 192);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   960 ldy y4, [scratch+192]                ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x480, 16);
+  AMX(8, x9); //   999 extrh x[0] = z[8]                    ntru.py:16 > scanning.py:42
+  ADD(x8, x13, -384);
+  AMX(0, x8); //   964 ldx x7, [scratch+320]                ntru.py:16 > scanning.py:42
+  MOVK(x10, 0xe136, 0);
+  AMX(18, x10); //  1016 vecint z[0] += x[504] + y[310]       ntru.py:16 > scanning.py:26
+  ADD(x11, x6, 64);
+  AMX(1, x11); //   968 ldy y4, [scratch+256]                ntru.py:16 > scanning.py:42
+  ADD(x16, x3, 2368);
+  MOVK(x16, 0x100, 48);
+  AMX(2, x16); //  1017 stx x1, [scratch+2368]               ntru.py:16 > scanning.py:42
+  ADD(x14, x3, 448);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //   969 ldy y2, [scratch+448]                ntru.py:16 > scanning.py:42
+  ADD(x15, x6, -128);
+  AMX(0, x15); //   970 ldx x4, [scratch+64]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x4c0, 16);
+  AMX(8, x13); //  1003 extrh x[320] = z[12]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x4e0, 16);
+  AMX(8, x5); //  1004 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x4b0, 16);
+  AMX(8, x12); //  1005 extrh y[384] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x490, 16);
+  AMX(8, x7); //  1006 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:42
+  ADD(x6, x10, 64);
+  ADD(x6, x6, 589824);
+  AMX(18, x6); //  1026 vecint z[1] += x[56] + y[374]        ntru.py:16 > scanning.py:26
+  ADD(x9, x10, -132);
+  ADD(x9, x9, -200704);
+  AMX(18, x9); //  1021 vecint z[0] += x[308] + y[178]       ntru.py:16 > scanning.py:26
+  ADD(x8, x8, -192);
+  AMX(0, x8); //   989 ldx x7, [scratch+128]                ntru.py:16 > scanning.py:42
+  ADD(x10, x14, 64);
+  AMX(1, x10); //   990 ldy y2, [scratch+512]                ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x500, 16);
+  AMX(8, x11); //  1007 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x520, 16);
+  AMX(8, x16); //  1008 extrh y[320] = z[18]                 ntru.py:16 > scanning.py:42
+  ADD(x14, x6, -72);
+  ADD(x14, x14, -598016);
+  AMX(18, x14); //  1025 vecint z[0] += x[496] + y[302]       ntru.py:16 > scanning.py:26
+  ADD(x15, x8, 2304);
+  AMX(3, x15); //  1019 sty y7, [scratch+2432]               ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x4f0, 16);
+  AMX(8, x13); //  1009 extrh y[256] = z[15]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 2688);
+  MOVK(x5, 0x400, 48);
+  AMX(3, x5); //  1026 sty y4, [scratch+2688]               ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x4d0, 16);
+  AMX(8, x12); //  1010 extrh x[384] = z[13]                 ntru.py:16 > scanning.py:42
+  ADD(x7, x3, 2560);
+  MOVK(x7, 0x600, 48);
+  AMX(3, x7); //  1022 sty y6, [scratch+2560]               ntru.py:16 > scanning.py:42
+  ADD(x6, x7, 64);
+  AMX(2, x6); //  1027 stx x6, [scratch+2624]               ntru.py:16 > scanning.py:42
+  ADD(x9, x5, -2304);
+  AMX(0, x9); //  1000 ldx x4, [scratch+384]                ntru.py:16 > scanning.py:42
+  ADD(x8, x8, 512);
+  AMX(0, x8); //  1001 ldx x7, [scratch+640]                ntru.py:16 > scanning.py:42
+  ADD(x10, x14, 4036);
+  ADD(x10, x10, 917504);
+  AMX(18, x10); //  1030 vecint z[1] += x[372] + y[242]       ntru.py:16 > scanning.py:26
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x560, 16);
+  AMX(8, x11); //  1011 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x540, 16);
+  AMX(8, x16); //  1012 extrh x[320] = z[20]                 ntru.py:16 > scanning.py:42
+  ADD(x14, x14, -132);
+  ADD(x14, x14, -200704);
+  AMX(18, x14); //  1029 vecint z[0] += x[300] + y[170]       ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x530, 16);
+  AMX(8, x15); //  1013 extrh y[384] = z[19]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x3, 1024);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  1005 ldy y2, [scratch+1024]               ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 2496);
+  MOVK(x5, 0x100, 48);
+  AMX(2, x5); //  1023 stx x1, [scratch+2496]               ntru.py:16 > scanning.py:42
+  ADD(x12, x9, 512);
+  AMX(0, x12); //  1006 ldx x4, [scratch+896]                ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x510, 16);
+  AMX(8, x7); //  1014 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
+  ADD(x6, x10, -3972);
+  ADD(x6, x6, -327680);
+  AMX(18, x6); //  1034 vecint z[1] += x[48] + y[366]        ntru.py:16 > scanning.py:26
+  ADD(x9, x3, 1856);
+  MOVK(x9, 0x600, 48);
+  AMX(3, x9); //  1030 sty y6, [scratch+1856]               ntru.py:16 > scanning.py:42
+  ADD(x8, x15, 7340032);
+  AMX(8, x8); //  1015 extrh y[384] = z[26]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x580, 16);
+  AMX(8, x10); //  1016 extrh x[0] = z[24]                   ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x550, 16);
+  AMX(8, x11); //  1017 extrh x[384] = z[21]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x3, 768);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1009 ldy y5, [scratch+768]                ntru.py:16 > scanning.py:42
+  ADD(x14, x5, 256);
+  AMX(2, x14); //  1031 stx x1, [scratch+2752]               ntru.py:16 > scanning.py:42
+  ADD(x15, x6, -8);
+  ADD(x15, x15, -598016);
+  AMX(18, x15); //  1033 vecint z[0] += x[488] + y[358]       ntru.py:16 > scanning.py:26
+  ADD(x13, x16, 384);
+  AMX(1, x13); //  1010 ldy y5, [scratch+1152]               ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x570, 16);
+  AMX(8, x5); //  1018 extrh y[256] = z[23]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x6, 3964);
+  ADD(x12, x12, 319488);
+  AMX(18, x12); //  1038 vecint z[1] += x[364] + y[234]       ntru.py:16 > scanning.py:26
+  ADD(x7, x3, 1280);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //  1011 ldx x7, [scratch+1280]               ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x5e0, 16);
+  AMX(8, x6); //  1019 extrh y[192] = z[30]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x5c0, 16);
+  AMX(8, x9); //  1020 extrh x[320] = z[28]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x12, -72);
+  ADD(x8, x8, -1122304);
+  AMX(18, x8); //  1037 vecint z[0] += x[292] + y[162]       ntru.py:16 > scanning.py:26
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x590, 16);
+  AMX(8, x10); //  1021 extrh x[64] = z[25]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x5b0, 16);
+  AMX(8, x11); //  1022 extrh y[448] = z[27]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x12, -3908);
+  ADD(x16, x16, -327680);
+  AMX(18, x16); //  1042 vecint z[1] += x[40] + y[422]        ntru.py:16 > scanning.py:26
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x620, 16);
+  AMX(8, x14); //  1023 extrh y[384] = z[34]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x3, 1408);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  1017 ldx x4, [scratch+1408]               ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x600, 16);
+  AMX(8, x13); //  1024 extrh x[0] = z[32]                   ntru.py:16 > scanning.py:42
+  ADD(x5, x12, -3980);
+  ADD(x5, x5, -925696);
+  AMX(18, x5); //  1041 vecint z[0] += x[480] + y[350]       ntru.py:16 > scanning.py:26
+  ADD(x12, x3, 1920);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1019 ldy y5, [scratch+1920]               ntru.py:16 > scanning.py:42
+  ADD(x7, x3, 1728);
+  MOVK(x7, 0x600, 48);
+  AMX(2, x7); //  1034 stx x6, [scratch+1728]               ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x5d0, 16);
+  AMX(8, x6); //  1025 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x15, 192);
+  AMX(3, x9); //  1035 sty y4, [scratch+1600]               ntru.py:16 > scanning.py:42
+  ADD(x8, x3, 1472);
+  MOVK(x8, 0x700, 48);
+  AMX(3, x8); //  1039 sty y7, [scratch+1472]               ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x5f0, 16);
+  AMX(8, x10); //  1026 extrh y[256] = z[31]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x15, -64);
+  AMX(3, x11); //  1043 sty y4, [scratch+1344]               ntru.py:16 > scanning.py:42
+  ADD(x16, x5, 3972);
+  ADD(x16, x16, 917504);
+  AMX(18, x16); //  1046 vecint z[1] += x[356] + y[226]       ntru.py:16 > scanning.py:26
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x660, 16);
+  AMX(8, x14); //  1027 extrh y[192] = z[38]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x3, 1536);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  1022 ldy y2, [scratch+1536]               ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x640, 16);
+  AMX(8, x13); //  1028 extrh x[320] = z[36]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x5, -196);
+  ADD(x5, x5, -200704);
+  AMX(18, x5); //  1045 vecint z[0] += x[284] + y[154]       ntru.py:16 > scanning.py:26
+  ADD(x12, x3, 1216);
+  MOVK(x12, 0x100, 48);
+  AMX(2, x12); //  1038 stx x1, [scratch+1216]               ntru.py:16 > scanning.py:42
+  ADD(x7, x7, -1728);
+  AMX(2, x7); //  1042 stx x6, [scratch]                    ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x610, 16);
+  AMX(8, x6); //  1029 extrh x[64] = z[33]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x630, 16);
+  AMX(8, x9); //  1030 extrh y[448] = z[35]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x5, 260);
+  ADD(x8, x8, 790528);
+  AMX(18, x8); //  1050 vecint z[1] += x[32] + y[414]        ntru.py:16 > scanning.py:26
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x680, 16);
+  AMX(8, x10); //  1031 extrh x[0] = z[40]                   ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x6a0, 16);
+  AMX(8, x11); //  1032 extrh y[384] = z[42]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x650, 16);
+  AMX(8, x16); //  1033 extrh x[384] = z[37]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x670, 16);
+  AMX(8, x14); //  1034 extrh y[256] = z[39]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x5, 64);
+  ADD(x15, x15, 1114112);
+  AMX(18, x15); //  1054 vecint z[1] += x[348] + y[218]       ntru.py:16 > scanning.py:26
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x6e0, 16);
+  AMX(8, x13); //  1035 extrh y[192] = z[46]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 1792);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  1029 ldy y2, [scratch+1792]               ntru.py:16 > scanning.py:42
+  ADD(x12, x3, 1664);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1030 ldx x7, [scratch+1664]               ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x6c0, 16);
+  AMX(8, x7); //  1036 extrh x[256] = z[44]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x12, -576);
+  AMX(3, x6); //  1047 sty y7, [scratch+1088]               ntru.py:16 > scanning.py:42
+  ADD(x9, x3, 832);
+  MOVK(x9, 0x100, 48);
+  AMX(2, x9); //  1046 stx x1, [scratch+832]                ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x690, 16);
+  AMX(8, x8); //  1037 extrh x[64] = z[41]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x6b0, 16);
+  AMX(8, x10); //  1038 extrh y[448] = z[43]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x15, -3908);
+  ADD(x11, x11, -327680);
+  AMX(18, x11); //  1058 vecint z[1] += x[24] + y[406]        ntru.py:16 > scanning.py:26
+  ADD(x16, x15, -3972);
+  ADD(x16, x16, -917504);
+  AMX(18, x16); //  1049 vecint z[0] += x[472] + y[342]       ntru.py:16 > scanning.py:26
+  ADD(x14, x15, -72);
+  ADD(x14, x14, -1187840);
+  AMX(18, x14); //  1053 vecint z[0] += x[212] + y[146]       ntru.py:16 > scanning.py:26
+  ADD(x15, x3, 2176);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //  1033 ldy y5, [scratch+2176]               ntru.py:16 > scanning.py:42
+  ADD(x13, x12, 320);
+  AMX(0, x13); //  1034 ldx x7, [scratch+1984]               ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x720, 16);
+  AMX(8, x5); //  1039 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x700, 16);
+  AMX(8, x12); //  1040 extrh x[0] = z[48]                   ntru.py:16 > scanning.py:42
+  MOVK(x16, 0x414e, 0);
+  AMX(18, x16); //  1057 vecint z[0] += x[464] + y[334]       ntru.py:16 > scanning.py:26
+  ADD(x7, x9, -128);
+  AMX(2, x7); //  1054 stx x1, [scratch+704]                ntru.py:16 > scanning.py:42
+  ADD(x6, x8, 8388608);
+  AMX(8, x6); //  1041 extrh x[64] = z[49]                  ntru.py:16 > scanning.py:42
+  ADD(x9, x15, 128);
+  AMX(1, x9); //  1036 ldy y5, [scratch+2304]               ntru.py:16 > scanning.py:42
+  ADD(x8, x3, 576);
+  MOVK(x8, 0x400, 48);
+  AMX(3, x8); //  1051 sty y4, [scratch+576]                ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x6d0, 16);
+  AMX(8, x10); //  1042 extrh x[320] = z[45]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x740, 16);
+  AMX(8, x11); //  1043 extrh x[192] = z[52]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x760, 16);
+  AMX(8, x14); //  1044 extrh y[128] = z[54]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x16, -260);
+  ADD(x15, x15, -331776);
+  AMX(18, x15); //  1061 vecint z[0] += x[140] + y[74]        ntru.py:16 > scanning.py:26
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x6f0, 16);
+  AMX(8, x13); //  1045 extrh y[256] = z[47]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x7a0, 16);
+  AMX(8, x5); //  1046 extrh y[64] = z[58]                  ntru.py:16 > scanning.py:42
+  ADD(x12, x3, 960);
+  MOVK(x12, 0x700, 48);
+  AMX(3, x12); //  1055 sty y7, [scratch+960]                ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x730, 16);
+  AMX(8, x16); //  1047 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  ADD(x7, x12, 1088);
+  AMX(0, x7); //  1040 ldx x7, [scratch+2048]               ntru.py:16 > scanning.py:42
+  ADD(x6, x3, 2112);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1041 ldx x2, [scratch+2112]               ntru.py:16 > scanning.py:42
+  ADD(x9, x15, 136);
+  ADD(x9, x9, 1187840);
+  AMX(18, x9); //  1062 vecint z[1] += x[276] + y[210]       ntru.py:16 > scanning.py:26
+  ADD(x8, x15, 324);
+  ADD(x8, x8, 921600);
+  AMX(18, x8); //  1066 vecint z[1] += x[16] + y[398]        ntru.py:16 > scanning.py:26
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x780, 16);
+  AMX(8, x10); //  1048 extrh x[0] = z[56]                   ntru.py:16 > scanning.py:42
+  ADD(x11, x15, 4028);
+  ADD(x11, x11, 319488);
+  AMX(18, x11); //  1065 vecint z[0] += x[456] + y[6]         ntru.py:16 > scanning.py:26
+  AMX(1, x2); //  1043 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x750, 16);
+  AMX(8, x14); //  1049 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x1, 704);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //  1044 ldx x7, [a+704]                      ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x770, 16);
+  AMX(8, x13); //  1050 extrh y[192] = z[55]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 192);
+  MOVK(x5, 0x400, 48);
+  AMX(2, x5); //  1066 stx x4, [scratch+192]                ntru.py:16 > scanning.py:42
+  ADD(x12, x8, 3836);
+  ADD(x12, x12, 188416);
+  AMX(18, x12); //  1070 vecint z[1] += x[204] + y[138]       ntru.py:16 > scanning.py:26
+  ADD(x16, x7, -1984);
+  AMX(3, x16); //  1064 sty y7, [scratch+64]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x7e0, 16);
+  AMX(8, x7); //  1051 extrh y[384] = z[62]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x7c0, 16);
+  AMX(8, x6); //  1052 extrh x[192] = z[60]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x8, -76);
+  ADD(x9, x9, -929792);
+  AMX(18, x9); //  1069 vecint z[0] += x[132] + y[322]       ntru.py:16 > scanning.py:26
+  ADD(x8, x1, 640);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1047 ldx x2, [a+640]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x14, 8388608);
+  AMX(8, x10); //  1053 extrh x[256] = z[61]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x3, 320);
+  MOVK(x11, 0x100, 48);
+  AMX(2, x11); //  1058 stx x1, [scratch+320]                ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x7b0, 16);
+  AMX(8, x14); //  1054 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x790, 16);
+  AMX(8, x15); //  1055 extrh x[64] = z[57]                  ntru.py:16 > scanning.py:42
+  ADD(x13, x9, 3844);
+  ADD(x13, x13, 917504);
+  AMX(18, x13); //  1074 vecint z[1] += x[8] + y[70]          ntru.py:16 > scanning.py:26
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x7f0, 16);
+  AMX(8, x5); //  1056 extrh y[448] = z[63]                 ntru.py:16 > scanning.py:42
+  MOVK(x12, 0x1182, 0);
+  AMX(18, x12); //  1080 vecint z[1] += x[196] + y[386]       ntru.py:16 > scanning.py:26
+  ADD(x16, x2, 64);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1051 ldy y5, [b+64]                       ntru.py:16 > scanning.py:58
+  ADD(x7, x0, 576);
+  MOVK(x7, 0x100, 48);
+  AMX(5, x7); //  1089 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
+  MOVZ(x6, 0x817, 16);
+  AMX(14, x6); //  1090 mac16 z[1::2] = x[448] (*) y[0]      ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x140, 0);
+  MOVK(x9, 0x12, 16);
+  AMX(14, x9); //  1094 mac16 z[1::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x8, x0, 512);
+  AMX(5, x8); //  1075 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
+  MOVZ(x10, 0x802, 16);
+  AMX(14, x10); //  1076 mac16 z[0::2] = x[128] (*) y[0]      ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 576);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  1054 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x9, -983040);
+  AMX(14, x14); //  1081 mac16 z[0::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x15, x2, 128);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  1055 ldy y1, [b+128]                      ntru.py:16 > scanning.py:58
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0x13, 16);
+  AMX(14, x13); //  1098 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:56
+  ADD(x5, x11, -128);
+  AMX(0, x5); //  1056 ldx x3, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 512);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  1057 ldx x2, [a+512]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x16, 128);
+  AMX(1, x16); //  1058 ldy y5, [b+192]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x1, 192);
+  AMX(0, x7); //  1059 ldx x0, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x13, -1114112);
+  AMX(14, x6); //  1085 mac16 z[0::2] += x[128] (*) y[64]    ntru.py:16 > scanning.py:56
+  AMX(14, x9); //  1102 mac16 z[1::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1063 ldx x7, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 256);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  1060 ldy y6, [b+256]                      ntru.py:16 > scanning.py:58
+  MOVZ(x10, 0x180, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //  1106 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:56
+  AMX(14, x14); //  1110 mac16 z[0::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x11, x16, 384);
+  AMX(1, x11); //  1062 ldy y5, [b+576]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x5, -64);
+  AMX(0, x15); //  1064 ldx x7, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 256);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  1065 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x10, -1048576);
+  AMX(14, x12); //  1114 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 320);
+  AMX(1, x16); //  1066 ldy y0, [b+320]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 384);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //  1067 ldy y1, [b+384]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x1, 320);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1068 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x17, 16);
+  AMX(14, x5); //  1118 mac16 z[1::2] += x[448] (*) y[0]     ntru.py:16 > scanning.py:56
+  ADD(x8, x8, 192);
+  AMX(1, x8); //  1069 ldy y6, [b+448]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x6, 1048576);
+  AMX(14, x10); //  1122 mac16 z[1::2] += x[128] (*) y[64]    ntru.py:16 > scanning.py:56
+  ADD(x11, x3, 448);
+  MOVK(x11, 0x100, 48);
+  AMX(2, x11); //  1072 stx x1, [scratch+448]                ntru.py:16 > scanning.py:42
+  ADD(x15, x1, 0);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  1070 ldx x1, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x13, x12, 786432);
+  AMX(14, x13); //  1126 mac16 z[1::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 128);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1071 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x2, 16);
+  AMX(14, x16); //  1130 mac16 z[0::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:56
+  ADD(x7, x6, 65536);
+  AMX(14, x7); //  1134 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x180, 0);
+  AMX(14, x9); //  1138 mac16 z[0::2] += x[0] (*) y[384]     ntru.py:16 > scanning.py:56
+  ADD(x5, x8, 192);
+  AMX(1, x5); //  1075 ldy y6, [b+640]                      ntru.py:16 > scanning.py:58
+  ADD(x8, x1, 954);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1076 ldx x2, [a+954]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 512);
+  AMX(1, x10); //  1078 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  MOVZ(x11, 0x7, 16);
+  AMX(14, x11); //  1142 mac16 z[0::2] += x[448] (*) y[0]     ntru.py:16 > scanning.py:56
+  ADD(x15, x2, 704);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  1079 ldy y1, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x1, 64);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  1080 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
+  AMX(14, x14); //  1146 mac16 z[0::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x12, x9, 65536);
+  AMX(14, x12); //  1150 mac16 z[0::2] += x[64] (*) y[384]    ntru.py:16 > scanning.py:56
+  AMX(14, x6); //  1154 mac16 z[0::2] += x[128] (*) y[64]    ntru.py:16 > scanning.py:62
+  ADD(x16, x15, 192);
+  AMX(1, x16); //  1082 ldy y1, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x3, 512);
+  MOVK(x7, 0x200, 48);
+  AMX(3, x7); //  1082 sty y2, [scratch+512]                ntru.py:16 > scanning.py:42
+  ADD(x9, x5, 128);
+  AMX(1, x9); //  1083 ldy y6, [b+768]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x1, 890);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //  1084 ldx x1, [a+890]                      ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  1158 mac16 z[0::2] += x[64] (*) y[384]    ntru.py:16 > scanning.py:62
+  ADD(x8, x8, -128);
+  AMX(0, x8); //  1086 ldx x2, [a+826]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 832);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  1088 ldy y2, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x6, 64);
+  AMX(14, x11); //  1162 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 192);
+  AMX(0, x15); //  1090 ldx x0, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x5, -128);
+  AMX(0, x13); //  1091 ldx x1, [a+762]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x12, -320);
+  AMX(14, x14); //  1166 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  MOVZ(x6, 0x10, 16);
+  AMX(14, x6); //  1170 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x140, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //  1174 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  AMX(0, x1); //  1099 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x9, x10, 128);
+  AMX(1, x9); //  1100 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x5, -192);
+  AMX(0, x12); //  1101 ldx x1, [a+698]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x16, -256);
+  AMX(1, x10); //  1103 ldy y1, [b+640]                      ntru.py:16 > scanning.py:58
+  MOVK(x14, 0x80, 0);
+  MOVK(x14, 0x5d, 32);
+  AMX(14, x14); //  1178 mac16 z[0::2] += x[64] (*) y[128]{:29} ntru.py:16 > scanning.py:62
+  ADD(x11, x3, 256);
+  MOVK(x11, 0x700, 48);
+  AMX(3, x11); //  1103 sty y7, [scratch+256]                ntru.py:16 > scanning.py:42
+  ADD(x15, x2, 704);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //  1104 ldy y7, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 768);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1105 ldy y5, [b+768]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x11, 1984);
+  AMX(0, x6); //  1106 ldx x7, [scratch+2240]               ntru.py:16 > scanning.py:42
+  ADD(x9, x3, 2432);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1107 ldy y6, [scratch+2432]               ntru.py:16 > scanning.py:42
+  AMX(0, x5); //  1108 ldx x1, [a+890]                      ntru.py:16 > scanning.py:58
+  AMX(0, x8); //  1110 ldx x2, [a+826]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 832);
+  AMX(1, x12); //  1112 ldy y0, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x3, 128);
+  MOVK(x10, 0x400, 48);
+  AMX(2, x10); //  1109 stx x4, [scratch+128]                ntru.py:16 > scanning.py:42
+  ADD(x14, x1, 762);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  1113 ldx x4, [a+762]                      ntru.py:16 > scanning.py:58
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x13, 16);
+  AMX(14, x11); //  1182 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x1c0, 0);
+  MOVK(x15, 0x10, 16);
+  AMX(14, x15); //  1186 mac16 z[1::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(8, x13); //  1190 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0xf800, 0);
+  MOVK(x6, 0x7, 16);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1209 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
+  ADD(x9, x1, 954);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1119 ldx x7, [a+954]                      ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  1191 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x440, 16);
+  AMX(8, x5); //  1195 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
+  AMX(1, x16); //  1127 ldy y1, [b+896]                      ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x11, 16);
+  AMX(14, x8); //  1196 mac16 z[1::2] += x[64] (*) y[0]      ntru.py:16 > scanning.py:62
+  ADD(x12, x11, -65536);
+  AMX(14, x12); //  1200 mac16 z[1::2] += x[128] (*) y[64]    ntru.py:16 > scanning.py:62
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(8, x10); //  1204 extrh y[448] = z[6]                  ntru.py:16 > scanning.py:42
+  ADD(x14, x3, 2368);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //  1139 ldx x2, [scratch+2368]               ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0xf1ba, 0);
+  MOVK(x11, 0x2, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1221 vecint z[0] += x[188] + y[442]       ntru.py:16 > scanning.py:26
+  ADD(x15, x14, 256);
+  AMX(0, x15); //  1143 ldx x2, [scratch+2624]               ntru.py:16 > scanning.py:42
+  ADD(x13, x3, 2688);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1144 ldy y5, [scratch+2688]               ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x80, 0);
+  MOVK(x6, 0x14, 16);
+  MOVK(x6, 0x5d, 32);
+  AMX(14, x6); //  1205 mac16 z[1::2] += x[256] (*) y[128]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x450, 16);
+  AMX(8, x9); //  1211 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x4a0, 16);
+  AMX(8, x7); //  1209 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 2560);
+  AMX(1, x5); //  1155 ldy y0, [scratch+2560]               ntru.py:16 > scanning.py:42
+  ADD(x16, x3, 640);
+  MOVK(x16, 0x400, 48);
+  AMX(2, x16); //  1228 stx x4, [scratch+640]                ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x430, 16);
+  AMX(8, x8); //  1212 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVK(x11, 0xf800, 0);
+  MOVK(x11, 0x10, 16);
+  MOVK(x11, 0x5, 32);
+  AMX(18, x11); //  1229 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x480, 16);
+  AMX(8, x12); //  1210 extrh x[0] = z[8]                    ntru.py:16 > scanning.py:42
+  ADD(x10, x3, 2496);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //  1167 ldx x7, [scratch+2496]               ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0xe036, 0);
+  MOVK(x14, 0x7, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1227 vecint z[0] += x[504] + y[54]        ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(8, x15); //  1213 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:42
+  ADD(x13, x14, 452);
+  ADD(x13, x13, 790528);
+  AMX(18, x13); //  1233 vecint z[1] += x[252] + y[506]       ntru.py:16 > scanning.py:26
+  ADD(x6, x3, 384);
+  MOVK(x6, 0x100, 48);
+  AMX(2, x6); //  1229 stx x1, [scratch+384]                ntru.py:16 > scanning.py:42
+  ADD(x9, x3, 768);
+  AMX(3, x9); //  1230 sty y0, [scratch+768]                ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x4e0, 16);
+  AMX(8, x7); //  1214 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x4c0, 16);
+  AMX(8, x5); //  1215 extrh x[192] = z[12]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x3, 1856);
+  AMX(1, x16); //  1187 ldy y0, [scratch+1856]               ntru.py:16 > scanning.py:42
+  ADD(x8, x10, 256);
+  AMX(0, x8); //  1188 ldx x7, [scratch+2752]               ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x490, 16);
+  AMX(8, x11); //  1216 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x4b0, 16);
+  AMX(8, x12); //  1217 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  ADD(x10, x14, 64);
+  ADD(x10, x10, 589824);
+  AMX(18, x10); //  1237 vecint z[1] += x[56] + y[118]        ntru.py:16 > scanning.py:26
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x520, 16);
+  AMX(8, x14); //  1218 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
+  ADD(x15, x10, -3844);
+  ADD(x15, x15, -917504);
+  AMX(18, x15); //  1232 vecint z[0] += x[180] + y[370]       ntru.py:16 > scanning.py:26
+  ADD(x13, x3, 1600);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1201 ldy y5, [scratch+1600]               ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x500, 16);
+  AMX(8, x6); //  1219 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
+  ADD(x9, x3, 1728);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1205 ldx x2, [scratch+1728]               ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x4f0, 16);
+  AMX(8, x7); //  1220 extrh y[448] = z[15]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x10, -72);
+  ADD(x5, x5, -598016);
+  AMX(18, x5); //  1236 vecint z[0] += x[496] + y[46]        ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x4d0, 16);
+  AMX(8, x16); //  1221 extrh x[256] = z[13]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x10, 316);
+  ADD(x8, x8, 192512);
+  AMX(18, x8); //  1241 vecint z[1] += x[244] + y[434]       ntru.py:16 > scanning.py:26
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x540, 16);
+  AMX(8, x11); //  1222 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x560, 16);
+  AMX(8, x12); //  1223 extrh y[384] = z[22]                 ntru.py:16 > scanning.py:42
+  MOVK(x15, 0xb16a, 0);
+  AMX(18, x15); //  1240 vecint z[0] += x[172] + y[362]       ntru.py:16 > scanning.py:26
+  ADD(x10, x9, -1728);
+  AMX(0, x10); //  1214 ldx x2, [scratch]                    ntru.py:16 > scanning.py:42
+  ADD(x14, x3, 1152);
+  MOVK(x14, 0x700, 48);
+  AMX(3, x14); //  1237 sty y7, [scratch+1152]               ntru.py:16 > scanning.py:42
+  ADD(x13, x3, 896);
+  MOVK(x13, 0x100, 48);
+  AMX(2, x13); //  1233 stx x1, [scratch+896]                ntru.py:16 > scanning.py:42
+  ADD(x6, x9, -704);
+  AMX(3, x6); //  1234 sty y2, [scratch+1024]               ntru.py:16 > scanning.py:42
+  ADD(x9, x14, 64);
+  AMX(0, x9); //  1215 ldx x7, [scratch+1216]               ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x510, 16);
+  AMX(8, x7); //  1224 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x530, 16);
+  AMX(8, x5); //  1225 extrh y[128] = z[19]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x3, 1344);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1216 ldy y5, [scratch+1344]               ntru.py:16 > scanning.py:42
+  ADD(x8, x8, -324);
+  ADD(x8, x8, -200704);
+  AMX(18, x8); //  1245 vecint z[1] += x[48] + y[110]        ntru.py:16 > scanning.py:26
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x5a0, 16);
+  AMX(8, x11); //  1226 extrh y[64] = z[26]                  ntru.py:16 > scanning.py:42
+  ADD(x12, x3, 1472);
+  AMX(1, x12); //  1218 ldy y0, [scratch+1472]               ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x580, 16);
+  AMX(8, x15); //  1227 extrh x[0] = z[24]                   ntru.py:16 > scanning.py:42
+  ADD(x10, x8, -72);
+  ADD(x10, x10, -598016);
+  AMX(18, x10); //  1244 vecint z[0] += x[488] + y[38]        ntru.py:16 > scanning.py:26
+  ADD(x14, x14, -320);
+  AMX(0, x14); //  1220 ldx x7, [scratch+832]                ntru.py:16 > scanning.py:42
+  ADD(x13, x6, 512);
+  AMX(3, x13); //  1242 sty y2, [scratch+1536]               ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x570, 16);
+  AMX(8, x6); //  1228 extrh y[448] = z[23]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x3, 1280);
+  MOVK(x9, 0x400, 48);
+  AMX(2, x9); //  1238 stx x4, [scratch+1280]               ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x550, 16);
+  AMX(8, x7); //  1229 extrh x[256] = z[21]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x8, 316);
+  ADD(x5, x5, 192512);
+  AMX(18, x5); //  1249 vecint z[1] += x[236] + y[426]       ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x5e0, 16);
+  AMX(8, x16); //  1230 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x3, 1088);
+  AMX(1, x8); //  1223 ldy y0, [scratch+1088]               ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x5c0, 16);
+  AMX(8, x11); //  1231 extrh x[192] = z[28]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x5, -72);
+  ADD(x12, x12, -1122304);
+  AMX(18, x12); //  1248 vecint z[0] += x[164] + y[354]       ntru.py:16 > scanning.py:26
+  ADD(x15, x13, -832);
+  AMX(0, x15); //  1225 ldx x2, [scratch+704]                ntru.py:16 > scanning.py:42
+  ADD(x10, x14, 1088);
+  AMX(3, x10); //  1245 sty y7, [scratch+1920]               ntru.py:16 > scanning.py:42
+  ADD(x14, x3, 1408);
+  MOVK(x14, 0x100, 48);
+  AMX(2, x14); //  1241 stx x1, [scratch+1408]               ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x590, 16);
+  AMX(8, x13); //  1232 extrh x[64] = z[25]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x5b0, 16);
+  AMX(8, x6); //  1233 extrh y[128] = z[27]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x5, -324);
+  ADD(x9, x9, -200704);
+  AMX(18, x9); //  1253 vecint z[1] += x[40] + y[102]        ntru.py:16 > scanning.py:26
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x600, 16);
+  AMX(8, x7); //  1234 extrh x[0] = z[32]                   ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x620, 16);
+  AMX(8, x5); //  1235 extrh y[64] = z[34]                  ntru.py:16 > scanning.py:42
+  ADD(x16, x9, -72);
+  ADD(x16, x16, -598016);
+  AMX(18, x16); //  1252 vecint z[0] += x[480] + y[30]        ntru.py:16 > scanning.py:26
+  ADD(x8, x3, 1664);
+  MOVK(x8, 0x400, 48);
+  AMX(2, x8); //  1246 stx x4, [scratch+1664]               ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x5f0, 16);
+  AMX(8, x11); //  1236 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x5d0, 16);
+  AMX(8, x12); //  1237 extrh x[256] = z[29]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x9, 316);
+  ADD(x15, x15, 192512);
+  AMX(18, x15); //  1257 vecint z[1] += x[228] + y[418]       ntru.py:16 > scanning.py:26
+  ADD(x10, x3, 1984);
+  MOVK(x10, 0x200, 48);
+  AMX(3, x10); //  1250 sty y2, [scratch+1984]               ntru.py:16 > scanning.py:42
+  ADD(x14, x14, 384);
+  AMX(2, x14); //  1249 stx x1, [scratch+1792]               ntru.py:16 > scanning.py:42
+  ADD(x13, x3, 2176);
+  MOVK(x13, 0x700, 48);
+  AMX(3, x13); //  1253 sty y7, [scratch+2176]               ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x640, 16);
+  AMX(8, x6); //  1238 extrh x[448] = z[36]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x660, 16);
+  AMX(8, x9); //  1239 extrh y[384] = z[38]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x610, 16);
+  AMX(8, x7); //  1240 extrh x[64] = z[33]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x680, 16);
+  AMX(8, x5); //  1241 extrh x[192] = z[40]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x3, 960);
+  AMX(1, x16); //  1234 ldy y0, [scratch+960]                ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x630, 16);
+  AMX(8, x8); //  1242 extrh y[128] = z[35]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x15, -324);
+  ADD(x11, x11, -200704);
+  AMX(18, x11); //  1261 vecint z[1] += x[32] + y[94]         ntru.py:16 > scanning.py:26
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x6a0, 16);
+  AMX(8, x12); //  1243 extrh y[64] = z[42]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x650, 16);
+  AMX(8, x15); //  1244 extrh x[0] = z[37]                   ntru.py:16 > scanning.py:42
+  ADD(x10, x3, 576);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1237 ldy y5, [scratch+576]                ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x670, 16);
+  AMX(8, x14); //  1245 extrh y[448] = z[39]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x11, 316);
+  ADD(x13, x13, 454656);
+  AMX(18, x13); //  1265 vecint z[1] += x[476] + y[410]       ntru.py:16 > scanning.py:26
+  ADD(x6, x11, -3844);
+  ADD(x6, x6, -655360);
+  AMX(18, x6); //  1256 vecint z[0] += x[412] + y[346]       ntru.py:16 > scanning.py:26
+  ADD(x9, x11, -72);
+  ADD(x9, x9, -925696);
+  AMX(18, x9); //  1260 vecint z[0] += x[152] + y[22]        ntru.py:16 > scanning.py:26
+  ADD(x7, x3, 320);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //  1240 ldx x2, [scratch+320]                ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x6e0, 16);
+  AMX(8, x5); //  1246 extrh y[320] = z[46]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x6c0, 16);
+  AMX(8, x16); //  1247 extrh x[384] = z[44]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x11, -3916);
+  ADD(x8, x8, -729088);
+  AMX(18, x8); //  1264 vecint z[0] += x[340] + y[274]       ntru.py:16 > scanning.py:26
+  ADD(x11, x7, 1792);
+  AMX(3, x11); //  1259 sty y2, [scratch+2112]               ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x6b0, 16);
+  AMX(8, x12); //  1248 extrh y[128] = z[43]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x7, 1920);
+  AMX(3, x15); //  1265 sty y2, [scratch+2240]               ntru.py:16 > scanning.py:42
+  ADD(x10, x3, 2048);
+  MOVK(x10, 0x400, 48);
+  AMX(2, x10); //  1254 stx x4, [scratch+2048]               ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x690, 16);
+  AMX(8, x14); //  1249 extrh x[256] = z[41]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x10, 256);
+  AMX(2, x13); //  1266 stx x4, [scratch+2304]               ntru.py:16 > scanning.py:42
+  ADD(x6, x6, 3836);
+  ADD(x6, x6, 843776);
+  AMX(18, x6); //  1269 vecint z[1] += x[216] + y[86]        ntru.py:16 > scanning.py:26
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x720, 16);
+  AMX(8, x9); //  1250 extrh y[64] = z[50]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x700, 16);
+  AMX(8, x7); //  1251 extrh x[192] = z[48]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x760, 16);
+  AMX(8, x5); //  1252 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x3, 64);
+  AMX(1, x16); //  1246 ldy y0, [scratch+64]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x8, -260);
+  ADD(x8, x8, -200704);
+  AMX(18, x8); //  1268 vecint z[0] += x[144] + y[14]        ntru.py:16 > scanning.py:26
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x6f0, 16);
+  AMX(8, x11); //  1253 extrh y[384] = z[47]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x12, 8388608);
+  AMX(8, x12); //  1254 extrh y[128] = z[51]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x10, -1856);
+  AMX(0, x15); //  1248 ldx x4, [scratch+192]                ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x740, 16);
+  AMX(8, x10); //  1255 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  ADD(x14, x6, -3980);
+  ADD(x14, x14, -991232);
+  AMX(18, x14); //  1272 vecint z[0] += x[268] + y[202]       ntru.py:16 > scanning.py:26
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x6d0, 16);
+  AMX(8, x13); //  1256 extrh x[448] = z[45]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x710, 16);
+  AMX(8, x6); //  1257 extrh x[256] = z[49]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x8, 324);
+  ADD(x9, x9, 1314816);
+  AMX(18, x9); //  1273 vecint z[1] += x[404] + y[338]       ntru.py:16 > scanning.py:26
+  ADD(x7, x8, 64);
+  ADD(x7, x7, 1114112);
+  AMX(18, x7); //  1277 vecint z[1] += x[208] + y[78]        ntru.py:16 > scanning.py:26
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x780, 16);
+  AMX(8, x5); //  1258 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x3, 2496);
+  MOVK(x16, 0x200, 48);
+  AMX(3, x16); //  1271 sty y2, [scratch+2496]               ntru.py:16 > scanning.py:42
+  ADD(x8, x16, -2048);
+  AMX(0, x8); //  1253 ldx x2, [scratch+448]                ntru.py:16 > scanning.py:42
+  ADD(x11, x3, 512);
+  AMX(1, x11); //  1254 ldy y0, [scratch+512]                ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x7a0, 16);
+  AMX(8, x12); //  1259 extrh y[64] = z[58]                  ntru.py:16 > scanning.py:42
+  ADD(x15, x7, -72);
+  ADD(x15, x15, -1122304);
+  AMX(18, x15); //  1276 vecint z[0] += x[136] + y[6]         ntru.py:16 > scanning.py:26
+  ADD(x10, x16, -2240);
+  AMX(1, x10); //  1255 ldy y2, [scratch+256]                ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x750, 16);
+  AMX(8, x14); //  1260 extrh x[384] = z[53]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x770, 16);
+  AMX(8, x13); //  1261 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x7e0, 16);
+  AMX(8, x6); //  1262 extrh y[192] = z[62]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x3, 2560);
+  MOVK(x9, 0x600, 48);
+  AMX(2, x9); //  1277 stx x6, [scratch+2560]               ntru.py:16 > scanning.py:42
+  ADD(x7, x7, 188);
+  ADD(x7, x7, 126976);
+  AMX(18, x7); //  1281 vecint z[1] += x[332] + y[266]       ntru.py:16 > scanning.py:26
+  ADD(x5, x3, 128);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //  1257 ldx x5, [scratch+128]                ntru.py:16 > scanning.py:42
+  ADD(x16, x14, 7340032);
+  AMX(8, x16); //  1263 extrh x[384] = z[60]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x7, -136);
+  ADD(x8, x8, -1056768);
+  AMX(18, x8); //  1280 vecint z[0] += x[324] + y[130]       ntru.py:16 > scanning.py:26
+  ADD(x11, x0, 640);
+  AMX(5, x11); //  1286 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x7b0, 16);
+  AMX(8, x12); //  1264 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x3, 2432);
+  MOVK(x15, 0x400, 48);
+  AMX(2, x15); //  1274 stx x4, [scratch+2432]               ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x790, 16);
+  AMX(8, x10); //  1265 extrh x[256] = z[57]                 ntru.py:16 > scanning.py:42
+  ADD(x14, x7, -196);
+  ADD(x14, x14, -135168);
+  AMX(18, x14); //  1285 vecint z[1] += x[200] + y[70]        ntru.py:16 > scanning.py:26
+  ADD(x13, x2, 0);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //  1261 ldy y1, [b]                          ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 768);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1262 ldx x3, [a+768]                      ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x7f0, 16);
+  AMX(8, x9); //  1266 extrh y[256] = z[63]                 ntru.py:16 > scanning.py:42
+  ADD(x7, x1, 832);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //  1263 ldx x2, [a+832]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x3, 2368);
+  MOVK(x5, 0x700, 48);
+  AMX(2, x5); //  1273 stx x7, [scratch+2368]               ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x7d0, 16);
+  AMX(8, x16); //  1267 extrh x[448] = z[61]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x8, 64);
+  ADD(x8, x8, 1114112);
+  AMX(18, x8); //  1291 vecint z[1] += x[388] + y[194]       ntru.py:16 > scanning.py:26
+  ADD(x11, x0, 704);
+  MOVK(x11, 0x100, 48);
+  AMX(5, x11); //  1300 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
+  MOVZ(x12, 0x40, 0);
+  MOVK(x12, 0x812, 16);
+  AMX(14, x12); //  1301 mac16 z[1::2] = x[128] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x15, x12, -983040);
+  AMX(14, x15); //  1287 mac16 z[0::2] = x[192] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x10, x13, 192);
+  AMX(1, x10); //  1265 ldy y1, [b+192]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 64);
+  AMX(1, x14); //  1266 ldy y0, [b+64]                       ntru.py:16 > scanning.py:58
+  MOVZ(x13, 0x13, 16);
+  AMX(14, x13); //  1305 mac16 z[1::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 704);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  1267 ldx x5, [a+704]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 128);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  1268 ldy y3, [b+128]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x7, -192);
+  AMX(0, x7); //  1269 ldx x2, [a+640]                      ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x5, 16);
+  AMX(14, x5); //  1292 mac16 z[0::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0xc0, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //  1296 mac16 z[0::2] += x[128] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 576);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //  1270 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //  1309 mac16 z[0::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:56
+  ADD(x11, x16, 1245184);
+  AMX(14, x11); //  1313 mac16 z[1::2] += x[320] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x15, x2, 256);
+  AMX(1, x15); //  1271 ldy y0, [b+256]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x1, 512);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //  1272 ldx x3, [a+512]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x6, -256);
+  AMX(0, x14); //  1273 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x3, 2624);
+  MOVK(x13, 0x500, 48);
+  AMX(3, x13); //  1278 sty y5, [scratch+2624]               ntru.py:16 > scanning.py:42
+  ADD(x6, x2, 384);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  1274 ldy y5, [b+384]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x8, -192);
+  AMX(0, x9); //  1275 ldx x6, [a+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x3, 16);
+  AMX(14, x7); //  1317 mac16 z[0::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 320);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  1276 ldy y3, [b+320]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x16, 196608);
+  AMX(14, x16); //  1321 mac16 z[0::2] += x[320] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x8, x12, 256);
+  AMX(14, x8); //  1325 mac16 z[0::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x12, x3, 2688);
+  MOVK(x12, 0x400, 48);
+  AMX(2, x12); //  1282 stx x4, [scratch+2688]               ntru.py:16 > scanning.py:42
+  ADD(x11, x1, 256);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //  1277 ldx x4, [a+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x40, 0);
+  MOVK(x15, 0x12, 16);
+  AMX(14, x15); //  1329 mac16 z[1::2] += x[128] (*) y[64]    ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 320);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  1278 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 448);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  1279 ldy y1, [b+448]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x15, -1048576);
+  AMX(14, x13); //  1333 mac16 z[0::2] += x[128] (*) y[64]    ntru.py:16 > scanning.py:56
+  ADD(x6, x10, 256);
+  AMX(0, x6); //  1280 ldx x2, [a+576]                      ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x12, 16);
+  AMX(14, x9); //  1337 mac16 z[1::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:56
+  ADD(x5, x16, 917504);
+  AMX(14, x5); //  1341 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x8, x8, 983040);
+  AMX(14, x8); //  1345 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x12, x15, 262144);
+  AMX(14, x12); //  1349 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 128);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  1286 ldx x3, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x3, 2752);
+  MOVK(x15, 0x700, 48);
+  AMX(2, x15); //  1286 stx x7, [scratch+2752]               ntru.py:16 > scanning.py:42
+  ADD(x10, x2, 576);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1287 ldy y5, [b+576]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 640);
+  AMX(1, x14); //  1288 ldy y0, [b+640]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 512);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //  1289 ldy y1, [b+512]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x6, -384);
+  AMX(0, x6); //  1290 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x12, -1179648);
+  AMX(14, x9); //  1353 mac16 z[0::2] += x[256] (*) y[64]    ntru.py:16 > scanning.py:56
+  ADD(x5, x8, -1245184);
+  AMX(14, x5); //  1357 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
+  AMX(14, x7); //  1361 mac16 z[0::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:56
+  ADD(x8, x11, 192);
+  AMX(0, x8); //  1292 ldx x3, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x3, 1856);
+  MOVK(x12, 0x400, 48);
+  AMX(3, x12); //  1292 sty y4, [scratch+1856]               ntru.py:16 > scanning.py:42
+  ADD(x11, x2, 704);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  1293 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 768);
+  AMX(1, x15); //  1294 ldy y0, [b+768]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x1, 64);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //  1295 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 832);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1296 ldy y4, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x1, 0);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1297 ldx x6, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x6, x3, 1600);
+  MOVK(x6, 0x200, 48);
+  AMX(3, x6); //  1296 sty y2, [scratch+1600]               ntru.py:16 > scanning.py:42
+  ADD(x9, x2, 640);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  1298 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x13, 16);
+  AMX(14, x5); //  1365 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:56
+  AMX(14, x16); //  1369 mac16 z[0::2] += x[320] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x8, x10, 762);
+  AMX(0, x8); //  1299 ldx x5, [a+826]                      ntru.py:16 > scanning.py:58
+  MOVZ(x12, 0x6, 16);
+  AMX(14, x12); //  1373 mac16 z[0::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 890);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  1301 ldx x3, [a+890]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x13, 954);
+  AMX(0, x15); //  1303 ldx x6, [a+954]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 896);
+  AMX(1, x10); //  1305 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  MOVZ(x14, 0x140, 0);
+  MOVK(x14, 0x14, 16);
+  AMX(14, x14); //  1377 mac16 z[1::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x13, x12, 256);
+  AMX(14, x13); //  1381 mac16 z[0::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:62
+  AMX(14, x7); //  1385 mac16 z[0::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:62
+  ADD(x6, x2, 960);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  1310 ldy y3, [b+960]                      ntru.py:16 > scanning.py:58
+  MOVK(x16, 0x5d, 32);
+  AMX(14, x16); //  1389 mac16 z[0::2] += x[320] (*) y[192]{:29} ntru.py:16 > scanning.py:62
+  ADD(x9, x8, -698);
+  AMX(0, x9); //  1314 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x80, 0);
+  MOVK(x5, 0x12, 16);
+  AMX(14, x5); //  1393 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 704);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  1318 ldy y1, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 768);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1319 ldy y5, [b+768]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 64);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //  1320 ldx x4, [a+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //  1397 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:56
+  AMX(14, x14); //  1401 mac16 z[1::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x7, x1, 0);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //  1326 ldx x7, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 890);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1327 ldx x2, [a+890]                      ntru.py:16 > scanning.py:58
+  AMX(0, x15); //  1329 ldx x6, [a+954]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x3, 640);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  1331 ldx x5, [scratch+640]                ntru.py:16 > scanning.py:42
+  ADD(x9, x8, 128);
+  AMX(1, x9); //  1332 ldy y1, [b+832]                      ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //  1405 extrh x[192] = z[2]                  ntru.py:16 > scanning.py:42
+  ADD(x8, x13, 131072);
+  AMX(14, x8); //  1406 mac16 z[1::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:56
+  AMX(1, x10); //  1334 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  MOVZ(x12, 0x16, 16);
+  AMX(14, x12); //  1410 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:62
+  MOVZ(x11, 0xc0, 0);
+  MOVK(x11, 0x12, 16);
+  MOVK(x11, 0x5d, 32);
+  AMX(14, x11); //  1414 mac16 z[1::2] += x[128] (*) y[192]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(8, x13); //  1420 extrh x[256] = z[3]                  ntru.py:16 > scanning.py:42
+  ADD(x14, x3, 1024);
+  AMX(1, x14); //  1346 ldy y0, [scratch+1024]               ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0xf800, 0);
+  MOVK(x7, 0x13, 16);
+  MOVK(x7, 0x5, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1437 vecint z[1] += x[254] + 0            ntru.py:16 > scanning.py:23
+  ADD(x6, x3, 384);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1350 ldx x2, [scratch+384]                ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x460, 16);
+  AMX(8, x15); //  1418 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  ADD(x16, x7, -1114112);
+  AMX(18, x16); //  1422 vecint z[0] += x[190] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x440, 16);
+  AMX(8, x9); //  1419 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 768);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  1362 ldy y3, [scratch+768]                ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //  1421 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  ADD(x10, x6, 512);
+  AMX(0, x10); //  1366 ldx x2, [scratch+896]                ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x480, 16);
+  AMX(8, x12); //  1422 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //  1423 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x450, 16);
+  AMX(8, x13); //  1424 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0xf13a, 0);
+  MOVK(x14, 0x16, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1441 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
+  ADD(x7, x14, -64);
+  ADD(x7, x7, -1114112);
+  AMX(18, x7); //  1436 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
+  ADD(x6, x15, 8388608);
+  AMX(8, x6); //  1425 extrh y[256] = z[14]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x5, 384);
+  AMX(1, x15); //  1390 ldy y3, [scratch+1152]               ntru.py:16 > scanning.py:42
+  ADD(x16, x9, 8388608);
+  AMX(8, x16); //  1426 extrh x[384] = z[12]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x3, 1280);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1394 ldx x5, [scratch+1280]               ntru.py:16 > scanning.py:42
+  ADD(x5, x14, -260);
+  ADD(x5, x5, -1314816);
+  AMX(18, x5); //  1440 vecint z[0] += x[184] + y[54]        ntru.py:16 > scanning.py:26
+  ADD(x8, x9, 192);
+  AMX(3, x8); //  1438 sty y5, [scratch+1472]               ntru.py:16 > scanning.py:42
+  MOVK(x7, 0xd0f2, 0);
+  AMX(18, x7); //  1444 vecint z[0] += x[372] + y[242]       ntru.py:16 > scanning.py:26
+  ADD(x10, x15, 768);
+  AMX(1, x10); //  1402 ldy y3, [scratch+1920]               ntru.py:16 > scanning.py:42
+  ADD(x12, x3, 1216);
+  MOVK(x12, 0x700, 48);
+  AMX(2, x12); //  1441 stx x7, [scratch+1216]               ntru.py:16 > scanning.py:42
+  ADD(x11, x3, 1728);
+  MOVK(x11, 0x400, 48);
+  AMX(2, x11); //  1437 stx x4, [scratch+1728]               ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x4b0, 16);
+  AMX(8, x13); //  1427 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x490, 16);
+  AMX(8, x14); //  1428 extrh x[256] = z[9]                  ntru.py:16 > scanning.py:42
+  ADD(x6, x5, 64);
+  ADD(x6, x6, 1114112);
+  AMX(18, x6); //  1445 vecint z[1] += x[248] + y[118]       ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x500, 16);
+  AMX(8, x15); //  1429 extrh x[192] = z[16]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x520, 16);
+  AMX(8, x16); //  1430 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
+  ADD(x9, x3, 1408);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1419 ldx x2, [scratch+1408]               ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 1536);
+  AMX(1, x5); //  1420 ldy y0, [scratch+1536]               ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x4f0, 16);
+  AMX(8, x8); //  1431 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
+  ADD(x7, x3, 1088);
+  MOVK(x7, 0x500, 48);
+  AMX(3, x7); //  1448 sty y5, [scratch+1088]               ntru.py:16 > scanning.py:42
+  ADD(x10, x6, -72);
+  ADD(x10, x10, -1122304);
+  AMX(18, x10); //  1448 vecint z[0] += x[176] + y[46]        ntru.py:16 > scanning.py:26
+  ADD(x12, x9, 384);
+  AMX(0, x12); //  1421 ldx x2, [scratch+1792]               ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(8, x11); //  1432 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x6, 188);
+  ADD(x13, x13, 192512);
+  AMX(18, x13); //  1449 vecint z[1] += x[436] + y[306]       ntru.py:16 > scanning.py:26
+  ADD(x14, x3, 0);
+  MOVK(x14, 0x400, 48);
+  AMX(2, x14); //  1445 stx x4, [scratch]                    ntru.py:16 > scanning.py:42
+  ADD(x6, x7, 576);
+  AMX(0, x6); //  1423 ldx x5, [scratch+1664]               ntru.py:16 > scanning.py:42
+  ADD(x15, x9, -64);
+  AMX(3, x15); //  1444 sty y2, [scratch+1344]               ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x510, 16);
+  AMX(8, x16); //  1433 extrh x[256] = z[17]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x560, 16);
+  AMX(8, x9); //  1434 extrh y[256] = z[22]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x14, 576);
+  AMX(2, x5); //  1450 stx x4, [scratch+576]                ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x540, 16);
+  AMX(8, x8); //  1435 extrh x[384] = z[20]                 ntru.py:16 > scanning.py:42
+  ADD(x7, x10, 188);
+  ADD(x7, x7, 192512);
+  AMX(18, x7); //  1452 vecint z[0] += x[364] + y[234]       ntru.py:16 > scanning.py:26
+  ADD(x10, x6, 384);
+  AMX(0, x10); //  1426 ldx x5, [scratch+2048]               ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x530, 16);
+  AMX(8, x12); //  1436 extrh y[128] = z[19]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x3, 2176);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  1427 ldy y3, [scratch+2176]               ntru.py:16 > scanning.py:42
+  ADD(x13, x13, -196);
+  ADD(x13, x13, -200704);
+  AMX(18, x13); //  1453 vecint z[1] += x[240] + y[110]       ntru.py:16 > scanning.py:26
+  ADD(x14, x3, 832);
+  MOVK(x14, 0x700, 48);
+  AMX(2, x14); //  1449 stx x7, [scratch+832]                ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x580, 16);
+  AMX(8, x6); //  1437 extrh x[192] = z[24]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x550, 16);
+  AMX(8, x15); //  1438 extrh x[448] = z[21]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x5a0, 16);
+  AMX(8, x16); //  1439 extrh y[64] = z[26]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x570, 16);
+  AMX(8, x9); //  1440 extrh y[320] = z[23]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 1984);
+  AMX(1, x5); //  1432 ldy y0, [scratch+1984]               ntru.py:16 > scanning.py:42
+  ADD(x8, x7, -196);
+  ADD(x8, x8, -200704);
+  AMX(18, x8); //  1456 vecint z[0] += x[168] + y[38]        ntru.py:16 > scanning.py:26
+  ADD(x7, x7, 64);
+  ADD(x7, x7, 1114112);
+  AMX(18, x7); //  1457 vecint z[1] += x[428] + y[298]       ntru.py:16 > scanning.py:26
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x5e0, 16);
+  AMX(8, x10); //  1441 extrh y[256] = z[30]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x5c0, 16);
+  AMX(8, x12); //  1442 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x13, -3980);
+  ADD(x11, x11, -925696);
+  AMX(18, x11); //  1460 vecint z[0] += x[356] + y[226]       ntru.py:16 > scanning.py:26
+  ADD(x13, x3, 2240);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //  1437 ldy y3, [scratch+2240]               ntru.py:16 > scanning.py:42
+  ADD(x14, x3, 704);
+  MOVK(x14, 0x200, 48);
+  AMX(3, x14); //  1453 sty y2, [scratch+704]                ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x5b0, 16);
+  AMX(8, x6); //  1443 extrh y[128] = z[27]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x3, 320);
+  MOVK(x15, 0x500, 48);
+  AMX(3, x15); //  1457 sty y5, [scratch+320]                ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x590, 16);
+  AMX(8, x16); //  1444 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x7, -196);
+  ADD(x9, x9, -200704);
+  AMX(18, x9); //  1461 vecint z[1] += x[232] + y[102]       ntru.py:16 > scanning.py:26
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x600, 16);
+  AMX(8, x5); //  1445 extrh x[128] = z[32]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x3, 960);
+  MOVK(x8, 0x700, 48);
+  AMX(2, x8); //  1455 stx x7, [scratch+960]                ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x620, 16);
+  AMX(8, x7); //  1446 extrh y[64] = z[34]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x5d0, 16);
+  AMX(8, x10); //  1447 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x5f0, 16);
+  AMX(8, x12); //  1448 extrh y[320] = z[31]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x3, 2112);
+  AMX(1, x11); //  1441 ldy y0, [scratch+2112]               ntru.py:16 > scanning.py:42
+  ADD(x13, x9, -72);
+  ADD(x13, x13, -1187840);
+  AMX(18, x13); //  1464 vecint z[0] += x[96] + y[30]         ntru.py:16 > scanning.py:26
+  ADD(x14, x14, -640);
+  AMX(3, x14); //  1460 sty y2, [scratch+64]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x640, 16);
+  AMX(8, x6); //  1449 extrh x[64] = z[36]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x660, 16);
+  AMX(8, x15); //  1450 extrh y[0] = z[38]                   ntru.py:16 > scanning.py:42
+  ADD(x16, x3, 2304);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  1443 ldx x5, [scratch+2304]               ntru.py:16 > scanning.py:42
+  ADD(x9, x9, 188);
+  ADD(x9, x9, 192512);
+  AMX(18, x9); //  1465 vecint z[1] += x[420] + y[290]       ntru.py:16 > scanning.py:26
+  MOVZ(x5, 0x71da, 0);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  1468 vecint z[0] += x[28] + y[474]        ntru.py:16 > scanning.py:26
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x610, 16);
+  AMX(8, x8); //  1451 extrh x[192] = z[33]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x630, 16);
+  AMX(8, x7); //  1452 extrh y[128] = z[35]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x680, 16);
+  AMX(8, x10); //  1453 extrh x[384] = z[40]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x5, 3716);
+  ADD(x12, x12, 1179648);
+  AMX(18, x12); //  1469 vecint z[1] += x[160] + y[94]        ntru.py:16 > scanning.py:26
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x670, 16);
+  AMX(8, x11); //  1454 extrh y[64] = z[39]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x6a0, 16);
+  AMX(8, x13); //  1455 extrh y[256] = z[42]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x650, 16);
+  AMX(8, x14); //  1456 extrh x[128] = z[37]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x5, 3836);
+  ADD(x6, x6, 319488);
+  AMX(18, x6); //  1472 vecint z[0] += x[344] + y[214]       ntru.py:16 > scanning.py:26
+  ADD(x15, x16, 128);
+  AMX(0, x15); //  1450 ldx x5, [scratch+2432]               ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x6e0, 16);
+  AMX(8, x16); //  1457 extrh y[448] = z[46]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x15, -1984);
+  AMX(3, x9); //  1465 sty y5, [scratch+448]                ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 192);
+  MOVK(x5, 0x700, 48);
+  AMX(2, x5); //  1464 stx x7, [scratch+192]                ntru.py:16 > scanning.py:42
+  ADD(x8, x6, 3908);
+  ADD(x8, x8, 786432);
+  AMX(18, x8); //  1473 vecint z[1] += x[92] + y[26]         ntru.py:16 > scanning.py:26
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x6b0, 16);
+  AMX(8, x7); //  1458 extrh y[320] = z[43]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x6c0, 16);
+  AMX(8, x10); //  1459 extrh x[64] = z[44]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x690, 16);
+  AMX(8, x12); //  1460 extrh x[448] = z[41]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x3, 2368);
+  AMX(0, x11); //  1453 ldx x0, [scratch+2368]               ntru.py:16 > scanning.py:42
+  ADD(x13, x6, 64);
+  ADD(x13, x13, 1114112);
+  AMX(18, x13); //  1477 vecint z[1] += x[408] + y[278]       ntru.py:16 > scanning.py:26
+  ADD(x14, x3, 2496);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1454 ldy y3, [scratch+2496]               ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x700, 16);
+  AMX(8, x6); //  1461 extrh x[384] = z[48]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x6f0, 16);
+  AMX(8, x15); //  1462 extrh y[0] = z[47]                   ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x5192, 0);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1476 vecint z[0] += x[20] + y[402]        ntru.py:16 > scanning.py:26
+  ADD(x9, x3, 2624);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1456 ldy y6, [scratch+2624]               ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x720, 16);
+  AMX(8, x5); //  1463 extrh y[256] = z[50]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x3, 640);
+  AMX(3, x8); //  1479 sty y0, [scratch+640]                ntru.py:16 > scanning.py:42
+  ADD(x7, x3, 512);
+  MOVK(x7, 0x200, 48);
+  AMX(2, x7); //  1473 stx x2, [scratch+512]                ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x6d0, 16);
+  AMX(8, x10); //  1464 extrh x[128] = z[45]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x16, 3900);
+  ADD(x12, x12, 319488);
+  AMX(18, x12); //  1480 vecint z[0] += x[336] + y[206]       ntru.py:16 > scanning.py:26
+  ADD(x11, x7, -128);
+  AMX(2, x11); //  1481 stx x2, [scratch+384]                ntru.py:16 > scanning.py:42
+  ADD(x13, x16, 64);
+  ADD(x13, x13, 1114112);
+  AMX(18, x13); //  1481 vecint z[1] += x[84] + y[466]        ntru.py:16 > scanning.py:26
+  ADD(x14, x10, 7340032);
+  AMX(8, x14); //  1465 extrh x[128] = z[52]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x760, 16);
+  AMX(8, x6); //  1466 extrh y[448] = z[54]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x3, 1600);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  1460 ldy y3, [scratch+1600]               ntru.py:16 > scanning.py:42
+  ADD(x16, x3, 2560);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  1461 ldx x1, [scratch+2560]               ntru.py:16 > scanning.py:42
+  ADD(x9, x3, 2688);
+  AMX(0, x9); //  1462 ldx x0, [scratch+2688]               ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 256);
+  MOVK(x5, 0x500, 48);
+  AMX(3, x5); //  1475 sty y5, [scratch+256]                ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x730, 16);
+  AMX(8, x8); //  1467 extrh y[320] = z[51]                 ntru.py:16 > scanning.py:42
+  ADD(x7, x12, -3908);
+  ADD(x7, x7, -262144);
+  AMX(18, x7); //  1484 vecint z[0] += x[76] + y[394]        ntru.py:16 > scanning.py:26
+  ADD(x10, x3, 128);
+  MOVK(x10, 0x700, 48);
+  AMX(2, x10); //  1477 stx x7, [scratch+128]                ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x710, 16);
+  AMX(8, x12); //  1468 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x3, 1856);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  1463 ldy y6, [scratch+1856]               ntru.py:16 > scanning.py:42
+  ADD(x13, x13, 3900);
+  ADD(x13, x13, 319488);
+  AMX(18, x13); //  1485 vecint z[1] += x[400] + y[270]       ntru.py:16 > scanning.py:26
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x7a0, 16);
+  AMX(8, x14); //  1469 extrh y[256] = z[58]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x780, 16);
+  AMX(8, x6); //  1470 extrh x[64] = z[56]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x20c6, 0);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  1488 vecint z[0] += x[8] + y[198]         ntru.py:16 > scanning.py:26
+  ADD(x16, x2, 0);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1465 ldy y3, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x770, 16);
+  AMX(8, x9); //  1471 extrh y[0] = z[55]                   ntru.py:16 > scanning.py:42
+  ADD(x5, x5, 2496);
+  AMX(0, x5); //  1466 ldx x5, [scratch+2752]               ntru.py:16 > scanning.py:42
+  ADD(x8, x3, 1920);
+  MOVK(x8, 0x300, 48);
+  AMX(2, x8); //  1468 stx x3, [scratch+1920]               ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x750, 16);
+  AMX(8, x7); //  1472 extrh x[192] = z[53]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x7c0, 16);
+  AMX(8, x10); //  1473 extrh x[384] = z[60]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x5, -1856);
+  AMX(3, x12); //  1484 sty y5, [scratch+896]                ntru.py:16 > scanning.py:42
+  ADD(x11, x15, 260);
+  ADD(x11, x11, 1183744);
+  AMX(18, x11); //  1489 vecint z[1] += x[140] + y[458]       ntru.py:16 > scanning.py:26
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x7e0, 16);
+  AMX(8, x13); //  1474 extrh y[448] = z[62]                 ntru.py:16 > scanning.py:42
+  ADD(x14, x15, 188);
+  ADD(x14, x14, 323584);
+  AMX(18, x14); //  1492 vecint z[0] += x[324] + y[386]       ntru.py:16 > scanning.py:26
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x7b0, 16);
+  AMX(8, x6); //  1475 extrh y[320] = z[59]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x1, 896);
+  AMX(0, x15); //  1469 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x3, 1280);
+  AMX(3, x16); //  1488 sty y0, [scratch+1280]               ntru.py:16 > scanning.py:42
+  ADD(x9, x1, 960);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1470 ldx x5, [a+960]                      ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x790, 16);
+  AMX(8, x5); //  1476 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x11, -196);
+  ADD(x8, x8, -69632);
+  AMX(18, x8); //  1493 vecint z[1] += x[72] + y[262]        ntru.py:16 > scanning.py:26
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x7f0, 16);
+  AMX(8, x7); //  1477 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  ADD(x10, x2, 64);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //  1471 ldy y6, [b+64]                       ntru.py:16 > scanning.py:58
+  ADD(x12, x3, 768);
+  MOVK(x12, 0x700, 48);
+  AMX(2, x12); //  1485 stx x7, [scratch+768]                ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x7d0, 16);
+  AMX(8, x11); //  1478 extrh x[448] = z[61]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x14, 64);
+  ADD(x13, x13, 1114112);
+  AMX(18, x13); //  1497 vecint z[1] += x[388] + y[450]       ntru.py:16 > scanning.py:26
+  ADD(x14, x0, 832);
+  MOVK(x14, 0x100, 48);
+  AMX(5, x14); //  1503 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
+  MOVZ(x6, 0x3810, 16);
+  AMX(14, x6); //  1504 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0xc0, 0);
+  MOVK(x15, 0x15, 16);
+  MOVK(x15, 0xba00, 32);
+  AMX(14, x15); //  1508 mac16 z[1::2] += x[320]{:29} (*) y[192] ntru.py:16 > scanning.py:56
+  ADD(x16, x1, 832);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  1474 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x15, -3904);
+  ADD(x9, x9, -323584);
+  AMX(14, x9); //  1512 mac16 z[1::2] += x[0]{:29} (*) y[384] ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 128);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //  1475 ldy y4, [b+128]                      ntru.py:16 > scanning.py:58
+  ADD(x8, x15, -4032);
+  ADD(x8, x8, -258048);
+  AMX(14, x8); //  1516 mac16 z[1::2] += x[64]{:29} (*) y[256] ntru.py:16 > scanning.py:56
+  ADD(x7, x0, 768);
+  AMX(5, x7); //  1498 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x800, 16);
+  AMX(14, x10); //  1499 mac16 z[0::2] = x[0] (*) y[192]      ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //  1520 mac16 z[0::2] += x[64] (*) y[384]    ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 768);
+  AMX(0, x11); //  1478 ldx x0, [a+768]                      ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x100, 0);
+  AMX(14, x13); //  1524 mac16 z[0::2] += x[0] (*) y[256]     ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 256);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1479 ldy y6, [b+256]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 192);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  1480 ldy y7, [b+192]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x1, 704);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1481 ldx x5, [a+704]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x1, 640);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  1482 ldx x6, [a+640]                      ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x1c0, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //  1528 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x8, x12, 327680);
+  AMX(14, x8); //  1532 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  AMX(0, x11); //  1485 ldx x0, [a+768]                      ntru.py:16 > scanning.py:56
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  1489 ldx x1, [a+640]                      ntru.py:16 > scanning.py:56
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  1487 ldy y3, [b+192]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x9, -192);
+  AMX(14, x7); //  1536 mac16 z[1::2] += x[0]{:29} (*) y[192] ntru.py:16 > scanning.py:56
+  ADD(x10, x9, 327680);
+  AMX(14, x10); //  1540 mac16 z[1::2] += x[320]{:29} (*) y[384] ntru.py:16 > scanning.py:56
+  ADD(x13, x14, 64);
+  AMX(1, x13); //  1488 ldy y6, [b+320]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x9, 65536);
+  AMX(14, x14); //  1544 mac16 z[1::2] += x[64]{:29} (*) y[384] ntru.py:16 > scanning.py:56
+  ADD(x15, x16, -64);
+  AMX(0, x15); //  1490 ldx x1, [a+576]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 512);
+  AMX(0, x5); //  1491 ldx x0, [a+512]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x6, 192);
+  AMX(1, x8); //  1492 ldy y3, [b+384]                      ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  1548 mac16 z[0::2] += x[64] (*) y[384]    ntru.py:16 > scanning.py:56
+  MOVZ(x11, 0xc0, 0);
+  AMX(14, x11); //  1552 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 512);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  1493 ldy y4, [b+512]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x7, 65536);
+  AMX(14, x6); //  1556 mac16 z[1::2] += x[64]{:29} (*) y[192] ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 448);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  1494 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  1501 ldy y6, [b+448]                      ntru.py:16 > scanning.py:58
+  AMX(14, x9); //  1560 mac16 z[1::2] += x[0]{:29} (*) y[384] ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 448);
+  AMX(0, x10); //  1498 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x1c0, 0);
+  AMX(14, x13); //  1564 mac16 z[0::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 704);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //  1499 ldy y7, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x3, 1024);
+  MOVK(x15, 0x300, 48);
+  AMX(2, x15); //  1499 stx x3, [scratch+1024]               ntru.py:16 > scanning.py:42
+  ADD(x5, x1, 320);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //  1500 ldx x3, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 384);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  1502 ldx x5, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x3, 1152);
+  MOVK(x12, 0x700, 48);
+  AMX(2, x12); //  1500 stx x7, [scratch+1152]               ntru.py:16 > scanning.py:42
+  ADD(x11, x3, 1408);
+  MOVK(x11, 0x500, 48);
+  AMX(3, x11); //  1501 sty y5, [scratch+1408]               ntru.py:16 > scanning.py:42
+  ADD(x16, x1, 256);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  1503 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 768);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  1504 ldy y3, [b+768]                      ntru.py:16 > scanning.py:58
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //  1505 ldx x1, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x9, 3968);
+  ADD(x7, x7, 61440);
+  AMX(14, x7); //  1568 mac16 z[1::2] += x[64]{:29} (*) y[256] ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 384);
+  AMX(0, x9); //  1509 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x100, 0);
+  MOVK(x13, 0x5, 16);
+  AMX(14, x13); //  1572 mac16 z[0::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 576);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1506 ldy y4, [b+576]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x7, -65536);
+  AMX(14, x15); //  1576 mac16 z[1::2] += x[0]{:29} (*) y[256] ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 954);
+  AMX(0, x5); //  1507 ldx x0, [a+954]                      ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 640);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  1510 ldy y6, [b+640]                      ntru.py:16 > scanning.py:58
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  1517 ldy y5, [b+640]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x13, -131072);
+  AMX(14, x12); //  1580 mac16 z[0::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x11, x10, -256);
+  AMX(0, x11); //  1511 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x180, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //  1584 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x6, x3, 1792);
+  AMX(3, x6); //  1512 sty y0, [scratch+1792]               ntru.py:16 > scanning.py:42
+  ADD(x10, x14, 128);
+  AMX(1, x10); //  1513 ldy y4, [b+704]                      ntru.py:16 > scanning.py:58
+  MOVZ(x9, 0x1c0, 0);
+  MOVK(x9, 0x1, 16);
+  AMX(14, x9); //  1588 mac16 z[0::2] += x[64] (*) y[448]    ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 896);
+  AMX(1, x13); //  1518 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 832);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1519 ldy y6, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x1, 320);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //  1520 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x7, 64);
+  ADD(x5, x5, 393216);
+  AMX(14, x5); //  1592 mac16 z[1::2] += x[448]{:29} (*) y[320] ntru.py:16 > scanning.py:56
+  ADD(x8, x7, 327680);
+  AMX(14, x8); //  1596 mac16 z[1::2] += x[384]{:29} (*) y[256] ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 0);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //  1521 ldx x6, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x16, x10, 64);
+  AMX(1, x16); //  1522 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1526 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x1, 128);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  1525 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x5, 16);
+  AMX(14, x10); //  1600 mac16 z[0::2] += x[320] (*) y[192]   ntru.py:16 > scanning.py:56
+  AMX(0, x11); //  1527 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
+  AMX(14, x7); //  1604 mac16 z[1::2] += x[64]{:29} (*) y[256] ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 960);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //  1529 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //  1530 ldy y3, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x1, 64);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1531 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x3, 16);
+  AMX(14, x5); //  1608 mac16 z[0::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:56
+  AMX(0, x15); //  1538 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x6, 16);
+  AMX(14, x8); //  1612 mac16 z[0::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
+  AMX(1, x0); //  1539 ldy y0, [c]                          ntru.py:16 > scanning.py:69
+  MOVZ(x12, 0x1c0, 0);
+  MOVK(x12, 0x5d, 32);
+  AMX(14, x12); //  1616 mac16 z[0::2] += x[0] (*) y[448]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x420, 16);
+  AMX(8, x16); //  1624 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  ADD(x14, x1, 0);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1545 ldx x7, [a]                          ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x440, 16);
+  AMX(8, x10); //  1625 extrh x[64] = z[4]                   ntru.py:16 > scanning.py:42
+  AMX(0, x6); //  1549 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x7, 64);
+  ADD(x11, x11, 262144);
+  AMX(14, x11); //  1620 mac16 z[1::2] += x[320]{:29} (*) y[320] ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //  1626 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  ADD(x9, x11, -128);
+  ADD(x9, x9, -131072);
+  AMX(14, x9); //  1627 mac16 z[1::2] += x[192]{:29} (*) y[192] ntru.py:16 > scanning.py:56
+  ADD(x13, x3, 1536);
+  MOVK(x13, 0x200, 48);
+  AMX(2, x13); //  1557 stx x2, [scratch+1536]               ntru.py:16 > scanning.py:42
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //  1561 ldx x3, [constants]                  ntru.py:16 > scanning.py:32
+  MOVK(x12, 0x17, 16);
+  MOVK(x12, 0xba5d, 32);
+  AMX(14, x12); //  1631 mac16 z[1::2] += x[448]{:29} (*) y[448]{:29} ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(8, x15); //  1637 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x7b0, 16);
+  AMX(8, x8); //  1635 extrh y[448] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x430, 16);
+  AMX(8, x16); //  1638 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0xe000, 0);
+  MOVK(x14, 0x3b2, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1655 vecint z[59] += x[184] + y[0]        ntru.py:16 > scanning.py:69
+  ADD(x10, x16, 2097152);
+  AMX(8, x10); //  1639 extrh x[128] = z[5]                  ntru.py:16 > scanning.py:42
+  ADD(x6, x16, 320);
+  AMX(8, x6); //  1640 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVK(x14, 0xf800, 0);
+  MOVK(x14, 0x16, 16);
+  MOVK(x14, 0x5, 32);
+  AMX(18, x14); //  1657 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x11, 0xf13a, 0);
+  MOVK(x11, 0x11, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1661 vecint z[1] += x[124] + y[314]       ntru.py:16 > scanning.py:26
+  ADD(x7, x3, 1216);
+  AMX(0, x7); //  1597 ldx x0, [scratch+1216]               ntru.py:16 > scanning.py:42
+  ADD(x9, x3, 1728);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1598 ldx x5, [scratch+1728]               ntru.py:16 > scanning.py:42
+  ADD(x13, x14, -1114112);
+  AMX(18, x13); //  1641 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1601 ldx x7, [constants]                  ntru.py:16 > scanning.py:32
+  AMX(1, x4); //  1608 ldy y0, [constants]                  ntru.py:16 > scanning.py:32
+  ADD(x15, x3, 1472);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  1605 ldy y3, [scratch+1472]               ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0xf0fa, 0);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1645 vecint z[0] += x[60] + y[250]        ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(8, x16); //  1636 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x4b0, 16);
+  AMX(8, x10); //  1641 extrh y[384] = z[11]                 ntru.py:16 > scanning.py:42
+  AMX(0, x3); //  1613 ldx x0, [scratch]                    ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x490, 16);
+  AMX(8, x6); //  1642 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  ADD(x14, x3, 1344);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1617 ldy y4, [scratch+1344]               ntru.py:16 > scanning.py:42
+  ADD(x11, x3, 1664);
+  MOVK(x11, 0x700, 48);
+  AMX(3, x11); //  1652 sty y7, [scratch+1664]               ntru.py:16 > scanning.py:42
+  ADD(x7, x15, -384);
+  AMX(1, x7); //  1618 ldy y3, [scratch+1088]               ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x4a0, 16);
+  AMX(8, x9); //  1643 extrh y[320] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x450, 16);
+  AMX(8, x13); //  1644 extrh x[384] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //  1645 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
+  ADD(x15, x8, 124);
+  ADD(x15, x15, 1110016);
+  AMX(18, x15); //  1665 vecint z[1] += x[120] + y[374]       ntru.py:16 > scanning.py:26
+  MOVK(x8, 0xd9f4, 0);
+  MOVK(x8, 0x3b6, 16);
+  AMX(18, x8); //  1662 vecint z[59] += x[438] + y[500]      ntru.py:16 > scanning.py:69
+  MOVZ(x16, 0xe136, 0);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1660 vecint z[0] += x[56] + y[310]        ntru.py:16 > scanning.py:26
+  ADD(x10, x3, 704);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1632 ldy y5, [scratch+704]                ntru.py:16 > scanning.py:42
+  ADD(x6, x12, 4194304);
+  AMX(8, x6); //  1646 extrh y[448] = z[11]                 ntru.py:16 > scanning.py:42
+  ADD(x14, x10, -128);
+  AMX(0, x14); //  1636 ldx x5, [scratch+576]                ntru.py:16 > scanning.py:42
+  ADD(x11, x13, 4194304);
+  AMX(8, x11); //  1647 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVK(x8, 0xc9f0, 0);
+  AMX(18, x8); //  1666 vecint z[59] += x[434] + y[496]      ntru.py:16 > scanning.py:69
+  AMX(0, x5); //  1638 ldx x3, [constants]                  ntru.py:16 > scanning.py:32
+  ADD(x7, x13, 11534336);
+  AMX(8, x7); //  1648 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x3, 832);
+  AMX(0, x9); //  1639 ldx x0, [scratch+832]                ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x4e0, 16);
+  AMX(8, x13); //  1649 extrh y[256] = z[14]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x4c0, 16);
+  AMX(8, x12); //  1650 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x4d0, 16);
+  AMX(8, x15); //  1651 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x510, 16);
+  AMX(8, x16); //  1652 extrh x[448] = z[17]                 ntru.py:16 > scanning.py:42
+  ADD(x10, x6, 8388608);
+  AMX(8, x10); //  1653 extrh y[448] = z[19]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x520, 16);
+  AMX(8, x6); //  1654 extrh y[384] = z[18]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0xd0f2, 0);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1667 vecint z[0] += x[52] + y[242]        ntru.py:16 > scanning.py:26
+  ADD(x11, x3, 64);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  1645 ldy y3, [scratch+64]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x14, 124);
+  ADD(x8, x8, 323584);
+  AMX(18, x8); //  1671 vecint z[0] += x[368] + y[366]       ntru.py:16 > scanning.py:26
+  ADD(x5, x3, 960);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //  1646 ldx x5, [scratch+960]                ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x4f0, 16);
+  AMX(8, x7); //  1655 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x14, 64);
+  ADD(x9, x9, 1114112);
+  AMX(18, x9); //  1672 vecint z[1] += x[116] + y[306]       ntru.py:16 > scanning.py:26
+  ADD(x13, x14, 188);
+  ADD(x13, x13, 1437696);
+  AMX(18, x13); //  1676 vecint z[1] += x[432] + y[430]       ntru.py:16 > scanning.py:26
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  1648 ldy y6, [constants]                  ntru.py:16 > scanning.py:32
+  MOVK(x14, 0xb96c, 0);
+  MOVK(x14, 0x3b2, 16);
+  AMX(18, x14); //  1673 vecint z[59] += x[174] + y[364]      ntru.py:16 > scanning.py:69
+  AMX(0, x4); //  1655 ldx x0, [constants]                  ntru.py:16 > scanning.py:32
+  AMX(1, x4); //  1662 ldy y0, [constants]                  ntru.py:16 > scanning.py:32
+  MOVK(x8, 0xa9e8, 0);
+  MOVK(x8, 0x3b7, 16);
+  AMX(18, x8); //  1677 vecint z[59] += x[490] + y[488]      ntru.py:16 > scanning.py:69
+  ADD(x15, x3, 192);
+  AMX(0, x15); //  1652 ldx x0, [scratch+192]                ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x540, 16);
+  AMX(8, x16); //  1656 extrh x[384] = z[20]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x560, 16);
+  AMX(8, x10); //  1657 extrh y[256] = z[22]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x550, 16);
+  AMX(8, x6); //  1658 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x16, -320);
+  AMX(8, x11); //  1659 extrh x[64] = z[20]                  ntru.py:16 > scanning.py:42
+  ADD(x5, x7, 8388608);
+  AMX(8, x5); //  1660 extrh y[320] = z[23]                 ntru.py:16 > scanning.py:42
+  MOVK(x9, 0xb12a, 0);
+  AMX(18, x9); //  1680 vecint z[1] += x[108] + y[298]       ntru.py:16 > scanning.py:26
+  ADD(x7, x7, 7340032);
+  AMX(8, x7); //  1661 extrh y[320] = z[22]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x11, 8388608);
+  AMX(8, x13); //  1662 extrh x[64] = z[28]                  ntru.py:16 > scanning.py:42
+  ADD(x14, x3, 320);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1658 ldy y4, [scratch+320]                ntru.py:16 > scanning.py:42
+  ADD(x8, x9, -786432);
+  AMX(18, x8); //  1678 vecint z[0] += x[364] + y[298]       ntru.py:16 > scanning.py:26
+  ADD(x15, x10, 4194304);
+  AMX(8, x15); //  1663 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x3, 448);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1659 ldy y5, [scratch+448]                ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x580, 16);
+  AMX(8, x10); //  1664 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x5e0, 16);
+  AMX(8, x6); //  1665 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x9, -68);
+  ADD(x11, x11, -856064);
+  AMX(18, x11); //  1682 vecint z[0] += x[296] + y[230]       ntru.py:16 > scanning.py:26
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x590, 16);
+  AMX(8, x5); //  1666 extrh x[384] = z[25]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x9162, 0);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1686 vecint z[0] += x[36] + y[354]        ntru.py:16 > scanning.py:26
+  ADD(x7, x7, 5242880);
+  AMX(8, x7); //  1667 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x9, 4036);
+  ADD(x13, x13, 1376256);
+  AMX(18, x13); //  1684 vecint z[1] += x[360] + y[294]       ntru.py:16 > scanning.py:26
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //  1669 ldx x3, [constants]                  ntru.py:16 > scanning.py:32
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x570, 16);
+  AMX(8, x8); //  1668 extrh y[448] = z[23]                 ntru.py:16 > scanning.py:42
+  MOVK(x9, 0x99e4, 0);
+  MOVK(x9, 0x3b2, 16);
+  AMX(18, x9); //  1685 vecint z[59] += x[166] + y[484]      ntru.py:16 > scanning.py:69
+  ADD(x15, x8, 8388608);
+  AMX(8, x15); //  1669 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x5d0, 16);
+  AMX(8, x16); //  1670 extrh x[128] = z[29]                 ntru.py:16 > scanning.py:42
+  MOVK(x9, 0x91a2, 0);
+  MOVK(x9, 0x11, 16);
+  AMX(18, x9); //  1688 vecint z[1] += x[100] + y[418]       ntru.py:16 > scanning.py:26
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x640, 16);
+  AMX(8, x10); //  1671 extrh x[64] = z[36]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x620, 16);
+  AMX(8, x6); //  1672 extrh y[192] = z[34]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x3, 1920);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //  1668 ldx x4, [scratch+1920]               ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x600, 16);
+  AMX(8, x5); //  1673 extrh x[320] = z[32]                 ntru.py:16 > scanning.py:42
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1676 ldx x7, [constants]                  ntru.py:16 > scanning.py:32
+  AMX(1, x12); //  1683 ldy y6, [constants]                  ntru.py:16 > scanning.py:32
+  ADD(x7, x13, -136);
+  ADD(x7, x7, -1122304);
+  AMX(18, x7); //  1690 vecint z[0] += x[288] + y[158]       ntru.py:16 > scanning.py:26
+  ADD(x13, x3, 512);
+  AMX(0, x13); //  1670 ldx x0, [scratch+512]                ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x660, 16);
+  AMX(8, x8); //  1674 extrh y[128] = z[38]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x705a, 0);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  1694 vecint z[0] += x[28] + y[90]         ntru.py:16 > scanning.py:26
+  ADD(x16, x11, -1792);
+  AMX(0, x16); //  1672 ldx x4, [scratch+128]                ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x630, 16);
+  AMX(8, x9); //  1675 extrh y[256] = z[35]                 ntru.py:16 > scanning.py:42
+  MOVK(x15, 0x8960, 0);
+  MOVK(x15, 0x3b6, 16);
+  AMX(18, x15); //  1689 vecint z[59] += x[418] + y[352]      ntru.py:16 > scanning.py:69
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x6a0, 16);
+  AMX(8, x10); //  1676 extrh y[384] = z[42]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x610, 16);
+  AMX(8, x6); //  1677 extrh x[384] = z[33]                 ntru.py:16 > scanning.py:42
+  MOVK(x15, 0x80de, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(18, x15); //  1695 vecint z[1] += x[352] + y[222]       ntru.py:16 > scanning.py:26
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x670, 16);
+  AMX(8, x11); //  1678 extrh y[192] = z[39]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x5, 8388608);
+  AMX(8, x5); //  1679 extrh x[320] = z[40]                 ntru.py:16 > scanning.py:42
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1690 ldy y5, [constants]                  ntru.py:16 > scanning.py:32
+  ADD(x14, x3, 384);
+  AMX(0, x14); //  1677 ldx x0, [scratch+384]                ntru.py:16 > scanning.py:42
+  MOVK(x7, 0x79dc, 0);
+  MOVK(x7, 0x3b2, 16);
+  AMX(18, x7); //  1693 vecint z[59] += x[158] + y[476]      ntru.py:16 > scanning.py:69
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x650, 16);
+  AMX(8, x13); //  1680 extrh x[128] = z[37]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x15, -68);
+  ADD(x8, x8, -266240);
+  AMX(18, x8); //  1699 vecint z[1] += x[92] + y[154]        ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x6b0, 16);
+  AMX(8, x16); //  1681 extrh y[448] = z[43]                 ntru.py:16 > scanning.py:42
+  MOVK(x15, 0x6918, 0);
+  MOVK(x15, 0x3b6, 16);
+  AMX(18, x15); //  1697 vecint z[59] += x[410] + y[280]      ntru.py:16 > scanning.py:69
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x6c0, 16);
+  AMX(8, x9); //  1682 extrh x[64] = z[44]                  ntru.py:16 > scanning.py:42
+  ADD(x10, x3, 256);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1679 ldy y5, [scratch+256]                ntru.py:16 > scanning.py:42
+  MOVK(x7, 0x6156, 0);
+  MOVK(x7, 0x4, 16);
+  AMX(18, x7); //  1698 vecint z[0] += x[280] + y[342]       ntru.py:16 > scanning.py:26
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x6e0, 16);
+  AMX(8, x6); //  1683 extrh y[128] = z[46]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x690, 16);
+  AMX(8, x11); //  1684 extrh x[384] = z[41]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 640);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  1681 ldy y1, [scratch+640]                ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x5052, 0);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  1702 vecint z[0] += x[20] + y[82]         ntru.py:16 > scanning.py:26
+  ADD(x14, x12, 324);
+  ADD(x14, x14, 1380352);
+  AMX(18, x14); //  1703 vecint z[1] += x[344] + y[406]       ntru.py:16 > scanning.py:26
+  ADD(x13, x4, 0);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  1697 ldx x3, [constants]                  ntru.py:16 > scanning.py:32
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x720, 16);
+  AMX(8, x8); //  1685 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  1704 ldy y4, [constants]                  ntru.py:16 > scanning.py:32
+  MOVK(x12, 0x58d4, 0);
+  MOVK(x12, 0x3b2, 16);
+  AMX(18, x12); //  1705 vecint z[59] += x[150] + y[212]      ntru.py:16 > scanning.py:69
+  ADD(x16, x5, 640);
+  AMX(1, x16); //  1685 ldy y1, [scratch+1280]               ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x6d0, 16);
+  AMX(8, x15); //  1686 extrh x[128] = z[45]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x6f0, 16);
+  AMX(8, x9); //  1687 extrh y[192] = z[47]                 ntru.py:16 > scanning.py:42
+  MOVK(x12, 0x5092, 0);
+  MOVK(x12, 0x11, 16);
+  AMX(18, x12); //  1707 vecint z[1] += x[84] + y[146]        ntru.py:16 > scanning.py:26
+  ADD(x10, x6, 8388608);
+  AMX(8, x10); //  1688 extrh y[128] = z[54]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x700, 16);
+  AMX(8, x7); //  1689 extrh x[256] = z[48]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x750, 16);
+  AMX(8, x6); //  1690 extrh x[0] = z[53]                   ntru.py:16 > scanning.py:42
+  MOVK(x14, 0x49d0, 0);
+  MOVK(x14, 0x3b6, 16);
+  AMX(18, x14); //  1709 vecint z[59] += x[402] + y[464]      ntru.py:16 > scanning.py:69
+  MOVK(x12, 0x38cc, 0);
+  MOVK(x12, 0x3b2, 16);
+  AMX(18, x12); //  1713 vecint z[59] += x[142] + y[204]      ntru.py:16 > scanning.py:69
+  ADD(x11, x15, 15728640);
+  AMX(8, x11); //  1691 extrh x[128] = z[60]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x710, 16);
+  AMX(8, x5); //  1692 extrh x[320] = z[49]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x740, 16);
+  AMX(8, x8); //  1693 extrh x[448] = z[52]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x3, 768);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  1691 ldx x3, [scratch+768]                ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x730, 16);
+  AMX(8, x16); //  1694 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x3, 896);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //  1692 ldy y5, [scratch+896]                ntru.py:16 > scanning.py:42
+  MOVK(x14, 0x418e, 0);
+  MOVK(x14, 0x14, 16);
+  AMX(18, x14); //  1711 vecint z[1] += x[272] + y[398]       ntru.py:16 > scanning.py:26
+  MOVK(x12, 0x414e, 0);
+  MOVK(x12, 0x3, 16);
+  AMX(18, x12); //  1706 vecint z[0] += x[208] + y[334]       ntru.py:16 > scanning.py:26
   ADD(x9, x4, 0);
   MOVK(x9, 0x600, 48);
-  AMX(0, x9); //  1698 ldx x6, [constants]                          scanning.py:32
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1705 ldy y1, [constants]                          scanning.py:32
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  1712 ldy y4, [constants]                          scanning.py:32
-  MOVK(x8, 0x5814, 0);
-  MOVK(x8, 0x3b5, 16);
-  AMX(18, x8); //  1706 vecint z[59] += x[342] + y[20]               scanning.py:69
-  MOVK(x10, 0x48d0, 0);
-  MOVK(x10, 0x3b2, 16);
-  AMX(18, x10); //  1713 vecint z[59] += x[146] + y[208]              scanning.py:69
-  ADD(x15, x7, 384);
-  AMX(0, x15); //  1685 ldx x6, [scratch+1152]                       scanning.py:42
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x730, 16);
-  AMX(8, x7); //  1687 extrh y[192] = z[51]                         scanning.py:42
-  ADD(x16, x16, 64);
-  ADD(x16, x16, 1114112);
-  AMX(18, x16); //  1704 vecint z[1] += x[464] + y[142]               scanning.py:26
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x780, 16);
-  AMX(8, x11); //  1688 extrh x[448] = z[56]                         scanning.py:42
-  ADD(x13, x3, 1984);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  1687 ldy y1, [scratch+1984]                       scanning.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x7a0, 16);
-  AMX(8, x5); //  1689 extrh y[128] = z[58]                         scanning.py:42
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x750, 16);
-  AMX(8, x12); //  1690 extrh x[320] = z[53]                         scanning.py:42
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1719 ldx x2, [constants]                          scanning.py:32
-  AMX(1, x4); //  1726 ldy y0, [constants]                          scanning.py:32
-  ADD(x14, x8, -3656);
-  ADD(x14, x14, -266240);
-  AMX(18, x14); //  1727 vecint z[59] += x[78] + y[460]               scanning.py:69
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x770, 16);
-  AMX(8, x8); //  1691 extrh y[448] = z[55]                         scanning.py:42
+  AMX(0, x9); //  1711 ldx x6, [constants]                  ntru.py:16 > scanning.py:32
+  MOVK(x14, 0x29c8, 0);
+  MOVK(x14, 0x3b5, 16);
+  AMX(18, x14); //  1717 vecint z[59] += x[330] + y[456]      ntru.py:16 > scanning.py:69
   ADD(x10, x3, 1024);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1692 ldx x3, [scratch+1024]                       scanning.py:42
-  ADD(x15, x16, -3908);
-  ADD(x15, x15, -1310720);
-  AMX(18, x15); //  1703 vecint z[0] += x[204] + y[330]               scanning.py:26
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x7e0, 16);
-  AMX(8, x7); //  1692 extrh y[320] = z[62]                         scanning.py:42
-  ADD(x16, x16, -72);
-  ADD(x16, x16, -1122304);
-  AMX(18, x16); //  1707 vecint z[0] += x[392] + y[70]                scanning.py:26
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x7c0, 16);
-  AMX(8, x11); //  1693 extrh x[192] = z[60]                         scanning.py:42
-  ADD(x13, x3, 1664);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  1693 ldx x2, [scratch+1664]                       scanning.py:42
-  MOVK(x14, 0x318a, 0);
-  MOVK(x14, 0x14, 16);
-  AMX(18, x14); //  1708 vecint z[1] += x[268] + y[394]               scanning.py:26
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x7f0, 16);
-  AMX(8, x5); //  1694 extrh y[384] = z[63]                         scanning.py:42
-  AMX(0, x9); //  1734 ldx x1, [constants]                          scanning.py:32
-  MOVK(x15, 0x28c8, 0);
-  MOVK(x15, 0x3b0, 16);
-  AMX(18, x15); //  1736 vecint z[59] += x[10] + y[200]               scanning.py:69
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x790, 16);
-  AMX(8, x12); //  1695 extrh x[0] = z[57]                           scanning.py:42
-  ADD(x6, x10, 896);
-  AMX(1, x6); //  1696 ldy y3, [scratch+1920]                       scanning.py:42
-  ADD(x8, x3, 1536);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  1697 ldy y4, [scratch+1536]                       scanning.py:42
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //  1741 ldx x6, [constants]                          scanning.py:32
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x7d0, 16);
-  AMX(8, x10); //  1697 extrh x[256] = z[61]                         scanning.py:42
-  ADD(x7, x16, 64);
-  ADD(x7, x7, 1114112);
-  AMX(18, x7); //  1712 vecint z[1] += x[456] + y[134]               scanning.py:26
-  ADD(x16, x16, -3908);
-  ADD(x16, x16, -262144);
-  AMX(18, x16); //  1711 vecint z[0] += x[132] + y[258]               scanning.py:26
-  ADD(x11, x7, -3908);
-  ADD(x11, x11, -262144);
-  AMX(18, x11); //  1716 vecint z[1] += x[196] + y[322]               scanning.py:26
-  ADD(x13, x0, 960);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //  1694 ldx x6, [scratch+1024]               ntru.py:16 > scanning.py:42
+  ADD(x7, x12, 3836);
+  ADD(x7, x7, 188416);
+  AMX(18, x7); //  1710 vecint z[0] += x[396] + y[74]        ntru.py:16 > scanning.py:26
+  ADD(x6, x13, 768);
+  AMX(0, x6); //  1695 ldx x3, [scratch+1536]               ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x770, 16);
+  AMX(8, x11); //  1695 extrh y[192] = z[55]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x7a0, 16);
+  AMX(8, x5); //  1696 extrh y[320] = z[58]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x780, 16);
+  AMX(8, x8); //  1697 extrh x[256] = z[56]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x4, 0);
   MOVK(x13, 0x100, 48);
-  AMX(5, x13); //  1722 stz z1, [c+960]                              scanning.py:37
-  ADD(x14, x0, 896);
-  AMX(5, x14); //  1717 stz z0, [c+896]                              scanning.py:37
-  MOVK(x7, 0x19c4, 0);
-  MOVK(x7, 0x3b5, 16);
-  AMX(18, x7); //  1745 vecint z[59] += x[326] + y[452]              scanning.py:69
-  MOVK(x15, 0x97c, 0);
-  AMX(18, x15); //  1750 vecint z[59] += x[2] + y[380]                scanning.py:69
-  MOVK(x16, 0xf800, 0);
-  MOVK(x16, 0x3b3, 16);
-  MOVK(x16, 0x5, 32);
-  AMX(18, x16); //  1755 vecint z[59] += x[254] + 0                   scanning.py:69
-  ADD(x5, x0, 0);
-  MOVK(x5, 0x3b00, 48);
-  AMX(5, x5); //  1764 stz z59, [c]                                 scanning.py:69
+  AMX(0, x13); //  1718 ldx x1, [constants]                  ntru.py:16 > scanning.py:32
+  MOVK(x12, 0x18c4, 0);
+  MOVK(x12, 0x3b0, 16);
+  AMX(18, x12); //  1721 vecint z[59] += x[6] + y[196]        ntru.py:16 > scanning.py:69
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x790, 16);
+  AMX(8, x16); //  1698 extrh x[320] = z[57]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x3, 1408);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  1698 ldy y4, [scratch+1408]               ntru.py:16 > scanning.py:42
+  MOVK(x14, 0x2106, 0);
+  MOVK(x14, 0x3, 16);
+  AMX(18, x14); //  1714 vecint z[0] += x[200] + y[262]       ntru.py:16 > scanning.py:26
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x7e0, 16);
+  AMX(8, x10); //  1699 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  ADD(x7, x3, 1152);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1699 ldx x1, [scratch+1152]               ntru.py:16 > scanning.py:42
+  MOVK(x12, 0x308a, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(18, x12); //  1715 vecint z[1] += x[460] + y[138]       ntru.py:16 > scanning.py:26
+  AMX(0, x9); //  1725 ldx x6, [constants]                  ntru.py:16 > scanning.py:32
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x7f0, 16);
+  AMX(8, x6); //  1700 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x7c0, 16);
+  AMX(8, x11); //  1701 extrh x[448] = z[60]                 ntru.py:16 > scanning.py:42
+  MOVK(x14, 0x83c, 0);
+  MOVK(x14, 0x3b5, 16);
+  AMX(18, x14); //  1729 vecint z[59] += x[322] + y[60]       ntru.py:16 > scanning.py:69
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x7d0, 16);
+  AMX(8, x5); //  1702 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  ADD(x8, x3, 1792);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1702 ldy y7, [scratch+1792]               ntru.py:16 > scanning.py:42
+  ADD(x13, x12, -3784);
+  ADD(x13, x13, -1445888);
+  AMX(18, x13); //  1718 vecint z[0] += x[68] + y[450]        ntru.py:16 > scanning.py:26
+  ADD(x16, x3, 1664);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  1703 ldy y6, [scratch+1664]               ntru.py:16 > scanning.py:42
+  ADD(x15, x12, -3908);
+  ADD(x15, x15, -196608);
+  AMX(18, x15); //  1719 vecint z[1] += x[264] + y[326]       ntru.py:16 > scanning.py:26
+  MOVK(x12, 0xf800, 0);
+  MOVK(x12, 0x3b7, 16);
+  MOVK(x12, 0x5, 32);
+  AMX(18, x12); //  1735 vecint z[59] += x[510] + 0           ntru.py:16 > scanning.py:69
+  ADD(x10, x0, 0);
+  MOVK(x10, 0x3b00, 48);
+  AMX(5, x10); //  1744 stz z59, [c]                         ntru.py:16 > scanning.py:69
+  MOVK(x14, 0x1002, 0);
+  MOVK(x14, 0x17, 16);
+  AMX(18, x14); //  1723 vecint z[1] += x[452] + y[2]         ntru.py:16 > scanning.py:26
+  ADD(x7, x0, 960);
+  MOVK(x7, 0x100, 48);
+  AMX(5, x7); //  1730 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
+  ADD(x9, x0, 896);
+  AMX(5, x9); //  1724 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

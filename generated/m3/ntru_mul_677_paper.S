@@ -59,135 +59,135 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  .inst 0x00201001 //     0 ldx x0, [a]                                  scanning.py:56
+  .inst 0x00201001 //     0 ldx x0, [a]                          ntru.py:16 > scanning.py:56
   add x3, x2, #0
   movk x3, #0x5000, lsl #48
-  .inst 0x00201023 //     1 ldy y0,y1,y2,y3, [b]                         scanning.py:56
+  .inst 0x00201023 //     1 ldy y0,y1,y2,y3, [b]                 ntru.py:16 > scanning.py:56
   movz x5, #0x800, lsl #16
-  .inst 0x002011c5 //    10 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c5 //    10 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x6, x1, #1290
   movk x6, #0x100, lsl #48
-  .inst 0x00201006 //     5 ldx x1, [a+1290]                             scanning.py:58
+  .inst 0x00201006 //     5 ldx x1, [a+1290]                     ntru.py:16 > scanning.py:58
   movz x7, #0x40
   movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //    15 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x002011c7 //    15 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x8, x1, #1226
   movk x8, #0x200, lsl #48
-  .inst 0x00201008 //     7 ldx x2, [a+1226]                             scanning.py:58
+  .inst 0x00201008 //     7 ldx x2, [a+1226]                     ntru.py:16 > scanning.py:58
   movz x9, #0x80
   movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //    20 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x002011c9 //    20 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x10, x1, #1162
   movk x10, #0x300, lsl #48
-  .inst 0x0020100a //     9 ldx x3, [a+1162]                             scanning.py:58
+  .inst 0x0020100a //     9 ldx x3, [a+1162]                     ntru.py:16 > scanning.py:58
   movz x11, #0xc0
   movk x11, #0x3, lsl #16
-  .inst 0x002011cb //    25 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x002011cb //    25 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x12, x1, #1098
   movk x12, #0x400, lsl #48
-  .inst 0x0020100c //    11 ldx x4, [a+1098]                             scanning.py:58
+  .inst 0x0020100c //    11 ldx x4, [a+1098]                     ntru.py:16 > scanning.py:58
   add x13, x2, #256
   movk x13, #0x400, lsl #48
-  .inst 0x0020102d //    13 ldy y4, [b+256]                              scanning.py:58
+  .inst 0x0020102d //    13 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
   movz x14, #0x100
   movk x14, #0x4, lsl #16
-  .inst 0x002011ce //    30 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x002011ce //    30 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x15, x1, #1034
   add x16, x2, #320
   movz x3, #0x0
   movz x5, #0x2
   1: // for i0 < 2
-    .inst 0x0020100f //    14 ldx x0, [a-512*i0+1034]                      scanning.py:58
-    .inst 0x00201030 //    16 ldy y0, [b+512*i0+320]                       scanning.py:58
-    .inst 0x002011c3 //    35 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100f //    14 ldx x0, [a-512*i0+1034]              ntru.py:16 > scanning.py:58
+    .inst 0x00201030 //    16 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //    35 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x6, x15, #64
     movk x6, #0x100, lsl #48
-    .inst 0x00201006 //    17 ldx x1, [a-512*i0+970]                       scanning.py:58
+    .inst 0x00201006 //    17 ldx x1, [a-512*i0+970]               ntru.py:16 > scanning.py:58
     add x8, x16, #64
     movk x8, #0x5100, lsl #48
-    .inst 0x00201028 //    19 ldy y1,y2,y3,y4, [b+512*i0+384]              scanning.py:58
-    .inst 0x002011c7 //    40 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201028 //    19 ldy y1,y2,y3,y4, [b+512*i0+384]      ntru.py:16 > scanning.py:58
+    .inst 0x002011c7 //    40 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x10, x15, #128
     movk x10, #0x200, lsl #48
-    .inst 0x0020100a //    23 ldx x2, [a-512*i0+906]                       scanning.py:58
-    .inst 0x002011c9 //    44 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x0020100a //    23 ldx x2, [a-512*i0+906]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //    44 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x12, x15, #192
     movk x12, #0x300, lsl #48
-    .inst 0x0020100c //    25 ldx x3, [a-512*i0+842]                       scanning.py:58
-    .inst 0x002011cb //    49 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x0020100c //    25 ldx x3, [a-512*i0+842]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cb //    49 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x13, x15, #256
     movk x13, #0x400, lsl #48
-    .inst 0x0020100d //    27 ldx x4, [a-512*i0+778]                       scanning.py:58
-    .inst 0x002011ce //    53 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+    .inst 0x0020100d //    27 ldx x4, [a-512*i0+778]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ce //    53 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
     sub x6, x15, #320
     movk x6, #0x500, lsl #48
-    .inst 0x00201006 //    29 ldx x5, [a-512*i0+714]                       scanning.py:58
+    .inst 0x00201006 //    29 ldx x5, [a-512*i0+714]               ntru.py:16 > scanning.py:58
     add x8, x16, #320
     movk x8, #0x4500, lsl #48
-    .inst 0x00201028 //    31 ldy y5,y6, [b+512*i0+640]                    scanning.py:58
+    .inst 0x00201028 //    31 ldy y5,y6, [b+512*i0+640]            ntru.py:16 > scanning.py:58
     movz x10, #0x140
     movk x10, #0x5, lsl #16
-    .inst 0x002011ca //    57 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+    .inst 0x002011ca //    57 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
     sub x12, x15, #384
     movk x12, #0x600, lsl #48
-    .inst 0x0020100c //    33 ldx x6, [a-512*i0+650]                       scanning.py:58
+    .inst 0x0020100c //    33 ldx x6, [a-512*i0+650]               ntru.py:16 > scanning.py:58
     movz x13, #0x180
     movk x13, #0x6, lsl #16
-    .inst 0x002011cd //    61 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
+    .inst 0x002011cd //    61 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
     sub x6, x15, #448
     movk x6, #0x700, lsl #48
-    .inst 0x00201006 //    35 ldx x7, [a-512*i0+586]                       scanning.py:58
+    .inst 0x00201006 //    35 ldx x7, [a-512*i0+586]               ntru.py:16 > scanning.py:58
     add x8, x16, #448
     movk x8, #0x700, lsl #48
-    .inst 0x00201028 //    37 ldy y7, [b+512*i0+768]                       scanning.py:58
+    .inst 0x00201028 //    37 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:58
     movz x10, #0x1c0
     movk x10, #0x7, lsl #16
-    .inst 0x002011ca //    65 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+    .inst 0x002011ca //    65 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
     sub x15, x15, #512
     add x16, x16, #512
   subs x5, x5, #1
   b.ne 1b
   add x5, x1, #10
-  .inst 0x00201005 //    62 ldx x0, [a+10]                               scanning.py:58
+  .inst 0x00201005 //    62 ldx x0, [a+10]                       ntru.py:16 > scanning.py:58
   add x15, x2, #1344
-  .inst 0x0020102f //    64 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x0020102f //    64 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x16, #0x45, lsl #32
-  .inst 0x002011d0 //   101 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  .inst 0x002011d0 //   101 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   movz x3, #0x3810, lsl #16
-  .inst 0x002011c3 //   105 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011c3 //   105 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   add x7, x1, #64
   add x9, x2, #0
   movz x11, #0x10, lsl #16
   movz x14, #0x2
   2: // for i0 < 2
-    .inst 0x00201007 //    65 ldx x0, [a-64*i0+64]                         scanning.py:56
-    .inst 0x00201029 //    66 ldy y0, [b+64*i0]                            scanning.py:56
-    .inst 0x002011cb //   109 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201007 //    65 ldx x0, [a-64*i0+64]                 ntru.py:16 > scanning.py:56
+    .inst 0x00201029 //    66 ldy y0, [b+64*i0]                    ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //   109 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x7, x7, #64
     add x9, x9, #64
   subs x14, x14, #1
   b.ne 2b
   add x12, x1, #1290
-  .inst 0x0020100c //    69 ldx x0, [a+1290]                             scanning.py:58
+  .inst 0x0020100c //    69 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   add x13, x2, #128
   movk x13, #0x4000, lsl #48
-  .inst 0x0020102d //    71 ldy y0,y1, [b+128]                           scanning.py:58
-  .inst 0x002011cb //   117 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x0020102d //    71 ldy y0,y1, [b+128]                   ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //   117 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x6, x1, #1226
   movk x6, #0x100, lsl #48
-  .inst 0x00201006 //    73 ldx x1, [a+1226]                             scanning.py:58
+  .inst 0x00201006 //    73 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
   movz x10, #0x40
   movk x10, #0x11, lsl #16
-  .inst 0x002011ca //   121 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x002011ca //   121 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x5, x1, #1162
   movk x5, #0x200, lsl #48
-  .inst 0x00201005 //    75 ldx x2, [a+1162]                             scanning.py:58
+  .inst 0x00201005 //    75 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
   add x16, x2, #256
   movk x16, #0x200, lsl #48
-  .inst 0x00201030 //    77 ldy y2, [b+256]                              scanning.py:58
+  .inst 0x00201030 //    77 ldy y2, [b+256]                      ntru.py:16 > scanning.py:58
   movz x3, #0x80
   movk x3, #0x12, lsl #16
-  .inst 0x002011c3 //   125 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x002011c3 //   125 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x14, x1, #1098
   add x7, x2, #320
   movz x9, #0xc0
@@ -196,156 +196,156 @@ RAW_ENTRY:
   movk x12, #0x14, lsl #16
   movz x13, #0x2
   3: // for i0 < 2
-    .inst 0x0020100e //    78 ldx x0, [a-512*i0+1098]                      scanning.py:58
-    .inst 0x00201027 //    80 ldy y0, [b+512*i0+320]                       scanning.py:58
-    .inst 0x002011cb //   129 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100e //    78 ldx x0, [a-512*i0+1098]              ntru.py:16 > scanning.py:58
+    .inst 0x00201027 //    80 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cb //   129 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x6, x14, #64
     movk x6, #0x100, lsl #48
-    .inst 0x00201006 //    81 ldx x1, [a-512*i0+1034]                      scanning.py:58
+    .inst 0x00201006 //    81 ldx x1, [a-512*i0+1034]              ntru.py:16 > scanning.py:58
     add x5, x7, #64
     movk x5, #0x5100, lsl #48
-    .inst 0x00201025 //    83 ldy y1,y2,y3,y4, [b+512*i0+384]              scanning.py:58
-    .inst 0x002011ca //   133 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201025 //    83 ldy y1,y2,y3,y4, [b+512*i0+384]      ntru.py:16 > scanning.py:58
+    .inst 0x002011ca //   133 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x16, x14, #128
     movk x16, #0x200, lsl #48
-    .inst 0x00201010 //    87 ldx x2, [a-512*i0+970]                       scanning.py:58
-    .inst 0x002011c3 //   137 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x00201010 //    87 ldx x2, [a-512*i0+970]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //   137 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x6, x14, #192
     movk x6, #0x300, lsl #48
-    .inst 0x00201006 //    89 ldx x3, [a-512*i0+906]                       scanning.py:58
-    .inst 0x002011c9 //   141 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x00201006 //    89 ldx x3, [a-512*i0+906]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //   141 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x5, x14, #256
     movk x5, #0x400, lsl #48
-    .inst 0x00201005 //    91 ldx x4, [a-512*i0+842]                       scanning.py:58
-    .inst 0x002011cc //   145 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+    .inst 0x00201005 //    91 ldx x4, [a-512*i0+842]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cc //   145 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
     sub x16, x14, #320
     movk x16, #0x500, lsl #48
-    .inst 0x00201010 //    93 ldx x5, [a-512*i0+778]                       scanning.py:58
+    .inst 0x00201010 //    93 ldx x5, [a-512*i0+778]               ntru.py:16 > scanning.py:58
     add x6, x7, #320
     movk x6, #0x4500, lsl #48
-    .inst 0x00201026 //    95 ldy y5,y6, [b+512*i0+640]                    scanning.py:58
+    .inst 0x00201026 //    95 ldy y5,y6, [b+512*i0+640]            ntru.py:16 > scanning.py:58
     movz x5, #0x140
     movk x5, #0x15, lsl #16
-    .inst 0x002011c5 //   149 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+    .inst 0x002011c5 //   149 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
     sub x16, x14, #384
     movk x16, #0x600, lsl #48
-    .inst 0x00201010 //    97 ldx x6, [a-512*i0+714]                       scanning.py:58
+    .inst 0x00201010 //    97 ldx x6, [a-512*i0+714]               ntru.py:16 > scanning.py:58
     movz x6, #0x180
     movk x6, #0x16, lsl #16
-    .inst 0x002011c6 //   153 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+    .inst 0x002011c6 //   153 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
     sub x5, x14, #448
     movk x5, #0x700, lsl #48
-    .inst 0x00201005 //    99 ldx x7, [a-512*i0+650]                       scanning.py:58
+    .inst 0x00201005 //    99 ldx x7, [a-512*i0+650]               ntru.py:16 > scanning.py:58
     add x8, x7, #448
     movk x8, #0x700, lsl #48
-    .inst 0x00201028 //   101 ldy y7, [b+512*i0+768]                       scanning.py:58
+    .inst 0x00201028 //   101 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:58
     movz x16, #0x1c0
     movk x16, #0x17, lsl #16
-    .inst 0x002011d0 //   157 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
+    .inst 0x002011d0 //   157 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
     sub x14, x14, #512
     add x7, x7, #512
   subs x13, x13, #1
   b.ne 3b
   add x13, x1, #74
-  .inst 0x0020100d //   126 ldx x0, [a+74]                               scanning.py:58
+  .inst 0x0020100d //   126 ldx x0, [a+74]                       ntru.py:16 > scanning.py:58
   add x15, x2, #1344
-  .inst 0x0020102f //   128 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x0020102f //   128 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movk x11, #0x45, lsl #32
-  .inst 0x002011cb //   193 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  .inst 0x002011cb //   193 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   add x14, x4, #0
   movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   129 ldx x1, [constants]                          scanning.py:32
+  .inst 0x0020100e //   129 ldx x1, [constants]                  ntru.py:16 > scanning.py:32
   movz x7, #0x1080
   movk x7, #0x420, lsl #16
-  .inst 0x00201107 //   197 extrh x[128] = z[2]                          scanning.py:32
+  .inst 0x00201107 //   197 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:32
   movz x10, #0xf800
   movk x10, #0x1, lsl #16
   movk x10, #0x5, lsl #32
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   214 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124a //   214 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x3, #0x10c0
   movk x3, #0x430, lsl #16
-  .inst 0x00201103 //   199 extrh x[192] = z[3]                          scanning.py:32
+  .inst 0x00201103 //   199 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:32
   add x9, x10, #272, lsl #12
-  .inst 0x00201249 //   216 vecint z[1] += x[190] + 0                    scanning.py:23
+  .inst 0x00201249 //   216 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
   add x12, x7, #512, lsl #12
-  .inst 0x0020110c //   198 extrh x[128] = z[4]                          scanning.py:32
-  .inst 0x0020102e //   138 ldy y1, [constants]                          scanning.py:32
+  .inst 0x0020110c //   198 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:32
+  .inst 0x0020102e //   138 ldy y1, [constants]                  ntru.py:16 > scanning.py:32
   movz x6, #0x1480
   movk x6, #0x460, lsl #16
-  .inst 0x00201106 //   200 extrh y[128] = z[6]                          scanning.py:32
+  .inst 0x00201106 //   200 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:32
   movk x10, #0xf07a
   movk x10, #0x0, lsl #32
-  .inst 0x0020124a //   218 vecint z[0] += x[124] + y[122]               scanning.py:26
+  .inst 0x0020124a //   218 vecint z[0] += x[124] + y[122]       ntru.py:16 > scanning.py:26
   add x5, x3, #512, lsl #12
-  .inst 0x00201105 //   201 extrh x[192] = z[5]                          scanning.py:32
+  .inst 0x00201105 //   201 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:32
   movz x8, #0x14c0
   movk x8, #0x470, lsl #16
-  .inst 0x00201108 //   202 extrh y[192] = z[7]                          scanning.py:32
+  .inst 0x00201108 //   202 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:32
   movk x9, #0xf0ba
   movk x9, #0x0, lsl #32
-  .inst 0x00201249 //   220 vecint z[1] += x[188] + y[186]               scanning.py:26
-  .inst 0x00201004 //   158 ldx x0, [constants]                          scanning.py:32
-  .inst 0x00201024 //   165 ldy y0, [constants]                          scanning.py:32
+  .inst 0x00201249 //   220 vecint z[1] += x[188] + y[186]       ntru.py:16 > scanning.py:26
+  .inst 0x00201004 //   158 ldx x0, [constants]                  ntru.py:16 > scanning.py:32
+  .inst 0x00201024 //   165 ldy y0, [constants]                  ntru.py:16 > scanning.py:32
   movz x16, #0x1040
   movk x16, #0x480, lsl #16
-  .inst 0x00201110 //   203 extrh x[64] = z[8]                           scanning.py:32
+  .inst 0x00201110 //   203 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:32
   movz x13, #0x1440
   movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //   204 extrh y[64] = z[10]                          scanning.py:32
+  .inst 0x0020110d //   204 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:32
   add x15, x7, #1792, lsl #12
-  .inst 0x0020110f //   205 extrh x[128] = z[9]                          scanning.py:32
+  .inst 0x0020110f //   205 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:32
   add x11, x6, #1280, lsl #12
-  .inst 0x0020110b //   206 extrh y[128] = z[11]                         scanning.py:32
+  .inst 0x0020110b //   206 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:32
   movz x7, #0xe036
   movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   222 vecint z[0] += x[56] + y[54]                 scanning.py:26
+  .inst 0x00201247 //   222 vecint z[0] += x[56] + y[54]         ntru.py:16 > scanning.py:26
   add x3, x7, #64
   add x3, x3, #272, lsl #12
-  .inst 0x00201243 //   224 vecint z[1] += x[120] + y[118]               scanning.py:26
+  .inst 0x00201243 //   224 vecint z[1] += x[120] + y[118]       ntru.py:16 > scanning.py:26
   add x12, x16, #1024, lsl #12
-  .inst 0x0020110c //   207 extrh x[64] = z[12]                          scanning.py:32
+  .inst 0x0020110c //   207 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:32
   add x14, x13, #1024, lsl #12
-  .inst 0x0020110e //   208 extrh y[64] = z[14]                          scanning.py:32
+  .inst 0x0020110e //   208 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:32
   add x6, x15, #1024, lsl #12
-  .inst 0x00201106 //   209 extrh x[128] = z[13]                         scanning.py:32
+  .inst 0x00201106 //   209 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:32
   add x10, x11, #1024, lsl #12
-  .inst 0x0020110a //   210 extrh y[128] = z[15]                         scanning.py:32
+  .inst 0x0020110a //   210 extrh y[128] = z[15]                 ntru.py:16 > scanning.py:32
   movk x7, #0xd032
   add x5, x16, #2048, lsl #12
   add x8, x4, #0
   movz x9, #0x6
   4: // for i0 < 6
-    .inst 0x00201247 //   226 vecint z[0] += x[52] + y[50] ...             scanning.py:26
-    .inst 0x00201004 //   199 ldx x0, [constants]                          scanning.py:32
-    .inst 0x00201024 //   206 ldy y0, [constants]                          scanning.py:32
+    .inst 0x00201247 //   226 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201004 //   199 ldx x0, [constants]                  ntru.py:16 > scanning.py:32
+    .inst 0x00201024 //   206 ldy y0, [constants]                  ntru.py:16 > scanning.py:32
     add x16, x7, #64
     add x16, x16, #272, lsl #12
-    .inst 0x00201250 //   228 vecint z[1] += x[116] + y[114] ...           scanning.py:26
-    .inst 0x00201105 //   211 extrh x[64] = z[16] ...                      scanning.py:32
+    .inst 0x00201250 //   228 vecint z[1] += x[116] + y[114] ...   ntru.py:16 > scanning.py:26
+    .inst 0x00201105 //   211 extrh x[64] = z[16] ...              ntru.py:16 > scanning.py:32
     add x13, x5, #1024
     add x13, x13, #512, lsl #12
-    .inst 0x0020110d //   212 extrh y[64] = z[18] ...                      scanning.py:32
+    .inst 0x0020110d //   212 extrh y[64] = z[18] ...              ntru.py:16 > scanning.py:32
     add x15, x5, #64
     add x15, x15, #256, lsl #12
-    .inst 0x0020110f //   213 extrh x[128] = z[17] ...                     scanning.py:32
+    .inst 0x0020110f //   213 extrh x[128] = z[17] ...             ntru.py:16 > scanning.py:32
     add x11, x5, #1088
     add x11, x11, #768, lsl #12
-    .inst 0x0020110b //   214 extrh y[128] = z[19] ...                     scanning.py:32
+    .inst 0x0020110b //   214 extrh y[128] = z[19] ...             ntru.py:16 > scanning.py:32
     sub x3, x7, #4
     sub x3, x3, #1, lsl #12
-    .inst 0x00201243 //   230 vecint z[0] += x[48] + y[46] ...             scanning.py:26
+    .inst 0x00201243 //   230 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
     add x12, x7, #60
     add x12, x12, #271, lsl #12
-    .inst 0x0020124c //   232 vecint z[1] += x[112] + y[110] ...           scanning.py:26
+    .inst 0x0020124c //   232 vecint z[1] += x[112] + y[110] ...   ntru.py:16 > scanning.py:26
     add x14, x5, #1024, lsl #12
-    .inst 0x0020110e //   215 extrh x[64] = z[20] ...                      scanning.py:32
+    .inst 0x0020110e //   215 extrh x[64] = z[20] ...              ntru.py:16 > scanning.py:32
     add x6, x13, #1024, lsl #12
-    .inst 0x00201106 //   216 extrh y[64] = z[22] ...                      scanning.py:32
+    .inst 0x00201106 //   216 extrh y[64] = z[22] ...              ntru.py:16 > scanning.py:32
     add x10, x15, #1024, lsl #12
-    .inst 0x0020110a //   217 extrh x[128] = z[21] ...                     scanning.py:32
+    .inst 0x0020110a //   217 extrh x[128] = z[21] ...             ntru.py:16 > scanning.py:32
     add x16, x11, #1024, lsl #12
-    .inst 0x00201110 //   218 extrh y[128] = z[23] ...                     scanning.py:32
+    .inst 0x00201110 //   218 extrh y[128] = z[23] ...             ntru.py:16 > scanning.py:32
     sub x7, x7, #8
     sub x7, x7, #2, lsl #12
     add x5, x5, #2048, lsl #12
@@ -353,41 +353,41 @@ RAW_ENTRY:
   b.ne 4b
   movz x8, #0x1002
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   284 vecint z[0] += x[4] + y[2]                   scanning.py:26
+  .inst 0x00201248 //   284 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
   add x9, x8, #64
   add x9, x9, #272, lsl #12
-  .inst 0x00201249 //   276 vecint z[1] += x[68] + y[66]                 scanning.py:26
+  .inst 0x00201249 //   276 vecint z[1] += x[68] + y[66]         ntru.py:16 > scanning.py:26
   add x7, x0, #0
   movk x7, #0x4000, lsl #48
-  .inst 0x002010a7 //   290 stz z0,z1, [c]                               scanning.py:33
+  .inst 0x002010a7 //   290 stz z0,z1, [c]                       ntru.py:16 > scanning.py:33
   movz x5, #0x3800, lsl #16
-  .inst 0x002011c5 //   292 mac16 z[0::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011c5 //   292 mac16 z[0::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   add x13, x1, #128
   add x15, x2, #0
   movz x11, #0x0
   movz x3, #0x3
   5: // for i0 < 3
-    .inst 0x0020100d //   256 ldx x0, [a-64*i0+128]                        scanning.py:56
-    .inst 0x0020102f //   257 ldy y0, [b+64*i0]                            scanning.py:56
-    .inst 0x002011cb //   296 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100d //   256 ldx x0, [a-64*i0+128]                ntru.py:16 > scanning.py:56
+    .inst 0x0020102f //   257 ldy y0, [b+64*i0]                    ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //   296 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x13, x13, #64
     add x15, x15, #64
   subs x3, x3, #1
   b.ne 5b
   add x12, x1, #1290
-  .inst 0x0020100c //   263 ldx x0, [a+1290]                             scanning.py:58
+  .inst 0x0020100c //   263 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   add x14, x2, #192
-  .inst 0x0020102e //   265 ldy y0, [b+192]                              scanning.py:58
-  .inst 0x002011cb //   308 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x0020102e //   265 ldy y0, [b+192]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //   308 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x6, x1, #1226
   movk x6, #0x100, lsl #48
-  .inst 0x00201006 //   266 ldx x1, [a+1226]                             scanning.py:58
+  .inst 0x00201006 //   266 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
   add x10, x2, #256
   movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   268 ldy y1, [b+256]                              scanning.py:58
+  .inst 0x0020102a //   268 ldy y1, [b+256]                      ntru.py:16 > scanning.py:58
   movz x16, #0x40
   movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //   312 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x002011d0 //   312 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x8, x1, #1162
   add x9, x2, #320
   movz x7, #0x80
@@ -398,227 +398,227 @@ RAW_ENTRY:
   movk x3, #0x4, lsl #16
   movz x13, #0x2
   6: // for i0 < 2
-    .inst 0x00201008 //   270 ldx x0, [a-512*i0+1162]                      scanning.py:58
-    .inst 0x00201029 //   272 ldy y0, [b+512*i0+320]                       scanning.py:58
-    .inst 0x002011cb //   316 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201008 //   270 ldx x0, [a-512*i0+1162]              ntru.py:16 > scanning.py:58
+    .inst 0x00201029 //   272 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cb //   316 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x15, x8, #64
     movk x15, #0x100, lsl #48
-    .inst 0x0020100f //   273 ldx x1, [a-512*i0+1098]                      scanning.py:58
+    .inst 0x0020100f //   273 ldx x1, [a-512*i0+1098]              ntru.py:16 > scanning.py:58
     add x12, x9, #64
     movk x12, #0x5100, lsl #48
-    .inst 0x0020102c //   275 ldy y1,y2,y3,y4, [b+512*i0+384]              scanning.py:58
-    .inst 0x002011d0 //   320 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102c //   275 ldy y1,y2,y3,y4, [b+512*i0+384]      ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //   320 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x14, x8, #128
     movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   280 ldx x2, [a-512*i0+1034]                      scanning.py:58
-    .inst 0x002011c7 //   324 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x0020100e //   280 ldx x2, [a-512*i0+1034]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c7 //   324 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x6, x8, #192
     movk x6, #0x300, lsl #48
-    .inst 0x00201006 //   282 ldx x3, [a-512*i0+970]                       scanning.py:58
-    .inst 0x002011c5 //   328 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x00201006 //   282 ldx x3, [a-512*i0+970]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c5 //   328 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x10, x8, #256
     movk x10, #0x400, lsl #48
-    .inst 0x0020100a //   284 ldx x4, [a-512*i0+906]                       scanning.py:58
-    .inst 0x002011c3 //   332 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+    .inst 0x0020100a //   284 ldx x4, [a-512*i0+906]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //   332 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
     sub x15, x8, #320
     movk x15, #0x500, lsl #48
-    .inst 0x0020100f //   286 ldx x5, [a-512*i0+842]                       scanning.py:58
+    .inst 0x0020100f //   286 ldx x5, [a-512*i0+842]               ntru.py:16 > scanning.py:58
     add x12, x9, #320
     movk x12, #0x4500, lsl #48
-    .inst 0x0020102c //   288 ldy y5,y6, [b+512*i0+640]                    scanning.py:58
+    .inst 0x0020102c //   288 ldy y5,y6, [b+512*i0+640]            ntru.py:16 > scanning.py:58
     movz x14, #0x140
     movk x14, #0x5, lsl #16
-    .inst 0x002011ce //   336 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+    .inst 0x002011ce //   336 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
     sub x6, x8, #384
     movk x6, #0x600, lsl #48
-    .inst 0x00201006 //   290 ldx x6, [a-512*i0+778]                       scanning.py:58
+    .inst 0x00201006 //   290 ldx x6, [a-512*i0+778]               ntru.py:16 > scanning.py:58
     movz x10, #0x180
     movk x10, #0x6, lsl #16
-    .inst 0x002011ca //   340 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
+    .inst 0x002011ca //   340 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
     sub x15, x8, #448
     movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   292 ldx x7, [a-512*i0+714]                       scanning.py:58
+    .inst 0x0020100f //   292 ldx x7, [a-512*i0+714]               ntru.py:16 > scanning.py:58
     add x12, x9, #448
     movk x12, #0x700, lsl #48
-    .inst 0x0020102c //   294 ldy y7, [b+512*i0+768]                       scanning.py:58
+    .inst 0x0020102c //   294 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:58
     movz x14, #0x1c0
     movk x14, #0x7, lsl #16
-    .inst 0x002011ce //   344 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+    .inst 0x002011ce //   344 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
     sub x8, x8, #512
     add x9, x9, #512
   subs x13, x13, #1
   b.ne 6b
   add x13, x1, #138
-  .inst 0x0020100d //   319 ldx x0, [a+138]                              scanning.py:58
+  .inst 0x0020100d //   319 ldx x0, [a+138]                      ntru.py:16 > scanning.py:58
   add x8, x2, #1344
-  .inst 0x00201028 //   321 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201028 //   321 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x9, #0x45, lsl #32
-  .inst 0x002011c9 //   380 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  .inst 0x002011c9 //   380 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   movz x11, #0x1040
   movk x11, #0x430, lsl #16
-  .inst 0x0020110b //   384 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x0020110b //   384 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x16, #0x1080
   movk x16, #0x420, lsl #16
-  .inst 0x00201110 //   386 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201110 //   386 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   sub x7, x7, #2176
   movk x7, #0x5, lsl #32
   movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   403 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x00201247 //   403 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x5, #0x10c0
   movk x5, #0x450, lsl #16
-  .inst 0x00201105 //   385 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x00201105 //   385 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x3, #0x1100
   movk x3, #0x440, lsl #16
-  .inst 0x00201103 //   387 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201103 //   387 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1440
   movk x6, #0x470, lsl #16
-  .inst 0x00201106 //   388 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x00201106 //   388 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x10, #0x1480
   movk x10, #0x460, lsl #16
-  .inst 0x0020110a //   389 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x0020110a //   389 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movz x15, #0xf07a
   movk x15, #0x3, lsl #16
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   407 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x0020124f //   407 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x12, #0x1140
   movk x12, #0x490, lsl #16
-  .inst 0x0020110c //   390 extrh x[320] = z[9]                          scanning.py:42
+  .inst 0x0020110c //   390 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   movz x14, #0x1180
   movk x14, #0x480, lsl #16
-  .inst 0x0020110e //   391 extrh x[384] = z[8]                          scanning.py:42
+  .inst 0x0020110e //   391 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   movz x13, #0x14c0
   movk x13, #0x4b0, lsl #16
-  .inst 0x0020110d //   392 extrh y[192] = z[11]                         scanning.py:42
+  .inst 0x0020110d //   392 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1500
   movk x8, #0x4a0, lsl #16
-  .inst 0x00201108 //   393 extrh y[256] = z[10]                         scanning.py:42
+  .inst 0x00201108 //   393 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   add x9, x15, #124
   add x9, x9, #31, lsl #12
-  .inst 0x00201249 //   411 vecint z[0] += x[376] + y[246]               scanning.py:26
+  .inst 0x00201249 //   411 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x11, #0x11c0
   movk x11, #0x4d0, lsl #16
-  .inst 0x0020110b //   394 extrh x[448] = z[13]                         scanning.py:42
+  .inst 0x0020110b //   394 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1000
   movk x16, #0x4c0, lsl #16
-  .inst 0x00201110 //   395 extrh x[0] = z[12]                           scanning.py:42
+  .inst 0x00201110 //   395 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   movz x7, #0x1540
   movk x7, #0x4f0, lsl #16
-  .inst 0x00201107 //   396 extrh y[320] = z[15]                         scanning.py:42
+  .inst 0x00201107 //   396 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1580
   movk x5, #0x4e0, lsl #16
-  .inst 0x00201105 //   397 extrh y[384] = z[14]                         scanning.py:42
+  .inst 0x00201105 //   397 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   add x3, x15, #248
   add x3, x3, #62, lsl #12
-  .inst 0x00201243 //   415 vecint z[0] += x[500] + y[370]               scanning.py:26
+  .inst 0x00201243 //   415 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x6, x16, #1280, lsl #12
-  .inst 0x00201106 //   398 extrh x[0] = z[17]                           scanning.py:42
+  .inst 0x00201106 //   398 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   movz x10, #0x1040
   movk x10, #0x500, lsl #16
-  .inst 0x0020110a //   399 extrh x[64] = z[16]                          scanning.py:42
+  .inst 0x0020110a //   399 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   movz x15, #0x1400
   movk x15, #0x530, lsl #16
-  .inst 0x0020110f //   400 extrh y[0] = z[19]                           scanning.py:42
+  .inst 0x0020110f //   400 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   movz x12, #0x1440
   movk x12, #0x520, lsl #16
-  .inst 0x0020110c //   401 extrh y[64] = z[18]                          scanning.py:42
+  .inst 0x0020110c //   401 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   movz x14, #0x1080
   movk x14, #0x550, lsl #16
-  .inst 0x0020110e //   402 extrh x[128] = z[21]                         scanning.py:42
+  .inst 0x0020110e //   402 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   movz x13, #0x10c0
   movk x13, #0x540, lsl #16
-  .inst 0x0020110d //   403 extrh x[192] = z[20]                         scanning.py:42
+  .inst 0x0020110d //   403 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1480
   movk x8, #0x570, lsl #16
-  .inst 0x00201108 //   404 extrh y[128] = z[23]                         scanning.py:42
+  .inst 0x00201108 //   404 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   movz x9, #0x14c0
   movk x9, #0x560, lsl #16
-  .inst 0x00201109 //   405 extrh y[192] = z[22]                         scanning.py:42
+  .inst 0x00201109 //   405 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1100
   movk x11, #0x590, lsl #16
-  .inst 0x0020110b //   406 extrh x[256] = z[25]                         scanning.py:42
+  .inst 0x0020110b //   406 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1140
   movk x16, #0x580, lsl #16
-  .inst 0x00201110 //   407 extrh x[320] = z[24]                         scanning.py:42
+  .inst 0x00201110 //   407 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   movz x7, #0x1500
   movk x7, #0x5b0, lsl #16
-  .inst 0x00201107 //   408 extrh y[256] = z[27]                         scanning.py:42
+  .inst 0x00201107 //   408 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1540
   movk x5, #0x5a0, lsl #16
-  .inst 0x00201105 //   409 extrh y[320] = z[26]                         scanning.py:42
+  .inst 0x00201105 //   409 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   movz x3, #0x1180
   movk x3, #0x5d0, lsl #16
-  .inst 0x00201103 //   410 extrh x[384] = z[29]                         scanning.py:42
+  .inst 0x00201103 //   410 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   movz x6, #0x11c0
   movk x6, #0x5c0, lsl #16
-  .inst 0x00201106 //   411 extrh x[448] = z[28]                         scanning.py:42
+  .inst 0x00201106 //   411 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1580
   movk x10, #0x5f0, lsl #16
-  .inst 0x0020110a //   412 extrh y[384] = z[31]                         scanning.py:42
+  .inst 0x0020110a //   412 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   movz x15, #0x15c0
   movk x15, #0x5e0, lsl #16
-  .inst 0x0020110f //   413 extrh y[448] = z[30]                         scanning.py:42
+  .inst 0x0020110f //   413 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   movz x12, #0xc02e
   movk x12, #0x1, lsl #48
   movz x14, #0x1000
   movk x14, #0x610, lsl #16
   movz x13, #0x2
   7: // for i0 < 2
-    .inst 0x0020124c //   419 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x0020110e //   414 extrh x[0] = z[33] ...                       scanning.py:42
+    .inst 0x0020124c //   419 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x0020110e //   414 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     sub x8, x14, #4032
     sub x8, x8, #255, lsl #12
-    .inst 0x00201108 //   415 extrh x[64] = z[32] ...                      scanning.py:42
+    .inst 0x00201108 //   415 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     add x9, x14, #1024
     add x9, x9, #512, lsl #12
-    .inst 0x00201109 //   416 extrh y[0] = z[35] ...                       scanning.py:42
+    .inst 0x00201109 //   416 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     add x11, x14, #1088
     add x11, x11, #256, lsl #12
-    .inst 0x0020110b //   417 extrh y[64] = z[34] ...                      scanning.py:42
+    .inst 0x0020110b //   417 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     add x16, x12, #124
     add x16, x16, #31, lsl #12
-    .inst 0x00201250 //   423 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x00201250 //   423 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x7, x14, #128
     add x7, x7, #1024, lsl #12
-    .inst 0x00201107 //   418 extrh x[128] = z[37] ...                     scanning.py:42
+    .inst 0x00201107 //   418 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     add x5, x14, #192
     add x5, x5, #768, lsl #12
-    .inst 0x00201105 //   419 extrh x[192] = z[36] ...                     scanning.py:42
+    .inst 0x00201105 //   419 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     add x3, x14, #1152
     add x3, x3, #1536, lsl #12
-    .inst 0x00201103 //   420 extrh y[128] = z[39] ...                     scanning.py:42
+    .inst 0x00201103 //   420 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     add x6, x14, #1216
     add x6, x6, #1280, lsl #12
-    .inst 0x00201106 //   421 extrh y[192] = z[38] ...                     scanning.py:42
+    .inst 0x00201106 //   421 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     add x10, x12, #248
     add x10, x10, #62, lsl #12
-    .inst 0x0020124a //   427 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x0020124a //   427 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x15, x14, #256
     add x15, x15, #2048, lsl #12
-    .inst 0x0020110f //   422 extrh x[256] = z[41] ...                     scanning.py:42
+    .inst 0x0020110f //   422 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     add x8, x14, #320
     add x8, x8, #1792, lsl #12
-    .inst 0x00201108 //   423 extrh x[320] = z[40] ...                     scanning.py:42
+    .inst 0x00201108 //   423 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     add x9, x14, #1280
     add x9, x9, #2560, lsl #12
-    .inst 0x00201109 //   424 extrh y[256] = z[43] ...                     scanning.py:42
+    .inst 0x00201109 //   424 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     add x11, x14, #1344
     add x11, x11, #2304, lsl #12
-    .inst 0x0020110b //   425 extrh y[320] = z[42] ...                     scanning.py:42
+    .inst 0x0020110b //   425 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     add x16, x12, #372
     add x16, x16, #93, lsl #12
-    .inst 0x00201250 //   431 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x00201250 //   431 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x7, x14, #384
     add x7, x7, #3072, lsl #12
-    .inst 0x00201107 //   426 extrh x[384] = z[45] ...                     scanning.py:42
+    .inst 0x00201107 //   426 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     add x5, x14, #448
     add x5, x5, #2816, lsl #12
-    .inst 0x00201105 //   427 extrh x[448] = z[44] ...                     scanning.py:42
+    .inst 0x00201105 //   427 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     add x3, x14, #1408
     add x3, x3, #3584, lsl #12
-    .inst 0x00201103 //   428 extrh y[384] = z[47] ...                     scanning.py:42
+    .inst 0x00201103 //   428 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     add x6, x14, #1472
     add x6, x6, #3328, lsl #12
-    .inst 0x00201106 //   429 extrh y[448] = z[46] ...                     scanning.py:42
+    .inst 0x00201106 //   429 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     sub x12, x12, #16
     sub x12, x12, #4, lsl #12
     movz x10, #0x100, lsl #16
@@ -627,20 +627,20 @@ RAW_ENTRY:
   b.ne 7b
   movz x13, #0x400e
   movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   455 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  .inst 0x0020124d //   455 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x12, x13, #124
   add x12, x12, #31, lsl #12
-  .inst 0x0020124c //   460 vecint z[0] += x[140] + y[138]               scanning.py:26
+  .inst 0x0020124c //   460 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x14, x13, #248
   add x14, x14, #62, lsl #12
-  .inst 0x0020124e //   465 vecint z[0] += x[264] + y[262]               scanning.py:26
+  .inst 0x0020124e //   465 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x15, x13, #372
   add x15, x15, #93, lsl #12
-  .inst 0x0020124f //   470 vecint z[0] += x[388] + y[386]               scanning.py:26
+  .inst 0x0020124f //   470 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x8, x0, #128
-  .inst 0x002010a8 //   479 stz z0, [c+128]                              scanning.py:37
+  .inst 0x002010a8 //   479 stz z0, [c+128]                      ntru.py:16 > scanning.py:37
   movz x9, #0x3810, lsl #16
-  .inst 0x002011c9 //   446 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011c9 //   446 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   add x11, x1, #192
   add x16, x2, #0
   movk x16, #0x4000, lsl #48
@@ -649,22 +649,22 @@ RAW_ENTRY:
   movk x5, #0x11, lsl #16
   movz x3, #0x2
   8: // for i0 < 2
-    .inst 0x0020100b //   436 ldx x0, [a-128*i0+192]                       scanning.py:56
-    .inst 0x00201030 //   437 ldy y0,y1, [b+128*i0]                        scanning.py:56
-    .inst 0x002011c7 //   451 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100b //   436 ldx x0, [a-128*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x00201030 //   437 ldy y0,y1, [b+128*i0]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //   451 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x6, x11, #64
     movk x6, #0x100, lsl #48
-    .inst 0x00201006 //   439 ldx x1, [a-128*i0+128]                       scanning.py:56
-    .inst 0x002011c5 //   456 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201006 //   439 ldx x1, [a-128*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //   456 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x11, x11, #128
     add x16, x16, #128
   subs x3, x3, #1
   b.ne 8b
   add x10, x1, #1290
-  .inst 0x0020100a //   444 ldx x0, [a+1290]                             scanning.py:58
+  .inst 0x0020100a //   444 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   add x13, x2, #256
-  .inst 0x0020102d //   446 ldy y0, [b+256]                              scanning.py:58
-  .inst 0x002011c7 //   471 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x0020102d //   446 ldy y0, [b+256]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //   471 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x12, x1, #1226
   add x14, x2, #320
   movz x15, #0x80
@@ -675,165 +675,165 @@ RAW_ENTRY:
   movk x9, #0x14, lsl #16
   movz x3, #0x2
   9: // for i0 < 2
-    .inst 0x0020100c //   447 ldx x0, [a-512*i0+1226]                      scanning.py:58
-    .inst 0x0020102e //   449 ldy y0, [b+512*i0+320]                       scanning.py:58
-    .inst 0x002011c7 //   475 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100c //   447 ldx x0, [a-512*i0+1226]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102e //   449 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c7 //   475 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x11, x12, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020100b //   450 ldx x1, [a-512*i0+1162]                      scanning.py:58
+    .inst 0x0020100b //   450 ldx x1, [a-512*i0+1162]              ntru.py:16 > scanning.py:58
     add x16, x14, #64
     movk x16, #0x5100, lsl #48
-    .inst 0x00201030 //   452 ldy y1,y2,y3,y4, [b+512*i0+384]              scanning.py:58
-    .inst 0x002011c5 //   480 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201030 //   452 ldy y1,y2,y3,y4, [b+512*i0+384]      ntru.py:16 > scanning.py:58
+    .inst 0x002011c5 //   480 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x6, x12, #128
     movk x6, #0x200, lsl #48
-    .inst 0x00201006 //   456 ldx x2, [a-512*i0+1098]                      scanning.py:58
-    .inst 0x002011cf //   484 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x00201006 //   456 ldx x2, [a-512*i0+1098]              ntru.py:16 > scanning.py:58
+    .inst 0x002011cf //   484 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x10, x12, #192
     movk x10, #0x300, lsl #48
-    .inst 0x0020100a //   458 ldx x3, [a-512*i0+1034]                      scanning.py:58
-    .inst 0x002011c8 //   488 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x0020100a //   458 ldx x3, [a-512*i0+1034]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //   488 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x13, x12, #256
     movk x13, #0x400, lsl #48
-    .inst 0x0020100d //   460 ldx x4, [a-512*i0+970]                       scanning.py:58
-    .inst 0x002011c9 //   492 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+    .inst 0x0020100d //   460 ldx x4, [a-512*i0+970]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //   492 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
     sub x11, x12, #320
     movk x11, #0x500, lsl #48
-    .inst 0x0020100b //   462 ldx x5, [a-512*i0+906]                       scanning.py:58
+    .inst 0x0020100b //   462 ldx x5, [a-512*i0+906]               ntru.py:16 > scanning.py:58
     add x16, x14, #320
     movk x16, #0x4500, lsl #48
-    .inst 0x00201030 //   464 ldy y5,y6, [b+512*i0+640]                    scanning.py:58
+    .inst 0x00201030 //   464 ldy y5,y6, [b+512*i0+640]            ntru.py:16 > scanning.py:58
     movz x6, #0x140
     movk x6, #0x15, lsl #16
-    .inst 0x002011c6 //   496 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+    .inst 0x002011c6 //   496 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
     sub x10, x12, #384
     movk x10, #0x600, lsl #48
-    .inst 0x0020100a //   466 ldx x6, [a-512*i0+842]                       scanning.py:58
+    .inst 0x0020100a //   466 ldx x6, [a-512*i0+842]               ntru.py:16 > scanning.py:58
     movz x13, #0x180
     movk x13, #0x16, lsl #16
-    .inst 0x002011cd //   500 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+    .inst 0x002011cd //   500 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
     sub x11, x12, #448
     movk x11, #0x700, lsl #48
-    .inst 0x0020100b //   468 ldx x7, [a-512*i0+778]                       scanning.py:58
+    .inst 0x0020100b //   468 ldx x7, [a-512*i0+778]               ntru.py:16 > scanning.py:58
     add x16, x14, #448
     movk x16, #0x700, lsl #48
-    .inst 0x00201030 //   470 ldy y7, [b+512*i0+768]                       scanning.py:58
+    .inst 0x00201030 //   470 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:58
     movz x6, #0x1c0
     movk x6, #0x17, lsl #16
-    .inst 0x002011c6 //   504 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
+    .inst 0x002011c6 //   504 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
     sub x12, x12, #512
     add x14, x14, #512
   subs x3, x3, #1
   b.ne 9b
   add x3, x1, #202
-  .inst 0x00201003 //   495 ldx x0, [a+202]                              scanning.py:58
+  .inst 0x00201003 //   495 ldx x0, [a+202]                      ntru.py:16 > scanning.py:58
   add x12, x2, #1344
-  .inst 0x0020102c //   497 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x0020102c //   497 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movk x7, #0x45, lsl #32
-  .inst 0x002011c7 //   540 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  .inst 0x002011c7 //   540 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   movz x14, #0x1040
   movk x14, #0x420, lsl #16
-  .inst 0x0020110e //   544 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x0020110e //   544 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x5, #0x1080
   movk x5, #0x430, lsl #16
-  .inst 0x00201105 //   546 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x00201105 //   546 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   sub x15, x15, #2176
   movk x15, #0x5, lsl #32
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   563 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124f //   563 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x8, #0x10c0
   movk x8, #0x440, lsl #16
-  .inst 0x00201108 //   545 extrh x[192] = z[4]                          scanning.py:42
+  .inst 0x00201108 //   545 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x9, #0x1100
   movk x9, #0x450, lsl #16
-  .inst 0x00201109 //   547 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x00201109 //   547 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x10, #0x1440
   movk x10, #0x460, lsl #16
-  .inst 0x0020110a //   548 extrh y[64] = z[6]                           scanning.py:42
+  .inst 0x0020110a //   548 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x13, #0x1480
   movk x13, #0x470, lsl #16
-  .inst 0x0020110d //   549 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x0020110d //   549 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movz x11, #0xf07a
   movk x11, #0x13, lsl #16
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   567 vecint z[1] += x[252] + y[122]               scanning.py:26
+  .inst 0x0020124b //   567 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x16, #0x1140
   movk x16, #0x480, lsl #16
-  .inst 0x00201110 //   550 extrh x[320] = z[8]                          scanning.py:42
+  .inst 0x00201110 //   550 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1180
   movk x6, #0x490, lsl #16
-  .inst 0x00201106 //   551 extrh x[384] = z[9]                          scanning.py:42
+  .inst 0x00201106 //   551 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   movz x3, #0x14c0
   movk x3, #0x4a0, lsl #16
-  .inst 0x00201103 //   552 extrh y[192] = z[10]                         scanning.py:42
+  .inst 0x00201103 //   552 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1500
   movk x12, #0x4b0, lsl #16
-  .inst 0x0020110c //   553 extrh y[256] = z[11]                         scanning.py:42
+  .inst 0x0020110c //   553 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   add x7, x11, #124
   add x7, x7, #31, lsl #12
-  .inst 0x00201247 //   571 vecint z[1] += x[376] + y[246]               scanning.py:26
+  .inst 0x00201247 //   571 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x14, #0x11c0
   movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //   554 extrh x[448] = z[12]                         scanning.py:42
+  .inst 0x0020110e //   554 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1000
   movk x5, #0x4d0, lsl #16
-  .inst 0x00201105 //   555 extrh x[0] = z[13]                           scanning.py:42
+  .inst 0x00201105 //   555 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   movz x15, #0x1540
   movk x15, #0x4e0, lsl #16
-  .inst 0x0020110f //   556 extrh y[320] = z[14]                         scanning.py:42
+  .inst 0x0020110f //   556 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1580
   movk x8, #0x4f0, lsl #16
-  .inst 0x00201108 //   557 extrh y[384] = z[15]                         scanning.py:42
+  .inst 0x00201108 //   557 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   add x9, x11, #248
   add x9, x9, #62, lsl #12
-  .inst 0x00201249 //   575 vecint z[1] += x[500] + y[370]               scanning.py:26
+  .inst 0x00201249 //   575 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x10, x5, #768, lsl #12
-  .inst 0x0020110a //   558 extrh x[0] = z[16]                           scanning.py:42
+  .inst 0x0020110a //   558 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   movz x13, #0x1040
   movk x13, #0x510, lsl #16
-  .inst 0x0020110d //   559 extrh x[64] = z[17]                          scanning.py:42
+  .inst 0x0020110d //   559 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   movz x11, #0x1400
   movk x11, #0x520, lsl #16
-  .inst 0x0020110b //   560 extrh y[0] = z[18]                           scanning.py:42
+  .inst 0x0020110b //   560 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   movz x16, #0x1440
   movk x16, #0x530, lsl #16
-  .inst 0x00201110 //   561 extrh y[64] = z[19]                          scanning.py:42
+  .inst 0x00201110 //   561 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1080
   movk x6, #0x540, lsl #16
-  .inst 0x00201106 //   562 extrh x[128] = z[20]                         scanning.py:42
+  .inst 0x00201106 //   562 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   movz x3, #0x10c0
   movk x3, #0x550, lsl #16
-  .inst 0x00201103 //   563 extrh x[192] = z[21]                         scanning.py:42
+  .inst 0x00201103 //   563 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1480
   movk x12, #0x560, lsl #16
-  .inst 0x0020110c //   564 extrh y[128] = z[22]                         scanning.py:42
+  .inst 0x0020110c //   564 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   movz x7, #0x14c0
   movk x7, #0x570, lsl #16
-  .inst 0x00201107 //   565 extrh y[192] = z[23]                         scanning.py:42
+  .inst 0x00201107 //   565 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1100
   movk x14, #0x580, lsl #16
-  .inst 0x0020110e //   566 extrh x[256] = z[24]                         scanning.py:42
+  .inst 0x0020110e //   566 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1140
   movk x5, #0x590, lsl #16
-  .inst 0x00201105 //   567 extrh x[320] = z[25]                         scanning.py:42
+  .inst 0x00201105 //   567 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   movz x15, #0x1500
   movk x15, #0x5a0, lsl #16
-  .inst 0x0020110f //   568 extrh y[256] = z[26]                         scanning.py:42
+  .inst 0x0020110f //   568 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1540
   movk x8, #0x5b0, lsl #16
-  .inst 0x00201108 //   569 extrh y[320] = z[27]                         scanning.py:42
+  .inst 0x00201108 //   569 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   movz x9, #0x1180
   movk x9, #0x5c0, lsl #16
-  .inst 0x00201109 //   570 extrh x[384] = z[28]                         scanning.py:42
+  .inst 0x00201109 //   570 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   movz x10, #0x11c0
   movk x10, #0x5d0, lsl #16
-  .inst 0x0020110a //   571 extrh x[448] = z[29]                         scanning.py:42
+  .inst 0x0020110a //   571 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1580
   movk x13, #0x5e0, lsl #16
-  .inst 0x0020110d //   572 extrh y[384] = z[30]                         scanning.py:42
+  .inst 0x0020110d //   572 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   movz x11, #0x15c0
   movk x11, #0x5f0, lsl #16
-  .inst 0x0020110b //   573 extrh y[448] = z[31]                         scanning.py:42
+  .inst 0x0020110b //   573 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   movz x16, #0xc02e
   movk x16, #0x10, lsl #16
   movk x16, #0x1, lsl #48
@@ -841,62 +841,62 @@ RAW_ENTRY:
   movk x6, #0x600, lsl #16
   movz x3, #0x2
   10: // for i0 < 2
-    .inst 0x00201250 //   579 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x00201106 //   574 extrh x[0] = z[32] ...                       scanning.py:42
+    .inst 0x00201250 //   579 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201106 //   574 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     add x12, x6, #64
     add x12, x12, #256, lsl #12
-    .inst 0x0020110c //   575 extrh x[64] = z[33] ...                      scanning.py:42
+    .inst 0x0020110c //   575 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     add x7, x6, #1024
     add x7, x7, #512, lsl #12
-    .inst 0x00201107 //   576 extrh y[0] = z[34] ...                       scanning.py:42
+    .inst 0x00201107 //   576 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     add x14, x6, #1088
     add x14, x14, #768, lsl #12
-    .inst 0x0020110e //   577 extrh y[64] = z[35] ...                      scanning.py:42
+    .inst 0x0020110e //   577 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     add x5, x16, #124
     add x5, x5, #31, lsl #12
-    .inst 0x00201245 //   583 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x00201245 //   583 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x15, x6, #128
     add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //   578 extrh x[128] = z[36] ...                     scanning.py:42
+    .inst 0x0020110f //   578 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     add x8, x6, #192
     add x8, x8, #1280, lsl #12
-    .inst 0x00201108 //   579 extrh x[192] = z[37] ...                     scanning.py:42
+    .inst 0x00201108 //   579 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     add x9, x6, #1152
     add x9, x9, #1536, lsl #12
-    .inst 0x00201109 //   580 extrh y[128] = z[38] ...                     scanning.py:42
+    .inst 0x00201109 //   580 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     add x10, x6, #1216
     add x10, x10, #1792, lsl #12
-    .inst 0x0020110a //   581 extrh y[192] = z[39] ...                     scanning.py:42
+    .inst 0x0020110a //   581 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     add x13, x16, #248
     add x13, x13, #62, lsl #12
-    .inst 0x0020124d //   587 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x0020124d //   587 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x11, x6, #256
     add x11, x11, #2048, lsl #12
-    .inst 0x0020110b //   582 extrh x[256] = z[40] ...                     scanning.py:42
+    .inst 0x0020110b //   582 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     add x12, x6, #320
     add x12, x12, #2304, lsl #12
-    .inst 0x0020110c //   583 extrh x[320] = z[41] ...                     scanning.py:42
+    .inst 0x0020110c //   583 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     add x7, x6, #1280
     add x7, x7, #2560, lsl #12
-    .inst 0x00201107 //   584 extrh y[256] = z[42] ...                     scanning.py:42
+    .inst 0x00201107 //   584 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     add x14, x6, #1344
     add x14, x14, #2816, lsl #12
-    .inst 0x0020110e //   585 extrh y[320] = z[43] ...                     scanning.py:42
+    .inst 0x0020110e //   585 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     add x5, x16, #372
     add x5, x5, #93, lsl #12
-    .inst 0x00201245 //   591 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x00201245 //   591 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x15, x6, #384
     add x15, x15, #3072, lsl #12
-    .inst 0x0020110f //   586 extrh x[384] = z[44] ...                     scanning.py:42
+    .inst 0x0020110f //   586 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     add x8, x6, #448
     add x8, x8, #3328, lsl #12
-    .inst 0x00201108 //   587 extrh x[448] = z[45] ...                     scanning.py:42
+    .inst 0x00201108 //   587 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     add x9, x6, #1408
     add x9, x9, #3584, lsl #12
-    .inst 0x00201109 //   588 extrh y[384] = z[46] ...                     scanning.py:42
+    .inst 0x00201109 //   588 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     add x10, x6, #1472
     add x10, x10, #3840, lsl #12
-    .inst 0x0020110a //   589 extrh y[448] = z[47] ...                     scanning.py:42
+    .inst 0x0020110a //   589 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     sub x16, x16, #16
     sub x16, x16, #4, lsl #12
     movz x13, #0x100, lsl #16
@@ -906,24 +906,24 @@ RAW_ENTRY:
   movz x3, #0x400e
   movk x3, #0x10, lsl #16
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //   615 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  .inst 0x00201243 //   615 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x16, x3, #124
   add x16, x16, #31, lsl #12
-  .inst 0x00201250 //   620 vecint z[1] += x[140] + y[138]               scanning.py:26
+  .inst 0x00201250 //   620 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x6, x3, #248
   add x6, x6, #62, lsl #12
-  .inst 0x00201246 //   625 vecint z[1] += x[264] + y[262]               scanning.py:26
+  .inst 0x00201246 //   625 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x11, x3, #372
   add x11, x11, #93, lsl #12
-  .inst 0x0020124b //   630 vecint z[1] += x[388] + y[386]               scanning.py:26
+  .inst 0x0020124b //   630 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x12, x0, #192
   movk x12, #0x100, lsl #48
-  .inst 0x002010ac //   639 stz z1, [c+192]                              scanning.py:37
+  .inst 0x002010ac //   639 stz z1, [c+192]                      ntru.py:16 > scanning.py:37
   add x7, x1, #256
-  .inst 0x00201007 //   596 ldx x0, [a+256]                              scanning.py:56
-  .inst 0x00201022 //   597 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201007 //   596 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //   597 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x14, #0x800, lsl #16
-  .inst 0x002011ce //   606 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011ce //   606 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x5, x1, #192
   add x15, x2, #64
   movz x8, #0x0
@@ -931,16 +931,16 @@ RAW_ENTRY:
   movk x9, #0x1, lsl #16
   movz x10, #0x2
   11: // for i0 < 2
-    .inst 0x00201005 //   598 ldx x0, [a-128*i0+192]                       scanning.py:56
-    .inst 0x0020102f //   599 ldy y0, [b+128*i0+64]                        scanning.py:56
-    .inst 0x002011c8 //   611 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201005 //   598 ldx x0, [a-128*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102f //   599 ldy y0, [b+128*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //   611 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x13, x5, #64
     movk x13, #0x100, lsl #48
-    .inst 0x0020100d //   600 ldx x1, [a-128*i0+128]                       scanning.py:56
+    .inst 0x0020100d //   600 ldx x1, [a-128*i0+128]               ntru.py:16 > scanning.py:56
     add x3, x15, #64
     movk x3, #0x100, lsl #48
-    .inst 0x00201023 //   601 ldy y1, [b+128*i0+128]                       scanning.py:56
-    .inst 0x002011c9 //   616 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201023 //   601 ldy y1, [b+128*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //   616 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x5, x5, #128
     add x15, x15, #128
   subs x10, x10, #1
@@ -955,227 +955,227 @@ RAW_ENTRY:
   movk x7, #0x4, lsl #16
   movz x14, #0x2
   12: // for i0 < 2
-    .inst 0x00201010 //   606 ldx x0, [a-512*i0+1290]                      scanning.py:58
-    .inst 0x00201026 //   608 ldy y0, [b+512*i0+320]                       scanning.py:58
-    .inst 0x002011c8 //   631 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201010 //   606 ldx x0, [a-512*i0+1290]              ntru.py:16 > scanning.py:58
+    .inst 0x00201026 //   608 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //   631 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x10, x16, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020100a //   609 ldx x1, [a-512*i0+1226]                      scanning.py:58
+    .inst 0x0020100a //   609 ldx x1, [a-512*i0+1226]              ntru.py:16 > scanning.py:58
     add x5, x6, #64
     movk x5, #0x5100, lsl #48
-    .inst 0x00201025 //   611 ldy y1,y2,y3,y4, [b+512*i0+384]              scanning.py:58
-    .inst 0x002011c9 //   635 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201025 //   611 ldy y1,y2,y3,y4, [b+512*i0+384]      ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //   635 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x15, x16, #128
     movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   615 ldx x2, [a-512*i0+1162]                      scanning.py:58
-    .inst 0x002011cb //   640 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x0020100f //   615 ldx x2, [a-512*i0+1162]              ntru.py:16 > scanning.py:58
+    .inst 0x002011cb //   640 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x13, x16, #192
     movk x13, #0x300, lsl #48
-    .inst 0x0020100d //   617 ldx x3, [a-512*i0+1098]                      scanning.py:58
-    .inst 0x002011cc //   644 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x0020100d //   617 ldx x3, [a-512*i0+1098]              ntru.py:16 > scanning.py:58
+    .inst 0x002011cc //   644 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x3, x16, #256
     movk x3, #0x400, lsl #48
-    .inst 0x00201003 //   619 ldx x4, [a-512*i0+1034]                      scanning.py:58
-    .inst 0x002011c7 //   648 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+    .inst 0x00201003 //   619 ldx x4, [a-512*i0+1034]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c7 //   648 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
     sub x10, x16, #320
     movk x10, #0x500, lsl #48
-    .inst 0x0020100a //   621 ldx x5, [a-512*i0+970]                       scanning.py:58
+    .inst 0x0020100a //   621 ldx x5, [a-512*i0+970]               ntru.py:16 > scanning.py:58
     add x5, x6, #320
     movk x5, #0x4500, lsl #48
-    .inst 0x00201025 //   623 ldy y5,y6, [b+512*i0+640]                    scanning.py:58
+    .inst 0x00201025 //   623 ldy y5,y6, [b+512*i0+640]            ntru.py:16 > scanning.py:58
     movz x15, #0x140
     movk x15, #0x5, lsl #16
-    .inst 0x002011cf //   652 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+    .inst 0x002011cf //   652 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
     sub x13, x16, #384
     movk x13, #0x600, lsl #48
-    .inst 0x0020100d //   625 ldx x6, [a-512*i0+906]                       scanning.py:58
+    .inst 0x0020100d //   625 ldx x6, [a-512*i0+906]               ntru.py:16 > scanning.py:58
     movz x3, #0x180
     movk x3, #0x6, lsl #16
-    .inst 0x002011c3 //   656 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
+    .inst 0x002011c3 //   656 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
     sub x10, x16, #448
     movk x10, #0x700, lsl #48
-    .inst 0x0020100a //   627 ldx x7, [a-512*i0+842]                       scanning.py:58
+    .inst 0x0020100a //   627 ldx x7, [a-512*i0+842]               ntru.py:16 > scanning.py:58
     add x5, x6, #448
     movk x5, #0x700, lsl #48
-    .inst 0x00201025 //   629 ldy y7, [b+512*i0+768]                       scanning.py:58
+    .inst 0x00201025 //   629 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:58
     movz x15, #0x1c0
     movk x15, #0x7, lsl #16
-    .inst 0x002011cf //   660 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+    .inst 0x002011cf //   660 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
     sub x16, x16, #512
     add x6, x6, #512
   subs x14, x14, #1
   b.ne 12b
   add x14, x1, #266
-  .inst 0x0020100e //   654 ldx x0, [a+266]                              scanning.py:58
+  .inst 0x0020100e //   654 ldx x0, [a+266]                      ntru.py:16 > scanning.py:58
   add x16, x2, #1344
-  .inst 0x00201030 //   656 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201030 //   656 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x6, #0x45, lsl #32
-  .inst 0x002011c6 //   696 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  .inst 0x002011c6 //   696 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   movz x8, #0x1040
   movk x8, #0x430, lsl #16
-  .inst 0x00201108 //   700 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x00201108 //   700 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x9, #0x1080
   movk x9, #0x420, lsl #16
-  .inst 0x00201109 //   702 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201109 //   702 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   sub x11, x11, #2176
   movk x11, #0x5, lsl #32
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   719 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124b //   719 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x12, #0x10c0
   movk x12, #0x450, lsl #16
-  .inst 0x0020110c //   701 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x0020110c //   701 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x7, #0x1100
   movk x7, #0x440, lsl #16
-  .inst 0x00201107 //   703 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201107 //   703 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x13, #0x1440
   movk x13, #0x470, lsl #16
-  .inst 0x0020110d //   704 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x0020110d //   704 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x3, #0x1480
   movk x3, #0x460, lsl #16
-  .inst 0x00201103 //   705 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x00201103 //   705 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movz x10, #0xf07a
   movk x10, #0x3, lsl #16
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   723 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x0020124a //   723 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x5, #0x1140
   movk x5, #0x490, lsl #16
-  .inst 0x00201105 //   706 extrh x[320] = z[9]                          scanning.py:42
+  .inst 0x00201105 //   706 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   movz x15, #0x1180
   movk x15, #0x480, lsl #16
-  .inst 0x0020110f //   707 extrh x[384] = z[8]                          scanning.py:42
+  .inst 0x0020110f //   707 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   movz x14, #0x14c0
   movk x14, #0x4b0, lsl #16
-  .inst 0x0020110e //   708 extrh y[192] = z[11]                         scanning.py:42
+  .inst 0x0020110e //   708 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1500
   movk x16, #0x4a0, lsl #16
-  .inst 0x00201110 //   709 extrh y[256] = z[10]                         scanning.py:42
+  .inst 0x00201110 //   709 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   add x6, x10, #124
   add x6, x6, #31, lsl #12
-  .inst 0x00201246 //   727 vecint z[0] += x[376] + y[246]               scanning.py:26
+  .inst 0x00201246 //   727 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x8, #0x11c0
   movk x8, #0x4d0, lsl #16
-  .inst 0x00201108 //   710 extrh x[448] = z[13]                         scanning.py:42
+  .inst 0x00201108 //   710 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   movz x9, #0x1000
   movk x9, #0x4c0, lsl #16
-  .inst 0x00201109 //   711 extrh x[0] = z[12]                           scanning.py:42
+  .inst 0x00201109 //   711 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   movz x11, #0x1540
   movk x11, #0x4f0, lsl #16
-  .inst 0x0020110b //   712 extrh y[320] = z[15]                         scanning.py:42
+  .inst 0x0020110b //   712 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1580
   movk x12, #0x4e0, lsl #16
-  .inst 0x0020110c //   713 extrh y[384] = z[14]                         scanning.py:42
+  .inst 0x0020110c //   713 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   add x7, x10, #248
   add x7, x7, #62, lsl #12
-  .inst 0x00201247 //   731 vecint z[0] += x[500] + y[370]               scanning.py:26
+  .inst 0x00201247 //   731 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x13, x9, #1280, lsl #12
-  .inst 0x0020110d //   714 extrh x[0] = z[17]                           scanning.py:42
+  .inst 0x0020110d //   714 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   movz x3, #0x1040
   movk x3, #0x500, lsl #16
-  .inst 0x00201103 //   715 extrh x[64] = z[16]                          scanning.py:42
+  .inst 0x00201103 //   715 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   movz x10, #0x1400
   movk x10, #0x530, lsl #16
-  .inst 0x0020110a //   716 extrh y[0] = z[19]                           scanning.py:42
+  .inst 0x0020110a //   716 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   movz x5, #0x1440
   movk x5, #0x520, lsl #16
-  .inst 0x00201105 //   717 extrh y[64] = z[18]                          scanning.py:42
+  .inst 0x00201105 //   717 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   movz x15, #0x1080
   movk x15, #0x550, lsl #16
-  .inst 0x0020110f //   718 extrh x[128] = z[21]                         scanning.py:42
+  .inst 0x0020110f //   718 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   movz x14, #0x10c0
   movk x14, #0x540, lsl #16
-  .inst 0x0020110e //   719 extrh x[192] = z[20]                         scanning.py:42
+  .inst 0x0020110e //   719 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1480
   movk x16, #0x570, lsl #16
-  .inst 0x00201110 //   720 extrh y[128] = z[23]                         scanning.py:42
+  .inst 0x00201110 //   720 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   movz x6, #0x14c0
   movk x6, #0x560, lsl #16
-  .inst 0x00201106 //   721 extrh y[192] = z[22]                         scanning.py:42
+  .inst 0x00201106 //   721 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1100
   movk x8, #0x590, lsl #16
-  .inst 0x00201108 //   722 extrh x[256] = z[25]                         scanning.py:42
+  .inst 0x00201108 //   722 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   movz x9, #0x1140
   movk x9, #0x580, lsl #16
-  .inst 0x00201109 //   723 extrh x[320] = z[24]                         scanning.py:42
+  .inst 0x00201109 //   723 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1500
   movk x11, #0x5b0, lsl #16
-  .inst 0x0020110b //   724 extrh y[256] = z[27]                         scanning.py:42
+  .inst 0x0020110b //   724 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1540
   movk x12, #0x5a0, lsl #16
-  .inst 0x0020110c //   725 extrh y[320] = z[26]                         scanning.py:42
+  .inst 0x0020110c //   725 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   movz x7, #0x1180
   movk x7, #0x5d0, lsl #16
-  .inst 0x00201107 //   726 extrh x[384] = z[29]                         scanning.py:42
+  .inst 0x00201107 //   726 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   movz x13, #0x11c0
   movk x13, #0x5c0, lsl #16
-  .inst 0x0020110d //   727 extrh x[448] = z[28]                         scanning.py:42
+  .inst 0x0020110d //   727 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   movz x3, #0x1580
   movk x3, #0x5f0, lsl #16
-  .inst 0x00201103 //   728 extrh y[384] = z[31]                         scanning.py:42
+  .inst 0x00201103 //   728 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   movz x10, #0x15c0
   movk x10, #0x5e0, lsl #16
-  .inst 0x0020110a //   729 extrh y[448] = z[30]                         scanning.py:42
+  .inst 0x0020110a //   729 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   movz x5, #0xc02e
   movk x5, #0x1, lsl #48
   movz x15, #0x1000
   movk x15, #0x610, lsl #16
   movz x14, #0x2
   13: // for i0 < 2
-    .inst 0x00201245 //   735 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x0020110f //   730 extrh x[0] = z[33] ...                       scanning.py:42
+    .inst 0x00201245 //   735 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x0020110f //   730 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     sub x16, x15, #4032
     sub x16, x16, #255, lsl #12
-    .inst 0x00201110 //   731 extrh x[64] = z[32] ...                      scanning.py:42
+    .inst 0x00201110 //   731 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     add x6, x15, #1024
     add x6, x6, #512, lsl #12
-    .inst 0x00201106 //   732 extrh y[0] = z[35] ...                       scanning.py:42
+    .inst 0x00201106 //   732 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     add x8, x15, #1088
     add x8, x8, #256, lsl #12
-    .inst 0x00201108 //   733 extrh y[64] = z[34] ...                      scanning.py:42
+    .inst 0x00201108 //   733 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     add x9, x5, #124
     add x9, x9, #31, lsl #12
-    .inst 0x00201249 //   739 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x00201249 //   739 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x11, x15, #128
     add x11, x11, #1024, lsl #12
-    .inst 0x0020110b //   734 extrh x[128] = z[37] ...                     scanning.py:42
+    .inst 0x0020110b //   734 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     add x12, x15, #192
     add x12, x12, #768, lsl #12
-    .inst 0x0020110c //   735 extrh x[192] = z[36] ...                     scanning.py:42
+    .inst 0x0020110c //   735 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     add x7, x15, #1152
     add x7, x7, #1536, lsl #12
-    .inst 0x00201107 //   736 extrh y[128] = z[39] ...                     scanning.py:42
+    .inst 0x00201107 //   736 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     add x13, x15, #1216
     add x13, x13, #1280, lsl #12
-    .inst 0x0020110d //   737 extrh y[192] = z[38] ...                     scanning.py:42
+    .inst 0x0020110d //   737 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     add x3, x5, #248
     add x3, x3, #62, lsl #12
-    .inst 0x00201243 //   743 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x00201243 //   743 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x10, x15, #256
     add x10, x10, #2048, lsl #12
-    .inst 0x0020110a //   738 extrh x[256] = z[41] ...                     scanning.py:42
+    .inst 0x0020110a //   738 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     add x16, x15, #320
     add x16, x16, #1792, lsl #12
-    .inst 0x00201110 //   739 extrh x[320] = z[40] ...                     scanning.py:42
+    .inst 0x00201110 //   739 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     add x6, x15, #1280
     add x6, x6, #2560, lsl #12
-    .inst 0x00201106 //   740 extrh y[256] = z[43] ...                     scanning.py:42
+    .inst 0x00201106 //   740 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     add x8, x15, #1344
     add x8, x8, #2304, lsl #12
-    .inst 0x00201108 //   741 extrh y[320] = z[42] ...                     scanning.py:42
+    .inst 0x00201108 //   741 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     add x9, x5, #372
     add x9, x9, #93, lsl #12
-    .inst 0x00201249 //   747 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x00201249 //   747 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x11, x15, #384
     add x11, x11, #3072, lsl #12
-    .inst 0x0020110b //   742 extrh x[384] = z[45] ...                     scanning.py:42
+    .inst 0x0020110b //   742 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     add x12, x15, #448
     add x12, x12, #2816, lsl #12
-    .inst 0x0020110c //   743 extrh x[448] = z[44] ...                     scanning.py:42
+    .inst 0x0020110c //   743 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     add x7, x15, #1408
     add x7, x7, #3584, lsl #12
-    .inst 0x00201107 //   744 extrh y[384] = z[47] ...                     scanning.py:42
+    .inst 0x00201107 //   744 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     add x13, x15, #1472
     add x13, x13, #3328, lsl #12
-    .inst 0x0020110d //   745 extrh y[448] = z[46] ...                     scanning.py:42
+    .inst 0x0020110d //   745 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     sub x5, x5, #16
     sub x5, x5, #4, lsl #12
     movz x3, #0x100, lsl #16
@@ -1184,20 +1184,20 @@ RAW_ENTRY:
   b.ne 13b
   movz x14, #0x400e
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   771 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  .inst 0x0020124e //   771 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x5, x14, #124
   add x5, x5, #31, lsl #12
-  .inst 0x00201245 //   776 vecint z[0] += x[140] + y[138]               scanning.py:26
+  .inst 0x00201245 //   776 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x15, x14, #248
   add x15, x15, #62, lsl #12
-  .inst 0x0020124f //   781 vecint z[0] += x[264] + y[262]               scanning.py:26
+  .inst 0x0020124f //   781 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x10, x14, #372
   add x10, x10, #93, lsl #12
-  .inst 0x0020124a //   786 vecint z[0] += x[388] + y[386]               scanning.py:26
+  .inst 0x0020124a //   786 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x16, x0, #256
-  .inst 0x002010b0 //   795 stz z0, [c+256]                              scanning.py:37
+  .inst 0x002010b0 //   795 stz z0, [c+256]                      ntru.py:16 > scanning.py:37
   movz x6, #0x3810, lsl #16
-  .inst 0x002011c6 //   762 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011c6 //   762 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   add x8, x1, #320
   add x9, x2, #0
   movk x9, #0x4000, lsl #48
@@ -1206,175 +1206,175 @@ RAW_ENTRY:
   movk x12, #0x11, lsl #16
   movz x7, #0x3
   14: // for i0 < 3
-    .inst 0x00201008 //   752 ldx x0, [a-128*i0+320]                       scanning.py:56
-    .inst 0x00201029 //   753 ldy y0,y1, [b+128*i0]                        scanning.py:56
-    .inst 0x002011cb //   767 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201008 //   752 ldx x0, [a-128*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x00201029 //   753 ldy y0,y1, [b+128*i0]                ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //   767 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x13, x8, #64
     movk x13, #0x100, lsl #48
-    .inst 0x0020100d //   755 ldx x1, [a-128*i0+256]                       scanning.py:56
-    .inst 0x002011cc //   772 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020100d //   755 ldx x1, [a-128*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //   772 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x8, x8, #128
     add x9, x9, #128
   subs x7, x7, #1
   b.ne 14b
   add x3, x1, #1290
-  .inst 0x00201003 //   764 ldx x0, [a+1290]                             scanning.py:58
+  .inst 0x00201003 //   764 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   add x14, x2, #384
   movk x14, #0x4000, lsl #48
-  .inst 0x0020102e //   766 ldy y0,y1, [b+384]                           scanning.py:58
-  .inst 0x002011cb //   796 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x0020102e //   766 ldy y0,y1, [b+384]                   ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //   796 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x5, x1, #1226
   movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   768 ldx x1, [a+1226]                             scanning.py:58
-  .inst 0x002011cc //   800 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x00201005 //   768 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //   800 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x15, x1, #1162
   movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   770 ldx x2, [a+1162]                             scanning.py:58
+  .inst 0x0020100f //   770 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
   add x10, x2, #512
   movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   772 ldy y2, [b+512]                              scanning.py:58
+  .inst 0x0020102a //   772 ldy y2, [b+512]                      ntru.py:16 > scanning.py:58
   movz x16, #0x80
   movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //   804 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x002011d0 //   804 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x6, x1, #1098
   add x7, x2, #576
   movz x8, #0xc0
   movk x8, #0x13, lsl #16
   movz x9, #0x3
   15: // for i0 < 3
-    .inst 0x00201006 //   773 ldx x0, [a-256*i0+1098]                      scanning.py:58
-    .inst 0x00201027 //   775 ldy y0, [b+256*i0+576]                       scanning.py:58
-    .inst 0x002011cb //   808 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201006 //   773 ldx x0, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
+    .inst 0x00201027 //   775 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cb //   808 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x13, x6, #64
     movk x13, #0x100, lsl #48
-    .inst 0x0020100d //   776 ldx x1, [a-256*i0+1034]                      scanning.py:58
+    .inst 0x0020100d //   776 ldx x1, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
     add x3, x7, #64
     movk x3, #0x4100, lsl #48
-    .inst 0x00201023 //   778 ldy y1,y2, [b+256*i0+640]                    scanning.py:58
-    .inst 0x002011cc //   812 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201023 //   778 ldy y1,y2, [b+256*i0+640]            ntru.py:16 > scanning.py:58
+    .inst 0x002011cc //   812 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x14, x6, #128
     movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   780 ldx x2, [a-256*i0+970]                       scanning.py:58
-    .inst 0x002011d0 //   816 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x0020100e //   780 ldx x2, [a-256*i0+970]               ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //   816 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x5, x6, #192
     movk x5, #0x300, lsl #48
-    .inst 0x00201005 //   782 ldx x3, [a-256*i0+906]                       scanning.py:58
+    .inst 0x00201005 //   782 ldx x3, [a-256*i0+906]               ntru.py:16 > scanning.py:58
     add x15, x7, #192
     movk x15, #0x300, lsl #48
-    .inst 0x0020102f //   784 ldy y3, [b+256*i0+768]                       scanning.py:58
-    .inst 0x002011c8 //   820 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x0020102f //   784 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //   820 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x6, x6, #256
     add x7, x7, #256
   subs x9, x9, #1
   b.ne 15b
   add x10, x1, #330
-  .inst 0x0020100a //   809 ldx x0, [a+330]                              scanning.py:58
+  .inst 0x0020100a //   809 ldx x0, [a+330]                      ntru.py:16 > scanning.py:58
   add x9, x2, #1344
-  .inst 0x00201029 //   811 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201029 //   811 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movk x11, #0x45, lsl #32
-  .inst 0x002011cb //   856 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  .inst 0x002011cb //   856 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   movz x6, #0x1040
   movk x6, #0x420, lsl #16
-  .inst 0x00201106 //   860 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x00201106 //   860 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x7, #0x1080
   movk x7, #0x430, lsl #16
-  .inst 0x00201107 //   862 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x00201107 //   862 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   movk x12, #0xf800
   movk x12, #0x5, lsl #32
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   879 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124c //   879 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x13, #0x10c0
   movk x13, #0x440, lsl #16
-  .inst 0x0020110d //   861 extrh x[192] = z[4]                          scanning.py:42
+  .inst 0x0020110d //   861 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x3, #0x1100
   movk x3, #0x450, lsl #16
-  .inst 0x00201103 //   863 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x00201103 //   863 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x14, #0x1440
   movk x14, #0x460, lsl #16
-  .inst 0x0020110e //   864 extrh y[64] = z[6]                           scanning.py:42
+  .inst 0x0020110e //   864 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x16, #0x1480
   movk x16, #0x470, lsl #16
-  .inst 0x00201110 //   865 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x00201110 //   865 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movk x8, #0xf07a
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   883 vecint z[1] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201248 //   883 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x5, #0x1140
   movk x5, #0x480, lsl #16
-  .inst 0x00201105 //   866 extrh x[320] = z[8]                          scanning.py:42
+  .inst 0x00201105 //   866 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   movz x15, #0x1180
   movk x15, #0x490, lsl #16
-  .inst 0x0020110f //   867 extrh x[384] = z[9]                          scanning.py:42
+  .inst 0x0020110f //   867 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   movz x10, #0x14c0
   movk x10, #0x4a0, lsl #16
-  .inst 0x0020110a //   868 extrh y[192] = z[10]                         scanning.py:42
+  .inst 0x0020110a //   868 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   movz x9, #0x1500
   movk x9, #0x4b0, lsl #16
-  .inst 0x00201109 //   869 extrh y[256] = z[11]                         scanning.py:42
+  .inst 0x00201109 //   869 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   add x11, x8, #124
   add x11, x11, #31, lsl #12
-  .inst 0x0020124b //   887 vecint z[1] += x[376] + y[246]               scanning.py:26
+  .inst 0x0020124b //   887 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x6, #0x11c0
   movk x6, #0x4c0, lsl #16
-  .inst 0x00201106 //   870 extrh x[448] = z[12]                         scanning.py:42
+  .inst 0x00201106 //   870 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   movz x7, #0x1000
   movk x7, #0x4d0, lsl #16
-  .inst 0x00201107 //   871 extrh x[0] = z[13]                           scanning.py:42
+  .inst 0x00201107 //   871 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   movz x12, #0x1540
   movk x12, #0x4e0, lsl #16
-  .inst 0x0020110c //   872 extrh y[320] = z[14]                         scanning.py:42
+  .inst 0x0020110c //   872 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1580
   movk x13, #0x4f0, lsl #16
-  .inst 0x0020110d //   873 extrh y[384] = z[15]                         scanning.py:42
+  .inst 0x0020110d //   873 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   add x3, x8, #248
   add x3, x3, #62, lsl #12
-  .inst 0x00201243 //   891 vecint z[1] += x[500] + y[370]               scanning.py:26
+  .inst 0x00201243 //   891 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x14, x7, #768, lsl #12
-  .inst 0x0020110e //   874 extrh x[0] = z[16]                           scanning.py:42
+  .inst 0x0020110e //   874 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   movz x16, #0x1040
   movk x16, #0x510, lsl #16
-  .inst 0x00201110 //   875 extrh x[64] = z[17]                          scanning.py:42
+  .inst 0x00201110 //   875 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   movz x8, #0x1400
   movk x8, #0x520, lsl #16
-  .inst 0x00201108 //   876 extrh y[0] = z[18]                           scanning.py:42
+  .inst 0x00201108 //   876 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   movz x5, #0x1440
   movk x5, #0x530, lsl #16
-  .inst 0x00201105 //   877 extrh y[64] = z[19]                          scanning.py:42
+  .inst 0x00201105 //   877 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   movz x15, #0x1080
   movk x15, #0x540, lsl #16
-  .inst 0x0020110f //   878 extrh x[128] = z[20]                         scanning.py:42
+  .inst 0x0020110f //   878 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   movz x10, #0x10c0
   movk x10, #0x550, lsl #16
-  .inst 0x0020110a //   879 extrh x[192] = z[21]                         scanning.py:42
+  .inst 0x0020110a //   879 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   movz x9, #0x1480
   movk x9, #0x560, lsl #16
-  .inst 0x00201109 //   880 extrh y[128] = z[22]                         scanning.py:42
+  .inst 0x00201109 //   880 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   movz x11, #0x14c0
   movk x11, #0x570, lsl #16
-  .inst 0x0020110b //   881 extrh y[192] = z[23]                         scanning.py:42
+  .inst 0x0020110b //   881 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   movz x6, #0x1100
   movk x6, #0x580, lsl #16
-  .inst 0x00201106 //   882 extrh x[256] = z[24]                         scanning.py:42
+  .inst 0x00201106 //   882 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   movz x7, #0x1140
   movk x7, #0x590, lsl #16
-  .inst 0x00201107 //   883 extrh x[320] = z[25]                         scanning.py:42
+  .inst 0x00201107 //   883 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1500
   movk x12, #0x5a0, lsl #16
-  .inst 0x0020110c //   884 extrh y[256] = z[26]                         scanning.py:42
+  .inst 0x0020110c //   884 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1540
   movk x13, #0x5b0, lsl #16
-  .inst 0x0020110d //   885 extrh y[320] = z[27]                         scanning.py:42
+  .inst 0x0020110d //   885 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   movz x3, #0x1180
   movk x3, #0x5c0, lsl #16
-  .inst 0x00201103 //   886 extrh x[384] = z[28]                         scanning.py:42
+  .inst 0x00201103 //   886 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   movz x14, #0x11c0
   movk x14, #0x5d0, lsl #16
-  .inst 0x0020110e //   887 extrh x[448] = z[29]                         scanning.py:42
+  .inst 0x0020110e //   887 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1580
   movk x16, #0x5e0, lsl #16
-  .inst 0x00201110 //   888 extrh y[384] = z[30]                         scanning.py:42
+  .inst 0x00201110 //   888 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   movz x8, #0x15c0
   movk x8, #0x5f0, lsl #16
-  .inst 0x00201108 //   889 extrh y[448] = z[31]                         scanning.py:42
+  .inst 0x00201108 //   889 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   movz x5, #0xc02e
   movk x5, #0x10, lsl #16
   movk x5, #0x1, lsl #48
@@ -1382,62 +1382,62 @@ RAW_ENTRY:
   movk x15, #0x600, lsl #16
   movz x10, #0x2
   16: // for i0 < 2
-    .inst 0x00201245 //   895 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x0020110f //   890 extrh x[0] = z[32] ...                       scanning.py:42
+    .inst 0x00201245 //   895 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x0020110f //   890 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     add x9, x15, #64
     add x9, x9, #256, lsl #12
-    .inst 0x00201109 //   891 extrh x[64] = z[33] ...                      scanning.py:42
+    .inst 0x00201109 //   891 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     add x11, x15, #1024
     add x11, x11, #512, lsl #12
-    .inst 0x0020110b //   892 extrh y[0] = z[34] ...                       scanning.py:42
+    .inst 0x0020110b //   892 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     add x6, x15, #1088
     add x6, x6, #768, lsl #12
-    .inst 0x00201106 //   893 extrh y[64] = z[35] ...                      scanning.py:42
+    .inst 0x00201106 //   893 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     add x7, x5, #124
     add x7, x7, #31, lsl #12
-    .inst 0x00201247 //   899 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x00201247 //   899 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x12, x15, #128
     add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //   894 extrh x[128] = z[36] ...                     scanning.py:42
+    .inst 0x0020110c //   894 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     add x13, x15, #192
     add x13, x13, #1280, lsl #12
-    .inst 0x0020110d //   895 extrh x[192] = z[37] ...                     scanning.py:42
+    .inst 0x0020110d //   895 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     add x3, x15, #1152
     add x3, x3, #1536, lsl #12
-    .inst 0x00201103 //   896 extrh y[128] = z[38] ...                     scanning.py:42
+    .inst 0x00201103 //   896 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     add x14, x15, #1216
     add x14, x14, #1792, lsl #12
-    .inst 0x0020110e //   897 extrh y[192] = z[39] ...                     scanning.py:42
+    .inst 0x0020110e //   897 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     add x16, x5, #248
     add x16, x16, #62, lsl #12
-    .inst 0x00201250 //   903 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x00201250 //   903 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x8, x15, #256
     add x8, x8, #2048, lsl #12
-    .inst 0x00201108 //   898 extrh x[256] = z[40] ...                     scanning.py:42
+    .inst 0x00201108 //   898 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     add x9, x15, #320
     add x9, x9, #2304, lsl #12
-    .inst 0x00201109 //   899 extrh x[320] = z[41] ...                     scanning.py:42
+    .inst 0x00201109 //   899 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     add x11, x15, #1280
     add x11, x11, #2560, lsl #12
-    .inst 0x0020110b //   900 extrh y[256] = z[42] ...                     scanning.py:42
+    .inst 0x0020110b //   900 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     add x6, x15, #1344
     add x6, x6, #2816, lsl #12
-    .inst 0x00201106 //   901 extrh y[320] = z[43] ...                     scanning.py:42
+    .inst 0x00201106 //   901 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     add x7, x5, #372
     add x7, x7, #93, lsl #12
-    .inst 0x00201247 //   907 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x00201247 //   907 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x12, x15, #384
     add x12, x12, #3072, lsl #12
-    .inst 0x0020110c //   902 extrh x[384] = z[44] ...                     scanning.py:42
+    .inst 0x0020110c //   902 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     add x13, x15, #448
     add x13, x13, #3328, lsl #12
-    .inst 0x0020110d //   903 extrh x[448] = z[45] ...                     scanning.py:42
+    .inst 0x0020110d //   903 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     add x3, x15, #1408
     add x3, x3, #3584, lsl #12
-    .inst 0x00201103 //   904 extrh y[384] = z[46] ...                     scanning.py:42
+    .inst 0x00201103 //   904 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     add x14, x15, #1472
     add x14, x14, #3840, lsl #12
-    .inst 0x0020110e //   905 extrh y[448] = z[47] ...                     scanning.py:42
+    .inst 0x0020110e //   905 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     sub x5, x5, #16
     sub x5, x5, #4, lsl #12
     movz x16, #0x100, lsl #16
@@ -1447,24 +1447,24 @@ RAW_ENTRY:
   movz x10, #0x400e
   movk x10, #0x10, lsl #16
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   931 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  .inst 0x0020124a //   931 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x5, x10, #124
   add x5, x5, #31, lsl #12
-  .inst 0x00201245 //   936 vecint z[1] += x[140] + y[138]               scanning.py:26
+  .inst 0x00201245 //   936 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x15, x10, #248
   add x15, x15, #62, lsl #12
-  .inst 0x0020124f //   941 vecint z[1] += x[264] + y[262]               scanning.py:26
+  .inst 0x0020124f //   941 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x8, x10, #372
   add x8, x8, #93, lsl #12
-  .inst 0x00201248 //   946 vecint z[1] += x[388] + y[386]               scanning.py:26
+  .inst 0x00201248 //   946 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x9, x0, #320
   movk x9, #0x100, lsl #48
-  .inst 0x002010a9 //   955 stz z1, [c+320]                              scanning.py:37
+  .inst 0x002010a9 //   955 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
   add x11, x1, #384
-  .inst 0x0020100b //   912 ldx x0, [a+384]                              scanning.py:56
-  .inst 0x00201022 //   913 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100b //   912 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //   913 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x6, #0x800, lsl #16
-  .inst 0x002011c6 //   922 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c6 //   922 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x7, x1, #320
   add x12, x2, #64
   movz x13, #0x0
@@ -1472,32 +1472,32 @@ RAW_ENTRY:
   movk x3, #0x1, lsl #16
   movz x14, #0x3
   17: // for i0 < 3
-    .inst 0x00201007 //   914 ldx x0, [a-128*i0+320]                       scanning.py:56
-    .inst 0x0020102c //   915 ldy y0, [b+128*i0+64]                        scanning.py:56
-    .inst 0x002011cd //   927 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201007 //   914 ldx x0, [a-128*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102c //   915 ldy y0, [b+128*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //   927 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x16, x7, #64
     movk x16, #0x100, lsl #48
-    .inst 0x00201010 //   916 ldx x1, [a-128*i0+256]                       scanning.py:56
+    .inst 0x00201010 //   916 ldx x1, [a-128*i0+256]               ntru.py:16 > scanning.py:56
     add x10, x12, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020102a //   917 ldy y1, [b+128*i0+128]                       scanning.py:56
-    .inst 0x002011c3 //   932 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102a //   917 ldy y1, [b+128*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //   932 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x7, x7, #128
     add x12, x12, #128
   subs x14, x14, #1
   b.ne 17b
   add x5, x1, #1290
-  .inst 0x00201005 //   926 ldx x0, [a+1290]                             scanning.py:58
+  .inst 0x00201005 //   926 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   add x15, x2, #448
-  .inst 0x0020102f //   928 ldy y0, [b+448]                              scanning.py:58
-  .inst 0x002011cd //   956 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x0020102f //   928 ldy y0, [b+448]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //   956 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x8, x1, #1226
   movk x8, #0x100, lsl #48
-  .inst 0x00201008 //   929 ldx x1, [a+1226]                             scanning.py:58
+  .inst 0x00201008 //   929 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
   add x9, x2, #512
   movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   931 ldy y1, [b+512]                              scanning.py:58
-  .inst 0x002011c3 //   960 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x00201029 //   931 ldy y1, [b+512]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //   960 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x11, x1, #1162
   add x6, x2, #576
   movz x14, #0x80
@@ -1506,201 +1506,201 @@ RAW_ENTRY:
   movk x7, #0x3, lsl #16
   movz x12, #0x3
   18: // for i0 < 3
-    .inst 0x0020100b //   932 ldx x0, [a-256*i0+1162]                      scanning.py:58
-    .inst 0x00201026 //   934 ldy y0, [b+256*i0+576]                       scanning.py:58
-    .inst 0x002011cd //   964 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100b //   932 ldx x0, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
+    .inst 0x00201026 //   934 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cd //   964 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x16, x11, #64
     movk x16, #0x100, lsl #48
-    .inst 0x00201010 //   935 ldx x1, [a-256*i0+1098]                      scanning.py:58
+    .inst 0x00201010 //   935 ldx x1, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
     add x10, x6, #64
     movk x10, #0x4100, lsl #48
-    .inst 0x0020102a //   937 ldy y1,y2, [b+256*i0+640]                    scanning.py:58
-    .inst 0x002011c3 //   968 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102a //   937 ldy y1,y2, [b+256*i0+640]            ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //   968 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x5, x11, #128
     movk x5, #0x200, lsl #48
-    .inst 0x00201005 //   939 ldx x2, [a-256*i0+1034]                      scanning.py:58
-    .inst 0x002011ce //   972 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x00201005 //   939 ldx x2, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
+    .inst 0x002011ce //   972 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x15, x11, #192
     movk x15, #0x300, lsl #48
-    .inst 0x0020100f //   941 ldx x3, [a-256*i0+970]                       scanning.py:58
+    .inst 0x0020100f //   941 ldx x3, [a-256*i0+970]               ntru.py:16 > scanning.py:58
     add x8, x6, #192
     movk x8, #0x300, lsl #48
-    .inst 0x00201028 //   943 ldy y3, [b+256*i0+768]                       scanning.py:58
-    .inst 0x002011c7 //   976 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x00201028 //   943 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c7 //   976 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x11, x11, #256
     add x6, x6, #256
   subs x12, x12, #1
   b.ne 18b
   add x9, x1, #394
-  .inst 0x00201009 //   968 ldx x0, [a+394]                              scanning.py:58
+  .inst 0x00201009 //   968 ldx x0, [a+394]                      ntru.py:16 > scanning.py:58
   add x12, x2, #1344
-  .inst 0x0020102c //   970 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x0020102c //   970 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x11, #0x45, lsl #32
-  .inst 0x002011cb //  1012 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  .inst 0x002011cb //  1012 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   movz x6, #0x1040
   movk x6, #0x430, lsl #16
-  .inst 0x00201106 //  1016 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x00201106 //  1016 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x13, #0x1080
   movk x13, #0x420, lsl #16
-  .inst 0x0020110d //  1018 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x0020110d //  1018 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movk x3, #0xf800
   movk x3, #0x5, lsl #32
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  1035 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x00201243 //  1035 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x16, #0x10c0
   movk x16, #0x450, lsl #16
-  .inst 0x00201110 //  1017 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x00201110 //  1017 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x10, #0x1100
   movk x10, #0x440, lsl #16
-  .inst 0x0020110a //  1019 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x0020110a //  1019 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1440
   movk x5, #0x470, lsl #16
-  .inst 0x00201105 //  1020 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x00201105 //  1020 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x14, #0x1480
   movk x14, #0x460, lsl #16
-  .inst 0x0020110e //  1021 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x0020110e //  1021 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movk x7, #0xf07a
   movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1039 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201247 //  1039 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x15, #0x1140
   movk x15, #0x490, lsl #16
-  .inst 0x0020110f //  1022 extrh x[320] = z[9]                          scanning.py:42
+  .inst 0x0020110f //  1022 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   movz x8, #0x1180
   movk x8, #0x480, lsl #16
-  .inst 0x00201108 //  1023 extrh x[384] = z[8]                          scanning.py:42
+  .inst 0x00201108 //  1023 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   movz x9, #0x14c0
   movk x9, #0x4b0, lsl #16
-  .inst 0x00201109 //  1024 extrh y[192] = z[11]                         scanning.py:42
+  .inst 0x00201109 //  1024 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1500
   movk x12, #0x4a0, lsl #16
-  .inst 0x0020110c //  1025 extrh y[256] = z[10]                         scanning.py:42
+  .inst 0x0020110c //  1025 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   add x11, x7, #124
   add x11, x11, #31, lsl #12
-  .inst 0x0020124b //  1043 vecint z[0] += x[376] + y[246]               scanning.py:26
+  .inst 0x0020124b //  1043 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x6, #0x11c0
   movk x6, #0x4d0, lsl #16
-  .inst 0x00201106 //  1026 extrh x[448] = z[13]                         scanning.py:42
+  .inst 0x00201106 //  1026 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1000
   movk x13, #0x4c0, lsl #16
-  .inst 0x0020110d //  1027 extrh x[0] = z[12]                           scanning.py:42
+  .inst 0x0020110d //  1027 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   movz x3, #0x1540
   movk x3, #0x4f0, lsl #16
-  .inst 0x00201103 //  1028 extrh y[320] = z[15]                         scanning.py:42
+  .inst 0x00201103 //  1028 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1580
   movk x16, #0x4e0, lsl #16
-  .inst 0x00201110 //  1029 extrh y[384] = z[14]                         scanning.py:42
+  .inst 0x00201110 //  1029 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   add x10, x7, #248
   add x10, x10, #62, lsl #12
-  .inst 0x0020124a //  1047 vecint z[0] += x[500] + y[370]               scanning.py:26
+  .inst 0x0020124a //  1047 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x5, x13, #1280, lsl #12
-  .inst 0x00201105 //  1030 extrh x[0] = z[17]                           scanning.py:42
+  .inst 0x00201105 //  1030 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   movz x14, #0x1040
   movk x14, #0x500, lsl #16
-  .inst 0x0020110e //  1031 extrh x[64] = z[16]                          scanning.py:42
+  .inst 0x0020110e //  1031 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   movz x7, #0x1400
   movk x7, #0x530, lsl #16
-  .inst 0x00201107 //  1032 extrh y[0] = z[19]                           scanning.py:42
+  .inst 0x00201107 //  1032 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   movz x15, #0x1440
   movk x15, #0x520, lsl #16
-  .inst 0x0020110f //  1033 extrh y[64] = z[18]                          scanning.py:42
+  .inst 0x0020110f //  1033 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   movz x8, #0x1080
   movk x8, #0x550, lsl #16
-  .inst 0x00201108 //  1034 extrh x[128] = z[21]                         scanning.py:42
+  .inst 0x00201108 //  1034 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   movz x9, #0x10c0
   movk x9, #0x540, lsl #16
-  .inst 0x00201109 //  1035 extrh x[192] = z[20]                         scanning.py:42
+  .inst 0x00201109 //  1035 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1480
   movk x12, #0x570, lsl #16
-  .inst 0x0020110c //  1036 extrh y[128] = z[23]                         scanning.py:42
+  .inst 0x0020110c //  1036 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   movz x11, #0x14c0
   movk x11, #0x560, lsl #16
-  .inst 0x0020110b //  1037 extrh y[192] = z[22]                         scanning.py:42
+  .inst 0x0020110b //  1037 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   movz x6, #0x1100
   movk x6, #0x590, lsl #16
-  .inst 0x00201106 //  1038 extrh x[256] = z[25]                         scanning.py:42
+  .inst 0x00201106 //  1038 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1140
   movk x13, #0x580, lsl #16
-  .inst 0x0020110d //  1039 extrh x[320] = z[24]                         scanning.py:42
+  .inst 0x0020110d //  1039 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   movz x3, #0x1500
   movk x3, #0x5b0, lsl #16
-  .inst 0x00201103 //  1040 extrh y[256] = z[27]                         scanning.py:42
+  .inst 0x00201103 //  1040 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1540
   movk x16, #0x5a0, lsl #16
-  .inst 0x00201110 //  1041 extrh y[320] = z[26]                         scanning.py:42
+  .inst 0x00201110 //  1041 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1180
   movk x10, #0x5d0, lsl #16
-  .inst 0x0020110a //  1042 extrh x[384] = z[29]                         scanning.py:42
+  .inst 0x0020110a //  1042 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   movz x5, #0x11c0
   movk x5, #0x5c0, lsl #16
-  .inst 0x00201105 //  1043 extrh x[448] = z[28]                         scanning.py:42
+  .inst 0x00201105 //  1043 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1580
   movk x14, #0x5f0, lsl #16
-  .inst 0x0020110e //  1044 extrh y[384] = z[31]                         scanning.py:42
+  .inst 0x0020110e //  1044 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   movz x7, #0x15c0
   movk x7, #0x5e0, lsl #16
-  .inst 0x00201107 //  1045 extrh y[448] = z[30]                         scanning.py:42
+  .inst 0x00201107 //  1045 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   movz x15, #0xc02e
   movk x15, #0x1, lsl #48
   movz x8, #0x1000
   movk x8, #0x610, lsl #16
   movz x9, #0x2
   19: // for i0 < 2
-    .inst 0x0020124f //  1051 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x00201108 //  1046 extrh x[0] = z[33] ...                       scanning.py:42
+    .inst 0x0020124f //  1051 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201108 //  1046 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     sub x12, x8, #4032
     sub x12, x12, #255, lsl #12
-    .inst 0x0020110c //  1047 extrh x[64] = z[32] ...                      scanning.py:42
+    .inst 0x0020110c //  1047 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     add x11, x8, #1024
     add x11, x11, #512, lsl #12
-    .inst 0x0020110b //  1048 extrh y[0] = z[35] ...                       scanning.py:42
+    .inst 0x0020110b //  1048 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     add x6, x8, #1088
     add x6, x6, #256, lsl #12
-    .inst 0x00201106 //  1049 extrh y[64] = z[34] ...                      scanning.py:42
+    .inst 0x00201106 //  1049 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     add x13, x15, #124
     add x13, x13, #31, lsl #12
-    .inst 0x0020124d //  1055 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x0020124d //  1055 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x3, x8, #128
     add x3, x3, #1024, lsl #12
-    .inst 0x00201103 //  1050 extrh x[128] = z[37] ...                     scanning.py:42
+    .inst 0x00201103 //  1050 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     add x16, x8, #192
     add x16, x16, #768, lsl #12
-    .inst 0x00201110 //  1051 extrh x[192] = z[36] ...                     scanning.py:42
+    .inst 0x00201110 //  1051 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     add x10, x8, #1152
     add x10, x10, #1536, lsl #12
-    .inst 0x0020110a //  1052 extrh y[128] = z[39] ...                     scanning.py:42
+    .inst 0x0020110a //  1052 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     add x5, x8, #1216
     add x5, x5, #1280, lsl #12
-    .inst 0x00201105 //  1053 extrh y[192] = z[38] ...                     scanning.py:42
+    .inst 0x00201105 //  1053 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     add x14, x15, #248
     add x14, x14, #62, lsl #12
-    .inst 0x0020124e //  1059 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x0020124e //  1059 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x7, x8, #256
     add x7, x7, #2048, lsl #12
-    .inst 0x00201107 //  1054 extrh x[256] = z[41] ...                     scanning.py:42
+    .inst 0x00201107 //  1054 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     add x12, x8, #320
     add x12, x12, #1792, lsl #12
-    .inst 0x0020110c //  1055 extrh x[320] = z[40] ...                     scanning.py:42
+    .inst 0x0020110c //  1055 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     add x11, x8, #1280
     add x11, x11, #2560, lsl #12
-    .inst 0x0020110b //  1056 extrh y[256] = z[43] ...                     scanning.py:42
+    .inst 0x0020110b //  1056 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     add x6, x8, #1344
     add x6, x6, #2304, lsl #12
-    .inst 0x00201106 //  1057 extrh y[320] = z[42] ...                     scanning.py:42
+    .inst 0x00201106 //  1057 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     add x13, x15, #372
     add x13, x13, #93, lsl #12
-    .inst 0x0020124d //  1063 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x0020124d //  1063 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x3, x8, #384
     add x3, x3, #3072, lsl #12
-    .inst 0x00201103 //  1058 extrh x[384] = z[45] ...                     scanning.py:42
+    .inst 0x00201103 //  1058 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     add x16, x8, #448
     add x16, x16, #2816, lsl #12
-    .inst 0x00201110 //  1059 extrh x[448] = z[44] ...                     scanning.py:42
+    .inst 0x00201110 //  1059 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     add x10, x8, #1408
     add x10, x10, #3584, lsl #12
-    .inst 0x0020110a //  1060 extrh y[384] = z[47] ...                     scanning.py:42
+    .inst 0x0020110a //  1060 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     add x5, x8, #1472
     add x5, x5, #3328, lsl #12
-    .inst 0x00201105 //  1061 extrh y[448] = z[46] ...                     scanning.py:42
+    .inst 0x00201105 //  1061 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     sub x15, x15, #16
     sub x15, x15, #4, lsl #12
     movz x14, #0x100, lsl #16
@@ -1709,20 +1709,20 @@ RAW_ENTRY:
   b.ne 19b
   movz x9, #0x400e
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1087 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  .inst 0x00201249 //  1087 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x15, x9, #124
   add x15, x15, #31, lsl #12
-  .inst 0x0020124f //  1092 vecint z[0] += x[140] + y[138]               scanning.py:26
+  .inst 0x0020124f //  1092 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x8, x9, #248
   add x8, x8, #62, lsl #12
-  .inst 0x00201248 //  1097 vecint z[0] += x[264] + y[262]               scanning.py:26
+  .inst 0x00201248 //  1097 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x7, x9, #372
   add x7, x7, #93, lsl #12
-  .inst 0x00201247 //  1102 vecint z[0] += x[388] + y[386]               scanning.py:26
+  .inst 0x00201247 //  1102 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x12, x0, #384
-  .inst 0x002010ac //  1111 stz z0, [c+384]                              scanning.py:37
+  .inst 0x002010ac //  1111 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
   movz x11, #0x3810, lsl #16
-  .inst 0x002011cb //  1078 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011cb //  1078 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   add x6, x1, #448
   add x13, x2, #0
   movk x13, #0x5000, lsl #48
@@ -1735,167 +1735,167 @@ RAW_ENTRY:
   movk x5, #0x13, lsl #16
   movz x14, #0x2
   20: // for i0 < 2
-    .inst 0x00201006 //  1068 ldx x0, [a-256*i0+448]                       scanning.py:56
-    .inst 0x0020102d //  1069 ldy y0,y1,y2,y3, [b+256*i0]                  scanning.py:56
-    .inst 0x002011c3 //  1083 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201006 //  1068 ldx x0, [a-256*i0+448]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102d //  1069 ldy y0,y1,y2,y3, [b+256*i0]          ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  1083 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x9, x6, #64
     movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  1073 ldx x1, [a-256*i0+384]                       scanning.py:56
-    .inst 0x002011d0 //  1088 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201009 //  1073 ldx x1, [a-256*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  1088 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x15, x6, #128
     movk x15, #0x200, lsl #48
-    .inst 0x0020100f //  1074 ldx x2, [a-256*i0+320]                       scanning.py:56
-    .inst 0x002011ca //  1093 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x0020100f //  1074 ldx x2, [a-256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  1093 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x8, x6, #192
     movk x8, #0x300, lsl #48
-    .inst 0x00201008 //  1075 ldx x3, [a-256*i0+256]                       scanning.py:56
-    .inst 0x002011c5 //  1098 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201008 //  1075 ldx x3, [a-256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  1098 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x6, x6, #256
     add x13, x13, #256
   subs x14, x14, #1
   b.ne 20b
   add x7, x1, #1290
-  .inst 0x00201007 //  1084 ldx x0, [a+1290]                             scanning.py:58
+  .inst 0x00201007 //  1084 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   add x12, x2, #512
-  .inst 0x0020102c //  1086 ldy y0, [b+512]                              scanning.py:58
-  .inst 0x002011c3 //  1120 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x0020102c //  1086 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  1120 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x11, x1, #1226
   add x14, x2, #576
   movz x6, #0x3
   21: // for i0 < 3
-    .inst 0x0020100b //  1087 ldx x0, [a-256*i0+1226]                      scanning.py:58
-    .inst 0x0020102e //  1089 ldy y0, [b+256*i0+576]                       scanning.py:58
-    .inst 0x002011c3 //  1124 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100b //  1087 ldx x0, [a-256*i0+1226]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102e //  1089 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //  1124 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x13, x11, #64
     movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  1090 ldx x1, [a-256*i0+1162]                      scanning.py:58
+    .inst 0x0020100d //  1090 ldx x1, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
     add x9, x14, #64
     movk x9, #0x4100, lsl #48
-    .inst 0x00201029 //  1092 ldy y1,y2, [b+256*i0+640]                    scanning.py:58
-    .inst 0x002011d0 //  1128 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201029 //  1092 ldy y1,y2, [b+256*i0+640]            ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //  1128 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x15, x11, #128
     movk x15, #0x200, lsl #48
-    .inst 0x0020100f //  1094 ldx x2, [a-256*i0+1098]                      scanning.py:58
-    .inst 0x002011ca //  1132 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x0020100f //  1094 ldx x2, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
+    .inst 0x002011ca //  1132 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x8, x11, #192
     movk x8, #0x300, lsl #48
-    .inst 0x00201008 //  1096 ldx x3, [a-256*i0+1034]                      scanning.py:58
+    .inst 0x00201008 //  1096 ldx x3, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
     add x7, x14, #192
     movk x7, #0x300, lsl #48
-    .inst 0x00201027 //  1098 ldy y3, [b+256*i0+768]                       scanning.py:58
-    .inst 0x002011c5 //  1136 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x00201027 //  1098 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c5 //  1136 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x11, x11, #256
     add x14, x14, #256
   subs x6, x6, #1
   b.ne 21b
   add x12, x1, #458
-  .inst 0x0020100c //  1123 ldx x0, [a+458]                              scanning.py:58
+  .inst 0x0020100c //  1123 ldx x0, [a+458]                      ntru.py:16 > scanning.py:58
   add x6, x2, #1344
-  .inst 0x00201026 //  1125 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201026 //  1125 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movk x3, #0x45, lsl #32
-  .inst 0x002011c3 //  1172 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  .inst 0x002011c3 //  1172 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   movz x11, #0x1040
   movk x11, #0x420, lsl #16
-  .inst 0x0020110b //  1176 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x0020110b //  1176 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x14, #0x1080
   movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  1178 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x0020110e //  1178 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   sub x13, x10, #2176
   movk x13, #0x5, lsl #32
   movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1195 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124d //  1195 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x9, #0x10c0
   movk x9, #0x440, lsl #16
-  .inst 0x00201109 //  1177 extrh x[192] = z[4]                          scanning.py:42
+  .inst 0x00201109 //  1177 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1100
   movk x16, #0x450, lsl #16
-  .inst 0x00201110 //  1179 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x00201110 //  1179 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x15, #0x1440
   movk x15, #0x460, lsl #16
-  .inst 0x0020110f //  1180 extrh y[64] = z[6]                           scanning.py:42
+  .inst 0x0020110f //  1180 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x10, #0x1480
   movk x10, #0x470, lsl #16
-  .inst 0x0020110a //  1181 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x0020110a //  1181 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movk x5, #0xf07a
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1199 vecint z[1] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201245 //  1199 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x8, #0x1140
   movk x8, #0x480, lsl #16
-  .inst 0x00201108 //  1182 extrh x[320] = z[8]                          scanning.py:42
+  .inst 0x00201108 //  1182 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   movz x7, #0x1180
   movk x7, #0x490, lsl #16
-  .inst 0x00201107 //  1183 extrh x[384] = z[9]                          scanning.py:42
+  .inst 0x00201107 //  1183 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   movz x12, #0x14c0
   movk x12, #0x4a0, lsl #16
-  .inst 0x0020110c //  1184 extrh y[192] = z[10]                         scanning.py:42
+  .inst 0x0020110c //  1184 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   movz x6, #0x1500
   movk x6, #0x4b0, lsl #16
-  .inst 0x00201106 //  1185 extrh y[256] = z[11]                         scanning.py:42
+  .inst 0x00201106 //  1185 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   add x3, x5, #124
   add x3, x3, #31, lsl #12
-  .inst 0x00201243 //  1203 vecint z[1] += x[376] + y[246]               scanning.py:26
+  .inst 0x00201243 //  1203 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x11, #0x11c0
   movk x11, #0x4c0, lsl #16
-  .inst 0x0020110b //  1186 extrh x[448] = z[12]                         scanning.py:42
+  .inst 0x0020110b //  1186 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1000
   movk x14, #0x4d0, lsl #16
-  .inst 0x0020110e //  1187 extrh x[0] = z[13]                           scanning.py:42
+  .inst 0x0020110e //  1187 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   movz x13, #0x1540
   movk x13, #0x4e0, lsl #16
-  .inst 0x0020110d //  1188 extrh y[320] = z[14]                         scanning.py:42
+  .inst 0x0020110d //  1188 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   movz x9, #0x1580
   movk x9, #0x4f0, lsl #16
-  .inst 0x00201109 //  1189 extrh y[384] = z[15]                         scanning.py:42
+  .inst 0x00201109 //  1189 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   add x16, x5, #248
   add x16, x16, #62, lsl #12
-  .inst 0x00201250 //  1207 vecint z[1] += x[500] + y[370]               scanning.py:26
+  .inst 0x00201250 //  1207 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x15, x14, #768, lsl #12
-  .inst 0x0020110f //  1190 extrh x[0] = z[16]                           scanning.py:42
+  .inst 0x0020110f //  1190 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   movz x10, #0x1040
   movk x10, #0x510, lsl #16
-  .inst 0x0020110a //  1191 extrh x[64] = z[17]                          scanning.py:42
+  .inst 0x0020110a //  1191 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1400
   movk x5, #0x520, lsl #16
-  .inst 0x00201105 //  1192 extrh y[0] = z[18]                           scanning.py:42
+  .inst 0x00201105 //  1192 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   movz x8, #0x1440
   movk x8, #0x530, lsl #16
-  .inst 0x00201108 //  1193 extrh y[64] = z[19]                          scanning.py:42
+  .inst 0x00201108 //  1193 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   movz x7, #0x1080
   movk x7, #0x540, lsl #16
-  .inst 0x00201107 //  1194 extrh x[128] = z[20]                         scanning.py:42
+  .inst 0x00201107 //  1194 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   movz x12, #0x10c0
   movk x12, #0x550, lsl #16
-  .inst 0x0020110c //  1195 extrh x[192] = z[21]                         scanning.py:42
+  .inst 0x0020110c //  1195 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   movz x6, #0x1480
   movk x6, #0x560, lsl #16
-  .inst 0x00201106 //  1196 extrh y[128] = z[22]                         scanning.py:42
+  .inst 0x00201106 //  1196 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   movz x3, #0x14c0
   movk x3, #0x570, lsl #16
-  .inst 0x00201103 //  1197 extrh y[192] = z[23]                         scanning.py:42
+  .inst 0x00201103 //  1197 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1100
   movk x11, #0x580, lsl #16
-  .inst 0x0020110b //  1198 extrh x[256] = z[24]                         scanning.py:42
+  .inst 0x0020110b //  1198 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1140
   movk x14, #0x590, lsl #16
-  .inst 0x0020110e //  1199 extrh x[320] = z[25]                         scanning.py:42
+  .inst 0x0020110e //  1199 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1500
   movk x13, #0x5a0, lsl #16
-  .inst 0x0020110d //  1200 extrh y[256] = z[26]                         scanning.py:42
+  .inst 0x0020110d //  1200 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   movz x9, #0x1540
   movk x9, #0x5b0, lsl #16
-  .inst 0x00201109 //  1201 extrh y[320] = z[27]                         scanning.py:42
+  .inst 0x00201109 //  1201 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1180
   movk x16, #0x5c0, lsl #16
-  .inst 0x00201110 //  1202 extrh x[384] = z[28]                         scanning.py:42
+  .inst 0x00201110 //  1202 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   movz x15, #0x11c0
   movk x15, #0x5d0, lsl #16
-  .inst 0x0020110f //  1203 extrh x[448] = z[29]                         scanning.py:42
+  .inst 0x0020110f //  1203 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1580
   movk x10, #0x5e0, lsl #16
-  .inst 0x0020110a //  1204 extrh y[384] = z[30]                         scanning.py:42
+  .inst 0x0020110a //  1204 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   movz x5, #0x15c0
   movk x5, #0x5f0, lsl #16
-  .inst 0x00201105 //  1205 extrh y[448] = z[31]                         scanning.py:42
+  .inst 0x00201105 //  1205 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   movz x8, #0xc02e
   movk x8, #0x10, lsl #16
   movk x8, #0x1, lsl #48
@@ -1903,62 +1903,62 @@ RAW_ENTRY:
   movk x7, #0x600, lsl #16
   movz x12, #0x2
   22: // for i0 < 2
-    .inst 0x00201248 //  1211 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x00201107 //  1206 extrh x[0] = z[32] ...                       scanning.py:42
+    .inst 0x00201248 //  1211 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201107 //  1206 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     add x6, x7, #64
     add x6, x6, #256, lsl #12
-    .inst 0x00201106 //  1207 extrh x[64] = z[33] ...                      scanning.py:42
+    .inst 0x00201106 //  1207 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     add x3, x7, #1024
     add x3, x3, #512, lsl #12
-    .inst 0x00201103 //  1208 extrh y[0] = z[34] ...                       scanning.py:42
+    .inst 0x00201103 //  1208 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     add x11, x7, #1088
     add x11, x11, #768, lsl #12
-    .inst 0x0020110b //  1209 extrh y[64] = z[35] ...                      scanning.py:42
+    .inst 0x0020110b //  1209 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     add x14, x8, #124
     add x14, x14, #31, lsl #12
-    .inst 0x0020124e //  1215 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x0020124e //  1215 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x13, x7, #128
     add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  1210 extrh x[128] = z[36] ...                     scanning.py:42
+    .inst 0x0020110d //  1210 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     add x9, x7, #192
     add x9, x9, #1280, lsl #12
-    .inst 0x00201109 //  1211 extrh x[192] = z[37] ...                     scanning.py:42
+    .inst 0x00201109 //  1211 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     add x16, x7, #1152
     add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  1212 extrh y[128] = z[38] ...                     scanning.py:42
+    .inst 0x00201110 //  1212 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     add x15, x7, #1216
     add x15, x15, #1792, lsl #12
-    .inst 0x0020110f //  1213 extrh y[192] = z[39] ...                     scanning.py:42
+    .inst 0x0020110f //  1213 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     add x10, x8, #248
     add x10, x10, #62, lsl #12
-    .inst 0x0020124a //  1219 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x0020124a //  1219 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x5, x7, #256
     add x5, x5, #2048, lsl #12
-    .inst 0x00201105 //  1214 extrh x[256] = z[40] ...                     scanning.py:42
+    .inst 0x00201105 //  1214 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     add x6, x7, #320
     add x6, x6, #2304, lsl #12
-    .inst 0x00201106 //  1215 extrh x[320] = z[41] ...                     scanning.py:42
+    .inst 0x00201106 //  1215 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     add x3, x7, #1280
     add x3, x3, #2560, lsl #12
-    .inst 0x00201103 //  1216 extrh y[256] = z[42] ...                     scanning.py:42
+    .inst 0x00201103 //  1216 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     add x11, x7, #1344
     add x11, x11, #2816, lsl #12
-    .inst 0x0020110b //  1217 extrh y[320] = z[43] ...                     scanning.py:42
+    .inst 0x0020110b //  1217 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     add x14, x8, #372
     add x14, x14, #93, lsl #12
-    .inst 0x0020124e //  1223 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x0020124e //  1223 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x13, x7, #384
     add x13, x13, #3072, lsl #12
-    .inst 0x0020110d //  1218 extrh x[384] = z[44] ...                     scanning.py:42
+    .inst 0x0020110d //  1218 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     add x9, x7, #448
     add x9, x9, #3328, lsl #12
-    .inst 0x00201109 //  1219 extrh x[448] = z[45] ...                     scanning.py:42
+    .inst 0x00201109 //  1219 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     add x16, x7, #1408
     add x16, x16, #3584, lsl #12
-    .inst 0x00201110 //  1220 extrh y[384] = z[46] ...                     scanning.py:42
+    .inst 0x00201110 //  1220 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     add x15, x7, #1472
     add x15, x15, #3840, lsl #12
-    .inst 0x0020110f //  1221 extrh y[448] = z[47] ...                     scanning.py:42
+    .inst 0x0020110f //  1221 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     sub x8, x8, #16
     sub x8, x8, #4, lsl #12
     movz x10, #0x100, lsl #16
@@ -1968,24 +1968,24 @@ RAW_ENTRY:
   movz x12, #0x400e
   movk x12, #0x10, lsl #16
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1247 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  .inst 0x0020124c //  1247 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x8, x12, #124
   add x8, x8, #31, lsl #12
-  .inst 0x00201248 //  1252 vecint z[1] += x[140] + y[138]               scanning.py:26
+  .inst 0x00201248 //  1252 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x7, x12, #248
   add x7, x7, #62, lsl #12
-  .inst 0x00201247 //  1257 vecint z[1] += x[264] + y[262]               scanning.py:26
+  .inst 0x00201247 //  1257 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x5, x12, #372
   add x5, x5, #93, lsl #12
-  .inst 0x00201245 //  1262 vecint z[1] += x[388] + y[386]               scanning.py:26
+  .inst 0x00201245 //  1262 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x6, x0, #448
   movk x6, #0x100, lsl #48
-  .inst 0x002010a6 //  1271 stz z1, [c+448]                              scanning.py:37
+  .inst 0x002010a6 //  1271 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
   add x3, x1, #512
-  .inst 0x00201003 //  1228 ldx x0, [a+512]                              scanning.py:56
-  .inst 0x00201022 //  1229 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201003 //  1228 ldx x0, [a+512]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  1229 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x11, #0x800, lsl #16
-  .inst 0x002011cb //  1238 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cb //  1238 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x14, x1, #448
   add x13, x2, #64
   movz x9, #0x0
@@ -1997,27 +1997,27 @@ RAW_ENTRY:
   movk x10, #0x3, lsl #16
   movz x12, #0x2
   23: // for i0 < 2
-    .inst 0x0020100e //  1230 ldx x0, [a-256*i0+448]                       scanning.py:56
-    .inst 0x0020102d //  1231 ldy y0, [b+256*i0+64]                        scanning.py:56
-    .inst 0x002011c9 //  1243 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100e //  1230 ldx x0, [a-256*i0+448]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102d //  1231 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  1243 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x8, x14, #64
     movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  1232 ldx x1, [a-256*i0+384]                       scanning.py:56
+    .inst 0x00201008 //  1232 ldx x1, [a-256*i0+384]               ntru.py:16 > scanning.py:56
     add x7, x13, #64
     movk x7, #0x4100, lsl #48
-    .inst 0x00201027 //  1233 ldy y1,y2, [b+256*i0+128]                    scanning.py:56
-    .inst 0x002011d0 //  1248 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201027 //  1233 ldy y1,y2, [b+256*i0+128]            ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  1248 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x5, x14, #128
     movk x5, #0x200, lsl #48
-    .inst 0x00201005 //  1235 ldx x2, [a-256*i0+320]                       scanning.py:56
-    .inst 0x002011cf //  1253 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x00201005 //  1235 ldx x2, [a-256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  1253 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x6, x14, #192
     movk x6, #0x300, lsl #48
-    .inst 0x00201006 //  1236 ldx x3, [a-256*i0+256]                       scanning.py:56
+    .inst 0x00201006 //  1236 ldx x3, [a-256*i0+256]               ntru.py:16 > scanning.py:56
     add x3, x13, #192
     movk x3, #0x300, lsl #48
-    .inst 0x00201023 //  1237 ldy y3, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011ca //  1258 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201023 //  1237 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  1258 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x14, x14, #256
     add x13, x13, #256
   subs x12, x12, #1
@@ -2026,201 +2026,201 @@ RAW_ENTRY:
   add x12, x2, #576
   movz x14, #0x3
   24: // for i0 < 3
-    .inst 0x0020100b //  1246 ldx x0, [a-256*i0+1290]                      scanning.py:58
-    .inst 0x0020102c //  1248 ldy y0, [b+256*i0+576]                       scanning.py:58
-    .inst 0x002011c9 //  1280 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100b //  1246 ldx x0, [a-256*i0+1290]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102c //  1248 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //  1280 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x13, x11, #64
     movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  1249 ldx x1, [a-256*i0+1226]                      scanning.py:58
+    .inst 0x0020100d //  1249 ldx x1, [a-256*i0+1226]              ntru.py:16 > scanning.py:58
     add x8, x12, #64
     movk x8, #0x4100, lsl #48
-    .inst 0x00201028 //  1251 ldy y1,y2, [b+256*i0+640]                    scanning.py:58
-    .inst 0x002011d0 //  1284 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201028 //  1251 ldy y1,y2, [b+256*i0+640]            ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //  1284 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x7, x11, #128
     movk x7, #0x200, lsl #48
-    .inst 0x00201007 //  1253 ldx x2, [a-256*i0+1162]                      scanning.py:58
-    .inst 0x002011cf //  1288 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x00201007 //  1253 ldx x2, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
+    .inst 0x002011cf //  1288 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x5, x11, #192
     movk x5, #0x300, lsl #48
-    .inst 0x00201005 //  1255 ldx x3, [a-256*i0+1098]                      scanning.py:58
+    .inst 0x00201005 //  1255 ldx x3, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
     add x6, x12, #192
     movk x6, #0x300, lsl #48
-    .inst 0x00201026 //  1257 ldy y3, [b+256*i0+768]                       scanning.py:58
-    .inst 0x002011ca //  1292 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x00201026 //  1257 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ca //  1292 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x11, x11, #256
     add x12, x12, #256
   subs x14, x14, #1
   b.ne 24b
   add x3, x1, #522
-  .inst 0x00201003 //  1282 ldx x0, [a+522]                              scanning.py:58
+  .inst 0x00201003 //  1282 ldx x0, [a+522]                      ntru.py:16 > scanning.py:58
   add x14, x2, #1344
-  .inst 0x0020102e //  1284 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x0020102e //  1284 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x11, #0x45, lsl #32
-  .inst 0x002011cb //  1328 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  .inst 0x002011cb //  1328 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   movz x12, #0x1040
   movk x12, #0x430, lsl #16
-  .inst 0x0020110c //  1332 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x0020110c //  1332 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x9, #0x1080
   movk x9, #0x420, lsl #16
-  .inst 0x00201109 //  1334 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201109 //  1334 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   sub x13, x15, #2176
   movk x13, #0x5, lsl #32
   movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1351 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124d //  1351 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x8, #0x10c0
   movk x8, #0x450, lsl #16
-  .inst 0x00201108 //  1333 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x00201108 //  1333 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1100
   movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  1335 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201110 //  1335 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x7, #0x1440
   movk x7, #0x470, lsl #16
-  .inst 0x00201107 //  1336 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x00201107 //  1336 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x15, #0x1480
   movk x15, #0x460, lsl #16
-  .inst 0x0020110f //  1337 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x0020110f //  1337 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movk x10, #0xf07a
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1355 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x0020124a //  1355 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x5, #0x1140
   movk x5, #0x490, lsl #16
-  .inst 0x00201105 //  1338 extrh x[320] = z[9]                          scanning.py:42
+  .inst 0x00201105 //  1338 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1180
   movk x6, #0x480, lsl #16
-  .inst 0x00201106 //  1339 extrh x[384] = z[8]                          scanning.py:42
+  .inst 0x00201106 //  1339 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   movz x3, #0x14c0
   movk x3, #0x4b0, lsl #16
-  .inst 0x00201103 //  1340 extrh y[192] = z[11]                         scanning.py:42
+  .inst 0x00201103 //  1340 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1500
   movk x14, #0x4a0, lsl #16
-  .inst 0x0020110e //  1341 extrh y[256] = z[10]                         scanning.py:42
+  .inst 0x0020110e //  1341 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   add x11, x10, #124
   add x11, x11, #31, lsl #12
-  .inst 0x0020124b //  1359 vecint z[0] += x[376] + y[246]               scanning.py:26
+  .inst 0x0020124b //  1359 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x12, #0x11c0
   movk x12, #0x4d0, lsl #16
-  .inst 0x0020110c //  1342 extrh x[448] = z[13]                         scanning.py:42
+  .inst 0x0020110c //  1342 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   movz x9, #0x1000
   movk x9, #0x4c0, lsl #16
-  .inst 0x00201109 //  1343 extrh x[0] = z[12]                           scanning.py:42
+  .inst 0x00201109 //  1343 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   movz x13, #0x1540
   movk x13, #0x4f0, lsl #16
-  .inst 0x0020110d //  1344 extrh y[320] = z[15]                         scanning.py:42
+  .inst 0x0020110d //  1344 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1580
   movk x8, #0x4e0, lsl #16
-  .inst 0x00201108 //  1345 extrh y[384] = z[14]                         scanning.py:42
+  .inst 0x00201108 //  1345 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   add x16, x10, #248
   add x16, x16, #62, lsl #12
-  .inst 0x00201250 //  1363 vecint z[0] += x[500] + y[370]               scanning.py:26
+  .inst 0x00201250 //  1363 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x7, x9, #1280, lsl #12
-  .inst 0x00201107 //  1346 extrh x[0] = z[17]                           scanning.py:42
+  .inst 0x00201107 //  1346 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   movz x15, #0x1040
   movk x15, #0x500, lsl #16
-  .inst 0x0020110f //  1347 extrh x[64] = z[16]                          scanning.py:42
+  .inst 0x0020110f //  1347 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   movz x10, #0x1400
   movk x10, #0x530, lsl #16
-  .inst 0x0020110a //  1348 extrh y[0] = z[19]                           scanning.py:42
+  .inst 0x0020110a //  1348 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   movz x5, #0x1440
   movk x5, #0x520, lsl #16
-  .inst 0x00201105 //  1349 extrh y[64] = z[18]                          scanning.py:42
+  .inst 0x00201105 //  1349 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1080
   movk x6, #0x550, lsl #16
-  .inst 0x00201106 //  1350 extrh x[128] = z[21]                         scanning.py:42
+  .inst 0x00201106 //  1350 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   movz x3, #0x10c0
   movk x3, #0x540, lsl #16
-  .inst 0x00201103 //  1351 extrh x[192] = z[20]                         scanning.py:42
+  .inst 0x00201103 //  1351 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1480
   movk x14, #0x570, lsl #16
-  .inst 0x0020110e //  1352 extrh y[128] = z[23]                         scanning.py:42
+  .inst 0x0020110e //  1352 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   movz x11, #0x14c0
   movk x11, #0x560, lsl #16
-  .inst 0x0020110b //  1353 extrh y[192] = z[22]                         scanning.py:42
+  .inst 0x0020110b //  1353 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1100
   movk x12, #0x590, lsl #16
-  .inst 0x0020110c //  1354 extrh x[256] = z[25]                         scanning.py:42
+  .inst 0x0020110c //  1354 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   movz x9, #0x1140
   movk x9, #0x580, lsl #16
-  .inst 0x00201109 //  1355 extrh x[320] = z[24]                         scanning.py:42
+  .inst 0x00201109 //  1355 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1500
   movk x13, #0x5b0, lsl #16
-  .inst 0x0020110d //  1356 extrh y[256] = z[27]                         scanning.py:42
+  .inst 0x0020110d //  1356 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1540
   movk x8, #0x5a0, lsl #16
-  .inst 0x00201108 //  1357 extrh y[320] = z[26]                         scanning.py:42
+  .inst 0x00201108 //  1357 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1180
   movk x16, #0x5d0, lsl #16
-  .inst 0x00201110 //  1358 extrh x[384] = z[29]                         scanning.py:42
+  .inst 0x00201110 //  1358 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   movz x7, #0x11c0
   movk x7, #0x5c0, lsl #16
-  .inst 0x00201107 //  1359 extrh x[448] = z[28]                         scanning.py:42
+  .inst 0x00201107 //  1359 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   movz x15, #0x1580
   movk x15, #0x5f0, lsl #16
-  .inst 0x0020110f //  1360 extrh y[384] = z[31]                         scanning.py:42
+  .inst 0x0020110f //  1360 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   movz x10, #0x15c0
   movk x10, #0x5e0, lsl #16
-  .inst 0x0020110a //  1361 extrh y[448] = z[30]                         scanning.py:42
+  .inst 0x0020110a //  1361 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   movz x5, #0xc02e
   movk x5, #0x1, lsl #48
   movz x6, #0x1000
   movk x6, #0x610, lsl #16
   movz x3, #0x2
   25: // for i0 < 2
-    .inst 0x00201245 //  1367 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x00201106 //  1362 extrh x[0] = z[33] ...                       scanning.py:42
+    .inst 0x00201245 //  1367 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201106 //  1362 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     sub x14, x6, #4032
     sub x14, x14, #255, lsl #12
-    .inst 0x0020110e //  1363 extrh x[64] = z[32] ...                      scanning.py:42
+    .inst 0x0020110e //  1363 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     add x11, x6, #1024
     add x11, x11, #512, lsl #12
-    .inst 0x0020110b //  1364 extrh y[0] = z[35] ...                       scanning.py:42
+    .inst 0x0020110b //  1364 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     add x12, x6, #1088
     add x12, x12, #256, lsl #12
-    .inst 0x0020110c //  1365 extrh y[64] = z[34] ...                      scanning.py:42
+    .inst 0x0020110c //  1365 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     add x9, x5, #124
     add x9, x9, #31, lsl #12
-    .inst 0x00201249 //  1371 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x00201249 //  1371 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x13, x6, #128
     add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  1366 extrh x[128] = z[37] ...                     scanning.py:42
+    .inst 0x0020110d //  1366 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     add x8, x6, #192
     add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  1367 extrh x[192] = z[36] ...                     scanning.py:42
+    .inst 0x00201108 //  1367 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     add x16, x6, #1152
     add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  1368 extrh y[128] = z[39] ...                     scanning.py:42
+    .inst 0x00201110 //  1368 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     add x7, x6, #1216
     add x7, x7, #1280, lsl #12
-    .inst 0x00201107 //  1369 extrh y[192] = z[38] ...                     scanning.py:42
+    .inst 0x00201107 //  1369 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     add x15, x5, #248
     add x15, x15, #62, lsl #12
-    .inst 0x0020124f //  1375 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x0020124f //  1375 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x10, x6, #256
     add x10, x10, #2048, lsl #12
-    .inst 0x0020110a //  1370 extrh x[256] = z[41] ...                     scanning.py:42
+    .inst 0x0020110a //  1370 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     add x14, x6, #320
     add x14, x14, #1792, lsl #12
-    .inst 0x0020110e //  1371 extrh x[320] = z[40] ...                     scanning.py:42
+    .inst 0x0020110e //  1371 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     add x11, x6, #1280
     add x11, x11, #2560, lsl #12
-    .inst 0x0020110b //  1372 extrh y[256] = z[43] ...                     scanning.py:42
+    .inst 0x0020110b //  1372 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     add x12, x6, #1344
     add x12, x12, #2304, lsl #12
-    .inst 0x0020110c //  1373 extrh y[320] = z[42] ...                     scanning.py:42
+    .inst 0x0020110c //  1373 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     add x9, x5, #372
     add x9, x9, #93, lsl #12
-    .inst 0x00201249 //  1379 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x00201249 //  1379 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x13, x6, #384
     add x13, x13, #3072, lsl #12
-    .inst 0x0020110d //  1374 extrh x[384] = z[45] ...                     scanning.py:42
+    .inst 0x0020110d //  1374 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     add x8, x6, #448
     add x8, x8, #2816, lsl #12
-    .inst 0x00201108 //  1375 extrh x[448] = z[44] ...                     scanning.py:42
+    .inst 0x00201108 //  1375 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     add x16, x6, #1408
     add x16, x16, #3584, lsl #12
-    .inst 0x00201110 //  1376 extrh y[384] = z[47] ...                     scanning.py:42
+    .inst 0x00201110 //  1376 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     add x7, x6, #1472
     add x7, x7, #3328, lsl #12
-    .inst 0x00201107 //  1377 extrh y[448] = z[46] ...                     scanning.py:42
+    .inst 0x00201107 //  1377 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     sub x5, x5, #16
     sub x5, x5, #4, lsl #12
     movz x15, #0x100, lsl #16
@@ -2229,31 +2229,31 @@ RAW_ENTRY:
   b.ne 25b
   movz x3, #0x400e
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  1403 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  .inst 0x00201243 //  1403 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x5, x3, #124
   add x5, x5, #31, lsl #12
-  .inst 0x00201245 //  1408 vecint z[0] += x[140] + y[138]               scanning.py:26
+  .inst 0x00201245 //  1408 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x6, x3, #248
   add x6, x6, #62, lsl #12
-  .inst 0x00201246 //  1413 vecint z[0] += x[264] + y[262]               scanning.py:26
+  .inst 0x00201246 //  1413 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x10, x3, #372
   add x10, x10, #93, lsl #12
-  .inst 0x0020124a //  1418 vecint z[0] += x[388] + y[386]               scanning.py:26
+  .inst 0x0020124a //  1418 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x14, x0, #512
-  .inst 0x002010ae //  1427 stz z0, [c+512]                              scanning.py:37
+  .inst 0x002010ae //  1427 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
   add x11, x1, #576
-  .inst 0x0020100b //  1384 ldx x0, [a+576]                              scanning.py:56
+  .inst 0x0020100b //  1384 ldx x0, [a+576]                      ntru.py:16 > scanning.py:56
   add x12, x2, #0
   movk x12, #0x4000, lsl #48
-  .inst 0x0020102c //  1385 ldy y0,y1, [b]                               scanning.py:56
+  .inst 0x0020102c //  1385 ldy y0,y1, [b]                       ntru.py:16 > scanning.py:56
   movz x9, #0x810, lsl #16
-  .inst 0x002011c9 //  1394 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c9 //  1394 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x13, x1, #512
   movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1387 ldx x1, [a+512]                              scanning.py:56
+  .inst 0x0020100d //  1387 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
   movz x8, #0x40
   movk x8, #0x11, lsl #16
-  .inst 0x002011c8 //  1399 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c8 //  1399 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x16, x1, #448
   add x7, x2, #128
   movk x7, #0x5000, lsl #48
@@ -2264,179 +2264,179 @@ RAW_ENTRY:
   movk x5, #0x13, lsl #16
   movz x6, #0x2
   26: // for i0 < 2
-    .inst 0x00201010 //  1388 ldx x0, [a-256*i0+448]                       scanning.py:56
-    .inst 0x00201027 //  1389 ldy y0,y1,y2,y3, [b+256*i0+128]              scanning.py:56
-    .inst 0x002011cf //  1404 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201010 //  1388 ldx x0, [a-256*i0+448]               ntru.py:16 > scanning.py:56
+    .inst 0x00201027 //  1389 ldy y0,y1,y2,y3, [b+256*i0+128]      ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  1404 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x10, x16, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020100a //  1393 ldx x1, [a-256*i0+384]                       scanning.py:56
-    .inst 0x002011c8 //  1409 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020100a //  1393 ldx x1, [a-256*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  1409 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x14, x16, #128
     movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  1394 ldx x2, [a-256*i0+320]                       scanning.py:56
-    .inst 0x002011c3 //  1414 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x0020100e //  1394 ldx x2, [a-256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  1414 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x11, x16, #192
     movk x11, #0x300, lsl #48
-    .inst 0x0020100b //  1395 ldx x3, [a-256*i0+256]                       scanning.py:56
-    .inst 0x002011c5 //  1419 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x0020100b //  1395 ldx x3, [a-256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  1419 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x16, x16, #256
     add x7, x7, #256
   subs x6, x6, #1
   b.ne 26b
   add x12, x1, #1290
-  .inst 0x0020100c //  1404 ldx x0, [a+1290]                             scanning.py:58
+  .inst 0x0020100c //  1404 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   add x9, x2, #640
   movk x9, #0x4000, lsl #48
-  .inst 0x00201029 //  1406 ldy y0,y1, [b+640]                           scanning.py:58
-  .inst 0x002011cf //  1440 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201029 //  1406 ldy y0,y1, [b+640]                   ntru.py:16 > scanning.py:58
+  .inst 0x002011cf //  1440 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x13, x1, #1226
   movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1408 ldx x1, [a+1226]                             scanning.py:58
-  .inst 0x002011c8 //  1444 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x0020100d //  1408 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  1444 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x6, x1, #1162
   movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1410 ldx x2, [a+1162]                             scanning.py:58
+  .inst 0x00201006 //  1410 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
   add x16, x2, #768
   movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1412 ldy y2, [b+768]                              scanning.py:58
-  .inst 0x002011c3 //  1448 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x00201030 //  1412 ldy y2, [b+768]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  1448 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x7, x1, #1098
   add x10, x2, #832
   movz x14, #0x2
   27: // for i0 < 2
-    .inst 0x00201007 //  1413 ldx x0, [a-256*i0+1098]                      scanning.py:58
-    .inst 0x0020102a //  1415 ldy y0, [b+256*i0+832]                       scanning.py:58
-    .inst 0x002011cf //  1452 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201007 //  1413 ldx x0, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102a //  1415 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cf //  1452 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x11, x7, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  1416 ldx x1, [a-256*i0+1034]                      scanning.py:58
+    .inst 0x0020100b //  1416 ldx x1, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
     add x12, x10, #64
     movk x12, #0x4100, lsl #48
-    .inst 0x0020102c //  1418 ldy y1,y2, [b+256*i0+896]                    scanning.py:58
-    .inst 0x002011c8 //  1456 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102c //  1418 ldy y1,y2, [b+256*i0+896]            ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //  1456 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x9, x7, #128
     movk x9, #0x200, lsl #48
-    .inst 0x00201009 //  1420 ldx x2, [a-256*i0+970]                       scanning.py:58
-    .inst 0x002011c3 //  1460 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x00201009 //  1420 ldx x2, [a-256*i0+970]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //  1460 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x13, x7, #192
     movk x13, #0x300, lsl #48
-    .inst 0x0020100d //  1422 ldx x3, [a-256*i0+906]                       scanning.py:58
+    .inst 0x0020100d //  1422 ldx x3, [a-256*i0+906]               ntru.py:16 > scanning.py:58
     add x6, x10, #192
     movk x6, #0x300, lsl #48
-    .inst 0x00201026 //  1424 ldy y3, [b+256*i0+1024]                      scanning.py:58
-    .inst 0x002011c5 //  1464 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x00201026 //  1424 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c5 //  1464 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x7, x7, #256
     add x10, x10, #256
   subs x14, x14, #1
   b.ne 27b
   add x16, x1, #586
-  .inst 0x00201010 //  1437 ldx x0, [a+586]                              scanning.py:58
+  .inst 0x00201010 //  1437 ldx x0, [a+586]                      ntru.py:16 > scanning.py:58
   add x14, x2, #1344
-  .inst 0x0020102e //  1439 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x0020102e //  1439 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movk x15, #0x45, lsl #32
-  .inst 0x002011cf //  1484 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  .inst 0x002011cf //  1484 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   movz x7, #0x1040
   movk x7, #0x420, lsl #16
-  .inst 0x00201107 //  1488 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x00201107 //  1488 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x10, #0x1080
   movk x10, #0x430, lsl #16
-  .inst 0x0020110a //  1490 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x0020110a //  1490 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   sub x11, x3, #2176
   movk x11, #0x5, lsl #32
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1507 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124b //  1507 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x12, #0x10c0
   movk x12, #0x440, lsl #16
-  .inst 0x0020110c //  1489 extrh x[192] = z[4]                          scanning.py:42
+  .inst 0x0020110c //  1489 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x8, #0x1100
   movk x8, #0x450, lsl #16
-  .inst 0x00201108 //  1491 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x00201108 //  1491 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x9, #0x1440
   movk x9, #0x460, lsl #16
-  .inst 0x00201109 //  1492 extrh y[64] = z[6]                           scanning.py:42
+  .inst 0x00201109 //  1492 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x3, #0x1480
   movk x3, #0x470, lsl #16
-  .inst 0x00201103 //  1493 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x00201103 //  1493 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movk x5, #0xf07a
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1511 vecint z[1] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201245 //  1511 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x13, #0x1140
   movk x13, #0x480, lsl #16
-  .inst 0x0020110d //  1494 extrh x[320] = z[8]                          scanning.py:42
+  .inst 0x0020110d //  1494 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1180
   movk x6, #0x490, lsl #16
-  .inst 0x00201106 //  1495 extrh x[384] = z[9]                          scanning.py:42
+  .inst 0x00201106 //  1495 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   movz x16, #0x14c0
   movk x16, #0x4a0, lsl #16
-  .inst 0x00201110 //  1496 extrh y[192] = z[10]                         scanning.py:42
+  .inst 0x00201110 //  1496 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1500
   movk x14, #0x4b0, lsl #16
-  .inst 0x0020110e //  1497 extrh y[256] = z[11]                         scanning.py:42
+  .inst 0x0020110e //  1497 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   add x15, x5, #124
   add x15, x15, #31, lsl #12
-  .inst 0x0020124f //  1515 vecint z[1] += x[376] + y[246]               scanning.py:26
+  .inst 0x0020124f //  1515 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x7, #0x11c0
   movk x7, #0x4c0, lsl #16
-  .inst 0x00201107 //  1498 extrh x[448] = z[12]                         scanning.py:42
+  .inst 0x00201107 //  1498 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1000
   movk x10, #0x4d0, lsl #16
-  .inst 0x0020110a //  1499 extrh x[0] = z[13]                           scanning.py:42
+  .inst 0x0020110a //  1499 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   movz x11, #0x1540
   movk x11, #0x4e0, lsl #16
-  .inst 0x0020110b //  1500 extrh y[320] = z[14]                         scanning.py:42
+  .inst 0x0020110b //  1500 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1580
   movk x12, #0x4f0, lsl #16
-  .inst 0x0020110c //  1501 extrh y[384] = z[15]                         scanning.py:42
+  .inst 0x0020110c //  1501 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   add x8, x5, #248
   add x8, x8, #62, lsl #12
-  .inst 0x00201248 //  1519 vecint z[1] += x[500] + y[370]               scanning.py:26
+  .inst 0x00201248 //  1519 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x9, x10, #768, lsl #12
-  .inst 0x00201109 //  1502 extrh x[0] = z[16]                           scanning.py:42
+  .inst 0x00201109 //  1502 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   movz x3, #0x1040
   movk x3, #0x510, lsl #16
-  .inst 0x00201103 //  1503 extrh x[64] = z[17]                          scanning.py:42
+  .inst 0x00201103 //  1503 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1400
   movk x5, #0x520, lsl #16
-  .inst 0x00201105 //  1504 extrh y[0] = z[18]                           scanning.py:42
+  .inst 0x00201105 //  1504 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   movz x13, #0x1440
   movk x13, #0x530, lsl #16
-  .inst 0x0020110d //  1505 extrh y[64] = z[19]                          scanning.py:42
+  .inst 0x0020110d //  1505 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1080
   movk x6, #0x540, lsl #16
-  .inst 0x00201106 //  1506 extrh x[128] = z[20]                         scanning.py:42
+  .inst 0x00201106 //  1506 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   movz x16, #0x10c0
   movk x16, #0x550, lsl #16
-  .inst 0x00201110 //  1507 extrh x[192] = z[21]                         scanning.py:42
+  .inst 0x00201110 //  1507 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1480
   movk x14, #0x560, lsl #16
-  .inst 0x0020110e //  1508 extrh y[128] = z[22]                         scanning.py:42
+  .inst 0x0020110e //  1508 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   movz x15, #0x14c0
   movk x15, #0x570, lsl #16
-  .inst 0x0020110f //  1509 extrh y[192] = z[23]                         scanning.py:42
+  .inst 0x0020110f //  1509 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   movz x7, #0x1100
   movk x7, #0x580, lsl #16
-  .inst 0x00201107 //  1510 extrh x[256] = z[24]                         scanning.py:42
+  .inst 0x00201107 //  1510 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1140
   movk x10, #0x590, lsl #16
-  .inst 0x0020110a //  1511 extrh x[320] = z[25]                         scanning.py:42
+  .inst 0x0020110a //  1511 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1500
   movk x11, #0x5a0, lsl #16
-  .inst 0x0020110b //  1512 extrh y[256] = z[26]                         scanning.py:42
+  .inst 0x0020110b //  1512 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1540
   movk x12, #0x5b0, lsl #16
-  .inst 0x0020110c //  1513 extrh y[320] = z[27]                         scanning.py:42
+  .inst 0x0020110c //  1513 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1180
   movk x8, #0x5c0, lsl #16
-  .inst 0x00201108 //  1514 extrh x[384] = z[28]                         scanning.py:42
+  .inst 0x00201108 //  1514 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   movz x9, #0x11c0
   movk x9, #0x5d0, lsl #16
-  .inst 0x00201109 //  1515 extrh x[448] = z[29]                         scanning.py:42
+  .inst 0x00201109 //  1515 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   movz x3, #0x1580
   movk x3, #0x5e0, lsl #16
-  .inst 0x00201103 //  1516 extrh y[384] = z[30]                         scanning.py:42
+  .inst 0x00201103 //  1516 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   movz x5, #0x15c0
   movk x5, #0x5f0, lsl #16
-  .inst 0x00201105 //  1517 extrh y[448] = z[31]                         scanning.py:42
+  .inst 0x00201105 //  1517 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   movz x13, #0xc02e
   movk x13, #0x10, lsl #16
   movk x13, #0x1, lsl #48
@@ -2444,62 +2444,62 @@ RAW_ENTRY:
   movk x6, #0x600, lsl #16
   movz x16, #0x2
   28: // for i0 < 2
-    .inst 0x0020124d //  1523 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x00201106 //  1518 extrh x[0] = z[32] ...                       scanning.py:42
+    .inst 0x0020124d //  1523 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201106 //  1518 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     add x14, x6, #64
     add x14, x14, #256, lsl #12
-    .inst 0x0020110e //  1519 extrh x[64] = z[33] ...                      scanning.py:42
+    .inst 0x0020110e //  1519 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     add x15, x6, #1024
     add x15, x15, #512, lsl #12
-    .inst 0x0020110f //  1520 extrh y[0] = z[34] ...                       scanning.py:42
+    .inst 0x0020110f //  1520 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     add x7, x6, #1088
     add x7, x7, #768, lsl #12
-    .inst 0x00201107 //  1521 extrh y[64] = z[35] ...                      scanning.py:42
+    .inst 0x00201107 //  1521 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     add x10, x13, #124
     add x10, x10, #31, lsl #12
-    .inst 0x0020124a //  1527 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x0020124a //  1527 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x11, x6, #128
     add x11, x11, #1024, lsl #12
-    .inst 0x0020110b //  1522 extrh x[128] = z[36] ...                     scanning.py:42
+    .inst 0x0020110b //  1522 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     add x12, x6, #192
     add x12, x12, #1280, lsl #12
-    .inst 0x0020110c //  1523 extrh x[192] = z[37] ...                     scanning.py:42
+    .inst 0x0020110c //  1523 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     add x8, x6, #1152
     add x8, x8, #1536, lsl #12
-    .inst 0x00201108 //  1524 extrh y[128] = z[38] ...                     scanning.py:42
+    .inst 0x00201108 //  1524 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     add x9, x6, #1216
     add x9, x9, #1792, lsl #12
-    .inst 0x00201109 //  1525 extrh y[192] = z[39] ...                     scanning.py:42
+    .inst 0x00201109 //  1525 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     add x3, x13, #248
     add x3, x3, #62, lsl #12
-    .inst 0x00201243 //  1531 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x00201243 //  1531 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x5, x6, #256
     add x5, x5, #2048, lsl #12
-    .inst 0x00201105 //  1526 extrh x[256] = z[40] ...                     scanning.py:42
+    .inst 0x00201105 //  1526 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     add x14, x6, #320
     add x14, x14, #2304, lsl #12
-    .inst 0x0020110e //  1527 extrh x[320] = z[41] ...                     scanning.py:42
+    .inst 0x0020110e //  1527 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     add x15, x6, #1280
     add x15, x15, #2560, lsl #12
-    .inst 0x0020110f //  1528 extrh y[256] = z[42] ...                     scanning.py:42
+    .inst 0x0020110f //  1528 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     add x7, x6, #1344
     add x7, x7, #2816, lsl #12
-    .inst 0x00201107 //  1529 extrh y[320] = z[43] ...                     scanning.py:42
+    .inst 0x00201107 //  1529 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     add x10, x13, #372
     add x10, x10, #93, lsl #12
-    .inst 0x0020124a //  1535 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x0020124a //  1535 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x11, x6, #384
     add x11, x11, #3072, lsl #12
-    .inst 0x0020110b //  1530 extrh x[384] = z[44] ...                     scanning.py:42
+    .inst 0x0020110b //  1530 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     add x12, x6, #448
     add x12, x12, #3328, lsl #12
-    .inst 0x0020110c //  1531 extrh x[448] = z[45] ...                     scanning.py:42
+    .inst 0x0020110c //  1531 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     add x8, x6, #1408
     add x8, x8, #3584, lsl #12
-    .inst 0x00201108 //  1532 extrh y[384] = z[46] ...                     scanning.py:42
+    .inst 0x00201108 //  1532 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     add x9, x6, #1472
     add x9, x9, #3840, lsl #12
-    .inst 0x00201109 //  1533 extrh y[448] = z[47] ...                     scanning.py:42
+    .inst 0x00201109 //  1533 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     sub x13, x13, #16
     sub x13, x13, #4, lsl #12
     movz x3, #0x100, lsl #16
@@ -2509,41 +2509,41 @@ RAW_ENTRY:
   movz x16, #0x400e
   movk x16, #0x10, lsl #16
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1559 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  .inst 0x00201250 //  1559 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x13, x16, #124
   add x13, x13, #31, lsl #12
-  .inst 0x0020124d //  1564 vecint z[1] += x[140] + y[138]               scanning.py:26
+  .inst 0x0020124d //  1564 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x6, x16, #248
   add x6, x6, #62, lsl #12
-  .inst 0x00201246 //  1569 vecint z[1] += x[264] + y[262]               scanning.py:26
+  .inst 0x00201246 //  1569 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x5, x16, #372
   add x5, x5, #93, lsl #12
-  .inst 0x00201245 //  1574 vecint z[1] += x[388] + y[386]               scanning.py:26
+  .inst 0x00201245 //  1574 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x14, x0, #576
   movk x14, #0x100, lsl #48
-  .inst 0x002010ae //  1583 stz z1, [c+576]                              scanning.py:37
+  .inst 0x002010ae //  1583 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
   add x15, x1, #640
-  .inst 0x0020100f //  1540 ldx x0, [a+640]                              scanning.py:56
+  .inst 0x0020100f //  1540 ldx x0, [a+640]                      ntru.py:16 > scanning.py:56
   add x7, x2, #0
   movk x7, #0x4000, lsl #48
-  .inst 0x00201027 //  1541 ldy y0,y1, [b]                               scanning.py:56
+  .inst 0x00201027 //  1541 ldy y0,y1, [b]                       ntru.py:16 > scanning.py:56
   movz x10, #0x800, lsl #16
-  .inst 0x002011ca //  1550 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011ca //  1550 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x11, x1, #576
   movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  1543 ldx x1, [a+576]                              scanning.py:56
+  .inst 0x0020100b //  1543 ldx x1, [a+576]                      ntru.py:16 > scanning.py:56
   movz x12, #0x40
   movk x12, #0x1, lsl #16
-  .inst 0x002011cc //  1555 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011cc //  1555 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x8, x1, #512
   movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1544 ldx x2, [a+512]                              scanning.py:56
+  .inst 0x00201008 //  1544 ldx x2, [a+512]                      ntru.py:16 > scanning.py:56
   add x9, x2, #128
   movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  1545 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x00201029 //  1545 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x3, #0x80
   movk x3, #0x2, lsl #16
-  .inst 0x002011c3 //  1560 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011c3 //  1560 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x16, x1, #448
   add x13, x2, #192
   movz x6, #0x0
@@ -2551,242 +2551,242 @@ RAW_ENTRY:
   movk x5, #0x3, lsl #16
   movz x14, #0x2
   29: // for i0 < 2
-    .inst 0x00201010 //  1546 ldx x0, [a-256*i0+448]                       scanning.py:56
-    .inst 0x0020102d //  1547 ldy y0, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011c6 //  1565 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201010 //  1546 ldx x0, [a-256*i0+448]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102d //  1547 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  1565 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x15, x16, #64
     movk x15, #0x100, lsl #48
-    .inst 0x0020100f //  1548 ldx x1, [a-256*i0+384]                       scanning.py:56
+    .inst 0x0020100f //  1548 ldx x1, [a-256*i0+384]               ntru.py:16 > scanning.py:56
     add x7, x13, #64
     movk x7, #0x4100, lsl #48
-    .inst 0x00201027 //  1549 ldy y1,y2, [b+256*i0+256]                    scanning.py:56
-    .inst 0x002011cc //  1570 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201027 //  1549 ldy y1,y2, [b+256*i0+256]            ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  1570 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x10, x16, #128
     movk x10, #0x200, lsl #48
-    .inst 0x0020100a //  1551 ldx x2, [a-256*i0+320]                       scanning.py:56
-    .inst 0x002011c3 //  1575 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x0020100a //  1551 ldx x2, [a-256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  1575 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x11, x16, #192
     movk x11, #0x300, lsl #48
-    .inst 0x0020100b //  1552 ldx x3, [a-256*i0+256]                       scanning.py:56
+    .inst 0x0020100b //  1552 ldx x3, [a-256*i0+256]               ntru.py:16 > scanning.py:56
     add x8, x13, #192
     movk x8, #0x300, lsl #48
-    .inst 0x00201028 //  1553 ldy y3, [b+256*i0+384]                       scanning.py:56
-    .inst 0x002011c5 //  1579 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201028 //  1553 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  1579 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x16, x16, #256
     add x13, x13, #256
   subs x14, x14, #1
   b.ne 29b
   add x9, x1, #1290
-  .inst 0x00201009 //  1562 ldx x0, [a+1290]                             scanning.py:58
+  .inst 0x00201009 //  1562 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   add x14, x2, #704
-  .inst 0x0020102e //  1564 ldy y0, [b+704]                              scanning.py:58
-  .inst 0x002011c6 //  1600 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x0020102e //  1564 ldy y0, [b+704]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c6 //  1600 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x16, x1, #1226
   movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  1565 ldx x1, [a+1226]                             scanning.py:58
+  .inst 0x00201010 //  1565 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
   add x13, x2, #768
   movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1567 ldy y1, [b+768]                              scanning.py:58
-  .inst 0x002011cc //  1604 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x0020102d //  1567 ldy y1, [b+768]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  1604 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x15, x1, #1162
   add x7, x2, #832
   movz x10, #0x2
   30: // for i0 < 2
-    .inst 0x0020100f //  1568 ldx x0, [a-256*i0+1162]                      scanning.py:58
-    .inst 0x00201027 //  1570 ldy y0, [b+256*i0+832]                       scanning.py:58
-    .inst 0x002011c6 //  1608 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100f //  1568 ldx x0, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
+    .inst 0x00201027 //  1570 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c6 //  1608 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x11, x15, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  1571 ldx x1, [a-256*i0+1098]                      scanning.py:58
+    .inst 0x0020100b //  1571 ldx x1, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
     add x8, x7, #64
     movk x8, #0x4100, lsl #48
-    .inst 0x00201028 //  1573 ldy y1,y2, [b+256*i0+896]                    scanning.py:58
-    .inst 0x002011cc //  1612 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201028 //  1573 ldy y1,y2, [b+256*i0+896]            ntru.py:16 > scanning.py:58
+    .inst 0x002011cc //  1612 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x9, x15, #128
     movk x9, #0x200, lsl #48
-    .inst 0x00201009 //  1575 ldx x2, [a-256*i0+1034]                      scanning.py:58
-    .inst 0x002011c3 //  1616 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x00201009 //  1575 ldx x2, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //  1616 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x14, x15, #192
     movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  1577 ldx x3, [a-256*i0+970]                       scanning.py:58
+    .inst 0x0020100e //  1577 ldx x3, [a-256*i0+970]               ntru.py:16 > scanning.py:58
     add x16, x7, #192
     movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  1579 ldy y3, [b+256*i0+1024]                      scanning.py:58
-    .inst 0x002011c5 //  1620 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x00201030 //  1579 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c5 //  1620 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x15, x15, #256
     add x7, x7, #256
   subs x10, x10, #1
   b.ne 30b
   add x13, x1, #650
-  .inst 0x0020100d //  1592 ldx x0, [a+650]                              scanning.py:58
+  .inst 0x0020100d //  1592 ldx x0, [a+650]                      ntru.py:16 > scanning.py:58
   add x10, x2, #1344
-  .inst 0x0020102a //  1594 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x0020102a //  1594 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x15, #0x45, lsl #32
-  .inst 0x002011cf //  1640 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  .inst 0x002011cf //  1640 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   movz x7, #0x1040
   movk x7, #0x430, lsl #16
-  .inst 0x00201107 //  1644 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x00201107 //  1644 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x6, #0x1080
   movk x6, #0x420, lsl #16
-  .inst 0x00201106 //  1646 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201106 //  1646 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   sub x11, x3, #2176
   movk x11, #0x5, lsl #32
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1663 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124b //  1663 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x8, #0x10c0
   movk x8, #0x450, lsl #16
-  .inst 0x00201108 //  1645 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x00201108 //  1645 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x12, #0x1100
   movk x12, #0x440, lsl #16
-  .inst 0x0020110c //  1647 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x0020110c //  1647 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x9, #0x1440
   movk x9, #0x470, lsl #16
-  .inst 0x00201109 //  1648 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x00201109 //  1648 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x3, #0x1480
   movk x3, #0x460, lsl #16
-  .inst 0x00201103 //  1649 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x00201103 //  1649 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movk x5, #0xf07a
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1667 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201245 //  1667 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x14, #0x1140
   movk x14, #0x490, lsl #16
-  .inst 0x0020110e //  1650 extrh x[320] = z[9]                          scanning.py:42
+  .inst 0x0020110e //  1650 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1180
   movk x16, #0x480, lsl #16
-  .inst 0x00201110 //  1651 extrh x[384] = z[8]                          scanning.py:42
+  .inst 0x00201110 //  1651 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   movz x13, #0x14c0
   movk x13, #0x4b0, lsl #16
-  .inst 0x0020110d //  1652 extrh y[192] = z[11]                         scanning.py:42
+  .inst 0x0020110d //  1652 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1500
   movk x10, #0x4a0, lsl #16
-  .inst 0x0020110a //  1653 extrh y[256] = z[10]                         scanning.py:42
+  .inst 0x0020110a //  1653 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   add x15, x5, #124
   add x15, x15, #31, lsl #12
-  .inst 0x0020124f //  1671 vecint z[0] += x[376] + y[246]               scanning.py:26
+  .inst 0x0020124f //  1671 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x7, #0x11c0
   movk x7, #0x4d0, lsl #16
-  .inst 0x00201107 //  1654 extrh x[448] = z[13]                         scanning.py:42
+  .inst 0x00201107 //  1654 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   movz x6, #0x1000
   movk x6, #0x4c0, lsl #16
-  .inst 0x00201106 //  1655 extrh x[0] = z[12]                           scanning.py:42
+  .inst 0x00201106 //  1655 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   movz x11, #0x1540
   movk x11, #0x4f0, lsl #16
-  .inst 0x0020110b //  1656 extrh y[320] = z[15]                         scanning.py:42
+  .inst 0x0020110b //  1656 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1580
   movk x8, #0x4e0, lsl #16
-  .inst 0x00201108 //  1657 extrh y[384] = z[14]                         scanning.py:42
+  .inst 0x00201108 //  1657 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   add x12, x5, #248
   add x12, x12, #62, lsl #12
-  .inst 0x0020124c //  1675 vecint z[0] += x[500] + y[370]               scanning.py:26
+  .inst 0x0020124c //  1675 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x9, x6, #1280, lsl #12
-  .inst 0x00201109 //  1658 extrh x[0] = z[17]                           scanning.py:42
+  .inst 0x00201109 //  1658 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   movz x3, #0x1040
   movk x3, #0x500, lsl #16
-  .inst 0x00201103 //  1659 extrh x[64] = z[16]                          scanning.py:42
+  .inst 0x00201103 //  1659 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1400
   movk x5, #0x530, lsl #16
-  .inst 0x00201105 //  1660 extrh y[0] = z[19]                           scanning.py:42
+  .inst 0x00201105 //  1660 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   movz x14, #0x1440
   movk x14, #0x520, lsl #16
-  .inst 0x0020110e //  1661 extrh y[64] = z[18]                          scanning.py:42
+  .inst 0x0020110e //  1661 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1080
   movk x16, #0x550, lsl #16
-  .inst 0x00201110 //  1662 extrh x[128] = z[21]                         scanning.py:42
+  .inst 0x00201110 //  1662 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   movz x13, #0x10c0
   movk x13, #0x540, lsl #16
-  .inst 0x0020110d //  1663 extrh x[192] = z[20]                         scanning.py:42
+  .inst 0x0020110d //  1663 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1480
   movk x10, #0x570, lsl #16
-  .inst 0x0020110a //  1664 extrh y[128] = z[23]                         scanning.py:42
+  .inst 0x0020110a //  1664 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   movz x15, #0x14c0
   movk x15, #0x560, lsl #16
-  .inst 0x0020110f //  1665 extrh y[192] = z[22]                         scanning.py:42
+  .inst 0x0020110f //  1665 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   movz x7, #0x1100
   movk x7, #0x590, lsl #16
-  .inst 0x00201107 //  1666 extrh x[256] = z[25]                         scanning.py:42
+  .inst 0x00201107 //  1666 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   movz x6, #0x1140
   movk x6, #0x580, lsl #16
-  .inst 0x00201106 //  1667 extrh x[320] = z[24]                         scanning.py:42
+  .inst 0x00201106 //  1667 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1500
   movk x11, #0x5b0, lsl #16
-  .inst 0x0020110b //  1668 extrh y[256] = z[27]                         scanning.py:42
+  .inst 0x0020110b //  1668 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1540
   movk x8, #0x5a0, lsl #16
-  .inst 0x00201108 //  1669 extrh y[320] = z[26]                         scanning.py:42
+  .inst 0x00201108 //  1669 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1180
   movk x12, #0x5d0, lsl #16
-  .inst 0x0020110c //  1670 extrh x[384] = z[29]                         scanning.py:42
+  .inst 0x0020110c //  1670 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   movz x9, #0x11c0
   movk x9, #0x5c0, lsl #16
-  .inst 0x00201109 //  1671 extrh x[448] = z[28]                         scanning.py:42
+  .inst 0x00201109 //  1671 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   movz x3, #0x1580
   movk x3, #0x5f0, lsl #16
-  .inst 0x00201103 //  1672 extrh y[384] = z[31]                         scanning.py:42
+  .inst 0x00201103 //  1672 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   movz x5, #0x15c0
   movk x5, #0x5e0, lsl #16
-  .inst 0x00201105 //  1673 extrh y[448] = z[30]                         scanning.py:42
+  .inst 0x00201105 //  1673 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   movz x14, #0xc02e
   movk x14, #0x1, lsl #48
   movz x16, #0x1000
   movk x16, #0x610, lsl #16
   movz x13, #0x2
   31: // for i0 < 2
-    .inst 0x0020124e //  1679 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x00201110 //  1674 extrh x[0] = z[33] ...                       scanning.py:42
+    .inst 0x0020124e //  1679 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201110 //  1674 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     sub x10, x16, #4032
     sub x10, x10, #255, lsl #12
-    .inst 0x0020110a //  1675 extrh x[64] = z[32] ...                      scanning.py:42
+    .inst 0x0020110a //  1675 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     add x15, x16, #1024
     add x15, x15, #512, lsl #12
-    .inst 0x0020110f //  1676 extrh y[0] = z[35] ...                       scanning.py:42
+    .inst 0x0020110f //  1676 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     add x7, x16, #1088
     add x7, x7, #256, lsl #12
-    .inst 0x00201107 //  1677 extrh y[64] = z[34] ...                      scanning.py:42
+    .inst 0x00201107 //  1677 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     add x6, x14, #124
     add x6, x6, #31, lsl #12
-    .inst 0x00201246 //  1683 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x00201246 //  1683 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x11, x16, #128
     add x11, x11, #1024, lsl #12
-    .inst 0x0020110b //  1678 extrh x[128] = z[37] ...                     scanning.py:42
+    .inst 0x0020110b //  1678 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     add x8, x16, #192
     add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  1679 extrh x[192] = z[36] ...                     scanning.py:42
+    .inst 0x00201108 //  1679 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     add x12, x16, #1152
     add x12, x12, #1536, lsl #12
-    .inst 0x0020110c //  1680 extrh y[128] = z[39] ...                     scanning.py:42
+    .inst 0x0020110c //  1680 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     add x9, x16, #1216
     add x9, x9, #1280, lsl #12
-    .inst 0x00201109 //  1681 extrh y[192] = z[38] ...                     scanning.py:42
+    .inst 0x00201109 //  1681 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     add x3, x14, #248
     add x3, x3, #62, lsl #12
-    .inst 0x00201243 //  1687 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x00201243 //  1687 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x5, x16, #256
     add x5, x5, #2048, lsl #12
-    .inst 0x00201105 //  1682 extrh x[256] = z[41] ...                     scanning.py:42
+    .inst 0x00201105 //  1682 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     add x10, x16, #320
     add x10, x10, #1792, lsl #12
-    .inst 0x0020110a //  1683 extrh x[320] = z[40] ...                     scanning.py:42
+    .inst 0x0020110a //  1683 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     add x15, x16, #1280
     add x15, x15, #2560, lsl #12
-    .inst 0x0020110f //  1684 extrh y[256] = z[43] ...                     scanning.py:42
+    .inst 0x0020110f //  1684 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     add x7, x16, #1344
     add x7, x7, #2304, lsl #12
-    .inst 0x00201107 //  1685 extrh y[320] = z[42] ...                     scanning.py:42
+    .inst 0x00201107 //  1685 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     add x6, x14, #372
     add x6, x6, #93, lsl #12
-    .inst 0x00201246 //  1691 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x00201246 //  1691 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x11, x16, #384
     add x11, x11, #3072, lsl #12
-    .inst 0x0020110b //  1686 extrh x[384] = z[45] ...                     scanning.py:42
+    .inst 0x0020110b //  1686 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     add x8, x16, #448
     add x8, x8, #2816, lsl #12
-    .inst 0x00201108 //  1687 extrh x[448] = z[44] ...                     scanning.py:42
+    .inst 0x00201108 //  1687 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     add x12, x16, #1408
     add x12, x12, #3584, lsl #12
-    .inst 0x0020110c //  1688 extrh y[384] = z[47] ...                     scanning.py:42
+    .inst 0x0020110c //  1688 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     add x9, x16, #1472
     add x9, x9, #3328, lsl #12
-    .inst 0x00201109 //  1689 extrh y[448] = z[46] ...                     scanning.py:42
+    .inst 0x00201109 //  1689 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     sub x14, x14, #16
     sub x14, x14, #4, lsl #12
     movz x3, #0x100, lsl #16
@@ -2795,215 +2795,215 @@ RAW_ENTRY:
   b.ne 31b
   movz x13, #0x400e
   movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1715 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  .inst 0x0020124d //  1715 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x14, x13, #124
   add x14, x14, #31, lsl #12
-  .inst 0x0020124e //  1720 vecint z[0] += x[140] + y[138]               scanning.py:26
+  .inst 0x0020124e //  1720 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x16, x13, #248
   add x16, x16, #62, lsl #12
-  .inst 0x00201250 //  1725 vecint z[0] += x[264] + y[262]               scanning.py:26
+  .inst 0x00201250 //  1725 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x5, x13, #372
   add x5, x5, #93, lsl #12
-  .inst 0x00201245 //  1730 vecint z[0] += x[388] + y[386]               scanning.py:26
+  .inst 0x00201245 //  1730 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x10, x0, #640
-  .inst 0x002010aa //  1739 stz z0, [c+640]                              scanning.py:37
+  .inst 0x002010aa //  1739 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
   movz x15, #0x3810, lsl #16
-  .inst 0x002011cf //  1706 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011cf //  1706 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   add x7, x1, #704
   movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1696 ldx x5, [a+704]                              scanning.py:56
+  .inst 0x00201007 //  1696 ldx x5, [a+704]                      ntru.py:16 > scanning.py:56
   add x6, x2, #0
   movk x6, #0x5000, lsl #48
-  .inst 0x00201026 //  1697 ldy y0,y1,y2,y3, [b]                         scanning.py:56
+  .inst 0x00201026 //  1697 ldy y0,y1,y2,y3, [b]                 ntru.py:16 > scanning.py:56
   movz x11, #0x15, lsl #16
-  .inst 0x002011cb //  1711 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  .inst 0x002011cb //  1711 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
   add x8, x1, #640
   movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1701 ldx x1, [a+640]                              scanning.py:56
+  .inst 0x00201008 //  1701 ldx x1, [a+640]                      ntru.py:16 > scanning.py:56
   sub x12, x7, #128
-  .inst 0x0020100c //  1702 ldx x5, [a+576]                              scanning.py:56
+  .inst 0x0020100c //  1702 ldx x5, [a+576]                      ntru.py:16 > scanning.py:56
   movz x9, #0x40
   movk x9, #0x11, lsl #16
-  .inst 0x002011c9 //  1716 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c9 //  1716 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   sub x3, x8, #128
-  .inst 0x00201003 //  1703 ldx x1, [a+512]                              scanning.py:56
+  .inst 0x00201003 //  1703 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
   add x13, x11, #128
-  .inst 0x002011cd //  1721 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+  .inst 0x002011cd //  1721 mac16 z[1::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:56
   sub x14, x7, #256
-  .inst 0x0020100e //  1704 ldx x5, [a+448]                              scanning.py:56
+  .inst 0x0020100e //  1704 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
   add x16, x9, #128
-  .inst 0x002011d0 //  1726 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  .inst 0x002011d0 //  1726 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:56
   add x5, x6, #256
-  .inst 0x00201025 //  1705 ldy y0,y1,y2,y3, [b+256]                     scanning.py:56
-  .inst 0x002011cb //  1731 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  .inst 0x00201025 //  1705 ldy y0,y1,y2,y3, [b+256]             ntru.py:16 > scanning.py:56
+  .inst 0x002011cb //  1731 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
   sub x10, x8, #256
-  .inst 0x0020100a //  1709 ldx x1, [a+384]                              scanning.py:56
+  .inst 0x0020100a //  1709 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
   sub x15, x7, #384
-  .inst 0x0020100f //  1710 ldx x5, [a+320]                              scanning.py:56
-  .inst 0x002011c9 //  1735 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x0020100f //  1710 ldx x5, [a+320]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011c9 //  1735 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   sub x7, x8, #384
-  .inst 0x00201007 //  1711 ldx x1, [a+256]                              scanning.py:56
-  .inst 0x002011cd //  1740 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+  .inst 0x00201007 //  1711 ldx x1, [a+256]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011cd //  1740 mac16 z[1::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:56
   sub x6, x12, #384
-  .inst 0x00201006 //  1712 ldx x5, [a+192]                              scanning.py:56
-  .inst 0x002011d0 //  1744 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  .inst 0x00201006 //  1712 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011d0 //  1744 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:56
   add x8, x5, #256
-  .inst 0x00201028 //  1713 ldy y0,y1,y2,y3, [b+512]                     scanning.py:56
-  .inst 0x002011cb //  1748 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  .inst 0x00201028 //  1713 ldy y0,y1,y2,y3, [b+512]             ntru.py:16 > scanning.py:56
+  .inst 0x002011cb //  1748 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
   sub x12, x3, #384
-  .inst 0x0020100c //  1717 ldx x1, [a+128]                              scanning.py:56
+  .inst 0x0020100c //  1717 ldx x1, [a+128]                      ntru.py:16 > scanning.py:56
   sub x3, x14, #384
-  .inst 0x00201003 //  1718 ldx x5, [a+64]                               scanning.py:56
-  .inst 0x002011c9 //  1752 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x00201003 //  1718 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
+  .inst 0x002011c9 //  1752 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   sub x14, x7, #256
-  .inst 0x0020100e //  1719 ldx x1, [a]                                  scanning.py:56
-  .inst 0x002011cd //  1756 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  .inst 0x002011d0 //  1760 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  .inst 0x0020100e //  1719 ldx x1, [a]                          ntru.py:16 > scanning.py:56
+  .inst 0x002011cd //  1756 mac16 z[1::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:56
+  .inst 0x002011d0 //  1760 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:56
   add x5, x1, #1290
-  .inst 0x00201005 //  1720 ldx x0, [a+1290]                             scanning.py:58
+  .inst 0x00201005 //  1720 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   add x10, x2, #768
-  .inst 0x0020102a //  1722 ldy y0, [b+768]                              scanning.py:58
+  .inst 0x0020102a //  1722 ldy y0, [b+768]                      ntru.py:16 > scanning.py:58
   movz x15, #0x10, lsl #16
-  .inst 0x002011cf //  1764 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x002011cf //  1764 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x7, x1, #1226
   add x6, x2, #832
   sub x8, x13, #48, lsl #12
   add x11, x16, #32, lsl #12
   movz x12, #0x2
   32: // for i0 < 2
-    .inst 0x00201007 //  1723 ldx x0, [a-256*i0+1226]                      scanning.py:58
-    .inst 0x00201026 //  1725 ldy y0, [b+256*i0+832]                       scanning.py:58
-    .inst 0x002011cf //  1768 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201007 //  1723 ldx x0, [a-256*i0+1226]              ntru.py:16 > scanning.py:58
+    .inst 0x00201026 //  1725 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cf //  1768 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x3, x7, #64
     movk x3, #0x100, lsl #48
-    .inst 0x00201003 //  1726 ldx x1, [a-256*i0+1162]                      scanning.py:58
+    .inst 0x00201003 //  1726 ldx x1, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
     add x14, x6, #64
     movk x14, #0x4100, lsl #48
-    .inst 0x0020102e //  1728 ldy y1,y2, [b+256*i0+896]                    scanning.py:58
-    .inst 0x002011c9 //  1772 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102e //  1728 ldy y1,y2, [b+256*i0+896]            ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //  1772 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x13, x7, #128
     movk x13, #0x200, lsl #48
-    .inst 0x0020100d //  1730 ldx x2, [a-256*i0+1098]                      scanning.py:58
-    .inst 0x002011c8 //  1776 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x0020100d //  1730 ldx x2, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //  1776 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x16, x7, #192
     movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  1732 ldx x3, [a-256*i0+1034]                      scanning.py:58
+    .inst 0x00201010 //  1732 ldx x3, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
     add x5, x6, #192
     movk x5, #0x300, lsl #48
-    .inst 0x00201025 //  1734 ldy y3, [b+256*i0+1024]                      scanning.py:58
-    .inst 0x002011cb //  1780 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x00201025 //  1734 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    .inst 0x002011cb //  1780 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x7, x7, #256
     add x6, x6, #256
   subs x12, x12, #1
   b.ne 32b
   add x10, x1, #714
-  .inst 0x0020100a //  1747 ldx x0, [a+714]                              scanning.py:58
+  .inst 0x0020100a //  1747 ldx x0, [a+714]                      ntru.py:16 > scanning.py:58
   add x12, x2, #1344
-  .inst 0x0020102c //  1749 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x0020102c //  1749 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movk x15, #0x45, lsl #32
-  .inst 0x002011cf //  1800 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  .inst 0x002011cf //  1800 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   movz x7, #0x1040
   movk x7, #0x420, lsl #16
-  .inst 0x00201107 //  1804 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x00201107 //  1804 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x6, #0x1080
   movk x6, #0x430, lsl #16
-  .inst 0x00201106 //  1806 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x00201106 //  1806 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   sub x3, x8, #2176
   movk x3, #0x5, lsl #32
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  1823 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x00201243 //  1823 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x14, #0x10c0
   movk x14, #0x440, lsl #16
-  .inst 0x0020110e //  1805 extrh x[192] = z[4]                          scanning.py:42
+  .inst 0x0020110e //  1805 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x9, #0x1100
   movk x9, #0x450, lsl #16
-  .inst 0x00201109 //  1807 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x00201109 //  1807 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x13, #0x1440
   movk x13, #0x460, lsl #16
-  .inst 0x0020110d //  1808 extrh y[64] = z[6]                           scanning.py:42
+  .inst 0x0020110d //  1808 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x8, #0x1480
   movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  1809 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x00201108 //  1809 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movk x11, #0xf07a
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1827 vecint z[1] += x[252] + y[122]               scanning.py:26
+  .inst 0x0020124b //  1827 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x16, #0x1140
   movk x16, #0x480, lsl #16
-  .inst 0x00201110 //  1810 extrh x[320] = z[8]                          scanning.py:42
+  .inst 0x00201110 //  1810 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1180
   movk x5, #0x490, lsl #16
-  .inst 0x00201105 //  1811 extrh x[384] = z[9]                          scanning.py:42
+  .inst 0x00201105 //  1811 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   movz x10, #0x14c0
   movk x10, #0x4a0, lsl #16
-  .inst 0x0020110a //  1812 extrh y[192] = z[10]                         scanning.py:42
+  .inst 0x0020110a //  1812 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1500
   movk x12, #0x4b0, lsl #16
-  .inst 0x0020110c //  1813 extrh y[256] = z[11]                         scanning.py:42
+  .inst 0x0020110c //  1813 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   add x15, x11, #124
   add x15, x15, #31, lsl #12
-  .inst 0x0020124f //  1831 vecint z[1] += x[376] + y[246]               scanning.py:26
+  .inst 0x0020124f //  1831 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x7, #0x11c0
   movk x7, #0x4c0, lsl #16
-  .inst 0x00201107 //  1814 extrh x[448] = z[12]                         scanning.py:42
+  .inst 0x00201107 //  1814 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   movz x6, #0x1000
   movk x6, #0x4d0, lsl #16
-  .inst 0x00201106 //  1815 extrh x[0] = z[13]                           scanning.py:42
+  .inst 0x00201106 //  1815 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   movz x3, #0x1540
   movk x3, #0x4e0, lsl #16
-  .inst 0x00201103 //  1816 extrh y[320] = z[14]                         scanning.py:42
+  .inst 0x00201103 //  1816 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1580
   movk x14, #0x4f0, lsl #16
-  .inst 0x0020110e //  1817 extrh y[384] = z[15]                         scanning.py:42
+  .inst 0x0020110e //  1817 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   add x9, x11, #248
   add x9, x9, #62, lsl #12
-  .inst 0x00201249 //  1835 vecint z[1] += x[500] + y[370]               scanning.py:26
+  .inst 0x00201249 //  1835 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x13, x6, #768, lsl #12
-  .inst 0x0020110d //  1818 extrh x[0] = z[16]                           scanning.py:42
+  .inst 0x0020110d //  1818 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   movz x8, #0x1040
   movk x8, #0x510, lsl #16
-  .inst 0x00201108 //  1819 extrh x[64] = z[17]                          scanning.py:42
+  .inst 0x00201108 //  1819 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   movz x11, #0x1400
   movk x11, #0x520, lsl #16
-  .inst 0x0020110b //  1820 extrh y[0] = z[18]                           scanning.py:42
+  .inst 0x0020110b //  1820 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   movz x16, #0x1440
   movk x16, #0x530, lsl #16
-  .inst 0x00201110 //  1821 extrh y[64] = z[19]                          scanning.py:42
+  .inst 0x00201110 //  1821 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1080
   movk x5, #0x540, lsl #16
-  .inst 0x00201105 //  1822 extrh x[128] = z[20]                         scanning.py:42
+  .inst 0x00201105 //  1822 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   movz x10, #0x10c0
   movk x10, #0x550, lsl #16
-  .inst 0x0020110a //  1823 extrh x[192] = z[21]                         scanning.py:42
+  .inst 0x0020110a //  1823 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1480
   movk x12, #0x560, lsl #16
-  .inst 0x0020110c //  1824 extrh y[128] = z[22]                         scanning.py:42
+  .inst 0x0020110c //  1824 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   movz x15, #0x14c0
   movk x15, #0x570, lsl #16
-  .inst 0x0020110f //  1825 extrh y[192] = z[23]                         scanning.py:42
+  .inst 0x0020110f //  1825 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   movz x7, #0x1100
   movk x7, #0x580, lsl #16
-  .inst 0x00201107 //  1826 extrh x[256] = z[24]                         scanning.py:42
+  .inst 0x00201107 //  1826 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   movz x6, #0x1140
   movk x6, #0x590, lsl #16
-  .inst 0x00201106 //  1827 extrh x[320] = z[25]                         scanning.py:42
+  .inst 0x00201106 //  1827 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   movz x3, #0x1500
   movk x3, #0x5a0, lsl #16
-  .inst 0x00201103 //  1828 extrh y[256] = z[26]                         scanning.py:42
+  .inst 0x00201103 //  1828 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1540
   movk x14, #0x5b0, lsl #16
-  .inst 0x0020110e //  1829 extrh y[320] = z[27]                         scanning.py:42
+  .inst 0x0020110e //  1829 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   movz x9, #0x1180
   movk x9, #0x5c0, lsl #16
-  .inst 0x00201109 //  1830 extrh x[384] = z[28]                         scanning.py:42
+  .inst 0x00201109 //  1830 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   movz x13, #0x11c0
   movk x13, #0x5d0, lsl #16
-  .inst 0x0020110d //  1831 extrh x[448] = z[29]                         scanning.py:42
+  .inst 0x0020110d //  1831 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1580
   movk x8, #0x5e0, lsl #16
-  .inst 0x00201108 //  1832 extrh y[384] = z[30]                         scanning.py:42
+  .inst 0x00201108 //  1832 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   movz x11, #0x15c0
   movk x11, #0x5f0, lsl #16
-  .inst 0x0020110b //  1833 extrh y[448] = z[31]                         scanning.py:42
+  .inst 0x0020110b //  1833 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   movz x16, #0xc02e
   movk x16, #0x10, lsl #16
   movk x16, #0x1, lsl #48
@@ -3011,62 +3011,62 @@ RAW_ENTRY:
   movk x5, #0x600, lsl #16
   movz x10, #0x2
   33: // for i0 < 2
-    .inst 0x00201250 //  1839 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x00201105 //  1834 extrh x[0] = z[32] ...                       scanning.py:42
+    .inst 0x00201250 //  1839 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201105 //  1834 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     add x12, x5, #64
     add x12, x12, #256, lsl #12
-    .inst 0x0020110c //  1835 extrh x[64] = z[33] ...                      scanning.py:42
+    .inst 0x0020110c //  1835 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     add x15, x5, #1024
     add x15, x15, #512, lsl #12
-    .inst 0x0020110f //  1836 extrh y[0] = z[34] ...                       scanning.py:42
+    .inst 0x0020110f //  1836 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     add x7, x5, #1088
     add x7, x7, #768, lsl #12
-    .inst 0x00201107 //  1837 extrh y[64] = z[35] ...                      scanning.py:42
+    .inst 0x00201107 //  1837 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     add x6, x16, #124
     add x6, x6, #31, lsl #12
-    .inst 0x00201246 //  1843 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x00201246 //  1843 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x3, x5, #128
     add x3, x3, #1024, lsl #12
-    .inst 0x00201103 //  1838 extrh x[128] = z[36] ...                     scanning.py:42
+    .inst 0x00201103 //  1838 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     add x14, x5, #192
     add x14, x14, #1280, lsl #12
-    .inst 0x0020110e //  1839 extrh x[192] = z[37] ...                     scanning.py:42
+    .inst 0x0020110e //  1839 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     add x9, x5, #1152
     add x9, x9, #1536, lsl #12
-    .inst 0x00201109 //  1840 extrh y[128] = z[38] ...                     scanning.py:42
+    .inst 0x00201109 //  1840 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     add x13, x5, #1216
     add x13, x13, #1792, lsl #12
-    .inst 0x0020110d //  1841 extrh y[192] = z[39] ...                     scanning.py:42
+    .inst 0x0020110d //  1841 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     add x8, x16, #248
     add x8, x8, #62, lsl #12
-    .inst 0x00201248 //  1847 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x00201248 //  1847 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x11, x5, #256
     add x11, x11, #2048, lsl #12
-    .inst 0x0020110b //  1842 extrh x[256] = z[40] ...                     scanning.py:42
+    .inst 0x0020110b //  1842 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     add x12, x5, #320
     add x12, x12, #2304, lsl #12
-    .inst 0x0020110c //  1843 extrh x[320] = z[41] ...                     scanning.py:42
+    .inst 0x0020110c //  1843 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     add x15, x5, #1280
     add x15, x15, #2560, lsl #12
-    .inst 0x0020110f //  1844 extrh y[256] = z[42] ...                     scanning.py:42
+    .inst 0x0020110f //  1844 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     add x7, x5, #1344
     add x7, x7, #2816, lsl #12
-    .inst 0x00201107 //  1845 extrh y[320] = z[43] ...                     scanning.py:42
+    .inst 0x00201107 //  1845 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     add x6, x16, #372
     add x6, x6, #93, lsl #12
-    .inst 0x00201246 //  1851 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x00201246 //  1851 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x3, x5, #384
     add x3, x3, #3072, lsl #12
-    .inst 0x00201103 //  1846 extrh x[384] = z[44] ...                     scanning.py:42
+    .inst 0x00201103 //  1846 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     add x14, x5, #448
     add x14, x14, #3328, lsl #12
-    .inst 0x0020110e //  1847 extrh x[448] = z[45] ...                     scanning.py:42
+    .inst 0x0020110e //  1847 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     add x9, x5, #1408
     add x9, x9, #3584, lsl #12
-    .inst 0x00201109 //  1848 extrh y[384] = z[46] ...                     scanning.py:42
+    .inst 0x00201109 //  1848 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     add x13, x5, #1472
     add x13, x13, #3840, lsl #12
-    .inst 0x0020110d //  1849 extrh y[448] = z[47] ...                     scanning.py:42
+    .inst 0x0020110d //  1849 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     sub x16, x16, #16
     sub x16, x16, #4, lsl #12
     movz x8, #0x100, lsl #16
@@ -3076,24 +3076,24 @@ RAW_ENTRY:
   movz x10, #0x400e
   movk x10, #0x10, lsl #16
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1875 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  .inst 0x0020124a //  1875 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x16, x10, #124
   add x16, x16, #31, lsl #12
-  .inst 0x00201250 //  1880 vecint z[1] += x[140] + y[138]               scanning.py:26
+  .inst 0x00201250 //  1880 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x5, x10, #248
   add x5, x5, #62, lsl #12
-  .inst 0x00201245 //  1885 vecint z[1] += x[264] + y[262]               scanning.py:26
+  .inst 0x00201245 //  1885 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x11, x10, #372
   add x11, x11, #93, lsl #12
-  .inst 0x0020124b //  1890 vecint z[1] += x[388] + y[386]               scanning.py:26
+  .inst 0x0020124b //  1890 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x12, x0, #704
   movk x12, #0x100, lsl #48
-  .inst 0x002010ac //  1899 stz z1, [c+704]                              scanning.py:37
+  .inst 0x002010ac //  1899 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
   add x15, x1, #768
-  .inst 0x0020100f //  1856 ldx x0, [a+768]                              scanning.py:56
-  .inst 0x00201022 //  1857 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100f //  1856 ldx x0, [a+768]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  1857 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x7, #0x800, lsl #16
-  .inst 0x002011c7 //  1866 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c7 //  1866 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x6, x1, #704
   add x3, x2, #64
   movz x14, #0x0
@@ -3105,27 +3105,27 @@ RAW_ENTRY:
   movk x8, #0x3, lsl #16
   movz x10, #0x3
   34: // for i0 < 3
-    .inst 0x00201006 //  1858 ldx x0, [a-256*i0+704]                       scanning.py:56
-    .inst 0x00201023 //  1859 ldy y0, [b+256*i0+64]                        scanning.py:56
-    .inst 0x002011ce //  1871 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201006 //  1858 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x00201023 //  1859 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  1871 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x16, x6, #64
     movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  1860 ldx x1, [a-256*i0+640]                       scanning.py:56
+    .inst 0x00201010 //  1860 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
     add x5, x3, #64
     movk x5, #0x4100, lsl #48
-    .inst 0x00201025 //  1861 ldy y1,y2, [b+256*i0+128]                    scanning.py:56
-    .inst 0x002011c9 //  1876 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201025 //  1861 ldy y1,y2, [b+256*i0+128]            ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  1876 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x11, x6, #128
     movk x11, #0x200, lsl #48
-    .inst 0x0020100b //  1863 ldx x2, [a-256*i0+576]                       scanning.py:56
-    .inst 0x002011cd //  1881 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x0020100b //  1863 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  1881 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x12, x6, #192
     movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  1864 ldx x3, [a-256*i0+512]                       scanning.py:56
+    .inst 0x0020100c //  1864 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
     add x15, x3, #192
     movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  1865 ldy y3, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011c8 //  1886 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x0020102f //  1865 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  1886 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x6, x6, #256
     add x3, x3, #256
   subs x10, x10, #1
@@ -3134,201 +3134,201 @@ RAW_ENTRY:
   add x10, x2, #832
   movz x6, #0x2
   35: // for i0 < 2
-    .inst 0x00201007 //  1882 ldx x0, [a-256*i0+1290]                      scanning.py:58
-    .inst 0x0020102a //  1884 ldy y0, [b+256*i0+832]                       scanning.py:58
-    .inst 0x002011ce //  1924 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201007 //  1882 ldx x0, [a-256*i0+1290]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102a //  1884 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ce //  1924 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x3, x7, #64
     movk x3, #0x100, lsl #48
-    .inst 0x00201003 //  1885 ldx x1, [a-256*i0+1226]                      scanning.py:58
+    .inst 0x00201003 //  1885 ldx x1, [a-256*i0+1226]              ntru.py:16 > scanning.py:58
     add x16, x10, #64
     movk x16, #0x4100, lsl #48
-    .inst 0x00201030 //  1887 ldy y1,y2, [b+256*i0+896]                    scanning.py:58
-    .inst 0x002011c9 //  1928 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201030 //  1887 ldy y1,y2, [b+256*i0+896]            ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //  1928 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x5, x7, #128
     movk x5, #0x200, lsl #48
-    .inst 0x00201005 //  1889 ldx x2, [a-256*i0+1162]                      scanning.py:58
-    .inst 0x002011cd //  1932 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x00201005 //  1889 ldx x2, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
+    .inst 0x002011cd //  1932 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x11, x7, #192
     movk x11, #0x300, lsl #48
-    .inst 0x0020100b //  1891 ldx x3, [a-256*i0+1098]                      scanning.py:58
+    .inst 0x0020100b //  1891 ldx x3, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
     add x12, x10, #192
     movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  1893 ldy y3, [b+256*i0+1024]                      scanning.py:58
-    .inst 0x002011c8 //  1936 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x0020102c //  1893 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //  1936 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x7, x7, #256
     add x10, x10, #256
   subs x6, x6, #1
   b.ne 35b
   add x15, x1, #778
-  .inst 0x0020100f //  1906 ldx x0, [a+778]                              scanning.py:58
+  .inst 0x0020100f //  1906 ldx x0, [a+778]                      ntru.py:16 > scanning.py:58
   add x6, x2, #1344
-  .inst 0x00201026 //  1908 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201026 //  1908 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x7, #0x45, lsl #32
-  .inst 0x002011c7 //  1956 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  .inst 0x002011c7 //  1956 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   movz x10, #0x1040
   movk x10, #0x430, lsl #16
-  .inst 0x0020110a //  1960 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x0020110a //  1960 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x14, #0x1080
   movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  1962 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x0020110e //  1962 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movk x9, #0xf800
   movk x9, #0x5, lsl #32
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1979 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x00201249 //  1979 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x3, #0x10c0
   movk x3, #0x450, lsl #16
-  .inst 0x00201103 //  1961 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x00201103 //  1961 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1100
   movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  1963 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201110 //  1963 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1440
   movk x5, #0x470, lsl #16
-  .inst 0x00201105 //  1964 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x00201105 //  1964 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x13, #0x1480
   movk x13, #0x460, lsl #16
-  .inst 0x0020110d //  1965 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x0020110d //  1965 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movk x8, #0xf07a
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1983 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201248 //  1983 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x11, #0x1140
   movk x11, #0x490, lsl #16
-  .inst 0x0020110b //  1966 extrh x[320] = z[9]                          scanning.py:42
+  .inst 0x0020110b //  1966 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   movz x12, #0x1180
   movk x12, #0x480, lsl #16
-  .inst 0x0020110c //  1967 extrh x[384] = z[8]                          scanning.py:42
+  .inst 0x0020110c //  1967 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   movz x15, #0x14c0
   movk x15, #0x4b0, lsl #16
-  .inst 0x0020110f //  1968 extrh y[192] = z[11]                         scanning.py:42
+  .inst 0x0020110f //  1968 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   movz x6, #0x1500
   movk x6, #0x4a0, lsl #16
-  .inst 0x00201106 //  1969 extrh y[256] = z[10]                         scanning.py:42
+  .inst 0x00201106 //  1969 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   add x7, x8, #124
   add x7, x7, #31, lsl #12
-  .inst 0x00201247 //  1987 vecint z[0] += x[376] + y[246]               scanning.py:26
+  .inst 0x00201247 //  1987 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x10, #0x11c0
   movk x10, #0x4d0, lsl #16
-  .inst 0x0020110a //  1970 extrh x[448] = z[13]                         scanning.py:42
+  .inst 0x0020110a //  1970 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1000
   movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //  1971 extrh x[0] = z[12]                           scanning.py:42
+  .inst 0x0020110e //  1971 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   movz x9, #0x1540
   movk x9, #0x4f0, lsl #16
-  .inst 0x00201109 //  1972 extrh y[320] = z[15]                         scanning.py:42
+  .inst 0x00201109 //  1972 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   movz x3, #0x1580
   movk x3, #0x4e0, lsl #16
-  .inst 0x00201103 //  1973 extrh y[384] = z[14]                         scanning.py:42
+  .inst 0x00201103 //  1973 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   add x16, x8, #248
   add x16, x16, #62, lsl #12
-  .inst 0x00201250 //  1991 vecint z[0] += x[500] + y[370]               scanning.py:26
+  .inst 0x00201250 //  1991 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x5, x14, #1280, lsl #12
-  .inst 0x00201105 //  1974 extrh x[0] = z[17]                           scanning.py:42
+  .inst 0x00201105 //  1974 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   movz x13, #0x1040
   movk x13, #0x500, lsl #16
-  .inst 0x0020110d //  1975 extrh x[64] = z[16]                          scanning.py:42
+  .inst 0x0020110d //  1975 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   movz x8, #0x1400
   movk x8, #0x530, lsl #16
-  .inst 0x00201108 //  1976 extrh y[0] = z[19]                           scanning.py:42
+  .inst 0x00201108 //  1976 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   movz x11, #0x1440
   movk x11, #0x520, lsl #16
-  .inst 0x0020110b //  1977 extrh y[64] = z[18]                          scanning.py:42
+  .inst 0x0020110b //  1977 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   movz x12, #0x1080
   movk x12, #0x550, lsl #16
-  .inst 0x0020110c //  1978 extrh x[128] = z[21]                         scanning.py:42
+  .inst 0x0020110c //  1978 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   movz x15, #0x10c0
   movk x15, #0x540, lsl #16
-  .inst 0x0020110f //  1979 extrh x[192] = z[20]                         scanning.py:42
+  .inst 0x0020110f //  1979 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   movz x6, #0x1480
   movk x6, #0x570, lsl #16
-  .inst 0x00201106 //  1980 extrh y[128] = z[23]                         scanning.py:42
+  .inst 0x00201106 //  1980 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   movz x7, #0x14c0
   movk x7, #0x560, lsl #16
-  .inst 0x00201107 //  1981 extrh y[192] = z[22]                         scanning.py:42
+  .inst 0x00201107 //  1981 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1100
   movk x10, #0x590, lsl #16
-  .inst 0x0020110a //  1982 extrh x[256] = z[25]                         scanning.py:42
+  .inst 0x0020110a //  1982 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1140
   movk x14, #0x580, lsl #16
-  .inst 0x0020110e //  1983 extrh x[320] = z[24]                         scanning.py:42
+  .inst 0x0020110e //  1983 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   movz x9, #0x1500
   movk x9, #0x5b0, lsl #16
-  .inst 0x00201109 //  1984 extrh y[256] = z[27]                         scanning.py:42
+  .inst 0x00201109 //  1984 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   movz x3, #0x1540
   movk x3, #0x5a0, lsl #16
-  .inst 0x00201103 //  1985 extrh y[320] = z[26]                         scanning.py:42
+  .inst 0x00201103 //  1985 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1180
   movk x16, #0x5d0, lsl #16
-  .inst 0x00201110 //  1986 extrh x[384] = z[29]                         scanning.py:42
+  .inst 0x00201110 //  1986 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   movz x5, #0x11c0
   movk x5, #0x5c0, lsl #16
-  .inst 0x00201105 //  1987 extrh x[448] = z[28]                         scanning.py:42
+  .inst 0x00201105 //  1987 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1580
   movk x13, #0x5f0, lsl #16
-  .inst 0x0020110d //  1988 extrh y[384] = z[31]                         scanning.py:42
+  .inst 0x0020110d //  1988 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   movz x8, #0x15c0
   movk x8, #0x5e0, lsl #16
-  .inst 0x00201108 //  1989 extrh y[448] = z[30]                         scanning.py:42
+  .inst 0x00201108 //  1989 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   movz x11, #0xc02e
   movk x11, #0x1, lsl #48
   movz x12, #0x1000
   movk x12, #0x610, lsl #16
   movz x15, #0x2
   36: // for i0 < 2
-    .inst 0x0020124b //  1995 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x0020110c //  1990 extrh x[0] = z[33] ...                       scanning.py:42
+    .inst 0x0020124b //  1995 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x0020110c //  1990 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     sub x6, x12, #4032
     sub x6, x6, #255, lsl #12
-    .inst 0x00201106 //  1991 extrh x[64] = z[32] ...                      scanning.py:42
+    .inst 0x00201106 //  1991 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     add x7, x12, #1024
     add x7, x7, #512, lsl #12
-    .inst 0x00201107 //  1992 extrh y[0] = z[35] ...                       scanning.py:42
+    .inst 0x00201107 //  1992 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     add x10, x12, #1088
     add x10, x10, #256, lsl #12
-    .inst 0x0020110a //  1993 extrh y[64] = z[34] ...                      scanning.py:42
+    .inst 0x0020110a //  1993 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     add x14, x11, #124
     add x14, x14, #31, lsl #12
-    .inst 0x0020124e //  1999 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x0020124e //  1999 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x9, x12, #128
     add x9, x9, #1024, lsl #12
-    .inst 0x00201109 //  1994 extrh x[128] = z[37] ...                     scanning.py:42
+    .inst 0x00201109 //  1994 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     add x3, x12, #192
     add x3, x3, #768, lsl #12
-    .inst 0x00201103 //  1995 extrh x[192] = z[36] ...                     scanning.py:42
+    .inst 0x00201103 //  1995 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     add x16, x12, #1152
     add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  1996 extrh y[128] = z[39] ...                     scanning.py:42
+    .inst 0x00201110 //  1996 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     add x5, x12, #1216
     add x5, x5, #1280, lsl #12
-    .inst 0x00201105 //  1997 extrh y[192] = z[38] ...                     scanning.py:42
+    .inst 0x00201105 //  1997 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     add x13, x11, #248
     add x13, x13, #62, lsl #12
-    .inst 0x0020124d //  2003 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x0020124d //  2003 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x8, x12, #256
     add x8, x8, #2048, lsl #12
-    .inst 0x00201108 //  1998 extrh x[256] = z[41] ...                     scanning.py:42
+    .inst 0x00201108 //  1998 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     add x6, x12, #320
     add x6, x6, #1792, lsl #12
-    .inst 0x00201106 //  1999 extrh x[320] = z[40] ...                     scanning.py:42
+    .inst 0x00201106 //  1999 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     add x7, x12, #1280
     add x7, x7, #2560, lsl #12
-    .inst 0x00201107 //  2000 extrh y[256] = z[43] ...                     scanning.py:42
+    .inst 0x00201107 //  2000 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     add x10, x12, #1344
     add x10, x10, #2304, lsl #12
-    .inst 0x0020110a //  2001 extrh y[320] = z[42] ...                     scanning.py:42
+    .inst 0x0020110a //  2001 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     add x14, x11, #372
     add x14, x14, #93, lsl #12
-    .inst 0x0020124e //  2007 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x0020124e //  2007 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x9, x12, #384
     add x9, x9, #3072, lsl #12
-    .inst 0x00201109 //  2002 extrh x[384] = z[45] ...                     scanning.py:42
+    .inst 0x00201109 //  2002 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     add x3, x12, #448
     add x3, x3, #2816, lsl #12
-    .inst 0x00201103 //  2003 extrh x[448] = z[44] ...                     scanning.py:42
+    .inst 0x00201103 //  2003 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     add x16, x12, #1408
     add x16, x16, #3584, lsl #12
-    .inst 0x00201110 //  2004 extrh y[384] = z[47] ...                     scanning.py:42
+    .inst 0x00201110 //  2004 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     add x5, x12, #1472
     add x5, x5, #3328, lsl #12
-    .inst 0x00201105 //  2005 extrh y[448] = z[46] ...                     scanning.py:42
+    .inst 0x00201105 //  2005 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     sub x11, x11, #16
     sub x11, x11, #4, lsl #12
     movz x13, #0x100, lsl #16
@@ -3337,31 +3337,31 @@ RAW_ENTRY:
   b.ne 36b
   movz x15, #0x400e
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  2031 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  .inst 0x0020124f //  2031 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x11, x15, #124
   add x11, x11, #31, lsl #12
-  .inst 0x0020124b //  2036 vecint z[0] += x[140] + y[138]               scanning.py:26
+  .inst 0x0020124b //  2036 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x12, x15, #248
   add x12, x12, #62, lsl #12
-  .inst 0x0020124c //  2041 vecint z[0] += x[264] + y[262]               scanning.py:26
+  .inst 0x0020124c //  2041 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x8, x15, #372
   add x8, x8, #93, lsl #12
-  .inst 0x00201248 //  2046 vecint z[0] += x[388] + y[386]               scanning.py:26
+  .inst 0x00201248 //  2046 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x6, x0, #768
-  .inst 0x002010a6 //  2055 stz z0, [c+768]                              scanning.py:37
+  .inst 0x002010a6 //  2055 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
   add x7, x1, #832
-  .inst 0x00201007 //  2012 ldx x0, [a+832]                              scanning.py:56
+  .inst 0x00201007 //  2012 ldx x0, [a+832]                      ntru.py:16 > scanning.py:56
   add x10, x2, #0
   movk x10, #0x4000, lsl #48
-  .inst 0x0020102a //  2013 ldy y0,y1, [b]                               scanning.py:56
+  .inst 0x0020102a //  2013 ldy y0,y1, [b]                       ntru.py:16 > scanning.py:56
   movz x14, #0x810, lsl #16
-  .inst 0x002011ce //  2022 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011ce //  2022 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x9, x1, #768
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  2015 ldx x1, [a+768]                              scanning.py:56
+  .inst 0x00201009 //  2015 ldx x1, [a+768]                      ntru.py:16 > scanning.py:56
   movz x3, #0x40
   movk x3, #0x11, lsl #16
-  .inst 0x002011c3 //  2027 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c3 //  2027 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x16, x1, #704
   add x5, x2, #128
   movk x5, #0x5000, lsl #48
@@ -3372,157 +3372,157 @@ RAW_ENTRY:
   movk x11, #0x13, lsl #16
   movz x12, #0x3
   37: // for i0 < 3
-    .inst 0x00201010 //  2016 ldx x0, [a-256*i0+704]                       scanning.py:56
-    .inst 0x00201025 //  2017 ldy y0,y1,y2,y3, [b+256*i0+128]              scanning.py:56
-    .inst 0x002011cd //  2032 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201010 //  2016 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x00201025 //  2017 ldy y0,y1,y2,y3, [b+256*i0+128]      ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  2032 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x8, x16, #64
     movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  2021 ldx x1, [a-256*i0+640]                       scanning.py:56
-    .inst 0x002011c3 //  2037 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201008 //  2021 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  2037 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x6, x16, #128
     movk x6, #0x200, lsl #48
-    .inst 0x00201006 //  2022 ldx x2, [a-256*i0+576]                       scanning.py:56
-    .inst 0x002011cf //  2042 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x00201006 //  2022 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  2042 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x7, x16, #192
     movk x7, #0x300, lsl #48
-    .inst 0x00201007 //  2023 ldx x3, [a-256*i0+512]                       scanning.py:56
-    .inst 0x002011cb //  2047 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201007 //  2023 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  2047 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x16, x16, #256
     add x5, x5, #256
   subs x12, x12, #1
   b.ne 37b
   add x10, x1, #1290
-  .inst 0x0020100a //  2040 ldx x0, [a+1290]                             scanning.py:58
+  .inst 0x0020100a //  2040 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   add x14, x2, #896
-  .inst 0x0020102e //  2042 ldy y0, [b+896]                              scanning.py:58
-  .inst 0x002011cd //  2084 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x0020102e //  2042 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //  2084 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x9, x1, #1226
   add x12, x2, #960
   movz x16, #0x3
   38: // for i0 < 3
-    .inst 0x00201009 //  2043 ldx x0, [a-128*i0+1226]                      scanning.py:58
-    .inst 0x0020102c //  2045 ldy y0, [b+128*i0+960]                       scanning.py:58
-    .inst 0x002011cd //  2088 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201009 //  2043 ldx x0, [a-128*i0+1226]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102c //  2045 ldy y0, [b+128*i0+960]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cd //  2088 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x5, x9, #64
     movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  2046 ldx x1, [a-128*i0+1162]                      scanning.py:58
+    .inst 0x00201005 //  2046 ldx x1, [a-128*i0+1162]              ntru.py:16 > scanning.py:58
     add x8, x12, #64
     movk x8, #0x100, lsl #48
-    .inst 0x00201028 //  2048 ldy y1, [b+128*i0+1024]                      scanning.py:58
-    .inst 0x002011c3 //  2092 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201028 //  2048 ldy y1, [b+128*i0+1024]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //  2092 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x9, x9, #128
     add x12, x12, #128
   subs x16, x16, #1
   b.ne 38b
   add x6, x1, #842
-  .inst 0x00201006 //  2061 ldx x0, [a+842]                              scanning.py:58
+  .inst 0x00201006 //  2061 ldx x0, [a+842]                      ntru.py:16 > scanning.py:58
   add x15, x2, #1344
-  .inst 0x0020102f //  2063 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x0020102f //  2063 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movk x13, #0x45, lsl #32
-  .inst 0x002011cd //  2112 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  .inst 0x002011cd //  2112 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   movz x7, #0x1040
   movk x7, #0x420, lsl #16
-  .inst 0x00201107 //  2116 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x00201107 //  2116 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x11, #0x1080
   movk x11, #0x430, lsl #16
-  .inst 0x0020110b //  2118 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x0020110b //  2118 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   movk x3, #0xf800
   movk x3, #0x5, lsl #32
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  2135 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x00201243 //  2135 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x10, #0x10c0
   movk x10, #0x440, lsl #16
-  .inst 0x0020110a //  2117 extrh x[192] = z[4]                          scanning.py:42
+  .inst 0x0020110a //  2117 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x14, #0x1100
   movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  2119 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x0020110e //  2119 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1440
   movk x16, #0x460, lsl #16
-  .inst 0x00201110 //  2120 extrh y[64] = z[6]                           scanning.py:42
+  .inst 0x00201110 //  2120 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x9, #0x1480
   movk x9, #0x470, lsl #16
-  .inst 0x00201109 //  2121 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x00201109 //  2121 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movz x12, #0xf07a
   movk x12, #0x13, lsl #16
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  2139 vecint z[1] += x[252] + y[122]               scanning.py:26
+  .inst 0x0020124c //  2139 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x5, #0x1140
   movk x5, #0x480, lsl #16
-  .inst 0x00201105 //  2122 extrh x[320] = z[8]                          scanning.py:42
+  .inst 0x00201105 //  2122 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   movz x8, #0x1180
   movk x8, #0x490, lsl #16
-  .inst 0x00201108 //  2123 extrh x[384] = z[9]                          scanning.py:42
+  .inst 0x00201108 //  2123 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   movz x6, #0x14c0
   movk x6, #0x4a0, lsl #16
-  .inst 0x00201106 //  2124 extrh y[192] = z[10]                         scanning.py:42
+  .inst 0x00201106 //  2124 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   movz x15, #0x1500
   movk x15, #0x4b0, lsl #16
-  .inst 0x0020110f //  2125 extrh y[256] = z[11]                         scanning.py:42
+  .inst 0x0020110f //  2125 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   add x13, x12, #124
   add x13, x13, #31, lsl #12
-  .inst 0x0020124d //  2143 vecint z[1] += x[376] + y[246]               scanning.py:26
+  .inst 0x0020124d //  2143 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x7, #0x11c0
   movk x7, #0x4c0, lsl #16
-  .inst 0x00201107 //  2126 extrh x[448] = z[12]                         scanning.py:42
+  .inst 0x00201107 //  2126 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1000
   movk x11, #0x4d0, lsl #16
-  .inst 0x0020110b //  2127 extrh x[0] = z[13]                           scanning.py:42
+  .inst 0x0020110b //  2127 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   movz x3, #0x1540
   movk x3, #0x4e0, lsl #16
-  .inst 0x00201103 //  2128 extrh y[320] = z[14]                         scanning.py:42
+  .inst 0x00201103 //  2128 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1580
   movk x10, #0x4f0, lsl #16
-  .inst 0x0020110a //  2129 extrh y[384] = z[15]                         scanning.py:42
+  .inst 0x0020110a //  2129 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   add x14, x12, #248
   add x14, x14, #62, lsl #12
-  .inst 0x0020124e //  2147 vecint z[1] += x[500] + y[370]               scanning.py:26
+  .inst 0x0020124e //  2147 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x16, x11, #768, lsl #12
-  .inst 0x00201110 //  2130 extrh x[0] = z[16]                           scanning.py:42
+  .inst 0x00201110 //  2130 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   movz x9, #0x1040
   movk x9, #0x510, lsl #16
-  .inst 0x00201109 //  2131 extrh x[64] = z[17]                          scanning.py:42
+  .inst 0x00201109 //  2131 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   movz x12, #0x1400
   movk x12, #0x520, lsl #16
-  .inst 0x0020110c //  2132 extrh y[0] = z[18]                           scanning.py:42
+  .inst 0x0020110c //  2132 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   movz x5, #0x1440
   movk x5, #0x530, lsl #16
-  .inst 0x00201105 //  2133 extrh y[64] = z[19]                          scanning.py:42
+  .inst 0x00201105 //  2133 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   movz x8, #0x1080
   movk x8, #0x540, lsl #16
-  .inst 0x00201108 //  2134 extrh x[128] = z[20]                         scanning.py:42
+  .inst 0x00201108 //  2134 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   movz x6, #0x10c0
   movk x6, #0x550, lsl #16
-  .inst 0x00201106 //  2135 extrh x[192] = z[21]                         scanning.py:42
+  .inst 0x00201106 //  2135 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   movz x15, #0x1480
   movk x15, #0x560, lsl #16
-  .inst 0x0020110f //  2136 extrh y[128] = z[22]                         scanning.py:42
+  .inst 0x0020110f //  2136 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   movz x13, #0x14c0
   movk x13, #0x570, lsl #16
-  .inst 0x0020110d //  2137 extrh y[192] = z[23]                         scanning.py:42
+  .inst 0x0020110d //  2137 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   movz x7, #0x1100
   movk x7, #0x580, lsl #16
-  .inst 0x00201107 //  2138 extrh x[256] = z[24]                         scanning.py:42
+  .inst 0x00201107 //  2138 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1140
   movk x11, #0x590, lsl #16
-  .inst 0x0020110b //  2139 extrh x[320] = z[25]                         scanning.py:42
+  .inst 0x0020110b //  2139 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   movz x3, #0x1500
   movk x3, #0x5a0, lsl #16
-  .inst 0x00201103 //  2140 extrh y[256] = z[26]                         scanning.py:42
+  .inst 0x00201103 //  2140 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1540
   movk x10, #0x5b0, lsl #16
-  .inst 0x0020110a //  2141 extrh y[320] = z[27]                         scanning.py:42
+  .inst 0x0020110a //  2141 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1180
   movk x14, #0x5c0, lsl #16
-  .inst 0x0020110e //  2142 extrh x[384] = z[28]                         scanning.py:42
+  .inst 0x0020110e //  2142 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   movz x16, #0x11c0
   movk x16, #0x5d0, lsl #16
-  .inst 0x00201110 //  2143 extrh x[448] = z[29]                         scanning.py:42
+  .inst 0x00201110 //  2143 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   movz x9, #0x1580
   movk x9, #0x5e0, lsl #16
-  .inst 0x00201109 //  2144 extrh y[384] = z[30]                         scanning.py:42
+  .inst 0x00201109 //  2144 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   movz x12, #0x15c0
   movk x12, #0x5f0, lsl #16
-  .inst 0x0020110c //  2145 extrh y[448] = z[31]                         scanning.py:42
+  .inst 0x0020110c //  2145 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   movz x5, #0xc02e
   movk x5, #0x10, lsl #16
   movk x5, #0x1, lsl #48
@@ -3530,62 +3530,62 @@ RAW_ENTRY:
   movk x8, #0x600, lsl #16
   movz x6, #0x2
   39: // for i0 < 2
-    .inst 0x00201245 //  2151 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x00201108 //  2146 extrh x[0] = z[32] ...                       scanning.py:42
+    .inst 0x00201245 //  2151 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201108 //  2146 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     add x15, x8, #64
     add x15, x15, #256, lsl #12
-    .inst 0x0020110f //  2147 extrh x[64] = z[33] ...                      scanning.py:42
+    .inst 0x0020110f //  2147 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     add x13, x8, #1024
     add x13, x13, #512, lsl #12
-    .inst 0x0020110d //  2148 extrh y[0] = z[34] ...                       scanning.py:42
+    .inst 0x0020110d //  2148 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     add x7, x8, #1088
     add x7, x7, #768, lsl #12
-    .inst 0x00201107 //  2149 extrh y[64] = z[35] ...                      scanning.py:42
+    .inst 0x00201107 //  2149 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     add x11, x5, #124
     add x11, x11, #31, lsl #12
-    .inst 0x0020124b //  2155 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x0020124b //  2155 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x3, x8, #128
     add x3, x3, #1024, lsl #12
-    .inst 0x00201103 //  2150 extrh x[128] = z[36] ...                     scanning.py:42
+    .inst 0x00201103 //  2150 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     add x10, x8, #192
     add x10, x10, #1280, lsl #12
-    .inst 0x0020110a //  2151 extrh x[192] = z[37] ...                     scanning.py:42
+    .inst 0x0020110a //  2151 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     add x14, x8, #1152
     add x14, x14, #1536, lsl #12
-    .inst 0x0020110e //  2152 extrh y[128] = z[38] ...                     scanning.py:42
+    .inst 0x0020110e //  2152 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     add x16, x8, #1216
     add x16, x16, #1792, lsl #12
-    .inst 0x00201110 //  2153 extrh y[192] = z[39] ...                     scanning.py:42
+    .inst 0x00201110 //  2153 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     add x9, x5, #248
     add x9, x9, #62, lsl #12
-    .inst 0x00201249 //  2159 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x00201249 //  2159 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x12, x8, #256
     add x12, x12, #2048, lsl #12
-    .inst 0x0020110c //  2154 extrh x[256] = z[40] ...                     scanning.py:42
+    .inst 0x0020110c //  2154 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     add x15, x8, #320
     add x15, x15, #2304, lsl #12
-    .inst 0x0020110f //  2155 extrh x[320] = z[41] ...                     scanning.py:42
+    .inst 0x0020110f //  2155 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     add x13, x8, #1280
     add x13, x13, #2560, lsl #12
-    .inst 0x0020110d //  2156 extrh y[256] = z[42] ...                     scanning.py:42
+    .inst 0x0020110d //  2156 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     add x7, x8, #1344
     add x7, x7, #2816, lsl #12
-    .inst 0x00201107 //  2157 extrh y[320] = z[43] ...                     scanning.py:42
+    .inst 0x00201107 //  2157 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     add x11, x5, #372
     add x11, x11, #93, lsl #12
-    .inst 0x0020124b //  2163 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x0020124b //  2163 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x3, x8, #384
     add x3, x3, #3072, lsl #12
-    .inst 0x00201103 //  2158 extrh x[384] = z[44] ...                     scanning.py:42
+    .inst 0x00201103 //  2158 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     add x10, x8, #448
     add x10, x10, #3328, lsl #12
-    .inst 0x0020110a //  2159 extrh x[448] = z[45] ...                     scanning.py:42
+    .inst 0x0020110a //  2159 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     add x14, x8, #1408
     add x14, x14, #3584, lsl #12
-    .inst 0x0020110e //  2160 extrh y[384] = z[46] ...                     scanning.py:42
+    .inst 0x0020110e //  2160 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     add x16, x8, #1472
     add x16, x16, #3840, lsl #12
-    .inst 0x00201110 //  2161 extrh y[448] = z[47] ...                     scanning.py:42
+    .inst 0x00201110 //  2161 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     sub x5, x5, #16
     sub x5, x5, #4, lsl #12
     movz x9, #0x100, lsl #16
@@ -3595,41 +3595,41 @@ RAW_ENTRY:
   movz x6, #0x400e
   movk x6, #0x10, lsl #16
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  2187 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  .inst 0x00201246 //  2187 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x5, x6, #124
   add x5, x5, #31, lsl #12
-  .inst 0x00201245 //  2192 vecint z[1] += x[140] + y[138]               scanning.py:26
+  .inst 0x00201245 //  2192 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x8, x6, #248
   add x8, x8, #62, lsl #12
-  .inst 0x00201248 //  2197 vecint z[1] += x[264] + y[262]               scanning.py:26
+  .inst 0x00201248 //  2197 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x12, x6, #372
   add x12, x12, #93, lsl #12
-  .inst 0x0020124c //  2202 vecint z[1] += x[388] + y[386]               scanning.py:26
+  .inst 0x0020124c //  2202 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x15, x0, #832
   movk x15, #0x100, lsl #48
-  .inst 0x002010af //  2211 stz z1, [c+832]                              scanning.py:37
+  .inst 0x002010af //  2211 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
   add x13, x1, #896
-  .inst 0x0020100d //  2168 ldx x0, [a+896]                              scanning.py:56
+  .inst 0x0020100d //  2168 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
   add x7, x2, #0
   movk x7, #0x4000, lsl #48
-  .inst 0x00201027 //  2169 ldy y0,y1, [b]                               scanning.py:56
+  .inst 0x00201027 //  2169 ldy y0,y1, [b]                       ntru.py:16 > scanning.py:56
   movz x11, #0x800, lsl #16
-  .inst 0x002011cb //  2178 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cb //  2178 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x3, x1, #832
   movk x3, #0x100, lsl #48
-  .inst 0x00201003 //  2171 ldx x1, [a+832]                              scanning.py:56
+  .inst 0x00201003 //  2171 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
   movz x10, #0x40
   movk x10, #0x1, lsl #16
-  .inst 0x002011ca //  2183 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011ca //  2183 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x14, x1, #768
   movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  2172 ldx x2, [a+768]                              scanning.py:56
+  .inst 0x0020100e //  2172 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
   add x16, x2, #128
   movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  2173 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x00201030 //  2173 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x9, #0x80
   movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //  2188 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011c9 //  2188 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x6, x1, #704
   add x5, x2, #192
   movz x8, #0x0
@@ -3637,27 +3637,27 @@ RAW_ENTRY:
   movk x12, #0x3, lsl #16
   movz x15, #0x3
   40: // for i0 < 3
-    .inst 0x00201006 //  2174 ldx x0, [a-256*i0+704]                       scanning.py:56
-    .inst 0x00201025 //  2175 ldy y0, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011c8 //  2193 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201006 //  2174 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x00201025 //  2175 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  2193 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x13, x6, #64
     movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  2176 ldx x1, [a-256*i0+640]                       scanning.py:56
+    .inst 0x0020100d //  2176 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
     add x7, x5, #64
     movk x7, #0x4100, lsl #48
-    .inst 0x00201027 //  2177 ldy y1,y2, [b+256*i0+256]                    scanning.py:56
-    .inst 0x002011ca //  2198 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201027 //  2177 ldy y1,y2, [b+256*i0+256]            ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  2198 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x11, x6, #128
     movk x11, #0x200, lsl #48
-    .inst 0x0020100b //  2179 ldx x2, [a-256*i0+576]                       scanning.py:56
-    .inst 0x002011c9 //  2203 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x0020100b //  2179 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  2203 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x3, x6, #192
     movk x3, #0x300, lsl #48
-    .inst 0x00201003 //  2180 ldx x3, [a-256*i0+512]                       scanning.py:56
+    .inst 0x00201003 //  2180 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
     add x14, x5, #192
     movk x14, #0x300, lsl #48
-    .inst 0x0020102e //  2181 ldy y3, [b+256*i0+384]                       scanning.py:56
-    .inst 0x002011cc //  2207 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x0020102e //  2181 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  2207 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x6, x6, #256
     add x5, x5, #256
   subs x15, x15, #1
@@ -3666,191 +3666,191 @@ RAW_ENTRY:
   add x15, x2, #960
   movz x6, #0x3
   41: // for i0 < 3
-    .inst 0x00201010 //  2198 ldx x0, [a-128*i0+1290]                      scanning.py:58
-    .inst 0x0020102f //  2200 ldy y0, [b+128*i0+960]                       scanning.py:58
-    .inst 0x002011c8 //  2244 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201010 //  2198 ldx x0, [a-128*i0+1290]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102f //  2200 ldy y0, [b+128*i0+960]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //  2244 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x5, x16, #64
     movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  2201 ldx x1, [a-128*i0+1226]                      scanning.py:58
+    .inst 0x00201005 //  2201 ldx x1, [a-128*i0+1226]              ntru.py:16 > scanning.py:58
     add x13, x15, #64
     movk x13, #0x100, lsl #48
-    .inst 0x0020102d //  2203 ldy y1, [b+128*i0+1024]                      scanning.py:58
-    .inst 0x002011ca //  2248 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102d //  2203 ldy y1, [b+128*i0+1024]              ntru.py:16 > scanning.py:58
+    .inst 0x002011ca //  2248 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x16, x16, #128
     add x15, x15, #128
   subs x6, x6, #1
   b.ne 41b
   add x7, x1, #906
-  .inst 0x00201007 //  2216 ldx x0, [a+906]                              scanning.py:58
+  .inst 0x00201007 //  2216 ldx x0, [a+906]                      ntru.py:16 > scanning.py:58
   add x11, x2, #1344
-  .inst 0x0020102b //  2218 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x0020102b //  2218 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x9, #0x45, lsl #32
-  .inst 0x002011c9 //  2268 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  .inst 0x002011c9 //  2268 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   movz x3, #0x1040
   movk x3, #0x430, lsl #16
-  .inst 0x00201103 //  2272 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x00201103 //  2272 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x14, #0x1080
   movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  2274 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x0020110e //  2274 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movk x10, #0xf800
   movk x10, #0x5, lsl #32
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  2291 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124a //  2291 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x12, #0x10c0
   movk x12, #0x450, lsl #16
-  .inst 0x0020110c //  2273 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x0020110c //  2273 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1100
   movk x6, #0x440, lsl #16
-  .inst 0x00201106 //  2275 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201106 //  2275 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1440
   movk x16, #0x470, lsl #16
-  .inst 0x00201110 //  2276 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x00201110 //  2276 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x15, #0x1480
   movk x15, #0x460, lsl #16
-  .inst 0x0020110f //  2277 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x0020110f //  2277 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movz x8, #0xf07a
   movk x8, #0x3, lsl #16
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  2295 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201248 //  2295 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x5, #0x1140
   movk x5, #0x490, lsl #16
-  .inst 0x00201105 //  2278 extrh x[320] = z[9]                          scanning.py:42
+  .inst 0x00201105 //  2278 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   movz x13, #0x1180
   movk x13, #0x480, lsl #16
-  .inst 0x0020110d //  2279 extrh x[384] = z[8]                          scanning.py:42
+  .inst 0x0020110d //  2279 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   movz x7, #0x14c0
   movk x7, #0x4b0, lsl #16
-  .inst 0x00201107 //  2280 extrh y[192] = z[11]                         scanning.py:42
+  .inst 0x00201107 //  2280 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1500
   movk x11, #0x4a0, lsl #16
-  .inst 0x0020110b //  2281 extrh y[256] = z[10]                         scanning.py:42
+  .inst 0x0020110b //  2281 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   add x9, x8, #124
   add x9, x9, #31, lsl #12
-  .inst 0x00201249 //  2299 vecint z[0] += x[376] + y[246]               scanning.py:26
+  .inst 0x00201249 //  2299 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x3, #0x11c0
   movk x3, #0x4d0, lsl #16
-  .inst 0x00201103 //  2282 extrh x[448] = z[13]                         scanning.py:42
+  .inst 0x00201103 //  2282 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1000
   movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //  2283 extrh x[0] = z[12]                           scanning.py:42
+  .inst 0x0020110e //  2283 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   movz x10, #0x1540
   movk x10, #0x4f0, lsl #16
-  .inst 0x0020110a //  2284 extrh y[320] = z[15]                         scanning.py:42
+  .inst 0x0020110a //  2284 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1580
   movk x12, #0x4e0, lsl #16
-  .inst 0x0020110c //  2285 extrh y[384] = z[14]                         scanning.py:42
+  .inst 0x0020110c //  2285 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   add x6, x8, #248
   add x6, x6, #62, lsl #12
-  .inst 0x00201246 //  2303 vecint z[0] += x[500] + y[370]               scanning.py:26
+  .inst 0x00201246 //  2303 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x16, x14, #1280, lsl #12
-  .inst 0x00201110 //  2286 extrh x[0] = z[17]                           scanning.py:42
+  .inst 0x00201110 //  2286 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   movz x15, #0x1040
   movk x15, #0x500, lsl #16
-  .inst 0x0020110f //  2287 extrh x[64] = z[16]                          scanning.py:42
+  .inst 0x0020110f //  2287 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   movz x8, #0x1400
   movk x8, #0x530, lsl #16
-  .inst 0x00201108 //  2288 extrh y[0] = z[19]                           scanning.py:42
+  .inst 0x00201108 //  2288 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   movz x5, #0x1440
   movk x5, #0x520, lsl #16
-  .inst 0x00201105 //  2289 extrh y[64] = z[18]                          scanning.py:42
+  .inst 0x00201105 //  2289 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   movz x13, #0x1080
   movk x13, #0x550, lsl #16
-  .inst 0x0020110d //  2290 extrh x[128] = z[21]                         scanning.py:42
+  .inst 0x0020110d //  2290 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   movz x7, #0x10c0
   movk x7, #0x540, lsl #16
-  .inst 0x00201107 //  2291 extrh x[192] = z[20]                         scanning.py:42
+  .inst 0x00201107 //  2291 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1480
   movk x11, #0x570, lsl #16
-  .inst 0x0020110b //  2292 extrh y[128] = z[23]                         scanning.py:42
+  .inst 0x0020110b //  2292 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   movz x9, #0x14c0
   movk x9, #0x560, lsl #16
-  .inst 0x00201109 //  2293 extrh y[192] = z[22]                         scanning.py:42
+  .inst 0x00201109 //  2293 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   movz x3, #0x1100
   movk x3, #0x590, lsl #16
-  .inst 0x00201103 //  2294 extrh x[256] = z[25]                         scanning.py:42
+  .inst 0x00201103 //  2294 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1140
   movk x14, #0x580, lsl #16
-  .inst 0x0020110e //  2295 extrh x[320] = z[24]                         scanning.py:42
+  .inst 0x0020110e //  2295 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1500
   movk x10, #0x5b0, lsl #16
-  .inst 0x0020110a //  2296 extrh y[256] = z[27]                         scanning.py:42
+  .inst 0x0020110a //  2296 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1540
   movk x12, #0x5a0, lsl #16
-  .inst 0x0020110c //  2297 extrh y[320] = z[26]                         scanning.py:42
+  .inst 0x0020110c //  2297 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   movz x6, #0x1180
   movk x6, #0x5d0, lsl #16
-  .inst 0x00201106 //  2298 extrh x[384] = z[29]                         scanning.py:42
+  .inst 0x00201106 //  2298 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   movz x16, #0x11c0
   movk x16, #0x5c0, lsl #16
-  .inst 0x00201110 //  2299 extrh x[448] = z[28]                         scanning.py:42
+  .inst 0x00201110 //  2299 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   movz x15, #0x1580
   movk x15, #0x5f0, lsl #16
-  .inst 0x0020110f //  2300 extrh y[384] = z[31]                         scanning.py:42
+  .inst 0x0020110f //  2300 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   movz x8, #0x15c0
   movk x8, #0x5e0, lsl #16
-  .inst 0x00201108 //  2301 extrh y[448] = z[30]                         scanning.py:42
+  .inst 0x00201108 //  2301 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   movz x5, #0xc02e
   movk x5, #0x1, lsl #48
   movz x13, #0x1000
   movk x13, #0x610, lsl #16
   movz x7, #0x2
   42: // for i0 < 2
-    .inst 0x00201245 //  2307 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x0020110d //  2302 extrh x[0] = z[33] ...                       scanning.py:42
+    .inst 0x00201245 //  2307 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x0020110d //  2302 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     sub x11, x13, #4032
     sub x11, x11, #255, lsl #12
-    .inst 0x0020110b //  2303 extrh x[64] = z[32] ...                      scanning.py:42
+    .inst 0x0020110b //  2303 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     add x9, x13, #1024
     add x9, x9, #512, lsl #12
-    .inst 0x00201109 //  2304 extrh y[0] = z[35] ...                       scanning.py:42
+    .inst 0x00201109 //  2304 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     add x3, x13, #1088
     add x3, x3, #256, lsl #12
-    .inst 0x00201103 //  2305 extrh y[64] = z[34] ...                      scanning.py:42
+    .inst 0x00201103 //  2305 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     add x14, x5, #124
     add x14, x14, #31, lsl #12
-    .inst 0x0020124e //  2311 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x0020124e //  2311 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x10, x13, #128
     add x10, x10, #1024, lsl #12
-    .inst 0x0020110a //  2306 extrh x[128] = z[37] ...                     scanning.py:42
+    .inst 0x0020110a //  2306 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     add x12, x13, #192
     add x12, x12, #768, lsl #12
-    .inst 0x0020110c //  2307 extrh x[192] = z[36] ...                     scanning.py:42
+    .inst 0x0020110c //  2307 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     add x6, x13, #1152
     add x6, x6, #1536, lsl #12
-    .inst 0x00201106 //  2308 extrh y[128] = z[39] ...                     scanning.py:42
+    .inst 0x00201106 //  2308 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     add x16, x13, #1216
     add x16, x16, #1280, lsl #12
-    .inst 0x00201110 //  2309 extrh y[192] = z[38] ...                     scanning.py:42
+    .inst 0x00201110 //  2309 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     add x15, x5, #248
     add x15, x15, #62, lsl #12
-    .inst 0x0020124f //  2315 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x0020124f //  2315 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x8, x13, #256
     add x8, x8, #2048, lsl #12
-    .inst 0x00201108 //  2310 extrh x[256] = z[41] ...                     scanning.py:42
+    .inst 0x00201108 //  2310 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     add x11, x13, #320
     add x11, x11, #1792, lsl #12
-    .inst 0x0020110b //  2311 extrh x[320] = z[40] ...                     scanning.py:42
+    .inst 0x0020110b //  2311 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     add x9, x13, #1280
     add x9, x9, #2560, lsl #12
-    .inst 0x00201109 //  2312 extrh y[256] = z[43] ...                     scanning.py:42
+    .inst 0x00201109 //  2312 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     add x3, x13, #1344
     add x3, x3, #2304, lsl #12
-    .inst 0x00201103 //  2313 extrh y[320] = z[42] ...                     scanning.py:42
+    .inst 0x00201103 //  2313 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     add x14, x5, #372
     add x14, x14, #93, lsl #12
-    .inst 0x0020124e //  2319 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x0020124e //  2319 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x10, x13, #384
     add x10, x10, #3072, lsl #12
-    .inst 0x0020110a //  2314 extrh x[384] = z[45] ...                     scanning.py:42
+    .inst 0x0020110a //  2314 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     add x12, x13, #448
     add x12, x12, #2816, lsl #12
-    .inst 0x0020110c //  2315 extrh x[448] = z[44] ...                     scanning.py:42
+    .inst 0x0020110c //  2315 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     add x6, x13, #1408
     add x6, x6, #3584, lsl #12
-    .inst 0x00201106 //  2316 extrh y[384] = z[47] ...                     scanning.py:42
+    .inst 0x00201106 //  2316 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     add x16, x13, #1472
     add x16, x16, #3328, lsl #12
-    .inst 0x00201110 //  2317 extrh y[448] = z[46] ...                     scanning.py:42
+    .inst 0x00201110 //  2317 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     sub x5, x5, #16
     sub x5, x5, #4, lsl #12
     movz x15, #0x100, lsl #16
@@ -3859,241 +3859,241 @@ RAW_ENTRY:
   b.ne 42b
   movz x7, #0x400e
   movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  2343 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  .inst 0x00201247 //  2343 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x5, x7, #124
   add x5, x5, #31, lsl #12
-  .inst 0x00201245 //  2348 vecint z[0] += x[140] + y[138]               scanning.py:26
+  .inst 0x00201245 //  2348 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x13, x7, #248
   add x13, x13, #62, lsl #12
-  .inst 0x0020124d //  2353 vecint z[0] += x[264] + y[262]               scanning.py:26
+  .inst 0x0020124d //  2353 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x8, x7, #372
   add x8, x8, #93, lsl #12
-  .inst 0x00201248 //  2358 vecint z[0] += x[388] + y[386]               scanning.py:26
+  .inst 0x00201248 //  2358 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x11, x0, #896
-  .inst 0x002010ab //  2367 stz z0, [c+896]                              scanning.py:37
+  .inst 0x002010ab //  2367 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
   movz x9, #0x3810, lsl #16
-  .inst 0x002011c9 //  2334 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011c9 //  2334 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   add x3, x1, #960
-  .inst 0x00201003 //  2324 ldx x0, [a+960]                              scanning.py:56
+  .inst 0x00201003 //  2324 ldx x0, [a+960]                      ntru.py:16 > scanning.py:56
   add x14, x2, #0
   movk x14, #0x5000, lsl #48
-  .inst 0x0020102e //  2325 ldy y0,y1,y2,y3, [b]                         scanning.py:56
+  .inst 0x0020102e //  2325 ldy y0,y1,y2,y3, [b]                 ntru.py:16 > scanning.py:56
   movz x10, #0x10, lsl #16
-  .inst 0x002011ca //  2339 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+  .inst 0x002011ca //  2339 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
   add x12, x1, #896
   movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  2329 ldx x1, [a+896]                              scanning.py:56
+  .inst 0x0020100c //  2329 ldx x1, [a+896]                      ntru.py:16 > scanning.py:56
   movz x6, #0x40
   movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //  2344 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c6 //  2344 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x16, x1, #832
   movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  2330 ldx x2, [a+832]                              scanning.py:56
+  .inst 0x00201010 //  2330 ldx x2, [a+832]                      ntru.py:16 > scanning.py:56
   movz x15, #0x80
   movk x15, #0x12, lsl #16
-  .inst 0x002011cf //  2349 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011cf //  2349 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x7, x1, #768
   movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  2331 ldx x3, [a+768]                              scanning.py:56
+  .inst 0x00201007 //  2331 ldx x3, [a+768]                      ntru.py:16 > scanning.py:56
   movz x5, #0xc0
   movk x5, #0x13, lsl #16
-  .inst 0x002011c5 //  2354 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011c5 //  2354 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x13, x1, #704
   movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  2332 ldx x4, [a+704]                              scanning.py:56
+  .inst 0x0020100d //  2332 ldx x4, [a+704]                      ntru.py:16 > scanning.py:56
   add x8, x2, #256
   movk x8, #0x5400, lsl #48
-  .inst 0x00201028 //  2333 ldy y4,y5,y6,y7, [b+256]                     scanning.py:56
+  .inst 0x00201028 //  2333 ldy y4,y5,y6,y7, [b+256]             ntru.py:16 > scanning.py:56
   movz x11, #0x100
   movk x11, #0x14, lsl #16
-  .inst 0x002011cb //  2359 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x002011cb //  2359 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x9, x1, #640
   movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  2337 ldx x5, [a+640]                              scanning.py:56
+  .inst 0x00201009 //  2337 ldx x5, [a+640]                      ntru.py:16 > scanning.py:56
   movz x3, #0x140
   movk x3, #0x15, lsl #16
-  .inst 0x002011c3 //  2363 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  .inst 0x002011c3 //  2363 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   add x14, x1, #576
   movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  2338 ldx x6, [a+576]                              scanning.py:56
+  .inst 0x0020100e //  2338 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
   movz x12, #0x180
   movk x12, #0x16, lsl #16
-  .inst 0x002011cc //  2368 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  .inst 0x002011cc //  2368 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   add x16, x1, #512
   movk x16, #0x700, lsl #48
-  .inst 0x00201010 //  2339 ldx x7, [a+512]                              scanning.py:56
+  .inst 0x00201010 //  2339 ldx x7, [a+512]                      ntru.py:16 > scanning.py:56
   add x7, x1, #448
-  .inst 0x00201007 //  2340 ldx x0, [a+448]                              scanning.py:56
+  .inst 0x00201007 //  2340 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
   add x13, x2, #512
   movk x13, #0x5000, lsl #48
-  .inst 0x0020102d //  2341 ldy y0,y1,y2,y3, [b+512]                     scanning.py:56
+  .inst 0x0020102d //  2341 ldy y0,y1,y2,y3, [b+512]             ntru.py:16 > scanning.py:56
   movz x8, #0x1c0
   movk x8, #0x17, lsl #16
-  .inst 0x002011c8 //  2372 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  .inst 0x002011ca //  2376 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+  .inst 0x002011c8 //  2372 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  .inst 0x002011ca //  2376 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
   add x9, x1, #384
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  2345 ldx x1, [a+384]                              scanning.py:56
-  .inst 0x002011c6 //  2380 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x00201009 //  2345 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011c6 //  2380 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x14, x1, #320
   movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  2346 ldx x2, [a+320]                              scanning.py:56
-  .inst 0x002011cf //  2384 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x0020100e //  2346 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011cf //  2384 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x16, x1, #256
   movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  2347 ldx x3, [a+256]                              scanning.py:56
-  .inst 0x002011c5 //  2388 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x00201010 //  2347 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011c5 //  2388 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x7, x1, #192
   movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  2348 ldx x4, [a+192]                              scanning.py:56
+  .inst 0x00201007 //  2348 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
   add x13, x2, #768
   movk x13, #0x5400, lsl #48
-  .inst 0x0020102d //  2349 ldy y4,y5,y6,y7, [b+768]                     scanning.py:56
-  .inst 0x002011cb //  2392 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x0020102d //  2349 ldy y4,y5,y6,y7, [b+768]             ntru.py:16 > scanning.py:56
+  .inst 0x002011cb //  2392 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x9, x1, #128
   movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  2353 ldx x5, [a+128]                              scanning.py:56
-  .inst 0x002011c3 //  2396 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  .inst 0x00201009 //  2353 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011c3 //  2396 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   add x14, x1, #64
   movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  2354 ldx x6, [a+64]                               scanning.py:56
-  .inst 0x002011cc //  2400 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  .inst 0x0020100e //  2354 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
+  .inst 0x002011cc //  2400 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   add x15, x1, #0
   movk x15, #0x700, lsl #48
-  .inst 0x0020100f //  2355 ldx x7, [a]                                  scanning.py:56
-  .inst 0x002011c8 //  2404 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  .inst 0x0020100f //  2355 ldx x7, [a]                          ntru.py:16 > scanning.py:56
+  .inst 0x002011c8 //  2404 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
   add x16, x1, #1290
-  .inst 0x00201010 //  2356 ldx x0, [a+1290]                             scanning.py:58
+  .inst 0x00201010 //  2356 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   add x5, x2, #1024
-  .inst 0x00201025 //  2358 ldy y0, [b+1024]                             scanning.py:58
-  .inst 0x002011ca //  2408 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201025 //  2358 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  2408 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x7, x1, #1226
   add x13, x2, #1088
   movz x11, #0x2
   43: // for i0 < 2
-    .inst 0x00201007 //  2359 ldx x0, [a-128*i0+1226]                      scanning.py:58
-    .inst 0x0020102d //  2361 ldy y0, [b+128*i0+1088]                      scanning.py:58
-    .inst 0x002011ca //  2412 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201007 //  2359 ldx x0, [a-128*i0+1226]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102d //  2361 ldy y0, [b+128*i0+1088]              ntru.py:16 > scanning.py:58
+    .inst 0x002011ca //  2412 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x9, x7, #64
     movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  2362 ldx x1, [a-128*i0+1162]                      scanning.py:58
+    .inst 0x00201009 //  2362 ldx x1, [a-128*i0+1162]              ntru.py:16 > scanning.py:58
     add x3, x13, #64
     movk x3, #0x100, lsl #48
-    .inst 0x00201023 //  2364 ldy y1, [b+128*i0+1152]                      scanning.py:58
-    .inst 0x002011c6 //  2416 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201023 //  2364 ldy y1, [b+128*i0+1152]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c6 //  2416 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x7, x7, #128
     add x13, x13, #128
   subs x11, x11, #1
   b.ne 43b
   add x14, x1, #970
-  .inst 0x0020100e //  2371 ldx x0, [a+970]                              scanning.py:58
+  .inst 0x0020100e //  2371 ldx x0, [a+970]                      ntru.py:16 > scanning.py:58
   add x12, x2, #1344
-  .inst 0x0020102c //  2373 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x0020102c //  2373 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movk x10, #0x45, lsl #32
-  .inst 0x002011ca //  2428 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  .inst 0x002011ca //  2428 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   movz x15, #0x1040
   movk x15, #0x420, lsl #16
-  .inst 0x0020110f //  2432 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x0020110f //  2432 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x8, #0x1080
   movk x8, #0x430, lsl #16
-  .inst 0x00201108 //  2434 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x00201108 //  2434 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   movk x6, #0xf800
   movk x6, #0x5, lsl #32
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  2451 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x00201246 //  2451 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x16, #0x10c0
   movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  2433 extrh x[192] = z[4]                          scanning.py:42
+  .inst 0x00201110 //  2433 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1100
   movk x5, #0x450, lsl #16
-  .inst 0x00201105 //  2435 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x00201105 //  2435 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x11, #0x1440
   movk x11, #0x460, lsl #16
-  .inst 0x0020110b //  2436 extrh y[64] = z[6]                           scanning.py:42
+  .inst 0x0020110b //  2436 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x7, #0x1480
   movk x7, #0x470, lsl #16
-  .inst 0x00201107 //  2437 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x00201107 //  2437 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movz x13, #0xf07a
   movk x13, #0x13, lsl #16
   movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  2455 vecint z[1] += x[252] + y[122]               scanning.py:26
+  .inst 0x0020124d //  2455 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x9, #0x1140
   movk x9, #0x480, lsl #16
-  .inst 0x00201109 //  2438 extrh x[320] = z[8]                          scanning.py:42
+  .inst 0x00201109 //  2438 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   movz x3, #0x1180
   movk x3, #0x490, lsl #16
-  .inst 0x00201103 //  2439 extrh x[384] = z[9]                          scanning.py:42
+  .inst 0x00201103 //  2439 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   movz x14, #0x14c0
   movk x14, #0x4a0, lsl #16
-  .inst 0x0020110e //  2440 extrh y[192] = z[10]                         scanning.py:42
+  .inst 0x0020110e //  2440 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1500
   movk x12, #0x4b0, lsl #16
-  .inst 0x0020110c //  2441 extrh y[256] = z[11]                         scanning.py:42
+  .inst 0x0020110c //  2441 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   add x10, x13, #124
   add x10, x10, #31, lsl #12
-  .inst 0x0020124a //  2459 vecint z[1] += x[376] + y[246]               scanning.py:26
+  .inst 0x0020124a //  2459 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x15, #0x11c0
   movk x15, #0x4c0, lsl #16
-  .inst 0x0020110f //  2442 extrh x[448] = z[12]                         scanning.py:42
+  .inst 0x0020110f //  2442 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1000
   movk x8, #0x4d0, lsl #16
-  .inst 0x00201108 //  2443 extrh x[0] = z[13]                           scanning.py:42
+  .inst 0x00201108 //  2443 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   movz x6, #0x1540
   movk x6, #0x4e0, lsl #16
-  .inst 0x00201106 //  2444 extrh y[320] = z[14]                         scanning.py:42
+  .inst 0x00201106 //  2444 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1580
   movk x16, #0x4f0, lsl #16
-  .inst 0x00201110 //  2445 extrh y[384] = z[15]                         scanning.py:42
+  .inst 0x00201110 //  2445 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   add x5, x13, #248
   add x5, x5, #62, lsl #12
-  .inst 0x00201245 //  2463 vecint z[1] += x[500] + y[370]               scanning.py:26
+  .inst 0x00201245 //  2463 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x11, x8, #768, lsl #12
-  .inst 0x0020110b //  2446 extrh x[0] = z[16]                           scanning.py:42
+  .inst 0x0020110b //  2446 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   movz x7, #0x1040
   movk x7, #0x510, lsl #16
-  .inst 0x00201107 //  2447 extrh x[64] = z[17]                          scanning.py:42
+  .inst 0x00201107 //  2447 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   movz x13, #0x1400
   movk x13, #0x520, lsl #16
-  .inst 0x0020110d //  2448 extrh y[0] = z[18]                           scanning.py:42
+  .inst 0x0020110d //  2448 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   movz x9, #0x1440
   movk x9, #0x530, lsl #16
-  .inst 0x00201109 //  2449 extrh y[64] = z[19]                          scanning.py:42
+  .inst 0x00201109 //  2449 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   movz x3, #0x1080
   movk x3, #0x540, lsl #16
-  .inst 0x00201103 //  2450 extrh x[128] = z[20]                         scanning.py:42
+  .inst 0x00201103 //  2450 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   movz x14, #0x10c0
   movk x14, #0x550, lsl #16
-  .inst 0x0020110e //  2451 extrh x[192] = z[21]                         scanning.py:42
+  .inst 0x0020110e //  2451 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1480
   movk x12, #0x560, lsl #16
-  .inst 0x0020110c //  2452 extrh y[128] = z[22]                         scanning.py:42
+  .inst 0x0020110c //  2452 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   movz x10, #0x14c0
   movk x10, #0x570, lsl #16
-  .inst 0x0020110a //  2453 extrh y[192] = z[23]                         scanning.py:42
+  .inst 0x0020110a //  2453 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   movz x15, #0x1100
   movk x15, #0x580, lsl #16
-  .inst 0x0020110f //  2454 extrh x[256] = z[24]                         scanning.py:42
+  .inst 0x0020110f //  2454 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1140
   movk x8, #0x590, lsl #16
-  .inst 0x00201108 //  2455 extrh x[320] = z[25]                         scanning.py:42
+  .inst 0x00201108 //  2455 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   movz x6, #0x1500
   movk x6, #0x5a0, lsl #16
-  .inst 0x00201106 //  2456 extrh y[256] = z[26]                         scanning.py:42
+  .inst 0x00201106 //  2456 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1540
   movk x16, #0x5b0, lsl #16
-  .inst 0x00201110 //  2457 extrh y[320] = z[27]                         scanning.py:42
+  .inst 0x00201110 //  2457 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1180
   movk x5, #0x5c0, lsl #16
-  .inst 0x00201105 //  2458 extrh x[384] = z[28]                         scanning.py:42
+  .inst 0x00201105 //  2458 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   movz x11, #0x11c0
   movk x11, #0x5d0, lsl #16
-  .inst 0x0020110b //  2459 extrh x[448] = z[29]                         scanning.py:42
+  .inst 0x0020110b //  2459 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   movz x7, #0x1580
   movk x7, #0x5e0, lsl #16
-  .inst 0x00201107 //  2460 extrh y[384] = z[30]                         scanning.py:42
+  .inst 0x00201107 //  2460 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   movz x13, #0x15c0
   movk x13, #0x5f0, lsl #16
-  .inst 0x0020110d //  2461 extrh y[448] = z[31]                         scanning.py:42
+  .inst 0x0020110d //  2461 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   movz x9, #0xc02e
   movk x9, #0x10, lsl #16
   movk x9, #0x1, lsl #48
@@ -4101,62 +4101,62 @@ RAW_ENTRY:
   movk x3, #0x600, lsl #16
   movz x14, #0x2
   44: // for i0 < 2
-    .inst 0x00201249 //  2467 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x00201103 //  2462 extrh x[0] = z[32] ...                       scanning.py:42
+    .inst 0x00201249 //  2467 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201103 //  2462 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     add x12, x3, #64
     add x12, x12, #256, lsl #12
-    .inst 0x0020110c //  2463 extrh x[64] = z[33] ...                      scanning.py:42
+    .inst 0x0020110c //  2463 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     add x10, x3, #1024
     add x10, x10, #512, lsl #12
-    .inst 0x0020110a //  2464 extrh y[0] = z[34] ...                       scanning.py:42
+    .inst 0x0020110a //  2464 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     add x15, x3, #1088
     add x15, x15, #768, lsl #12
-    .inst 0x0020110f //  2465 extrh y[64] = z[35] ...                      scanning.py:42
+    .inst 0x0020110f //  2465 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     add x8, x9, #124
     add x8, x8, #31, lsl #12
-    .inst 0x00201248 //  2471 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x00201248 //  2471 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x6, x3, #128
     add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //  2466 extrh x[128] = z[36] ...                     scanning.py:42
+    .inst 0x00201106 //  2466 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     add x16, x3, #192
     add x16, x16, #1280, lsl #12
-    .inst 0x00201110 //  2467 extrh x[192] = z[37] ...                     scanning.py:42
+    .inst 0x00201110 //  2467 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     add x5, x3, #1152
     add x5, x5, #1536, lsl #12
-    .inst 0x00201105 //  2468 extrh y[128] = z[38] ...                     scanning.py:42
+    .inst 0x00201105 //  2468 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     add x11, x3, #1216
     add x11, x11, #1792, lsl #12
-    .inst 0x0020110b //  2469 extrh y[192] = z[39] ...                     scanning.py:42
+    .inst 0x0020110b //  2469 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     add x7, x9, #248
     add x7, x7, #62, lsl #12
-    .inst 0x00201247 //  2475 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x00201247 //  2475 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x13, x3, #256
     add x13, x13, #2048, lsl #12
-    .inst 0x0020110d //  2470 extrh x[256] = z[40] ...                     scanning.py:42
+    .inst 0x0020110d //  2470 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     add x12, x3, #320
     add x12, x12, #2304, lsl #12
-    .inst 0x0020110c //  2471 extrh x[320] = z[41] ...                     scanning.py:42
+    .inst 0x0020110c //  2471 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     add x10, x3, #1280
     add x10, x10, #2560, lsl #12
-    .inst 0x0020110a //  2472 extrh y[256] = z[42] ...                     scanning.py:42
+    .inst 0x0020110a //  2472 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     add x15, x3, #1344
     add x15, x15, #2816, lsl #12
-    .inst 0x0020110f //  2473 extrh y[320] = z[43] ...                     scanning.py:42
+    .inst 0x0020110f //  2473 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     add x8, x9, #372
     add x8, x8, #93, lsl #12
-    .inst 0x00201248 //  2479 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x00201248 //  2479 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x6, x3, #384
     add x6, x6, #3072, lsl #12
-    .inst 0x00201106 //  2474 extrh x[384] = z[44] ...                     scanning.py:42
+    .inst 0x00201106 //  2474 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     add x16, x3, #448
     add x16, x16, #3328, lsl #12
-    .inst 0x00201110 //  2475 extrh x[448] = z[45] ...                     scanning.py:42
+    .inst 0x00201110 //  2475 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     add x5, x3, #1408
     add x5, x5, #3584, lsl #12
-    .inst 0x00201105 //  2476 extrh y[384] = z[46] ...                     scanning.py:42
+    .inst 0x00201105 //  2476 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     add x11, x3, #1472
     add x11, x11, #3840, lsl #12
-    .inst 0x0020110b //  2477 extrh y[448] = z[47] ...                     scanning.py:42
+    .inst 0x0020110b //  2477 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     sub x9, x9, #16
     sub x9, x9, #4, lsl #12
     movz x7, #0x100, lsl #16
@@ -4166,24 +4166,24 @@ RAW_ENTRY:
   movz x14, #0x400e
   movk x14, #0x10, lsl #16
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  2503 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  .inst 0x0020124e //  2503 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x9, x14, #124
   add x9, x9, #31, lsl #12
-  .inst 0x00201249 //  2508 vecint z[1] += x[140] + y[138]               scanning.py:26
+  .inst 0x00201249 //  2508 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x3, x14, #248
   add x3, x3, #62, lsl #12
-  .inst 0x00201243 //  2513 vecint z[1] += x[264] + y[262]               scanning.py:26
+  .inst 0x00201243 //  2513 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x13, x14, #372
   add x13, x13, #93, lsl #12
-  .inst 0x0020124d //  2518 vecint z[1] += x[388] + y[386]               scanning.py:26
+  .inst 0x0020124d //  2518 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x12, x0, #960
   movk x12, #0x100, lsl #48
-  .inst 0x002010ac //  2527 stz z1, [c+960]                              scanning.py:37
+  .inst 0x002010ac //  2527 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
   add x10, x1, #1024
-  .inst 0x0020100a //  2484 ldx x0, [a+1024]                             scanning.py:56
-  .inst 0x00201022 //  2485 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100a //  2484 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2485 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x15, #0x800, lsl #16
-  .inst 0x002011cf //  2494 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cf //  2494 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x8, x1, #960
   add x6, x2, #64
   movz x16, #0x0
@@ -4197,52 +4197,52 @@ RAW_ENTRY:
   movk x14, #0x4, lsl #16
   movz x9, #0x2
   45: // for i0 < 2
-    .inst 0x00201008 //  2486 ldx x0, [a-512*i0+960]                       scanning.py:56
-    .inst 0x00201026 //  2487 ldy y0, [b+512*i0+64]                        scanning.py:56
-    .inst 0x002011d0 //  2499 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201008 //  2486 ldx x0, [a-512*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x00201026 //  2487 ldy y0, [b+512*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  2499 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x3, x8, #64
     movk x3, #0x100, lsl #48
-    .inst 0x00201003 //  2488 ldx x1, [a-512*i0+896]                       scanning.py:56
+    .inst 0x00201003 //  2488 ldx x1, [a-512*i0+896]               ntru.py:16 > scanning.py:56
     add x13, x6, #64
     movk x13, #0x5100, lsl #48
-    .inst 0x0020102d //  2489 ldy y1,y2,y3,y4, [b+512*i0+128]              scanning.py:56
-    .inst 0x002011c5 //  2504 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102d //  2489 ldy y1,y2,y3,y4, [b+512*i0+128]      ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  2504 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x12, x8, #128
     movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  2493 ldx x2, [a-512*i0+832]                       scanning.py:56
-    .inst 0x002011cb //  2509 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x0020100c //  2493 ldx x2, [a-512*i0+832]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  2509 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x10, x8, #192
     movk x10, #0x300, lsl #48
-    .inst 0x0020100a //  2494 ldx x3, [a-512*i0+768]                       scanning.py:56
-    .inst 0x002011c7 //  2514 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x0020100a //  2494 ldx x3, [a-512*i0+768]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  2514 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x15, x8, #256
     movk x15, #0x400, lsl #48
-    .inst 0x0020100f //  2495 ldx x4, [a-512*i0+704]                       scanning.py:56
-    .inst 0x002011ce //  2519 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+    .inst 0x0020100f //  2495 ldx x4, [a-512*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  2519 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
     sub x3, x8, #320
     movk x3, #0x500, lsl #48
-    .inst 0x00201003 //  2496 ldx x5, [a-512*i0+640]                       scanning.py:56
+    .inst 0x00201003 //  2496 ldx x5, [a-512*i0+640]               ntru.py:16 > scanning.py:56
     add x13, x6, #320
     movk x13, #0x4500, lsl #48
-    .inst 0x0020102d //  2497 ldy y5,y6, [b+512*i0+384]                    scanning.py:56
+    .inst 0x0020102d //  2497 ldy y5,y6, [b+512*i0+384]            ntru.py:16 > scanning.py:56
     movz x12, #0x140
     movk x12, #0x5, lsl #16
-    .inst 0x002011cc //  2523 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+    .inst 0x002011cc //  2523 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
     sub x10, x8, #384
     movk x10, #0x600, lsl #48
-    .inst 0x0020100a //  2499 ldx x6, [a-512*i0+576]                       scanning.py:56
+    .inst 0x0020100a //  2499 ldx x6, [a-512*i0+576]               ntru.py:16 > scanning.py:56
     movz x15, #0x180
     movk x15, #0x6, lsl #16
-    .inst 0x002011cf //  2528 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+    .inst 0x002011cf //  2528 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
     sub x3, x8, #448
     movk x3, #0x700, lsl #48
-    .inst 0x00201003 //  2500 ldx x7, [a-512*i0+512]                       scanning.py:56
+    .inst 0x00201003 //  2500 ldx x7, [a-512*i0+512]               ntru.py:16 > scanning.py:56
     add x13, x6, #448
     movk x13, #0x700, lsl #48
-    .inst 0x0020102d //  2501 ldy y7, [b+512*i0+512]                       scanning.py:56
+    .inst 0x0020102d //  2501 ldy y7, [b+512*i0+512]               ntru.py:16 > scanning.py:56
     movz x12, #0x1c0
     movk x12, #0x7, lsl #16
-    .inst 0x002011cc //  2532 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+    .inst 0x002011cc //  2532 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
     sub x8, x8, #512
     add x6, x6, #512
   subs x9, x9, #1
@@ -4251,191 +4251,191 @@ RAW_ENTRY:
   add x8, x2, #1088
   movz x6, #0x2
   46: // for i0 < 2
-    .inst 0x00201009 //  2518 ldx x0, [a-128*i0+1290]                      scanning.py:58
-    .inst 0x00201028 //  2520 ldy y0, [b+128*i0+1088]                      scanning.py:58
-    .inst 0x002011d0 //  2568 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201009 //  2518 ldx x0, [a-128*i0+1290]              ntru.py:16 > scanning.py:58
+    .inst 0x00201028 //  2520 ldy y0, [b+128*i0+1088]              ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //  2568 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x11, x9, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  2521 ldx x1, [a-128*i0+1226]                      scanning.py:58
+    .inst 0x0020100b //  2521 ldx x1, [a-128*i0+1226]              ntru.py:16 > scanning.py:58
     add x7, x8, #64
     movk x7, #0x100, lsl #48
-    .inst 0x00201027 //  2523 ldy y1, [b+128*i0+1152]                      scanning.py:58
-    .inst 0x002011c5 //  2572 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201027 //  2523 ldy y1, [b+128*i0+1152]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c5 //  2572 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x9, x9, #128
     add x8, x8, #128
   subs x6, x6, #1
   b.ne 46b
   add x14, x1, #1034
-  .inst 0x0020100e //  2530 ldx x0, [a+1034]                             scanning.py:58
+  .inst 0x0020100e //  2530 ldx x0, [a+1034]                     ntru.py:16 > scanning.py:58
   add x10, x2, #1344
-  .inst 0x0020102a //  2532 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x0020102a //  2532 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x15, #0x45, lsl #32
-  .inst 0x002011cf //  2584 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  .inst 0x002011cf //  2584 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   movz x3, #0x1040
   movk x3, #0x430, lsl #16
-  .inst 0x00201103 //  2588 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x00201103 //  2588 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x13, #0x1080
   movk x13, #0x420, lsl #16
-  .inst 0x0020110d //  2590 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x0020110d //  2590 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movk x5, #0xf800
   movk x5, #0x5, lsl #32
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  2607 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x00201245 //  2607 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x12, #0x10c0
   movk x12, #0x450, lsl #16
-  .inst 0x0020110c //  2589 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x0020110c //  2589 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1100
   movk x6, #0x440, lsl #16
-  .inst 0x00201106 //  2591 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201106 //  2591 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x9, #0x1440
   movk x9, #0x470, lsl #16
-  .inst 0x00201109 //  2592 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x00201109 //  2592 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x8, #0x1480
   movk x8, #0x460, lsl #16
-  .inst 0x00201108 //  2593 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x00201108 //  2593 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movz x16, #0xf07a
   movk x16, #0x3, lsl #16
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  2611 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201250 //  2611 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x11, #0x1140
   movk x11, #0x490, lsl #16
-  .inst 0x0020110b //  2594 extrh x[320] = z[9]                          scanning.py:42
+  .inst 0x0020110b //  2594 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   movz x7, #0x1180
   movk x7, #0x480, lsl #16
-  .inst 0x00201107 //  2595 extrh x[384] = z[8]                          scanning.py:42
+  .inst 0x00201107 //  2595 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   movz x14, #0x14c0
   movk x14, #0x4b0, lsl #16
-  .inst 0x0020110e //  2596 extrh y[192] = z[11]                         scanning.py:42
+  .inst 0x0020110e //  2596 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1500
   movk x10, #0x4a0, lsl #16
-  .inst 0x0020110a //  2597 extrh y[256] = z[10]                         scanning.py:42
+  .inst 0x0020110a //  2597 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   add x15, x16, #124
   add x15, x15, #31, lsl #12
-  .inst 0x0020124f //  2615 vecint z[0] += x[376] + y[246]               scanning.py:26
+  .inst 0x0020124f //  2615 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x3, #0x11c0
   movk x3, #0x4d0, lsl #16
-  .inst 0x00201103 //  2598 extrh x[448] = z[13]                         scanning.py:42
+  .inst 0x00201103 //  2598 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1000
   movk x13, #0x4c0, lsl #16
-  .inst 0x0020110d //  2599 extrh x[0] = z[12]                           scanning.py:42
+  .inst 0x0020110d //  2599 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   movz x5, #0x1540
   movk x5, #0x4f0, lsl #16
-  .inst 0x00201105 //  2600 extrh y[320] = z[15]                         scanning.py:42
+  .inst 0x00201105 //  2600 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1580
   movk x12, #0x4e0, lsl #16
-  .inst 0x0020110c //  2601 extrh y[384] = z[14]                         scanning.py:42
+  .inst 0x0020110c //  2601 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   add x6, x16, #248
   add x6, x6, #62, lsl #12
-  .inst 0x00201246 //  2619 vecint z[0] += x[500] + y[370]               scanning.py:26
+  .inst 0x00201246 //  2619 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x9, x13, #1280, lsl #12
-  .inst 0x00201109 //  2602 extrh x[0] = z[17]                           scanning.py:42
+  .inst 0x00201109 //  2602 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   movz x8, #0x1040
   movk x8, #0x500, lsl #16
-  .inst 0x00201108 //  2603 extrh x[64] = z[16]                          scanning.py:42
+  .inst 0x00201108 //  2603 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1400
   movk x16, #0x530, lsl #16
-  .inst 0x00201110 //  2604 extrh y[0] = z[19]                           scanning.py:42
+  .inst 0x00201110 //  2604 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   movz x11, #0x1440
   movk x11, #0x520, lsl #16
-  .inst 0x0020110b //  2605 extrh y[64] = z[18]                          scanning.py:42
+  .inst 0x0020110b //  2605 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   movz x7, #0x1080
   movk x7, #0x550, lsl #16
-  .inst 0x00201107 //  2606 extrh x[128] = z[21]                         scanning.py:42
+  .inst 0x00201107 //  2606 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   movz x14, #0x10c0
   movk x14, #0x540, lsl #16
-  .inst 0x0020110e //  2607 extrh x[192] = z[20]                         scanning.py:42
+  .inst 0x0020110e //  2607 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1480
   movk x10, #0x570, lsl #16
-  .inst 0x0020110a //  2608 extrh y[128] = z[23]                         scanning.py:42
+  .inst 0x0020110a //  2608 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   movz x15, #0x14c0
   movk x15, #0x560, lsl #16
-  .inst 0x0020110f //  2609 extrh y[192] = z[22]                         scanning.py:42
+  .inst 0x0020110f //  2609 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   movz x3, #0x1100
   movk x3, #0x590, lsl #16
-  .inst 0x00201103 //  2610 extrh x[256] = z[25]                         scanning.py:42
+  .inst 0x00201103 //  2610 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1140
   movk x13, #0x580, lsl #16
-  .inst 0x0020110d //  2611 extrh x[320] = z[24]                         scanning.py:42
+  .inst 0x0020110d //  2611 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1500
   movk x5, #0x5b0, lsl #16
-  .inst 0x00201105 //  2612 extrh y[256] = z[27]                         scanning.py:42
+  .inst 0x00201105 //  2612 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1540
   movk x12, #0x5a0, lsl #16
-  .inst 0x0020110c //  2613 extrh y[320] = z[26]                         scanning.py:42
+  .inst 0x0020110c //  2613 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   movz x6, #0x1180
   movk x6, #0x5d0, lsl #16
-  .inst 0x00201106 //  2614 extrh x[384] = z[29]                         scanning.py:42
+  .inst 0x00201106 //  2614 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   movz x9, #0x11c0
   movk x9, #0x5c0, lsl #16
-  .inst 0x00201109 //  2615 extrh x[448] = z[28]                         scanning.py:42
+  .inst 0x00201109 //  2615 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1580
   movk x8, #0x5f0, lsl #16
-  .inst 0x00201108 //  2616 extrh y[384] = z[31]                         scanning.py:42
+  .inst 0x00201108 //  2616 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   movz x16, #0x15c0
   movk x16, #0x5e0, lsl #16
-  .inst 0x00201110 //  2617 extrh y[448] = z[30]                         scanning.py:42
+  .inst 0x00201110 //  2617 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   movz x11, #0xc02e
   movk x11, #0x1, lsl #48
   movz x7, #0x1000
   movk x7, #0x610, lsl #16
   movz x14, #0x2
   47: // for i0 < 2
-    .inst 0x0020124b //  2623 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x00201107 //  2618 extrh x[0] = z[33] ...                       scanning.py:42
+    .inst 0x0020124b //  2623 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201107 //  2618 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     sub x10, x7, #4032
     sub x10, x10, #255, lsl #12
-    .inst 0x0020110a //  2619 extrh x[64] = z[32] ...                      scanning.py:42
+    .inst 0x0020110a //  2619 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     add x15, x7, #1024
     add x15, x15, #512, lsl #12
-    .inst 0x0020110f //  2620 extrh y[0] = z[35] ...                       scanning.py:42
+    .inst 0x0020110f //  2620 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     add x3, x7, #1088
     add x3, x3, #256, lsl #12
-    .inst 0x00201103 //  2621 extrh y[64] = z[34] ...                      scanning.py:42
+    .inst 0x00201103 //  2621 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     add x13, x11, #124
     add x13, x13, #31, lsl #12
-    .inst 0x0020124d //  2627 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x0020124d //  2627 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x5, x7, #128
     add x5, x5, #1024, lsl #12
-    .inst 0x00201105 //  2622 extrh x[128] = z[37] ...                     scanning.py:42
+    .inst 0x00201105 //  2622 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     add x12, x7, #192
     add x12, x12, #768, lsl #12
-    .inst 0x0020110c //  2623 extrh x[192] = z[36] ...                     scanning.py:42
+    .inst 0x0020110c //  2623 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     add x6, x7, #1152
     add x6, x6, #1536, lsl #12
-    .inst 0x00201106 //  2624 extrh y[128] = z[39] ...                     scanning.py:42
+    .inst 0x00201106 //  2624 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     add x9, x7, #1216
     add x9, x9, #1280, lsl #12
-    .inst 0x00201109 //  2625 extrh y[192] = z[38] ...                     scanning.py:42
+    .inst 0x00201109 //  2625 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     add x8, x11, #248
     add x8, x8, #62, lsl #12
-    .inst 0x00201248 //  2631 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x00201248 //  2631 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x16, x7, #256
     add x16, x16, #2048, lsl #12
-    .inst 0x00201110 //  2626 extrh x[256] = z[41] ...                     scanning.py:42
+    .inst 0x00201110 //  2626 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     add x10, x7, #320
     add x10, x10, #1792, lsl #12
-    .inst 0x0020110a //  2627 extrh x[320] = z[40] ...                     scanning.py:42
+    .inst 0x0020110a //  2627 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     add x15, x7, #1280
     add x15, x15, #2560, lsl #12
-    .inst 0x0020110f //  2628 extrh y[256] = z[43] ...                     scanning.py:42
+    .inst 0x0020110f //  2628 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     add x3, x7, #1344
     add x3, x3, #2304, lsl #12
-    .inst 0x00201103 //  2629 extrh y[320] = z[42] ...                     scanning.py:42
+    .inst 0x00201103 //  2629 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     add x13, x11, #372
     add x13, x13, #93, lsl #12
-    .inst 0x0020124d //  2635 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x0020124d //  2635 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x5, x7, #384
     add x5, x5, #3072, lsl #12
-    .inst 0x00201105 //  2630 extrh x[384] = z[45] ...                     scanning.py:42
+    .inst 0x00201105 //  2630 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     add x12, x7, #448
     add x12, x12, #2816, lsl #12
-    .inst 0x0020110c //  2631 extrh x[448] = z[44] ...                     scanning.py:42
+    .inst 0x0020110c //  2631 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     add x6, x7, #1408
     add x6, x6, #3584, lsl #12
-    .inst 0x00201106 //  2632 extrh y[384] = z[47] ...                     scanning.py:42
+    .inst 0x00201106 //  2632 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     add x9, x7, #1472
     add x9, x9, #3328, lsl #12
-    .inst 0x00201109 //  2633 extrh y[448] = z[46] ...                     scanning.py:42
+    .inst 0x00201109 //  2633 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     sub x11, x11, #16
     sub x11, x11, #4, lsl #12
     movz x8, #0x100, lsl #16
@@ -4444,238 +4444,238 @@ RAW_ENTRY:
   b.ne 47b
   movz x14, #0x400e
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  2659 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  .inst 0x0020124e //  2659 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x11, x14, #124
   add x11, x11, #31, lsl #12
-  .inst 0x0020124b //  2664 vecint z[0] += x[140] + y[138]               scanning.py:26
+  .inst 0x0020124b //  2664 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x7, x14, #248
   add x7, x7, #62, lsl #12
-  .inst 0x00201247 //  2669 vecint z[0] += x[264] + y[262]               scanning.py:26
+  .inst 0x00201247 //  2669 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x16, x14, #372
   add x16, x16, #93, lsl #12
-  .inst 0x00201250 //  2674 vecint z[0] += x[388] + y[386]               scanning.py:26
+  .inst 0x00201250 //  2674 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x10, x0, #1024
-  .inst 0x002010aa //  2683 stz z0, [c+1024]                             scanning.py:37
+  .inst 0x002010aa //  2683 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
   add x15, x1, #1088
-  .inst 0x0020100f //  2640 ldx x0, [a+1088]                             scanning.py:56
+  .inst 0x0020100f //  2640 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
   add x3, x2, #0
   movk x3, #0x4000, lsl #48
-  .inst 0x00201023 //  2641 ldy y0,y1, [b]                               scanning.py:56
+  .inst 0x00201023 //  2641 ldy y0,y1, [b]                       ntru.py:16 > scanning.py:56
   movz x13, #0x810, lsl #16
-  .inst 0x002011cd //  2650 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cd //  2650 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x5, x1, #1024
   movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  2643 ldx x1, [a+1024]                             scanning.py:56
+  .inst 0x00201005 //  2643 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
   movz x12, #0x40
   movk x12, #0x11, lsl #16
-  .inst 0x002011cc //  2655 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011cc //  2655 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x6, x1, #960
-  .inst 0x00201006 //  2644 ldx x0, [a+960]                              scanning.py:56
+  .inst 0x00201006 //  2644 ldx x0, [a+960]                      ntru.py:16 > scanning.py:56
   add x9, x2, #128
   movk x9, #0x5000, lsl #48
-  .inst 0x00201029 //  2645 ldy y0,y1,y2,y3, [b+128]                     scanning.py:56
+  .inst 0x00201029 //  2645 ldy y0,y1,y2,y3, [b+128]             ntru.py:16 > scanning.py:56
   movz x8, #0x10, lsl #16
-  .inst 0x002011c8 //  2660 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+  .inst 0x002011c8 //  2660 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
   sub x14, x5, #128
-  .inst 0x0020100e //  2649 ldx x1, [a+896]                              scanning.py:56
-  .inst 0x002011cc //  2665 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x0020100e //  2649 ldx x1, [a+896]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011cc //  2665 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x11, x1, #832
   movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  2650 ldx x2, [a+832]                              scanning.py:56
+  .inst 0x0020100b //  2650 ldx x2, [a+832]                      ntru.py:16 > scanning.py:56
   movz x7, #0x80
   movk x7, #0x12, lsl #16
-  .inst 0x002011c7 //  2670 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011c7 //  2670 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x16, x1, #768
   movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  2651 ldx x3, [a+768]                              scanning.py:56
+  .inst 0x00201010 //  2651 ldx x3, [a+768]                      ntru.py:16 > scanning.py:56
   movz x10, #0xc0
   movk x10, #0x13, lsl #16
-  .inst 0x002011ca //  2675 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011ca //  2675 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x15, x1, #704
   movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  2652 ldx x4, [a+704]                              scanning.py:56
+  .inst 0x0020100f //  2652 ldx x4, [a+704]                      ntru.py:16 > scanning.py:56
   add x3, x2, #384
   movk x3, #0x5400, lsl #48
-  .inst 0x00201023 //  2653 ldy y4,y5,y6,y7, [b+384]                     scanning.py:56
+  .inst 0x00201023 //  2653 ldy y4,y5,y6,y7, [b+384]             ntru.py:16 > scanning.py:56
   movz x13, #0x100
   movk x13, #0x14, lsl #16
-  .inst 0x002011cd //  2679 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x002011cd //  2679 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x5, x1, #640
   movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  2657 ldx x5, [a+640]                              scanning.py:56
+  .inst 0x00201005 //  2657 ldx x5, [a+640]                      ntru.py:16 > scanning.py:56
   movz x6, #0x140
   movk x6, #0x15, lsl #16
-  .inst 0x002011c6 //  2684 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  .inst 0x002011c6 //  2684 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   add x9, x1, #576
   movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  2658 ldx x6, [a+576]                              scanning.py:56
+  .inst 0x00201009 //  2658 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
   movz x14, #0x180
   movk x14, #0x16, lsl #16
-  .inst 0x002011ce //  2688 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  .inst 0x002011ce //  2688 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   add x11, x1, #512
   movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  2659 ldx x7, [a+512]                              scanning.py:56
+  .inst 0x0020100b //  2659 ldx x7, [a+512]                      ntru.py:16 > scanning.py:56
   add x16, x1, #448
-  .inst 0x00201010 //  2660 ldx x0, [a+448]                              scanning.py:56
+  .inst 0x00201010 //  2660 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
   add x15, x2, #640
   movk x15, #0x5000, lsl #48
-  .inst 0x0020102f //  2661 ldy y0,y1,y2,y3, [b+640]                     scanning.py:56
+  .inst 0x0020102f //  2661 ldy y0,y1,y2,y3, [b+640]             ntru.py:16 > scanning.py:56
   movz x3, #0x1c0
   movk x3, #0x17, lsl #16
-  .inst 0x002011c3 //  2692 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  .inst 0x002011c8 //  2696 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+  .inst 0x002011c3 //  2692 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  .inst 0x002011c8 //  2696 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
   add x5, x1, #384
   movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  2665 ldx x1, [a+384]                              scanning.py:56
-  .inst 0x002011cc //  2700 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x00201005 //  2665 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011cc //  2700 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x9, x1, #320
   movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  2666 ldx x2, [a+320]                              scanning.py:56
-  .inst 0x002011c7 //  2704 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x00201009 //  2666 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011c7 //  2704 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x11, x1, #256
   movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  2667 ldx x3, [a+256]                              scanning.py:56
-  .inst 0x002011ca //  2708 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x0020100b //  2667 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011ca //  2708 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x16, x1, #192
   movk x16, #0x400, lsl #48
-  .inst 0x00201010 //  2668 ldx x4, [a+192]                              scanning.py:56
+  .inst 0x00201010 //  2668 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
   add x15, x2, #896
   movk x15, #0x5400, lsl #48
-  .inst 0x0020102f //  2669 ldy y4,y5,y6,y7, [b+896]                     scanning.py:56
-  .inst 0x002011cd //  2712 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x0020102f //  2669 ldy y4,y5,y6,y7, [b+896]             ntru.py:16 > scanning.py:56
+  .inst 0x002011cd //  2712 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x5, x1, #128
   movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  2673 ldx x5, [a+128]                              scanning.py:56
-  .inst 0x002011c6 //  2716 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  .inst 0x00201005 //  2673 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011c6 //  2716 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   add x12, x1, #64
   movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  2674 ldx x6, [a+64]                               scanning.py:56
-  .inst 0x002011ce //  2720 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  .inst 0x0020100c //  2674 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
+  .inst 0x002011ce //  2720 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   add x9, x1, #0
   movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  2675 ldx x7, [a]                                  scanning.py:56
-  .inst 0x002011c3 //  2724 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  .inst 0x00201009 //  2675 ldx x7, [a]                          ntru.py:16 > scanning.py:56
+  .inst 0x002011c3 //  2724 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
   add x7, x1, #1290
   add x11, x2, #1152
   movz x10, #0x3
   48: // for i0 < 3
-    .inst 0x00201007 //  2676 ldx x0, [a-64*i0+1290]                       scanning.py:58
-    .inst 0x0020102b //  2678 ldy y0, [b+64*i0+1152]                       scanning.py:58
-    .inst 0x002011c8 //  2728 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201007 //  2676 ldx x0, [a-64*i0+1290]               ntru.py:16 > scanning.py:58
+    .inst 0x0020102b //  2678 ldy y0, [b+64*i0+1152]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //  2728 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x7, x7, #64
     add x11, x11, #64
   subs x10, x10, #1
   b.ne 48b
   add x16, x1, #1098
-  .inst 0x00201010 //  2685 ldx x0, [a+1098]                             scanning.py:58
+  .inst 0x00201010 //  2685 ldx x0, [a+1098]                     ntru.py:16 > scanning.py:58
   add x15, x2, #1344
-  .inst 0x0020102f //  2687 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x0020102f //  2687 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movk x8, #0x45, lsl #32
-  .inst 0x002011c8 //  2740 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  .inst 0x002011c8 //  2740 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   movz x13, #0x1040
   movk x13, #0x420, lsl #16
-  .inst 0x0020110d //  2683 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x0020110d //  2683 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x5, #0x1080
   movk x5, #0x430, lsl #16
-  .inst 0x00201105 //  2746 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x00201105 //  2746 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   movz x6, #0xf800
   movk x6, #0x11, lsl #16
   movk x6, #0x5, lsl #32
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  2763 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x00201246 //  2763 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x12, #0x10c0
   movk x12, #0x440, lsl #16
-  .inst 0x0020110c //  2744 extrh x[192] = z[4]                          scanning.py:42
+  .inst 0x0020110c //  2744 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x14, #0x1100
   movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  2747 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x0020110e //  2747 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x9, #0x1440
   movk x9, #0x460, lsl #16
-  .inst 0x00201109 //  2745 extrh y[64] = z[6]                           scanning.py:42
+  .inst 0x00201109 //  2745 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x3, #0x1480
   movk x3, #0x470, lsl #16
-  .inst 0x00201103 //  2748 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x00201103 //  2748 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movz x10, #0xf07a
   movk x10, #0x13, lsl #16
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  2767 vecint z[1] += x[252] + y[122]               scanning.py:26
+  .inst 0x0020124a //  2767 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x7, #0x1140
   movk x7, #0x480, lsl #16
-  .inst 0x00201107 //  2749 extrh x[320] = z[8]                          scanning.py:42
+  .inst 0x00201107 //  2749 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   movz x11, #0x1180
   movk x11, #0x490, lsl #16
-  .inst 0x0020110b //  2750 extrh x[384] = z[9]                          scanning.py:42
+  .inst 0x0020110b //  2750 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   movz x16, #0x14c0
   movk x16, #0x4a0, lsl #16
-  .inst 0x00201110 //  2751 extrh y[192] = z[10]                         scanning.py:42
+  .inst 0x00201110 //  2751 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   movz x15, #0x1500
   movk x15, #0x4b0, lsl #16
-  .inst 0x0020110f //  2752 extrh y[256] = z[11]                         scanning.py:42
+  .inst 0x0020110f //  2752 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   add x8, x10, #124
   add x8, x8, #31, lsl #12
-  .inst 0x00201248 //  2771 vecint z[1] += x[376] + y[246]               scanning.py:26
+  .inst 0x00201248 //  2771 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x13, #0x11c0
   movk x13, #0x4c0, lsl #16
-  .inst 0x0020110d //  2753 extrh x[448] = z[12]                         scanning.py:42
+  .inst 0x0020110d //  2753 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1000
   movk x5, #0x4d0, lsl #16
-  .inst 0x00201105 //  2754 extrh x[0] = z[13]                           scanning.py:42
+  .inst 0x00201105 //  2754 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   movz x6, #0x1540
   movk x6, #0x4e0, lsl #16
-  .inst 0x00201106 //  2755 extrh y[320] = z[14]                         scanning.py:42
+  .inst 0x00201106 //  2755 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1580
   movk x12, #0x4f0, lsl #16
-  .inst 0x0020110c //  2756 extrh y[384] = z[15]                         scanning.py:42
+  .inst 0x0020110c //  2756 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   add x14, x10, #248
   add x14, x14, #62, lsl #12
-  .inst 0x0020124e //  2775 vecint z[1] += x[500] + y[370]               scanning.py:26
+  .inst 0x0020124e //  2775 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x9, x5, #768, lsl #12
-  .inst 0x00201109 //  2757 extrh x[0] = z[16]                           scanning.py:42
+  .inst 0x00201109 //  2757 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   movz x3, #0x1040
   movk x3, #0x510, lsl #16
-  .inst 0x00201103 //  2758 extrh x[64] = z[17]                          scanning.py:42
+  .inst 0x00201103 //  2758 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   movz x10, #0x1400
   movk x10, #0x520, lsl #16
-  .inst 0x0020110a //  2759 extrh y[0] = z[18]                           scanning.py:42
+  .inst 0x0020110a //  2759 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   movz x7, #0x1440
   movk x7, #0x530, lsl #16
-  .inst 0x00201107 //  2760 extrh y[64] = z[19]                          scanning.py:42
+  .inst 0x00201107 //  2760 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   movz x11, #0x1080
   movk x11, #0x540, lsl #16
-  .inst 0x0020110b //  2761 extrh x[128] = z[20]                         scanning.py:42
+  .inst 0x0020110b //  2761 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   movz x16, #0x10c0
   movk x16, #0x550, lsl #16
-  .inst 0x00201110 //  2762 extrh x[192] = z[21]                         scanning.py:42
+  .inst 0x00201110 //  2762 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   movz x15, #0x1480
   movk x15, #0x560, lsl #16
-  .inst 0x0020110f //  2763 extrh y[128] = z[22]                         scanning.py:42
+  .inst 0x0020110f //  2763 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   movz x8, #0x14c0
   movk x8, #0x570, lsl #16
-  .inst 0x00201108 //  2764 extrh y[192] = z[23]                         scanning.py:42
+  .inst 0x00201108 //  2764 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1100
   movk x13, #0x580, lsl #16
-  .inst 0x0020110d //  2765 extrh x[256] = z[24]                         scanning.py:42
+  .inst 0x0020110d //  2765 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1140
   movk x5, #0x590, lsl #16
-  .inst 0x00201105 //  2766 extrh x[320] = z[25]                         scanning.py:42
+  .inst 0x00201105 //  2766 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   movz x6, #0x1500
   movk x6, #0x5a0, lsl #16
-  .inst 0x00201106 //  2767 extrh y[256] = z[26]                         scanning.py:42
+  .inst 0x00201106 //  2767 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1540
   movk x12, #0x5b0, lsl #16
-  .inst 0x0020110c //  2768 extrh y[320] = z[27]                         scanning.py:42
+  .inst 0x0020110c //  2768 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1180
   movk x14, #0x5c0, lsl #16
-  .inst 0x0020110e //  2769 extrh x[384] = z[28]                         scanning.py:42
+  .inst 0x0020110e //  2769 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   movz x9, #0x11c0
   movk x9, #0x5d0, lsl #16
-  .inst 0x00201109 //  2770 extrh x[448] = z[29]                         scanning.py:42
+  .inst 0x00201109 //  2770 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   movz x3, #0x1580
   movk x3, #0x5e0, lsl #16
-  .inst 0x00201103 //  2771 extrh y[384] = z[30]                         scanning.py:42
+  .inst 0x00201103 //  2771 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   movz x10, #0x15c0
   movk x10, #0x5f0, lsl #16
-  .inst 0x0020110a //  2772 extrh y[448] = z[31]                         scanning.py:42
+  .inst 0x0020110a //  2772 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   movz x7, #0xc02e
   movk x7, #0x10, lsl #16
   movk x7, #0x1, lsl #48
@@ -4683,62 +4683,62 @@ RAW_ENTRY:
   movk x11, #0x600, lsl #16
   movz x16, #0x2
   49: // for i0 < 2
-    .inst 0x00201247 //  2779 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x0020110b //  2773 extrh x[0] = z[32] ...                       scanning.py:42
+    .inst 0x00201247 //  2779 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x0020110b //  2773 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     add x15, x11, #64
     add x15, x15, #256, lsl #12
-    .inst 0x0020110f //  2774 extrh x[64] = z[33] ...                      scanning.py:42
+    .inst 0x0020110f //  2774 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     add x8, x11, #1024
     add x8, x8, #512, lsl #12
-    .inst 0x00201108 //  2775 extrh y[0] = z[34] ...                       scanning.py:42
+    .inst 0x00201108 //  2775 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     add x13, x11, #1088
     add x13, x13, #768, lsl #12
-    .inst 0x0020110d //  2776 extrh y[64] = z[35] ...                      scanning.py:42
+    .inst 0x0020110d //  2776 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     add x5, x7, #124
     add x5, x5, #31, lsl #12
-    .inst 0x00201245 //  2783 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x00201245 //  2783 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x6, x11, #128
     add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //  2777 extrh x[128] = z[36] ...                     scanning.py:42
+    .inst 0x00201106 //  2777 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     add x12, x11, #192
     add x12, x12, #1280, lsl #12
-    .inst 0x0020110c //  2778 extrh x[192] = z[37] ...                     scanning.py:42
+    .inst 0x0020110c //  2778 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     add x14, x11, #1152
     add x14, x14, #1536, lsl #12
-    .inst 0x0020110e //  2779 extrh y[128] = z[38] ...                     scanning.py:42
+    .inst 0x0020110e //  2779 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     add x9, x11, #1216
     add x9, x9, #1792, lsl #12
-    .inst 0x00201109 //  2780 extrh y[192] = z[39] ...                     scanning.py:42
+    .inst 0x00201109 //  2780 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     add x3, x7, #248
     add x3, x3, #62, lsl #12
-    .inst 0x00201243 //  2787 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x00201243 //  2787 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x10, x11, #256
     add x10, x10, #2048, lsl #12
-    .inst 0x0020110a //  2781 extrh x[256] = z[40] ...                     scanning.py:42
+    .inst 0x0020110a //  2781 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     add x15, x11, #320
     add x15, x15, #2304, lsl #12
-    .inst 0x0020110f //  2782 extrh x[320] = z[41] ...                     scanning.py:42
+    .inst 0x0020110f //  2782 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     add x8, x11, #1280
     add x8, x8, #2560, lsl #12
-    .inst 0x00201108 //  2783 extrh y[256] = z[42] ...                     scanning.py:42
+    .inst 0x00201108 //  2783 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     add x13, x11, #1344
     add x13, x13, #2816, lsl #12
-    .inst 0x0020110d //  2784 extrh y[320] = z[43] ...                     scanning.py:42
+    .inst 0x0020110d //  2784 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     add x5, x7, #372
     add x5, x5, #93, lsl #12
-    .inst 0x00201245 //  2791 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x00201245 //  2791 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x6, x11, #384
     add x6, x6, #3072, lsl #12
-    .inst 0x00201106 //  2785 extrh x[384] = z[44] ...                     scanning.py:42
+    .inst 0x00201106 //  2785 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     add x12, x11, #448
     add x12, x12, #3328, lsl #12
-    .inst 0x0020110c //  2786 extrh x[448] = z[45] ...                     scanning.py:42
+    .inst 0x0020110c //  2786 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     add x14, x11, #1408
     add x14, x14, #3584, lsl #12
-    .inst 0x0020110e //  2787 extrh y[384] = z[46] ...                     scanning.py:42
+    .inst 0x0020110e //  2787 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     add x9, x11, #1472
     add x9, x9, #3840, lsl #12
-    .inst 0x00201109 //  2788 extrh y[448] = z[47] ...                     scanning.py:42
+    .inst 0x00201109 //  2788 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     sub x7, x7, #16
     sub x7, x7, #4, lsl #12
     movz x3, #0x100, lsl #16
@@ -4748,41 +4748,41 @@ RAW_ENTRY:
   movz x16, #0x400e
   movk x16, #0x10, lsl #16
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  2814 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  .inst 0x00201250 //  2814 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x7, x16, #124
   add x7, x7, #31, lsl #12
-  .inst 0x00201247 //  2819 vecint z[1] += x[140] + y[138]               scanning.py:26
+  .inst 0x00201247 //  2819 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x11, x16, #248
   add x11, x11, #62, lsl #12
-  .inst 0x0020124b //  2824 vecint z[1] += x[264] + y[262]               scanning.py:26
+  .inst 0x0020124b //  2824 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x10, x16, #372
   add x10, x10, #93, lsl #12
-  .inst 0x0020124a //  2829 vecint z[1] += x[388] + y[386]               scanning.py:26
+  .inst 0x0020124a //  2829 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x15, x0, #1088
   movk x15, #0x100, lsl #48
-  .inst 0x002010af //  2838 stz z1, [c+1088]                             scanning.py:37
+  .inst 0x002010af //  2838 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
   add x8, x1, #1152
-  .inst 0x00201008 //  2795 ldx x0, [a+1152]                             scanning.py:56
+  .inst 0x00201008 //  2795 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
   add x13, x2, #0
   movk x13, #0x4000, lsl #48
-  .inst 0x0020102d //  2796 ldy y0,y1, [b]                               scanning.py:56
+  .inst 0x0020102d //  2796 ldy y0,y1, [b]                       ntru.py:16 > scanning.py:56
   movz x5, #0x800, lsl #16
-  .inst 0x002011c5 //  2805 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c5 //  2805 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x6, x1, #1088
   movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  2798 ldx x1, [a+1088]                             scanning.py:56
+  .inst 0x00201006 //  2798 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
   movz x12, #0x40
   movk x12, #0x1, lsl #16
-  .inst 0x002011cc //  2810 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011cc //  2810 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x14, x1, #1024
   movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  2799 ldx x2, [a+1024]                             scanning.py:56
+  .inst 0x0020100e //  2799 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
   add x9, x2, #128
   movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  2800 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x00201029 //  2800 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x3, #0x80
   movk x3, #0x2, lsl #16
-  .inst 0x002011c3 //  2815 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011c3 //  2815 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x16, x1, #960
   add x7, x2, #192
   movz x11, #0x0
@@ -4792,52 +4792,52 @@ RAW_ENTRY:
   movk x15, #0x4, lsl #16
   movz x8, #0x2
   50: // for i0 < 2
-    .inst 0x00201010 //  2801 ldx x0, [a-512*i0+960]                       scanning.py:56
-    .inst 0x00201027 //  2802 ldy y0, [b+512*i0+192]                       scanning.py:56
-    .inst 0x002011cb //  2820 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201010 //  2801 ldx x0, [a-512*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x00201027 //  2802 ldy y0, [b+512*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  2820 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x13, x16, #64
     movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  2803 ldx x1, [a-512*i0+896]                       scanning.py:56
+    .inst 0x0020100d //  2803 ldx x1, [a-512*i0+896]               ntru.py:16 > scanning.py:56
     add x5, x7, #64
     movk x5, #0x5100, lsl #48
-    .inst 0x00201025 //  2804 ldy y1,y2,y3,y4, [b+512*i0+256]              scanning.py:56
-    .inst 0x002011cc //  2825 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201025 //  2804 ldy y1,y2,y3,y4, [b+512*i0+256]      ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  2825 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x6, x16, #128
     movk x6, #0x200, lsl #48
-    .inst 0x00201006 //  2808 ldx x2, [a-512*i0+832]                       scanning.py:56
-    .inst 0x002011c3 //  2830 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x00201006 //  2808 ldx x2, [a-512*i0+832]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  2830 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x14, x16, #192
     movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  2809 ldx x3, [a-512*i0+768]                       scanning.py:56
-    .inst 0x002011ca //  2834 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x0020100e //  2809 ldx x3, [a-512*i0+768]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  2834 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x9, x16, #256
     movk x9, #0x400, lsl #48
-    .inst 0x00201009 //  2810 ldx x4, [a-512*i0+704]                       scanning.py:56
-    .inst 0x002011cf //  2839 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+    .inst 0x00201009 //  2810 ldx x4, [a-512*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  2839 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
     sub x13, x16, #320
     movk x13, #0x500, lsl #48
-    .inst 0x0020100d //  2811 ldx x5, [a-512*i0+640]                       scanning.py:56
+    .inst 0x0020100d //  2811 ldx x5, [a-512*i0+640]               ntru.py:16 > scanning.py:56
     add x5, x7, #320
     movk x5, #0x4500, lsl #48
-    .inst 0x00201025 //  2812 ldy y5,y6, [b+512*i0+512]                    scanning.py:56
+    .inst 0x00201025 //  2812 ldy y5,y6, [b+512*i0+512]            ntru.py:16 > scanning.py:56
     movz x6, #0x140
     movk x6, #0x5, lsl #16
-    .inst 0x002011c6 //  2843 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+    .inst 0x002011c6 //  2843 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
     sub x14, x16, #384
     movk x14, #0x600, lsl #48
-    .inst 0x0020100e //  2814 ldx x6, [a-512*i0+576]                       scanning.py:56
+    .inst 0x0020100e //  2814 ldx x6, [a-512*i0+576]               ntru.py:16 > scanning.py:56
     movz x9, #0x180
     movk x9, #0x6, lsl #16
-    .inst 0x002011c9 //  2847 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+    .inst 0x002011c9 //  2847 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
     sub x13, x16, #448
     movk x13, #0x700, lsl #48
-    .inst 0x0020100d //  2815 ldx x7, [a-512*i0+512]                       scanning.py:56
+    .inst 0x0020100d //  2815 ldx x7, [a-512*i0+512]               ntru.py:16 > scanning.py:56
     add x5, x7, #448
     movk x5, #0x700, lsl #48
-    .inst 0x00201025 //  2816 ldy y7, [b+512*i0+640]                       scanning.py:56
+    .inst 0x00201025 //  2816 ldy y7, [b+512*i0+640]               ntru.py:16 > scanning.py:56
     movz x6, #0x1c0
     movk x6, #0x7, lsl #16
-    .inst 0x002011c6 //  2851 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+    .inst 0x002011c6 //  2851 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
     sub x16, x16, #512
     add x7, x7, #512
   subs x8, x8, #1
@@ -4846,185 +4846,185 @@ RAW_ENTRY:
   add x16, x2, #1216
   movz x7, #0x2
   51: // for i0 < 2
-    .inst 0x00201008 //  2833 ldx x0, [a-64*i0+1290]                       scanning.py:58
-    .inst 0x00201030 //  2835 ldy y0, [b+64*i0+1216]                       scanning.py:58
-    .inst 0x002011cb //  2887 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201008 //  2833 ldx x0, [a-64*i0+1290]               ntru.py:16 > scanning.py:58
+    .inst 0x00201030 //  2835 ldy y0, [b+64*i0+1216]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cb //  2887 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x8, x8, #64
     add x16, x16, #64
   subs x7, x7, #1
   b.ne 51b
   add x12, x1, #1162
-  .inst 0x0020100c //  2839 ldx x0, [a+1162]                             scanning.py:58
+  .inst 0x0020100c //  2839 ldx x0, [a+1162]                     ntru.py:16 > scanning.py:58
   add x3, x2, #1344
-  .inst 0x00201023 //  2841 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201023 //  2841 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x10, #0x45, lsl #32
-  .inst 0x002011ca //  2895 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  .inst 0x002011ca //  2895 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   movz x15, #0x1040
   movk x15, #0x430, lsl #16
-  .inst 0x0020110f //  2838 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x0020110f //  2838 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x14, #0x1080
   movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  2901 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x0020110e //  2901 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movz x9, #0xf800
   movk x9, #0x1, lsl #16
   movk x9, #0x5, lsl #32
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  2918 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x00201249 //  2918 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x13, #0x10c0
   movk x13, #0x450, lsl #16
-  .inst 0x0020110d //  2899 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x0020110d //  2899 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1100
   movk x5, #0x440, lsl #16
-  .inst 0x00201105 //  2902 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201105 //  2902 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1440
   movk x6, #0x470, lsl #16
-  .inst 0x00201106 //  2900 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x00201106 //  2900 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x7, #0x1480
   movk x7, #0x460, lsl #16
-  .inst 0x00201107 //  2903 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x00201107 //  2903 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movz x8, #0xf07a
   movk x8, #0x3, lsl #16
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  2922 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201248 //  2922 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x16, #0x1140
   movk x16, #0x490, lsl #16
-  .inst 0x00201110 //  2904 extrh x[320] = z[9]                          scanning.py:42
+  .inst 0x00201110 //  2904 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   movz x11, #0x1180
   movk x11, #0x480, lsl #16
-  .inst 0x0020110b //  2905 extrh x[384] = z[8]                          scanning.py:42
+  .inst 0x0020110b //  2905 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   movz x12, #0x14c0
   movk x12, #0x4b0, lsl #16
-  .inst 0x0020110c //  2906 extrh y[192] = z[11]                         scanning.py:42
+  .inst 0x0020110c //  2906 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   movz x3, #0x1500
   movk x3, #0x4a0, lsl #16
-  .inst 0x00201103 //  2907 extrh y[256] = z[10]                         scanning.py:42
+  .inst 0x00201103 //  2907 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   add x10, x8, #124
   add x10, x10, #31, lsl #12
-  .inst 0x0020124a //  2926 vecint z[0] += x[376] + y[246]               scanning.py:26
+  .inst 0x0020124a //  2926 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x15, #0x11c0
   movk x15, #0x4d0, lsl #16
-  .inst 0x0020110f //  2908 extrh x[448] = z[13]                         scanning.py:42
+  .inst 0x0020110f //  2908 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1000
   movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //  2909 extrh x[0] = z[12]                           scanning.py:42
+  .inst 0x0020110e //  2909 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   movz x9, #0x1540
   movk x9, #0x4f0, lsl #16
-  .inst 0x00201109 //  2910 extrh y[320] = z[15]                         scanning.py:42
+  .inst 0x00201109 //  2910 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1580
   movk x13, #0x4e0, lsl #16
-  .inst 0x0020110d //  2911 extrh y[384] = z[14]                         scanning.py:42
+  .inst 0x0020110d //  2911 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   add x5, x8, #248
   add x5, x5, #62, lsl #12
-  .inst 0x00201245 //  2930 vecint z[0] += x[500] + y[370]               scanning.py:26
+  .inst 0x00201245 //  2930 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x6, x14, #1280, lsl #12
-  .inst 0x00201106 //  2912 extrh x[0] = z[17]                           scanning.py:42
+  .inst 0x00201106 //  2912 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   movz x7, #0x1040
   movk x7, #0x500, lsl #16
-  .inst 0x00201107 //  2913 extrh x[64] = z[16]                          scanning.py:42
+  .inst 0x00201107 //  2913 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   movz x8, #0x1400
   movk x8, #0x530, lsl #16
-  .inst 0x00201108 //  2914 extrh y[0] = z[19]                           scanning.py:42
+  .inst 0x00201108 //  2914 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   movz x16, #0x1440
   movk x16, #0x520, lsl #16
-  .inst 0x00201110 //  2915 extrh y[64] = z[18]                          scanning.py:42
+  .inst 0x00201110 //  2915 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   movz x11, #0x1080
   movk x11, #0x550, lsl #16
-  .inst 0x0020110b //  2916 extrh x[128] = z[21]                         scanning.py:42
+  .inst 0x0020110b //  2916 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   movz x12, #0x10c0
   movk x12, #0x540, lsl #16
-  .inst 0x0020110c //  2917 extrh x[192] = z[20]                         scanning.py:42
+  .inst 0x0020110c //  2917 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   movz x3, #0x1480
   movk x3, #0x570, lsl #16
-  .inst 0x00201103 //  2918 extrh y[128] = z[23]                         scanning.py:42
+  .inst 0x00201103 //  2918 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   movz x10, #0x14c0
   movk x10, #0x560, lsl #16
-  .inst 0x0020110a //  2919 extrh y[192] = z[22]                         scanning.py:42
+  .inst 0x0020110a //  2919 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   movz x15, #0x1100
   movk x15, #0x590, lsl #16
-  .inst 0x0020110f //  2920 extrh x[256] = z[25]                         scanning.py:42
+  .inst 0x0020110f //  2920 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1140
   movk x14, #0x580, lsl #16
-  .inst 0x0020110e //  2921 extrh x[320] = z[24]                         scanning.py:42
+  .inst 0x0020110e //  2921 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   movz x9, #0x1500
   movk x9, #0x5b0, lsl #16
-  .inst 0x00201109 //  2922 extrh y[256] = z[27]                         scanning.py:42
+  .inst 0x00201109 //  2922 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1540
   movk x13, #0x5a0, lsl #16
-  .inst 0x0020110d //  2923 extrh y[320] = z[26]                         scanning.py:42
+  .inst 0x0020110d //  2923 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1180
   movk x5, #0x5d0, lsl #16
-  .inst 0x00201105 //  2924 extrh x[384] = z[29]                         scanning.py:42
+  .inst 0x00201105 //  2924 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   movz x6, #0x11c0
   movk x6, #0x5c0, lsl #16
-  .inst 0x00201106 //  2925 extrh x[448] = z[28]                         scanning.py:42
+  .inst 0x00201106 //  2925 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   movz x7, #0x1580
   movk x7, #0x5f0, lsl #16
-  .inst 0x00201107 //  2926 extrh y[384] = z[31]                         scanning.py:42
+  .inst 0x00201107 //  2926 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   movz x8, #0x15c0
   movk x8, #0x5e0, lsl #16
-  .inst 0x00201108 //  2927 extrh y[448] = z[30]                         scanning.py:42
+  .inst 0x00201108 //  2927 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   movz x16, #0xc02e
   movk x16, #0x1, lsl #48
   movz x11, #0x1000
   movk x11, #0x610, lsl #16
   movz x12, #0x2
   52: // for i0 < 2
-    .inst 0x00201250 //  2934 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x0020110b //  2928 extrh x[0] = z[33] ...                       scanning.py:42
+    .inst 0x00201250 //  2934 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x0020110b //  2928 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     sub x3, x11, #4032
     sub x3, x3, #255, lsl #12
-    .inst 0x00201103 //  2929 extrh x[64] = z[32] ...                      scanning.py:42
+    .inst 0x00201103 //  2929 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     add x10, x11, #1024
     add x10, x10, #512, lsl #12
-    .inst 0x0020110a //  2930 extrh y[0] = z[35] ...                       scanning.py:42
+    .inst 0x0020110a //  2930 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     add x15, x11, #1088
     add x15, x15, #256, lsl #12
-    .inst 0x0020110f //  2931 extrh y[64] = z[34] ...                      scanning.py:42
+    .inst 0x0020110f //  2931 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     add x14, x16, #124
     add x14, x14, #31, lsl #12
-    .inst 0x0020124e //  2938 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x0020124e //  2938 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x9, x11, #128
     add x9, x9, #1024, lsl #12
-    .inst 0x00201109 //  2932 extrh x[128] = z[37] ...                     scanning.py:42
+    .inst 0x00201109 //  2932 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     add x13, x11, #192
     add x13, x13, #768, lsl #12
-    .inst 0x0020110d //  2933 extrh x[192] = z[36] ...                     scanning.py:42
+    .inst 0x0020110d //  2933 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     add x5, x11, #1152
     add x5, x5, #1536, lsl #12
-    .inst 0x00201105 //  2934 extrh y[128] = z[39] ...                     scanning.py:42
+    .inst 0x00201105 //  2934 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     add x6, x11, #1216
     add x6, x6, #1280, lsl #12
-    .inst 0x00201106 //  2935 extrh y[192] = z[38] ...                     scanning.py:42
+    .inst 0x00201106 //  2935 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     add x7, x16, #248
     add x7, x7, #62, lsl #12
-    .inst 0x00201247 //  2942 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x00201247 //  2942 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x8, x11, #256
     add x8, x8, #2048, lsl #12
-    .inst 0x00201108 //  2936 extrh x[256] = z[41] ...                     scanning.py:42
+    .inst 0x00201108 //  2936 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     add x3, x11, #320
     add x3, x3, #1792, lsl #12
-    .inst 0x00201103 //  2937 extrh x[320] = z[40] ...                     scanning.py:42
+    .inst 0x00201103 //  2937 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     add x10, x11, #1280
     add x10, x10, #2560, lsl #12
-    .inst 0x0020110a //  2938 extrh y[256] = z[43] ...                     scanning.py:42
+    .inst 0x0020110a //  2938 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     add x15, x11, #1344
     add x15, x15, #2304, lsl #12
-    .inst 0x0020110f //  2939 extrh y[320] = z[42] ...                     scanning.py:42
+    .inst 0x0020110f //  2939 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     add x14, x16, #372
     add x14, x14, #93, lsl #12
-    .inst 0x0020124e //  2946 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x0020124e //  2946 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x9, x11, #384
     add x9, x9, #3072, lsl #12
-    .inst 0x00201109 //  2940 extrh x[384] = z[45] ...                     scanning.py:42
+    .inst 0x00201109 //  2940 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     add x13, x11, #448
     add x13, x13, #2816, lsl #12
-    .inst 0x0020110d //  2941 extrh x[448] = z[44] ...                     scanning.py:42
+    .inst 0x0020110d //  2941 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     add x5, x11, #1408
     add x5, x5, #3584, lsl #12
-    .inst 0x00201105 //  2942 extrh y[384] = z[47] ...                     scanning.py:42
+    .inst 0x00201105 //  2942 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     add x6, x11, #1472
     add x6, x6, #3328, lsl #12
-    .inst 0x00201106 //  2943 extrh y[448] = z[46] ...                     scanning.py:42
+    .inst 0x00201106 //  2943 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     sub x16, x16, #16
     sub x16, x16, #4, lsl #12
     movz x7, #0x100, lsl #16
@@ -5033,238 +5033,238 @@ RAW_ENTRY:
   b.ne 52b
   movz x12, #0x400e
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  2969 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  .inst 0x0020124c //  2969 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x16, x12, #124
   add x16, x16, #31, lsl #12
-  .inst 0x00201250 //  2974 vecint z[0] += x[140] + y[138]               scanning.py:26
+  .inst 0x00201250 //  2974 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x11, x12, #248
   add x11, x11, #62, lsl #12
-  .inst 0x0020124b //  2979 vecint z[0] += x[264] + y[262]               scanning.py:26
+  .inst 0x0020124b //  2979 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x8, x12, #372
   add x8, x8, #93, lsl #12
-  .inst 0x00201248 //  2984 vecint z[0] += x[388] + y[386]               scanning.py:26
+  .inst 0x00201248 //  2984 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x3, x0, #1152
-  .inst 0x002010a3 //  2993 stz z0, [c+1152]                             scanning.py:37
+  .inst 0x002010a3 //  2993 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
   add x10, x1, #1216
-  .inst 0x0020100a //  2950 ldx x0, [a+1216]                             scanning.py:56
+  .inst 0x0020100a //  2950 ldx x0, [a+1216]                     ntru.py:16 > scanning.py:56
   add x15, x2, #0
   movk x15, #0x5000, lsl #48
-  .inst 0x0020102f //  2951 ldy y0,y1,y2,y3, [b]                         scanning.py:56
+  .inst 0x0020102f //  2951 ldy y0,y1,y2,y3, [b]                 ntru.py:16 > scanning.py:56
   movz x14, #0x810, lsl #16
-  .inst 0x002011ce //  2960 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011ce //  2960 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x9, x1, #1152
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  2955 ldx x1, [a+1152]                             scanning.py:56
+  .inst 0x00201009 //  2955 ldx x1, [a+1152]                     ntru.py:16 > scanning.py:56
   movz x13, #0x40
   movk x13, #0x11, lsl #16
-  .inst 0x002011cd //  2965 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011cd //  2965 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x5, x1, #1088
   movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  2956 ldx x2, [a+1088]                             scanning.py:56
+  .inst 0x00201005 //  2956 ldx x2, [a+1088]                     ntru.py:16 > scanning.py:56
   movz x6, #0x80
   movk x6, #0x12, lsl #16
-  .inst 0x002011c6 //  2970 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011c6 //  2970 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x7, x1, #1024
   movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  2957 ldx x3, [a+1024]                             scanning.py:56
+  .inst 0x00201007 //  2957 ldx x3, [a+1024]                     ntru.py:16 > scanning.py:56
   movz x12, #0xc0
   movk x12, #0x13, lsl #16
-  .inst 0x002011cc //  2975 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011cc //  2975 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x16, x1, #960
-  .inst 0x00201010 //  2958 ldx x0, [a+960]                              scanning.py:56
+  .inst 0x00201010 //  2958 ldx x0, [a+960]                      ntru.py:16 > scanning.py:56
   add x11, x15, #256
-  .inst 0x0020102b //  2959 ldy y0,y1,y2,y3, [b+256]                     scanning.py:56
+  .inst 0x0020102b //  2959 ldy y0,y1,y2,y3, [b+256]             ntru.py:16 > scanning.py:56
   movz x8, #0x10, lsl #16
-  .inst 0x002011c8 //  2980 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+  .inst 0x002011c8 //  2980 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
   sub x3, x9, #256
-  .inst 0x00201003 //  2963 ldx x1, [a+896]                              scanning.py:56
-  .inst 0x002011cd //  2985 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x00201003 //  2963 ldx x1, [a+896]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011cd //  2985 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   sub x10, x5, #256
-  .inst 0x0020100a //  2964 ldx x2, [a+832]                              scanning.py:56
-  .inst 0x002011c6 //  2989 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x0020100a //  2964 ldx x2, [a+832]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011c6 //  2989 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   sub x15, x7, #256
-  .inst 0x0020100f //  2965 ldx x3, [a+768]                              scanning.py:56
-  .inst 0x002011cc //  2994 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x0020100f //  2965 ldx x3, [a+768]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011cc //  2994 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x14, x1, #704
   movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  2966 ldx x4, [a+704]                              scanning.py:56
+  .inst 0x0020100e //  2966 ldx x4, [a+704]                      ntru.py:16 > scanning.py:56
   add x9, x2, #512
   movk x9, #0x5400, lsl #48
-  .inst 0x00201029 //  2967 ldy y4,y5,y6,y7, [b+512]                     scanning.py:56
+  .inst 0x00201029 //  2967 ldy y4,y5,y6,y7, [b+512]             ntru.py:16 > scanning.py:56
   movz x5, #0x100
   movk x5, #0x14, lsl #16
-  .inst 0x002011c5 //  2998 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x002011c5 //  2998 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x7, x1, #640
   movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  2971 ldx x5, [a+640]                              scanning.py:56
+  .inst 0x00201007 //  2971 ldx x5, [a+640]                      ntru.py:16 > scanning.py:56
   movz x16, #0x140
   movk x16, #0x15, lsl #16
-  .inst 0x002011d0 //  3002 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  .inst 0x002011d0 //  3002 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   add x11, x1, #576
   movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  2972 ldx x6, [a+576]                              scanning.py:56
+  .inst 0x0020100b //  2972 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
   movz x3, #0x180
   movk x3, #0x16, lsl #16
-  .inst 0x002011c3 //  3006 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  .inst 0x002011c3 //  3006 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   add x10, x1, #512
   movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  2973 ldx x7, [a+512]                              scanning.py:56
+  .inst 0x0020100a //  2973 ldx x7, [a+512]                      ntru.py:16 > scanning.py:56
   add x15, x1, #448
-  .inst 0x0020100f //  2974 ldx x0, [a+448]                              scanning.py:56
+  .inst 0x0020100f //  2974 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
   add x14, x2, #768
   movk x14, #0x5000, lsl #48
-  .inst 0x0020102e //  2975 ldy y0,y1,y2,y3, [b+768]                     scanning.py:56
+  .inst 0x0020102e //  2975 ldy y0,y1,y2,y3, [b+768]             ntru.py:16 > scanning.py:56
   movz x9, #0x1c0
   movk x9, #0x17, lsl #16
-  .inst 0x002011c9 //  3010 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  .inst 0x002011c8 //  3014 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+  .inst 0x002011c9 //  3010 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  .inst 0x002011c8 //  3014 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
   add x7, x1, #384
   movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  2979 ldx x1, [a+384]                              scanning.py:56
-  .inst 0x002011cd //  3018 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x00201007 //  2979 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011cd //  3018 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x11, x1, #320
   movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  2980 ldx x2, [a+320]                              scanning.py:56
-  .inst 0x002011c6 //  3022 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x0020100b //  2980 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011c6 //  3022 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x10, x1, #256
   movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  2981 ldx x3, [a+256]                              scanning.py:56
-  .inst 0x002011cc //  3026 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x0020100a //  2981 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011cc //  3026 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x15, x1, #192
   movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  2982 ldx x4, [a+192]                              scanning.py:56
+  .inst 0x0020100f //  2982 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
   add x14, x2, #1024
   movk x14, #0x5400, lsl #48
-  .inst 0x0020102e //  2983 ldy y4,y5,y6,y7, [b+1024]                    scanning.py:56
-  .inst 0x002011c5 //  3030 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x0020102e //  2983 ldy y4,y5,y6,y7, [b+1024]            ntru.py:16 > scanning.py:56
+  .inst 0x002011c5 //  3030 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x7, x1, #128
   movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  2987 ldx x5, [a+128]                              scanning.py:56
-  .inst 0x002011d0 //  3034 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  .inst 0x00201007 //  2987 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011d0 //  3034 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   add x13, x1, #64
   movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  2988 ldx x6, [a+64]                               scanning.py:56
-  .inst 0x002011c3 //  3038 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  .inst 0x0020100d //  2988 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
+  .inst 0x002011c3 //  3038 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   add x11, x1, #0
   movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  2989 ldx x7, [a]                                  scanning.py:56
-  .inst 0x002011c9 //  3042 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  .inst 0x0020100b //  2989 ldx x7, [a]                          ntru.py:16 > scanning.py:56
+  .inst 0x002011c9 //  3042 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
   add x6, x1, #1290
-  .inst 0x00201006 //  2990 ldx x0, [a+1290]                             scanning.py:58
+  .inst 0x00201006 //  2990 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   add x10, x2, #1280
   movk x10, #0x4000, lsl #48
-  .inst 0x0020102a //  2992 ldy y0,y1, [b+1280]                          scanning.py:58
-  .inst 0x002011c8 //  3046 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x0020102a //  2992 ldy y0,y1, [b+1280]                  ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  3046 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x12, x1, #1226
   movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  2994 ldx x1, [a+1226]                             scanning.py:58
+  .inst 0x0020100c //  2994 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
   movz x15, #0x40
   movk x15, #0x11, lsl #16
   movk x15, #0x45, lsl #32
-  .inst 0x002011cf //  3050 mac16 z[1::2] += x[64] (*) y[64]{:5}         scanning.py:62
+  .inst 0x002011cf //  3050 mac16 z[1::2] += x[64] (*) y[64]{:5} ntru.py:16 > scanning.py:62
   movz x14, #0x1080
   movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  2993 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x0020110e //  2993 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movz x5, #0x10c0
   movk x5, #0x430, lsl #16
-  .inst 0x00201105 //  3056 extrh x[192] = z[3]                          scanning.py:42
+  .inst 0x00201105 //  3056 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
   movz x7, #0xf800
   movk x7, #0x12, lsl #16
   movk x7, #0x5, lsl #32
   movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  3073 vecint z[1] += x[190] + 0                    scanning.py:23
+  .inst 0x00201247 //  3073 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
   movz x16, #0x1100
   movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  3054 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201110 //  3054 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x13, #0x1140
   movk x13, #0x450, lsl #16
-  .inst 0x0020110d //  3057 extrh x[320] = z[5]                          scanning.py:42
+  .inst 0x0020110d //  3057 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
   movz x3, #0x1480
   movk x3, #0x460, lsl #16
-  .inst 0x00201103 //  3055 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x00201103 //  3055 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movz x11, #0x14c0
   movk x11, #0x470, lsl #16
-  .inst 0x0020110b //  3058 extrh y[192] = z[7]                          scanning.py:42
+  .inst 0x0020110b //  3058 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
   movz x9, #0xf0ba
   movk x9, #0x14, lsl #16
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  3077 vecint z[1] += x[316] + y[186]               scanning.py:26
+  .inst 0x00201249 //  3077 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
   movz x6, #0x1180
   movk x6, #0x480, lsl #16
-  .inst 0x00201106 //  3059 extrh x[384] = z[8]                          scanning.py:42
+  .inst 0x00201106 //  3059 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   movz x10, #0x11c0
   movk x10, #0x490, lsl #16
-  .inst 0x0020110a //  3060 extrh x[448] = z[9]                          scanning.py:42
+  .inst 0x0020110a //  3060 extrh x[448] = z[9]                  ntru.py:16 > scanning.py:42
   movz x8, #0x1500
   movk x8, #0x4a0, lsl #16
-  .inst 0x00201108 //  3061 extrh y[256] = z[10]                         scanning.py:42
+  .inst 0x00201108 //  3061 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1540
   movk x12, #0x4b0, lsl #16
-  .inst 0x0020110c //  3062 extrh y[320] = z[11]                         scanning.py:42
+  .inst 0x0020110c //  3062 extrh y[320] = z[11]                 ntru.py:16 > scanning.py:42
   add x15, x9, #124
   add x15, x15, #31, lsl #12
-  .inst 0x0020124f //  3081 vecint z[1] += x[440] + y[310]               scanning.py:26
+  .inst 0x0020124f //  3081 vecint z[1] += x[440] + y[310]       ntru.py:16 > scanning.py:26
   movz x14, #0x1000
   movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //  3063 extrh x[0] = z[12]                           scanning.py:42
+  .inst 0x0020110e //  3063 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   movz x5, #0x1040
   movk x5, #0x4d0, lsl #16
-  .inst 0x00201105 //  3064 extrh x[64] = z[13]                          scanning.py:42
+  .inst 0x00201105 //  3064 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
   movz x7, #0x1580
   movk x7, #0x4e0, lsl #16
-  .inst 0x00201107 //  3065 extrh y[384] = z[14]                         scanning.py:42
+  .inst 0x00201107 //  3065 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   movz x16, #0x15c0
   movk x16, #0x4f0, lsl #16
-  .inst 0x00201110 //  3066 extrh y[448] = z[15]                         scanning.py:42
+  .inst 0x00201110 //  3066 extrh y[448] = z[15]                 ntru.py:16 > scanning.py:42
   sub x13, x9, #3848
   sub x13, x13, #65, lsl #12
-  .inst 0x0020124d //  3085 vecint z[1] += x[52] + y[434]                scanning.py:26
+  .inst 0x0020124d //  3085 vecint z[1] += x[52] + y[434]        ntru.py:16 > scanning.py:26
   add x3, x14, #1024, lsl #12
-  .inst 0x00201103 //  3067 extrh x[0] = z[16]                           scanning.py:42
+  .inst 0x00201103 //  3067 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   add x11, x5, #1024, lsl #12
-  .inst 0x0020110b //  3068 extrh x[64] = z[17]                          scanning.py:42
+  .inst 0x0020110b //  3068 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   movz x9, #0x1400
   movk x9, #0x520, lsl #16
-  .inst 0x00201109 //  3069 extrh y[0] = z[18]                           scanning.py:42
+  .inst 0x00201109 //  3069 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   movz x6, #0x1440
   movk x6, #0x530, lsl #16
-  .inst 0x00201106 //  3070 extrh y[64] = z[19]                          scanning.py:42
+  .inst 0x00201106 //  3070 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   movz x10, #0x1080
   movk x10, #0x540, lsl #16
-  .inst 0x0020110a //  3071 extrh x[128] = z[20]                         scanning.py:42
+  .inst 0x0020110a //  3071 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   movz x8, #0x10c0
   movk x8, #0x550, lsl #16
-  .inst 0x00201108 //  3072 extrh x[192] = z[21]                         scanning.py:42
+  .inst 0x00201108 //  3072 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1480
   movk x12, #0x560, lsl #16
-  .inst 0x0020110c //  3073 extrh y[128] = z[22]                         scanning.py:42
+  .inst 0x0020110c //  3073 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   movz x15, #0x14c0
   movk x15, #0x570, lsl #16
-  .inst 0x0020110f //  3074 extrh y[192] = z[23]                         scanning.py:42
+  .inst 0x0020110f //  3074 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1100
   movk x14, #0x580, lsl #16
-  .inst 0x0020110e //  3075 extrh x[256] = z[24]                         scanning.py:42
+  .inst 0x0020110e //  3075 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1140
   movk x5, #0x590, lsl #16
-  .inst 0x00201105 //  3076 extrh x[320] = z[25]                         scanning.py:42
+  .inst 0x00201105 //  3076 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   movz x7, #0x1500
   movk x7, #0x5a0, lsl #16
-  .inst 0x00201107 //  3077 extrh y[256] = z[26]                         scanning.py:42
+  .inst 0x00201107 //  3077 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1540
   movk x16, #0x5b0, lsl #16
-  .inst 0x00201110 //  3078 extrh y[320] = z[27]                         scanning.py:42
+  .inst 0x00201110 //  3078 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1180
   movk x13, #0x5c0, lsl #16
-  .inst 0x0020110d //  3079 extrh x[384] = z[28]                         scanning.py:42
+  .inst 0x0020110d //  3079 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   movz x3, #0x11c0
   movk x3, #0x5d0, lsl #16
-  .inst 0x00201103 //  3080 extrh x[448] = z[29]                         scanning.py:42
+  .inst 0x00201103 //  3080 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1580
   movk x11, #0x5e0, lsl #16
-  .inst 0x0020110b //  3081 extrh y[384] = z[30]                         scanning.py:42
+  .inst 0x0020110b //  3081 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   movz x9, #0x15c0
   movk x9, #0x5f0, lsl #16
-  .inst 0x00201109 //  3082 extrh y[448] = z[31]                         scanning.py:42
+  .inst 0x00201109 //  3082 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   movz x6, #0xc02e
   movk x6, #0x10, lsl #16
   movk x6, #0x1, lsl #48
@@ -5272,62 +5272,62 @@ RAW_ENTRY:
   movk x10, #0x600, lsl #16
   movz x8, #0x2
   53: // for i0 < 2
-    .inst 0x00201246 //  3089 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x0020110a //  3083 extrh x[0] = z[32] ...                       scanning.py:42
+    .inst 0x00201246 //  3089 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x0020110a //  3083 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     add x12, x10, #64
     add x12, x12, #256, lsl #12
-    .inst 0x0020110c //  3084 extrh x[64] = z[33] ...                      scanning.py:42
+    .inst 0x0020110c //  3084 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     add x15, x10, #1024
     add x15, x15, #512, lsl #12
-    .inst 0x0020110f //  3085 extrh y[0] = z[34] ...                       scanning.py:42
+    .inst 0x0020110f //  3085 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     add x14, x10, #1088
     add x14, x14, #768, lsl #12
-    .inst 0x0020110e //  3086 extrh y[64] = z[35] ...                      scanning.py:42
+    .inst 0x0020110e //  3086 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     add x5, x6, #124
     add x5, x5, #31, lsl #12
-    .inst 0x00201245 //  3093 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x00201245 //  3093 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x7, x10, #128
     add x7, x7, #1024, lsl #12
-    .inst 0x00201107 //  3087 extrh x[128] = z[36] ...                     scanning.py:42
+    .inst 0x00201107 //  3087 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     add x16, x10, #192
     add x16, x16, #1280, lsl #12
-    .inst 0x00201110 //  3088 extrh x[192] = z[37] ...                     scanning.py:42
+    .inst 0x00201110 //  3088 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     add x13, x10, #1152
     add x13, x13, #1536, lsl #12
-    .inst 0x0020110d //  3089 extrh y[128] = z[38] ...                     scanning.py:42
+    .inst 0x0020110d //  3089 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     add x3, x10, #1216
     add x3, x3, #1792, lsl #12
-    .inst 0x00201103 //  3090 extrh y[192] = z[39] ...                     scanning.py:42
+    .inst 0x00201103 //  3090 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     add x11, x6, #248
     add x11, x11, #62, lsl #12
-    .inst 0x0020124b //  3097 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x0020124b //  3097 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x9, x10, #256
     add x9, x9, #2048, lsl #12
-    .inst 0x00201109 //  3091 extrh x[256] = z[40] ...                     scanning.py:42
+    .inst 0x00201109 //  3091 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     add x12, x10, #320
     add x12, x12, #2304, lsl #12
-    .inst 0x0020110c //  3092 extrh x[320] = z[41] ...                     scanning.py:42
+    .inst 0x0020110c //  3092 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     add x15, x10, #1280
     add x15, x15, #2560, lsl #12
-    .inst 0x0020110f //  3093 extrh y[256] = z[42] ...                     scanning.py:42
+    .inst 0x0020110f //  3093 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     add x14, x10, #1344
     add x14, x14, #2816, lsl #12
-    .inst 0x0020110e //  3094 extrh y[320] = z[43] ...                     scanning.py:42
+    .inst 0x0020110e //  3094 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     add x5, x6, #372
     add x5, x5, #93, lsl #12
-    .inst 0x00201245 //  3101 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x00201245 //  3101 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x7, x10, #384
     add x7, x7, #3072, lsl #12
-    .inst 0x00201107 //  3095 extrh x[384] = z[44] ...                     scanning.py:42
+    .inst 0x00201107 //  3095 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     add x16, x10, #448
     add x16, x16, #3328, lsl #12
-    .inst 0x00201110 //  3096 extrh x[448] = z[45] ...                     scanning.py:42
+    .inst 0x00201110 //  3096 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     add x13, x10, #1408
     add x13, x13, #3584, lsl #12
-    .inst 0x0020110d //  3097 extrh y[384] = z[46] ...                     scanning.py:42
+    .inst 0x0020110d //  3097 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     add x3, x10, #1472
     add x3, x3, #3840, lsl #12
-    .inst 0x00201103 //  3098 extrh y[448] = z[47] ...                     scanning.py:42
+    .inst 0x00201103 //  3098 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     sub x6, x6, #16
     sub x6, x6, #4, lsl #12
     movz x11, #0x100, lsl #16
@@ -5337,279 +5337,279 @@ RAW_ENTRY:
   movz x8, #0x400e
   movk x8, #0x10, lsl #16
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  3124 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  .inst 0x00201248 //  3124 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x6, x8, #124
   add x6, x6, #31, lsl #12
-  .inst 0x00201246 //  3129 vecint z[1] += x[140] + y[138]               scanning.py:26
+  .inst 0x00201246 //  3129 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x10, x8, #248
   add x10, x10, #62, lsl #12
-  .inst 0x0020124a //  3134 vecint z[1] += x[264] + y[262]               scanning.py:26
+  .inst 0x0020124a //  3134 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x9, x8, #372
   add x9, x9, #93, lsl #12
-  .inst 0x00201249 //  3139 vecint z[1] += x[388] + y[386]               scanning.py:26
+  .inst 0x00201249 //  3139 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x12, x0, #1216
   movk x12, #0x100, lsl #48
-  .inst 0x002010ac //  3148 stz z1, [c+1216]                             scanning.py:37
+  .inst 0x002010ac //  3148 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
   add x15, x1, #1280
-  .inst 0x0020100f //  3105 ldx x0, [a+1280]                             scanning.py:56
+  .inst 0x0020100f //  3105 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
   add x14, x2, #0
   movk x14, #0x5000, lsl #48
-  .inst 0x0020102e //  3106 ldy y0,y1,y2,y3, [b]                         scanning.py:56
+  .inst 0x0020102e //  3106 ldy y0,y1,y2,y3, [b]                 ntru.py:16 > scanning.py:56
   movz x5, #0x800, lsl #16
-  .inst 0x002011c5 //  3115 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c5 //  3115 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x7, x1, #1216
   movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  3110 ldx x1, [a+1216]                             scanning.py:56
+  .inst 0x00201007 //  3110 ldx x1, [a+1216]                     ntru.py:16 > scanning.py:56
   movz x16, #0x40
   movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //  3120 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011d0 //  3120 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x13, x1, #1152
   movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  3111 ldx x2, [a+1152]                             scanning.py:56
+  .inst 0x0020100d //  3111 ldx x2, [a+1152]                     ntru.py:16 > scanning.py:56
   movz x3, #0x80
   movk x3, #0x2, lsl #16
-  .inst 0x002011c3 //  3125 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011c3 //  3125 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x11, x1, #1088
   movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  3112 ldx x3, [a+1088]                             scanning.py:56
+  .inst 0x0020100b //  3112 ldx x3, [a+1088]                     ntru.py:16 > scanning.py:56
   movz x8, #0xc0
   movk x8, #0x3, lsl #16
-  .inst 0x002011c8 //  3130 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011c8 //  3130 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x6, x1, #1024
   movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  3113 ldx x4, [a+1024]                             scanning.py:56
+  .inst 0x00201006 //  3113 ldx x4, [a+1024]                     ntru.py:16 > scanning.py:56
   add x10, x2, #256
   movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  3114 ldy y4, [b+256]                              scanning.py:56
+  .inst 0x0020102a //  3114 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   movz x9, #0x100
   movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //  3135 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x002011c9 //  3135 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x12, x1, #960
   add x15, x2, #320
   movz x14, #0x0
   movz x5, #0x2
   54: // for i0 < 2
-    .inst 0x0020100c //  3115 ldx x0, [a-512*i0+960]                       scanning.py:56
-    .inst 0x0020102f //  3116 ldy y0, [b+512*i0+320]                       scanning.py:56
-    .inst 0x002011ce //  3140 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100c //  3115 ldx x0, [a-512*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102f //  3116 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  3140 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x7, x12, #64
     movk x7, #0x100, lsl #48
-    .inst 0x00201007 //  3117 ldx x1, [a-512*i0+896]                       scanning.py:56
+    .inst 0x00201007 //  3117 ldx x1, [a-512*i0+896]               ntru.py:16 > scanning.py:56
     add x13, x15, #64
     movk x13, #0x5100, lsl #48
-    .inst 0x0020102d //  3118 ldy y1,y2,y3,y4, [b+512*i0+384]              scanning.py:56
-    .inst 0x002011d0 //  3144 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102d //  3118 ldy y1,y2,y3,y4, [b+512*i0+384]      ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  3144 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x11, x12, #128
     movk x11, #0x200, lsl #48
-    .inst 0x0020100b //  3122 ldx x2, [a-512*i0+832]                       scanning.py:56
-    .inst 0x002011c3 //  3149 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x0020100b //  3122 ldx x2, [a-512*i0+832]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  3149 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x6, x12, #192
     movk x6, #0x300, lsl #48
-    .inst 0x00201006 //  3123 ldx x3, [a-512*i0+768]                       scanning.py:56
-    .inst 0x002011c8 //  3153 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201006 //  3123 ldx x3, [a-512*i0+768]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  3153 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x10, x12, #256
     movk x10, #0x400, lsl #48
-    .inst 0x0020100a //  3124 ldx x4, [a-512*i0+704]                       scanning.py:56
-    .inst 0x002011c9 //  3157 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+    .inst 0x0020100a //  3124 ldx x4, [a-512*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  3157 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
     sub x7, x12, #320
     movk x7, #0x500, lsl #48
-    .inst 0x00201007 //  3125 ldx x5, [a-512*i0+640]                       scanning.py:56
+    .inst 0x00201007 //  3125 ldx x5, [a-512*i0+640]               ntru.py:16 > scanning.py:56
     add x13, x15, #320
     movk x13, #0x4500, lsl #48
-    .inst 0x0020102d //  3126 ldy y5,y6, [b+512*i0+640]                    scanning.py:56
+    .inst 0x0020102d //  3126 ldy y5,y6, [b+512*i0+640]            ntru.py:16 > scanning.py:56
     movz x11, #0x140
     movk x11, #0x5, lsl #16
-    .inst 0x002011cb //  3161 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+    .inst 0x002011cb //  3161 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
     sub x6, x12, #384
     movk x6, #0x600, lsl #48
-    .inst 0x00201006 //  3128 ldx x6, [a-512*i0+576]                       scanning.py:56
+    .inst 0x00201006 //  3128 ldx x6, [a-512*i0+576]               ntru.py:16 > scanning.py:56
     movz x10, #0x180
     movk x10, #0x6, lsl #16
-    .inst 0x002011ca //  3165 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+    .inst 0x002011ca //  3165 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
     sub x7, x12, #448
     movk x7, #0x700, lsl #48
-    .inst 0x00201007 //  3129 ldx x7, [a-512*i0+512]                       scanning.py:56
+    .inst 0x00201007 //  3129 ldx x7, [a-512*i0+512]               ntru.py:16 > scanning.py:56
     add x13, x15, #448
     movk x13, #0x700, lsl #48
-    .inst 0x0020102d //  3130 ldy y7, [b+512*i0+768]                       scanning.py:56
+    .inst 0x0020102d //  3130 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:56
     movz x11, #0x1c0
     movk x11, #0x7, lsl #16
-    .inst 0x002011cb //  3169 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+    .inst 0x002011cb //  3169 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
     sub x12, x12, #512
     add x15, x15, #512
   subs x5, x5, #1
   b.ne 54b
   add x5, x1, #1290
-  .inst 0x00201005 //  3147 ldx x0, [a+1290]                             scanning.py:58
+  .inst 0x00201005 //  3147 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   add x12, x2, #1344
-  .inst 0x0020102c //  3149 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x0020102c //  3149 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x15, #0x45, lsl #32
-  .inst 0x002011cf //  3205 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  .inst 0x002011cf //  3205 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   movz x14, #0x1040
   movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  3148 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x0020110e //  3148 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x16, #0x1080
   movk x16, #0x420, lsl #16
-  .inst 0x00201110 //  3211 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201110 //  3211 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   sub x3, x3, #2176
   movk x3, #0x5, lsl #32
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  3228 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x00201243 //  3228 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x8, #0x10c0
   movk x8, #0x450, lsl #16
-  .inst 0x00201108 //  3209 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x00201108 //  3209 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x9, #0x1100
   movk x9, #0x440, lsl #16
-  .inst 0x00201109 //  3212 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201109 //  3212 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1440
   movk x6, #0x470, lsl #16
-  .inst 0x00201106 //  3210 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x00201106 //  3210 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x10, #0x1480
   movk x10, #0x460, lsl #16
-  .inst 0x0020110a //  3213 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x0020110a //  3213 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movz x7, #0xf07a
   movk x7, #0x3, lsl #16
   movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  3232 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201247 //  3232 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x13, #0x1140
   movk x13, #0x490, lsl #16
-  .inst 0x0020110d //  3214 extrh x[320] = z[9]                          scanning.py:42
+  .inst 0x0020110d //  3214 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   movz x11, #0x1180
   movk x11, #0x480, lsl #16
-  .inst 0x0020110b //  3215 extrh x[384] = z[8]                          scanning.py:42
+  .inst 0x0020110b //  3215 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   movz x5, #0x14c0
   movk x5, #0x4b0, lsl #16
-  .inst 0x00201105 //  3216 extrh y[192] = z[11]                         scanning.py:42
+  .inst 0x00201105 //  3216 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1500
   movk x12, #0x4a0, lsl #16
-  .inst 0x0020110c //  3217 extrh y[256] = z[10]                         scanning.py:42
+  .inst 0x0020110c //  3217 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   add x15, x7, #124
   add x15, x15, #31, lsl #12
-  .inst 0x0020124f //  3236 vecint z[0] += x[376] + y[246]               scanning.py:26
+  .inst 0x0020124f //  3236 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x14, #0x11c0
   movk x14, #0x4d0, lsl #16
-  .inst 0x0020110e //  3218 extrh x[448] = z[13]                         scanning.py:42
+  .inst 0x0020110e //  3218 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1000
   movk x16, #0x4c0, lsl #16
-  .inst 0x00201110 //  3219 extrh x[0] = z[12]                           scanning.py:42
+  .inst 0x00201110 //  3219 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   movz x3, #0x1540
   movk x3, #0x4f0, lsl #16
-  .inst 0x00201103 //  3220 extrh y[320] = z[15]                         scanning.py:42
+  .inst 0x00201103 //  3220 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1580
   movk x8, #0x4e0, lsl #16
-  .inst 0x00201108 //  3221 extrh y[384] = z[14]                         scanning.py:42
+  .inst 0x00201108 //  3221 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   add x9, x7, #248
   add x9, x9, #62, lsl #12
-  .inst 0x00201249 //  3240 vecint z[0] += x[500] + y[370]               scanning.py:26
+  .inst 0x00201249 //  3240 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x6, x16, #1280, lsl #12
-  .inst 0x00201106 //  3222 extrh x[0] = z[17]                           scanning.py:42
+  .inst 0x00201106 //  3222 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   movz x10, #0x1040
   movk x10, #0x500, lsl #16
-  .inst 0x0020110a //  3223 extrh x[64] = z[16]                          scanning.py:42
+  .inst 0x0020110a //  3223 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   movz x7, #0x1400
   movk x7, #0x530, lsl #16
-  .inst 0x00201107 //  3224 extrh y[0] = z[19]                           scanning.py:42
+  .inst 0x00201107 //  3224 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   movz x13, #0x1440
   movk x13, #0x520, lsl #16
-  .inst 0x0020110d //  3225 extrh y[64] = z[18]                          scanning.py:42
+  .inst 0x0020110d //  3225 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   movz x11, #0x1080
   movk x11, #0x550, lsl #16
-  .inst 0x0020110b //  3226 extrh x[128] = z[21]                         scanning.py:42
+  .inst 0x0020110b //  3226 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   movz x5, #0x10c0
   movk x5, #0x540, lsl #16
-  .inst 0x00201105 //  3227 extrh x[192] = z[20]                         scanning.py:42
+  .inst 0x00201105 //  3227 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1480
   movk x12, #0x570, lsl #16
-  .inst 0x0020110c //  3228 extrh y[128] = z[23]                         scanning.py:42
+  .inst 0x0020110c //  3228 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   movz x15, #0x14c0
   movk x15, #0x560, lsl #16
-  .inst 0x0020110f //  3229 extrh y[192] = z[22]                         scanning.py:42
+  .inst 0x0020110f //  3229 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1100
   movk x14, #0x590, lsl #16
-  .inst 0x0020110e //  3230 extrh x[256] = z[25]                         scanning.py:42
+  .inst 0x0020110e //  3230 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1140
   movk x16, #0x580, lsl #16
-  .inst 0x00201110 //  3231 extrh x[320] = z[24]                         scanning.py:42
+  .inst 0x00201110 //  3231 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   movz x3, #0x1500
   movk x3, #0x5b0, lsl #16
-  .inst 0x00201103 //  3232 extrh y[256] = z[27]                         scanning.py:42
+  .inst 0x00201103 //  3232 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1540
   movk x8, #0x5a0, lsl #16
-  .inst 0x00201108 //  3233 extrh y[320] = z[26]                         scanning.py:42
+  .inst 0x00201108 //  3233 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   movz x9, #0x1180
   movk x9, #0x5d0, lsl #16
-  .inst 0x00201109 //  3234 extrh x[384] = z[29]                         scanning.py:42
+  .inst 0x00201109 //  3234 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   movz x6, #0x11c0
   movk x6, #0x5c0, lsl #16
-  .inst 0x00201106 //  3235 extrh x[448] = z[28]                         scanning.py:42
+  .inst 0x00201106 //  3235 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1580
   movk x10, #0x5f0, lsl #16
-  .inst 0x0020110a //  3236 extrh y[384] = z[31]                         scanning.py:42
+  .inst 0x0020110a //  3236 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   movz x7, #0x15c0
   movk x7, #0x5e0, lsl #16
-  .inst 0x00201107 //  3237 extrh y[448] = z[30]                         scanning.py:42
+  .inst 0x00201107 //  3237 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   movz x13, #0xc02e
   movk x13, #0x1, lsl #48
   movz x11, #0x1000
   movk x11, #0x610, lsl #16
   movz x5, #0x2
   55: // for i0 < 2
-    .inst 0x0020124d //  3244 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x0020110b //  3238 extrh x[0] = z[33] ...                       scanning.py:42
+    .inst 0x0020124d //  3244 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x0020110b //  3238 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     sub x12, x11, #4032
     sub x12, x12, #255, lsl #12
-    .inst 0x0020110c //  3239 extrh x[64] = z[32] ...                      scanning.py:42
+    .inst 0x0020110c //  3239 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     add x15, x11, #1024
     add x15, x15, #512, lsl #12
-    .inst 0x0020110f //  3240 extrh y[0] = z[35] ...                       scanning.py:42
+    .inst 0x0020110f //  3240 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     add x14, x11, #1088
     add x14, x14, #256, lsl #12
-    .inst 0x0020110e //  3241 extrh y[64] = z[34] ...                      scanning.py:42
+    .inst 0x0020110e //  3241 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     add x16, x13, #124
     add x16, x16, #31, lsl #12
-    .inst 0x00201250 //  3248 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x00201250 //  3248 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x3, x11, #128
     add x3, x3, #1024, lsl #12
-    .inst 0x00201103 //  3242 extrh x[128] = z[37] ...                     scanning.py:42
+    .inst 0x00201103 //  3242 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     add x8, x11, #192
     add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  3243 extrh x[192] = z[36] ...                     scanning.py:42
+    .inst 0x00201108 //  3243 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     add x9, x11, #1152
     add x9, x9, #1536, lsl #12
-    .inst 0x00201109 //  3244 extrh y[128] = z[39] ...                     scanning.py:42
+    .inst 0x00201109 //  3244 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     add x6, x11, #1216
     add x6, x6, #1280, lsl #12
-    .inst 0x00201106 //  3245 extrh y[192] = z[38] ...                     scanning.py:42
+    .inst 0x00201106 //  3245 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     add x10, x13, #248
     add x10, x10, #62, lsl #12
-    .inst 0x0020124a //  3252 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x0020124a //  3252 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x7, x11, #256
     add x7, x7, #2048, lsl #12
-    .inst 0x00201107 //  3246 extrh x[256] = z[41] ...                     scanning.py:42
+    .inst 0x00201107 //  3246 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     add x12, x11, #320
     add x12, x12, #1792, lsl #12
-    .inst 0x0020110c //  3247 extrh x[320] = z[40] ...                     scanning.py:42
+    .inst 0x0020110c //  3247 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     add x15, x11, #1280
     add x15, x15, #2560, lsl #12
-    .inst 0x0020110f //  3248 extrh y[256] = z[43] ...                     scanning.py:42
+    .inst 0x0020110f //  3248 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     add x14, x11, #1344
     add x14, x14, #2304, lsl #12
-    .inst 0x0020110e //  3249 extrh y[320] = z[42] ...                     scanning.py:42
+    .inst 0x0020110e //  3249 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     add x16, x13, #372
     add x16, x16, #93, lsl #12
-    .inst 0x00201250 //  3256 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x00201250 //  3256 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x3, x11, #384
     add x3, x3, #3072, lsl #12
-    .inst 0x00201103 //  3250 extrh x[384] = z[45] ...                     scanning.py:42
+    .inst 0x00201103 //  3250 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     add x8, x11, #448
     add x8, x8, #2816, lsl #12
-    .inst 0x00201108 //  3251 extrh x[448] = z[44] ...                     scanning.py:42
+    .inst 0x00201108 //  3251 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     add x9, x11, #1408
     add x9, x9, #3584, lsl #12
-    .inst 0x00201109 //  3252 extrh y[384] = z[47] ...                     scanning.py:42
+    .inst 0x00201109 //  3252 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     add x6, x11, #1472
     add x6, x6, #3328, lsl #12
-    .inst 0x00201106 //  3253 extrh y[448] = z[46] ...                     scanning.py:42
+    .inst 0x00201106 //  3253 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     sub x13, x13, #16
     sub x13, x13, #4, lsl #12
     movz x10, #0x100, lsl #16
@@ -5618,217 +5618,217 @@ RAW_ENTRY:
   b.ne 55b
   movz x5, #0x400e
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  3279 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  .inst 0x00201245 //  3279 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x13, x5, #124
   add x13, x13, #31, lsl #12
-  .inst 0x0020124d //  3284 vecint z[0] += x[140] + y[138]               scanning.py:26
+  .inst 0x0020124d //  3284 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x11, x5, #248
   add x11, x11, #62, lsl #12
-  .inst 0x0020124b //  3289 vecint z[0] += x[264] + y[262]               scanning.py:26
+  .inst 0x0020124b //  3289 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x7, x5, #372
   add x7, x7, #93, lsl #12
-  .inst 0x00201247 //  3294 vecint z[0] += x[388] + y[386]               scanning.py:26
+  .inst 0x00201247 //  3294 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x12, x0, #1280
-  .inst 0x002010ac //  3303 stz z0, [c+1280]                             scanning.py:37
+  .inst 0x002010ac //  3303 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
   movz x15, #0x3810, lsl #16
-  .inst 0x002011cf //  3270 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
+  .inst 0x002011cf //  3270 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
   add x14, x1, #1344
-  .inst 0x0020100e //  3261 ldx x0, [a+1344]                             scanning.py:56
+  .inst 0x0020100e //  3261 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
   add x16, x2, #0
   movk x16, #0x5000, lsl #48
-  .inst 0x00201030 //  3262 ldy y0,y1,y2,y3, [b]                         scanning.py:56
+  .inst 0x00201030 //  3262 ldy y0,y1,y2,y3, [b]                 ntru.py:16 > scanning.py:56
   movz x3, #0x10, lsl #16
   movk x3, #0x8a00, lsl #32
-  .inst 0x002011c3 //  3275 mac16 z[1::2] += x[0]{:5} (*) y[0]           scanning.py:56
+  .inst 0x002011c3 //  3275 mac16 z[1::2] += x[0]{:5} (*) y[0]   ntru.py:16 > scanning.py:56
   add x8, x1, #1280
   movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  3266 ldx x1, [a+1280]                             scanning.py:56
+  .inst 0x00201008 //  3266 ldx x1, [a+1280]                     ntru.py:16 > scanning.py:56
   add x9, x3, #64
   add x9, x9, #16, lsl #12
-  .inst 0x002011c9 //  3280 mac16 z[1::2] += x[64]{:5} (*) y[64]         scanning.py:56
+  .inst 0x002011c9 //  3280 mac16 z[1::2] += x[64]{:5} (*) y[64] ntru.py:16 > scanning.py:56
   add x6, x1, #1216
   movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  3267 ldx x2, [a+1216]                             scanning.py:56
+  .inst 0x00201006 //  3267 ldx x2, [a+1216]                     ntru.py:16 > scanning.py:56
   add x10, x3, #128
   add x10, x10, #32, lsl #12
-  .inst 0x002011ca //  3285 mac16 z[1::2] += x[128]{:5} (*) y[128]       scanning.py:56
+  .inst 0x002011ca //  3285 mac16 z[1::2] += x[128]{:5} (*) y[128] ntru.py:16 > scanning.py:56
   add x5, x1, #1152
   movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  3268 ldx x3, [a+1152]                             scanning.py:56
+  .inst 0x00201005 //  3268 ldx x3, [a+1152]                     ntru.py:16 > scanning.py:56
   add x13, x3, #192
   add x13, x13, #48, lsl #12
-  .inst 0x002011cd //  3290 mac16 z[1::2] += x[192]{:5} (*) y[192]       scanning.py:56
+  .inst 0x002011cd //  3290 mac16 z[1::2] += x[192]{:5} (*) y[192] ntru.py:16 > scanning.py:56
   add x11, x1, #1088
   movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  3269 ldx x4, [a+1088]                             scanning.py:56
+  .inst 0x0020100b //  3269 ldx x4, [a+1088]                     ntru.py:16 > scanning.py:56
   add x7, x2, #256
   movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  3270 ldy y4, [b+256]                              scanning.py:56
+  .inst 0x00201027 //  3270 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   add x12, x3, #256
   add x12, x12, #64, lsl #12
-  .inst 0x002011cc //  3295 mac16 z[1::2] += x[256]{:5} (*) y[256]       scanning.py:56
+  .inst 0x002011cc //  3295 mac16 z[1::2] += x[256]{:5} (*) y[256] ntru.py:16 > scanning.py:56
   add x15, x1, #1024
   add x14, x2, #320
   movz x16, #0x2
   56: // for i0 < 2
-    .inst 0x0020100f //  3271 ldx x0, [a-512*i0+1024]                      scanning.py:56
-    .inst 0x0020102e //  3272 ldy y0, [b+512*i0+320]                       scanning.py:56
-    .inst 0x002011c3 //  3299 mac16 z[1::2] += x[0]{:5} (*) y[0]           scanning.py:56
+    .inst 0x0020100f //  3271 ldx x0, [a-512*i0+1024]              ntru.py:16 > scanning.py:56
+    .inst 0x0020102e //  3272 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  3299 mac16 z[1::2] += x[0]{:5} (*) y[0]   ntru.py:16 > scanning.py:56
     sub x8, x15, #64
     movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  3273 ldx x1, [a-512*i0+960]                       scanning.py:56
+    .inst 0x00201008 //  3273 ldx x1, [a-512*i0+960]               ntru.py:16 > scanning.py:56
     add x6, x14, #64
     movk x6, #0x5100, lsl #48
-    .inst 0x00201026 //  3274 ldy y1,y2,y3,y4, [b+512*i0+384]              scanning.py:56
-    .inst 0x002011c9 //  3304 mac16 z[1::2] += x[64]{:5} (*) y[64]         scanning.py:56
+    .inst 0x00201026 //  3274 ldy y1,y2,y3,y4, [b+512*i0+384]      ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  3304 mac16 z[1::2] += x[64]{:5} (*) y[64] ntru.py:16 > scanning.py:56
     sub x5, x15, #128
     movk x5, #0x200, lsl #48
-    .inst 0x00201005 //  3278 ldx x2, [a-512*i0+896]                       scanning.py:56
-    .inst 0x002011ca //  3308 mac16 z[1::2] += x[128]{:5} (*) y[128]       scanning.py:56
+    .inst 0x00201005 //  3278 ldx x2, [a-512*i0+896]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  3308 mac16 z[1::2] += x[128]{:5} (*) y[128] ntru.py:16 > scanning.py:56
     sub x11, x15, #192
     movk x11, #0x300, lsl #48
-    .inst 0x0020100b //  3279 ldx x3, [a-512*i0+832]                       scanning.py:56
-    .inst 0x002011cd //  3312 mac16 z[1::2] += x[192]{:5} (*) y[192]       scanning.py:56
+    .inst 0x0020100b //  3279 ldx x3, [a-512*i0+832]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  3312 mac16 z[1::2] += x[192]{:5} (*) y[192] ntru.py:16 > scanning.py:56
     sub x7, x15, #256
     movk x7, #0x400, lsl #48
-    .inst 0x00201007 //  3280 ldx x4, [a-512*i0+768]                       scanning.py:56
-    .inst 0x002011cc //  3316 mac16 z[1::2] += x[256]{:5} (*) y[256]       scanning.py:56
+    .inst 0x00201007 //  3280 ldx x4, [a-512*i0+768]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  3316 mac16 z[1::2] += x[256]{:5} (*) y[256] ntru.py:16 > scanning.py:56
     sub x8, x15, #320
     movk x8, #0x500, lsl #48
-    .inst 0x00201008 //  3281 ldx x5, [a-512*i0+704]                       scanning.py:56
+    .inst 0x00201008 //  3281 ldx x5, [a-512*i0+704]               ntru.py:16 > scanning.py:56
     add x6, x14, #320
     movk x6, #0x4500, lsl #48
-    .inst 0x00201026 //  3282 ldy y5,y6, [b+512*i0+640]                    scanning.py:56
+    .inst 0x00201026 //  3282 ldy y5,y6, [b+512*i0+640]            ntru.py:16 > scanning.py:56
     add x5, x3, #320
     add x5, x5, #80, lsl #12
-    .inst 0x002011c5 //  3320 mac16 z[1::2] += x[320]{:5} (*) y[320]       scanning.py:56
+    .inst 0x002011c5 //  3320 mac16 z[1::2] += x[320]{:5} (*) y[320] ntru.py:16 > scanning.py:56
     sub x11, x15, #384
     movk x11, #0x600, lsl #48
-    .inst 0x0020100b //  3284 ldx x6, [a-512*i0+640]                       scanning.py:56
+    .inst 0x0020100b //  3284 ldx x6, [a-512*i0+640]               ntru.py:16 > scanning.py:56
     add x7, x3, #384
     add x7, x7, #96, lsl #12
-    .inst 0x002011c7 //  3324 mac16 z[1::2] += x[384]{:5} (*) y[384]       scanning.py:56
+    .inst 0x002011c7 //  3324 mac16 z[1::2] += x[384]{:5} (*) y[384] ntru.py:16 > scanning.py:56
     sub x8, x15, #448
     movk x8, #0x700, lsl #48
-    .inst 0x00201008 //  3285 ldx x7, [a-512*i0+576]                       scanning.py:56
+    .inst 0x00201008 //  3285 ldx x7, [a-512*i0+576]               ntru.py:16 > scanning.py:56
     add x6, x14, #448
     movk x6, #0x700, lsl #48
-    .inst 0x00201026 //  3286 ldy y7, [b+512*i0+768]                       scanning.py:56
+    .inst 0x00201026 //  3286 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:56
     add x5, x3, #448
     add x5, x5, #112, lsl #12
-    .inst 0x002011c5 //  3328 mac16 z[1::2] += x[448]{:5} (*) y[448]       scanning.py:56
+    .inst 0x002011c5 //  3328 mac16 z[1::2] += x[448]{:5} (*) y[448] ntru.py:16 > scanning.py:56
     sub x15, x15, #512
     add x14, x14, #512
   subs x16, x16, #1
   b.ne 56b
-  .inst 0x00201001 //  3303 ldx x0, [a]                                  scanning.py:56
+  .inst 0x00201001 //  3303 ldx x0, [a]                          ntru.py:16 > scanning.py:56
   add x16, x2, #1344
-  .inst 0x00201030 //  3304 ldy y0, [b+1344]                             scanning.py:56
+  .inst 0x00201030 //  3304 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:56
   movk x3, #0x8a45, lsl #32
-  .inst 0x002011c3 //  3364 mac16 z[1::2] += x[0]{:5} (*) y[0]{:5}       scanning.py:56
+  .inst 0x002011c3 //  3364 mac16 z[1::2] += x[0]{:5} (*) y[0]{:5} ntru.py:16 > scanning.py:56
   movz x15, #0x1040
   movk x15, #0x420, lsl #16
-  .inst 0x0020110f //  3303 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x0020110f //  3303 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x14, #0x1080
   movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  3370 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x0020110e //  3370 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   movk x9, #0xf800
   movk x9, #0x5, lsl #32
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  3387 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x00201249 //  3387 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x10, #0x10c0
   movk x10, #0x440, lsl #16
-  .inst 0x0020110a //  3368 extrh x[192] = z[4]                          scanning.py:42
+  .inst 0x0020110a //  3368 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x13, #0x1100
   movk x13, #0x450, lsl #16
-  .inst 0x0020110d //  3371 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x0020110d //  3371 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x12, #0x1440
   movk x12, #0x460, lsl #16
-  .inst 0x0020110c //  3369 extrh y[64] = z[6]                           scanning.py:42
+  .inst 0x0020110c //  3369 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x11, #0x1480
   movk x11, #0x470, lsl #16
-  .inst 0x0020110b //  3372 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x0020110b //  3372 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movz x7, #0xf07a
   movk x7, #0x13, lsl #16
   movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  3391 vecint z[1] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201247 //  3391 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x8, #0x1140
   movk x8, #0x480, lsl #16
-  .inst 0x00201108 //  3373 extrh x[320] = z[8]                          scanning.py:42
+  .inst 0x00201108 //  3373 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1180
   movk x6, #0x490, lsl #16
-  .inst 0x00201106 //  3374 extrh x[384] = z[9]                          scanning.py:42
+  .inst 0x00201106 //  3374 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   movz x5, #0x14c0
   movk x5, #0x4a0, lsl #16
-  .inst 0x00201105 //  3375 extrh y[192] = z[10]                         scanning.py:42
+  .inst 0x00201105 //  3375 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1500
   movk x16, #0x4b0, lsl #16
-  .inst 0x00201110 //  3376 extrh y[256] = z[11]                         scanning.py:42
+  .inst 0x00201110 //  3376 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   add x3, x7, #124
   add x3, x3, #31, lsl #12
-  .inst 0x00201243 //  3395 vecint z[1] += x[376] + y[246]               scanning.py:26
+  .inst 0x00201243 //  3395 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x15, #0x11c0
   movk x15, #0x4c0, lsl #16
-  .inst 0x0020110f //  3377 extrh x[448] = z[12]                         scanning.py:42
+  .inst 0x0020110f //  3377 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1000
   movk x14, #0x4d0, lsl #16
-  .inst 0x0020110e //  3378 extrh x[0] = z[13]                           scanning.py:42
+  .inst 0x0020110e //  3378 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   movz x9, #0x1540
   movk x9, #0x4e0, lsl #16
-  .inst 0x00201109 //  3379 extrh y[320] = z[14]                         scanning.py:42
+  .inst 0x00201109 //  3379 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1580
   movk x10, #0x4f0, lsl #16
-  .inst 0x0020110a //  3380 extrh y[384] = z[15]                         scanning.py:42
+  .inst 0x0020110a //  3380 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   add x13, x7, #248
   add x13, x13, #62, lsl #12
-  .inst 0x0020124d //  3399 vecint z[1] += x[500] + y[370]               scanning.py:26
+  .inst 0x0020124d //  3399 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x12, x14, #768, lsl #12
-  .inst 0x0020110c //  3381 extrh x[0] = z[16]                           scanning.py:42
+  .inst 0x0020110c //  3381 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   movz x11, #0x1040
   movk x11, #0x510, lsl #16
-  .inst 0x0020110b //  3382 extrh x[64] = z[17]                          scanning.py:42
+  .inst 0x0020110b //  3382 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   movz x7, #0x1400
   movk x7, #0x520, lsl #16
-  .inst 0x00201107 //  3383 extrh y[0] = z[18]                           scanning.py:42
+  .inst 0x00201107 //  3383 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   movz x8, #0x1440
   movk x8, #0x530, lsl #16
-  .inst 0x00201108 //  3384 extrh y[64] = z[19]                          scanning.py:42
+  .inst 0x00201108 //  3384 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1080
   movk x6, #0x540, lsl #16
-  .inst 0x00201106 //  3385 extrh x[128] = z[20]                         scanning.py:42
+  .inst 0x00201106 //  3385 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   movz x5, #0x10c0
   movk x5, #0x550, lsl #16
-  .inst 0x00201105 //  3386 extrh x[192] = z[21]                         scanning.py:42
+  .inst 0x00201105 //  3386 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1480
   movk x16, #0x560, lsl #16
-  .inst 0x00201110 //  3387 extrh y[128] = z[22]                         scanning.py:42
+  .inst 0x00201110 //  3387 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   movz x3, #0x14c0
   movk x3, #0x570, lsl #16
-  .inst 0x00201103 //  3388 extrh y[192] = z[23]                         scanning.py:42
+  .inst 0x00201103 //  3388 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   movz x15, #0x1100
   movk x15, #0x580, lsl #16
-  .inst 0x0020110f //  3389 extrh x[256] = z[24]                         scanning.py:42
+  .inst 0x0020110f //  3389 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1140
   movk x14, #0x590, lsl #16
-  .inst 0x0020110e //  3390 extrh x[320] = z[25]                         scanning.py:42
+  .inst 0x0020110e //  3390 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   movz x9, #0x1500
   movk x9, #0x5a0, lsl #16
-  .inst 0x00201109 //  3391 extrh y[256] = z[26]                         scanning.py:42
+  .inst 0x00201109 //  3391 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1540
   movk x10, #0x5b0, lsl #16
-  .inst 0x0020110a //  3392 extrh y[320] = z[27]                         scanning.py:42
+  .inst 0x0020110a //  3392 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1180
   movk x13, #0x5c0, lsl #16
-  .inst 0x0020110d //  3393 extrh x[384] = z[28]                         scanning.py:42
+  .inst 0x0020110d //  3393 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   movz x12, #0x11c0
   movk x12, #0x5d0, lsl #16
-  .inst 0x0020110c //  3394 extrh x[448] = z[29]                         scanning.py:42
+  .inst 0x0020110c //  3394 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1580
   movk x11, #0x5e0, lsl #16
-  .inst 0x0020110b //  3395 extrh y[384] = z[30]                         scanning.py:42
+  .inst 0x0020110b //  3395 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   movz x7, #0x15c0
   movk x7, #0x5f0, lsl #16
-  .inst 0x00201107 //  3396 extrh y[448] = z[31]                         scanning.py:42
+  .inst 0x00201107 //  3396 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   movz x8, #0xc02e
   movk x8, #0x10, lsl #16
   movk x8, #0x1, lsl #48
@@ -5836,62 +5836,62 @@ RAW_ENTRY:
   movk x6, #0x600, lsl #16
   movz x5, #0x2
   57: // for i0 < 2
-    .inst 0x00201248 //  3403 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x00201106 //  3397 extrh x[0] = z[32] ...                       scanning.py:42
+    .inst 0x00201248 //  3403 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201106 //  3397 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     add x16, x6, #64
     add x16, x16, #256, lsl #12
-    .inst 0x00201110 //  3398 extrh x[64] = z[33] ...                      scanning.py:42
+    .inst 0x00201110 //  3398 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     add x3, x6, #1024
     add x3, x3, #512, lsl #12
-    .inst 0x00201103 //  3399 extrh y[0] = z[34] ...                       scanning.py:42
+    .inst 0x00201103 //  3399 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     add x15, x6, #1088
     add x15, x15, #768, lsl #12
-    .inst 0x0020110f //  3400 extrh y[64] = z[35] ...                      scanning.py:42
+    .inst 0x0020110f //  3400 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     add x14, x8, #124
     add x14, x14, #31, lsl #12
-    .inst 0x0020124e //  3407 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x0020124e //  3407 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x9, x6, #128
     add x9, x9, #1024, lsl #12
-    .inst 0x00201109 //  3401 extrh x[128] = z[36] ...                     scanning.py:42
+    .inst 0x00201109 //  3401 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     add x10, x6, #192
     add x10, x10, #1280, lsl #12
-    .inst 0x0020110a //  3402 extrh x[192] = z[37] ...                     scanning.py:42
+    .inst 0x0020110a //  3402 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     add x13, x6, #1152
     add x13, x13, #1536, lsl #12
-    .inst 0x0020110d //  3403 extrh y[128] = z[38] ...                     scanning.py:42
+    .inst 0x0020110d //  3403 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     add x12, x6, #1216
     add x12, x12, #1792, lsl #12
-    .inst 0x0020110c //  3404 extrh y[192] = z[39] ...                     scanning.py:42
+    .inst 0x0020110c //  3404 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     add x11, x8, #248
     add x11, x11, #62, lsl #12
-    .inst 0x0020124b //  3411 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x0020124b //  3411 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x7, x6, #256
     add x7, x7, #2048, lsl #12
-    .inst 0x00201107 //  3405 extrh x[256] = z[40] ...                     scanning.py:42
+    .inst 0x00201107 //  3405 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     add x16, x6, #320
     add x16, x16, #2304, lsl #12
-    .inst 0x00201110 //  3406 extrh x[320] = z[41] ...                     scanning.py:42
+    .inst 0x00201110 //  3406 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     add x3, x6, #1280
     add x3, x3, #2560, lsl #12
-    .inst 0x00201103 //  3407 extrh y[256] = z[42] ...                     scanning.py:42
+    .inst 0x00201103 //  3407 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     add x15, x6, #1344
     add x15, x15, #2816, lsl #12
-    .inst 0x0020110f //  3408 extrh y[320] = z[43] ...                     scanning.py:42
+    .inst 0x0020110f //  3408 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     add x14, x8, #372
     add x14, x14, #93, lsl #12
-    .inst 0x0020124e //  3415 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x0020124e //  3415 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x9, x6, #384
     add x9, x9, #3072, lsl #12
-    .inst 0x00201109 //  3409 extrh x[384] = z[44] ...                     scanning.py:42
+    .inst 0x00201109 //  3409 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     add x10, x6, #448
     add x10, x10, #3328, lsl #12
-    .inst 0x0020110a //  3410 extrh x[448] = z[45] ...                     scanning.py:42
+    .inst 0x0020110a //  3410 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     add x13, x6, #1408
     add x13, x13, #3584, lsl #12
-    .inst 0x0020110d //  3411 extrh y[384] = z[46] ...                     scanning.py:42
+    .inst 0x0020110d //  3411 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     add x12, x6, #1472
     add x12, x12, #3840, lsl #12
-    .inst 0x0020110c //  3412 extrh y[448] = z[47] ...                     scanning.py:42
+    .inst 0x0020110c //  3412 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     sub x8, x8, #16
     sub x8, x8, #4, lsl #12
     movz x11, #0x100, lsl #16
@@ -5901,238 +5901,238 @@ RAW_ENTRY:
   movz x5, #0x400e
   movk x5, #0x10, lsl #16
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  3435 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  .inst 0x00201245 //  3435 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x8, x5, #124
   add x8, x8, #31, lsl #12
-  .inst 0x00201248 //  3439 vecint z[1] += x[140] + y[138]               scanning.py:26
+  .inst 0x00201248 //  3439 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x6, x5, #248
   add x6, x6, #62, lsl #12
-  .inst 0x00201246 //  3443 vecint z[1] += x[264] + y[262]               scanning.py:26
+  .inst 0x00201246 //  3443 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x7, x5, #372
   add x7, x7, #93, lsl #12
-  .inst 0x00201247 //  3447 vecint z[1] += x[388] + y[386]               scanning.py:26
+  .inst 0x00201247 //  3447 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x16, x0, #1344
   movk x16, #0x100, lsl #48
-  .inst 0x002010b0 //  3453 stz z1, [c+1344]                             scanning.py:37
-  .inst 0x00201000 //  3419 ldx x0, [c]                                  scanning.py:69
+  .inst 0x002010b0 //  3453 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
+  .inst 0x00201000 //  3419 ldx x0, [c]                          ntru.py:16 > scanning.py:69
   movz x3, #0x1400
   movk x3, #0x430, lsl #16
-  .inst 0x00201103 //  3429 extrh y[0] = z[3]                            scanning.py:68
+  .inst 0x00201103 //  3429 extrh y[0] = z[3]                    ntru.py:16 > scanning.py:68
   add x15, x4, #0
   movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  3420 ldy y1, [constants]                          scanning.py:68
+  .inst 0x0020102f //  3420 ldy y1, [constants]                  ntru.py:16 > scanning.py:68
   add x14, x5, #4090
   add x14, x14, #2555, lsl #12
-  .inst 0x0020124e //  3446 vecint z[11] += x[0] + y[8]                  scanning.py:69
+  .inst 0x0020124e //  3446 vecint z[11] += x[0] + y[8]          ntru.py:16 > scanning.py:69
   movz x9, #0x1040
   movk x9, #0x450, lsl #16
-  .inst 0x00201109 //  3430 extrh x[64] = z[5]                           scanning.py:68
+  .inst 0x00201109 //  3430 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
   movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  3427 ldx x2, [constants]                          scanning.py:68
+  .inst 0x0020100f //  3427 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
   add x10, x3, #1024, lsl #12
-  .inst 0x0020110a //  3431 extrh y[0] = z[7]                            scanning.py:68
+  .inst 0x0020110a //  3431 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:68
   add x13, x5, #2038
   add x13, x13, #2573, lsl #12
-  .inst 0x0020124d //  3450 vecint z[11] += x[70] + y[4]                 scanning.py:69
+  .inst 0x0020124d //  3450 vecint z[11] += x[70] + y[4]         ntru.py:16 > scanning.py:69
   add x12, x9, #1024, lsl #12
-  .inst 0x0020110c //  3432 extrh x[64] = z[9]                           scanning.py:68
+  .inst 0x0020110c //  3432 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
   movz x11, #0x1480
   movk x11, #0x4c0, lsl #16
-  .inst 0x0020110b //  3433 extrh y[128] = z[12]                         scanning.py:68
+  .inst 0x0020110b //  3433 extrh y[128] = z[12]                 ntru.py:16 > scanning.py:68
   movz x5, #0x14c0
   movk x5, #0x4d0, lsl #16
-  .inst 0x00201105 //  3434 extrh y[192] = z[13]                         scanning.py:68
+  .inst 0x00201105 //  3434 extrh y[192] = z[13]                 ntru.py:16 > scanning.py:68
   sub x8, x13, #3910
-  .inst 0x00201248 //  3454 vecint z[11] += x[66] + y[190]               scanning.py:69
+  .inst 0x00201248 //  3454 vecint z[11] += x[66] + y[190]       ntru.py:16 > scanning.py:69
   movz x6, #0x10c0
   movk x6, #0x4e0, lsl #16
-  .inst 0x00201106 //  3435 extrh x[192] = z[14]                         scanning.py:68
+  .inst 0x00201106 //  3435 extrh x[192] = z[14]                 ntru.py:16 > scanning.py:68
   movz x7, #0x1100
   movk x7, #0x4f0, lsl #16
-  .inst 0x00201107 //  3436 extrh x[256] = z[15]                         scanning.py:68
+  .inst 0x00201107 //  3436 extrh x[256] = z[15]                 ntru.py:16 > scanning.py:68
   movz x16, #0x1500
   movk x16, #0x500, lsl #16
-  .inst 0x00201110 //  3437 extrh y[256] = z[16]                         scanning.py:68
+  .inst 0x00201110 //  3437 extrh y[256] = z[16]                 ntru.py:16 > scanning.py:68
   movz x3, #0x1540
   movk x3, #0x510, lsl #16
-  .inst 0x00201103 //  3438 extrh y[320] = z[17]                         scanning.py:68
+  .inst 0x00201103 //  3438 extrh y[320] = z[17]                 ntru.py:16 > scanning.py:68
   add x14, x13, #2358
   add x14, x14, #45, lsl #12
-  .inst 0x0020124e //  3458 vecint z[11] += x[252] + y[314]              scanning.py:69
+  .inst 0x0020124e //  3458 vecint z[11] += x[252] + y[314]      ntru.py:16 > scanning.py:69
   movz x9, #0x1140
   movk x9, #0x520, lsl #16
-  .inst 0x00201109 //  3439 extrh x[320] = z[18]                         scanning.py:68
+  .inst 0x00201109 //  3439 extrh x[320] = z[18]                 ntru.py:16 > scanning.py:68
   movz x15, #0x1180
   movk x15, #0x530, lsl #16
-  .inst 0x0020110f //  3440 extrh x[384] = z[19]                         scanning.py:68
+  .inst 0x0020110f //  3440 extrh x[384] = z[19]                 ntru.py:16 > scanning.py:68
   movz x10, #0x1580
   movk x10, #0x540, lsl #16
-  .inst 0x0020110a //  3441 extrh y[384] = z[20]                         scanning.py:68
+  .inst 0x0020110a //  3441 extrh y[384] = z[20]                 ntru.py:16 > scanning.py:68
   movz x13, #0x15c0
   movk x13, #0x550, lsl #16
-  .inst 0x0020110d //  3442 extrh y[448] = z[21]                         scanning.py:68
+  .inst 0x0020110d //  3442 extrh y[448] = z[21]                 ntru.py:16 > scanning.py:68
   add x12, x8, #2296
   add x12, x12, #77, lsl #12
-  .inst 0x0020124c //  3462 vecint z[11] += x[376] + y[438]              scanning.py:69
+  .inst 0x0020124c //  3462 vecint z[11] += x[376] + y[438]      ntru.py:16 > scanning.py:69
   movz x11, #0x11c0
   movk x11, #0x560, lsl #16
-  .inst 0x0020110b //  3443 extrh x[448] = z[22]                         scanning.py:68
+  .inst 0x0020110b //  3443 extrh x[448] = z[22]                 ntru.py:16 > scanning.py:68
   movz x5, #0x1000
   movk x5, #0x570, lsl #16
-  .inst 0x00201105 //  3444 extrh x[0] = z[23]                           scanning.py:68
+  .inst 0x00201105 //  3444 extrh x[0] = z[23]                   ntru.py:16 > scanning.py:68
   movz x8, #0x1440
   movk x8, #0x580, lsl #16
-  .inst 0x00201108 //  3445 extrh y[64] = z[24]                          scanning.py:68
+  .inst 0x00201108 //  3445 extrh y[64] = z[24]                  ntru.py:16 > scanning.py:68
   movz x6, #0x1480
   movk x6, #0x590, lsl #16
-  .inst 0x00201106 //  3446 extrh y[128] = z[25]                         scanning.py:68
+  .inst 0x00201106 //  3446 extrh y[128] = z[25]                 ntru.py:16 > scanning.py:68
   add x7, x14, #3896
   add x7, x7, #61, lsl #12
-  .inst 0x00201247 //  3466 vecint z[11] += x[500] + y[114]              scanning.py:69
+  .inst 0x00201247 //  3466 vecint z[11] += x[500] + y[114]      ntru.py:16 > scanning.py:69
   movz x16, #0x1080
   movk x16, #0x5a0, lsl #16
-  .inst 0x00201110 //  3447 extrh x[128] = z[26]                         scanning.py:68
+  .inst 0x00201110 //  3447 extrh x[128] = z[26]                 ntru.py:16 > scanning.py:68
   movz x3, #0x10c0
   movk x3, #0x5b0, lsl #16
-  .inst 0x00201103 //  3448 extrh x[192] = z[27]                         scanning.py:68
+  .inst 0x00201103 //  3448 extrh x[192] = z[27]                 ntru.py:16 > scanning.py:68
   movz x14, #0x1400
   movk x14, #0x5c0, lsl #16
-  .inst 0x0020110e //  3449 extrh y[0] = z[28]                           scanning.py:68
+  .inst 0x0020110e //  3449 extrh y[0] = z[28]                   ntru.py:16 > scanning.py:68
   add x9, x8, #1280, lsl #12
-  .inst 0x00201109 //  3450 extrh y[64] = z[29]                          scanning.py:68
+  .inst 0x00201109 //  3450 extrh y[64] = z[29]                  ntru.py:16 > scanning.py:68
   sub x15, x12, #392
   sub x15, x15, #50, lsl #12
-  .inst 0x0020124f //  3470 vecint z[11] += x[176] + y[46]               scanning.py:69
+  .inst 0x0020124f //  3470 vecint z[11] += x[176] + y[46]       ntru.py:16 > scanning.py:69
   movz x10, #0x1040
   movk x10, #0x5e0, lsl #16
-  .inst 0x0020110a //  3451 extrh x[64] = z[30]                          scanning.py:68
+  .inst 0x0020110a //  3451 extrh x[64] = z[30]                  ntru.py:16 > scanning.py:68
   add x13, x16, #1280, lsl #12
-  .inst 0x0020110d //  3452 extrh x[128] = z[31]                         scanning.py:68
+  .inst 0x0020110d //  3452 extrh x[128] = z[31]                 ntru.py:16 > scanning.py:68
   movz x12, #0x14c0
   movk x12, #0x600, lsl #16
-  .inst 0x0020110c //  3453 extrh y[192] = z[32]                         scanning.py:68
+  .inst 0x0020110c //  3453 extrh y[192] = z[32]                 ntru.py:16 > scanning.py:68
   movz x11, #0x1500
   movk x11, #0x610, lsl #16
-  .inst 0x0020110b //  3454 extrh y[256] = z[33]                         scanning.py:68
+  .inst 0x0020110b //  3454 extrh y[256] = z[33]                 ntru.py:16 > scanning.py:68
   sub x5, x7, #3976
   sub x5, x5, #97, lsl #12
-  .inst 0x00201245 //  3474 vecint z[11] += x[108] + y[234]              scanning.py:69
+  .inst 0x00201245 //  3474 vecint z[11] += x[108] + y[234]      ntru.py:16 > scanning.py:69
   movz x8, #0x1100
   movk x8, #0x620, lsl #16
-  .inst 0x00201108 //  3455 extrh x[256] = z[34]                         scanning.py:68
+  .inst 0x00201108 //  3455 extrh x[256] = z[34]                 ntru.py:16 > scanning.py:68
   movz x6, #0x1140
   movk x6, #0x630, lsl #16
-  .inst 0x00201106 //  3456 extrh x[320] = z[35]                         scanning.py:68
+  .inst 0x00201106 //  3456 extrh x[320] = z[35]                 ntru.py:16 > scanning.py:68
   movz x7, #0x1540
   movk x7, #0x640, lsl #16
-  .inst 0x00201107 //  3457 extrh y[320] = z[36]                         scanning.py:68
+  .inst 0x00201107 //  3457 extrh y[320] = z[36]                 ntru.py:16 > scanning.py:68
   movz x16, #0x1580
   movk x16, #0x650, lsl #16
-  .inst 0x00201110 //  3458 extrh y[384] = z[37]                         scanning.py:68
+  .inst 0x00201110 //  3458 extrh y[384] = z[37]                 ntru.py:16 > scanning.py:68
   add x3, x15, #312
   add x3, x3, #30, lsl #12
-  .inst 0x00201243 //  3478 vecint z[11] += x[296] + y[358]              scanning.py:69
+  .inst 0x00201243 //  3478 vecint z[11] += x[296] + y[358]      ntru.py:16 > scanning.py:69
   movz x14, #0x1180
   movk x14, #0x660, lsl #16
-  .inst 0x0020110e //  3459 extrh x[384] = z[38]                         scanning.py:68
+  .inst 0x0020110e //  3459 extrh x[384] = z[38]                 ntru.py:16 > scanning.py:68
   movz x9, #0x11c0
   movk x9, #0x670, lsl #16
-  .inst 0x00201109 //  3460 extrh x[448] = z[39]                         scanning.py:68
+  .inst 0x00201109 //  3460 extrh x[448] = z[39]                 ntru.py:16 > scanning.py:68
   movz x15, #0x15c0
   movk x15, #0x680, lsl #16
-  .inst 0x0020110f //  3461 extrh y[448] = z[40]                         scanning.py:68
+  .inst 0x0020110f //  3461 extrh y[448] = z[40]                 ntru.py:16 > scanning.py:68
   movz x10, #0x1400
   movk x10, #0x690, lsl #16
-  .inst 0x0020110a //  3462 extrh y[0] = z[41]                           scanning.py:68
+  .inst 0x0020110a //  3462 extrh y[0] = z[41]                   ntru.py:16 > scanning.py:68
   add x13, x5, #248
   add x13, x13, #78, lsl #12
-  .inst 0x0020124d //  3482 vecint z[11] += x[420] + y[482]              scanning.py:69
+  .inst 0x0020124d //  3482 vecint z[11] += x[420] + y[482]      ntru.py:16 > scanning.py:69
   movz x12, #0x1000
   movk x12, #0x6a0, lsl #16
-  .inst 0x0020110c //  3463 extrh x[0] = z[42]                           scanning.py:68
+  .inst 0x0020110c //  3463 extrh x[0] = z[42]                   ntru.py:16 > scanning.py:68
   movz x11, #0x1040
   movk x11, #0x6b0, lsl #16
-  .inst 0x0020110b //  3464 extrh x[64] = z[43]                          scanning.py:68
+  .inst 0x0020110b //  3464 extrh x[64] = z[43]                  ntru.py:16 > scanning.py:68
   movz x5, #0x1480
   movk x5, #0x6c0, lsl #16
-  .inst 0x00201105 //  3465 extrh y[128] = z[44]                         scanning.py:68
+  .inst 0x00201105 //  3465 extrh y[128] = z[44]                 ntru.py:16 > scanning.py:68
   movz x8, #0x14c0
   movk x8, #0x6d0, lsl #16
-  .inst 0x00201108 //  3466 extrh y[192] = z[45]                         scanning.py:68
+  .inst 0x00201108 //  3466 extrh y[192] = z[45]                 ntru.py:16 > scanning.py:68
   sub x6, x3, #200
   sub x6, x6, #66, lsl #12
-  .inst 0x00201246 //  3489 vecint z[11] += x[32] + y[158]               scanning.py:69
+  .inst 0x00201246 //  3489 vecint z[11] += x[32] + y[158]       ntru.py:16 > scanning.py:69
   movz x7, #0x10c0
   movk x7, #0x6e0, lsl #16
-  .inst 0x00201107 //  3467 extrh x[192] = z[46]                         scanning.py:68
+  .inst 0x00201107 //  3467 extrh x[192] = z[46]                 ntru.py:16 > scanning.py:68
   movz x16, #0x1100
   movk x16, #0x6f0, lsl #16
-  .inst 0x00201110 //  3468 extrh x[256] = z[47]                         scanning.py:68
+  .inst 0x00201110 //  3468 extrh x[256] = z[47]                 ntru.py:16 > scanning.py:68
   movz x3, #0x1440
   movk x3, #0x700, lsl #16
-  .inst 0x00201103 //  3469 extrh y[64] = z[48]                          scanning.py:68
+  .inst 0x00201103 //  3469 extrh y[64] = z[48]                  ntru.py:16 > scanning.py:68
   add x14, x5, #1280, lsl #12
-  .inst 0x0020110e //  3470 extrh y[128] = z[49]                         scanning.py:68
+  .inst 0x0020110e //  3470 extrh y[128] = z[49]                 ntru.py:16 > scanning.py:68
   sub x9, x13, #392
   sub x9, x9, #50, lsl #12
-  .inst 0x00201249 //  3494 vecint z[11] += x[220] + y[90]               scanning.py:69
+  .inst 0x00201249 //  3494 vecint z[11] += x[220] + y[90]       ntru.py:16 > scanning.py:69
   movz x15, #0x1080
   movk x15, #0x720, lsl #16
-  .inst 0x0020110f //  3471 extrh x[128] = z[50]                         scanning.py:68
+  .inst 0x0020110f //  3471 extrh x[128] = z[50]                 ntru.py:16 > scanning.py:68
   add x10, x7, #1280, lsl #12
-  .inst 0x0020110a //  3472 extrh x[192] = z[51]                         scanning.py:68
+  .inst 0x0020110a //  3472 extrh x[192] = z[51]                 ntru.py:16 > scanning.py:68
   movz x13, #0x1500
   movk x13, #0x740, lsl #16
-  .inst 0x0020110d //  3473 extrh y[256] = z[52]                         scanning.py:68
+  .inst 0x0020110d //  3473 extrh y[256] = z[52]                 ntru.py:16 > scanning.py:68
   movz x12, #0x1540
   movk x12, #0x750, lsl #16
-  .inst 0x0020110c //  3474 extrh y[320] = z[53]                         scanning.py:68
+  .inst 0x0020110c //  3474 extrh y[320] = z[53]                 ntru.py:16 > scanning.py:68
   add x11, x6, #120
   add x11, x11, #30, lsl #12
-  .inst 0x0020124b //  3499 vecint z[11] += x[152] + y[278]              scanning.py:69
+  .inst 0x0020124b //  3499 vecint z[11] += x[152] + y[278]      ntru.py:16 > scanning.py:69
   movz x5, #0x1140
   movk x5, #0x760, lsl #16
-  .inst 0x00201105 //  3475 extrh x[320] = z[54]                         scanning.py:68
+  .inst 0x00201105 //  3475 extrh x[320] = z[54]                 ntru.py:16 > scanning.py:68
   movz x8, #0x1180
   movk x8, #0x770, lsl #16
-  .inst 0x00201108 //  3476 extrh x[384] = z[55]                         scanning.py:68
+  .inst 0x00201108 //  3476 extrh x[384] = z[55]                 ntru.py:16 > scanning.py:68
   movz x6, #0x1580
   movk x6, #0x780, lsl #16
-  .inst 0x00201106 //  3477 extrh y[384] = z[56]                         scanning.py:68
+  .inst 0x00201106 //  3477 extrh y[384] = z[56]                 ntru.py:16 > scanning.py:68
   movz x7, #0x15c0
   movk x7, #0x790, lsl #16
-  .inst 0x00201107 //  3478 extrh y[448] = z[57]                         scanning.py:68
+  .inst 0x00201107 //  3478 extrh y[448] = z[57]                 ntru.py:16 > scanning.py:68
   add x16, x9, #312
   add x16, x16, #30, lsl #12
-  .inst 0x00201250 //  3504 vecint z[11] += x[340] + y[402]              scanning.py:69
+  .inst 0x00201250 //  3504 vecint z[11] += x[340] + y[402]      ntru.py:16 > scanning.py:69
   movz x3, #0x11c0
   movk x3, #0x7a0, lsl #16
-  .inst 0x00201103 //  3479 extrh x[448] = z[58]                         scanning.py:68
+  .inst 0x00201103 //  3479 extrh x[448] = z[58]                 ntru.py:16 > scanning.py:68
   movz x14, #0x1000
   movk x14, #0x7b0, lsl #16
-  .inst 0x0020110e //  3480 extrh x[0] = z[59]                           scanning.py:68
+  .inst 0x0020110e //  3480 extrh x[0] = z[59]                   ntru.py:16 > scanning.py:68
   movz x9, #0x1400
   movk x9, #0x7c0, lsl #16
-  .inst 0x00201109 //  3481 extrh y[0] = z[60]                           scanning.py:68
+  .inst 0x00201109 //  3481 extrh y[0] = z[60]                   ntru.py:16 > scanning.py:68
   movz x15, #0x1440
   movk x15, #0x7d0, lsl #16
-  .inst 0x0020110f //  3482 extrh y[64] = z[61]                          scanning.py:68
+  .inst 0x0020110f //  3482 extrh y[64] = z[61]                  ntru.py:16 > scanning.py:68
   add x10, x11, #3832
   add x10, x10, #77, lsl #12
-  .inst 0x0020124a //  3509 vecint z[11] += x[464] + y[14]               scanning.py:69
+  .inst 0x0020124a //  3509 vecint z[11] += x[464] + y[14]       ntru.py:16 > scanning.py:69
   movz x13, #0x1040
   movk x13, #0x7e0, lsl #16
-  .inst 0x0020110d //  3483 extrh x[64] = z[62]                          scanning.py:68
+  .inst 0x0020110d //  3483 extrh x[64] = z[62]                  ntru.py:16 > scanning.py:68
   movz x12, #0x1080
   movk x12, #0x7f0, lsl #16
-  .inst 0x0020110c //  3484 extrh x[128] = z[63]                         scanning.py:68
+  .inst 0x0020110c //  3484 extrh x[128] = z[63]                 ntru.py:16 > scanning.py:68
   movk x11, #0x3000
   movk x11, #0xb1, lsl #16
   movk x11, #0x5, lsl #32
-  .inst 0x0020124b //  3514 vecint z[11] += x[76] + 0                    scanning.py:69
+  .inst 0x0020124b //  3514 vecint z[11] += x[76] + 0            ntru.py:16 > scanning.py:69
   add x5, x0, #0
   movk x5, #0xb00, lsl #48
-  .inst 0x002010a5 //  3523 stz z11, [c]                                 scanning.py:69
+  .inst 0x002010a5 //  3523 stz z11, [c]                         ntru.py:16 > scanning.py:69
   cbz x17, 1f
   nop
   nop

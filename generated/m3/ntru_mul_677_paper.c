@@ -57,133 +57,133 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  AMX(0, x1); //     0 ldx x0, [a]                                  scanning.py:56
+  AMX(0, x1); //     0 ldx x0, [a]                          ntru.py:16 > scanning.py:56
   ADD(x3, x2, 0);
   MOVK(x3, 0x5000, 48);
-  AMX(1, x3); //     1 ldy y0,y1,y2,y3, [b]                         scanning.py:56
+  AMX(1, x3); //     1 ldy y0,y1,y2,y3, [b]                 ntru.py:16 > scanning.py:56
   MOVZ(x5, 0x800, 16);
-  AMX(14, x5); //    10 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x5); //    10 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x6, x1, 1290);
   MOVK(x6, 0x100, 48);
-  AMX(0, x6); //     5 ldx x1, [a+1290]                             scanning.py:58
+  AMX(0, x6); //     5 ldx x1, [a+1290]                     ntru.py:16 > scanning.py:58
   MOVZ(x7, 0x40, 0);
   MOVK(x7, 0x1, 16);
-  AMX(14, x7); //    15 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  AMX(14, x7); //    15 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   ADD(x8, x1, 1226);
   MOVK(x8, 0x200, 48);
-  AMX(0, x8); //     7 ldx x2, [a+1226]                             scanning.py:58
+  AMX(0, x8); //     7 ldx x2, [a+1226]                     ntru.py:16 > scanning.py:58
   MOVZ(x9, 0x80, 0);
   MOVK(x9, 0x2, 16);
-  AMX(14, x9); //    20 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+  AMX(14, x9); //    20 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   ADD(x10, x1, 1162);
   MOVK(x10, 0x300, 48);
-  AMX(0, x10); //     9 ldx x3, [a+1162]                             scanning.py:58
+  AMX(0, x10); //     9 ldx x3, [a+1162]                     ntru.py:16 > scanning.py:58
   MOVZ(x11, 0xc0, 0);
   MOVK(x11, 0x3, 16);
-  AMX(14, x11); //    25 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  AMX(14, x11); //    25 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   ADD(x12, x1, 1098);
   MOVK(x12, 0x400, 48);
-  AMX(0, x12); //    11 ldx x4, [a+1098]                             scanning.py:58
+  AMX(0, x12); //    11 ldx x4, [a+1098]                     ntru.py:16 > scanning.py:58
   ADD(x13, x2, 256);
   MOVK(x13, 0x400, 48);
-  AMX(1, x13); //    13 ldy y4, [b+256]                              scanning.py:58
+  AMX(1, x13); //    13 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
   MOVZ(x14, 0x100, 0);
   MOVK(x14, 0x4, 16);
-  AMX(14, x14); //    30 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  AMX(14, x14); //    30 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   ADD(x15, x1, 1034);
   ADD(x16, x2, 320);
   MOVZ(x3, 0x0, 0);
   MOVZ(x5, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x15); //    14 ldx x0, [a-512*i0+1034]                      scanning.py:58
-    AMX(1, x16); //    16 ldy y0, [b+512*i0+320]                       scanning.py:58
-    AMX(14, x3); //    35 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x15); //    14 ldx x0, [a-512*i0+1034]              ntru.py:16 > scanning.py:58
+    AMX(1, x16); //    16 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:58
+    AMX(14, x3); //    35 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x6, x15, -64);
     MOVK(x6, 0x100, 48);
-    AMX(0, x6); //    17 ldx x1, [a-512*i0+970]                       scanning.py:58
+    AMX(0, x6); //    17 ldx x1, [a-512*i0+970]               ntru.py:16 > scanning.py:58
     ADD(x8, x16, 64);
     MOVK(x8, 0x5100, 48);
-    AMX(1, x8); //    19 ldy y1,y2,y3,y4, [b+512*i0+384]              scanning.py:58
-    AMX(14, x7); //    40 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x8); //    19 ldy y1,y2,y3,y4, [b+512*i0+384]      ntru.py:16 > scanning.py:58
+    AMX(14, x7); //    40 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x10, x15, -128);
     MOVK(x10, 0x200, 48);
-    AMX(0, x10); //    23 ldx x2, [a-512*i0+906]                       scanning.py:58
-    AMX(14, x9); //    44 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(0, x10); //    23 ldx x2, [a-512*i0+906]               ntru.py:16 > scanning.py:58
+    AMX(14, x9); //    44 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x12, x15, -192);
     MOVK(x12, 0x300, 48);
-    AMX(0, x12); //    25 ldx x3, [a-512*i0+842]                       scanning.py:58
-    AMX(14, x11); //    49 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(0, x12); //    25 ldx x3, [a-512*i0+842]               ntru.py:16 > scanning.py:58
+    AMX(14, x11); //    49 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x13, x15, -256);
     MOVK(x13, 0x400, 48);
-    AMX(0, x13); //    27 ldx x4, [a-512*i0+778]                       scanning.py:58
-    AMX(14, x14); //    53 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+    AMX(0, x13); //    27 ldx x4, [a-512*i0+778]               ntru.py:16 > scanning.py:58
+    AMX(14, x14); //    53 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
     ADD(x6, x15, -320);
     MOVK(x6, 0x500, 48);
-    AMX(0, x6); //    29 ldx x5, [a-512*i0+714]                       scanning.py:58
+    AMX(0, x6); //    29 ldx x5, [a-512*i0+714]               ntru.py:16 > scanning.py:58
     ADD(x8, x16, 320);
     MOVK(x8, 0x4500, 48);
-    AMX(1, x8); //    31 ldy y5,y6, [b+512*i0+640]                    scanning.py:58
+    AMX(1, x8); //    31 ldy y5,y6, [b+512*i0+640]            ntru.py:16 > scanning.py:58
     MOVZ(x10, 0x140, 0);
     MOVK(x10, 0x5, 16);
-    AMX(14, x10); //    57 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+    AMX(14, x10); //    57 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
     ADD(x12, x15, -384);
     MOVK(x12, 0x600, 48);
-    AMX(0, x12); //    33 ldx x6, [a-512*i0+650]                       scanning.py:58
+    AMX(0, x12); //    33 ldx x6, [a-512*i0+650]               ntru.py:16 > scanning.py:58
     MOVZ(x13, 0x180, 0);
     MOVK(x13, 0x6, 16);
-    AMX(14, x13); //    61 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
+    AMX(14, x13); //    61 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
     ADD(x6, x15, -448);
     MOVK(x6, 0x700, 48);
-    AMX(0, x6); //    35 ldx x7, [a-512*i0+586]                       scanning.py:58
+    AMX(0, x6); //    35 ldx x7, [a-512*i0+586]               ntru.py:16 > scanning.py:58
     ADD(x8, x16, 448);
     MOVK(x8, 0x700, 48);
-    AMX(1, x8); //    37 ldy y7, [b+512*i0+768]                       scanning.py:58
+    AMX(1, x8); //    37 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:58
     MOVZ(x10, 0x1c0, 0);
     MOVK(x10, 0x7, 16);
-    AMX(14, x10); //    65 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+    AMX(14, x10); //    65 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
     ADD(x15, x15, -512);
     ADD(x16, x16, 512);
   } while (AGAIN(x5));
   ADD(x5, x1, 10);
-  AMX(0, x5); //    62 ldx x0, [a+10]                               scanning.py:58
+  AMX(0, x5); //    62 ldx x0, [a+10]                       ntru.py:16 > scanning.py:58
   ADD(x15, x2, 1344);
-  AMX(1, x15); //    64 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x15); //    64 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x16, 0x45, 32);
-  AMX(14, x16); //   101 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  AMX(14, x16); //   101 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   MOVZ(x3, 0x3810, 16);
-  AMX(14, x3); //   105 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  AMX(14, x3); //   105 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   ADD(x7, x1, 64);
   ADD(x9, x2, 0);
   MOVZ(x11, 0x10, 16);
   MOVZ(x14, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x7); //    65 ldx x0, [a-64*i0+64]                         scanning.py:56
-    AMX(1, x9); //    66 ldy y0, [b+64*i0]                            scanning.py:56
-    AMX(14, x11); //   109 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x7); //    65 ldx x0, [a-64*i0+64]                 ntru.py:16 > scanning.py:56
+    AMX(1, x9); //    66 ldy y0, [b+64*i0]                    ntru.py:16 > scanning.py:56
+    AMX(14, x11); //   109 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x7, x7, -64);
     ADD(x9, x9, 64);
   } while (AGAIN(x14));
   ADD(x12, x1, 1290);
-  AMX(0, x12); //    69 ldx x0, [a+1290]                             scanning.py:58
+  AMX(0, x12); //    69 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   ADD(x13, x2, 128);
   MOVK(x13, 0x4000, 48);
-  AMX(1, x13); //    71 ldy y0,y1, [b+128]                           scanning.py:58
-  AMX(14, x11); //   117 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x13); //    71 ldy y0,y1, [b+128]                   ntru.py:16 > scanning.py:58
+  AMX(14, x11); //   117 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x6, x1, 1226);
   MOVK(x6, 0x100, 48);
-  AMX(0, x6); //    73 ldx x1, [a+1226]                             scanning.py:58
+  AMX(0, x6); //    73 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
   MOVZ(x10, 0x40, 0);
   MOVK(x10, 0x11, 16);
-  AMX(14, x10); //   121 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  AMX(14, x10); //   121 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   ADD(x5, x1, 1162);
   MOVK(x5, 0x200, 48);
-  AMX(0, x5); //    75 ldx x2, [a+1162]                             scanning.py:58
+  AMX(0, x5); //    75 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
   ADD(x16, x2, 256);
   MOVK(x16, 0x200, 48);
-  AMX(1, x16); //    77 ldy y2, [b+256]                              scanning.py:58
+  AMX(1, x16); //    77 ldy y2, [b+256]                      ntru.py:16 > scanning.py:58
   MOVZ(x3, 0x80, 0);
   MOVK(x3, 0x12, 16);
-  AMX(14, x3); //   125 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  AMX(14, x3); //   125 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   ADD(x14, x1, 1098);
   ADD(x7, x2, 320);
   MOVZ(x9, 0xc0, 0);
@@ -192,195 +192,195 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x12, 0x14, 16);
   MOVZ(x13, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x14); //    78 ldx x0, [a-512*i0+1098]                      scanning.py:58
-    AMX(1, x7); //    80 ldy y0, [b+512*i0+320]                       scanning.py:58
-    AMX(14, x11); //   129 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x14); //    78 ldx x0, [a-512*i0+1098]              ntru.py:16 > scanning.py:58
+    AMX(1, x7); //    80 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:58
+    AMX(14, x11); //   129 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x6, x14, -64);
     MOVK(x6, 0x100, 48);
-    AMX(0, x6); //    81 ldx x1, [a-512*i0+1034]                      scanning.py:58
+    AMX(0, x6); //    81 ldx x1, [a-512*i0+1034]              ntru.py:16 > scanning.py:58
     ADD(x5, x7, 64);
     MOVK(x5, 0x5100, 48);
-    AMX(1, x5); //    83 ldy y1,y2,y3,y4, [b+512*i0+384]              scanning.py:58
-    AMX(14, x10); //   133 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x5); //    83 ldy y1,y2,y3,y4, [b+512*i0+384]      ntru.py:16 > scanning.py:58
+    AMX(14, x10); //   133 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x16, x14, -128);
     MOVK(x16, 0x200, 48);
-    AMX(0, x16); //    87 ldx x2, [a-512*i0+970]                       scanning.py:58
-    AMX(14, x3); //   137 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(0, x16); //    87 ldx x2, [a-512*i0+970]               ntru.py:16 > scanning.py:58
+    AMX(14, x3); //   137 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x6, x14, -192);
     MOVK(x6, 0x300, 48);
-    AMX(0, x6); //    89 ldx x3, [a-512*i0+906]                       scanning.py:58
-    AMX(14, x9); //   141 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(0, x6); //    89 ldx x3, [a-512*i0+906]               ntru.py:16 > scanning.py:58
+    AMX(14, x9); //   141 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x5, x14, -256);
     MOVK(x5, 0x400, 48);
-    AMX(0, x5); //    91 ldx x4, [a-512*i0+842]                       scanning.py:58
-    AMX(14, x12); //   145 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+    AMX(0, x5); //    91 ldx x4, [a-512*i0+842]               ntru.py:16 > scanning.py:58
+    AMX(14, x12); //   145 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
     ADD(x16, x14, -320);
     MOVK(x16, 0x500, 48);
-    AMX(0, x16); //    93 ldx x5, [a-512*i0+778]                       scanning.py:58
+    AMX(0, x16); //    93 ldx x5, [a-512*i0+778]               ntru.py:16 > scanning.py:58
     ADD(x6, x7, 320);
     MOVK(x6, 0x4500, 48);
-    AMX(1, x6); //    95 ldy y5,y6, [b+512*i0+640]                    scanning.py:58
+    AMX(1, x6); //    95 ldy y5,y6, [b+512*i0+640]            ntru.py:16 > scanning.py:58
     MOVZ(x5, 0x140, 0);
     MOVK(x5, 0x15, 16);
-    AMX(14, x5); //   149 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+    AMX(14, x5); //   149 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
     ADD(x16, x14, -384);
     MOVK(x16, 0x600, 48);
-    AMX(0, x16); //    97 ldx x6, [a-512*i0+714]                       scanning.py:58
+    AMX(0, x16); //    97 ldx x6, [a-512*i0+714]               ntru.py:16 > scanning.py:58
     MOVZ(x6, 0x180, 0);
     MOVK(x6, 0x16, 16);
-    AMX(14, x6); //   153 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+    AMX(14, x6); //   153 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
     ADD(x5, x14, -448);
     MOVK(x5, 0x700, 48);
-    AMX(0, x5); //    99 ldx x7, [a-512*i0+650]                       scanning.py:58
+    AMX(0, x5); //    99 ldx x7, [a-512*i0+650]               ntru.py:16 > scanning.py:58
     ADD(x8, x7, 448);
     MOVK(x8, 0x700, 48);
-    AMX(1, x8); //   101 ldy y7, [b+512*i0+768]                       scanning.py:58
+    AMX(1, x8); //   101 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:58
     MOVZ(x16, 0x1c0, 0);
     MOVK(x16, 0x17, 16);
-    AMX(14, x16); //   157 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
+    AMX(14, x16); //   157 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
     ADD(x14, x14, -512);
     ADD(x7, x7, 512);
   } while (AGAIN(x13));
   ADD(x13, x1, 74);
-  AMX(0, x13); //   126 ldx x0, [a+74]                               scanning.py:58
+  AMX(0, x13); //   126 ldx x0, [a+74]                       ntru.py:16 > scanning.py:58
   ADD(x15, x2, 1344);
-  AMX(1, x15); //   128 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x15); //   128 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVK(x11, 0x45, 32);
-  AMX(14, x11); //   193 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  AMX(14, x11); //   193 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   ADD(x14, x4, 0);
   MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   129 ldx x1, [constants]                          scanning.py:32
+  AMX(0, x14); //   129 ldx x1, [constants]                  ntru.py:16 > scanning.py:32
   MOVZ(x7, 0x1080, 0);
   MOVK(x7, 0x420, 16);
-  AMX(8, x7); //   197 extrh x[128] = z[2]                          scanning.py:32
+  AMX(8, x7); //   197 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:32
   MOVZ(x10, 0xf800, 0);
   MOVK(x10, 0x1, 16);
   MOVK(x10, 0x5, 32);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   214 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x10); //   214 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x3, 0x10c0, 0);
   MOVK(x3, 0x430, 16);
-  AMX(8, x3); //   199 extrh x[192] = z[3]                          scanning.py:32
+  AMX(8, x3); //   199 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:32
   ADD(x9, x10, 1114112);
-  AMX(18, x9); //   216 vecint z[1] += x[190] + 0                    scanning.py:23
+  AMX(18, x9); //   216 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
   ADD(x12, x7, 2097152);
-  AMX(8, x12); //   198 extrh x[128] = z[4]                          scanning.py:32
-  AMX(1, x14); //   138 ldy y1, [constants]                          scanning.py:32
+  AMX(8, x12); //   198 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:32
+  AMX(1, x14); //   138 ldy y1, [constants]                  ntru.py:16 > scanning.py:32
   MOVZ(x6, 0x1480, 0);
   MOVK(x6, 0x460, 16);
-  AMX(8, x6); //   200 extrh y[128] = z[6]                          scanning.py:32
+  AMX(8, x6); //   200 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:32
   MOVK(x10, 0xf07a, 0);
   MOVK(x10, 0x0, 32);
-  AMX(18, x10); //   218 vecint z[0] += x[124] + y[122]               scanning.py:26
+  AMX(18, x10); //   218 vecint z[0] += x[124] + y[122]       ntru.py:16 > scanning.py:26
   ADD(x5, x3, 2097152);
-  AMX(8, x5); //   201 extrh x[192] = z[5]                          scanning.py:32
+  AMX(8, x5); //   201 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:32
   MOVZ(x8, 0x14c0, 0);
   MOVK(x8, 0x470, 16);
-  AMX(8, x8); //   202 extrh y[192] = z[7]                          scanning.py:32
+  AMX(8, x8); //   202 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:32
   MOVK(x9, 0xf0ba, 0);
   MOVK(x9, 0x0, 32);
-  AMX(18, x9); //   220 vecint z[1] += x[188] + y[186]               scanning.py:26
-  AMX(0, x4); //   158 ldx x0, [constants]                          scanning.py:32
-  AMX(1, x4); //   165 ldy y0, [constants]                          scanning.py:32
+  AMX(18, x9); //   220 vecint z[1] += x[188] + y[186]       ntru.py:16 > scanning.py:26
+  AMX(0, x4); //   158 ldx x0, [constants]                  ntru.py:16 > scanning.py:32
+  AMX(1, x4); //   165 ldy y0, [constants]                  ntru.py:16 > scanning.py:32
   MOVZ(x16, 0x1040, 0);
   MOVK(x16, 0x480, 16);
-  AMX(8, x16); //   203 extrh x[64] = z[8]                           scanning.py:32
+  AMX(8, x16); //   203 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:32
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x4a0, 16);
-  AMX(8, x13); //   204 extrh y[64] = z[10]                          scanning.py:32
+  AMX(8, x13); //   204 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:32
   ADD(x15, x7, 7340032);
-  AMX(8, x15); //   205 extrh x[128] = z[9]                          scanning.py:32
+  AMX(8, x15); //   205 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:32
   ADD(x11, x6, 5242880);
-  AMX(8, x11); //   206 extrh y[128] = z[11]                         scanning.py:32
+  AMX(8, x11); //   206 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:32
   MOVZ(x7, 0xe036, 0);
   MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   222 vecint z[0] += x[56] + y[54]                 scanning.py:26
+  AMX(18, x7); //   222 vecint z[0] += x[56] + y[54]         ntru.py:16 > scanning.py:26
   ADD(x3, x7, 64);
   ADD(x3, x3, 1114112);
-  AMX(18, x3); //   224 vecint z[1] += x[120] + y[118]               scanning.py:26
+  AMX(18, x3); //   224 vecint z[1] += x[120] + y[118]       ntru.py:16 > scanning.py:26
   ADD(x12, x16, 4194304);
-  AMX(8, x12); //   207 extrh x[64] = z[12]                          scanning.py:32
+  AMX(8, x12); //   207 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:32
   ADD(x14, x13, 4194304);
-  AMX(8, x14); //   208 extrh y[64] = z[14]                          scanning.py:32
+  AMX(8, x14); //   208 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:32
   ADD(x6, x15, 4194304);
-  AMX(8, x6); //   209 extrh x[128] = z[13]                         scanning.py:32
+  AMX(8, x6); //   209 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:32
   ADD(x10, x11, 4194304);
-  AMX(8, x10); //   210 extrh y[128] = z[15]                         scanning.py:32
+  AMX(8, x10); //   210 extrh y[128] = z[15]                 ntru.py:16 > scanning.py:32
   MOVK(x7, 0xd032, 0);
   ADD(x5, x16, 8388608);
   ADD(x8, x4, 0);
   MOVZ(x9, 0x6, 0);
   do { // for i0 < 6
-    AMX(18, x7); //   226 vecint z[0] += x[52] + y[50] ...             scanning.py:26
-    AMX(0, x4); //   199 ldx x0, [constants]                          scanning.py:32
-    AMX(1, x4); //   206 ldy y0, [constants]                          scanning.py:32
+    AMX(18, x7); //   226 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    AMX(0, x4); //   199 ldx x0, [constants]                  ntru.py:16 > scanning.py:32
+    AMX(1, x4); //   206 ldy y0, [constants]                  ntru.py:16 > scanning.py:32
     ADD(x16, x7, 64);
     ADD(x16, x16, 1114112);
-    AMX(18, x16); //   228 vecint z[1] += x[116] + y[114] ...           scanning.py:26
-    AMX(8, x5); //   211 extrh x[64] = z[16] ...                      scanning.py:32
+    AMX(18, x16); //   228 vecint z[1] += x[116] + y[114] ...   ntru.py:16 > scanning.py:26
+    AMX(8, x5); //   211 extrh x[64] = z[16] ...              ntru.py:16 > scanning.py:32
     ADD(x13, x5, 1024);
     ADD(x13, x13, 2097152);
-    AMX(8, x13); //   212 extrh y[64] = z[18] ...                      scanning.py:32
+    AMX(8, x13); //   212 extrh y[64] = z[18] ...              ntru.py:16 > scanning.py:32
     ADD(x15, x5, 64);
     ADD(x15, x15, 1048576);
-    AMX(8, x15); //   213 extrh x[128] = z[17] ...                     scanning.py:32
+    AMX(8, x15); //   213 extrh x[128] = z[17] ...             ntru.py:16 > scanning.py:32
     ADD(x11, x5, 1088);
     ADD(x11, x11, 3145728);
-    AMX(8, x11); //   214 extrh y[128] = z[19] ...                     scanning.py:32
+    AMX(8, x11); //   214 extrh y[128] = z[19] ...             ntru.py:16 > scanning.py:32
     ADD(x3, x7, -4);
     ADD(x3, x3, -4096);
-    AMX(18, x3); //   230 vecint z[0] += x[48] + y[46] ...             scanning.py:26
+    AMX(18, x3); //   230 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
     ADD(x12, x7, 60);
     ADD(x12, x12, 1110016);
-    AMX(18, x12); //   232 vecint z[1] += x[112] + y[110] ...           scanning.py:26
+    AMX(18, x12); //   232 vecint z[1] += x[112] + y[110] ...   ntru.py:16 > scanning.py:26
     ADD(x14, x5, 4194304);
-    AMX(8, x14); //   215 extrh x[64] = z[20] ...                      scanning.py:32
+    AMX(8, x14); //   215 extrh x[64] = z[20] ...              ntru.py:16 > scanning.py:32
     ADD(x6, x13, 4194304);
-    AMX(8, x6); //   216 extrh y[64] = z[22] ...                      scanning.py:32
+    AMX(8, x6); //   216 extrh y[64] = z[22] ...              ntru.py:16 > scanning.py:32
     ADD(x10, x15, 4194304);
-    AMX(8, x10); //   217 extrh x[128] = z[21] ...                     scanning.py:32
+    AMX(8, x10); //   217 extrh x[128] = z[21] ...             ntru.py:16 > scanning.py:32
     ADD(x16, x11, 4194304);
-    AMX(8, x16); //   218 extrh y[128] = z[23] ...                     scanning.py:32
+    AMX(8, x16); //   218 extrh y[128] = z[23] ...             ntru.py:16 > scanning.py:32
     ADD(x7, x7, -8);
     ADD(x7, x7, -8192);
     ADD(x5, x5, 8388608);
   } while (AGAIN(x9));
   MOVZ(x8, 0x1002, 0);
   MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   284 vecint z[0] += x[4] + y[2]                   scanning.py:26
+  AMX(18, x8); //   284 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
   ADD(x9, x8, 64);
   ADD(x9, x9, 1114112);
-  AMX(18, x9); //   276 vecint z[1] += x[68] + y[66]                 scanning.py:26
+  AMX(18, x9); //   276 vecint z[1] += x[68] + y[66]         ntru.py:16 > scanning.py:26
   ADD(x7, x0, 0);
   MOVK(x7, 0x4000, 48);
-  AMX(5, x7); //   290 stz z0,z1, [c]                               scanning.py:33
+  AMX(5, x7); //   290 stz z0,z1, [c]                       ntru.py:16 > scanning.py:33
   MOVZ(x5, 0x3800, 16);
-  AMX(14, x5); //   292 mac16 z[0::2] = 0 (*) 0                      scanning.py:52
+  AMX(14, x5); //   292 mac16 z[0::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   ADD(x13, x1, 128);
   ADD(x15, x2, 0);
   MOVZ(x11, 0x0, 0);
   MOVZ(x3, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x13); //   256 ldx x0, [a-64*i0+128]                        scanning.py:56
-    AMX(1, x15); //   257 ldy y0, [b+64*i0]                            scanning.py:56
-    AMX(14, x11); //   296 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x13); //   256 ldx x0, [a-64*i0+128]                ntru.py:16 > scanning.py:56
+    AMX(1, x15); //   257 ldy y0, [b+64*i0]                    ntru.py:16 > scanning.py:56
+    AMX(14, x11); //   296 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x13, x13, -64);
     ADD(x15, x15, 64);
   } while (AGAIN(x3));
   ADD(x12, x1, 1290);
-  AMX(0, x12); //   263 ldx x0, [a+1290]                             scanning.py:58
+  AMX(0, x12); //   263 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   ADD(x14, x2, 192);
-  AMX(1, x14); //   265 ldy y0, [b+192]                              scanning.py:58
-  AMX(14, x11); //   308 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x14); //   265 ldy y0, [b+192]                      ntru.py:16 > scanning.py:58
+  AMX(14, x11); //   308 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x6, x1, 1226);
   MOVK(x6, 0x100, 48);
-  AMX(0, x6); //   266 ldx x1, [a+1226]                             scanning.py:58
+  AMX(0, x6); //   266 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
   ADD(x10, x2, 256);
   MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   268 ldy y1, [b+256]                              scanning.py:58
+  AMX(1, x10); //   268 ldy y1, [b+256]                      ntru.py:16 > scanning.py:58
   MOVZ(x16, 0x40, 0);
   MOVK(x16, 0x1, 16);
-  AMX(14, x16); //   312 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  AMX(14, x16); //   312 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   ADD(x8, x1, 1162);
   ADD(x9, x2, 320);
   MOVZ(x7, 0x80, 0);
@@ -391,226 +391,226 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x3, 0x4, 16);
   MOVZ(x13, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x8); //   270 ldx x0, [a-512*i0+1162]                      scanning.py:58
-    AMX(1, x9); //   272 ldy y0, [b+512*i0+320]                       scanning.py:58
-    AMX(14, x11); //   316 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x8); //   270 ldx x0, [a-512*i0+1162]              ntru.py:16 > scanning.py:58
+    AMX(1, x9); //   272 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:58
+    AMX(14, x11); //   316 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x15, x8, -64);
     MOVK(x15, 0x100, 48);
-    AMX(0, x15); //   273 ldx x1, [a-512*i0+1098]                      scanning.py:58
+    AMX(0, x15); //   273 ldx x1, [a-512*i0+1098]              ntru.py:16 > scanning.py:58
     ADD(x12, x9, 64);
     MOVK(x12, 0x5100, 48);
-    AMX(1, x12); //   275 ldy y1,y2,y3,y4, [b+512*i0+384]              scanning.py:58
-    AMX(14, x16); //   320 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x12); //   275 ldy y1,y2,y3,y4, [b+512*i0+384]      ntru.py:16 > scanning.py:58
+    AMX(14, x16); //   320 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x14, x8, -128);
     MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   280 ldx x2, [a-512*i0+1034]                      scanning.py:58
-    AMX(14, x7); //   324 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(0, x14); //   280 ldx x2, [a-512*i0+1034]              ntru.py:16 > scanning.py:58
+    AMX(14, x7); //   324 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x6, x8, -192);
     MOVK(x6, 0x300, 48);
-    AMX(0, x6); //   282 ldx x3, [a-512*i0+970]                       scanning.py:58
-    AMX(14, x5); //   328 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(0, x6); //   282 ldx x3, [a-512*i0+970]               ntru.py:16 > scanning.py:58
+    AMX(14, x5); //   328 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x10, x8, -256);
     MOVK(x10, 0x400, 48);
-    AMX(0, x10); //   284 ldx x4, [a-512*i0+906]                       scanning.py:58
-    AMX(14, x3); //   332 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+    AMX(0, x10); //   284 ldx x4, [a-512*i0+906]               ntru.py:16 > scanning.py:58
+    AMX(14, x3); //   332 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
     ADD(x15, x8, -320);
     MOVK(x15, 0x500, 48);
-    AMX(0, x15); //   286 ldx x5, [a-512*i0+842]                       scanning.py:58
+    AMX(0, x15); //   286 ldx x5, [a-512*i0+842]               ntru.py:16 > scanning.py:58
     ADD(x12, x9, 320);
     MOVK(x12, 0x4500, 48);
-    AMX(1, x12); //   288 ldy y5,y6, [b+512*i0+640]                    scanning.py:58
+    AMX(1, x12); //   288 ldy y5,y6, [b+512*i0+640]            ntru.py:16 > scanning.py:58
     MOVZ(x14, 0x140, 0);
     MOVK(x14, 0x5, 16);
-    AMX(14, x14); //   336 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+    AMX(14, x14); //   336 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
     ADD(x6, x8, -384);
     MOVK(x6, 0x600, 48);
-    AMX(0, x6); //   290 ldx x6, [a-512*i0+778]                       scanning.py:58
+    AMX(0, x6); //   290 ldx x6, [a-512*i0+778]               ntru.py:16 > scanning.py:58
     MOVZ(x10, 0x180, 0);
     MOVK(x10, 0x6, 16);
-    AMX(14, x10); //   340 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
+    AMX(14, x10); //   340 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
     ADD(x15, x8, -448);
     MOVK(x15, 0x700, 48);
-    AMX(0, x15); //   292 ldx x7, [a-512*i0+714]                       scanning.py:58
+    AMX(0, x15); //   292 ldx x7, [a-512*i0+714]               ntru.py:16 > scanning.py:58
     ADD(x12, x9, 448);
     MOVK(x12, 0x700, 48);
-    AMX(1, x12); //   294 ldy y7, [b+512*i0+768]                       scanning.py:58
+    AMX(1, x12); //   294 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:58
     MOVZ(x14, 0x1c0, 0);
     MOVK(x14, 0x7, 16);
-    AMX(14, x14); //   344 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+    AMX(14, x14); //   344 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
     ADD(x8, x8, -512);
     ADD(x9, x9, 512);
   } while (AGAIN(x13));
   ADD(x13, x1, 138);
-  AMX(0, x13); //   319 ldx x0, [a+138]                              scanning.py:58
+  AMX(0, x13); //   319 ldx x0, [a+138]                      ntru.py:16 > scanning.py:58
   ADD(x8, x2, 1344);
-  AMX(1, x8); //   321 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x8); //   321 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x9, 0x45, 32);
-  AMX(14, x9); //   380 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  AMX(14, x9); //   380 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x430, 16);
-  AMX(8, x11); //   384 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x11); //   384 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x420, 16);
-  AMX(8, x16); //   386 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x16); //   386 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   ADD(x7, x7, -2176);
   MOVK(x7, 0x5, 32);
   MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   403 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x7); //   403 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x5, 0x10c0, 0);
   MOVK(x5, 0x450, 16);
-  AMX(8, x5); //   385 extrh x[192] = z[5]                          scanning.py:42
+  AMX(8, x5); //   385 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1100, 0);
   MOVK(x3, 0x440, 16);
-  AMX(8, x3); //   387 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x3); //   387 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1440, 0);
   MOVK(x6, 0x470, 16);
-  AMX(8, x6); //   388 extrh y[64] = z[7]                           scanning.py:42
+  AMX(8, x6); //   388 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x460, 16);
-  AMX(8, x10); //   389 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x10); //   389 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVZ(x15, 0xf07a, 0);
   MOVK(x15, 0x3, 16);
   MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   407 vecint z[0] += x[252] + y[122]               scanning.py:26
+  AMX(18, x15); //   407 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x12, 0x1140, 0);
   MOVK(x12, 0x490, 16);
-  AMX(8, x12); //   390 extrh x[320] = z[9]                          scanning.py:42
+  AMX(8, x12); //   390 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1180, 0);
   MOVK(x14, 0x480, 16);
-  AMX(8, x14); //   391 extrh x[384] = z[8]                          scanning.py:42
+  AMX(8, x14); //   391 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x14c0, 0);
   MOVK(x13, 0x4b0, 16);
-  AMX(8, x13); //   392 extrh y[192] = z[11]                         scanning.py:42
+  AMX(8, x13); //   392 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1500, 0);
   MOVK(x8, 0x4a0, 16);
-  AMX(8, x8); //   393 extrh y[256] = z[10]                         scanning.py:42
+  AMX(8, x8); //   393 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   ADD(x9, x15, 124);
   ADD(x9, x9, 126976);
-  AMX(18, x9); //   411 vecint z[0] += x[376] + y[246]               scanning.py:26
+  AMX(18, x9); //   411 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x11, 0x11c0, 0);
   MOVK(x11, 0x4d0, 16);
-  AMX(8, x11); //   394 extrh x[448] = z[13]                         scanning.py:42
+  AMX(8, x11); //   394 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1000, 0);
   MOVK(x16, 0x4c0, 16);
-  AMX(8, x16); //   395 extrh x[0] = z[12]                           scanning.py:42
+  AMX(8, x16); //   395 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1540, 0);
   MOVK(x7, 0x4f0, 16);
-  AMX(8, x7); //   396 extrh y[320] = z[15]                         scanning.py:42
+  AMX(8, x7); //   396 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1580, 0);
   MOVK(x5, 0x4e0, 16);
-  AMX(8, x5); //   397 extrh y[384] = z[14]                         scanning.py:42
+  AMX(8, x5); //   397 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   ADD(x3, x15, 248);
   ADD(x3, x3, 253952);
-  AMX(18, x3); //   415 vecint z[0] += x[500] + y[370]               scanning.py:26
+  AMX(18, x3); //   415 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x6, x16, 5242880);
-  AMX(8, x6); //   398 extrh x[0] = z[17]                           scanning.py:42
+  AMX(8, x6); //   398 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x500, 16);
-  AMX(8, x10); //   399 extrh x[64] = z[16]                          scanning.py:42
+  AMX(8, x10); //   399 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1400, 0);
   MOVK(x15, 0x530, 16);
-  AMX(8, x15); //   400 extrh y[0] = z[19]                           scanning.py:42
+  AMX(8, x15); //   400 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1440, 0);
   MOVK(x12, 0x520, 16);
-  AMX(8, x12); //   401 extrh y[64] = z[18]                          scanning.py:42
+  AMX(8, x12); //   401 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1080, 0);
   MOVK(x14, 0x550, 16);
-  AMX(8, x14); //   402 extrh x[128] = z[21]                         scanning.py:42
+  AMX(8, x14); //   402 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x540, 16);
-  AMX(8, x13); //   403 extrh x[192] = z[20]                         scanning.py:42
+  AMX(8, x13); //   403 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1480, 0);
   MOVK(x8, 0x570, 16);
-  AMX(8, x8); //   404 extrh y[128] = z[23]                         scanning.py:42
+  AMX(8, x8); //   404 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x14c0, 0);
   MOVK(x9, 0x560, 16);
-  AMX(8, x9); //   405 extrh y[192] = z[22]                         scanning.py:42
+  AMX(8, x9); //   405 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1100, 0);
   MOVK(x11, 0x590, 16);
-  AMX(8, x11); //   406 extrh x[256] = z[25]                         scanning.py:42
+  AMX(8, x11); //   406 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1140, 0);
   MOVK(x16, 0x580, 16);
-  AMX(8, x16); //   407 extrh x[320] = z[24]                         scanning.py:42
+  AMX(8, x16); //   407 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1500, 0);
   MOVK(x7, 0x5b0, 16);
-  AMX(8, x7); //   408 extrh y[256] = z[27]                         scanning.py:42
+  AMX(8, x7); //   408 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1540, 0);
   MOVK(x5, 0x5a0, 16);
-  AMX(8, x5); //   409 extrh y[320] = z[26]                         scanning.py:42
+  AMX(8, x5); //   409 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1180, 0);
   MOVK(x3, 0x5d0, 16);
-  AMX(8, x3); //   410 extrh x[384] = z[29]                         scanning.py:42
+  AMX(8, x3); //   410 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x11c0, 0);
   MOVK(x6, 0x5c0, 16);
-  AMX(8, x6); //   411 extrh x[448] = z[28]                         scanning.py:42
+  AMX(8, x6); //   411 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1580, 0);
   MOVK(x10, 0x5f0, 16);
-  AMX(8, x10); //   412 extrh y[384] = z[31]                         scanning.py:42
+  AMX(8, x10); //   412 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x15c0, 0);
   MOVK(x15, 0x5e0, 16);
-  AMX(8, x15); //   413 extrh y[448] = z[30]                         scanning.py:42
+  AMX(8, x15); //   413 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0xc02e, 0);
   MOVK(x12, 0x1, 48);
   MOVZ(x14, 0x1000, 0);
   MOVK(x14, 0x610, 16);
   MOVZ(x13, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x12); //   419 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x14); //   414 extrh x[0] = z[33] ...                       scanning.py:42
+    AMX(18, x12); //   419 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x14); //   414 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     ADD(x8, x14, -4032);
     ADD(x8, x8, -1044480);
-    AMX(8, x8); //   415 extrh x[64] = z[32] ...                      scanning.py:42
+    AMX(8, x8); //   415 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     ADD(x9, x14, 1024);
     ADD(x9, x9, 2097152);
-    AMX(8, x9); //   416 extrh y[0] = z[35] ...                       scanning.py:42
+    AMX(8, x9); //   416 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     ADD(x11, x14, 1088);
     ADD(x11, x11, 1048576);
-    AMX(8, x11); //   417 extrh y[64] = z[34] ...                      scanning.py:42
+    AMX(8, x11); //   417 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     ADD(x16, x12, 124);
     ADD(x16, x16, 126976);
-    AMX(18, x16); //   423 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x16); //   423 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x7, x14, 128);
     ADD(x7, x7, 4194304);
-    AMX(8, x7); //   418 extrh x[128] = z[37] ...                     scanning.py:42
+    AMX(8, x7); //   418 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x14, 192);
     ADD(x5, x5, 3145728);
-    AMX(8, x5); //   419 extrh x[192] = z[36] ...                     scanning.py:42
+    AMX(8, x5); //   419 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x14, 1152);
     ADD(x3, x3, 6291456);
-    AMX(8, x3); //   420 extrh y[128] = z[39] ...                     scanning.py:42
+    AMX(8, x3); //   420 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x14, 1216);
     ADD(x6, x6, 5242880);
-    AMX(8, x6); //   421 extrh y[192] = z[38] ...                     scanning.py:42
+    AMX(8, x6); //   421 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x12, 248);
     ADD(x10, x10, 253952);
-    AMX(18, x10); //   427 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x10); //   427 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x15, x14, 256);
     ADD(x15, x15, 8388608);
-    AMX(8, x15); //   422 extrh x[256] = z[41] ...                     scanning.py:42
+    AMX(8, x15); //   422 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x14, 320);
     ADD(x8, x8, 7340032);
-    AMX(8, x8); //   423 extrh x[320] = z[40] ...                     scanning.py:42
+    AMX(8, x8); //   423 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x14, 1280);
     ADD(x9, x9, 10485760);
-    AMX(8, x9); //   424 extrh y[256] = z[43] ...                     scanning.py:42
+    AMX(8, x9); //   424 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x14, 1344);
     ADD(x11, x11, 9437184);
-    AMX(8, x11); //   425 extrh y[320] = z[42] ...                     scanning.py:42
+    AMX(8, x11); //   425 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x12, 372);
     ADD(x16, x16, 380928);
-    AMX(18, x16); //   431 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x16); //   431 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x7, x14, 384);
     ADD(x7, x7, 12582912);
-    AMX(8, x7); //   426 extrh x[384] = z[45] ...                     scanning.py:42
+    AMX(8, x7); //   426 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x14, 448);
     ADD(x5, x5, 11534336);
-    AMX(8, x5); //   427 extrh x[448] = z[44] ...                     scanning.py:42
+    AMX(8, x5); //   427 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x14, 1408);
     ADD(x3, x3, 14680064);
-    AMX(8, x3); //   428 extrh y[384] = z[47] ...                     scanning.py:42
+    AMX(8, x3); //   428 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x14, 1472);
     ADD(x6, x6, 13631488);
-    AMX(8, x6); //   429 extrh y[448] = z[46] ...                     scanning.py:42
+    AMX(8, x6); //   429 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x12, -16);
     ADD(x12, x12, -16384);
     MOVZ(x10, 0x100, 16);
@@ -618,20 +618,20 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   } while (AGAIN(x13));
   MOVZ(x13, 0x400e, 0);
   MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   455 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x13); //   455 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x12, x13, 124);
   ADD(x12, x12, 126976);
-  AMX(18, x12); //   460 vecint z[0] += x[140] + y[138]               scanning.py:26
+  AMX(18, x12); //   460 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x14, x13, 248);
   ADD(x14, x14, 253952);
-  AMX(18, x14); //   465 vecint z[0] += x[264] + y[262]               scanning.py:26
+  AMX(18, x14); //   465 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x15, x13, 372);
   ADD(x15, x15, 380928);
-  AMX(18, x15); //   470 vecint z[0] += x[388] + y[386]               scanning.py:26
+  AMX(18, x15); //   470 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x8, x0, 128);
-  AMX(5, x8); //   479 stz z0, [c+128]                              scanning.py:37
+  AMX(5, x8); //   479 stz z0, [c+128]                      ntru.py:16 > scanning.py:37
   MOVZ(x9, 0x3810, 16);
-  AMX(14, x9); //   446 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  AMX(14, x9); //   446 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   ADD(x11, x1, 192);
   ADD(x16, x2, 0);
   MOVK(x16, 0x4000, 48);
@@ -640,21 +640,21 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x5, 0x11, 16);
   MOVZ(x3, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x11); //   436 ldx x0, [a-128*i0+192]                       scanning.py:56
-    AMX(1, x16); //   437 ldy y0,y1, [b+128*i0]                        scanning.py:56
-    AMX(14, x7); //   451 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x11); //   436 ldx x0, [a-128*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(1, x16); //   437 ldy y0,y1, [b+128*i0]                ntru.py:16 > scanning.py:56
+    AMX(14, x7); //   451 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x6, x11, -64);
     MOVK(x6, 0x100, 48);
-    AMX(0, x6); //   439 ldx x1, [a-128*i0+128]                       scanning.py:56
-    AMX(14, x5); //   456 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(0, x6); //   439 ldx x1, [a-128*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //   456 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x11, x11, -128);
     ADD(x16, x16, 128);
   } while (AGAIN(x3));
   ADD(x10, x1, 1290);
-  AMX(0, x10); //   444 ldx x0, [a+1290]                             scanning.py:58
+  AMX(0, x10); //   444 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   ADD(x13, x2, 256);
-  AMX(1, x13); //   446 ldy y0, [b+256]                              scanning.py:58
-  AMX(14, x7); //   471 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x13); //   446 ldy y0, [b+256]                      ntru.py:16 > scanning.py:58
+  AMX(14, x7); //   471 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x12, x1, 1226);
   ADD(x14, x2, 320);
   MOVZ(x15, 0x80, 0);
@@ -665,164 +665,164 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x9, 0x14, 16);
   MOVZ(x3, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x12); //   447 ldx x0, [a-512*i0+1226]                      scanning.py:58
-    AMX(1, x14); //   449 ldy y0, [b+512*i0+320]                       scanning.py:58
-    AMX(14, x7); //   475 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x12); //   447 ldx x0, [a-512*i0+1226]              ntru.py:16 > scanning.py:58
+    AMX(1, x14); //   449 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:58
+    AMX(14, x7); //   475 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x11, x12, -64);
     MOVK(x11, 0x100, 48);
-    AMX(0, x11); //   450 ldx x1, [a-512*i0+1162]                      scanning.py:58
+    AMX(0, x11); //   450 ldx x1, [a-512*i0+1162]              ntru.py:16 > scanning.py:58
     ADD(x16, x14, 64);
     MOVK(x16, 0x5100, 48);
-    AMX(1, x16); //   452 ldy y1,y2,y3,y4, [b+512*i0+384]              scanning.py:58
-    AMX(14, x5); //   480 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x16); //   452 ldy y1,y2,y3,y4, [b+512*i0+384]      ntru.py:16 > scanning.py:58
+    AMX(14, x5); //   480 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x6, x12, -128);
     MOVK(x6, 0x200, 48);
-    AMX(0, x6); //   456 ldx x2, [a-512*i0+1098]                      scanning.py:58
-    AMX(14, x15); //   484 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(0, x6); //   456 ldx x2, [a-512*i0+1098]              ntru.py:16 > scanning.py:58
+    AMX(14, x15); //   484 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x10, x12, -192);
     MOVK(x10, 0x300, 48);
-    AMX(0, x10); //   458 ldx x3, [a-512*i0+1034]                      scanning.py:58
-    AMX(14, x8); //   488 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(0, x10); //   458 ldx x3, [a-512*i0+1034]              ntru.py:16 > scanning.py:58
+    AMX(14, x8); //   488 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x13, x12, -256);
     MOVK(x13, 0x400, 48);
-    AMX(0, x13); //   460 ldx x4, [a-512*i0+970]                       scanning.py:58
-    AMX(14, x9); //   492 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+    AMX(0, x13); //   460 ldx x4, [a-512*i0+970]               ntru.py:16 > scanning.py:58
+    AMX(14, x9); //   492 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
     ADD(x11, x12, -320);
     MOVK(x11, 0x500, 48);
-    AMX(0, x11); //   462 ldx x5, [a-512*i0+906]                       scanning.py:58
+    AMX(0, x11); //   462 ldx x5, [a-512*i0+906]               ntru.py:16 > scanning.py:58
     ADD(x16, x14, 320);
     MOVK(x16, 0x4500, 48);
-    AMX(1, x16); //   464 ldy y5,y6, [b+512*i0+640]                    scanning.py:58
+    AMX(1, x16); //   464 ldy y5,y6, [b+512*i0+640]            ntru.py:16 > scanning.py:58
     MOVZ(x6, 0x140, 0);
     MOVK(x6, 0x15, 16);
-    AMX(14, x6); //   496 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+    AMX(14, x6); //   496 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
     ADD(x10, x12, -384);
     MOVK(x10, 0x600, 48);
-    AMX(0, x10); //   466 ldx x6, [a-512*i0+842]                       scanning.py:58
+    AMX(0, x10); //   466 ldx x6, [a-512*i0+842]               ntru.py:16 > scanning.py:58
     MOVZ(x13, 0x180, 0);
     MOVK(x13, 0x16, 16);
-    AMX(14, x13); //   500 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+    AMX(14, x13); //   500 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
     ADD(x11, x12, -448);
     MOVK(x11, 0x700, 48);
-    AMX(0, x11); //   468 ldx x7, [a-512*i0+778]                       scanning.py:58
+    AMX(0, x11); //   468 ldx x7, [a-512*i0+778]               ntru.py:16 > scanning.py:58
     ADD(x16, x14, 448);
     MOVK(x16, 0x700, 48);
-    AMX(1, x16); //   470 ldy y7, [b+512*i0+768]                       scanning.py:58
+    AMX(1, x16); //   470 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:58
     MOVZ(x6, 0x1c0, 0);
     MOVK(x6, 0x17, 16);
-    AMX(14, x6); //   504 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
+    AMX(14, x6); //   504 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
     ADD(x12, x12, -512);
     ADD(x14, x14, 512);
   } while (AGAIN(x3));
   ADD(x3, x1, 202);
-  AMX(0, x3); //   495 ldx x0, [a+202]                              scanning.py:58
+  AMX(0, x3); //   495 ldx x0, [a+202]                      ntru.py:16 > scanning.py:58
   ADD(x12, x2, 1344);
-  AMX(1, x12); //   497 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x12); //   497 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVK(x7, 0x45, 32);
-  AMX(14, x7); //   540 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  AMX(14, x7); //   540 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x420, 16);
-  AMX(8, x14); //   544 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x14); //   544 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x430, 16);
-  AMX(8, x5); //   546 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x5); //   546 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   ADD(x15, x15, -2176);
   MOVK(x15, 0x5, 32);
   MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   563 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x15); //   563 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x8, 0x10c0, 0);
   MOVK(x8, 0x440, 16);
-  AMX(8, x8); //   545 extrh x[192] = z[4]                          scanning.py:42
+  AMX(8, x8); //   545 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1100, 0);
   MOVK(x9, 0x450, 16);
-  AMX(8, x9); //   547 extrh x[256] = z[5]                          scanning.py:42
+  AMX(8, x9); //   547 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1440, 0);
   MOVK(x10, 0x460, 16);
-  AMX(8, x10); //   548 extrh y[64] = z[6]                           scanning.py:42
+  AMX(8, x10); //   548 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1480, 0);
   MOVK(x13, 0x470, 16);
-  AMX(8, x13); //   549 extrh y[128] = z[7]                          scanning.py:42
+  AMX(8, x13); //   549 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   MOVZ(x11, 0xf07a, 0);
   MOVK(x11, 0x13, 16);
   MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   567 vecint z[1] += x[252] + y[122]               scanning.py:26
+  AMX(18, x11); //   567 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x16, 0x1140, 0);
   MOVK(x16, 0x480, 16);
-  AMX(8, x16); //   550 extrh x[320] = z[8]                          scanning.py:42
+  AMX(8, x16); //   550 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x490, 16);
-  AMX(8, x6); //   551 extrh x[384] = z[9]                          scanning.py:42
+  AMX(8, x6); //   551 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x14c0, 0);
   MOVK(x3, 0x4a0, 16);
-  AMX(8, x3); //   552 extrh y[192] = z[10]                         scanning.py:42
+  AMX(8, x3); //   552 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1500, 0);
   MOVK(x12, 0x4b0, 16);
-  AMX(8, x12); //   553 extrh y[256] = z[11]                         scanning.py:42
+  AMX(8, x12); //   553 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   ADD(x7, x11, 124);
   ADD(x7, x7, 126976);
-  AMX(18, x7); //   571 vecint z[1] += x[376] + y[246]               scanning.py:26
+  AMX(18, x7); //   571 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x14, 0x11c0, 0);
   MOVK(x14, 0x4c0, 16);
-  AMX(8, x14); //   554 extrh x[448] = z[12]                         scanning.py:42
+  AMX(8, x14); //   554 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1000, 0);
   MOVK(x5, 0x4d0, 16);
-  AMX(8, x5); //   555 extrh x[0] = z[13]                           scanning.py:42
+  AMX(8, x5); //   555 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1540, 0);
   MOVK(x15, 0x4e0, 16);
-  AMX(8, x15); //   556 extrh y[320] = z[14]                         scanning.py:42
+  AMX(8, x15); //   556 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1580, 0);
   MOVK(x8, 0x4f0, 16);
-  AMX(8, x8); //   557 extrh y[384] = z[15]                         scanning.py:42
+  AMX(8, x8); //   557 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x9, x11, 248);
   ADD(x9, x9, 253952);
-  AMX(18, x9); //   575 vecint z[1] += x[500] + y[370]               scanning.py:26
+  AMX(18, x9); //   575 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x10, x5, 3145728);
-  AMX(8, x10); //   558 extrh x[0] = z[16]                           scanning.py:42
+  AMX(8, x10); //   558 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1040, 0);
   MOVK(x13, 0x510, 16);
-  AMX(8, x13); //   559 extrh x[64] = z[17]                          scanning.py:42
+  AMX(8, x13); //   559 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x520, 16);
-  AMX(8, x11); //   560 extrh y[0] = z[18]                           scanning.py:42
+  AMX(8, x11); //   560 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1440, 0);
   MOVK(x16, 0x530, 16);
-  AMX(8, x16); //   561 extrh y[64] = z[19]                          scanning.py:42
+  AMX(8, x16); //   561 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1080, 0);
   MOVK(x6, 0x540, 16);
-  AMX(8, x6); //   562 extrh x[128] = z[20]                         scanning.py:42
+  AMX(8, x6); //   562 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x10c0, 0);
   MOVK(x3, 0x550, 16);
-  AMX(8, x3); //   563 extrh x[192] = z[21]                         scanning.py:42
+  AMX(8, x3); //   563 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1480, 0);
   MOVK(x12, 0x560, 16);
-  AMX(8, x12); //   564 extrh y[128] = z[22]                         scanning.py:42
+  AMX(8, x12); //   564 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x14c0, 0);
   MOVK(x7, 0x570, 16);
-  AMX(8, x7); //   565 extrh y[192] = z[23]                         scanning.py:42
+  AMX(8, x7); //   565 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1100, 0);
   MOVK(x14, 0x580, 16);
-  AMX(8, x14); //   566 extrh x[256] = z[24]                         scanning.py:42
+  AMX(8, x14); //   566 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1140, 0);
   MOVK(x5, 0x590, 16);
-  AMX(8, x5); //   567 extrh x[320] = z[25]                         scanning.py:42
+  AMX(8, x5); //   567 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1500, 0);
   MOVK(x15, 0x5a0, 16);
-  AMX(8, x15); //   568 extrh y[256] = z[26]                         scanning.py:42
+  AMX(8, x15); //   568 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1540, 0);
   MOVK(x8, 0x5b0, 16);
-  AMX(8, x8); //   569 extrh y[320] = z[27]                         scanning.py:42
+  AMX(8, x8); //   569 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1180, 0);
   MOVK(x9, 0x5c0, 16);
-  AMX(8, x9); //   570 extrh x[384] = z[28]                         scanning.py:42
+  AMX(8, x9); //   570 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x11c0, 0);
   MOVK(x10, 0x5d0, 16);
-  AMX(8, x10); //   571 extrh x[448] = z[29]                         scanning.py:42
+  AMX(8, x10); //   571 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1580, 0);
   MOVK(x13, 0x5e0, 16);
-  AMX(8, x13); //   572 extrh y[384] = z[30]                         scanning.py:42
+  AMX(8, x13); //   572 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x15c0, 0);
   MOVK(x11, 0x5f0, 16);
-  AMX(8, x11); //   573 extrh y[448] = z[31]                         scanning.py:42
+  AMX(8, x11); //   573 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0xc02e, 0);
   MOVK(x16, 0x10, 16);
   MOVK(x16, 0x1, 48);
@@ -830,62 +830,62 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x6, 0x600, 16);
   MOVZ(x3, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x16); //   579 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x6); //   574 extrh x[0] = z[32] ...                       scanning.py:42
+    AMX(18, x16); //   579 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x6); //   574 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     ADD(x12, x6, 64);
     ADD(x12, x12, 1048576);
-    AMX(8, x12); //   575 extrh x[64] = z[33] ...                      scanning.py:42
+    AMX(8, x12); //   575 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     ADD(x7, x6, 1024);
     ADD(x7, x7, 2097152);
-    AMX(8, x7); //   576 extrh y[0] = z[34] ...                       scanning.py:42
+    AMX(8, x7); //   576 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     ADD(x14, x6, 1088);
     ADD(x14, x14, 3145728);
-    AMX(8, x14); //   577 extrh y[64] = z[35] ...                      scanning.py:42
+    AMX(8, x14); //   577 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     ADD(x5, x16, 124);
     ADD(x5, x5, 126976);
-    AMX(18, x5); //   583 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x5); //   583 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x15, x6, 128);
     ADD(x15, x15, 4194304);
-    AMX(8, x15); //   578 extrh x[128] = z[36] ...                     scanning.py:42
+    AMX(8, x15); //   578 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x6, 192);
     ADD(x8, x8, 5242880);
-    AMX(8, x8); //   579 extrh x[192] = z[37] ...                     scanning.py:42
+    AMX(8, x8); //   579 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x6, 1152);
     ADD(x9, x9, 6291456);
-    AMX(8, x9); //   580 extrh y[128] = z[38] ...                     scanning.py:42
+    AMX(8, x9); //   580 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x6, 1216);
     ADD(x10, x10, 7340032);
-    AMX(8, x10); //   581 extrh y[192] = z[39] ...                     scanning.py:42
+    AMX(8, x10); //   581 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x16, 248);
     ADD(x13, x13, 253952);
-    AMX(18, x13); //   587 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x13); //   587 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x11, x6, 256);
     ADD(x11, x11, 8388608);
-    AMX(8, x11); //   582 extrh x[256] = z[40] ...                     scanning.py:42
+    AMX(8, x11); //   582 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x6, 320);
     ADD(x12, x12, 9437184);
-    AMX(8, x12); //   583 extrh x[320] = z[41] ...                     scanning.py:42
+    AMX(8, x12); //   583 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x6, 1280);
     ADD(x7, x7, 10485760);
-    AMX(8, x7); //   584 extrh y[256] = z[42] ...                     scanning.py:42
+    AMX(8, x7); //   584 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x6, 1344);
     ADD(x14, x14, 11534336);
-    AMX(8, x14); //   585 extrh y[320] = z[43] ...                     scanning.py:42
+    AMX(8, x14); //   585 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x16, 372);
     ADD(x5, x5, 380928);
-    AMX(18, x5); //   591 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x5); //   591 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x15, x6, 384);
     ADD(x15, x15, 12582912);
-    AMX(8, x15); //   586 extrh x[384] = z[44] ...                     scanning.py:42
+    AMX(8, x15); //   586 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x6, 448);
     ADD(x8, x8, 13631488);
-    AMX(8, x8); //   587 extrh x[448] = z[45] ...                     scanning.py:42
+    AMX(8, x8); //   587 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x6, 1408);
     ADD(x9, x9, 14680064);
-    AMX(8, x9); //   588 extrh y[384] = z[46] ...                     scanning.py:42
+    AMX(8, x9); //   588 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x6, 1472);
     ADD(x10, x10, 15728640);
-    AMX(8, x10); //   589 extrh y[448] = z[47] ...                     scanning.py:42
+    AMX(8, x10); //   589 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x16, -16);
     ADD(x16, x16, -16384);
     MOVZ(x13, 0x100, 16);
@@ -894,24 +894,24 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVZ(x3, 0x400e, 0);
   MOVK(x3, 0x10, 16);
   MOVK(x3, 0x1, 48);
-  AMX(18, x3); //   615 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x3); //   615 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x16, x3, 124);
   ADD(x16, x16, 126976);
-  AMX(18, x16); //   620 vecint z[1] += x[140] + y[138]               scanning.py:26
+  AMX(18, x16); //   620 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x6, x3, 248);
   ADD(x6, x6, 253952);
-  AMX(18, x6); //   625 vecint z[1] += x[264] + y[262]               scanning.py:26
+  AMX(18, x6); //   625 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x11, x3, 372);
   ADD(x11, x11, 380928);
-  AMX(18, x11); //   630 vecint z[1] += x[388] + y[386]               scanning.py:26
+  AMX(18, x11); //   630 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x12, x0, 192);
   MOVK(x12, 0x100, 48);
-  AMX(5, x12); //   639 stz z1, [c+192]                              scanning.py:37
+  AMX(5, x12); //   639 stz z1, [c+192]                      ntru.py:16 > scanning.py:37
   ADD(x7, x1, 256);
-  AMX(0, x7); //   596 ldx x0, [a+256]                              scanning.py:56
-  AMX(1, x2); //   597 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x7); //   596 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //   597 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x14, 0x800, 16);
-  AMX(14, x14); //   606 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x14); //   606 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x5, x1, 192);
   ADD(x15, x2, 64);
   MOVZ(x8, 0x0, 0);
@@ -919,16 +919,16 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x9, 0x1, 16);
   MOVZ(x10, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x5); //   598 ldx x0, [a-128*i0+192]                       scanning.py:56
-    AMX(1, x15); //   599 ldy y0, [b+128*i0+64]                        scanning.py:56
-    AMX(14, x8); //   611 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x5); //   598 ldx x0, [a-128*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(1, x15); //   599 ldy y0, [b+128*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x8); //   611 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x13, x5, -64);
     MOVK(x13, 0x100, 48);
-    AMX(0, x13); //   600 ldx x1, [a-128*i0+128]                       scanning.py:56
+    AMX(0, x13); //   600 ldx x1, [a-128*i0+128]               ntru.py:16 > scanning.py:56
     ADD(x3, x15, 64);
     MOVK(x3, 0x100, 48);
-    AMX(1, x3); //   601 ldy y1, [b+128*i0+128]                       scanning.py:56
-    AMX(14, x9); //   616 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x3); //   601 ldy y1, [b+128*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x9); //   616 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x5, x5, -128);
     ADD(x15, x15, 128);
   } while (AGAIN(x10));
@@ -942,226 +942,226 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x7, 0x4, 16);
   MOVZ(x14, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x16); //   606 ldx x0, [a-512*i0+1290]                      scanning.py:58
-    AMX(1, x6); //   608 ldy y0, [b+512*i0+320]                       scanning.py:58
-    AMX(14, x8); //   631 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x16); //   606 ldx x0, [a-512*i0+1290]              ntru.py:16 > scanning.py:58
+    AMX(1, x6); //   608 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:58
+    AMX(14, x8); //   631 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x10, x16, -64);
     MOVK(x10, 0x100, 48);
-    AMX(0, x10); //   609 ldx x1, [a-512*i0+1226]                      scanning.py:58
+    AMX(0, x10); //   609 ldx x1, [a-512*i0+1226]              ntru.py:16 > scanning.py:58
     ADD(x5, x6, 64);
     MOVK(x5, 0x5100, 48);
-    AMX(1, x5); //   611 ldy y1,y2,y3,y4, [b+512*i0+384]              scanning.py:58
-    AMX(14, x9); //   635 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x5); //   611 ldy y1,y2,y3,y4, [b+512*i0+384]      ntru.py:16 > scanning.py:58
+    AMX(14, x9); //   635 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x15, x16, -128);
     MOVK(x15, 0x200, 48);
-    AMX(0, x15); //   615 ldx x2, [a-512*i0+1162]                      scanning.py:58
-    AMX(14, x11); //   640 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(0, x15); //   615 ldx x2, [a-512*i0+1162]              ntru.py:16 > scanning.py:58
+    AMX(14, x11); //   640 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x13, x16, -192);
     MOVK(x13, 0x300, 48);
-    AMX(0, x13); //   617 ldx x3, [a-512*i0+1098]                      scanning.py:58
-    AMX(14, x12); //   644 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(0, x13); //   617 ldx x3, [a-512*i0+1098]              ntru.py:16 > scanning.py:58
+    AMX(14, x12); //   644 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x3, x16, -256);
     MOVK(x3, 0x400, 48);
-    AMX(0, x3); //   619 ldx x4, [a-512*i0+1034]                      scanning.py:58
-    AMX(14, x7); //   648 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+    AMX(0, x3); //   619 ldx x4, [a-512*i0+1034]              ntru.py:16 > scanning.py:58
+    AMX(14, x7); //   648 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
     ADD(x10, x16, -320);
     MOVK(x10, 0x500, 48);
-    AMX(0, x10); //   621 ldx x5, [a-512*i0+970]                       scanning.py:58
+    AMX(0, x10); //   621 ldx x5, [a-512*i0+970]               ntru.py:16 > scanning.py:58
     ADD(x5, x6, 320);
     MOVK(x5, 0x4500, 48);
-    AMX(1, x5); //   623 ldy y5,y6, [b+512*i0+640]                    scanning.py:58
+    AMX(1, x5); //   623 ldy y5,y6, [b+512*i0+640]            ntru.py:16 > scanning.py:58
     MOVZ(x15, 0x140, 0);
     MOVK(x15, 0x5, 16);
-    AMX(14, x15); //   652 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+    AMX(14, x15); //   652 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
     ADD(x13, x16, -384);
     MOVK(x13, 0x600, 48);
-    AMX(0, x13); //   625 ldx x6, [a-512*i0+906]                       scanning.py:58
+    AMX(0, x13); //   625 ldx x6, [a-512*i0+906]               ntru.py:16 > scanning.py:58
     MOVZ(x3, 0x180, 0);
     MOVK(x3, 0x6, 16);
-    AMX(14, x3); //   656 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
+    AMX(14, x3); //   656 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
     ADD(x10, x16, -448);
     MOVK(x10, 0x700, 48);
-    AMX(0, x10); //   627 ldx x7, [a-512*i0+842]                       scanning.py:58
+    AMX(0, x10); //   627 ldx x7, [a-512*i0+842]               ntru.py:16 > scanning.py:58
     ADD(x5, x6, 448);
     MOVK(x5, 0x700, 48);
-    AMX(1, x5); //   629 ldy y7, [b+512*i0+768]                       scanning.py:58
+    AMX(1, x5); //   629 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:58
     MOVZ(x15, 0x1c0, 0);
     MOVK(x15, 0x7, 16);
-    AMX(14, x15); //   660 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+    AMX(14, x15); //   660 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
     ADD(x16, x16, -512);
     ADD(x6, x6, 512);
   } while (AGAIN(x14));
   ADD(x14, x1, 266);
-  AMX(0, x14); //   654 ldx x0, [a+266]                              scanning.py:58
+  AMX(0, x14); //   654 ldx x0, [a+266]                      ntru.py:16 > scanning.py:58
   ADD(x16, x2, 1344);
-  AMX(1, x16); //   656 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x16); //   656 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x6, 0x45, 32);
-  AMX(14, x6); //   696 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  AMX(14, x6); //   696 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   MOVZ(x8, 0x1040, 0);
   MOVK(x8, 0x430, 16);
-  AMX(8, x8); //   700 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x8); //   700 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1080, 0);
   MOVK(x9, 0x420, 16);
-  AMX(8, x9); //   702 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x9); //   702 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   ADD(x11, x11, -2176);
   MOVK(x11, 0x5, 32);
   MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   719 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x11); //   719 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x12, 0x10c0, 0);
   MOVK(x12, 0x450, 16);
-  AMX(8, x12); //   701 extrh x[192] = z[5]                          scanning.py:42
+  AMX(8, x12); //   701 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x440, 16);
-  AMX(8, x7); //   703 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x7); //   703 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x470, 16);
-  AMX(8, x13); //   704 extrh y[64] = z[7]                           scanning.py:42
+  AMX(8, x13); //   704 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1480, 0);
   MOVK(x3, 0x460, 16);
-  AMX(8, x3); //   705 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x3); //   705 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0xf07a, 0);
   MOVK(x10, 0x3, 16);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   723 vecint z[0] += x[252] + y[122]               scanning.py:26
+  AMX(18, x10); //   723 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x5, 0x1140, 0);
   MOVK(x5, 0x490, 16);
-  AMX(8, x5); //   706 extrh x[320] = z[9]                          scanning.py:42
+  AMX(8, x5); //   706 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1180, 0);
   MOVK(x15, 0x480, 16);
-  AMX(8, x15); //   707 extrh x[384] = z[8]                          scanning.py:42
+  AMX(8, x15); //   707 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x14c0, 0);
   MOVK(x14, 0x4b0, 16);
-  AMX(8, x14); //   708 extrh y[192] = z[11]                         scanning.py:42
+  AMX(8, x14); //   708 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1500, 0);
   MOVK(x16, 0x4a0, 16);
-  AMX(8, x16); //   709 extrh y[256] = z[10]                         scanning.py:42
+  AMX(8, x16); //   709 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   ADD(x6, x10, 124);
   ADD(x6, x6, 126976);
-  AMX(18, x6); //   727 vecint z[0] += x[376] + y[246]               scanning.py:26
+  AMX(18, x6); //   727 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x8, 0x11c0, 0);
   MOVK(x8, 0x4d0, 16);
-  AMX(8, x8); //   710 extrh x[448] = z[13]                         scanning.py:42
+  AMX(8, x8); //   710 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1000, 0);
   MOVK(x9, 0x4c0, 16);
-  AMX(8, x9); //   711 extrh x[0] = z[12]                           scanning.py:42
+  AMX(8, x9); //   711 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1540, 0);
   MOVK(x11, 0x4f0, 16);
-  AMX(8, x11); //   712 extrh y[320] = z[15]                         scanning.py:42
+  AMX(8, x11); //   712 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1580, 0);
   MOVK(x12, 0x4e0, 16);
-  AMX(8, x12); //   713 extrh y[384] = z[14]                         scanning.py:42
+  AMX(8, x12); //   713 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   ADD(x7, x10, 248);
   ADD(x7, x7, 253952);
-  AMX(18, x7); //   731 vecint z[0] += x[500] + y[370]               scanning.py:26
+  AMX(18, x7); //   731 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x13, x9, 5242880);
-  AMX(8, x13); //   714 extrh x[0] = z[17]                           scanning.py:42
+  AMX(8, x13); //   714 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1040, 0);
   MOVK(x3, 0x500, 16);
-  AMX(8, x3); //   715 extrh x[64] = z[16]                          scanning.py:42
+  AMX(8, x3); //   715 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1400, 0);
   MOVK(x10, 0x530, 16);
-  AMX(8, x10); //   716 extrh y[0] = z[19]                           scanning.py:42
+  AMX(8, x10); //   716 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x520, 16);
-  AMX(8, x5); //   717 extrh y[64] = z[18]                          scanning.py:42
+  AMX(8, x5); //   717 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x550, 16);
-  AMX(8, x15); //   718 extrh x[128] = z[21]                         scanning.py:42
+  AMX(8, x15); //   718 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x10c0, 0);
   MOVK(x14, 0x540, 16);
-  AMX(8, x14); //   719 extrh x[192] = z[20]                         scanning.py:42
+  AMX(8, x14); //   719 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x570, 16);
-  AMX(8, x16); //   720 extrh y[128] = z[23]                         scanning.py:42
+  AMX(8, x16); //   720 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x14c0, 0);
   MOVK(x6, 0x560, 16);
-  AMX(8, x6); //   721 extrh y[192] = z[22]                         scanning.py:42
+  AMX(8, x6); //   721 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1100, 0);
   MOVK(x8, 0x590, 16);
-  AMX(8, x8); //   722 extrh x[256] = z[25]                         scanning.py:42
+  AMX(8, x8); //   722 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1140, 0);
   MOVK(x9, 0x580, 16);
-  AMX(8, x9); //   723 extrh x[320] = z[24]                         scanning.py:42
+  AMX(8, x9); //   723 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x5b0, 16);
-  AMX(8, x11); //   724 extrh y[256] = z[27]                         scanning.py:42
+  AMX(8, x11); //   724 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x5a0, 16);
-  AMX(8, x12); //   725 extrh y[320] = z[26]                         scanning.py:42
+  AMX(8, x12); //   725 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1180, 0);
   MOVK(x7, 0x5d0, 16);
-  AMX(8, x7); //   726 extrh x[384] = z[29]                         scanning.py:42
+  AMX(8, x7); //   726 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x11c0, 0);
   MOVK(x13, 0x5c0, 16);
-  AMX(8, x13); //   727 extrh x[448] = z[28]                         scanning.py:42
+  AMX(8, x13); //   727 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1580, 0);
   MOVK(x3, 0x5f0, 16);
-  AMX(8, x3); //   728 extrh y[384] = z[31]                         scanning.py:42
+  AMX(8, x3); //   728 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x15c0, 0);
   MOVK(x10, 0x5e0, 16);
-  AMX(8, x10); //   729 extrh y[448] = z[30]                         scanning.py:42
+  AMX(8, x10); //   729 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0xc02e, 0);
   MOVK(x5, 0x1, 48);
   MOVZ(x15, 0x1000, 0);
   MOVK(x15, 0x610, 16);
   MOVZ(x14, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x5); //   735 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x15); //   730 extrh x[0] = z[33] ...                       scanning.py:42
+    AMX(18, x5); //   735 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x15); //   730 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     ADD(x16, x15, -4032);
     ADD(x16, x16, -1044480);
-    AMX(8, x16); //   731 extrh x[64] = z[32] ...                      scanning.py:42
+    AMX(8, x16); //   731 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     ADD(x6, x15, 1024);
     ADD(x6, x6, 2097152);
-    AMX(8, x6); //   732 extrh y[0] = z[35] ...                       scanning.py:42
+    AMX(8, x6); //   732 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     ADD(x8, x15, 1088);
     ADD(x8, x8, 1048576);
-    AMX(8, x8); //   733 extrh y[64] = z[34] ...                      scanning.py:42
+    AMX(8, x8); //   733 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     ADD(x9, x5, 124);
     ADD(x9, x9, 126976);
-    AMX(18, x9); //   739 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x9); //   739 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x11, x15, 128);
     ADD(x11, x11, 4194304);
-    AMX(8, x11); //   734 extrh x[128] = z[37] ...                     scanning.py:42
+    AMX(8, x11); //   734 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x15, 192);
     ADD(x12, x12, 3145728);
-    AMX(8, x12); //   735 extrh x[192] = z[36] ...                     scanning.py:42
+    AMX(8, x12); //   735 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x15, 1152);
     ADD(x7, x7, 6291456);
-    AMX(8, x7); //   736 extrh y[128] = z[39] ...                     scanning.py:42
+    AMX(8, x7); //   736 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x15, 1216);
     ADD(x13, x13, 5242880);
-    AMX(8, x13); //   737 extrh y[192] = z[38] ...                     scanning.py:42
+    AMX(8, x13); //   737 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x5, 248);
     ADD(x3, x3, 253952);
-    AMX(18, x3); //   743 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x3); //   743 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x10, x15, 256);
     ADD(x10, x10, 8388608);
-    AMX(8, x10); //   738 extrh x[256] = z[41] ...                     scanning.py:42
+    AMX(8, x10); //   738 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x15, 320);
     ADD(x16, x16, 7340032);
-    AMX(8, x16); //   739 extrh x[320] = z[40] ...                     scanning.py:42
+    AMX(8, x16); //   739 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x15, 1280);
     ADD(x6, x6, 10485760);
-    AMX(8, x6); //   740 extrh y[256] = z[43] ...                     scanning.py:42
+    AMX(8, x6); //   740 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x15, 1344);
     ADD(x8, x8, 9437184);
-    AMX(8, x8); //   741 extrh y[320] = z[42] ...                     scanning.py:42
+    AMX(8, x8); //   741 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x5, 372);
     ADD(x9, x9, 380928);
-    AMX(18, x9); //   747 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x9); //   747 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x11, x15, 384);
     ADD(x11, x11, 12582912);
-    AMX(8, x11); //   742 extrh x[384] = z[45] ...                     scanning.py:42
+    AMX(8, x11); //   742 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x15, 448);
     ADD(x12, x12, 11534336);
-    AMX(8, x12); //   743 extrh x[448] = z[44] ...                     scanning.py:42
+    AMX(8, x12); //   743 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x15, 1408);
     ADD(x7, x7, 14680064);
-    AMX(8, x7); //   744 extrh y[384] = z[47] ...                     scanning.py:42
+    AMX(8, x7); //   744 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x15, 1472);
     ADD(x13, x13, 13631488);
-    AMX(8, x13); //   745 extrh y[448] = z[46] ...                     scanning.py:42
+    AMX(8, x13); //   745 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x5, -16);
     ADD(x5, x5, -16384);
     MOVZ(x3, 0x100, 16);
@@ -1169,20 +1169,20 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   } while (AGAIN(x14));
   MOVZ(x14, 0x400e, 0);
   MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   771 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x14); //   771 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x5, x14, 124);
   ADD(x5, x5, 126976);
-  AMX(18, x5); //   776 vecint z[0] += x[140] + y[138]               scanning.py:26
+  AMX(18, x5); //   776 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x15, x14, 248);
   ADD(x15, x15, 253952);
-  AMX(18, x15); //   781 vecint z[0] += x[264] + y[262]               scanning.py:26
+  AMX(18, x15); //   781 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x10, x14, 372);
   ADD(x10, x10, 380928);
-  AMX(18, x10); //   786 vecint z[0] += x[388] + y[386]               scanning.py:26
+  AMX(18, x10); //   786 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x16, x0, 256);
-  AMX(5, x16); //   795 stz z0, [c+256]                              scanning.py:37
+  AMX(5, x16); //   795 stz z0, [c+256]                      ntru.py:16 > scanning.py:37
   MOVZ(x6, 0x3810, 16);
-  AMX(14, x6); //   762 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  AMX(14, x6); //   762 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   ADD(x8, x1, 320);
   ADD(x9, x2, 0);
   MOVK(x9, 0x4000, 48);
@@ -1191,173 +1191,173 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x12, 0x11, 16);
   MOVZ(x7, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x8); //   752 ldx x0, [a-128*i0+320]                       scanning.py:56
-    AMX(1, x9); //   753 ldy y0,y1, [b+128*i0]                        scanning.py:56
-    AMX(14, x11); //   767 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x8); //   752 ldx x0, [a-128*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(1, x9); //   753 ldy y0,y1, [b+128*i0]                ntru.py:16 > scanning.py:56
+    AMX(14, x11); //   767 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x13, x8, -64);
     MOVK(x13, 0x100, 48);
-    AMX(0, x13); //   755 ldx x1, [a-128*i0+256]                       scanning.py:56
-    AMX(14, x12); //   772 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(0, x13); //   755 ldx x1, [a-128*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //   772 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x8, x8, -128);
     ADD(x9, x9, 128);
   } while (AGAIN(x7));
   ADD(x3, x1, 1290);
-  AMX(0, x3); //   764 ldx x0, [a+1290]                             scanning.py:58
+  AMX(0, x3); //   764 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   ADD(x14, x2, 384);
   MOVK(x14, 0x4000, 48);
-  AMX(1, x14); //   766 ldy y0,y1, [b+384]                           scanning.py:58
-  AMX(14, x11); //   796 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x14); //   766 ldy y0,y1, [b+384]                   ntru.py:16 > scanning.py:58
+  AMX(14, x11); //   796 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x5, x1, 1226);
   MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   768 ldx x1, [a+1226]                             scanning.py:58
-  AMX(14, x12); //   800 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  AMX(0, x5); //   768 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  AMX(14, x12); //   800 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   ADD(x15, x1, 1162);
   MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   770 ldx x2, [a+1162]                             scanning.py:58
+  AMX(0, x15); //   770 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
   ADD(x10, x2, 512);
   MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   772 ldy y2, [b+512]                              scanning.py:58
+  AMX(1, x10); //   772 ldy y2, [b+512]                      ntru.py:16 > scanning.py:58
   MOVZ(x16, 0x80, 0);
   MOVK(x16, 0x12, 16);
-  AMX(14, x16); //   804 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  AMX(14, x16); //   804 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   ADD(x6, x1, 1098);
   ADD(x7, x2, 576);
   MOVZ(x8, 0xc0, 0);
   MOVK(x8, 0x13, 16);
   MOVZ(x9, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x6); //   773 ldx x0, [a-256*i0+1098]                      scanning.py:58
-    AMX(1, x7); //   775 ldy y0, [b+256*i0+576]                       scanning.py:58
-    AMX(14, x11); //   808 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x6); //   773 ldx x0, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
+    AMX(1, x7); //   775 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    AMX(14, x11); //   808 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x13, x6, -64);
     MOVK(x13, 0x100, 48);
-    AMX(0, x13); //   776 ldx x1, [a-256*i0+1034]                      scanning.py:58
+    AMX(0, x13); //   776 ldx x1, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
     ADD(x3, x7, 64);
     MOVK(x3, 0x4100, 48);
-    AMX(1, x3); //   778 ldy y1,y2, [b+256*i0+640]                    scanning.py:58
-    AMX(14, x12); //   812 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x3); //   778 ldy y1,y2, [b+256*i0+640]            ntru.py:16 > scanning.py:58
+    AMX(14, x12); //   812 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x14, x6, -128);
     MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   780 ldx x2, [a-256*i0+970]                       scanning.py:58
-    AMX(14, x16); //   816 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(0, x14); //   780 ldx x2, [a-256*i0+970]               ntru.py:16 > scanning.py:58
+    AMX(14, x16); //   816 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x5, x6, -192);
     MOVK(x5, 0x300, 48);
-    AMX(0, x5); //   782 ldx x3, [a-256*i0+906]                       scanning.py:58
+    AMX(0, x5); //   782 ldx x3, [a-256*i0+906]               ntru.py:16 > scanning.py:58
     ADD(x15, x7, 192);
     MOVK(x15, 0x300, 48);
-    AMX(1, x15); //   784 ldy y3, [b+256*i0+768]                       scanning.py:58
-    AMX(14, x8); //   820 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x15); //   784 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    AMX(14, x8); //   820 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x6, x6, -256);
     ADD(x7, x7, 256);
   } while (AGAIN(x9));
   ADD(x10, x1, 330);
-  AMX(0, x10); //   809 ldx x0, [a+330]                              scanning.py:58
+  AMX(0, x10); //   809 ldx x0, [a+330]                      ntru.py:16 > scanning.py:58
   ADD(x9, x2, 1344);
-  AMX(1, x9); //   811 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x9); //   811 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVK(x11, 0x45, 32);
-  AMX(14, x11); //   856 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  AMX(14, x11); //   856 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   MOVZ(x6, 0x1040, 0);
   MOVK(x6, 0x420, 16);
-  AMX(8, x6); //   860 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x6); //   860 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1080, 0);
   MOVK(x7, 0x430, 16);
-  AMX(8, x7); //   862 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x7); //   862 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   MOVK(x12, 0xf800, 0);
   MOVK(x12, 0x5, 32);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   879 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x12); //   879 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x440, 16);
-  AMX(8, x13); //   861 extrh x[192] = z[4]                          scanning.py:42
+  AMX(8, x13); //   861 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1100, 0);
   MOVK(x3, 0x450, 16);
-  AMX(8, x3); //   863 extrh x[256] = z[5]                          scanning.py:42
+  AMX(8, x3); //   863 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1440, 0);
   MOVK(x14, 0x460, 16);
-  AMX(8, x14); //   864 extrh y[64] = z[6]                           scanning.py:42
+  AMX(8, x14); //   864 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x470, 16);
-  AMX(8, x16); //   865 extrh y[128] = z[7]                          scanning.py:42
+  AMX(8, x16); //   865 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   MOVK(x8, 0xf07a, 0);
   MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   883 vecint z[1] += x[252] + y[122]               scanning.py:26
+  AMX(18, x8); //   883 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x5, 0x1140, 0);
   MOVK(x5, 0x480, 16);
-  AMX(8, x5); //   866 extrh x[320] = z[8]                          scanning.py:42
+  AMX(8, x5); //   866 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1180, 0);
   MOVK(x15, 0x490, 16);
-  AMX(8, x15); //   867 extrh x[384] = z[9]                          scanning.py:42
+  AMX(8, x15); //   867 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x14c0, 0);
   MOVK(x10, 0x4a0, 16);
-  AMX(8, x10); //   868 extrh y[192] = z[10]                         scanning.py:42
+  AMX(8, x10); //   868 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1500, 0);
   MOVK(x9, 0x4b0, 16);
-  AMX(8, x9); //   869 extrh y[256] = z[11]                         scanning.py:42
+  AMX(8, x9); //   869 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   ADD(x11, x8, 124);
   ADD(x11, x11, 126976);
-  AMX(18, x11); //   887 vecint z[1] += x[376] + y[246]               scanning.py:26
+  AMX(18, x11); //   887 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x6, 0x11c0, 0);
   MOVK(x6, 0x4c0, 16);
-  AMX(8, x6); //   870 extrh x[448] = z[12]                         scanning.py:42
+  AMX(8, x6); //   870 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1000, 0);
   MOVK(x7, 0x4d0, 16);
-  AMX(8, x7); //   871 extrh x[0] = z[13]                           scanning.py:42
+  AMX(8, x7); //   871 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x4e0, 16);
-  AMX(8, x12); //   872 extrh y[320] = z[14]                         scanning.py:42
+  AMX(8, x12); //   872 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1580, 0);
   MOVK(x13, 0x4f0, 16);
-  AMX(8, x13); //   873 extrh y[384] = z[15]                         scanning.py:42
+  AMX(8, x13); //   873 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x3, x8, 248);
   ADD(x3, x3, 253952);
-  AMX(18, x3); //   891 vecint z[1] += x[500] + y[370]               scanning.py:26
+  AMX(18, x3); //   891 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x14, x7, 3145728);
-  AMX(8, x14); //   874 extrh x[0] = z[16]                           scanning.py:42
+  AMX(8, x14); //   874 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1040, 0);
   MOVK(x16, 0x510, 16);
-  AMX(8, x16); //   875 extrh x[64] = z[17]                          scanning.py:42
+  AMX(8, x16); //   875 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1400, 0);
   MOVK(x8, 0x520, 16);
-  AMX(8, x8); //   876 extrh y[0] = z[18]                           scanning.py:42
+  AMX(8, x8); //   876 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x530, 16);
-  AMX(8, x5); //   877 extrh y[64] = z[19]                          scanning.py:42
+  AMX(8, x5); //   877 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x540, 16);
-  AMX(8, x15); //   878 extrh x[128] = z[20]                         scanning.py:42
+  AMX(8, x15); //   878 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x550, 16);
-  AMX(8, x10); //   879 extrh x[192] = z[21]                         scanning.py:42
+  AMX(8, x10); //   879 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1480, 0);
   MOVK(x9, 0x560, 16);
-  AMX(8, x9); //   880 extrh y[128] = z[22]                         scanning.py:42
+  AMX(8, x9); //   880 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x14c0, 0);
   MOVK(x11, 0x570, 16);
-  AMX(8, x11); //   881 extrh y[192] = z[23]                         scanning.py:42
+  AMX(8, x11); //   881 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x580, 16);
-  AMX(8, x6); //   882 extrh x[256] = z[24]                         scanning.py:42
+  AMX(8, x6); //   882 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1140, 0);
   MOVK(x7, 0x590, 16);
-  AMX(8, x7); //   883 extrh x[320] = z[25]                         scanning.py:42
+  AMX(8, x7); //   883 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1500, 0);
   MOVK(x12, 0x5a0, 16);
-  AMX(8, x12); //   884 extrh y[256] = z[26]                         scanning.py:42
+  AMX(8, x12); //   884 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x5b0, 16);
-  AMX(8, x13); //   885 extrh y[320] = z[27]                         scanning.py:42
+  AMX(8, x13); //   885 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1180, 0);
   MOVK(x3, 0x5c0, 16);
-  AMX(8, x3); //   886 extrh x[384] = z[28]                         scanning.py:42
+  AMX(8, x3); //   886 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x11c0, 0);
   MOVK(x14, 0x5d0, 16);
-  AMX(8, x14); //   887 extrh x[448] = z[29]                         scanning.py:42
+  AMX(8, x14); //   887 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1580, 0);
   MOVK(x16, 0x5e0, 16);
-  AMX(8, x16); //   888 extrh y[384] = z[30]                         scanning.py:42
+  AMX(8, x16); //   888 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x15c0, 0);
   MOVK(x8, 0x5f0, 16);
-  AMX(8, x8); //   889 extrh y[448] = z[31]                         scanning.py:42
+  AMX(8, x8); //   889 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0xc02e, 0);
   MOVK(x5, 0x10, 16);
   MOVK(x5, 0x1, 48);
@@ -1365,62 +1365,62 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x15, 0x600, 16);
   MOVZ(x10, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x5); //   895 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x15); //   890 extrh x[0] = z[32] ...                       scanning.py:42
+    AMX(18, x5); //   895 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x15); //   890 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     ADD(x9, x15, 64);
     ADD(x9, x9, 1048576);
-    AMX(8, x9); //   891 extrh x[64] = z[33] ...                      scanning.py:42
+    AMX(8, x9); //   891 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     ADD(x11, x15, 1024);
     ADD(x11, x11, 2097152);
-    AMX(8, x11); //   892 extrh y[0] = z[34] ...                       scanning.py:42
+    AMX(8, x11); //   892 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     ADD(x6, x15, 1088);
     ADD(x6, x6, 3145728);
-    AMX(8, x6); //   893 extrh y[64] = z[35] ...                      scanning.py:42
+    AMX(8, x6); //   893 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     ADD(x7, x5, 124);
     ADD(x7, x7, 126976);
-    AMX(18, x7); //   899 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x7); //   899 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x12, x15, 128);
     ADD(x12, x12, 4194304);
-    AMX(8, x12); //   894 extrh x[128] = z[36] ...                     scanning.py:42
+    AMX(8, x12); //   894 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x15, 192);
     ADD(x13, x13, 5242880);
-    AMX(8, x13); //   895 extrh x[192] = z[37] ...                     scanning.py:42
+    AMX(8, x13); //   895 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x15, 1152);
     ADD(x3, x3, 6291456);
-    AMX(8, x3); //   896 extrh y[128] = z[38] ...                     scanning.py:42
+    AMX(8, x3); //   896 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x15, 1216);
     ADD(x14, x14, 7340032);
-    AMX(8, x14); //   897 extrh y[192] = z[39] ...                     scanning.py:42
+    AMX(8, x14); //   897 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x5, 248);
     ADD(x16, x16, 253952);
-    AMX(18, x16); //   903 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x16); //   903 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x8, x15, 256);
     ADD(x8, x8, 8388608);
-    AMX(8, x8); //   898 extrh x[256] = z[40] ...                     scanning.py:42
+    AMX(8, x8); //   898 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x15, 320);
     ADD(x9, x9, 9437184);
-    AMX(8, x9); //   899 extrh x[320] = z[41] ...                     scanning.py:42
+    AMX(8, x9); //   899 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x15, 1280);
     ADD(x11, x11, 10485760);
-    AMX(8, x11); //   900 extrh y[256] = z[42] ...                     scanning.py:42
+    AMX(8, x11); //   900 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x15, 1344);
     ADD(x6, x6, 11534336);
-    AMX(8, x6); //   901 extrh y[320] = z[43] ...                     scanning.py:42
+    AMX(8, x6); //   901 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x5, 372);
     ADD(x7, x7, 380928);
-    AMX(18, x7); //   907 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x7); //   907 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x12, x15, 384);
     ADD(x12, x12, 12582912);
-    AMX(8, x12); //   902 extrh x[384] = z[44] ...                     scanning.py:42
+    AMX(8, x12); //   902 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x15, 448);
     ADD(x13, x13, 13631488);
-    AMX(8, x13); //   903 extrh x[448] = z[45] ...                     scanning.py:42
+    AMX(8, x13); //   903 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x15, 1408);
     ADD(x3, x3, 14680064);
-    AMX(8, x3); //   904 extrh y[384] = z[46] ...                     scanning.py:42
+    AMX(8, x3); //   904 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x15, 1472);
     ADD(x14, x14, 15728640);
-    AMX(8, x14); //   905 extrh y[448] = z[47] ...                     scanning.py:42
+    AMX(8, x14); //   905 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x5, -16);
     ADD(x5, x5, -16384);
     MOVZ(x16, 0x100, 16);
@@ -1429,24 +1429,24 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVZ(x10, 0x400e, 0);
   MOVK(x10, 0x10, 16);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   931 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x10); //   931 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x5, x10, 124);
   ADD(x5, x5, 126976);
-  AMX(18, x5); //   936 vecint z[1] += x[140] + y[138]               scanning.py:26
+  AMX(18, x5); //   936 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x15, x10, 248);
   ADD(x15, x15, 253952);
-  AMX(18, x15); //   941 vecint z[1] += x[264] + y[262]               scanning.py:26
+  AMX(18, x15); //   941 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x8, x10, 372);
   ADD(x8, x8, 380928);
-  AMX(18, x8); //   946 vecint z[1] += x[388] + y[386]               scanning.py:26
+  AMX(18, x8); //   946 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x9, x0, 320);
   MOVK(x9, 0x100, 48);
-  AMX(5, x9); //   955 stz z1, [c+320]                              scanning.py:37
+  AMX(5, x9); //   955 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
   ADD(x11, x1, 384);
-  AMX(0, x11); //   912 ldx x0, [a+384]                              scanning.py:56
-  AMX(1, x2); //   913 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x11); //   912 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //   913 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x6, 0x800, 16);
-  AMX(14, x6); //   922 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x6); //   922 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x7, x1, 320);
   ADD(x12, x2, 64);
   MOVZ(x13, 0x0, 0);
@@ -1454,31 +1454,31 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x3, 0x1, 16);
   MOVZ(x14, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x7); //   914 ldx x0, [a-128*i0+320]                       scanning.py:56
-    AMX(1, x12); //   915 ldy y0, [b+128*i0+64]                        scanning.py:56
-    AMX(14, x13); //   927 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x7); //   914 ldx x0, [a-128*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(1, x12); //   915 ldy y0, [b+128*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x13); //   927 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x16, x7, -64);
     MOVK(x16, 0x100, 48);
-    AMX(0, x16); //   916 ldx x1, [a-128*i0+256]                       scanning.py:56
+    AMX(0, x16); //   916 ldx x1, [a-128*i0+256]               ntru.py:16 > scanning.py:56
     ADD(x10, x12, 64);
     MOVK(x10, 0x100, 48);
-    AMX(1, x10); //   917 ldy y1, [b+128*i0+128]                       scanning.py:56
-    AMX(14, x3); //   932 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x10); //   917 ldy y1, [b+128*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x3); //   932 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x7, x7, -128);
     ADD(x12, x12, 128);
   } while (AGAIN(x14));
   ADD(x5, x1, 1290);
-  AMX(0, x5); //   926 ldx x0, [a+1290]                             scanning.py:58
+  AMX(0, x5); //   926 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   ADD(x15, x2, 448);
-  AMX(1, x15); //   928 ldy y0, [b+448]                              scanning.py:58
-  AMX(14, x13); //   956 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x15); //   928 ldy y0, [b+448]                      ntru.py:16 > scanning.py:58
+  AMX(14, x13); //   956 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x8, x1, 1226);
   MOVK(x8, 0x100, 48);
-  AMX(0, x8); //   929 ldx x1, [a+1226]                             scanning.py:58
+  AMX(0, x8); //   929 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
   ADD(x9, x2, 512);
   MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   931 ldy y1, [b+512]                              scanning.py:58
-  AMX(14, x3); //   960 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  AMX(1, x9); //   931 ldy y1, [b+512]                      ntru.py:16 > scanning.py:58
+  AMX(14, x3); //   960 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   ADD(x11, x1, 1162);
   ADD(x6, x2, 576);
   MOVZ(x14, 0x80, 0);
@@ -1487,200 +1487,200 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x7, 0x3, 16);
   MOVZ(x12, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x11); //   932 ldx x0, [a-256*i0+1162]                      scanning.py:58
-    AMX(1, x6); //   934 ldy y0, [b+256*i0+576]                       scanning.py:58
-    AMX(14, x13); //   964 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x11); //   932 ldx x0, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
+    AMX(1, x6); //   934 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    AMX(14, x13); //   964 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x16, x11, -64);
     MOVK(x16, 0x100, 48);
-    AMX(0, x16); //   935 ldx x1, [a-256*i0+1098]                      scanning.py:58
+    AMX(0, x16); //   935 ldx x1, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
     ADD(x10, x6, 64);
     MOVK(x10, 0x4100, 48);
-    AMX(1, x10); //   937 ldy y1,y2, [b+256*i0+640]                    scanning.py:58
-    AMX(14, x3); //   968 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x10); //   937 ldy y1,y2, [b+256*i0+640]            ntru.py:16 > scanning.py:58
+    AMX(14, x3); //   968 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x5, x11, -128);
     MOVK(x5, 0x200, 48);
-    AMX(0, x5); //   939 ldx x2, [a-256*i0+1034]                      scanning.py:58
-    AMX(14, x14); //   972 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(0, x5); //   939 ldx x2, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
+    AMX(14, x14); //   972 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x15, x11, -192);
     MOVK(x15, 0x300, 48);
-    AMX(0, x15); //   941 ldx x3, [a-256*i0+970]                       scanning.py:58
+    AMX(0, x15); //   941 ldx x3, [a-256*i0+970]               ntru.py:16 > scanning.py:58
     ADD(x8, x6, 192);
     MOVK(x8, 0x300, 48);
-    AMX(1, x8); //   943 ldy y3, [b+256*i0+768]                       scanning.py:58
-    AMX(14, x7); //   976 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x8); //   943 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    AMX(14, x7); //   976 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x11, x11, -256);
     ADD(x6, x6, 256);
   } while (AGAIN(x12));
   ADD(x9, x1, 394);
-  AMX(0, x9); //   968 ldx x0, [a+394]                              scanning.py:58
+  AMX(0, x9); //   968 ldx x0, [a+394]                      ntru.py:16 > scanning.py:58
   ADD(x12, x2, 1344);
-  AMX(1, x12); //   970 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x12); //   970 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x11, 0x45, 32);
-  AMX(14, x11); //  1012 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  AMX(14, x11); //  1012 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   MOVZ(x6, 0x1040, 0);
   MOVK(x6, 0x430, 16);
-  AMX(8, x6); //  1016 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x6); //  1016 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x420, 16);
-  AMX(8, x13); //  1018 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x13); //  1018 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   MOVK(x3, 0xf800, 0);
   MOVK(x3, 0x5, 32);
   MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  1035 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x3); //  1035 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x450, 16);
-  AMX(8, x16); //  1017 extrh x[192] = z[5]                          scanning.py:42
+  AMX(8, x16); //  1017 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1100, 0);
   MOVK(x10, 0x440, 16);
-  AMX(8, x10); //  1019 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x10); //  1019 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x470, 16);
-  AMX(8, x5); //  1020 extrh y[64] = z[7]                           scanning.py:42
+  AMX(8, x5); //  1020 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x460, 16);
-  AMX(8, x14); //  1021 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x14); //  1021 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVK(x7, 0xf07a, 0);
   MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1039 vecint z[0] += x[252] + y[122]               scanning.py:26
+  AMX(18, x7); //  1039 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x15, 0x1140, 0);
   MOVK(x15, 0x490, 16);
-  AMX(8, x15); //  1022 extrh x[320] = z[9]                          scanning.py:42
+  AMX(8, x15); //  1022 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1180, 0);
   MOVK(x8, 0x480, 16);
-  AMX(8, x8); //  1023 extrh x[384] = z[8]                          scanning.py:42
+  AMX(8, x8); //  1023 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x14c0, 0);
   MOVK(x9, 0x4b0, 16);
-  AMX(8, x9); //  1024 extrh y[192] = z[11]                         scanning.py:42
+  AMX(8, x9); //  1024 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1500, 0);
   MOVK(x12, 0x4a0, 16);
-  AMX(8, x12); //  1025 extrh y[256] = z[10]                         scanning.py:42
+  AMX(8, x12); //  1025 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   ADD(x11, x7, 124);
   ADD(x11, x11, 126976);
-  AMX(18, x11); //  1043 vecint z[0] += x[376] + y[246]               scanning.py:26
+  AMX(18, x11); //  1043 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x6, 0x11c0, 0);
   MOVK(x6, 0x4d0, 16);
-  AMX(8, x6); //  1026 extrh x[448] = z[13]                         scanning.py:42
+  AMX(8, x6); //  1026 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1000, 0);
   MOVK(x13, 0x4c0, 16);
-  AMX(8, x13); //  1027 extrh x[0] = z[12]                           scanning.py:42
+  AMX(8, x13); //  1027 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1540, 0);
   MOVK(x3, 0x4f0, 16);
-  AMX(8, x3); //  1028 extrh y[320] = z[15]                         scanning.py:42
+  AMX(8, x3); //  1028 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1580, 0);
   MOVK(x16, 0x4e0, 16);
-  AMX(8, x16); //  1029 extrh y[384] = z[14]                         scanning.py:42
+  AMX(8, x16); //  1029 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   ADD(x10, x7, 248);
   ADD(x10, x10, 253952);
-  AMX(18, x10); //  1047 vecint z[0] += x[500] + y[370]               scanning.py:26
+  AMX(18, x10); //  1047 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x5, x13, 5242880);
-  AMX(8, x5); //  1030 extrh x[0] = z[17]                           scanning.py:42
+  AMX(8, x5); //  1030 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x500, 16);
-  AMX(8, x14); //  1031 extrh x[64] = z[16]                          scanning.py:42
+  AMX(8, x14); //  1031 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1400, 0);
   MOVK(x7, 0x530, 16);
-  AMX(8, x7); //  1032 extrh y[0] = z[19]                           scanning.py:42
+  AMX(8, x7); //  1032 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1440, 0);
   MOVK(x15, 0x520, 16);
-  AMX(8, x15); //  1033 extrh y[64] = z[18]                          scanning.py:42
+  AMX(8, x15); //  1033 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1080, 0);
   MOVK(x8, 0x550, 16);
-  AMX(8, x8); //  1034 extrh x[128] = z[21]                         scanning.py:42
+  AMX(8, x8); //  1034 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x10c0, 0);
   MOVK(x9, 0x540, 16);
-  AMX(8, x9); //  1035 extrh x[192] = z[20]                         scanning.py:42
+  AMX(8, x9); //  1035 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1480, 0);
   MOVK(x12, 0x570, 16);
-  AMX(8, x12); //  1036 extrh y[128] = z[23]                         scanning.py:42
+  AMX(8, x12); //  1036 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x14c0, 0);
   MOVK(x11, 0x560, 16);
-  AMX(8, x11); //  1037 extrh y[192] = z[22]                         scanning.py:42
+  AMX(8, x11); //  1037 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x590, 16);
-  AMX(8, x6); //  1038 extrh x[256] = z[25]                         scanning.py:42
+  AMX(8, x6); //  1038 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x580, 16);
-  AMX(8, x13); //  1039 extrh x[320] = z[24]                         scanning.py:42
+  AMX(8, x13); //  1039 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1500, 0);
   MOVK(x3, 0x5b0, 16);
-  AMX(8, x3); //  1040 extrh y[256] = z[27]                         scanning.py:42
+  AMX(8, x3); //  1040 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1540, 0);
   MOVK(x16, 0x5a0, 16);
-  AMX(8, x16); //  1041 extrh y[320] = z[26]                         scanning.py:42
+  AMX(8, x16); //  1041 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1180, 0);
   MOVK(x10, 0x5d0, 16);
-  AMX(8, x10); //  1042 extrh x[384] = z[29]                         scanning.py:42
+  AMX(8, x10); //  1042 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x11c0, 0);
   MOVK(x5, 0x5c0, 16);
-  AMX(8, x5); //  1043 extrh x[448] = z[28]                         scanning.py:42
+  AMX(8, x5); //  1043 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1580, 0);
   MOVK(x14, 0x5f0, 16);
-  AMX(8, x14); //  1044 extrh y[384] = z[31]                         scanning.py:42
+  AMX(8, x14); //  1044 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x15c0, 0);
   MOVK(x7, 0x5e0, 16);
-  AMX(8, x7); //  1045 extrh y[448] = z[30]                         scanning.py:42
+  AMX(8, x7); //  1045 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0xc02e, 0);
   MOVK(x15, 0x1, 48);
   MOVZ(x8, 0x1000, 0);
   MOVK(x8, 0x610, 16);
   MOVZ(x9, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x15); //  1051 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x8); //  1046 extrh x[0] = z[33] ...                       scanning.py:42
+    AMX(18, x15); //  1051 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x8); //  1046 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     ADD(x12, x8, -4032);
     ADD(x12, x12, -1044480);
-    AMX(8, x12); //  1047 extrh x[64] = z[32] ...                      scanning.py:42
+    AMX(8, x12); //  1047 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     ADD(x11, x8, 1024);
     ADD(x11, x11, 2097152);
-    AMX(8, x11); //  1048 extrh y[0] = z[35] ...                       scanning.py:42
+    AMX(8, x11); //  1048 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     ADD(x6, x8, 1088);
     ADD(x6, x6, 1048576);
-    AMX(8, x6); //  1049 extrh y[64] = z[34] ...                      scanning.py:42
+    AMX(8, x6); //  1049 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     ADD(x13, x15, 124);
     ADD(x13, x13, 126976);
-    AMX(18, x13); //  1055 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x13); //  1055 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x3, x8, 128);
     ADD(x3, x3, 4194304);
-    AMX(8, x3); //  1050 extrh x[128] = z[37] ...                     scanning.py:42
+    AMX(8, x3); //  1050 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x8, 192);
     ADD(x16, x16, 3145728);
-    AMX(8, x16); //  1051 extrh x[192] = z[36] ...                     scanning.py:42
+    AMX(8, x16); //  1051 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x8, 1152);
     ADD(x10, x10, 6291456);
-    AMX(8, x10); //  1052 extrh y[128] = z[39] ...                     scanning.py:42
+    AMX(8, x10); //  1052 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x8, 1216);
     ADD(x5, x5, 5242880);
-    AMX(8, x5); //  1053 extrh y[192] = z[38] ...                     scanning.py:42
+    AMX(8, x5); //  1053 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x15, 248);
     ADD(x14, x14, 253952);
-    AMX(18, x14); //  1059 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x14); //  1059 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x7, x8, 256);
     ADD(x7, x7, 8388608);
-    AMX(8, x7); //  1054 extrh x[256] = z[41] ...                     scanning.py:42
+    AMX(8, x7); //  1054 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x8, 320);
     ADD(x12, x12, 7340032);
-    AMX(8, x12); //  1055 extrh x[320] = z[40] ...                     scanning.py:42
+    AMX(8, x12); //  1055 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x8, 1280);
     ADD(x11, x11, 10485760);
-    AMX(8, x11); //  1056 extrh y[256] = z[43] ...                     scanning.py:42
+    AMX(8, x11); //  1056 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x8, 1344);
     ADD(x6, x6, 9437184);
-    AMX(8, x6); //  1057 extrh y[320] = z[42] ...                     scanning.py:42
+    AMX(8, x6); //  1057 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x15, 372);
     ADD(x13, x13, 380928);
-    AMX(18, x13); //  1063 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x13); //  1063 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x3, x8, 384);
     ADD(x3, x3, 12582912);
-    AMX(8, x3); //  1058 extrh x[384] = z[45] ...                     scanning.py:42
+    AMX(8, x3); //  1058 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x8, 448);
     ADD(x16, x16, 11534336);
-    AMX(8, x16); //  1059 extrh x[448] = z[44] ...                     scanning.py:42
+    AMX(8, x16); //  1059 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x8, 1408);
     ADD(x10, x10, 14680064);
-    AMX(8, x10); //  1060 extrh y[384] = z[47] ...                     scanning.py:42
+    AMX(8, x10); //  1060 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x8, 1472);
     ADD(x5, x5, 13631488);
-    AMX(8, x5); //  1061 extrh y[448] = z[46] ...                     scanning.py:42
+    AMX(8, x5); //  1061 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x15, -16);
     ADD(x15, x15, -16384);
     MOVZ(x14, 0x100, 16);
@@ -1688,20 +1688,20 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   } while (AGAIN(x9));
   MOVZ(x9, 0x400e, 0);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1087 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x9); //  1087 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x15, x9, 124);
   ADD(x15, x15, 126976);
-  AMX(18, x15); //  1092 vecint z[0] += x[140] + y[138]               scanning.py:26
+  AMX(18, x15); //  1092 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x8, x9, 248);
   ADD(x8, x8, 253952);
-  AMX(18, x8); //  1097 vecint z[0] += x[264] + y[262]               scanning.py:26
+  AMX(18, x8); //  1097 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x7, x9, 372);
   ADD(x7, x7, 380928);
-  AMX(18, x7); //  1102 vecint z[0] += x[388] + y[386]               scanning.py:26
+  AMX(18, x7); //  1102 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x12, x0, 384);
-  AMX(5, x12); //  1111 stz z0, [c+384]                              scanning.py:37
+  AMX(5, x12); //  1111 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
   MOVZ(x11, 0x3810, 16);
-  AMX(14, x11); //  1078 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  AMX(14, x11); //  1078 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   ADD(x6, x1, 448);
   ADD(x13, x2, 0);
   MOVK(x13, 0x5000, 48);
@@ -1714,165 +1714,165 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x5, 0x13, 16);
   MOVZ(x14, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x6); //  1068 ldx x0, [a-256*i0+448]                       scanning.py:56
-    AMX(1, x13); //  1069 ldy y0,y1,y2,y3, [b+256*i0]                  scanning.py:56
-    AMX(14, x3); //  1083 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x6); //  1068 ldx x0, [a-256*i0+448]               ntru.py:16 > scanning.py:56
+    AMX(1, x13); //  1069 ldy y0,y1,y2,y3, [b+256*i0]          ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  1083 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x9, x6, -64);
     MOVK(x9, 0x100, 48);
-    AMX(0, x9); //  1073 ldx x1, [a-256*i0+384]                       scanning.py:56
-    AMX(14, x16); //  1088 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(0, x9); //  1073 ldx x1, [a-256*i0+384]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  1088 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x15, x6, -128);
     MOVK(x15, 0x200, 48);
-    AMX(0, x15); //  1074 ldx x2, [a-256*i0+320]                       scanning.py:56
-    AMX(14, x10); //  1093 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(0, x15); //  1074 ldx x2, [a-256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x10); //  1093 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x8, x6, -192);
     MOVK(x8, 0x300, 48);
-    AMX(0, x8); //  1075 ldx x3, [a-256*i0+256]                       scanning.py:56
-    AMX(14, x5); //  1098 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(0, x8); //  1075 ldx x3, [a-256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  1098 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x6, x6, -256);
     ADD(x13, x13, 256);
   } while (AGAIN(x14));
   ADD(x7, x1, 1290);
-  AMX(0, x7); //  1084 ldx x0, [a+1290]                             scanning.py:58
+  AMX(0, x7); //  1084 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   ADD(x12, x2, 512);
-  AMX(1, x12); //  1086 ldy y0, [b+512]                              scanning.py:58
-  AMX(14, x3); //  1120 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x12); //  1086 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  AMX(14, x3); //  1120 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x11, x1, 1226);
   ADD(x14, x2, 576);
   MOVZ(x6, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x11); //  1087 ldx x0, [a-256*i0+1226]                      scanning.py:58
-    AMX(1, x14); //  1089 ldy y0, [b+256*i0+576]                       scanning.py:58
-    AMX(14, x3); //  1124 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x11); //  1087 ldx x0, [a-256*i0+1226]              ntru.py:16 > scanning.py:58
+    AMX(1, x14); //  1089 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    AMX(14, x3); //  1124 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x13, x11, -64);
     MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  1090 ldx x1, [a-256*i0+1162]                      scanning.py:58
+    AMX(0, x13); //  1090 ldx x1, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
     ADD(x9, x14, 64);
     MOVK(x9, 0x4100, 48);
-    AMX(1, x9); //  1092 ldy y1,y2, [b+256*i0+640]                    scanning.py:58
-    AMX(14, x16); //  1128 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x9); //  1092 ldy y1,y2, [b+256*i0+640]            ntru.py:16 > scanning.py:58
+    AMX(14, x16); //  1128 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x15, x11, -128);
     MOVK(x15, 0x200, 48);
-    AMX(0, x15); //  1094 ldx x2, [a-256*i0+1098]                      scanning.py:58
-    AMX(14, x10); //  1132 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(0, x15); //  1094 ldx x2, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
+    AMX(14, x10); //  1132 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x8, x11, -192);
     MOVK(x8, 0x300, 48);
-    AMX(0, x8); //  1096 ldx x3, [a-256*i0+1034]                      scanning.py:58
+    AMX(0, x8); //  1096 ldx x3, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
     ADD(x7, x14, 192);
     MOVK(x7, 0x300, 48);
-    AMX(1, x7); //  1098 ldy y3, [b+256*i0+768]                       scanning.py:58
-    AMX(14, x5); //  1136 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x7); //  1098 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    AMX(14, x5); //  1136 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x11, x11, -256);
     ADD(x14, x14, 256);
   } while (AGAIN(x6));
   ADD(x12, x1, 458);
-  AMX(0, x12); //  1123 ldx x0, [a+458]                              scanning.py:58
+  AMX(0, x12); //  1123 ldx x0, [a+458]                      ntru.py:16 > scanning.py:58
   ADD(x6, x2, 1344);
-  AMX(1, x6); //  1125 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x6); //  1125 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVK(x3, 0x45, 32);
-  AMX(14, x3); //  1172 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  AMX(14, x3); //  1172 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x420, 16);
-  AMX(8, x11); //  1176 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x11); //  1176 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1080, 0);
   MOVK(x14, 0x430, 16);
-  AMX(8, x14); //  1178 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x14); //  1178 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   ADD(x13, x10, -2176);
   MOVK(x13, 0x5, 32);
   MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1195 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x13); //  1195 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x9, 0x10c0, 0);
   MOVK(x9, 0x440, 16);
-  AMX(8, x9); //  1177 extrh x[192] = z[4]                          scanning.py:42
+  AMX(8, x9); //  1177 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x450, 16);
-  AMX(8, x16); //  1179 extrh x[256] = z[5]                          scanning.py:42
+  AMX(8, x16); //  1179 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1440, 0);
   MOVK(x15, 0x460, 16);
-  AMX(8, x15); //  1180 extrh y[64] = z[6]                           scanning.py:42
+  AMX(8, x15); //  1180 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x470, 16);
-  AMX(8, x10); //  1181 extrh y[128] = z[7]                          scanning.py:42
+  AMX(8, x10); //  1181 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   MOVK(x5, 0xf07a, 0);
   MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1199 vecint z[1] += x[252] + y[122]               scanning.py:26
+  AMX(18, x5); //  1199 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x8, 0x1140, 0);
   MOVK(x8, 0x480, 16);
-  AMX(8, x8); //  1182 extrh x[320] = z[8]                          scanning.py:42
+  AMX(8, x8); //  1182 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1180, 0);
   MOVK(x7, 0x490, 16);
-  AMX(8, x7); //  1183 extrh x[384] = z[9]                          scanning.py:42
+  AMX(8, x7); //  1183 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x14c0, 0);
   MOVK(x12, 0x4a0, 16);
-  AMX(8, x12); //  1184 extrh y[192] = z[10]                         scanning.py:42
+  AMX(8, x12); //  1184 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x4b0, 16);
-  AMX(8, x6); //  1185 extrh y[256] = z[11]                         scanning.py:42
+  AMX(8, x6); //  1185 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   ADD(x3, x5, 124);
   ADD(x3, x3, 126976);
-  AMX(18, x3); //  1203 vecint z[1] += x[376] + y[246]               scanning.py:26
+  AMX(18, x3); //  1203 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x11, 0x11c0, 0);
   MOVK(x11, 0x4c0, 16);
-  AMX(8, x11); //  1186 extrh x[448] = z[12]                         scanning.py:42
+  AMX(8, x11); //  1186 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1000, 0);
   MOVK(x14, 0x4d0, 16);
-  AMX(8, x14); //  1187 extrh x[0] = z[13]                           scanning.py:42
+  AMX(8, x14); //  1187 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x4e0, 16);
-  AMX(8, x13); //  1188 extrh y[320] = z[14]                         scanning.py:42
+  AMX(8, x13); //  1188 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1580, 0);
   MOVK(x9, 0x4f0, 16);
-  AMX(8, x9); //  1189 extrh y[384] = z[15]                         scanning.py:42
+  AMX(8, x9); //  1189 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x16, x5, 248);
   ADD(x16, x16, 253952);
-  AMX(18, x16); //  1207 vecint z[1] += x[500] + y[370]               scanning.py:26
+  AMX(18, x16); //  1207 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x15, x14, 3145728);
-  AMX(8, x15); //  1190 extrh x[0] = z[16]                           scanning.py:42
+  AMX(8, x15); //  1190 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x510, 16);
-  AMX(8, x10); //  1191 extrh x[64] = z[17]                          scanning.py:42
+  AMX(8, x10); //  1191 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1400, 0);
   MOVK(x5, 0x520, 16);
-  AMX(8, x5); //  1192 extrh y[0] = z[18]                           scanning.py:42
+  AMX(8, x5); //  1192 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1440, 0);
   MOVK(x8, 0x530, 16);
-  AMX(8, x8); //  1193 extrh y[64] = z[19]                          scanning.py:42
+  AMX(8, x8); //  1193 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1080, 0);
   MOVK(x7, 0x540, 16);
-  AMX(8, x7); //  1194 extrh x[128] = z[20]                         scanning.py:42
+  AMX(8, x7); //  1194 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x10c0, 0);
   MOVK(x12, 0x550, 16);
-  AMX(8, x12); //  1195 extrh x[192] = z[21]                         scanning.py:42
+  AMX(8, x12); //  1195 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1480, 0);
   MOVK(x6, 0x560, 16);
-  AMX(8, x6); //  1196 extrh y[128] = z[22]                         scanning.py:42
+  AMX(8, x6); //  1196 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x14c0, 0);
   MOVK(x3, 0x570, 16);
-  AMX(8, x3); //  1197 extrh y[192] = z[23]                         scanning.py:42
+  AMX(8, x3); //  1197 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1100, 0);
   MOVK(x11, 0x580, 16);
-  AMX(8, x11); //  1198 extrh x[256] = z[24]                         scanning.py:42
+  AMX(8, x11); //  1198 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1140, 0);
   MOVK(x14, 0x590, 16);
-  AMX(8, x14); //  1199 extrh x[320] = z[25]                         scanning.py:42
+  AMX(8, x14); //  1199 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1500, 0);
   MOVK(x13, 0x5a0, 16);
-  AMX(8, x13); //  1200 extrh y[256] = z[26]                         scanning.py:42
+  AMX(8, x13); //  1200 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1540, 0);
   MOVK(x9, 0x5b0, 16);
-  AMX(8, x9); //  1201 extrh y[320] = z[27]                         scanning.py:42
+  AMX(8, x9); //  1201 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1180, 0);
   MOVK(x16, 0x5c0, 16);
-  AMX(8, x16); //  1202 extrh x[384] = z[28]                         scanning.py:42
+  AMX(8, x16); //  1202 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x11c0, 0);
   MOVK(x15, 0x5d0, 16);
-  AMX(8, x15); //  1203 extrh x[448] = z[29]                         scanning.py:42
+  AMX(8, x15); //  1203 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1580, 0);
   MOVK(x10, 0x5e0, 16);
-  AMX(8, x10); //  1204 extrh y[384] = z[30]                         scanning.py:42
+  AMX(8, x10); //  1204 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x15c0, 0);
   MOVK(x5, 0x5f0, 16);
-  AMX(8, x5); //  1205 extrh y[448] = z[31]                         scanning.py:42
+  AMX(8, x5); //  1205 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0xc02e, 0);
   MOVK(x8, 0x10, 16);
   MOVK(x8, 0x1, 48);
@@ -1880,62 +1880,62 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x7, 0x600, 16);
   MOVZ(x12, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x8); //  1211 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x7); //  1206 extrh x[0] = z[32] ...                       scanning.py:42
+    AMX(18, x8); //  1211 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x7); //  1206 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     ADD(x6, x7, 64);
     ADD(x6, x6, 1048576);
-    AMX(8, x6); //  1207 extrh x[64] = z[33] ...                      scanning.py:42
+    AMX(8, x6); //  1207 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     ADD(x3, x7, 1024);
     ADD(x3, x3, 2097152);
-    AMX(8, x3); //  1208 extrh y[0] = z[34] ...                       scanning.py:42
+    AMX(8, x3); //  1208 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     ADD(x11, x7, 1088);
     ADD(x11, x11, 3145728);
-    AMX(8, x11); //  1209 extrh y[64] = z[35] ...                      scanning.py:42
+    AMX(8, x11); //  1209 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     ADD(x14, x8, 124);
     ADD(x14, x14, 126976);
-    AMX(18, x14); //  1215 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x14); //  1215 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x13, x7, 128);
     ADD(x13, x13, 4194304);
-    AMX(8, x13); //  1210 extrh x[128] = z[36] ...                     scanning.py:42
+    AMX(8, x13); //  1210 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x7, 192);
     ADD(x9, x9, 5242880);
-    AMX(8, x9); //  1211 extrh x[192] = z[37] ...                     scanning.py:42
+    AMX(8, x9); //  1211 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x7, 1152);
     ADD(x16, x16, 6291456);
-    AMX(8, x16); //  1212 extrh y[128] = z[38] ...                     scanning.py:42
+    AMX(8, x16); //  1212 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x7, 1216);
     ADD(x15, x15, 7340032);
-    AMX(8, x15); //  1213 extrh y[192] = z[39] ...                     scanning.py:42
+    AMX(8, x15); //  1213 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x8, 248);
     ADD(x10, x10, 253952);
-    AMX(18, x10); //  1219 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x10); //  1219 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x5, x7, 256);
     ADD(x5, x5, 8388608);
-    AMX(8, x5); //  1214 extrh x[256] = z[40] ...                     scanning.py:42
+    AMX(8, x5); //  1214 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x7, 320);
     ADD(x6, x6, 9437184);
-    AMX(8, x6); //  1215 extrh x[320] = z[41] ...                     scanning.py:42
+    AMX(8, x6); //  1215 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x7, 1280);
     ADD(x3, x3, 10485760);
-    AMX(8, x3); //  1216 extrh y[256] = z[42] ...                     scanning.py:42
+    AMX(8, x3); //  1216 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x7, 1344);
     ADD(x11, x11, 11534336);
-    AMX(8, x11); //  1217 extrh y[320] = z[43] ...                     scanning.py:42
+    AMX(8, x11); //  1217 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x8, 372);
     ADD(x14, x14, 380928);
-    AMX(18, x14); //  1223 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x14); //  1223 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x13, x7, 384);
     ADD(x13, x13, 12582912);
-    AMX(8, x13); //  1218 extrh x[384] = z[44] ...                     scanning.py:42
+    AMX(8, x13); //  1218 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x7, 448);
     ADD(x9, x9, 13631488);
-    AMX(8, x9); //  1219 extrh x[448] = z[45] ...                     scanning.py:42
+    AMX(8, x9); //  1219 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x7, 1408);
     ADD(x16, x16, 14680064);
-    AMX(8, x16); //  1220 extrh y[384] = z[46] ...                     scanning.py:42
+    AMX(8, x16); //  1220 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x7, 1472);
     ADD(x15, x15, 15728640);
-    AMX(8, x15); //  1221 extrh y[448] = z[47] ...                     scanning.py:42
+    AMX(8, x15); //  1221 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x8, -16);
     ADD(x8, x8, -16384);
     MOVZ(x10, 0x100, 16);
@@ -1944,24 +1944,24 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVZ(x12, 0x400e, 0);
   MOVK(x12, 0x10, 16);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1247 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x12); //  1247 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x8, x12, 124);
   ADD(x8, x8, 126976);
-  AMX(18, x8); //  1252 vecint z[1] += x[140] + y[138]               scanning.py:26
+  AMX(18, x8); //  1252 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x7, x12, 248);
   ADD(x7, x7, 253952);
-  AMX(18, x7); //  1257 vecint z[1] += x[264] + y[262]               scanning.py:26
+  AMX(18, x7); //  1257 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x5, x12, 372);
   ADD(x5, x5, 380928);
-  AMX(18, x5); //  1262 vecint z[1] += x[388] + y[386]               scanning.py:26
+  AMX(18, x5); //  1262 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x6, x0, 448);
   MOVK(x6, 0x100, 48);
-  AMX(5, x6); //  1271 stz z1, [c+448]                              scanning.py:37
+  AMX(5, x6); //  1271 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
   ADD(x3, x1, 512);
-  AMX(0, x3); //  1228 ldx x0, [a+512]                              scanning.py:56
-  AMX(1, x2); //  1229 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x3); //  1228 ldx x0, [a+512]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  1229 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x11, 0x800, 16);
-  AMX(14, x11); //  1238 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x11); //  1238 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x14, x1, 448);
   ADD(x13, x2, 64);
   MOVZ(x9, 0x0, 0);
@@ -1973,27 +1973,27 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x10, 0x3, 16);
   MOVZ(x12, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x14); //  1230 ldx x0, [a-256*i0+448]                       scanning.py:56
-    AMX(1, x13); //  1231 ldy y0, [b+256*i0+64]                        scanning.py:56
-    AMX(14, x9); //  1243 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x14); //  1230 ldx x0, [a-256*i0+448]               ntru.py:16 > scanning.py:56
+    AMX(1, x13); //  1231 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x9); //  1243 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x8, x14, -64);
     MOVK(x8, 0x100, 48);
-    AMX(0, x8); //  1232 ldx x1, [a-256*i0+384]                       scanning.py:56
+    AMX(0, x8); //  1232 ldx x1, [a-256*i0+384]               ntru.py:16 > scanning.py:56
     ADD(x7, x13, 64);
     MOVK(x7, 0x4100, 48);
-    AMX(1, x7); //  1233 ldy y1,y2, [b+256*i0+128]                    scanning.py:56
-    AMX(14, x16); //  1248 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x7); //  1233 ldy y1,y2, [b+256*i0+128]            ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  1248 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x5, x14, -128);
     MOVK(x5, 0x200, 48);
-    AMX(0, x5); //  1235 ldx x2, [a-256*i0+320]                       scanning.py:56
-    AMX(14, x15); //  1253 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(0, x5); //  1235 ldx x2, [a-256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  1253 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x6, x14, -192);
     MOVK(x6, 0x300, 48);
-    AMX(0, x6); //  1236 ldx x3, [a-256*i0+256]                       scanning.py:56
+    AMX(0, x6); //  1236 ldx x3, [a-256*i0+256]               ntru.py:16 > scanning.py:56
     ADD(x3, x13, 192);
     MOVK(x3, 0x300, 48);
-    AMX(1, x3); //  1237 ldy y3, [b+256*i0+256]                       scanning.py:56
-    AMX(14, x10); //  1258 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(1, x3); //  1237 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x10); //  1258 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x14, x14, -256);
     ADD(x13, x13, 256);
   } while (AGAIN(x12));
@@ -2001,200 +2001,200 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   ADD(x12, x2, 576);
   MOVZ(x14, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x11); //  1246 ldx x0, [a-256*i0+1290]                      scanning.py:58
-    AMX(1, x12); //  1248 ldy y0, [b+256*i0+576]                       scanning.py:58
-    AMX(14, x9); //  1280 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x11); //  1246 ldx x0, [a-256*i0+1290]              ntru.py:16 > scanning.py:58
+    AMX(1, x12); //  1248 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    AMX(14, x9); //  1280 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x13, x11, -64);
     MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  1249 ldx x1, [a-256*i0+1226]                      scanning.py:58
+    AMX(0, x13); //  1249 ldx x1, [a-256*i0+1226]              ntru.py:16 > scanning.py:58
     ADD(x8, x12, 64);
     MOVK(x8, 0x4100, 48);
-    AMX(1, x8); //  1251 ldy y1,y2, [b+256*i0+640]                    scanning.py:58
-    AMX(14, x16); //  1284 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x8); //  1251 ldy y1,y2, [b+256*i0+640]            ntru.py:16 > scanning.py:58
+    AMX(14, x16); //  1284 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x7, x11, -128);
     MOVK(x7, 0x200, 48);
-    AMX(0, x7); //  1253 ldx x2, [a-256*i0+1162]                      scanning.py:58
-    AMX(14, x15); //  1288 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(0, x7); //  1253 ldx x2, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
+    AMX(14, x15); //  1288 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x5, x11, -192);
     MOVK(x5, 0x300, 48);
-    AMX(0, x5); //  1255 ldx x3, [a-256*i0+1098]                      scanning.py:58
+    AMX(0, x5); //  1255 ldx x3, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
     ADD(x6, x12, 192);
     MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  1257 ldy y3, [b+256*i0+768]                       scanning.py:58
-    AMX(14, x10); //  1292 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x6); //  1257 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    AMX(14, x10); //  1292 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x11, x11, -256);
     ADD(x12, x12, 256);
   } while (AGAIN(x14));
   ADD(x3, x1, 522);
-  AMX(0, x3); //  1282 ldx x0, [a+522]                              scanning.py:58
+  AMX(0, x3); //  1282 ldx x0, [a+522]                      ntru.py:16 > scanning.py:58
   ADD(x14, x2, 1344);
-  AMX(1, x14); //  1284 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x14); //  1284 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x11, 0x45, 32);
-  AMX(14, x11); //  1328 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  AMX(14, x11); //  1328 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   MOVZ(x12, 0x1040, 0);
   MOVK(x12, 0x430, 16);
-  AMX(8, x12); //  1332 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x12); //  1332 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1080, 0);
   MOVK(x9, 0x420, 16);
-  AMX(8, x9); //  1334 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x9); //  1334 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   ADD(x13, x15, -2176);
   MOVK(x13, 0x5, 32);
   MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1351 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x13); //  1351 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x8, 0x10c0, 0);
   MOVK(x8, 0x450, 16);
-  AMX(8, x8); //  1333 extrh x[192] = z[5]                          scanning.py:42
+  AMX(8, x8); //  1333 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x440, 16);
-  AMX(8, x16); //  1335 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x16); //  1335 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1440, 0);
   MOVK(x7, 0x470, 16);
-  AMX(8, x7); //  1336 extrh y[64] = z[7]                           scanning.py:42
+  AMX(8, x7); //  1336 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1480, 0);
   MOVK(x15, 0x460, 16);
-  AMX(8, x15); //  1337 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x15); //  1337 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVK(x10, 0xf07a, 0);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1355 vecint z[0] += x[252] + y[122]               scanning.py:26
+  AMX(18, x10); //  1355 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x5, 0x1140, 0);
   MOVK(x5, 0x490, 16);
-  AMX(8, x5); //  1338 extrh x[320] = z[9]                          scanning.py:42
+  AMX(8, x5); //  1338 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x480, 16);
-  AMX(8, x6); //  1339 extrh x[384] = z[8]                          scanning.py:42
+  AMX(8, x6); //  1339 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x14c0, 0);
   MOVK(x3, 0x4b0, 16);
-  AMX(8, x3); //  1340 extrh y[192] = z[11]                         scanning.py:42
+  AMX(8, x3); //  1340 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1500, 0);
   MOVK(x14, 0x4a0, 16);
-  AMX(8, x14); //  1341 extrh y[256] = z[10]                         scanning.py:42
+  AMX(8, x14); //  1341 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   ADD(x11, x10, 124);
   ADD(x11, x11, 126976);
-  AMX(18, x11); //  1359 vecint z[0] += x[376] + y[246]               scanning.py:26
+  AMX(18, x11); //  1359 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x12, 0x11c0, 0);
   MOVK(x12, 0x4d0, 16);
-  AMX(8, x12); //  1342 extrh x[448] = z[13]                         scanning.py:42
+  AMX(8, x12); //  1342 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1000, 0);
   MOVK(x9, 0x4c0, 16);
-  AMX(8, x9); //  1343 extrh x[0] = z[12]                           scanning.py:42
+  AMX(8, x9); //  1343 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x4f0, 16);
-  AMX(8, x13); //  1344 extrh y[320] = z[15]                         scanning.py:42
+  AMX(8, x13); //  1344 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1580, 0);
   MOVK(x8, 0x4e0, 16);
-  AMX(8, x8); //  1345 extrh y[384] = z[14]                         scanning.py:42
+  AMX(8, x8); //  1345 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   ADD(x16, x10, 248);
   ADD(x16, x16, 253952);
-  AMX(18, x16); //  1363 vecint z[0] += x[500] + y[370]               scanning.py:26
+  AMX(18, x16); //  1363 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x7, x9, 5242880);
-  AMX(8, x7); //  1346 extrh x[0] = z[17]                           scanning.py:42
+  AMX(8, x7); //  1346 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1040, 0);
   MOVK(x15, 0x500, 16);
-  AMX(8, x15); //  1347 extrh x[64] = z[16]                          scanning.py:42
+  AMX(8, x15); //  1347 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1400, 0);
   MOVK(x10, 0x530, 16);
-  AMX(8, x10); //  1348 extrh y[0] = z[19]                           scanning.py:42
+  AMX(8, x10); //  1348 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x520, 16);
-  AMX(8, x5); //  1349 extrh y[64] = z[18]                          scanning.py:42
+  AMX(8, x5); //  1349 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1080, 0);
   MOVK(x6, 0x550, 16);
-  AMX(8, x6); //  1350 extrh x[128] = z[21]                         scanning.py:42
+  AMX(8, x6); //  1350 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x10c0, 0);
   MOVK(x3, 0x540, 16);
-  AMX(8, x3); //  1351 extrh x[192] = z[20]                         scanning.py:42
+  AMX(8, x3); //  1351 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x570, 16);
-  AMX(8, x14); //  1352 extrh y[128] = z[23]                         scanning.py:42
+  AMX(8, x14); //  1352 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x14c0, 0);
   MOVK(x11, 0x560, 16);
-  AMX(8, x11); //  1353 extrh y[192] = z[22]                         scanning.py:42
+  AMX(8, x11); //  1353 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1100, 0);
   MOVK(x12, 0x590, 16);
-  AMX(8, x12); //  1354 extrh x[256] = z[25]                         scanning.py:42
+  AMX(8, x12); //  1354 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1140, 0);
   MOVK(x9, 0x580, 16);
-  AMX(8, x9); //  1355 extrh x[320] = z[24]                         scanning.py:42
+  AMX(8, x9); //  1355 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1500, 0);
   MOVK(x13, 0x5b0, 16);
-  AMX(8, x13); //  1356 extrh y[256] = z[27]                         scanning.py:42
+  AMX(8, x13); //  1356 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1540, 0);
   MOVK(x8, 0x5a0, 16);
-  AMX(8, x8); //  1357 extrh y[320] = z[26]                         scanning.py:42
+  AMX(8, x8); //  1357 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1180, 0);
   MOVK(x16, 0x5d0, 16);
-  AMX(8, x16); //  1358 extrh x[384] = z[29]                         scanning.py:42
+  AMX(8, x16); //  1358 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x11c0, 0);
   MOVK(x7, 0x5c0, 16);
-  AMX(8, x7); //  1359 extrh x[448] = z[28]                         scanning.py:42
+  AMX(8, x7); //  1359 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1580, 0);
   MOVK(x15, 0x5f0, 16);
-  AMX(8, x15); //  1360 extrh y[384] = z[31]                         scanning.py:42
+  AMX(8, x15); //  1360 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x15c0, 0);
   MOVK(x10, 0x5e0, 16);
-  AMX(8, x10); //  1361 extrh y[448] = z[30]                         scanning.py:42
+  AMX(8, x10); //  1361 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0xc02e, 0);
   MOVK(x5, 0x1, 48);
   MOVZ(x6, 0x1000, 0);
   MOVK(x6, 0x610, 16);
   MOVZ(x3, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x5); //  1367 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x6); //  1362 extrh x[0] = z[33] ...                       scanning.py:42
+    AMX(18, x5); //  1367 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x6); //  1362 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     ADD(x14, x6, -4032);
     ADD(x14, x14, -1044480);
-    AMX(8, x14); //  1363 extrh x[64] = z[32] ...                      scanning.py:42
+    AMX(8, x14); //  1363 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     ADD(x11, x6, 1024);
     ADD(x11, x11, 2097152);
-    AMX(8, x11); //  1364 extrh y[0] = z[35] ...                       scanning.py:42
+    AMX(8, x11); //  1364 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     ADD(x12, x6, 1088);
     ADD(x12, x12, 1048576);
-    AMX(8, x12); //  1365 extrh y[64] = z[34] ...                      scanning.py:42
+    AMX(8, x12); //  1365 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     ADD(x9, x5, 124);
     ADD(x9, x9, 126976);
-    AMX(18, x9); //  1371 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x9); //  1371 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x13, x6, 128);
     ADD(x13, x13, 4194304);
-    AMX(8, x13); //  1366 extrh x[128] = z[37] ...                     scanning.py:42
+    AMX(8, x13); //  1366 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x6, 192);
     ADD(x8, x8, 3145728);
-    AMX(8, x8); //  1367 extrh x[192] = z[36] ...                     scanning.py:42
+    AMX(8, x8); //  1367 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x6, 1152);
     ADD(x16, x16, 6291456);
-    AMX(8, x16); //  1368 extrh y[128] = z[39] ...                     scanning.py:42
+    AMX(8, x16); //  1368 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x6, 1216);
     ADD(x7, x7, 5242880);
-    AMX(8, x7); //  1369 extrh y[192] = z[38] ...                     scanning.py:42
+    AMX(8, x7); //  1369 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x5, 248);
     ADD(x15, x15, 253952);
-    AMX(18, x15); //  1375 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x15); //  1375 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x10, x6, 256);
     ADD(x10, x10, 8388608);
-    AMX(8, x10); //  1370 extrh x[256] = z[41] ...                     scanning.py:42
+    AMX(8, x10); //  1370 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x6, 320);
     ADD(x14, x14, 7340032);
-    AMX(8, x14); //  1371 extrh x[320] = z[40] ...                     scanning.py:42
+    AMX(8, x14); //  1371 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x6, 1280);
     ADD(x11, x11, 10485760);
-    AMX(8, x11); //  1372 extrh y[256] = z[43] ...                     scanning.py:42
+    AMX(8, x11); //  1372 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x6, 1344);
     ADD(x12, x12, 9437184);
-    AMX(8, x12); //  1373 extrh y[320] = z[42] ...                     scanning.py:42
+    AMX(8, x12); //  1373 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x5, 372);
     ADD(x9, x9, 380928);
-    AMX(18, x9); //  1379 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x9); //  1379 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x13, x6, 384);
     ADD(x13, x13, 12582912);
-    AMX(8, x13); //  1374 extrh x[384] = z[45] ...                     scanning.py:42
+    AMX(8, x13); //  1374 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x6, 448);
     ADD(x8, x8, 11534336);
-    AMX(8, x8); //  1375 extrh x[448] = z[44] ...                     scanning.py:42
+    AMX(8, x8); //  1375 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x6, 1408);
     ADD(x16, x16, 14680064);
-    AMX(8, x16); //  1376 extrh y[384] = z[47] ...                     scanning.py:42
+    AMX(8, x16); //  1376 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x6, 1472);
     ADD(x7, x7, 13631488);
-    AMX(8, x7); //  1377 extrh y[448] = z[46] ...                     scanning.py:42
+    AMX(8, x7); //  1377 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x5, -16);
     ADD(x5, x5, -16384);
     MOVZ(x15, 0x100, 16);
@@ -2202,31 +2202,31 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   } while (AGAIN(x3));
   MOVZ(x3, 0x400e, 0);
   MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  1403 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x3); //  1403 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x5, x3, 124);
   ADD(x5, x5, 126976);
-  AMX(18, x5); //  1408 vecint z[0] += x[140] + y[138]               scanning.py:26
+  AMX(18, x5); //  1408 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x6, x3, 248);
   ADD(x6, x6, 253952);
-  AMX(18, x6); //  1413 vecint z[0] += x[264] + y[262]               scanning.py:26
+  AMX(18, x6); //  1413 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x10, x3, 372);
   ADD(x10, x10, 380928);
-  AMX(18, x10); //  1418 vecint z[0] += x[388] + y[386]               scanning.py:26
+  AMX(18, x10); //  1418 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x14, x0, 512);
-  AMX(5, x14); //  1427 stz z0, [c+512]                              scanning.py:37
+  AMX(5, x14); //  1427 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
   ADD(x11, x1, 576);
-  AMX(0, x11); //  1384 ldx x0, [a+576]                              scanning.py:56
+  AMX(0, x11); //  1384 ldx x0, [a+576]                      ntru.py:16 > scanning.py:56
   ADD(x12, x2, 0);
   MOVK(x12, 0x4000, 48);
-  AMX(1, x12); //  1385 ldy y0,y1, [b]                               scanning.py:56
+  AMX(1, x12); //  1385 ldy y0,y1, [b]                       ntru.py:16 > scanning.py:56
   MOVZ(x9, 0x810, 16);
-  AMX(14, x9); //  1394 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x9); //  1394 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x13, x1, 512);
   MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1387 ldx x1, [a+512]                              scanning.py:56
+  AMX(0, x13); //  1387 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
   MOVZ(x8, 0x40, 0);
   MOVK(x8, 0x11, 16);
-  AMX(14, x8); //  1399 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x8); //  1399 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x16, x1, 448);
   ADD(x7, x2, 128);
   MOVK(x7, 0x5000, 48);
@@ -2237,177 +2237,177 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x5, 0x13, 16);
   MOVZ(x6, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x16); //  1388 ldx x0, [a-256*i0+448]                       scanning.py:56
-    AMX(1, x7); //  1389 ldy y0,y1,y2,y3, [b+256*i0+128]              scanning.py:56
-    AMX(14, x15); //  1404 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x16); //  1388 ldx x0, [a-256*i0+448]               ntru.py:16 > scanning.py:56
+    AMX(1, x7); //  1389 ldy y0,y1,y2,y3, [b+256*i0+128]      ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  1404 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x10, x16, -64);
     MOVK(x10, 0x100, 48);
-    AMX(0, x10); //  1393 ldx x1, [a-256*i0+384]                       scanning.py:56
-    AMX(14, x8); //  1409 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(0, x10); //  1393 ldx x1, [a-256*i0+384]               ntru.py:16 > scanning.py:56
+    AMX(14, x8); //  1409 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x14, x16, -128);
     MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1394 ldx x2, [a-256*i0+320]                       scanning.py:56
-    AMX(14, x3); //  1414 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(0, x14); //  1394 ldx x2, [a-256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  1414 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x11, x16, -192);
     MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  1395 ldx x3, [a-256*i0+256]                       scanning.py:56
-    AMX(14, x5); //  1419 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(0, x11); //  1395 ldx x3, [a-256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  1419 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x16, x16, -256);
     ADD(x7, x7, 256);
   } while (AGAIN(x6));
   ADD(x12, x1, 1290);
-  AMX(0, x12); //  1404 ldx x0, [a+1290]                             scanning.py:58
+  AMX(0, x12); //  1404 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   ADD(x9, x2, 640);
   MOVK(x9, 0x4000, 48);
-  AMX(1, x9); //  1406 ldy y0,y1, [b+640]                           scanning.py:58
-  AMX(14, x15); //  1440 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x9); //  1406 ldy y0,y1, [b+640]                   ntru.py:16 > scanning.py:58
+  AMX(14, x15); //  1440 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x13, x1, 1226);
   MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1408 ldx x1, [a+1226]                             scanning.py:58
-  AMX(14, x8); //  1444 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  AMX(0, x13); //  1408 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  AMX(14, x8); //  1444 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   ADD(x6, x1, 1162);
   MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1410 ldx x2, [a+1162]                             scanning.py:58
+  AMX(0, x6); //  1410 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
   ADD(x16, x2, 768);
   MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1412 ldy y2, [b+768]                              scanning.py:58
-  AMX(14, x3); //  1448 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  AMX(1, x16); //  1412 ldy y2, [b+768]                      ntru.py:16 > scanning.py:58
+  AMX(14, x3); //  1448 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   ADD(x7, x1, 1098);
   ADD(x10, x2, 832);
   MOVZ(x14, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x7); //  1413 ldx x0, [a-256*i0+1098]                      scanning.py:58
-    AMX(1, x10); //  1415 ldy y0, [b+256*i0+832]                       scanning.py:58
-    AMX(14, x15); //  1452 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x7); //  1413 ldx x0, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
+    AMX(1, x10); //  1415 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    AMX(14, x15); //  1452 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x11, x7, -64);
     MOVK(x11, 0x100, 48);
-    AMX(0, x11); //  1416 ldx x1, [a-256*i0+1034]                      scanning.py:58
+    AMX(0, x11); //  1416 ldx x1, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
     ADD(x12, x10, 64);
     MOVK(x12, 0x4100, 48);
-    AMX(1, x12); //  1418 ldy y1,y2, [b+256*i0+896]                    scanning.py:58
-    AMX(14, x8); //  1456 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x12); //  1418 ldy y1,y2, [b+256*i0+896]            ntru.py:16 > scanning.py:58
+    AMX(14, x8); //  1456 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x9, x7, -128);
     MOVK(x9, 0x200, 48);
-    AMX(0, x9); //  1420 ldx x2, [a-256*i0+970]                       scanning.py:58
-    AMX(14, x3); //  1460 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(0, x9); //  1420 ldx x2, [a-256*i0+970]               ntru.py:16 > scanning.py:58
+    AMX(14, x3); //  1460 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x13, x7, -192);
     MOVK(x13, 0x300, 48);
-    AMX(0, x13); //  1422 ldx x3, [a-256*i0+906]                       scanning.py:58
+    AMX(0, x13); //  1422 ldx x3, [a-256*i0+906]               ntru.py:16 > scanning.py:58
     ADD(x6, x10, 192);
     MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  1424 ldy y3, [b+256*i0+1024]                      scanning.py:58
-    AMX(14, x5); //  1464 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x6); //  1424 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    AMX(14, x5); //  1464 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x7, x7, -256);
     ADD(x10, x10, 256);
   } while (AGAIN(x14));
   ADD(x16, x1, 586);
-  AMX(0, x16); //  1437 ldx x0, [a+586]                              scanning.py:58
+  AMX(0, x16); //  1437 ldx x0, [a+586]                      ntru.py:16 > scanning.py:58
   ADD(x14, x2, 1344);
-  AMX(1, x14); //  1439 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x14); //  1439 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVK(x15, 0x45, 32);
-  AMX(14, x15); //  1484 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  AMX(14, x15); //  1484 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x420, 16);
-  AMX(8, x7); //  1488 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x7); //  1488 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1080, 0);
   MOVK(x10, 0x430, 16);
-  AMX(8, x10); //  1490 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x10); //  1490 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   ADD(x11, x3, -2176);
   MOVK(x11, 0x5, 32);
   MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1507 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x11); //  1507 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x12, 0x10c0, 0);
   MOVK(x12, 0x440, 16);
-  AMX(8, x12); //  1489 extrh x[192] = z[4]                          scanning.py:42
+  AMX(8, x12); //  1489 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1100, 0);
   MOVK(x8, 0x450, 16);
-  AMX(8, x8); //  1491 extrh x[256] = z[5]                          scanning.py:42
+  AMX(8, x8); //  1491 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x460, 16);
-  AMX(8, x9); //  1492 extrh y[64] = z[6]                           scanning.py:42
+  AMX(8, x9); //  1492 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1480, 0);
   MOVK(x3, 0x470, 16);
-  AMX(8, x3); //  1493 extrh y[128] = z[7]                          scanning.py:42
+  AMX(8, x3); //  1493 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   MOVK(x5, 0xf07a, 0);
   MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1511 vecint z[1] += x[252] + y[122]               scanning.py:26
+  AMX(18, x5); //  1511 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x480, 16);
-  AMX(8, x13); //  1494 extrh x[320] = z[8]                          scanning.py:42
+  AMX(8, x13); //  1494 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x490, 16);
-  AMX(8, x6); //  1495 extrh x[384] = z[9]                          scanning.py:42
+  AMX(8, x6); //  1495 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x14c0, 0);
   MOVK(x16, 0x4a0, 16);
-  AMX(8, x16); //  1496 extrh y[192] = z[10]                         scanning.py:42
+  AMX(8, x16); //  1496 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1500, 0);
   MOVK(x14, 0x4b0, 16);
-  AMX(8, x14); //  1497 extrh y[256] = z[11]                         scanning.py:42
+  AMX(8, x14); //  1497 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   ADD(x15, x5, 124);
   ADD(x15, x15, 126976);
-  AMX(18, x15); //  1515 vecint z[1] += x[376] + y[246]               scanning.py:26
+  AMX(18, x15); //  1515 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x7, 0x11c0, 0);
   MOVK(x7, 0x4c0, 16);
-  AMX(8, x7); //  1498 extrh x[448] = z[12]                         scanning.py:42
+  AMX(8, x7); //  1498 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1000, 0);
   MOVK(x10, 0x4d0, 16);
-  AMX(8, x10); //  1499 extrh x[0] = z[13]                           scanning.py:42
+  AMX(8, x10); //  1499 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1540, 0);
   MOVK(x11, 0x4e0, 16);
-  AMX(8, x11); //  1500 extrh y[320] = z[14]                         scanning.py:42
+  AMX(8, x11); //  1500 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1580, 0);
   MOVK(x12, 0x4f0, 16);
-  AMX(8, x12); //  1501 extrh y[384] = z[15]                         scanning.py:42
+  AMX(8, x12); //  1501 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x8, x5, 248);
   ADD(x8, x8, 253952);
-  AMX(18, x8); //  1519 vecint z[1] += x[500] + y[370]               scanning.py:26
+  AMX(18, x8); //  1519 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x9, x10, 3145728);
-  AMX(8, x9); //  1502 extrh x[0] = z[16]                           scanning.py:42
+  AMX(8, x9); //  1502 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1040, 0);
   MOVK(x3, 0x510, 16);
-  AMX(8, x3); //  1503 extrh x[64] = z[17]                          scanning.py:42
+  AMX(8, x3); //  1503 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1400, 0);
   MOVK(x5, 0x520, 16);
-  AMX(8, x5); //  1504 extrh y[0] = z[18]                           scanning.py:42
+  AMX(8, x5); //  1504 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x530, 16);
-  AMX(8, x13); //  1505 extrh y[64] = z[19]                          scanning.py:42
+  AMX(8, x13); //  1505 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1080, 0);
   MOVK(x6, 0x540, 16);
-  AMX(8, x6); //  1506 extrh x[128] = z[20]                         scanning.py:42
+  AMX(8, x6); //  1506 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x550, 16);
-  AMX(8, x16); //  1507 extrh x[192] = z[21]                         scanning.py:42
+  AMX(8, x16); //  1507 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x560, 16);
-  AMX(8, x14); //  1508 extrh y[128] = z[22]                         scanning.py:42
+  AMX(8, x14); //  1508 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x14c0, 0);
   MOVK(x15, 0x570, 16);
-  AMX(8, x15); //  1509 extrh y[192] = z[23]                         scanning.py:42
+  AMX(8, x15); //  1509 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x580, 16);
-  AMX(8, x7); //  1510 extrh x[256] = z[24]                         scanning.py:42
+  AMX(8, x7); //  1510 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1140, 0);
   MOVK(x10, 0x590, 16);
-  AMX(8, x10); //  1511 extrh x[320] = z[25]                         scanning.py:42
+  AMX(8, x10); //  1511 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x5a0, 16);
-  AMX(8, x11); //  1512 extrh y[256] = z[26]                         scanning.py:42
+  AMX(8, x11); //  1512 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x5b0, 16);
-  AMX(8, x12); //  1513 extrh y[320] = z[27]                         scanning.py:42
+  AMX(8, x12); //  1513 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1180, 0);
   MOVK(x8, 0x5c0, 16);
-  AMX(8, x8); //  1514 extrh x[384] = z[28]                         scanning.py:42
+  AMX(8, x8); //  1514 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x5d0, 16);
-  AMX(8, x9); //  1515 extrh x[448] = z[29]                         scanning.py:42
+  AMX(8, x9); //  1515 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1580, 0);
   MOVK(x3, 0x5e0, 16);
-  AMX(8, x3); //  1516 extrh y[384] = z[30]                         scanning.py:42
+  AMX(8, x3); //  1516 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x15c0, 0);
   MOVK(x5, 0x5f0, 16);
-  AMX(8, x5); //  1517 extrh y[448] = z[31]                         scanning.py:42
+  AMX(8, x5); //  1517 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0xc02e, 0);
   MOVK(x13, 0x10, 16);
   MOVK(x13, 0x1, 48);
@@ -2415,62 +2415,62 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x6, 0x600, 16);
   MOVZ(x16, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x13); //  1523 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x6); //  1518 extrh x[0] = z[32] ...                       scanning.py:42
+    AMX(18, x13); //  1523 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x6); //  1518 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     ADD(x14, x6, 64);
     ADD(x14, x14, 1048576);
-    AMX(8, x14); //  1519 extrh x[64] = z[33] ...                      scanning.py:42
+    AMX(8, x14); //  1519 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     ADD(x15, x6, 1024);
     ADD(x15, x15, 2097152);
-    AMX(8, x15); //  1520 extrh y[0] = z[34] ...                       scanning.py:42
+    AMX(8, x15); //  1520 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     ADD(x7, x6, 1088);
     ADD(x7, x7, 3145728);
-    AMX(8, x7); //  1521 extrh y[64] = z[35] ...                      scanning.py:42
+    AMX(8, x7); //  1521 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     ADD(x10, x13, 124);
     ADD(x10, x10, 126976);
-    AMX(18, x10); //  1527 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x10); //  1527 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x11, x6, 128);
     ADD(x11, x11, 4194304);
-    AMX(8, x11); //  1522 extrh x[128] = z[36] ...                     scanning.py:42
+    AMX(8, x11); //  1522 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x6, 192);
     ADD(x12, x12, 5242880);
-    AMX(8, x12); //  1523 extrh x[192] = z[37] ...                     scanning.py:42
+    AMX(8, x12); //  1523 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x6, 1152);
     ADD(x8, x8, 6291456);
-    AMX(8, x8); //  1524 extrh y[128] = z[38] ...                     scanning.py:42
+    AMX(8, x8); //  1524 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x6, 1216);
     ADD(x9, x9, 7340032);
-    AMX(8, x9); //  1525 extrh y[192] = z[39] ...                     scanning.py:42
+    AMX(8, x9); //  1525 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x13, 248);
     ADD(x3, x3, 253952);
-    AMX(18, x3); //  1531 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x3); //  1531 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x5, x6, 256);
     ADD(x5, x5, 8388608);
-    AMX(8, x5); //  1526 extrh x[256] = z[40] ...                     scanning.py:42
+    AMX(8, x5); //  1526 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x6, 320);
     ADD(x14, x14, 9437184);
-    AMX(8, x14); //  1527 extrh x[320] = z[41] ...                     scanning.py:42
+    AMX(8, x14); //  1527 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x6, 1280);
     ADD(x15, x15, 10485760);
-    AMX(8, x15); //  1528 extrh y[256] = z[42] ...                     scanning.py:42
+    AMX(8, x15); //  1528 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x6, 1344);
     ADD(x7, x7, 11534336);
-    AMX(8, x7); //  1529 extrh y[320] = z[43] ...                     scanning.py:42
+    AMX(8, x7); //  1529 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x13, 372);
     ADD(x10, x10, 380928);
-    AMX(18, x10); //  1535 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x10); //  1535 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x11, x6, 384);
     ADD(x11, x11, 12582912);
-    AMX(8, x11); //  1530 extrh x[384] = z[44] ...                     scanning.py:42
+    AMX(8, x11); //  1530 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x6, 448);
     ADD(x12, x12, 13631488);
-    AMX(8, x12); //  1531 extrh x[448] = z[45] ...                     scanning.py:42
+    AMX(8, x12); //  1531 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x6, 1408);
     ADD(x8, x8, 14680064);
-    AMX(8, x8); //  1532 extrh y[384] = z[46] ...                     scanning.py:42
+    AMX(8, x8); //  1532 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x6, 1472);
     ADD(x9, x9, 15728640);
-    AMX(8, x9); //  1533 extrh y[448] = z[47] ...                     scanning.py:42
+    AMX(8, x9); //  1533 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x13, -16);
     ADD(x13, x13, -16384);
     MOVZ(x3, 0x100, 16);
@@ -2479,41 +2479,41 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVZ(x16, 0x400e, 0);
   MOVK(x16, 0x10, 16);
   MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1559 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x16); //  1559 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x13, x16, 124);
   ADD(x13, x13, 126976);
-  AMX(18, x13); //  1564 vecint z[1] += x[140] + y[138]               scanning.py:26
+  AMX(18, x13); //  1564 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x6, x16, 248);
   ADD(x6, x6, 253952);
-  AMX(18, x6); //  1569 vecint z[1] += x[264] + y[262]               scanning.py:26
+  AMX(18, x6); //  1569 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x5, x16, 372);
   ADD(x5, x5, 380928);
-  AMX(18, x5); //  1574 vecint z[1] += x[388] + y[386]               scanning.py:26
+  AMX(18, x5); //  1574 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x14, x0, 576);
   MOVK(x14, 0x100, 48);
-  AMX(5, x14); //  1583 stz z1, [c+576]                              scanning.py:37
+  AMX(5, x14); //  1583 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
   ADD(x15, x1, 640);
-  AMX(0, x15); //  1540 ldx x0, [a+640]                              scanning.py:56
+  AMX(0, x15); //  1540 ldx x0, [a+640]                      ntru.py:16 > scanning.py:56
   ADD(x7, x2, 0);
   MOVK(x7, 0x4000, 48);
-  AMX(1, x7); //  1541 ldy y0,y1, [b]                               scanning.py:56
+  AMX(1, x7); //  1541 ldy y0,y1, [b]                       ntru.py:16 > scanning.py:56
   MOVZ(x10, 0x800, 16);
-  AMX(14, x10); //  1550 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x10); //  1550 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x11, x1, 576);
   MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  1543 ldx x1, [a+576]                              scanning.py:56
+  AMX(0, x11); //  1543 ldx x1, [a+576]                      ntru.py:16 > scanning.py:56
   MOVZ(x12, 0x40, 0);
   MOVK(x12, 0x1, 16);
-  AMX(14, x12); //  1555 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x12); //  1555 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x8, x1, 512);
   MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1544 ldx x2, [a+512]                              scanning.py:56
+  AMX(0, x8); //  1544 ldx x2, [a+512]                      ntru.py:16 > scanning.py:56
   ADD(x9, x2, 128);
   MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  1545 ldy y2, [b+128]                              scanning.py:56
+  AMX(1, x9); //  1545 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   MOVZ(x3, 0x80, 0);
   MOVK(x3, 0x2, 16);
-  AMX(14, x3); //  1560 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(14, x3); //  1560 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x16, x1, 448);
   ADD(x13, x2, 192);
   MOVZ(x6, 0x0, 0);
@@ -2521,240 +2521,240 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x5, 0x3, 16);
   MOVZ(x14, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x16); //  1546 ldx x0, [a-256*i0+448]                       scanning.py:56
-    AMX(1, x13); //  1547 ldy y0, [b+256*i0+192]                       scanning.py:56
-    AMX(14, x6); //  1565 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x16); //  1546 ldx x0, [a-256*i0+448]               ntru.py:16 > scanning.py:56
+    AMX(1, x13); //  1547 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x6); //  1565 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x15, x16, -64);
     MOVK(x15, 0x100, 48);
-    AMX(0, x15); //  1548 ldx x1, [a-256*i0+384]                       scanning.py:56
+    AMX(0, x15); //  1548 ldx x1, [a-256*i0+384]               ntru.py:16 > scanning.py:56
     ADD(x7, x13, 64);
     MOVK(x7, 0x4100, 48);
-    AMX(1, x7); //  1549 ldy y1,y2, [b+256*i0+256]                    scanning.py:56
-    AMX(14, x12); //  1570 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x7); //  1549 ldy y1,y2, [b+256*i0+256]            ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  1570 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x10, x16, -128);
     MOVK(x10, 0x200, 48);
-    AMX(0, x10); //  1551 ldx x2, [a-256*i0+320]                       scanning.py:56
-    AMX(14, x3); //  1575 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(0, x10); //  1551 ldx x2, [a-256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  1575 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x11, x16, -192);
     MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  1552 ldx x3, [a-256*i0+256]                       scanning.py:56
+    AMX(0, x11); //  1552 ldx x3, [a-256*i0+256]               ntru.py:16 > scanning.py:56
     ADD(x8, x13, 192);
     MOVK(x8, 0x300, 48);
-    AMX(1, x8); //  1553 ldy y3, [b+256*i0+384]                       scanning.py:56
-    AMX(14, x5); //  1579 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(1, x8); //  1553 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  1579 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x16, x16, -256);
     ADD(x13, x13, 256);
   } while (AGAIN(x14));
   ADD(x9, x1, 1290);
-  AMX(0, x9); //  1562 ldx x0, [a+1290]                             scanning.py:58
+  AMX(0, x9); //  1562 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   ADD(x14, x2, 704);
-  AMX(1, x14); //  1564 ldy y0, [b+704]                              scanning.py:58
-  AMX(14, x6); //  1600 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x14); //  1564 ldy y0, [b+704]                      ntru.py:16 > scanning.py:58
+  AMX(14, x6); //  1600 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x16, x1, 1226);
   MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  1565 ldx x1, [a+1226]                             scanning.py:58
+  AMX(0, x16); //  1565 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
   ADD(x13, x2, 768);
   MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  1567 ldy y1, [b+768]                              scanning.py:58
-  AMX(14, x12); //  1604 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  AMX(1, x13); //  1567 ldy y1, [b+768]                      ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  1604 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   ADD(x15, x1, 1162);
   ADD(x7, x2, 832);
   MOVZ(x10, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x15); //  1568 ldx x0, [a-256*i0+1162]                      scanning.py:58
-    AMX(1, x7); //  1570 ldy y0, [b+256*i0+832]                       scanning.py:58
-    AMX(14, x6); //  1608 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x15); //  1568 ldx x0, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
+    AMX(1, x7); //  1570 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    AMX(14, x6); //  1608 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x11, x15, -64);
     MOVK(x11, 0x100, 48);
-    AMX(0, x11); //  1571 ldx x1, [a-256*i0+1098]                      scanning.py:58
+    AMX(0, x11); //  1571 ldx x1, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
     ADD(x8, x7, 64);
     MOVK(x8, 0x4100, 48);
-    AMX(1, x8); //  1573 ldy y1,y2, [b+256*i0+896]                    scanning.py:58
-    AMX(14, x12); //  1612 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x8); //  1573 ldy y1,y2, [b+256*i0+896]            ntru.py:16 > scanning.py:58
+    AMX(14, x12); //  1612 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x9, x15, -128);
     MOVK(x9, 0x200, 48);
-    AMX(0, x9); //  1575 ldx x2, [a-256*i0+1034]                      scanning.py:58
-    AMX(14, x3); //  1616 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(0, x9); //  1575 ldx x2, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
+    AMX(14, x3); //  1616 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x14, x15, -192);
     MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1577 ldx x3, [a-256*i0+970]                       scanning.py:58
+    AMX(0, x14); //  1577 ldx x3, [a-256*i0+970]               ntru.py:16 > scanning.py:58
     ADD(x16, x7, 192);
     MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  1579 ldy y3, [b+256*i0+1024]                      scanning.py:58
-    AMX(14, x5); //  1620 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x16); //  1579 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    AMX(14, x5); //  1620 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x15, x15, -256);
     ADD(x7, x7, 256);
   } while (AGAIN(x10));
   ADD(x13, x1, 650);
-  AMX(0, x13); //  1592 ldx x0, [a+650]                              scanning.py:58
+  AMX(0, x13); //  1592 ldx x0, [a+650]                      ntru.py:16 > scanning.py:58
   ADD(x10, x2, 1344);
-  AMX(1, x10); //  1594 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x10); //  1594 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x15, 0x45, 32);
-  AMX(14, x15); //  1640 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  AMX(14, x15); //  1640 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x430, 16);
-  AMX(8, x7); //  1644 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x7); //  1644 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1080, 0);
   MOVK(x6, 0x420, 16);
-  AMX(8, x6); //  1646 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x6); //  1646 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   ADD(x11, x3, -2176);
   MOVK(x11, 0x5, 32);
   MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1663 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x11); //  1663 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x8, 0x10c0, 0);
   MOVK(x8, 0x450, 16);
-  AMX(8, x8); //  1645 extrh x[192] = z[5]                          scanning.py:42
+  AMX(8, x8); //  1645 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1100, 0);
   MOVK(x12, 0x440, 16);
-  AMX(8, x12); //  1647 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x12); //  1647 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x470, 16);
-  AMX(8, x9); //  1648 extrh y[64] = z[7]                           scanning.py:42
+  AMX(8, x9); //  1648 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1480, 0);
   MOVK(x3, 0x460, 16);
-  AMX(8, x3); //  1649 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x3); //  1649 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVK(x5, 0xf07a, 0);
   MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1667 vecint z[0] += x[252] + y[122]               scanning.py:26
+  AMX(18, x5); //  1667 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x14, 0x1140, 0);
   MOVK(x14, 0x490, 16);
-  AMX(8, x14); //  1650 extrh x[320] = z[9]                          scanning.py:42
+  AMX(8, x14); //  1650 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1180, 0);
   MOVK(x16, 0x480, 16);
-  AMX(8, x16); //  1651 extrh x[384] = z[8]                          scanning.py:42
+  AMX(8, x16); //  1651 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x14c0, 0);
   MOVK(x13, 0x4b0, 16);
-  AMX(8, x13); //  1652 extrh y[192] = z[11]                         scanning.py:42
+  AMX(8, x13); //  1652 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1500, 0);
   MOVK(x10, 0x4a0, 16);
-  AMX(8, x10); //  1653 extrh y[256] = z[10]                         scanning.py:42
+  AMX(8, x10); //  1653 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   ADD(x15, x5, 124);
   ADD(x15, x15, 126976);
-  AMX(18, x15); //  1671 vecint z[0] += x[376] + y[246]               scanning.py:26
+  AMX(18, x15); //  1671 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x7, 0x11c0, 0);
   MOVK(x7, 0x4d0, 16);
-  AMX(8, x7); //  1654 extrh x[448] = z[13]                         scanning.py:42
+  AMX(8, x7); //  1654 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1000, 0);
   MOVK(x6, 0x4c0, 16);
-  AMX(8, x6); //  1655 extrh x[0] = z[12]                           scanning.py:42
+  AMX(8, x6); //  1655 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1540, 0);
   MOVK(x11, 0x4f0, 16);
-  AMX(8, x11); //  1656 extrh y[320] = z[15]                         scanning.py:42
+  AMX(8, x11); //  1656 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1580, 0);
   MOVK(x8, 0x4e0, 16);
-  AMX(8, x8); //  1657 extrh y[384] = z[14]                         scanning.py:42
+  AMX(8, x8); //  1657 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   ADD(x12, x5, 248);
   ADD(x12, x12, 253952);
-  AMX(18, x12); //  1675 vecint z[0] += x[500] + y[370]               scanning.py:26
+  AMX(18, x12); //  1675 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x9, x6, 5242880);
-  AMX(8, x9); //  1658 extrh x[0] = z[17]                           scanning.py:42
+  AMX(8, x9); //  1658 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1040, 0);
   MOVK(x3, 0x500, 16);
-  AMX(8, x3); //  1659 extrh x[64] = z[16]                          scanning.py:42
+  AMX(8, x3); //  1659 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1400, 0);
   MOVK(x5, 0x530, 16);
-  AMX(8, x5); //  1660 extrh y[0] = z[19]                           scanning.py:42
+  AMX(8, x5); //  1660 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1440, 0);
   MOVK(x14, 0x520, 16);
-  AMX(8, x14); //  1661 extrh y[64] = z[18]                          scanning.py:42
+  AMX(8, x14); //  1661 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x550, 16);
-  AMX(8, x16); //  1662 extrh x[128] = z[21]                         scanning.py:42
+  AMX(8, x16); //  1662 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x540, 16);
-  AMX(8, x13); //  1663 extrh x[192] = z[20]                         scanning.py:42
+  AMX(8, x13); //  1663 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x570, 16);
-  AMX(8, x10); //  1664 extrh y[128] = z[23]                         scanning.py:42
+  AMX(8, x10); //  1664 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x14c0, 0);
   MOVK(x15, 0x560, 16);
-  AMX(8, x15); //  1665 extrh y[192] = z[22]                         scanning.py:42
+  AMX(8, x15); //  1665 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x590, 16);
-  AMX(8, x7); //  1666 extrh x[256] = z[25]                         scanning.py:42
+  AMX(8, x7); //  1666 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1140, 0);
   MOVK(x6, 0x580, 16);
-  AMX(8, x6); //  1667 extrh x[320] = z[24]                         scanning.py:42
+  AMX(8, x6); //  1667 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x5b0, 16);
-  AMX(8, x11); //  1668 extrh y[256] = z[27]                         scanning.py:42
+  AMX(8, x11); //  1668 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1540, 0);
   MOVK(x8, 0x5a0, 16);
-  AMX(8, x8); //  1669 extrh y[320] = z[26]                         scanning.py:42
+  AMX(8, x8); //  1669 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1180, 0);
   MOVK(x12, 0x5d0, 16);
-  AMX(8, x12); //  1670 extrh x[384] = z[29]                         scanning.py:42
+  AMX(8, x12); //  1670 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x5c0, 16);
-  AMX(8, x9); //  1671 extrh x[448] = z[28]                         scanning.py:42
+  AMX(8, x9); //  1671 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1580, 0);
   MOVK(x3, 0x5f0, 16);
-  AMX(8, x3); //  1672 extrh y[384] = z[31]                         scanning.py:42
+  AMX(8, x3); //  1672 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x15c0, 0);
   MOVK(x5, 0x5e0, 16);
-  AMX(8, x5); //  1673 extrh y[448] = z[30]                         scanning.py:42
+  AMX(8, x5); //  1673 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0xc02e, 0);
   MOVK(x14, 0x1, 48);
   MOVZ(x16, 0x1000, 0);
   MOVK(x16, 0x610, 16);
   MOVZ(x13, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x14); //  1679 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x16); //  1674 extrh x[0] = z[33] ...                       scanning.py:42
+    AMX(18, x14); //  1679 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x16); //  1674 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     ADD(x10, x16, -4032);
     ADD(x10, x10, -1044480);
-    AMX(8, x10); //  1675 extrh x[64] = z[32] ...                      scanning.py:42
+    AMX(8, x10); //  1675 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     ADD(x15, x16, 1024);
     ADD(x15, x15, 2097152);
-    AMX(8, x15); //  1676 extrh y[0] = z[35] ...                       scanning.py:42
+    AMX(8, x15); //  1676 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     ADD(x7, x16, 1088);
     ADD(x7, x7, 1048576);
-    AMX(8, x7); //  1677 extrh y[64] = z[34] ...                      scanning.py:42
+    AMX(8, x7); //  1677 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     ADD(x6, x14, 124);
     ADD(x6, x6, 126976);
-    AMX(18, x6); //  1683 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x6); //  1683 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x11, x16, 128);
     ADD(x11, x11, 4194304);
-    AMX(8, x11); //  1678 extrh x[128] = z[37] ...                     scanning.py:42
+    AMX(8, x11); //  1678 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x16, 192);
     ADD(x8, x8, 3145728);
-    AMX(8, x8); //  1679 extrh x[192] = z[36] ...                     scanning.py:42
+    AMX(8, x8); //  1679 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x16, 1152);
     ADD(x12, x12, 6291456);
-    AMX(8, x12); //  1680 extrh y[128] = z[39] ...                     scanning.py:42
+    AMX(8, x12); //  1680 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x16, 1216);
     ADD(x9, x9, 5242880);
-    AMX(8, x9); //  1681 extrh y[192] = z[38] ...                     scanning.py:42
+    AMX(8, x9); //  1681 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x14, 248);
     ADD(x3, x3, 253952);
-    AMX(18, x3); //  1687 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x3); //  1687 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x5, x16, 256);
     ADD(x5, x5, 8388608);
-    AMX(8, x5); //  1682 extrh x[256] = z[41] ...                     scanning.py:42
+    AMX(8, x5); //  1682 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x16, 320);
     ADD(x10, x10, 7340032);
-    AMX(8, x10); //  1683 extrh x[320] = z[40] ...                     scanning.py:42
+    AMX(8, x10); //  1683 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x16, 1280);
     ADD(x15, x15, 10485760);
-    AMX(8, x15); //  1684 extrh y[256] = z[43] ...                     scanning.py:42
+    AMX(8, x15); //  1684 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x16, 1344);
     ADD(x7, x7, 9437184);
-    AMX(8, x7); //  1685 extrh y[320] = z[42] ...                     scanning.py:42
+    AMX(8, x7); //  1685 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x14, 372);
     ADD(x6, x6, 380928);
-    AMX(18, x6); //  1691 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x6); //  1691 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x11, x16, 384);
     ADD(x11, x11, 12582912);
-    AMX(8, x11); //  1686 extrh x[384] = z[45] ...                     scanning.py:42
+    AMX(8, x11); //  1686 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x16, 448);
     ADD(x8, x8, 11534336);
-    AMX(8, x8); //  1687 extrh x[448] = z[44] ...                     scanning.py:42
+    AMX(8, x8); //  1687 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x16, 1408);
     ADD(x12, x12, 14680064);
-    AMX(8, x12); //  1688 extrh y[384] = z[47] ...                     scanning.py:42
+    AMX(8, x12); //  1688 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x16, 1472);
     ADD(x9, x9, 13631488);
-    AMX(8, x9); //  1689 extrh y[448] = z[46] ...                     scanning.py:42
+    AMX(8, x9); //  1689 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x14, -16);
     ADD(x14, x14, -16384);
     MOVZ(x3, 0x100, 16);
@@ -2762,214 +2762,214 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   } while (AGAIN(x13));
   MOVZ(x13, 0x400e, 0);
   MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1715 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x13); //  1715 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x14, x13, 124);
   ADD(x14, x14, 126976);
-  AMX(18, x14); //  1720 vecint z[0] += x[140] + y[138]               scanning.py:26
+  AMX(18, x14); //  1720 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x16, x13, 248);
   ADD(x16, x16, 253952);
-  AMX(18, x16); //  1725 vecint z[0] += x[264] + y[262]               scanning.py:26
+  AMX(18, x16); //  1725 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x5, x13, 372);
   ADD(x5, x5, 380928);
-  AMX(18, x5); //  1730 vecint z[0] += x[388] + y[386]               scanning.py:26
+  AMX(18, x5); //  1730 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x10, x0, 640);
-  AMX(5, x10); //  1739 stz z0, [c+640]                              scanning.py:37
+  AMX(5, x10); //  1739 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
   MOVZ(x15, 0x3810, 16);
-  AMX(14, x15); //  1706 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  AMX(14, x15); //  1706 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   ADD(x7, x1, 704);
   MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  1696 ldx x5, [a+704]                              scanning.py:56
+  AMX(0, x7); //  1696 ldx x5, [a+704]                      ntru.py:16 > scanning.py:56
   ADD(x6, x2, 0);
   MOVK(x6, 0x5000, 48);
-  AMX(1, x6); //  1697 ldy y0,y1,y2,y3, [b]                         scanning.py:56
+  AMX(1, x6); //  1697 ldy y0,y1,y2,y3, [b]                 ntru.py:16 > scanning.py:56
   MOVZ(x11, 0x15, 16);
-  AMX(14, x11); //  1711 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  AMX(14, x11); //  1711 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
   ADD(x8, x1, 640);
   MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  1701 ldx x1, [a+640]                              scanning.py:56
+  AMX(0, x8); //  1701 ldx x1, [a+640]                      ntru.py:16 > scanning.py:56
   ADD(x12, x7, -128);
-  AMX(0, x12); //  1702 ldx x5, [a+576]                              scanning.py:56
+  AMX(0, x12); //  1702 ldx x5, [a+576]                      ntru.py:16 > scanning.py:56
   MOVZ(x9, 0x40, 0);
   MOVK(x9, 0x11, 16);
-  AMX(14, x9); //  1716 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x9); //  1716 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x3, x8, -128);
-  AMX(0, x3); //  1703 ldx x1, [a+512]                              scanning.py:56
+  AMX(0, x3); //  1703 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
   ADD(x13, x11, 128);
-  AMX(14, x13); //  1721 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+  AMX(14, x13); //  1721 mac16 z[1::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x14, x7, -256);
-  AMX(0, x14); //  1704 ldx x5, [a+448]                              scanning.py:56
+  AMX(0, x14); //  1704 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
   ADD(x16, x9, 128);
-  AMX(14, x16); //  1726 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  AMX(14, x16); //  1726 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:56
   ADD(x5, x6, 256);
-  AMX(1, x5); //  1705 ldy y0,y1,y2,y3, [b+256]                     scanning.py:56
-  AMX(14, x11); //  1731 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  AMX(1, x5); //  1705 ldy y0,y1,y2,y3, [b+256]             ntru.py:16 > scanning.py:56
+  AMX(14, x11); //  1731 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
   ADD(x10, x8, -256);
-  AMX(0, x10); //  1709 ldx x1, [a+384]                              scanning.py:56
+  AMX(0, x10); //  1709 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
   ADD(x15, x7, -384);
-  AMX(0, x15); //  1710 ldx x5, [a+320]                              scanning.py:56
-  AMX(14, x9); //  1735 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(0, x15); //  1710 ldx x5, [a+320]                      ntru.py:16 > scanning.py:56
+  AMX(14, x9); //  1735 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x7, x8, -384);
-  AMX(0, x7); //  1711 ldx x1, [a+256]                              scanning.py:56
-  AMX(14, x13); //  1740 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+  AMX(0, x7); //  1711 ldx x1, [a+256]                      ntru.py:16 > scanning.py:56
+  AMX(14, x13); //  1740 mac16 z[1::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x6, x12, -384);
-  AMX(0, x6); //  1712 ldx x5, [a+192]                              scanning.py:56
-  AMX(14, x16); //  1744 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  AMX(0, x6); //  1712 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
+  AMX(14, x16); //  1744 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:56
   ADD(x8, x5, 256);
-  AMX(1, x8); //  1713 ldy y0,y1,y2,y3, [b+512]                     scanning.py:56
-  AMX(14, x11); //  1748 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  AMX(1, x8); //  1713 ldy y0,y1,y2,y3, [b+512]             ntru.py:16 > scanning.py:56
+  AMX(14, x11); //  1748 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
   ADD(x12, x3, -384);
-  AMX(0, x12); //  1717 ldx x1, [a+128]                              scanning.py:56
+  AMX(0, x12); //  1717 ldx x1, [a+128]                      ntru.py:16 > scanning.py:56
   ADD(x3, x14, -384);
-  AMX(0, x3); //  1718 ldx x5, [a+64]                               scanning.py:56
-  AMX(14, x9); //  1752 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(0, x3); //  1718 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
+  AMX(14, x9); //  1752 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x14, x7, -256);
-  AMX(0, x14); //  1719 ldx x1, [a]                                  scanning.py:56
-  AMX(14, x13); //  1756 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  AMX(14, x16); //  1760 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  AMX(0, x14); //  1719 ldx x1, [a]                          ntru.py:16 > scanning.py:56
+  AMX(14, x13); //  1756 mac16 z[1::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:56
+  AMX(14, x16); //  1760 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:56
   ADD(x5, x1, 1290);
-  AMX(0, x5); //  1720 ldx x0, [a+1290]                             scanning.py:58
+  AMX(0, x5); //  1720 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   ADD(x10, x2, 768);
-  AMX(1, x10); //  1722 ldy y0, [b+768]                              scanning.py:58
+  AMX(1, x10); //  1722 ldy y0, [b+768]                      ntru.py:16 > scanning.py:58
   MOVZ(x15, 0x10, 16);
-  AMX(14, x15); //  1764 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(14, x15); //  1764 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x7, x1, 1226);
   ADD(x6, x2, 832);
   ADD(x8, x13, -196608);
   ADD(x11, x16, 131072);
   MOVZ(x12, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x7); //  1723 ldx x0, [a-256*i0+1226]                      scanning.py:58
-    AMX(1, x6); //  1725 ldy y0, [b+256*i0+832]                       scanning.py:58
-    AMX(14, x15); //  1768 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x7); //  1723 ldx x0, [a-256*i0+1226]              ntru.py:16 > scanning.py:58
+    AMX(1, x6); //  1725 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    AMX(14, x15); //  1768 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x3, x7, -64);
     MOVK(x3, 0x100, 48);
-    AMX(0, x3); //  1726 ldx x1, [a-256*i0+1162]                      scanning.py:58
+    AMX(0, x3); //  1726 ldx x1, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
     ADD(x14, x6, 64);
     MOVK(x14, 0x4100, 48);
-    AMX(1, x14); //  1728 ldy y1,y2, [b+256*i0+896]                    scanning.py:58
-    AMX(14, x9); //  1772 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x14); //  1728 ldy y1,y2, [b+256*i0+896]            ntru.py:16 > scanning.py:58
+    AMX(14, x9); //  1772 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x13, x7, -128);
     MOVK(x13, 0x200, 48);
-    AMX(0, x13); //  1730 ldx x2, [a-256*i0+1098]                      scanning.py:58
-    AMX(14, x8); //  1776 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(0, x13); //  1730 ldx x2, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
+    AMX(14, x8); //  1776 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x16, x7, -192);
     MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  1732 ldx x3, [a-256*i0+1034]                      scanning.py:58
+    AMX(0, x16); //  1732 ldx x3, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
     ADD(x5, x6, 192);
     MOVK(x5, 0x300, 48);
-    AMX(1, x5); //  1734 ldy y3, [b+256*i0+1024]                      scanning.py:58
-    AMX(14, x11); //  1780 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x5); //  1734 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    AMX(14, x11); //  1780 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x7, x7, -256);
     ADD(x6, x6, 256);
   } while (AGAIN(x12));
   ADD(x10, x1, 714);
-  AMX(0, x10); //  1747 ldx x0, [a+714]                              scanning.py:58
+  AMX(0, x10); //  1747 ldx x0, [a+714]                      ntru.py:16 > scanning.py:58
   ADD(x12, x2, 1344);
-  AMX(1, x12); //  1749 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x12); //  1749 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVK(x15, 0x45, 32);
-  AMX(14, x15); //  1800 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  AMX(14, x15); //  1800 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x420, 16);
-  AMX(8, x7); //  1804 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x7); //  1804 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1080, 0);
   MOVK(x6, 0x430, 16);
-  AMX(8, x6); //  1806 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x6); //  1806 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   ADD(x3, x8, -2176);
   MOVK(x3, 0x5, 32);
   MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  1823 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x3); //  1823 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x14, 0x10c0, 0);
   MOVK(x14, 0x440, 16);
-  AMX(8, x14); //  1805 extrh x[192] = z[4]                          scanning.py:42
+  AMX(8, x14); //  1805 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1100, 0);
   MOVK(x9, 0x450, 16);
-  AMX(8, x9); //  1807 extrh x[256] = z[5]                          scanning.py:42
+  AMX(8, x9); //  1807 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x460, 16);
-  AMX(8, x13); //  1808 extrh y[64] = z[6]                           scanning.py:42
+  AMX(8, x13); //  1808 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1480, 0);
   MOVK(x8, 0x470, 16);
-  AMX(8, x8); //  1809 extrh y[128] = z[7]                          scanning.py:42
+  AMX(8, x8); //  1809 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   MOVK(x11, 0xf07a, 0);
   MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1827 vecint z[1] += x[252] + y[122]               scanning.py:26
+  AMX(18, x11); //  1827 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x16, 0x1140, 0);
   MOVK(x16, 0x480, 16);
-  AMX(8, x16); //  1810 extrh x[320] = z[8]                          scanning.py:42
+  AMX(8, x16); //  1810 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1180, 0);
   MOVK(x5, 0x490, 16);
-  AMX(8, x5); //  1811 extrh x[384] = z[9]                          scanning.py:42
+  AMX(8, x5); //  1811 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x14c0, 0);
   MOVK(x10, 0x4a0, 16);
-  AMX(8, x10); //  1812 extrh y[192] = z[10]                         scanning.py:42
+  AMX(8, x10); //  1812 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1500, 0);
   MOVK(x12, 0x4b0, 16);
-  AMX(8, x12); //  1813 extrh y[256] = z[11]                         scanning.py:42
+  AMX(8, x12); //  1813 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   ADD(x15, x11, 124);
   ADD(x15, x15, 126976);
-  AMX(18, x15); //  1831 vecint z[1] += x[376] + y[246]               scanning.py:26
+  AMX(18, x15); //  1831 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x7, 0x11c0, 0);
   MOVK(x7, 0x4c0, 16);
-  AMX(8, x7); //  1814 extrh x[448] = z[12]                         scanning.py:42
+  AMX(8, x7); //  1814 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1000, 0);
   MOVK(x6, 0x4d0, 16);
-  AMX(8, x6); //  1815 extrh x[0] = z[13]                           scanning.py:42
+  AMX(8, x6); //  1815 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1540, 0);
   MOVK(x3, 0x4e0, 16);
-  AMX(8, x3); //  1816 extrh y[320] = z[14]                         scanning.py:42
+  AMX(8, x3); //  1816 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1580, 0);
   MOVK(x14, 0x4f0, 16);
-  AMX(8, x14); //  1817 extrh y[384] = z[15]                         scanning.py:42
+  AMX(8, x14); //  1817 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x9, x11, 248);
   ADD(x9, x9, 253952);
-  AMX(18, x9); //  1835 vecint z[1] += x[500] + y[370]               scanning.py:26
+  AMX(18, x9); //  1835 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x13, x6, 3145728);
-  AMX(8, x13); //  1818 extrh x[0] = z[16]                           scanning.py:42
+  AMX(8, x13); //  1818 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1040, 0);
   MOVK(x8, 0x510, 16);
-  AMX(8, x8); //  1819 extrh x[64] = z[17]                          scanning.py:42
+  AMX(8, x8); //  1819 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x520, 16);
-  AMX(8, x11); //  1820 extrh y[0] = z[18]                           scanning.py:42
+  AMX(8, x11); //  1820 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1440, 0);
   MOVK(x16, 0x530, 16);
-  AMX(8, x16); //  1821 extrh y[64] = z[19]                          scanning.py:42
+  AMX(8, x16); //  1821 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x540, 16);
-  AMX(8, x5); //  1822 extrh x[128] = z[20]                         scanning.py:42
+  AMX(8, x5); //  1822 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x550, 16);
-  AMX(8, x10); //  1823 extrh x[192] = z[21]                         scanning.py:42
+  AMX(8, x10); //  1823 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1480, 0);
   MOVK(x12, 0x560, 16);
-  AMX(8, x12); //  1824 extrh y[128] = z[22]                         scanning.py:42
+  AMX(8, x12); //  1824 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x14c0, 0);
   MOVK(x15, 0x570, 16);
-  AMX(8, x15); //  1825 extrh y[192] = z[23]                         scanning.py:42
+  AMX(8, x15); //  1825 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x580, 16);
-  AMX(8, x7); //  1826 extrh x[256] = z[24]                         scanning.py:42
+  AMX(8, x7); //  1826 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1140, 0);
   MOVK(x6, 0x590, 16);
-  AMX(8, x6); //  1827 extrh x[320] = z[25]                         scanning.py:42
+  AMX(8, x6); //  1827 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1500, 0);
   MOVK(x3, 0x5a0, 16);
-  AMX(8, x3); //  1828 extrh y[256] = z[26]                         scanning.py:42
+  AMX(8, x3); //  1828 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1540, 0);
   MOVK(x14, 0x5b0, 16);
-  AMX(8, x14); //  1829 extrh y[320] = z[27]                         scanning.py:42
+  AMX(8, x14); //  1829 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1180, 0);
   MOVK(x9, 0x5c0, 16);
-  AMX(8, x9); //  1830 extrh x[384] = z[28]                         scanning.py:42
+  AMX(8, x9); //  1830 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x11c0, 0);
   MOVK(x13, 0x5d0, 16);
-  AMX(8, x13); //  1831 extrh x[448] = z[29]                         scanning.py:42
+  AMX(8, x13); //  1831 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1580, 0);
   MOVK(x8, 0x5e0, 16);
-  AMX(8, x8); //  1832 extrh y[384] = z[30]                         scanning.py:42
+  AMX(8, x8); //  1832 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x15c0, 0);
   MOVK(x11, 0x5f0, 16);
-  AMX(8, x11); //  1833 extrh y[448] = z[31]                         scanning.py:42
+  AMX(8, x11); //  1833 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0xc02e, 0);
   MOVK(x16, 0x10, 16);
   MOVK(x16, 0x1, 48);
@@ -2977,62 +2977,62 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x5, 0x600, 16);
   MOVZ(x10, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x16); //  1839 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x5); //  1834 extrh x[0] = z[32] ...                       scanning.py:42
+    AMX(18, x16); //  1839 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x5); //  1834 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     ADD(x12, x5, 64);
     ADD(x12, x12, 1048576);
-    AMX(8, x12); //  1835 extrh x[64] = z[33] ...                      scanning.py:42
+    AMX(8, x12); //  1835 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     ADD(x15, x5, 1024);
     ADD(x15, x15, 2097152);
-    AMX(8, x15); //  1836 extrh y[0] = z[34] ...                       scanning.py:42
+    AMX(8, x15); //  1836 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     ADD(x7, x5, 1088);
     ADD(x7, x7, 3145728);
-    AMX(8, x7); //  1837 extrh y[64] = z[35] ...                      scanning.py:42
+    AMX(8, x7); //  1837 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     ADD(x6, x16, 124);
     ADD(x6, x6, 126976);
-    AMX(18, x6); //  1843 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x6); //  1843 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x3, x5, 128);
     ADD(x3, x3, 4194304);
-    AMX(8, x3); //  1838 extrh x[128] = z[36] ...                     scanning.py:42
+    AMX(8, x3); //  1838 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x5, 192);
     ADD(x14, x14, 5242880);
-    AMX(8, x14); //  1839 extrh x[192] = z[37] ...                     scanning.py:42
+    AMX(8, x14); //  1839 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x5, 1152);
     ADD(x9, x9, 6291456);
-    AMX(8, x9); //  1840 extrh y[128] = z[38] ...                     scanning.py:42
+    AMX(8, x9); //  1840 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x5, 1216);
     ADD(x13, x13, 7340032);
-    AMX(8, x13); //  1841 extrh y[192] = z[39] ...                     scanning.py:42
+    AMX(8, x13); //  1841 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x16, 248);
     ADD(x8, x8, 253952);
-    AMX(18, x8); //  1847 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x8); //  1847 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x11, x5, 256);
     ADD(x11, x11, 8388608);
-    AMX(8, x11); //  1842 extrh x[256] = z[40] ...                     scanning.py:42
+    AMX(8, x11); //  1842 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x5, 320);
     ADD(x12, x12, 9437184);
-    AMX(8, x12); //  1843 extrh x[320] = z[41] ...                     scanning.py:42
+    AMX(8, x12); //  1843 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x5, 1280);
     ADD(x15, x15, 10485760);
-    AMX(8, x15); //  1844 extrh y[256] = z[42] ...                     scanning.py:42
+    AMX(8, x15); //  1844 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x5, 1344);
     ADD(x7, x7, 11534336);
-    AMX(8, x7); //  1845 extrh y[320] = z[43] ...                     scanning.py:42
+    AMX(8, x7); //  1845 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x16, 372);
     ADD(x6, x6, 380928);
-    AMX(18, x6); //  1851 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x6); //  1851 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x3, x5, 384);
     ADD(x3, x3, 12582912);
-    AMX(8, x3); //  1846 extrh x[384] = z[44] ...                     scanning.py:42
+    AMX(8, x3); //  1846 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x5, 448);
     ADD(x14, x14, 13631488);
-    AMX(8, x14); //  1847 extrh x[448] = z[45] ...                     scanning.py:42
+    AMX(8, x14); //  1847 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x5, 1408);
     ADD(x9, x9, 14680064);
-    AMX(8, x9); //  1848 extrh y[384] = z[46] ...                     scanning.py:42
+    AMX(8, x9); //  1848 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x5, 1472);
     ADD(x13, x13, 15728640);
-    AMX(8, x13); //  1849 extrh y[448] = z[47] ...                     scanning.py:42
+    AMX(8, x13); //  1849 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x16, -16);
     ADD(x16, x16, -16384);
     MOVZ(x8, 0x100, 16);
@@ -3041,24 +3041,24 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVZ(x10, 0x400e, 0);
   MOVK(x10, 0x10, 16);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1875 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x10); //  1875 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x16, x10, 124);
   ADD(x16, x16, 126976);
-  AMX(18, x16); //  1880 vecint z[1] += x[140] + y[138]               scanning.py:26
+  AMX(18, x16); //  1880 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x5, x10, 248);
   ADD(x5, x5, 253952);
-  AMX(18, x5); //  1885 vecint z[1] += x[264] + y[262]               scanning.py:26
+  AMX(18, x5); //  1885 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x11, x10, 372);
   ADD(x11, x11, 380928);
-  AMX(18, x11); //  1890 vecint z[1] += x[388] + y[386]               scanning.py:26
+  AMX(18, x11); //  1890 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x12, x0, 704);
   MOVK(x12, 0x100, 48);
-  AMX(5, x12); //  1899 stz z1, [c+704]                              scanning.py:37
+  AMX(5, x12); //  1899 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
   ADD(x15, x1, 768);
-  AMX(0, x15); //  1856 ldx x0, [a+768]                              scanning.py:56
-  AMX(1, x2); //  1857 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x15); //  1856 ldx x0, [a+768]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  1857 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x7, 0x800, 16);
-  AMX(14, x7); //  1866 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x7); //  1866 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x6, x1, 704);
   ADD(x3, x2, 64);
   MOVZ(x14, 0x0, 0);
@@ -3070,27 +3070,27 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x8, 0x3, 16);
   MOVZ(x10, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x6); //  1858 ldx x0, [a-256*i0+704]                       scanning.py:56
-    AMX(1, x3); //  1859 ldy y0, [b+256*i0+64]                        scanning.py:56
-    AMX(14, x14); //  1871 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x6); //  1858 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    AMX(1, x3); //  1859 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  1871 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x16, x6, -64);
     MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  1860 ldx x1, [a-256*i0+640]                       scanning.py:56
+    AMX(0, x16); //  1860 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
     ADD(x5, x3, 64);
     MOVK(x5, 0x4100, 48);
-    AMX(1, x5); //  1861 ldy y1,y2, [b+256*i0+128]                    scanning.py:56
-    AMX(14, x9); //  1876 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x5); //  1861 ldy y1,y2, [b+256*i0+128]            ntru.py:16 > scanning.py:56
+    AMX(14, x9); //  1876 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x11, x6, -128);
     MOVK(x11, 0x200, 48);
-    AMX(0, x11); //  1863 ldx x2, [a-256*i0+576]                       scanning.py:56
-    AMX(14, x13); //  1881 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(0, x11); //  1863 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  1881 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x12, x6, -192);
     MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  1864 ldx x3, [a-256*i0+512]                       scanning.py:56
+    AMX(0, x12); //  1864 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
     ADD(x15, x3, 192);
     MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  1865 ldy y3, [b+256*i0+256]                       scanning.py:56
-    AMX(14, x8); //  1886 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(1, x15); //  1865 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x8); //  1886 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x6, x6, -256);
     ADD(x3, x3, 256);
   } while (AGAIN(x10));
@@ -3098,200 +3098,200 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   ADD(x10, x2, 832);
   MOVZ(x6, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x7); //  1882 ldx x0, [a-256*i0+1290]                      scanning.py:58
-    AMX(1, x10); //  1884 ldy y0, [b+256*i0+832]                       scanning.py:58
-    AMX(14, x14); //  1924 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x7); //  1882 ldx x0, [a-256*i0+1290]              ntru.py:16 > scanning.py:58
+    AMX(1, x10); //  1884 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    AMX(14, x14); //  1924 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x3, x7, -64);
     MOVK(x3, 0x100, 48);
-    AMX(0, x3); //  1885 ldx x1, [a-256*i0+1226]                      scanning.py:58
+    AMX(0, x3); //  1885 ldx x1, [a-256*i0+1226]              ntru.py:16 > scanning.py:58
     ADD(x16, x10, 64);
     MOVK(x16, 0x4100, 48);
-    AMX(1, x16); //  1887 ldy y1,y2, [b+256*i0+896]                    scanning.py:58
-    AMX(14, x9); //  1928 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x16); //  1887 ldy y1,y2, [b+256*i0+896]            ntru.py:16 > scanning.py:58
+    AMX(14, x9); //  1928 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x5, x7, -128);
     MOVK(x5, 0x200, 48);
-    AMX(0, x5); //  1889 ldx x2, [a-256*i0+1162]                      scanning.py:58
-    AMX(14, x13); //  1932 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(0, x5); //  1889 ldx x2, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
+    AMX(14, x13); //  1932 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x11, x7, -192);
     MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  1891 ldx x3, [a-256*i0+1098]                      scanning.py:58
+    AMX(0, x11); //  1891 ldx x3, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
     ADD(x12, x10, 192);
     MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  1893 ldy y3, [b+256*i0+1024]                      scanning.py:58
-    AMX(14, x8); //  1936 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x12); //  1893 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    AMX(14, x8); //  1936 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x7, x7, -256);
     ADD(x10, x10, 256);
   } while (AGAIN(x6));
   ADD(x15, x1, 778);
-  AMX(0, x15); //  1906 ldx x0, [a+778]                              scanning.py:58
+  AMX(0, x15); //  1906 ldx x0, [a+778]                      ntru.py:16 > scanning.py:58
   ADD(x6, x2, 1344);
-  AMX(1, x6); //  1908 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x6); //  1908 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x7, 0x45, 32);
-  AMX(14, x7); //  1956 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  AMX(14, x7); //  1956 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x430, 16);
-  AMX(8, x10); //  1960 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x10); //  1960 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1080, 0);
   MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  1962 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x14); //  1962 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   MOVK(x9, 0xf800, 0);
   MOVK(x9, 0x5, 32);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1979 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x9); //  1979 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x3, 0x10c0, 0);
   MOVK(x3, 0x450, 16);
-  AMX(8, x3); //  1961 extrh x[192] = z[5]                          scanning.py:42
+  AMX(8, x3); //  1961 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x440, 16);
-  AMX(8, x16); //  1963 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x16); //  1963 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x470, 16);
-  AMX(8, x5); //  1964 extrh y[64] = z[7]                           scanning.py:42
+  AMX(8, x5); //  1964 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1480, 0);
   MOVK(x13, 0x460, 16);
-  AMX(8, x13); //  1965 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x13); //  1965 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVK(x8, 0xf07a, 0);
   MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1983 vecint z[0] += x[252] + y[122]               scanning.py:26
+  AMX(18, x8); //  1983 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x11, 0x1140, 0);
   MOVK(x11, 0x490, 16);
-  AMX(8, x11); //  1966 extrh x[320] = z[9]                          scanning.py:42
+  AMX(8, x11); //  1966 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1180, 0);
   MOVK(x12, 0x480, 16);
-  AMX(8, x12); //  1967 extrh x[384] = z[8]                          scanning.py:42
+  AMX(8, x12); //  1967 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x14c0, 0);
   MOVK(x15, 0x4b0, 16);
-  AMX(8, x15); //  1968 extrh y[192] = z[11]                         scanning.py:42
+  AMX(8, x15); //  1968 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x4a0, 16);
-  AMX(8, x6); //  1969 extrh y[256] = z[10]                         scanning.py:42
+  AMX(8, x6); //  1969 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   ADD(x7, x8, 124);
   ADD(x7, x7, 126976);
-  AMX(18, x7); //  1987 vecint z[0] += x[376] + y[246]               scanning.py:26
+  AMX(18, x7); //  1987 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x10, 0x11c0, 0);
   MOVK(x10, 0x4d0, 16);
-  AMX(8, x10); //  1970 extrh x[448] = z[13]                         scanning.py:42
+  AMX(8, x10); //  1970 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1000, 0);
   MOVK(x14, 0x4c0, 16);
-  AMX(8, x14); //  1971 extrh x[0] = z[12]                           scanning.py:42
+  AMX(8, x14); //  1971 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1540, 0);
   MOVK(x9, 0x4f0, 16);
-  AMX(8, x9); //  1972 extrh y[320] = z[15]                         scanning.py:42
+  AMX(8, x9); //  1972 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1580, 0);
   MOVK(x3, 0x4e0, 16);
-  AMX(8, x3); //  1973 extrh y[384] = z[14]                         scanning.py:42
+  AMX(8, x3); //  1973 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   ADD(x16, x8, 248);
   ADD(x16, x16, 253952);
-  AMX(18, x16); //  1991 vecint z[0] += x[500] + y[370]               scanning.py:26
+  AMX(18, x16); //  1991 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x5, x14, 5242880);
-  AMX(8, x5); //  1974 extrh x[0] = z[17]                           scanning.py:42
+  AMX(8, x5); //  1974 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1040, 0);
   MOVK(x13, 0x500, 16);
-  AMX(8, x13); //  1975 extrh x[64] = z[16]                          scanning.py:42
+  AMX(8, x13); //  1975 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1400, 0);
   MOVK(x8, 0x530, 16);
-  AMX(8, x8); //  1976 extrh y[0] = z[19]                           scanning.py:42
+  AMX(8, x8); //  1976 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1440, 0);
   MOVK(x11, 0x520, 16);
-  AMX(8, x11); //  1977 extrh y[64] = z[18]                          scanning.py:42
+  AMX(8, x11); //  1977 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1080, 0);
   MOVK(x12, 0x550, 16);
-  AMX(8, x12); //  1978 extrh x[128] = z[21]                         scanning.py:42
+  AMX(8, x12); //  1978 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x10c0, 0);
   MOVK(x15, 0x540, 16);
-  AMX(8, x15); //  1979 extrh x[192] = z[20]                         scanning.py:42
+  AMX(8, x15); //  1979 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1480, 0);
   MOVK(x6, 0x570, 16);
-  AMX(8, x6); //  1980 extrh y[128] = z[23]                         scanning.py:42
+  AMX(8, x6); //  1980 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x14c0, 0);
   MOVK(x7, 0x560, 16);
-  AMX(8, x7); //  1981 extrh y[192] = z[22]                         scanning.py:42
+  AMX(8, x7); //  1981 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1100, 0);
   MOVK(x10, 0x590, 16);
-  AMX(8, x10); //  1982 extrh x[256] = z[25]                         scanning.py:42
+  AMX(8, x10); //  1982 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1140, 0);
   MOVK(x14, 0x580, 16);
-  AMX(8, x14); //  1983 extrh x[320] = z[24]                         scanning.py:42
+  AMX(8, x14); //  1983 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1500, 0);
   MOVK(x9, 0x5b0, 16);
-  AMX(8, x9); //  1984 extrh y[256] = z[27]                         scanning.py:42
+  AMX(8, x9); //  1984 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1540, 0);
   MOVK(x3, 0x5a0, 16);
-  AMX(8, x3); //  1985 extrh y[320] = z[26]                         scanning.py:42
+  AMX(8, x3); //  1985 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1180, 0);
   MOVK(x16, 0x5d0, 16);
-  AMX(8, x16); //  1986 extrh x[384] = z[29]                         scanning.py:42
+  AMX(8, x16); //  1986 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x11c0, 0);
   MOVK(x5, 0x5c0, 16);
-  AMX(8, x5); //  1987 extrh x[448] = z[28]                         scanning.py:42
+  AMX(8, x5); //  1987 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1580, 0);
   MOVK(x13, 0x5f0, 16);
-  AMX(8, x13); //  1988 extrh y[384] = z[31]                         scanning.py:42
+  AMX(8, x13); //  1988 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x15c0, 0);
   MOVK(x8, 0x5e0, 16);
-  AMX(8, x8); //  1989 extrh y[448] = z[30]                         scanning.py:42
+  AMX(8, x8); //  1989 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0xc02e, 0);
   MOVK(x11, 0x1, 48);
   MOVZ(x12, 0x1000, 0);
   MOVK(x12, 0x610, 16);
   MOVZ(x15, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x11); //  1995 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x12); //  1990 extrh x[0] = z[33] ...                       scanning.py:42
+    AMX(18, x11); //  1995 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x12); //  1990 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     ADD(x6, x12, -4032);
     ADD(x6, x6, -1044480);
-    AMX(8, x6); //  1991 extrh x[64] = z[32] ...                      scanning.py:42
+    AMX(8, x6); //  1991 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     ADD(x7, x12, 1024);
     ADD(x7, x7, 2097152);
-    AMX(8, x7); //  1992 extrh y[0] = z[35] ...                       scanning.py:42
+    AMX(8, x7); //  1992 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     ADD(x10, x12, 1088);
     ADD(x10, x10, 1048576);
-    AMX(8, x10); //  1993 extrh y[64] = z[34] ...                      scanning.py:42
+    AMX(8, x10); //  1993 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     ADD(x14, x11, 124);
     ADD(x14, x14, 126976);
-    AMX(18, x14); //  1999 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x14); //  1999 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x9, x12, 128);
     ADD(x9, x9, 4194304);
-    AMX(8, x9); //  1994 extrh x[128] = z[37] ...                     scanning.py:42
+    AMX(8, x9); //  1994 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x12, 192);
     ADD(x3, x3, 3145728);
-    AMX(8, x3); //  1995 extrh x[192] = z[36] ...                     scanning.py:42
+    AMX(8, x3); //  1995 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x12, 1152);
     ADD(x16, x16, 6291456);
-    AMX(8, x16); //  1996 extrh y[128] = z[39] ...                     scanning.py:42
+    AMX(8, x16); //  1996 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x12, 1216);
     ADD(x5, x5, 5242880);
-    AMX(8, x5); //  1997 extrh y[192] = z[38] ...                     scanning.py:42
+    AMX(8, x5); //  1997 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x11, 248);
     ADD(x13, x13, 253952);
-    AMX(18, x13); //  2003 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x13); //  2003 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x8, x12, 256);
     ADD(x8, x8, 8388608);
-    AMX(8, x8); //  1998 extrh x[256] = z[41] ...                     scanning.py:42
+    AMX(8, x8); //  1998 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x12, 320);
     ADD(x6, x6, 7340032);
-    AMX(8, x6); //  1999 extrh x[320] = z[40] ...                     scanning.py:42
+    AMX(8, x6); //  1999 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x12, 1280);
     ADD(x7, x7, 10485760);
-    AMX(8, x7); //  2000 extrh y[256] = z[43] ...                     scanning.py:42
+    AMX(8, x7); //  2000 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x12, 1344);
     ADD(x10, x10, 9437184);
-    AMX(8, x10); //  2001 extrh y[320] = z[42] ...                     scanning.py:42
+    AMX(8, x10); //  2001 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x11, 372);
     ADD(x14, x14, 380928);
-    AMX(18, x14); //  2007 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x14); //  2007 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x9, x12, 384);
     ADD(x9, x9, 12582912);
-    AMX(8, x9); //  2002 extrh x[384] = z[45] ...                     scanning.py:42
+    AMX(8, x9); //  2002 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x12, 448);
     ADD(x3, x3, 11534336);
-    AMX(8, x3); //  2003 extrh x[448] = z[44] ...                     scanning.py:42
+    AMX(8, x3); //  2003 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x12, 1408);
     ADD(x16, x16, 14680064);
-    AMX(8, x16); //  2004 extrh y[384] = z[47] ...                     scanning.py:42
+    AMX(8, x16); //  2004 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x12, 1472);
     ADD(x5, x5, 13631488);
-    AMX(8, x5); //  2005 extrh y[448] = z[46] ...                     scanning.py:42
+    AMX(8, x5); //  2005 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x11, -16);
     ADD(x11, x11, -16384);
     MOVZ(x13, 0x100, 16);
@@ -3299,31 +3299,31 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   } while (AGAIN(x15));
   MOVZ(x15, 0x400e, 0);
   MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  2031 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x15); //  2031 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x11, x15, 124);
   ADD(x11, x11, 126976);
-  AMX(18, x11); //  2036 vecint z[0] += x[140] + y[138]               scanning.py:26
+  AMX(18, x11); //  2036 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x12, x15, 248);
   ADD(x12, x12, 253952);
-  AMX(18, x12); //  2041 vecint z[0] += x[264] + y[262]               scanning.py:26
+  AMX(18, x12); //  2041 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x8, x15, 372);
   ADD(x8, x8, 380928);
-  AMX(18, x8); //  2046 vecint z[0] += x[388] + y[386]               scanning.py:26
+  AMX(18, x8); //  2046 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x6, x0, 768);
-  AMX(5, x6); //  2055 stz z0, [c+768]                              scanning.py:37
+  AMX(5, x6); //  2055 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
   ADD(x7, x1, 832);
-  AMX(0, x7); //  2012 ldx x0, [a+832]                              scanning.py:56
+  AMX(0, x7); //  2012 ldx x0, [a+832]                      ntru.py:16 > scanning.py:56
   ADD(x10, x2, 0);
   MOVK(x10, 0x4000, 48);
-  AMX(1, x10); //  2013 ldy y0,y1, [b]                               scanning.py:56
+  AMX(1, x10); //  2013 ldy y0,y1, [b]                       ntru.py:16 > scanning.py:56
   MOVZ(x14, 0x810, 16);
-  AMX(14, x14); //  2022 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x14); //  2022 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x9, x1, 768);
   MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  2015 ldx x1, [a+768]                              scanning.py:56
+  AMX(0, x9); //  2015 ldx x1, [a+768]                      ntru.py:16 > scanning.py:56
   MOVZ(x3, 0x40, 0);
   MOVK(x3, 0x11, 16);
-  AMX(14, x3); //  2027 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x3); //  2027 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x16, x1, 704);
   ADD(x5, x2, 128);
   MOVK(x5, 0x5000, 48);
@@ -3334,155 +3334,155 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x11, 0x13, 16);
   MOVZ(x12, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x16); //  2016 ldx x0, [a-256*i0+704]                       scanning.py:56
-    AMX(1, x5); //  2017 ldy y0,y1,y2,y3, [b+256*i0+128]              scanning.py:56
-    AMX(14, x13); //  2032 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x16); //  2016 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    AMX(1, x5); //  2017 ldy y0,y1,y2,y3, [b+256*i0+128]      ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  2032 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x8, x16, -64);
     MOVK(x8, 0x100, 48);
-    AMX(0, x8); //  2021 ldx x1, [a-256*i0+640]                       scanning.py:56
-    AMX(14, x3); //  2037 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(0, x8); //  2021 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  2037 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x6, x16, -128);
     MOVK(x6, 0x200, 48);
-    AMX(0, x6); //  2022 ldx x2, [a-256*i0+576]                       scanning.py:56
-    AMX(14, x15); //  2042 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(0, x6); //  2022 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  2042 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x7, x16, -192);
     MOVK(x7, 0x300, 48);
-    AMX(0, x7); //  2023 ldx x3, [a-256*i0+512]                       scanning.py:56
-    AMX(14, x11); //  2047 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(0, x7); //  2023 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  2047 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x16, x16, -256);
     ADD(x5, x5, 256);
   } while (AGAIN(x12));
   ADD(x10, x1, 1290);
-  AMX(0, x10); //  2040 ldx x0, [a+1290]                             scanning.py:58
+  AMX(0, x10); //  2040 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   ADD(x14, x2, 896);
-  AMX(1, x14); //  2042 ldy y0, [b+896]                              scanning.py:58
-  AMX(14, x13); //  2084 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x14); //  2042 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  AMX(14, x13); //  2084 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x9, x1, 1226);
   ADD(x12, x2, 960);
   MOVZ(x16, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x9); //  2043 ldx x0, [a-128*i0+1226]                      scanning.py:58
-    AMX(1, x12); //  2045 ldy y0, [b+128*i0+960]                       scanning.py:58
-    AMX(14, x13); //  2088 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x9); //  2043 ldx x0, [a-128*i0+1226]              ntru.py:16 > scanning.py:58
+    AMX(1, x12); //  2045 ldy y0, [b+128*i0+960]               ntru.py:16 > scanning.py:58
+    AMX(14, x13); //  2088 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x5, x9, -64);
     MOVK(x5, 0x100, 48);
-    AMX(0, x5); //  2046 ldx x1, [a-128*i0+1162]                      scanning.py:58
+    AMX(0, x5); //  2046 ldx x1, [a-128*i0+1162]              ntru.py:16 > scanning.py:58
     ADD(x8, x12, 64);
     MOVK(x8, 0x100, 48);
-    AMX(1, x8); //  2048 ldy y1, [b+128*i0+1024]                      scanning.py:58
-    AMX(14, x3); //  2092 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x8); //  2048 ldy y1, [b+128*i0+1024]              ntru.py:16 > scanning.py:58
+    AMX(14, x3); //  2092 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x9, x9, -128);
     ADD(x12, x12, 128);
   } while (AGAIN(x16));
   ADD(x6, x1, 842);
-  AMX(0, x6); //  2061 ldx x0, [a+842]                              scanning.py:58
+  AMX(0, x6); //  2061 ldx x0, [a+842]                      ntru.py:16 > scanning.py:58
   ADD(x15, x2, 1344);
-  AMX(1, x15); //  2063 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x15); //  2063 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVK(x13, 0x45, 32);
-  AMX(14, x13); //  2112 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  AMX(14, x13); //  2112 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x420, 16);
-  AMX(8, x7); //  2116 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x7); //  2116 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x430, 16);
-  AMX(8, x11); //  2118 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x11); //  2118 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   MOVK(x3, 0xf800, 0);
   MOVK(x3, 0x5, 32);
   MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  2135 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x3); //  2135 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x440, 16);
-  AMX(8, x10); //  2117 extrh x[192] = z[4]                          scanning.py:42
+  AMX(8, x10); //  2117 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1100, 0);
   MOVK(x14, 0x450, 16);
-  AMX(8, x14); //  2119 extrh x[256] = z[5]                          scanning.py:42
+  AMX(8, x14); //  2119 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1440, 0);
   MOVK(x16, 0x460, 16);
-  AMX(8, x16); //  2120 extrh y[64] = z[6]                           scanning.py:42
+  AMX(8, x16); //  2120 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1480, 0);
   MOVK(x9, 0x470, 16);
-  AMX(8, x9); //  2121 extrh y[128] = z[7]                          scanning.py:42
+  AMX(8, x9); //  2121 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   MOVZ(x12, 0xf07a, 0);
   MOVK(x12, 0x13, 16);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  2139 vecint z[1] += x[252] + y[122]               scanning.py:26
+  AMX(18, x12); //  2139 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x5, 0x1140, 0);
   MOVK(x5, 0x480, 16);
-  AMX(8, x5); //  2122 extrh x[320] = z[8]                          scanning.py:42
+  AMX(8, x5); //  2122 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1180, 0);
   MOVK(x8, 0x490, 16);
-  AMX(8, x8); //  2123 extrh x[384] = z[9]                          scanning.py:42
+  AMX(8, x8); //  2123 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x14c0, 0);
   MOVK(x6, 0x4a0, 16);
-  AMX(8, x6); //  2124 extrh y[192] = z[10]                         scanning.py:42
+  AMX(8, x6); //  2124 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1500, 0);
   MOVK(x15, 0x4b0, 16);
-  AMX(8, x15); //  2125 extrh y[256] = z[11]                         scanning.py:42
+  AMX(8, x15); //  2125 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   ADD(x13, x12, 124);
   ADD(x13, x13, 126976);
-  AMX(18, x13); //  2143 vecint z[1] += x[376] + y[246]               scanning.py:26
+  AMX(18, x13); //  2143 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x7, 0x11c0, 0);
   MOVK(x7, 0x4c0, 16);
-  AMX(8, x7); //  2126 extrh x[448] = z[12]                         scanning.py:42
+  AMX(8, x7); //  2126 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1000, 0);
   MOVK(x11, 0x4d0, 16);
-  AMX(8, x11); //  2127 extrh x[0] = z[13]                           scanning.py:42
+  AMX(8, x11); //  2127 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1540, 0);
   MOVK(x3, 0x4e0, 16);
-  AMX(8, x3); //  2128 extrh y[320] = z[14]                         scanning.py:42
+  AMX(8, x3); //  2128 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1580, 0);
   MOVK(x10, 0x4f0, 16);
-  AMX(8, x10); //  2129 extrh y[384] = z[15]                         scanning.py:42
+  AMX(8, x10); //  2129 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x14, x12, 248);
   ADD(x14, x14, 253952);
-  AMX(18, x14); //  2147 vecint z[1] += x[500] + y[370]               scanning.py:26
+  AMX(18, x14); //  2147 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x16, x11, 3145728);
-  AMX(8, x16); //  2130 extrh x[0] = z[16]                           scanning.py:42
+  AMX(8, x16); //  2130 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1040, 0);
   MOVK(x9, 0x510, 16);
-  AMX(8, x9); //  2131 extrh x[64] = z[17]                          scanning.py:42
+  AMX(8, x9); //  2131 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1400, 0);
   MOVK(x12, 0x520, 16);
-  AMX(8, x12); //  2132 extrh y[0] = z[18]                           scanning.py:42
+  AMX(8, x12); //  2132 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x530, 16);
-  AMX(8, x5); //  2133 extrh y[64] = z[19]                          scanning.py:42
+  AMX(8, x5); //  2133 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1080, 0);
   MOVK(x8, 0x540, 16);
-  AMX(8, x8); //  2134 extrh x[128] = z[20]                         scanning.py:42
+  AMX(8, x8); //  2134 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x10c0, 0);
   MOVK(x6, 0x550, 16);
-  AMX(8, x6); //  2135 extrh x[192] = z[21]                         scanning.py:42
+  AMX(8, x6); //  2135 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1480, 0);
   MOVK(x15, 0x560, 16);
-  AMX(8, x15); //  2136 extrh y[128] = z[22]                         scanning.py:42
+  AMX(8, x15); //  2136 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x14c0, 0);
   MOVK(x13, 0x570, 16);
-  AMX(8, x13); //  2137 extrh y[192] = z[23]                         scanning.py:42
+  AMX(8, x13); //  2137 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x580, 16);
-  AMX(8, x7); //  2138 extrh x[256] = z[24]                         scanning.py:42
+  AMX(8, x7); //  2138 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1140, 0);
   MOVK(x11, 0x590, 16);
-  AMX(8, x11); //  2139 extrh x[320] = z[25]                         scanning.py:42
+  AMX(8, x11); //  2139 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1500, 0);
   MOVK(x3, 0x5a0, 16);
-  AMX(8, x3); //  2140 extrh y[256] = z[26]                         scanning.py:42
+  AMX(8, x3); //  2140 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1540, 0);
   MOVK(x10, 0x5b0, 16);
-  AMX(8, x10); //  2141 extrh y[320] = z[27]                         scanning.py:42
+  AMX(8, x10); //  2141 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1180, 0);
   MOVK(x14, 0x5c0, 16);
-  AMX(8, x14); //  2142 extrh x[384] = z[28]                         scanning.py:42
+  AMX(8, x14); //  2142 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x11c0, 0);
   MOVK(x16, 0x5d0, 16);
-  AMX(8, x16); //  2143 extrh x[448] = z[29]                         scanning.py:42
+  AMX(8, x16); //  2143 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1580, 0);
   MOVK(x9, 0x5e0, 16);
-  AMX(8, x9); //  2144 extrh y[384] = z[30]                         scanning.py:42
+  AMX(8, x9); //  2144 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x15c0, 0);
   MOVK(x12, 0x5f0, 16);
-  AMX(8, x12); //  2145 extrh y[448] = z[31]                         scanning.py:42
+  AMX(8, x12); //  2145 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0xc02e, 0);
   MOVK(x5, 0x10, 16);
   MOVK(x5, 0x1, 48);
@@ -3490,62 +3490,62 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x8, 0x600, 16);
   MOVZ(x6, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x5); //  2151 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x8); //  2146 extrh x[0] = z[32] ...                       scanning.py:42
+    AMX(18, x5); //  2151 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x8); //  2146 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     ADD(x15, x8, 64);
     ADD(x15, x15, 1048576);
-    AMX(8, x15); //  2147 extrh x[64] = z[33] ...                      scanning.py:42
+    AMX(8, x15); //  2147 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     ADD(x13, x8, 1024);
     ADD(x13, x13, 2097152);
-    AMX(8, x13); //  2148 extrh y[0] = z[34] ...                       scanning.py:42
+    AMX(8, x13); //  2148 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     ADD(x7, x8, 1088);
     ADD(x7, x7, 3145728);
-    AMX(8, x7); //  2149 extrh y[64] = z[35] ...                      scanning.py:42
+    AMX(8, x7); //  2149 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     ADD(x11, x5, 124);
     ADD(x11, x11, 126976);
-    AMX(18, x11); //  2155 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x11); //  2155 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x3, x8, 128);
     ADD(x3, x3, 4194304);
-    AMX(8, x3); //  2150 extrh x[128] = z[36] ...                     scanning.py:42
+    AMX(8, x3); //  2150 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x8, 192);
     ADD(x10, x10, 5242880);
-    AMX(8, x10); //  2151 extrh x[192] = z[37] ...                     scanning.py:42
+    AMX(8, x10); //  2151 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x8, 1152);
     ADD(x14, x14, 6291456);
-    AMX(8, x14); //  2152 extrh y[128] = z[38] ...                     scanning.py:42
+    AMX(8, x14); //  2152 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x8, 1216);
     ADD(x16, x16, 7340032);
-    AMX(8, x16); //  2153 extrh y[192] = z[39] ...                     scanning.py:42
+    AMX(8, x16); //  2153 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x5, 248);
     ADD(x9, x9, 253952);
-    AMX(18, x9); //  2159 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x9); //  2159 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x12, x8, 256);
     ADD(x12, x12, 8388608);
-    AMX(8, x12); //  2154 extrh x[256] = z[40] ...                     scanning.py:42
+    AMX(8, x12); //  2154 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x8, 320);
     ADD(x15, x15, 9437184);
-    AMX(8, x15); //  2155 extrh x[320] = z[41] ...                     scanning.py:42
+    AMX(8, x15); //  2155 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x8, 1280);
     ADD(x13, x13, 10485760);
-    AMX(8, x13); //  2156 extrh y[256] = z[42] ...                     scanning.py:42
+    AMX(8, x13); //  2156 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x8, 1344);
     ADD(x7, x7, 11534336);
-    AMX(8, x7); //  2157 extrh y[320] = z[43] ...                     scanning.py:42
+    AMX(8, x7); //  2157 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x5, 372);
     ADD(x11, x11, 380928);
-    AMX(18, x11); //  2163 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x11); //  2163 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x3, x8, 384);
     ADD(x3, x3, 12582912);
-    AMX(8, x3); //  2158 extrh x[384] = z[44] ...                     scanning.py:42
+    AMX(8, x3); //  2158 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x8, 448);
     ADD(x10, x10, 13631488);
-    AMX(8, x10); //  2159 extrh x[448] = z[45] ...                     scanning.py:42
+    AMX(8, x10); //  2159 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x8, 1408);
     ADD(x14, x14, 14680064);
-    AMX(8, x14); //  2160 extrh y[384] = z[46] ...                     scanning.py:42
+    AMX(8, x14); //  2160 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x8, 1472);
     ADD(x16, x16, 15728640);
-    AMX(8, x16); //  2161 extrh y[448] = z[47] ...                     scanning.py:42
+    AMX(8, x16); //  2161 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x5, -16);
     ADD(x5, x5, -16384);
     MOVZ(x9, 0x100, 16);
@@ -3554,41 +3554,41 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVZ(x6, 0x400e, 0);
   MOVK(x6, 0x10, 16);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  2187 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x6); //  2187 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x5, x6, 124);
   ADD(x5, x5, 126976);
-  AMX(18, x5); //  2192 vecint z[1] += x[140] + y[138]               scanning.py:26
+  AMX(18, x5); //  2192 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x8, x6, 248);
   ADD(x8, x8, 253952);
-  AMX(18, x8); //  2197 vecint z[1] += x[264] + y[262]               scanning.py:26
+  AMX(18, x8); //  2197 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x12, x6, 372);
   ADD(x12, x12, 380928);
-  AMX(18, x12); //  2202 vecint z[1] += x[388] + y[386]               scanning.py:26
+  AMX(18, x12); //  2202 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x15, x0, 832);
   MOVK(x15, 0x100, 48);
-  AMX(5, x15); //  2211 stz z1, [c+832]                              scanning.py:37
+  AMX(5, x15); //  2211 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
   ADD(x13, x1, 896);
-  AMX(0, x13); //  2168 ldx x0, [a+896]                              scanning.py:56
+  AMX(0, x13); //  2168 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
   ADD(x7, x2, 0);
   MOVK(x7, 0x4000, 48);
-  AMX(1, x7); //  2169 ldy y0,y1, [b]                               scanning.py:56
+  AMX(1, x7); //  2169 ldy y0,y1, [b]                       ntru.py:16 > scanning.py:56
   MOVZ(x11, 0x800, 16);
-  AMX(14, x11); //  2178 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x11); //  2178 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x3, x1, 832);
   MOVK(x3, 0x100, 48);
-  AMX(0, x3); //  2171 ldx x1, [a+832]                              scanning.py:56
+  AMX(0, x3); //  2171 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
   MOVZ(x10, 0x40, 0);
   MOVK(x10, 0x1, 16);
-  AMX(14, x10); //  2183 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x10); //  2183 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x14, x1, 768);
   MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  2172 ldx x2, [a+768]                              scanning.py:56
+  AMX(0, x14); //  2172 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
   ADD(x16, x2, 128);
   MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  2173 ldy y2, [b+128]                              scanning.py:56
+  AMX(1, x16); //  2173 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   MOVZ(x9, 0x80, 0);
   MOVK(x9, 0x2, 16);
-  AMX(14, x9); //  2188 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(14, x9); //  2188 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x6, x1, 704);
   ADD(x5, x2, 192);
   MOVZ(x8, 0x0, 0);
@@ -3596,27 +3596,27 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x12, 0x3, 16);
   MOVZ(x15, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x6); //  2174 ldx x0, [a-256*i0+704]                       scanning.py:56
-    AMX(1, x5); //  2175 ldy y0, [b+256*i0+192]                       scanning.py:56
-    AMX(14, x8); //  2193 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x6); //  2174 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    AMX(1, x5); //  2175 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x8); //  2193 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x13, x6, -64);
     MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  2176 ldx x1, [a-256*i0+640]                       scanning.py:56
+    AMX(0, x13); //  2176 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
     ADD(x7, x5, 64);
     MOVK(x7, 0x4100, 48);
-    AMX(1, x7); //  2177 ldy y1,y2, [b+256*i0+256]                    scanning.py:56
-    AMX(14, x10); //  2198 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x7); //  2177 ldy y1,y2, [b+256*i0+256]            ntru.py:16 > scanning.py:56
+    AMX(14, x10); //  2198 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x11, x6, -128);
     MOVK(x11, 0x200, 48);
-    AMX(0, x11); //  2179 ldx x2, [a-256*i0+576]                       scanning.py:56
-    AMX(14, x9); //  2203 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(0, x11); //  2179 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    AMX(14, x9); //  2203 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x3, x6, -192);
     MOVK(x3, 0x300, 48);
-    AMX(0, x3); //  2180 ldx x3, [a-256*i0+512]                       scanning.py:56
+    AMX(0, x3); //  2180 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
     ADD(x14, x5, 192);
     MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  2181 ldy y3, [b+256*i0+384]                       scanning.py:56
-    AMX(14, x12); //  2207 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(1, x14); //  2181 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  2207 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x6, x6, -256);
     ADD(x5, x5, 256);
   } while (AGAIN(x15));
@@ -3624,190 +3624,190 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   ADD(x15, x2, 960);
   MOVZ(x6, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x16); //  2198 ldx x0, [a-128*i0+1290]                      scanning.py:58
-    AMX(1, x15); //  2200 ldy y0, [b+128*i0+960]                       scanning.py:58
-    AMX(14, x8); //  2244 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x16); //  2198 ldx x0, [a-128*i0+1290]              ntru.py:16 > scanning.py:58
+    AMX(1, x15); //  2200 ldy y0, [b+128*i0+960]               ntru.py:16 > scanning.py:58
+    AMX(14, x8); //  2244 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x5, x16, -64);
     MOVK(x5, 0x100, 48);
-    AMX(0, x5); //  2201 ldx x1, [a-128*i0+1226]                      scanning.py:58
+    AMX(0, x5); //  2201 ldx x1, [a-128*i0+1226]              ntru.py:16 > scanning.py:58
     ADD(x13, x15, 64);
     MOVK(x13, 0x100, 48);
-    AMX(1, x13); //  2203 ldy y1, [b+128*i0+1024]                      scanning.py:58
-    AMX(14, x10); //  2248 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x13); //  2203 ldy y1, [b+128*i0+1024]              ntru.py:16 > scanning.py:58
+    AMX(14, x10); //  2248 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x16, x16, -128);
     ADD(x15, x15, 128);
   } while (AGAIN(x6));
   ADD(x7, x1, 906);
-  AMX(0, x7); //  2216 ldx x0, [a+906]                              scanning.py:58
+  AMX(0, x7); //  2216 ldx x0, [a+906]                      ntru.py:16 > scanning.py:58
   ADD(x11, x2, 1344);
-  AMX(1, x11); //  2218 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x11); //  2218 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x9, 0x45, 32);
-  AMX(14, x9); //  2268 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  AMX(14, x9); //  2268 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   MOVZ(x3, 0x1040, 0);
   MOVK(x3, 0x430, 16);
-  AMX(8, x3); //  2272 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x3); //  2272 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1080, 0);
   MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  2274 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x14); //  2274 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   MOVK(x10, 0xf800, 0);
   MOVK(x10, 0x5, 32);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  2291 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x10); //  2291 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x12, 0x10c0, 0);
   MOVK(x12, 0x450, 16);
-  AMX(8, x12); //  2273 extrh x[192] = z[5]                          scanning.py:42
+  AMX(8, x12); //  2273 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x440, 16);
-  AMX(8, x6); //  2275 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x6); //  2275 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1440, 0);
   MOVK(x16, 0x470, 16);
-  AMX(8, x16); //  2276 extrh y[64] = z[7]                           scanning.py:42
+  AMX(8, x16); //  2276 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1480, 0);
   MOVK(x15, 0x460, 16);
-  AMX(8, x15); //  2277 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x15); //  2277 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVZ(x8, 0xf07a, 0);
   MOVK(x8, 0x3, 16);
   MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  2295 vecint z[0] += x[252] + y[122]               scanning.py:26
+  AMX(18, x8); //  2295 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x5, 0x1140, 0);
   MOVK(x5, 0x490, 16);
-  AMX(8, x5); //  2278 extrh x[320] = z[9]                          scanning.py:42
+  AMX(8, x5); //  2278 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x480, 16);
-  AMX(8, x13); //  2279 extrh x[384] = z[8]                          scanning.py:42
+  AMX(8, x13); //  2279 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x14c0, 0);
   MOVK(x7, 0x4b0, 16);
-  AMX(8, x7); //  2280 extrh y[192] = z[11]                         scanning.py:42
+  AMX(8, x7); //  2280 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x4a0, 16);
-  AMX(8, x11); //  2281 extrh y[256] = z[10]                         scanning.py:42
+  AMX(8, x11); //  2281 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   ADD(x9, x8, 124);
   ADD(x9, x9, 126976);
-  AMX(18, x9); //  2299 vecint z[0] += x[376] + y[246]               scanning.py:26
+  AMX(18, x9); //  2299 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x3, 0x11c0, 0);
   MOVK(x3, 0x4d0, 16);
-  AMX(8, x3); //  2282 extrh x[448] = z[13]                         scanning.py:42
+  AMX(8, x3); //  2282 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1000, 0);
   MOVK(x14, 0x4c0, 16);
-  AMX(8, x14); //  2283 extrh x[0] = z[12]                           scanning.py:42
+  AMX(8, x14); //  2283 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1540, 0);
   MOVK(x10, 0x4f0, 16);
-  AMX(8, x10); //  2284 extrh y[320] = z[15]                         scanning.py:42
+  AMX(8, x10); //  2284 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1580, 0);
   MOVK(x12, 0x4e0, 16);
-  AMX(8, x12); //  2285 extrh y[384] = z[14]                         scanning.py:42
+  AMX(8, x12); //  2285 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   ADD(x6, x8, 248);
   ADD(x6, x6, 253952);
-  AMX(18, x6); //  2303 vecint z[0] += x[500] + y[370]               scanning.py:26
+  AMX(18, x6); //  2303 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x16, x14, 5242880);
-  AMX(8, x16); //  2286 extrh x[0] = z[17]                           scanning.py:42
+  AMX(8, x16); //  2286 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1040, 0);
   MOVK(x15, 0x500, 16);
-  AMX(8, x15); //  2287 extrh x[64] = z[16]                          scanning.py:42
+  AMX(8, x15); //  2287 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1400, 0);
   MOVK(x8, 0x530, 16);
-  AMX(8, x8); //  2288 extrh y[0] = z[19]                           scanning.py:42
+  AMX(8, x8); //  2288 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x520, 16);
-  AMX(8, x5); //  2289 extrh y[64] = z[18]                          scanning.py:42
+  AMX(8, x5); //  2289 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x550, 16);
-  AMX(8, x13); //  2290 extrh x[128] = z[21]                         scanning.py:42
+  AMX(8, x13); //  2290 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x10c0, 0);
   MOVK(x7, 0x540, 16);
-  AMX(8, x7); //  2291 extrh x[192] = z[20]                         scanning.py:42
+  AMX(8, x7); //  2291 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x570, 16);
-  AMX(8, x11); //  2292 extrh y[128] = z[23]                         scanning.py:42
+  AMX(8, x11); //  2292 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x14c0, 0);
   MOVK(x9, 0x560, 16);
-  AMX(8, x9); //  2293 extrh y[192] = z[22]                         scanning.py:42
+  AMX(8, x9); //  2293 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1100, 0);
   MOVK(x3, 0x590, 16);
-  AMX(8, x3); //  2294 extrh x[256] = z[25]                         scanning.py:42
+  AMX(8, x3); //  2294 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1140, 0);
   MOVK(x14, 0x580, 16);
-  AMX(8, x14); //  2295 extrh x[320] = z[24]                         scanning.py:42
+  AMX(8, x14); //  2295 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1500, 0);
   MOVK(x10, 0x5b0, 16);
-  AMX(8, x10); //  2296 extrh y[256] = z[27]                         scanning.py:42
+  AMX(8, x10); //  2296 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x5a0, 16);
-  AMX(8, x12); //  2297 extrh y[320] = z[26]                         scanning.py:42
+  AMX(8, x12); //  2297 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x5d0, 16);
-  AMX(8, x6); //  2298 extrh x[384] = z[29]                         scanning.py:42
+  AMX(8, x6); //  2298 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x11c0, 0);
   MOVK(x16, 0x5c0, 16);
-  AMX(8, x16); //  2299 extrh x[448] = z[28]                         scanning.py:42
+  AMX(8, x16); //  2299 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1580, 0);
   MOVK(x15, 0x5f0, 16);
-  AMX(8, x15); //  2300 extrh y[384] = z[31]                         scanning.py:42
+  AMX(8, x15); //  2300 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x15c0, 0);
   MOVK(x8, 0x5e0, 16);
-  AMX(8, x8); //  2301 extrh y[448] = z[30]                         scanning.py:42
+  AMX(8, x8); //  2301 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0xc02e, 0);
   MOVK(x5, 0x1, 48);
   MOVZ(x13, 0x1000, 0);
   MOVK(x13, 0x610, 16);
   MOVZ(x7, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x5); //  2307 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x13); //  2302 extrh x[0] = z[33] ...                       scanning.py:42
+    AMX(18, x5); //  2307 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x13); //  2302 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     ADD(x11, x13, -4032);
     ADD(x11, x11, -1044480);
-    AMX(8, x11); //  2303 extrh x[64] = z[32] ...                      scanning.py:42
+    AMX(8, x11); //  2303 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     ADD(x9, x13, 1024);
     ADD(x9, x9, 2097152);
-    AMX(8, x9); //  2304 extrh y[0] = z[35] ...                       scanning.py:42
+    AMX(8, x9); //  2304 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     ADD(x3, x13, 1088);
     ADD(x3, x3, 1048576);
-    AMX(8, x3); //  2305 extrh y[64] = z[34] ...                      scanning.py:42
+    AMX(8, x3); //  2305 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     ADD(x14, x5, 124);
     ADD(x14, x14, 126976);
-    AMX(18, x14); //  2311 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x14); //  2311 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x10, x13, 128);
     ADD(x10, x10, 4194304);
-    AMX(8, x10); //  2306 extrh x[128] = z[37] ...                     scanning.py:42
+    AMX(8, x10); //  2306 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x13, 192);
     ADD(x12, x12, 3145728);
-    AMX(8, x12); //  2307 extrh x[192] = z[36] ...                     scanning.py:42
+    AMX(8, x12); //  2307 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x13, 1152);
     ADD(x6, x6, 6291456);
-    AMX(8, x6); //  2308 extrh y[128] = z[39] ...                     scanning.py:42
+    AMX(8, x6); //  2308 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x13, 1216);
     ADD(x16, x16, 5242880);
-    AMX(8, x16); //  2309 extrh y[192] = z[38] ...                     scanning.py:42
+    AMX(8, x16); //  2309 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x5, 248);
     ADD(x15, x15, 253952);
-    AMX(18, x15); //  2315 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x15); //  2315 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x8, x13, 256);
     ADD(x8, x8, 8388608);
-    AMX(8, x8); //  2310 extrh x[256] = z[41] ...                     scanning.py:42
+    AMX(8, x8); //  2310 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x13, 320);
     ADD(x11, x11, 7340032);
-    AMX(8, x11); //  2311 extrh x[320] = z[40] ...                     scanning.py:42
+    AMX(8, x11); //  2311 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x13, 1280);
     ADD(x9, x9, 10485760);
-    AMX(8, x9); //  2312 extrh y[256] = z[43] ...                     scanning.py:42
+    AMX(8, x9); //  2312 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x13, 1344);
     ADD(x3, x3, 9437184);
-    AMX(8, x3); //  2313 extrh y[320] = z[42] ...                     scanning.py:42
+    AMX(8, x3); //  2313 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x5, 372);
     ADD(x14, x14, 380928);
-    AMX(18, x14); //  2319 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x14); //  2319 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x10, x13, 384);
     ADD(x10, x10, 12582912);
-    AMX(8, x10); //  2314 extrh x[384] = z[45] ...                     scanning.py:42
+    AMX(8, x10); //  2314 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x13, 448);
     ADD(x12, x12, 11534336);
-    AMX(8, x12); //  2315 extrh x[448] = z[44] ...                     scanning.py:42
+    AMX(8, x12); //  2315 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x13, 1408);
     ADD(x6, x6, 14680064);
-    AMX(8, x6); //  2316 extrh y[384] = z[47] ...                     scanning.py:42
+    AMX(8, x6); //  2316 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x13, 1472);
     ADD(x16, x16, 13631488);
-    AMX(8, x16); //  2317 extrh y[448] = z[46] ...                     scanning.py:42
+    AMX(8, x16); //  2317 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x5, -16);
     ADD(x5, x5, -16384);
     MOVZ(x15, 0x100, 16);
@@ -3815,240 +3815,240 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   } while (AGAIN(x7));
   MOVZ(x7, 0x400e, 0);
   MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  2343 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x7); //  2343 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x5, x7, 124);
   ADD(x5, x5, 126976);
-  AMX(18, x5); //  2348 vecint z[0] += x[140] + y[138]               scanning.py:26
+  AMX(18, x5); //  2348 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x13, x7, 248);
   ADD(x13, x13, 253952);
-  AMX(18, x13); //  2353 vecint z[0] += x[264] + y[262]               scanning.py:26
+  AMX(18, x13); //  2353 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x8, x7, 372);
   ADD(x8, x8, 380928);
-  AMX(18, x8); //  2358 vecint z[0] += x[388] + y[386]               scanning.py:26
+  AMX(18, x8); //  2358 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x11, x0, 896);
-  AMX(5, x11); //  2367 stz z0, [c+896]                              scanning.py:37
+  AMX(5, x11); //  2367 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
   MOVZ(x9, 0x3810, 16);
-  AMX(14, x9); //  2334 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  AMX(14, x9); //  2334 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   ADD(x3, x1, 960);
-  AMX(0, x3); //  2324 ldx x0, [a+960]                              scanning.py:56
+  AMX(0, x3); //  2324 ldx x0, [a+960]                      ntru.py:16 > scanning.py:56
   ADD(x14, x2, 0);
   MOVK(x14, 0x5000, 48);
-  AMX(1, x14); //  2325 ldy y0,y1,y2,y3, [b]                         scanning.py:56
+  AMX(1, x14); //  2325 ldy y0,y1,y2,y3, [b]                 ntru.py:16 > scanning.py:56
   MOVZ(x10, 0x10, 16);
-  AMX(14, x10); //  2339 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+  AMX(14, x10); //  2339 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
   ADD(x12, x1, 896);
   MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  2329 ldx x1, [a+896]                              scanning.py:56
+  AMX(0, x12); //  2329 ldx x1, [a+896]                      ntru.py:16 > scanning.py:56
   MOVZ(x6, 0x40, 0);
   MOVK(x6, 0x11, 16);
-  AMX(14, x6); //  2344 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x6); //  2344 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x16, x1, 832);
   MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  2330 ldx x2, [a+832]                              scanning.py:56
+  AMX(0, x16); //  2330 ldx x2, [a+832]                      ntru.py:16 > scanning.py:56
   MOVZ(x15, 0x80, 0);
   MOVK(x15, 0x12, 16);
-  AMX(14, x15); //  2349 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(14, x15); //  2349 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x7, x1, 768);
   MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  2331 ldx x3, [a+768]                              scanning.py:56
+  AMX(0, x7); //  2331 ldx x3, [a+768]                      ntru.py:16 > scanning.py:56
   MOVZ(x5, 0xc0, 0);
   MOVK(x5, 0x13, 16);
-  AMX(14, x5); //  2354 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  AMX(14, x5); //  2354 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   ADD(x13, x1, 704);
   MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  2332 ldx x4, [a+704]                              scanning.py:56
+  AMX(0, x13); //  2332 ldx x4, [a+704]                      ntru.py:16 > scanning.py:56
   ADD(x8, x2, 256);
   MOVK(x8, 0x5400, 48);
-  AMX(1, x8); //  2333 ldy y4,y5,y6,y7, [b+256]                     scanning.py:56
+  AMX(1, x8); //  2333 ldy y4,y5,y6,y7, [b+256]             ntru.py:16 > scanning.py:56
   MOVZ(x11, 0x100, 0);
   MOVK(x11, 0x14, 16);
-  AMX(14, x11); //  2359 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  AMX(14, x11); //  2359 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   ADD(x9, x1, 640);
   MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  2337 ldx x5, [a+640]                              scanning.py:56
+  AMX(0, x9); //  2337 ldx x5, [a+640]                      ntru.py:16 > scanning.py:56
   MOVZ(x3, 0x140, 0);
   MOVK(x3, 0x15, 16);
-  AMX(14, x3); //  2363 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  AMX(14, x3); //  2363 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   ADD(x14, x1, 576);
   MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  2338 ldx x6, [a+576]                              scanning.py:56
+  AMX(0, x14); //  2338 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
   MOVZ(x12, 0x180, 0);
   MOVK(x12, 0x16, 16);
-  AMX(14, x12); //  2368 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  AMX(14, x12); //  2368 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   ADD(x16, x1, 512);
   MOVK(x16, 0x700, 48);
-  AMX(0, x16); //  2339 ldx x7, [a+512]                              scanning.py:56
+  AMX(0, x16); //  2339 ldx x7, [a+512]                      ntru.py:16 > scanning.py:56
   ADD(x7, x1, 448);
-  AMX(0, x7); //  2340 ldx x0, [a+448]                              scanning.py:56
+  AMX(0, x7); //  2340 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
   ADD(x13, x2, 512);
   MOVK(x13, 0x5000, 48);
-  AMX(1, x13); //  2341 ldy y0,y1,y2,y3, [b+512]                     scanning.py:56
+  AMX(1, x13); //  2341 ldy y0,y1,y2,y3, [b+512]             ntru.py:16 > scanning.py:56
   MOVZ(x8, 0x1c0, 0);
   MOVK(x8, 0x17, 16);
-  AMX(14, x8); //  2372 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  AMX(14, x10); //  2376 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+  AMX(14, x8); //  2372 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  AMX(14, x10); //  2376 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
   ADD(x9, x1, 384);
   MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  2345 ldx x1, [a+384]                              scanning.py:56
-  AMX(14, x6); //  2380 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(0, x9); //  2345 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
+  AMX(14, x6); //  2380 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x14, x1, 320);
   MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  2346 ldx x2, [a+320]                              scanning.py:56
-  AMX(14, x15); //  2384 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(0, x14); //  2346 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
+  AMX(14, x15); //  2384 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x16, x1, 256);
   MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  2347 ldx x3, [a+256]                              scanning.py:56
-  AMX(14, x5); //  2388 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  AMX(0, x16); //  2347 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
+  AMX(14, x5); //  2388 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   ADD(x7, x1, 192);
   MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  2348 ldx x4, [a+192]                              scanning.py:56
+  AMX(0, x7); //  2348 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
   ADD(x13, x2, 768);
   MOVK(x13, 0x5400, 48);
-  AMX(1, x13); //  2349 ldy y4,y5,y6,y7, [b+768]                     scanning.py:56
-  AMX(14, x11); //  2392 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  AMX(1, x13); //  2349 ldy y4,y5,y6,y7, [b+768]             ntru.py:16 > scanning.py:56
+  AMX(14, x11); //  2392 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   ADD(x9, x1, 128);
   MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  2353 ldx x5, [a+128]                              scanning.py:56
-  AMX(14, x3); //  2396 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  AMX(0, x9); //  2353 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
+  AMX(14, x3); //  2396 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   ADD(x14, x1, 64);
   MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  2354 ldx x6, [a+64]                               scanning.py:56
-  AMX(14, x12); //  2400 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  AMX(0, x14); //  2354 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
+  AMX(14, x12); //  2400 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   ADD(x15, x1, 0);
   MOVK(x15, 0x700, 48);
-  AMX(0, x15); //  2355 ldx x7, [a]                                  scanning.py:56
-  AMX(14, x8); //  2404 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  AMX(0, x15); //  2355 ldx x7, [a]                          ntru.py:16 > scanning.py:56
+  AMX(14, x8); //  2404 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
   ADD(x16, x1, 1290);
-  AMX(0, x16); //  2356 ldx x0, [a+1290]                             scanning.py:58
+  AMX(0, x16); //  2356 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   ADD(x5, x2, 1024);
-  AMX(1, x5); //  2358 ldy y0, [b+1024]                             scanning.py:58
-  AMX(14, x10); //  2408 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x5); //  2358 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  AMX(14, x10); //  2408 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x7, x1, 1226);
   ADD(x13, x2, 1088);
   MOVZ(x11, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x7); //  2359 ldx x0, [a-128*i0+1226]                      scanning.py:58
-    AMX(1, x13); //  2361 ldy y0, [b+128*i0+1088]                      scanning.py:58
-    AMX(14, x10); //  2412 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x7); //  2359 ldx x0, [a-128*i0+1226]              ntru.py:16 > scanning.py:58
+    AMX(1, x13); //  2361 ldy y0, [b+128*i0+1088]              ntru.py:16 > scanning.py:58
+    AMX(14, x10); //  2412 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x9, x7, -64);
     MOVK(x9, 0x100, 48);
-    AMX(0, x9); //  2362 ldx x1, [a-128*i0+1162]                      scanning.py:58
+    AMX(0, x9); //  2362 ldx x1, [a-128*i0+1162]              ntru.py:16 > scanning.py:58
     ADD(x3, x13, 64);
     MOVK(x3, 0x100, 48);
-    AMX(1, x3); //  2364 ldy y1, [b+128*i0+1152]                      scanning.py:58
-    AMX(14, x6); //  2416 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x3); //  2364 ldy y1, [b+128*i0+1152]              ntru.py:16 > scanning.py:58
+    AMX(14, x6); //  2416 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x7, x7, -128);
     ADD(x13, x13, 128);
   } while (AGAIN(x11));
   ADD(x14, x1, 970);
-  AMX(0, x14); //  2371 ldx x0, [a+970]                              scanning.py:58
+  AMX(0, x14); //  2371 ldx x0, [a+970]                      ntru.py:16 > scanning.py:58
   ADD(x12, x2, 1344);
-  AMX(1, x12); //  2373 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x12); //  2373 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVK(x10, 0x45, 32);
-  AMX(14, x10); //  2428 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  AMX(14, x10); //  2428 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   MOVZ(x15, 0x1040, 0);
   MOVK(x15, 0x420, 16);
-  AMX(8, x15); //  2432 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x15); //  2432 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1080, 0);
   MOVK(x8, 0x430, 16);
-  AMX(8, x8); //  2434 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x8); //  2434 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   MOVK(x6, 0xf800, 0);
   MOVK(x6, 0x5, 32);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  2451 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x6); //  2451 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x440, 16);
-  AMX(8, x16); //  2433 extrh x[192] = z[4]                          scanning.py:42
+  AMX(8, x16); //  2433 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1100, 0);
   MOVK(x5, 0x450, 16);
-  AMX(8, x5); //  2435 extrh x[256] = z[5]                          scanning.py:42
+  AMX(8, x5); //  2435 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1440, 0);
   MOVK(x11, 0x460, 16);
-  AMX(8, x11); //  2436 extrh y[64] = z[6]                           scanning.py:42
+  AMX(8, x11); //  2436 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1480, 0);
   MOVK(x7, 0x470, 16);
-  AMX(8, x7); //  2437 extrh y[128] = z[7]                          scanning.py:42
+  AMX(8, x7); //  2437 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   MOVZ(x13, 0xf07a, 0);
   MOVK(x13, 0x13, 16);
   MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  2455 vecint z[1] += x[252] + y[122]               scanning.py:26
+  AMX(18, x13); //  2455 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x9, 0x1140, 0);
   MOVK(x9, 0x480, 16);
-  AMX(8, x9); //  2438 extrh x[320] = z[8]                          scanning.py:42
+  AMX(8, x9); //  2438 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1180, 0);
   MOVK(x3, 0x490, 16);
-  AMX(8, x3); //  2439 extrh x[384] = z[9]                          scanning.py:42
+  AMX(8, x3); //  2439 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x14c0, 0);
   MOVK(x14, 0x4a0, 16);
-  AMX(8, x14); //  2440 extrh y[192] = z[10]                         scanning.py:42
+  AMX(8, x14); //  2440 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1500, 0);
   MOVK(x12, 0x4b0, 16);
-  AMX(8, x12); //  2441 extrh y[256] = z[11]                         scanning.py:42
+  AMX(8, x12); //  2441 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   ADD(x10, x13, 124);
   ADD(x10, x10, 126976);
-  AMX(18, x10); //  2459 vecint z[1] += x[376] + y[246]               scanning.py:26
+  AMX(18, x10); //  2459 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x15, 0x11c0, 0);
   MOVK(x15, 0x4c0, 16);
-  AMX(8, x15); //  2442 extrh x[448] = z[12]                         scanning.py:42
+  AMX(8, x15); //  2442 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1000, 0);
   MOVK(x8, 0x4d0, 16);
-  AMX(8, x8); //  2443 extrh x[0] = z[13]                           scanning.py:42
+  AMX(8, x8); //  2443 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1540, 0);
   MOVK(x6, 0x4e0, 16);
-  AMX(8, x6); //  2444 extrh y[320] = z[14]                         scanning.py:42
+  AMX(8, x6); //  2444 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1580, 0);
   MOVK(x16, 0x4f0, 16);
-  AMX(8, x16); //  2445 extrh y[384] = z[15]                         scanning.py:42
+  AMX(8, x16); //  2445 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x5, x13, 248);
   ADD(x5, x5, 253952);
-  AMX(18, x5); //  2463 vecint z[1] += x[500] + y[370]               scanning.py:26
+  AMX(18, x5); //  2463 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x11, x8, 3145728);
-  AMX(8, x11); //  2446 extrh x[0] = z[16]                           scanning.py:42
+  AMX(8, x11); //  2446 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x510, 16);
-  AMX(8, x7); //  2447 extrh x[64] = z[17]                          scanning.py:42
+  AMX(8, x7); //  2447 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1400, 0);
   MOVK(x13, 0x520, 16);
-  AMX(8, x13); //  2448 extrh y[0] = z[18]                           scanning.py:42
+  AMX(8, x13); //  2448 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x530, 16);
-  AMX(8, x9); //  2449 extrh y[64] = z[19]                          scanning.py:42
+  AMX(8, x9); //  2449 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1080, 0);
   MOVK(x3, 0x540, 16);
-  AMX(8, x3); //  2450 extrh x[128] = z[20]                         scanning.py:42
+  AMX(8, x3); //  2450 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x10c0, 0);
   MOVK(x14, 0x550, 16);
-  AMX(8, x14); //  2451 extrh x[192] = z[21]                         scanning.py:42
+  AMX(8, x14); //  2451 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1480, 0);
   MOVK(x12, 0x560, 16);
-  AMX(8, x12); //  2452 extrh y[128] = z[22]                         scanning.py:42
+  AMX(8, x12); //  2452 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x14c0, 0);
   MOVK(x10, 0x570, 16);
-  AMX(8, x10); //  2453 extrh y[192] = z[23]                         scanning.py:42
+  AMX(8, x10); //  2453 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1100, 0);
   MOVK(x15, 0x580, 16);
-  AMX(8, x15); //  2454 extrh x[256] = z[24]                         scanning.py:42
+  AMX(8, x15); //  2454 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1140, 0);
   MOVK(x8, 0x590, 16);
-  AMX(8, x8); //  2455 extrh x[320] = z[25]                         scanning.py:42
+  AMX(8, x8); //  2455 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x5a0, 16);
-  AMX(8, x6); //  2456 extrh y[256] = z[26]                         scanning.py:42
+  AMX(8, x6); //  2456 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1540, 0);
   MOVK(x16, 0x5b0, 16);
-  AMX(8, x16); //  2457 extrh y[320] = z[27]                         scanning.py:42
+  AMX(8, x16); //  2457 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1180, 0);
   MOVK(x5, 0x5c0, 16);
-  AMX(8, x5); //  2458 extrh x[384] = z[28]                         scanning.py:42
+  AMX(8, x5); //  2458 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x11c0, 0);
   MOVK(x11, 0x5d0, 16);
-  AMX(8, x11); //  2459 extrh x[448] = z[29]                         scanning.py:42
+  AMX(8, x11); //  2459 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1580, 0);
   MOVK(x7, 0x5e0, 16);
-  AMX(8, x7); //  2460 extrh y[384] = z[30]                         scanning.py:42
+  AMX(8, x7); //  2460 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x15c0, 0);
   MOVK(x13, 0x5f0, 16);
-  AMX(8, x13); //  2461 extrh y[448] = z[31]                         scanning.py:42
+  AMX(8, x13); //  2461 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0xc02e, 0);
   MOVK(x9, 0x10, 16);
   MOVK(x9, 0x1, 48);
@@ -4056,62 +4056,62 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x3, 0x600, 16);
   MOVZ(x14, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x9); //  2467 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x3); //  2462 extrh x[0] = z[32] ...                       scanning.py:42
+    AMX(18, x9); //  2467 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x3); //  2462 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     ADD(x12, x3, 64);
     ADD(x12, x12, 1048576);
-    AMX(8, x12); //  2463 extrh x[64] = z[33] ...                      scanning.py:42
+    AMX(8, x12); //  2463 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     ADD(x10, x3, 1024);
     ADD(x10, x10, 2097152);
-    AMX(8, x10); //  2464 extrh y[0] = z[34] ...                       scanning.py:42
+    AMX(8, x10); //  2464 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     ADD(x15, x3, 1088);
     ADD(x15, x15, 3145728);
-    AMX(8, x15); //  2465 extrh y[64] = z[35] ...                      scanning.py:42
+    AMX(8, x15); //  2465 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     ADD(x8, x9, 124);
     ADD(x8, x8, 126976);
-    AMX(18, x8); //  2471 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x8); //  2471 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x6, x3, 128);
     ADD(x6, x6, 4194304);
-    AMX(8, x6); //  2466 extrh x[128] = z[36] ...                     scanning.py:42
+    AMX(8, x6); //  2466 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x3, 192);
     ADD(x16, x16, 5242880);
-    AMX(8, x16); //  2467 extrh x[192] = z[37] ...                     scanning.py:42
+    AMX(8, x16); //  2467 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x3, 1152);
     ADD(x5, x5, 6291456);
-    AMX(8, x5); //  2468 extrh y[128] = z[38] ...                     scanning.py:42
+    AMX(8, x5); //  2468 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x3, 1216);
     ADD(x11, x11, 7340032);
-    AMX(8, x11); //  2469 extrh y[192] = z[39] ...                     scanning.py:42
+    AMX(8, x11); //  2469 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x9, 248);
     ADD(x7, x7, 253952);
-    AMX(18, x7); //  2475 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x7); //  2475 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x13, x3, 256);
     ADD(x13, x13, 8388608);
-    AMX(8, x13); //  2470 extrh x[256] = z[40] ...                     scanning.py:42
+    AMX(8, x13); //  2470 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x3, 320);
     ADD(x12, x12, 9437184);
-    AMX(8, x12); //  2471 extrh x[320] = z[41] ...                     scanning.py:42
+    AMX(8, x12); //  2471 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x3, 1280);
     ADD(x10, x10, 10485760);
-    AMX(8, x10); //  2472 extrh y[256] = z[42] ...                     scanning.py:42
+    AMX(8, x10); //  2472 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x3, 1344);
     ADD(x15, x15, 11534336);
-    AMX(8, x15); //  2473 extrh y[320] = z[43] ...                     scanning.py:42
+    AMX(8, x15); //  2473 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x9, 372);
     ADD(x8, x8, 380928);
-    AMX(18, x8); //  2479 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x8); //  2479 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x6, x3, 384);
     ADD(x6, x6, 12582912);
-    AMX(8, x6); //  2474 extrh x[384] = z[44] ...                     scanning.py:42
+    AMX(8, x6); //  2474 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x3, 448);
     ADD(x16, x16, 13631488);
-    AMX(8, x16); //  2475 extrh x[448] = z[45] ...                     scanning.py:42
+    AMX(8, x16); //  2475 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x3, 1408);
     ADD(x5, x5, 14680064);
-    AMX(8, x5); //  2476 extrh y[384] = z[46] ...                     scanning.py:42
+    AMX(8, x5); //  2476 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x3, 1472);
     ADD(x11, x11, 15728640);
-    AMX(8, x11); //  2477 extrh y[448] = z[47] ...                     scanning.py:42
+    AMX(8, x11); //  2477 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x9, -16);
     ADD(x9, x9, -16384);
     MOVZ(x7, 0x100, 16);
@@ -4120,24 +4120,24 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVZ(x14, 0x400e, 0);
   MOVK(x14, 0x10, 16);
   MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  2503 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x14); //  2503 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x9, x14, 124);
   ADD(x9, x9, 126976);
-  AMX(18, x9); //  2508 vecint z[1] += x[140] + y[138]               scanning.py:26
+  AMX(18, x9); //  2508 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x3, x14, 248);
   ADD(x3, x3, 253952);
-  AMX(18, x3); //  2513 vecint z[1] += x[264] + y[262]               scanning.py:26
+  AMX(18, x3); //  2513 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x13, x14, 372);
   ADD(x13, x13, 380928);
-  AMX(18, x13); //  2518 vecint z[1] += x[388] + y[386]               scanning.py:26
+  AMX(18, x13); //  2518 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x12, x0, 960);
   MOVK(x12, 0x100, 48);
-  AMX(5, x12); //  2527 stz z1, [c+960]                              scanning.py:37
+  AMX(5, x12); //  2527 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
   ADD(x10, x1, 1024);
-  AMX(0, x10); //  2484 ldx x0, [a+1024]                             scanning.py:56
-  AMX(1, x2); //  2485 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x10); //  2484 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2485 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x15, 0x800, 16);
-  AMX(14, x15); //  2494 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x15); //  2494 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x8, x1, 960);
   ADD(x6, x2, 64);
   MOVZ(x16, 0x0, 0);
@@ -4151,52 +4151,52 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x14, 0x4, 16);
   MOVZ(x9, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x8); //  2486 ldx x0, [a-512*i0+960]                       scanning.py:56
-    AMX(1, x6); //  2487 ldy y0, [b+512*i0+64]                        scanning.py:56
-    AMX(14, x16); //  2499 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x8); //  2486 ldx x0, [a-512*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x6); //  2487 ldy y0, [b+512*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  2499 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x3, x8, -64);
     MOVK(x3, 0x100, 48);
-    AMX(0, x3); //  2488 ldx x1, [a-512*i0+896]                       scanning.py:56
+    AMX(0, x3); //  2488 ldx x1, [a-512*i0+896]               ntru.py:16 > scanning.py:56
     ADD(x13, x6, 64);
     MOVK(x13, 0x5100, 48);
-    AMX(1, x13); //  2489 ldy y1,y2,y3,y4, [b+512*i0+128]              scanning.py:56
-    AMX(14, x5); //  2504 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x13); //  2489 ldy y1,y2,y3,y4, [b+512*i0+128]      ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  2504 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x12, x8, -128);
     MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  2493 ldx x2, [a-512*i0+832]                       scanning.py:56
-    AMX(14, x11); //  2509 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(0, x12); //  2493 ldx x2, [a-512*i0+832]               ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  2509 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x10, x8, -192);
     MOVK(x10, 0x300, 48);
-    AMX(0, x10); //  2494 ldx x3, [a-512*i0+768]                       scanning.py:56
-    AMX(14, x7); //  2514 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(0, x10); //  2494 ldx x3, [a-512*i0+768]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  2514 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x15, x8, -256);
     MOVK(x15, 0x400, 48);
-    AMX(0, x15); //  2495 ldx x4, [a-512*i0+704]                       scanning.py:56
-    AMX(14, x14); //  2519 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+    AMX(0, x15); //  2495 ldx x4, [a-512*i0+704]               ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  2519 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
     ADD(x3, x8, -320);
     MOVK(x3, 0x500, 48);
-    AMX(0, x3); //  2496 ldx x5, [a-512*i0+640]                       scanning.py:56
+    AMX(0, x3); //  2496 ldx x5, [a-512*i0+640]               ntru.py:16 > scanning.py:56
     ADD(x13, x6, 320);
     MOVK(x13, 0x4500, 48);
-    AMX(1, x13); //  2497 ldy y5,y6, [b+512*i0+384]                    scanning.py:56
+    AMX(1, x13); //  2497 ldy y5,y6, [b+512*i0+384]            ntru.py:16 > scanning.py:56
     MOVZ(x12, 0x140, 0);
     MOVK(x12, 0x5, 16);
-    AMX(14, x12); //  2523 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+    AMX(14, x12); //  2523 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
     ADD(x10, x8, -384);
     MOVK(x10, 0x600, 48);
-    AMX(0, x10); //  2499 ldx x6, [a-512*i0+576]                       scanning.py:56
+    AMX(0, x10); //  2499 ldx x6, [a-512*i0+576]               ntru.py:16 > scanning.py:56
     MOVZ(x15, 0x180, 0);
     MOVK(x15, 0x6, 16);
-    AMX(14, x15); //  2528 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+    AMX(14, x15); //  2528 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
     ADD(x3, x8, -448);
     MOVK(x3, 0x700, 48);
-    AMX(0, x3); //  2500 ldx x7, [a-512*i0+512]                       scanning.py:56
+    AMX(0, x3); //  2500 ldx x7, [a-512*i0+512]               ntru.py:16 > scanning.py:56
     ADD(x13, x6, 448);
     MOVK(x13, 0x700, 48);
-    AMX(1, x13); //  2501 ldy y7, [b+512*i0+512]                       scanning.py:56
+    AMX(1, x13); //  2501 ldy y7, [b+512*i0+512]               ntru.py:16 > scanning.py:56
     MOVZ(x12, 0x1c0, 0);
     MOVK(x12, 0x7, 16);
-    AMX(14, x12); //  2532 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+    AMX(14, x12); //  2532 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
     ADD(x8, x8, -512);
     ADD(x6, x6, 512);
   } while (AGAIN(x9));
@@ -4204,190 +4204,190 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   ADD(x8, x2, 1088);
   MOVZ(x6, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x9); //  2518 ldx x0, [a-128*i0+1290]                      scanning.py:58
-    AMX(1, x8); //  2520 ldy y0, [b+128*i0+1088]                      scanning.py:58
-    AMX(14, x16); //  2568 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x9); //  2518 ldx x0, [a-128*i0+1290]              ntru.py:16 > scanning.py:58
+    AMX(1, x8); //  2520 ldy y0, [b+128*i0+1088]              ntru.py:16 > scanning.py:58
+    AMX(14, x16); //  2568 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x11, x9, -64);
     MOVK(x11, 0x100, 48);
-    AMX(0, x11); //  2521 ldx x1, [a-128*i0+1226]                      scanning.py:58
+    AMX(0, x11); //  2521 ldx x1, [a-128*i0+1226]              ntru.py:16 > scanning.py:58
     ADD(x7, x8, 64);
     MOVK(x7, 0x100, 48);
-    AMX(1, x7); //  2523 ldy y1, [b+128*i0+1152]                      scanning.py:58
-    AMX(14, x5); //  2572 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x7); //  2523 ldy y1, [b+128*i0+1152]              ntru.py:16 > scanning.py:58
+    AMX(14, x5); //  2572 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x9, x9, -128);
     ADD(x8, x8, 128);
   } while (AGAIN(x6));
   ADD(x14, x1, 1034);
-  AMX(0, x14); //  2530 ldx x0, [a+1034]                             scanning.py:58
+  AMX(0, x14); //  2530 ldx x0, [a+1034]                     ntru.py:16 > scanning.py:58
   ADD(x10, x2, 1344);
-  AMX(1, x10); //  2532 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x10); //  2532 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x15, 0x45, 32);
-  AMX(14, x15); //  2584 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  AMX(14, x15); //  2584 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   MOVZ(x3, 0x1040, 0);
   MOVK(x3, 0x430, 16);
-  AMX(8, x3); //  2588 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x3); //  2588 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x420, 16);
-  AMX(8, x13); //  2590 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x13); //  2590 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   MOVK(x5, 0xf800, 0);
   MOVK(x5, 0x5, 32);
   MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  2607 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x5); //  2607 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x12, 0x10c0, 0);
   MOVK(x12, 0x450, 16);
-  AMX(8, x12); //  2589 extrh x[192] = z[5]                          scanning.py:42
+  AMX(8, x12); //  2589 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x440, 16);
-  AMX(8, x6); //  2591 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x6); //  2591 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x470, 16);
-  AMX(8, x9); //  2592 extrh y[64] = z[7]                           scanning.py:42
+  AMX(8, x9); //  2592 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1480, 0);
   MOVK(x8, 0x460, 16);
-  AMX(8, x8); //  2593 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x8); //  2593 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0xf07a, 0);
   MOVK(x16, 0x3, 16);
   MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  2611 vecint z[0] += x[252] + y[122]               scanning.py:26
+  AMX(18, x16); //  2611 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x11, 0x1140, 0);
   MOVK(x11, 0x490, 16);
-  AMX(8, x11); //  2594 extrh x[320] = z[9]                          scanning.py:42
+  AMX(8, x11); //  2594 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1180, 0);
   MOVK(x7, 0x480, 16);
-  AMX(8, x7); //  2595 extrh x[384] = z[8]                          scanning.py:42
+  AMX(8, x7); //  2595 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x14c0, 0);
   MOVK(x14, 0x4b0, 16);
-  AMX(8, x14); //  2596 extrh y[192] = z[11]                         scanning.py:42
+  AMX(8, x14); //  2596 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1500, 0);
   MOVK(x10, 0x4a0, 16);
-  AMX(8, x10); //  2597 extrh y[256] = z[10]                         scanning.py:42
+  AMX(8, x10); //  2597 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   ADD(x15, x16, 124);
   ADD(x15, x15, 126976);
-  AMX(18, x15); //  2615 vecint z[0] += x[376] + y[246]               scanning.py:26
+  AMX(18, x15); //  2615 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x3, 0x11c0, 0);
   MOVK(x3, 0x4d0, 16);
-  AMX(8, x3); //  2598 extrh x[448] = z[13]                         scanning.py:42
+  AMX(8, x3); //  2598 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1000, 0);
   MOVK(x13, 0x4c0, 16);
-  AMX(8, x13); //  2599 extrh x[0] = z[12]                           scanning.py:42
+  AMX(8, x13); //  2599 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1540, 0);
   MOVK(x5, 0x4f0, 16);
-  AMX(8, x5); //  2600 extrh y[320] = z[15]                         scanning.py:42
+  AMX(8, x5); //  2600 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1580, 0);
   MOVK(x12, 0x4e0, 16);
-  AMX(8, x12); //  2601 extrh y[384] = z[14]                         scanning.py:42
+  AMX(8, x12); //  2601 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   ADD(x6, x16, 248);
   ADD(x6, x6, 253952);
-  AMX(18, x6); //  2619 vecint z[0] += x[500] + y[370]               scanning.py:26
+  AMX(18, x6); //  2619 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x9, x13, 5242880);
-  AMX(8, x9); //  2602 extrh x[0] = z[17]                           scanning.py:42
+  AMX(8, x9); //  2602 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1040, 0);
   MOVK(x8, 0x500, 16);
-  AMX(8, x8); //  2603 extrh x[64] = z[16]                          scanning.py:42
+  AMX(8, x8); //  2603 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1400, 0);
   MOVK(x16, 0x530, 16);
-  AMX(8, x16); //  2604 extrh y[0] = z[19]                           scanning.py:42
+  AMX(8, x16); //  2604 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1440, 0);
   MOVK(x11, 0x520, 16);
-  AMX(8, x11); //  2605 extrh y[64] = z[18]                          scanning.py:42
+  AMX(8, x11); //  2605 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1080, 0);
   MOVK(x7, 0x550, 16);
-  AMX(8, x7); //  2606 extrh x[128] = z[21]                         scanning.py:42
+  AMX(8, x7); //  2606 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x10c0, 0);
   MOVK(x14, 0x540, 16);
-  AMX(8, x14); //  2607 extrh x[192] = z[20]                         scanning.py:42
+  AMX(8, x14); //  2607 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x570, 16);
-  AMX(8, x10); //  2608 extrh y[128] = z[23]                         scanning.py:42
+  AMX(8, x10); //  2608 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x14c0, 0);
   MOVK(x15, 0x560, 16);
-  AMX(8, x15); //  2609 extrh y[192] = z[22]                         scanning.py:42
+  AMX(8, x15); //  2609 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1100, 0);
   MOVK(x3, 0x590, 16);
-  AMX(8, x3); //  2610 extrh x[256] = z[25]                         scanning.py:42
+  AMX(8, x3); //  2610 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x580, 16);
-  AMX(8, x13); //  2611 extrh x[320] = z[24]                         scanning.py:42
+  AMX(8, x13); //  2611 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1500, 0);
   MOVK(x5, 0x5b0, 16);
-  AMX(8, x5); //  2612 extrh y[256] = z[27]                         scanning.py:42
+  AMX(8, x5); //  2612 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x5a0, 16);
-  AMX(8, x12); //  2613 extrh y[320] = z[26]                         scanning.py:42
+  AMX(8, x12); //  2613 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x5d0, 16);
-  AMX(8, x6); //  2614 extrh x[384] = z[29]                         scanning.py:42
+  AMX(8, x6); //  2614 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x5c0, 16);
-  AMX(8, x9); //  2615 extrh x[448] = z[28]                         scanning.py:42
+  AMX(8, x9); //  2615 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1580, 0);
   MOVK(x8, 0x5f0, 16);
-  AMX(8, x8); //  2616 extrh y[384] = z[31]                         scanning.py:42
+  AMX(8, x8); //  2616 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x15c0, 0);
   MOVK(x16, 0x5e0, 16);
-  AMX(8, x16); //  2617 extrh y[448] = z[30]                         scanning.py:42
+  AMX(8, x16); //  2617 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0xc02e, 0);
   MOVK(x11, 0x1, 48);
   MOVZ(x7, 0x1000, 0);
   MOVK(x7, 0x610, 16);
   MOVZ(x14, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x11); //  2623 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x7); //  2618 extrh x[0] = z[33] ...                       scanning.py:42
+    AMX(18, x11); //  2623 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x7); //  2618 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     ADD(x10, x7, -4032);
     ADD(x10, x10, -1044480);
-    AMX(8, x10); //  2619 extrh x[64] = z[32] ...                      scanning.py:42
+    AMX(8, x10); //  2619 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     ADD(x15, x7, 1024);
     ADD(x15, x15, 2097152);
-    AMX(8, x15); //  2620 extrh y[0] = z[35] ...                       scanning.py:42
+    AMX(8, x15); //  2620 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     ADD(x3, x7, 1088);
     ADD(x3, x3, 1048576);
-    AMX(8, x3); //  2621 extrh y[64] = z[34] ...                      scanning.py:42
+    AMX(8, x3); //  2621 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     ADD(x13, x11, 124);
     ADD(x13, x13, 126976);
-    AMX(18, x13); //  2627 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x13); //  2627 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x5, x7, 128);
     ADD(x5, x5, 4194304);
-    AMX(8, x5); //  2622 extrh x[128] = z[37] ...                     scanning.py:42
+    AMX(8, x5); //  2622 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x7, 192);
     ADD(x12, x12, 3145728);
-    AMX(8, x12); //  2623 extrh x[192] = z[36] ...                     scanning.py:42
+    AMX(8, x12); //  2623 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x7, 1152);
     ADD(x6, x6, 6291456);
-    AMX(8, x6); //  2624 extrh y[128] = z[39] ...                     scanning.py:42
+    AMX(8, x6); //  2624 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x7, 1216);
     ADD(x9, x9, 5242880);
-    AMX(8, x9); //  2625 extrh y[192] = z[38] ...                     scanning.py:42
+    AMX(8, x9); //  2625 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x11, 248);
     ADD(x8, x8, 253952);
-    AMX(18, x8); //  2631 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x8); //  2631 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x16, x7, 256);
     ADD(x16, x16, 8388608);
-    AMX(8, x16); //  2626 extrh x[256] = z[41] ...                     scanning.py:42
+    AMX(8, x16); //  2626 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x7, 320);
     ADD(x10, x10, 7340032);
-    AMX(8, x10); //  2627 extrh x[320] = z[40] ...                     scanning.py:42
+    AMX(8, x10); //  2627 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x7, 1280);
     ADD(x15, x15, 10485760);
-    AMX(8, x15); //  2628 extrh y[256] = z[43] ...                     scanning.py:42
+    AMX(8, x15); //  2628 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x7, 1344);
     ADD(x3, x3, 9437184);
-    AMX(8, x3); //  2629 extrh y[320] = z[42] ...                     scanning.py:42
+    AMX(8, x3); //  2629 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x11, 372);
     ADD(x13, x13, 380928);
-    AMX(18, x13); //  2635 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x13); //  2635 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x5, x7, 384);
     ADD(x5, x5, 12582912);
-    AMX(8, x5); //  2630 extrh x[384] = z[45] ...                     scanning.py:42
+    AMX(8, x5); //  2630 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x7, 448);
     ADD(x12, x12, 11534336);
-    AMX(8, x12); //  2631 extrh x[448] = z[44] ...                     scanning.py:42
+    AMX(8, x12); //  2631 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x7, 1408);
     ADD(x6, x6, 14680064);
-    AMX(8, x6); //  2632 extrh y[384] = z[47] ...                     scanning.py:42
+    AMX(8, x6); //  2632 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x7, 1472);
     ADD(x9, x9, 13631488);
-    AMX(8, x9); //  2633 extrh y[448] = z[46] ...                     scanning.py:42
+    AMX(8, x9); //  2633 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x11, -16);
     ADD(x11, x11, -16384);
     MOVZ(x8, 0x100, 16);
@@ -4395,237 +4395,237 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   } while (AGAIN(x14));
   MOVZ(x14, 0x400e, 0);
   MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  2659 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x14); //  2659 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x11, x14, 124);
   ADD(x11, x11, 126976);
-  AMX(18, x11); //  2664 vecint z[0] += x[140] + y[138]               scanning.py:26
+  AMX(18, x11); //  2664 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x7, x14, 248);
   ADD(x7, x7, 253952);
-  AMX(18, x7); //  2669 vecint z[0] += x[264] + y[262]               scanning.py:26
+  AMX(18, x7); //  2669 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x16, x14, 372);
   ADD(x16, x16, 380928);
-  AMX(18, x16); //  2674 vecint z[0] += x[388] + y[386]               scanning.py:26
+  AMX(18, x16); //  2674 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x10, x0, 1024);
-  AMX(5, x10); //  2683 stz z0, [c+1024]                             scanning.py:37
+  AMX(5, x10); //  2683 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
   ADD(x15, x1, 1088);
-  AMX(0, x15); //  2640 ldx x0, [a+1088]                             scanning.py:56
+  AMX(0, x15); //  2640 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
   ADD(x3, x2, 0);
   MOVK(x3, 0x4000, 48);
-  AMX(1, x3); //  2641 ldy y0,y1, [b]                               scanning.py:56
+  AMX(1, x3); //  2641 ldy y0,y1, [b]                       ntru.py:16 > scanning.py:56
   MOVZ(x13, 0x810, 16);
-  AMX(14, x13); //  2650 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x13); //  2650 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x5, x1, 1024);
   MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  2643 ldx x1, [a+1024]                             scanning.py:56
+  AMX(0, x5); //  2643 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
   MOVZ(x12, 0x40, 0);
   MOVK(x12, 0x11, 16);
-  AMX(14, x12); //  2655 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x12); //  2655 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x6, x1, 960);
-  AMX(0, x6); //  2644 ldx x0, [a+960]                              scanning.py:56
+  AMX(0, x6); //  2644 ldx x0, [a+960]                      ntru.py:16 > scanning.py:56
   ADD(x9, x2, 128);
   MOVK(x9, 0x5000, 48);
-  AMX(1, x9); //  2645 ldy y0,y1,y2,y3, [b+128]                     scanning.py:56
+  AMX(1, x9); //  2645 ldy y0,y1,y2,y3, [b+128]             ntru.py:16 > scanning.py:56
   MOVZ(x8, 0x10, 16);
-  AMX(14, x8); //  2660 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+  AMX(14, x8); //  2660 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
   ADD(x14, x5, -128);
-  AMX(0, x14); //  2649 ldx x1, [a+896]                              scanning.py:56
-  AMX(14, x12); //  2665 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(0, x14); //  2649 ldx x1, [a+896]                      ntru.py:16 > scanning.py:56
+  AMX(14, x12); //  2665 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x11, x1, 832);
   MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  2650 ldx x2, [a+832]                              scanning.py:56
+  AMX(0, x11); //  2650 ldx x2, [a+832]                      ntru.py:16 > scanning.py:56
   MOVZ(x7, 0x80, 0);
   MOVK(x7, 0x12, 16);
-  AMX(14, x7); //  2670 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(14, x7); //  2670 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x16, x1, 768);
   MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  2651 ldx x3, [a+768]                              scanning.py:56
+  AMX(0, x16); //  2651 ldx x3, [a+768]                      ntru.py:16 > scanning.py:56
   MOVZ(x10, 0xc0, 0);
   MOVK(x10, 0x13, 16);
-  AMX(14, x10); //  2675 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  AMX(14, x10); //  2675 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   ADD(x15, x1, 704);
   MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  2652 ldx x4, [a+704]                              scanning.py:56
+  AMX(0, x15); //  2652 ldx x4, [a+704]                      ntru.py:16 > scanning.py:56
   ADD(x3, x2, 384);
   MOVK(x3, 0x5400, 48);
-  AMX(1, x3); //  2653 ldy y4,y5,y6,y7, [b+384]                     scanning.py:56
+  AMX(1, x3); //  2653 ldy y4,y5,y6,y7, [b+384]             ntru.py:16 > scanning.py:56
   MOVZ(x13, 0x100, 0);
   MOVK(x13, 0x14, 16);
-  AMX(14, x13); //  2679 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  AMX(14, x13); //  2679 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   ADD(x5, x1, 640);
   MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  2657 ldx x5, [a+640]                              scanning.py:56
+  AMX(0, x5); //  2657 ldx x5, [a+640]                      ntru.py:16 > scanning.py:56
   MOVZ(x6, 0x140, 0);
   MOVK(x6, 0x15, 16);
-  AMX(14, x6); //  2684 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  AMX(14, x6); //  2684 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   ADD(x9, x1, 576);
   MOVK(x9, 0x600, 48);
-  AMX(0, x9); //  2658 ldx x6, [a+576]                              scanning.py:56
+  AMX(0, x9); //  2658 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
   MOVZ(x14, 0x180, 0);
   MOVK(x14, 0x16, 16);
-  AMX(14, x14); //  2688 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  AMX(14, x14); //  2688 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   ADD(x11, x1, 512);
   MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  2659 ldx x7, [a+512]                              scanning.py:56
+  AMX(0, x11); //  2659 ldx x7, [a+512]                      ntru.py:16 > scanning.py:56
   ADD(x16, x1, 448);
-  AMX(0, x16); //  2660 ldx x0, [a+448]                              scanning.py:56
+  AMX(0, x16); //  2660 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
   ADD(x15, x2, 640);
   MOVK(x15, 0x5000, 48);
-  AMX(1, x15); //  2661 ldy y0,y1,y2,y3, [b+640]                     scanning.py:56
+  AMX(1, x15); //  2661 ldy y0,y1,y2,y3, [b+640]             ntru.py:16 > scanning.py:56
   MOVZ(x3, 0x1c0, 0);
   MOVK(x3, 0x17, 16);
-  AMX(14, x3); //  2692 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  AMX(14, x8); //  2696 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+  AMX(14, x3); //  2692 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  AMX(14, x8); //  2696 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
   ADD(x5, x1, 384);
   MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  2665 ldx x1, [a+384]                              scanning.py:56
-  AMX(14, x12); //  2700 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(0, x5); //  2665 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
+  AMX(14, x12); //  2700 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x9, x1, 320);
   MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  2666 ldx x2, [a+320]                              scanning.py:56
-  AMX(14, x7); //  2704 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(0, x9); //  2666 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
+  AMX(14, x7); //  2704 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x11, x1, 256);
   MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  2667 ldx x3, [a+256]                              scanning.py:56
-  AMX(14, x10); //  2708 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  AMX(0, x11); //  2667 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
+  AMX(14, x10); //  2708 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   ADD(x16, x1, 192);
   MOVK(x16, 0x400, 48);
-  AMX(0, x16); //  2668 ldx x4, [a+192]                              scanning.py:56
+  AMX(0, x16); //  2668 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
   ADD(x15, x2, 896);
   MOVK(x15, 0x5400, 48);
-  AMX(1, x15); //  2669 ldy y4,y5,y6,y7, [b+896]                     scanning.py:56
-  AMX(14, x13); //  2712 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  AMX(1, x15); //  2669 ldy y4,y5,y6,y7, [b+896]             ntru.py:16 > scanning.py:56
+  AMX(14, x13); //  2712 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   ADD(x5, x1, 128);
   MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  2673 ldx x5, [a+128]                              scanning.py:56
-  AMX(14, x6); //  2716 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  AMX(0, x5); //  2673 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
+  AMX(14, x6); //  2716 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   ADD(x12, x1, 64);
   MOVK(x12, 0x600, 48);
-  AMX(0, x12); //  2674 ldx x6, [a+64]                               scanning.py:56
-  AMX(14, x14); //  2720 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  AMX(0, x12); //  2674 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
+  AMX(14, x14); //  2720 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   ADD(x9, x1, 0);
   MOVK(x9, 0x700, 48);
-  AMX(0, x9); //  2675 ldx x7, [a]                                  scanning.py:56
-  AMX(14, x3); //  2724 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  AMX(0, x9); //  2675 ldx x7, [a]                          ntru.py:16 > scanning.py:56
+  AMX(14, x3); //  2724 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
   ADD(x7, x1, 1290);
   ADD(x11, x2, 1152);
   MOVZ(x10, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x7); //  2676 ldx x0, [a-64*i0+1290]                       scanning.py:58
-    AMX(1, x11); //  2678 ldy y0, [b+64*i0+1152]                       scanning.py:58
-    AMX(14, x8); //  2728 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x7); //  2676 ldx x0, [a-64*i0+1290]               ntru.py:16 > scanning.py:58
+    AMX(1, x11); //  2678 ldy y0, [b+64*i0+1152]               ntru.py:16 > scanning.py:58
+    AMX(14, x8); //  2728 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x7, x7, -64);
     ADD(x11, x11, 64);
   } while (AGAIN(x10));
   ADD(x16, x1, 1098);
-  AMX(0, x16); //  2685 ldx x0, [a+1098]                             scanning.py:58
+  AMX(0, x16); //  2685 ldx x0, [a+1098]                     ntru.py:16 > scanning.py:58
   ADD(x15, x2, 1344);
-  AMX(1, x15); //  2687 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x15); //  2687 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVK(x8, 0x45, 32);
-  AMX(14, x8); //  2740 mac16 z[1::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  AMX(14, x8); //  2740 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   MOVZ(x13, 0x1040, 0);
   MOVK(x13, 0x420, 16);
-  AMX(8, x13); //  2683 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x13); //  2683 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x430, 16);
-  AMX(8, x5); //  2746 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x5); //  2746 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0xf800, 0);
   MOVK(x6, 0x11, 16);
   MOVK(x6, 0x5, 32);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  2763 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x6); //  2763 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x12, 0x10c0, 0);
   MOVK(x12, 0x440, 16);
-  AMX(8, x12); //  2744 extrh x[192] = z[4]                          scanning.py:42
+  AMX(8, x12); //  2744 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1100, 0);
   MOVK(x14, 0x450, 16);
-  AMX(8, x14); //  2747 extrh x[256] = z[5]                          scanning.py:42
+  AMX(8, x14); //  2747 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x460, 16);
-  AMX(8, x9); //  2745 extrh y[64] = z[6]                           scanning.py:42
+  AMX(8, x9); //  2745 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1480, 0);
   MOVK(x3, 0x470, 16);
-  AMX(8, x3); //  2748 extrh y[128] = z[7]                          scanning.py:42
+  AMX(8, x3); //  2748 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0xf07a, 0);
   MOVK(x10, 0x13, 16);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  2767 vecint z[1] += x[252] + y[122]               scanning.py:26
+  AMX(18, x10); //  2767 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x7, 0x1140, 0);
   MOVK(x7, 0x480, 16);
-  AMX(8, x7); //  2749 extrh x[320] = z[8]                          scanning.py:42
+  AMX(8, x7); //  2749 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1180, 0);
   MOVK(x11, 0x490, 16);
-  AMX(8, x11); //  2750 extrh x[384] = z[9]                          scanning.py:42
+  AMX(8, x11); //  2750 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x14c0, 0);
   MOVK(x16, 0x4a0, 16);
-  AMX(8, x16); //  2751 extrh y[192] = z[10]                         scanning.py:42
+  AMX(8, x16); //  2751 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1500, 0);
   MOVK(x15, 0x4b0, 16);
-  AMX(8, x15); //  2752 extrh y[256] = z[11]                         scanning.py:42
+  AMX(8, x15); //  2752 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   ADD(x8, x10, 124);
   ADD(x8, x8, 126976);
-  AMX(18, x8); //  2771 vecint z[1] += x[376] + y[246]               scanning.py:26
+  AMX(18, x8); //  2771 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x13, 0x11c0, 0);
   MOVK(x13, 0x4c0, 16);
-  AMX(8, x13); //  2753 extrh x[448] = z[12]                         scanning.py:42
+  AMX(8, x13); //  2753 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1000, 0);
   MOVK(x5, 0x4d0, 16);
-  AMX(8, x5); //  2754 extrh x[0] = z[13]                           scanning.py:42
+  AMX(8, x5); //  2754 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1540, 0);
   MOVK(x6, 0x4e0, 16);
-  AMX(8, x6); //  2755 extrh y[320] = z[14]                         scanning.py:42
+  AMX(8, x6); //  2755 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1580, 0);
   MOVK(x12, 0x4f0, 16);
-  AMX(8, x12); //  2756 extrh y[384] = z[15]                         scanning.py:42
+  AMX(8, x12); //  2756 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x14, x10, 248);
   ADD(x14, x14, 253952);
-  AMX(18, x14); //  2775 vecint z[1] += x[500] + y[370]               scanning.py:26
+  AMX(18, x14); //  2775 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x9, x5, 3145728);
-  AMX(8, x9); //  2757 extrh x[0] = z[16]                           scanning.py:42
+  AMX(8, x9); //  2757 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1040, 0);
   MOVK(x3, 0x510, 16);
-  AMX(8, x3); //  2758 extrh x[64] = z[17]                          scanning.py:42
+  AMX(8, x3); //  2758 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1400, 0);
   MOVK(x10, 0x520, 16);
-  AMX(8, x10); //  2759 extrh y[0] = z[18]                           scanning.py:42
+  AMX(8, x10); //  2759 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1440, 0);
   MOVK(x7, 0x530, 16);
-  AMX(8, x7); //  2760 extrh y[64] = z[19]                          scanning.py:42
+  AMX(8, x7); //  2760 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x540, 16);
-  AMX(8, x11); //  2761 extrh x[128] = z[20]                         scanning.py:42
+  AMX(8, x11); //  2761 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x550, 16);
-  AMX(8, x16); //  2762 extrh x[192] = z[21]                         scanning.py:42
+  AMX(8, x16); //  2762 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1480, 0);
   MOVK(x15, 0x560, 16);
-  AMX(8, x15); //  2763 extrh y[128] = z[22]                         scanning.py:42
+  AMX(8, x15); //  2763 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x14c0, 0);
   MOVK(x8, 0x570, 16);
-  AMX(8, x8); //  2764 extrh y[192] = z[23]                         scanning.py:42
+  AMX(8, x8); //  2764 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1100, 0);
   MOVK(x13, 0x580, 16);
-  AMX(8, x13); //  2765 extrh x[256] = z[24]                         scanning.py:42
+  AMX(8, x13); //  2765 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1140, 0);
   MOVK(x5, 0x590, 16);
-  AMX(8, x5); //  2766 extrh x[320] = z[25]                         scanning.py:42
+  AMX(8, x5); //  2766 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x5a0, 16);
-  AMX(8, x6); //  2767 extrh y[256] = z[26]                         scanning.py:42
+  AMX(8, x6); //  2767 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x5b0, 16);
-  AMX(8, x12); //  2768 extrh y[320] = z[27]                         scanning.py:42
+  AMX(8, x12); //  2768 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1180, 0);
   MOVK(x14, 0x5c0, 16);
-  AMX(8, x14); //  2769 extrh x[384] = z[28]                         scanning.py:42
+  AMX(8, x14); //  2769 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x5d0, 16);
-  AMX(8, x9); //  2770 extrh x[448] = z[29]                         scanning.py:42
+  AMX(8, x9); //  2770 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1580, 0);
   MOVK(x3, 0x5e0, 16);
-  AMX(8, x3); //  2771 extrh y[384] = z[30]                         scanning.py:42
+  AMX(8, x3); //  2771 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x15c0, 0);
   MOVK(x10, 0x5f0, 16);
-  AMX(8, x10); //  2772 extrh y[448] = z[31]                         scanning.py:42
+  AMX(8, x10); //  2772 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0xc02e, 0);
   MOVK(x7, 0x10, 16);
   MOVK(x7, 0x1, 48);
@@ -4633,62 +4633,62 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x11, 0x600, 16);
   MOVZ(x16, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x7); //  2779 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x11); //  2773 extrh x[0] = z[32] ...                       scanning.py:42
+    AMX(18, x7); //  2779 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x11); //  2773 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     ADD(x15, x11, 64);
     ADD(x15, x15, 1048576);
-    AMX(8, x15); //  2774 extrh x[64] = z[33] ...                      scanning.py:42
+    AMX(8, x15); //  2774 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     ADD(x8, x11, 1024);
     ADD(x8, x8, 2097152);
-    AMX(8, x8); //  2775 extrh y[0] = z[34] ...                       scanning.py:42
+    AMX(8, x8); //  2775 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     ADD(x13, x11, 1088);
     ADD(x13, x13, 3145728);
-    AMX(8, x13); //  2776 extrh y[64] = z[35] ...                      scanning.py:42
+    AMX(8, x13); //  2776 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     ADD(x5, x7, 124);
     ADD(x5, x5, 126976);
-    AMX(18, x5); //  2783 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x5); //  2783 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x6, x11, 128);
     ADD(x6, x6, 4194304);
-    AMX(8, x6); //  2777 extrh x[128] = z[36] ...                     scanning.py:42
+    AMX(8, x6); //  2777 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x11, 192);
     ADD(x12, x12, 5242880);
-    AMX(8, x12); //  2778 extrh x[192] = z[37] ...                     scanning.py:42
+    AMX(8, x12); //  2778 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x11, 1152);
     ADD(x14, x14, 6291456);
-    AMX(8, x14); //  2779 extrh y[128] = z[38] ...                     scanning.py:42
+    AMX(8, x14); //  2779 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x11, 1216);
     ADD(x9, x9, 7340032);
-    AMX(8, x9); //  2780 extrh y[192] = z[39] ...                     scanning.py:42
+    AMX(8, x9); //  2780 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x7, 248);
     ADD(x3, x3, 253952);
-    AMX(18, x3); //  2787 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x3); //  2787 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x10, x11, 256);
     ADD(x10, x10, 8388608);
-    AMX(8, x10); //  2781 extrh x[256] = z[40] ...                     scanning.py:42
+    AMX(8, x10); //  2781 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x11, 320);
     ADD(x15, x15, 9437184);
-    AMX(8, x15); //  2782 extrh x[320] = z[41] ...                     scanning.py:42
+    AMX(8, x15); //  2782 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x11, 1280);
     ADD(x8, x8, 10485760);
-    AMX(8, x8); //  2783 extrh y[256] = z[42] ...                     scanning.py:42
+    AMX(8, x8); //  2783 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x11, 1344);
     ADD(x13, x13, 11534336);
-    AMX(8, x13); //  2784 extrh y[320] = z[43] ...                     scanning.py:42
+    AMX(8, x13); //  2784 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x7, 372);
     ADD(x5, x5, 380928);
-    AMX(18, x5); //  2791 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x5); //  2791 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x6, x11, 384);
     ADD(x6, x6, 12582912);
-    AMX(8, x6); //  2785 extrh x[384] = z[44] ...                     scanning.py:42
+    AMX(8, x6); //  2785 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x11, 448);
     ADD(x12, x12, 13631488);
-    AMX(8, x12); //  2786 extrh x[448] = z[45] ...                     scanning.py:42
+    AMX(8, x12); //  2786 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x11, 1408);
     ADD(x14, x14, 14680064);
-    AMX(8, x14); //  2787 extrh y[384] = z[46] ...                     scanning.py:42
+    AMX(8, x14); //  2787 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x11, 1472);
     ADD(x9, x9, 15728640);
-    AMX(8, x9); //  2788 extrh y[448] = z[47] ...                     scanning.py:42
+    AMX(8, x9); //  2788 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x7, -16);
     ADD(x7, x7, -16384);
     MOVZ(x3, 0x100, 16);
@@ -4697,41 +4697,41 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVZ(x16, 0x400e, 0);
   MOVK(x16, 0x10, 16);
   MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  2814 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x16); //  2814 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x7, x16, 124);
   ADD(x7, x7, 126976);
-  AMX(18, x7); //  2819 vecint z[1] += x[140] + y[138]               scanning.py:26
+  AMX(18, x7); //  2819 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x11, x16, 248);
   ADD(x11, x11, 253952);
-  AMX(18, x11); //  2824 vecint z[1] += x[264] + y[262]               scanning.py:26
+  AMX(18, x11); //  2824 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x10, x16, 372);
   ADD(x10, x10, 380928);
-  AMX(18, x10); //  2829 vecint z[1] += x[388] + y[386]               scanning.py:26
+  AMX(18, x10); //  2829 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x15, x0, 1088);
   MOVK(x15, 0x100, 48);
-  AMX(5, x15); //  2838 stz z1, [c+1088]                             scanning.py:37
+  AMX(5, x15); //  2838 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
   ADD(x8, x1, 1152);
-  AMX(0, x8); //  2795 ldx x0, [a+1152]                             scanning.py:56
+  AMX(0, x8); //  2795 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
   ADD(x13, x2, 0);
   MOVK(x13, 0x4000, 48);
-  AMX(1, x13); //  2796 ldy y0,y1, [b]                               scanning.py:56
+  AMX(1, x13); //  2796 ldy y0,y1, [b]                       ntru.py:16 > scanning.py:56
   MOVZ(x5, 0x800, 16);
-  AMX(14, x5); //  2805 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x5); //  2805 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x6, x1, 1088);
   MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  2798 ldx x1, [a+1088]                             scanning.py:56
+  AMX(0, x6); //  2798 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
   MOVZ(x12, 0x40, 0);
   MOVK(x12, 0x1, 16);
-  AMX(14, x12); //  2810 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x12); //  2810 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x14, x1, 1024);
   MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  2799 ldx x2, [a+1024]                             scanning.py:56
+  AMX(0, x14); //  2799 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
   ADD(x9, x2, 128);
   MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  2800 ldy y2, [b+128]                              scanning.py:56
+  AMX(1, x9); //  2800 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   MOVZ(x3, 0x80, 0);
   MOVK(x3, 0x2, 16);
-  AMX(14, x3); //  2815 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(14, x3); //  2815 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x16, x1, 960);
   ADD(x7, x2, 192);
   MOVZ(x11, 0x0, 0);
@@ -4741,52 +4741,52 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x15, 0x4, 16);
   MOVZ(x8, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x16); //  2801 ldx x0, [a-512*i0+960]                       scanning.py:56
-    AMX(1, x7); //  2802 ldy y0, [b+512*i0+192]                       scanning.py:56
-    AMX(14, x11); //  2820 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x16); //  2801 ldx x0, [a-512*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x7); //  2802 ldy y0, [b+512*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  2820 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x13, x16, -64);
     MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  2803 ldx x1, [a-512*i0+896]                       scanning.py:56
+    AMX(0, x13); //  2803 ldx x1, [a-512*i0+896]               ntru.py:16 > scanning.py:56
     ADD(x5, x7, 64);
     MOVK(x5, 0x5100, 48);
-    AMX(1, x5); //  2804 ldy y1,y2,y3,y4, [b+512*i0+256]              scanning.py:56
-    AMX(14, x12); //  2825 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x5); //  2804 ldy y1,y2,y3,y4, [b+512*i0+256]      ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  2825 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x6, x16, -128);
     MOVK(x6, 0x200, 48);
-    AMX(0, x6); //  2808 ldx x2, [a-512*i0+832]                       scanning.py:56
-    AMX(14, x3); //  2830 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(0, x6); //  2808 ldx x2, [a-512*i0+832]               ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  2830 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x14, x16, -192);
     MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  2809 ldx x3, [a-512*i0+768]                       scanning.py:56
-    AMX(14, x10); //  2834 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(0, x14); //  2809 ldx x3, [a-512*i0+768]               ntru.py:16 > scanning.py:56
+    AMX(14, x10); //  2834 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x9, x16, -256);
     MOVK(x9, 0x400, 48);
-    AMX(0, x9); //  2810 ldx x4, [a-512*i0+704]                       scanning.py:56
-    AMX(14, x15); //  2839 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+    AMX(0, x9); //  2810 ldx x4, [a-512*i0+704]               ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  2839 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
     ADD(x13, x16, -320);
     MOVK(x13, 0x500, 48);
-    AMX(0, x13); //  2811 ldx x5, [a-512*i0+640]                       scanning.py:56
+    AMX(0, x13); //  2811 ldx x5, [a-512*i0+640]               ntru.py:16 > scanning.py:56
     ADD(x5, x7, 320);
     MOVK(x5, 0x4500, 48);
-    AMX(1, x5); //  2812 ldy y5,y6, [b+512*i0+512]                    scanning.py:56
+    AMX(1, x5); //  2812 ldy y5,y6, [b+512*i0+512]            ntru.py:16 > scanning.py:56
     MOVZ(x6, 0x140, 0);
     MOVK(x6, 0x5, 16);
-    AMX(14, x6); //  2843 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+    AMX(14, x6); //  2843 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
     ADD(x14, x16, -384);
     MOVK(x14, 0x600, 48);
-    AMX(0, x14); //  2814 ldx x6, [a-512*i0+576]                       scanning.py:56
+    AMX(0, x14); //  2814 ldx x6, [a-512*i0+576]               ntru.py:16 > scanning.py:56
     MOVZ(x9, 0x180, 0);
     MOVK(x9, 0x6, 16);
-    AMX(14, x9); //  2847 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+    AMX(14, x9); //  2847 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
     ADD(x13, x16, -448);
     MOVK(x13, 0x700, 48);
-    AMX(0, x13); //  2815 ldx x7, [a-512*i0+512]                       scanning.py:56
+    AMX(0, x13); //  2815 ldx x7, [a-512*i0+512]               ntru.py:16 > scanning.py:56
     ADD(x5, x7, 448);
     MOVK(x5, 0x700, 48);
-    AMX(1, x5); //  2816 ldy y7, [b+512*i0+640]                       scanning.py:56
+    AMX(1, x5); //  2816 ldy y7, [b+512*i0+640]               ntru.py:16 > scanning.py:56
     MOVZ(x6, 0x1c0, 0);
     MOVK(x6, 0x7, 16);
-    AMX(14, x6); //  2851 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+    AMX(14, x6); //  2851 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
     ADD(x16, x16, -512);
     ADD(x7, x7, 512);
   } while (AGAIN(x8));
@@ -4794,184 +4794,184 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   ADD(x16, x2, 1216);
   MOVZ(x7, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x8); //  2833 ldx x0, [a-64*i0+1290]                       scanning.py:58
-    AMX(1, x16); //  2835 ldy y0, [b+64*i0+1216]                       scanning.py:58
-    AMX(14, x11); //  2887 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x8); //  2833 ldx x0, [a-64*i0+1290]               ntru.py:16 > scanning.py:58
+    AMX(1, x16); //  2835 ldy y0, [b+64*i0+1216]               ntru.py:16 > scanning.py:58
+    AMX(14, x11); //  2887 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x8, x8, -64);
     ADD(x16, x16, 64);
   } while (AGAIN(x7));
   ADD(x12, x1, 1162);
-  AMX(0, x12); //  2839 ldx x0, [a+1162]                             scanning.py:58
+  AMX(0, x12); //  2839 ldx x0, [a+1162]                     ntru.py:16 > scanning.py:58
   ADD(x3, x2, 1344);
-  AMX(1, x3); //  2841 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x3); //  2841 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x10, 0x45, 32);
-  AMX(14, x10); //  2895 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  AMX(14, x10); //  2895 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   MOVZ(x15, 0x1040, 0);
   MOVK(x15, 0x430, 16);
-  AMX(8, x15); //  2838 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x15); //  2838 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1080, 0);
   MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  2901 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x14); //  2901 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0xf800, 0);
   MOVK(x9, 0x1, 16);
   MOVK(x9, 0x5, 32);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  2918 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x9); //  2918 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x450, 16);
-  AMX(8, x13); //  2899 extrh x[192] = z[5]                          scanning.py:42
+  AMX(8, x13); //  2899 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1100, 0);
   MOVK(x5, 0x440, 16);
-  AMX(8, x5); //  2902 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x5); //  2902 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1440, 0);
   MOVK(x6, 0x470, 16);
-  AMX(8, x6); //  2900 extrh y[64] = z[7]                           scanning.py:42
+  AMX(8, x6); //  2900 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1480, 0);
   MOVK(x7, 0x460, 16);
-  AMX(8, x7); //  2903 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x7); //  2903 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVZ(x8, 0xf07a, 0);
   MOVK(x8, 0x3, 16);
   MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  2922 vecint z[0] += x[252] + y[122]               scanning.py:26
+  AMX(18, x8); //  2922 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x16, 0x1140, 0);
   MOVK(x16, 0x490, 16);
-  AMX(8, x16); //  2904 extrh x[320] = z[9]                          scanning.py:42
+  AMX(8, x16); //  2904 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1180, 0);
   MOVK(x11, 0x480, 16);
-  AMX(8, x11); //  2905 extrh x[384] = z[8]                          scanning.py:42
+  AMX(8, x11); //  2905 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x14c0, 0);
   MOVK(x12, 0x4b0, 16);
-  AMX(8, x12); //  2906 extrh y[192] = z[11]                         scanning.py:42
+  AMX(8, x12); //  2906 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1500, 0);
   MOVK(x3, 0x4a0, 16);
-  AMX(8, x3); //  2907 extrh y[256] = z[10]                         scanning.py:42
+  AMX(8, x3); //  2907 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   ADD(x10, x8, 124);
   ADD(x10, x10, 126976);
-  AMX(18, x10); //  2926 vecint z[0] += x[376] + y[246]               scanning.py:26
+  AMX(18, x10); //  2926 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x15, 0x11c0, 0);
   MOVK(x15, 0x4d0, 16);
-  AMX(8, x15); //  2908 extrh x[448] = z[13]                         scanning.py:42
+  AMX(8, x15); //  2908 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1000, 0);
   MOVK(x14, 0x4c0, 16);
-  AMX(8, x14); //  2909 extrh x[0] = z[12]                           scanning.py:42
+  AMX(8, x14); //  2909 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1540, 0);
   MOVK(x9, 0x4f0, 16);
-  AMX(8, x9); //  2910 extrh y[320] = z[15]                         scanning.py:42
+  AMX(8, x9); //  2910 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1580, 0);
   MOVK(x13, 0x4e0, 16);
-  AMX(8, x13); //  2911 extrh y[384] = z[14]                         scanning.py:42
+  AMX(8, x13); //  2911 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   ADD(x5, x8, 248);
   ADD(x5, x5, 253952);
-  AMX(18, x5); //  2930 vecint z[0] += x[500] + y[370]               scanning.py:26
+  AMX(18, x5); //  2930 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x6, x14, 5242880);
-  AMX(8, x6); //  2912 extrh x[0] = z[17]                           scanning.py:42
+  AMX(8, x6); //  2912 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x500, 16);
-  AMX(8, x7); //  2913 extrh x[64] = z[16]                          scanning.py:42
+  AMX(8, x7); //  2913 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1400, 0);
   MOVK(x8, 0x530, 16);
-  AMX(8, x8); //  2914 extrh y[0] = z[19]                           scanning.py:42
+  AMX(8, x8); //  2914 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1440, 0);
   MOVK(x16, 0x520, 16);
-  AMX(8, x16); //  2915 extrh y[64] = z[18]                          scanning.py:42
+  AMX(8, x16); //  2915 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x550, 16);
-  AMX(8, x11); //  2916 extrh x[128] = z[21]                         scanning.py:42
+  AMX(8, x11); //  2916 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x10c0, 0);
   MOVK(x12, 0x540, 16);
-  AMX(8, x12); //  2917 extrh x[192] = z[20]                         scanning.py:42
+  AMX(8, x12); //  2917 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1480, 0);
   MOVK(x3, 0x570, 16);
-  AMX(8, x3); //  2918 extrh y[128] = z[23]                         scanning.py:42
+  AMX(8, x3); //  2918 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x14c0, 0);
   MOVK(x10, 0x560, 16);
-  AMX(8, x10); //  2919 extrh y[192] = z[22]                         scanning.py:42
+  AMX(8, x10); //  2919 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1100, 0);
   MOVK(x15, 0x590, 16);
-  AMX(8, x15); //  2920 extrh x[256] = z[25]                         scanning.py:42
+  AMX(8, x15); //  2920 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1140, 0);
   MOVK(x14, 0x580, 16);
-  AMX(8, x14); //  2921 extrh x[320] = z[24]                         scanning.py:42
+  AMX(8, x14); //  2921 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1500, 0);
   MOVK(x9, 0x5b0, 16);
-  AMX(8, x9); //  2922 extrh y[256] = z[27]                         scanning.py:42
+  AMX(8, x9); //  2922 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x5a0, 16);
-  AMX(8, x13); //  2923 extrh y[320] = z[26]                         scanning.py:42
+  AMX(8, x13); //  2923 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1180, 0);
   MOVK(x5, 0x5d0, 16);
-  AMX(8, x5); //  2924 extrh x[384] = z[29]                         scanning.py:42
+  AMX(8, x5); //  2924 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x11c0, 0);
   MOVK(x6, 0x5c0, 16);
-  AMX(8, x6); //  2925 extrh x[448] = z[28]                         scanning.py:42
+  AMX(8, x6); //  2925 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1580, 0);
   MOVK(x7, 0x5f0, 16);
-  AMX(8, x7); //  2926 extrh y[384] = z[31]                         scanning.py:42
+  AMX(8, x7); //  2926 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x15c0, 0);
   MOVK(x8, 0x5e0, 16);
-  AMX(8, x8); //  2927 extrh y[448] = z[30]                         scanning.py:42
+  AMX(8, x8); //  2927 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0xc02e, 0);
   MOVK(x16, 0x1, 48);
   MOVZ(x11, 0x1000, 0);
   MOVK(x11, 0x610, 16);
   MOVZ(x12, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x16); //  2934 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x11); //  2928 extrh x[0] = z[33] ...                       scanning.py:42
+    AMX(18, x16); //  2934 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x11); //  2928 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     ADD(x3, x11, -4032);
     ADD(x3, x3, -1044480);
-    AMX(8, x3); //  2929 extrh x[64] = z[32] ...                      scanning.py:42
+    AMX(8, x3); //  2929 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     ADD(x10, x11, 1024);
     ADD(x10, x10, 2097152);
-    AMX(8, x10); //  2930 extrh y[0] = z[35] ...                       scanning.py:42
+    AMX(8, x10); //  2930 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     ADD(x15, x11, 1088);
     ADD(x15, x15, 1048576);
-    AMX(8, x15); //  2931 extrh y[64] = z[34] ...                      scanning.py:42
+    AMX(8, x15); //  2931 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     ADD(x14, x16, 124);
     ADD(x14, x14, 126976);
-    AMX(18, x14); //  2938 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x14); //  2938 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x9, x11, 128);
     ADD(x9, x9, 4194304);
-    AMX(8, x9); //  2932 extrh x[128] = z[37] ...                     scanning.py:42
+    AMX(8, x9); //  2932 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x11, 192);
     ADD(x13, x13, 3145728);
-    AMX(8, x13); //  2933 extrh x[192] = z[36] ...                     scanning.py:42
+    AMX(8, x13); //  2933 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x11, 1152);
     ADD(x5, x5, 6291456);
-    AMX(8, x5); //  2934 extrh y[128] = z[39] ...                     scanning.py:42
+    AMX(8, x5); //  2934 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x11, 1216);
     ADD(x6, x6, 5242880);
-    AMX(8, x6); //  2935 extrh y[192] = z[38] ...                     scanning.py:42
+    AMX(8, x6); //  2935 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x16, 248);
     ADD(x7, x7, 253952);
-    AMX(18, x7); //  2942 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x7); //  2942 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x8, x11, 256);
     ADD(x8, x8, 8388608);
-    AMX(8, x8); //  2936 extrh x[256] = z[41] ...                     scanning.py:42
+    AMX(8, x8); //  2936 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x11, 320);
     ADD(x3, x3, 7340032);
-    AMX(8, x3); //  2937 extrh x[320] = z[40] ...                     scanning.py:42
+    AMX(8, x3); //  2937 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x11, 1280);
     ADD(x10, x10, 10485760);
-    AMX(8, x10); //  2938 extrh y[256] = z[43] ...                     scanning.py:42
+    AMX(8, x10); //  2938 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x11, 1344);
     ADD(x15, x15, 9437184);
-    AMX(8, x15); //  2939 extrh y[320] = z[42] ...                     scanning.py:42
+    AMX(8, x15); //  2939 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x16, 372);
     ADD(x14, x14, 380928);
-    AMX(18, x14); //  2946 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x14); //  2946 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x9, x11, 384);
     ADD(x9, x9, 12582912);
-    AMX(8, x9); //  2940 extrh x[384] = z[45] ...                     scanning.py:42
+    AMX(8, x9); //  2940 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x11, 448);
     ADD(x13, x13, 11534336);
-    AMX(8, x13); //  2941 extrh x[448] = z[44] ...                     scanning.py:42
+    AMX(8, x13); //  2941 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x11, 1408);
     ADD(x5, x5, 14680064);
-    AMX(8, x5); //  2942 extrh y[384] = z[47] ...                     scanning.py:42
+    AMX(8, x5); //  2942 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x11, 1472);
     ADD(x6, x6, 13631488);
-    AMX(8, x6); //  2943 extrh y[448] = z[46] ...                     scanning.py:42
+    AMX(8, x6); //  2943 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x16, -16);
     ADD(x16, x16, -16384);
     MOVZ(x7, 0x100, 16);
@@ -4979,238 +4979,238 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   } while (AGAIN(x12));
   MOVZ(x12, 0x400e, 0);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  2969 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x12); //  2969 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x16, x12, 124);
   ADD(x16, x16, 126976);
-  AMX(18, x16); //  2974 vecint z[0] += x[140] + y[138]               scanning.py:26
+  AMX(18, x16); //  2974 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x11, x12, 248);
   ADD(x11, x11, 253952);
-  AMX(18, x11); //  2979 vecint z[0] += x[264] + y[262]               scanning.py:26
+  AMX(18, x11); //  2979 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x8, x12, 372);
   ADD(x8, x8, 380928);
-  AMX(18, x8); //  2984 vecint z[0] += x[388] + y[386]               scanning.py:26
+  AMX(18, x8); //  2984 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x3, x0, 1152);
-  AMX(5, x3); //  2993 stz z0, [c+1152]                             scanning.py:37
+  AMX(5, x3); //  2993 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
   ADD(x10, x1, 1216);
-  AMX(0, x10); //  2950 ldx x0, [a+1216]                             scanning.py:56
+  AMX(0, x10); //  2950 ldx x0, [a+1216]                     ntru.py:16 > scanning.py:56
   ADD(x15, x2, 0);
   MOVK(x15, 0x5000, 48);
-  AMX(1, x15); //  2951 ldy y0,y1,y2,y3, [b]                         scanning.py:56
+  AMX(1, x15); //  2951 ldy y0,y1,y2,y3, [b]                 ntru.py:16 > scanning.py:56
   MOVZ(x14, 0x810, 16);
-  AMX(14, x14); //  2960 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x14); //  2960 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x9, x1, 1152);
   MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  2955 ldx x1, [a+1152]                             scanning.py:56
+  AMX(0, x9); //  2955 ldx x1, [a+1152]                     ntru.py:16 > scanning.py:56
   MOVZ(x13, 0x40, 0);
   MOVK(x13, 0x11, 16);
-  AMX(14, x13); //  2965 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x13); //  2965 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x5, x1, 1088);
   MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  2956 ldx x2, [a+1088]                             scanning.py:56
+  AMX(0, x5); //  2956 ldx x2, [a+1088]                     ntru.py:16 > scanning.py:56
   MOVZ(x6, 0x80, 0);
   MOVK(x6, 0x12, 16);
-  AMX(14, x6); //  2970 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(14, x6); //  2970 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x7, x1, 1024);
   MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  2957 ldx x3, [a+1024]                             scanning.py:56
+  AMX(0, x7); //  2957 ldx x3, [a+1024]                     ntru.py:16 > scanning.py:56
   MOVZ(x12, 0xc0, 0);
   MOVK(x12, 0x13, 16);
-  AMX(14, x12); //  2975 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  AMX(14, x12); //  2975 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   ADD(x16, x1, 960);
-  AMX(0, x16); //  2958 ldx x0, [a+960]                              scanning.py:56
+  AMX(0, x16); //  2958 ldx x0, [a+960]                      ntru.py:16 > scanning.py:56
   ADD(x11, x15, 256);
-  AMX(1, x11); //  2959 ldy y0,y1,y2,y3, [b+256]                     scanning.py:56
+  AMX(1, x11); //  2959 ldy y0,y1,y2,y3, [b+256]             ntru.py:16 > scanning.py:56
   MOVZ(x8, 0x10, 16);
-  AMX(14, x8); //  2980 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+  AMX(14, x8); //  2980 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
   ADD(x3, x9, -256);
-  AMX(0, x3); //  2963 ldx x1, [a+896]                              scanning.py:56
-  AMX(14, x13); //  2985 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(0, x3); //  2963 ldx x1, [a+896]                      ntru.py:16 > scanning.py:56
+  AMX(14, x13); //  2985 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x10, x5, -256);
-  AMX(0, x10); //  2964 ldx x2, [a+832]                              scanning.py:56
-  AMX(14, x6); //  2989 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(0, x10); //  2964 ldx x2, [a+832]                      ntru.py:16 > scanning.py:56
+  AMX(14, x6); //  2989 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x15, x7, -256);
-  AMX(0, x15); //  2965 ldx x3, [a+768]                              scanning.py:56
-  AMX(14, x12); //  2994 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  AMX(0, x15); //  2965 ldx x3, [a+768]                      ntru.py:16 > scanning.py:56
+  AMX(14, x12); //  2994 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   ADD(x14, x1, 704);
   MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  2966 ldx x4, [a+704]                              scanning.py:56
+  AMX(0, x14); //  2966 ldx x4, [a+704]                      ntru.py:16 > scanning.py:56
   ADD(x9, x2, 512);
   MOVK(x9, 0x5400, 48);
-  AMX(1, x9); //  2967 ldy y4,y5,y6,y7, [b+512]                     scanning.py:56
+  AMX(1, x9); //  2967 ldy y4,y5,y6,y7, [b+512]             ntru.py:16 > scanning.py:56
   MOVZ(x5, 0x100, 0);
   MOVK(x5, 0x14, 16);
-  AMX(14, x5); //  2998 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  AMX(14, x5); //  2998 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   ADD(x7, x1, 640);
   MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  2971 ldx x5, [a+640]                              scanning.py:56
+  AMX(0, x7); //  2971 ldx x5, [a+640]                      ntru.py:16 > scanning.py:56
   MOVZ(x16, 0x140, 0);
   MOVK(x16, 0x15, 16);
-  AMX(14, x16); //  3002 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  AMX(14, x16); //  3002 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   ADD(x11, x1, 576);
   MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  2972 ldx x6, [a+576]                              scanning.py:56
+  AMX(0, x11); //  2972 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
   MOVZ(x3, 0x180, 0);
   MOVK(x3, 0x16, 16);
-  AMX(14, x3); //  3006 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  AMX(14, x3); //  3006 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   ADD(x10, x1, 512);
   MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  2973 ldx x7, [a+512]                              scanning.py:56
+  AMX(0, x10); //  2973 ldx x7, [a+512]                      ntru.py:16 > scanning.py:56
   ADD(x15, x1, 448);
-  AMX(0, x15); //  2974 ldx x0, [a+448]                              scanning.py:56
+  AMX(0, x15); //  2974 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
   ADD(x14, x2, 768);
   MOVK(x14, 0x5000, 48);
-  AMX(1, x14); //  2975 ldy y0,y1,y2,y3, [b+768]                     scanning.py:56
+  AMX(1, x14); //  2975 ldy y0,y1,y2,y3, [b+768]             ntru.py:16 > scanning.py:56
   MOVZ(x9, 0x1c0, 0);
   MOVK(x9, 0x17, 16);
-  AMX(14, x9); //  3010 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  AMX(14, x8); //  3014 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+  AMX(14, x9); //  3010 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  AMX(14, x8); //  3014 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
   ADD(x7, x1, 384);
   MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  2979 ldx x1, [a+384]                              scanning.py:56
-  AMX(14, x13); //  3018 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(0, x7); //  2979 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
+  AMX(14, x13); //  3018 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x11, x1, 320);
   MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  2980 ldx x2, [a+320]                              scanning.py:56
-  AMX(14, x6); //  3022 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(0, x11); //  2980 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
+  AMX(14, x6); //  3022 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x10, x1, 256);
   MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  2981 ldx x3, [a+256]                              scanning.py:56
-  AMX(14, x12); //  3026 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  AMX(0, x10); //  2981 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
+  AMX(14, x12); //  3026 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   ADD(x15, x1, 192);
   MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  2982 ldx x4, [a+192]                              scanning.py:56
+  AMX(0, x15); //  2982 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
   ADD(x14, x2, 1024);
   MOVK(x14, 0x5400, 48);
-  AMX(1, x14); //  2983 ldy y4,y5,y6,y7, [b+1024]                    scanning.py:56
-  AMX(14, x5); //  3030 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  AMX(1, x14); //  2983 ldy y4,y5,y6,y7, [b+1024]            ntru.py:16 > scanning.py:56
+  AMX(14, x5); //  3030 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   ADD(x7, x1, 128);
   MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  2987 ldx x5, [a+128]                              scanning.py:56
-  AMX(14, x16); //  3034 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  AMX(0, x7); //  2987 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
+  AMX(14, x16); //  3034 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   ADD(x13, x1, 64);
   MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  2988 ldx x6, [a+64]                               scanning.py:56
-  AMX(14, x3); //  3038 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  AMX(0, x13); //  2988 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
+  AMX(14, x3); //  3038 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   ADD(x11, x1, 0);
   MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  2989 ldx x7, [a]                                  scanning.py:56
-  AMX(14, x9); //  3042 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  AMX(0, x11); //  2989 ldx x7, [a]                          ntru.py:16 > scanning.py:56
+  AMX(14, x9); //  3042 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
   ADD(x6, x1, 1290);
-  AMX(0, x6); //  2990 ldx x0, [a+1290]                             scanning.py:58
+  AMX(0, x6); //  2990 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   ADD(x10, x2, 1280);
   MOVK(x10, 0x4000, 48);
-  AMX(1, x10); //  2992 ldy y0,y1, [b+1280]                          scanning.py:58
-  AMX(14, x8); //  3046 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x10); //  2992 ldy y0,y1, [b+1280]                  ntru.py:16 > scanning.py:58
+  AMX(14, x8); //  3046 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x12, x1, 1226);
   MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  2994 ldx x1, [a+1226]                             scanning.py:58
+  AMX(0, x12); //  2994 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
   MOVZ(x15, 0x40, 0);
   MOVK(x15, 0x11, 16);
   MOVK(x15, 0x45, 32);
-  AMX(14, x15); //  3050 mac16 z[1::2] += x[64] (*) y[64]{:5}         scanning.py:62
+  AMX(14, x15); //  3050 mac16 z[1::2] += x[64] (*) y[64]{:5} ntru.py:16 > scanning.py:62
   MOVZ(x14, 0x1080, 0);
   MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  2993 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x14); //  2993 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x10c0, 0);
   MOVK(x5, 0x430, 16);
-  AMX(8, x5); //  3056 extrh x[192] = z[3]                          scanning.py:42
+  AMX(8, x5); //  3056 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0xf800, 0);
   MOVK(x7, 0x12, 16);
   MOVK(x7, 0x5, 32);
   MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  3073 vecint z[1] += x[190] + 0                    scanning.py:23
+  AMX(18, x7); //  3073 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x440, 16);
-  AMX(8, x16); //  3054 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x16); //  3054 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x450, 16);
-  AMX(8, x13); //  3057 extrh x[320] = z[5]                          scanning.py:42
+  AMX(8, x13); //  3057 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1480, 0);
   MOVK(x3, 0x460, 16);
-  AMX(8, x3); //  3055 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x3); //  3055 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x14c0, 0);
   MOVK(x11, 0x470, 16);
-  AMX(8, x11); //  3058 extrh y[192] = z[7]                          scanning.py:42
+  AMX(8, x11); //  3058 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0xf0ba, 0);
   MOVK(x9, 0x14, 16);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  3077 vecint z[1] += x[316] + y[186]               scanning.py:26
+  AMX(18, x9); //  3077 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x480, 16);
-  AMX(8, x6); //  3059 extrh x[384] = z[8]                          scanning.py:42
+  AMX(8, x6); //  3059 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x11c0, 0);
   MOVK(x10, 0x490, 16);
-  AMX(8, x10); //  3060 extrh x[448] = z[9]                          scanning.py:42
+  AMX(8, x10); //  3060 extrh x[448] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1500, 0);
   MOVK(x8, 0x4a0, 16);
-  AMX(8, x8); //  3061 extrh y[256] = z[10]                         scanning.py:42
+  AMX(8, x8); //  3061 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x4b0, 16);
-  AMX(8, x12); //  3062 extrh y[320] = z[11]                         scanning.py:42
+  AMX(8, x12); //  3062 extrh y[320] = z[11]                 ntru.py:16 > scanning.py:42
   ADD(x15, x9, 124);
   ADD(x15, x15, 126976);
-  AMX(18, x15); //  3081 vecint z[1] += x[440] + y[310]               scanning.py:26
+  AMX(18, x15); //  3081 vecint z[1] += x[440] + y[310]       ntru.py:16 > scanning.py:26
   MOVZ(x14, 0x1000, 0);
   MOVK(x14, 0x4c0, 16);
-  AMX(8, x14); //  3063 extrh x[0] = z[12]                           scanning.py:42
+  AMX(8, x14); //  3063 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1040, 0);
   MOVK(x5, 0x4d0, 16);
-  AMX(8, x5); //  3064 extrh x[64] = z[13]                          scanning.py:42
+  AMX(8, x5); //  3064 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1580, 0);
   MOVK(x7, 0x4e0, 16);
-  AMX(8, x7); //  3065 extrh y[384] = z[14]                         scanning.py:42
+  AMX(8, x7); //  3065 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x15c0, 0);
   MOVK(x16, 0x4f0, 16);
-  AMX(8, x16); //  3066 extrh y[448] = z[15]                         scanning.py:42
+  AMX(8, x16); //  3066 extrh y[448] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x13, x9, -3848);
   ADD(x13, x13, -266240);
-  AMX(18, x13); //  3085 vecint z[1] += x[52] + y[434]                scanning.py:26
+  AMX(18, x13); //  3085 vecint z[1] += x[52] + y[434]        ntru.py:16 > scanning.py:26
   ADD(x3, x14, 4194304);
-  AMX(8, x3); //  3067 extrh x[0] = z[16]                           scanning.py:42
+  AMX(8, x3); //  3067 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   ADD(x11, x5, 4194304);
-  AMX(8, x11); //  3068 extrh x[64] = z[17]                          scanning.py:42
+  AMX(8, x11); //  3068 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1400, 0);
   MOVK(x9, 0x520, 16);
-  AMX(8, x9); //  3069 extrh y[0] = z[18]                           scanning.py:42
+  AMX(8, x9); //  3069 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1440, 0);
   MOVK(x6, 0x530, 16);
-  AMX(8, x6); //  3070 extrh y[64] = z[19]                          scanning.py:42
+  AMX(8, x6); //  3070 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1080, 0);
   MOVK(x10, 0x540, 16);
-  AMX(8, x10); //  3071 extrh x[128] = z[20]                         scanning.py:42
+  AMX(8, x10); //  3071 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x10c0, 0);
   MOVK(x8, 0x550, 16);
-  AMX(8, x8); //  3072 extrh x[192] = z[21]                         scanning.py:42
+  AMX(8, x8); //  3072 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1480, 0);
   MOVK(x12, 0x560, 16);
-  AMX(8, x12); //  3073 extrh y[128] = z[22]                         scanning.py:42
+  AMX(8, x12); //  3073 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x14c0, 0);
   MOVK(x15, 0x570, 16);
-  AMX(8, x15); //  3074 extrh y[192] = z[23]                         scanning.py:42
+  AMX(8, x15); //  3074 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1100, 0);
   MOVK(x14, 0x580, 16);
-  AMX(8, x14); //  3075 extrh x[256] = z[24]                         scanning.py:42
+  AMX(8, x14); //  3075 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1140, 0);
   MOVK(x5, 0x590, 16);
-  AMX(8, x5); //  3076 extrh x[320] = z[25]                         scanning.py:42
+  AMX(8, x5); //  3076 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1500, 0);
   MOVK(x7, 0x5a0, 16);
-  AMX(8, x7); //  3077 extrh y[256] = z[26]                         scanning.py:42
+  AMX(8, x7); //  3077 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1540, 0);
   MOVK(x16, 0x5b0, 16);
-  AMX(8, x16); //  3078 extrh y[320] = z[27]                         scanning.py:42
+  AMX(8, x16); //  3078 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x5c0, 16);
-  AMX(8, x13); //  3079 extrh x[384] = z[28]                         scanning.py:42
+  AMX(8, x13); //  3079 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x11c0, 0);
   MOVK(x3, 0x5d0, 16);
-  AMX(8, x3); //  3080 extrh x[448] = z[29]                         scanning.py:42
+  AMX(8, x3); //  3080 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1580, 0);
   MOVK(x11, 0x5e0, 16);
-  AMX(8, x11); //  3081 extrh y[384] = z[30]                         scanning.py:42
+  AMX(8, x11); //  3081 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x15c0, 0);
   MOVK(x9, 0x5f0, 16);
-  AMX(8, x9); //  3082 extrh y[448] = z[31]                         scanning.py:42
+  AMX(8, x9); //  3082 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0xc02e, 0);
   MOVK(x6, 0x10, 16);
   MOVK(x6, 0x1, 48);
@@ -5218,62 +5218,62 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x10, 0x600, 16);
   MOVZ(x8, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x6); //  3089 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x10); //  3083 extrh x[0] = z[32] ...                       scanning.py:42
+    AMX(18, x6); //  3089 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x10); //  3083 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     ADD(x12, x10, 64);
     ADD(x12, x12, 1048576);
-    AMX(8, x12); //  3084 extrh x[64] = z[33] ...                      scanning.py:42
+    AMX(8, x12); //  3084 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     ADD(x15, x10, 1024);
     ADD(x15, x15, 2097152);
-    AMX(8, x15); //  3085 extrh y[0] = z[34] ...                       scanning.py:42
+    AMX(8, x15); //  3085 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     ADD(x14, x10, 1088);
     ADD(x14, x14, 3145728);
-    AMX(8, x14); //  3086 extrh y[64] = z[35] ...                      scanning.py:42
+    AMX(8, x14); //  3086 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     ADD(x5, x6, 124);
     ADD(x5, x5, 126976);
-    AMX(18, x5); //  3093 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x5); //  3093 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x7, x10, 128);
     ADD(x7, x7, 4194304);
-    AMX(8, x7); //  3087 extrh x[128] = z[36] ...                     scanning.py:42
+    AMX(8, x7); //  3087 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x10, 192);
     ADD(x16, x16, 5242880);
-    AMX(8, x16); //  3088 extrh x[192] = z[37] ...                     scanning.py:42
+    AMX(8, x16); //  3088 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x10, 1152);
     ADD(x13, x13, 6291456);
-    AMX(8, x13); //  3089 extrh y[128] = z[38] ...                     scanning.py:42
+    AMX(8, x13); //  3089 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x10, 1216);
     ADD(x3, x3, 7340032);
-    AMX(8, x3); //  3090 extrh y[192] = z[39] ...                     scanning.py:42
+    AMX(8, x3); //  3090 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x6, 248);
     ADD(x11, x11, 253952);
-    AMX(18, x11); //  3097 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x11); //  3097 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x9, x10, 256);
     ADD(x9, x9, 8388608);
-    AMX(8, x9); //  3091 extrh x[256] = z[40] ...                     scanning.py:42
+    AMX(8, x9); //  3091 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x10, 320);
     ADD(x12, x12, 9437184);
-    AMX(8, x12); //  3092 extrh x[320] = z[41] ...                     scanning.py:42
+    AMX(8, x12); //  3092 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x10, 1280);
     ADD(x15, x15, 10485760);
-    AMX(8, x15); //  3093 extrh y[256] = z[42] ...                     scanning.py:42
+    AMX(8, x15); //  3093 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x10, 1344);
     ADD(x14, x14, 11534336);
-    AMX(8, x14); //  3094 extrh y[320] = z[43] ...                     scanning.py:42
+    AMX(8, x14); //  3094 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x6, 372);
     ADD(x5, x5, 380928);
-    AMX(18, x5); //  3101 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x5); //  3101 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x7, x10, 384);
     ADD(x7, x7, 12582912);
-    AMX(8, x7); //  3095 extrh x[384] = z[44] ...                     scanning.py:42
+    AMX(8, x7); //  3095 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x10, 448);
     ADD(x16, x16, 13631488);
-    AMX(8, x16); //  3096 extrh x[448] = z[45] ...                     scanning.py:42
+    AMX(8, x16); //  3096 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x10, 1408);
     ADD(x13, x13, 14680064);
-    AMX(8, x13); //  3097 extrh y[384] = z[46] ...                     scanning.py:42
+    AMX(8, x13); //  3097 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x10, 1472);
     ADD(x3, x3, 15728640);
-    AMX(8, x3); //  3098 extrh y[448] = z[47] ...                     scanning.py:42
+    AMX(8, x3); //  3098 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x6, -16);
     ADD(x6, x6, -16384);
     MOVZ(x11, 0x100, 16);
@@ -5282,278 +5282,278 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVZ(x8, 0x400e, 0);
   MOVK(x8, 0x10, 16);
   MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  3124 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x8); //  3124 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x6, x8, 124);
   ADD(x6, x6, 126976);
-  AMX(18, x6); //  3129 vecint z[1] += x[140] + y[138]               scanning.py:26
+  AMX(18, x6); //  3129 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x10, x8, 248);
   ADD(x10, x10, 253952);
-  AMX(18, x10); //  3134 vecint z[1] += x[264] + y[262]               scanning.py:26
+  AMX(18, x10); //  3134 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x9, x8, 372);
   ADD(x9, x9, 380928);
-  AMX(18, x9); //  3139 vecint z[1] += x[388] + y[386]               scanning.py:26
+  AMX(18, x9); //  3139 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x12, x0, 1216);
   MOVK(x12, 0x100, 48);
-  AMX(5, x12); //  3148 stz z1, [c+1216]                             scanning.py:37
+  AMX(5, x12); //  3148 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
   ADD(x15, x1, 1280);
-  AMX(0, x15); //  3105 ldx x0, [a+1280]                             scanning.py:56
+  AMX(0, x15); //  3105 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
   ADD(x14, x2, 0);
   MOVK(x14, 0x5000, 48);
-  AMX(1, x14); //  3106 ldy y0,y1,y2,y3, [b]                         scanning.py:56
+  AMX(1, x14); //  3106 ldy y0,y1,y2,y3, [b]                 ntru.py:16 > scanning.py:56
   MOVZ(x5, 0x800, 16);
-  AMX(14, x5); //  3115 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x5); //  3115 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x7, x1, 1216);
   MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  3110 ldx x1, [a+1216]                             scanning.py:56
+  AMX(0, x7); //  3110 ldx x1, [a+1216]                     ntru.py:16 > scanning.py:56
   MOVZ(x16, 0x40, 0);
   MOVK(x16, 0x1, 16);
-  AMX(14, x16); //  3120 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x16); //  3120 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x13, x1, 1152);
   MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  3111 ldx x2, [a+1152]                             scanning.py:56
+  AMX(0, x13); //  3111 ldx x2, [a+1152]                     ntru.py:16 > scanning.py:56
   MOVZ(x3, 0x80, 0);
   MOVK(x3, 0x2, 16);
-  AMX(14, x3); //  3125 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(14, x3); //  3125 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x11, x1, 1088);
   MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  3112 ldx x3, [a+1088]                             scanning.py:56
+  AMX(0, x11); //  3112 ldx x3, [a+1088]                     ntru.py:16 > scanning.py:56
   MOVZ(x8, 0xc0, 0);
   MOVK(x8, 0x3, 16);
-  AMX(14, x8); //  3130 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  AMX(14, x8); //  3130 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   ADD(x6, x1, 1024);
   MOVK(x6, 0x400, 48);
-  AMX(0, x6); //  3113 ldx x4, [a+1024]                             scanning.py:56
+  AMX(0, x6); //  3113 ldx x4, [a+1024]                     ntru.py:16 > scanning.py:56
   ADD(x10, x2, 256);
   MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  3114 ldy y4, [b+256]                              scanning.py:56
+  AMX(1, x10); //  3114 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   MOVZ(x9, 0x100, 0);
   MOVK(x9, 0x4, 16);
-  AMX(14, x9); //  3135 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  AMX(14, x9); //  3135 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   ADD(x12, x1, 960);
   ADD(x15, x2, 320);
   MOVZ(x14, 0x0, 0);
   MOVZ(x5, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x12); //  3115 ldx x0, [a-512*i0+960]                       scanning.py:56
-    AMX(1, x15); //  3116 ldy y0, [b+512*i0+320]                       scanning.py:56
-    AMX(14, x14); //  3140 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x12); //  3115 ldx x0, [a-512*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x15); //  3116 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  3140 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x7, x12, -64);
     MOVK(x7, 0x100, 48);
-    AMX(0, x7); //  3117 ldx x1, [a-512*i0+896]                       scanning.py:56
+    AMX(0, x7); //  3117 ldx x1, [a-512*i0+896]               ntru.py:16 > scanning.py:56
     ADD(x13, x15, 64);
     MOVK(x13, 0x5100, 48);
-    AMX(1, x13); //  3118 ldy y1,y2,y3,y4, [b+512*i0+384]              scanning.py:56
-    AMX(14, x16); //  3144 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x13); //  3118 ldy y1,y2,y3,y4, [b+512*i0+384]      ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  3144 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x11, x12, -128);
     MOVK(x11, 0x200, 48);
-    AMX(0, x11); //  3122 ldx x2, [a-512*i0+832]                       scanning.py:56
-    AMX(14, x3); //  3149 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(0, x11); //  3122 ldx x2, [a-512*i0+832]               ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  3149 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x6, x12, -192);
     MOVK(x6, 0x300, 48);
-    AMX(0, x6); //  3123 ldx x3, [a-512*i0+768]                       scanning.py:56
-    AMX(14, x8); //  3153 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(0, x6); //  3123 ldx x3, [a-512*i0+768]               ntru.py:16 > scanning.py:56
+    AMX(14, x8); //  3153 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x10, x12, -256);
     MOVK(x10, 0x400, 48);
-    AMX(0, x10); //  3124 ldx x4, [a-512*i0+704]                       scanning.py:56
-    AMX(14, x9); //  3157 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+    AMX(0, x10); //  3124 ldx x4, [a-512*i0+704]               ntru.py:16 > scanning.py:56
+    AMX(14, x9); //  3157 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
     ADD(x7, x12, -320);
     MOVK(x7, 0x500, 48);
-    AMX(0, x7); //  3125 ldx x5, [a-512*i0+640]                       scanning.py:56
+    AMX(0, x7); //  3125 ldx x5, [a-512*i0+640]               ntru.py:16 > scanning.py:56
     ADD(x13, x15, 320);
     MOVK(x13, 0x4500, 48);
-    AMX(1, x13); //  3126 ldy y5,y6, [b+512*i0+640]                    scanning.py:56
+    AMX(1, x13); //  3126 ldy y5,y6, [b+512*i0+640]            ntru.py:16 > scanning.py:56
     MOVZ(x11, 0x140, 0);
     MOVK(x11, 0x5, 16);
-    AMX(14, x11); //  3161 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+    AMX(14, x11); //  3161 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
     ADD(x6, x12, -384);
     MOVK(x6, 0x600, 48);
-    AMX(0, x6); //  3128 ldx x6, [a-512*i0+576]                       scanning.py:56
+    AMX(0, x6); //  3128 ldx x6, [a-512*i0+576]               ntru.py:16 > scanning.py:56
     MOVZ(x10, 0x180, 0);
     MOVK(x10, 0x6, 16);
-    AMX(14, x10); //  3165 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+    AMX(14, x10); //  3165 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
     ADD(x7, x12, -448);
     MOVK(x7, 0x700, 48);
-    AMX(0, x7); //  3129 ldx x7, [a-512*i0+512]                       scanning.py:56
+    AMX(0, x7); //  3129 ldx x7, [a-512*i0+512]               ntru.py:16 > scanning.py:56
     ADD(x13, x15, 448);
     MOVK(x13, 0x700, 48);
-    AMX(1, x13); //  3130 ldy y7, [b+512*i0+768]                       scanning.py:56
+    AMX(1, x13); //  3130 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:56
     MOVZ(x11, 0x1c0, 0);
     MOVK(x11, 0x7, 16);
-    AMX(14, x11); //  3169 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+    AMX(14, x11); //  3169 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
     ADD(x12, x12, -512);
     ADD(x15, x15, 512);
   } while (AGAIN(x5));
   ADD(x5, x1, 1290);
-  AMX(0, x5); //  3147 ldx x0, [a+1290]                             scanning.py:58
+  AMX(0, x5); //  3147 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   ADD(x12, x2, 1344);
-  AMX(1, x12); //  3149 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x12); //  3149 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x15, 0x45, 32);
-  AMX(14, x15); //  3205 mac16 z[0::2] += x[0] (*) y[0]{:5}           scanning.py:62
+  AMX(14, x15); //  3205 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x430, 16);
-  AMX(8, x14); //  3148 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x14); //  3148 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x420, 16);
-  AMX(8, x16); //  3211 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x16); //  3211 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   ADD(x3, x3, -2176);
   MOVK(x3, 0x5, 32);
   MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  3228 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x3); //  3228 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x8, 0x10c0, 0);
   MOVK(x8, 0x450, 16);
-  AMX(8, x8); //  3209 extrh x[192] = z[5]                          scanning.py:42
+  AMX(8, x8); //  3209 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1100, 0);
   MOVK(x9, 0x440, 16);
-  AMX(8, x9); //  3212 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x9); //  3212 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1440, 0);
   MOVK(x6, 0x470, 16);
-  AMX(8, x6); //  3210 extrh y[64] = z[7]                           scanning.py:42
+  AMX(8, x6); //  3210 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x460, 16);
-  AMX(8, x10); //  3213 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x10); //  3213 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0xf07a, 0);
   MOVK(x7, 0x3, 16);
   MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  3232 vecint z[0] += x[252] + y[122]               scanning.py:26
+  AMX(18, x7); //  3232 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x490, 16);
-  AMX(8, x13); //  3214 extrh x[320] = z[9]                          scanning.py:42
+  AMX(8, x13); //  3214 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1180, 0);
   MOVK(x11, 0x480, 16);
-  AMX(8, x11); //  3215 extrh x[384] = z[8]                          scanning.py:42
+  AMX(8, x11); //  3215 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x4b0, 16);
-  AMX(8, x5); //  3216 extrh y[192] = z[11]                         scanning.py:42
+  AMX(8, x5); //  3216 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1500, 0);
   MOVK(x12, 0x4a0, 16);
-  AMX(8, x12); //  3217 extrh y[256] = z[10]                         scanning.py:42
+  AMX(8, x12); //  3217 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   ADD(x15, x7, 124);
   ADD(x15, x15, 126976);
-  AMX(18, x15); //  3236 vecint z[0] += x[376] + y[246]               scanning.py:26
+  AMX(18, x15); //  3236 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x14, 0x11c0, 0);
   MOVK(x14, 0x4d0, 16);
-  AMX(8, x14); //  3218 extrh x[448] = z[13]                         scanning.py:42
+  AMX(8, x14); //  3218 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1000, 0);
   MOVK(x16, 0x4c0, 16);
-  AMX(8, x16); //  3219 extrh x[0] = z[12]                           scanning.py:42
+  AMX(8, x16); //  3219 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1540, 0);
   MOVK(x3, 0x4f0, 16);
-  AMX(8, x3); //  3220 extrh y[320] = z[15]                         scanning.py:42
+  AMX(8, x3); //  3220 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1580, 0);
   MOVK(x8, 0x4e0, 16);
-  AMX(8, x8); //  3221 extrh y[384] = z[14]                         scanning.py:42
+  AMX(8, x8); //  3221 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   ADD(x9, x7, 248);
   ADD(x9, x9, 253952);
-  AMX(18, x9); //  3240 vecint z[0] += x[500] + y[370]               scanning.py:26
+  AMX(18, x9); //  3240 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x6, x16, 5242880);
-  AMX(8, x6); //  3222 extrh x[0] = z[17]                           scanning.py:42
+  AMX(8, x6); //  3222 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x500, 16);
-  AMX(8, x10); //  3223 extrh x[64] = z[16]                          scanning.py:42
+  AMX(8, x10); //  3223 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1400, 0);
   MOVK(x7, 0x530, 16);
-  AMX(8, x7); //  3224 extrh y[0] = z[19]                           scanning.py:42
+  AMX(8, x7); //  3224 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x520, 16);
-  AMX(8, x13); //  3225 extrh y[64] = z[18]                          scanning.py:42
+  AMX(8, x13); //  3225 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x550, 16);
-  AMX(8, x11); //  3226 extrh x[128] = z[21]                         scanning.py:42
+  AMX(8, x11); //  3226 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x10c0, 0);
   MOVK(x5, 0x540, 16);
-  AMX(8, x5); //  3227 extrh x[192] = z[20]                         scanning.py:42
+  AMX(8, x5); //  3227 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1480, 0);
   MOVK(x12, 0x570, 16);
-  AMX(8, x12); //  3228 extrh y[128] = z[23]                         scanning.py:42
+  AMX(8, x12); //  3228 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x14c0, 0);
   MOVK(x15, 0x560, 16);
-  AMX(8, x15); //  3229 extrh y[192] = z[22]                         scanning.py:42
+  AMX(8, x15); //  3229 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1100, 0);
   MOVK(x14, 0x590, 16);
-  AMX(8, x14); //  3230 extrh x[256] = z[25]                         scanning.py:42
+  AMX(8, x14); //  3230 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1140, 0);
   MOVK(x16, 0x580, 16);
-  AMX(8, x16); //  3231 extrh x[320] = z[24]                         scanning.py:42
+  AMX(8, x16); //  3231 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1500, 0);
   MOVK(x3, 0x5b0, 16);
-  AMX(8, x3); //  3232 extrh y[256] = z[27]                         scanning.py:42
+  AMX(8, x3); //  3232 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1540, 0);
   MOVK(x8, 0x5a0, 16);
-  AMX(8, x8); //  3233 extrh y[320] = z[26]                         scanning.py:42
+  AMX(8, x8); //  3233 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1180, 0);
   MOVK(x9, 0x5d0, 16);
-  AMX(8, x9); //  3234 extrh x[384] = z[29]                         scanning.py:42
+  AMX(8, x9); //  3234 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x11c0, 0);
   MOVK(x6, 0x5c0, 16);
-  AMX(8, x6); //  3235 extrh x[448] = z[28]                         scanning.py:42
+  AMX(8, x6); //  3235 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1580, 0);
   MOVK(x10, 0x5f0, 16);
-  AMX(8, x10); //  3236 extrh y[384] = z[31]                         scanning.py:42
+  AMX(8, x10); //  3236 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x15c0, 0);
   MOVK(x7, 0x5e0, 16);
-  AMX(8, x7); //  3237 extrh y[448] = z[30]                         scanning.py:42
+  AMX(8, x7); //  3237 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0xc02e, 0);
   MOVK(x13, 0x1, 48);
   MOVZ(x11, 0x1000, 0);
   MOVK(x11, 0x610, 16);
   MOVZ(x5, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x13); //  3244 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x11); //  3238 extrh x[0] = z[33] ...                       scanning.py:42
+    AMX(18, x13); //  3244 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x11); //  3238 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     ADD(x12, x11, -4032);
     ADD(x12, x12, -1044480);
-    AMX(8, x12); //  3239 extrh x[64] = z[32] ...                      scanning.py:42
+    AMX(8, x12); //  3239 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     ADD(x15, x11, 1024);
     ADD(x15, x15, 2097152);
-    AMX(8, x15); //  3240 extrh y[0] = z[35] ...                       scanning.py:42
+    AMX(8, x15); //  3240 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     ADD(x14, x11, 1088);
     ADD(x14, x14, 1048576);
-    AMX(8, x14); //  3241 extrh y[64] = z[34] ...                      scanning.py:42
+    AMX(8, x14); //  3241 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     ADD(x16, x13, 124);
     ADD(x16, x16, 126976);
-    AMX(18, x16); //  3248 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x16); //  3248 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x3, x11, 128);
     ADD(x3, x3, 4194304);
-    AMX(8, x3); //  3242 extrh x[128] = z[37] ...                     scanning.py:42
+    AMX(8, x3); //  3242 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x11, 192);
     ADD(x8, x8, 3145728);
-    AMX(8, x8); //  3243 extrh x[192] = z[36] ...                     scanning.py:42
+    AMX(8, x8); //  3243 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x11, 1152);
     ADD(x9, x9, 6291456);
-    AMX(8, x9); //  3244 extrh y[128] = z[39] ...                     scanning.py:42
+    AMX(8, x9); //  3244 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x11, 1216);
     ADD(x6, x6, 5242880);
-    AMX(8, x6); //  3245 extrh y[192] = z[38] ...                     scanning.py:42
+    AMX(8, x6); //  3245 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x13, 248);
     ADD(x10, x10, 253952);
-    AMX(18, x10); //  3252 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x10); //  3252 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x7, x11, 256);
     ADD(x7, x7, 8388608);
-    AMX(8, x7); //  3246 extrh x[256] = z[41] ...                     scanning.py:42
+    AMX(8, x7); //  3246 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x11, 320);
     ADD(x12, x12, 7340032);
-    AMX(8, x12); //  3247 extrh x[320] = z[40] ...                     scanning.py:42
+    AMX(8, x12); //  3247 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x11, 1280);
     ADD(x15, x15, 10485760);
-    AMX(8, x15); //  3248 extrh y[256] = z[43] ...                     scanning.py:42
+    AMX(8, x15); //  3248 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x11, 1344);
     ADD(x14, x14, 9437184);
-    AMX(8, x14); //  3249 extrh y[320] = z[42] ...                     scanning.py:42
+    AMX(8, x14); //  3249 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x13, 372);
     ADD(x16, x16, 380928);
-    AMX(18, x16); //  3256 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x16); //  3256 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x3, x11, 384);
     ADD(x3, x3, 12582912);
-    AMX(8, x3); //  3250 extrh x[384] = z[45] ...                     scanning.py:42
+    AMX(8, x3); //  3250 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x11, 448);
     ADD(x8, x8, 11534336);
-    AMX(8, x8); //  3251 extrh x[448] = z[44] ...                     scanning.py:42
+    AMX(8, x8); //  3251 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x11, 1408);
     ADD(x9, x9, 14680064);
-    AMX(8, x9); //  3252 extrh y[384] = z[47] ...                     scanning.py:42
+    AMX(8, x9); //  3252 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x11, 1472);
     ADD(x6, x6, 13631488);
-    AMX(8, x6); //  3253 extrh y[448] = z[46] ...                     scanning.py:42
+    AMX(8, x6); //  3253 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x13, -16);
     ADD(x13, x13, -16384);
     MOVZ(x10, 0x100, 16);
@@ -5561,216 +5561,216 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   } while (AGAIN(x5));
   MOVZ(x5, 0x400e, 0);
   MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  3279 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x5); //  3279 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x13, x5, 124);
   ADD(x13, x13, 126976);
-  AMX(18, x13); //  3284 vecint z[0] += x[140] + y[138]               scanning.py:26
+  AMX(18, x13); //  3284 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x11, x5, 248);
   ADD(x11, x11, 253952);
-  AMX(18, x11); //  3289 vecint z[0] += x[264] + y[262]               scanning.py:26
+  AMX(18, x11); //  3289 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x7, x5, 372);
   ADD(x7, x7, 380928);
-  AMX(18, x7); //  3294 vecint z[0] += x[388] + y[386]               scanning.py:26
+  AMX(18, x7); //  3294 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x12, x0, 1280);
-  AMX(5, x12); //  3303 stz z0, [c+1280]                             scanning.py:37
+  AMX(5, x12); //  3303 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
   MOVZ(x15, 0x3810, 16);
-  AMX(14, x15); //  3270 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
+  AMX(14, x15); //  3270 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
   ADD(x14, x1, 1344);
-  AMX(0, x14); //  3261 ldx x0, [a+1344]                             scanning.py:56
+  AMX(0, x14); //  3261 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
   ADD(x16, x2, 0);
   MOVK(x16, 0x5000, 48);
-  AMX(1, x16); //  3262 ldy y0,y1,y2,y3, [b]                         scanning.py:56
+  AMX(1, x16); //  3262 ldy y0,y1,y2,y3, [b]                 ntru.py:16 > scanning.py:56
   MOVZ(x3, 0x10, 16);
   MOVK(x3, 0x8a00, 32);
-  AMX(14, x3); //  3275 mac16 z[1::2] += x[0]{:5} (*) y[0]           scanning.py:56
+  AMX(14, x3); //  3275 mac16 z[1::2] += x[0]{:5} (*) y[0]   ntru.py:16 > scanning.py:56
   ADD(x8, x1, 1280);
   MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  3266 ldx x1, [a+1280]                             scanning.py:56
+  AMX(0, x8); //  3266 ldx x1, [a+1280]                     ntru.py:16 > scanning.py:56
   ADD(x9, x3, 64);
   ADD(x9, x9, 65536);
-  AMX(14, x9); //  3280 mac16 z[1::2] += x[64]{:5} (*) y[64]         scanning.py:56
+  AMX(14, x9); //  3280 mac16 z[1::2] += x[64]{:5} (*) y[64] ntru.py:16 > scanning.py:56
   ADD(x6, x1, 1216);
   MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  3267 ldx x2, [a+1216]                             scanning.py:56
+  AMX(0, x6); //  3267 ldx x2, [a+1216]                     ntru.py:16 > scanning.py:56
   ADD(x10, x3, 128);
   ADD(x10, x10, 131072);
-  AMX(14, x10); //  3285 mac16 z[1::2] += x[128]{:5} (*) y[128]       scanning.py:56
+  AMX(14, x10); //  3285 mac16 z[1::2] += x[128]{:5} (*) y[128] ntru.py:16 > scanning.py:56
   ADD(x5, x1, 1152);
   MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  3268 ldx x3, [a+1152]                             scanning.py:56
+  AMX(0, x5); //  3268 ldx x3, [a+1152]                     ntru.py:16 > scanning.py:56
   ADD(x13, x3, 192);
   ADD(x13, x13, 196608);
-  AMX(14, x13); //  3290 mac16 z[1::2] += x[192]{:5} (*) y[192]       scanning.py:56
+  AMX(14, x13); //  3290 mac16 z[1::2] += x[192]{:5} (*) y[192] ntru.py:16 > scanning.py:56
   ADD(x11, x1, 1088);
   MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  3269 ldx x4, [a+1088]                             scanning.py:56
+  AMX(0, x11); //  3269 ldx x4, [a+1088]                     ntru.py:16 > scanning.py:56
   ADD(x7, x2, 256);
   MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  3270 ldy y4, [b+256]                              scanning.py:56
+  AMX(1, x7); //  3270 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   ADD(x12, x3, 256);
   ADD(x12, x12, 262144);
-  AMX(14, x12); //  3295 mac16 z[1::2] += x[256]{:5} (*) y[256]       scanning.py:56
+  AMX(14, x12); //  3295 mac16 z[1::2] += x[256]{:5} (*) y[256] ntru.py:16 > scanning.py:56
   ADD(x15, x1, 1024);
   ADD(x14, x2, 320);
   MOVZ(x16, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x15); //  3271 ldx x0, [a-512*i0+1024]                      scanning.py:56
-    AMX(1, x14); //  3272 ldy y0, [b+512*i0+320]                       scanning.py:56
-    AMX(14, x3); //  3299 mac16 z[1::2] += x[0]{:5} (*) y[0]           scanning.py:56
+    AMX(0, x15); //  3271 ldx x0, [a-512*i0+1024]              ntru.py:16 > scanning.py:56
+    AMX(1, x14); //  3272 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  3299 mac16 z[1::2] += x[0]{:5} (*) y[0]   ntru.py:16 > scanning.py:56
     ADD(x8, x15, -64);
     MOVK(x8, 0x100, 48);
-    AMX(0, x8); //  3273 ldx x1, [a-512*i0+960]                       scanning.py:56
+    AMX(0, x8); //  3273 ldx x1, [a-512*i0+960]               ntru.py:16 > scanning.py:56
     ADD(x6, x14, 64);
     MOVK(x6, 0x5100, 48);
-    AMX(1, x6); //  3274 ldy y1,y2,y3,y4, [b+512*i0+384]              scanning.py:56
-    AMX(14, x9); //  3304 mac16 z[1::2] += x[64]{:5} (*) y[64]         scanning.py:56
+    AMX(1, x6); //  3274 ldy y1,y2,y3,y4, [b+512*i0+384]      ntru.py:16 > scanning.py:56
+    AMX(14, x9); //  3304 mac16 z[1::2] += x[64]{:5} (*) y[64] ntru.py:16 > scanning.py:56
     ADD(x5, x15, -128);
     MOVK(x5, 0x200, 48);
-    AMX(0, x5); //  3278 ldx x2, [a-512*i0+896]                       scanning.py:56
-    AMX(14, x10); //  3308 mac16 z[1::2] += x[128]{:5} (*) y[128]       scanning.py:56
+    AMX(0, x5); //  3278 ldx x2, [a-512*i0+896]               ntru.py:16 > scanning.py:56
+    AMX(14, x10); //  3308 mac16 z[1::2] += x[128]{:5} (*) y[128] ntru.py:16 > scanning.py:56
     ADD(x11, x15, -192);
     MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  3279 ldx x3, [a-512*i0+832]                       scanning.py:56
-    AMX(14, x13); //  3312 mac16 z[1::2] += x[192]{:5} (*) y[192]       scanning.py:56
+    AMX(0, x11); //  3279 ldx x3, [a-512*i0+832]               ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  3312 mac16 z[1::2] += x[192]{:5} (*) y[192] ntru.py:16 > scanning.py:56
     ADD(x7, x15, -256);
     MOVK(x7, 0x400, 48);
-    AMX(0, x7); //  3280 ldx x4, [a-512*i0+768]                       scanning.py:56
-    AMX(14, x12); //  3316 mac16 z[1::2] += x[256]{:5} (*) y[256]       scanning.py:56
+    AMX(0, x7); //  3280 ldx x4, [a-512*i0+768]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  3316 mac16 z[1::2] += x[256]{:5} (*) y[256] ntru.py:16 > scanning.py:56
     ADD(x8, x15, -320);
     MOVK(x8, 0x500, 48);
-    AMX(0, x8); //  3281 ldx x5, [a-512*i0+704]                       scanning.py:56
+    AMX(0, x8); //  3281 ldx x5, [a-512*i0+704]               ntru.py:16 > scanning.py:56
     ADD(x6, x14, 320);
     MOVK(x6, 0x4500, 48);
-    AMX(1, x6); //  3282 ldy y5,y6, [b+512*i0+640]                    scanning.py:56
+    AMX(1, x6); //  3282 ldy y5,y6, [b+512*i0+640]            ntru.py:16 > scanning.py:56
     ADD(x5, x3, 320);
     ADD(x5, x5, 327680);
-    AMX(14, x5); //  3320 mac16 z[1::2] += x[320]{:5} (*) y[320]       scanning.py:56
+    AMX(14, x5); //  3320 mac16 z[1::2] += x[320]{:5} (*) y[320] ntru.py:16 > scanning.py:56
     ADD(x11, x15, -384);
     MOVK(x11, 0x600, 48);
-    AMX(0, x11); //  3284 ldx x6, [a-512*i0+640]                       scanning.py:56
+    AMX(0, x11); //  3284 ldx x6, [a-512*i0+640]               ntru.py:16 > scanning.py:56
     ADD(x7, x3, 384);
     ADD(x7, x7, 393216);
-    AMX(14, x7); //  3324 mac16 z[1::2] += x[384]{:5} (*) y[384]       scanning.py:56
+    AMX(14, x7); //  3324 mac16 z[1::2] += x[384]{:5} (*) y[384] ntru.py:16 > scanning.py:56
     ADD(x8, x15, -448);
     MOVK(x8, 0x700, 48);
-    AMX(0, x8); //  3285 ldx x7, [a-512*i0+576]                       scanning.py:56
+    AMX(0, x8); //  3285 ldx x7, [a-512*i0+576]               ntru.py:16 > scanning.py:56
     ADD(x6, x14, 448);
     MOVK(x6, 0x700, 48);
-    AMX(1, x6); //  3286 ldy y7, [b+512*i0+768]                       scanning.py:56
+    AMX(1, x6); //  3286 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:56
     ADD(x5, x3, 448);
     ADD(x5, x5, 458752);
-    AMX(14, x5); //  3328 mac16 z[1::2] += x[448]{:5} (*) y[448]       scanning.py:56
+    AMX(14, x5); //  3328 mac16 z[1::2] += x[448]{:5} (*) y[448] ntru.py:16 > scanning.py:56
     ADD(x15, x15, -512);
     ADD(x14, x14, 512);
   } while (AGAIN(x16));
-  AMX(0, x1); //  3303 ldx x0, [a]                                  scanning.py:56
+  AMX(0, x1); //  3303 ldx x0, [a]                          ntru.py:16 > scanning.py:56
   ADD(x16, x2, 1344);
-  AMX(1, x16); //  3304 ldy y0, [b+1344]                             scanning.py:56
+  AMX(1, x16); //  3304 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:56
   MOVK(x3, 0x8a45, 32);
-  AMX(14, x3); //  3364 mac16 z[1::2] += x[0]{:5} (*) y[0]{:5}       scanning.py:56
+  AMX(14, x3); //  3364 mac16 z[1::2] += x[0]{:5} (*) y[0]{:5} ntru.py:16 > scanning.py:56
   MOVZ(x15, 0x1040, 0);
   MOVK(x15, 0x420, 16);
-  AMX(8, x15); //  3303 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x15); //  3303 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1080, 0);
   MOVK(x14, 0x430, 16);
-  AMX(8, x14); //  3370 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x14); //  3370 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   MOVK(x9, 0xf800, 0);
   MOVK(x9, 0x5, 32);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  3387 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x9); //  3387 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x440, 16);
-  AMX(8, x10); //  3368 extrh x[192] = z[4]                          scanning.py:42
+  AMX(8, x10); //  3368 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1100, 0);
   MOVK(x13, 0x450, 16);
-  AMX(8, x13); //  3371 extrh x[256] = z[5]                          scanning.py:42
+  AMX(8, x13); //  3371 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1440, 0);
   MOVK(x12, 0x460, 16);
-  AMX(8, x12); //  3369 extrh y[64] = z[6]                           scanning.py:42
+  AMX(8, x12); //  3369 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x470, 16);
-  AMX(8, x11); //  3372 extrh y[128] = z[7]                          scanning.py:42
+  AMX(8, x11); //  3372 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0xf07a, 0);
   MOVK(x7, 0x13, 16);
   MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  3391 vecint z[1] += x[252] + y[122]               scanning.py:26
+  AMX(18, x7); //  3391 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x8, 0x1140, 0);
   MOVK(x8, 0x480, 16);
-  AMX(8, x8); //  3373 extrh x[320] = z[8]                          scanning.py:42
+  AMX(8, x8); //  3373 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x490, 16);
-  AMX(8, x6); //  3374 extrh x[384] = z[9]                          scanning.py:42
+  AMX(8, x6); //  3374 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x4a0, 16);
-  AMX(8, x5); //  3375 extrh y[192] = z[10]                         scanning.py:42
+  AMX(8, x5); //  3375 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1500, 0);
   MOVK(x16, 0x4b0, 16);
-  AMX(8, x16); //  3376 extrh y[256] = z[11]                         scanning.py:42
+  AMX(8, x16); //  3376 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   ADD(x3, x7, 124);
   ADD(x3, x3, 126976);
-  AMX(18, x3); //  3395 vecint z[1] += x[376] + y[246]               scanning.py:26
+  AMX(18, x3); //  3395 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x15, 0x11c0, 0);
   MOVK(x15, 0x4c0, 16);
-  AMX(8, x15); //  3377 extrh x[448] = z[12]                         scanning.py:42
+  AMX(8, x15); //  3377 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1000, 0);
   MOVK(x14, 0x4d0, 16);
-  AMX(8, x14); //  3378 extrh x[0] = z[13]                           scanning.py:42
+  AMX(8, x14); //  3378 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1540, 0);
   MOVK(x9, 0x4e0, 16);
-  AMX(8, x9); //  3379 extrh y[320] = z[14]                         scanning.py:42
+  AMX(8, x9); //  3379 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1580, 0);
   MOVK(x10, 0x4f0, 16);
-  AMX(8, x10); //  3380 extrh y[384] = z[15]                         scanning.py:42
+  AMX(8, x10); //  3380 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x13, x7, 248);
   ADD(x13, x13, 253952);
-  AMX(18, x13); //  3399 vecint z[1] += x[500] + y[370]               scanning.py:26
+  AMX(18, x13); //  3399 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x12, x14, 3145728);
-  AMX(8, x12); //  3381 extrh x[0] = z[16]                           scanning.py:42
+  AMX(8, x12); //  3381 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x510, 16);
-  AMX(8, x11); //  3382 extrh x[64] = z[17]                          scanning.py:42
+  AMX(8, x11); //  3382 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1400, 0);
   MOVK(x7, 0x520, 16);
-  AMX(8, x7); //  3383 extrh y[0] = z[18]                           scanning.py:42
+  AMX(8, x7); //  3383 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1440, 0);
   MOVK(x8, 0x530, 16);
-  AMX(8, x8); //  3384 extrh y[64] = z[19]                          scanning.py:42
+  AMX(8, x8); //  3384 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1080, 0);
   MOVK(x6, 0x540, 16);
-  AMX(8, x6); //  3385 extrh x[128] = z[20]                         scanning.py:42
+  AMX(8, x6); //  3385 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x10c0, 0);
   MOVK(x5, 0x550, 16);
-  AMX(8, x5); //  3386 extrh x[192] = z[21]                         scanning.py:42
+  AMX(8, x5); //  3386 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x560, 16);
-  AMX(8, x16); //  3387 extrh y[128] = z[22]                         scanning.py:42
+  AMX(8, x16); //  3387 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x14c0, 0);
   MOVK(x3, 0x570, 16);
-  AMX(8, x3); //  3388 extrh y[192] = z[23]                         scanning.py:42
+  AMX(8, x3); //  3388 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1100, 0);
   MOVK(x15, 0x580, 16);
-  AMX(8, x15); //  3389 extrh x[256] = z[24]                         scanning.py:42
+  AMX(8, x15); //  3389 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1140, 0);
   MOVK(x14, 0x590, 16);
-  AMX(8, x14); //  3390 extrh x[320] = z[25]                         scanning.py:42
+  AMX(8, x14); //  3390 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1500, 0);
   MOVK(x9, 0x5a0, 16);
-  AMX(8, x9); //  3391 extrh y[256] = z[26]                         scanning.py:42
+  AMX(8, x9); //  3391 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1540, 0);
   MOVK(x10, 0x5b0, 16);
-  AMX(8, x10); //  3392 extrh y[320] = z[27]                         scanning.py:42
+  AMX(8, x10); //  3392 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x5c0, 16);
-  AMX(8, x13); //  3393 extrh x[384] = z[28]                         scanning.py:42
+  AMX(8, x13); //  3393 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x11c0, 0);
   MOVK(x12, 0x5d0, 16);
-  AMX(8, x12); //  3394 extrh x[448] = z[29]                         scanning.py:42
+  AMX(8, x12); //  3394 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1580, 0);
   MOVK(x11, 0x5e0, 16);
-  AMX(8, x11); //  3395 extrh y[384] = z[30]                         scanning.py:42
+  AMX(8, x11); //  3395 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x15c0, 0);
   MOVK(x7, 0x5f0, 16);
-  AMX(8, x7); //  3396 extrh y[448] = z[31]                         scanning.py:42
+  AMX(8, x7); //  3396 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0xc02e, 0);
   MOVK(x8, 0x10, 16);
   MOVK(x8, 0x1, 48);
@@ -5778,62 +5778,62 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVK(x6, 0x600, 16);
   MOVZ(x5, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x8); //  3403 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x6); //  3397 extrh x[0] = z[32] ...                       scanning.py:42
+    AMX(18, x8); //  3403 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x6); //  3397 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     ADD(x16, x6, 64);
     ADD(x16, x16, 1048576);
-    AMX(8, x16); //  3398 extrh x[64] = z[33] ...                      scanning.py:42
+    AMX(8, x16); //  3398 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     ADD(x3, x6, 1024);
     ADD(x3, x3, 2097152);
-    AMX(8, x3); //  3399 extrh y[0] = z[34] ...                       scanning.py:42
+    AMX(8, x3); //  3399 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     ADD(x15, x6, 1088);
     ADD(x15, x15, 3145728);
-    AMX(8, x15); //  3400 extrh y[64] = z[35] ...                      scanning.py:42
+    AMX(8, x15); //  3400 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     ADD(x14, x8, 124);
     ADD(x14, x14, 126976);
-    AMX(18, x14); //  3407 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x14); //  3407 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x9, x6, 128);
     ADD(x9, x9, 4194304);
-    AMX(8, x9); //  3401 extrh x[128] = z[36] ...                     scanning.py:42
+    AMX(8, x9); //  3401 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x6, 192);
     ADD(x10, x10, 5242880);
-    AMX(8, x10); //  3402 extrh x[192] = z[37] ...                     scanning.py:42
+    AMX(8, x10); //  3402 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x6, 1152);
     ADD(x13, x13, 6291456);
-    AMX(8, x13); //  3403 extrh y[128] = z[38] ...                     scanning.py:42
+    AMX(8, x13); //  3403 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x6, 1216);
     ADD(x12, x12, 7340032);
-    AMX(8, x12); //  3404 extrh y[192] = z[39] ...                     scanning.py:42
+    AMX(8, x12); //  3404 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x8, 248);
     ADD(x11, x11, 253952);
-    AMX(18, x11); //  3411 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x11); //  3411 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x7, x6, 256);
     ADD(x7, x7, 8388608);
-    AMX(8, x7); //  3405 extrh x[256] = z[40] ...                     scanning.py:42
+    AMX(8, x7); //  3405 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x6, 320);
     ADD(x16, x16, 9437184);
-    AMX(8, x16); //  3406 extrh x[320] = z[41] ...                     scanning.py:42
+    AMX(8, x16); //  3406 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x6, 1280);
     ADD(x3, x3, 10485760);
-    AMX(8, x3); //  3407 extrh y[256] = z[42] ...                     scanning.py:42
+    AMX(8, x3); //  3407 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x6, 1344);
     ADD(x15, x15, 11534336);
-    AMX(8, x15); //  3408 extrh y[320] = z[43] ...                     scanning.py:42
+    AMX(8, x15); //  3408 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x8, 372);
     ADD(x14, x14, 380928);
-    AMX(18, x14); //  3415 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x14); //  3415 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x9, x6, 384);
     ADD(x9, x9, 12582912);
-    AMX(8, x9); //  3409 extrh x[384] = z[44] ...                     scanning.py:42
+    AMX(8, x9); //  3409 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x6, 448);
     ADD(x10, x10, 13631488);
-    AMX(8, x10); //  3410 extrh x[448] = z[45] ...                     scanning.py:42
+    AMX(8, x10); //  3410 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x6, 1408);
     ADD(x13, x13, 14680064);
-    AMX(8, x13); //  3411 extrh y[384] = z[46] ...                     scanning.py:42
+    AMX(8, x13); //  3411 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x6, 1472);
     ADD(x12, x12, 15728640);
-    AMX(8, x12); //  3412 extrh y[448] = z[47] ...                     scanning.py:42
+    AMX(8, x12); //  3412 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x8, -16);
     ADD(x8, x8, -16384);
     MOVZ(x11, 0x100, 16);
@@ -5842,238 +5842,238 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVZ(x5, 0x400e, 0);
   MOVK(x5, 0x10, 16);
   MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  3435 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x5); //  3435 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x8, x5, 124);
   ADD(x8, x8, 126976);
-  AMX(18, x8); //  3439 vecint z[1] += x[140] + y[138]               scanning.py:26
+  AMX(18, x8); //  3439 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x6, x5, 248);
   ADD(x6, x6, 253952);
-  AMX(18, x6); //  3443 vecint z[1] += x[264] + y[262]               scanning.py:26
+  AMX(18, x6); //  3443 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x7, x5, 372);
   ADD(x7, x7, 380928);
-  AMX(18, x7); //  3447 vecint z[1] += x[388] + y[386]               scanning.py:26
+  AMX(18, x7); //  3447 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x16, x0, 1344);
   MOVK(x16, 0x100, 48);
-  AMX(5, x16); //  3453 stz z1, [c+1344]                             scanning.py:37
-  AMX(0, x0); //  3419 ldx x0, [c]                                  scanning.py:69
+  AMX(5, x16); //  3453 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
+  AMX(0, x0); //  3419 ldx x0, [c]                          ntru.py:16 > scanning.py:69
   MOVZ(x3, 0x1400, 0);
   MOVK(x3, 0x430, 16);
-  AMX(8, x3); //  3429 extrh y[0] = z[3]                            scanning.py:68
+  AMX(8, x3); //  3429 extrh y[0] = z[3]                    ntru.py:16 > scanning.py:68
   ADD(x15, x4, 0);
   MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  3420 ldy y1, [constants]                          scanning.py:68
+  AMX(1, x15); //  3420 ldy y1, [constants]                  ntru.py:16 > scanning.py:68
   ADD(x14, x5, 4090);
   ADD(x14, x14, 10465280);
-  AMX(18, x14); //  3446 vecint z[11] += x[0] + y[8]                  scanning.py:69
+  AMX(18, x14); //  3446 vecint z[11] += x[0] + y[8]          ntru.py:16 > scanning.py:69
   MOVZ(x9, 0x1040, 0);
   MOVK(x9, 0x450, 16);
-  AMX(8, x9); //  3430 extrh x[64] = z[5]                           scanning.py:68
+  AMX(8, x9); //  3430 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
   MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  3427 ldx x2, [constants]                          scanning.py:68
+  AMX(0, x15); //  3427 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
   ADD(x10, x3, 4194304);
-  AMX(8, x10); //  3431 extrh y[0] = z[7]                            scanning.py:68
+  AMX(8, x10); //  3431 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:68
   ADD(x13, x5, 2038);
   ADD(x13, x13, 10539008);
-  AMX(18, x13); //  3450 vecint z[11] += x[70] + y[4]                 scanning.py:69
+  AMX(18, x13); //  3450 vecint z[11] += x[70] + y[4]         ntru.py:16 > scanning.py:69
   ADD(x12, x9, 4194304);
-  AMX(8, x12); //  3432 extrh x[64] = z[9]                           scanning.py:68
+  AMX(8, x12); //  3432 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x4c0, 16);
-  AMX(8, x11); //  3433 extrh y[128] = z[12]                         scanning.py:68
+  AMX(8, x11); //  3433 extrh y[128] = z[12]                 ntru.py:16 > scanning.py:68
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x4d0, 16);
-  AMX(8, x5); //  3434 extrh y[192] = z[13]                         scanning.py:68
+  AMX(8, x5); //  3434 extrh y[192] = z[13]                 ntru.py:16 > scanning.py:68
   ADD(x8, x13, -3910);
-  AMX(18, x8); //  3454 vecint z[11] += x[66] + y[190]               scanning.py:69
+  AMX(18, x8); //  3454 vecint z[11] += x[66] + y[190]       ntru.py:16 > scanning.py:69
   MOVZ(x6, 0x10c0, 0);
   MOVK(x6, 0x4e0, 16);
-  AMX(8, x6); //  3435 extrh x[192] = z[14]                         scanning.py:68
+  AMX(8, x6); //  3435 extrh x[192] = z[14]                 ntru.py:16 > scanning.py:68
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x4f0, 16);
-  AMX(8, x7); //  3436 extrh x[256] = z[15]                         scanning.py:68
+  AMX(8, x7); //  3436 extrh x[256] = z[15]                 ntru.py:16 > scanning.py:68
   MOVZ(x16, 0x1500, 0);
   MOVK(x16, 0x500, 16);
-  AMX(8, x16); //  3437 extrh y[256] = z[16]                         scanning.py:68
+  AMX(8, x16); //  3437 extrh y[256] = z[16]                 ntru.py:16 > scanning.py:68
   MOVZ(x3, 0x1540, 0);
   MOVK(x3, 0x510, 16);
-  AMX(8, x3); //  3438 extrh y[320] = z[17]                         scanning.py:68
+  AMX(8, x3); //  3438 extrh y[320] = z[17]                 ntru.py:16 > scanning.py:68
   ADD(x14, x13, 2358);
   ADD(x14, x14, 184320);
-  AMX(18, x14); //  3458 vecint z[11] += x[252] + y[314]              scanning.py:69
+  AMX(18, x14); //  3458 vecint z[11] += x[252] + y[314]      ntru.py:16 > scanning.py:69
   MOVZ(x9, 0x1140, 0);
   MOVK(x9, 0x520, 16);
-  AMX(8, x9); //  3439 extrh x[320] = z[18]                         scanning.py:68
+  AMX(8, x9); //  3439 extrh x[320] = z[18]                 ntru.py:16 > scanning.py:68
   MOVZ(x15, 0x1180, 0);
   MOVK(x15, 0x530, 16);
-  AMX(8, x15); //  3440 extrh x[384] = z[19]                         scanning.py:68
+  AMX(8, x15); //  3440 extrh x[384] = z[19]                 ntru.py:16 > scanning.py:68
   MOVZ(x10, 0x1580, 0);
   MOVK(x10, 0x540, 16);
-  AMX(8, x10); //  3441 extrh y[384] = z[20]                         scanning.py:68
+  AMX(8, x10); //  3441 extrh y[384] = z[20]                 ntru.py:16 > scanning.py:68
   MOVZ(x13, 0x15c0, 0);
   MOVK(x13, 0x550, 16);
-  AMX(8, x13); //  3442 extrh y[448] = z[21]                         scanning.py:68
+  AMX(8, x13); //  3442 extrh y[448] = z[21]                 ntru.py:16 > scanning.py:68
   ADD(x12, x8, 2296);
   ADD(x12, x12, 315392);
-  AMX(18, x12); //  3462 vecint z[11] += x[376] + y[438]              scanning.py:69
+  AMX(18, x12); //  3462 vecint z[11] += x[376] + y[438]      ntru.py:16 > scanning.py:69
   MOVZ(x11, 0x11c0, 0);
   MOVK(x11, 0x560, 16);
-  AMX(8, x11); //  3443 extrh x[448] = z[22]                         scanning.py:68
+  AMX(8, x11); //  3443 extrh x[448] = z[22]                 ntru.py:16 > scanning.py:68
   MOVZ(x5, 0x1000, 0);
   MOVK(x5, 0x570, 16);
-  AMX(8, x5); //  3444 extrh x[0] = z[23]                           scanning.py:68
+  AMX(8, x5); //  3444 extrh x[0] = z[23]                   ntru.py:16 > scanning.py:68
   MOVZ(x8, 0x1440, 0);
   MOVK(x8, 0x580, 16);
-  AMX(8, x8); //  3445 extrh y[64] = z[24]                          scanning.py:68
+  AMX(8, x8); //  3445 extrh y[64] = z[24]                  ntru.py:16 > scanning.py:68
   MOVZ(x6, 0x1480, 0);
   MOVK(x6, 0x590, 16);
-  AMX(8, x6); //  3446 extrh y[128] = z[25]                         scanning.py:68
+  AMX(8, x6); //  3446 extrh y[128] = z[25]                 ntru.py:16 > scanning.py:68
   ADD(x7, x14, 3896);
   ADD(x7, x7, 249856);
-  AMX(18, x7); //  3466 vecint z[11] += x[500] + y[114]              scanning.py:69
+  AMX(18, x7); //  3466 vecint z[11] += x[500] + y[114]      ntru.py:16 > scanning.py:69
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x5a0, 16);
-  AMX(8, x16); //  3447 extrh x[128] = z[26]                         scanning.py:68
+  AMX(8, x16); //  3447 extrh x[128] = z[26]                 ntru.py:16 > scanning.py:68
   MOVZ(x3, 0x10c0, 0);
   MOVK(x3, 0x5b0, 16);
-  AMX(8, x3); //  3448 extrh x[192] = z[27]                         scanning.py:68
+  AMX(8, x3); //  3448 extrh x[192] = z[27]                 ntru.py:16 > scanning.py:68
   MOVZ(x14, 0x1400, 0);
   MOVK(x14, 0x5c0, 16);
-  AMX(8, x14); //  3449 extrh y[0] = z[28]                           scanning.py:68
+  AMX(8, x14); //  3449 extrh y[0] = z[28]                   ntru.py:16 > scanning.py:68
   ADD(x9, x8, 5242880);
-  AMX(8, x9); //  3450 extrh y[64] = z[29]                          scanning.py:68
+  AMX(8, x9); //  3450 extrh y[64] = z[29]                  ntru.py:16 > scanning.py:68
   ADD(x15, x12, -392);
   ADD(x15, x15, -204800);
-  AMX(18, x15); //  3470 vecint z[11] += x[176] + y[46]               scanning.py:69
+  AMX(18, x15); //  3470 vecint z[11] += x[176] + y[46]       ntru.py:16 > scanning.py:69
   MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x5e0, 16);
-  AMX(8, x10); //  3451 extrh x[64] = z[30]                          scanning.py:68
+  AMX(8, x10); //  3451 extrh x[64] = z[30]                  ntru.py:16 > scanning.py:68
   ADD(x13, x16, 5242880);
-  AMX(8, x13); //  3452 extrh x[128] = z[31]                         scanning.py:68
+  AMX(8, x13); //  3452 extrh x[128] = z[31]                 ntru.py:16 > scanning.py:68
   MOVZ(x12, 0x14c0, 0);
   MOVK(x12, 0x600, 16);
-  AMX(8, x12); //  3453 extrh y[192] = z[32]                         scanning.py:68
+  AMX(8, x12); //  3453 extrh y[192] = z[32]                 ntru.py:16 > scanning.py:68
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x610, 16);
-  AMX(8, x11); //  3454 extrh y[256] = z[33]                         scanning.py:68
+  AMX(8, x11); //  3454 extrh y[256] = z[33]                 ntru.py:16 > scanning.py:68
   ADD(x5, x7, -3976);
   ADD(x5, x5, -397312);
-  AMX(18, x5); //  3474 vecint z[11] += x[108] + y[234]              scanning.py:69
+  AMX(18, x5); //  3474 vecint z[11] += x[108] + y[234]      ntru.py:16 > scanning.py:69
   MOVZ(x8, 0x1100, 0);
   MOVK(x8, 0x620, 16);
-  AMX(8, x8); //  3455 extrh x[256] = z[34]                         scanning.py:68
+  AMX(8, x8); //  3455 extrh x[256] = z[34]                 ntru.py:16 > scanning.py:68
   MOVZ(x6, 0x1140, 0);
   MOVK(x6, 0x630, 16);
-  AMX(8, x6); //  3456 extrh x[320] = z[35]                         scanning.py:68
+  AMX(8, x6); //  3456 extrh x[320] = z[35]                 ntru.py:16 > scanning.py:68
   MOVZ(x7, 0x1540, 0);
   MOVK(x7, 0x640, 16);
-  AMX(8, x7); //  3457 extrh y[320] = z[36]                         scanning.py:68
+  AMX(8, x7); //  3457 extrh y[320] = z[36]                 ntru.py:16 > scanning.py:68
   MOVZ(x16, 0x1580, 0);
   MOVK(x16, 0x650, 16);
-  AMX(8, x16); //  3458 extrh y[384] = z[37]                         scanning.py:68
+  AMX(8, x16); //  3458 extrh y[384] = z[37]                 ntru.py:16 > scanning.py:68
   ADD(x3, x15, 312);
   ADD(x3, x3, 122880);
-  AMX(18, x3); //  3478 vecint z[11] += x[296] + y[358]              scanning.py:69
+  AMX(18, x3); //  3478 vecint z[11] += x[296] + y[358]      ntru.py:16 > scanning.py:69
   MOVZ(x14, 0x1180, 0);
   MOVK(x14, 0x660, 16);
-  AMX(8, x14); //  3459 extrh x[384] = z[38]                         scanning.py:68
+  AMX(8, x14); //  3459 extrh x[384] = z[38]                 ntru.py:16 > scanning.py:68
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x670, 16);
-  AMX(8, x9); //  3460 extrh x[448] = z[39]                         scanning.py:68
+  AMX(8, x9); //  3460 extrh x[448] = z[39]                 ntru.py:16 > scanning.py:68
   MOVZ(x15, 0x15c0, 0);
   MOVK(x15, 0x680, 16);
-  AMX(8, x15); //  3461 extrh y[448] = z[40]                         scanning.py:68
+  AMX(8, x15); //  3461 extrh y[448] = z[40]                 ntru.py:16 > scanning.py:68
   MOVZ(x10, 0x1400, 0);
   MOVK(x10, 0x690, 16);
-  AMX(8, x10); //  3462 extrh y[0] = z[41]                           scanning.py:68
+  AMX(8, x10); //  3462 extrh y[0] = z[41]                   ntru.py:16 > scanning.py:68
   ADD(x13, x5, 248);
   ADD(x13, x13, 319488);
-  AMX(18, x13); //  3482 vecint z[11] += x[420] + y[482]              scanning.py:69
+  AMX(18, x13); //  3482 vecint z[11] += x[420] + y[482]      ntru.py:16 > scanning.py:69
   MOVZ(x12, 0x1000, 0);
   MOVK(x12, 0x6a0, 16);
-  AMX(8, x12); //  3463 extrh x[0] = z[42]                           scanning.py:68
+  AMX(8, x12); //  3463 extrh x[0] = z[42]                   ntru.py:16 > scanning.py:68
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x6b0, 16);
-  AMX(8, x11); //  3464 extrh x[64] = z[43]                          scanning.py:68
+  AMX(8, x11); //  3464 extrh x[64] = z[43]                  ntru.py:16 > scanning.py:68
   MOVZ(x5, 0x1480, 0);
   MOVK(x5, 0x6c0, 16);
-  AMX(8, x5); //  3465 extrh y[128] = z[44]                         scanning.py:68
+  AMX(8, x5); //  3465 extrh y[128] = z[44]                 ntru.py:16 > scanning.py:68
   MOVZ(x8, 0x14c0, 0);
   MOVK(x8, 0x6d0, 16);
-  AMX(8, x8); //  3466 extrh y[192] = z[45]                         scanning.py:68
+  AMX(8, x8); //  3466 extrh y[192] = z[45]                 ntru.py:16 > scanning.py:68
   ADD(x6, x3, -200);
   ADD(x6, x6, -270336);
-  AMX(18, x6); //  3489 vecint z[11] += x[32] + y[158]               scanning.py:69
+  AMX(18, x6); //  3489 vecint z[11] += x[32] + y[158]       ntru.py:16 > scanning.py:69
   MOVZ(x7, 0x10c0, 0);
   MOVK(x7, 0x6e0, 16);
-  AMX(8, x7); //  3467 extrh x[192] = z[46]                         scanning.py:68
+  AMX(8, x7); //  3467 extrh x[192] = z[46]                 ntru.py:16 > scanning.py:68
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x6f0, 16);
-  AMX(8, x16); //  3468 extrh x[256] = z[47]                         scanning.py:68
+  AMX(8, x16); //  3468 extrh x[256] = z[47]                 ntru.py:16 > scanning.py:68
   MOVZ(x3, 0x1440, 0);
   MOVK(x3, 0x700, 16);
-  AMX(8, x3); //  3469 extrh y[64] = z[48]                          scanning.py:68
+  AMX(8, x3); //  3469 extrh y[64] = z[48]                  ntru.py:16 > scanning.py:68
   ADD(x14, x5, 5242880);
-  AMX(8, x14); //  3470 extrh y[128] = z[49]                         scanning.py:68
+  AMX(8, x14); //  3470 extrh y[128] = z[49]                 ntru.py:16 > scanning.py:68
   ADD(x9, x13, -392);
   ADD(x9, x9, -204800);
-  AMX(18, x9); //  3494 vecint z[11] += x[220] + y[90]               scanning.py:69
+  AMX(18, x9); //  3494 vecint z[11] += x[220] + y[90]       ntru.py:16 > scanning.py:69
   MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x720, 16);
-  AMX(8, x15); //  3471 extrh x[128] = z[50]                         scanning.py:68
+  AMX(8, x15); //  3471 extrh x[128] = z[50]                 ntru.py:16 > scanning.py:68
   ADD(x10, x7, 5242880);
-  AMX(8, x10); //  3472 extrh x[192] = z[51]                         scanning.py:68
+  AMX(8, x10); //  3472 extrh x[192] = z[51]                 ntru.py:16 > scanning.py:68
   MOVZ(x13, 0x1500, 0);
   MOVK(x13, 0x740, 16);
-  AMX(8, x13); //  3473 extrh y[256] = z[52]                         scanning.py:68
+  AMX(8, x13); //  3473 extrh y[256] = z[52]                 ntru.py:16 > scanning.py:68
   MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x750, 16);
-  AMX(8, x12); //  3474 extrh y[320] = z[53]                         scanning.py:68
+  AMX(8, x12); //  3474 extrh y[320] = z[53]                 ntru.py:16 > scanning.py:68
   ADD(x11, x6, 120);
   ADD(x11, x11, 122880);
-  AMX(18, x11); //  3499 vecint z[11] += x[152] + y[278]              scanning.py:69
+  AMX(18, x11); //  3499 vecint z[11] += x[152] + y[278]      ntru.py:16 > scanning.py:69
   MOVZ(x5, 0x1140, 0);
   MOVK(x5, 0x760, 16);
-  AMX(8, x5); //  3475 extrh x[320] = z[54]                         scanning.py:68
+  AMX(8, x5); //  3475 extrh x[320] = z[54]                 ntru.py:16 > scanning.py:68
   MOVZ(x8, 0x1180, 0);
   MOVK(x8, 0x770, 16);
-  AMX(8, x8); //  3476 extrh x[384] = z[55]                         scanning.py:68
+  AMX(8, x8); //  3476 extrh x[384] = z[55]                 ntru.py:16 > scanning.py:68
   MOVZ(x6, 0x1580, 0);
   MOVK(x6, 0x780, 16);
-  AMX(8, x6); //  3477 extrh y[384] = z[56]                         scanning.py:68
+  AMX(8, x6); //  3477 extrh y[384] = z[56]                 ntru.py:16 > scanning.py:68
   MOVZ(x7, 0x15c0, 0);
   MOVK(x7, 0x790, 16);
-  AMX(8, x7); //  3478 extrh y[448] = z[57]                         scanning.py:68
+  AMX(8, x7); //  3478 extrh y[448] = z[57]                 ntru.py:16 > scanning.py:68
   ADD(x16, x9, 312);
   ADD(x16, x16, 122880);
-  AMX(18, x16); //  3504 vecint z[11] += x[340] + y[402]              scanning.py:69
+  AMX(18, x16); //  3504 vecint z[11] += x[340] + y[402]      ntru.py:16 > scanning.py:69
   MOVZ(x3, 0x11c0, 0);
   MOVK(x3, 0x7a0, 16);
-  AMX(8, x3); //  3479 extrh x[448] = z[58]                         scanning.py:68
+  AMX(8, x3); //  3479 extrh x[448] = z[58]                 ntru.py:16 > scanning.py:68
   MOVZ(x14, 0x1000, 0);
   MOVK(x14, 0x7b0, 16);
-  AMX(8, x14); //  3480 extrh x[0] = z[59]                           scanning.py:68
+  AMX(8, x14); //  3480 extrh x[0] = z[59]                   ntru.py:16 > scanning.py:68
   MOVZ(x9, 0x1400, 0);
   MOVK(x9, 0x7c0, 16);
-  AMX(8, x9); //  3481 extrh y[0] = z[60]                           scanning.py:68
+  AMX(8, x9); //  3481 extrh y[0] = z[60]                   ntru.py:16 > scanning.py:68
   MOVZ(x15, 0x1440, 0);
   MOVK(x15, 0x7d0, 16);
-  AMX(8, x15); //  3482 extrh y[64] = z[61]                          scanning.py:68
+  AMX(8, x15); //  3482 extrh y[64] = z[61]                  ntru.py:16 > scanning.py:68
   ADD(x10, x11, 3832);
   ADD(x10, x10, 315392);
-  AMX(18, x10); //  3509 vecint z[11] += x[464] + y[14]               scanning.py:69
+  AMX(18, x10); //  3509 vecint z[11] += x[464] + y[14]       ntru.py:16 > scanning.py:69
   MOVZ(x13, 0x1040, 0);
   MOVK(x13, 0x7e0, 16);
-  AMX(8, x13); //  3483 extrh x[64] = z[62]                          scanning.py:68
+  AMX(8, x13); //  3483 extrh x[64] = z[62]                  ntru.py:16 > scanning.py:68
   MOVZ(x12, 0x1080, 0);
   MOVK(x12, 0x7f0, 16);
-  AMX(8, x12); //  3484 extrh x[128] = z[63]                         scanning.py:68
+  AMX(8, x12); //  3484 extrh x[128] = z[63]                 ntru.py:16 > scanning.py:68
   MOVK(x11, 0x3000, 0);
   MOVK(x11, 0xb1, 16);
   MOVK(x11, 0x5, 32);
-  AMX(18, x11); //  3514 vecint z[11] += x[76] + 0                    scanning.py:69
+  AMX(18, x11); //  3514 vecint z[11] += x[76] + 0            ntru.py:16 > scanning.py:69
   ADD(x5, x0, 0);
   MOVK(x5, 0xb00, 48);
-  AMX(5, x5); //  3523 stz z11, [c]                                 scanning.py:69
+  AMX(5, x5); //  3523 stz z11, [c]                         ntru.py:16 > scanning.py:69
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -59,156 +59,156 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  .inst 0x00201001 //     0 ldx x0, [a]                                  scanning.py:56
-  .inst 0x00201022 //     1 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201001 //     0 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //     1 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x3, #0x800, lsl #16
-  .inst 0x002011c3 //     5 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c3 //     5 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x5, x1, #1338
   movk x5, #0x100, lsl #48
-  .inst 0x00201005 //     2 ldx x1, [a+1338]                             scanning.py:58
+  .inst 0x00201005 //     2 ldx x1, [a+1338]                     ntru.py:16 > scanning.py:58
   add x6, x2, #64
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //     4 ldy y1, [b+64]                               scanning.py:58
+  .inst 0x00201026 //     4 ldy y1, [b+64]                       ntru.py:16 > scanning.py:58
   movz x7, #0x40
   movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //    10 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x002011c7 //    10 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x8, x1, #1274
   movk x8, #0x200, lsl #48
-  .inst 0x00201008 //     5 ldx x2, [a+1274]                             scanning.py:58
+  .inst 0x00201008 //     5 ldx x2, [a+1274]                     ntru.py:16 > scanning.py:58
   add x9, x2, #128
   movk x9, #0x200, lsl #48
-  .inst 0x00201029 //     7 ldy y2, [b+128]                              scanning.py:58
+  .inst 0x00201029 //     7 ldy y2, [b+128]                      ntru.py:16 > scanning.py:58
   movz x10, #0x80
   movk x10, #0x2, lsl #16
-  .inst 0x002011ca //    15 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x002011ca //    15 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x11, x1, #1210
   movk x11, #0x300, lsl #48
-  .inst 0x0020100b //     8 ldx x3, [a+1210]                             scanning.py:58
+  .inst 0x0020100b //     8 ldx x3, [a+1210]                     ntru.py:16 > scanning.py:58
   add x12, x2, #192
   movk x12, #0x300, lsl #48
-  .inst 0x0020102c //    10 ldy y3, [b+192]                              scanning.py:58
+  .inst 0x0020102c //    10 ldy y3, [b+192]                      ntru.py:16 > scanning.py:58
   movz x13, #0xc0
   movk x13, #0x3, lsl #16
-  .inst 0x002011cd //    20 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x002011cd //    20 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x14, x1, #1146
   movk x14, #0x400, lsl #48
-  .inst 0x0020100e //    11 ldx x4, [a+1146]                             scanning.py:58
+  .inst 0x0020100e //    11 ldx x4, [a+1146]                     ntru.py:16 > scanning.py:58
   add x15, x2, #256
   movk x15, #0x400, lsl #48
-  .inst 0x0020102f //    13 ldy y4, [b+256]                              scanning.py:58
+  .inst 0x0020102f //    13 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
   movz x16, #0x100
   movk x16, #0x4, lsl #16
-  .inst 0x002011d0 //    25 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x002011d0 //    25 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x3, x1, #1082
   add x5, x2, #320
   movz x6, #0x0
   movz x8, #0x2
   1: // for i0 < 2
-    .inst 0x00201003 //    14 ldx x0, [a-512*i0+1082]                      scanning.py:58
-    .inst 0x00201025 //    16 ldy y0, [b+512*i0+320]                       scanning.py:58
-    .inst 0x002011c6 //    30 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201003 //    14 ldx x0, [a-512*i0+1082]              ntru.py:16 > scanning.py:58
+    .inst 0x00201025 //    16 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c6 //    30 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x9, x3, #64
     movk x9, #0x100, lsl #48
-    .inst 0x00201009 //    17 ldx x1, [a-512*i0+1018]                      scanning.py:58
+    .inst 0x00201009 //    17 ldx x1, [a-512*i0+1018]              ntru.py:16 > scanning.py:58
     add x11, x5, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020102b //    19 ldy y1, [b+512*i0+384]                       scanning.py:58
-    .inst 0x002011c7 //    35 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102b //    19 ldy y1, [b+512*i0+384]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c7 //    35 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x12, x3, #128
     movk x12, #0x200, lsl #48
-    .inst 0x0020100c //    20 ldx x2, [a-512*i0+954]                       scanning.py:58
+    .inst 0x0020100c //    20 ldx x2, [a-512*i0+954]               ntru.py:16 > scanning.py:58
     add x14, x5, #128
     movk x14, #0x200, lsl #48
-    .inst 0x0020102e //    22 ldy y2, [b+512*i0+448]                       scanning.py:58
-    .inst 0x002011ca //    40 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x0020102e //    22 ldy y2, [b+512*i0+448]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ca //    40 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x15, x3, #192
     movk x15, #0x300, lsl #48
-    .inst 0x0020100f //    23 ldx x3, [a-512*i0+890]                       scanning.py:58
+    .inst 0x0020100f //    23 ldx x3, [a-512*i0+890]               ntru.py:16 > scanning.py:58
     add x9, x5, #192
     movk x9, #0x300, lsl #48
-    .inst 0x00201029 //    25 ldy y3, [b+512*i0+512]                       scanning.py:58
-    .inst 0x002011cd //    45 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x00201029 //    25 ldy y3, [b+512*i0+512]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cd //    45 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x11, x3, #256
     movk x11, #0x400, lsl #48
-    .inst 0x0020100b //    26 ldx x4, [a-512*i0+826]                       scanning.py:58
+    .inst 0x0020100b //    26 ldx x4, [a-512*i0+826]               ntru.py:16 > scanning.py:58
     add x12, x5, #256
     movk x12, #0x400, lsl #48
-    .inst 0x0020102c //    28 ldy y4, [b+512*i0+576]                       scanning.py:58
-    .inst 0x002011d0 //    50 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+    .inst 0x0020102c //    28 ldy y4, [b+512*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //    50 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
     sub x14, x3, #320
     movk x14, #0x500, lsl #48
-    .inst 0x0020100e //    29 ldx x5, [a-512*i0+762]                       scanning.py:58
+    .inst 0x0020100e //    29 ldx x5, [a-512*i0+762]               ntru.py:16 > scanning.py:58
     add x15, x5, #320
     movk x15, #0x500, lsl #48
-    .inst 0x0020102f //    31 ldy y5, [b+512*i0+640]                       scanning.py:58
+    .inst 0x0020102f //    31 ldy y5, [b+512*i0+640]               ntru.py:16 > scanning.py:58
     movz x9, #0x140
     movk x9, #0x5, lsl #16
-    .inst 0x002011c9 //    55 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+    .inst 0x002011c9 //    55 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
     sub x11, x3, #384
     movk x11, #0x600, lsl #48
-    .inst 0x0020100b //    32 ldx x6, [a-512*i0+698]                       scanning.py:58
+    .inst 0x0020100b //    32 ldx x6, [a-512*i0+698]               ntru.py:16 > scanning.py:58
     add x12, x5, #384
     movk x12, #0x600, lsl #48
-    .inst 0x0020102c //    34 ldy y6, [b+512*i0+704]                       scanning.py:58
+    .inst 0x0020102c //    34 ldy y6, [b+512*i0+704]               ntru.py:16 > scanning.py:58
     movz x14, #0x180
     movk x14, #0x6, lsl #16
-    .inst 0x002011ce //    60 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
+    .inst 0x002011ce //    60 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
     sub x15, x3, #448
     movk x15, #0x700, lsl #48
-    .inst 0x0020100f //    35 ldx x7, [a-512*i0+634]                       scanning.py:58
+    .inst 0x0020100f //    35 ldx x7, [a-512*i0+634]               ntru.py:16 > scanning.py:58
     add x9, x5, #448
     movk x9, #0x700, lsl #48
-    .inst 0x00201029 //    37 ldy y7, [b+512*i0+768]                       scanning.py:58
+    .inst 0x00201029 //    37 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:58
     movz x11, #0x1c0
     movk x11, #0x7, lsl #16
-    .inst 0x002011cb //    65 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+    .inst 0x002011cb //    65 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
     sub x3, x3, #512
     add x5, x5, #512
   subs x8, x8, #1
   b.ne 1b
   add x8, x1, #58
-  .inst 0x00201008 //    62 ldx x0, [a+58]                               scanning.py:58
+  .inst 0x00201008 //    62 ldx x0, [a+58]                       ntru.py:16 > scanning.py:58
   add x3, x2, #1344
-  .inst 0x00201023 //    64 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201023 //    64 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x5, #0x5d, lsl #32
-  .inst 0x002011c5 //   102 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011c5 //   102 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   movz x6, #0x3810, lsl #16
-  .inst 0x002011c6 //   106 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011c6 //   106 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   add x7, x1, #64
   add x10, x2, #0
   movz x13, #0x10, lsl #16
   movz x16, #0x2
   2: // for i0 < 2
-    .inst 0x00201007 //    65 ldx x0, [a-64*i0+64]                         scanning.py:56
-    .inst 0x0020102a //    66 ldy y0, [b+64*i0]                            scanning.py:56
-    .inst 0x002011cd //   110 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201007 //    65 ldx x0, [a-64*i0+64]                 ntru.py:16 > scanning.py:56
+    .inst 0x0020102a //    66 ldy y0, [b+64*i0]                    ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //   110 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x7, x7, #64
     add x10, x10, #64
   subs x16, x16, #1
   b.ne 2b
   add x12, x1, #1338
-  .inst 0x0020100c //    69 ldx x0, [a+1338]                             scanning.py:58
+  .inst 0x0020100c //    69 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   add x14, x2, #128
-  .inst 0x0020102e //    71 ldy y0, [b+128]                              scanning.py:58
-  .inst 0x002011cd //   118 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x0020102e //    71 ldy y0, [b+128]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //   118 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x15, x1, #1274
   movk x15, #0x100, lsl #48
-  .inst 0x0020100f //    72 ldx x1, [a+1274]                             scanning.py:58
+  .inst 0x0020100f //    72 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
   add x9, x2, #192
   movk x9, #0x100, lsl #48
-  .inst 0x00201029 //    74 ldy y1, [b+192]                              scanning.py:58
+  .inst 0x00201029 //    74 ldy y1, [b+192]                      ntru.py:16 > scanning.py:58
   movz x11, #0x40
   movk x11, #0x11, lsl #16
-  .inst 0x002011cb //   122 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x002011cb //   122 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x8, x1, #1210
   movk x8, #0x200, lsl #48
-  .inst 0x00201008 //    75 ldx x2, [a+1210]                             scanning.py:58
+  .inst 0x00201008 //    75 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
   add x3, x2, #256
   movk x3, #0x200, lsl #48
-  .inst 0x00201023 //    77 ldy y2, [b+256]                              scanning.py:58
+  .inst 0x00201023 //    77 ldy y2, [b+256]                      ntru.py:16 > scanning.py:58
   movz x5, #0x80
   movk x5, #0x12, lsl #16
-  .inst 0x002011c5 //   126 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x002011c5 //   126 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x6, x1, #1146
   add x16, x2, #320
   movz x7, #0xc0
@@ -217,168 +217,168 @@ RAW_ENTRY:
   movk x10, #0x14, lsl #16
   movz x12, #0x2
   3: // for i0 < 2
-    .inst 0x00201006 //    78 ldx x0, [a-512*i0+1146]                      scanning.py:58
-    .inst 0x00201030 //    80 ldy y0, [b+512*i0+320]                       scanning.py:58
-    .inst 0x002011cd //   130 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201006 //    78 ldx x0, [a-512*i0+1146]              ntru.py:16 > scanning.py:58
+    .inst 0x00201030 //    80 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cd //   130 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x14, x6, #64
     movk x14, #0x100, lsl #48
-    .inst 0x0020100e //    81 ldx x1, [a-512*i0+1082]                      scanning.py:58
+    .inst 0x0020100e //    81 ldx x1, [a-512*i0+1082]              ntru.py:16 > scanning.py:58
     add x15, x16, #64
     movk x15, #0x100, lsl #48
-    .inst 0x0020102f //    83 ldy y1, [b+512*i0+384]                       scanning.py:58
-    .inst 0x002011cb //   134 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102f //    83 ldy y1, [b+512*i0+384]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cb //   134 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x9, x6, #128
     movk x9, #0x200, lsl #48
-    .inst 0x00201009 //    84 ldx x2, [a-512*i0+1018]                      scanning.py:58
+    .inst 0x00201009 //    84 ldx x2, [a-512*i0+1018]              ntru.py:16 > scanning.py:58
     add x8, x16, #128
     movk x8, #0x200, lsl #48
-    .inst 0x00201028 //    86 ldy y2, [b+512*i0+448]                       scanning.py:58
-    .inst 0x002011c5 //   138 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x00201028 //    86 ldy y2, [b+512*i0+448]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c5 //   138 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x3, x6, #192
     movk x3, #0x300, lsl #48
-    .inst 0x00201003 //    87 ldx x3, [a-512*i0+954]                       scanning.py:58
+    .inst 0x00201003 //    87 ldx x3, [a-512*i0+954]               ntru.py:16 > scanning.py:58
     add x14, x16, #192
     movk x14, #0x300, lsl #48
-    .inst 0x0020102e //    89 ldy y3, [b+512*i0+512]                       scanning.py:58
-    .inst 0x002011c7 //   142 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x0020102e //    89 ldy y3, [b+512*i0+512]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c7 //   142 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x15, x6, #256
     movk x15, #0x400, lsl #48
-    .inst 0x0020100f //    90 ldx x4, [a-512*i0+890]                       scanning.py:58
+    .inst 0x0020100f //    90 ldx x4, [a-512*i0+890]               ntru.py:16 > scanning.py:58
     add x9, x16, #256
     movk x9, #0x400, lsl #48
-    .inst 0x00201029 //    92 ldy y4, [b+512*i0+576]                       scanning.py:58
-    .inst 0x002011ca //   146 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+    .inst 0x00201029 //    92 ldy y4, [b+512*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ca //   146 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
     sub x8, x6, #320
     movk x8, #0x500, lsl #48
-    .inst 0x00201008 //    93 ldx x5, [a-512*i0+826]                       scanning.py:58
+    .inst 0x00201008 //    93 ldx x5, [a-512*i0+826]               ntru.py:16 > scanning.py:58
     add x3, x16, #320
     movk x3, #0x500, lsl #48
-    .inst 0x00201023 //    95 ldy y5, [b+512*i0+640]                       scanning.py:58
+    .inst 0x00201023 //    95 ldy y5, [b+512*i0+640]               ntru.py:16 > scanning.py:58
     movz x14, #0x140
     movk x14, #0x15, lsl #16
-    .inst 0x002011ce //   150 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+    .inst 0x002011ce //   150 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
     sub x15, x6, #384
     movk x15, #0x600, lsl #48
-    .inst 0x0020100f //    96 ldx x6, [a-512*i0+762]                       scanning.py:58
+    .inst 0x0020100f //    96 ldx x6, [a-512*i0+762]               ntru.py:16 > scanning.py:58
     add x9, x16, #384
     movk x9, #0x600, lsl #48
-    .inst 0x00201029 //    98 ldy y6, [b+512*i0+704]                       scanning.py:58
+    .inst 0x00201029 //    98 ldy y6, [b+512*i0+704]               ntru.py:16 > scanning.py:58
     movz x8, #0x180
     movk x8, #0x16, lsl #16
-    .inst 0x002011c8 //   154 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+    .inst 0x002011c8 //   154 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
     sub x3, x6, #448
     movk x3, #0x700, lsl #48
-    .inst 0x00201003 //    99 ldx x7, [a-512*i0+698]                       scanning.py:58
+    .inst 0x00201003 //    99 ldx x7, [a-512*i0+698]               ntru.py:16 > scanning.py:58
     add x14, x16, #448
     movk x14, #0x700, lsl #48
-    .inst 0x0020102e //   101 ldy y7, [b+512*i0+768]                       scanning.py:58
+    .inst 0x0020102e //   101 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:58
     movz x15, #0x1c0
     movk x15, #0x17, lsl #16
-    .inst 0x002011cf //   158 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
+    .inst 0x002011cf //   158 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
     sub x6, x6, #512
     add x16, x16, #512
   subs x12, x12, #1
   b.ne 3b
   add x12, x1, #122
-  .inst 0x0020100c //   126 ldx x0, [a+122]                              scanning.py:58
+  .inst 0x0020100c //   126 ldx x0, [a+122]                      ntru.py:16 > scanning.py:58
   add x6, x2, #1344
-  .inst 0x00201026 //   128 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201026 //   128 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movk x13, #0x5d, lsl #32
-  .inst 0x002011cd //   194 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011cd //   194 mac16 z[1::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   add x16, x4, #0
   movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   129 ldx x1, [constants]                          scanning.py:32
+  .inst 0x00201010 //   129 ldx x1, [constants]                  ntru.py:16 > scanning.py:32
   movz x11, #0x1080
   movk x11, #0x420, lsl #16
-  .inst 0x0020110b //   198 extrh x[128] = z[2]                          scanning.py:32
+  .inst 0x0020110b //   198 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:32
   movz x5, #0xf800
   movk x5, #0x1, lsl #16
   movk x5, #0x5, lsl #32
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   215 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x00201245 //   215 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x7, #0x10c0
   movk x7, #0x430, lsl #16
-  .inst 0x00201107 //   200 extrh x[192] = z[3]                          scanning.py:32
+  .inst 0x00201107 //   200 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:32
   add x10, x5, #272, lsl #12
-  .inst 0x0020124a //   217 vecint z[1] += x[190] + 0                    scanning.py:23
+  .inst 0x0020124a //   217 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
   add x9, x11, #512, lsl #12
-  .inst 0x00201109 //   199 extrh x[128] = z[4]                          scanning.py:32
-  .inst 0x00201030 //   139 ldy y1, [constants]                          scanning.py:32
+  .inst 0x00201109 //   199 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:32
+  .inst 0x00201030 //   139 ldy y1, [constants]                  ntru.py:16 > scanning.py:32
   movz x8, #0x1480
   movk x8, #0x460, lsl #16
-  .inst 0x00201108 //   201 extrh y[128] = z[6]                          scanning.py:32
+  .inst 0x00201108 //   201 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:32
   movk x5, #0xf07a
   movk x5, #0x0, lsl #32
-  .inst 0x00201245 //   219 vecint z[0] += x[124] + y[122]               scanning.py:26
+  .inst 0x00201245 //   219 vecint z[0] += x[124] + y[122]       ntru.py:16 > scanning.py:26
   add x3, x7, #512, lsl #12
-  .inst 0x00201103 //   202 extrh x[192] = z[5]                          scanning.py:32
+  .inst 0x00201103 //   202 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:32
   movz x14, #0x14c0
   movk x14, #0x470, lsl #16
-  .inst 0x0020110e //   203 extrh y[192] = z[7]                          scanning.py:32
+  .inst 0x0020110e //   203 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:32
   movk x10, #0xf0ba
   movk x10, #0x0, lsl #32
-  .inst 0x0020124a //   221 vecint z[1] += x[188] + y[186]               scanning.py:26
-  .inst 0x00201004 //   159 ldx x0, [constants]                          scanning.py:32
-  .inst 0x00201024 //   166 ldy y0, [constants]                          scanning.py:32
+  .inst 0x0020124a //   221 vecint z[1] += x[188] + y[186]       ntru.py:16 > scanning.py:26
+  .inst 0x00201004 //   159 ldx x0, [constants]                  ntru.py:16 > scanning.py:32
+  .inst 0x00201024 //   166 ldy y0, [constants]                  ntru.py:16 > scanning.py:32
   movz x15, #0x1040
   movk x15, #0x480, lsl #16
-  .inst 0x0020110f //   204 extrh x[64] = z[8]                           scanning.py:32
+  .inst 0x0020110f //   204 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:32
   movz x12, #0x1440
   movk x12, #0x4a0, lsl #16
-  .inst 0x0020110c //   205 extrh y[64] = z[10]                          scanning.py:32
+  .inst 0x0020110c //   205 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:32
   add x6, x11, #1792, lsl #12
-  .inst 0x00201106 //   206 extrh x[128] = z[9]                          scanning.py:32
+  .inst 0x00201106 //   206 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:32
   add x13, x8, #1280, lsl #12
-  .inst 0x0020110d //   207 extrh y[128] = z[11]                         scanning.py:32
+  .inst 0x0020110d //   207 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:32
   movz x11, #0xe036
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   223 vecint z[0] += x[56] + y[54]                 scanning.py:26
+  .inst 0x0020124b //   223 vecint z[0] += x[56] + y[54]         ntru.py:16 > scanning.py:26
   add x7, x11, #64
   add x7, x7, #272, lsl #12
-  .inst 0x00201247 //   225 vecint z[1] += x[120] + y[118]               scanning.py:26
+  .inst 0x00201247 //   225 vecint z[1] += x[120] + y[118]       ntru.py:16 > scanning.py:26
   add x9, x15, #1024, lsl #12
-  .inst 0x00201109 //   208 extrh x[64] = z[12]                          scanning.py:32
+  .inst 0x00201109 //   208 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:32
   add x16, x12, #1024, lsl #12
-  .inst 0x00201110 //   209 extrh y[64] = z[14]                          scanning.py:32
+  .inst 0x00201110 //   209 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:32
   add x8, x6, #1024, lsl #12
-  .inst 0x00201108 //   210 extrh x[128] = z[13]                         scanning.py:32
+  .inst 0x00201108 //   210 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:32
   add x5, x13, #1024, lsl #12
-  .inst 0x00201105 //   211 extrh y[128] = z[15]                         scanning.py:32
+  .inst 0x00201105 //   211 extrh y[128] = z[15]                 ntru.py:16 > scanning.py:32
   movk x11, #0xd032
   add x3, x15, #2048, lsl #12
   add x14, x4, #0
   movz x10, #0x6
   4: // for i0 < 6
-    .inst 0x0020124b //   227 vecint z[0] += x[52] + y[50] ...             scanning.py:26
-    .inst 0x00201004 //   200 ldx x0, [constants]                          scanning.py:32
-    .inst 0x00201024 //   207 ldy y0, [constants]                          scanning.py:32
+    .inst 0x0020124b //   227 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201004 //   200 ldx x0, [constants]                  ntru.py:16 > scanning.py:32
+    .inst 0x00201024 //   207 ldy y0, [constants]                  ntru.py:16 > scanning.py:32
     add x15, x11, #64
     add x15, x15, #272, lsl #12
-    .inst 0x0020124f //   229 vecint z[1] += x[116] + y[114] ...           scanning.py:26
-    .inst 0x00201103 //   212 extrh x[64] = z[16] ...                      scanning.py:32
+    .inst 0x0020124f //   229 vecint z[1] += x[116] + y[114] ...   ntru.py:16 > scanning.py:26
+    .inst 0x00201103 //   212 extrh x[64] = z[16] ...              ntru.py:16 > scanning.py:32
     add x12, x3, #1024
     add x12, x12, #512, lsl #12
-    .inst 0x0020110c //   213 extrh y[64] = z[18] ...                      scanning.py:32
+    .inst 0x0020110c //   213 extrh y[64] = z[18] ...              ntru.py:16 > scanning.py:32
     add x6, x3, #64
     add x6, x6, #256, lsl #12
-    .inst 0x00201106 //   214 extrh x[128] = z[17] ...                     scanning.py:32
+    .inst 0x00201106 //   214 extrh x[128] = z[17] ...             ntru.py:16 > scanning.py:32
     add x13, x3, #1088
     add x13, x13, #768, lsl #12
-    .inst 0x0020110d //   215 extrh y[128] = z[19] ...                     scanning.py:32
+    .inst 0x0020110d //   215 extrh y[128] = z[19] ...             ntru.py:16 > scanning.py:32
     sub x7, x11, #4
     sub x7, x7, #1, lsl #12
-    .inst 0x00201247 //   231 vecint z[0] += x[48] + y[46] ...             scanning.py:26
+    .inst 0x00201247 //   231 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
     add x9, x11, #60
     add x9, x9, #271, lsl #12
-    .inst 0x00201249 //   233 vecint z[1] += x[112] + y[110] ...           scanning.py:26
+    .inst 0x00201249 //   233 vecint z[1] += x[112] + y[110] ...   ntru.py:16 > scanning.py:26
     add x16, x3, #1024, lsl #12
-    .inst 0x00201110 //   216 extrh x[64] = z[20] ...                      scanning.py:32
+    .inst 0x00201110 //   216 extrh x[64] = z[20] ...              ntru.py:16 > scanning.py:32
     add x8, x12, #1024, lsl #12
-    .inst 0x00201108 //   217 extrh y[64] = z[22] ...                      scanning.py:32
+    .inst 0x00201108 //   217 extrh y[64] = z[22] ...              ntru.py:16 > scanning.py:32
     add x5, x6, #1024, lsl #12
-    .inst 0x00201105 //   218 extrh x[128] = z[21] ...                     scanning.py:32
+    .inst 0x00201105 //   218 extrh x[128] = z[21] ...             ntru.py:16 > scanning.py:32
     add x15, x13, #1024, lsl #12
-    .inst 0x0020110f //   219 extrh y[128] = z[23] ...                     scanning.py:32
+    .inst 0x0020110f //   219 extrh y[128] = z[23] ...             ntru.py:16 > scanning.py:32
     sub x11, x11, #8
     sub x11, x11, #2, lsl #12
     add x3, x3, #2048, lsl #12
@@ -386,42 +386,42 @@ RAW_ENTRY:
   b.ne 4b
   movz x10, #0x1002
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   282 vecint z[0] += x[4] + y[2]                   scanning.py:26
+  .inst 0x0020124a //   282 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
   add x14, x10, #64
   add x14, x14, #272, lsl #12
-  .inst 0x0020124e //   277 vecint z[1] += x[68] + y[66]                 scanning.py:26
-  .inst 0x002010a0 //   288 stz z0, [c]                                  scanning.py:33
+  .inst 0x0020124e //   277 vecint z[1] += x[68] + y[66]         ntru.py:16 > scanning.py:26
+  .inst 0x002010a0 //   288 stz z0, [c]                          ntru.py:16 > scanning.py:33
   add x11, x0, #64
   movk x11, #0x100, lsl #48
-  .inst 0x002010ab //   283 stz z1, [c+64]                               scanning.py:33
+  .inst 0x002010ab //   283 stz z1, [c+64]                       ntru.py:16 > scanning.py:33
   movz x3, #0x3800, lsl #16
-  .inst 0x002011c3 //   289 mac16 z[0::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011c3 //   289 mac16 z[0::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   add x12, x1, #128
   add x6, x2, #0
   movz x13, #0x0
   movz x7, #0x3
   5: // for i0 < 3
-    .inst 0x0020100c //   258 ldx x0, [a-64*i0+128]                        scanning.py:56
-    .inst 0x00201026 //   259 ldy y0, [b+64*i0]                            scanning.py:56
-    .inst 0x002011cd //   293 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100c //   258 ldx x0, [a-64*i0+128]                ntru.py:16 > scanning.py:56
+    .inst 0x00201026 //   259 ldy y0, [b+64*i0]                    ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //   293 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x12, x12, #64
     add x6, x6, #64
   subs x7, x7, #1
   b.ne 5b
   add x9, x1, #1338
-  .inst 0x00201009 //   265 ldx x0, [a+1338]                             scanning.py:58
+  .inst 0x00201009 //   265 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   add x16, x2, #192
-  .inst 0x00201030 //   267 ldy y0, [b+192]                              scanning.py:58
-  .inst 0x002011cd //   305 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201030 //   267 ldy y0, [b+192]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //   305 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x8, x1, #1274
   movk x8, #0x100, lsl #48
-  .inst 0x00201008 //   268 ldx x1, [a+1274]                             scanning.py:58
+  .inst 0x00201008 //   268 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
   add x5, x2, #256
   movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   271 ldy y1, [b+256]                              scanning.py:58
+  .inst 0x00201025 //   271 ldy y1, [b+256]                      ntru.py:16 > scanning.py:58
   movz x15, #0x40
   movk x15, #0x1, lsl #16
-  .inst 0x002011cf //   309 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x002011cf //   309 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x10, x1, #1210
   add x14, x2, #320
   movz x11, #0x80
@@ -432,239 +432,239 @@ RAW_ENTRY:
   movk x7, #0x4, lsl #16
   movz x12, #0x2
   6: // for i0 < 2
-    .inst 0x0020100a //   272 ldx x0, [a-512*i0+1210]                      scanning.py:58
-    .inst 0x0020102e //   274 ldy y0, [b+512*i0+320]                       scanning.py:58
-    .inst 0x002011cd //   313 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100a //   272 ldx x0, [a-512*i0+1210]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102e //   274 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cd //   313 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x6, x10, #64
     movk x6, #0x100, lsl #48
-    .inst 0x00201006 //   275 ldx x1, [a-512*i0+1146]                      scanning.py:58
+    .inst 0x00201006 //   275 ldx x1, [a-512*i0+1146]              ntru.py:16 > scanning.py:58
     add x9, x14, #64
     movk x9, #0x100, lsl #48
-    .inst 0x00201029 //   278 ldy y1, [b+512*i0+384]                       scanning.py:58
-    .inst 0x002011cf //   317 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201029 //   278 ldy y1, [b+512*i0+384]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cf //   317 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x16, x10, #128
     movk x16, #0x200, lsl #48
-    .inst 0x00201010 //   279 ldx x2, [a-512*i0+1082]                      scanning.py:58
+    .inst 0x00201010 //   279 ldx x2, [a-512*i0+1082]              ntru.py:16 > scanning.py:58
     add x8, x14, #128
     movk x8, #0x200, lsl #48
-    .inst 0x00201028 //   281 ldy y2, [b+512*i0+448]                       scanning.py:58
-    .inst 0x002011cb //   321 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x00201028 //   281 ldy y2, [b+512*i0+448]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cb //   321 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x5, x10, #192
     movk x5, #0x300, lsl #48
-    .inst 0x00201005 //   282 ldx x3, [a-512*i0+1018]                      scanning.py:58
+    .inst 0x00201005 //   282 ldx x3, [a-512*i0+1018]              ntru.py:16 > scanning.py:58
     add x6, x14, #192
     movk x6, #0x300, lsl #48
-    .inst 0x00201026 //   284 ldy y3, [b+512*i0+512]                       scanning.py:58
-    .inst 0x002011c3 //   325 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x00201026 //   284 ldy y3, [b+512*i0+512]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //   325 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x9, x10, #256
     movk x9, #0x400, lsl #48
-    .inst 0x00201009 //   285 ldx x4, [a-512*i0+954]                       scanning.py:58
+    .inst 0x00201009 //   285 ldx x4, [a-512*i0+954]               ntru.py:16 > scanning.py:58
     add x16, x14, #256
     movk x16, #0x400, lsl #48
-    .inst 0x00201030 //   287 ldy y4, [b+512*i0+576]                       scanning.py:58
-    .inst 0x002011c7 //   329 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+    .inst 0x00201030 //   287 ldy y4, [b+512*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c7 //   329 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
     sub x8, x10, #320
     movk x8, #0x500, lsl #48
-    .inst 0x00201008 //   288 ldx x5, [a-512*i0+890]                       scanning.py:58
+    .inst 0x00201008 //   288 ldx x5, [a-512*i0+890]               ntru.py:16 > scanning.py:58
     add x5, x14, #320
     movk x5, #0x500, lsl #48
-    .inst 0x00201025 //   290 ldy y5, [b+512*i0+640]                       scanning.py:58
+    .inst 0x00201025 //   290 ldy y5, [b+512*i0+640]               ntru.py:16 > scanning.py:58
     movz x6, #0x140
     movk x6, #0x5, lsl #16
-    .inst 0x002011c6 //   333 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+    .inst 0x002011c6 //   333 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
     sub x9, x10, #384
     movk x9, #0x600, lsl #48
-    .inst 0x00201009 //   291 ldx x6, [a-512*i0+826]                       scanning.py:58
+    .inst 0x00201009 //   291 ldx x6, [a-512*i0+826]               ntru.py:16 > scanning.py:58
     add x16, x14, #384
     movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   293 ldy y6, [b+512*i0+704]                       scanning.py:58
+    .inst 0x00201030 //   293 ldy y6, [b+512*i0+704]               ntru.py:16 > scanning.py:58
     movz x8, #0x180
     movk x8, #0x6, lsl #16
-    .inst 0x002011c8 //   337 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
+    .inst 0x002011c8 //   337 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
     sub x5, x10, #448
     movk x5, #0x700, lsl #48
-    .inst 0x00201005 //   294 ldx x7, [a-512*i0+762]                       scanning.py:58
+    .inst 0x00201005 //   294 ldx x7, [a-512*i0+762]               ntru.py:16 > scanning.py:58
     add x6, x14, #448
     movk x6, #0x700, lsl #48
-    .inst 0x00201026 //   296 ldy y7, [b+512*i0+768]                       scanning.py:58
+    .inst 0x00201026 //   296 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:58
     movz x9, #0x1c0
     movk x9, #0x7, lsl #16
-    .inst 0x002011c9 //   341 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+    .inst 0x002011c9 //   341 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
     sub x10, x10, #512
     add x14, x14, #512
   subs x12, x12, #1
   b.ne 6b
   add x12, x1, #186
-  .inst 0x0020100c //   321 ldx x0, [a+186]                              scanning.py:58
+  .inst 0x0020100c //   321 ldx x0, [a+186]                      ntru.py:16 > scanning.py:58
   add x10, x2, #1344
-  .inst 0x0020102a //   323 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x0020102a //   323 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x14, #0x5d, lsl #32
-  .inst 0x002011ce //   377 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011ce //   377 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   movz x13, #0x1040
   movk x13, #0x430, lsl #16
-  .inst 0x0020110d //   381 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x0020110d //   381 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x15, #0x1080
   movk x15, #0x420, lsl #16
-  .inst 0x0020110f //   383 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x0020110f //   383 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   sub x11, x11, #2176
   movk x11, #0x5, lsl #32
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   400 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124b //   400 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x3, #0x10c0
   movk x3, #0x450, lsl #16
-  .inst 0x00201103 //   382 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x00201103 //   382 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x7, #0x1100
   movk x7, #0x440, lsl #16
-  .inst 0x00201107 //   384 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201107 //   384 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1440
   movk x16, #0x470, lsl #16
-  .inst 0x00201110 //   385 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x00201110 //   385 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x8, #0x1480
   movk x8, #0x460, lsl #16
-  .inst 0x00201108 //   386 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x00201108 //   386 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movz x5, #0xf07a
   movk x5, #0x3, lsl #16
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   404 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201245 //   404 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x6, #0x1140
   movk x6, #0x490, lsl #16
-  .inst 0x00201106 //   387 extrh x[320] = z[9]                          scanning.py:42
+  .inst 0x00201106 //   387 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   movz x9, #0x1180
   movk x9, #0x480, lsl #16
-  .inst 0x00201109 //   388 extrh x[384] = z[8]                          scanning.py:42
+  .inst 0x00201109 //   388 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   movz x12, #0x14c0
   movk x12, #0x4b0, lsl #16
-  .inst 0x0020110c //   389 extrh y[192] = z[11]                         scanning.py:42
+  .inst 0x0020110c //   389 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1500
   movk x10, #0x4a0, lsl #16
-  .inst 0x0020110a //   390 extrh y[256] = z[10]                         scanning.py:42
+  .inst 0x0020110a //   390 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   add x14, x5, #124
   add x14, x14, #31, lsl #12
-  .inst 0x0020124e //   408 vecint z[0] += x[376] + y[246]               scanning.py:26
+  .inst 0x0020124e //   408 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x13, #0x11c0
   movk x13, #0x4d0, lsl #16
-  .inst 0x0020110d //   391 extrh x[448] = z[13]                         scanning.py:42
+  .inst 0x0020110d //   391 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   movz x15, #0x1000
   movk x15, #0x4c0, lsl #16
-  .inst 0x0020110f //   392 extrh x[0] = z[12]                           scanning.py:42
+  .inst 0x0020110f //   392 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   movz x11, #0x1540
   movk x11, #0x4f0, lsl #16
-  .inst 0x0020110b //   393 extrh y[320] = z[15]                         scanning.py:42
+  .inst 0x0020110b //   393 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   movz x3, #0x1580
   movk x3, #0x4e0, lsl #16
-  .inst 0x00201103 //   394 extrh y[384] = z[14]                         scanning.py:42
+  .inst 0x00201103 //   394 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   add x7, x5, #248
   add x7, x7, #62, lsl #12
-  .inst 0x00201247 //   412 vecint z[0] += x[500] + y[370]               scanning.py:26
+  .inst 0x00201247 //   412 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x16, x15, #1280, lsl #12
-  .inst 0x00201110 //   395 extrh x[0] = z[17]                           scanning.py:42
+  .inst 0x00201110 //   395 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   movz x8, #0x1040
   movk x8, #0x500, lsl #16
-  .inst 0x00201108 //   396 extrh x[64] = z[16]                          scanning.py:42
+  .inst 0x00201108 //   396 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1400
   movk x5, #0x530, lsl #16
-  .inst 0x00201105 //   397 extrh y[0] = z[19]                           scanning.py:42
+  .inst 0x00201105 //   397 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   movz x6, #0x1440
   movk x6, #0x520, lsl #16
-  .inst 0x00201106 //   398 extrh y[64] = z[18]                          scanning.py:42
+  .inst 0x00201106 //   398 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   movz x9, #0x1080
   movk x9, #0x550, lsl #16
-  .inst 0x00201109 //   399 extrh x[128] = z[21]                         scanning.py:42
+  .inst 0x00201109 //   399 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   movz x12, #0x10c0
   movk x12, #0x540, lsl #16
-  .inst 0x0020110c //   400 extrh x[192] = z[20]                         scanning.py:42
+  .inst 0x0020110c //   400 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1480
   movk x10, #0x570, lsl #16
-  .inst 0x0020110a //   401 extrh y[128] = z[23]                         scanning.py:42
+  .inst 0x0020110a //   401 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   movz x14, #0x14c0
   movk x14, #0x560, lsl #16
-  .inst 0x0020110e //   402 extrh y[192] = z[22]                         scanning.py:42
+  .inst 0x0020110e //   402 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1100
   movk x13, #0x590, lsl #16
-  .inst 0x0020110d //   403 extrh x[256] = z[25]                         scanning.py:42
+  .inst 0x0020110d //   403 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   movz x15, #0x1140
   movk x15, #0x580, lsl #16
-  .inst 0x0020110f //   404 extrh x[320] = z[24]                         scanning.py:42
+  .inst 0x0020110f //   404 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1500
   movk x11, #0x5b0, lsl #16
-  .inst 0x0020110b //   405 extrh y[256] = z[27]                         scanning.py:42
+  .inst 0x0020110b //   405 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   movz x3, #0x1540
   movk x3, #0x5a0, lsl #16
-  .inst 0x00201103 //   406 extrh y[320] = z[26]                         scanning.py:42
+  .inst 0x00201103 //   406 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   movz x7, #0x1180
   movk x7, #0x5d0, lsl #16
-  .inst 0x00201107 //   407 extrh x[384] = z[29]                         scanning.py:42
+  .inst 0x00201107 //   407 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   movz x16, #0x11c0
   movk x16, #0x5c0, lsl #16
-  .inst 0x00201110 //   408 extrh x[448] = z[28]                         scanning.py:42
+  .inst 0x00201110 //   408 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1580
   movk x8, #0x5f0, lsl #16
-  .inst 0x00201108 //   409 extrh y[384] = z[31]                         scanning.py:42
+  .inst 0x00201108 //   409 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   movz x5, #0x15c0
   movk x5, #0x5e0, lsl #16
-  .inst 0x00201105 //   410 extrh y[448] = z[30]                         scanning.py:42
+  .inst 0x00201105 //   410 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   movz x6, #0xc02e
   movk x6, #0x1, lsl #48
   movz x9, #0x1000
   movk x9, #0x610, lsl #16
   movz x12, #0x2
   7: // for i0 < 2
-    .inst 0x00201246 //   416 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x00201109 //   411 extrh x[0] = z[33] ...                       scanning.py:42
+    .inst 0x00201246 //   416 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201109 //   411 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     sub x10, x9, #4032
     sub x10, x10, #255, lsl #12
-    .inst 0x0020110a //   412 extrh x[64] = z[32] ...                      scanning.py:42
+    .inst 0x0020110a //   412 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     add x14, x9, #1024
     add x14, x14, #512, lsl #12
-    .inst 0x0020110e //   413 extrh y[0] = z[35] ...                       scanning.py:42
+    .inst 0x0020110e //   413 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     add x13, x9, #1088
     add x13, x13, #256, lsl #12
-    .inst 0x0020110d //   414 extrh y[64] = z[34] ...                      scanning.py:42
+    .inst 0x0020110d //   414 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     add x15, x6, #124
     add x15, x15, #31, lsl #12
-    .inst 0x0020124f //   420 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x0020124f //   420 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x11, x9, #128
     add x11, x11, #1024, lsl #12
-    .inst 0x0020110b //   415 extrh x[128] = z[37] ...                     scanning.py:42
+    .inst 0x0020110b //   415 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     add x3, x9, #192
     add x3, x3, #768, lsl #12
-    .inst 0x00201103 //   416 extrh x[192] = z[36] ...                     scanning.py:42
+    .inst 0x00201103 //   416 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     add x7, x9, #1152
     add x7, x7, #1536, lsl #12
-    .inst 0x00201107 //   417 extrh y[128] = z[39] ...                     scanning.py:42
+    .inst 0x00201107 //   417 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     add x16, x9, #1216
     add x16, x16, #1280, lsl #12
-    .inst 0x00201110 //   418 extrh y[192] = z[38] ...                     scanning.py:42
+    .inst 0x00201110 //   418 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     add x8, x6, #248
     add x8, x8, #62, lsl #12
-    .inst 0x00201248 //   424 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x00201248 //   424 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x5, x9, #256
     add x5, x5, #2048, lsl #12
-    .inst 0x00201105 //   419 extrh x[256] = z[41] ...                     scanning.py:42
+    .inst 0x00201105 //   419 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     add x10, x9, #320
     add x10, x10, #1792, lsl #12
-    .inst 0x0020110a //   420 extrh x[320] = z[40] ...                     scanning.py:42
+    .inst 0x0020110a //   420 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     add x14, x9, #1280
     add x14, x14, #2560, lsl #12
-    .inst 0x0020110e //   421 extrh y[256] = z[43] ...                     scanning.py:42
+    .inst 0x0020110e //   421 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     add x13, x9, #1344
     add x13, x13, #2304, lsl #12
-    .inst 0x0020110d //   422 extrh y[320] = z[42] ...                     scanning.py:42
+    .inst 0x0020110d //   422 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     add x15, x6, #372
     add x15, x15, #93, lsl #12
-    .inst 0x0020124f //   428 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x0020124f //   428 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x11, x9, #384
     add x11, x11, #3072, lsl #12
-    .inst 0x0020110b //   423 extrh x[384] = z[45] ...                     scanning.py:42
+    .inst 0x0020110b //   423 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     add x3, x9, #448
     add x3, x3, #2816, lsl #12
-    .inst 0x00201103 //   424 extrh x[448] = z[44] ...                     scanning.py:42
+    .inst 0x00201103 //   424 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     add x7, x9, #1408
     add x7, x7, #3584, lsl #12
-    .inst 0x00201107 //   425 extrh y[384] = z[47] ...                     scanning.py:42
+    .inst 0x00201107 //   425 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     add x16, x9, #1472
     add x16, x16, #3328, lsl #12
-    .inst 0x00201110 //   426 extrh y[448] = z[46] ...                     scanning.py:42
+    .inst 0x00201110 //   426 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     sub x6, x6, #16
     sub x6, x6, #4, lsl #12
     movz x8, #0x100, lsl #16
@@ -673,20 +673,20 @@ RAW_ENTRY:
   b.ne 7b
   movz x12, #0x400e
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   452 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  .inst 0x0020124c //   452 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x6, x12, #124
   add x6, x6, #31, lsl #12
-  .inst 0x00201246 //   457 vecint z[0] += x[140] + y[138]               scanning.py:26
+  .inst 0x00201246 //   457 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x9, x12, #248
   add x9, x9, #62, lsl #12
-  .inst 0x00201249 //   462 vecint z[0] += x[264] + y[262]               scanning.py:26
+  .inst 0x00201249 //   462 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x5, x12, #372
   add x5, x5, #93, lsl #12
-  .inst 0x00201245 //   467 vecint z[0] += x[388] + y[386]               scanning.py:26
+  .inst 0x00201245 //   467 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x10, x0, #128
-  .inst 0x002010aa //   476 stz z0, [c+128]                              scanning.py:37
+  .inst 0x002010aa //   476 stz z0, [c+128]                      ntru.py:16 > scanning.py:37
   movz x14, #0x3810, lsl #16
-  .inst 0x002011ce //   443 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011ce //   443 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   add x13, x1, #192
   add x15, x2, #0
   movz x11, #0x10, lsl #16
@@ -694,25 +694,25 @@ RAW_ENTRY:
   movk x3, #0x11, lsl #16
   movz x7, #0x2
   8: // for i0 < 2
-    .inst 0x0020100d //   433 ldx x0, [a-128*i0+192]                       scanning.py:56
-    .inst 0x0020102f //   434 ldy y0, [b+128*i0]                           scanning.py:56
-    .inst 0x002011cb //   448 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100d //   433 ldx x0, [a-128*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102f //   434 ldy y0, [b+128*i0]                   ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //   448 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x16, x13, #64
     movk x16, #0x100, lsl #48
-    .inst 0x00201010 //   435 ldx x1, [a-128*i0+128]                       scanning.py:56
+    .inst 0x00201010 //   435 ldx x1, [a-128*i0+128]               ntru.py:16 > scanning.py:56
     add x8, x15, #64
     movk x8, #0x100, lsl #48
-    .inst 0x00201028 //   436 ldy y1, [b+128*i0+64]                        scanning.py:56
-    .inst 0x002011c3 //   453 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201028 //   436 ldy y1, [b+128*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //   453 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x13, x13, #128
     add x15, x15, #128
   subs x7, x7, #1
   b.ne 8b
   add x12, x1, #1338
-  .inst 0x0020100c //   441 ldx x0, [a+1338]                             scanning.py:58
+  .inst 0x0020100c //   441 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   add x6, x2, #256
-  .inst 0x00201026 //   443 ldy y0, [b+256]                              scanning.py:58
-  .inst 0x002011cb //   468 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201026 //   443 ldy y0, [b+256]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //   468 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x9, x1, #1274
   add x5, x2, #320
   movz x10, #0x80
@@ -723,177 +723,177 @@ RAW_ENTRY:
   movk x7, #0x14, lsl #16
   movz x13, #0x2
   9: // for i0 < 2
-    .inst 0x00201009 //   444 ldx x0, [a-512*i0+1274]                      scanning.py:58
-    .inst 0x00201025 //   446 ldy y0, [b+512*i0+320]                       scanning.py:58
-    .inst 0x002011cb //   472 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201009 //   444 ldx x0, [a-512*i0+1274]              ntru.py:16 > scanning.py:58
+    .inst 0x00201025 //   446 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cb //   472 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x15, x9, #64
     movk x15, #0x100, lsl #48
-    .inst 0x0020100f //   447 ldx x1, [a-512*i0+1210]                      scanning.py:58
+    .inst 0x0020100f //   447 ldx x1, [a-512*i0+1210]              ntru.py:16 > scanning.py:58
     add x16, x5, #64
     movk x16, #0x100, lsl #48
-    .inst 0x00201030 //   449 ldy y1, [b+512*i0+384]                       scanning.py:58
-    .inst 0x002011c3 //   477 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201030 //   449 ldy y1, [b+512*i0+384]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //   477 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x8, x9, #128
     movk x8, #0x200, lsl #48
-    .inst 0x00201008 //   450 ldx x2, [a-512*i0+1146]                      scanning.py:58
+    .inst 0x00201008 //   450 ldx x2, [a-512*i0+1146]              ntru.py:16 > scanning.py:58
     add x12, x5, #128
     movk x12, #0x200, lsl #48
-    .inst 0x0020102c //   452 ldy y2, [b+512*i0+448]                       scanning.py:58
-    .inst 0x002011ca //   481 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x0020102c //   452 ldy y2, [b+512*i0+448]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ca //   481 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x6, x9, #192
     movk x6, #0x300, lsl #48
-    .inst 0x00201006 //   453 ldx x3, [a-512*i0+1082]                      scanning.py:58
+    .inst 0x00201006 //   453 ldx x3, [a-512*i0+1082]              ntru.py:16 > scanning.py:58
     add x15, x5, #192
     movk x15, #0x300, lsl #48
-    .inst 0x0020102f //   455 ldy y3, [b+512*i0+512]                       scanning.py:58
-    .inst 0x002011ce //   485 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x0020102f //   455 ldy y3, [b+512*i0+512]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ce //   485 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x16, x9, #256
     movk x16, #0x400, lsl #48
-    .inst 0x00201010 //   456 ldx x4, [a-512*i0+1018]                      scanning.py:58
+    .inst 0x00201010 //   456 ldx x4, [a-512*i0+1018]              ntru.py:16 > scanning.py:58
     add x8, x5, #256
     movk x8, #0x400, lsl #48
-    .inst 0x00201028 //   458 ldy y4, [b+512*i0+576]                       scanning.py:58
-    .inst 0x002011c7 //   489 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+    .inst 0x00201028 //   458 ldy y4, [b+512*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c7 //   489 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
     sub x12, x9, #320
     movk x12, #0x500, lsl #48
-    .inst 0x0020100c //   459 ldx x5, [a-512*i0+954]                       scanning.py:58
+    .inst 0x0020100c //   459 ldx x5, [a-512*i0+954]               ntru.py:16 > scanning.py:58
     add x6, x5, #320
     movk x6, #0x500, lsl #48
-    .inst 0x00201026 //   461 ldy y5, [b+512*i0+640]                       scanning.py:58
+    .inst 0x00201026 //   461 ldy y5, [b+512*i0+640]               ntru.py:16 > scanning.py:58
     movz x15, #0x140
     movk x15, #0x15, lsl #16
-    .inst 0x002011cf //   493 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+    .inst 0x002011cf //   493 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
     sub x16, x9, #384
     movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   462 ldx x6, [a-512*i0+890]                       scanning.py:58
+    .inst 0x00201010 //   462 ldx x6, [a-512*i0+890]               ntru.py:16 > scanning.py:58
     add x8, x5, #384
     movk x8, #0x600, lsl #48
-    .inst 0x00201028 //   464 ldy y6, [b+512*i0+704]                       scanning.py:58
+    .inst 0x00201028 //   464 ldy y6, [b+512*i0+704]               ntru.py:16 > scanning.py:58
     movz x12, #0x180
     movk x12, #0x16, lsl #16
-    .inst 0x002011cc //   497 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+    .inst 0x002011cc //   497 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
     sub x6, x9, #448
     movk x6, #0x700, lsl #48
-    .inst 0x00201006 //   465 ldx x7, [a-512*i0+826]                       scanning.py:58
+    .inst 0x00201006 //   465 ldx x7, [a-512*i0+826]               ntru.py:16 > scanning.py:58
     add x15, x5, #448
     movk x15, #0x700, lsl #48
-    .inst 0x0020102f //   467 ldy y7, [b+512*i0+768]                       scanning.py:58
+    .inst 0x0020102f //   467 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:58
     movz x16, #0x1c0
     movk x16, #0x17, lsl #16
-    .inst 0x002011d0 //   501 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
+    .inst 0x002011d0 //   501 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
     sub x9, x9, #512
     add x5, x5, #512
   subs x13, x13, #1
   b.ne 9b
   add x13, x1, #250
-  .inst 0x0020100d //   492 ldx x0, [a+250]                              scanning.py:58
+  .inst 0x0020100d //   492 ldx x0, [a+250]                      ntru.py:16 > scanning.py:58
   add x9, x2, #1344
-  .inst 0x00201029 //   494 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201029 //   494 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movk x11, #0x5d, lsl #32
-  .inst 0x002011cb //   537 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011cb //   537 mac16 z[1::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   movz x5, #0x1040
   movk x5, #0x420, lsl #16
-  .inst 0x00201105 //   541 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x00201105 //   541 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x3, #0x1080
   movk x3, #0x430, lsl #16
-  .inst 0x00201103 //   543 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x00201103 //   543 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   sub x10, x10, #2176
   movk x10, #0x5, lsl #32
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   560 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124a //   560 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x14, #0x10c0
   movk x14, #0x440, lsl #16
-  .inst 0x0020110e //   542 extrh x[192] = z[4]                          scanning.py:42
+  .inst 0x0020110e //   542 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x7, #0x1100
   movk x7, #0x450, lsl #16
-  .inst 0x00201107 //   544 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x00201107 //   544 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x8, #0x1440
   movk x8, #0x460, lsl #16
-  .inst 0x00201108 //   545 extrh y[64] = z[6]                           scanning.py:42
+  .inst 0x00201108 //   545 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x12, #0x1480
   movk x12, #0x470, lsl #16
-  .inst 0x0020110c //   546 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x0020110c //   546 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movz x6, #0xf07a
   movk x6, #0x13, lsl #16
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   564 vecint z[1] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201246 //   564 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x15, #0x1140
   movk x15, #0x480, lsl #16
-  .inst 0x0020110f //   547 extrh x[320] = z[8]                          scanning.py:42
+  .inst 0x0020110f //   547 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1180
   movk x16, #0x490, lsl #16
-  .inst 0x00201110 //   548 extrh x[384] = z[9]                          scanning.py:42
+  .inst 0x00201110 //   548 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   movz x13, #0x14c0
   movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //   549 extrh y[192] = z[10]                         scanning.py:42
+  .inst 0x0020110d //   549 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   movz x9, #0x1500
   movk x9, #0x4b0, lsl #16
-  .inst 0x00201109 //   550 extrh y[256] = z[11]                         scanning.py:42
+  .inst 0x00201109 //   550 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   add x11, x6, #124
   add x11, x11, #31, lsl #12
-  .inst 0x0020124b //   568 vecint z[1] += x[376] + y[246]               scanning.py:26
+  .inst 0x0020124b //   568 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x5, #0x11c0
   movk x5, #0x4c0, lsl #16
-  .inst 0x00201105 //   551 extrh x[448] = z[12]                         scanning.py:42
+  .inst 0x00201105 //   551 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   movz x3, #0x1000
   movk x3, #0x4d0, lsl #16
-  .inst 0x00201103 //   552 extrh x[0] = z[13]                           scanning.py:42
+  .inst 0x00201103 //   552 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   movz x10, #0x1540
   movk x10, #0x4e0, lsl #16
-  .inst 0x0020110a //   553 extrh y[320] = z[14]                         scanning.py:42
+  .inst 0x0020110a //   553 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1580
   movk x14, #0x4f0, lsl #16
-  .inst 0x0020110e //   554 extrh y[384] = z[15]                         scanning.py:42
+  .inst 0x0020110e //   554 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   add x7, x6, #248
   add x7, x7, #62, lsl #12
-  .inst 0x00201247 //   572 vecint z[1] += x[500] + y[370]               scanning.py:26
+  .inst 0x00201247 //   572 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x8, x3, #768, lsl #12
-  .inst 0x00201108 //   555 extrh x[0] = z[16]                           scanning.py:42
+  .inst 0x00201108 //   555 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   movz x12, #0x1040
   movk x12, #0x510, lsl #16
-  .inst 0x0020110c //   556 extrh x[64] = z[17]                          scanning.py:42
+  .inst 0x0020110c //   556 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1400
   movk x6, #0x520, lsl #16
-  .inst 0x00201106 //   557 extrh y[0] = z[18]                           scanning.py:42
+  .inst 0x00201106 //   557 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   movz x15, #0x1440
   movk x15, #0x530, lsl #16
-  .inst 0x0020110f //   558 extrh y[64] = z[19]                          scanning.py:42
+  .inst 0x0020110f //   558 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1080
   movk x16, #0x540, lsl #16
-  .inst 0x00201110 //   559 extrh x[128] = z[20]                         scanning.py:42
+  .inst 0x00201110 //   559 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   movz x13, #0x10c0
   movk x13, #0x550, lsl #16
-  .inst 0x0020110d //   560 extrh x[192] = z[21]                         scanning.py:42
+  .inst 0x0020110d //   560 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   movz x9, #0x1480
   movk x9, #0x560, lsl #16
-  .inst 0x00201109 //   561 extrh y[128] = z[22]                         scanning.py:42
+  .inst 0x00201109 //   561 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   movz x11, #0x14c0
   movk x11, #0x570, lsl #16
-  .inst 0x0020110b //   562 extrh y[192] = z[23]                         scanning.py:42
+  .inst 0x0020110b //   562 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1100
   movk x5, #0x580, lsl #16
-  .inst 0x00201105 //   563 extrh x[256] = z[24]                         scanning.py:42
+  .inst 0x00201105 //   563 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   movz x3, #0x1140
   movk x3, #0x590, lsl #16
-  .inst 0x00201103 //   564 extrh x[320] = z[25]                         scanning.py:42
+  .inst 0x00201103 //   564 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1500
   movk x10, #0x5a0, lsl #16
-  .inst 0x0020110a //   565 extrh y[256] = z[26]                         scanning.py:42
+  .inst 0x0020110a //   565 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1540
   movk x14, #0x5b0, lsl #16
-  .inst 0x0020110e //   566 extrh y[320] = z[27]                         scanning.py:42
+  .inst 0x0020110e //   566 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   movz x7, #0x1180
   movk x7, #0x5c0, lsl #16
-  .inst 0x00201107 //   567 extrh x[384] = z[28]                         scanning.py:42
+  .inst 0x00201107 //   567 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   movz x8, #0x11c0
   movk x8, #0x5d0, lsl #16
-  .inst 0x00201108 //   568 extrh x[448] = z[29]                         scanning.py:42
+  .inst 0x00201108 //   568 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1580
   movk x12, #0x5e0, lsl #16
-  .inst 0x0020110c //   569 extrh y[384] = z[30]                         scanning.py:42
+  .inst 0x0020110c //   569 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   movz x6, #0x15c0
   movk x6, #0x5f0, lsl #16
-  .inst 0x00201106 //   570 extrh y[448] = z[31]                         scanning.py:42
+  .inst 0x00201106 //   570 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   movz x15, #0xc02e
   movk x15, #0x10, lsl #16
   movk x15, #0x1, lsl #48
@@ -901,62 +901,62 @@ RAW_ENTRY:
   movk x16, #0x600, lsl #16
   movz x13, #0x2
   10: // for i0 < 2
-    .inst 0x0020124f //   576 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x00201110 //   571 extrh x[0] = z[32] ...                       scanning.py:42
+    .inst 0x0020124f //   576 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201110 //   571 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     add x9, x16, #64
     add x9, x9, #256, lsl #12
-    .inst 0x00201109 //   572 extrh x[64] = z[33] ...                      scanning.py:42
+    .inst 0x00201109 //   572 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     add x11, x16, #1024
     add x11, x11, #512, lsl #12
-    .inst 0x0020110b //   573 extrh y[0] = z[34] ...                       scanning.py:42
+    .inst 0x0020110b //   573 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     add x5, x16, #1088
     add x5, x5, #768, lsl #12
-    .inst 0x00201105 //   574 extrh y[64] = z[35] ...                      scanning.py:42
+    .inst 0x00201105 //   574 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     add x3, x15, #124
     add x3, x3, #31, lsl #12
-    .inst 0x00201243 //   580 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x00201243 //   580 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x10, x16, #128
     add x10, x10, #1024, lsl #12
-    .inst 0x0020110a //   575 extrh x[128] = z[36] ...                     scanning.py:42
+    .inst 0x0020110a //   575 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     add x14, x16, #192
     add x14, x14, #1280, lsl #12
-    .inst 0x0020110e //   576 extrh x[192] = z[37] ...                     scanning.py:42
+    .inst 0x0020110e //   576 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     add x7, x16, #1152
     add x7, x7, #1536, lsl #12
-    .inst 0x00201107 //   577 extrh y[128] = z[38] ...                     scanning.py:42
+    .inst 0x00201107 //   577 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     add x8, x16, #1216
     add x8, x8, #1792, lsl #12
-    .inst 0x00201108 //   578 extrh y[192] = z[39] ...                     scanning.py:42
+    .inst 0x00201108 //   578 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     add x12, x15, #248
     add x12, x12, #62, lsl #12
-    .inst 0x0020124c //   584 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x0020124c //   584 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x6, x16, #256
     add x6, x6, #2048, lsl #12
-    .inst 0x00201106 //   579 extrh x[256] = z[40] ...                     scanning.py:42
+    .inst 0x00201106 //   579 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     add x9, x16, #320
     add x9, x9, #2304, lsl #12
-    .inst 0x00201109 //   580 extrh x[320] = z[41] ...                     scanning.py:42
+    .inst 0x00201109 //   580 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     add x11, x16, #1280
     add x11, x11, #2560, lsl #12
-    .inst 0x0020110b //   581 extrh y[256] = z[42] ...                     scanning.py:42
+    .inst 0x0020110b //   581 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     add x5, x16, #1344
     add x5, x5, #2816, lsl #12
-    .inst 0x00201105 //   582 extrh y[320] = z[43] ...                     scanning.py:42
+    .inst 0x00201105 //   582 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     add x3, x15, #372
     add x3, x3, #93, lsl #12
-    .inst 0x00201243 //   588 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x00201243 //   588 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x10, x16, #384
     add x10, x10, #3072, lsl #12
-    .inst 0x0020110a //   583 extrh x[384] = z[44] ...                     scanning.py:42
+    .inst 0x0020110a //   583 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     add x14, x16, #448
     add x14, x14, #3328, lsl #12
-    .inst 0x0020110e //   584 extrh x[448] = z[45] ...                     scanning.py:42
+    .inst 0x0020110e //   584 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     add x7, x16, #1408
     add x7, x7, #3584, lsl #12
-    .inst 0x00201107 //   585 extrh y[384] = z[46] ...                     scanning.py:42
+    .inst 0x00201107 //   585 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     add x8, x16, #1472
     add x8, x8, #3840, lsl #12
-    .inst 0x00201108 //   586 extrh y[448] = z[47] ...                     scanning.py:42
+    .inst 0x00201108 //   586 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     sub x15, x15, #16
     sub x15, x15, #4, lsl #12
     movz x12, #0x100, lsl #16
@@ -966,24 +966,24 @@ RAW_ENTRY:
   movz x13, #0x400e
   movk x13, #0x10, lsl #16
   movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   612 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  .inst 0x0020124d //   612 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x15, x13, #124
   add x15, x15, #31, lsl #12
-  .inst 0x0020124f //   617 vecint z[1] += x[140] + y[138]               scanning.py:26
+  .inst 0x0020124f //   617 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x16, x13, #248
   add x16, x16, #62, lsl #12
-  .inst 0x00201250 //   622 vecint z[1] += x[264] + y[262]               scanning.py:26
+  .inst 0x00201250 //   622 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x6, x13, #372
   add x6, x6, #93, lsl #12
-  .inst 0x00201246 //   627 vecint z[1] += x[388] + y[386]               scanning.py:26
+  .inst 0x00201246 //   627 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x9, x0, #192
   movk x9, #0x100, lsl #48
-  .inst 0x002010a9 //   636 stz z1, [c+192]                              scanning.py:37
+  .inst 0x002010a9 //   636 stz z1, [c+192]                      ntru.py:16 > scanning.py:37
   add x11, x1, #256
-  .inst 0x0020100b //   593 ldx x0, [a+256]                              scanning.py:56
-  .inst 0x00201022 //   594 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100b //   593 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //   594 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x5, #0x800, lsl #16
-  .inst 0x002011c5 //   603 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c5 //   603 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x3, x1, #192
   add x10, x2, #64
   movz x14, #0x0
@@ -991,16 +991,16 @@ RAW_ENTRY:
   movk x7, #0x1, lsl #16
   movz x8, #0x2
   11: // for i0 < 2
-    .inst 0x00201003 //   595 ldx x0, [a-128*i0+192]                       scanning.py:56
-    .inst 0x0020102a //   596 ldy y0, [b+128*i0+64]                        scanning.py:56
-    .inst 0x002011ce //   608 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201003 //   595 ldx x0, [a-128*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102a //   596 ldy y0, [b+128*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //   608 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x12, x3, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   597 ldx x1, [a-128*i0+128]                       scanning.py:56
+    .inst 0x0020100c //   597 ldx x1, [a-128*i0+128]               ntru.py:16 > scanning.py:56
     add x13, x10, #64
     movk x13, #0x100, lsl #48
-    .inst 0x0020102d //   598 ldy y1, [b+128*i0+128]                       scanning.py:56
-    .inst 0x002011c7 //   613 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102d //   598 ldy y1, [b+128*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //   613 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x3, x3, #128
     add x10, x10, #128
   subs x8, x8, #1
@@ -1015,239 +1015,239 @@ RAW_ENTRY:
   movk x11, #0x4, lsl #16
   movz x5, #0x2
   12: // for i0 < 2
-    .inst 0x0020100f //   603 ldx x0, [a-512*i0+1338]                      scanning.py:58
-    .inst 0x00201030 //   605 ldy y0, [b+512*i0+320]                       scanning.py:58
-    .inst 0x002011ce //   628 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100f //   603 ldx x0, [a-512*i0+1338]              ntru.py:16 > scanning.py:58
+    .inst 0x00201030 //   605 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ce //   628 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x8, x15, #64
     movk x8, #0x100, lsl #48
-    .inst 0x00201008 //   606 ldx x1, [a-512*i0+1274]                      scanning.py:58
+    .inst 0x00201008 //   606 ldx x1, [a-512*i0+1274]              ntru.py:16 > scanning.py:58
     add x3, x16, #64
     movk x3, #0x100, lsl #48
-    .inst 0x00201023 //   608 ldy y1, [b+512*i0+384]                       scanning.py:58
-    .inst 0x002011c7 //   632 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201023 //   608 ldy y1, [b+512*i0+384]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c7 //   632 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x10, x15, #128
     movk x10, #0x200, lsl #48
-    .inst 0x0020100a //   609 ldx x2, [a-512*i0+1210]                      scanning.py:58
+    .inst 0x0020100a //   609 ldx x2, [a-512*i0+1210]              ntru.py:16 > scanning.py:58
     add x12, x16, #128
     movk x12, #0x200, lsl #48
-    .inst 0x0020102c //   611 ldy y2, [b+512*i0+448]                       scanning.py:58
-    .inst 0x002011c6 //   637 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x0020102c //   611 ldy y2, [b+512*i0+448]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c6 //   637 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x13, x15, #192
     movk x13, #0x300, lsl #48
-    .inst 0x0020100d //   612 ldx x3, [a-512*i0+1146]                      scanning.py:58
+    .inst 0x0020100d //   612 ldx x3, [a-512*i0+1146]              ntru.py:16 > scanning.py:58
     add x8, x16, #192
     movk x8, #0x300, lsl #48
-    .inst 0x00201028 //   614 ldy y3, [b+512*i0+512]                       scanning.py:58
-    .inst 0x002011c9 //   641 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x00201028 //   614 ldy y3, [b+512*i0+512]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //   641 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x3, x15, #256
     movk x3, #0x400, lsl #48
-    .inst 0x00201003 //   615 ldx x4, [a-512*i0+1082]                      scanning.py:58
+    .inst 0x00201003 //   615 ldx x4, [a-512*i0+1082]              ntru.py:16 > scanning.py:58
     add x10, x16, #256
     movk x10, #0x400, lsl #48
-    .inst 0x0020102a //   617 ldy y4, [b+512*i0+576]                       scanning.py:58
-    .inst 0x002011cb //   645 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+    .inst 0x0020102a //   617 ldy y4, [b+512*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cb //   645 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
     sub x12, x15, #320
     movk x12, #0x500, lsl #48
-    .inst 0x0020100c //   618 ldx x5, [a-512*i0+1018]                      scanning.py:58
+    .inst 0x0020100c //   618 ldx x5, [a-512*i0+1018]              ntru.py:16 > scanning.py:58
     add x13, x16, #320
     movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   620 ldy y5, [b+512*i0+640]                       scanning.py:58
+    .inst 0x0020102d //   620 ldy y5, [b+512*i0+640]               ntru.py:16 > scanning.py:58
     movz x8, #0x140
     movk x8, #0x5, lsl #16
-    .inst 0x002011c8 //   649 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+    .inst 0x002011c8 //   649 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
     sub x3, x15, #384
     movk x3, #0x600, lsl #48
-    .inst 0x00201003 //   621 ldx x6, [a-512*i0+954]                       scanning.py:58
+    .inst 0x00201003 //   621 ldx x6, [a-512*i0+954]               ntru.py:16 > scanning.py:58
     add x10, x16, #384
     movk x10, #0x600, lsl #48
-    .inst 0x0020102a //   623 ldy y6, [b+512*i0+704]                       scanning.py:58
+    .inst 0x0020102a //   623 ldy y6, [b+512*i0+704]               ntru.py:16 > scanning.py:58
     movz x12, #0x180
     movk x12, #0x6, lsl #16
-    .inst 0x002011cc //   653 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
+    .inst 0x002011cc //   653 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
     sub x13, x15, #448
     movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   624 ldx x7, [a-512*i0+890]                       scanning.py:58
+    .inst 0x0020100d //   624 ldx x7, [a-512*i0+890]               ntru.py:16 > scanning.py:58
     add x8, x16, #448
     movk x8, #0x700, lsl #48
-    .inst 0x00201028 //   626 ldy y7, [b+512*i0+768]                       scanning.py:58
+    .inst 0x00201028 //   626 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:58
     movz x3, #0x1c0
     movk x3, #0x7, lsl #16
-    .inst 0x002011c3 //   657 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+    .inst 0x002011c3 //   657 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
     sub x15, x15, #512
     add x16, x16, #512
   subs x5, x5, #1
   b.ne 12b
   add x5, x1, #314
-  .inst 0x00201005 //   651 ldx x0, [a+314]                              scanning.py:58
+  .inst 0x00201005 //   651 ldx x0, [a+314]                      ntru.py:16 > scanning.py:58
   add x15, x2, #1344
-  .inst 0x0020102f //   653 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x0020102f //   653 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x16, #0x5d, lsl #32
-  .inst 0x002011d0 //   693 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011d0 //   693 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   movz x14, #0x1040
   movk x14, #0x430, lsl #16
-  .inst 0x0020110e //   697 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x0020110e //   697 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x7, #0x1080
   movk x7, #0x420, lsl #16
-  .inst 0x00201107 //   699 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201107 //   699 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   sub x6, x6, #2176
   movk x6, #0x5, lsl #32
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   716 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x00201246 //   716 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x9, #0x10c0
   movk x9, #0x450, lsl #16
-  .inst 0x00201109 //   698 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x00201109 //   698 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x11, #0x1100
   movk x11, #0x440, lsl #16
-  .inst 0x0020110b //   700 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x0020110b //   700 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x10, #0x1440
   movk x10, #0x470, lsl #16
-  .inst 0x0020110a //   701 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x0020110a //   701 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x12, #0x1480
   movk x12, #0x460, lsl #16
-  .inst 0x0020110c //   702 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x0020110c //   702 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movz x13, #0xf07a
   movk x13, #0x3, lsl #16
   movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   720 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x0020124d //   720 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x8, #0x1140
   movk x8, #0x490, lsl #16
-  .inst 0x00201108 //   703 extrh x[320] = z[9]                          scanning.py:42
+  .inst 0x00201108 //   703 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   movz x3, #0x1180
   movk x3, #0x480, lsl #16
-  .inst 0x00201103 //   704 extrh x[384] = z[8]                          scanning.py:42
+  .inst 0x00201103 //   704 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   movz x5, #0x14c0
   movk x5, #0x4b0, lsl #16
-  .inst 0x00201105 //   705 extrh y[192] = z[11]                         scanning.py:42
+  .inst 0x00201105 //   705 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   movz x15, #0x1500
   movk x15, #0x4a0, lsl #16
-  .inst 0x0020110f //   706 extrh y[256] = z[10]                         scanning.py:42
+  .inst 0x0020110f //   706 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   add x16, x13, #124
   add x16, x16, #31, lsl #12
-  .inst 0x00201250 //   724 vecint z[0] += x[376] + y[246]               scanning.py:26
+  .inst 0x00201250 //   724 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x14, #0x11c0
   movk x14, #0x4d0, lsl #16
-  .inst 0x0020110e //   707 extrh x[448] = z[13]                         scanning.py:42
+  .inst 0x0020110e //   707 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   movz x7, #0x1000
   movk x7, #0x4c0, lsl #16
-  .inst 0x00201107 //   708 extrh x[0] = z[12]                           scanning.py:42
+  .inst 0x00201107 //   708 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   movz x6, #0x1540
   movk x6, #0x4f0, lsl #16
-  .inst 0x00201106 //   709 extrh y[320] = z[15]                         scanning.py:42
+  .inst 0x00201106 //   709 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   movz x9, #0x1580
   movk x9, #0x4e0, lsl #16
-  .inst 0x00201109 //   710 extrh y[384] = z[14]                         scanning.py:42
+  .inst 0x00201109 //   710 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   add x11, x13, #248
   add x11, x11, #62, lsl #12
-  .inst 0x0020124b //   728 vecint z[0] += x[500] + y[370]               scanning.py:26
+  .inst 0x0020124b //   728 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x10, x7, #1280, lsl #12
-  .inst 0x0020110a //   711 extrh x[0] = z[17]                           scanning.py:42
+  .inst 0x0020110a //   711 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   movz x12, #0x1040
   movk x12, #0x500, lsl #16
-  .inst 0x0020110c //   712 extrh x[64] = z[16]                          scanning.py:42
+  .inst 0x0020110c //   712 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   movz x13, #0x1400
   movk x13, #0x530, lsl #16
-  .inst 0x0020110d //   713 extrh y[0] = z[19]                           scanning.py:42
+  .inst 0x0020110d //   713 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   movz x8, #0x1440
   movk x8, #0x520, lsl #16
-  .inst 0x00201108 //   714 extrh y[64] = z[18]                          scanning.py:42
+  .inst 0x00201108 //   714 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   movz x3, #0x1080
   movk x3, #0x550, lsl #16
-  .inst 0x00201103 //   715 extrh x[128] = z[21]                         scanning.py:42
+  .inst 0x00201103 //   715 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   movz x5, #0x10c0
   movk x5, #0x540, lsl #16
-  .inst 0x00201105 //   716 extrh x[192] = z[20]                         scanning.py:42
+  .inst 0x00201105 //   716 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   movz x15, #0x1480
   movk x15, #0x570, lsl #16
-  .inst 0x0020110f //   717 extrh y[128] = z[23]                         scanning.py:42
+  .inst 0x0020110f //   717 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   movz x16, #0x14c0
   movk x16, #0x560, lsl #16
-  .inst 0x00201110 //   718 extrh y[192] = z[22]                         scanning.py:42
+  .inst 0x00201110 //   718 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1100
   movk x14, #0x590, lsl #16
-  .inst 0x0020110e //   719 extrh x[256] = z[25]                         scanning.py:42
+  .inst 0x0020110e //   719 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   movz x7, #0x1140
   movk x7, #0x580, lsl #16
-  .inst 0x00201107 //   720 extrh x[320] = z[24]                         scanning.py:42
+  .inst 0x00201107 //   720 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   movz x6, #0x1500
   movk x6, #0x5b0, lsl #16
-  .inst 0x00201106 //   721 extrh y[256] = z[27]                         scanning.py:42
+  .inst 0x00201106 //   721 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   movz x9, #0x1540
   movk x9, #0x5a0, lsl #16
-  .inst 0x00201109 //   722 extrh y[320] = z[26]                         scanning.py:42
+  .inst 0x00201109 //   722 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1180
   movk x11, #0x5d0, lsl #16
-  .inst 0x0020110b //   723 extrh x[384] = z[29]                         scanning.py:42
+  .inst 0x0020110b //   723 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   movz x10, #0x11c0
   movk x10, #0x5c0, lsl #16
-  .inst 0x0020110a //   724 extrh x[448] = z[28]                         scanning.py:42
+  .inst 0x0020110a //   724 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1580
   movk x12, #0x5f0, lsl #16
-  .inst 0x0020110c //   725 extrh y[384] = z[31]                         scanning.py:42
+  .inst 0x0020110c //   725 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   movz x13, #0x15c0
   movk x13, #0x5e0, lsl #16
-  .inst 0x0020110d //   726 extrh y[448] = z[30]                         scanning.py:42
+  .inst 0x0020110d //   726 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   movz x8, #0xc02e
   movk x8, #0x1, lsl #48
   movz x3, #0x1000
   movk x3, #0x610, lsl #16
   movz x5, #0x2
   13: // for i0 < 2
-    .inst 0x00201248 //   732 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x00201103 //   727 extrh x[0] = z[33] ...                       scanning.py:42
+    .inst 0x00201248 //   732 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201103 //   727 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     sub x15, x3, #4032
     sub x15, x15, #255, lsl #12
-    .inst 0x0020110f //   728 extrh x[64] = z[32] ...                      scanning.py:42
+    .inst 0x0020110f //   728 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     add x16, x3, #1024
     add x16, x16, #512, lsl #12
-    .inst 0x00201110 //   729 extrh y[0] = z[35] ...                       scanning.py:42
+    .inst 0x00201110 //   729 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     add x14, x3, #1088
     add x14, x14, #256, lsl #12
-    .inst 0x0020110e //   730 extrh y[64] = z[34] ...                      scanning.py:42
+    .inst 0x0020110e //   730 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     add x7, x8, #124
     add x7, x7, #31, lsl #12
-    .inst 0x00201247 //   736 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x00201247 //   736 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x6, x3, #128
     add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //   731 extrh x[128] = z[37] ...                     scanning.py:42
+    .inst 0x00201106 //   731 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     add x9, x3, #192
     add x9, x9, #768, lsl #12
-    .inst 0x00201109 //   732 extrh x[192] = z[36] ...                     scanning.py:42
+    .inst 0x00201109 //   732 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     add x11, x3, #1152
     add x11, x11, #1536, lsl #12
-    .inst 0x0020110b //   733 extrh y[128] = z[39] ...                     scanning.py:42
+    .inst 0x0020110b //   733 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     add x10, x3, #1216
     add x10, x10, #1280, lsl #12
-    .inst 0x0020110a //   734 extrh y[192] = z[38] ...                     scanning.py:42
+    .inst 0x0020110a //   734 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     add x12, x8, #248
     add x12, x12, #62, lsl #12
-    .inst 0x0020124c //   740 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x0020124c //   740 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x13, x3, #256
     add x13, x13, #2048, lsl #12
-    .inst 0x0020110d //   735 extrh x[256] = z[41] ...                     scanning.py:42
+    .inst 0x0020110d //   735 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     add x15, x3, #320
     add x15, x15, #1792, lsl #12
-    .inst 0x0020110f //   736 extrh x[320] = z[40] ...                     scanning.py:42
+    .inst 0x0020110f //   736 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     add x16, x3, #1280
     add x16, x16, #2560, lsl #12
-    .inst 0x00201110 //   737 extrh y[256] = z[43] ...                     scanning.py:42
+    .inst 0x00201110 //   737 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     add x14, x3, #1344
     add x14, x14, #2304, lsl #12
-    .inst 0x0020110e //   738 extrh y[320] = z[42] ...                     scanning.py:42
+    .inst 0x0020110e //   738 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     add x7, x8, #372
     add x7, x7, #93, lsl #12
-    .inst 0x00201247 //   744 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x00201247 //   744 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x6, x3, #384
     add x6, x6, #3072, lsl #12
-    .inst 0x00201106 //   739 extrh x[384] = z[45] ...                     scanning.py:42
+    .inst 0x00201106 //   739 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     add x9, x3, #448
     add x9, x9, #2816, lsl #12
-    .inst 0x00201109 //   740 extrh x[448] = z[44] ...                     scanning.py:42
+    .inst 0x00201109 //   740 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     add x11, x3, #1408
     add x11, x11, #3584, lsl #12
-    .inst 0x0020110b //   741 extrh y[384] = z[47] ...                     scanning.py:42
+    .inst 0x0020110b //   741 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     add x10, x3, #1472
     add x10, x10, #3328, lsl #12
-    .inst 0x0020110a //   742 extrh y[448] = z[46] ...                     scanning.py:42
+    .inst 0x0020110a //   742 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     sub x8, x8, #16
     sub x8, x8, #4, lsl #12
     movz x12, #0x100, lsl #16
@@ -1256,20 +1256,20 @@ RAW_ENTRY:
   b.ne 13b
   movz x5, #0x400e
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   768 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  .inst 0x00201245 //   768 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x8, x5, #124
   add x8, x8, #31, lsl #12
-  .inst 0x00201248 //   773 vecint z[0] += x[140] + y[138]               scanning.py:26
+  .inst 0x00201248 //   773 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x3, x5, #248
   add x3, x3, #62, lsl #12
-  .inst 0x00201243 //   778 vecint z[0] += x[264] + y[262]               scanning.py:26
+  .inst 0x00201243 //   778 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x13, x5, #372
   add x13, x13, #93, lsl #12
-  .inst 0x0020124d //   783 vecint z[0] += x[388] + y[386]               scanning.py:26
+  .inst 0x0020124d //   783 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x15, x0, #256
-  .inst 0x002010af //   792 stz z0, [c+256]                              scanning.py:37
+  .inst 0x002010af //   792 stz z0, [c+256]                      ntru.py:16 > scanning.py:37
   movz x16, #0x3810, lsl #16
-  .inst 0x002011d0 //   759 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011d0 //   759 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   add x14, x1, #320
   add x7, x2, #0
   movz x6, #0x10, lsl #16
@@ -1277,183 +1277,183 @@ RAW_ENTRY:
   movk x9, #0x11, lsl #16
   movz x11, #0x3
   14: // for i0 < 3
-    .inst 0x0020100e //   749 ldx x0, [a-128*i0+320]                       scanning.py:56
-    .inst 0x00201027 //   750 ldy y0, [b+128*i0]                           scanning.py:56
-    .inst 0x002011c6 //   764 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100e //   749 ldx x0, [a-128*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x00201027 //   750 ldy y0, [b+128*i0]                   ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //   764 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x10, x14, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020100a //   751 ldx x1, [a-128*i0+256]                       scanning.py:56
+    .inst 0x0020100a //   751 ldx x1, [a-128*i0+256]               ntru.py:16 > scanning.py:56
     add x12, x7, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   752 ldy y1, [b+128*i0+64]                        scanning.py:56
-    .inst 0x002011c9 //   769 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102c //   752 ldy y1, [b+128*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //   769 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x14, x14, #128
     add x7, x7, #128
   subs x11, x11, #1
   b.ne 14b
   add x5, x1, #1338
-  .inst 0x00201005 //   761 ldx x0, [a+1338]                             scanning.py:58
+  .inst 0x00201005 //   761 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   add x8, x2, #384
-  .inst 0x00201028 //   763 ldy y0, [b+384]                              scanning.py:58
-  .inst 0x002011c6 //   793 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201028 //   763 ldy y0, [b+384]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c6 //   793 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x3, x1, #1274
   movk x3, #0x100, lsl #48
-  .inst 0x00201003 //   764 ldx x1, [a+1274]                             scanning.py:58
+  .inst 0x00201003 //   764 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
   add x13, x2, #448
   movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   766 ldy y1, [b+448]                              scanning.py:58
-  .inst 0x002011c9 //   797 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x0020102d //   766 ldy y1, [b+448]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //   797 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x15, x1, #1210
   movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   767 ldx x2, [a+1210]                             scanning.py:58
+  .inst 0x0020100f //   767 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
   add x16, x2, #512
   movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   769 ldy y2, [b+512]                              scanning.py:58
+  .inst 0x00201030 //   769 ldy y2, [b+512]                      ntru.py:16 > scanning.py:58
   movz x11, #0x80
   movk x11, #0x12, lsl #16
-  .inst 0x002011cb //   801 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x002011cb //   801 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x14, x1, #1146
   add x7, x2, #576
   movz x10, #0xc0
   movk x10, #0x13, lsl #16
   movz x12, #0x3
   15: // for i0 < 3
-    .inst 0x0020100e //   770 ldx x0, [a-256*i0+1146]                      scanning.py:58
-    .inst 0x00201027 //   772 ldy y0, [b+256*i0+576]                       scanning.py:58
-    .inst 0x002011c6 //   805 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100e //   770 ldx x0, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
+    .inst 0x00201027 //   772 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c6 //   805 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x5, x14, #64
     movk x5, #0x100, lsl #48
-    .inst 0x00201005 //   773 ldx x1, [a-256*i0+1082]                      scanning.py:58
+    .inst 0x00201005 //   773 ldx x1, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
     add x8, x7, #64
     movk x8, #0x100, lsl #48
-    .inst 0x00201028 //   775 ldy y1, [b+256*i0+640]                       scanning.py:58
-    .inst 0x002011c9 //   809 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201028 //   775 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //   809 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x3, x14, #128
     movk x3, #0x200, lsl #48
-    .inst 0x00201003 //   776 ldx x2, [a-256*i0+1018]                      scanning.py:58
+    .inst 0x00201003 //   776 ldx x2, [a-256*i0+1018]              ntru.py:16 > scanning.py:58
     add x13, x7, #128
     movk x13, #0x200, lsl #48
-    .inst 0x0020102d //   778 ldy y2, [b+256*i0+704]                       scanning.py:58
-    .inst 0x002011cb //   813 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x0020102d //   778 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cb //   813 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x15, x14, #192
     movk x15, #0x300, lsl #48
-    .inst 0x0020100f //   779 ldx x3, [a-256*i0+954]                       scanning.py:58
+    .inst 0x0020100f //   779 ldx x3, [a-256*i0+954]               ntru.py:16 > scanning.py:58
     add x16, x7, #192
     movk x16, #0x300, lsl #48
-    .inst 0x00201030 //   781 ldy y3, [b+256*i0+768]                       scanning.py:58
-    .inst 0x002011ca //   817 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x00201030 //   781 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ca //   817 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x14, x14, #256
     add x7, x7, #256
   subs x12, x12, #1
   b.ne 15b
   add x12, x1, #378
-  .inst 0x0020100c //   806 ldx x0, [a+378]                              scanning.py:58
+  .inst 0x0020100c //   806 ldx x0, [a+378]                      ntru.py:16 > scanning.py:58
   add x14, x2, #1344
-  .inst 0x0020102e //   808 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x0020102e //   808 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movk x6, #0x5d, lsl #32
-  .inst 0x002011c6 //   853 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011c6 //   853 mac16 z[1::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   movz x7, #0x1040
   movk x7, #0x420, lsl #16
-  .inst 0x00201107 //   857 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x00201107 //   857 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x5, #0x1080
   movk x5, #0x430, lsl #16
-  .inst 0x00201105 //   859 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x00201105 //   859 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   movk x9, #0xf800
   movk x9, #0x5, lsl #32
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   876 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x00201249 //   876 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x8, #0x10c0
   movk x8, #0x440, lsl #16
-  .inst 0x00201108 //   858 extrh x[192] = z[4]                          scanning.py:42
+  .inst 0x00201108 //   858 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x3, #0x1100
   movk x3, #0x450, lsl #16
-  .inst 0x00201103 //   860 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x00201103 //   860 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x13, #0x1440
   movk x13, #0x460, lsl #16
-  .inst 0x0020110d //   861 extrh y[64] = z[6]                           scanning.py:42
+  .inst 0x0020110d //   861 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x11, #0x1480
   movk x11, #0x470, lsl #16
-  .inst 0x0020110b //   862 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x0020110b //   862 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movk x10, #0xf07a
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   880 vecint z[1] += x[252] + y[122]               scanning.py:26
+  .inst 0x0020124a //   880 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x15, #0x1140
   movk x15, #0x480, lsl #16
-  .inst 0x0020110f //   863 extrh x[320] = z[8]                          scanning.py:42
+  .inst 0x0020110f //   863 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1180
   movk x16, #0x490, lsl #16
-  .inst 0x00201110 //   864 extrh x[384] = z[9]                          scanning.py:42
+  .inst 0x00201110 //   864 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   movz x12, #0x14c0
   movk x12, #0x4a0, lsl #16
-  .inst 0x0020110c //   865 extrh y[192] = z[10]                         scanning.py:42
+  .inst 0x0020110c //   865 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1500
   movk x14, #0x4b0, lsl #16
-  .inst 0x0020110e //   866 extrh y[256] = z[11]                         scanning.py:42
+  .inst 0x0020110e //   866 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   add x6, x10, #124
   add x6, x6, #31, lsl #12
-  .inst 0x00201246 //   884 vecint z[1] += x[376] + y[246]               scanning.py:26
+  .inst 0x00201246 //   884 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x7, #0x11c0
   movk x7, #0x4c0, lsl #16
-  .inst 0x00201107 //   867 extrh x[448] = z[12]                         scanning.py:42
+  .inst 0x00201107 //   867 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1000
   movk x5, #0x4d0, lsl #16
-  .inst 0x00201105 //   868 extrh x[0] = z[13]                           scanning.py:42
+  .inst 0x00201105 //   868 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   movz x9, #0x1540
   movk x9, #0x4e0, lsl #16
-  .inst 0x00201109 //   869 extrh y[320] = z[14]                         scanning.py:42
+  .inst 0x00201109 //   869 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1580
   movk x8, #0x4f0, lsl #16
-  .inst 0x00201108 //   870 extrh y[384] = z[15]                         scanning.py:42
+  .inst 0x00201108 //   870 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   add x3, x10, #248
   add x3, x3, #62, lsl #12
-  .inst 0x00201243 //   888 vecint z[1] += x[500] + y[370]               scanning.py:26
+  .inst 0x00201243 //   888 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x13, x5, #768, lsl #12
-  .inst 0x0020110d //   871 extrh x[0] = z[16]                           scanning.py:42
+  .inst 0x0020110d //   871 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   movz x11, #0x1040
   movk x11, #0x510, lsl #16
-  .inst 0x0020110b //   872 extrh x[64] = z[17]                          scanning.py:42
+  .inst 0x0020110b //   872 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   movz x10, #0x1400
   movk x10, #0x520, lsl #16
-  .inst 0x0020110a //   873 extrh y[0] = z[18]                           scanning.py:42
+  .inst 0x0020110a //   873 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   movz x15, #0x1440
   movk x15, #0x530, lsl #16
-  .inst 0x0020110f //   874 extrh y[64] = z[19]                          scanning.py:42
+  .inst 0x0020110f //   874 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1080
   movk x16, #0x540, lsl #16
-  .inst 0x00201110 //   875 extrh x[128] = z[20]                         scanning.py:42
+  .inst 0x00201110 //   875 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   movz x12, #0x10c0
   movk x12, #0x550, lsl #16
-  .inst 0x0020110c //   876 extrh x[192] = z[21]                         scanning.py:42
+  .inst 0x0020110c //   876 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1480
   movk x14, #0x560, lsl #16
-  .inst 0x0020110e //   877 extrh y[128] = z[22]                         scanning.py:42
+  .inst 0x0020110e //   877 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   movz x6, #0x14c0
   movk x6, #0x570, lsl #16
-  .inst 0x00201106 //   878 extrh y[192] = z[23]                         scanning.py:42
+  .inst 0x00201106 //   878 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   movz x7, #0x1100
   movk x7, #0x580, lsl #16
-  .inst 0x00201107 //   879 extrh x[256] = z[24]                         scanning.py:42
+  .inst 0x00201107 //   879 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1140
   movk x5, #0x590, lsl #16
-  .inst 0x00201105 //   880 extrh x[320] = z[25]                         scanning.py:42
+  .inst 0x00201105 //   880 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   movz x9, #0x1500
   movk x9, #0x5a0, lsl #16
-  .inst 0x00201109 //   881 extrh y[256] = z[26]                         scanning.py:42
+  .inst 0x00201109 //   881 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1540
   movk x8, #0x5b0, lsl #16
-  .inst 0x00201108 //   882 extrh y[320] = z[27]                         scanning.py:42
+  .inst 0x00201108 //   882 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   movz x3, #0x1180
   movk x3, #0x5c0, lsl #16
-  .inst 0x00201103 //   883 extrh x[384] = z[28]                         scanning.py:42
+  .inst 0x00201103 //   883 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   movz x13, #0x11c0
   movk x13, #0x5d0, lsl #16
-  .inst 0x0020110d //   884 extrh x[448] = z[29]                         scanning.py:42
+  .inst 0x0020110d //   884 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1580
   movk x11, #0x5e0, lsl #16
-  .inst 0x0020110b //   885 extrh y[384] = z[30]                         scanning.py:42
+  .inst 0x0020110b //   885 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   movz x10, #0x15c0
   movk x10, #0x5f0, lsl #16
-  .inst 0x0020110a //   886 extrh y[448] = z[31]                         scanning.py:42
+  .inst 0x0020110a //   886 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   movz x15, #0xc02e
   movk x15, #0x10, lsl #16
   movk x15, #0x1, lsl #48
@@ -1461,62 +1461,62 @@ RAW_ENTRY:
   movk x16, #0x600, lsl #16
   movz x12, #0x2
   16: // for i0 < 2
-    .inst 0x0020124f //   892 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x00201110 //   887 extrh x[0] = z[32] ...                       scanning.py:42
+    .inst 0x0020124f //   892 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201110 //   887 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     add x14, x16, #64
     add x14, x14, #256, lsl #12
-    .inst 0x0020110e //   888 extrh x[64] = z[33] ...                      scanning.py:42
+    .inst 0x0020110e //   888 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     add x6, x16, #1024
     add x6, x6, #512, lsl #12
-    .inst 0x00201106 //   889 extrh y[0] = z[34] ...                       scanning.py:42
+    .inst 0x00201106 //   889 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     add x7, x16, #1088
     add x7, x7, #768, lsl #12
-    .inst 0x00201107 //   890 extrh y[64] = z[35] ...                      scanning.py:42
+    .inst 0x00201107 //   890 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     add x5, x15, #124
     add x5, x5, #31, lsl #12
-    .inst 0x00201245 //   896 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x00201245 //   896 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x9, x16, #128
     add x9, x9, #1024, lsl #12
-    .inst 0x00201109 //   891 extrh x[128] = z[36] ...                     scanning.py:42
+    .inst 0x00201109 //   891 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     add x8, x16, #192
     add x8, x8, #1280, lsl #12
-    .inst 0x00201108 //   892 extrh x[192] = z[37] ...                     scanning.py:42
+    .inst 0x00201108 //   892 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     add x3, x16, #1152
     add x3, x3, #1536, lsl #12
-    .inst 0x00201103 //   893 extrh y[128] = z[38] ...                     scanning.py:42
+    .inst 0x00201103 //   893 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     add x13, x16, #1216
     add x13, x13, #1792, lsl #12
-    .inst 0x0020110d //   894 extrh y[192] = z[39] ...                     scanning.py:42
+    .inst 0x0020110d //   894 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     add x11, x15, #248
     add x11, x11, #62, lsl #12
-    .inst 0x0020124b //   900 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x0020124b //   900 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x10, x16, #256
     add x10, x10, #2048, lsl #12
-    .inst 0x0020110a //   895 extrh x[256] = z[40] ...                     scanning.py:42
+    .inst 0x0020110a //   895 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     add x14, x16, #320
     add x14, x14, #2304, lsl #12
-    .inst 0x0020110e //   896 extrh x[320] = z[41] ...                     scanning.py:42
+    .inst 0x0020110e //   896 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     add x6, x16, #1280
     add x6, x6, #2560, lsl #12
-    .inst 0x00201106 //   897 extrh y[256] = z[42] ...                     scanning.py:42
+    .inst 0x00201106 //   897 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     add x7, x16, #1344
     add x7, x7, #2816, lsl #12
-    .inst 0x00201107 //   898 extrh y[320] = z[43] ...                     scanning.py:42
+    .inst 0x00201107 //   898 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     add x5, x15, #372
     add x5, x5, #93, lsl #12
-    .inst 0x00201245 //   904 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x00201245 //   904 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x9, x16, #384
     add x9, x9, #3072, lsl #12
-    .inst 0x00201109 //   899 extrh x[384] = z[44] ...                     scanning.py:42
+    .inst 0x00201109 //   899 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     add x8, x16, #448
     add x8, x8, #3328, lsl #12
-    .inst 0x00201108 //   900 extrh x[448] = z[45] ...                     scanning.py:42
+    .inst 0x00201108 //   900 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     add x3, x16, #1408
     add x3, x3, #3584, lsl #12
-    .inst 0x00201103 //   901 extrh y[384] = z[46] ...                     scanning.py:42
+    .inst 0x00201103 //   901 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     add x13, x16, #1472
     add x13, x13, #3840, lsl #12
-    .inst 0x0020110d //   902 extrh y[448] = z[47] ...                     scanning.py:42
+    .inst 0x0020110d //   902 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     sub x15, x15, #16
     sub x15, x15, #4, lsl #12
     movz x11, #0x100, lsl #16
@@ -1526,24 +1526,24 @@ RAW_ENTRY:
   movz x12, #0x400e
   movk x12, #0x10, lsl #16
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   928 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  .inst 0x0020124c //   928 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x15, x12, #124
   add x15, x15, #31, lsl #12
-  .inst 0x0020124f //   933 vecint z[1] += x[140] + y[138]               scanning.py:26
+  .inst 0x0020124f //   933 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x16, x12, #248
   add x16, x16, #62, lsl #12
-  .inst 0x00201250 //   938 vecint z[1] += x[264] + y[262]               scanning.py:26
+  .inst 0x00201250 //   938 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x10, x12, #372
   add x10, x10, #93, lsl #12
-  .inst 0x0020124a //   943 vecint z[1] += x[388] + y[386]               scanning.py:26
+  .inst 0x0020124a //   943 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x14, x0, #320
   movk x14, #0x100, lsl #48
-  .inst 0x002010ae //   952 stz z1, [c+320]                              scanning.py:37
+  .inst 0x002010ae //   952 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
   add x6, x1, #384
-  .inst 0x00201006 //   909 ldx x0, [a+384]                              scanning.py:56
-  .inst 0x00201022 //   910 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201006 //   909 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //   910 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x7, #0x800, lsl #16
-  .inst 0x002011c7 //   919 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c7 //   919 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x5, x1, #320
   add x9, x2, #64
   movz x8, #0x0
@@ -1551,32 +1551,32 @@ RAW_ENTRY:
   movk x3, #0x1, lsl #16
   movz x13, #0x3
   17: // for i0 < 3
-    .inst 0x00201005 //   911 ldx x0, [a-128*i0+320]                       scanning.py:56
-    .inst 0x00201029 //   912 ldy y0, [b+128*i0+64]                        scanning.py:56
-    .inst 0x002011c8 //   924 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201005 //   911 ldx x0, [a-128*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x00201029 //   912 ldy y0, [b+128*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //   924 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x11, x5, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020100b //   913 ldx x1, [a-128*i0+256]                       scanning.py:56
+    .inst 0x0020100b //   913 ldx x1, [a-128*i0+256]               ntru.py:16 > scanning.py:56
     add x12, x9, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   914 ldy y1, [b+128*i0+128]                       scanning.py:56
-    .inst 0x002011c3 //   929 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102c //   914 ldy y1, [b+128*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //   929 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x5, x5, #128
     add x9, x9, #128
   subs x13, x13, #1
   b.ne 17b
   add x15, x1, #1338
-  .inst 0x0020100f //   923 ldx x0, [a+1338]                             scanning.py:58
+  .inst 0x0020100f //   923 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   add x16, x2, #448
-  .inst 0x00201030 //   925 ldy y0, [b+448]                              scanning.py:58
-  .inst 0x002011c8 //   953 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201030 //   925 ldy y0, [b+448]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //   953 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x10, x1, #1274
   movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   926 ldx x1, [a+1274]                             scanning.py:58
+  .inst 0x0020100a //   926 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
   add x14, x2, #512
   movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   928 ldy y1, [b+512]                              scanning.py:58
-  .inst 0x002011c3 //   957 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x0020102e //   928 ldy y1, [b+512]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //   957 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x6, x1, #1210
   add x7, x2, #576
   movz x13, #0x80
@@ -1585,204 +1585,204 @@ RAW_ENTRY:
   movk x5, #0x3, lsl #16
   movz x9, #0x3
   18: // for i0 < 3
-    .inst 0x00201006 //   929 ldx x0, [a-256*i0+1210]                      scanning.py:58
-    .inst 0x00201027 //   931 ldy y0, [b+256*i0+576]                       scanning.py:58
-    .inst 0x002011c8 //   961 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201006 //   929 ldx x0, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
+    .inst 0x00201027 //   931 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //   961 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x11, x6, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020100b //   932 ldx x1, [a-256*i0+1146]                      scanning.py:58
+    .inst 0x0020100b //   932 ldx x1, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
     add x12, x7, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   934 ldy y1, [b+256*i0+640]                       scanning.py:58
-    .inst 0x002011c3 //   965 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102c //   934 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //   965 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x15, x6, #128
     movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   935 ldx x2, [a-256*i0+1082]                      scanning.py:58
+    .inst 0x0020100f //   935 ldx x2, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
     add x16, x7, #128
     movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   937 ldy y2, [b+256*i0+704]                       scanning.py:58
-    .inst 0x002011cd //   969 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x00201030 //   937 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cd //   969 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x10, x6, #192
     movk x10, #0x300, lsl #48
-    .inst 0x0020100a //   938 ldx x3, [a-256*i0+1018]                      scanning.py:58
+    .inst 0x0020100a //   938 ldx x3, [a-256*i0+1018]              ntru.py:16 > scanning.py:58
     add x14, x7, #192
     movk x14, #0x300, lsl #48
-    .inst 0x0020102e //   940 ldy y3, [b+256*i0+768]                       scanning.py:58
-    .inst 0x002011c5 //   973 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x0020102e //   940 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c5 //   973 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x6, x6, #256
     add x7, x7, #256
   subs x9, x9, #1
   b.ne 18b
   add x9, x1, #442
-  .inst 0x00201009 //   965 ldx x0, [a+442]                              scanning.py:58
+  .inst 0x00201009 //   965 ldx x0, [a+442]                      ntru.py:16 > scanning.py:58
   add x6, x2, #1344
-  .inst 0x00201026 //   967 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201026 //   967 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x7, #0x5d, lsl #32
-  .inst 0x002011c7 //  1009 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011c7 //  1009 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   movz x8, #0x1040
   movk x8, #0x430, lsl #16
-  .inst 0x00201108 //  1013 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x00201108 //  1013 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x11, #0x1080
   movk x11, #0x420, lsl #16
-  .inst 0x0020110b //  1015 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x0020110b //  1015 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movk x3, #0xf800
   movk x3, #0x5, lsl #32
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  1032 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x00201243 //  1032 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x12, #0x10c0
   movk x12, #0x450, lsl #16
-  .inst 0x0020110c //  1014 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x0020110c //  1014 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x15, #0x1100
   movk x15, #0x440, lsl #16
-  .inst 0x0020110f //  1016 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x0020110f //  1016 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1440
   movk x16, #0x470, lsl #16
-  .inst 0x00201110 //  1017 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x00201110 //  1017 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x13, #0x1480
   movk x13, #0x460, lsl #16
-  .inst 0x0020110d //  1018 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x0020110d //  1018 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movk x5, #0xf07a
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1036 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201245 //  1036 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x10, #0x1140
   movk x10, #0x490, lsl #16
-  .inst 0x0020110a //  1019 extrh x[320] = z[9]                          scanning.py:42
+  .inst 0x0020110a //  1019 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   movz x14, #0x1180
   movk x14, #0x480, lsl #16
-  .inst 0x0020110e //  1020 extrh x[384] = z[8]                          scanning.py:42
+  .inst 0x0020110e //  1020 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   movz x9, #0x14c0
   movk x9, #0x4b0, lsl #16
-  .inst 0x00201109 //  1021 extrh y[192] = z[11]                         scanning.py:42
+  .inst 0x00201109 //  1021 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   movz x6, #0x1500
   movk x6, #0x4a0, lsl #16
-  .inst 0x00201106 //  1022 extrh y[256] = z[10]                         scanning.py:42
+  .inst 0x00201106 //  1022 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   add x7, x5, #124
   add x7, x7, #31, lsl #12
-  .inst 0x00201247 //  1040 vecint z[0] += x[376] + y[246]               scanning.py:26
+  .inst 0x00201247 //  1040 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x8, #0x11c0
   movk x8, #0x4d0, lsl #16
-  .inst 0x00201108 //  1023 extrh x[448] = z[13]                         scanning.py:42
+  .inst 0x00201108 //  1023 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1000
   movk x11, #0x4c0, lsl #16
-  .inst 0x0020110b //  1024 extrh x[0] = z[12]                           scanning.py:42
+  .inst 0x0020110b //  1024 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   movz x3, #0x1540
   movk x3, #0x4f0, lsl #16
-  .inst 0x00201103 //  1025 extrh y[320] = z[15]                         scanning.py:42
+  .inst 0x00201103 //  1025 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1580
   movk x12, #0x4e0, lsl #16
-  .inst 0x0020110c //  1026 extrh y[384] = z[14]                         scanning.py:42
+  .inst 0x0020110c //  1026 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   add x15, x5, #248
   add x15, x15, #62, lsl #12
-  .inst 0x0020124f //  1044 vecint z[0] += x[500] + y[370]               scanning.py:26
+  .inst 0x0020124f //  1044 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x16, x11, #1280, lsl #12
-  .inst 0x00201110 //  1027 extrh x[0] = z[17]                           scanning.py:42
+  .inst 0x00201110 //  1027 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   movz x13, #0x1040
   movk x13, #0x500, lsl #16
-  .inst 0x0020110d //  1028 extrh x[64] = z[16]                          scanning.py:42
+  .inst 0x0020110d //  1028 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1400
   movk x5, #0x530, lsl #16
-  .inst 0x00201105 //  1029 extrh y[0] = z[19]                           scanning.py:42
+  .inst 0x00201105 //  1029 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   movz x10, #0x1440
   movk x10, #0x520, lsl #16
-  .inst 0x0020110a //  1030 extrh y[64] = z[18]                          scanning.py:42
+  .inst 0x0020110a //  1030 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   movz x14, #0x1080
   movk x14, #0x550, lsl #16
-  .inst 0x0020110e //  1031 extrh x[128] = z[21]                         scanning.py:42
+  .inst 0x0020110e //  1031 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   movz x9, #0x10c0
   movk x9, #0x540, lsl #16
-  .inst 0x00201109 //  1032 extrh x[192] = z[20]                         scanning.py:42
+  .inst 0x00201109 //  1032 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   movz x6, #0x1480
   movk x6, #0x570, lsl #16
-  .inst 0x00201106 //  1033 extrh y[128] = z[23]                         scanning.py:42
+  .inst 0x00201106 //  1033 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   movz x7, #0x14c0
   movk x7, #0x560, lsl #16
-  .inst 0x00201107 //  1034 extrh y[192] = z[22]                         scanning.py:42
+  .inst 0x00201107 //  1034 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1100
   movk x8, #0x590, lsl #16
-  .inst 0x00201108 //  1035 extrh x[256] = z[25]                         scanning.py:42
+  .inst 0x00201108 //  1035 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1140
   movk x11, #0x580, lsl #16
-  .inst 0x0020110b //  1036 extrh x[320] = z[24]                         scanning.py:42
+  .inst 0x0020110b //  1036 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   movz x3, #0x1500
   movk x3, #0x5b0, lsl #16
-  .inst 0x00201103 //  1037 extrh y[256] = z[27]                         scanning.py:42
+  .inst 0x00201103 //  1037 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1540
   movk x12, #0x5a0, lsl #16
-  .inst 0x0020110c //  1038 extrh y[320] = z[26]                         scanning.py:42
+  .inst 0x0020110c //  1038 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   movz x15, #0x1180
   movk x15, #0x5d0, lsl #16
-  .inst 0x0020110f //  1039 extrh x[384] = z[29]                         scanning.py:42
+  .inst 0x0020110f //  1039 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   movz x16, #0x11c0
   movk x16, #0x5c0, lsl #16
-  .inst 0x00201110 //  1040 extrh x[448] = z[28]                         scanning.py:42
+  .inst 0x00201110 //  1040 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1580
   movk x13, #0x5f0, lsl #16
-  .inst 0x0020110d //  1041 extrh y[384] = z[31]                         scanning.py:42
+  .inst 0x0020110d //  1041 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   movz x5, #0x15c0
   movk x5, #0x5e0, lsl #16
-  .inst 0x00201105 //  1042 extrh y[448] = z[30]                         scanning.py:42
+  .inst 0x00201105 //  1042 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   movz x10, #0xc02e
   movk x10, #0x1, lsl #48
   movz x14, #0x1000
   movk x14, #0x610, lsl #16
   movz x9, #0x2
   19: // for i0 < 2
-    .inst 0x0020124a //  1048 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x0020110e //  1043 extrh x[0] = z[33] ...                       scanning.py:42
+    .inst 0x0020124a //  1048 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x0020110e //  1043 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     sub x6, x14, #4032
     sub x6, x6, #255, lsl #12
-    .inst 0x00201106 //  1044 extrh x[64] = z[32] ...                      scanning.py:42
+    .inst 0x00201106 //  1044 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     add x7, x14, #1024
     add x7, x7, #512, lsl #12
-    .inst 0x00201107 //  1045 extrh y[0] = z[35] ...                       scanning.py:42
+    .inst 0x00201107 //  1045 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     add x8, x14, #1088
     add x8, x8, #256, lsl #12
-    .inst 0x00201108 //  1046 extrh y[64] = z[34] ...                      scanning.py:42
+    .inst 0x00201108 //  1046 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     add x11, x10, #124
     add x11, x11, #31, lsl #12
-    .inst 0x0020124b //  1052 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x0020124b //  1052 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x3, x14, #128
     add x3, x3, #1024, lsl #12
-    .inst 0x00201103 //  1047 extrh x[128] = z[37] ...                     scanning.py:42
+    .inst 0x00201103 //  1047 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     add x12, x14, #192
     add x12, x12, #768, lsl #12
-    .inst 0x0020110c //  1048 extrh x[192] = z[36] ...                     scanning.py:42
+    .inst 0x0020110c //  1048 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     add x15, x14, #1152
     add x15, x15, #1536, lsl #12
-    .inst 0x0020110f //  1049 extrh y[128] = z[39] ...                     scanning.py:42
+    .inst 0x0020110f //  1049 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     add x16, x14, #1216
     add x16, x16, #1280, lsl #12
-    .inst 0x00201110 //  1050 extrh y[192] = z[38] ...                     scanning.py:42
+    .inst 0x00201110 //  1050 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     add x13, x10, #248
     add x13, x13, #62, lsl #12
-    .inst 0x0020124d //  1056 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x0020124d //  1056 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x5, x14, #256
     add x5, x5, #2048, lsl #12
-    .inst 0x00201105 //  1051 extrh x[256] = z[41] ...                     scanning.py:42
+    .inst 0x00201105 //  1051 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     add x6, x14, #320
     add x6, x6, #1792, lsl #12
-    .inst 0x00201106 //  1052 extrh x[320] = z[40] ...                     scanning.py:42
+    .inst 0x00201106 //  1052 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     add x7, x14, #1280
     add x7, x7, #2560, lsl #12
-    .inst 0x00201107 //  1053 extrh y[256] = z[43] ...                     scanning.py:42
+    .inst 0x00201107 //  1053 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     add x8, x14, #1344
     add x8, x8, #2304, lsl #12
-    .inst 0x00201108 //  1054 extrh y[320] = z[42] ...                     scanning.py:42
+    .inst 0x00201108 //  1054 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     add x11, x10, #372
     add x11, x11, #93, lsl #12
-    .inst 0x0020124b //  1060 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x0020124b //  1060 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x3, x14, #384
     add x3, x3, #3072, lsl #12
-    .inst 0x00201103 //  1055 extrh x[384] = z[45] ...                     scanning.py:42
+    .inst 0x00201103 //  1055 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     add x12, x14, #448
     add x12, x12, #2816, lsl #12
-    .inst 0x0020110c //  1056 extrh x[448] = z[44] ...                     scanning.py:42
+    .inst 0x0020110c //  1056 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     add x15, x14, #1408
     add x15, x15, #3584, lsl #12
-    .inst 0x0020110f //  1057 extrh y[384] = z[47] ...                     scanning.py:42
+    .inst 0x0020110f //  1057 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     add x16, x14, #1472
     add x16, x16, #3328, lsl #12
-    .inst 0x00201110 //  1058 extrh y[448] = z[46] ...                     scanning.py:42
+    .inst 0x00201110 //  1058 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     sub x10, x10, #16
     sub x10, x10, #4, lsl #12
     movz x13, #0x100, lsl #16
@@ -1791,20 +1791,20 @@ RAW_ENTRY:
   b.ne 19b
   movz x9, #0x400e
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1084 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  .inst 0x00201249 //  1084 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x10, x9, #124
   add x10, x10, #31, lsl #12
-  .inst 0x0020124a //  1089 vecint z[0] += x[140] + y[138]               scanning.py:26
+  .inst 0x0020124a //  1089 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x14, x9, #248
   add x14, x14, #62, lsl #12
-  .inst 0x0020124e //  1094 vecint z[0] += x[264] + y[262]               scanning.py:26
+  .inst 0x0020124e //  1094 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x5, x9, #372
   add x5, x5, #93, lsl #12
-  .inst 0x00201245 //  1099 vecint z[0] += x[388] + y[386]               scanning.py:26
+  .inst 0x00201245 //  1099 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x6, x0, #384
-  .inst 0x002010a6 //  1108 stz z0, [c+384]                              scanning.py:37
+  .inst 0x002010a6 //  1108 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
   movz x7, #0x3810, lsl #16
-  .inst 0x002011c7 //  1075 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011c7 //  1075 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   add x8, x1, #448
   add x11, x2, #0
   movz x3, #0x10, lsl #16
@@ -1816,179 +1816,179 @@ RAW_ENTRY:
   movk x16, #0x13, lsl #16
   movz x13, #0x2
   20: // for i0 < 2
-    .inst 0x00201008 //  1065 ldx x0, [a-256*i0+448]                       scanning.py:56
-    .inst 0x0020102b //  1066 ldy y0, [b+256*i0]                           scanning.py:56
-    .inst 0x002011c3 //  1080 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201008 //  1065 ldx x0, [a-256*i0+448]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102b //  1066 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  1080 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x9, x8, #64
     movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  1067 ldx x1, [a-256*i0+384]                       scanning.py:56
+    .inst 0x00201009 //  1067 ldx x1, [a-256*i0+384]               ntru.py:16 > scanning.py:56
     add x10, x11, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020102a //  1068 ldy y1, [b+256*i0+64]                        scanning.py:56
-    .inst 0x002011cc //  1085 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102a //  1068 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  1085 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x14, x8, #128
     movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  1069 ldx x2, [a-256*i0+320]                       scanning.py:56
+    .inst 0x0020100e //  1069 ldx x2, [a-256*i0+320]               ntru.py:16 > scanning.py:56
     add x5, x11, #128
     movk x5, #0x200, lsl #48
-    .inst 0x00201025 //  1070 ldy y2, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011cf //  1090 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x00201025 //  1070 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  1090 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x6, x8, #192
     movk x6, #0x300, lsl #48
-    .inst 0x00201006 //  1071 ldx x3, [a-256*i0+256]                       scanning.py:56
+    .inst 0x00201006 //  1071 ldx x3, [a-256*i0+256]               ntru.py:16 > scanning.py:56
     add x7, x11, #192
     movk x7, #0x300, lsl #48
-    .inst 0x00201027 //  1072 ldy y3, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011d0 //  1095 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201027 //  1072 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  1095 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x8, x8, #256
     add x11, x11, #256
   subs x13, x13, #1
   b.ne 20b
   add x13, x1, #1338
-  .inst 0x0020100d //  1081 ldx x0, [a+1338]                             scanning.py:58
+  .inst 0x0020100d //  1081 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   add x8, x2, #512
-  .inst 0x00201028 //  1083 ldy y0, [b+512]                              scanning.py:58
-  .inst 0x002011c3 //  1117 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201028 //  1083 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  1117 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x11, x1, #1274
   add x9, x2, #576
   movz x10, #0x3
   21: // for i0 < 3
-    .inst 0x0020100b //  1084 ldx x0, [a-256*i0+1274]                      scanning.py:58
-    .inst 0x00201029 //  1086 ldy y0, [b+256*i0+576]                       scanning.py:58
-    .inst 0x002011c3 //  1121 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100b //  1084 ldx x0, [a-256*i0+1274]              ntru.py:16 > scanning.py:58
+    .inst 0x00201029 //  1086 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //  1121 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x14, x11, #64
     movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  1087 ldx x1, [a-256*i0+1210]                      scanning.py:58
+    .inst 0x0020100e //  1087 ldx x1, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
     add x5, x9, #64
     movk x5, #0x100, lsl #48
-    .inst 0x00201025 //  1089 ldy y1, [b+256*i0+640]                       scanning.py:58
-    .inst 0x002011cc //  1125 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201025 //  1089 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cc //  1125 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x6, x11, #128
     movk x6, #0x200, lsl #48
-    .inst 0x00201006 //  1090 ldx x2, [a-256*i0+1146]                      scanning.py:58
+    .inst 0x00201006 //  1090 ldx x2, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
     add x7, x9, #128
     movk x7, #0x200, lsl #48
-    .inst 0x00201027 //  1092 ldy y2, [b+256*i0+704]                       scanning.py:58
-    .inst 0x002011cf //  1129 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x00201027 //  1092 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cf //  1129 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x13, x11, #192
     movk x13, #0x300, lsl #48
-    .inst 0x0020100d //  1093 ldx x3, [a-256*i0+1082]                      scanning.py:58
+    .inst 0x0020100d //  1093 ldx x3, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
     add x8, x9, #192
     movk x8, #0x300, lsl #48
-    .inst 0x00201028 //  1095 ldy y3, [b+256*i0+768]                       scanning.py:58
-    .inst 0x002011d0 //  1133 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x00201028 //  1095 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //  1133 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x11, x11, #256
     add x9, x9, #256
   subs x10, x10, #1
   b.ne 21b
   add x10, x1, #506
-  .inst 0x0020100a //  1120 ldx x0, [a+506]                              scanning.py:58
+  .inst 0x0020100a //  1120 ldx x0, [a+506]                      ntru.py:16 > scanning.py:58
   add x11, x2, #1344
-  .inst 0x0020102b //  1122 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x0020102b //  1122 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movk x3, #0x5d, lsl #32
-  .inst 0x002011c3 //  1169 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011c3 //  1169 mac16 z[1::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   movz x9, #0x1040
   movk x9, #0x420, lsl #16
-  .inst 0x00201109 //  1173 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x00201109 //  1173 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x14, #0x1080
   movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  1175 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x0020110e //  1175 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   movk x12, #0xf800
   movk x12, #0x5, lsl #32
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1192 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124c //  1192 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x5, #0x10c0
   movk x5, #0x440, lsl #16
-  .inst 0x00201105 //  1174 extrh x[192] = z[4]                          scanning.py:42
+  .inst 0x00201105 //  1174 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1100
   movk x6, #0x450, lsl #16
-  .inst 0x00201106 //  1176 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x00201106 //  1176 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x7, #0x1440
   movk x7, #0x460, lsl #16
-  .inst 0x00201107 //  1177 extrh y[64] = z[6]                           scanning.py:42
+  .inst 0x00201107 //  1177 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x15, #0x1480
   movk x15, #0x470, lsl #16
-  .inst 0x0020110f //  1178 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x0020110f //  1178 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movk x16, #0xf07a
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1196 vecint z[1] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201250 //  1196 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x13, #0x1140
   movk x13, #0x480, lsl #16
-  .inst 0x0020110d //  1179 extrh x[320] = z[8]                          scanning.py:42
+  .inst 0x0020110d //  1179 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   movz x8, #0x1180
   movk x8, #0x490, lsl #16
-  .inst 0x00201108 //  1180 extrh x[384] = z[9]                          scanning.py:42
+  .inst 0x00201108 //  1180 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   movz x10, #0x14c0
   movk x10, #0x4a0, lsl #16
-  .inst 0x0020110a //  1181 extrh y[192] = z[10]                         scanning.py:42
+  .inst 0x0020110a //  1181 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1500
   movk x11, #0x4b0, lsl #16
-  .inst 0x0020110b //  1182 extrh y[256] = z[11]                         scanning.py:42
+  .inst 0x0020110b //  1182 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   add x3, x16, #124
   add x3, x3, #31, lsl #12
-  .inst 0x00201243 //  1200 vecint z[1] += x[376] + y[246]               scanning.py:26
+  .inst 0x00201243 //  1200 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x9, #0x11c0
   movk x9, #0x4c0, lsl #16
-  .inst 0x00201109 //  1183 extrh x[448] = z[12]                         scanning.py:42
+  .inst 0x00201109 //  1183 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1000
   movk x14, #0x4d0, lsl #16
-  .inst 0x0020110e //  1184 extrh x[0] = z[13]                           scanning.py:42
+  .inst 0x0020110e //  1184 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   movz x12, #0x1540
   movk x12, #0x4e0, lsl #16
-  .inst 0x0020110c //  1185 extrh y[320] = z[14]                         scanning.py:42
+  .inst 0x0020110c //  1185 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1580
   movk x5, #0x4f0, lsl #16
-  .inst 0x00201105 //  1186 extrh y[384] = z[15]                         scanning.py:42
+  .inst 0x00201105 //  1186 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   add x6, x16, #248
   add x6, x6, #62, lsl #12
-  .inst 0x00201246 //  1204 vecint z[1] += x[500] + y[370]               scanning.py:26
+  .inst 0x00201246 //  1204 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x7, x14, #768, lsl #12
-  .inst 0x00201107 //  1187 extrh x[0] = z[16]                           scanning.py:42
+  .inst 0x00201107 //  1187 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   movz x15, #0x1040
   movk x15, #0x510, lsl #16
-  .inst 0x0020110f //  1188 extrh x[64] = z[17]                          scanning.py:42
+  .inst 0x0020110f //  1188 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1400
   movk x16, #0x520, lsl #16
-  .inst 0x00201110 //  1189 extrh y[0] = z[18]                           scanning.py:42
+  .inst 0x00201110 //  1189 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   movz x13, #0x1440
   movk x13, #0x530, lsl #16
-  .inst 0x0020110d //  1190 extrh y[64] = z[19]                          scanning.py:42
+  .inst 0x0020110d //  1190 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   movz x8, #0x1080
   movk x8, #0x540, lsl #16
-  .inst 0x00201108 //  1191 extrh x[128] = z[20]                         scanning.py:42
+  .inst 0x00201108 //  1191 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   movz x10, #0x10c0
   movk x10, #0x550, lsl #16
-  .inst 0x0020110a //  1192 extrh x[192] = z[21]                         scanning.py:42
+  .inst 0x0020110a //  1192 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1480
   movk x11, #0x560, lsl #16
-  .inst 0x0020110b //  1193 extrh y[128] = z[22]                         scanning.py:42
+  .inst 0x0020110b //  1193 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   movz x3, #0x14c0
   movk x3, #0x570, lsl #16
-  .inst 0x00201103 //  1194 extrh y[192] = z[23]                         scanning.py:42
+  .inst 0x00201103 //  1194 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   movz x9, #0x1100
   movk x9, #0x580, lsl #16
-  .inst 0x00201109 //  1195 extrh x[256] = z[24]                         scanning.py:42
+  .inst 0x00201109 //  1195 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1140
   movk x14, #0x590, lsl #16
-  .inst 0x0020110e //  1196 extrh x[320] = z[25]                         scanning.py:42
+  .inst 0x0020110e //  1196 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1500
   movk x12, #0x5a0, lsl #16
-  .inst 0x0020110c //  1197 extrh y[256] = z[26]                         scanning.py:42
+  .inst 0x0020110c //  1197 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1540
   movk x5, #0x5b0, lsl #16
-  .inst 0x00201105 //  1198 extrh y[320] = z[27]                         scanning.py:42
+  .inst 0x00201105 //  1198 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   movz x6, #0x1180
   movk x6, #0x5c0, lsl #16
-  .inst 0x00201106 //  1199 extrh x[384] = z[28]                         scanning.py:42
+  .inst 0x00201106 //  1199 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   movz x7, #0x11c0
   movk x7, #0x5d0, lsl #16
-  .inst 0x00201107 //  1200 extrh x[448] = z[29]                         scanning.py:42
+  .inst 0x00201107 //  1200 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   movz x15, #0x1580
   movk x15, #0x5e0, lsl #16
-  .inst 0x0020110f //  1201 extrh y[384] = z[30]                         scanning.py:42
+  .inst 0x0020110f //  1201 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   movz x16, #0x15c0
   movk x16, #0x5f0, lsl #16
-  .inst 0x00201110 //  1202 extrh y[448] = z[31]                         scanning.py:42
+  .inst 0x00201110 //  1202 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   movz x13, #0xc02e
   movk x13, #0x10, lsl #16
   movk x13, #0x1, lsl #48
@@ -1996,62 +1996,62 @@ RAW_ENTRY:
   movk x8, #0x600, lsl #16
   movz x10, #0x2
   22: // for i0 < 2
-    .inst 0x0020124d //  1208 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x00201108 //  1203 extrh x[0] = z[32] ...                       scanning.py:42
+    .inst 0x0020124d //  1208 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201108 //  1203 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     add x11, x8, #64
     add x11, x11, #256, lsl #12
-    .inst 0x0020110b //  1204 extrh x[64] = z[33] ...                      scanning.py:42
+    .inst 0x0020110b //  1204 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     add x3, x8, #1024
     add x3, x3, #512, lsl #12
-    .inst 0x00201103 //  1205 extrh y[0] = z[34] ...                       scanning.py:42
+    .inst 0x00201103 //  1205 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     add x9, x8, #1088
     add x9, x9, #768, lsl #12
-    .inst 0x00201109 //  1206 extrh y[64] = z[35] ...                      scanning.py:42
+    .inst 0x00201109 //  1206 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     add x14, x13, #124
     add x14, x14, #31, lsl #12
-    .inst 0x0020124e //  1212 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x0020124e //  1212 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x12, x8, #128
     add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //  1207 extrh x[128] = z[36] ...                     scanning.py:42
+    .inst 0x0020110c //  1207 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     add x5, x8, #192
     add x5, x5, #1280, lsl #12
-    .inst 0x00201105 //  1208 extrh x[192] = z[37] ...                     scanning.py:42
+    .inst 0x00201105 //  1208 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     add x6, x8, #1152
     add x6, x6, #1536, lsl #12
-    .inst 0x00201106 //  1209 extrh y[128] = z[38] ...                     scanning.py:42
+    .inst 0x00201106 //  1209 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     add x7, x8, #1216
     add x7, x7, #1792, lsl #12
-    .inst 0x00201107 //  1210 extrh y[192] = z[39] ...                     scanning.py:42
+    .inst 0x00201107 //  1210 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     add x15, x13, #248
     add x15, x15, #62, lsl #12
-    .inst 0x0020124f //  1216 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x0020124f //  1216 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x16, x8, #256
     add x16, x16, #2048, lsl #12
-    .inst 0x00201110 //  1211 extrh x[256] = z[40] ...                     scanning.py:42
+    .inst 0x00201110 //  1211 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     add x11, x8, #320
     add x11, x11, #2304, lsl #12
-    .inst 0x0020110b //  1212 extrh x[320] = z[41] ...                     scanning.py:42
+    .inst 0x0020110b //  1212 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     add x3, x8, #1280
     add x3, x3, #2560, lsl #12
-    .inst 0x00201103 //  1213 extrh y[256] = z[42] ...                     scanning.py:42
+    .inst 0x00201103 //  1213 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     add x9, x8, #1344
     add x9, x9, #2816, lsl #12
-    .inst 0x00201109 //  1214 extrh y[320] = z[43] ...                     scanning.py:42
+    .inst 0x00201109 //  1214 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     add x14, x13, #372
     add x14, x14, #93, lsl #12
-    .inst 0x0020124e //  1220 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x0020124e //  1220 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x12, x8, #384
     add x12, x12, #3072, lsl #12
-    .inst 0x0020110c //  1215 extrh x[384] = z[44] ...                     scanning.py:42
+    .inst 0x0020110c //  1215 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     add x5, x8, #448
     add x5, x5, #3328, lsl #12
-    .inst 0x00201105 //  1216 extrh x[448] = z[45] ...                     scanning.py:42
+    .inst 0x00201105 //  1216 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     add x6, x8, #1408
     add x6, x6, #3584, lsl #12
-    .inst 0x00201106 //  1217 extrh y[384] = z[46] ...                     scanning.py:42
+    .inst 0x00201106 //  1217 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     add x7, x8, #1472
     add x7, x7, #3840, lsl #12
-    .inst 0x00201107 //  1218 extrh y[448] = z[47] ...                     scanning.py:42
+    .inst 0x00201107 //  1218 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     sub x13, x13, #16
     sub x13, x13, #4, lsl #12
     movz x15, #0x100, lsl #16
@@ -2061,24 +2061,24 @@ RAW_ENTRY:
   movz x10, #0x400e
   movk x10, #0x10, lsl #16
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1244 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  .inst 0x0020124a //  1244 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x13, x10, #124
   add x13, x13, #31, lsl #12
-  .inst 0x0020124d //  1249 vecint z[1] += x[140] + y[138]               scanning.py:26
+  .inst 0x0020124d //  1249 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x8, x10, #248
   add x8, x8, #62, lsl #12
-  .inst 0x00201248 //  1254 vecint z[1] += x[264] + y[262]               scanning.py:26
+  .inst 0x00201248 //  1254 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x16, x10, #372
   add x16, x16, #93, lsl #12
-  .inst 0x00201250 //  1259 vecint z[1] += x[388] + y[386]               scanning.py:26
+  .inst 0x00201250 //  1259 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x11, x0, #448
   movk x11, #0x100, lsl #48
-  .inst 0x002010ab //  1268 stz z1, [c+448]                              scanning.py:37
+  .inst 0x002010ab //  1268 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
   add x3, x1, #512
-  .inst 0x00201003 //  1225 ldx x0, [a+512]                              scanning.py:56
-  .inst 0x00201022 //  1226 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201003 //  1225 ldx x0, [a+512]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  1226 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x9, #0x800, lsl #16
-  .inst 0x002011c9 //  1235 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c9 //  1235 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x14, x1, #448
   add x12, x2, #64
   movz x5, #0x0
@@ -2090,30 +2090,30 @@ RAW_ENTRY:
   movk x15, #0x3, lsl #16
   movz x10, #0x2
   23: // for i0 < 2
-    .inst 0x0020100e //  1227 ldx x0, [a-256*i0+448]                       scanning.py:56
-    .inst 0x0020102c //  1228 ldy y0, [b+256*i0+64]                        scanning.py:56
-    .inst 0x002011c5 //  1240 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100e //  1227 ldx x0, [a-256*i0+448]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102c //  1228 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  1240 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x13, x14, #64
     movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  1229 ldx x1, [a-256*i0+384]                       scanning.py:56
+    .inst 0x0020100d //  1229 ldx x1, [a-256*i0+384]               ntru.py:16 > scanning.py:56
     add x8, x12, #64
     movk x8, #0x100, lsl #48
-    .inst 0x00201028 //  1230 ldy y1, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011c6 //  1245 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201028 //  1230 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  1245 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x16, x14, #128
     movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  1231 ldx x2, [a-256*i0+320]                       scanning.py:56
+    .inst 0x00201010 //  1231 ldx x2, [a-256*i0+320]               ntru.py:16 > scanning.py:56
     add x11, x12, #128
     movk x11, #0x200, lsl #48
-    .inst 0x0020102b //  1232 ldy y2, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011c7 //  1250 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x0020102b //  1232 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  1250 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x3, x14, #192
     movk x3, #0x300, lsl #48
-    .inst 0x00201003 //  1233 ldx x3, [a-256*i0+256]                       scanning.py:56
+    .inst 0x00201003 //  1233 ldx x3, [a-256*i0+256]               ntru.py:16 > scanning.py:56
     add x9, x12, #192
     movk x9, #0x300, lsl #48
-    .inst 0x00201029 //  1234 ldy y3, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011cf //  1255 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201029 //  1234 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  1255 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x14, x14, #256
     add x12, x12, #256
   subs x10, x10, #1
@@ -2122,204 +2122,204 @@ RAW_ENTRY:
   add x14, x2, #576
   movz x12, #0x3
   24: // for i0 < 3
-    .inst 0x0020100a //  1243 ldx x0, [a-256*i0+1338]                      scanning.py:58
-    .inst 0x0020102e //  1245 ldy y0, [b+256*i0+576]                       scanning.py:58
-    .inst 0x002011c5 //  1277 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100a //  1243 ldx x0, [a-256*i0+1338]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102e //  1245 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c5 //  1277 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x13, x10, #64
     movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  1246 ldx x1, [a-256*i0+1274]                      scanning.py:58
+    .inst 0x0020100d //  1246 ldx x1, [a-256*i0+1274]              ntru.py:16 > scanning.py:58
     add x8, x14, #64
     movk x8, #0x100, lsl #48
-    .inst 0x00201028 //  1248 ldy y1, [b+256*i0+640]                       scanning.py:58
-    .inst 0x002011c6 //  1281 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201028 //  1248 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c6 //  1281 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x16, x10, #128
     movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  1249 ldx x2, [a-256*i0+1210]                      scanning.py:58
+    .inst 0x00201010 //  1249 ldx x2, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
     add x11, x14, #128
     movk x11, #0x200, lsl #48
-    .inst 0x0020102b //  1251 ldy y2, [b+256*i0+704]                       scanning.py:58
-    .inst 0x002011c7 //  1285 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x0020102b //  1251 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c7 //  1285 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x3, x10, #192
     movk x3, #0x300, lsl #48
-    .inst 0x00201003 //  1252 ldx x3, [a-256*i0+1146]                      scanning.py:58
+    .inst 0x00201003 //  1252 ldx x3, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
     add x9, x14, #192
     movk x9, #0x300, lsl #48
-    .inst 0x00201029 //  1254 ldy y3, [b+256*i0+768]                       scanning.py:58
-    .inst 0x002011cf //  1289 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x00201029 //  1254 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cf //  1289 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x10, x10, #256
     add x14, x14, #256
   subs x12, x12, #1
   b.ne 24b
   add x12, x1, #570
-  .inst 0x0020100c //  1279 ldx x0, [a+570]                              scanning.py:58
+  .inst 0x0020100c //  1279 ldx x0, [a+570]                      ntru.py:16 > scanning.py:58
   add x10, x2, #1344
-  .inst 0x0020102a //  1281 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x0020102a //  1281 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x14, #0x5d, lsl #32
-  .inst 0x002011ce //  1325 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011ce //  1325 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   movz x5, #0x1040
   movk x5, #0x430, lsl #16
-  .inst 0x00201105 //  1329 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x00201105 //  1329 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x13, #0x1080
   movk x13, #0x420, lsl #16
-  .inst 0x0020110d //  1331 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x0020110d //  1331 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movk x6, #0xf800
   movk x6, #0x5, lsl #32
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1348 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x00201246 //  1348 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x8, #0x10c0
   movk x8, #0x450, lsl #16
-  .inst 0x00201108 //  1330 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x00201108 //  1330 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1100
   movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  1332 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201110 //  1332 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x11, #0x1440
   movk x11, #0x470, lsl #16
-  .inst 0x0020110b //  1333 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x0020110b //  1333 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x7, #0x1480
   movk x7, #0x460, lsl #16
-  .inst 0x00201107 //  1334 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x00201107 //  1334 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movk x15, #0xf07a
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1352 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x0020124f //  1352 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x3, #0x1140
   movk x3, #0x490, lsl #16
-  .inst 0x00201103 //  1335 extrh x[320] = z[9]                          scanning.py:42
+  .inst 0x00201103 //  1335 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   movz x9, #0x1180
   movk x9, #0x480, lsl #16
-  .inst 0x00201109 //  1336 extrh x[384] = z[8]                          scanning.py:42
+  .inst 0x00201109 //  1336 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   movz x12, #0x14c0
   movk x12, #0x4b0, lsl #16
-  .inst 0x0020110c //  1337 extrh y[192] = z[11]                         scanning.py:42
+  .inst 0x0020110c //  1337 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1500
   movk x10, #0x4a0, lsl #16
-  .inst 0x0020110a //  1338 extrh y[256] = z[10]                         scanning.py:42
+  .inst 0x0020110a //  1338 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   add x14, x15, #124
   add x14, x14, #31, lsl #12
-  .inst 0x0020124e //  1356 vecint z[0] += x[376] + y[246]               scanning.py:26
+  .inst 0x0020124e //  1356 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x5, #0x11c0
   movk x5, #0x4d0, lsl #16
-  .inst 0x00201105 //  1339 extrh x[448] = z[13]                         scanning.py:42
+  .inst 0x00201105 //  1339 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1000
   movk x13, #0x4c0, lsl #16
-  .inst 0x0020110d //  1340 extrh x[0] = z[12]                           scanning.py:42
+  .inst 0x0020110d //  1340 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   movz x6, #0x1540
   movk x6, #0x4f0, lsl #16
-  .inst 0x00201106 //  1341 extrh y[320] = z[15]                         scanning.py:42
+  .inst 0x00201106 //  1341 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1580
   movk x8, #0x4e0, lsl #16
-  .inst 0x00201108 //  1342 extrh y[384] = z[14]                         scanning.py:42
+  .inst 0x00201108 //  1342 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   add x16, x15, #248
   add x16, x16, #62, lsl #12
-  .inst 0x00201250 //  1360 vecint z[0] += x[500] + y[370]               scanning.py:26
+  .inst 0x00201250 //  1360 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x11, x13, #1280, lsl #12
-  .inst 0x0020110b //  1343 extrh x[0] = z[17]                           scanning.py:42
+  .inst 0x0020110b //  1343 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   movz x7, #0x1040
   movk x7, #0x500, lsl #16
-  .inst 0x00201107 //  1344 extrh x[64] = z[16]                          scanning.py:42
+  .inst 0x00201107 //  1344 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   movz x15, #0x1400
   movk x15, #0x530, lsl #16
-  .inst 0x0020110f //  1345 extrh y[0] = z[19]                           scanning.py:42
+  .inst 0x0020110f //  1345 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   movz x3, #0x1440
   movk x3, #0x520, lsl #16
-  .inst 0x00201103 //  1346 extrh y[64] = z[18]                          scanning.py:42
+  .inst 0x00201103 //  1346 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   movz x9, #0x1080
   movk x9, #0x550, lsl #16
-  .inst 0x00201109 //  1347 extrh x[128] = z[21]                         scanning.py:42
+  .inst 0x00201109 //  1347 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   movz x12, #0x10c0
   movk x12, #0x540, lsl #16
-  .inst 0x0020110c //  1348 extrh x[192] = z[20]                         scanning.py:42
+  .inst 0x0020110c //  1348 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1480
   movk x10, #0x570, lsl #16
-  .inst 0x0020110a //  1349 extrh y[128] = z[23]                         scanning.py:42
+  .inst 0x0020110a //  1349 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   movz x14, #0x14c0
   movk x14, #0x560, lsl #16
-  .inst 0x0020110e //  1350 extrh y[192] = z[22]                         scanning.py:42
+  .inst 0x0020110e //  1350 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1100
   movk x5, #0x590, lsl #16
-  .inst 0x00201105 //  1351 extrh x[256] = z[25]                         scanning.py:42
+  .inst 0x00201105 //  1351 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1140
   movk x13, #0x580, lsl #16
-  .inst 0x0020110d //  1352 extrh x[320] = z[24]                         scanning.py:42
+  .inst 0x0020110d //  1352 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   movz x6, #0x1500
   movk x6, #0x5b0, lsl #16
-  .inst 0x00201106 //  1353 extrh y[256] = z[27]                         scanning.py:42
+  .inst 0x00201106 //  1353 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1540
   movk x8, #0x5a0, lsl #16
-  .inst 0x00201108 //  1354 extrh y[320] = z[26]                         scanning.py:42
+  .inst 0x00201108 //  1354 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1180
   movk x16, #0x5d0, lsl #16
-  .inst 0x00201110 //  1355 extrh x[384] = z[29]                         scanning.py:42
+  .inst 0x00201110 //  1355 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   movz x11, #0x11c0
   movk x11, #0x5c0, lsl #16
-  .inst 0x0020110b //  1356 extrh x[448] = z[28]                         scanning.py:42
+  .inst 0x0020110b //  1356 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   movz x7, #0x1580
   movk x7, #0x5f0, lsl #16
-  .inst 0x00201107 //  1357 extrh y[384] = z[31]                         scanning.py:42
+  .inst 0x00201107 //  1357 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   movz x15, #0x15c0
   movk x15, #0x5e0, lsl #16
-  .inst 0x0020110f //  1358 extrh y[448] = z[30]                         scanning.py:42
+  .inst 0x0020110f //  1358 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   movz x3, #0xc02e
   movk x3, #0x1, lsl #48
   movz x9, #0x1000
   movk x9, #0x610, lsl #16
   movz x12, #0x2
   25: // for i0 < 2
-    .inst 0x00201243 //  1364 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x00201109 //  1359 extrh x[0] = z[33] ...                       scanning.py:42
+    .inst 0x00201243 //  1364 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201109 //  1359 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     sub x10, x9, #4032
     sub x10, x10, #255, lsl #12
-    .inst 0x0020110a //  1360 extrh x[64] = z[32] ...                      scanning.py:42
+    .inst 0x0020110a //  1360 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     add x14, x9, #1024
     add x14, x14, #512, lsl #12
-    .inst 0x0020110e //  1361 extrh y[0] = z[35] ...                       scanning.py:42
+    .inst 0x0020110e //  1361 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     add x5, x9, #1088
     add x5, x5, #256, lsl #12
-    .inst 0x00201105 //  1362 extrh y[64] = z[34] ...                      scanning.py:42
+    .inst 0x00201105 //  1362 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     add x13, x3, #124
     add x13, x13, #31, lsl #12
-    .inst 0x0020124d //  1368 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x0020124d //  1368 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x6, x9, #128
     add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //  1363 extrh x[128] = z[37] ...                     scanning.py:42
+    .inst 0x00201106 //  1363 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     add x8, x9, #192
     add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  1364 extrh x[192] = z[36] ...                     scanning.py:42
+    .inst 0x00201108 //  1364 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     add x16, x9, #1152
     add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  1365 extrh y[128] = z[39] ...                     scanning.py:42
+    .inst 0x00201110 //  1365 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     add x11, x9, #1216
     add x11, x11, #1280, lsl #12
-    .inst 0x0020110b //  1366 extrh y[192] = z[38] ...                     scanning.py:42
+    .inst 0x0020110b //  1366 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     add x7, x3, #248
     add x7, x7, #62, lsl #12
-    .inst 0x00201247 //  1372 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x00201247 //  1372 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x15, x9, #256
     add x15, x15, #2048, lsl #12
-    .inst 0x0020110f //  1367 extrh x[256] = z[41] ...                     scanning.py:42
+    .inst 0x0020110f //  1367 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     add x10, x9, #320
     add x10, x10, #1792, lsl #12
-    .inst 0x0020110a //  1368 extrh x[320] = z[40] ...                     scanning.py:42
+    .inst 0x0020110a //  1368 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     add x14, x9, #1280
     add x14, x14, #2560, lsl #12
-    .inst 0x0020110e //  1369 extrh y[256] = z[43] ...                     scanning.py:42
+    .inst 0x0020110e //  1369 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     add x5, x9, #1344
     add x5, x5, #2304, lsl #12
-    .inst 0x00201105 //  1370 extrh y[320] = z[42] ...                     scanning.py:42
+    .inst 0x00201105 //  1370 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     add x13, x3, #372
     add x13, x13, #93, lsl #12
-    .inst 0x0020124d //  1376 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x0020124d //  1376 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x6, x9, #384
     add x6, x6, #3072, lsl #12
-    .inst 0x00201106 //  1371 extrh x[384] = z[45] ...                     scanning.py:42
+    .inst 0x00201106 //  1371 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     add x8, x9, #448
     add x8, x8, #2816, lsl #12
-    .inst 0x00201108 //  1372 extrh x[448] = z[44] ...                     scanning.py:42
+    .inst 0x00201108 //  1372 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     add x16, x9, #1408
     add x16, x16, #3584, lsl #12
-    .inst 0x00201110 //  1373 extrh y[384] = z[47] ...                     scanning.py:42
+    .inst 0x00201110 //  1373 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     add x11, x9, #1472
     add x11, x11, #3328, lsl #12
-    .inst 0x0020110b //  1374 extrh y[448] = z[46] ...                     scanning.py:42
+    .inst 0x0020110b //  1374 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     sub x3, x3, #16
     sub x3, x3, #4, lsl #12
     movz x7, #0x100, lsl #16
@@ -2328,32 +2328,32 @@ RAW_ENTRY:
   b.ne 25b
   movz x12, #0x400e
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1400 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  .inst 0x0020124c //  1400 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x3, x12, #124
   add x3, x3, #31, lsl #12
-  .inst 0x00201243 //  1405 vecint z[0] += x[140] + y[138]               scanning.py:26
+  .inst 0x00201243 //  1405 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x9, x12, #248
   add x9, x9, #62, lsl #12
-  .inst 0x00201249 //  1410 vecint z[0] += x[264] + y[262]               scanning.py:26
+  .inst 0x00201249 //  1410 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x15, x12, #372
   add x15, x15, #93, lsl #12
-  .inst 0x0020124f //  1415 vecint z[0] += x[388] + y[386]               scanning.py:26
+  .inst 0x0020124f //  1415 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x10, x0, #512
-  .inst 0x002010aa //  1424 stz z0, [c+512]                              scanning.py:37
+  .inst 0x002010aa //  1424 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
   add x14, x1, #576
-  .inst 0x0020100e //  1381 ldx x0, [a+576]                              scanning.py:56
-  .inst 0x00201022 //  1382 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100e //  1381 ldx x0, [a+576]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  1382 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x5, #0x810, lsl #16
-  .inst 0x002011c5 //  1391 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c5 //  1391 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x13, x1, #512
   movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1383 ldx x1, [a+512]                              scanning.py:56
+  .inst 0x0020100d //  1383 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
   add x6, x2, #64
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1384 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x00201026 //  1384 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x8, #0x40
   movk x8, #0x11, lsl #16
-  .inst 0x002011c8 //  1396 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c8 //  1396 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x16, x1, #448
   add x11, x2, #128
   movz x7, #0x10, lsl #16
@@ -2363,193 +2363,193 @@ RAW_ENTRY:
   movk x3, #0x13, lsl #16
   movz x9, #0x2
   26: // for i0 < 2
-    .inst 0x00201010 //  1385 ldx x0, [a-256*i0+448]                       scanning.py:56
-    .inst 0x0020102b //  1386 ldy y0, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011c7 //  1401 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201010 //  1385 ldx x0, [a-256*i0+448]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102b //  1386 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  1401 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x15, x16, #64
     movk x15, #0x100, lsl #48
-    .inst 0x0020100f //  1387 ldx x1, [a-256*i0+384]                       scanning.py:56
+    .inst 0x0020100f //  1387 ldx x1, [a-256*i0+384]               ntru.py:16 > scanning.py:56
     add x10, x11, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020102a //  1388 ldy y1, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011c8 //  1406 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102a //  1388 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  1406 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x14, x16, #128
     movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  1389 ldx x2, [a-256*i0+320]                       scanning.py:56
+    .inst 0x0020100e //  1389 ldx x2, [a-256*i0+320]               ntru.py:16 > scanning.py:56
     add x5, x11, #128
     movk x5, #0x200, lsl #48
-    .inst 0x00201025 //  1390 ldy y2, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011cc //  1411 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x00201025 //  1390 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  1411 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x13, x16, #192
     movk x13, #0x300, lsl #48
-    .inst 0x0020100d //  1391 ldx x3, [a-256*i0+256]                       scanning.py:56
+    .inst 0x0020100d //  1391 ldx x3, [a-256*i0+256]               ntru.py:16 > scanning.py:56
     add x6, x11, #192
     movk x6, #0x300, lsl #48
-    .inst 0x00201026 //  1392 ldy y3, [b+256*i0+320]                       scanning.py:56
-    .inst 0x002011c3 //  1416 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201026 //  1392 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  1416 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x16, x16, #256
     add x11, x11, #256
   subs x9, x9, #1
   b.ne 26b
   add x9, x1, #1338
-  .inst 0x00201009 //  1401 ldx x0, [a+1338]                             scanning.py:58
+  .inst 0x00201009 //  1401 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   add x16, x2, #640
-  .inst 0x00201030 //  1403 ldy y0, [b+640]                              scanning.py:58
-  .inst 0x002011c7 //  1437 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201030 //  1403 ldy y0, [b+640]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  1437 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x11, x1, #1274
   movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  1404 ldx x1, [a+1274]                             scanning.py:58
+  .inst 0x0020100b //  1404 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
   add x15, x2, #704
   movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1406 ldy y1, [b+704]                              scanning.py:58
-  .inst 0x002011c8 //  1441 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x0020102f //  1406 ldy y1, [b+704]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  1441 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x10, x1, #1210
   movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1407 ldx x2, [a+1210]                             scanning.py:58
+  .inst 0x0020100a //  1407 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
   add x14, x2, #768
   movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1409 ldy y2, [b+768]                              scanning.py:58
-  .inst 0x002011cc //  1445 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x0020102e //  1409 ldy y2, [b+768]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  1445 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x5, x1, #1146
   add x13, x2, #832
   movz x6, #0x2
   27: // for i0 < 2
-    .inst 0x00201005 //  1410 ldx x0, [a-256*i0+1146]                      scanning.py:58
-    .inst 0x0020102d //  1412 ldy y0, [b+256*i0+832]                       scanning.py:58
-    .inst 0x002011c7 //  1449 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201005 //  1410 ldx x0, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102d //  1412 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c7 //  1449 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x9, x5, #64
     movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  1413 ldx x1, [a-256*i0+1082]                      scanning.py:58
+    .inst 0x00201009 //  1413 ldx x1, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
     add x16, x13, #64
     movk x16, #0x100, lsl #48
-    .inst 0x00201030 //  1415 ldy y1, [b+256*i0+896]                       scanning.py:58
-    .inst 0x002011c8 //  1453 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201030 //  1415 ldy y1, [b+256*i0+896]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //  1453 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x11, x5, #128
     movk x11, #0x200, lsl #48
-    .inst 0x0020100b //  1416 ldx x2, [a-256*i0+1018]                      scanning.py:58
+    .inst 0x0020100b //  1416 ldx x2, [a-256*i0+1018]              ntru.py:16 > scanning.py:58
     add x15, x13, #128
     movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  1418 ldy y2, [b+256*i0+960]                       scanning.py:58
-    .inst 0x002011cc //  1457 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x0020102f //  1418 ldy y2, [b+256*i0+960]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cc //  1457 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x10, x5, #192
     movk x10, #0x300, lsl #48
-    .inst 0x0020100a //  1419 ldx x3, [a-256*i0+954]                       scanning.py:58
+    .inst 0x0020100a //  1419 ldx x3, [a-256*i0+954]               ntru.py:16 > scanning.py:58
     add x14, x13, #192
     movk x14, #0x300, lsl #48
-    .inst 0x0020102e //  1421 ldy y3, [b+256*i0+1024]                      scanning.py:58
-    .inst 0x002011c3 //  1461 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x0020102e //  1421 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //  1461 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x5, x5, #256
     add x13, x13, #256
   subs x6, x6, #1
   b.ne 27b
   add x6, x1, #634
-  .inst 0x00201006 //  1434 ldx x0, [a+634]                              scanning.py:58
+  .inst 0x00201006 //  1434 ldx x0, [a+634]                      ntru.py:16 > scanning.py:58
   add x5, x2, #1344
-  .inst 0x00201025 //  1436 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201025 //  1436 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movk x7, #0x5d, lsl #32
-  .inst 0x002011c7 //  1481 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011c7 //  1481 mac16 z[1::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   movz x13, #0x1040
   movk x13, #0x420, lsl #16
-  .inst 0x0020110d //  1485 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x0020110d //  1485 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x9, #0x1080
   movk x9, #0x430, lsl #16
-  .inst 0x00201109 //  1487 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x00201109 //  1487 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   movk x8, #0xf800
   movk x8, #0x5, lsl #32
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1504 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x00201248 //  1504 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x16, #0x10c0
   movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  1486 extrh x[192] = z[4]                          scanning.py:42
+  .inst 0x00201110 //  1486 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x11, #0x1100
   movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  1488 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x0020110b //  1488 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x15, #0x1440
   movk x15, #0x460, lsl #16
-  .inst 0x0020110f //  1489 extrh y[64] = z[6]                           scanning.py:42
+  .inst 0x0020110f //  1489 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x12, #0x1480
   movk x12, #0x470, lsl #16
-  .inst 0x0020110c //  1490 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x0020110c //  1490 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movk x3, #0xf07a
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  1508 vecint z[1] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201243 //  1508 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x10, #0x1140
   movk x10, #0x480, lsl #16
-  .inst 0x0020110a //  1491 extrh x[320] = z[8]                          scanning.py:42
+  .inst 0x0020110a //  1491 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   movz x14, #0x1180
   movk x14, #0x490, lsl #16
-  .inst 0x0020110e //  1492 extrh x[384] = z[9]                          scanning.py:42
+  .inst 0x0020110e //  1492 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   movz x6, #0x14c0
   movk x6, #0x4a0, lsl #16
-  .inst 0x00201106 //  1493 extrh y[192] = z[10]                         scanning.py:42
+  .inst 0x00201106 //  1493 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1500
   movk x5, #0x4b0, lsl #16
-  .inst 0x00201105 //  1494 extrh y[256] = z[11]                         scanning.py:42
+  .inst 0x00201105 //  1494 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   add x7, x3, #124
   add x7, x7, #31, lsl #12
-  .inst 0x00201247 //  1512 vecint z[1] += x[376] + y[246]               scanning.py:26
+  .inst 0x00201247 //  1512 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x13, #0x11c0
   movk x13, #0x4c0, lsl #16
-  .inst 0x0020110d //  1495 extrh x[448] = z[12]                         scanning.py:42
+  .inst 0x0020110d //  1495 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   movz x9, #0x1000
   movk x9, #0x4d0, lsl #16
-  .inst 0x00201109 //  1496 extrh x[0] = z[13]                           scanning.py:42
+  .inst 0x00201109 //  1496 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   movz x8, #0x1540
   movk x8, #0x4e0, lsl #16
-  .inst 0x00201108 //  1497 extrh y[320] = z[14]                         scanning.py:42
+  .inst 0x00201108 //  1497 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1580
   movk x16, #0x4f0, lsl #16
-  .inst 0x00201110 //  1498 extrh y[384] = z[15]                         scanning.py:42
+  .inst 0x00201110 //  1498 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   add x11, x3, #248
   add x11, x11, #62, lsl #12
-  .inst 0x0020124b //  1516 vecint z[1] += x[500] + y[370]               scanning.py:26
+  .inst 0x0020124b //  1516 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x15, x9, #768, lsl #12
-  .inst 0x0020110f //  1499 extrh x[0] = z[16]                           scanning.py:42
+  .inst 0x0020110f //  1499 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   movz x12, #0x1040
   movk x12, #0x510, lsl #16
-  .inst 0x0020110c //  1500 extrh x[64] = z[17]                          scanning.py:42
+  .inst 0x0020110c //  1500 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   movz x3, #0x1400
   movk x3, #0x520, lsl #16
-  .inst 0x00201103 //  1501 extrh y[0] = z[18]                           scanning.py:42
+  .inst 0x00201103 //  1501 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   movz x10, #0x1440
   movk x10, #0x530, lsl #16
-  .inst 0x0020110a //  1502 extrh y[64] = z[19]                          scanning.py:42
+  .inst 0x0020110a //  1502 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   movz x14, #0x1080
   movk x14, #0x540, lsl #16
-  .inst 0x0020110e //  1503 extrh x[128] = z[20]                         scanning.py:42
+  .inst 0x0020110e //  1503 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   movz x6, #0x10c0
   movk x6, #0x550, lsl #16
-  .inst 0x00201106 //  1504 extrh x[192] = z[21]                         scanning.py:42
+  .inst 0x00201106 //  1504 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1480
   movk x5, #0x560, lsl #16
-  .inst 0x00201105 //  1505 extrh y[128] = z[22]                         scanning.py:42
+  .inst 0x00201105 //  1505 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   movz x7, #0x14c0
   movk x7, #0x570, lsl #16
-  .inst 0x00201107 //  1506 extrh y[192] = z[23]                         scanning.py:42
+  .inst 0x00201107 //  1506 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1100
   movk x13, #0x580, lsl #16
-  .inst 0x0020110d //  1507 extrh x[256] = z[24]                         scanning.py:42
+  .inst 0x0020110d //  1507 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   movz x9, #0x1140
   movk x9, #0x590, lsl #16
-  .inst 0x00201109 //  1508 extrh x[320] = z[25]                         scanning.py:42
+  .inst 0x00201109 //  1508 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1500
   movk x8, #0x5a0, lsl #16
-  .inst 0x00201108 //  1509 extrh y[256] = z[26]                         scanning.py:42
+  .inst 0x00201108 //  1509 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1540
   movk x16, #0x5b0, lsl #16
-  .inst 0x00201110 //  1510 extrh y[320] = z[27]                         scanning.py:42
+  .inst 0x00201110 //  1510 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1180
   movk x11, #0x5c0, lsl #16
-  .inst 0x0020110b //  1511 extrh x[384] = z[28]                         scanning.py:42
+  .inst 0x0020110b //  1511 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   movz x15, #0x11c0
   movk x15, #0x5d0, lsl #16
-  .inst 0x0020110f //  1512 extrh x[448] = z[29]                         scanning.py:42
+  .inst 0x0020110f //  1512 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1580
   movk x12, #0x5e0, lsl #16
-  .inst 0x0020110c //  1513 extrh y[384] = z[30]                         scanning.py:42
+  .inst 0x0020110c //  1513 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   movz x3, #0x15c0
   movk x3, #0x5f0, lsl #16
-  .inst 0x00201103 //  1514 extrh y[448] = z[31]                         scanning.py:42
+  .inst 0x00201103 //  1514 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   movz x10, #0xc02e
   movk x10, #0x10, lsl #16
   movk x10, #0x1, lsl #48
@@ -2557,62 +2557,62 @@ RAW_ENTRY:
   movk x14, #0x600, lsl #16
   movz x6, #0x2
   28: // for i0 < 2
-    .inst 0x0020124a //  1520 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x0020110e //  1515 extrh x[0] = z[32] ...                       scanning.py:42
+    .inst 0x0020124a //  1520 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x0020110e //  1515 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     add x5, x14, #64
     add x5, x5, #256, lsl #12
-    .inst 0x00201105 //  1516 extrh x[64] = z[33] ...                      scanning.py:42
+    .inst 0x00201105 //  1516 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     add x7, x14, #1024
     add x7, x7, #512, lsl #12
-    .inst 0x00201107 //  1517 extrh y[0] = z[34] ...                       scanning.py:42
+    .inst 0x00201107 //  1517 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     add x13, x14, #1088
     add x13, x13, #768, lsl #12
-    .inst 0x0020110d //  1518 extrh y[64] = z[35] ...                      scanning.py:42
+    .inst 0x0020110d //  1518 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     add x9, x10, #124
     add x9, x9, #31, lsl #12
-    .inst 0x00201249 //  1524 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x00201249 //  1524 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x8, x14, #128
     add x8, x8, #1024, lsl #12
-    .inst 0x00201108 //  1519 extrh x[128] = z[36] ...                     scanning.py:42
+    .inst 0x00201108 //  1519 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     add x16, x14, #192
     add x16, x16, #1280, lsl #12
-    .inst 0x00201110 //  1520 extrh x[192] = z[37] ...                     scanning.py:42
+    .inst 0x00201110 //  1520 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     add x11, x14, #1152
     add x11, x11, #1536, lsl #12
-    .inst 0x0020110b //  1521 extrh y[128] = z[38] ...                     scanning.py:42
+    .inst 0x0020110b //  1521 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     add x15, x14, #1216
     add x15, x15, #1792, lsl #12
-    .inst 0x0020110f //  1522 extrh y[192] = z[39] ...                     scanning.py:42
+    .inst 0x0020110f //  1522 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     add x12, x10, #248
     add x12, x12, #62, lsl #12
-    .inst 0x0020124c //  1528 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x0020124c //  1528 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x3, x14, #256
     add x3, x3, #2048, lsl #12
-    .inst 0x00201103 //  1523 extrh x[256] = z[40] ...                     scanning.py:42
+    .inst 0x00201103 //  1523 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     add x5, x14, #320
     add x5, x5, #2304, lsl #12
-    .inst 0x00201105 //  1524 extrh x[320] = z[41] ...                     scanning.py:42
+    .inst 0x00201105 //  1524 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     add x7, x14, #1280
     add x7, x7, #2560, lsl #12
-    .inst 0x00201107 //  1525 extrh y[256] = z[42] ...                     scanning.py:42
+    .inst 0x00201107 //  1525 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     add x13, x14, #1344
     add x13, x13, #2816, lsl #12
-    .inst 0x0020110d //  1526 extrh y[320] = z[43] ...                     scanning.py:42
+    .inst 0x0020110d //  1526 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     add x9, x10, #372
     add x9, x9, #93, lsl #12
-    .inst 0x00201249 //  1532 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x00201249 //  1532 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x8, x14, #384
     add x8, x8, #3072, lsl #12
-    .inst 0x00201108 //  1527 extrh x[384] = z[44] ...                     scanning.py:42
+    .inst 0x00201108 //  1527 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     add x16, x14, #448
     add x16, x16, #3328, lsl #12
-    .inst 0x00201110 //  1528 extrh x[448] = z[45] ...                     scanning.py:42
+    .inst 0x00201110 //  1528 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     add x11, x14, #1408
     add x11, x11, #3584, lsl #12
-    .inst 0x0020110b //  1529 extrh y[384] = z[46] ...                     scanning.py:42
+    .inst 0x0020110b //  1529 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     add x15, x14, #1472
     add x15, x15, #3840, lsl #12
-    .inst 0x0020110f //  1530 extrh y[448] = z[47] ...                     scanning.py:42
+    .inst 0x0020110f //  1530 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     sub x10, x10, #16
     sub x10, x10, #4, lsl #12
     movz x12, #0x100, lsl #16
@@ -2622,42 +2622,42 @@ RAW_ENTRY:
   movz x6, #0x400e
   movk x6, #0x10, lsl #16
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1556 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  .inst 0x00201246 //  1556 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x10, x6, #124
   add x10, x10, #31, lsl #12
-  .inst 0x0020124a //  1561 vecint z[1] += x[140] + y[138]               scanning.py:26
+  .inst 0x0020124a //  1561 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x14, x6, #248
   add x14, x14, #62, lsl #12
-  .inst 0x0020124e //  1566 vecint z[1] += x[264] + y[262]               scanning.py:26
+  .inst 0x0020124e //  1566 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x3, x6, #372
   add x3, x3, #93, lsl #12
-  .inst 0x00201243 //  1571 vecint z[1] += x[388] + y[386]               scanning.py:26
+  .inst 0x00201243 //  1571 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x5, x0, #576
   movk x5, #0x100, lsl #48
-  .inst 0x002010a5 //  1580 stz z1, [c+576]                              scanning.py:37
+  .inst 0x002010a5 //  1580 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
   add x7, x1, #640
-  .inst 0x00201007 //  1537 ldx x0, [a+640]                              scanning.py:56
-  .inst 0x00201022 //  1538 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201007 //  1537 ldx x0, [a+640]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  1538 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x13, #0x800, lsl #16
-  .inst 0x002011cd //  1547 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cd //  1547 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x9, x1, #576
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  1539 ldx x1, [a+576]                              scanning.py:56
+  .inst 0x00201009 //  1539 ldx x1, [a+576]                      ntru.py:16 > scanning.py:56
   add x8, x2, #64
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  1540 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x00201028 //  1540 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x16, #0x40
   movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //  1552 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011d0 //  1552 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x11, x1, #512
   movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  1541 ldx x2, [a+512]                              scanning.py:56
+  .inst 0x0020100b //  1541 ldx x2, [a+512]                      ntru.py:16 > scanning.py:56
   add x15, x2, #128
   movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  1542 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x0020102f //  1542 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x12, #0x80
   movk x12, #0x2, lsl #16
-  .inst 0x002011cc //  1557 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011cc //  1557 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x6, x1, #448
   add x10, x2, #192
   movz x14, #0x0
@@ -2665,248 +2665,248 @@ RAW_ENTRY:
   movk x3, #0x3, lsl #16
   movz x5, #0x2
   29: // for i0 < 2
-    .inst 0x00201006 //  1543 ldx x0, [a-256*i0+448]                       scanning.py:56
-    .inst 0x0020102a //  1544 ldy y0, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011ce //  1562 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201006 //  1543 ldx x0, [a-256*i0+448]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102a //  1544 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  1562 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x7, x6, #64
     movk x7, #0x100, lsl #48
-    .inst 0x00201007 //  1545 ldx x1, [a-256*i0+384]                       scanning.py:56
+    .inst 0x00201007 //  1545 ldx x1, [a-256*i0+384]               ntru.py:16 > scanning.py:56
     add x13, x10, #64
     movk x13, #0x100, lsl #48
-    .inst 0x0020102d //  1546 ldy y1, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011d0 //  1567 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102d //  1546 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  1567 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x9, x6, #128
     movk x9, #0x200, lsl #48
-    .inst 0x00201009 //  1547 ldx x2, [a-256*i0+320]                       scanning.py:56
+    .inst 0x00201009 //  1547 ldx x2, [a-256*i0+320]               ntru.py:16 > scanning.py:56
     add x8, x10, #128
     movk x8, #0x200, lsl #48
-    .inst 0x00201028 //  1548 ldy y2, [b+256*i0+320]                       scanning.py:56
-    .inst 0x002011cc //  1572 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x00201028 //  1548 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  1572 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x11, x6, #192
     movk x11, #0x300, lsl #48
-    .inst 0x0020100b //  1549 ldx x3, [a-256*i0+256]                       scanning.py:56
+    .inst 0x0020100b //  1549 ldx x3, [a-256*i0+256]               ntru.py:16 > scanning.py:56
     add x15, x10, #192
     movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  1550 ldy y3, [b+256*i0+384]                       scanning.py:56
-    .inst 0x002011c3 //  1576 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x0020102f //  1550 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  1576 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x6, x6, #256
     add x10, x10, #256
   subs x5, x5, #1
   b.ne 29b
   add x5, x1, #1338
-  .inst 0x00201005 //  1559 ldx x0, [a+1338]                             scanning.py:58
+  .inst 0x00201005 //  1559 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   add x6, x2, #704
-  .inst 0x00201026 //  1561 ldy y0, [b+704]                              scanning.py:58
-  .inst 0x002011ce //  1597 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201026 //  1561 ldy y0, [b+704]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  1597 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x10, x1, #1274
   movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  1562 ldx x1, [a+1274]                             scanning.py:58
+  .inst 0x0020100a //  1562 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
   add x7, x2, #768
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1564 ldy y1, [b+768]                              scanning.py:58
-  .inst 0x002011d0 //  1601 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x00201027 //  1564 ldy y1, [b+768]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  1601 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x13, x1, #1210
   add x9, x2, #832
   movz x8, #0x2
   30: // for i0 < 2
-    .inst 0x0020100d //  1565 ldx x0, [a-256*i0+1210]                      scanning.py:58
-    .inst 0x00201029 //  1567 ldy y0, [b+256*i0+832]                       scanning.py:58
-    .inst 0x002011ce //  1605 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100d //  1565 ldx x0, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
+    .inst 0x00201029 //  1567 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ce //  1605 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x11, x13, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  1568 ldx x1, [a-256*i0+1146]                      scanning.py:58
+    .inst 0x0020100b //  1568 ldx x1, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
     add x15, x9, #64
     movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  1570 ldy y1, [b+256*i0+896]                       scanning.py:58
-    .inst 0x002011d0 //  1609 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102f //  1570 ldy y1, [b+256*i0+896]               ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //  1609 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x5, x13, #128
     movk x5, #0x200, lsl #48
-    .inst 0x00201005 //  1571 ldx x2, [a-256*i0+1082]                      scanning.py:58
+    .inst 0x00201005 //  1571 ldx x2, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
     add x6, x9, #128
     movk x6, #0x200, lsl #48
-    .inst 0x00201026 //  1573 ldy y2, [b+256*i0+960]                       scanning.py:58
-    .inst 0x002011cc //  1613 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x00201026 //  1573 ldy y2, [b+256*i0+960]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cc //  1613 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x10, x13, #192
     movk x10, #0x300, lsl #48
-    .inst 0x0020100a //  1574 ldx x3, [a-256*i0+1018]                      scanning.py:58
+    .inst 0x0020100a //  1574 ldx x3, [a-256*i0+1018]              ntru.py:16 > scanning.py:58
     add x7, x9, #192
     movk x7, #0x300, lsl #48
-    .inst 0x00201027 //  1576 ldy y3, [b+256*i0+1024]                      scanning.py:58
-    .inst 0x002011c3 //  1617 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x00201027 //  1576 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //  1617 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x13, x13, #256
     add x9, x9, #256
   subs x8, x8, #1
   b.ne 30b
   add x8, x1, #698
-  .inst 0x00201008 //  1589 ldx x0, [a+698]                              scanning.py:58
+  .inst 0x00201008 //  1589 ldx x0, [a+698]                      ntru.py:16 > scanning.py:58
   add x13, x2, #1344
-  .inst 0x0020102d //  1591 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x0020102d //  1591 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x9, #0x5d, lsl #32
-  .inst 0x002011c9 //  1637 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011c9 //  1637 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   movz x14, #0x1040
   movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  1641 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x0020110e //  1641 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x11, #0x1080
   movk x11, #0x420, lsl #16
-  .inst 0x0020110b //  1643 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x0020110b //  1643 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   sub x15, x12, #2176
   movk x15, #0x5, lsl #32
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1660 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124f //  1660 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x16, #0x10c0
   movk x16, #0x450, lsl #16
-  .inst 0x00201110 //  1642 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x00201110 //  1642 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1100
   movk x5, #0x440, lsl #16
-  .inst 0x00201105 //  1644 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201105 //  1644 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1440
   movk x6, #0x470, lsl #16
-  .inst 0x00201106 //  1645 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x00201106 //  1645 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x12, #0x1480
   movk x12, #0x460, lsl #16
-  .inst 0x0020110c //  1646 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x0020110c //  1646 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movk x3, #0xf07a
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  1664 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201243 //  1664 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x10, #0x1140
   movk x10, #0x490, lsl #16
-  .inst 0x0020110a //  1647 extrh x[320] = z[9]                          scanning.py:42
+  .inst 0x0020110a //  1647 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   movz x7, #0x1180
   movk x7, #0x480, lsl #16
-  .inst 0x00201107 //  1648 extrh x[384] = z[8]                          scanning.py:42
+  .inst 0x00201107 //  1648 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   movz x8, #0x14c0
   movk x8, #0x4b0, lsl #16
-  .inst 0x00201108 //  1649 extrh y[192] = z[11]                         scanning.py:42
+  .inst 0x00201108 //  1649 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1500
   movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //  1650 extrh y[256] = z[10]                         scanning.py:42
+  .inst 0x0020110d //  1650 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   add x9, x3, #124
   add x9, x9, #31, lsl #12
-  .inst 0x00201249 //  1668 vecint z[0] += x[376] + y[246]               scanning.py:26
+  .inst 0x00201249 //  1668 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x14, #0x11c0
   movk x14, #0x4d0, lsl #16
-  .inst 0x0020110e //  1651 extrh x[448] = z[13]                         scanning.py:42
+  .inst 0x0020110e //  1651 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1000
   movk x11, #0x4c0, lsl #16
-  .inst 0x0020110b //  1652 extrh x[0] = z[12]                           scanning.py:42
+  .inst 0x0020110b //  1652 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   movz x15, #0x1540
   movk x15, #0x4f0, lsl #16
-  .inst 0x0020110f //  1653 extrh y[320] = z[15]                         scanning.py:42
+  .inst 0x0020110f //  1653 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1580
   movk x16, #0x4e0, lsl #16
-  .inst 0x00201110 //  1654 extrh y[384] = z[14]                         scanning.py:42
+  .inst 0x00201110 //  1654 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   add x5, x3, #248
   add x5, x5, #62, lsl #12
-  .inst 0x00201245 //  1672 vecint z[0] += x[500] + y[370]               scanning.py:26
+  .inst 0x00201245 //  1672 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x6, x11, #1280, lsl #12
-  .inst 0x00201106 //  1655 extrh x[0] = z[17]                           scanning.py:42
+  .inst 0x00201106 //  1655 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   movz x12, #0x1040
   movk x12, #0x500, lsl #16
-  .inst 0x0020110c //  1656 extrh x[64] = z[16]                          scanning.py:42
+  .inst 0x0020110c //  1656 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   movz x3, #0x1400
   movk x3, #0x530, lsl #16
-  .inst 0x00201103 //  1657 extrh y[0] = z[19]                           scanning.py:42
+  .inst 0x00201103 //  1657 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   movz x10, #0x1440
   movk x10, #0x520, lsl #16
-  .inst 0x0020110a //  1658 extrh y[64] = z[18]                          scanning.py:42
+  .inst 0x0020110a //  1658 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   movz x7, #0x1080
   movk x7, #0x550, lsl #16
-  .inst 0x00201107 //  1659 extrh x[128] = z[21]                         scanning.py:42
+  .inst 0x00201107 //  1659 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   movz x8, #0x10c0
   movk x8, #0x540, lsl #16
-  .inst 0x00201108 //  1660 extrh x[192] = z[20]                         scanning.py:42
+  .inst 0x00201108 //  1660 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1480
   movk x13, #0x570, lsl #16
-  .inst 0x0020110d //  1661 extrh y[128] = z[23]                         scanning.py:42
+  .inst 0x0020110d //  1661 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   movz x9, #0x14c0
   movk x9, #0x560, lsl #16
-  .inst 0x00201109 //  1662 extrh y[192] = z[22]                         scanning.py:42
+  .inst 0x00201109 //  1662 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1100
   movk x14, #0x590, lsl #16
-  .inst 0x0020110e //  1663 extrh x[256] = z[25]                         scanning.py:42
+  .inst 0x0020110e //  1663 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1140
   movk x11, #0x580, lsl #16
-  .inst 0x0020110b //  1664 extrh x[320] = z[24]                         scanning.py:42
+  .inst 0x0020110b //  1664 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   movz x15, #0x1500
   movk x15, #0x5b0, lsl #16
-  .inst 0x0020110f //  1665 extrh y[256] = z[27]                         scanning.py:42
+  .inst 0x0020110f //  1665 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1540
   movk x16, #0x5a0, lsl #16
-  .inst 0x00201110 //  1666 extrh y[320] = z[26]                         scanning.py:42
+  .inst 0x00201110 //  1666 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1180
   movk x5, #0x5d0, lsl #16
-  .inst 0x00201105 //  1667 extrh x[384] = z[29]                         scanning.py:42
+  .inst 0x00201105 //  1667 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   movz x6, #0x11c0
   movk x6, #0x5c0, lsl #16
-  .inst 0x00201106 //  1668 extrh x[448] = z[28]                         scanning.py:42
+  .inst 0x00201106 //  1668 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1580
   movk x12, #0x5f0, lsl #16
-  .inst 0x0020110c //  1669 extrh y[384] = z[31]                         scanning.py:42
+  .inst 0x0020110c //  1669 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   movz x3, #0x15c0
   movk x3, #0x5e0, lsl #16
-  .inst 0x00201103 //  1670 extrh y[448] = z[30]                         scanning.py:42
+  .inst 0x00201103 //  1670 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   movz x10, #0xc02e
   movk x10, #0x1, lsl #48
   movz x7, #0x1000
   movk x7, #0x610, lsl #16
   movz x8, #0x2
   31: // for i0 < 2
-    .inst 0x0020124a //  1676 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x00201107 //  1671 extrh x[0] = z[33] ...                       scanning.py:42
+    .inst 0x0020124a //  1676 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201107 //  1671 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     sub x13, x7, #4032
     sub x13, x13, #255, lsl #12
-    .inst 0x0020110d //  1672 extrh x[64] = z[32] ...                      scanning.py:42
+    .inst 0x0020110d //  1672 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     add x9, x7, #1024
     add x9, x9, #512, lsl #12
-    .inst 0x00201109 //  1673 extrh y[0] = z[35] ...                       scanning.py:42
+    .inst 0x00201109 //  1673 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     add x14, x7, #1088
     add x14, x14, #256, lsl #12
-    .inst 0x0020110e //  1674 extrh y[64] = z[34] ...                      scanning.py:42
+    .inst 0x0020110e //  1674 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     add x11, x10, #124
     add x11, x11, #31, lsl #12
-    .inst 0x0020124b //  1680 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x0020124b //  1680 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x15, x7, #128
     add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //  1675 extrh x[128] = z[37] ...                     scanning.py:42
+    .inst 0x0020110f //  1675 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     add x16, x7, #192
     add x16, x16, #768, lsl #12
-    .inst 0x00201110 //  1676 extrh x[192] = z[36] ...                     scanning.py:42
+    .inst 0x00201110 //  1676 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     add x5, x7, #1152
     add x5, x5, #1536, lsl #12
-    .inst 0x00201105 //  1677 extrh y[128] = z[39] ...                     scanning.py:42
+    .inst 0x00201105 //  1677 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     add x6, x7, #1216
     add x6, x6, #1280, lsl #12
-    .inst 0x00201106 //  1678 extrh y[192] = z[38] ...                     scanning.py:42
+    .inst 0x00201106 //  1678 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     add x12, x10, #248
     add x12, x12, #62, lsl #12
-    .inst 0x0020124c //  1684 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x0020124c //  1684 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x3, x7, #256
     add x3, x3, #2048, lsl #12
-    .inst 0x00201103 //  1679 extrh x[256] = z[41] ...                     scanning.py:42
+    .inst 0x00201103 //  1679 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     add x13, x7, #320
     add x13, x13, #1792, lsl #12
-    .inst 0x0020110d //  1680 extrh x[320] = z[40] ...                     scanning.py:42
+    .inst 0x0020110d //  1680 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     add x9, x7, #1280
     add x9, x9, #2560, lsl #12
-    .inst 0x00201109 //  1681 extrh y[256] = z[43] ...                     scanning.py:42
+    .inst 0x00201109 //  1681 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     add x14, x7, #1344
     add x14, x14, #2304, lsl #12
-    .inst 0x0020110e //  1682 extrh y[320] = z[42] ...                     scanning.py:42
+    .inst 0x0020110e //  1682 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     add x11, x10, #372
     add x11, x11, #93, lsl #12
-    .inst 0x0020124b //  1688 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x0020124b //  1688 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x15, x7, #384
     add x15, x15, #3072, lsl #12
-    .inst 0x0020110f //  1683 extrh x[384] = z[45] ...                     scanning.py:42
+    .inst 0x0020110f //  1683 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     add x16, x7, #448
     add x16, x16, #2816, lsl #12
-    .inst 0x00201110 //  1684 extrh x[448] = z[44] ...                     scanning.py:42
+    .inst 0x00201110 //  1684 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     add x5, x7, #1408
     add x5, x5, #3584, lsl #12
-    .inst 0x00201105 //  1685 extrh y[384] = z[47] ...                     scanning.py:42
+    .inst 0x00201105 //  1685 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     add x6, x7, #1472
     add x6, x6, #3328, lsl #12
-    .inst 0x00201106 //  1686 extrh y[448] = z[46] ...                     scanning.py:42
+    .inst 0x00201106 //  1686 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     sub x10, x10, #16
     sub x10, x10, #4, lsl #12
     movz x12, #0x100, lsl #16
@@ -2915,20 +2915,20 @@ RAW_ENTRY:
   b.ne 31b
   movz x8, #0x400e
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1712 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  .inst 0x00201248 //  1712 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x10, x8, #124
   add x10, x10, #31, lsl #12
-  .inst 0x0020124a //  1717 vecint z[0] += x[140] + y[138]               scanning.py:26
+  .inst 0x0020124a //  1717 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x7, x8, #248
   add x7, x7, #62, lsl #12
-  .inst 0x00201247 //  1722 vecint z[0] += x[264] + y[262]               scanning.py:26
+  .inst 0x00201247 //  1722 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x3, x8, #372
   add x3, x3, #93, lsl #12
-  .inst 0x00201243 //  1727 vecint z[0] += x[388] + y[386]               scanning.py:26
+  .inst 0x00201243 //  1727 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x13, x0, #640
-  .inst 0x002010ad //  1736 stz z0, [c+640]                              scanning.py:37
+  .inst 0x002010ad //  1736 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
   movz x9, #0x3810, lsl #16
-  .inst 0x002011c9 //  1703 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011c9 //  1703 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   add x14, x1, #704
   add x11, x2, #0
   movz x15, #0x10, lsl #16
@@ -2940,179 +2940,179 @@ RAW_ENTRY:
   movk x6, #0x13, lsl #16
   movz x12, #0x3
   32: // for i0 < 3
-    .inst 0x0020100e //  1693 ldx x0, [a-256*i0+704]                       scanning.py:56
-    .inst 0x0020102b //  1694 ldy y0, [b+256*i0]                           scanning.py:56
-    .inst 0x002011cf //  1708 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100e //  1693 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102b //  1694 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  1708 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x8, x14, #64
     movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  1695 ldx x1, [a-256*i0+640]                       scanning.py:56
+    .inst 0x00201008 //  1695 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
     add x10, x11, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020102a //  1696 ldy y1, [b+256*i0+64]                        scanning.py:56
-    .inst 0x002011d0 //  1713 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102a //  1696 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  1713 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x7, x14, #128
     movk x7, #0x200, lsl #48
-    .inst 0x00201007 //  1697 ldx x2, [a-256*i0+576]                       scanning.py:56
+    .inst 0x00201007 //  1697 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
     add x3, x11, #128
     movk x3, #0x200, lsl #48
-    .inst 0x00201023 //  1698 ldy y2, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011c5 //  1718 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x00201023 //  1698 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  1718 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x13, x14, #192
     movk x13, #0x300, lsl #48
-    .inst 0x0020100d //  1699 ldx x3, [a-256*i0+512]                       scanning.py:56
+    .inst 0x0020100d //  1699 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
     add x9, x11, #192
     movk x9, #0x300, lsl #48
-    .inst 0x00201029 //  1700 ldy y3, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011c6 //  1723 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201029 //  1700 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  1723 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x14, x14, #256
     add x11, x11, #256
   subs x12, x12, #1
   b.ne 32b
   add x12, x1, #1338
-  .inst 0x0020100c //  1717 ldx x0, [a+1338]                             scanning.py:58
+  .inst 0x0020100c //  1717 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   add x14, x2, #768
-  .inst 0x0020102e //  1719 ldy y0, [b+768]                              scanning.py:58
-  .inst 0x002011cf //  1761 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x0020102e //  1719 ldy y0, [b+768]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cf //  1761 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x11, x1, #1274
   add x8, x2, #832
   movz x10, #0x2
   33: // for i0 < 2
-    .inst 0x0020100b //  1720 ldx x0, [a-256*i0+1274]                      scanning.py:58
-    .inst 0x00201028 //  1722 ldy y0, [b+256*i0+832]                       scanning.py:58
-    .inst 0x002011cf //  1765 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100b //  1720 ldx x0, [a-256*i0+1274]              ntru.py:16 > scanning.py:58
+    .inst 0x00201028 //  1722 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cf //  1765 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x7, x11, #64
     movk x7, #0x100, lsl #48
-    .inst 0x00201007 //  1723 ldx x1, [a-256*i0+1210]                      scanning.py:58
+    .inst 0x00201007 //  1723 ldx x1, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
     add x3, x8, #64
     movk x3, #0x100, lsl #48
-    .inst 0x00201023 //  1725 ldy y1, [b+256*i0+896]                       scanning.py:58
-    .inst 0x002011d0 //  1769 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201023 //  1725 ldy y1, [b+256*i0+896]               ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //  1769 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x13, x11, #128
     movk x13, #0x200, lsl #48
-    .inst 0x0020100d //  1726 ldx x2, [a-256*i0+1146]                      scanning.py:58
+    .inst 0x0020100d //  1726 ldx x2, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
     add x9, x8, #128
     movk x9, #0x200, lsl #48
-    .inst 0x00201029 //  1728 ldy y2, [b+256*i0+960]                       scanning.py:58
-    .inst 0x002011c5 //  1773 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x00201029 //  1728 ldy y2, [b+256*i0+960]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c5 //  1773 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x12, x11, #192
     movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  1729 ldx x3, [a-256*i0+1082]                      scanning.py:58
+    .inst 0x0020100c //  1729 ldx x3, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
     add x14, x8, #192
     movk x14, #0x300, lsl #48
-    .inst 0x0020102e //  1731 ldy y3, [b+256*i0+1024]                      scanning.py:58
-    .inst 0x002011c6 //  1777 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x0020102e //  1731 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c6 //  1777 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x11, x11, #256
     add x8, x8, #256
   subs x10, x10, #1
   b.ne 33b
   add x10, x1, #762
-  .inst 0x0020100a //  1744 ldx x0, [a+762]                              scanning.py:58
+  .inst 0x0020100a //  1744 ldx x0, [a+762]                      ntru.py:16 > scanning.py:58
   add x11, x2, #1344
-  .inst 0x0020102b //  1746 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x0020102b //  1746 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movk x15, #0x5d, lsl #32
-  .inst 0x002011cf //  1797 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011cf //  1797 mac16 z[1::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   movz x8, #0x1040
   movk x8, #0x420, lsl #16
-  .inst 0x00201108 //  1801 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x00201108 //  1801 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x7, #0x1080
   movk x7, #0x430, lsl #16
-  .inst 0x00201107 //  1803 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x00201107 //  1803 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   sub x3, x5, #2176
   movk x3, #0x5, lsl #32
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  1820 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x00201243 //  1820 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x16, #0x10c0
   movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  1802 extrh x[192] = z[4]                          scanning.py:42
+  .inst 0x00201110 //  1802 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x13, #0x1100
   movk x13, #0x450, lsl #16
-  .inst 0x0020110d //  1804 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x0020110d //  1804 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x9, #0x1440
   movk x9, #0x460, lsl #16
-  .inst 0x00201109 //  1805 extrh y[64] = z[6]                           scanning.py:42
+  .inst 0x00201109 //  1805 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x5, #0x1480
   movk x5, #0x470, lsl #16
-  .inst 0x00201105 //  1806 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x00201105 //  1806 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movk x6, #0xf07a
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1824 vecint z[1] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201246 //  1824 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x12, #0x1140
   movk x12, #0x480, lsl #16
-  .inst 0x0020110c //  1807 extrh x[320] = z[8]                          scanning.py:42
+  .inst 0x0020110c //  1807 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   movz x14, #0x1180
   movk x14, #0x490, lsl #16
-  .inst 0x0020110e //  1808 extrh x[384] = z[9]                          scanning.py:42
+  .inst 0x0020110e //  1808 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   movz x10, #0x14c0
   movk x10, #0x4a0, lsl #16
-  .inst 0x0020110a //  1809 extrh y[192] = z[10]                         scanning.py:42
+  .inst 0x0020110a //  1809 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1500
   movk x11, #0x4b0, lsl #16
-  .inst 0x0020110b //  1810 extrh y[256] = z[11]                         scanning.py:42
+  .inst 0x0020110b //  1810 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   add x15, x6, #124
   add x15, x15, #31, lsl #12
-  .inst 0x0020124f //  1828 vecint z[1] += x[376] + y[246]               scanning.py:26
+  .inst 0x0020124f //  1828 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x8, #0x11c0
   movk x8, #0x4c0, lsl #16
-  .inst 0x00201108 //  1811 extrh x[448] = z[12]                         scanning.py:42
+  .inst 0x00201108 //  1811 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   movz x7, #0x1000
   movk x7, #0x4d0, lsl #16
-  .inst 0x00201107 //  1812 extrh x[0] = z[13]                           scanning.py:42
+  .inst 0x00201107 //  1812 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   movz x3, #0x1540
   movk x3, #0x4e0, lsl #16
-  .inst 0x00201103 //  1813 extrh y[320] = z[14]                         scanning.py:42
+  .inst 0x00201103 //  1813 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1580
   movk x16, #0x4f0, lsl #16
-  .inst 0x00201110 //  1814 extrh y[384] = z[15]                         scanning.py:42
+  .inst 0x00201110 //  1814 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   add x13, x6, #248
   add x13, x13, #62, lsl #12
-  .inst 0x0020124d //  1832 vecint z[1] += x[500] + y[370]               scanning.py:26
+  .inst 0x0020124d //  1832 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x9, x7, #768, lsl #12
-  .inst 0x00201109 //  1815 extrh x[0] = z[16]                           scanning.py:42
+  .inst 0x00201109 //  1815 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   movz x5, #0x1040
   movk x5, #0x510, lsl #16
-  .inst 0x00201105 //  1816 extrh x[64] = z[17]                          scanning.py:42
+  .inst 0x00201105 //  1816 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1400
   movk x6, #0x520, lsl #16
-  .inst 0x00201106 //  1817 extrh y[0] = z[18]                           scanning.py:42
+  .inst 0x00201106 //  1817 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   movz x12, #0x1440
   movk x12, #0x530, lsl #16
-  .inst 0x0020110c //  1818 extrh y[64] = z[19]                          scanning.py:42
+  .inst 0x0020110c //  1818 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   movz x14, #0x1080
   movk x14, #0x540, lsl #16
-  .inst 0x0020110e //  1819 extrh x[128] = z[20]                         scanning.py:42
+  .inst 0x0020110e //  1819 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   movz x10, #0x10c0
   movk x10, #0x550, lsl #16
-  .inst 0x0020110a //  1820 extrh x[192] = z[21]                         scanning.py:42
+  .inst 0x0020110a //  1820 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1480
   movk x11, #0x560, lsl #16
-  .inst 0x0020110b //  1821 extrh y[128] = z[22]                         scanning.py:42
+  .inst 0x0020110b //  1821 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   movz x15, #0x14c0
   movk x15, #0x570, lsl #16
-  .inst 0x0020110f //  1822 extrh y[192] = z[23]                         scanning.py:42
+  .inst 0x0020110f //  1822 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1100
   movk x8, #0x580, lsl #16
-  .inst 0x00201108 //  1823 extrh x[256] = z[24]                         scanning.py:42
+  .inst 0x00201108 //  1823 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   movz x7, #0x1140
   movk x7, #0x590, lsl #16
-  .inst 0x00201107 //  1824 extrh x[320] = z[25]                         scanning.py:42
+  .inst 0x00201107 //  1824 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   movz x3, #0x1500
   movk x3, #0x5a0, lsl #16
-  .inst 0x00201103 //  1825 extrh y[256] = z[26]                         scanning.py:42
+  .inst 0x00201103 //  1825 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1540
   movk x16, #0x5b0, lsl #16
-  .inst 0x00201110 //  1826 extrh y[320] = z[27]                         scanning.py:42
+  .inst 0x00201110 //  1826 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1180
   movk x13, #0x5c0, lsl #16
-  .inst 0x0020110d //  1827 extrh x[384] = z[28]                         scanning.py:42
+  .inst 0x0020110d //  1827 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   movz x9, #0x11c0
   movk x9, #0x5d0, lsl #16
-  .inst 0x00201109 //  1828 extrh x[448] = z[29]                         scanning.py:42
+  .inst 0x00201109 //  1828 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1580
   movk x5, #0x5e0, lsl #16
-  .inst 0x00201105 //  1829 extrh y[384] = z[30]                         scanning.py:42
+  .inst 0x00201105 //  1829 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   movz x6, #0x15c0
   movk x6, #0x5f0, lsl #16
-  .inst 0x00201106 //  1830 extrh y[448] = z[31]                         scanning.py:42
+  .inst 0x00201106 //  1830 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   movz x12, #0xc02e
   movk x12, #0x10, lsl #16
   movk x12, #0x1, lsl #48
@@ -3120,62 +3120,62 @@ RAW_ENTRY:
   movk x14, #0x600, lsl #16
   movz x10, #0x2
   34: // for i0 < 2
-    .inst 0x0020124c //  1836 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x0020110e //  1831 extrh x[0] = z[32] ...                       scanning.py:42
+    .inst 0x0020124c //  1836 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x0020110e //  1831 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     add x11, x14, #64
     add x11, x11, #256, lsl #12
-    .inst 0x0020110b //  1832 extrh x[64] = z[33] ...                      scanning.py:42
+    .inst 0x0020110b //  1832 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     add x15, x14, #1024
     add x15, x15, #512, lsl #12
-    .inst 0x0020110f //  1833 extrh y[0] = z[34] ...                       scanning.py:42
+    .inst 0x0020110f //  1833 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     add x8, x14, #1088
     add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  1834 extrh y[64] = z[35] ...                      scanning.py:42
+    .inst 0x00201108 //  1834 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     add x7, x12, #124
     add x7, x7, #31, lsl #12
-    .inst 0x00201247 //  1840 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x00201247 //  1840 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x3, x14, #128
     add x3, x3, #1024, lsl #12
-    .inst 0x00201103 //  1835 extrh x[128] = z[36] ...                     scanning.py:42
+    .inst 0x00201103 //  1835 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     add x16, x14, #192
     add x16, x16, #1280, lsl #12
-    .inst 0x00201110 //  1836 extrh x[192] = z[37] ...                     scanning.py:42
+    .inst 0x00201110 //  1836 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     add x13, x14, #1152
     add x13, x13, #1536, lsl #12
-    .inst 0x0020110d //  1837 extrh y[128] = z[38] ...                     scanning.py:42
+    .inst 0x0020110d //  1837 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     add x9, x14, #1216
     add x9, x9, #1792, lsl #12
-    .inst 0x00201109 //  1838 extrh y[192] = z[39] ...                     scanning.py:42
+    .inst 0x00201109 //  1838 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     add x5, x12, #248
     add x5, x5, #62, lsl #12
-    .inst 0x00201245 //  1844 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x00201245 //  1844 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x6, x14, #256
     add x6, x6, #2048, lsl #12
-    .inst 0x00201106 //  1839 extrh x[256] = z[40] ...                     scanning.py:42
+    .inst 0x00201106 //  1839 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     add x11, x14, #320
     add x11, x11, #2304, lsl #12
-    .inst 0x0020110b //  1840 extrh x[320] = z[41] ...                     scanning.py:42
+    .inst 0x0020110b //  1840 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     add x15, x14, #1280
     add x15, x15, #2560, lsl #12
-    .inst 0x0020110f //  1841 extrh y[256] = z[42] ...                     scanning.py:42
+    .inst 0x0020110f //  1841 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     add x8, x14, #1344
     add x8, x8, #2816, lsl #12
-    .inst 0x00201108 //  1842 extrh y[320] = z[43] ...                     scanning.py:42
+    .inst 0x00201108 //  1842 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     add x7, x12, #372
     add x7, x7, #93, lsl #12
-    .inst 0x00201247 //  1848 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x00201247 //  1848 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x3, x14, #384
     add x3, x3, #3072, lsl #12
-    .inst 0x00201103 //  1843 extrh x[384] = z[44] ...                     scanning.py:42
+    .inst 0x00201103 //  1843 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     add x16, x14, #448
     add x16, x16, #3328, lsl #12
-    .inst 0x00201110 //  1844 extrh x[448] = z[45] ...                     scanning.py:42
+    .inst 0x00201110 //  1844 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     add x13, x14, #1408
     add x13, x13, #3584, lsl #12
-    .inst 0x0020110d //  1845 extrh y[384] = z[46] ...                     scanning.py:42
+    .inst 0x0020110d //  1845 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     add x9, x14, #1472
     add x9, x9, #3840, lsl #12
-    .inst 0x00201109 //  1846 extrh y[448] = z[47] ...                     scanning.py:42
+    .inst 0x00201109 //  1846 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     sub x12, x12, #16
     sub x12, x12, #4, lsl #12
     movz x5, #0x100, lsl #16
@@ -3185,24 +3185,24 @@ RAW_ENTRY:
   movz x10, #0x400e
   movk x10, #0x10, lsl #16
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1872 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  .inst 0x0020124a //  1872 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x12, x10, #124
   add x12, x12, #31, lsl #12
-  .inst 0x0020124c //  1877 vecint z[1] += x[140] + y[138]               scanning.py:26
+  .inst 0x0020124c //  1877 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x14, x10, #248
   add x14, x14, #62, lsl #12
-  .inst 0x0020124e //  1882 vecint z[1] += x[264] + y[262]               scanning.py:26
+  .inst 0x0020124e //  1882 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x6, x10, #372
   add x6, x6, #93, lsl #12
-  .inst 0x00201246 //  1887 vecint z[1] += x[388] + y[386]               scanning.py:26
+  .inst 0x00201246 //  1887 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x11, x0, #704
   movk x11, #0x100, lsl #48
-  .inst 0x002010ab //  1896 stz z1, [c+704]                              scanning.py:37
+  .inst 0x002010ab //  1896 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
   add x15, x1, #768
-  .inst 0x0020100f //  1853 ldx x0, [a+768]                              scanning.py:56
-  .inst 0x00201022 //  1854 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100f //  1853 ldx x0, [a+768]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  1854 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x8, #0x800, lsl #16
-  .inst 0x002011c8 //  1863 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c8 //  1863 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x7, x1, #704
   add x3, x2, #64
   movz x16, #0x0
@@ -3214,30 +3214,30 @@ RAW_ENTRY:
   movk x5, #0x3, lsl #16
   movz x10, #0x3
   35: // for i0 < 3
-    .inst 0x00201007 //  1855 ldx x0, [a-256*i0+704]                       scanning.py:56
-    .inst 0x00201023 //  1856 ldy y0, [b+256*i0+64]                        scanning.py:56
-    .inst 0x002011d0 //  1868 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201007 //  1855 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x00201023 //  1856 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  1868 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x12, x7, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  1857 ldx x1, [a-256*i0+640]                       scanning.py:56
+    .inst 0x0020100c //  1857 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
     add x14, x3, #64
     movk x14, #0x100, lsl #48
-    .inst 0x0020102e //  1858 ldy y1, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011cd //  1873 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102e //  1858 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  1873 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x6, x7, #128
     movk x6, #0x200, lsl #48
-    .inst 0x00201006 //  1859 ldx x2, [a-256*i0+576]                       scanning.py:56
+    .inst 0x00201006 //  1859 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
     add x11, x3, #128
     movk x11, #0x200, lsl #48
-    .inst 0x0020102b //  1860 ldy y2, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011c9 //  1878 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x0020102b //  1860 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  1878 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x15, x7, #192
     movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  1861 ldx x3, [a-256*i0+512]                       scanning.py:56
+    .inst 0x0020100f //  1861 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
     add x8, x3, #192
     movk x8, #0x300, lsl #48
-    .inst 0x00201028 //  1862 ldy y3, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011c5 //  1883 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201028 //  1862 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  1883 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x7, x7, #256
     add x3, x3, #256
   subs x10, x10, #1
@@ -3246,204 +3246,204 @@ RAW_ENTRY:
   add x7, x2, #832
   movz x3, #0x2
   36: // for i0 < 2
-    .inst 0x0020100a //  1879 ldx x0, [a-256*i0+1338]                      scanning.py:58
-    .inst 0x00201027 //  1881 ldy y0, [b+256*i0+832]                       scanning.py:58
-    .inst 0x002011d0 //  1921 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100a //  1879 ldx x0, [a-256*i0+1338]              ntru.py:16 > scanning.py:58
+    .inst 0x00201027 //  1881 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //  1921 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x12, x10, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  1882 ldx x1, [a-256*i0+1274]                      scanning.py:58
+    .inst 0x0020100c //  1882 ldx x1, [a-256*i0+1274]              ntru.py:16 > scanning.py:58
     add x14, x7, #64
     movk x14, #0x100, lsl #48
-    .inst 0x0020102e //  1884 ldy y1, [b+256*i0+896]                       scanning.py:58
-    .inst 0x002011cd //  1925 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102e //  1884 ldy y1, [b+256*i0+896]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cd //  1925 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x6, x10, #128
     movk x6, #0x200, lsl #48
-    .inst 0x00201006 //  1885 ldx x2, [a-256*i0+1210]                      scanning.py:58
+    .inst 0x00201006 //  1885 ldx x2, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
     add x11, x7, #128
     movk x11, #0x200, lsl #48
-    .inst 0x0020102b //  1887 ldy y2, [b+256*i0+960]                       scanning.py:58
-    .inst 0x002011c9 //  1929 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x0020102b //  1887 ldy y2, [b+256*i0+960]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //  1929 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x15, x10, #192
     movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  1888 ldx x3, [a-256*i0+1146]                      scanning.py:58
+    .inst 0x0020100f //  1888 ldx x3, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
     add x8, x7, #192
     movk x8, #0x300, lsl #48
-    .inst 0x00201028 //  1890 ldy y3, [b+256*i0+1024]                      scanning.py:58
-    .inst 0x002011c5 //  1933 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x00201028 //  1890 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c5 //  1933 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x10, x10, #256
     add x7, x7, #256
   subs x3, x3, #1
   b.ne 36b
   add x3, x1, #826
-  .inst 0x00201003 //  1903 ldx x0, [a+826]                              scanning.py:58
+  .inst 0x00201003 //  1903 ldx x0, [a+826]                      ntru.py:16 > scanning.py:58
   add x10, x2, #1344
-  .inst 0x0020102a //  1905 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x0020102a //  1905 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x7, #0x5d, lsl #32
-  .inst 0x002011c7 //  1953 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011c7 //  1953 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   movz x16, #0x1040
   movk x16, #0x430, lsl #16
-  .inst 0x00201110 //  1957 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x00201110 //  1957 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x12, #0x1080
   movk x12, #0x420, lsl #16
-  .inst 0x0020110c //  1959 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x0020110c //  1959 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   sub x14, x9, #2176
   movk x14, #0x5, lsl #32
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1976 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124e //  1976 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x13, #0x10c0
   movk x13, #0x450, lsl #16
-  .inst 0x0020110d //  1958 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x0020110d //  1958 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1100
   movk x6, #0x440, lsl #16
-  .inst 0x00201106 //  1960 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201106 //  1960 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x11, #0x1440
   movk x11, #0x470, lsl #16
-  .inst 0x0020110b //  1961 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x0020110b //  1961 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x9, #0x1480
   movk x9, #0x460, lsl #16
-  .inst 0x00201109 //  1962 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x00201109 //  1962 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movk x5, #0xf07a
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1980 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201245 //  1980 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x15, #0x1140
   movk x15, #0x490, lsl #16
-  .inst 0x0020110f //  1963 extrh x[320] = z[9]                          scanning.py:42
+  .inst 0x0020110f //  1963 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   movz x8, #0x1180
   movk x8, #0x480, lsl #16
-  .inst 0x00201108 //  1964 extrh x[384] = z[8]                          scanning.py:42
+  .inst 0x00201108 //  1964 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   movz x3, #0x14c0
   movk x3, #0x4b0, lsl #16
-  .inst 0x00201103 //  1965 extrh y[192] = z[11]                         scanning.py:42
+  .inst 0x00201103 //  1965 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1500
   movk x10, #0x4a0, lsl #16
-  .inst 0x0020110a //  1966 extrh y[256] = z[10]                         scanning.py:42
+  .inst 0x0020110a //  1966 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   add x7, x5, #124
   add x7, x7, #31, lsl #12
-  .inst 0x00201247 //  1984 vecint z[0] += x[376] + y[246]               scanning.py:26
+  .inst 0x00201247 //  1984 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x16, #0x11c0
   movk x16, #0x4d0, lsl #16
-  .inst 0x00201110 //  1967 extrh x[448] = z[13]                         scanning.py:42
+  .inst 0x00201110 //  1967 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1000
   movk x12, #0x4c0, lsl #16
-  .inst 0x0020110c //  1968 extrh x[0] = z[12]                           scanning.py:42
+  .inst 0x0020110c //  1968 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   movz x14, #0x1540
   movk x14, #0x4f0, lsl #16
-  .inst 0x0020110e //  1969 extrh y[320] = z[15]                         scanning.py:42
+  .inst 0x0020110e //  1969 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1580
   movk x13, #0x4e0, lsl #16
-  .inst 0x0020110d //  1970 extrh y[384] = z[14]                         scanning.py:42
+  .inst 0x0020110d //  1970 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   add x6, x5, #248
   add x6, x6, #62, lsl #12
-  .inst 0x00201246 //  1988 vecint z[0] += x[500] + y[370]               scanning.py:26
+  .inst 0x00201246 //  1988 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x11, x12, #1280, lsl #12
-  .inst 0x0020110b //  1971 extrh x[0] = z[17]                           scanning.py:42
+  .inst 0x0020110b //  1971 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   movz x9, #0x1040
   movk x9, #0x500, lsl #16
-  .inst 0x00201109 //  1972 extrh x[64] = z[16]                          scanning.py:42
+  .inst 0x00201109 //  1972 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1400
   movk x5, #0x530, lsl #16
-  .inst 0x00201105 //  1973 extrh y[0] = z[19]                           scanning.py:42
+  .inst 0x00201105 //  1973 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   movz x15, #0x1440
   movk x15, #0x520, lsl #16
-  .inst 0x0020110f //  1974 extrh y[64] = z[18]                          scanning.py:42
+  .inst 0x0020110f //  1974 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   movz x8, #0x1080
   movk x8, #0x550, lsl #16
-  .inst 0x00201108 //  1975 extrh x[128] = z[21]                         scanning.py:42
+  .inst 0x00201108 //  1975 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   movz x3, #0x10c0
   movk x3, #0x540, lsl #16
-  .inst 0x00201103 //  1976 extrh x[192] = z[20]                         scanning.py:42
+  .inst 0x00201103 //  1976 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1480
   movk x10, #0x570, lsl #16
-  .inst 0x0020110a //  1977 extrh y[128] = z[23]                         scanning.py:42
+  .inst 0x0020110a //  1977 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   movz x7, #0x14c0
   movk x7, #0x560, lsl #16
-  .inst 0x00201107 //  1978 extrh y[192] = z[22]                         scanning.py:42
+  .inst 0x00201107 //  1978 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1100
   movk x16, #0x590, lsl #16
-  .inst 0x00201110 //  1979 extrh x[256] = z[25]                         scanning.py:42
+  .inst 0x00201110 //  1979 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1140
   movk x12, #0x580, lsl #16
-  .inst 0x0020110c //  1980 extrh x[320] = z[24]                         scanning.py:42
+  .inst 0x0020110c //  1980 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1500
   movk x14, #0x5b0, lsl #16
-  .inst 0x0020110e //  1981 extrh y[256] = z[27]                         scanning.py:42
+  .inst 0x0020110e //  1981 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1540
   movk x13, #0x5a0, lsl #16
-  .inst 0x0020110d //  1982 extrh y[320] = z[26]                         scanning.py:42
+  .inst 0x0020110d //  1982 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   movz x6, #0x1180
   movk x6, #0x5d0, lsl #16
-  .inst 0x00201106 //  1983 extrh x[384] = z[29]                         scanning.py:42
+  .inst 0x00201106 //  1983 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   movz x11, #0x11c0
   movk x11, #0x5c0, lsl #16
-  .inst 0x0020110b //  1984 extrh x[448] = z[28]                         scanning.py:42
+  .inst 0x0020110b //  1984 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   movz x9, #0x1580
   movk x9, #0x5f0, lsl #16
-  .inst 0x00201109 //  1985 extrh y[384] = z[31]                         scanning.py:42
+  .inst 0x00201109 //  1985 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   movz x5, #0x15c0
   movk x5, #0x5e0, lsl #16
-  .inst 0x00201105 //  1986 extrh y[448] = z[30]                         scanning.py:42
+  .inst 0x00201105 //  1986 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   movz x15, #0xc02e
   movk x15, #0x1, lsl #48
   movz x8, #0x1000
   movk x8, #0x610, lsl #16
   movz x3, #0x2
   37: // for i0 < 2
-    .inst 0x0020124f //  1992 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x00201108 //  1987 extrh x[0] = z[33] ...                       scanning.py:42
+    .inst 0x0020124f //  1992 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201108 //  1987 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     sub x10, x8, #4032
     sub x10, x10, #255, lsl #12
-    .inst 0x0020110a //  1988 extrh x[64] = z[32] ...                      scanning.py:42
+    .inst 0x0020110a //  1988 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     add x7, x8, #1024
     add x7, x7, #512, lsl #12
-    .inst 0x00201107 //  1989 extrh y[0] = z[35] ...                       scanning.py:42
+    .inst 0x00201107 //  1989 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     add x16, x8, #1088
     add x16, x16, #256, lsl #12
-    .inst 0x00201110 //  1990 extrh y[64] = z[34] ...                      scanning.py:42
+    .inst 0x00201110 //  1990 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     add x12, x15, #124
     add x12, x12, #31, lsl #12
-    .inst 0x0020124c //  1996 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x0020124c //  1996 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x14, x8, #128
     add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //  1991 extrh x[128] = z[37] ...                     scanning.py:42
+    .inst 0x0020110e //  1991 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     add x13, x8, #192
     add x13, x13, #768, lsl #12
-    .inst 0x0020110d //  1992 extrh x[192] = z[36] ...                     scanning.py:42
+    .inst 0x0020110d //  1992 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     add x6, x8, #1152
     add x6, x6, #1536, lsl #12
-    .inst 0x00201106 //  1993 extrh y[128] = z[39] ...                     scanning.py:42
+    .inst 0x00201106 //  1993 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     add x11, x8, #1216
     add x11, x11, #1280, lsl #12
-    .inst 0x0020110b //  1994 extrh y[192] = z[38] ...                     scanning.py:42
+    .inst 0x0020110b //  1994 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     add x9, x15, #248
     add x9, x9, #62, lsl #12
-    .inst 0x00201249 //  2000 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x00201249 //  2000 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x5, x8, #256
     add x5, x5, #2048, lsl #12
-    .inst 0x00201105 //  1995 extrh x[256] = z[41] ...                     scanning.py:42
+    .inst 0x00201105 //  1995 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     add x10, x8, #320
     add x10, x10, #1792, lsl #12
-    .inst 0x0020110a //  1996 extrh x[320] = z[40] ...                     scanning.py:42
+    .inst 0x0020110a //  1996 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     add x7, x8, #1280
     add x7, x7, #2560, lsl #12
-    .inst 0x00201107 //  1997 extrh y[256] = z[43] ...                     scanning.py:42
+    .inst 0x00201107 //  1997 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     add x16, x8, #1344
     add x16, x16, #2304, lsl #12
-    .inst 0x00201110 //  1998 extrh y[320] = z[42] ...                     scanning.py:42
+    .inst 0x00201110 //  1998 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     add x12, x15, #372
     add x12, x12, #93, lsl #12
-    .inst 0x0020124c //  2004 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x0020124c //  2004 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x14, x8, #384
     add x14, x14, #3072, lsl #12
-    .inst 0x0020110e //  1999 extrh x[384] = z[45] ...                     scanning.py:42
+    .inst 0x0020110e //  1999 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     add x13, x8, #448
     add x13, x13, #2816, lsl #12
-    .inst 0x0020110d //  2000 extrh x[448] = z[44] ...                     scanning.py:42
+    .inst 0x0020110d //  2000 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     add x6, x8, #1408
     add x6, x6, #3584, lsl #12
-    .inst 0x00201106 //  2001 extrh y[384] = z[47] ...                     scanning.py:42
+    .inst 0x00201106 //  2001 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     add x11, x8, #1472
     add x11, x11, #3328, lsl #12
-    .inst 0x0020110b //  2002 extrh y[448] = z[46] ...                     scanning.py:42
+    .inst 0x0020110b //  2002 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     sub x15, x15, #16
     sub x15, x15, #4, lsl #12
     movz x9, #0x100, lsl #16
@@ -3452,32 +3452,32 @@ RAW_ENTRY:
   b.ne 37b
   movz x3, #0x400e
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  2028 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  .inst 0x00201243 //  2028 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x15, x3, #124
   add x15, x15, #31, lsl #12
-  .inst 0x0020124f //  2033 vecint z[0] += x[140] + y[138]               scanning.py:26
+  .inst 0x0020124f //  2033 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x8, x3, #248
   add x8, x8, #62, lsl #12
-  .inst 0x00201248 //  2038 vecint z[0] += x[264] + y[262]               scanning.py:26
+  .inst 0x00201248 //  2038 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x5, x3, #372
   add x5, x5, #93, lsl #12
-  .inst 0x00201245 //  2043 vecint z[0] += x[388] + y[386]               scanning.py:26
+  .inst 0x00201245 //  2043 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x10, x0, #768
-  .inst 0x002010aa //  2052 stz z0, [c+768]                              scanning.py:37
+  .inst 0x002010aa //  2052 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
   add x7, x1, #832
-  .inst 0x00201007 //  2009 ldx x0, [a+832]                              scanning.py:56
-  .inst 0x00201022 //  2010 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201007 //  2009 ldx x0, [a+832]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2010 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x16, #0x810, lsl #16
-  .inst 0x002011d0 //  2019 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011d0 //  2019 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x12, x1, #768
   movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  2011 ldx x1, [a+768]                              scanning.py:56
+  .inst 0x0020100c //  2011 ldx x1, [a+768]                      ntru.py:16 > scanning.py:56
   add x14, x2, #64
   movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  2012 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x0020102e //  2012 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x13, #0x40
   movk x13, #0x11, lsl #16
-  .inst 0x002011cd //  2024 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011cd //  2024 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x6, x1, #704
   add x11, x2, #128
   movz x9, #0x10, lsl #16
@@ -3487,166 +3487,166 @@ RAW_ENTRY:
   movk x15, #0x13, lsl #16
   movz x8, #0x3
   38: // for i0 < 3
-    .inst 0x00201006 //  2013 ldx x0, [a-256*i0+704]                       scanning.py:56
-    .inst 0x0020102b //  2014 ldy y0, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011c9 //  2029 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201006 //  2013 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102b //  2014 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  2029 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x5, x6, #64
     movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  2015 ldx x1, [a-256*i0+640]                       scanning.py:56
+    .inst 0x00201005 //  2015 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
     add x10, x11, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020102a //  2016 ldy y1, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011cd //  2034 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102a //  2016 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  2034 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x7, x6, #128
     movk x7, #0x200, lsl #48
-    .inst 0x00201007 //  2017 ldx x2, [a-256*i0+576]                       scanning.py:56
+    .inst 0x00201007 //  2017 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
     add x16, x11, #128
     movk x16, #0x200, lsl #48
-    .inst 0x00201030 //  2018 ldy y2, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011c3 //  2039 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x00201030 //  2018 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  2039 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x12, x6, #192
     movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  2019 ldx x3, [a-256*i0+512]                       scanning.py:56
+    .inst 0x0020100c //  2019 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
     add x14, x11, #192
     movk x14, #0x300, lsl #48
-    .inst 0x0020102e //  2020 ldy y3, [b+256*i0+320]                       scanning.py:56
-    .inst 0x002011cf //  2044 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x0020102e //  2020 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  2044 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x6, x6, #256
     add x11, x11, #256
   subs x8, x8, #1
   b.ne 38b
   add x8, x1, #1338
-  .inst 0x00201008 //  2037 ldx x0, [a+1338]                             scanning.py:58
+  .inst 0x00201008 //  2037 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   add x6, x2, #896
-  .inst 0x00201026 //  2039 ldy y0, [b+896]                              scanning.py:58
-  .inst 0x002011c9 //  2081 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201026 //  2039 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  2081 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x11, x1, #1274
   add x5, x2, #960
   movz x10, #0x3
   39: // for i0 < 3
-    .inst 0x0020100b //  2040 ldx x0, [a-128*i0+1274]                      scanning.py:58
-    .inst 0x00201025 //  2042 ldy y0, [b+128*i0+960]                       scanning.py:58
-    .inst 0x002011c9 //  2085 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100b //  2040 ldx x0, [a-128*i0+1274]              ntru.py:16 > scanning.py:58
+    .inst 0x00201025 //  2042 ldy y0, [b+128*i0+960]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //  2085 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x7, x11, #64
     movk x7, #0x100, lsl #48
-    .inst 0x00201007 //  2043 ldx x1, [a-128*i0+1210]                      scanning.py:58
+    .inst 0x00201007 //  2043 ldx x1, [a-128*i0+1210]              ntru.py:16 > scanning.py:58
     add x16, x5, #64
     movk x16, #0x100, lsl #48
-    .inst 0x00201030 //  2045 ldy y1, [b+128*i0+1024]                      scanning.py:58
-    .inst 0x002011cd //  2089 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201030 //  2045 ldy y1, [b+128*i0+1024]              ntru.py:16 > scanning.py:58
+    .inst 0x002011cd //  2089 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x11, x11, #128
     add x5, x5, #128
   subs x10, x10, #1
   b.ne 39b
   add x3, x1, #890
-  .inst 0x00201003 //  2058 ldx x0, [a+890]                              scanning.py:58
+  .inst 0x00201003 //  2058 ldx x0, [a+890]                      ntru.py:16 > scanning.py:58
   add x12, x2, #1344
-  .inst 0x0020102c //  2060 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x0020102c //  2060 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movk x9, #0x5d, lsl #32
-  .inst 0x002011c9 //  2109 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011c9 //  2109 mac16 z[1::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   movz x14, #0x1040
   movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  2113 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x0020110e //  2113 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x15, #0x1080
   movk x15, #0x430, lsl #16
-  .inst 0x0020110f //  2115 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x0020110f //  2115 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   movk x13, #0xf800
   movk x13, #0x5, lsl #32
   movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  2132 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124d //  2132 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x8, #0x10c0
   movk x8, #0x440, lsl #16
-  .inst 0x00201108 //  2114 extrh x[192] = z[4]                          scanning.py:42
+  .inst 0x00201108 //  2114 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1100
   movk x6, #0x450, lsl #16
-  .inst 0x00201106 //  2116 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x00201106 //  2116 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x10, #0x1440
   movk x10, #0x460, lsl #16
-  .inst 0x0020110a //  2117 extrh y[64] = z[6]                           scanning.py:42
+  .inst 0x0020110a //  2117 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x11, #0x1480
   movk x11, #0x470, lsl #16
-  .inst 0x0020110b //  2118 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x0020110b //  2118 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movz x5, #0xf07a
   movk x5, #0x13, lsl #16
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  2136 vecint z[1] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201245 //  2136 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x7, #0x1140
   movk x7, #0x480, lsl #16
-  .inst 0x00201107 //  2119 extrh x[320] = z[8]                          scanning.py:42
+  .inst 0x00201107 //  2119 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1180
   movk x16, #0x490, lsl #16
-  .inst 0x00201110 //  2120 extrh x[384] = z[9]                          scanning.py:42
+  .inst 0x00201110 //  2120 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   movz x3, #0x14c0
   movk x3, #0x4a0, lsl #16
-  .inst 0x00201103 //  2121 extrh y[192] = z[10]                         scanning.py:42
+  .inst 0x00201103 //  2121 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1500
   movk x12, #0x4b0, lsl #16
-  .inst 0x0020110c //  2122 extrh y[256] = z[11]                         scanning.py:42
+  .inst 0x0020110c //  2122 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   add x9, x5, #124
   add x9, x9, #31, lsl #12
-  .inst 0x00201249 //  2140 vecint z[1] += x[376] + y[246]               scanning.py:26
+  .inst 0x00201249 //  2140 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x14, #0x11c0
   movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //  2123 extrh x[448] = z[12]                         scanning.py:42
+  .inst 0x0020110e //  2123 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   movz x15, #0x1000
   movk x15, #0x4d0, lsl #16
-  .inst 0x0020110f //  2124 extrh x[0] = z[13]                           scanning.py:42
+  .inst 0x0020110f //  2124 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   movz x13, #0x1540
   movk x13, #0x4e0, lsl #16
-  .inst 0x0020110d //  2125 extrh y[320] = z[14]                         scanning.py:42
+  .inst 0x0020110d //  2125 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1580
   movk x8, #0x4f0, lsl #16
-  .inst 0x00201108 //  2126 extrh y[384] = z[15]                         scanning.py:42
+  .inst 0x00201108 //  2126 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   add x6, x5, #248
   add x6, x6, #62, lsl #12
-  .inst 0x00201246 //  2144 vecint z[1] += x[500] + y[370]               scanning.py:26
+  .inst 0x00201246 //  2144 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x10, x15, #768, lsl #12
-  .inst 0x0020110a //  2127 extrh x[0] = z[16]                           scanning.py:42
+  .inst 0x0020110a //  2127 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   movz x11, #0x1040
   movk x11, #0x510, lsl #16
-  .inst 0x0020110b //  2128 extrh x[64] = z[17]                          scanning.py:42
+  .inst 0x0020110b //  2128 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1400
   movk x5, #0x520, lsl #16
-  .inst 0x00201105 //  2129 extrh y[0] = z[18]                           scanning.py:42
+  .inst 0x00201105 //  2129 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   movz x7, #0x1440
   movk x7, #0x530, lsl #16
-  .inst 0x00201107 //  2130 extrh y[64] = z[19]                          scanning.py:42
+  .inst 0x00201107 //  2130 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1080
   movk x16, #0x540, lsl #16
-  .inst 0x00201110 //  2131 extrh x[128] = z[20]                         scanning.py:42
+  .inst 0x00201110 //  2131 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   movz x3, #0x10c0
   movk x3, #0x550, lsl #16
-  .inst 0x00201103 //  2132 extrh x[192] = z[21]                         scanning.py:42
+  .inst 0x00201103 //  2132 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1480
   movk x12, #0x560, lsl #16
-  .inst 0x0020110c //  2133 extrh y[128] = z[22]                         scanning.py:42
+  .inst 0x0020110c //  2133 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   movz x9, #0x14c0
   movk x9, #0x570, lsl #16
-  .inst 0x00201109 //  2134 extrh y[192] = z[23]                         scanning.py:42
+  .inst 0x00201109 //  2134 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1100
   movk x14, #0x580, lsl #16
-  .inst 0x0020110e //  2135 extrh x[256] = z[24]                         scanning.py:42
+  .inst 0x0020110e //  2135 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   movz x15, #0x1140
   movk x15, #0x590, lsl #16
-  .inst 0x0020110f //  2136 extrh x[320] = z[25]                         scanning.py:42
+  .inst 0x0020110f //  2136 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1500
   movk x13, #0x5a0, lsl #16
-  .inst 0x0020110d //  2137 extrh y[256] = z[26]                         scanning.py:42
+  .inst 0x0020110d //  2137 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1540
   movk x8, #0x5b0, lsl #16
-  .inst 0x00201108 //  2138 extrh y[320] = z[27]                         scanning.py:42
+  .inst 0x00201108 //  2138 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   movz x6, #0x1180
   movk x6, #0x5c0, lsl #16
-  .inst 0x00201106 //  2139 extrh x[384] = z[28]                         scanning.py:42
+  .inst 0x00201106 //  2139 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   movz x10, #0x11c0
   movk x10, #0x5d0, lsl #16
-  .inst 0x0020110a //  2140 extrh x[448] = z[29]                         scanning.py:42
+  .inst 0x0020110a //  2140 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1580
   movk x11, #0x5e0, lsl #16
-  .inst 0x0020110b //  2141 extrh y[384] = z[30]                         scanning.py:42
+  .inst 0x0020110b //  2141 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   movz x5, #0x15c0
   movk x5, #0x5f0, lsl #16
-  .inst 0x00201105 //  2142 extrh y[448] = z[31]                         scanning.py:42
+  .inst 0x00201105 //  2142 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   movz x7, #0xc02e
   movk x7, #0x10, lsl #16
   movk x7, #0x1, lsl #48
@@ -3654,62 +3654,62 @@ RAW_ENTRY:
   movk x16, #0x600, lsl #16
   movz x3, #0x2
   40: // for i0 < 2
-    .inst 0x00201247 //  2148 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x00201110 //  2143 extrh x[0] = z[32] ...                       scanning.py:42
+    .inst 0x00201247 //  2148 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201110 //  2143 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     add x12, x16, #64
     add x12, x12, #256, lsl #12
-    .inst 0x0020110c //  2144 extrh x[64] = z[33] ...                      scanning.py:42
+    .inst 0x0020110c //  2144 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     add x9, x16, #1024
     add x9, x9, #512, lsl #12
-    .inst 0x00201109 //  2145 extrh y[0] = z[34] ...                       scanning.py:42
+    .inst 0x00201109 //  2145 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     add x14, x16, #1088
     add x14, x14, #768, lsl #12
-    .inst 0x0020110e //  2146 extrh y[64] = z[35] ...                      scanning.py:42
+    .inst 0x0020110e //  2146 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     add x15, x7, #124
     add x15, x15, #31, lsl #12
-    .inst 0x0020124f //  2152 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x0020124f //  2152 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x13, x16, #128
     add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  2147 extrh x[128] = z[36] ...                     scanning.py:42
+    .inst 0x0020110d //  2147 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     add x8, x16, #192
     add x8, x8, #1280, lsl #12
-    .inst 0x00201108 //  2148 extrh x[192] = z[37] ...                     scanning.py:42
+    .inst 0x00201108 //  2148 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     add x6, x16, #1152
     add x6, x6, #1536, lsl #12
-    .inst 0x00201106 //  2149 extrh y[128] = z[38] ...                     scanning.py:42
+    .inst 0x00201106 //  2149 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     add x10, x16, #1216
     add x10, x10, #1792, lsl #12
-    .inst 0x0020110a //  2150 extrh y[192] = z[39] ...                     scanning.py:42
+    .inst 0x0020110a //  2150 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     add x11, x7, #248
     add x11, x11, #62, lsl #12
-    .inst 0x0020124b //  2156 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x0020124b //  2156 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x5, x16, #256
     add x5, x5, #2048, lsl #12
-    .inst 0x00201105 //  2151 extrh x[256] = z[40] ...                     scanning.py:42
+    .inst 0x00201105 //  2151 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     add x12, x16, #320
     add x12, x12, #2304, lsl #12
-    .inst 0x0020110c //  2152 extrh x[320] = z[41] ...                     scanning.py:42
+    .inst 0x0020110c //  2152 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     add x9, x16, #1280
     add x9, x9, #2560, lsl #12
-    .inst 0x00201109 //  2153 extrh y[256] = z[42] ...                     scanning.py:42
+    .inst 0x00201109 //  2153 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     add x14, x16, #1344
     add x14, x14, #2816, lsl #12
-    .inst 0x0020110e //  2154 extrh y[320] = z[43] ...                     scanning.py:42
+    .inst 0x0020110e //  2154 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     add x15, x7, #372
     add x15, x15, #93, lsl #12
-    .inst 0x0020124f //  2160 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x0020124f //  2160 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x13, x16, #384
     add x13, x13, #3072, lsl #12
-    .inst 0x0020110d //  2155 extrh x[384] = z[44] ...                     scanning.py:42
+    .inst 0x0020110d //  2155 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     add x8, x16, #448
     add x8, x8, #3328, lsl #12
-    .inst 0x00201108 //  2156 extrh x[448] = z[45] ...                     scanning.py:42
+    .inst 0x00201108 //  2156 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     add x6, x16, #1408
     add x6, x6, #3584, lsl #12
-    .inst 0x00201106 //  2157 extrh y[384] = z[46] ...                     scanning.py:42
+    .inst 0x00201106 //  2157 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     add x10, x16, #1472
     add x10, x10, #3840, lsl #12
-    .inst 0x0020110a //  2158 extrh y[448] = z[47] ...                     scanning.py:42
+    .inst 0x0020110a //  2158 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     sub x7, x7, #16
     sub x7, x7, #4, lsl #12
     movz x11, #0x100, lsl #16
@@ -3719,42 +3719,42 @@ RAW_ENTRY:
   movz x3, #0x400e
   movk x3, #0x10, lsl #16
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  2184 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  .inst 0x00201243 //  2184 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x7, x3, #124
   add x7, x7, #31, lsl #12
-  .inst 0x00201247 //  2189 vecint z[1] += x[140] + y[138]               scanning.py:26
+  .inst 0x00201247 //  2189 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x16, x3, #248
   add x16, x16, #62, lsl #12
-  .inst 0x00201250 //  2194 vecint z[1] += x[264] + y[262]               scanning.py:26
+  .inst 0x00201250 //  2194 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x5, x3, #372
   add x5, x5, #93, lsl #12
-  .inst 0x00201245 //  2199 vecint z[1] += x[388] + y[386]               scanning.py:26
+  .inst 0x00201245 //  2199 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x12, x0, #832
   movk x12, #0x100, lsl #48
-  .inst 0x002010ac //  2208 stz z1, [c+832]                              scanning.py:37
+  .inst 0x002010ac //  2208 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
   add x9, x1, #896
-  .inst 0x00201009 //  2165 ldx x0, [a+896]                              scanning.py:56
-  .inst 0x00201022 //  2166 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201009 //  2165 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2166 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x14, #0x800, lsl #16
-  .inst 0x002011ce //  2175 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011ce //  2175 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x15, x1, #832
   movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  2167 ldx x1, [a+832]                              scanning.py:56
+  .inst 0x0020100f //  2167 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
   add x13, x2, #64
   movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  2168 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x0020102d //  2168 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x8, #0x40
   movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //  2180 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c8 //  2180 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x6, x1, #768
   movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  2169 ldx x2, [a+768]                              scanning.py:56
+  .inst 0x00201006 //  2169 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
   add x10, x2, #128
   movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  2170 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x0020102a //  2170 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x11, #0x80
   movk x11, #0x2, lsl #16
-  .inst 0x002011cb //  2185 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011cb //  2185 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x3, x1, #704
   add x7, x2, #192
   movz x16, #0x0
@@ -3762,30 +3762,30 @@ RAW_ENTRY:
   movk x5, #0x3, lsl #16
   movz x12, #0x3
   41: // for i0 < 3
-    .inst 0x00201003 //  2171 ldx x0, [a-256*i0+704]                       scanning.py:56
-    .inst 0x00201027 //  2172 ldy y0, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011d0 //  2190 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201003 //  2171 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x00201027 //  2172 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  2190 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x9, x3, #64
     movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  2173 ldx x1, [a-256*i0+640]                       scanning.py:56
+    .inst 0x00201009 //  2173 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
     add x14, x7, #64
     movk x14, #0x100, lsl #48
-    .inst 0x0020102e //  2174 ldy y1, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011c8 //  2195 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102e //  2174 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  2195 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x15, x3, #128
     movk x15, #0x200, lsl #48
-    .inst 0x0020100f //  2175 ldx x2, [a-256*i0+576]                       scanning.py:56
+    .inst 0x0020100f //  2175 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
     add x13, x7, #128
     movk x13, #0x200, lsl #48
-    .inst 0x0020102d //  2176 ldy y2, [b+256*i0+320]                       scanning.py:56
-    .inst 0x002011cb //  2200 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x0020102d //  2176 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  2200 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x6, x3, #192
     movk x6, #0x300, lsl #48
-    .inst 0x00201006 //  2177 ldx x3, [a-256*i0+512]                       scanning.py:56
+    .inst 0x00201006 //  2177 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
     add x10, x7, #192
     movk x10, #0x300, lsl #48
-    .inst 0x0020102a //  2178 ldy y3, [b+256*i0+384]                       scanning.py:56
-    .inst 0x002011c5 //  2204 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x0020102a //  2178 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  2204 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x3, x3, #256
     add x7, x7, #256
   subs x12, x12, #1
@@ -3794,191 +3794,191 @@ RAW_ENTRY:
   add x3, x2, #960
   movz x7, #0x3
   42: // for i0 < 3
-    .inst 0x0020100c //  2195 ldx x0, [a-128*i0+1338]                      scanning.py:58
-    .inst 0x00201023 //  2197 ldy y0, [b+128*i0+960]                       scanning.py:58
-    .inst 0x002011d0 //  2241 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100c //  2195 ldx x0, [a-128*i0+1338]              ntru.py:16 > scanning.py:58
+    .inst 0x00201023 //  2197 ldy y0, [b+128*i0+960]               ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //  2241 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x9, x12, #64
     movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  2198 ldx x1, [a-128*i0+1274]                      scanning.py:58
+    .inst 0x00201009 //  2198 ldx x1, [a-128*i0+1274]              ntru.py:16 > scanning.py:58
     add x14, x3, #64
     movk x14, #0x100, lsl #48
-    .inst 0x0020102e //  2200 ldy y1, [b+128*i0+1024]                      scanning.py:58
-    .inst 0x002011c8 //  2245 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102e //  2200 ldy y1, [b+128*i0+1024]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //  2245 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x12, x12, #128
     add x3, x3, #128
   subs x7, x7, #1
   b.ne 42b
   add x15, x1, #954
-  .inst 0x0020100f //  2213 ldx x0, [a+954]                              scanning.py:58
+  .inst 0x0020100f //  2213 ldx x0, [a+954]                      ntru.py:16 > scanning.py:58
   add x13, x2, #1344
-  .inst 0x0020102d //  2215 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x0020102d //  2215 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x11, #0x5d, lsl #32
-  .inst 0x002011cb //  2265 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011cb //  2265 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   movz x6, #0x1040
   movk x6, #0x430, lsl #16
-  .inst 0x00201106 //  2269 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x00201106 //  2269 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x10, #0x1080
   movk x10, #0x420, lsl #16
-  .inst 0x0020110a //  2271 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x0020110a //  2271 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movk x8, #0xf800
   movk x8, #0x5, lsl #32
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  2288 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x00201248 //  2288 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x5, #0x10c0
   movk x5, #0x450, lsl #16
-  .inst 0x00201105 //  2270 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x00201105 //  2270 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x7, #0x1100
   movk x7, #0x440, lsl #16
-  .inst 0x00201107 //  2272 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201107 //  2272 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x12, #0x1440
   movk x12, #0x470, lsl #16
-  .inst 0x0020110c //  2273 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x0020110c //  2273 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x3, #0x1480
   movk x3, #0x460, lsl #16
-  .inst 0x00201103 //  2274 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x00201103 //  2274 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movz x16, #0xf07a
   movk x16, #0x3, lsl #16
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  2292 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201250 //  2292 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x9, #0x1140
   movk x9, #0x490, lsl #16
-  .inst 0x00201109 //  2275 extrh x[320] = z[9]                          scanning.py:42
+  .inst 0x00201109 //  2275 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   movz x14, #0x1180
   movk x14, #0x480, lsl #16
-  .inst 0x0020110e //  2276 extrh x[384] = z[8]                          scanning.py:42
+  .inst 0x0020110e //  2276 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   movz x15, #0x14c0
   movk x15, #0x4b0, lsl #16
-  .inst 0x0020110f //  2277 extrh y[192] = z[11]                         scanning.py:42
+  .inst 0x0020110f //  2277 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1500
   movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //  2278 extrh y[256] = z[10]                         scanning.py:42
+  .inst 0x0020110d //  2278 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   add x11, x16, #124
   add x11, x11, #31, lsl #12
-  .inst 0x0020124b //  2296 vecint z[0] += x[376] + y[246]               scanning.py:26
+  .inst 0x0020124b //  2296 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x6, #0x11c0
   movk x6, #0x4d0, lsl #16
-  .inst 0x00201106 //  2279 extrh x[448] = z[13]                         scanning.py:42
+  .inst 0x00201106 //  2279 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1000
   movk x10, #0x4c0, lsl #16
-  .inst 0x0020110a //  2280 extrh x[0] = z[12]                           scanning.py:42
+  .inst 0x0020110a //  2280 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   movz x8, #0x1540
   movk x8, #0x4f0, lsl #16
-  .inst 0x00201108 //  2281 extrh y[320] = z[15]                         scanning.py:42
+  .inst 0x00201108 //  2281 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1580
   movk x5, #0x4e0, lsl #16
-  .inst 0x00201105 //  2282 extrh y[384] = z[14]                         scanning.py:42
+  .inst 0x00201105 //  2282 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   add x7, x16, #248
   add x7, x7, #62, lsl #12
-  .inst 0x00201247 //  2300 vecint z[0] += x[500] + y[370]               scanning.py:26
+  .inst 0x00201247 //  2300 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x12, x10, #1280, lsl #12
-  .inst 0x0020110c //  2283 extrh x[0] = z[17]                           scanning.py:42
+  .inst 0x0020110c //  2283 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   movz x3, #0x1040
   movk x3, #0x500, lsl #16
-  .inst 0x00201103 //  2284 extrh x[64] = z[16]                          scanning.py:42
+  .inst 0x00201103 //  2284 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1400
   movk x16, #0x530, lsl #16
-  .inst 0x00201110 //  2285 extrh y[0] = z[19]                           scanning.py:42
+  .inst 0x00201110 //  2285 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   movz x9, #0x1440
   movk x9, #0x520, lsl #16
-  .inst 0x00201109 //  2286 extrh y[64] = z[18]                          scanning.py:42
+  .inst 0x00201109 //  2286 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   movz x14, #0x1080
   movk x14, #0x550, lsl #16
-  .inst 0x0020110e //  2287 extrh x[128] = z[21]                         scanning.py:42
+  .inst 0x0020110e //  2287 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   movz x15, #0x10c0
   movk x15, #0x540, lsl #16
-  .inst 0x0020110f //  2288 extrh x[192] = z[20]                         scanning.py:42
+  .inst 0x0020110f //  2288 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1480
   movk x13, #0x570, lsl #16
-  .inst 0x0020110d //  2289 extrh y[128] = z[23]                         scanning.py:42
+  .inst 0x0020110d //  2289 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   movz x11, #0x14c0
   movk x11, #0x560, lsl #16
-  .inst 0x0020110b //  2290 extrh y[192] = z[22]                         scanning.py:42
+  .inst 0x0020110b //  2290 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   movz x6, #0x1100
   movk x6, #0x590, lsl #16
-  .inst 0x00201106 //  2291 extrh x[256] = z[25]                         scanning.py:42
+  .inst 0x00201106 //  2291 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1140
   movk x10, #0x580, lsl #16
-  .inst 0x0020110a //  2292 extrh x[320] = z[24]                         scanning.py:42
+  .inst 0x0020110a //  2292 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1500
   movk x8, #0x5b0, lsl #16
-  .inst 0x00201108 //  2293 extrh y[256] = z[27]                         scanning.py:42
+  .inst 0x00201108 //  2293 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1540
   movk x5, #0x5a0, lsl #16
-  .inst 0x00201105 //  2294 extrh y[320] = z[26]                         scanning.py:42
+  .inst 0x00201105 //  2294 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   movz x7, #0x1180
   movk x7, #0x5d0, lsl #16
-  .inst 0x00201107 //  2295 extrh x[384] = z[29]                         scanning.py:42
+  .inst 0x00201107 //  2295 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   movz x12, #0x11c0
   movk x12, #0x5c0, lsl #16
-  .inst 0x0020110c //  2296 extrh x[448] = z[28]                         scanning.py:42
+  .inst 0x0020110c //  2296 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   movz x3, #0x1580
   movk x3, #0x5f0, lsl #16
-  .inst 0x00201103 //  2297 extrh y[384] = z[31]                         scanning.py:42
+  .inst 0x00201103 //  2297 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   movz x16, #0x15c0
   movk x16, #0x5e0, lsl #16
-  .inst 0x00201110 //  2298 extrh y[448] = z[30]                         scanning.py:42
+  .inst 0x00201110 //  2298 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   movz x9, #0xc02e
   movk x9, #0x1, lsl #48
   movz x14, #0x1000
   movk x14, #0x610, lsl #16
   movz x15, #0x2
   43: // for i0 < 2
-    .inst 0x00201249 //  2304 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x0020110e //  2299 extrh x[0] = z[33] ...                       scanning.py:42
+    .inst 0x00201249 //  2304 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x0020110e //  2299 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     sub x13, x14, #4032
     sub x13, x13, #255, lsl #12
-    .inst 0x0020110d //  2300 extrh x[64] = z[32] ...                      scanning.py:42
+    .inst 0x0020110d //  2300 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     add x11, x14, #1024
     add x11, x11, #512, lsl #12
-    .inst 0x0020110b //  2301 extrh y[0] = z[35] ...                       scanning.py:42
+    .inst 0x0020110b //  2301 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     add x6, x14, #1088
     add x6, x6, #256, lsl #12
-    .inst 0x00201106 //  2302 extrh y[64] = z[34] ...                      scanning.py:42
+    .inst 0x00201106 //  2302 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     add x10, x9, #124
     add x10, x10, #31, lsl #12
-    .inst 0x0020124a //  2308 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x0020124a //  2308 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x8, x14, #128
     add x8, x8, #1024, lsl #12
-    .inst 0x00201108 //  2303 extrh x[128] = z[37] ...                     scanning.py:42
+    .inst 0x00201108 //  2303 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     add x5, x14, #192
     add x5, x5, #768, lsl #12
-    .inst 0x00201105 //  2304 extrh x[192] = z[36] ...                     scanning.py:42
+    .inst 0x00201105 //  2304 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     add x7, x14, #1152
     add x7, x7, #1536, lsl #12
-    .inst 0x00201107 //  2305 extrh y[128] = z[39] ...                     scanning.py:42
+    .inst 0x00201107 //  2305 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     add x12, x14, #1216
     add x12, x12, #1280, lsl #12
-    .inst 0x0020110c //  2306 extrh y[192] = z[38] ...                     scanning.py:42
+    .inst 0x0020110c //  2306 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     add x3, x9, #248
     add x3, x3, #62, lsl #12
-    .inst 0x00201243 //  2312 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x00201243 //  2312 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x16, x14, #256
     add x16, x16, #2048, lsl #12
-    .inst 0x00201110 //  2307 extrh x[256] = z[41] ...                     scanning.py:42
+    .inst 0x00201110 //  2307 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     add x13, x14, #320
     add x13, x13, #1792, lsl #12
-    .inst 0x0020110d //  2308 extrh x[320] = z[40] ...                     scanning.py:42
+    .inst 0x0020110d //  2308 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     add x11, x14, #1280
     add x11, x11, #2560, lsl #12
-    .inst 0x0020110b //  2309 extrh y[256] = z[43] ...                     scanning.py:42
+    .inst 0x0020110b //  2309 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     add x6, x14, #1344
     add x6, x6, #2304, lsl #12
-    .inst 0x00201106 //  2310 extrh y[320] = z[42] ...                     scanning.py:42
+    .inst 0x00201106 //  2310 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     add x10, x9, #372
     add x10, x10, #93, lsl #12
-    .inst 0x0020124a //  2316 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x0020124a //  2316 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x8, x14, #384
     add x8, x8, #3072, lsl #12
-    .inst 0x00201108 //  2311 extrh x[384] = z[45] ...                     scanning.py:42
+    .inst 0x00201108 //  2311 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     add x5, x14, #448
     add x5, x5, #2816, lsl #12
-    .inst 0x00201105 //  2312 extrh x[448] = z[44] ...                     scanning.py:42
+    .inst 0x00201105 //  2312 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     add x7, x14, #1408
     add x7, x7, #3584, lsl #12
-    .inst 0x00201107 //  2313 extrh y[384] = z[47] ...                     scanning.py:42
+    .inst 0x00201107 //  2313 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     add x12, x14, #1472
     add x12, x12, #3328, lsl #12
-    .inst 0x0020110c //  2314 extrh y[448] = z[46] ...                     scanning.py:42
+    .inst 0x0020110c //  2314 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     sub x9, x9, #16
     sub x9, x9, #4, lsl #12
     movz x3, #0x100, lsl #16
@@ -3987,20 +3987,20 @@ RAW_ENTRY:
   b.ne 43b
   movz x15, #0x400e
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  2340 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  .inst 0x0020124f //  2340 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x9, x15, #124
   add x9, x9, #31, lsl #12
-  .inst 0x00201249 //  2345 vecint z[0] += x[140] + y[138]               scanning.py:26
+  .inst 0x00201249 //  2345 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x14, x15, #248
   add x14, x14, #62, lsl #12
-  .inst 0x0020124e //  2350 vecint z[0] += x[264] + y[262]               scanning.py:26
+  .inst 0x0020124e //  2350 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x16, x15, #372
   add x16, x16, #93, lsl #12
-  .inst 0x00201250 //  2355 vecint z[0] += x[388] + y[386]               scanning.py:26
+  .inst 0x00201250 //  2355 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x13, x0, #896
-  .inst 0x002010ad //  2364 stz z0, [c+896]                              scanning.py:37
+  .inst 0x002010ad //  2364 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
   movz x11, #0x3810, lsl #16
-  .inst 0x002011cb //  2331 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011cb //  2331 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   add x6, x1, #960
   add x10, x2, #0
   movz x8, #0x10, lsl #16
@@ -4014,200 +4014,200 @@ RAW_ENTRY:
   movk x3, #0x14, lsl #16
   movz x15, #0x2
   44: // for i0 < 2
-    .inst 0x00201006 //  2321 ldx x0, [a-512*i0+960]                       scanning.py:56
-    .inst 0x0020102a //  2322 ldy y0, [b+512*i0]                           scanning.py:56
-    .inst 0x002011c8 //  2336 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201006 //  2321 ldx x0, [a-512*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102a //  2322 ldy y0, [b+512*i0]                   ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  2336 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x9, x6, #64
     movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  2323 ldx x1, [a-512*i0+896]                       scanning.py:56
+    .inst 0x00201009 //  2323 ldx x1, [a-512*i0+896]               ntru.py:16 > scanning.py:56
     add x14, x10, #64
     movk x14, #0x100, lsl #48
-    .inst 0x0020102e //  2324 ldy y1, [b+512*i0+64]                        scanning.py:56
-    .inst 0x002011c5 //  2341 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102e //  2324 ldy y1, [b+512*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  2341 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x16, x6, #128
     movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  2325 ldx x2, [a-512*i0+832]                       scanning.py:56
+    .inst 0x00201010 //  2325 ldx x2, [a-512*i0+832]               ntru.py:16 > scanning.py:56
     add x13, x10, #128
     movk x13, #0x200, lsl #48
-    .inst 0x0020102d //  2326 ldy y2, [b+512*i0+128]                       scanning.py:56
-    .inst 0x002011c7 //  2346 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x0020102d //  2326 ldy y2, [b+512*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  2346 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x11, x6, #192
     movk x11, #0x300, lsl #48
-    .inst 0x0020100b //  2327 ldx x3, [a-512*i0+768]                       scanning.py:56
+    .inst 0x0020100b //  2327 ldx x3, [a-512*i0+768]               ntru.py:16 > scanning.py:56
     add x9, x10, #192
     movk x9, #0x300, lsl #48
-    .inst 0x00201029 //  2328 ldy y3, [b+512*i0+192]                       scanning.py:56
-    .inst 0x002011cc //  2351 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201029 //  2328 ldy y3, [b+512*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  2351 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x14, x6, #256
     movk x14, #0x400, lsl #48
-    .inst 0x0020100e //  2329 ldx x4, [a-512*i0+704]                       scanning.py:56
+    .inst 0x0020100e //  2329 ldx x4, [a-512*i0+704]               ntru.py:16 > scanning.py:56
     add x16, x10, #256
     movk x16, #0x400, lsl #48
-    .inst 0x00201030 //  2330 ldy y4, [b+512*i0+256]                       scanning.py:56
-    .inst 0x002011c3 //  2356 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+    .inst 0x00201030 //  2330 ldy y4, [b+512*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  2356 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
     sub x13, x6, #320
     movk x13, #0x500, lsl #48
-    .inst 0x0020100d //  2331 ldx x5, [a-512*i0+640]                       scanning.py:56
+    .inst 0x0020100d //  2331 ldx x5, [a-512*i0+640]               ntru.py:16 > scanning.py:56
     add x11, x10, #320
     movk x11, #0x500, lsl #48
-    .inst 0x0020102b //  2332 ldy y5, [b+512*i0+320]                       scanning.py:56
+    .inst 0x0020102b //  2332 ldy y5, [b+512*i0+320]               ntru.py:16 > scanning.py:56
     movz x9, #0x140
     movk x9, #0x15, lsl #16
-    .inst 0x002011c9 //  2360 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+    .inst 0x002011c9 //  2360 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
     sub x14, x6, #384
     movk x14, #0x600, lsl #48
-    .inst 0x0020100e //  2333 ldx x6, [a-512*i0+576]                       scanning.py:56
+    .inst 0x0020100e //  2333 ldx x6, [a-512*i0+576]               ntru.py:16 > scanning.py:56
     add x16, x10, #384
     movk x16, #0x600, lsl #48
-    .inst 0x00201030 //  2334 ldy y6, [b+512*i0+384]                       scanning.py:56
+    .inst 0x00201030 //  2334 ldy y6, [b+512*i0+384]               ntru.py:16 > scanning.py:56
     movz x13, #0x180
     movk x13, #0x16, lsl #16
-    .inst 0x002011cd //  2365 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+    .inst 0x002011cd //  2365 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
     sub x11, x6, #448
     movk x11, #0x700, lsl #48
-    .inst 0x0020100b //  2335 ldx x7, [a-512*i0+512]                       scanning.py:56
+    .inst 0x0020100b //  2335 ldx x7, [a-512*i0+512]               ntru.py:16 > scanning.py:56
     add x9, x10, #448
     movk x9, #0x700, lsl #48
-    .inst 0x00201029 //  2336 ldy y7, [b+512*i0+448]                       scanning.py:56
+    .inst 0x00201029 //  2336 ldy y7, [b+512*i0+448]               ntru.py:16 > scanning.py:56
     movz x14, #0x1c0
     movk x14, #0x17, lsl #16
-    .inst 0x002011ce //  2369 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+    .inst 0x002011ce //  2369 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
     sub x6, x6, #512
     add x10, x10, #512
   subs x15, x15, #1
   b.ne 44b
   add x15, x1, #1338
-  .inst 0x0020100f //  2353 ldx x0, [a+1338]                             scanning.py:58
+  .inst 0x0020100f //  2353 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   add x6, x2, #1024
-  .inst 0x00201026 //  2355 ldy y0, [b+1024]                             scanning.py:58
-  .inst 0x002011c8 //  2405 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201026 //  2355 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  2405 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x10, x1, #1274
   add x7, x2, #1088
   movz x12, #0x2
   45: // for i0 < 2
-    .inst 0x0020100a //  2356 ldx x0, [a-128*i0+1274]                      scanning.py:58
-    .inst 0x00201027 //  2358 ldy y0, [b+128*i0+1088]                      scanning.py:58
-    .inst 0x002011c8 //  2409 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100a //  2356 ldx x0, [a-128*i0+1274]              ntru.py:16 > scanning.py:58
+    .inst 0x00201027 //  2358 ldy y0, [b+128*i0+1088]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //  2409 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x3, x10, #64
     movk x3, #0x100, lsl #48
-    .inst 0x00201003 //  2359 ldx x1, [a-128*i0+1210]                      scanning.py:58
+    .inst 0x00201003 //  2359 ldx x1, [a-128*i0+1210]              ntru.py:16 > scanning.py:58
     add x16, x7, #64
     movk x16, #0x100, lsl #48
-    .inst 0x00201030 //  2361 ldy y1, [b+128*i0+1152]                      scanning.py:58
-    .inst 0x002011c5 //  2413 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201030 //  2361 ldy y1, [b+128*i0+1152]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c5 //  2413 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x10, x10, #128
     add x7, x7, #128
   subs x12, x12, #1
   b.ne 45b
   add x13, x1, #1018
-  .inst 0x0020100d //  2368 ldx x0, [a+1018]                             scanning.py:58
+  .inst 0x0020100d //  2368 ldx x0, [a+1018]                     ntru.py:16 > scanning.py:58
   add x11, x2, #1344
-  .inst 0x0020102b //  2370 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x0020102b //  2370 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movk x8, #0x5d, lsl #32
-  .inst 0x002011c8 //  2425 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011c8 //  2425 mac16 z[1::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   movz x9, #0x1040
   movk x9, #0x420, lsl #16
-  .inst 0x00201109 //  2429 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x00201109 //  2429 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x14, #0x1080
   movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  2431 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x0020110e //  2431 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   movk x5, #0xf800
   movk x5, #0x5, lsl #32
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  2448 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x00201245 //  2448 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x15, #0x10c0
   movk x15, #0x440, lsl #16
-  .inst 0x0020110f //  2430 extrh x[192] = z[4]                          scanning.py:42
+  .inst 0x0020110f //  2430 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1100
   movk x6, #0x450, lsl #16
-  .inst 0x00201106 //  2432 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x00201106 //  2432 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x12, #0x1440
   movk x12, #0x460, lsl #16
-  .inst 0x0020110c //  2433 extrh y[64] = z[6]                           scanning.py:42
+  .inst 0x0020110c //  2433 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x10, #0x1480
   movk x10, #0x470, lsl #16
-  .inst 0x0020110a //  2434 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x0020110a //  2434 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movz x7, #0xf07a
   movk x7, #0x13, lsl #16
   movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  2452 vecint z[1] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201247 //  2452 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x3, #0x1140
   movk x3, #0x480, lsl #16
-  .inst 0x00201103 //  2435 extrh x[320] = z[8]                          scanning.py:42
+  .inst 0x00201103 //  2435 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1180
   movk x16, #0x490, lsl #16
-  .inst 0x00201110 //  2436 extrh x[384] = z[9]                          scanning.py:42
+  .inst 0x00201110 //  2436 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   movz x13, #0x14c0
   movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //  2437 extrh y[192] = z[10]                         scanning.py:42
+  .inst 0x0020110d //  2437 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1500
   movk x11, #0x4b0, lsl #16
-  .inst 0x0020110b //  2438 extrh y[256] = z[11]                         scanning.py:42
+  .inst 0x0020110b //  2438 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   add x8, x7, #124
   add x8, x8, #31, lsl #12
-  .inst 0x00201248 //  2456 vecint z[1] += x[376] + y[246]               scanning.py:26
+  .inst 0x00201248 //  2456 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x9, #0x11c0
   movk x9, #0x4c0, lsl #16
-  .inst 0x00201109 //  2439 extrh x[448] = z[12]                         scanning.py:42
+  .inst 0x00201109 //  2439 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1000
   movk x14, #0x4d0, lsl #16
-  .inst 0x0020110e //  2440 extrh x[0] = z[13]                           scanning.py:42
+  .inst 0x0020110e //  2440 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   movz x5, #0x1540
   movk x5, #0x4e0, lsl #16
-  .inst 0x00201105 //  2441 extrh y[320] = z[14]                         scanning.py:42
+  .inst 0x00201105 //  2441 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   movz x15, #0x1580
   movk x15, #0x4f0, lsl #16
-  .inst 0x0020110f //  2442 extrh y[384] = z[15]                         scanning.py:42
+  .inst 0x0020110f //  2442 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   add x6, x7, #248
   add x6, x6, #62, lsl #12
-  .inst 0x00201246 //  2460 vecint z[1] += x[500] + y[370]               scanning.py:26
+  .inst 0x00201246 //  2460 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x12, x14, #768, lsl #12
-  .inst 0x0020110c //  2443 extrh x[0] = z[16]                           scanning.py:42
+  .inst 0x0020110c //  2443 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   movz x10, #0x1040
   movk x10, #0x510, lsl #16
-  .inst 0x0020110a //  2444 extrh x[64] = z[17]                          scanning.py:42
+  .inst 0x0020110a //  2444 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   movz x7, #0x1400
   movk x7, #0x520, lsl #16
-  .inst 0x00201107 //  2445 extrh y[0] = z[18]                           scanning.py:42
+  .inst 0x00201107 //  2445 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   movz x3, #0x1440
   movk x3, #0x530, lsl #16
-  .inst 0x00201103 //  2446 extrh y[64] = z[19]                          scanning.py:42
+  .inst 0x00201103 //  2446 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1080
   movk x16, #0x540, lsl #16
-  .inst 0x00201110 //  2447 extrh x[128] = z[20]                         scanning.py:42
+  .inst 0x00201110 //  2447 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   movz x13, #0x10c0
   movk x13, #0x550, lsl #16
-  .inst 0x0020110d //  2448 extrh x[192] = z[21]                         scanning.py:42
+  .inst 0x0020110d //  2448 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1480
   movk x11, #0x560, lsl #16
-  .inst 0x0020110b //  2449 extrh y[128] = z[22]                         scanning.py:42
+  .inst 0x0020110b //  2449 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   movz x8, #0x14c0
   movk x8, #0x570, lsl #16
-  .inst 0x00201108 //  2450 extrh y[192] = z[23]                         scanning.py:42
+  .inst 0x00201108 //  2450 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   movz x9, #0x1100
   movk x9, #0x580, lsl #16
-  .inst 0x00201109 //  2451 extrh x[256] = z[24]                         scanning.py:42
+  .inst 0x00201109 //  2451 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1140
   movk x14, #0x590, lsl #16
-  .inst 0x0020110e //  2452 extrh x[320] = z[25]                         scanning.py:42
+  .inst 0x0020110e //  2452 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1500
   movk x5, #0x5a0, lsl #16
-  .inst 0x00201105 //  2453 extrh y[256] = z[26]                         scanning.py:42
+  .inst 0x00201105 //  2453 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   movz x15, #0x1540
   movk x15, #0x5b0, lsl #16
-  .inst 0x0020110f //  2454 extrh y[320] = z[27]                         scanning.py:42
+  .inst 0x0020110f //  2454 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   movz x6, #0x1180
   movk x6, #0x5c0, lsl #16
-  .inst 0x00201106 //  2455 extrh x[384] = z[28]                         scanning.py:42
+  .inst 0x00201106 //  2455 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   movz x12, #0x11c0
   movk x12, #0x5d0, lsl #16
-  .inst 0x0020110c //  2456 extrh x[448] = z[29]                         scanning.py:42
+  .inst 0x0020110c //  2456 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1580
   movk x10, #0x5e0, lsl #16
-  .inst 0x0020110a //  2457 extrh y[384] = z[30]                         scanning.py:42
+  .inst 0x0020110a //  2457 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   movz x7, #0x15c0
   movk x7, #0x5f0, lsl #16
-  .inst 0x00201107 //  2458 extrh y[448] = z[31]                         scanning.py:42
+  .inst 0x00201107 //  2458 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   movz x3, #0xc02e
   movk x3, #0x10, lsl #16
   movk x3, #0x1, lsl #48
@@ -4215,62 +4215,62 @@ RAW_ENTRY:
   movk x16, #0x600, lsl #16
   movz x13, #0x2
   46: // for i0 < 2
-    .inst 0x00201243 //  2464 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x00201110 //  2459 extrh x[0] = z[32] ...                       scanning.py:42
+    .inst 0x00201243 //  2464 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201110 //  2459 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     add x11, x16, #64
     add x11, x11, #256, lsl #12
-    .inst 0x0020110b //  2460 extrh x[64] = z[33] ...                      scanning.py:42
+    .inst 0x0020110b //  2460 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     add x8, x16, #1024
     add x8, x8, #512, lsl #12
-    .inst 0x00201108 //  2461 extrh y[0] = z[34] ...                       scanning.py:42
+    .inst 0x00201108 //  2461 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     add x9, x16, #1088
     add x9, x9, #768, lsl #12
-    .inst 0x00201109 //  2462 extrh y[64] = z[35] ...                      scanning.py:42
+    .inst 0x00201109 //  2462 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     add x14, x3, #124
     add x14, x14, #31, lsl #12
-    .inst 0x0020124e //  2468 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x0020124e //  2468 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x5, x16, #128
     add x5, x5, #1024, lsl #12
-    .inst 0x00201105 //  2463 extrh x[128] = z[36] ...                     scanning.py:42
+    .inst 0x00201105 //  2463 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     add x15, x16, #192
     add x15, x15, #1280, lsl #12
-    .inst 0x0020110f //  2464 extrh x[192] = z[37] ...                     scanning.py:42
+    .inst 0x0020110f //  2464 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     add x6, x16, #1152
     add x6, x6, #1536, lsl #12
-    .inst 0x00201106 //  2465 extrh y[128] = z[38] ...                     scanning.py:42
+    .inst 0x00201106 //  2465 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     add x12, x16, #1216
     add x12, x12, #1792, lsl #12
-    .inst 0x0020110c //  2466 extrh y[192] = z[39] ...                     scanning.py:42
+    .inst 0x0020110c //  2466 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     add x10, x3, #248
     add x10, x10, #62, lsl #12
-    .inst 0x0020124a //  2472 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x0020124a //  2472 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x7, x16, #256
     add x7, x7, #2048, lsl #12
-    .inst 0x00201107 //  2467 extrh x[256] = z[40] ...                     scanning.py:42
+    .inst 0x00201107 //  2467 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     add x11, x16, #320
     add x11, x11, #2304, lsl #12
-    .inst 0x0020110b //  2468 extrh x[320] = z[41] ...                     scanning.py:42
+    .inst 0x0020110b //  2468 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     add x8, x16, #1280
     add x8, x8, #2560, lsl #12
-    .inst 0x00201108 //  2469 extrh y[256] = z[42] ...                     scanning.py:42
+    .inst 0x00201108 //  2469 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     add x9, x16, #1344
     add x9, x9, #2816, lsl #12
-    .inst 0x00201109 //  2470 extrh y[320] = z[43] ...                     scanning.py:42
+    .inst 0x00201109 //  2470 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     add x14, x3, #372
     add x14, x14, #93, lsl #12
-    .inst 0x0020124e //  2476 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x0020124e //  2476 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x5, x16, #384
     add x5, x5, #3072, lsl #12
-    .inst 0x00201105 //  2471 extrh x[384] = z[44] ...                     scanning.py:42
+    .inst 0x00201105 //  2471 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     add x15, x16, #448
     add x15, x15, #3328, lsl #12
-    .inst 0x0020110f //  2472 extrh x[448] = z[45] ...                     scanning.py:42
+    .inst 0x0020110f //  2472 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     add x6, x16, #1408
     add x6, x6, #3584, lsl #12
-    .inst 0x00201106 //  2473 extrh y[384] = z[46] ...                     scanning.py:42
+    .inst 0x00201106 //  2473 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     add x12, x16, #1472
     add x12, x12, #3840, lsl #12
-    .inst 0x0020110c //  2474 extrh y[448] = z[47] ...                     scanning.py:42
+    .inst 0x0020110c //  2474 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     sub x3, x3, #16
     sub x3, x3, #4, lsl #12
     movz x10, #0x100, lsl #16
@@ -4280,24 +4280,24 @@ RAW_ENTRY:
   movz x13, #0x400e
   movk x13, #0x10, lsl #16
   movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  2500 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  .inst 0x0020124d //  2500 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x3, x13, #124
   add x3, x3, #31, lsl #12
-  .inst 0x00201243 //  2505 vecint z[1] += x[140] + y[138]               scanning.py:26
+  .inst 0x00201243 //  2505 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x16, x13, #248
   add x16, x16, #62, lsl #12
-  .inst 0x00201250 //  2510 vecint z[1] += x[264] + y[262]               scanning.py:26
+  .inst 0x00201250 //  2510 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x7, x13, #372
   add x7, x7, #93, lsl #12
-  .inst 0x00201247 //  2515 vecint z[1] += x[388] + y[386]               scanning.py:26
+  .inst 0x00201247 //  2515 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x11, x0, #960
   movk x11, #0x100, lsl #48
-  .inst 0x002010ab //  2524 stz z1, [c+960]                              scanning.py:37
+  .inst 0x002010ab //  2524 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
   add x8, x1, #1024
-  .inst 0x00201008 //  2481 ldx x0, [a+1024]                             scanning.py:56
-  .inst 0x00201022 //  2482 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201008 //  2481 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2482 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x9, #0x800, lsl #16
-  .inst 0x002011c9 //  2491 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c9 //  2491 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x14, x1, #960
   add x5, x2, #64
   movz x15, #0x0
@@ -4311,64 +4311,64 @@ RAW_ENTRY:
   movk x13, #0x4, lsl #16
   movz x3, #0x2
   47: // for i0 < 2
-    .inst 0x0020100e //  2483 ldx x0, [a-512*i0+960]                       scanning.py:56
-    .inst 0x00201025 //  2484 ldy y0, [b+512*i0+64]                        scanning.py:56
-    .inst 0x002011cf //  2496 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100e //  2483 ldx x0, [a-512*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x00201025 //  2484 ldy y0, [b+512*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  2496 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x16, x14, #64
     movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  2485 ldx x1, [a-512*i0+896]                       scanning.py:56
+    .inst 0x00201010 //  2485 ldx x1, [a-512*i0+896]               ntru.py:16 > scanning.py:56
     add x7, x5, #64
     movk x7, #0x100, lsl #48
-    .inst 0x00201027 //  2486 ldy y1, [b+512*i0+128]                       scanning.py:56
-    .inst 0x002011c6 //  2501 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201027 //  2486 ldy y1, [b+512*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  2501 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x11, x14, #128
     movk x11, #0x200, lsl #48
-    .inst 0x0020100b //  2487 ldx x2, [a-512*i0+832]                       scanning.py:56
+    .inst 0x0020100b //  2487 ldx x2, [a-512*i0+832]               ntru.py:16 > scanning.py:56
     add x8, x5, #128
     movk x8, #0x200, lsl #48
-    .inst 0x00201028 //  2488 ldy y2, [b+512*i0+192]                       scanning.py:56
-    .inst 0x002011cc //  2506 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x00201028 //  2488 ldy y2, [b+512*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  2506 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x9, x14, #192
     movk x9, #0x300, lsl #48
-    .inst 0x00201009 //  2489 ldx x3, [a-512*i0+768]                       scanning.py:56
+    .inst 0x00201009 //  2489 ldx x3, [a-512*i0+768]               ntru.py:16 > scanning.py:56
     add x16, x5, #192
     movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  2490 ldy y3, [b+512*i0+256]                       scanning.py:56
-    .inst 0x002011ca //  2511 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201030 //  2490 ldy y3, [b+512*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  2511 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x7, x14, #256
     movk x7, #0x400, lsl #48
-    .inst 0x00201007 //  2491 ldx x4, [a-512*i0+704]                       scanning.py:56
+    .inst 0x00201007 //  2491 ldx x4, [a-512*i0+704]               ntru.py:16 > scanning.py:56
     add x11, x5, #256
     movk x11, #0x400, lsl #48
-    .inst 0x0020102b //  2492 ldy y4, [b+512*i0+320]                       scanning.py:56
-    .inst 0x002011cd //  2516 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+    .inst 0x0020102b //  2492 ldy y4, [b+512*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  2516 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
     sub x8, x14, #320
     movk x8, #0x500, lsl #48
-    .inst 0x00201008 //  2493 ldx x5, [a-512*i0+640]                       scanning.py:56
+    .inst 0x00201008 //  2493 ldx x5, [a-512*i0+640]               ntru.py:16 > scanning.py:56
     add x9, x5, #320
     movk x9, #0x500, lsl #48
-    .inst 0x00201029 //  2494 ldy y5, [b+512*i0+384]                       scanning.py:56
+    .inst 0x00201029 //  2494 ldy y5, [b+512*i0+384]               ntru.py:16 > scanning.py:56
     movz x16, #0x140
     movk x16, #0x5, lsl #16
-    .inst 0x002011d0 //  2520 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+    .inst 0x002011d0 //  2520 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
     sub x7, x14, #384
     movk x7, #0x600, lsl #48
-    .inst 0x00201007 //  2495 ldx x6, [a-512*i0+576]                       scanning.py:56
+    .inst 0x00201007 //  2495 ldx x6, [a-512*i0+576]               ntru.py:16 > scanning.py:56
     add x11, x5, #384
     movk x11, #0x600, lsl #48
-    .inst 0x0020102b //  2496 ldy y6, [b+512*i0+448]                       scanning.py:56
+    .inst 0x0020102b //  2496 ldy y6, [b+512*i0+448]               ntru.py:16 > scanning.py:56
     movz x8, #0x180
     movk x8, #0x6, lsl #16
-    .inst 0x002011c8 //  2525 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+    .inst 0x002011c8 //  2525 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
     sub x9, x14, #448
     movk x9, #0x700, lsl #48
-    .inst 0x00201009 //  2497 ldx x7, [a-512*i0+512]                       scanning.py:56
+    .inst 0x00201009 //  2497 ldx x7, [a-512*i0+512]               ntru.py:16 > scanning.py:56
     add x16, x5, #448
     movk x16, #0x700, lsl #48
-    .inst 0x00201030 //  2498 ldy y7, [b+512*i0+512]                       scanning.py:56
+    .inst 0x00201030 //  2498 ldy y7, [b+512*i0+512]               ntru.py:16 > scanning.py:56
     movz x7, #0x1c0
     movk x7, #0x7, lsl #16
-    .inst 0x002011c7 //  2529 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+    .inst 0x002011c7 //  2529 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
     sub x14, x14, #512
     add x5, x5, #512
   subs x3, x3, #1
@@ -4377,191 +4377,191 @@ RAW_ENTRY:
   add x14, x2, #1088
   movz x5, #0x2
   48: // for i0 < 2
-    .inst 0x00201003 //  2515 ldx x0, [a-128*i0+1338]                      scanning.py:58
-    .inst 0x0020102e //  2517 ldy y0, [b+128*i0+1088]                      scanning.py:58
-    .inst 0x002011cf //  2565 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201003 //  2515 ldx x0, [a-128*i0+1338]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102e //  2517 ldy y0, [b+128*i0+1088]              ntru.py:16 > scanning.py:58
+    .inst 0x002011cf //  2565 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x12, x3, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  2518 ldx x1, [a-128*i0+1274]                      scanning.py:58
+    .inst 0x0020100c //  2518 ldx x1, [a-128*i0+1274]              ntru.py:16 > scanning.py:58
     add x10, x14, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020102a //  2520 ldy y1, [b+128*i0+1152]                      scanning.py:58
-    .inst 0x002011c6 //  2569 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102a //  2520 ldy y1, [b+128*i0+1152]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c6 //  2569 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x3, x3, #128
     add x14, x14, #128
   subs x5, x5, #1
   b.ne 48b
   add x13, x1, #1082
-  .inst 0x0020100d //  2527 ldx x0, [a+1082]                             scanning.py:58
+  .inst 0x0020100d //  2527 ldx x0, [a+1082]                     ntru.py:16 > scanning.py:58
   add x11, x2, #1344
-  .inst 0x0020102b //  2529 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x0020102b //  2529 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x8, #0x5d, lsl #32
-  .inst 0x002011c8 //  2581 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011c8 //  2581 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   movz x9, #0x1040
   movk x9, #0x430, lsl #16
-  .inst 0x00201109 //  2585 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x00201109 //  2585 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x16, #0x1080
   movk x16, #0x420, lsl #16
-  .inst 0x00201110 //  2587 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201110 //  2587 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movk x6, #0xf800
   movk x6, #0x5, lsl #32
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  2604 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x00201246 //  2604 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x7, #0x10c0
   movk x7, #0x450, lsl #16
-  .inst 0x00201107 //  2586 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x00201107 //  2586 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1100
   movk x5, #0x440, lsl #16
-  .inst 0x00201105 //  2588 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201105 //  2588 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x3, #0x1440
   movk x3, #0x470, lsl #16
-  .inst 0x00201103 //  2589 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x00201103 //  2589 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x14, #0x1480
   movk x14, #0x460, lsl #16
-  .inst 0x0020110e //  2590 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x0020110e //  2590 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movz x15, #0xf07a
   movk x15, #0x3, lsl #16
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  2608 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x0020124f //  2608 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x12, #0x1140
   movk x12, #0x490, lsl #16
-  .inst 0x0020110c //  2591 extrh x[320] = z[9]                          scanning.py:42
+  .inst 0x0020110c //  2591 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   movz x10, #0x1180
   movk x10, #0x480, lsl #16
-  .inst 0x0020110a //  2592 extrh x[384] = z[8]                          scanning.py:42
+  .inst 0x0020110a //  2592 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   movz x13, #0x14c0
   movk x13, #0x4b0, lsl #16
-  .inst 0x0020110d //  2593 extrh y[192] = z[11]                         scanning.py:42
+  .inst 0x0020110d //  2593 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1500
   movk x11, #0x4a0, lsl #16
-  .inst 0x0020110b //  2594 extrh y[256] = z[10]                         scanning.py:42
+  .inst 0x0020110b //  2594 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   add x8, x15, #124
   add x8, x8, #31, lsl #12
-  .inst 0x00201248 //  2612 vecint z[0] += x[376] + y[246]               scanning.py:26
+  .inst 0x00201248 //  2612 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x9, #0x11c0
   movk x9, #0x4d0, lsl #16
-  .inst 0x00201109 //  2595 extrh x[448] = z[13]                         scanning.py:42
+  .inst 0x00201109 //  2595 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1000
   movk x16, #0x4c0, lsl #16
-  .inst 0x00201110 //  2596 extrh x[0] = z[12]                           scanning.py:42
+  .inst 0x00201110 //  2596 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   movz x6, #0x1540
   movk x6, #0x4f0, lsl #16
-  .inst 0x00201106 //  2597 extrh y[320] = z[15]                         scanning.py:42
+  .inst 0x00201106 //  2597 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   movz x7, #0x1580
   movk x7, #0x4e0, lsl #16
-  .inst 0x00201107 //  2598 extrh y[384] = z[14]                         scanning.py:42
+  .inst 0x00201107 //  2598 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   add x5, x15, #248
   add x5, x5, #62, lsl #12
-  .inst 0x00201245 //  2616 vecint z[0] += x[500] + y[370]               scanning.py:26
+  .inst 0x00201245 //  2616 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x3, x16, #1280, lsl #12
-  .inst 0x00201103 //  2599 extrh x[0] = z[17]                           scanning.py:42
+  .inst 0x00201103 //  2599 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   movz x14, #0x1040
   movk x14, #0x500, lsl #16
-  .inst 0x0020110e //  2600 extrh x[64] = z[16]                          scanning.py:42
+  .inst 0x0020110e //  2600 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   movz x15, #0x1400
   movk x15, #0x530, lsl #16
-  .inst 0x0020110f //  2601 extrh y[0] = z[19]                           scanning.py:42
+  .inst 0x0020110f //  2601 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   movz x12, #0x1440
   movk x12, #0x520, lsl #16
-  .inst 0x0020110c //  2602 extrh y[64] = z[18]                          scanning.py:42
+  .inst 0x0020110c //  2602 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   movz x10, #0x1080
   movk x10, #0x550, lsl #16
-  .inst 0x0020110a //  2603 extrh x[128] = z[21]                         scanning.py:42
+  .inst 0x0020110a //  2603 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   movz x13, #0x10c0
   movk x13, #0x540, lsl #16
-  .inst 0x0020110d //  2604 extrh x[192] = z[20]                         scanning.py:42
+  .inst 0x0020110d //  2604 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1480
   movk x11, #0x570, lsl #16
-  .inst 0x0020110b //  2605 extrh y[128] = z[23]                         scanning.py:42
+  .inst 0x0020110b //  2605 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   movz x8, #0x14c0
   movk x8, #0x560, lsl #16
-  .inst 0x00201108 //  2606 extrh y[192] = z[22]                         scanning.py:42
+  .inst 0x00201108 //  2606 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   movz x9, #0x1100
   movk x9, #0x590, lsl #16
-  .inst 0x00201109 //  2607 extrh x[256] = z[25]                         scanning.py:42
+  .inst 0x00201109 //  2607 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1140
   movk x16, #0x580, lsl #16
-  .inst 0x00201110 //  2608 extrh x[320] = z[24]                         scanning.py:42
+  .inst 0x00201110 //  2608 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   movz x6, #0x1500
   movk x6, #0x5b0, lsl #16
-  .inst 0x00201106 //  2609 extrh y[256] = z[27]                         scanning.py:42
+  .inst 0x00201106 //  2609 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   movz x7, #0x1540
   movk x7, #0x5a0, lsl #16
-  .inst 0x00201107 //  2610 extrh y[320] = z[26]                         scanning.py:42
+  .inst 0x00201107 //  2610 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1180
   movk x5, #0x5d0, lsl #16
-  .inst 0x00201105 //  2611 extrh x[384] = z[29]                         scanning.py:42
+  .inst 0x00201105 //  2611 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   movz x3, #0x11c0
   movk x3, #0x5c0, lsl #16
-  .inst 0x00201103 //  2612 extrh x[448] = z[28]                         scanning.py:42
+  .inst 0x00201103 //  2612 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1580
   movk x14, #0x5f0, lsl #16
-  .inst 0x0020110e //  2613 extrh y[384] = z[31]                         scanning.py:42
+  .inst 0x0020110e //  2613 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   movz x15, #0x15c0
   movk x15, #0x5e0, lsl #16
-  .inst 0x0020110f //  2614 extrh y[448] = z[30]                         scanning.py:42
+  .inst 0x0020110f //  2614 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   movz x12, #0xc02e
   movk x12, #0x1, lsl #48
   movz x10, #0x1000
   movk x10, #0x610, lsl #16
   movz x13, #0x2
   49: // for i0 < 2
-    .inst 0x0020124c //  2620 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x0020110a //  2615 extrh x[0] = z[33] ...                       scanning.py:42
+    .inst 0x0020124c //  2620 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x0020110a //  2615 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     sub x11, x10, #4032
     sub x11, x11, #255, lsl #12
-    .inst 0x0020110b //  2616 extrh x[64] = z[32] ...                      scanning.py:42
+    .inst 0x0020110b //  2616 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     add x8, x10, #1024
     add x8, x8, #512, lsl #12
-    .inst 0x00201108 //  2617 extrh y[0] = z[35] ...                       scanning.py:42
+    .inst 0x00201108 //  2617 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     add x9, x10, #1088
     add x9, x9, #256, lsl #12
-    .inst 0x00201109 //  2618 extrh y[64] = z[34] ...                      scanning.py:42
+    .inst 0x00201109 //  2618 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     add x16, x12, #124
     add x16, x16, #31, lsl #12
-    .inst 0x00201250 //  2624 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x00201250 //  2624 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x6, x10, #128
     add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //  2619 extrh x[128] = z[37] ...                     scanning.py:42
+    .inst 0x00201106 //  2619 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     add x7, x10, #192
     add x7, x7, #768, lsl #12
-    .inst 0x00201107 //  2620 extrh x[192] = z[36] ...                     scanning.py:42
+    .inst 0x00201107 //  2620 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     add x5, x10, #1152
     add x5, x5, #1536, lsl #12
-    .inst 0x00201105 //  2621 extrh y[128] = z[39] ...                     scanning.py:42
+    .inst 0x00201105 //  2621 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     add x3, x10, #1216
     add x3, x3, #1280, lsl #12
-    .inst 0x00201103 //  2622 extrh y[192] = z[38] ...                     scanning.py:42
+    .inst 0x00201103 //  2622 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     add x14, x12, #248
     add x14, x14, #62, lsl #12
-    .inst 0x0020124e //  2628 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x0020124e //  2628 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x15, x10, #256
     add x15, x15, #2048, lsl #12
-    .inst 0x0020110f //  2623 extrh x[256] = z[41] ...                     scanning.py:42
+    .inst 0x0020110f //  2623 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     add x11, x10, #320
     add x11, x11, #1792, lsl #12
-    .inst 0x0020110b //  2624 extrh x[320] = z[40] ...                     scanning.py:42
+    .inst 0x0020110b //  2624 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     add x8, x10, #1280
     add x8, x8, #2560, lsl #12
-    .inst 0x00201108 //  2625 extrh y[256] = z[43] ...                     scanning.py:42
+    .inst 0x00201108 //  2625 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     add x9, x10, #1344
     add x9, x9, #2304, lsl #12
-    .inst 0x00201109 //  2626 extrh y[320] = z[42] ...                     scanning.py:42
+    .inst 0x00201109 //  2626 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     add x16, x12, #372
     add x16, x16, #93, lsl #12
-    .inst 0x00201250 //  2632 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x00201250 //  2632 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x6, x10, #384
     add x6, x6, #3072, lsl #12
-    .inst 0x00201106 //  2627 extrh x[384] = z[45] ...                     scanning.py:42
+    .inst 0x00201106 //  2627 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     add x7, x10, #448
     add x7, x7, #2816, lsl #12
-    .inst 0x00201107 //  2628 extrh x[448] = z[44] ...                     scanning.py:42
+    .inst 0x00201107 //  2628 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     add x5, x10, #1408
     add x5, x5, #3584, lsl #12
-    .inst 0x00201105 //  2629 extrh y[384] = z[47] ...                     scanning.py:42
+    .inst 0x00201105 //  2629 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     add x3, x10, #1472
     add x3, x3, #3328, lsl #12
-    .inst 0x00201103 //  2630 extrh y[448] = z[46] ...                     scanning.py:42
+    .inst 0x00201103 //  2630 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     sub x12, x12, #16
     sub x12, x12, #4, lsl #12
     movz x14, #0x100, lsl #16
@@ -4570,32 +4570,32 @@ RAW_ENTRY:
   b.ne 49b
   movz x13, #0x400e
   movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  2656 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  .inst 0x0020124d //  2656 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x12, x13, #124
   add x12, x12, #31, lsl #12
-  .inst 0x0020124c //  2661 vecint z[0] += x[140] + y[138]               scanning.py:26
+  .inst 0x0020124c //  2661 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x10, x13, #248
   add x10, x10, #62, lsl #12
-  .inst 0x0020124a //  2666 vecint z[0] += x[264] + y[262]               scanning.py:26
+  .inst 0x0020124a //  2666 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x15, x13, #372
   add x15, x15, #93, lsl #12
-  .inst 0x0020124f //  2671 vecint z[0] += x[388] + y[386]               scanning.py:26
+  .inst 0x0020124f //  2671 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x11, x0, #1024
-  .inst 0x002010ab //  2680 stz z0, [c+1024]                             scanning.py:37
+  .inst 0x002010ab //  2680 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
   add x8, x1, #1088
-  .inst 0x00201008 //  2637 ldx x0, [a+1088]                             scanning.py:56
-  .inst 0x00201022 //  2638 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201008 //  2637 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2638 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x9, #0x810, lsl #16
-  .inst 0x002011c9 //  2647 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c9 //  2647 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x16, x1, #1024
   movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  2639 ldx x1, [a+1024]                             scanning.py:56
+  .inst 0x00201010 //  2639 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
   add x6, x2, #64
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  2640 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x00201026 //  2640 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x7, #0x40
   movk x7, #0x11, lsl #16
-  .inst 0x002011c7 //  2652 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c7 //  2652 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x5, x1, #960
   add x3, x2, #128
   movz x14, #0x10, lsl #16
@@ -4607,64 +4607,64 @@ RAW_ENTRY:
   movk x10, #0x14, lsl #16
   movz x15, #0x2
   50: // for i0 < 2
-    .inst 0x00201005 //  2641 ldx x0, [a-512*i0+960]                       scanning.py:56
-    .inst 0x00201023 //  2642 ldy y0, [b+512*i0+128]                       scanning.py:56
-    .inst 0x002011ce //  2657 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201005 //  2641 ldx x0, [a-512*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x00201023 //  2642 ldy y0, [b+512*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  2657 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x11, x5, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  2643 ldx x1, [a-512*i0+896]                       scanning.py:56
+    .inst 0x0020100b //  2643 ldx x1, [a-512*i0+896]               ntru.py:16 > scanning.py:56
     add x8, x3, #64
     movk x8, #0x100, lsl #48
-    .inst 0x00201028 //  2644 ldy y1, [b+512*i0+192]                       scanning.py:56
-    .inst 0x002011c7 //  2662 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201028 //  2644 ldy y1, [b+512*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  2662 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x9, x5, #128
     movk x9, #0x200, lsl #48
-    .inst 0x00201009 //  2645 ldx x2, [a-512*i0+832]                       scanning.py:56
+    .inst 0x00201009 //  2645 ldx x2, [a-512*i0+832]               ntru.py:16 > scanning.py:56
     add x16, x3, #128
     movk x16, #0x200, lsl #48
-    .inst 0x00201030 //  2646 ldy y2, [b+512*i0+256]                       scanning.py:56
-    .inst 0x002011cd //  2667 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x00201030 //  2646 ldy y2, [b+512*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  2667 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x6, x5, #192
     movk x6, #0x300, lsl #48
-    .inst 0x00201006 //  2647 ldx x3, [a-512*i0+768]                       scanning.py:56
+    .inst 0x00201006 //  2647 ldx x3, [a-512*i0+768]               ntru.py:16 > scanning.py:56
     add x11, x3, #192
     movk x11, #0x300, lsl #48
-    .inst 0x0020102b //  2648 ldy y3, [b+512*i0+320]                       scanning.py:56
-    .inst 0x002011cc //  2672 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x0020102b //  2648 ldy y3, [b+512*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  2672 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x8, x5, #256
     movk x8, #0x400, lsl #48
-    .inst 0x00201008 //  2649 ldx x4, [a-512*i0+704]                       scanning.py:56
+    .inst 0x00201008 //  2649 ldx x4, [a-512*i0+704]               ntru.py:16 > scanning.py:56
     add x9, x3, #256
     movk x9, #0x400, lsl #48
-    .inst 0x00201029 //  2650 ldy y4, [b+512*i0+384]                       scanning.py:56
-    .inst 0x002011ca //  2676 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+    .inst 0x00201029 //  2650 ldy y4, [b+512*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  2676 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
     sub x16, x5, #320
     movk x16, #0x500, lsl #48
-    .inst 0x00201010 //  2651 ldx x5, [a-512*i0+640]                       scanning.py:56
+    .inst 0x00201010 //  2651 ldx x5, [a-512*i0+640]               ntru.py:16 > scanning.py:56
     add x6, x3, #320
     movk x6, #0x500, lsl #48
-    .inst 0x00201026 //  2652 ldy y5, [b+512*i0+448]                       scanning.py:56
+    .inst 0x00201026 //  2652 ldy y5, [b+512*i0+448]               ntru.py:16 > scanning.py:56
     movz x11, #0x140
     movk x11, #0x15, lsl #16
-    .inst 0x002011cb //  2681 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+    .inst 0x002011cb //  2681 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
     sub x8, x5, #384
     movk x8, #0x600, lsl #48
-    .inst 0x00201008 //  2653 ldx x6, [a-512*i0+576]                       scanning.py:56
+    .inst 0x00201008 //  2653 ldx x6, [a-512*i0+576]               ntru.py:16 > scanning.py:56
     add x9, x3, #384
     movk x9, #0x600, lsl #48
-    .inst 0x00201029 //  2654 ldy y6, [b+512*i0+512]                       scanning.py:56
+    .inst 0x00201029 //  2654 ldy y6, [b+512*i0+512]               ntru.py:16 > scanning.py:56
     movz x16, #0x180
     movk x16, #0x16, lsl #16
-    .inst 0x002011d0 //  2685 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+    .inst 0x002011d0 //  2685 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
     sub x6, x5, #448
     movk x6, #0x700, lsl #48
-    .inst 0x00201006 //  2655 ldx x7, [a-512*i0+512]                       scanning.py:56
+    .inst 0x00201006 //  2655 ldx x7, [a-512*i0+512]               ntru.py:16 > scanning.py:56
     add x11, x3, #448
     movk x11, #0x700, lsl #48
-    .inst 0x0020102b //  2656 ldy y7, [b+512*i0+576]                       scanning.py:56
+    .inst 0x0020102b //  2656 ldy y7, [b+512*i0+576]               ntru.py:16 > scanning.py:56
     movz x8, #0x1c0
     movk x8, #0x17, lsl #16
-    .inst 0x002011c8 //  2689 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+    .inst 0x002011c8 //  2689 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
     sub x5, x5, #512
     add x3, x3, #512
   subs x15, x15, #1
@@ -4673,123 +4673,123 @@ RAW_ENTRY:
   add x5, x2, #1152
   movz x3, #0x3
   51: // for i0 < 3
-    .inst 0x0020100f //  2673 ldx x0, [a-64*i0+1338]                       scanning.py:58
-    .inst 0x00201025 //  2675 ldy y0, [b+64*i0+1152]                       scanning.py:58
-    .inst 0x002011ce //  2725 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100f //  2673 ldx x0, [a-64*i0+1338]               ntru.py:16 > scanning.py:58
+    .inst 0x00201025 //  2675 ldy y0, [b+64*i0+1152]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ce //  2725 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x15, x15, #64
     add x5, x5, #64
   subs x3, x3, #1
   b.ne 51b
   add x7, x1, #1146
-  .inst 0x00201007 //  2682 ldx x0, [a+1146]                             scanning.py:58
+  .inst 0x00201007 //  2682 ldx x0, [a+1146]                     ntru.py:16 > scanning.py:58
   add x13, x2, #1344
-  .inst 0x0020102d //  2684 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x0020102d //  2684 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movk x14, #0x5d, lsl #32
-  .inst 0x002011ce //  2737 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011ce //  2737 mac16 z[1::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   movz x12, #0x1040
   movk x12, #0x420, lsl #16
-  .inst 0x0020110c //  2680 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x0020110c //  2680 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x10, #0x1080
   movk x10, #0x430, lsl #16
-  .inst 0x0020110a //  2743 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x0020110a //  2743 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   movz x9, #0xf800
   movk x9, #0x11, lsl #16
   movk x9, #0x5, lsl #32
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  2760 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x00201249 //  2760 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x16, #0x10c0
   movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  2741 extrh x[192] = z[4]                          scanning.py:42
+  .inst 0x00201110 //  2741 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1100
   movk x6, #0x450, lsl #16
-  .inst 0x00201106 //  2744 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x00201106 //  2744 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x11, #0x1440
   movk x11, #0x460, lsl #16
-  .inst 0x0020110b //  2742 extrh y[64] = z[6]                           scanning.py:42
+  .inst 0x0020110b //  2742 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x8, #0x1480
   movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  2745 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x00201108 //  2745 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movz x3, #0xf07a
   movk x3, #0x13, lsl #16
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  2764 vecint z[1] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201243 //  2764 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x15, #0x1140
   movk x15, #0x480, lsl #16
-  .inst 0x0020110f //  2746 extrh x[320] = z[8]                          scanning.py:42
+  .inst 0x0020110f //  2746 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1180
   movk x5, #0x490, lsl #16
-  .inst 0x00201105 //  2747 extrh x[384] = z[9]                          scanning.py:42
+  .inst 0x00201105 //  2747 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   movz x7, #0x14c0
   movk x7, #0x4a0, lsl #16
-  .inst 0x00201107 //  2748 extrh y[192] = z[10]                         scanning.py:42
+  .inst 0x00201107 //  2748 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1500
   movk x13, #0x4b0, lsl #16
-  .inst 0x0020110d //  2749 extrh y[256] = z[11]                         scanning.py:42
+  .inst 0x0020110d //  2749 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   add x14, x3, #124
   add x14, x14, #31, lsl #12
-  .inst 0x0020124e //  2768 vecint z[1] += x[376] + y[246]               scanning.py:26
+  .inst 0x0020124e //  2768 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x12, #0x11c0
   movk x12, #0x4c0, lsl #16
-  .inst 0x0020110c //  2750 extrh x[448] = z[12]                         scanning.py:42
+  .inst 0x0020110c //  2750 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1000
   movk x10, #0x4d0, lsl #16
-  .inst 0x0020110a //  2751 extrh x[0] = z[13]                           scanning.py:42
+  .inst 0x0020110a //  2751 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   movz x9, #0x1540
   movk x9, #0x4e0, lsl #16
-  .inst 0x00201109 //  2752 extrh y[320] = z[14]                         scanning.py:42
+  .inst 0x00201109 //  2752 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1580
   movk x16, #0x4f0, lsl #16
-  .inst 0x00201110 //  2753 extrh y[384] = z[15]                         scanning.py:42
+  .inst 0x00201110 //  2753 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   add x6, x3, #248
   add x6, x6, #62, lsl #12
-  .inst 0x00201246 //  2772 vecint z[1] += x[500] + y[370]               scanning.py:26
+  .inst 0x00201246 //  2772 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x11, x10, #768, lsl #12
-  .inst 0x0020110b //  2754 extrh x[0] = z[16]                           scanning.py:42
+  .inst 0x0020110b //  2754 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   movz x8, #0x1040
   movk x8, #0x510, lsl #16
-  .inst 0x00201108 //  2755 extrh x[64] = z[17]                          scanning.py:42
+  .inst 0x00201108 //  2755 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   movz x3, #0x1400
   movk x3, #0x520, lsl #16
-  .inst 0x00201103 //  2756 extrh y[0] = z[18]                           scanning.py:42
+  .inst 0x00201103 //  2756 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   movz x15, #0x1440
   movk x15, #0x530, lsl #16
-  .inst 0x0020110f //  2757 extrh y[64] = z[19]                          scanning.py:42
+  .inst 0x0020110f //  2757 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1080
   movk x5, #0x540, lsl #16
-  .inst 0x00201105 //  2758 extrh x[128] = z[20]                         scanning.py:42
+  .inst 0x00201105 //  2758 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   movz x7, #0x10c0
   movk x7, #0x550, lsl #16
-  .inst 0x00201107 //  2759 extrh x[192] = z[21]                         scanning.py:42
+  .inst 0x00201107 //  2759 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1480
   movk x13, #0x560, lsl #16
-  .inst 0x0020110d //  2760 extrh y[128] = z[22]                         scanning.py:42
+  .inst 0x0020110d //  2760 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   movz x14, #0x14c0
   movk x14, #0x570, lsl #16
-  .inst 0x0020110e //  2761 extrh y[192] = z[23]                         scanning.py:42
+  .inst 0x0020110e //  2761 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1100
   movk x12, #0x580, lsl #16
-  .inst 0x0020110c //  2762 extrh x[256] = z[24]                         scanning.py:42
+  .inst 0x0020110c //  2762 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1140
   movk x10, #0x590, lsl #16
-  .inst 0x0020110a //  2763 extrh x[320] = z[25]                         scanning.py:42
+  .inst 0x0020110a //  2763 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   movz x9, #0x1500
   movk x9, #0x5a0, lsl #16
-  .inst 0x00201109 //  2764 extrh y[256] = z[26]                         scanning.py:42
+  .inst 0x00201109 //  2764 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1540
   movk x16, #0x5b0, lsl #16
-  .inst 0x00201110 //  2765 extrh y[320] = z[27]                         scanning.py:42
+  .inst 0x00201110 //  2765 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   movz x6, #0x1180
   movk x6, #0x5c0, lsl #16
-  .inst 0x00201106 //  2766 extrh x[384] = z[28]                         scanning.py:42
+  .inst 0x00201106 //  2766 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   movz x11, #0x11c0
   movk x11, #0x5d0, lsl #16
-  .inst 0x0020110b //  2767 extrh x[448] = z[29]                         scanning.py:42
+  .inst 0x0020110b //  2767 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1580
   movk x8, #0x5e0, lsl #16
-  .inst 0x00201108 //  2768 extrh y[384] = z[30]                         scanning.py:42
+  .inst 0x00201108 //  2768 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   movz x3, #0x15c0
   movk x3, #0x5f0, lsl #16
-  .inst 0x00201103 //  2769 extrh y[448] = z[31]                         scanning.py:42
+  .inst 0x00201103 //  2769 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   movz x15, #0xc02e
   movk x15, #0x10, lsl #16
   movk x15, #0x1, lsl #48
@@ -4797,62 +4797,62 @@ RAW_ENTRY:
   movk x5, #0x600, lsl #16
   movz x7, #0x2
   52: // for i0 < 2
-    .inst 0x0020124f //  2776 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x00201105 //  2770 extrh x[0] = z[32] ...                       scanning.py:42
+    .inst 0x0020124f //  2776 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201105 //  2770 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     add x13, x5, #64
     add x13, x13, #256, lsl #12
-    .inst 0x0020110d //  2771 extrh x[64] = z[33] ...                      scanning.py:42
+    .inst 0x0020110d //  2771 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     add x14, x5, #1024
     add x14, x14, #512, lsl #12
-    .inst 0x0020110e //  2772 extrh y[0] = z[34] ...                       scanning.py:42
+    .inst 0x0020110e //  2772 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     add x12, x5, #1088
     add x12, x12, #768, lsl #12
-    .inst 0x0020110c //  2773 extrh y[64] = z[35] ...                      scanning.py:42
+    .inst 0x0020110c //  2773 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     add x10, x15, #124
     add x10, x10, #31, lsl #12
-    .inst 0x0020124a //  2780 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x0020124a //  2780 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x9, x5, #128
     add x9, x9, #1024, lsl #12
-    .inst 0x00201109 //  2774 extrh x[128] = z[36] ...                     scanning.py:42
+    .inst 0x00201109 //  2774 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     add x16, x5, #192
     add x16, x16, #1280, lsl #12
-    .inst 0x00201110 //  2775 extrh x[192] = z[37] ...                     scanning.py:42
+    .inst 0x00201110 //  2775 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     add x6, x5, #1152
     add x6, x6, #1536, lsl #12
-    .inst 0x00201106 //  2776 extrh y[128] = z[38] ...                     scanning.py:42
+    .inst 0x00201106 //  2776 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     add x11, x5, #1216
     add x11, x11, #1792, lsl #12
-    .inst 0x0020110b //  2777 extrh y[192] = z[39] ...                     scanning.py:42
+    .inst 0x0020110b //  2777 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     add x8, x15, #248
     add x8, x8, #62, lsl #12
-    .inst 0x00201248 //  2784 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x00201248 //  2784 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x3, x5, #256
     add x3, x3, #2048, lsl #12
-    .inst 0x00201103 //  2778 extrh x[256] = z[40] ...                     scanning.py:42
+    .inst 0x00201103 //  2778 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     add x13, x5, #320
     add x13, x13, #2304, lsl #12
-    .inst 0x0020110d //  2779 extrh x[320] = z[41] ...                     scanning.py:42
+    .inst 0x0020110d //  2779 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     add x14, x5, #1280
     add x14, x14, #2560, lsl #12
-    .inst 0x0020110e //  2780 extrh y[256] = z[42] ...                     scanning.py:42
+    .inst 0x0020110e //  2780 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     add x12, x5, #1344
     add x12, x12, #2816, lsl #12
-    .inst 0x0020110c //  2781 extrh y[320] = z[43] ...                     scanning.py:42
+    .inst 0x0020110c //  2781 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     add x10, x15, #372
     add x10, x10, #93, lsl #12
-    .inst 0x0020124a //  2788 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x0020124a //  2788 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x9, x5, #384
     add x9, x9, #3072, lsl #12
-    .inst 0x00201109 //  2782 extrh x[384] = z[44] ...                     scanning.py:42
+    .inst 0x00201109 //  2782 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     add x16, x5, #448
     add x16, x16, #3328, lsl #12
-    .inst 0x00201110 //  2783 extrh x[448] = z[45] ...                     scanning.py:42
+    .inst 0x00201110 //  2783 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     add x6, x5, #1408
     add x6, x6, #3584, lsl #12
-    .inst 0x00201106 //  2784 extrh y[384] = z[46] ...                     scanning.py:42
+    .inst 0x00201106 //  2784 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     add x11, x5, #1472
     add x11, x11, #3840, lsl #12
-    .inst 0x0020110b //  2785 extrh y[448] = z[47] ...                     scanning.py:42
+    .inst 0x0020110b //  2785 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     sub x15, x15, #16
     sub x15, x15, #4, lsl #12
     movz x8, #0x100, lsl #16
@@ -4862,42 +4862,42 @@ RAW_ENTRY:
   movz x7, #0x400e
   movk x7, #0x10, lsl #16
   movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  2811 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  .inst 0x00201247 //  2811 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x15, x7, #124
   add x15, x15, #31, lsl #12
-  .inst 0x0020124f //  2816 vecint z[1] += x[140] + y[138]               scanning.py:26
+  .inst 0x0020124f //  2816 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x5, x7, #248
   add x5, x5, #62, lsl #12
-  .inst 0x00201245 //  2821 vecint z[1] += x[264] + y[262]               scanning.py:26
+  .inst 0x00201245 //  2821 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x3, x7, #372
   add x3, x3, #93, lsl #12
-  .inst 0x00201243 //  2826 vecint z[1] += x[388] + y[386]               scanning.py:26
+  .inst 0x00201243 //  2826 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x13, x0, #1088
   movk x13, #0x100, lsl #48
-  .inst 0x002010ad //  2835 stz z1, [c+1088]                             scanning.py:37
+  .inst 0x002010ad //  2835 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
   add x14, x1, #1152
-  .inst 0x0020100e //  2792 ldx x0, [a+1152]                             scanning.py:56
-  .inst 0x00201022 //  2793 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100e //  2792 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2793 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x12, #0x800, lsl #16
-  .inst 0x002011cc //  2802 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cc //  2802 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x10, x1, #1088
   movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  2794 ldx x1, [a+1088]                             scanning.py:56
+  .inst 0x0020100a //  2794 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
   add x9, x2, #64
   movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  2795 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x00201029 //  2795 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x16, #0x40
   movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //  2807 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011d0 //  2807 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x6, x1, #1024
   movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  2796 ldx x2, [a+1024]                             scanning.py:56
+  .inst 0x00201006 //  2796 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
   add x11, x2, #128
   movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  2797 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x0020102b //  2797 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x8, #0x80
   movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //  2812 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011c8 //  2812 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x7, x1, #960
   add x15, x2, #192
   movz x5, #0x0
@@ -4907,64 +4907,64 @@ RAW_ENTRY:
   movk x13, #0x4, lsl #16
   movz x14, #0x2
   53: // for i0 < 2
-    .inst 0x00201007 //  2798 ldx x0, [a-512*i0+960]                       scanning.py:56
-    .inst 0x0020102f //  2799 ldy y0, [b+512*i0+192]                       scanning.py:56
-    .inst 0x002011c5 //  2817 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201007 //  2798 ldx x0, [a-512*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102f //  2799 ldy y0, [b+512*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  2817 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x12, x7, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  2800 ldx x1, [a-512*i0+896]                       scanning.py:56
+    .inst 0x0020100c //  2800 ldx x1, [a-512*i0+896]               ntru.py:16 > scanning.py:56
     add x10, x15, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020102a //  2801 ldy y1, [b+512*i0+256]                       scanning.py:56
-    .inst 0x002011d0 //  2822 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102a //  2801 ldy y1, [b+512*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  2822 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x9, x7, #128
     movk x9, #0x200, lsl #48
-    .inst 0x00201009 //  2802 ldx x2, [a-512*i0+832]                       scanning.py:56
+    .inst 0x00201009 //  2802 ldx x2, [a-512*i0+832]               ntru.py:16 > scanning.py:56
     add x6, x15, #128
     movk x6, #0x200, lsl #48
-    .inst 0x00201026 //  2803 ldy y2, [b+512*i0+320]                       scanning.py:56
-    .inst 0x002011c8 //  2827 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x00201026 //  2803 ldy y2, [b+512*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  2827 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x11, x7, #192
     movk x11, #0x300, lsl #48
-    .inst 0x0020100b //  2804 ldx x3, [a-512*i0+768]                       scanning.py:56
+    .inst 0x0020100b //  2804 ldx x3, [a-512*i0+768]               ntru.py:16 > scanning.py:56
     add x12, x15, #192
     movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  2805 ldy y3, [b+512*i0+384]                       scanning.py:56
-    .inst 0x002011c3 //  2831 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x0020102c //  2805 ldy y3, [b+512*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  2831 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x10, x7, #256
     movk x10, #0x400, lsl #48
-    .inst 0x0020100a //  2806 ldx x4, [a-512*i0+704]                       scanning.py:56
+    .inst 0x0020100a //  2806 ldx x4, [a-512*i0+704]               ntru.py:16 > scanning.py:56
     add x9, x15, #256
     movk x9, #0x400, lsl #48
-    .inst 0x00201029 //  2807 ldy y4, [b+512*i0+448]                       scanning.py:56
-    .inst 0x002011cd //  2836 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+    .inst 0x00201029 //  2807 ldy y4, [b+512*i0+448]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  2836 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
     sub x6, x7, #320
     movk x6, #0x500, lsl #48
-    .inst 0x00201006 //  2808 ldx x5, [a-512*i0+640]                       scanning.py:56
+    .inst 0x00201006 //  2808 ldx x5, [a-512*i0+640]               ntru.py:16 > scanning.py:56
     add x11, x15, #320
     movk x11, #0x500, lsl #48
-    .inst 0x0020102b //  2809 ldy y5, [b+512*i0+512]                       scanning.py:56
+    .inst 0x0020102b //  2809 ldy y5, [b+512*i0+512]               ntru.py:16 > scanning.py:56
     movz x12, #0x140
     movk x12, #0x5, lsl #16
-    .inst 0x002011cc //  2840 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+    .inst 0x002011cc //  2840 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
     sub x10, x7, #384
     movk x10, #0x600, lsl #48
-    .inst 0x0020100a //  2810 ldx x6, [a-512*i0+576]                       scanning.py:56
+    .inst 0x0020100a //  2810 ldx x6, [a-512*i0+576]               ntru.py:16 > scanning.py:56
     add x9, x15, #384
     movk x9, #0x600, lsl #48
-    .inst 0x00201029 //  2811 ldy y6, [b+512*i0+576]                       scanning.py:56
+    .inst 0x00201029 //  2811 ldy y6, [b+512*i0+576]               ntru.py:16 > scanning.py:56
     movz x6, #0x180
     movk x6, #0x6, lsl #16
-    .inst 0x002011c6 //  2844 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+    .inst 0x002011c6 //  2844 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
     sub x11, x7, #448
     movk x11, #0x700, lsl #48
-    .inst 0x0020100b //  2812 ldx x7, [a-512*i0+512]                       scanning.py:56
+    .inst 0x0020100b //  2812 ldx x7, [a-512*i0+512]               ntru.py:16 > scanning.py:56
     add x12, x15, #448
     movk x12, #0x700, lsl #48
-    .inst 0x0020102c //  2813 ldy y7, [b+512*i0+640]                       scanning.py:56
+    .inst 0x0020102c //  2813 ldy y7, [b+512*i0+640]               ntru.py:16 > scanning.py:56
     movz x10, #0x1c0
     movk x10, #0x7, lsl #16
-    .inst 0x002011ca //  2848 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+    .inst 0x002011ca //  2848 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
     sub x7, x7, #512
     add x15, x15, #512
   subs x14, x14, #1
@@ -4973,185 +4973,185 @@ RAW_ENTRY:
   add x7, x2, #1216
   movz x15, #0x2
   54: // for i0 < 2
-    .inst 0x0020100e //  2830 ldx x0, [a-64*i0+1338]                       scanning.py:58
-    .inst 0x00201027 //  2832 ldy y0, [b+64*i0+1216]                       scanning.py:58
-    .inst 0x002011c5 //  2884 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100e //  2830 ldx x0, [a-64*i0+1338]               ntru.py:16 > scanning.py:58
+    .inst 0x00201027 //  2832 ldy y0, [b+64*i0+1216]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c5 //  2884 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x14, x14, #64
     add x7, x7, #64
   subs x15, x15, #1
   b.ne 54b
   add x16, x1, #1210
-  .inst 0x00201010 //  2836 ldx x0, [a+1210]                             scanning.py:58
+  .inst 0x00201010 //  2836 ldx x0, [a+1210]                     ntru.py:16 > scanning.py:58
   add x8, x2, #1344
-  .inst 0x00201028 //  2838 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201028 //  2838 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x3, #0x5d, lsl #32
-  .inst 0x002011c3 //  2892 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011c3 //  2892 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   movz x13, #0x1040
   movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  2835 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x0020110d //  2835 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x9, #0x1080
   movk x9, #0x420, lsl #16
-  .inst 0x00201109 //  2898 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201109 //  2898 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movz x6, #0xf800
   movk x6, #0x1, lsl #16
   movk x6, #0x5, lsl #32
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  2915 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x00201246 //  2915 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x11, #0x10c0
   movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  2896 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x0020110b //  2896 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x12, #0x1100
   movk x12, #0x440, lsl #16
-  .inst 0x0020110c //  2899 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x0020110c //  2899 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x10, #0x1440
   movk x10, #0x470, lsl #16
-  .inst 0x0020110a //  2897 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x0020110a //  2897 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x15, #0x1480
   movk x15, #0x460, lsl #16
-  .inst 0x0020110f //  2900 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x0020110f //  2900 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movz x14, #0xf07a
   movk x14, #0x3, lsl #16
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  2919 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x0020124e //  2919 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x7, #0x1140
   movk x7, #0x490, lsl #16
-  .inst 0x00201107 //  2901 extrh x[320] = z[9]                          scanning.py:42
+  .inst 0x00201107 //  2901 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1180
   movk x5, #0x480, lsl #16
-  .inst 0x00201105 //  2902 extrh x[384] = z[8]                          scanning.py:42
+  .inst 0x00201105 //  2902 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   movz x16, #0x14c0
   movk x16, #0x4b0, lsl #16
-  .inst 0x00201110 //  2903 extrh y[192] = z[11]                         scanning.py:42
+  .inst 0x00201110 //  2903 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1500
   movk x8, #0x4a0, lsl #16
-  .inst 0x00201108 //  2904 extrh y[256] = z[10]                         scanning.py:42
+  .inst 0x00201108 //  2904 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   add x3, x14, #124
   add x3, x3, #31, lsl #12
-  .inst 0x00201243 //  2923 vecint z[0] += x[376] + y[246]               scanning.py:26
+  .inst 0x00201243 //  2923 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x13, #0x11c0
   movk x13, #0x4d0, lsl #16
-  .inst 0x0020110d //  2905 extrh x[448] = z[13]                         scanning.py:42
+  .inst 0x0020110d //  2905 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   movz x9, #0x1000
   movk x9, #0x4c0, lsl #16
-  .inst 0x00201109 //  2906 extrh x[0] = z[12]                           scanning.py:42
+  .inst 0x00201109 //  2906 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   movz x6, #0x1540
   movk x6, #0x4f0, lsl #16
-  .inst 0x00201106 //  2907 extrh y[320] = z[15]                         scanning.py:42
+  .inst 0x00201106 //  2907 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1580
   movk x11, #0x4e0, lsl #16
-  .inst 0x0020110b //  2908 extrh y[384] = z[14]                         scanning.py:42
+  .inst 0x0020110b //  2908 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   add x12, x14, #248
   add x12, x12, #62, lsl #12
-  .inst 0x0020124c //  2927 vecint z[0] += x[500] + y[370]               scanning.py:26
+  .inst 0x0020124c //  2927 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x10, x9, #1280, lsl #12
-  .inst 0x0020110a //  2909 extrh x[0] = z[17]                           scanning.py:42
+  .inst 0x0020110a //  2909 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   movz x15, #0x1040
   movk x15, #0x500, lsl #16
-  .inst 0x0020110f //  2910 extrh x[64] = z[16]                          scanning.py:42
+  .inst 0x0020110f //  2910 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   movz x14, #0x1400
   movk x14, #0x530, lsl #16
-  .inst 0x0020110e //  2911 extrh y[0] = z[19]                           scanning.py:42
+  .inst 0x0020110e //  2911 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   movz x7, #0x1440
   movk x7, #0x520, lsl #16
-  .inst 0x00201107 //  2912 extrh y[64] = z[18]                          scanning.py:42
+  .inst 0x00201107 //  2912 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1080
   movk x5, #0x550, lsl #16
-  .inst 0x00201105 //  2913 extrh x[128] = z[21]                         scanning.py:42
+  .inst 0x00201105 //  2913 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   movz x16, #0x10c0
   movk x16, #0x540, lsl #16
-  .inst 0x00201110 //  2914 extrh x[192] = z[20]                         scanning.py:42
+  .inst 0x00201110 //  2914 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1480
   movk x8, #0x570, lsl #16
-  .inst 0x00201108 //  2915 extrh y[128] = z[23]                         scanning.py:42
+  .inst 0x00201108 //  2915 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   movz x3, #0x14c0
   movk x3, #0x560, lsl #16
-  .inst 0x00201103 //  2916 extrh y[192] = z[22]                         scanning.py:42
+  .inst 0x00201103 //  2916 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1100
   movk x13, #0x590, lsl #16
-  .inst 0x0020110d //  2917 extrh x[256] = z[25]                         scanning.py:42
+  .inst 0x0020110d //  2917 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   movz x9, #0x1140
   movk x9, #0x580, lsl #16
-  .inst 0x00201109 //  2918 extrh x[320] = z[24]                         scanning.py:42
+  .inst 0x00201109 //  2918 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   movz x6, #0x1500
   movk x6, #0x5b0, lsl #16
-  .inst 0x00201106 //  2919 extrh y[256] = z[27]                         scanning.py:42
+  .inst 0x00201106 //  2919 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1540
   movk x11, #0x5a0, lsl #16
-  .inst 0x0020110b //  2920 extrh y[320] = z[26]                         scanning.py:42
+  .inst 0x0020110b //  2920 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1180
   movk x12, #0x5d0, lsl #16
-  .inst 0x0020110c //  2921 extrh x[384] = z[29]                         scanning.py:42
+  .inst 0x0020110c //  2921 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   movz x10, #0x11c0
   movk x10, #0x5c0, lsl #16
-  .inst 0x0020110a //  2922 extrh x[448] = z[28]                         scanning.py:42
+  .inst 0x0020110a //  2922 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   movz x15, #0x1580
   movk x15, #0x5f0, lsl #16
-  .inst 0x0020110f //  2923 extrh y[384] = z[31]                         scanning.py:42
+  .inst 0x0020110f //  2923 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   movz x14, #0x15c0
   movk x14, #0x5e0, lsl #16
-  .inst 0x0020110e //  2924 extrh y[448] = z[30]                         scanning.py:42
+  .inst 0x0020110e //  2924 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   movz x7, #0xc02e
   movk x7, #0x1, lsl #48
   movz x5, #0x1000
   movk x5, #0x610, lsl #16
   movz x16, #0x2
   55: // for i0 < 2
-    .inst 0x00201247 //  2931 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x00201105 //  2925 extrh x[0] = z[33] ...                       scanning.py:42
+    .inst 0x00201247 //  2931 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201105 //  2925 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     sub x8, x5, #4032
     sub x8, x8, #255, lsl #12
-    .inst 0x00201108 //  2926 extrh x[64] = z[32] ...                      scanning.py:42
+    .inst 0x00201108 //  2926 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     add x3, x5, #1024
     add x3, x3, #512, lsl #12
-    .inst 0x00201103 //  2927 extrh y[0] = z[35] ...                       scanning.py:42
+    .inst 0x00201103 //  2927 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     add x13, x5, #1088
     add x13, x13, #256, lsl #12
-    .inst 0x0020110d //  2928 extrh y[64] = z[34] ...                      scanning.py:42
+    .inst 0x0020110d //  2928 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     add x9, x7, #124
     add x9, x9, #31, lsl #12
-    .inst 0x00201249 //  2935 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x00201249 //  2935 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x6, x5, #128
     add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //  2929 extrh x[128] = z[37] ...                     scanning.py:42
+    .inst 0x00201106 //  2929 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     add x11, x5, #192
     add x11, x11, #768, lsl #12
-    .inst 0x0020110b //  2930 extrh x[192] = z[36] ...                     scanning.py:42
+    .inst 0x0020110b //  2930 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     add x12, x5, #1152
     add x12, x12, #1536, lsl #12
-    .inst 0x0020110c //  2931 extrh y[128] = z[39] ...                     scanning.py:42
+    .inst 0x0020110c //  2931 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     add x10, x5, #1216
     add x10, x10, #1280, lsl #12
-    .inst 0x0020110a //  2932 extrh y[192] = z[38] ...                     scanning.py:42
+    .inst 0x0020110a //  2932 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     add x15, x7, #248
     add x15, x15, #62, lsl #12
-    .inst 0x0020124f //  2939 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x0020124f //  2939 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x14, x5, #256
     add x14, x14, #2048, lsl #12
-    .inst 0x0020110e //  2933 extrh x[256] = z[41] ...                     scanning.py:42
+    .inst 0x0020110e //  2933 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     add x8, x5, #320
     add x8, x8, #1792, lsl #12
-    .inst 0x00201108 //  2934 extrh x[320] = z[40] ...                     scanning.py:42
+    .inst 0x00201108 //  2934 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     add x3, x5, #1280
     add x3, x3, #2560, lsl #12
-    .inst 0x00201103 //  2935 extrh y[256] = z[43] ...                     scanning.py:42
+    .inst 0x00201103 //  2935 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     add x13, x5, #1344
     add x13, x13, #2304, lsl #12
-    .inst 0x0020110d //  2936 extrh y[320] = z[42] ...                     scanning.py:42
+    .inst 0x0020110d //  2936 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     add x9, x7, #372
     add x9, x9, #93, lsl #12
-    .inst 0x00201249 //  2943 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x00201249 //  2943 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x6, x5, #384
     add x6, x6, #3072, lsl #12
-    .inst 0x00201106 //  2937 extrh x[384] = z[45] ...                     scanning.py:42
+    .inst 0x00201106 //  2937 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     add x11, x5, #448
     add x11, x11, #2816, lsl #12
-    .inst 0x0020110b //  2938 extrh x[448] = z[44] ...                     scanning.py:42
+    .inst 0x0020110b //  2938 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     add x12, x5, #1408
     add x12, x12, #3584, lsl #12
-    .inst 0x0020110c //  2939 extrh y[384] = z[47] ...                     scanning.py:42
+    .inst 0x0020110c //  2939 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     add x10, x5, #1472
     add x10, x10, #3328, lsl #12
-    .inst 0x0020110a //  2940 extrh y[448] = z[46] ...                     scanning.py:42
+    .inst 0x0020110a //  2940 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     sub x7, x7, #16
     sub x7, x7, #4, lsl #12
     movz x15, #0x100, lsl #16
@@ -5160,50 +5160,50 @@ RAW_ENTRY:
   b.ne 55b
   movz x16, #0x400e
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  2966 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  .inst 0x00201250 //  2966 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x7, x16, #124
   add x7, x7, #31, lsl #12
-  .inst 0x00201247 //  2971 vecint z[0] += x[140] + y[138]               scanning.py:26
+  .inst 0x00201247 //  2971 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x5, x16, #248
   add x5, x5, #62, lsl #12
-  .inst 0x00201245 //  2976 vecint z[0] += x[264] + y[262]               scanning.py:26
+  .inst 0x00201245 //  2976 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x14, x16, #372
   add x14, x14, #93, lsl #12
-  .inst 0x0020124e //  2981 vecint z[0] += x[388] + y[386]               scanning.py:26
+  .inst 0x0020124e //  2981 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x8, x0, #1152
-  .inst 0x002010a8 //  2990 stz z0, [c+1152]                             scanning.py:37
+  .inst 0x002010a8 //  2990 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
   add x3, x1, #1216
-  .inst 0x00201003 //  2947 ldx x0, [a+1216]                             scanning.py:56
-  .inst 0x00201022 //  2948 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201003 //  2947 ldx x0, [a+1216]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2948 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x13, #0x810, lsl #16
-  .inst 0x002011cd //  2957 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cd //  2957 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x9, x1, #1152
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  2949 ldx x1, [a+1152]                             scanning.py:56
+  .inst 0x00201009 //  2949 ldx x1, [a+1152]                     ntru.py:16 > scanning.py:56
   add x6, x2, #64
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  2950 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x00201026 //  2950 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x11, #0x40
   movk x11, #0x11, lsl #16
-  .inst 0x002011cb //  2962 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011cb //  2962 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x12, x1, #1088
   movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  2951 ldx x2, [a+1088]                             scanning.py:56
+  .inst 0x0020100c //  2951 ldx x2, [a+1088]                     ntru.py:16 > scanning.py:56
   add x10, x2, #128
   movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  2952 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x0020102a //  2952 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x15, #0x80
   movk x15, #0x12, lsl #16
-  .inst 0x002011cf //  2967 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011cf //  2967 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x16, x1, #1024
   movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  2953 ldx x3, [a+1024]                             scanning.py:56
+  .inst 0x00201010 //  2953 ldx x3, [a+1024]                     ntru.py:16 > scanning.py:56
   add x7, x2, #192
   movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  2954 ldy y3, [b+192]                              scanning.py:56
+  .inst 0x00201027 //  2954 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   movz x5, #0xc0
   movk x5, #0x13, lsl #16
-  .inst 0x002011c5 //  2972 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011c5 //  2972 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x14, x1, #960
   add x8, x2, #256
   movz x3, #0x10, lsl #16
@@ -5211,186 +5211,186 @@ RAW_ENTRY:
   movk x13, #0x14, lsl #16
   movz x9, #0x2
   56: // for i0 < 2
-    .inst 0x0020100e //  2955 ldx x0, [a-512*i0+960]                       scanning.py:56
-    .inst 0x00201028 //  2956 ldy y0, [b+512*i0+256]                       scanning.py:56
-    .inst 0x002011c3 //  2977 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100e //  2955 ldx x0, [a-512*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x00201028 //  2956 ldy y0, [b+512*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  2977 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x6, x14, #64
     movk x6, #0x100, lsl #48
-    .inst 0x00201006 //  2957 ldx x1, [a-512*i0+896]                       scanning.py:56
+    .inst 0x00201006 //  2957 ldx x1, [a-512*i0+896]               ntru.py:16 > scanning.py:56
     add x12, x8, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020102c //  2958 ldy y1, [b+512*i0+320]                       scanning.py:56
-    .inst 0x002011cb //  2982 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102c //  2958 ldy y1, [b+512*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  2982 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x10, x14, #128
     movk x10, #0x200, lsl #48
-    .inst 0x0020100a //  2959 ldx x2, [a-512*i0+832]                       scanning.py:56
+    .inst 0x0020100a //  2959 ldx x2, [a-512*i0+832]               ntru.py:16 > scanning.py:56
     add x16, x8, #128
     movk x16, #0x200, lsl #48
-    .inst 0x00201030 //  2960 ldy y2, [b+512*i0+384]                       scanning.py:56
-    .inst 0x002011cf //  2986 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x00201030 //  2960 ldy y2, [b+512*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  2986 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x7, x14, #192
     movk x7, #0x300, lsl #48
-    .inst 0x00201007 //  2961 ldx x3, [a-512*i0+768]                       scanning.py:56
+    .inst 0x00201007 //  2961 ldx x3, [a-512*i0+768]               ntru.py:16 > scanning.py:56
     add x6, x8, #192
     movk x6, #0x300, lsl #48
-    .inst 0x00201026 //  2962 ldy y3, [b+512*i0+448]                       scanning.py:56
-    .inst 0x002011c5 //  2991 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201026 //  2962 ldy y3, [b+512*i0+448]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  2991 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x12, x14, #256
     movk x12, #0x400, lsl #48
-    .inst 0x0020100c //  2963 ldx x4, [a-512*i0+704]                       scanning.py:56
+    .inst 0x0020100c //  2963 ldx x4, [a-512*i0+704]               ntru.py:16 > scanning.py:56
     add x10, x8, #256
     movk x10, #0x400, lsl #48
-    .inst 0x0020102a //  2964 ldy y4, [b+512*i0+512]                       scanning.py:56
-    .inst 0x002011cd //  2995 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+    .inst 0x0020102a //  2964 ldy y4, [b+512*i0+512]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  2995 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
     sub x16, x14, #320
     movk x16, #0x500, lsl #48
-    .inst 0x00201010 //  2965 ldx x5, [a-512*i0+640]                       scanning.py:56
+    .inst 0x00201010 //  2965 ldx x5, [a-512*i0+640]               ntru.py:16 > scanning.py:56
     add x7, x8, #320
     movk x7, #0x500, lsl #48
-    .inst 0x00201027 //  2966 ldy y5, [b+512*i0+576]                       scanning.py:56
+    .inst 0x00201027 //  2966 ldy y5, [b+512*i0+576]               ntru.py:16 > scanning.py:56
     movz x6, #0x140
     movk x6, #0x15, lsl #16
-    .inst 0x002011c6 //  2999 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+    .inst 0x002011c6 //  2999 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
     sub x12, x14, #384
     movk x12, #0x600, lsl #48
-    .inst 0x0020100c //  2967 ldx x6, [a-512*i0+576]                       scanning.py:56
+    .inst 0x0020100c //  2967 ldx x6, [a-512*i0+576]               ntru.py:16 > scanning.py:56
     add x10, x8, #384
     movk x10, #0x600, lsl #48
-    .inst 0x0020102a //  2968 ldy y6, [b+512*i0+640]                       scanning.py:56
+    .inst 0x0020102a //  2968 ldy y6, [b+512*i0+640]               ntru.py:16 > scanning.py:56
     movz x16, #0x180
     movk x16, #0x16, lsl #16
-    .inst 0x002011d0 //  3003 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+    .inst 0x002011d0 //  3003 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
     sub x7, x14, #448
     movk x7, #0x700, lsl #48
-    .inst 0x00201007 //  2969 ldx x7, [a-512*i0+512]                       scanning.py:56
+    .inst 0x00201007 //  2969 ldx x7, [a-512*i0+512]               ntru.py:16 > scanning.py:56
     add x6, x8, #448
     movk x6, #0x700, lsl #48
-    .inst 0x00201026 //  2970 ldy y7, [b+512*i0+704]                       scanning.py:56
+    .inst 0x00201026 //  2970 ldy y7, [b+512*i0+704]               ntru.py:16 > scanning.py:56
     movz x12, #0x1c0
     movk x12, #0x17, lsl #16
-    .inst 0x002011cc //  3007 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+    .inst 0x002011cc //  3007 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
     sub x14, x14, #512
     add x8, x8, #512
   subs x9, x9, #1
   b.ne 56b
   add x9, x1, #1338
-  .inst 0x00201009 //  2987 ldx x0, [a+1338]                             scanning.py:58
+  .inst 0x00201009 //  2987 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   add x14, x2, #1280
-  .inst 0x0020102e //  2989 ldy y0, [b+1280]                             scanning.py:58
-  .inst 0x002011c3 //  3043 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x0020102e //  2989 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  3043 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x8, x1, #1274
   movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  2990 ldx x1, [a+1274]                             scanning.py:58
+  .inst 0x00201008 //  2990 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
   add x11, x2, #1344
   movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  2992 ldy y1, [b+1344]                             scanning.py:58
+  .inst 0x0020102b //  2992 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x15, #0x40
   movk x15, #0x11, lsl #16
   movk x15, #0x5d, lsl #32
-  .inst 0x002011cf //  3047 mac16 z[1::2] += x[64] (*) y[64]{:29}        scanning.py:62
+  .inst 0x002011cf //  3047 mac16 z[1::2] += x[64] (*) y[64]{:29} ntru.py:16 > scanning.py:62
   movz x5, #0x1080
   movk x5, #0x420, lsl #16
-  .inst 0x00201105 //  2990 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201105 //  2990 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movz x13, #0x10c0
   movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  3053 extrh x[192] = z[3]                          scanning.py:42
+  .inst 0x0020110d //  3053 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
   movz x10, #0xf800
   movk x10, #0x12, lsl #16
   movk x10, #0x5, lsl #32
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  3070 vecint z[1] += x[190] + 0                    scanning.py:23
+  .inst 0x0020124a //  3070 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
   movz x16, #0x1100
   movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  3051 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201110 //  3051 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x7, #0x1140
   movk x7, #0x450, lsl #16
-  .inst 0x00201107 //  3054 extrh x[320] = z[5]                          scanning.py:42
+  .inst 0x00201107 //  3054 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1480
   movk x6, #0x460, lsl #16
-  .inst 0x00201106 //  3052 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x00201106 //  3052 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movz x12, #0x14c0
   movk x12, #0x470, lsl #16
-  .inst 0x0020110c //  3055 extrh y[192] = z[7]                          scanning.py:42
+  .inst 0x0020110c //  3055 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
   movz x9, #0xf0ba
   movk x9, #0x14, lsl #16
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  3074 vecint z[1] += x[316] + y[186]               scanning.py:26
+  .inst 0x00201249 //  3074 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
   movz x14, #0x1180
   movk x14, #0x480, lsl #16
-  .inst 0x0020110e //  3056 extrh x[384] = z[8]                          scanning.py:42
+  .inst 0x0020110e //  3056 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   movz x3, #0x11c0
   movk x3, #0x490, lsl #16
-  .inst 0x00201103 //  3057 extrh x[448] = z[9]                          scanning.py:42
+  .inst 0x00201103 //  3057 extrh x[448] = z[9]                  ntru.py:16 > scanning.py:42
   movz x8, #0x1500
   movk x8, #0x4a0, lsl #16
-  .inst 0x00201108 //  3058 extrh y[256] = z[10]                         scanning.py:42
+  .inst 0x00201108 //  3058 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1540
   movk x11, #0x4b0, lsl #16
-  .inst 0x0020110b //  3059 extrh y[320] = z[11]                         scanning.py:42
+  .inst 0x0020110b //  3059 extrh y[320] = z[11]                 ntru.py:16 > scanning.py:42
   add x15, x9, #124
   add x15, x15, #31, lsl #12
-  .inst 0x0020124f //  3078 vecint z[1] += x[440] + y[310]               scanning.py:26
+  .inst 0x0020124f //  3078 vecint z[1] += x[440] + y[310]       ntru.py:16 > scanning.py:26
   movz x5, #0x1000
   movk x5, #0x4c0, lsl #16
-  .inst 0x00201105 //  3060 extrh x[0] = z[12]                           scanning.py:42
+  .inst 0x00201105 //  3060 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   movz x13, #0x1040
   movk x13, #0x4d0, lsl #16
-  .inst 0x0020110d //  3061 extrh x[64] = z[13]                          scanning.py:42
+  .inst 0x0020110d //  3061 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
   movz x10, #0x1580
   movk x10, #0x4e0, lsl #16
-  .inst 0x0020110a //  3062 extrh y[384] = z[14]                         scanning.py:42
+  .inst 0x0020110a //  3062 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   movz x16, #0x15c0
   movk x16, #0x4f0, lsl #16
-  .inst 0x00201110 //  3063 extrh y[448] = z[15]                         scanning.py:42
+  .inst 0x00201110 //  3063 extrh y[448] = z[15]                 ntru.py:16 > scanning.py:42
   sub x7, x9, #3848
   sub x7, x7, #65, lsl #12
-  .inst 0x00201247 //  3082 vecint z[1] += x[52] + y[434]                scanning.py:26
+  .inst 0x00201247 //  3082 vecint z[1] += x[52] + y[434]        ntru.py:16 > scanning.py:26
   add x6, x5, #1024, lsl #12
-  .inst 0x00201106 //  3064 extrh x[0] = z[16]                           scanning.py:42
+  .inst 0x00201106 //  3064 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   add x12, x13, #1024, lsl #12
-  .inst 0x0020110c //  3065 extrh x[64] = z[17]                          scanning.py:42
+  .inst 0x0020110c //  3065 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   movz x9, #0x1400
   movk x9, #0x520, lsl #16
-  .inst 0x00201109 //  3066 extrh y[0] = z[18]                           scanning.py:42
+  .inst 0x00201109 //  3066 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   movz x14, #0x1440
   movk x14, #0x530, lsl #16
-  .inst 0x0020110e //  3067 extrh y[64] = z[19]                          scanning.py:42
+  .inst 0x0020110e //  3067 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   movz x3, #0x1080
   movk x3, #0x540, lsl #16
-  .inst 0x00201103 //  3068 extrh x[128] = z[20]                         scanning.py:42
+  .inst 0x00201103 //  3068 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   movz x8, #0x10c0
   movk x8, #0x550, lsl #16
-  .inst 0x00201108 //  3069 extrh x[192] = z[21]                         scanning.py:42
+  .inst 0x00201108 //  3069 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1480
   movk x11, #0x560, lsl #16
-  .inst 0x0020110b //  3070 extrh y[128] = z[22]                         scanning.py:42
+  .inst 0x0020110b //  3070 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   movz x15, #0x14c0
   movk x15, #0x570, lsl #16
-  .inst 0x0020110f //  3071 extrh y[192] = z[23]                         scanning.py:42
+  .inst 0x0020110f //  3071 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1100
   movk x5, #0x580, lsl #16
-  .inst 0x00201105 //  3072 extrh x[256] = z[24]                         scanning.py:42
+  .inst 0x00201105 //  3072 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1140
   movk x13, #0x590, lsl #16
-  .inst 0x0020110d //  3073 extrh x[320] = z[25]                         scanning.py:42
+  .inst 0x0020110d //  3073 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1500
   movk x10, #0x5a0, lsl #16
-  .inst 0x0020110a //  3074 extrh y[256] = z[26]                         scanning.py:42
+  .inst 0x0020110a //  3074 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1540
   movk x16, #0x5b0, lsl #16
-  .inst 0x00201110 //  3075 extrh y[320] = z[27]                         scanning.py:42
+  .inst 0x00201110 //  3075 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   movz x7, #0x1180
   movk x7, #0x5c0, lsl #16
-  .inst 0x00201107 //  3076 extrh x[384] = z[28]                         scanning.py:42
+  .inst 0x00201107 //  3076 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   movz x6, #0x11c0
   movk x6, #0x5d0, lsl #16
-  .inst 0x00201106 //  3077 extrh x[448] = z[29]                         scanning.py:42
+  .inst 0x00201106 //  3077 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1580
   movk x12, #0x5e0, lsl #16
-  .inst 0x0020110c //  3078 extrh y[384] = z[30]                         scanning.py:42
+  .inst 0x0020110c //  3078 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   movz x9, #0x15c0
   movk x9, #0x5f0, lsl #16
-  .inst 0x00201109 //  3079 extrh y[448] = z[31]                         scanning.py:42
+  .inst 0x00201109 //  3079 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   movz x14, #0xc02e
   movk x14, #0x10, lsl #16
   movk x14, #0x1, lsl #48
@@ -5398,62 +5398,62 @@ RAW_ENTRY:
   movk x3, #0x600, lsl #16
   movz x8, #0x2
   57: // for i0 < 2
-    .inst 0x0020124e //  3086 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x00201103 //  3080 extrh x[0] = z[32] ...                       scanning.py:42
+    .inst 0x0020124e //  3086 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201103 //  3080 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     add x11, x3, #64
     add x11, x11, #256, lsl #12
-    .inst 0x0020110b //  3081 extrh x[64] = z[33] ...                      scanning.py:42
+    .inst 0x0020110b //  3081 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     add x15, x3, #1024
     add x15, x15, #512, lsl #12
-    .inst 0x0020110f //  3082 extrh y[0] = z[34] ...                       scanning.py:42
+    .inst 0x0020110f //  3082 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     add x5, x3, #1088
     add x5, x5, #768, lsl #12
-    .inst 0x00201105 //  3083 extrh y[64] = z[35] ...                      scanning.py:42
+    .inst 0x00201105 //  3083 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     add x13, x14, #124
     add x13, x13, #31, lsl #12
-    .inst 0x0020124d //  3090 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x0020124d //  3090 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x10, x3, #128
     add x10, x10, #1024, lsl #12
-    .inst 0x0020110a //  3084 extrh x[128] = z[36] ...                     scanning.py:42
+    .inst 0x0020110a //  3084 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     add x16, x3, #192
     add x16, x16, #1280, lsl #12
-    .inst 0x00201110 //  3085 extrh x[192] = z[37] ...                     scanning.py:42
+    .inst 0x00201110 //  3085 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     add x7, x3, #1152
     add x7, x7, #1536, lsl #12
-    .inst 0x00201107 //  3086 extrh y[128] = z[38] ...                     scanning.py:42
+    .inst 0x00201107 //  3086 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     add x6, x3, #1216
     add x6, x6, #1792, lsl #12
-    .inst 0x00201106 //  3087 extrh y[192] = z[39] ...                     scanning.py:42
+    .inst 0x00201106 //  3087 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     add x12, x14, #248
     add x12, x12, #62, lsl #12
-    .inst 0x0020124c //  3094 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x0020124c //  3094 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x9, x3, #256
     add x9, x9, #2048, lsl #12
-    .inst 0x00201109 //  3088 extrh x[256] = z[40] ...                     scanning.py:42
+    .inst 0x00201109 //  3088 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     add x11, x3, #320
     add x11, x11, #2304, lsl #12
-    .inst 0x0020110b //  3089 extrh x[320] = z[41] ...                     scanning.py:42
+    .inst 0x0020110b //  3089 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     add x15, x3, #1280
     add x15, x15, #2560, lsl #12
-    .inst 0x0020110f //  3090 extrh y[256] = z[42] ...                     scanning.py:42
+    .inst 0x0020110f //  3090 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     add x5, x3, #1344
     add x5, x5, #2816, lsl #12
-    .inst 0x00201105 //  3091 extrh y[320] = z[43] ...                     scanning.py:42
+    .inst 0x00201105 //  3091 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     add x13, x14, #372
     add x13, x13, #93, lsl #12
-    .inst 0x0020124d //  3098 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x0020124d //  3098 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x10, x3, #384
     add x10, x10, #3072, lsl #12
-    .inst 0x0020110a //  3092 extrh x[384] = z[44] ...                     scanning.py:42
+    .inst 0x0020110a //  3092 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     add x16, x3, #448
     add x16, x16, #3328, lsl #12
-    .inst 0x00201110 //  3093 extrh x[448] = z[45] ...                     scanning.py:42
+    .inst 0x00201110 //  3093 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     add x7, x3, #1408
     add x7, x7, #3584, lsl #12
-    .inst 0x00201107 //  3094 extrh y[384] = z[46] ...                     scanning.py:42
+    .inst 0x00201107 //  3094 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     add x6, x3, #1472
     add x6, x6, #3840, lsl #12
-    .inst 0x00201106 //  3095 extrh y[448] = z[47] ...                     scanning.py:42
+    .inst 0x00201106 //  3095 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     sub x14, x14, #16
     sub x14, x14, #4, lsl #12
     movz x12, #0x100, lsl #16
@@ -5463,298 +5463,298 @@ RAW_ENTRY:
   movz x8, #0x400e
   movk x8, #0x10, lsl #16
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  3121 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  .inst 0x00201248 //  3121 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x14, x8, #124
   add x14, x14, #31, lsl #12
-  .inst 0x0020124e //  3126 vecint z[1] += x[140] + y[138]               scanning.py:26
+  .inst 0x0020124e //  3126 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x3, x8, #248
   add x3, x3, #62, lsl #12
-  .inst 0x00201243 //  3131 vecint z[1] += x[264] + y[262]               scanning.py:26
+  .inst 0x00201243 //  3131 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x9, x8, #372
   add x9, x9, #93, lsl #12
-  .inst 0x00201249 //  3136 vecint z[1] += x[388] + y[386]               scanning.py:26
+  .inst 0x00201249 //  3136 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x11, x0, #1216
   movk x11, #0x100, lsl #48
-  .inst 0x002010ab //  3145 stz z1, [c+1216]                             scanning.py:37
+  .inst 0x002010ab //  3145 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
   add x15, x1, #1280
-  .inst 0x0020100f //  3102 ldx x0, [a+1280]                             scanning.py:56
-  .inst 0x00201022 //  3103 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100f //  3102 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3103 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x5, #0x800, lsl #16
-  .inst 0x002011c5 //  3112 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c5 //  3112 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x13, x1, #1216
   movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  3104 ldx x1, [a+1216]                             scanning.py:56
+  .inst 0x0020100d //  3104 ldx x1, [a+1216]                     ntru.py:16 > scanning.py:56
   add x10, x2, #64
   movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  3105 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x0020102a //  3105 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x16, #0x40
   movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //  3117 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011d0 //  3117 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x7, x1, #1152
   movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  3106 ldx x2, [a+1152]                             scanning.py:56
+  .inst 0x00201007 //  3106 ldx x2, [a+1152]                     ntru.py:16 > scanning.py:56
   add x6, x2, #128
   movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  3107 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x00201026 //  3107 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x12, #0x80
   movk x12, #0x2, lsl #16
-  .inst 0x002011cc //  3122 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011cc //  3122 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x8, x1, #1088
   movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  3108 ldx x3, [a+1088]                             scanning.py:56
+  .inst 0x00201008 //  3108 ldx x3, [a+1088]                     ntru.py:16 > scanning.py:56
   add x14, x2, #192
   movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  3109 ldy y3, [b+192]                              scanning.py:56
+  .inst 0x0020102e //  3109 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   movz x3, #0xc0
   movk x3, #0x3, lsl #16
-  .inst 0x002011c3 //  3127 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011c3 //  3127 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x9, x1, #1024
   movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  3110 ldx x4, [a+1024]                             scanning.py:56
+  .inst 0x00201009 //  3110 ldx x4, [a+1024]                     ntru.py:16 > scanning.py:56
   add x11, x2, #256
   movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  3111 ldy y4, [b+256]                              scanning.py:56
+  .inst 0x0020102b //  3111 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   movz x15, #0x100
   movk x15, #0x4, lsl #16
-  .inst 0x002011cf //  3132 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x002011cf //  3132 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x5, x1, #960
   add x13, x2, #320
   movz x10, #0x0
   movz x7, #0x2
   58: // for i0 < 2
-    .inst 0x00201005 //  3112 ldx x0, [a-512*i0+960]                       scanning.py:56
-    .inst 0x0020102d //  3113 ldy y0, [b+512*i0+320]                       scanning.py:56
-    .inst 0x002011ca //  3137 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201005 //  3112 ldx x0, [a-512*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102d //  3113 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  3137 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x6, x5, #64
     movk x6, #0x100, lsl #48
-    .inst 0x00201006 //  3114 ldx x1, [a-512*i0+896]                       scanning.py:56
+    .inst 0x00201006 //  3114 ldx x1, [a-512*i0+896]               ntru.py:16 > scanning.py:56
     add x8, x13, #64
     movk x8, #0x100, lsl #48
-    .inst 0x00201028 //  3115 ldy y1, [b+512*i0+384]                       scanning.py:56
-    .inst 0x002011d0 //  3141 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201028 //  3115 ldy y1, [b+512*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  3141 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x14, x5, #128
     movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  3116 ldx x2, [a-512*i0+832]                       scanning.py:56
+    .inst 0x0020100e //  3116 ldx x2, [a-512*i0+832]               ntru.py:16 > scanning.py:56
     add x9, x13, #128
     movk x9, #0x200, lsl #48
-    .inst 0x00201029 //  3117 ldy y2, [b+512*i0+448]                       scanning.py:56
-    .inst 0x002011cc //  3146 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x00201029 //  3117 ldy y2, [b+512*i0+448]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  3146 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x11, x5, #192
     movk x11, #0x300, lsl #48
-    .inst 0x0020100b //  3118 ldx x3, [a-512*i0+768]                       scanning.py:56
+    .inst 0x0020100b //  3118 ldx x3, [a-512*i0+768]               ntru.py:16 > scanning.py:56
     add x6, x13, #192
     movk x6, #0x300, lsl #48
-    .inst 0x00201026 //  3119 ldy y3, [b+512*i0+512]                       scanning.py:56
-    .inst 0x002011c3 //  3150 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201026 //  3119 ldy y3, [b+512*i0+512]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  3150 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x8, x5, #256
     movk x8, #0x400, lsl #48
-    .inst 0x00201008 //  3120 ldx x4, [a-512*i0+704]                       scanning.py:56
+    .inst 0x00201008 //  3120 ldx x4, [a-512*i0+704]               ntru.py:16 > scanning.py:56
     add x14, x13, #256
     movk x14, #0x400, lsl #48
-    .inst 0x0020102e //  3121 ldy y4, [b+512*i0+576]                       scanning.py:56
-    .inst 0x002011cf //  3154 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+    .inst 0x0020102e //  3121 ldy y4, [b+512*i0+576]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  3154 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
     sub x9, x5, #320
     movk x9, #0x500, lsl #48
-    .inst 0x00201009 //  3122 ldx x5, [a-512*i0+640]                       scanning.py:56
+    .inst 0x00201009 //  3122 ldx x5, [a-512*i0+640]               ntru.py:16 > scanning.py:56
     add x11, x13, #320
     movk x11, #0x500, lsl #48
-    .inst 0x0020102b //  3123 ldy y5, [b+512*i0+640]                       scanning.py:56
+    .inst 0x0020102b //  3123 ldy y5, [b+512*i0+640]               ntru.py:16 > scanning.py:56
     movz x6, #0x140
     movk x6, #0x5, lsl #16
-    .inst 0x002011c6 //  3158 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+    .inst 0x002011c6 //  3158 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
     sub x8, x5, #384
     movk x8, #0x600, lsl #48
-    .inst 0x00201008 //  3124 ldx x6, [a-512*i0+576]                       scanning.py:56
+    .inst 0x00201008 //  3124 ldx x6, [a-512*i0+576]               ntru.py:16 > scanning.py:56
     add x14, x13, #384
     movk x14, #0x600, lsl #48
-    .inst 0x0020102e //  3125 ldy y6, [b+512*i0+704]                       scanning.py:56
+    .inst 0x0020102e //  3125 ldy y6, [b+512*i0+704]               ntru.py:16 > scanning.py:56
     movz x9, #0x180
     movk x9, #0x6, lsl #16
-    .inst 0x002011c9 //  3162 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+    .inst 0x002011c9 //  3162 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
     sub x11, x5, #448
     movk x11, #0x700, lsl #48
-    .inst 0x0020100b //  3126 ldx x7, [a-512*i0+512]                       scanning.py:56
+    .inst 0x0020100b //  3126 ldx x7, [a-512*i0+512]               ntru.py:16 > scanning.py:56
     add x6, x13, #448
     movk x6, #0x700, lsl #48
-    .inst 0x00201026 //  3127 ldy y7, [b+512*i0+768]                       scanning.py:56
+    .inst 0x00201026 //  3127 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:56
     movz x8, #0x1c0
     movk x8, #0x7, lsl #16
-    .inst 0x002011c8 //  3166 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+    .inst 0x002011c8 //  3166 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
     sub x5, x5, #512
     add x13, x13, #512
   subs x7, x7, #1
   b.ne 58b
   add x7, x1, #1338
-  .inst 0x00201007 //  3144 ldx x0, [a+1338]                             scanning.py:58
+  .inst 0x00201007 //  3144 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   add x5, x2, #1344
-  .inst 0x00201025 //  3146 ldy y0, [b+1344]                             scanning.py:58
+  .inst 0x00201025 //  3146 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x13, #0x5d, lsl #32
-  .inst 0x002011cd //  3202 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  .inst 0x002011cd //  3202 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   movz x10, #0x1040
   movk x10, #0x430, lsl #16
-  .inst 0x0020110a //  3145 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x0020110a //  3145 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x16, #0x1080
   movk x16, #0x420, lsl #16
-  .inst 0x00201110 //  3208 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201110 //  3208 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   sub x12, x12, #2176
   movk x12, #0x5, lsl #32
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  3225 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124c //  3225 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x3, #0x10c0
   movk x3, #0x450, lsl #16
-  .inst 0x00201103 //  3206 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x00201103 //  3206 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x15, #0x1100
   movk x15, #0x440, lsl #16
-  .inst 0x0020110f //  3209 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x0020110f //  3209 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x14, #0x1440
   movk x14, #0x470, lsl #16
-  .inst 0x0020110e //  3207 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x0020110e //  3207 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x9, #0x1480
   movk x9, #0x460, lsl #16
-  .inst 0x00201109 //  3210 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x00201109 //  3210 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movz x11, #0xf07a
   movk x11, #0x3, lsl #16
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  3229 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x0020124b //  3229 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x6, #0x1140
   movk x6, #0x490, lsl #16
-  .inst 0x00201106 //  3211 extrh x[320] = z[9]                          scanning.py:42
+  .inst 0x00201106 //  3211 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   movz x8, #0x1180
   movk x8, #0x480, lsl #16
-  .inst 0x00201108 //  3212 extrh x[384] = z[8]                          scanning.py:42
+  .inst 0x00201108 //  3212 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   movz x7, #0x14c0
   movk x7, #0x4b0, lsl #16
-  .inst 0x00201107 //  3213 extrh y[192] = z[11]                         scanning.py:42
+  .inst 0x00201107 //  3213 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1500
   movk x5, #0x4a0, lsl #16
-  .inst 0x00201105 //  3214 extrh y[256] = z[10]                         scanning.py:42
+  .inst 0x00201105 //  3214 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   add x13, x11, #124
   add x13, x13, #31, lsl #12
-  .inst 0x0020124d //  3233 vecint z[0] += x[376] + y[246]               scanning.py:26
+  .inst 0x0020124d //  3233 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x10, #0x11c0
   movk x10, #0x4d0, lsl #16
-  .inst 0x0020110a //  3215 extrh x[448] = z[13]                         scanning.py:42
+  .inst 0x0020110a //  3215 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1000
   movk x16, #0x4c0, lsl #16
-  .inst 0x00201110 //  3216 extrh x[0] = z[12]                           scanning.py:42
+  .inst 0x00201110 //  3216 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   movz x12, #0x1540
   movk x12, #0x4f0, lsl #16
-  .inst 0x0020110c //  3217 extrh y[320] = z[15]                         scanning.py:42
+  .inst 0x0020110c //  3217 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   movz x3, #0x1580
   movk x3, #0x4e0, lsl #16
-  .inst 0x00201103 //  3218 extrh y[384] = z[14]                         scanning.py:42
+  .inst 0x00201103 //  3218 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   add x15, x11, #248
   add x15, x15, #62, lsl #12
-  .inst 0x0020124f //  3237 vecint z[0] += x[500] + y[370]               scanning.py:26
+  .inst 0x0020124f //  3237 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x14, x16, #1280, lsl #12
-  .inst 0x0020110e //  3219 extrh x[0] = z[17]                           scanning.py:42
+  .inst 0x0020110e //  3219 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   movz x9, #0x1040
   movk x9, #0x500, lsl #16
-  .inst 0x00201109 //  3220 extrh x[64] = z[16]                          scanning.py:42
+  .inst 0x00201109 //  3220 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   movz x11, #0x1400
   movk x11, #0x530, lsl #16
-  .inst 0x0020110b //  3221 extrh y[0] = z[19]                           scanning.py:42
+  .inst 0x0020110b //  3221 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   movz x6, #0x1440
   movk x6, #0x520, lsl #16
-  .inst 0x00201106 //  3222 extrh y[64] = z[18]                          scanning.py:42
+  .inst 0x00201106 //  3222 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   movz x8, #0x1080
   movk x8, #0x550, lsl #16
-  .inst 0x00201108 //  3223 extrh x[128] = z[21]                         scanning.py:42
+  .inst 0x00201108 //  3223 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   movz x7, #0x10c0
   movk x7, #0x540, lsl #16
-  .inst 0x00201107 //  3224 extrh x[192] = z[20]                         scanning.py:42
+  .inst 0x00201107 //  3224 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1480
   movk x5, #0x570, lsl #16
-  .inst 0x00201105 //  3225 extrh y[128] = z[23]                         scanning.py:42
+  .inst 0x00201105 //  3225 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   movz x13, #0x14c0
   movk x13, #0x560, lsl #16
-  .inst 0x0020110d //  3226 extrh y[192] = z[22]                         scanning.py:42
+  .inst 0x0020110d //  3226 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1100
   movk x10, #0x590, lsl #16
-  .inst 0x0020110a //  3227 extrh x[256] = z[25]                         scanning.py:42
+  .inst 0x0020110a //  3227 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1140
   movk x16, #0x580, lsl #16
-  .inst 0x00201110 //  3228 extrh x[320] = z[24]                         scanning.py:42
+  .inst 0x00201110 //  3228 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1500
   movk x12, #0x5b0, lsl #16
-  .inst 0x0020110c //  3229 extrh y[256] = z[27]                         scanning.py:42
+  .inst 0x0020110c //  3229 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   movz x3, #0x1540
   movk x3, #0x5a0, lsl #16
-  .inst 0x00201103 //  3230 extrh y[320] = z[26]                         scanning.py:42
+  .inst 0x00201103 //  3230 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   movz x15, #0x1180
   movk x15, #0x5d0, lsl #16
-  .inst 0x0020110f //  3231 extrh x[384] = z[29]                         scanning.py:42
+  .inst 0x0020110f //  3231 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   movz x14, #0x11c0
   movk x14, #0x5c0, lsl #16
-  .inst 0x0020110e //  3232 extrh x[448] = z[28]                         scanning.py:42
+  .inst 0x0020110e //  3232 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   movz x9, #0x1580
   movk x9, #0x5f0, lsl #16
-  .inst 0x00201109 //  3233 extrh y[384] = z[31]                         scanning.py:42
+  .inst 0x00201109 //  3233 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   movz x11, #0x15c0
   movk x11, #0x5e0, lsl #16
-  .inst 0x0020110b //  3234 extrh y[448] = z[30]                         scanning.py:42
+  .inst 0x0020110b //  3234 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   movz x6, #0xc02e
   movk x6, #0x1, lsl #48
   movz x8, #0x1000
   movk x8, #0x610, lsl #16
   movz x7, #0x2
   59: // for i0 < 2
-    .inst 0x00201246 //  3241 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x00201108 //  3235 extrh x[0] = z[33] ...                       scanning.py:42
+    .inst 0x00201246 //  3241 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201108 //  3235 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     sub x5, x8, #4032
     sub x5, x5, #255, lsl #12
-    .inst 0x00201105 //  3236 extrh x[64] = z[32] ...                      scanning.py:42
+    .inst 0x00201105 //  3236 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     add x13, x8, #1024
     add x13, x13, #512, lsl #12
-    .inst 0x0020110d //  3237 extrh y[0] = z[35] ...                       scanning.py:42
+    .inst 0x0020110d //  3237 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     add x10, x8, #1088
     add x10, x10, #256, lsl #12
-    .inst 0x0020110a //  3238 extrh y[64] = z[34] ...                      scanning.py:42
+    .inst 0x0020110a //  3238 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     add x16, x6, #124
     add x16, x16, #31, lsl #12
-    .inst 0x00201250 //  3245 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x00201250 //  3245 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x12, x8, #128
     add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //  3239 extrh x[128] = z[37] ...                     scanning.py:42
+    .inst 0x0020110c //  3239 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     add x3, x8, #192
     add x3, x3, #768, lsl #12
-    .inst 0x00201103 //  3240 extrh x[192] = z[36] ...                     scanning.py:42
+    .inst 0x00201103 //  3240 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     add x15, x8, #1152
     add x15, x15, #1536, lsl #12
-    .inst 0x0020110f //  3241 extrh y[128] = z[39] ...                     scanning.py:42
+    .inst 0x0020110f //  3241 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     add x14, x8, #1216
     add x14, x14, #1280, lsl #12
-    .inst 0x0020110e //  3242 extrh y[192] = z[38] ...                     scanning.py:42
+    .inst 0x0020110e //  3242 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     add x9, x6, #248
     add x9, x9, #62, lsl #12
-    .inst 0x00201249 //  3249 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x00201249 //  3249 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x11, x8, #256
     add x11, x11, #2048, lsl #12
-    .inst 0x0020110b //  3243 extrh x[256] = z[41] ...                     scanning.py:42
+    .inst 0x0020110b //  3243 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     add x5, x8, #320
     add x5, x5, #1792, lsl #12
-    .inst 0x00201105 //  3244 extrh x[320] = z[40] ...                     scanning.py:42
+    .inst 0x00201105 //  3244 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     add x13, x8, #1280
     add x13, x13, #2560, lsl #12
-    .inst 0x0020110d //  3245 extrh y[256] = z[43] ...                     scanning.py:42
+    .inst 0x0020110d //  3245 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     add x10, x8, #1344
     add x10, x10, #2304, lsl #12
-    .inst 0x0020110a //  3246 extrh y[320] = z[42] ...                     scanning.py:42
+    .inst 0x0020110a //  3246 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     add x16, x6, #372
     add x16, x16, #93, lsl #12
-    .inst 0x00201250 //  3253 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x00201250 //  3253 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x12, x8, #384
     add x12, x12, #3072, lsl #12
-    .inst 0x0020110c //  3247 extrh x[384] = z[45] ...                     scanning.py:42
+    .inst 0x0020110c //  3247 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     add x3, x8, #448
     add x3, x3, #2816, lsl #12
-    .inst 0x00201103 //  3248 extrh x[448] = z[44] ...                     scanning.py:42
+    .inst 0x00201103 //  3248 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     add x15, x8, #1408
     add x15, x15, #3584, lsl #12
-    .inst 0x0020110f //  3249 extrh y[384] = z[47] ...                     scanning.py:42
+    .inst 0x0020110f //  3249 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     add x14, x8, #1472
     add x14, x14, #3328, lsl #12
-    .inst 0x0020110e //  3250 extrh y[448] = z[46] ...                     scanning.py:42
+    .inst 0x0020110e //  3250 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     sub x6, x6, #16
     sub x6, x6, #4, lsl #12
     movz x9, #0x100, lsl #16
@@ -5763,236 +5763,236 @@ RAW_ENTRY:
   b.ne 59b
   movz x7, #0x400e
   movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  3276 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  .inst 0x00201247 //  3276 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x6, x7, #124
   add x6, x6, #31, lsl #12
-  .inst 0x00201246 //  3281 vecint z[0] += x[140] + y[138]               scanning.py:26
+  .inst 0x00201246 //  3281 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x8, x7, #248
   add x8, x8, #62, lsl #12
-  .inst 0x00201248 //  3286 vecint z[0] += x[264] + y[262]               scanning.py:26
+  .inst 0x00201248 //  3286 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x11, x7, #372
   add x11, x11, #93, lsl #12
-  .inst 0x0020124b //  3291 vecint z[0] += x[388] + y[386]               scanning.py:26
+  .inst 0x0020124b //  3291 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x5, x0, #1280
-  .inst 0x002010a5 //  3300 stz z0, [c+1280]                             scanning.py:37
+  .inst 0x002010a5 //  3300 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
   movz x13, #0x3810, lsl #16
-  .inst 0x002011cd //  3267 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
+  .inst 0x002011cd //  3267 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
   add x10, x1, #1344
-  .inst 0x0020100a //  3258 ldx x0, [a+1344]                             scanning.py:56
-  .inst 0x00201022 //  3259 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100a //  3258 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3259 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x16, #0x10, lsl #16
   movk x16, #0xba00, lsl #32
-  .inst 0x002011d0 //  3272 mac16 z[1::2] += x[0]{:29} (*) y[0]          scanning.py:56
+  .inst 0x002011d0 //  3272 mac16 z[1::2] += x[0]{:29} (*) y[0]  ntru.py:16 > scanning.py:56
   add x12, x1, #1280
   movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  3260 ldx x1, [a+1280]                             scanning.py:56
+  .inst 0x0020100c //  3260 ldx x1, [a+1280]                     ntru.py:16 > scanning.py:56
   add x3, x2, #64
   movk x3, #0x100, lsl #48
-  .inst 0x00201023 //  3261 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x00201023 //  3261 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   add x15, x16, #64
   add x15, x15, #16, lsl #12
-  .inst 0x002011cf //  3277 mac16 z[1::2] += x[64]{:29} (*) y[64]        scanning.py:56
+  .inst 0x002011cf //  3277 mac16 z[1::2] += x[64]{:29} (*) y[64] ntru.py:16 > scanning.py:56
   add x14, x1, #1216
   movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  3262 ldx x2, [a+1216]                             scanning.py:56
+  .inst 0x0020100e //  3262 ldx x2, [a+1216]                     ntru.py:16 > scanning.py:56
   add x9, x2, #128
   movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  3263 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x00201029 //  3263 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   add x7, x16, #128
   add x7, x7, #32, lsl #12
-  .inst 0x002011c7 //  3282 mac16 z[1::2] += x[128]{:29} (*) y[128]      scanning.py:56
+  .inst 0x002011c7 //  3282 mac16 z[1::2] += x[128]{:29} (*) y[128] ntru.py:16 > scanning.py:56
   add x6, x1, #1152
   movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  3264 ldx x3, [a+1152]                             scanning.py:56
+  .inst 0x00201006 //  3264 ldx x3, [a+1152]                     ntru.py:16 > scanning.py:56
   add x8, x2, #192
   movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  3265 ldy y3, [b+192]                              scanning.py:56
+  .inst 0x00201028 //  3265 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   add x11, x16, #192
   add x11, x11, #48, lsl #12
-  .inst 0x002011cb //  3287 mac16 z[1::2] += x[192]{:29} (*) y[192]      scanning.py:56
+  .inst 0x002011cb //  3287 mac16 z[1::2] += x[192]{:29} (*) y[192] ntru.py:16 > scanning.py:56
   add x5, x1, #1088
   movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  3266 ldx x4, [a+1088]                             scanning.py:56
+  .inst 0x00201005 //  3266 ldx x4, [a+1088]                     ntru.py:16 > scanning.py:56
   add x13, x2, #256
   movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  3267 ldy y4, [b+256]                              scanning.py:56
+  .inst 0x0020102d //  3267 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   add x10, x16, #256
   add x10, x10, #64, lsl #12
-  .inst 0x002011ca //  3292 mac16 z[1::2] += x[256]{:29} (*) y[256]      scanning.py:56
+  .inst 0x002011ca //  3292 mac16 z[1::2] += x[256]{:29} (*) y[256] ntru.py:16 > scanning.py:56
   add x12, x1, #1024
   add x3, x2, #320
   movz x14, #0x2
   60: // for i0 < 2
-    .inst 0x0020100c //  3268 ldx x0, [a-512*i0+1024]                      scanning.py:56
-    .inst 0x00201023 //  3269 ldy y0, [b+512*i0+320]                       scanning.py:56
-    .inst 0x002011d0 //  3296 mac16 z[1::2] += x[0]{:29} (*) y[0]          scanning.py:56
+    .inst 0x0020100c //  3268 ldx x0, [a-512*i0+1024]              ntru.py:16 > scanning.py:56
+    .inst 0x00201023 //  3269 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  3296 mac16 z[1::2] += x[0]{:29} (*) y[0]  ntru.py:16 > scanning.py:56
     sub x9, x12, #64
     movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  3270 ldx x1, [a-512*i0+960]                       scanning.py:56
+    .inst 0x00201009 //  3270 ldx x1, [a-512*i0+960]               ntru.py:16 > scanning.py:56
     add x6, x3, #64
     movk x6, #0x100, lsl #48
-    .inst 0x00201026 //  3271 ldy y1, [b+512*i0+384]                       scanning.py:56
-    .inst 0x002011cf //  3301 mac16 z[1::2] += x[64]{:29} (*) y[64]        scanning.py:56
+    .inst 0x00201026 //  3271 ldy y1, [b+512*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  3301 mac16 z[1::2] += x[64]{:29} (*) y[64] ntru.py:16 > scanning.py:56
     sub x8, x12, #128
     movk x8, #0x200, lsl #48
-    .inst 0x00201008 //  3272 ldx x2, [a-512*i0+896]                       scanning.py:56
+    .inst 0x00201008 //  3272 ldx x2, [a-512*i0+896]               ntru.py:16 > scanning.py:56
     add x5, x3, #128
     movk x5, #0x200, lsl #48
-    .inst 0x00201025 //  3273 ldy y2, [b+512*i0+448]                       scanning.py:56
-    .inst 0x002011c7 //  3305 mac16 z[1::2] += x[128]{:29} (*) y[128]      scanning.py:56
+    .inst 0x00201025 //  3273 ldy y2, [b+512*i0+448]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  3305 mac16 z[1::2] += x[128]{:29} (*) y[128] ntru.py:16 > scanning.py:56
     sub x13, x12, #192
     movk x13, #0x300, lsl #48
-    .inst 0x0020100d //  3274 ldx x3, [a-512*i0+832]                       scanning.py:56
+    .inst 0x0020100d //  3274 ldx x3, [a-512*i0+832]               ntru.py:16 > scanning.py:56
     add x9, x3, #192
     movk x9, #0x300, lsl #48
-    .inst 0x00201029 //  3275 ldy y3, [b+512*i0+512]                       scanning.py:56
-    .inst 0x002011cb //  3309 mac16 z[1::2] += x[192]{:29} (*) y[192]      scanning.py:56
+    .inst 0x00201029 //  3275 ldy y3, [b+512*i0+512]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  3309 mac16 z[1::2] += x[192]{:29} (*) y[192] ntru.py:16 > scanning.py:56
     sub x6, x12, #256
     movk x6, #0x400, lsl #48
-    .inst 0x00201006 //  3276 ldx x4, [a-512*i0+768]                       scanning.py:56
+    .inst 0x00201006 //  3276 ldx x4, [a-512*i0+768]               ntru.py:16 > scanning.py:56
     add x8, x3, #256
     movk x8, #0x400, lsl #48
-    .inst 0x00201028 //  3277 ldy y4, [b+512*i0+576]                       scanning.py:56
-    .inst 0x002011ca //  3313 mac16 z[1::2] += x[256]{:29} (*) y[256]      scanning.py:56
+    .inst 0x00201028 //  3277 ldy y4, [b+512*i0+576]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  3313 mac16 z[1::2] += x[256]{:29} (*) y[256] ntru.py:16 > scanning.py:56
     sub x5, x12, #320
     movk x5, #0x500, lsl #48
-    .inst 0x00201005 //  3278 ldx x5, [a-512*i0+704]                       scanning.py:56
+    .inst 0x00201005 //  3278 ldx x5, [a-512*i0+704]               ntru.py:16 > scanning.py:56
     add x13, x3, #320
     movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  3279 ldy y5, [b+512*i0+640]                       scanning.py:56
+    .inst 0x0020102d //  3279 ldy y5, [b+512*i0+640]               ntru.py:16 > scanning.py:56
     add x9, x7, #192
     add x9, x9, #48, lsl #12
-    .inst 0x002011c9 //  3317 mac16 z[1::2] += x[320]{:29} (*) y[320]      scanning.py:56
+    .inst 0x002011c9 //  3317 mac16 z[1::2] += x[320]{:29} (*) y[320] ntru.py:16 > scanning.py:56
     sub x6, x12, #384
     movk x6, #0x600, lsl #48
-    .inst 0x00201006 //  3280 ldx x6, [a-512*i0+640]                       scanning.py:56
+    .inst 0x00201006 //  3280 ldx x6, [a-512*i0+640]               ntru.py:16 > scanning.py:56
     add x8, x3, #384
     movk x8, #0x600, lsl #48
-    .inst 0x00201028 //  3281 ldy y6, [b+512*i0+704]                       scanning.py:56
+    .inst 0x00201028 //  3281 ldy y6, [b+512*i0+704]               ntru.py:16 > scanning.py:56
     add x5, x7, #256
     add x5, x5, #64, lsl #12
-    .inst 0x002011c5 //  3321 mac16 z[1::2] += x[384]{:29} (*) y[384]      scanning.py:56
+    .inst 0x002011c5 //  3321 mac16 z[1::2] += x[384]{:29} (*) y[384] ntru.py:16 > scanning.py:56
     sub x13, x12, #448
     movk x13, #0x700, lsl #48
-    .inst 0x0020100d //  3282 ldx x7, [a-512*i0+576]                       scanning.py:56
+    .inst 0x0020100d //  3282 ldx x7, [a-512*i0+576]               ntru.py:16 > scanning.py:56
     add x9, x3, #448
     movk x9, #0x700, lsl #48
-    .inst 0x00201029 //  3283 ldy y7, [b+512*i0+768]                       scanning.py:56
+    .inst 0x00201029 //  3283 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:56
     add x6, x7, #320
     add x6, x6, #80, lsl #12
-    .inst 0x002011c6 //  3325 mac16 z[1::2] += x[448]{:29} (*) y[448]      scanning.py:56
+    .inst 0x002011c6 //  3325 mac16 z[1::2] += x[448]{:29} (*) y[448] ntru.py:16 > scanning.py:56
     sub x12, x12, #512
     add x3, x3, #512
   subs x14, x14, #1
   b.ne 60b
-  .inst 0x00201001 //  3300 ldx x0, [a]                                  scanning.py:56
+  .inst 0x00201001 //  3300 ldx x0, [a]                          ntru.py:16 > scanning.py:56
   add x14, x2, #1344
-  .inst 0x0020102e //  3301 ldy y0, [b+1344]                             scanning.py:56
+  .inst 0x0020102e //  3301 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:56
   movk x16, #0xba5d, lsl #32
-  .inst 0x002011d0 //  3361 mac16 z[1::2] += x[0]{:29} (*) y[0]{:29}     scanning.py:56
+  .inst 0x002011d0 //  3361 mac16 z[1::2] += x[0]{:29} (*) y[0]{:29} ntru.py:16 > scanning.py:56
   movz x12, #0x1040
   movk x12, #0x420, lsl #16
-  .inst 0x0020110c //  3300 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x0020110c //  3300 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x3, #0x1080
   movk x3, #0x430, lsl #16
-  .inst 0x00201103 //  3367 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x00201103 //  3367 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   sub x15, x7, #2176
   movk x15, #0x5, lsl #32
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  3384 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124f //  3384 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x7, #0x10c0
   movk x7, #0x440, lsl #16
-  .inst 0x00201107 //  3365 extrh x[192] = z[4]                          scanning.py:42
+  .inst 0x00201107 //  3365 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x11, #0x1100
   movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  3368 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x0020110b //  3368 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x10, #0x1440
   movk x10, #0x460, lsl #16
-  .inst 0x0020110a //  3366 extrh y[64] = z[6]                           scanning.py:42
+  .inst 0x0020110a //  3366 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x8, #0x1480
   movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  3369 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x00201108 //  3369 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movz x5, #0xf07a
   movk x5, #0x13, lsl #16
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  3388 vecint z[1] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201245 //  3388 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x13, #0x1140
   movk x13, #0x480, lsl #16
-  .inst 0x0020110d //  3370 extrh x[320] = z[8]                          scanning.py:42
+  .inst 0x0020110d //  3370 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   movz x9, #0x1180
   movk x9, #0x490, lsl #16
-  .inst 0x00201109 //  3371 extrh x[384] = z[9]                          scanning.py:42
+  .inst 0x00201109 //  3371 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   movz x6, #0x14c0
   movk x6, #0x4a0, lsl #16
-  .inst 0x00201106 //  3372 extrh y[192] = z[10]                         scanning.py:42
+  .inst 0x00201106 //  3372 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1500
   movk x14, #0x4b0, lsl #16
-  .inst 0x0020110e //  3373 extrh y[256] = z[11]                         scanning.py:42
+  .inst 0x0020110e //  3373 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   add x16, x5, #124
   add x16, x16, #31, lsl #12
-  .inst 0x00201250 //  3392 vecint z[1] += x[376] + y[246]               scanning.py:26
+  .inst 0x00201250 //  3392 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x12, #0x11c0
   movk x12, #0x4c0, lsl #16
-  .inst 0x0020110c //  3374 extrh x[448] = z[12]                         scanning.py:42
+  .inst 0x0020110c //  3374 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   movz x3, #0x1000
   movk x3, #0x4d0, lsl #16
-  .inst 0x00201103 //  3375 extrh x[0] = z[13]                           scanning.py:42
+  .inst 0x00201103 //  3375 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   movz x15, #0x1540
   movk x15, #0x4e0, lsl #16
-  .inst 0x0020110f //  3376 extrh y[320] = z[14]                         scanning.py:42
+  .inst 0x0020110f //  3376 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   movz x7, #0x1580
   movk x7, #0x4f0, lsl #16
-  .inst 0x00201107 //  3377 extrh y[384] = z[15]                         scanning.py:42
+  .inst 0x00201107 //  3377 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   add x11, x5, #248
   add x11, x11, #62, lsl #12
-  .inst 0x0020124b //  3396 vecint z[1] += x[500] + y[370]               scanning.py:26
+  .inst 0x0020124b //  3396 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   add x10, x3, #768, lsl #12
-  .inst 0x0020110a //  3378 extrh x[0] = z[16]                           scanning.py:42
+  .inst 0x0020110a //  3378 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   movz x8, #0x1040
   movk x8, #0x510, lsl #16
-  .inst 0x00201108 //  3379 extrh x[64] = z[17]                          scanning.py:42
+  .inst 0x00201108 //  3379 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1400
   movk x5, #0x520, lsl #16
-  .inst 0x00201105 //  3380 extrh y[0] = z[18]                           scanning.py:42
+  .inst 0x00201105 //  3380 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   movz x13, #0x1440
   movk x13, #0x530, lsl #16
-  .inst 0x0020110d //  3381 extrh y[64] = z[19]                          scanning.py:42
+  .inst 0x0020110d //  3381 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   movz x9, #0x1080
   movk x9, #0x540, lsl #16
-  .inst 0x00201109 //  3382 extrh x[128] = z[20]                         scanning.py:42
+  .inst 0x00201109 //  3382 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   movz x6, #0x10c0
   movk x6, #0x550, lsl #16
-  .inst 0x00201106 //  3383 extrh x[192] = z[21]                         scanning.py:42
+  .inst 0x00201106 //  3383 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1480
   movk x14, #0x560, lsl #16
-  .inst 0x0020110e //  3384 extrh y[128] = z[22]                         scanning.py:42
+  .inst 0x0020110e //  3384 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   movz x16, #0x14c0
   movk x16, #0x570, lsl #16
-  .inst 0x00201110 //  3385 extrh y[192] = z[23]                         scanning.py:42
+  .inst 0x00201110 //  3385 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1100
   movk x12, #0x580, lsl #16
-  .inst 0x0020110c //  3386 extrh x[256] = z[24]                         scanning.py:42
+  .inst 0x0020110c //  3386 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   movz x3, #0x1140
   movk x3, #0x590, lsl #16
-  .inst 0x00201103 //  3387 extrh x[320] = z[25]                         scanning.py:42
+  .inst 0x00201103 //  3387 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   movz x15, #0x1500
   movk x15, #0x5a0, lsl #16
-  .inst 0x0020110f //  3388 extrh y[256] = z[26]                         scanning.py:42
+  .inst 0x0020110f //  3388 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   movz x7, #0x1540
   movk x7, #0x5b0, lsl #16
-  .inst 0x00201107 //  3389 extrh y[320] = z[27]                         scanning.py:42
+  .inst 0x00201107 //  3389 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   movz x11, #0x1180
   movk x11, #0x5c0, lsl #16
-  .inst 0x0020110b //  3390 extrh x[384] = z[28]                         scanning.py:42
+  .inst 0x0020110b //  3390 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   movz x10, #0x11c0
   movk x10, #0x5d0, lsl #16
-  .inst 0x0020110a //  3391 extrh x[448] = z[29]                         scanning.py:42
+  .inst 0x0020110a //  3391 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1580
   movk x8, #0x5e0, lsl #16
-  .inst 0x00201108 //  3392 extrh y[384] = z[30]                         scanning.py:42
+  .inst 0x00201108 //  3392 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   movz x5, #0x15c0
   movk x5, #0x5f0, lsl #16
-  .inst 0x00201105 //  3393 extrh y[448] = z[31]                         scanning.py:42
+  .inst 0x00201105 //  3393 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   movz x13, #0xc02e
   movk x13, #0x10, lsl #16
   movk x13, #0x1, lsl #48
@@ -6000,62 +6000,62 @@ RAW_ENTRY:
   movk x9, #0x600, lsl #16
   movz x6, #0x2
   61: // for i0 < 2
-    .inst 0x0020124d //  3400 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    .inst 0x00201109 //  3394 extrh x[0] = z[32] ...                       scanning.py:42
+    .inst 0x0020124d //  3400 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201109 //  3394 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     add x14, x9, #64
     add x14, x14, #256, lsl #12
-    .inst 0x0020110e //  3395 extrh x[64] = z[33] ...                      scanning.py:42
+    .inst 0x0020110e //  3395 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     add x16, x9, #1024
     add x16, x16, #512, lsl #12
-    .inst 0x00201110 //  3396 extrh y[0] = z[34] ...                       scanning.py:42
+    .inst 0x00201110 //  3396 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     add x12, x9, #1088
     add x12, x12, #768, lsl #12
-    .inst 0x0020110c //  3397 extrh y[64] = z[35] ...                      scanning.py:42
+    .inst 0x0020110c //  3397 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     add x3, x13, #124
     add x3, x3, #31, lsl #12
-    .inst 0x00201243 //  3404 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    .inst 0x00201243 //  3404 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     add x15, x9, #128
     add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //  3398 extrh x[128] = z[36] ...                     scanning.py:42
+    .inst 0x0020110f //  3398 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     add x7, x9, #192
     add x7, x7, #1280, lsl #12
-    .inst 0x00201107 //  3399 extrh x[192] = z[37] ...                     scanning.py:42
+    .inst 0x00201107 //  3399 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     add x11, x9, #1152
     add x11, x11, #1536, lsl #12
-    .inst 0x0020110b //  3400 extrh y[128] = z[38] ...                     scanning.py:42
+    .inst 0x0020110b //  3400 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     add x10, x9, #1216
     add x10, x10, #1792, lsl #12
-    .inst 0x0020110a //  3401 extrh y[192] = z[39] ...                     scanning.py:42
+    .inst 0x0020110a //  3401 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     add x8, x13, #248
     add x8, x8, #62, lsl #12
-    .inst 0x00201248 //  3408 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    .inst 0x00201248 //  3408 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     add x5, x9, #256
     add x5, x5, #2048, lsl #12
-    .inst 0x00201105 //  3402 extrh x[256] = z[40] ...                     scanning.py:42
+    .inst 0x00201105 //  3402 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     add x14, x9, #320
     add x14, x14, #2304, lsl #12
-    .inst 0x0020110e //  3403 extrh x[320] = z[41] ...                     scanning.py:42
+    .inst 0x0020110e //  3403 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     add x16, x9, #1280
     add x16, x16, #2560, lsl #12
-    .inst 0x00201110 //  3404 extrh y[256] = z[42] ...                     scanning.py:42
+    .inst 0x00201110 //  3404 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     add x12, x9, #1344
     add x12, x12, #2816, lsl #12
-    .inst 0x0020110c //  3405 extrh y[320] = z[43] ...                     scanning.py:42
+    .inst 0x0020110c //  3405 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     add x3, x13, #372
     add x3, x3, #93, lsl #12
-    .inst 0x00201243 //  3412 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    .inst 0x00201243 //  3412 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     add x15, x9, #384
     add x15, x15, #3072, lsl #12
-    .inst 0x0020110f //  3406 extrh x[384] = z[44] ...                     scanning.py:42
+    .inst 0x0020110f //  3406 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     add x7, x9, #448
     add x7, x7, #3328, lsl #12
-    .inst 0x00201107 //  3407 extrh x[448] = z[45] ...                     scanning.py:42
+    .inst 0x00201107 //  3407 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     add x11, x9, #1408
     add x11, x11, #3584, lsl #12
-    .inst 0x0020110b //  3408 extrh y[384] = z[46] ...                     scanning.py:42
+    .inst 0x0020110b //  3408 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     add x10, x9, #1472
     add x10, x10, #3840, lsl #12
-    .inst 0x0020110a //  3409 extrh y[448] = z[47] ...                     scanning.py:42
+    .inst 0x0020110a //  3409 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     sub x13, x13, #16
     sub x13, x13, #4, lsl #12
     movz x8, #0x100, lsl #16
@@ -6065,134 +6065,134 @@ RAW_ENTRY:
   movz x6, #0x400e
   movk x6, #0x10, lsl #16
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  3432 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  .inst 0x00201246 //  3432 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   add x13, x6, #124
   add x13, x13, #31, lsl #12
-  .inst 0x0020124d //  3436 vecint z[1] += x[140] + y[138]               scanning.py:26
+  .inst 0x0020124d //  3436 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   add x9, x6, #248
   add x9, x9, #62, lsl #12
-  .inst 0x00201249 //  3440 vecint z[1] += x[264] + y[262]               scanning.py:26
+  .inst 0x00201249 //  3440 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x5, x6, #372
   add x5, x5, #93, lsl #12
-  .inst 0x00201245 //  3444 vecint z[1] += x[388] + y[386]               scanning.py:26
+  .inst 0x00201245 //  3444 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x14, x0, #1344
   movk x14, #0x100, lsl #48
-  .inst 0x002010ae //  3450 stz z1, [c+1344]                             scanning.py:37
-  .inst 0x00201000 //  3416 ldx x0, [c]                                  scanning.py:69
+  .inst 0x002010ae //  3450 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
+  .inst 0x00201000 //  3416 ldx x0, [c]                          ntru.py:16 > scanning.py:69
   movz x16, #0x1400
   movk x16, #0x430, lsl #16
-  .inst 0x00201110 //  3426 extrh y[0] = z[3]                            scanning.py:68
+  .inst 0x00201110 //  3426 extrh y[0] = z[3]                    ntru.py:16 > scanning.py:68
   add x12, x4, #0
   movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  3417 ldy y1, [constants]                          scanning.py:68
+  .inst 0x0020102c //  3417 ldy y1, [constants]                  ntru.py:16 > scanning.py:68
   movk x6, #0x38
   movk x6, #0x3b0, lsl #16
-  .inst 0x00201246 //  3443 vecint z[59] += x[0] + y[56]                 scanning.py:69
+  .inst 0x00201246 //  3443 vecint z[59] += x[0] + y[56]         ntru.py:16 > scanning.py:69
   movz x3, #0x1040
   movk x3, #0x450, lsl #16
-  .inst 0x00201103 //  3427 extrh x[64] = z[5]                           scanning.py:68
+  .inst 0x00201103 //  3427 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
   movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  3424 ldx x2, [constants]                          scanning.py:68
+  .inst 0x0020100c //  3424 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
   add x15, x16, #1024, lsl #12
-  .inst 0x0020110f //  3428 extrh y[0] = z[7]                            scanning.py:68
+  .inst 0x0020110f //  3428 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:68
   movk x5, #0xd834
   movk x5, #0x3b1, lsl #16
-  .inst 0x00201245 //  3447 vecint z[59] += x[118] + y[52]               scanning.py:69
+  .inst 0x00201245 //  3447 vecint z[59] += x[118] + y[52]       ntru.py:16 > scanning.py:69
   add x7, x3, #1024, lsl #12
-  .inst 0x00201107 //  3429 extrh x[64] = z[9]                           scanning.py:68
+  .inst 0x00201107 //  3429 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
   add x11, x16, #2048, lsl #12
-  .inst 0x0020110b //  3430 extrh y[0] = z[11]                           scanning.py:68
+  .inst 0x0020110b //  3430 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:68
   movk x5, #0xc830
-  .inst 0x00201245 //  3451 vecint z[59] += x[114] + y[48]               scanning.py:69
+  .inst 0x00201245 //  3451 vecint z[59] += x[114] + y[48]       ntru.py:16 > scanning.py:69
   add x10, x3, #2048, lsl #12
-  .inst 0x0020110a //  3431 extrh x[64] = z[13]                          scanning.py:68
+  .inst 0x0020110a //  3431 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:68
   add x8, x16, #3072, lsl #12
-  .inst 0x00201108 //  3432 extrh y[0] = z[15]                           scanning.py:68
+  .inst 0x00201108 //  3432 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:68
   movk x5, #0xb82c
-  .inst 0x00201245 //  3455 vecint z[59] += x[110] + y[44]               scanning.py:69
+  .inst 0x00201245 //  3455 vecint z[59] += x[110] + y[44]       ntru.py:16 > scanning.py:69
   add x13, x3, #3072, lsl #12
-  .inst 0x0020110d //  3433 extrh x[64] = z[17]                          scanning.py:68
+  .inst 0x0020110d //  3433 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:68
   movk x16, #0x530, lsl #16
-  .inst 0x00201110 //  3434 extrh y[0] = z[19]                           scanning.py:68
+  .inst 0x00201110 //  3434 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:68
   movk x5, #0xa828
-  .inst 0x00201245 //  3462 vecint z[59] += x[106] + y[40]               scanning.py:69
+  .inst 0x00201245 //  3462 vecint z[59] += x[106] + y[40]       ntru.py:16 > scanning.py:69
   movk x3, #0x550, lsl #16
-  .inst 0x00201103 //  3435 extrh x[64] = z[21]                          scanning.py:68
+  .inst 0x00201103 //  3435 extrh x[64] = z[21]                  ntru.py:16 > scanning.py:68
   add x9, x8, #2048, lsl #12
-  .inst 0x00201109 //  3436 extrh y[0] = z[23]                           scanning.py:68
+  .inst 0x00201109 //  3436 extrh y[0] = z[23]                   ntru.py:16 > scanning.py:68
   movk x5, #0x9824
-  .inst 0x00201245 //  3467 vecint z[59] += x[102] + y[36]               scanning.py:69
+  .inst 0x00201245 //  3467 vecint z[59] += x[102] + y[36]       ntru.py:16 > scanning.py:69
   add x14, x3, #1024, lsl #12
-  .inst 0x0020110e //  3437 extrh x[64] = z[25]                          scanning.py:68
+  .inst 0x0020110e //  3437 extrh x[64] = z[25]                  ntru.py:16 > scanning.py:68
   add x6, x8, #3072, lsl #12
-  .inst 0x00201106 //  3438 extrh y[0] = z[27]                           scanning.py:68
+  .inst 0x00201106 //  3438 extrh y[0] = z[27]                   ntru.py:16 > scanning.py:68
   movk x5, #0x8820
-  .inst 0x00201245 //  3472 vecint z[59] += x[98] + y[32]                scanning.py:69
+  .inst 0x00201245 //  3472 vecint z[59] += x[98] + y[32]        ntru.py:16 > scanning.py:69
   add x12, x3, #2048, lsl #12
-  .inst 0x0020110c //  3439 extrh x[64] = z[29]                          scanning.py:68
+  .inst 0x0020110c //  3439 extrh x[64] = z[29]                  ntru.py:16 > scanning.py:68
   movk x8, #0x5f0, lsl #16
-  .inst 0x00201108 //  3440 extrh y[0] = z[31]                           scanning.py:68
+  .inst 0x00201108 //  3440 extrh y[0] = z[31]                   ntru.py:16 > scanning.py:68
   movk x5, #0x781c
-  .inst 0x00201245 //  3477 vecint z[59] += x[94] + y[28]                scanning.py:69
+  .inst 0x00201245 //  3477 vecint z[59] += x[94] + y[28]        ntru.py:16 > scanning.py:69
   add x15, x3, #3072, lsl #12
-  .inst 0x0020110f //  3441 extrh x[64] = z[33]                          scanning.py:68
+  .inst 0x0020110f //  3441 extrh x[64] = z[33]                  ntru.py:16 > scanning.py:68
   movk x11, #0x630, lsl #16
-  .inst 0x0020110b //  3442 extrh y[0] = z[35]                           scanning.py:68
+  .inst 0x0020110b //  3442 extrh y[0] = z[35]                   ntru.py:16 > scanning.py:68
   movk x5, #0x6818
-  .inst 0x00201245 //  3482 vecint z[59] += x[90] + y[24]                scanning.py:69
+  .inst 0x00201245 //  3482 vecint z[59] += x[90] + y[24]        ntru.py:16 > scanning.py:69
   movk x3, #0x650, lsl #16
-  .inst 0x00201103 //  3443 extrh x[64] = z[37]                          scanning.py:68
+  .inst 0x00201103 //  3443 extrh x[64] = z[37]                  ntru.py:16 > scanning.py:68
   movk x16, #0x670, lsl #16
-  .inst 0x00201110 //  3444 extrh y[0] = z[39]                           scanning.py:68
+  .inst 0x00201110 //  3444 extrh y[0] = z[39]                   ntru.py:16 > scanning.py:68
   movk x5, #0x5814
-  .inst 0x00201245 //  3487 vecint z[59] += x[86] + y[20]                scanning.py:69
+  .inst 0x00201245 //  3487 vecint z[59] += x[86] + y[20]        ntru.py:16 > scanning.py:69
   movk x7, #0x690, lsl #16
-  .inst 0x00201107 //  3445 extrh x[64] = z[41]                          scanning.py:68
+  .inst 0x00201107 //  3445 extrh x[64] = z[41]                  ntru.py:16 > scanning.py:68
   movk x6, #0x6b0, lsl #16
-  .inst 0x00201106 //  3446 extrh y[0] = z[43]                           scanning.py:68
+  .inst 0x00201106 //  3446 extrh y[0] = z[43]                   ntru.py:16 > scanning.py:68
   movk x5, #0x4810
-  .inst 0x00201245 //  3492 vecint z[59] += x[82] + y[16]                scanning.py:69
+  .inst 0x00201245 //  3492 vecint z[59] += x[82] + y[16]        ntru.py:16 > scanning.py:69
   movk x10, #0x6d0, lsl #16
-  .inst 0x0020110a //  3447 extrh x[64] = z[45]                          scanning.py:68
+  .inst 0x0020110a //  3447 extrh x[64] = z[45]                  ntru.py:16 > scanning.py:68
   movk x8, #0x6f0, lsl #16
-  .inst 0x00201108 //  3448 extrh y[0] = z[47]                           scanning.py:68
+  .inst 0x00201108 //  3448 extrh y[0] = z[47]                   ntru.py:16 > scanning.py:68
   movk x5, #0x380c
-  .inst 0x00201245 //  3497 vecint z[59] += x[78] + y[12]                scanning.py:69
+  .inst 0x00201245 //  3497 vecint z[59] += x[78] + y[12]        ntru.py:16 > scanning.py:69
   movk x13, #0x710, lsl #16
-  .inst 0x0020110d //  3449 extrh x[64] = z[49]                          scanning.py:68
+  .inst 0x0020110d //  3449 extrh x[64] = z[49]                  ntru.py:16 > scanning.py:68
   movk x9, #0x730, lsl #16
-  .inst 0x00201109 //  3450 extrh y[0] = z[51]                           scanning.py:68
+  .inst 0x00201109 //  3450 extrh y[0] = z[51]                   ntru.py:16 > scanning.py:68
   movk x5, #0x2808
-  .inst 0x00201245 //  3502 vecint z[59] += x[74] + y[8]                 scanning.py:69
+  .inst 0x00201245 //  3502 vecint z[59] += x[74] + y[8]         ntru.py:16 > scanning.py:69
   movk x3, #0x750, lsl #16
-  .inst 0x00201103 //  3451 extrh x[64] = z[53]                          scanning.py:68
+  .inst 0x00201103 //  3451 extrh x[64] = z[53]                  ntru.py:16 > scanning.py:68
   movk x11, #0x770, lsl #16
-  .inst 0x0020110b //  3452 extrh y[0] = z[55]                           scanning.py:68
+  .inst 0x0020110b //  3452 extrh y[0] = z[55]                   ntru.py:16 > scanning.py:68
   movk x5, #0x1804
-  .inst 0x00201245 //  3507 vecint z[59] += x[70] + y[4]                 scanning.py:69
+  .inst 0x00201245 //  3507 vecint z[59] += x[70] + y[4]         ntru.py:16 > scanning.py:69
   movk x7, #0x790, lsl #16
-  .inst 0x00201107 //  3453 extrh x[64] = z[57]                          scanning.py:68
+  .inst 0x00201107 //  3453 extrh x[64] = z[57]                  ntru.py:16 > scanning.py:68
   movz x14, #0x1480
   movk x14, #0x7c0, lsl #16
-  .inst 0x0020110e //  3454 extrh y[128] = z[60]                         scanning.py:68
+  .inst 0x0020110e //  3454 extrh y[128] = z[60]                 ntru.py:16 > scanning.py:68
   movz x12, #0x14c0
   movk x12, #0x7d0, lsl #16
-  .inst 0x0020110c //  3455 extrh y[192] = z[61]                         scanning.py:68
+  .inst 0x0020110c //  3455 extrh y[192] = z[61]                 ntru.py:16 > scanning.py:68
   sub x15, x5, #3910
-  .inst 0x0020124f //  3512 vecint z[59] += x[66] + y[190]               scanning.py:69
+  .inst 0x0020124f //  3512 vecint z[59] += x[66] + y[190]       ntru.py:16 > scanning.py:69
   movz x16, #0x10c0
   movk x16, #0x7e0, lsl #16
-  .inst 0x00201110 //  3456 extrh x[192] = z[62]                         scanning.py:68
+  .inst 0x00201110 //  3456 extrh x[192] = z[62]                 ntru.py:16 > scanning.py:68
   movz x6, #0x1100
   movk x6, #0x7f0, lsl #16
-  .inst 0x00201106 //  3457 extrh x[256] = z[63]                         scanning.py:68
+  .inst 0x00201106 //  3457 extrh x[256] = z[63]                 ntru.py:16 > scanning.py:68
   movk x5, #0xf000
   movk x5, #0x3b3, lsl #16
   movk x5, #0x5, lsl #32
-  .inst 0x00201245 //  3517 vecint z[59] += x[252] + 0                   scanning.py:69
+  .inst 0x00201245 //  3517 vecint z[59] += x[252] + 0           ntru.py:16 > scanning.py:69
   add x10, x0, #0
   movk x10, #0x3b00, lsl #48
-  .inst 0x002010aa //  3526 stz z59, [c]                                 scanning.py:69
+  .inst 0x002010aa //  3526 stz z59, [c]                         ntru.py:16 > scanning.py:69
   cbz x17, 1f
   nop
   nop

@@ -57,154 +57,154 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  AMX(0, x1); //     0 ldx x0, [a]                                  scanning.py:56
-  AMX(1, x2); //     1 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x1); //     0 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  AMX(1, x2); //     1 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x3, 0x800, 16);
-  AMX(14, x3); //     5 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x3); //     5 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x5, x1, 1338);
   MOVK(x5, 0x100, 48);
-  AMX(0, x5); //     2 ldx x1, [a+1338]                             scanning.py:58
+  AMX(0, x5); //     2 ldx x1, [a+1338]                     ntru.py:16 > scanning.py:58
   ADD(x6, x2, 64);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //     4 ldy y1, [b+64]                               scanning.py:58
+  AMX(1, x6); //     4 ldy y1, [b+64]                       ntru.py:16 > scanning.py:58
   MOVZ(x7, 0x40, 0);
   MOVK(x7, 0x1, 16);
-  AMX(14, x7); //    10 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  AMX(14, x7); //    10 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   ADD(x8, x1, 1274);
   MOVK(x8, 0x200, 48);
-  AMX(0, x8); //     5 ldx x2, [a+1274]                             scanning.py:58
+  AMX(0, x8); //     5 ldx x2, [a+1274]                     ntru.py:16 > scanning.py:58
   ADD(x9, x2, 128);
   MOVK(x9, 0x200, 48);
-  AMX(1, x9); //     7 ldy y2, [b+128]                              scanning.py:58
+  AMX(1, x9); //     7 ldy y2, [b+128]                      ntru.py:16 > scanning.py:58
   MOVZ(x10, 0x80, 0);
   MOVK(x10, 0x2, 16);
-  AMX(14, x10); //    15 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+  AMX(14, x10); //    15 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   ADD(x11, x1, 1210);
   MOVK(x11, 0x300, 48);
-  AMX(0, x11); //     8 ldx x3, [a+1210]                             scanning.py:58
+  AMX(0, x11); //     8 ldx x3, [a+1210]                     ntru.py:16 > scanning.py:58
   ADD(x12, x2, 192);
   MOVK(x12, 0x300, 48);
-  AMX(1, x12); //    10 ldy y3, [b+192]                              scanning.py:58
+  AMX(1, x12); //    10 ldy y3, [b+192]                      ntru.py:16 > scanning.py:58
   MOVZ(x13, 0xc0, 0);
   MOVK(x13, 0x3, 16);
-  AMX(14, x13); //    20 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  AMX(14, x13); //    20 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   ADD(x14, x1, 1146);
   MOVK(x14, 0x400, 48);
-  AMX(0, x14); //    11 ldx x4, [a+1146]                             scanning.py:58
+  AMX(0, x14); //    11 ldx x4, [a+1146]                     ntru.py:16 > scanning.py:58
   ADD(x15, x2, 256);
   MOVK(x15, 0x400, 48);
-  AMX(1, x15); //    13 ldy y4, [b+256]                              scanning.py:58
+  AMX(1, x15); //    13 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
   MOVZ(x16, 0x100, 0);
   MOVK(x16, 0x4, 16);
-  AMX(14, x16); //    25 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  AMX(14, x16); //    25 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   ADD(x3, x1, 1082);
   ADD(x5, x2, 320);
   MOVZ(x6, 0x0, 0);
   MOVZ(x8, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x3); //    14 ldx x0, [a-512*i0+1082]                      scanning.py:58
-    AMX(1, x5); //    16 ldy y0, [b+512*i0+320]                       scanning.py:58
-    AMX(14, x6); //    30 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x3); //    14 ldx x0, [a-512*i0+1082]              ntru.py:16 > scanning.py:58
+    AMX(1, x5); //    16 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:58
+    AMX(14, x6); //    30 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x9, x3, -64);
     MOVK(x9, 0x100, 48);
-    AMX(0, x9); //    17 ldx x1, [a-512*i0+1018]                      scanning.py:58
+    AMX(0, x9); //    17 ldx x1, [a-512*i0+1018]              ntru.py:16 > scanning.py:58
     ADD(x11, x5, 64);
     MOVK(x11, 0x100, 48);
-    AMX(1, x11); //    19 ldy y1, [b+512*i0+384]                       scanning.py:58
-    AMX(14, x7); //    35 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x11); //    19 ldy y1, [b+512*i0+384]               ntru.py:16 > scanning.py:58
+    AMX(14, x7); //    35 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x12, x3, -128);
     MOVK(x12, 0x200, 48);
-    AMX(0, x12); //    20 ldx x2, [a-512*i0+954]                       scanning.py:58
+    AMX(0, x12); //    20 ldx x2, [a-512*i0+954]               ntru.py:16 > scanning.py:58
     ADD(x14, x5, 128);
     MOVK(x14, 0x200, 48);
-    AMX(1, x14); //    22 ldy y2, [b+512*i0+448]                       scanning.py:58
-    AMX(14, x10); //    40 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(1, x14); //    22 ldy y2, [b+512*i0+448]               ntru.py:16 > scanning.py:58
+    AMX(14, x10); //    40 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x15, x3, -192);
     MOVK(x15, 0x300, 48);
-    AMX(0, x15); //    23 ldx x3, [a-512*i0+890]                       scanning.py:58
+    AMX(0, x15); //    23 ldx x3, [a-512*i0+890]               ntru.py:16 > scanning.py:58
     ADD(x9, x5, 192);
     MOVK(x9, 0x300, 48);
-    AMX(1, x9); //    25 ldy y3, [b+512*i0+512]                       scanning.py:58
-    AMX(14, x13); //    45 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x9); //    25 ldy y3, [b+512*i0+512]               ntru.py:16 > scanning.py:58
+    AMX(14, x13); //    45 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x11, x3, -256);
     MOVK(x11, 0x400, 48);
-    AMX(0, x11); //    26 ldx x4, [a-512*i0+826]                       scanning.py:58
+    AMX(0, x11); //    26 ldx x4, [a-512*i0+826]               ntru.py:16 > scanning.py:58
     ADD(x12, x5, 256);
     MOVK(x12, 0x400, 48);
-    AMX(1, x12); //    28 ldy y4, [b+512*i0+576]                       scanning.py:58
-    AMX(14, x16); //    50 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+    AMX(1, x12); //    28 ldy y4, [b+512*i0+576]               ntru.py:16 > scanning.py:58
+    AMX(14, x16); //    50 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
     ADD(x14, x3, -320);
     MOVK(x14, 0x500, 48);
-    AMX(0, x14); //    29 ldx x5, [a-512*i0+762]                       scanning.py:58
+    AMX(0, x14); //    29 ldx x5, [a-512*i0+762]               ntru.py:16 > scanning.py:58
     ADD(x15, x5, 320);
     MOVK(x15, 0x500, 48);
-    AMX(1, x15); //    31 ldy y5, [b+512*i0+640]                       scanning.py:58
+    AMX(1, x15); //    31 ldy y5, [b+512*i0+640]               ntru.py:16 > scanning.py:58
     MOVZ(x9, 0x140, 0);
     MOVK(x9, 0x5, 16);
-    AMX(14, x9); //    55 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+    AMX(14, x9); //    55 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
     ADD(x11, x3, -384);
     MOVK(x11, 0x600, 48);
-    AMX(0, x11); //    32 ldx x6, [a-512*i0+698]                       scanning.py:58
+    AMX(0, x11); //    32 ldx x6, [a-512*i0+698]               ntru.py:16 > scanning.py:58
     ADD(x12, x5, 384);
     MOVK(x12, 0x600, 48);
-    AMX(1, x12); //    34 ldy y6, [b+512*i0+704]                       scanning.py:58
+    AMX(1, x12); //    34 ldy y6, [b+512*i0+704]               ntru.py:16 > scanning.py:58
     MOVZ(x14, 0x180, 0);
     MOVK(x14, 0x6, 16);
-    AMX(14, x14); //    60 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
+    AMX(14, x14); //    60 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
     ADD(x15, x3, -448);
     MOVK(x15, 0x700, 48);
-    AMX(0, x15); //    35 ldx x7, [a-512*i0+634]                       scanning.py:58
+    AMX(0, x15); //    35 ldx x7, [a-512*i0+634]               ntru.py:16 > scanning.py:58
     ADD(x9, x5, 448);
     MOVK(x9, 0x700, 48);
-    AMX(1, x9); //    37 ldy y7, [b+512*i0+768]                       scanning.py:58
+    AMX(1, x9); //    37 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:58
     MOVZ(x11, 0x1c0, 0);
     MOVK(x11, 0x7, 16);
-    AMX(14, x11); //    65 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+    AMX(14, x11); //    65 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
     ADD(x3, x3, -512);
     ADD(x5, x5, 512);
   } while (AGAIN(x8));
   ADD(x8, x1, 58);
-  AMX(0, x8); //    62 ldx x0, [a+58]                               scanning.py:58
+  AMX(0, x8); //    62 ldx x0, [a+58]                       ntru.py:16 > scanning.py:58
   ADD(x3, x2, 1344);
-  AMX(1, x3); //    64 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x3); //    64 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x5, 0x5d, 32);
-  AMX(14, x5); //   102 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  AMX(14, x5); //   102 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   MOVZ(x6, 0x3810, 16);
-  AMX(14, x6); //   106 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  AMX(14, x6); //   106 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   ADD(x7, x1, 64);
   ADD(x10, x2, 0);
   MOVZ(x13, 0x10, 16);
   MOVZ(x16, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x7); //    65 ldx x0, [a-64*i0+64]                         scanning.py:56
-    AMX(1, x10); //    66 ldy y0, [b+64*i0]                            scanning.py:56
-    AMX(14, x13); //   110 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x7); //    65 ldx x0, [a-64*i0+64]                 ntru.py:16 > scanning.py:56
+    AMX(1, x10); //    66 ldy y0, [b+64*i0]                    ntru.py:16 > scanning.py:56
+    AMX(14, x13); //   110 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x7, x7, -64);
     ADD(x10, x10, 64);
   } while (AGAIN(x16));
   ADD(x12, x1, 1338);
-  AMX(0, x12); //    69 ldx x0, [a+1338]                             scanning.py:58
+  AMX(0, x12); //    69 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   ADD(x14, x2, 128);
-  AMX(1, x14); //    71 ldy y0, [b+128]                              scanning.py:58
-  AMX(14, x13); //   118 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x14); //    71 ldy y0, [b+128]                      ntru.py:16 > scanning.py:58
+  AMX(14, x13); //   118 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x15, x1, 1274);
   MOVK(x15, 0x100, 48);
-  AMX(0, x15); //    72 ldx x1, [a+1274]                             scanning.py:58
+  AMX(0, x15); //    72 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
   ADD(x9, x2, 192);
   MOVK(x9, 0x100, 48);
-  AMX(1, x9); //    74 ldy y1, [b+192]                              scanning.py:58
+  AMX(1, x9); //    74 ldy y1, [b+192]                      ntru.py:16 > scanning.py:58
   MOVZ(x11, 0x40, 0);
   MOVK(x11, 0x11, 16);
-  AMX(14, x11); //   122 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  AMX(14, x11); //   122 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   ADD(x8, x1, 1210);
   MOVK(x8, 0x200, 48);
-  AMX(0, x8); //    75 ldx x2, [a+1210]                             scanning.py:58
+  AMX(0, x8); //    75 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
   ADD(x3, x2, 256);
   MOVK(x3, 0x200, 48);
-  AMX(1, x3); //    77 ldy y2, [b+256]                              scanning.py:58
+  AMX(1, x3); //    77 ldy y2, [b+256]                      ntru.py:16 > scanning.py:58
   MOVZ(x5, 0x80, 0);
   MOVK(x5, 0x12, 16);
-  AMX(14, x5); //   126 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  AMX(14, x5); //   126 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   ADD(x6, x1, 1146);
   ADD(x16, x2, 320);
   MOVZ(x7, 0xc0, 0);
@@ -213,208 +213,208 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x10, 0x14, 16);
   MOVZ(x12, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x6); //    78 ldx x0, [a-512*i0+1146]                      scanning.py:58
-    AMX(1, x16); //    80 ldy y0, [b+512*i0+320]                       scanning.py:58
-    AMX(14, x13); //   130 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x6); //    78 ldx x0, [a-512*i0+1146]              ntru.py:16 > scanning.py:58
+    AMX(1, x16); //    80 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:58
+    AMX(14, x13); //   130 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x14, x6, -64);
     MOVK(x14, 0x100, 48);
-    AMX(0, x14); //    81 ldx x1, [a-512*i0+1082]                      scanning.py:58
+    AMX(0, x14); //    81 ldx x1, [a-512*i0+1082]              ntru.py:16 > scanning.py:58
     ADD(x15, x16, 64);
     MOVK(x15, 0x100, 48);
-    AMX(1, x15); //    83 ldy y1, [b+512*i0+384]                       scanning.py:58
-    AMX(14, x11); //   134 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x15); //    83 ldy y1, [b+512*i0+384]               ntru.py:16 > scanning.py:58
+    AMX(14, x11); //   134 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x9, x6, -128);
     MOVK(x9, 0x200, 48);
-    AMX(0, x9); //    84 ldx x2, [a-512*i0+1018]                      scanning.py:58
+    AMX(0, x9); //    84 ldx x2, [a-512*i0+1018]              ntru.py:16 > scanning.py:58
     ADD(x8, x16, 128);
     MOVK(x8, 0x200, 48);
-    AMX(1, x8); //    86 ldy y2, [b+512*i0+448]                       scanning.py:58
-    AMX(14, x5); //   138 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(1, x8); //    86 ldy y2, [b+512*i0+448]               ntru.py:16 > scanning.py:58
+    AMX(14, x5); //   138 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x3, x6, -192);
     MOVK(x3, 0x300, 48);
-    AMX(0, x3); //    87 ldx x3, [a-512*i0+954]                       scanning.py:58
+    AMX(0, x3); //    87 ldx x3, [a-512*i0+954]               ntru.py:16 > scanning.py:58
     ADD(x14, x16, 192);
     MOVK(x14, 0x300, 48);
-    AMX(1, x14); //    89 ldy y3, [b+512*i0+512]                       scanning.py:58
-    AMX(14, x7); //   142 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x14); //    89 ldy y3, [b+512*i0+512]               ntru.py:16 > scanning.py:58
+    AMX(14, x7); //   142 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x15, x6, -256);
     MOVK(x15, 0x400, 48);
-    AMX(0, x15); //    90 ldx x4, [a-512*i0+890]                       scanning.py:58
+    AMX(0, x15); //    90 ldx x4, [a-512*i0+890]               ntru.py:16 > scanning.py:58
     ADD(x9, x16, 256);
     MOVK(x9, 0x400, 48);
-    AMX(1, x9); //    92 ldy y4, [b+512*i0+576]                       scanning.py:58
-    AMX(14, x10); //   146 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+    AMX(1, x9); //    92 ldy y4, [b+512*i0+576]               ntru.py:16 > scanning.py:58
+    AMX(14, x10); //   146 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
     ADD(x8, x6, -320);
     MOVK(x8, 0x500, 48);
-    AMX(0, x8); //    93 ldx x5, [a-512*i0+826]                       scanning.py:58
+    AMX(0, x8); //    93 ldx x5, [a-512*i0+826]               ntru.py:16 > scanning.py:58
     ADD(x3, x16, 320);
     MOVK(x3, 0x500, 48);
-    AMX(1, x3); //    95 ldy y5, [b+512*i0+640]                       scanning.py:58
+    AMX(1, x3); //    95 ldy y5, [b+512*i0+640]               ntru.py:16 > scanning.py:58
     MOVZ(x14, 0x140, 0);
     MOVK(x14, 0x15, 16);
-    AMX(14, x14); //   150 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+    AMX(14, x14); //   150 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
     ADD(x15, x6, -384);
     MOVK(x15, 0x600, 48);
-    AMX(0, x15); //    96 ldx x6, [a-512*i0+762]                       scanning.py:58
+    AMX(0, x15); //    96 ldx x6, [a-512*i0+762]               ntru.py:16 > scanning.py:58
     ADD(x9, x16, 384);
     MOVK(x9, 0x600, 48);
-    AMX(1, x9); //    98 ldy y6, [b+512*i0+704]                       scanning.py:58
+    AMX(1, x9); //    98 ldy y6, [b+512*i0+704]               ntru.py:16 > scanning.py:58
     MOVZ(x8, 0x180, 0);
     MOVK(x8, 0x16, 16);
-    AMX(14, x8); //   154 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+    AMX(14, x8); //   154 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
     ADD(x3, x6, -448);
     MOVK(x3, 0x700, 48);
-    AMX(0, x3); //    99 ldx x7, [a-512*i0+698]                       scanning.py:58
+    AMX(0, x3); //    99 ldx x7, [a-512*i0+698]               ntru.py:16 > scanning.py:58
     ADD(x14, x16, 448);
     MOVK(x14, 0x700, 48);
-    AMX(1, x14); //   101 ldy y7, [b+512*i0+768]                       scanning.py:58
+    AMX(1, x14); //   101 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:58
     MOVZ(x15, 0x1c0, 0);
     MOVK(x15, 0x17, 16);
-    AMX(14, x15); //   158 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
+    AMX(14, x15); //   158 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
     ADD(x6, x6, -512);
     ADD(x16, x16, 512);
   } while (AGAIN(x12));
   ADD(x12, x1, 122);
-  AMX(0, x12); //   126 ldx x0, [a+122]                              scanning.py:58
+  AMX(0, x12); //   126 ldx x0, [a+122]                      ntru.py:16 > scanning.py:58
   ADD(x6, x2, 1344);
-  AMX(1, x6); //   128 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x6); //   128 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVK(x13, 0x5d, 32);
-  AMX(14, x13); //   194 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  AMX(14, x13); //   194 mac16 z[1::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   ADD(x16, x4, 0);
   MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   129 ldx x1, [constants]                          scanning.py:32
+  AMX(0, x16); //   129 ldx x1, [constants]                  ntru.py:16 > scanning.py:32
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x420, 16);
-  AMX(8, x11); //   198 extrh x[128] = z[2]                          scanning.py:32
+  AMX(8, x11); //   198 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:32
   MOVZ(x5, 0xf800, 0);
   MOVK(x5, 0x1, 16);
   MOVK(x5, 0x5, 32);
   MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   215 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x5); //   215 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x7, 0x10c0, 0);
   MOVK(x7, 0x430, 16);
-  AMX(8, x7); //   200 extrh x[192] = z[3]                          scanning.py:32
+  AMX(8, x7); //   200 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:32
   ADD(x10, x5, 1114112);
-  AMX(18, x10); //   217 vecint z[1] += x[190] + 0                    scanning.py:23
+  AMX(18, x10); //   217 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
   ADD(x9, x11, 2097152);
-  AMX(8, x9); //   199 extrh x[128] = z[4]                          scanning.py:32
-  AMX(1, x16); //   139 ldy y1, [constants]                          scanning.py:32
+  AMX(8, x9); //   199 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:32
+  AMX(1, x16); //   139 ldy y1, [constants]                  ntru.py:16 > scanning.py:32
   MOVZ(x8, 0x1480, 0);
   MOVK(x8, 0x460, 16);
-  AMX(8, x8); //   201 extrh y[128] = z[6]                          scanning.py:32
+  AMX(8, x8); //   201 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:32
   MOVK(x5, 0xf07a, 0);
   MOVK(x5, 0x0, 32);
-  AMX(18, x5); //   219 vecint z[0] += x[124] + y[122]               scanning.py:26
+  AMX(18, x5); //   219 vecint z[0] += x[124] + y[122]       ntru.py:16 > scanning.py:26
   ADD(x3, x7, 2097152);
-  AMX(8, x3); //   202 extrh x[192] = z[5]                          scanning.py:32
+  AMX(8, x3); //   202 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:32
   MOVZ(x14, 0x14c0, 0);
   MOVK(x14, 0x470, 16);
-  AMX(8, x14); //   203 extrh y[192] = z[7]                          scanning.py:32
+  AMX(8, x14); //   203 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:32
   MOVK(x10, 0xf0ba, 0);
   MOVK(x10, 0x0, 32);
-  AMX(18, x10); //   221 vecint z[1] += x[188] + y[186]               scanning.py:26
-  AMX(0, x4); //   159 ldx x0, [constants]                          scanning.py:32
-  AMX(1, x4); //   166 ldy y0, [constants]                          scanning.py:32
+  AMX(18, x10); //   221 vecint z[1] += x[188] + y[186]       ntru.py:16 > scanning.py:26
+  AMX(0, x4); //   159 ldx x0, [constants]                  ntru.py:16 > scanning.py:32
+  AMX(1, x4); //   166 ldy y0, [constants]                  ntru.py:16 > scanning.py:32
   MOVZ(x15, 0x1040, 0);
   MOVK(x15, 0x480, 16);
-  AMX(8, x15); //   204 extrh x[64] = z[8]                           scanning.py:32
+  AMX(8, x15); //   204 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:32
   MOVZ(x12, 0x1440, 0);
   MOVK(x12, 0x4a0, 16);
-  AMX(8, x12); //   205 extrh y[64] = z[10]                          scanning.py:32
+  AMX(8, x12); //   205 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:32
   ADD(x6, x11, 7340032);
-  AMX(8, x6); //   206 extrh x[128] = z[9]                          scanning.py:32
+  AMX(8, x6); //   206 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:32
   ADD(x13, x8, 5242880);
-  AMX(8, x13); //   207 extrh y[128] = z[11]                         scanning.py:32
+  AMX(8, x13); //   207 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:32
   MOVZ(x11, 0xe036, 0);
   MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   223 vecint z[0] += x[56] + y[54]                 scanning.py:26
+  AMX(18, x11); //   223 vecint z[0] += x[56] + y[54]         ntru.py:16 > scanning.py:26
   ADD(x7, x11, 64);
   ADD(x7, x7, 1114112);
-  AMX(18, x7); //   225 vecint z[1] += x[120] + y[118]               scanning.py:26
+  AMX(18, x7); //   225 vecint z[1] += x[120] + y[118]       ntru.py:16 > scanning.py:26
   ADD(x9, x15, 4194304);
-  AMX(8, x9); //   208 extrh x[64] = z[12]                          scanning.py:32
+  AMX(8, x9); //   208 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:32
   ADD(x16, x12, 4194304);
-  AMX(8, x16); //   209 extrh y[64] = z[14]                          scanning.py:32
+  AMX(8, x16); //   209 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:32
   ADD(x8, x6, 4194304);
-  AMX(8, x8); //   210 extrh x[128] = z[13]                         scanning.py:32
+  AMX(8, x8); //   210 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:32
   ADD(x5, x13, 4194304);
-  AMX(8, x5); //   211 extrh y[128] = z[15]                         scanning.py:32
+  AMX(8, x5); //   211 extrh y[128] = z[15]                 ntru.py:16 > scanning.py:32
   MOVK(x11, 0xd032, 0);
   ADD(x3, x15, 8388608);
   ADD(x14, x4, 0);
   MOVZ(x10, 0x6, 0);
   do { // for i0 < 6
-    AMX(18, x11); //   227 vecint z[0] += x[52] + y[50] ...             scanning.py:26
-    AMX(0, x4); //   200 ldx x0, [constants]                          scanning.py:32
-    AMX(1, x4); //   207 ldy y0, [constants]                          scanning.py:32
+    AMX(18, x11); //   227 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    AMX(0, x4); //   200 ldx x0, [constants]                  ntru.py:16 > scanning.py:32
+    AMX(1, x4); //   207 ldy y0, [constants]                  ntru.py:16 > scanning.py:32
     ADD(x15, x11, 64);
     ADD(x15, x15, 1114112);
-    AMX(18, x15); //   229 vecint z[1] += x[116] + y[114] ...           scanning.py:26
-    AMX(8, x3); //   212 extrh x[64] = z[16] ...                      scanning.py:32
+    AMX(18, x15); //   229 vecint z[1] += x[116] + y[114] ...   ntru.py:16 > scanning.py:26
+    AMX(8, x3); //   212 extrh x[64] = z[16] ...              ntru.py:16 > scanning.py:32
     ADD(x12, x3, 1024);
     ADD(x12, x12, 2097152);
-    AMX(8, x12); //   213 extrh y[64] = z[18] ...                      scanning.py:32
+    AMX(8, x12); //   213 extrh y[64] = z[18] ...              ntru.py:16 > scanning.py:32
     ADD(x6, x3, 64);
     ADD(x6, x6, 1048576);
-    AMX(8, x6); //   214 extrh x[128] = z[17] ...                     scanning.py:32
+    AMX(8, x6); //   214 extrh x[128] = z[17] ...             ntru.py:16 > scanning.py:32
     ADD(x13, x3, 1088);
     ADD(x13, x13, 3145728);
-    AMX(8, x13); //   215 extrh y[128] = z[19] ...                     scanning.py:32
+    AMX(8, x13); //   215 extrh y[128] = z[19] ...             ntru.py:16 > scanning.py:32
     ADD(x7, x11, -4);
     ADD(x7, x7, -4096);
-    AMX(18, x7); //   231 vecint z[0] += x[48] + y[46] ...             scanning.py:26
+    AMX(18, x7); //   231 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
     ADD(x9, x11, 60);
     ADD(x9, x9, 1110016);
-    AMX(18, x9); //   233 vecint z[1] += x[112] + y[110] ...           scanning.py:26
+    AMX(18, x9); //   233 vecint z[1] += x[112] + y[110] ...   ntru.py:16 > scanning.py:26
     ADD(x16, x3, 4194304);
-    AMX(8, x16); //   216 extrh x[64] = z[20] ...                      scanning.py:32
+    AMX(8, x16); //   216 extrh x[64] = z[20] ...              ntru.py:16 > scanning.py:32
     ADD(x8, x12, 4194304);
-    AMX(8, x8); //   217 extrh y[64] = z[22] ...                      scanning.py:32
+    AMX(8, x8); //   217 extrh y[64] = z[22] ...              ntru.py:16 > scanning.py:32
     ADD(x5, x6, 4194304);
-    AMX(8, x5); //   218 extrh x[128] = z[21] ...                     scanning.py:32
+    AMX(8, x5); //   218 extrh x[128] = z[21] ...             ntru.py:16 > scanning.py:32
     ADD(x15, x13, 4194304);
-    AMX(8, x15); //   219 extrh y[128] = z[23] ...                     scanning.py:32
+    AMX(8, x15); //   219 extrh y[128] = z[23] ...             ntru.py:16 > scanning.py:32
     ADD(x11, x11, -8);
     ADD(x11, x11, -8192);
     ADD(x3, x3, 8388608);
   } while (AGAIN(x10));
   MOVZ(x10, 0x1002, 0);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   282 vecint z[0] += x[4] + y[2]                   scanning.py:26
+  AMX(18, x10); //   282 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
   ADD(x14, x10, 64);
   ADD(x14, x14, 1114112);
-  AMX(18, x14); //   277 vecint z[1] += x[68] + y[66]                 scanning.py:26
-  AMX(5, x0); //   288 stz z0, [c]                                  scanning.py:33
+  AMX(18, x14); //   277 vecint z[1] += x[68] + y[66]         ntru.py:16 > scanning.py:26
+  AMX(5, x0); //   288 stz z0, [c]                          ntru.py:16 > scanning.py:33
   ADD(x11, x0, 64);
   MOVK(x11, 0x100, 48);
-  AMX(5, x11); //   283 stz z1, [c+64]                               scanning.py:33
+  AMX(5, x11); //   283 stz z1, [c+64]                       ntru.py:16 > scanning.py:33
   MOVZ(x3, 0x3800, 16);
-  AMX(14, x3); //   289 mac16 z[0::2] = 0 (*) 0                      scanning.py:52
+  AMX(14, x3); //   289 mac16 z[0::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   ADD(x12, x1, 128);
   ADD(x6, x2, 0);
   MOVZ(x13, 0x0, 0);
   MOVZ(x7, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x12); //   258 ldx x0, [a-64*i0+128]                        scanning.py:56
-    AMX(1, x6); //   259 ldy y0, [b+64*i0]                            scanning.py:56
-    AMX(14, x13); //   293 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x12); //   258 ldx x0, [a-64*i0+128]                ntru.py:16 > scanning.py:56
+    AMX(1, x6); //   259 ldy y0, [b+64*i0]                    ntru.py:16 > scanning.py:56
+    AMX(14, x13); //   293 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x12, x12, -64);
     ADD(x6, x6, 64);
   } while (AGAIN(x7));
   ADD(x9, x1, 1338);
-  AMX(0, x9); //   265 ldx x0, [a+1338]                             scanning.py:58
+  AMX(0, x9); //   265 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   ADD(x16, x2, 192);
-  AMX(1, x16); //   267 ldy y0, [b+192]                              scanning.py:58
-  AMX(14, x13); //   305 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x16); //   267 ldy y0, [b+192]                      ntru.py:16 > scanning.py:58
+  AMX(14, x13); //   305 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x8, x1, 1274);
   MOVK(x8, 0x100, 48);
-  AMX(0, x8); //   268 ldx x1, [a+1274]                             scanning.py:58
+  AMX(0, x8); //   268 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
   ADD(x5, x2, 256);
   MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   271 ldy y1, [b+256]                              scanning.py:58
+  AMX(1, x5); //   271 ldy y1, [b+256]                      ntru.py:16 > scanning.py:58
   MOVZ(x15, 0x40, 0);
   MOVK(x15, 0x1, 16);
-  AMX(14, x15); //   309 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  AMX(14, x15); //   309 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   ADD(x10, x1, 1210);
   ADD(x14, x2, 320);
   MOVZ(x11, 0x80, 0);
@@ -425,238 +425,238 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x7, 0x4, 16);
   MOVZ(x12, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x10); //   272 ldx x0, [a-512*i0+1210]                      scanning.py:58
-    AMX(1, x14); //   274 ldy y0, [b+512*i0+320]                       scanning.py:58
-    AMX(14, x13); //   313 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x10); //   272 ldx x0, [a-512*i0+1210]              ntru.py:16 > scanning.py:58
+    AMX(1, x14); //   274 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:58
+    AMX(14, x13); //   313 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x6, x10, -64);
     MOVK(x6, 0x100, 48);
-    AMX(0, x6); //   275 ldx x1, [a-512*i0+1146]                      scanning.py:58
+    AMX(0, x6); //   275 ldx x1, [a-512*i0+1146]              ntru.py:16 > scanning.py:58
     ADD(x9, x14, 64);
     MOVK(x9, 0x100, 48);
-    AMX(1, x9); //   278 ldy y1, [b+512*i0+384]                       scanning.py:58
-    AMX(14, x15); //   317 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x9); //   278 ldy y1, [b+512*i0+384]               ntru.py:16 > scanning.py:58
+    AMX(14, x15); //   317 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x16, x10, -128);
     MOVK(x16, 0x200, 48);
-    AMX(0, x16); //   279 ldx x2, [a-512*i0+1082]                      scanning.py:58
+    AMX(0, x16); //   279 ldx x2, [a-512*i0+1082]              ntru.py:16 > scanning.py:58
     ADD(x8, x14, 128);
     MOVK(x8, 0x200, 48);
-    AMX(1, x8); //   281 ldy y2, [b+512*i0+448]                       scanning.py:58
-    AMX(14, x11); //   321 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(1, x8); //   281 ldy y2, [b+512*i0+448]               ntru.py:16 > scanning.py:58
+    AMX(14, x11); //   321 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x5, x10, -192);
     MOVK(x5, 0x300, 48);
-    AMX(0, x5); //   282 ldx x3, [a-512*i0+1018]                      scanning.py:58
+    AMX(0, x5); //   282 ldx x3, [a-512*i0+1018]              ntru.py:16 > scanning.py:58
     ADD(x6, x14, 192);
     MOVK(x6, 0x300, 48);
-    AMX(1, x6); //   284 ldy y3, [b+512*i0+512]                       scanning.py:58
-    AMX(14, x3); //   325 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x6); //   284 ldy y3, [b+512*i0+512]               ntru.py:16 > scanning.py:58
+    AMX(14, x3); //   325 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x9, x10, -256);
     MOVK(x9, 0x400, 48);
-    AMX(0, x9); //   285 ldx x4, [a-512*i0+954]                       scanning.py:58
+    AMX(0, x9); //   285 ldx x4, [a-512*i0+954]               ntru.py:16 > scanning.py:58
     ADD(x16, x14, 256);
     MOVK(x16, 0x400, 48);
-    AMX(1, x16); //   287 ldy y4, [b+512*i0+576]                       scanning.py:58
-    AMX(14, x7); //   329 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+    AMX(1, x16); //   287 ldy y4, [b+512*i0+576]               ntru.py:16 > scanning.py:58
+    AMX(14, x7); //   329 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
     ADD(x8, x10, -320);
     MOVK(x8, 0x500, 48);
-    AMX(0, x8); //   288 ldx x5, [a-512*i0+890]                       scanning.py:58
+    AMX(0, x8); //   288 ldx x5, [a-512*i0+890]               ntru.py:16 > scanning.py:58
     ADD(x5, x14, 320);
     MOVK(x5, 0x500, 48);
-    AMX(1, x5); //   290 ldy y5, [b+512*i0+640]                       scanning.py:58
+    AMX(1, x5); //   290 ldy y5, [b+512*i0+640]               ntru.py:16 > scanning.py:58
     MOVZ(x6, 0x140, 0);
     MOVK(x6, 0x5, 16);
-    AMX(14, x6); //   333 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+    AMX(14, x6); //   333 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
     ADD(x9, x10, -384);
     MOVK(x9, 0x600, 48);
-    AMX(0, x9); //   291 ldx x6, [a-512*i0+826]                       scanning.py:58
+    AMX(0, x9); //   291 ldx x6, [a-512*i0+826]               ntru.py:16 > scanning.py:58
     ADD(x16, x14, 384);
     MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   293 ldy y6, [b+512*i0+704]                       scanning.py:58
+    AMX(1, x16); //   293 ldy y6, [b+512*i0+704]               ntru.py:16 > scanning.py:58
     MOVZ(x8, 0x180, 0);
     MOVK(x8, 0x6, 16);
-    AMX(14, x8); //   337 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
+    AMX(14, x8); //   337 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
     ADD(x5, x10, -448);
     MOVK(x5, 0x700, 48);
-    AMX(0, x5); //   294 ldx x7, [a-512*i0+762]                       scanning.py:58
+    AMX(0, x5); //   294 ldx x7, [a-512*i0+762]               ntru.py:16 > scanning.py:58
     ADD(x6, x14, 448);
     MOVK(x6, 0x700, 48);
-    AMX(1, x6); //   296 ldy y7, [b+512*i0+768]                       scanning.py:58
+    AMX(1, x6); //   296 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:58
     MOVZ(x9, 0x1c0, 0);
     MOVK(x9, 0x7, 16);
-    AMX(14, x9); //   341 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+    AMX(14, x9); //   341 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
     ADD(x10, x10, -512);
     ADD(x14, x14, 512);
   } while (AGAIN(x12));
   ADD(x12, x1, 186);
-  AMX(0, x12); //   321 ldx x0, [a+186]                              scanning.py:58
+  AMX(0, x12); //   321 ldx x0, [a+186]                      ntru.py:16 > scanning.py:58
   ADD(x10, x2, 1344);
-  AMX(1, x10); //   323 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x10); //   323 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x14, 0x5d, 32);
-  AMX(14, x14); //   377 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  AMX(14, x14); //   377 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   MOVZ(x13, 0x1040, 0);
   MOVK(x13, 0x430, 16);
-  AMX(8, x13); //   381 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x13); //   381 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x420, 16);
-  AMX(8, x15); //   383 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x15); //   383 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   ADD(x11, x11, -2176);
   MOVK(x11, 0x5, 32);
   MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   400 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x11); //   400 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x3, 0x10c0, 0);
   MOVK(x3, 0x450, 16);
-  AMX(8, x3); //   382 extrh x[192] = z[5]                          scanning.py:42
+  AMX(8, x3); //   382 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x440, 16);
-  AMX(8, x7); //   384 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x7); //   384 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1440, 0);
   MOVK(x16, 0x470, 16);
-  AMX(8, x16); //   385 extrh y[64] = z[7]                           scanning.py:42
+  AMX(8, x16); //   385 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1480, 0);
   MOVK(x8, 0x460, 16);
-  AMX(8, x8); //   386 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x8); //   386 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0xf07a, 0);
   MOVK(x5, 0x3, 16);
   MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   404 vecint z[0] += x[252] + y[122]               scanning.py:26
+  AMX(18, x5); //   404 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x6, 0x1140, 0);
   MOVK(x6, 0x490, 16);
-  AMX(8, x6); //   387 extrh x[320] = z[9]                          scanning.py:42
+  AMX(8, x6); //   387 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1180, 0);
   MOVK(x9, 0x480, 16);
-  AMX(8, x9); //   388 extrh x[384] = z[8]                          scanning.py:42
+  AMX(8, x9); //   388 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x14c0, 0);
   MOVK(x12, 0x4b0, 16);
-  AMX(8, x12); //   389 extrh y[192] = z[11]                         scanning.py:42
+  AMX(8, x12); //   389 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1500, 0);
   MOVK(x10, 0x4a0, 16);
-  AMX(8, x10); //   390 extrh y[256] = z[10]                         scanning.py:42
+  AMX(8, x10); //   390 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   ADD(x14, x5, 124);
   ADD(x14, x14, 126976);
-  AMX(18, x14); //   408 vecint z[0] += x[376] + y[246]               scanning.py:26
+  AMX(18, x14); //   408 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x13, 0x11c0, 0);
   MOVK(x13, 0x4d0, 16);
-  AMX(8, x13); //   391 extrh x[448] = z[13]                         scanning.py:42
+  AMX(8, x13); //   391 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1000, 0);
   MOVK(x15, 0x4c0, 16);
-  AMX(8, x15); //   392 extrh x[0] = z[12]                           scanning.py:42
+  AMX(8, x15); //   392 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1540, 0);
   MOVK(x11, 0x4f0, 16);
-  AMX(8, x11); //   393 extrh y[320] = z[15]                         scanning.py:42
+  AMX(8, x11); //   393 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1580, 0);
   MOVK(x3, 0x4e0, 16);
-  AMX(8, x3); //   394 extrh y[384] = z[14]                         scanning.py:42
+  AMX(8, x3); //   394 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   ADD(x7, x5, 248);
   ADD(x7, x7, 253952);
-  AMX(18, x7); //   412 vecint z[0] += x[500] + y[370]               scanning.py:26
+  AMX(18, x7); //   412 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x16, x15, 5242880);
-  AMX(8, x16); //   395 extrh x[0] = z[17]                           scanning.py:42
+  AMX(8, x16); //   395 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1040, 0);
   MOVK(x8, 0x500, 16);
-  AMX(8, x8); //   396 extrh x[64] = z[16]                          scanning.py:42
+  AMX(8, x8); //   396 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1400, 0);
   MOVK(x5, 0x530, 16);
-  AMX(8, x5); //   397 extrh y[0] = z[19]                           scanning.py:42
+  AMX(8, x5); //   397 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1440, 0);
   MOVK(x6, 0x520, 16);
-  AMX(8, x6); //   398 extrh y[64] = z[18]                          scanning.py:42
+  AMX(8, x6); //   398 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1080, 0);
   MOVK(x9, 0x550, 16);
-  AMX(8, x9); //   399 extrh x[128] = z[21]                         scanning.py:42
+  AMX(8, x9); //   399 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x10c0, 0);
   MOVK(x12, 0x540, 16);
-  AMX(8, x12); //   400 extrh x[192] = z[20]                         scanning.py:42
+  AMX(8, x12); //   400 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x570, 16);
-  AMX(8, x10); //   401 extrh y[128] = z[23]                         scanning.py:42
+  AMX(8, x10); //   401 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x14c0, 0);
   MOVK(x14, 0x560, 16);
-  AMX(8, x14); //   402 extrh y[192] = z[22]                         scanning.py:42
+  AMX(8, x14); //   402 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1100, 0);
   MOVK(x13, 0x590, 16);
-  AMX(8, x13); //   403 extrh x[256] = z[25]                         scanning.py:42
+  AMX(8, x13); //   403 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1140, 0);
   MOVK(x15, 0x580, 16);
-  AMX(8, x15); //   404 extrh x[320] = z[24]                         scanning.py:42
+  AMX(8, x15); //   404 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x5b0, 16);
-  AMX(8, x11); //   405 extrh y[256] = z[27]                         scanning.py:42
+  AMX(8, x11); //   405 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1540, 0);
   MOVK(x3, 0x5a0, 16);
-  AMX(8, x3); //   406 extrh y[320] = z[26]                         scanning.py:42
+  AMX(8, x3); //   406 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1180, 0);
   MOVK(x7, 0x5d0, 16);
-  AMX(8, x7); //   407 extrh x[384] = z[29]                         scanning.py:42
+  AMX(8, x7); //   407 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x11c0, 0);
   MOVK(x16, 0x5c0, 16);
-  AMX(8, x16); //   408 extrh x[448] = z[28]                         scanning.py:42
+  AMX(8, x16); //   408 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1580, 0);
   MOVK(x8, 0x5f0, 16);
-  AMX(8, x8); //   409 extrh y[384] = z[31]                         scanning.py:42
+  AMX(8, x8); //   409 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x15c0, 0);
   MOVK(x5, 0x5e0, 16);
-  AMX(8, x5); //   410 extrh y[448] = z[30]                         scanning.py:42
+  AMX(8, x5); //   410 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0xc02e, 0);
   MOVK(x6, 0x1, 48);
   MOVZ(x9, 0x1000, 0);
   MOVK(x9, 0x610, 16);
   MOVZ(x12, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x6); //   416 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x9); //   411 extrh x[0] = z[33] ...                       scanning.py:42
+    AMX(18, x6); //   416 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x9); //   411 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     ADD(x10, x9, -4032);
     ADD(x10, x10, -1044480);
-    AMX(8, x10); //   412 extrh x[64] = z[32] ...                      scanning.py:42
+    AMX(8, x10); //   412 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     ADD(x14, x9, 1024);
     ADD(x14, x14, 2097152);
-    AMX(8, x14); //   413 extrh y[0] = z[35] ...                       scanning.py:42
+    AMX(8, x14); //   413 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     ADD(x13, x9, 1088);
     ADD(x13, x13, 1048576);
-    AMX(8, x13); //   414 extrh y[64] = z[34] ...                      scanning.py:42
+    AMX(8, x13); //   414 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     ADD(x15, x6, 124);
     ADD(x15, x15, 126976);
-    AMX(18, x15); //   420 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x15); //   420 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x11, x9, 128);
     ADD(x11, x11, 4194304);
-    AMX(8, x11); //   415 extrh x[128] = z[37] ...                     scanning.py:42
+    AMX(8, x11); //   415 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x9, 192);
     ADD(x3, x3, 3145728);
-    AMX(8, x3); //   416 extrh x[192] = z[36] ...                     scanning.py:42
+    AMX(8, x3); //   416 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x9, 1152);
     ADD(x7, x7, 6291456);
-    AMX(8, x7); //   417 extrh y[128] = z[39] ...                     scanning.py:42
+    AMX(8, x7); //   417 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x9, 1216);
     ADD(x16, x16, 5242880);
-    AMX(8, x16); //   418 extrh y[192] = z[38] ...                     scanning.py:42
+    AMX(8, x16); //   418 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x6, 248);
     ADD(x8, x8, 253952);
-    AMX(18, x8); //   424 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x8); //   424 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x5, x9, 256);
     ADD(x5, x5, 8388608);
-    AMX(8, x5); //   419 extrh x[256] = z[41] ...                     scanning.py:42
+    AMX(8, x5); //   419 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x9, 320);
     ADD(x10, x10, 7340032);
-    AMX(8, x10); //   420 extrh x[320] = z[40] ...                     scanning.py:42
+    AMX(8, x10); //   420 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x9, 1280);
     ADD(x14, x14, 10485760);
-    AMX(8, x14); //   421 extrh y[256] = z[43] ...                     scanning.py:42
+    AMX(8, x14); //   421 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x9, 1344);
     ADD(x13, x13, 9437184);
-    AMX(8, x13); //   422 extrh y[320] = z[42] ...                     scanning.py:42
+    AMX(8, x13); //   422 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x6, 372);
     ADD(x15, x15, 380928);
-    AMX(18, x15); //   428 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x15); //   428 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x11, x9, 384);
     ADD(x11, x11, 12582912);
-    AMX(8, x11); //   423 extrh x[384] = z[45] ...                     scanning.py:42
+    AMX(8, x11); //   423 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x9, 448);
     ADD(x3, x3, 11534336);
-    AMX(8, x3); //   424 extrh x[448] = z[44] ...                     scanning.py:42
+    AMX(8, x3); //   424 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x9, 1408);
     ADD(x7, x7, 14680064);
-    AMX(8, x7); //   425 extrh y[384] = z[47] ...                     scanning.py:42
+    AMX(8, x7); //   425 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x9, 1472);
     ADD(x16, x16, 13631488);
-    AMX(8, x16); //   426 extrh y[448] = z[46] ...                     scanning.py:42
+    AMX(8, x16); //   426 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x6, -16);
     ADD(x6, x6, -16384);
     MOVZ(x8, 0x100, 16);
@@ -664,20 +664,20 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   } while (AGAIN(x12));
   MOVZ(x12, 0x400e, 0);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   452 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x12); //   452 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x6, x12, 124);
   ADD(x6, x6, 126976);
-  AMX(18, x6); //   457 vecint z[0] += x[140] + y[138]               scanning.py:26
+  AMX(18, x6); //   457 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x9, x12, 248);
   ADD(x9, x9, 253952);
-  AMX(18, x9); //   462 vecint z[0] += x[264] + y[262]               scanning.py:26
+  AMX(18, x9); //   462 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x5, x12, 372);
   ADD(x5, x5, 380928);
-  AMX(18, x5); //   467 vecint z[0] += x[388] + y[386]               scanning.py:26
+  AMX(18, x5); //   467 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x10, x0, 128);
-  AMX(5, x10); //   476 stz z0, [c+128]                              scanning.py:37
+  AMX(5, x10); //   476 stz z0, [c+128]                      ntru.py:16 > scanning.py:37
   MOVZ(x14, 0x3810, 16);
-  AMX(14, x14); //   443 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  AMX(14, x14); //   443 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   ADD(x13, x1, 192);
   ADD(x15, x2, 0);
   MOVZ(x11, 0x10, 16);
@@ -685,24 +685,24 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x3, 0x11, 16);
   MOVZ(x7, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x13); //   433 ldx x0, [a-128*i0+192]                       scanning.py:56
-    AMX(1, x15); //   434 ldy y0, [b+128*i0]                           scanning.py:56
-    AMX(14, x11); //   448 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x13); //   433 ldx x0, [a-128*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(1, x15); //   434 ldy y0, [b+128*i0]                   ntru.py:16 > scanning.py:56
+    AMX(14, x11); //   448 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x16, x13, -64);
     MOVK(x16, 0x100, 48);
-    AMX(0, x16); //   435 ldx x1, [a-128*i0+128]                       scanning.py:56
+    AMX(0, x16); //   435 ldx x1, [a-128*i0+128]               ntru.py:16 > scanning.py:56
     ADD(x8, x15, 64);
     MOVK(x8, 0x100, 48);
-    AMX(1, x8); //   436 ldy y1, [b+128*i0+64]                        scanning.py:56
-    AMX(14, x3); //   453 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x8); //   436 ldy y1, [b+128*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x3); //   453 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x13, x13, -128);
     ADD(x15, x15, 128);
   } while (AGAIN(x7));
   ADD(x12, x1, 1338);
-  AMX(0, x12); //   441 ldx x0, [a+1338]                             scanning.py:58
+  AMX(0, x12); //   441 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   ADD(x6, x2, 256);
-  AMX(1, x6); //   443 ldy y0, [b+256]                              scanning.py:58
-  AMX(14, x11); //   468 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x6); //   443 ldy y0, [b+256]                      ntru.py:16 > scanning.py:58
+  AMX(14, x11); //   468 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x9, x1, 1274);
   ADD(x5, x2, 320);
   MOVZ(x10, 0x80, 0);
@@ -713,176 +713,176 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x7, 0x14, 16);
   MOVZ(x13, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x9); //   444 ldx x0, [a-512*i0+1274]                      scanning.py:58
-    AMX(1, x5); //   446 ldy y0, [b+512*i0+320]                       scanning.py:58
-    AMX(14, x11); //   472 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x9); //   444 ldx x0, [a-512*i0+1274]              ntru.py:16 > scanning.py:58
+    AMX(1, x5); //   446 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:58
+    AMX(14, x11); //   472 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x15, x9, -64);
     MOVK(x15, 0x100, 48);
-    AMX(0, x15); //   447 ldx x1, [a-512*i0+1210]                      scanning.py:58
+    AMX(0, x15); //   447 ldx x1, [a-512*i0+1210]              ntru.py:16 > scanning.py:58
     ADD(x16, x5, 64);
     MOVK(x16, 0x100, 48);
-    AMX(1, x16); //   449 ldy y1, [b+512*i0+384]                       scanning.py:58
-    AMX(14, x3); //   477 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x16); //   449 ldy y1, [b+512*i0+384]               ntru.py:16 > scanning.py:58
+    AMX(14, x3); //   477 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x8, x9, -128);
     MOVK(x8, 0x200, 48);
-    AMX(0, x8); //   450 ldx x2, [a-512*i0+1146]                      scanning.py:58
+    AMX(0, x8); //   450 ldx x2, [a-512*i0+1146]              ntru.py:16 > scanning.py:58
     ADD(x12, x5, 128);
     MOVK(x12, 0x200, 48);
-    AMX(1, x12); //   452 ldy y2, [b+512*i0+448]                       scanning.py:58
-    AMX(14, x10); //   481 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(1, x12); //   452 ldy y2, [b+512*i0+448]               ntru.py:16 > scanning.py:58
+    AMX(14, x10); //   481 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x6, x9, -192);
     MOVK(x6, 0x300, 48);
-    AMX(0, x6); //   453 ldx x3, [a-512*i0+1082]                      scanning.py:58
+    AMX(0, x6); //   453 ldx x3, [a-512*i0+1082]              ntru.py:16 > scanning.py:58
     ADD(x15, x5, 192);
     MOVK(x15, 0x300, 48);
-    AMX(1, x15); //   455 ldy y3, [b+512*i0+512]                       scanning.py:58
-    AMX(14, x14); //   485 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x15); //   455 ldy y3, [b+512*i0+512]               ntru.py:16 > scanning.py:58
+    AMX(14, x14); //   485 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x16, x9, -256);
     MOVK(x16, 0x400, 48);
-    AMX(0, x16); //   456 ldx x4, [a-512*i0+1018]                      scanning.py:58
+    AMX(0, x16); //   456 ldx x4, [a-512*i0+1018]              ntru.py:16 > scanning.py:58
     ADD(x8, x5, 256);
     MOVK(x8, 0x400, 48);
-    AMX(1, x8); //   458 ldy y4, [b+512*i0+576]                       scanning.py:58
-    AMX(14, x7); //   489 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+    AMX(1, x8); //   458 ldy y4, [b+512*i0+576]               ntru.py:16 > scanning.py:58
+    AMX(14, x7); //   489 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
     ADD(x12, x9, -320);
     MOVK(x12, 0x500, 48);
-    AMX(0, x12); //   459 ldx x5, [a-512*i0+954]                       scanning.py:58
+    AMX(0, x12); //   459 ldx x5, [a-512*i0+954]               ntru.py:16 > scanning.py:58
     ADD(x6, x5, 320);
     MOVK(x6, 0x500, 48);
-    AMX(1, x6); //   461 ldy y5, [b+512*i0+640]                       scanning.py:58
+    AMX(1, x6); //   461 ldy y5, [b+512*i0+640]               ntru.py:16 > scanning.py:58
     MOVZ(x15, 0x140, 0);
     MOVK(x15, 0x15, 16);
-    AMX(14, x15); //   493 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+    AMX(14, x15); //   493 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
     ADD(x16, x9, -384);
     MOVK(x16, 0x600, 48);
-    AMX(0, x16); //   462 ldx x6, [a-512*i0+890]                       scanning.py:58
+    AMX(0, x16); //   462 ldx x6, [a-512*i0+890]               ntru.py:16 > scanning.py:58
     ADD(x8, x5, 384);
     MOVK(x8, 0x600, 48);
-    AMX(1, x8); //   464 ldy y6, [b+512*i0+704]                       scanning.py:58
+    AMX(1, x8); //   464 ldy y6, [b+512*i0+704]               ntru.py:16 > scanning.py:58
     MOVZ(x12, 0x180, 0);
     MOVK(x12, 0x16, 16);
-    AMX(14, x12); //   497 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+    AMX(14, x12); //   497 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
     ADD(x6, x9, -448);
     MOVK(x6, 0x700, 48);
-    AMX(0, x6); //   465 ldx x7, [a-512*i0+826]                       scanning.py:58
+    AMX(0, x6); //   465 ldx x7, [a-512*i0+826]               ntru.py:16 > scanning.py:58
     ADD(x15, x5, 448);
     MOVK(x15, 0x700, 48);
-    AMX(1, x15); //   467 ldy y7, [b+512*i0+768]                       scanning.py:58
+    AMX(1, x15); //   467 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:58
     MOVZ(x16, 0x1c0, 0);
     MOVK(x16, 0x17, 16);
-    AMX(14, x16); //   501 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
+    AMX(14, x16); //   501 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
     ADD(x9, x9, -512);
     ADD(x5, x5, 512);
   } while (AGAIN(x13));
   ADD(x13, x1, 250);
-  AMX(0, x13); //   492 ldx x0, [a+250]                              scanning.py:58
+  AMX(0, x13); //   492 ldx x0, [a+250]                      ntru.py:16 > scanning.py:58
   ADD(x9, x2, 1344);
-  AMX(1, x9); //   494 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x9); //   494 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVK(x11, 0x5d, 32);
-  AMX(14, x11); //   537 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  AMX(14, x11); //   537 mac16 z[1::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   MOVZ(x5, 0x1040, 0);
   MOVK(x5, 0x420, 16);
-  AMX(8, x5); //   541 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x5); //   541 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1080, 0);
   MOVK(x3, 0x430, 16);
-  AMX(8, x3); //   543 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x3); //   543 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   ADD(x10, x10, -2176);
   MOVK(x10, 0x5, 32);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   560 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x10); //   560 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x14, 0x10c0, 0);
   MOVK(x14, 0x440, 16);
-  AMX(8, x14); //   542 extrh x[192] = z[4]                          scanning.py:42
+  AMX(8, x14); //   542 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x450, 16);
-  AMX(8, x7); //   544 extrh x[256] = z[5]                          scanning.py:42
+  AMX(8, x7); //   544 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1440, 0);
   MOVK(x8, 0x460, 16);
-  AMX(8, x8); //   545 extrh y[64] = z[6]                           scanning.py:42
+  AMX(8, x8); //   545 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1480, 0);
   MOVK(x12, 0x470, 16);
-  AMX(8, x12); //   546 extrh y[128] = z[7]                          scanning.py:42
+  AMX(8, x12); //   546 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0xf07a, 0);
   MOVK(x6, 0x13, 16);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   564 vecint z[1] += x[252] + y[122]               scanning.py:26
+  AMX(18, x6); //   564 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x15, 0x1140, 0);
   MOVK(x15, 0x480, 16);
-  AMX(8, x15); //   547 extrh x[320] = z[8]                          scanning.py:42
+  AMX(8, x15); //   547 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1180, 0);
   MOVK(x16, 0x490, 16);
-  AMX(8, x16); //   548 extrh x[384] = z[9]                          scanning.py:42
+  AMX(8, x16); //   548 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x14c0, 0);
   MOVK(x13, 0x4a0, 16);
-  AMX(8, x13); //   549 extrh y[192] = z[10]                         scanning.py:42
+  AMX(8, x13); //   549 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1500, 0);
   MOVK(x9, 0x4b0, 16);
-  AMX(8, x9); //   550 extrh y[256] = z[11]                         scanning.py:42
+  AMX(8, x9); //   550 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   ADD(x11, x6, 124);
   ADD(x11, x11, 126976);
-  AMX(18, x11); //   568 vecint z[1] += x[376] + y[246]               scanning.py:26
+  AMX(18, x11); //   568 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x5, 0x11c0, 0);
   MOVK(x5, 0x4c0, 16);
-  AMX(8, x5); //   551 extrh x[448] = z[12]                         scanning.py:42
+  AMX(8, x5); //   551 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1000, 0);
   MOVK(x3, 0x4d0, 16);
-  AMX(8, x3); //   552 extrh x[0] = z[13]                           scanning.py:42
+  AMX(8, x3); //   552 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1540, 0);
   MOVK(x10, 0x4e0, 16);
-  AMX(8, x10); //   553 extrh y[320] = z[14]                         scanning.py:42
+  AMX(8, x10); //   553 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1580, 0);
   MOVK(x14, 0x4f0, 16);
-  AMX(8, x14); //   554 extrh y[384] = z[15]                         scanning.py:42
+  AMX(8, x14); //   554 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x7, x6, 248);
   ADD(x7, x7, 253952);
-  AMX(18, x7); //   572 vecint z[1] += x[500] + y[370]               scanning.py:26
+  AMX(18, x7); //   572 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x8, x3, 3145728);
-  AMX(8, x8); //   555 extrh x[0] = z[16]                           scanning.py:42
+  AMX(8, x8); //   555 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1040, 0);
   MOVK(x12, 0x510, 16);
-  AMX(8, x12); //   556 extrh x[64] = z[17]                          scanning.py:42
+  AMX(8, x12); //   556 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1400, 0);
   MOVK(x6, 0x520, 16);
-  AMX(8, x6); //   557 extrh y[0] = z[18]                           scanning.py:42
+  AMX(8, x6); //   557 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1440, 0);
   MOVK(x15, 0x530, 16);
-  AMX(8, x15); //   558 extrh y[64] = z[19]                          scanning.py:42
+  AMX(8, x15); //   558 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x540, 16);
-  AMX(8, x16); //   559 extrh x[128] = z[20]                         scanning.py:42
+  AMX(8, x16); //   559 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x550, 16);
-  AMX(8, x13); //   560 extrh x[192] = z[21]                         scanning.py:42
+  AMX(8, x13); //   560 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1480, 0);
   MOVK(x9, 0x560, 16);
-  AMX(8, x9); //   561 extrh y[128] = z[22]                         scanning.py:42
+  AMX(8, x9); //   561 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x14c0, 0);
   MOVK(x11, 0x570, 16);
-  AMX(8, x11); //   562 extrh y[192] = z[23]                         scanning.py:42
+  AMX(8, x11); //   562 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1100, 0);
   MOVK(x5, 0x580, 16);
-  AMX(8, x5); //   563 extrh x[256] = z[24]                         scanning.py:42
+  AMX(8, x5); //   563 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1140, 0);
   MOVK(x3, 0x590, 16);
-  AMX(8, x3); //   564 extrh x[320] = z[25]                         scanning.py:42
+  AMX(8, x3); //   564 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1500, 0);
   MOVK(x10, 0x5a0, 16);
-  AMX(8, x10); //   565 extrh y[256] = z[26]                         scanning.py:42
+  AMX(8, x10); //   565 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1540, 0);
   MOVK(x14, 0x5b0, 16);
-  AMX(8, x14); //   566 extrh y[320] = z[27]                         scanning.py:42
+  AMX(8, x14); //   566 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1180, 0);
   MOVK(x7, 0x5c0, 16);
-  AMX(8, x7); //   567 extrh x[384] = z[28]                         scanning.py:42
+  AMX(8, x7); //   567 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x11c0, 0);
   MOVK(x8, 0x5d0, 16);
-  AMX(8, x8); //   568 extrh x[448] = z[29]                         scanning.py:42
+  AMX(8, x8); //   568 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1580, 0);
   MOVK(x12, 0x5e0, 16);
-  AMX(8, x12); //   569 extrh y[384] = z[30]                         scanning.py:42
+  AMX(8, x12); //   569 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x15c0, 0);
   MOVK(x6, 0x5f0, 16);
-  AMX(8, x6); //   570 extrh y[448] = z[31]                         scanning.py:42
+  AMX(8, x6); //   570 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0xc02e, 0);
   MOVK(x15, 0x10, 16);
   MOVK(x15, 0x1, 48);
@@ -890,62 +890,62 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x16, 0x600, 16);
   MOVZ(x13, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x15); //   576 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x16); //   571 extrh x[0] = z[32] ...                       scanning.py:42
+    AMX(18, x15); //   576 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x16); //   571 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     ADD(x9, x16, 64);
     ADD(x9, x9, 1048576);
-    AMX(8, x9); //   572 extrh x[64] = z[33] ...                      scanning.py:42
+    AMX(8, x9); //   572 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     ADD(x11, x16, 1024);
     ADD(x11, x11, 2097152);
-    AMX(8, x11); //   573 extrh y[0] = z[34] ...                       scanning.py:42
+    AMX(8, x11); //   573 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     ADD(x5, x16, 1088);
     ADD(x5, x5, 3145728);
-    AMX(8, x5); //   574 extrh y[64] = z[35] ...                      scanning.py:42
+    AMX(8, x5); //   574 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     ADD(x3, x15, 124);
     ADD(x3, x3, 126976);
-    AMX(18, x3); //   580 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x3); //   580 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x10, x16, 128);
     ADD(x10, x10, 4194304);
-    AMX(8, x10); //   575 extrh x[128] = z[36] ...                     scanning.py:42
+    AMX(8, x10); //   575 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x16, 192);
     ADD(x14, x14, 5242880);
-    AMX(8, x14); //   576 extrh x[192] = z[37] ...                     scanning.py:42
+    AMX(8, x14); //   576 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x16, 1152);
     ADD(x7, x7, 6291456);
-    AMX(8, x7); //   577 extrh y[128] = z[38] ...                     scanning.py:42
+    AMX(8, x7); //   577 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x16, 1216);
     ADD(x8, x8, 7340032);
-    AMX(8, x8); //   578 extrh y[192] = z[39] ...                     scanning.py:42
+    AMX(8, x8); //   578 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x15, 248);
     ADD(x12, x12, 253952);
-    AMX(18, x12); //   584 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x12); //   584 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x6, x16, 256);
     ADD(x6, x6, 8388608);
-    AMX(8, x6); //   579 extrh x[256] = z[40] ...                     scanning.py:42
+    AMX(8, x6); //   579 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x16, 320);
     ADD(x9, x9, 9437184);
-    AMX(8, x9); //   580 extrh x[320] = z[41] ...                     scanning.py:42
+    AMX(8, x9); //   580 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x16, 1280);
     ADD(x11, x11, 10485760);
-    AMX(8, x11); //   581 extrh y[256] = z[42] ...                     scanning.py:42
+    AMX(8, x11); //   581 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x16, 1344);
     ADD(x5, x5, 11534336);
-    AMX(8, x5); //   582 extrh y[320] = z[43] ...                     scanning.py:42
+    AMX(8, x5); //   582 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x15, 372);
     ADD(x3, x3, 380928);
-    AMX(18, x3); //   588 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x3); //   588 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x10, x16, 384);
     ADD(x10, x10, 12582912);
-    AMX(8, x10); //   583 extrh x[384] = z[44] ...                     scanning.py:42
+    AMX(8, x10); //   583 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x16, 448);
     ADD(x14, x14, 13631488);
-    AMX(8, x14); //   584 extrh x[448] = z[45] ...                     scanning.py:42
+    AMX(8, x14); //   584 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x16, 1408);
     ADD(x7, x7, 14680064);
-    AMX(8, x7); //   585 extrh y[384] = z[46] ...                     scanning.py:42
+    AMX(8, x7); //   585 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x16, 1472);
     ADD(x8, x8, 15728640);
-    AMX(8, x8); //   586 extrh y[448] = z[47] ...                     scanning.py:42
+    AMX(8, x8); //   586 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x15, -16);
     ADD(x15, x15, -16384);
     MOVZ(x12, 0x100, 16);
@@ -954,24 +954,24 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVZ(x13, 0x400e, 0);
   MOVK(x13, 0x10, 16);
   MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   612 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x13); //   612 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x15, x13, 124);
   ADD(x15, x15, 126976);
-  AMX(18, x15); //   617 vecint z[1] += x[140] + y[138]               scanning.py:26
+  AMX(18, x15); //   617 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x16, x13, 248);
   ADD(x16, x16, 253952);
-  AMX(18, x16); //   622 vecint z[1] += x[264] + y[262]               scanning.py:26
+  AMX(18, x16); //   622 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x6, x13, 372);
   ADD(x6, x6, 380928);
-  AMX(18, x6); //   627 vecint z[1] += x[388] + y[386]               scanning.py:26
+  AMX(18, x6); //   627 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x9, x0, 192);
   MOVK(x9, 0x100, 48);
-  AMX(5, x9); //   636 stz z1, [c+192]                              scanning.py:37
+  AMX(5, x9); //   636 stz z1, [c+192]                      ntru.py:16 > scanning.py:37
   ADD(x11, x1, 256);
-  AMX(0, x11); //   593 ldx x0, [a+256]                              scanning.py:56
-  AMX(1, x2); //   594 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x11); //   593 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //   594 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x5, 0x800, 16);
-  AMX(14, x5); //   603 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x5); //   603 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x3, x1, 192);
   ADD(x10, x2, 64);
   MOVZ(x14, 0x0, 0);
@@ -979,16 +979,16 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x7, 0x1, 16);
   MOVZ(x8, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x3); //   595 ldx x0, [a-128*i0+192]                       scanning.py:56
-    AMX(1, x10); //   596 ldy y0, [b+128*i0+64]                        scanning.py:56
-    AMX(14, x14); //   608 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x3); //   595 ldx x0, [a-128*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(1, x10); //   596 ldy y0, [b+128*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x14); //   608 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x12, x3, -64);
     MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   597 ldx x1, [a-128*i0+128]                       scanning.py:56
+    AMX(0, x12); //   597 ldx x1, [a-128*i0+128]               ntru.py:16 > scanning.py:56
     ADD(x13, x10, 64);
     MOVK(x13, 0x100, 48);
-    AMX(1, x13); //   598 ldy y1, [b+128*i0+128]                       scanning.py:56
-    AMX(14, x7); //   613 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x13); //   598 ldy y1, [b+128*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //   613 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x3, x3, -128);
     ADD(x10, x10, 128);
   } while (AGAIN(x8));
@@ -1002,238 +1002,238 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x11, 0x4, 16);
   MOVZ(x5, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x15); //   603 ldx x0, [a-512*i0+1338]                      scanning.py:58
-    AMX(1, x16); //   605 ldy y0, [b+512*i0+320]                       scanning.py:58
-    AMX(14, x14); //   628 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x15); //   603 ldx x0, [a-512*i0+1338]              ntru.py:16 > scanning.py:58
+    AMX(1, x16); //   605 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:58
+    AMX(14, x14); //   628 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x8, x15, -64);
     MOVK(x8, 0x100, 48);
-    AMX(0, x8); //   606 ldx x1, [a-512*i0+1274]                      scanning.py:58
+    AMX(0, x8); //   606 ldx x1, [a-512*i0+1274]              ntru.py:16 > scanning.py:58
     ADD(x3, x16, 64);
     MOVK(x3, 0x100, 48);
-    AMX(1, x3); //   608 ldy y1, [b+512*i0+384]                       scanning.py:58
-    AMX(14, x7); //   632 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x3); //   608 ldy y1, [b+512*i0+384]               ntru.py:16 > scanning.py:58
+    AMX(14, x7); //   632 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x10, x15, -128);
     MOVK(x10, 0x200, 48);
-    AMX(0, x10); //   609 ldx x2, [a-512*i0+1210]                      scanning.py:58
+    AMX(0, x10); //   609 ldx x2, [a-512*i0+1210]              ntru.py:16 > scanning.py:58
     ADD(x12, x16, 128);
     MOVK(x12, 0x200, 48);
-    AMX(1, x12); //   611 ldy y2, [b+512*i0+448]                       scanning.py:58
-    AMX(14, x6); //   637 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(1, x12); //   611 ldy y2, [b+512*i0+448]               ntru.py:16 > scanning.py:58
+    AMX(14, x6); //   637 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x13, x15, -192);
     MOVK(x13, 0x300, 48);
-    AMX(0, x13); //   612 ldx x3, [a-512*i0+1146]                      scanning.py:58
+    AMX(0, x13); //   612 ldx x3, [a-512*i0+1146]              ntru.py:16 > scanning.py:58
     ADD(x8, x16, 192);
     MOVK(x8, 0x300, 48);
-    AMX(1, x8); //   614 ldy y3, [b+512*i0+512]                       scanning.py:58
-    AMX(14, x9); //   641 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x8); //   614 ldy y3, [b+512*i0+512]               ntru.py:16 > scanning.py:58
+    AMX(14, x9); //   641 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x3, x15, -256);
     MOVK(x3, 0x400, 48);
-    AMX(0, x3); //   615 ldx x4, [a-512*i0+1082]                      scanning.py:58
+    AMX(0, x3); //   615 ldx x4, [a-512*i0+1082]              ntru.py:16 > scanning.py:58
     ADD(x10, x16, 256);
     MOVK(x10, 0x400, 48);
-    AMX(1, x10); //   617 ldy y4, [b+512*i0+576]                       scanning.py:58
-    AMX(14, x11); //   645 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+    AMX(1, x10); //   617 ldy y4, [b+512*i0+576]               ntru.py:16 > scanning.py:58
+    AMX(14, x11); //   645 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
     ADD(x12, x15, -320);
     MOVK(x12, 0x500, 48);
-    AMX(0, x12); //   618 ldx x5, [a-512*i0+1018]                      scanning.py:58
+    AMX(0, x12); //   618 ldx x5, [a-512*i0+1018]              ntru.py:16 > scanning.py:58
     ADD(x13, x16, 320);
     MOVK(x13, 0x500, 48);
-    AMX(1, x13); //   620 ldy y5, [b+512*i0+640]                       scanning.py:58
+    AMX(1, x13); //   620 ldy y5, [b+512*i0+640]               ntru.py:16 > scanning.py:58
     MOVZ(x8, 0x140, 0);
     MOVK(x8, 0x5, 16);
-    AMX(14, x8); //   649 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+    AMX(14, x8); //   649 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
     ADD(x3, x15, -384);
     MOVK(x3, 0x600, 48);
-    AMX(0, x3); //   621 ldx x6, [a-512*i0+954]                       scanning.py:58
+    AMX(0, x3); //   621 ldx x6, [a-512*i0+954]               ntru.py:16 > scanning.py:58
     ADD(x10, x16, 384);
     MOVK(x10, 0x600, 48);
-    AMX(1, x10); //   623 ldy y6, [b+512*i0+704]                       scanning.py:58
+    AMX(1, x10); //   623 ldy y6, [b+512*i0+704]               ntru.py:16 > scanning.py:58
     MOVZ(x12, 0x180, 0);
     MOVK(x12, 0x6, 16);
-    AMX(14, x12); //   653 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
+    AMX(14, x12); //   653 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
     ADD(x13, x15, -448);
     MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   624 ldx x7, [a-512*i0+890]                       scanning.py:58
+    AMX(0, x13); //   624 ldx x7, [a-512*i0+890]               ntru.py:16 > scanning.py:58
     ADD(x8, x16, 448);
     MOVK(x8, 0x700, 48);
-    AMX(1, x8); //   626 ldy y7, [b+512*i0+768]                       scanning.py:58
+    AMX(1, x8); //   626 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:58
     MOVZ(x3, 0x1c0, 0);
     MOVK(x3, 0x7, 16);
-    AMX(14, x3); //   657 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+    AMX(14, x3); //   657 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
     ADD(x15, x15, -512);
     ADD(x16, x16, 512);
   } while (AGAIN(x5));
   ADD(x5, x1, 314);
-  AMX(0, x5); //   651 ldx x0, [a+314]                              scanning.py:58
+  AMX(0, x5); //   651 ldx x0, [a+314]                      ntru.py:16 > scanning.py:58
   ADD(x15, x2, 1344);
-  AMX(1, x15); //   653 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x15); //   653 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x16, 0x5d, 32);
-  AMX(14, x16); //   693 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  AMX(14, x16); //   693 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x430, 16);
-  AMX(8, x14); //   697 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x14); //   697 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1080, 0);
   MOVK(x7, 0x420, 16);
-  AMX(8, x7); //   699 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x7); //   699 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   ADD(x6, x6, -2176);
   MOVK(x6, 0x5, 32);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   716 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x6); //   716 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x9, 0x10c0, 0);
   MOVK(x9, 0x450, 16);
-  AMX(8, x9); //   698 extrh x[192] = z[5]                          scanning.py:42
+  AMX(8, x9); //   698 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1100, 0);
   MOVK(x11, 0x440, 16);
-  AMX(8, x11); //   700 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x11); //   700 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1440, 0);
   MOVK(x10, 0x470, 16);
-  AMX(8, x10); //   701 extrh y[64] = z[7]                           scanning.py:42
+  AMX(8, x10); //   701 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1480, 0);
   MOVK(x12, 0x460, 16);
-  AMX(8, x12); //   702 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x12); //   702 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVZ(x13, 0xf07a, 0);
   MOVK(x13, 0x3, 16);
   MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   720 vecint z[0] += x[252] + y[122]               scanning.py:26
+  AMX(18, x13); //   720 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x8, 0x1140, 0);
   MOVK(x8, 0x490, 16);
-  AMX(8, x8); //   703 extrh x[320] = z[9]                          scanning.py:42
+  AMX(8, x8); //   703 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1180, 0);
   MOVK(x3, 0x480, 16);
-  AMX(8, x3); //   704 extrh x[384] = z[8]                          scanning.py:42
+  AMX(8, x3); //   704 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x4b0, 16);
-  AMX(8, x5); //   705 extrh y[192] = z[11]                         scanning.py:42
+  AMX(8, x5); //   705 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1500, 0);
   MOVK(x15, 0x4a0, 16);
-  AMX(8, x15); //   706 extrh y[256] = z[10]                         scanning.py:42
+  AMX(8, x15); //   706 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   ADD(x16, x13, 124);
   ADD(x16, x16, 126976);
-  AMX(18, x16); //   724 vecint z[0] += x[376] + y[246]               scanning.py:26
+  AMX(18, x16); //   724 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x14, 0x11c0, 0);
   MOVK(x14, 0x4d0, 16);
-  AMX(8, x14); //   707 extrh x[448] = z[13]                         scanning.py:42
+  AMX(8, x14); //   707 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1000, 0);
   MOVK(x7, 0x4c0, 16);
-  AMX(8, x7); //   708 extrh x[0] = z[12]                           scanning.py:42
+  AMX(8, x7); //   708 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1540, 0);
   MOVK(x6, 0x4f0, 16);
-  AMX(8, x6); //   709 extrh y[320] = z[15]                         scanning.py:42
+  AMX(8, x6); //   709 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1580, 0);
   MOVK(x9, 0x4e0, 16);
-  AMX(8, x9); //   710 extrh y[384] = z[14]                         scanning.py:42
+  AMX(8, x9); //   710 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   ADD(x11, x13, 248);
   ADD(x11, x11, 253952);
-  AMX(18, x11); //   728 vecint z[0] += x[500] + y[370]               scanning.py:26
+  AMX(18, x11); //   728 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x10, x7, 5242880);
-  AMX(8, x10); //   711 extrh x[0] = z[17]                           scanning.py:42
+  AMX(8, x10); //   711 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1040, 0);
   MOVK(x12, 0x500, 16);
-  AMX(8, x12); //   712 extrh x[64] = z[16]                          scanning.py:42
+  AMX(8, x12); //   712 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1400, 0);
   MOVK(x13, 0x530, 16);
-  AMX(8, x13); //   713 extrh y[0] = z[19]                           scanning.py:42
+  AMX(8, x13); //   713 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1440, 0);
   MOVK(x8, 0x520, 16);
-  AMX(8, x8); //   714 extrh y[64] = z[18]                          scanning.py:42
+  AMX(8, x8); //   714 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1080, 0);
   MOVK(x3, 0x550, 16);
-  AMX(8, x3); //   715 extrh x[128] = z[21]                         scanning.py:42
+  AMX(8, x3); //   715 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x10c0, 0);
   MOVK(x5, 0x540, 16);
-  AMX(8, x5); //   716 extrh x[192] = z[20]                         scanning.py:42
+  AMX(8, x5); //   716 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1480, 0);
   MOVK(x15, 0x570, 16);
-  AMX(8, x15); //   717 extrh y[128] = z[23]                         scanning.py:42
+  AMX(8, x15); //   717 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x14c0, 0);
   MOVK(x16, 0x560, 16);
-  AMX(8, x16); //   718 extrh y[192] = z[22]                         scanning.py:42
+  AMX(8, x16); //   718 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1100, 0);
   MOVK(x14, 0x590, 16);
-  AMX(8, x14); //   719 extrh x[256] = z[25]                         scanning.py:42
+  AMX(8, x14); //   719 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1140, 0);
   MOVK(x7, 0x580, 16);
-  AMX(8, x7); //   720 extrh x[320] = z[24]                         scanning.py:42
+  AMX(8, x7); //   720 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x5b0, 16);
-  AMX(8, x6); //   721 extrh y[256] = z[27]                         scanning.py:42
+  AMX(8, x6); //   721 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1540, 0);
   MOVK(x9, 0x5a0, 16);
-  AMX(8, x9); //   722 extrh y[320] = z[26]                         scanning.py:42
+  AMX(8, x9); //   722 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1180, 0);
   MOVK(x11, 0x5d0, 16);
-  AMX(8, x11); //   723 extrh x[384] = z[29]                         scanning.py:42
+  AMX(8, x11); //   723 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x11c0, 0);
   MOVK(x10, 0x5c0, 16);
-  AMX(8, x10); //   724 extrh x[448] = z[28]                         scanning.py:42
+  AMX(8, x10); //   724 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1580, 0);
   MOVK(x12, 0x5f0, 16);
-  AMX(8, x12); //   725 extrh y[384] = z[31]                         scanning.py:42
+  AMX(8, x12); //   725 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x15c0, 0);
   MOVK(x13, 0x5e0, 16);
-  AMX(8, x13); //   726 extrh y[448] = z[30]                         scanning.py:42
+  AMX(8, x13); //   726 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0xc02e, 0);
   MOVK(x8, 0x1, 48);
   MOVZ(x3, 0x1000, 0);
   MOVK(x3, 0x610, 16);
   MOVZ(x5, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x8); //   732 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x3); //   727 extrh x[0] = z[33] ...                       scanning.py:42
+    AMX(18, x8); //   732 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x3); //   727 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     ADD(x15, x3, -4032);
     ADD(x15, x15, -1044480);
-    AMX(8, x15); //   728 extrh x[64] = z[32] ...                      scanning.py:42
+    AMX(8, x15); //   728 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     ADD(x16, x3, 1024);
     ADD(x16, x16, 2097152);
-    AMX(8, x16); //   729 extrh y[0] = z[35] ...                       scanning.py:42
+    AMX(8, x16); //   729 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     ADD(x14, x3, 1088);
     ADD(x14, x14, 1048576);
-    AMX(8, x14); //   730 extrh y[64] = z[34] ...                      scanning.py:42
+    AMX(8, x14); //   730 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     ADD(x7, x8, 124);
     ADD(x7, x7, 126976);
-    AMX(18, x7); //   736 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x7); //   736 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x6, x3, 128);
     ADD(x6, x6, 4194304);
-    AMX(8, x6); //   731 extrh x[128] = z[37] ...                     scanning.py:42
+    AMX(8, x6); //   731 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x3, 192);
     ADD(x9, x9, 3145728);
-    AMX(8, x9); //   732 extrh x[192] = z[36] ...                     scanning.py:42
+    AMX(8, x9); //   732 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x3, 1152);
     ADD(x11, x11, 6291456);
-    AMX(8, x11); //   733 extrh y[128] = z[39] ...                     scanning.py:42
+    AMX(8, x11); //   733 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x3, 1216);
     ADD(x10, x10, 5242880);
-    AMX(8, x10); //   734 extrh y[192] = z[38] ...                     scanning.py:42
+    AMX(8, x10); //   734 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x8, 248);
     ADD(x12, x12, 253952);
-    AMX(18, x12); //   740 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x12); //   740 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x13, x3, 256);
     ADD(x13, x13, 8388608);
-    AMX(8, x13); //   735 extrh x[256] = z[41] ...                     scanning.py:42
+    AMX(8, x13); //   735 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x3, 320);
     ADD(x15, x15, 7340032);
-    AMX(8, x15); //   736 extrh x[320] = z[40] ...                     scanning.py:42
+    AMX(8, x15); //   736 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x3, 1280);
     ADD(x16, x16, 10485760);
-    AMX(8, x16); //   737 extrh y[256] = z[43] ...                     scanning.py:42
+    AMX(8, x16); //   737 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x3, 1344);
     ADD(x14, x14, 9437184);
-    AMX(8, x14); //   738 extrh y[320] = z[42] ...                     scanning.py:42
+    AMX(8, x14); //   738 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x8, 372);
     ADD(x7, x7, 380928);
-    AMX(18, x7); //   744 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x7); //   744 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x6, x3, 384);
     ADD(x6, x6, 12582912);
-    AMX(8, x6); //   739 extrh x[384] = z[45] ...                     scanning.py:42
+    AMX(8, x6); //   739 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x3, 448);
     ADD(x9, x9, 11534336);
-    AMX(8, x9); //   740 extrh x[448] = z[44] ...                     scanning.py:42
+    AMX(8, x9); //   740 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x3, 1408);
     ADD(x11, x11, 14680064);
-    AMX(8, x11); //   741 extrh y[384] = z[47] ...                     scanning.py:42
+    AMX(8, x11); //   741 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x3, 1472);
     ADD(x10, x10, 13631488);
-    AMX(8, x10); //   742 extrh y[448] = z[46] ...                     scanning.py:42
+    AMX(8, x10); //   742 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x8, -16);
     ADD(x8, x8, -16384);
     MOVZ(x12, 0x100, 16);
@@ -1241,20 +1241,20 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   } while (AGAIN(x5));
   MOVZ(x5, 0x400e, 0);
   MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   768 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x5); //   768 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x8, x5, 124);
   ADD(x8, x8, 126976);
-  AMX(18, x8); //   773 vecint z[0] += x[140] + y[138]               scanning.py:26
+  AMX(18, x8); //   773 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x3, x5, 248);
   ADD(x3, x3, 253952);
-  AMX(18, x3); //   778 vecint z[0] += x[264] + y[262]               scanning.py:26
+  AMX(18, x3); //   778 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x13, x5, 372);
   ADD(x13, x13, 380928);
-  AMX(18, x13); //   783 vecint z[0] += x[388] + y[386]               scanning.py:26
+  AMX(18, x13); //   783 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x15, x0, 256);
-  AMX(5, x15); //   792 stz z0, [c+256]                              scanning.py:37
+  AMX(5, x15); //   792 stz z0, [c+256]                      ntru.py:16 > scanning.py:37
   MOVZ(x16, 0x3810, 16);
-  AMX(14, x16); //   759 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  AMX(14, x16); //   759 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   ADD(x14, x1, 320);
   ADD(x7, x2, 0);
   MOVZ(x6, 0x10, 16);
@@ -1262,181 +1262,181 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x9, 0x11, 16);
   MOVZ(x11, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x14); //   749 ldx x0, [a-128*i0+320]                       scanning.py:56
-    AMX(1, x7); //   750 ldy y0, [b+128*i0]                           scanning.py:56
-    AMX(14, x6); //   764 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x14); //   749 ldx x0, [a-128*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(1, x7); //   750 ldy y0, [b+128*i0]                   ntru.py:16 > scanning.py:56
+    AMX(14, x6); //   764 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x10, x14, -64);
     MOVK(x10, 0x100, 48);
-    AMX(0, x10); //   751 ldx x1, [a-128*i0+256]                       scanning.py:56
+    AMX(0, x10); //   751 ldx x1, [a-128*i0+256]               ntru.py:16 > scanning.py:56
     ADD(x12, x7, 64);
     MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   752 ldy y1, [b+128*i0+64]                        scanning.py:56
-    AMX(14, x9); //   769 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x12); //   752 ldy y1, [b+128*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x9); //   769 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x14, x14, -128);
     ADD(x7, x7, 128);
   } while (AGAIN(x11));
   ADD(x5, x1, 1338);
-  AMX(0, x5); //   761 ldx x0, [a+1338]                             scanning.py:58
+  AMX(0, x5); //   761 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   ADD(x8, x2, 384);
-  AMX(1, x8); //   763 ldy y0, [b+384]                              scanning.py:58
-  AMX(14, x6); //   793 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x8); //   763 ldy y0, [b+384]                      ntru.py:16 > scanning.py:58
+  AMX(14, x6); //   793 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x3, x1, 1274);
   MOVK(x3, 0x100, 48);
-  AMX(0, x3); //   764 ldx x1, [a+1274]                             scanning.py:58
+  AMX(0, x3); //   764 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
   ADD(x13, x2, 448);
   MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   766 ldy y1, [b+448]                              scanning.py:58
-  AMX(14, x9); //   797 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  AMX(1, x13); //   766 ldy y1, [b+448]                      ntru.py:16 > scanning.py:58
+  AMX(14, x9); //   797 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   ADD(x15, x1, 1210);
   MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   767 ldx x2, [a+1210]                             scanning.py:58
+  AMX(0, x15); //   767 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
   ADD(x16, x2, 512);
   MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   769 ldy y2, [b+512]                              scanning.py:58
+  AMX(1, x16); //   769 ldy y2, [b+512]                      ntru.py:16 > scanning.py:58
   MOVZ(x11, 0x80, 0);
   MOVK(x11, 0x12, 16);
-  AMX(14, x11); //   801 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  AMX(14, x11); //   801 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   ADD(x14, x1, 1146);
   ADD(x7, x2, 576);
   MOVZ(x10, 0xc0, 0);
   MOVK(x10, 0x13, 16);
   MOVZ(x12, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x14); //   770 ldx x0, [a-256*i0+1146]                      scanning.py:58
-    AMX(1, x7); //   772 ldy y0, [b+256*i0+576]                       scanning.py:58
-    AMX(14, x6); //   805 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x14); //   770 ldx x0, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
+    AMX(1, x7); //   772 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    AMX(14, x6); //   805 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x5, x14, -64);
     MOVK(x5, 0x100, 48);
-    AMX(0, x5); //   773 ldx x1, [a-256*i0+1082]                      scanning.py:58
+    AMX(0, x5); //   773 ldx x1, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
     ADD(x8, x7, 64);
     MOVK(x8, 0x100, 48);
-    AMX(1, x8); //   775 ldy y1, [b+256*i0+640]                       scanning.py:58
-    AMX(14, x9); //   809 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x8); //   775 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    AMX(14, x9); //   809 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x3, x14, -128);
     MOVK(x3, 0x200, 48);
-    AMX(0, x3); //   776 ldx x2, [a-256*i0+1018]                      scanning.py:58
+    AMX(0, x3); //   776 ldx x2, [a-256*i0+1018]              ntru.py:16 > scanning.py:58
     ADD(x13, x7, 128);
     MOVK(x13, 0x200, 48);
-    AMX(1, x13); //   778 ldy y2, [b+256*i0+704]                       scanning.py:58
-    AMX(14, x11); //   813 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(1, x13); //   778 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    AMX(14, x11); //   813 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x15, x14, -192);
     MOVK(x15, 0x300, 48);
-    AMX(0, x15); //   779 ldx x3, [a-256*i0+954]                       scanning.py:58
+    AMX(0, x15); //   779 ldx x3, [a-256*i0+954]               ntru.py:16 > scanning.py:58
     ADD(x16, x7, 192);
     MOVK(x16, 0x300, 48);
-    AMX(1, x16); //   781 ldy y3, [b+256*i0+768]                       scanning.py:58
-    AMX(14, x10); //   817 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x16); //   781 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    AMX(14, x10); //   817 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x14, x14, -256);
     ADD(x7, x7, 256);
   } while (AGAIN(x12));
   ADD(x12, x1, 378);
-  AMX(0, x12); //   806 ldx x0, [a+378]                              scanning.py:58
+  AMX(0, x12); //   806 ldx x0, [a+378]                      ntru.py:16 > scanning.py:58
   ADD(x14, x2, 1344);
-  AMX(1, x14); //   808 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x14); //   808 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVK(x6, 0x5d, 32);
-  AMX(14, x6); //   853 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  AMX(14, x6); //   853 mac16 z[1::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x420, 16);
-  AMX(8, x7); //   857 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x7); //   857 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x430, 16);
-  AMX(8, x5); //   859 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x5); //   859 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   MOVK(x9, 0xf800, 0);
   MOVK(x9, 0x5, 32);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   876 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x9); //   876 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x8, 0x10c0, 0);
   MOVK(x8, 0x440, 16);
-  AMX(8, x8); //   858 extrh x[192] = z[4]                          scanning.py:42
+  AMX(8, x8); //   858 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1100, 0);
   MOVK(x3, 0x450, 16);
-  AMX(8, x3); //   860 extrh x[256] = z[5]                          scanning.py:42
+  AMX(8, x3); //   860 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x460, 16);
-  AMX(8, x13); //   861 extrh y[64] = z[6]                           scanning.py:42
+  AMX(8, x13); //   861 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x470, 16);
-  AMX(8, x11); //   862 extrh y[128] = z[7]                          scanning.py:42
+  AMX(8, x11); //   862 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   MOVK(x10, 0xf07a, 0);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   880 vecint z[1] += x[252] + y[122]               scanning.py:26
+  AMX(18, x10); //   880 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x15, 0x1140, 0);
   MOVK(x15, 0x480, 16);
-  AMX(8, x15); //   863 extrh x[320] = z[8]                          scanning.py:42
+  AMX(8, x15); //   863 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1180, 0);
   MOVK(x16, 0x490, 16);
-  AMX(8, x16); //   864 extrh x[384] = z[9]                          scanning.py:42
+  AMX(8, x16); //   864 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x14c0, 0);
   MOVK(x12, 0x4a0, 16);
-  AMX(8, x12); //   865 extrh y[192] = z[10]                         scanning.py:42
+  AMX(8, x12); //   865 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1500, 0);
   MOVK(x14, 0x4b0, 16);
-  AMX(8, x14); //   866 extrh y[256] = z[11]                         scanning.py:42
+  AMX(8, x14); //   866 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   ADD(x6, x10, 124);
   ADD(x6, x6, 126976);
-  AMX(18, x6); //   884 vecint z[1] += x[376] + y[246]               scanning.py:26
+  AMX(18, x6); //   884 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x7, 0x11c0, 0);
   MOVK(x7, 0x4c0, 16);
-  AMX(8, x7); //   867 extrh x[448] = z[12]                         scanning.py:42
+  AMX(8, x7); //   867 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1000, 0);
   MOVK(x5, 0x4d0, 16);
-  AMX(8, x5); //   868 extrh x[0] = z[13]                           scanning.py:42
+  AMX(8, x5); //   868 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1540, 0);
   MOVK(x9, 0x4e0, 16);
-  AMX(8, x9); //   869 extrh y[320] = z[14]                         scanning.py:42
+  AMX(8, x9); //   869 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1580, 0);
   MOVK(x8, 0x4f0, 16);
-  AMX(8, x8); //   870 extrh y[384] = z[15]                         scanning.py:42
+  AMX(8, x8); //   870 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x3, x10, 248);
   ADD(x3, x3, 253952);
-  AMX(18, x3); //   888 vecint z[1] += x[500] + y[370]               scanning.py:26
+  AMX(18, x3); //   888 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x13, x5, 3145728);
-  AMX(8, x13); //   871 extrh x[0] = z[16]                           scanning.py:42
+  AMX(8, x13); //   871 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x510, 16);
-  AMX(8, x11); //   872 extrh x[64] = z[17]                          scanning.py:42
+  AMX(8, x11); //   872 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1400, 0);
   MOVK(x10, 0x520, 16);
-  AMX(8, x10); //   873 extrh y[0] = z[18]                           scanning.py:42
+  AMX(8, x10); //   873 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1440, 0);
   MOVK(x15, 0x530, 16);
-  AMX(8, x15); //   874 extrh y[64] = z[19]                          scanning.py:42
+  AMX(8, x15); //   874 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x540, 16);
-  AMX(8, x16); //   875 extrh x[128] = z[20]                         scanning.py:42
+  AMX(8, x16); //   875 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x10c0, 0);
   MOVK(x12, 0x550, 16);
-  AMX(8, x12); //   876 extrh x[192] = z[21]                         scanning.py:42
+  AMX(8, x12); //   876 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x560, 16);
-  AMX(8, x14); //   877 extrh y[128] = z[22]                         scanning.py:42
+  AMX(8, x14); //   877 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x14c0, 0);
   MOVK(x6, 0x570, 16);
-  AMX(8, x6); //   878 extrh y[192] = z[23]                         scanning.py:42
+  AMX(8, x6); //   878 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x580, 16);
-  AMX(8, x7); //   879 extrh x[256] = z[24]                         scanning.py:42
+  AMX(8, x7); //   879 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1140, 0);
   MOVK(x5, 0x590, 16);
-  AMX(8, x5); //   880 extrh x[320] = z[25]                         scanning.py:42
+  AMX(8, x5); //   880 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1500, 0);
   MOVK(x9, 0x5a0, 16);
-  AMX(8, x9); //   881 extrh y[256] = z[26]                         scanning.py:42
+  AMX(8, x9); //   881 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1540, 0);
   MOVK(x8, 0x5b0, 16);
-  AMX(8, x8); //   882 extrh y[320] = z[27]                         scanning.py:42
+  AMX(8, x8); //   882 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1180, 0);
   MOVK(x3, 0x5c0, 16);
-  AMX(8, x3); //   883 extrh x[384] = z[28]                         scanning.py:42
+  AMX(8, x3); //   883 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x11c0, 0);
   MOVK(x13, 0x5d0, 16);
-  AMX(8, x13); //   884 extrh x[448] = z[29]                         scanning.py:42
+  AMX(8, x13); //   884 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1580, 0);
   MOVK(x11, 0x5e0, 16);
-  AMX(8, x11); //   885 extrh y[384] = z[30]                         scanning.py:42
+  AMX(8, x11); //   885 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x15c0, 0);
   MOVK(x10, 0x5f0, 16);
-  AMX(8, x10); //   886 extrh y[448] = z[31]                         scanning.py:42
+  AMX(8, x10); //   886 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0xc02e, 0);
   MOVK(x15, 0x10, 16);
   MOVK(x15, 0x1, 48);
@@ -1444,62 +1444,62 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x16, 0x600, 16);
   MOVZ(x12, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x15); //   892 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x16); //   887 extrh x[0] = z[32] ...                       scanning.py:42
+    AMX(18, x15); //   892 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x16); //   887 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     ADD(x14, x16, 64);
     ADD(x14, x14, 1048576);
-    AMX(8, x14); //   888 extrh x[64] = z[33] ...                      scanning.py:42
+    AMX(8, x14); //   888 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     ADD(x6, x16, 1024);
     ADD(x6, x6, 2097152);
-    AMX(8, x6); //   889 extrh y[0] = z[34] ...                       scanning.py:42
+    AMX(8, x6); //   889 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     ADD(x7, x16, 1088);
     ADD(x7, x7, 3145728);
-    AMX(8, x7); //   890 extrh y[64] = z[35] ...                      scanning.py:42
+    AMX(8, x7); //   890 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     ADD(x5, x15, 124);
     ADD(x5, x5, 126976);
-    AMX(18, x5); //   896 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x5); //   896 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x9, x16, 128);
     ADD(x9, x9, 4194304);
-    AMX(8, x9); //   891 extrh x[128] = z[36] ...                     scanning.py:42
+    AMX(8, x9); //   891 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x16, 192);
     ADD(x8, x8, 5242880);
-    AMX(8, x8); //   892 extrh x[192] = z[37] ...                     scanning.py:42
+    AMX(8, x8); //   892 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x16, 1152);
     ADD(x3, x3, 6291456);
-    AMX(8, x3); //   893 extrh y[128] = z[38] ...                     scanning.py:42
+    AMX(8, x3); //   893 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x16, 1216);
     ADD(x13, x13, 7340032);
-    AMX(8, x13); //   894 extrh y[192] = z[39] ...                     scanning.py:42
+    AMX(8, x13); //   894 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x15, 248);
     ADD(x11, x11, 253952);
-    AMX(18, x11); //   900 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x11); //   900 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x10, x16, 256);
     ADD(x10, x10, 8388608);
-    AMX(8, x10); //   895 extrh x[256] = z[40] ...                     scanning.py:42
+    AMX(8, x10); //   895 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x16, 320);
     ADD(x14, x14, 9437184);
-    AMX(8, x14); //   896 extrh x[320] = z[41] ...                     scanning.py:42
+    AMX(8, x14); //   896 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x16, 1280);
     ADD(x6, x6, 10485760);
-    AMX(8, x6); //   897 extrh y[256] = z[42] ...                     scanning.py:42
+    AMX(8, x6); //   897 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x16, 1344);
     ADD(x7, x7, 11534336);
-    AMX(8, x7); //   898 extrh y[320] = z[43] ...                     scanning.py:42
+    AMX(8, x7); //   898 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x15, 372);
     ADD(x5, x5, 380928);
-    AMX(18, x5); //   904 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x5); //   904 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x9, x16, 384);
     ADD(x9, x9, 12582912);
-    AMX(8, x9); //   899 extrh x[384] = z[44] ...                     scanning.py:42
+    AMX(8, x9); //   899 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x16, 448);
     ADD(x8, x8, 13631488);
-    AMX(8, x8); //   900 extrh x[448] = z[45] ...                     scanning.py:42
+    AMX(8, x8); //   900 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x16, 1408);
     ADD(x3, x3, 14680064);
-    AMX(8, x3); //   901 extrh y[384] = z[46] ...                     scanning.py:42
+    AMX(8, x3); //   901 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x16, 1472);
     ADD(x13, x13, 15728640);
-    AMX(8, x13); //   902 extrh y[448] = z[47] ...                     scanning.py:42
+    AMX(8, x13); //   902 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x15, -16);
     ADD(x15, x15, -16384);
     MOVZ(x11, 0x100, 16);
@@ -1508,24 +1508,24 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVZ(x12, 0x400e, 0);
   MOVK(x12, 0x10, 16);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   928 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x12); //   928 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x15, x12, 124);
   ADD(x15, x15, 126976);
-  AMX(18, x15); //   933 vecint z[1] += x[140] + y[138]               scanning.py:26
+  AMX(18, x15); //   933 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x16, x12, 248);
   ADD(x16, x16, 253952);
-  AMX(18, x16); //   938 vecint z[1] += x[264] + y[262]               scanning.py:26
+  AMX(18, x16); //   938 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x10, x12, 372);
   ADD(x10, x10, 380928);
-  AMX(18, x10); //   943 vecint z[1] += x[388] + y[386]               scanning.py:26
+  AMX(18, x10); //   943 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x14, x0, 320);
   MOVK(x14, 0x100, 48);
-  AMX(5, x14); //   952 stz z1, [c+320]                              scanning.py:37
+  AMX(5, x14); //   952 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
   ADD(x6, x1, 384);
-  AMX(0, x6); //   909 ldx x0, [a+384]                              scanning.py:56
-  AMX(1, x2); //   910 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x6); //   909 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //   910 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x7, 0x800, 16);
-  AMX(14, x7); //   919 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x7); //   919 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x5, x1, 320);
   ADD(x9, x2, 64);
   MOVZ(x8, 0x0, 0);
@@ -1533,31 +1533,31 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x3, 0x1, 16);
   MOVZ(x13, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x5); //   911 ldx x0, [a-128*i0+320]                       scanning.py:56
-    AMX(1, x9); //   912 ldy y0, [b+128*i0+64]                        scanning.py:56
-    AMX(14, x8); //   924 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x5); //   911 ldx x0, [a-128*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(1, x9); //   912 ldy y0, [b+128*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x8); //   924 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x11, x5, -64);
     MOVK(x11, 0x100, 48);
-    AMX(0, x11); //   913 ldx x1, [a-128*i0+256]                       scanning.py:56
+    AMX(0, x11); //   913 ldx x1, [a-128*i0+256]               ntru.py:16 > scanning.py:56
     ADD(x12, x9, 64);
     MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   914 ldy y1, [b+128*i0+128]                       scanning.py:56
-    AMX(14, x3); //   929 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x12); //   914 ldy y1, [b+128*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x3); //   929 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x5, x5, -128);
     ADD(x9, x9, 128);
   } while (AGAIN(x13));
   ADD(x15, x1, 1338);
-  AMX(0, x15); //   923 ldx x0, [a+1338]                             scanning.py:58
+  AMX(0, x15); //   923 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   ADD(x16, x2, 448);
-  AMX(1, x16); //   925 ldy y0, [b+448]                              scanning.py:58
-  AMX(14, x8); //   953 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x16); //   925 ldy y0, [b+448]                      ntru.py:16 > scanning.py:58
+  AMX(14, x8); //   953 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x10, x1, 1274);
   MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   926 ldx x1, [a+1274]                             scanning.py:58
+  AMX(0, x10); //   926 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
   ADD(x14, x2, 512);
   MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   928 ldy y1, [b+512]                              scanning.py:58
-  AMX(14, x3); //   957 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  AMX(1, x14); //   928 ldy y1, [b+512]                      ntru.py:16 > scanning.py:58
+  AMX(14, x3); //   957 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   ADD(x6, x1, 1210);
   ADD(x7, x2, 576);
   MOVZ(x13, 0x80, 0);
@@ -1566,203 +1566,203 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x5, 0x3, 16);
   MOVZ(x9, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x6); //   929 ldx x0, [a-256*i0+1210]                      scanning.py:58
-    AMX(1, x7); //   931 ldy y0, [b+256*i0+576]                       scanning.py:58
-    AMX(14, x8); //   961 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x6); //   929 ldx x0, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
+    AMX(1, x7); //   931 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    AMX(14, x8); //   961 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x11, x6, -64);
     MOVK(x11, 0x100, 48);
-    AMX(0, x11); //   932 ldx x1, [a-256*i0+1146]                      scanning.py:58
+    AMX(0, x11); //   932 ldx x1, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
     ADD(x12, x7, 64);
     MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   934 ldy y1, [b+256*i0+640]                       scanning.py:58
-    AMX(14, x3); //   965 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x12); //   934 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    AMX(14, x3); //   965 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x15, x6, -128);
     MOVK(x15, 0x200, 48);
-    AMX(0, x15); //   935 ldx x2, [a-256*i0+1082]                      scanning.py:58
+    AMX(0, x15); //   935 ldx x2, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
     ADD(x16, x7, 128);
     MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   937 ldy y2, [b+256*i0+704]                       scanning.py:58
-    AMX(14, x13); //   969 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(1, x16); //   937 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    AMX(14, x13); //   969 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x10, x6, -192);
     MOVK(x10, 0x300, 48);
-    AMX(0, x10); //   938 ldx x3, [a-256*i0+1018]                      scanning.py:58
+    AMX(0, x10); //   938 ldx x3, [a-256*i0+1018]              ntru.py:16 > scanning.py:58
     ADD(x14, x7, 192);
     MOVK(x14, 0x300, 48);
-    AMX(1, x14); //   940 ldy y3, [b+256*i0+768]                       scanning.py:58
-    AMX(14, x5); //   973 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x14); //   940 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    AMX(14, x5); //   973 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x6, x6, -256);
     ADD(x7, x7, 256);
   } while (AGAIN(x9));
   ADD(x9, x1, 442);
-  AMX(0, x9); //   965 ldx x0, [a+442]                              scanning.py:58
+  AMX(0, x9); //   965 ldx x0, [a+442]                      ntru.py:16 > scanning.py:58
   ADD(x6, x2, 1344);
-  AMX(1, x6); //   967 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x6); //   967 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x7, 0x5d, 32);
-  AMX(14, x7); //  1009 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  AMX(14, x7); //  1009 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   MOVZ(x8, 0x1040, 0);
   MOVK(x8, 0x430, 16);
-  AMX(8, x8); //  1013 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x8); //  1013 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x420, 16);
-  AMX(8, x11); //  1015 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x11); //  1015 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   MOVK(x3, 0xf800, 0);
   MOVK(x3, 0x5, 32);
   MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  1032 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x3); //  1032 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x12, 0x10c0, 0);
   MOVK(x12, 0x450, 16);
-  AMX(8, x12); //  1014 extrh x[192] = z[5]                          scanning.py:42
+  AMX(8, x12); //  1014 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1100, 0);
   MOVK(x15, 0x440, 16);
-  AMX(8, x15); //  1016 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x15); //  1016 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1440, 0);
   MOVK(x16, 0x470, 16);
-  AMX(8, x16); //  1017 extrh y[64] = z[7]                           scanning.py:42
+  AMX(8, x16); //  1017 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1480, 0);
   MOVK(x13, 0x460, 16);
-  AMX(8, x13); //  1018 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x13); //  1018 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVK(x5, 0xf07a, 0);
   MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1036 vecint z[0] += x[252] + y[122]               scanning.py:26
+  AMX(18, x5); //  1036 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x10, 0x1140, 0);
   MOVK(x10, 0x490, 16);
-  AMX(8, x10); //  1019 extrh x[320] = z[9]                          scanning.py:42
+  AMX(8, x10); //  1019 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1180, 0);
   MOVK(x14, 0x480, 16);
-  AMX(8, x14); //  1020 extrh x[384] = z[8]                          scanning.py:42
+  AMX(8, x14); //  1020 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x14c0, 0);
   MOVK(x9, 0x4b0, 16);
-  AMX(8, x9); //  1021 extrh y[192] = z[11]                         scanning.py:42
+  AMX(8, x9); //  1021 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x4a0, 16);
-  AMX(8, x6); //  1022 extrh y[256] = z[10]                         scanning.py:42
+  AMX(8, x6); //  1022 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   ADD(x7, x5, 124);
   ADD(x7, x7, 126976);
-  AMX(18, x7); //  1040 vecint z[0] += x[376] + y[246]               scanning.py:26
+  AMX(18, x7); //  1040 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x8, 0x11c0, 0);
   MOVK(x8, 0x4d0, 16);
-  AMX(8, x8); //  1023 extrh x[448] = z[13]                         scanning.py:42
+  AMX(8, x8); //  1023 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1000, 0);
   MOVK(x11, 0x4c0, 16);
-  AMX(8, x11); //  1024 extrh x[0] = z[12]                           scanning.py:42
+  AMX(8, x11); //  1024 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1540, 0);
   MOVK(x3, 0x4f0, 16);
-  AMX(8, x3); //  1025 extrh y[320] = z[15]                         scanning.py:42
+  AMX(8, x3); //  1025 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1580, 0);
   MOVK(x12, 0x4e0, 16);
-  AMX(8, x12); //  1026 extrh y[384] = z[14]                         scanning.py:42
+  AMX(8, x12); //  1026 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   ADD(x15, x5, 248);
   ADD(x15, x15, 253952);
-  AMX(18, x15); //  1044 vecint z[0] += x[500] + y[370]               scanning.py:26
+  AMX(18, x15); //  1044 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x16, x11, 5242880);
-  AMX(8, x16); //  1027 extrh x[0] = z[17]                           scanning.py:42
+  AMX(8, x16); //  1027 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1040, 0);
   MOVK(x13, 0x500, 16);
-  AMX(8, x13); //  1028 extrh x[64] = z[16]                          scanning.py:42
+  AMX(8, x13); //  1028 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1400, 0);
   MOVK(x5, 0x530, 16);
-  AMX(8, x5); //  1029 extrh y[0] = z[19]                           scanning.py:42
+  AMX(8, x5); //  1029 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1440, 0);
   MOVK(x10, 0x520, 16);
-  AMX(8, x10); //  1030 extrh y[64] = z[18]                          scanning.py:42
+  AMX(8, x10); //  1030 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1080, 0);
   MOVK(x14, 0x550, 16);
-  AMX(8, x14); //  1031 extrh x[128] = z[21]                         scanning.py:42
+  AMX(8, x14); //  1031 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x10c0, 0);
   MOVK(x9, 0x540, 16);
-  AMX(8, x9); //  1032 extrh x[192] = z[20]                         scanning.py:42
+  AMX(8, x9); //  1032 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1480, 0);
   MOVK(x6, 0x570, 16);
-  AMX(8, x6); //  1033 extrh y[128] = z[23]                         scanning.py:42
+  AMX(8, x6); //  1033 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x14c0, 0);
   MOVK(x7, 0x560, 16);
-  AMX(8, x7); //  1034 extrh y[192] = z[22]                         scanning.py:42
+  AMX(8, x7); //  1034 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1100, 0);
   MOVK(x8, 0x590, 16);
-  AMX(8, x8); //  1035 extrh x[256] = z[25]                         scanning.py:42
+  AMX(8, x8); //  1035 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1140, 0);
   MOVK(x11, 0x580, 16);
-  AMX(8, x11); //  1036 extrh x[320] = z[24]                         scanning.py:42
+  AMX(8, x11); //  1036 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1500, 0);
   MOVK(x3, 0x5b0, 16);
-  AMX(8, x3); //  1037 extrh y[256] = z[27]                         scanning.py:42
+  AMX(8, x3); //  1037 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x5a0, 16);
-  AMX(8, x12); //  1038 extrh y[320] = z[26]                         scanning.py:42
+  AMX(8, x12); //  1038 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1180, 0);
   MOVK(x15, 0x5d0, 16);
-  AMX(8, x15); //  1039 extrh x[384] = z[29]                         scanning.py:42
+  AMX(8, x15); //  1039 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x11c0, 0);
   MOVK(x16, 0x5c0, 16);
-  AMX(8, x16); //  1040 extrh x[448] = z[28]                         scanning.py:42
+  AMX(8, x16); //  1040 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1580, 0);
   MOVK(x13, 0x5f0, 16);
-  AMX(8, x13); //  1041 extrh y[384] = z[31]                         scanning.py:42
+  AMX(8, x13); //  1041 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x15c0, 0);
   MOVK(x5, 0x5e0, 16);
-  AMX(8, x5); //  1042 extrh y[448] = z[30]                         scanning.py:42
+  AMX(8, x5); //  1042 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0xc02e, 0);
   MOVK(x10, 0x1, 48);
   MOVZ(x14, 0x1000, 0);
   MOVK(x14, 0x610, 16);
   MOVZ(x9, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x10); //  1048 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x14); //  1043 extrh x[0] = z[33] ...                       scanning.py:42
+    AMX(18, x10); //  1048 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x14); //  1043 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     ADD(x6, x14, -4032);
     ADD(x6, x6, -1044480);
-    AMX(8, x6); //  1044 extrh x[64] = z[32] ...                      scanning.py:42
+    AMX(8, x6); //  1044 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     ADD(x7, x14, 1024);
     ADD(x7, x7, 2097152);
-    AMX(8, x7); //  1045 extrh y[0] = z[35] ...                       scanning.py:42
+    AMX(8, x7); //  1045 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     ADD(x8, x14, 1088);
     ADD(x8, x8, 1048576);
-    AMX(8, x8); //  1046 extrh y[64] = z[34] ...                      scanning.py:42
+    AMX(8, x8); //  1046 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     ADD(x11, x10, 124);
     ADD(x11, x11, 126976);
-    AMX(18, x11); //  1052 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x11); //  1052 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x3, x14, 128);
     ADD(x3, x3, 4194304);
-    AMX(8, x3); //  1047 extrh x[128] = z[37] ...                     scanning.py:42
+    AMX(8, x3); //  1047 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x14, 192);
     ADD(x12, x12, 3145728);
-    AMX(8, x12); //  1048 extrh x[192] = z[36] ...                     scanning.py:42
+    AMX(8, x12); //  1048 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x14, 1152);
     ADD(x15, x15, 6291456);
-    AMX(8, x15); //  1049 extrh y[128] = z[39] ...                     scanning.py:42
+    AMX(8, x15); //  1049 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x14, 1216);
     ADD(x16, x16, 5242880);
-    AMX(8, x16); //  1050 extrh y[192] = z[38] ...                     scanning.py:42
+    AMX(8, x16); //  1050 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x10, 248);
     ADD(x13, x13, 253952);
-    AMX(18, x13); //  1056 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x13); //  1056 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x5, x14, 256);
     ADD(x5, x5, 8388608);
-    AMX(8, x5); //  1051 extrh x[256] = z[41] ...                     scanning.py:42
+    AMX(8, x5); //  1051 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x14, 320);
     ADD(x6, x6, 7340032);
-    AMX(8, x6); //  1052 extrh x[320] = z[40] ...                     scanning.py:42
+    AMX(8, x6); //  1052 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x14, 1280);
     ADD(x7, x7, 10485760);
-    AMX(8, x7); //  1053 extrh y[256] = z[43] ...                     scanning.py:42
+    AMX(8, x7); //  1053 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x14, 1344);
     ADD(x8, x8, 9437184);
-    AMX(8, x8); //  1054 extrh y[320] = z[42] ...                     scanning.py:42
+    AMX(8, x8); //  1054 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x10, 372);
     ADD(x11, x11, 380928);
-    AMX(18, x11); //  1060 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x11); //  1060 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x3, x14, 384);
     ADD(x3, x3, 12582912);
-    AMX(8, x3); //  1055 extrh x[384] = z[45] ...                     scanning.py:42
+    AMX(8, x3); //  1055 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x14, 448);
     ADD(x12, x12, 11534336);
-    AMX(8, x12); //  1056 extrh x[448] = z[44] ...                     scanning.py:42
+    AMX(8, x12); //  1056 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x14, 1408);
     ADD(x15, x15, 14680064);
-    AMX(8, x15); //  1057 extrh y[384] = z[47] ...                     scanning.py:42
+    AMX(8, x15); //  1057 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x14, 1472);
     ADD(x16, x16, 13631488);
-    AMX(8, x16); //  1058 extrh y[448] = z[46] ...                     scanning.py:42
+    AMX(8, x16); //  1058 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x10, -16);
     ADD(x10, x10, -16384);
     MOVZ(x13, 0x100, 16);
@@ -1770,20 +1770,20 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   } while (AGAIN(x9));
   MOVZ(x9, 0x400e, 0);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1084 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x9); //  1084 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x10, x9, 124);
   ADD(x10, x10, 126976);
-  AMX(18, x10); //  1089 vecint z[0] += x[140] + y[138]               scanning.py:26
+  AMX(18, x10); //  1089 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x14, x9, 248);
   ADD(x14, x14, 253952);
-  AMX(18, x14); //  1094 vecint z[0] += x[264] + y[262]               scanning.py:26
+  AMX(18, x14); //  1094 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x5, x9, 372);
   ADD(x5, x5, 380928);
-  AMX(18, x5); //  1099 vecint z[0] += x[388] + y[386]               scanning.py:26
+  AMX(18, x5); //  1099 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x6, x0, 384);
-  AMX(5, x6); //  1108 stz z0, [c+384]                              scanning.py:37
+  AMX(5, x6); //  1108 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
   MOVZ(x7, 0x3810, 16);
-  AMX(14, x7); //  1075 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  AMX(14, x7); //  1075 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   ADD(x8, x1, 448);
   ADD(x11, x2, 0);
   MOVZ(x3, 0x10, 16);
@@ -1795,177 +1795,177 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x16, 0x13, 16);
   MOVZ(x13, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x8); //  1065 ldx x0, [a-256*i0+448]                       scanning.py:56
-    AMX(1, x11); //  1066 ldy y0, [b+256*i0]                           scanning.py:56
-    AMX(14, x3); //  1080 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x8); //  1065 ldx x0, [a-256*i0+448]               ntru.py:16 > scanning.py:56
+    AMX(1, x11); //  1066 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  1080 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x9, x8, -64);
     MOVK(x9, 0x100, 48);
-    AMX(0, x9); //  1067 ldx x1, [a-256*i0+384]                       scanning.py:56
+    AMX(0, x9); //  1067 ldx x1, [a-256*i0+384]               ntru.py:16 > scanning.py:56
     ADD(x10, x11, 64);
     MOVK(x10, 0x100, 48);
-    AMX(1, x10); //  1068 ldy y1, [b+256*i0+64]                        scanning.py:56
-    AMX(14, x12); //  1085 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x10); //  1068 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  1085 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x14, x8, -128);
     MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1069 ldx x2, [a-256*i0+320]                       scanning.py:56
+    AMX(0, x14); //  1069 ldx x2, [a-256*i0+320]               ntru.py:16 > scanning.py:56
     ADD(x5, x11, 128);
     MOVK(x5, 0x200, 48);
-    AMX(1, x5); //  1070 ldy y2, [b+256*i0+128]                       scanning.py:56
-    AMX(14, x15); //  1090 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(1, x5); //  1070 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  1090 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x6, x8, -192);
     MOVK(x6, 0x300, 48);
-    AMX(0, x6); //  1071 ldx x3, [a-256*i0+256]                       scanning.py:56
+    AMX(0, x6); //  1071 ldx x3, [a-256*i0+256]               ntru.py:16 > scanning.py:56
     ADD(x7, x11, 192);
     MOVK(x7, 0x300, 48);
-    AMX(1, x7); //  1072 ldy y3, [b+256*i0+192]                       scanning.py:56
-    AMX(14, x16); //  1095 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(1, x7); //  1072 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  1095 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x8, x8, -256);
     ADD(x11, x11, 256);
   } while (AGAIN(x13));
   ADD(x13, x1, 1338);
-  AMX(0, x13); //  1081 ldx x0, [a+1338]                             scanning.py:58
+  AMX(0, x13); //  1081 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   ADD(x8, x2, 512);
-  AMX(1, x8); //  1083 ldy y0, [b+512]                              scanning.py:58
-  AMX(14, x3); //  1117 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x8); //  1083 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  AMX(14, x3); //  1117 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x11, x1, 1274);
   ADD(x9, x2, 576);
   MOVZ(x10, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x11); //  1084 ldx x0, [a-256*i0+1274]                      scanning.py:58
-    AMX(1, x9); //  1086 ldy y0, [b+256*i0+576]                       scanning.py:58
-    AMX(14, x3); //  1121 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x11); //  1084 ldx x0, [a-256*i0+1274]              ntru.py:16 > scanning.py:58
+    AMX(1, x9); //  1086 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    AMX(14, x3); //  1121 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x14, x11, -64);
     MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  1087 ldx x1, [a-256*i0+1210]                      scanning.py:58
+    AMX(0, x14); //  1087 ldx x1, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
     ADD(x5, x9, 64);
     MOVK(x5, 0x100, 48);
-    AMX(1, x5); //  1089 ldy y1, [b+256*i0+640]                       scanning.py:58
-    AMX(14, x12); //  1125 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x5); //  1089 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    AMX(14, x12); //  1125 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x6, x11, -128);
     MOVK(x6, 0x200, 48);
-    AMX(0, x6); //  1090 ldx x2, [a-256*i0+1146]                      scanning.py:58
+    AMX(0, x6); //  1090 ldx x2, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
     ADD(x7, x9, 128);
     MOVK(x7, 0x200, 48);
-    AMX(1, x7); //  1092 ldy y2, [b+256*i0+704]                       scanning.py:58
-    AMX(14, x15); //  1129 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(1, x7); //  1092 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    AMX(14, x15); //  1129 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x13, x11, -192);
     MOVK(x13, 0x300, 48);
-    AMX(0, x13); //  1093 ldx x3, [a-256*i0+1082]                      scanning.py:58
+    AMX(0, x13); //  1093 ldx x3, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
     ADD(x8, x9, 192);
     MOVK(x8, 0x300, 48);
-    AMX(1, x8); //  1095 ldy y3, [b+256*i0+768]                       scanning.py:58
-    AMX(14, x16); //  1133 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x8); //  1095 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    AMX(14, x16); //  1133 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x11, x11, -256);
     ADD(x9, x9, 256);
   } while (AGAIN(x10));
   ADD(x10, x1, 506);
-  AMX(0, x10); //  1120 ldx x0, [a+506]                              scanning.py:58
+  AMX(0, x10); //  1120 ldx x0, [a+506]                      ntru.py:16 > scanning.py:58
   ADD(x11, x2, 1344);
-  AMX(1, x11); //  1122 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x11); //  1122 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVK(x3, 0x5d, 32);
-  AMX(14, x3); //  1169 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  AMX(14, x3); //  1169 mac16 z[1::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   MOVZ(x9, 0x1040, 0);
   MOVK(x9, 0x420, 16);
-  AMX(8, x9); //  1173 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x9); //  1173 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1080, 0);
   MOVK(x14, 0x430, 16);
-  AMX(8, x14); //  1175 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x14); //  1175 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   MOVK(x12, 0xf800, 0);
   MOVK(x12, 0x5, 32);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1192 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x12); //  1192 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x5, 0x10c0, 0);
   MOVK(x5, 0x440, 16);
-  AMX(8, x5); //  1174 extrh x[192] = z[4]                          scanning.py:42
+  AMX(8, x5); //  1174 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x450, 16);
-  AMX(8, x6); //  1176 extrh x[256] = z[5]                          scanning.py:42
+  AMX(8, x6); //  1176 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1440, 0);
   MOVK(x7, 0x460, 16);
-  AMX(8, x7); //  1177 extrh y[64] = z[6]                           scanning.py:42
+  AMX(8, x7); //  1177 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1480, 0);
   MOVK(x15, 0x470, 16);
-  AMX(8, x15); //  1178 extrh y[128] = z[7]                          scanning.py:42
+  AMX(8, x15); //  1178 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   MOVK(x16, 0xf07a, 0);
   MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1196 vecint z[1] += x[252] + y[122]               scanning.py:26
+  AMX(18, x16); //  1196 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x480, 16);
-  AMX(8, x13); //  1179 extrh x[320] = z[8]                          scanning.py:42
+  AMX(8, x13); //  1179 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1180, 0);
   MOVK(x8, 0x490, 16);
-  AMX(8, x8); //  1180 extrh x[384] = z[9]                          scanning.py:42
+  AMX(8, x8); //  1180 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x14c0, 0);
   MOVK(x10, 0x4a0, 16);
-  AMX(8, x10); //  1181 extrh y[192] = z[10]                         scanning.py:42
+  AMX(8, x10); //  1181 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x4b0, 16);
-  AMX(8, x11); //  1182 extrh y[256] = z[11]                         scanning.py:42
+  AMX(8, x11); //  1182 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   ADD(x3, x16, 124);
   ADD(x3, x3, 126976);
-  AMX(18, x3); //  1200 vecint z[1] += x[376] + y[246]               scanning.py:26
+  AMX(18, x3); //  1200 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x4c0, 16);
-  AMX(8, x9); //  1183 extrh x[448] = z[12]                         scanning.py:42
+  AMX(8, x9); //  1183 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1000, 0);
   MOVK(x14, 0x4d0, 16);
-  AMX(8, x14); //  1184 extrh x[0] = z[13]                           scanning.py:42
+  AMX(8, x14); //  1184 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x4e0, 16);
-  AMX(8, x12); //  1185 extrh y[320] = z[14]                         scanning.py:42
+  AMX(8, x12); //  1185 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1580, 0);
   MOVK(x5, 0x4f0, 16);
-  AMX(8, x5); //  1186 extrh y[384] = z[15]                         scanning.py:42
+  AMX(8, x5); //  1186 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x6, x16, 248);
   ADD(x6, x6, 253952);
-  AMX(18, x6); //  1204 vecint z[1] += x[500] + y[370]               scanning.py:26
+  AMX(18, x6); //  1204 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x7, x14, 3145728);
-  AMX(8, x7); //  1187 extrh x[0] = z[16]                           scanning.py:42
+  AMX(8, x7); //  1187 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1040, 0);
   MOVK(x15, 0x510, 16);
-  AMX(8, x15); //  1188 extrh x[64] = z[17]                          scanning.py:42
+  AMX(8, x15); //  1188 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1400, 0);
   MOVK(x16, 0x520, 16);
-  AMX(8, x16); //  1189 extrh y[0] = z[18]                           scanning.py:42
+  AMX(8, x16); //  1189 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x530, 16);
-  AMX(8, x13); //  1190 extrh y[64] = z[19]                          scanning.py:42
+  AMX(8, x13); //  1190 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1080, 0);
   MOVK(x8, 0x540, 16);
-  AMX(8, x8); //  1191 extrh x[128] = z[20]                         scanning.py:42
+  AMX(8, x8); //  1191 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x550, 16);
-  AMX(8, x10); //  1192 extrh x[192] = z[21]                         scanning.py:42
+  AMX(8, x10); //  1192 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x560, 16);
-  AMX(8, x11); //  1193 extrh y[128] = z[22]                         scanning.py:42
+  AMX(8, x11); //  1193 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x14c0, 0);
   MOVK(x3, 0x570, 16);
-  AMX(8, x3); //  1194 extrh y[192] = z[23]                         scanning.py:42
+  AMX(8, x3); //  1194 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1100, 0);
   MOVK(x9, 0x580, 16);
-  AMX(8, x9); //  1195 extrh x[256] = z[24]                         scanning.py:42
+  AMX(8, x9); //  1195 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1140, 0);
   MOVK(x14, 0x590, 16);
-  AMX(8, x14); //  1196 extrh x[320] = z[25]                         scanning.py:42
+  AMX(8, x14); //  1196 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1500, 0);
   MOVK(x12, 0x5a0, 16);
-  AMX(8, x12); //  1197 extrh y[256] = z[26]                         scanning.py:42
+  AMX(8, x12); //  1197 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1540, 0);
   MOVK(x5, 0x5b0, 16);
-  AMX(8, x5); //  1198 extrh y[320] = z[27]                         scanning.py:42
+  AMX(8, x5); //  1198 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x5c0, 16);
-  AMX(8, x6); //  1199 extrh x[384] = z[28]                         scanning.py:42
+  AMX(8, x6); //  1199 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x11c0, 0);
   MOVK(x7, 0x5d0, 16);
-  AMX(8, x7); //  1200 extrh x[448] = z[29]                         scanning.py:42
+  AMX(8, x7); //  1200 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1580, 0);
   MOVK(x15, 0x5e0, 16);
-  AMX(8, x15); //  1201 extrh y[384] = z[30]                         scanning.py:42
+  AMX(8, x15); //  1201 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x15c0, 0);
   MOVK(x16, 0x5f0, 16);
-  AMX(8, x16); //  1202 extrh y[448] = z[31]                         scanning.py:42
+  AMX(8, x16); //  1202 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0xc02e, 0);
   MOVK(x13, 0x10, 16);
   MOVK(x13, 0x1, 48);
@@ -1973,62 +1973,62 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x8, 0x600, 16);
   MOVZ(x10, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x13); //  1208 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x8); //  1203 extrh x[0] = z[32] ...                       scanning.py:42
+    AMX(18, x13); //  1208 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x8); //  1203 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     ADD(x11, x8, 64);
     ADD(x11, x11, 1048576);
-    AMX(8, x11); //  1204 extrh x[64] = z[33] ...                      scanning.py:42
+    AMX(8, x11); //  1204 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     ADD(x3, x8, 1024);
     ADD(x3, x3, 2097152);
-    AMX(8, x3); //  1205 extrh y[0] = z[34] ...                       scanning.py:42
+    AMX(8, x3); //  1205 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     ADD(x9, x8, 1088);
     ADD(x9, x9, 3145728);
-    AMX(8, x9); //  1206 extrh y[64] = z[35] ...                      scanning.py:42
+    AMX(8, x9); //  1206 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     ADD(x14, x13, 124);
     ADD(x14, x14, 126976);
-    AMX(18, x14); //  1212 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x14); //  1212 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x12, x8, 128);
     ADD(x12, x12, 4194304);
-    AMX(8, x12); //  1207 extrh x[128] = z[36] ...                     scanning.py:42
+    AMX(8, x12); //  1207 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x8, 192);
     ADD(x5, x5, 5242880);
-    AMX(8, x5); //  1208 extrh x[192] = z[37] ...                     scanning.py:42
+    AMX(8, x5); //  1208 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x8, 1152);
     ADD(x6, x6, 6291456);
-    AMX(8, x6); //  1209 extrh y[128] = z[38] ...                     scanning.py:42
+    AMX(8, x6); //  1209 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x8, 1216);
     ADD(x7, x7, 7340032);
-    AMX(8, x7); //  1210 extrh y[192] = z[39] ...                     scanning.py:42
+    AMX(8, x7); //  1210 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x13, 248);
     ADD(x15, x15, 253952);
-    AMX(18, x15); //  1216 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x15); //  1216 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x16, x8, 256);
     ADD(x16, x16, 8388608);
-    AMX(8, x16); //  1211 extrh x[256] = z[40] ...                     scanning.py:42
+    AMX(8, x16); //  1211 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x8, 320);
     ADD(x11, x11, 9437184);
-    AMX(8, x11); //  1212 extrh x[320] = z[41] ...                     scanning.py:42
+    AMX(8, x11); //  1212 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x8, 1280);
     ADD(x3, x3, 10485760);
-    AMX(8, x3); //  1213 extrh y[256] = z[42] ...                     scanning.py:42
+    AMX(8, x3); //  1213 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x8, 1344);
     ADD(x9, x9, 11534336);
-    AMX(8, x9); //  1214 extrh y[320] = z[43] ...                     scanning.py:42
+    AMX(8, x9); //  1214 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x13, 372);
     ADD(x14, x14, 380928);
-    AMX(18, x14); //  1220 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x14); //  1220 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x12, x8, 384);
     ADD(x12, x12, 12582912);
-    AMX(8, x12); //  1215 extrh x[384] = z[44] ...                     scanning.py:42
+    AMX(8, x12); //  1215 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x8, 448);
     ADD(x5, x5, 13631488);
-    AMX(8, x5); //  1216 extrh x[448] = z[45] ...                     scanning.py:42
+    AMX(8, x5); //  1216 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x8, 1408);
     ADD(x6, x6, 14680064);
-    AMX(8, x6); //  1217 extrh y[384] = z[46] ...                     scanning.py:42
+    AMX(8, x6); //  1217 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x8, 1472);
     ADD(x7, x7, 15728640);
-    AMX(8, x7); //  1218 extrh y[448] = z[47] ...                     scanning.py:42
+    AMX(8, x7); //  1218 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x13, -16);
     ADD(x13, x13, -16384);
     MOVZ(x15, 0x100, 16);
@@ -2037,24 +2037,24 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVZ(x10, 0x400e, 0);
   MOVK(x10, 0x10, 16);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1244 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x10); //  1244 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x13, x10, 124);
   ADD(x13, x13, 126976);
-  AMX(18, x13); //  1249 vecint z[1] += x[140] + y[138]               scanning.py:26
+  AMX(18, x13); //  1249 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x8, x10, 248);
   ADD(x8, x8, 253952);
-  AMX(18, x8); //  1254 vecint z[1] += x[264] + y[262]               scanning.py:26
+  AMX(18, x8); //  1254 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x16, x10, 372);
   ADD(x16, x16, 380928);
-  AMX(18, x16); //  1259 vecint z[1] += x[388] + y[386]               scanning.py:26
+  AMX(18, x16); //  1259 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x11, x0, 448);
   MOVK(x11, 0x100, 48);
-  AMX(5, x11); //  1268 stz z1, [c+448]                              scanning.py:37
+  AMX(5, x11); //  1268 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
   ADD(x3, x1, 512);
-  AMX(0, x3); //  1225 ldx x0, [a+512]                              scanning.py:56
-  AMX(1, x2); //  1226 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x3); //  1225 ldx x0, [a+512]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  1226 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x9, 0x800, 16);
-  AMX(14, x9); //  1235 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x9); //  1235 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x14, x1, 448);
   ADD(x12, x2, 64);
   MOVZ(x5, 0x0, 0);
@@ -2066,30 +2066,30 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x15, 0x3, 16);
   MOVZ(x10, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x14); //  1227 ldx x0, [a-256*i0+448]                       scanning.py:56
-    AMX(1, x12); //  1228 ldy y0, [b+256*i0+64]                        scanning.py:56
-    AMX(14, x5); //  1240 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x14); //  1227 ldx x0, [a-256*i0+448]               ntru.py:16 > scanning.py:56
+    AMX(1, x12); //  1228 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  1240 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x13, x14, -64);
     MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  1229 ldx x1, [a-256*i0+384]                       scanning.py:56
+    AMX(0, x13); //  1229 ldx x1, [a-256*i0+384]               ntru.py:16 > scanning.py:56
     ADD(x8, x12, 64);
     MOVK(x8, 0x100, 48);
-    AMX(1, x8); //  1230 ldy y1, [b+256*i0+128]                       scanning.py:56
-    AMX(14, x6); //  1245 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x8); //  1230 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x6); //  1245 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x16, x14, -128);
     MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  1231 ldx x2, [a-256*i0+320]                       scanning.py:56
+    AMX(0, x16); //  1231 ldx x2, [a-256*i0+320]               ntru.py:16 > scanning.py:56
     ADD(x11, x12, 128);
     MOVK(x11, 0x200, 48);
-    AMX(1, x11); //  1232 ldy y2, [b+256*i0+192]                       scanning.py:56
-    AMX(14, x7); //  1250 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(1, x11); //  1232 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  1250 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x3, x14, -192);
     MOVK(x3, 0x300, 48);
-    AMX(0, x3); //  1233 ldx x3, [a-256*i0+256]                       scanning.py:56
+    AMX(0, x3); //  1233 ldx x3, [a-256*i0+256]               ntru.py:16 > scanning.py:56
     ADD(x9, x12, 192);
     MOVK(x9, 0x300, 48);
-    AMX(1, x9); //  1234 ldy y3, [b+256*i0+256]                       scanning.py:56
-    AMX(14, x15); //  1255 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(1, x9); //  1234 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  1255 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x14, x14, -256);
     ADD(x12, x12, 256);
   } while (AGAIN(x10));
@@ -2097,203 +2097,203 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   ADD(x14, x2, 576);
   MOVZ(x12, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x10); //  1243 ldx x0, [a-256*i0+1338]                      scanning.py:58
-    AMX(1, x14); //  1245 ldy y0, [b+256*i0+576]                       scanning.py:58
-    AMX(14, x5); //  1277 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x10); //  1243 ldx x0, [a-256*i0+1338]              ntru.py:16 > scanning.py:58
+    AMX(1, x14); //  1245 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    AMX(14, x5); //  1277 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x13, x10, -64);
     MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  1246 ldx x1, [a-256*i0+1274]                      scanning.py:58
+    AMX(0, x13); //  1246 ldx x1, [a-256*i0+1274]              ntru.py:16 > scanning.py:58
     ADD(x8, x14, 64);
     MOVK(x8, 0x100, 48);
-    AMX(1, x8); //  1248 ldy y1, [b+256*i0+640]                       scanning.py:58
-    AMX(14, x6); //  1281 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x8); //  1248 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    AMX(14, x6); //  1281 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x16, x10, -128);
     MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  1249 ldx x2, [a-256*i0+1210]                      scanning.py:58
+    AMX(0, x16); //  1249 ldx x2, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
     ADD(x11, x14, 128);
     MOVK(x11, 0x200, 48);
-    AMX(1, x11); //  1251 ldy y2, [b+256*i0+704]                       scanning.py:58
-    AMX(14, x7); //  1285 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(1, x11); //  1251 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    AMX(14, x7); //  1285 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x3, x10, -192);
     MOVK(x3, 0x300, 48);
-    AMX(0, x3); //  1252 ldx x3, [a-256*i0+1146]                      scanning.py:58
+    AMX(0, x3); //  1252 ldx x3, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
     ADD(x9, x14, 192);
     MOVK(x9, 0x300, 48);
-    AMX(1, x9); //  1254 ldy y3, [b+256*i0+768]                       scanning.py:58
-    AMX(14, x15); //  1289 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x9); //  1254 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    AMX(14, x15); //  1289 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x10, x10, -256);
     ADD(x14, x14, 256);
   } while (AGAIN(x12));
   ADD(x12, x1, 570);
-  AMX(0, x12); //  1279 ldx x0, [a+570]                              scanning.py:58
+  AMX(0, x12); //  1279 ldx x0, [a+570]                      ntru.py:16 > scanning.py:58
   ADD(x10, x2, 1344);
-  AMX(1, x10); //  1281 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x10); //  1281 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x14, 0x5d, 32);
-  AMX(14, x14); //  1325 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  AMX(14, x14); //  1325 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   MOVZ(x5, 0x1040, 0);
   MOVK(x5, 0x430, 16);
-  AMX(8, x5); //  1329 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x5); //  1329 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x420, 16);
-  AMX(8, x13); //  1331 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x13); //  1331 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   MOVK(x6, 0xf800, 0);
   MOVK(x6, 0x5, 32);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1348 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x6); //  1348 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x8, 0x10c0, 0);
   MOVK(x8, 0x450, 16);
-  AMX(8, x8); //  1330 extrh x[192] = z[5]                          scanning.py:42
+  AMX(8, x8); //  1330 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x440, 16);
-  AMX(8, x16); //  1332 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x16); //  1332 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1440, 0);
   MOVK(x11, 0x470, 16);
-  AMX(8, x11); //  1333 extrh y[64] = z[7]                           scanning.py:42
+  AMX(8, x11); //  1333 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1480, 0);
   MOVK(x7, 0x460, 16);
-  AMX(8, x7); //  1334 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x7); //  1334 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVK(x15, 0xf07a, 0);
   MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1352 vecint z[0] += x[252] + y[122]               scanning.py:26
+  AMX(18, x15); //  1352 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x3, 0x1140, 0);
   MOVK(x3, 0x490, 16);
-  AMX(8, x3); //  1335 extrh x[320] = z[9]                          scanning.py:42
+  AMX(8, x3); //  1335 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1180, 0);
   MOVK(x9, 0x480, 16);
-  AMX(8, x9); //  1336 extrh x[384] = z[8]                          scanning.py:42
+  AMX(8, x9); //  1336 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x14c0, 0);
   MOVK(x12, 0x4b0, 16);
-  AMX(8, x12); //  1337 extrh y[192] = z[11]                         scanning.py:42
+  AMX(8, x12); //  1337 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1500, 0);
   MOVK(x10, 0x4a0, 16);
-  AMX(8, x10); //  1338 extrh y[256] = z[10]                         scanning.py:42
+  AMX(8, x10); //  1338 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   ADD(x14, x15, 124);
   ADD(x14, x14, 126976);
-  AMX(18, x14); //  1356 vecint z[0] += x[376] + y[246]               scanning.py:26
+  AMX(18, x14); //  1356 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x5, 0x11c0, 0);
   MOVK(x5, 0x4d0, 16);
-  AMX(8, x5); //  1339 extrh x[448] = z[13]                         scanning.py:42
+  AMX(8, x5); //  1339 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1000, 0);
   MOVK(x13, 0x4c0, 16);
-  AMX(8, x13); //  1340 extrh x[0] = z[12]                           scanning.py:42
+  AMX(8, x13); //  1340 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1540, 0);
   MOVK(x6, 0x4f0, 16);
-  AMX(8, x6); //  1341 extrh y[320] = z[15]                         scanning.py:42
+  AMX(8, x6); //  1341 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1580, 0);
   MOVK(x8, 0x4e0, 16);
-  AMX(8, x8); //  1342 extrh y[384] = z[14]                         scanning.py:42
+  AMX(8, x8); //  1342 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   ADD(x16, x15, 248);
   ADD(x16, x16, 253952);
-  AMX(18, x16); //  1360 vecint z[0] += x[500] + y[370]               scanning.py:26
+  AMX(18, x16); //  1360 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x11, x13, 5242880);
-  AMX(8, x11); //  1343 extrh x[0] = z[17]                           scanning.py:42
+  AMX(8, x11); //  1343 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x500, 16);
-  AMX(8, x7); //  1344 extrh x[64] = z[16]                          scanning.py:42
+  AMX(8, x7); //  1344 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1400, 0);
   MOVK(x15, 0x530, 16);
-  AMX(8, x15); //  1345 extrh y[0] = z[19]                           scanning.py:42
+  AMX(8, x15); //  1345 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1440, 0);
   MOVK(x3, 0x520, 16);
-  AMX(8, x3); //  1346 extrh y[64] = z[18]                          scanning.py:42
+  AMX(8, x3); //  1346 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1080, 0);
   MOVK(x9, 0x550, 16);
-  AMX(8, x9); //  1347 extrh x[128] = z[21]                         scanning.py:42
+  AMX(8, x9); //  1347 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x10c0, 0);
   MOVK(x12, 0x540, 16);
-  AMX(8, x12); //  1348 extrh x[192] = z[20]                         scanning.py:42
+  AMX(8, x12); //  1348 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x570, 16);
-  AMX(8, x10); //  1349 extrh y[128] = z[23]                         scanning.py:42
+  AMX(8, x10); //  1349 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x14c0, 0);
   MOVK(x14, 0x560, 16);
-  AMX(8, x14); //  1350 extrh y[192] = z[22]                         scanning.py:42
+  AMX(8, x14); //  1350 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1100, 0);
   MOVK(x5, 0x590, 16);
-  AMX(8, x5); //  1351 extrh x[256] = z[25]                         scanning.py:42
+  AMX(8, x5); //  1351 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x580, 16);
-  AMX(8, x13); //  1352 extrh x[320] = z[24]                         scanning.py:42
+  AMX(8, x13); //  1352 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x5b0, 16);
-  AMX(8, x6); //  1353 extrh y[256] = z[27]                         scanning.py:42
+  AMX(8, x6); //  1353 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1540, 0);
   MOVK(x8, 0x5a0, 16);
-  AMX(8, x8); //  1354 extrh y[320] = z[26]                         scanning.py:42
+  AMX(8, x8); //  1354 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1180, 0);
   MOVK(x16, 0x5d0, 16);
-  AMX(8, x16); //  1355 extrh x[384] = z[29]                         scanning.py:42
+  AMX(8, x16); //  1355 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x11c0, 0);
   MOVK(x11, 0x5c0, 16);
-  AMX(8, x11); //  1356 extrh x[448] = z[28]                         scanning.py:42
+  AMX(8, x11); //  1356 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1580, 0);
   MOVK(x7, 0x5f0, 16);
-  AMX(8, x7); //  1357 extrh y[384] = z[31]                         scanning.py:42
+  AMX(8, x7); //  1357 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x15c0, 0);
   MOVK(x15, 0x5e0, 16);
-  AMX(8, x15); //  1358 extrh y[448] = z[30]                         scanning.py:42
+  AMX(8, x15); //  1358 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0xc02e, 0);
   MOVK(x3, 0x1, 48);
   MOVZ(x9, 0x1000, 0);
   MOVK(x9, 0x610, 16);
   MOVZ(x12, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x3); //  1364 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x9); //  1359 extrh x[0] = z[33] ...                       scanning.py:42
+    AMX(18, x3); //  1364 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x9); //  1359 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     ADD(x10, x9, -4032);
     ADD(x10, x10, -1044480);
-    AMX(8, x10); //  1360 extrh x[64] = z[32] ...                      scanning.py:42
+    AMX(8, x10); //  1360 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     ADD(x14, x9, 1024);
     ADD(x14, x14, 2097152);
-    AMX(8, x14); //  1361 extrh y[0] = z[35] ...                       scanning.py:42
+    AMX(8, x14); //  1361 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     ADD(x5, x9, 1088);
     ADD(x5, x5, 1048576);
-    AMX(8, x5); //  1362 extrh y[64] = z[34] ...                      scanning.py:42
+    AMX(8, x5); //  1362 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     ADD(x13, x3, 124);
     ADD(x13, x13, 126976);
-    AMX(18, x13); //  1368 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x13); //  1368 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x6, x9, 128);
     ADD(x6, x6, 4194304);
-    AMX(8, x6); //  1363 extrh x[128] = z[37] ...                     scanning.py:42
+    AMX(8, x6); //  1363 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x9, 192);
     ADD(x8, x8, 3145728);
-    AMX(8, x8); //  1364 extrh x[192] = z[36] ...                     scanning.py:42
+    AMX(8, x8); //  1364 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x9, 1152);
     ADD(x16, x16, 6291456);
-    AMX(8, x16); //  1365 extrh y[128] = z[39] ...                     scanning.py:42
+    AMX(8, x16); //  1365 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x9, 1216);
     ADD(x11, x11, 5242880);
-    AMX(8, x11); //  1366 extrh y[192] = z[38] ...                     scanning.py:42
+    AMX(8, x11); //  1366 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x3, 248);
     ADD(x7, x7, 253952);
-    AMX(18, x7); //  1372 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x7); //  1372 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x15, x9, 256);
     ADD(x15, x15, 8388608);
-    AMX(8, x15); //  1367 extrh x[256] = z[41] ...                     scanning.py:42
+    AMX(8, x15); //  1367 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x9, 320);
     ADD(x10, x10, 7340032);
-    AMX(8, x10); //  1368 extrh x[320] = z[40] ...                     scanning.py:42
+    AMX(8, x10); //  1368 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x9, 1280);
     ADD(x14, x14, 10485760);
-    AMX(8, x14); //  1369 extrh y[256] = z[43] ...                     scanning.py:42
+    AMX(8, x14); //  1369 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x9, 1344);
     ADD(x5, x5, 9437184);
-    AMX(8, x5); //  1370 extrh y[320] = z[42] ...                     scanning.py:42
+    AMX(8, x5); //  1370 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x3, 372);
     ADD(x13, x13, 380928);
-    AMX(18, x13); //  1376 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x13); //  1376 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x6, x9, 384);
     ADD(x6, x6, 12582912);
-    AMX(8, x6); //  1371 extrh x[384] = z[45] ...                     scanning.py:42
+    AMX(8, x6); //  1371 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x9, 448);
     ADD(x8, x8, 11534336);
-    AMX(8, x8); //  1372 extrh x[448] = z[44] ...                     scanning.py:42
+    AMX(8, x8); //  1372 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x9, 1408);
     ADD(x16, x16, 14680064);
-    AMX(8, x16); //  1373 extrh y[384] = z[47] ...                     scanning.py:42
+    AMX(8, x16); //  1373 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x9, 1472);
     ADD(x11, x11, 13631488);
-    AMX(8, x11); //  1374 extrh y[448] = z[46] ...                     scanning.py:42
+    AMX(8, x11); //  1374 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x3, -16);
     ADD(x3, x3, -16384);
     MOVZ(x7, 0x100, 16);
@@ -2301,32 +2301,32 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   } while (AGAIN(x12));
   MOVZ(x12, 0x400e, 0);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1400 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x12); //  1400 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x3, x12, 124);
   ADD(x3, x3, 126976);
-  AMX(18, x3); //  1405 vecint z[0] += x[140] + y[138]               scanning.py:26
+  AMX(18, x3); //  1405 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x9, x12, 248);
   ADD(x9, x9, 253952);
-  AMX(18, x9); //  1410 vecint z[0] += x[264] + y[262]               scanning.py:26
+  AMX(18, x9); //  1410 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x15, x12, 372);
   ADD(x15, x15, 380928);
-  AMX(18, x15); //  1415 vecint z[0] += x[388] + y[386]               scanning.py:26
+  AMX(18, x15); //  1415 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x10, x0, 512);
-  AMX(5, x10); //  1424 stz z0, [c+512]                              scanning.py:37
+  AMX(5, x10); //  1424 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
   ADD(x14, x1, 576);
-  AMX(0, x14); //  1381 ldx x0, [a+576]                              scanning.py:56
-  AMX(1, x2); //  1382 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x14); //  1381 ldx x0, [a+576]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  1382 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x5, 0x810, 16);
-  AMX(14, x5); //  1391 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x5); //  1391 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x13, x1, 512);
   MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1383 ldx x1, [a+512]                              scanning.py:56
+  AMX(0, x13); //  1383 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
   ADD(x6, x2, 64);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1384 ldy y1, [b+64]                               scanning.py:56
+  AMX(1, x6); //  1384 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   MOVZ(x8, 0x40, 0);
   MOVK(x8, 0x11, 16);
-  AMX(14, x8); //  1396 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x8); //  1396 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x16, x1, 448);
   ADD(x11, x2, 128);
   MOVZ(x7, 0x10, 16);
@@ -2336,191 +2336,191 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x3, 0x13, 16);
   MOVZ(x9, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x16); //  1385 ldx x0, [a-256*i0+448]                       scanning.py:56
-    AMX(1, x11); //  1386 ldy y0, [b+256*i0+128]                       scanning.py:56
-    AMX(14, x7); //  1401 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x16); //  1385 ldx x0, [a-256*i0+448]               ntru.py:16 > scanning.py:56
+    AMX(1, x11); //  1386 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  1401 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x15, x16, -64);
     MOVK(x15, 0x100, 48);
-    AMX(0, x15); //  1387 ldx x1, [a-256*i0+384]                       scanning.py:56
+    AMX(0, x15); //  1387 ldx x1, [a-256*i0+384]               ntru.py:16 > scanning.py:56
     ADD(x10, x11, 64);
     MOVK(x10, 0x100, 48);
-    AMX(1, x10); //  1388 ldy y1, [b+256*i0+192]                       scanning.py:56
-    AMX(14, x8); //  1406 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x10); //  1388 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x8); //  1406 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x14, x16, -128);
     MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1389 ldx x2, [a-256*i0+320]                       scanning.py:56
+    AMX(0, x14); //  1389 ldx x2, [a-256*i0+320]               ntru.py:16 > scanning.py:56
     ADD(x5, x11, 128);
     MOVK(x5, 0x200, 48);
-    AMX(1, x5); //  1390 ldy y2, [b+256*i0+256]                       scanning.py:56
-    AMX(14, x12); //  1411 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(1, x5); //  1390 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  1411 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x13, x16, -192);
     MOVK(x13, 0x300, 48);
-    AMX(0, x13); //  1391 ldx x3, [a-256*i0+256]                       scanning.py:56
+    AMX(0, x13); //  1391 ldx x3, [a-256*i0+256]               ntru.py:16 > scanning.py:56
     ADD(x6, x11, 192);
     MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  1392 ldy y3, [b+256*i0+320]                       scanning.py:56
-    AMX(14, x3); //  1416 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(1, x6); //  1392 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  1416 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x16, x16, -256);
     ADD(x11, x11, 256);
   } while (AGAIN(x9));
   ADD(x9, x1, 1338);
-  AMX(0, x9); //  1401 ldx x0, [a+1338]                             scanning.py:58
+  AMX(0, x9); //  1401 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   ADD(x16, x2, 640);
-  AMX(1, x16); //  1403 ldy y0, [b+640]                              scanning.py:58
-  AMX(14, x7); //  1437 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x16); //  1403 ldy y0, [b+640]                      ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  1437 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x11, x1, 1274);
   MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  1404 ldx x1, [a+1274]                             scanning.py:58
+  AMX(0, x11); //  1404 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
   ADD(x15, x2, 704);
   MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1406 ldy y1, [b+704]                              scanning.py:58
-  AMX(14, x8); //  1441 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  AMX(1, x15); //  1406 ldy y1, [b+704]                      ntru.py:16 > scanning.py:58
+  AMX(14, x8); //  1441 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   ADD(x10, x1, 1210);
   MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1407 ldx x2, [a+1210]                             scanning.py:58
+  AMX(0, x10); //  1407 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
   ADD(x14, x2, 768);
   MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  1409 ldy y2, [b+768]                              scanning.py:58
-  AMX(14, x12); //  1445 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  AMX(1, x14); //  1409 ldy y2, [b+768]                      ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  1445 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   ADD(x5, x1, 1146);
   ADD(x13, x2, 832);
   MOVZ(x6, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x5); //  1410 ldx x0, [a-256*i0+1146]                      scanning.py:58
-    AMX(1, x13); //  1412 ldy y0, [b+256*i0+832]                       scanning.py:58
-    AMX(14, x7); //  1449 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x5); //  1410 ldx x0, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
+    AMX(1, x13); //  1412 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    AMX(14, x7); //  1449 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x9, x5, -64);
     MOVK(x9, 0x100, 48);
-    AMX(0, x9); //  1413 ldx x1, [a-256*i0+1082]                      scanning.py:58
+    AMX(0, x9); //  1413 ldx x1, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
     ADD(x16, x13, 64);
     MOVK(x16, 0x100, 48);
-    AMX(1, x16); //  1415 ldy y1, [b+256*i0+896]                       scanning.py:58
-    AMX(14, x8); //  1453 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x16); //  1415 ldy y1, [b+256*i0+896]               ntru.py:16 > scanning.py:58
+    AMX(14, x8); //  1453 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x11, x5, -128);
     MOVK(x11, 0x200, 48);
-    AMX(0, x11); //  1416 ldx x2, [a-256*i0+1018]                      scanning.py:58
+    AMX(0, x11); //  1416 ldx x2, [a-256*i0+1018]              ntru.py:16 > scanning.py:58
     ADD(x15, x13, 128);
     MOVK(x15, 0x200, 48);
-    AMX(1, x15); //  1418 ldy y2, [b+256*i0+960]                       scanning.py:58
-    AMX(14, x12); //  1457 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(1, x15); //  1418 ldy y2, [b+256*i0+960]               ntru.py:16 > scanning.py:58
+    AMX(14, x12); //  1457 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x10, x5, -192);
     MOVK(x10, 0x300, 48);
-    AMX(0, x10); //  1419 ldx x3, [a-256*i0+954]                       scanning.py:58
+    AMX(0, x10); //  1419 ldx x3, [a-256*i0+954]               ntru.py:16 > scanning.py:58
     ADD(x14, x13, 192);
     MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  1421 ldy y3, [b+256*i0+1024]                      scanning.py:58
-    AMX(14, x3); //  1461 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x14); //  1421 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    AMX(14, x3); //  1461 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x5, x5, -256);
     ADD(x13, x13, 256);
   } while (AGAIN(x6));
   ADD(x6, x1, 634);
-  AMX(0, x6); //  1434 ldx x0, [a+634]                              scanning.py:58
+  AMX(0, x6); //  1434 ldx x0, [a+634]                      ntru.py:16 > scanning.py:58
   ADD(x5, x2, 1344);
-  AMX(1, x5); //  1436 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x5); //  1436 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVK(x7, 0x5d, 32);
-  AMX(14, x7); //  1481 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  AMX(14, x7); //  1481 mac16 z[1::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   MOVZ(x13, 0x1040, 0);
   MOVK(x13, 0x420, 16);
-  AMX(8, x13); //  1485 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x13); //  1485 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1080, 0);
   MOVK(x9, 0x430, 16);
-  AMX(8, x9); //  1487 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x9); //  1487 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   MOVK(x8, 0xf800, 0);
   MOVK(x8, 0x5, 32);
   MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1504 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x8); //  1504 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x440, 16);
-  AMX(8, x16); //  1486 extrh x[192] = z[4]                          scanning.py:42
+  AMX(8, x16); //  1486 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1100, 0);
   MOVK(x11, 0x450, 16);
-  AMX(8, x11); //  1488 extrh x[256] = z[5]                          scanning.py:42
+  AMX(8, x11); //  1488 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1440, 0);
   MOVK(x15, 0x460, 16);
-  AMX(8, x15); //  1489 extrh y[64] = z[6]                           scanning.py:42
+  AMX(8, x15); //  1489 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1480, 0);
   MOVK(x12, 0x470, 16);
-  AMX(8, x12); //  1490 extrh y[128] = z[7]                          scanning.py:42
+  AMX(8, x12); //  1490 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   MOVK(x3, 0xf07a, 0);
   MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  1508 vecint z[1] += x[252] + y[122]               scanning.py:26
+  AMX(18, x3); //  1508 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x10, 0x1140, 0);
   MOVK(x10, 0x480, 16);
-  AMX(8, x10); //  1491 extrh x[320] = z[8]                          scanning.py:42
+  AMX(8, x10); //  1491 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1180, 0);
   MOVK(x14, 0x490, 16);
-  AMX(8, x14); //  1492 extrh x[384] = z[9]                          scanning.py:42
+  AMX(8, x14); //  1492 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x14c0, 0);
   MOVK(x6, 0x4a0, 16);
-  AMX(8, x6); //  1493 extrh y[192] = z[10]                         scanning.py:42
+  AMX(8, x6); //  1493 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1500, 0);
   MOVK(x5, 0x4b0, 16);
-  AMX(8, x5); //  1494 extrh y[256] = z[11]                         scanning.py:42
+  AMX(8, x5); //  1494 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   ADD(x7, x3, 124);
   ADD(x7, x7, 126976);
-  AMX(18, x7); //  1512 vecint z[1] += x[376] + y[246]               scanning.py:26
+  AMX(18, x7); //  1512 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x13, 0x11c0, 0);
   MOVK(x13, 0x4c0, 16);
-  AMX(8, x13); //  1495 extrh x[448] = z[12]                         scanning.py:42
+  AMX(8, x13); //  1495 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1000, 0);
   MOVK(x9, 0x4d0, 16);
-  AMX(8, x9); //  1496 extrh x[0] = z[13]                           scanning.py:42
+  AMX(8, x9); //  1496 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1540, 0);
   MOVK(x8, 0x4e0, 16);
-  AMX(8, x8); //  1497 extrh y[320] = z[14]                         scanning.py:42
+  AMX(8, x8); //  1497 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1580, 0);
   MOVK(x16, 0x4f0, 16);
-  AMX(8, x16); //  1498 extrh y[384] = z[15]                         scanning.py:42
+  AMX(8, x16); //  1498 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x11, x3, 248);
   ADD(x11, x11, 253952);
-  AMX(18, x11); //  1516 vecint z[1] += x[500] + y[370]               scanning.py:26
+  AMX(18, x11); //  1516 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x15, x9, 3145728);
-  AMX(8, x15); //  1499 extrh x[0] = z[16]                           scanning.py:42
+  AMX(8, x15); //  1499 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1040, 0);
   MOVK(x12, 0x510, 16);
-  AMX(8, x12); //  1500 extrh x[64] = z[17]                          scanning.py:42
+  AMX(8, x12); //  1500 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1400, 0);
   MOVK(x3, 0x520, 16);
-  AMX(8, x3); //  1501 extrh y[0] = z[18]                           scanning.py:42
+  AMX(8, x3); //  1501 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1440, 0);
   MOVK(x10, 0x530, 16);
-  AMX(8, x10); //  1502 extrh y[64] = z[19]                          scanning.py:42
+  AMX(8, x10); //  1502 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1080, 0);
   MOVK(x14, 0x540, 16);
-  AMX(8, x14); //  1503 extrh x[128] = z[20]                         scanning.py:42
+  AMX(8, x14); //  1503 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x10c0, 0);
   MOVK(x6, 0x550, 16);
-  AMX(8, x6); //  1504 extrh x[192] = z[21]                         scanning.py:42
+  AMX(8, x6); //  1504 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1480, 0);
   MOVK(x5, 0x560, 16);
-  AMX(8, x5); //  1505 extrh y[128] = z[22]                         scanning.py:42
+  AMX(8, x5); //  1505 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x14c0, 0);
   MOVK(x7, 0x570, 16);
-  AMX(8, x7); //  1506 extrh y[192] = z[23]                         scanning.py:42
+  AMX(8, x7); //  1506 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1100, 0);
   MOVK(x13, 0x580, 16);
-  AMX(8, x13); //  1507 extrh x[256] = z[24]                         scanning.py:42
+  AMX(8, x13); //  1507 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1140, 0);
   MOVK(x9, 0x590, 16);
-  AMX(8, x9); //  1508 extrh x[320] = z[25]                         scanning.py:42
+  AMX(8, x9); //  1508 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1500, 0);
   MOVK(x8, 0x5a0, 16);
-  AMX(8, x8); //  1509 extrh y[256] = z[26]                         scanning.py:42
+  AMX(8, x8); //  1509 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1540, 0);
   MOVK(x16, 0x5b0, 16);
-  AMX(8, x16); //  1510 extrh y[320] = z[27]                         scanning.py:42
+  AMX(8, x16); //  1510 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1180, 0);
   MOVK(x11, 0x5c0, 16);
-  AMX(8, x11); //  1511 extrh x[384] = z[28]                         scanning.py:42
+  AMX(8, x11); //  1511 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x11c0, 0);
   MOVK(x15, 0x5d0, 16);
-  AMX(8, x15); //  1512 extrh x[448] = z[29]                         scanning.py:42
+  AMX(8, x15); //  1512 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1580, 0);
   MOVK(x12, 0x5e0, 16);
-  AMX(8, x12); //  1513 extrh y[384] = z[30]                         scanning.py:42
+  AMX(8, x12); //  1513 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x15c0, 0);
   MOVK(x3, 0x5f0, 16);
-  AMX(8, x3); //  1514 extrh y[448] = z[31]                         scanning.py:42
+  AMX(8, x3); //  1514 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0xc02e, 0);
   MOVK(x10, 0x10, 16);
   MOVK(x10, 0x1, 48);
@@ -2528,62 +2528,62 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x14, 0x600, 16);
   MOVZ(x6, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x10); //  1520 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x14); //  1515 extrh x[0] = z[32] ...                       scanning.py:42
+    AMX(18, x10); //  1520 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x14); //  1515 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     ADD(x5, x14, 64);
     ADD(x5, x5, 1048576);
-    AMX(8, x5); //  1516 extrh x[64] = z[33] ...                      scanning.py:42
+    AMX(8, x5); //  1516 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     ADD(x7, x14, 1024);
     ADD(x7, x7, 2097152);
-    AMX(8, x7); //  1517 extrh y[0] = z[34] ...                       scanning.py:42
+    AMX(8, x7); //  1517 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     ADD(x13, x14, 1088);
     ADD(x13, x13, 3145728);
-    AMX(8, x13); //  1518 extrh y[64] = z[35] ...                      scanning.py:42
+    AMX(8, x13); //  1518 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     ADD(x9, x10, 124);
     ADD(x9, x9, 126976);
-    AMX(18, x9); //  1524 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x9); //  1524 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x8, x14, 128);
     ADD(x8, x8, 4194304);
-    AMX(8, x8); //  1519 extrh x[128] = z[36] ...                     scanning.py:42
+    AMX(8, x8); //  1519 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x14, 192);
     ADD(x16, x16, 5242880);
-    AMX(8, x16); //  1520 extrh x[192] = z[37] ...                     scanning.py:42
+    AMX(8, x16); //  1520 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x14, 1152);
     ADD(x11, x11, 6291456);
-    AMX(8, x11); //  1521 extrh y[128] = z[38] ...                     scanning.py:42
+    AMX(8, x11); //  1521 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x14, 1216);
     ADD(x15, x15, 7340032);
-    AMX(8, x15); //  1522 extrh y[192] = z[39] ...                     scanning.py:42
+    AMX(8, x15); //  1522 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x10, 248);
     ADD(x12, x12, 253952);
-    AMX(18, x12); //  1528 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x12); //  1528 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x3, x14, 256);
     ADD(x3, x3, 8388608);
-    AMX(8, x3); //  1523 extrh x[256] = z[40] ...                     scanning.py:42
+    AMX(8, x3); //  1523 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x14, 320);
     ADD(x5, x5, 9437184);
-    AMX(8, x5); //  1524 extrh x[320] = z[41] ...                     scanning.py:42
+    AMX(8, x5); //  1524 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x14, 1280);
     ADD(x7, x7, 10485760);
-    AMX(8, x7); //  1525 extrh y[256] = z[42] ...                     scanning.py:42
+    AMX(8, x7); //  1525 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x14, 1344);
     ADD(x13, x13, 11534336);
-    AMX(8, x13); //  1526 extrh y[320] = z[43] ...                     scanning.py:42
+    AMX(8, x13); //  1526 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x10, 372);
     ADD(x9, x9, 380928);
-    AMX(18, x9); //  1532 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x9); //  1532 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x8, x14, 384);
     ADD(x8, x8, 12582912);
-    AMX(8, x8); //  1527 extrh x[384] = z[44] ...                     scanning.py:42
+    AMX(8, x8); //  1527 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x14, 448);
     ADD(x16, x16, 13631488);
-    AMX(8, x16); //  1528 extrh x[448] = z[45] ...                     scanning.py:42
+    AMX(8, x16); //  1528 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x14, 1408);
     ADD(x11, x11, 14680064);
-    AMX(8, x11); //  1529 extrh y[384] = z[46] ...                     scanning.py:42
+    AMX(8, x11); //  1529 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x14, 1472);
     ADD(x15, x15, 15728640);
-    AMX(8, x15); //  1530 extrh y[448] = z[47] ...                     scanning.py:42
+    AMX(8, x15); //  1530 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x10, -16);
     ADD(x10, x10, -16384);
     MOVZ(x12, 0x100, 16);
@@ -2592,42 +2592,42 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVZ(x6, 0x400e, 0);
   MOVK(x6, 0x10, 16);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1556 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x6); //  1556 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x10, x6, 124);
   ADD(x10, x10, 126976);
-  AMX(18, x10); //  1561 vecint z[1] += x[140] + y[138]               scanning.py:26
+  AMX(18, x10); //  1561 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x14, x6, 248);
   ADD(x14, x14, 253952);
-  AMX(18, x14); //  1566 vecint z[1] += x[264] + y[262]               scanning.py:26
+  AMX(18, x14); //  1566 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x3, x6, 372);
   ADD(x3, x3, 380928);
-  AMX(18, x3); //  1571 vecint z[1] += x[388] + y[386]               scanning.py:26
+  AMX(18, x3); //  1571 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x5, x0, 576);
   MOVK(x5, 0x100, 48);
-  AMX(5, x5); //  1580 stz z1, [c+576]                              scanning.py:37
+  AMX(5, x5); //  1580 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
   ADD(x7, x1, 640);
-  AMX(0, x7); //  1537 ldx x0, [a+640]                              scanning.py:56
-  AMX(1, x2); //  1538 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x7); //  1537 ldx x0, [a+640]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  1538 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x13, 0x800, 16);
-  AMX(14, x13); //  1547 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x13); //  1547 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x9, x1, 576);
   MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  1539 ldx x1, [a+576]                              scanning.py:56
+  AMX(0, x9); //  1539 ldx x1, [a+576]                      ntru.py:16 > scanning.py:56
   ADD(x8, x2, 64);
   MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  1540 ldy y1, [b+64]                               scanning.py:56
+  AMX(1, x8); //  1540 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   MOVZ(x16, 0x40, 0);
   MOVK(x16, 0x1, 16);
-  AMX(14, x16); //  1552 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x16); //  1552 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x11, x1, 512);
   MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  1541 ldx x2, [a+512]                              scanning.py:56
+  AMX(0, x11); //  1541 ldx x2, [a+512]                      ntru.py:16 > scanning.py:56
   ADD(x15, x2, 128);
   MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  1542 ldy y2, [b+128]                              scanning.py:56
+  AMX(1, x15); //  1542 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   MOVZ(x12, 0x80, 0);
   MOVK(x12, 0x2, 16);
-  AMX(14, x12); //  1557 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(14, x12); //  1557 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x6, x1, 448);
   ADD(x10, x2, 192);
   MOVZ(x14, 0x0, 0);
@@ -2635,246 +2635,246 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x3, 0x3, 16);
   MOVZ(x5, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x6); //  1543 ldx x0, [a-256*i0+448]                       scanning.py:56
-    AMX(1, x10); //  1544 ldy y0, [b+256*i0+192]                       scanning.py:56
-    AMX(14, x14); //  1562 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x6); //  1543 ldx x0, [a-256*i0+448]               ntru.py:16 > scanning.py:56
+    AMX(1, x10); //  1544 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  1562 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x7, x6, -64);
     MOVK(x7, 0x100, 48);
-    AMX(0, x7); //  1545 ldx x1, [a-256*i0+384]                       scanning.py:56
+    AMX(0, x7); //  1545 ldx x1, [a-256*i0+384]               ntru.py:16 > scanning.py:56
     ADD(x13, x10, 64);
     MOVK(x13, 0x100, 48);
-    AMX(1, x13); //  1546 ldy y1, [b+256*i0+256]                       scanning.py:56
-    AMX(14, x16); //  1567 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x13); //  1546 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  1567 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x9, x6, -128);
     MOVK(x9, 0x200, 48);
-    AMX(0, x9); //  1547 ldx x2, [a-256*i0+320]                       scanning.py:56
+    AMX(0, x9); //  1547 ldx x2, [a-256*i0+320]               ntru.py:16 > scanning.py:56
     ADD(x8, x10, 128);
     MOVK(x8, 0x200, 48);
-    AMX(1, x8); //  1548 ldy y2, [b+256*i0+320]                       scanning.py:56
-    AMX(14, x12); //  1572 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(1, x8); //  1548 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  1572 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x11, x6, -192);
     MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  1549 ldx x3, [a-256*i0+256]                       scanning.py:56
+    AMX(0, x11); //  1549 ldx x3, [a-256*i0+256]               ntru.py:16 > scanning.py:56
     ADD(x15, x10, 192);
     MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  1550 ldy y3, [b+256*i0+384]                       scanning.py:56
-    AMX(14, x3); //  1576 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(1, x15); //  1550 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  1576 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x6, x6, -256);
     ADD(x10, x10, 256);
   } while (AGAIN(x5));
   ADD(x5, x1, 1338);
-  AMX(0, x5); //  1559 ldx x0, [a+1338]                             scanning.py:58
+  AMX(0, x5); //  1559 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   ADD(x6, x2, 704);
-  AMX(1, x6); //  1561 ldy y0, [b+704]                              scanning.py:58
-  AMX(14, x14); //  1597 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x6); //  1561 ldy y0, [b+704]                      ntru.py:16 > scanning.py:58
+  AMX(14, x14); //  1597 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x10, x1, 1274);
   MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  1562 ldx x1, [a+1274]                             scanning.py:58
+  AMX(0, x10); //  1562 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
   ADD(x7, x2, 768);
   MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1564 ldy y1, [b+768]                              scanning.py:58
-  AMX(14, x16); //  1601 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  AMX(1, x7); //  1564 ldy y1, [b+768]                      ntru.py:16 > scanning.py:58
+  AMX(14, x16); //  1601 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   ADD(x13, x1, 1210);
   ADD(x9, x2, 832);
   MOVZ(x8, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x13); //  1565 ldx x0, [a-256*i0+1210]                      scanning.py:58
-    AMX(1, x9); //  1567 ldy y0, [b+256*i0+832]                       scanning.py:58
-    AMX(14, x14); //  1605 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x13); //  1565 ldx x0, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
+    AMX(1, x9); //  1567 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    AMX(14, x14); //  1605 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x11, x13, -64);
     MOVK(x11, 0x100, 48);
-    AMX(0, x11); //  1568 ldx x1, [a-256*i0+1146]                      scanning.py:58
+    AMX(0, x11); //  1568 ldx x1, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
     ADD(x15, x9, 64);
     MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  1570 ldy y1, [b+256*i0+896]                       scanning.py:58
-    AMX(14, x16); //  1609 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x15); //  1570 ldy y1, [b+256*i0+896]               ntru.py:16 > scanning.py:58
+    AMX(14, x16); //  1609 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x5, x13, -128);
     MOVK(x5, 0x200, 48);
-    AMX(0, x5); //  1571 ldx x2, [a-256*i0+1082]                      scanning.py:58
+    AMX(0, x5); //  1571 ldx x2, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
     ADD(x6, x9, 128);
     MOVK(x6, 0x200, 48);
-    AMX(1, x6); //  1573 ldy y2, [b+256*i0+960]                       scanning.py:58
-    AMX(14, x12); //  1613 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(1, x6); //  1573 ldy y2, [b+256*i0+960]               ntru.py:16 > scanning.py:58
+    AMX(14, x12); //  1613 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x10, x13, -192);
     MOVK(x10, 0x300, 48);
-    AMX(0, x10); //  1574 ldx x3, [a-256*i0+1018]                      scanning.py:58
+    AMX(0, x10); //  1574 ldx x3, [a-256*i0+1018]              ntru.py:16 > scanning.py:58
     ADD(x7, x9, 192);
     MOVK(x7, 0x300, 48);
-    AMX(1, x7); //  1576 ldy y3, [b+256*i0+1024]                      scanning.py:58
-    AMX(14, x3); //  1617 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x7); //  1576 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    AMX(14, x3); //  1617 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x13, x13, -256);
     ADD(x9, x9, 256);
   } while (AGAIN(x8));
   ADD(x8, x1, 698);
-  AMX(0, x8); //  1589 ldx x0, [a+698]                              scanning.py:58
+  AMX(0, x8); //  1589 ldx x0, [a+698]                      ntru.py:16 > scanning.py:58
   ADD(x13, x2, 1344);
-  AMX(1, x13); //  1591 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x13); //  1591 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x9, 0x5d, 32);
-  AMX(14, x9); //  1637 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  AMX(14, x9); //  1637 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x430, 16);
-  AMX(8, x14); //  1641 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x14); //  1641 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x420, 16);
-  AMX(8, x11); //  1643 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x11); //  1643 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   ADD(x15, x12, -2176);
   MOVK(x15, 0x5, 32);
   MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1660 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x15); //  1660 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x450, 16);
-  AMX(8, x16); //  1642 extrh x[192] = z[5]                          scanning.py:42
+  AMX(8, x16); //  1642 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1100, 0);
   MOVK(x5, 0x440, 16);
-  AMX(8, x5); //  1644 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x5); //  1644 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1440, 0);
   MOVK(x6, 0x470, 16);
-  AMX(8, x6); //  1645 extrh y[64] = z[7]                           scanning.py:42
+  AMX(8, x6); //  1645 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1480, 0);
   MOVK(x12, 0x460, 16);
-  AMX(8, x12); //  1646 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x12); //  1646 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVK(x3, 0xf07a, 0);
   MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  1664 vecint z[0] += x[252] + y[122]               scanning.py:26
+  AMX(18, x3); //  1664 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x10, 0x1140, 0);
   MOVK(x10, 0x490, 16);
-  AMX(8, x10); //  1647 extrh x[320] = z[9]                          scanning.py:42
+  AMX(8, x10); //  1647 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1180, 0);
   MOVK(x7, 0x480, 16);
-  AMX(8, x7); //  1648 extrh x[384] = z[8]                          scanning.py:42
+  AMX(8, x7); //  1648 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x14c0, 0);
   MOVK(x8, 0x4b0, 16);
-  AMX(8, x8); //  1649 extrh y[192] = z[11]                         scanning.py:42
+  AMX(8, x8); //  1649 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1500, 0);
   MOVK(x13, 0x4a0, 16);
-  AMX(8, x13); //  1650 extrh y[256] = z[10]                         scanning.py:42
+  AMX(8, x13); //  1650 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   ADD(x9, x3, 124);
   ADD(x9, x9, 126976);
-  AMX(18, x9); //  1668 vecint z[0] += x[376] + y[246]               scanning.py:26
+  AMX(18, x9); //  1668 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x14, 0x11c0, 0);
   MOVK(x14, 0x4d0, 16);
-  AMX(8, x14); //  1651 extrh x[448] = z[13]                         scanning.py:42
+  AMX(8, x14); //  1651 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1000, 0);
   MOVK(x11, 0x4c0, 16);
-  AMX(8, x11); //  1652 extrh x[0] = z[12]                           scanning.py:42
+  AMX(8, x11); //  1652 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1540, 0);
   MOVK(x15, 0x4f0, 16);
-  AMX(8, x15); //  1653 extrh y[320] = z[15]                         scanning.py:42
+  AMX(8, x15); //  1653 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1580, 0);
   MOVK(x16, 0x4e0, 16);
-  AMX(8, x16); //  1654 extrh y[384] = z[14]                         scanning.py:42
+  AMX(8, x16); //  1654 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   ADD(x5, x3, 248);
   ADD(x5, x5, 253952);
-  AMX(18, x5); //  1672 vecint z[0] += x[500] + y[370]               scanning.py:26
+  AMX(18, x5); //  1672 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x6, x11, 5242880);
-  AMX(8, x6); //  1655 extrh x[0] = z[17]                           scanning.py:42
+  AMX(8, x6); //  1655 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1040, 0);
   MOVK(x12, 0x500, 16);
-  AMX(8, x12); //  1656 extrh x[64] = z[16]                          scanning.py:42
+  AMX(8, x12); //  1656 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1400, 0);
   MOVK(x3, 0x530, 16);
-  AMX(8, x3); //  1657 extrh y[0] = z[19]                           scanning.py:42
+  AMX(8, x3); //  1657 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1440, 0);
   MOVK(x10, 0x520, 16);
-  AMX(8, x10); //  1658 extrh y[64] = z[18]                          scanning.py:42
+  AMX(8, x10); //  1658 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1080, 0);
   MOVK(x7, 0x550, 16);
-  AMX(8, x7); //  1659 extrh x[128] = z[21]                         scanning.py:42
+  AMX(8, x7); //  1659 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x10c0, 0);
   MOVK(x8, 0x540, 16);
-  AMX(8, x8); //  1660 extrh x[192] = z[20]                         scanning.py:42
+  AMX(8, x8); //  1660 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1480, 0);
   MOVK(x13, 0x570, 16);
-  AMX(8, x13); //  1661 extrh y[128] = z[23]                         scanning.py:42
+  AMX(8, x13); //  1661 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x14c0, 0);
   MOVK(x9, 0x560, 16);
-  AMX(8, x9); //  1662 extrh y[192] = z[22]                         scanning.py:42
+  AMX(8, x9); //  1662 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1100, 0);
   MOVK(x14, 0x590, 16);
-  AMX(8, x14); //  1663 extrh x[256] = z[25]                         scanning.py:42
+  AMX(8, x14); //  1663 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1140, 0);
   MOVK(x11, 0x580, 16);
-  AMX(8, x11); //  1664 extrh x[320] = z[24]                         scanning.py:42
+  AMX(8, x11); //  1664 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1500, 0);
   MOVK(x15, 0x5b0, 16);
-  AMX(8, x15); //  1665 extrh y[256] = z[27]                         scanning.py:42
+  AMX(8, x15); //  1665 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1540, 0);
   MOVK(x16, 0x5a0, 16);
-  AMX(8, x16); //  1666 extrh y[320] = z[26]                         scanning.py:42
+  AMX(8, x16); //  1666 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1180, 0);
   MOVK(x5, 0x5d0, 16);
-  AMX(8, x5); //  1667 extrh x[384] = z[29]                         scanning.py:42
+  AMX(8, x5); //  1667 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x11c0, 0);
   MOVK(x6, 0x5c0, 16);
-  AMX(8, x6); //  1668 extrh x[448] = z[28]                         scanning.py:42
+  AMX(8, x6); //  1668 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1580, 0);
   MOVK(x12, 0x5f0, 16);
-  AMX(8, x12); //  1669 extrh y[384] = z[31]                         scanning.py:42
+  AMX(8, x12); //  1669 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x15c0, 0);
   MOVK(x3, 0x5e0, 16);
-  AMX(8, x3); //  1670 extrh y[448] = z[30]                         scanning.py:42
+  AMX(8, x3); //  1670 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0xc02e, 0);
   MOVK(x10, 0x1, 48);
   MOVZ(x7, 0x1000, 0);
   MOVK(x7, 0x610, 16);
   MOVZ(x8, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x10); //  1676 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x7); //  1671 extrh x[0] = z[33] ...                       scanning.py:42
+    AMX(18, x10); //  1676 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x7); //  1671 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     ADD(x13, x7, -4032);
     ADD(x13, x13, -1044480);
-    AMX(8, x13); //  1672 extrh x[64] = z[32] ...                      scanning.py:42
+    AMX(8, x13); //  1672 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     ADD(x9, x7, 1024);
     ADD(x9, x9, 2097152);
-    AMX(8, x9); //  1673 extrh y[0] = z[35] ...                       scanning.py:42
+    AMX(8, x9); //  1673 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     ADD(x14, x7, 1088);
     ADD(x14, x14, 1048576);
-    AMX(8, x14); //  1674 extrh y[64] = z[34] ...                      scanning.py:42
+    AMX(8, x14); //  1674 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     ADD(x11, x10, 124);
     ADD(x11, x11, 126976);
-    AMX(18, x11); //  1680 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x11); //  1680 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x15, x7, 128);
     ADD(x15, x15, 4194304);
-    AMX(8, x15); //  1675 extrh x[128] = z[37] ...                     scanning.py:42
+    AMX(8, x15); //  1675 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x7, 192);
     ADD(x16, x16, 3145728);
-    AMX(8, x16); //  1676 extrh x[192] = z[36] ...                     scanning.py:42
+    AMX(8, x16); //  1676 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x7, 1152);
     ADD(x5, x5, 6291456);
-    AMX(8, x5); //  1677 extrh y[128] = z[39] ...                     scanning.py:42
+    AMX(8, x5); //  1677 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x7, 1216);
     ADD(x6, x6, 5242880);
-    AMX(8, x6); //  1678 extrh y[192] = z[38] ...                     scanning.py:42
+    AMX(8, x6); //  1678 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x10, 248);
     ADD(x12, x12, 253952);
-    AMX(18, x12); //  1684 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x12); //  1684 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x3, x7, 256);
     ADD(x3, x3, 8388608);
-    AMX(8, x3); //  1679 extrh x[256] = z[41] ...                     scanning.py:42
+    AMX(8, x3); //  1679 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x7, 320);
     ADD(x13, x13, 7340032);
-    AMX(8, x13); //  1680 extrh x[320] = z[40] ...                     scanning.py:42
+    AMX(8, x13); //  1680 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x7, 1280);
     ADD(x9, x9, 10485760);
-    AMX(8, x9); //  1681 extrh y[256] = z[43] ...                     scanning.py:42
+    AMX(8, x9); //  1681 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x7, 1344);
     ADD(x14, x14, 9437184);
-    AMX(8, x14); //  1682 extrh y[320] = z[42] ...                     scanning.py:42
+    AMX(8, x14); //  1682 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x10, 372);
     ADD(x11, x11, 380928);
-    AMX(18, x11); //  1688 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x11); //  1688 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x15, x7, 384);
     ADD(x15, x15, 12582912);
-    AMX(8, x15); //  1683 extrh x[384] = z[45] ...                     scanning.py:42
+    AMX(8, x15); //  1683 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x7, 448);
     ADD(x16, x16, 11534336);
-    AMX(8, x16); //  1684 extrh x[448] = z[44] ...                     scanning.py:42
+    AMX(8, x16); //  1684 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x7, 1408);
     ADD(x5, x5, 14680064);
-    AMX(8, x5); //  1685 extrh y[384] = z[47] ...                     scanning.py:42
+    AMX(8, x5); //  1685 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x7, 1472);
     ADD(x6, x6, 13631488);
-    AMX(8, x6); //  1686 extrh y[448] = z[46] ...                     scanning.py:42
+    AMX(8, x6); //  1686 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x10, -16);
     ADD(x10, x10, -16384);
     MOVZ(x12, 0x100, 16);
@@ -2882,20 +2882,20 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   } while (AGAIN(x8));
   MOVZ(x8, 0x400e, 0);
   MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1712 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x8); //  1712 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x10, x8, 124);
   ADD(x10, x10, 126976);
-  AMX(18, x10); //  1717 vecint z[0] += x[140] + y[138]               scanning.py:26
+  AMX(18, x10); //  1717 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x7, x8, 248);
   ADD(x7, x7, 253952);
-  AMX(18, x7); //  1722 vecint z[0] += x[264] + y[262]               scanning.py:26
+  AMX(18, x7); //  1722 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x3, x8, 372);
   ADD(x3, x3, 380928);
-  AMX(18, x3); //  1727 vecint z[0] += x[388] + y[386]               scanning.py:26
+  AMX(18, x3); //  1727 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x13, x0, 640);
-  AMX(5, x13); //  1736 stz z0, [c+640]                              scanning.py:37
+  AMX(5, x13); //  1736 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
   MOVZ(x9, 0x3810, 16);
-  AMX(14, x9); //  1703 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  AMX(14, x9); //  1703 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   ADD(x14, x1, 704);
   ADD(x11, x2, 0);
   MOVZ(x15, 0x10, 16);
@@ -2907,177 +2907,177 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x6, 0x13, 16);
   MOVZ(x12, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x14); //  1693 ldx x0, [a-256*i0+704]                       scanning.py:56
-    AMX(1, x11); //  1694 ldy y0, [b+256*i0]                           scanning.py:56
-    AMX(14, x15); //  1708 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x14); //  1693 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    AMX(1, x11); //  1694 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  1708 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x8, x14, -64);
     MOVK(x8, 0x100, 48);
-    AMX(0, x8); //  1695 ldx x1, [a-256*i0+640]                       scanning.py:56
+    AMX(0, x8); //  1695 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
     ADD(x10, x11, 64);
     MOVK(x10, 0x100, 48);
-    AMX(1, x10); //  1696 ldy y1, [b+256*i0+64]                        scanning.py:56
-    AMX(14, x16); //  1713 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x10); //  1696 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  1713 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x7, x14, -128);
     MOVK(x7, 0x200, 48);
-    AMX(0, x7); //  1697 ldx x2, [a-256*i0+576]                       scanning.py:56
+    AMX(0, x7); //  1697 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
     ADD(x3, x11, 128);
     MOVK(x3, 0x200, 48);
-    AMX(1, x3); //  1698 ldy y2, [b+256*i0+128]                       scanning.py:56
-    AMX(14, x5); //  1718 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(1, x3); //  1698 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  1718 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x13, x14, -192);
     MOVK(x13, 0x300, 48);
-    AMX(0, x13); //  1699 ldx x3, [a-256*i0+512]                       scanning.py:56
+    AMX(0, x13); //  1699 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
     ADD(x9, x11, 192);
     MOVK(x9, 0x300, 48);
-    AMX(1, x9); //  1700 ldy y3, [b+256*i0+192]                       scanning.py:56
-    AMX(14, x6); //  1723 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(1, x9); //  1700 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x6); //  1723 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x14, x14, -256);
     ADD(x11, x11, 256);
   } while (AGAIN(x12));
   ADD(x12, x1, 1338);
-  AMX(0, x12); //  1717 ldx x0, [a+1338]                             scanning.py:58
+  AMX(0, x12); //  1717 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   ADD(x14, x2, 768);
-  AMX(1, x14); //  1719 ldy y0, [b+768]                              scanning.py:58
-  AMX(14, x15); //  1761 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x14); //  1719 ldy y0, [b+768]                      ntru.py:16 > scanning.py:58
+  AMX(14, x15); //  1761 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x11, x1, 1274);
   ADD(x8, x2, 832);
   MOVZ(x10, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x11); //  1720 ldx x0, [a-256*i0+1274]                      scanning.py:58
-    AMX(1, x8); //  1722 ldy y0, [b+256*i0+832]                       scanning.py:58
-    AMX(14, x15); //  1765 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x11); //  1720 ldx x0, [a-256*i0+1274]              ntru.py:16 > scanning.py:58
+    AMX(1, x8); //  1722 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    AMX(14, x15); //  1765 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x7, x11, -64);
     MOVK(x7, 0x100, 48);
-    AMX(0, x7); //  1723 ldx x1, [a-256*i0+1210]                      scanning.py:58
+    AMX(0, x7); //  1723 ldx x1, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
     ADD(x3, x8, 64);
     MOVK(x3, 0x100, 48);
-    AMX(1, x3); //  1725 ldy y1, [b+256*i0+896]                       scanning.py:58
-    AMX(14, x16); //  1769 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x3); //  1725 ldy y1, [b+256*i0+896]               ntru.py:16 > scanning.py:58
+    AMX(14, x16); //  1769 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x13, x11, -128);
     MOVK(x13, 0x200, 48);
-    AMX(0, x13); //  1726 ldx x2, [a-256*i0+1146]                      scanning.py:58
+    AMX(0, x13); //  1726 ldx x2, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
     ADD(x9, x8, 128);
     MOVK(x9, 0x200, 48);
-    AMX(1, x9); //  1728 ldy y2, [b+256*i0+960]                       scanning.py:58
-    AMX(14, x5); //  1773 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(1, x9); //  1728 ldy y2, [b+256*i0+960]               ntru.py:16 > scanning.py:58
+    AMX(14, x5); //  1773 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x12, x11, -192);
     MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  1729 ldx x3, [a-256*i0+1082]                      scanning.py:58
+    AMX(0, x12); //  1729 ldx x3, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
     ADD(x14, x8, 192);
     MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  1731 ldy y3, [b+256*i0+1024]                      scanning.py:58
-    AMX(14, x6); //  1777 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x14); //  1731 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    AMX(14, x6); //  1777 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x11, x11, -256);
     ADD(x8, x8, 256);
   } while (AGAIN(x10));
   ADD(x10, x1, 762);
-  AMX(0, x10); //  1744 ldx x0, [a+762]                              scanning.py:58
+  AMX(0, x10); //  1744 ldx x0, [a+762]                      ntru.py:16 > scanning.py:58
   ADD(x11, x2, 1344);
-  AMX(1, x11); //  1746 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x11); //  1746 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVK(x15, 0x5d, 32);
-  AMX(14, x15); //  1797 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  AMX(14, x15); //  1797 mac16 z[1::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   MOVZ(x8, 0x1040, 0);
   MOVK(x8, 0x420, 16);
-  AMX(8, x8); //  1801 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x8); //  1801 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1080, 0);
   MOVK(x7, 0x430, 16);
-  AMX(8, x7); //  1803 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x7); //  1803 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   ADD(x3, x5, -2176);
   MOVK(x3, 0x5, 32);
   MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  1820 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x3); //  1820 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x440, 16);
-  AMX(8, x16); //  1802 extrh x[192] = z[4]                          scanning.py:42
+  AMX(8, x16); //  1802 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1100, 0);
   MOVK(x13, 0x450, 16);
-  AMX(8, x13); //  1804 extrh x[256] = z[5]                          scanning.py:42
+  AMX(8, x13); //  1804 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x460, 16);
-  AMX(8, x9); //  1805 extrh y[64] = z[6]                           scanning.py:42
+  AMX(8, x9); //  1805 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1480, 0);
   MOVK(x5, 0x470, 16);
-  AMX(8, x5); //  1806 extrh y[128] = z[7]                          scanning.py:42
+  AMX(8, x5); //  1806 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   MOVK(x6, 0xf07a, 0);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1824 vecint z[1] += x[252] + y[122]               scanning.py:26
+  AMX(18, x6); //  1824 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x12, 0x1140, 0);
   MOVK(x12, 0x480, 16);
-  AMX(8, x12); //  1807 extrh x[320] = z[8]                          scanning.py:42
+  AMX(8, x12); //  1807 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1180, 0);
   MOVK(x14, 0x490, 16);
-  AMX(8, x14); //  1808 extrh x[384] = z[9]                          scanning.py:42
+  AMX(8, x14); //  1808 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x14c0, 0);
   MOVK(x10, 0x4a0, 16);
-  AMX(8, x10); //  1809 extrh y[192] = z[10]                         scanning.py:42
+  AMX(8, x10); //  1809 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x4b0, 16);
-  AMX(8, x11); //  1810 extrh y[256] = z[11]                         scanning.py:42
+  AMX(8, x11); //  1810 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   ADD(x15, x6, 124);
   ADD(x15, x15, 126976);
-  AMX(18, x15); //  1828 vecint z[1] += x[376] + y[246]               scanning.py:26
+  AMX(18, x15); //  1828 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x8, 0x11c0, 0);
   MOVK(x8, 0x4c0, 16);
-  AMX(8, x8); //  1811 extrh x[448] = z[12]                         scanning.py:42
+  AMX(8, x8); //  1811 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1000, 0);
   MOVK(x7, 0x4d0, 16);
-  AMX(8, x7); //  1812 extrh x[0] = z[13]                           scanning.py:42
+  AMX(8, x7); //  1812 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1540, 0);
   MOVK(x3, 0x4e0, 16);
-  AMX(8, x3); //  1813 extrh y[320] = z[14]                         scanning.py:42
+  AMX(8, x3); //  1813 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1580, 0);
   MOVK(x16, 0x4f0, 16);
-  AMX(8, x16); //  1814 extrh y[384] = z[15]                         scanning.py:42
+  AMX(8, x16); //  1814 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x13, x6, 248);
   ADD(x13, x13, 253952);
-  AMX(18, x13); //  1832 vecint z[1] += x[500] + y[370]               scanning.py:26
+  AMX(18, x13); //  1832 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x9, x7, 3145728);
-  AMX(8, x9); //  1815 extrh x[0] = z[16]                           scanning.py:42
+  AMX(8, x9); //  1815 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1040, 0);
   MOVK(x5, 0x510, 16);
-  AMX(8, x5); //  1816 extrh x[64] = z[17]                          scanning.py:42
+  AMX(8, x5); //  1816 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1400, 0);
   MOVK(x6, 0x520, 16);
-  AMX(8, x6); //  1817 extrh y[0] = z[18]                           scanning.py:42
+  AMX(8, x6); //  1817 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1440, 0);
   MOVK(x12, 0x530, 16);
-  AMX(8, x12); //  1818 extrh y[64] = z[19]                          scanning.py:42
+  AMX(8, x12); //  1818 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1080, 0);
   MOVK(x14, 0x540, 16);
-  AMX(8, x14); //  1819 extrh x[128] = z[20]                         scanning.py:42
+  AMX(8, x14); //  1819 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x550, 16);
-  AMX(8, x10); //  1820 extrh x[192] = z[21]                         scanning.py:42
+  AMX(8, x10); //  1820 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x560, 16);
-  AMX(8, x11); //  1821 extrh y[128] = z[22]                         scanning.py:42
+  AMX(8, x11); //  1821 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x14c0, 0);
   MOVK(x15, 0x570, 16);
-  AMX(8, x15); //  1822 extrh y[192] = z[23]                         scanning.py:42
+  AMX(8, x15); //  1822 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1100, 0);
   MOVK(x8, 0x580, 16);
-  AMX(8, x8); //  1823 extrh x[256] = z[24]                         scanning.py:42
+  AMX(8, x8); //  1823 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1140, 0);
   MOVK(x7, 0x590, 16);
-  AMX(8, x7); //  1824 extrh x[320] = z[25]                         scanning.py:42
+  AMX(8, x7); //  1824 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1500, 0);
   MOVK(x3, 0x5a0, 16);
-  AMX(8, x3); //  1825 extrh y[256] = z[26]                         scanning.py:42
+  AMX(8, x3); //  1825 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1540, 0);
   MOVK(x16, 0x5b0, 16);
-  AMX(8, x16); //  1826 extrh y[320] = z[27]                         scanning.py:42
+  AMX(8, x16); //  1826 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x5c0, 16);
-  AMX(8, x13); //  1827 extrh x[384] = z[28]                         scanning.py:42
+  AMX(8, x13); //  1827 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x5d0, 16);
-  AMX(8, x9); //  1828 extrh x[448] = z[29]                         scanning.py:42
+  AMX(8, x9); //  1828 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1580, 0);
   MOVK(x5, 0x5e0, 16);
-  AMX(8, x5); //  1829 extrh y[384] = z[30]                         scanning.py:42
+  AMX(8, x5); //  1829 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x15c0, 0);
   MOVK(x6, 0x5f0, 16);
-  AMX(8, x6); //  1830 extrh y[448] = z[31]                         scanning.py:42
+  AMX(8, x6); //  1830 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0xc02e, 0);
   MOVK(x12, 0x10, 16);
   MOVK(x12, 0x1, 48);
@@ -3085,62 +3085,62 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x14, 0x600, 16);
   MOVZ(x10, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x12); //  1836 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x14); //  1831 extrh x[0] = z[32] ...                       scanning.py:42
+    AMX(18, x12); //  1836 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x14); //  1831 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     ADD(x11, x14, 64);
     ADD(x11, x11, 1048576);
-    AMX(8, x11); //  1832 extrh x[64] = z[33] ...                      scanning.py:42
+    AMX(8, x11); //  1832 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     ADD(x15, x14, 1024);
     ADD(x15, x15, 2097152);
-    AMX(8, x15); //  1833 extrh y[0] = z[34] ...                       scanning.py:42
+    AMX(8, x15); //  1833 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     ADD(x8, x14, 1088);
     ADD(x8, x8, 3145728);
-    AMX(8, x8); //  1834 extrh y[64] = z[35] ...                      scanning.py:42
+    AMX(8, x8); //  1834 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     ADD(x7, x12, 124);
     ADD(x7, x7, 126976);
-    AMX(18, x7); //  1840 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x7); //  1840 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x3, x14, 128);
     ADD(x3, x3, 4194304);
-    AMX(8, x3); //  1835 extrh x[128] = z[36] ...                     scanning.py:42
+    AMX(8, x3); //  1835 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x14, 192);
     ADD(x16, x16, 5242880);
-    AMX(8, x16); //  1836 extrh x[192] = z[37] ...                     scanning.py:42
+    AMX(8, x16); //  1836 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x14, 1152);
     ADD(x13, x13, 6291456);
-    AMX(8, x13); //  1837 extrh y[128] = z[38] ...                     scanning.py:42
+    AMX(8, x13); //  1837 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x14, 1216);
     ADD(x9, x9, 7340032);
-    AMX(8, x9); //  1838 extrh y[192] = z[39] ...                     scanning.py:42
+    AMX(8, x9); //  1838 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x12, 248);
     ADD(x5, x5, 253952);
-    AMX(18, x5); //  1844 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x5); //  1844 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x6, x14, 256);
     ADD(x6, x6, 8388608);
-    AMX(8, x6); //  1839 extrh x[256] = z[40] ...                     scanning.py:42
+    AMX(8, x6); //  1839 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x14, 320);
     ADD(x11, x11, 9437184);
-    AMX(8, x11); //  1840 extrh x[320] = z[41] ...                     scanning.py:42
+    AMX(8, x11); //  1840 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x14, 1280);
     ADD(x15, x15, 10485760);
-    AMX(8, x15); //  1841 extrh y[256] = z[42] ...                     scanning.py:42
+    AMX(8, x15); //  1841 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x14, 1344);
     ADD(x8, x8, 11534336);
-    AMX(8, x8); //  1842 extrh y[320] = z[43] ...                     scanning.py:42
+    AMX(8, x8); //  1842 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x12, 372);
     ADD(x7, x7, 380928);
-    AMX(18, x7); //  1848 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x7); //  1848 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x3, x14, 384);
     ADD(x3, x3, 12582912);
-    AMX(8, x3); //  1843 extrh x[384] = z[44] ...                     scanning.py:42
+    AMX(8, x3); //  1843 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x14, 448);
     ADD(x16, x16, 13631488);
-    AMX(8, x16); //  1844 extrh x[448] = z[45] ...                     scanning.py:42
+    AMX(8, x16); //  1844 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x14, 1408);
     ADD(x13, x13, 14680064);
-    AMX(8, x13); //  1845 extrh y[384] = z[46] ...                     scanning.py:42
+    AMX(8, x13); //  1845 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x14, 1472);
     ADD(x9, x9, 15728640);
-    AMX(8, x9); //  1846 extrh y[448] = z[47] ...                     scanning.py:42
+    AMX(8, x9); //  1846 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x12, -16);
     ADD(x12, x12, -16384);
     MOVZ(x5, 0x100, 16);
@@ -3149,24 +3149,24 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVZ(x10, 0x400e, 0);
   MOVK(x10, 0x10, 16);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1872 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x10); //  1872 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x12, x10, 124);
   ADD(x12, x12, 126976);
-  AMX(18, x12); //  1877 vecint z[1] += x[140] + y[138]               scanning.py:26
+  AMX(18, x12); //  1877 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x14, x10, 248);
   ADD(x14, x14, 253952);
-  AMX(18, x14); //  1882 vecint z[1] += x[264] + y[262]               scanning.py:26
+  AMX(18, x14); //  1882 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x6, x10, 372);
   ADD(x6, x6, 380928);
-  AMX(18, x6); //  1887 vecint z[1] += x[388] + y[386]               scanning.py:26
+  AMX(18, x6); //  1887 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x11, x0, 704);
   MOVK(x11, 0x100, 48);
-  AMX(5, x11); //  1896 stz z1, [c+704]                              scanning.py:37
+  AMX(5, x11); //  1896 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
   ADD(x15, x1, 768);
-  AMX(0, x15); //  1853 ldx x0, [a+768]                              scanning.py:56
-  AMX(1, x2); //  1854 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x15); //  1853 ldx x0, [a+768]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  1854 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x8, 0x800, 16);
-  AMX(14, x8); //  1863 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x8); //  1863 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x7, x1, 704);
   ADD(x3, x2, 64);
   MOVZ(x16, 0x0, 0);
@@ -3178,30 +3178,30 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x5, 0x3, 16);
   MOVZ(x10, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x7); //  1855 ldx x0, [a-256*i0+704]                       scanning.py:56
-    AMX(1, x3); //  1856 ldy y0, [b+256*i0+64]                        scanning.py:56
-    AMX(14, x16); //  1868 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x7); //  1855 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    AMX(1, x3); //  1856 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  1868 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x12, x7, -64);
     MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  1857 ldx x1, [a-256*i0+640]                       scanning.py:56
+    AMX(0, x12); //  1857 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
     ADD(x14, x3, 64);
     MOVK(x14, 0x100, 48);
-    AMX(1, x14); //  1858 ldy y1, [b+256*i0+128]                       scanning.py:56
-    AMX(14, x13); //  1873 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x14); //  1858 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  1873 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x6, x7, -128);
     MOVK(x6, 0x200, 48);
-    AMX(0, x6); //  1859 ldx x2, [a-256*i0+576]                       scanning.py:56
+    AMX(0, x6); //  1859 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
     ADD(x11, x3, 128);
     MOVK(x11, 0x200, 48);
-    AMX(1, x11); //  1860 ldy y2, [b+256*i0+192]                       scanning.py:56
-    AMX(14, x9); //  1878 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(1, x11); //  1860 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x9); //  1878 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x15, x7, -192);
     MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  1861 ldx x3, [a-256*i0+512]                       scanning.py:56
+    AMX(0, x15); //  1861 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
     ADD(x8, x3, 192);
     MOVK(x8, 0x300, 48);
-    AMX(1, x8); //  1862 ldy y3, [b+256*i0+256]                       scanning.py:56
-    AMX(14, x5); //  1883 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(1, x8); //  1862 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  1883 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x7, x7, -256);
     ADD(x3, x3, 256);
   } while (AGAIN(x10));
@@ -3209,203 +3209,203 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   ADD(x7, x2, 832);
   MOVZ(x3, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x10); //  1879 ldx x0, [a-256*i0+1338]                      scanning.py:58
-    AMX(1, x7); //  1881 ldy y0, [b+256*i0+832]                       scanning.py:58
-    AMX(14, x16); //  1921 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x10); //  1879 ldx x0, [a-256*i0+1338]              ntru.py:16 > scanning.py:58
+    AMX(1, x7); //  1881 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    AMX(14, x16); //  1921 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x12, x10, -64);
     MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  1882 ldx x1, [a-256*i0+1274]                      scanning.py:58
+    AMX(0, x12); //  1882 ldx x1, [a-256*i0+1274]              ntru.py:16 > scanning.py:58
     ADD(x14, x7, 64);
     MOVK(x14, 0x100, 48);
-    AMX(1, x14); //  1884 ldy y1, [b+256*i0+896]                       scanning.py:58
-    AMX(14, x13); //  1925 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x14); //  1884 ldy y1, [b+256*i0+896]               ntru.py:16 > scanning.py:58
+    AMX(14, x13); //  1925 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x6, x10, -128);
     MOVK(x6, 0x200, 48);
-    AMX(0, x6); //  1885 ldx x2, [a-256*i0+1210]                      scanning.py:58
+    AMX(0, x6); //  1885 ldx x2, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
     ADD(x11, x7, 128);
     MOVK(x11, 0x200, 48);
-    AMX(1, x11); //  1887 ldy y2, [b+256*i0+960]                       scanning.py:58
-    AMX(14, x9); //  1929 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(1, x11); //  1887 ldy y2, [b+256*i0+960]               ntru.py:16 > scanning.py:58
+    AMX(14, x9); //  1929 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x15, x10, -192);
     MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  1888 ldx x3, [a-256*i0+1146]                      scanning.py:58
+    AMX(0, x15); //  1888 ldx x3, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
     ADD(x8, x7, 192);
     MOVK(x8, 0x300, 48);
-    AMX(1, x8); //  1890 ldy y3, [b+256*i0+1024]                      scanning.py:58
-    AMX(14, x5); //  1933 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x8); //  1890 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    AMX(14, x5); //  1933 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x10, x10, -256);
     ADD(x7, x7, 256);
   } while (AGAIN(x3));
   ADD(x3, x1, 826);
-  AMX(0, x3); //  1903 ldx x0, [a+826]                              scanning.py:58
+  AMX(0, x3); //  1903 ldx x0, [a+826]                      ntru.py:16 > scanning.py:58
   ADD(x10, x2, 1344);
-  AMX(1, x10); //  1905 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x10); //  1905 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x7, 0x5d, 32);
-  AMX(14, x7); //  1953 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  AMX(14, x7); //  1953 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   MOVZ(x16, 0x1040, 0);
   MOVK(x16, 0x430, 16);
-  AMX(8, x16); //  1957 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x16); //  1957 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1080, 0);
   MOVK(x12, 0x420, 16);
-  AMX(8, x12); //  1959 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x12); //  1959 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   ADD(x14, x9, -2176);
   MOVK(x14, 0x5, 32);
   MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1976 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x14); //  1976 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x450, 16);
-  AMX(8, x13); //  1958 extrh x[192] = z[5]                          scanning.py:42
+  AMX(8, x13); //  1958 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x440, 16);
-  AMX(8, x6); //  1960 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x6); //  1960 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1440, 0);
   MOVK(x11, 0x470, 16);
-  AMX(8, x11); //  1961 extrh y[64] = z[7]                           scanning.py:42
+  AMX(8, x11); //  1961 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1480, 0);
   MOVK(x9, 0x460, 16);
-  AMX(8, x9); //  1962 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x9); //  1962 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVK(x5, 0xf07a, 0);
   MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1980 vecint z[0] += x[252] + y[122]               scanning.py:26
+  AMX(18, x5); //  1980 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x15, 0x1140, 0);
   MOVK(x15, 0x490, 16);
-  AMX(8, x15); //  1963 extrh x[320] = z[9]                          scanning.py:42
+  AMX(8, x15); //  1963 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1180, 0);
   MOVK(x8, 0x480, 16);
-  AMX(8, x8); //  1964 extrh x[384] = z[8]                          scanning.py:42
+  AMX(8, x8); //  1964 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x14c0, 0);
   MOVK(x3, 0x4b0, 16);
-  AMX(8, x3); //  1965 extrh y[192] = z[11]                         scanning.py:42
+  AMX(8, x3); //  1965 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1500, 0);
   MOVK(x10, 0x4a0, 16);
-  AMX(8, x10); //  1966 extrh y[256] = z[10]                         scanning.py:42
+  AMX(8, x10); //  1966 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   ADD(x7, x5, 124);
   ADD(x7, x7, 126976);
-  AMX(18, x7); //  1984 vecint z[0] += x[376] + y[246]               scanning.py:26
+  AMX(18, x7); //  1984 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x16, 0x11c0, 0);
   MOVK(x16, 0x4d0, 16);
-  AMX(8, x16); //  1967 extrh x[448] = z[13]                         scanning.py:42
+  AMX(8, x16); //  1967 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1000, 0);
   MOVK(x12, 0x4c0, 16);
-  AMX(8, x12); //  1968 extrh x[0] = z[12]                           scanning.py:42
+  AMX(8, x12); //  1968 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1540, 0);
   MOVK(x14, 0x4f0, 16);
-  AMX(8, x14); //  1969 extrh y[320] = z[15]                         scanning.py:42
+  AMX(8, x14); //  1969 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1580, 0);
   MOVK(x13, 0x4e0, 16);
-  AMX(8, x13); //  1970 extrh y[384] = z[14]                         scanning.py:42
+  AMX(8, x13); //  1970 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   ADD(x6, x5, 248);
   ADD(x6, x6, 253952);
-  AMX(18, x6); //  1988 vecint z[0] += x[500] + y[370]               scanning.py:26
+  AMX(18, x6); //  1988 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x11, x12, 5242880);
-  AMX(8, x11); //  1971 extrh x[0] = z[17]                           scanning.py:42
+  AMX(8, x11); //  1971 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1040, 0);
   MOVK(x9, 0x500, 16);
-  AMX(8, x9); //  1972 extrh x[64] = z[16]                          scanning.py:42
+  AMX(8, x9); //  1972 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1400, 0);
   MOVK(x5, 0x530, 16);
-  AMX(8, x5); //  1973 extrh y[0] = z[19]                           scanning.py:42
+  AMX(8, x5); //  1973 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1440, 0);
   MOVK(x15, 0x520, 16);
-  AMX(8, x15); //  1974 extrh y[64] = z[18]                          scanning.py:42
+  AMX(8, x15); //  1974 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1080, 0);
   MOVK(x8, 0x550, 16);
-  AMX(8, x8); //  1975 extrh x[128] = z[21]                         scanning.py:42
+  AMX(8, x8); //  1975 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x10c0, 0);
   MOVK(x3, 0x540, 16);
-  AMX(8, x3); //  1976 extrh x[192] = z[20]                         scanning.py:42
+  AMX(8, x3); //  1976 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x570, 16);
-  AMX(8, x10); //  1977 extrh y[128] = z[23]                         scanning.py:42
+  AMX(8, x10); //  1977 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x14c0, 0);
   MOVK(x7, 0x560, 16);
-  AMX(8, x7); //  1978 extrh y[192] = z[22]                         scanning.py:42
+  AMX(8, x7); //  1978 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x590, 16);
-  AMX(8, x16); //  1979 extrh x[256] = z[25]                         scanning.py:42
+  AMX(8, x16); //  1979 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1140, 0);
   MOVK(x12, 0x580, 16);
-  AMX(8, x12); //  1980 extrh x[320] = z[24]                         scanning.py:42
+  AMX(8, x12); //  1980 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1500, 0);
   MOVK(x14, 0x5b0, 16);
-  AMX(8, x14); //  1981 extrh y[256] = z[27]                         scanning.py:42
+  AMX(8, x14); //  1981 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x5a0, 16);
-  AMX(8, x13); //  1982 extrh y[320] = z[26]                         scanning.py:42
+  AMX(8, x13); //  1982 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x5d0, 16);
-  AMX(8, x6); //  1983 extrh x[384] = z[29]                         scanning.py:42
+  AMX(8, x6); //  1983 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x11c0, 0);
   MOVK(x11, 0x5c0, 16);
-  AMX(8, x11); //  1984 extrh x[448] = z[28]                         scanning.py:42
+  AMX(8, x11); //  1984 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1580, 0);
   MOVK(x9, 0x5f0, 16);
-  AMX(8, x9); //  1985 extrh y[384] = z[31]                         scanning.py:42
+  AMX(8, x9); //  1985 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x15c0, 0);
   MOVK(x5, 0x5e0, 16);
-  AMX(8, x5); //  1986 extrh y[448] = z[30]                         scanning.py:42
+  AMX(8, x5); //  1986 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0xc02e, 0);
   MOVK(x15, 0x1, 48);
   MOVZ(x8, 0x1000, 0);
   MOVK(x8, 0x610, 16);
   MOVZ(x3, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x15); //  1992 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x8); //  1987 extrh x[0] = z[33] ...                       scanning.py:42
+    AMX(18, x15); //  1992 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x8); //  1987 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     ADD(x10, x8, -4032);
     ADD(x10, x10, -1044480);
-    AMX(8, x10); //  1988 extrh x[64] = z[32] ...                      scanning.py:42
+    AMX(8, x10); //  1988 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     ADD(x7, x8, 1024);
     ADD(x7, x7, 2097152);
-    AMX(8, x7); //  1989 extrh y[0] = z[35] ...                       scanning.py:42
+    AMX(8, x7); //  1989 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     ADD(x16, x8, 1088);
     ADD(x16, x16, 1048576);
-    AMX(8, x16); //  1990 extrh y[64] = z[34] ...                      scanning.py:42
+    AMX(8, x16); //  1990 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     ADD(x12, x15, 124);
     ADD(x12, x12, 126976);
-    AMX(18, x12); //  1996 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x12); //  1996 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x14, x8, 128);
     ADD(x14, x14, 4194304);
-    AMX(8, x14); //  1991 extrh x[128] = z[37] ...                     scanning.py:42
+    AMX(8, x14); //  1991 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x8, 192);
     ADD(x13, x13, 3145728);
-    AMX(8, x13); //  1992 extrh x[192] = z[36] ...                     scanning.py:42
+    AMX(8, x13); //  1992 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x8, 1152);
     ADD(x6, x6, 6291456);
-    AMX(8, x6); //  1993 extrh y[128] = z[39] ...                     scanning.py:42
+    AMX(8, x6); //  1993 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x8, 1216);
     ADD(x11, x11, 5242880);
-    AMX(8, x11); //  1994 extrh y[192] = z[38] ...                     scanning.py:42
+    AMX(8, x11); //  1994 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x15, 248);
     ADD(x9, x9, 253952);
-    AMX(18, x9); //  2000 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x9); //  2000 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x5, x8, 256);
     ADD(x5, x5, 8388608);
-    AMX(8, x5); //  1995 extrh x[256] = z[41] ...                     scanning.py:42
+    AMX(8, x5); //  1995 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x8, 320);
     ADD(x10, x10, 7340032);
-    AMX(8, x10); //  1996 extrh x[320] = z[40] ...                     scanning.py:42
+    AMX(8, x10); //  1996 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x8, 1280);
     ADD(x7, x7, 10485760);
-    AMX(8, x7); //  1997 extrh y[256] = z[43] ...                     scanning.py:42
+    AMX(8, x7); //  1997 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x8, 1344);
     ADD(x16, x16, 9437184);
-    AMX(8, x16); //  1998 extrh y[320] = z[42] ...                     scanning.py:42
+    AMX(8, x16); //  1998 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x15, 372);
     ADD(x12, x12, 380928);
-    AMX(18, x12); //  2004 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x12); //  2004 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x14, x8, 384);
     ADD(x14, x14, 12582912);
-    AMX(8, x14); //  1999 extrh x[384] = z[45] ...                     scanning.py:42
+    AMX(8, x14); //  1999 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x8, 448);
     ADD(x13, x13, 11534336);
-    AMX(8, x13); //  2000 extrh x[448] = z[44] ...                     scanning.py:42
+    AMX(8, x13); //  2000 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x8, 1408);
     ADD(x6, x6, 14680064);
-    AMX(8, x6); //  2001 extrh y[384] = z[47] ...                     scanning.py:42
+    AMX(8, x6); //  2001 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x8, 1472);
     ADD(x11, x11, 13631488);
-    AMX(8, x11); //  2002 extrh y[448] = z[46] ...                     scanning.py:42
+    AMX(8, x11); //  2002 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x15, -16);
     ADD(x15, x15, -16384);
     MOVZ(x9, 0x100, 16);
@@ -3413,32 +3413,32 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   } while (AGAIN(x3));
   MOVZ(x3, 0x400e, 0);
   MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  2028 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x3); //  2028 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x15, x3, 124);
   ADD(x15, x15, 126976);
-  AMX(18, x15); //  2033 vecint z[0] += x[140] + y[138]               scanning.py:26
+  AMX(18, x15); //  2033 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x8, x3, 248);
   ADD(x8, x8, 253952);
-  AMX(18, x8); //  2038 vecint z[0] += x[264] + y[262]               scanning.py:26
+  AMX(18, x8); //  2038 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x5, x3, 372);
   ADD(x5, x5, 380928);
-  AMX(18, x5); //  2043 vecint z[0] += x[388] + y[386]               scanning.py:26
+  AMX(18, x5); //  2043 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x10, x0, 768);
-  AMX(5, x10); //  2052 stz z0, [c+768]                              scanning.py:37
+  AMX(5, x10); //  2052 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
   ADD(x7, x1, 832);
-  AMX(0, x7); //  2009 ldx x0, [a+832]                              scanning.py:56
-  AMX(1, x2); //  2010 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x7); //  2009 ldx x0, [a+832]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2010 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x16, 0x810, 16);
-  AMX(14, x16); //  2019 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x16); //  2019 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x12, x1, 768);
   MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  2011 ldx x1, [a+768]                              scanning.py:56
+  AMX(0, x12); //  2011 ldx x1, [a+768]                      ntru.py:16 > scanning.py:56
   ADD(x14, x2, 64);
   MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  2012 ldy y1, [b+64]                               scanning.py:56
+  AMX(1, x14); //  2012 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   MOVZ(x13, 0x40, 0);
   MOVK(x13, 0x11, 16);
-  AMX(14, x13); //  2024 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x13); //  2024 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x6, x1, 704);
   ADD(x11, x2, 128);
   MOVZ(x9, 0x10, 16);
@@ -3448,164 +3448,164 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x15, 0x13, 16);
   MOVZ(x8, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x6); //  2013 ldx x0, [a-256*i0+704]                       scanning.py:56
-    AMX(1, x11); //  2014 ldy y0, [b+256*i0+128]                       scanning.py:56
-    AMX(14, x9); //  2029 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x6); //  2013 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    AMX(1, x11); //  2014 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x9); //  2029 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x5, x6, -64);
     MOVK(x5, 0x100, 48);
-    AMX(0, x5); //  2015 ldx x1, [a-256*i0+640]                       scanning.py:56
+    AMX(0, x5); //  2015 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
     ADD(x10, x11, 64);
     MOVK(x10, 0x100, 48);
-    AMX(1, x10); //  2016 ldy y1, [b+256*i0+192]                       scanning.py:56
-    AMX(14, x13); //  2034 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x10); //  2016 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  2034 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x7, x6, -128);
     MOVK(x7, 0x200, 48);
-    AMX(0, x7); //  2017 ldx x2, [a-256*i0+576]                       scanning.py:56
+    AMX(0, x7); //  2017 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
     ADD(x16, x11, 128);
     MOVK(x16, 0x200, 48);
-    AMX(1, x16); //  2018 ldy y2, [b+256*i0+256]                       scanning.py:56
-    AMX(14, x3); //  2039 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(1, x16); //  2018 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  2039 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x12, x6, -192);
     MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  2019 ldx x3, [a-256*i0+512]                       scanning.py:56
+    AMX(0, x12); //  2019 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
     ADD(x14, x11, 192);
     MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  2020 ldy y3, [b+256*i0+320]                       scanning.py:56
-    AMX(14, x15); //  2044 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(1, x14); //  2020 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  2044 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x6, x6, -256);
     ADD(x11, x11, 256);
   } while (AGAIN(x8));
   ADD(x8, x1, 1338);
-  AMX(0, x8); //  2037 ldx x0, [a+1338]                             scanning.py:58
+  AMX(0, x8); //  2037 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   ADD(x6, x2, 896);
-  AMX(1, x6); //  2039 ldy y0, [b+896]                              scanning.py:58
-  AMX(14, x9); //  2081 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x6); //  2039 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  AMX(14, x9); //  2081 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x11, x1, 1274);
   ADD(x5, x2, 960);
   MOVZ(x10, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x11); //  2040 ldx x0, [a-128*i0+1274]                      scanning.py:58
-    AMX(1, x5); //  2042 ldy y0, [b+128*i0+960]                       scanning.py:58
-    AMX(14, x9); //  2085 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x11); //  2040 ldx x0, [a-128*i0+1274]              ntru.py:16 > scanning.py:58
+    AMX(1, x5); //  2042 ldy y0, [b+128*i0+960]               ntru.py:16 > scanning.py:58
+    AMX(14, x9); //  2085 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x7, x11, -64);
     MOVK(x7, 0x100, 48);
-    AMX(0, x7); //  2043 ldx x1, [a-128*i0+1210]                      scanning.py:58
+    AMX(0, x7); //  2043 ldx x1, [a-128*i0+1210]              ntru.py:16 > scanning.py:58
     ADD(x16, x5, 64);
     MOVK(x16, 0x100, 48);
-    AMX(1, x16); //  2045 ldy y1, [b+128*i0+1024]                      scanning.py:58
-    AMX(14, x13); //  2089 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x16); //  2045 ldy y1, [b+128*i0+1024]              ntru.py:16 > scanning.py:58
+    AMX(14, x13); //  2089 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x11, x11, -128);
     ADD(x5, x5, 128);
   } while (AGAIN(x10));
   ADD(x3, x1, 890);
-  AMX(0, x3); //  2058 ldx x0, [a+890]                              scanning.py:58
+  AMX(0, x3); //  2058 ldx x0, [a+890]                      ntru.py:16 > scanning.py:58
   ADD(x12, x2, 1344);
-  AMX(1, x12); //  2060 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x12); //  2060 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVK(x9, 0x5d, 32);
-  AMX(14, x9); //  2109 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  AMX(14, x9); //  2109 mac16 z[1::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  2113 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x14); //  2113 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x430, 16);
-  AMX(8, x15); //  2115 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x15); //  2115 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   MOVK(x13, 0xf800, 0);
   MOVK(x13, 0x5, 32);
   MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  2132 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x13); //  2132 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x8, 0x10c0, 0);
   MOVK(x8, 0x440, 16);
-  AMX(8, x8); //  2114 extrh x[192] = z[4]                          scanning.py:42
+  AMX(8, x8); //  2114 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x450, 16);
-  AMX(8, x6); //  2116 extrh x[256] = z[5]                          scanning.py:42
+  AMX(8, x6); //  2116 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1440, 0);
   MOVK(x10, 0x460, 16);
-  AMX(8, x10); //  2117 extrh y[64] = z[6]                           scanning.py:42
+  AMX(8, x10); //  2117 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x470, 16);
-  AMX(8, x11); //  2118 extrh y[128] = z[7]                          scanning.py:42
+  AMX(8, x11); //  2118 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0xf07a, 0);
   MOVK(x5, 0x13, 16);
   MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  2136 vecint z[1] += x[252] + y[122]               scanning.py:26
+  AMX(18, x5); //  2136 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x7, 0x1140, 0);
   MOVK(x7, 0x480, 16);
-  AMX(8, x7); //  2119 extrh x[320] = z[8]                          scanning.py:42
+  AMX(8, x7); //  2119 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1180, 0);
   MOVK(x16, 0x490, 16);
-  AMX(8, x16); //  2120 extrh x[384] = z[9]                          scanning.py:42
+  AMX(8, x16); //  2120 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x14c0, 0);
   MOVK(x3, 0x4a0, 16);
-  AMX(8, x3); //  2121 extrh y[192] = z[10]                         scanning.py:42
+  AMX(8, x3); //  2121 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1500, 0);
   MOVK(x12, 0x4b0, 16);
-  AMX(8, x12); //  2122 extrh y[256] = z[11]                         scanning.py:42
+  AMX(8, x12); //  2122 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   ADD(x9, x5, 124);
   ADD(x9, x9, 126976);
-  AMX(18, x9); //  2140 vecint z[1] += x[376] + y[246]               scanning.py:26
+  AMX(18, x9); //  2140 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x14, 0x11c0, 0);
   MOVK(x14, 0x4c0, 16);
-  AMX(8, x14); //  2123 extrh x[448] = z[12]                         scanning.py:42
+  AMX(8, x14); //  2123 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1000, 0);
   MOVK(x15, 0x4d0, 16);
-  AMX(8, x15); //  2124 extrh x[0] = z[13]                           scanning.py:42
+  AMX(8, x15); //  2124 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x4e0, 16);
-  AMX(8, x13); //  2125 extrh y[320] = z[14]                         scanning.py:42
+  AMX(8, x13); //  2125 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1580, 0);
   MOVK(x8, 0x4f0, 16);
-  AMX(8, x8); //  2126 extrh y[384] = z[15]                         scanning.py:42
+  AMX(8, x8); //  2126 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x6, x5, 248);
   ADD(x6, x6, 253952);
-  AMX(18, x6); //  2144 vecint z[1] += x[500] + y[370]               scanning.py:26
+  AMX(18, x6); //  2144 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x10, x15, 3145728);
-  AMX(8, x10); //  2127 extrh x[0] = z[16]                           scanning.py:42
+  AMX(8, x10); //  2127 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x510, 16);
-  AMX(8, x11); //  2128 extrh x[64] = z[17]                          scanning.py:42
+  AMX(8, x11); //  2128 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1400, 0);
   MOVK(x5, 0x520, 16);
-  AMX(8, x5); //  2129 extrh y[0] = z[18]                           scanning.py:42
+  AMX(8, x5); //  2129 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1440, 0);
   MOVK(x7, 0x530, 16);
-  AMX(8, x7); //  2130 extrh y[64] = z[19]                          scanning.py:42
+  AMX(8, x7); //  2130 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x540, 16);
-  AMX(8, x16); //  2131 extrh x[128] = z[20]                         scanning.py:42
+  AMX(8, x16); //  2131 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x10c0, 0);
   MOVK(x3, 0x550, 16);
-  AMX(8, x3); //  2132 extrh x[192] = z[21]                         scanning.py:42
+  AMX(8, x3); //  2132 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1480, 0);
   MOVK(x12, 0x560, 16);
-  AMX(8, x12); //  2133 extrh y[128] = z[22]                         scanning.py:42
+  AMX(8, x12); //  2133 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x14c0, 0);
   MOVK(x9, 0x570, 16);
-  AMX(8, x9); //  2134 extrh y[192] = z[23]                         scanning.py:42
+  AMX(8, x9); //  2134 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1100, 0);
   MOVK(x14, 0x580, 16);
-  AMX(8, x14); //  2135 extrh x[256] = z[24]                         scanning.py:42
+  AMX(8, x14); //  2135 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1140, 0);
   MOVK(x15, 0x590, 16);
-  AMX(8, x15); //  2136 extrh x[320] = z[25]                         scanning.py:42
+  AMX(8, x15); //  2136 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1500, 0);
   MOVK(x13, 0x5a0, 16);
-  AMX(8, x13); //  2137 extrh y[256] = z[26]                         scanning.py:42
+  AMX(8, x13); //  2137 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1540, 0);
   MOVK(x8, 0x5b0, 16);
-  AMX(8, x8); //  2138 extrh y[320] = z[27]                         scanning.py:42
+  AMX(8, x8); //  2138 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x5c0, 16);
-  AMX(8, x6); //  2139 extrh x[384] = z[28]                         scanning.py:42
+  AMX(8, x6); //  2139 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x11c0, 0);
   MOVK(x10, 0x5d0, 16);
-  AMX(8, x10); //  2140 extrh x[448] = z[29]                         scanning.py:42
+  AMX(8, x10); //  2140 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1580, 0);
   MOVK(x11, 0x5e0, 16);
-  AMX(8, x11); //  2141 extrh y[384] = z[30]                         scanning.py:42
+  AMX(8, x11); //  2141 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x15c0, 0);
   MOVK(x5, 0x5f0, 16);
-  AMX(8, x5); //  2142 extrh y[448] = z[31]                         scanning.py:42
+  AMX(8, x5); //  2142 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0xc02e, 0);
   MOVK(x7, 0x10, 16);
   MOVK(x7, 0x1, 48);
@@ -3613,62 +3613,62 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x16, 0x600, 16);
   MOVZ(x3, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x7); //  2148 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x16); //  2143 extrh x[0] = z[32] ...                       scanning.py:42
+    AMX(18, x7); //  2148 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x16); //  2143 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     ADD(x12, x16, 64);
     ADD(x12, x12, 1048576);
-    AMX(8, x12); //  2144 extrh x[64] = z[33] ...                      scanning.py:42
+    AMX(8, x12); //  2144 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     ADD(x9, x16, 1024);
     ADD(x9, x9, 2097152);
-    AMX(8, x9); //  2145 extrh y[0] = z[34] ...                       scanning.py:42
+    AMX(8, x9); //  2145 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     ADD(x14, x16, 1088);
     ADD(x14, x14, 3145728);
-    AMX(8, x14); //  2146 extrh y[64] = z[35] ...                      scanning.py:42
+    AMX(8, x14); //  2146 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     ADD(x15, x7, 124);
     ADD(x15, x15, 126976);
-    AMX(18, x15); //  2152 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x15); //  2152 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x13, x16, 128);
     ADD(x13, x13, 4194304);
-    AMX(8, x13); //  2147 extrh x[128] = z[36] ...                     scanning.py:42
+    AMX(8, x13); //  2147 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x16, 192);
     ADD(x8, x8, 5242880);
-    AMX(8, x8); //  2148 extrh x[192] = z[37] ...                     scanning.py:42
+    AMX(8, x8); //  2148 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x16, 1152);
     ADD(x6, x6, 6291456);
-    AMX(8, x6); //  2149 extrh y[128] = z[38] ...                     scanning.py:42
+    AMX(8, x6); //  2149 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x16, 1216);
     ADD(x10, x10, 7340032);
-    AMX(8, x10); //  2150 extrh y[192] = z[39] ...                     scanning.py:42
+    AMX(8, x10); //  2150 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x7, 248);
     ADD(x11, x11, 253952);
-    AMX(18, x11); //  2156 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x11); //  2156 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x5, x16, 256);
     ADD(x5, x5, 8388608);
-    AMX(8, x5); //  2151 extrh x[256] = z[40] ...                     scanning.py:42
+    AMX(8, x5); //  2151 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x16, 320);
     ADD(x12, x12, 9437184);
-    AMX(8, x12); //  2152 extrh x[320] = z[41] ...                     scanning.py:42
+    AMX(8, x12); //  2152 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x16, 1280);
     ADD(x9, x9, 10485760);
-    AMX(8, x9); //  2153 extrh y[256] = z[42] ...                     scanning.py:42
+    AMX(8, x9); //  2153 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x16, 1344);
     ADD(x14, x14, 11534336);
-    AMX(8, x14); //  2154 extrh y[320] = z[43] ...                     scanning.py:42
+    AMX(8, x14); //  2154 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x7, 372);
     ADD(x15, x15, 380928);
-    AMX(18, x15); //  2160 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x15); //  2160 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x13, x16, 384);
     ADD(x13, x13, 12582912);
-    AMX(8, x13); //  2155 extrh x[384] = z[44] ...                     scanning.py:42
+    AMX(8, x13); //  2155 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x16, 448);
     ADD(x8, x8, 13631488);
-    AMX(8, x8); //  2156 extrh x[448] = z[45] ...                     scanning.py:42
+    AMX(8, x8); //  2156 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x16, 1408);
     ADD(x6, x6, 14680064);
-    AMX(8, x6); //  2157 extrh y[384] = z[46] ...                     scanning.py:42
+    AMX(8, x6); //  2157 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x16, 1472);
     ADD(x10, x10, 15728640);
-    AMX(8, x10); //  2158 extrh y[448] = z[47] ...                     scanning.py:42
+    AMX(8, x10); //  2158 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x7, -16);
     ADD(x7, x7, -16384);
     MOVZ(x11, 0x100, 16);
@@ -3677,42 +3677,42 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVZ(x3, 0x400e, 0);
   MOVK(x3, 0x10, 16);
   MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  2184 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x3); //  2184 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x7, x3, 124);
   ADD(x7, x7, 126976);
-  AMX(18, x7); //  2189 vecint z[1] += x[140] + y[138]               scanning.py:26
+  AMX(18, x7); //  2189 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x16, x3, 248);
   ADD(x16, x16, 253952);
-  AMX(18, x16); //  2194 vecint z[1] += x[264] + y[262]               scanning.py:26
+  AMX(18, x16); //  2194 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x5, x3, 372);
   ADD(x5, x5, 380928);
-  AMX(18, x5); //  2199 vecint z[1] += x[388] + y[386]               scanning.py:26
+  AMX(18, x5); //  2199 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x12, x0, 832);
   MOVK(x12, 0x100, 48);
-  AMX(5, x12); //  2208 stz z1, [c+832]                              scanning.py:37
+  AMX(5, x12); //  2208 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
   ADD(x9, x1, 896);
-  AMX(0, x9); //  2165 ldx x0, [a+896]                              scanning.py:56
-  AMX(1, x2); //  2166 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x9); //  2165 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2166 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x14, 0x800, 16);
-  AMX(14, x14); //  2175 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x14); //  2175 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x15, x1, 832);
   MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  2167 ldx x1, [a+832]                              scanning.py:56
+  AMX(0, x15); //  2167 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
   ADD(x13, x2, 64);
   MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  2168 ldy y1, [b+64]                               scanning.py:56
+  AMX(1, x13); //  2168 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   MOVZ(x8, 0x40, 0);
   MOVK(x8, 0x1, 16);
-  AMX(14, x8); //  2180 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x8); //  2180 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x6, x1, 768);
   MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  2169 ldx x2, [a+768]                              scanning.py:56
+  AMX(0, x6); //  2169 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
   ADD(x10, x2, 128);
   MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  2170 ldy y2, [b+128]                              scanning.py:56
+  AMX(1, x10); //  2170 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   MOVZ(x11, 0x80, 0);
   MOVK(x11, 0x2, 16);
-  AMX(14, x11); //  2185 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(14, x11); //  2185 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x3, x1, 704);
   ADD(x7, x2, 192);
   MOVZ(x16, 0x0, 0);
@@ -3720,30 +3720,30 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x5, 0x3, 16);
   MOVZ(x12, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x3); //  2171 ldx x0, [a-256*i0+704]                       scanning.py:56
-    AMX(1, x7); //  2172 ldy y0, [b+256*i0+192]                       scanning.py:56
-    AMX(14, x16); //  2190 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x3); //  2171 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    AMX(1, x7); //  2172 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  2190 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x9, x3, -64);
     MOVK(x9, 0x100, 48);
-    AMX(0, x9); //  2173 ldx x1, [a-256*i0+640]                       scanning.py:56
+    AMX(0, x9); //  2173 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
     ADD(x14, x7, 64);
     MOVK(x14, 0x100, 48);
-    AMX(1, x14); //  2174 ldy y1, [b+256*i0+256]                       scanning.py:56
-    AMX(14, x8); //  2195 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x14); //  2174 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x8); //  2195 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x15, x3, -128);
     MOVK(x15, 0x200, 48);
-    AMX(0, x15); //  2175 ldx x2, [a-256*i0+576]                       scanning.py:56
+    AMX(0, x15); //  2175 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
     ADD(x13, x7, 128);
     MOVK(x13, 0x200, 48);
-    AMX(1, x13); //  2176 ldy y2, [b+256*i0+320]                       scanning.py:56
-    AMX(14, x11); //  2200 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(1, x13); //  2176 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  2200 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x6, x3, -192);
     MOVK(x6, 0x300, 48);
-    AMX(0, x6); //  2177 ldx x3, [a-256*i0+512]                       scanning.py:56
+    AMX(0, x6); //  2177 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
     ADD(x10, x7, 192);
     MOVK(x10, 0x300, 48);
-    AMX(1, x10); //  2178 ldy y3, [b+256*i0+384]                       scanning.py:56
-    AMX(14, x5); //  2204 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(1, x10); //  2178 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  2204 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x3, x3, -256);
     ADD(x7, x7, 256);
   } while (AGAIN(x12));
@@ -3751,190 +3751,190 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   ADD(x3, x2, 960);
   MOVZ(x7, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x12); //  2195 ldx x0, [a-128*i0+1338]                      scanning.py:58
-    AMX(1, x3); //  2197 ldy y0, [b+128*i0+960]                       scanning.py:58
-    AMX(14, x16); //  2241 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x12); //  2195 ldx x0, [a-128*i0+1338]              ntru.py:16 > scanning.py:58
+    AMX(1, x3); //  2197 ldy y0, [b+128*i0+960]               ntru.py:16 > scanning.py:58
+    AMX(14, x16); //  2241 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x9, x12, -64);
     MOVK(x9, 0x100, 48);
-    AMX(0, x9); //  2198 ldx x1, [a-128*i0+1274]                      scanning.py:58
+    AMX(0, x9); //  2198 ldx x1, [a-128*i0+1274]              ntru.py:16 > scanning.py:58
     ADD(x14, x3, 64);
     MOVK(x14, 0x100, 48);
-    AMX(1, x14); //  2200 ldy y1, [b+128*i0+1024]                      scanning.py:58
-    AMX(14, x8); //  2245 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x14); //  2200 ldy y1, [b+128*i0+1024]              ntru.py:16 > scanning.py:58
+    AMX(14, x8); //  2245 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x12, x12, -128);
     ADD(x3, x3, 128);
   } while (AGAIN(x7));
   ADD(x15, x1, 954);
-  AMX(0, x15); //  2213 ldx x0, [a+954]                              scanning.py:58
+  AMX(0, x15); //  2213 ldx x0, [a+954]                      ntru.py:16 > scanning.py:58
   ADD(x13, x2, 1344);
-  AMX(1, x13); //  2215 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x13); //  2215 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x11, 0x5d, 32);
-  AMX(14, x11); //  2265 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  AMX(14, x11); //  2265 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   MOVZ(x6, 0x1040, 0);
   MOVK(x6, 0x430, 16);
-  AMX(8, x6); //  2269 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x6); //  2269 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1080, 0);
   MOVK(x10, 0x420, 16);
-  AMX(8, x10); //  2271 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x10); //  2271 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   MOVK(x8, 0xf800, 0);
   MOVK(x8, 0x5, 32);
   MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  2288 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x8); //  2288 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x5, 0x10c0, 0);
   MOVK(x5, 0x450, 16);
-  AMX(8, x5); //  2270 extrh x[192] = z[5]                          scanning.py:42
+  AMX(8, x5); //  2270 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x440, 16);
-  AMX(8, x7); //  2272 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x7); //  2272 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1440, 0);
   MOVK(x12, 0x470, 16);
-  AMX(8, x12); //  2273 extrh y[64] = z[7]                           scanning.py:42
+  AMX(8, x12); //  2273 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1480, 0);
   MOVK(x3, 0x460, 16);
-  AMX(8, x3); //  2274 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x3); //  2274 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0xf07a, 0);
   MOVK(x16, 0x3, 16);
   MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  2292 vecint z[0] += x[252] + y[122]               scanning.py:26
+  AMX(18, x16); //  2292 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x9, 0x1140, 0);
   MOVK(x9, 0x490, 16);
-  AMX(8, x9); //  2275 extrh x[320] = z[9]                          scanning.py:42
+  AMX(8, x9); //  2275 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1180, 0);
   MOVK(x14, 0x480, 16);
-  AMX(8, x14); //  2276 extrh x[384] = z[8]                          scanning.py:42
+  AMX(8, x14); //  2276 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x14c0, 0);
   MOVK(x15, 0x4b0, 16);
-  AMX(8, x15); //  2277 extrh y[192] = z[11]                         scanning.py:42
+  AMX(8, x15); //  2277 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1500, 0);
   MOVK(x13, 0x4a0, 16);
-  AMX(8, x13); //  2278 extrh y[256] = z[10]                         scanning.py:42
+  AMX(8, x13); //  2278 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   ADD(x11, x16, 124);
   ADD(x11, x11, 126976);
-  AMX(18, x11); //  2296 vecint z[0] += x[376] + y[246]               scanning.py:26
+  AMX(18, x11); //  2296 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x6, 0x11c0, 0);
   MOVK(x6, 0x4d0, 16);
-  AMX(8, x6); //  2279 extrh x[448] = z[13]                         scanning.py:42
+  AMX(8, x6); //  2279 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1000, 0);
   MOVK(x10, 0x4c0, 16);
-  AMX(8, x10); //  2280 extrh x[0] = z[12]                           scanning.py:42
+  AMX(8, x10); //  2280 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1540, 0);
   MOVK(x8, 0x4f0, 16);
-  AMX(8, x8); //  2281 extrh y[320] = z[15]                         scanning.py:42
+  AMX(8, x8); //  2281 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1580, 0);
   MOVK(x5, 0x4e0, 16);
-  AMX(8, x5); //  2282 extrh y[384] = z[14]                         scanning.py:42
+  AMX(8, x5); //  2282 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   ADD(x7, x16, 248);
   ADD(x7, x7, 253952);
-  AMX(18, x7); //  2300 vecint z[0] += x[500] + y[370]               scanning.py:26
+  AMX(18, x7); //  2300 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x12, x10, 5242880);
-  AMX(8, x12); //  2283 extrh x[0] = z[17]                           scanning.py:42
+  AMX(8, x12); //  2283 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1040, 0);
   MOVK(x3, 0x500, 16);
-  AMX(8, x3); //  2284 extrh x[64] = z[16]                          scanning.py:42
+  AMX(8, x3); //  2284 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1400, 0);
   MOVK(x16, 0x530, 16);
-  AMX(8, x16); //  2285 extrh y[0] = z[19]                           scanning.py:42
+  AMX(8, x16); //  2285 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x520, 16);
-  AMX(8, x9); //  2286 extrh y[64] = z[18]                          scanning.py:42
+  AMX(8, x9); //  2286 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1080, 0);
   MOVK(x14, 0x550, 16);
-  AMX(8, x14); //  2287 extrh x[128] = z[21]                         scanning.py:42
+  AMX(8, x14); //  2287 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x10c0, 0);
   MOVK(x15, 0x540, 16);
-  AMX(8, x15); //  2288 extrh x[192] = z[20]                         scanning.py:42
+  AMX(8, x15); //  2288 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1480, 0);
   MOVK(x13, 0x570, 16);
-  AMX(8, x13); //  2289 extrh y[128] = z[23]                         scanning.py:42
+  AMX(8, x13); //  2289 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x14c0, 0);
   MOVK(x11, 0x560, 16);
-  AMX(8, x11); //  2290 extrh y[192] = z[22]                         scanning.py:42
+  AMX(8, x11); //  2290 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x590, 16);
-  AMX(8, x6); //  2291 extrh x[256] = z[25]                         scanning.py:42
+  AMX(8, x6); //  2291 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1140, 0);
   MOVK(x10, 0x580, 16);
-  AMX(8, x10); //  2292 extrh x[320] = z[24]                         scanning.py:42
+  AMX(8, x10); //  2292 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1500, 0);
   MOVK(x8, 0x5b0, 16);
-  AMX(8, x8); //  2293 extrh y[256] = z[27]                         scanning.py:42
+  AMX(8, x8); //  2293 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1540, 0);
   MOVK(x5, 0x5a0, 16);
-  AMX(8, x5); //  2294 extrh y[320] = z[26]                         scanning.py:42
+  AMX(8, x5); //  2294 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1180, 0);
   MOVK(x7, 0x5d0, 16);
-  AMX(8, x7); //  2295 extrh x[384] = z[29]                         scanning.py:42
+  AMX(8, x7); //  2295 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x11c0, 0);
   MOVK(x12, 0x5c0, 16);
-  AMX(8, x12); //  2296 extrh x[448] = z[28]                         scanning.py:42
+  AMX(8, x12); //  2296 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1580, 0);
   MOVK(x3, 0x5f0, 16);
-  AMX(8, x3); //  2297 extrh y[384] = z[31]                         scanning.py:42
+  AMX(8, x3); //  2297 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x15c0, 0);
   MOVK(x16, 0x5e0, 16);
-  AMX(8, x16); //  2298 extrh y[448] = z[30]                         scanning.py:42
+  AMX(8, x16); //  2298 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0xc02e, 0);
   MOVK(x9, 0x1, 48);
   MOVZ(x14, 0x1000, 0);
   MOVK(x14, 0x610, 16);
   MOVZ(x15, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x9); //  2304 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x14); //  2299 extrh x[0] = z[33] ...                       scanning.py:42
+    AMX(18, x9); //  2304 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x14); //  2299 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     ADD(x13, x14, -4032);
     ADD(x13, x13, -1044480);
-    AMX(8, x13); //  2300 extrh x[64] = z[32] ...                      scanning.py:42
+    AMX(8, x13); //  2300 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     ADD(x11, x14, 1024);
     ADD(x11, x11, 2097152);
-    AMX(8, x11); //  2301 extrh y[0] = z[35] ...                       scanning.py:42
+    AMX(8, x11); //  2301 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     ADD(x6, x14, 1088);
     ADD(x6, x6, 1048576);
-    AMX(8, x6); //  2302 extrh y[64] = z[34] ...                      scanning.py:42
+    AMX(8, x6); //  2302 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     ADD(x10, x9, 124);
     ADD(x10, x10, 126976);
-    AMX(18, x10); //  2308 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x10); //  2308 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x8, x14, 128);
     ADD(x8, x8, 4194304);
-    AMX(8, x8); //  2303 extrh x[128] = z[37] ...                     scanning.py:42
+    AMX(8, x8); //  2303 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x14, 192);
     ADD(x5, x5, 3145728);
-    AMX(8, x5); //  2304 extrh x[192] = z[36] ...                     scanning.py:42
+    AMX(8, x5); //  2304 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x14, 1152);
     ADD(x7, x7, 6291456);
-    AMX(8, x7); //  2305 extrh y[128] = z[39] ...                     scanning.py:42
+    AMX(8, x7); //  2305 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x14, 1216);
     ADD(x12, x12, 5242880);
-    AMX(8, x12); //  2306 extrh y[192] = z[38] ...                     scanning.py:42
+    AMX(8, x12); //  2306 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x9, 248);
     ADD(x3, x3, 253952);
-    AMX(18, x3); //  2312 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x3); //  2312 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x16, x14, 256);
     ADD(x16, x16, 8388608);
-    AMX(8, x16); //  2307 extrh x[256] = z[41] ...                     scanning.py:42
+    AMX(8, x16); //  2307 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x14, 320);
     ADD(x13, x13, 7340032);
-    AMX(8, x13); //  2308 extrh x[320] = z[40] ...                     scanning.py:42
+    AMX(8, x13); //  2308 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x14, 1280);
     ADD(x11, x11, 10485760);
-    AMX(8, x11); //  2309 extrh y[256] = z[43] ...                     scanning.py:42
+    AMX(8, x11); //  2309 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x14, 1344);
     ADD(x6, x6, 9437184);
-    AMX(8, x6); //  2310 extrh y[320] = z[42] ...                     scanning.py:42
+    AMX(8, x6); //  2310 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x9, 372);
     ADD(x10, x10, 380928);
-    AMX(18, x10); //  2316 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x10); //  2316 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x8, x14, 384);
     ADD(x8, x8, 12582912);
-    AMX(8, x8); //  2311 extrh x[384] = z[45] ...                     scanning.py:42
+    AMX(8, x8); //  2311 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x14, 448);
     ADD(x5, x5, 11534336);
-    AMX(8, x5); //  2312 extrh x[448] = z[44] ...                     scanning.py:42
+    AMX(8, x5); //  2312 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x14, 1408);
     ADD(x7, x7, 14680064);
-    AMX(8, x7); //  2313 extrh y[384] = z[47] ...                     scanning.py:42
+    AMX(8, x7); //  2313 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x14, 1472);
     ADD(x12, x12, 13631488);
-    AMX(8, x12); //  2314 extrh y[448] = z[46] ...                     scanning.py:42
+    AMX(8, x12); //  2314 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x9, -16);
     ADD(x9, x9, -16384);
     MOVZ(x3, 0x100, 16);
@@ -3942,20 +3942,20 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   } while (AGAIN(x15));
   MOVZ(x15, 0x400e, 0);
   MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  2340 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x15); //  2340 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x9, x15, 124);
   ADD(x9, x9, 126976);
-  AMX(18, x9); //  2345 vecint z[0] += x[140] + y[138]               scanning.py:26
+  AMX(18, x9); //  2345 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x14, x15, 248);
   ADD(x14, x14, 253952);
-  AMX(18, x14); //  2350 vecint z[0] += x[264] + y[262]               scanning.py:26
+  AMX(18, x14); //  2350 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x16, x15, 372);
   ADD(x16, x16, 380928);
-  AMX(18, x16); //  2355 vecint z[0] += x[388] + y[386]               scanning.py:26
+  AMX(18, x16); //  2355 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x13, x0, 896);
-  AMX(5, x13); //  2364 stz z0, [c+896]                              scanning.py:37
+  AMX(5, x13); //  2364 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
   MOVZ(x11, 0x3810, 16);
-  AMX(14, x11); //  2331 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  AMX(14, x11); //  2331 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   ADD(x6, x1, 960);
   ADD(x10, x2, 0);
   MOVZ(x8, 0x10, 16);
@@ -3969,198 +3969,198 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x3, 0x14, 16);
   MOVZ(x15, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x6); //  2321 ldx x0, [a-512*i0+960]                       scanning.py:56
-    AMX(1, x10); //  2322 ldy y0, [b+512*i0]                           scanning.py:56
-    AMX(14, x8); //  2336 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x6); //  2321 ldx x0, [a-512*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x10); //  2322 ldy y0, [b+512*i0]                   ntru.py:16 > scanning.py:56
+    AMX(14, x8); //  2336 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x9, x6, -64);
     MOVK(x9, 0x100, 48);
-    AMX(0, x9); //  2323 ldx x1, [a-512*i0+896]                       scanning.py:56
+    AMX(0, x9); //  2323 ldx x1, [a-512*i0+896]               ntru.py:16 > scanning.py:56
     ADD(x14, x10, 64);
     MOVK(x14, 0x100, 48);
-    AMX(1, x14); //  2324 ldy y1, [b+512*i0+64]                        scanning.py:56
-    AMX(14, x5); //  2341 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x14); //  2324 ldy y1, [b+512*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  2341 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x16, x6, -128);
     MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  2325 ldx x2, [a-512*i0+832]                       scanning.py:56
+    AMX(0, x16); //  2325 ldx x2, [a-512*i0+832]               ntru.py:16 > scanning.py:56
     ADD(x13, x10, 128);
     MOVK(x13, 0x200, 48);
-    AMX(1, x13); //  2326 ldy y2, [b+512*i0+128]                       scanning.py:56
-    AMX(14, x7); //  2346 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(1, x13); //  2326 ldy y2, [b+512*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  2346 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x11, x6, -192);
     MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  2327 ldx x3, [a-512*i0+768]                       scanning.py:56
+    AMX(0, x11); //  2327 ldx x3, [a-512*i0+768]               ntru.py:16 > scanning.py:56
     ADD(x9, x10, 192);
     MOVK(x9, 0x300, 48);
-    AMX(1, x9); //  2328 ldy y3, [b+512*i0+192]                       scanning.py:56
-    AMX(14, x12); //  2351 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(1, x9); //  2328 ldy y3, [b+512*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  2351 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x14, x6, -256);
     MOVK(x14, 0x400, 48);
-    AMX(0, x14); //  2329 ldx x4, [a-512*i0+704]                       scanning.py:56
+    AMX(0, x14); //  2329 ldx x4, [a-512*i0+704]               ntru.py:16 > scanning.py:56
     ADD(x16, x10, 256);
     MOVK(x16, 0x400, 48);
-    AMX(1, x16); //  2330 ldy y4, [b+512*i0+256]                       scanning.py:56
-    AMX(14, x3); //  2356 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+    AMX(1, x16); //  2330 ldy y4, [b+512*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  2356 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
     ADD(x13, x6, -320);
     MOVK(x13, 0x500, 48);
-    AMX(0, x13); //  2331 ldx x5, [a-512*i0+640]                       scanning.py:56
+    AMX(0, x13); //  2331 ldx x5, [a-512*i0+640]               ntru.py:16 > scanning.py:56
     ADD(x11, x10, 320);
     MOVK(x11, 0x500, 48);
-    AMX(1, x11); //  2332 ldy y5, [b+512*i0+320]                       scanning.py:56
+    AMX(1, x11); //  2332 ldy y5, [b+512*i0+320]               ntru.py:16 > scanning.py:56
     MOVZ(x9, 0x140, 0);
     MOVK(x9, 0x15, 16);
-    AMX(14, x9); //  2360 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+    AMX(14, x9); //  2360 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
     ADD(x14, x6, -384);
     MOVK(x14, 0x600, 48);
-    AMX(0, x14); //  2333 ldx x6, [a-512*i0+576]                       scanning.py:56
+    AMX(0, x14); //  2333 ldx x6, [a-512*i0+576]               ntru.py:16 > scanning.py:56
     ADD(x16, x10, 384);
     MOVK(x16, 0x600, 48);
-    AMX(1, x16); //  2334 ldy y6, [b+512*i0+384]                       scanning.py:56
+    AMX(1, x16); //  2334 ldy y6, [b+512*i0+384]               ntru.py:16 > scanning.py:56
     MOVZ(x13, 0x180, 0);
     MOVK(x13, 0x16, 16);
-    AMX(14, x13); //  2365 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+    AMX(14, x13); //  2365 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
     ADD(x11, x6, -448);
     MOVK(x11, 0x700, 48);
-    AMX(0, x11); //  2335 ldx x7, [a-512*i0+512]                       scanning.py:56
+    AMX(0, x11); //  2335 ldx x7, [a-512*i0+512]               ntru.py:16 > scanning.py:56
     ADD(x9, x10, 448);
     MOVK(x9, 0x700, 48);
-    AMX(1, x9); //  2336 ldy y7, [b+512*i0+448]                       scanning.py:56
+    AMX(1, x9); //  2336 ldy y7, [b+512*i0+448]               ntru.py:16 > scanning.py:56
     MOVZ(x14, 0x1c0, 0);
     MOVK(x14, 0x17, 16);
-    AMX(14, x14); //  2369 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+    AMX(14, x14); //  2369 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
     ADD(x6, x6, -512);
     ADD(x10, x10, 512);
   } while (AGAIN(x15));
   ADD(x15, x1, 1338);
-  AMX(0, x15); //  2353 ldx x0, [a+1338]                             scanning.py:58
+  AMX(0, x15); //  2353 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   ADD(x6, x2, 1024);
-  AMX(1, x6); //  2355 ldy y0, [b+1024]                             scanning.py:58
-  AMX(14, x8); //  2405 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x6); //  2355 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  AMX(14, x8); //  2405 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x10, x1, 1274);
   ADD(x7, x2, 1088);
   MOVZ(x12, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x10); //  2356 ldx x0, [a-128*i0+1274]                      scanning.py:58
-    AMX(1, x7); //  2358 ldy y0, [b+128*i0+1088]                      scanning.py:58
-    AMX(14, x8); //  2409 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x10); //  2356 ldx x0, [a-128*i0+1274]              ntru.py:16 > scanning.py:58
+    AMX(1, x7); //  2358 ldy y0, [b+128*i0+1088]              ntru.py:16 > scanning.py:58
+    AMX(14, x8); //  2409 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x3, x10, -64);
     MOVK(x3, 0x100, 48);
-    AMX(0, x3); //  2359 ldx x1, [a-128*i0+1210]                      scanning.py:58
+    AMX(0, x3); //  2359 ldx x1, [a-128*i0+1210]              ntru.py:16 > scanning.py:58
     ADD(x16, x7, 64);
     MOVK(x16, 0x100, 48);
-    AMX(1, x16); //  2361 ldy y1, [b+128*i0+1152]                      scanning.py:58
-    AMX(14, x5); //  2413 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x16); //  2361 ldy y1, [b+128*i0+1152]              ntru.py:16 > scanning.py:58
+    AMX(14, x5); //  2413 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x10, x10, -128);
     ADD(x7, x7, 128);
   } while (AGAIN(x12));
   ADD(x13, x1, 1018);
-  AMX(0, x13); //  2368 ldx x0, [a+1018]                             scanning.py:58
+  AMX(0, x13); //  2368 ldx x0, [a+1018]                     ntru.py:16 > scanning.py:58
   ADD(x11, x2, 1344);
-  AMX(1, x11); //  2370 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x11); //  2370 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVK(x8, 0x5d, 32);
-  AMX(14, x8); //  2425 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  AMX(14, x8); //  2425 mac16 z[1::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   MOVZ(x9, 0x1040, 0);
   MOVK(x9, 0x420, 16);
-  AMX(8, x9); //  2429 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x9); //  2429 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1080, 0);
   MOVK(x14, 0x430, 16);
-  AMX(8, x14); //  2431 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x14); //  2431 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   MOVK(x5, 0xf800, 0);
   MOVK(x5, 0x5, 32);
   MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  2448 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x5); //  2448 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x15, 0x10c0, 0);
   MOVK(x15, 0x440, 16);
-  AMX(8, x15); //  2430 extrh x[192] = z[4]                          scanning.py:42
+  AMX(8, x15); //  2430 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x450, 16);
-  AMX(8, x6); //  2432 extrh x[256] = z[5]                          scanning.py:42
+  AMX(8, x6); //  2432 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1440, 0);
   MOVK(x12, 0x460, 16);
-  AMX(8, x12); //  2433 extrh y[64] = z[6]                           scanning.py:42
+  AMX(8, x12); //  2433 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x470, 16);
-  AMX(8, x10); //  2434 extrh y[128] = z[7]                          scanning.py:42
+  AMX(8, x10); //  2434 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0xf07a, 0);
   MOVK(x7, 0x13, 16);
   MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  2452 vecint z[1] += x[252] + y[122]               scanning.py:26
+  AMX(18, x7); //  2452 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x3, 0x1140, 0);
   MOVK(x3, 0x480, 16);
-  AMX(8, x3); //  2435 extrh x[320] = z[8]                          scanning.py:42
+  AMX(8, x3); //  2435 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1180, 0);
   MOVK(x16, 0x490, 16);
-  AMX(8, x16); //  2436 extrh x[384] = z[9]                          scanning.py:42
+  AMX(8, x16); //  2436 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x14c0, 0);
   MOVK(x13, 0x4a0, 16);
-  AMX(8, x13); //  2437 extrh y[192] = z[10]                         scanning.py:42
+  AMX(8, x13); //  2437 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x4b0, 16);
-  AMX(8, x11); //  2438 extrh y[256] = z[11]                         scanning.py:42
+  AMX(8, x11); //  2438 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   ADD(x8, x7, 124);
   ADD(x8, x8, 126976);
-  AMX(18, x8); //  2456 vecint z[1] += x[376] + y[246]               scanning.py:26
+  AMX(18, x8); //  2456 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x4c0, 16);
-  AMX(8, x9); //  2439 extrh x[448] = z[12]                         scanning.py:42
+  AMX(8, x9); //  2439 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1000, 0);
   MOVK(x14, 0x4d0, 16);
-  AMX(8, x14); //  2440 extrh x[0] = z[13]                           scanning.py:42
+  AMX(8, x14); //  2440 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1540, 0);
   MOVK(x5, 0x4e0, 16);
-  AMX(8, x5); //  2441 extrh y[320] = z[14]                         scanning.py:42
+  AMX(8, x5); //  2441 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1580, 0);
   MOVK(x15, 0x4f0, 16);
-  AMX(8, x15); //  2442 extrh y[384] = z[15]                         scanning.py:42
+  AMX(8, x15); //  2442 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x6, x7, 248);
   ADD(x6, x6, 253952);
-  AMX(18, x6); //  2460 vecint z[1] += x[500] + y[370]               scanning.py:26
+  AMX(18, x6); //  2460 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x12, x14, 3145728);
-  AMX(8, x12); //  2443 extrh x[0] = z[16]                           scanning.py:42
+  AMX(8, x12); //  2443 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x510, 16);
-  AMX(8, x10); //  2444 extrh x[64] = z[17]                          scanning.py:42
+  AMX(8, x10); //  2444 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1400, 0);
   MOVK(x7, 0x520, 16);
-  AMX(8, x7); //  2445 extrh y[0] = z[18]                           scanning.py:42
+  AMX(8, x7); //  2445 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1440, 0);
   MOVK(x3, 0x530, 16);
-  AMX(8, x3); //  2446 extrh y[64] = z[19]                          scanning.py:42
+  AMX(8, x3); //  2446 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x540, 16);
-  AMX(8, x16); //  2447 extrh x[128] = z[20]                         scanning.py:42
+  AMX(8, x16); //  2447 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x550, 16);
-  AMX(8, x13); //  2448 extrh x[192] = z[21]                         scanning.py:42
+  AMX(8, x13); //  2448 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x560, 16);
-  AMX(8, x11); //  2449 extrh y[128] = z[22]                         scanning.py:42
+  AMX(8, x11); //  2449 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x14c0, 0);
   MOVK(x8, 0x570, 16);
-  AMX(8, x8); //  2450 extrh y[192] = z[23]                         scanning.py:42
+  AMX(8, x8); //  2450 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1100, 0);
   MOVK(x9, 0x580, 16);
-  AMX(8, x9); //  2451 extrh x[256] = z[24]                         scanning.py:42
+  AMX(8, x9); //  2451 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1140, 0);
   MOVK(x14, 0x590, 16);
-  AMX(8, x14); //  2452 extrh x[320] = z[25]                         scanning.py:42
+  AMX(8, x14); //  2452 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1500, 0);
   MOVK(x5, 0x5a0, 16);
-  AMX(8, x5); //  2453 extrh y[256] = z[26]                         scanning.py:42
+  AMX(8, x5); //  2453 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1540, 0);
   MOVK(x15, 0x5b0, 16);
-  AMX(8, x15); //  2454 extrh y[320] = z[27]                         scanning.py:42
+  AMX(8, x15); //  2454 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x5c0, 16);
-  AMX(8, x6); //  2455 extrh x[384] = z[28]                         scanning.py:42
+  AMX(8, x6); //  2455 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x11c0, 0);
   MOVK(x12, 0x5d0, 16);
-  AMX(8, x12); //  2456 extrh x[448] = z[29]                         scanning.py:42
+  AMX(8, x12); //  2456 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1580, 0);
   MOVK(x10, 0x5e0, 16);
-  AMX(8, x10); //  2457 extrh y[384] = z[30]                         scanning.py:42
+  AMX(8, x10); //  2457 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x15c0, 0);
   MOVK(x7, 0x5f0, 16);
-  AMX(8, x7); //  2458 extrh y[448] = z[31]                         scanning.py:42
+  AMX(8, x7); //  2458 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0xc02e, 0);
   MOVK(x3, 0x10, 16);
   MOVK(x3, 0x1, 48);
@@ -4168,62 +4168,62 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x16, 0x600, 16);
   MOVZ(x13, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x3); //  2464 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x16); //  2459 extrh x[0] = z[32] ...                       scanning.py:42
+    AMX(18, x3); //  2464 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x16); //  2459 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     ADD(x11, x16, 64);
     ADD(x11, x11, 1048576);
-    AMX(8, x11); //  2460 extrh x[64] = z[33] ...                      scanning.py:42
+    AMX(8, x11); //  2460 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     ADD(x8, x16, 1024);
     ADD(x8, x8, 2097152);
-    AMX(8, x8); //  2461 extrh y[0] = z[34] ...                       scanning.py:42
+    AMX(8, x8); //  2461 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     ADD(x9, x16, 1088);
     ADD(x9, x9, 3145728);
-    AMX(8, x9); //  2462 extrh y[64] = z[35] ...                      scanning.py:42
+    AMX(8, x9); //  2462 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     ADD(x14, x3, 124);
     ADD(x14, x14, 126976);
-    AMX(18, x14); //  2468 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x14); //  2468 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x5, x16, 128);
     ADD(x5, x5, 4194304);
-    AMX(8, x5); //  2463 extrh x[128] = z[36] ...                     scanning.py:42
+    AMX(8, x5); //  2463 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x16, 192);
     ADD(x15, x15, 5242880);
-    AMX(8, x15); //  2464 extrh x[192] = z[37] ...                     scanning.py:42
+    AMX(8, x15); //  2464 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x16, 1152);
     ADD(x6, x6, 6291456);
-    AMX(8, x6); //  2465 extrh y[128] = z[38] ...                     scanning.py:42
+    AMX(8, x6); //  2465 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x16, 1216);
     ADD(x12, x12, 7340032);
-    AMX(8, x12); //  2466 extrh y[192] = z[39] ...                     scanning.py:42
+    AMX(8, x12); //  2466 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x3, 248);
     ADD(x10, x10, 253952);
-    AMX(18, x10); //  2472 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x10); //  2472 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x7, x16, 256);
     ADD(x7, x7, 8388608);
-    AMX(8, x7); //  2467 extrh x[256] = z[40] ...                     scanning.py:42
+    AMX(8, x7); //  2467 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x16, 320);
     ADD(x11, x11, 9437184);
-    AMX(8, x11); //  2468 extrh x[320] = z[41] ...                     scanning.py:42
+    AMX(8, x11); //  2468 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x16, 1280);
     ADD(x8, x8, 10485760);
-    AMX(8, x8); //  2469 extrh y[256] = z[42] ...                     scanning.py:42
+    AMX(8, x8); //  2469 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x16, 1344);
     ADD(x9, x9, 11534336);
-    AMX(8, x9); //  2470 extrh y[320] = z[43] ...                     scanning.py:42
+    AMX(8, x9); //  2470 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x3, 372);
     ADD(x14, x14, 380928);
-    AMX(18, x14); //  2476 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x14); //  2476 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x5, x16, 384);
     ADD(x5, x5, 12582912);
-    AMX(8, x5); //  2471 extrh x[384] = z[44] ...                     scanning.py:42
+    AMX(8, x5); //  2471 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x16, 448);
     ADD(x15, x15, 13631488);
-    AMX(8, x15); //  2472 extrh x[448] = z[45] ...                     scanning.py:42
+    AMX(8, x15); //  2472 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x16, 1408);
     ADD(x6, x6, 14680064);
-    AMX(8, x6); //  2473 extrh y[384] = z[46] ...                     scanning.py:42
+    AMX(8, x6); //  2473 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x16, 1472);
     ADD(x12, x12, 15728640);
-    AMX(8, x12); //  2474 extrh y[448] = z[47] ...                     scanning.py:42
+    AMX(8, x12); //  2474 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x3, -16);
     ADD(x3, x3, -16384);
     MOVZ(x10, 0x100, 16);
@@ -4232,24 +4232,24 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVZ(x13, 0x400e, 0);
   MOVK(x13, 0x10, 16);
   MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  2500 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x13); //  2500 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x3, x13, 124);
   ADD(x3, x3, 126976);
-  AMX(18, x3); //  2505 vecint z[1] += x[140] + y[138]               scanning.py:26
+  AMX(18, x3); //  2505 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x16, x13, 248);
   ADD(x16, x16, 253952);
-  AMX(18, x16); //  2510 vecint z[1] += x[264] + y[262]               scanning.py:26
+  AMX(18, x16); //  2510 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x7, x13, 372);
   ADD(x7, x7, 380928);
-  AMX(18, x7); //  2515 vecint z[1] += x[388] + y[386]               scanning.py:26
+  AMX(18, x7); //  2515 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x11, x0, 960);
   MOVK(x11, 0x100, 48);
-  AMX(5, x11); //  2524 stz z1, [c+960]                              scanning.py:37
+  AMX(5, x11); //  2524 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
   ADD(x8, x1, 1024);
-  AMX(0, x8); //  2481 ldx x0, [a+1024]                             scanning.py:56
-  AMX(1, x2); //  2482 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x8); //  2481 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2482 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x9, 0x800, 16);
-  AMX(14, x9); //  2491 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x9); //  2491 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x14, x1, 960);
   ADD(x5, x2, 64);
   MOVZ(x15, 0x0, 0);
@@ -4263,64 +4263,64 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x13, 0x4, 16);
   MOVZ(x3, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x14); //  2483 ldx x0, [a-512*i0+960]                       scanning.py:56
-    AMX(1, x5); //  2484 ldy y0, [b+512*i0+64]                        scanning.py:56
-    AMX(14, x15); //  2496 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x14); //  2483 ldx x0, [a-512*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x5); //  2484 ldy y0, [b+512*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  2496 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x16, x14, -64);
     MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  2485 ldx x1, [a-512*i0+896]                       scanning.py:56
+    AMX(0, x16); //  2485 ldx x1, [a-512*i0+896]               ntru.py:16 > scanning.py:56
     ADD(x7, x5, 64);
     MOVK(x7, 0x100, 48);
-    AMX(1, x7); //  2486 ldy y1, [b+512*i0+128]                       scanning.py:56
-    AMX(14, x6); //  2501 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x7); //  2486 ldy y1, [b+512*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x6); //  2501 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x11, x14, -128);
     MOVK(x11, 0x200, 48);
-    AMX(0, x11); //  2487 ldx x2, [a-512*i0+832]                       scanning.py:56
+    AMX(0, x11); //  2487 ldx x2, [a-512*i0+832]               ntru.py:16 > scanning.py:56
     ADD(x8, x5, 128);
     MOVK(x8, 0x200, 48);
-    AMX(1, x8); //  2488 ldy y2, [b+512*i0+192]                       scanning.py:56
-    AMX(14, x12); //  2506 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(1, x8); //  2488 ldy y2, [b+512*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  2506 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x9, x14, -192);
     MOVK(x9, 0x300, 48);
-    AMX(0, x9); //  2489 ldx x3, [a-512*i0+768]                       scanning.py:56
+    AMX(0, x9); //  2489 ldx x3, [a-512*i0+768]               ntru.py:16 > scanning.py:56
     ADD(x16, x5, 192);
     MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  2490 ldy y3, [b+512*i0+256]                       scanning.py:56
-    AMX(14, x10); //  2511 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(1, x16); //  2490 ldy y3, [b+512*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x10); //  2511 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x7, x14, -256);
     MOVK(x7, 0x400, 48);
-    AMX(0, x7); //  2491 ldx x4, [a-512*i0+704]                       scanning.py:56
+    AMX(0, x7); //  2491 ldx x4, [a-512*i0+704]               ntru.py:16 > scanning.py:56
     ADD(x11, x5, 256);
     MOVK(x11, 0x400, 48);
-    AMX(1, x11); //  2492 ldy y4, [b+512*i0+320]                       scanning.py:56
-    AMX(14, x13); //  2516 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+    AMX(1, x11); //  2492 ldy y4, [b+512*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  2516 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
     ADD(x8, x14, -320);
     MOVK(x8, 0x500, 48);
-    AMX(0, x8); //  2493 ldx x5, [a-512*i0+640]                       scanning.py:56
+    AMX(0, x8); //  2493 ldx x5, [a-512*i0+640]               ntru.py:16 > scanning.py:56
     ADD(x9, x5, 320);
     MOVK(x9, 0x500, 48);
-    AMX(1, x9); //  2494 ldy y5, [b+512*i0+384]                       scanning.py:56
+    AMX(1, x9); //  2494 ldy y5, [b+512*i0+384]               ntru.py:16 > scanning.py:56
     MOVZ(x16, 0x140, 0);
     MOVK(x16, 0x5, 16);
-    AMX(14, x16); //  2520 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+    AMX(14, x16); //  2520 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
     ADD(x7, x14, -384);
     MOVK(x7, 0x600, 48);
-    AMX(0, x7); //  2495 ldx x6, [a-512*i0+576]                       scanning.py:56
+    AMX(0, x7); //  2495 ldx x6, [a-512*i0+576]               ntru.py:16 > scanning.py:56
     ADD(x11, x5, 384);
     MOVK(x11, 0x600, 48);
-    AMX(1, x11); //  2496 ldy y6, [b+512*i0+448]                       scanning.py:56
+    AMX(1, x11); //  2496 ldy y6, [b+512*i0+448]               ntru.py:16 > scanning.py:56
     MOVZ(x8, 0x180, 0);
     MOVK(x8, 0x6, 16);
-    AMX(14, x8); //  2525 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+    AMX(14, x8); //  2525 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
     ADD(x9, x14, -448);
     MOVK(x9, 0x700, 48);
-    AMX(0, x9); //  2497 ldx x7, [a-512*i0+512]                       scanning.py:56
+    AMX(0, x9); //  2497 ldx x7, [a-512*i0+512]               ntru.py:16 > scanning.py:56
     ADD(x16, x5, 448);
     MOVK(x16, 0x700, 48);
-    AMX(1, x16); //  2498 ldy y7, [b+512*i0+512]                       scanning.py:56
+    AMX(1, x16); //  2498 ldy y7, [b+512*i0+512]               ntru.py:16 > scanning.py:56
     MOVZ(x7, 0x1c0, 0);
     MOVK(x7, 0x7, 16);
-    AMX(14, x7); //  2529 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+    AMX(14, x7); //  2529 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
     ADD(x14, x14, -512);
     ADD(x5, x5, 512);
   } while (AGAIN(x3));
@@ -4328,190 +4328,190 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   ADD(x14, x2, 1088);
   MOVZ(x5, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x3); //  2515 ldx x0, [a-128*i0+1338]                      scanning.py:58
-    AMX(1, x14); //  2517 ldy y0, [b+128*i0+1088]                      scanning.py:58
-    AMX(14, x15); //  2565 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x3); //  2515 ldx x0, [a-128*i0+1338]              ntru.py:16 > scanning.py:58
+    AMX(1, x14); //  2517 ldy y0, [b+128*i0+1088]              ntru.py:16 > scanning.py:58
+    AMX(14, x15); //  2565 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x12, x3, -64);
     MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  2518 ldx x1, [a-128*i0+1274]                      scanning.py:58
+    AMX(0, x12); //  2518 ldx x1, [a-128*i0+1274]              ntru.py:16 > scanning.py:58
     ADD(x10, x14, 64);
     MOVK(x10, 0x100, 48);
-    AMX(1, x10); //  2520 ldy y1, [b+128*i0+1152]                      scanning.py:58
-    AMX(14, x6); //  2569 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x10); //  2520 ldy y1, [b+128*i0+1152]              ntru.py:16 > scanning.py:58
+    AMX(14, x6); //  2569 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x3, x3, -128);
     ADD(x14, x14, 128);
   } while (AGAIN(x5));
   ADD(x13, x1, 1082);
-  AMX(0, x13); //  2527 ldx x0, [a+1082]                             scanning.py:58
+  AMX(0, x13); //  2527 ldx x0, [a+1082]                     ntru.py:16 > scanning.py:58
   ADD(x11, x2, 1344);
-  AMX(1, x11); //  2529 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x11); //  2529 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x8, 0x5d, 32);
-  AMX(14, x8); //  2581 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  AMX(14, x8); //  2581 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   MOVZ(x9, 0x1040, 0);
   MOVK(x9, 0x430, 16);
-  AMX(8, x9); //  2585 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x9); //  2585 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x420, 16);
-  AMX(8, x16); //  2587 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x16); //  2587 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   MOVK(x6, 0xf800, 0);
   MOVK(x6, 0x5, 32);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  2604 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x6); //  2604 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x7, 0x10c0, 0);
   MOVK(x7, 0x450, 16);
-  AMX(8, x7); //  2586 extrh x[192] = z[5]                          scanning.py:42
+  AMX(8, x7); //  2586 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1100, 0);
   MOVK(x5, 0x440, 16);
-  AMX(8, x5); //  2588 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x5); //  2588 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1440, 0);
   MOVK(x3, 0x470, 16);
-  AMX(8, x3); //  2589 extrh y[64] = z[7]                           scanning.py:42
+  AMX(8, x3); //  2589 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x460, 16);
-  AMX(8, x14); //  2590 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x14); //  2590 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVZ(x15, 0xf07a, 0);
   MOVK(x15, 0x3, 16);
   MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  2608 vecint z[0] += x[252] + y[122]               scanning.py:26
+  AMX(18, x15); //  2608 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x12, 0x1140, 0);
   MOVK(x12, 0x490, 16);
-  AMX(8, x12); //  2591 extrh x[320] = z[9]                          scanning.py:42
+  AMX(8, x12); //  2591 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1180, 0);
   MOVK(x10, 0x480, 16);
-  AMX(8, x10); //  2592 extrh x[384] = z[8]                          scanning.py:42
+  AMX(8, x10); //  2592 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x14c0, 0);
   MOVK(x13, 0x4b0, 16);
-  AMX(8, x13); //  2593 extrh y[192] = z[11]                         scanning.py:42
+  AMX(8, x13); //  2593 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x4a0, 16);
-  AMX(8, x11); //  2594 extrh y[256] = z[10]                         scanning.py:42
+  AMX(8, x11); //  2594 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   ADD(x8, x15, 124);
   ADD(x8, x8, 126976);
-  AMX(18, x8); //  2612 vecint z[0] += x[376] + y[246]               scanning.py:26
+  AMX(18, x8); //  2612 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x4d0, 16);
-  AMX(8, x9); //  2595 extrh x[448] = z[13]                         scanning.py:42
+  AMX(8, x9); //  2595 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1000, 0);
   MOVK(x16, 0x4c0, 16);
-  AMX(8, x16); //  2596 extrh x[0] = z[12]                           scanning.py:42
+  AMX(8, x16); //  2596 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1540, 0);
   MOVK(x6, 0x4f0, 16);
-  AMX(8, x6); //  2597 extrh y[320] = z[15]                         scanning.py:42
+  AMX(8, x6); //  2597 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1580, 0);
   MOVK(x7, 0x4e0, 16);
-  AMX(8, x7); //  2598 extrh y[384] = z[14]                         scanning.py:42
+  AMX(8, x7); //  2598 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   ADD(x5, x15, 248);
   ADD(x5, x5, 253952);
-  AMX(18, x5); //  2616 vecint z[0] += x[500] + y[370]               scanning.py:26
+  AMX(18, x5); //  2616 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x3, x16, 5242880);
-  AMX(8, x3); //  2599 extrh x[0] = z[17]                           scanning.py:42
+  AMX(8, x3); //  2599 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x500, 16);
-  AMX(8, x14); //  2600 extrh x[64] = z[16]                          scanning.py:42
+  AMX(8, x14); //  2600 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1400, 0);
   MOVK(x15, 0x530, 16);
-  AMX(8, x15); //  2601 extrh y[0] = z[19]                           scanning.py:42
+  AMX(8, x15); //  2601 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1440, 0);
   MOVK(x12, 0x520, 16);
-  AMX(8, x12); //  2602 extrh y[64] = z[18]                          scanning.py:42
+  AMX(8, x12); //  2602 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1080, 0);
   MOVK(x10, 0x550, 16);
-  AMX(8, x10); //  2603 extrh x[128] = z[21]                         scanning.py:42
+  AMX(8, x10); //  2603 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x540, 16);
-  AMX(8, x13); //  2604 extrh x[192] = z[20]                         scanning.py:42
+  AMX(8, x13); //  2604 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x570, 16);
-  AMX(8, x11); //  2605 extrh y[128] = z[23]                         scanning.py:42
+  AMX(8, x11); //  2605 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x14c0, 0);
   MOVK(x8, 0x560, 16);
-  AMX(8, x8); //  2606 extrh y[192] = z[22]                         scanning.py:42
+  AMX(8, x8); //  2606 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1100, 0);
   MOVK(x9, 0x590, 16);
-  AMX(8, x9); //  2607 extrh x[256] = z[25]                         scanning.py:42
+  AMX(8, x9); //  2607 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1140, 0);
   MOVK(x16, 0x580, 16);
-  AMX(8, x16); //  2608 extrh x[320] = z[24]                         scanning.py:42
+  AMX(8, x16); //  2608 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x5b0, 16);
-  AMX(8, x6); //  2609 extrh y[256] = z[27]                         scanning.py:42
+  AMX(8, x6); //  2609 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1540, 0);
   MOVK(x7, 0x5a0, 16);
-  AMX(8, x7); //  2610 extrh y[320] = z[26]                         scanning.py:42
+  AMX(8, x7); //  2610 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1180, 0);
   MOVK(x5, 0x5d0, 16);
-  AMX(8, x5); //  2611 extrh x[384] = z[29]                         scanning.py:42
+  AMX(8, x5); //  2611 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x11c0, 0);
   MOVK(x3, 0x5c0, 16);
-  AMX(8, x3); //  2612 extrh x[448] = z[28]                         scanning.py:42
+  AMX(8, x3); //  2612 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1580, 0);
   MOVK(x14, 0x5f0, 16);
-  AMX(8, x14); //  2613 extrh y[384] = z[31]                         scanning.py:42
+  AMX(8, x14); //  2613 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x15c0, 0);
   MOVK(x15, 0x5e0, 16);
-  AMX(8, x15); //  2614 extrh y[448] = z[30]                         scanning.py:42
+  AMX(8, x15); //  2614 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0xc02e, 0);
   MOVK(x12, 0x1, 48);
   MOVZ(x10, 0x1000, 0);
   MOVK(x10, 0x610, 16);
   MOVZ(x13, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x12); //  2620 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x10); //  2615 extrh x[0] = z[33] ...                       scanning.py:42
+    AMX(18, x12); //  2620 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x10); //  2615 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     ADD(x11, x10, -4032);
     ADD(x11, x11, -1044480);
-    AMX(8, x11); //  2616 extrh x[64] = z[32] ...                      scanning.py:42
+    AMX(8, x11); //  2616 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     ADD(x8, x10, 1024);
     ADD(x8, x8, 2097152);
-    AMX(8, x8); //  2617 extrh y[0] = z[35] ...                       scanning.py:42
+    AMX(8, x8); //  2617 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     ADD(x9, x10, 1088);
     ADD(x9, x9, 1048576);
-    AMX(8, x9); //  2618 extrh y[64] = z[34] ...                      scanning.py:42
+    AMX(8, x9); //  2618 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     ADD(x16, x12, 124);
     ADD(x16, x16, 126976);
-    AMX(18, x16); //  2624 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x16); //  2624 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x6, x10, 128);
     ADD(x6, x6, 4194304);
-    AMX(8, x6); //  2619 extrh x[128] = z[37] ...                     scanning.py:42
+    AMX(8, x6); //  2619 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x10, 192);
     ADD(x7, x7, 3145728);
-    AMX(8, x7); //  2620 extrh x[192] = z[36] ...                     scanning.py:42
+    AMX(8, x7); //  2620 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x10, 1152);
     ADD(x5, x5, 6291456);
-    AMX(8, x5); //  2621 extrh y[128] = z[39] ...                     scanning.py:42
+    AMX(8, x5); //  2621 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x10, 1216);
     ADD(x3, x3, 5242880);
-    AMX(8, x3); //  2622 extrh y[192] = z[38] ...                     scanning.py:42
+    AMX(8, x3); //  2622 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x12, 248);
     ADD(x14, x14, 253952);
-    AMX(18, x14); //  2628 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x14); //  2628 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x15, x10, 256);
     ADD(x15, x15, 8388608);
-    AMX(8, x15); //  2623 extrh x[256] = z[41] ...                     scanning.py:42
+    AMX(8, x15); //  2623 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x10, 320);
     ADD(x11, x11, 7340032);
-    AMX(8, x11); //  2624 extrh x[320] = z[40] ...                     scanning.py:42
+    AMX(8, x11); //  2624 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x10, 1280);
     ADD(x8, x8, 10485760);
-    AMX(8, x8); //  2625 extrh y[256] = z[43] ...                     scanning.py:42
+    AMX(8, x8); //  2625 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x10, 1344);
     ADD(x9, x9, 9437184);
-    AMX(8, x9); //  2626 extrh y[320] = z[42] ...                     scanning.py:42
+    AMX(8, x9); //  2626 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x12, 372);
     ADD(x16, x16, 380928);
-    AMX(18, x16); //  2632 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x16); //  2632 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x6, x10, 384);
     ADD(x6, x6, 12582912);
-    AMX(8, x6); //  2627 extrh x[384] = z[45] ...                     scanning.py:42
+    AMX(8, x6); //  2627 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x10, 448);
     ADD(x7, x7, 11534336);
-    AMX(8, x7); //  2628 extrh x[448] = z[44] ...                     scanning.py:42
+    AMX(8, x7); //  2628 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x10, 1408);
     ADD(x5, x5, 14680064);
-    AMX(8, x5); //  2629 extrh y[384] = z[47] ...                     scanning.py:42
+    AMX(8, x5); //  2629 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x10, 1472);
     ADD(x3, x3, 13631488);
-    AMX(8, x3); //  2630 extrh y[448] = z[46] ...                     scanning.py:42
+    AMX(8, x3); //  2630 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x12, -16);
     ADD(x12, x12, -16384);
     MOVZ(x14, 0x100, 16);
@@ -4519,32 +4519,32 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   } while (AGAIN(x13));
   MOVZ(x13, 0x400e, 0);
   MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  2656 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x13); //  2656 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x12, x13, 124);
   ADD(x12, x12, 126976);
-  AMX(18, x12); //  2661 vecint z[0] += x[140] + y[138]               scanning.py:26
+  AMX(18, x12); //  2661 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x10, x13, 248);
   ADD(x10, x10, 253952);
-  AMX(18, x10); //  2666 vecint z[0] += x[264] + y[262]               scanning.py:26
+  AMX(18, x10); //  2666 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x15, x13, 372);
   ADD(x15, x15, 380928);
-  AMX(18, x15); //  2671 vecint z[0] += x[388] + y[386]               scanning.py:26
+  AMX(18, x15); //  2671 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x11, x0, 1024);
-  AMX(5, x11); //  2680 stz z0, [c+1024]                             scanning.py:37
+  AMX(5, x11); //  2680 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
   ADD(x8, x1, 1088);
-  AMX(0, x8); //  2637 ldx x0, [a+1088]                             scanning.py:56
-  AMX(1, x2); //  2638 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x8); //  2637 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2638 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x9, 0x810, 16);
-  AMX(14, x9); //  2647 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x9); //  2647 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x16, x1, 1024);
   MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  2639 ldx x1, [a+1024]                             scanning.py:56
+  AMX(0, x16); //  2639 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
   ADD(x6, x2, 64);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  2640 ldy y1, [b+64]                               scanning.py:56
+  AMX(1, x6); //  2640 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   MOVZ(x7, 0x40, 0);
   MOVK(x7, 0x11, 16);
-  AMX(14, x7); //  2652 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x7); //  2652 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x5, x1, 960);
   ADD(x3, x2, 128);
   MOVZ(x14, 0x10, 16);
@@ -4556,64 +4556,64 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x10, 0x14, 16);
   MOVZ(x15, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x5); //  2641 ldx x0, [a-512*i0+960]                       scanning.py:56
-    AMX(1, x3); //  2642 ldy y0, [b+512*i0+128]                       scanning.py:56
-    AMX(14, x14); //  2657 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x5); //  2641 ldx x0, [a-512*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x3); //  2642 ldy y0, [b+512*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  2657 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x11, x5, -64);
     MOVK(x11, 0x100, 48);
-    AMX(0, x11); //  2643 ldx x1, [a-512*i0+896]                       scanning.py:56
+    AMX(0, x11); //  2643 ldx x1, [a-512*i0+896]               ntru.py:16 > scanning.py:56
     ADD(x8, x3, 64);
     MOVK(x8, 0x100, 48);
-    AMX(1, x8); //  2644 ldy y1, [b+512*i0+192]                       scanning.py:56
-    AMX(14, x7); //  2662 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x8); //  2644 ldy y1, [b+512*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  2662 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x9, x5, -128);
     MOVK(x9, 0x200, 48);
-    AMX(0, x9); //  2645 ldx x2, [a-512*i0+832]                       scanning.py:56
+    AMX(0, x9); //  2645 ldx x2, [a-512*i0+832]               ntru.py:16 > scanning.py:56
     ADD(x16, x3, 128);
     MOVK(x16, 0x200, 48);
-    AMX(1, x16); //  2646 ldy y2, [b+512*i0+256]                       scanning.py:56
-    AMX(14, x13); //  2667 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(1, x16); //  2646 ldy y2, [b+512*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  2667 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x6, x5, -192);
     MOVK(x6, 0x300, 48);
-    AMX(0, x6); //  2647 ldx x3, [a-512*i0+768]                       scanning.py:56
+    AMX(0, x6); //  2647 ldx x3, [a-512*i0+768]               ntru.py:16 > scanning.py:56
     ADD(x11, x3, 192);
     MOVK(x11, 0x300, 48);
-    AMX(1, x11); //  2648 ldy y3, [b+512*i0+320]                       scanning.py:56
-    AMX(14, x12); //  2672 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(1, x11); //  2648 ldy y3, [b+512*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  2672 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x8, x5, -256);
     MOVK(x8, 0x400, 48);
-    AMX(0, x8); //  2649 ldx x4, [a-512*i0+704]                       scanning.py:56
+    AMX(0, x8); //  2649 ldx x4, [a-512*i0+704]               ntru.py:16 > scanning.py:56
     ADD(x9, x3, 256);
     MOVK(x9, 0x400, 48);
-    AMX(1, x9); //  2650 ldy y4, [b+512*i0+384]                       scanning.py:56
-    AMX(14, x10); //  2676 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+    AMX(1, x9); //  2650 ldy y4, [b+512*i0+384]               ntru.py:16 > scanning.py:56
+    AMX(14, x10); //  2676 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
     ADD(x16, x5, -320);
     MOVK(x16, 0x500, 48);
-    AMX(0, x16); //  2651 ldx x5, [a-512*i0+640]                       scanning.py:56
+    AMX(0, x16); //  2651 ldx x5, [a-512*i0+640]               ntru.py:16 > scanning.py:56
     ADD(x6, x3, 320);
     MOVK(x6, 0x500, 48);
-    AMX(1, x6); //  2652 ldy y5, [b+512*i0+448]                       scanning.py:56
+    AMX(1, x6); //  2652 ldy y5, [b+512*i0+448]               ntru.py:16 > scanning.py:56
     MOVZ(x11, 0x140, 0);
     MOVK(x11, 0x15, 16);
-    AMX(14, x11); //  2681 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+    AMX(14, x11); //  2681 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
     ADD(x8, x5, -384);
     MOVK(x8, 0x600, 48);
-    AMX(0, x8); //  2653 ldx x6, [a-512*i0+576]                       scanning.py:56
+    AMX(0, x8); //  2653 ldx x6, [a-512*i0+576]               ntru.py:16 > scanning.py:56
     ADD(x9, x3, 384);
     MOVK(x9, 0x600, 48);
-    AMX(1, x9); //  2654 ldy y6, [b+512*i0+512]                       scanning.py:56
+    AMX(1, x9); //  2654 ldy y6, [b+512*i0+512]               ntru.py:16 > scanning.py:56
     MOVZ(x16, 0x180, 0);
     MOVK(x16, 0x16, 16);
-    AMX(14, x16); //  2685 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+    AMX(14, x16); //  2685 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
     ADD(x6, x5, -448);
     MOVK(x6, 0x700, 48);
-    AMX(0, x6); //  2655 ldx x7, [a-512*i0+512]                       scanning.py:56
+    AMX(0, x6); //  2655 ldx x7, [a-512*i0+512]               ntru.py:16 > scanning.py:56
     ADD(x11, x3, 448);
     MOVK(x11, 0x700, 48);
-    AMX(1, x11); //  2656 ldy y7, [b+512*i0+576]                       scanning.py:56
+    AMX(1, x11); //  2656 ldy y7, [b+512*i0+576]               ntru.py:16 > scanning.py:56
     MOVZ(x8, 0x1c0, 0);
     MOVK(x8, 0x17, 16);
-    AMX(14, x8); //  2689 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+    AMX(14, x8); //  2689 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
     ADD(x5, x5, -512);
     ADD(x3, x3, 512);
   } while (AGAIN(x15));
@@ -4621,122 +4621,122 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   ADD(x5, x2, 1152);
   MOVZ(x3, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x15); //  2673 ldx x0, [a-64*i0+1338]                       scanning.py:58
-    AMX(1, x5); //  2675 ldy y0, [b+64*i0+1152]                       scanning.py:58
-    AMX(14, x14); //  2725 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x15); //  2673 ldx x0, [a-64*i0+1338]               ntru.py:16 > scanning.py:58
+    AMX(1, x5); //  2675 ldy y0, [b+64*i0+1152]               ntru.py:16 > scanning.py:58
+    AMX(14, x14); //  2725 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x15, x15, -64);
     ADD(x5, x5, 64);
   } while (AGAIN(x3));
   ADD(x7, x1, 1146);
-  AMX(0, x7); //  2682 ldx x0, [a+1146]                             scanning.py:58
+  AMX(0, x7); //  2682 ldx x0, [a+1146]                     ntru.py:16 > scanning.py:58
   ADD(x13, x2, 1344);
-  AMX(1, x13); //  2684 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x13); //  2684 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVK(x14, 0x5d, 32);
-  AMX(14, x14); //  2737 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  AMX(14, x14); //  2737 mac16 z[1::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   MOVZ(x12, 0x1040, 0);
   MOVK(x12, 0x420, 16);
-  AMX(8, x12); //  2680 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x12); //  2680 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1080, 0);
   MOVK(x10, 0x430, 16);
-  AMX(8, x10); //  2743 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x10); //  2743 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0xf800, 0);
   MOVK(x9, 0x11, 16);
   MOVK(x9, 0x5, 32);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  2760 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x9); //  2760 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x440, 16);
-  AMX(8, x16); //  2741 extrh x[192] = z[4]                          scanning.py:42
+  AMX(8, x16); //  2741 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x450, 16);
-  AMX(8, x6); //  2744 extrh x[256] = z[5]                          scanning.py:42
+  AMX(8, x6); //  2744 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1440, 0);
   MOVK(x11, 0x460, 16);
-  AMX(8, x11); //  2742 extrh y[64] = z[6]                           scanning.py:42
+  AMX(8, x11); //  2742 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1480, 0);
   MOVK(x8, 0x470, 16);
-  AMX(8, x8); //  2745 extrh y[128] = z[7]                          scanning.py:42
+  AMX(8, x8); //  2745 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   MOVZ(x3, 0xf07a, 0);
   MOVK(x3, 0x13, 16);
   MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  2764 vecint z[1] += x[252] + y[122]               scanning.py:26
+  AMX(18, x3); //  2764 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x15, 0x1140, 0);
   MOVK(x15, 0x480, 16);
-  AMX(8, x15); //  2746 extrh x[320] = z[8]                          scanning.py:42
+  AMX(8, x15); //  2746 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1180, 0);
   MOVK(x5, 0x490, 16);
-  AMX(8, x5); //  2747 extrh x[384] = z[9]                          scanning.py:42
+  AMX(8, x5); //  2747 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x14c0, 0);
   MOVK(x7, 0x4a0, 16);
-  AMX(8, x7); //  2748 extrh y[192] = z[10]                         scanning.py:42
+  AMX(8, x7); //  2748 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1500, 0);
   MOVK(x13, 0x4b0, 16);
-  AMX(8, x13); //  2749 extrh y[256] = z[11]                         scanning.py:42
+  AMX(8, x13); //  2749 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   ADD(x14, x3, 124);
   ADD(x14, x14, 126976);
-  AMX(18, x14); //  2768 vecint z[1] += x[376] + y[246]               scanning.py:26
+  AMX(18, x14); //  2768 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x12, 0x11c0, 0);
   MOVK(x12, 0x4c0, 16);
-  AMX(8, x12); //  2750 extrh x[448] = z[12]                         scanning.py:42
+  AMX(8, x12); //  2750 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1000, 0);
   MOVK(x10, 0x4d0, 16);
-  AMX(8, x10); //  2751 extrh x[0] = z[13]                           scanning.py:42
+  AMX(8, x10); //  2751 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1540, 0);
   MOVK(x9, 0x4e0, 16);
-  AMX(8, x9); //  2752 extrh y[320] = z[14]                         scanning.py:42
+  AMX(8, x9); //  2752 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1580, 0);
   MOVK(x16, 0x4f0, 16);
-  AMX(8, x16); //  2753 extrh y[384] = z[15]                         scanning.py:42
+  AMX(8, x16); //  2753 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x6, x3, 248);
   ADD(x6, x6, 253952);
-  AMX(18, x6); //  2772 vecint z[1] += x[500] + y[370]               scanning.py:26
+  AMX(18, x6); //  2772 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x11, x10, 3145728);
-  AMX(8, x11); //  2754 extrh x[0] = z[16]                           scanning.py:42
+  AMX(8, x11); //  2754 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1040, 0);
   MOVK(x8, 0x510, 16);
-  AMX(8, x8); //  2755 extrh x[64] = z[17]                          scanning.py:42
+  AMX(8, x8); //  2755 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1400, 0);
   MOVK(x3, 0x520, 16);
-  AMX(8, x3); //  2756 extrh y[0] = z[18]                           scanning.py:42
+  AMX(8, x3); //  2756 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1440, 0);
   MOVK(x15, 0x530, 16);
-  AMX(8, x15); //  2757 extrh y[64] = z[19]                          scanning.py:42
+  AMX(8, x15); //  2757 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x540, 16);
-  AMX(8, x5); //  2758 extrh x[128] = z[20]                         scanning.py:42
+  AMX(8, x5); //  2758 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x10c0, 0);
   MOVK(x7, 0x550, 16);
-  AMX(8, x7); //  2759 extrh x[192] = z[21]                         scanning.py:42
+  AMX(8, x7); //  2759 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1480, 0);
   MOVK(x13, 0x560, 16);
-  AMX(8, x13); //  2760 extrh y[128] = z[22]                         scanning.py:42
+  AMX(8, x13); //  2760 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x14c0, 0);
   MOVK(x14, 0x570, 16);
-  AMX(8, x14); //  2761 extrh y[192] = z[23]                         scanning.py:42
+  AMX(8, x14); //  2761 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1100, 0);
   MOVK(x12, 0x580, 16);
-  AMX(8, x12); //  2762 extrh x[256] = z[24]                         scanning.py:42
+  AMX(8, x12); //  2762 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1140, 0);
   MOVK(x10, 0x590, 16);
-  AMX(8, x10); //  2763 extrh x[320] = z[25]                         scanning.py:42
+  AMX(8, x10); //  2763 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1500, 0);
   MOVK(x9, 0x5a0, 16);
-  AMX(8, x9); //  2764 extrh y[256] = z[26]                         scanning.py:42
+  AMX(8, x9); //  2764 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1540, 0);
   MOVK(x16, 0x5b0, 16);
-  AMX(8, x16); //  2765 extrh y[320] = z[27]                         scanning.py:42
+  AMX(8, x16); //  2765 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x5c0, 16);
-  AMX(8, x6); //  2766 extrh x[384] = z[28]                         scanning.py:42
+  AMX(8, x6); //  2766 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x11c0, 0);
   MOVK(x11, 0x5d0, 16);
-  AMX(8, x11); //  2767 extrh x[448] = z[29]                         scanning.py:42
+  AMX(8, x11); //  2767 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1580, 0);
   MOVK(x8, 0x5e0, 16);
-  AMX(8, x8); //  2768 extrh y[384] = z[30]                         scanning.py:42
+  AMX(8, x8); //  2768 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x15c0, 0);
   MOVK(x3, 0x5f0, 16);
-  AMX(8, x3); //  2769 extrh y[448] = z[31]                         scanning.py:42
+  AMX(8, x3); //  2769 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0xc02e, 0);
   MOVK(x15, 0x10, 16);
   MOVK(x15, 0x1, 48);
@@ -4744,62 +4744,62 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x5, 0x600, 16);
   MOVZ(x7, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x15); //  2776 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x5); //  2770 extrh x[0] = z[32] ...                       scanning.py:42
+    AMX(18, x15); //  2776 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x5); //  2770 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     ADD(x13, x5, 64);
     ADD(x13, x13, 1048576);
-    AMX(8, x13); //  2771 extrh x[64] = z[33] ...                      scanning.py:42
+    AMX(8, x13); //  2771 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     ADD(x14, x5, 1024);
     ADD(x14, x14, 2097152);
-    AMX(8, x14); //  2772 extrh y[0] = z[34] ...                       scanning.py:42
+    AMX(8, x14); //  2772 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     ADD(x12, x5, 1088);
     ADD(x12, x12, 3145728);
-    AMX(8, x12); //  2773 extrh y[64] = z[35] ...                      scanning.py:42
+    AMX(8, x12); //  2773 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     ADD(x10, x15, 124);
     ADD(x10, x10, 126976);
-    AMX(18, x10); //  2780 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x10); //  2780 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x9, x5, 128);
     ADD(x9, x9, 4194304);
-    AMX(8, x9); //  2774 extrh x[128] = z[36] ...                     scanning.py:42
+    AMX(8, x9); //  2774 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x5, 192);
     ADD(x16, x16, 5242880);
-    AMX(8, x16); //  2775 extrh x[192] = z[37] ...                     scanning.py:42
+    AMX(8, x16); //  2775 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x5, 1152);
     ADD(x6, x6, 6291456);
-    AMX(8, x6); //  2776 extrh y[128] = z[38] ...                     scanning.py:42
+    AMX(8, x6); //  2776 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x5, 1216);
     ADD(x11, x11, 7340032);
-    AMX(8, x11); //  2777 extrh y[192] = z[39] ...                     scanning.py:42
+    AMX(8, x11); //  2777 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x15, 248);
     ADD(x8, x8, 253952);
-    AMX(18, x8); //  2784 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x8); //  2784 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x3, x5, 256);
     ADD(x3, x3, 8388608);
-    AMX(8, x3); //  2778 extrh x[256] = z[40] ...                     scanning.py:42
+    AMX(8, x3); //  2778 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x5, 320);
     ADD(x13, x13, 9437184);
-    AMX(8, x13); //  2779 extrh x[320] = z[41] ...                     scanning.py:42
+    AMX(8, x13); //  2779 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x5, 1280);
     ADD(x14, x14, 10485760);
-    AMX(8, x14); //  2780 extrh y[256] = z[42] ...                     scanning.py:42
+    AMX(8, x14); //  2780 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x5, 1344);
     ADD(x12, x12, 11534336);
-    AMX(8, x12); //  2781 extrh y[320] = z[43] ...                     scanning.py:42
+    AMX(8, x12); //  2781 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x15, 372);
     ADD(x10, x10, 380928);
-    AMX(18, x10); //  2788 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x10); //  2788 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x9, x5, 384);
     ADD(x9, x9, 12582912);
-    AMX(8, x9); //  2782 extrh x[384] = z[44] ...                     scanning.py:42
+    AMX(8, x9); //  2782 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x5, 448);
     ADD(x16, x16, 13631488);
-    AMX(8, x16); //  2783 extrh x[448] = z[45] ...                     scanning.py:42
+    AMX(8, x16); //  2783 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x5, 1408);
     ADD(x6, x6, 14680064);
-    AMX(8, x6); //  2784 extrh y[384] = z[46] ...                     scanning.py:42
+    AMX(8, x6); //  2784 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x5, 1472);
     ADD(x11, x11, 15728640);
-    AMX(8, x11); //  2785 extrh y[448] = z[47] ...                     scanning.py:42
+    AMX(8, x11); //  2785 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x15, -16);
     ADD(x15, x15, -16384);
     MOVZ(x8, 0x100, 16);
@@ -4808,42 +4808,42 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVZ(x7, 0x400e, 0);
   MOVK(x7, 0x10, 16);
   MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  2811 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x7); //  2811 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x15, x7, 124);
   ADD(x15, x15, 126976);
-  AMX(18, x15); //  2816 vecint z[1] += x[140] + y[138]               scanning.py:26
+  AMX(18, x15); //  2816 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x5, x7, 248);
   ADD(x5, x5, 253952);
-  AMX(18, x5); //  2821 vecint z[1] += x[264] + y[262]               scanning.py:26
+  AMX(18, x5); //  2821 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x3, x7, 372);
   ADD(x3, x3, 380928);
-  AMX(18, x3); //  2826 vecint z[1] += x[388] + y[386]               scanning.py:26
+  AMX(18, x3); //  2826 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x13, x0, 1088);
   MOVK(x13, 0x100, 48);
-  AMX(5, x13); //  2835 stz z1, [c+1088]                             scanning.py:37
+  AMX(5, x13); //  2835 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
   ADD(x14, x1, 1152);
-  AMX(0, x14); //  2792 ldx x0, [a+1152]                             scanning.py:56
-  AMX(1, x2); //  2793 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x14); //  2792 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2793 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x12, 0x800, 16);
-  AMX(14, x12); //  2802 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x12); //  2802 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x10, x1, 1088);
   MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  2794 ldx x1, [a+1088]                             scanning.py:56
+  AMX(0, x10); //  2794 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
   ADD(x9, x2, 64);
   MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  2795 ldy y1, [b+64]                               scanning.py:56
+  AMX(1, x9); //  2795 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   MOVZ(x16, 0x40, 0);
   MOVK(x16, 0x1, 16);
-  AMX(14, x16); //  2807 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x16); //  2807 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x6, x1, 1024);
   MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  2796 ldx x2, [a+1024]                             scanning.py:56
+  AMX(0, x6); //  2796 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
   ADD(x11, x2, 128);
   MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  2797 ldy y2, [b+128]                              scanning.py:56
+  AMX(1, x11); //  2797 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   MOVZ(x8, 0x80, 0);
   MOVK(x8, 0x2, 16);
-  AMX(14, x8); //  2812 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(14, x8); //  2812 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x7, x1, 960);
   ADD(x15, x2, 192);
   MOVZ(x5, 0x0, 0);
@@ -4853,64 +4853,64 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x13, 0x4, 16);
   MOVZ(x14, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x7); //  2798 ldx x0, [a-512*i0+960]                       scanning.py:56
-    AMX(1, x15); //  2799 ldy y0, [b+512*i0+192]                       scanning.py:56
-    AMX(14, x5); //  2817 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x7); //  2798 ldx x0, [a-512*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x15); //  2799 ldy y0, [b+512*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  2817 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x12, x7, -64);
     MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  2800 ldx x1, [a-512*i0+896]                       scanning.py:56
+    AMX(0, x12); //  2800 ldx x1, [a-512*i0+896]               ntru.py:16 > scanning.py:56
     ADD(x10, x15, 64);
     MOVK(x10, 0x100, 48);
-    AMX(1, x10); //  2801 ldy y1, [b+512*i0+256]                       scanning.py:56
-    AMX(14, x16); //  2822 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x10); //  2801 ldy y1, [b+512*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  2822 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x9, x7, -128);
     MOVK(x9, 0x200, 48);
-    AMX(0, x9); //  2802 ldx x2, [a-512*i0+832]                       scanning.py:56
+    AMX(0, x9); //  2802 ldx x2, [a-512*i0+832]               ntru.py:16 > scanning.py:56
     ADD(x6, x15, 128);
     MOVK(x6, 0x200, 48);
-    AMX(1, x6); //  2803 ldy y2, [b+512*i0+320]                       scanning.py:56
-    AMX(14, x8); //  2827 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(1, x6); //  2803 ldy y2, [b+512*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x8); //  2827 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x11, x7, -192);
     MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  2804 ldx x3, [a-512*i0+768]                       scanning.py:56
+    AMX(0, x11); //  2804 ldx x3, [a-512*i0+768]               ntru.py:16 > scanning.py:56
     ADD(x12, x15, 192);
     MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  2805 ldy y3, [b+512*i0+384]                       scanning.py:56
-    AMX(14, x3); //  2831 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(1, x12); //  2805 ldy y3, [b+512*i0+384]               ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  2831 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x10, x7, -256);
     MOVK(x10, 0x400, 48);
-    AMX(0, x10); //  2806 ldx x4, [a-512*i0+704]                       scanning.py:56
+    AMX(0, x10); //  2806 ldx x4, [a-512*i0+704]               ntru.py:16 > scanning.py:56
     ADD(x9, x15, 256);
     MOVK(x9, 0x400, 48);
-    AMX(1, x9); //  2807 ldy y4, [b+512*i0+448]                       scanning.py:56
-    AMX(14, x13); //  2836 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+    AMX(1, x9); //  2807 ldy y4, [b+512*i0+448]               ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  2836 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
     ADD(x6, x7, -320);
     MOVK(x6, 0x500, 48);
-    AMX(0, x6); //  2808 ldx x5, [a-512*i0+640]                       scanning.py:56
+    AMX(0, x6); //  2808 ldx x5, [a-512*i0+640]               ntru.py:16 > scanning.py:56
     ADD(x11, x15, 320);
     MOVK(x11, 0x500, 48);
-    AMX(1, x11); //  2809 ldy y5, [b+512*i0+512]                       scanning.py:56
+    AMX(1, x11); //  2809 ldy y5, [b+512*i0+512]               ntru.py:16 > scanning.py:56
     MOVZ(x12, 0x140, 0);
     MOVK(x12, 0x5, 16);
-    AMX(14, x12); //  2840 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+    AMX(14, x12); //  2840 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
     ADD(x10, x7, -384);
     MOVK(x10, 0x600, 48);
-    AMX(0, x10); //  2810 ldx x6, [a-512*i0+576]                       scanning.py:56
+    AMX(0, x10); //  2810 ldx x6, [a-512*i0+576]               ntru.py:16 > scanning.py:56
     ADD(x9, x15, 384);
     MOVK(x9, 0x600, 48);
-    AMX(1, x9); //  2811 ldy y6, [b+512*i0+576]                       scanning.py:56
+    AMX(1, x9); //  2811 ldy y6, [b+512*i0+576]               ntru.py:16 > scanning.py:56
     MOVZ(x6, 0x180, 0);
     MOVK(x6, 0x6, 16);
-    AMX(14, x6); //  2844 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+    AMX(14, x6); //  2844 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
     ADD(x11, x7, -448);
     MOVK(x11, 0x700, 48);
-    AMX(0, x11); //  2812 ldx x7, [a-512*i0+512]                       scanning.py:56
+    AMX(0, x11); //  2812 ldx x7, [a-512*i0+512]               ntru.py:16 > scanning.py:56
     ADD(x12, x15, 448);
     MOVK(x12, 0x700, 48);
-    AMX(1, x12); //  2813 ldy y7, [b+512*i0+640]                       scanning.py:56
+    AMX(1, x12); //  2813 ldy y7, [b+512*i0+640]               ntru.py:16 > scanning.py:56
     MOVZ(x10, 0x1c0, 0);
     MOVK(x10, 0x7, 16);
-    AMX(14, x10); //  2848 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+    AMX(14, x10); //  2848 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
     ADD(x7, x7, -512);
     ADD(x15, x15, 512);
   } while (AGAIN(x14));
@@ -4918,184 +4918,184 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   ADD(x7, x2, 1216);
   MOVZ(x15, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x14); //  2830 ldx x0, [a-64*i0+1338]                       scanning.py:58
-    AMX(1, x7); //  2832 ldy y0, [b+64*i0+1216]                       scanning.py:58
-    AMX(14, x5); //  2884 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x14); //  2830 ldx x0, [a-64*i0+1338]               ntru.py:16 > scanning.py:58
+    AMX(1, x7); //  2832 ldy y0, [b+64*i0+1216]               ntru.py:16 > scanning.py:58
+    AMX(14, x5); //  2884 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x14, x14, -64);
     ADD(x7, x7, 64);
   } while (AGAIN(x15));
   ADD(x16, x1, 1210);
-  AMX(0, x16); //  2836 ldx x0, [a+1210]                             scanning.py:58
+  AMX(0, x16); //  2836 ldx x0, [a+1210]                     ntru.py:16 > scanning.py:58
   ADD(x8, x2, 1344);
-  AMX(1, x8); //  2838 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x8); //  2838 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x3, 0x5d, 32);
-  AMX(14, x3); //  2892 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  AMX(14, x3); //  2892 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   MOVZ(x13, 0x1040, 0);
   MOVK(x13, 0x430, 16);
-  AMX(8, x13); //  2835 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x13); //  2835 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1080, 0);
   MOVK(x9, 0x420, 16);
-  AMX(8, x9); //  2898 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x9); //  2898 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0xf800, 0);
   MOVK(x6, 0x1, 16);
   MOVK(x6, 0x5, 32);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  2915 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x6); //  2915 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x11, 0x10c0, 0);
   MOVK(x11, 0x450, 16);
-  AMX(8, x11); //  2896 extrh x[192] = z[5]                          scanning.py:42
+  AMX(8, x11); //  2896 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1100, 0);
   MOVK(x12, 0x440, 16);
-  AMX(8, x12); //  2899 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x12); //  2899 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1440, 0);
   MOVK(x10, 0x470, 16);
-  AMX(8, x10); //  2897 extrh y[64] = z[7]                           scanning.py:42
+  AMX(8, x10); //  2897 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1480, 0);
   MOVK(x15, 0x460, 16);
-  AMX(8, x15); //  2900 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x15); //  2900 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVZ(x14, 0xf07a, 0);
   MOVK(x14, 0x3, 16);
   MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  2919 vecint z[0] += x[252] + y[122]               scanning.py:26
+  AMX(18, x14); //  2919 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x7, 0x1140, 0);
   MOVK(x7, 0x490, 16);
-  AMX(8, x7); //  2901 extrh x[320] = z[9]                          scanning.py:42
+  AMX(8, x7); //  2901 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1180, 0);
   MOVK(x5, 0x480, 16);
-  AMX(8, x5); //  2902 extrh x[384] = z[8]                          scanning.py:42
+  AMX(8, x5); //  2902 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x14c0, 0);
   MOVK(x16, 0x4b0, 16);
-  AMX(8, x16); //  2903 extrh y[192] = z[11]                         scanning.py:42
+  AMX(8, x16); //  2903 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1500, 0);
   MOVK(x8, 0x4a0, 16);
-  AMX(8, x8); //  2904 extrh y[256] = z[10]                         scanning.py:42
+  AMX(8, x8); //  2904 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   ADD(x3, x14, 124);
   ADD(x3, x3, 126976);
-  AMX(18, x3); //  2923 vecint z[0] += x[376] + y[246]               scanning.py:26
+  AMX(18, x3); //  2923 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x13, 0x11c0, 0);
   MOVK(x13, 0x4d0, 16);
-  AMX(8, x13); //  2905 extrh x[448] = z[13]                         scanning.py:42
+  AMX(8, x13); //  2905 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1000, 0);
   MOVK(x9, 0x4c0, 16);
-  AMX(8, x9); //  2906 extrh x[0] = z[12]                           scanning.py:42
+  AMX(8, x9); //  2906 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1540, 0);
   MOVK(x6, 0x4f0, 16);
-  AMX(8, x6); //  2907 extrh y[320] = z[15]                         scanning.py:42
+  AMX(8, x6); //  2907 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1580, 0);
   MOVK(x11, 0x4e0, 16);
-  AMX(8, x11); //  2908 extrh y[384] = z[14]                         scanning.py:42
+  AMX(8, x11); //  2908 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   ADD(x12, x14, 248);
   ADD(x12, x12, 253952);
-  AMX(18, x12); //  2927 vecint z[0] += x[500] + y[370]               scanning.py:26
+  AMX(18, x12); //  2927 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x10, x9, 5242880);
-  AMX(8, x10); //  2909 extrh x[0] = z[17]                           scanning.py:42
+  AMX(8, x10); //  2909 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1040, 0);
   MOVK(x15, 0x500, 16);
-  AMX(8, x15); //  2910 extrh x[64] = z[16]                          scanning.py:42
+  AMX(8, x15); //  2910 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1400, 0);
   MOVK(x14, 0x530, 16);
-  AMX(8, x14); //  2911 extrh y[0] = z[19]                           scanning.py:42
+  AMX(8, x14); //  2911 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1440, 0);
   MOVK(x7, 0x520, 16);
-  AMX(8, x7); //  2912 extrh y[64] = z[18]                          scanning.py:42
+  AMX(8, x7); //  2912 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x550, 16);
-  AMX(8, x5); //  2913 extrh x[128] = z[21]                         scanning.py:42
+  AMX(8, x5); //  2913 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x540, 16);
-  AMX(8, x16); //  2914 extrh x[192] = z[20]                         scanning.py:42
+  AMX(8, x16); //  2914 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1480, 0);
   MOVK(x8, 0x570, 16);
-  AMX(8, x8); //  2915 extrh y[128] = z[23]                         scanning.py:42
+  AMX(8, x8); //  2915 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x14c0, 0);
   MOVK(x3, 0x560, 16);
-  AMX(8, x3); //  2916 extrh y[192] = z[22]                         scanning.py:42
+  AMX(8, x3); //  2916 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1100, 0);
   MOVK(x13, 0x590, 16);
-  AMX(8, x13); //  2917 extrh x[256] = z[25]                         scanning.py:42
+  AMX(8, x13); //  2917 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1140, 0);
   MOVK(x9, 0x580, 16);
-  AMX(8, x9); //  2918 extrh x[320] = z[24]                         scanning.py:42
+  AMX(8, x9); //  2918 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x5b0, 16);
-  AMX(8, x6); //  2919 extrh y[256] = z[27]                         scanning.py:42
+  AMX(8, x6); //  2919 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1540, 0);
   MOVK(x11, 0x5a0, 16);
-  AMX(8, x11); //  2920 extrh y[320] = z[26]                         scanning.py:42
+  AMX(8, x11); //  2920 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1180, 0);
   MOVK(x12, 0x5d0, 16);
-  AMX(8, x12); //  2921 extrh x[384] = z[29]                         scanning.py:42
+  AMX(8, x12); //  2921 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x11c0, 0);
   MOVK(x10, 0x5c0, 16);
-  AMX(8, x10); //  2922 extrh x[448] = z[28]                         scanning.py:42
+  AMX(8, x10); //  2922 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1580, 0);
   MOVK(x15, 0x5f0, 16);
-  AMX(8, x15); //  2923 extrh y[384] = z[31]                         scanning.py:42
+  AMX(8, x15); //  2923 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x15c0, 0);
   MOVK(x14, 0x5e0, 16);
-  AMX(8, x14); //  2924 extrh y[448] = z[30]                         scanning.py:42
+  AMX(8, x14); //  2924 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0xc02e, 0);
   MOVK(x7, 0x1, 48);
   MOVZ(x5, 0x1000, 0);
   MOVK(x5, 0x610, 16);
   MOVZ(x16, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x7); //  2931 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x5); //  2925 extrh x[0] = z[33] ...                       scanning.py:42
+    AMX(18, x7); //  2931 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x5); //  2925 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     ADD(x8, x5, -4032);
     ADD(x8, x8, -1044480);
-    AMX(8, x8); //  2926 extrh x[64] = z[32] ...                      scanning.py:42
+    AMX(8, x8); //  2926 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     ADD(x3, x5, 1024);
     ADD(x3, x3, 2097152);
-    AMX(8, x3); //  2927 extrh y[0] = z[35] ...                       scanning.py:42
+    AMX(8, x3); //  2927 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     ADD(x13, x5, 1088);
     ADD(x13, x13, 1048576);
-    AMX(8, x13); //  2928 extrh y[64] = z[34] ...                      scanning.py:42
+    AMX(8, x13); //  2928 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     ADD(x9, x7, 124);
     ADD(x9, x9, 126976);
-    AMX(18, x9); //  2935 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x9); //  2935 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x6, x5, 128);
     ADD(x6, x6, 4194304);
-    AMX(8, x6); //  2929 extrh x[128] = z[37] ...                     scanning.py:42
+    AMX(8, x6); //  2929 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x5, 192);
     ADD(x11, x11, 3145728);
-    AMX(8, x11); //  2930 extrh x[192] = z[36] ...                     scanning.py:42
+    AMX(8, x11); //  2930 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x5, 1152);
     ADD(x12, x12, 6291456);
-    AMX(8, x12); //  2931 extrh y[128] = z[39] ...                     scanning.py:42
+    AMX(8, x12); //  2931 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x5, 1216);
     ADD(x10, x10, 5242880);
-    AMX(8, x10); //  2932 extrh y[192] = z[38] ...                     scanning.py:42
+    AMX(8, x10); //  2932 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x7, 248);
     ADD(x15, x15, 253952);
-    AMX(18, x15); //  2939 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x15); //  2939 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x14, x5, 256);
     ADD(x14, x14, 8388608);
-    AMX(8, x14); //  2933 extrh x[256] = z[41] ...                     scanning.py:42
+    AMX(8, x14); //  2933 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x5, 320);
     ADD(x8, x8, 7340032);
-    AMX(8, x8); //  2934 extrh x[320] = z[40] ...                     scanning.py:42
+    AMX(8, x8); //  2934 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x5, 1280);
     ADD(x3, x3, 10485760);
-    AMX(8, x3); //  2935 extrh y[256] = z[43] ...                     scanning.py:42
+    AMX(8, x3); //  2935 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x5, 1344);
     ADD(x13, x13, 9437184);
-    AMX(8, x13); //  2936 extrh y[320] = z[42] ...                     scanning.py:42
+    AMX(8, x13); //  2936 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x7, 372);
     ADD(x9, x9, 380928);
-    AMX(18, x9); //  2943 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x9); //  2943 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x6, x5, 384);
     ADD(x6, x6, 12582912);
-    AMX(8, x6); //  2937 extrh x[384] = z[45] ...                     scanning.py:42
+    AMX(8, x6); //  2937 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x5, 448);
     ADD(x11, x11, 11534336);
-    AMX(8, x11); //  2938 extrh x[448] = z[44] ...                     scanning.py:42
+    AMX(8, x11); //  2938 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x5, 1408);
     ADD(x12, x12, 14680064);
-    AMX(8, x12); //  2939 extrh y[384] = z[47] ...                     scanning.py:42
+    AMX(8, x12); //  2939 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x5, 1472);
     ADD(x10, x10, 13631488);
-    AMX(8, x10); //  2940 extrh y[448] = z[46] ...                     scanning.py:42
+    AMX(8, x10); //  2940 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x7, -16);
     ADD(x7, x7, -16384);
     MOVZ(x15, 0x100, 16);
@@ -5103,50 +5103,50 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   } while (AGAIN(x16));
   MOVZ(x16, 0x400e, 0);
   MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  2966 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x16); //  2966 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x7, x16, 124);
   ADD(x7, x7, 126976);
-  AMX(18, x7); //  2971 vecint z[0] += x[140] + y[138]               scanning.py:26
+  AMX(18, x7); //  2971 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x5, x16, 248);
   ADD(x5, x5, 253952);
-  AMX(18, x5); //  2976 vecint z[0] += x[264] + y[262]               scanning.py:26
+  AMX(18, x5); //  2976 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x14, x16, 372);
   ADD(x14, x14, 380928);
-  AMX(18, x14); //  2981 vecint z[0] += x[388] + y[386]               scanning.py:26
+  AMX(18, x14); //  2981 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x8, x0, 1152);
-  AMX(5, x8); //  2990 stz z0, [c+1152]                             scanning.py:37
+  AMX(5, x8); //  2990 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
   ADD(x3, x1, 1216);
-  AMX(0, x3); //  2947 ldx x0, [a+1216]                             scanning.py:56
-  AMX(1, x2); //  2948 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x3); //  2947 ldx x0, [a+1216]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2948 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x13, 0x810, 16);
-  AMX(14, x13); //  2957 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x13); //  2957 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x9, x1, 1152);
   MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  2949 ldx x1, [a+1152]                             scanning.py:56
+  AMX(0, x9); //  2949 ldx x1, [a+1152]                     ntru.py:16 > scanning.py:56
   ADD(x6, x2, 64);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  2950 ldy y1, [b+64]                               scanning.py:56
+  AMX(1, x6); //  2950 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   MOVZ(x11, 0x40, 0);
   MOVK(x11, 0x11, 16);
-  AMX(14, x11); //  2962 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x11); //  2962 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x12, x1, 1088);
   MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  2951 ldx x2, [a+1088]                             scanning.py:56
+  AMX(0, x12); //  2951 ldx x2, [a+1088]                     ntru.py:16 > scanning.py:56
   ADD(x10, x2, 128);
   MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  2952 ldy y2, [b+128]                              scanning.py:56
+  AMX(1, x10); //  2952 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   MOVZ(x15, 0x80, 0);
   MOVK(x15, 0x12, 16);
-  AMX(14, x15); //  2967 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(14, x15); //  2967 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x16, x1, 1024);
   MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  2953 ldx x3, [a+1024]                             scanning.py:56
+  AMX(0, x16); //  2953 ldx x3, [a+1024]                     ntru.py:16 > scanning.py:56
   ADD(x7, x2, 192);
   MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  2954 ldy y3, [b+192]                              scanning.py:56
+  AMX(1, x7); //  2954 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   MOVZ(x5, 0xc0, 0);
   MOVK(x5, 0x13, 16);
-  AMX(14, x5); //  2972 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  AMX(14, x5); //  2972 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   ADD(x14, x1, 960);
   ADD(x8, x2, 256);
   MOVZ(x3, 0x10, 16);
@@ -5154,185 +5154,185 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x13, 0x14, 16);
   MOVZ(x9, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x14); //  2955 ldx x0, [a-512*i0+960]                       scanning.py:56
-    AMX(1, x8); //  2956 ldy y0, [b+512*i0+256]                       scanning.py:56
-    AMX(14, x3); //  2977 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x14); //  2955 ldx x0, [a-512*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x8); //  2956 ldy y0, [b+512*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  2977 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x6, x14, -64);
     MOVK(x6, 0x100, 48);
-    AMX(0, x6); //  2957 ldx x1, [a-512*i0+896]                       scanning.py:56
+    AMX(0, x6); //  2957 ldx x1, [a-512*i0+896]               ntru.py:16 > scanning.py:56
     ADD(x12, x8, 64);
     MOVK(x12, 0x100, 48);
-    AMX(1, x12); //  2958 ldy y1, [b+512*i0+320]                       scanning.py:56
-    AMX(14, x11); //  2982 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x12); //  2958 ldy y1, [b+512*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  2982 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x10, x14, -128);
     MOVK(x10, 0x200, 48);
-    AMX(0, x10); //  2959 ldx x2, [a-512*i0+832]                       scanning.py:56
+    AMX(0, x10); //  2959 ldx x2, [a-512*i0+832]               ntru.py:16 > scanning.py:56
     ADD(x16, x8, 128);
     MOVK(x16, 0x200, 48);
-    AMX(1, x16); //  2960 ldy y2, [b+512*i0+384]                       scanning.py:56
-    AMX(14, x15); //  2986 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(1, x16); //  2960 ldy y2, [b+512*i0+384]               ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  2986 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x7, x14, -192);
     MOVK(x7, 0x300, 48);
-    AMX(0, x7); //  2961 ldx x3, [a-512*i0+768]                       scanning.py:56
+    AMX(0, x7); //  2961 ldx x3, [a-512*i0+768]               ntru.py:16 > scanning.py:56
     ADD(x6, x8, 192);
     MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  2962 ldy y3, [b+512*i0+448]                       scanning.py:56
-    AMX(14, x5); //  2991 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(1, x6); //  2962 ldy y3, [b+512*i0+448]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  2991 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x12, x14, -256);
     MOVK(x12, 0x400, 48);
-    AMX(0, x12); //  2963 ldx x4, [a-512*i0+704]                       scanning.py:56
+    AMX(0, x12); //  2963 ldx x4, [a-512*i0+704]               ntru.py:16 > scanning.py:56
     ADD(x10, x8, 256);
     MOVK(x10, 0x400, 48);
-    AMX(1, x10); //  2964 ldy y4, [b+512*i0+512]                       scanning.py:56
-    AMX(14, x13); //  2995 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+    AMX(1, x10); //  2964 ldy y4, [b+512*i0+512]               ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  2995 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
     ADD(x16, x14, -320);
     MOVK(x16, 0x500, 48);
-    AMX(0, x16); //  2965 ldx x5, [a-512*i0+640]                       scanning.py:56
+    AMX(0, x16); //  2965 ldx x5, [a-512*i0+640]               ntru.py:16 > scanning.py:56
     ADD(x7, x8, 320);
     MOVK(x7, 0x500, 48);
-    AMX(1, x7); //  2966 ldy y5, [b+512*i0+576]                       scanning.py:56
+    AMX(1, x7); //  2966 ldy y5, [b+512*i0+576]               ntru.py:16 > scanning.py:56
     MOVZ(x6, 0x140, 0);
     MOVK(x6, 0x15, 16);
-    AMX(14, x6); //  2999 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+    AMX(14, x6); //  2999 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
     ADD(x12, x14, -384);
     MOVK(x12, 0x600, 48);
-    AMX(0, x12); //  2967 ldx x6, [a-512*i0+576]                       scanning.py:56
+    AMX(0, x12); //  2967 ldx x6, [a-512*i0+576]               ntru.py:16 > scanning.py:56
     ADD(x10, x8, 384);
     MOVK(x10, 0x600, 48);
-    AMX(1, x10); //  2968 ldy y6, [b+512*i0+640]                       scanning.py:56
+    AMX(1, x10); //  2968 ldy y6, [b+512*i0+640]               ntru.py:16 > scanning.py:56
     MOVZ(x16, 0x180, 0);
     MOVK(x16, 0x16, 16);
-    AMX(14, x16); //  3003 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+    AMX(14, x16); //  3003 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
     ADD(x7, x14, -448);
     MOVK(x7, 0x700, 48);
-    AMX(0, x7); //  2969 ldx x7, [a-512*i0+512]                       scanning.py:56
+    AMX(0, x7); //  2969 ldx x7, [a-512*i0+512]               ntru.py:16 > scanning.py:56
     ADD(x6, x8, 448);
     MOVK(x6, 0x700, 48);
-    AMX(1, x6); //  2970 ldy y7, [b+512*i0+704]                       scanning.py:56
+    AMX(1, x6); //  2970 ldy y7, [b+512*i0+704]               ntru.py:16 > scanning.py:56
     MOVZ(x12, 0x1c0, 0);
     MOVK(x12, 0x17, 16);
-    AMX(14, x12); //  3007 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+    AMX(14, x12); //  3007 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
     ADD(x14, x14, -512);
     ADD(x8, x8, 512);
   } while (AGAIN(x9));
   ADD(x9, x1, 1338);
-  AMX(0, x9); //  2987 ldx x0, [a+1338]                             scanning.py:58
+  AMX(0, x9); //  2987 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   ADD(x14, x2, 1280);
-  AMX(1, x14); //  2989 ldy y0, [b+1280]                             scanning.py:58
-  AMX(14, x3); //  3043 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x14); //  2989 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x3); //  3043 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x8, x1, 1274);
   MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  2990 ldx x1, [a+1274]                             scanning.py:58
+  AMX(0, x8); //  2990 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
   ADD(x11, x2, 1344);
   MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  2992 ldy y1, [b+1344]                             scanning.py:58
+  AMX(1, x11); //  2992 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x15, 0x40, 0);
   MOVK(x15, 0x11, 16);
   MOVK(x15, 0x5d, 32);
-  AMX(14, x15); //  3047 mac16 z[1::2] += x[64] (*) y[64]{:29}        scanning.py:62
+  AMX(14, x15); //  3047 mac16 z[1::2] += x[64] (*) y[64]{:29} ntru.py:16 > scanning.py:62
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x420, 16);
-  AMX(8, x5); //  2990 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x5); //  2990 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x430, 16);
-  AMX(8, x13); //  3053 extrh x[192] = z[3]                          scanning.py:42
+  AMX(8, x13); //  3053 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0xf800, 0);
   MOVK(x10, 0x12, 16);
   MOVK(x10, 0x5, 32);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  3070 vecint z[1] += x[190] + 0                    scanning.py:23
+  AMX(18, x10); //  3070 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x440, 16);
-  AMX(8, x16); //  3051 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x16); //  3051 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1140, 0);
   MOVK(x7, 0x450, 16);
-  AMX(8, x7); //  3054 extrh x[320] = z[5]                          scanning.py:42
+  AMX(8, x7); //  3054 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1480, 0);
   MOVK(x6, 0x460, 16);
-  AMX(8, x6); //  3052 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x6); //  3052 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x14c0, 0);
   MOVK(x12, 0x470, 16);
-  AMX(8, x12); //  3055 extrh y[192] = z[7]                          scanning.py:42
+  AMX(8, x12); //  3055 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0xf0ba, 0);
   MOVK(x9, 0x14, 16);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  3074 vecint z[1] += x[316] + y[186]               scanning.py:26
+  AMX(18, x9); //  3074 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
   MOVZ(x14, 0x1180, 0);
   MOVK(x14, 0x480, 16);
-  AMX(8, x14); //  3056 extrh x[384] = z[8]                          scanning.py:42
+  AMX(8, x14); //  3056 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x11c0, 0);
   MOVK(x3, 0x490, 16);
-  AMX(8, x3); //  3057 extrh x[448] = z[9]                          scanning.py:42
+  AMX(8, x3); //  3057 extrh x[448] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1500, 0);
   MOVK(x8, 0x4a0, 16);
-  AMX(8, x8); //  3058 extrh y[256] = z[10]                         scanning.py:42
+  AMX(8, x8); //  3058 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1540, 0);
   MOVK(x11, 0x4b0, 16);
-  AMX(8, x11); //  3059 extrh y[320] = z[11]                         scanning.py:42
+  AMX(8, x11); //  3059 extrh y[320] = z[11]                 ntru.py:16 > scanning.py:42
   ADD(x15, x9, 124);
   ADD(x15, x15, 126976);
-  AMX(18, x15); //  3078 vecint z[1] += x[440] + y[310]               scanning.py:26
+  AMX(18, x15); //  3078 vecint z[1] += x[440] + y[310]       ntru.py:16 > scanning.py:26
   MOVZ(x5, 0x1000, 0);
   MOVK(x5, 0x4c0, 16);
-  AMX(8, x5); //  3060 extrh x[0] = z[12]                           scanning.py:42
+  AMX(8, x5); //  3060 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1040, 0);
   MOVK(x13, 0x4d0, 16);
-  AMX(8, x13); //  3061 extrh x[64] = z[13]                          scanning.py:42
+  AMX(8, x13); //  3061 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1580, 0);
   MOVK(x10, 0x4e0, 16);
-  AMX(8, x10); //  3062 extrh y[384] = z[14]                         scanning.py:42
+  AMX(8, x10); //  3062 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x15c0, 0);
   MOVK(x16, 0x4f0, 16);
-  AMX(8, x16); //  3063 extrh y[448] = z[15]                         scanning.py:42
+  AMX(8, x16); //  3063 extrh y[448] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x7, x9, -3848);
   ADD(x7, x7, -266240);
-  AMX(18, x7); //  3082 vecint z[1] += x[52] + y[434]                scanning.py:26
+  AMX(18, x7); //  3082 vecint z[1] += x[52] + y[434]        ntru.py:16 > scanning.py:26
   ADD(x6, x5, 4194304);
-  AMX(8, x6); //  3064 extrh x[0] = z[16]                           scanning.py:42
+  AMX(8, x6); //  3064 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   ADD(x12, x13, 4194304);
-  AMX(8, x12); //  3065 extrh x[64] = z[17]                          scanning.py:42
+  AMX(8, x12); //  3065 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1400, 0);
   MOVK(x9, 0x520, 16);
-  AMX(8, x9); //  3066 extrh y[0] = z[18]                           scanning.py:42
+  AMX(8, x9); //  3066 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1440, 0);
   MOVK(x14, 0x530, 16);
-  AMX(8, x14); //  3067 extrh y[64] = z[19]                          scanning.py:42
+  AMX(8, x14); //  3067 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1080, 0);
   MOVK(x3, 0x540, 16);
-  AMX(8, x3); //  3068 extrh x[128] = z[20]                         scanning.py:42
+  AMX(8, x3); //  3068 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x10c0, 0);
   MOVK(x8, 0x550, 16);
-  AMX(8, x8); //  3069 extrh x[192] = z[21]                         scanning.py:42
+  AMX(8, x8); //  3069 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x560, 16);
-  AMX(8, x11); //  3070 extrh y[128] = z[22]                         scanning.py:42
+  AMX(8, x11); //  3070 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x14c0, 0);
   MOVK(x15, 0x570, 16);
-  AMX(8, x15); //  3071 extrh y[192] = z[23]                         scanning.py:42
+  AMX(8, x15); //  3071 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1100, 0);
   MOVK(x5, 0x580, 16);
-  AMX(8, x5); //  3072 extrh x[256] = z[24]                         scanning.py:42
+  AMX(8, x5); //  3072 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x590, 16);
-  AMX(8, x13); //  3073 extrh x[320] = z[25]                         scanning.py:42
+  AMX(8, x13); //  3073 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1500, 0);
   MOVK(x10, 0x5a0, 16);
-  AMX(8, x10); //  3074 extrh y[256] = z[26]                         scanning.py:42
+  AMX(8, x10); //  3074 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1540, 0);
   MOVK(x16, 0x5b0, 16);
-  AMX(8, x16); //  3075 extrh y[320] = z[27]                         scanning.py:42
+  AMX(8, x16); //  3075 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1180, 0);
   MOVK(x7, 0x5c0, 16);
-  AMX(8, x7); //  3076 extrh x[384] = z[28]                         scanning.py:42
+  AMX(8, x7); //  3076 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x11c0, 0);
   MOVK(x6, 0x5d0, 16);
-  AMX(8, x6); //  3077 extrh x[448] = z[29]                         scanning.py:42
+  AMX(8, x6); //  3077 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1580, 0);
   MOVK(x12, 0x5e0, 16);
-  AMX(8, x12); //  3078 extrh y[384] = z[30]                         scanning.py:42
+  AMX(8, x12); //  3078 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x15c0, 0);
   MOVK(x9, 0x5f0, 16);
-  AMX(8, x9); //  3079 extrh y[448] = z[31]                         scanning.py:42
+  AMX(8, x9); //  3079 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0xc02e, 0);
   MOVK(x14, 0x10, 16);
   MOVK(x14, 0x1, 48);
@@ -5340,62 +5340,62 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x3, 0x600, 16);
   MOVZ(x8, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x14); //  3086 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x3); //  3080 extrh x[0] = z[32] ...                       scanning.py:42
+    AMX(18, x14); //  3086 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x3); //  3080 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     ADD(x11, x3, 64);
     ADD(x11, x11, 1048576);
-    AMX(8, x11); //  3081 extrh x[64] = z[33] ...                      scanning.py:42
+    AMX(8, x11); //  3081 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     ADD(x15, x3, 1024);
     ADD(x15, x15, 2097152);
-    AMX(8, x15); //  3082 extrh y[0] = z[34] ...                       scanning.py:42
+    AMX(8, x15); //  3082 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     ADD(x5, x3, 1088);
     ADD(x5, x5, 3145728);
-    AMX(8, x5); //  3083 extrh y[64] = z[35] ...                      scanning.py:42
+    AMX(8, x5); //  3083 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     ADD(x13, x14, 124);
     ADD(x13, x13, 126976);
-    AMX(18, x13); //  3090 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x13); //  3090 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x10, x3, 128);
     ADD(x10, x10, 4194304);
-    AMX(8, x10); //  3084 extrh x[128] = z[36] ...                     scanning.py:42
+    AMX(8, x10); //  3084 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x3, 192);
     ADD(x16, x16, 5242880);
-    AMX(8, x16); //  3085 extrh x[192] = z[37] ...                     scanning.py:42
+    AMX(8, x16); //  3085 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x3, 1152);
     ADD(x7, x7, 6291456);
-    AMX(8, x7); //  3086 extrh y[128] = z[38] ...                     scanning.py:42
+    AMX(8, x7); //  3086 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x3, 1216);
     ADD(x6, x6, 7340032);
-    AMX(8, x6); //  3087 extrh y[192] = z[39] ...                     scanning.py:42
+    AMX(8, x6); //  3087 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x14, 248);
     ADD(x12, x12, 253952);
-    AMX(18, x12); //  3094 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x12); //  3094 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x9, x3, 256);
     ADD(x9, x9, 8388608);
-    AMX(8, x9); //  3088 extrh x[256] = z[40] ...                     scanning.py:42
+    AMX(8, x9); //  3088 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x3, 320);
     ADD(x11, x11, 9437184);
-    AMX(8, x11); //  3089 extrh x[320] = z[41] ...                     scanning.py:42
+    AMX(8, x11); //  3089 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x3, 1280);
     ADD(x15, x15, 10485760);
-    AMX(8, x15); //  3090 extrh y[256] = z[42] ...                     scanning.py:42
+    AMX(8, x15); //  3090 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x3, 1344);
     ADD(x5, x5, 11534336);
-    AMX(8, x5); //  3091 extrh y[320] = z[43] ...                     scanning.py:42
+    AMX(8, x5); //  3091 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x14, 372);
     ADD(x13, x13, 380928);
-    AMX(18, x13); //  3098 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x13); //  3098 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x10, x3, 384);
     ADD(x10, x10, 12582912);
-    AMX(8, x10); //  3092 extrh x[384] = z[44] ...                     scanning.py:42
+    AMX(8, x10); //  3092 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x3, 448);
     ADD(x16, x16, 13631488);
-    AMX(8, x16); //  3093 extrh x[448] = z[45] ...                     scanning.py:42
+    AMX(8, x16); //  3093 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x3, 1408);
     ADD(x7, x7, 14680064);
-    AMX(8, x7); //  3094 extrh y[384] = z[46] ...                     scanning.py:42
+    AMX(8, x7); //  3094 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x3, 1472);
     ADD(x6, x6, 15728640);
-    AMX(8, x6); //  3095 extrh y[448] = z[47] ...                     scanning.py:42
+    AMX(8, x6); //  3095 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x14, -16);
     ADD(x14, x14, -16384);
     MOVZ(x12, 0x100, 16);
@@ -5404,297 +5404,297 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVZ(x8, 0x400e, 0);
   MOVK(x8, 0x10, 16);
   MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  3121 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x8); //  3121 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x14, x8, 124);
   ADD(x14, x14, 126976);
-  AMX(18, x14); //  3126 vecint z[1] += x[140] + y[138]               scanning.py:26
+  AMX(18, x14); //  3126 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x3, x8, 248);
   ADD(x3, x3, 253952);
-  AMX(18, x3); //  3131 vecint z[1] += x[264] + y[262]               scanning.py:26
+  AMX(18, x3); //  3131 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x9, x8, 372);
   ADD(x9, x9, 380928);
-  AMX(18, x9); //  3136 vecint z[1] += x[388] + y[386]               scanning.py:26
+  AMX(18, x9); //  3136 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x11, x0, 1216);
   MOVK(x11, 0x100, 48);
-  AMX(5, x11); //  3145 stz z1, [c+1216]                             scanning.py:37
+  AMX(5, x11); //  3145 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
   ADD(x15, x1, 1280);
-  AMX(0, x15); //  3102 ldx x0, [a+1280]                             scanning.py:56
-  AMX(1, x2); //  3103 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x15); //  3102 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  3103 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x5, 0x800, 16);
-  AMX(14, x5); //  3112 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x5); //  3112 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x13, x1, 1216);
   MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  3104 ldx x1, [a+1216]                             scanning.py:56
+  AMX(0, x13); //  3104 ldx x1, [a+1216]                     ntru.py:16 > scanning.py:56
   ADD(x10, x2, 64);
   MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  3105 ldy y1, [b+64]                               scanning.py:56
+  AMX(1, x10); //  3105 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   MOVZ(x16, 0x40, 0);
   MOVK(x16, 0x1, 16);
-  AMX(14, x16); //  3117 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x16); //  3117 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x7, x1, 1152);
   MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  3106 ldx x2, [a+1152]                             scanning.py:56
+  AMX(0, x7); //  3106 ldx x2, [a+1152]                     ntru.py:16 > scanning.py:56
   ADD(x6, x2, 128);
   MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  3107 ldy y2, [b+128]                              scanning.py:56
+  AMX(1, x6); //  3107 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   MOVZ(x12, 0x80, 0);
   MOVK(x12, 0x2, 16);
-  AMX(14, x12); //  3122 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(14, x12); //  3122 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x8, x1, 1088);
   MOVK(x8, 0x300, 48);
-  AMX(0, x8); //  3108 ldx x3, [a+1088]                             scanning.py:56
+  AMX(0, x8); //  3108 ldx x3, [a+1088]                     ntru.py:16 > scanning.py:56
   ADD(x14, x2, 192);
   MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  3109 ldy y3, [b+192]                              scanning.py:56
+  AMX(1, x14); //  3109 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   MOVZ(x3, 0xc0, 0);
   MOVK(x3, 0x3, 16);
-  AMX(14, x3); //  3127 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  AMX(14, x3); //  3127 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   ADD(x9, x1, 1024);
   MOVK(x9, 0x400, 48);
-  AMX(0, x9); //  3110 ldx x4, [a+1024]                             scanning.py:56
+  AMX(0, x9); //  3110 ldx x4, [a+1024]                     ntru.py:16 > scanning.py:56
   ADD(x11, x2, 256);
   MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  3111 ldy y4, [b+256]                              scanning.py:56
+  AMX(1, x11); //  3111 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   MOVZ(x15, 0x100, 0);
   MOVK(x15, 0x4, 16);
-  AMX(14, x15); //  3132 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  AMX(14, x15); //  3132 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   ADD(x5, x1, 960);
   ADD(x13, x2, 320);
   MOVZ(x10, 0x0, 0);
   MOVZ(x7, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x5); //  3112 ldx x0, [a-512*i0+960]                       scanning.py:56
-    AMX(1, x13); //  3113 ldy y0, [b+512*i0+320]                       scanning.py:56
-    AMX(14, x10); //  3137 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x5); //  3112 ldx x0, [a-512*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x13); //  3113 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x10); //  3137 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x6, x5, -64);
     MOVK(x6, 0x100, 48);
-    AMX(0, x6); //  3114 ldx x1, [a-512*i0+896]                       scanning.py:56
+    AMX(0, x6); //  3114 ldx x1, [a-512*i0+896]               ntru.py:16 > scanning.py:56
     ADD(x8, x13, 64);
     MOVK(x8, 0x100, 48);
-    AMX(1, x8); //  3115 ldy y1, [b+512*i0+384]                       scanning.py:56
-    AMX(14, x16); //  3141 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x8); //  3115 ldy y1, [b+512*i0+384]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  3141 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x14, x5, -128);
     MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  3116 ldx x2, [a-512*i0+832]                       scanning.py:56
+    AMX(0, x14); //  3116 ldx x2, [a-512*i0+832]               ntru.py:16 > scanning.py:56
     ADD(x9, x13, 128);
     MOVK(x9, 0x200, 48);
-    AMX(1, x9); //  3117 ldy y2, [b+512*i0+448]                       scanning.py:56
-    AMX(14, x12); //  3146 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(1, x9); //  3117 ldy y2, [b+512*i0+448]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  3146 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x11, x5, -192);
     MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  3118 ldx x3, [a-512*i0+768]                       scanning.py:56
+    AMX(0, x11); //  3118 ldx x3, [a-512*i0+768]               ntru.py:16 > scanning.py:56
     ADD(x6, x13, 192);
     MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  3119 ldy y3, [b+512*i0+512]                       scanning.py:56
-    AMX(14, x3); //  3150 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(1, x6); //  3119 ldy y3, [b+512*i0+512]               ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  3150 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x8, x5, -256);
     MOVK(x8, 0x400, 48);
-    AMX(0, x8); //  3120 ldx x4, [a-512*i0+704]                       scanning.py:56
+    AMX(0, x8); //  3120 ldx x4, [a-512*i0+704]               ntru.py:16 > scanning.py:56
     ADD(x14, x13, 256);
     MOVK(x14, 0x400, 48);
-    AMX(1, x14); //  3121 ldy y4, [b+512*i0+576]                       scanning.py:56
-    AMX(14, x15); //  3154 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+    AMX(1, x14); //  3121 ldy y4, [b+512*i0+576]               ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  3154 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
     ADD(x9, x5, -320);
     MOVK(x9, 0x500, 48);
-    AMX(0, x9); //  3122 ldx x5, [a-512*i0+640]                       scanning.py:56
+    AMX(0, x9); //  3122 ldx x5, [a-512*i0+640]               ntru.py:16 > scanning.py:56
     ADD(x11, x13, 320);
     MOVK(x11, 0x500, 48);
-    AMX(1, x11); //  3123 ldy y5, [b+512*i0+640]                       scanning.py:56
+    AMX(1, x11); //  3123 ldy y5, [b+512*i0+640]               ntru.py:16 > scanning.py:56
     MOVZ(x6, 0x140, 0);
     MOVK(x6, 0x5, 16);
-    AMX(14, x6); //  3158 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+    AMX(14, x6); //  3158 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
     ADD(x8, x5, -384);
     MOVK(x8, 0x600, 48);
-    AMX(0, x8); //  3124 ldx x6, [a-512*i0+576]                       scanning.py:56
+    AMX(0, x8); //  3124 ldx x6, [a-512*i0+576]               ntru.py:16 > scanning.py:56
     ADD(x14, x13, 384);
     MOVK(x14, 0x600, 48);
-    AMX(1, x14); //  3125 ldy y6, [b+512*i0+704]                       scanning.py:56
+    AMX(1, x14); //  3125 ldy y6, [b+512*i0+704]               ntru.py:16 > scanning.py:56
     MOVZ(x9, 0x180, 0);
     MOVK(x9, 0x6, 16);
-    AMX(14, x9); //  3162 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+    AMX(14, x9); //  3162 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
     ADD(x11, x5, -448);
     MOVK(x11, 0x700, 48);
-    AMX(0, x11); //  3126 ldx x7, [a-512*i0+512]                       scanning.py:56
+    AMX(0, x11); //  3126 ldx x7, [a-512*i0+512]               ntru.py:16 > scanning.py:56
     ADD(x6, x13, 448);
     MOVK(x6, 0x700, 48);
-    AMX(1, x6); //  3127 ldy y7, [b+512*i0+768]                       scanning.py:56
+    AMX(1, x6); //  3127 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:56
     MOVZ(x8, 0x1c0, 0);
     MOVK(x8, 0x7, 16);
-    AMX(14, x8); //  3166 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+    AMX(14, x8); //  3166 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
     ADD(x5, x5, -512);
     ADD(x13, x13, 512);
   } while (AGAIN(x7));
   ADD(x7, x1, 1338);
-  AMX(0, x7); //  3144 ldx x0, [a+1338]                             scanning.py:58
+  AMX(0, x7); //  3144 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
   ADD(x5, x2, 1344);
-  AMX(1, x5); //  3146 ldy y0, [b+1344]                             scanning.py:58
+  AMX(1, x5); //  3146 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x13, 0x5d, 32);
-  AMX(14, x13); //  3202 mac16 z[0::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  AMX(14, x13); //  3202 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
   MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x430, 16);
-  AMX(8, x10); //  3145 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x10); //  3145 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x420, 16);
-  AMX(8, x16); //  3208 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x16); //  3208 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   ADD(x12, x12, -2176);
   MOVK(x12, 0x5, 32);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  3225 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x12); //  3225 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x3, 0x10c0, 0);
   MOVK(x3, 0x450, 16);
-  AMX(8, x3); //  3206 extrh x[192] = z[5]                          scanning.py:42
+  AMX(8, x3); //  3206 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1100, 0);
   MOVK(x15, 0x440, 16);
-  AMX(8, x15); //  3209 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x15); //  3209 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1440, 0);
   MOVK(x14, 0x470, 16);
-  AMX(8, x14); //  3207 extrh y[64] = z[7]                           scanning.py:42
+  AMX(8, x14); //  3207 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1480, 0);
   MOVK(x9, 0x460, 16);
-  AMX(8, x9); //  3210 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x9); //  3210 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVZ(x11, 0xf07a, 0);
   MOVK(x11, 0x3, 16);
   MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  3229 vecint z[0] += x[252] + y[122]               scanning.py:26
+  AMX(18, x11); //  3229 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x6, 0x1140, 0);
   MOVK(x6, 0x490, 16);
-  AMX(8, x6); //  3211 extrh x[320] = z[9]                          scanning.py:42
+  AMX(8, x6); //  3211 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1180, 0);
   MOVK(x8, 0x480, 16);
-  AMX(8, x8); //  3212 extrh x[384] = z[8]                          scanning.py:42
+  AMX(8, x8); //  3212 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x14c0, 0);
   MOVK(x7, 0x4b0, 16);
-  AMX(8, x7); //  3213 extrh y[192] = z[11]                         scanning.py:42
+  AMX(8, x7); //  3213 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1500, 0);
   MOVK(x5, 0x4a0, 16);
-  AMX(8, x5); //  3214 extrh y[256] = z[10]                         scanning.py:42
+  AMX(8, x5); //  3214 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
   ADD(x13, x11, 124);
   ADD(x13, x13, 126976);
-  AMX(18, x13); //  3233 vecint z[0] += x[376] + y[246]               scanning.py:26
+  AMX(18, x13); //  3233 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x10, 0x11c0, 0);
   MOVK(x10, 0x4d0, 16);
-  AMX(8, x10); //  3215 extrh x[448] = z[13]                         scanning.py:42
+  AMX(8, x10); //  3215 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1000, 0);
   MOVK(x16, 0x4c0, 16);
-  AMX(8, x16); //  3216 extrh x[0] = z[12]                           scanning.py:42
+  AMX(8, x16); //  3216 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x4f0, 16);
-  AMX(8, x12); //  3217 extrh y[320] = z[15]                         scanning.py:42
+  AMX(8, x12); //  3217 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1580, 0);
   MOVK(x3, 0x4e0, 16);
-  AMX(8, x3); //  3218 extrh y[384] = z[14]                         scanning.py:42
+  AMX(8, x3); //  3218 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   ADD(x15, x11, 248);
   ADD(x15, x15, 253952);
-  AMX(18, x15); //  3237 vecint z[0] += x[500] + y[370]               scanning.py:26
+  AMX(18, x15); //  3237 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x14, x16, 5242880);
-  AMX(8, x14); //  3219 extrh x[0] = z[17]                           scanning.py:42
+  AMX(8, x14); //  3219 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1040, 0);
   MOVK(x9, 0x500, 16);
-  AMX(8, x9); //  3220 extrh x[64] = z[16]                          scanning.py:42
+  AMX(8, x9); //  3220 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x530, 16);
-  AMX(8, x11); //  3221 extrh y[0] = z[19]                           scanning.py:42
+  AMX(8, x11); //  3221 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1440, 0);
   MOVK(x6, 0x520, 16);
-  AMX(8, x6); //  3222 extrh y[64] = z[18]                          scanning.py:42
+  AMX(8, x6); //  3222 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1080, 0);
   MOVK(x8, 0x550, 16);
-  AMX(8, x8); //  3223 extrh x[128] = z[21]                         scanning.py:42
+  AMX(8, x8); //  3223 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x10c0, 0);
   MOVK(x7, 0x540, 16);
-  AMX(8, x7); //  3224 extrh x[192] = z[20]                         scanning.py:42
+  AMX(8, x7); //  3224 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1480, 0);
   MOVK(x5, 0x570, 16);
-  AMX(8, x5); //  3225 extrh y[128] = z[23]                         scanning.py:42
+  AMX(8, x5); //  3225 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x14c0, 0);
   MOVK(x13, 0x560, 16);
-  AMX(8, x13); //  3226 extrh y[192] = z[22]                         scanning.py:42
+  AMX(8, x13); //  3226 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1100, 0);
   MOVK(x10, 0x590, 16);
-  AMX(8, x10); //  3227 extrh x[256] = z[25]                         scanning.py:42
+  AMX(8, x10); //  3227 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1140, 0);
   MOVK(x16, 0x580, 16);
-  AMX(8, x16); //  3228 extrh x[320] = z[24]                         scanning.py:42
+  AMX(8, x16); //  3228 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1500, 0);
   MOVK(x12, 0x5b0, 16);
-  AMX(8, x12); //  3229 extrh y[256] = z[27]                         scanning.py:42
+  AMX(8, x12); //  3229 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1540, 0);
   MOVK(x3, 0x5a0, 16);
-  AMX(8, x3); //  3230 extrh y[320] = z[26]                         scanning.py:42
+  AMX(8, x3); //  3230 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1180, 0);
   MOVK(x15, 0x5d0, 16);
-  AMX(8, x15); //  3231 extrh x[384] = z[29]                         scanning.py:42
+  AMX(8, x15); //  3231 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x11c0, 0);
   MOVK(x14, 0x5c0, 16);
-  AMX(8, x14); //  3232 extrh x[448] = z[28]                         scanning.py:42
+  AMX(8, x14); //  3232 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1580, 0);
   MOVK(x9, 0x5f0, 16);
-  AMX(8, x9); //  3233 extrh y[384] = z[31]                         scanning.py:42
+  AMX(8, x9); //  3233 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x15c0, 0);
   MOVK(x11, 0x5e0, 16);
-  AMX(8, x11); //  3234 extrh y[448] = z[30]                         scanning.py:42
+  AMX(8, x11); //  3234 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0xc02e, 0);
   MOVK(x6, 0x1, 48);
   MOVZ(x8, 0x1000, 0);
   MOVK(x8, 0x610, 16);
   MOVZ(x7, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x6); //  3241 vecint z[0] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x8); //  3235 extrh x[0] = z[33] ...                       scanning.py:42
+    AMX(18, x6); //  3241 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x8); //  3235 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
     ADD(x5, x8, -4032);
     ADD(x5, x5, -1044480);
-    AMX(8, x5); //  3236 extrh x[64] = z[32] ...                      scanning.py:42
+    AMX(8, x5); //  3236 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
     ADD(x13, x8, 1024);
     ADD(x13, x13, 2097152);
-    AMX(8, x13); //  3237 extrh y[0] = z[35] ...                       scanning.py:42
+    AMX(8, x13); //  3237 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
     ADD(x10, x8, 1088);
     ADD(x10, x10, 1048576);
-    AMX(8, x10); //  3238 extrh y[64] = z[34] ...                      scanning.py:42
+    AMX(8, x10); //  3238 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
     ADD(x16, x6, 124);
     ADD(x16, x16, 126976);
-    AMX(18, x16); //  3245 vecint z[0] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x16); //  3245 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x12, x8, 128);
     ADD(x12, x12, 4194304);
-    AMX(8, x12); //  3239 extrh x[128] = z[37] ...                     scanning.py:42
+    AMX(8, x12); //  3239 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x8, 192);
     ADD(x3, x3, 3145728);
-    AMX(8, x3); //  3240 extrh x[192] = z[36] ...                     scanning.py:42
+    AMX(8, x3); //  3240 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x8, 1152);
     ADD(x15, x15, 6291456);
-    AMX(8, x15); //  3241 extrh y[128] = z[39] ...                     scanning.py:42
+    AMX(8, x15); //  3241 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x8, 1216);
     ADD(x14, x14, 5242880);
-    AMX(8, x14); //  3242 extrh y[192] = z[38] ...                     scanning.py:42
+    AMX(8, x14); //  3242 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x6, 248);
     ADD(x9, x9, 253952);
-    AMX(18, x9); //  3249 vecint z[0] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x9); //  3249 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x11, x8, 256);
     ADD(x11, x11, 8388608);
-    AMX(8, x11); //  3243 extrh x[256] = z[41] ...                     scanning.py:42
+    AMX(8, x11); //  3243 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x8, 320);
     ADD(x5, x5, 7340032);
-    AMX(8, x5); //  3244 extrh x[320] = z[40] ...                     scanning.py:42
+    AMX(8, x5); //  3244 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x8, 1280);
     ADD(x13, x13, 10485760);
-    AMX(8, x13); //  3245 extrh y[256] = z[43] ...                     scanning.py:42
+    AMX(8, x13); //  3245 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x8, 1344);
     ADD(x10, x10, 9437184);
-    AMX(8, x10); //  3246 extrh y[320] = z[42] ...                     scanning.py:42
+    AMX(8, x10); //  3246 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x6, 372);
     ADD(x16, x16, 380928);
-    AMX(18, x16); //  3253 vecint z[0] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x16); //  3253 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x12, x8, 384);
     ADD(x12, x12, 12582912);
-    AMX(8, x12); //  3247 extrh x[384] = z[45] ...                     scanning.py:42
+    AMX(8, x12); //  3247 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x8, 448);
     ADD(x3, x3, 11534336);
-    AMX(8, x3); //  3248 extrh x[448] = z[44] ...                     scanning.py:42
+    AMX(8, x3); //  3248 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x8, 1408);
     ADD(x15, x15, 14680064);
-    AMX(8, x15); //  3249 extrh y[384] = z[47] ...                     scanning.py:42
+    AMX(8, x15); //  3249 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x8, 1472);
     ADD(x14, x14, 13631488);
-    AMX(8, x14); //  3250 extrh y[448] = z[46] ...                     scanning.py:42
+    AMX(8, x14); //  3250 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x6, -16);
     ADD(x6, x6, -16384);
     MOVZ(x9, 0x100, 16);
@@ -5702,235 +5702,235 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   } while (AGAIN(x7));
   MOVZ(x7, 0x400e, 0);
   MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  3276 vecint z[0] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x7); //  3276 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x6, x7, 124);
   ADD(x6, x6, 126976);
-  AMX(18, x6); //  3281 vecint z[0] += x[140] + y[138]               scanning.py:26
+  AMX(18, x6); //  3281 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x8, x7, 248);
   ADD(x8, x8, 253952);
-  AMX(18, x8); //  3286 vecint z[0] += x[264] + y[262]               scanning.py:26
+  AMX(18, x8); //  3286 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x11, x7, 372);
   ADD(x11, x11, 380928);
-  AMX(18, x11); //  3291 vecint z[0] += x[388] + y[386]               scanning.py:26
+  AMX(18, x11); //  3291 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x5, x0, 1280);
-  AMX(5, x5); //  3300 stz z0, [c+1280]                             scanning.py:37
+  AMX(5, x5); //  3300 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
   MOVZ(x13, 0x3810, 16);
-  AMX(14, x13); //  3267 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
+  AMX(14, x13); //  3267 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
   ADD(x10, x1, 1344);
-  AMX(0, x10); //  3258 ldx x0, [a+1344]                             scanning.py:56
-  AMX(1, x2); //  3259 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x10); //  3258 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  3259 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x16, 0x10, 16);
   MOVK(x16, 0xba00, 32);
-  AMX(14, x16); //  3272 mac16 z[1::2] += x[0]{:29} (*) y[0]          scanning.py:56
+  AMX(14, x16); //  3272 mac16 z[1::2] += x[0]{:29} (*) y[0]  ntru.py:16 > scanning.py:56
   ADD(x12, x1, 1280);
   MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  3260 ldx x1, [a+1280]                             scanning.py:56
+  AMX(0, x12); //  3260 ldx x1, [a+1280]                     ntru.py:16 > scanning.py:56
   ADD(x3, x2, 64);
   MOVK(x3, 0x100, 48);
-  AMX(1, x3); //  3261 ldy y1, [b+64]                               scanning.py:56
+  AMX(1, x3); //  3261 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   ADD(x15, x16, 64);
   ADD(x15, x15, 65536);
-  AMX(14, x15); //  3277 mac16 z[1::2] += x[64]{:29} (*) y[64]        scanning.py:56
+  AMX(14, x15); //  3277 mac16 z[1::2] += x[64]{:29} (*) y[64] ntru.py:16 > scanning.py:56
   ADD(x14, x1, 1216);
   MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  3262 ldx x2, [a+1216]                             scanning.py:56
+  AMX(0, x14); //  3262 ldx x2, [a+1216]                     ntru.py:16 > scanning.py:56
   ADD(x9, x2, 128);
   MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  3263 ldy y2, [b+128]                              scanning.py:56
+  AMX(1, x9); //  3263 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   ADD(x7, x16, 128);
   ADD(x7, x7, 131072);
-  AMX(14, x7); //  3282 mac16 z[1::2] += x[128]{:29} (*) y[128]      scanning.py:56
+  AMX(14, x7); //  3282 mac16 z[1::2] += x[128]{:29} (*) y[128] ntru.py:16 > scanning.py:56
   ADD(x6, x1, 1152);
   MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  3264 ldx x3, [a+1152]                             scanning.py:56
+  AMX(0, x6); //  3264 ldx x3, [a+1152]                     ntru.py:16 > scanning.py:56
   ADD(x8, x2, 192);
   MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  3265 ldy y3, [b+192]                              scanning.py:56
+  AMX(1, x8); //  3265 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   ADD(x11, x16, 192);
   ADD(x11, x11, 196608);
-  AMX(14, x11); //  3287 mac16 z[1::2] += x[192]{:29} (*) y[192]      scanning.py:56
+  AMX(14, x11); //  3287 mac16 z[1::2] += x[192]{:29} (*) y[192] ntru.py:16 > scanning.py:56
   ADD(x5, x1, 1088);
   MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  3266 ldx x4, [a+1088]                             scanning.py:56
+  AMX(0, x5); //  3266 ldx x4, [a+1088]                     ntru.py:16 > scanning.py:56
   ADD(x13, x2, 256);
   MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  3267 ldy y4, [b+256]                              scanning.py:56
+  AMX(1, x13); //  3267 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   ADD(x10, x16, 256);
   ADD(x10, x10, 262144);
-  AMX(14, x10); //  3292 mac16 z[1::2] += x[256]{:29} (*) y[256]      scanning.py:56
+  AMX(14, x10); //  3292 mac16 z[1::2] += x[256]{:29} (*) y[256] ntru.py:16 > scanning.py:56
   ADD(x12, x1, 1024);
   ADD(x3, x2, 320);
   MOVZ(x14, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x12); //  3268 ldx x0, [a-512*i0+1024]                      scanning.py:56
-    AMX(1, x3); //  3269 ldy y0, [b+512*i0+320]                       scanning.py:56
-    AMX(14, x16); //  3296 mac16 z[1::2] += x[0]{:29} (*) y[0]          scanning.py:56
+    AMX(0, x12); //  3268 ldx x0, [a-512*i0+1024]              ntru.py:16 > scanning.py:56
+    AMX(1, x3); //  3269 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  3296 mac16 z[1::2] += x[0]{:29} (*) y[0]  ntru.py:16 > scanning.py:56
     ADD(x9, x12, -64);
     MOVK(x9, 0x100, 48);
-    AMX(0, x9); //  3270 ldx x1, [a-512*i0+960]                       scanning.py:56
+    AMX(0, x9); //  3270 ldx x1, [a-512*i0+960]               ntru.py:16 > scanning.py:56
     ADD(x6, x3, 64);
     MOVK(x6, 0x100, 48);
-    AMX(1, x6); //  3271 ldy y1, [b+512*i0+384]                       scanning.py:56
-    AMX(14, x15); //  3301 mac16 z[1::2] += x[64]{:29} (*) y[64]        scanning.py:56
+    AMX(1, x6); //  3271 ldy y1, [b+512*i0+384]               ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  3301 mac16 z[1::2] += x[64]{:29} (*) y[64] ntru.py:16 > scanning.py:56
     ADD(x8, x12, -128);
     MOVK(x8, 0x200, 48);
-    AMX(0, x8); //  3272 ldx x2, [a-512*i0+896]                       scanning.py:56
+    AMX(0, x8); //  3272 ldx x2, [a-512*i0+896]               ntru.py:16 > scanning.py:56
     ADD(x5, x3, 128);
     MOVK(x5, 0x200, 48);
-    AMX(1, x5); //  3273 ldy y2, [b+512*i0+448]                       scanning.py:56
-    AMX(14, x7); //  3305 mac16 z[1::2] += x[128]{:29} (*) y[128]      scanning.py:56
+    AMX(1, x5); //  3273 ldy y2, [b+512*i0+448]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  3305 mac16 z[1::2] += x[128]{:29} (*) y[128] ntru.py:16 > scanning.py:56
     ADD(x13, x12, -192);
     MOVK(x13, 0x300, 48);
-    AMX(0, x13); //  3274 ldx x3, [a-512*i0+832]                       scanning.py:56
+    AMX(0, x13); //  3274 ldx x3, [a-512*i0+832]               ntru.py:16 > scanning.py:56
     ADD(x9, x3, 192);
     MOVK(x9, 0x300, 48);
-    AMX(1, x9); //  3275 ldy y3, [b+512*i0+512]                       scanning.py:56
-    AMX(14, x11); //  3309 mac16 z[1::2] += x[192]{:29} (*) y[192]      scanning.py:56
+    AMX(1, x9); //  3275 ldy y3, [b+512*i0+512]               ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  3309 mac16 z[1::2] += x[192]{:29} (*) y[192] ntru.py:16 > scanning.py:56
     ADD(x6, x12, -256);
     MOVK(x6, 0x400, 48);
-    AMX(0, x6); //  3276 ldx x4, [a-512*i0+768]                       scanning.py:56
+    AMX(0, x6); //  3276 ldx x4, [a-512*i0+768]               ntru.py:16 > scanning.py:56
     ADD(x8, x3, 256);
     MOVK(x8, 0x400, 48);
-    AMX(1, x8); //  3277 ldy y4, [b+512*i0+576]                       scanning.py:56
-    AMX(14, x10); //  3313 mac16 z[1::2] += x[256]{:29} (*) y[256]      scanning.py:56
+    AMX(1, x8); //  3277 ldy y4, [b+512*i0+576]               ntru.py:16 > scanning.py:56
+    AMX(14, x10); //  3313 mac16 z[1::2] += x[256]{:29} (*) y[256] ntru.py:16 > scanning.py:56
     ADD(x5, x12, -320);
     MOVK(x5, 0x500, 48);
-    AMX(0, x5); //  3278 ldx x5, [a-512*i0+704]                       scanning.py:56
+    AMX(0, x5); //  3278 ldx x5, [a-512*i0+704]               ntru.py:16 > scanning.py:56
     ADD(x13, x3, 320);
     MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  3279 ldy y5, [b+512*i0+640]                       scanning.py:56
+    AMX(1, x13); //  3279 ldy y5, [b+512*i0+640]               ntru.py:16 > scanning.py:56
     ADD(x9, x7, 192);
     ADD(x9, x9, 196608);
-    AMX(14, x9); //  3317 mac16 z[1::2] += x[320]{:29} (*) y[320]      scanning.py:56
+    AMX(14, x9); //  3317 mac16 z[1::2] += x[320]{:29} (*) y[320] ntru.py:16 > scanning.py:56
     ADD(x6, x12, -384);
     MOVK(x6, 0x600, 48);
-    AMX(0, x6); //  3280 ldx x6, [a-512*i0+640]                       scanning.py:56
+    AMX(0, x6); //  3280 ldx x6, [a-512*i0+640]               ntru.py:16 > scanning.py:56
     ADD(x8, x3, 384);
     MOVK(x8, 0x600, 48);
-    AMX(1, x8); //  3281 ldy y6, [b+512*i0+704]                       scanning.py:56
+    AMX(1, x8); //  3281 ldy y6, [b+512*i0+704]               ntru.py:16 > scanning.py:56
     ADD(x5, x7, 256);
     ADD(x5, x5, 262144);
-    AMX(14, x5); //  3321 mac16 z[1::2] += x[384]{:29} (*) y[384]      scanning.py:56
+    AMX(14, x5); //  3321 mac16 z[1::2] += x[384]{:29} (*) y[384] ntru.py:16 > scanning.py:56
     ADD(x13, x12, -448);
     MOVK(x13, 0x700, 48);
-    AMX(0, x13); //  3282 ldx x7, [a-512*i0+576]                       scanning.py:56
+    AMX(0, x13); //  3282 ldx x7, [a-512*i0+576]               ntru.py:16 > scanning.py:56
     ADD(x9, x3, 448);
     MOVK(x9, 0x700, 48);
-    AMX(1, x9); //  3283 ldy y7, [b+512*i0+768]                       scanning.py:56
+    AMX(1, x9); //  3283 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:56
     ADD(x6, x7, 320);
     ADD(x6, x6, 327680);
-    AMX(14, x6); //  3325 mac16 z[1::2] += x[448]{:29} (*) y[448]      scanning.py:56
+    AMX(14, x6); //  3325 mac16 z[1::2] += x[448]{:29} (*) y[448] ntru.py:16 > scanning.py:56
     ADD(x12, x12, -512);
     ADD(x3, x3, 512);
   } while (AGAIN(x14));
-  AMX(0, x1); //  3300 ldx x0, [a]                                  scanning.py:56
+  AMX(0, x1); //  3300 ldx x0, [a]                          ntru.py:16 > scanning.py:56
   ADD(x14, x2, 1344);
-  AMX(1, x14); //  3301 ldy y0, [b+1344]                             scanning.py:56
+  AMX(1, x14); //  3301 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:56
   MOVK(x16, 0xba5d, 32);
-  AMX(14, x16); //  3361 mac16 z[1::2] += x[0]{:29} (*) y[0]{:29}     scanning.py:56
+  AMX(14, x16); //  3361 mac16 z[1::2] += x[0]{:29} (*) y[0]{:29} ntru.py:16 > scanning.py:56
   MOVZ(x12, 0x1040, 0);
   MOVK(x12, 0x420, 16);
-  AMX(8, x12); //  3300 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x12); //  3300 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1080, 0);
   MOVK(x3, 0x430, 16);
-  AMX(8, x3); //  3367 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x3); //  3367 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   ADD(x15, x7, -2176);
   MOVK(x15, 0x5, 32);
   MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  3384 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x15); //  3384 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x7, 0x10c0, 0);
   MOVK(x7, 0x440, 16);
-  AMX(8, x7); //  3365 extrh x[192] = z[4]                          scanning.py:42
+  AMX(8, x7); //  3365 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1100, 0);
   MOVK(x11, 0x450, 16);
-  AMX(8, x11); //  3368 extrh x[256] = z[5]                          scanning.py:42
+  AMX(8, x11); //  3368 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1440, 0);
   MOVK(x10, 0x460, 16);
-  AMX(8, x10); //  3366 extrh y[64] = z[6]                           scanning.py:42
+  AMX(8, x10); //  3366 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1480, 0);
   MOVK(x8, 0x470, 16);
-  AMX(8, x8); //  3369 extrh y[128] = z[7]                          scanning.py:42
+  AMX(8, x8); //  3369 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0xf07a, 0);
   MOVK(x5, 0x13, 16);
   MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  3388 vecint z[1] += x[252] + y[122]               scanning.py:26
+  AMX(18, x5); //  3388 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x480, 16);
-  AMX(8, x13); //  3370 extrh x[320] = z[8]                          scanning.py:42
+  AMX(8, x13); //  3370 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1180, 0);
   MOVK(x9, 0x490, 16);
-  AMX(8, x9); //  3371 extrh x[384] = z[9]                          scanning.py:42
+  AMX(8, x9); //  3371 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x14c0, 0);
   MOVK(x6, 0x4a0, 16);
-  AMX(8, x6); //  3372 extrh y[192] = z[10]                         scanning.py:42
+  AMX(8, x6); //  3372 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1500, 0);
   MOVK(x14, 0x4b0, 16);
-  AMX(8, x14); //  3373 extrh y[256] = z[11]                         scanning.py:42
+  AMX(8, x14); //  3373 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
   ADD(x16, x5, 124);
   ADD(x16, x16, 126976);
-  AMX(18, x16); //  3392 vecint z[1] += x[376] + y[246]               scanning.py:26
+  AMX(18, x16); //  3392 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x12, 0x11c0, 0);
   MOVK(x12, 0x4c0, 16);
-  AMX(8, x12); //  3374 extrh x[448] = z[12]                         scanning.py:42
+  AMX(8, x12); //  3374 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1000, 0);
   MOVK(x3, 0x4d0, 16);
-  AMX(8, x3); //  3375 extrh x[0] = z[13]                           scanning.py:42
+  AMX(8, x3); //  3375 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1540, 0);
   MOVK(x15, 0x4e0, 16);
-  AMX(8, x15); //  3376 extrh y[320] = z[14]                         scanning.py:42
+  AMX(8, x15); //  3376 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1580, 0);
   MOVK(x7, 0x4f0, 16);
-  AMX(8, x7); //  3377 extrh y[384] = z[15]                         scanning.py:42
+  AMX(8, x7); //  3377 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x11, x5, 248);
   ADD(x11, x11, 253952);
-  AMX(18, x11); //  3396 vecint z[1] += x[500] + y[370]               scanning.py:26
+  AMX(18, x11); //  3396 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
   ADD(x10, x3, 3145728);
-  AMX(8, x10); //  3378 extrh x[0] = z[16]                           scanning.py:42
+  AMX(8, x10); //  3378 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1040, 0);
   MOVK(x8, 0x510, 16);
-  AMX(8, x8); //  3379 extrh x[64] = z[17]                          scanning.py:42
+  AMX(8, x8); //  3379 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1400, 0);
   MOVK(x5, 0x520, 16);
-  AMX(8, x5); //  3380 extrh y[0] = z[18]                           scanning.py:42
+  AMX(8, x5); //  3380 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x530, 16);
-  AMX(8, x13); //  3381 extrh y[64] = z[19]                          scanning.py:42
+  AMX(8, x13); //  3381 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1080, 0);
   MOVK(x9, 0x540, 16);
-  AMX(8, x9); //  3382 extrh x[128] = z[20]                         scanning.py:42
+  AMX(8, x9); //  3382 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x10c0, 0);
   MOVK(x6, 0x550, 16);
-  AMX(8, x6); //  3383 extrh x[192] = z[21]                         scanning.py:42
+  AMX(8, x6); //  3383 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x560, 16);
-  AMX(8, x14); //  3384 extrh y[128] = z[22]                         scanning.py:42
+  AMX(8, x14); //  3384 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x14c0, 0);
   MOVK(x16, 0x570, 16);
-  AMX(8, x16); //  3385 extrh y[192] = z[23]                         scanning.py:42
+  AMX(8, x16); //  3385 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1100, 0);
   MOVK(x12, 0x580, 16);
-  AMX(8, x12); //  3386 extrh x[256] = z[24]                         scanning.py:42
+  AMX(8, x12); //  3386 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1140, 0);
   MOVK(x3, 0x590, 16);
-  AMX(8, x3); //  3387 extrh x[320] = z[25]                         scanning.py:42
+  AMX(8, x3); //  3387 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1500, 0);
   MOVK(x15, 0x5a0, 16);
-  AMX(8, x15); //  3388 extrh y[256] = z[26]                         scanning.py:42
+  AMX(8, x15); //  3388 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1540, 0);
   MOVK(x7, 0x5b0, 16);
-  AMX(8, x7); //  3389 extrh y[320] = z[27]                         scanning.py:42
+  AMX(8, x7); //  3389 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1180, 0);
   MOVK(x11, 0x5c0, 16);
-  AMX(8, x11); //  3390 extrh x[384] = z[28]                         scanning.py:42
+  AMX(8, x11); //  3390 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x11c0, 0);
   MOVK(x10, 0x5d0, 16);
-  AMX(8, x10); //  3391 extrh x[448] = z[29]                         scanning.py:42
+  AMX(8, x10); //  3391 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1580, 0);
   MOVK(x8, 0x5e0, 16);
-  AMX(8, x8); //  3392 extrh y[384] = z[30]                         scanning.py:42
+  AMX(8, x8); //  3392 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x15c0, 0);
   MOVK(x5, 0x5f0, 16);
-  AMX(8, x5); //  3393 extrh y[448] = z[31]                         scanning.py:42
+  AMX(8, x5); //  3393 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0xc02e, 0);
   MOVK(x13, 0x10, 16);
   MOVK(x13, 0x1, 48);
@@ -5938,62 +5938,62 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVK(x9, 0x600, 16);
   MOVZ(x6, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x13); //  3400 vecint z[1] += x[48] + y[46] ...             scanning.py:26
-    AMX(8, x9); //  3394 extrh x[0] = z[32] ...                       scanning.py:42
+    AMX(18, x13); //  3400 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x9); //  3394 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
     ADD(x14, x9, 64);
     ADD(x14, x14, 1048576);
-    AMX(8, x14); //  3395 extrh x[64] = z[33] ...                      scanning.py:42
+    AMX(8, x14); //  3395 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
     ADD(x16, x9, 1024);
     ADD(x16, x16, 2097152);
-    AMX(8, x16); //  3396 extrh y[0] = z[34] ...                       scanning.py:42
+    AMX(8, x16); //  3396 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
     ADD(x12, x9, 1088);
     ADD(x12, x12, 3145728);
-    AMX(8, x12); //  3397 extrh y[64] = z[35] ...                      scanning.py:42
+    AMX(8, x12); //  3397 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
     ADD(x3, x13, 124);
     ADD(x3, x3, 126976);
-    AMX(18, x3); //  3404 vecint z[1] += x[172] + y[170] ...           scanning.py:26
+    AMX(18, x3); //  3404 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
     ADD(x15, x9, 128);
     ADD(x15, x15, 4194304);
-    AMX(8, x15); //  3398 extrh x[128] = z[36] ...                     scanning.py:42
+    AMX(8, x15); //  3398 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x9, 192);
     ADD(x7, x7, 5242880);
-    AMX(8, x7); //  3399 extrh x[192] = z[37] ...                     scanning.py:42
+    AMX(8, x7); //  3399 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x9, 1152);
     ADD(x11, x11, 6291456);
-    AMX(8, x11); //  3400 extrh y[128] = z[38] ...                     scanning.py:42
+    AMX(8, x11); //  3400 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x9, 1216);
     ADD(x10, x10, 7340032);
-    AMX(8, x10); //  3401 extrh y[192] = z[39] ...                     scanning.py:42
+    AMX(8, x10); //  3401 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x13, 248);
     ADD(x8, x8, 253952);
-    AMX(18, x8); //  3408 vecint z[1] += x[296] + y[294] ...           scanning.py:26
+    AMX(18, x8); //  3408 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
     ADD(x5, x9, 256);
     ADD(x5, x5, 8388608);
-    AMX(8, x5); //  3402 extrh x[256] = z[40] ...                     scanning.py:42
+    AMX(8, x5); //  3402 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x9, 320);
     ADD(x14, x14, 9437184);
-    AMX(8, x14); //  3403 extrh x[320] = z[41] ...                     scanning.py:42
+    AMX(8, x14); //  3403 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x9, 1280);
     ADD(x16, x16, 10485760);
-    AMX(8, x16); //  3404 extrh y[256] = z[42] ...                     scanning.py:42
+    AMX(8, x16); //  3404 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x9, 1344);
     ADD(x12, x12, 11534336);
-    AMX(8, x12); //  3405 extrh y[320] = z[43] ...                     scanning.py:42
+    AMX(8, x12); //  3405 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x13, 372);
     ADD(x3, x3, 380928);
-    AMX(18, x3); //  3412 vecint z[1] += x[420] + y[418] ...           scanning.py:26
+    AMX(18, x3); //  3412 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
     ADD(x15, x9, 384);
     ADD(x15, x15, 12582912);
-    AMX(8, x15); //  3406 extrh x[384] = z[44] ...                     scanning.py:42
+    AMX(8, x15); //  3406 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x9, 448);
     ADD(x7, x7, 13631488);
-    AMX(8, x7); //  3407 extrh x[448] = z[45] ...                     scanning.py:42
+    AMX(8, x7); //  3407 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x9, 1408);
     ADD(x11, x11, 14680064);
-    AMX(8, x11); //  3408 extrh y[384] = z[46] ...                     scanning.py:42
+    AMX(8, x11); //  3408 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x9, 1472);
     ADD(x10, x10, 15728640);
-    AMX(8, x10); //  3409 extrh y[448] = z[47] ...                     scanning.py:42
+    AMX(8, x10); //  3409 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x13, -16);
     ADD(x13, x13, -16384);
     MOVZ(x8, 0x100, 16);
@@ -6002,134 +6002,134 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m3_body(uint64_t x0
   MOVZ(x6, 0x400e, 0);
   MOVK(x6, 0x10, 16);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  3432 vecint z[1] += x[16] + y[14]                 scanning.py:26
+  AMX(18, x6); //  3432 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
   ADD(x13, x6, 124);
   ADD(x13, x13, 126976);
-  AMX(18, x13); //  3436 vecint z[1] += x[140] + y[138]               scanning.py:26
+  AMX(18, x13); //  3436 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
   ADD(x9, x6, 248);
   ADD(x9, x9, 253952);
-  AMX(18, x9); //  3440 vecint z[1] += x[264] + y[262]               scanning.py:26
+  AMX(18, x9); //  3440 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x5, x6, 372);
   ADD(x5, x5, 380928);
-  AMX(18, x5); //  3444 vecint z[1] += x[388] + y[386]               scanning.py:26
+  AMX(18, x5); //  3444 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x14, x0, 1344);
   MOVK(x14, 0x100, 48);
-  AMX(5, x14); //  3450 stz z1, [c+1344]                             scanning.py:37
-  AMX(0, x0); //  3416 ldx x0, [c]                                  scanning.py:69
+  AMX(5, x14); //  3450 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
+  AMX(0, x0); //  3416 ldx x0, [c]                          ntru.py:16 > scanning.py:69
   MOVZ(x16, 0x1400, 0);
   MOVK(x16, 0x430, 16);
-  AMX(8, x16); //  3426 extrh y[0] = z[3]                            scanning.py:68
+  AMX(8, x16); //  3426 extrh y[0] = z[3]                    ntru.py:16 > scanning.py:68
   ADD(x12, x4, 0);
   MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  3417 ldy y1, [constants]                          scanning.py:68
+  AMX(1, x12); //  3417 ldy y1, [constants]                  ntru.py:16 > scanning.py:68
   MOVK(x6, 0x38, 0);
   MOVK(x6, 0x3b0, 16);
-  AMX(18, x6); //  3443 vecint z[59] += x[0] + y[56]                 scanning.py:69
+  AMX(18, x6); //  3443 vecint z[59] += x[0] + y[56]         ntru.py:16 > scanning.py:69
   MOVZ(x3, 0x1040, 0);
   MOVK(x3, 0x450, 16);
-  AMX(8, x3); //  3427 extrh x[64] = z[5]                           scanning.py:68
+  AMX(8, x3); //  3427 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
   MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  3424 ldx x2, [constants]                          scanning.py:68
+  AMX(0, x12); //  3424 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
   ADD(x15, x16, 4194304);
-  AMX(8, x15); //  3428 extrh y[0] = z[7]                            scanning.py:68
+  AMX(8, x15); //  3428 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:68
   MOVK(x5, 0xd834, 0);
   MOVK(x5, 0x3b1, 16);
-  AMX(18, x5); //  3447 vecint z[59] += x[118] + y[52]               scanning.py:69
+  AMX(18, x5); //  3447 vecint z[59] += x[118] + y[52]       ntru.py:16 > scanning.py:69
   ADD(x7, x3, 4194304);
-  AMX(8, x7); //  3429 extrh x[64] = z[9]                           scanning.py:68
+  AMX(8, x7); //  3429 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
   ADD(x11, x16, 8388608);
-  AMX(8, x11); //  3430 extrh y[0] = z[11]                           scanning.py:68
+  AMX(8, x11); //  3430 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:68
   MOVK(x5, 0xc830, 0);
-  AMX(18, x5); //  3451 vecint z[59] += x[114] + y[48]               scanning.py:69
+  AMX(18, x5); //  3451 vecint z[59] += x[114] + y[48]       ntru.py:16 > scanning.py:69
   ADD(x10, x3, 8388608);
-  AMX(8, x10); //  3431 extrh x[64] = z[13]                          scanning.py:68
+  AMX(8, x10); //  3431 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:68
   ADD(x8, x16, 12582912);
-  AMX(8, x8); //  3432 extrh y[0] = z[15]                           scanning.py:68
+  AMX(8, x8); //  3432 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:68
   MOVK(x5, 0xb82c, 0);
-  AMX(18, x5); //  3455 vecint z[59] += x[110] + y[44]               scanning.py:69
+  AMX(18, x5); //  3455 vecint z[59] += x[110] + y[44]       ntru.py:16 > scanning.py:69
   ADD(x13, x3, 12582912);
-  AMX(8, x13); //  3433 extrh x[64] = z[17]                          scanning.py:68
+  AMX(8, x13); //  3433 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:68
   MOVK(x16, 0x530, 16);
-  AMX(8, x16); //  3434 extrh y[0] = z[19]                           scanning.py:68
+  AMX(8, x16); //  3434 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:68
   MOVK(x5, 0xa828, 0);
-  AMX(18, x5); //  3462 vecint z[59] += x[106] + y[40]               scanning.py:69
+  AMX(18, x5); //  3462 vecint z[59] += x[106] + y[40]       ntru.py:16 > scanning.py:69
   MOVK(x3, 0x550, 16);
-  AMX(8, x3); //  3435 extrh x[64] = z[21]                          scanning.py:68
+  AMX(8, x3); //  3435 extrh x[64] = z[21]                  ntru.py:16 > scanning.py:68
   ADD(x9, x8, 8388608);
-  AMX(8, x9); //  3436 extrh y[0] = z[23]                           scanning.py:68
+  AMX(8, x9); //  3436 extrh y[0] = z[23]                   ntru.py:16 > scanning.py:68
   MOVK(x5, 0x9824, 0);
-  AMX(18, x5); //  3467 vecint z[59] += x[102] + y[36]               scanning.py:69
+  AMX(18, x5); //  3467 vecint z[59] += x[102] + y[36]       ntru.py:16 > scanning.py:69
   ADD(x14, x3, 4194304);
-  AMX(8, x14); //  3437 extrh x[64] = z[25]                          scanning.py:68
+  AMX(8, x14); //  3437 extrh x[64] = z[25]                  ntru.py:16 > scanning.py:68
   ADD(x6, x8, 12582912);
-  AMX(8, x6); //  3438 extrh y[0] = z[27]                           scanning.py:68
+  AMX(8, x6); //  3438 extrh y[0] = z[27]                   ntru.py:16 > scanning.py:68
   MOVK(x5, 0x8820, 0);
-  AMX(18, x5); //  3472 vecint z[59] += x[98] + y[32]                scanning.py:69
+  AMX(18, x5); //  3472 vecint z[59] += x[98] + y[32]        ntru.py:16 > scanning.py:69
   ADD(x12, x3, 8388608);
-  AMX(8, x12); //  3439 extrh x[64] = z[29]                          scanning.py:68
+  AMX(8, x12); //  3439 extrh x[64] = z[29]                  ntru.py:16 > scanning.py:68
   MOVK(x8, 0x5f0, 16);
-  AMX(8, x8); //  3440 extrh y[0] = z[31]                           scanning.py:68
+  AMX(8, x8); //  3440 extrh y[0] = z[31]                   ntru.py:16 > scanning.py:68
   MOVK(x5, 0x781c, 0);
-  AMX(18, x5); //  3477 vecint z[59] += x[94] + y[28]                scanning.py:69
+  AMX(18, x5); //  3477 vecint z[59] += x[94] + y[28]        ntru.py:16 > scanning.py:69
   ADD(x15, x3, 12582912);
-  AMX(8, x15); //  3441 extrh x[64] = z[33]                          scanning.py:68
+  AMX(8, x15); //  3441 extrh x[64] = z[33]                  ntru.py:16 > scanning.py:68
   MOVK(x11, 0x630, 16);
-  AMX(8, x11); //  3442 extrh y[0] = z[35]                           scanning.py:68
+  AMX(8, x11); //  3442 extrh y[0] = z[35]                   ntru.py:16 > scanning.py:68
   MOVK(x5, 0x6818, 0);
-  AMX(18, x5); //  3482 vecint z[59] += x[90] + y[24]                scanning.py:69
+  AMX(18, x5); //  3482 vecint z[59] += x[90] + y[24]        ntru.py:16 > scanning.py:69
   MOVK(x3, 0x650, 16);
-  AMX(8, x3); //  3443 extrh x[64] = z[37]                          scanning.py:68
+  AMX(8, x3); //  3443 extrh x[64] = z[37]                  ntru.py:16 > scanning.py:68
   MOVK(x16, 0x670, 16);
-  AMX(8, x16); //  3444 extrh y[0] = z[39]                           scanning.py:68
+  AMX(8, x16); //  3444 extrh y[0] = z[39]                   ntru.py:16 > scanning.py:68
   MOVK(x5, 0x5814, 0);
-  AMX(18, x5); //  3487 vecint z[59] += x[86] + y[20]                scanning.py:69
+  AMX(18, x5); //  3487 vecint z[59] += x[86] + y[20]        ntru.py:16 > scanning.py:69
   MOVK(x7, 0x690, 16);
-  AMX(8, x7); //  3445 extrh x[64] = z[41]                          scanning.py:68
+  AMX(8, x7); //  3445 extrh x[64] = z[41]                  ntru.py:16 > scanning.py:68
   MOVK(x6, 0x6b0, 16);
-  AMX(8, x6); //  3446 extrh y[0] = z[43]                           scanning.py:68
+  AMX(8, x6); //  3446 extrh y[0] = z[43]                   ntru.py:16 > scanning.py:68
   MOVK(x5, 0x4810, 0);
-  AMX(18, x5); //  3492 vecint z[59] += x[82] + y[16]                scanning.py:69
+  AMX(18, x5); //  3492 vecint z[59] += x[82] + y[16]        ntru.py:16 > scanning.py:69
   MOVK(x10, 0x6d0, 16);
-  AMX(8, x10); //  3447 extrh x[64] = z[45]                          scanning.py:68
+  AMX(8, x10); //  3447 extrh x[64] = z[45]                  ntru.py:16 > scanning.py:68
   MOVK(x8, 0x6f0, 16);
-  AMX(8, x8); //  3448 extrh y[0] = z[47]                           scanning.py:68
+  AMX(8, x8); //  3448 extrh y[0] = z[47]                   ntru.py:16 > scanning.py:68
   MOVK(x5, 0x380c, 0);
-  AMX(18, x5); //  3497 vecint z[59] += x[78] + y[12]                scanning.py:69
+  AMX(18, x5); //  3497 vecint z[59] += x[78] + y[12]        ntru.py:16 > scanning.py:69
   MOVK(x13, 0x710, 16);
-  AMX(8, x13); //  3449 extrh x[64] = z[49]                          scanning.py:68
+  AMX(8, x13); //  3449 extrh x[64] = z[49]                  ntru.py:16 > scanning.py:68
   MOVK(x9, 0x730, 16);
-  AMX(8, x9); //  3450 extrh y[0] = z[51]                           scanning.py:68
+  AMX(8, x9); //  3450 extrh y[0] = z[51]                   ntru.py:16 > scanning.py:68
   MOVK(x5, 0x2808, 0);
-  AMX(18, x5); //  3502 vecint z[59] += x[74] + y[8]                 scanning.py:69
+  AMX(18, x5); //  3502 vecint z[59] += x[74] + y[8]         ntru.py:16 > scanning.py:69
   MOVK(x3, 0x750, 16);
-  AMX(8, x3); //  3451 extrh x[64] = z[53]                          scanning.py:68
+  AMX(8, x3); //  3451 extrh x[64] = z[53]                  ntru.py:16 > scanning.py:68
   MOVK(x11, 0x770, 16);
-  AMX(8, x11); //  3452 extrh y[0] = z[55]                           scanning.py:68
+  AMX(8, x11); //  3452 extrh y[0] = z[55]                   ntru.py:16 > scanning.py:68
   MOVK(x5, 0x1804, 0);
-  AMX(18, x5); //  3507 vecint z[59] += x[70] + y[4]                 scanning.py:69
+  AMX(18, x5); //  3507 vecint z[59] += x[70] + y[4]         ntru.py:16 > scanning.py:69
   MOVK(x7, 0x790, 16);
-  AMX(8, x7); //  3453 extrh x[64] = z[57]                          scanning.py:68
+  AMX(8, x7); //  3453 extrh x[64] = z[57]                  ntru.py:16 > scanning.py:68
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x7c0, 16);
-  AMX(8, x14); //  3454 extrh y[128] = z[60]                         scanning.py:68
+  AMX(8, x14); //  3454 extrh y[128] = z[60]                 ntru.py:16 > scanning.py:68
   MOVZ(x12, 0x14c0, 0);
   MOVK(x12, 0x7d0, 16);
-  AMX(8, x12); //  3455 extrh y[192] = z[61]                         scanning.py:68
+  AMX(8, x12); //  3455 extrh y[192] = z[61]                 ntru.py:16 > scanning.py:68
   ADD(x15, x5, -3910);
-  AMX(18, x15); //  3512 vecint z[59] += x[66] + y[190]               scanning.py:69
+  AMX(18, x15); //  3512 vecint z[59] += x[66] + y[190]       ntru.py:16 > scanning.py:69
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x7e0, 16);
-  AMX(8, x16); //  3456 extrh x[192] = z[62]                         scanning.py:68
+  AMX(8, x16); //  3456 extrh x[192] = z[62]                 ntru.py:16 > scanning.py:68
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x7f0, 16);
-  AMX(8, x6); //  3457 extrh x[256] = z[63]                         scanning.py:68
+  AMX(8, x6); //  3457 extrh x[256] = z[63]                 ntru.py:16 > scanning.py:68
   MOVK(x5, 0xf000, 0);
   MOVK(x5, 0x3b3, 16);
   MOVK(x5, 0x5, 32);
-  AMX(18, x5); //  3517 vecint z[59] += x[252] + 0                   scanning.py:69
+  AMX(18, x5); //  3517 vecint z[59] += x[252] + 0           ntru.py:16 > scanning.py:69
   ADD(x10, x0, 0);
   MOVK(x10, 0x3b00, 48);
-  AMX(5, x10); //  3526 stz z59, [c]                                 scanning.py:69
+  AMX(5, x10); //  3526 stz z59, [c]                         ntru.py:16 > scanning.py:69
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -59,10 +59,10 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  .inst 0x00201001 //     0 ldx x0, [a]                                  scanning.py:56
-  .inst 0x00201022 //     1 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201001 //     0 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //     1 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x3, #0x800, lsl #16
-  .inst 0x002011c3 //     6 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c3 //     6 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x5, x1, #1578
   add x6, x2, #64
   movz x7, #0x0
@@ -74,82 +74,82 @@ RAW_ENTRY:
   movk x10, #0x3, lsl #16
   movz x11, #0x6
   1: // for i0 < 6
-    .inst 0x00201005 //     2 ldx x0, [a-256*i0+1578]                      scanning.py:58
-    .inst 0x00201026 //     4 ldy y0, [b+256*i0+64]                        scanning.py:58
-    .inst 0x002011c7 //    11 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201005 //     2 ldx x0, [a-256*i0+1578]              ntru.py:16 > scanning.py:58
+    .inst 0x00201026 //     4 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:58
+    .inst 0x002011c7 //    11 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x12, x5, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020100c //     5 ldx x1, [a-256*i0+1514]                      scanning.py:58
+    .inst 0x0020100c //     5 ldx x1, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
     add x13, x6, #64
     movk x13, #0x100, lsl #48
-    .inst 0x0020102d //     7 ldy y1, [b+256*i0+128]                       scanning.py:58
-    .inst 0x002011c8 //    16 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102d //     7 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //    16 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x14, x5, #128
     movk x14, #0x200, lsl #48
-    .inst 0x0020100e //     8 ldx x2, [a-256*i0+1450]                      scanning.py:58
+    .inst 0x0020100e //     8 ldx x2, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
     add x15, x6, #128
     movk x15, #0x200, lsl #48
-    .inst 0x0020102f //    10 ldy y2, [b+256*i0+192]                       scanning.py:58
-    .inst 0x002011c9 //    21 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x0020102f //    10 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //    21 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x16, x5, #192
     movk x16, #0x300, lsl #48
-    .inst 0x00201010 //    11 ldx x3, [a-256*i0+1386]                      scanning.py:58
+    .inst 0x00201010 //    11 ldx x3, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
     add x3, x6, #192
     movk x3, #0x300, lsl #48
-    .inst 0x00201023 //    13 ldy y3, [b+256*i0+256]                       scanning.py:58
-    .inst 0x002011ca //    26 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x00201023 //    13 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ca //    26 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x5, x5, #256
     add x6, x6, #256
   subs x11, x11, #1
   b.ne 1b
   add x11, x1, #42
-  .inst 0x0020100b //    74 ldx x0, [a+42]                               scanning.py:58
+  .inst 0x0020100b //    74 ldx x0, [a+42]                       ntru.py:16 > scanning.py:58
   add x5, x2, #1600
-  .inst 0x00201025 //    76 ldy y0, [b+1600]                             scanning.py:58
+  .inst 0x00201025 //    76 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x6, #0x55, lsl #32
-  .inst 0x002011c6 //   117 mac16 z[0::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  .inst 0x002011c6 //   117 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   add x7, x1, #64
   movk x7, #0x100, lsl #48
-  .inst 0x00201007 //    77 ldx x1, [a+64]                               scanning.py:56
+  .inst 0x00201007 //    77 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
   add x12, x2, #0
   movk x12, #0x100, lsl #48
-  .inst 0x0020102c //    78 ldy y1, [b]                                  scanning.py:56
+  .inst 0x0020102c //    78 ldy y1, [b]                          ntru.py:16 > scanning.py:56
   movk x8, #0x811, lsl #16
-  .inst 0x002011c8 //   121 mac16 z[1::2] = x[64] (*) y[64]              scanning.py:56
+  .inst 0x002011c8 //   121 mac16 z[1::2] = x[64] (*) y[64]      ntru.py:16 > scanning.py:56
   add x13, x1, #0
   movk x13, #0x200, lsl #48
-  .inst 0x0020100d //    79 ldx x2, [a]                                  scanning.py:56
+  .inst 0x0020100d //    79 ldx x2, [a]                          ntru.py:16 > scanning.py:56
   add x14, x2, #64
   movk x14, #0x200, lsl #48
-  .inst 0x0020102e //    80 ldy y2, [b+64]                               scanning.py:56
+  .inst 0x0020102e //    80 ldy y2, [b+64]                       ntru.py:16 > scanning.py:56
   add x15, x9, #256, lsl #12
-  .inst 0x002011cf //   125 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011cf //   125 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x9, x1, #1578
   movk x9, #0x300, lsl #48
-  .inst 0x00201009 //    81 ldx x3, [a+1578]                             scanning.py:58
+  .inst 0x00201009 //    81 ldx x3, [a+1578]                     ntru.py:16 > scanning.py:58
   add x16, x2, #128
   movk x16, #0x300, lsl #48
-  .inst 0x00201030 //    83 ldy y3, [b+128]                              scanning.py:58
+  .inst 0x00201030 //    83 ldy y3, [b+128]                      ntru.py:16 > scanning.py:58
   add x3, x10, #256, lsl #12
-  .inst 0x002011c3 //   129 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x002011c3 //   129 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x10, x1, #1514
   movk x10, #0x400, lsl #48
-  .inst 0x0020100a //    84 ldx x4, [a+1514]                             scanning.py:58
+  .inst 0x0020100a //    84 ldx x4, [a+1514]                     ntru.py:16 > scanning.py:58
   add x11, x2, #192
   movk x11, #0x400, lsl #48
-  .inst 0x0020102b //    86 ldy y4, [b+192]                              scanning.py:58
+  .inst 0x0020102b //    86 ldy y4, [b+192]                      ntru.py:16 > scanning.py:58
   movz x6, #0x100
   movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //   133 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x002011c6 //   133 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x7, x1, #1450
   movk x7, #0x500, lsl #48
-  .inst 0x00201007 //    87 ldx x5, [a+1450]                             scanning.py:58
+  .inst 0x00201007 //    87 ldx x5, [a+1450]                     ntru.py:16 > scanning.py:58
   add x12, x2, #256
   movk x12, #0x500, lsl #48
-  .inst 0x0020102c //    89 ldy y5, [b+256]                              scanning.py:58
+  .inst 0x0020102c //    89 ldy y5, [b+256]                      ntru.py:16 > scanning.py:58
   movz x8, #0x140
   movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //   137 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  .inst 0x002011c8 //   137 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   add x13, x1, #1386
   add x14, x2, #320
   movz x9, #0x10, lsl #16
@@ -157,91 +157,91 @@ RAW_ENTRY:
   movk x16, #0x11, lsl #16
   movz x10, #0x5
   2: // for i0 < 5
-    .inst 0x0020100d //    90 ldx x0, [a-256*i0+1386]                      scanning.py:58
-    .inst 0x0020102e //    92 ldy y0, [b+256*i0+320]                       scanning.py:58
-    .inst 0x002011c9 //   141 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100d //    90 ldx x0, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102e //    92 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //   141 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x11, x13, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020100b //    93 ldx x1, [a-256*i0+1322]                      scanning.py:58
+    .inst 0x0020100b //    93 ldx x1, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
     add x6, x14, #64
     movk x6, #0x100, lsl #48
-    .inst 0x00201026 //    95 ldy y1, [b+256*i0+384]                       scanning.py:58
-    .inst 0x002011d0 //   145 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201026 //    95 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //   145 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x7, x13, #128
     movk x7, #0x200, lsl #48
-    .inst 0x00201007 //    96 ldx x2, [a-256*i0+1258]                      scanning.py:58
+    .inst 0x00201007 //    96 ldx x2, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
     add x12, x14, #128
     movk x12, #0x200, lsl #48
-    .inst 0x0020102c //    98 ldy y2, [b+256*i0+448]                       scanning.py:58
-    .inst 0x002011cf //   149 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x0020102c //    98 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cf //   149 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x8, x13, #192
     movk x8, #0x300, lsl #48
-    .inst 0x00201008 //    99 ldx x3, [a-256*i0+1194]                      scanning.py:58
+    .inst 0x00201008 //    99 ldx x3, [a-256*i0+1194]              ntru.py:16 > scanning.py:58
     add x11, x14, #192
     movk x11, #0x300, lsl #48
-    .inst 0x0020102b //   101 ldy y3, [b+256*i0+512]                       scanning.py:58
-    .inst 0x002011c3 //   153 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x0020102b //   101 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //   153 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x13, x13, #256
     add x14, x14, #256
   subs x10, x10, #1
   b.ne 2b
   add x10, x1, #106
-  .inst 0x0020100a //   150 ldx x0, [a+106]                              scanning.py:58
+  .inst 0x0020100a //   150 ldx x0, [a+106]                      ntru.py:16 > scanning.py:58
   add x5, x2, #1600
-  .inst 0x00201025 //   152 ldy y0, [b+1600]                             scanning.py:58
+  .inst 0x00201025 //   152 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   movk x9, #0x55, lsl #32
-  .inst 0x002011c9 //   221 mac16 z[1::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  .inst 0x002011c9 //   221 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   add x13, x4, #0
   movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   153 ldx x1, [constants]                          scanning.py:32
+  .inst 0x0020100d //   153 ldx x1, [constants]                  ntru.py:16 > scanning.py:32
   movz x14, #0x1080
   movk x14, #0x420, lsl #16
-  .inst 0x0020110e //   225 extrh x[128] = z[2]                          scanning.py:32
+  .inst 0x0020110e //   225 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:32
   movz x6, #0xf800
   movk x6, #0x1, lsl #16
   movk x6, #0x5, lsl #32
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   242 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x00201246 //   242 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x16, #0x10c0
   movk x16, #0x430, lsl #16
-  .inst 0x00201110 //   227 extrh x[192] = z[3]                          scanning.py:32
+  .inst 0x00201110 //   227 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:32
   add x7, x6, #272, lsl #12
-  .inst 0x00201247 //   244 vecint z[1] += x[190] + 0                    scanning.py:23
-  .inst 0x00201004 //   162 ldx x0, [constants]                          scanning.py:32
-  .inst 0x00201024 //   169 ldy y0, [constants]                          scanning.py:32
+  .inst 0x00201247 //   244 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
+  .inst 0x00201004 //   162 ldx x0, [constants]                  ntru.py:16 > scanning.py:32
+  .inst 0x00201024 //   169 ldy y0, [constants]                  ntru.py:16 > scanning.py:32
   movz x12, #0x1040
   movk x12, #0x440, lsl #16
-  .inst 0x0020110c //   226 extrh x[64] = z[4]                           scanning.py:32
+  .inst 0x0020110c //   226 extrh x[64] = z[4]                   ntru.py:16 > scanning.py:32
   movz x15, #0x1440
   movk x15, #0x460, lsl #16
-  .inst 0x0020110f //   228 extrh y[64] = z[6]                           scanning.py:32
+  .inst 0x0020110f //   228 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:32
   add x8, x14, #768, lsl #12
-  .inst 0x00201108 //   229 extrh x[128] = z[5]                          scanning.py:32
+  .inst 0x00201108 //   229 extrh x[128] = z[5]                  ntru.py:16 > scanning.py:32
   movz x11, #0x1480
   movk x11, #0x470, lsl #16
-  .inst 0x0020110b //   230 extrh y[128] = z[7]                          scanning.py:32
+  .inst 0x0020110b //   230 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:32
   movz x3, #0xf03a
   movk x3, #0x1, lsl #48
   add x10, x12, #1024, lsl #12
   add x5, x4, #0
   movz x9, #0xe
   3: // for i0 < 14
-    .inst 0x00201243 //   246 vecint z[0] += x[60] + y[58] ...             scanning.py:26
-    .inst 0x00201004 //   182 ldx x0, [constants]                          scanning.py:32
-    .inst 0x00201024 //   189 ldy y0, [constants]                          scanning.py:32
+    .inst 0x00201243 //   246 vecint z[0] += x[60] + y[58] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201004 //   182 ldx x0, [constants]                  ntru.py:16 > scanning.py:32
+    .inst 0x00201024 //   189 ldy y0, [constants]                  ntru.py:16 > scanning.py:32
     add x13, x3, #64
     add x13, x13, #272, lsl #12
-    .inst 0x0020124d //   248 vecint z[1] += x[124] + y[122] ...           scanning.py:26
-    .inst 0x0020110a //   231 extrh x[64] = z[8] ...                       scanning.py:32
+    .inst 0x0020124d //   248 vecint z[1] += x[124] + y[122] ...   ntru.py:16 > scanning.py:26
+    .inst 0x0020110a //   231 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:32
     add x14, x10, #1024
     add x14, x14, #512, lsl #12
-    .inst 0x0020110e //   232 extrh y[64] = z[10] ...                      scanning.py:32
+    .inst 0x0020110e //   232 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:32
     add x6, x10, #64
     add x6, x6, #256, lsl #12
-    .inst 0x00201106 //   233 extrh x[128] = z[9] ...                      scanning.py:32
+    .inst 0x00201106 //   233 extrh x[128] = z[9] ...              ntru.py:16 > scanning.py:32
     add x16, x10, #1088
     add x16, x16, #768, lsl #12
-    .inst 0x00201110 //   234 extrh y[128] = z[11] ...                     scanning.py:32
+    .inst 0x00201110 //   234 extrh y[128] = z[11] ...             ntru.py:16 > scanning.py:32
     sub x3, x3, #4
     sub x3, x3, #1, lsl #12
     add x10, x10, #1024, lsl #12
@@ -249,169 +249,169 @@ RAW_ENTRY:
   b.ne 3b
   movz x7, #0x1002
   movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   389 vecint z[0] += x[4] + y[2]                   scanning.py:26
+  .inst 0x00201247 //   389 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
   add x12, x7, #64
   add x12, x12, #272, lsl #12
-  .inst 0x0020124c //   325 vecint z[1] += x[68] + y[66]                 scanning.py:26
-  .inst 0x002010a0 //   395 stz z0, [c]                                  scanning.py:33
+  .inst 0x0020124c //   325 vecint z[1] += x[68] + y[66]         ntru.py:16 > scanning.py:26
+  .inst 0x002010a0 //   395 stz z0, [c]                          ntru.py:16 > scanning.py:33
   add x15, x0, #64
   movk x15, #0x100, lsl #48
-  .inst 0x002010af //   331 stz z1, [c+64]                               scanning.py:33
+  .inst 0x002010af //   331 stz z1, [c+64]                       ntru.py:16 > scanning.py:33
   add x8, x1, #128
-  .inst 0x00201008 //   319 ldx x0, [a+128]                              scanning.py:56
-  .inst 0x00201022 //   320 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201008 //   319 ldx x0, [a+128]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //   320 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x11, #0x800, lsl #16
-  .inst 0x002011cb //   396 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cb //   396 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x5, x1, #64
   movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   321 ldx x1, [a+64]                               scanning.py:56
+  .inst 0x00201005 //   321 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
   add x9, x2, #64
   movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   322 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x00201029 //   322 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x3, #0x40
   movk x3, #0x1, lsl #16
-  .inst 0x002011c3 //   400 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c3 //   400 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x13, x1, #0
   movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   326 ldx x2, [a]                                  scanning.py:56
+  .inst 0x0020100d //   326 ldx x2, [a]                          ntru.py:16 > scanning.py:56
   add x10, x2, #128
   movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   327 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x0020102a //   327 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x14, #0x80
   movk x14, #0x2, lsl #16
-  .inst 0x002011ce //   404 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011ce //   404 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x6, x1, #1578
   movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   328 ldx x3, [a+1578]                             scanning.py:58
+  .inst 0x00201006 //   328 ldx x3, [a+1578]                     ntru.py:16 > scanning.py:58
   add x16, x2, #192
   movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   330 ldy y3, [b+192]                              scanning.py:58
+  .inst 0x00201030 //   330 ldy y3, [b+192]                      ntru.py:16 > scanning.py:58
   movz x7, #0xc0
   movk x7, #0x3, lsl #16
-  .inst 0x002011c7 //   408 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x002011c7 //   408 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x12, x1, #1514
   movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   333 ldx x4, [a+1514]                             scanning.py:58
+  .inst 0x0020100c //   333 ldx x4, [a+1514]                     ntru.py:16 > scanning.py:58
   add x15, x2, #256
   movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   335 ldy y4, [b+256]                              scanning.py:58
+  .inst 0x0020102f //   335 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
   movz x8, #0x100
   movk x8, #0x4, lsl #16
-  .inst 0x002011c8 //   412 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x002011c8 //   412 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x11, x1, #1450
   add x5, x2, #320
   movz x9, #0x0
   movz x13, #0x5
   4: // for i0 < 5
-    .inst 0x0020100b //   336 ldx x0, [a-256*i0+1450]                      scanning.py:58
-    .inst 0x00201025 //   338 ldy y0, [b+256*i0+320]                       scanning.py:58
-    .inst 0x002011c9 //   416 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100b //   336 ldx x0, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    .inst 0x00201025 //   338 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //   416 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x10, x11, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020100a //   340 ldx x1, [a-256*i0+1386]                      scanning.py:58
+    .inst 0x0020100a //   340 ldx x1, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
     add x6, x5, #64
     movk x6, #0x100, lsl #48
-    .inst 0x00201026 //   342 ldy y1, [b+256*i0+384]                       scanning.py:58
-    .inst 0x002011c3 //   420 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201026 //   342 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //   420 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x16, x11, #128
     movk x16, #0x200, lsl #48
-    .inst 0x00201010 //   343 ldx x2, [a-256*i0+1322]                      scanning.py:58
+    .inst 0x00201010 //   343 ldx x2, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
     add x12, x5, #128
     movk x12, #0x200, lsl #48
-    .inst 0x0020102c //   345 ldy y2, [b+256*i0+448]                       scanning.py:58
-    .inst 0x002011ce //   424 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x0020102c //   345 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ce //   424 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x15, x11, #192
     movk x15, #0x300, lsl #48
-    .inst 0x0020100f //   347 ldx x3, [a-256*i0+1258]                      scanning.py:58
+    .inst 0x0020100f //   347 ldx x3, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
     add x8, x5, #192
     movk x8, #0x300, lsl #48
-    .inst 0x00201028 //   349 ldy y3, [b+256*i0+512]                       scanning.py:58
-    .inst 0x002011c7 //   428 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x00201028 //   349 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c7 //   428 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x11, x11, #256
     add x5, x5, #256
   subs x13, x13, #1
   b.ne 4b
   add x13, x1, #170
-  .inst 0x0020100d //   417 ldx x0, [a+170]                              scanning.py:58
+  .inst 0x0020100d //   417 ldx x0, [a+170]                      ntru.py:16 > scanning.py:58
   add x11, x2, #1600
-  .inst 0x0020102b //   419 ldy y0, [b+1600]                             scanning.py:58
+  .inst 0x0020102b //   419 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x5, #0x55, lsl #32
-  .inst 0x002011c5 //   496 mac16 z[0::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  .inst 0x002011c5 //   496 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   movz x9, #0x1040
   movk x9, #0x430, lsl #16
-  .inst 0x00201109 //   500 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x00201109 //   500 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x10, #0x1080
   movk x10, #0x420, lsl #16
-  .inst 0x0020110a //   502 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x0020110a //   502 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movk x3, #0xf800
   movk x3, #0x5, lsl #32
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //   519 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x00201243 //   519 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x6, #0x10c0
   movk x6, #0x450, lsl #16
-  .inst 0x00201106 //   501 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x00201106 //   501 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1100
   movk x16, #0x440, lsl #16
-  .inst 0x00201110 //   503 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201110 //   503 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x12, #0x1440
   movk x12, #0x470, lsl #16
-  .inst 0x0020110c //   504 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x0020110c //   504 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x14, #0x1480
   movk x14, #0x460, lsl #16
-  .inst 0x0020110e //   505 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x0020110e //   505 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movk x7, #0xf07a
   movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   523 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201247 //   523 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x15, #0x1000
   movk x15, #0x490, lsl #16
-  .inst 0x0020110f //   506 extrh x[0] = z[9]                            scanning.py:42
+  .inst 0x0020110f //   506 extrh x[0] = z[9]                    ntru.py:16 > scanning.py:42
   add x8, x9, #1280, lsl #12
-  .inst 0x00201108 //   507 extrh x[64] = z[8]                           scanning.py:42
+  .inst 0x00201108 //   507 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:42
   movz x13, #0x1400
   movk x13, #0x4b0, lsl #16
-  .inst 0x0020110d //   508 extrh y[0] = z[11]                           scanning.py:42
+  .inst 0x0020110d //   508 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:42
   add x11, x12, #768, lsl #12
-  .inst 0x0020110b //   509 extrh y[64] = z[10]                          scanning.py:42
+  .inst 0x0020110b //   509 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:42
   add x5, x10, #2816, lsl #12
-  .inst 0x00201105 //   510 extrh x[128] = z[13]                         scanning.py:42
+  .inst 0x00201105 //   510 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
   add x9, x6, #1792, lsl #12
-  .inst 0x00201109 //   511 extrh x[192] = z[12]                         scanning.py:42
+  .inst 0x00201109 //   511 extrh x[192] = z[12]                 ntru.py:16 > scanning.py:42
   add x10, x14, #2304, lsl #12
-  .inst 0x0020110a //   512 extrh y[128] = z[15]                         scanning.py:42
+  .inst 0x0020110a //   512 extrh y[128] = z[15]                 ntru.py:16 > scanning.py:42
   movz x3, #0x14c0
   movk x3, #0x4e0, lsl #16
-  .inst 0x00201103 //   513 extrh y[192] = z[14]                         scanning.py:42
+  .inst 0x00201103 //   513 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
   movz x6, #0xe036
   movk x6, #0x1, lsl #48
   add x16, x15, #2048, lsl #12
   movz x12, #0x6
   5: // for i0 < 6
-    .inst 0x00201246 //   527 vecint z[0] += x[56] + y[54] ...             scanning.py:26
-    .inst 0x00201110 //   514 extrh x[0] = z[17] ...                       scanning.py:42
+    .inst 0x00201246 //   527 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201110 //   514 extrh x[0] = z[17] ...               ntru.py:16 > scanning.py:42
     sub x14, x16, #4032
     sub x14, x14, #255, lsl #12
-    .inst 0x0020110e //   515 extrh x[64] = z[16] ...                      scanning.py:42
+    .inst 0x0020110e //   515 extrh x[64] = z[16] ...              ntru.py:16 > scanning.py:42
     add x7, x16, #1024
     add x7, x7, #512, lsl #12
-    .inst 0x00201107 //   516 extrh y[0] = z[19] ...                       scanning.py:42
+    .inst 0x00201107 //   516 extrh y[0] = z[19] ...               ntru.py:16 > scanning.py:42
     add x15, x16, #1088
     add x15, x15, #256, lsl #12
-    .inst 0x0020110f //   517 extrh y[64] = z[18] ...                      scanning.py:42
+    .inst 0x0020110f //   517 extrh y[64] = z[18] ...              ntru.py:16 > scanning.py:42
     add x8, x6, #124
     add x8, x8, #31, lsl #12
-    .inst 0x00201248 //   531 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201248 //   531 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x13, x16, #128
     add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //   518 extrh x[128] = z[21] ...                     scanning.py:42
+    .inst 0x0020110d //   518 extrh x[128] = z[21] ...             ntru.py:16 > scanning.py:42
     add x11, x16, #192
     add x11, x11, #768, lsl #12
-    .inst 0x0020110b //   519 extrh x[192] = z[20] ...                     scanning.py:42
+    .inst 0x0020110b //   519 extrh x[192] = z[20] ...             ntru.py:16 > scanning.py:42
     add x5, x16, #1152
     add x5, x5, #1536, lsl #12
-    .inst 0x00201105 //   520 extrh y[128] = z[23] ...                     scanning.py:42
+    .inst 0x00201105 //   520 extrh y[128] = z[23] ...             ntru.py:16 > scanning.py:42
     add x9, x16, #1216
     add x9, x9, #1280, lsl #12
-    .inst 0x00201109 //   521 extrh y[192] = z[22] ...                     scanning.py:42
+    .inst 0x00201109 //   521 extrh y[192] = z[22] ...             ntru.py:16 > scanning.py:42
     sub x6, x6, #8
     sub x6, x6, #2, lsl #12
     add x16, x16, #2048, lsl #12
@@ -419,167 +419,167 @@ RAW_ENTRY:
   b.ne 5b
   movz x10, #0x2006
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   581 vecint z[0] += x[8] + y[6]                   scanning.py:26
+  .inst 0x0020124a //   581 vecint z[0] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   add x3, x10, #124
   add x3, x3, #31, lsl #12
-  .inst 0x00201243 //   586 vecint z[0] += x[132] + y[130]               scanning.py:26
+  .inst 0x00201243 //   586 vecint z[0] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   add x12, x0, #128
-  .inst 0x002010ac //   595 stz z0, [c+128]                              scanning.py:37
+  .inst 0x002010ac //   595 stz z0, [c+128]                      ntru.py:16 > scanning.py:37
   add x6, x1, #192
-  .inst 0x00201006 //   552 ldx x0, [a+192]                              scanning.py:56
-  .inst 0x00201022 //   553 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201006 //   552 ldx x0, [a+192]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //   553 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x16, #0x810, lsl #16
-  .inst 0x002011d0 //   562 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011d0 //   562 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x14, x1, #128
   movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   554 ldx x1, [a+128]                              scanning.py:56
+  .inst 0x0020100e //   554 ldx x1, [a+128]                      ntru.py:16 > scanning.py:56
   add x7, x2, #64
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   555 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x00201027 //   555 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x15, #0x40
   movk x15, #0x11, lsl #16
-  .inst 0x002011cf //   567 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011cf //   567 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x8, x1, #64
   movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   556 ldx x2, [a+64]                               scanning.py:56
+  .inst 0x00201008 //   556 ldx x2, [a+64]                       ntru.py:16 > scanning.py:56
   add x13, x2, #128
   movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   557 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x0020102d //   557 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x11, #0x80
   movk x11, #0x12, lsl #16
-  .inst 0x002011cb //   572 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011cb //   572 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x5, x1, #0
   movk x5, #0x300, lsl #48
-  .inst 0x00201005 //   558 ldx x3, [a]                                  scanning.py:56
+  .inst 0x00201005 //   558 ldx x3, [a]                          ntru.py:16 > scanning.py:56
   add x9, x2, #192
   movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   559 ldy y3, [b+192]                              scanning.py:56
+  .inst 0x00201029 //   559 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   movz x10, #0xc0
   movk x10, #0x13, lsl #16
-  .inst 0x002011ca //   577 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011ca //   577 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x3, x1, #1578
   movk x3, #0x400, lsl #48
-  .inst 0x00201003 //   560 ldx x4, [a+1578]                             scanning.py:58
+  .inst 0x00201003 //   560 ldx x4, [a+1578]                     ntru.py:16 > scanning.py:58
   add x12, x2, #256
   movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   562 ldy y4, [b+256]                              scanning.py:58
+  .inst 0x0020102c //   562 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
   movz x6, #0x100
   movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //   582 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x002011c6 //   582 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x16, x1, #1514
   add x14, x2, #320
   movz x7, #0x10, lsl #16
   movz x8, #0x5
   6: // for i0 < 5
-    .inst 0x00201010 //   563 ldx x0, [a-256*i0+1514]                      scanning.py:58
-    .inst 0x0020102e //   565 ldy y0, [b+256*i0+320]                       scanning.py:58
-    .inst 0x002011c7 //   587 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201010 //   563 ldx x0, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102e //   565 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c7 //   587 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x13, x16, #64
     movk x13, #0x100, lsl #48
-    .inst 0x0020100d //   566 ldx x1, [a-256*i0+1450]                      scanning.py:58
+    .inst 0x0020100d //   566 ldx x1, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
     add x5, x14, #64
     movk x5, #0x100, lsl #48
-    .inst 0x00201025 //   568 ldy y1, [b+256*i0+384]                       scanning.py:58
-    .inst 0x002011cf //   591 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201025 //   568 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cf //   591 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x9, x16, #128
     movk x9, #0x200, lsl #48
-    .inst 0x00201009 //   569 ldx x2, [a-256*i0+1386]                      scanning.py:58
+    .inst 0x00201009 //   569 ldx x2, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
     add x3, x14, #128
     movk x3, #0x200, lsl #48
-    .inst 0x00201023 //   571 ldy y2, [b+256*i0+448]                       scanning.py:58
-    .inst 0x002011cb //   596 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x00201023 //   571 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cb //   596 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x12, x16, #192
     movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   572 ldx x3, [a-256*i0+1322]                      scanning.py:58
+    .inst 0x0020100c //   572 ldx x3, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
     add x6, x14, #192
     movk x6, #0x300, lsl #48
-    .inst 0x00201026 //   574 ldy y3, [b+256*i0+512]                       scanning.py:58
-    .inst 0x002011ca //   600 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x00201026 //   574 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ca //   600 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x16, x16, #256
     add x14, x14, #256
   subs x8, x8, #1
   b.ne 6b
   add x8, x1, #234
-  .inst 0x00201008 //   623 ldx x0, [a+234]                              scanning.py:58
+  .inst 0x00201008 //   623 ldx x0, [a+234]                      ntru.py:16 > scanning.py:58
   add x16, x2, #1600
-  .inst 0x00201030 //   625 ldy y0, [b+1600]                             scanning.py:58
+  .inst 0x00201030 //   625 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   movk x7, #0x55, lsl #32
-  .inst 0x002011c7 //   668 mac16 z[1::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  .inst 0x002011c7 //   668 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   movz x14, #0x1040
   movk x14, #0x420, lsl #16
-  .inst 0x0020110e //   672 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x0020110e //   672 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x13, #0x1080
   movk x13, #0x430, lsl #16
-  .inst 0x0020110d //   674 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x0020110d //   674 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   sub x5, x11, #2176
   movk x5, #0x5, lsl #32
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   691 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x00201245 //   691 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x15, #0x10c0
   movk x15, #0x440, lsl #16
-  .inst 0x0020110f //   673 extrh x[192] = z[4]                          scanning.py:42
+  .inst 0x0020110f //   673 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x9, #0x1100
   movk x9, #0x450, lsl #16
-  .inst 0x00201109 //   675 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x00201109 //   675 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x3, #0x1440
   movk x3, #0x460, lsl #16
-  .inst 0x00201103 //   676 extrh y[64] = z[6]                           scanning.py:42
+  .inst 0x00201103 //   676 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x11, #0x1480
   movk x11, #0x470, lsl #16
-  .inst 0x0020110b //   677 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x0020110b //   677 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movk x10, #0xf07a
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   695 vecint z[1] += x[252] + y[122]               scanning.py:26
+  .inst 0x0020124a //   695 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x12, #0x1000
   movk x12, #0x480, lsl #16
-  .inst 0x0020110c //   678 extrh x[0] = z[8]                            scanning.py:42
+  .inst 0x0020110c //   678 extrh x[0] = z[8]                    ntru.py:16 > scanning.py:42
   add x6, x14, #1792, lsl #12
-  .inst 0x00201106 //   679 extrh x[64] = z[9]                           scanning.py:42
+  .inst 0x00201106 //   679 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:42
   movz x8, #0x1400
   movk x8, #0x4a0, lsl #16
-  .inst 0x00201108 //   680 extrh y[0] = z[10]                           scanning.py:42
+  .inst 0x00201108 //   680 extrh y[0] = z[10]                   ntru.py:16 > scanning.py:42
   add x16, x3, #1280, lsl #12
-  .inst 0x00201110 //   681 extrh y[64] = z[11]                          scanning.py:42
+  .inst 0x00201110 //   681 extrh y[64] = z[11]                  ntru.py:16 > scanning.py:42
   add x7, x13, #2304, lsl #12
-  .inst 0x00201107 //   682 extrh x[128] = z[12]                         scanning.py:42
+  .inst 0x00201107 //   682 extrh x[128] = z[12]                 ntru.py:16 > scanning.py:42
   add x14, x15, #2304, lsl #12
-  .inst 0x0020110e //   683 extrh x[192] = z[13]                         scanning.py:42
+  .inst 0x0020110e //   683 extrh x[192] = z[13]                 ntru.py:16 > scanning.py:42
   add x13, x11, #1792, lsl #12
-  .inst 0x0020110d //   684 extrh y[128] = z[14]                         scanning.py:42
+  .inst 0x0020110d //   684 extrh y[128] = z[14]                 ntru.py:16 > scanning.py:42
   movz x5, #0x14c0
   movk x5, #0x4f0, lsl #16
-  .inst 0x00201105 //   685 extrh y[192] = z[15]                         scanning.py:42
+  .inst 0x00201105 //   685 extrh y[192] = z[15]                 ntru.py:16 > scanning.py:42
   sub x15, x10, #68
   sub x15, x15, #49, lsl #12
   add x9, x12, #2048, lsl #12
   movz x3, #0x6
   7: // for i0 < 6
-    .inst 0x0020124f //   699 vecint z[1] += x[56] + y[54] ...             scanning.py:26
-    .inst 0x00201109 //   686 extrh x[0] = z[16] ...                       scanning.py:42
+    .inst 0x0020124f //   699 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201109 //   686 extrh x[0] = z[16] ...               ntru.py:16 > scanning.py:42
     add x11, x9, #64
     add x11, x11, #256, lsl #12
-    .inst 0x0020110b //   687 extrh x[64] = z[17] ...                      scanning.py:42
+    .inst 0x0020110b //   687 extrh x[64] = z[17] ...              ntru.py:16 > scanning.py:42
     add x10, x9, #1024
     add x10, x10, #512, lsl #12
-    .inst 0x0020110a //   688 extrh y[0] = z[18] ...                       scanning.py:42
+    .inst 0x0020110a //   688 extrh y[0] = z[18] ...               ntru.py:16 > scanning.py:42
     add x12, x9, #1088
     add x12, x12, #768, lsl #12
-    .inst 0x0020110c //   689 extrh y[64] = z[19] ...                      scanning.py:42
+    .inst 0x0020110c //   689 extrh y[64] = z[19] ...              ntru.py:16 > scanning.py:42
     add x6, x15, #124
     add x6, x6, #31, lsl #12
-    .inst 0x00201246 //   703 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201246 //   703 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x8, x9, #128
     add x8, x8, #1024, lsl #12
-    .inst 0x00201108 //   690 extrh x[128] = z[20] ...                     scanning.py:42
+    .inst 0x00201108 //   690 extrh x[128] = z[20] ...             ntru.py:16 > scanning.py:42
     add x16, x9, #192
     add x16, x16, #1280, lsl #12
-    .inst 0x00201110 //   691 extrh x[192] = z[21] ...                     scanning.py:42
+    .inst 0x00201110 //   691 extrh x[192] = z[21] ...             ntru.py:16 > scanning.py:42
     add x7, x9, #1152
     add x7, x7, #1536, lsl #12
-    .inst 0x00201107 //   692 extrh y[128] = z[22] ...                     scanning.py:42
+    .inst 0x00201107 //   692 extrh y[128] = z[22] ...             ntru.py:16 > scanning.py:42
     add x14, x9, #1216
     add x14, x14, #1792, lsl #12
-    .inst 0x0020110e //   693 extrh y[192] = z[23] ...                     scanning.py:42
+    .inst 0x0020110e //   693 extrh y[192] = z[23] ...             ntru.py:16 > scanning.py:42
     sub x15, x15, #8
     sub x15, x15, #2, lsl #12
     add x9, x9, #2048, lsl #12
@@ -588,168 +588,168 @@ RAW_ENTRY:
   movz x13, #0x2006
   movk x13, #0x10, lsl #16
   movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   753 vecint z[1] += x[8] + y[6]                   scanning.py:26
+  .inst 0x0020124d //   753 vecint z[1] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   add x5, x13, #124
   add x5, x5, #31, lsl #12
-  .inst 0x00201245 //   758 vecint z[1] += x[132] + y[130]               scanning.py:26
+  .inst 0x00201245 //   758 vecint z[1] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   add x3, x0, #192
   movk x3, #0x100, lsl #48
-  .inst 0x002010a3 //   767 stz z1, [c+192]                              scanning.py:37
+  .inst 0x002010a3 //   767 stz z1, [c+192]                      ntru.py:16 > scanning.py:37
   add x15, x1, #256
-  .inst 0x0020100f //   724 ldx x0, [a+256]                              scanning.py:56
-  .inst 0x00201022 //   725 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100f //   724 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //   725 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x9, #0x800, lsl #16
-  .inst 0x002011c9 //   734 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c9 //   734 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x11, x1, #192
   movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   726 ldx x1, [a+192]                              scanning.py:56
+  .inst 0x0020100b //   726 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
   add x10, x2, #64
   movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   727 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x0020102a //   727 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x12, #0x40
   movk x12, #0x1, lsl #16
-  .inst 0x002011cc //   739 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011cc //   739 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x6, x1, #128
   movk x6, #0x200, lsl #48
-  .inst 0x00201006 //   728 ldx x2, [a+128]                              scanning.py:56
+  .inst 0x00201006 //   728 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
   add x8, x2, #128
   movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   729 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x00201028 //   729 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x16, #0x80
   movk x16, #0x2, lsl #16
-  .inst 0x002011d0 //   744 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011d0 //   744 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x7, x1, #64
   movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   730 ldx x3, [a+64]                               scanning.py:56
+  .inst 0x00201007 //   730 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
   add x14, x2, #192
   movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   731 ldy y3, [b+192]                              scanning.py:56
+  .inst 0x0020102e //   731 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   movz x13, #0xc0
   movk x13, #0x3, lsl #16
-  .inst 0x002011cd //   749 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011cd //   749 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x5, x1, #0
   movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   732 ldx x4, [a]                                  scanning.py:56
+  .inst 0x00201005 //   732 ldx x4, [a]                          ntru.py:16 > scanning.py:56
   add x3, x2, #256
   movk x3, #0x400, lsl #48
-  .inst 0x00201023 //   733 ldy y4, [b+256]                              scanning.py:56
+  .inst 0x00201023 //   733 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   movz x15, #0x100
   movk x15, #0x4, lsl #16
-  .inst 0x002011cf //   754 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x002011cf //   754 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x9, x1, #1578
   add x11, x2, #320
   movz x10, #0x0
   movz x6, #0x5
   8: // for i0 < 5
-    .inst 0x00201009 //   734 ldx x0, [a-256*i0+1578]                      scanning.py:58
-    .inst 0x0020102b //   736 ldy y0, [b+256*i0+320]                       scanning.py:58
-    .inst 0x002011ca //   759 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201009 //   734 ldx x0, [a-256*i0+1578]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102b //   736 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ca //   759 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x8, x9, #64
     movk x8, #0x100, lsl #48
-    .inst 0x00201008 //   737 ldx x1, [a-256*i0+1514]                      scanning.py:58
+    .inst 0x00201008 //   737 ldx x1, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
     add x7, x11, #64
     movk x7, #0x100, lsl #48
-    .inst 0x00201027 //   739 ldy y1, [b+256*i0+384]                       scanning.py:58
-    .inst 0x002011cc //   763 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201027 //   739 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cc //   763 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x14, x9, #128
     movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   740 ldx x2, [a-256*i0+1450]                      scanning.py:58
+    .inst 0x0020100e //   740 ldx x2, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
     add x5, x11, #128
     movk x5, #0x200, lsl #48
-    .inst 0x00201025 //   742 ldy y2, [b+256*i0+448]                       scanning.py:58
-    .inst 0x002011d0 //   768 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x00201025 //   742 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //   768 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x3, x9, #192
     movk x3, #0x300, lsl #48
-    .inst 0x00201003 //   743 ldx x3, [a-256*i0+1386]                      scanning.py:58
+    .inst 0x00201003 //   743 ldx x3, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
     add x15, x11, #192
     movk x15, #0x300, lsl #48
-    .inst 0x0020102f //   745 ldy y3, [b+256*i0+512]                       scanning.py:58
-    .inst 0x002011cd //   772 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x0020102f //   745 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cd //   772 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x9, x9, #256
     add x11, x11, #256
   subs x6, x6, #1
   b.ne 8b
   add x6, x1, #298
-  .inst 0x00201006 //   794 ldx x0, [a+298]                              scanning.py:58
+  .inst 0x00201006 //   794 ldx x0, [a+298]                      ntru.py:16 > scanning.py:58
   add x9, x2, #1600
-  .inst 0x00201029 //   796 ldy y0, [b+1600]                             scanning.py:58
+  .inst 0x00201029 //   796 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x11, #0x55, lsl #32
-  .inst 0x002011cb //   840 mac16 z[0::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  .inst 0x002011cb //   840 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   movz x10, #0x1040
   movk x10, #0x430, lsl #16
-  .inst 0x0020110a //   844 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x0020110a //   844 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x8, #0x1080
   movk x8, #0x420, lsl #16
-  .inst 0x00201108 //   846 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201108 //   846 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movk x12, #0xf800
   movk x12, #0x5, lsl #32
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   863 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124c //   863 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x7, #0x10c0
   movk x7, #0x450, lsl #16
-  .inst 0x00201107 //   845 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x00201107 //   845 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x14, #0x1100
   movk x14, #0x440, lsl #16
-  .inst 0x0020110e //   847 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x0020110e //   847 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1440
   movk x5, #0x470, lsl #16
-  .inst 0x00201105 //   848 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x00201105 //   848 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x16, #0x1480
   movk x16, #0x460, lsl #16
-  .inst 0x00201110 //   849 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x00201110 //   849 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movk x13, #0xf07a
   movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   867 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x0020124d //   867 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x3, #0x1000
   movk x3, #0x490, lsl #16
-  .inst 0x00201103 //   850 extrh x[0] = z[9]                            scanning.py:42
+  .inst 0x00201103 //   850 extrh x[0] = z[9]                    ntru.py:16 > scanning.py:42
   add x15, x10, #1280, lsl #12
-  .inst 0x0020110f //   851 extrh x[64] = z[8]                           scanning.py:42
+  .inst 0x0020110f //   851 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:42
   movz x6, #0x1400
   movk x6, #0x4b0, lsl #16
-  .inst 0x00201106 //   852 extrh y[0] = z[11]                           scanning.py:42
+  .inst 0x00201106 //   852 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:42
   add x9, x5, #768, lsl #12
-  .inst 0x00201109 //   853 extrh y[64] = z[10]                          scanning.py:42
+  .inst 0x00201109 //   853 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:42
   add x11, x8, #2816, lsl #12
-  .inst 0x0020110b //   854 extrh x[128] = z[13]                         scanning.py:42
+  .inst 0x0020110b //   854 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
   add x10, x7, #1792, lsl #12
-  .inst 0x0020110a //   855 extrh x[192] = z[12]                         scanning.py:42
+  .inst 0x0020110a //   855 extrh x[192] = z[12]                 ntru.py:16 > scanning.py:42
   add x8, x16, #2304, lsl #12
-  .inst 0x00201108 //   856 extrh y[128] = z[15]                         scanning.py:42
+  .inst 0x00201108 //   856 extrh y[128] = z[15]                 ntru.py:16 > scanning.py:42
   movz x12, #0x14c0
   movk x12, #0x4e0, lsl #16
-  .inst 0x0020110c //   857 extrh y[192] = z[14]                         scanning.py:42
+  .inst 0x0020110c //   857 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
   movz x7, #0xe036
   movk x7, #0x1, lsl #48
   add x14, x3, #2048, lsl #12
   movz x5, #0x6
   9: // for i0 < 6
-    .inst 0x00201247 //   871 vecint z[0] += x[56] + y[54] ...             scanning.py:26
-    .inst 0x0020110e //   858 extrh x[0] = z[17] ...                       scanning.py:42
+    .inst 0x00201247 //   871 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    .inst 0x0020110e //   858 extrh x[0] = z[17] ...               ntru.py:16 > scanning.py:42
     sub x16, x14, #4032
     sub x16, x16, #255, lsl #12
-    .inst 0x00201110 //   859 extrh x[64] = z[16] ...                      scanning.py:42
+    .inst 0x00201110 //   859 extrh x[64] = z[16] ...              ntru.py:16 > scanning.py:42
     add x13, x14, #1024
     add x13, x13, #512, lsl #12
-    .inst 0x0020110d //   860 extrh y[0] = z[19] ...                       scanning.py:42
+    .inst 0x0020110d //   860 extrh y[0] = z[19] ...               ntru.py:16 > scanning.py:42
     add x3, x14, #1088
     add x3, x3, #256, lsl #12
-    .inst 0x00201103 //   861 extrh y[64] = z[18] ...                      scanning.py:42
+    .inst 0x00201103 //   861 extrh y[64] = z[18] ...              ntru.py:16 > scanning.py:42
     add x15, x7, #124
     add x15, x15, #31, lsl #12
-    .inst 0x0020124f //   875 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x0020124f //   875 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x6, x14, #128
     add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //   862 extrh x[128] = z[21] ...                     scanning.py:42
+    .inst 0x00201106 //   862 extrh x[128] = z[21] ...             ntru.py:16 > scanning.py:42
     add x9, x14, #192
     add x9, x9, #768, lsl #12
-    .inst 0x00201109 //   863 extrh x[192] = z[20] ...                     scanning.py:42
+    .inst 0x00201109 //   863 extrh x[192] = z[20] ...             ntru.py:16 > scanning.py:42
     add x11, x14, #1152
     add x11, x11, #1536, lsl #12
-    .inst 0x0020110b //   864 extrh y[128] = z[23] ...                     scanning.py:42
+    .inst 0x0020110b //   864 extrh y[128] = z[23] ...             ntru.py:16 > scanning.py:42
     add x10, x14, #1216
     add x10, x10, #1280, lsl #12
-    .inst 0x0020110a //   865 extrh y[192] = z[22] ...                     scanning.py:42
+    .inst 0x0020110a //   865 extrh y[192] = z[22] ...             ntru.py:16 > scanning.py:42
     sub x7, x7, #8
     sub x7, x7, #2, lsl #12
     add x14, x14, #2048, lsl #12
@@ -757,199 +757,199 @@ RAW_ENTRY:
   b.ne 9b
   movz x8, #0x2006
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   925 vecint z[0] += x[8] + y[6]                   scanning.py:26
+  .inst 0x00201248 //   925 vecint z[0] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   add x12, x8, #124
   add x12, x12, #31, lsl #12
-  .inst 0x0020124c //   930 vecint z[0] += x[132] + y[130]               scanning.py:26
+  .inst 0x0020124c //   930 vecint z[0] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   add x5, x0, #256
-  .inst 0x002010a5 //   939 stz z0, [c+256]                              scanning.py:37
+  .inst 0x002010a5 //   939 stz z0, [c+256]                      ntru.py:16 > scanning.py:37
   add x7, x1, #320
-  .inst 0x00201007 //   896 ldx x0, [a+320]                              scanning.py:56
-  .inst 0x00201022 //   897 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201007 //   896 ldx x0, [a+320]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //   897 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x14, #0x810, lsl #16
-  .inst 0x002011ce //   906 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011ce //   906 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x16, x1, #256
   movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   898 ldx x1, [a+256]                              scanning.py:56
+  .inst 0x00201010 //   898 ldx x1, [a+256]                      ntru.py:16 > scanning.py:56
   add x13, x2, #64
   movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   899 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x0020102d //   899 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x3, #0x40
   movk x3, #0x11, lsl #16
-  .inst 0x002011c3 //   911 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c3 //   911 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x15, x1, #192
   movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   900 ldx x2, [a+192]                              scanning.py:56
+  .inst 0x0020100f //   900 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
   add x6, x2, #128
   movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   901 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x00201026 //   901 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x9, #0x80
   movk x9, #0x12, lsl #16
-  .inst 0x002011c9 //   916 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011c9 //   916 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x11, x1, #128
   movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   902 ldx x3, [a+128]                              scanning.py:56
+  .inst 0x0020100b //   902 ldx x3, [a+128]                      ntru.py:16 > scanning.py:56
   add x10, x2, #192
   movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   903 ldy y3, [b+192]                              scanning.py:56
+  .inst 0x0020102a //   903 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   movz x8, #0xc0
   movk x8, #0x13, lsl #16
-  .inst 0x002011c8 //   921 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011c8 //   921 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x12, x1, #64
   movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   904 ldx x4, [a+64]                               scanning.py:56
+  .inst 0x0020100c //   904 ldx x4, [a+64]                       ntru.py:16 > scanning.py:56
   add x5, x2, #256
   movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   905 ldy y4, [b+256]                              scanning.py:56
+  .inst 0x00201025 //   905 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   movz x7, #0x100
   movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //   926 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x002011c7 //   926 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x14, x1, #0
   movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   906 ldx x5, [a]                                  scanning.py:56
+  .inst 0x0020100e //   906 ldx x5, [a]                          ntru.py:16 > scanning.py:56
   add x16, x2, #320
   movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   907 ldy y5, [b+320]                              scanning.py:56
+  .inst 0x00201030 //   907 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
   movz x13, #0x140
   movk x13, #0x15, lsl #16
-  .inst 0x002011cd //   931 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  .inst 0x002011cd //   931 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   add x15, x1, #1578
   movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   908 ldx x6, [a+1578]                             scanning.py:58
+  .inst 0x0020100f //   908 ldx x6, [a+1578]                     ntru.py:16 > scanning.py:58
   add x6, x2, #384
   movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   910 ldy y6, [b+384]                              scanning.py:58
+  .inst 0x00201026 //   910 ldy y6, [b+384]                      ntru.py:16 > scanning.py:58
   movz x11, #0x180
   movk x11, #0x16, lsl #16
-  .inst 0x002011cb //   935 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+  .inst 0x002011cb //   935 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   add x10, x1, #1514
   movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   911 ldx x7, [a+1514]                             scanning.py:58
+  .inst 0x0020100a //   911 ldx x7, [a+1514]                     ntru.py:16 > scanning.py:58
   add x12, x2, #448
   movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   913 ldy y7, [b+448]                              scanning.py:58
+  .inst 0x0020102c //   913 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
   movz x5, #0x1c0
   movk x5, #0x17, lsl #16
-  .inst 0x002011c5 //   940 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
+  .inst 0x002011c5 //   940 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   add x7, x1, #1450
-  .inst 0x00201007 //   914 ldx x0, [a+1450]                             scanning.py:58
+  .inst 0x00201007 //   914 ldx x0, [a+1450]                     ntru.py:16 > scanning.py:58
   add x14, x2, #512
-  .inst 0x0020102e //   916 ldy y0, [b+512]                              scanning.py:58
+  .inst 0x0020102e //   916 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
   movz x16, #0x10, lsl #16
-  .inst 0x002011d0 //   944 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x002011d0 //   944 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x13, x1, #1386
   add x15, x2, #576
   movz x6, #0x4
   10: // for i0 < 4
-    .inst 0x0020100d //   917 ldx x0, [a-256*i0+1386]                      scanning.py:58
-    .inst 0x0020102f //   919 ldy y0, [b+256*i0+576]                       scanning.py:58
-    .inst 0x002011d0 //   948 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100d //   917 ldx x0, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102f //   919 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //   948 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x11, x13, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020100b //   920 ldx x1, [a-256*i0+1322]                      scanning.py:58
+    .inst 0x0020100b //   920 ldx x1, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
     add x10, x15, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020102a //   922 ldy y1, [b+256*i0+640]                       scanning.py:58
-    .inst 0x002011c3 //   952 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102a //   922 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //   952 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x12, x13, #128
     movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   923 ldx x2, [a-256*i0+1258]                      scanning.py:58
+    .inst 0x0020100c //   923 ldx x2, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
     add x5, x15, #128
     movk x5, #0x200, lsl #48
-    .inst 0x00201025 //   925 ldy y2, [b+256*i0+704]                       scanning.py:58
-    .inst 0x002011c9 //   956 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x00201025 //   925 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //   956 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x7, x13, #192
     movk x7, #0x300, lsl #48
-    .inst 0x00201007 //   926 ldx x3, [a-256*i0+1194]                      scanning.py:58
+    .inst 0x00201007 //   926 ldx x3, [a-256*i0+1194]              ntru.py:16 > scanning.py:58
     add x14, x15, #192
     movk x14, #0x300, lsl #48
-    .inst 0x0020102e //   928 ldy y3, [b+256*i0+768]                       scanning.py:58
-    .inst 0x002011c8 //   960 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x0020102e //   928 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //   960 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x13, x13, #256
     add x15, x15, #256
   subs x6, x6, #1
   b.ne 10b
   add x6, x1, #362
-  .inst 0x00201006 //   965 ldx x0, [a+362]                              scanning.py:58
+  .inst 0x00201006 //   965 ldx x0, [a+362]                      ntru.py:16 > scanning.py:58
   add x13, x2, #1600
-  .inst 0x0020102d //   967 ldy y0, [b+1600]                             scanning.py:58
+  .inst 0x0020102d //   967 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   movk x16, #0x55, lsl #32
-  .inst 0x002011d0 //  1012 mac16 z[1::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  .inst 0x002011d0 //  1012 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   movz x15, #0x1040
   movk x15, #0x420, lsl #16
-  .inst 0x0020110f //  1016 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x0020110f //  1016 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x11, #0x1080
   movk x11, #0x430, lsl #16
-  .inst 0x0020110b //  1018 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x0020110b //  1018 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   movk x3, #0xf800
   movk x3, #0x5, lsl #32
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  1035 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x00201243 //  1035 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x10, #0x10c0
   movk x10, #0x440, lsl #16
-  .inst 0x0020110a //  1017 extrh x[192] = z[4]                          scanning.py:42
+  .inst 0x0020110a //  1017 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x12, #0x1100
   movk x12, #0x450, lsl #16
-  .inst 0x0020110c //  1019 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x0020110c //  1019 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1440
   movk x5, #0x460, lsl #16
-  .inst 0x00201105 //  1020 extrh y[64] = z[6]                           scanning.py:42
+  .inst 0x00201105 //  1020 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x9, #0x1480
   movk x9, #0x470, lsl #16
-  .inst 0x00201109 //  1021 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x00201109 //  1021 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movk x8, #0xf07a
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1039 vecint z[1] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201248 //  1039 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x7, #0x1000
   movk x7, #0x480, lsl #16
-  .inst 0x00201107 //  1022 extrh x[0] = z[8]                            scanning.py:42
+  .inst 0x00201107 //  1022 extrh x[0] = z[8]                    ntru.py:16 > scanning.py:42
   add x14, x15, #1792, lsl #12
-  .inst 0x0020110e //  1023 extrh x[64] = z[9]                           scanning.py:42
+  .inst 0x0020110e //  1023 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:42
   movz x6, #0x1400
   movk x6, #0x4a0, lsl #16
-  .inst 0x00201106 //  1024 extrh y[0] = z[10]                           scanning.py:42
+  .inst 0x00201106 //  1024 extrh y[0] = z[10]                   ntru.py:16 > scanning.py:42
   add x13, x5, #1280, lsl #12
-  .inst 0x0020110d //  1025 extrh y[64] = z[11]                          scanning.py:42
+  .inst 0x0020110d //  1025 extrh y[64] = z[11]                  ntru.py:16 > scanning.py:42
   add x16, x11, #2304, lsl #12
-  .inst 0x00201110 //  1026 extrh x[128] = z[12]                         scanning.py:42
+  .inst 0x00201110 //  1026 extrh x[128] = z[12]                 ntru.py:16 > scanning.py:42
   add x15, x10, #2304, lsl #12
-  .inst 0x0020110f //  1027 extrh x[192] = z[13]                         scanning.py:42
+  .inst 0x0020110f //  1027 extrh x[192] = z[13]                 ntru.py:16 > scanning.py:42
   add x11, x9, #1792, lsl #12
-  .inst 0x0020110b //  1028 extrh y[128] = z[14]                         scanning.py:42
+  .inst 0x0020110b //  1028 extrh y[128] = z[14]                 ntru.py:16 > scanning.py:42
   movz x3, #0x14c0
   movk x3, #0x4f0, lsl #16
-  .inst 0x00201103 //  1029 extrh y[192] = z[15]                         scanning.py:42
+  .inst 0x00201103 //  1029 extrh y[192] = z[15]                 ntru.py:16 > scanning.py:42
   sub x10, x8, #68
   sub x10, x10, #49, lsl #12
   add x12, x7, #2048, lsl #12
   movz x5, #0x6
   11: // for i0 < 6
-    .inst 0x0020124a //  1043 vecint z[1] += x[56] + y[54] ...             scanning.py:26
-    .inst 0x0020110c //  1030 extrh x[0] = z[16] ...                       scanning.py:42
+    .inst 0x0020124a //  1043 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    .inst 0x0020110c //  1030 extrh x[0] = z[16] ...               ntru.py:16 > scanning.py:42
     add x9, x12, #64
     add x9, x9, #256, lsl #12
-    .inst 0x00201109 //  1031 extrh x[64] = z[17] ...                      scanning.py:42
+    .inst 0x00201109 //  1031 extrh x[64] = z[17] ...              ntru.py:16 > scanning.py:42
     add x8, x12, #1024
     add x8, x8, #512, lsl #12
-    .inst 0x00201108 //  1032 extrh y[0] = z[18] ...                       scanning.py:42
+    .inst 0x00201108 //  1032 extrh y[0] = z[18] ...               ntru.py:16 > scanning.py:42
     add x7, x12, #1088
     add x7, x7, #768, lsl #12
-    .inst 0x00201107 //  1033 extrh y[64] = z[19] ...                      scanning.py:42
+    .inst 0x00201107 //  1033 extrh y[64] = z[19] ...              ntru.py:16 > scanning.py:42
     add x14, x10, #124
     add x14, x14, #31, lsl #12
-    .inst 0x0020124e //  1047 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x0020124e //  1047 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x6, x12, #128
     add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //  1034 extrh x[128] = z[20] ...                     scanning.py:42
+    .inst 0x00201106 //  1034 extrh x[128] = z[20] ...             ntru.py:16 > scanning.py:42
     add x13, x12, #192
     add x13, x13, #1280, lsl #12
-    .inst 0x0020110d //  1035 extrh x[192] = z[21] ...                     scanning.py:42
+    .inst 0x0020110d //  1035 extrh x[192] = z[21] ...             ntru.py:16 > scanning.py:42
     add x16, x12, #1152
     add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  1036 extrh y[128] = z[22] ...                     scanning.py:42
+    .inst 0x00201110 //  1036 extrh y[128] = z[22] ...             ntru.py:16 > scanning.py:42
     add x15, x12, #1216
     add x15, x15, #1792, lsl #12
-    .inst 0x0020110f //  1037 extrh y[192] = z[23] ...                     scanning.py:42
+    .inst 0x0020110f //  1037 extrh y[192] = z[23] ...             ntru.py:16 > scanning.py:42
     sub x10, x10, #8
     sub x10, x10, #2, lsl #12
     add x12, x12, #2048, lsl #12
@@ -958,200 +958,200 @@ RAW_ENTRY:
   movz x11, #0x2006
   movk x11, #0x10, lsl #16
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1097 vecint z[1] += x[8] + y[6]                   scanning.py:26
+  .inst 0x0020124b //  1097 vecint z[1] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   add x3, x11, #124
   add x3, x3, #31, lsl #12
-  .inst 0x00201243 //  1102 vecint z[1] += x[132] + y[130]               scanning.py:26
+  .inst 0x00201243 //  1102 vecint z[1] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   add x5, x0, #320
   movk x5, #0x100, lsl #48
-  .inst 0x002010a5 //  1111 stz z1, [c+320]                              scanning.py:37
+  .inst 0x002010a5 //  1111 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
   add x10, x1, #384
-  .inst 0x0020100a //  1068 ldx x0, [a+384]                              scanning.py:56
-  .inst 0x00201022 //  1069 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100a //  1068 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  1069 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x12, #0x800, lsl #16
-  .inst 0x002011cc //  1078 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cc //  1078 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x9, x1, #320
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  1070 ldx x1, [a+320]                              scanning.py:56
+  .inst 0x00201009 //  1070 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
   add x8, x2, #64
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  1071 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x00201028 //  1071 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x7, #0x40
   movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //  1083 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c7 //  1083 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x14, x1, #256
   movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  1072 ldx x2, [a+256]                              scanning.py:56
+  .inst 0x0020100e //  1072 ldx x2, [a+256]                      ntru.py:16 > scanning.py:56
   add x6, x2, #128
   movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  1073 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x00201026 //  1073 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x13, #0x80
   movk x13, #0x2, lsl #16
-  .inst 0x002011cd //  1088 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011cd //  1088 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x16, x1, #192
   movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1074 ldx x3, [a+192]                              scanning.py:56
+  .inst 0x00201010 //  1074 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
   add x15, x2, #192
   movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1075 ldy y3, [b+192]                              scanning.py:56
+  .inst 0x0020102f //  1075 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   movz x11, #0xc0
   movk x11, #0x3, lsl #16
-  .inst 0x002011cb //  1093 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011cb //  1093 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x3, x1, #128
   movk x3, #0x400, lsl #48
-  .inst 0x00201003 //  1076 ldx x4, [a+128]                              scanning.py:56
+  .inst 0x00201003 //  1076 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
   add x5, x2, #256
   movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  1077 ldy y4, [b+256]                              scanning.py:56
+  .inst 0x00201025 //  1077 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   movz x10, #0x100
   movk x10, #0x4, lsl #16
-  .inst 0x002011ca //  1098 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x002011ca //  1098 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x12, x1, #64
   movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1078 ldx x5, [a+64]                               scanning.py:56
+  .inst 0x0020100c //  1078 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
   add x9, x2, #320
   movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  1079 ldy y5, [b+320]                              scanning.py:56
+  .inst 0x00201029 //  1079 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
   movz x8, #0x140
   movk x8, #0x5, lsl #16
-  .inst 0x002011c8 //  1103 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  .inst 0x002011c8 //  1103 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   add x14, x1, #0
   movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1080 ldx x6, [a]                                  scanning.py:56
+  .inst 0x0020100e //  1080 ldx x6, [a]                          ntru.py:16 > scanning.py:56
   add x6, x2, #384
   movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1081 ldy y6, [b+384]                              scanning.py:56
+  .inst 0x00201026 //  1081 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
   movz x16, #0x180
   movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //  1107 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+  .inst 0x002011d0 //  1107 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   add x15, x1, #1578
   movk x15, #0x700, lsl #48
-  .inst 0x0020100f //  1082 ldx x7, [a+1578]                             scanning.py:58
+  .inst 0x0020100f //  1082 ldx x7, [a+1578]                     ntru.py:16 > scanning.py:58
   add x3, x2, #448
   movk x3, #0x700, lsl #48
-  .inst 0x00201023 //  1084 ldy y7, [b+448]                              scanning.py:58
+  .inst 0x00201023 //  1084 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
   movz x5, #0x1c0
   movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //  1112 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+  .inst 0x002011c5 //  1112 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   add x10, x1, #1514
-  .inst 0x0020100a //  1085 ldx x0, [a+1514]                             scanning.py:58
+  .inst 0x0020100a //  1085 ldx x0, [a+1514]                     ntru.py:16 > scanning.py:58
   add x12, x2, #512
-  .inst 0x0020102c //  1087 ldy y0, [b+512]                              scanning.py:58
+  .inst 0x0020102c //  1087 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
   movz x9, #0x0
-  .inst 0x002011c9 //  1116 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x002011c9 //  1116 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x8, x1, #1450
   add x14, x2, #576
   movz x6, #0x4
   12: // for i0 < 4
-    .inst 0x00201008 //  1088 ldx x0, [a-256*i0+1450]                      scanning.py:58
-    .inst 0x0020102e //  1090 ldy y0, [b+256*i0+576]                       scanning.py:58
-    .inst 0x002011c9 //  1120 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201008 //  1088 ldx x0, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102e //  1090 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //  1120 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x16, x8, #64
     movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  1091 ldx x1, [a-256*i0+1386]                      scanning.py:58
+    .inst 0x00201010 //  1091 ldx x1, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
     add x15, x14, #64
     movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  1093 ldy y1, [b+256*i0+640]                       scanning.py:58
-    .inst 0x002011c7 //  1124 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102f //  1093 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c7 //  1124 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x3, x8, #128
     movk x3, #0x200, lsl #48
-    .inst 0x00201003 //  1094 ldx x2, [a-256*i0+1322]                      scanning.py:58
+    .inst 0x00201003 //  1094 ldx x2, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
     add x5, x14, #128
     movk x5, #0x200, lsl #48
-    .inst 0x00201025 //  1096 ldy y2, [b+256*i0+704]                       scanning.py:58
-    .inst 0x002011cd //  1128 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x00201025 //  1096 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cd //  1128 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x10, x8, #192
     movk x10, #0x300, lsl #48
-    .inst 0x0020100a //  1097 ldx x3, [a-256*i0+1258]                      scanning.py:58
+    .inst 0x0020100a //  1097 ldx x3, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
     add x12, x14, #192
     movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  1099 ldy y3, [b+256*i0+768]                       scanning.py:58
-    .inst 0x002011cb //  1132 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x0020102c //  1099 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cb //  1132 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x8, x8, #256
     add x14, x14, #256
   subs x6, x6, #1
   b.ne 12b
   add x6, x1, #426
-  .inst 0x00201006 //  1136 ldx x0, [a+426]                              scanning.py:58
+  .inst 0x00201006 //  1136 ldx x0, [a+426]                      ntru.py:16 > scanning.py:58
   add x8, x2, #1600
-  .inst 0x00201028 //  1138 ldy y0, [b+1600]                             scanning.py:58
+  .inst 0x00201028 //  1138 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x14, #0x55, lsl #32
-  .inst 0x002011ce //  1184 mac16 z[0::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  .inst 0x002011ce //  1184 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   movz x9, #0x1040
   movk x9, #0x430, lsl #16
-  .inst 0x00201109 //  1188 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x00201109 //  1188 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x16, #0x1080
   movk x16, #0x420, lsl #16
-  .inst 0x00201110 //  1190 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201110 //  1190 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movk x7, #0xf800
   movk x7, #0x5, lsl #32
   movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1207 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x00201247 //  1207 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x15, #0x10c0
   movk x15, #0x450, lsl #16
-  .inst 0x0020110f //  1189 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x0020110f //  1189 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x3, #0x1100
   movk x3, #0x440, lsl #16
-  .inst 0x00201103 //  1191 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201103 //  1191 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1440
   movk x5, #0x470, lsl #16
-  .inst 0x00201105 //  1192 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x00201105 //  1192 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x13, #0x1480
   movk x13, #0x460, lsl #16
-  .inst 0x0020110d //  1193 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x0020110d //  1193 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movk x11, #0xf07a
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1211 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x0020124b //  1211 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x10, #0x1000
   movk x10, #0x490, lsl #16
-  .inst 0x0020110a //  1194 extrh x[0] = z[9]                            scanning.py:42
+  .inst 0x0020110a //  1194 extrh x[0] = z[9]                    ntru.py:16 > scanning.py:42
   add x12, x9, #1280, lsl #12
-  .inst 0x0020110c //  1195 extrh x[64] = z[8]                           scanning.py:42
+  .inst 0x0020110c //  1195 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:42
   movz x6, #0x1400
   movk x6, #0x4b0, lsl #16
-  .inst 0x00201106 //  1196 extrh y[0] = z[11]                           scanning.py:42
+  .inst 0x00201106 //  1196 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:42
   add x8, x5, #768, lsl #12
-  .inst 0x00201108 //  1197 extrh y[64] = z[10]                          scanning.py:42
+  .inst 0x00201108 //  1197 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:42
   add x14, x16, #2816, lsl #12
-  .inst 0x0020110e //  1198 extrh x[128] = z[13]                         scanning.py:42
+  .inst 0x0020110e //  1198 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
   add x9, x15, #1792, lsl #12
-  .inst 0x00201109 //  1199 extrh x[192] = z[12]                         scanning.py:42
+  .inst 0x00201109 //  1199 extrh x[192] = z[12]                 ntru.py:16 > scanning.py:42
   add x16, x13, #2304, lsl #12
-  .inst 0x00201110 //  1200 extrh y[128] = z[15]                         scanning.py:42
+  .inst 0x00201110 //  1200 extrh y[128] = z[15]                 ntru.py:16 > scanning.py:42
   movz x7, #0x14c0
   movk x7, #0x4e0, lsl #16
-  .inst 0x00201107 //  1201 extrh y[192] = z[14]                         scanning.py:42
+  .inst 0x00201107 //  1201 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
   movz x15, #0xe036
   movk x15, #0x1, lsl #48
   add x3, x10, #2048, lsl #12
   movz x5, #0x6
   13: // for i0 < 6
-    .inst 0x0020124f //  1215 vecint z[0] += x[56] + y[54] ...             scanning.py:26
-    .inst 0x00201103 //  1202 extrh x[0] = z[17] ...                       scanning.py:42
+    .inst 0x0020124f //  1215 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201103 //  1202 extrh x[0] = z[17] ...               ntru.py:16 > scanning.py:42
     sub x13, x3, #4032
     sub x13, x13, #255, lsl #12
-    .inst 0x0020110d //  1203 extrh x[64] = z[16] ...                      scanning.py:42
+    .inst 0x0020110d //  1203 extrh x[64] = z[16] ...              ntru.py:16 > scanning.py:42
     add x11, x3, #1024
     add x11, x11, #512, lsl #12
-    .inst 0x0020110b //  1204 extrh y[0] = z[19] ...                       scanning.py:42
+    .inst 0x0020110b //  1204 extrh y[0] = z[19] ...               ntru.py:16 > scanning.py:42
     add x10, x3, #1088
     add x10, x10, #256, lsl #12
-    .inst 0x0020110a //  1205 extrh y[64] = z[18] ...                      scanning.py:42
+    .inst 0x0020110a //  1205 extrh y[64] = z[18] ...              ntru.py:16 > scanning.py:42
     add x12, x15, #124
     add x12, x12, #31, lsl #12
-    .inst 0x0020124c //  1219 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x0020124c //  1219 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x6, x3, #128
     add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //  1206 extrh x[128] = z[21] ...                     scanning.py:42
+    .inst 0x00201106 //  1206 extrh x[128] = z[21] ...             ntru.py:16 > scanning.py:42
     add x8, x3, #192
     add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  1207 extrh x[192] = z[20] ...                     scanning.py:42
+    .inst 0x00201108 //  1207 extrh x[192] = z[20] ...             ntru.py:16 > scanning.py:42
     add x14, x3, #1152
     add x14, x14, #1536, lsl #12
-    .inst 0x0020110e //  1208 extrh y[128] = z[23] ...                     scanning.py:42
+    .inst 0x0020110e //  1208 extrh y[128] = z[23] ...             ntru.py:16 > scanning.py:42
     add x9, x3, #1216
     add x9, x9, #1280, lsl #12
-    .inst 0x00201109 //  1209 extrh y[192] = z[22] ...                     scanning.py:42
+    .inst 0x00201109 //  1209 extrh y[192] = z[22] ...             ntru.py:16 > scanning.py:42
     sub x15, x15, #8
     sub x15, x15, #2, lsl #12
     add x3, x3, #2048, lsl #12
@@ -1159,199 +1159,199 @@ RAW_ENTRY:
   b.ne 13b
   movz x16, #0x2006
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1269 vecint z[0] += x[8] + y[6]                   scanning.py:26
+  .inst 0x00201250 //  1269 vecint z[0] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   add x7, x16, #124
   add x7, x7, #31, lsl #12
-  .inst 0x00201247 //  1274 vecint z[0] += x[132] + y[130]               scanning.py:26
+  .inst 0x00201247 //  1274 vecint z[0] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   add x5, x0, #384
-  .inst 0x002010a5 //  1283 stz z0, [c+384]                              scanning.py:37
+  .inst 0x002010a5 //  1283 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
   add x15, x1, #448
-  .inst 0x0020100f //  1240 ldx x0, [a+448]                              scanning.py:56
-  .inst 0x00201022 //  1241 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100f //  1240 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  1241 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x3, #0x810, lsl #16
-  .inst 0x002011c3 //  1250 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c3 //  1250 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x13, x1, #384
   movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1242 ldx x1, [a+384]                              scanning.py:56
+  .inst 0x0020100d //  1242 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
   add x11, x2, #64
   movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1243 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x0020102b //  1243 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x10, #0x40
   movk x10, #0x11, lsl #16
-  .inst 0x002011ca //  1255 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011ca //  1255 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x12, x1, #320
   movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1244 ldx x2, [a+320]                              scanning.py:56
+  .inst 0x0020100c //  1244 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
   add x6, x2, #128
   movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  1245 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x00201026 //  1245 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x8, #0x80
   movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //  1260 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011c8 //  1260 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x14, x1, #256
   movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  1246 ldx x3, [a+256]                              scanning.py:56
+  .inst 0x0020100e //  1246 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
   add x9, x2, #192
   movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  1247 ldy y3, [b+192]                              scanning.py:56
+  .inst 0x00201029 //  1247 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   movz x16, #0xc0
   movk x16, #0x13, lsl #16
-  .inst 0x002011d0 //  1265 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011d0 //  1265 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x7, x1, #192
   movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  1248 ldx x4, [a+192]                              scanning.py:56
+  .inst 0x00201007 //  1248 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
   add x5, x2, #256
   movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  1249 ldy y4, [b+256]                              scanning.py:56
+  .inst 0x00201025 //  1249 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   movz x15, #0x100
   movk x15, #0x14, lsl #16
-  .inst 0x002011cf //  1270 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x002011cf //  1270 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x3, x1, #128
   movk x3, #0x500, lsl #48
-  .inst 0x00201003 //  1250 ldx x5, [a+128]                              scanning.py:56
+  .inst 0x00201003 //  1250 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
   add x13, x2, #320
   movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1251 ldy y5, [b+320]                              scanning.py:56
+  .inst 0x0020102d //  1251 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
   movz x11, #0x140
   movk x11, #0x15, lsl #16
-  .inst 0x002011cb //  1275 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  .inst 0x002011cb //  1275 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   add x12, x1, #64
   movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  1252 ldx x6, [a+64]                               scanning.py:56
+  .inst 0x0020100c //  1252 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
   add x6, x2, #384
   movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1253 ldy y6, [b+384]                              scanning.py:56
+  .inst 0x00201026 //  1253 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
   movz x14, #0x180
   movk x14, #0x16, lsl #16
-  .inst 0x002011ce //  1279 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  .inst 0x002011ce //  1279 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   add x9, x1, #0
   movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1254 ldx x7, [a]                                  scanning.py:56
+  .inst 0x00201009 //  1254 ldx x7, [a]                          ntru.py:16 > scanning.py:56
   add x7, x2, #448
   movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1255 ldy y7, [b+448]                              scanning.py:56
+  .inst 0x00201027 //  1255 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
   movz x5, #0x1c0
   movk x5, #0x17, lsl #16
-  .inst 0x002011c5 //  1284 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  .inst 0x002011c5 //  1284 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
   add x15, x1, #1578
-  .inst 0x0020100f //  1256 ldx x0, [a+1578]                             scanning.py:58
+  .inst 0x0020100f //  1256 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   add x3, x2, #512
-  .inst 0x00201023 //  1258 ldy y0, [b+512]                              scanning.py:58
+  .inst 0x00201023 //  1258 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
   movz x13, #0x10, lsl #16
-  .inst 0x002011cd //  1288 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x002011cd //  1288 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x11, x1, #1514
   add x12, x2, #576
   movz x6, #0x4
   14: // for i0 < 4
-    .inst 0x0020100b //  1259 ldx x0, [a-256*i0+1514]                      scanning.py:58
-    .inst 0x0020102c //  1261 ldy y0, [b+256*i0+576]                       scanning.py:58
-    .inst 0x002011cd //  1292 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100b //  1259 ldx x0, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102c //  1261 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cd //  1292 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x14, x11, #64
     movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  1262 ldx x1, [a-256*i0+1450]                      scanning.py:58
+    .inst 0x0020100e //  1262 ldx x1, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
     add x9, x12, #64
     movk x9, #0x100, lsl #48
-    .inst 0x00201029 //  1264 ldy y1, [b+256*i0+640]                       scanning.py:58
-    .inst 0x002011ca //  1296 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201029 //  1264 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ca //  1296 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x7, x11, #128
     movk x7, #0x200, lsl #48
-    .inst 0x00201007 //  1265 ldx x2, [a-256*i0+1386]                      scanning.py:58
+    .inst 0x00201007 //  1265 ldx x2, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
     add x5, x12, #128
     movk x5, #0x200, lsl #48
-    .inst 0x00201025 //  1267 ldy y2, [b+256*i0+704]                       scanning.py:58
-    .inst 0x002011c8 //  1300 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x00201025 //  1267 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //  1300 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x15, x11, #192
     movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  1268 ldx x3, [a-256*i0+1322]                      scanning.py:58
+    .inst 0x0020100f //  1268 ldx x3, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
     add x3, x12, #192
     movk x3, #0x300, lsl #48
-    .inst 0x00201023 //  1270 ldy y3, [b+256*i0+768]                       scanning.py:58
-    .inst 0x002011d0 //  1304 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x00201023 //  1270 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //  1304 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x11, x11, #256
     add x12, x12, #256
   subs x6, x6, #1
   b.ne 14b
   add x6, x1, #490
-  .inst 0x00201006 //  1307 ldx x0, [a+490]                              scanning.py:58
+  .inst 0x00201006 //  1307 ldx x0, [a+490]                      ntru.py:16 > scanning.py:58
   add x11, x2, #1600
-  .inst 0x0020102b //  1309 ldy y0, [b+1600]                             scanning.py:58
+  .inst 0x0020102b //  1309 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   movk x13, #0x55, lsl #32
-  .inst 0x002011cd //  1356 mac16 z[1::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  .inst 0x002011cd //  1356 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   movz x12, #0x1040
   movk x12, #0x420, lsl #16
-  .inst 0x0020110c //  1360 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x0020110c //  1360 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x14, #0x1080
   movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  1362 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x0020110e //  1362 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   sub x9, x8, #2176
   movk x9, #0x5, lsl #32
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1379 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x00201249 //  1379 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x10, #0x10c0
   movk x10, #0x440, lsl #16
-  .inst 0x0020110a //  1361 extrh x[192] = z[4]                          scanning.py:42
+  .inst 0x0020110a //  1361 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x7, #0x1100
   movk x7, #0x450, lsl #16
-  .inst 0x00201107 //  1363 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x00201107 //  1363 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1440
   movk x5, #0x460, lsl #16
-  .inst 0x00201105 //  1364 extrh y[64] = z[6]                           scanning.py:42
+  .inst 0x00201105 //  1364 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x8, #0x1480
   movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  1365 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x00201108 //  1365 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movk x16, #0xf07a
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1383 vecint z[1] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201250 //  1383 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x15, #0x1000
   movk x15, #0x480, lsl #16
-  .inst 0x0020110f //  1366 extrh x[0] = z[8]                            scanning.py:42
+  .inst 0x0020110f //  1366 extrh x[0] = z[8]                    ntru.py:16 > scanning.py:42
   add x3, x12, #1792, lsl #12
-  .inst 0x00201103 //  1367 extrh x[64] = z[9]                           scanning.py:42
+  .inst 0x00201103 //  1367 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:42
   movz x6, #0x1400
   movk x6, #0x4a0, lsl #16
-  .inst 0x00201106 //  1368 extrh y[0] = z[10]                           scanning.py:42
+  .inst 0x00201106 //  1368 extrh y[0] = z[10]                   ntru.py:16 > scanning.py:42
   add x11, x5, #1280, lsl #12
-  .inst 0x0020110b //  1369 extrh y[64] = z[11]                          scanning.py:42
+  .inst 0x0020110b //  1369 extrh y[64] = z[11]                  ntru.py:16 > scanning.py:42
   add x13, x14, #2304, lsl #12
-  .inst 0x0020110d //  1370 extrh x[128] = z[12]                         scanning.py:42
+  .inst 0x0020110d //  1370 extrh x[128] = z[12]                 ntru.py:16 > scanning.py:42
   add x12, x10, #2304, lsl #12
-  .inst 0x0020110c //  1371 extrh x[192] = z[13]                         scanning.py:42
+  .inst 0x0020110c //  1371 extrh x[192] = z[13]                 ntru.py:16 > scanning.py:42
   add x14, x8, #1792, lsl #12
-  .inst 0x0020110e //  1372 extrh y[128] = z[14]                         scanning.py:42
+  .inst 0x0020110e //  1372 extrh y[128] = z[14]                 ntru.py:16 > scanning.py:42
   movz x9, #0x14c0
   movk x9, #0x4f0, lsl #16
-  .inst 0x00201109 //  1373 extrh y[192] = z[15]                         scanning.py:42
+  .inst 0x00201109 //  1373 extrh y[192] = z[15]                 ntru.py:16 > scanning.py:42
   sub x10, x16, #68
   sub x10, x10, #49, lsl #12
   add x7, x15, #2048, lsl #12
   movz x5, #0x6
   15: // for i0 < 6
-    .inst 0x0020124a //  1387 vecint z[1] += x[56] + y[54] ...             scanning.py:26
-    .inst 0x00201107 //  1374 extrh x[0] = z[16] ...                       scanning.py:42
+    .inst 0x0020124a //  1387 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201107 //  1374 extrh x[0] = z[16] ...               ntru.py:16 > scanning.py:42
     add x8, x7, #64
     add x8, x8, #256, lsl #12
-    .inst 0x00201108 //  1375 extrh x[64] = z[17] ...                      scanning.py:42
+    .inst 0x00201108 //  1375 extrh x[64] = z[17] ...              ntru.py:16 > scanning.py:42
     add x16, x7, #1024
     add x16, x16, #512, lsl #12
-    .inst 0x00201110 //  1376 extrh y[0] = z[18] ...                       scanning.py:42
+    .inst 0x00201110 //  1376 extrh y[0] = z[18] ...               ntru.py:16 > scanning.py:42
     add x15, x7, #1088
     add x15, x15, #768, lsl #12
-    .inst 0x0020110f //  1377 extrh y[64] = z[19] ...                      scanning.py:42
+    .inst 0x0020110f //  1377 extrh y[64] = z[19] ...              ntru.py:16 > scanning.py:42
     add x3, x10, #124
     add x3, x3, #31, lsl #12
-    .inst 0x00201243 //  1391 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201243 //  1391 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x6, x7, #128
     add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //  1378 extrh x[128] = z[20] ...                     scanning.py:42
+    .inst 0x00201106 //  1378 extrh x[128] = z[20] ...             ntru.py:16 > scanning.py:42
     add x11, x7, #192
     add x11, x11, #1280, lsl #12
-    .inst 0x0020110b //  1379 extrh x[192] = z[21] ...                     scanning.py:42
+    .inst 0x0020110b //  1379 extrh x[192] = z[21] ...             ntru.py:16 > scanning.py:42
     add x13, x7, #1152
     add x13, x13, #1536, lsl #12
-    .inst 0x0020110d //  1380 extrh y[128] = z[22] ...                     scanning.py:42
+    .inst 0x0020110d //  1380 extrh y[128] = z[22] ...             ntru.py:16 > scanning.py:42
     add x12, x7, #1216
     add x12, x12, #1792, lsl #12
-    .inst 0x0020110c //  1381 extrh y[192] = z[23] ...                     scanning.py:42
+    .inst 0x0020110c //  1381 extrh y[192] = z[23] ...             ntru.py:16 > scanning.py:42
     sub x10, x10, #8
     sub x10, x10, #2, lsl #12
     add x7, x7, #2048, lsl #12
@@ -1360,199 +1360,199 @@ RAW_ENTRY:
   movz x14, #0x2006
   movk x14, #0x10, lsl #16
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1441 vecint z[1] += x[8] + y[6]                   scanning.py:26
+  .inst 0x0020124e //  1441 vecint z[1] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   add x9, x14, #124
   add x9, x9, #31, lsl #12
-  .inst 0x00201249 //  1446 vecint z[1] += x[132] + y[130]               scanning.py:26
+  .inst 0x00201249 //  1446 vecint z[1] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   add x5, x0, #448
   movk x5, #0x100, lsl #48
-  .inst 0x002010a5 //  1455 stz z1, [c+448]                              scanning.py:37
+  .inst 0x002010a5 //  1455 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
   add x10, x1, #512
-  .inst 0x0020100a //  1412 ldx x0, [a+512]                              scanning.py:56
-  .inst 0x00201022 //  1413 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100a //  1412 ldx x0, [a+512]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  1413 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x7, #0x800, lsl #16
-  .inst 0x002011c7 //  1422 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c7 //  1422 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x8, x1, #448
   movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1414 ldx x1, [a+448]                              scanning.py:56
+  .inst 0x00201008 //  1414 ldx x1, [a+448]                      ntru.py:16 > scanning.py:56
   add x16, x2, #64
   movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1415 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x00201030 //  1415 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x15, #0x40
   movk x15, #0x1, lsl #16
-  .inst 0x002011cf //  1427 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011cf //  1427 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x3, x1, #384
   movk x3, #0x200, lsl #48
-  .inst 0x00201003 //  1416 ldx x2, [a+384]                              scanning.py:56
+  .inst 0x00201003 //  1416 ldx x2, [a+384]                      ntru.py:16 > scanning.py:56
   add x6, x2, #128
   movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  1417 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x00201026 //  1417 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x11, #0x80
   movk x11, #0x2, lsl #16
-  .inst 0x002011cb //  1432 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011cb //  1432 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x13, x1, #320
   movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  1418 ldx x3, [a+320]                              scanning.py:56
+  .inst 0x0020100d //  1418 ldx x3, [a+320]                      ntru.py:16 > scanning.py:56
   add x12, x2, #192
   movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1419 ldy y3, [b+192]                              scanning.py:56
+  .inst 0x0020102c //  1419 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   movz x14, #0xc0
   movk x14, #0x3, lsl #16
-  .inst 0x002011ce //  1437 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011ce //  1437 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x9, x1, #256
   movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  1420 ldx x4, [a+256]                              scanning.py:56
+  .inst 0x00201009 //  1420 ldx x4, [a+256]                      ntru.py:16 > scanning.py:56
   add x5, x2, #256
   movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  1421 ldy y4, [b+256]                              scanning.py:56
+  .inst 0x00201025 //  1421 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   movz x10, #0x100
   movk x10, #0x4, lsl #16
-  .inst 0x002011ca //  1442 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x002011ca //  1442 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x7, x1, #192
   movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1422 ldx x5, [a+192]                              scanning.py:56
+  .inst 0x00201007 //  1422 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
   add x8, x2, #320
   movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  1423 ldy y5, [b+320]                              scanning.py:56
+  .inst 0x00201028 //  1423 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
   movz x16, #0x140
   movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //  1447 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  .inst 0x002011d0 //  1447 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   add x3, x1, #128
   movk x3, #0x600, lsl #48
-  .inst 0x00201003 //  1424 ldx x6, [a+128]                              scanning.py:56
+  .inst 0x00201003 //  1424 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
   add x6, x2, #384
   movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1425 ldy y6, [b+384]                              scanning.py:56
+  .inst 0x00201026 //  1425 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
   movz x13, #0x180
   movk x13, #0x6, lsl #16
-  .inst 0x002011cd //  1451 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+  .inst 0x002011cd //  1451 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   add x12, x1, #64
   movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  1426 ldx x7, [a+64]                               scanning.py:56
+  .inst 0x0020100c //  1426 ldx x7, [a+64]                       ntru.py:16 > scanning.py:56
   add x9, x2, #448
   movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1427 ldy y7, [b+448]                              scanning.py:56
+  .inst 0x00201029 //  1427 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
   movz x5, #0x1c0
   movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //  1456 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  .inst 0x00201001 //  1428 ldx x0, [a]                                  scanning.py:56
+  .inst 0x002011c5 //  1456 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  .inst 0x00201001 //  1428 ldx x0, [a]                          ntru.py:16 > scanning.py:56
   add x10, x2, #512
-  .inst 0x0020102a //  1429 ldy y0, [b+512]                              scanning.py:56
+  .inst 0x0020102a //  1429 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
   movz x7, #0x0
-  .inst 0x002011c7 //  1460 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+  .inst 0x002011c7 //  1460 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
   add x8, x1, #1578
   add x16, x2, #576
   movz x3, #0x4
   16: // for i0 < 4
-    .inst 0x00201008 //  1430 ldx x0, [a-256*i0+1578]                      scanning.py:58
-    .inst 0x00201030 //  1432 ldy y0, [b+256*i0+576]                       scanning.py:58
-    .inst 0x002011c7 //  1464 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x00201008 //  1430 ldx x0, [a-256*i0+1578]              ntru.py:16 > scanning.py:58
+    .inst 0x00201030 //  1432 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c7 //  1464 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x6, x8, #64
     movk x6, #0x100, lsl #48
-    .inst 0x00201006 //  1433 ldx x1, [a-256*i0+1514]                      scanning.py:58
+    .inst 0x00201006 //  1433 ldx x1, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
     add x13, x16, #64
     movk x13, #0x100, lsl #48
-    .inst 0x0020102d //  1435 ldy y1, [b+256*i0+640]                       scanning.py:58
-    .inst 0x002011cf //  1468 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102d //  1435 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cf //  1468 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x12, x8, #128
     movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  1436 ldx x2, [a-256*i0+1450]                      scanning.py:58
+    .inst 0x0020100c //  1436 ldx x2, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
     add x9, x16, #128
     movk x9, #0x200, lsl #48
-    .inst 0x00201029 //  1438 ldy y2, [b+256*i0+704]                       scanning.py:58
-    .inst 0x002011cb //  1472 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x00201029 //  1438 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cb //  1472 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x5, x8, #192
     movk x5, #0x300, lsl #48
-    .inst 0x00201005 //  1439 ldx x3, [a-256*i0+1386]                      scanning.py:58
+    .inst 0x00201005 //  1439 ldx x3, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
     add x10, x16, #192
     movk x10, #0x300, lsl #48
-    .inst 0x0020102a //  1441 ldy y3, [b+256*i0+768]                       scanning.py:58
-    .inst 0x002011ce //  1476 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x0020102a //  1441 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ce //  1476 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x8, x8, #256
     add x16, x16, #256
   subs x3, x3, #1
   b.ne 16b
   add x3, x1, #554
-  .inst 0x00201003 //  1478 ldx x0, [a+554]                              scanning.py:58
+  .inst 0x00201003 //  1478 ldx x0, [a+554]                      ntru.py:16 > scanning.py:58
   add x8, x2, #1600
-  .inst 0x00201028 //  1480 ldy y0, [b+1600]                             scanning.py:58
+  .inst 0x00201028 //  1480 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x16, #0x55, lsl #32
-  .inst 0x002011d0 //  1528 mac16 z[0::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  .inst 0x002011d0 //  1528 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   movz x7, #0x1040
   movk x7, #0x430, lsl #16
-  .inst 0x00201107 //  1532 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x00201107 //  1532 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x6, #0x1080
   movk x6, #0x420, lsl #16
-  .inst 0x00201106 //  1534 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201106 //  1534 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   sub x13, x11, #2176
   movk x13, #0x5, lsl #32
   movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1551 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124d //  1551 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x15, #0x10c0
   movk x15, #0x450, lsl #16
-  .inst 0x0020110f //  1533 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x0020110f //  1533 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x12, #0x1100
   movk x12, #0x440, lsl #16
-  .inst 0x0020110c //  1535 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x0020110c //  1535 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x9, #0x1440
   movk x9, #0x470, lsl #16
-  .inst 0x00201109 //  1536 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x00201109 //  1536 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x11, #0x1480
   movk x11, #0x460, lsl #16
-  .inst 0x0020110b //  1537 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x0020110b //  1537 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movk x14, #0xf07a
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1555 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x0020124e //  1555 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x5, #0x1000
   movk x5, #0x490, lsl #16
-  .inst 0x00201105 //  1538 extrh x[0] = z[9]                            scanning.py:42
+  .inst 0x00201105 //  1538 extrh x[0] = z[9]                    ntru.py:16 > scanning.py:42
   add x10, x7, #1280, lsl #12
-  .inst 0x0020110a //  1539 extrh x[64] = z[8]                           scanning.py:42
+  .inst 0x0020110a //  1539 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:42
   movz x3, #0x1400
   movk x3, #0x4b0, lsl #16
-  .inst 0x00201103 //  1540 extrh y[0] = z[11]                           scanning.py:42
+  .inst 0x00201103 //  1540 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:42
   add x8, x9, #768, lsl #12
-  .inst 0x00201108 //  1541 extrh y[64] = z[10]                          scanning.py:42
+  .inst 0x00201108 //  1541 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:42
   add x16, x6, #2816, lsl #12
-  .inst 0x00201110 //  1542 extrh x[128] = z[13]                         scanning.py:42
+  .inst 0x00201110 //  1542 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
   add x7, x15, #1792, lsl #12
-  .inst 0x00201107 //  1543 extrh x[192] = z[12]                         scanning.py:42
+  .inst 0x00201107 //  1543 extrh x[192] = z[12]                 ntru.py:16 > scanning.py:42
   add x6, x11, #2304, lsl #12
-  .inst 0x00201106 //  1544 extrh y[128] = z[15]                         scanning.py:42
+  .inst 0x00201106 //  1544 extrh y[128] = z[15]                 ntru.py:16 > scanning.py:42
   movz x13, #0x14c0
   movk x13, #0x4e0, lsl #16
-  .inst 0x0020110d //  1545 extrh y[192] = z[14]                         scanning.py:42
+  .inst 0x0020110d //  1545 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
   movz x15, #0xe036
   movk x15, #0x1, lsl #48
   add x12, x5, #2048, lsl #12
   movz x9, #0x6
   17: // for i0 < 6
-    .inst 0x0020124f //  1559 vecint z[0] += x[56] + y[54] ...             scanning.py:26
-    .inst 0x0020110c //  1546 extrh x[0] = z[17] ...                       scanning.py:42
+    .inst 0x0020124f //  1559 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    .inst 0x0020110c //  1546 extrh x[0] = z[17] ...               ntru.py:16 > scanning.py:42
     sub x11, x12, #4032
     sub x11, x11, #255, lsl #12
-    .inst 0x0020110b //  1547 extrh x[64] = z[16] ...                      scanning.py:42
+    .inst 0x0020110b //  1547 extrh x[64] = z[16] ...              ntru.py:16 > scanning.py:42
     add x14, x12, #1024
     add x14, x14, #512, lsl #12
-    .inst 0x0020110e //  1548 extrh y[0] = z[19] ...                       scanning.py:42
+    .inst 0x0020110e //  1548 extrh y[0] = z[19] ...               ntru.py:16 > scanning.py:42
     add x5, x12, #1088
     add x5, x5, #256, lsl #12
-    .inst 0x00201105 //  1549 extrh y[64] = z[18] ...                      scanning.py:42
+    .inst 0x00201105 //  1549 extrh y[64] = z[18] ...              ntru.py:16 > scanning.py:42
     add x10, x15, #124
     add x10, x10, #31, lsl #12
-    .inst 0x0020124a //  1563 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x0020124a //  1563 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x3, x12, #128
     add x3, x3, #1024, lsl #12
-    .inst 0x00201103 //  1550 extrh x[128] = z[21] ...                     scanning.py:42
+    .inst 0x00201103 //  1550 extrh x[128] = z[21] ...             ntru.py:16 > scanning.py:42
     add x8, x12, #192
     add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  1551 extrh x[192] = z[20] ...                     scanning.py:42
+    .inst 0x00201108 //  1551 extrh x[192] = z[20] ...             ntru.py:16 > scanning.py:42
     add x16, x12, #1152
     add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  1552 extrh y[128] = z[23] ...                     scanning.py:42
+    .inst 0x00201110 //  1552 extrh y[128] = z[23] ...             ntru.py:16 > scanning.py:42
     add x7, x12, #1216
     add x7, x7, #1280, lsl #12
-    .inst 0x00201107 //  1553 extrh y[192] = z[22] ...                     scanning.py:42
+    .inst 0x00201107 //  1553 extrh y[192] = z[22] ...             ntru.py:16 > scanning.py:42
     sub x15, x15, #8
     sub x15, x15, #2, lsl #12
     add x12, x12, #2048, lsl #12
@@ -1560,227 +1560,227 @@ RAW_ENTRY:
   b.ne 17b
   movz x6, #0x2006
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1613 vecint z[0] += x[8] + y[6]                   scanning.py:26
+  .inst 0x00201246 //  1613 vecint z[0] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   add x13, x6, #124
   add x13, x13, #31, lsl #12
-  .inst 0x0020124d //  1618 vecint z[0] += x[132] + y[130]               scanning.py:26
+  .inst 0x0020124d //  1618 vecint z[0] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   add x9, x0, #512
-  .inst 0x002010a9 //  1627 stz z0, [c+512]                              scanning.py:37
+  .inst 0x002010a9 //  1627 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
   add x15, x1, #576
-  .inst 0x0020100f //  1584 ldx x0, [a+576]                              scanning.py:56
-  .inst 0x00201022 //  1585 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100f //  1584 ldx x0, [a+576]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  1585 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x12, #0x810, lsl #16
-  .inst 0x002011cc //  1594 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cc //  1594 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x11, x1, #512
   movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  1586 ldx x1, [a+512]                              scanning.py:56
+  .inst 0x0020100b //  1586 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
   add x14, x2, #64
   movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1587 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x0020102e //  1587 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x5, #0x40
   movk x5, #0x11, lsl #16
-  .inst 0x002011c5 //  1599 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c5 //  1599 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x10, x1, #448
   movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1588 ldx x2, [a+448]                              scanning.py:56
+  .inst 0x0020100a //  1588 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
   add x3, x2, #128
   movk x3, #0x200, lsl #48
-  .inst 0x00201023 //  1589 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x00201023 //  1589 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x8, #0x80
   movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //  1604 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011c8 //  1604 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x16, x1, #384
   movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1590 ldx x3, [a+384]                              scanning.py:56
+  .inst 0x00201010 //  1590 ldx x3, [a+384]                      ntru.py:16 > scanning.py:56
   add x7, x2, #192
   movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  1591 ldy y3, [b+192]                              scanning.py:56
+  .inst 0x00201027 //  1591 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   movz x6, #0xc0
   movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //  1609 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011c6 //  1609 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x13, x1, #320
   movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  1592 ldx x4, [a+320]                              scanning.py:56
+  .inst 0x0020100d //  1592 ldx x4, [a+320]                      ntru.py:16 > scanning.py:56
   add x9, x2, #256
   movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  1593 ldy y4, [b+256]                              scanning.py:56
+  .inst 0x00201029 //  1593 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   movz x15, #0x100
   movk x15, #0x14, lsl #16
-  .inst 0x002011cf //  1614 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x002011cf //  1614 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x12, x1, #256
   movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1594 ldx x5, [a+256]                              scanning.py:56
+  .inst 0x0020100c //  1594 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
   add x11, x2, #320
   movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  1595 ldy y5, [b+320]                              scanning.py:56
+  .inst 0x0020102b //  1595 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
   movz x14, #0x140
   movk x14, #0x15, lsl #16
-  .inst 0x002011ce //  1619 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  .inst 0x002011ce //  1619 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   add x10, x1, #192
   movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  1596 ldx x6, [a+192]                              scanning.py:56
+  .inst 0x0020100a //  1596 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
   add x3, x2, #384
   movk x3, #0x600, lsl #48
-  .inst 0x00201023 //  1597 ldy y6, [b+384]                              scanning.py:56
+  .inst 0x00201023 //  1597 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
   movz x16, #0x180
   movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //  1623 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  .inst 0x002011d0 //  1623 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   add x7, x1, #128
   movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  1598 ldx x7, [a+128]                              scanning.py:56
+  .inst 0x00201007 //  1598 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
   add x13, x2, #448
   movk x13, #0x700, lsl #48
-  .inst 0x0020102d //  1599 ldy y7, [b+448]                              scanning.py:56
+  .inst 0x0020102d //  1599 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
   movz x9, #0x1c0
   movk x9, #0x17, lsl #16
-  .inst 0x002011c9 //  1628 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  .inst 0x002011c9 //  1628 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
   add x12, x1, #64
-  .inst 0x0020100c //  1600 ldx x0, [a+64]                               scanning.py:56
+  .inst 0x0020100c //  1600 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
   add x11, x2, #512
-  .inst 0x0020102b //  1601 ldy y0, [b+512]                              scanning.py:56
+  .inst 0x0020102b //  1601 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
   movz x14, #0x10, lsl #16
-  .inst 0x002011ce //  1632 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+  .inst 0x002011ce //  1632 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
   add x10, x1, #0
   movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  1602 ldx x1, [a]                                  scanning.py:56
+  .inst 0x0020100a //  1602 ldx x1, [a]                          ntru.py:16 > scanning.py:56
   add x3, x2, #576
   movk x3, #0x100, lsl #48
-  .inst 0x00201023 //  1603 ldy y1, [b+576]                              scanning.py:56
-  .inst 0x002011c5 //  1636 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x00201023 //  1603 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011c5 //  1636 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x16, x1, #1578
   movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  1604 ldx x2, [a+1578]                             scanning.py:58
+  .inst 0x00201010 //  1604 ldx x2, [a+1578]                     ntru.py:16 > scanning.py:58
   add x7, x2, #640
   movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  1606 ldy y2, [b+640]                              scanning.py:58
-  .inst 0x002011c8 //  1640 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x00201027 //  1606 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  1640 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x13, x1, #1514
   movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  1607 ldx x3, [a+1514]                             scanning.py:58
+  .inst 0x0020100d //  1607 ldx x3, [a+1514]                     ntru.py:16 > scanning.py:58
   add x9, x2, #704
   movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  1609 ldy y3, [b+704]                              scanning.py:58
-  .inst 0x002011c6 //  1644 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x00201029 //  1609 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c6 //  1644 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x12, x1, #1450
   movk x12, #0x400, lsl #48
-  .inst 0x0020100c //  1610 ldx x4, [a+1450]                             scanning.py:58
+  .inst 0x0020100c //  1610 ldx x4, [a+1450]                     ntru.py:16 > scanning.py:58
   add x11, x2, #768
   movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  1612 ldy y4, [b+768]                              scanning.py:58
-  .inst 0x002011cf //  1648 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x0020102b //  1612 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cf //  1648 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x10, x1, #1386
   add x3, x2, #832
   movz x16, #0x3
   18: // for i0 < 3
-    .inst 0x0020100a //  1613 ldx x0, [a-256*i0+1386]                      scanning.py:58
-    .inst 0x00201023 //  1615 ldy y0, [b+256*i0+832]                       scanning.py:58
-    .inst 0x002011ce //  1652 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100a //  1613 ldx x0, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    .inst 0x00201023 //  1615 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ce //  1652 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x7, x10, #64
     movk x7, #0x100, lsl #48
-    .inst 0x00201007 //  1616 ldx x1, [a-256*i0+1322]                      scanning.py:58
+    .inst 0x00201007 //  1616 ldx x1, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
     add x13, x3, #64
     movk x13, #0x100, lsl #48
-    .inst 0x0020102d //  1618 ldy y1, [b+256*i0+896]                       scanning.py:58
-    .inst 0x002011c5 //  1656 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x0020102d //  1618 ldy y1, [b+256*i0+896]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c5 //  1656 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x9, x10, #128
     movk x9, #0x200, lsl #48
-    .inst 0x00201009 //  1619 ldx x2, [a-256*i0+1258]                      scanning.py:58
+    .inst 0x00201009 //  1619 ldx x2, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
     add x12, x3, #128
     movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  1621 ldy y2, [b+256*i0+960]                       scanning.py:58
-    .inst 0x002011c8 //  1660 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x0020102c //  1621 ldy y2, [b+256*i0+960]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //  1660 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x11, x10, #192
     movk x11, #0x300, lsl #48
-    .inst 0x0020100b //  1622 ldx x3, [a-256*i0+1194]                      scanning.py:58
+    .inst 0x0020100b //  1622 ldx x3, [a-256*i0+1194]              ntru.py:16 > scanning.py:58
     add x15, x3, #192
     movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  1624 ldy y3, [b+256*i0+1024]                      scanning.py:58
-    .inst 0x002011c6 //  1664 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x0020102f //  1624 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c6 //  1664 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x10, x10, #256
     add x3, x3, #256
   subs x16, x16, #1
   b.ne 18b
   add x16, x1, #618
-  .inst 0x00201010 //  1649 ldx x0, [a+618]                              scanning.py:58
+  .inst 0x00201010 //  1649 ldx x0, [a+618]                      ntru.py:16 > scanning.py:58
   add x10, x2, #1600
-  .inst 0x0020102a //  1651 ldy y0, [b+1600]                             scanning.py:58
+  .inst 0x0020102a //  1651 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   movk x14, #0x55, lsl #32
-  .inst 0x002011ce //  1700 mac16 z[1::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  .inst 0x002011ce //  1700 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   movz x3, #0x1040
   movk x3, #0x420, lsl #16
-  .inst 0x00201103 //  1704 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x00201103 //  1704 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x7, #0x1080
   movk x7, #0x430, lsl #16
-  .inst 0x00201107 //  1706 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x00201107 //  1706 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   movk x5, #0xf800
   movk x5, #0x5, lsl #32
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1723 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x00201245 //  1723 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x13, #0x10c0
   movk x13, #0x440, lsl #16
-  .inst 0x0020110d //  1705 extrh x[192] = z[4]                          scanning.py:42
+  .inst 0x0020110d //  1705 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x9, #0x1100
   movk x9, #0x450, lsl #16
-  .inst 0x00201109 //  1707 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x00201109 //  1707 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x12, #0x1440
   movk x12, #0x460, lsl #16
-  .inst 0x0020110c //  1708 extrh y[64] = z[6]                           scanning.py:42
+  .inst 0x0020110c //  1708 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x8, #0x1480
   movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  1709 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x00201108 //  1709 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movk x6, #0xf07a
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1727 vecint z[1] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201246 //  1727 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x11, #0x1000
   movk x11, #0x480, lsl #16
-  .inst 0x0020110b //  1710 extrh x[0] = z[8]                            scanning.py:42
+  .inst 0x0020110b //  1710 extrh x[0] = z[8]                    ntru.py:16 > scanning.py:42
   add x15, x3, #1792, lsl #12
-  .inst 0x0020110f //  1711 extrh x[64] = z[9]                           scanning.py:42
+  .inst 0x0020110f //  1711 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:42
   movz x16, #0x1400
   movk x16, #0x4a0, lsl #16
-  .inst 0x00201110 //  1712 extrh y[0] = z[10]                           scanning.py:42
+  .inst 0x00201110 //  1712 extrh y[0] = z[10]                   ntru.py:16 > scanning.py:42
   add x10, x12, #1280, lsl #12
-  .inst 0x0020110a //  1713 extrh y[64] = z[11]                          scanning.py:42
+  .inst 0x0020110a //  1713 extrh y[64] = z[11]                  ntru.py:16 > scanning.py:42
   add x14, x7, #2304, lsl #12
-  .inst 0x0020110e //  1714 extrh x[128] = z[12]                         scanning.py:42
+  .inst 0x0020110e //  1714 extrh x[128] = z[12]                 ntru.py:16 > scanning.py:42
   add x3, x13, #2304, lsl #12
-  .inst 0x00201103 //  1715 extrh x[192] = z[13]                         scanning.py:42
+  .inst 0x00201103 //  1715 extrh x[192] = z[13]                 ntru.py:16 > scanning.py:42
   add x7, x8, #1792, lsl #12
-  .inst 0x00201107 //  1716 extrh y[128] = z[14]                         scanning.py:42
+  .inst 0x00201107 //  1716 extrh y[128] = z[14]                 ntru.py:16 > scanning.py:42
   movz x5, #0x14c0
   movk x5, #0x4f0, lsl #16
-  .inst 0x00201105 //  1717 extrh y[192] = z[15]                         scanning.py:42
+  .inst 0x00201105 //  1717 extrh y[192] = z[15]                 ntru.py:16 > scanning.py:42
   sub x13, x6, #68
   sub x13, x13, #49, lsl #12
   add x9, x11, #2048, lsl #12
   movz x12, #0x6
   19: // for i0 < 6
-    .inst 0x0020124d //  1731 vecint z[1] += x[56] + y[54] ...             scanning.py:26
-    .inst 0x00201109 //  1718 extrh x[0] = z[16] ...                       scanning.py:42
+    .inst 0x0020124d //  1731 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201109 //  1718 extrh x[0] = z[16] ...               ntru.py:16 > scanning.py:42
     add x8, x9, #64
     add x8, x8, #256, lsl #12
-    .inst 0x00201108 //  1719 extrh x[64] = z[17] ...                      scanning.py:42
+    .inst 0x00201108 //  1719 extrh x[64] = z[17] ...              ntru.py:16 > scanning.py:42
     add x6, x9, #1024
     add x6, x6, #512, lsl #12
-    .inst 0x00201106 //  1720 extrh y[0] = z[18] ...                       scanning.py:42
+    .inst 0x00201106 //  1720 extrh y[0] = z[18] ...               ntru.py:16 > scanning.py:42
     add x11, x9, #1088
     add x11, x11, #768, lsl #12
-    .inst 0x0020110b //  1721 extrh y[64] = z[19] ...                      scanning.py:42
+    .inst 0x0020110b //  1721 extrh y[64] = z[19] ...              ntru.py:16 > scanning.py:42
     add x15, x13, #124
     add x15, x15, #31, lsl #12
-    .inst 0x0020124f //  1735 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x0020124f //  1735 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x16, x9, #128
     add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  1722 extrh x[128] = z[20] ...                     scanning.py:42
+    .inst 0x00201110 //  1722 extrh x[128] = z[20] ...             ntru.py:16 > scanning.py:42
     add x10, x9, #192
     add x10, x10, #1280, lsl #12
-    .inst 0x0020110a //  1723 extrh x[192] = z[21] ...                     scanning.py:42
+    .inst 0x0020110a //  1723 extrh x[192] = z[21] ...             ntru.py:16 > scanning.py:42
     add x14, x9, #1152
     add x14, x14, #1536, lsl #12
-    .inst 0x0020110e //  1724 extrh y[128] = z[22] ...                     scanning.py:42
+    .inst 0x0020110e //  1724 extrh y[128] = z[22] ...             ntru.py:16 > scanning.py:42
     add x3, x9, #1216
     add x3, x3, #1792, lsl #12
-    .inst 0x00201103 //  1725 extrh y[192] = z[23] ...                     scanning.py:42
+    .inst 0x00201103 //  1725 extrh y[192] = z[23] ...             ntru.py:16 > scanning.py:42
     sub x13, x13, #8
     sub x13, x13, #2, lsl #12
     add x9, x9, #2048, lsl #12
@@ -1789,228 +1789,228 @@ RAW_ENTRY:
   movz x7, #0x2006
   movk x7, #0x10, lsl #16
   movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1785 vecint z[1] += x[8] + y[6]                   scanning.py:26
+  .inst 0x00201247 //  1785 vecint z[1] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   add x5, x7, #124
   add x5, x5, #31, lsl #12
-  .inst 0x00201245 //  1790 vecint z[1] += x[132] + y[130]               scanning.py:26
+  .inst 0x00201245 //  1790 vecint z[1] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   add x12, x0, #576
   movk x12, #0x100, lsl #48
-  .inst 0x002010ac //  1799 stz z1, [c+576]                              scanning.py:37
+  .inst 0x002010ac //  1799 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
   add x13, x1, #640
-  .inst 0x0020100d //  1756 ldx x0, [a+640]                              scanning.py:56
-  .inst 0x00201022 //  1757 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100d //  1756 ldx x0, [a+640]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  1757 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x9, #0x800, lsl #16
-  .inst 0x002011c9 //  1766 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c9 //  1766 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x8, x1, #576
   movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1758 ldx x1, [a+576]                              scanning.py:56
+  .inst 0x00201008 //  1758 ldx x1, [a+576]                      ntru.py:16 > scanning.py:56
   add x6, x2, #64
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1759 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x00201026 //  1759 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x11, #0x40
   movk x11, #0x1, lsl #16
-  .inst 0x002011cb //  1771 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011cb //  1771 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x15, x1, #512
   movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  1760 ldx x2, [a+512]                              scanning.py:56
+  .inst 0x0020100f //  1760 ldx x2, [a+512]                      ntru.py:16 > scanning.py:56
   add x16, x2, #128
   movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1761 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x00201030 //  1761 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x10, #0x80
   movk x10, #0x2, lsl #16
-  .inst 0x002011ca //  1776 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011ca //  1776 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x14, x1, #448
   movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  1762 ldx x3, [a+448]                              scanning.py:56
+  .inst 0x0020100e //  1762 ldx x3, [a+448]                      ntru.py:16 > scanning.py:56
   add x3, x2, #192
   movk x3, #0x300, lsl #48
-  .inst 0x00201023 //  1763 ldy y3, [b+192]                              scanning.py:56
+  .inst 0x00201023 //  1763 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   movz x7, #0xc0
   movk x7, #0x3, lsl #16
-  .inst 0x002011c7 //  1781 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011c7 //  1781 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x5, x1, #384
   movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1764 ldx x4, [a+384]                              scanning.py:56
+  .inst 0x00201005 //  1764 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
   add x12, x2, #256
   movk x12, #0x400, lsl #48
-  .inst 0x0020102c //  1765 ldy y4, [b+256]                              scanning.py:56
+  .inst 0x0020102c //  1765 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   movz x13, #0x100
   movk x13, #0x4, lsl #16
-  .inst 0x002011cd //  1786 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x002011cd //  1786 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x9, x1, #320
   movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1766 ldx x5, [a+320]                              scanning.py:56
+  .inst 0x00201009 //  1766 ldx x5, [a+320]                      ntru.py:16 > scanning.py:56
   add x8, x2, #320
   movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  1767 ldy y5, [b+320]                              scanning.py:56
+  .inst 0x00201028 //  1767 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
   movz x6, #0x140
   movk x6, #0x5, lsl #16
-  .inst 0x002011c6 //  1791 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  .inst 0x002011c6 //  1791 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   add x15, x1, #256
   movk x15, #0x600, lsl #48
-  .inst 0x0020100f //  1768 ldx x6, [a+256]                              scanning.py:56
+  .inst 0x0020100f //  1768 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
   add x16, x2, #384
   movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  1769 ldy y6, [b+384]                              scanning.py:56
+  .inst 0x00201030 //  1769 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
   movz x14, #0x180
   movk x14, #0x6, lsl #16
-  .inst 0x002011ce //  1795 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+  .inst 0x002011ce //  1795 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   add x3, x1, #192
   movk x3, #0x700, lsl #48
-  .inst 0x00201003 //  1770 ldx x7, [a+192]                              scanning.py:56
+  .inst 0x00201003 //  1770 ldx x7, [a+192]                      ntru.py:16 > scanning.py:56
   add x5, x2, #448
   movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1771 ldy y7, [b+448]                              scanning.py:56
+  .inst 0x00201025 //  1771 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
   movz x12, #0x1c0
   movk x12, #0x7, lsl #16
-  .inst 0x002011cc //  1800 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+  .inst 0x002011cc //  1800 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
   add x9, x1, #128
-  .inst 0x00201009 //  1772 ldx x0, [a+128]                              scanning.py:56
+  .inst 0x00201009 //  1772 ldx x0, [a+128]                      ntru.py:16 > scanning.py:56
   add x8, x2, #512
-  .inst 0x00201028 //  1773 ldy y0, [b+512]                              scanning.py:56
+  .inst 0x00201028 //  1773 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
   movz x6, #0x0
-  .inst 0x002011c6 //  1804 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+  .inst 0x002011c6 //  1804 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
   add x15, x1, #64
   movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1774 ldx x1, [a+64]                               scanning.py:56
+  .inst 0x0020100f //  1774 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
   add x16, x2, #576
   movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1775 ldy y1, [b+576]                              scanning.py:56
-  .inst 0x002011cb //  1808 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x00201030 //  1775 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011cb //  1808 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x14, x1, #0
   movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  1776 ldx x2, [a]                                  scanning.py:56
+  .inst 0x0020100e //  1776 ldx x2, [a]                          ntru.py:16 > scanning.py:56
   add x3, x2, #640
   movk x3, #0x200, lsl #48
-  .inst 0x00201023 //  1777 ldy y2, [b+640]                              scanning.py:56
-  .inst 0x002011ca //  1812 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x00201023 //  1777 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011ca //  1812 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x5, x1, #1578
   movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1778 ldx x3, [a+1578]                             scanning.py:58
+  .inst 0x00201005 //  1778 ldx x3, [a+1578]                     ntru.py:16 > scanning.py:58
   add x12, x2, #704
   movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1780 ldy y3, [b+704]                              scanning.py:58
-  .inst 0x002011c7 //  1816 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x0020102c //  1780 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  1816 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x9, x1, #1514
   movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  1781 ldx x4, [a+1514]                             scanning.py:58
+  .inst 0x00201009 //  1781 ldx x4, [a+1514]                     ntru.py:16 > scanning.py:58
   add x8, x2, #768
   movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  1783 ldy y4, [b+768]                              scanning.py:58
-  .inst 0x002011cd //  1820 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x00201028 //  1783 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //  1820 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x15, x1, #1450
   add x16, x2, #832
   movz x14, #0x3
   20: // for i0 < 3
-    .inst 0x0020100f //  1784 ldx x0, [a-256*i0+1450]                      scanning.py:58
-    .inst 0x00201030 //  1786 ldy y0, [b+256*i0+832]                       scanning.py:58
-    .inst 0x002011c6 //  1824 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    .inst 0x0020100f //  1784 ldx x0, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    .inst 0x00201030 //  1786 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c6 //  1824 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x3, x15, #64
     movk x3, #0x100, lsl #48
-    .inst 0x00201003 //  1787 ldx x1, [a-256*i0+1386]                      scanning.py:58
+    .inst 0x00201003 //  1787 ldx x1, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
     add x5, x16, #64
     movk x5, #0x100, lsl #48
-    .inst 0x00201025 //  1789 ldy y1, [b+256*i0+896]                       scanning.py:58
-    .inst 0x002011cb //  1828 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    .inst 0x00201025 //  1789 ldy y1, [b+256*i0+896]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cb //  1828 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x12, x15, #128
     movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  1790 ldx x2, [a-256*i0+1322]                      scanning.py:58
+    .inst 0x0020100c //  1790 ldx x2, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
     add x9, x16, #128
     movk x9, #0x200, lsl #48
-    .inst 0x00201029 //  1792 ldy y2, [b+256*i0+960]                       scanning.py:58
-    .inst 0x002011ca //  1832 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    .inst 0x00201029 //  1792 ldy y2, [b+256*i0+960]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ca //  1832 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     sub x8, x15, #192
     movk x8, #0x300, lsl #48
-    .inst 0x00201008 //  1793 ldx x3, [a-256*i0+1258]                      scanning.py:58
+    .inst 0x00201008 //  1793 ldx x3, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
     add x13, x16, #192
     movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  1795 ldy y3, [b+256*i0+1024]                      scanning.py:58
-    .inst 0x002011c7 //  1836 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    .inst 0x0020102d //  1795 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c7 //  1836 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x15, x15, #256
     add x16, x16, #256
   subs x14, x14, #1
   b.ne 20b
   add x14, x1, #682
-  .inst 0x0020100e //  1820 ldx x0, [a+682]                              scanning.py:58
+  .inst 0x0020100e //  1820 ldx x0, [a+682]                      ntru.py:16 > scanning.py:58
   add x15, x2, #1600
-  .inst 0x0020102f //  1822 ldy y0, [b+1600]                             scanning.py:58
+  .inst 0x0020102f //  1822 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x16, #0x55, lsl #32
-  .inst 0x002011d0 //  1872 mac16 z[0::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  .inst 0x002011d0 //  1872 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   movz x6, #0x1040
   movk x6, #0x430, lsl #16
-  .inst 0x00201106 //  1876 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x00201106 //  1876 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x3, #0x1080
   movk x3, #0x420, lsl #16
-  .inst 0x00201103 //  1878 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201103 //  1878 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   sub x5, x10, #2176
   movk x5, #0x5, lsl #32
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1895 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x00201245 //  1895 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x11, #0x10c0
   movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  1877 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x0020110b //  1877 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x12, #0x1100
   movk x12, #0x440, lsl #16
-  .inst 0x0020110c //  1879 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x0020110c //  1879 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x9, #0x1440
   movk x9, #0x470, lsl #16
-  .inst 0x00201109 //  1880 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x00201109 //  1880 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x10, #0x1480
   movk x10, #0x460, lsl #16
-  .inst 0x0020110a //  1881 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x0020110a //  1881 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movk x7, #0xf07a
   movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1899 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201247 //  1899 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x8, #0x1000
   movk x8, #0x490, lsl #16
-  .inst 0x00201108 //  1882 extrh x[0] = z[9]                            scanning.py:42
+  .inst 0x00201108 //  1882 extrh x[0] = z[9]                    ntru.py:16 > scanning.py:42
   add x13, x6, #1280, lsl #12
-  .inst 0x0020110d //  1883 extrh x[64] = z[8]                           scanning.py:42
+  .inst 0x0020110d //  1883 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:42
   movz x14, #0x1400
   movk x14, #0x4b0, lsl #16
-  .inst 0x0020110e //  1884 extrh y[0] = z[11]                           scanning.py:42
+  .inst 0x0020110e //  1884 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:42
   add x15, x9, #768, lsl #12
-  .inst 0x0020110f //  1885 extrh y[64] = z[10]                          scanning.py:42
+  .inst 0x0020110f //  1885 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:42
   add x16, x3, #2816, lsl #12
-  .inst 0x00201110 //  1886 extrh x[128] = z[13]                         scanning.py:42
+  .inst 0x00201110 //  1886 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
   add x6, x11, #1792, lsl #12
-  .inst 0x00201106 //  1887 extrh x[192] = z[12]                         scanning.py:42
+  .inst 0x00201106 //  1887 extrh x[192] = z[12]                 ntru.py:16 > scanning.py:42
   add x3, x10, #2304, lsl #12
-  .inst 0x00201103 //  1888 extrh y[128] = z[15]                         scanning.py:42
+  .inst 0x00201103 //  1888 extrh y[128] = z[15]                 ntru.py:16 > scanning.py:42
   movz x5, #0x14c0
   movk x5, #0x4e0, lsl #16
-  .inst 0x00201105 //  1889 extrh y[192] = z[14]                         scanning.py:42
+  .inst 0x00201105 //  1889 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
   movz x11, #0xe036
   movk x11, #0x1, lsl #48
   add x12, x8, #2048, lsl #12
   movz x9, #0x6
   21: // for i0 < 6
-    .inst 0x0020124b //  1903 vecint z[0] += x[56] + y[54] ...             scanning.py:26
-    .inst 0x0020110c //  1890 extrh x[0] = z[17] ...                       scanning.py:42
+    .inst 0x0020124b //  1903 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    .inst 0x0020110c //  1890 extrh x[0] = z[17] ...               ntru.py:16 > scanning.py:42
     sub x10, x12, #4032
     sub x10, x10, #255, lsl #12
-    .inst 0x0020110a //  1891 extrh x[64] = z[16] ...                      scanning.py:42
+    .inst 0x0020110a //  1891 extrh x[64] = z[16] ...              ntru.py:16 > scanning.py:42
     add x7, x12, #1024
     add x7, x7, #512, lsl #12
-    .inst 0x00201107 //  1892 extrh y[0] = z[19] ...                       scanning.py:42
+    .inst 0x00201107 //  1892 extrh y[0] = z[19] ...               ntru.py:16 > scanning.py:42
     add x8, x12, #1088
     add x8, x8, #256, lsl #12
-    .inst 0x00201108 //  1893 extrh y[64] = z[18] ...                      scanning.py:42
+    .inst 0x00201108 //  1893 extrh y[64] = z[18] ...              ntru.py:16 > scanning.py:42
     add x13, x11, #124
     add x13, x13, #31, lsl #12
-    .inst 0x0020124d //  1907 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x0020124d //  1907 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x14, x12, #128
     add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //  1894 extrh x[128] = z[21] ...                     scanning.py:42
+    .inst 0x0020110e //  1894 extrh x[128] = z[21] ...             ntru.py:16 > scanning.py:42
     add x15, x12, #192
     add x15, x15, #768, lsl #12
-    .inst 0x0020110f //  1895 extrh x[192] = z[20] ...                     scanning.py:42
+    .inst 0x0020110f //  1895 extrh x[192] = z[20] ...             ntru.py:16 > scanning.py:42
     add x16, x12, #1152
     add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  1896 extrh y[128] = z[23] ...                     scanning.py:42
+    .inst 0x00201110 //  1896 extrh y[128] = z[23] ...             ntru.py:16 > scanning.py:42
     add x6, x12, #1216
     add x6, x6, #1280, lsl #12
-    .inst 0x00201106 //  1897 extrh y[192] = z[22] ...                     scanning.py:42
+    .inst 0x00201106 //  1897 extrh y[192] = z[22] ...             ntru.py:16 > scanning.py:42
     sub x11, x11, #8
     sub x11, x11, #2, lsl #12
     add x12, x12, #2048, lsl #12
@@ -2018,282 +2018,282 @@ RAW_ENTRY:
   b.ne 21b
   movz x3, #0x2006
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  1957 vecint z[0] += x[8] + y[6]                   scanning.py:26
+  .inst 0x00201243 //  1957 vecint z[0] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   add x5, x3, #124
   add x5, x5, #31, lsl #12
-  .inst 0x00201245 //  1962 vecint z[0] += x[132] + y[130]               scanning.py:26
+  .inst 0x00201245 //  1962 vecint z[0] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   add x9, x0, #640
-  .inst 0x002010a9 //  1971 stz z0, [c+640]                              scanning.py:37
+  .inst 0x002010a9 //  1971 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
   add x11, x1, #704
-  .inst 0x0020100b //  1928 ldx x0, [a+704]                              scanning.py:56
-  .inst 0x00201022 //  1929 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100b //  1928 ldx x0, [a+704]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  1929 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x12, #0x810, lsl #16
-  .inst 0x002011cc //  1938 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cc //  1938 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x10, x1, #640
   movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  1930 ldx x1, [a+640]                              scanning.py:56
+  .inst 0x0020100a //  1930 ldx x1, [a+640]                      ntru.py:16 > scanning.py:56
   add x7, x2, #64
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1931 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x00201027 //  1931 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x8, #0x40
   movk x8, #0x11, lsl #16
-  .inst 0x002011c8 //  1943 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c8 //  1943 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x13, x1, #576
   movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  1932 ldx x2, [a+576]                              scanning.py:56
+  .inst 0x0020100d //  1932 ldx x2, [a+576]                      ntru.py:16 > scanning.py:56
   add x14, x2, #128
   movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1933 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x0020102e //  1933 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x15, #0x80
   movk x15, #0x12, lsl #16
-  .inst 0x002011cf //  1948 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011cf //  1948 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x16, x1, #512
   movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1934 ldx x3, [a+512]                              scanning.py:56
+  .inst 0x00201010 //  1934 ldx x3, [a+512]                      ntru.py:16 > scanning.py:56
   add x6, x2, #192
   movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  1935 ldy y3, [b+192]                              scanning.py:56
+  .inst 0x00201026 //  1935 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   movz x3, #0xc0
   movk x3, #0x13, lsl #16
-  .inst 0x002011c3 //  1953 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011c3 //  1953 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x5, x1, #448
   movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1936 ldx x4, [a+448]                              scanning.py:56
+  .inst 0x00201005 //  1936 ldx x4, [a+448]                      ntru.py:16 > scanning.py:56
   add x9, x2, #256
   movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  1937 ldy y4, [b+256]                              scanning.py:56
+  .inst 0x00201029 //  1937 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   movz x11, #0x100
   movk x11, #0x14, lsl #16
-  .inst 0x002011cb //  1958 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x002011cb //  1958 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x12, x1, #384
   movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1938 ldx x5, [a+384]                              scanning.py:56
+  .inst 0x0020100c //  1938 ldx x5, [a+384]                      ntru.py:16 > scanning.py:56
   add x10, x2, #320
   movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1939 ldy y5, [b+320]                              scanning.py:56
+  .inst 0x0020102a //  1939 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
   movz x7, #0x140
   movk x7, #0x15, lsl #16
-  .inst 0x002011c7 //  1963 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  .inst 0x002011c7 //  1963 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   add x13, x1, #320
   movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  1940 ldx x6, [a+320]                              scanning.py:56
+  .inst 0x0020100d //  1940 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
   add x14, x2, #384
   movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1941 ldy y6, [b+384]                              scanning.py:56
+  .inst 0x0020102e //  1941 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
   movz x16, #0x180
   movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //  1967 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  .inst 0x002011d0 //  1967 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   add x6, x1, #256
   movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  1942 ldx x7, [a+256]                              scanning.py:56
+  .inst 0x00201006 //  1942 ldx x7, [a+256]                      ntru.py:16 > scanning.py:56
   add x5, x2, #448
   movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1943 ldy y7, [b+448]                              scanning.py:56
+  .inst 0x00201025 //  1943 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
   movz x9, #0x1c0
   movk x9, #0x17, lsl #16
-  .inst 0x002011c9 //  1972 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  .inst 0x002011c9 //  1972 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
   add x12, x1, #192
-  .inst 0x0020100c //  1944 ldx x0, [a+192]                              scanning.py:56
+  .inst 0x0020100c //  1944 ldx x0, [a+192]                      ntru.py:16 > scanning.py:56
   add x10, x2, #512
-  .inst 0x0020102a //  1945 ldy y0, [b+512]                              scanning.py:56
+  .inst 0x0020102a //  1945 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
   movz x13, #0x10, lsl #16
-  .inst 0x002011cd //  1976 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+  .inst 0x002011cd //  1976 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
   add x14, x1, #128
   movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  1946 ldx x1, [a+128]                              scanning.py:56
+  .inst 0x0020100e //  1946 ldx x1, [a+128]                      ntru.py:16 > scanning.py:56
   add x6, x2, #576
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1947 ldy y1, [b+576]                              scanning.py:56
-  .inst 0x002011c8 //  1980 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x00201026 //  1947 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011c8 //  1980 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x5, x1, #64
   movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  1948 ldx x2, [a+64]                               scanning.py:56
+  .inst 0x00201005 //  1948 ldx x2, [a+64]                       ntru.py:16 > scanning.py:56
   add x12, x2, #640
   movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1949 ldy y2, [b+640]                              scanning.py:56
-  .inst 0x002011cf //  1984 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x0020102c //  1949 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011cf //  1984 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x10, x1, #0
   movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1950 ldx x3, [a]                                  scanning.py:56
+  .inst 0x0020100a //  1950 ldx x3, [a]                          ntru.py:16 > scanning.py:56
   add x14, x2, #704
   movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  1951 ldy y3, [b+704]                              scanning.py:56
-  .inst 0x002011c3 //  1988 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x0020102e //  1951 ldy y3, [b+704]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011c3 //  1988 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x6, x1, #1578
   movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  1952 ldx x4, [a+1578]                             scanning.py:58
+  .inst 0x00201006 //  1952 ldx x4, [a+1578]                     ntru.py:16 > scanning.py:58
   add x5, x2, #768
   movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  1954 ldy y4, [b+768]                              scanning.py:58
-  .inst 0x002011cb //  1992 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x00201025 //  1954 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  1992 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x12, x1, #1514
   movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1955 ldx x5, [a+1514]                             scanning.py:58
+  .inst 0x0020100c //  1955 ldx x5, [a+1514]                     ntru.py:16 > scanning.py:58
   add x10, x2, #832
   movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1957 ldy y5, [b+832]                              scanning.py:58
-  .inst 0x002011c7 //  1996 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  .inst 0x0020102a //  1957 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  1996 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   add x14, x1, #1450
   movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1958 ldx x6, [a+1450]                             scanning.py:58
+  .inst 0x0020100e //  1958 ldx x6, [a+1450]                     ntru.py:16 > scanning.py:58
   add x6, x2, #896
   movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1960 ldy y6, [b+896]                              scanning.py:58
-  .inst 0x002011d0 //  2000 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+  .inst 0x00201026 //  1960 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  2000 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   add x5, x1, #1386
   movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1961 ldx x7, [a+1386]                             scanning.py:58
+  .inst 0x00201005 //  1961 ldx x7, [a+1386]                     ntru.py:16 > scanning.py:58
   add x12, x2, #960
   movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1963 ldy y7, [b+960]                              scanning.py:58
-  .inst 0x002011c9 //  2004 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
+  .inst 0x0020102c //  1963 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  2004 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   add x10, x1, #1322
-  .inst 0x0020100a //  1964 ldx x0, [a+1322]                             scanning.py:58
+  .inst 0x0020100a //  1964 ldx x0, [a+1322]                     ntru.py:16 > scanning.py:58
   add x14, x2, #1024
-  .inst 0x0020102e //  1966 ldy y0, [b+1024]                             scanning.py:58
-  .inst 0x002011cd //  2008 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x0020102e //  1966 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //  2008 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x6, x1, #1258
   movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  1967 ldx x1, [a+1258]                             scanning.py:58
+  .inst 0x00201006 //  1967 ldx x1, [a+1258]                     ntru.py:16 > scanning.py:58
   add x5, x2, #1088
   movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1969 ldy y1, [b+1088]                             scanning.py:58
-  .inst 0x002011c8 //  2012 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x00201025 //  1969 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  2012 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x12, x1, #1194
   movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1970 ldx x2, [a+1194]                             scanning.py:58
+  .inst 0x0020100c //  1970 ldx x2, [a+1194]                     ntru.py:16 > scanning.py:58
   add x10, x2, #1152
   movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1972 ldy y2, [b+1152]                             scanning.py:58
-  .inst 0x002011cf //  2016 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x0020102a //  1972 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cf //  2016 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x14, x1, #1130
   movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  1973 ldx x3, [a+1130]                             scanning.py:58
+  .inst 0x0020100e //  1973 ldx x3, [a+1130]                     ntru.py:16 > scanning.py:58
   add x6, x2, #1216
   movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  1975 ldy y3, [b+1216]                             scanning.py:58
-  .inst 0x002011c3 //  2020 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x00201026 //  1975 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  2020 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x5, x1, #1066
   movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1976 ldx x4, [a+1066]                             scanning.py:58
+  .inst 0x00201005 //  1976 ldx x4, [a+1066]                     ntru.py:16 > scanning.py:58
   add x8, x2, #1280
   movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  1978 ldy y4, [b+1280]                             scanning.py:58
-  .inst 0x002011cb //  2024 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x00201028 //  1978 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  2024 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x12, x1, #1002
   movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1979 ldx x5, [a+1002]                             scanning.py:58
+  .inst 0x0020100c //  1979 ldx x5, [a+1002]                     ntru.py:16 > scanning.py:58
   add x10, x2, #1344
   movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1981 ldy y5, [b+1344]                             scanning.py:58
-  .inst 0x002011c7 //  2028 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  .inst 0x0020102a //  1981 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  2028 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   add x15, x1, #938
   movk x15, #0x600, lsl #48
-  .inst 0x0020100f //  1982 ldx x6, [a+938]                              scanning.py:58
+  .inst 0x0020100f //  1982 ldx x6, [a+938]                      ntru.py:16 > scanning.py:58
   add x14, x2, #1408
   movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1984 ldy y6, [b+1408]                             scanning.py:58
-  .inst 0x002011d0 //  2032 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+  .inst 0x0020102e //  1984 ldy y6, [b+1408]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  2032 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   add x6, x1, #874
   movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  1985 ldx x7, [a+874]                              scanning.py:58
+  .inst 0x00201006 //  1985 ldx x7, [a+874]                      ntru.py:16 > scanning.py:58
   add x3, x2, #1472
   movk x3, #0x700, lsl #48
-  .inst 0x00201023 //  1987 ldy y7, [b+1472]                             scanning.py:58
-  .inst 0x002011c9 //  2036 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
+  .inst 0x00201023 //  1987 ldy y7, [b+1472]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  2036 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   add x5, x1, #810
-  .inst 0x00201005 //  1988 ldx x0, [a+810]                              scanning.py:58
+  .inst 0x00201005 //  1988 ldx x0, [a+810]                      ntru.py:16 > scanning.py:58
   add x8, x2, #1536
-  .inst 0x00201028 //  1990 ldy y0, [b+1536]                             scanning.py:58
-  .inst 0x002011cd //  2040 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201028 //  1990 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //  2040 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x11, x1, #746
   movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  1991 ldx x1, [a+746]                              scanning.py:58
+  .inst 0x0020100b //  1991 ldx x1, [a+746]                      ntru.py:16 > scanning.py:58
   add x12, x2, #1600
   movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  1993 ldy y1, [b+1600]                             scanning.py:58
+  .inst 0x0020102c //  1993 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x10, #0x40
   movk x10, #0x11, lsl #16
   movk x10, #0x55, lsl #32
-  .inst 0x002011ca //  2044 mac16 z[1::2] += x[64] (*) y[64]{:21}        scanning.py:62
+  .inst 0x002011ca //  2044 mac16 z[1::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
   movz x7, #0x1080
   movk x7, #0x420, lsl #16
-  .inst 0x00201107 //  2048 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201107 //  2048 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movz x15, #0x10c0
   movk x15, #0x430, lsl #16
-  .inst 0x0020110f //  2050 extrh x[192] = z[3]                          scanning.py:42
+  .inst 0x0020110f //  2050 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
   movz x14, #0xf800
   movk x14, #0x12, lsl #16
   movk x14, #0x5, lsl #32
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  2067 vecint z[1] += x[190] + 0                    scanning.py:23
+  .inst 0x0020124e //  2067 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
   movz x16, #0x1100
   movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  2049 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201110 //  2049 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1140
   movk x6, #0x450, lsl #16
-  .inst 0x00201106 //  2051 extrh x[320] = z[5]                          scanning.py:42
+  .inst 0x00201106 //  2051 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
   movz x3, #0x1480
   movk x3, #0x460, lsl #16
-  .inst 0x00201103 //  2052 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x00201103 //  2052 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movz x9, #0x14c0
   movk x9, #0x470, lsl #16
-  .inst 0x00201109 //  2053 extrh y[192] = z[7]                          scanning.py:42
+  .inst 0x00201109 //  2053 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
   movz x5, #0xf0ba
   movk x5, #0x14, lsl #16
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  2071 vecint z[1] += x[316] + y[186]               scanning.py:26
+  .inst 0x00201245 //  2071 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
   movz x8, #0x1000
   movk x8, #0x480, lsl #16
-  .inst 0x00201108 //  2054 extrh x[0] = z[8]                            scanning.py:42
+  .inst 0x00201108 //  2054 extrh x[0] = z[8]                    ntru.py:16 > scanning.py:42
   movz x13, #0x1040
   movk x13, #0x490, lsl #16
-  .inst 0x0020110d //  2055 extrh x[64] = z[9]                           scanning.py:42
+  .inst 0x0020110d //  2055 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:42
   movz x11, #0x1400
   movk x11, #0x4a0, lsl #16
-  .inst 0x0020110b //  2056 extrh y[0] = z[10]                           scanning.py:42
+  .inst 0x0020110b //  2056 extrh y[0] = z[10]                   ntru.py:16 > scanning.py:42
   movz x12, #0x1440
   movk x12, #0x4b0, lsl #16
-  .inst 0x0020110c //  2057 extrh y[64] = z[11]                          scanning.py:42
+  .inst 0x0020110c //  2057 extrh y[64] = z[11]                  ntru.py:16 > scanning.py:42
   add x10, x7, #2560, lsl #12
-  .inst 0x0020110a //  2058 extrh x[128] = z[12]                         scanning.py:42
+  .inst 0x0020110a //  2058 extrh x[128] = z[12]                 ntru.py:16 > scanning.py:42
   add x7, x15, #2560, lsl #12
-  .inst 0x00201107 //  2059 extrh x[192] = z[13]                         scanning.py:42
+  .inst 0x00201107 //  2059 extrh x[192] = z[13]                 ntru.py:16 > scanning.py:42
   add x15, x3, #2048, lsl #12
-  .inst 0x0020110f //  2060 extrh y[128] = z[14]                         scanning.py:42
+  .inst 0x0020110f //  2060 extrh y[128] = z[14]                 ntru.py:16 > scanning.py:42
   add x14, x9, #2048, lsl #12
-  .inst 0x0020110e //  2061 extrh y[192] = z[15]                         scanning.py:42
+  .inst 0x0020110e //  2061 extrh y[192] = z[15]                 ntru.py:16 > scanning.py:42
   sub x16, x5, #132
   sub x16, x16, #65, lsl #12
   add x6, x8, #2048, lsl #12
   movz x3, #0x6
   22: // for i0 < 6
-    .inst 0x00201250 //  2075 vecint z[1] += x[56] + y[54] ...             scanning.py:26
-    .inst 0x00201106 //  2062 extrh x[0] = z[16] ...                       scanning.py:42
+    .inst 0x00201250 //  2075 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201106 //  2062 extrh x[0] = z[16] ...               ntru.py:16 > scanning.py:42
     add x9, x6, #64
     add x9, x9, #256, lsl #12
-    .inst 0x00201109 //  2063 extrh x[64] = z[17] ...                      scanning.py:42
+    .inst 0x00201109 //  2063 extrh x[64] = z[17] ...              ntru.py:16 > scanning.py:42
     add x5, x6, #1024
     add x5, x5, #512, lsl #12
-    .inst 0x00201105 //  2064 extrh y[0] = z[18] ...                       scanning.py:42
+    .inst 0x00201105 //  2064 extrh y[0] = z[18] ...               ntru.py:16 > scanning.py:42
     add x8, x6, #1088
     add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  2065 extrh y[64] = z[19] ...                      scanning.py:42
+    .inst 0x00201108 //  2065 extrh y[64] = z[19] ...              ntru.py:16 > scanning.py:42
     add x13, x16, #124
     add x13, x13, #31, lsl #12
-    .inst 0x0020124d //  2079 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x0020124d //  2079 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x11, x6, #128
     add x11, x11, #1024, lsl #12
-    .inst 0x0020110b //  2066 extrh x[128] = z[20] ...                     scanning.py:42
+    .inst 0x0020110b //  2066 extrh x[128] = z[20] ...             ntru.py:16 > scanning.py:42
     add x12, x6, #192
     add x12, x12, #1280, lsl #12
-    .inst 0x0020110c //  2067 extrh x[192] = z[21] ...                     scanning.py:42
+    .inst 0x0020110c //  2067 extrh x[192] = z[21] ...             ntru.py:16 > scanning.py:42
     add x10, x6, #1152
     add x10, x10, #1536, lsl #12
-    .inst 0x0020110a //  2068 extrh y[128] = z[22] ...                     scanning.py:42
+    .inst 0x0020110a //  2068 extrh y[128] = z[22] ...             ntru.py:16 > scanning.py:42
     add x7, x6, #1216
     add x7, x7, #1792, lsl #12
-    .inst 0x00201107 //  2069 extrh y[192] = z[23] ...                     scanning.py:42
+    .inst 0x00201107 //  2069 extrh y[192] = z[23] ...             ntru.py:16 > scanning.py:42
     sub x16, x16, #8
     sub x16, x16, #2, lsl #12
     add x6, x6, #2048, lsl #12
@@ -2302,283 +2302,283 @@ RAW_ENTRY:
   movz x15, #0x2006
   movk x15, #0x10, lsl #16
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  2129 vecint z[1] += x[8] + y[6]                   scanning.py:26
+  .inst 0x0020124f //  2129 vecint z[1] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   add x14, x15, #124
   add x14, x14, #31, lsl #12
-  .inst 0x0020124e //  2134 vecint z[1] += x[132] + y[130]               scanning.py:26
+  .inst 0x0020124e //  2134 vecint z[1] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   add x3, x0, #704
   movk x3, #0x100, lsl #48
-  .inst 0x002010a3 //  2143 stz z1, [c+704]                              scanning.py:37
+  .inst 0x002010a3 //  2143 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
   add x16, x1, #768
-  .inst 0x00201010 //  2100 ldx x0, [a+768]                              scanning.py:56
-  .inst 0x00201022 //  2101 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201010 //  2100 ldx x0, [a+768]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2101 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x6, #0x800, lsl #16
-  .inst 0x002011c6 //  2110 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c6 //  2110 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x9, x1, #704
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  2102 ldx x1, [a+704]                              scanning.py:56
+  .inst 0x00201009 //  2102 ldx x1, [a+704]                      ntru.py:16 > scanning.py:56
   add x5, x2, #64
   movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  2103 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x00201025 //  2103 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x8, #0x40
   movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //  2115 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c8 //  2115 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x13, x1, #640
   movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  2104 ldx x2, [a+640]                              scanning.py:56
+  .inst 0x0020100d //  2104 ldx x2, [a+640]                      ntru.py:16 > scanning.py:56
   add x11, x2, #128
   movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  2105 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x0020102b //  2105 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x12, #0x80
   movk x12, #0x2, lsl #16
-  .inst 0x002011cc //  2120 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011cc //  2120 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x10, x1, #576
   movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  2106 ldx x3, [a+576]                              scanning.py:56
+  .inst 0x0020100a //  2106 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
   add x7, x2, #192
   movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  2107 ldy y3, [b+192]                              scanning.py:56
+  .inst 0x00201027 //  2107 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   movz x15, #0xc0
   movk x15, #0x3, lsl #16
-  .inst 0x002011cf //  2125 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x002011cf //  2125 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x14, x1, #512
   movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  2108 ldx x4, [a+512]                              scanning.py:56
+  .inst 0x0020100e //  2108 ldx x4, [a+512]                      ntru.py:16 > scanning.py:56
   add x3, x2, #256
   movk x3, #0x400, lsl #48
-  .inst 0x00201023 //  2109 ldy y4, [b+256]                              scanning.py:56
+  .inst 0x00201023 //  2109 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   movz x16, #0x100
   movk x16, #0x4, lsl #16
-  .inst 0x002011d0 //  2130 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x002011d0 //  2130 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x6, x1, #448
   movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  2110 ldx x5, [a+448]                              scanning.py:56
+  .inst 0x00201006 //  2110 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
   add x9, x2, #320
   movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  2111 ldy y5, [b+320]                              scanning.py:56
+  .inst 0x00201029 //  2111 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
   movz x5, #0x140
   movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //  2135 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  .inst 0x002011c5 //  2135 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   add x13, x1, #384
   movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  2112 ldx x6, [a+384]                              scanning.py:56
+  .inst 0x0020100d //  2112 ldx x6, [a+384]                      ntru.py:16 > scanning.py:56
   add x11, x2, #384
   movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  2113 ldy y6, [b+384]                              scanning.py:56
+  .inst 0x0020102b //  2113 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
   movz x10, #0x180
   movk x10, #0x6, lsl #16
-  .inst 0x002011ca //  2139 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+  .inst 0x002011ca //  2139 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   add x7, x1, #320
   movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  2114 ldx x7, [a+320]                              scanning.py:56
+  .inst 0x00201007 //  2114 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
   add x14, x2, #448
   movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  2115 ldy y7, [b+448]                              scanning.py:56
+  .inst 0x0020102e //  2115 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
   movz x3, #0x1c0
   movk x3, #0x7, lsl #16
-  .inst 0x002011c3 //  2144 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+  .inst 0x002011c3 //  2144 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
   add x6, x1, #256
-  .inst 0x00201006 //  2116 ldx x0, [a+256]                              scanning.py:56
+  .inst 0x00201006 //  2116 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
   add x9, x2, #512
-  .inst 0x00201029 //  2117 ldy y0, [b+512]                              scanning.py:56
+  .inst 0x00201029 //  2117 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
   movz x13, #0x0
-  .inst 0x002011cd //  2148 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+  .inst 0x002011cd //  2148 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
   add x11, x1, #192
   movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  2118 ldx x1, [a+192]                              scanning.py:56
+  .inst 0x0020100b //  2118 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
   add x7, x2, #576
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  2119 ldy y1, [b+576]                              scanning.py:56
-  .inst 0x002011c8 //  2152 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x00201027 //  2119 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011c8 //  2152 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x14, x1, #128
   movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  2120 ldx x2, [a+128]                              scanning.py:56
+  .inst 0x0020100e //  2120 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
   add x6, x2, #640
   movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  2121 ldy y2, [b+640]                              scanning.py:56
-  .inst 0x002011cc //  2156 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x00201026 //  2121 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011cc //  2156 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x9, x1, #64
   movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  2122 ldx x3, [a+64]                               scanning.py:56
+  .inst 0x00201009 //  2122 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
   add x11, x2, #704
   movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  2123 ldy y3, [b+704]                              scanning.py:56
-  .inst 0x002011cf //  2160 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  .inst 0x0020102b //  2123 ldy y3, [b+704]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011cf //  2160 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x7, x1, #0
   movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  2124 ldx x4, [a]                                  scanning.py:56
+  .inst 0x00201007 //  2124 ldx x4, [a]                          ntru.py:16 > scanning.py:56
   add x14, x2, #768
   movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  2125 ldy y4, [b+768]                              scanning.py:56
-  .inst 0x002011d0 //  2164 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  .inst 0x0020102e //  2125 ldy y4, [b+768]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011d0 //  2164 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x6, x1, #1578
   movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  2126 ldx x5, [a+1578]                             scanning.py:58
+  .inst 0x00201006 //  2126 ldx x5, [a+1578]                     ntru.py:16 > scanning.py:58
   add x9, x2, #832
   movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  2128 ldy y5, [b+832]                              scanning.py:58
-  .inst 0x002011c5 //  2168 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+  .inst 0x00201029 //  2128 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  2168 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   add x11, x1, #1514
   movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  2129 ldx x6, [a+1514]                             scanning.py:58
+  .inst 0x0020100b //  2129 ldx x6, [a+1514]                     ntru.py:16 > scanning.py:58
   add x7, x2, #896
   movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  2131 ldy y6, [b+896]                              scanning.py:58
-  .inst 0x002011ca //  2172 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
+  .inst 0x00201027 //  2131 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  2172 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   add x14, x1, #1450
   movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  2132 ldx x7, [a+1450]                             scanning.py:58
+  .inst 0x0020100e //  2132 ldx x7, [a+1450]                     ntru.py:16 > scanning.py:58
   add x6, x2, #960
   movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  2134 ldy y7, [b+960]                              scanning.py:58
-  .inst 0x002011c3 //  2176 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+  .inst 0x00201026 //  2134 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  2176 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   add x9, x1, #1386
-  .inst 0x00201009 //  2135 ldx x0, [a+1386]                             scanning.py:58
+  .inst 0x00201009 //  2135 ldx x0, [a+1386]                     ntru.py:16 > scanning.py:58
   add x11, x2, #1024
-  .inst 0x0020102b //  2137 ldy y0, [b+1024]                             scanning.py:58
-  .inst 0x002011cd //  2180 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x0020102b //  2137 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //  2180 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x7, x1, #1322
   movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  2138 ldx x1, [a+1322]                             scanning.py:58
+  .inst 0x00201007 //  2138 ldx x1, [a+1322]                     ntru.py:16 > scanning.py:58
   add x14, x2, #1088
   movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  2140 ldy y1, [b+1088]                             scanning.py:58
-  .inst 0x002011c8 //  2184 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x0020102e //  2140 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  2184 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x6, x1, #1258
   movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  2141 ldx x2, [a+1258]                             scanning.py:58
+  .inst 0x00201006 //  2141 ldx x2, [a+1258]                     ntru.py:16 > scanning.py:58
   add x9, x2, #1152
   movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  2143 ldy y2, [b+1152]                             scanning.py:58
-  .inst 0x002011cc //  2188 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x00201029 //  2143 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  2188 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x11, x1, #1194
   movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  2144 ldx x3, [a+1194]                             scanning.py:58
+  .inst 0x0020100b //  2144 ldx x3, [a+1194]                     ntru.py:16 > scanning.py:58
   add x7, x2, #1216
   movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  2146 ldy y3, [b+1216]                             scanning.py:58
-  .inst 0x002011cf //  2192 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x00201027 //  2146 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cf //  2192 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x14, x1, #1130
   movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  2147 ldx x4, [a+1130]                             scanning.py:58
+  .inst 0x0020100e //  2147 ldx x4, [a+1130]                     ntru.py:16 > scanning.py:58
   add x8, x2, #1280
   movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  2149 ldy y4, [b+1280]                             scanning.py:58
-  .inst 0x002011d0 //  2196 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x00201028 //  2149 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  2196 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x6, x1, #1066
   movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  2150 ldx x5, [a+1066]                             scanning.py:58
+  .inst 0x00201006 //  2150 ldx x5, [a+1066]                     ntru.py:16 > scanning.py:58
   add x9, x2, #1344
   movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  2152 ldy y5, [b+1344]                             scanning.py:58
-  .inst 0x002011c5 //  2200 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+  .inst 0x00201029 //  2152 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  2200 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   add x12, x1, #1002
   movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  2153 ldx x6, [a+1002]                             scanning.py:58
+  .inst 0x0020100c //  2153 ldx x6, [a+1002]                     ntru.py:16 > scanning.py:58
   add x11, x2, #1408
   movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  2155 ldy y6, [b+1408]                             scanning.py:58
-  .inst 0x002011ca //  2204 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
+  .inst 0x0020102b //  2155 ldy y6, [b+1408]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  2204 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   add x7, x1, #938
   movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  2156 ldx x7, [a+938]                              scanning.py:58
+  .inst 0x00201007 //  2156 ldx x7, [a+938]                      ntru.py:16 > scanning.py:58
   add x15, x2, #1472
   movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  2158 ldy y7, [b+1472]                             scanning.py:58
-  .inst 0x002011c3 //  2208 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+  .inst 0x0020102f //  2158 ldy y7, [b+1472]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  2208 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   add x14, x1, #874
-  .inst 0x0020100e //  2159 ldx x0, [a+874]                              scanning.py:58
+  .inst 0x0020100e //  2159 ldx x0, [a+874]                      ntru.py:16 > scanning.py:58
   add x8, x2, #1536
-  .inst 0x00201028 //  2161 ldy y0, [b+1536]                             scanning.py:58
-  .inst 0x002011cd //  2212 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201028 //  2161 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //  2212 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x16, x1, #810
   movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  2162 ldx x1, [a+810]                              scanning.py:58
+  .inst 0x00201010 //  2162 ldx x1, [a+810]                      ntru.py:16 > scanning.py:58
   add x6, x2, #1600
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  2164 ldy y1, [b+1600]                             scanning.py:58
+  .inst 0x00201026 //  2164 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x9, #0x40
   movk x9, #0x1, lsl #16
   movk x9, #0x55, lsl #32
-  .inst 0x002011c9 //  2216 mac16 z[0::2] += x[64] (*) y[64]{:21}        scanning.py:62
+  .inst 0x002011c9 //  2216 mac16 z[0::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
   movz x5, #0x1080
   movk x5, #0x430, lsl #16
-  .inst 0x00201105 //  2220 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x00201105 //  2220 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   movz x12, #0x10c0
   movk x12, #0x420, lsl #16
-  .inst 0x0020110c //  2222 extrh x[192] = z[2]                          scanning.py:42
+  .inst 0x0020110c //  2222 extrh x[192] = z[2]                  ntru.py:16 > scanning.py:42
   movz x11, #0xf800
   movk x11, #0x2, lsl #16
   movk x11, #0x5, lsl #32
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  2239 vecint z[0] += x[190] + 0                    scanning.py:23
+  .inst 0x0020124b //  2239 vecint z[0] += x[190] + 0            ntru.py:16 > scanning.py:23
   movz x10, #0x1100
   movk x10, #0x450, lsl #16
-  .inst 0x0020110a //  2221 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x0020110a //  2221 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x7, #0x1140
   movk x7, #0x440, lsl #16
-  .inst 0x00201107 //  2223 extrh x[320] = z[4]                          scanning.py:42
+  .inst 0x00201107 //  2223 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
   movz x15, #0x1480
   movk x15, #0x470, lsl #16
-  .inst 0x0020110f //  2224 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x0020110f //  2224 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movz x3, #0x14c0
   movk x3, #0x460, lsl #16
-  .inst 0x00201103 //  2225 extrh y[192] = z[6]                          scanning.py:42
+  .inst 0x00201103 //  2225 extrh y[192] = z[6]                  ntru.py:16 > scanning.py:42
   movz x14, #0xf0ba
   movk x14, #0x4, lsl #16
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  2243 vecint z[0] += x[316] + y[186]               scanning.py:26
+  .inst 0x0020124e //  2243 vecint z[0] += x[316] + y[186]       ntru.py:16 > scanning.py:26
   movz x8, #0x1000
   movk x8, #0x490, lsl #16
-  .inst 0x00201108 //  2226 extrh x[0] = z[9]                            scanning.py:42
+  .inst 0x00201108 //  2226 extrh x[0] = z[9]                    ntru.py:16 > scanning.py:42
   movz x13, #0x1040
   movk x13, #0x480, lsl #16
-  .inst 0x0020110d //  2227 extrh x[64] = z[8]                           scanning.py:42
+  .inst 0x0020110d //  2227 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:42
   movz x16, #0x1400
   movk x16, #0x4b0, lsl #16
-  .inst 0x00201110 //  2228 extrh y[0] = z[11]                           scanning.py:42
+  .inst 0x00201110 //  2228 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:42
   movz x6, #0x1440
   movk x6, #0x4a0, lsl #16
-  .inst 0x00201106 //  2229 extrh y[64] = z[10]                          scanning.py:42
+  .inst 0x00201106 //  2229 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:42
   add x9, x5, #2560, lsl #12
-  .inst 0x00201109 //  2230 extrh x[128] = z[13]                         scanning.py:42
+  .inst 0x00201109 //  2230 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
   add x5, x12, #2560, lsl #12
-  .inst 0x00201105 //  2231 extrh x[192] = z[12]                         scanning.py:42
+  .inst 0x00201105 //  2231 extrh x[192] = z[12]                 ntru.py:16 > scanning.py:42
   add x12, x15, #2048, lsl #12
-  .inst 0x0020110c //  2232 extrh y[128] = z[15]                         scanning.py:42
+  .inst 0x0020110c //  2232 extrh y[128] = z[15]                 ntru.py:16 > scanning.py:42
   add x11, x3, #2048, lsl #12
-  .inst 0x0020110b //  2233 extrh y[192] = z[14]                         scanning.py:42
+  .inst 0x0020110b //  2233 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
   movz x10, #0xe036
   movk x10, #0x1, lsl #48
   add x7, x8, #2048, lsl #12
   movz x15, #0x6
   23: // for i0 < 6
-    .inst 0x0020124a //  2247 vecint z[0] += x[56] + y[54] ...             scanning.py:26
-    .inst 0x00201107 //  2234 extrh x[0] = z[17] ...                       scanning.py:42
+    .inst 0x0020124a //  2247 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201107 //  2234 extrh x[0] = z[17] ...               ntru.py:16 > scanning.py:42
     sub x3, x7, #4032
     sub x3, x3, #255, lsl #12
-    .inst 0x00201103 //  2235 extrh x[64] = z[16] ...                      scanning.py:42
+    .inst 0x00201103 //  2235 extrh x[64] = z[16] ...              ntru.py:16 > scanning.py:42
     add x14, x7, #1024
     add x14, x14, #512, lsl #12
-    .inst 0x0020110e //  2236 extrh y[0] = z[19] ...                       scanning.py:42
+    .inst 0x0020110e //  2236 extrh y[0] = z[19] ...               ntru.py:16 > scanning.py:42
     add x8, x7, #1088
     add x8, x8, #256, lsl #12
-    .inst 0x00201108 //  2237 extrh y[64] = z[18] ...                      scanning.py:42
+    .inst 0x00201108 //  2237 extrh y[64] = z[18] ...              ntru.py:16 > scanning.py:42
     add x13, x10, #124
     add x13, x13, #31, lsl #12
-    .inst 0x0020124d //  2251 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x0020124d //  2251 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x16, x7, #128
     add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  2238 extrh x[128] = z[21] ...                     scanning.py:42
+    .inst 0x00201110 //  2238 extrh x[128] = z[21] ...             ntru.py:16 > scanning.py:42
     add x6, x7, #192
     add x6, x6, #768, lsl #12
-    .inst 0x00201106 //  2239 extrh x[192] = z[20] ...                     scanning.py:42
+    .inst 0x00201106 //  2239 extrh x[192] = z[20] ...             ntru.py:16 > scanning.py:42
     add x9, x7, #1152
     add x9, x9, #1536, lsl #12
-    .inst 0x00201109 //  2240 extrh y[128] = z[23] ...                     scanning.py:42
+    .inst 0x00201109 //  2240 extrh y[128] = z[23] ...             ntru.py:16 > scanning.py:42
     add x5, x7, #1216
     add x5, x5, #1280, lsl #12
-    .inst 0x00201105 //  2241 extrh y[192] = z[22] ...                     scanning.py:42
+    .inst 0x00201105 //  2241 extrh y[192] = z[22] ...             ntru.py:16 > scanning.py:42
     sub x10, x10, #8
     sub x10, x10, #2, lsl #12
     add x7, x7, #2048, lsl #12
@@ -2586,26 +2586,26 @@ RAW_ENTRY:
   b.ne 23b
   movz x12, #0x2006
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  2301 vecint z[0] += x[8] + y[6]                   scanning.py:26
+  .inst 0x0020124c //  2301 vecint z[0] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   add x11, x12, #124
   add x11, x11, #31, lsl #12
-  .inst 0x0020124b //  2306 vecint z[0] += x[132] + y[130]               scanning.py:26
+  .inst 0x0020124b //  2306 vecint z[0] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   add x15, x0, #768
-  .inst 0x002010af //  2315 stz z0, [c+768]                              scanning.py:37
+  .inst 0x002010af //  2315 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
   add x10, x1, #832
-  .inst 0x0020100a //  2272 ldx x0, [a+832]                              scanning.py:56
-  .inst 0x00201022 //  2273 ldy y0, [b]                                  scanning.py:56
+  .inst 0x0020100a //  2272 ldx x0, [a+832]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2273 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x7, #0x810, lsl #16
-  .inst 0x002011c7 //  2282 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c7 //  2282 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x3, x1, #768
   movk x3, #0x100, lsl #48
-  .inst 0x00201003 //  2274 ldx x1, [a+768]                              scanning.py:56
+  .inst 0x00201003 //  2274 ldx x1, [a+768]                      ntru.py:16 > scanning.py:56
   add x14, x2, #64
   movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  2275 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x0020102e //  2275 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x8, #0x40
   movk x8, #0x11, lsl #16
-  .inst 0x002011c8 //  2287 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c8 //  2287 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x13, x1, #704
   add x16, x2, #128
   movz x6, #0x10, lsl #16
@@ -2615,207 +2615,207 @@ RAW_ENTRY:
   movk x5, #0x13, lsl #16
   movz x12, #0x3
   24: // for i0 < 3
-    .inst 0x0020100d //  2276 ldx x0, [a-256*i0+704]                       scanning.py:56
-    .inst 0x00201030 //  2277 ldy y0, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011c6 //  2292 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100d //  2276 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x00201030 //  2277 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  2292 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x11, x13, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  2278 ldx x1, [a-256*i0+640]                       scanning.py:56
+    .inst 0x0020100b //  2278 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
     add x15, x16, #64
     movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  2279 ldy y1, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011c8 //  2297 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102f //  2279 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  2297 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x10, x13, #128
     movk x10, #0x200, lsl #48
-    .inst 0x0020100a //  2280 ldx x2, [a-256*i0+576]                       scanning.py:56
+    .inst 0x0020100a //  2280 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
     add x7, x16, #128
     movk x7, #0x200, lsl #48
-    .inst 0x00201027 //  2281 ldy y2, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011c9 //  2302 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x00201027 //  2281 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  2302 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x3, x13, #192
     movk x3, #0x300, lsl #48
-    .inst 0x00201003 //  2282 ldx x3, [a-256*i0+512]                       scanning.py:56
+    .inst 0x00201003 //  2282 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
     add x14, x16, #192
     movk x14, #0x300, lsl #48
-    .inst 0x0020102e //  2283 ldy y3, [b+256*i0+320]                       scanning.py:56
-    .inst 0x002011c5 //  2307 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x0020102e //  2283 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  2307 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x13, x13, #256
     add x16, x16, #256
   subs x12, x12, #1
   b.ne 24b
   add x12, x1, #1578
-  .inst 0x0020100c //  2300 ldx x0, [a+1578]                             scanning.py:58
+  .inst 0x0020100c //  2300 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   add x13, x2, #896
-  .inst 0x0020102d //  2302 ldy y0, [b+896]                              scanning.py:58
-  .inst 0x002011c6 //  2344 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x0020102d //  2302 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c6 //  2344 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x16, x1, #1514
   movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  2303 ldx x1, [a+1514]                             scanning.py:58
+  .inst 0x00201010 //  2303 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   add x11, x2, #960
   movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  2305 ldy y1, [b+960]                              scanning.py:58
-  .inst 0x002011c8 //  2348 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x0020102b //  2305 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  2348 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x15, x1, #1450
   movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  2306 ldx x2, [a+1450]                             scanning.py:58
+  .inst 0x0020100f //  2306 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
   add x10, x2, #1024
   movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  2308 ldy y2, [b+1024]                             scanning.py:58
-  .inst 0x002011c9 //  2352 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x0020102a //  2308 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  2352 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x7, x1, #1386
   movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  2309 ldx x3, [a+1386]                             scanning.py:58
+  .inst 0x00201007 //  2309 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
   add x3, x2, #1088
   movk x3, #0x300, lsl #48
-  .inst 0x00201023 //  2311 ldy y3, [b+1088]                             scanning.py:58
-  .inst 0x002011c5 //  2356 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x00201023 //  2311 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  2356 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x14, x1, #1322
   movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  2312 ldx x4, [a+1322]                             scanning.py:58
+  .inst 0x0020100e //  2312 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
   add x12, x2, #1152
   movk x12, #0x400, lsl #48
-  .inst 0x0020102c //  2314 ldy y4, [b+1152]                             scanning.py:58
+  .inst 0x0020102c //  2314 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
   movz x13, #0x100
   movk x13, #0x14, lsl #16
-  .inst 0x002011cd //  2360 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x002011cd //  2360 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x16, x1, #1258
   movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  2315 ldx x5, [a+1258]                             scanning.py:58
+  .inst 0x00201010 //  2315 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
   add x11, x2, #1216
   movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  2317 ldy y5, [b+1216]                             scanning.py:58
+  .inst 0x0020102b //  2317 ldy y5, [b+1216]                     ntru.py:16 > scanning.py:58
   movz x15, #0x140
   movk x15, #0x15, lsl #16
-  .inst 0x002011cf //  2364 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  .inst 0x002011cf //  2364 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   add x10, x1, #1194
   movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  2318 ldx x6, [a+1194]                             scanning.py:58
+  .inst 0x0020100a //  2318 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
   add x7, x2, #1280
   movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  2320 ldy y6, [b+1280]                             scanning.py:58
+  .inst 0x00201027 //  2320 ldy y6, [b+1280]                     ntru.py:16 > scanning.py:58
   movz x3, #0x180
   movk x3, #0x16, lsl #16
-  .inst 0x002011c3 //  2368 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+  .inst 0x002011c3 //  2368 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   add x5, x1, #1130
   movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  2321 ldx x7, [a+1130]                             scanning.py:58
+  .inst 0x00201005 //  2321 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
   add x14, x2, #1344
   movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  2323 ldy y7, [b+1344]                             scanning.py:58
+  .inst 0x0020102e //  2323 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x12, #0x1c0
   movk x12, #0x17, lsl #16
-  .inst 0x002011cc //  2372 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
+  .inst 0x002011cc //  2372 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   add x13, x1, #1066
-  .inst 0x0020100d //  2324 ldx x0, [a+1066]                             scanning.py:58
+  .inst 0x0020100d //  2324 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
   add x16, x2, #1408
-  .inst 0x00201030 //  2326 ldy y0, [b+1408]                             scanning.py:58
-  .inst 0x002011c6 //  2376 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201030 //  2326 ldy y0, [b+1408]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c6 //  2376 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x11, x1, #1002
   movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  2327 ldx x1, [a+1002]                             scanning.py:58
+  .inst 0x0020100b //  2327 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
   add x15, x2, #1472
   movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  2329 ldy y1, [b+1472]                             scanning.py:58
-  .inst 0x002011c8 //  2380 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x0020102f //  2329 ldy y1, [b+1472]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  2380 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x10, x1, #938
   movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  2330 ldx x2, [a+938]                              scanning.py:58
+  .inst 0x0020100a //  2330 ldx x2, [a+938]                      ntru.py:16 > scanning.py:58
   add x7, x2, #1536
   movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  2332 ldy y2, [b+1536]                             scanning.py:58
-  .inst 0x002011c9 //  2384 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x00201027 //  2332 ldy y2, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  2384 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x3, x1, #874
   movk x3, #0x300, lsl #48
-  .inst 0x00201003 //  2333 ldx x3, [a+874]                              scanning.py:58
+  .inst 0x00201003 //  2333 ldx x3, [a+874]                      ntru.py:16 > scanning.py:58
   add x5, x2, #1600
   movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  2335 ldy y3, [b+1600]                             scanning.py:58
+  .inst 0x00201025 //  2335 ldy y3, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x14, #0xc0
   movk x14, #0x13, lsl #16
   movk x14, #0x55, lsl #32
-  .inst 0x002011ce //  2388 mac16 z[1::2] += x[192] (*) y[192]{:21}      scanning.py:62
+  .inst 0x002011ce //  2388 mac16 z[1::2] += x[192] (*) y[192]{:21} ntru.py:16 > scanning.py:62
   movz x12, #0x1100
   movk x12, #0x420, lsl #16
-  .inst 0x0020110c //  2392 extrh x[256] = z[2]                          scanning.py:42
+  .inst 0x0020110c //  2392 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
   movz x13, #0x1140
   movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  2394 extrh x[320] = z[3]                          scanning.py:42
+  .inst 0x0020110d //  2394 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
   movz x16, #0xf800
   movk x16, #0x14, lsl #16
   movk x16, #0x5, lsl #32
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  2411 vecint z[1] += x[318] + 0                    scanning.py:23
+  .inst 0x00201250 //  2411 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
   movz x6, #0x1180
   movk x6, #0x440, lsl #16
-  .inst 0x00201106 //  2393 extrh x[384] = z[4]                          scanning.py:42
+  .inst 0x00201106 //  2393 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
   movz x11, #0x11c0
   movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  2395 extrh x[448] = z[5]                          scanning.py:42
+  .inst 0x0020110b //  2395 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
   movz x15, #0x1500
   movk x15, #0x460, lsl #16
-  .inst 0x0020110f //  2396 extrh y[256] = z[6]                          scanning.py:42
+  .inst 0x0020110f //  2396 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
   movz x8, #0x1540
   movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  2397 extrh y[320] = z[7]                          scanning.py:42
+  .inst 0x00201108 //  2397 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
   movz x10, #0xf13a
   movk x10, #0x16, lsl #16
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  2415 vecint z[1] += x[444] + y[314]               scanning.py:26
+  .inst 0x0020124a //  2415 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
   movz x7, #0x1000
   movk x7, #0x480, lsl #16
-  .inst 0x00201107 //  2398 extrh x[0] = z[8]                            scanning.py:42
+  .inst 0x00201107 //  2398 extrh x[0] = z[8]                    ntru.py:16 > scanning.py:42
   movz x9, #0x1040
   movk x9, #0x490, lsl #16
-  .inst 0x00201109 //  2399 extrh x[64] = z[9]                           scanning.py:42
+  .inst 0x00201109 //  2399 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:42
   movz x3, #0x1400
   movk x3, #0x4a0, lsl #16
-  .inst 0x00201103 //  2400 extrh y[0] = z[10]                           scanning.py:42
+  .inst 0x00201103 //  2400 extrh y[0] = z[10]                   ntru.py:16 > scanning.py:42
   movz x5, #0x1440
   movk x5, #0x4b0, lsl #16
-  .inst 0x00201105 //  2401 extrh y[64] = z[11]                          scanning.py:42
+  .inst 0x00201105 //  2401 extrh y[64] = z[11]                  ntru.py:16 > scanning.py:42
   movz x14, #0x1080
   movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //  2402 extrh x[128] = z[12]                         scanning.py:42
+  .inst 0x0020110e //  2402 extrh x[128] = z[12]                 ntru.py:16 > scanning.py:42
   movz x12, #0x10c0
   movk x12, #0x4d0, lsl #16
-  .inst 0x0020110c //  2403 extrh x[192] = z[13]                         scanning.py:42
+  .inst 0x0020110c //  2403 extrh x[192] = z[13]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1480
   movk x13, #0x4e0, lsl #16
-  .inst 0x0020110d //  2404 extrh y[128] = z[14]                         scanning.py:42
+  .inst 0x0020110d //  2404 extrh y[128] = z[14]                 ntru.py:16 > scanning.py:42
   movz x16, #0x14c0
   movk x16, #0x4f0, lsl #16
-  .inst 0x00201110 //  2405 extrh y[192] = z[15]                         scanning.py:42
+  .inst 0x00201110 //  2405 extrh y[192] = z[15]                 ntru.py:16 > scanning.py:42
   sub x6, x10, #260
   sub x6, x6, #97, lsl #12
   add x11, x7, #2048, lsl #12
   movz x15, #0x6
   25: // for i0 < 6
-    .inst 0x00201246 //  2419 vecint z[1] += x[56] + y[54] ...             scanning.py:26
-    .inst 0x0020110b //  2406 extrh x[0] = z[16] ...                       scanning.py:42
+    .inst 0x00201246 //  2419 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    .inst 0x0020110b //  2406 extrh x[0] = z[16] ...               ntru.py:16 > scanning.py:42
     add x8, x11, #64
     add x8, x8, #256, lsl #12
-    .inst 0x00201108 //  2407 extrh x[64] = z[17] ...                      scanning.py:42
+    .inst 0x00201108 //  2407 extrh x[64] = z[17] ...              ntru.py:16 > scanning.py:42
     add x10, x11, #1024
     add x10, x10, #512, lsl #12
-    .inst 0x0020110a //  2408 extrh y[0] = z[18] ...                       scanning.py:42
+    .inst 0x0020110a //  2408 extrh y[0] = z[18] ...               ntru.py:16 > scanning.py:42
     add x7, x11, #1088
     add x7, x7, #768, lsl #12
-    .inst 0x00201107 //  2409 extrh y[64] = z[19] ...                      scanning.py:42
+    .inst 0x00201107 //  2409 extrh y[64] = z[19] ...              ntru.py:16 > scanning.py:42
     add x9, x6, #124
     add x9, x9, #31, lsl #12
-    .inst 0x00201249 //  2423 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201249 //  2423 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x3, x11, #128
     add x3, x3, #1024, lsl #12
-    .inst 0x00201103 //  2410 extrh x[128] = z[20] ...                     scanning.py:42
+    .inst 0x00201103 //  2410 extrh x[128] = z[20] ...             ntru.py:16 > scanning.py:42
     add x5, x11, #192
     add x5, x5, #1280, lsl #12
-    .inst 0x00201105 //  2411 extrh x[192] = z[21] ...                     scanning.py:42
+    .inst 0x00201105 //  2411 extrh x[192] = z[21] ...             ntru.py:16 > scanning.py:42
     add x14, x11, #1152
     add x14, x14, #1536, lsl #12
-    .inst 0x0020110e //  2412 extrh y[128] = z[22] ...                     scanning.py:42
+    .inst 0x0020110e //  2412 extrh y[128] = z[22] ...             ntru.py:16 > scanning.py:42
     add x12, x11, #1216
     add x12, x12, #1792, lsl #12
-    .inst 0x0020110c //  2413 extrh y[192] = z[23] ...                     scanning.py:42
+    .inst 0x0020110c //  2413 extrh y[192] = z[23] ...             ntru.py:16 > scanning.py:42
     sub x6, x6, #8
     sub x6, x6, #2, lsl #12
     add x11, x11, #2048, lsl #12
@@ -2824,36 +2824,36 @@ RAW_ENTRY:
   movz x13, #0x2006
   movk x13, #0x10, lsl #16
   movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  2473 vecint z[1] += x[8] + y[6]                   scanning.py:26
+  .inst 0x0020124d //  2473 vecint z[1] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   add x16, x13, #124
   add x16, x16, #31, lsl #12
-  .inst 0x00201250 //  2478 vecint z[1] += x[132] + y[130]               scanning.py:26
+  .inst 0x00201250 //  2478 vecint z[1] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   add x15, x0, #832
   movk x15, #0x100, lsl #48
-  .inst 0x002010af //  2487 stz z1, [c+832]                              scanning.py:37
+  .inst 0x002010af //  2487 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
   add x6, x1, #896
-  .inst 0x00201006 //  2444 ldx x0, [a+896]                              scanning.py:56
-  .inst 0x00201022 //  2445 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201006 //  2444 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2445 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x11, #0x800, lsl #16
-  .inst 0x002011cb //  2454 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cb //  2454 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x8, x1, #832
   movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  2446 ldx x1, [a+832]                              scanning.py:56
+  .inst 0x00201008 //  2446 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
   add x10, x2, #64
   movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  2447 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x0020102a //  2447 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x7, #0x40
   movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //  2459 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c7 //  2459 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x9, x1, #768
   movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  2448 ldx x2, [a+768]                              scanning.py:56
+  .inst 0x00201009 //  2448 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
   add x3, x2, #128
   movk x3, #0x200, lsl #48
-  .inst 0x00201023 //  2449 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x00201023 //  2449 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x5, #0x80
   movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //  2464 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011c5 //  2464 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x14, x1, #704
   add x12, x2, #192
   movz x13, #0x0
@@ -2861,198 +2861,198 @@ RAW_ENTRY:
   movk x16, #0x3, lsl #16
   movz x15, #0x3
   26: // for i0 < 3
-    .inst 0x0020100e //  2450 ldx x0, [a-256*i0+704]                       scanning.py:56
-    .inst 0x0020102c //  2451 ldy y0, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011cd //  2469 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100e //  2450 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102c //  2451 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  2469 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x6, x14, #64
     movk x6, #0x100, lsl #48
-    .inst 0x00201006 //  2452 ldx x1, [a-256*i0+640]                       scanning.py:56
+    .inst 0x00201006 //  2452 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
     add x11, x12, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020102b //  2453 ldy y1, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011c7 //  2474 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102b //  2453 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  2474 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x8, x14, #128
     movk x8, #0x200, lsl #48
-    .inst 0x00201008 //  2454 ldx x2, [a-256*i0+576]                       scanning.py:56
+    .inst 0x00201008 //  2454 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
     add x10, x12, #128
     movk x10, #0x200, lsl #48
-    .inst 0x0020102a //  2455 ldy y2, [b+256*i0+320]                       scanning.py:56
-    .inst 0x002011c5 //  2479 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x0020102a //  2455 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  2479 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x9, x14, #192
     movk x9, #0x300, lsl #48
-    .inst 0x00201009 //  2456 ldx x3, [a-256*i0+512]                       scanning.py:56
+    .inst 0x00201009 //  2456 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
     add x3, x12, #192
     movk x3, #0x300, lsl #48
-    .inst 0x00201023 //  2457 ldy y3, [b+256*i0+384]                       scanning.py:56
-    .inst 0x002011d0 //  2483 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201023 //  2457 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  2483 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x14, x14, #256
     add x12, x12, #256
   subs x15, x15, #1
   b.ne 26b
   add x15, x1, #1578
-  .inst 0x0020100f //  2474 ldx x0, [a+1578]                             scanning.py:58
+  .inst 0x0020100f //  2474 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   add x14, x2, #960
-  .inst 0x0020102e //  2476 ldy y0, [b+960]                              scanning.py:58
-  .inst 0x002011cd //  2520 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x0020102e //  2476 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //  2520 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x12, x1, #1514
   movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  2477 ldx x1, [a+1514]                             scanning.py:58
+  .inst 0x0020100c //  2477 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   add x6, x2, #1024
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  2479 ldy y1, [b+1024]                             scanning.py:58
-  .inst 0x002011c7 //  2524 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x00201026 //  2479 ldy y1, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  2524 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x11, x1, #1450
   movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  2480 ldx x2, [a+1450]                             scanning.py:58
+  .inst 0x0020100b //  2480 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
   add x8, x2, #1088
   movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  2482 ldy y2, [b+1088]                             scanning.py:58
-  .inst 0x002011c5 //  2528 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x00201028 //  2482 ldy y2, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  2528 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x10, x1, #1386
   movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  2483 ldx x3, [a+1386]                             scanning.py:58
+  .inst 0x0020100a //  2483 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
   add x9, x2, #1152
   movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  2485 ldy y3, [b+1152]                             scanning.py:58
-  .inst 0x002011d0 //  2532 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x00201029 //  2485 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  2532 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x3, x1, #1322
   movk x3, #0x400, lsl #48
-  .inst 0x00201003 //  2486 ldx x4, [a+1322]                             scanning.py:58
+  .inst 0x00201003 //  2486 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
   add x15, x2, #1216
   movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  2488 ldy y4, [b+1216]                             scanning.py:58
+  .inst 0x0020102f //  2488 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
   movz x14, #0x100
   movk x14, #0x4, lsl #16
-  .inst 0x002011ce //  2536 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x002011ce //  2536 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x12, x1, #1258
   movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  2489 ldx x5, [a+1258]                             scanning.py:58
+  .inst 0x0020100c //  2489 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
   add x6, x2, #1280
   movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  2491 ldy y5, [b+1280]                             scanning.py:58
+  .inst 0x00201026 //  2491 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
   movz x11, #0x140
   movk x11, #0x5, lsl #16
-  .inst 0x002011cb //  2540 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+  .inst 0x002011cb //  2540 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   add x8, x1, #1194
   movk x8, #0x600, lsl #48
-  .inst 0x00201008 //  2492 ldx x6, [a+1194]                             scanning.py:58
+  .inst 0x00201008 //  2492 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
   add x5, x2, #1344
   movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  2494 ldy y6, [b+1344]                             scanning.py:58
+  .inst 0x00201025 //  2494 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x10, #0x180
   movk x10, #0x6, lsl #16
-  .inst 0x002011ca //  2544 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
+  .inst 0x002011ca //  2544 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   add x9, x1, #1130
   movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  2495 ldx x7, [a+1130]                             scanning.py:58
+  .inst 0x00201009 //  2495 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
   add x16, x2, #1408
   movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  2497 ldy y7, [b+1408]                             scanning.py:58
+  .inst 0x00201030 //  2497 ldy y7, [b+1408]                     ntru.py:16 > scanning.py:58
   movz x3, #0x1c0
   movk x3, #0x7, lsl #16
-  .inst 0x002011c3 //  2548 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+  .inst 0x002011c3 //  2548 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   add x15, x1, #1066
-  .inst 0x0020100f //  2498 ldx x0, [a+1066]                             scanning.py:58
+  .inst 0x0020100f //  2498 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
   add x14, x2, #1472
-  .inst 0x0020102e //  2500 ldy y0, [b+1472]                             scanning.py:58
-  .inst 0x002011cd //  2552 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x0020102e //  2500 ldy y0, [b+1472]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //  2552 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x12, x1, #1002
   movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  2501 ldx x1, [a+1002]                             scanning.py:58
+  .inst 0x0020100c //  2501 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
   add x6, x2, #1536
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  2503 ldy y1, [b+1536]                             scanning.py:58
-  .inst 0x002011c7 //  2556 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x00201026 //  2503 ldy y1, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  2556 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x11, x1, #938
   movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  2504 ldx x2, [a+938]                              scanning.py:58
+  .inst 0x0020100b //  2504 ldx x2, [a+938]                      ntru.py:16 > scanning.py:58
   add x8, x2, #1600
   movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  2506 ldy y2, [b+1600]                             scanning.py:58
+  .inst 0x00201028 //  2506 ldy y2, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x5, #0x80
   movk x5, #0x2, lsl #16
   movk x5, #0x55, lsl #32
-  .inst 0x002011c5 //  2560 mac16 z[0::2] += x[128] (*) y[128]{:21}      scanning.py:62
+  .inst 0x002011c5 //  2560 mac16 z[0::2] += x[128] (*) y[128]{:21} ntru.py:16 > scanning.py:62
   movz x10, #0x10c0
   movk x10, #0x430, lsl #16
-  .inst 0x0020110a //  2564 extrh x[192] = z[3]                          scanning.py:42
+  .inst 0x0020110a //  2564 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
   movz x9, #0x1100
   movk x9, #0x420, lsl #16
-  .inst 0x00201109 //  2566 extrh x[256] = z[2]                          scanning.py:42
+  .inst 0x00201109 //  2566 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
   movz x16, #0xf800
   movk x16, #0x3, lsl #16
   movk x16, #0x5, lsl #32
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  2583 vecint z[0] += x[254] + 0                    scanning.py:23
+  .inst 0x00201250 //  2583 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
   movz x3, #0x1140
   movk x3, #0x450, lsl #16
-  .inst 0x00201103 //  2565 extrh x[320] = z[5]                          scanning.py:42
+  .inst 0x00201103 //  2565 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
   movz x15, #0x1180
   movk x15, #0x440, lsl #16
-  .inst 0x0020110f //  2567 extrh x[384] = z[4]                          scanning.py:42
+  .inst 0x0020110f //  2567 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
   movz x14, #0x14c0
   movk x14, #0x470, lsl #16
-  .inst 0x0020110e //  2568 extrh y[192] = z[7]                          scanning.py:42
+  .inst 0x0020110e //  2568 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
   movz x13, #0x1500
   movk x13, #0x460, lsl #16
-  .inst 0x0020110d //  2569 extrh y[256] = z[6]                          scanning.py:42
+  .inst 0x0020110d //  2569 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
   movz x12, #0xf0fa
   movk x12, #0x5, lsl #16
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  2587 vecint z[0] += x[380] + y[250]               scanning.py:26
+  .inst 0x0020124c //  2587 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
   movz x6, #0x1000
   movk x6, #0x490, lsl #16
-  .inst 0x00201106 //  2570 extrh x[0] = z[9]                            scanning.py:42
+  .inst 0x00201106 //  2570 extrh x[0] = z[9]                    ntru.py:16 > scanning.py:42
   movz x7, #0x1040
   movk x7, #0x480, lsl #16
-  .inst 0x00201107 //  2571 extrh x[64] = z[8]                           scanning.py:42
+  .inst 0x00201107 //  2571 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:42
   movz x11, #0x1400
   movk x11, #0x4b0, lsl #16
-  .inst 0x0020110b //  2572 extrh y[0] = z[11]                           scanning.py:42
+  .inst 0x0020110b //  2572 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:42
   movz x8, #0x1440
   movk x8, #0x4a0, lsl #16
-  .inst 0x00201108 //  2573 extrh y[64] = z[10]                          scanning.py:42
+  .inst 0x00201108 //  2573 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1080
   movk x5, #0x4d0, lsl #16
-  .inst 0x00201105 //  2574 extrh x[128] = z[13]                         scanning.py:42
+  .inst 0x00201105 //  2574 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
   add x10, x10, #2304, lsl #12
-  .inst 0x0020110a //  2575 extrh x[192] = z[12]                         scanning.py:42
+  .inst 0x0020110a //  2575 extrh x[192] = z[12]                 ntru.py:16 > scanning.py:42
   movz x9, #0x1480
   movk x9, #0x4f0, lsl #16
-  .inst 0x00201109 //  2576 extrh y[128] = z[15]                         scanning.py:42
+  .inst 0x00201109 //  2576 extrh y[128] = z[15]                 ntru.py:16 > scanning.py:42
   add x16, x14, #1792, lsl #12
-  .inst 0x00201110 //  2577 extrh y[192] = z[14]                         scanning.py:42
+  .inst 0x00201110 //  2577 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
   movz x3, #0xe036
   movk x3, #0x1, lsl #48
   add x15, x6, #2048, lsl #12
   movz x14, #0x6
   27: // for i0 < 6
-    .inst 0x00201243 //  2591 vecint z[0] += x[56] + y[54] ...             scanning.py:26
-    .inst 0x0020110f //  2578 extrh x[0] = z[17] ...                       scanning.py:42
+    .inst 0x00201243 //  2591 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    .inst 0x0020110f //  2578 extrh x[0] = z[17] ...               ntru.py:16 > scanning.py:42
     sub x13, x15, #4032
     sub x13, x13, #255, lsl #12
-    .inst 0x0020110d //  2579 extrh x[64] = z[16] ...                      scanning.py:42
+    .inst 0x0020110d //  2579 extrh x[64] = z[16] ...              ntru.py:16 > scanning.py:42
     add x12, x15, #1024
     add x12, x12, #512, lsl #12
-    .inst 0x0020110c //  2580 extrh y[0] = z[19] ...                       scanning.py:42
+    .inst 0x0020110c //  2580 extrh y[0] = z[19] ...               ntru.py:16 > scanning.py:42
     add x6, x15, #1088
     add x6, x6, #256, lsl #12
-    .inst 0x00201106 //  2581 extrh y[64] = z[18] ...                      scanning.py:42
+    .inst 0x00201106 //  2581 extrh y[64] = z[18] ...              ntru.py:16 > scanning.py:42
     add x7, x3, #124
     add x7, x7, #31, lsl #12
-    .inst 0x00201247 //  2595 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201247 //  2595 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x11, x15, #128
     add x11, x11, #1024, lsl #12
-    .inst 0x0020110b //  2582 extrh x[128] = z[21] ...                     scanning.py:42
+    .inst 0x0020110b //  2582 extrh x[128] = z[21] ...             ntru.py:16 > scanning.py:42
     add x8, x15, #192
     add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  2583 extrh x[192] = z[20] ...                     scanning.py:42
+    .inst 0x00201108 //  2583 extrh x[192] = z[20] ...             ntru.py:16 > scanning.py:42
     add x5, x15, #1152
     add x5, x5, #1536, lsl #12
-    .inst 0x00201105 //  2584 extrh y[128] = z[23] ...                     scanning.py:42
+    .inst 0x00201105 //  2584 extrh y[128] = z[23] ...             ntru.py:16 > scanning.py:42
     add x10, x15, #1216
     add x10, x10, #1280, lsl #12
-    .inst 0x0020110a //  2585 extrh y[192] = z[22] ...                     scanning.py:42
+    .inst 0x0020110a //  2585 extrh y[192] = z[22] ...             ntru.py:16 > scanning.py:42
     sub x3, x3, #8
     sub x3, x3, #2, lsl #12
     add x15, x15, #2048, lsl #12
@@ -3060,14 +3060,14 @@ RAW_ENTRY:
   b.ne 27b
   movz x9, #0x2006
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  2645 vecint z[0] += x[8] + y[6]                   scanning.py:26
+  .inst 0x00201249 //  2645 vecint z[0] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   add x16, x9, #124
   add x16, x16, #31, lsl #12
-  .inst 0x00201250 //  2650 vecint z[0] += x[132] + y[130]               scanning.py:26
+  .inst 0x00201250 //  2650 vecint z[0] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   add x14, x0, #896
-  .inst 0x002010ae //  2659 stz z0, [c+896]                              scanning.py:37
+  .inst 0x002010ae //  2659 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
   movz x3, #0x3810, lsl #16
-  .inst 0x002011c3 //  2626 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011c3 //  2626 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   add x15, x1, #960
   add x13, x2, #0
   movz x12, #0x10, lsl #16
@@ -3079,189 +3079,189 @@ RAW_ENTRY:
   movk x11, #0x13, lsl #16
   movz x8, #0x4
   28: // for i0 < 4
-    .inst 0x0020100f //  2616 ldx x0, [a-256*i0+960]                       scanning.py:56
-    .inst 0x0020102d //  2617 ldy y0, [b+256*i0]                           scanning.py:56
-    .inst 0x002011cc //  2631 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100f //  2616 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102d //  2617 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  2631 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x5, x15, #64
     movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  2618 ldx x1, [a-256*i0+896]                       scanning.py:56
+    .inst 0x00201005 //  2618 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
     add x10, x13, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020102a //  2619 ldy y1, [b+256*i0+64]                        scanning.py:56
-    .inst 0x002011c6 //  2636 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102a //  2619 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  2636 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x9, x15, #128
     movk x9, #0x200, lsl #48
-    .inst 0x00201009 //  2620 ldx x2, [a-256*i0+832]                       scanning.py:56
+    .inst 0x00201009 //  2620 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
     add x16, x13, #128
     movk x16, #0x200, lsl #48
-    .inst 0x00201030 //  2621 ldy y2, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011c7 //  2641 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x00201030 //  2621 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  2641 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x14, x15, #192
     movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  2622 ldx x3, [a-256*i0+768]                       scanning.py:56
+    .inst 0x0020100e //  2622 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
     add x3, x13, #192
     movk x3, #0x300, lsl #48
-    .inst 0x00201023 //  2623 ldy y3, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011cb //  2646 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201023 //  2623 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  2646 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x15, x15, #256
     add x13, x13, #256
   subs x8, x8, #1
   b.ne 28b
   add x8, x1, #1578
-  .inst 0x00201008 //  2648 ldx x0, [a+1578]                             scanning.py:58
+  .inst 0x00201008 //  2648 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   add x15, x2, #1024
-  .inst 0x0020102f //  2650 ldy y0, [b+1024]                             scanning.py:58
-  .inst 0x002011cc //  2700 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x0020102f //  2650 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  2700 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x13, x1, #1514
   movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  2651 ldx x1, [a+1514]                             scanning.py:58
+  .inst 0x0020100d //  2651 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   add x5, x2, #1088
   movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  2653 ldy y1, [b+1088]                             scanning.py:58
-  .inst 0x002011c6 //  2704 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x00201025 //  2653 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c6 //  2704 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x10, x1, #1450
   movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  2654 ldx x2, [a+1450]                             scanning.py:58
+  .inst 0x0020100a //  2654 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
   add x9, x2, #1152
   movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  2656 ldy y2, [b+1152]                             scanning.py:58
-  .inst 0x002011c7 //  2708 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x00201029 //  2656 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  2708 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x16, x1, #1386
   movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  2657 ldx x3, [a+1386]                             scanning.py:58
+  .inst 0x00201010 //  2657 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
   add x14, x2, #1216
   movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  2659 ldy y3, [b+1216]                             scanning.py:58
-  .inst 0x002011cb //  2712 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x0020102e //  2659 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  2712 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x3, x1, #1322
   movk x3, #0x400, lsl #48
-  .inst 0x00201003 //  2660 ldx x4, [a+1322]                             scanning.py:58
+  .inst 0x00201003 //  2660 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
   add x8, x2, #1280
   movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  2662 ldy y4, [b+1280]                             scanning.py:58
+  .inst 0x00201028 //  2662 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
   movz x15, #0x100
   movk x15, #0x14, lsl #16
-  .inst 0x002011cf //  2716 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x002011cf //  2716 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x13, x1, #1258
   movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  2663 ldx x5, [a+1258]                             scanning.py:58
+  .inst 0x0020100d //  2663 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
   add x5, x2, #1344
   movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  2665 ldy y5, [b+1344]                             scanning.py:58
+  .inst 0x00201025 //  2665 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x6, #0x140
   movk x6, #0x15, lsl #16
-  .inst 0x002011c6 //  2720 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  .inst 0x002011c6 //  2720 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   add x10, x1, #1194
   movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  2666 ldx x6, [a+1194]                             scanning.py:58
+  .inst 0x0020100a //  2666 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
   add x9, x2, #1408
   movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  2668 ldy y6, [b+1408]                             scanning.py:58
+  .inst 0x00201029 //  2668 ldy y6, [b+1408]                     ntru.py:16 > scanning.py:58
   movz x7, #0x180
   movk x7, #0x16, lsl #16
-  .inst 0x002011c7 //  2724 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+  .inst 0x002011c7 //  2724 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   add x16, x1, #1130
   movk x16, #0x700, lsl #48
-  .inst 0x00201010 //  2669 ldx x7, [a+1130]                             scanning.py:58
+  .inst 0x00201010 //  2669 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
   add x14, x2, #1472
   movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  2671 ldy y7, [b+1472]                             scanning.py:58
+  .inst 0x0020102e //  2671 ldy y7, [b+1472]                     ntru.py:16 > scanning.py:58
   movz x11, #0x1c0
   movk x11, #0x17, lsl #16
-  .inst 0x002011cb //  2728 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
+  .inst 0x002011cb //  2728 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   add x3, x1, #1066
-  .inst 0x00201003 //  2672 ldx x0, [a+1066]                             scanning.py:58
+  .inst 0x00201003 //  2672 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
   add x8, x2, #1536
-  .inst 0x00201028 //  2674 ldy y0, [b+1536]                             scanning.py:58
-  .inst 0x002011cc //  2732 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201028 //  2674 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  2732 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x15, x1, #1002
   movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  2675 ldx x1, [a+1002]                             scanning.py:58
+  .inst 0x0020100f //  2675 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
   add x13, x2, #1600
   movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  2677 ldy y1, [b+1600]                             scanning.py:58
+  .inst 0x0020102d //  2677 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x5, #0x40
   movk x5, #0x11, lsl #16
   movk x5, #0x55, lsl #32
-  .inst 0x002011c5 //  2736 mac16 z[1::2] += x[64] (*) y[64]{:21}        scanning.py:62
+  .inst 0x002011c5 //  2736 mac16 z[1::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
   movz x6, #0x1080
   movk x6, #0x420, lsl #16
-  .inst 0x00201106 //  2740 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201106 //  2740 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movz x10, #0x10c0
   movk x10, #0x430, lsl #16
-  .inst 0x0020110a //  2742 extrh x[192] = z[3]                          scanning.py:42
+  .inst 0x0020110a //  2742 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
   movz x9, #0xf800
   movk x9, #0x12, lsl #16
   movk x9, #0x5, lsl #32
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  2759 vecint z[1] += x[190] + 0                    scanning.py:23
+  .inst 0x00201249 //  2759 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
   movz x7, #0x1100
   movk x7, #0x440, lsl #16
-  .inst 0x00201107 //  2741 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201107 //  2741 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1140
   movk x16, #0x450, lsl #16
-  .inst 0x00201110 //  2743 extrh x[320] = z[5]                          scanning.py:42
+  .inst 0x00201110 //  2743 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
   movz x14, #0x1480
   movk x14, #0x460, lsl #16
-  .inst 0x0020110e //  2744 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x0020110e //  2744 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movz x11, #0x14c0
   movk x11, #0x470, lsl #16
-  .inst 0x0020110b //  2745 extrh y[192] = z[7]                          scanning.py:42
+  .inst 0x0020110b //  2745 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
   movz x3, #0xf0ba
   movk x3, #0x14, lsl #16
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  2763 vecint z[1] += x[316] + y[186]               scanning.py:26
+  .inst 0x00201243 //  2763 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
   movz x8, #0x1000
   movk x8, #0x480, lsl #16
-  .inst 0x00201108 //  2746 extrh x[0] = z[8]                            scanning.py:42
+  .inst 0x00201108 //  2746 extrh x[0] = z[8]                    ntru.py:16 > scanning.py:42
   movz x12, #0x1040
   movk x12, #0x490, lsl #16
-  .inst 0x0020110c //  2747 extrh x[64] = z[9]                           scanning.py:42
+  .inst 0x0020110c //  2747 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:42
   movz x15, #0x1400
   movk x15, #0x4a0, lsl #16
-  .inst 0x0020110f //  2748 extrh y[0] = z[10]                           scanning.py:42
+  .inst 0x0020110f //  2748 extrh y[0] = z[10]                   ntru.py:16 > scanning.py:42
   movz x13, #0x1440
   movk x13, #0x4b0, lsl #16
-  .inst 0x0020110d //  2749 extrh y[64] = z[11]                          scanning.py:42
+  .inst 0x0020110d //  2749 extrh y[64] = z[11]                  ntru.py:16 > scanning.py:42
   add x5, x6, #2560, lsl #12
-  .inst 0x00201105 //  2750 extrh x[128] = z[12]                         scanning.py:42
+  .inst 0x00201105 //  2750 extrh x[128] = z[12]                 ntru.py:16 > scanning.py:42
   add x6, x10, #2560, lsl #12
-  .inst 0x00201106 //  2751 extrh x[192] = z[13]                         scanning.py:42
+  .inst 0x00201106 //  2751 extrh x[192] = z[13]                 ntru.py:16 > scanning.py:42
   add x10, x14, #2048, lsl #12
-  .inst 0x0020110a //  2752 extrh y[128] = z[14]                         scanning.py:42
+  .inst 0x0020110a //  2752 extrh y[128] = z[14]                 ntru.py:16 > scanning.py:42
   add x9, x11, #2048, lsl #12
-  .inst 0x00201109 //  2753 extrh y[192] = z[15]                         scanning.py:42
+  .inst 0x00201109 //  2753 extrh y[192] = z[15]                 ntru.py:16 > scanning.py:42
   sub x7, x3, #132
   sub x7, x7, #65, lsl #12
   add x16, x8, #2048, lsl #12
   movz x14, #0x6
   29: // for i0 < 6
-    .inst 0x00201247 //  2767 vecint z[1] += x[56] + y[54] ...             scanning.py:26
-    .inst 0x00201110 //  2754 extrh x[0] = z[16] ...                       scanning.py:42
+    .inst 0x00201247 //  2767 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201110 //  2754 extrh x[0] = z[16] ...               ntru.py:16 > scanning.py:42
     add x11, x16, #64
     add x11, x11, #256, lsl #12
-    .inst 0x0020110b //  2755 extrh x[64] = z[17] ...                      scanning.py:42
+    .inst 0x0020110b //  2755 extrh x[64] = z[17] ...              ntru.py:16 > scanning.py:42
     add x3, x16, #1024
     add x3, x3, #512, lsl #12
-    .inst 0x00201103 //  2756 extrh y[0] = z[18] ...                       scanning.py:42
+    .inst 0x00201103 //  2756 extrh y[0] = z[18] ...               ntru.py:16 > scanning.py:42
     add x8, x16, #1088
     add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  2757 extrh y[64] = z[19] ...                      scanning.py:42
+    .inst 0x00201108 //  2757 extrh y[64] = z[19] ...              ntru.py:16 > scanning.py:42
     add x12, x7, #124
     add x12, x12, #31, lsl #12
-    .inst 0x0020124c //  2771 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x0020124c //  2771 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x15, x16, #128
     add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //  2758 extrh x[128] = z[20] ...                     scanning.py:42
+    .inst 0x0020110f //  2758 extrh x[128] = z[20] ...             ntru.py:16 > scanning.py:42
     add x13, x16, #192
     add x13, x13, #1280, lsl #12
-    .inst 0x0020110d //  2759 extrh x[192] = z[21] ...                     scanning.py:42
+    .inst 0x0020110d //  2759 extrh x[192] = z[21] ...             ntru.py:16 > scanning.py:42
     add x5, x16, #1152
     add x5, x5, #1536, lsl #12
-    .inst 0x00201105 //  2760 extrh y[128] = z[22] ...                     scanning.py:42
+    .inst 0x00201105 //  2760 extrh y[128] = z[22] ...             ntru.py:16 > scanning.py:42
     add x6, x16, #1216
     add x6, x6, #1792, lsl #12
-    .inst 0x00201106 //  2761 extrh y[192] = z[23] ...                     scanning.py:42
+    .inst 0x00201106 //  2761 extrh y[192] = z[23] ...             ntru.py:16 > scanning.py:42
     sub x7, x7, #8
     sub x7, x7, #2, lsl #12
     add x16, x16, #2048, lsl #12
@@ -3270,18 +3270,18 @@ RAW_ENTRY:
   movz x10, #0x2006
   movk x10, #0x10, lsl #16
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  2821 vecint z[1] += x[8] + y[6]                   scanning.py:26
+  .inst 0x0020124a //  2821 vecint z[1] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   add x9, x10, #124
   add x9, x9, #31, lsl #12
-  .inst 0x00201249 //  2826 vecint z[1] += x[132] + y[130]               scanning.py:26
+  .inst 0x00201249 //  2826 vecint z[1] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   add x14, x0, #960
   movk x14, #0x100, lsl #48
-  .inst 0x002010ae //  2835 stz z1, [c+960]                              scanning.py:37
+  .inst 0x002010ae //  2835 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
   add x7, x1, #1024
-  .inst 0x00201007 //  2792 ldx x0, [a+1024]                             scanning.py:56
-  .inst 0x00201022 //  2793 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201007 //  2792 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2793 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x16, #0x800, lsl #16
-  .inst 0x002011d0 //  2802 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011d0 //  2802 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x11, x1, #960
   add x3, x2, #64
   movz x8, #0x0
@@ -3293,179 +3293,179 @@ RAW_ENTRY:
   movk x13, #0x3, lsl #16
   movz x5, #0x4
   30: // for i0 < 4
-    .inst 0x0020100b //  2794 ldx x0, [a-256*i0+960]                       scanning.py:56
-    .inst 0x00201023 //  2795 ldy y0, [b+256*i0+64]                        scanning.py:56
-    .inst 0x002011c8 //  2807 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100b //  2794 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x00201023 //  2795 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  2807 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x6, x11, #64
     movk x6, #0x100, lsl #48
-    .inst 0x00201006 //  2796 ldx x1, [a-256*i0+896]                       scanning.py:56
+    .inst 0x00201006 //  2796 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
     add x10, x3, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020102a //  2797 ldy y1, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011cc //  2812 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102a //  2797 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  2812 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x9, x11, #128
     movk x9, #0x200, lsl #48
-    .inst 0x00201009 //  2798 ldx x2, [a-256*i0+832]                       scanning.py:56
+    .inst 0x00201009 //  2798 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
     add x14, x3, #128
     movk x14, #0x200, lsl #48
-    .inst 0x0020102e //  2799 ldy y2, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011cf //  2817 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x0020102e //  2799 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  2817 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x7, x11, #192
     movk x7, #0x300, lsl #48
-    .inst 0x00201007 //  2800 ldx x3, [a-256*i0+768]                       scanning.py:56
+    .inst 0x00201007 //  2800 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
     add x16, x3, #192
     movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  2801 ldy y3, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011cd //  2822 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201030 //  2801 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  2822 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x11, x11, #256
     add x3, x3, #256
   subs x5, x5, #1
   b.ne 30b
   add x5, x1, #1578
-  .inst 0x00201005 //  2826 ldx x0, [a+1578]                             scanning.py:58
+  .inst 0x00201005 //  2826 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   add x11, x2, #1088
-  .inst 0x0020102b //  2828 ldy y0, [b+1088]                             scanning.py:58
-  .inst 0x002011c8 //  2876 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x0020102b //  2828 ldy y0, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  2876 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x3, x1, #1514
   movk x3, #0x100, lsl #48
-  .inst 0x00201003 //  2829 ldx x1, [a+1514]                             scanning.py:58
+  .inst 0x00201003 //  2829 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   add x6, x2, #1152
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  2831 ldy y1, [b+1152]                             scanning.py:58
-  .inst 0x002011cc //  2880 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x00201026 //  2831 ldy y1, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  2880 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x10, x1, #1450
   movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  2832 ldx x2, [a+1450]                             scanning.py:58
+  .inst 0x0020100a //  2832 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
   add x9, x2, #1216
   movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  2834 ldy y2, [b+1216]                             scanning.py:58
-  .inst 0x002011cf //  2884 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x00201029 //  2834 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cf //  2884 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x14, x1, #1386
   movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  2835 ldx x3, [a+1386]                             scanning.py:58
+  .inst 0x0020100e //  2835 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
   add x7, x2, #1280
   movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  2837 ldy y3, [b+1280]                             scanning.py:58
-  .inst 0x002011cd //  2888 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x00201027 //  2837 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //  2888 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x16, x1, #1322
   movk x16, #0x400, lsl #48
-  .inst 0x00201010 //  2838 ldx x4, [a+1322]                             scanning.py:58
+  .inst 0x00201010 //  2838 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
   add x5, x2, #1344
   movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  2840 ldy y4, [b+1344]                             scanning.py:58
+  .inst 0x00201025 //  2840 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x11, #0x100
   movk x11, #0x4, lsl #16
-  .inst 0x002011cb //  2892 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x002011cb //  2892 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x8, x1, #1258
   movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  2841 ldx x5, [a+1258]                             scanning.py:58
+  .inst 0x00201008 //  2841 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
   add x3, x2, #1408
   movk x3, #0x500, lsl #48
-  .inst 0x00201023 //  2843 ldy y5, [b+1408]                             scanning.py:58
+  .inst 0x00201023 //  2843 ldy y5, [b+1408]                     ntru.py:16 > scanning.py:58
   movz x6, #0x140
   movk x6, #0x5, lsl #16
-  .inst 0x002011c6 //  2896 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+  .inst 0x002011c6 //  2896 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   add x12, x1, #1194
   movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  2844 ldx x6, [a+1194]                             scanning.py:58
+  .inst 0x0020100c //  2844 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
   add x10, x2, #1472
   movk x10, #0x600, lsl #48
-  .inst 0x0020102a //  2846 ldy y6, [b+1472]                             scanning.py:58
+  .inst 0x0020102a //  2846 ldy y6, [b+1472]                     ntru.py:16 > scanning.py:58
   movz x9, #0x180
   movk x9, #0x6, lsl #16
-  .inst 0x002011c9 //  2900 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
+  .inst 0x002011c9 //  2900 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   add x15, x1, #1130
   movk x15, #0x700, lsl #48
-  .inst 0x0020100f //  2847 ldx x7, [a+1130]                             scanning.py:58
+  .inst 0x0020100f //  2847 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
   add x14, x2, #1536
   movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  2849 ldy y7, [b+1536]                             scanning.py:58
+  .inst 0x0020102e //  2849 ldy y7, [b+1536]                     ntru.py:16 > scanning.py:58
   movz x7, #0x1c0
   movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //  2904 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+  .inst 0x002011c7 //  2904 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   add x13, x1, #1066
-  .inst 0x0020100d //  2850 ldx x0, [a+1066]                             scanning.py:58
+  .inst 0x0020100d //  2850 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
   add x16, x2, #1600
-  .inst 0x00201030 //  2852 ldy y0, [b+1600]                             scanning.py:58
+  .inst 0x00201030 //  2852 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x5, #0x55, lsl #32
-  .inst 0x002011c5 //  2908 mac16 z[0::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  .inst 0x002011c5 //  2908 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   movz x11, #0x1040
   movk x11, #0x430, lsl #16
-  .inst 0x0020110b //  2912 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x0020110b //  2912 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x8, #0x1080
   movk x8, #0x420, lsl #16
-  .inst 0x00201108 //  2914 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201108 //  2914 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movz x3, #0xf800
   movk x3, #0x1, lsl #16
   movk x3, #0x5, lsl #32
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  2931 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x00201243 //  2931 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x6, #0x10c0
   movk x6, #0x450, lsl #16
-  .inst 0x00201106 //  2913 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x00201106 //  2913 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x12, #0x1100
   movk x12, #0x440, lsl #16
-  .inst 0x0020110c //  2915 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x0020110c //  2915 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x10, #0x1440
   movk x10, #0x470, lsl #16
-  .inst 0x0020110a //  2916 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x0020110a //  2916 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x9, #0x1480
   movk x9, #0x460, lsl #16
-  .inst 0x00201109 //  2917 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x00201109 //  2917 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movz x15, #0xf07a
   movk x15, #0x3, lsl #16
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  2935 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x0020124f //  2935 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x14, #0x1000
   movk x14, #0x490, lsl #16
-  .inst 0x0020110e //  2918 extrh x[0] = z[9]                            scanning.py:42
+  .inst 0x0020110e //  2918 extrh x[0] = z[9]                    ntru.py:16 > scanning.py:42
   add x7, x11, #1280, lsl #12
-  .inst 0x00201107 //  2919 extrh x[64] = z[8]                           scanning.py:42
+  .inst 0x00201107 //  2919 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:42
   movz x13, #0x1400
   movk x13, #0x4b0, lsl #16
-  .inst 0x0020110d //  2920 extrh y[0] = z[11]                           scanning.py:42
+  .inst 0x0020110d //  2920 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:42
   add x16, x10, #768, lsl #12
-  .inst 0x00201110 //  2921 extrh y[64] = z[10]                          scanning.py:42
+  .inst 0x00201110 //  2921 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:42
   add x5, x8, #2816, lsl #12
-  .inst 0x00201105 //  2922 extrh x[128] = z[13]                         scanning.py:42
+  .inst 0x00201105 //  2922 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
   add x11, x6, #1792, lsl #12
-  .inst 0x0020110b //  2923 extrh x[192] = z[12]                         scanning.py:42
+  .inst 0x0020110b //  2923 extrh x[192] = z[12]                 ntru.py:16 > scanning.py:42
   add x8, x9, #2304, lsl #12
-  .inst 0x00201108 //  2924 extrh y[128] = z[15]                         scanning.py:42
+  .inst 0x00201108 //  2924 extrh y[128] = z[15]                 ntru.py:16 > scanning.py:42
   movz x3, #0x14c0
   movk x3, #0x4e0, lsl #16
-  .inst 0x00201103 //  2925 extrh y[192] = z[14]                         scanning.py:42
+  .inst 0x00201103 //  2925 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
   movz x6, #0xe036
   movk x6, #0x1, lsl #48
   add x12, x14, #2048, lsl #12
   movz x10, #0x6
   31: // for i0 < 6
-    .inst 0x00201246 //  2939 vecint z[0] += x[56] + y[54] ...             scanning.py:26
-    .inst 0x0020110c //  2926 extrh x[0] = z[17] ...                       scanning.py:42
+    .inst 0x00201246 //  2939 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    .inst 0x0020110c //  2926 extrh x[0] = z[17] ...               ntru.py:16 > scanning.py:42
     sub x9, x12, #4032
     sub x9, x9, #255, lsl #12
-    .inst 0x00201109 //  2927 extrh x[64] = z[16] ...                      scanning.py:42
+    .inst 0x00201109 //  2927 extrh x[64] = z[16] ...              ntru.py:16 > scanning.py:42
     add x15, x12, #1024
     add x15, x15, #512, lsl #12
-    .inst 0x0020110f //  2928 extrh y[0] = z[19] ...                       scanning.py:42
+    .inst 0x0020110f //  2928 extrh y[0] = z[19] ...               ntru.py:16 > scanning.py:42
     add x14, x12, #1088
     add x14, x14, #256, lsl #12
-    .inst 0x0020110e //  2929 extrh y[64] = z[18] ...                      scanning.py:42
+    .inst 0x0020110e //  2929 extrh y[64] = z[18] ...              ntru.py:16 > scanning.py:42
     add x7, x6, #124
     add x7, x7, #31, lsl #12
-    .inst 0x00201247 //  2943 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201247 //  2943 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x13, x12, #128
     add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  2930 extrh x[128] = z[21] ...                     scanning.py:42
+    .inst 0x0020110d //  2930 extrh x[128] = z[21] ...             ntru.py:16 > scanning.py:42
     add x16, x12, #192
     add x16, x16, #768, lsl #12
-    .inst 0x00201110 //  2931 extrh x[192] = z[20] ...                     scanning.py:42
+    .inst 0x00201110 //  2931 extrh x[192] = z[20] ...             ntru.py:16 > scanning.py:42
     add x5, x12, #1152
     add x5, x5, #1536, lsl #12
-    .inst 0x00201105 //  2932 extrh y[128] = z[23] ...                     scanning.py:42
+    .inst 0x00201105 //  2932 extrh y[128] = z[23] ...             ntru.py:16 > scanning.py:42
     add x11, x12, #1216
     add x11, x11, #1280, lsl #12
-    .inst 0x0020110b //  2933 extrh y[192] = z[22] ...                     scanning.py:42
+    .inst 0x0020110b //  2933 extrh y[192] = z[22] ...             ntru.py:16 > scanning.py:42
     sub x6, x6, #8
     sub x6, x6, #2, lsl #12
     add x12, x12, #2048, lsl #12
@@ -3473,26 +3473,26 @@ RAW_ENTRY:
   b.ne 31b
   movz x8, #0x2006
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  2993 vecint z[0] += x[8] + y[6]                   scanning.py:26
+  .inst 0x00201248 //  2993 vecint z[0] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   add x3, x8, #124
   add x3, x3, #31, lsl #12
-  .inst 0x00201243 //  2998 vecint z[0] += x[132] + y[130]               scanning.py:26
+  .inst 0x00201243 //  2998 vecint z[0] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   add x10, x0, #1024
-  .inst 0x002010aa //  3007 stz z0, [c+1024]                             scanning.py:37
+  .inst 0x002010aa //  3007 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
   add x6, x1, #1088
-  .inst 0x00201006 //  2964 ldx x0, [a+1088]                             scanning.py:56
-  .inst 0x00201022 //  2965 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201006 //  2964 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2965 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x12, #0x810, lsl #16
-  .inst 0x002011cc //  2974 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cc //  2974 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x9, x1, #1024
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  2966 ldx x1, [a+1024]                             scanning.py:56
+  .inst 0x00201009 //  2966 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
   add x15, x2, #64
   movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  2967 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x0020102f //  2967 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x14, #0x40
   movk x14, #0x11, lsl #16
-  .inst 0x002011ce //  2979 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011ce //  2979 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x7, x1, #960
   add x13, x2, #128
   movz x16, #0x10, lsl #16
@@ -3502,173 +3502,173 @@ RAW_ENTRY:
   movk x11, #0x13, lsl #16
   movz x8, #0x4
   32: // for i0 < 4
-    .inst 0x00201007 //  2968 ldx x0, [a-256*i0+960]                       scanning.py:56
-    .inst 0x0020102d //  2969 ldy y0, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011d0 //  2984 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201007 //  2968 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102d //  2969 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  2984 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x3, x7, #64
     movk x3, #0x100, lsl #48
-    .inst 0x00201003 //  2970 ldx x1, [a-256*i0+896]                       scanning.py:56
+    .inst 0x00201003 //  2970 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
     add x10, x13, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020102a //  2971 ldy y1, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011ce //  2989 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102a //  2971 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  2989 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x6, x7, #128
     movk x6, #0x200, lsl #48
-    .inst 0x00201006 //  2972 ldx x2, [a-256*i0+832]                       scanning.py:56
+    .inst 0x00201006 //  2972 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
     add x12, x13, #128
     movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  2973 ldy y2, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011c5 //  2994 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x0020102c //  2973 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  2994 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x9, x7, #192
     movk x9, #0x300, lsl #48
-    .inst 0x00201009 //  2974 ldx x3, [a-256*i0+768]                       scanning.py:56
+    .inst 0x00201009 //  2974 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
     add x15, x13, #192
     movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  2975 ldy y3, [b+256*i0+320]                       scanning.py:56
-    .inst 0x002011cb //  2999 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x0020102f //  2975 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  2999 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x7, x7, #256
     add x13, x13, #256
   subs x8, x8, #1
   b.ne 32b
   add x8, x1, #1578
-  .inst 0x00201008 //  3000 ldx x0, [a+1578]                             scanning.py:58
+  .inst 0x00201008 //  3000 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   add x7, x2, #1152
-  .inst 0x00201027 //  3002 ldy y0, [b+1152]                             scanning.py:58
-  .inst 0x002011d0 //  3052 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201027 //  3002 ldy y0, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  3052 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x13, x1, #1514
   movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  3003 ldx x1, [a+1514]                             scanning.py:58
+  .inst 0x0020100d //  3003 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   add x3, x2, #1216
   movk x3, #0x100, lsl #48
-  .inst 0x00201023 //  3005 ldy y1, [b+1216]                             scanning.py:58
-  .inst 0x002011ce //  3056 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x00201023 //  3005 ldy y1, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  3056 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x10, x1, #1450
   movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  3006 ldx x2, [a+1450]                             scanning.py:58
+  .inst 0x0020100a //  3006 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
   add x6, x2, #1280
   movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  3008 ldy y2, [b+1280]                             scanning.py:58
-  .inst 0x002011c5 //  3060 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x00201026 //  3008 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  3060 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x12, x1, #1386
   movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  3009 ldx x3, [a+1386]                             scanning.py:58
+  .inst 0x0020100c //  3009 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
   add x9, x2, #1344
   movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  3011 ldy y3, [b+1344]                             scanning.py:58
-  .inst 0x002011cb //  3064 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x00201029 //  3011 ldy y3, [b+1344]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  3064 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x15, x1, #1322
   movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  3012 ldx x4, [a+1322]                             scanning.py:58
+  .inst 0x0020100f //  3012 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
   add x8, x2, #1408
   movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  3014 ldy y4, [b+1408]                             scanning.py:58
+  .inst 0x00201028 //  3014 ldy y4, [b+1408]                     ntru.py:16 > scanning.py:58
   movz x7, #0x100
   movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //  3068 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x002011c7 //  3068 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x16, x1, #1258
   movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  3015 ldx x5, [a+1258]                             scanning.py:58
+  .inst 0x00201010 //  3015 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
   add x13, x2, #1472
   movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  3017 ldy y5, [b+1472]                             scanning.py:58
+  .inst 0x0020102d //  3017 ldy y5, [b+1472]                     ntru.py:16 > scanning.py:58
   movz x3, #0x140
   movk x3, #0x15, lsl #16
-  .inst 0x002011c3 //  3072 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  .inst 0x002011c3 //  3072 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   add x14, x1, #1194
   movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  3018 ldx x6, [a+1194]                             scanning.py:58
+  .inst 0x0020100e //  3018 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
   add x10, x2, #1536
   movk x10, #0x600, lsl #48
-  .inst 0x0020102a //  3020 ldy y6, [b+1536]                             scanning.py:58
+  .inst 0x0020102a //  3020 ldy y6, [b+1536]                     ntru.py:16 > scanning.py:58
   movz x6, #0x180
   movk x6, #0x16, lsl #16
-  .inst 0x002011c6 //  3076 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+  .inst 0x002011c6 //  3076 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   add x5, x1, #1130
   movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  3021 ldx x7, [a+1130]                             scanning.py:58
+  .inst 0x00201005 //  3021 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
   add x12, x2, #1600
   movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  3023 ldy y7, [b+1600]                             scanning.py:58
+  .inst 0x0020102c //  3023 ldy y7, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x9, #0x1c0
   movk x9, #0x17, lsl #16
   movk x9, #0x55, lsl #32
-  .inst 0x002011c9 //  3080 mac16 z[1::2] += x[448] (*) y[448]{:21}      scanning.py:62
+  .inst 0x002011c9 //  3080 mac16 z[1::2] += x[448] (*) y[448]{:21} ntru.py:16 > scanning.py:62
   movz x11, #0x1000
   movk x11, #0x420, lsl #16
-  .inst 0x0020110b //  3084 extrh x[0] = z[2]                            scanning.py:42
+  .inst 0x0020110b //  3084 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
   movz x15, #0x1040
   movk x15, #0x430, lsl #16
-  .inst 0x0020110f //  3086 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x0020110f //  3086 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x8, #0xf800
   movk x8, #0x10, lsl #16
   movk x8, #0x5, lsl #32
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  3103 vecint z[1] += x[62] + 0                     scanning.py:23
+  .inst 0x00201248 //  3103 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
   movz x7, #0x1080
   movk x7, #0x440, lsl #16
-  .inst 0x00201107 //  3085 extrh x[128] = z[4]                          scanning.py:42
+  .inst 0x00201107 //  3085 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
   movz x16, #0x10c0
   movk x16, #0x450, lsl #16
-  .inst 0x00201110 //  3087 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x00201110 //  3087 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x13, #0x1400
   movk x13, #0x460, lsl #16
-  .inst 0x0020110d //  3088 extrh y[0] = z[6]                            scanning.py:42
+  .inst 0x0020110d //  3088 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
   movz x3, #0x1440
   movk x3, #0x470, lsl #16
-  .inst 0x00201103 //  3089 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x00201103 //  3089 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x14, #0xf03a
   movk x14, #0x12, lsl #16
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  3107 vecint z[1] += x[188] + y[58]                scanning.py:26
+  .inst 0x0020124e //  3107 vecint z[1] += x[188] + y[58]        ntru.py:16 > scanning.py:26
   add x10, x11, #1536, lsl #12
-  .inst 0x0020110a //  3090 extrh x[0] = z[8]                            scanning.py:42
+  .inst 0x0020110a //  3090 extrh x[0] = z[8]                    ntru.py:16 > scanning.py:42
   add x6, x15, #1536, lsl #12
-  .inst 0x00201106 //  3091 extrh x[64] = z[9]                           scanning.py:42
+  .inst 0x00201106 //  3091 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:42
   add x5, x13, #1024, lsl #12
-  .inst 0x00201105 //  3092 extrh y[0] = z[10]                           scanning.py:42
+  .inst 0x00201105 //  3092 extrh y[0] = z[10]                   ntru.py:16 > scanning.py:42
   add x12, x3, #1024, lsl #12
-  .inst 0x0020110c //  3093 extrh y[64] = z[11]                          scanning.py:42
+  .inst 0x0020110c //  3093 extrh y[64] = z[11]                  ntru.py:16 > scanning.py:42
   add x9, x7, #2048, lsl #12
-  .inst 0x00201109 //  3094 extrh x[128] = z[12]                         scanning.py:42
+  .inst 0x00201109 //  3094 extrh x[128] = z[12]                 ntru.py:16 > scanning.py:42
   add x11, x16, #2048, lsl #12
-  .inst 0x0020110b //  3095 extrh x[192] = z[13]                         scanning.py:42
+  .inst 0x0020110b //  3095 extrh x[192] = z[13]                 ntru.py:16 > scanning.py:42
   movz x15, #0x1480
   movk x15, #0x4e0, lsl #16
-  .inst 0x0020110f //  3096 extrh y[128] = z[14]                         scanning.py:42
+  .inst 0x0020110f //  3096 extrh y[128] = z[14]                 ntru.py:16 > scanning.py:42
   movz x8, #0x14c0
   movk x8, #0x4f0, lsl #16
-  .inst 0x00201108 //  3097 extrh y[192] = z[15]                         scanning.py:42
+  .inst 0x00201108 //  3097 extrh y[192] = z[15]                 ntru.py:16 > scanning.py:42
   sub x7, x14, #4
   sub x7, x7, #33, lsl #12
   add x16, x10, #2048, lsl #12
   movz x13, #0x6
   33: // for i0 < 6
-    .inst 0x00201247 //  3111 vecint z[1] += x[56] + y[54] ...             scanning.py:26
-    .inst 0x00201110 //  3098 extrh x[0] = z[16] ...                       scanning.py:42
+    .inst 0x00201247 //  3111 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201110 //  3098 extrh x[0] = z[16] ...               ntru.py:16 > scanning.py:42
     add x3, x16, #64
     add x3, x3, #256, lsl #12
-    .inst 0x00201103 //  3099 extrh x[64] = z[17] ...                      scanning.py:42
+    .inst 0x00201103 //  3099 extrh x[64] = z[17] ...              ntru.py:16 > scanning.py:42
     add x14, x16, #1024
     add x14, x14, #512, lsl #12
-    .inst 0x0020110e //  3100 extrh y[0] = z[18] ...                       scanning.py:42
+    .inst 0x0020110e //  3100 extrh y[0] = z[18] ...               ntru.py:16 > scanning.py:42
     add x10, x16, #1088
     add x10, x10, #768, lsl #12
-    .inst 0x0020110a //  3101 extrh y[64] = z[19] ...                      scanning.py:42
+    .inst 0x0020110a //  3101 extrh y[64] = z[19] ...              ntru.py:16 > scanning.py:42
     add x6, x7, #124
     add x6, x6, #31, lsl #12
-    .inst 0x00201246 //  3115 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201246 //  3115 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x5, x16, #128
     add x5, x5, #1024, lsl #12
-    .inst 0x00201105 //  3102 extrh x[128] = z[20] ...                     scanning.py:42
+    .inst 0x00201105 //  3102 extrh x[128] = z[20] ...             ntru.py:16 > scanning.py:42
     add x12, x16, #192
     add x12, x12, #1280, lsl #12
-    .inst 0x0020110c //  3103 extrh x[192] = z[21] ...                     scanning.py:42
+    .inst 0x0020110c //  3103 extrh x[192] = z[21] ...             ntru.py:16 > scanning.py:42
     add x9, x16, #1152
     add x9, x9, #1536, lsl #12
-    .inst 0x00201109 //  3104 extrh y[128] = z[22] ...                     scanning.py:42
+    .inst 0x00201109 //  3104 extrh y[128] = z[22] ...             ntru.py:16 > scanning.py:42
     add x11, x16, #1216
     add x11, x11, #1792, lsl #12
-    .inst 0x0020110b //  3105 extrh y[192] = z[23] ...                     scanning.py:42
+    .inst 0x0020110b //  3105 extrh y[192] = z[23] ...             ntru.py:16 > scanning.py:42
     sub x7, x7, #8
     sub x7, x7, #2, lsl #12
     add x16, x16, #2048, lsl #12
@@ -3677,36 +3677,36 @@ RAW_ENTRY:
   movz x15, #0x2006
   movk x15, #0x10, lsl #16
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  3165 vecint z[1] += x[8] + y[6]                   scanning.py:26
+  .inst 0x0020124f //  3165 vecint z[1] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   add x8, x15, #124
   add x8, x8, #31, lsl #12
-  .inst 0x00201248 //  3170 vecint z[1] += x[132] + y[130]               scanning.py:26
+  .inst 0x00201248 //  3170 vecint z[1] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   add x13, x0, #1088
   movk x13, #0x100, lsl #48
-  .inst 0x002010ad //  3179 stz z1, [c+1088]                             scanning.py:37
+  .inst 0x002010ad //  3179 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
   add x7, x1, #1152
-  .inst 0x00201007 //  3136 ldx x0, [a+1152]                             scanning.py:56
-  .inst 0x00201022 //  3137 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201007 //  3136 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3137 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x16, #0x800, lsl #16
-  .inst 0x002011d0 //  3146 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011d0 //  3146 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x3, x1, #1088
   movk x3, #0x100, lsl #48
-  .inst 0x00201003 //  3138 ldx x1, [a+1088]                             scanning.py:56
+  .inst 0x00201003 //  3138 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
   add x14, x2, #64
   movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  3139 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x0020102e //  3139 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x10, #0x40
   movk x10, #0x1, lsl #16
-  .inst 0x002011ca //  3151 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011ca //  3151 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x6, x1, #1024
   movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  3140 ldx x2, [a+1024]                             scanning.py:56
+  .inst 0x00201006 //  3140 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
   add x5, x2, #128
   movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  3141 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x00201025 //  3141 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x12, #0x80
   movk x12, #0x2, lsl #16
-  .inst 0x002011cc //  3156 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011cc //  3156 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x9, x1, #960
   add x11, x2, #192
   movz x15, #0x0
@@ -3714,166 +3714,166 @@ RAW_ENTRY:
   movk x8, #0x3, lsl #16
   movz x13, #0x4
   34: // for i0 < 4
-    .inst 0x00201009 //  3142 ldx x0, [a-256*i0+960]                       scanning.py:56
-    .inst 0x0020102b //  3143 ldy y0, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011cf //  3161 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201009 //  3142 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102b //  3143 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  3161 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x7, x9, #64
     movk x7, #0x100, lsl #48
-    .inst 0x00201007 //  3144 ldx x1, [a-256*i0+896]                       scanning.py:56
+    .inst 0x00201007 //  3144 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
     add x16, x11, #64
     movk x16, #0x100, lsl #48
-    .inst 0x00201030 //  3145 ldy y1, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011ca //  3166 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201030 //  3145 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  3166 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x3, x9, #128
     movk x3, #0x200, lsl #48
-    .inst 0x00201003 //  3146 ldx x2, [a-256*i0+832]                       scanning.py:56
+    .inst 0x00201003 //  3146 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
     add x14, x11, #128
     movk x14, #0x200, lsl #48
-    .inst 0x0020102e //  3147 ldy y2, [b+256*i0+320]                       scanning.py:56
-    .inst 0x002011cc //  3171 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x0020102e //  3147 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  3171 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x6, x9, #192
     movk x6, #0x300, lsl #48
-    .inst 0x00201006 //  3148 ldx x3, [a-256*i0+768]                       scanning.py:56
+    .inst 0x00201006 //  3148 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
     add x5, x11, #192
     movk x5, #0x300, lsl #48
-    .inst 0x00201025 //  3149 ldy y3, [b+256*i0+384]                       scanning.py:56
-    .inst 0x002011c8 //  3175 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201025 //  3149 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  3175 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x9, x9, #256
     add x11, x11, #256
   subs x13, x13, #1
   b.ne 34b
   add x13, x1, #1578
-  .inst 0x0020100d //  3174 ldx x0, [a+1578]                             scanning.py:58
+  .inst 0x0020100d //  3174 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   add x9, x2, #1216
-  .inst 0x00201029 //  3176 ldy y0, [b+1216]                             scanning.py:58
-  .inst 0x002011cf //  3228 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201029 //  3176 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cf //  3228 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x11, x1, #1514
   movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  3177 ldx x1, [a+1514]                             scanning.py:58
+  .inst 0x0020100b //  3177 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   add x7, x2, #1280
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  3179 ldy y1, [b+1280]                             scanning.py:58
-  .inst 0x002011ca //  3232 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x00201027 //  3179 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  3232 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x16, x1, #1450
   movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  3180 ldx x2, [a+1450]                             scanning.py:58
+  .inst 0x00201010 //  3180 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
   add x3, x2, #1344
   movk x3, #0x200, lsl #48
-  .inst 0x00201023 //  3182 ldy y2, [b+1344]                             scanning.py:58
-  .inst 0x002011cc //  3236 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x00201023 //  3182 ldy y2, [b+1344]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  3236 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x14, x1, #1386
   movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  3183 ldx x3, [a+1386]                             scanning.py:58
+  .inst 0x0020100e //  3183 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
   add x6, x2, #1408
   movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  3185 ldy y3, [b+1408]                             scanning.py:58
-  .inst 0x002011c8 //  3240 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x00201026 //  3185 ldy y3, [b+1408]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  3240 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x5, x1, #1322
   movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  3186 ldx x4, [a+1322]                             scanning.py:58
+  .inst 0x00201005 //  3186 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
   add x13, x2, #1472
   movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  3188 ldy y4, [b+1472]                             scanning.py:58
+  .inst 0x0020102d //  3188 ldy y4, [b+1472]                     ntru.py:16 > scanning.py:58
   movz x9, #0x100
   movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //  3244 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x002011c9 //  3244 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x15, x1, #1258
   movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  3189 ldx x5, [a+1258]                             scanning.py:58
+  .inst 0x0020100f //  3189 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
   add x11, x2, #1536
   movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  3191 ldy y5, [b+1536]                             scanning.py:58
+  .inst 0x0020102b //  3191 ldy y5, [b+1536]                     ntru.py:16 > scanning.py:58
   movz x7, #0x140
   movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //  3248 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+  .inst 0x002011c7 //  3248 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   add x10, x1, #1194
   movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  3192 ldx x6, [a+1194]                             scanning.py:58
+  .inst 0x0020100a //  3192 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
   add x16, x2, #1600
   movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  3194 ldy y6, [b+1600]                             scanning.py:58
+  .inst 0x00201030 //  3194 ldy y6, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x3, #0x180
   movk x3, #0x6, lsl #16
   movk x3, #0x55, lsl #32
-  .inst 0x002011c3 //  3252 mac16 z[0::2] += x[384] (*) y[384]{:21}      scanning.py:62
+  .inst 0x002011c3 //  3252 mac16 z[0::2] += x[384] (*) y[384]{:21} ntru.py:16 > scanning.py:62
   movz x12, #0x11c0
   movk x12, #0x430, lsl #16
-  .inst 0x0020110c //  3256 extrh x[448] = z[3]                          scanning.py:42
+  .inst 0x0020110c //  3256 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
   movz x14, #0x1000
   movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  3258 extrh x[0] = z[2]                            scanning.py:42
+  .inst 0x0020110e //  3258 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
   movz x6, #0xf800
   movk x6, #0x7, lsl #16
   movk x6, #0x5, lsl #32
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  3275 vecint z[0] += x[510] + 0                    scanning.py:23
+  .inst 0x00201246 //  3275 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
   movz x8, #0x1040
   movk x8, #0x450, lsl #16
-  .inst 0x00201108 //  3257 extrh x[64] = z[5]                           scanning.py:42
+  .inst 0x00201108 //  3257 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
   movz x5, #0x1080
   movk x5, #0x440, lsl #16
-  .inst 0x00201105 //  3259 extrh x[128] = z[4]                          scanning.py:42
+  .inst 0x00201105 //  3259 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
   movz x13, #0x15c0
   movk x13, #0x470, lsl #16
-  .inst 0x0020110d //  3260 extrh y[448] = z[7]                          scanning.py:42
+  .inst 0x0020110d //  3260 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
   movz x9, #0x1400
   movk x9, #0x460, lsl #16
-  .inst 0x00201109 //  3261 extrh y[0] = z[6]                            scanning.py:42
+  .inst 0x00201109 //  3261 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
   movz x15, #0xf1fa
   movk x15, #0x1, lsl #16
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  3279 vecint z[0] += x[124] + y[506]               scanning.py:26
+  .inst 0x0020124f //  3279 vecint z[0] += x[124] + y[506]       ntru.py:16 > scanning.py:26
   add x11, x14, #1792, lsl #12
-  .inst 0x0020110b //  3262 extrh x[0] = z[9]                            scanning.py:42
+  .inst 0x0020110b //  3262 extrh x[0] = z[9]                    ntru.py:16 > scanning.py:42
   add x7, x8, #768, lsl #12
-  .inst 0x00201107 //  3263 extrh x[64] = z[8]                           scanning.py:42
+  .inst 0x00201107 //  3263 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:42
   add x10, x9, #1280, lsl #12
-  .inst 0x0020110a //  3264 extrh y[0] = z[11]                           scanning.py:42
+  .inst 0x0020110a //  3264 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:42
   movz x16, #0x1440
   movk x16, #0x4a0, lsl #16
-  .inst 0x00201110 //  3265 extrh y[64] = z[10]                          scanning.py:42
+  .inst 0x00201110 //  3265 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:42
   add x3, x5, #2304, lsl #12
-  .inst 0x00201103 //  3266 extrh x[128] = z[13]                         scanning.py:42
+  .inst 0x00201103 //  3266 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
   movz x12, #0x10c0
   movk x12, #0x4c0, lsl #16
-  .inst 0x0020110c //  3267 extrh x[192] = z[12]                         scanning.py:42
+  .inst 0x0020110c //  3267 extrh x[192] = z[12]                 ntru.py:16 > scanning.py:42
   movz x14, #0x1480
   movk x14, #0x4f0, lsl #16
-  .inst 0x0020110e //  3268 extrh y[128] = z[15]                         scanning.py:42
+  .inst 0x0020110e //  3268 extrh y[128] = z[15]                 ntru.py:16 > scanning.py:42
   movz x6, #0x14c0
   movk x6, #0x4e0, lsl #16
-  .inst 0x00201106 //  3269 extrh y[192] = z[14]                         scanning.py:42
+  .inst 0x00201106 //  3269 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
   movz x8, #0xe036
   movk x8, #0x1, lsl #48
   add x5, x11, #2048, lsl #12
   movz x13, #0x6
   35: // for i0 < 6
-    .inst 0x00201248 //  3283 vecint z[0] += x[56] + y[54] ...             scanning.py:26
-    .inst 0x00201105 //  3270 extrh x[0] = z[17] ...                       scanning.py:42
+    .inst 0x00201248 //  3283 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201105 //  3270 extrh x[0] = z[17] ...               ntru.py:16 > scanning.py:42
     sub x9, x5, #4032
     sub x9, x9, #255, lsl #12
-    .inst 0x00201109 //  3271 extrh x[64] = z[16] ...                      scanning.py:42
+    .inst 0x00201109 //  3271 extrh x[64] = z[16] ...              ntru.py:16 > scanning.py:42
     add x15, x5, #1024
     add x15, x15, #512, lsl #12
-    .inst 0x0020110f //  3272 extrh y[0] = z[19] ...                       scanning.py:42
+    .inst 0x0020110f //  3272 extrh y[0] = z[19] ...               ntru.py:16 > scanning.py:42
     add x11, x5, #1088
     add x11, x11, #256, lsl #12
-    .inst 0x0020110b //  3273 extrh y[64] = z[18] ...                      scanning.py:42
+    .inst 0x0020110b //  3273 extrh y[64] = z[18] ...              ntru.py:16 > scanning.py:42
     add x7, x8, #124
     add x7, x7, #31, lsl #12
-    .inst 0x00201247 //  3287 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201247 //  3287 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x10, x5, #128
     add x10, x10, #1024, lsl #12
-    .inst 0x0020110a //  3274 extrh x[128] = z[21] ...                     scanning.py:42
+    .inst 0x0020110a //  3274 extrh x[128] = z[21] ...             ntru.py:16 > scanning.py:42
     add x16, x5, #192
     add x16, x16, #768, lsl #12
-    .inst 0x00201110 //  3275 extrh x[192] = z[20] ...                     scanning.py:42
+    .inst 0x00201110 //  3275 extrh x[192] = z[20] ...             ntru.py:16 > scanning.py:42
     add x3, x5, #1152
     add x3, x3, #1536, lsl #12
-    .inst 0x00201103 //  3276 extrh y[128] = z[23] ...                     scanning.py:42
+    .inst 0x00201103 //  3276 extrh y[128] = z[23] ...             ntru.py:16 > scanning.py:42
     add x12, x5, #1216
     add x12, x12, #1280, lsl #12
-    .inst 0x0020110c //  3277 extrh y[192] = z[22] ...                     scanning.py:42
+    .inst 0x0020110c //  3277 extrh y[192] = z[22] ...             ntru.py:16 > scanning.py:42
     sub x8, x8, #8
     sub x8, x8, #2, lsl #12
     add x5, x5, #2048, lsl #12
@@ -3881,14 +3881,14 @@ RAW_ENTRY:
   b.ne 35b
   movz x14, #0x2006
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  3337 vecint z[0] += x[8] + y[6]                   scanning.py:26
+  .inst 0x0020124e //  3337 vecint z[0] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   add x6, x14, #124
   add x6, x6, #31, lsl #12
-  .inst 0x00201246 //  3342 vecint z[0] += x[132] + y[130]               scanning.py:26
+  .inst 0x00201246 //  3342 vecint z[0] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   add x13, x0, #1152
-  .inst 0x002010ad //  3351 stz z0, [c+1152]                             scanning.py:37
+  .inst 0x002010ad //  3351 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
   movz x8, #0x3810, lsl #16
-  .inst 0x002011c8 //  3318 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011c8 //  3318 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   add x5, x1, #1216
   add x9, x2, #0
   movz x15, #0x10, lsl #16
@@ -3900,158 +3900,158 @@ RAW_ENTRY:
   movk x10, #0x13, lsl #16
   movz x16, #0x5
   36: // for i0 < 5
-    .inst 0x00201005 //  3308 ldx x0, [a-256*i0+1216]                      scanning.py:56
-    .inst 0x00201029 //  3309 ldy y0, [b+256*i0]                           scanning.py:56
-    .inst 0x002011cf //  3323 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201005 //  3308 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    .inst 0x00201029 //  3309 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  3323 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x3, x5, #64
     movk x3, #0x100, lsl #48
-    .inst 0x00201003 //  3310 ldx x1, [a-256*i0+1152]                      scanning.py:56
+    .inst 0x00201003 //  3310 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
     add x12, x9, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020102c //  3311 ldy y1, [b+256*i0+64]                        scanning.py:56
-    .inst 0x002011cb //  3328 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102c //  3311 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  3328 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x14, x5, #128
     movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  3312 ldx x2, [a-256*i0+1088]                      scanning.py:56
+    .inst 0x0020100e //  3312 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
     add x6, x9, #128
     movk x6, #0x200, lsl #48
-    .inst 0x00201026 //  3313 ldy y2, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011c7 //  3333 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x00201026 //  3313 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  3333 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x13, x5, #192
     movk x13, #0x300, lsl #48
-    .inst 0x0020100d //  3314 ldx x3, [a-256*i0+1024]                      scanning.py:56
+    .inst 0x0020100d //  3314 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
     add x8, x9, #192
     movk x8, #0x300, lsl #48
-    .inst 0x00201028 //  3315 ldy y3, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011ca //  3338 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201028 //  3315 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  3338 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x5, x5, #256
     add x9, x9, #256
   subs x16, x16, #1
   b.ne 36b
   add x16, x1, #1578
-  .inst 0x00201010 //  3348 ldx x0, [a+1578]                             scanning.py:58
+  .inst 0x00201010 //  3348 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   add x5, x2, #1280
-  .inst 0x00201025 //  3350 ldy y0, [b+1280]                             scanning.py:58
-  .inst 0x002011cf //  3408 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201025 //  3350 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cf //  3408 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x9, x1, #1514
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  3351 ldx x1, [a+1514]                             scanning.py:58
+  .inst 0x00201009 //  3351 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   add x3, x2, #1344
   movk x3, #0x100, lsl #48
-  .inst 0x00201023 //  3353 ldy y1, [b+1344]                             scanning.py:58
-  .inst 0x002011cb //  3412 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x00201023 //  3353 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  3412 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x12, x1, #1450
   movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  3354 ldx x2, [a+1450]                             scanning.py:58
+  .inst 0x0020100c //  3354 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
   add x14, x2, #1408
   movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  3356 ldy y2, [b+1408]                             scanning.py:58
-  .inst 0x002011c7 //  3416 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x0020102e //  3356 ldy y2, [b+1408]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  3416 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x6, x1, #1386
   movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  3357 ldx x3, [a+1386]                             scanning.py:58
+  .inst 0x00201006 //  3357 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
   add x13, x2, #1472
   movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  3359 ldy y3, [b+1472]                             scanning.py:58
-  .inst 0x002011ca //  3420 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x0020102d //  3359 ldy y3, [b+1472]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  3420 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x8, x1, #1322
   movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  3360 ldx x4, [a+1322]                             scanning.py:58
+  .inst 0x00201008 //  3360 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
   add x16, x2, #1536
   movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  3362 ldy y4, [b+1536]                             scanning.py:58
+  .inst 0x00201030 //  3362 ldy y4, [b+1536]                     ntru.py:16 > scanning.py:58
   movz x5, #0x100
   movk x5, #0x14, lsl #16
-  .inst 0x002011c5 //  3424 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x002011c5 //  3424 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x15, x1, #1258
   movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  3363 ldx x5, [a+1258]                             scanning.py:58
+  .inst 0x0020100f //  3363 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
   add x9, x2, #1600
   movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  3365 ldy y5, [b+1600]                             scanning.py:58
+  .inst 0x00201029 //  3365 ldy y5, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x3, #0x140
   movk x3, #0x15, lsl #16
   movk x3, #0x55, lsl #32
-  .inst 0x002011c3 //  3428 mac16 z[1::2] += x[320] (*) y[320]{:21}      scanning.py:62
+  .inst 0x002011c3 //  3428 mac16 z[1::2] += x[320] (*) y[320]{:21} ntru.py:16 > scanning.py:62
   movz x11, #0x1180
   movk x11, #0x420, lsl #16
-  .inst 0x0020110b //  3432 extrh x[384] = z[2]                          scanning.py:42
+  .inst 0x0020110b //  3432 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
   movz x12, #0x11c0
   movk x12, #0x430, lsl #16
-  .inst 0x0020110c //  3434 extrh x[448] = z[3]                          scanning.py:42
+  .inst 0x0020110c //  3434 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
   movz x14, #0xf800
   movk x14, #0x16, lsl #16
   movk x14, #0x5, lsl #32
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  3451 vecint z[1] += x[446] + 0                    scanning.py:23
+  .inst 0x0020124e //  3451 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
   movz x7, #0x1000
   movk x7, #0x440, lsl #16
-  .inst 0x00201107 //  3433 extrh x[0] = z[4]                            scanning.py:42
+  .inst 0x00201107 //  3433 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
   movz x6, #0x1040
   movk x6, #0x450, lsl #16
-  .inst 0x00201106 //  3435 extrh x[64] = z[5]                           scanning.py:42
+  .inst 0x00201106 //  3435 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
   movz x13, #0x1580
   movk x13, #0x460, lsl #16
-  .inst 0x0020110d //  3436 extrh y[384] = z[6]                          scanning.py:42
+  .inst 0x0020110d //  3436 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
   movz x10, #0x15c0
   movk x10, #0x470, lsl #16
-  .inst 0x0020110a //  3437 extrh y[448] = z[7]                          scanning.py:42
+  .inst 0x0020110a //  3437 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
   movz x8, #0xf1ba
   movk x8, #0x10, lsl #16
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  3455 vecint z[1] += x[60] + y[442]                scanning.py:26
+  .inst 0x00201248 //  3455 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
   add x16, x7, #1024, lsl #12
-  .inst 0x00201110 //  3438 extrh x[0] = z[8]                            scanning.py:42
+  .inst 0x00201110 //  3438 extrh x[0] = z[8]                    ntru.py:16 > scanning.py:42
   add x5, x6, #1024, lsl #12
-  .inst 0x00201105 //  3439 extrh x[64] = z[9]                           scanning.py:42
+  .inst 0x00201105 //  3439 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:42
   movz x15, #0x1400
   movk x15, #0x4a0, lsl #16
-  .inst 0x0020110f //  3440 extrh y[0] = z[10]                           scanning.py:42
+  .inst 0x0020110f //  3440 extrh y[0] = z[10]                   ntru.py:16 > scanning.py:42
   movz x9, #0x1440
   movk x9, #0x4b0, lsl #16
-  .inst 0x00201109 //  3441 extrh y[64] = z[11]                          scanning.py:42
+  .inst 0x00201109 //  3441 extrh y[64] = z[11]                  ntru.py:16 > scanning.py:42
   movz x3, #0x1080
   movk x3, #0x4c0, lsl #16
-  .inst 0x00201103 //  3442 extrh x[128] = z[12]                         scanning.py:42
+  .inst 0x00201103 //  3442 extrh x[128] = z[12]                 ntru.py:16 > scanning.py:42
   movz x11, #0x10c0
   movk x11, #0x4d0, lsl #16
-  .inst 0x0020110b //  3443 extrh x[192] = z[13]                         scanning.py:42
+  .inst 0x0020110b //  3443 extrh x[192] = z[13]                 ntru.py:16 > scanning.py:42
   movz x12, #0x1480
   movk x12, #0x4e0, lsl #16
-  .inst 0x0020110c //  3444 extrh y[128] = z[14]                         scanning.py:42
+  .inst 0x0020110c //  3444 extrh y[128] = z[14]                 ntru.py:16 > scanning.py:42
   movz x14, #0x14c0
   movk x14, #0x4f0, lsl #16
-  .inst 0x0020110e //  3445 extrh y[192] = z[15]                         scanning.py:42
+  .inst 0x0020110e //  3445 extrh y[192] = z[15]                 ntru.py:16 > scanning.py:42
   movk x8, #0xe036
   add x7, x7, #3072, lsl #12
   movz x6, #0x6
   37: // for i0 < 6
-    .inst 0x00201248 //  3459 vecint z[1] += x[56] + y[54] ...             scanning.py:26
-    .inst 0x00201107 //  3446 extrh x[0] = z[16] ...                       scanning.py:42
+    .inst 0x00201248 //  3459 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201107 //  3446 extrh x[0] = z[16] ...               ntru.py:16 > scanning.py:42
     add x13, x7, #64
     add x13, x13, #256, lsl #12
-    .inst 0x0020110d //  3447 extrh x[64] = z[17] ...                      scanning.py:42
+    .inst 0x0020110d //  3447 extrh x[64] = z[17] ...              ntru.py:16 > scanning.py:42
     add x10, x7, #1024
     add x10, x10, #512, lsl #12
-    .inst 0x0020110a //  3448 extrh y[0] = z[18] ...                       scanning.py:42
+    .inst 0x0020110a //  3448 extrh y[0] = z[18] ...               ntru.py:16 > scanning.py:42
     add x16, x7, #1088
     add x16, x16, #768, lsl #12
-    .inst 0x00201110 //  3449 extrh y[64] = z[19] ...                      scanning.py:42
+    .inst 0x00201110 //  3449 extrh y[64] = z[19] ...              ntru.py:16 > scanning.py:42
     add x5, x8, #124
     add x5, x5, #31, lsl #12
-    .inst 0x00201245 //  3463 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201245 //  3463 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x15, x7, #128
     add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //  3450 extrh x[128] = z[20] ...                     scanning.py:42
+    .inst 0x0020110f //  3450 extrh x[128] = z[20] ...             ntru.py:16 > scanning.py:42
     add x9, x7, #192
     add x9, x9, #1280, lsl #12
-    .inst 0x00201109 //  3451 extrh x[192] = z[21] ...                     scanning.py:42
+    .inst 0x00201109 //  3451 extrh x[192] = z[21] ...             ntru.py:16 > scanning.py:42
     add x3, x7, #1152
     add x3, x3, #1536, lsl #12
-    .inst 0x00201103 //  3452 extrh y[128] = z[22] ...                     scanning.py:42
+    .inst 0x00201103 //  3452 extrh y[128] = z[22] ...             ntru.py:16 > scanning.py:42
     add x11, x7, #1216
     add x11, x11, #1792, lsl #12
-    .inst 0x0020110b //  3453 extrh y[192] = z[23] ...                     scanning.py:42
+    .inst 0x0020110b //  3453 extrh y[192] = z[23] ...             ntru.py:16 > scanning.py:42
     sub x8, x8, #8
     sub x8, x8, #2, lsl #12
     add x7, x7, #2048, lsl #12
@@ -4060,18 +4060,18 @@ RAW_ENTRY:
   movz x12, #0x2006
   movk x12, #0x10, lsl #16
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  3513 vecint z[1] += x[8] + y[6]                   scanning.py:26
+  .inst 0x0020124c //  3513 vecint z[1] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   add x14, x12, #124
   add x14, x14, #31, lsl #12
-  .inst 0x0020124e //  3518 vecint z[1] += x[132] + y[130]               scanning.py:26
+  .inst 0x0020124e //  3518 vecint z[1] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   add x6, x0, #1216
   movk x6, #0x100, lsl #48
-  .inst 0x002010a6 //  3527 stz z1, [c+1216]                             scanning.py:37
+  .inst 0x002010a6 //  3527 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
   add x8, x1, #1280
-  .inst 0x00201008 //  3484 ldx x0, [a+1280]                             scanning.py:56
-  .inst 0x00201022 //  3485 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201008 //  3484 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3485 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x7, #0x800, lsl #16
-  .inst 0x002011c7 //  3494 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c7 //  3494 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x13, x1, #1216
   add x10, x2, #64
   movz x16, #0x0
@@ -4083,151 +4083,151 @@ RAW_ENTRY:
   movk x9, #0x3, lsl #16
   movz x3, #0x5
   38: // for i0 < 5
-    .inst 0x0020100d //  3486 ldx x0, [a-256*i0+1216]                      scanning.py:56
-    .inst 0x0020102a //  3487 ldy y0, [b+256*i0+64]                        scanning.py:56
-    .inst 0x002011d0 //  3499 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100d //  3486 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    .inst 0x0020102a //  3487 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  3499 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x11, x13, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  3488 ldx x1, [a-256*i0+1152]                      scanning.py:56
+    .inst 0x0020100b //  3488 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
     add x12, x10, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020102c //  3489 ldy y1, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011c5 //  3504 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102c //  3489 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  3504 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x14, x13, #128
     movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  3490 ldx x2, [a-256*i0+1088]                      scanning.py:56
+    .inst 0x0020100e //  3490 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
     add x6, x10, #128
     movk x6, #0x200, lsl #48
-    .inst 0x00201026 //  3491 ldy y2, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011cf //  3509 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x00201026 //  3491 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  3509 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x8, x13, #192
     movk x8, #0x300, lsl #48
-    .inst 0x00201008 //  3492 ldx x3, [a-256*i0+1024]                      scanning.py:56
+    .inst 0x00201008 //  3492 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
     add x7, x10, #192
     movk x7, #0x300, lsl #48
-    .inst 0x00201027 //  3493 ldy y3, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011c9 //  3514 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201027 //  3493 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  3514 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x13, x13, #256
     add x10, x10, #256
   subs x3, x3, #1
   b.ne 38b
   add x3, x1, #1578
-  .inst 0x00201003 //  3526 ldx x0, [a+1578]                             scanning.py:58
+  .inst 0x00201003 //  3526 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   add x13, x2, #1344
-  .inst 0x0020102d //  3528 ldy y0, [b+1344]                             scanning.py:58
-  .inst 0x002011d0 //  3584 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x0020102d //  3528 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  3584 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x10, x1, #1514
   movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  3529 ldx x1, [a+1514]                             scanning.py:58
+  .inst 0x0020100a //  3529 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   add x11, x2, #1408
   movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  3531 ldy y1, [b+1408]                             scanning.py:58
-  .inst 0x002011c5 //  3588 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x0020102b //  3531 ldy y1, [b+1408]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  3588 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x12, x1, #1450
   movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  3532 ldx x2, [a+1450]                             scanning.py:58
+  .inst 0x0020100c //  3532 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
   add x14, x2, #1472
   movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  3534 ldy y2, [b+1472]                             scanning.py:58
-  .inst 0x002011cf //  3592 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x0020102e //  3534 ldy y2, [b+1472]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cf //  3592 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x6, x1, #1386
   movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  3535 ldx x3, [a+1386]                             scanning.py:58
+  .inst 0x00201006 //  3535 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
   add x8, x2, #1536
   movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  3537 ldy y3, [b+1536]                             scanning.py:58
-  .inst 0x002011c9 //  3596 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  .inst 0x00201028 //  3537 ldy y3, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  3596 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   add x7, x1, #1322
   movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  3538 ldx x4, [a+1322]                             scanning.py:58
+  .inst 0x00201007 //  3538 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
   add x3, x2, #1600
   movk x3, #0x400, lsl #48
-  .inst 0x00201023 //  3540 ldy y4, [b+1600]                             scanning.py:58
+  .inst 0x00201023 //  3540 ldy y4, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x13, #0x100
   movk x13, #0x4, lsl #16
   movk x13, #0x55, lsl #32
-  .inst 0x002011cd //  3600 mac16 z[0::2] += x[256] (*) y[256]{:21}      scanning.py:62
+  .inst 0x002011cd //  3600 mac16 z[0::2] += x[256] (*) y[256]{:21} ntru.py:16 > scanning.py:62
   movz x16, #0x1140
   movk x16, #0x430, lsl #16
-  .inst 0x00201110 //  3604 extrh x[320] = z[3]                          scanning.py:42
+  .inst 0x00201110 //  3604 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
   movz x10, #0x1180
   movk x10, #0x420, lsl #16
-  .inst 0x0020110a //  3606 extrh x[384] = z[2]                          scanning.py:42
+  .inst 0x0020110a //  3606 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
   movz x11, #0xf800
   movk x11, #0x5, lsl #16
   movk x11, #0x5, lsl #32
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  3623 vecint z[0] += x[382] + 0                    scanning.py:23
+  .inst 0x0020124b //  3623 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
   movz x5, #0x11c0
   movk x5, #0x450, lsl #16
-  .inst 0x00201105 //  3605 extrh x[448] = z[5]                          scanning.py:42
+  .inst 0x00201105 //  3605 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
   movz x12, #0x1000
   movk x12, #0x440, lsl #16
-  .inst 0x0020110c //  3607 extrh x[0] = z[4]                            scanning.py:42
+  .inst 0x0020110c //  3607 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
   movz x14, #0x1540
   movk x14, #0x470, lsl #16
-  .inst 0x0020110e //  3608 extrh y[320] = z[7]                          scanning.py:42
+  .inst 0x0020110e //  3608 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
   movz x15, #0x1580
   movk x15, #0x460, lsl #16
-  .inst 0x0020110f //  3609 extrh y[384] = z[6]                          scanning.py:42
+  .inst 0x0020110f //  3609 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
   movz x6, #0xf17a
   movk x6, #0x7, lsl #16
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  3627 vecint z[0] += x[508] + y[378]               scanning.py:26
+  .inst 0x00201246 //  3627 vecint z[0] += x[508] + y[378]       ntru.py:16 > scanning.py:26
   add x8, x12, #1280, lsl #12
-  .inst 0x00201108 //  3610 extrh x[0] = z[9]                            scanning.py:42
+  .inst 0x00201108 //  3610 extrh x[0] = z[9]                    ntru.py:16 > scanning.py:42
   movz x9, #0x1040
   movk x9, #0x480, lsl #16
-  .inst 0x00201109 //  3611 extrh x[64] = z[8]                           scanning.py:42
+  .inst 0x00201109 //  3611 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:42
   movz x7, #0x1400
   movk x7, #0x4b0, lsl #16
-  .inst 0x00201107 //  3612 extrh y[0] = z[11]                           scanning.py:42
+  .inst 0x00201107 //  3612 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:42
   movz x3, #0x1440
   movk x3, #0x4a0, lsl #16
-  .inst 0x00201103 //  3613 extrh y[64] = z[10]                          scanning.py:42
+  .inst 0x00201103 //  3613 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:42
   movz x13, #0x1080
   movk x13, #0x4d0, lsl #16
-  .inst 0x0020110d //  3614 extrh x[128] = z[13]                         scanning.py:42
+  .inst 0x0020110d //  3614 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
   movz x16, #0x10c0
   movk x16, #0x4c0, lsl #16
-  .inst 0x00201110 //  3615 extrh x[192] = z[12]                         scanning.py:42
+  .inst 0x00201110 //  3615 extrh x[192] = z[12]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1480
   movk x10, #0x4f0, lsl #16
-  .inst 0x0020110a //  3616 extrh y[128] = z[15]                         scanning.py:42
+  .inst 0x0020110a //  3616 extrh y[128] = z[15]                 ntru.py:16 > scanning.py:42
   movz x11, #0x14c0
   movk x11, #0x4e0, lsl #16
-  .inst 0x0020110b //  3617 extrh y[192] = z[14]                         scanning.py:42
+  .inst 0x0020110b //  3617 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
   movz x5, #0xe036
   movk x5, #0x1, lsl #48
   add x12, x12, #3328, lsl #12
   movz x14, #0x6
   39: // for i0 < 6
-    .inst 0x00201245 //  3631 vecint z[0] += x[56] + y[54] ...             scanning.py:26
-    .inst 0x0020110c //  3618 extrh x[0] = z[17] ...                       scanning.py:42
+    .inst 0x00201245 //  3631 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    .inst 0x0020110c //  3618 extrh x[0] = z[17] ...               ntru.py:16 > scanning.py:42
     sub x15, x12, #4032
     sub x15, x15, #255, lsl #12
-    .inst 0x0020110f //  3619 extrh x[64] = z[16] ...                      scanning.py:42
+    .inst 0x0020110f //  3619 extrh x[64] = z[16] ...              ntru.py:16 > scanning.py:42
     add x6, x12, #1024
     add x6, x6, #512, lsl #12
-    .inst 0x00201106 //  3620 extrh y[0] = z[19] ...                       scanning.py:42
+    .inst 0x00201106 //  3620 extrh y[0] = z[19] ...               ntru.py:16 > scanning.py:42
     add x8, x12, #1088
     add x8, x8, #256, lsl #12
-    .inst 0x00201108 //  3621 extrh y[64] = z[18] ...                      scanning.py:42
+    .inst 0x00201108 //  3621 extrh y[64] = z[18] ...              ntru.py:16 > scanning.py:42
     add x9, x5, #124
     add x9, x9, #31, lsl #12
-    .inst 0x00201249 //  3635 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201249 //  3635 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x7, x12, #128
     add x7, x7, #1024, lsl #12
-    .inst 0x00201107 //  3622 extrh x[128] = z[21] ...                     scanning.py:42
+    .inst 0x00201107 //  3622 extrh x[128] = z[21] ...             ntru.py:16 > scanning.py:42
     add x3, x12, #192
     add x3, x3, #768, lsl #12
-    .inst 0x00201103 //  3623 extrh x[192] = z[20] ...                     scanning.py:42
+    .inst 0x00201103 //  3623 extrh x[192] = z[20] ...             ntru.py:16 > scanning.py:42
     add x13, x12, #1152
     add x13, x13, #1536, lsl #12
-    .inst 0x0020110d //  3624 extrh y[128] = z[23] ...                     scanning.py:42
+    .inst 0x0020110d //  3624 extrh y[128] = z[23] ...             ntru.py:16 > scanning.py:42
     add x16, x12, #1216
     add x16, x16, #1280, lsl #12
-    .inst 0x00201110 //  3625 extrh y[192] = z[22] ...                     scanning.py:42
+    .inst 0x00201110 //  3625 extrh y[192] = z[22] ...             ntru.py:16 > scanning.py:42
     sub x5, x5, #8
     sub x5, x5, #2, lsl #12
     add x12, x12, #2048, lsl #12
@@ -4235,26 +4235,26 @@ RAW_ENTRY:
   b.ne 39b
   movz x10, #0x2006
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  3685 vecint z[0] += x[8] + y[6]                   scanning.py:26
+  .inst 0x0020124a //  3685 vecint z[0] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   add x11, x10, #124
   add x11, x11, #31, lsl #12
-  .inst 0x0020124b //  3690 vecint z[0] += x[132] + y[130]               scanning.py:26
+  .inst 0x0020124b //  3690 vecint z[0] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   add x14, x0, #1280
-  .inst 0x002010ae //  3699 stz z0, [c+1280]                             scanning.py:37
+  .inst 0x002010ae //  3699 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
   add x5, x1, #1344
-  .inst 0x00201005 //  3656 ldx x0, [a+1344]                             scanning.py:56
-  .inst 0x00201022 //  3657 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201005 //  3656 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3657 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x12, #0x810, lsl #16
-  .inst 0x002011cc //  3666 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011cc //  3666 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x15, x1, #1280
   movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  3658 ldx x1, [a+1280]                             scanning.py:56
+  .inst 0x0020100f //  3658 ldx x1, [a+1280]                     ntru.py:16 > scanning.py:56
   add x6, x2, #64
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  3659 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x00201026 //  3659 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x8, #0x40
   movk x8, #0x11, lsl #16
-  .inst 0x002011c8 //  3671 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c8 //  3671 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x9, x1, #1216
   add x7, x2, #128
   movz x3, #0x10, lsl #16
@@ -4264,143 +4264,143 @@ RAW_ENTRY:
   movk x16, #0x13, lsl #16
   movz x10, #0x5
   40: // for i0 < 5
-    .inst 0x00201009 //  3660 ldx x0, [a-256*i0+1216]                      scanning.py:56
-    .inst 0x00201027 //  3661 ldy y0, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011c3 //  3676 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201009 //  3660 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    .inst 0x00201027 //  3661 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  3676 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x11, x9, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  3662 ldx x1, [a-256*i0+1152]                      scanning.py:56
+    .inst 0x0020100b //  3662 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
     add x14, x7, #64
     movk x14, #0x100, lsl #48
-    .inst 0x0020102e //  3663 ldy y1, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011c8 //  3681 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102e //  3663 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  3681 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x5, x9, #128
     movk x5, #0x200, lsl #48
-    .inst 0x00201005 //  3664 ldx x2, [a-256*i0+1088]                      scanning.py:56
+    .inst 0x00201005 //  3664 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
     add x12, x7, #128
     movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  3665 ldy y2, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011cd //  3686 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x0020102c //  3665 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  3686 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x15, x9, #192
     movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  3666 ldx x3, [a-256*i0+1024]                      scanning.py:56
+    .inst 0x0020100f //  3666 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
     add x6, x7, #192
     movk x6, #0x300, lsl #48
-    .inst 0x00201026 //  3667 ldy y3, [b+256*i0+320]                       scanning.py:56
-    .inst 0x002011d0 //  3691 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201026 //  3667 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  3691 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x9, x9, #256
     add x7, x7, #256
   subs x10, x10, #1
   b.ne 40b
   add x10, x1, #1578
-  .inst 0x0020100a //  3700 ldx x0, [a+1578]                             scanning.py:58
+  .inst 0x0020100a //  3700 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   add x9, x2, #1408
-  .inst 0x00201029 //  3702 ldy y0, [b+1408]                             scanning.py:58
-  .inst 0x002011c3 //  3760 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201029 //  3702 ldy y0, [b+1408]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  3760 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x7, x1, #1514
   movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  3703 ldx x1, [a+1514]                             scanning.py:58
+  .inst 0x00201007 //  3703 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   add x11, x2, #1472
   movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  3705 ldy y1, [b+1472]                             scanning.py:58
-  .inst 0x002011c8 //  3764 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x0020102b //  3705 ldy y1, [b+1472]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  3764 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x14, x1, #1450
   movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  3706 ldx x2, [a+1450]                             scanning.py:58
+  .inst 0x0020100e //  3706 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
   add x5, x2, #1536
   movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  3708 ldy y2, [b+1536]                             scanning.py:58
-  .inst 0x002011cd //  3768 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  .inst 0x00201025 //  3708 ldy y2, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //  3768 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x12, x1, #1386
   movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  3709 ldx x3, [a+1386]                             scanning.py:58
+  .inst 0x0020100c //  3709 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
   add x15, x2, #1600
   movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  3711 ldy y3, [b+1600]                             scanning.py:58
+  .inst 0x0020102f //  3711 ldy y3, [b+1600]                     ntru.py:16 > scanning.py:58
   movk x16, #0x55, lsl #32
-  .inst 0x002011d0 //  3772 mac16 z[1::2] += x[192] (*) y[192]{:21}      scanning.py:62
+  .inst 0x002011d0 //  3772 mac16 z[1::2] += x[192] (*) y[192]{:21} ntru.py:16 > scanning.py:62
   movz x6, #0x1100
   movk x6, #0x420, lsl #16
-  .inst 0x00201106 //  3776 extrh x[256] = z[2]                          scanning.py:42
+  .inst 0x00201106 //  3776 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
   movz x10, #0x1140
   movk x10, #0x430, lsl #16
-  .inst 0x0020110a //  3778 extrh x[320] = z[3]                          scanning.py:42
+  .inst 0x0020110a //  3778 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
   movz x9, #0xf800
   movk x9, #0x14, lsl #16
   movk x9, #0x5, lsl #32
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  3795 vecint z[1] += x[318] + 0                    scanning.py:23
+  .inst 0x00201249 //  3795 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
   movz x3, #0x1180
   movk x3, #0x440, lsl #16
-  .inst 0x00201103 //  3777 extrh x[384] = z[4]                          scanning.py:42
+  .inst 0x00201103 //  3777 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
   movz x7, #0x11c0
   movk x7, #0x450, lsl #16
-  .inst 0x00201107 //  3779 extrh x[448] = z[5]                          scanning.py:42
+  .inst 0x00201107 //  3779 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
   movz x11, #0x1500
   movk x11, #0x460, lsl #16
-  .inst 0x0020110b //  3780 extrh y[256] = z[6]                          scanning.py:42
+  .inst 0x0020110b //  3780 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
   movz x8, #0x1540
   movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  3781 extrh y[320] = z[7]                          scanning.py:42
+  .inst 0x00201108 //  3781 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
   movz x14, #0xf13a
   movk x14, #0x16, lsl #16
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  3799 vecint z[1] += x[444] + y[314]               scanning.py:26
+  .inst 0x0020124e //  3799 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
   movz x5, #0x1000
   movk x5, #0x480, lsl #16
-  .inst 0x00201105 //  3782 extrh x[0] = z[8]                            scanning.py:42
+  .inst 0x00201105 //  3782 extrh x[0] = z[8]                    ntru.py:16 > scanning.py:42
   movz x13, #0x1040
   movk x13, #0x490, lsl #16
-  .inst 0x0020110d //  3783 extrh x[64] = z[9]                           scanning.py:42
+  .inst 0x0020110d //  3783 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:42
   movz x12, #0x1400
   movk x12, #0x4a0, lsl #16
-  .inst 0x0020110c //  3784 extrh y[0] = z[10]                           scanning.py:42
+  .inst 0x0020110c //  3784 extrh y[0] = z[10]                   ntru.py:16 > scanning.py:42
   movz x15, #0x1440
   movk x15, #0x4b0, lsl #16
-  .inst 0x0020110f //  3785 extrh y[64] = z[11]                          scanning.py:42
+  .inst 0x0020110f //  3785 extrh y[64] = z[11]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1080
   movk x16, #0x4c0, lsl #16
-  .inst 0x00201110 //  3786 extrh x[128] = z[12]                         scanning.py:42
+  .inst 0x00201110 //  3786 extrh x[128] = z[12]                 ntru.py:16 > scanning.py:42
   movz x6, #0x10c0
   movk x6, #0x4d0, lsl #16
-  .inst 0x00201106 //  3787 extrh x[192] = z[13]                         scanning.py:42
+  .inst 0x00201106 //  3787 extrh x[192] = z[13]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1480
   movk x10, #0x4e0, lsl #16
-  .inst 0x0020110a //  3788 extrh y[128] = z[14]                         scanning.py:42
+  .inst 0x0020110a //  3788 extrh y[128] = z[14]                 ntru.py:16 > scanning.py:42
   movz x9, #0x14c0
   movk x9, #0x4f0, lsl #16
-  .inst 0x00201109 //  3789 extrh y[192] = z[15]                         scanning.py:42
+  .inst 0x00201109 //  3789 extrh y[192] = z[15]                 ntru.py:16 > scanning.py:42
   sub x3, x14, #260
   sub x3, x3, #97, lsl #12
   add x7, x5, #2048, lsl #12
   movz x11, #0x6
   41: // for i0 < 6
-    .inst 0x00201243 //  3803 vecint z[1] += x[56] + y[54] ...             scanning.py:26
-    .inst 0x00201107 //  3790 extrh x[0] = z[16] ...                       scanning.py:42
+    .inst 0x00201243 //  3803 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201107 //  3790 extrh x[0] = z[16] ...               ntru.py:16 > scanning.py:42
     add x8, x7, #64
     add x8, x8, #256, lsl #12
-    .inst 0x00201108 //  3791 extrh x[64] = z[17] ...                      scanning.py:42
+    .inst 0x00201108 //  3791 extrh x[64] = z[17] ...              ntru.py:16 > scanning.py:42
     add x14, x7, #1024
     add x14, x14, #512, lsl #12
-    .inst 0x0020110e //  3792 extrh y[0] = z[18] ...                       scanning.py:42
+    .inst 0x0020110e //  3792 extrh y[0] = z[18] ...               ntru.py:16 > scanning.py:42
     add x5, x7, #1088
     add x5, x5, #768, lsl #12
-    .inst 0x00201105 //  3793 extrh y[64] = z[19] ...                      scanning.py:42
+    .inst 0x00201105 //  3793 extrh y[64] = z[19] ...              ntru.py:16 > scanning.py:42
     add x13, x3, #124
     add x13, x13, #31, lsl #12
-    .inst 0x0020124d //  3807 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x0020124d //  3807 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x12, x7, #128
     add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //  3794 extrh x[128] = z[20] ...                     scanning.py:42
+    .inst 0x0020110c //  3794 extrh x[128] = z[20] ...             ntru.py:16 > scanning.py:42
     add x15, x7, #192
     add x15, x15, #1280, lsl #12
-    .inst 0x0020110f //  3795 extrh x[192] = z[21] ...                     scanning.py:42
+    .inst 0x0020110f //  3795 extrh x[192] = z[21] ...             ntru.py:16 > scanning.py:42
     add x16, x7, #1152
     add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  3796 extrh y[128] = z[22] ...                     scanning.py:42
+    .inst 0x00201110 //  3796 extrh y[128] = z[22] ...             ntru.py:16 > scanning.py:42
     add x6, x7, #1216
     add x6, x6, #1792, lsl #12
-    .inst 0x00201106 //  3797 extrh y[192] = z[23] ...                     scanning.py:42
+    .inst 0x00201106 //  3797 extrh y[192] = z[23] ...             ntru.py:16 > scanning.py:42
     sub x3, x3, #8
     sub x3, x3, #2, lsl #12
     add x7, x7, #2048, lsl #12
@@ -4409,36 +4409,36 @@ RAW_ENTRY:
   movz x10, #0x2006
   movk x10, #0x10, lsl #16
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  3857 vecint z[1] += x[8] + y[6]                   scanning.py:26
+  .inst 0x0020124a //  3857 vecint z[1] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   add x9, x10, #124
   add x9, x9, #31, lsl #12
-  .inst 0x00201249 //  3862 vecint z[1] += x[132] + y[130]               scanning.py:26
+  .inst 0x00201249 //  3862 vecint z[1] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   add x11, x0, #1344
   movk x11, #0x100, lsl #48
-  .inst 0x002010ab //  3871 stz z1, [c+1344]                             scanning.py:37
+  .inst 0x002010ab //  3871 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
   add x3, x1, #1408
-  .inst 0x00201003 //  3828 ldx x0, [a+1408]                             scanning.py:56
-  .inst 0x00201022 //  3829 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201003 //  3828 ldx x0, [a+1408]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3829 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x7, #0x800, lsl #16
-  .inst 0x002011c7 //  3838 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011c7 //  3838 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x8, x1, #1344
   movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  3830 ldx x1, [a+1344]                             scanning.py:56
+  .inst 0x00201008 //  3830 ldx x1, [a+1344]                     ntru.py:16 > scanning.py:56
   add x14, x2, #64
   movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  3831 ldy y1, [b+64]                               scanning.py:56
+  .inst 0x0020102e //  3831 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   movz x5, #0x40
   movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //  3843 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c5 //  3843 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x13, x1, #1280
   movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  3832 ldx x2, [a+1280]                             scanning.py:56
+  .inst 0x0020100d //  3832 ldx x2, [a+1280]                     ntru.py:16 > scanning.py:56
   add x12, x2, #128
   movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  3833 ldy y2, [b+128]                              scanning.py:56
+  .inst 0x0020102c //  3833 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x15, #0x80
   movk x15, #0x2, lsl #16
-  .inst 0x002011cf //  3848 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x002011cf //  3848 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x16, x1, #1216
   add x6, x2, #192
   movz x10, #0x0
@@ -4446,133 +4446,133 @@ RAW_ENTRY:
   movk x9, #0x3, lsl #16
   movz x11, #0x5
   42: // for i0 < 5
-    .inst 0x00201010 //  3834 ldx x0, [a-256*i0+1216]                      scanning.py:56
-    .inst 0x00201026 //  3835 ldy y0, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011ca //  3853 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201010 //  3834 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    .inst 0x00201026 //  3835 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  3853 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x3, x16, #64
     movk x3, #0x100, lsl #48
-    .inst 0x00201003 //  3836 ldx x1, [a-256*i0+1152]                      scanning.py:56
+    .inst 0x00201003 //  3836 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
     add x7, x6, #64
     movk x7, #0x100, lsl #48
-    .inst 0x00201027 //  3837 ldy y1, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011c5 //  3858 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x00201027 //  3837 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  3858 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x8, x16, #128
     movk x8, #0x200, lsl #48
-    .inst 0x00201008 //  3838 ldx x2, [a-256*i0+1088]                      scanning.py:56
+    .inst 0x00201008 //  3838 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
     add x14, x6, #128
     movk x14, #0x200, lsl #48
-    .inst 0x0020102e //  3839 ldy y2, [b+256*i0+320]                       scanning.py:56
-    .inst 0x002011cf //  3863 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x0020102e //  3839 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  3863 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x13, x16, #192
     movk x13, #0x300, lsl #48
-    .inst 0x0020100d //  3840 ldx x3, [a-256*i0+1024]                      scanning.py:56
+    .inst 0x0020100d //  3840 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
     add x12, x6, #192
     movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  3841 ldy y3, [b+256*i0+384]                       scanning.py:56
-    .inst 0x002011c9 //  3867 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x0020102c //  3841 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  3867 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x16, x16, #256
     add x6, x6, #256
   subs x11, x11, #1
   b.ne 42b
   add x11, x1, #1578
-  .inst 0x0020100b //  3874 ldx x0, [a+1578]                             scanning.py:58
+  .inst 0x0020100b //  3874 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   add x16, x2, #1472
-  .inst 0x00201030 //  3876 ldy y0, [b+1472]                             scanning.py:58
-  .inst 0x002011ca //  3936 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x00201030 //  3876 ldy y0, [b+1472]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  3936 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x6, x1, #1514
   movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  3877 ldx x1, [a+1514]                             scanning.py:58
+  .inst 0x00201006 //  3877 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   add x3, x2, #1536
   movk x3, #0x100, lsl #48
-  .inst 0x00201023 //  3879 ldy y1, [b+1536]                             scanning.py:58
-  .inst 0x002011c5 //  3940 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  .inst 0x00201023 //  3879 ldy y1, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  3940 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   add x7, x1, #1450
   movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  3880 ldx x2, [a+1450]                             scanning.py:58
+  .inst 0x00201007 //  3880 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
   add x8, x2, #1600
   movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  3882 ldy y2, [b+1600]                             scanning.py:58
+  .inst 0x00201028 //  3882 ldy y2, [b+1600]                     ntru.py:16 > scanning.py:58
   movk x15, #0x55, lsl #32
-  .inst 0x002011cf //  3944 mac16 z[0::2] += x[128] (*) y[128]{:21}      scanning.py:62
+  .inst 0x002011cf //  3944 mac16 z[0::2] += x[128] (*) y[128]{:21} ntru.py:16 > scanning.py:62
   movz x14, #0x10c0
   movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  3948 extrh x[192] = z[3]                          scanning.py:42
+  .inst 0x0020110e //  3948 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
   movz x13, #0x1100
   movk x13, #0x420, lsl #16
-  .inst 0x0020110d //  3950 extrh x[256] = z[2]                          scanning.py:42
+  .inst 0x0020110d //  3950 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
   movk x9, #0xf800
   movk x9, #0x5, lsl #32
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  3967 vecint z[0] += x[254] + 0                    scanning.py:23
+  .inst 0x00201249 //  3967 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
   movz x12, #0x1140
   movk x12, #0x450, lsl #16
-  .inst 0x0020110c //  3949 extrh x[320] = z[5]                          scanning.py:42
+  .inst 0x0020110c //  3949 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
   movz x11, #0x1180
   movk x11, #0x440, lsl #16
-  .inst 0x0020110b //  3951 extrh x[384] = z[4]                          scanning.py:42
+  .inst 0x0020110b //  3951 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
   movz x16, #0x14c0
   movk x16, #0x470, lsl #16
-  .inst 0x00201110 //  3952 extrh y[192] = z[7]                          scanning.py:42
+  .inst 0x00201110 //  3952 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
   movz x10, #0x1500
   movk x10, #0x460, lsl #16
-  .inst 0x0020110a //  3953 extrh y[256] = z[6]                          scanning.py:42
+  .inst 0x0020110a //  3953 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
   movz x6, #0xf0fa
   movk x6, #0x5, lsl #16
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  3971 vecint z[0] += x[380] + y[250]               scanning.py:26
+  .inst 0x00201246 //  3971 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
   movz x3, #0x1000
   movk x3, #0x490, lsl #16
-  .inst 0x00201103 //  3954 extrh x[0] = z[9]                            scanning.py:42
+  .inst 0x00201103 //  3954 extrh x[0] = z[9]                    ntru.py:16 > scanning.py:42
   movz x5, #0x1040
   movk x5, #0x480, lsl #16
-  .inst 0x00201105 //  3955 extrh x[64] = z[8]                           scanning.py:42
+  .inst 0x00201105 //  3955 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:42
   movz x7, #0x1400
   movk x7, #0x4b0, lsl #16
-  .inst 0x00201107 //  3956 extrh y[0] = z[11]                           scanning.py:42
+  .inst 0x00201107 //  3956 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:42
   movz x8, #0x1440
   movk x8, #0x4a0, lsl #16
-  .inst 0x00201108 //  3957 extrh y[64] = z[10]                          scanning.py:42
+  .inst 0x00201108 //  3957 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:42
   movz x15, #0x1080
   movk x15, #0x4d0, lsl #16
-  .inst 0x0020110f //  3958 extrh x[128] = z[13]                         scanning.py:42
+  .inst 0x0020110f //  3958 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
   add x14, x14, #2304, lsl #12
-  .inst 0x0020110e //  3959 extrh x[192] = z[12]                         scanning.py:42
+  .inst 0x0020110e //  3959 extrh x[192] = z[12]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1480
   movk x13, #0x4f0, lsl #16
-  .inst 0x0020110d //  3960 extrh y[128] = z[15]                         scanning.py:42
+  .inst 0x0020110d //  3960 extrh y[128] = z[15]                 ntru.py:16 > scanning.py:42
   add x9, x16, #1792, lsl #12
-  .inst 0x00201109 //  3961 extrh y[192] = z[14]                         scanning.py:42
+  .inst 0x00201109 //  3961 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
   movz x12, #0xe036
   movk x12, #0x1, lsl #48
   add x11, x3, #2048, lsl #12
   movz x16, #0x6
   43: // for i0 < 6
-    .inst 0x0020124c //  3975 vecint z[0] += x[56] + y[54] ...             scanning.py:26
-    .inst 0x0020110b //  3962 extrh x[0] = z[17] ...                       scanning.py:42
+    .inst 0x0020124c //  3975 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    .inst 0x0020110b //  3962 extrh x[0] = z[17] ...               ntru.py:16 > scanning.py:42
     sub x10, x11, #4032
     sub x10, x10, #255, lsl #12
-    .inst 0x0020110a //  3963 extrh x[64] = z[16] ...                      scanning.py:42
+    .inst 0x0020110a //  3963 extrh x[64] = z[16] ...              ntru.py:16 > scanning.py:42
     add x6, x11, #1024
     add x6, x6, #512, lsl #12
-    .inst 0x00201106 //  3964 extrh y[0] = z[19] ...                       scanning.py:42
+    .inst 0x00201106 //  3964 extrh y[0] = z[19] ...               ntru.py:16 > scanning.py:42
     add x3, x11, #1088
     add x3, x3, #256, lsl #12
-    .inst 0x00201103 //  3965 extrh y[64] = z[18] ...                      scanning.py:42
+    .inst 0x00201103 //  3965 extrh y[64] = z[18] ...              ntru.py:16 > scanning.py:42
     add x5, x12, #124
     add x5, x5, #31, lsl #12
-    .inst 0x00201245 //  3979 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201245 //  3979 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x7, x11, #128
     add x7, x7, #1024, lsl #12
-    .inst 0x00201107 //  3966 extrh x[128] = z[21] ...                     scanning.py:42
+    .inst 0x00201107 //  3966 extrh x[128] = z[21] ...             ntru.py:16 > scanning.py:42
     add x8, x11, #192
     add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  3967 extrh x[192] = z[20] ...                     scanning.py:42
+    .inst 0x00201108 //  3967 extrh x[192] = z[20] ...             ntru.py:16 > scanning.py:42
     add x15, x11, #1152
     add x15, x15, #1536, lsl #12
-    .inst 0x0020110f //  3968 extrh y[128] = z[23] ...                     scanning.py:42
+    .inst 0x0020110f //  3968 extrh y[128] = z[23] ...             ntru.py:16 > scanning.py:42
     add x14, x11, #1216
     add x14, x14, #1280, lsl #12
-    .inst 0x0020110e //  3969 extrh y[192] = z[22] ...                     scanning.py:42
+    .inst 0x0020110e //  3969 extrh y[192] = z[22] ...             ntru.py:16 > scanning.py:42
     sub x12, x12, #8
     sub x12, x12, #2, lsl #12
     add x11, x11, #2048, lsl #12
@@ -4580,14 +4580,14 @@ RAW_ENTRY:
   b.ne 43b
   movz x13, #0x2006
   movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  4029 vecint z[0] += x[8] + y[6]                   scanning.py:26
+  .inst 0x0020124d //  4029 vecint z[0] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   add x9, x13, #124
   add x9, x9, #31, lsl #12
-  .inst 0x00201249 //  4034 vecint z[0] += x[132] + y[130]               scanning.py:26
+  .inst 0x00201249 //  4034 vecint z[0] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   add x16, x0, #1408
-  .inst 0x002010b0 //  4043 stz z0, [c+1408]                             scanning.py:37
+  .inst 0x002010b0 //  4043 stz z0, [c+1408]                     ntru.py:16 > scanning.py:37
   movz x12, #0x3810, lsl #16
-  .inst 0x002011cc //  4010 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  .inst 0x002011cc //  4010 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   add x11, x1, #1472
   add x10, x2, #0
   movz x6, #0x10, lsl #16
@@ -4599,124 +4599,124 @@ RAW_ENTRY:
   movk x7, #0x13, lsl #16
   movz x8, #0x6
   44: // for i0 < 6
-    .inst 0x0020100b //  4000 ldx x0, [a-256*i0+1472]                      scanning.py:56
-    .inst 0x0020102a //  4001 ldy y0, [b+256*i0]                           scanning.py:56
-    .inst 0x002011c6 //  4015 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x0020100b //  4000 ldx x0, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
+    .inst 0x0020102a //  4001 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  4015 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x15, x11, #64
     movk x15, #0x100, lsl #48
-    .inst 0x0020100f //  4002 ldx x1, [a-256*i0+1408]                      scanning.py:56
+    .inst 0x0020100f //  4002 ldx x1, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
     add x14, x10, #64
     movk x14, #0x100, lsl #48
-    .inst 0x0020102e //  4003 ldy y1, [b+256*i0+64]                        scanning.py:56
-    .inst 0x002011c3 //  4020 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102e //  4003 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  4020 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x13, x11, #128
     movk x13, #0x200, lsl #48
-    .inst 0x0020100d //  4004 ldx x2, [a-256*i0+1344]                      scanning.py:56
+    .inst 0x0020100d //  4004 ldx x2, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
     add x9, x10, #128
     movk x9, #0x200, lsl #48
-    .inst 0x00201029 //  4005 ldy y2, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011c5 //  4025 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x00201029 //  4005 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  4025 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x16, x11, #192
     movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  4006 ldx x3, [a-256*i0+1280]                      scanning.py:56
+    .inst 0x00201010 //  4006 ldx x3, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
     add x12, x10, #192
     movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  4007 ldy y3, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011c7 //  4030 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x0020102c //  4007 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  4030 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x11, x11, #256
     add x10, x10, #256
   subs x8, x8, #1
   b.ne 44b
   add x8, x1, #1578
-  .inst 0x00201008 //  4048 ldx x0, [a+1578]                             scanning.py:58
+  .inst 0x00201008 //  4048 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   add x11, x2, #1536
-  .inst 0x0020102b //  4050 ldy y0, [b+1536]                             scanning.py:58
-  .inst 0x002011c6 //  4116 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x0020102b //  4050 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c6 //  4116 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   add x10, x1, #1514
   movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  4051 ldx x1, [a+1514]                             scanning.py:58
+  .inst 0x0020100a //  4051 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   add x15, x2, #1600
   movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  4053 ldy y1, [b+1600]                             scanning.py:58
+  .inst 0x0020102f //  4053 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
   movk x3, #0x55, lsl #32
-  .inst 0x002011c3 //  4120 mac16 z[1::2] += x[64] (*) y[64]{:21}        scanning.py:62
+  .inst 0x002011c3 //  4120 mac16 z[1::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
   movz x14, #0x1080
   movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  4124 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x0020110e //  4124 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movz x13, #0x10c0
   movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  4126 extrh x[192] = z[3]                          scanning.py:42
+  .inst 0x0020110d //  4126 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
   movk x5, #0xf800
   movk x5, #0x5, lsl #32
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  4143 vecint z[1] += x[190] + 0                    scanning.py:23
+  .inst 0x00201245 //  4143 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
   movz x9, #0x1100
   movk x9, #0x440, lsl #16
-  .inst 0x00201109 //  4125 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201109 //  4125 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1140
   movk x16, #0x450, lsl #16
-  .inst 0x00201110 //  4127 extrh x[320] = z[5]                          scanning.py:42
+  .inst 0x00201110 //  4127 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
   movz x12, #0x1480
   movk x12, #0x460, lsl #16
-  .inst 0x0020110c //  4128 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x0020110c //  4128 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movz x7, #0x14c0
   movk x7, #0x470, lsl #16
-  .inst 0x00201107 //  4129 extrh y[192] = z[7]                          scanning.py:42
+  .inst 0x00201107 //  4129 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
   movz x8, #0xf0ba
   movk x8, #0x14, lsl #16
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  4147 vecint z[1] += x[316] + y[186]               scanning.py:26
+  .inst 0x00201248 //  4147 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
   movz x11, #0x1000
   movk x11, #0x480, lsl #16
-  .inst 0x0020110b //  4130 extrh x[0] = z[8]                            scanning.py:42
+  .inst 0x0020110b //  4130 extrh x[0] = z[8]                    ntru.py:16 > scanning.py:42
   movz x6, #0x1040
   movk x6, #0x490, lsl #16
-  .inst 0x00201106 //  4131 extrh x[64] = z[9]                           scanning.py:42
+  .inst 0x00201106 //  4131 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:42
   movz x10, #0x1400
   movk x10, #0x4a0, lsl #16
-  .inst 0x0020110a //  4132 extrh y[0] = z[10]                           scanning.py:42
+  .inst 0x0020110a //  4132 extrh y[0] = z[10]                   ntru.py:16 > scanning.py:42
   movz x15, #0x1440
   movk x15, #0x4b0, lsl #16
-  .inst 0x0020110f //  4133 extrh y[64] = z[11]                          scanning.py:42
+  .inst 0x0020110f //  4133 extrh y[64] = z[11]                  ntru.py:16 > scanning.py:42
   add x3, x14, #2560, lsl #12
-  .inst 0x00201103 //  4134 extrh x[128] = z[12]                         scanning.py:42
+  .inst 0x00201103 //  4134 extrh x[128] = z[12]                 ntru.py:16 > scanning.py:42
   add x14, x13, #2560, lsl #12
-  .inst 0x0020110e //  4135 extrh x[192] = z[13]                         scanning.py:42
+  .inst 0x0020110e //  4135 extrh x[192] = z[13]                 ntru.py:16 > scanning.py:42
   add x13, x12, #2048, lsl #12
-  .inst 0x0020110d //  4136 extrh y[128] = z[14]                         scanning.py:42
+  .inst 0x0020110d //  4136 extrh y[128] = z[14]                 ntru.py:16 > scanning.py:42
   add x5, x7, #2048, lsl #12
-  .inst 0x00201105 //  4137 extrh y[192] = z[15]                         scanning.py:42
+  .inst 0x00201105 //  4137 extrh y[192] = z[15]                 ntru.py:16 > scanning.py:42
   sub x9, x8, #132
   sub x9, x9, #65, lsl #12
   add x16, x11, #2048, lsl #12
   movz x12, #0x6
   45: // for i0 < 6
-    .inst 0x00201249 //  4151 vecint z[1] += x[56] + y[54] ...             scanning.py:26
-    .inst 0x00201110 //  4138 extrh x[0] = z[16] ...                       scanning.py:42
+    .inst 0x00201249 //  4151 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201110 //  4138 extrh x[0] = z[16] ...               ntru.py:16 > scanning.py:42
     add x7, x16, #64
     add x7, x7, #256, lsl #12
-    .inst 0x00201107 //  4139 extrh x[64] = z[17] ...                      scanning.py:42
+    .inst 0x00201107 //  4139 extrh x[64] = z[17] ...              ntru.py:16 > scanning.py:42
     add x8, x16, #1024
     add x8, x8, #512, lsl #12
-    .inst 0x00201108 //  4140 extrh y[0] = z[18] ...                       scanning.py:42
+    .inst 0x00201108 //  4140 extrh y[0] = z[18] ...               ntru.py:16 > scanning.py:42
     add x11, x16, #1088
     add x11, x11, #768, lsl #12
-    .inst 0x0020110b //  4141 extrh y[64] = z[19] ...                      scanning.py:42
+    .inst 0x0020110b //  4141 extrh y[64] = z[19] ...              ntru.py:16 > scanning.py:42
     add x6, x9, #124
     add x6, x6, #31, lsl #12
-    .inst 0x00201246 //  4155 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201246 //  4155 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x10, x16, #128
     add x10, x10, #1024, lsl #12
-    .inst 0x0020110a //  4142 extrh x[128] = z[20] ...                     scanning.py:42
+    .inst 0x0020110a //  4142 extrh x[128] = z[20] ...             ntru.py:16 > scanning.py:42
     add x15, x16, #192
     add x15, x15, #1280, lsl #12
-    .inst 0x0020110f //  4143 extrh x[192] = z[21] ...                     scanning.py:42
+    .inst 0x0020110f //  4143 extrh x[192] = z[21] ...             ntru.py:16 > scanning.py:42
     add x3, x16, #1152
     add x3, x3, #1536, lsl #12
-    .inst 0x00201103 //  4144 extrh y[128] = z[22] ...                     scanning.py:42
+    .inst 0x00201103 //  4144 extrh y[128] = z[22] ...             ntru.py:16 > scanning.py:42
     add x14, x16, #1216
     add x14, x14, #1792, lsl #12
-    .inst 0x0020110e //  4145 extrh y[192] = z[23] ...                     scanning.py:42
+    .inst 0x0020110e //  4145 extrh y[192] = z[23] ...             ntru.py:16 > scanning.py:42
     sub x9, x9, #8
     sub x9, x9, #2, lsl #12
     add x16, x16, #2048, lsl #12
@@ -4725,18 +4725,18 @@ RAW_ENTRY:
   movz x13, #0x2006
   movk x13, #0x10, lsl #16
   movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  4205 vecint z[1] += x[8] + y[6]                   scanning.py:26
+  .inst 0x0020124d //  4205 vecint z[1] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   add x5, x13, #124
   add x5, x5, #31, lsl #12
-  .inst 0x00201245 //  4210 vecint z[1] += x[132] + y[130]               scanning.py:26
+  .inst 0x00201245 //  4210 vecint z[1] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   add x12, x0, #1472
   movk x12, #0x100, lsl #48
-  .inst 0x002010ac //  4219 stz z1, [c+1472]                             scanning.py:37
+  .inst 0x002010ac //  4219 stz z1, [c+1472]                     ntru.py:16 > scanning.py:37
   add x9, x1, #1536
-  .inst 0x00201009 //  4176 ldx x0, [a+1536]                             scanning.py:56
-  .inst 0x00201022 //  4177 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201009 //  4176 ldx x0, [a+1536]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  4177 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x16, #0x800, lsl #16
-  .inst 0x002011d0 //  4186 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  .inst 0x002011d0 //  4186 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x7, x1, #1472
   add x8, x2, #64
   movz x11, #0x0
@@ -4748,115 +4748,115 @@ RAW_ENTRY:
   movk x15, #0x3, lsl #16
   movz x3, #0x6
   46: // for i0 < 6
-    .inst 0x00201007 //  4178 ldx x0, [a-256*i0+1472]                      scanning.py:56
-    .inst 0x00201028 //  4179 ldy y0, [b+256*i0+64]                        scanning.py:56
-    .inst 0x002011cb //  4191 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x00201007 //  4178 ldx x0, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
+    .inst 0x00201028 //  4179 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  4191 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     sub x14, x7, #64
     movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  4180 ldx x1, [a-256*i0+1408]                      scanning.py:56
+    .inst 0x0020100e //  4180 ldx x1, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
     add x13, x8, #64
     movk x13, #0x100, lsl #48
-    .inst 0x0020102d //  4181 ldy y1, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011c6 //  4196 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    .inst 0x0020102d //  4181 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  4196 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x5, x7, #128
     movk x5, #0x200, lsl #48
-    .inst 0x00201005 //  4182 ldx x2, [a-256*i0+1344]                      scanning.py:56
+    .inst 0x00201005 //  4182 ldx x2, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
     add x12, x8, #128
     movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  4183 ldy y2, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011ca //  4201 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    .inst 0x0020102c //  4183 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  4201 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     sub x9, x7, #192
     movk x9, #0x300, lsl #48
-    .inst 0x00201009 //  4184 ldx x3, [a-256*i0+1280]                      scanning.py:56
+    .inst 0x00201009 //  4184 ldx x3, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
     add x16, x8, #192
     movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  4185 ldy y3, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011cf //  4206 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x00201030 //  4185 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  4206 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x7, x7, #256
     add x8, x8, #256
   subs x3, x3, #1
   b.ne 46b
   add x3, x1, #1578
-  .inst 0x00201003 //  4226 ldx x0, [a+1578]                             scanning.py:58
+  .inst 0x00201003 //  4226 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   add x7, x2, #1600
-  .inst 0x00201027 //  4228 ldy y0, [b+1600]                             scanning.py:58
+  .inst 0x00201027 //  4228 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x8, #0x55, lsl #32
-  .inst 0x002011c8 //  4292 mac16 z[0::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  .inst 0x002011c8 //  4292 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   movz x11, #0x1040
   movk x11, #0x430, lsl #16
-  .inst 0x0020110b //  4296 extrh x[64] = z[3]                           scanning.py:42
+  .inst 0x0020110b //  4296 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x14, #0x1080
   movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  4298 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x0020110e //  4298 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movk x6, #0xf800
   movk x6, #0x5, lsl #32
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  4315 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x00201246 //  4315 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x13, #0x10c0
   movk x13, #0x450, lsl #16
-  .inst 0x0020110d //  4297 extrh x[192] = z[5]                          scanning.py:42
+  .inst 0x0020110d //  4297 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1100
   movk x5, #0x440, lsl #16
-  .inst 0x00201105 //  4299 extrh x[256] = z[4]                          scanning.py:42
+  .inst 0x00201105 //  4299 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x12, #0x1440
   movk x12, #0x470, lsl #16
-  .inst 0x0020110c //  4300 extrh y[64] = z[7]                           scanning.py:42
+  .inst 0x0020110c //  4300 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x10, #0x1480
   movk x10, #0x460, lsl #16
-  .inst 0x0020110a //  4301 extrh y[128] = z[6]                          scanning.py:42
+  .inst 0x0020110a //  4301 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movk x15, #0xf07a
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  4319 vecint z[0] += x[252] + y[122]               scanning.py:26
+  .inst 0x0020124f //  4319 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x9, #0x1000
   movk x9, #0x490, lsl #16
-  .inst 0x00201109 //  4302 extrh x[0] = z[9]                            scanning.py:42
+  .inst 0x00201109 //  4302 extrh x[0] = z[9]                    ntru.py:16 > scanning.py:42
   add x16, x11, #1280, lsl #12
-  .inst 0x00201110 //  4303 extrh x[64] = z[8]                           scanning.py:42
+  .inst 0x00201110 //  4303 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:42
   movz x3, #0x1400
   movk x3, #0x4b0, lsl #16
-  .inst 0x00201103 //  4304 extrh y[0] = z[11]                           scanning.py:42
+  .inst 0x00201103 //  4304 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:42
   add x7, x12, #768, lsl #12
-  .inst 0x00201107 //  4305 extrh y[64] = z[10]                          scanning.py:42
+  .inst 0x00201107 //  4305 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:42
   add x8, x14, #2816, lsl #12
-  .inst 0x00201108 //  4306 extrh x[128] = z[13]                         scanning.py:42
+  .inst 0x00201108 //  4306 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
   add x11, x13, #1792, lsl #12
-  .inst 0x0020110b //  4307 extrh x[192] = z[12]                         scanning.py:42
+  .inst 0x0020110b //  4307 extrh x[192] = z[12]                 ntru.py:16 > scanning.py:42
   add x14, x10, #2304, lsl #12
-  .inst 0x0020110e //  4308 extrh y[128] = z[15]                         scanning.py:42
+  .inst 0x0020110e //  4308 extrh y[128] = z[15]                 ntru.py:16 > scanning.py:42
   movz x6, #0x14c0
   movk x6, #0x4e0, lsl #16
-  .inst 0x00201106 //  4309 extrh y[192] = z[14]                         scanning.py:42
+  .inst 0x00201106 //  4309 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
   movz x13, #0xe036
   movk x13, #0x1, lsl #48
   add x5, x9, #2048, lsl #12
   movz x12, #0x6
   47: // for i0 < 6
-    .inst 0x0020124d //  4323 vecint z[0] += x[56] + y[54] ...             scanning.py:26
-    .inst 0x00201105 //  4310 extrh x[0] = z[17] ...                       scanning.py:42
+    .inst 0x0020124d //  4323 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201105 //  4310 extrh x[0] = z[17] ...               ntru.py:16 > scanning.py:42
     sub x10, x5, #4032
     sub x10, x10, #255, lsl #12
-    .inst 0x0020110a //  4311 extrh x[64] = z[16] ...                      scanning.py:42
+    .inst 0x0020110a //  4311 extrh x[64] = z[16] ...              ntru.py:16 > scanning.py:42
     add x15, x5, #1024
     add x15, x15, #512, lsl #12
-    .inst 0x0020110f //  4312 extrh y[0] = z[19] ...                       scanning.py:42
+    .inst 0x0020110f //  4312 extrh y[0] = z[19] ...               ntru.py:16 > scanning.py:42
     add x9, x5, #1088
     add x9, x9, #256, lsl #12
-    .inst 0x00201109 //  4313 extrh y[64] = z[18] ...                      scanning.py:42
+    .inst 0x00201109 //  4313 extrh y[64] = z[18] ...              ntru.py:16 > scanning.py:42
     add x16, x13, #124
     add x16, x16, #31, lsl #12
-    .inst 0x00201250 //  4327 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201250 //  4327 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x3, x5, #128
     add x3, x3, #1024, lsl #12
-    .inst 0x00201103 //  4314 extrh x[128] = z[21] ...                     scanning.py:42
+    .inst 0x00201103 //  4314 extrh x[128] = z[21] ...             ntru.py:16 > scanning.py:42
     add x7, x5, #192
     add x7, x7, #768, lsl #12
-    .inst 0x00201107 //  4315 extrh x[192] = z[20] ...                     scanning.py:42
+    .inst 0x00201107 //  4315 extrh x[192] = z[20] ...             ntru.py:16 > scanning.py:42
     add x8, x5, #1152
     add x8, x8, #1536, lsl #12
-    .inst 0x00201108 //  4316 extrh y[128] = z[23] ...                     scanning.py:42
+    .inst 0x00201108 //  4316 extrh y[128] = z[23] ...             ntru.py:16 > scanning.py:42
     add x11, x5, #1216
     add x11, x11, #1280, lsl #12
-    .inst 0x0020110b //  4317 extrh y[192] = z[22] ...                     scanning.py:42
+    .inst 0x0020110b //  4317 extrh y[192] = z[22] ...             ntru.py:16 > scanning.py:42
     sub x13, x13, #8
     sub x13, x13, #2, lsl #12
     add x5, x5, #2048, lsl #12
@@ -4864,20 +4864,20 @@ RAW_ENTRY:
   b.ne 47b
   movz x14, #0x2006
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  4377 vecint z[0] += x[8] + y[6]                   scanning.py:26
+  .inst 0x0020124e //  4377 vecint z[0] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   add x6, x14, #124
   add x6, x6, #31, lsl #12
-  .inst 0x00201246 //  4382 vecint z[0] += x[132] + y[130]               scanning.py:26
+  .inst 0x00201246 //  4382 vecint z[0] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   add x12, x0, #1536
-  .inst 0x002010ac //  4391 stz z0, [c+1536]                             scanning.py:37
+  .inst 0x002010ac //  4391 stz z0, [c+1536]                     ntru.py:16 > scanning.py:37
   movz x13, #0x3810, lsl #16
-  .inst 0x002011cd //  4358 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
+  .inst 0x002011cd //  4358 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
   add x5, x1, #1600
-  .inst 0x00201005 //  4348 ldx x0, [a+1600]                             scanning.py:56
-  .inst 0x00201022 //  4349 ldy y0, [b]                                  scanning.py:56
+  .inst 0x00201005 //  4348 ldx x0, [a+1600]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  4349 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   movz x10, #0x10, lsl #16
   movk x10, #0xaa00, lsl #32
-  .inst 0x002011ca //  4363 mac16 z[1::2] += x[0]{:21} (*) y[0]          scanning.py:56
+  .inst 0x002011ca //  4363 mac16 z[1::2] += x[0]{:21} (*) y[0]  ntru.py:16 > scanning.py:56
   add x15, x1, #1536
   add x9, x2, #64
   add x16, x10, #64
@@ -4888,115 +4888,115 @@ RAW_ENTRY:
   add x7, x7, #48, lsl #12
   movz x8, #0x6
   48: // for i0 < 6
-    .inst 0x0020100f //  4350 ldx x0, [a-256*i0+1536]                      scanning.py:56
-    .inst 0x00201029 //  4351 ldy y0, [b+256*i0+64]                        scanning.py:56
-    .inst 0x002011ca //  4368 mac16 z[1::2] += x[0]{:21} (*) y[0]          scanning.py:56
+    .inst 0x0020100f //  4350 ldx x0, [a-256*i0+1536]              ntru.py:16 > scanning.py:56
+    .inst 0x00201029 //  4351 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  4368 mac16 z[1::2] += x[0]{:21} (*) y[0]  ntru.py:16 > scanning.py:56
     sub x11, x15, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  4352 ldx x1, [a-256*i0+1472]                      scanning.py:56
+    .inst 0x0020100b //  4352 ldx x1, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
     add x14, x9, #64
     movk x14, #0x100, lsl #48
-    .inst 0x0020102e //  4353 ldy y1, [b+256*i0+128]                       scanning.py:56
-    .inst 0x002011d0 //  4373 mac16 z[1::2] += x[64]{:21} (*) y[64]        scanning.py:56
+    .inst 0x0020102e //  4353 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  4373 mac16 z[1::2] += x[64]{:21} (*) y[64] ntru.py:16 > scanning.py:56
     sub x6, x15, #128
     movk x6, #0x200, lsl #48
-    .inst 0x00201006 //  4354 ldx x2, [a-256*i0+1408]                      scanning.py:56
+    .inst 0x00201006 //  4354 ldx x2, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
     add x12, x9, #128
     movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  4355 ldy y2, [b+256*i0+192]                       scanning.py:56
-    .inst 0x002011c3 //  4378 mac16 z[1::2] += x[128]{:21} (*) y[128]      scanning.py:56
+    .inst 0x0020102c //  4355 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  4378 mac16 z[1::2] += x[128]{:21} (*) y[128] ntru.py:16 > scanning.py:56
     sub x13, x15, #192
     movk x13, #0x300, lsl #48
-    .inst 0x0020100d //  4356 ldx x3, [a-256*i0+1344]                      scanning.py:56
+    .inst 0x0020100d //  4356 ldx x3, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
     add x5, x9, #192
     movk x5, #0x300, lsl #48
-    .inst 0x00201025 //  4357 ldy y3, [b+256*i0+256]                       scanning.py:56
-    .inst 0x002011c7 //  4383 mac16 z[1::2] += x[192]{:21} (*) y[192]      scanning.py:56
+    .inst 0x00201025 //  4357 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  4383 mac16 z[1::2] += x[192]{:21} (*) y[192] ntru.py:16 > scanning.py:56
     sub x15, x15, #256
     add x9, x9, #256
   subs x8, x8, #1
   b.ne 48b
-  .inst 0x00201001 //  4398 ldx x0, [a]                                  scanning.py:56
+  .inst 0x00201001 //  4398 ldx x0, [a]                          ntru.py:16 > scanning.py:56
   add x8, x2, #1600
-  .inst 0x00201028 //  4399 ldy y0, [b+1600]                             scanning.py:56
+  .inst 0x00201028 //  4399 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:56
   movk x10, #0xaa55, lsl #32
-  .inst 0x002011ca //  4468 mac16 z[1::2] += x[0]{:21} (*) y[0]{:21}     scanning.py:56
+  .inst 0x002011ca //  4468 mac16 z[1::2] += x[0]{:21} (*) y[0]{:21} ntru.py:16 > scanning.py:56
   movz x15, #0x1040
   movk x15, #0x420, lsl #16
-  .inst 0x0020110f //  4472 extrh x[64] = z[2]                           scanning.py:42
+  .inst 0x0020110f //  4472 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x9, #0x1080
   movk x9, #0x430, lsl #16
-  .inst 0x00201109 //  4474 extrh x[128] = z[3]                          scanning.py:42
+  .inst 0x00201109 //  4474 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   sub x11, x3, #2176
   movk x11, #0x5, lsl #32
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  4491 vecint z[1] += x[126] + 0                    scanning.py:23
+  .inst 0x0020124b //  4491 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x14, #0x10c0
   movk x14, #0x440, lsl #16
-  .inst 0x0020110e //  4473 extrh x[192] = z[4]                          scanning.py:42
+  .inst 0x0020110e //  4473 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1100
   movk x16, #0x450, lsl #16
-  .inst 0x00201110 //  4475 extrh x[256] = z[5]                          scanning.py:42
+  .inst 0x00201110 //  4475 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1440
   movk x6, #0x460, lsl #16
-  .inst 0x00201106 //  4476 extrh y[64] = z[6]                           scanning.py:42
+  .inst 0x00201106 //  4476 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x12, #0x1480
   movk x12, #0x470, lsl #16
-  .inst 0x0020110c //  4477 extrh y[128] = z[7]                          scanning.py:42
+  .inst 0x0020110c //  4477 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movz x3, #0xf07a
   movk x3, #0x13, lsl #16
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  4495 vecint z[1] += x[252] + y[122]               scanning.py:26
+  .inst 0x00201243 //  4495 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x13, #0x1000
   movk x13, #0x480, lsl #16
-  .inst 0x0020110d //  4478 extrh x[0] = z[8]                            scanning.py:42
+  .inst 0x0020110d //  4478 extrh x[0] = z[8]                    ntru.py:16 > scanning.py:42
   add x5, x15, #1792, lsl #12
-  .inst 0x00201105 //  4479 extrh x[64] = z[9]                           scanning.py:42
+  .inst 0x00201105 //  4479 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:42
   movz x7, #0x1400
   movk x7, #0x4a0, lsl #16
-  .inst 0x00201107 //  4480 extrh y[0] = z[10]                           scanning.py:42
+  .inst 0x00201107 //  4480 extrh y[0] = z[10]                   ntru.py:16 > scanning.py:42
   add x8, x6, #1280, lsl #12
-  .inst 0x00201108 //  4481 extrh y[64] = z[11]                          scanning.py:42
+  .inst 0x00201108 //  4481 extrh y[64] = z[11]                  ntru.py:16 > scanning.py:42
   add x10, x9, #2304, lsl #12
-  .inst 0x0020110a //  4482 extrh x[128] = z[12]                         scanning.py:42
+  .inst 0x0020110a //  4482 extrh x[128] = z[12]                 ntru.py:16 > scanning.py:42
   add x15, x14, #2304, lsl #12
-  .inst 0x0020110f //  4483 extrh x[192] = z[13]                         scanning.py:42
+  .inst 0x0020110f //  4483 extrh x[192] = z[13]                 ntru.py:16 > scanning.py:42
   add x9, x12, #1792, lsl #12
-  .inst 0x00201109 //  4484 extrh y[128] = z[14]                         scanning.py:42
+  .inst 0x00201109 //  4484 extrh y[128] = z[14]                 ntru.py:16 > scanning.py:42
   movz x11, #0x14c0
   movk x11, #0x4f0, lsl #16
-  .inst 0x0020110b //  4485 extrh y[192] = z[15]                         scanning.py:42
+  .inst 0x0020110b //  4485 extrh y[192] = z[15]                 ntru.py:16 > scanning.py:42
   sub x14, x3, #68
   sub x14, x14, #49, lsl #12
   add x16, x13, #2048, lsl #12
   movz x6, #0x6
   49: // for i0 < 6
-    .inst 0x0020124e //  4499 vecint z[1] += x[56] + y[54] ...             scanning.py:26
-    .inst 0x00201110 //  4486 extrh x[0] = z[16] ...                       scanning.py:42
+    .inst 0x0020124e //  4499 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201110 //  4486 extrh x[0] = z[16] ...               ntru.py:16 > scanning.py:42
     add x12, x16, #64
     add x12, x12, #256, lsl #12
-    .inst 0x0020110c //  4487 extrh x[64] = z[17] ...                      scanning.py:42
+    .inst 0x0020110c //  4487 extrh x[64] = z[17] ...              ntru.py:16 > scanning.py:42
     add x3, x16, #1024
     add x3, x3, #512, lsl #12
-    .inst 0x00201103 //  4488 extrh y[0] = z[18] ...                       scanning.py:42
+    .inst 0x00201103 //  4488 extrh y[0] = z[18] ...               ntru.py:16 > scanning.py:42
     add x13, x16, #1088
     add x13, x13, #768, lsl #12
-    .inst 0x0020110d //  4489 extrh y[64] = z[19] ...                      scanning.py:42
+    .inst 0x0020110d //  4489 extrh y[64] = z[19] ...              ntru.py:16 > scanning.py:42
     add x7, x14, #124
     add x7, x7, #31, lsl #12
-    .inst 0x00201247 //  4503 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    .inst 0x00201247 //  4503 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x8, x16, #128
     add x8, x8, #1024, lsl #12
-    .inst 0x00201108 //  4490 extrh x[128] = z[20] ...                     scanning.py:42
+    .inst 0x00201108 //  4490 extrh x[128] = z[20] ...             ntru.py:16 > scanning.py:42
     add x10, x16, #192
     add x10, x10, #1280, lsl #12
-    .inst 0x0020110a //  4491 extrh x[192] = z[21] ...                     scanning.py:42
+    .inst 0x0020110a //  4491 extrh x[192] = z[21] ...             ntru.py:16 > scanning.py:42
     add x15, x16, #1152
     add x15, x15, #1536, lsl #12
-    .inst 0x0020110f //  4492 extrh y[128] = z[22] ...                     scanning.py:42
+    .inst 0x0020110f //  4492 extrh y[128] = z[22] ...             ntru.py:16 > scanning.py:42
     add x9, x16, #1216
     add x9, x9, #1792, lsl #12
-    .inst 0x00201109 //  4493 extrh y[192] = z[23] ...                     scanning.py:42
+    .inst 0x00201109 //  4493 extrh y[192] = z[23] ...             ntru.py:16 > scanning.py:42
     sub x14, x14, #8
     sub x14, x14, #2, lsl #12
     add x16, x16, #2048, lsl #12
@@ -5005,162 +5005,162 @@ RAW_ENTRY:
   movz x11, #0x2006
   movk x11, #0x10, lsl #16
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  4547 vecint z[1] += x[8] + y[6]                   scanning.py:26
+  .inst 0x0020124b //  4547 vecint z[1] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   add x6, x11, #124
   add x6, x6, #31, lsl #12
-  .inst 0x00201246 //  4551 vecint z[1] += x[132] + y[130]               scanning.py:26
+  .inst 0x00201246 //  4551 vecint z[1] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   add x14, x0, #1600
   movk x14, #0x100, lsl #48
-  .inst 0x002010ae //  4557 stz z1, [c+1600]                             scanning.py:37
-  .inst 0x00201000 //  4524 ldx x0, [c]                                  scanning.py:69
+  .inst 0x002010ae //  4557 stz z1, [c+1600]                     ntru.py:16 > scanning.py:37
+  .inst 0x00201000 //  4524 ldx x0, [c]                          ntru.py:16 > scanning.py:69
   movz x16, #0x1400
   movk x16, #0x430, lsl #16
-  .inst 0x00201110 //  4534 extrh y[0] = z[3]                            scanning.py:68
+  .inst 0x00201110 //  4534 extrh y[0] = z[3]                    ntru.py:16 > scanning.py:68
   add x12, x4, #0
   movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  4525 ldy y1, [constants]                          scanning.py:68
+  .inst 0x0020102c //  4525 ldy y1, [constants]                  ntru.py:16 > scanning.py:68
   movk x11, #0x28
   movk x11, #0x2b0, lsl #16
-  .inst 0x0020124b //  4552 vecint z[43] += x[0] + y[40]                 scanning.py:69
+  .inst 0x0020124b //  4552 vecint z[43] += x[0] + y[40]         ntru.py:16 > scanning.py:69
   movz x3, #0x1040
   movk x3, #0x450, lsl #16
-  .inst 0x00201103 //  4535 extrh x[64] = z[5]                           scanning.py:68
+  .inst 0x00201103 //  4535 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
   movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  4532 ldx x2, [constants]                          scanning.py:68
+  .inst 0x0020100c //  4532 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
   add x13, x16, #1024, lsl #12
-  .inst 0x0020110d //  4536 extrh y[0] = z[7]                            scanning.py:68
+  .inst 0x0020110d //  4536 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:68
   movk x6, #0x9824
   movk x6, #0x2b1, lsl #16
-  .inst 0x00201246 //  4556 vecint z[43] += x[102] + y[36]               scanning.py:69
+  .inst 0x00201246 //  4556 vecint z[43] += x[102] + y[36]       ntru.py:16 > scanning.py:69
   add x5, x3, #1024, lsl #12
-  .inst 0x00201105 //  4537 extrh x[64] = z[9]                           scanning.py:68
+  .inst 0x00201105 //  4537 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
   add x7, x16, #2048, lsl #12
-  .inst 0x00201107 //  4538 extrh y[0] = z[11]                           scanning.py:68
+  .inst 0x00201107 //  4538 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:68
   movk x6, #0x8820
-  .inst 0x00201246 //  4560 vecint z[43] += x[98] + y[32]                scanning.py:69
+  .inst 0x00201246 //  4560 vecint z[43] += x[98] + y[32]        ntru.py:16 > scanning.py:69
   add x8, x3, #2048, lsl #12
-  .inst 0x00201108 //  4539 extrh x[64] = z[13]                          scanning.py:68
+  .inst 0x00201108 //  4539 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:68
   add x10, x16, #3072, lsl #12
-  .inst 0x0020110a //  4540 extrh y[0] = z[15]                           scanning.py:68
+  .inst 0x0020110a //  4540 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:68
   movk x6, #0x781c
-  .inst 0x00201246 //  4564 vecint z[43] += x[94] + y[28]                scanning.py:69
+  .inst 0x00201246 //  4564 vecint z[43] += x[94] + y[28]        ntru.py:16 > scanning.py:69
   add x15, x3, #3072, lsl #12
-  .inst 0x0020110f //  4541 extrh x[64] = z[17]                          scanning.py:68
+  .inst 0x0020110f //  4541 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:68
   movk x16, #0x530, lsl #16
-  .inst 0x00201110 //  4542 extrh y[0] = z[19]                           scanning.py:68
+  .inst 0x00201110 //  4542 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:68
   movk x6, #0x6818
-  .inst 0x00201246 //  4568 vecint z[43] += x[90] + y[24]                scanning.py:69
+  .inst 0x00201246 //  4568 vecint z[43] += x[90] + y[24]        ntru.py:16 > scanning.py:69
   movk x3, #0x550, lsl #16
-  .inst 0x00201103 //  4543 extrh x[64] = z[21]                          scanning.py:68
+  .inst 0x00201103 //  4543 extrh x[64] = z[21]                  ntru.py:16 > scanning.py:68
   add x9, x7, #3072, lsl #12
-  .inst 0x00201109 //  4544 extrh y[0] = z[23]                           scanning.py:68
+  .inst 0x00201109 //  4544 extrh y[0] = z[23]                   ntru.py:16 > scanning.py:68
   movk x6, #0x5814
-  .inst 0x00201246 //  4572 vecint z[43] += x[86] + y[20]                scanning.py:69
+  .inst 0x00201246 //  4572 vecint z[43] += x[86] + y[20]        ntru.py:16 > scanning.py:69
   add x14, x3, #1024, lsl #12
-  .inst 0x0020110e //  4545 extrh x[64] = z[25]                          scanning.py:68
+  .inst 0x0020110e //  4545 extrh x[64] = z[25]                  ntru.py:16 > scanning.py:68
   movk x7, #0x5b0, lsl #16
-  .inst 0x00201107 //  4546 extrh y[0] = z[27]                           scanning.py:68
+  .inst 0x00201107 //  4546 extrh y[0] = z[27]                   ntru.py:16 > scanning.py:68
   movk x6, #0x4810
-  .inst 0x00201246 //  4578 vecint z[43] += x[82] + y[16]                scanning.py:69
+  .inst 0x00201246 //  4578 vecint z[43] += x[82] + y[16]        ntru.py:16 > scanning.py:69
   add x11, x3, #2048, lsl #12
-  .inst 0x0020110b //  4547 extrh x[64] = z[29]                          scanning.py:68
+  .inst 0x0020110b //  4547 extrh x[64] = z[29]                  ntru.py:16 > scanning.py:68
   movk x10, #0x5f0, lsl #16
-  .inst 0x0020110a //  4548 extrh y[0] = z[31]                           scanning.py:68
+  .inst 0x0020110a //  4548 extrh y[0] = z[31]                   ntru.py:16 > scanning.py:68
   movk x6, #0x380c
-  .inst 0x00201246 //  4583 vecint z[43] += x[78] + y[12]                scanning.py:69
+  .inst 0x00201246 //  4583 vecint z[43] += x[78] + y[12]        ntru.py:16 > scanning.py:69
   add x12, x3, #3072, lsl #12
-  .inst 0x0020110c //  4549 extrh x[64] = z[33]                          scanning.py:68
+  .inst 0x0020110c //  4549 extrh x[64] = z[33]                  ntru.py:16 > scanning.py:68
   movk x13, #0x630, lsl #16
-  .inst 0x0020110d //  4550 extrh y[0] = z[35]                           scanning.py:68
+  .inst 0x0020110d //  4550 extrh y[0] = z[35]                   ntru.py:16 > scanning.py:68
   movk x6, #0x2808
-  .inst 0x00201246 //  4588 vecint z[43] += x[74] + y[8]                 scanning.py:69
+  .inst 0x00201246 //  4588 vecint z[43] += x[74] + y[8]         ntru.py:16 > scanning.py:69
   movk x3, #0x650, lsl #16
-  .inst 0x00201103 //  4551 extrh x[64] = z[37]                          scanning.py:68
+  .inst 0x00201103 //  4551 extrh x[64] = z[37]                  ntru.py:16 > scanning.py:68
   movk x16, #0x670, lsl #16
-  .inst 0x00201110 //  4552 extrh y[0] = z[39]                           scanning.py:68
+  .inst 0x00201110 //  4552 extrh y[0] = z[39]                   ntru.py:16 > scanning.py:68
   movk x6, #0x1804
-  .inst 0x00201246 //  4593 vecint z[43] += x[70] + y[4]                 scanning.py:69
+  .inst 0x00201246 //  4593 vecint z[43] += x[70] + y[4]         ntru.py:16 > scanning.py:69
   movk x5, #0x690, lsl #16
-  .inst 0x00201105 //  4553 extrh x[64] = z[41]                          scanning.py:68
+  .inst 0x00201105 //  4553 extrh x[64] = z[41]                  ntru.py:16 > scanning.py:68
   movz x8, #0x1480
   movk x8, #0x6c0, lsl #16
-  .inst 0x00201108 //  4554 extrh y[128] = z[44]                         scanning.py:68
+  .inst 0x00201108 //  4554 extrh y[128] = z[44]                 ntru.py:16 > scanning.py:68
   movz x15, #0x14c0
   movk x15, #0x6d0, lsl #16
-  .inst 0x0020110f //  4555 extrh y[192] = z[45]                         scanning.py:68
+  .inst 0x0020110f //  4555 extrh y[192] = z[45]                 ntru.py:16 > scanning.py:68
   sub x9, x6, #3910
-  .inst 0x00201249 //  4598 vecint z[43] += x[66] + y[190]               scanning.py:69
+  .inst 0x00201249 //  4598 vecint z[43] += x[66] + y[190]       ntru.py:16 > scanning.py:69
   movz x14, #0x10c0
   movk x14, #0x6e0, lsl #16
-  .inst 0x0020110e //  4556 extrh x[192] = z[46]                         scanning.py:68
+  .inst 0x0020110e //  4556 extrh x[192] = z[46]                 ntru.py:16 > scanning.py:68
   movz x7, #0x1100
   movk x7, #0x6f0, lsl #16
-  .inst 0x00201107 //  4557 extrh x[256] = z[47]                         scanning.py:68
+  .inst 0x00201107 //  4557 extrh x[256] = z[47]                 ntru.py:16 > scanning.py:68
   movz x11, #0x1500
   movk x11, #0x700, lsl #16
-  .inst 0x0020110b //  4558 extrh y[256] = z[48]                         scanning.py:68
+  .inst 0x0020110b //  4558 extrh y[256] = z[48]                 ntru.py:16 > scanning.py:68
   movz x10, #0x1540
   movk x10, #0x710, lsl #16
-  .inst 0x0020110a //  4559 extrh y[320] = z[49]                         scanning.py:68
+  .inst 0x0020110a //  4559 extrh y[320] = z[49]                 ntru.py:16 > scanning.py:68
   add x12, x6, #2358
   add x12, x12, #45, lsl #12
-  .inst 0x0020124c //  4603 vecint z[43] += x[252] + y[314]              scanning.py:69
+  .inst 0x0020124c //  4603 vecint z[43] += x[252] + y[314]      ntru.py:16 > scanning.py:69
   movz x13, #0x1140
   movk x13, #0x720, lsl #16
-  .inst 0x0020110d //  4560 extrh x[320] = z[50]                         scanning.py:68
+  .inst 0x0020110d //  4560 extrh x[320] = z[50]                 ntru.py:16 > scanning.py:68
   movz x3, #0x1180
   movk x3, #0x730, lsl #16
-  .inst 0x00201103 //  4561 extrh x[384] = z[51]                         scanning.py:68
+  .inst 0x00201103 //  4561 extrh x[384] = z[51]                 ntru.py:16 > scanning.py:68
   movz x16, #0x1580
   movk x16, #0x740, lsl #16
-  .inst 0x00201110 //  4562 extrh y[384] = z[52]                         scanning.py:68
+  .inst 0x00201110 //  4562 extrh y[384] = z[52]                 ntru.py:16 > scanning.py:68
   movz x6, #0x15c0
   movk x6, #0x750, lsl #16
-  .inst 0x00201106 //  4563 extrh y[448] = z[53]                         scanning.py:68
+  .inst 0x00201106 //  4563 extrh y[448] = z[53]                 ntru.py:16 > scanning.py:68
   add x5, x9, #2296
   add x5, x5, #77, lsl #12
-  .inst 0x00201245 //  4608 vecint z[43] += x[376] + y[438]              scanning.py:69
+  .inst 0x00201245 //  4608 vecint z[43] += x[376] + y[438]      ntru.py:16 > scanning.py:69
   movz x8, #0x11c0
   movk x8, #0x760, lsl #16
-  .inst 0x00201108 //  4564 extrh x[448] = z[54]                         scanning.py:68
+  .inst 0x00201108 //  4564 extrh x[448] = z[54]                 ntru.py:16 > scanning.py:68
   movz x15, #0x1000
   movk x15, #0x770, lsl #16
-  .inst 0x0020110f //  4565 extrh x[0] = z[55]                           scanning.py:68
+  .inst 0x0020110f //  4565 extrh x[0] = z[55]                   ntru.py:16 > scanning.py:68
   movz x9, #0x1440
   movk x9, #0x780, lsl #16
-  .inst 0x00201109 //  4566 extrh y[64] = z[56]                          scanning.py:68
+  .inst 0x00201109 //  4566 extrh y[64] = z[56]                  ntru.py:16 > scanning.py:68
   movz x14, #0x1480
   movk x14, #0x790, lsl #16
-  .inst 0x0020110e //  4567 extrh y[128] = z[57]                         scanning.py:68
+  .inst 0x0020110e //  4567 extrh y[128] = z[57]                 ntru.py:16 > scanning.py:68
   add x7, x12, #3896
   add x7, x7, #61, lsl #12
-  .inst 0x00201247 //  4613 vecint z[43] += x[500] + y[114]              scanning.py:69
+  .inst 0x00201247 //  4613 vecint z[43] += x[500] + y[114]      ntru.py:16 > scanning.py:69
   movz x11, #0x1080
   movk x11, #0x7a0, lsl #16
-  .inst 0x0020110b //  4568 extrh x[128] = z[58]                         scanning.py:68
+  .inst 0x0020110b //  4568 extrh x[128] = z[58]                 ntru.py:16 > scanning.py:68
   movz x10, #0x10c0
   movk x10, #0x7b0, lsl #16
-  .inst 0x0020110a //  4569 extrh x[192] = z[59]                         scanning.py:68
+  .inst 0x0020110a //  4569 extrh x[192] = z[59]                 ntru.py:16 > scanning.py:68
   movz x12, #0x1400
   movk x12, #0x7c0, lsl #16
-  .inst 0x0020110c //  4570 extrh y[0] = z[60]                           scanning.py:68
+  .inst 0x0020110c //  4570 extrh y[0] = z[60]                   ntru.py:16 > scanning.py:68
   add x13, x9, #1280, lsl #12
-  .inst 0x0020110d //  4571 extrh y[64] = z[61]                          scanning.py:68
+  .inst 0x0020110d //  4571 extrh y[64] = z[61]                  ntru.py:16 > scanning.py:68
   sub x3, x5, #392
   sub x3, x3, #50, lsl #12
-  .inst 0x00201243 //  4618 vecint z[43] += x[176] + y[46]               scanning.py:69
+  .inst 0x00201243 //  4618 vecint z[43] += x[176] + y[46]       ntru.py:16 > scanning.py:69
   movz x16, #0x1040
   movk x16, #0x7e0, lsl #16
-  .inst 0x00201110 //  4572 extrh x[64] = z[62]                          scanning.py:68
+  .inst 0x00201110 //  4572 extrh x[64] = z[62]                  ntru.py:16 > scanning.py:68
   add x6, x11, #1280, lsl #12
-  .inst 0x00201106 //  4573 extrh x[128] = z[63]                         scanning.py:68
+  .inst 0x00201106 //  4573 extrh x[128] = z[63]                 ntru.py:16 > scanning.py:68
   movk x5, #0xb000
   movk x5, #0x2b1, lsl #16
   movk x5, #0x5, lsl #32
-  .inst 0x00201245 //  4623 vecint z[43] += x[108] + 0                   scanning.py:69
+  .inst 0x00201245 //  4623 vecint z[43] += x[108] + 0           ntru.py:16 > scanning.py:69
   add x8, x0, #0
   movk x8, #0x2b00, lsl #48
-  .inst 0x002010a8 //  4632 stz z43, [c]                                 scanning.py:69
+  .inst 0x002010a8 //  4632 stz z43, [c]                         ntru.py:16 > scanning.py:69
   cbz x17, 1f
   nop
   nop
